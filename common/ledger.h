@@ -1,0 +1,30 @@
+/* The ledger: a file to which every rank appends its times and counters, and from which the run
+ * report takes its jobs. Being a file, it outlives any rank and the controller. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* Inside a cluster, the ledger's path. The file exists, and the cluster's user may write to it. */
+#define LB_LEDGER_VARIABLE "LAMBDABED_LEDGER"
+/* Optional: a label for the jobs that one command starts, to tell them from others. */
+#define LB_LEDGER_LABEL_VARIABLE "LAMBDABED_LABEL"
+
+typedef struct {
+    const char *label; /* may be NULL */
+    const char *job;   /* the same for all ranks of a job, and for no other job */
+    uint32_t rank;
+    const char *host;
+} lb_ledger_author;
+
+/* Appends facts about a rank and releases them. "started" and "finished" are lb_time values.
+ * Any other is a counter, and appears in the report under its name. */
+bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
+                      lb_error *error);
+
+/* The report's "jobs" array, in order of starting; with a label, only the jobs that carry it.
+ * What was not measured is null: the seconds of a job in which a rank did not finish, and the byte
+ * counters of a rank that used another BTL. */
+json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error);

@@ -1,0 +1,47 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        lb_log("out of memory; use a smaller job or a machine with more");
+        abort();
+    }
+    return memory;
+}
+
+void *lb_malloc(size_t size)
+{
+    return checked(malloc(size ? size : 1));
+}
+
+void *lb_calloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *lb_realloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+}
+
+char *lb_strdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *lb_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}

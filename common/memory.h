@@ -1,0 +1,16 @@
+/* Allocation that does not fail: without memory the process says so and aborts.
+ * Sizes that come from outside are checked against a stated limit first. Release with free(). */
+#pragma once
+
+#include <stddef.h>
+
+#include "common/error.h"
+
+#define LB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define LB_RETURNS_MEMORY __attribute__((returns_nonnull, warn_unused_result))
+
+void *lb_malloc(size_t size) LB_RETURNS_MEMORY;
+void *lb_calloc(size_t count, size_t size) LB_RETURNS_MEMORY;
+void *lb_realloc(void *old, size_t count, size_t size) LB_RETURNS_MEMORY;
+char *lb_strdup(const char *text) LB_RETURNS_MEMORY;
+char *lb_format(const char *format, ...) LB_PRINTF(1, 2) LB_RETURNS_MEMORY;

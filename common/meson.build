@@ -1,0 +1,29 @@
+common_lib = static_library(
+  'common',
+  'channel.c',
+  'clock.c',
+  'error.c',
+  'ledger.c',
+  'log.c',
+  'memory.c',
+  'routes.c',
+  include_directories: root_include,
+  dependencies: [jansson, libm],
+  gnu_symbol_visibility: 'hidden',
+)
+common = declare_dependency(
+  link_with: common_lib,
+  include_directories: root_include,
+  dependencies: [jansson, libm],
+)
+
+foreach name : [
+  'channel',
+  'ledger',
+  'routes',
+]
+  test(
+    'common/' + name,
+    executable('test_' + name, 'tests' / 'test_' + name + '.c', dependencies: [common, cmocka]),
+  )
+endforeach

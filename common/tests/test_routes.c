@@ -1,0 +1,47 @@
+#include "common/routes.h"
+#include "common/tests/unit.h"
+
+static void a_table_survives_the_trip(void **state)
+{
+    (void)state;
+    lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005}, {7, 1, 0, 0}};
+    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 2, routes});
+    lb_route_table table;
+    lb_error error;
+    assert_true(lb_routes_parse(reply, 8, &table, &error));
+    assert_int_equal(table.threshold, 8192);
+    assert_int_equal(table.count, 2);
+    assert_memory_equal(table.routes, routes, sizeof routes);
+    lb_routes_clear(&table);
+    json_decref(reply);
+}
+
+static void a_bad_entry_is_refused(void **state)
+{
+    (void)state;
+    const char *entries[] = {
+        "{\"to\":8,\"via\":0}",
+        "{\"to\":1,\"via\":-1}",
+        "{\"to\":1}",
+        "{\"to\":1,\"via\":1,\"local\":\"10.16.0.1\"}",
+        "{\"to\":1,\"via\":1,\"local\":\"10.16.0.1\",\"remote\":\"h1\"}",
+    };
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        json_t *reply = json_pack("{sb si s[o]}", "ok", true, "threshold", 1, "routes",
+                                  json_loads(entries[i], 0, NULL));
+        lb_route_table table;
+        lb_error error;
+        assert_false(lb_routes_parse(reply, 8, &table, &error));
+        assert_contains(error.text, "entry 0");
+        json_decref(reply);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_table_survives_the_trip),
+        cmocka_unit_test(a_bad_entry_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

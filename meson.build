@@ -1,0 +1,50 @@
+project(
+  'lambdabed',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DLB_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  language: 'c',
+)
+
+# Headers are included by their path from here, so that every use of another folder shows.
+root_include = include_directories('.')
+
+# The command finds these relative to itself, so an installed tree can be moved.
+private_dir = 'lib' / 'lambdabed'
+data_dir = 'share' / 'lambdabed'
+
+cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
+jansson = dependency('jansson')
+libm = cc.find_library('m')
+threads = dependency('threads')
+
+# Always runs, and fails the build when a folder includes from one that it may not use.
+custom_target(
+  'layers',
+  output: 'layers.checked',
+  command: [find_program('ci/check-layers'), meson.project_source_root()],
+  capture: true,
+  build_by_default: true,
+  build_always_stale: true,
+)
+
+subdir('common')
+subdir('topologies')
+subdir('controller')
+subdir('transport')
+subdir('mpi-plugin')
+subdir('testbed')
+subdir('workloads')
+subdir('ci')

@@ -1,0 +1,116 @@
+/* A topology file, checked and expanded into every node, link, port and address of the machine.
+ * A loaded topology is plain data: any thread may read it. */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+
+#define LB_MAX_HOSTS 256
+#define LB_MAX_OPTICAL_PORTS 8 /* per host */
+#define LB_NO_NODE UINT32_MAX
+#define LB_RATE_UNLIMITED 0
+
+/* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
+#define LB_NETWORK_PREFIX 16
+#define LB_TREE_NETWORK 0x0a000000U       /* 10.0.0.0 */
+#define LB_MANAGEMENT_NETWORK 0x0a010000U /* 10.1.0.0 */
+#define LB_OPTICAL_NETWORK 0x0a100000U    /* 10.16.0.0 for port 0, 10.17.0.0 for port 1, ... */
+
+typedef enum {
+    LB_NODE_HOST,           /* h0, h1, ... */
+    LB_NODE_TREE_SWITCH,    /* s0, s1, ...: the leaves first and the root last */
+    LB_NODE_OPTICAL_SWITCH, /* o0 */
+} lb_node_kind;
+
+typedef struct {
+    char name[16];
+    lb_node_kind kind;
+    uint32_t parent;     /* the tree switch above it, or LB_NO_NODE; a host's parent is its leaf */
+    uint32_t first_host; /* the hosts at or below it */
+    uint32_t host_count;
+    uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
+} lb_node;
+
+typedef enum {
+    LB_LINK_HOST,
+    LB_LINK_UPLINK,
+    LB_LINK_OPTICAL,
+} lb_link_kind;
+
+typedef struct {
+    uint32_t node;
+    uint32_t port;      /* on a switch, the OpenFlow port, from 1; on a host, the NIC's number */
+    char interface[16]; /* on a switch p1, p2, ...; on a host eth0, or opt0, opt1, ... */
+    uint32_t address;   /* on a host, its IPv4 address; 0 on a switch */
+} lb_link_end;
+
+typedef struct {
+    char name[40]; /* h0-s0, s0-s4, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
+    lb_link_kind kind;
+    uint64_t rate;     /* bits per second in each direction, or LB_RATE_UNLIMITED */
+    lb_link_end lower; /* the host, or the switch nearer to the hosts */
+    lb_link_end upper; /* always a switch */
+} lb_link;
+
+typedef struct {
+    uint32_t a, b;
+} lb_host_pair;
+
+typedef struct {
+    uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
+    uint64_t rate;
+    uint32_t circuits; /* at one time */
+    uint32_t ports;    /* per host */
+    lb_time setup;
+    uint64_t threshold;    /* bytes */
+    lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
+    size_t connect_count;
+} lb_optical;
+
+typedef struct {
+    char name[64];
+    uint32_t slots;
+    uint32_t mtu;
+    uint32_t host_count; /* host n is node n, and link n joins it to its leaf */
+    lb_node *nodes;
+    size_t node_count;
+    lb_link *links;
+    size_t link_count;
+    lb_optical optical;
+    char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
+    size_t source_size;
+} lb_topology;
+
+/* Both return NULL for a bad file, with error->bad_input set and a text that begins with
+ * "FILE:LINE:COLUMN: " wherever the fault has a place. */
+lb_topology *lb_topology_load(const char *path, lb_error *error);
+lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, lb_error *error);
+
+/* Loads a path or, where no such file exists, the shipped topology of that name. */
+lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
+                              lb_error *error);
+
+void lb_topology_free(lb_topology *topology);
+
+/* Looks up a host by a name such as "h3". The error says which hosts there are. */
+bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
+                      lb_error *error);
+
+/* The link of one optical port of a host. Both must exist. */
+const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
+
+/* "host", "uplink" or "optical". */
+const char *lb_link_kind_name(lb_link_kind kind);
+
+/* The whole model, for the Mininet driver and for scripts. Unlimited rates are null.
+ *   {"name", "slots", "mtu",
+ *    "hosts": [{"name", "leaf", "address", "management_address"}],
+ *    "switches": [{"name", "kind": "tree" | "optical", "datapath_id"}],
+ *    "links": [{"name", "kind", "rate", "ends": [{"node", "port", "interface", "address"}, ...]}],
+ *    "optical": null | {"rate", "circuits", "ports", "setup_seconds", "threshold", "connect"}}
+ * A link's lower end comes first, and a switch's end has no "address". */
+json_t *lb_topology_json(const lb_topology *topology);

@@ -7,6 +7,8 @@ common_lib = static_library(
   'log.c',
   'memory.c',
   'routes.c',
+  'suggest.c',
+  'units.c',
   include_directories: root_include,
   dependencies: [jansson, libm],
   gnu_symbol_visibility: 'hidden',

@@ -1,0 +1,22 @@
+yaml = dependency('yaml-0.1')
+
+topologies_lib = static_library(
+  'topologies',
+  'document.c',
+  'expand.c',
+  'files.c',
+  'json.c',
+  'keys.c',
+  'parse.c',
+  'topology.c',
+  dependencies: [common, yaml],
+)
+topologies = declare_dependency(link_with: topologies_lib, dependencies: [common, yaml])
+
+install_data(
+  'hybrid-16.yaml',
+  'star-2.yaml',
+  'star-4.yaml',
+  'tree-16.yaml',
+  install_dir: data_dir / 'topologies',
+)

@@ -11,6 +11,9 @@
 
 #define LB_MAX_HOSTS 256
 #define LB_MAX_OPTICAL_PORTS 8 /* per host */
+#define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
+#define LB_MAX_TREE_LEVELS 32
+#define LB_MAX_TREE_SWITCHES 512
 #define LB_NO_NODE UINT32_MAX
 #define LB_RATE_UNLIMITED 0
 
@@ -93,6 +96,9 @@ lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, 
 /* Loads a path or, where no such file exists, the shipped topology of that name. */
 lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
                               lb_error *error);
+
+/* The names of the shipped topologies, as a new JSON array of strings in natural order. */
+json_t *lb_topology_shipped(const char *shipped_folder);
 
 void lb_topology_free(lb_topology *topology);
 

@@ -1,0 +1,102 @@
+#include "common/suggest.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    LONGEST_WORD = 48,
+    SHORTEST_ABBREVIATION = 3,
+};
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool same_letter(const char *a, const char *b)
+{
+    return strncasecmp(a, b, 1) == 0;
+}
+
+/* Counts insertions, deletions, replacements and swaps of neighbours, ignoring letter case. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            size_t best = cost[i - 1][j - 1] + !same_letter(&a[i - 1], &b[j - 1]);
+            best = smaller(best, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(&a[i - 1], &b[j - 2]) &&
+                same_letter(&a[i - 2], &b[j - 1]))
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void lb_suggestion_offer(lb_suggestion *suggestion, const char *known)
+{
+    size_t typed_length = strlen(suggestion->typed);
+    size_t known_length = strlen(known);
+    if (typed_length > LONGEST_WORD || known_length > LONGEST_WORD)
+        return;
+    size_t shared = smaller(typed_length, known_length);
+    size_t distance = edit_distance(suggestion->typed, typed_length, known, known_length);
+    bool misspelt = distance < shared && distance <= (known_length + 2) / 3;
+    bool abbreviated =
+        shared >= SHORTEST_ABBREVIATION && strncasecmp(suggestion->typed, known, shared) == 0;
+    if ((misspelt || abbreviated) && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = known;
+        suggestion->distance = distance;
+    }
+}
+
+const char *lb_suggest(const char *typed, const char *const *known, size_t count)
+{
+    lb_suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; i < count; i++)
+        lb_suggestion_offer(&suggestion, known[i]);
+    return suggestion.best;
+}
+
+/* The bytes in the printable UTF-8 character at the start of the text, or 0 if there is none. */
+static size_t printable_length(const unsigned char *text)
+{
+    static const unsigned first_code[] = {0, 0, 0xa0, 0x800, 0x10000};
+    if (text[0] < 0x80)
+        return text[0] >= ' ' && text[0] != 0x7f;
+    if (text[0] < 0xc0 || text[0] > 0xf7)
+        return 0;
+    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+    unsigned code = text[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= first_code[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+char *lb_printable(const char *text, char *buffer, size_t size)
+{
+    const char *ending = strnlen(text, size) < size ? "" : "...";
+    size_t room = size - 1 - strlen(ending);
+    size_t used = 0;
+    while (text[used]) {
+        size_t length = printable_length((const unsigned char *)text + used);
+        size_t step = length ? length : 1;
+        if (used + step > room)
+            break;
+        memcpy(buffer + used, length ? text + used : "?", step);
+        used += step;
+    }
+    memcpy(buffer + used, ending, strlen(ending) + 1);
+    return buffer;
+}

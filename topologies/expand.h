@@ -1,0 +1,19 @@
+/* Turns the checked numbers of a file into nodes, links and addresses. Private to topologies/. */
+#pragma once
+
+#include "topologies/topology.h"
+
+typedef struct {
+    uint32_t fanout;
+    uint64_t rate;
+} lb_tree_level;
+
+typedef struct {
+    lb_tree_level levels[LB_MAX_TREE_LEVELS]; /* from the hosts up */
+    size_t level_count;
+    uint32_t host_count;
+    uint32_t switch_count;
+} lb_tree;
+
+/* Adds an optical switch too if topology->optical.ports is not 0. */
+void lb_topology_expand(lb_topology *topology, const lb_tree *tree);

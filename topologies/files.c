@@ -1,0 +1,95 @@
+/* Finds and reads topology files. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "topologies/document.h"
+#include "topologies/topology.h"
+
+#define EXTENSION ".yaml"
+
+static lb_topology *refuse_unreadable(const char *path, int cause, lb_error *error)
+{
+    lb_error_set(error, true, "%s: %s; give the path of a topology file that you can read",
+                 LB_SHOWN_PATH(path), cause == EISDIR ? "this is a folder" : strerror(cause));
+    return NULL;
+}
+
+lb_topology *lb_topology_load(const char *path, lb_error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return refuse_unreadable(path, errno, error);
+    /* One byte beyond the limit is enough for the parser to refuse the file. */
+    char *text = lb_malloc(LB_MAX_DOCUMENT_BYTES + 1);
+    size_t size = fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file);
+    lb_topology *topology = ferror(file) ? refuse_unreadable(path, errno, error)
+                                         : lb_topology_parse(path, text, size, error);
+    free(text);
+    fclose(file);
+    return topology;
+}
+
+static int is_topology_file(const struct dirent *entry)
+{
+    const char *extension = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && extension && strcmp(extension, EXTENSION) == 0;
+}
+
+json_t *lb_topology_shipped(const char *shipped_folder)
+{
+    json_t *names = json_array();
+    struct dirent **entries = NULL;
+    int count = scandir(shipped_folder, &entries, is_topology_file, versionsort);
+    for (int i = 0; i < count; i++) {
+        const char *file = entries[i]->d_name;
+        json_array_append_new(names, json_stringn(file, strlen(file) - strlen(EXTENSION)));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+static lb_topology *refuse_unknown(const char *name, const char *shipped_folder, lb_error *error)
+{
+    json_t *shipped = lb_topology_shipped(shipped_folder);
+    lb_suggestion suggestion = {.typed = name};
+    char list[400] = "";
+    for (size_t i = 0; i < json_array_size(shipped); i++) {
+        const char *known = json_string_value(json_array_get(shipped, i));
+        lb_suggestion_offer(&suggestion, known);
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : " or one of ", known);
+    }
+    lb_error_set(error, true, "%s: no such file or shipped topology", LB_SHOWN_PATH(name));
+    if (suggestion.best)
+        lb_error_set(error, true, "%s; did you mean '%s'?", error->text, suggestion.best);
+    else
+        lb_error_set(error, true, "%s; give the path of a file%s", error->text, list);
+    json_decref(shipped);
+    return NULL;
+}
+
+lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder, lb_error *error)
+{
+    struct stat status;
+    bool exists = stat(path_or_name, &status) == 0;
+    if (strchr(path_or_name, '/') || (exists && !S_ISDIR(status.st_mode)))
+        return lb_topology_load(path_or_name, error);
+    /* A folder of results that is named after a shipped topology does not hide it. */
+    char *shipped = lb_format("%s/%s" EXTENSION, shipped_folder, path_or_name);
+    lb_topology *topology = NULL;
+    if (stat(shipped, &status) == 0)
+        topology = lb_topology_load(shipped, error);
+    else if (exists)
+        topology = lb_topology_load(path_or_name, error);
+    else
+        topology = refuse_unknown(path_or_name, shipped_folder, error);
+    free(shipped);
+    return topology;
+}

@@ -1,0 +1,75 @@
+/* The expanded topology as JSON. */
+#include "topologies/topology.h"
+
+static json_t *address_json(uint32_t address)
+{
+    return json_sprintf("%u.%u.%u.%u", address >> 24, (address >> 16) & 255, (address >> 8) & 255,
+                        address & 255);
+}
+
+static json_t *rate_json(uint64_t rate)
+{
+    return rate == LB_RATE_UNLIMITED ? json_null() : json_integer((json_int_t)rate);
+}
+
+static json_t *host_json(const lb_topology *topology, uint32_t host)
+{
+    const lb_node *node = &topology->nodes[host];
+    return json_pack("{s:s, s:s, s:o, s:o}", "name", node->name, "leaf",
+                     topology->nodes[node->parent].name, "address",
+                     address_json(topology->links[host].lower.address), "management_address",
+                     address_json(LB_MANAGEMENT_NETWORK + host + 1));
+}
+
+static json_t *switch_json(const lb_node *node)
+{
+    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind",
+                     node->kind == LB_NODE_OPTICAL_SWITCH ? "optical" : "tree", "datapath_id",
+                     (json_int_t)node->datapath_id);
+}
+
+static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
+{
+    return json_pack("{s:s, s:i, s:s, s:o*}", "node", topology->nodes[end->node].name, "port",
+                     (int)end->port, "interface", end->interface, "address",
+                     end->address ? address_json(end->address) : NULL);
+}
+
+static json_t *link_json(const lb_topology *topology, const lb_link *link)
+{
+    return json_pack("{s:s, s:s, s:o, s:[o, o]}", "name", link->name, "kind",
+                     lb_link_kind_name(link->kind), "rate", rate_json(link->rate), "ends",
+                     end_json(topology, &link->lower), end_json(topology, &link->upper));
+}
+
+static json_t *optical_json(const lb_topology *topology)
+{
+    const lb_optical *optical = &topology->optical;
+    if (optical->node == LB_NO_NODE)
+        return json_null();
+    json_t *connect = json_array();
+    for (size_t i = 0; i < optical->connect_count; i++)
+        json_array_append_new(connect,
+                              json_pack("[s, s]", topology->nodes[optical->connect[i].a].name,
+                                        topology->nodes[optical->connect[i].b].name));
+    return json_pack("{s:o, s:i, s:i, s:f, s:I, s:o}", "rate", rate_json(optical->rate), "circuits",
+                     (int)optical->circuits, "ports", (int)optical->ports, "setup_seconds",
+                     (double)optical->setup / (double)LB_SECOND, "threshold",
+                     (json_int_t)optical->threshold, "connect", connect);
+}
+
+json_t *lb_topology_json(const lb_topology *topology)
+{
+    json_t *hosts = json_array();
+    json_t *switches = json_array();
+    json_t *links = json_array();
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        json_array_append_new(hosts, host_json(topology, host));
+    for (size_t node = topology->host_count; node < topology->node_count; node++)
+        json_array_append_new(switches, switch_json(&topology->nodes[node]));
+    for (size_t link = 0; link < topology->link_count; link++)
+        json_array_append_new(links, link_json(topology, &topology->links[link]));
+    return json_pack("{s:s, s:i, s:i, s:o, s:o, s:o, s:o}", "name", topology->name, "slots",
+                     (int)topology->slots, "mtu", (int)topology->mtu, "hosts", hosts, "switches",
+                     switches, "links", links, "optical", optical_json(topology));
+}

@@ -1,0 +1,41 @@
+/* Reads a YAML map into a struct, by a table with a row for each key. Private to topologies/. */
+#pragma once
+
+#include <stdint.h>
+
+#include "topologies/document.h"
+
+typedef struct lb_key lb_key;
+
+/* Stores a value in the field that the key's offset points to. */
+typedef bool lb_key_reader(const lb_key *key, const lb_value *value, void *field, lb_error *error);
+
+struct lb_key {
+    const char *name;
+    lb_key_reader *read; /* NULL for a key of the format that this version refuses */
+    size_t offset;
+    const char *example;
+    bool required;
+    uint32_t min, max;    /* for a count; for a duration, max is in seconds */
+    const char *synonyms; /* what people write in its place, separated by spaces */
+};
+
+typedef struct lb_section {
+    const char *place; /* completes "this key belongs ..." */
+    const char *example;
+    const lb_key *keys;
+    size_t key_count;
+    const struct lb_section *const *all; /* the format's sections, up to a NULL */
+} lb_section;
+
+/* Refuses unknown, repeated, unsupported and missing keys. Fields of absent keys stay as they are.
+ */
+bool lb_section_read(const lb_section *section, const lb_value *map, void *target, lb_error *error);
+
+/* For readers: refuses a value of any other kind, showing the key's example. */
+bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error);
+
+lb_key_reader lb_key_count;    /* uint32_t */
+lb_key_reader lb_key_rate;     /* uint64_t */
+lb_key_reader lb_key_size;     /* uint64_t */
+lb_key_reader lb_key_duration; /* lb_time */

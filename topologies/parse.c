@@ -1,0 +1,262 @@
+/* The format of a topology file: its keys, and the checks that span several of them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "topologies/expand.h"
+#include "topologies/keys.h"
+
+typedef struct {
+    lb_optical settings;
+    const lb_value *connect; /* checked once the hosts are known */
+} optical_draft;
+
+typedef struct {
+    lb_topology topology;
+    lb_tree tree;
+    optical_draft optical;
+} draft;
+
+static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_connect;
+
+#define LEVEL_EXAMPLE "{fanout: 4, rate: 100Mbit}"
+#define OPTICAL_EXAMPLE "{rate: 1Gbit, circuits: 8}"
+#define RATE_SYNONYMS "bandwidth bw speed capacity"
+
+static const lb_key file_keys[] = {
+    {"name", read_name, offsetof(draft, topology.name), .example = "my-cluster"},
+    {"slots", lb_key_count, offsetof(draft, topology.slots), "2", .min = 1, .max = 64,
+     .synonyms = "cores cpus ranks"},
+    {"mtu", lb_key_count, offsetof(draft, topology.mtu), "1500", .min = 576, .max = 9000},
+    {"dilation", read_dilation, .example = "1"},
+    {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]", .required = true,
+     .synonyms = "levels topology"},
+    {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
+    {.name = "awg"},
+    {.name = "hosts"},
+    {.name = "links"},
+    {.name = "switches"},
+};
+
+static const lb_key level_keys[] = {
+    {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
+     .max = LB_MAX_HOSTS, .synonyms = "children degree radix"},
+    {"rate", lb_key_rate, offsetof(lb_tree_level, rate), "100Mbit", .required = true,
+     .synonyms = RATE_SYNONYMS},
+    {.name = "delay", .synonyms = "latency"},
+    {.name = "jitter"},
+    {.name = "loss"},
+    {.name = "queue"},
+};
+
+static const lb_key optical_keys[] = {
+    {"rate", lb_key_rate, offsetof(optical_draft, settings.rate), "1Gbit", .required = true,
+     .synonyms = RATE_SYNONYMS},
+    {"circuits", lb_key_count, offsetof(optical_draft, settings.circuits), "8", .required = true,
+     .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
+    {"ports", lb_key_count, offsetof(optical_draft, settings.ports), "1", .min = 1,
+     .max = LB_MAX_OPTICAL_PORTS},
+    {"setup", lb_key_duration, offsetof(optical_draft, settings.setup), "5ms", .max = 60},
+    {"threshold", lb_key_size, offsetof(optical_draft, settings.threshold), .example = "8KiB"},
+    {"connect", read_connect, offsetof(optical_draft, connect), .example = "[[h0, h4], [h1, h12]]"},
+    {.name = "delay", .synonyms = "latency"},
+    {.name = "jitter"},
+    {.name = "loss"},
+    {.name = "queue"},
+};
+
+static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500}};
+static const lb_optical optical_defaults = {.ports = 1, .threshold = 8192};
+
+static const lb_section file_section, level_section, optical_section;
+static const lb_section *const sections[] = {&file_section, &level_section, &optical_section, NULL};
+static const lb_section file_section = {"at the top level", "tree: [" LEVEL_EXAMPLE "]", file_keys,
+                                        LB_COUNT(file_keys), sections};
+static const lb_section level_section = {"in a level of 'tree'", LEVEL_EXAMPLE, level_keys,
+                                         LB_COUNT(level_keys), sections};
+static const lb_section optical_section = {"under 'optical'", OPTICAL_EXAMPLE, optical_keys,
+                                           LB_COUNT(optical_keys), sections};
+
+static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    size_t size = sizeof file_defaults.topology.name;
+    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
+        return false;
+    if (!value->text[0] || strcmp(lb_printable(value->text, field, size), value->text) != 0)
+        return lb_refuse_at(error, value,
+                            "name: '%s' cannot be a name; write 1 to %zu bytes of text on one line",
+                            LB_SHOWN(value->text), size - 1);
+    return true;
+}
+
+static bool read_dilation(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    (void)field;
+    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
+        return false;
+    if (strcmp(value->text, "1") != 0 && strcmp(value->text, "1.0") != 0)
+        return lb_refuse_at(
+            error, value,
+            "a dilation other than 1 is not supported by this version; write 1 or remove the key");
+    return true;
+}
+
+/* Puts a level on top of the tree. The limits hold after each one, so nothing can overflow. */
+static bool add_level(lb_tree *tree, const lb_value *value, lb_error *error)
+{
+    if (tree->level_count == LB_MAX_TREE_LEVELS)
+        return lb_refuse_at(error, value,
+                            "the tree has more than the limit of %d levels; use fewer",
+                            LB_MAX_TREE_LEVELS);
+    lb_tree_level *level = &tree->levels[tree->level_count++];
+    if (!lb_section_read(&level_section, value, level, error))
+        return false;
+    tree->host_count *= level->fanout;
+    tree->switch_count = tree->switch_count * level->fanout + 1;
+    if (tree->host_count > LB_MAX_HOSTS)
+        return lb_refuse_at(
+            error, value,
+            "the fanouts up to here make %u hosts, and the limit is %d; use smaller ones",
+            tree->host_count, LB_MAX_HOSTS);
+    if (tree->switch_count > LB_MAX_TREE_SWITCHES)
+        return lb_refuse_at(
+            error, value,
+            "the levels up to here make %u switches, and the limit is %d; use fewer levels",
+            tree->switch_count, LB_MAX_TREE_SWITCHES);
+    return true;
+}
+
+static bool read_tree(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    lb_tree *tree = field;
+    if (!lb_key_expect(key, value, LB_VALUE_LIST, error))
+        return false;
+    if (value->count == 0)
+        return lb_refuse_at(error, value, "'tree' has no levels; add one such as " LEVEL_EXAMPLE);
+    tree->host_count = 1;
+    for (size_t i = 0; i < value->count; i++)
+        if (!add_level(tree, value->items[i], error))
+            return false;
+    return true;
+}
+
+static bool read_optical(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    *(optical_draft *)field = (optical_draft){.settings = optical_defaults};
+    return lb_key_expect(key, value, LB_VALUE_MAP, error) &&
+           lb_section_read(&optical_section, value, field, error);
+}
+
+/* A list whose entries are all commented out is nothing to YAML, and an empty list here. */
+static bool read_connect(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    *(const lb_value **)field = value;
+    return value->kind == LB_VALUE_NOTHING || lb_key_expect(key, value, LB_VALUE_LIST, error);
+}
+
+static bool read_pair(const lb_topology *topology, const lb_value *value, lb_host_pair *pair,
+                      lb_error *error)
+{
+    if (value->kind != LB_VALUE_LIST || value->count != 2 ||
+        value->items[0]->kind != LB_VALUE_TEXT || value->items[1]->kind != LB_VALUE_TEXT)
+        return lb_refuse_at(
+            error, value,
+            "a circuit is a list of two hosts; write for example connect: [[h0, h1]]");
+    for (size_t i = 0; i < 2; i++)
+        if (!lb_topology_host(topology, value->items[i]->text, i ? &pair->b : &pair->a, error))
+            return lb_refuse_at(error, value->items[i], "%s", error->text);
+    if (pair->a == pair->b)
+        return lb_refuse_at(error, value,
+                            "this circuit joins h%u to itself; name two different hosts", pair->a);
+    return true;
+}
+
+static bool joins(lb_host_pair pair, uint32_t host)
+{
+    return pair.a == host || pair.b == host;
+}
+
+static bool circuit_fits(const lb_optical *optical, lb_host_pair pair, const lb_value *value,
+                         lb_error *error)
+{
+    uint32_t used[2] = {0, 0};
+    for (size_t i = 0; i < optical->connect_count; i++) {
+        lb_host_pair earlier = optical->connect[i];
+        if (joins(earlier, pair.a) && joins(earlier, pair.b))
+            return lb_refuse_at(error, value, "h%u and h%u are connected twice; keep one circuit",
+                                pair.a, pair.b);
+        used[0] += joins(earlier, pair.a);
+        used[1] += joins(earlier, pair.b);
+    }
+    for (size_t i = 0; i < 2; i++)
+        if (used[i] == optical->ports)
+            return lb_refuse_at(error, value->items[i],
+                                "h%u has no free optical port, as 'ports' is %u; raise 'ports' or "
+                                "connect another host",
+                                i ? pair.b : pair.a, optical->ports);
+    if (optical->connect_count == optical->circuits)
+        return lb_refuse_at(error, value,
+                            "this circuit is over the budget, as 'circuits' is %u; raise "
+                            "'circuits' or connect fewer hosts",
+                            optical->circuits);
+    return true;
+}
+
+static bool add_circuits(lb_topology *topology, const lb_value *list, lb_error *error)
+{
+    lb_optical *optical = &topology->optical;
+    if (!list)
+        return true;
+    optical->connect = lb_calloc(list->count, sizeof *optical->connect);
+    for (size_t i = 0; i < list->count; i++) {
+        lb_host_pair pair = {0, 0};
+        if (!read_pair(topology, list->items[i], &pair, error) ||
+            !circuit_fits(optical, pair, list->items[i], error))
+            return false;
+        optical->connect[optical->connect_count++] = pair;
+    }
+    return true;
+}
+
+static void name_after_file(lb_topology *topology, const char *path)
+{
+    char *name = lb_strdup(basename(path));
+    char *extension = strrchr(name, '.');
+    if (extension && extension != name)
+        *extension = '\0';
+    lb_printable(name, topology->name, sizeof topology->name);
+    free(name);
+}
+
+static bool read_topology(const lb_value *root, lb_topology *topology, lb_error *error)
+{
+    if (root->kind == LB_VALUE_NOTHING)
+        return lb_refuse_at(error, root, "the file is empty; write for example %s",
+                            file_section.example);
+    draft file = file_defaults;
+    name_after_file(&file.topology, root->path);
+    if (!lb_section_read(&file_section, root, &file, error))
+        return false;
+    *topology = file.topology;
+    topology->optical = file.optical.settings;
+    lb_topology_expand(topology, &file.tree);
+    return add_circuits(topology, file.optical.connect, error);
+}
+
+lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, lb_error *error)
+{
+    lb_document *document = lb_document_parse(path, text, size, error);
+    if (!document)
+        return NULL;
+    lb_topology *topology = lb_calloc(1, sizeof *topology);
+    bool ok = read_topology(lb_document_root(document), topology, error);
+    lb_document_free(document);
+    if (!ok) {
+        lb_topology_free(topology);
+        return NULL;
+    }
+    topology->source = memcpy(lb_calloc(size + 1, 1), text, size);
+    topology->source_size = size;
+    return topology;
+}

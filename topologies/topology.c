@@ -1,0 +1,50 @@
+/* Questions to a loaded topology. */
+#include "topologies/topology.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/suggest.h"
+
+void lb_topology_free(lb_topology *topology)
+{
+    if (!topology)
+        return;
+    free(topology->nodes);
+    free(topology->links);
+    free(topology->optical.connect);
+    free(topology->source);
+    free(topology);
+}
+
+bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
+                      lb_error *error)
+{
+    for (uint32_t i = 0; i < topology->host_count; i++) {
+        if (strcasecmp(topology->nodes[i].name, name) == 0) {
+            *host = i;
+            return true;
+        }
+    }
+    if (topology->host_count == 1)
+        return lb_refuse(error, "there is no host '%s'; the only host is h0", LB_SHOWN(name));
+    return lb_refuse(error, "there is no host '%s'; the hosts are h0 to h%u", LB_SHOWN(name),
+                     topology->host_count - 1);
+}
+
+const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
+{
+    size_t ports = topology->optical.ports;
+    size_t first = topology->link_count - topology->host_count * ports;
+    return &topology->links[first + host * ports + port];
+}
+
+const char *lb_link_kind_name(lb_link_kind kind)
+{
+    static const char *const names[] = {
+        [LB_LINK_HOST] = "host",
+        [LB_LINK_UPLINK] = "uplink",
+        [LB_LINK_OPTICAL] = "optical",
+    };
+    return names[kind];
+}

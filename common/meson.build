@@ -23,6 +23,8 @@ foreach name : [
   'channel',
   'ledger',
   'routes',
+  'suggest',
+  'units',
 ]
   test(
     'common/' + name,

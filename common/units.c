@@ -250,8 +250,8 @@ static bool size_factor(const reading *in, uint64_t *factor, lb_error *error)
         return lb_refuse(error, "'%s' has no known unit of size; use B, KiB, MiB, kB or MB",
                          LB_SHOWN(in->text));
     bool decimal = *factor % KILO == 0;
-    bool binary = *factor % KIBI == 0 && !decimal;
-    if (strcmp(base, "b") == 0 && !binary)
+
+    if (strcmp(base, "b") == 0 && (decimal || *factor == 1))
         return lb_refuse(error, "'%s' could mean bits or bytes; write bytes, as in 512B or 8KiB",
                          LB_SHOWN(in->text));
     if (decimal && (!base[0] || strcmp(in->unit, "KB") == 0)) {

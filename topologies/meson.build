@@ -20,3 +20,15 @@ install_data(
   'tree-16.yaml',
   install_dir: data_dir / 'topologies',
 )
+
+foreach name : ['errors', 'model']
+  test(
+    'topologies/' + name,
+    executable(
+      'test_' + name,
+      'tests' / 'test_' + name + '.c',
+      c_args: '-DSHIPPED_FOLDER="@0@"'.format(meson.current_source_dir()),
+      dependencies: [topologies, cmocka],
+    ),
+  )
+endforeach

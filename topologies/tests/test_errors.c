@@ -1,0 +1,216 @@
+/* What bad files are told. */
+#include "common/tests/unit.h"
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "topologies/topology.h"
+
+#define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
+#define CONNECT STAR "optical:\n  rate: 1G\n  circuits: 1\n  connect: "
+
+typedef struct {
+    const char *text;
+    const char *message;
+} bad_file;
+
+static void assert_refused(const char *text, size_t size, const char *message)
+{
+    lb_error error = {0};
+    if (lb_topology_parse("f", text, size, &error))
+        fail_msg("accepted: %s", text);
+    assert_true(error.bad_input);
+    assert_contains(error.text, message);
+}
+
+static void check(const bad_file *files, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_refused(files[i].text, strlen(files[i].text), files[i].message);
+}
+
+static void explains_bad_keys(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {"tree:\n  - {fanuot: 4, rate: 1G}", "f:2:6: unknown key 'fanuot'; did you mean 'fanout'?"},
+        {"tree: [{fanout: 4, bandwidth: 1G}]", "did you mean 'rate'?"},
+        {STAR "colour: red", "f:2:1: unknown key 'colour'; the keys at the top level are name,"},
+        {STAR "circuits: 8",
+         "f:2:1: 'circuits' does not belong at the top level; move it to be under 'optical'"},
+        {"tree: [{fanout:4, rate: 1G}]", "a space"},
+        {"tree: [{fanout: 4, rate: 2,5G}]", "f:1:28: unknown key '5G'; a comma ends a value"},
+        {STAR "\u00a0mtu: 1500", "no-break space"},
+        {STAR "mtu: 1500\nMTU: 9000", "f:3:1: 'mtu' is given twice, first on line 2"},
+        {STAR "[a]: 1", "f:2:1: expected a key but found a list"},
+        {STAR "\"\\e[2J\": 1", "unknown key '?[2J'"},
+        {"name: x", "f:1:1: 'tree' is missing"},
+        {"tree:\n  - fanout: 4", "f:2:5: 'rate' is missing in a level of 'tree'"},
+        {STAR "optical: {rate: 1G}", "f:2:10: 'circuits' is missing"},
+    };
+    check(files, LB_COUNT(files));
+}
+
+static void refuses_what_it_would_not_honour(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {STAR "awg: {}", "f:2:1: 'awg' is not supported by this version"},
+        {STAR "links: []", "'links' is not supported"},
+        {"hosts: 4", "'hosts' is not supported"},
+        {"switches: [a]", "'switches' is not supported"},
+        {STAR "dilation: auto", "f:2:11: a dilation other than 1 is not supported"},
+        {STAR "dilation: 10", "a dilation other than 1"},
+    };
+    check(files, LB_COUNT(files));
+    static const char *const impairments[] = {"delay", "jitter", "loss", "queue"};
+    for (size_t i = 0; i < 2 * LB_COUNT(impairments); i++) {
+        char *text = lb_format(i % 2 ? "tree: [{%s: 1}]" : "optical: {%s: 1}", impairments[i / 2]);
+        assert_refused(text, strlen(text), "is not supported by this version");
+        free(text);
+    }
+}
+
+static void explains_bad_values(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {"tree: [{fanout: 4, rate: 100}]", "f:1:26: rate: '100' has no unit"},
+        {"tree: [{fanout: 0, rate: 1G}]",
+         "f:1:17: fanout: '0' is not a whole number from 1 to 256"},
+        {"tree: {fanout: 4, rate: 1G}", "f:1:7: 'tree' takes a list but has keys with values"},
+        {"tree: [4]", "f:1:8: expected keys with values in a level of 'tree'"},
+        {"tree: []", "'tree' has no levels"},
+        {STAR "optical:", "'optical' takes keys with values but has nothing"},
+        {STAR "mtu: [1500]", "'mtu' takes a single value but has a list"},
+        {STAR "mtu: 575", "from 576 to 9000"},
+        {STAR "slots: 65", "from 1 to 64"},
+        {STAR "name: ''", "cannot be a name"},
+        {STAR "name: \"a\\nb\"", "'a?b' cannot be a name"},
+        {STAR "optical: {setup: 61s}", "write at most 60 s"},
+        {STAR "optical: {ports: 9}", "from 1 to 8"},
+        {STAR "optical: {threshold: 8192}", "threshold: '8192' has no unit"},
+    };
+    check(files, LB_COUNT(files));
+}
+
+static void checks_standing_circuits(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {CONNECT "[[h0, h4]]", "f:5:18: there is no host 'h4'; the hosts are h0 to h3"},
+        {CONNECT "[[h1, H1]]", "f:5:13: this circuit joins h1 to itself"},
+        {CONNECT "[[h0, h1], [h1, h0]]", "f:5:23: h1 and h0 are connected twice"},
+        {CONNECT "[[h0, h1], [h2, h1]]", "f:5:28: h1 has no free optical port"},
+        {CONNECT "[[h0, h1], [h2, h3]]", "f:5:23: this circuit is over the budget"},
+        {CONNECT "[h0, h1]", "f:5:13: a circuit is a list of two hosts"},
+        {CONNECT "[[h0, h1, h2]]", "a circuit is a list of two hosts"},
+    };
+    check(files, LB_COUNT(files));
+}
+
+static void explains_bad_yaml(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {"", "f:1:1: the file is empty"},
+        {"# a comment\n---\n", "the file is empty"},
+        {"hello", "f:1:1: expected keys with values at the top level"},
+        {STAR "---\n" STAR, "f:2:1: a second YAML document"},
+        {"tree:\n\t- {fanout: 4}", "this line has a tab"},
+        {"tree: [{fanout: 4\nmtu: 1500\n", "from line 1"},
+        {STAR "# caf\xe9 noir", "f:2:"},
+        {STAR "# caf\xe9 noir", "save the file as plain UTF-8"},
+        {STAR "mtu: \"1500\\0\"", "f:2:6: this text has a NUL"},
+        {STAR "mtu: !!int 1500", "tags have no meaning"},
+        {"tree: *other", "f:1:7: this alias has no anchor"},
+        {"tree: &all [*all]", "a value that contains it"},
+    };
+    check(files, LB_COUNT(files));
+    assert_refused("a: 1\nb\0: 2", 10, "f:2:2: found a NUL byte");
+}
+
+static void assert_repetition_refused(const char *start, const char *part, size_t times,
+                                      const char *end, const char *message)
+{
+    char *text = lb_malloc(strlen(start) + strlen(part) * times + strlen(end) + 1);
+    char *at = stpcpy(text, start);
+    for (size_t i = 0; i < times; i++)
+        at = stpcpy(at, part);
+    at = stpcpy(at, end);
+    assert_refused(text, (size_t)(at - text), message);
+    free(text);
+}
+
+static void states_its_limits(void **state)
+{
+    (void)state;
+    assert_repetition_refused(STAR, "#", 1 << 20, "", "f: larger than the limit of 1 MiB");
+    assert_repetition_refused("", "[", 500000, "", "f:1:17: nested deeper than the limit of 16");
+    assert_repetition_refused("[", "a,", 400000, "]", "limit of 10000 values");
+    assert_repetition_refused(
+        "tree:\n", "- {fanout: 256, rate: 1G}\n", 8, "",
+        "f:3:3: the fanouts up to here make 65536 hosts, and the limit is 256");
+    assert_repetition_refused("tree:\n", "- {fanout: 1, rate: 1G}\n", 33, "", "limit of 32 levels");
+    assert_repetition_refused("tree:\n", "- {fanout: 1, rate: 1G}\n", 2,
+                              "- {fanout: 256, rate: 1G}",
+                              "make 513 switches, and the limit is 512");
+    assert_repetition_refused("- &a [x, x]\n", "- &b [*a, *a]\n- &a [*b, *b]\n", 40, "",
+                              "counting what aliases stand for");
+}
+
+static void explains_a_file_that_is_not_there(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {"hybird-16", "hybird-16: no such file or shipped topology; did you mean 'hybrid-16'?"},
+        {"banana", "star-2, star-4"},
+        {"./star-2", "./star-2: No such file"},
+        {SHIPPED_FOLDER, "this is a folder"},
+        {"/dev/zero", "larger than the limit"},
+    };
+    for (size_t i = 0; i < LB_COUNT(files); i++) {
+        lb_error error = {0};
+        assert_null(lb_topology_find(files[i].text, SHIPPED_FOLDER, &error));
+        assert_true(error.bad_input);
+        assert_contains(error.text, files[i].message);
+    }
+}
+
+static void gives_a_model_or_a_place_for_any_damage(void **state)
+{
+    (void)state;
+    static const char good[] = "name: &n x\n" CONNECT "[[h0, h1]]\n  setup: 5ms\n";
+    static const char noise[] = " \n\t:-[]{},&*!'\"#?|019eGh\xc3\xff";
+    uint64_t seed = 2;
+    for (int round = 0; round < 5000; round++) {
+        char text[sizeof good];
+        memcpy(text, good, sizeof good);
+        for (int i = 0; i <= round % 3; i++) {
+            size_t at = unit_random(&seed) % (sizeof good - 1);
+            text[at] = noise[unit_random(&seed) % sizeof noise];
+        }
+        lb_error error = {0};
+        lb_topology *topology = lb_topology_parse("f", text, sizeof good - 1, &error);
+        if (topology)
+            assert_in_range(topology->host_count, 1, LB_MAX_HOSTS);
+        else
+            assert_true(error.bad_input && strspn(error.text, "f:0123456789") >= strlen("f:1:1:"));
+        lb_topology_free(topology);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(explains_bad_keys),
+        cmocka_unit_test(refuses_what_it_would_not_honour),
+        cmocka_unit_test(explains_bad_values),
+        cmocka_unit_test(checks_standing_circuits),
+        cmocka_unit_test(explains_bad_yaml),
+        cmocka_unit_test(states_its_limits),
+        cmocka_unit_test(explains_a_file_that_is_not_there),
+        cmocka_unit_test(gives_a_model_or_a_place_for_any_damage),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

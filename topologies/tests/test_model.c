@@ -1,0 +1,196 @@
+/* What good files expand to. */
+#include "common/tests/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "topologies/topology.h"
+
+#define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
+
+static lb_topology *parse_bytes(const char *text, size_t size)
+{
+    lb_error error;
+    lb_topology *topology = lb_topology_parse("some/folder/lab.v2.yaml", text, size, &error);
+    if (!topology)
+        fail_msg("%s", error.text);
+    return topology;
+}
+
+static lb_topology *parse(const char *text)
+{
+    return parse_bytes(text, strlen(text));
+}
+
+static void assert_model(lb_topology *topology, const json_t *expected)
+{
+    json_t *actual = lb_topology_json(topology);
+    if (!json_equal(actual, expected))
+        fail_msg("unexpected model: %s", json_dumps(actual, 0));
+    json_decref(actual);
+    lb_topology_free(topology);
+}
+
+static void fills_in_defaults(void **state)
+{
+    (void)state;
+    lb_topology *plain = parse(STAR);
+    assert_string_equal(plain->name, "lab.v2");
+    assert_int_equal(plain->slots, 1);
+    assert_int_equal(plain->mtu, 1500);
+    assert_int_equal(plain->optical.node, LB_NO_NODE);
+    assert_int_equal(plain->optical.threshold, 0);
+    assert_string_equal(plain->source, STAR);
+    lb_topology_free(plain);
+
+    lb_topology *hybrid = parse(STAR "optical: {rate: 1G, circuits: 2, connect: }");
+    assert_int_equal(hybrid->optical.ports, 1);
+    assert_int_equal(hybrid->optical.setup, 0);
+    assert_int_equal(hybrid->optical.threshold, 8192);
+    assert_int_equal(hybrid->optical.connect_count, 0);
+    lb_topology_free(hybrid);
+}
+
+static void describes_the_model_in_json(void **state)
+{
+    (void)state;
+    char text[] =
+        "{'name': 'pair', 'slots': 2, 'mtu': 9000, 'hosts': ["
+        "{'name': 'h0', 'leaf': 's0', 'address': '10.0.0.1', 'management_address': '10.1.0.1'},"
+        "{'name': 'h1', 'leaf': 's0', 'address': '10.0.0.2', 'management_address': '10.1.0.2'}],"
+        "'switches': [{'name': 's0', 'kind': 'tree', 'datapath_id': 1},"
+        "{'name': 'o0', 'kind': 'optical', 'datapath_id': 2}], 'links': ["
+        "{'name': 'h0-s0', 'kind': 'host', 'rate': null, 'ends': ["
+        "{'node': 'h0', 'port': 0, 'interface': 'eth0', 'address': '10.0.0.1'},"
+        "{'node': 's0', 'port': 1, 'interface': 'p1'}]},"
+        "{'name': 'h1-s0', 'kind': 'host', 'rate': null, 'ends': ["
+        "{'node': 'h1', 'port': 0, 'interface': 'eth0', 'address': '10.0.0.2'},"
+        "{'node': 's0', 'port': 2, 'interface': 'p2'}]},"
+        "{'name': 'h0-o0', 'kind': 'optical', 'rate': 40000000000, 'ends': ["
+        "{'node': 'h0', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.1'},"
+        "{'node': 'o0', 'port': 1, 'interface': 'p1'}]},"
+        "{'name': 'h1-o0', 'kind': 'optical', 'rate': 40000000000, 'ends': ["
+        "{'node': 'h1', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.2'},"
+        "{'node': 'o0', 'port': 2, 'interface': 'p2'}]}],"
+        "'optical': {'rate': 40000000000, 'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
+        "'threshold': 0, 'connect': [['h1', 'h0']]}}";
+    for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
+        *quote = '"';
+    json_t *expected = json_loads(text, 0, NULL);
+    assert_model(
+        parse("optical: {connect: [[h1, h0]], rate: 40G, circuits: 1, setup: 250ms, threshold: 0}\n"
+              "tree: [{fanout: 2, rate: unlimited}]\n"
+              "name: pair\nslots: 2\nmtu: 9000\ndilation: 1\n"),
+        expected);
+    json_decref(expected);
+}
+
+static void numbers_a_deep_tree_from_the_leaves(void **state)
+{
+    (void)state;
+    lb_topology *topology =
+        parse("tree: [{fanout: 3, rate: 1M}, {fanout: 1, rate: 2M}, {fanout: 2, rate: 3M}]");
+    char links[400] = "";
+    for (size_t i = 0; i < topology->link_count; i++) {
+        const lb_link *link = &topology->links[i];
+        snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s %s %d;", link->name,
+                 link->lower.interface, link->upper.interface, (int)(link->rate / 1000000));
+        assert_int_equal(link->kind, i < 6 ? LB_LINK_HOST : LB_LINK_UPLINK);
+        assert_int_equal(topology->nodes[link->lower.node].parent, link->upper.node);
+    }
+    assert_string_equal(links, "h0-s0 eth0 p1 1;h1-s0 eth0 p2 1;h2-s0 eth0 p3 1;"
+                               "h3-s1 eth0 p1 1;h4-s1 eth0 p2 1;h5-s1 eth0 p3 1;"
+                               "s0-s2 p4 p1 2;s1-s3 p4 p1 2;s2-s4 p2 p1 3;s3-s4 p2 p2 3;");
+    assert_int_equal(topology->nodes[9].first_host, 3);
+    assert_int_equal(topology->nodes[9].host_count, 3);
+    assert_int_equal(topology->nodes[10].host_count, 6);
+    assert_int_equal(topology->nodes[10].parent, LB_NO_NODE);
+    lb_topology_free(topology);
+}
+
+static void admits_the_largest_machine(void **state)
+{
+    (void)state;
+    lb_topology *topology =
+        parse("tree: [&two {fanout: 2, rate: 1G}, *two, *two, *two, *two, *two, *two, *two]\n"
+              "optical: {rate: 1T, circuits: 1024, ports: 8, connect: [[h0, h1], [h0, h255]]}");
+    assert_int_equal(topology->host_count, 256);
+    assert_int_equal(topology->node_count, 256 + 255 + 1);
+    assert_int_equal(topology->link_count, 256 + 254 + 256 * 8);
+    const lb_link *last = lb_topology_optical_link(topology, 255, 7);
+    assert_string_equal(last->name, "h255-o0.7");
+    assert_string_equal(last->lower.interface, "opt7");
+    assert_int_equal(last->lower.address, 0x0a170100); /* 10.23.1.0 */
+    assert_int_equal(last->upper.port, 2048);
+    assert_string_equal(lb_topology_optical_link(topology, 3, 0)->name, "h3-o0");
+    lb_topology_free(topology);
+}
+
+static void reads_a_file_however_it_was_saved(void **state)
+{
+    (void)state;
+    static const char clean[] = "tree:\n  - fanout: 4\n    rate: 100Mbit\n"
+                                "optical: {rate: 1G, circuits: 1, connect: [[h0, h3]]}\n";
+    lb_topology *reference = parse(clean);
+    json_t *expected = lb_topology_json(reference);
+    lb_topology_free(reference);
+    assert_model(
+        parse("\xef\xbb\xbf---\r\nTree :  \r\n- FANOUT: '4'\r\n  Rate:\t100 Mbps # \u5149\r\n\r\n"
+              "OPTICAL: {\" rate \": 1G, circuits: 1, connect: [[H0 , ' h3 '],]}\r\n---\r\n"),
+        expected);
+    for (size_t big_endian = 0; big_endian < 2; big_endian++) {
+        char wide[2 * sizeof clean] = {0};
+        wide[big_endian] = '\xff';
+        wide[1 - big_endian] = '\xfe';
+        for (size_t i = 0; clean[i]; i++)
+            wide[2 + 2 * i + big_endian] = clean[i];
+        assert_model(parse_bytes(wide, sizeof wide), expected);
+    }
+    json_decref(expected);
+}
+
+static void loads_every_shipped_topology(void **state)
+{
+    (void)state;
+    json_t *names = lb_topology_shipped(SHIPPED_FOLDER);
+    assert_true(json_array_size(names) >= 4);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        lb_error error = {0};
+        lb_topology *topology = lb_topology_find(name, SHIPPED_FOLDER, &error);
+        assert_string_equal(error.text, "");
+        assert_string_equal(topology->name, name);
+        lb_topology_free(topology);
+    }
+    json_decref(names);
+}
+
+static void hybrid_16_joins_every_pair_of_leaves(void **state)
+{
+    (void)state;
+    lb_error error;
+    lb_topology *topology = lb_topology_find("hybrid-16", SHIPPED_FOLDER, &error);
+    assert_int_equal(topology->host_count, 16);
+    assert_int_equal(topology->optical.setup, 5 * LB_MILLISECOND);
+    int circuits[4][4] = {{0}};
+    for (size_t i = 0; i < topology->optical.connect_count; i++)
+        circuits[topology->optical.connect[i].a / 4][topology->optical.connect[i].b / 4]++;
+    for (int a = 0; a < 4; a++)
+        for (int b = 0; b < 4; b++)
+            assert_int_equal(circuits[a][b], a < b);
+    lb_topology_free(topology);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fills_in_defaults),
+        cmocka_unit_test(describes_the_model_in_json),
+        cmocka_unit_test(numbers_a_deep_tree_from_the_leaves),
+        cmocka_unit_test(admits_the_largest_machine),
+        cmocka_unit_test(reads_a_file_however_it_was_saved),
+        cmocka_unit_test(loads_every_shipped_topology),
+        cmocka_unit_test(hybrid_16_joins_every_pair_of_leaves),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -80,6 +80,18 @@ static bool line_has(const reader *in, size_t line, const char *part)
     return memmem(start, (size_t)((newline ? newline : end) - start), part, strlen(part)) != NULL;
 }
 
+/* Looks for what pasting brings in. A key without its space fails only on the line after it. */
+static const char *syntax_cure(const reader *in, size_t line)
+{
+    if (line_has(in, line, "```"))
+        return "remove the Markdown fence";
+    if (line_has(in, line, "\t"))
+        return "this line has a tab: indent with spaces";
+    if (line_has(in, line, NO_BREAK_SPACE) || (line > 0 && line_has(in, line - 1, NO_BREAK_SPACE)))
+        return "this line or the one before has a no-break space: use plain spaces";
+    return "check the indentation, the brackets, and that a space follows each colon";
+}
+
 static bool refuse_syntax(const reader *in)
 {
     const yaml_parser_t *parser = &in->parser;
@@ -88,11 +100,7 @@ static bool refuse_syntax(const reader *in)
     if (parser->error == YAML_READER_ERROR)
         return refuse_encoding(in);
     lb_value place = place_of_mark(in, parser->problem_mark);
-    const char *cure = "check the indentation, the brackets, and that a space follows each colon";
-    if (line_has(in, parser->problem_mark.line, "\t"))
-        cure = "this line has a tab: indent with spaces";
-    else if (line_has(in, parser->problem_mark.line, NO_BREAK_SPACE))
-        cure = "this line has a no-break space: use plain spaces";
+    const char *cure = syntax_cure(in, parser->problem_mark.line);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         return lb_refuse_at(in->error, &place, "not valid YAML: %s %s from line %zu; %s",
                             parser->problem, parser->context, parser->context_mark.line + 1, cure);

@@ -123,6 +123,8 @@ static void explains_bad_yaml(void **state)
         {STAR "# caf\xe9 noir", "save the file as plain UTF-8"},
         {STAR "mtu: \"1500\\0\"", "f:2:6: this text has a NUL"},
         {STAR "mtu: !!int 1500", "tags have no meaning"},
+        {"```yaml\n" STAR "```", "remove the Markdown fence"},
+        {"name:\u00a0x\n" STAR, "no-break space"},
         {"tree: *other", "f:1:7: this alias has no anchor"},
         {"tree: &all [*all]", "a value that contains it"},
     };

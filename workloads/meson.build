@@ -1,0 +1,43 @@
+workload_mpi = dependency('ompi-c', include_type: 'system')
+
+# A fused multiply-add rounds differently, and results must match to the bit on every machine.
+workload_args = ['-ffp-contract=off']
+
+# What needs no MPI, and holds the loops that must vectorise.
+workload_core = declare_dependency(
+  link_with: static_library(
+    'workload_core',
+    'poisson/jacobi.c',
+    'shared/block.c',
+    'shared/options.c',
+    'shared/result.c',
+    c_args: [workload_args, '-fopenmp-simd'],
+    override_options: ['optimization=3'],
+    include_directories: root_include,
+    dependencies: [jansson, libm],
+  ),
+  compile_args: workload_args,
+  include_directories: root_include,
+  dependencies: [jansson, libm],
+)
+
+workload_job = static_library(
+  'workload_job',
+  'shared/halo.c',
+  'shared/job.c',
+  'shared/meter.c',
+  override_options: ['optimization=3'],
+  dependencies: [workload_core, workload_mpi],
+)
+
+foreach name, sources : {
+  'poisson': ['poisson/checkpoint.c', 'poisson/main.c'],
+}
+  executable(
+    'lambdabed-' + name,
+    sources,
+    link_with: workload_job,
+    dependencies: [workload_core, workload_mpi],
+    install: true,
+  )
+endforeach

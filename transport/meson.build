@@ -1,0 +1,33 @@
+transport_needs = [
+  common,
+  threads,
+  dependency('libevent_core'),
+  dependency('libxxhash'),
+  dependency('zlib'),
+]
+transport_lib = static_library(
+  'transport',
+  'card.c',
+  'codec.c',
+  'courier.c',
+  'dial.c',
+  'failure.c',
+  'frame.c',
+  'handshake.c',
+  'lanes.c',
+  'listener.c',
+  'mailbox.c',
+  'packer.c',
+  'peers.c',
+  'reader.c',
+  'receiver.c',
+  'relay.c',
+  'sender.c',
+  'sockets.c',
+  'subscription.c',
+  'transport.c',
+  'unpacker.c',
+  dependencies: transport_needs,
+  gnu_symbol_visibility: 'hidden',
+)
+transport = declare_dependency(link_with: transport_lib, dependencies: transport_needs)

@@ -1,0 +1,45 @@
+/* A process's card: who it is and how to reach it. The launcher hands cards round, and shows them
+ * to nobody outside the job. A card is plain bytes with no padding, in the machine's byte order. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+#define LB_MAX_ADDRESSES 16
+#define LB_SECRET_SIZE 16
+
+typedef struct {
+    uint32_t job;
+    uint32_t rank;
+} lb_name;
+
+typedef struct {
+    uint32_t address; /* IPv4, in host byte order */
+    uint32_t mask;
+} lb_address;
+
+typedef struct {
+    lb_name name;
+    uint8_t secret[LB_SECRET_SIZE]; /* whoever connects must know it */
+    char host[68];
+    uint16_t port;
+    uint16_t address_count;
+    lb_address addresses[LB_MAX_ADDRESSES];
+} lb_card;
+
+static inline bool lb_same_name(lb_name a, lb_name b)
+{
+    return a.job == b.job && a.rank == b.rank;
+}
+
+/* Fills in the host, a fresh secret, and the addresses of the interfaces that are up. Each list is
+ * NULL or holds names and subnets with commas between: "eth0,10.1.0.0/16". Loopback serves only
+ * where it is included or where there is nothing else. */
+bool lb_card_make(lb_card *card, lb_name name, const char *include, const char *exclude,
+                  lb_error *error);
+
+/* The peer's addresses, the most promising first. Returns how many. */
+size_t lb_card_candidates(const lb_card *own, const lb_card *peer,
+                          uint32_t candidates[LB_MAX_ADDRESSES]);

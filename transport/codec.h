@@ -1,0 +1,28 @@
+/* Lossless compression of one block. A state serves one thread at a time, and starts zeroed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    LB_CODEC_NONE,
+    LB_CODEC_ZLIB,
+    LB_CODEC_COUNT,
+} lb_codec;
+
+/* The libraries' working memory, each part made at its first use. */
+typedef struct {
+    struct z_stream_s *deflater;
+    struct z_stream_s *inflater;
+} lb_codec_state;
+
+/* Returns the compressed size, or 0 if that would exceed the capacity. */
+size_t lb_codec_compress(lb_codec_state *state, lb_codec codec, const uint8_t *plain, size_t size,
+                         uint8_t *packed, size_t capacity);
+
+/* True only if all the input gives exactly `plain_size` bytes. Never writes beyond them. */
+bool lb_codec_expand(lb_codec_state *state, lb_codec codec, const uint8_t *packed, size_t size,
+                     uint8_t *plain, size_t plain_size);
+
+void lb_codec_clear(lb_codec_state *state);

@@ -1,0 +1,97 @@
+#include "transport/frame.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "common/memory.h"
+#include "transport/bytes.h"
+
+size_t lb_frame_size(const lb_frame *frame)
+{
+    return LB_FRAME_HEADER + (size_t)frame->head_size + frame->block_size;
+}
+
+void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER])
+{
+    const uint8_t small[8] = {frame->type, frame->hops, frame->tag, frame->encoding,
+                              frame->head_size};
+    const uint32_t large[8] = {frame->block_size,  frame->plain_size, frame->body_size,
+                               frame->sequence,    frame->ticket,     frame->origin,
+                               frame->destination, frame->checksum};
+    memcpy(header, small, sizeof small);
+    for (size_t i = 0; i < LB_COUNT(large); i++)
+        lb_put32(header + sizeof small + 4 * i, large[i]);
+}
+
+bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error)
+{
+    *frame = (lb_frame){
+        .type = header[0],
+        .hops = header[1],
+        .tag = header[2],
+        .encoding = header[3],
+        .head_size = header[4],
+        .block_size = lb_get32(header + 8),
+        .plain_size = lb_get32(header + 12),
+        .body_size = lb_get32(header + 16),
+        .sequence = lb_get32(header + 20),
+        .ticket = lb_get32(header + 24),
+        .origin = lb_get32(header + 28),
+        .destination = lb_get32(header + 32),
+        .checksum = lb_get32(header + 36),
+    };
+    if (frame->type < LB_FRAME_DATA || frame->type > LB_FRAME_BYE || header[5] || header[6] ||
+        header[7])
+        return lb_fail(error, "a frame is of no known type");
+    if (frame->block_size > LB_MAX_BLOCK || frame->plain_size > LB_MAX_BLOCK ||
+        frame->body_size > LB_MAX_BODY)
+        return lb_fail(error, "a frame states a size beyond the limits");
+    frame->head = header + LB_FRAME_HEADER;
+    frame->block = frame->head + frame->head_size;
+    return true;
+}
+
+static uint32_t checksum_of(const lb_frame *frame)
+{
+    lb_frame fixed = *frame;
+    fixed.hops = 0;
+    fixed.checksum = 0;
+    uint8_t start[LB_FRAME_HEADER + LB_MAX_HEAD];
+    lb_frame_write_header(&fixed, start);
+    if (frame->head_size)
+        memcpy(start + LB_FRAME_HEADER, frame->head, frame->head_size);
+    return (uint32_t)(XXH3_64bits(start, LB_FRAME_HEADER + (size_t)frame->head_size) +
+                      XXH3_64bits(frame->block, frame->block_size));
+}
+
+void lb_frame_seal(lb_frame *frame)
+{
+    frame->checksum = checksum_of(frame);
+}
+
+bool lb_frame_check(const lb_frame *frame, lb_error *error)
+{
+    return frame->checksum == checksum_of(frame) || lb_fail(error, "a frame's checksum is wrong");
+}
+
+lb_parcel *lb_parcel_new(const lb_frame *frame)
+{
+    lb_parcel *parcel = lb_malloc(sizeof *parcel + frame->head_size + frame->block_size);
+    parcel->frame = *frame;
+    parcel->frame.head = parcel->bytes;
+    parcel->frame.block = parcel->bytes + frame->head_size;
+    if (frame->head_size)
+        memcpy(parcel->bytes, frame->head, frame->head_size);
+    if (frame->block_size)
+        memcpy(parcel->bytes + frame->head_size, frame->block, frame->block_size);
+    return parcel;
+}
+
+void lb_parcels_clear(lb_parcels *parcels)
+{
+    for (lb_parcel *parcel = STAILQ_FIRST(parcels), *next; parcel; parcel = next) {
+        next = STAILQ_NEXT(parcel, next);
+        free(parcel);
+    }
+    STAILQ_INIT(parcels);
+}

@@ -1,0 +1,67 @@
+/* The frame: the unit that ranks exchange and that relays pass on unopened. No I/O. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "common/error.h"
+
+#define LB_FRAME_HEADER 40
+#define LB_MAX_HEAD 255                /* bytes at a message's start that are never compressed */
+#define LB_MAX_BLOCK (64 * 1024)       /* bytes of a message's body in one frame */
+#define LB_MAX_BODY (16 * 1024 * 1024) /* bytes of a message's body */
+#define LB_MAX_FRAME (LB_FRAME_HEADER + LB_MAX_HEAD + LB_MAX_BLOCK)
+
+typedef enum {
+    LB_FRAME_DATA = 1,
+    LB_FRAME_ACK,    /* destination to origin: what has arrived, and what has been consumed */
+    LB_FRAME_RESEND, /* relay to origin: some of your frames may be lost */
+    LB_FRAME_BYE,    /* the connection is about to close, and nothing is wrong */
+} lb_frame_type;
+
+typedef struct {
+    uint8_t type;
+    uint8_t hops; /* relays passed so far; the only field that the checksum leaves out */
+    uint8_t tag;
+    uint8_t encoding;  /* of the block */
+    uint8_t head_size; /* not 0 only in a message's first frame */
+    uint32_t block_size;
+    uint32_t plain_size; /* of the block once decoded */
+    uint32_t body_size;  /* of the whole message */
+    uint32_t sequence;   /* counts all data frames from origin to destination */
+    uint32_t ticket;     /* counts the routed ones among them */
+    uint32_t origin;
+    uint32_t destination;
+    uint32_t checksum;
+    const uint8_t *head;
+    const uint8_t *block;
+} lb_frame;
+
+/* On the wire a frame is its header, its head and its block. */
+size_t lb_frame_size(const lb_frame *frame);
+void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER]);
+
+/* Checks every size against its limit. Head and block are taken to follow the header. */
+bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error);
+
+/* The origin seals a frame, and the destination checks the seal. */
+void lb_frame_seal(lb_frame *frame);
+bool lb_frame_check(const lb_frame *frame, lb_error *error);
+
+/* A frame with its own copy of the bytes, to be kept in a queue. Release it with free(). */
+typedef struct lb_parcel {
+    STAILQ_ENTRY(lb_parcel) next;
+    lb_frame frame;
+    uint8_t bytes[];
+} lb_parcel;
+typedef STAILQ_HEAD(lb_parcels, lb_parcel) lb_parcels;
+
+lb_parcel *lb_parcel_new(const lb_frame *frame);
+void lb_parcels_clear(lb_parcels *parcels);
+
+/* Whether one counter is behind another, across their wrapping around. */
+static inline bool lb_before(uint32_t a, uint32_t b)
+{
+    return (int32_t)(a - b) < 0;
+}

@@ -1,0 +1,138 @@
+/* Receiving: a peer's frames come on up to three ways, each in order, and are merged by sequence
+ * number. A direct connection that is ahead is simply not read, so however many frames overtake a
+ * routed one, they wait in TCP and take no memory here. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "transport/sockets.h"
+#include "transport/state.h"
+
+#define READS_PER_TURN 8
+
+static void refuse(lb_transport *transport, lb_peer *peer, const lb_error *error)
+{
+    peer->in.corrupt = true;
+    lb_fail_peer(transport, peer, "corrupt data came from", error->text);
+}
+
+static bool consume(lb_transport *transport, lb_peer *peer, const lb_frame *frame)
+{
+    lb_message message;
+    lb_error error;
+    lb_unpack_result result =
+        lb_unpack(&transport->unpacker, &peer->in.unpacking, frame, &message, &error);
+    if (result == LB_UNPACK_CORRUPT) {
+        refuse(transport, peer, &error);
+        return false;
+    }
+    peer->in.sequence++;
+    if (result == LB_UNPACK_MESSAGE)
+        transport->config.receive(transport->config.context, peer, &message);
+    return true;
+}
+
+static void report_consumed(lb_transport *transport, lb_peer *peer)
+{
+    if (peer->in.consumed - peer->in.reported < LB_MIN_WINDOW / 2)
+        return;
+    peer->in.reported = peer->in.consumed;
+    lb_receipt receipt = {.rank = peer->card.name.rank, .consumed = peer->in.consumed};
+    lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_CONSUMED, .receipt = receipt});
+}
+
+static bool take_routed(lb_transport *transport, lb_peer *peer)
+{
+    lb_parcel *first = STAILQ_FIRST(&peer->in.routed);
+    if (!first || first->frame.sequence != peer->in.sequence ||
+        !consume(transport, peer, &first->frame))
+        return false;
+    peer->in.consumed += (uint32_t)lb_frame_size(&first->frame);
+    STAILQ_REMOVE_HEAD(&peer->in.routed, next);
+    free(first);
+    report_consumed(transport, peer);
+    return true;
+}
+
+static void set_held(lb_transport *transport, lb_socket *socket, bool held)
+{
+    if (socket->held == held)
+        return;
+    pthread_mutex_lock(&transport->sending);
+    socket->held = held;
+    lb_socket_rewatch(transport, socket);
+    pthread_mutex_unlock(&transport->sending);
+}
+
+/* A frame that is not next is checked at once: a damaged number would make it wait for ever. */
+static bool take_other(lb_transport *transport, lb_socket *socket, const lb_frame *frame)
+{
+    lb_error error = {.text = "a frame is out of place"};
+    bool early =
+        frame->type == LB_FRAME_DATA && lb_before(socket->peer->in.sequence, frame->sequence);
+    if (!socket->held &&
+        (!lb_frame_check(frame, &error) || !(early || frame->type == LB_FRAME_BYE))) {
+        refuse(transport, socket->peer, &error);
+        return false;
+    }
+    socket->peer->departed |= frame->type == LB_FRAME_BYE && !socket->held;
+    return !early && !socket->held;
+}
+
+static bool take_direct(lb_transport *transport, lb_socket *socket)
+{
+    lb_frame frame;
+    lb_error error;
+    lb_read_result result = lb_reader_peek(&socket->reader, &frame, &error);
+    bool taken = false;
+    if (result == LB_READ_CORRUPT)
+        refuse(transport, socket->peer, &error);
+    else if (result == LB_READ_FRAME && frame.type == LB_FRAME_DATA &&
+             frame.sequence == socket->peer->in.sequence)
+        taken = consume(transport, socket->peer, &frame);
+    else if (result == LB_READ_FRAME)
+        taken = take_other(transport, socket, &frame);
+    if (taken)
+        lb_reader_drop(&socket->reader, &frame);
+    set_held(transport, socket, !taken && result != LB_READ_MORE);
+    return taken;
+}
+
+static void merge(lb_transport *transport, lb_peer *peer)
+{
+    while (!peer->in.corrupt &&
+           (take_direct(transport, &peer->sockets[0]) ||
+            take_direct(transport, &peer->sockets[1]) || take_routed(transport, peer)))
+        ;
+}
+
+static void hang_up(lb_transport *transport, lb_socket *socket, int reason)
+{
+    pthread_mutex_lock(&transport->sending);
+    lb_socket_close(transport, socket);
+    pthread_mutex_unlock(&transport->sending);
+    if (!socket->peer->departed)
+        lb_lose_peer(transport, socket->peer, lb_socket_trouble(reason));
+}
+
+void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
+{
+    lb_fill_result fill = LB_FILL_MORE;
+    for (int reads = 0; reads < READS_PER_TURN && fill == LB_FILL_MORE && !socket->held; reads++) {
+        fill = lb_socket_fill(socket->fd, &socket->reader);
+        if (fill == LB_FILL_CLOSED) {
+            hang_up(transport, socket, errno);
+            return;
+        }
+        merge(transport, socket->peer);
+        if (socket->peer->in.corrupt)
+            set_held(transport, socket, true);
+    }
+}
+
+void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel)
+{
+    lb_peer *peer = &transport->members[parcel->frame.origin];
+    STAILQ_INSERT_TAIL(&peer->in.routed, parcel, next);
+    merge(transport, peer);
+}

@@ -1,0 +1,153 @@
+/* Sending: each peer's queue of messages becomes frames as fast as their way takes them. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "transport/sockets.h"
+#include "transport/state.h"
+
+/* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */
+#define ROUTED_BLOCK (16 * 1024)
+
+static void make_frame(lb_transport *transport, lb_peer *peer, lb_frame *frame)
+{
+    const lb_message *message = &STAILQ_FIRST(&peer->out.queue)->message;
+    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, message,
+                               peer->out.routed ? ROUTED_BLOCK : LB_MAX_BLOCK, frame);
+    peer->out.begun = true;
+    frame->origin = transport->card.name.rank;
+    frame->destination = peer->card.name.rank;
+    frame->sequence = peer->out.sequence++;
+    frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
+    lb_frame_seal(frame);
+    transport->out.counters.wire_bytes += lb_frame_size(frame);
+}
+
+static void starve(lb_transport *transport, lb_peer *peer)
+{
+    if (!peer->out.starved)
+        STAILQ_INSERT_TAIL(&transport->out.starved, peer, out.next_starved);
+    peer->out.starved = true;
+}
+
+/* One window bounds what relays hold of this rank's, and opens as frames arrive. Another, for each
+ * peer, bounds what that peer holds, and opens as its application consumes them. */
+static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
+{
+    if (peer->out.sent - peer->out.consumed >= transport->window)
+        return false;
+    if (transport->out.in_network >= transport->window) {
+        starve(transport, peer);
+        return false;
+    }
+    lb_frame frame;
+    make_frame(transport, peer, &frame);
+    size_t size = lb_frame_size(&frame);
+    peer->out.sent += (uint32_t)size;
+    transport->out.in_network += size;
+    transport->out.counters.routed_bytes += size;
+    lb_mailbox_post(&transport->orders,
+                    (lb_mail){.kind = LB_MAIL_ORIGINATE, .attachment = lb_parcel_new(&frame)});
+    return true;
+}
+
+/* Both sides prefer the same one, so that TCP's acknowledgements ride on the replies. */
+static lb_socket *direct_socket(lb_transport *transport, lb_peer *peer)
+{
+    for (size_t i = 0; i < LB_COUNT(peer->sockets); i++)
+        if (peer->sockets[i].fd >= 0)
+            return &peer->sockets[i];
+    if (!peer->out.dialling) {
+        lb_card *card = lb_malloc(sizeof *card);
+        *card = peer->card;
+        lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_DIAL, .attachment = card});
+    }
+    peer->out.dialling = true;
+    return NULL;
+}
+
+/* An error counts as a full socket here: the reading side sees it too, and reports it. */
+static bool write_frame(lb_transport *transport, lb_socket *socket, const lb_frame *frame)
+{
+    lb_peer *peer = socket->peer;
+    ssize_t written = socket->fd < 0 ? -1 : lb_socket_write(socket->fd, frame, peer->out.written);
+    peer->out.written += written > 0 ? (size_t)written : 0;
+    bool whole = peer->out.written == lb_frame_size(frame);
+    if (whole)
+        peer->out.written = 0;
+    socket->full = !whole && written >= 0;
+    lb_socket_rewatch(transport, socket);
+    return whole;
+}
+
+static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
+{
+    lb_socket *socket = direct_socket(transport, peer);
+    if (!socket)
+        return false;
+    lb_frame frame;
+    make_frame(transport, peer, &frame);
+    if (write_frame(transport, socket, &frame))
+        return true;
+    peer->out.unsent = lb_parcel_new(&frame);
+    peer->out.stuck_on = socket;
+    return false;
+}
+
+/* Returns whether the first message in the queue has left this side entirely. */
+static bool send_first(lb_transport *transport, lb_peer *peer)
+{
+    if (peer->out.unsent) {
+        if (!write_frame(transport, peer->out.stuck_on, &peer->out.unsent->frame))
+            return false;
+        free(peer->out.unsent);
+        peer->out.unsent = NULL;
+    }
+    if (!peer->out.begun)
+        peer->out.routed = peer->out.has_route &&
+                           STAILQ_FIRST(&peer->out.queue)->whole_size >= transport->out.threshold;
+    while (!peer->out.packed)
+        if (!(peer->out.routed ? send_routed_frame : send_direct_frame)(transport, peer))
+            return false;
+    peer->out.begun = peer->out.packed = false;
+    STAILQ_REMOVE_HEAD(&peer->out.queue, next);
+    return true;
+}
+
+void lb_sender_pump(lb_transport *transport, lb_peer *peer)
+{
+    lb_send *first = NULL;
+    while ((first = STAILQ_FIRST(&peer->out.queue)) && send_first(transport, peer))
+        STAILQ_INSERT_TAIL(&transport->out.done, first, next);
+}
+
+void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt)
+{
+    lb_peer *peer = &transport->members[receipt->rank];
+    transport->out.in_network -= receipt->arrived - peer->out.arrived;
+    peer->out.arrived = receipt->arrived;
+    peer->out.consumed = receipt->consumed;
+    if (!STAILQ_EMPTY(&peer->out.queue))
+        starve(transport, peer); /* it takes its turn behind those that waited longer */
+    while (transport->out.in_network < transport->window &&
+           (peer = STAILQ_FIRST(&transport->out.starved))) {
+        STAILQ_REMOVE_HEAD(&transport->out.starved, out.next_starved);
+        peer->out.starved = false;
+        lb_sender_pump(transport, peer);
+    }
+}
+
+bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
+{
+    pthread_mutex_lock(&transport->sending);
+    transport->out.counters.messages++;
+    transport->out.counters.payload_bytes += send->message.body_size;
+    bool alone = STAILQ_EMPTY(&peer->out.queue);
+    STAILQ_INSERT_TAIL(&peer->out.queue, send, next);
+    bool done = alone && send_first(transport, peer);
+    if (done && send->always_call_back) {
+        STAILQ_INSERT_TAIL(&transport->out.done, send, next);
+        done = false;
+    }
+    pthread_mutex_unlock(&transport->sending);
+    return done;
+}

@@ -1,0 +1,98 @@
+/* The application's side of the transport: state that its few files share. Nobody else's business.
+ *
+ * Two locks. `sending` guards the peers' table, the sockets' descriptors and all that is marked
+ * "out". `progressing` guards the rest, is taken first, and is the only one held in callbacks. */
+#pragma once
+
+#include "transport/courier.h"
+#include "transport/packer.h"
+#include "transport/reader.h"
+#include "transport/transport.h"
+#include "transport/unpacker.h"
+
+typedef STAILQ_HEAD(lb_sends, lb_send) lb_sends;
+
+/* A direct connection. Two peers that dial each other at the same time end up with two. */
+typedef struct {
+    lb_peer *peer;
+    int fd;           /* or -1 */
+    uint32_t watched; /* the epoll events asked for */
+    bool full;        /* out: a frame waits for room */
+    bool held;        /* its next frame is ahead of one that is still on another way */
+    lb_reader reader;
+} lb_socket;
+
+struct lb_peer {
+    lb_card card;         /* only the name, until the user has introduced it */
+    lb_socket sockets[2]; /* by caller: the lesser name's first */
+    bool departed;        /* it has said goodbye */
+    struct {
+        lb_sends queue;
+        lb_packing packing;
+        uint32_t sequence, ticket;
+        bool dialling;
+        bool has_route;
+        bool routed;                      /* the first in the queue follows the route */
+        bool begun, packed;               /* of that one, the first frame is made; the last is */
+        lb_parcel *unsent;                /* a frame that its socket has not taken whole, */
+        lb_socket *stuck_on;              /* that socket, */
+        size_t written;                   /* and how much it has taken */
+        uint32_t sent, arrived, consumed; /* totals of routed frames' sizes */
+        bool starved;                     /* in the list of those that wait for the window */
+        STAILQ_ENTRY(lb_peer) next_starved;
+    } out;
+    struct {
+        lb_unpacking unpacking;
+        uint32_t sequence;
+        lb_parcels routed;
+        uint32_t consumed, reported;
+        bool corrupt; /* nothing more of this peer's is delivered */
+    } in;
+};
+
+struct lb_transport {
+    lb_transport_config config;
+    lb_card card;
+    int listening, epoll;
+    lb_mailbox orders, news;
+    lb_courier *courier;
+    lb_peer *members; /* the job's ranks */
+    uint32_t ranks;
+    void *outsiders; /* a search tree of other jobs' processes */
+    size_t window;
+    pthread_mutex_t sending, progressing;
+    struct {
+        lb_packer packer;
+        uint64_t threshold;
+        size_t in_network; /* bytes of routed frames that have not arrived yet */
+        STAILQ_HEAD(, lb_peer) starved;
+        lb_sends done;
+        lb_counters counters;
+    } out;
+    lb_unpacker unpacker;
+    lb_error failure;
+    lb_time fail_at; /* LB_NEVER while all is well, and again once the user has been told */
+    bool failed;
+};
+
+/* peers.c; these need `sending`. */
+void lb_peers_create(lb_transport *transport, const lb_card *cards, uint32_t ranks);
+void lb_peers_destroy(lb_transport *transport);
+lb_peer *lb_peers_find(lb_transport *transport, lb_name name);
+void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool dialled);
+void lb_socket_rewatch(lb_transport *transport, lb_socket *socket);
+void lb_socket_close(lb_transport *transport, lb_socket *socket);
+
+/* failure.c; these need `progressing`, and not `sending`. The first failure is the one reported. */
+void lb_fail_job(lb_transport *transport, const char *text);
+void lb_fail_peer(lb_transport *transport, const lb_peer *peer, const char *what, const char *why);
+void lb_lose_peer(lb_transport *transport, const lb_peer *peer, const char *why);
+void lb_report_failure(lb_transport *transport);
+
+/* sender.c; these need `sending`. */
+void lb_sender_pump(lb_transport *transport, lb_peer *peer);
+void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt);
+
+/* receiver.c; these need `progressing`, and not `sending`. */
+void lb_receiver_readable(lb_transport *transport, lb_socket *socket);
+void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel);

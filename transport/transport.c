@@ -1,0 +1,204 @@
+/* Opening and closing the transport, and the turn that moves everything along. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "transport/sockets.h"
+#include "transport/state.h"
+
+#define EVENTS_PER_TURN 32
+
+/* At worst a relay holds one window of every rank's, so by default they share this much. */
+#define ALL_WINDOWS (12 * 1024 * 1024)
+#define LARGEST_DEFAULT_WINDOW (2 * 1024 * 1024)
+
+static bool open_epoll(lb_transport *transport, lb_error *error)
+{
+    transport->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (transport->epoll < 0 || epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->news.fd,
+                                          &(struct epoll_event){.events = EPOLLIN}) < 0)
+        return lb_fail(error, "cannot watch for events: %s", lb_socket_trouble(errno));
+    return true;
+}
+
+lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error)
+{
+    lb_transport *transport = lb_calloc(1, sizeof *transport);
+    transport->config = *config;
+    transport->listening = transport->epoll = -1;
+    transport->fail_at = LB_NEVER;
+    transport->out.packer.codec = config->codec;
+    STAILQ_INIT(&transport->out.starved);
+    STAILQ_INIT(&transport->out.done);
+    pthread_mutex_init(&transport->sending, NULL);
+    pthread_mutex_init(&transport->progressing, NULL);
+    bool opened = lb_mailbox_open(&transport->orders, error);
+    opened = lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
+             lb_card_make(&transport->card, config->name, config->include, config->exclude, error);
+    if (opened)
+        transport->listening = lb_socket_listen(&transport->card.port, error);
+    if (transport->listening >= 0)
+        return transport;
+    lb_transport_close(transport);
+    return NULL;
+}
+
+const lb_card *lb_transport_card(const lb_transport *transport)
+{
+    return &transport->card;
+}
+
+static void take_routes(lb_transport *transport, uint64_t threshold, const bool *has_route)
+{
+    transport->out.threshold = threshold;
+    for (uint32_t i = 0; i < transport->ranks; i++)
+        transport->members[i].out.has_route = has_route[i];
+}
+
+static void take_connection(lb_transport *transport, lb_mail *mail)
+{
+    lb_peer *peer = lb_peers_find(transport, mail->connection.peer);
+    lb_peer_connected(transport, peer, mail->connection.fd, mail->connection.dialled);
+    mail->connection.fd = -1;
+    lb_sender_pump(transport, peer);
+}
+
+static void take_news(void *context, lb_mail *mail)
+{
+    lb_transport *transport = context;
+    if (mail->kind == LB_MAIL_ARRIVED) {
+        lb_receiver_arrived(transport, mail->attachment);
+        mail->attachment = NULL;
+    } else if (mail->kind == LB_MAIL_BROKEN) {
+        lb_fail_job(transport, mail->attachment);
+    } else if (mail->kind == LB_MAIL_LOST) {
+        lb_peer *peer = lb_transport_peer(transport, &(lb_card){.name = mail->peer});
+        if (!peer->departed)
+            lb_lose_peer(transport, peer, mail->attachment);
+    } else {
+        pthread_mutex_lock(&transport->sending);
+        if (mail->kind == LB_MAIL_CONNECTED)
+            take_connection(transport, mail);
+        else if (mail->kind == LB_MAIL_RECEIPT)
+            lb_sender_receipt(transport, &mail->receipt);
+        else
+            take_routes(transport, mail->threshold, mail->attachment);
+        pthread_mutex_unlock(&transport->sending);
+    }
+}
+
+bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t ranks,
+                        lb_error *error)
+{
+    size_t window = transport->config.window;
+    if (!window)
+        window = MIN(ALL_WINDOWS / ranks, LARGEST_DEFAULT_WINDOW);
+    transport->window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
+    lb_peers_create(transport, cards, ranks);
+    lb_courier_setup setup = {.cards = cards,
+                              .ranks = ranks,
+                              .rank = transport->card.name.rank,
+                              .listening = transport->listening,
+                              .control = transport->config.control,
+                              .orders = &transport->orders,
+                              .news = &transport->news};
+    transport->courier = lb_courier_new(&setup, error);
+    lb_mailbox_read(&transport->news, take_news, transport); /* the first table, and no more yet */
+    return transport->courier && lb_courier_start(transport->courier, error);
+}
+
+static lb_counters with_relay(lb_counters counters, lb_relay_counters relay)
+{
+    counters.relayed_bytes = relay.relayed_bytes;
+    counters.resent_bytes = relay.resent_bytes;
+    return counters;
+}
+
+lb_counters lb_transport_close(lb_transport *transport)
+{
+    lb_counters counters = transport->out.counters;
+    if (transport->courier)
+        counters = with_relay(counters, lb_courier_stop(transport->courier));
+    lb_peers_destroy(transport);
+    lb_mailbox_close(&transport->orders);
+    lb_mailbox_close(&transport->news);
+    lb_packer_clear(&transport->out.packer);
+    lb_unpacker_clear(&transport->unpacker);
+    if (transport->listening >= 0)
+        close(transport->listening);
+    if (transport->epoll >= 0)
+        close(transport->epoll);
+    pthread_mutex_destroy(&transport->sending);
+    pthread_mutex_destroy(&transport->progressing);
+    free(transport);
+    return counters;
+}
+
+lb_counters lb_transport_count(lb_transport *transport)
+{
+    pthread_mutex_lock(&transport->sending);
+    lb_counters counters = transport->out.counters;
+    pthread_mutex_unlock(&transport->sending);
+    return transport->courier ? with_relay(counters, lb_courier_count(transport->courier))
+                              : counters;
+}
+
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card)
+{
+    pthread_mutex_lock(&transport->sending);
+    lb_peer *peer = lb_peers_find(transport, card->name);
+    if (!peer->card.port && card->port)
+        peer->card = *card;
+    pthread_mutex_unlock(&transport->sending);
+    return peer;
+}
+
+static int call_back_done(lb_transport *transport)
+{
+    pthread_mutex_lock(&transport->sending);
+    lb_send *send = STAILQ_FIRST(&transport->out.done);
+    STAILQ_INIT(&transport->out.done);
+    pthread_mutex_unlock(&transport->sending);
+    int count = 0;
+    for (lb_send *next = NULL; send; send = next, count++) {
+        next = STAILQ_NEXT(send, next);
+        send->done(send);
+    }
+    return count;
+}
+
+static void handle(lb_transport *transport, const struct epoll_event *event)
+{
+    lb_socket *socket = event->data.ptr;
+    if (!socket) {
+        lb_mailbox_read(&transport->news, take_news, transport);
+        return;
+    }
+    if (event->events & EPOLLOUT) {
+        pthread_mutex_lock(&transport->sending);
+        lb_sender_pump(transport, socket->peer);
+        pthread_mutex_unlock(&transport->sending);
+    }
+    if (event->events & ~(uint32_t)EPOLLOUT)
+        lb_receiver_readable(transport, socket);
+}
+
+int lb_transport_progress(lb_transport *transport, lb_time wait)
+{
+    if (pthread_mutex_trylock(&transport->progressing) != 0)
+        return 0;
+    int count = call_back_done(transport);
+    struct epoll_event events[EVENTS_PER_TURN];
+    int ready =
+        epoll_wait(transport->epoll, events, EVENTS_PER_TURN, count ? 0 : lb_poll_timeout(0, wait));
+    for (int i = 0; i < ready; i++)
+        handle(transport, &events[i]);
+    if (ready > 0)
+        count += ready + call_back_done(transport);
+    lb_report_failure(transport);
+    pthread_mutex_unlock(&transport->progressing);
+    return count;
+}

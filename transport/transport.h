@@ -1,0 +1,73 @@
+/* The transport: messages between the processes of a job, in order and exactly once, compressed,
+ * and relayed along routes that a controller supplies. It knows no MPI and no topology.
+ *
+ * Between start and close, any thread may call any function, from within callbacks too. */
+#pragma once
+
+#include "common/clock.h"
+#include "transport/card.h"
+#include "transport/codec.h"
+#include "transport/frame.h"
+#include "transport/message.h"
+
+#define LB_MIN_WINDOW (128 * 1024)
+#define LB_MAX_WINDOW (256 * 1024 * 1024)
+
+typedef struct lb_transport lb_transport;
+typedef struct lb_peer lb_peer;
+
+/* The user's, to be left alone, with the bytes that it points to, until it is done. */
+typedef struct lb_send {
+    lb_message message;
+    uint64_t whole_size; /* of what the message is a part of; this is held against the threshold */
+    void (*done)(struct lb_send *send); /* called from lb_transport_progress */
+    bool always_call_back;
+    /* The transport's own: */
+    STAILQ_ENTRY(lb_send) next;
+} lb_send;
+
+typedef struct {
+    lb_name name;
+    lb_codec codec;
+    const char *include, *exclude; /* interfaces, as lb_card_make takes them */
+    const char *control;           /* the controller's socket, or NULL for no routes */
+    size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
+
+    /* Both are called from lb_transport_progress, by one thread at a time. */
+    void *context;
+    void (*receive)(void *context, lb_peer *from, const lb_message *message);
+    void (*fail)(void *context, const lb_error *error); /* once; the job cannot go on */
+} lb_transport_config;
+
+typedef struct {
+    uint64_t messages;      /* sent */
+    uint64_t payload_bytes; /* their bodies */
+    uint64_t wire_bytes;    /* the frames that they became, headers included */
+    uint64_t routed_bytes;  /* the part of those that followed a route */
+    uint64_t relayed_bytes; /* other ranks' frames that were passed on */
+    uint64_t resent_bytes;  /* frames sent again on the tree after a circuit was lost */
+} lb_counters;
+
+/* Opens a port. The configuration's strings must last until the start. */
+lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error);
+const lb_card *lb_transport_card(const lb_transport *transport);
+
+/* Begins to answer and to relay, given the cards of the whole job by rank. */
+bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t ranks,
+                        lb_error *error);
+
+/* Close only when all peers have what they need, for this rank may be their relay. Sends that are
+ * still waiting are dropped. Returns the final counters. */
+lb_counters lb_transport_close(lb_transport *transport);
+
+/* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card);
+
+/* Never blocks. Returns true if the send is done already, and then there is no callback. */
+bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send);
+
+/* Moves sends along and delivers what has arrived, sleeping up to `wait` if there is nothing to do.
+ * Returns the number of things done: 0 at once if another call is under way. */
+int lb_transport_progress(lb_transport *transport, lb_time wait);
+
+lb_counters lb_transport_count(lb_transport *transport);

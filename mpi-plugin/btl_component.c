@@ -1,0 +1,72 @@
+/* The component's life, from MPI_Init to MPI_Finalize. */
+#include "mpi-plugin/btl.h"
+
+#include "ompi/mca/rte/rte.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/util/proc.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "mpi-plugin/record.h"
+
+lb_transport *lb_btl_transport;
+
+void lb_btl_abort(const lb_error *error)
+{
+    lb_log("btl lambda: %s", error->text);
+    ompi_rte_abort(1, NULL);
+    abort();
+}
+
+/* Peers close at different moments after MPI_Finalize's fence, and that is no failure. */
+static void on_failure(void *context, const lb_error *error)
+{
+    (void)context;
+    if (ompi_mpi_state < OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT)
+        lb_btl_abort(error);
+}
+
+static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_threads)
+{
+    (void)progress_threads;
+    (void)mpi_threads;
+    lb_transport_config config = {.name = {OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid},
+                                  .receive = lb_btl_receive,
+                                  .fail = on_failure};
+    lb_error error;
+    if (lb_btl_configure(&config, &error))
+        lb_btl_transport = lb_transport_open(&config, &error);
+    if (!lb_btl_transport || !lb_btl_publish_card(&error))
+        lb_btl_abort(&error);
+    mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
+    modules[0] = &lb_btl_module;
+    *count = 1;
+    return modules;
+}
+
+static int progress(void)
+{
+    return lb_btl_transport ? lb_transport_progress(lb_btl_transport, 0) : 0;
+}
+
+int lb_btl_finalize(mca_btl_base_module_t *module)
+{
+    (void)module;
+    if (!lb_btl_transport)
+        return OPAL_SUCCESS;
+    lb_counters counters = lb_transport_close(lb_btl_transport);
+    lb_btl_transport = NULL;
+    lb_record(json_pack("{sI sI sI sI sI}", "payload_bytes", (json_int_t)counters.payload_bytes,
+                        "wire_bytes", (json_int_t)counters.wire_bytes, "routed_bytes",
+                        (json_int_t)counters.routed_bytes, "relayed_bytes",
+                        (json_int_t)counters.relayed_bytes, "resent_bytes",
+                        (json_int_t)counters.resent_bytes));
+    return OPAL_SUCCESS;
+}
+
+mca_btl_base_component_t mca_btl_lambda_component = {
+    .btl_version = {MCA_BTL_DEFAULT_VERSION("lambda"),
+                    .mca_register_component_params = lb_btl_register_parameters},
+    .btl_init = init,
+    .btl_progress = progress,
+};

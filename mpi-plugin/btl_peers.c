@@ -1,0 +1,84 @@
+/* Cards go round through Open MPI's launcher, and Open MPI's processes become peers. */
+#include "mpi-plugin/btl.h"
+
+#include "opal/class/opal_bitmap.h"
+#include "opal/mca/pmix/pmix.h"
+#include "opal/util/proc.h"
+
+#include "common/memory.h"
+
+static bool started;
+
+bool lb_btl_publish_card(lb_error *error)
+{
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_SEND(status, OPAL_PMIX_GLOBAL, &mca_btl_lambda_component.btl_version,
+                    lb_transport_card(lb_btl_transport), sizeof(lb_card));
+    return status == OPAL_SUCCESS ||
+           lb_fail(error, "the launcher does not take this rank's address: %s",
+                   opal_strerror(status));
+}
+
+static bool fetch_card(opal_proc_t *proc, lb_card *card)
+{
+    int status = OPAL_SUCCESS;
+    uint8_t *bytes = NULL;
+    size_t size = 0;
+    OPAL_MODEX_RECV(status, &mca_btl_lambda_component.btl_version, &proc->proc_name, &bytes, &size);
+    bool found = status == OPAL_SUCCESS && bytes && size == sizeof *card;
+    if (found) {
+        memcpy(card, bytes, sizeof *card);
+        card->host[sizeof card->host - 1] = '\0';
+    }
+    free(bytes);
+    return found;
+}
+
+/* The first processes to be added are the whole job. */
+static void start(size_t count, opal_proc_t **procs)
+{
+    lb_card *cards = lb_calloc(count, sizeof *cards);
+    lb_error error;
+    for (size_t i = 0; i < count; i++) {
+        opal_vpid_t rank = procs[i]->proc_name.vpid;
+        if (rank >= count || !fetch_card(procs[i], &cards[rank])) {
+            lb_fail(&error,
+                    "rank %u does not use this BTL; install the same version of the plugin on "
+                    "every host, and select it for all ranks",
+                    rank);
+            lb_btl_abort(&error);
+        }
+    }
+    if (!lb_transport_start(lb_btl_transport, cards, (uint32_t)count, &error))
+        lb_btl_abort(&error);
+    free(cards);
+    started = true;
+}
+
+int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,
+                     struct mca_btl_base_endpoint_t **endpoints, struct opal_bitmap_t *reachable)
+{
+    (void)module;
+    if (!started)
+        start(count, procs);
+    for (size_t i = 0; i < count; i++) {
+        lb_card card;
+        if (procs[i] == opal_proc_local_get() || !fetch_card(procs[i], &card))
+            continue;
+        endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &card);
+        if (reachable)
+            opal_bitmap_set_bit(reachable, (int)i);
+    }
+    return OPAL_SUCCESS;
+}
+
+/* Peers last as long as the transport, for one may still be another's relay. */
+int lb_btl_del_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,
+                     struct mca_btl_base_endpoint_t **endpoints)
+{
+    (void)module;
+    (void)count;
+    (void)procs;
+    (void)endpoints;
+    return OPAL_SUCCESS;
+}

@@ -1,0 +1,7 @@
+/* Inside a cluster, notes facts about this rank for the run report. Elsewhere, does nothing. */
+#pragma once
+
+#include <jansson.h>
+
+/* Releases the facts, which are as lb_ledger_append takes them. */
+void lb_record(json_t *facts);

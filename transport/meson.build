@@ -31,3 +31,20 @@ transport_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 transport = declare_dependency(link_with: transport_lib, dependencies: transport_needs)
+
+foreach name, helpers : {
+  'card': [],
+  'relay': [],
+  'transport': 'tests/job.c',
+}
+  test(
+    'transport/' + name,
+    executable(
+      'test_' + name,
+      'tests' / 'test_' + name + '.c',
+      helpers,
+      dependencies: [transport, cmocka],
+    ),
+    timeout: 180,
+  )
+endforeach

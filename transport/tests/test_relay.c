@@ -1,0 +1,250 @@
+/* Relays joined by a network that delays at will, and loses whatever is in a failed circuit. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/tests/unit.h"
+#include "transport/bytes.h"
+#include "transport/relay.h"
+
+enum {
+    RANKS = 6,
+    TREE = 0,
+    CIRCUIT = 1,
+};
+
+typedef struct {
+    uint32_t rank;
+    lb_relay *relay;
+    lb_parcels lanes[RANKS][2];
+    uint32_t originated[RANKS], delivered[RANKS];
+    lb_receipt receipts[RANKS];
+    size_t data_frames[2];
+} node;
+
+static node nodes[RANKS];
+static lb_time now;
+
+static lb_hop circuit_to(uint32_t via)
+{
+    return (lb_hop){via, 1, 2};
+}
+
+static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
+{
+    node *from = context;
+    int way = hop->remote ? CIRCUIT : TREE;
+    lb_parcel *parcel = lb_parcel_new(frame);
+    assert_true(way == TREE || frame->type == LB_FRAME_DATA);
+    from->data_frames[way] += frame->type == LB_FRAME_DATA;
+    STAILQ_INSERT_TAIL(&from->lanes[hop->via][way], parcel, next);
+}
+
+static void on_abandon(void *context, const lb_hop *circuit)
+{
+    lb_parcels_clear(&((node *)context)->lanes[circuit->via][CIRCUIT]);
+}
+
+static void on_deliver(void *context, lb_parcel *parcel)
+{
+    node *to = context;
+    assert_int_equal(parcel->frame.destination, to->rank);
+    assert_int_equal(lb_get32(parcel->frame.block), to->delivered[parcel->frame.origin]++);
+    free(parcel);
+}
+
+static void on_receipt(void *context, const lb_receipt *receipt)
+{
+    ((node *)context)->receipts[receipt->rank] = *receipt;
+}
+
+static int create(void **state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < RANKS; i++) {
+        lb_relay_io io = {&nodes[i], on_send, on_abandon, on_deliver, on_receipt};
+        nodes[i] = (node){.rank = i, .relay = lb_relay_new(i, RANKS, &io)};
+        for (int lane = 0; lane < 2 * RANKS; lane++)
+            STAILQ_INIT(&nodes[i].lanes[lane / 2][lane % 2]);
+    }
+    return 0;
+}
+
+static int destroy(void **state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < RANKS; i++) {
+        lb_relay_free(nodes[i].relay);
+        for (int lane = 0; lane < 2 * RANKS; lane++)
+            lb_parcels_clear(&nodes[i].lanes[lane / 2][lane % 2]);
+    }
+    return 0;
+}
+
+#define FRAME_SIZE (LB_FRAME_HEADER + 4)
+
+static void originate(uint32_t from, uint32_t to)
+{
+    uint8_t number[4];
+    lb_put32(number, nodes[from].originated[to]);
+    lb_frame frame = {.type = LB_FRAME_DATA,
+                      .origin = from,
+                      .destination = to,
+                      .ticket = nodes[from].originated[to]++,
+                      .block = number,
+                      .block_size = sizeof number};
+    lb_frame_seal(&frame);
+    lb_relay_originate(nodes[from].relay, lb_parcel_new(&frame), now);
+}
+
+static bool carry_one(uint32_t from, uint32_t to, int way)
+{
+    lb_parcel *parcel = STAILQ_FIRST(&nodes[from].lanes[to][way]);
+    if (!parcel)
+        return false;
+    STAILQ_REMOVE_HEAD(&nodes[from].lanes[to][way], next);
+    lb_error error;
+    assert_true(lb_relay_receive(nodes[to].relay, &parcel->frame, now, &error));
+    lb_relay_acknowledge(nodes[to].relay);
+    free(parcel);
+    return true;
+}
+
+static void settle(void)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (uint32_t lane = 0; lane < 2 * RANKS * RANKS; lane++)
+            moved |= carry_one(lane / 2 / RANKS, lane / 2 % RANKS, (int)lane % 2);
+    }
+}
+
+static void route(uint32_t at, uint32_t to, lb_hop hop)
+{
+    lb_route entry = {to, hop.via, hop.local, hop.remote};
+    lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = 1, .routes = &entry});
+}
+
+static void fail_circuit(uint32_t at, uint32_t via)
+{
+    lb_hop hop = circuit_to(via);
+    on_abandon(&nodes[at], &hop);
+    lb_relay_circuit_failed(nodes[at].relay, &hop, now);
+}
+
+static void a_frame_crosses_two_circuits_and_is_acknowledged(void **state)
+{
+    (void)state;
+    route(0, 5, (lb_hop){.via = 1});
+    route(1, 5, circuit_to(2));
+    route(2, 5, (lb_hop){.via = 3});
+    route(3, 5, circuit_to(4));
+    originate(0, 5);
+    settle();
+    assert_int_equal(nodes[5].delivered[0], 1);
+    for (uint32_t i = 0; i < RANKS; i++) {
+        assert_int_equal(lb_relay_count(nodes[i].relay).relayed_bytes, i % 5 ? FRAME_SIZE : 0);
+        assert_int_equal(nodes[i].data_frames[CIRCUIT], i == 1 || i == 3);
+    }
+    assert_int_equal(nodes[0].receipts[5].arrived, FRAME_SIZE);
+    assert_int_equal(nodes[0].receipts[5].consumed, 0);
+    lb_relay_consumed(nodes[5].relay, 0, FRAME_SIZE);
+    lb_relay_acknowledge(nodes[5].relay);
+    settle();
+    assert_int_equal(nodes[0].receipts[5].consumed, FRAME_SIZE);
+}
+
+static void a_failed_circuit_is_avoided_for_a_while_and_loses_nothing(void **state)
+{
+    (void)state;
+    route(0, 2, (lb_hop){.via = 1});
+    route(1, 2, circuit_to(2));
+    originate(0, 2);
+    carry_one(0, 1, TREE);
+    fail_circuit(1, 2);
+    originate(0, 2);
+    settle();
+    assert_int_equal(nodes[2].delivered[0], 2);
+    assert_int_equal(nodes[1].data_frames[CIRCUIT], 1);
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, 2 * FRAME_SIZE);
+    now += LB_CIRCUIT_RETRY;
+    originate(0, 2);
+    settle();
+    assert_int_equal(nodes[1].data_frames[CIRCUIT], 2);
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, 2 * FRAME_SIZE);
+}
+
+static void a_frame_escapes_tables_that_form_a_circle(void **state)
+{
+    (void)state;
+    route(0, 5, circuit_to(1));
+    route(1, 5, circuit_to(0));
+    originate(0, 5);
+    settle();
+    assert_int_equal(nodes[5].delivered[0], 1);
+}
+
+static void a_damaged_frame_is_refused_at_its_destination(void **state)
+{
+    (void)state;
+    originate(0, 1);
+    lb_frame frame = STAILQ_FIRST(&nodes[0].lanes[1][TREE])->frame;
+    lb_error error;
+    frame.ticket--;
+    assert_false(lb_relay_receive(nodes[1].relay, &frame, now, &error));
+    assert_contains(error.text, "checksum");
+    frame.destination = RANKS;
+    assert_false(lb_relay_receive(nodes[1].relay, &frame, now, &error));
+    assert_int_equal(nodes[1].delivered[0], 0);
+}
+
+static void scramble_table(uint32_t at, uint64_t *seed)
+{
+    lb_route routes[RANKS];
+    for (uint32_t to = 0; to < RANKS; to++) {
+        uint32_t via = unit_random(seed) % RANKS;
+        lb_hop hop = unit_random(seed) % 2 ? circuit_to(via) : (lb_hop){.via = via};
+        routes[to] = (lb_route){to, hop.via, hop.local, hop.remote};
+    }
+    lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = RANKS, .routes = routes});
+}
+
+static void everything_arrives_once_and_in_order_whatever_happens(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int step = 0; step < 200000; step++, now += 10 * LB_MILLISECOND) {
+        uint32_t a = unit_random(&seed) % RANKS;
+        uint32_t b = (a + 1 + unit_random(&seed) % (RANKS - 1)) % RANKS;
+        uint64_t dice = unit_random(&seed) % 1000;
+        if (dice < 3)
+            scramble_table(a, &seed);
+        else if (dice < 8)
+            fail_circuit(a, b);
+        else if (dice < 50)
+            originate(a, b);
+        else
+            carry_one(a, b, (int)dice % 2);
+    }
+    settle();
+    for (uint32_t a = 0; a < RANKS; a++) {
+        assert_true(lb_relay_count(nodes[a].relay).resent_bytes > 0);
+        for (uint32_t b = 0; b < RANKS; b++) {
+            assert_int_equal(nodes[b].delivered[a], nodes[a].originated[b]);
+            assert_int_equal(nodes[a].receipts[b].arrived, nodes[a].originated[b] * FRAME_SIZE);
+        }
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, create, destroy)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_frame_crosses_two_circuits_and_is_acknowledged),
+        TEST(a_failed_circuit_is_avoided_for_a_while_and_loses_nothing),
+        TEST(a_frame_escapes_tables_that_form_a_circle),
+        TEST(a_damaged_frame_is_refused_at_its_destination),
+        TEST(everything_arrives_once_and_in_order_whatever_happens),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

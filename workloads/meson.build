@@ -7,6 +7,8 @@ workload_args = ['-ffp-contract=off']
 workload_core = declare_dependency(
   link_with: static_library(
     'workload_core',
+    'multigrid/operators.c',
+    'pingpong/payload.c',
     'poisson/jacobi.c',
     'shared/block.c',
     'shared/options.c',
@@ -31,6 +33,8 @@ workload_job = static_library(
 )
 
 foreach name, sources : {
+  'multigrid': ['multigrid/charges.c', 'multigrid/cycle.c', 'multigrid/main.c'],
+  'pingpong': ['pingpong/main.c', 'pingpong/rally.c'],
   'poisson': ['poisson/checkpoint.c', 'poisson/main.c'],
 }
   executable(

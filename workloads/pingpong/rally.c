@@ -1,0 +1,165 @@
+#include "workloads/pingpong/rally.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "workloads/shared/job.h"
+#include "workloads/shared/mix.h"
+
+enum {
+    BATCH_BYTES = 16 << 20, /* each way */
+    BATCH_TRIPS = 4096,
+    UNRECEIVED = 0xa5, /* not zero, which is a payload */
+    FIRST_NAP_NS = 50 * 1000,
+    LAST_NAP_NS = 10 * 1000 * 1000,
+};
+
+enum {
+    DATA_TAG,
+    CUE_TAG
+};
+
+/* Round trips that run back to back, with their data made before and checked after. */
+typedef struct {
+    size_t size, trips;
+    char *outgoing, *incoming, *expected;
+    MPI_Status *statuses;
+    double *stamps; /* trips + 1 */
+} batch;
+
+void lb_rally_rest(MPI_Comm ranks)
+{
+    MPI_Request barrier;
+    MPI_Ibarrier(ranks, &barrier);
+    struct timespec nap = {.tv_nsec = FIRST_NAP_NS};
+    for (;;) {
+        int over;
+        MPI_Test(&barrier, &over, MPI_STATUS_IGNORE);
+        if (over)
+            return;
+        nanosleep(&nap, NULL);
+        if (2 * nap.tv_nsec <= LAST_NAP_NS)
+            nap.tv_nsec *= 2;
+    }
+}
+
+static size_t batch_room(size_t size)
+{
+    if (size >= BATCH_BYTES)
+        return 1;
+    return size * BATCH_TRIPS <= BATCH_BYTES ? BATCH_TRIPS : BATCH_BYTES / size;
+}
+
+size_t lb_rally_bytes(size_t size)
+{
+    return (2 * batch_room(size) + 1) * size;
+}
+
+static void generate(const lb_rally *rally, int sender, size_t trip, char *buffer, size_t size)
+{
+    uint64_t key = lb_mix_in(lb_mix_in(rally->seed, sender), rally->trips + trip);
+    lb_payload_fill(rally->payload, key, buffer, size);
+}
+
+static void prepare(const lb_rally *rally, batch *set)
+{
+    for (size_t trip = 0; trip < set->trips; trip++)
+        generate(rally, lb_job_rank(), trip, set->outgoing + trip * set->size, set->size);
+    memset(set->incoming, UNRECEIVED, set->trips * set->size);
+}
+
+static void send_trip(const lb_rally *rally, const batch *set, size_t trip)
+{
+    MPI_Send(set->outgoing + trip * set->size, (int)set->size, MPI_BYTE, rally->peer, DATA_TAG,
+             MPI_COMM_WORLD);
+}
+
+static void receive_trip(const lb_rally *rally, batch *set, size_t trip)
+{
+    MPI_Recv(set->incoming + trip * set->size, (int)set->size, MPI_BYTE, rally->peer, DATA_TAG,
+             MPI_COMM_WORLD, &set->statuses[trip]);
+}
+
+static void serve(const lb_rally *rally, batch *set)
+{
+    MPI_Recv(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    set->stamps[0] = MPI_Wtime();
+    for (size_t trip = 0; trip < set->trips; trip++) {
+        send_trip(rally, set, trip);
+        receive_trip(rally, set, trip);
+        set->stamps[trip + 1] = MPI_Wtime();
+    }
+    MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
+}
+
+/* The cues keep this rank inside MPI from before the first message until its last reply is in. */
+static void reply(const lb_rally *rally, batch *set)
+{
+    MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
+    for (size_t trip = 0; trip < set->trips; trip++) {
+        receive_trip(rally, set, trip);
+        send_trip(rally, set, trip);
+    }
+    MPI_Recv(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void inspect(lb_rally *rally, batch *set, size_t trip)
+{
+    const char *received = set->incoming + trip * set->size;
+    int length;
+    MPI_Get_count(&set->statuses[trip], MPI_BYTE, &length);
+    generate(rally, rally->peer, trip, set->expected, set->size);
+    if ((size_t)length == set->size && memcmp(received, set->expected, set->size) == 0)
+        return;
+    int byte = 0;
+    while (byte < length && received[byte] == set->expected[byte])
+        byte++;
+    snprintf(rally->fault, sizeof rally->fault,
+             "message %" PRIu64 " from rank %d to rank %d is wrong from byte %d of %zu",
+             rally->trips + trip + 1, rally->peer, lb_job_rank(), byte, set->size);
+}
+
+/* No player makes or checks data while any pair is timed. Gives the slowest pair's seconds. */
+static double play_batch(lb_rally *rally, batch *set)
+{
+    prepare(rally, set);
+    lb_rally_rest(rally->players);
+    MPI_Barrier(rally->players); /* resting ranks wake at different times */
+    (rally->serves ? serve : reply)(rally, set);
+    lb_rally_rest(rally->players);
+
+    double seconds = rally->serves ? set->stamps[set->trips] - set->stamps[0] : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, rally->players);
+    for (size_t trip = 0; trip < set->trips && !rally->fault[0]; trip++)
+        inspect(rally, set, trip);
+    rally->trips += set->trips;
+    return seconds;
+}
+
+double lb_rally_play(lb_rally *rally, size_t size, size_t count, double *round_trips)
+{
+    size_t room = count < batch_room(size) ? count : batch_room(size);
+    batch set = {
+        .size = size,
+        .outgoing = lb_job_allocate(room * size),
+        .incoming = lb_job_allocate(room * size),
+        .expected = lb_job_allocate(size),
+        .statuses = lb_job_allocate(room * sizeof(MPI_Status)),
+        .stamps = lb_job_allocate((room + 1) * sizeof(double)),
+    };
+    double seconds = 0;
+    for (size_t done = 0; done < count; done += set.trips) {
+        set.trips = count - done < room ? count - done : room;
+        seconds += play_batch(rally, &set);
+        for (size_t trip = 0; round_trips && trip < set.trips; trip++)
+            round_trips[done + trip] = set.stamps[trip + 1] - set.stamps[trip];
+    }
+    free(set.outgoing);
+    free(set.incoming);
+    free(set.expected);
+    free(set.statuses);
+    free(set.stamps);
+    return seconds;
+}

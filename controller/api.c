@@ -1,0 +1,299 @@
+#include "controller/api.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "common/memory.h"
+#include "controller/client.h"
+#include "controller/loop.h"
+#include "controller/state.h"
+#include "controller/subscription.h"
+
+typedef enum {
+    NOTHING,
+    CIRCUIT_UP,
+    CIRCUIT_DOWN,
+    COUNTERS,
+} awaited;
+
+typedef struct caller {
+    LIST_ENTRY(caller) others;
+    lb_network *network;
+    lb_client *client;
+    awaited awaits;
+    uint64_t ticket;       /* the circuit's id, or the round of counters */
+    struct event *overdue; /* for counters; circuits have deadlines of their own */
+    lb_subscription *subscription;
+    bool behind; /* its table may have changed */
+} caller;
+
+struct lb_api {
+    struct event_base *base;
+    lb_network *network;
+    lb_listener *listener;
+    LIST_HEAD(, caller) callers;
+};
+
+static void reply(caller *to, json_t *message, const lb_error *error)
+{
+    to->awaits = NOTHING;
+    event_del(to->overdue);
+    if (message)
+        lb_client_reply(to->client, message);
+    else
+        lb_client_refuse(to->client, error);
+}
+
+static json_t *switch_status(const lb_network *network, uint32_t node)
+{
+    const lb_reconciler *table = lb_fabric_table(network->fabric, node);
+    const lb_progress *progress = lb_reconciler_progress(table);
+    return json_pack("{ss sb sb ss*}", "name", network->topology->nodes[node].name, "connected",
+                     lb_fabric_connected(network->fabric, node), "programmed",
+                     lb_reconciler_done(table), "error",
+                     progress->refused > progress->confirmed ? progress->refusal.text : NULL);
+}
+
+static bool op_status(caller *from, const json_t *request, lb_error *error)
+{
+    (void)request;
+    const lb_network *network = from->network;
+    const lb_circuit_table *table = &network->circuits;
+    bool ready = true;
+    json_t *switches = json_array();
+    for (uint32_t node = network->topology->host_count; node < network->topology->node_count;
+         node++) {
+        ready &= lb_reconciler_done(lb_fabric_table(network->fabric, node));
+        json_array_append_new(switches, switch_status(network, node));
+    }
+    for (size_t i = 0; i < table->count; i++)
+        ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
+    reply(from,
+          json_pack("{sb sb so sI sI}", "ok", true, "ready", ready, "switches", switches,
+                    "circuits", (json_int_t)table->count, "budget", (json_int_t)table->budget),
+          error);
+    return true;
+}
+
+static bool read_host(const caller *from, const json_t *request, const char *key, uint32_t *host,
+                      lb_error *error)
+{
+    const char *name = json_string_value(json_object_get(request, key));
+    if (!name)
+        return lb_refuse(error, "\"%s\" must be a host's name, such as \"h0\"", key);
+    return lb_topology_host(from->network->topology, name, host, error);
+}
+
+static bool change_circuit(caller *from, const json_t *request, awaited goal, lb_error *error)
+{
+    lb_host_pair pair;
+    if (!read_host(from, request, "a", &pair.a, error) ||
+        !read_host(from, request, "b", &pair.b, error))
+        return false;
+    from->ticket = goal == CIRCUIT_UP ? lb_network_add_circuit(from->network, pair, error)
+                                      : lb_network_delete_circuit(from->network, pair, error);
+    from->awaits = goal;
+    return from->ticket != 0;
+}
+
+static bool op_circuit_add(caller *from, const json_t *request, lb_error *error)
+{
+    return change_circuit(from, request, CIRCUIT_UP, error);
+}
+
+static bool op_circuit_del(caller *from, const json_t *request, lb_error *error)
+{
+    return change_circuit(from, request, CIRCUIT_DOWN, error);
+}
+
+static bool op_circuit_list(caller *from, const json_t *request, lb_error *error)
+{
+    (void)request;
+    const lb_circuit_table *table = &from->network->circuits;
+    reply(from,
+          json_pack("{sb sI so}", "ok", true, "budget", (json_int_t)table->budget, "circuits",
+                    lb_state_circuits(table)),
+          error);
+    return true;
+}
+
+static bool op_counters(caller *from, const json_t *request, lb_error *error)
+{
+    (void)request, (void)error;
+    from->ticket = lb_fabric_read_counters(from->network->fabric);
+    from->awaits = COUNTERS;
+    lb_timer_set(from->overdue, lb_now() + LB_SWITCH_PATIENCE);
+    return true;
+}
+
+static bool op_routes(caller *from, const json_t *request, lb_error *error)
+{
+    lb_subscription *subscription = lb_subscription_new(from->network->topology, request, error);
+    if (!subscription)
+        return false;
+    lb_subscription_free(from->subscription);
+    from->subscription = subscription;
+    reply(from, lb_subscription_update(subscription, from->network->forwarding), error);
+    return true;
+}
+
+/* An operation replies, or says what its caller awaits, or fails. */
+typedef struct {
+    const char *name;
+    bool (*run)(caller *from, const json_t *request, lb_error *error);
+    size_t arguments;
+    const char *usage;
+} operation;
+
+static const operation operations[] = {
+    {"status", op_status, 0, "nothing"},
+    {"circuit-add", op_circuit_add, 2, "\"a\" and \"b\""},
+    {"circuit-del", op_circuit_del, 2, "\"a\" and \"b\""},
+    {"circuit-list", op_circuit_list, 0, "nothing"},
+    {"counters", op_counters, 0, "nothing"},
+    {"routes", op_routes, 2, "\"rank\" and \"hosts\""},
+};
+
+static bool dispatch(caller *from, const json_t *request, lb_error *error)
+{
+    const char *name = json_string_value(json_object_get(request, "op"));
+    for (size_t i = 0; name && i < LB_COUNT(operations); i++) {
+        const operation *op = &operations[i];
+        if (strcmp(op->name, name) != 0)
+            continue;
+        if (json_object_size(request) != op->arguments + 1)
+            return lb_refuse(error, "%s takes %s beside \"op\"", op->name, op->usage);
+        return op->run(from, request, error);
+    }
+    lb_refuse(error, "a request is an object whose \"op\" is one of");
+    for (size_t i = 0; i < LB_COUNT(operations); i++)
+        lb_refuse(error, "%s%s %s", error->text, i ? "," : "", operations[i].name);
+    return false;
+}
+
+static void on_request(void *context, json_t *request)
+{
+    lb_error error;
+    if (!dispatch(context, request, &error))
+        reply(context, NULL, &error);
+}
+
+/* A rank that is not reading misses the tables in between, and gets the newest when it does. */
+static void catch_up(void *context)
+{
+    caller *rank = context;
+    if (!rank->behind || !lb_client_has_room(rank->client))
+        return;
+    rank->behind = false;
+    json_t *table = lb_subscription_update(rank->subscription, rank->network->forwarding);
+    if (table)
+        lb_client_push(rank->client, table);
+}
+
+static void on_routes_changed(void *context)
+{
+    lb_api *api = context;
+    caller *each;
+    LIST_FOREACH (each, &api->callers, others) {
+        each->behind = each->subscription != NULL;
+        catch_up(each);
+    }
+}
+
+static void tell_outcome(caller *to, const lb_circuit_outcome *outcome)
+{
+    if (to->awaits == CIRCUIT_DOWN) {
+        reply(to, outcome->kind == LB_CIRCUIT_WENT_DOWN ? json_pack("{sb}", "ok", true) : NULL,
+              &outcome->error);
+    } else if (outcome->kind == LB_CIRCUIT_CAME_UP) {
+        json_t *circuit = lb_state_circuit(to->network->topology, &outcome->circuit);
+        reply(to, json_pack("{sb so}", "ok", true, "circuit", circuit), NULL);
+    } else if (outcome->kind == LB_CIRCUIT_NOT_ADDED) {
+        reply(to, NULL, &outcome->error);
+    } else if (outcome->kind == LB_CIRCUIT_WENT_DOWN) {
+        reply(to, NULL, &(lb_error){.text = "the circuit was deleted before it came up"});
+    }
+}
+
+static void on_circuit_settled(void *context, const lb_circuit_outcome *outcome)
+{
+    lb_api *api = context;
+    caller *each;
+    LIST_FOREACH (each, &api->callers, others)
+        if ((each->awaits == CIRCUIT_UP || each->awaits == CIRCUIT_DOWN) &&
+            each->ticket == outcome->circuit.id)
+            tell_outcome(each, outcome);
+}
+
+static void tell_counters(caller *to, bool overdue)
+{
+    const lb_network *network = to->network;
+    uint32_t node = lb_counters_awaited(network->counters, to->ticket);
+    lb_error error;
+    if (node == LB_NO_NODE) {
+        json_t *links = lb_counters_links(network->counters, &error);
+        reply(to, links ? json_pack("{sb so}", "ok", true, "links", links) : NULL, &error);
+    } else if (overdue) {
+        lb_fail(&error,
+                "cannot read the counters: switch %s did not answer within %d s; "
+                "see `lambdabed status`, and try again",
+                network->topology->nodes[node].name, (int)(LB_SWITCH_PATIENCE / LB_SECOND));
+        reply(to, NULL, &error);
+    }
+}
+
+static void on_switch_answered(void *context)
+{
+    lb_api *api = context;
+    caller *each;
+    LIST_FOREACH (each, &api->callers, others)
+        if (each->awaits == COUNTERS)
+            tell_counters(each, false);
+}
+
+static void on_overdue(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    tell_counters(context, true);
+}
+
+static void dismiss(void *context)
+{
+    caller *gone = context;
+    LIST_REMOVE(gone, others);
+    lb_subscription_free(gone->subscription);
+    lb_client_free(gone->client);
+    event_free(gone->overdue);
+    free(gone);
+}
+
+static void on_accepted(void *context, int fd)
+{
+    static const lb_client_handlers handlers = {on_request, catch_up, dismiss};
+    lb_api *api = context;
+    caller *newcomer = lb_malloc(sizeof *newcomer);
+    *newcomer = (caller){.network = api->network,
+                         .client = lb_client_new(api->base, fd, &handlers, newcomer),
+                         .overdue = evtimer_new(api->base, on_overdue, newcomer)};
+    LIST_INSERT_HEAD(&api->callers, newcomer, others);
+}
+
+lb_api *lb_api_new(struct event_base *base, int fd, lb_network *network)
+{
+    lb_api *api = lb_malloc(sizeof *api);
+    *api = (lb_api){
+        .base = base, .network = network, .listener = lb_listener_new(base, fd, on_accepted, api)};
+    network->observer =
+        (lb_network_observer){on_routes_changed, on_circuit_settled, on_switch_answered, api};
+    return api;
+}
+
+void lb_api_free(lb_api *api)
+{
+    for (caller *next, *each = LIST_FIRST(&api->callers); each; each = next) {
+        next = LIST_NEXT(each, others);
+        dismiss(each);
+    }
+    lb_listener_free(api->listener);
+    free(api);
+}

@@ -1,0 +1,24 @@
+/* Forwarding tables for ranks, from the paths among their job's hosts. Pure. */
+#pragma once
+
+#include "common/routes.h"
+#include "controller/circuits.h"
+
+/* A rank, and where its job runs. */
+typedef struct {
+    uint32_t rank;
+    uint32_t ranks;
+    uint32_t *hosts; /* of each rank */
+} lb_placement;
+
+/* Keeps the paths of recent jobs, so that only the first of a job's ranks pays for them. */
+typedef struct lb_forwarding lb_forwarding;
+
+lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
+void lb_forwarding_free(lb_forwarding *forwarding);
+
+/* Call it when the set of circuits that are up has changed. */
+void lb_forwarding_forget(lb_forwarding *forwarding);
+
+/* Entries are in the order of their destinations. Release the table with lb_routes_clear. */
+lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement);

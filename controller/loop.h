@@ -1,0 +1,41 @@
+/* What the controller adds to libevent: timers by lb_time, listeners, and buffered streams. */
+#pragma once
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <stdbool.h>
+
+#include "common/clock.h"
+
+/* Has the timer's callback run at the deadline: soon for one that has passed, not for LB_NEVER. */
+void lb_timer_set(struct event *timer, lb_time deadline);
+
+typedef struct lb_listener lb_listener;
+
+/* Takes over a listening socket, and hands each connection to `accepted`. */
+lb_listener *lb_listener_new(struct event_base *base, int fd, void (*accepted)(void *, int fd),
+                             void *context);
+void lb_listener_free(lb_listener *listener);
+
+/* Unlike a bufferevent it writes when told to, so that writes to different sockets have an order.
+ */
+typedef struct {
+    struct evbuffer *input, *output;
+    bool ended;  /* the other side will send no more */
+    bool broken; /* and takes no more; output is thrown away */
+
+    size_t input_limit;
+    struct event *readable, *writable, *timer;
+    void (*serve)(void *);
+    void *context;
+} lb_stream;
+
+/* Takes over the socket. `serve` runs from the loop after each read and delayed write, and when
+ * woken; it may free the stream. Reading rests while the input holds `input_limit` bytes. */
+lb_stream *lb_stream_new(struct event_base *base, int fd, size_t input_limit, void (*serve)(void *),
+                         void *context);
+void lb_stream_free(lb_stream *stream);
+
+/* Writes what the socket takes now, and the rest later. Call it after changing either buffer. */
+void lb_stream_flush(lb_stream *stream);
+void lb_stream_wake(lb_stream *stream, lb_time deadline);

@@ -1,0 +1,158 @@
+/* lambdabed-controller: the OpenFlow controller of one cluster. The testbed starts it. */
+#include <getopt.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/units.h"
+#include "controller/api.h"
+
+#define USAGE                                                                                      \
+    "usage: lambdabed-controller --topology FILE --state FILE --openflow-fd N --control-fd N "     \
+    "[--circuits N] [--plan none|static]"
+
+enum {
+    TOPOLOGY,
+    STATE,
+    OPENFLOW_FD,
+    CONTROL_FD,
+    REQUIRED_OPTIONS,
+    CIRCUITS = REQUIRED_OPTIONS,
+    PLAN,
+    OPTIONS,
+};
+
+static const struct option options[OPTIONS + 1] = {
+    [TOPOLOGY] = {"topology", required_argument, NULL, TOPOLOGY},
+    [STATE] = {"state", required_argument, NULL, STATE},
+    [OPENFLOW_FD] = {"openflow-fd", required_argument, NULL, OPENFLOW_FD},
+    [CONTROL_FD] = {"control-fd", required_argument, NULL, CONTROL_FD},
+    [CIRCUITS] = {"circuits", required_argument, NULL, CIRCUITS},
+    [PLAN] = {"plan", required_argument, NULL, PLAN},
+};
+
+static bool read_options(int argc, char **argv, const char **values, lb_error *error)
+{
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option >= OPTIONS)
+            return lb_refuse(error, USAGE);
+        values[option] = optarg;
+    }
+    for (size_t i = 0; i < REQUIRED_OPTIONS; i++)
+        if (!values[i])
+            return lb_refuse(error, "--%s is missing; " USAGE, options[i].name);
+    return optind == argc || lb_refuse(error, USAGE);
+}
+
+static bool read_number(const char *const *values, size_t option, uint32_t *number, lb_error *error)
+{
+    return lb_parse_count(values[option], 0, INT32_MAX, number, error) ||
+           lb_refuse(error, "--%s: %s", options[option].name, error->text);
+}
+
+static bool read_socket(const char *const *values, size_t option, int *fd, lb_error *error)
+{
+    int listening = 0;
+    socklen_t size = sizeof listening;
+    uint32_t number = 0;
+    if (!read_number(values, option, &number, error))
+        return false;
+    *fd = (int)number;
+    if (getsockopt(*fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) != 0 || !listening)
+        return lb_refuse(error, "--%s %d is not a listening socket", options[option].name, *fd);
+    return true;
+}
+
+static bool read_settings(const char *const *values, lb_network_settings *settings, lb_error *error)
+{
+    const lb_topology *topology = settings->topology;
+    settings->budget = topology->optical.circuits;
+    if (values[CIRCUITS] && !read_number(values, CIRCUITS, &settings->budget, error))
+        return false;
+    if (settings->budget > 0 && topology->optical.node == LB_NO_NODE)
+        return lb_refuse(error, "%s has no optical network; leave out --circuits", topology->name);
+    settings->state_path = values[STATE];
+    settings->standing = !values[PLAN] || strcmp(values[PLAN], "static") == 0;
+    if (!settings->standing && strcmp(values[PLAN], "none") != 0)
+        return lb_refuse(error, "--plan is none or static");
+    return read_socket(values, OPENFLOW_FD, &settings->openflow_fd, error);
+}
+
+/* Every rank keeps a connection. */
+static void allow_many_clients(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static struct event_base *new_precise_loop(void)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME |
+                                      EVENT_BASE_FLAG_IGNORE_ENV);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
+static void on_terminate(evutil_socket_t number, short what, void *base)
+{
+    (void)number, (void)what;
+    event_base_loopbreak(base);
+}
+
+static bool serve(struct event_base *base, const lb_network_settings *settings, int control_fd,
+                  lb_error *error)
+{
+    lb_network *network = lb_network_new(base, settings, error);
+    if (!network)
+        return false;
+    lb_api *api = lb_api_new(base, control_fd, network);
+    bool served = event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed");
+    lb_api_free(api);
+    lb_network_free(network);
+    return served;
+}
+
+static bool run(const lb_topology *topology, const char *const *values, lb_error *error)
+{
+    lb_network_settings settings = {.topology = topology};
+    int control_fd = -1;
+    if (!read_settings(values, &settings, error) ||
+        !read_socket(values, CONTROL_FD, &control_fd, error))
+        return false;
+    allow_many_clients();
+    signal(SIGPIPE, SIG_IGN);
+    struct event_base *base = new_precise_loop();
+    if (!base)
+        return lb_fail(error, "cannot make an event loop");
+    struct event *terminate = evsignal_new(base, SIGTERM, on_terminate, base);
+    event_add(terminate, NULL);
+    bool served = serve(base, &settings, control_fd, error);
+    event_free(terminate);
+    event_base_free(base);
+    return served;
+}
+
+int main(int argc, char **argv)
+{
+    const char *values[OPTIONS] = {0};
+    lb_error error;
+    lb_topology *topology = read_options(argc, argv, values, &error)
+                                ? lb_topology_load(values[TOPOLOGY], &error)
+                                : NULL;
+    bool served = topology && run(topology, values, &error);
+    if (topology)
+        lb_topology_free(topology);
+    if (served)
+        return 0;
+    lb_log("%s", error.text);
+    return error.bad_input ? 2 : 1;
+}

@@ -1,0 +1,45 @@
+/* The network under control: keeps the circuit table, the state file, the forwarding tables and the
+ * switches in step. A change reaches them in that order, and only then whoever asked for it. */
+#pragma once
+
+#include "controller/circuits.h"
+#include "controller/fabric.h"
+#include "controller/forwarding.h"
+
+typedef struct {
+    const lb_topology *topology;
+    const char *state_path;
+    uint32_t budget;
+    bool standing; /* without a state file, begin with the topology's standing circuits */
+    int openflow_fd;
+} lb_network_settings;
+
+typedef struct {
+    void (*routes_changed)(void *context);
+    void (*circuit_settled)(void *context, const lb_circuit_outcome *outcome);
+    void (*switch_answered)(void *context);
+    void *context;
+} lb_network_observer;
+
+/* Others may read the circuits and use the parts. Set the observer before the loop runs. */
+typedef struct {
+    const lb_topology *topology;
+    lb_circuit_table circuits;
+    lb_forwarding *forwarding;
+    lb_counters *counters;
+    lb_fabric *fabric;
+    lb_network_observer observer;
+
+    const char *state_path;
+    uint64_t programmed; /* the revision of the circuits that the fabric has */
+    struct event *news, *timer;
+} lb_network;
+
+lb_network *lb_network_new(struct event_base *base, const lb_network_settings *settings,
+                           lb_error *error);
+void lb_network_free(lb_network *network);
+
+/* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has
+ * changed. */
+uint64_t lb_network_add_circuit(lb_network *network, lb_host_pair pair, lb_error *error);
+uint64_t lb_network_delete_circuit(lb_network *network, lb_host_pair pair, lb_error *error);

@@ -1,0 +1,24 @@
+/* Numbers from the OpenFlow Switch Specification 1.3 that the encoder and the decoder share. */
+#pragma once
+
+#include <stddef.h>
+
+#define OF_HELLO_VERSION_BITMAP 1
+#define OF_MATCH_OXM 1
+#define OF_INSTRUCTION_APPLY_ACTIONS 4
+#define OF_ACTION_OUTPUT 0
+#define OF_OUTPUT_ACTION_SIZE 16
+#define OF_OUTPUT_INSTRUCTION_SIZE 24 /* "apply actions", with one output action */
+#define OF_ETHERTYPE_IPV4 0x0800
+
+/* Headers of match fields: class, field, whether there is a mask, and the length of the value. */
+#define OXM_IN_PORT 0x80000004U
+#define OXM_ETH_TYPE 0x80000a02U
+#define OXM_IPV4_DST 0x80001804U
+#define OXM_IPV4_DST_MASKED 0x80001908U
+
+/* The padding that follows a structure of this size. */
+static inline size_t lb_of_padding(size_t size)
+{
+    return (8 - size % 8) % 8;
+}

@@ -1,0 +1,16 @@
+/* Circuits as JSON: for clients, and in the state file, from which a restarted controller goes on.
+ */
+#pragma once
+
+#include "controller/circuits.h"
+
+/* {"hosts", "ports", "addresses", "state", "origin"}, and an array of those. */
+json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit);
+json_t *lb_state_circuits(const lb_circuit_table *table);
+
+/* Replaces the file in one step: a controller that is killed leaves the old or the new one. */
+bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error);
+
+/* Fills an empty table. Where there is no file, it succeeds with *found false. */
+bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,
+                   lb_error *error);

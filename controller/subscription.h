@@ -1,0 +1,16 @@
+/* A rank's standing request for its forwarding table, and the table that it was last sent. */
+#pragma once
+
+#include "controller/forwarding.h"
+
+#define LB_MAX_RANKS 16384
+
+typedef struct lb_subscription lb_subscription;
+
+/* Reads the request of common/routes.h. */
+lb_subscription *lb_subscription_new(const lb_topology *topology, const json_t *request,
+                                     lb_error *error);
+void lb_subscription_free(lb_subscription *subscription);
+
+/* The message with the present table, or NULL if that is the one that it last returned. */
+json_t *lb_subscription_update(lb_subscription *subscription, lb_forwarding *forwarding);

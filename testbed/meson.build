@@ -1,0 +1,89 @@
+mnl = dependency('libmnl')
+
+# Setting Open MPI's search paths replaces its defaults, so they have to be named again.
+ompi_info = find_program('ompi_info')
+ompi_paths = {}
+foreach name : ['pkglibdir', 'sysconfdir']
+  answer = run_command(ompi_info, '--parsable', '--path', name, check: true).stdout()
+  ompi_paths += {name: answer.split('\n')[0].split(':')[2]}
+endforeach
+ompi_version = run_command(ompi_info, '--version', check: true).stdout().split(' v')[1].split('.')
+
+testbed_args = [
+  '-DLB_PRIVATE_DIR="@0@"'.format(private_dir),
+  '-DLB_DATA_DIR="@0@"'.format(data_dir),
+  '-DLB_OPENMPI_COMPONENTS="@0@"'.format(ompi_paths['pkglibdir']),
+  '-DLB_OPENMPI_CONFIGURATION="@0@"'.format(ompi_paths['sysconfdir']),
+  '-DLB_OPENMPI_SERIES="@0@.@1@"'.format(ompi_version[0], ompi_version[1]),
+]
+
+testbed_lib = static_library(
+  'testbed',
+  'checks.c',
+  'cli/options.c',
+  'cluster.c',
+  'command.c',
+  'files.c',
+  'init/daemons.c',
+  'init/init.c',
+  'init/interfaces.c',
+  'init/isolation.c',
+  'init/programs.c',
+  'init/restart.c',
+  'init/server.c',
+  'init/spawn.c',
+  'links.c',
+  'message.c',
+  'openmpi.c',
+  'process.c',
+  'report.c',
+  'signals.c',
+  'start.c',
+  'state.c',
+  'terminal.c',
+  'user.c',
+  'words.c',
+  c_args: testbed_args,
+  dependencies: [topologies, mnl],
+)
+testbed = declare_dependency(
+  link_with: testbed_lib,
+  compile_args: testbed_args,
+  dependencies: [topologies, mnl],
+)
+
+executable(
+  'lambdabed',
+  'cli/agent.c',
+  'cli/circuit.c',
+  'cli/counters.c',
+  'cli/doctor.c',
+  'cli/down.c',
+  'cli/exec.c',
+  'cli/main.c',
+  'cli/mpirun.c',
+  'cli/run.c',
+  'cli/shell.c',
+  'cli/spec.c',
+  'cli/status.c',
+  'cli/up.c',
+  'cli/validate.c',
+  dependencies: testbed,
+  install: true,
+)
+
+# It is loaded into a program that has no sanitizer's runtime.
+shared_module(
+  'switch-sockets',
+  'preload/sockets.c',
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)
+
+install_subdir(
+  'python',
+  install_dir: private_dir,
+  exclude_directories: ['__pycache__', 'driver/__pycache__'],
+)

@@ -1,0 +1,59 @@
+"""Fixtures for tests on the real stack. They use build/stage, or the tree at LAMBDABED_STAGE."""
+
+import os
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(scope="session")
+def lambdabed():
+    """lambdabed("validate", "star-2", status=0) returns the finished process."""
+    assert harness.COMMAND.exists(), f"{harness.COMMAND} is missing; run `make` first"
+    return harness.lambdabed
+
+
+@pytest.fixture(scope="session")
+def root():
+    if os.geteuid() != 0:
+        pytest.skip("starting a cluster needs root")
+
+
+@pytest.fixture
+def run(lambdabed, root, tmp_path):
+    """run("star-2", "--report", path, "--", "true") takes a shipped name or YAML text."""
+
+    def run_on(topology, *words, **options):
+        return lambdabed("run", harness.topology_argument(topology, tmp_path), *words, **options)
+
+    return run_on
+
+
+def _bring_up(folder):
+    clusters = []
+
+    def up_with(topology, *words, **options):
+        cluster = harness.Cluster()
+        clusters.append(cluster)
+        cluster.verb("up", harness.topology_argument(topology, folder), *words, **options)
+        return cluster
+
+    yield up_with
+    endings = [cluster.verb("down", status=None) for cluster in clusters]
+    assert [ending.stderr for ending in endings if ending.returncode != 0] == []
+
+
+@pytest.fixture
+def up(lambdabed, root, tmp_path):
+    """up("star-2", "--plan", "none") gives a harness.Cluster, from a shipped name or YAML text.
+
+    It is taken down after the test.
+    """
+    yield from _bring_up(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def up_for_module(lambdabed, root, tmp_path_factory):
+    """The same, for a fixture that a whole file's tests share."""
+    yield from _bring_up(tmp_path_factory.mktemp("topologies"))

@@ -1,0 +1,115 @@
+"""Drives the installed command, as a user would. conftest.py offers it as fixtures."""
+
+import json
+import os
+import secrets
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+STAGE = Path(os.environ.get("LAMBDABED_STAGE", ROOT / "build" / "stage"))
+COMMAND = STAGE / "bin" / "lambdabed"
+PYTHON = "/usr/bin/python3"
+PATIENCE = 120  # seconds; only a hang takes this long
+
+
+def unique_name():
+    """Other clusters may be running on the machine."""
+    return f"test-{secrets.token_hex(5)}"
+
+
+def environment(changes=None):
+    """Ours, but for what would choose a cluster or a user."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("SUDO_", "LAMBDABED_"))}
+    return kept | (changes or {})
+
+
+def words_of(*words):
+    return [word if isinstance(word, bytes) else str(word) for word in words]
+
+
+def call(*words, status=0, env=None, **options):
+    """Runs any program to its end, and insists on the exit status unless that is None.
+
+    `env` holds changes to the environment. Other options go to subprocess.run.
+    """
+    options = {"text": True, "timeout": PATIENCE, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(words_of(*words), env=environment(env), capture_output=True, **options)
+    assert status is None or done.returncode == status, (
+        f"{done.args} exited with {done.returncode}, not {status}\n{done.stdout}\n{done.stderr}"
+    )
+    return done
+
+
+def lambdabed(*words, **options):
+    return call(COMMAND, *words, **options)
+
+
+def background(*words, env=None, **options):
+    """Starts lambdabed with its output on pipes, and returns the Popen."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        words_of(COMMAND, *words), env=environment(env), text=True, **(pipes | options)
+    )
+
+
+def wait_until(condition, what, seconds=30):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.05)
+    return value
+
+
+def topology_argument(topology, folder):
+    """A shipped name or a path as it is, and YAML text as the path of a new file."""
+    if ":" not in str(topology):
+        return topology
+    path = folder / f"{unique_name()}.yaml"
+    path.write_text(topology)
+    return path
+
+
+def bytes_by_kind(links):
+    """Adds up the links of a report or of `counters`: {"host": N, "uplink": N, ...}."""
+    totals = dict.fromkeys(["host", "uplink", "optical", "management"], 0)
+    for link in links:
+        totals[link["kind"]] += link["bytes"]
+    return totals
+
+
+class Cluster:
+    """A cluster under a name of its own. Its methods take the options of `call`."""
+
+    def __init__(self):
+        self.name = unique_name()
+
+    def verb(self, verb, *words, **options):
+        return lambdabed(verb, "--name", self.name, *words, **options)
+
+    def background(self, verb, *words, **options):
+        return background(verb, "--name", self.name, *words, **options)
+
+    def json(self, verb, *words, **options):
+        return json.loads(self.verb(verb, "--json", *words, **options).stdout)
+
+    def exec(self, host, *command, **options):
+        return self.verb("exec", host, "--", *command, **options)
+
+    def mpirun(self, *words, **options):
+        return self.verb("mpirun", *words, **options)
+
+    def status(self):
+        """What `status --json` prints, ready or not."""
+        return self.json("status", status=None)
+
+    def wait_until_ready(self):
+        wait_until(lambda: self.status()["ready"], f"{self.name} is ready")
+
+    def links(self):
+        """The live counters, by the link's name."""
+        return {link["name"]: link for link in self.json("counters")["links"]}

@@ -1,0 +1,31 @@
+#include "testbed/cli/verbs.h"
+#include "testbed/process.h"
+#include "testbed/report.h"
+
+static bool down(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    lb_cluster cluster;
+    bool absent = false;
+    if (!lb_cluster_connect(&cluster, arguments->options[LB_OPTION_NAME], &absent, error)) {
+        lb_state_sweep();
+        if (absent)
+            lb_complain(error);
+        return absent;
+    }
+    if (!lb_report_write_final(&cluster, error)) {
+        lb_complain(error);
+        *status = LB_EXIT_FAILURE;
+    }
+    bool gone = lb_cluster_stop(&cluster, error);
+    lb_cluster_close(&cluster);
+    return gone;
+}
+
+const lb_verb lb_verb_down = {
+    .name = "down",
+    .usage = "[OPTIONS]",
+    .summary = "Take a cluster down, with all that runs in it",
+    .example = "lambdabed down --name lab",
+    .options = LB_TAKES(NAME),
+    .act = down,
+};

@@ -1,0 +1,36 @@
+#include "testbed/cli/verbs.h"
+#include "testbed/cluster.h"
+#include "testbed/command.h"
+#include "testbed/openmpi.h"
+
+static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    lb_command command = {.relay = LB_RELAY_TERMINAL};
+    lb_user user;
+    if (!lb_arguments_timeout(arguments, &command.timeout, error) || !lb_user_calling(&user, error))
+        return false;
+    lb_cluster cluster;
+    bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error);
+    if (done) {
+        lb_signals signals = lb_signals_watch();
+        command.socket = cluster.socket;
+        command.signals = &signals;
+        lb_enter_environment(cluster.name, user);
+        done = lb_command_run(&command, arguments->operands[0], arguments->command, user, status,
+                              error);
+    }
+    lb_cluster_close(&cluster);
+    return done;
+}
+
+const lb_verb lb_verb_exec = {
+    .name = "exec",
+    .usage = "HOST [OPTIONS] -- COMMAND...",
+    .summary = "Run a command on a host, or on the head node, `head`",
+    .example = "lambdabed exec h0 -- ping -c 3 h1",
+    .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT),
+    .least_operands = 1,
+    .most_operands = 1,
+    .tail = LB_COMMAND_FOLLOWS,
+    .act = exec,
+};

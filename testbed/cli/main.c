@@ -1,0 +1,99 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/openmpi.h"
+#include "testbed/process.h"
+
+static const lb_verb *const verbs[] = {
+    &lb_verb_run,      &lb_verb_up,       &lb_verb_down,   &lb_verb_status,
+    &lb_verb_mpirun,   &lb_verb_exec,     &lb_verb_shell,  &lb_verb_circuit,
+    &lb_verb_counters, &lb_verb_validate, &lb_verb_doctor,
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: lambdabed VERB [ARGUMENTS...]\n\n"
+          "Runs MPI programs on an emulated cluster.\n\nVerbs:\n",
+          out);
+    for (size_t i = 0; i < LB_COUNT(verbs); i++)
+        fprintf(out, "  %-9s %s\n", verbs[i]->name, verbs[i]->summary);
+    fprintf(out,
+            "\nFILE is a path or the name of a shipped topology. `lambdabed VERB --help` tells "
+            "more,\nand `lambdabed --version` the version.\n\nExample:\n  %s\n",
+            lb_verb_run.example);
+}
+
+static const lb_verb *find_verb(const char *name, lb_error *error)
+{
+    lb_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < LB_COUNT(verbs); i++) {
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+        lb_suggestion_offer(&suggestion, verbs[i]->name);
+    }
+    if (suggestion.best)
+        lb_refuse(error, "there is no verb '%s'; did you mean '%s'?", LB_SHOWN(name),
+                  suggestion.best);
+    else
+        lb_refuse(error, "there is no verb '%s'; `lambdabed --help` lists them", LB_SHOWN(name));
+    return NULL;
+}
+
+static int perform(const lb_verb *verb, char **words)
+{
+    lb_error error;
+    lb_arguments arguments;
+    int status = 0;
+    bool done = lb_arguments_parse(verb, words, &arguments, &error);
+    if (done && arguments.options[LB_OPTION_HELP])
+        lb_verb_help(verb, stdout);
+    else if (done)
+        done = verb->act(&arguments, &status, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && done)
+        done = lb_fail(&error, "cannot write the output: %s", strerror(errno));
+    if (done)
+        return status;
+    lb_complain(&error);
+    if (verb->tail != LB_NO_COMMAND)
+        return LB_EXIT_OWN_FAILURE;
+    return error.bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
+}
+
+/* Or the first sockets that we open would be taken for input and output. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            _exit(LB_EXIT_OWN_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    if (strcmp(program_invocation_short_name, LB_AGENT_NAME) == 0)
+        return perform(&lb_verb_agent, argv + 1);
+    if (argc < 2) {
+        print_help(stderr);
+        return LB_EXIT_BAD_INPUT;
+    }
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("lambdabed " LB_VERSION) < 0;
+    bool wants_help =
+        !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    if (wants_help && argc == 2) {
+        print_help(stdout);
+        return 0;
+    }
+    lb_error error;
+    const lb_verb *verb = find_verb(argv[wants_help ? 2 : 1], &error);
+    if (!verb) {
+        lb_complain(&error);
+        return LB_EXIT_BAD_INPUT;
+    }
+    return perform(verb, wants_help ? (char *[]){"--help", NULL} : argv + 2);
+}

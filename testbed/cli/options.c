@@ -1,0 +1,153 @@
+#include "testbed/cli/options.h"
+
+#include <string.h>
+
+#include "common/suggest.h"
+#include "common/units.h"
+#include "testbed/files.h"
+
+#define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
+
+static const struct {
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *help;  /* NULL if this version does not honour it */
+} options[LB_OPTION_COUNT] = {
+    [LB_OPTION_NAME] = {"--name", "NAME", "the cluster's name"},
+    [LB_OPTION_REPORT] = {"--report", "OUT.json", "write times and bytes per link to this file"},
+    [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
+    [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
+    [LB_OPTION_PLAN] = {"--plan", "static|none", "set up the file's standing circuits, or none"},
+    [LB_OPTION_DILATION] = {"--dilation", "1", "time dilation; this version runs in real time"},
+    [LB_OPTION_FOREGROUND] = {"--foreground", NULL, "stay, and take the cluster down on a signal"},
+    [LB_OPTION_JSON] = {"--json", NULL, "print JSON"},
+    [LB_OPTION_HELP] = {"--help", NULL, "print this text"},
+    [LB_OPTION_TRAFFIC] = {"--traffic", "CSV", NULL},
+    [LB_OPTION_PROFILE] = {"--profile", "OUT.csv", NULL},
+    [LB_OPTION_PLAN_FILE] = {"--plan-file", "PLAN.json", NULL},
+    [LB_OPTION_STRICT] = {"--strict", NULL, NULL},
+};
+
+static bool takes(const lb_verb *verb, size_t option)
+{
+    return (verb->options | LB_TAKES(HELP)) & 1U << option;
+}
+
+/* LB_OPTION_COUNT if the word is none of the verb's. */
+static size_t find_option(const lb_verb *verb, const char *word)
+{
+    if (strcmp(word, "-h") == 0)
+        return LB_OPTION_HELP;
+    size_t length = strcspn(word, "=");
+    size_t option = 0;
+    while (option < LB_OPTION_COUNT &&
+           !(takes(verb, option) && strlen(options[option].name) == length &&
+             strncmp(options[option].name, word, length) == 0))
+        option++;
+    return option;
+}
+
+static bool refuse_unknown(const lb_verb *verb, const char *word, lb_error *error)
+{
+    lb_path typed = lb_path_of("%.*s", (int)strcspn(word, "="), word);
+    lb_suggestion suggestion = {.typed = typed.text};
+    for (size_t option = 0; option < LB_OPTION_COUNT; option++)
+        if (takes(verb, option) && options[option].help)
+            lb_suggestion_offer(&suggestion, options[option].name);
+    if (suggestion.best)
+        return lb_refuse(error, "%s has no option '%s'; did you mean '%s'?", verb->name,
+                         LB_SHOWN(word), suggestion.best);
+    return lb_refuse(error, "%s has no option '%s'; see `lambdabed %s --help`", verb->name,
+                     LB_SHOWN(word), verb->name);
+}
+
+/* Moves *words past the option and its value. */
+static bool take_option(size_t option, char ***words, lb_arguments *arguments, lb_error *error)
+{
+    const char *name = options[option].name;
+    const char *value = strchr(*(*words)++, '=');
+    if (!options[option].help)
+        return lb_refuse(error, "%s is not supported by this version; leave it out", name);
+    if (arguments->options[option])
+        return lb_refuse(error, "%s is given twice; keep one", name);
+    if (value && !options[option].value)
+        return lb_refuse(error, "%s takes no value", name);
+    if (value)
+        value++;
+    else if (options[option].value && **words && strncmp(**words, "--", 2) != 0)
+        value = *(*words)++;
+    if (options[option].value && (!value || !*value))
+        return lb_refuse(error, "%s needs a value: %s %s", name, name, options[option].value);
+    arguments->options[option] = value ? value : "";
+    return true;
+}
+
+static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_error *error)
+{
+    if (verb->tail == LB_NO_COMMAND && arguments->command)
+        return lb_refuse(error, "'%s' is one argument too many; usage: lambdabed %s %s",
+                         LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
+    if (arguments->operand_count < verb->least_operands ||
+        (verb->tail != LB_NO_COMMAND && !arguments->command))
+        return lb_refuse(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
+                         verb->usage);
+    return true;
+}
+
+bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *arguments, lb_error *error)
+{
+    *arguments = (lb_arguments){0};
+    bool options_ended = false;
+    while (*words && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
+        size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *words);
+        bool is_operand = arguments->operand_count < verb->most_operands &&
+                          !(options_ended && verb->tail != LB_NO_COMMAND);
+        if (option < LB_OPTION_COUNT) {
+            if (!take_option(option, &words, arguments, error))
+                return false;
+        } else if (!options_ended && strcmp(*words, "--") == 0) {
+            options_ended = true;
+            words++;
+        } else if (!options_ended && **words == '-' && verb->tail != LB_WORDS_FOLLOW) {
+            return refuse_unknown(verb, *words, error);
+        } else if (is_operand) {
+            arguments->operands[arguments->operand_count++] = *words++;
+        } else {
+            arguments->command = words;
+        }
+    }
+    return arguments->options[LB_OPTION_HELP] || check_counts(verb, arguments, error);
+}
+
+bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error)
+{
+    const char *text = arguments->options[LB_OPTION_TIMEOUT];
+    *timeout = 0;
+    if (!text)
+        return true;
+    bool bare = text[strspn(text, "0123456789.")] == '\0';
+    if (!lb_parse_duration(lb_path_of("%s%s", text, bare ? "s" : "").text, timeout, error))
+        return lb_refuse(error, "--timeout: %s", error->text);
+    return (*timeout > 0 && *timeout <= LONGEST_TIMEOUT) ||
+           lb_refuse(error, "--timeout must be above 0 and at most a year; leave it out for none");
+}
+
+void lb_verb_help(const lb_verb *verb, FILE *out)
+{
+    fprintf(out, "Usage: lambdabed %s %s\n\n%s.\n\nOptions:\n", verb->name, verb->usage,
+            verb->summary);
+    for (size_t option = 0; option < LB_OPTION_COUNT; option++) {
+        const char *value = options[option].value;
+        if (takes(verb, option) && options[option].help)
+            fprintf(out, "  %-20s %s\n",
+                    lb_path_of("%s %s", options[option].name, value ? value : "").text,
+                    options[option].help);
+    }
+    fprintf(out, "\nExample:\n  %s\n", verb->example);
+}
+
+void lb_print_json(const json_t *data)
+{
+    json_dumpf(data, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    putchar('\n');
+}

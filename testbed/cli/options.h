@@ -1,0 +1,65 @@
+/* The command line: verbs and options are rows of tables, which also make the help. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+
+typedef enum {
+    LB_OPTION_NAME,
+    LB_OPTION_REPORT,
+    LB_OPTION_TIMEOUT,
+    LB_OPTION_CIRCUITS,
+    LB_OPTION_PLAN,
+    LB_OPTION_DILATION,
+    LB_OPTION_FOREGROUND,
+    LB_OPTION_JSON,
+    LB_OPTION_HELP,
+    LB_OPTION_TRAFFIC,
+    LB_OPTION_PROFILE,
+    LB_OPTION_PLAN_FILE,
+    LB_OPTION_STRICT,
+    LB_OPTION_COUNT
+} lb_option;
+
+#define LB_TAKES(option) (1U << LB_OPTION_##option)
+#define LB_MAX_OPERANDS 3
+
+typedef struct {
+    const char *options[LB_OPTION_COUNT]; /* NULL if not given, and "" for one without a value */
+    const char *operands[LB_MAX_OPERANDS];
+    size_t operand_count;
+    char **command; /* the words after ours, or NULL */
+} lb_arguments;
+
+typedef enum {
+    LB_NO_COMMAND,
+    LB_COMMAND_FOLLOWS, /* after "--", or from the first word that is no option or operand */
+    LB_WORDS_FOLLOW,    /* from the first word that is not one of our options */
+} lb_tail;
+
+typedef struct {
+    const char *name;
+    const char *usage;
+    const char *summary;
+    const char *example;
+    unsigned options;
+    size_t least_operands, most_operands;
+    lb_tail tail;
+    /* *status starts as 0, and is the exit status unless the verb fails. */
+    bool (*act)(const lb_arguments *arguments, int *status, lb_error *error);
+} lb_verb;
+
+/* `words` are those after the verb. Once it meets --help, it checks no more. */
+bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *arguments,
+                        lb_error *error);
+
+/* --timeout, or 0 without it. */
+bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
+
+void lb_verb_help(const lb_verb *verb, FILE *out);
+
+/* Prints what --json asks for. */
+void lb_print_json(const json_t *data);

@@ -1,0 +1,62 @@
+#include <unistd.h>
+
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/command.h"
+#include "testbed/process.h"
+#include "testbed/report.h"
+#include "testbed/start.h"
+
+static bool run_command(const lb_cluster *cluster, const lb_command *command, lb_report *report,
+                        int *status, lb_error *error)
+{
+    bool in_foreground = tcgetpgrp(STDIN_FILENO) == getpgrp();
+    report->since = lb_now();
+    bool ended = lb_command_await(command, json_pack("{ss}", "op", "start"), status, error);
+    /* A shell in the cluster cannot hand the terminal back to a process group outside it. */
+    if (in_foreground && kill(-tcgetpgrp(STDIN_FILENO), 0) < 0)
+        tcsetpgrp(STDIN_FILENO, getpgrp());
+    report->exit_status = *status;
+    return ended && (!report->path || lb_report_write(cluster, report, error));
+}
+
+static bool run(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    /* Process ids repeat among containers that share the state folder; the time does not. */
+    lb_path name = lb_path_of("run-%d-%06llx", getpid(), (unsigned long long)lb_now() & 0xffffff);
+    lb_command command = {.shares_terminal = true};
+    lb_cluster_spec spec;
+    if (!lb_arguments_timeout(arguments, &command.timeout, error))
+        return false;
+    lb_topology *topology = lb_spec_from_arguments(arguments, name.text, &spec, error);
+    if (!topology)
+        return false;
+    lb_signals signals = lb_signals_watch();
+    spec.command = arguments->command;
+    spec.signal_mask = signals.usual_mask;
+    lb_started started;
+    bool done = lb_start(&spec, &signals, &started, error);
+    if (done) {
+        command.socket = started.cluster.socket;
+        command.signals = &signals;
+        lb_report report = {.path = arguments->options[LB_OPTION_REPORT], .writer = spec.owner};
+        done = run_command(&started.cluster, &command, &report, status, error);
+        lb_started_end(&started);
+    }
+    lb_topology_free(topology);
+    if (started.interrupted_by)
+        *status = LB_EXIT_SIGNAL + started.interrupted_by;
+    return done || started.interrupted_by;
+}
+
+const lb_verb lb_verb_run = {
+    .name = "run",
+    .usage = "FILE [OPTIONS] -- COMMAND...",
+    .summary = "Bring a cluster up, run a command on its head node, and take it down",
+    .example = "sudo lambdabed run hybrid-16 --report r.json -- mpirun -np 16 ./solver",
+    .options = LB_CLUSTER_OPTIONS | LB_TAKES(TIMEOUT),
+    .least_operands = 1,
+    .most_operands = 1,
+    .tail = LB_COMMAND_FOLLOWS,
+    .act = run,
+};

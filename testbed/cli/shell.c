@@ -1,0 +1,46 @@
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "testbed/cli/verbs.h"
+#include "testbed/cluster.h"
+#include "testbed/command.h"
+
+/* The driver answers as init answers "spawn", with Mininet's prompt as the command. */
+static bool attend(const lb_cluster *cluster, int *status, lb_error *error)
+{
+    int socket = lb_state_connect(cluster->name, LB_STATE_SHELL_SOCKET);
+    if (socket < 0)
+        return lb_fail(error, "cannot reach Mininet: %s; see %s/mininet.log", strerror(errno),
+                       lb_state_path(cluster->name, LB_STATE_LOGS).text);
+    struct termios usual;
+    bool has_terminal = tcgetattr(STDIN_FILENO, &usual) == 0;
+    lb_signals signals = lb_signals_watch();
+    lb_command command = {.socket = socket, .signals = &signals};
+    bool done = lb_command_run(&command, "", NULL, (lb_user){0}, status, error);
+    if (has_terminal)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &usual);
+    close(socket);
+    return done;
+}
+
+static bool shell(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    if (geteuid() != 0)
+        return lb_fail(error, "Mininet's prompt is a root shell, so it needs root; put sudo in "
+                              "front, or use `lambdabed exec HOST -- bash`");
+    lb_cluster cluster;
+    bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+                attend(&cluster, status, error);
+    lb_cluster_close(&cluster);
+    return done;
+}
+
+const lb_verb lb_verb_shell = {
+    .name = "shell",
+    .usage = "[OPTIONS]",
+    .summary = "Open Mininet's own prompt on a cluster that is up",
+    .example = "echo pingall | sudo lambdabed shell",
+    .options = LB_TAKES(NAME),
+    .act = shell,
+};

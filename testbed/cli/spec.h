@@ -1,0 +1,18 @@
+/* What `run` and `up` have in common: from their arguments to a cluster that could start. */
+#pragma once
+
+#include "testbed/cli/options.h"
+#include "testbed/init/init.h"
+
+#define LB_CLUSTER_OPTIONS                                                                         \
+    (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(CIRCUITS) | LB_TAKES(PLAN) |                     \
+     LB_TAKES(DILATION) | LB_TAKES(TRAFFIC) | LB_TAKES(PROFILE) | LB_TAKES(PLAN_FILE) |            \
+     LB_TAKES(STRICT))
+
+/* Loads a path, or a shipped topology by its name. */
+lb_topology *lb_find_topology(const char *file, lb_error *error);
+
+/* Checks all input, and last that this is root. Fills the spec but for its report, command and
+ * signal mask. Returns the spec's topology, which the caller frees. */
+lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
+                                    lb_cluster_spec *spec, lb_error *error);

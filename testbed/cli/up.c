@@ -1,0 +1,93 @@
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/message.h"
+#include "testbed/process.h"
+#include "testbed/report.h"
+#include "testbed/start.h"
+
+/* Returns true for a signal, and false once the cluster has gone. */
+static bool await_signal(const lb_cluster *cluster, const lb_signals *signals)
+{
+    struct pollfd watched[] = {{.fd = cluster->socket, .events = POLLIN},
+                               {.fd = signals->fd, .events = POLLIN}};
+    while (!watched[0].revents) {
+        if (lb_signal_ends(lb_signals_take(signals).number))
+            return true;
+        poll(watched, LB_COUNT(watched), -1);
+    }
+    return false;
+}
+
+static bool stay(lb_started *started, const lb_signals *signals, lb_error *error)
+{
+    bool reported = !await_signal(&started->cluster, signals) ||
+                    lb_report_write_final(&started->cluster, error);
+    return lb_started_end(started) ? reported : lb_fail(error, "the cluster's init was killed");
+}
+
+static bool keep(lb_started *started, const lb_signals *signals, bool foreground, lb_error *error)
+{
+    lb_cluster *cluster = &started->cluster;
+    json_t *request = json_pack("{ss sb}", "op", "start", "detach", !foreground);
+    json_t *reply = lb_message_call(cluster->socket, request, NULL, error);
+    if (!reply) {
+        lb_started_end(started);
+        return false;
+    }
+    json_decref(reply);
+    lb_log("the cluster '%s' is up: %s, hosts h0 to h%u", cluster->name, cluster->topology->name,
+           cluster->topology->host_count - 1);
+    if (foreground)
+        return stay(started, signals, error);
+    lb_cluster_close(cluster);
+    return true;
+}
+
+/* `down` may be typed in another folder. */
+static bool make_absolute(const char *path, lb_path *absolute, lb_error *error)
+{
+    lb_path folder = {""};
+    if (*path != '/' && !getcwd(folder.text, sizeof folder.text))
+        return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
+    *absolute = lb_path_of("%s%s%s", folder.text, *path == '/' ? "" : "/", path);
+    return true;
+}
+
+static bool up(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    const char *report = arguments->options[LB_OPTION_REPORT];
+    lb_path absolute;
+    if (report && !make_absolute(report, &absolute, error))
+        return false;
+    lb_cluster_spec spec;
+    lb_topology *topology = lb_spec_from_arguments(arguments, LB_DEFAULT_CLUSTER, &spec, error);
+    if (!topology)
+        return false;
+    spec.report = report ? absolute.text : NULL;
+    lb_signals signals = lb_signals_watch();
+    lb_started started;
+    bool done = lb_start(&spec, &signals, &started, error) &&
+                keep(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
+    lb_topology_free(topology);
+    if (started.interrupted_by)
+        *status = LB_EXIT_SIGNAL + started.interrupted_by;
+    return done || started.interrupted_by;
+}
+
+const lb_verb lb_verb_up = {
+    .name = "up",
+    .usage = "FILE [OPTIONS]",
+    .summary = "Bring a cluster up and keep it running",
+    .example = "sudo lambdabed up hybrid-16 --name lab",
+    .options = LB_CLUSTER_OPTIONS | LB_TAKES(FOREGROUND),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = up,
+};

@@ -1,0 +1,65 @@
+#include "common/units.h"
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
+
+static const char *plural(size_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static const lb_link *link_above(const lb_topology *topology, uint32_t node)
+{
+    for (size_t i = 0; i < topology->link_count; i++)
+        if (topology->links[i].lower.node == node && topology->links[i].kind != LB_LINK_OPTICAL)
+            return &topology->links[i];
+    return NULL;
+}
+
+static void print_summary(const lb_topology *topology)
+{
+    size_t switches = topology->node_count - topology->host_count;
+    printf("%s is valid: %u host%s, %zu switch%s, %zu link%s\n", topology->name,
+           topology->host_count, plural(topology->host_count, "s"), switches,
+           plural(switches, "es"), topology->link_count, plural(topology->link_count, "s"));
+    unsigned level = 1;
+    for (const lb_link *link = link_above(topology, 0); link;
+         link = link_above(topology, link->upper.node))
+        printf("  tree level %u: fanout %u, %s\n", level++,
+               topology->nodes[link->upper.node].host_count /
+                   topology->nodes[link->lower.node].host_count,
+               lb_format_rate(link->rate).text);
+    const lb_optical *optical = &topology->optical;
+    if (optical->node != LB_NO_NODE)
+        printf("  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
+               lb_format_rate(optical->rate).text, optical->circuits,
+               plural(optical->circuits, "s"), optical->connect_count,
+               lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
+}
+
+static bool validate(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    lb_topology *topology = lb_find_topology(arguments->operands[0], error);
+    if (!topology)
+        return false;
+    if (arguments->options[LB_OPTION_JSON]) {
+        json_t *model = lb_topology_json(topology);
+        lb_print_json(model);
+        json_decref(model);
+    } else {
+        print_summary(topology);
+    }
+    lb_topology_free(topology);
+    return true;
+}
+
+const lb_verb lb_verb_validate = {
+    .name = "validate",
+    .usage = "FILE [OPTIONS]",
+    .summary = "Check a topology file, and say what it describes",
+    .example = "lambdabed validate hybrid-16",
+    .options = LB_TAKES(JSON),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = validate,
+};

@@ -1,0 +1,29 @@
+/* A cluster is one process: PID 1 of its own PID, mount, network, UTS and IPC namespaces. When it
+ * ends, however that happens, the kernel removes all the rest.
+ *
+ * Init speaks testbed/message.h on the lifeline to the command that started it, and on its socket.
+ * It ends when the lifeline closes. Unasked, it sends there one reply once the daemons have been
+ * started, and an error if it fails. Its requests are in testbed/init/server.h. */
+#pragma once
+
+#include <signal.h>
+#include <stdnoreturn.h>
+
+#include "testbed/user.h"
+#include "topologies/topology.h"
+
+#define LB_HEAD_NAME "head"
+
+typedef struct {
+    const char *name;
+    const lb_topology *topology;
+    lb_user owner;
+    uint32_t circuits;
+    const char *plan;
+    const char *report;   /* an absolute path for `down` to write to, or NULL */
+    char *const *command; /* what `run` runs, or NULL */
+    sigset_t signal_mask; /* the command's */
+} lb_cluster_spec;
+
+/* To be called in the first process of a new PID namespace. */
+noreturn void lb_init_main(const lb_cluster_spec *spec, int lifeline);

@@ -1,0 +1,132 @@
+#include "testbed/init/interfaces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libmnl/libmnl.h>
+#include <linux/packet_diag.h>
+#include <linux/pkt_sched.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "testbed/files.h"
+#include "testbed/words.h"
+
+enum {
+    BUFFER_SIZE = 32768
+};
+
+typedef struct {
+    json_t *by_name;
+    json_t *by_index; /* the same entries */
+} tally;
+
+/* Copies an attribute's payload, which older and newer kernels make shorter and longer. */
+static void read_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
+                           void *into, size_t size)
+{
+    const struct nlattr *attribute = mnl_nlmsg_get_payload_offset(message, header_size);
+    const char *end = mnl_nlmsg_get_payload_tail(message);
+    for (; mnl_attr_ok(attribute, (int)(end - (const char *)attribute));
+         attribute = mnl_attr_next(attribute)) {
+        size_t length = mnl_attr_get_payload_len(attribute);
+        if (mnl_attr_get_type(attribute) == type)
+            memcpy(into, mnl_attr_get_payload(attribute), length < size ? length : size);
+    }
+}
+
+static void add(tally *counted, unsigned index, const char *key, uint32_t amount)
+{
+    json_t *entry = json_object_get(counted->by_index, lb_path_of("%u", index).text);
+    json_object_set_new(entry, key, json_integer(lb_json_integer(entry, key) + amount));
+}
+
+static int on_interface(const struct nlmsghdr *message, void *data)
+{
+    tally *counted = data;
+    const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+    char name[32] = "";
+    struct rtnl_link_stats64 is = {0};
+    read_attribute(message, sizeof *header, IFLA_IFNAME, name, sizeof name - 1);
+    read_attribute(message, sizeof *header, IFLA_STATS64, &is, sizeof is);
+    json_t *entry = json_pack("{sI sI sI sI sI sI}", "rx_bytes", is.rx_bytes, "rx_packets",
+                              is.rx_packets, "rx_dropped", is.rx_dropped, "tx_bytes", is.tx_bytes,
+                              "tx_packets", is.tx_packets, "tx_dropped", is.tx_dropped);
+    json_object_set(counted->by_name, name, entry);
+    json_object_set_new(counted->by_index, lb_path_of("%d", header->ifi_index).text, entry);
+    return MNL_CB_OK;
+}
+
+static int on_queue(const struct nlmsghdr *message, void *data)
+{
+    const struct tcmsg *header = mnl_nlmsg_get_payload(message);
+    struct tc_stats statistics = {0};
+    read_attribute(message, sizeof *header, TCA_STATS, &statistics, sizeof statistics);
+    if (header->tcm_parent == TC_H_ROOT)
+        add(data, (unsigned)header->tcm_ifindex, "queue_drops", statistics.drops);
+    return MNL_CB_OK;
+}
+
+static int on_socket(const struct nlmsghdr *message, void *data)
+{
+    struct packet_diag_info info = {0};
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    size_t header_size = sizeof(struct packet_diag_msg);
+    read_attribute(message, header_size, PACKET_DIAG_INFO, &info, sizeof info);
+    read_attribute(message, header_size, PACKET_DIAG_MEMINFO, memory, sizeof memory);
+    add(data, info.pdi_index, "socket_drops", memory[SK_MEMINFO_DROPS]);
+    return MNL_CB_OK;
+}
+
+static bool dump(int bus, uint16_t type, const void *header, size_t header_size, mnl_cb_t on_each,
+                 tally *counted)
+{
+    struct mnl_socket *socket = mnl_socket_open(bus);
+    if (!socket)
+        return false;
+    _Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
+    struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+    request->nlmsg_type = type;
+    request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+    memcpy(mnl_nlmsg_put_extra_header(request, header_size), header, header_size);
+    int state =
+        mnl_socket_sendto(socket, request, request->nlmsg_len) < 0 ? MNL_CB_ERROR : MNL_CB_OK;
+    while (state == MNL_CB_OK) {
+        ssize_t size = mnl_socket_recvfrom(socket, buffer, sizeof buffer);
+        state = size < 0 ? MNL_CB_ERROR : mnl_cb_run(buffer, (size_t)size, 0, 0, on_each, counted);
+    }
+    mnl_socket_close(socket);
+    return state == MNL_CB_STOP;
+}
+
+static bool count_here(bool is_switch, tally *counted)
+{
+    const struct ifinfomsg interfaces = {0};
+    const struct tcmsg queues = {0};
+    const struct packet_diag_req sockets = {.sdiag_family = AF_PACKET,
+                                            .pdiag_show = PACKET_SHOW_INFO | PACKET_SHOW_MEMINFO};
+    return dump(NETLINK_ROUTE, RTM_GETLINK, &interfaces, sizeof interfaces, on_interface,
+                counted) &&
+           dump(NETLINK_ROUTE, RTM_GETQDISC, &queues, sizeof queues, on_queue, counted) &&
+           (!is_switch || dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &sockets, sizeof sockets,
+                               on_socket, counted));
+}
+
+json_t *lb_interface_counters(int network, bool is_switch, lb_error *error)
+{
+    tally counted = {json_object(), json_object()};
+    int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    if (home < 0 || setns(network, CLONE_NEWNET) < 0 || !count_here(is_switch, &counted)) {
+        lb_fail(error, "cannot read the kernel's counters: %s%s", strerror(errno),
+                errno == ENOENT ? "; load the module af_packet_diag" : "");
+        json_decref(counted.by_name);
+        counted.by_name = NULL;
+    }
+    if (home >= 0 && setns(home, CLONE_NEWNET) < 0)
+        abort(); /* Every later command of the head node would start in the wrong place. */
+    lb_close(&home);
+    json_decref(counted.by_index);
+    return counted.by_name;
+}

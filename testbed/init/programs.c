@@ -1,0 +1,98 @@
+#include "testbed/init/programs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "testbed/process.h"
+#include "testbed/state.h"
+
+bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
+{
+    lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
+    json_t *content =
+        json_pack("{so ss ss ss}", "topology", lb_topology_json(spec->topology), "private",
+                  lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
+                  lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
+                  lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
+    int failed = json_dump_file(content, order.text, 0);
+    json_decref(content);
+    if (failed)
+        return lb_fail(error, "cannot write %s: %s", order.text, strerror(errno));
+    lb_daemon *driver = lb_daemons_add(daemons, LB_DRIVER_DAEMON);
+    lb_path program = lb_installed(LB_PRIVATE_DIR "/python");
+    lb_words_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
+    lb_words_add(&driver->argv, "%d", LB_DAEMON_FIRST_FD);
+    driver->fds[driver->fd_count++] = channel;
+    driver->once = true;
+    return true;
+}
+
+bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+{
+    int openflow = lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, 0, error);
+    if (openflow < 0)
+        return false;
+    int control =
+        lb_state_listen(spec->name, LB_STATE_CONTROL_SOCKET, SOCK_STREAM, spec->owner.uid, error);
+    if (control < 0)
+        return false;
+    lb_daemon *controller = lb_daemons_add(daemons, LB_CONTROLLER_DAEMON);
+    controller->fds[controller->fd_count++] = openflow;
+    controller->fds[controller->fd_count++] = control;
+    lb_path program = lb_installed(LB_PRIVATE_DIR "/lambdabed-controller");
+    lb_path topology = lb_state_path(spec->name, LB_STATE_TOPOLOGY);
+    lb_path state = lb_state_path(spec->name, "circuits.json");
+    lb_words *argv = &controller->argv;
+    lb_words_extend(argv, (char *[]){program.text, "--topology", topology.text, "--state",
+                                     state.text, "--plan", (char *)spec->plan, "--openflow-fd", "3",
+                                     "--control-fd", "4", NULL});
+    if (spec->circuits != spec->topology->optical.circuits) {
+        lb_words_add(argv, "--circuits");
+        lb_words_add(argv, "%u", spec->circuits);
+    }
+    return true;
+}
+
+static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_namespaces *node)
+{
+    daemon->node = node;
+    lb_words_extend(&daemon->argv, (char *[]){program, "-vsyslog:off", "-vconsole:warn", NULL});
+    lb_words_add(&daemon->argv, "--unixctl=%s.ctl", daemon->name);
+    return daemon;
+}
+
+static void add_switch(lb_daemons *daemons, const char *name, const lb_namespaces *node,
+                       const char *preload)
+{
+    lb_path socket =
+        lb_path_of("%s/%s.db.sock", lb_state_path(daemons->cluster, LB_STATE_SWITCHES).text, name);
+    lb_daemon *database =
+        as_switch_daemon(lb_daemons_add(daemons, "%s-ovsdb", name), "ovsdb-server", node);
+    lb_words_add(&database->argv, "--remote=punix:%s", socket.text);
+    lb_words_add(&database->argv, "%s/%s.db",
+                 lb_state_path(daemons->cluster, LB_STATE_PRIVATE).text, name);
+
+    lb_daemon *datapath =
+        as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
+    lb_words_add(&datapath->argv, "--disable-system");
+    lb_words_add(&datapath->argv, "unix:%s", socket.text);
+    lb_words_add(&datapath->variables, "LD_PRELOAD=%s", preload);
+    datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
+}
+
+bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                     lb_error *error)
+{
+    /* LD_PRELOAD cannot hold a path with spaces, and the loader only warns of a missing file. */
+    lb_path library = lb_installed(LB_PRIVATE_DIR "/switch-sockets.so");
+    lb_path preload = lb_state_path(spec->name, LB_STATE_PRIVATE "/switch-sockets.so");
+    if (access(library.text, R_OK) < 0 || symlink(library.text, preload.text) < 0)
+        return lb_fail(error, "cannot use %s: %s; install lambdabed again", library.text,
+                       strerror(errno));
+    for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++)
+        add_switch(daemons, spec->topology->nodes[i].name, &nodes[i], preload.text);
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Which daemons a cluster has, and how each is called. */
+#pragma once
+
+#include "testbed/init/daemons.h"
+#include "testbed/init/init.h"
+
+#define LB_CONTROLLER_DAEMON "controller"
+#define LB_DRIVER_DAEMON "mininet"
+#define LB_SWITCH_DAEMON "%s-vswitchd"
+
+/* The driver builds the nodes and links, and answers once on `channel` (common/channel.h) with
+ * "shells", a process in each node by the node's name. Then it serves Mininet's prompt. */
+bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error);
+
+/* Opens the controller's sockets, which stay open while it restarts. */
+bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error);
+
+/* `nodes` follows the topology's nodes. The driver has prepared the databases. */
+bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                     lb_error *error);

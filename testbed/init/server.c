@@ -1,0 +1,213 @@
+#include "testbed/init/server.h"
+
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#include "common/channel.h"
+#include "common/memory.h"
+#include "testbed/files.h"
+#include "testbed/init/interfaces.h"
+#include "testbed/init/spawn.h"
+#include "testbed/process.h"
+
+/* After `down`, the time for the command of `run` to end and for its report to be written. */
+#define RUN_ENDING_TIME (8 * LB_SECOND)
+
+typedef struct {
+    lb_server *server;
+    lb_client *client;
+    lb_message message;
+    lb_error error;
+} request;
+
+/* A client that cannot be reached is dropped when its socket is next read. */
+static bool reply(const lb_client *client, json_t *body, int fd)
+{
+    lb_error ignored;
+    json_object_set_new(body, "ok", json_true());
+    lb_message_send(client->fd, body, &fd, fd >= 0, &ignored);
+    return true;
+}
+
+static json_t *stopped_daemons(const lb_daemons *daemons)
+{
+    json_t *stopped = json_array();
+    for (size_t i = 0; i < daemons->count; i++) {
+        const lb_daemon *daemon = &daemons->all[i];
+        if (!daemon->pid && !daemon->once)
+            json_array_append_new(stopped, json_pack("{ss sb}", "name", daemon->name, "given_up",
+                                                     daemon->due == LB_NEVER));
+    }
+    return stopped;
+}
+
+static bool on_describe(request *asked)
+{
+    const lb_cluster_spec *spec = asked->server->spec;
+    return reply(asked->client,
+                 json_pack("{s[II] sI sI ss so* so}", "owner", (json_int_t)spec->owner.uid,
+                           (json_int_t)spec->owner.gid, "ready_since",
+                           (json_int_t)asked->server->ready_since, "circuits",
+                           (json_int_t)spec->circuits, "plan", spec->plan, "report",
+                           spec->report ? lb_bytes_to_json(spec->report) : NULL, "stopped",
+                           stopped_daemons(&asked->server->daemons)),
+                 -1);
+}
+
+static bool on_process(request *asked)
+{
+    const lb_daemon *daemon =
+        lb_daemons_find(&asked->server->daemons, lb_json_text(asked->message.body, "daemon"));
+    int process = daemon && daemon->pid ? pidfd_open(daemon->pid, 0) : -1;
+    reply(asked->client, json_object(), process);
+    lb_close(&process);
+    return true;
+}
+
+static bool is_built(request *asked)
+{
+    return asked->server->nodes || lb_fail(&asked->error, "the cluster is still starting");
+}
+
+static bool add_counters(json_t *nodes, const char *name, const lb_namespaces *node, bool is_switch,
+                         lb_error *error)
+{
+    json_t *counters = lb_interface_counters(node->network, is_switch, error);
+    return json_object_set_new(nodes, name, counters) == 0;
+}
+
+static bool on_interfaces(request *asked)
+{
+    const lb_server *server = asked->server;
+    const lb_topology *topology = server->spec->topology;
+    json_t *nodes = json_object();
+    bool read =
+        is_built(asked) && add_counters(nodes, LB_HEAD_NAME, &server->head, false, &asked->error);
+    for (size_t i = 0; i < topology->node_count && read; i++)
+        read = add_counters(nodes, topology->nodes[i].name, &server->nodes[i],
+                            i >= topology->host_count, &asked->error);
+    if (read)
+        reply(asked->client, json_pack("{sO}", "nodes", nodes), -1);
+    json_decref(nodes);
+    return read;
+}
+
+static const lb_namespaces *find_node(const lb_server *server, const char *name, lb_error *error)
+{
+    uint32_t host = 0;
+    if (strcmp(name, LB_HEAD_NAME) == 0)
+        return &server->head;
+    return lb_topology_host(server->spec->topology, name, &host, error) ? &server->nodes[host]
+                                                                        : NULL;
+}
+
+static bool on_spawn(request *asked)
+{
+    if (asked->client->command)
+        return lb_refuse(&asked->error, "a connection runs one command at a time");
+    if (!is_built(asked))
+        return false;
+    const lb_namespaces *node =
+        find_node(asked->server, lb_json_text(asked->message.body, "host"), &asked->error);
+    pid_t pid = node ? lb_spawn(asked->client->fd, &asked->message, node,
+                                asked->server->spec->owner.uid, &asked->error)
+                     : -1;
+    asked->client->command = pid > 0 ? pid : 0;
+    return pid > 0;
+}
+
+/* The command of `run` leads no process group, nor does one that has only just been forked. */
+static void signal_command(const lb_client *client, int number)
+{
+    if (client->command && kill(-client->command, number) < 0)
+        kill(client->command, number);
+}
+
+static bool on_signal(request *asked)
+{
+    signal_command(asked->client, (int)lb_json_integer(asked->message.body, "number"));
+    return true;
+}
+
+static bool on_down(request *asked)
+{
+    lb_server *server = asked->server;
+    bool running = server->spec->command && server->ready_since;
+    if (running)
+        signal_command(&server->clients[0], SIGTERM);
+    if (server->stop_at == LB_NEVER)
+        server->stop_at = running ? lb_now() + RUN_ENDING_TIME : 0;
+    return true;
+}
+
+static bool on_start(request *asked)
+{
+    lb_server *server = asked->server;
+    if (asked->client != &server->clients[0] || server->ready_since)
+        return lb_refuse(&asked->error, "only the command that starts a cluster may say so");
+    server->ready_since = lb_now();
+    server->detached = json_is_true(json_object_get(asked->message.body, "detach"));
+    if (server->gate < 0)
+        return reply(asked->client, json_object(), -1);
+    bool opened = lb_write_all(server->gate, "g", 1);
+    lb_close(&server->gate);
+    return opened || lb_fail(&asked->error, "the command was killed before it could start");
+}
+
+static const struct {
+    const char *op;
+    bool (*handle)(request *asked);
+} handlers[] = {
+    {"describe", on_describe}, {"process", on_process}, {"interfaces", on_interfaces},
+    {"spawn", on_spawn},       {"signal", on_signal},   {"down", on_down},
+    {"start", on_start},
+};
+
+static bool dispatch(request *asked)
+{
+    for (size_t i = 0; i < LB_COUNT(handlers); i++)
+        if (strcmp(handlers[i].op, lb_json_text(asked->message.body, "op")) == 0)
+            return handlers[i].handle(asked);
+    return lb_fail(&asked->error, "another version of lambdabed started the cluster; use that one");
+}
+
+void lb_server_add_client(lb_server *server, int fd, pid_t command)
+{
+    server->clients = lb_realloc(server->clients, server->client_count + 1, sizeof(lb_client));
+    server->clients[server->client_count++] = (lb_client){.fd = fd, .command = command};
+}
+
+void lb_server_serve(lb_server *server, size_t index)
+{
+    request asked = {.server = server, .client = &server->clients[index]};
+    if (!lb_message_receive(asked.client->fd, 0, &asked.message, &asked.error)) {
+        signal_command(asked.client, SIGKILL);
+        lb_close(&asked.client->fd);
+        if (index == 0 && !server->detached)
+            server->stop_at = 0;
+        return;
+    }
+    if (!dispatch(&asked))
+        lb_message_send(asked.client->fd, lb_reply_from_error(&asked.error), NULL, 0, &asked.error);
+    lb_message_clear(&asked.message);
+}
+
+void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status)
+{
+    for (size_t i = 0; i < server->client_count; i++) {
+        if (server->clients[i].command != pid)
+            continue;
+        server->clients[i].command = 0;
+        reply(&server->clients[i], json_pack("{si}", "status", lb_exit_status(wait_status)), -1);
+    }
+}
+
+void lb_server_tidy(lb_server *server)
+{
+    size_t kept = 1;
+    for (size_t i = 1; i < server->client_count; i++)
+        if (server->clients[i].fd >= 0)
+            server->clients[kept++] = server->clients[i];
+    server->client_count = kept;
+}

@@ -1,0 +1,173 @@
+#include "testbed/openmpi.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/ledger.h"
+#include "common/memory.h"
+#include "common/routes.h"
+#include "testbed/process.h"
+#include "testbed/state.h"
+
+#define HOST_FILE "hostfile"
+#define PARAMETER_FILE "openmpi.conf"
+#define PLUGINS "plugins"
+#define PARAMETER_FILES_VARIABLE "OMPI_MCA_mca_base_param_files"
+
+typedef struct {
+    const char *name;
+    const char *value;
+} setting;
+
+/* These go in a file, the weakest source, so that --mca and OMPI_MCA_* win. */
+static const setting parameters[] = {
+    /* mpirun starts each host's daemon itself, and they talk to it alone. */
+    {"plm", "rsh"},
+    {"plm_rsh_no_tree_spawn", "1"},
+    {"plm_rsh_pass_environ_mca_params", "0"}, /* the agent passes on the whole environment */
+    {"routed", "direct"},
+    {"oob_tcp_if_include", "10.1.0.0/16"},
+    /* All hosts share the machine's cores. */
+    {"hwloc_base_binding_policy", "none"},
+    {"mpi_yield_when_idle", "1"},
+    /* Nothing may carry payload around the emulated links. */
+    {"pml", "ob1"},
+    {"btl", "self,vader,lambda"},
+    {"btl_tcp_if_include", "10.0.0.0/16"},
+    {"btl_lambda_if_include", "10.0.0.0/16"},
+    {"osc", "^ucx"},
+    /* Slow to load, and of no use here. */
+    {"mtl", "^ofi,psm,psm2"},
+    {"ras", "^slurm,gridengine"},
+};
+
+/* Set unless the user has. Hardware discovery is slow, and other libraries have to keep to the
+ * tree too. */
+static const setting default_variables[] = {
+    {"HWLOC_PLUGINS_PATH", "/nonexistent"},
+    {"UCX_NET_DEVICES", "eth0"},
+    {"UCX_TLS", "tcp,self"},
+    {"FI_PROVIDER", "tcp"},
+    {"FI_TCP_IFACE", "eth0"},
+    {"SHELL", "/bin/sh"}, /* without one, mpirun warns a user who has no passwd entry */
+};
+
+/* With these, Open MPI takes itself for a part of a batch job or of another MPI job. */
+static const char *const foreign_variables[] = {
+    "SLURM_JOBID=*",
+    "SLURM_NODELIST=*",
+    "SLURM_STEP_ID=*",
+    "PBS_ENVIRONMENT=*",
+    "PBS_NODEFILE=*",
+    "PE_HOSTFILE=*",
+    "LSB_JOBID=*",
+    "LOADL_STEP_ID=*",
+    "FLUX_JOB_ID=*",
+    "JSM_JSRUN_PORT=*",
+    "PMI_*",
+    "PMIX_!(MCA_*)",
+    "ORTE_@(HNP_DVM_URI|SCHIZO_DETECTION)=*",
+    "OMPI_@(COMM_WORLD_*|UNIVERSE_SIZE|APP_CTX_NUM_PROCS|FIRST_RANKS|NUM_APP_CTX)=*",
+    "OMPI_@(ARGV|COMMAND|FILE_LOCATION)=*",
+    "OMPI_MCA_@(ess|ess_base_*|pmix|initial_wdir)=*",
+    "OMPI_MCA_orte_@(*_uri|ess_*|app_num|launch|num_nodes|node_regex|*_session_dir)=*",
+    "OMPI_MCA_orte_@(tmpdir_base|bound_at_launch|precondition_transports)=*",
+};
+
+static bool write_lines(const char *cluster, const char *file, lb_words *lines, lb_error *error)
+{
+    char *text = lb_words_join(lines->items, "");
+    bool written = lb_file_write(lb_state_path(cluster, file).text, text, strlen(text), error);
+    free(text);
+    lb_words_clear(lines);
+    return written;
+}
+
+static bool write_host_file(const char *cluster, const lb_topology *topology, lb_error *error)
+{
+    lb_words lines = {0};
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        lb_words_add(&lines, "%s slots=%u\n", topology->nodes[host].name, topology->slots);
+    return write_lines(cluster, HOST_FILE, &lines, error);
+}
+
+static bool write_parameter_file(const char *cluster, lb_error *error)
+{
+    lb_path folder = lb_state_path(cluster, "");
+    lb_words lines = {0};
+    lb_words_add(&lines, "orte_default_hostfile = %s/" HOST_FILE "\n", folder.text);
+    lb_words_add(&lines, "plm_rsh_agent = %s/" LB_AGENT_NAME "\n", folder.text);
+    /* Session folders are named after hosts and process ids, which clusters have in common. */
+    lb_words_add(&lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
+    lb_words_add(&lines, "mca_base_component_path = %s/" PLUGINS ":" LB_OPENMPI_COMPONENTS "\n",
+                 folder.text);
+    for (size_t i = 0; i < LB_COUNT(parameters); i++)
+        lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+    return write_lines(cluster, PARAMETER_FILE, &lines, error);
+}
+
+/* Open MPI splits paths at spaces and colons, which the installed tree's path may contain. */
+static bool link_installed(const char *cluster, const char *file, const char *installed,
+                           lb_error *error)
+{
+    lb_path link = lb_state_path(cluster, file);
+    return symlink(lb_installed(installed).text, link.text) == 0 ||
+           lb_fail(error, "cannot create %s: %s", link.text, strerror(errno));
+}
+
+bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, lb_error *error)
+{
+    return write_host_file(cluster, topology, error) && write_parameter_file(cluster, error) &&
+           link_installed(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
+           link_installed(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error);
+}
+
+static void remove_foreign_variables(void)
+{
+    lb_words variables = {0};
+    lb_words_extend(&variables, environ);
+    for (size_t i = 0; i < variables.count; i++) {
+        char *variable = variables.items[i];
+        bool foreign = false;
+        for (size_t k = 0; k < LB_COUNT(foreign_variables) && !foreign; k++)
+            foreign = fnmatch(foreign_variables[k], variable, FNM_EXTMATCH) == 0;
+        if (foreign)
+            unsetenv(strsep(&variable, "="));
+    }
+    lb_words_clear(&variables);
+}
+
+/* Puts an item at the head of a variable's list, whose value is `usual` where it is not set. */
+static void put_first(const char *variable, const char *item, char separator, const char *usual)
+{
+    const char *rest = getenv(variable);
+    rest = rest && *rest ? rest : usual;
+    char *list = lb_format("%s%c%s", item, separator, rest);
+    bool there = strncmp(rest, list, strlen(item) + 1) == 0;
+    setenv(variable, there ? rest : list, true);
+    free(list);
+}
+
+void lb_enter_environment(const char *cluster, lb_user user)
+{
+    remove_foreign_variables();
+    lb_user_set_variables(user, lb_state_path(cluster, LB_STATE_HOME).text);
+    for (size_t i = 0; i < LB_COUNT(default_variables); i++)
+        setenv(default_variables[i].name, default_variables[i].value, false);
+    setenv(LB_CLUSTER_VARIABLE, cluster, true);
+    setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
+    setenv(LB_LEDGER_VARIABLE, lb_state_path(cluster, LB_STATE_LEDGER).text, true);
+    if (user.uid == 0) {
+        setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", true);
+        setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);
+    }
+    put_first("PATH", lb_installed("bin").text, ':', LB_SYSTEM_PATH);
+    const char *home = getenv("HOME");
+    lb_path usual = lb_path_of("%s/.openmpi/mca-params.conf,%s/openmpi-mca-params.conf",
+                               home ? home : "", LB_OPENMPI_CONFIGURATION);
+    put_first(PARAMETER_FILES_VARIABLE, lb_state_path(cluster, PARAMETER_FILE).text, ',',
+              usual.text);
+}

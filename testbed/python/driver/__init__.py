@@ -1,0 +1,1 @@
+"""The Mininet driver: builds the nodes and links of an expanded topology."""

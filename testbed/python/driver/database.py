@@ -1,0 +1,85 @@
+"""The configuration of one switch, as transactions for `ovsdb-tool transact`."""
+
+import json
+
+Operation = dict[str, object]
+
+PORTS_PER_TRANSACTION = 100  # each is one argument, and the kernel limits those
+
+
+def _insert(table: str, label: str, **row: object) -> Operation:
+    return {"op": "insert", "table": table, "uuid-name": label, "row": row}
+
+
+def _reference(label: str) -> list[str]:
+    return ["named-uuid", label]
+
+
+def _settings(settings: dict[str, str]) -> list[object]:
+    return ["map", list(settings.items())]
+
+
+def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
+    return [
+        _insert(
+            "Controller",
+            "controller",
+            target=f"unix:{controller}",
+            connection_mode="out-of-band",
+            max_backoff=1000,
+            inactivity_probe=0,
+        ),
+        _insert(
+            "Bridge",
+            "bridge",
+            name=name,
+            datapath_type="netdev",
+            fail_mode="secure",
+            protocols="OpenFlow13",
+            controller=_reference("controller"),
+            other_config=_settings({"datapath-id": datapath_id, "disable-in-band": "true"}),
+        ),
+        _insert(
+            "Open_vSwitch",
+            "root",
+            bridges=_reference("bridge"),
+            other_config=_settings(
+                {
+                    "n-handler-threads": "1",
+                    "n-revalidator-threads": "1",
+                    "stats-update-interval": "3600000",  # of the database's copy, which none reads
+                }
+            ),
+        ),
+    ]
+
+
+def _ports(ports: list[tuple[str, int]]) -> list[Operation]:
+    # Open vSwitch removes a port's shaper unless its QoS has this type.
+    operations = [_insert("QoS", "qos", type="linux-noop")]
+    for name, number in ports:
+        operations += [
+            _insert("Interface", f"interface_{name}", name=name, ofport_request=number),
+            _insert(
+                "Port",
+                f"port_{name}",
+                name=name,
+                interfaces=_reference(f"interface_{name}"),
+                qos=_reference("qos"),
+            ),
+        ]
+    added = ["set", [_reference(f"port_{name}") for name, _ in ports]]
+    return operations + [
+        {"op": "mutate", "table": "Bridge", "where": [], "mutations": [["ports", "insert", added]]}
+    ]
+
+
+def transactions(
+    name: str, datapath_id: str, controller: str, ports: list[tuple[str, int]]
+) -> list[str]:
+    batches = [
+        _ports(ports[first:][:PORTS_PER_TRANSACTION])
+        for first in range(0, len(ports), PORTS_PER_TRANSACTION)
+    ]
+    batches[0] = _bridge(name, datapath_id, controller) + batches[0]
+    return [json.dumps(["Open_vSwitch", *batch]) for batch in batches]

@@ -1,0 +1,46 @@
+"""What init orders. The topology is lb_topology_json's, in topologies/topology.h."""
+
+from typing import TypedDict
+
+
+class BuildError(Exception):
+    """The machine refused a step of building the network."""
+
+
+class Host(TypedDict):
+    name: str
+    address: str
+    management_address: str
+
+
+class Switch(TypedDict):
+    name: str
+    datapath_id: int
+
+
+class End(TypedDict):
+    node: str
+    port: int
+    interface: str
+    address: str  # on a host
+
+
+class Link(TypedDict):
+    name: str
+    kind: str
+    rate: int | None
+    ends: list[End]
+
+
+class Topology(TypedDict):
+    mtu: int
+    hosts: list[Host]
+    switches: list[Switch]
+    links: list[Link]
+
+
+class Order(TypedDict):
+    topology: Topology
+    private: str  # a folder for the driver's files
+    openflow: str  # the controller's socket
+    shell: str  # the socket on which to serve the prompt

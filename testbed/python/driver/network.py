@@ -1,0 +1,138 @@
+"""Builds the nodes and links of a topology. Needs to run as root, on the head node."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+from pathlib import Path
+from shlex import quote
+
+from . import addressing, database, model, shaping
+from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
+
+# A new namespace inherits the machine's settings. Idle links must carry nothing, and a packet may
+# come in over a circuit on another port than the one that has its address.
+SYSCTLS = """
+for file in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $file ] || echo 1 >$file; done
+for file in /proc/sys/net/ipv4/conf/*/rp_filter; do echo 0 >$file; done
+echo 0 >/proc/sys/net/ipv4/ip_forward
+echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
+"""
+
+
+def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> str:
+    """Runs the script in a node, or else here, and returns its output."""
+    enter = ["nsenter", f"--target={node.pid}", "--net", "--mount", "--uts"] if node else []
+    done = subprocess.run(
+        [*enter, "sh", "-es"], input="\n".join(script) + "\n", capture_output=True, text=True
+    )
+    if done.returncode != 0:
+        raise model.BuildError(f"cannot set up {name}: {done.stderr.strip()}")
+    return done.stdout
+
+
+class Builder:
+    def __init__(self, order: model.Order) -> None:
+        self.order = order
+        self.topology = order["topology"]
+        self.private = Path(order["private"])
+        self.network = Network(
+            host=Host, switch=Switch, link=Cable, intf=Interface, controller=None, build=False
+        )
+
+    def add_nodes(self) -> None:
+        for host in self.topology["hosts"]:
+            self.network.addHost(host["name"], management=host["management_address"])
+        for switch in self.topology["switches"]:
+            dpid = f"{switch['datapath_id']:x}"
+            self.network.addSwitch(switch["name"], dpid=dpid, inNamespace=True)
+
+    def add_links(self) -> None:
+        for link in self.topology["links"]:
+            lower, upper = link["ends"]
+            self.network.addLink(
+                lower["node"],
+                upper["node"],
+                lower["port"],
+                upper["port"],
+                intfName1=lower["interface"],
+                intfName2=upper["interface"],
+                addr1=addressing.SHARED_MAC if "address" in lower else Network.randMac(),
+                params1={"ip": lower.get("address")},
+                rate=link["rate"],
+                kind=link["kind"],
+            )
+
+    def use_hosts_file(self, on_head: bool) -> str:
+        path = self.private / ("hosts-on-head" if on_head else "hosts")
+        if not path.exists():
+            path.write_text(addressing.hosts_file(self.topology["hosts"], on_head))
+        return f"mount -n --bind {quote(str(path))} /etc/hosts"
+
+    def set_up_head(self) -> None:
+        """Makes every link, and the management network, on whose bridge hN is host N's port."""
+        lines = [link.creation(self.topology["mtu"]) for link in self.network.links]
+        head_mac = addressing.management_mac(addressing.HEAD_ADDRESS)
+        lines.append("link set lo up")
+        lines.append(f"link add name mgmt0 address {head_mac} type bridge mcast_snooping 0")
+        for host in self.network.hosts:
+            mac = addressing.management_mac(host.params["management"])
+            lines.append(
+                f"link add name {host.name} up master mgmt0 type veth "
+                f"peer name mgmt0 address {mac} netns {host.pid}"
+            )
+        hosts = [host["management_address"] for host in self.topology["hosts"]]
+        lines += addressing.management_lines(addressing.HEAD_ADDRESS, hosts)
+        _run("the head node", [SYSCTLS, self.use_hosts_file(True), batch("ip", lines)])
+
+    def host_script(self, host: Host) -> list[str]:
+        script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
+        lines = addressing.management_lines(host.params["management"], [addressing.HEAD_ADDRESS])
+        for nic, interface in host.intfs.items():
+            # The userspace datapath neither completes checksums nor cuts segments.
+            script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
+            optical_nic = nic if interface.params["kind"] == "optical" else None
+            interface.routes = addressing.route_lines(interface.name, interface.ip, optical_nic)
+            lines += [addressing.address_line(interface.name, interface.ip), *interface.routes]
+            if optical_nic is not None:
+                lines.append(addressing.rule_line(interface.ip, nic))
+        return [*script, self.bring_up(host, lines)]
+
+    def switch_script(self, switch: Switch) -> list[str]:
+        path = quote(str(self.private / f"{switch.name}.db"))
+        ports = [(interface.name, port) for port, interface in switch.intfs.items()]
+        script = [self.bring_up(switch, []), f"ovsdb-tool create {path}"]
+        for step in database.transactions(switch.name, switch.dpid, self.order["openflow"], ports):
+            script.append(f"outcome=$(ovsdb-tool transact {path} {quote(step)})")
+            script.append("case $outcome in *error*) echo \"$outcome\" >&2; exit 1;; esac")
+        return script
+
+    @staticmethod
+    def bring_up(node: IsolatedNode, then: list[str]) -> str:
+        return batch("ip", [f"link set {name} up" for name in ["lo", *node.intfNames()]] + then)
+
+    def set_up_node(self, node: IsolatedNode, own_script: list[str]) -> None:
+        rates = {end.name: end.params["rate"] for end in node.intfList() if end.params["rate"]}
+        mtu = self.topology["mtu"]
+        script = [
+            SYSCTLS,
+            f"printf {node.name} >/proc/sys/kernel/hostname",
+            batch("tc", [shaping.shaper_line(name, rate, mtu) for name, rate in rates.items()]),
+            *own_script,
+            "tc -json qdisc show",
+        ]
+        shaping.verify(node.name, rates, _run(node.name, script, node))
+
+    def set_up_nodes(self) -> None:
+        scripts = [self.switch_script(switch) for switch in self.network.switches]
+        scripts += [self.host_script(host) for host in self.network.hosts]
+        with ThreadPoolExecutor(2 * (cpu_count() or 1)) as pool:
+            list(pool.map(self.set_up_node, self.network.switches + self.network.hosts, scripts))
+
+
+def build(order: model.Order) -> Network:
+    builder = Builder(order)
+    builder.add_nodes()
+    builder.add_links()
+    builder.set_up_head()
+    builder.set_up_nodes()
+    return builder.network

@@ -1,0 +1,92 @@
+"""Mininet's classes, made to collect their commands in one script for each node.
+
+Stock Mininet runs several programs for every interface, one after another.
+"""
+
+import shlex
+import subprocess
+from typing import Any
+
+import mininet.link
+import mininet.net
+import mininet.node
+
+from .model import BuildError
+
+
+def batch(program: str, lines: list[str]) -> str:
+    """A shell command that gives the lines to one run of ip or tc."""
+    return "\n".join([f"{program} -batch - <<'END'", *lines, "END"])
+
+
+class Network(mininet.net.Mininet):  # type: ignore[misc]
+    inited = True  # Mininet's own initialisation changes sysctls of the whole machine.
+
+
+class IsolatedNode(mininet.node.Node):  # type: ignore[misc]
+    """Has its own host name and System V IPC too."""
+
+    def startShell(self, mnopts: str | None = None) -> None:
+        # Without -c, which tries every possible descriptor: ours are all closed on exec.
+        super().startShell("-d")
+
+    def _popen(self, cmd: list[str], **params: Any) -> "subprocess.Popen[bytes]":
+        if self.shell is None:
+            cmd = ["unshare", "--uts", "--ipc", *cmd]
+        else:
+            cmd = ["nsenter", f"--target={self.pid}", "--uts", "--ipc", *cmd]
+        return subprocess.Popen(cmd, **params)
+
+    def read(self, size: int = 1024) -> str:
+        """Mininet would wait for ever for the prompt of a shell that has died."""
+        while not self.readbuf and not self.pollOut.poll(200):
+            if self.shell.poll() is not None:
+                raise BuildError(f"the shell of {self.name} has ended")
+        return str(super().read(size))
+
+    @classmethod
+    def setup(cls) -> None:
+        """Missing programs show when they are run."""
+
+
+class Host(IsolatedNode, mininet.node.Host):  # type: ignore[misc]
+    pass
+
+
+class Switch(IsolatedNode, mininet.node.Switch):  # type: ignore[misc]
+    """Init runs the Open vSwitch daemons in this node's namespaces."""
+
+    controlIntf = None
+
+    def defaultIntf(self) -> Any:
+        return mininet.node.Node.defaultIntf(self)
+
+    def dpctl(self, command: str, *arguments: str) -> str:
+        return str(self.cmd("ovs-ofctl -O OpenFlow13", command, self.name, *arguments))
+
+
+class Interface(mininet.link.Intf):  # type: ignore[misc]
+    def config(self, ip: str | None = None, **_params: object) -> dict[str, object]:
+        self.ip = ip
+        self.routes: list[str] = []
+        return {}
+
+    def ifconfig(self, *arguments: str) -> str:
+        """Puts the routes back when the prompt's `link` brings the interface up again."""
+        output = str(super().ifconfig(*arguments))
+        if "up" in arguments and self.routes:
+            output += self.cmd("printf '%s\\n'", shlex.join(self.routes), "| ip -batch -")
+        return output
+
+
+class Cable(mininet.link.Link):  # type: ignore[misc]
+    @classmethod
+    def makeIntfPair(cls, *_arguments: object, **_options: object) -> None:
+        """The head node makes all pairs at once, from `creation`."""
+
+    def creation(self, mtu: int) -> str:
+        lower, upper = (
+            f"name {end.name} address {end.mac} mtu {mtu} netns {end.node.pid}"
+            for end in (self.intf1, self.intf2)
+        )
+        return f"link add {lower} type veth peer {upper}"

@@ -1,0 +1,30 @@
+/* A growing list of strings that ends with NULL, as execv wants it. Start from {0}. */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+
+#include "common/error.h"
+
+typedef struct {
+    char **items; /* NULL until the first word is added */
+    size_t count;
+} lb_words;
+
+void lb_words_add(lb_words *words, const char *format, ...) LB_PRINTF(2, 3);
+void lb_words_extend(lb_words *words, char *const *more);
+void lb_words_clear(lb_words *words);
+
+/* The caller frees the result. */
+char *lb_words_join(char *const *items, const char *separator);
+
+/* Arguments, variables and paths are bytes, and JSON carries only UTF-8. These send each byte as
+ * the character of the same number, and bring it back. Anything but a string comes back empty. */
+json_t *lb_bytes_to_json(const char *bytes);
+char *lb_bytes_from_json(const json_t *string);
+json_t *lb_words_to_json(char *const *items);
+lb_words lb_words_from_json(const json_t *array);
+
+/* Members of an object: "" and 0 where they are missing. */
+const char *lb_json_text(const json_t *object, const char *key);
+long long lb_json_integer(const json_t *object, const char *key);

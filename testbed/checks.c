@@ -14,7 +14,7 @@
 #include "testbed/process.h"
 
 #define REINSTALL "install lambdabed again, with `make install`"
-#define WITH_LINK "ip link add a type veth peer name b && ip link set a up && "
+#define WITH_LINK "ip link add name one type veth peer name two && ip link set one up && "
 
 enum {
     CHECK_SECONDS = 30
@@ -52,21 +52,20 @@ static const check checks[] = {
      "ls \"$1/lambdabed-controller\" \"$1/switch-sockets.so\" \"$1/python/__main__.py\" >/dev/null",
      REINSTALL, false},
     {"plugins",
-     "cd \"$1/openmpi\" && all=$(HWLOC_PLUGINS_PATH=/nonexistent ompi_info --parsable "
-     "--mca mca_base_component_path .) && for kind in btl hook; do "
-     "case $all in *mca:$kind:lambda:*) ;; *) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; "
-     "exit 1;; esac; done",
+     "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "
+     "for kind in btl hook; do case $all in *mca:$kind:lambda:*) ;; "
+     "*) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; exit 1;; esac; done",
      REINSTALL, false},
     {"tun device", "ls /dev/net/tun >/dev/null && test -c /dev/net/tun",
      "modprobe tun; give a container the device /dev/net/tun", false},
     {"namespaces", "test $$ = 1 && echo 0 >/proc/sys/net/ipv4/ip_forward",
      "run as root on the machine itself, or in the container that compose.yaml describes", true},
-    {"links", WITH_LINK "ip link add c type bridge && ip tuntap add d mode tap",
+    {"links", WITH_LINK "ip link add name three type bridge && ip tuntap add name four mode tap",
      "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
-    {"shaping", WITH_LINK "tc qdisc add dev a root tbf rate 1mbit burst 4000 limit 4000",
+    {"shaping", WITH_LINK "tc qdisc add dev one root tbf rate 1mbit burst 4000 limit 4000",
      "modprobe sch_tbf", true},
     {"routing",
-     WITH_LINK "ip route add 10.0.0.0/16 dev a table 9 congctl cubic && "
+     WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl cubic && "
                "ip rule add from 10.0.0.1 table 9",
      "modprobe tcp_cubic, and use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
     {"drop counters", NULL, "modprobe af_packet_diag", true},

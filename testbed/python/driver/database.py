@@ -21,6 +21,8 @@ def _settings(settings: dict[str, str]) -> list[object]:
 
 def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
     return [
+        _insert("Interface", "local_interface", name=name, type="internal"),
+        _insert("Port", "local_port", name=name, interfaces=_reference("local_interface")),
         _insert(
             "Controller",
             "controller",
@@ -33,6 +35,7 @@ def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
             "Bridge",
             "bridge",
             name=name,
+            ports=_reference("local_port"),
             datapath_type="netdev",
             fail_mode="secure",
             protocols="OpenFlow13",

@@ -49,14 +49,15 @@ class Builder:
     def add_links(self) -> None:
         for link in self.topology["links"]:
             lower, upper = link["ends"]
+            on_host = "address" in lower
             self.network.addLink(
                 lower["node"],
                 upper["node"],
-                lower["port"],
-                upper["port"],
+                port1=None if on_host else lower["port"],
+                port2=upper["port"],
                 intfName1=lower["interface"],
                 intfName2=upper["interface"],
-                addr1=addressing.SHARED_MAC if "address" in lower else Network.randMac(),
+                addr1=addressing.SHARED_MAC if on_host else Network.randMac(),
                 params1={"ip": lower.get("address")},
                 rate=link["rate"],
                 kind=link["kind"],

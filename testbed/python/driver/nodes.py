@@ -20,7 +20,10 @@ def batch(program: str, lines: list[str]) -> str:
 
 
 class Network(mininet.net.Mininet):  # type: ignore[misc]
-    inited = True  # Mininet's own initialisation changes sysctls of the whole machine.
+    def __init__(self, **options: object) -> None:
+        # Skips Mininet's own initialisation, which changes sysctls of the whole machine.
+        mininet.net.Mininet.inited = True
+        super().__init__(**options)
 
 
 class IsolatedNode(mininet.node.Node):  # type: ignore[misc]
@@ -43,6 +46,9 @@ class IsolatedNode(mininet.node.Node):  # type: ignore[misc]
             if self.shell.poll() is not None:
                 raise BuildError(f"the shell of {self.name} has ended")
         return str(super().read(size))
+
+    def intfNames(self) -> list[str]:
+        return [interface.name for interface in self.intfList()]
 
     @classmethod
     def setup(cls) -> None:
@@ -70,6 +76,9 @@ class Interface(mininet.link.Intf):  # type: ignore[misc]
         self.ip = ip
         self.routes: list[str] = []
         return {}
+
+    def __str__(self) -> str:
+        return f"{self.node.name}-{self.name}"  # Every node has the same names.
 
     def ifconfig(self, *arguments: str) -> str:
         """Puts the routes back when the prompt's `link` brings the interface up again."""

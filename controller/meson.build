@@ -32,3 +32,16 @@ executable(
   install: true,
   install_dir: private_dir,
 )
+
+fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
+foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'reconcile', 'session']
+  test(
+    'controller/' + name,
+    executable(
+      'test_' + name,
+      'tests' / 'test_' + name + '.c',
+      link_with: fixtures,
+      dependencies: [controller, cmocka],
+    ),
+  )
+endforeach

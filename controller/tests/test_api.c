@@ -1,0 +1,321 @@
+/* The whole controller in one thread, between pretended switches and clients on real sockets. */
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "controller/api.h"
+#include "controller/client.h"
+#include "controller/loop.h"
+#include "controller/tests/fixtures.h"
+
+#define ADD(a, b) "{'op':'circuit-add','a':'" a "','b':'" b "'}\n"
+#define DEL(a, b) "{'op':'circuit-del','a':'" a "','b':'" b "'}\n"
+#define LIST "{'op':'circuit-list'}\n"
+#define STATUS "{'op':'status'}\n"
+#define COUNTERS "{'op':'counters'}\n"
+#define ROUTES "{'op':'routes','rank':1,'hosts':['h0','h1','h2','h3']}\n"
+#define VIA_H0 "'routes':[{'to':2,'via':0},{'to':3,'via':0}]"
+
+static char folder[] = "/tmp/lambdabed-api-XXXXXX";
+static struct event_base *base;
+static lb_topology *topology;
+static lb_network *network;
+static lb_api *api;
+static lb_stream *clients[3];
+static struct peer {
+    fake_switch fake;
+    lb_stream *stream;
+    bool silent;
+} switches[4], *const optical = &switches[3];
+
+static int open_socket(const char *name, bool listening)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, name, strlen(name));
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    if (listening)
+        assert_true(bind(fd, (void *)&address, sizeof address) == 0 && listen(fd, 16) == 0);
+    else
+        assert_int_equal(connect(fd, (void *)&address, sizeof address), 0);
+    return fd;
+}
+
+static void serve_peer(void *context)
+{
+    struct peer *peer = context;
+    if (!peer || peer->silent)
+        return;
+    fake_switch_serve(&peer->fake, peer->stream->input, peer->stream->output);
+    lb_stream_flush(peer->stream);
+}
+
+/* The set-up time is 0, so this is all that can happen before a request's patience ends. */
+static void settle(void)
+{
+    for (size_t i = 0; i < LB_COUNT(switches); i++)
+        lb_stream_wake(switches[i].stream, 0);
+    for (int turn = 0; turn < 10; turn++)
+        event_base_loop(base, EVLOOP_NONBLOCK);
+}
+
+/* The tests write JSON with single quotes. */
+static char *requote(char *text, char from, char to)
+{
+    for (char *at = text; (at = strchr(at, from));)
+        *at = to;
+    return text;
+}
+
+static void say(size_t client, const char *text)
+{
+    char *line = requote(lb_strdup(text), '\'', '"');
+    evbuffer_add(clients[client]->output, line, strlen(line));
+    free(line);
+    lb_stream_flush(clients[client]);
+}
+
+/* The client's next line must hold the text; for NULL there must be none. */
+static void hears(size_t client, const char *text)
+{
+    settle();
+    char *line = evbuffer_readln(clients[client]->input, NULL, EVBUFFER_EOL_LF);
+    assert_int_equal(line != NULL, text != NULL);
+    if (line && text)
+        assert_contains(requote(line, '"', '\''), text);
+    free(line);
+}
+
+static void call(const char *request, const char *reply)
+{
+    say(0, request);
+    hears(0, reply);
+}
+
+static lb_stream *new_client(void)
+{
+    return lb_stream_new(base, open_socket("control", false), SIZE_MAX, serve_peer, NULL);
+}
+
+static void start(void)
+{
+    lb_error error;
+    lb_network_settings settings = {topology, "state", 2, true, open_socket("openflow", true)};
+    network = lb_network_new(base, &settings, &error);
+    assert_non_null(network);
+    api = lb_api_new(base, open_socket("control", true), network);
+    for (size_t i = 0; i < LB_COUNT(switches); i++)
+        switches[i].stream =
+            lb_stream_new(base, open_socket("openflow", false), SIZE_MAX, serve_peer, &switches[i]);
+    for (size_t i = 0; i < LB_COUNT(clients); i++)
+        clients[i] = new_client();
+}
+
+static void stop(void)
+{
+    lb_api_free(api);
+    lb_network_free(network);
+    for (size_t i = 0; i < LB_COUNT(switches); i++)
+        lb_stream_free(switches[i].stream);
+    for (size_t i = 0; i < LB_COUNT(clients); i++)
+        lb_stream_free(clients[i]);
+    unlink("openflow");
+    unlink("control");
+}
+
+static int begin(void **state)
+{
+    (void)state;
+    base = event_base_new();
+    topology = topology_of(SMALL_TREE
+                           "optical: {rate: 1Gbit, circuits: 2, setup: 0, connect: [[h0, h2]]}");
+    for (size_t i = 0; i < LB_COUNT(switches); i++)
+        switches[i] = (struct peer){.fake = {topology->nodes[S0 + i].datapath_id, .ports = 4}};
+    start();
+    settle();
+    return 0;
+}
+
+static int finish(void **state)
+{
+    (void)state;
+    stop();
+    unlink("state");
+    lb_topology_free(topology);
+    event_base_free(base);
+    return 0;
+}
+
+static void tables_come_after_a_circuit_and_go_before_it(void **state)
+{
+    (void)state;
+    say(1, ROUTES);
+    hears(1, VIA_H0);
+    optical->silent = true;
+    call(ADD("h1", "h3") STATUS, NULL);
+    hears(1, NULL);
+    optical->silent = false;
+    hears(0, "'addresses':['10.16.0.2','10.16.0.4'],'state':'up','origin':'user'");
+    hears(0, "'ready':true");
+    hears(1, "{'to':3,'via':3,'local':'10.16.0.2','remote':'10.16.0.4'}");
+    optical->silent = true;
+    call(DEL("h3", "h1"), NULL);
+    hears(1, VIA_H0);
+    optical->silent = false;
+    hears(0, "{'ok':true}");
+    hears(1, NULL);
+}
+
+static void a_restart_serves_the_same_tables_before_any_switch_answers(void **state)
+{
+    (void)state;
+    stop();
+    optical->silent = true;
+    start();
+    call(ROUTES, VIA_H0);
+    call(STATUS, "{'name':'o0','connected':false,'programmed':false}");
+    optical->silent = false;
+    hears(0, NULL);
+    call(STATUS, "'ready':true");
+    assert_int_equal(optical->fake.adds, 2);
+    assert_int_equal(optical->fake.deletes, 0);
+}
+
+static void a_refusal_by_the_switch_fails_the_request(void **state)
+{
+    (void)state;
+    optical->fake.refuses_flows = true;
+    call(ADD("h1", "h3"), "was not added: switch o0 refused the change: flow change failed");
+    call(DEL("h0", "h2"), "was not deleted");
+    call(STATUS, "'circuits':1");
+    call(ROUTES, VIA_H0);
+}
+
+static void a_change_that_cannot_be_saved_is_not_made(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("state.new", 0700), 0);
+    call(ADD("h1", "h3"), "cannot save the circuits in state");
+    call(DEL("h0", "h2"), "cannot save");
+    rmdir("state.new");
+    call(LIST, "'state':'up','origin':'standing'}]");
+    assert_int_equal(optical->fake.adds + optical->fake.deletes, 2);
+}
+
+static void a_circuit_can_be_deleted_while_it_is_set_up(void **state)
+{
+    (void)state;
+    optical->silent = true;
+    call(ADD("h1", "h3"), NULL);
+    say(1, DEL("h1", "h3"));
+    hears(1, NULL);
+    optical->silent = false;
+    hears(0, "deleted before it came up");
+    hears(1, "{'ok':true}");
+    assert_int_equal(optical->fake.count, 2);
+}
+
+static void counters_are_read_after_they_are_asked_for(void **state)
+{
+    (void)state;
+    switches[0].silent = true;
+    call(COUNTERS, NULL);
+    switches[2].fake.traffic = 7;
+    say(1, COUNTERS);
+    switches[0].silent = false;
+    hears(1, "{'name':'s1-s2','kind':'uplink','bytes':6021,'directions':["
+             "{'from':'s1','to':'s2','bytes':2007,'packets':12,'drops':32},"
+             "{'from':'s2','to':'s1','bytes':4014,'packets':22,'drops':42}]}");
+    hears(0, "{'name':'h0-s0','kind':'host','bytes':3000,");
+}
+
+static void counters_are_never_made_up(void **state)
+{
+    (void)state;
+    optical->fake.ports = 3;
+    call(COUNTERS, "switch o0 has no counters for link h3-o0");
+    switches[1].fake.traffic = LB_OF_UNKNOWN_COUNT;
+    call(COUNTERS, "switch s1 has no counters for link h2-s1");
+}
+
+static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
+{
+    (void)state;
+    const char *cases[][2] = {
+        {"\xff\033[2J\n", "not valid JSON"},
+        {"[]\n", "one of status, circuit-add,"},
+        {"{'op':'status','verbose':true}\n", "status takes nothing"},
+        {"{'op':'circuit-add','a':'h0','b':3}\n", "must be a host's name"},
+        {"{'op':'routes','rank':-1,'hosts':['h0']}\n", "from 0 to 0"},
+        {"{'op':'routes','rank':0,'hosts':[]}\n", "1 to 16384 ranks"},
+        {"{'op':'routes','rank':0,'hosts':['h0','s0']}\n", "rank 1: there is no host 's0'"},
+    };
+    for (size_t i = 0; i < LB_COUNT(cases); i++)
+        call(cases[i][0], cases[i][1]);
+    char *huge = lb_format("%*s" STATUS, (int)(3 * LB_CLIENT_MAX_LINE), "");
+    call(huge, "at most 1048576 bytes");
+    free(huge);
+    call(LIST, "'budget':2,'circuits'");
+}
+
+static void clients_may_leave_or_stop_sending_at_any_time(void **state)
+{
+    (void)state;
+    optical->silent = true;
+    say(1, ROUTES ADD("h1", "h3"));
+    say(2, "{'op':'counters'}");
+    shutdown(event_get_fd(clients[2]->writable), SHUT_WR);
+    hears(2, NULL);
+    lb_stream_free(clients[1]);
+    clients[1] = new_client();
+    optical->silent = false;
+    hears(2, "'links'");
+    assert_true(clients[2]->ended);
+    call(LIST, "'state':'up','origin':'user'");
+}
+
+static void a_client_that_does_not_read_only_holds_itself_up(void **state)
+{
+    (void)state;
+    clients[1]->input_limit = 0;
+    say(1, ROUTES);
+    for (int i = 0; i < 5000; i++)
+        say(1, STATUS);
+    say(1, ADD("h1", "h3"));
+    settle();
+    call(DEL("h0", "h2"), "{'ok':true}");
+    call(LIST, "'circuits':[]");
+    clients[1]->input_limit = SIZE_MAX;
+    settle();
+    lb_stream_flush(clients[1]);
+    settle();
+    const char *withdrawn = "\"routes\":[]";
+    assert_true(evbuffer_search(clients[1]->input, withdrawn, strlen(withdrawn), NULL).pos > 0);
+    call(LIST, "'hosts':['h1','h3']");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, begin, finish)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(tables_come_after_a_circuit_and_go_before_it),
+        TEST(a_restart_serves_the_same_tables_before_any_switch_answers),
+        TEST(a_refusal_by_the_switch_fails_the_request),
+        TEST(a_change_that_cannot_be_saved_is_not_made),
+        TEST(a_circuit_can_be_deleted_while_it_is_set_up),
+        TEST(counters_are_read_after_they_are_asked_for),
+        TEST(counters_are_never_made_up),
+        TEST(a_bad_line_gets_an_error_and_the_next_is_served),
+        TEST(clients_may_leave_or_stop_sending_at_any_time),
+        TEST(a_client_that_does_not_read_only_holds_itself_up),
+    };
+    signal(SIGPIPE, SIG_IGN);
+    if (!mkdtemp(folder) || chdir(folder) != 0)
+        return 1;
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    rmdir(folder);
+    return failures;
+}

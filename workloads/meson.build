@@ -45,3 +45,17 @@ foreach name, sources : {
     install: true,
   )
 endforeach
+
+foreach name : ['block', 'jacobi', 'options', 'payload']
+  test(
+    'workloads/' + name,
+    executable(
+      'test_' + name,
+      'tests' / 'test_' + name + '.c',
+      dependencies: [workload_core, cmocka],
+    ),
+  )
+endforeach
+
+# ci/tests/test_workloads.py compiles its own copy; this target shows the file to the linters.
+shared_module('tamper', 'tests/tamper.c', dependencies: [workload_mpi, libm], build_by_default: false)

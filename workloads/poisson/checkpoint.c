@@ -81,11 +81,7 @@ static void require_fit(const char *path, int file, const header *head, const lb
 
 static bool read_block(int file, const lb_block *block, float *field)
 {
-    lb_box box = lb_block_owned(block);
-    for (int axis = 0; axis < 3; axis++) {
-        box.from[axis] -= block->neighbour[axis][0] != LB_NO_RANK;
-        box.to[axis] += block->neighbour[axis][1] != LB_NO_RANK;
-    }
+    lb_box box = lb_block_with_ghosts(block, 0);
     const int *start = block->start;
     size_t row = (size_t)(box.to[2] - box.from[2]) * sizeof *field;
     for (int i = box.from[0]; i < box.to[0]; i++) {

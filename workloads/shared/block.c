@@ -92,6 +92,16 @@ lb_box lb_block_owned(const lb_block *block)
     return (lb_box){{1, 1, 1}, {block->count[0] + 1, block->count[1] + 1, block->count[2] + 1}};
 }
 
+lb_box lb_block_with_ghosts(const lb_block *block, int first_axis)
+{
+    lb_box box = lb_block_owned(block);
+    for (int axis = first_axis; axis < 3; axis++) {
+        box.from[axis] -= block->neighbour[axis][0] != LB_NO_RANK;
+        box.to[axis] += block->neighbour[axis][1] != LB_NO_RANK;
+    }
+    return box;
+}
+
 size_t lb_box_values(const lb_box *box)
 {
     size_t values = 1;

@@ -44,6 +44,9 @@ bool lb_block_is_empty(const lb_block *block);
 size_t lb_block_values(const lb_block *block); /* in a field, ghosts included */
 lb_box lb_block_owned(const lb_block *block);
 
+/* The owned points and, from `first_axis` on, the ghosts that are not a fixed boundary. */
+lb_box lb_block_with_ghosts(const lb_block *block, int first_axis);
+
 static inline size_t lb_block_index(const lb_block *block, int i, int j, int k)
 {
     return ((size_t)i * (block->count[1] + 2) + j) * (block->count[2] + 2) + k;

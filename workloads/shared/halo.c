@@ -35,11 +35,7 @@ static const step no_messages = {
 /* Layers across an axis, with the ghosts of every axis from `ghosts_from` on. */
 static lb_box slab(const lb_block *block, int axis, int first, int layers, int ghosts_from)
 {
-    lb_box box = lb_block_owned(block);
-    for (int other = ghosts_from; other < 3; other++) {
-        box.from[other]--;
-        box.to[other]++;
-    }
+    lb_box box = lb_block_with_ghosts(block, ghosts_from);
     box.from[axis] = first;
     box.to[axis] = first + layers;
     return box;
@@ -180,6 +176,7 @@ static void run_step(lb_halo *halo, const lb_block *block, void *field, int axis
         if (plan->send[side].peer != LB_NO_RANK)
             send_one(halo, block, field, &plan->send[side], tag_of(axis, side),
                      &requests[2 + side]);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): null requests are allowed */
     MPI_Waitall(4, requests, statuses);
     for (int side = 0; side < 2; side++)
         if (plan->receive[side].peer != LB_NO_RANK)

@@ -93,9 +93,7 @@ static bool take_input(connection *peer, lb_time now, lb_error *error)
         if (event.kind == LB_SESSION_READY && !identify(peer, event.datapath_id, error))
             return false;
         if (event.kind == LB_SESSION_COMPLAINT || event.kind == LB_SESSION_REFUSAL)
-            lb_log("switch %s refused a %s: %s", name_of(peer),
-                   event.kind == LB_SESSION_COMPLAINT ? "flow change" : "request",
-                   event.error.text);
+            lb_log("switch %s refused a request: %s", name_of(peer), event.error.text);
         if (event.kind == LB_SESSION_ANSWER || event.kind == LB_SESSION_REFUSAL)
             pass_on(peer, &event, now);
     }

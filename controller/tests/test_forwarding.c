@@ -178,9 +178,10 @@ static double follow(uint32_t at, uint32_t to)
     double length = 0;
     for (uint32_t hops = 0; !same_leaf(hosts[at], hosts[to]); hops++) {
         const lb_route *route = entry(at, to);
-        if (!route && hops == 0)
+        if (!route) {
+            assert_int_equal(hops, 0);
             return INFINITY;
-        assert_non_null(route);
+        }
         assert_true(hops < ranks);
         uint32_t next = hosts[route->via];
         assert_int_equal(route->via, next == hosts[to] ? to : lowest_rank(next));
@@ -215,7 +216,7 @@ static void tables_lead_along_shortest_paths_and_never_loop(void **state)
         begin_at_random(&random);
         ask();
         for (uint32_t to = 0; to < ranks; to++) {
-            double distance[LB_MAX_HOSTS];
+            double distance[LB_MAX_HOSTS] = {0};
             find_distances(to, distance);
             for (uint32_t from = 0; from < ranks; from++) {
                 double length = follow(from, to);

@@ -18,7 +18,7 @@ all:
 	meson install -C build/release --no-rebuild --quiet
 
 demo: all
-	@ci/as-root ci/demo build/stage/bin
+	@ci/demo build/stage/bin
 
 unit-test: all
 	meson test -C build/release --print-errorlogs

@@ -1,0 +1,150 @@
+"""The real image and compose file, under Debian's Compose and under a current one."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", "lambdabed-base:12")
+OWNER = (4321, 8765)  # has no entry in the image's passwd
+SOLVER = ["lambdabed-poisson", "--size", "S", "--iterations", "10", "--json"]
+PROGRAM = r"""
+#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    char host[64];
+    MPI_Init(&argc, &argv);
+    gethostname(host, sizeof host);
+    fclose(fopen(host, "w"));
+    return MPI_Finalize();
+}
+"""
+
+
+def succeeds(*command):
+    return bool(shutil.which(command[0])) and not subprocess.run(
+        command, capture_output=True, timeout=60).returncode
+
+
+def output_of(*command, timeout=300, **options):
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                            timeout=timeout, **options)
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def image():
+    """Builds the image once. The base and the packages stay, tagged, for the next run."""
+    if not succeeds("docker", "info"):
+        pytest.skip("no Docker daemon answers")
+    if not succeeds("docker", "image", "inspect", BASE_IMAGE):
+        if "LAMBDABED_BASE_IMAGE" not in os.environ:
+            output_of(ROOT / "docker/make-base-image", BASE_IMAGE, timeout=1800)
+    build = ["docker", "build", ROOT, "--file", ROOT / "docker/Dockerfile",
+             "--build-arg", f"BASE_IMAGE={BASE_IMAGE}"]
+    output_of(*build, "--target", "tools", "--tag", "lambdabed-test-packages", timeout=1800)
+    tag = f"lambdabed-test-{uuid.uuid4().hex[:12]}"
+    output_of(*build, "--target", "build", "--tag", f"{tag}:build", timeout=1800)
+    yield
+    output_of("docker", "image", "rm", f"{tag}:build")
+
+
+@pytest.fixture(scope="module", params=["debian", "current"])
+def compose_command(request, image):
+    if request.param == "debian":
+        if not succeeds("/usr/bin/docker-compose", "version"):
+            pytest.skip("Debian's docker-compose is not installed")
+        return ["/usr/bin/docker-compose"]
+    if succeeds("docker", "compose", "version"):
+        return ["docker", "compose"]
+    if not shutil.which("micromamba"):
+        pytest.skip("there is neither `docker compose` nor micromamba to install it")
+    folder = request.getfixturevalue("tmp_path_factory").mktemp("compose") / "environment"
+    output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "docker-compose")
+    return [folder / "bin/docker-compose"]
+
+
+class Project:
+    def __init__(self, command, work):
+        self.name = f"lambdabed-test-{uuid.uuid4().hex[:12]}"
+        self.command = [*command, "--project-name", self.name, "--file", ROOT / "compose.yaml"]
+        self.work = work
+        self.environment = {**os.environ, "LAMBDABED_BASE_IMAGE": BASE_IMAGE,
+                            "LAMBDABED_WORK": str(work), "LAMBDABED_TOPOLOGY": ""}
+
+    def compose(self, *arguments):
+        return output_of(*self.command, *arguments, env=self.environment)
+
+    def execute(self, *command):
+        return self.compose("exec", "-T", "cluster", *command)
+
+    def containers(self):
+        return output_of("docker", "ps", "--all", "--quiet", "--filter",
+                         f"label=com.docker.compose.project={self.name}").split()
+
+    def inspect(self):
+        return json.loads(output_of("docker", "inspect", *self.containers()))[0]
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 120
+        while not condition(self.inspect()["State"]):
+            assert time.monotonic() < deadline, self.compose("logs")
+            time.sleep(0.5)
+
+
+@pytest.fixture
+def project(compose_command, tmp_path):
+    work = tmp_path / "my work"
+    work.mkdir(mode=0o700)
+    os.chown(work, *OWNER)
+    project = Project(compose_command, work)
+    yield project
+    project.compose("down", "--rmi", "local")
+
+
+def test_jobs_run_for_the_owner_of_the_folder(project):
+    reference = json.loads(output_of(ROOT / "build/stage/bin" / SOLVER[0], *SOLVER[1:]))
+    project.compose("up", "--detach")
+
+    # No waiting here: a job that is started early waits for the cluster itself.
+    result = json.loads(project.execute("mpirun", "-np", "16", *SOLVER))
+    assert result["ranks"] == 16 and result["verified"]
+    assert result["checksum"] == reference["checksum"]
+    project.wait_until(lambda state: state["Health"]["Status"] == "healthy")
+
+    (project.work / "touch.c").write_text(PROGRAM)
+    project.execute("mpicc", "-o", "touch", "touch.c")
+    project.execute("mpirun", "-np", "16", "./touch")
+    for name in ["touch", *(f"h{number}" for number in range(16))]:
+        status = (project.work / name).stat()
+        assert (status.st_uid, status.st_gid) == OWNER, name
+
+    project.compose("stop")
+    assert project.inspect()["State"]["ExitCode"] == 0, "Docker had to kill the cluster"
+    project.compose("down")
+    assert project.containers() == []
+
+
+def test_a_bad_topology_is_explained_and_can_be_corrected(project):
+    topology = project.work / "my cluster.yaml"
+    topology.write_text("tree:\n  - {fanuot: 3, rate: 1Gbit}\n")
+    project.environment["LAMBDABED_TOPOLOGY"] = topology.name
+    project.compose("up", "--detach")
+    project.wait_until(lambda state: state["Status"] == "exited")
+    container = project.inspect()
+    assert (container["State"]["ExitCode"], container["RestartCount"]) == (2, 0)
+    assert "my cluster.yaml:2:6: unknown key 'fanuot'" in project.compose("logs")
+
+    topology.write_text("tree:\n  - {fanout: 3, rate: 1Gbit}\n")
+    project.compose("up", "--detach")
+    assert sorted(project.execute("mpirun", "hostname").split()) == ["h0", "h1", "h2"]

@@ -1,0 +1,31 @@
+ARG BASE_IMAGE=debian:12
+
+# Packages come before the source, so that a change to the source installs nothing again.
+FROM ${BASE_IMAGE} AS runtime
+COPY ci/as-root ci/install-packages ci/packages.txt /usr/src/lambdabed/ci/
+# policy-rc.d keeps packages from starting their services during the build.
+RUN printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d \
+    && chmod +x /usr/sbin/policy-rc.d \
+    && /usr/src/lambdabed/ci/install-packages run \
+    && apt-get clean \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM runtime AS tools
+RUN /usr/src/lambdabed/ci/install-packages build
+
+FROM tools AS build
+WORKDIR /usr/src/lambdabed
+COPY . .
+RUN make install PREFIX=/opt/lambdabed MESON_OPTIONS=-Dtests=disabled
+
+FROM runtime
+COPY --from=build /opt/lambdabed /opt/lambdabed
+COPY docker/entrypoint docker/wrapper /opt/lambdabed/docker/
+RUN for name in lambdabed mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif77 mpif90 make; do \
+        ln -s /opt/lambdabed/docker/wrapper "/usr/local/bin/$name"; \
+    done
+ENV PATH=/usr/local/sbin:/usr/local/bin:/opt/lambdabed/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+    LAMBDABED_TOPOLOGY=hybrid-16
+WORKDIR /work
+HEALTHCHECK --interval=5s --timeout=30s --start-period=5m CMD ["lambdabed", "status"]
+ENTRYPOINT ["/opt/lambdabed/docker/entrypoint"]

@@ -33,7 +33,7 @@ static const check checks[] = {
     {"kernel", "uname -r; printf '5.10\\n%s\\n' \"$(uname -r)\" | sort -CV",
      "use Linux 5.10 or later", false},
     {"tools",
-     "for tool in ip tc ethtool ifconfig unshare mount bash stty; do "
+     "for tool in ip tc ethtool ifconfig unshare nsenter mount bash stty; do "
      "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
      "apt install iproute2 ethtool net-tools util-linux mount", false},
     {"Open vSwitch",
@@ -49,7 +49,8 @@ static const check checks[] = {
      ".'*) command -v orted >/dev/null;; *) false;; esac",
      "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH", false},
     {"installation",
-     "ls \"$1/lambdabed-controller\" \"$1/switch-sockets.so\" \"$1/python/__main__.py\" >/dev/null",
+     "for file in lambdabed-controller switch-sockets.so launcher.so python/__main__.py; do "
+     "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
      REINSTALL, false},
     {"plugins",
      "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "

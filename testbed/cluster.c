@@ -15,6 +15,7 @@
 enum {
     STARTING_POLL_MS = 100,
     STOP_PATIENCE_MS = 12000,
+    KILL_PATIENCE_MS = 120000, /* the kernel takes its time over hundreds of namespaces */
 };
 
 /* The clusters that are up and let this user in. */
@@ -173,9 +174,9 @@ json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time p
     return reply;
 }
 
-static bool becomes_readable(int fd)
+static bool becomes_readable(int fd, int milliseconds)
 {
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, STOP_PATIENCE_MS) > 0;
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
 bool lb_cluster_stop(lb_cluster *cluster, lb_error *error)
@@ -185,8 +186,9 @@ bool lb_cluster_stop(lb_cluster *cluster, lb_error *error)
     int init = pidfd_open(lb_cluster_pid(cluster, NULL), 0);
     int end = init >= 0 ? init : cluster->socket;
     lb_message_send(cluster->socket, json_pack("{ss}", "op", "down"), NULL, 0, error);
-    bool gone = becomes_readable(end) ||
-                (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end));
+    bool gone =
+        becomes_readable(end, STOP_PATIENCE_MS) ||
+        (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end, KILL_PATIENCE_MS));
     lb_close(&init);
     lb_state_sweep();
     return gone ||

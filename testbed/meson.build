@@ -32,6 +32,7 @@ testbed_lib = static_library(
   'init/restart.c',
   'init/server.c',
   'init/spawn.c',
+  'launcher.c',
   'links.c',
   'message.c',
   'openmpi.c',
@@ -72,18 +73,27 @@ executable(
   install: true,
 )
 
-# It is loaded into a program that has no sanitizer's runtime.
-shared_module(
-  'switch-sockets',
-  'preload/sockets.c',
-  name_prefix: '',
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: private_dir,
-)
+# These are loaded into programs that have no sanitizer's runtime.
+foreach name, source : {'switch-sockets': 'sockets.c', 'launcher': 'launcher.c'}
+  shared_module(
+    name,
+    'preload' / source,
+    name_prefix: '',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: private_dir,
+  )
+endforeach
 
 install_subdir(
   'python',
   install_dir: private_dir,
   exclude_directories: ['__pycache__', 'driver/__pycache__'],
 )
+
+foreach name : ['links', 'message', 'options', 'restart']
+  test(
+    'testbed/' + name,
+    executable('test_' + name, 'tests' / 'test_' + name + '.c', dependencies: [testbed, cmocka]),
+  )
+endforeach

@@ -1,19 +1,21 @@
 #include "testbed/openmpi.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/ledger.h"
 #include "common/memory.h"
 #include "common/routes.h"
+#include "testbed/launcher.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
 
 #define HOST_FILE "hostfile"
 #define PARAMETER_FILE "openmpi.conf"
+#define MOST_OPEN_FILES 65536
 #define PLUGINS "plugins"
 #define PARAMETER_FILES_VARIABLE "OMPI_MCA_mca_base_param_files"
 
@@ -109,20 +111,12 @@ static bool write_parameter_file(const char *cluster, lb_error *error)
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
 }
 
-/* Open MPI splits paths at spaces and colons, which the installed tree's path may contain. */
-static bool link_installed(const char *cluster, const char *file, const char *installed,
-                           lb_error *error)
-{
-    lb_path link = lb_state_path(cluster, file);
-    return symlink(lb_installed(installed).text, link.text) == 0 ||
-           lb_fail(error, "cannot create %s: %s", link.text, strerror(errno));
-}
-
 bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, lb_error *error)
 {
     return write_host_file(cluster, topology, error) && write_parameter_file(cluster, error) &&
-           link_installed(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
-           link_installed(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error);
+           lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
+           lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
+           lb_launcher_prepare(cluster, error);
 }
 
 static void remove_foreign_variables(void)
@@ -151,8 +145,19 @@ static void put_first(const char *variable, const char *item, char separator, co
     free(list);
 }
 
+/* For each host, mpirun closes every possible descriptor, and a container may allow a billion. */
+static void bound_open_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > MOST_OPEN_FILES) {
+        files.rlim_cur = MOST_OPEN_FILES;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
 void lb_enter_environment(const char *cluster, lb_user user)
 {
+    bound_open_files();
     remove_foreign_variables();
     lb_user_set_variables(user, lb_state_path(cluster, LB_STATE_HOME).text);
     for (size_t i = 0; i < LB_COUNT(default_variables); i++)
@@ -164,7 +169,9 @@ void lb_enter_environment(const char *cluster, lb_user user)
         setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", true);
         setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);
     }
-    put_first("PATH", lb_installed("bin").text, ':', LB_SYSTEM_PATH);
+    lb_path folders =
+        lb_path_of("%s:%s", lb_state_path(cluster, LB_STATE_BIN).text, lb_installed("bin").text);
+    put_first("PATH", folders.text, ':', LB_SYSTEM_PATH);
     const char *home = getenv("HOME");
     lb_path usual = lb_path_of("%s/.openmpi/mca-params.conf,%s/openmpi-mca-params.conf",
                                home ? home : "", LB_OPENMPI_CONFIGURATION);

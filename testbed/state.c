@@ -95,6 +95,17 @@ void lb_state_sweep(void)
     lb_close(&lock);
 }
 
+bool lb_state_link(const char *cluster, const char *file, const char *installed, lb_error *error)
+{
+    lb_path target = lb_installed(installed);
+    lb_path link = lb_state_path(cluster, file);
+    if (access(target.text, R_OK) < 0)
+        return lb_fail(error, "cannot use %s: %s; install lambdabed again", target.text,
+                       strerror(errno));
+    return symlink(target.text, link.text) == 0 ||
+           lb_fail(error, "cannot create %s: %s", link.text, strerror(errno));
+}
+
 static struct sockaddr_un address_of(const char *cluster, const char *file)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

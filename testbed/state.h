@@ -15,6 +15,7 @@
 #define LB_STATE_SHELL_SOCKET "shell.sock"
 #define LB_STATE_TOPOLOGY "topology.yaml"
 #define LB_STATE_LEDGER "ledger"
+#define LB_STATE_BIN "bin"
 #define LB_STATE_LOGS "logs"
 #define LB_STATE_SWITCHES "switches"
 /* Open vSwitch accepts a controller's socket only in the folder of its own sockets. */
@@ -33,6 +34,10 @@ void lb_state_release(const char *cluster);
 
 /* Removes the folders of dead clusters. Does nothing without root. */
 void lb_state_sweep(void);
+
+/* Links a file of the installed tree into the folder. Open MPI and the loader split paths at
+ * spaces, which the tree's own path may contain. */
+bool lb_state_link(const char *cluster, const char *file, const char *installed, lb_error *error);
 
 /* A listening socket that only its owner and root may connect to, or -1. */
 int lb_state_listen(const char *cluster, const char *file, int type, uid_t owner, lb_error *error);

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/launcher.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
 
@@ -77,6 +78,8 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     if (strcmp(program_invocation_short_name, LB_AGENT_NAME) == 0)
         return perform(&lb_verb_agent, argv + 1);
+    if (lb_is_launcher(program_invocation_short_name))
+        lb_launcher_main(program_invocation_short_name, argv);
     if (argc < 2) {
         print_help(stderr);
         return LB_EXIT_BAD_INPUT;

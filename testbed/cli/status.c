@@ -66,9 +66,7 @@ static json_t *gather(const lb_cluster *cluster)
 {
     lb_error ignored; /* A silent controller is a state to show. */
     json_t *control =
-        lb_cluster_pid(cluster, LB_CONTROLLER_DAEMON) || !lb_cluster_pid(cluster, NULL)
-            ? lb_cluster_control(cluster, json_pack("{ss}", "op", "status"), PATIENCE, &ignored)
-            : NULL;
+        lb_cluster_control(cluster, json_pack("{ss}", "op", "status"), PATIENCE, &ignored);
     json_t *model = lb_topology_json(cluster->topology);
     json_t *hosts = json_object_get(model, "hosts");
     json_t *switches = json_object_get(model, "switches");

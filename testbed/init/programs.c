@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "common/memory.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
+
+#define SOCKETS_LIBRARY "switch-sockets.so"
 
 bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
 {
@@ -86,12 +87,9 @@ static void add_switch(lb_daemons *daemons, const char *name, const lb_namespace
 bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                      lb_error *error)
 {
-    /* LD_PRELOAD cannot hold a path with spaces, and the loader only warns of a missing file. */
-    lb_path library = lb_installed(LB_PRIVATE_DIR "/switch-sockets.so");
-    lb_path preload = lb_state_path(spec->name, LB_STATE_PRIVATE "/switch-sockets.so");
-    if (access(library.text, R_OK) < 0 || symlink(library.text, preload.text) < 0)
-        return lb_fail(error, "cannot use %s: %s; install lambdabed again", library.text,
-                       strerror(errno));
+    if (!lb_state_link(spec->name, SOCKETS_LIBRARY, LB_PRIVATE_DIR "/" SOCKETS_LIBRARY, error))
+        return false;
+    lb_path preload = lb_state_path(spec->name, SOCKETS_LIBRARY);
     for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++)
         add_switch(daemons, spec->topology->nodes[i].name, &nodes[i], preload.text);
     return true;

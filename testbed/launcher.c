@@ -1,0 +1,83 @@
+#include "testbed/launcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "testbed/process.h"
+#include "testbed/state.h"
+
+#define LIBRARY "launcher.so"
+
+static const char *const launchers[] = {"mpirun", "mpiexec"};
+
+bool lb_launcher_prepare(const char *cluster, lb_error *error)
+{
+    mkdir(lb_state_path(cluster, LB_STATE_BIN).text, 0755);
+    bool linked = lb_state_link(cluster, LIBRARY, LB_PRIVATE_DIR "/" LIBRARY, error);
+    for (size_t i = 0; i < LB_COUNT(launchers) && linked; i++)
+        linked = lb_state_link(cluster, lb_path_of(LB_STATE_BIN "/%s", launchers[i]).text,
+                               "bin/lambdabed", error);
+    return linked;
+}
+
+bool lb_is_launcher(const char *program)
+{
+    for (size_t i = 0; i < LB_COUNT(launchers); i++)
+        if (strcmp(program, launchers[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_other_program(const char *path)
+{
+    struct stat own;
+    struct stat other;
+    return strncmp(path, LB_STATE_ROOT "/", strlen(LB_STATE_ROOT "/")) != 0 &&
+           access(path, X_OK) == 0 && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
+           stat("/proc/self/exe", &own) == 0 &&
+           (own.st_dev != other.st_dev || own.st_ino != other.st_ino);
+}
+
+static bool find_real(const char *program, lb_path *real)
+{
+    const char *path = getenv("PATH");
+    char *folders = lb_strdup(path ? path : LB_SYSTEM_PATH);
+    bool found = false;
+    for (char *rest = folders; rest && !found;) {
+        const char *folder = strsep(&rest, ":");
+        *real = lb_path_of("%s/%s", *folder ? folder : ".", program);
+        found = is_other_program(real->text);
+    }
+    free(folders);
+    return found;
+}
+
+static void preload(void)
+{
+    const char *cluster = getenv(LB_CLUSTER_VARIABLE);
+    const char *others = getenv("LD_PRELOAD");
+    lb_path library = lb_state_path(cluster ? cluster : "", LIBRARY);
+    if (access(library.text, R_OK) < 0)
+        return;
+    char *list = lb_format("%s%s%s", others ? others : "", others ? ":" : "", library.text);
+    setenv("LD_PRELOAD", list, true);
+    free(list);
+}
+
+void lb_launcher_main(const char *program, char **argv)
+{
+    lb_path real;
+    if (find_real(program, &real)) {
+        preload();
+        argv[0] = (char *)program; /* Open MPI takes a path here for its own prefix. */
+        execv(real.text, argv);
+    }
+    lb_error error;
+    lb_fail(&error, "cannot run Open MPI's %s from PATH; `lambdabed doctor` names the cure",
+            program);
+    lb_complain(&error);
+    _exit(LB_EXIT_NOT_FOUND);
+}

@@ -1,0 +1,13 @@
+/* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It passes at
+ * once to the real one, with testbed/preload/launcher.c loaded. */
+#pragma once
+
+#include <stdnoreturn.h>
+
+#include "common/error.h"
+
+/* Makes the links, in the state folder's LB_STATE_BIN. */
+bool lb_launcher_prepare(const char *cluster, lb_error *error);
+
+bool lb_is_launcher(const char *program);
+noreturn void lb_launcher_main(const char *program, char **argv);

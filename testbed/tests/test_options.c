@@ -1,0 +1,74 @@
+#include "common/tests/unit.h"
+
+#include "testbed/cli/options.h"
+
+static const lb_verb like_run = {
+    .name = "run",
+    .usage = "FILE -- COMMAND",
+    .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT) | LB_TAKES(STRICT) | LB_TAKES(JSON),
+    .least_operands = 1,
+    .most_operands = 1,
+    .tail = LB_COMMAND_FOLLOWS,
+};
+static const lb_verb like_mpirun = {.options = LB_TAKES(REPORT), .tail = LB_WORDS_FOLLOW};
+
+static lb_arguments parsed;
+static lb_error error;
+
+#define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
+
+static const char *refusal(char **words)
+{
+    assert_false(lb_arguments_parse(&like_run, words, &parsed, &error));
+    assert_true(error.bad_input);
+    return error.text;
+}
+
+static void options_stand_on_either_side_and_end_at_the_command(void **state)
+{
+    (void)state;
+    char **words = WORDS("--name=a=b", "file", "--timeout", "1.5", "--", "ls", "--name", "--help");
+    assert_true(lb_arguments_parse(&like_run, words, &parsed, &error));
+    assert_string_equal(parsed.options[LB_OPTION_NAME], "a=b");
+    assert_string_equal(parsed.operands[0], "file");
+    assert_null(parsed.options[LB_OPTION_HELP]);
+    assert_ptr_equal(parsed.command, &words[5]);
+    lb_time timeout = 0;
+    assert_true(lb_arguments_timeout(&parsed, &timeout, &error));
+    assert_int_equal(timeout, 1500 * LB_MILLISECOND);
+
+    words = WORDS("file", "ls", "-l");
+    assert_true(lb_arguments_parse(&like_run, words, &parsed, &error));
+    assert_ptr_equal(parsed.command, &words[1]);
+}
+
+static void another_programs_options_pass_through(void **state)
+{
+    (void)state;
+    char **words = WORDS("--report", "r", "--report-bindings", "--report", "x");
+    assert_true(lb_arguments_parse(&like_mpirun, words, &parsed, &error));
+    assert_string_equal(parsed.options[LB_OPTION_REPORT], "r");
+    assert_ptr_equal(parsed.command, &words[2]);
+}
+
+static void mistakes_are_named(void **state)
+{
+    (void)state;
+    assert_contains(refusal(WORDS("file", "--nmae=x", "ls")), "did you mean '--name'?");
+    assert_contains(refusal(WORDS("file", "--name", "--", "ls")), "--name needs a value");
+    assert_contains(refusal(WORDS("file", "--name=a", "--name=b", "ls")), "given twice");
+    assert_contains(refusal(WORDS("file", "--json=no", "ls")), "takes no value");
+    assert_contains(refusal(WORDS("file", "--strict", "ls")), "not supported");
+    assert_contains(refusal(WORDS("file", "--")), "missing");
+    assert_contains(refusal(WORDS("--", "ls", "-l")), "missing");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(options_stand_on_either_side_and_end_at_the_command),
+        cmocka_unit_test(another_programs_options_pass_through),
+        cmocka_unit_test(mistakes_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,6 +1,8 @@
 """Fixtures for tests on the real stack. They use build/stage, or the tree at LAMBDABED_STAGE."""
 
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,14 @@ def lambdabed():
 def root():
     if os.geteuid() != 0:
         pytest.skip("starting a cluster needs root")
+
+
+@pytest.fixture
+def public_folder():
+    """Unlike tmp_path, other users can reach it and write to it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -2,7 +2,10 @@
 
 import json
 import os
+import pty
 import secrets
+import select
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 STAGE = Path(os.environ.get("LAMBDABED_STAGE", ROOT / "build" / "stage"))
 COMMAND = STAGE / "bin" / "lambdabed"
 PYTHON = "/usr/bin/python3"
+STRANGER = 54321  # a user and a group that no system file lists
 PATIENCE = 120  # seconds; only a hang takes this long
 
 
@@ -80,6 +84,64 @@ def bytes_by_kind(links):
     for link in links:
         totals[link["kind"]] += link["bytes"]
     return totals
+
+
+def copy_of_stage(folder):
+    """Installs the tree again under a path with a space, and returns its prefix."""
+    return Path(shutil.copytree(STAGE, folder / "my prefix"))
+
+
+def as_user(uid, *groups):
+    """Words to put before a command."""
+    membership = f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups"
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", membership]
+
+
+def processes_with(variable):
+    """The ids of the processes whose environment holds NAME=VALUE."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            if variable.encode() in path.read_bytes().split(b"\0"):
+                found.append(int(path.parent.name))
+        except OSError:
+            pass  # It has just ended.
+    return found
+
+
+class Terminal:
+    """lambdabed on a terminal of its own, to be used in a `with` statement."""
+
+    def __init__(self, *words):
+        self.unread = ""
+        self.fd, far = pty.openpty()
+        self.process = subprocess.Popen(
+            words_of("setsid", "--ctty", COMMAND, *words),
+            env=environment({"TERM": "dumb"}), stdin=far, stdout=far, stderr=far,
+        )
+        os.close(far)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.fd)
+
+    def type(self, keys):
+        os.write(self.fd, keys.encode())
+
+    def expect(self, text):
+        """Returns what was shown before the text."""
+        while text not in self.unread:
+            assert select.select([self.fd], [], [], 30)[0], f"no {text!r} in {self.unread!r}"
+            self.unread += os.read(self.fd, 4096).decode(errors="replace")
+        before, _, self.unread = self.unread.partition(text)
+        return before
+
+    def status(self):
+        return self.process.wait(PATIENCE)
 
 
 class Cluster:

@@ -22,7 +22,7 @@ def main(order_path: str, channel_fd: int) -> int:
             network = build(order)
             server = PromptServer(network, order["shell"])
         except (BuildError, ImportError) as problem:
-            answer(ok=False, error=f"`lambdabed doctor` may know why this failed: {problem}")
+            answer(ok=False, error=f"{problem}\n`sudo lambdabed doctor` may know the cure")
             return 1
         answer(ok=True, shells={node.name: node.pid for node in network.values()})
     server.serve()

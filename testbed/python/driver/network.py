@@ -22,9 +22,8 @@ echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> str:
     """Runs the script in a node, or else here, and returns its output."""
     enter = ["nsenter", f"--target={node.pid}", "--net", "--mount", "--uts"] if node else []
-    done = subprocess.run(
-        [*enter, "sh", "-es"], input="\n".join(script) + "\n", capture_output=True, text=True
-    )
+    lines = "\n".join(script) + "\n"
+    done = subprocess.run([*enter, "bash", "-es"], input=lines, capture_output=True, text=True)
     if done.returncode != 0:
         raise model.BuildError(f"cannot set up {name}: {done.stderr.strip()}")
     return done.stdout

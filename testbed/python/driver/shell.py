@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import sys
+import time
 import traceback
 from typing import Any, NoReturn
 
@@ -17,7 +18,8 @@ from .model import BuildError
 from .nodes import IsolatedNode, Network
 
 MOST_DESCRIPTORS = 251
-ANSWER_MILLISECONDS = 5000
+ANSWER_SECONDS = 10
+SHELL_PROMPT = "\x7f"
 
 
 def _receive(connection: socket.socket) -> tuple[dict[str, Any], list[int]]:
@@ -61,21 +63,33 @@ class Prompt(mininet.cli.CLI):  # type: ignore[misc]
         mininet.log.error(f"{self.do_switch.__doc__}\n")
 
 
-def _reset(network: Network, folder: bytes) -> None:
-    """Interrupts what an earlier visitor left running, and moves every shell to the folder."""
+def _await_shells(network: Network, ending: str) -> None:
+    """Discards what each node's shell prints, up to the ending."""
+    deadline = time.monotonic() + ANSWER_SECONDS
+    for node in network.values():
+        heard = ""
+        while not heard.endswith(ending):
+            left = deadline - time.monotonic()
+            if not node.pollOut.poll(1000 * max(left, 0)) or left < -ANSWER_SECONDS:
+                mininet.log.error(f"the shell of {node.name} does not answer\n")
+                break
+            heard = heard[-len(ending):] + node.read()
+
+
+def _enter_folder(network: Network, folder: bytes) -> None:
+    os.chdir(folder)
     token = secrets.token_hex(8)
     path = "".join(f"\\x{byte:02x}" for byte in folder)
     for node in network.values():
-        if os.tcgetpgrp(node.master) != node.pid:
-            node.sendInt()
         node.write(f"cd $'{path}'; echo {token}\n")
+    _await_shells(network, f"{token}\r\n{SHELL_PROMPT}")
+
+
+def _interrupt_shells(network: Network) -> None:
+    """Ends the command that a killed prompt may have left running."""
     for node in network.values():
-        heard = ""
-        while not heard.endswith(f"{token}\r\n\x7f"):
-            if not node.pollOut.poll(ANSWER_MILLISECONDS):
-                mininet.log.error(f"the shell of {node.name} does not answer\n")
-                break
-            heard = heard[-100:] + node.read()
+        node.sendInt()
+    _await_shells(network, SHELL_PROMPT)
 
 
 def _become_prompt(network: Network, request: dict[str, Any], fds: list[int]) -> NoReturn:
@@ -89,9 +103,7 @@ def _become_prompt(network: Network, request: dict[str, Any], fds: list[int]) ->
         sys.stdout = open(1, "w", buffering=1, errors="replace", closefd=False)
         mininet.log.lg.handlers[0].setStream(sys.stdout)
         mininet.log.setLogLevel("output")
-        folder = request["folder"].encode("latin-1")
-        os.chdir(folder)
-        _reset(network, folder)
+        _enter_folder(network, request["folder"].encode("latin-1"))
         Prompt(network)
         sys.stdout.flush()
         status = 0
@@ -128,7 +140,10 @@ class PromptServer:
                     _become_prompt(self.network, request, fds)
                 for fd in fds:
                     os.close(fd)
-                _send(connection, ok=True, status=self._attend(connection, pid))
+                status = self._attend(connection, pid)
+                _send(connection, ok=True, status=status)
+            if status != 0:
+                _interrupt_shells(self.network)
 
     def _turn_away(self) -> None:
         with self.listener.accept()[0] as connection:

@@ -1,0 +1,135 @@
+"""The command line, and the verbs that need no cluster."""
+
+import json
+import os
+import re
+
+import pytest
+
+from harness import COMMAND, ROOT, STRANGER, as_user, call, copy_of_stage, unique_name
+
+
+def test_help_and_the_manual_name_every_verb_and_option(lambdabed):
+    manual = (ROOT / "docs" / "commands.md").read_text()
+    verbs = re.findall(r"^  (\w+)  +[A-Z]", lambdabed("--help").stdout, re.MULTILINE)
+    assert {"run", "up", "down", "status", "exec", "mpirun", "shell", "doctor"} <= set(verbs)
+    for verb in verbs:
+        assert f"`{verb}" in manual
+        text = lambdabed(verb, "--help").stdout
+        assert text.startswith(f"Usage: lambdabed {verb} ")
+        for option in re.findall(r"^  (--[\w-]+)", text, re.MULTILINE):
+            assert f"`{option}" in manual
+    assert re.fullmatch(r"lambdabed \d+\.\d+\.\d+\n", lambdabed("--version").stdout)
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ([], "Usage"),
+        (["stauts"], "did you mean 'status'?"),
+        (["\x1b[2J"], "no verb '?[2J'"),
+        (["validate"], "missing"),
+        (["validate", "star-2", "star-4"], "'star-4' is one argument too many"),
+        (["validate", "star-2", "--jsno"], "did you mean '--json'?"),
+        (["circuit", "add", "h0"], "add A B"),
+        (["status", "--name", "../etc"], "cannot name a cluster"),
+    ],
+)
+def test_a_bad_command_line_is_bad_input(lambdabed, words, cause):
+    done = lambdabed(*words, status=2)
+    assert cause in done.stderr and done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["star-2", "--dilation", "4"], "--dilation 4 is not supported"),
+        (["star-2", "--dilation", "auto"], "--dilation auto is not supported"),
+        (["star-2", "--traffic", "t.csv"], "--traffic is not supported"),
+        (["star-2", "--profile", "p.csv"], "--profile is not supported"),
+        (["star-2", "--plan-file", "p.json"], "--plan-file is not supported"),
+        (["star-2", "--strict"], "--strict is not supported"),
+        (["hybrid-16", "--plan", "online"], "use static or none"),
+        (["hybrid-16", "--circuits", "1"], "raise it, or add --plan none"),
+        (["hybrid-16", "--circuits", "-1"], "--circuits"),
+        (["star-2", "--circuits", "1"], "no optical network"),
+        (["star-2", "--name", "x" * 49], "up to 48"),
+        (["star-2", "--report", "/no/such/folder/r.json"], "cannot write the report"),
+        (["star-2", "--report", "/tmp"], "Is a directory"),
+        (["no-such-topology"], "no-such-topology"),
+    ],
+)
+def test_what_is_not_honoured_is_refused(lambdabed, words, cause):
+    assert cause in lambdabed("run", *words, "--", "true", status=125).stderr
+    assert cause in lambdabed("up", *words, "--foreground", status=2).stderr
+
+
+@pytest.mark.parametrize("timeout", ["0", "soon", "-1"])
+def test_a_bad_timeout_is_refused(lambdabed, timeout):
+    assert "--timeout" in lambdabed("run", "star-2", "--timeout", timeout, "true", status=125).stderr
+
+
+def test_verbs_say_when_their_cluster_is_not_up(lambdabed):
+    name = unique_name()
+    for status, verb, *words in [
+        (1, "status"),
+        (1, "counters"),
+        (1, "circuit", "list"),
+        (125, "exec", "h0", "true"),
+        (125, "mpirun", "true"),
+        (0, "down"),
+    ]:
+        done = lambdabed(verb, "--name", name, *words, status=status)
+        assert f"no cluster named '{name}' is up" in done.stderr
+
+
+def test_validate_describes_a_file_or_places_its_fault(lambdabed, tmp_path):
+    assert "16 hosts, 6 switches" in lambdabed("validate", "hybrid-16").stdout
+    model = json.loads(lambdabed("validate", "star-2", "--json").stdout)
+    assert [link["rate"] for link in model["links"]] == [100_000_000] * 2
+    (tmp_path / "bad.yaml").write_text("name: bad\ntree:\n  - {fanuot: 2, rate: 1Gbit}\n")
+    complaint = lambdabed("validate", "bad.yaml", cwd=tmp_path, status=2).stderr
+    assert "bad.yaml:3:6:" in complaint and "'fanout'" in complaint
+
+
+def test_output_that_cannot_be_written_is_a_failure(lambdabed):
+    done = call("sh", "-c", '"$0" validate star-2 >/dev/full', COMMAND, status=1)
+    assert "No space left" in done.stderr
+
+
+def diagnosis(done):
+    return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
+
+
+def test_without_root_only_starting_is_refused(lambdabed, public_folder):
+    command = [copy_of_stage(public_folder) / "bin" / "lambdabed"]
+    if os.geteuid() == 0:
+        command = as_user(STRANGER) + command
+    call(*command, "validate", "hybrid-16", cwd="/")
+    assert diagnosis(call(*command, "doctor", "--json", cwd="/"))["shaping"]["result"] == "skipped"
+    assert "sudo" in call(*command, "up", "star-2", cwd="/", status=1).stderr
+    assert "sudo" in call(*command, "run", "star-2", "--", "true", cwd="/", status=125).stderr
+    assert "root shell" in call(*command, "shell", cwd="/", status=1).stderr
+
+
+def test_doctor_passes_here(lambdabed, root):
+    checks = diagnosis(lambdabed("doctor", "--json"))
+    assert {check["result"] for check in checks.values()} == {"ok"}
+    assert {"Mininet", "Open MPI", "plugins", "namespaces", "shaping"} <= set(checks)
+
+
+def test_doctor_finds_what_is_broken_and_names_the_cure(lambdabed, root, tmp_path):
+    prefix = copy_of_stage(tmp_path)
+    (prefix / "lib/lambdabed/openmpi/mca_btl_lambda.so").write_text("not a library")
+    (tmp_path / "mpirun").write_text("#!/bin/sh\necho 'HYDRA build details:'\n")
+    (tmp_path / "mpirun").chmod(0o755)
+    without_net_admin = ["setpriv", "--bounding-set=-net_admin"]
+    checks = diagnosis(
+        call(
+            *without_net_admin, prefix / "bin/lambdabed", "doctor", "--json",
+            env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, status=1,
+        )
+    )
+    failed = {name for name, check in checks.items() if check["result"] == "failed"}
+    assert {"plugins", "Open MPI", "links", "shaping"} <= failed and "Mininet" not in failed
+    assert "HYDRA" in checks["Open MPI"]["detail"] and "NET_ADMIN" in checks["links"]["cure"]

@@ -1,0 +1,108 @@
+"""The run report: its numbers, and that it is written whatever becomes of the command."""
+
+import json
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE, STRANGER, Cluster, bytes_by_kind
+
+JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
+PAYLOAD = 5 * 100_000  # each way
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "r.json"
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def test_a_run_reports_its_jobs_and_links(run, path):
+    script = 'mpirun "$@" && mpirun --mca btl self,tcp "$@"'
+    run("star-2", "--report", path, "--", "sh", "-c", script, "sh", *JOB)
+    report = read(path)
+    assert (report["format"], report["exit_status"], report["dilation"]) == (1, 0, 1)
+    assert report["fidelity"] == {"verdict": "unchecked", "reasons": []}
+    assert report["topology"]["name"] == "star-2"
+
+    ours, stock = report["jobs"]
+    line_time = 2 * PAYLOAD * 8 / 100e6
+    assert all(0.8 * line_time < job["seconds"] for job in (ours, stock))
+    assert ours["seconds"] + stock["seconds"] < report["wall_seconds"]
+    assert [(rank["rank"], rank["host"]) for rank in stock["ranks"]] == [(0, "h0"), (1, "h1")]
+    assert ours["ranks"][0]["payload_bytes"] >= PAYLOAD and stock["ranks"][0]["wire_bytes"] is None
+
+    links = {link["name"]: link for link in report["links"]}
+    assert list(links) == ["h0-s0", "h1-s0", "h0-head", "h1-head"]
+    sent, received = links["h0-s0"]["directions"]
+    assert (sent["from"], sent["to"], received["from"]) == ("h0", "s0", "s0")
+    assert 2 * PAYLOAD < sent["bytes"] < 3 * PAYLOAD and sent["drops"] == 0
+    assert links["h0-s0"]["bytes"] == sent["bytes"] + received["bytes"]
+    assert 0 < bytes_by_kind(report["links"])["management"] < PAYLOAD
+
+
+def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
+    cluster = up("star-2", "--report", "whole.json", cwd=tmp_path)
+    cluster.mpirun(*JOB)
+    done = cluster.mpirun("--report", path, "--report-bindings", *JOB)
+    assert "MCW rank" in done.stderr
+    assert "cannot write" in cluster.mpirun("--report", tmp_path, "true", status=125).stderr
+    assert not (tmp_path / "whole.json").exists()
+    cluster.verb("down", cwd="/")
+    share, whole = read(path), read(tmp_path / "whole.json")
+    assert (len(share["jobs"]), len(whole["jobs"])) == (1, 2) and whole["exit_status"] is None
+    assert share["jobs"][0] == whole["jobs"][1]
+    assert 0.4 < share["links"][0]["bytes"] / whole["links"][0]["bytes"] < 0.6
+
+
+@pytest.mark.parametrize(
+    "words, status", [(["--", "false"], 1), (["--timeout", "0.1", "--", "sleep", "1000"], 124)]
+)
+def test_a_failed_command_is_reported(run, path, words, status):
+    run("star-2", "--report", path, *words, status=status)
+    assert (read(path)["exit_status"], read(path)["jobs"]) == (status, [])
+
+
+@pytest.mark.parametrize("ending, number", [("signal", signal.SIGINT), ("down", signal.SIGTERM)])
+def test_an_interrupted_command_is_reported(lambdabed, root, path, ending, number):
+    cluster = Cluster()
+    command = ["sh", "-c", "echo; exec sleep 1000"]
+    starter = cluster.background("run", "star-2", "--report", path, "--", *command)
+    starter.stdout.readline()
+    starter.send_signal(number) if ending == "signal" else cluster.verb("down")
+    assert starter.wait(PATIENCE) == read(path)["exit_status"] == 128 + number
+
+
+def test_an_older_report_outlives_a_failed_start(up, path):
+    path.write_text("older")
+    up("star-2").verb("run", "star-2", "--report", path, "--", "true", status=125)
+    assert path.read_text() == "older" and list(path.parent.iterdir()) == [path]
+
+
+def test_a_report_is_written_with_the_users_rights_only(run, public_folder):
+    roots = public_folder / "roots"
+    roots.write_text("older")
+    (public_folder / "r.json").symlink_to(roots)
+    words = ["--report", public_folder / "r.json", "--", "true"]
+    assert "denied" in run("star-2", *words, env={"SUDO_UID": str(STRANGER)}, status=125).stderr
+    assert roots.read_text() == "older"
+    run("star-2", *words)
+    assert read(roots)["format"] == 1
+
+
+def test_a_report_may_go_to_a_pipe(run):
+    assert json.loads(run("star-2", "--report", "/dev/stdout", "--", "true").stdout)["format"] == 1
+
+
+def test_a_report_whose_folder_has_gone_is_rescued(run, tmp_path):
+    folder = tmp_path / "gone"
+    folder.mkdir()
+    done = run("star-2", "--report", folder / "r.json", "--", "rmdir", folder, status=125)
+    rescued = Path(re.search(r"it is in (\S+) instead", done.stderr)[1])
+    assert read(rescued)["exit_status"] == 0
+    rescued.unlink()

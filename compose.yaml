@@ -19,15 +19,15 @@ services:
     cap_drop:
       - ALL
     cap_add:
-      - SYS_ADMIN
-      - NET_ADMIN
-      - NET_RAW
-      - SYS_CHROOT
-      - SETUID
-      - SETGID
-      - CHOWN
-      - DAC_OVERRIDE
-      - KILL
+      - SYS_ADMIN     # make the hosts' namespaces and mounts
+      - SYS_CHROOT    # enter a host's mount namespace
+      - NET_ADMIN     # make and shape links
+      - NET_RAW       # the switches' packet sockets
+      - SETUID        # run jobs as the owner of /work
+      - SETGID        # and in that owner's group
+      - CHOWN         # give that user a home and the cluster's sockets
+      - KILL          # signal that user's jobs
+      - DAC_OVERRIDE  # reach a topology file in a folder that only its owner may read
     security_opt:
       - apparmor:unconfined  # Docker's profile forbids every mount
     ulimits:

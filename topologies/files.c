@@ -79,6 +79,7 @@ lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_fold
 {
     struct stat status;
     bool exists = stat(path_or_name, &status) == 0;
+    bool absent = !exists && errno == ENOENT;
     if (strchr(path_or_name, '/') || (exists && !S_ISDIR(status.st_mode)))
         return lb_topology_load(path_or_name, error);
     /* A folder of results that is named after a shipped topology does not hide it. */
@@ -86,7 +87,7 @@ lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_fold
     lb_topology *topology = NULL;
     if (stat(shipped, &status) == 0)
         topology = lb_topology_load(shipped, error);
-    else if (exists)
+    else if (!absent)
         topology = lb_topology_load(path_or_name, error);
     else
         topology = refuse_unknown(path_or_name, shipped_folder, error);

@@ -3,15 +3,14 @@
 import json
 import os
 import shutil
-import subprocess
-import time
-import uuid
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", "lambdabed-base:12")
+import harness
+
+BOOTSTRAPPED = "lambdabed-base:12"
+BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", BOOTSTRAPPED)
+BUILD_PATIENCE = 1800  # seconds, for a slow mirror
 OWNER = (4321, 8765)  # has no entry in the image's passwd
 SOLVER = ["lambdabed-poisson", "--size", "S", "--iterations", "10", "--json"]
 PROGRAM = r"""
@@ -31,36 +30,35 @@ int main(int argc, char **argv)
 
 
 def succeeds(*command):
-    return bool(shutil.which(command[0])) and not subprocess.run(
-        command, capture_output=True, timeout=60).returncode
+    return shutil.which(command[0]) and harness.call(*command, status=None).returncode == 0
 
 
-def output_of(*command, timeout=300, **options):
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                            timeout=timeout, **options)
-    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
-    return result.stdout
+def output_of(*command, **options):
+    return harness.call(*command, **options).stdout
 
 
 @pytest.fixture(scope="module")
-def image():
-    """Builds the image once. The base and the packages stay, tagged, for the next run."""
+def image(root):
+    """Fills Docker's cache. The base and the packages stay, tagged, for the next run."""
     if not succeeds("docker", "info"):
         pytest.skip("no Docker daemon answers")
-    if not succeeds("docker", "image", "inspect", BASE_IMAGE):
-        if "LAMBDABED_BASE_IMAGE" not in os.environ:
-            output_of(ROOT / "docker/make-base-image", BASE_IMAGE, timeout=1800)
-    build = ["docker", "build", ROOT, "--file", ROOT / "docker/Dockerfile",
-             "--build-arg", f"BASE_IMAGE={BASE_IMAGE}"]
-    output_of(*build, "--target", "tools", "--tag", "lambdabed-test-packages", timeout=1800)
-    tag = f"lambdabed-test-{uuid.uuid4().hex[:12]}"
-    output_of(*build, "--target", "build", "--tag", f"{tag}:build", timeout=1800)
+    if BASE_IMAGE == BOOTSTRAPPED and not succeeds("docker", "image", "inspect", BASE_IMAGE):
+        output_of(harness.ROOT / "docker/make-base-image", BASE_IMAGE, timeout=BUILD_PATIENCE)
+
+    def build(*options):
+        output_of("docker", "build", harness.ROOT, "--file", harness.ROOT / "docker/Dockerfile",
+                  "--build-arg", f"BASE_IMAGE={BASE_IMAGE}", *options, timeout=BUILD_PATIENCE)
+
+    build("--target", "tools", "--tag", "lambdabed-test-packages")
+    name = f"lambdabed-{harness.unique_name()}"
+    build("--target", "build", "--tag", f"{name}:build")
+    build("--tag", f"{name}:final")
     yield
-    output_of("docker", "image", "rm", f"{tag}:build")
+    output_of("docker", "image", "rm", f"{name}:final", f"{name}:build")
 
 
 @pytest.fixture(scope="module", params=["debian", "current"])
-def compose_command(request, image):
+def compose_command(request, image, tmp_path_factory):
     if request.param == "debian":
         if not succeeds("/usr/bin/docker-compose", "version"):
             pytest.skip("Debian's docker-compose is not installed")
@@ -69,21 +67,23 @@ def compose_command(request, image):
         return ["docker", "compose"]
     if not shutil.which("micromamba"):
         pytest.skip("there is neither `docker compose` nor micromamba to install it")
-    folder = request.getfixturevalue("tmp_path_factory").mktemp("compose") / "environment"
-    output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "docker-compose")
+    folder = tmp_path_factory.mktemp("compose") / "environment"
+    output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "docker-compose",
+              timeout=BUILD_PATIENCE)
     return [folder / "bin/docker-compose"]
 
 
 class Project:
     def __init__(self, command, work):
-        self.name = f"lambdabed-test-{uuid.uuid4().hex[:12]}"
-        self.command = [*command, "--project-name", self.name, "--file", ROOT / "compose.yaml"]
+        self.name = f"lambdabed-{harness.unique_name()}"
+        self.command = [*command, "-p", self.name, "-f", harness.ROOT / "compose.yaml"]
         self.work = work
-        self.environment = {**os.environ, "LAMBDABED_BASE_IMAGE": BASE_IMAGE,
-                            "LAMBDABED_WORK": str(work), "LAMBDABED_TOPOLOGY": ""}
+        self.environment = {"LAMBDABED_BASE_IMAGE": BASE_IMAGE, "LAMBDABED_WORK": str(work),
+                            "LAMBDABED_TOPOLOGY": ""}
 
     def compose(self, *arguments):
-        return output_of(*self.command, *arguments, env=self.environment)
+        timeout = BUILD_PATIENCE if arguments[0] == "up" else harness.PATIENCE
+        return output_of(*self.command, *arguments, env=self.environment, timeout=timeout)
 
     def execute(self, *command):
         return self.compose("exec", "-T", "cluster", *command)
@@ -95,11 +95,8 @@ class Project:
     def inspect(self):
         return json.loads(output_of("docker", "inspect", *self.containers()))[0]
 
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 120
-        while not condition(self.inspect()["State"]):
-            assert time.monotonic() < deadline, self.compose("logs")
-            time.sleep(0.5)
+    def wait_until(self, what, condition):
+        harness.wait_until(lambda: condition(self.inspect()["State"]), what, harness.PATIENCE)
 
 
 @pytest.fixture
@@ -113,14 +110,14 @@ def project(compose_command, tmp_path):
 
 
 def test_jobs_run_for_the_owner_of_the_folder(project):
-    reference = json.loads(output_of(ROOT / "build/stage/bin" / SOLVER[0], *SOLVER[1:]))
+    reference = json.loads(output_of(harness.STAGE / "bin" / SOLVER[0], *SOLVER[1:]))
     project.compose("up", "--detach")
 
     # No waiting here: a job that is started early waits for the cluster itself.
     result = json.loads(project.execute("mpirun", "-np", "16", *SOLVER))
     assert result["ranks"] == 16 and result["verified"]
     assert result["checksum"] == reference["checksum"]
-    project.wait_until(lambda state: state["Health"]["Status"] == "healthy")
+    project.wait_until("it is healthy", lambda state: state["Health"]["Status"] == "healthy")
 
     (project.work / "touch.c").write_text(PROGRAM)
     project.execute("mpicc", "-o", "touch", "touch.c")
@@ -140,7 +137,7 @@ def test_a_bad_topology_is_explained_and_can_be_corrected(project):
     topology.write_text("tree:\n  - {fanuot: 3, rate: 1Gbit}\n")
     project.environment["LAMBDABED_TOPOLOGY"] = topology.name
     project.compose("up", "--detach")
-    project.wait_until(lambda state: state["Status"] == "exited")
+    project.wait_until("it has exited", lambda state: state["Status"] == "exited")
     container = project.inspect()
     assert (container["State"]["ExitCode"], container["RestartCount"]) == (2, 0)
     assert "my cluster.yaml:2:6: unknown key 'fanuot'" in project.compose("logs")

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #define ZLIB_CONST
+#define ZSTD_STATIC_LINKING_ONLY /* for one parameter, which zstd may refuse without harm */
+#include <lz4.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "common/memory.h"
 
@@ -38,6 +41,34 @@ static z_stream *zlib_stream(void)
     return stream;
 }
 
+z_stream *lb_deflater_new(void)
+{
+    z_stream *stream = zlib_stream();
+    deflateInit2(stream, 1, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
+    return stream;
+}
+
+z_stream *lb_inflater_new(void)
+{
+    z_stream *stream = zlib_stream();
+    inflateInit2(stream, -MAX_WBITS);
+    return stream;
+}
+
+void lb_deflater_free(z_stream *stream)
+{
+    if (stream)
+        deflateEnd(stream);
+    free(stream);
+}
+
+void lb_inflater_free(z_stream *stream)
+{
+    if (stream)
+        inflateEnd(stream);
+    free(stream);
+}
+
 static void zlib_aim(z_stream *stream, const uint8_t *in, size_t in_size, uint8_t *out,
                      size_t out_size)
 {
@@ -47,14 +78,11 @@ static void zlib_aim(z_stream *stream, const uint8_t *in, size_t in_size, uint8_
     stream->avail_out = (unsigned)out_size;
 }
 
-/* Negative window bits leave out zlib's own header and checksum: the frame has both. */
 static size_t zlib_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
                             uint8_t *packed, size_t capacity)
 {
-    if (!state->deflater) {
-        state->deflater = zlib_stream();
-        deflateInit2(state->deflater, 1, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
-    }
+    if (!state->deflater)
+        state->deflater = lb_deflater_new();
     z_stream *stream = state->deflater;
     deflateReset(stream);
     zlib_aim(stream, plain, size, packed, capacity);
@@ -64,14 +92,67 @@ static size_t zlib_compress(lb_codec_state *state, const uint8_t *plain, size_t 
 static bool zlib_expand(lb_codec_state *state, const uint8_t *packed, size_t size, uint8_t *plain,
                         size_t plain_size)
 {
-    if (!state->inflater) {
-        state->inflater = zlib_stream();
-        inflateInit2(state->inflater, -MAX_WBITS);
-    }
+    if (!state->inflater)
+        state->inflater = lb_inflater_new();
     z_stream *stream = state->inflater;
     inflateReset(stream);
     zlib_aim(stream, packed, size, plain, plain_size);
     return inflate(stream, Z_FINISH) == Z_STREAM_END && !stream->avail_in && !stream->avail_out;
+}
+
+static size_t lz4_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
+                           uint8_t *packed, size_t capacity)
+{
+    (void)state;
+    return (size_t)LZ4_compress_default((const char *)plain, (char *)packed, (int)size,
+                                        (int)capacity);
+}
+
+static bool lz4_expand(lb_codec_state *state, const uint8_t *packed, size_t size, uint8_t *plain,
+                       size_t plain_size)
+{
+    (void)state;
+    return LZ4_decompress_safe((const char *)packed, (char *)plain, (int)size, (int)plain_size) ==
+           (int)plain_size;
+}
+
+static size_t zstd_at_level(lb_codec_state *state, int level, const uint8_t *plain, size_t size,
+                            uint8_t *packed, size_t capacity)
+{
+    if (!state->zstd_compressor)
+        state->zstd_compressor = ZSTD_createCCtx();
+    ZSTD_CCtx *context = state->zstd_compressor;
+    if (!context)
+        return 0;
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+    /* Negative levels skip ahead in the search for repeats, and would also drop entropy coding. */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, level < 0 ? ZSTD_HASHLOG_MIN : 0);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, level < 0 ? ZSTD_MINMATCH_MAX : 0);
+    size_t result = ZSTD_compress2(context, packed, capacity, plain, size);
+    return ZSTD_isError(result) ? 0 : result;
+}
+
+static size_t zstd_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
+                            uint8_t *packed, size_t capacity)
+{
+    return zstd_at_level(state, 1, plain, size, packed, capacity);
+}
+
+static size_t zstd_entropy_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
+                                    uint8_t *packed, size_t capacity)
+{
+    return zstd_at_level(state, -128, plain, size, packed, capacity);
+}
+
+static bool zstd_expand(lb_codec_state *state, const uint8_t *packed, size_t size, uint8_t *plain,
+                        size_t plain_size)
+{
+    if (!state->zstd_expander)
+        state->zstd_expander = ZSTD_createDCtx();
+    return state->zstd_expander &&
+           ZSTD_decompressDCtx(state->zstd_expander, plain, plain_size, packed, size) == plain_size;
 }
 
 static const struct {
@@ -80,6 +161,9 @@ static const struct {
 } codecs[LB_CODEC_COUNT] = {
     [LB_CODEC_NONE] = {none_compress, none_expand},
     [LB_CODEC_ZLIB] = {zlib_compress, zlib_expand},
+    [LB_CODEC_LZ4] = {lz4_compress, lz4_expand},
+    [LB_CODEC_ZSTD] = {zstd_compress, zstd_expand},
+    [LB_CODEC_ZSTD_ENTROPY] = {zstd_entropy_compress, zstd_expand},
 };
 
 size_t lb_codec_compress(lb_codec_state *state, lb_codec codec, const uint8_t *plain, size_t size,
@@ -96,11 +180,9 @@ bool lb_codec_expand(lb_codec_state *state, lb_codec codec, const uint8_t *packe
 
 void lb_codec_clear(lb_codec_state *state)
 {
-    if (state->deflater)
-        deflateEnd(state->deflater);
-    if (state->inflater)
-        inflateEnd(state->inflater);
-    free(state->deflater);
-    free(state->inflater);
+    lb_deflater_free(state->deflater);
+    lb_inflater_free(state->inflater);
+    ZSTD_freeCCtx(state->zstd_compressor);
+    ZSTD_freeDCtx(state->zstd_expander);
     *state = (lb_codec_state){0};
 }

@@ -6,6 +6,10 @@
 #include "common/memory.h"
 #include "transport/bytes.h"
 
+#ifdef LB_HAVE_XXH_DISPATCH
+#include <xxh_x86dispatch.h> /* picks the widest vectors at run time */
+#endif
+
 size_t lb_frame_size(const lb_frame *frame)
 {
     return LB_FRAME_HEADER + (size_t)frame->head_size + frame->block_size;
@@ -13,8 +17,8 @@ size_t lb_frame_size(const lb_frame *frame)
 
 void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER])
 {
-    const uint8_t small[8] = {frame->type, frame->hops, frame->tag, frame->encoding,
-                              frame->head_size};
+    const uint8_t small[8] = {frame->type, frame->hops,  frame->tag,   frame->head_size,
+                              frame->form, frame->codec, frame->filter};
     const uint32_t large[8] = {frame->block_size,  frame->plain_size, frame->body_size,
                                frame->sequence,    frame->ticket,     frame->origin,
                                frame->destination, frame->checksum};
@@ -29,8 +33,10 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
         .type = header[0],
         .hops = header[1],
         .tag = header[2],
-        .encoding = header[3],
-        .head_size = header[4],
+        .head_size = header[3],
+        .form = header[4],
+        .codec = header[5],
+        .filter = header[6],
         .block_size = lb_get32(header + 8),
         .plain_size = lb_get32(header + 12),
         .body_size = lb_get32(header + 16),
@@ -40,7 +46,7 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
         .destination = lb_get32(header + 32),
         .checksum = lb_get32(header + 36),
     };
-    if (frame->type < LB_FRAME_DATA || frame->type > LB_FRAME_BYE || header[5] || header[6] ||
+    if (frame->type < LB_FRAME_DATA || frame->type > LB_FRAME_BYE || frame->form >= LB_FORM_COUNT ||
         header[7])
         return lb_fail(error, "a frame is of no known type");
     if (frame->block_size > LB_MAX_BLOCK || frame->plain_size > LB_MAX_BLOCK ||

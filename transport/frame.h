@@ -20,12 +20,21 @@ typedef enum {
     LB_FRAME_BYE,    /* the connection is about to close, and nothing is wrong */
 } lb_frame_type;
 
+typedef enum {
+    LB_FORM_BLOCK,      /* it expands by itself, to plain_size bytes */
+    LB_FORM_STREAM,     /* the next piece of one zlib stream for the whole body */
+    LB_FORM_HELD_BACK,  /* the same, to be expanded only with the piece that follows */
+    LB_FORM_STREAM_END, /* the last piece */
+    LB_FORM_COUNT,
+} lb_form;
+
 typedef struct {
     uint8_t type;
     uint8_t hops; /* relays passed so far; the only field that the checksum leaves out */
     uint8_t tag;
-    uint8_t encoding;  /* of the block */
-    uint8_t head_size; /* not 0 only in a message's first frame */
+    uint8_t form;          /* an lb_form */
+    uint8_t codec, filter; /* of a block in the form LB_FORM_BLOCK */
+    uint8_t head_size;     /* not 0 only in a message's first frame */
     uint32_t block_size;
     uint32_t plain_size; /* of the block once decoded */
     uint32_t body_size;  /* of the whole message */

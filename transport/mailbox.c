@@ -34,7 +34,12 @@ void lb_mailbox_post(lb_mailbox *mailbox, lb_mail mail)
     STAILQ_INSERT_TAIL(&mailbox->mails, copy, next);
     pthread_mutex_unlock(&mailbox->lock);
     if (first)
-        eventfd_write(mailbox->fd, 1);
+        lb_mailbox_ring(mailbox);
+}
+
+void lb_mailbox_ring(lb_mailbox *mailbox)
+{
+    eventfd_write(mailbox->fd, 1);
 }
 
 void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail *mail),

@@ -51,6 +51,9 @@ void lb_mailbox_close(lb_mailbox *mailbox);
 /* Any thread may post. */
 void lb_mailbox_post(lb_mailbox *mailbox, lb_mail mail);
 
+/* Wakes the reader with no mail. */
+void lb_mailbox_ring(lb_mailbox *mailbox);
+
 /* Hands each waiting mail to the reader, in order, and then frees it. */
 void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail *mail),
                      void *context);

@@ -2,25 +2,38 @@
  * one travels. No I/O. */
 #pragma once
 
-#include "transport/codec.h"
-#include "transport/frame.h"
-#include "transport/message.h"
+#include "transport/chooser.h"
+#include "transport/stream.h"
 
-/* Working memory that all of a rank's peers share. Starts zeroed. */
+/* Shared by all of a rank's peers. Starts zeroed, apart from the settings. */
 typedef struct {
-    lb_codec codec;
-    lb_codec_state codecs;
-    uint8_t scratch[LB_MAX_BLOCK];
+    lb_compression compression;
+    lb_chooser chooser;
 } lb_packer;
 
-/* How far the current message to one peer has got. Starts zeroed. */
+/* For one peer. Starts zeroed. */
 typedef struct {
+    bool begun; /* the current message has had its first frame */
     size_t offset;
+    lb_stream_out stream;
+    lb_tastes tastes;
 } lb_packing;
 
-/* Fills in the frame's content from at most `limit` bytes of the body; the caller addresses and
- * seals it. The frame is valid until the packer's next use. Returns true for the last frame. */
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, size_t limit,
+/* What the next frame has ahead of it. */
+typedef struct {
+    size_t limit;        /* on its block's size */
+    uint64_t whole_size; /* of what the message is a part of */
+    double wire_time;    /* nanoseconds a byte */
+} lb_way;
+
+/* Whether the way's wire time has any bearing on this message, and so is worth finding out. */
+bool lb_pack_weighs_rate(const lb_packer *packer, const lb_message *message);
+
+/* Fills in the frame's content; the caller addresses and seals it. The frame is valid until the
+ * packer's next use. Returns true for the message's last frame. */
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_way way,
              lb_frame *frame);
 
+/* Clear a packing only when the packer is not to be used again. */
+void lb_packing_clear(lb_packing *packing);
 void lb_packer_clear(lb_packer *packer);

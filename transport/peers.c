@@ -30,6 +30,7 @@ static void clear_peer(lb_peer *peer)
         lb_reader_clear(&socket->reader);
     }
     free(peer->out.unsent);
+    lb_packing_clear(&peer->out.packing);
     lb_unpacking_clear(&peer->in.unpacking);
     lb_parcels_clear(&peer->in.routed);
 }

@@ -221,7 +221,7 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
     }
 }
 
-static void accept_ack(lb_relay *relay, const lb_frame *ack)
+static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
 {
     partner *to = &relay->partners[ack->origin];
     lb_parcel *first = NULL;
@@ -233,7 +233,7 @@ static void accept_ack(lb_relay *relay, const lb_frame *ack)
     if (lb_before(to->safe_before, ack->ticket))
         to->safe_before = ack->ticket;
     relay->io.receipt(relay->io.context,
-                      &(lb_receipt){ack->origin, to->arrived, lb_get32(ack->block)});
+                      &(lb_receipt){ack->origin, to->arrived, lb_get32(ack->block), now});
 }
 
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error)
@@ -253,7 +253,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
     if (frame->type == LB_FRAME_DATA)
         accept_data(relay, frame);
     else if (frame->type == LB_FRAME_ACK && frame->block_size == sizeof(uint32_t))
-        accept_ack(relay, frame);
+        accept_ack(relay, frame, now);
     else if (frame->type == LB_FRAME_RESEND)
         resend_kept(relay);
     else

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t rank;
     uint32_t arrived;
     uint32_t consumed;
+    lb_time when;
 } lb_receipt;
 
 /* None of these may call back into the relay. */

@@ -8,18 +8,42 @@
 /* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */
 #define ROUTED_BLOCK (16 * 1024)
 
-static void make_frame(lb_transport *transport, lb_peer *peer, lb_frame *frame)
+static void count_frame(lb_counters *counters, const lb_frame *frame)
 {
-    const lb_message *message = &STAILQ_FIRST(&peer->out.queue)->message;
-    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, message,
-                               peer->out.routed ? ROUTED_BLOCK : LB_MAX_BLOCK, frame);
-    peer->out.begun = true;
+    counters->wire_bytes += lb_frame_size(frame);
+    counters->codec_bytes[frame->codec] += frame->plain_size;
+    if (frame->filter != LB_FILTER_NONE)
+        counters->filtered_bytes += frame->plain_size;
+    if (frame->form == LB_FORM_STREAM_END)
+        counters->codec_bytes[LB_CODEC_ZLIB] += frame->body_size;
+}
+
+/* `socket` is NULL for a routed frame. */
+static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket *socket)
+{
+    const lb_send *first = STAILQ_FIRST(&peer->out.queue);
+    lb_way way = {.limit = socket ? LB_MAX_BLOCK : ROUTED_BLOCK, .whole_size = first->whole_size};
+    if (!lb_pack_weighs_rate(&transport->out.packer, &first->message))
+        return way;
+    double sample = socket ? lb_socket_wire_time(socket->fd) : 0;
+    if (sample > 0)
+        lb_pace_sample(&peer->out.direct_pace, sample);
+    way.wire_time = lb_pace_wire_time(socket ? &peer->out.direct_pace : &peer->out.routed_pace);
+    return way;
+}
+
+static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *socket,
+                       lb_frame *frame)
+{
+    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing,
+                               &STAILQ_FIRST(&peer->out.queue)->message,
+                               way_ahead(transport, peer, socket), frame);
     frame->origin = transport->card.name.rank;
     frame->destination = peer->card.name.rank;
     frame->sequence = peer->out.sequence++;
     frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
     lb_frame_seal(frame);
-    transport->out.counters.wire_bytes += lb_frame_size(frame);
+    count_frame(&transport->out.counters, frame);
 }
 
 static void starve(lb_transport *transport, lb_peer *peer)
@@ -40,8 +64,9 @@ static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
         return false;
     }
     lb_frame frame;
-    make_frame(transport, peer, &frame);
+    make_frame(transport, peer, NULL, &frame);
     size_t size = lb_frame_size(&frame);
+    lb_pace_sent(&peer->out.routed_pace, size, lb_now());
     peer->out.sent += (uint32_t)size;
     transport->out.in_network += size;
     transport->out.counters.routed_bytes += size;
@@ -85,7 +110,7 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
     if (!socket)
         return false;
     lb_frame frame;
-    make_frame(transport, peer, &frame);
+    make_frame(transport, peer, socket, &frame);
     if (write_frame(transport, socket, &frame))
         return true;
     peer->out.unsent = lb_parcel_new(&frame);
@@ -102,13 +127,13 @@ static bool send_first(lb_transport *transport, lb_peer *peer)
         free(peer->out.unsent);
         peer->out.unsent = NULL;
     }
-    if (!peer->out.begun)
+    if (!peer->out.packing.begun)
         peer->out.routed = peer->out.has_route &&
                            STAILQ_FIRST(&peer->out.queue)->whole_size >= transport->out.threshold;
     while (!peer->out.packed)
         if (!(peer->out.routed ? send_routed_frame : send_direct_frame)(transport, peer))
             return false;
-    peer->out.begun = peer->out.packed = false;
+    peer->out.packed = false;
     STAILQ_REMOVE_HEAD(&peer->out.queue, next);
     return true;
 }
@@ -123,7 +148,9 @@ void lb_sender_pump(lb_transport *transport, lb_peer *peer)
 void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt)
 {
     lb_peer *peer = &transport->members[receipt->rank];
-    transport->out.in_network -= receipt->arrived - peer->out.arrived;
+    uint32_t arrived = receipt->arrived - peer->out.arrived;
+    transport->out.in_network -= arrived;
+    lb_pace_arrived(&peer->out.routed_pace, arrived, receipt->when);
     peer->out.arrived = receipt->arrived;
     peer->out.consumed = receipt->consumed;
     if (!STAILQ_EMPTY(&peer->out.queue))
@@ -147,6 +174,8 @@ bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
     if (done && send->always_call_back) {
         STAILQ_INSERT_TAIL(&transport->out.done, send, next);
         done = false;
+        if (transport->out.sleepers)
+            lb_mailbox_ring(&transport->news);
     }
     pthread_mutex_unlock(&transport->sending);
     return done;

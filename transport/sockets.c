@@ -1,8 +1,8 @@
 #include "transport/sockets.h"
 
 #include <errno.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -77,6 +77,13 @@ void lb_socket_watch_circuit(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 3 * CIRCUIT_SILENCE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, CIRCUIT_SILENCE_SECONDS);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+double lb_socket_wire_time(int fd)
+{
+    struct tcp_info info = {0};
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_delivery_rate ? 1e9 / (double)info.tcpi_delivery_rate : 0;
 }
 
 lb_fill_result lb_socket_fill(int fd, lb_reader *reader)

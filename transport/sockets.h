@@ -16,6 +16,9 @@ int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port);
 /* Makes the socket fail, rather than wait, once its circuit carries nothing any more. */
 void lb_socket_watch_circuit(int fd);
 
+/* The kernel's latest measure of the connection's rate, in nanoseconds a byte; 0 if it has none. */
+double lb_socket_wire_time(int fd);
+
 typedef enum {
     LB_FILL_DRAINED, /* the socket has no more for now */
     LB_FILL_MORE,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "transport/courier.h"
+#include "transport/pace.h"
 #include "transport/packer.h"
 #include "transport/reader.h"
 #include "transport/transport.h"
@@ -29,11 +30,12 @@ struct lb_peer {
     struct {
         lb_sends queue;
         lb_packing packing;
+        lb_pace direct_pace, routed_pace;
         uint32_t sequence, ticket;
         bool dialling;
         bool has_route;
         bool routed;                      /* the first in the queue follows the route */
-        bool begun, packed;               /* of that one, the first frame is made; the last is */
+        bool packed;                      /* its last frame is made */
         lb_parcel *unsent;                /* a frame that its socket has not taken whole, */
         lb_socket *stuck_on;              /* that socket, */
         size_t written;                   /* and how much it has taken */
@@ -67,6 +69,7 @@ struct lb_transport {
         size_t in_network; /* bytes of routed frames that have not arrived yet */
         STAILQ_HEAD(, lb_peer) starved;
         lb_sends done;
+        int sleepers; /* threads that wait for events, and know nothing of `done` */
         lb_counters counters;
     } out;
     lb_unpacker unpacker;

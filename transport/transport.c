@@ -1,5 +1,6 @@
 /* Opening and closing the transport, and the turn that moves everything along. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -30,7 +31,9 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     transport->config = *config;
     transport->listening = transport->epoll = -1;
     transport->fail_at = LB_NEVER;
-    transport->out.packer.codec = config->codec;
+    transport->out.packer.compression = config->compression;
+    if (config->compression.method == LB_METHOD_STREAM)
+        transport->unpacker.stream_step = config->compression.compression_buffer;
     STAILQ_INIT(&transport->out.starved);
     STAILQ_INIT(&transport->out.done);
     pthread_mutex_init(&transport->sending, NULL);
@@ -186,14 +189,13 @@ static void handle(lb_transport *transport, const struct epoll_event *event)
         lb_receiver_readable(transport, socket);
 }
 
-int lb_transport_progress(lb_transport *transport, lb_time wait)
+int lb_transport_progress(lb_transport *transport)
 {
     if (pthread_mutex_trylock(&transport->progressing) != 0)
         return 0;
     int count = call_back_done(transport);
     struct epoll_event events[EVENTS_PER_TURN];
-    int ready =
-        epoll_wait(transport->epoll, events, EVENTS_PER_TURN, count ? 0 : lb_poll_timeout(0, wait));
+    int ready = epoll_wait(transport->epoll, events, EVENTS_PER_TURN, 0);
     for (int i = 0; i < ready; i++)
         handle(transport, &events[i]);
     if (ready > 0)
@@ -201,4 +203,22 @@ int lb_transport_progress(lb_transport *transport, lb_time wait)
     lb_report_failure(transport);
     pthread_mutex_unlock(&transport->progressing);
     return count;
+}
+
+/* Returns whether there is nothing to call back. */
+static bool count_sleeper(lb_transport *transport, int change)
+{
+    pthread_mutex_lock(&transport->sending);
+    transport->out.sleepers += change;
+    bool idle = STAILQ_EMPTY(&transport->out.done);
+    pthread_mutex_unlock(&transport->sending);
+    return idle;
+}
+
+void lb_transport_sleep(lb_transport *transport, lb_time longest)
+{
+    if (count_sleeper(transport, 1))
+        ppoll(&(struct pollfd){.fd = transport->epoll, .events = POLLIN}, 1,
+              &(struct timespec){longest / LB_SECOND, longest % LB_SECOND}, NULL);
+    count_sleeper(transport, -1);
 }

@@ -6,8 +6,7 @@
 
 #include "common/clock.h"
 #include "transport/card.h"
-#include "transport/codec.h"
-#include "transport/frame.h"
+#include "transport/compression.h"
 #include "transport/message.h"
 
 #define LB_MIN_WINDOW (128 * 1024)
@@ -28,7 +27,7 @@ typedef struct lb_send {
 
 typedef struct {
     lb_name name;
-    lb_codec codec;
+    lb_compression compression;
     const char *include, *exclude; /* interfaces, as lb_card_make takes them */
     const char *control;           /* the controller's socket, or NULL for no routes */
     size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
@@ -46,6 +45,8 @@ typedef struct {
     uint64_t routed_bytes;  /* the part of those that followed a route */
     uint64_t relayed_bytes; /* other ranks' frames that were passed on */
     uint64_t resent_bytes;  /* frames sent again on the tree after a circuit was lost */
+    uint64_t codec_bytes[LB_CODEC_COUNT]; /* the payload, by the codec that it took */
+    uint64_t filtered_bytes;              /* and the part of it that took a filter */
 } lb_counters;
 
 /* Opens a port. The configuration's strings must last until the start. */
@@ -66,8 +67,11 @@ lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card);
 /* Never blocks. Returns true if the send is done already, and then there is no callback. */
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send);
 
-/* Moves sends along and delivers what has arrived, sleeping up to `wait` if there is nothing to do.
- * Returns the number of things done: 0 at once if another call is under way. */
-int lb_transport_progress(lb_transport *transport, lb_time wait);
+/* Moves sends along and delivers what has arrived, without waiting. Returns the number of things
+ * done, which is 0 if another call is under way. */
+int lb_transport_progress(lb_transport *transport);
+
+/* Leaves the CPU until there is progress to make, or for so long at most. */
+void lb_transport_sleep(lb_transport *transport, lb_time longest);
 
 lb_counters lb_transport_count(lb_transport *transport);

@@ -2,14 +2,13 @@
  * while the next one travels. It trusts nothing in a frame. No I/O. */
 #pragma once
 
-#include "transport/codec.h"
-#include "transport/frame.h"
-#include "transport/message.h"
+#include "transport/stream.h"
 
 /* Working memory that all of a rank's peers share. Starts zeroed. */
 typedef struct {
-    lb_codec_state codecs;
-    uint8_t *finished; /* holds the last message that had to be put together */
+    lb_block_state blocks;
+    size_t stream_step; /* output asked of zlib at a time; 0 for all */
+    uint8_t *finished;  /* holds the last message that had to be put together */
 } lb_unpacker;
 
 /* The message from one peer that has partly arrived. Starts zeroed. */
@@ -17,6 +16,8 @@ typedef struct {
     uint8_t *bytes;
     lb_message message;
     size_t filled;
+    bool streamed;
+    lb_stream_in stream;
 } lb_unpacking;
 
 typedef enum {

@@ -116,14 +116,15 @@ void job_start(const char *const tables[JOB_RANKS])
     lb_card cards[JOB_RANKS];
     lb_error error;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
-        lb_transport_config config = {.name = {1, rank},
-                                      .codec = LB_CODEC_ZLIB,
-                                      .include = "lo",
-                                      .control = control.sun_path,
-                                      .window = LB_MIN_WINDOW,
-                                      .context = &job[rank],
-                                      .receive = on_receive,
-                                      .fail = on_failure};
+        lb_transport_config config = {
+            .name = {1, rank},
+            .compression = {.codec_fixed = true, .recipe.codec = LB_CODEC_ZSTD},
+            .include = "lo",
+            .control = control.sun_path,
+            .window = LB_MIN_WINDOW,
+            .context = &job[rank],
+            .receive = on_receive,
+            .fail = on_failure};
         job[rank] = (job_member){.rank = rank, .transport = lb_transport_open(&config, &error)};
         assert_non_null(job[rank].transport);
         cards[rank] = *lb_transport_card(job[rank].transport);
@@ -162,7 +163,7 @@ void job_turn(void)
     int done = 0;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++)
         if (job[rank].transport && !job[rank].asleep)
-            done += lb_transport_progress(job[rank].transport, 0);
+            done += lb_transport_progress(job[rank].transport);
     if (!done)
         usleep(100);
 }

@@ -1,0 +1,17 @@
+/* A glance at a block, in well under a microsecond, that sorts it into one of a few kinds. What is
+ * learnt about compression is kept for each kind, so a change of data is noticed at once, and a
+ * program that alternates between integers and doubles gets the right recipe for each. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define LB_PROBE_LEAST 1024 /* bytes that a block must have */
+#define LB_KIND_COUNT 30
+
+typedef struct {
+    unsigned index; /* below LB_KIND_COUNT */
+    size_t width;   /* of the words that it seems to be made of: 4, 8, or 1 for none */
+} lb_kind;
+
+lb_kind lb_probe(const uint8_t *block, size_t size);

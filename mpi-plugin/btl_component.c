@@ -3,13 +3,16 @@
 
 #include "ompi/mca/rte/rte.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "opal/mca/btl/base/base.h"
 #include "opal/util/proc.h"
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/record.h"
+#include "common/routes.h"
+#include "mpi-plugin/idle.h"
 
 lb_transport *lb_btl_transport;
+static lb_time spin;
 
 void lb_btl_abort(const lb_error *error)
 {
@@ -26,27 +29,39 @@ static void on_failure(void *context, const lb_error *error)
         lb_btl_abort(error);
 }
 
+/* Open MPI loads every BTL that is installed. Outside a lambdabed cluster this one takes part only
+ * in jobs that name it, so that installing it changes nobody else's. */
+static bool is_wanted(void)
+{
+    const char *selection = opal_btl_base_framework.framework_selection;
+    return getenv(LB_CONTROL_VARIABLE) || (selection && strstr(selection, "lambda"));
+}
+
 static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_threads)
 {
     (void)progress_threads;
     (void)mpi_threads;
+    *count = 0;
+    if (!is_wanted())
+        return NULL;
     lb_transport_config config = {.name = {OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid},
                                   .receive = lb_btl_receive,
                                   .fail = on_failure};
     lb_error error;
-    if (lb_btl_configure(&config, &error))
+    if (lb_btl_configure(&config, &spin, &error))
         lb_btl_transport = lb_transport_open(&config, &error);
     if (!lb_btl_transport || !lb_btl_publish_card(&error))
         lb_btl_abort(&error);
-    mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
+    mca_btl_base_module_t **modules = lb_calloc(2, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
-    *count = 1;
+    modules[1] = &lb_btl_rdma_module;
+    *count = 2;
     return modules;
 }
 
 static int progress(void)
 {
-    return lb_btl_transport ? lb_transport_progress(lb_btl_transport, 0) : 0;
+    return lb_btl_transport ? lb_idle_progress(lb_btl_transport, spin) : 0;
 }
 
 int lb_btl_finalize(mca_btl_base_module_t *module)
@@ -56,11 +71,7 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
         return OPAL_SUCCESS;
     lb_counters counters = lb_transport_close(lb_btl_transport);
     lb_btl_transport = NULL;
-    lb_record(json_pack("{sI sI sI sI sI}", "payload_bytes", (json_int_t)counters.payload_bytes,
-                        "wire_bytes", (json_int_t)counters.wire_bytes, "routed_bytes",
-                        (json_int_t)counters.routed_bytes, "relayed_bytes",
-                        (json_int_t)counters.relayed_bytes, "resent_bytes",
-                        (json_int_t)counters.resent_bytes));
+    lb_btl_record_counters(&counters);
     return OPAL_SUCCESS;
 }
 

@@ -99,7 +99,7 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;
-    if (!lb_transport_send(lb_btl_transport, (lb_peer *)endpoint, &out->send))
+    if (!lb_transport_send(lb_btl_transport, lb_btl_peer_of(endpoint), &out->send))
         return 0;
     if (descriptor->des_flags & MCA_BTL_DES_FLAGS_BTL_OWNERSHIP)
         free(out);
@@ -109,12 +109,13 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
 void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
 {
     (void)context;
-    (void)from;
+    if (message->tag == LB_BTL_RDMA_TAG) {
+        lb_btl_rdma_receive(from, message);
+        return;
+    }
     mca_btl_base_segment_t segment = {.seg_addr.pval = (void *)message->head,
                                       .seg_len = message->head_size + message->body_size};
     mca_btl_base_descriptor_t descriptor = {.des_segments = &segment, .des_segment_count = 1};
-    if (message->tag >= MCA_BTL_TAG_MAX)
-        return;
     mca_btl_active_message_callback_t *handler = &mca_btl_base_active_message_trigger[message->tag];
     if (handler->cbfunc)
         handler->cbfunc(&lb_btl_module, message->tag, &descriptor, handler->cbdata);

@@ -1,4 +1,4 @@
-/* The MCA parameters, and the transport's configuration that follows from them. */
+/* The MCA parameters, and the settings that follow from them. */
 #include "mpi-plugin/btl.h"
 
 #include <strings.h>
@@ -7,91 +7,183 @@
 
 #include "common/memory.h"
 #include "common/routes.h"
+#include "common/units.h"
 
-/* Choices are strings, checked below: given a bad value for an enumeration, Open MPI would warn
- * and carry on with the default, and the run would measure something else. */
-static char *compress;
-static char *path;
-static char *include;
-static char *exclude;
-static size_t window;
-
-static const struct {
+/* All are strings, read below. Given a bad value for a number or an enumeration, Open MPI warns at
+ * best and carries on, and the run would measure something else. */
+typedef struct {
     const char *name;
-    char **text; /* either this and its default, */
-    const char *default_text;
-    size_t *size; /* or this and its default */
-    size_t default_size;
+    const char *fallback;
     const char *help;
-} parameters[] = {
-    {"compress", &compress, "auto", .help = "Compression: auto, off or zlib"},
-    {"path", &path, "auto",
-     .help = "Way of large messages: auto (circuits where the controller has routes) or tree"},
-    {"if_include", &include,
-     .help = "Interfaces to use, as names or subnets: eth0,10.1.0.0/16 (default: all)"},
-    {"if_exclude", &exclude, .help = "Interfaces not to use, as names or subnets"},
-    {"window", .size = &window,
-     .help = "Bytes of relayed frames that a rank may have on their way, from 128k to 256m "
-             "(0: by the size of the job)"},
+    const char *choices; /* either these, */
+    size_t least, most;  /* or a range of bytes; or neither */
+    char *value;
+} parameter;
+
+enum {
+    COMPRESS,
+    FILTER,
+    METHOD,
+    COMPRESSION_BUFFER,
+    COMMUNICATION_BUFFER,
+    PATH,
+    WINDOW,
+    INCLUDE,
+    EXCLUDE,
+    SPIN,
 };
+
+/* After "auto", choices are in the order of their enumerations. */
+static parameter parameters[] = {
+    [COMPRESS] = {"compress", "auto",
+                  "Codec. auto picks one, or none, for each peer from measured ratios, speeds and "
+                  "the path's rate; a named one is used whenever it makes a block smaller",
+                  .choices = "auto, off, zlib, lz4, zstd"},
+    [FILTER] = {"filter", "auto", "Filter before the codec, for 4- or 8-byte words",
+                .choices = "auto, none, shuffle4, shuffle8, delta4, delta8"},
+    [METHOD] = {"method", "block",
+                "block compresses block by block; stream sends one zlib stream while compressing "
+                "it; whole compresses, then sends, then expands",
+                .choices = "block, stream, whole"},
+    [COMPRESSION_BUFFER] = {"compression_buffer", "16KiB",
+                            "With method stream, the output asked of zlib at a time", .least = 16,
+                            .most = LB_MAX_BODY},
+    [COMMUNICATION_BUFFER] = {"communication_buffer", "16KiB",
+                              "With method stream, the compressed bytes sent at a time",
+                              .least = 16, .most = LB_MAX_BODY},
+    [PATH] = {"path", "auto",
+              "Way of large messages. auto takes circuits where a controller has routes",
+              .choices = "auto, tree"},
+    [WINDOW] = {"window", "auto",
+                "Relayed bytes that a rank may have on their way; auto goes by the job's size",
+                .least = LB_MIN_WINDOW, .most = LB_MAX_WINDOW},
+    [INCLUDE] = {"if_include", "",
+                 "Interfaces to use, as names or IPv4 subnets: eth0,10.1.0.0/16. Empty for all"},
+    [EXCLUDE] = {"if_exclude", "", "Interfaces not to use, as names or IPv4 subnets"},
+    [SPIN] = {"spin", "200us",
+              "How long a rank polls in a blocking call before it sleeps: a time, or forever"},
+};
+
+/* The two zlib methods treat a fragment as their message, so it should be the whole one. */
+#define STREAM_FRAGMENT (4 * 1024 * 1024)
+
+static bool is(int which, const char *word)
+{
+    return parameters[which].value && strcasecmp(parameters[which].value, word) == 0;
+}
+
+static int register_parameter(parameter *which)
+{
+    char *help = which->choices ? lb_format("%s. One of: %s", which->help, which->choices)
+                                : lb_strdup(which->help);
+    which->value = (char *)which->fallback;
+    int index = mca_base_component_var_register(
+        &mca_btl_lambda_component.btl_version, which->name, help, MCA_BASE_VAR_TYPE_STRING, NULL, 0,
+        0, OPAL_INFO_LVL_1, MCA_BASE_VAR_SCOPE_READONLY, &which->value);
+    free(help);
+    return index;
+}
 
 int lb_btl_register_parameters(void)
 {
-    mca_base_component_t *component = &mca_btl_lambda_component.btl_version;
-    for (size_t i = 0; i < LB_COUNT(parameters); i++) {
-        bool is_text = parameters[i].text;
-        if (is_text)
-            *parameters[i].text = (char *)parameters[i].default_text;
-        else
-            *parameters[i].size = parameters[i].default_size;
-        int index = mca_base_component_var_register(
-            component, parameters[i].name, parameters[i].help,
-            is_text ? MCA_BASE_VAR_TYPE_STRING : MCA_BASE_VAR_TYPE_SIZE_T, NULL, 0, 0,
-            OPAL_INFO_LVL_1, MCA_BASE_VAR_SCOPE_READONLY,
-            is_text ? (void *)parameters[i].text : (void *)parameters[i].size);
-        if (index < 0)
-            return index;
-    }
-    return mca_btl_base_param_register(component, &lb_btl_module);
+    for (size_t i = 0; i < LB_COUNT(parameters); i++)
+        if (register_parameter(&parameters[i]) < 0)
+            return OPAL_ERROR;
+    if (!is(METHOD, "block"))
+        lb_btl_module.btl_eager_limit = lb_btl_module.btl_rndv_eager_limit =
+            lb_btl_module.btl_max_send_size = STREAM_FRAGMENT;
+    lb_btl_register_counters();
+    return mca_btl_base_param_register(&mca_btl_lambda_component.btl_version, &lb_btl_module);
 }
 
-/* Finds the value among choices such as "auto, tree". */
-static bool choose(const char *name, const char *value, const char *choices, int *choice,
-                   lb_error *error)
+static const char *text_of(int which)
 {
+    return parameters[which].value ? parameters[which].value : "";
+}
+
+static bool read_choice(int which, int *choice, lb_error *error)
+{
+    const char *value = text_of(which);
     *choice = 0;
-    for (const char *at = choices; value && *at; at += strspn(at, ", "), ++*choice) {
+    for (const char *at = parameters[which].choices; *at; at += strspn(at, ", "), ++*choice) {
         size_t size = strcspn(at, ",");
         if (strlen(value) == size && strncasecmp(value, at, size) == 0)
             return true;
         at += size;
     }
-    return lb_refuse(error, "btl_lambda_%s is \"%s\"; in this version it is one of: %s", name,
-                     value ? value : "", choices);
+    return lb_refuse(error, "btl_lambda_%s is \"%s\"; in this version it is one of: %s",
+                     parameters[which].name, value, parameters[which].choices);
 }
 
-static bool in_range(const char *name, size_t value, size_t least, size_t most, lb_error *error)
+static bool in_range(const char *name, uint64_t value, size_t least, size_t most, lb_error *error)
 {
     return (value >= least && value <= most) ||
-           lb_refuse(error, "btl_lambda_%s is %zu; it must be from %zu to %zu bytes", name, value,
-                     least, most);
+           lb_refuse(error, "btl_lambda_%s is %" PRIu64 "; it must be from %zu to %zu bytes", name,
+                     value, least, most);
 }
 
-bool lb_btl_configure(lb_transport_config *config, lb_error *error)
+/* As for Open MPI's own sizes, a bare number is bytes, and 16k is 16,384. */
+static bool read_size(int which, size_t *size, lb_error *error)
 {
-    static const lb_codec codecs[] = {LB_CODEC_ZLIB, LB_CODEC_NONE, LB_CODEC_ZLIB};
+    const parameter *from = &parameters[which];
+    const char *value = text_of(which);
+    const char *unit = value + strspn(value, "0123456789");
+    bool short_unit = strlen(unit) == 1 && strchr("kKmMgG", *unit);
+    char *spelt_out = lb_format("%s%s", value, short_unit ? "iB" : *unit || !*value ? "" : "B");
+    uint64_t bytes = 0;
+    bool parsed = lb_parse_size(spelt_out, &bytes, error);
+    free(spelt_out);
+    *size = bytes;
+    return parsed ? in_range(from->name, bytes, from->least, from->most, error)
+                  : lb_refuse(error, "btl_lambda_%s: %s", from->name, error->text);
+}
+
+static bool read_compression(lb_compression *compression, lb_error *error)
+{
     int codec = 0;
+    int filter = 0;
+    int method = 0;
+    if (!read_choice(COMPRESS, &codec, error) || !read_choice(FILTER, &filter, error) ||
+        !read_choice(METHOD, &method, error) ||
+        !read_size(COMPRESSION_BUFFER, &compression->compression_buffer, error) ||
+        !read_size(COMMUNICATION_BUFFER, &compression->communication_buffer, error))
+        return false;
+    compression->method = method;
+    compression->codec_fixed = codec > 0;
+    compression->filter_fixed = filter > 0;
+    compression->recipe = (lb_recipe){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
+    if (method != LB_METHOD_BLOCK &&
+        ((codec && !is(COMPRESS, "zlib")) || compression->recipe.filter != LB_FILTER_NONE))
+        return lb_refuse(error,
+                         "btl_lambda_method %s is zlib with no filter; "
+                         "unset btl_lambda_compress and btl_lambda_filter",
+                         text_of(METHOD));
+    for (int buffer = COMPRESSION_BUFFER; buffer <= COMMUNICATION_BUFFER; buffer++)
+        if (method != LB_METHOD_STREAM && !is(buffer, parameters[buffer].fallback))
+            return lb_refuse(error,
+                             "btl_lambda_%s has an effect only with btl_lambda_method stream",
+                             parameters[buffer].name);
+    return true;
+}
+
+static bool read_spin(lb_time *spin, lb_error *error)
+{
+    *spin = LB_NEVER;
+    return is(SPIN, "forever") || lb_parse_duration(text_of(SPIN), spin, error) ||
+           lb_refuse(error, "btl_lambda_spin: %s", error->text);
+}
+
+bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)
+{
     int tree_only = 0;
-    if (!choose("compress", compress, "auto, off, zlib", &codec, error) ||
-        !choose("path", path, "auto, tree", &tree_only, error) ||
-        (window && !in_range("window", window, LB_MIN_WINDOW, LB_MAX_WINDOW, error)) ||
+    if (!read_compression(&config->compression, error) || !read_choice(PATH, &tree_only, error) ||
+        !(is(WINDOW, "auto") || read_size(WINDOW, &config->window, error)) ||
+        !read_spin(spin, error) ||
         !in_range("eager_limit", lb_btl_module.btl_eager_limit, 256, LB_MAX_BODY, error) ||
         !in_range("max_send_size", lb_btl_module.btl_max_send_size, 256, LB_MAX_BODY, error))
         return false;
-    config->codec = codecs[codec];
     config->control = tree_only ? NULL : getenv(LB_CONTROL_VARIABLE);
-    config->include = include;
-    config->exclude = exclude;
-    config->window = window;
+    config->include = text_of(INCLUDE);
+    config->exclude = text_of(EXCLUDE);
     return true;
 }

@@ -14,7 +14,17 @@ openmpi_internals = [
 
 plugins = {
   'btl': {
-    'sources': ['btl_component.c', 'btl_module.c', 'btl_parameters.c', 'btl_peers.c', 'ob1.c'],
+    'sources': [
+      'btl_component.c',
+      'btl_counters.c',
+      'btl_module.c',
+      'btl_parameters.c',
+      'btl_peers.c',
+      'btl_rdma.c',
+      'callers.c',
+      'idle.c',
+      'ob1.c',
+    ],
     'needs': transport,
   },
   'hook': {'sources': ['hook.c'], 'needs': common},

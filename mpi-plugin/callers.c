@@ -1,0 +1,60 @@
+#include "mpi-plugin/callers.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+#define DEEPEST 32
+
+typedef enum {
+    NOT_MPI,
+    POLLS,
+    WAITS,
+} verdict;
+
+/* Beginnings of names. Whatever is not listed is taken to poll, which costs only some CPU time. */
+static const char *const waiting[] = {
+    "Wait",      "Recv",      "Mrecv",    "Probe",    "Mprobe",     "Send",         "Ssend",
+    "Rsend",     "Barrier",   "Bcast",    "Gather",   "Scatter",    "Allgather",    "Allreduce",
+    "Alltoall",  "Reduce",    "Scan",     "Exscan",   "Neighbor_",  "Comm_",        "Cart_",
+    "Intercomm", "Win_fence", "Win_wait", "Win_free", "Win_create", "Win_allocate",
+};
+
+/* Finding a symbol is slow, and the same few places come up again and again. */
+static _Thread_local struct {
+    void *place;
+    verdict verdict;
+} known[127];
+
+static verdict look_up(void *place)
+{
+    Dl_info symbol;
+    if (!dladdr(place, &symbol) || !symbol.dli_sname)
+        return NOT_MPI;
+    const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
+    if (strncmp(name, "MPI_", 4) != 0)
+        return NOT_MPI;
+    for (size_t i = 0; i < LB_COUNT(waiting); i++)
+        if (strncmp(name + 4, waiting[i], strlen(waiting[i])) == 0)
+            return WAITS;
+    return POLLS;
+}
+
+bool lb_caller_is_blocking(void)
+{
+    void *places[DEEPEST];
+    int depth = backtrace(places, DEEPEST);
+    for (int i = 0; i < depth; i++) {
+        size_t slot = (uintptr_t)places[i] % LB_COUNT(known);
+        if (known[slot].place != places[i]) {
+            known[slot].place = places[i];
+            known[slot].verdict = look_up(places[i]);
+        }
+        if (known[slot].verdict != NOT_MPI)
+            return known[slot].verdict == WAITS;
+    }
+    return false;
+}

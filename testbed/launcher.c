@@ -9,17 +9,29 @@
 #include "testbed/process.h"
 #include "testbed/state.h"
 
+#define COMMAND "lambdabed"
 #define LIBRARY "launcher.so"
 
 static const char *const launchers[] = {"mpirun", "mpiexec"};
+
+static bool link_program(const char *cluster, const char *name, const char *target, lb_error *error)
+{
+    return lb_state_link(cluster, lb_path_of(LB_STATE_BIN "/%s", name).text,
+                         lb_path_of("bin/%s", target).text, error);
+}
 
 bool lb_launcher_prepare(const char *cluster, lb_error *error)
 {
     mkdir(lb_state_path(cluster, LB_STATE_BIN).text, 0755);
     bool linked = lb_state_link(cluster, LIBRARY, LB_PRIVATE_DIR "/" LIBRARY, error);
     for (size_t i = 0; i < LB_COUNT(launchers) && linked; i++)
-        linked = lb_state_link(cluster, lb_path_of(LB_STATE_BIN "/%s", launchers[i]).text,
-                               "bin/lambdabed", error);
+        linked = link_program(cluster, launchers[i], COMMAND, error);
+    /* The installed folder itself, /usr/bin perhaps, would hide the user's own programs. */
+    lb_words programs = lb_folder_list(lb_installed("bin").text);
+    for (size_t i = 0; i < programs.count && linked; i++)
+        if (strncmp(programs.items[i], COMMAND, strlen(COMMAND)) == 0)
+            linked = link_program(cluster, programs.items[i], programs.items[i], error);
+    lb_words_clear(&programs);
     return linked;
 }
 

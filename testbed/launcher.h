@@ -6,7 +6,7 @@
 
 #include "common/error.h"
 
-/* Makes the links, in the state folder's LB_STATE_BIN. */
+/* Fills the state folder's LB_STATE_BIN with those links, and links to our own programs. */
 bool lb_launcher_prepare(const char *cluster, lb_error *error);
 
 bool lb_is_launcher(const char *program);

@@ -169,9 +169,7 @@ void lb_enter_environment(const char *cluster, lb_user user)
         setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", true);
         setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);
     }
-    lb_path folders =
-        lb_path_of("%s:%s", lb_state_path(cluster, LB_STATE_BIN).text, lb_installed("bin").text);
-    put_first("PATH", folders.text, ':', LB_SYSTEM_PATH);
+    put_first("PATH", lb_state_path(cluster, LB_STATE_BIN).text, ':', LB_SYSTEM_PATH);
     const char *home = getenv("HOME");
     lb_path usual = lb_path_of("%s/.openmpi/mca-params.conf,%s/openmpi-mca-params.conf",
                                home ? home : "", LB_OPENMPI_CONFIGURATION);

@@ -66,7 +66,8 @@ def test_what_is_not_honoured_is_refused(lambdabed, words, cause):
 
 @pytest.mark.parametrize("timeout", ["0", "soon", "-1"])
 def test_a_bad_timeout_is_refused(lambdabed, timeout):
-    assert "--timeout" in lambdabed("run", "star-2", "--timeout", timeout, "true", status=125).stderr
+    done = lambdabed("run", "star-2", "--timeout", timeout, "true", status=125)
+    assert "--timeout" in done.stderr
 
 
 def test_verbs_say_when_their_cluster_is_not_up(lambdabed):

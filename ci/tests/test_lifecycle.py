@@ -52,7 +52,7 @@ def test_down_returns_when_everything_is_gone(up):
 def test_two_clusters_run_side_by_side(up):
     one, other = up("star-2"), up("star-4")
     assert "already up" in one.verb("up", "star-2", status=1).stderr
-    jobs = [cluster.background("mpirun", "lambdabed-pingpong", "--size=8") for cluster in (one, other)]
+    jobs = [each.background("mpirun", "lambdabed-pingpong", "--size=8") for each in (one, other)]
     assert [job.wait(PATIENCE) for job in jobs] == [0, 0]
     before = other.links()["h0-s0"]["bytes"]
     one.exec("h0", "ping", "-c", "1", "-s", "60000", "h1")

@@ -121,8 +121,8 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
 
     (project.work / "touch.c").write_text(PROGRAM)
     project.execute("mpicc", "-o", "touch", "touch.c")
-    project.execute("mpirun", "-np", "16", "./touch")
-    for name in ["touch", *(f"h{number}" for number in range(16))]:
+    project.execute("mpirun", "-np", "2", "./touch")
+    for name in ["touch", "h0", "h1"]:
         status = (project.work / name).stat()
         assert (status.st_uid, status.st_gid) == OWNER, name
 

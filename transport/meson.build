@@ -54,7 +54,11 @@ transport_lib = static_library(
 transport = declare_dependency(link_with: transport_lib, dependencies: transport_needs)
 
 foreach name, helpers : {
+  'block': [],
   'card': [],
+  'faults': 'tests/job.c',
+  'menu': [],
+  'packing': [],
   'relay': [],
   'transport': 'tests/job.c',
 }

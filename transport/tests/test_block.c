@@ -1,0 +1,124 @@
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "transport/block.h"
+#include "transport/probe.h"
+#include "transport/tests/data.h"
+
+static lb_block_state blocks;
+static uint8_t plain[LB_MAX_BLOCK];
+
+static void filters_give_the_planes_that_their_names_say(void **state)
+{
+    (void)state;
+    const uint8_t words[] = {1, 2, 3, 4, 11, 22, 33, 3};
+    uint8_t planes[8];
+    lb_filter_apply(LB_FILTER_SHUFFLE4, words, 2, planes);
+    assert_memory_equal(planes, ((uint8_t[]){1, 11, 2, 22, 3, 33, 4, 3}), 8);
+    lb_filter_apply(LB_FILTER_DELTA4, words, 2, planes);
+    assert_memory_equal(planes, ((uint8_t[]){1, 10, 2, 20, 3, 30, 4, 255}), 8);
+}
+
+/* Buffers of the exact size, so that the sanitizer sees any vector that reaches too far. */
+static void compare_with_portable(lb_filter filter, size_t count)
+{
+    size_t size = count * lb_filter_width(filter);
+    uint8_t *words = lb_malloc(size);
+    uint8_t *fast = lb_malloc(size);
+    uint8_t *portable = lb_malloc(size);
+    make_data(DATA_NOISE, count, words, size);
+    lb_filter_apply(filter, words, count, fast);
+    lb_filter_apply_portably(filter, words, count, 0, count, portable);
+    assert_memory_equal(fast, portable, size);
+    lb_filter_undo(filter, portable, count, fast);
+    assert_memory_equal(fast, words, size);
+    memset(fast, 0, size);
+    lb_filter_undo_portably(filter, portable, count, 0, count, fast);
+    assert_memory_equal(fast, words, size);
+    free(words);
+    free(fast);
+    free(portable);
+}
+
+static void the_vector_filters_agree_with_the_portable_ones(void **state)
+{
+    (void)state;
+    for (int filter = LB_FILTER_SHUFFLE4; filter < LB_FILTER_COUNT; filter++)
+        for (size_t count = 0; count < 8192; count += count < 200 ? 1 : 999)
+            compare_with_portable(filter, count);
+}
+
+/* Returns the size on the wire. */
+static size_t round_trip(lb_recipe recipe, size_t size)
+{
+    uint8_t *packed = lb_malloc(size);
+    uint8_t *back = lb_malloc(size + 8);
+    size_t packed_size = lb_block_pack(&blocks, recipe, plain, size, packed);
+    if (packed_size) {
+        assert_in_range(packed_size, 1, size - 1);
+        assert_true(lb_block_expand(&blocks, recipe, packed, packed_size, back, size));
+        assert_memory_equal(back, plain, size);
+        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size - 1, back, size));
+        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size, back, size + 8));
+        /* It would inflate past the size stated here, and must not write there. */
+        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size, back + 16, size - 8));
+    }
+    free(packed);
+    free(back);
+    return packed_size ? packed_size : size;
+}
+
+static void every_recipe_is_lossless_and_exact_about_sizes(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {0, 1, 7, 9, 1024, 4099, 16389, LB_MAX_BLOCK};
+    for (int kind = 0; kind < DATA_KINDS; kind++) {
+        make_data(kind, 1, plain, sizeof plain);
+        for (int codec = LB_CODEC_ZLIB; codec < LB_CODEC_COUNT; codec++)
+            for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
+                for (size_t i = 0; i < LB_COUNT(sizes); i++)
+                    if (sizes[i] >= 8 || kind == DATA_NOISE)
+                        round_trip((lb_recipe){codec, filter}, sizes[i]);
+    }
+}
+
+static void ratios_come_near_the_entropy(void **state)
+{
+    (void)state;
+    lb_recipe entropy = {LB_CODEC_ZSTD_ENTROPY, LB_FILTER_NONE};
+    make_data(DATA_DIGITS, 1, plain, sizeof plain);
+    assert_in_range(round_trip(entropy, 64000), 64000 * 3.32 / 8, 64000 * 3.45 / 8);
+    entropy.filter = LB_FILTER_SHUFFLE4;
+    make_data(DATA_KEYS, 1, plain, sizeof plain);
+    assert_in_range(round_trip(entropy, 64000), 64000 * 10 / 32, 64000 * 10.2 / 32);
+}
+
+static void the_probe_finds_the_word_size_and_tells_kinds_apart(void **state)
+{
+    (void)state;
+    const size_t widths[DATA_KINDS] = {1, 1, 1, 4, 4, 8};
+    unsigned index[DATA_KINDS];
+    for (int kind = 0; kind < DATA_KINDS; kind++) {
+        make_data(kind, 1, plain, sizeof plain);
+        assert_int_equal(lb_probe(plain, LB_PROBE_LEAST).width, widths[kind]);
+        assert_int_equal(lb_probe(plain + 14, 30000).width, widths[kind]);
+        index[kind] = lb_probe(plain, sizeof plain).index;
+        assert_in_range(index[kind], 0, LB_KIND_COUNT - 1);
+    }
+    assert_int_not_equal(index[DATA_NOISE], index[DATA_DIGITS]);
+    assert_int_not_equal(index[DATA_ZEROS], index[DATA_DIGITS]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(filters_give_the_planes_that_their_names_say),
+        cmocka_unit_test(the_vector_filters_agree_with_the_portable_ones),
+        cmocka_unit_test(every_recipe_is_lossless_and_exact_about_sizes),
+        cmocka_unit_test(ratios_come_near_the_entropy),
+        cmocka_unit_test(the_probe_finds_the_word_size_and_tells_kinds_apart),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    lb_codec_clear(&blocks.codecs);
+    return failed;
+}

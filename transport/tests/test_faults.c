@@ -1,0 +1,119 @@
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/tests/unit.h"
+#include "transport/handshake.h"
+#include "transport/sockets.h"
+#include "transport/tests/job.h"
+
+static int call(uint32_t rank)
+{
+    int fd = lb_socket_connect(0, INADDR_LOOPBACK, lb_transport_card(job[rank].transport)->port);
+    assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 60000), 1);
+    return fd;
+}
+
+/* Returns the byte that answers the hello, or 0 if the connection is dropped. */
+static char greet(int fd, uint32_t as, const lb_card *callee, lb_purpose purpose)
+{
+    uint8_t hello[LB_HELLO_SIZE];
+    lb_hello_write(hello, (lb_name){1, as}, callee, purpose);
+    assert_int_equal(write(fd, hello, sizeof hello), sizeof hello);
+    assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 60000), 1);
+    char answer = 0;
+    return read(fd, &answer, 1) == 1 ? answer : (char)0;
+}
+
+/* A connection to rank 0 that passes for one of rank 3's. */
+static int call_as_rank_3(lb_purpose purpose)
+{
+    int fd = call(0);
+    assert_int_equal(greet(fd, 3, lb_transport_card(job[0].transport), purpose), LB_WELCOME);
+    assert_int_equal(write(fd, &(char){LB_CONFIRM}, 1), 1);
+    return fd;
+}
+
+static void strangers_are_dropped_and_the_job_goes_on(void **state)
+{
+    (void)state;
+    job_start((const char *[JOB_RANKS]){0});
+    int silent[300];
+    for (size_t i = 0; i < sizeof silent / sizeof *silent; i++)
+        silent[i] = call(0);
+    lb_card guess = *lb_transport_card(job[0].transport);
+    guess.secret[5] ^= 1;
+    int fd = call(0);
+    assert_int_equal(greet(fd, 1, &guess, LB_FOR_DIRECT), 0);
+    assert_int_equal(read(silent[0], &(char){0}, 1), 0);
+    job_send(1, 0, 100000);
+    job_run_until(job_all_delivered());
+    assert_string_equal(job[0].failure.text, "");
+    close(fd);
+    for (size_t i = 0; i < sizeof silent / sizeof *silent; i++)
+        close(silent[i]);
+}
+
+static void expect_corruption_to_be_reported(lb_purpose purpose, uint32_t sequence)
+{
+    job_start((const char *[JOB_RANKS]){0});
+    int fd = call_as_rank_3(purpose);
+    lb_frame frame = {.type = LB_FRAME_DATA, .tag = 3, .origin = 3};
+    lb_frame_seal(&frame);
+    frame.sequence = sequence;
+    frame.checksum += sequence == 0;
+    assert_int_equal(lb_socket_write(fd, &frame, 0), LB_FRAME_HEADER);
+    job_run_until(job[0].failure.text[0]);
+    assert_contains(job[0].failure.text, "corrupt data came");
+    assert_contains(job[0].failure.text, "rank 3 on");
+    assert_int_equal(job[0].received[3], 0);
+    close(fd);
+}
+
+static void a_corrupt_direct_frame_ends_the_job(void **state)
+{
+    (void)state;
+    expect_corruption_to_be_reported(LB_FOR_DIRECT, 0);
+}
+
+static void a_damaged_sequence_number_is_not_waited_for(void **state)
+{
+    (void)state;
+    expect_corruption_to_be_reported(LB_FOR_DIRECT, 64);
+}
+
+static void a_corrupt_routed_frame_ends_the_job(void **state)
+{
+    (void)state;
+    expect_corruption_to_be_reported(LB_FOR_TREE, 0);
+}
+
+static void a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye(void **state)
+{
+    (void)state;
+    job_start((const char *[JOB_RANKS]){0});
+    job_send(1, 2, 10);
+    job_run_until(job_all_delivered());
+    job_leave(1);
+    job_turn();
+    close(call_as_rank_3(LB_FOR_DIRECT));
+    job_run_until(job[0].failure.text[0]);
+    job_turn();
+    assert_contains(job[0].failure.text, "cannot reach rank 3 on");
+    assert_string_equal(job[2].failure.text, "");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, job_end)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(strangers_are_dropped_and_the_job_goes_on),
+        TEST(a_corrupt_direct_frame_ends_the_job),
+        TEST(a_damaged_sequence_number_is_not_waited_for),
+        TEST(a_corrupt_routed_frame_ends_the_job),
+        TEST(a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

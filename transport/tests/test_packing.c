@@ -1,0 +1,194 @@
+/* Messages become frames, a byte stream cut anywhere, frames again, and the same messages. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "transport/packer.h"
+#include "transport/reader.h"
+#include "transport/tests/data.h"
+#include "transport/unpacker.h"
+
+#define LARGEST 600000
+
+static lb_packer packer;
+static lb_packing packing;
+static lb_unpacker unpacker;
+static lb_unpacking unpacking;
+static lb_reader reader;
+static uint8_t body[LARGEST];
+static uint8_t wire[2 * LARGEST];
+static size_t wire_size, frame_count;
+static lb_frame last_frame;
+static lb_error error;
+
+static int start_afresh(void **state)
+{
+    (void)state;
+    lb_packing_clear(&packing);
+    lb_packer_clear(&packer);
+    lb_unpacking_clear(&unpacking);
+    lb_unpacker_clear(&unpacker);
+    lb_reader_clear(&reader);
+    memset(&packer, 0, sizeof packer);
+    packing = (lb_packing){0};
+    return 0;
+}
+
+static void put_on_wire(lb_frame *frame)
+{
+    lb_frame_seal(frame);
+    lb_parcel *copy = lb_parcel_new(frame);
+    lb_frame_write_header(frame, wire + wire_size);
+    memcpy(wire + wire_size + LB_FRAME_HEADER, copy->bytes, lb_frame_size(frame) - LB_FRAME_HEADER);
+    wire_size += lb_frame_size(frame);
+    free(copy);
+}
+
+/* On a path so slow that only the ratio counts, and no measured time can change the choice. */
+static void pack(data_kind kind, size_t size)
+{
+    make_data(kind, size, body, size);
+    lb_message message = {7, (const uint8_t *)"head", 4, body, size};
+    wire_size = frame_count = 0;
+    for (bool last = false; !last; frame_count++) {
+        last = lb_pack(&packer, &packing, &message, (lb_way){LB_MAX_BLOCK, size, 1e6}, &last_frame);
+        put_on_wire(&last_frame);
+    }
+}
+
+static lb_unpack_result unpack_what_is_read(lb_message *message)
+{
+    lb_frame frame;
+    lb_read_result read = LB_READ_MORE;
+    lb_unpack_result result = LB_UNPACK_MORE;
+    while (result == LB_UNPACK_MORE &&
+           (read = lb_reader_peek(&reader, &frame, &error)) == LB_READ_FRAME) {
+        result = lb_unpack(&unpacker, &unpacking, &frame, message, &error);
+        lb_reader_drop(&reader, &frame);
+    }
+    return read == LB_READ_CORRUPT ? LB_UNPACK_CORRUPT : result;
+}
+
+static lb_unpack_result unpack(lb_message *message)
+{
+    uint64_t seed = wire_size;
+    lb_unpack_result result = LB_UNPACK_MORE;
+    for (size_t at = 0; at < wire_size && result == LB_UNPACK_MORE;) {
+        struct iovec space = lb_reader_space(&reader);
+        size_t most = 1 + unit_random(&seed) % (seed % 2 ? 50 : 100000);
+        size_t size = MIN(MIN(space.iov_len, wire_size - at), most);
+        memcpy(space.iov_base, wire + at, size);
+        lb_reader_filled(&reader, size);
+        at += size;
+        result = unpack_what_is_read(message);
+    }
+    return result;
+}
+
+static void round_trip(data_kind kind, size_t size)
+{
+    pack(kind, size);
+    lb_message message = {0};
+    assert_int_equal(unpack(&message), LB_UNPACK_MESSAGE);
+    assert_int_equal(message.tag, 7);
+    assert_int_equal(message.head_size, 4);
+    assert_memory_equal(message.head, "head", 4);
+    assert_ptr_equal(message.body, message.head + 4);
+    assert_int_equal(message.body_size, size);
+    assert_memory_equal(message.body, body, size);
+}
+
+static void every_method_is_lossless(void **state)
+{
+    const lb_compression settings[] = {
+        {0},
+        {.codec_fixed = true},
+        {.codec_fixed = true, .filter_fixed = true, .recipe = {LB_CODEC_LZ4, LB_FILTER_DELTA8}},
+        {.method = LB_METHOD_WHOLE},
+        {.method = LB_METHOD_STREAM, .compression_buffer = 128, .communication_buffer = 524288},
+        {.method = LB_METHOD_STREAM, .compression_buffer = 524288, .communication_buffer = 128},
+        {.method = LB_METHOD_STREAM, .compression_buffer = 1000, .communication_buffer = 777},
+    };
+    const size_t sizes[] = {0, 1023, 1024, 24577, LB_MAX_BLOCK + 1, 200001};
+    for (size_t i = 0; i < LB_COUNT(settings); i++) {
+        start_afresh(state);
+        packer.compression = settings[i];
+        unpacker.stream_step = settings[i].compression_buffer;
+        for (int kind = 0; kind < DATA_KINDS; kind++)
+            for (size_t j = 0; j < LB_COUNT(sizes); j++)
+                round_trip(kind, sizes[j]);
+    }
+}
+
+static void the_choice_follows_the_data_from_message_to_message(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        round_trip(DATA_NOISE, 262144);
+        assert_int_equal(wire_size, 262144 + 4 + 4 * LB_FRAME_HEADER);
+        round_trip(DATA_KEYS, 262144);
+        assert_int_equal(last_frame.filter, LB_FILTER_SHUFFLE4);
+        assert_in_range(wire_size, 262144 / 3.2, 262144 / 3.0);
+        round_trip(DATA_DIGITS, 262144);
+        assert_int_equal(last_frame.filter, LB_FILTER_NONE);
+        assert_in_range(wire_size, 262144 / 2.41, 262144 / 2.25);
+        round_trip(DATA_DOUBLES, 262144);
+        assert_int_equal(lb_filter_width(last_frame.filter), 8);
+    }
+}
+
+static void a_stream_is_sent_in_pieces_of_the_communication_buffer(void **state)
+{
+    (void)state;
+    packer.compression = (lb_compression){
+        .method = LB_METHOD_STREAM, .compression_buffer = 2048, .communication_buffer = 16384};
+    round_trip(DATA_DIGITS, 524288);
+    size_t compressed = wire_size - 4 - frame_count * LB_FRAME_HEADER;
+    assert_in_range(compressed, 524288 / 2.1, 524288 / 1.9);
+    assert_int_equal(frame_count, (compressed + 16383) / 16384);
+}
+
+static void a_flipped_bit_never_reaches_the_application(void **state)
+{
+    pack(DATA_DIGITS, 1100);
+    for (size_t bit = 0; bit < 8 * wire_size; bit++) {
+        if (bit / 8 == 1) /* the hop count, which relays change */
+            continue;
+        lb_message message;
+        wire[bit / 8] ^= 1 << bit % 8;
+        assert_int_not_equal(unpack(&message), LB_UNPACK_MESSAGE);
+        wire[bit / 8] ^= 1 << bit % 8;
+        start_afresh(state);
+    }
+}
+
+static void a_frame_that_inflates_past_its_stated_size_is_refused(void **state)
+{
+    for (int method = LB_METHOD_BLOCK; method <= LB_METHOD_WHOLE; method++) {
+        start_afresh(state);
+        packer.compression = (lb_compression){
+            .method = method, .compression_buffer = 4096, .communication_buffer = 4096};
+        pack(DATA_ZEROS, 16000);
+        assert_int_equal(frame_count, 1);
+        last_frame.body_size = last_frame.plain_size = 8000;
+        wire_size = 0;
+        put_on_wire(&last_frame); /* with a checksum that is right */
+        lb_message message;
+        assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
+        assert_contains(error.text, "stated size");
+    }
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, start_afresh)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_method_is_lossless),
+        TEST(the_choice_follows_the_data_from_message_to_message),
+        TEST(a_stream_is_sent_in_pieces_of_the_communication_buffer),
+        TEST(a_flipped_bit_never_reaches_the_application),
+        TEST(a_frame_that_inflates_past_its_stated_size_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -4,11 +4,14 @@
 PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
+BENCH_OPTIONS ?=
+FUZZ_SECONDS ?= 300
 
 packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
+at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 
-.PHONY: all demo test unit-test lint install base-image clean
+.PHONY: all demo test unit-test fuzzers fuzz bench lint install install-plugin base-image clean
 .NOTPARALLEL:
 
 all:
@@ -20,10 +23,25 @@ all:
 demo: all
 	@ci/demo build/stage/bin
 
-unit-test: all
+bench: all
+	@ci/as-root /usr/bin/python3 -B ci/bench --stage build/stage --output build/bench $(BENCH_OPTIONS)
+
+fuzzers: all
+	$(packages) fuzz
+	@export CC=clang; $(call setup,build/fuzz) -Dfuzzers=true -Db_sanitize=address,undefined -Db_lundef=false
+
+# Each keeps what it has found, and any input that breaks it, in a folder of its own.
+fuzz: fuzzers
+	for name in codecs frames openflow; do \
+	    ninja -C build/fuzz ci/fuzz_$$name && mkdir -p build/fuzz/$$name/corpus && \
+	    (cd build/fuzz/$$name && ../ci/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) corpus) || exit; \
+	done
+
+unit-test: all fuzzers
 	meson test -C build/release --print-errorlogs
 	@$(call setup,build/sanitize) -Dtests=enabled -Db_sanitize=address,undefined
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 meson test -C build/sanitize --print-errorlogs
+	meson test -C build/fuzz --print-errorlogs --suite fuzz
 
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 test: unit-test
@@ -36,13 +54,20 @@ lint: all
 	ci/lint build/release
 
 # The installed tree can be moved, so the one build serves any prefix.
-install: export target = $(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
+install: export target = $(DESTDIR)$(call at_home,$(PREFIX))
 install: all
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && umask 022 && \
 	    meson install -C build/release --no-rebuild --quiet --destdir "$$fresh" && \
 	    mkdir -p -- "$$target" && \
 	    cp -RP --remove-destination -- "$$fresh$$PWD/build/stage/." "$$target"
 	@echo "Installed $$target/bin/lambdabed"
+
+# The BTL alone, for a real cluster. For one user, PLUGIN_DIR is ~/.openmpi/components.
+install-plugin: export target = $(call at_home,$(PLUGIN_DIR))
+install-plugin: all
+	@folder=$${target:-$$(ompi_info --path pkglibdir --parsable | cut -d: -f3-)} && \
+	    install -D -m 644 -t "$(DESTDIR)$$folder" build/stage/lib/lambdabed/openmpi/mca_btl_lambda.so && \
+	    echo "Installed $(DESTDIR)$$folder/mca_btl_lambda.so"
 
 # Compose reads .env, so that it then builds on this image without being told.
 base-image:

@@ -18,6 +18,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
+
 # Headers are included by their path from here, so that every use of another folder shows.
 root_include = include_directories('.')
 

@@ -1,0 +1,15 @@
+if get_option('fuzzers')
+  foreach name, fuzzer : {
+    'codecs': {'folder': 'transport', 'needs': transport},
+    'frames': {'folder': 'transport', 'needs': transport},
+    'openflow': {'folder': 'controller', 'needs': controller},
+  }
+    program = executable(
+      'fuzz_' + name,
+      '..' / fuzzer['folder'] / 'fuzz' / 'fuzz_' + name + '.c',
+      dependencies: fuzzer['needs'],
+      link_args: '-fsanitize=fuzzer',
+    )
+    test(name, program, args: ['-seed=1', '-runs=100000'], suite: 'fuzz', timeout: 300)
+  endforeach
+endif

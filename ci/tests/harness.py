@@ -6,6 +6,7 @@ import pty
 import secrets
 import select
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -171,6 +172,9 @@ class Cluster:
 
     def wait_until_ready(self):
         wait_until(lambda: self.status()["ready"], f"{self.name} is ready")
+
+    def kill_controller(self):
+        os.kill(self.status()["pids"]["controller"], signal.SIGKILL)
 
     def links(self):
         """The live counters, by the link's name."""

@@ -72,10 +72,6 @@ def optical_arrivals(cluster):
     return [nic["stats64"]["rx"]["packets"] for nic in nics]
 
 
-def kill_controller(cluster):
-    os.kill(cluster.status()["pids"]["controller"], signal.SIGKILL)
-
-
 class Client:
     def __init__(self, cluster):
         self.socket = socket.socket(socket.AF_UNIX)
@@ -290,7 +286,7 @@ def test_a_killed_controller_loses_no_packet_and_no_circuit(up):
         running(cluster, "h1", *ping, optical_address(3)) as on_circuit,
     ):
         killed = time.monotonic()
-        kill_controller(cluster)
+        cluster.kill_controller()
         cluster.wait_until_ready()
         for pinger in on_tree, on_circuit:
             expect_every_reply(pinger, until=time.time() + 0.1)
@@ -307,7 +303,7 @@ def test_a_restart_finishes_a_set_up(up):
     with Client(cluster) as client:
         client.send(op="circuit-add", a="h0", b="h2")
         wait_until(lambda: circuits(cluster), "the circuit is listed")
-        kill_controller(cluster)
+        cluster.kill_controller()
     cluster.wait_until_ready()
     assert circuits(cluster) == [("h0", "h2", "up", "user")]
     expect_reach(cluster, "h0", optical_address(2))

@@ -1,0 +1,127 @@
+"""Usage: scenes.py SCENE ARGUMENT...: small mpi4py programs, each checking what it receives."""
+
+import array
+import json
+import os
+import random
+import resource
+import signal
+import sys
+import time
+from pathlib import Path
+
+from mpi4py import MPI
+
+world = MPI.COMM_WORLD
+rank, ranks = world.rank, world.size
+DIGITS = bytes(48 + byte % 10 for byte in range(256))
+
+
+def payload(kind, size, seed):
+    noise = random.Random(seed).randbytes(size)
+    return noise.translate(DIGITS) if kind == "digits" else noise
+
+
+def wait_for(path):
+    """Sleeps outside MPI."""
+    deadline = time.monotonic() + 100
+    while not Path(path).exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def transfer(source, target, size, count, kind="noise", mode="Send"):
+    source, target, size = int(source), int(target), int(size)
+    if mode == "Bsend":
+        MPI.Attach_buffer(bytearray((size + MPI.BSEND_OVERHEAD) * int(count)))
+    buffer = bytearray(size)
+    for seed in range(int(count)):
+        if rank == source:
+            getattr(world, mode)(payload(kind, size, seed), target)
+        elif rank == target:
+            world.Recv(buffer, source)
+            assert buffer == payload(kind, size, seed)
+
+
+def past_sleepers(source, target, flag):
+    """Everyone else stays outside MPI until the message has arrived."""
+    transfer(source, target, 1 << 20, 1)
+    if rank == int(target):
+        Path(flag).touch()
+    elif rank != int(source):
+        wait_for(flag)
+
+
+def overtaken(source, relay, target):
+    """One message waits in a stopped relay while 70,000 later ones take the tree."""
+    source, relay, target = int(source), int(relay), int(target)
+    pid = world.bcast(os.getpid(), relay)
+    messages = [payload("noise", 16384, 0)] + [n.to_bytes(4, "little") for n in range(70000)]
+    if rank == source:
+        os.kill(pid, signal.SIGSTOP)
+        requests = [world.Isend(message, target) for message in messages]
+        deadline = time.monotonic() + 2
+        while time.monotonic() < deadline:
+            requests[-1].Test()
+        os.kill(pid, signal.SIGCONT)
+        MPI.Request.Waitall(requests)
+    elif rank == target:
+        for message in messages:
+            buffer = bytearray(len(message))
+            world.Recv(buffer, source)
+            assert buffer == message
+
+
+def all_to_all(size, started, stop):
+    """Checked exchanges, from the making of one file until another appears."""
+    size, turn, buffer = int(size), 0, bytearray(int(size) * ranks)
+    while not world.bcast(turn > 0 and Path(stop).exists()):
+        world.Alltoall(payload("noise", size * ranks, turn * ranks + rank), buffer)
+        for other in range(ranks):
+            sent = payload("noise", size * ranks, turn * ranks + other)
+            assert buffer[other * size:][:size] == sent[rank * size:][:size]
+        Path(started).touch()
+        turn += 1
+
+
+def flood(stride, count):
+    """All send round a ring at once, and rank 0 starts late. Prints the growth in KiB."""
+    stride, size = int(stride), 60000
+    message, buffer = payload("noise", size, 1), bytearray(size)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if rank == 0:
+        time.sleep(2)
+    receives = [world.Irecv(buffer, (rank - stride) % ranks) for _ in range(int(count))]
+    sends = [world.Isend(message, (rank + stride) % ranks) for _ in range(int(count))]
+    MPI.Request.Waitall(receives + sends)
+    assert buffer == message
+    growth = world.gather(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    if rank == 0:
+        print(json.dumps(growth))
+
+
+def die():
+    """Rank 1 is killed while rank 0 waits for it."""
+    world.Barrier()
+    if rank == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+    world.recv(source=1)
+
+
+def python():
+    assert MPI.Query_thread() == MPI.THREAD_MULTIPLE
+    assert world.allgather({"rank": [rank] * 5000}) == [{"rank": [r] * 5000} for r in range(ranks)]
+    memory = array.array("i", [0] * ranks)
+    window = MPI.Win.Create(memory, memory.itemsize, comm=world)
+    window.Fence()
+    mine = array.array("i", [rank + 1])
+    for other in range(ranks):
+        window.Put(mine, other, target=rank)
+    window.Fence()
+    window.Free()
+    assert list(memory) == list(range(1, ranks + 1))
+    if rank == 0:
+        print("passed")
+
+
+globals()[sys.argv[1]](*sys.argv[2:])

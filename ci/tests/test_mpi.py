@@ -1,0 +1,129 @@
+"""All of MPI over the BTL, with no flags: inside hosts, inside leaves and through relays."""
+
+import json
+
+import pytest
+
+import harness
+from mpi_programs import Job, built, parameters, scene
+
+MIXED = """
+slots: 2
+mtu: 9000
+tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
+optical: {rate: unlimited, circuits: 1, connect: [[h1, h2]]}
+"""
+APART = ["--map-by", "node"]
+
+
+@pytest.fixture(scope="module")
+def cluster(up_for_module):
+    return up_for_module(MIXED)
+
+
+@pytest.fixture(scope="module")
+def slow(up_for_module):
+    return up_for_module("star-2")
+
+
+@pytest.mark.parametrize("ranks", [["-np", 8], ["-np", 4, *APART]], ids=["two a host", "one"])
+@pytest.mark.parametrize(
+    "source", ["point_to_point.c", "collectives.c", "one_sided.c", "threads.c", "fortran.f90"]
+)
+def test_a_program_passes(cluster, source, ranks):
+    job = Job(cluster, *ranks, built(source))
+    assert job.output == "passed\n"
+    assert job.total("relayed_bytes") > 0
+
+
+def test_mpi4py_needs_no_flags_for_objects_or_windows(cluster):
+    assert cluster.mpirun("-np", 6, *scene("python")).stdout == "passed\n"
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_windows_work_on_one_host(cluster, ranks):
+    assert cluster.mpirun("-np", ranks, built("one_sided.c")).stdout == "passed\n"
+
+
+def test_spawned_ranks_are_told_from_their_parents_and_may_leave_first(cluster):
+    job = Job(cluster, "-np", 2, built("spawn.c"))
+    assert job.output == "passed\n"
+    hosts = [[rank["host"] for rank in each["ranks"]] for each in job.report["jobs"]]
+    assert hosts == [["h0", "h0"], ["h1", "h1"]]
+    assert job.total("payload_bytes") > 4 * 400000
+
+
+def test_a_message_of_more_than_two_gibibytes(cluster):
+    job = Job(cluster, "-np", 2, *APART, *parameters(compress="lz4"), built("huge.c"))
+    assert job.output == "passed\n"
+    assert job.ranks[0]["payload_bytes"] == 8 * (2**28 + 12345)
+
+
+def test_ranks_on_one_host_use_shared_memory(cluster):
+    job = Job(cluster, "-np", 2, *scene("transfer", 0, 1, 1000000, 1))
+    assert job.bytes["host"] == job.total("payload_bytes") == 0
+
+
+def test_only_a_rank_that_waits_sleeps(cluster):
+    usage = json.loads(cluster.mpirun("-np", 3, built("idle.c")).stdout)
+    assert usage["cpu_seconds_waiting"] < 0.25  # of a second's wait
+    assert usage["sleeps_polling"] < 20  # in 100,000 polls
+    assert usage["sleeps_busy"] < 25000  # in 50,000 exchanges
+
+
+def test_counters_are_mpi_t_variables(slow):
+    assert slow.mpirun("-np", 2, built("counters.c")).stdout == "passed\n"
+
+
+def pingpong(cluster, data, **settings):
+    return Job(cluster, "-np", 2, *parameters(**settings), "lambdabed-pingpong", "--data", data,
+               "--size", "512KiB", "--iterations", 2, "--warmup", 0)
+
+
+@pytest.mark.parametrize(
+    "data, settings, counter, least_ratio",
+    [
+        ("digits", {}, "zstd_bytes", 2.2),
+        ("keys", {}, "filtered_bytes", 2.9),
+        ("random", {}, "uncompressed_bytes", 0.999),
+        ("digits", {"compress": "off"}, "uncompressed_bytes", 0.999),
+        ("digits", {"compress": "ZLIB"}, "zlib_bytes", 1.9),
+        ("keys", {"compress": "lz4", "filter": "shuffle4"}, "lz4_bytes", 2),
+        ("digits", {"method": "whole"}, "zlib_bytes", 1.9),
+        ("digits", {"method": "stream", "compression_buffer": "2k", "communication_buffer": 2048},
+         "zlib_bytes", 1.9),
+    ],
+)
+def test_compression_is_as_asked(slow, data, settings, counter, least_ratio):
+    job = pingpong(slow, data, **settings)
+    assert job.total(counter) > 0.99 * job.total("payload_bytes")
+    assert job.total("payload_bytes") / job.total("wire_bytes") > least_ratio
+    assert job.total("wire_bytes") < job.crossed("s0", "h0") + job.crossed("s0", "h1")
+
+
+@pytest.mark.parametrize(
+    "settings, complaint",
+    [
+        ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd"),
+        ({"path": "awg"}, "one of: auto, tree"),
+        ({"method": "stream", "compress": "lz4"}, "is zlib with no filter"),
+        ({"communication_buffer": "2k"}, "only with btl_lambda_method stream"),
+        ({"window": "1k"}, "must be from 131072"),
+        ({"spin": "soon"}, "btl_lambda_spin"),
+        ({"if_include": "ib0"}, "has no IPv4 interface"),
+    ],
+)
+def test_a_bad_parameter_ends_the_job_instead_of_measuring_something_else(slow, settings, complaint):
+    done = slow.mpirun("-np", 1, *parameters(**settings), "lambdabed-poisson", status=1)
+    assert complaint in done.stderr and done.stdout == ""
+
+
+def test_ompi_info_and_the_manual_cover_every_parameter_and_counter(slow):
+    lines = slow.exec("h0", "ompi_info", "--param", "btl", "lambda", "--level", 3,
+                      "--parsable").stdout.splitlines()
+    fields = [line.split(":", 6) for line in lines if line.startswith("mca:btl:lambda:")]
+    helped = {field[4] for field in fields if field[5] == "help" and len(field[6]) > 20}
+    assert helped == {field[4] for field in fields}
+    assert {"btl_lambda_compress", "btl_lambda_path", "btl_lambda_wire_bytes"} <= helped
+    manual = (harness.ROOT / "docs" / "btl.md").read_text()
+    assert [name for name in helped if f"`{name.removeprefix('btl_lambda_')}`" not in manual] == []

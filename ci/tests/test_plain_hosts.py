@@ -1,0 +1,67 @@
+"""The BTL on ordinary hosts: installed for Open MPI, with no controller and no testbed."""
+
+import pytest
+
+import harness
+from mpi_programs import SOURCES, built, parameters, scene
+
+OURS = ["--mca", "btl", "self,vader,lambda"]
+DIGITS = ["-np", 2, "--map-by", "node", *scene("transfer", 0, 1, 1000000, 4, "digits")]
+
+
+@pytest.fixture(scope="module")
+def mpirun(root, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    harness.call("make", "-C", harness.ROOT, "install-plugin", "PACKAGES=no",
+                 f"PLUGIN_DIR={home}/.openmpi/components")
+
+    def run(*words, **options):
+        done = harness.call("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child",
+                            "--mount-proc", SOURCES / "plain-hosts", *words,
+                            env={"HOME": str(home)}, **options)
+        *done.lines, lan, spare = done.stdout.splitlines()
+        done.lan, done.spare = int(lan), int(spare)
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize("source", ["point_to_point.c", "one_sided.c"])
+def test_programs_pass_in_spite_of_interfaces_that_lead_nowhere(mpirun, source):
+    done = mpirun(*OURS, "-np", 4, built(source))
+    assert done.lines == ["passed"] and done.stderr == ""
+
+
+@pytest.mark.parametrize("choice", [{"if_include": "spare"}, {"if_include": "10.2.0.0/24"},
+                                    {"if_exclude": "lan,10.9.0.0/16"}])
+def test_lists_choose_the_interface(mpirun, choice):
+    done = mpirun(*OURS, *parameters(compress="zstd", **choice), *DIGITS)
+    assert 1_600_000 < done.spare < 2_000_000 and done.lan < 100_000
+
+
+def test_a_job_that_does_not_name_the_plugin_is_not_changed_by_it(mpirun):
+    done = mpirun("--mca", "btl_tcp_if_include", "spare", *parameters(compress="zstd"), *DIGITS)
+    assert done.spare > 4_000_000 and done.stderr == ""
+
+
+def test_a_peer_with_no_usable_address_is_named(mpirun):
+    done = mpirun(*OURS, *parameters(if_include="docker0"), *DIGITS, status=1)
+    assert "rank 0 on a: cannot reach rank 1 on b (172.17.0.1: " in done.stderr
+
+
+def test_a_dead_peer_ends_the_job_and_is_named_by_the_launcher(mpirun):
+    done = mpirun(*OURS, "-np", 2, "--map-by", "node", *scene("die"), status=137)
+    assert "rank 1 with PID" in done.stderr and "on node b" in done.stderr
+
+
+def test_a_dead_peer_is_named_by_the_btl_where_the_launcher_would_wait(mpirun):
+    done = mpirun(*OURS, "--enable-recovery", "-np", 2, "--map-by", "node", *scene("die"),
+                  status=None, timeout=60)
+    assert "rank 0 on a: cannot reach rank 1 on b" in done.stderr
+
+
+def test_another_version_of_open_mpi_is_a_clear_build_error(tmp_path):
+    (tmp_path / "ompi-c.pc").write_text("Name: Open MPI\nDescription: mock\nVersion: 5.0.3\n")
+    done = harness.call("meson", "setup", tmp_path / "build", harness.ROOT,
+                        env={"PKG_CONFIG_PATH": str(tmp_path)}, status=1)
+    assert "Open MPI 4.1, but pkg-config finds 5.0.3" in done.stdout

@@ -1,0 +1,46 @@
+/* All that a switch can say: as one message, as a table's entries, and as a session's stream. */
+#include "common/tests/fuzz.h"
+#include "controller/session.h"
+
+static void read_entries(lb_bytes body)
+{
+    lb_of_flow_entry flow;
+    lb_of_port_entry port;
+    struct evbuffer *output = evbuffer_new();
+    for (lb_bytes rest = body; lb_of_take_flow(&rest, &flow);)
+        lb_of_put_delete_entry(output, 1, &flow);
+    for (lb_bytes rest = body; lb_of_take_port(&rest, &port);)
+        ;
+    evbuffer_free(output);
+}
+
+static void hold_session(lb_bytes said)
+{
+    struct evbuffer *input = evbuffer_new();
+    struct evbuffer *output = evbuffer_new();
+    lb_session *session = lb_session_new(output, 0);
+    lb_of_put_hello(input, 1);
+    evbuffer_add(input, said.data, said.size);
+    lb_session_event event;
+    while (lb_session_next(session, input, 0, &event) && event.kind != LB_SESSION_BROKEN) {
+        if (event.kind == LB_SESSION_ANSWER)
+            read_entries(event.answer);
+        for (int question = 0; event.kind == LB_SESSION_READY && question < LB_QUESTIONS;
+             question++)
+            lb_session_ask(session, question);
+    }
+    lb_session_free(session);
+    evbuffer_free(input);
+    evbuffer_free(output);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    lb_bytes bytes = {data, size};
+    lb_of_message message;
+    if (lb_of_decode(bytes, &message))
+        read_entries(message.body);
+    read_entries(bytes);
+    hold_session(bytes);
+    return 0;
+}

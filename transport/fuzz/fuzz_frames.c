@@ -1,0 +1,76 @@
+/* A byte stream, through the reader, to the unpacker and to a relay. Each frame gets the right
+ * checksum first, or the fuzzer would never see what lies behind that. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/tests/fuzz.h"
+#include "transport/reader.h"
+#include "transport/relay.h"
+#include "transport/unpacker.h"
+
+#define RANKS 4
+
+static lb_unpacker unpacker;
+
+static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
+{
+    (void)context;
+    assert(hop->via < RANKS);
+    free(lb_parcel_new(frame));
+}
+
+static void on_deliver(void *context, lb_parcel *parcel)
+{
+    (void)context;
+    free(parcel);
+}
+
+static void on_receipt(void *context, const lb_receipt *receipt)
+{
+    (void)context;
+    assert(receipt->rank < RANKS);
+}
+
+static void take(lb_relay *relay, lb_unpacking *unpacking, lb_frame frame)
+{
+    lb_error error;
+    lb_message message;
+    lb_frame_seal(&frame);
+    lb_relay_receive(relay, &frame, 0, &error);
+    lb_relay_acknowledge(relay);
+    lb_unpack_result result = lb_unpack(&unpacker, unpacking, &frame, &message, &error);
+    if (result == LB_UNPACK_CORRUPT)
+        lb_unpacking_clear(unpacking);
+    if (result == LB_UNPACK_MESSAGE && message.body_size > 0)
+        (void)((const volatile uint8_t *)message.head)[message.head_size + message.body_size - 1];
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    lb_relay *relay =
+        lb_relay_new(0, RANKS, &(lb_relay_io){NULL, on_send, NULL, on_deliver, on_receipt});
+    lb_reader reader = {0};
+    lb_unpacking unpacking = {0};
+    lb_read_result result = LB_READ_MORE;
+    while (size > 0 && result == LB_READ_MORE) {
+        struct iovec space = lb_reader_space(&reader);
+        size_t piece = MIN(MIN(space.iov_len, size), 1 + (size_t)data[size - 1] * 7);
+        memcpy(space.iov_base, data, piece);
+        lb_reader_filled(&reader, piece);
+        data += piece;
+        size -= piece;
+        lb_frame frame;
+        lb_error error;
+        while ((result = lb_reader_peek(&reader, &frame, &error)) == LB_READ_FRAME) {
+            take(relay, &unpacking, frame);
+            lb_reader_drop(&reader, &frame);
+        }
+    }
+    lb_unpacking_clear(&unpacking);
+    lb_unpacker_clear(&unpacker);
+    lb_reader_clear(&reader);
+    lb_relay_free(relay);
+    return 0;
+}

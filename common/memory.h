@@ -2,6 +2,7 @@
  * Sizes that come from outside are checked against a stated limit first. Release with free(). */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "common/error.h"
@@ -13,4 +14,5 @@ void *lb_malloc(size_t size) LB_RETURNS_MEMORY;
 void *lb_calloc(size_t count, size_t size) LB_RETURNS_MEMORY;
 void *lb_realloc(void *old, size_t count, size_t size) LB_RETURNS_MEMORY;
 char *lb_strdup(const char *text) LB_RETURNS_MEMORY;
+char *lb_vformat(const char *format, va_list arguments) LB_PRINTF(1, 0) LB_RETURNS_MEMORY;
 char *lb_format(const char *format, ...) LB_PRINTF(1, 2) LB_RETURNS_MEMORY;

@@ -17,13 +17,8 @@ void lb_words_add(lb_words *words, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    append(words, lb_vformat(format, arguments));
     va_end(arguments);
-    char *word = lb_malloc(size);
-    va_start(arguments, format);
-    vsnprintf(word, size, format, arguments);
-    va_end(arguments);
-    append(words, word);
 }
 
 void lb_words_extend(lb_words *words, char *const *more)

@@ -125,7 +125,7 @@ void job_start(const char *const tables[JOB_RANKS])
             .context = &job[rank],
             .receive = on_receive,
             .fail = on_failure};
-        job[rank] = (job_member){.rank = rank, .transport = lb_transport_open(&config, &error)};
+        job[rank] = (job_member){.transport = lb_transport_open(&config, &error)};
         assert_non_null(job[rank].transport);
         cards[rank] = *lb_transport_card(job[rank].transport);
     }

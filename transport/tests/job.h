@@ -8,7 +8,6 @@
 #define JOB_THRESHOLD 8192
 
 typedef struct {
-    uint32_t rank;
     lb_transport *transport;
     lb_peer *peers[JOB_RANKS];
     uint32_t sent[JOB_RANKS], received[JOB_RANKS];

@@ -62,12 +62,13 @@ install: all
 	    cp -RP --remove-destination -- "$$fresh$$PWD/build/stage/." "$$target"
 	@echo "Installed $$target/bin/lambdabed"
 
-# The BTL alone, for a real cluster. For one user, PLUGIN_DIR is ~/.openmpi/components.
+# The BTL and the one-sided component alone, for a real cluster.
+# For one user, PLUGIN_DIR is ~/.openmpi/components.
 install-plugin: export target = $(call at_home,$(PLUGIN_DIR))
 install-plugin: all
 	@folder=$${target:-$$(ompi_info --path pkglibdir --parsable | cut -d: -f3-)} && \
-	    install -D -m 644 -t "$(DESTDIR)$$folder" build/stage/lib/lambdabed/openmpi/mca_btl_lambda.so && \
-	    echo "Installed $(DESTDIR)$$folder/mca_btl_lambda.so"
+	    install -D -m 644 -t "$(DESTDIR)$$folder" build/stage/lib/lambdabed/openmpi/mca_[bo]*_lambda.so && \
+	    echo "Installed the plugins in $(DESTDIR)$$folder"
 
 # Compose reads .env, so that it then builds on this image without being told.
 base-image:

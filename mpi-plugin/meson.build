@@ -15,25 +15,37 @@ openmpi_internals = [
 plugins = {
   'btl': {
     'sources': [
-      'btl_component.c',
-      'btl_counters.c',
-      'btl_module.c',
-      'btl_parameters.c',
-      'btl_peers.c',
-      'btl_rdma.c',
-      'callers.c',
-      'idle.c',
-      'ob1.c',
+      'btl/callers.c',
+      'btl/component.c',
+      'btl/counters.c',
+      'btl/idle.c',
+      'btl/module.c',
+      'btl/ob1.c',
+      'btl/parameters.c',
+      'btl/peers.c',
+      'record.c',
+      'wanted.c',
     ],
     'needs': transport,
   },
-  'hook': {'sources': ['hook.c'], 'needs': common},
+  'hook': {'sources': ['hook.c', 'record.c'], 'needs': common},
+  'osc': {
+    'sources': [
+      'osc/buffers.c',
+      'osc/component.c',
+      'osc/epochs.c',
+      'osc/origin.c',
+      'osc/target.c',
+      'osc/transfers.c',
+      'wanted.c',
+    ],
+    'needs': [common, threads],
+  },
 }
 foreach framework, plugin : plugins
   shared_library(
     'mca_' + framework + '_lambda',
     plugin['sources'],
-    'record.c',
     name_prefix: '',
     dependencies: [plugin['needs'], openmpi_internals],
     gnu_symbol_visibility: 'hidden',

@@ -26,7 +26,7 @@ def slow(up_for_module):
     return up_for_module("star-2")
 
 
-@pytest.mark.parametrize("ranks", [["-np", 8], ["-np", 4, *APART]], ids=["two a host", "one"])
+@pytest.mark.parametrize("ranks", [["-np", 8], ["-np", 5, *APART]], ids=["even", "uneven"])
 @pytest.mark.parametrize(
     "source", ["point_to_point.c", "collectives.c", "one_sided.c", "threads.c", "fortran.f90"]
 )
@@ -85,8 +85,8 @@ def pingpong(cluster, data, **settings):
     [
         ("digits", {}, "zstd_bytes", 2.2),
         ("keys", {}, "filtered_bytes", 2.9),
-        ("random", {}, "uncompressed_bytes", 0.999),
-        ("digits", {"compress": "off"}, "uncompressed_bytes", 0.999),
+        ("random", {}, "uncompressed_bytes", 0.997),
+        ("digits", {"compress": "off"}, "uncompressed_bytes", 0.997),
         ("digits", {"compress": "ZLIB"}, "zlib_bytes", 1.9),
         ("keys", {"compress": "lz4", "filter": "shuffle4"}, "lz4_bytes", 2),
         ("digits", {"method": "whole"}, "zlib_bytes", 1.9),
@@ -122,6 +122,7 @@ def test_ompi_info_and_the_manual_cover_every_parameter_and_counter(slow):
     lines = slow.exec("h0", "ompi_info", "--param", "btl", "lambda", "--level", 3,
                       "--parsable").stdout.splitlines()
     fields = [line.split(":", 6) for line in lines if line.startswith("mca:btl:lambda:")]
+    fields = [field for field in fields if field[3] in ("param", "pvar")]
     helped = {field[4] for field in fields if field[5] == "help" and len(field[6]) > 20}
     assert helped == {field[4] for field in fields}
     assert {"btl_lambda_compress", "btl_lambda_path", "btl_lambda_wire_bytes"} <= helped

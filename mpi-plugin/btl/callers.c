@@ -1,4 +1,4 @@
-#include "mpi-plugin/callers.h"
+#include "mpi-plugin/btl/callers.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -17,10 +17,11 @@ typedef enum {
 
 /* Beginnings of names. Whatever is not listed is taken to poll, which costs only some CPU time. */
 static const char *const waiting[] = {
-    "Wait",      "Recv",      "Mrecv",    "Probe",    "Mprobe",     "Send",         "Ssend",
-    "Rsend",     "Barrier",   "Bcast",    "Gather",   "Scatter",    "Allgather",    "Allreduce",
-    "Alltoall",  "Reduce",    "Scan",     "Exscan",   "Neighbor_",  "Comm_",        "Cart_",
-    "Intercomm", "Win_fence", "Win_wait", "Win_free", "Win_create", "Win_allocate",
+    "Wait",      "Recv",       "Mrecv",        "Probe",     "Mprobe",       "Send",
+    "Ssend",     "Rsend",      "Barrier",      "Bcast",     "Gather",       "Scatter",
+    "Allgather", "Allreduce",  "Alltoall",     "Reduce",    "Scan",         "Exscan",
+    "Neighbor_", "Comm_",      "Cart_",        "Intercomm", "Win_fence",    "Win_wait",
+    "Win_free",  "Win_create", "Win_allocate", "Win_start", "Win_complete",
 };
 
 /* Finding a symbol is slow, and the same few places come up again and again. */

@@ -1,15 +1,14 @@
 /* The component's life, from MPI_Init to MPI_Finalize. */
-#include "mpi-plugin/btl.h"
+#include "mpi-plugin/btl/btl.h"
 
 #include "ompi/mca/rte/rte.h"
 #include "ompi/runtime/mpiruntime.h"
-#include "opal/mca/btl/base/base.h"
 #include "opal/util/proc.h"
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/routes.h"
-#include "mpi-plugin/idle.h"
+#include "mpi-plugin/btl/idle.h"
+#include "mpi-plugin/wanted.h"
 
 lb_transport *lb_btl_transport;
 static lb_time spin;
@@ -29,20 +28,12 @@ static void on_failure(void *context, const lb_error *error)
         lb_btl_abort(error);
 }
 
-/* Open MPI loads every BTL that is installed. Outside a lambdabed cluster this one takes part only
- * in jobs that name it, so that installing it changes nobody else's. */
-static bool is_wanted(void)
-{
-    const char *selection = opal_btl_base_framework.framework_selection;
-    return getenv(LB_CONTROL_VARIABLE) || (selection && strstr(selection, "lambda"));
-}
-
 static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_threads)
 {
     (void)progress_threads;
     (void)mpi_threads;
     *count = 0;
-    if (!is_wanted())
+    if (!lb_plugins_wanted())
         return NULL;
     lb_transport_config config = {.name = {OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid},
                                   .receive = lb_btl_receive,
@@ -52,10 +43,9 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
         lb_btl_transport = lb_transport_open(&config, &error);
     if (!lb_btl_transport || !lb_btl_publish_card(&error))
         lb_btl_abort(&error);
-    mca_btl_base_module_t **modules = lb_calloc(2, sizeof(mca_btl_base_module_t *));
+    mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
-    modules[1] = &lb_btl_rdma_module;
-    *count = 2;
+    *count = 1;
     return modules;
 }
 

@@ -1,5 +1,5 @@
 /* The transport's counters, as MPI_T variables and for the run report. */
-#include "mpi-plugin/btl.h"
+#include "mpi-plugin/btl/btl.h"
 
 #include "opal/mca/base/mca_base_pvar.h"
 

@@ -1,6 +1,6 @@
 #include "opal_config.h"
 
-#include "mpi-plugin/idle.h"
+#include "mpi-plugin/btl/idle.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -10,8 +10,8 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/btl.h"
-#include "mpi-plugin/callers.h"
+#include "mpi-plugin/btl/btl.h"
+#include "mpi-plugin/btl/callers.h"
 
 /* A longer pause between two calls means that the program itself has run. */
 #define LONGEST_GAP (20 * LB_MICROSECOND)

@@ -1,10 +1,10 @@
 /* Open MPI's descriptors become the transport's messages, and back. */
-#include "mpi-plugin/btl.h"
+#include "mpi-plugin/btl/btl.h"
 
 #include "opal/datatype/opal_convertor.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/ob1.h"
+#include "mpi-plugin/btl/ob1.h"
 
 typedef struct {
     mca_btl_base_descriptor_t descriptor;
@@ -99,7 +99,7 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;
-    if (!lb_transport_send(lb_btl_transport, lb_btl_peer_of(endpoint), &out->send))
+    if (!lb_transport_send(lb_btl_transport, (lb_peer *)endpoint, &out->send))
         return 0;
     if (descriptor->des_flags & MCA_BTL_DES_FLAGS_BTL_OWNERSHIP)
         free(out);
@@ -109,10 +109,9 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
 void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
 {
     (void)context;
-    if (message->tag == LB_BTL_RDMA_TAG) {
-        lb_btl_rdma_receive(from, message);
+    (void)from;
+    if (message->tag >= MCA_BTL_TAG_MAX)
         return;
-    }
     mca_btl_base_segment_t segment = {.seg_addr.pval = (void *)message->head,
                                       .seg_len = message->head_size + message->body_size};
     mca_btl_base_descriptor_t descriptor = {.des_segments = &segment, .des_segment_count = 1};

@@ -1,6 +1,6 @@
 #include "opal_config.h"
 
-#include "mpi-plugin/ob1.h"
+#include "mpi-plugin/btl/ob1.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The MCA parameters, and the settings that follow from them. */
-#include "mpi-plugin/btl.h"
+#include "mpi-plugin/btl/btl.h"
 
 #include <strings.h>
 

@@ -1,12 +1,12 @@
 /* Cards go round through Open MPI's launcher, and Open MPI's processes become peers. */
-#include "mpi-plugin/btl.h"
+#include "mpi-plugin/btl/btl.h"
 
 #include "opal/class/opal_bitmap.h"
 #include "opal/mca/pmix/pmix.h"
 #include "opal/util/proc.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/idle.h"
+#include "mpi-plugin/btl/idle.h"
 
 static bool started;
 
@@ -56,29 +56,24 @@ static void start(size_t count, opal_proc_t **procs)
     started = true;
 }
 
-/* An endpoint is the address of a peer, or of its second byte for the module that does RDMA: ob1
- * would use that module for its own large messages if the two had the same endpoints. */
-lb_peer *lb_btl_peer_of(struct mca_btl_base_endpoint_t *endpoint)
-{
-    return (lb_peer *)((char *)endpoint - (uintptr_t)endpoint % 2);
-}
-
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,
                      struct mca_btl_base_endpoint_t **endpoints, struct opal_bitmap_t *reachable)
 {
-    bool rdma = module == &lb_btl_rdma_module;
+    (void)module;
     if (!started)
         start(count, procs);
+    bool remote = false;
     for (size_t i = 0; i < count; i++) {
         lb_card card;
-        if ((procs[i] == opal_proc_local_get() && !rdma) || !fetch_card(procs[i], &card))
+        if (procs[i] == opal_proc_local_get() || !fetch_card(procs[i], &card))
             continue;
-        char *peer = (char *)lb_transport_peer(lb_btl_transport, &card);
-        endpoints[i] = (struct mca_btl_base_endpoint_t *)(peer + rdma);
+        endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &card);
+        remote |= !OPAL_PROC_ON_LOCAL_NODE(procs[i]->proc_flags);
         if (reachable)
             opal_bitmap_set_bit(reachable, (int)i);
     }
-    lb_idle_adopt_other_btls();
+    if (remote)
+        lb_idle_adopt_other_btls();
     return OPAL_SUCCESS;
 }
 

@@ -75,11 +75,52 @@ static void count_together(MPI_Win window, int *memory)
         CHECK(memory[counter] == 5 * ranks);
 }
 
+/* Strided at both ends, and of a type with padding. Rank 1 holds the greatest value. */
+static void derived_types(MPI_Win window, int *memory)
+{
+    MPI_Datatype halves;
+    MPI_Type_vector(1000, 1, 2, MPI_INT, &halves);
+    MPI_Type_commit(&halves);
+    int *out = words(2 * rank + 1, 1000);
+    int old[2000] = {0};
+    struct {
+        double value;
+        int index;
+    } best[2] = {{0, rank}, {rank == 1 % ranks, rank}};
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < COUNT; i++)
+        memory[i] = i < 2000 ? i : 0;
+    MPI_Win_fence(0, window);
+    MPI_Get_accumulate(out, 1000, MPI_INT, old, 1, halves, next, 0, 1, halves, MPI_SUM, window);
+    MPI_Accumulate(best, 2, MPI_DOUBLE_INT, 0, 2000, 2, MPI_DOUBLE_INT, MPI_MAXLOC, window);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    for (int i = 0; i < 2000; i++)
+        CHECK(old[i] == (i % 2 ? 0 : i) &&
+              memory[i] == (i % 2 ? i : i + word(2 * previous + 1, i / 2)));
+    memcpy(best, memory + 2000, sizeof best);
+    CHECK(rank != 0 || (best[1].value == 1 && best[1].index == 1 % ranks));
+    MPI_Type_free(&halves);
+    free(out);
+}
+
+static void misuse(MPI_Win window)
+{
+    int value = 0;
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    CHECK(MPI_Put(&value, 1, MPI_INT, next, 0, 1, MPI_INT, window) == MPI_ERR_RMA_SYNC);
+    CHECK(MPI_Win_unlock(next, window) == MPI_ERR_RMA_SYNC);
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window);
+    CHECK(MPI_Put(&value, 1, MPI_INT, next, COUNT, 1, MPI_INT, window) == MPI_ERR_RMA_RANGE);
+    MPI_Win_unlock(next, window);
+}
+
 static void use(MPI_Win window, int *memory)
 {
     fences(window, memory);
     post_and_start(window, memory);
     count_together(window, memory);
+    derived_types(window, memory);
+    misuse(window);
     MPI_Win_free(&window);
 }
 

@@ -1,0 +1,131 @@
+/* The one-sided component "lambda": windows made of point-to-point messages, so that they are
+ * compressed and routed like any others. Open MPI 4.1's own components do not serve. "pt2pt"
+ * refuses MPI_THREAD_MULTIPLE, which mpi4py asks for. In 4.1.4, "rdma" deadlocks on dynamic windows
+ * and takes one rank for another where hosts have unequal numbers of ranks.
+ *
+ * An origin sends orders, and the target carries out each origin's orders in turn whenever it makes
+ * progress. Answers come in the same order, so they need no numbers. */
+#pragma once
+
+#include "ompi_config.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/osc/osc.h"
+#include "ompi/request/request.h"
+#include "ompi/win/win.h"
+
+/* An order up to this size is one message. Of a longer one the header goes first, then all of it.
+ */
+#define LB_ENVELOPE_SIZE 4096
+
+enum {
+    LB_TAG_ENVELOPE,
+    LB_TAG_BULK,
+    LB_TAG_ANSWER,
+    LB_TAG_POST,
+    LB_TAG_COMPLETE,
+};
+
+typedef enum {
+    LB_ORDER_UPDATE,       /* by the operation; a put is MPI_REPLACE */
+    LB_ORDER_FETCH_UPDATE, /* the same, answering with what was there; a get is MPI_NO_OP */
+    LB_ORDER_SWAP_IF,      /* the data are the new value and the expected one */
+    LB_ORDER_FLUSH,        /* this one and the rest are answered with an empty message */
+    LB_ORDER_LOCK_SHARED,
+    LB_ORDER_LOCK_EXCLUSIVE,
+    LB_ORDER_UNLOCK,
+} lb_order_kind;
+
+typedef struct {
+    uint64_t size; /* of the whole order */
+    uint64_t address;
+    uint64_t type_size;
+    int32_t kind, operation, count;
+    _Alignas(8) uint8_t rest[]; /* the target datatype's description, then packed data */
+} lb_order;
+
+typedef struct {
+    uint64_t base, size, unit;
+} lb_extent;
+
+typedef struct {
+    _Atomic int awaited; /* answers */
+    bool unflushed;      /* updates have been sent that no answer covers */
+    bool locked, lock_taken, started;
+    unsigned busy_in_turn; /* as an origin of orders: the last turn in which one was incomplete */
+} lb_partner;
+
+typedef struct lb_window {
+    ompi_osc_base_module_t module;
+    LIST_ENTRY(lb_window) next;
+    ompi_communicator_t *comm;
+    int ranks;
+    bool dynamic;
+    void *allocated;
+    lb_extent *extents;
+    lb_partner *partners;
+
+    /* As an origin: */
+    TAILQ_HEAD(, lb_transfer) transfers;
+    _Atomic size_t buffered; /* bytes that the transfers hold */
+    bool fenced, started, posted;
+    _Atomic int notices_due; /* from the ranks to which the window is posted */
+
+    /* As a target: */
+    ompi_request_t *listening;
+    _Alignas(8) uint8_t envelope[LB_ENVELOPE_SIZE];
+    TAILQ_HEAD(, lb_arrival) arrivals;
+    unsigned turn;
+    int lock_holders;
+    bool lock_exclusive;
+    TAILQ_HEAD(, lb_arrival) lock_queue;
+} lb_window;
+
+/* Guards all windows. Nobody waits while holding it. */
+extern pthread_mutex_t lb_osc_mutex;
+
+static inline lb_window *lb_window_of(ompi_win_t *win)
+{
+    return (lb_window *)win->w_osc_module;
+}
+
+typedef struct {
+    void *address;
+    size_t count;
+    ompi_datatype_t *type;
+} lb_buffer;
+
+static inline lb_buffer lb_bytes_at(void *address, size_t size)
+{
+    return (lb_buffer){address, size, MPI_BYTE};
+}
+
+/* buffers.c */
+size_t lb_buffer_size(lb_buffer buffer);
+void lb_buffer_pack(lb_buffer buffer, void *packed);
+void lb_buffer_unpack(lb_buffer buffer, const void *packed);
+void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed);
+
+/* transfers.c. All but the last two need the mutex. */
+void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
+void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Atomic int *counter,
+                      ompi_request_t *to_complete);
+/* Frees the order. With a result buffer an answer is expected, and completes the request if any. */
+void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
+                     ompi_request_t *to_complete);
+int lb_window_finish_transfers(lb_window *window);
+void lb_window_wait(const _Atomic int *counter);
+void lb_osc_check(int status); /* ends the job if Open MPI could not start a transfer */
+
+/* target.c; these need the mutex. */
+void lb_window_listen(lb_window *window);
+int lb_window_serve(lb_window *window);
+
+/* origin.c and epochs.c */
+void lb_window_add_operations(ompi_osc_base_module_t *module);
+void lb_window_add_epochs(ompi_osc_base_module_t *module);

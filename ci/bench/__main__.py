@@ -1,0 +1,58 @@
+"""Runs the benchmarks, prints their tables, and fails if a target is missed."""
+
+import argparse
+import dataclasses
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import paper
+import transport
+from clusters import Bench
+from tables import Table
+
+PARTS: dict[str, Callable[[Bench], Table]] = {
+    "shaped": transport.shaped,
+    "latency": transport.latency,
+    "solver": transport.solver,
+    "unshaped": transport.unshaped,
+    "memory": transport.memory,
+    "methods": paper.methods,
+    "sweep-one": paper.sweep_one,
+    "sweep-two": paper.sweep_two,
+}
+
+
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--stage", type=Path, required=True, help="an installed tree")
+    parser.add_argument("--output", type=Path, required=True, help="the file for all tables' JSON")
+    parser.add_argument("--repeats", type=int, default=5, choices=range(1, 100), metavar="N",
+                        help="runs of each variant (default 5)")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART",
+                        help=", ".join(PARTS))
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = read_options()
+    for name in "SUDO_UID", "SUDO_GID":  # jobs run as root, who owns the temporary folder
+        os.environ.pop(name, None)
+    tables = []
+    with tempfile.TemporaryDirectory(prefix="lambdabed-bench-") as folder:
+        bench = Bench(options.stage.resolve(), Path(folder), options.repeats)
+        for part in options.only:
+            print(f"bench: measuring {part}", file=sys.stderr, flush=True)
+            tables.append(PARTS[part](bench))
+            print(tables[-1].markdown(), flush=True)
+            options.output.write_text(json.dumps([dataclasses.asdict(t) for t in tables], indent=1))
+    missed = [f"{table.title}: {case}" for table in tables for case in table.missed]
+    for case in missed:
+        print(f"bench: missed the target of {case}", file=sys.stderr)
+    return 1 if missed else 0
+
+
+sys.exit(main())

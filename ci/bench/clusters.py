@@ -1,0 +1,87 @@
+"""Clusters and jobs for the benchmarks, through the installed command alone."""
+
+import contextlib
+import json
+import secrets
+import statistics
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+Words = Sequence[object]
+
+PATIENCE = 600  # seconds for one job
+STOCK_TCP = ["--mca", "btl", "self,vader,tcp", "--mca", "mpi_yield_when_idle", 1]
+
+
+def ours(**parameters: object) -> list[object]:
+    """mpirun's words for our BTL: ours(compress="off")."""
+    words: list[object] = ["--mca", "btl", "self,vader,lambda", "--mca", "mpi_yield_when_idle", 1]
+    for name, value in parameters.items():
+        words += ["--mca", f"btl_lambda_{name}", value]
+    return words
+
+
+def call(*words: object) -> str:
+    command = [str(word) for word in words]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                          timeout=PATIENCE, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"bench: `{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Cluster:
+    command: Path
+    name: str
+
+    def job(self, *words: object) -> Json:
+        """Runs a program that prints JSON. One whose own check fails ends the benchmark."""
+        result: Json = json.loads(call(self.command, "mpirun", "--name", self.name, *words))
+        return result
+
+
+@dataclass(frozen=True)
+class Bench:
+    stage: Path
+    folder: Path  # for topologies, checkpoints and programs
+    repeats: int
+
+    @contextlib.contextmanager
+    def cluster(self, topology: Json) -> Iterator[Cluster]:
+        cluster = Cluster(self.stage / "bin" / "lambdabed", f"bench-{secrets.token_hex(4)}")
+        path = self.folder / "topology.yaml"
+        path.write_text(json.dumps(topology))
+        call(cluster.command, "up", "--name", cluster.name, path)
+        try:
+            yield cluster
+        finally:
+            call(cluster.command, "down", "--name", cluster.name)
+
+    def side_by_side(
+        self, variants: Mapping[str, Words], measure: Callable[[Words], Json]
+    ) -> dict[str, list[Json]]:
+        """Runs the variants in turn, again and again, so that the machine's moods hit all."""
+        results: dict[str, list[Json]] = {name: [] for name in variants}
+        for repeat in range(self.repeats):
+            for name in list(variants)[:: -1 if repeat % 2 else 1]:
+                results[name].append(measure(variants[name]))
+        return results
+
+
+def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1) -> Json:
+    return {"tree": [{"fanout": hosts, "rate": rate}], "mtu": mtu, "slots": slots}
+
+
+def pingpong(cluster: Cluster, btl: Words, data: str, sizes: str, iterations: int,
+             ranks: int = 2) -> Json:
+    return cluster.job("-np", ranks, *btl, "lambdabed-pingpong", "--json", "--data", data,
+                       "--size", sizes, "--iterations", iterations, "--warmup", 4)
+
+
+def median_of(results: Sequence[Json], value: Callable[[Json], float]) -> float:
+    return statistics.median(value(result) for result in results)

@@ -23,6 +23,7 @@ services:
       - SYS_CHROOT    # enter a host's mount namespace
       - NET_ADMIN     # make and shape links
       - NET_RAW       # the switches' packet sockets
+      - SYS_NICE      # run the switches ahead of ranks that poll
       - SETUID        # run jobs as the owner of /work
       - SETGID        # and in that owner's group
       - CHOWN         # give that user a home and the cluster's sockets

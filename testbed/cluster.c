@@ -89,10 +89,14 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
     if (!cluster->topology)
         cluster->topology =
             lb_topology_load(lb_state_path(cluster->name, LB_STATE_TOPOLOGY).text, error);
-    if (cluster->topology)
-        cluster->topology->optical.circuits =
-            (uint32_t)lb_json_integer(cluster->description, "circuits");
-    return cluster->topology != NULL;
+    if (!cluster->topology)
+        return false;
+    /* The copy has another file name, and the budget may have been replaced. */
+    snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s",
+             lb_json_text(cluster->description, "topology"));
+    cluster->topology->optical.circuits =
+        (uint32_t)lb_json_integer(cluster->description, "circuits");
+    return true;
 }
 
 bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error)

@@ -147,10 +147,11 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, json_
     json_t *jobs =
         or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", reasons, error);
     json_t *links = or_null(measure_links(cluster, report->links, error), "links", reasons, error);
-    return json_pack("{si so sf si s{ss sO} ss so so so}", "format", 1, "exit_status",
+    return json_pack("{si so sf si s{ss sO} ss ss so so so}", "format", 1, "exit_status",
                      report->exit_status < 0 ? json_null() : json_integer(report->exit_status),
                      "wall_seconds", seconds, "dilation", 1, "fidelity", "verdict", "unchecked",
                      "reasons", reasons, "plan", lb_json_text(cluster->description, "plan"),
+                     "switch_priority", lb_json_text(cluster->description, "switch_priority"),
                      "topology", lb_topology_json(cluster->topology), "links", links, "jobs", jobs);
 }
 

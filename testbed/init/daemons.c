@@ -1,6 +1,7 @@
 #include "testbed/init/daemons.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,19 @@ static lb_path log_of(const char *cluster, const lb_daemon *daemon)
     return lb_path_of("%s/%s.log", lb_state_path(cluster, LB_STATE_LOGS).text, daemon->name);
 }
 
+static bool take_real_time_priority(void)
+{
+    return sched_setscheduler(0, SCHED_RR, &(struct sched_param){.sched_priority = 1}) == 0;
+}
+
+bool lb_daemons_can_be_urgent(void)
+{
+    int policy = sched_getscheduler(0);
+    struct sched_param before;
+    sched_getparam(0, &before);
+    return take_real_time_priority() && sched_setscheduler(0, policy, &before) == 0;
+}
+
 static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
 {
     lb_start_afresh();
@@ -55,6 +69,8 @@ static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
     if ((daemon->node && !lb_namespaces_enter(daemon->node, &error)) ||
         !lb_place_descriptors(fds, numbers, 2 + daemon->fd_count, &error))
         lb_give_up(&error);
+    if (daemon->urgent)
+        take_real_time_priority();
     clearenv();
     setenv("HOME", lb_state_path(cluster, LB_STATE_PRIVATE).text, true);
     setenv("OVS_RUNDIR", lb_state_path(cluster, LB_STATE_SWITCHES).text, true);

@@ -17,6 +17,7 @@ typedef struct {
     int fds[2];                /* it finds these from LB_DAEMON_FIRST_FD on */
     size_t fd_count;
     char *after; /* a file to wait for before starting it, or NULL */
+    bool urgent; /* it runs ahead of ordinary processes, where the machine allows that */
     bool once;   /* it is not started again */
 
     pid_t pid;   /* 0 while it is not running */
@@ -33,6 +34,10 @@ typedef struct {
 /* The result is to be filled in before the next call. */
 lb_daemon *lb_daemons_add(lb_daemons *daemons, const char *format, ...) LB_PRINTF(2, 3);
 const lb_daemon *lb_daemons_find(const lb_daemons *daemons, const char *name);
+
+/* Whether urgent daemons get real-time priority: that takes CAP_SYS_NICE, and a cgroup's consent.
+ */
+bool lb_daemons_can_be_urgent(void);
 
 /* Starts those that are due, and returns when to call it again. */
 lb_time lb_daemons_tend(lb_daemons *daemons, lb_time now);

@@ -126,13 +126,32 @@ static bool start_driver(init *self)
     return lb_add_driver(&self->server.daemons, self->server.spec, ends[1], &self->error);
 }
 
+/* Without these, Open vSwitch starts all the same, and forwards nothing. */
+static bool check_datapath(lb_error *error)
+{
+    int tun = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
+    if (tun < 0)
+        return lb_fail(
+            error,
+            "cannot open /dev/net/tun: %s; run `modprobe tun`, or give the container that device",
+            strerror(errno));
+    close(tun);
+    int packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+    if (packets < 0)
+        return lb_fail(error, "cannot open a packet socket: %s; give the container NET_RAW",
+                       strerror(errno));
+    close(packets);
+    return true;
+}
+
 static bool set_up(init *self)
 {
     lb_server *server = &self->server;
     const lb_cluster_spec *spec = server->spec;
     lb_error *error = &self->error;
-    if (!lb_isolate(error))
+    if (!lb_isolate(error) || !check_datapath(error))
         return false;
+    server->real_time = lb_daemons_can_be_urgent();
     if (spec->command &&
         (server->clients[0].command = lb_spawn_gated(spec, &server->gate, error)) < 0)
         return false;

@@ -81,6 +81,7 @@ static void add_switch(lb_daemons *daemons, const char *name, const lb_namespace
     lb_words_add(&datapath->argv, "--disable-system");
     lb_words_add(&datapath->argv, "unix:%s", socket.text);
     lb_words_add(&datapath->variables, "LD_PRELOAD=%s", preload);
+    datapath->urgent = true; /* or ranks that poll keep it waiting, and links lose their rate */
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
 }
 

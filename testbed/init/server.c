@@ -46,9 +46,10 @@ static bool on_describe(request *asked)
 {
     const lb_cluster_spec *spec = asked->server->spec;
     return reply(asked->client,
-                 json_pack("{s[II] sI sI ss so* so}", "owner", (json_int_t)spec->owner.uid,
-                           (json_int_t)spec->owner.gid, "ready_since",
-                           (json_int_t)asked->server->ready_since, "circuits",
+                 json_pack("{ss ss s[II] sI sI ss so* so}", "topology", spec->topology->name,
+                           "switch_priority", asked->server->real_time ? "real-time" : "normal",
+                           "owner", (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid,
+                           "ready_since", (json_int_t)asked->server->ready_since, "circuits",
                            (json_int_t)spec->circuits, "plan", spec->plan, "report",
                            spec->report ? lb_bytes_to_json(spec->report) : NULL, "stopped",
                            stopped_daemons(&asked->server->daemons)),

@@ -25,6 +25,7 @@ typedef struct {
     lb_namespaces head;
     lb_namespaces *nodes; /* follows the topology's nodes; NULL until they are built */
     lb_daemons daemons;
+    bool real_time;     /* the switches' priority */
     lb_client *clients; /* the first is the lifeline */
     size_t client_count;
     int gate; /* holds back the command of `run`, or -1 */

@@ -60,13 +60,21 @@ static double expected_time(const lb_dish *dish, lb_setting setting)
     return dish ? time_with(dish->measure, setting) : setting.wire_time;
 }
 
+/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So it
+ * ranks the dishes, but one must beat plain sending even without it. */
+static bool is_sure_gain(lb_measure measure, lb_setting setting)
+{
+    setting.share = 1;
+    return time_with(measure, setting) < setting.wire_time * LEAST_GAIN;
+}
+
 lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting)
 {
     lb_dish *best = NULL;
-    double least = menu->insist ? INFINITY : setting.wire_time * LEAST_GAIN;
+    double least = INFINITY;
     for (lb_dish *dish = menu->dishes; dish < menu->dishes + menu->count; dish++) {
         double cost = menu->insist ? dish->measure.ratio : expected_time(dish, setting);
-        if (cost < least) {
+        if (cost < least && (menu->insist || is_sure_gain(dish->measure, setting))) {
             least = cost;
             best = dish;
         }

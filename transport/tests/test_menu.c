@@ -46,8 +46,8 @@ static void the_faster_the_path_the_lighter_the_codec(void **state)
     assert_int_equal(choice(10), LB_CODEC_ZLIB);
     assert_int_equal(choice(100), LB_CODEC_ZSTD);
     assert_int_equal(choice(1000), LB_CODEC_ZSTD_ENTROPY);
-    assert_int_equal(choice(5000), LB_CODEC_LZ4);
-    assert_int_equal(choice(25000), LB_CODEC_NONE);
+    assert_int_equal(choice(4000), LB_CODEC_LZ4);
+    assert_int_equal(choice(5000), LB_CODEC_NONE);
 }
 
 static void a_fast_path_is_spared_trials_of_slow_codecs(void **state)

@@ -63,11 +63,11 @@ class Bench:
             call(cluster.command, "down", "--name", cluster.name)
 
     def side_by_side(
-        self, variants: Mapping[str, Words], measure: Callable[[Words], Json]
+        self, variants: Mapping[str, Words], measure: Callable[[Words], Json], effort: int = 1
     ) -> dict[str, list[Json]]:
         """Runs the variants in turn, again and again, so that the machine's moods hit all."""
         results: dict[str, list[Json]] = {name: [] for name in variants}
-        for repeat in range(self.repeats):
+        for repeat in range(effort * self.repeats):
             for name in list(variants)[:: -1 if repeat % 2 else 1]:
                 results[name].append(measure(variants[name]))
         return results

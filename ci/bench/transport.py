@@ -8,12 +8,13 @@ from tables import Comparison, Table, Target, figure, judge
 
 BOTH = {"tcp": STOCK_TCP, "lambda": ours()}
 JUMBO = 9000  # with frames of 1,500 bytes, the switch is slower than a gigabit link
+NOISY = 5  # times as many runs where the CPUs set the pace, for that varies from run to run
 
 
 def compare(bench: Bench, cluster: Cluster, data: str, sizes: str, iterations: int,
-            ranks: int = 2) -> dict[str, list[Json]]:
+            ranks: int = 2, effort: int = 1) -> dict[str, list[Json]]:
     return bench.side_by_side(
-        BOTH, lambda btl: pingpong(cluster, btl, data, sizes, iterations, ranks))
+        BOTH, lambda btl: pingpong(cluster, btl, data, sizes, iterations, ranks), effort)
 
 
 def total(key: str, row: int = 0) -> Callable[[Json], float]:
@@ -33,7 +34,8 @@ def shaped(bench: Bench) -> Table:
     for data, rate, slots, least in cases:
         fast = rate == "1Gbit"
         with bench.cluster(star(2, rate, JUMBO if fast else 1500, slots)) as cluster:
-            results = compare(bench, cluster, data, "512KiB", 96 if fast else 16, 2 * slots)
+            results = compare(bench, cluster, data, "512KiB", 96 if fast else 16, 2 * slots,
+                              NOISY if fast else 1)
         case = f"{data}, {rate}/s" + (", two ranks a host" if slots == 2 else "")
         table.add(case, results, total("mbit_per_second"), Target(least))
     return table
@@ -45,7 +47,7 @@ def unshaped(bench: Bench) -> Table:
     for mtu in 1500, JUMBO:
         with bench.cluster(star(2, "unlimited", mtu)) as cluster:
             for data in "zeros", "digits", "keys", "floats", "random":
-                results = compare(bench, cluster, data, ",".join(sizes), 128)
+                results = compare(bench, cluster, data, ",".join(sizes), 96, effort=NOISY)
                 for row, size in enumerate(sizes):
                     table.add(f"{data}, {size}, MTU {mtu}", results,
                               total("mbit_per_second", row), Target(0.9))
@@ -56,7 +58,7 @@ def latency(bench: Bench) -> Table:
     table = Comparison("Latency of 8 bytes, one way", "µs")
     for rate in "100Mbit", "1Gbit", "unlimited":
         with bench.cluster(star(2, rate)) as cluster:
-            results = compare(bench, cluster, "random", "8", 8000)
+            results = compare(bench, cluster, "random", "8", 2000, effort=NOISY)
         table.add(rate, results, total("median_us"), Target(1.1, at_most=True))
     return table
 

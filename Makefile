@@ -24,7 +24,7 @@ demo: all
 	@ci/demo build/stage/bin
 
 bench: all
-	@ci/as-root /usr/bin/python3 -B ci/bench --stage build/stage --output build/bench.json $(BENCH_OPTIONS)
+	@ci/as-root /usr/bin/python3 -B ci/bench/run.py --stage build/stage --output build/bench.json $(BENCH_OPTIONS)
 
 fuzzers: all
 	$(packages) fuzz

@@ -113,7 +113,7 @@ def test_compression_is_as_asked(slow, data, settings, counter, least_ratio):
         ({"if_include": "ib0"}, "has no IPv4 interface"),
     ],
 )
-def test_a_bad_parameter_ends_the_job_instead_of_measuring_something_else(slow, settings, complaint):
+def test_a_bad_parameter_ends_the_job(slow, settings, complaint):
     done = slow.mpirun("-np", 1, *parameters(**settings), "lambdabed-poisson", status=1)
     assert complaint in done.stderr and done.stdout == ""
 

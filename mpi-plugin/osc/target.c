@@ -35,7 +35,8 @@ static void access_memory(lb_window *window, int origin, lb_order *order)
         (void *)(uintptr_t)order->address, // NOLINT(performance-no-int-to-ptr): it is our own
         (size_t)order->count,
         ompi_datatype_create_from_packed_description(&description, ompi_proc_local())};
-    lb_osc_check(memory.type ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE);
+    if (!memory.type)
+        lb_osc_abort(OMPI_ERR_OUT_OF_RESOURCE);
     const uint8_t *data = order->rest + order->type_size;
     size_t size = lb_buffer_size(memory);
     if (order->kind != LB_ORDER_UPDATE)

@@ -19,12 +19,17 @@ typedef struct lb_transfer {
     ompi_request_t *to_complete;
 } transfer;
 
+void lb_osc_abort(int status)
+{
+    lb_log("osc lambda: cannot go on: %s", opal_strerror(status));
+    ompi_rte_abort(1, NULL);
+    abort();
+}
+
 void lb_osc_check(int status)
 {
-    if (status == OMPI_SUCCESS)
-        return;
-    lb_log("osc lambda: cannot start a transfer: %s", opal_strerror(status));
-    ompi_rte_abort(1, NULL);
+    if (status != OMPI_SUCCESS)
+        lb_osc_abort(status);
 }
 
 static transfer *track(lb_window *window, transfer begun)

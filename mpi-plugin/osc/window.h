@@ -111,7 +111,7 @@ void lb_buffer_pack(lb_buffer buffer, void *packed);
 void lb_buffer_unpack(lb_buffer buffer, const void *packed);
 void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed);
 
-/* transfers.c. All but the last two need the mutex. */
+/* transfers.c. All but waiting need the mutex. */
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
 void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Atomic int *counter,
                       ompi_request_t *to_complete);
@@ -120,7 +120,10 @@ void lb_window_order(lb_window *window, int target, lb_order *order, const lb_bu
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 void lb_window_wait(const _Atomic int *counter);
-void lb_osc_check(int status); /* ends the job if Open MPI could not start a transfer */
+
+/* What fails after an MPI call has returned can only end the job. */
+_Noreturn void lb_osc_abort(int status);
+void lb_osc_check(int status);
 
 /* target.c; these need the mutex. */
 void lb_window_listen(lb_window *window);

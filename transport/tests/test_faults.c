@@ -16,14 +16,14 @@ static int call(uint32_t rank)
 }
 
 /* Returns the byte that answers the hello, or 0 if the connection is dropped. */
-static char greet(int fd, uint32_t as, const lb_card *callee, lb_purpose purpose)
+static int greet(int fd, uint32_t as, const lb_card *callee, lb_purpose purpose)
 {
     uint8_t hello[LB_HELLO_SIZE];
     lb_hello_write(hello, (lb_name){1, as}, callee, purpose);
     assert_int_equal(write(fd, hello, sizeof hello), sizeof hello);
     assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 60000), 1);
     char answer = 0;
-    return read(fd, &answer, 1) == 1 ? answer : (char)0;
+    return read(fd, &answer, 1) == 1 ? answer : 0;
 }
 
 /* A connection to rank 0 that passes for one of rank 3's. */

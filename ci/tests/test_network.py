@@ -161,6 +161,13 @@ def test_the_prompt_takes_piped_commands_and_leaves_the_cluster_up(deep, tmp_pat
     deep.verb("status")
 
 
+def test_the_prompts_iperf_ends_with_the_receivers_rate(up):
+    cluster = up("tree: [{fanout: 2, rate: 5Mbit}]")
+    shown = cluster.verb("shell", input="py net.iperf(seconds=1)\nh1 hostname\n").stdout
+    assert 1 < float(re.search(r"received ([\d.]+) Mbits/sec", shown)[1]) <= 5
+    assert shown.split()[-1] == "h1"
+
+
 def test_the_prompt_on_a_terminal_survives_ctrl_c_and_a_vanished_visitor(deep):
     with Terminal("shell", "--name", deep.name) as terminal:
         terminal.expect("mininet> ")

@@ -3,15 +3,21 @@
 Stock Mininet runs several programs for every interface, one after another.
 """
 
+import re
 import shlex
 import subprocess
+import time
 from typing import Any
 
 import mininet.link
+import mininet.log
 import mininet.net
 import mininet.node
 
 from .model import BuildError
+
+IPERF_PATIENCE = 15  # seconds
+IPERF_RATE = r"[\d.]+ \w?bits/sec"
 
 
 def batch(program: str, lines: list[str]) -> str:
@@ -19,11 +25,38 @@ def batch(program: str, lines: list[str]) -> str:
     return "\n".join([f"{program} -batch - <<'END'", *lines, "END"])
 
 
+def _listen_for(node: "Host", pattern: str) -> str:
+    """The first match in what a running command prints, or "none"."""
+    deadline = time.monotonic() + IPERF_PATIENCE
+    heard = ""
+    while not (found := re.search(pattern, heard)) and node.waiting and time.monotonic() < deadline:
+        heard += node.monitor(timeoutms=500)
+    return found[0] if found else "none"
+
+
 class Network(mininet.net.Mininet):  # type: ignore[misc]
     def __init__(self, **options: object) -> None:
         # Skips Mininet's own initialisation, which changes sysctls of the whole machine.
         mininet.net.Mininet.inited = True
         super().__init__(**options)
+
+    def iperf(
+        self, hosts: list["Host"] | None = None, l4Type: str = "TCP", udpBw: str = "10M",
+        seconds: int = 5,
+    ) -> list[str]:
+        """Mininet's own waits for ever for a line that Debian's iperf does not print."""
+        client, server = hosts or (self.hosts[0], self.hosts[-1])
+        mininet.log.output(f"*** Iperf: testing {l4Type} bandwidth between {client} and {server}\n")
+        udp = ["-u", "-b", shlex.quote(udpBw)] if l4Type == "UDP" else []
+        server.sendCmd("iperf -s", *udp[:1])
+        _listen_for(server, "listening")
+        sent = re.search(IPERF_RATE, client.cmd("iperf -c", server.IP(), "-t", seconds, *udp))
+        rates = [_listen_for(server, IPERF_RATE) if sent else "none", sent[0] if sent else "none"]
+        if server.waiting:
+            server.sendInt()
+            server.waitOutput()
+        mininet.log.output(f"*** Results: received {rates[0]}, sent {rates[1]}\n")
+        return rates
 
 
 class IsolatedNode(mininet.node.Node):  # type: ignore[misc]

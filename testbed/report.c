@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,20 +33,45 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
     return links;
 }
 
-/* Where a report goes. A file is replaced by a new one from beside it. A pipe or a device, such as
- * /dev/stdout, is written to. */
+/* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
+ * one of our own descriptors is written to. */
 typedef struct {
     lb_path target;
     lb_path draft;
     bool is_stream;
+    int inherited; /* or -1 */
     mode_t mode;
 } destination;
+
+/* Opening such a path afresh would give a second offset in the caller's file, and the user may have
+ * no right to open a pipe that sudo made. */
+static int named_descriptor(const char *path)
+{
+    if (strcmp(path, LB_REPORT_TO_OUTPUT) == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (fnmatch("/@(dev|proc/self)/fd/+([0-9])", path, FNM_EXTMATCH) == 0)
+        return (int)(strtol(strrchr(path, '/') + 1, NULL, 10) & INT_MAX);
+    return -1;
+}
+
+static bool is_open_for_writing(int fd)
+{
+    errno = EBADF;
+    return fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
 
 static bool find_destination(const char *path, destination *to)
 {
     mode_t mask = umask(0);
     umask(mask);
-    *to = (destination){.target = lb_path_of("%s", path), .mode = 0666 & ~mask};
+    *to = (destination){.target = lb_path_of("%s", path),
+                        .inherited = named_descriptor(path),
+                        .mode = 0666 & ~mask};
+    to->is_stream = to->inherited >= 0;
+    if (to->is_stream)
+        return is_open_for_writing(to->inherited);
     struct stat status;
     if (stat(path, &status) < 0)
         return errno == ENOENT && *path;
@@ -52,7 +79,7 @@ static bool find_destination(const char *path, destination *to)
         errno = EISDIR;
         return false;
     }
-    to->is_stream = !S_ISREG(status.st_mode) || strncmp(path, "/dev/std", 8) == 0;
+    to->is_stream = !S_ISREG(status.st_mode);
     to->mode = status.st_mode & 0777;
     return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 &&
            (to->is_stream || realpath(path, to->target.text));
@@ -92,6 +119,8 @@ static bool put_in_place(const char *path, const char *text)
     destination to;
     if (!find_destination(path, &to))
         return false;
+    if (to.inherited >= 0)
+        return lb_write_all(to.inherited, text, strlen(text));
     int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_draft(&to);
     if (fd < 0)
         return false;

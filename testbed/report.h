@@ -3,6 +3,8 @@
 
 #include "testbed/cluster.h"
 
+#define LB_REPORT_TO_OUTPUT "-" /* as a path */
+
 typedef struct {
     const char *path;
     lb_user writer;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, STRANGER, Cluster, bytes_by_kind
+from harness import COMMAND, PATIENCE, STRANGER, Cluster, bytes_by_kind, call
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
 PAYLOAD = 5 * 100_000  # each way
@@ -95,8 +95,20 @@ def test_a_report_is_written_with_the_users_rights_only(run, public_folder):
     assert read(roots)["format"] == 1
 
 
-def test_a_report_may_go_to_a_pipe(run):
-    assert json.loads(run("star-2", "--report", "/dev/stdout", "--", "true").stdout)["format"] == 1
+def test_a_users_report_may_go_to_roots_pipe(run):
+    done = run("star-2", "--report", "/dev/stdout", "--", "true", env={"SUDO_UID": str(STRANGER)})
+    assert json.loads(done.stdout)["format"] == 1
+
+
+def test_a_report_takes_its_place_in_redirected_output(up, path):
+    cluster = up("star-2", "--report", "-")
+    script = '{ "$@" -np 1 echo first; echo last; } >r.json'
+    for name in ("-", "/dev/stdout", "/dev/fd/1"):
+        words = [COMMAND, "mpirun", "--name", cluster.name, "--report", name]
+        call("sh", "-c", script, "sh", *words, cwd=path.parent)
+        first, *report, last = path.read_text().splitlines()
+        assert (first, json.loads("".join(report))["format"], last) == ("first", 1, "last")
+    assert json.loads(cluster.verb("down").stdout)["exit_status"] is None
 
 
 def test_a_report_whose_folder_has_gone_is_rescued(run, tmp_path):

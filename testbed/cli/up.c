@@ -54,9 +54,10 @@ static bool keep(lb_started *started, const lb_signals *signals, bool foreground
 static bool make_absolute(const char *path, lb_path *absolute, lb_error *error)
 {
     lb_path folder = {""};
-    if (*path != '/' && !getcwd(folder.text, sizeof folder.text))
+    bool relative = *path != '/' && strcmp(path, LB_REPORT_TO_OUTPUT) != 0;
+    if (relative && !getcwd(folder.text, sizeof folder.text))
         return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
-    *absolute = lb_path_of("%s%s%s", folder.text, *path == '/' ? "" : "/", path);
+    *absolute = lb_path_of("%s%s%s", folder.text, relative ? "/" : "", path);
     return true;
 }
 

@@ -1,11 +1,15 @@
 #include "testbed/launcher.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
+#include "common/suggest.h"
+#include "testbed/mpirun_line.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
 
@@ -79,10 +83,27 @@ static void preload(void)
     free(list);
 }
 
+/* Open MPI does both without a word, and the job's time or files then mislead. */
+static void warn_of_surprises(char *const *words)
+{
+    const char *binding = lb_mpirun_binding(words);
+    if (binding)
+        lb_log("%s puts the ranks of every host on the same cores of this machine, which slows "
+               "them; leave it out",
+               LB_SHOWN(binding));
+    lb_path folder;
+    if (getcwd(folder.text, sizeof folder.text) &&
+        fnmatch("/dev/shm?(/*)", folder.text, FNM_EXTMATCH) == 0)
+        lb_log(
+            "each host has its own /dev/shm, so ranks will not see this folder; work in another");
+}
+
 void lb_launcher_main(const char *program, char **argv)
 {
     lb_path real;
     if (find_real(program, &real)) {
+        warn_of_surprises(argv + 1);
+        lb_mpirun_drop_met_exclusions(argv + 1);
         preload();
         argv[0] = (char *)program; /* Open MPI takes a path here for its own prefix. */
         execv(real.text, argv);

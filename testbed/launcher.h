@@ -1,5 +1,5 @@
-/* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It passes at
- * once to the real one, with testbed/preload/launcher.c loaded. */
+/* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It looks over
+ * the options, and passes to the real one, with testbed/preload/launcher.c loaded. */
 #pragma once
 
 #include <stdnoreturn.h>

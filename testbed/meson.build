@@ -35,6 +35,7 @@ testbed_lib = static_library(
   'launcher.c',
   'links.c',
   'message.c',
+  'mpirun_line.c',
   'openmpi.c',
   'process.c',
   'report.c',
@@ -91,7 +92,7 @@ install_subdir(
   exclude_directories: ['__pycache__', 'driver/__pycache__'],
 )
 
-foreach name : ['links', 'message', 'options', 'restart']
+foreach name : ['links', 'message', 'mpirun_line', 'options', 'restart']
   test(
     'testbed/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', dependencies: [testbed, cmocka]),

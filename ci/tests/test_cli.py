@@ -28,6 +28,7 @@ def test_help_and_the_manual_name_every_verb_and_option(lambdabed):
         ([], "Usage"),
         (["stauts"], "did you mean 'status'?"),
         (["\x1b[2J"], "no verb '?[2J'"),
+        (["--name", "lab", "status"], "put '--name' after the verb"),
         (["validate"], "missing"),
         (["validate", "star-2", "star-4"], "'star-4' is one argument too many"),
         (["validate", "star-2", "--jsno"], "did you mean '--json'?"),

@@ -169,3 +169,25 @@ def test_the_owner_needs_no_sudo_and_others_are_kept_out(lambdabed, root, public
         cluster.verb("status", status=1)
     finally:
         cluster.verb("down")
+
+
+def test_our_options_may_stand_among_those_of_mpirun(lambdabed, star, tmp_path):
+    words = ["-np", "1", "--report", "r.json", "--mca", "btl", "self", "--name", star.name]
+    done = lambdabed("mpirun", *words, "echo", "--report", "x", cwd=tmp_path)
+    assert done.stdout == "--report x\n" and os.listdir(tmp_path) == ["r.json"]
+    star.mpirun("-np", "1", "--timeout", "100ms", "sleep", "1000", status=124)
+
+
+def test_excluding_interfaces_keeps_stock_tcp_on_the_tree(star):
+    before = star.links()["h0-s0"]["bytes"]
+    star.mpirun(
+        "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_exclude", "lo,docker0", "-np", "2",
+        "lambdabed-pingpong", "--size", "10kB", env={"OMPI_MCA_oob_tcp_if_exclude": "docker0"},
+    )
+    assert star.links()["h0-s0"]["bytes"] - before > 2 * 20 * 10_000
+
+
+def test_mpirun_warns_of_what_hosts_share_and_do_not(star):
+    assert "same cores" in star.mpirun("--bind-to", "core", "true").stderr
+    assert star.mpirun("--bind-to", "none", "true").stderr == ""
+    assert "its own /dev/shm" in star.mpirun("true", cwd="/dev/shm").stderr

@@ -37,7 +37,10 @@ static const lb_verb *find_verb(const char *name, lb_error *error)
             return verbs[i];
         lb_suggestion_offer(&suggestion, verbs[i]->name);
     }
-    if (suggestion.best)
+    if (*name == '-')
+        lb_refuse(error, "put '%s' after the verb; `lambdabed --help` lists the verbs",
+                  LB_SHOWN(name));
+    else if (suggestion.best)
         lb_refuse(error, "there is no verb '%s'; did you mean '%s'?", LB_SHOWN(name),
                   suggestion.best);
     else

@@ -1,10 +1,12 @@
 #include "testbed/cli/options.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/files.h"
+#include "testbed/mpirun_line.h"
 
 #define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
 
@@ -61,6 +63,12 @@ static bool refuse_unknown(const lb_verb *verb, const char *word, lb_error *erro
                      LB_SHOWN(word), verb->name);
 }
 
+/* "-" and "-1" are values, but "-np" is the next option. */
+static bool is_value(const char *word)
+{
+    return word && (word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]));
+}
+
 /* Moves *words past the option and its value. */
 static bool take_option(size_t option, char ***words, lb_arguments *arguments, lb_error *error)
 {
@@ -74,7 +82,7 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
         return lb_refuse(error, "%s takes no value", name);
     if (value)
         value++;
-    else if (options[option].value && **words && strncmp(**words, "--", 2) != 0)
+    else if (options[option].value && is_value(**words))
         value = *(*words)++;
     if (options[option].value && (!value || !*value))
         return lb_refuse(error, "%s needs a value: %s %s", name, name, options[option].value);
@@ -91,6 +99,24 @@ static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_
         (verb->tail != LB_NO_COMMAND && !arguments->command))
         return lb_refuse(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
                          verb->usage);
+    return true;
+}
+
+/* Takes ours from among the options of mpirun, and closes the gaps. --help there is mpirun's. */
+static bool take_from_mpirun(const lb_verb *verb, lb_arguments *arguments, lb_error *error)
+{
+    char **kept = arguments->command;
+    char **words = kept;
+    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0;) {
+        size_t option = find_option(verb, *words);
+        if (option == LB_OPTION_COUNT || option == LB_OPTION_HELP)
+            while (size-- > 0)
+                *kept++ = *words++;
+        else if (!take_option(option, &words, arguments, error))
+            return false;
+    }
+    while ((*kept++ = *words++))
+        continue;
     return true;
 }
 
@@ -116,6 +142,9 @@ bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *argumen
             arguments->command = words;
         }
     }
+    if (verb->tail == LB_WORDS_FOLLOW && arguments->command && !options_ended &&
+        !take_from_mpirun(verb, arguments, error))
+        return false;
     return arguments->options[LB_OPTION_HELP] || check_counts(verb, arguments, error);
 }
 

@@ -37,7 +37,7 @@ typedef struct {
 typedef enum {
     LB_NO_COMMAND,
     LB_COMMAND_FOLLOWS, /* after "--", or from the first word that is no option or operand */
-    LB_WORDS_FOLLOW,    /* from the first word that is not one of our options */
+    LB_WORDS_FOLLOW,    /* mpirun's; our options may stand among its own */
 } lb_tail;
 
 typedef struct {

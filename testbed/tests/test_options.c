@@ -45,10 +45,21 @@ static void options_stand_on_either_side_and_end_at_the_command(void **state)
 static void another_programs_options_pass_through(void **state)
 {
     (void)state;
-    char **words = WORDS("--report", "r", "--report-bindings", "--report", "x");
+    char **words = WORDS("--report", "r", "--report-bindings", "a.out", "--report", "x");
     assert_true(lb_arguments_parse(&like_mpirun, words, &parsed, &error));
     assert_string_equal(parsed.options[LB_OPTION_REPORT], "r");
     assert_ptr_equal(parsed.command, &words[2]);
+    assert_string_equal(parsed.command[2], "--report");
+
+    words = WORDS("-np", "2", "--report", "s", "-x", "--report", "a.out");
+    assert_true(lb_arguments_parse(&like_mpirun, words, &parsed, &error));
+    assert_string_equal(parsed.options[LB_OPTION_REPORT], "s");
+    assert_string_equal(parsed.command[2], "-x");
+    assert_string_equal(parsed.command[4], "a.out");
+    assert_null(parsed.command[5]);
+
+    assert_false(lb_arguments_parse(&like_mpirun, WORDS("--report", "-np", "2"), &parsed, &error));
+    assert_contains(error.text, "--report needs a value");
 }
 
 static void mistakes_are_named(void **state)

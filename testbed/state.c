@@ -55,13 +55,14 @@ static void remove_unlocked(void)
     lb_words_clear(&clusters);
 }
 
-static bool make_folder(const char *cluster, lb_error *error)
+static bool make_folder(const char *cluster, bool *taken, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     if (mkdir(folder.text, 0755) == 0 &&
         take_lock(lb_state_path(cluster, CLUSTER_LOCK).text, LOCK_NB) >= 0)
         return true;
-    if (errno == EEXIST)
+    *taken = errno == EEXIST;
+    if (*taken)
         return lb_fail(error,
                        "a cluster named '%s' is already up; end it with `lambdabed down --name "
                        "%s`, or choose another --name",
@@ -69,13 +70,14 @@ static bool make_folder(const char *cluster, lb_error *error)
     return lb_fail(error, "cannot create %s: %s", folder.text, strerror(errno));
 }
 
-bool lb_state_claim(const char *cluster, lb_error *error)
+bool lb_state_claim(const char *cluster, bool *taken, lb_error *error)
 {
+    *taken = false;
     int lock = mkdir(LB_STATE_ROOT, 0755) == 0 || errno == EEXIST ? take_lock(ROOT_LOCK, 0) : -1;
     if (lock < 0)
         return lb_fail(error, "cannot write to " LB_STATE_ROOT ": %s", strerror(errno));
     remove_unlocked();
-    bool made = make_folder(cluster, error);
+    bool made = make_folder(cluster, taken, error);
     close(lock);
     return made;
 }

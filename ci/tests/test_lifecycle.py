@@ -104,6 +104,22 @@ def test_up_killed_during_start_up_leaves_nothing(lambdabed, root):
     wait_until(lambda: not remains(cluster), "the cluster is gone")
 
 
+def test_a_start_waits_for_the_name_of_a_cluster_that_is_ending(lambdabed, root):
+    cluster = Cluster()
+    first = cluster.background("run", "star-2", "--", "sh", "-c", "echo; exec sleep 1000")
+    first.stdout.readline()
+    init = cluster.status()["pids"]["init"]
+    os.kill(init, signal.SIGSTOP)  # as if it had not been given a core yet
+    try:
+        first.kill()
+        first.wait()
+        second = cluster.background("run", "star-2", "--", "echo", "started")
+        time.sleep(1)
+    finally:
+        os.kill(init, signal.SIGCONT)
+    assert second.communicate(timeout=PATIENCE) == ("started\n", "")
+
+
 def test_killing_init_ends_everything_and_the_name_is_free_again(up):
     cluster = up("star-2")
     os.kill(cluster.status()["pids"]["init"], signal.SIGKILL)

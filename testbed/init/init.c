@@ -24,6 +24,8 @@
 #include "testbed/state.h"
 
 #define ACCEPT_PAUSE (100 * LB_MILLISECOND)
+#define NAME_PATIENCE (30 * LB_SECOND)
+#define NAME_PAUSE_MS 50
 
 enum {
     OPEN_FILES = 16384 /* enough for the largest cluster, and few enough to loop over */
@@ -144,6 +146,33 @@ static bool check_datapath(lb_error *error)
     return true;
 }
 
+static bool answers(const char *cluster, lb_time deadline)
+{
+    lb_error ignored;
+    lb_message reply = {0};
+    int other = lb_state_connect(cluster, LB_STATE_INIT_SOCKET);
+    bool answered =
+        other >= 0 &&
+        lb_message_send(other, json_pack("{ss}", "op", "describe"), NULL, 0, &ignored) &&
+        lb_message_receive(other, deadline, &reply, &ignored);
+    lb_message_clear(&reply);
+    lb_close(&other);
+    return answered;
+}
+
+/* A cluster whose command has just been killed keeps its name until its processes are gone. */
+static bool claim_name(const char *cluster, lb_error *error)
+{
+    lb_time deadline = lb_now() + NAME_PATIENCE;
+    bool taken = false;
+    while (!lb_state_claim(cluster, &taken, error)) {
+        if (!taken || lb_now() >= deadline || answers(cluster, deadline))
+            return false;
+        poll(NULL, 0, NAME_PAUSE_MS);
+    }
+    return true;
+}
+
 static bool set_up(init *self)
 {
     lb_server *server = &self->server;
@@ -155,7 +184,7 @@ static bool set_up(init *self)
     if (spec->command &&
         (server->clients[0].command = lb_spawn_gated(spec, &server->gate, error)) < 0)
         return false;
-    if (!leave_caller(self) || !watch_signals(self) || !lb_state_claim(spec->name, error))
+    if (!leave_caller(self) || !watch_signals(self) || !claim_name(spec->name, error))
         return false;
     self->claimed = true;
     if (!fill_state_folder(self) || !lb_namespaces_open(&server->head, getpid(), error))

@@ -21,6 +21,10 @@ def total(key: str, row: int = 0) -> Callable[[Json], float]:
     return lambda result: float(result["totals"][row][key])
 
 
+def milliseconds(key: str) -> Callable[[Json], float]:
+    return lambda result: 1000 * float(result[key])
+
+
 def shaped(bench: Bench) -> Table:
     table = Comparison("512 KiB ping-pong on shaped links", "Mbit/s")
     cases = [
@@ -80,9 +84,9 @@ def solver(bench: Bench) -> Table:
 
         for split in "4x1x1", "1x4x1", "1x1x4":
             table.add(f"halo exchange, split {split}", run("--split", split, "--sync"),
-                      lambda result: 1000 * result["halo_seconds"], Target(2.5), inverse=True)
+                      milliseconds("halo_seconds"), Target(2.5), inverse=True)
             table.add(f"whole run, split {split}", run("--split", split),
-                      lambda result: 1000 * result["seconds"], None, inverse=True)
+                      milliseconds("seconds"), None, inverse=True)
     return table
 
 

@@ -15,6 +15,16 @@ size_t lb_frame_size(const lb_frame *frame)
     return LB_FRAME_HEADER + (size_t)frame->head_size + frame->block_size;
 }
 
+/* The sizes must be trusted before the rest of the frame is there to be checked, or a damaged one
+ * would have the reader wait for ever. So one byte makes the header's bytes add up to 0. */
+static uint8_t sum_of(const uint8_t header[LB_FRAME_HEADER])
+{
+    uint8_t sum = 0;
+    for (size_t i = 0; i < LB_FRAME_HEADER; i++)
+        sum += header[i];
+    return sum;
+}
+
 void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER])
 {
     const uint8_t small[8] = {frame->type, frame->hops,  frame->tag,   frame->head_size,
@@ -25,6 +35,7 @@ void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER
     memcpy(header, small, sizeof small);
     for (size_t i = 0; i < LB_COUNT(large); i++)
         lb_put32(header + sizeof small + 4 * i, large[i]);
+    header[7] -= sum_of(header);
 }
 
 bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error)
@@ -46,8 +57,9 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
         .destination = lb_get32(header + 32),
         .checksum = lb_get32(header + 36),
     };
-    if (frame->type < LB_FRAME_DATA || frame->type > LB_FRAME_BYE || frame->form >= LB_FORM_COUNT ||
-        header[7])
+    if (sum_of(header) != 0)
+        return lb_fail(error, "a frame's header is damaged");
+    if (frame->type < LB_FRAME_DATA || frame->type > LB_FRAME_BYE || frame->form >= LB_FORM_COUNT)
         return lb_fail(error, "a frame is of no known type");
     if (frame->block_size > LB_MAX_BLOCK || frame->plain_size > LB_MAX_BLOCK ||
         frame->body_size > LB_MAX_BODY)

@@ -10,7 +10,9 @@
 #include "common/memory.h"
 
 enum {
-    CIRCUIT_SILENCE_SECONDS = 10
+    CIRCUIT_SILENCE_SECONDS = 10,
+    /* Silence may be a cut link. This is about as long as TCP keeps resending data. */
+    SILENCE_MINUTES = 15,
 };
 
 static void set_option(int fd, int level, int name, int value)
@@ -27,8 +29,14 @@ static struct sockaddr_in ipv4(uint32_t address, uint16_t port)
 static int open_socket(void)
 {
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0) /* accepted sockets inherit it */
-        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (fd < 0)
+        return -1;
+    /* Accepted sockets inherit these. */
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, (SILENCE_MINUTES - 5) * 60);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 60);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 5);
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     return fd;
 }
 
@@ -76,7 +84,6 @@ void lb_socket_watch_circuit(int fd)
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, CIRCUIT_SILENCE_SECONDS * 1000);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 3 * CIRCUIT_SILENCE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, CIRCUIT_SILENCE_SECONDS);
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 double lb_socket_wire_time(int fd)

@@ -148,15 +148,13 @@ static void a_stream_is_sent_in_pieces_of_the_communication_buffer(void **state)
     assert_int_equal(frame_count, (compressed + 16383) / 16384);
 }
 
-static void a_flipped_bit_never_reaches_the_application(void **state)
+static void any_flipped_bit_is_noticed_without_waiting_for_more(void **state)
 {
     pack(DATA_DIGITS, 1100);
     for (size_t bit = 0; bit < 8 * wire_size; bit++) {
-        if (bit / 8 == 1) /* the hop count, which relays change */
-            continue;
         lb_message message;
         wire[bit / 8] ^= 1 << bit % 8;
-        assert_int_not_equal(unpack(&message), LB_UNPACK_MESSAGE);
+        assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
         wire[bit / 8] ^= 1 << bit % 8;
         start_afresh(state);
     }
@@ -187,7 +185,7 @@ int main(void)
         TEST(every_method_is_lossless),
         TEST(the_choice_follows_the_data_from_message_to_message),
         TEST(a_stream_is_sent_in_pieces_of_the_communication_buffer),
-        TEST(a_flipped_bit_never_reaches_the_application),
+        TEST(any_flipped_bit_is_noticed_without_waiting_for_more),
         TEST(a_frame_that_inflates_past_its_stated_size_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

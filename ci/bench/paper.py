@@ -1,10 +1,12 @@
 """The experiments of Aoki, Hori and Ishibashi, "An Efficient Remote Memory Operations with Data
 Compression": 512 KiB of random digits, back and forth between two hosts."""
 
+import dataclasses
+
 from clusters import STOCK_TCP, Bench, Json, Words, median_of, ours, pingpong, star
 from tables import Table, figure
 
-BUFFERS = ["128B", "512B", "2KiB", "16KiB", "64KiB", "512KiB"]
+BUFFERS = ["128B", "2KiB", "16KiB", "64KiB", "512KiB"]
 
 
 def rate(result: Json) -> float:
@@ -15,11 +17,12 @@ def sweep(bench: Bench, slots: int) -> Table:
     table = Table(f"Streaming zlib at 100 Mbit/s with {slots} rank{'s' * (slots > 1)} a host, "
                   "Mbit/s in all", ["compression \\ communication buffer", *BUFFERS])
     with bench.cluster(star(2, "100Mbit", slots=slots)) as cluster:
-        for compression in BUFFERS:
-            btls = [ours(method="stream", compression_buffer=compression,
-                         communication_buffer=communication) for communication in BUFFERS]
-            results = [pingpong(cluster, btl, "digits", "512KiB", 8, 2 * slots) for btl in btls]
-            table.rows.append([compression, *(figure(rate(result)) for result in results)])
+        cells = {f"{a} {b}": ours(method="stream", compression_buffer=a, communication_buffer=b)
+                 for a in BUFFERS for b in BUFFERS}
+        results = dataclasses.replace(bench, repeats=min(bench.repeats, 3)).side_by_side(
+            cells, lambda btl: pingpong(cluster, btl, "digits", "512KiB", 8, 2 * slots))
+    for a in BUFFERS:
+        table.rows.append([a, *(figure(median_of(results[f"{a} {b}"], rate)) for b in BUFFERS)])
     return table
 
 

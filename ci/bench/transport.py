@@ -1,5 +1,6 @@
 """The BTL's defaults against stock tcp, on the same emulated links."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def memory(bench: Bench) -> Table:
     """Counts all that a rank comes to hold beyond its own arrays and a started stock Open MPI."""
     table = Table("Memory of 64 ranks, all to all with 256 KiB a pair",
                   ["case", "largest rank, MiB", "target"])
-    program = bench.folder / "all_to_all"
+    program, report = bench.folder / "all_to_all", bench.folder / "report.json"
     call("mpicc", "-O2", Path(__file__).with_name("all_to_all.c"),
          "-o", program)
     topology = {
@@ -108,6 +109,10 @@ def memory(bench: Bench) -> Table:
         stock = cluster.job("-np", 64, *STOCK_TCP, program)
         table.rows.append(["stock tcp", figure((stock["peak"] - stock["start"]) / 1024), ""])
         for case, btl in cases.items():
-            used = (cluster.job("-np", 64, *btl, program)["peak"] - stock["start"]) / 1024
+            peak = cluster.job("--report", report, "-np", 64, *btl, program)["peak"]
+            ranks = json.loads(report.read_text())["jobs"][0]["ranks"]
+            if any(rank["relayed_bytes"] for rank in ranks) != (case == "through relays"):
+                raise SystemExit(f"bench: the messages did not go {case}")
+            used = (peak - stock["start"]) / 1024
             table.rows.append([case, figure(used), judge(table, case, used, Target(32, True))])
     return table

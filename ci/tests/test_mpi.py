@@ -45,6 +45,18 @@ def test_windows_work_on_one_host(cluster, ranks):
     assert cluster.mpirun("-np", ranks, built("one_sided.c")).stdout == "passed\n"
 
 
+def test_a_window_allocated_inside_a_host_needs_no_help_from_its_target(cluster):
+    cluster.mpirun("-np", 2, *scene("no_help_from_the_target"))
+
+
+def test_a_flush_means_that_the_update_is_in_place(cluster):
+    cluster.mpirun("-np", 2, *APART, *scene("flush_means_done"))
+
+
+def test_a_crowded_window_takes_little_memory(cluster):
+    assert int(cluster.mpirun("-np", 4, *APART, *scene("crowd_a_window")).stdout) < 24 * 1024
+
+
 def test_spawned_ranks_are_told_from_their_parents_and_may_leave_first(cluster):
     job = Job(cluster, "-np", 2, built("spawn.c"))
     assert job.output == "passed\n"
@@ -69,6 +81,10 @@ def test_only_a_rank_that_waits_sleeps(cluster):
     assert usage["cpu_seconds_waiting"] < 0.25  # of a second's wait
     assert usage["sleeps_polling"] < 20  # in 100,000 polls
     assert usage["sleeps_busy"] < 25000  # in 50,000 exchanges
+
+
+def test_a_program_runs_alone_on_the_head_node(slow):
+    assert slow.exec("head", built("collectives.c")).stdout == "passed\n"
 
 
 def test_counters_are_mpi_t_variables(slow):
@@ -114,7 +130,7 @@ def test_compression_is_as_asked(slow, data, settings, counter, least_ratio):
     ],
 )
 def test_a_bad_parameter_ends_the_job(slow, settings, complaint):
-    done = slow.mpirun("-np", 1, *parameters(**settings), "lambdabed-poisson", status=1)
+    done = slow.mpirun("-np", 2, *parameters(**settings), "lambdabed-poisson", status=1)
     assert complaint in done.stderr and done.stdout == ""
 
 

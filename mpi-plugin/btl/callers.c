@@ -17,11 +17,17 @@ typedef enum {
 
 /* Beginnings of names. Whatever is not listed is taken to poll, which costs only some CPU time. */
 static const char *const waiting[] = {
-    "Wait",      "Recv",       "Mrecv",        "Probe",     "Mprobe",       "Send",
-    "Ssend",     "Rsend",      "Barrier",      "Bcast",     "Gather",       "Scatter",
-    "Allgather", "Allreduce",  "Alltoall",     "Reduce",    "Scan",         "Exscan",
-    "Neighbor_", "Comm_",      "Cart_",        "Intercomm", "Win_fence",    "Win_wait",
-    "Win_free",  "Win_create", "Win_allocate", "Win_start", "Win_complete",
+    "Wait",          "Recv",         "Mrecv",
+    "Probe",         "Mprobe",       "Send",
+    "Ssend",         "Rsend",        "Barrier",
+    "Bcast",         "Gather",       "Scatter",
+    "Allgather",     "Allreduce",    "Alltoall",
+    "Reduce",        "Scan",         "Exscan",
+    "Neighbor_",     "Comm_",        "Cart_",
+    "Intercomm",     "Win_fence",    "Win_free",
+    "Win_create",    "Win_allocate", "Dist_graph_create",
+    "Graph_create",  "File_open",    "File_close",
+    "Buffer_detach",
 };
 
 /* Finding a symbol is slow, and the same few places come up again and again. */
@@ -35,6 +41,8 @@ static verdict look_up(void *place)
     Dl_info symbol;
     if (!dladdr(place, &symbol) || !symbol.dli_sname)
         return NOT_MPI;
+    if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for an answer */
+        return WAITS;
     const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
     if (strncmp(name, "MPI_", 4) != 0)
         return NOT_MPI;

@@ -39,8 +39,11 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
                                   .receive = lb_btl_receive,
                                   .fail = on_failure};
     lb_error error;
-    if (lb_btl_configure(&config, &spin, &error))
-        lb_btl_transport = lb_transport_open(&config, &error);
+    if (!lb_btl_configure(&config, &spin, &error))
+        lb_btl_abort(&error);
+    lb_btl_transport = lb_transport_open(&config, &error);
+    if (!lb_btl_transport && ompi_process_info.num_procs == 1)
+        return NULL; /* It needs no network, as for a program started alone on the head node. */
     if (!lb_btl_transport || !lb_btl_publish_card(&error))
         lb_btl_abort(&error);
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));

@@ -10,9 +10,8 @@ size_t lb_buffer_size(lb_buffer buffer)
     return buffer.count ? buffer.count * buffer.type->super.size : 0;
 }
 
-static void convert(lb_buffer buffer, void *packed, bool packing)
+static void convert(lb_buffer buffer, void *packed, size_t size, bool packing)
 {
-    size_t size = lb_buffer_size(buffer);
     if (size == 0)
         return;
     opal_convertor_t convertor;
@@ -26,12 +25,12 @@ static void convert(lb_buffer buffer, void *packed, bool packing)
 
 void lb_buffer_pack(lb_buffer buffer, void *packed)
 {
-    convert(buffer, packed, true);
+    convert(buffer, packed, lb_buffer_size(buffer), true);
 }
 
-void lb_buffer_unpack(lb_buffer buffer, const void *packed)
+static void unpack(lb_buffer buffer, const void *packed, size_t size)
 {
-    convert(buffer, (void *)packed, false);
+    convert(buffer, (void *)packed, size, false);
 }
 
 /* Operations work on plain arrays, whose elements may have padding that packed data has not. */
@@ -41,7 +40,7 @@ static lb_buffer unpack_array(const void *packed, size_t size, ompi_datatype_t *
     ompi_datatype_type_extent(element, &extent);
     size_t count = size / element->super.size;
     lb_buffer array = {lb_calloc(count, (size_t)extent), count, element};
-    lb_buffer_unpack(array, packed);
+    unpack(array, packed, size);
     return array;
 }
 
@@ -49,20 +48,19 @@ static void reduce(MPI_Op operation, lb_buffer from, lb_buffer into)
 {
     ptrdiff_t extent = 0;
     ompi_datatype_type_extent(into.type, &extent);
-    for (size_t done = 0, step = 0; done < into.count; done += step) {
-        step = into.count - done < INT_MAX ? into.count - done : INT_MAX;
+    for (size_t done = 0, step = 0; done < from.count; done += step) {
+        step = from.count - done < INT_MAX ? from.count - done : INT_MAX;
         PMPI_Reduce_local((char *)from.address + done * extent,
                           (char *)into.address + done * extent, (int)step, into.type, operation);
     }
 }
 
-void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed)
+void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, size_t size)
 {
-    size_t size = lb_buffer_size(buffer);
     if (size == 0 || operation == MPI_NO_OP)
         return;
     if (operation == MPI_REPLACE) {
-        lb_buffer_unpack(buffer, packed);
+        unpack(buffer, packed, size);
         return;
     }
     ompi_datatype_t *element = ompi_datatype_get_single_predefined_type_from_args(buffer.type);
@@ -71,11 +69,11 @@ void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed)
         reduce(operation, operands, buffer);
     } else {
         void *own = lb_malloc(size);
-        lb_buffer_pack(buffer, own);
+        convert(buffer, own, size, true);
         lb_buffer results = unpack_array(own, size, element);
         reduce(operation, operands, results);
         lb_buffer_pack(results, own);
-        lb_buffer_unpack(buffer, own);
+        unpack(buffer, own, size);
         free(results.address);
         free(own);
     }

@@ -1,6 +1,8 @@
 /* Making and freeing windows, and keeping them all going. */
 #include "mpi-plugin/osc/window.h"
 
+#include "ompi/mca/osc/base/base.h"
+
 #include "common/memory.h"
 #include "mpi-plugin/wanted.h"
 
@@ -71,6 +73,18 @@ static int query(ompi_win_t *win, void **base, size_t size, int unit, ompi_commu
     return flavour != MPI_WIN_FLAVOR_SHARED && lb_plugins_wanted() ? PRIORITY : -1;
 }
 
+/* It serves allocated windows inside one host, with no help from the target. Were we to decline
+ * those, "rdma" would get them. */
+static const ompi_osc_base_component_t *shared_memory_component(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &ompi_osc_base_framework.framework_components,
+                       mca_base_component_list_item_t)
+        if (strcmp(item->cli_component->mca_component_name, "sm") == 0)
+            return (const ompi_osc_base_component_t *)item->cli_component;
+    return NULL;
+}
+
 static int share_extents(lb_window *window, ompi_communicator_t *comm, lb_extent own)
 {
     int status = ompi_comm_dup(comm, &window->comm);
@@ -84,7 +98,9 @@ static int share_extents(lb_window *window, ompi_communicator_t *comm, lb_extent
 static int create_window(ompi_win_t *win, void **base, size_t size, int unit,
                          ompi_communicator_t *comm, opal_info_t *info, int flavour, int *model)
 {
-    (void)info;
+    const ompi_osc_base_component_t *shared = shared_memory_component();
+    if (shared && shared->osc_query(win, base, size, unit, comm, info, flavour) >= 0)
+        return shared->osc_select(win, base, size, unit, comm, info, flavour, model);
     lb_window *window = lb_calloc(1, sizeof *window);
     window->ranks = ompi_comm_size(comm);
     window->dynamic = flavour == MPI_WIN_FLAVOR_DYNAMIC;

@@ -32,7 +32,7 @@ static int check(const lb_window *window, place target, const intent *what)
     if (!window->fenced && !partner->started && !partner->locked)
         return OMPI_ERR_RMA_SYNC;
     size_t size = lb_buffer_size(buffer_of(NULL, target.count, target.type));
-    if ((what->operation != MPI_NO_OP && lb_buffer_size(what->data) != size) ||
+    if (lb_buffer_size(what->data) > size ||
         (what->kind != LB_ORDER_UPDATE && lb_buffer_size(what->result) < size))
         return MPI_ERR_TYPE;
     if (window->dynamic || size == 0)
@@ -58,6 +58,7 @@ static lb_order *write_order(const lb_window *window, place target, const intent
     order->size = size;
     order->address = extent->base + (uint64_t)target.displacement * extent->unit;
     order->type_size = type_size;
+    order->data_size = data_size;
     order->kind = (int32_t)what->kind;
     order->operation = PMPI_Op_c2f(what->operation);
     order->count = target.count;

@@ -5,8 +5,6 @@
 
 #include "common/memory.h"
 
-#define ENVELOPES_PER_TURN 64
-
 typedef struct lb_arrival {
     TAILQ_ENTRY(lb_arrival) next;
     int origin;
@@ -20,14 +18,7 @@ static void release(arrival *done)
     free(done);
 }
 
-static void answer_with(lb_window *window, int origin, lb_buffer buffer)
-{
-    size_t size = lb_buffer_size(buffer);
-    void *packed = lb_malloc(size);
-    lb_buffer_pack(buffer, packed);
-    lb_window_send(window, origin, LB_TAG_ANSWER, packed, size);
-}
-
+/* The answer goes last, for the origin takes it to mean that the update is in place. */
 static void access_memory(lb_window *window, int origin, lb_order *order)
 {
     void *description = order->rest;
@@ -39,10 +30,13 @@ static void access_memory(lb_window *window, int origin, lb_order *order)
         lb_osc_abort(OMPI_ERR_OUT_OF_RESOURCE);
     const uint8_t *data = order->rest + order->type_size;
     size_t size = lb_buffer_size(memory);
-    if (order->kind != LB_ORDER_UPDATE)
-        answer_with(window, origin, memory);
+    void *before = order->kind == LB_ORDER_UPDATE ? NULL : lb_malloc(size);
+    if (before)
+        lb_buffer_pack(memory, before);
     if (order->kind != LB_ORDER_SWAP_IF || memcmp(memory.address, data + size, size) == 0)
-        lb_buffer_update(memory, PMPI_Op_f2c(order->operation), data);
+        lb_buffer_update(memory, PMPI_Op_f2c(order->operation), data, order->data_size);
+    if (before)
+        lb_window_send(window, origin, LB_TAG_ANSWER, before, size);
     OMPI_DATATYPE_RELEASE(memory.type);
 }
 
@@ -108,7 +102,7 @@ static void open_envelope(lb_window *window)
 int lb_window_serve(lb_window *window)
 {
     int count = 0;
-    for (; count < ENVELOPES_PER_TURN && REQUEST_COMPLETE(window->listening); count++)
+    for (; REQUEST_COMPLETE(window->listening); count++)
         open_envelope(window);
     window->turn++;
     for (arrival *each = TAILQ_FIRST(&window->arrivals), *next; each; each = next) {

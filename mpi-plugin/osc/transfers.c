@@ -51,8 +51,10 @@ void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size
 void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Atomic int *counter,
                       ompi_request_t *to_complete)
 {
-    transfer *in = track(
-        window, (transfer){.weight = OVERHEAD, .counter = counter, .to_complete = to_complete});
+    transfer *in = track(window, (transfer){.weight = lb_buffer_size(into) +
+                                                      OVERHEAD, /* the other side holds a copy */
+                                            .counter = counter,
+                                            .to_complete = to_complete});
     ++*counter;
     lb_osc_check(MCA_PML_CALL(
         irecv(into.address, into.count, into.type, from, tag, window->comm, &in->request)));

@@ -45,6 +45,7 @@ typedef struct {
     uint64_t size; /* of the whole order */
     uint64_t address;
     uint64_t type_size;
+    uint64_t data_size; /* which may be less than the target's datatype holds */
     int32_t kind, operation, count;
     _Alignas(8) uint8_t rest[]; /* the target datatype's description, then packed data */
 } lb_order;
@@ -108,8 +109,7 @@ static inline lb_buffer lb_bytes_at(void *address, size_t size)
 /* buffers.c */
 size_t lb_buffer_size(lb_buffer buffer);
 void lb_buffer_pack(lb_buffer buffer, void *packed);
-void lb_buffer_unpack(lb_buffer buffer, const void *packed);
-void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed);
+void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, size_t size);
 
 /* transfers.c. All but waiting need the mutex. */
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
@@ -119,7 +119,8 @@ void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Ato
 void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
-void lb_window_wait(const _Atomic int *counter);
+/* Exported, for the BTL sleeps when it finds this name on the stack. */
+OMPI_MODULE_DECLSPEC void lb_window_wait(const _Atomic int *counter);
 
 /* What fails after an MPI call has returned can only end the job. */
 _Noreturn void lb_osc_abort(int status);

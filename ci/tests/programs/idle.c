@@ -49,15 +49,22 @@ static long sleeps_while_busy_locally(void)
 int main(void)
 {
     begin(MPI_THREAD_SINGLE);
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
     double before = cpu_seconds();
     if (rank == ranks - 1)
-        sleep(1);
+        usleep(500000);
     MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == ranks - 1)
+        usleep(500000);
+    MPI_Win_lock(MPI_LOCK_SHARED, ranks - 1, 0, window);
+    MPI_Win_unlock(ranks - 1, window);
     double waiting = cpu_seconds() - before;
     long polling = rank == 0 ? sleeps_while_polling() : 0;
     long busy = rank < 2 ? sleeps_while_busy_locally() : 0;
     if (rank == 0)
         printf("{\"cpu_seconds_waiting\": %f, \"sleeps_polling\": %ld, \"sleeps_busy\": %ld}\n",
                waiting, polling, busy);
+    MPI_Win_free(&window);
     return MPI_Finalize();
 }

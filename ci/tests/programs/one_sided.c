@@ -103,6 +103,17 @@ static void derived_types(MPI_Win window, int *memory)
     free(out);
 }
 
+static void less_than_the_target_holds(MPI_Win window, int *memory)
+{
+    const int two[2] = {5, 6};
+    memset(memory, 0, BYTES);
+    MPI_Win_fence(0, window);
+    MPI_Put(two, 2, MPI_INT, next, 0, 3, MPI_INT, window);
+    MPI_Accumulate(two, 1, MPI_INT, next, 3, 2, MPI_INT, MPI_SUM, window);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    CHECK(memcmp(memory, (int[]){5, 6, 0, 5, 0}, 5 * sizeof(int)) == 0);
+}
+
 static void misuse(MPI_Win window)
 {
     int value = 0;
@@ -114,13 +125,16 @@ static void misuse(MPI_Win window)
     MPI_Win_unlock(next, window);
 }
 
-static void use(MPI_Win window, int *memory)
+static void use(MPI_Win window, int *memory, int is_ours)
 {
     fences(window, memory);
     post_and_start(window, memory);
     count_together(window, memory);
-    derived_types(window, memory);
-    misuse(window);
+    if (is_ours) {
+        derived_types(window, memory);
+        less_than_the_target_holds(window, memory);
+        misuse(window);
+    }
     MPI_Win_free(&window);
 }
 
@@ -148,6 +162,16 @@ static void dynamic(int *memory)
     free(in);
 }
 
+static int on_one_host(void)
+{
+    MPI_Comm host;
+    int neighbours = 0;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &neighbours);
+    MPI_Comm_free(&host);
+    return neighbours == ranks;
+}
+
 int main(void)
 {
     static int own[COUNT];
@@ -157,9 +181,9 @@ int main(void)
     MPI_Win window;
     int *allocated = NULL;
     MPI_Win_create(own, BYTES, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-    use(window, own);
+    use(window, own, 1);
     MPI_Win_allocate(BYTES, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &allocated, &window);
-    use(window, allocated);
+    use(window, allocated, !on_one_host());
     dynamic(own);
     return end();
 }

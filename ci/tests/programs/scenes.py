@@ -7,6 +7,7 @@ import random
 import resource
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -98,6 +99,69 @@ def flood(stride, count):
     growth = world.gather(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     if rank == 0:
         print(json.dumps(growth))
+
+
+def crowd_a_window():
+    """Everyone floods rank 0 with fetches and small updates. Prints its growth in KiB."""
+    memory, fetched, one = bytearray(1 << 20), bytearray(1 << 20), array.array("i", [1])
+    window = MPI.Win.Create(memory, comm=world)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    window.Fence()
+    for _ in range(100 if rank == 1 else 0):
+        window.Get(fetched, 0)
+    window.Fence()
+    for _ in range(50000 if rank else 0):
+        window.Accumulate([one, MPI.INT], 0)
+    window.Fence()
+    if rank == 0:
+        assert int.from_bytes(memory[:4], sys.byteorder) == 50000 * (ranks - 1)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    window.Free()
+
+
+def flush_means_done():
+    """A second thread may carry out slow orders while rank 0's first looks at the window."""
+    count, over = 1 << 18, threading.Event()
+    memory, ones, old = (array.array("i", [value] * count * 2) for value in (0, 1, 0))
+    window = MPI.Win.Create(memory, comm=world)
+    halves = MPI.INT.Create_vector(count, 1, 2).Commit()
+
+    def poll():
+        while rank == 0 and not over.is_set():
+            world.Iprobe(1, 9)
+
+    other = threading.Thread(target=poll, daemon=True)
+    other.start()
+    window.Lock_all()
+    for turn in range(1, 100):
+        if rank == 1:
+            window.Get_accumulate([ones, count, MPI.INT], [old, count, MPI.INT], 0, [0, 1, halves])
+            window.Flush(0)
+            world.Sendrecv(b"", 0, recvbuf=bytearray())
+        else:
+            while not world.Iprobe(1, 0):
+                pass
+            assert memory[-2] == turn
+            world.Sendrecv(b"", 1, recvbuf=bytearray())
+    window.Unlock_all()
+    over.set()
+    other.join()
+    window.Free()
+
+
+def no_help_from_the_target():
+    window = MPI.Win.Allocate(4, comm=world)
+    memory = window.tomemory()
+    memory[0] = 0
+    world.Barrier()
+    if rank == 1:
+        window.Lock(0)
+        window.Put(b"x", 0)
+        window.Unlock(0)
+    deadline = time.monotonic() + 30
+    while rank == 0 and memory[0] == 0:
+        assert time.monotonic() < deadline
+    window.Free()
 
 
 def die():

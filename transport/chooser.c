@@ -37,12 +37,12 @@ static void hold_trial(lb_chooser *chooser, lb_menu *menu, lb_setting setting,
     for (lb_dish *dish = menu->dishes; dish < menu->dishes + menu->count; dish++) {
         if (!lb_menu_worth_trying(menu, dish, setting))
             continue;
-        /* A codec's first use allocates its memory, which says nothing about its speed. */
-        if (!(chooser->warm & 1U << dish->recipe.codec))
-            measure(chooser, dish->recipe, sample, size);
-        chooser->warm |= 1U << dish->recipe.codec;
-        dish->measure = measure(chooser, dish->recipe, sample, size);
-        cost += (dish->measure.pack_time + dish->measure.expand_time) * (double)size;
+        /* A first use may allocate memory, which says nothing about speed. */
+        if (!dish->tried)
+            lb_menu_tried(dish, measure(chooser, dish->recipe, sample, size));
+        lb_measure fresh = measure(chooser, dish->recipe, sample, size);
+        lb_menu_tried(dish, fresh);
+        cost += (fresh.pack_time + fresh.expand_time) * (double)size;
     }
     lb_menu_trial_over(menu, cost);
 }

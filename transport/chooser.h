@@ -13,7 +13,6 @@ typedef struct {
 typedef struct {
     lb_block_state blocks;
     const lb_menu *latest[LB_KIND_COUNT]; /* a new peer starts from the last trial with any other */
-    unsigned warm;                        /* a bit for each codec that has been used */
     uint8_t packed[LB_MAX_BLOCK];
     uint8_t expanded[LB_MAX_BLOCK];
 } lb_chooser;

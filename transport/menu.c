@@ -10,6 +10,7 @@
 #define LEAST_GAIN 0.97  /* of time, for compression to be worth the application's CPU */
 #define LEAST_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING 0.25
+#define SLOWING 1.1 /* of a dish, in one trial */
 
 /* Until a codec is measured, a time that no machine beats, so that a fast path is spared trials of
  * slow codecs. zlib loses to filters and zstd wherever filters help, so it is offered only plain.
@@ -42,7 +43,7 @@ void lb_menu_init(lb_menu *menu, const lb_compression *compression, size_t width
         for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
             if (offers_filter(compression, codecs[i].codec, filter, width))
                 menu->dishes[menu->count++] =
-                    (lb_dish){{codecs[i].codec, filter}, {1, codecs[i].least_time, 0}};
+                    (lb_dish){{codecs[i].codec, filter}, {1, codecs[i].least_time, 0}, false};
     }
 }
 
@@ -60,11 +61,11 @@ static double expected_time(const lb_dish *dish, lb_setting setting)
     return dish ? time_with(dish->measure, setting) : setting.wire_time;
 }
 
-/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So it
- * ranks the dishes, but one must beat plain sending even without it. */
+/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a
+ * dish must beat plain sending even with half of it. */
 static bool is_sure_gain(lb_measure measure, lb_setting setting)
 {
-    setting.share = 1;
+    setting.share = fmax(setting.share, 0.5);
     return time_with(measure, setting) < setting.wire_time * LEAST_GAIN;
 }
 
@@ -99,6 +100,19 @@ bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting)
     /* One unlucky measurement must not shut a dish out for ever, nor a stale one let it back in. */
     dish->measure = (lb_measure){1, dish->measure.pack_time * 0.9, dish->measure.expand_time * 0.9};
     return false;
+}
+
+/* A trial finds caches and branch predictors cold, and can take several times as long as steady
+ * use. That errs one way only, so a time may fall at once but rises slowly. */
+void lb_menu_tried(lb_dish *dish, lb_measure measure)
+{
+    if (dish->tried) {
+        measure.pack_time = fmin(measure.pack_time, dish->measure.pack_time * SLOWING);
+        if (dish->measure.ratio < 1) /* or there was nothing to expand */
+            measure.expand_time = fmin(measure.expand_time, dish->measure.expand_time * SLOWING);
+    }
+    dish->measure = measure;
+    dish->tried = true;
 }
 
 void lb_menu_trial_over(lb_menu *menu, double cost)

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     lb_recipe recipe;
     lb_measure measure;
+    bool tried;
 } lb_dish;
 
 typedef struct {
@@ -39,6 +40,7 @@ lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting);
 /* A trial measures dishes on a sample. It takes 1% of the time at most, or 10% after a surprise. */
 bool lb_menu_trial_due(const lb_menu *menu);
 bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting);
+void lb_menu_tried(lb_dish *dish, lb_measure measure);
 void lb_menu_trial_over(lb_menu *menu, double cost);
 
 /* After each block. `dish` is NULL if none was chosen, and then the measure does not count. */

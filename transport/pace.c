@@ -4,6 +4,10 @@
 
 #define GIGABIT 8.0
 #define SAMPLE_BYTES (32 * 1024)
+/* TCP repeats its best figure for as long as the sender leaves the path idle. That is weak
+ * evidence, but in time it must outweigh older samples. */
+#define REPEATS_A_SAMPLE 8
+#define LEAST_OF_READING 0.2
 
 double lb_pace_wire_time(const lb_pace *pace)
 {
@@ -18,10 +22,32 @@ double lb_pace_wire_time(const lb_pace *pace)
     return sorted[count / 2];
 }
 
-void lb_pace_sample(lb_pace *pace, double wire_time)
+static void add_sample(lb_pace *pace, double wire_time)
 {
-    if (pace->count == 0 || pace->samples[(pace->count - 1) % LB_PACE_SAMPLES] != wire_time)
-        pace->samples[pace->count++ % LB_PACE_SAMPLES] = wire_time;
+    pace->samples[pace->count++ % LB_PACE_SAMPLES] = wire_time;
+}
+
+void lb_pace_wrote(lb_pace *pace, size_t bytes)
+{
+    pace->burst += bytes;
+}
+
+/* TCP's figure includes a round trip, which fewer bytes would not shorten. For a short burst on a
+ * fast path that is most of it. */
+void lb_pace_read(lb_pace *pace, lb_tcp_reading reading)
+{
+    if (reading.idle && pace->burst > 0) {
+        pace->last_burst = pace->burst;
+        pace->burst = 0;
+    }
+    size_t bytes = MAX(pace->burst, pace->last_burst);
+    if (reading.wire_time <= 0 || bytes == 0 ||
+        (reading.wire_time == pace->reading && ++pace->repeats % REPEATS_A_SAMPLE != 0))
+        return;
+    pace->reading = reading.wire_time;
+    pace->repeats = 0;
+    double latency = (double)reading.round_trip / (double)bytes;
+    add_sample(pace, MAX(reading.wire_time - latency, reading.wire_time * LEAST_OF_READING));
 }
 
 void lb_pace_sent(lb_pace *pace, size_t bytes, lb_time now)
@@ -40,7 +66,7 @@ void lb_pace_arrived(lb_pace *pace, size_t bytes, lb_time now)
     pace->time += (double)MAX(now - pace->since, 1);
     pace->since = now;
     if (pace->bytes >= SAMPLE_BYTES || pace->count == 0) {
-        lb_pace_sample(pace, pace->time / pace->bytes);
+        add_sample(pace, pace->time / pace->bytes);
         pace->bytes = pace->time = 0;
     }
 }

@@ -1,6 +1,7 @@
 /* The real rate of a path, from what has been seen to cross it. No I/O. Starts zeroed. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/clock.h"
@@ -10,6 +11,10 @@
 typedef struct {
     double samples[LB_PACE_SAMPLES]; /* nanoseconds a byte, the latest ones */
     size_t count;
+    /* For a path that TCP measures: */
+    double reading;
+    size_t repeats;
+    size_t burst, last_burst; /* bytes written since the path was idle, and the time before */
     /* For a path that acknowledges: */
     size_t outstanding;
     lb_time since;
@@ -19,8 +24,15 @@ typedef struct {
 /* The median of the latest samples, which ignores a burst or a stall. Without any, 1 Gbit/s. */
 double lb_pace_wire_time(const lb_pace *pace);
 
-/* Either something else measures the path, */
-void lb_pace_sample(lb_pace *pace, double wire_time);
+typedef struct {
+    double wire_time;   /* of TCP's latest flight of packets; 0 if it has none */
+    lb_time round_trip; /* the shortest so far */
+    bool idle;
+} lb_tcp_reading;
+
+/* Either TCP measures the path, */
+void lb_pace_wrote(lb_pace *pace, size_t bytes);
+void lb_pace_read(lb_pace *pace, lb_tcp_reading reading);
 
 /* or the samples come from the time during which bytes were outstanding. */
 void lb_pace_sent(lb_pace *pace, size_t bytes, lb_time now);

@@ -25,9 +25,8 @@ static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket 
     lb_way way = {.limit = socket ? LB_MAX_BLOCK : ROUTED_BLOCK, .whole_size = first->whole_size};
     if (!lb_pack_weighs_rate(&transport->out.packer, &first->message))
         return way;
-    double sample = socket ? lb_socket_wire_time(socket->fd) : 0;
-    if (sample > 0)
-        lb_pace_sample(&peer->out.direct_pace, sample);
+    if (socket)
+        lb_pace_read(&peer->out.direct_pace, lb_socket_measure(socket->fd));
     way.wire_time = lb_pace_wire_time(socket ? &peer->out.direct_pace : &peer->out.routed_pace);
     return way;
 }
@@ -111,6 +110,8 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
         return false;
     lb_frame frame;
     make_frame(transport, peer, socket, &frame);
+    if (frame.body_size >= LB_PROBE_LEAST)
+        lb_pace_wrote(&peer->out.direct_pace, lb_frame_size(&frame));
     if (write_frame(transport, socket, &frame))
         return true;
     peer->out.unsent = lb_parcel_new(&frame);

@@ -86,11 +86,14 @@ void lb_socket_watch_circuit(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, CIRCUIT_SILENCE_SECONDS);
 }
 
-double lb_socket_wire_time(int fd)
+lb_tcp_reading lb_socket_measure(int fd)
 {
     struct tcp_info info = {0};
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_delivery_rate ? 1e9 / (double)info.tcpi_delivery_rate : 0;
+    return (lb_tcp_reading){.wire_time =
+                                info.tcpi_delivery_rate ? 1e9 / (double)info.tcpi_delivery_rate : 0,
+                            .round_trip = info.tcpi_min_rtt * LB_MICROSECOND,
+                            .idle = info.tcpi_unacked == 0};
 }
 
 lb_fill_result lb_socket_fill(int fd, lb_reader *reader)

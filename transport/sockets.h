@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "transport/frame.h"
+#include "transport/pace.h"
 #include "transport/reader.h"
 
 /* Listens on all addresses, at a port that the kernel picks. Returns -1 on failure. */
@@ -16,8 +17,7 @@ int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port);
 /* Makes the socket fail, rather than wait, once its circuit carries nothing any more. */
 void lb_socket_watch_circuit(int fd);
 
-/* The kernel's latest measure of the connection's rate, in nanoseconds a byte; 0 if it has none. */
-double lb_socket_wire_time(int fd);
+lb_tcp_reading lb_socket_measure(int fd);
 
 typedef enum {
     LB_FILL_DRAINED, /* the socket has no more for now */

@@ -23,7 +23,7 @@ static unsigned hold_trial(double rate)
     unsigned tried = 0;
     for (lb_dish *dish = menu.dishes; dish < menu.dishes + menu.count; dish++) {
         if (lb_menu_worth_trying(&menu, dish, at_mbit(rate))) {
-            dish->measure = measures[dish->recipe.codec];
+            lb_menu_tried(dish, measures[dish->recipe.codec]);
             tried |= 1U << dish->recipe.codec;
         }
     }
@@ -46,8 +46,8 @@ static void the_faster_the_path_the_lighter_the_codec(void **state)
     assert_int_equal(choice(10), LB_CODEC_ZLIB);
     assert_int_equal(choice(100), LB_CODEC_ZSTD);
     assert_int_equal(choice(1000), LB_CODEC_ZSTD_ENTROPY);
-    assert_int_equal(choice(4000), LB_CODEC_LZ4);
-    assert_int_equal(choice(5000), LB_CODEC_NONE);
+    assert_int_equal(choice(5000), LB_CODEC_LZ4);
+    assert_int_equal(choice(8000), LB_CODEC_NONE);
 }
 
 static void a_fast_path_is_spared_trials_of_slow_codecs(void **state)
@@ -55,6 +55,16 @@ static void a_fast_path_is_spared_trials_of_slow_codecs(void **state)
     (void)state;
     lb_menu_init(&menu, &(lb_compression){0}, 1);
     assert_int_equal(hold_trial(100000), 1U << LB_CODEC_LZ4);
+}
+
+static void one_slow_trial_does_not_stop_compression(void **state)
+{
+    (void)state;
+    lb_menu_init(&menu, &(lb_compression){0}, 1);
+    hold_trial(1000);
+    for (lb_dish *dish = menu.dishes; dish < menu.dishes + menu.count; dish++)
+        lb_menu_tried(dish, (lb_measure){dish->measure.ratio, 9, 9});
+    assert_int_equal(choice(1000), LB_CODEC_ZSTD_ENTROPY);
 }
 
 static void a_fixed_codec_is_used_whatever_it_costs(void **state)
@@ -94,7 +104,7 @@ static void trials_are_rare_until_the_data_changes(void **state)
     assert_int_equal(choice(1000), LB_CODEC_NONE);
 }
 
-static void a_rate_is_bytes_over_busy_time_and_ignores_outliers(void **state)
+static void a_rate_is_bytes_over_busy_time(void **state)
 {
     (void)state;
     lb_pace pace = {0};
@@ -104,12 +114,30 @@ static void a_rate_is_bytes_over_busy_time_and_ignores_outliers(void **state)
         lb_pace_arrived(&pace, 50000, second * LB_SECOND + 4 * LB_MILLISECOND);
         lb_pace_arrived(&pace, 50000, second * LB_SECOND + 8 * LB_MILLISECOND + second);
     }
-    lb_pace_sample(&pace, 0.1);
-    lb_pace_sample(&pace, 9000);
     assert_float_equal(lb_pace_wire_time(&pace), 80, 0.01);
-    for (int i = 0; i < LB_PACE_SAMPLES / 2 + 1; i++)
-        lb_pace_sample(&pace, 2 + i * 1e-6);
-    assert_float_equal(lb_pace_wire_time(&pace), 2, 0.01);
+}
+
+static void read_after(lb_pace *pace, size_t bytes, double wire_time)
+{
+    lb_pace_wrote(pace, bytes);
+    lb_pace_read(pace, (lb_tcp_reading){wire_time, 100 * LB_MICROSECOND, .idle = true});
+}
+
+static void tcps_figure_loses_its_round_trip_and_its_outliers(void **state)
+{
+    (void)state;
+    lb_pace pace = {0};
+    read_after(&pace, 10000, 90);
+    read_after(&pace, 100000, 81);
+    read_after(&pace, 100000, 1.5);
+    read_after(&pace, 100000, 9000);
+    for (int i = 0; i < 8; i++) { /* a figure that TCP only repeats takes longer to count */
+        assert_float_equal(lb_pace_wire_time(&pace), 80, 0.01);
+        read_after(&pace, 50000, 3);
+    }
+    for (int i = 0; i < 24; i++)
+        read_after(&pace, 50000, 3);
+    assert_float_equal(lb_pace_wire_time(&pace), 1, 0.01);
 }
 
 int main(void)
@@ -117,10 +145,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_faster_the_path_the_lighter_the_codec),
         cmocka_unit_test(a_fast_path_is_spared_trials_of_slow_codecs),
+        cmocka_unit_test(one_slow_trial_does_not_stop_compression),
         cmocka_unit_test(a_fixed_codec_is_used_whatever_it_costs),
         cmocka_unit_test(only_filters_of_the_word_size_are_offered),
         cmocka_unit_test(trials_are_rare_until_the_data_changes),
-        cmocka_unit_test(a_rate_is_bytes_over_busy_time_and_ignores_outliers),
+        cmocka_unit_test(tcps_figure_loses_its_round_trip_and_its_outliers),
+        cmocka_unit_test(a_rate_is_bytes_over_busy_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

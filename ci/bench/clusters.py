@@ -79,8 +79,10 @@ def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1) -> Json:
 
 def pingpong(cluster: Cluster, btl: Words, data: str, sizes: str, iterations: int,
              ranks: int = 2) -> Json:
+    """Several pairs keep in step, as in the paper."""
     return cluster.job("-np", ranks, *btl, "lambdabed-pingpong", "--json", "--data", data,
-                       "--size", sizes, "--iterations", iterations, "--warmup", 4)
+                       "--size", sizes, "--iterations", iterations, "--warmup", 4,
+                       *["--sync"] * (ranks > 2))
 
 
 def median_of(results: Sequence[Json], value: Callable[[Json], float]) -> float:

@@ -191,7 +191,7 @@ def test_each_check_can_fail(shim, ranks, command, fault, checks):
 
 
 def test_pingpong_pairs_the_two_halves(shim, tmp_path):
-    command = "pingpong --size 1,5MiB --iterations 7 --warmup 1 --data floats"
+    command = "pingpong --size 1,5MiB --iterations 7 --warmup 1 --data floats --sync"
     result, sends = sends_of(5, command, shim, tmp_path)
     assert {key: count for key, count in sends.items() if key[2]} == {
         (a, b, size): 8 for a, b in [(0, 2), (2, 0), (1, 3), (3, 1)] for size in (1, 5 << 20)

@@ -14,6 +14,7 @@ typedef struct {
     lb_sizes sizes;
     int64_t iterations, warmup, seed;
     int payload, pair[2];
+    bool sync;
 } settings;
 
 /* What a serving rank measured for one size. One-way times, in seconds. */
@@ -38,6 +39,8 @@ static settings read_settings(int argc, char **argv)
         {"--pair", LB_OPTION_PAIR, set.pair, "A,B", NULL,
          "only these two ranks (default: each rank r with rank r + N/2, all at once)", 0,
          INT32_MAX},
+        {"--sync", LB_OPTION_FLAG, &set.sync,
+         .help = "start all pairs together for each round trip, with an untimed barrier"},
         {0},
     };
     lb_job_start(argc, argv, "Times round trips between pairs of ranks, and checks every byte.",
@@ -67,8 +70,10 @@ static int served_by(const settings *set, int rank)
 
 static lb_rally join(const settings *set)
 {
-    lb_rally rally = {
-        .peer = served_by(set, lb_job_rank()), .payload = set->payload, .seed = set->seed};
+    lb_rally rally = {.peer = served_by(set, lb_job_rank()),
+                      .in_step = set->sync,
+                      .payload = set->payload,
+                      .seed = set->seed};
     rally.serves = rally.peer != NOBODY;
     for (int rank = 0; rank < lb_job_ranks(); rank++)
         if (served_by(set, rank) == lb_job_rank())

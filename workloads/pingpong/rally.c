@@ -26,7 +26,7 @@ typedef struct {
     size_t size, trips;
     char *outgoing, *incoming, *expected;
     MPI_Status *statuses;
-    double *stamps; /* trips + 1 */
+    double *times;
 } batch;
 
 void lb_rally_rest(MPI_Comm ranks)
@@ -82,14 +82,21 @@ static void receive_trip(const lb_rally *rally, batch *set, size_t trip)
              MPI_COMM_WORLD, &set->statuses[trip]);
 }
 
+static void keep_step(const lb_rally *rally)
+{
+    if (rally->in_step)
+        MPI_Barrier(rally->players);
+}
+
 static void serve(const lb_rally *rally, batch *set)
 {
     MPI_Recv(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    set->stamps[0] = MPI_Wtime();
     for (size_t trip = 0; trip < set->trips; trip++) {
+        keep_step(rally);
+        double start = MPI_Wtime();
         send_trip(rally, set, trip);
         receive_trip(rally, set, trip);
-        set->stamps[trip + 1] = MPI_Wtime();
+        set->times[trip] = MPI_Wtime() - start;
     }
     MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
 }
@@ -99,6 +106,7 @@ static void reply(const lb_rally *rally, batch *set)
 {
     MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
     for (size_t trip = 0; trip < set->trips; trip++) {
+        keep_step(rally);
         receive_trip(rally, set, trip);
         send_trip(rally, set, trip);
     }
@@ -130,7 +138,9 @@ static double play_batch(lb_rally *rally, batch *set)
     (rally->serves ? serve : reply)(rally, set);
     lb_rally_rest(rally->players);
 
-    double seconds = rally->serves ? set->stamps[set->trips] - set->stamps[0] : 0;
+    double seconds = 0;
+    for (size_t trip = 0; rally->serves && trip < set->trips; trip++)
+        seconds += set->times[trip];
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, rally->players);
     for (size_t trip = 0; trip < set->trips && !rally->fault[0]; trip++)
         inspect(rally, set, trip);
@@ -147,19 +157,19 @@ double lb_rally_play(lb_rally *rally, size_t size, size_t count, double *round_t
         .incoming = lb_job_allocate(room * size),
         .expected = lb_job_allocate(size),
         .statuses = lb_job_allocate(room * sizeof(MPI_Status)),
-        .stamps = lb_job_allocate((room + 1) * sizeof(double)),
+        .times = lb_job_allocate(room * sizeof(double)),
     };
     double seconds = 0;
     for (size_t done = 0; done < count; done += set.trips) {
         set.trips = count - done < room ? count - done : room;
         seconds += play_batch(rally, &set);
         for (size_t trip = 0; round_trips && trip < set.trips; trip++)
-            round_trips[done + trip] = set.stamps[trip + 1] - set.stamps[trip];
+            round_trips[done + trip] = set.times[trip];
     }
     free(set.outgoing);
     free(set.incoming);
     free(set.expected);
     free(set.statuses);
-    free(set.stamps);
+    free(set.times);
     return seconds;
 }

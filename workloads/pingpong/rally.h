@@ -10,6 +10,7 @@ typedef struct {
     MPI_Comm players; /* the ranks that are in a pair */
     int peer;         /* in MPI_COMM_WORLD */
     bool serves;      /* sends first, and keeps the time */
+    bool in_step;     /* all pairs start each round trip together */
     lb_payload payload;
     uint64_t seed;
     uint64_t trips;  /* so far, over all sizes, so that no message's data repeats */

@@ -1,10 +1,13 @@
 """Clusters and jobs for the benchmarks, through the installed command alone."""
 
 import contextlib
+import functools
 import json
+import os
 import secrets
 import statistics
 import subprocess
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,8 @@ Json = dict[str, Any]
 Words = Sequence[object]
 
 PATIENCE = 600  # seconds for one job
+MOST_STOLEN = 0.03  # of a core
+TRIES = 4
 STOCK_TCP = ["--mca", "btl", "self,vader,tcp", "--mca", "mpi_yield_when_idle", 1]
 
 
@@ -32,6 +37,23 @@ def call(*words: object) -> str:
     if done.returncode != 0:
         raise SystemExit(f"bench: `{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def stolen_seconds() -> float:
+    """For how long a hypervisor has withheld this machine's cores."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def undisturbed(measure: Callable[[], Json]) -> Json:
+    """Measures again, whatever the result was, while the hypervisor takes much of the machine."""
+    tries = []
+    for _ in range(TRIES):
+        began, stolen = time.monotonic(), stolen_seconds()
+        result = measure()
+        tries.append(((stolen_seconds() - stolen) / (time.monotonic() - began), result))
+        if tries[-1][0] <= MOST_STOLEN:
+            break
+    return min(tries, key=lambda one: one[0])[1]
 
 
 @dataclass(frozen=True)
@@ -69,7 +91,7 @@ class Bench:
         results: dict[str, list[Json]] = {name: [] for name in variants}
         for repeat in range(effort * self.repeats):
             for name in list(variants)[:: -1 if repeat % 2 else 1]:
-                results[name].append(measure(variants[name]))
+                results[name].append(undisturbed(functools.partial(measure, variants[name])))
         return results
 
 

@@ -290,6 +290,28 @@ bool lb_parse_duration(const char *text, lb_time *duration, lb_error *error)
     return true;
 }
 
+bool lb_parse_percentage(const char *text, double *fraction, lb_error *error)
+{
+    const uint64_t parts = 10000000; /* of one per cent */
+    reading in;
+    uint64_t value = 0;
+    if (!split(text, "a percentage such as 0.1%", &in, error))
+        return false;
+    if (!in.unit[0] && in.digits)
+        return lb_refuse(error,
+                         "'%s' could be a fraction or a percentage; write a percentage with its "
+                         "sign, as in 0.1%%",
+                         LB_SHOWN(text));
+    if (in.unit[0] && !spelt(in.unit, "% percent"))
+        return lb_refuse(error, "'%s' is not a percentage such as 0.1%%", LB_SHOWN(text));
+    if (!scale(&in, parts, "billionths", &value, error))
+        return false;
+    if (value > 100 * parts)
+        return lb_refuse(error, "'%s' is more than all; write at most 100%%", LB_SHOWN(text));
+    *fraction = (double)value / (double)(100 * parts);
+    return true;
+}
+
 bool lb_parse_count(const char *text, uint32_t min, uint32_t max, uint32_t *count, lb_error *error)
 {
     const char *at = skip_spaces(text);

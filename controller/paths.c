@@ -48,8 +48,8 @@ static const lb_node *leaf_of(const lb_paths *paths, uint32_t host)
  * hop still counts, but any path's worth of them counts less than one limited hop. */
 static void set_lengths(lb_paths *paths)
 {
-    uint64_t tree_rate = paths->topology->links[0].rate;
-    uint64_t optical_rate = paths->topology->optical.rate;
+    uint64_t tree_rate = paths->topology->links[0].wire.rate;
+    uint64_t optical_rate = paths->topology->optical.wire.rate;
     bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
     paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : LB_MAX_HOSTS;
     paths->circuit_length = limited                             ? tree_rate

@@ -49,7 +49,8 @@ static const check checks[] = {
      ".'*) command -v orted >/dev/null;; *) false;; esac",
      "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH", false},
     {"installation",
-     "for file in lambdabed-controller switch-sockets.so launcher.so python/__main__.py; do "
+     "for file in lambdabed-controller lambdabed-delay switch-sockets.so launcher.so "
+     "python/__main__.py; do "
      "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
      REINSTALL, false},
     {"plugins",
@@ -65,6 +66,11 @@ static const check checks[] = {
      "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
     {"shaping", WITH_LINK "tc qdisc add dev one root tbf rate 1mbit burst 4000 limit 4000",
      "modprobe sch_tbf", true},
+    {"delay",
+     WITH_LINK "{ tc qdisc add dev one root netem && echo netem; } 2>/dev/null || { tc qdisc add "
+               "dev one clsact && tc filter add dev one egress u32 match u32 0 0 action mirred "
+               "egress redirect dev two && echo 'our own delay line, as there is no netem'; }",
+     "modprobe sch_netem, or else modprobe -a sch_ingress cls_u32 act_mirred", true},
     {"routing",
      WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl cubic && "
                "ip rule add from 10.0.0.1 table 9",

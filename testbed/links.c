@@ -22,15 +22,18 @@ static const json_t *counters_at(const lb_topology *topology, const json_t *node
 
 static void add_drops(json_t *way, const json_t *sender, const json_t *receiver)
 {
-    add_to(way, "drops",
-           lb_json_integer(sender, "queue_drops") + lb_json_integer(receiver, "socket_drops"));
+    long long own =
+        lb_json_integer(sender, "line_drops") + lb_json_integer(receiver, "socket_drops");
+    add_to(way, "drops", own + lb_json_integer(sender, "queue_drops"));
+    add_to(way, "emulator_drops", own);
 }
 
 static json_t *management_direction(const char *from, const char *to, const json_t *sender)
 {
-    return json_pack("{ss ss sI sI sI}", "from", from, "to", to, "bytes",
+    return json_pack("{ss ss sI sI sI sI}", "from", from, "to", to, "bytes",
                      lb_json_integer(sender, "tx_bytes"), "packets",
                      lb_json_integer(sender, "tx_packets"), "drops",
+                     lb_json_integer(sender, "tx_dropped"), "emulator_drops",
                      lb_json_integer(sender, "tx_dropped"));
 }
 
@@ -65,7 +68,7 @@ static bool subtract(json_t *counters, const json_t *earlier, const char *key)
 
 bool lb_links_subtract(json_t *links, const json_t *earlier, lb_error *error)
 {
-    static const char *const keys[] = {"bytes", "packets", "drops"};
+    static const char *const keys[] = {"bytes", "packets", "drops", "emulator_drops"};
     for (size_t i = 0; i < json_array_size(links); i++) {
         json_t *link = json_array_get(links, i);
         const json_t *before = json_array_get(earlier, i);

@@ -23,15 +23,19 @@ testbed_lib = static_library(
   'cli/options.c',
   'cluster.c',
   'command.c',
+  'delay/line.c',
   'files.c',
   'init/daemons.c',
+  'init/devices.c',
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
   'init/programs.c',
   'init/restart.c',
   'init/server.c',
+  'init/shaping.c',
   'init/spawn.c',
+  'init/wires.c',
   'launcher.c',
   'links.c',
   'message.c',
@@ -62,6 +66,7 @@ executable(
   'cli/doctor.c',
   'cli/down.c',
   'cli/exec.c',
+  'cli/link.c',
   'cli/main.c',
   'cli/mpirun.c',
   'cli/run.c',
@@ -72,6 +77,14 @@ executable(
   'cli/validate.c',
   dependencies: testbed,
   install: true,
+)
+
+executable(
+  'lambdabed-delay',
+  'delay/main.c',
+  dependencies: testbed,
+  install: true,
+  install_dir: private_dir,
 )
 
 # These are loaded into programs that have no sanitizer's runtime.
@@ -92,7 +105,7 @@ install_subdir(
   exclude_directories: ['__pycache__', 'driver/__pycache__'],
 )
 
-foreach name : ['links', 'message', 'mpirun_line', 'options', 'restart']
+foreach name : ['line', 'links', 'message', 'mpirun_line', 'options', 'restart', 'shaping']
   test(
     'testbed/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', dependencies: [testbed, cmocka]),

@@ -168,6 +168,22 @@ static json_t *measure_links(const lb_cluster *cluster, const json_t *earlier, l
     return links;
 }
 
+/* Also those before the report began, for they say how the links stood. */
+static json_t *link_changes(const lb_cluster *cluster, lb_time since, lb_error *error)
+{
+    json_t *reply = lb_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, error);
+    json_t *changes = json_incref(json_object_get(reply, "changes"));
+    size_t index = 0;
+    json_t *change = NULL;
+    json_array_foreach (changes, index, change) {
+        json_object_set_new(change, "seconds",
+                            json_real((double)(lb_json_integer(change, "at") - since) / LB_SECOND));
+        json_object_del(change, "at");
+    }
+    json_decref(reply);
+    return changes;
+}
+
 static json_t *compose(const lb_cluster *cluster, const lb_report *report, json_t *reasons,
                        lb_error *error)
 {
@@ -176,12 +192,15 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, json_
     json_t *jobs =
         or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", reasons, error);
     json_t *links = or_null(measure_links(cluster, report->links, error), "links", reasons, error);
-    return json_pack("{si so sf si s{ss sO} ss ss so so so}", "format", 1, "exit_status",
+    json_t *changes =
+        or_null(link_changes(cluster, report->since, error), "link_changes", reasons, error);
+    return json_pack("{si so sf si s{ss sO} ss ss so so so so}", "format", 1, "exit_status",
                      report->exit_status < 0 ? json_null() : json_integer(report->exit_status),
                      "wall_seconds", seconds, "dilation", 1, "fidelity", "verdict", "unchecked",
                      "reasons", reasons, "plan", lb_json_text(cluster->description, "plan"),
                      "switch_priority", lb_json_text(cluster->description, "switch_priority"),
-                     "topology", lb_topology_json(cluster->topology), "links", links, "jobs", jobs);
+                     "topology", lb_topology_json(cluster->topology), "links", links,
+                     "link_changes", changes, "jobs", jobs);
 }
 
 bool lb_report_write(const lb_cluster *cluster, const lb_report *report, lb_error *error)

@@ -36,10 +36,10 @@ static lb_link_end host_end(uint32_t host, const char *family, uint32_t nic, uin
     return end;
 }
 
-static void add_link(lb_topology *topology, lb_link_kind kind, uint64_t rate, lb_link_end lower,
+static void add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
                      lb_link_end upper)
 {
-    lb_link link = {.kind = kind, .rate = rate, .lower = lower, .upper = upper};
+    lb_link link = {.kind = kind, .wire = wire, .lower = lower, .upper = upper};
     int length = snprintf(link.name, sizeof link.name, "%s-%s", topology->nodes[lower.node].name,
                           topology->nodes[upper.node].name);
     if (kind == LB_LINK_OPTICAL && lower.port > 0)
@@ -61,7 +61,7 @@ static void add_tree_switch(lb_topology *topology, const lb_tree *tree, size_t l
         topology->nodes[child].parent = parent;
         lb_link_end lower = level == 0 ? host_end(child, "eth", 0, LB_TREE_NETWORK)
                                        : switch_end(child, tree->levels[level - 1].fanout + 1);
-        add_link(topology, level == 0 ? LB_LINK_HOST : LB_LINK_UPLINK, own->rate, lower,
+        add_link(topology, level == 0 ? LB_LINK_HOST : LB_LINK_UPLINK, own->wire, lower,
                  switch_end(parent, i + 1));
     }
 }
@@ -73,7 +73,7 @@ static void add_optical_switch(lb_topology *topology)
     for (uint32_t host = 0; host < topology->host_count; host++) {
         for (uint32_t port = 0; port < optical->ports; port++) {
             uint32_t network = LB_OPTICAL_NETWORK + (port << (32 - LB_NETWORK_PREFIX));
-            add_link(topology, LB_LINK_OPTICAL, optical->rate, host_end(host, "opt", port, network),
+            add_link(topology, LB_LINK_OPTICAL, optical->wire, host_end(host, "opt", port, network),
                      switch_end(optical->node, host * optical->ports + port + 1));
         }
     }

@@ -1,11 +1,13 @@
 /* Turns the checked numbers of a file into nodes, links and addresses. Private to topologies/. */
 #pragma once
 
+#include "topologies/document.h"
 #include "topologies/topology.h"
 
 typedef struct {
     uint32_t fanout;
-    uint64_t rate;
+    lb_wire wire;
+    const lb_value *place; /* in the file */
 } lb_tree_level;
 
 typedef struct {

@@ -7,11 +7,6 @@ static json_t *address_json(uint32_t address)
                         address & 255);
 }
 
-static json_t *rate_json(uint64_t rate)
-{
-    return rate == LB_RATE_UNLIMITED ? json_null() : json_integer((json_int_t)rate);
-}
-
 static json_t *host_json(const lb_topology *topology, uint32_t host)
 {
     const lb_node *node = &topology->nodes[host];
@@ -37,9 +32,10 @@ static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
 
 static json_t *link_json(const lb_topology *topology, const lb_link *link)
 {
-    return json_pack("{s:s, s:s, s:o, s:[o, o]}", "name", link->name, "kind",
-                     lb_link_kind_name(link->kind), "rate", rate_json(link->rate), "ends",
-                     end_json(topology, &link->lower), end_json(topology, &link->upper));
+    return lb_wire_add_json(&link->wire, json_pack("{s:s, s:s, s:[o, o]}", "name", link->name,
+                                                   "kind", lb_link_kind_name(link->kind), "ends",
+                                                   end_json(topology, &link->lower),
+                                                   end_json(topology, &link->upper)));
 }
 
 static json_t *optical_json(const lb_topology *topology)
@@ -52,10 +48,11 @@ static json_t *optical_json(const lb_topology *topology)
         json_array_append_new(connect,
                               json_pack("[s, s]", topology->nodes[optical->connect[i].a].name,
                                         topology->nodes[optical->connect[i].b].name));
-    return json_pack("{s:o, s:i, s:i, s:f, s:I, s:o}", "rate", rate_json(optical->rate), "circuits",
-                     (int)optical->circuits, "ports", (int)optical->ports, "setup_seconds",
-                     (double)optical->setup / (double)LB_SECOND, "threshold",
-                     (json_int_t)optical->threshold, "connect", connect);
+    return lb_wire_add_json(
+        &optical->wire,
+        json_pack("{s:i, s:i, s:f, s:I, s:o}", "circuits", (int)optical->circuits, "ports",
+                  (int)optical->ports, "setup_seconds", (double)optical->setup / (double)LB_SECOND,
+                  "threshold", (json_int_t)optical->threshold, "connect", connect));
 }
 
 json_t *lb_topology_json(const lb_topology *topology)

@@ -6,6 +6,7 @@
 
 #include "common/suggest.h"
 #include "common/units.h"
+#include "topologies/wire.h"
 
 static const char *const kind_names[] = {
     [LB_VALUE_NOTHING] = "nothing",
@@ -156,10 +157,10 @@ bool lb_key_count(const lb_key *key, const lb_value *value, void *field, lb_erro
             located(key, value, error));
 }
 
-bool lb_key_rate(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+bool lb_key_wire(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
-           (lb_parse_rate(value->text, field, error) || located(key, value, error));
+           (lb_wire_set(field, key->name, value->text, error) || located(key, value, error));
 }
 
 bool lb_key_size(const lb_key *key, const lb_value *value, void *field, lb_error *error)

@@ -36,6 +36,6 @@ bool lb_section_read(const lb_section *section, const lb_value *map, void *targe
 bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error);
 
 lb_key_reader lb_key_count;    /* uint32_t */
-lb_key_reader lb_key_rate;     /* uint64_t */
+lb_key_reader lb_key_wire;     /* the part of an lb_wire that the key names */
 lb_key_reader lb_key_size;     /* uint64_t */
 lb_key_reader lb_key_duration; /* lb_time */

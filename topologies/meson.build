@@ -9,6 +9,7 @@ topologies_lib = static_library(
   'keys.c',
   'parse.c',
   'topology.c',
+  'wire.c',
   dependencies: [common, yaml],
 )
 topologies = declare_dependency(link_with: topologies_lib, dependencies: [common, yaml])

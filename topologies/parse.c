@@ -9,6 +9,7 @@
 
 typedef struct {
     lb_optical settings;
+    const lb_value *place;
     const lb_value *connect; /* checked once the hosts are known */
 } optical_draft;
 
@@ -22,7 +23,17 @@ static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_con
 
 #define LEVEL_EXAMPLE "{fanout: 4, rate: 100Mbit}"
 #define OPTICAL_EXAMPLE "{rate: 1Gbit, circuits: 8}"
-#define RATE_SYNONYMS "bandwidth bw speed capacity"
+#define UNSET UINT64_MAX
+
+// clang-format off
+#define WIRE_KEYS(offset, usual_rate)                                                              \
+    {"rate", lb_key_wire, offset, usual_rate, .required = true,                                    \
+     .synonyms = "bandwidth bw speed capacity"},                                                   \
+    {"delay", lb_key_wire, offset, "5ms", .synonyms = "latency"},                                  \
+    {"jitter", lb_key_wire, offset, .example = "1ms"},                                             \
+    {"loss", lb_key_wire, offset, .example = "0.1%"},                                              \
+    {"queue", lb_key_wire, offset, "64KiB", .synonyms = "buffer limit max_queue_size"}
+// clang-format on
 
 static const lb_key file_keys[] = {
     {"name", read_name, offsetof(draft, topology.name), .example = "my-cluster"},
@@ -42,17 +53,11 @@ static const lb_key file_keys[] = {
 static const lb_key level_keys[] = {
     {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
      .max = LB_MAX_HOSTS, .synonyms = "children degree radix"},
-    {"rate", lb_key_rate, offsetof(lb_tree_level, rate), "100Mbit", .required = true,
-     .synonyms = RATE_SYNONYMS},
-    {.name = "delay", .synonyms = "latency"},
-    {.name = "jitter"},
-    {.name = "loss"},
-    {.name = "queue"},
+    WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit"),
 };
 
 static const lb_key optical_keys[] = {
-    {"rate", lb_key_rate, offsetof(optical_draft, settings.rate), "1Gbit", .required = true,
-     .synonyms = RATE_SYNONYMS},
+    WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit"),
     {"circuits", lb_key_count, offsetof(optical_draft, settings.circuits), "8", .required = true,
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_draft, settings.ports), "1", .min = 1,
@@ -60,14 +65,10 @@ static const lb_key optical_keys[] = {
     {"setup", lb_key_duration, offsetof(optical_draft, settings.setup), "5ms", .max = 60},
     {"threshold", lb_key_size, offsetof(optical_draft, settings.threshold), .example = "8KiB"},
     {"connect", read_connect, offsetof(optical_draft, connect), .example = "[[h0, h4], [h1, h12]]"},
-    {.name = "delay", .synonyms = "latency"},
-    {.name = "jitter"},
-    {.name = "loss"},
-    {.name = "queue"},
 };
 
 static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500}};
-static const lb_optical optical_defaults = {.ports = 1, .threshold = 8192};
+static const lb_optical optical_defaults = {.ports = 1, .threshold = UNSET};
 
 static const lb_section file_section, level_section, optical_section;
 static const lb_section *const sections[] = {&file_section, &level_section, &optical_section, NULL};
@@ -110,6 +111,7 @@ static bool add_level(lb_tree *tree, const lb_value *value, lb_error *error)
                             "the tree has more than the limit of %d levels; use fewer",
                             LB_MAX_TREE_LEVELS);
     lb_tree_level *level = &tree->levels[tree->level_count++];
+    level->place = value;
     if (!lb_section_read(&level_section, value, level, error))
         return false;
     tree->host_count *= level->fanout;
@@ -143,7 +145,7 @@ static bool read_tree(const lb_key *key, const lb_value *value, void *field, lb_
 
 static bool read_optical(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
-    *(optical_draft *)field = (optical_draft){.settings = optical_defaults};
+    *(optical_draft *)field = (optical_draft){.settings = optical_defaults, .place = value};
     return lb_key_expect(key, value, LB_VALUE_MAP, error) &&
            lb_section_read(&optical_section, value, field, error);
 }
@@ -229,6 +231,30 @@ static void name_after_file(lb_topology *topology, const char *path)
     free(name);
 }
 
+static bool check_wire(const lb_wire *wire, const lb_value *place, uint32_t mtu, lb_error *error)
+{
+    return !place || lb_wire_check(wire, mtu, error) ||
+           lb_refuse_at(error, place, "%s", error->text);
+}
+
+/* Only now, for the MTU may come last in the file. */
+static bool check_wires(const draft *file, lb_error *error)
+{
+    uint32_t mtu = file->topology.mtu;
+    for (size_t i = 0; i < file->tree.level_count; i++)
+        if (!check_wire(&file->tree.levels[i].wire, file->tree.levels[i].place, mtu, error))
+            return false;
+    return check_wire(&file->optical.settings.wire, file->optical.place, mtu, error);
+}
+
+/* The bandwidth-delay product, where there is one. */
+static uint64_t default_threshold(const lb_wire *wire)
+{
+    if (wire->delay == 0 || wire->rate == LB_RATE_UNLIMITED)
+        return 8192;
+    return (uint64_t)((unsigned __int128)wire->rate * (uint64_t)wire->delay / (8 * LB_SECOND));
+}
+
 static bool read_topology(const lb_value *root, lb_topology *topology, lb_error *error)
 {
     if (root->kind == LB_VALUE_NOTHING)
@@ -236,10 +262,12 @@ static bool read_topology(const lb_value *root, lb_topology *topology, lb_error 
                             file_section.example);
     draft file = file_defaults;
     name_after_file(&file.topology, root->path);
-    if (!lb_section_read(&file_section, root, &file, error))
+    if (!lb_section_read(&file_section, root, &file, error) || !check_wires(&file, error))
         return false;
     *topology = file.topology;
     topology->optical = file.optical.settings;
+    if (topology->optical.threshold == UNSET)
+        topology->optical.threshold = default_threshold(&topology->optical.wire);
     lb_topology_expand(topology, &file.tree);
     return add_circuits(topology, file.optical.connect, error);
 }

@@ -1,7 +1,9 @@
 /* Questions to a loaded topology. */
 #include "topologies/topology.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "common/suggest.h"
@@ -47,4 +49,25 @@ const char *lb_link_kind_name(lb_link_kind kind)
         [LB_LINK_OPTICAL] = "optical",
     };
     return names[kind];
+}
+
+static bool is_called(const lb_topology *topology, const lb_link *link, const char *name)
+{
+    const char *lower = topology->nodes[link->lower.node].name;
+    const char *port = strchr(link->name, '.');
+    char reversed[2 * sizeof link->name];
+    snprintf(reversed, sizeof reversed, "%s-%s%s", topology->nodes[link->upper.node].name, lower,
+             port ? port : "");
+    return strcasecmp(name, link->name) == 0 || strcasecmp(name, reversed) == 0 ||
+           (link->kind != LB_LINK_OPTICAL && strcasecmp(name, lower) == 0);
+}
+
+bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error)
+{
+    for (*link = 0; *link < topology->link_count; ++*link)
+        if (is_called(topology, &topology->links[*link], name))
+            return true;
+    return lb_refuse(
+        error, "%s has no link '%s'; links have names such as %s, and `lambdabed link` lists them",
+        topology->name, LB_SHOWN(name), topology->links[0].name);
 }

@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "topologies/wire.h"
 
 #define LB_MAX_HOSTS 256
 #define LB_MAX_OPTICAL_PORTS 8 /* per host */
@@ -15,7 +16,6 @@
 #define LB_MAX_TREE_LEVELS 32
 #define LB_MAX_TREE_SWITCHES 512
 #define LB_NO_NODE UINT32_MAX
-#define LB_RATE_UNLIMITED 0
 
 /* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
 #define LB_NETWORK_PREFIX 16
@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     char name[40]; /* h0-s0, s0-s4, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
     lb_link_kind kind;
-    uint64_t rate;     /* bits per second in each direction, or LB_RATE_UNLIMITED */
+    lb_wire wire;
     lb_link_end lower; /* the host, or the switch nearer to the hosts */
     lb_link_end upper; /* always a switch */
 } lb_link;
@@ -65,7 +65,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
-    uint64_t rate;
+    lb_wire wire;
     uint32_t circuits; /* at one time */
     uint32_t ports;    /* per host */
     lb_time setup;
@@ -106,17 +106,22 @@ void lb_topology_free(lb_topology *topology);
 bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
                       lb_error *error);
 
+/* Looks up a link by its name, with the two nodes in either order, or by the name of the host or
+ * switch whose uplink it is. */
+bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
+
 /* The link of one optical port of a host. Both must exist. */
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
 
 /* "host", "uplink" or "optical". */
 const char *lb_link_kind_name(lb_link_kind kind);
 
-/* The whole model, for the Mininet driver and for scripts. Unlimited rates are null.
+/* The whole model, for the Mininet driver and for scripts.
  *   {"name", "slots", "mtu",
  *    "hosts": [{"name", "leaf", "address", "management_address"}],
  *    "switches": [{"name", "kind": "tree" | "optical", "datapath_id"}],
- *    "links": [{"name", "kind", "rate", "ends": [{"node", "port", "interface", "address"}, ...]}],
- *    "optical": null | {"rate", "circuits", "ports", "setup_seconds", "threshold", "connect"}}
- * A link's lower end comes first, and a switch's end has no "address". */
+ *    "links": [{"name", "kind", WIRE, "ends": [{"node", "port", "interface", "address"}, ...]}],
+ *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"}}
+ * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and a switch's end has no
+ * "address". */
 json_t *lb_topology_json(const lb_topology *topology);

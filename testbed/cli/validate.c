@@ -27,11 +27,11 @@ static void print_summary(const lb_topology *topology)
         printf("  tree level %u: fanout %u, %s\n", level++,
                topology->nodes[link->upper.node].host_count /
                    topology->nodes[link->lower.node].host_count,
-               lb_format_rate(link->rate).text);
+               lb_wire_describe(&link->wire).text);
     const lb_optical *optical = &topology->optical;
     if (optical->node != LB_NO_NODE)
         printf("  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
-               lb_format_rate(optical->rate).text, optical->circuits,
+               lb_wire_describe(&optical->wire).text, optical->circuits,
                plural(optical->circuits, "s"), optical->connect_count,
                lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
 }

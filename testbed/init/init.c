@@ -205,7 +205,9 @@ static bool adopt_nodes(init *self, const json_t *shells)
         if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
             return false;
     }
-    return lb_add_switches(&server->daemons, server->spec, server->nodes, &self->error) &&
+    server->wires = lb_wires_start(topology, server->nodes, &server->daemons, &self->error);
+    return server->wires &&
+           lb_add_switches(&server->daemons, server->spec, server->nodes, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
                            &self->error);
 }

@@ -1,17 +1,16 @@
 #include "testbed/init/interfaces.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libmnl/libmnl.h>
 #include <linux/packet_diag.h>
 #include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "testbed/files.h"
+#include "testbed/init/devices.h"
 #include "testbed/words.h"
 
 enum {
@@ -21,23 +20,33 @@ enum {
 typedef struct {
     json_t *by_name;
     json_t *by_index; /* the same entries */
+    bool is_switch;
 } tally;
 
-/* Copies an attribute's payload, which older and newer kernels make shorter and longer. */
-static void read_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
-                           void *into, size_t size)
+/* Copies an attribute's payload, which older and newer kernels make shorter and longer.
+ * Returns the number of bytes. */
+static size_t read_among(const void *first, const char *end, uint16_t type, void *into, size_t size)
 {
-    const struct nlattr *attribute = mnl_nlmsg_get_payload_offset(message, header_size);
-    const char *end = mnl_nlmsg_get_payload_tail(message);
-    for (; mnl_attr_ok(attribute, (int)(end - (const char *)attribute));
+    for (const struct nlattr *attribute = first;
+         mnl_attr_ok(attribute, (int)(end - (const char *)attribute));
          attribute = mnl_attr_next(attribute)) {
         size_t length = mnl_attr_get_payload_len(attribute);
-        if (mnl_attr_get_type(attribute) == type)
+        if (mnl_attr_get_type(attribute) == type) {
             memcpy(into, mnl_attr_get_payload(attribute), length < size ? length : size);
+            return length < size ? length : size;
+        }
     }
+    return 0;
 }
 
-static void add(tally *counted, unsigned index, const char *key, uint32_t amount)
+static size_t read_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
+                             void *into, size_t size)
+{
+    return read_among(mnl_nlmsg_get_payload_offset(message, header_size),
+                      mnl_nlmsg_get_payload_tail(message), type, into, size);
+}
+
+static void add(tally *counted, unsigned index, const char *key, long long amount)
 {
     json_t *entry = json_object_get(counted->by_index, lb_path_of("%u", index).text);
     json_object_set_new(entry, key, json_integer(lb_json_integer(entry, key) + amount));
@@ -59,11 +68,27 @@ static int on_interface(const struct nlmsghdr *message, void *data)
     return MNL_CB_OK;
 }
 
+static long long bucket_rate(const struct nlmsghdr *message)
+{
+    _Alignas(struct nlattr) char options[256];
+    size_t size =
+        read_attribute(message, sizeof(struct tcmsg), TCA_OPTIONS, options, sizeof options);
+    struct tc_tbf_qopt bucket = {0};
+    long long wide = 0;
+    read_among(options, options + size, TCA_TBF_PARMS, &bucket, sizeof bucket);
+    read_among(options, options + size, TCA_TBF_RATE64, &wide, sizeof wide);
+    return wide ? wide : bucket.rate.rate;
+}
+
 static int on_queue(const struct nlmsghdr *message, void *data)
 {
     const struct tcmsg *header = mnl_nlmsg_get_payload(message);
     struct tc_stats statistics = {0};
     read_attribute(message, sizeof *header, TCA_STATS, &statistics, sizeof statistics);
+    char kind[16] = "";
+    read_attribute(message, sizeof *header, TCA_KIND, kind, sizeof kind - 1);
+    if (strcmp(kind, "tbf") == 0)
+        add(data, (unsigned)header->tcm_ifindex, "bucket_rate", bucket_rate(message));
     if (header->tcm_parent == TC_H_ROOT)
         add(data, (unsigned)header->tcm_ifindex, "queue_drops", statistics.drops);
     return MNL_CB_OK;
@@ -101,8 +126,9 @@ static bool dump(int bus, uint16_t type, const void *header, size_t header_size,
     return state == MNL_CB_STOP;
 }
 
-static bool count_here(bool is_switch, tally *counted)
+static bool count_here(void *context)
 {
+    tally *counted = context;
     const struct ifinfomsg interfaces = {0};
     const struct tcmsg queues = {0};
     const struct packet_diag_req sockets = {.sdiag_family = AF_PACKET,
@@ -110,23 +136,19 @@ static bool count_here(bool is_switch, tally *counted)
     return dump(NETLINK_ROUTE, RTM_GETLINK, &interfaces, sizeof interfaces, on_interface,
                 counted) &&
            dump(NETLINK_ROUTE, RTM_GETQDISC, &queues, sizeof queues, on_queue, counted) &&
-           (!is_switch || dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &sockets, sizeof sockets,
-                               on_socket, counted));
+           (!counted->is_switch || dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &sockets,
+                                        sizeof sockets, on_socket, counted));
 }
 
 json_t *lb_interface_counters(int network, bool is_switch, lb_error *error)
 {
-    tally counted = {json_object(), json_object()};
-    int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
-    if (home < 0 || setns(network, CLONE_NEWNET) < 0 || !count_here(is_switch, &counted)) {
+    tally counted = {json_object(), json_object(), is_switch};
+    if (!lb_in_network(network, count_here, &counted)) {
         lb_fail(error, "cannot read the kernel's counters: %s%s", strerror(errno),
                 errno == ENOENT ? "; load the module af_packet_diag" : "");
         json_decref(counted.by_name);
         counted.by_name = NULL;
     }
-    if (home >= 0 && setns(home, CLONE_NEWNET) < 0)
-        abort(); /* Every later command of the head node would start in the wrong place. */
-    lb_close(&home);
     json_decref(counted.by_index);
     return counted.by_name;
 }

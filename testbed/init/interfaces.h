@@ -7,7 +7,8 @@
 
 /* Reads the network namespace that the descriptor stands for:
  *   {INTERFACE: {"rx_bytes", "rx_packets", "rx_dropped", "tx_bytes", "tx_packets", "tx_dropped",
- *                "queue_drops", "socket_drops"}}
- * "queue_drops" are those of its shaper. "socket_drops" are packets that arrived faster than a
- * switch daemon read them, and are only looked for in a switch. */
+ *                "queue_drops", "socket_drops", "bucket_rate"}}
+ * "queue_drops" are those of its shaper, whose rate is in bytes a second. "socket_drops" are
+ * packets that arrived faster than a switch daemon read them, and are only looked for in a switch.
+ */
 json_t *lb_interface_counters(int network, bool is_switch, lb_error *error);

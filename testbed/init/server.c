@@ -88,10 +88,29 @@ static bool on_interfaces(request *asked)
     for (size_t i = 0; i < topology->node_count && read; i++)
         read = add_counters(nodes, topology->nodes[i].name, &server->nodes[i],
                             i >= topology->host_count, &asked->error);
-    if (read)
+    if (read) {
+        lb_wires_add_drops(server->wires, nodes);
         reply(asked->client, json_pack("{sO}", "nodes", nodes), -1);
+    }
     json_decref(nodes);
     return read;
+}
+
+static bool on_link(request *asked)
+{
+    lb_server *server = asked->server;
+    const char *name = lb_json_text(asked->message.body, "name");
+    json_t *settings = json_object_get(asked->message.body, "settings");
+    size_t link = 0;
+    if (!is_built(asked))
+        return false;
+    if (!*name)
+        return reply(asked->client, lb_wires_json(server->wires), -1);
+    return lb_topology_link(server->spec->topology, name, &link, &asked->error) &&
+           (json_object_size(settings) == 0 ||
+            lb_wires_change(server->wires, link, settings, &asked->error)) &&
+           reply(asked->client,
+                 json_pack("{s[o]}", "links", lb_wires_link_json(server->wires, link)), -1);
 }
 
 static const lb_namespaces *find_node(const lb_server *server, const char *name, lb_error *error)
@@ -162,7 +181,7 @@ static const struct {
 } handlers[] = {
     {"describe", on_describe}, {"process", on_process}, {"interfaces", on_interfaces},
     {"spawn", on_spawn},       {"signal", on_signal},   {"down", on_down},
-    {"start", on_start},
+    {"start", on_start},       {"link", on_link},
 };
 
 static bool dispatch(request *asked)

@@ -4,6 +4,8 @@
  *                  "name" and "given_up"
  *   process     "daemon": NAME -> a pidfd of it, if it is running
  *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}
+ *   link        "name" and "settings", both optional: changes that link -> what lb_wires_json
+ *               gives, with only that link if one was named
  *   spawn       "host" and what testbed/init/spawn.h takes -> "status", once the command has ended
  *   signal      "number": for this client's command; no reply
  *   down        no reply; init ends, after the command of `run` if there is one
@@ -14,6 +16,7 @@
 
 #include "testbed/init/daemons.h"
 #include "testbed/init/init.h"
+#include "testbed/init/wires.h"
 
 typedef struct {
     int fd;        /* -1 once it has gone */
@@ -24,6 +27,7 @@ typedef struct {
     const lb_cluster_spec *spec;
     lb_namespaces head;
     lb_namespaces *nodes; /* follows the topology's nodes; NULL until they are built */
+    lb_wires *wires;
     lb_daemons daemons;
     bool real_time;     /* the switches' priority */
     lb_client *clients; /* the first is the lifeline */

@@ -63,12 +63,6 @@ static void refuses_what_it_would_not_honour(void **state)
         {STAR "dilation: 10", "a dilation other than 1"},
     };
     check(files, LB_COUNT(files));
-    static const char *const impairments[] = {"delay", "jitter", "loss", "queue"};
-    for (size_t i = 0; i < 2 * LB_COUNT(impairments); i++) {
-        char *text = lb_format(i % 2 ? "tree: [{%s: 1}]" : "optical: {%s: 1}", impairments[i / 2]);
-        assert_refused(text, strlen(text), "is not supported by this version");
-        free(text);
-    }
 }
 
 static void explains_bad_values(void **state)
@@ -76,6 +70,14 @@ static void explains_bad_values(void **state)
     (void)state;
     static const bad_file files[] = {
         {"tree: [{fanout: 4, rate: 100}]", "f:1:26: rate: '100' has no unit"},
+        {"tree: [{fanout: 4, rate: 1G, loss: 0.1}]", "f:1:36: loss: '0.1' could be a fraction"},
+        {"tree: [{fanout: 4, rate: 1G, loss: 101%}]", "at most 100%"},
+        {"tree: [{fanout: 4, rate: 1G, delay: 5}]", "f:1:37: delay: '5' has no unit"},
+        {"tree: [{fanout: 4, rate: 1G, delay: 11s}]", "at most 10 s"},
+        {"tree: [{fanout: 4, rate: 1G, jitter: 1ms}]", "f:1:8: a jitter of 1 ms is more than"},
+        {"tree: [{fanout: 4, rate: 1G, queue: 0}]", "queue: '0' is out of range"},
+        {"tree: [{fanout: 4, rate: 1G, queue: 8KiB}]\nmtu: 9000", "at least 9014 B"},
+        {STAR "optical: {rate: unlimited, circuits: 1, queue: 1MiB}", "f:2:10: nothing queues"},
         {"tree: [{fanout: 0, rate: 1G}]",
          "f:1:17: fanout: '0' is not a whole number from 1 to 256"},
         {"tree: {fanout: 4, rate: 1G}", "f:1:7: 'tree' takes a list but has keys with values"},

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/memory.h"
 #include "topologies/topology.h"
 
 #define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
@@ -51,6 +52,10 @@ static void fills_in_defaults(void **state)
     lb_topology_free(hybrid);
 }
 
+#define CLEAN "'delay_seconds': 0.0, 'jitter_seconds': 0.0, 'loss': 0.0,"
+#define UNSHAPED CLEAN "'rate': null, 'queue': null,"
+#define FAST CLEAN "'rate': 40000000000, 'queue': 8388608,"
+
 static void describes_the_model_in_json(void **state)
 {
     (void)state;
@@ -60,19 +65,19 @@ static void describes_the_model_in_json(void **state)
         "{'name': 'h1', 'leaf': 's0', 'address': '10.0.0.2', 'management_address': '10.1.0.2'}],"
         "'switches': [{'name': 's0', 'kind': 'tree', 'datapath_id': 1},"
         "{'name': 'o0', 'kind': 'optical', 'datapath_id': 2}], 'links': ["
-        "{'name': 'h0-s0', 'kind': 'host', 'rate': null, 'ends': ["
+        "{'name': 'h0-s0', 'kind': 'host', " UNSHAPED "'ends': ["
         "{'node': 'h0', 'port': 0, 'interface': 'eth0', 'address': '10.0.0.1'},"
         "{'node': 's0', 'port': 1, 'interface': 'p1'}]},"
-        "{'name': 'h1-s0', 'kind': 'host', 'rate': null, 'ends': ["
+        "{'name': 'h1-s0', 'kind': 'host', " UNSHAPED "'ends': ["
         "{'node': 'h1', 'port': 0, 'interface': 'eth0', 'address': '10.0.0.2'},"
         "{'node': 's0', 'port': 2, 'interface': 'p2'}]},"
-        "{'name': 'h0-o0', 'kind': 'optical', 'rate': 40000000000, 'ends': ["
+        "{'name': 'h0-o0', 'kind': 'optical', " FAST "'ends': ["
         "{'node': 'h0', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.1'},"
         "{'node': 'o0', 'port': 1, 'interface': 'p1'}]},"
-        "{'name': 'h1-o0', 'kind': 'optical', 'rate': 40000000000, 'ends': ["
+        "{'name': 'h1-o0', 'kind': 'optical', " FAST "'ends': ["
         "{'node': 'h1', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.2'},"
         "{'node': 'o0', 'port': 2, 'interface': 'p2'}]}],"
-        "'optical': {'rate': 40000000000, 'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
+        "'optical': {" FAST "'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
         "'threshold': 0, 'connect': [['h1', 'h0']]}}";
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
         *quote = '"';
@@ -94,7 +99,7 @@ static void numbers_a_deep_tree_from_the_leaves(void **state)
     for (size_t i = 0; i < topology->link_count; i++) {
         const lb_link *link = &topology->links[i];
         snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s %s %d;", link->name,
-                 link->lower.interface, link->upper.interface, (int)(link->rate / 1000000));
+                 link->lower.interface, link->upper.interface, (int)(link->wire.rate / 1000000));
         assert_int_equal(link->kind, i < 6 ? LB_LINK_HOST : LB_LINK_UPLINK);
         assert_int_equal(topology->nodes[link->lower.node].parent, link->upper.node);
     }
@@ -149,6 +154,28 @@ static void reads_a_file_however_it_was_saved(void **state)
     json_decref(expected);
 }
 
+static void gives_each_link_its_wire_and_finds_it_by_any_name(void **state)
+{
+    (void)state;
+    lb_topology *topology = parse("tree: [{fanout: 2, rate: 1G}, {fanout: 2, rate: 1G, delay: 2ms, "
+                                  "jitter: 5us, loss: 0.25 %, queue: 64KiB}]\n"
+                                  "optical: {rate: 32G, circuits: 1, ports: 2, delay: 3us}");
+    const char *names[][2] = {
+        {"h1", "1 Gbit/s"},
+        {"S2-S1", "1 Gbit/s, delay 2 ms, jitter 5 us, loss 0.25%, queue 64 KiB"},
+        {"o0-h3.1", "32 Gbit/s, delay 3 us"}};
+    size_t link = 0;
+    lb_error error;
+    for (size_t i = 0; i < LB_COUNT(names); i++) {
+        assert_true(lb_topology_link(topology, names[i][0], &link, &error));
+        assert_string_equal(lb_wire_describe(&topology->links[link].wire).text, names[i][1]);
+    }
+    assert_string_equal(topology->links[link].name, "h3-o0.1");
+    assert_false(lb_topology_link(topology, "h0-s1", &link, &error));
+    assert_int_equal(topology->optical.threshold, 12000);
+    lb_topology_free(topology);
+}
+
 static void loads_every_shipped_topology(void **state)
 {
     (void)state;
@@ -189,6 +216,7 @@ int main(void)
         cmocka_unit_test(numbers_a_deep_tree_from_the_leaves),
         cmocka_unit_test(admits_the_largest_machine),
         cmocka_unit_test(reads_a_file_however_it_was_saved),
+        cmocka_unit_test(gives_each_link_its_wire_and_finds_it_by_any_name),
         cmocka_unit_test(loads_every_shipped_topology),
         cmocka_unit_test(hybrid_16_joins_every_pair_of_leaves),
     };

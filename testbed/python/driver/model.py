@@ -28,7 +28,6 @@ class End(TypedDict):
 class Link(TypedDict):
     name: str
     kind: str
-    rate: int | None
     ends: list[End]
 
 

@@ -6,7 +6,7 @@ from os import cpu_count
 from pathlib import Path
 from shlex import quote
 
-from . import addressing, database, model, shaping
+from . import addressing, database, model
 from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
 
 # A new namespace inherits the machine's settings. Idle links must carry nothing, and a packet may
@@ -19,14 +19,13 @@ echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
 
-def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> str:
-    """Runs the script in a node, or else here, and returns its output."""
+def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
+    """Runs the script in a node, or else here."""
     enter = ["nsenter", f"--target={node.pid}", "--net", "--mount", "--uts"] if node else []
     lines = "\n".join(script) + "\n"
     done = subprocess.run([*enter, "bash", "-es"], input=lines, capture_output=True, text=True)
     if done.returncode != 0:
         raise model.BuildError(f"cannot set up {name}: {done.stderr.strip()}")
-    return done.stdout
 
 
 class Builder:
@@ -58,7 +57,6 @@ class Builder:
                 intfName2=upper["interface"],
                 addr1=addressing.SHARED_MAC if on_host else Network.randMac(),
                 params1={"ip": lower.get("address")},
-                rate=link["rate"],
                 kind=link["kind"],
             )
 
@@ -111,16 +109,8 @@ class Builder:
         return batch("ip", [f"link set {name} up" for name in ["lo", *node.intfNames()]] + then)
 
     def set_up_node(self, node: IsolatedNode, own_script: list[str]) -> None:
-        rates = {end.name: end.params["rate"] for end in node.intfList() if end.params["rate"]}
-        mtu = self.topology["mtu"]
-        script = [
-            SYSCTLS,
-            f"printf {node.name} >/proc/sys/kernel/hostname",
-            batch("tc", [shaping.shaper_line(name, rate, mtu) for name, rate in rates.items()]),
-            *own_script,
-            "tc -json qdisc show",
-        ]
-        shaping.verify(node.name, rates, _run(node.name, script, node))
+        naming = f"printf {node.name} >/proc/sys/kernel/hostname"
+        _run(node.name, [SYSCTLS, naming, *own_script], node)
 
     def set_up_nodes(self) -> None:
         scripts = [self.switch_script(switch) for switch in self.network.switches]

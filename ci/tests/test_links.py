@@ -1,0 +1,144 @@
+"""Delay, jitter, loss and queues, from the file and changed live, by netem or by our own line."""
+
+import json
+import re
+
+import pytest
+
+from harness import PYTHON, wait_until
+
+TWO_LEAVES = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, %s}]"
+
+# Sends numbered datagrams of 1,000 bytes on the wire.
+SENDER = """
+import socket, sys, time
+out = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+for number in range(int(sys.argv[2])):
+    out.sendto(b"%958d" % number, (sys.argv[1], 5000))
+    time.sleep(float(sys.argv[3]))
+"""
+# Prints a line once it listens, and the numbers that came once its input ends.
+RECEIVER = """
+import select, socket, sys
+listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+listener.setsockopt(socket.SOL_SOCKET, 33, 1 << 26)  # SO_RCVBUFFORCE
+listener.bind(("", 5000))
+print(flush=True)
+numbers = []
+while listener in select.select([listener, sys.stdin], [], [])[0]:
+    numbers.append(int(listener.recv(2000)))
+print(numbers)
+"""
+
+
+def round_trips(cluster, source, target, count=5):
+    """In milliseconds."""
+    shown = cluster.exec(source, "ping", "-c", count, "-i", "0.01", "-W", 10, target).stdout
+    return [float(time) for time in re.findall(r"time=([\d.]+)", shown)]
+
+
+def way(cluster, link, direction=0):
+    return cluster.links()[link]["directions"][direction]
+
+
+def datagrams_to_h2(cluster, count, pause=0):
+    """From h0 across the root. Returns the numbers that arrive, once all are accounted for."""
+    path = [("h0-s0", 0), ("s0-s2", 0), ("s1-s2", 1), ("h2-s1", 1)]
+
+    def accounted():
+        links = cluster.links()
+        ways = [links[name]["directions"][direction] for name, direction in path]
+        return ways[-1]["packets"] + sum(each["drops"] for each in ways)
+
+    expected = accounted() + count
+    with cluster.background("exec", "h2", "--", PYTHON, "-c", RECEIVER, stdin=-1) as receiver:
+        receiver.stdout.readline()
+        cluster.exec("h0", PYTHON, "-c", SENDER, "h2", count, pause)
+        wait_until(lambda: accounted() >= expected, "every packet has arrived or been dropped")
+        assert accounted() == expected
+        return json.loads(receiver.communicate("")[0])
+
+
+def test_each_link_of_a_path_delays_both_ways_and_others_do_not(up):
+    cluster = up(TWO_LEAVES % "delay: 50ms")
+    assert 200 <= min(round_trips(cluster, "h0", "h2")) < 250
+    assert min(round_trips(cluster, "h0", "h1")) < 50
+    means = {link["name"]: link["delayed_by"] for link in cluster.json("link")["links"]}
+    assert [name for name, by in means.items() if by in ("netem", "line")] == ["s0-s2", "s1-s2"]
+    assert cluster.exec("h0", "ls", "/sys/class/net").stdout.split() == ["eth0", "lo", "mgmt0"]
+
+
+def test_jitter_varies_the_delay_and_keeps_the_order(up):
+    cluster = up(TWO_LEAVES % "delay: 20ms, jitter: 15ms")
+    times = [round_trips(cluster, "h0", "h2", 1)[0] for _ in range(15)]
+    assert 20 <= min(times) < 80 and max(times) - min(times) > 10
+    assert datagrams_to_h2(cluster, 500, 0.0002) == list(range(500))
+
+
+def test_loss_is_as_asked_and_counted(up):
+    cluster = up(TWO_LEAVES % "loss: 10%")
+    arrived = datagrams_to_h2(cluster, 3000)
+    assert 2280 < len(arrived) < 2580  # 81% is 2,430, give or take 21
+    assert 200 < way(cluster, "s0-s2")["drops"] < 400
+    assert way(cluster, "s0-s2")["emulator_drops"] == 0
+
+
+@pytest.mark.parametrize("more", ["", ", delay: 1ms"])
+def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(up, more):
+    cluster = up("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 80kbit, queue: 10kB%s}]" % more)
+    with cluster.background("exec", "h1", "--", "ping", "-c", 100, "-i", 0.01, "h0") as neighbour:
+        arrived = datagrams_to_h2(cluster, 2000)
+        assert " 0% packet loss" in neighbour.communicate()[0]
+    assert arrived[:12] == list(range(12))  # three as a burst, and the queue
+    assert len(arrived) < 200
+    dropping = {name for name, link in cluster.links().items()
+                if any(each["drops"] for each in link["directions"])}
+    assert "s0-s2" in dropping and dropping <= {"s0-s2", "s1-s2"}
+
+
+def test_a_link_changes_under_a_job_and_the_report_says_when(run, tmp_path):
+    script = """
+        mpirun lambdabed-pingpong --size 256KiB --iterations 40 --json &
+        lambdabed link h0-s0 --delay 2ms >&2
+        lambdabed link h1 s0 down >&2
+        lambdabed link up H1 --rate 1Gbit >&2
+        wait $!
+    """
+    done = run("star-2", "--report", tmp_path / "r.json", "--", "sh", "-ec", script)
+    assert json.loads(done.stdout)["verified"]
+    report = json.loads((tmp_path / "r.json").read_text())
+    changes = [(c["name"], c["up"], c["rate"], c["delay_seconds"]) for c in report["link_changes"]]
+    assert changes == [("h0-s0", True, 10**8, 0.002), ("h1-s0", False, 10**8, 0),
+                       ("h1-s0", True, 10**9, 0)]
+    assert all(0 < c["seconds"] < report["wall_seconds"] for c in report["link_changes"])
+
+
+def test_settings_come_and_go(up):
+    cluster = up("tree: [{fanout: 2, rate: unlimited}]")
+    cluster.verb("link", "h0", "--delay", "100ms")
+    assert min(round_trips(cluster, "h1", "h0")) >= 200
+    cluster.verb("link", "h0", "--delay", "0", "--rate", "80kbit", "--queue", "1MiB")
+    assert min(round_trips(cluster, "h1", "h0")) < 100
+    slow = cluster.exec("h1", "ping", "-c", 1, "-W", 10, "-s", 8000, "h0").stdout
+    assert float(re.search(r"time=([\d.]+)", slow)[1]) > 1000  # 5 kB beyond the burst, twice
+    assert "h0-s0       host     up    unlimited\n" == cluster.verb(
+        "link", "h0", "--rate", "unlimited").stdout
+    for cut, mend in [(["down"], ["up"]), (["--loss", "100%"], ["--loss", "0"])]:
+        cluster.verb("link", "h0", *cut)
+        cluster.exec("h1", "ping", "-c", 1, "-W", 0.5, "h0", status=1)
+        cluster.verb("link", "h0", *mend)
+        cluster.exec("h1", "ping", "-c", 1, "-w", 20, "h0")
+
+
+def test_a_bad_change_changes_nothing(up):
+    cluster = up("star-2")
+    before = cluster.json("link")
+    for words, complaint in [
+        (["h7", "down"], "has no link 'h7'"),
+        (["--delay", "1ms"], "name the link"),
+        (["h0", "down", "--rate", "100"], "--rate: '100' has no unit"),
+        (["h0", "--rate", "1G", "--jitter", "1ms"], "more than the delay"),
+        (["h0", "up", "down"], "has no link"),
+    ]:
+        assert complaint in cluster.verb("link", *words, status=2).stderr
+    assert cluster.json("link") == before

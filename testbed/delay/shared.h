@@ -1,0 +1,16 @@
+/* The memory that init shares with one delay line's process. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "common/clock.h"
+
+typedef struct {
+    /* Init writes these, */
+    _Atomic lb_time delay, jitter;
+    _Atomic double loss;
+    uint32_t seed;
+    /* and the line counts packets here. */
+    _Atomic uint64_t lost, overrun;
+} lb_line_shared;

@@ -1,0 +1,87 @@
+#include "testbed/init/devices.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/if_tun.h>
+#include <net/if.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "testbed/files.h"
+#include "testbed/process.h"
+
+bool lb_in_network(int network, bool (*function)(void *context), void *context)
+{
+    int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    bool done = home >= 0 && setns(network, CLONE_NEWNET) == 0 && function(context);
+    int cause = errno;
+    if (home >= 0 && setns(home, CLONE_NEWNET) < 0)
+        abort(); /* Every later command of the head node would start in the wrong place. */
+    lb_close(&home);
+    errno = cause;
+    return done;
+}
+
+static noreturn void become_batch(int network, const char *program, int input, int output)
+{
+    lb_start_afresh();
+    if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+        setns(network, CLONE_NEWNET) < 0)
+        _exit(LB_EXIT_OWN_FAILURE);
+    clearenv();
+    setenv("PATH", LB_SYSTEM_PATH, true);
+    lb_execute((char *[]){(char *)program, "-batch", "-", NULL});
+}
+
+bool lb_devices_batch(int network, const char *program, const lb_words *lines, lb_error *error)
+{
+    if (lines->count == 0)
+        return true;
+    char *text = lb_words_join(lines->items, "");
+    int input = memfd_create("batch", MFD_CLOEXEC);
+    int output = memfd_create("complaints", MFD_CLOEXEC);
+    bool prepared = output >= 0 && pwrite(input, text, strlen(text), 0) == (ssize_t)strlen(text);
+    pid_t pid = prepared ? fork() : -1;
+    if (pid == 0)
+        become_batch(network, program, input, output);
+    int status = -1;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0) {
+        lb_fail(error, "cannot run %s: %s", program, strerror(errno));
+    } else if (status != 0) {
+        char *words = lb_file_tail(lb_path_of("/proc/self/fd/%d", output).text, 3);
+        lb_fail(error, "%s failed: %s", program, words);
+        free(words);
+    }
+    lb_close(&input);
+    lb_close(&output);
+    free(text);
+    return status == 0;
+}
+
+typedef struct {
+    struct ifreq request;
+    int fd;
+} tap;
+
+static bool open_tap(void *context)
+{
+    tap *made = context;
+    made->fd = open("/dev/net/tun", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    return made->fd >= 0 && ioctl(made->fd, TUNSETIFF, &made->request) == 0;
+}
+
+int lb_devices_add_tap(int network, const char *name, lb_error *error)
+{
+    tap made = {.request.ifr_flags = IFF_TAP | IFF_NO_PI, .fd = -1};
+    snprintf(made.request.ifr_name, sizeof made.request.ifr_name, "%s", name);
+    if (!lb_in_network(network, open_tap, &made)) {
+        lb_fail(error, "cannot make the tap device %s: %s", name, strerror(errno));
+        lb_close(&made.fd);
+    }
+    return made.fd;
+}

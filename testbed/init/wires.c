@@ -1,0 +1,297 @@
+#include "testbed/init/wires.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "testbed/delay/shared.h"
+#include "testbed/files.h"
+#include "testbed/init/devices.h"
+#include "testbed/init/interfaces.h"
+#include "testbed/init/shaping.h"
+
+#define TAP_PACKETS 10000
+#define MOST_CHANGES 100000
+
+typedef struct {
+    const lb_link_end *place;
+    lb_shaping shaping;
+    lb_line_shared *line;
+    long long earlier_drops; /* of the token bucket whose place netem took */
+} end;
+
+typedef struct {
+    lb_wire wire;
+    bool down;
+    end ends[2];
+} live_link;
+
+struct lb_wires {
+    const lb_topology *topology;
+    const lb_namespaces *nodes;
+    lb_daemons *daemons;
+    lb_means delay_means; /* LB_BY_SHAPER until a link has needed more */
+    live_link *links;
+    json_t *changes;
+};
+
+static int network_of(const lb_wires *wires, const end *at)
+{
+    return wires->nodes[at->place->node].network;
+}
+
+static bool run_line(const lb_wires *wires, const end *at, const char *program, char *line,
+                     lb_error *error)
+{
+    bool done = lb_devices_batch(network_of(wires, at), program,
+                                 &(lb_words){(char *[]){line, NULL}, 1}, error);
+    free(line);
+    return done;
+}
+
+static lb_means delay_means(lb_wires *wires, const end *at)
+{
+    lb_error absent;
+    if (wires->delay_means == LB_BY_SHAPER)
+        wires->delay_means =
+            run_line(wires, at, "tc",
+                     lb_strdup("qdisc add dev lo root netem\nqdisc del dev lo root\n"), &absent)
+                ? LB_BY_NETEM
+                : LB_BY_LINE;
+    return wires->delay_means;
+}
+
+static lb_line_shared *share_memory(int *fd, lb_error *error)
+{
+    *fd = memfd_create("delay line", MFD_CLOEXEC);
+    void *shared =
+        ftruncate(*fd, sizeof(lb_line_shared)) < 0
+            ? MAP_FAILED
+            : mmap(NULL, sizeof(lb_line_shared), PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+    if (shared != MAP_FAILED)
+        return shared;
+    lb_fail(error, "cannot share memory with a delay line: %s", strerror(errno));
+    return NULL;
+}
+
+/* Init keeps the tap open, so packets wait in it while the line's process starts, or starts again.
+ */
+static bool add_line(lb_wires *wires, end *at, lb_error *error)
+{
+    const lb_link_end *place = at->place;
+    lb_device name = lb_shaping_tap(place->interface);
+    int memory = -1;
+    int tap = lb_devices_add_tap(network_of(wires, at), name.text, error);
+    if (tap < 0 ||
+        !run_line(wires, at, "ip",
+                  lb_format("link set %s mtu %u txqueuelen %d up\n", name.text,
+                            wires->topology->mtu, TAP_PACKETS),
+                  error) ||
+        !(at->line = share_memory(&memory, error))) {
+        lb_close(&tap);
+        lb_close(&memory);
+        return false;
+    }
+    at->line->seed = (uint32_t)wires->daemons->count;
+    lb_daemon *daemon = lb_daemons_add(wires->daemons, "%s-%s",
+                                       wires->topology->nodes[place->node].name, name.text);
+    daemon->node = &wires->nodes[place->node];
+    daemon->urgent = true;
+    daemon->fds[daemon->fd_count++] = tap;
+    daemon->fds[daemon->fd_count++] = memory;
+    lb_words_add(&daemon->argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-delay").text);
+    lb_words_add(&daemon->argv, "%s", place->interface);
+    return true;
+}
+
+static bool keep_drops(const lb_wires *wires, end *at, lb_error *error)
+{
+    json_t *counters = lb_interface_counters(network_of(wires, at), false, error);
+    at->earlier_drops =
+        lb_json_integer(json_object_get(counters, at->place->interface), "queue_drops");
+    json_decref(counters);
+    return counters != NULL;
+}
+
+/* Does all but run tc, whose commands it appends. */
+static bool prepare(lb_wires *wires, end *at, const lb_wire *wire, lb_words *lines, lb_error *error)
+{
+    lb_means means = at->shaping.means;
+    if (means == LB_BY_SHAPER && lb_wire_is_impaired(wire))
+        means = delay_means(wires, at);
+    if ((means == LB_BY_LINE && !at->line && !add_line(wires, at, error)) ||
+        (means == LB_BY_NETEM && at->shaping.means != means && !keep_drops(wires, at, error)))
+        return false;
+    if (at->line) {
+        at->line->delay = wire->delay;
+        at->line->jitter = wire->jitter;
+        at->line->loss = wire->loss;
+    }
+    lb_shaping_commands(&at->shaping, means, at->place->interface, wire, wires->topology->mtu,
+                        lines);
+    return true;
+}
+
+static bool has_its_rate(const end *at, const lb_wire *wire, const json_t *counters,
+                         lb_error *error)
+{
+    lb_device device = lb_shaping_bucket_device(at->shaping, at->place->interface);
+    long long wanted = (long long)lb_shaping_bytes_per_second(at->shaping, wire);
+    long long accepted = lb_json_integer(json_object_get(counters, device.text), "bucket_rate");
+    return accepted == wanted ||
+           lb_fail(error, "%s should send %lld bytes a second, but the kernel's shaper has %lld",
+                   device.text, wanted, accepted);
+}
+
+static end *end_at(live_link *link, uint32_t node)
+{
+    for (size_t i = 0; i < LB_COUNT(link->ends); i++)
+        if (link->ends[i].place->node == node)
+            return &link->ends[i];
+    return NULL;
+}
+
+/* Sets up one node's ends of the links from `first` up to `last`, and reads their rates back. */
+static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *last,
+                  lb_error *error)
+{
+    lb_words lines = {0};
+    int network = wires->nodes[node].network;
+    bool well = true;
+    for (live_link *link = first; link < last && well; link++)
+        well =
+            !end_at(link, node) || prepare(wires, end_at(link, node), &link->wire, &lines, error);
+    json_t *counters = well && lb_devices_batch(network, "tc", &lines, error)
+                           ? lb_interface_counters(network, false, error)
+                           : NULL;
+    well = counters != NULL;
+    for (live_link *link = first; link < last && well; link++)
+        well =
+            !end_at(link, node) || has_its_rate(end_at(link, node), &link->wire, counters, error);
+    json_decref(counters);
+    lb_words_clear(&lines);
+    return well ||
+           lb_fail(error,
+                   "cannot shape the links of %s: %s\n`sudo lambdabed doctor` may know the cure",
+                   wires->topology->nodes[node].name, error->text);
+}
+
+lb_wires *lb_wires_start(const lb_topology *topology, const lb_namespaces *nodes,
+                         lb_daemons *daemons, lb_error *error)
+{
+    lb_wires *wires = lb_malloc(sizeof *wires);
+    *wires = (lb_wires){.topology = topology,
+                        .nodes = nodes,
+                        .daemons = daemons,
+                        .links = lb_calloc(topology->link_count, sizeof(live_link)),
+                        .changes = json_array()};
+    for (size_t i = 0; i < topology->link_count; i++) {
+        const lb_link *link = &topology->links[i];
+        wires->links[i] = (live_link){.wire = link->wire,
+                                      .ends = {{.place = &link->lower}, {.place = &link->upper}}};
+    }
+    for (uint32_t node = 0; node < topology->node_count; node++) {
+        if (!apply(wires, node, wires->links, wires->links + topology->link_count, error)) {
+            json_decref(wires->changes);
+            free(wires->links);
+            free(wires);
+            return NULL;
+        }
+    }
+    return wires;
+}
+
+json_t *lb_wires_link_json(const lb_wires *wires, size_t index)
+{
+    static const char *const means[] = {[LB_BY_NETEM] = "netem", [LB_BY_LINE] = "line"};
+    const lb_link *model = &wires->topology->links[index];
+    const live_link *link = &wires->links[index];
+    return lb_wire_add_json(&link->wire,
+                            json_pack("{ss ss sb ss? ss}", "name", model->name, "kind",
+                                      lb_link_kind_name(model->kind), "up", !link->down,
+                                      "delayed_by", means[link->ends[0].shaping.means],
+                                      "description", lb_wire_describe(&link->wire).text));
+}
+
+static bool read_settings(json_t *settings, uint32_t mtu, lb_wire *wire, bool *down,
+                          lb_error *error)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (settings, key, value) {
+        const char *text = lb_json_text(settings, key);
+        if (strcmp(key, "state") == 0)
+            *down = strcmp(text, "down") == 0;
+        else if (!lb_wire_set(wire, key, text, error))
+            return lb_refuse(error, "--%s: %s", key, error->text);
+    }
+    if (wire->rate == LB_RATE_UNLIMITED && !json_object_get(settings, "queue"))
+        wire->queue = 0;
+    return lb_wire_check(wire, mtu, error);
+}
+
+/* Only the switch's end goes down. The other loses its carrier, and keeps its routes. */
+static bool set_down(lb_wires *wires, live_link *link, bool down, lb_error *error)
+{
+    const end *upper = &link->ends[1];
+    if (down != link->down &&
+        !run_line(wires, upper, "ip",
+                  lb_format("link set %s %s\n", upper->place->interface, down ? "down" : "up"),
+                  error))
+        return false;
+    link->down = down;
+    return true;
+}
+
+bool lb_wires_change(lb_wires *wires, size_t index, json_t *settings, lb_error *error)
+{
+    live_link *link = &wires->links[index];
+    lb_wire wire = link->wire;
+    bool down = link->down;
+    if (!read_settings(settings, wires->topology->mtu, &wire, &down, error))
+        return false;
+    if (json_array_size(wires->changes) == MOST_CHANGES)
+        return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
+                       MOST_CHANGES);
+    link->wire = wire;
+    bool well = apply(wires, link->ends[0].place->node, link, link + 1, error) &&
+                apply(wires, link->ends[1].place->node, link, link + 1, error) &&
+                set_down(wires, link, down, error);
+    json_t *change = lb_wires_link_json(wires, index);
+    json_object_set_new(change, "at", json_integer(lb_now()));
+    json_array_append_new(wires->changes, change);
+    return well || lb_fail(error, "%s\nThe link may be half changed.", error->text);
+}
+
+json_t *lb_wires_json(const lb_wires *wires)
+{
+    json_t *links = json_array();
+    for (size_t i = 0; i < wires->topology->link_count; i++)
+        json_array_append_new(links, lb_wires_link_json(wires, i));
+    return json_pack("{so sO}", "links", links, "changes", wires->changes);
+}
+
+static void add_drops_of(const end *at, json_t *node)
+{
+    json_t *own = json_object_get(node, at->place->interface);
+    const json_t *tap = json_object_get(node, lb_shaping_tap(at->place->interface).text);
+    long long asked = lb_json_integer(own, "queue_drops") + at->earlier_drops;
+    if (at->line) {
+        asked += lb_json_integer(tap, "queue_drops") + (long long)at->line->lost;
+        json_object_set_new(
+            own, "line_drops",
+            json_integer(lb_json_integer(tap, "tx_dropped") + (long long)at->line->overrun));
+    }
+    json_object_set_new(own, "queue_drops", json_integer(asked));
+}
+
+void lb_wires_add_drops(const lb_wires *wires, json_t *nodes)
+{
+    for (size_t i = 0; i < 2 * wires->topology->link_count; i++) {
+        const end *at = &wires->links[i / 2].ends[i % 2];
+        add_drops_of(at, json_object_get(nodes, wires->topology->nodes[at->place->node].name));
+    }
+}

@@ -1,0 +1,42 @@
+/* What a link does to packets, the same in each direction. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+
+#define LB_RATE_UNLIMITED 0
+#define LB_ETHERNET_HEADER 14
+#define LB_MAX_DELAY (10 * LB_SECOND)
+#define LB_DEFAULT_QUEUE (8 * 1024 * 1024)
+#define LB_MAX_QUEUE (1024 * 1024 * 1024)
+
+typedef struct {
+    uint64_t rate;  /* bits per second, or LB_RATE_UNLIMITED */
+    lb_time delay;  /* after the shaper */
+    lb_time jitter; /* the delay varies evenly by up to this much either way */
+    double loss;    /* the chance of each packet, from 0 to 1 */
+    uint64_t queue; /* bytes that may wait for the shaper; 0 for LB_DEFAULT_QUEUE */
+} lb_wire;
+
+/* Reads the value of "rate", "delay", "jitter", "loss" or "queue". The caller adds the place. */
+bool lb_wire_set(lb_wire *wire, const char *key, const char *text, lb_error *error);
+
+/* Refuses settings that could not be honoured together. */
+bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error);
+
+/* Whether it takes more than a shaper. */
+bool lb_wire_is_impaired(const lb_wire *wire);
+uint64_t lb_wire_queue(const lb_wire *wire);
+
+/* Adds "rate" and "queue" (both null if unlimited), "delay_seconds", "jitter_seconds" and "loss"
+ * to an object, and returns it. */
+json_t *lb_wire_add_json(const lb_wire *wire, json_t *object);
+
+/* For people: "100 Mbit/s, delay 5 ms". It leaves defaults out. */
+typedef struct {
+    char text[200];
+} lb_wire_text;
+lb_wire_text lb_wire_describe(const lb_wire *wire);

@@ -7,6 +7,7 @@ common_lib = static_library(
   'log.c',
   'memory.c',
   'routes.c',
+  'schedule.c',
   'suggest.c',
   'units.c',
   include_directories: root_include,

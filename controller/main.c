@@ -12,7 +12,7 @@
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --openflow-fd N --control-fd N "     \
-    "[--circuits N] [--plan none|static]"
+    "[--circuits N] [--plan none|static] [--dilation K]"
 
 enum {
     TOPOLOGY,
@@ -22,6 +22,7 @@ enum {
     REQUIRED_OPTIONS,
     CIRCUITS = REQUIRED_OPTIONS,
     PLAN,
+    DILATION,
     OPTIONS,
 };
 
@@ -32,6 +33,7 @@ static const struct option options[OPTIONS + 1] = {
     [CONTROL_FD] = {"control-fd", required_argument, NULL, CONTROL_FD},
     [CIRCUITS] = {"circuits", required_argument, NULL, CIRCUITS},
     [PLAN] = {"plan", required_argument, NULL, PLAN},
+    [DILATION] = {"dilation", required_argument, NULL, DILATION},
 };
 
 static bool read_options(int argc, char **argv, const char **values, lb_error *error)
@@ -121,8 +123,12 @@ static bool serve(struct event_base *base, const lb_network_settings *settings, 
     return served;
 }
 
-static bool run(const lb_topology *topology, const char *const *values, lb_error *error)
+static bool run(lb_topology *topology, const char *const *values, lb_error *error)
 {
+    double dilation = 1;
+    if (values[DILATION] && !lb_parse_dilation(values[DILATION], &dilation, error))
+        return false;
+    topology->optical.setup = (lb_time)((double)topology->optical.setup * dilation);
     lb_network_settings settings = {.topology = topology};
     int control_fd = -1;
     if (!read_settings(values, &settings, error) ||

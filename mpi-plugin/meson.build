@@ -15,20 +15,23 @@ openmpi_internals = [
 plugins = {
   'btl': {
     'sources': [
-      'btl/callers.c',
       'btl/component.c',
       'btl/counters.c',
-      'btl/idle.c',
       'btl/module.c',
       'btl/ob1.c',
       'btl/parameters.c',
       'btl/peers.c',
+      'callers.c',
+      'idle.c',
       'record.c',
       'wanted.c',
     ],
     'needs': transport,
   },
-  'hook': {'sources': ['hook.c', 'record.c'], 'needs': common},
+  'hook': {
+    'sources': ['hook/component.c', 'hook/dilated.c', 'callers.c', 'idle.c', 'record.c'],
+    'needs': runtime,
+  },
   'osc': {
     'sources': [
       'osc/buffers.c',

@@ -126,6 +126,11 @@ lb_time lb_cluster_ready_since(const lb_cluster *cluster)
     return lb_json_integer(cluster->description, "ready_since");
 }
 
+double lb_cluster_dilation(const lb_cluster *cluster)
+{
+    return json_number_value(json_object_get(cluster->description, "dilation"));
+}
+
 lb_user lb_cluster_owner(const lb_cluster *cluster)
 {
     const json_t *owner = json_object_get(cluster->description, "owner");

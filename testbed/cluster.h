@@ -28,6 +28,7 @@ void lb_cluster_close(lb_cluster *cluster);
 
 /* When start-up finished; 0 until then. */
 lb_time lb_cluster_ready_since(const lb_cluster *cluster);
+double lb_cluster_dilation(const lb_cluster *cluster);
 lb_user lb_cluster_owner(const lb_cluster *cluster);
 
 /* The process id of a daemon, or of init for NULL, as this process sees it; 0 if it sees none. */

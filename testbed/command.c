@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include "testbed/process.h"
 
 #define GRACE (3 * LB_SECOND)
+#define PROGRESS_PERIOD (30 * LB_SECOND)
 
 typedef struct {
     const lb_command *command;
@@ -58,13 +60,21 @@ static void pass_deadline(vigil *self)
     begin_grace(self);
 }
 
+static void show_progress(lb_time real, double dilation)
+{
+    lb_log("%.3g s emulated in %.0f s", (double)real / LB_SECOND / dilation,
+           (double)real / LB_SECOND);
+}
+
 static void keep_vigil(vigil *self)
 {
+    lb_time began = lb_now();
+    lb_time progress = self->command->dilation > 1 ? began + PROGRESS_PERIOD : LB_NEVER;
     for (;;) {
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
         lb_relay_watch(self->relay, &watched[2]);
-        poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), self->deadline));
+        poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(progress, self->deadline)));
         if (watched[0].revents)
             return;
         if (watched[1].revents)
@@ -72,6 +82,10 @@ static void keep_vigil(vigil *self)
         lb_relay_move(self->relay, &watched[2]);
         if (lb_now() >= self->deadline)
             pass_deadline(self);
+        if (lb_now() >= progress) {
+            show_progress(lb_now() - began, self->command->dilation);
+            progress = lb_now() + PROGRESS_PERIOD;
+        }
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     int socket; /* to init */
     const lb_signals *signals;
     lb_time timeout;      /* 0 for none */
+    double dilation;      /* above 1, progress is shown */
     lb_relay_kind relay;  /* what a terminal gets, should there be one */
     bool shares_terminal; /* the command is in our process group, and hears Ctrl-C itself */
 } lb_command;

@@ -19,6 +19,7 @@ testbed_args = [
 
 testbed_lib = static_library(
   'testbed',
+  'calibration.c',
   'checks.c',
   'cli/options.c',
   'cluster.c',
@@ -35,6 +36,8 @@ testbed_lib = static_library(
   'init/server.c',
   'init/shaping.c',
   'init/spawn.c',
+  'init/strain.c',
+  'init/watch.c',
   'init/wires.c',
   'launcher.c',
   'links.c',
@@ -43,19 +46,21 @@ testbed_lib = static_library(
   'openmpi.c',
   'process.c',
   'report.c',
+  'report_file.c',
   'signals.c',
   'start.c',
   'state.c',
   'terminal.c',
   'user.c',
+  'verdict.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [topologies, mnl],
+  dependencies: [topologies, runtime, mnl],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [topologies, mnl],
+  dependencies: [topologies, runtime, mnl],
 )
 
 executable(
@@ -105,7 +110,16 @@ install_subdir(
   exclude_directories: ['__pycache__', 'driver/__pycache__'],
 )
 
-foreach name : ['line', 'links', 'message', 'mpirun_line', 'options', 'restart', 'shaping']
+foreach name : [
+  'line',
+  'links',
+  'message',
+  'mpirun_line',
+  'options',
+  'restart',
+  'shaping',
+  'verdict',
+]
   test(
     'testbed/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', dependencies: [testbed, cmocka]),

@@ -9,6 +9,7 @@
 #include "common/ledger.h"
 #include "common/memory.h"
 #include "common/routes.h"
+#include "runtime/dilation/page.h"
 #include "testbed/launcher.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
@@ -96,7 +97,7 @@ static bool write_host_file(const char *cluster, const lb_topology *topology, lb
     return write_lines(cluster, HOST_FILE, &lines, error);
 }
 
-static bool write_parameter_file(const char *cluster, lb_error *error)
+static bool write_parameter_file(const char *cluster, bool dilated, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     lb_words lines = {0};
@@ -108,12 +109,16 @@ static bool write_parameter_file(const char *cluster, lb_error *error)
                  folder.text);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+    if (dilated) /* polling would cost real time, and waking costs next to no emulated time */
+        lb_words_add(&lines, "btl_lambda_spin = 0\n");
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
 }
 
-bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, lb_error *error)
+bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, bool dilated,
+                        lb_error *error)
 {
-    return write_host_file(cluster, topology, error) && write_parameter_file(cluster, error) &&
+    return write_host_file(cluster, topology, error) &&
+           write_parameter_file(cluster, dilated, error) &&
            lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
            lb_launcher_prepare(cluster, error);
@@ -139,8 +144,8 @@ static void put_first(const char *variable, const char *item, char separator, co
 {
     const char *rest = getenv(variable);
     rest = rest && *rest ? rest : usual;
-    char *list = lb_format("%s%c%s", item, separator, rest);
-    bool there = strncmp(rest, list, strlen(item) + 1) == 0;
+    char *list = *rest ? lb_format("%s%c%s", item, separator, rest) : lb_strdup(item);
+    bool there = strncmp(rest, list, strlen(item) + 1) == 0 || strcmp(rest, item) == 0;
     setenv(variable, there ? rest : list, true);
     free(list);
 }
@@ -155,8 +160,19 @@ static void bound_open_files(void)
     }
 }
 
+static void preload_dilation(const char *cluster)
+{
+    lb_path library = lb_state_path(cluster, LB_DILATION_LIBRARY);
+    unsetenv(LB_PAGE_VARIABLE);
+    if (access(library.text, F_OK) < 0)
+        return;
+    setenv(LB_PAGE_VARIABLE, lb_state_path(cluster, LB_STATE_PAGE).text, true);
+    put_first("LD_PRELOAD", library.text, ':', "");
+}
+
 void lb_enter_environment(const char *cluster, lb_user user)
 {
+    preload_dilation(cluster);
     bound_open_files();
     remove_foreign_variables();
     lb_user_set_variables(user, lb_state_path(cluster, LB_STATE_HOME).text);

@@ -10,6 +10,7 @@ enum {
     LB_EXIT_FAILURE = 1,
     LB_EXIT_BAD_INPUT = 2,
     /* Verbs that return a command's status use these instead. */
+    LB_EXIT_DEGRADED = 123,
     LB_EXIT_TIMEOUT = 124,
     LB_EXIT_OWN_FAILURE = 125,
     LB_EXIT_CANNOT_RUN = 126,

@@ -147,7 +147,8 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     *started = (lb_started){.cluster.socket = -1};
     snprintf(started->cluster.name, sizeof started->cluster.name, "%s", spec->name);
     startup self = {.started = started, .signals = signals, .ask_at = LB_NEVER};
-    lb_time patience = START_TIME + spec->topology->optical.setup +
+    lb_time patience = START_TIME +
+                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                        START_TIME_PER_LINK * (lb_time)spec->topology->link_count;
     bool ready = fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + patience, error) &&

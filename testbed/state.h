@@ -23,6 +23,7 @@
 /* A tmpfs that only the cluster sees, and the folders in it. */
 #define LB_STATE_PRIVATE "private"
 #define LB_STATE_HOME LB_STATE_PRIVATE "/home"
+#define LB_STATE_PAGE LB_STATE_PRIVATE "/page"
 #define LB_STATE_SESSIONS LB_STATE_PRIVATE "/sessions"
 
 bool lb_state_check_name(const char *cluster, lb_error *error);

@@ -16,6 +16,7 @@ topologies = declare_dependency(link_with: topologies_lib, dependencies: [common
 
 install_data(
   'hybrid-16.yaml',
+  'hybrid-64.yaml',
   'star-2.yaml',
   'star-4.yaml',
   'tree-16.yaml',

@@ -37,10 +37,10 @@ static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_con
 
 static const lb_key file_keys[] = {
     {"name", read_name, offsetof(draft, topology.name), .example = "my-cluster"},
-    {"slots", lb_key_count, offsetof(draft, topology.slots), "2", .min = 1, .max = 64,
+    {"slots", lb_key_count, offsetof(draft, topology.slots), "2", .min = 1, .max = LB_MAX_SLOTS,
      .synonyms = "cores cpus ranks"},
     {"mtu", lb_key_count, offsetof(draft, topology.mtu), "1500", .min = 576, .max = 9000},
-    {"dilation", read_dilation, .example = "1"},
+    {"dilation", read_dilation, offsetof(draft, topology.dilation), .example = "auto"},
     {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]", .required = true,
      .synonyms = "levels topology"},
     {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
@@ -67,7 +67,7 @@ static const lb_key optical_keys[] = {
     {"connect", read_connect, offsetof(optical_draft, connect), .example = "[[h0, h4], [h1, h12]]"},
 };
 
-static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500}};
+static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500, .dilation = 1}};
 static const lb_optical optical_defaults = {.ports = 1, .threshold = UNSET};
 
 static const lb_section file_section, level_section, optical_section;
@@ -93,14 +93,9 @@ static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_
 
 static bool read_dilation(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
-    (void)field;
-    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
-        return false;
-    if (strcmp(value->text, "1") != 0 && strcmp(value->text, "1.0") != 0)
-        return lb_refuse_at(
-            error, value,
-            "a dilation other than 1 is not supported by this version; write 1 or remove the key");
-    return true;
+    return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
+           (lb_parse_dilation(value->text, field, error) ||
+            lb_refuse_at(error, value, "dilation: %s", error->text));
 }
 
 /* Puts a level on top of the tree. The limits hold after each one, so nothing can overflow. */
@@ -233,7 +228,7 @@ static void name_after_file(lb_topology *topology, const char *path)
 
 static bool check_wire(const lb_wire *wire, const lb_value *place, uint32_t mtu, lb_error *error)
 {
-    return !place || lb_wire_check(wire, mtu, error) ||
+    return !place || lb_wire_check(wire, mtu, 1, error) ||
            lb_refuse_at(error, place, "%s", error->text);
 }
 

@@ -71,3 +71,15 @@ bool lb_topology_link(const lb_topology *topology, const char *name, size_t *lin
         error, "%s has no link '%s'; links have names such as %s, and `lambdabed link` lists them",
         topology->name, LB_SHOWN(name), topology->links[0].name);
 }
+
+bool lb_parse_dilation(const char *text, double *dilation, lb_error *error)
+{
+    char *end = NULL;
+    bool automatic = strcasecmp(text, "auto") == 0;
+    *dilation = automatic ? LB_DILATION_AUTO : strtod(text, &end);
+    if (automatic ||
+        (!*end && !strpbrk(text, "xX") && *dilation >= 1 && *dilation <= LB_MAX_DILATION))
+        return true;
+    return lb_refuse(error, "'%s' is not a dilation; write a number from 1 to %d, or auto",
+                     LB_SHOWN(text), LB_MAX_DILATION);
+}

@@ -15,6 +15,9 @@
 #define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
 #define LB_MAX_TREE_LEVELS 32
 #define LB_MAX_TREE_SWITCHES 512
+#define LB_MAX_SLOTS 64
+#define LB_MAX_DILATION 10000
+#define LB_DILATION_AUTO 0
 #define LB_NO_NODE UINT32_MAX
 
 /* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
@@ -78,6 +81,7 @@ typedef struct {
     char name[64];
     uint32_t slots;
     uint32_t mtu;
+    double dilation;     /* from 1 to LB_MAX_DILATION, or LB_DILATION_AUTO */
     uint32_t host_count; /* host n is node n, and link n joins it to its leaf */
     lb_node *nodes;
     size_t node_count;
@@ -101,6 +105,9 @@ lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_fold
 json_t *lb_topology_shipped(const char *shipped_folder);
 
 void lb_topology_free(lb_topology *topology);
+
+/* Reads a dilation. The caller adds the place. */
+bool lb_parse_dilation(const char *text, double *dilation, lb_error *error);
 
 /* Looks up a host by a name such as "h3". The error says which hosts there are. */
 bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,

@@ -37,8 +37,14 @@ bool lb_wire_set(lb_wire *wire, const char *key, const char *text, lb_error *err
     return lb_refuse(error, "a link has no setting '%s'", LB_SHOWN(key));
 }
 
-bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error)
+bool lb_wire_check(const lb_wire *wire, uint32_t mtu, double dilation, lb_error *error)
 {
+    if (wire->rate != LB_RATE_UNLIMITED && (double)wire->rate / dilation < LB_MIN_RATE)
+        return lb_refuse(error,
+                         "at a dilation of %g, %s is less than a shaper can do, %s; lower the "
+                         "dilation or raise the rate",
+                         dilation, lb_format_rate(wire->rate).text,
+                         lb_format_rate(LB_MIN_RATE).text);
     if (wire->jitter > wire->delay)
         return lb_refuse(error,
                          "a jitter of %s is more than the delay of %s, and no packet arrives "
@@ -51,6 +57,14 @@ bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error)
         return lb_refuse(error, "a queue of %s holds no full frame; make it at least %u B",
                          lb_format_bytes(wire->queue).text, mtu + LB_ETHERNET_HEADER);
     return true;
+}
+
+lb_wire lb_wire_dilated(lb_wire wire, double dilation)
+{
+    wire.rate = (uint64_t)((double)wire.rate / dilation);
+    wire.delay = (lb_time)((double)wire.delay * dilation);
+    wire.jitter = (lb_time)((double)wire.jitter * dilation);
+    return wire;
 }
 
 bool lb_wire_is_impaired(const lb_wire *wire)

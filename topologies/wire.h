@@ -25,7 +25,10 @@ typedef struct {
 bool lb_wire_set(lb_wire *wire, const char *key, const char *text, lb_error *error);
 
 /* Refuses settings that could not be honoured together. */
-bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error);
+bool lb_wire_check(const lb_wire *wire, uint32_t mtu, double dilation, lb_error *error);
+
+/* What the real machine must do to emulate it. */
+lb_wire lb_wire_dilated(lb_wire wire, double dilation);
 
 /* Whether it takes more than a shaper. */
 bool lb_wire_is_impaired(const lb_wire *wire);

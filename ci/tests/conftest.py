@@ -1,12 +1,16 @@
 """Fixtures for tests on the real stack. They use build/stage, or the tree at LAMBDABED_STAGE."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 import harness
+
+# A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -61,6 +61,14 @@ def background(*words, env=None, **options):
     )
 
 
+def before_verdict(stderr):
+    """What `run` or `mpirun` wrote to standard error ahead of its verdict, which must be there."""
+    text = stderr if isinstance(stderr, str) else stderr.decode()
+    before, verdict, _ = text.rpartition("lambdabed: verdict: ")
+    assert verdict, text
+    return before
+
+
 def wait_until(condition, what, seconds=30):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + seconds

@@ -44,12 +44,11 @@ def test_a_bad_command_line_is_bad_input(lambdabed, words, cause):
 @pytest.mark.parametrize(
     "words, cause",
     [
-        (["star-2", "--dilation", "4"], "--dilation 4 is not supported"),
-        (["star-2", "--dilation", "auto"], "--dilation auto is not supported"),
+        (["star-2", "--dilation", "0.5"], "--dilation: '0.5'"),
+        (["star-2", "--dilation", "fast"], "--dilation: 'fast'"),
         (["star-2", "--traffic", "t.csv"], "--traffic is not supported"),
         (["star-2", "--profile", "p.csv"], "--profile is not supported"),
         (["star-2", "--plan-file", "p.json"], "--plan-file is not supported"),
-        (["star-2", "--strict"], "--strict is not supported"),
         (["hybrid-16", "--plan", "online"], "use static or none"),
         (["hybrid-16", "--circuits", "1"], "raise it, or add --plan none"),
         (["hybrid-16", "--circuits", "-1"], "--circuits"),

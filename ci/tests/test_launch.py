@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from harness import (
-    COMMAND, PATIENCE, STRANGER, Cluster, Terminal, as_user, call, copy_of_stage, processes_with,
-    unique_name, wait_until,
+    COMMAND, PATIENCE, STRANGER, Cluster, Terminal, as_user, before_verdict, call, copy_of_stage,
+    processes_with, unique_name, wait_until,
 )
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
@@ -34,7 +34,8 @@ def test_a_command_keeps_all_that_the_caller_has(starter, tmp_path):
         env={"ODD": os.fsdecode(b"\x80\n=")}, cwd=folder, input=b"\0in", text=False, status=42,
     )
     assert done.stdout == os.fsencode(folder) + b"\n0027\n4321\n\x80\n=|\xfe $x||\0in"
-    assert done.stderr == b"2\n" and (folder / "seven").read_text() == "7\n"
+    assert done.stderr.split(b"lambdabed: verdict")[0] == b"2\n"
+    assert (folder / "seven").read_text() == "7\n"
 
 
 def test_exit_statuses_tell_what_became_of_the_command(lambdabed, starter):
@@ -98,7 +99,7 @@ def test_rank_r_runs_on_host_r_even_inside_a_batch_job(star):
     slurm = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "OMPI_UNIVERSE_SIZE": "2"}
     done = star.mpirun(*PLACEMENT, env=slurm)
     assert sorted(done.stdout.splitlines()) == ["0 h0", "1 h1", "2 h2", "3 h3"]
-    assert done.stderr == ""
+    assert before_verdict(done.stderr) == ""
     assert "not enough slots" in star.mpirun("-np", "5", "true", status=1).stderr
     assert star.exec("h2", "mpirun", "--host", "h3", *PLACEMENT).stdout == "0 h3\n"
     star.mpirun("-np", "2", "sh", "-c", "exit 3", status=3)
@@ -189,5 +190,5 @@ def test_excluding_interfaces_keeps_stock_tcp_on_the_tree(star):
 
 def test_mpirun_warns_of_what_hosts_share_and_do_not(star):
     assert "same cores" in star.mpirun("--bind-to", "core", "true").stderr
-    assert star.mpirun("--bind-to", "none", "true").stderr == ""
+    assert before_verdict(star.mpirun("--bind-to", "none", "true").stderr) == ""
     assert "its own /dev/shm" in star.mpirun("true", cwd="/dev/shm").stderr

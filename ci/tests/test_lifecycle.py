@@ -117,7 +117,8 @@ def test_a_start_waits_for_the_name_of_a_cluster_that_is_ending(lambdabed, root)
         time.sleep(1)
     finally:
         os.kill(init, signal.SIGCONT)
-    assert second.communicate(timeout=PATIENCE) == ("started\n", "")
+    output, errors = second.communicate(timeout=PATIENCE)
+    assert output == "started\n" and errors.startswith("lambdabed: verdict")
 
 
 def test_killing_init_ends_everything_and_the_name_is_free_again(up):

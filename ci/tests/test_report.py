@@ -27,7 +27,7 @@ def test_a_run_reports_its_jobs_and_links(run, path):
     run("star-2", "--report", path, "--", "sh", "-c", script, "sh", *JOB)
     report = read(path)
     assert (report["format"], report["exit_status"], report["dilation"]) == (1, 0, 1)
-    assert report["fidelity"] == {"verdict": "unchecked", "reasons": []}
+    assert report["fidelity"]["verdict"] in ("ok", "degraded")
     assert report["topology"]["name"] == "star-2"
 
     ours, stock = report["jobs"]

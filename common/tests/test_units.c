@@ -166,6 +166,23 @@ static void reads_durations(void **state)
     check_refused(parse_duration, bad, LB_COUNT(bad));
 }
 
+static bool parse_per_million(const char *text, uint64_t *value, lb_error *error)
+{
+    double fraction = 0;
+    bool ok = lb_parse_percentage(text, &fraction, error);
+    *value = (uint64_t)(fraction * 2e6 + 1) / 2;
+    return ok;
+}
+
+static void reads_percentages(void **state)
+{
+    (void)state;
+    static const accepted good[] = {{"0", 0}, {"0.1%", 1000}, {"2 %", 20000}, {"100%", 1000000}};
+    static const refused bad[] = {{"0.1", "%"}, {"101%", "100%"}, {"-1%", "negative"}};
+    check_accepted(parse_per_million, good, LB_COUNT(good));
+    check_refused(parse_per_million, bad, LB_COUNT(bad));
+}
+
 static void reads_counts(void **state)
 {
     (void)state;
@@ -212,13 +229,10 @@ static void reads_back_what_it_formats(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_rates),
-        cmocka_unit_test(refuses_doubtful_rates),
-        cmocka_unit_test(reads_sizes),
-        cmocka_unit_test(reads_durations),
-        cmocka_unit_test(reads_counts),
-        cmocka_unit_test(formats_for_people),
-        cmocka_unit_test(reads_back_what_it_formats),
+        cmocka_unit_test(reads_rates),        cmocka_unit_test(refuses_doubtful_rates),
+        cmocka_unit_test(reads_sizes),        cmocka_unit_test(reads_durations),
+        cmocka_unit_test(reads_percentages),  cmocka_unit_test(reads_counts),
+        cmocka_unit_test(formats_for_people), cmocka_unit_test(reads_back_what_it_formats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/btl/idle.h"
+#include "mpi-plugin/idle.h"
 #include "mpi-plugin/wanted.h"
 
 lb_transport *lb_btl_transport;
@@ -52,9 +52,20 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     return modules;
 }
 
+static int move_transport(void)
+{
+    return lb_transport_progress(lb_btl_transport);
+}
+
+static void await_transport(lb_time longest)
+{
+    lb_transport_sleep(lb_btl_transport, longest);
+}
+
 static int progress(void)
 {
-    return lb_btl_transport ? lb_idle_progress(lb_btl_transport, spin) : 0;
+    return lb_btl_transport ? lb_idle_progress(&(lb_idler){move_transport, await_transport}, spin)
+                            : 0;
 }
 
 int lb_btl_finalize(mca_btl_base_module_t *module)

@@ -6,7 +6,7 @@
 #include "opal/util/proc.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/btl/idle.h"
+#include "mpi-plugin/idle.h"
 
 static bool started;
 
@@ -73,7 +73,7 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
             opal_bitmap_set_bit(reachable, (int)i);
     }
     if (remote)
-        lb_idle_adopt_other_btls();
+        lb_idle_adopt_other_btls(mca_btl_lambda_component.btl_progress);
     return OPAL_SUCCESS;
 }
 

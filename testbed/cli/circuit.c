@@ -54,7 +54,9 @@ static bool circuit(const lb_arguments *arguments, int *status, lb_error *error)
     json_t *reply = NULL;
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
         reply = lb_cluster_control(&cluster, json_incref(request),
-                                   PATIENCE + cluster.topology->optical.setup, error);
+                                   PATIENCE + (lb_time)((double)cluster.topology->optical.setup *
+                                                        lb_cluster_dilation(&cluster)),
+                                   error);
     lb_cluster_close(&cluster);
     json_decref(request);
     if (!reply)

@@ -15,6 +15,7 @@ static bool launch(const lb_cluster *cluster, char **words, lb_time timeout, lb_
     lb_command command = {.socket = cluster->socket,
                           .signals = &signals,
                           .timeout = timeout,
+                          .dilation = lb_cluster_dilation(cluster),
                           .relay = LB_RELAY_INPUT};
     lb_words argv = {0};
     lb_words_add(&argv, "mpirun");
@@ -28,38 +29,38 @@ static bool launch(const lb_cluster *cluster, char **words, lb_time timeout, lb_
 }
 
 static bool launch_and_report(const lb_cluster *cluster, char **words, lb_time timeout,
-                              lb_report *report, lb_error *error)
+                              lb_report report, int *status, lb_error *error)
 {
-    if (!lb_report_check_path(report->path, report->writer, error))
+    json_t *links = NULL;
+    if (report.path && (!lb_report_check_path(report.path, report.writer, error) ||
+                        !(links = lb_report_links(cluster, error))))
         return false;
-    json_t *before = lb_report_links(cluster, error);
-    if (!before)
-        return false;
+    json_t *evidence = lb_report_evidence(cluster, error);
     lb_path label = lb_path_of("%d-%lld", getpid(), (long long)lb_now());
     setenv(LB_LEDGER_LABEL_VARIABLE, label.text, true);
-    lb_report labelled = *report;
-    labelled.links = before;
-    labelled.label = label.text;
-    bool done = launch(cluster, words, timeout, &labelled, error) &&
-                lb_report_write(cluster, &labelled, error);
-    report->exit_status = labelled.exit_status;
-    json_decref(before);
+    report.links = links;
+    report.evidence = evidence;
+    report.label = label.text;
+    bool ended = evidence && launch(cluster, words, timeout, &report, error);
+    *status = report.exit_status;
+    bool done = ended && lb_report_conclude(cluster, &report, status, error);
+    json_decref(evidence);
+    json_decref(links);
     return done;
 }
 
 static bool mpirun(const lb_arguments *arguments, int *status, lb_error *error)
 {
     lb_time timeout = 0;
-    lb_report report = {.path = arguments->options[LB_OPTION_REPORT]};
+    lb_report report = {.path = arguments->options[LB_OPTION_REPORT],
+                        .strict = arguments->options[LB_OPTION_STRICT]};
     if (!lb_arguments_timeout(arguments, &timeout, error) ||
         !lb_user_calling(&report.writer, error))
         return false;
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
-                (report.path ? launch_and_report : launch)(&cluster, arguments->command, timeout,
-                                                           &report, error);
+                launch_and_report(&cluster, arguments->command, timeout, report, status, error);
     lb_cluster_close(&cluster);
-    *status = report.exit_status;
     return done;
 }
 
@@ -68,7 +69,8 @@ const lb_verb lb_verb_mpirun = {
     .usage = "[OPTIONS] MPIRUN-ARGUMENTS...",
     .summary = "Run Open MPI's mpirun on a cluster that is up",
     .example = "lambdabed mpirun --report r.json -np 16 --mca btl self,tcp ./solver",
-    .options = LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE),
+    .options = LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) |
+               LB_TAKES(STRICT),
     .tail = LB_WORDS_FOLLOW,
     .act = mpirun,
 };

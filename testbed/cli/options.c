@@ -20,7 +20,7 @@ static const struct {
     [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
     [LB_OPTION_PLAN] = {"--plan", "static|none", "set up the file's standing circuits, or none"},
-    [LB_OPTION_DILATION] = {"--dilation", "1", "time dilation; this version runs in real time"},
+    [LB_OPTION_DILATION] = {"--dilation", "N|auto", "run N times slower than emulated time"},
     [LB_OPTION_FOREGROUND] = {"--foreground", NULL, "stay, and take the cluster down on a signal"},
     [LB_OPTION_RATE] = {"--rate", "RATE", "100Mbit, 1Gbit, unlimited, ..."},
     [LB_OPTION_DELAY] = {"--delay", "TIME", "hold each packet this long"},
@@ -32,7 +32,7 @@ static const struct {
     [LB_OPTION_TRAFFIC] = {"--traffic", "CSV", NULL},
     [LB_OPTION_PROFILE] = {"--profile", "OUT.csv", NULL},
     [LB_OPTION_PLAN_FILE] = {"--plan-file", "PLAN.json", NULL},
-    [LB_OPTION_STRICT] = {"--strict", NULL, NULL},
+    [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
 };
 
 static bool takes(const lb_verb *verb, size_t option)

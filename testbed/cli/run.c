@@ -7,17 +7,24 @@
 #include "testbed/report.h"
 #include "testbed/start.h"
 
-static bool run_command(const lb_cluster *cluster, const lb_command *command, lb_report *report,
-                        int *status, lb_error *error)
+static bool run_command(const lb_cluster *cluster, const lb_command *command,
+                        const lb_report *report, int *status, lb_error *error)
 {
     bool in_foreground = tcgetpgrp(STDIN_FILENO) == getpgrp();
-    report->since = lb_now();
+    json_t *evidence = lb_report_evidence(cluster, error);
+    if (!evidence)
+        return false;
+    lb_report judged = *report;
+    judged.evidence = evidence;
+    judged.since = lb_now();
     bool ended = lb_command_await(command, json_pack("{ss}", "op", "start"), status, error);
     /* A shell in the cluster cannot hand the terminal back to a process group outside it. */
     if (in_foreground && kill(-tcgetpgrp(STDIN_FILENO), 0) < 0)
         tcsetpgrp(STDIN_FILENO, getpgrp());
-    report->exit_status = *status;
-    return ended && (!report->path || lb_report_write(cluster, report, error));
+    judged.exit_status = *status;
+    bool done = ended && lb_report_conclude(cluster, &judged, status, error);
+    json_decref(evidence);
+    return done;
 }
 
 static bool run(const lb_arguments *arguments, int *status, lb_error *error)
@@ -39,6 +46,7 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
     if (done) {
         command.socket = started.cluster.socket;
         command.signals = &signals;
+        command.dilation = spec.dilation;
         lb_report report = {.path = arguments->options[LB_OPTION_REPORT], .writer = spec.owner};
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);

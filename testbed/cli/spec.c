@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/suggest.h"
 #include "common/units.h"
+#include "testbed/calibration.h"
 #include "testbed/report.h"
 
 lb_topology *lb_find_topology(const char *file, lb_error *error)
@@ -13,15 +15,24 @@ lb_topology *lb_find_topology(const char *file, lb_error *error)
     return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, error);
 }
 
-static bool check_dilation(const char *text, lb_error *error)
+static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)
 {
-    char *end = NULL;
-    if (!text || (strtod(text, &end) == 1 && !*end))
-        return true;
-    return lb_refuse(error,
-                     "--dilation %s is not supported by this version, which runs in real "
-                     "time; leave it out",
-                     LB_SHOWN(text));
+    const lb_topology *topology = spec->topology;
+    spec->dilation = topology->dilation;
+    if (text && !lb_parse_dilation(text, &spec->dilation, error))
+        return lb_refuse(error, "--dilation: %s", error->text);
+    if (spec->dilation == LB_DILATION_AUTO) {
+        lb_machine machine;
+        if (!lb_calibrate(topology->mtu, &machine, error))
+            return false;
+        spec->dilation = lb_dilation_for(topology, machine);
+        lb_log("dilation %g for %g cores: each emulated second will take %g s", spec->dilation,
+               machine.cores, spec->dilation);
+    }
+    for (size_t i = 0; i < topology->link_count; i++)
+        if (!lb_wire_check(&topology->links[i].wire, topology->mtu, spec->dilation, error))
+            return lb_refuse(error, "link %s: %s", topology->links[i].name, error->text);
+    return true;
 }
 
 static bool choose_plan(const char *text, lb_cluster_spec *spec, lb_error *error)
@@ -72,9 +83,10 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
     *spec = (lb_cluster_spec){
         .name = options[LB_OPTION_NAME] ? options[LB_OPTION_NAME] : default_name,
         .topology = topology,
+        .strict = options[LB_OPTION_STRICT],
     };
     if (lb_state_check_name(spec->name, error) &&
-        check_dilation(options[LB_OPTION_DILATION], error) &&
+        choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
         choose_plan(options[LB_OPTION_PLAN], spec, error) &&
         choose_budget(options[LB_OPTION_CIRCUITS], spec, error) &&
         lb_user_calling(&spec->owner, error) &&

@@ -74,9 +74,9 @@ static json_t *gather(const lb_cluster *cluster)
     add_switch_states(switches, cluster, control);
     const char *state = state_of(cluster, control);
     json_t *status = json_pack(
-        "{ss sb ss ss ss ss sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name, "ready",
-        strcmp(state, "ready") == 0, "state", state, "topology", cluster->topology->name,
-        "datapath", "userspace", "switch_priority",
+        "{ss sf sb ss ss ss ss sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name, "dilation",
+        lb_cluster_dilation(cluster), "ready", strcmp(state, "ready") == 0, "state", state,
+        "topology", cluster->topology->name, "datapath", "userspace", "switch_priority",
         lb_json_text(cluster->description, "switch_priority"), "circuits",
         json_object_get(control, "circuits"), "budget",
         (json_int_t)cluster->topology->optical.circuits, "control_socket",
@@ -107,6 +107,7 @@ static void print_status(const json_t *status)
 {
     printf("cluster   %s: %s\n", lb_json_text(status, "name"), lb_json_text(status, "state"));
     printf("topology  %s\n", lb_json_text(status, "topology"));
+    printf("dilation  %g\n", json_number_value(json_object_get(status, "dilation")));
     printf("hosts     h0 to h%zu\n", json_array_size(json_object_get(status, "hosts")) - 1);
     printf("switches  %zu, on the %s datapath, at %s priority\n",
            json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"),

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "runtime/dilation/page.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
@@ -75,6 +76,8 @@ static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
     setenv("HOME", lb_state_path(cluster, LB_STATE_PRIVATE).text, true);
     setenv("OVS_RUNDIR", lb_state_path(cluster, LB_STATE_SWITCHES).text, true);
     lb_enter_environment(cluster, (lb_user){0}); /* for what is typed at Mininet's prompt */
+    unsetenv(LB_PAGE_VARIABLE);                  /* Daemons keep real time, also those on a host. */
+    unsetenv("LD_PRELOAD");
     for (size_t i = 0; i < daemon->variables.count; i++)
         putenv(daemon->variables.items[i]);
     lb_execute(daemon->argv.items);

@@ -115,7 +115,20 @@ static bool fill_state_folder(init *self)
                          spec->topology->source_size, error) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_LEDGER).text, "", 0, error) &&
            hand_over(self, LB_STATE_LEDGER, 0600, spec->owner) &&
-           lb_openmpi_prepare(spec->name, spec->topology, error);
+           lb_openmpi_prepare(spec->name, spec->topology, spec->dilation > 1, error);
+}
+
+static bool prepare_dilation(init *self)
+{
+    const lb_cluster_spec *spec = self->server.spec;
+    if (spec->dilation == 1)
+        return true;
+    self->server.page =
+        lb_page_create(lb_state_path(spec->name, LB_STATE_PAGE).text, spec->dilation,
+                       spec->topology->host_count, spec->topology->slots, &self->error);
+    return self->server.page && hand_over(self, LB_STATE_PAGE, 0600, spec->owner) &&
+           lb_state_link(spec->name, LB_DILATION_LIBRARY, LB_PRIVATE_DIR "/" LB_DILATION_LIBRARY,
+                         &self->error);
 }
 
 static bool start_driver(init *self)
@@ -187,7 +200,8 @@ static bool set_up(init *self)
     if (!leave_caller(self) || !watch_signals(self) || !claim_name(spec->name, error))
         return false;
     self->claimed = true;
-    if (!fill_state_folder(self) || !lb_namespaces_open(&server->head, getpid(), error))
+    if (!fill_state_folder(self) || !prepare_dilation(self) ||
+        !lb_namespaces_open(&server->head, getpid(), error))
         return false;
     self->listener = lb_state_listen(spec->name, LB_STATE_INIT_SOCKET,
                                      SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
@@ -205,7 +219,10 @@ static bool adopt_nodes(init *self, const json_t *shells)
         if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
             return false;
     }
-    server->wires = lb_wires_start(topology, server->nodes, &server->daemons, &self->error);
+    server->wires = lb_wires_start(topology, server->spec->dilation, server->nodes,
+                                   &server->daemons, &self->error);
+    server->watch = lb_watch_start((lb_watched){topology, &server->head, server->nodes,
+                                                server->wires, &server->daemons, server->page});
     return server->wires &&
            lb_add_switches(&server->daemons, server->spec, server->nodes, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
@@ -264,6 +281,7 @@ static bool take_turn(init *self)
     lb_time now = lb_now();
     bool accepting = now >= self->accept_from;
     lb_time wake = earlier(lb_daemons_tend(&server->daemons, now), server->stop_at);
+    wake = earlier(wake, lb_server_watch(server, now));
     size_t count = FIRST_CLIENT + server->client_count;
     struct pollfd *watched = lb_calloc(count, sizeof *watched);
     watched[SIGNALS].fd = self->signals;

@@ -18,6 +18,8 @@ typedef struct {
     const char *name;
     const lb_topology *topology;
     lb_user owner;
+    double dilation;
+    bool strict;
     uint32_t circuits;
     const char *plan;
     const char *report;   /* an absolute path for `down` to write to, or NULL */

@@ -87,8 +87,11 @@ static int on_queue(const struct nlmsghdr *message, void *data)
     read_attribute(message, sizeof *header, TCA_STATS, &statistics, sizeof statistics);
     char kind[16] = "";
     read_attribute(message, sizeof *header, TCA_KIND, kind, sizeof kind - 1);
-    if (strcmp(kind, "tbf") == 0)
+    if (strcmp(kind, "tbf") == 0) {
         add(data, (unsigned)header->tcm_ifindex, "bucket_rate", bucket_rate(message));
+        add(data, (unsigned)header->tcm_ifindex, "bucket_sent", (long long)statistics.bytes);
+        add(data, (unsigned)header->tcm_ifindex, "bucket_queued", statistics.backlog);
+    }
     if (header->tcm_parent == TC_H_ROOT)
         add(data, (unsigned)header->tcm_ifindex, "queue_drops", statistics.drops);
     return MNL_CB_OK;

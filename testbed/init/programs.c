@@ -14,9 +14,9 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
 {
     lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
     json_t *content =
-        json_pack("{so ss ss ss}", "topology", lb_topology_json(spec->topology), "private",
-                  lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
-                  lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
+        json_pack("{so sf ss ss ss}", "topology", lb_topology_json(spec->topology), "dilation",
+                  spec->dilation, "private", lb_state_path(spec->name, LB_STATE_PRIVATE).text,
+                  "openflow", lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
     int failed = json_dump_file(content, order.text, 0);
     json_decref(content);
@@ -50,6 +50,7 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
     lb_words_extend(argv, (char *[]){program.text, "--topology", topology.text, "--state",
                                      state.text, "--plan", (char *)spec->plan, "--openflow-fd", "3",
                                      "--control-fd", "4", NULL});
+    lb_words_add(argv, "--dilation=%f", spec->dilation);
     if (spec->circuits != spec->topology->optical.circuits) {
         lb_words_add(argv, "--circuits");
         lb_words_add(argv, "%u", spec->circuits);

@@ -7,7 +7,6 @@
 #include "common/channel.h"
 #include "common/memory.h"
 #include "testbed/files.h"
-#include "testbed/init/interfaces.h"
 #include "testbed/init/spawn.h"
 #include "testbed/process.h"
 
@@ -46,10 +45,11 @@ static bool on_describe(request *asked)
 {
     const lb_cluster_spec *spec = asked->server->spec;
     return reply(asked->client,
-                 json_pack("{ss ss s[II] sI sI ss so* so}", "topology", spec->topology->name,
-                           "switch_priority", asked->server->real_time ? "real-time" : "normal",
-                           "owner", (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid,
-                           "ready_since", (json_int_t)asked->server->ready_since, "circuits",
+                 json_pack("{ss sf sb ss s[II] sI sI ss so* so}", "topology", spec->topology->name,
+                           "dilation", spec->dilation, "strict", spec->strict, "switch_priority",
+                           asked->server->real_time ? "real-time" : "normal", "owner",
+                           (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
+                           (json_int_t)asked->server->ready_since, "circuits",
                            (json_int_t)spec->circuits, "plan", spec->plan, "report",
                            spec->report ? lb_bytes_to_json(spec->report) : NULL, "stopped",
                            stopped_daemons(&asked->server->daemons)),
@@ -71,29 +71,17 @@ static bool is_built(request *asked)
     return asked->server->nodes || lb_fail(&asked->error, "the cluster is still starting");
 }
 
-static bool add_counters(json_t *nodes, const char *name, const lb_namespaces *node, bool is_switch,
-                         lb_error *error)
-{
-    json_t *counters = lb_interface_counters(node->network, is_switch, error);
-    return json_object_set_new(nodes, name, counters) == 0;
-}
-
 static bool on_interfaces(request *asked)
 {
-    const lb_server *server = asked->server;
-    const lb_topology *topology = server->spec->topology;
-    json_t *nodes = json_object();
-    bool read =
-        is_built(asked) && add_counters(nodes, LB_HEAD_NAME, &server->head, false, &asked->error);
-    for (size_t i = 0; i < topology->node_count && read; i++)
-        read = add_counters(nodes, topology->nodes[i].name, &server->nodes[i],
-                            i >= topology->host_count, &asked->error);
-    if (read) {
-        lb_wires_add_drops(server->wires, nodes);
-        reply(asked->client, json_pack("{sO}", "nodes", nodes), -1);
-    }
-    json_decref(nodes);
-    return read;
+    json_t *nodes = is_built(asked) ? lb_watch_counters(asked->server->watch, &asked->error) : NULL;
+    return nodes && reply(asked->client, json_pack("{so}", "nodes", nodes), -1);
+}
+
+static bool on_evidence(request *asked)
+{
+    json_t *evidence =
+        is_built(asked) ? lb_watch_evidence(asked->server->watch, &asked->error) : NULL;
+    return evidence && reply(asked->client, evidence, -1);
 }
 
 static bool on_link(request *asked)
@@ -130,9 +118,10 @@ static bool on_spawn(request *asked)
         return false;
     const lb_namespaces *node =
         find_node(asked->server, lb_json_text(asked->message.body, "host"), &asked->error);
-    pid_t pid = node ? lb_spawn(asked->client->fd, &asked->message, node,
-                                asked->server->spec->owner.uid, &asked->error)
-                     : -1;
+    pid_t pid =
+        node ? lb_spawn(asked->client->fd, &asked->message, node, asked->server->spec->owner.uid,
+                        node == &asked->server->head ? NULL : asked->server->page, &asked->error)
+             : -1;
     asked->client->command = pid > 0 ? pid : 0;
     return pid > 0;
 }
@@ -181,7 +170,7 @@ static const struct {
 } handlers[] = {
     {"describe", on_describe}, {"process", on_process}, {"interfaces", on_interfaces},
     {"spawn", on_spawn},       {"signal", on_signal},   {"down", on_down},
-    {"start", on_start},       {"link", on_link},
+    {"start", on_start},       {"link", on_link},       {"evidence", on_evidence},
 };
 
 static bool dispatch(request *asked)
@@ -221,6 +210,14 @@ void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status)
         server->clients[i].command = 0;
         reply(&server->clients[i], json_pack("{si}", "status", lb_exit_status(wait_status)), -1);
     }
+}
+
+lb_time lb_server_watch(lb_server *server, lb_time now)
+{
+    for (size_t i = 0; i < server->client_count && server->ready_since; i++)
+        if (server->clients[i].command)
+            return lb_watch_tend(server->watch, now);
+    return LB_NEVER;
 }
 
 void lb_server_tidy(lb_server *server)

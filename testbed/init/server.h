@@ -1,9 +1,9 @@
 /* The requests that init answers:
  *   describe    -> "owner": [uid, gid], "ready_since" (0 while starting), "circuits", "plan",
- *                  "report", and "stopped": the daemons that are not running, each with
- *                  "name" and "given_up"
- *   process     "daemon": NAME -> a pidfd of it, if it is running
+ *                  "dilation", "strict", "report", and "stopped": the daemons that are not running,
+ * each with "name" and "given_up" process     "daemon": NAME -> a pidfd of it, if it is running
  *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}
+ *   evidence    -> what lb_watch_evidence gives
  *   link        "name" and "settings", both optional: changes that link -> what lb_wires_json
  *               gives, with only that link if one was named
  *   spawn       "host" and what testbed/init/spawn.h takes -> "status", once the command has ended
@@ -16,7 +16,7 @@
 
 #include "testbed/init/daemons.h"
 #include "testbed/init/init.h"
-#include "testbed/init/wires.h"
+#include "testbed/init/watch.h"
 
 typedef struct {
     int fd;        /* -1 once it has gone */
@@ -28,6 +28,8 @@ typedef struct {
     lb_namespaces head;
     lb_namespaces *nodes; /* follows the topology's nodes; NULL until they are built */
     lb_wires *wires;
+    lb_watch *watch;
+    lb_page *page; /* NULL without dilation */
     lb_daemons daemons;
     bool real_time;     /* the switches' priority */
     lb_client *clients; /* the first is the lifeline */
@@ -45,6 +47,9 @@ void lb_server_serve(lb_server *server, size_t index);
 
 /* Tells the client whose command this was, if any. */
 void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status);
+
+/* Keeps watch while a command runs, and returns when to call it again. */
+lb_time lb_server_watch(lb_server *server, lb_time now);
 
 /* Takes clients that have gone off the list. */
 void lb_server_tidy(lb_server *server);

@@ -26,11 +26,13 @@ typedef struct {
 typedef struct {
     lb_wire wire;
     bool down;
+    unsigned changes;
     end ends[2];
 } live_link;
 
 struct lb_wires {
     const lb_topology *topology;
+    double dilation;
     const lb_namespaces *nodes;
     lb_daemons *daemons;
     lb_means delay_means; /* LB_BY_SHAPER until a link has needed more */
@@ -117,8 +119,11 @@ static bool keep_drops(const lb_wires *wires, end *at, lb_error *error)
 }
 
 /* Does all but run tc, whose commands it appends. */
-static bool prepare(lb_wires *wires, end *at, const lb_wire *wire, lb_words *lines, lb_error *error)
+static bool prepare(lb_wires *wires, end *at, const lb_wire *emulated, lb_words *lines,
+                    lb_error *error)
 {
+    const lb_wire real = lb_wire_dilated(*emulated, wires->dilation);
+    const lb_wire *wire = &real;
     lb_means means = at->shaping.means;
     if (means == LB_BY_SHAPER && lb_wire_is_impaired(wire))
         means = delay_means(wires, at);
@@ -135,11 +140,10 @@ static bool prepare(lb_wires *wires, end *at, const lb_wire *wire, lb_words *lin
     return true;
 }
 
-static bool has_its_rate(const end *at, const lb_wire *wire, const json_t *counters,
-                         lb_error *error)
+static bool has_its_rate(const end *at, lb_wire wire, const json_t *counters, lb_error *error)
 {
     lb_device device = lb_shaping_bucket_device(at->shaping, at->place->interface);
-    long long wanted = (long long)lb_shaping_bytes_per_second(at->shaping, wire);
+    long long wanted = (long long)lb_shaping_bytes_per_second(at->shaping, &wire);
     long long accepted = lb_json_integer(json_object_get(counters, device.text), "bucket_rate");
     return accepted == wanted ||
            lb_fail(error, "%s should send %lld bytes a second, but the kernel's shaper has %lld",
@@ -169,8 +173,9 @@ static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *l
                            : NULL;
     well = counters != NULL;
     for (live_link *link = first; link < last && well; link++)
-        well =
-            !end_at(link, node) || has_its_rate(end_at(link, node), &link->wire, counters, error);
+        well = !end_at(link, node) ||
+               has_its_rate(end_at(link, node), lb_wire_dilated(link->wire, wires->dilation),
+                            counters, error);
     json_decref(counters);
     lb_words_clear(&lines);
     return well ||
@@ -179,11 +184,12 @@ static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *l
                    wires->topology->nodes[node].name, error->text);
 }
 
-lb_wires *lb_wires_start(const lb_topology *topology, const lb_namespaces *nodes,
+lb_wires *lb_wires_start(const lb_topology *topology, double dilation, const lb_namespaces *nodes,
                          lb_daemons *daemons, lb_error *error)
 {
     lb_wires *wires = lb_malloc(sizeof *wires);
     *wires = (lb_wires){.topology = topology,
+                        .dilation = dilation,
                         .nodes = nodes,
                         .daemons = daemons,
                         .links = lb_calloc(topology->link_count, sizeof(live_link)),
@@ -216,7 +222,7 @@ json_t *lb_wires_link_json(const lb_wires *wires, size_t index)
                                       "description", lb_wire_describe(&link->wire).text));
 }
 
-static bool read_settings(json_t *settings, uint32_t mtu, lb_wire *wire, bool *down,
+static bool read_settings(const lb_wires *wires, json_t *settings, lb_wire *wire, bool *down,
                           lb_error *error)
 {
     const char *key = NULL;
@@ -230,7 +236,7 @@ static bool read_settings(json_t *settings, uint32_t mtu, lb_wire *wire, bool *d
     }
     if (wire->rate == LB_RATE_UNLIMITED && !json_object_get(settings, "queue"))
         wire->queue = 0;
-    return lb_wire_check(wire, mtu, error);
+    return lb_wire_check(wire, wires->topology->mtu, wires->dilation, error);
 }
 
 /* Only the switch's end goes down. The other loses its carrier, and keeps its routes. */
@@ -251,12 +257,13 @@ bool lb_wires_change(lb_wires *wires, size_t index, json_t *settings, lb_error *
     live_link *link = &wires->links[index];
     lb_wire wire = link->wire;
     bool down = link->down;
-    if (!read_settings(settings, wires->topology->mtu, &wire, &down, error))
+    if (!read_settings(wires, settings, &wire, &down, error))
         return false;
     if (json_array_size(wires->changes) == MOST_CHANGES)
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
                        MOST_CHANGES);
     link->wire = wire;
+    link->changes++;
     bool well = apply(wires, link->ends[0].place->node, link, link + 1, error) &&
                 apply(wires, link->ends[1].place->node, link, link + 1, error) &&
                 set_down(wires, link, down, error);
@@ -294,4 +301,23 @@ void lb_wires_add_drops(const lb_wires *wires, json_t *nodes)
         const end *at = &wires->links[i / 2].ends[i % 2];
         add_drops_of(at, json_object_get(nodes, wires->topology->nodes[at->place->node].name));
     }
+}
+
+lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes)
+{
+    lb_shaper_reading *readings = lb_calloc(2 * wires->topology->link_count, sizeof *readings);
+    for (size_t i = 0; i < 2 * wires->topology->link_count; i++) {
+        const live_link *link = &wires->links[i / 2];
+        const end *at = &link->ends[i % 2];
+        const json_t *bucket =
+            json_object_get(json_object_get(nodes, wires->topology->nodes[at->place->node].name),
+                            lb_shaping_bucket_device(at->shaping, at->place->interface).text);
+        readings[i] = (lb_shaper_reading){.rate = link->wire.rate == LB_RATE_UNLIMITED
+                                                      ? 0
+                                                      : lb_json_integer(bucket, "bucket_rate"),
+                                          .sent = lb_json_integer(bucket, "bucket_sent"),
+                                          .queued = lb_json_integer(bucket, "bucket_queued"),
+                                          .changes = link->changes};
+    }
+    return readings;
 }

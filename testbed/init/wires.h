@@ -7,7 +7,7 @@
 typedef struct lb_wires lb_wires;
 
 /* Sets up every link of the built nodes. Delay lines become daemons. */
-lb_wires *lb_wires_start(const lb_topology *topology, const lb_namespaces *nodes,
+lb_wires *lb_wires_start(const lb_topology *topology, double dilation, const lb_namespaces *nodes,
                          lb_daemons *daemons, lb_error *error);
 
 /* `settings` maps keys of lb_wire_set to text, and "state" to "up" or "down". Nothing changes if
@@ -22,3 +22,13 @@ json_t *lb_wires_link_json(const lb_wires *wires, size_t index);
 /* To each node's counters (testbed/init/interfaces.h), adds what its delay lines have counted:
  * to an interface's "queue_drops" those that the wire asks for, and the rest as "line_drops". */
 void lb_wires_add_drops(const lb_wires *wires, json_t *nodes);
+
+/* In bytes and real seconds. */
+typedef struct {
+    long long rate; /* 0 if unlimited */
+    long long sent, queued;
+    unsigned changes; /* to its link, so far */
+} lb_shaper_reading;
+
+/* Picks from those counters the lower and the upper end of each link. The caller frees them. */
+lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes);

@@ -5,7 +5,7 @@
 static const lb_verb like_run = {
     .name = "run",
     .usage = "FILE -- COMMAND",
-    .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT) | LB_TAKES(STRICT) | LB_TAKES(JSON),
+    .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) | LB_TAKES(JSON),
     .least_operands = 1,
     .most_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
@@ -69,7 +69,7 @@ static void mistakes_are_named(void **state)
     assert_contains(refusal(WORDS("file", "--name", "--", "ls")), "--name needs a value");
     assert_contains(refusal(WORDS("file", "--name=a", "--name=b", "ls")), "given twice");
     assert_contains(refusal(WORDS("file", "--json=no", "ls")), "takes no value");
-    assert_contains(refusal(WORDS("file", "--strict", "ls")), "not supported");
+    assert_contains(refusal(WORDS("file", "--profile", "p.csv", "ls")), "not supported");
     assert_contains(refusal(WORDS("file", "--")), "missing");
     assert_contains(refusal(WORDS("--", "ls", "-l")), "missing");
 }

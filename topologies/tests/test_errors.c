@@ -59,8 +59,6 @@ static void refuses_what_it_would_not_honour(void **state)
         {STAR "links: []", "'links' is not supported"},
         {"hosts: 4", "'hosts' is not supported"},
         {"switches: [a]", "'switches' is not supported"},
-        {STAR "dilation: auto", "f:2:11: a dilation other than 1 is not supported"},
-        {STAR "dilation: 10", "a dilation other than 1"},
     };
     check(files, LB_COUNT(files));
 }
@@ -78,6 +76,8 @@ static void explains_bad_values(void **state)
         {"tree: [{fanout: 4, rate: 1G, queue: 0}]", "queue: '0' is out of range"},
         {"tree: [{fanout: 4, rate: 1G, queue: 8KiB}]\nmtu: 9000", "at least 9014 B"},
         {STAR "optical: {rate: unlimited, circuits: 1, queue: 1MiB}", "f:2:10: nothing queues"},
+        {STAR "dilation: 0.5", "f:2:11: dilation: '0.5' is not a dilation"},
+        {STAR "dilation: 10x", "from 1 to 10000, or auto"},
         {"tree: [{fanout: 0, rate: 1G}]",
          "f:1:17: fanout: '0' is not a whole number from 1 to 256"},
         {"tree: {fanout: 4, rate: 1G}", "f:1:7: 'tree' takes a list but has keys with values"},

@@ -14,6 +14,8 @@ SHARED_MAC = "02:00:00:00:00:01"
 HEAD_ADDRESS = "10.1.255.254"
 ALL_OPTICAL_PORTS = "10.16.0.0/13"
 FIRST_TABLE = 100
+LEAST_TIMEOUT_MS = 200  # Linux's, for retransmission
+LONGEST_TIMEOUT_MS = 120_000
 
 
 def management_mac(address: str) -> str:
@@ -29,11 +31,15 @@ def rule_line(address: str, nic: int) -> str:
     return f"rule add from {address} table {FIRST_TABLE + nic}"
 
 
-def route_lines(interface: str, address: str, optical_nic: int | None) -> list[str]:
+def route_lines(
+    interface: str, address: str, optical_nic: int | None, dilation: float
+) -> list[str]:
     """All that the kernel forgets when the interface goes down."""
     network = IPv4Network((address, PREFIX), strict=False)
     gateway = network[-2]
     way = f"via {gateway} dev {interface} onlink src {address} congctl cubic"
+    if dilation > 1:
+        way += f" rto_min {min(LEAST_TIMEOUT_MS * dilation, LONGEST_TIMEOUT_MS):.0f}ms"
     lines = [
         f"neighbour replace {gateway} lladdr {SHARED_MAC} dev {interface} nud permanent",
         f"route replace {network} {way}",

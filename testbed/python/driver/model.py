@@ -40,6 +40,7 @@ class Topology(TypedDict):
 
 class Order(TypedDict):
     topology: Topology
+    dilation: float
     private: str  # a folder for the driver's files
     openflow: str  # the controller's socket
     shell: str  # the socket on which to serve the prompt

@@ -18,6 +18,13 @@ echo 0 >/proc/sys/net/ipv4/ip_forward
 echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
+# These timers cannot be stretched: tail-loss probes would fire all the time, and connections would
+# give up behind a full queue.
+DILATED_SYSCTLS = """
+echo 0 >/proc/sys/net/ipv4/tcp_early_retrans
+for name in syn_retries synack_retries retries2; do echo 100 >/proc/sys/net/ipv4/tcp_$name; done
+"""
+
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
     """Runs the script in a node, or else here."""
@@ -84,12 +91,16 @@ class Builder:
 
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
+        if self.order["dilation"] > 1:
+            script.append(DILATED_SYSCTLS)
         lines = addressing.management_lines(host.params["management"], [addressing.HEAD_ADDRESS])
         for nic, interface in host.intfs.items():
             # The userspace datapath neither completes checksums nor cuts segments.
             script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
             optical_nic = nic if interface.params["kind"] == "optical" else None
-            interface.routes = addressing.route_lines(interface.name, interface.ip, optical_nic)
+            interface.routes = addressing.route_lines(
+                interface.name, interface.ip, optical_nic, self.order["dilation"]
+            )
             lines += [addressing.address_line(interface.name, interface.ip), *interface.routes]
             if optical_nic is not None:
                 lines.append(addressing.rule_line(interface.ip, nic))

@@ -1,7 +1,8 @@
 #include "opal_config.h"
 
-#include "mpi-plugin/btl/idle.h"
+#include "mpi-plugin/idle.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -10,8 +11,8 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/btl/btl.h"
-#include "mpi-plugin/btl/callers.h"
+#include "mpi-plugin/callers.h"
+#include "runtime/dilation/api.h"
 
 /* A longer pause between two calls means that the program itself has run. */
 #define LONGEST_GAP (20 * LB_MICROSECOND)
@@ -40,13 +41,12 @@ static bool is_adopted(opal_progress_callback_t function)
     return false;
 }
 
-void lb_idle_adopt_other_btls(void)
+void lb_idle_adopt_other_btls(int (*own)(void))
 {
     mca_btl_base_selected_module_t *other = NULL;
     OPAL_LIST_FOREACH (other, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t) {
         opal_progress_callback_t function = other->btl_component->btl_progress;
-        if (!function || other->btl_component == &mca_btl_lambda_component ||
-            adopted_count == LB_COUNT(adopted))
+        if (!function || function == own || adopted_count == LB_COUNT(adopted))
             continue;
         if (opal_progress_unregister(function) == OPAL_SUCCESS && !is_adopted(function)) {
             adopted[adopted_count] = function;
@@ -55,13 +55,33 @@ void lb_idle_adopt_other_btls(void)
     }
 }
 
-static void rest(lb_transport *transport, lb_time spin, lb_time now)
+void lb_idle_release_other_btls(void)
+{
+    while (adopted_count > 0)
+        opal_progress_register(adopted[--adopted_count]);
+}
+
+/* The look at the stack is no work of the emulated host's. */
+static bool is_blocking_free_of_charge(void)
+{
+    static _Thread_local const lb_dilation_functions *dilation;
+    static _Thread_local bool sought;
+    if (!sought)
+        dilation = dlsym(RTLD_DEFAULT, LB_DILATION_API);
+    sought = true;
+    bool blocking = lb_caller_is_blocking();
+    if (dilation)
+        dilation->waive();
+    return blocking;
+}
+
+static void rest(const lb_idler *idler, lb_time spin, lb_time now)
 {
     lb_time waited = now - idle.since;
     if (waited >= spin && now >= idle.next_check) {
-        if (lb_caller_is_blocking()) {
+        if (is_blocking_free_of_charge()) {
             bool alone = adopted_count == 0 && !opal_using_threads();
-            lb_transport_sleep(transport, MIN(alone ? waited : waited / NAPS_A_WAIT, LONGEST_NAP));
+            idler->sleep(alone ? LONGEST_NAP : MIN(waited / NAPS_A_WAIT, LONGEST_NAP));
             return;
         }
         idle.next_check = now + CALLER_CHECK_PAUSE;
@@ -70,12 +90,12 @@ static void rest(lb_transport *transport, lb_time spin, lb_time now)
         sched_yield();
 }
 
-int lb_idle_progress(lb_transport *transport, lb_time spin)
+int lb_idle_progress(const lb_idler *idler, lb_time spin)
 {
     int count = 0;
     for (size_t i = 0; i < adopted_count; i++)
         count += adopted[i]();
-    count += lb_transport_progress(transport);
+    count += idler->progress();
     if (count > 0) {
         idle.left = 0;
         return count;
@@ -85,7 +105,7 @@ int lb_idle_progress(lb_transport *transport, lb_time spin)
         idle.since = now;
         last_thread = &idle;
     }
-    rest(transport, spin, now);
+    rest(idler, spin, now);
     idle.left = lb_now();
     return 1; /* or Open MPI might yield once more */
 }

@@ -1,4 +1,4 @@
-#include "mpi-plugin/btl/callers.h"
+#include "mpi-plugin/callers.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>

@@ -1,0 +1,48 @@
+/* Each thread's account. A thread runs at full speed, and then sleeps until as much real time has
+ * passed as its CPU time, dilated, takes on its host's cores. Its "position" is the real time that
+ * it has reached in this way, and is what its clocks show. It is kept as an absolute time, so a
+ * thread that the machine has held up catches up when it next computes.
+ *
+ * All of this may be called from a signal handler, and leaves errno alone. */
+#pragma once
+
+#include "runtime/dilation/page.h"
+
+/* NULL in a process that is not dilated. */
+extern lb_page *lb_dilation_page;
+extern lb_page_host *lb_dilation_host;
+
+typedef enum {
+    LB_CALL_TELLS,  /* others can see it: a send */
+    LB_CALL_LISTENS /* anything else */
+} lb_call_kind;
+
+/* Before a system call: pays for the CPU time used so far. If it returns true, call
+ * lb_account_leave after the system call, whose own CPU time is free. `learnt` says that it brought
+ * news from the present, so that the thread cannot be at an earlier time any more. */
+bool lb_account_enter(lb_call_kind kind);
+void lb_account_leave(bool learnt);
+
+/* Charges, and returns the position. */
+lb_time lb_account_position(void);
+
+/* Between entering and leaving: the position, and a sleep until a real time (0, or EINTR). */
+lb_time lb_account_reached(void);
+int lb_account_sleep_until(lb_time real);
+
+/* For the CPU timer's signal: pays, unless the thread is in the middle of a call. */
+void lb_account_tick(void);
+
+/* Forgets the CPU time that has not been paid for yet. */
+void lb_account_waive(void);
+
+/* Starts the calling thread's account afresh, as after a fork. */
+void lb_account_open(void);
+
+/* While true, no thread of the process is charged. */
+extern _Atomic bool lb_account_free_of_charge;
+
+/* Real time by which this process has acted too late. */
+extern _Atomic lb_time lb_account_late;
+
+lb_time lb_real_now(void);

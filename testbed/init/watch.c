@@ -1,0 +1,194 @@
+#include "testbed/init/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "common/schedule.h"
+#include "testbed/files.h"
+#include "testbed/init/init.h"
+#include "testbed/init/interfaces.h"
+#include "testbed/init/programs.h"
+#include "testbed/init/strain.h"
+#include "testbed/words.h"
+
+#define SHORTEST_PAUSE (100 * LB_MILLISECOND)
+#define PAUSE_PER_NODE (10 * LB_MILLISECOND) /* so that looking takes 2% of a core at most */
+
+typedef struct {
+    lb_time began, ended;
+    lb_shaper_reading *shapers; /* two for each link */
+    lb_schedule *switches;      /* by node */
+} sample;
+
+struct lb_watch {
+    lb_watched of;
+    sample last;
+    lb_time stolen_before;
+    double switch_lag, switch_busy, shaper_lag;
+};
+
+static double seconds_of(lb_time time)
+{
+    return (double)time / LB_SECOND;
+}
+
+json_t *lb_watch_counters(const lb_watch *watch, lb_error *error)
+{
+    const lb_topology *topology = watch->of.topology;
+    json_t *nodes = json_object();
+    bool read =
+        json_object_set_new(nodes, LB_HEAD_NAME,
+                            lb_interface_counters(watch->of.head->network, false, error)) == 0;
+    for (size_t i = 0; i < topology->node_count && read; i++)
+        read = json_object_set_new(nodes, topology->nodes[i].name,
+                                   lb_interface_counters(watch->of.nodes[i].network,
+                                                         i >= topology->host_count, error)) == 0;
+    if (!read) {
+        json_decref(nodes);
+        return NULL;
+    }
+    lb_wires_add_drops(watch->of.wires, nodes);
+    return nodes;
+}
+
+static lb_schedule schedule_of_switch(const lb_watch *watch, size_t node)
+{
+    const lb_daemon *daemon = lb_daemons_find(
+        watch->of.daemons, lb_path_of(LB_SWITCH_DAEMON, watch->of.topology->nodes[node].name).text);
+    return daemon && daemon->pid ? lb_schedule_of(daemon->pid) : (lb_schedule){0};
+}
+
+/* Nothing, if the link was changed meanwhile. A frame may be waiting for its turn. */
+static lb_link_work work_between(lb_shaper_reading then, lb_shaper_reading now, uint32_t mtu)
+{
+    if (!now.rate || now.changes != then.changes)
+        return (lb_link_work){0};
+    return (lb_link_work){.sent = (double)(now.sent - then.sent) / (double)now.rate,
+                          .queued =
+                              (double)(then.queued - mtu - LB_ETHERNET_HEADER) / (double)now.rate};
+}
+
+static void weigh(lb_watch *watch, const sample *then, const sample *now)
+{
+    const lb_topology *topology = watch->of.topology;
+    lb_switch_work *nodes = lb_calloc(topology->node_count, sizeof *nodes);
+    double worst_shaper = 0;
+    for (size_t i = 0; i < topology->link_count; i++) {
+        lb_link_work ways[2];
+        for (size_t way = 0; way < 2; way++) {
+            ways[way] =
+                work_between(then->shapers[2 * i + way], now->shapers[2 * i + way], topology->mtu);
+            double lag = lb_shaper_lag(ways[way], seconds_of(now->began - then->ended));
+            worst_shaper = MAX(worst_shaper, lag);
+        }
+        lb_switch_add_link(&nodes[topology->links[i].lower.node], ways[0].sent, ways[1].sent);
+        lb_switch_add_link(&nodes[topology->links[i].upper.node], ways[0].sent, ways[1].sent);
+    }
+    double seconds = seconds_of(now->ended - then->ended);
+    lb_delays switches = {0};
+    for (size_t i = topology->host_count; i < topology->node_count; i++) {
+        lb_time ran = MAX(now->switches[i].ran - then->switches[i].ran, 0);
+        nodes[i].busy = seconds_of(ran + now->switches[i].waited - then->switches[i].waited);
+        lb_delays_add(&switches, lb_switch_lag(nodes[i], seconds));
+        watch->switch_busy += seconds_of(ran);
+    }
+    watch->switch_lag += MIN(lb_delays_effect(switches), seconds);
+    watch->shaper_lag += worst_shaper;
+    free(nodes);
+}
+
+/* Returns the counters that it has read. */
+static json_t *look(lb_watch *watch, lb_error *error)
+{
+    const lb_topology *topology = watch->of.topology;
+    sample now = {.began = lb_now()};
+    json_t *nodes = lb_watch_counters(watch, error);
+    if (!nodes)
+        return NULL;
+    now.shapers = lb_wires_shapers(watch->of.wires, nodes);
+    now.switches = lb_calloc(topology->node_count, sizeof *now.switches);
+    for (size_t i = topology->host_count; i < topology->node_count; i++)
+        now.switches[i] = schedule_of_switch(watch, i);
+    now.ended = lb_now();
+    if (watch->last.shapers)
+        weigh(watch, &watch->last, &now);
+    free(watch->last.shapers);
+    free(watch->last.switches);
+    watch->last = now;
+    return nodes;
+}
+
+lb_watch *lb_watch_start(lb_watched watched)
+{
+    lb_watch *watch = lb_calloc(1, sizeof *watch);
+    watch->of = watched;
+    watch->stolen_before = lb_schedule_stolen();
+    return watch;
+}
+
+lb_time lb_watch_tend(lb_watch *watch, lb_time now)
+{
+    lb_time pause = MAX(SHORTEST_PAUSE, PAUSE_PER_NODE * (lb_time)watch->of.topology->node_count);
+    if (now < watch->last.ended + pause)
+        return watch->last.ended + pause;
+    lb_error ignored; /* It is met again when the evidence is asked for. */
+    json_decref(look(watch, &ignored));
+    return lb_now() + pause;
+}
+
+static long long total(json_t *node, const char *key)
+{
+    long long sum = 0;
+    const char *name = NULL;
+    json_t *interface = NULL;
+    json_object_foreach (node, name, interface)
+        sum += lb_json_integer(interface, key);
+    return sum;
+}
+
+static long long emulator_drops(json_t *nodes)
+{
+    long long sum = 0;
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach (nodes, name, node)
+        sum += total(node, "socket_drops") + total(node, "line_drops");
+    return sum;
+}
+
+/* What the bridge's ports took in, and the head node itself did not. */
+static long long management_packets(const lb_topology *topology, const json_t *head)
+{
+    long long packets = -lb_json_integer(json_object_get(head, "mgmt0"), "rx_packets");
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        packets += lb_json_integer(json_object_get(head, topology->nodes[host].name), "rx_packets");
+    return packets;
+}
+
+json_t *lb_watch_evidence(lb_watch *watch, lb_error *error)
+{
+    json_t *nodes = look(watch, error);
+    if (!nodes)
+        return NULL;
+    const lb_topology *topology = watch->of.topology;
+    const lb_page *page = watch->of.page;
+    /* Users' programs write to the page, so it may hold anything. */
+    char escapee[sizeof page->escapee + 1] = "";
+    json_t *late = json_array();
+    if (page)
+        memcpy(escapee, page->escapee, sizeof page->escapee);
+    for (uint32_t host = 0; page && host < topology->host_count; host++)
+        json_array_append_new(late, json_real(seconds_of(page->hosts[host].late)));
+    json_t *evidence = json_pack("{sf sf sf sf sI sI sI so so}", "stolen_seconds",
+                                 seconds_of(lb_schedule_stolen() - watch->stolen_before),
+                                 "switch_lag_seconds", watch->switch_lag, "switch_busy_seconds",
+                                 watch->switch_busy, "shaper_lag_seconds", watch->shaper_lag,
+                                 "emulator_drops", emulator_drops(nodes), "management_packets",
+                                 management_packets(topology, json_object_get(nodes, LB_HEAD_NAME)),
+                                 "escapes", (json_int_t)(page ? page->escapes : 0), "escapee",
+                                 lb_bytes_to_json(escapee), "late_seconds", late);
+    json_decref(nodes);
+    return evidence;
+}

@@ -1,0 +1,128 @@
+#include "testbed/report_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "testbed/files.h"
+
+/* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
+ * one of our own descriptors is written to. */
+typedef struct {
+    lb_path target;
+    lb_path draft;
+    bool is_stream;
+    int inherited; /* or -1 */
+    mode_t mode;
+} destination;
+
+/* Opening such a path afresh would give a second offset in the caller's file, and the user may have
+ * no right to open a pipe that sudo made. */
+static int named_descriptor(const char *path)
+{
+    if (strcmp(path, LB_REPORT_TO_OUTPUT) == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (fnmatch("/@(dev|proc/self)/fd/+([0-9])", path, FNM_EXTMATCH) == 0)
+        return (int)(strtol(strrchr(path, '/') + 1, NULL, 10) & INT_MAX);
+    return -1;
+}
+
+static bool is_open_for_writing(int fd)
+{
+    errno = EBADF;
+    return fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+static bool find_destination(const char *path, destination *to)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    *to = (destination){.target = lb_path_of("%s", path),
+                        .inherited = named_descriptor(path),
+                        .mode = 0666 & ~mask};
+    to->is_stream = to->inherited >= 0;
+    if (to->is_stream)
+        return is_open_for_writing(to->inherited);
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return errno == ENOENT && *path;
+    if (S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    to->is_stream = !S_ISREG(status.st_mode);
+    to->mode = status.st_mode & 0777;
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 &&
+           (to->is_stream || realpath(path, to->target.text));
+}
+
+static int open_draft(destination *to)
+{
+    lb_path folder = to->target;
+    bool names_folder = folder.text[strlen(folder.text) - 1] == '/';
+    to->draft = lb_path_of("%s/.report-XXXXXX", names_folder ? folder.text : dirname(folder.text));
+    return mkostemp(to->draft.text, O_CLOEXEC);
+}
+
+static bool could_write(const char *path)
+{
+    destination to;
+    if (!find_destination(path, &to))
+        return false;
+    int draft = to.is_stream ? -1 : open_draft(&to);
+    if (draft >= 0)
+        unlink(to.draft.text);
+    return to.is_stream || (draft >= 0 && close(draft) == 0);
+}
+
+bool lb_report_check_path(const char *path, lb_user writer, lb_error *error)
+{
+    bool writable = lb_user_borrow(writer, error) &&
+                    (could_write(path) ||
+                     lb_refuse(error, "cannot write the report '%s': %s; choose another path", path,
+                               strerror(errno)));
+    lb_user_return();
+    return writable;
+}
+
+static bool put_in_place(const char *path, const char *text)
+{
+    destination to;
+    if (!find_destination(path, &to))
+        return false;
+    if (to.inherited >= 0)
+        return lb_write_all(to.inherited, text, strlen(text));
+    int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_draft(&to);
+    if (fd < 0)
+        return false;
+    bool saved = lb_write_all(fd, text, strlen(text)) &&
+                 (to.is_stream || (fchmod(fd, to.mode) == 0 && fsync(fd) == 0 &&
+                                   rename(to.draft.text, to.target.text) == 0));
+    int cause = errno;
+    if (!saved && !to.is_stream)
+        unlink(to.draft.text);
+    close(fd);
+    errno = cause;
+    return saved;
+}
+
+bool lb_report_save(const char *path, const char *text, lb_error *error)
+{
+    if (put_in_place(path, text))
+        return true;
+    lb_fail(error, "cannot write the report '%s': %s", path, strerror(errno));
+    char rescue[] = "/tmp/lambdabed-report-XXXXXX.json";
+    int fd = mkostemps(rescue, (int)strlen(".json"), O_CLOEXEC);
+    if (fd >= 0 && lb_write_all(fd, text, strlen(text)))
+        lb_fail(error, "%s; it is in %s instead", error->text, rescue);
+    lb_close(&fd);
+    return false;
+}

@@ -1,0 +1,105 @@
+#include "common/tests/unit.h"
+
+#include <string.h>
+
+#include "testbed/calibration.h"
+#include "testbed/init/strain.h"
+#include "testbed/verdict.h"
+#include "testbed/words.h"
+
+/* Of a command that took 100 s. `advice` is 0 for none, and `words` NULL for the verdict "ok". */
+static void expect(double dilation, const char *before, const char *after, const char *jobs,
+                   const char *words, double advice)
+{
+    json_t *parts[] = {json_loads(before, 0, NULL), json_loads(after, 0, NULL),
+                       json_loads(jobs, 0, NULL)};
+    assert_true(parts[0] && parts[1] && parts[2]);
+    json_t *fidelity = lb_verdict(&(lb_run_facts){parts[0], parts[1], parts[2], 100, dilation});
+    const json_t *reasons = json_object_get(fidelity, "reasons");
+    assert_string_equal(lb_json_text(fidelity, "verdict"), words ? "degraded" : "ok");
+    assert_int_equal(json_array_size(reasons), words != NULL);
+    if (words)
+        assert_non_null(strstr(json_string_value(json_array_get(reasons, 0)), words));
+    assert_float_equal(json_number_value(json_object_get(fidelity, "try_dilation")), advice, 0);
+    json_decref(fidelity);
+    for (size_t i = 0; i < 3; i++)
+        json_decref(parts[i]);
+}
+
+static void lost_time_is_set_against_the_jobs_and_not_their_launch(void **state)
+{
+    (void)state;
+    expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[]", NULL, 0);
+    expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
+           "switch daemons fell behind their links for about 30%", 100);
+    expect(10, "{\"switch_lag_seconds\": 2.5}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
+           NULL, 0);
+    expect(1, "{}", "{\"shaper_lag_seconds\": 20}", "[{\"seconds\": null}]", "shapers lagged", 5);
+}
+
+static void lateness_counts_for_ranks_and_for_other_programs(void **state)
+{
+    (void)state;
+    const char *jobs = "[{\"seconds\": 5, \"ranks\": [{\"held_up_wall_seconds\": 2}]}]";
+    expect(2, "{}", "{\"switch_busy_seconds\": 2}", jobs, "missed their deadlines for about 20%",
+           10);
+    expect(1, "{}", "{}", jobs, "waited for a core", 10);
+    expect(1, "{}", "{\"switch_busy_seconds\": 2}", jobs, NULL, 0);
+    expect(2, "{\"late_seconds\": [50, 0]}", "{\"late_seconds\": [50, 5]}", "[]", NULL, 0);
+    expect(2, "{}", "{\"late_seconds\": [0, 20]}", "[]", "missed their deadlines", 10);
+}
+
+static void stolen_time_matters_less_under_dilation(void **state)
+{
+    (void)state;
+    expect(1, "{}", "{\"stolen_seconds\": 10}", "[]", "hypervisor", 5);
+    expect(10, "{}", "{\"stolen_seconds\": 10}", "[]", NULL, 0);
+}
+
+static void one_drop_or_escape_is_enough(void **state)
+{
+    (void)state;
+    expect(5, "{\"emulator_drops\": 4}", "{\"emulator_drops\": 5}", "[]", "dropped 1 ", 10);
+    expect(5, "{}", "{\"escapes\": 1, \"escapee\": \"./a.out\"}", "[]", "./a.out escaped", 0);
+    expect(5, "{\"escapes\": 1}", "{\"escapes\": 1}", "[]", NULL, 0);
+    expect(1, "{}", "{\"management_packets\": 30}", "[]", "management network", 0);
+}
+
+static void a_switch_lags_only_where_its_links_do_not_hide_it(void **state)
+{
+    (void)state;
+    assert_float_equal(lb_switch_lag((lb_switch_work){0.4, 1, 0.5}, 1), 0, 0);
+    assert_float_equal(lb_switch_lag((lb_switch_work){0.8, 2, 1}, 1), 0, 0);
+    assert_float_equal(lb_switch_lag((lb_switch_work){0.26, 0, 0}, 1), 0.5, 1e-6);
+    assert_true(lb_switch_lag((lb_switch_work){1, 1, 1}, 1) > 0.9);
+}
+
+static void a_shaper_lags_only_behind_what_was_waiting(void **state)
+{
+    (void)state;
+    assert_float_equal(lb_shaper_lag((lb_link_work){.sent = 0.2, .queued = 0.2}, 1), 0, 0);
+    assert_float_equal(lb_shaper_lag((lb_link_work){.sent = 0.75, .queued = 9}, 1), 0.25, 1e-6);
+}
+
+static void dilations_are_round_and_bounded(void **state)
+{
+    (void)state;
+    const double cases[][2] = {{0, 1},   {1, 1},     {1.1, 2},
+                               {3.5, 5}, {101, 200}, {1e9, LB_MAX_DILATION}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_float_equal(lb_round_dilation(cases[i][0]), cases[i][1], 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lost_time_is_set_against_the_jobs_and_not_their_launch),
+        cmocka_unit_test(lateness_counts_for_ranks_and_for_other_programs),
+        cmocka_unit_test(stolen_time_matters_less_under_dilation),
+        cmocka_unit_test(one_drop_or_escape_is_enough),
+        cmocka_unit_test(a_switch_lags_only_where_its_links_do_not_hide_it),
+        cmocka_unit_test(a_shaper_lags_only_behind_what_was_waiting),
+        cmocka_unit_test(dilations_are_round_and_bounded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,131 @@
+#include "testbed/verdict.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "testbed/calibration.h"
+#include "testbed/files.h"
+#include "testbed/init/strain.h"
+#include "testbed/words.h"
+#include "topologies/topology.h"
+
+#define TOLERATED 0.10    /* of the run's time */
+#define AIMED_AT 0.04     /* by the dilation to try */
+#define WORTH_NAMING 0.25 /* of all the time lost */
+#define BUSY_CORES 2      /* that a message depends on */
+#define STRAY_PACKETS 3   /* on their way while the counters were read */
+
+static double growth(const lb_run_facts *run, const char *key)
+{
+    return json_number_value(json_object_get(run->after, key)) -
+           json_number_value(json_object_get(run->before, key));
+}
+
+/* Real seconds that the times of interest cover: starting and ending an MPI job is not timed. */
+static double span_of(const lb_run_facts *run)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < json_array_size(run->jobs); i++)
+        seconds += json_number_value(json_object_get(json_array_get(run->jobs, i), "seconds"));
+    return seconds > 0 ? MIN(seconds * run->dilation, run->wall_seconds) : run->wall_seconds;
+}
+
+/* Undilated, a rank that polls also waits whenever a switch daemon takes its core. That has been
+ * judged with the switches. */
+static double job_lateness(const lb_run_facts *run, const json_t *ranks)
+{
+    lb_delays delays = {0};
+    for (size_t i = 0; i < json_array_size(ranks); i++)
+        lb_delays_add(&delays, json_number_value(json_object_get(json_array_get(ranks, i),
+                                                                 "held_up_wall_seconds")));
+    if (run->dilation == 1)
+        delays.sum = MAX(delays.sum - growth(run, "switch_busy_seconds"), 0);
+    return lb_delays_effect(delays);
+}
+
+static double host_lateness(const json_t *evidence, size_t host)
+{
+    return json_number_value(json_array_get(json_object_get(evidence, "late_seconds"), host));
+}
+
+static double lateness(const lb_run_facts *run)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < json_array_size(run->jobs); i++)
+        seconds += job_lateness(run, json_object_get(json_array_get(run->jobs, i), "ranks"));
+    if (seconds > 0)
+        return seconds;
+    lb_delays hosts = {0};
+    for (size_t i = 0; i < json_array_size(json_object_get(run->after, "late_seconds")); i++)
+        lb_delays_add(&hosts, host_lateness(run->after, i) - host_lateness(run->before, i));
+    return lb_delays_effect(hosts);
+}
+
+static void add_reason(json_t *reasons, lb_path reason)
+{
+    json_array_append_new(reasons, lb_bytes_to_json(reason.text));
+}
+
+/* Returns the share of the run that was lost. */
+static double judge_time(const lb_run_facts *run, json_t *evidence, json_t *reasons)
+{
+    double span = span_of(run);
+    const struct {
+        const char *key, *words;
+        double seconds;
+    } causes[] = {
+        {"programs",
+         run->dilation == 1 ? "ranks waited for a core" : "programs missed their deadlines",
+         lateness(run)},
+        {"switches", "switch daemons fell behind their links", growth(run, "switch_lag_seconds")},
+        {"shapers", "shapers lagged while packets waited", growth(run, "shaper_lag_seconds")},
+        /* Its pauses have their length whatever the dilation, while the slack in a link grows. */
+        {"hypervisor", "the hypervisor withheld this machine's cores",
+         BUSY_CORES * growth(run, "stolen_seconds") * span / run->wall_seconds / run->dilation},
+    };
+    double lost = 0;
+    for (size_t i = 0; i < LB_COUNT(causes); i++)
+        lost += causes[i].seconds;
+    for (size_t i = 0; i < LB_COUNT(causes); i++) {
+        double share = MIN(causes[i].seconds / span, 1);
+        json_object_set_new(evidence, causes[i].key, json_real(share));
+        if (lost > TOLERATED * span && causes[i].seconds >= WORTH_NAMING * lost)
+            add_reason(reasons,
+                       lb_path_of("%s for about %.0f%% of the run", causes[i].words, 100 * share));
+    }
+    return lost / span;
+}
+
+/* No dilation cures these. */
+static void judge_use(const lb_run_facts *run, json_t *reasons)
+{
+    if (growth(run, "management_packets") > STRAY_PACKETS)
+        add_reason(reasons, lb_path_of("%.0f packets went between hosts over the management "
+                                       "network, which is not emulated; keep to 10.0.0.0/16",
+                                       growth(run, "management_packets")));
+    if (growth(run, "escapes") > 0) {
+        char *program = lb_bytes_from_json(json_object_get(run->after, "escapee"));
+        add_reason(reasons, lb_path_of("%s escaped dilation; run it on a host, linked dynamically, "
+                                       "with LD_PRELOAD and LAMBDABED_PAGE kept",
+                                       program));
+        free(program);
+    }
+}
+
+json_t *lb_verdict(const lb_run_facts *run)
+{
+    json_t *reasons = json_array();
+    json_t *evidence = json_object();
+    double lost = judge_time(run, evidence, reasons);
+    if (growth(run, "emulator_drops") > 0)
+        add_reason(reasons,
+                   lb_path_of("the emulator dropped %.0f packets that no link was meant to",
+                              growth(run, "emulator_drops")));
+    json_t *cure = json_array_size(reasons) > 0 && run->dilation < LB_MAX_DILATION
+                       ? json_real(lb_round_dilation(run->dilation * MAX(lost / AIMED_AT, 2)))
+                       : json_null();
+    judge_use(run, reasons);
+    return json_pack("{ss so so so}", "verdict", json_array_size(reasons) ? "degraded" : "ok",
+                     "reasons", reasons, "try_dilation", cure, "time_lost", evidence);
+}

@@ -1,0 +1,12 @@
+# The machine of Takizawa, Endo and Matsuoka, "Analysis of MPI Applications over Next Generation
+# Optical Interconnect". No machine forwards this much in real time, so it asks for dilation.
+name: hybrid-64
+dilation: auto
+tree:
+  - {fanout: 16, rate: 1Gbit}
+  - {fanout: 4, rate: 4Gbit}
+optical:
+  rate: 32Gbit
+  circuits: 32
+  setup: 5ms
+  threshold: 8KiB

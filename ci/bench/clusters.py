@@ -60,11 +60,15 @@ def undisturbed(measure: Callable[[], Json]) -> Json:
 class Cluster:
     command: Path
     name: str
+    folder: Path
 
     def job(self, *words: object) -> Json:
-        """Runs a program that prints JSON. One whose own check fails ends the benchmark."""
-        result: Json = json.loads(call(self.command, "mpirun", "--name", self.name, *words))
-        return result
+        """Runs a program that prints JSON, and adds from the report. A failed check ends all."""
+        path = self.folder / "report.json"
+        result = call(self.command, "mpirun", "--name", self.name, "--report", path, *words)
+        report = json.loads(path.read_text())
+        return {**json.loads(result), "dilation": report["dilation"], "jobs": report["jobs"],
+                "verdict": report["fidelity"]["verdict"]}
 
 
 @dataclass(frozen=True)
@@ -73,12 +77,24 @@ class Bench:
     folder: Path  # for topologies, checkpoints and programs
     repeats: int
 
+    @functools.cached_property
+    def checkpoint(self) -> Path:
+        """The Poisson solver, size M, after 500 iterations."""
+        path = self.folder / "m500.field"
+        with self.cluster(star(1, "unlimited")) as cluster:
+            cluster.job("lambdabed-poisson", "--json", "--size", "M", "--verify", "quick",
+                        "--iterations", 500, "--save", path)
+        return path
+
     @contextlib.contextmanager
-    def cluster(self, topology: Json) -> Iterator[Cluster]:
-        cluster = Cluster(self.stage / "bin" / "lambdabed", f"bench-{secrets.token_hex(4)}")
+    def cluster(self, topology: Json | str) -> Iterator[Cluster]:
+        """Takes a topology, or a shipped one's name."""
+        cluster = Cluster(self.stage / "bin" / "lambdabed", f"bench-{secrets.token_hex(4)}",
+                          self.folder)
         path = self.folder / "topology.yaml"
         path.write_text(json.dumps(topology))
-        call(cluster.command, "up", "--name", cluster.name, path)
+        call(cluster.command, "up", "--name", cluster.name,
+             topology if isinstance(topology, str) else path)
         try:
             yield cluster
         finally:
@@ -100,10 +116,10 @@ def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1) -> Json:
 
 
 def pingpong(cluster: Cluster, btl: Words, data: str, sizes: str, iterations: int,
-             ranks: int = 2) -> Json:
+             ranks: int = 2, warmup: int = 4) -> Json:
     """Several pairs keep in step, as in the paper."""
     return cluster.job("-np", ranks, *btl, "lambdabed-pingpong", "--json", "--data", data,
-                       "--size", sizes, "--iterations", iterations, "--warmup", 4,
+                       "--size", sizes, "--iterations", iterations, "--warmup", warmup,
                        *["--sync"] * (ranks > 2))
 
 

@@ -9,12 +9,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import fidelity
 import paper
+import scale
 import transport
 from clusters import Bench
 from tables import Table
 
-PARTS: dict[str, Callable[[Bench], Table]] = {
+TRANSPORT: dict[str, Callable[[Bench], Table]] = {
     "shaped": transport.shaped,
     "latency": transport.latency,
     "solver": transport.solver,
@@ -24,6 +26,17 @@ PARTS: dict[str, Callable[[Bench], Table]] = {
     "sweep-one": paper.sweep_one,
     "sweep-two": paper.sweep_two,
 }
+EMULATION: dict[str, Callable[[Bench], Table]] = {
+    "rates": fidelity.rates,
+    "hybrid-64": fidelity.hybrid_64,
+    "computation": fidelity.computation,
+    "halos": fidelity.halos,
+    "verdicts": fidelity.verdicts,
+    "mininet": scale.against_mininet,
+    "growth": scale.growth,
+}
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION}
+PARTS = TRANSPORT | EMULATION
 
 
 def read_options() -> argparse.Namespace:
@@ -32,8 +45,9 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--output", type=Path, required=True, help="the file for all tables' JSON")
     parser.add_argument("--repeats", type=int, default=5, choices=range(1, 100), metavar="N",
                         help="runs of each variant (default 5)")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART",
-                        help=", ".join(PARTS))
+    parser.add_argument("--only", nargs="+", choices=[*SUITES, *PARTS], default=["transport"],
+                        metavar="PART",
+                        help=f"a suite ({', '.join(SUITES)}), or {', '.join(PARTS)}")
     return parser.parse_args()
 
 
@@ -44,7 +58,7 @@ def main() -> int:
     tables = []
     with tempfile.TemporaryDirectory(prefix="lambdabed-bench-") as folder:
         bench = Bench(options.stage.resolve(), Path(folder), options.repeats)
-        for part in options.only:
+        for part in [part for name in options.only for part in SUITES.get(name, [name])]:
             print(f"bench: measuring {part}", file=sys.stderr, flush=True)
             tables.append(PARTS[part](bench))
             print(tables[-1].markdown(), flush=True)

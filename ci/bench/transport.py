@@ -1,6 +1,5 @@
 """The BTL's defaults against stock tcp, on the same emulated links."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -71,10 +70,9 @@ def latency(bench: Bench) -> Table:
 def solver(bench: Bench) -> Table:
     table = Comparison("Poisson solver, size M, 4 hosts, 100 Mbit/s, 30 iterations from the 500th",
                        "ms")
-    checkpoint = bench.folder / "m500.field"
+    checkpoint = bench.checkpoint
     program = ["lambdabed-poisson", "--json", "--size", "M", "--verify", "quick"]
     with bench.cluster(star(4, "100Mbit")) as cluster:
-        cluster.job("-np", 1, *program, "--iterations", 500, "--save", checkpoint)
 
         def run(*more: object) -> dict[str, list[Json]]:
             results = bench.side_by_side(BOTH, lambda btl: cluster.job(
@@ -95,9 +93,8 @@ def memory(bench: Bench) -> Table:
     """Counts all that a rank comes to hold beyond its own arrays and a started stock Open MPI."""
     table = Table("Memory of 64 ranks, all to all with 256 KiB a pair",
                   ["case", "largest rank, MiB", "target"])
-    program, report = bench.folder / "all_to_all", bench.folder / "report.json"
-    call("mpicc", "-O2", Path(__file__).with_name("all_to_all.c"),
-         "-o", program)
+    program = bench.folder / "all_to_all"
+    call("mpicc", "-O2", Path(__file__).with_name("all_to_all.c"), "-o", program)
     topology = {
         "mtu": JUMBO,
         "tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
@@ -109,8 +106,8 @@ def memory(bench: Bench) -> Table:
         stock = cluster.job("-np", 64, *STOCK_TCP, program)
         table.rows.append(["stock tcp", figure((stock["peak"] - stock["start"]) / 1024), ""])
         for case, btl in cases.items():
-            peak = cluster.job("--report", report, "-np", 64, *btl, program)["peak"]
-            ranks = json.loads(report.read_text())["jobs"][0]["ranks"]
+            result = cluster.job("-np", 64, *btl, program)
+            peak, ranks = result["peak"], result["jobs"][0]["ranks"]
             if any(rank["relayed_bytes"] for rank in ranks) != (case == "through relays"):
                 raise SystemExit(f"bench: the messages did not go {case}")
             used = (peak - stock["start"]) / 1024

@@ -14,20 +14,23 @@
 #define GRAIN (20 * LB_MICROSECOND)
 /* Nobody can tell how far ahead a thread is that only reads its clock. */
 #define LEAD (2 * LB_MILLISECOND)
+/* In emulated time. Were a thread to sleep before each look, it would do all of its work with cold
+ * caches, and be charged for that. */
+#define LOOKING_LEAD (10 * LB_MICROSECOND)
+/* In real time: too short for the thread to have left its core, so the kernel need not be asked. */
+#define UNBROKEN (10 * LB_MICROSECOND)
 
 lb_page *lb_dilation_page;
 lb_page_host *lb_dilation_host;
 _Atomic bool lb_account_free_of_charge;
 _Atomic lb_time lb_account_late;
 
-static lb_time reading_cost; /* of the CPU clock itself */
-
 static LB_THREAD_LOCAL struct {
     lb_time position;
-    lb_time cpu;       /* paid up to here */
-    long sleeps;       /* the kernel's count, when it was last known why */
-    lb_time behind;    /* at the call under way */
-    lb_time confessed; /* the part of being behind that has been counted as lateness */
+    lb_time lapped, cpu; /* the real and the CPU clock at the last lap, */
+    long sleeps;         /* and the kernel's count of the thread's waits */
+    lb_time behind;      /* at the call under way */
+    lb_time confessed;   /* the part of being behind that has been counted as lateness */
     volatile bool busy, in_call;
 } self;
 
@@ -50,33 +53,49 @@ static long count_sleeps(void)
     return usage.ru_nvcsw;
 }
 
-void lb_account_open(void)
-{
-    for (int tries = reading_cost ? 0 : 16; tries > 0; tries--) {
-        lb_time before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-        lb_time cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
-        reading_cost = reading_cost ? MIN(reading_cost, cost) : cost;
-    }
-    self.position = lb_real_now();
-    self.sleeps = count_sleeps();
-    self.confessed = 0;
-    self.cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
+typedef struct {
+    lb_time used; /* CPU time */
+    bool waited;
+} lap;
 
-/* Returns how far behind real time the thread then is: negative if it is ahead. */
-static lb_time charge(lb_time used)
+/* What the thread has done since the last lap. The child of a vfork has its parent's account but a
+ * CPU clock of its own, which starts at 0 and is passed over. */
+static lap take_lap(void)
 {
     lb_time now = lb_real_now();
+    lb_time took = now - self.lapped;
+    if (took < UNBROKEN) {
+        self.cpu += took;
+        self.lapped = now;
+        return (lap){.used = took};
+    }
+    long sleeps = count_sleeps();
+    lb_time cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    lap done = {.used = MAX(MIN(cpu - self.cpu, took), 0), .waited = sleeps != self.sleeps};
+    self.cpu = cpu > self.cpu / 2 ? cpu : self.cpu;
+    self.sleeps = sleeps;
+    self.lapped = lb_real_now();
+    return done;
+}
+
+void lb_account_open(void)
+{
+    self.lapped = self.cpu = self.confessed = 0;
+    take_lap();
+    self.position = self.lapped;
+}
+
+static void charge(lap done)
+{
     if (lb_account_free_of_charge) {
-        self.position = MAX(self.position, now);
-        return now - self.position;
+        self.position = MAX(self.position, self.lapped);
+        return;
     }
     /* It has waited where we do not see, such as on a futex. When is unknown: say, first. */
-    if (now - used - self.position > GRAIN && count_sleeps() != self.sleeps)
-        self.position = now - used;
+    if (done.waited)
+        self.position = MAX(self.position, self.lapped - done.used);
     self.position = lb_cores_book(lb_dilation_host->cores, lb_dilation_page->slots, self.position,
-                                  lb_page_stretch(lb_dilation_page, used), used < BRIEF);
-    return now - self.position;
+                                  lb_page_stretch(lb_dilation_page, done.used), done.used < BRIEF);
 }
 
 static int sleep_until(lb_time real)
@@ -85,37 +104,27 @@ static int sleep_until(lb_time real)
     return syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) ? errno : 0;
 }
 
-/* False where the account must be left alone: in the middle of its own upkeep, or in the child of a
- * vfork, which has its parent's memory but a CPU clock of its own. */
+/* False where the account must be left alone, as in the middle of its own upkeep. */
 static bool settle(lb_time lead)
 {
     if (!lb_dilation_page || self.busy)
         return false;
+    self.busy = true;
+    int cause = errno;
     if (!self.position)
         lb_account_open();
-    self.busy = true;
-    lb_time used = read_clock(CLOCK_THREAD_CPUTIME_ID) - self.cpu;
-    if (used < 0) {
-        self.busy = false;
-        return false;
-    }
-    int cause = errno;
-    self.behind = charge(self.in_call ? 0 : MAX(used - reading_cost, 0));
-    if (-self.behind > lead) {
+    lap done = take_lap();
+    charge(self.in_call ? (lap){.waited = done.waited} : done);
+    if (self.position - self.lapped > lead) {
         while (sleep_until(self.position) == EINTR)
             continue;
-        self.behind = lb_real_now() - self.position;
+        take_lap();
     }
+    self.behind = self.lapped - self.position;
     self.confessed = MAX(MIN(self.confessed, self.behind), 0);
-    self.sleeps = count_sleeps();
     errno = cause;
-    return true;
-}
-
-static void resume(void)
-{
-    self.cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
     self.busy = false;
+    return true;
 }
 
 static void confess(void)
@@ -130,45 +139,40 @@ static void confess(void)
 
 bool lb_account_enter(lb_call_kind kind)
 {
-    if (!settle(GRAIN))
+    bool looks = kind == LB_CALL_LOOKS && lb_dilation_page;
+    if (!settle(looks ? MAX(lb_page_stretch(lb_dilation_page, LOOKING_LEAD), GRAIN) : GRAIN))
         return false;
+    self.in_call = true;
     if (kind == LB_CALL_TELLS)
         confess();
-    self.in_call = true;
-    self.busy = false;
     return true;
 }
 
 void lb_account_leave(bool learnt)
 {
     self.busy = true;
-    long sleeps = count_sleeps();
-    bool waited = sleeps != self.sleeps;
+    bool waited = take_lap().waited;
     if (learnt && !waited) /* what it has learnt may have been there all along */
         confess();
     if (learnt || waited) {
-        self.position = MAX(self.position, lb_real_now());
+        self.position = MAX(self.position, self.lapped);
         self.confessed = 0;
     }
-    self.sleeps = sleeps;
     self.in_call = false;
-    resume();
+    self.busy = false;
 }
 
 lb_time lb_account_position(void)
 {
-    if (!settle(LEAD))
-        return MAX(self.position, lb_real_now());
-    resume();
-    return self.position;
+    return settle(LEAD) ? self.position : MAX(self.position, lb_real_now());
 }
 
 int lb_account_sleep_until(lb_time real)
 {
     struct timespec until = lb_timespec_of(real);
     int result = REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-    self.position = MAX(self.position, result ? lb_real_now() : real);
-    self.sleeps = count_sleeps();
+    take_lap();
+    self.position = MAX(self.position, result ? self.lapped : real);
     return result;
 }
 
@@ -177,14 +181,22 @@ lb_time lb_account_reached(void)
     return self.position;
 }
 
+lb_time lb_account_lead(void)
+{
+    return MAX(-self.behind, 0);
+}
+
 void lb_account_waive(void)
 {
-    if (lb_dilation_page)
-        resume();
+    if (!lb_dilation_page || self.busy)
+        return;
+    self.busy = true;
+    take_lap();
+    self.busy = false;
 }
 
 void lb_account_tick(void)
 {
-    if (!self.in_call && settle(GRAIN))
-        resume();
+    if (!self.in_call)
+        settle(GRAIN);
 }

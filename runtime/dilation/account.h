@@ -13,8 +13,9 @@ extern lb_page *lb_dilation_page;
 extern lb_page_host *lb_dilation_host;
 
 typedef enum {
-    LB_CALL_TELLS,  /* others can see it: a send */
-    LB_CALL_LISTENS /* anything else */
+    LB_CALL_TELLS, /* others can see it: a send */
+    LB_CALL_WAITS, /* for another thread or a time */
+    LB_CALL_LOOKS, /* for news, which a thread that is a little ahead may do without sleeping */
 } lb_call_kind;
 
 /* Before a system call: pays for the CPU time used so far. If it returns true, call
@@ -26,8 +27,10 @@ void lb_account_leave(bool learnt);
 /* Charges, and returns the position. */
 lb_time lb_account_position(void);
 
-/* Between entering and leaving: the position, and a sleep until a real time (0, or EINTR). */
+/* Between entering and leaving: the position, how far that is ahead of real time, and a sleep until
+ * a real time (0, or EINTR). */
 lb_time lb_account_reached(void);
+lb_time lb_account_lead(void);
 int lb_account_sleep_until(lb_time real);
 
 /* For the CPU timer's signal: pays, unless the thread is in the middle of a call. */

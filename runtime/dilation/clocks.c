@@ -100,7 +100,7 @@ LB_EXPORT clock_t times(struct tms *used)
 LB_EXPORT int clock_nanosleep(clockid_t id, int flags, const struct timespec *time,
                               struct timespec *left)
 {
-    if (!is_dilated(id) || !is_valid(time) || !lb_account_enter(LB_CALL_LISTENS))
+    if (!is_dilated(id) || !is_valid(time) || !lb_account_enter(LB_CALL_WAITS))
         return REAL(clock_nanosleep)(id, flags, time, left);
     bool absolute = flags & TIMER_ABSTIME;
     lb_time until = absolute ? real_monotonic(id, time)

@@ -3,6 +3,7 @@
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <stddef.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -20,7 +21,7 @@
         if (result >= 0)                                                                           \
             lb_polls_note_activity();                                                              \
         if (entered)                                                                               \
-            lb_account_leave((kind) == LB_CALL_LISTENS && result >= 0);                            \
+            lb_account_leave((kind) == LB_CALL_LOOKS && result >= 0);                              \
         return result;                                                                             \
     }
 
@@ -37,20 +38,22 @@ STAND_IN(ssize_t, LB_CALL_TELLS, sendmsg, (int fd, const struct msghdr *message,
          (fd, message, flags))
 STAND_IN(int, LB_CALL_TELLS, connect, (int fd, __CONST_SOCKADDR_ARG to, socklen_t length),
          (fd, to, length))
-STAND_IN(ssize_t, LB_CALL_LISTENS, read, (int fd, void *data, size_t size), (fd, data, size))
-STAND_IN(ssize_t, LB_CALL_LISTENS, readv, (int fd, const struct iovec *parts, int count),
+STAND_IN(ssize_t, LB_CALL_LOOKS, read, (int fd, void *data, size_t size), (fd, data, size))
+STAND_IN(ssize_t, LB_CALL_LOOKS, readv, (int fd, const struct iovec *parts, int count),
          (fd, parts, count))
-STAND_IN(ssize_t, LB_CALL_LISTENS, recv, (int fd, void *data, size_t size, int flags),
+STAND_IN(ssize_t, LB_CALL_LOOKS, recv, (int fd, void *data, size_t size, int flags),
          (fd, data, size, flags))
-STAND_IN(ssize_t, LB_CALL_LISTENS, recvfrom,
+STAND_IN(ssize_t, LB_CALL_LOOKS, recvfrom,
          (int fd, void *data, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
          (fd, data, size, flags, from, length))
-STAND_IN(ssize_t, LB_CALL_LISTENS, recvmsg, (int fd, struct msghdr *message, int flags),
+STAND_IN(ssize_t, LB_CALL_LOOKS, recvmsg, (int fd, struct msghdr *message, int flags),
          (fd, message, flags))
-STAND_IN(int, LB_CALL_LISTENS, accept, (int fd, __SOCKADDR_ARG from, socklen_t *length),
+STAND_IN(int, LB_CALL_LOOKS, accept, (int fd, __SOCKADDR_ARG from, socklen_t *length),
          (fd, from, length))
-STAND_IN(int, LB_CALL_LISTENS, accept4, (int fd, __SOCKADDR_ARG from, socklen_t *length, int flags),
+STAND_IN(int, LB_CALL_LOOKS, accept4, (int fd, __SOCKADDR_ARG from, socklen_t *length, int flags),
          (fd, from, length, flags))
+STAND_IN(int, LB_CALL_TELLS, eventfd_write, (int fd, eventfd_t value), (fd, value))
+STAND_IN(int, LB_CALL_LOOKS, eventfd_read, (int fd, eventfd_t *value), (fd, value))
 // clang-format on
 
 /* The kernel measures in real time. */

@@ -56,12 +56,22 @@ static int finish(bool entered, int ready)
     return ready;
 }
 
+/* A timeout runs from the thread's position. */
+static const struct timespec *real_timeout(const struct timespec *timeout, struct timespec *real)
+{
+    if (lb_real_duration(timeout, real) != real)
+        return timeout;
+    if (lb_time_of(real) > 0)
+        *real = lb_timespec_of(lb_time_of(real) + lb_account_lead());
+    return real;
+}
+
 LB_EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                     const sigset_t *mask)
 {
     struct timespec real;
-    bool entered = lb_account_enter(LB_CALL_LISTENS);
-    return finish(entered, REAL(ppoll)(fds, count, lb_real_duration(timeout, &real), mask));
+    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    return finish(entered, REAL(ppoll)(fds, count, real_timeout(timeout, &real), mask));
 }
 
 void lb_polls_await(lb_time longest)
@@ -75,13 +85,13 @@ static int real_milliseconds(int timeout)
 {
     if (!lb_dilation_page || timeout <= 0)
         return timeout;
-    lb_time real = lb_page_stretch(lb_dilation_page, timeout * LB_MILLISECOND);
+    lb_time real = lb_page_stretch(lb_dilation_page, timeout * LB_MILLISECOND) + lb_account_lead();
     return real / LB_MILLISECOND >= INT_MAX ? INT_MAX : (int)((real - 1) / LB_MILLISECOND + 1);
 }
 
 LB_EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-    bool entered = lb_account_enter(LB_CALL_LISTENS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS);
     int ready = REAL(poll)(fds, count, real_milliseconds(timeout));
     if (entered && ready == 0 && timeout == 0)
         remember(fds, count);
@@ -102,7 +112,7 @@ LB_EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t r
 LB_EXPORT int epoll_pwait(int fd, struct epoll_event *events, int most, int timeout,
                           const sigset_t *mask)
 {
-    bool entered = lb_account_enter(LB_CALL_LISTENS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS);
     return finish(entered, REAL(epoll_pwait)(fd, events, most, real_milliseconds(timeout), mask));
 }
 
@@ -115,9 +125,9 @@ LB_EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *odd
                       const struct timespec *timeout, const sigset_t *mask)
 {
     struct timespec real;
-    bool entered = lb_account_enter(LB_CALL_LISTENS);
-    return finish(entered, REAL(pselect)(count, readable, writable, odd,
-                                         lb_real_duration(timeout, &real), mask));
+    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    return finish(
+        entered, REAL(pselect)(count, readable, writable, odd, real_timeout(timeout, &real), mask));
 }
 
 /* Linux's select leaves the rest of the timeout in its argument. */

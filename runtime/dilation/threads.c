@@ -92,7 +92,7 @@ LB_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     LB_EXPORT int name parameters                                                                  \
     {                                                                                              \
         __attribute__((unused)) struct timespec real;                                              \
-        bool entered = lb_account_enter(LB_CALL_LISTENS);                                          \
+        bool entered = lb_account_enter(LB_CALL_WAITS);                                            \
         int result = REAL(name) arguments;                                                         \
         if (entered)                                                                               \
             lb_account_leave(false);                                                               \

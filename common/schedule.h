@@ -15,3 +15,6 @@ lb_schedule lb_schedule_of(pid_t pid);
 
 /* Time for which a hypervisor has withheld a core that had work, as the mean of the cores. */
 lb_time lb_schedule_stolen(void);
+
+/* Time that all cores together have spent in software interrupts, where the kernel forwards. */
+lb_time lb_schedule_interrupts(void);

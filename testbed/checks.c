@@ -85,7 +85,8 @@ static noreturn void become_check(const check *one, int output)
     dup2(output, STDERR_FILENO);
     if (one->isolated && !lb_isolate(&error))
         lb_give_up(&error);
-    if (!one->script && !lb_interface_counters(open("/proc/self/ns/net", O_RDONLY), true, &error))
+    if (!one->script &&
+        !lb_interface_counters(open("/proc/self/ns/net", O_RDONLY), LB_DROPS_OF_SOCKETS, &error))
         lb_give_up(&error);
     if (!one->script)
         _exit(0);

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -118,6 +119,19 @@ int *lb_inherited_descriptors(size_t *count)
     }
     lb_words_clear(&numbers);
     return fds;
+}
+
+void *lb_shared_memory(size_t size, int *fd, lb_error *error)
+{
+    *fd = memfd_create("shared", MFD_CLOEXEC);
+    void *shared = ftruncate(*fd, (off_t)size) < 0
+                       ? MAP_FAILED
+                       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+    if (shared != MAP_FAILED)
+        return shared;
+    lb_fail(error, "cannot share memory with a daemon: %s", strerror(errno));
+    lb_close(fd);
+    return NULL;
 }
 
 void lb_close(int *fd)

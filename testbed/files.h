@@ -33,5 +33,8 @@ void lb_folder_remove(const char *path);
 /* The descriptors that a program started now would inherit. The caller frees the array. */
 int *lb_inherited_descriptors(size_t *count);
 
+/* Zeroed memory, which a process that is given *fd can map too. NULL on failure. */
+void *lb_shared_memory(size_t size, int *fd, lb_error *error);
+
 /* Closes *fd unless it is -1, and makes it -1. */
 void lb_close(int *fd);

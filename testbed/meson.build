@@ -24,6 +24,7 @@ testbed_lib = static_library(
   'cli/options.c',
   'cluster.c',
   'command.c',
+  'datapath.c',
   'delay/line.c',
   'files.c',
   'init/daemons.c',
@@ -31,6 +32,7 @@ testbed_lib = static_library(
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
+  'init/meters.c',
   'init/programs.c',
   'init/restart.c',
   'init/server.c',
@@ -44,6 +46,7 @@ testbed_lib = static_library(
   'message.c',
   'mpirun_line.c',
   'openmpi.c',
+  'preload/meter.c',
   'process.c',
   'report.c',
   'report_file.c',
@@ -93,10 +96,14 @@ executable(
 )
 
 # These are loaded into programs that have no sanitizer's runtime.
-foreach name, source : {'switch-sockets': 'sockets.c', 'launcher': 'launcher.c'}
+foreach name, sources : {
+  'switch-sockets': ['preload/meter.c', 'preload/ports.c', 'preload/quiet.c', 'preload/sockets.c'],
+  'launcher': ['preload/launcher.c'],
+}
   shared_module(
     name,
-    'preload' / source,
+    sources,
+    include_directories: root_include,
     name_prefix: '',
     override_options: ['b_sanitize=none'],
     install: true,

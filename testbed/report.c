@@ -109,14 +109,15 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
     json_array_extend(json_object_get(fidelity, "reasons"), gaps);
     if (json_array_size(gaps) > 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
-    return json_pack("{si so sf sf sf sO ss ss so so so sO}", "format", 1, "exit_status",
+    return json_pack("{si so sf sf sf sO ss ss ss so so so sO}", "format", 1, "exit_status",
                      report->exit_status < 0 ? json_null() : json_integer(report->exit_status),
                      "wall_seconds", run->wall_seconds, "seconds",
                      run->wall_seconds / run->dilation, "dilation", run->dilation, "fidelity",
-                     fidelity, "plan", lb_json_text(cluster->description, "plan"),
-                     "switch_priority", lb_json_text(cluster->description, "switch_priority"),
-                     "topology", lb_topology_json(cluster->topology), "links", links,
-                     "link_changes", changes, "jobs", run->jobs);
+                     fidelity, "plan", lb_json_text(cluster->description, "plan"), "datapath",
+                     lb_json_text(cluster->description, "datapath"), "switch_priority",
+                     lb_json_text(cluster->description, "switch_priority"), "topology",
+                     lb_topology_json(cluster->topology), "links", links, "link_changes", changes,
+                     "jobs", run->jobs);
 }
 
 static bool write_file(const lb_report *report, json_t *content, lb_error *error)

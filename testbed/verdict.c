@@ -78,7 +78,7 @@ static double judge_time(const lb_run_facts *run, json_t *evidence, json_t *reas
         {"programs",
          run->dilation == 1 ? "ranks waited for a core" : "programs missed their deadlines",
          lateness(run)},
-        {"switches", "switch daemons fell behind their links", growth(run, "switch_lag_seconds")},
+        {"switches", "switches fell behind their links", growth(run, "switch_lag_seconds")},
         {"shapers", "shapers lagged while packets waited", growth(run, "shaper_lag_seconds")},
         /* Its pauses have their length whatever the dilation, while the slack in a link grows. */
         {"hypervisor", "the hypervisor withheld this machine's cores",

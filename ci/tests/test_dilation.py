@@ -98,7 +98,7 @@ def test_a_link_faster_than_the_machine_is_degraded(run, tmp_path):
                "lambdabed-pingpong", "--data", "random", "--size", "1MiB", "--iterations", 20,
                status=123)
     fidelity = json.loads(path.read_text())["fidelity"]
-    assert any("switch daemons fell behind" in reason for reason in fidelity["reasons"])
+    assert any("switches fell behind" in reason for reason in fidelity["reasons"])
     assert f"try --dilation {fidelity['try_dilation']:g}\n" in done.stderr
 
 

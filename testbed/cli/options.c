@@ -21,6 +21,8 @@ static const struct {
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
     [LB_OPTION_PLAN] = {"--plan", "static|none", "set up the file's standing circuits, or none"},
     [LB_OPTION_DILATION] = {"--dilation", "N|auto", "run N times slower than emulated time"},
+    [LB_OPTION_DATAPATH] = {"--datapath", "WHICH",
+                            "kernel, userspace, or auto: the kernel's if it has one"},
     [LB_OPTION_FOREGROUND] = {"--foreground", NULL, "stay, and take the cluster down on a signal"},
     [LB_OPTION_RATE] = {"--rate", "RATE", "100Mbit, 1Gbit, unlimited, ..."},
     [LB_OPTION_DELAY] = {"--delay", "TIME", "hold each packet this long"},

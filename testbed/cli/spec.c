@@ -10,6 +10,8 @@
 #include "testbed/calibration.h"
 #include "testbed/report.h"
 
+#define DATAPATH_VARIABLE "LAMBDABED_DATAPATH"
+
 lb_topology *lb_find_topology(const char *file, lb_error *error)
 {
     return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, error);
@@ -33,6 +35,13 @@ static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *e
         if (!lb_wire_check(&topology->links[i].wire, topology->mtu, spec->dilation, error))
             return lb_refuse(error, "link %s: %s", topology->links[i].name, error->text);
     return true;
+}
+
+/* The variable is for the container, and for running the tests on either datapath. */
+static bool choose_datapath(const char *option, lb_cluster_spec *spec, lb_error *error)
+{
+    const char *text = option ? option : getenv(DATAPATH_VARIABLE);
+    return lb_datapath_choose(text && *text ? text : "auto", &spec->datapath, error);
 }
 
 static bool choose_plan(const char *text, lb_cluster_spec *spec, lb_error *error)
@@ -87,6 +96,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
     };
     if (lb_state_check_name(spec->name, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
+        choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
         choose_plan(options[LB_OPTION_PLAN], spec, error) &&
         choose_budget(options[LB_OPTION_CIRCUITS], spec, error) &&
         lb_user_calling(&spec->owner, error) &&

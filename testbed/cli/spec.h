@@ -7,7 +7,7 @@
 #define LB_CLUSTER_OPTIONS                                                                         \
     (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(CIRCUITS) | LB_TAKES(PLAN) |                     \
      LB_TAKES(DILATION) | LB_TAKES(TRAFFIC) | LB_TAKES(PROFILE) | LB_TAKES(PLAN_FILE) |            \
-     LB_TAKES(STRICT))
+     LB_TAKES(STRICT) | LB_TAKES(DATAPATH))
 
 /* Loads a path, or a shipped topology by its name. */
 lb_topology *lb_find_topology(const char *file, lb_error *error);

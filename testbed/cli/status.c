@@ -76,7 +76,8 @@ static json_t *gather(const lb_cluster *cluster)
     json_t *status = json_pack(
         "{ss sf sb ss ss ss ss sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name, "dilation",
         lb_cluster_dilation(cluster), "ready", strcmp(state, "ready") == 0, "state", state,
-        "topology", cluster->topology->name, "datapath", "userspace", "switch_priority",
+        "topology", cluster->topology->name, "datapath",
+        lb_json_text(cluster->description, "datapath"), "switch_priority",
         lb_json_text(cluster->description, "switch_priority"), "circuits",
         json_object_get(control, "circuits"), "budget",
         (json_int_t)cluster->topology->optical.circuits, "control_socket",

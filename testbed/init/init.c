@@ -141,24 +141,6 @@ static bool start_driver(init *self)
     return lb_add_driver(&self->server.daemons, self->server.spec, ends[1], &self->error);
 }
 
-/* Without these, Open vSwitch starts all the same, and forwards nothing. */
-static bool check_datapath(lb_error *error)
-{
-    int tun = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
-    if (tun < 0)
-        return lb_fail(
-            error,
-            "cannot open /dev/net/tun: %s; run `modprobe tun`, or give the container that device",
-            strerror(errno));
-    close(tun);
-    int packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
-    if (packets < 0)
-        return lb_fail(error, "cannot open a packet socket: %s; give the container NET_RAW",
-                       strerror(errno));
-    close(packets);
-    return true;
-}
-
 static bool answers(const char *cluster, lb_time deadline)
 {
     lb_error ignored;
@@ -191,7 +173,7 @@ static bool set_up(init *self)
     lb_server *server = &self->server;
     const lb_cluster_spec *spec = server->spec;
     lb_error *error = &self->error;
-    if (!lb_isolate(error) || !check_datapath(error))
+    if (!lb_isolate(error) || !lb_datapath_check(spec->datapath, error))
         return false;
     server->real_time = lb_daemons_can_be_urgent();
     if (spec->command &&
@@ -219,12 +201,13 @@ static bool adopt_nodes(init *self, const json_t *shells)
         if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
             return false;
     }
-    server->wires = lb_wires_start(topology, server->spec->dilation, server->nodes,
-                                   &server->daemons, &self->error);
-    server->watch = lb_watch_start((lb_watched){topology, &server->head, server->nodes,
-                                                server->wires, &server->daemons, server->page});
-    return server->wires &&
-           lb_add_switches(&server->daemons, server->spec, server->nodes, &self->error) &&
+    server->wires = lb_wires_start(server->spec, server->nodes, &server->daemons, &self->error);
+    lb_meters *meters = server->wires ? lb_meters_new(topology, &self->error) : NULL;
+    server->watch =
+        lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
+                                    server->wires, meters, &server->daemons, server->page});
+    return meters &&
+           lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
                            &self->error);
 }

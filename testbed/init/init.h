@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdnoreturn.h>
 
+#include "testbed/datapath.h"
 #include "testbed/user.h"
 #include "topologies/topology.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     const lb_topology *topology;
     lb_user owner;
     double dilation;
+    lb_datapath datapath;
     bool strict;
     uint32_t circuits;
     const char *plan;

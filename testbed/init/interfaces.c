@@ -2,13 +2,17 @@
 
 #include <errno.h>
 #include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <linux/openvswitch.h>
 #include <linux/packet_diag.h>
 #include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "testbed/datapath.h"
 #include "testbed/files.h"
 #include "testbed/init/devices.h"
 #include "testbed/words.h"
@@ -20,8 +24,13 @@ enum {
 typedef struct {
     json_t *by_name;
     json_t *by_index; /* the same entries */
-    bool is_switch;
+    lb_drops drops;
 } tally;
+
+typedef struct {
+    struct genlmsghdr generic;
+    struct ovs_header datapath;
+} module_header;
 
 /* Copies an attribute's payload, which older and newer kernels make shorter and longer.
  * Returns the number of bytes. */
@@ -108,6 +117,16 @@ static int on_socket(const struct nlmsghdr *message, void *data)
     return MNL_CB_OK;
 }
 
+/* The module asks the daemon about a flow's first packets. */
+static int on_datapath(const struct nlmsghdr *message, void *data)
+{
+    const module_header *header = mnl_nlmsg_get_payload(message);
+    struct ovs_dp_stats statistics = {0};
+    read_attribute(message, sizeof *header, OVS_DP_ATTR_STATS, &statistics, sizeof statistics);
+    add(data, (unsigned)header->datapath.dp_ifindex, "socket_drops", (long long)statistics.n_lost);
+    return MNL_CB_OK;
+}
+
 static bool dump(int bus, uint16_t type, const void *header, size_t header_size, mnl_cb_t on_each,
                  tally *counted)
 {
@@ -136,16 +155,21 @@ static bool count_here(void *context)
     const struct tcmsg queues = {0};
     const struct packet_diag_req sockets = {.sdiag_family = AF_PACKET,
                                             .pdiag_show = PACKET_SHOW_INFO | PACKET_SHOW_MEMINFO};
+    const module_header datapaths = {.generic = {OVS_DP_CMD_GET, OVS_DATAPATH_VERSION, 0}};
     return dump(NETLINK_ROUTE, RTM_GETLINK, &interfaces, sizeof interfaces, on_interface,
                 counted) &&
            dump(NETLINK_ROUTE, RTM_GETQDISC, &queues, sizeof queues, on_queue, counted) &&
-           (!counted->is_switch || dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &sockets,
-                                        sizeof sockets, on_socket, counted));
+           (counted->drops != LB_DROPS_OF_MODULE ||
+            dump(NETLINK_GENERIC, lb_datapath_family(), &datapaths, sizeof datapaths, on_datapath,
+                 counted)) &&
+           (counted->drops != LB_DROPS_OF_SOCKETS ||
+            dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &sockets, sizeof sockets, on_socket,
+                 counted));
 }
 
-json_t *lb_interface_counters(int network, bool is_switch, lb_error *error)
+json_t *lb_interface_counters(int network, lb_drops drops, lb_error *error)
 {
-    tally counted = {json_object(), json_object(), is_switch};
+    tally counted = {json_object(), json_object(), drops};
     if (!lb_in_network(network, count_here, &counted)) {
         lb_fail(error, "cannot read the kernel's counters: %s%s", strerror(errno),
                 errno == ENOENT ? "; load the module af_packet_diag" : "");
@@ -154,4 +178,15 @@ json_t *lb_interface_counters(int network, bool is_switch, lb_error *error)
     }
     json_decref(counted.by_index);
     return counted.by_name;
+}
+
+long long lb_backlog_drops(void)
+{
+    long long drops = 0;
+    FILE *file = fopen("/proc/net/softnet_stat", "re");
+    for (char line[256]; file && fgets(line, sizeof line, file);)
+        drops += strtoll(line + strcspn(line, " "), NULL, 16);
+    if (file)
+        fclose(file);
+    return drops;
 }

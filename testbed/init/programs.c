@@ -9,14 +9,18 @@
 #include "testbed/state.h"
 
 #define SOCKETS_LIBRARY "switch-sockets.so"
+/* The daemon allocates and frees 32 packets for each port on every turn. Without this library, the
+ * loader complains in the log and goes on. */
+#define ALLOCATOR "libtcmalloc_minimal.so.4"
 
 bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
 {
     lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
     json_t *content =
-        json_pack("{so sf ss ss ss}", "topology", lb_topology_json(spec->topology), "dilation",
-                  spec->dilation, "private", lb_state_path(spec->name, LB_STATE_PRIVATE).text,
-                  "openflow", lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
+        json_pack("{so sf ss ss ss ss}", "topology", lb_topology_json(spec->topology), "dilation",
+                  spec->dilation, "datapath", lb_datapath_name(spec->datapath), "private",
+                  lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
+                  lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
     int failed = json_dump_file(content, order.text, 0);
     json_decref(content);
@@ -66,8 +70,7 @@ static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_na
     return daemon;
 }
 
-static void add_switch(lb_daemons *daemons, const char *name, const lb_namespaces *node,
-                       const char *preload)
+static lb_daemon *add_switch(lb_daemons *daemons, const char *name, const lb_namespaces *node)
 {
     lb_path socket =
         lb_path_of("%s/%s.db.sock", lb_state_path(daemons->cluster, LB_STATE_SWITCHES).text, name);
@@ -79,20 +82,30 @@ static void add_switch(lb_daemons *daemons, const char *name, const lb_namespace
 
     lb_daemon *datapath =
         as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
-    lb_words_add(&datapath->argv, "--disable-system");
     lb_words_add(&datapath->argv, "unix:%s", socket.text);
-    lb_words_add(&datapath->variables, "LD_PRELOAD=%s", preload);
     datapath->urgent = true; /* or ranks that poll keep it waiting, and links lose their rate */
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
+    return datapath;
+}
+
+static void forward_in_userspace(lb_daemon *daemon, const char *cluster, int meters)
+{
+    _Static_assert(LB_METERS_FD == LB_DAEMON_FIRST_FD, "where the library looks for the meters");
+    lb_words_add(&daemon->argv, "--disable-system");
+    lb_words_add(&daemon->variables, "LD_PRELOAD=%s " ALLOCATOR,
+                 lb_state_path(cluster, SOCKETS_LIBRARY).text);
+    daemon->fds[daemon->fd_count++] = meters;
 }
 
 bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                     lb_error *error)
+                     const lb_meters *meters, lb_error *error)
 {
     if (!lb_state_link(spec->name, SOCKETS_LIBRARY, LB_PRIVATE_DIR "/" SOCKETS_LIBRARY, error))
         return false;
-    lb_path preload = lb_state_path(spec->name, SOCKETS_LIBRARY);
-    for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++)
-        add_switch(daemons, spec->topology->nodes[i].name, &nodes[i], preload.text);
+    for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
+        lb_daemon *daemon = add_switch(daemons, spec->topology->nodes[i].name, &nodes[i]);
+        if (spec->datapath == LB_DATAPATH_USERSPACE)
+            forward_in_userspace(daemon, spec->name, meters[i].fd);
+    }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "testbed/init/daemons.h"
 #include "testbed/init/init.h"
+#include "testbed/init/meters.h"
 
 #define LB_CONTROLLER_DAEMON "controller"
 #define LB_DRIVER_DAEMON "mininet"
@@ -17,4 +18,4 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
 
 /* `nodes` follows the topology's nodes. The driver has prepared the databases. */
 bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                     lb_error *error);
+                     const lb_meters *meters, lb_error *error);

@@ -45,7 +45,8 @@ static bool on_describe(request *asked)
 {
     const lb_cluster_spec *spec = asked->server->spec;
     return reply(asked->client,
-                 json_pack("{ss sf sb ss s[II] sI sI ss so* so}", "topology", spec->topology->name,
+                 json_pack("{ss ss sf sb ss s[II] sI sI ss so* so}", "topology",
+                           spec->topology->name, "datapath", lb_datapath_name(spec->datapath),
                            "dilation", spec->dilation, "strict", spec->strict, "switch_priority",
                            asked->server->real_time ? "real-time" : "normal", "owner",
                            (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",

@@ -14,17 +14,15 @@ typedef struct {
 /* Seconds by which a shaper fell short of sending what waited for it. */
 double lb_shaper_lag(lb_link_work work, double seconds);
 
-/* A switch over the stretch, in seconds. */
+/* The kernel's datapath over the stretch. */
 typedef struct {
-    double busy;      /* its daemon ran, or waited for a core */
-    double link;      /* the most that one of its links sent, both directions together */
-    double direction; /* the most that one direction did */
-} lb_switch_work;
+    double interrupts; /* seconds that the whole machine spent in software interrupts */
+    double packets;    /* that switches took in */
+    double sent;       /* seconds of sending, of all hosts' links together */
+} lb_kernel_work;
 
-void lb_switch_add_link(lb_switch_work *work, double one_way, double other_way);
-
-/* Seconds of the daemon's work that its links' own sending time did not hide. */
-double lb_switch_lag(lb_switch_work work, double seconds);
+/* Seconds of forwarding that the links' own sending time did not hide. */
+double lb_kernel_lag(lb_kernel_work work);
 
 /* Delays of parts that work side by side. They may add up along a chain of messages, but those of
  * many parts mostly overlap. */

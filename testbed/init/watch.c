@@ -19,13 +19,16 @@
 typedef struct {
     lb_time began, ended;
     lb_shaper_reading *shapers; /* two for each link */
-    lb_schedule *switches;      /* by node */
+    lb_time *lost;              /* in the switch that each of them sends to */
+    lb_time daemons_ran, interrupts;
+    long long packets; /* into switches */
 } sample;
 
 struct lb_watch {
     lb_watched of;
     sample last;
     lb_time stolen_before;
+    long long backlog_drops_before;
     double switch_lag, switch_busy, shaper_lag;
 };
 
@@ -34,17 +37,34 @@ static double seconds_of(lb_time time)
     return (double)time / LB_SECOND;
 }
 
+static long long total(json_t *node, const char *key)
+{
+    long long sum = 0;
+    const char *name = NULL;
+    json_t *interface = NULL;
+    json_object_foreach (node, name, interface)
+        sum += lb_json_integer(interface, key);
+    return sum;
+}
+
+static lb_drops drops_at(const lb_watch *watch, size_t node)
+{
+    if (node < watch->of.topology->host_count)
+        return LB_DROPS_OF_QUEUES;
+    return watch->of.datapath == LB_DATAPATH_KERNEL ? LB_DROPS_OF_MODULE : LB_DROPS_OF_SOCKETS;
+}
+
 json_t *lb_watch_counters(const lb_watch *watch, lb_error *error)
 {
     const lb_topology *topology = watch->of.topology;
     json_t *nodes = json_object();
-    bool read =
-        json_object_set_new(nodes, LB_HEAD_NAME,
-                            lb_interface_counters(watch->of.head->network, false, error)) == 0;
+    bool read = json_object_set_new(
+                    nodes, LB_HEAD_NAME,
+                    lb_interface_counters(watch->of.head->network, LB_DROPS_OF_QUEUES, error)) == 0;
     for (size_t i = 0; i < topology->node_count && read; i++)
         read = json_object_set_new(nodes, topology->nodes[i].name,
                                    lb_interface_counters(watch->of.nodes[i].network,
-                                                         i >= topology->host_count, error)) == 0;
+                                                         drops_at(watch, i), error)) == 0;
     if (!read) {
         json_decref(nodes);
         return NULL;
@@ -73,49 +93,59 @@ static lb_link_work work_between(lb_shaper_reading then, lb_shaper_reading now, 
 static void weigh(lb_watch *watch, const sample *then, const sample *now)
 {
     const lb_topology *topology = watch->of.topology;
-    lb_switch_work *nodes = lb_calloc(topology->node_count, sizeof *nodes);
+    lb_kernel_work kernel = {.interrupts = seconds_of(now->interrupts - then->interrupts),
+                             .packets = (double)(now->packets - then->packets)};
+    lb_delays ports = {0};
     double worst_shaper = 0;
-    for (size_t i = 0; i < topology->link_count; i++) {
-        lb_link_work ways[2];
-        for (size_t way = 0; way < 2; way++) {
-            ways[way] =
-                work_between(then->shapers[2 * i + way], now->shapers[2 * i + way], topology->mtu);
-            double lag = lb_shaper_lag(ways[way], seconds_of(now->began - then->ended));
-            worst_shaper = MAX(worst_shaper, lag);
-        }
-        lb_switch_add_link(&nodes[topology->links[i].lower.node], ways[0].sent, ways[1].sent);
-        lb_switch_add_link(&nodes[topology->links[i].upper.node], ways[0].sent, ways[1].sent);
+    for (size_t i = 0; i < 2 * topology->link_count; i++) {
+        lb_link_work work = work_between(then->shapers[i], now->shapers[i], topology->mtu);
+        double lag = lb_shaper_lag(work, seconds_of(now->began - then->ended));
+        worst_shaper = MAX(worst_shaper, lag);
+        lb_delays_add(&ports, seconds_of(MAX(now->lost[i] - then->lost[i], 0)));
+        if (i % 2 == 0 && topology->links[i / 2].lower.node < topology->host_count)
+            kernel.sent += work.sent;
     }
-    double seconds = seconds_of(now->ended - then->ended);
-    lb_delays switches = {0};
-    for (size_t i = topology->host_count; i < topology->node_count; i++) {
-        lb_time ran = MAX(now->switches[i].ran - then->switches[i].ran, 0);
-        nodes[i].busy = seconds_of(ran + now->switches[i].waited - then->switches[i].waited);
-        lb_delays_add(&switches, lb_switch_lag(nodes[i], seconds));
-        watch->switch_busy += seconds_of(ran);
-    }
-    watch->switch_lag += MIN(lb_delays_effect(switches), seconds);
+    double lag =
+        watch->of.datapath == LB_DATAPATH_KERNEL ? lb_kernel_lag(kernel) : lb_delays_effect(ports);
+    watch->switch_lag += MIN(lag, seconds_of(now->ended - then->began));
+    watch->switch_busy += seconds_of(MAX(now->daemons_ran - then->daemons_ran, 0));
     watch->shaper_lag += worst_shaper;
-    free(nodes);
+}
+
+/* Also tells the meters their links' rates. */
+static void read_switches(const lb_watch *watch, json_t *nodes, sample *now)
+{
+    const lb_topology *topology = watch->of.topology;
+    now->lost = lb_calloc(2 * topology->link_count, sizeof *now->lost);
+    for (size_t i = 0; i < 2 * topology->link_count; i++) {
+        const lb_link *link = &topology->links[i / 2];
+        lb_meter *meter = lb_meters_at(watch->of.meters, i % 2 ? &link->lower : &link->upper);
+        if (meter) {
+            meter->rate = now->shapers[i].rate;
+            now->lost[i] = lb_meter_lost(meter);
+        }
+    }
+    for (size_t i = topology->host_count; i < topology->node_count; i++) {
+        now->daemons_ran += schedule_of_switch(watch, i).ran;
+        now->packets += total(json_object_get(nodes, topology->nodes[i].name), "rx_packets");
+    }
+    now->interrupts = lb_schedule_interrupts();
 }
 
 /* Returns the counters that it has read. */
 static json_t *look(lb_watch *watch, lb_error *error)
 {
-    const lb_topology *topology = watch->of.topology;
     sample now = {.began = lb_now()};
     json_t *nodes = lb_watch_counters(watch, error);
     if (!nodes)
         return NULL;
     now.shapers = lb_wires_shapers(watch->of.wires, nodes);
-    now.switches = lb_calloc(topology->node_count, sizeof *now.switches);
-    for (size_t i = topology->host_count; i < topology->node_count; i++)
-        now.switches[i] = schedule_of_switch(watch, i);
+    read_switches(watch, nodes, &now);
     now.ended = lb_now();
     if (watch->last.shapers)
         weigh(watch, &watch->last, &now);
     free(watch->last.shapers);
-    free(watch->last.switches);
+    free(watch->last.lost);
     watch->last = now;
     return nodes;
 }
@@ -125,6 +155,7 @@ lb_watch *lb_watch_start(lb_watched watched)
     lb_watch *watch = lb_calloc(1, sizeof *watch);
     watch->of = watched;
     watch->stolen_before = lb_schedule_stolen();
+    watch->backlog_drops_before = lb_backlog_drops();
     return watch;
 }
 
@@ -138,19 +169,11 @@ lb_time lb_watch_tend(lb_watch *watch, lb_time now)
     return lb_now() + pause;
 }
 
-static long long total(json_t *node, const char *key)
+static long long emulator_drops(const lb_watch *watch, json_t *nodes)
 {
-    long long sum = 0;
-    const char *name = NULL;
-    json_t *interface = NULL;
-    json_object_foreach (node, name, interface)
-        sum += lb_json_integer(interface, key);
-    return sum;
-}
-
-static long long emulator_drops(json_t *nodes)
-{
-    long long sum = 0;
+    long long sum = watch->of.datapath == LB_DATAPATH_KERNEL
+                        ? lb_backlog_drops() - watch->backlog_drops_before
+                        : 0;
     const char *name = NULL;
     json_t *node = NULL;
     json_object_foreach (nodes, name, node)
@@ -181,14 +204,14 @@ json_t *lb_watch_evidence(lb_watch *watch, lb_error *error)
         memcpy(escapee, page->escapee, sizeof page->escapee);
     for (uint32_t host = 0; page && host < topology->host_count; host++)
         json_array_append_new(late, json_real(seconds_of(page->hosts[host].late)));
-    json_t *evidence = json_pack("{sf sf sf sf sI sI sI so so}", "stolen_seconds",
-                                 seconds_of(lb_schedule_stolen() - watch->stolen_before),
-                                 "switch_lag_seconds", watch->switch_lag, "switch_busy_seconds",
-                                 watch->switch_busy, "shaper_lag_seconds", watch->shaper_lag,
-                                 "emulator_drops", emulator_drops(nodes), "management_packets",
-                                 management_packets(topology, json_object_get(nodes, LB_HEAD_NAME)),
-                                 "escapes", (json_int_t)(page ? page->escapes : 0), "escapee",
-                                 lb_bytes_to_json(escapee), "late_seconds", late);
+    json_t *evidence = json_pack(
+        "{sf sf sf sf sI sI sI so so}", "stolen_seconds",
+        seconds_of(lb_schedule_stolen() - watch->stolen_before), "switch_lag_seconds",
+        watch->switch_lag, "switch_busy_seconds", watch->switch_busy, "shaper_lag_seconds",
+        watch->shaper_lag, "emulator_drops", emulator_drops(watch, nodes), "management_packets",
+        management_packets(topology, json_object_get(nodes, LB_HEAD_NAME)), "escapes",
+        (json_int_t)(page ? page->escapes : 0), "escapee", lb_bytes_to_json(escapee),
+        "late_seconds", late);
     json_decref(nodes);
     return evidence;
 }

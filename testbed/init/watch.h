@@ -1,16 +1,18 @@
-/* Gathers the evidence for verdicts, by looking at the shapers and switch daemons again and again.
- */
+/* Gathers the evidence for verdicts, by looking at the shapers and switches again and again. */
 #pragma once
 
 #include "runtime/dilation/page.h"
+#include "testbed/init/meters.h"
 #include "testbed/init/wires.h"
 
 typedef struct lb_watch lb_watch;
 
 typedef struct {
     const lb_topology *topology;
+    lb_datapath datapath;
     const lb_namespaces *head, *nodes;
     const lb_wires *wires;
+    const lb_meters *meters;
     const lb_daemons *daemons;
     const lb_page *page; /* NULL without dilation */
 } lb_watched;
@@ -25,7 +27,6 @@ json_t *lb_watch_counters(const lb_watch *watch, lb_error *error);
 
 /* Looks now, and gives the totals since the start; seconds are real:
  *   {"stolen_seconds", "switch_lag_seconds", "switch_busy_seconds", "shaper_lag_seconds",
- * "emulator_drops", "management_packets" (from host to host), "escapes", "escapee", "late_seconds":
- * [of each host]}
- */
+ *    "emulator_drops", "management_packets" (from host to host), "escapes", "escapee",
+ *    "late_seconds": [of each host]} */
 json_t *lb_watch_evidence(lb_watch *watch, lb_error *error);

@@ -1,9 +1,7 @@
 #include "testbed/init/wires.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -33,6 +31,7 @@ typedef struct {
 struct lb_wires {
     const lb_topology *topology;
     double dilation;
+    lb_datapath datapath;
     const lb_namespaces *nodes;
     lb_daemons *daemons;
     lb_means delay_means; /* LB_BY_SHAPER until a link has needed more */
@@ -66,21 +65,7 @@ static lb_means delay_means(lb_wires *wires, const end *at)
     return wires->delay_means;
 }
 
-static lb_line_shared *share_memory(int *fd, lb_error *error)
-{
-    *fd = memfd_create("delay line", MFD_CLOEXEC);
-    void *shared =
-        ftruncate(*fd, sizeof(lb_line_shared)) < 0
-            ? MAP_FAILED
-            : mmap(NULL, sizeof(lb_line_shared), PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
-    if (shared != MAP_FAILED)
-        return shared;
-    lb_fail(error, "cannot share memory with a delay line: %s", strerror(errno));
-    return NULL;
-}
-
-/* Init keeps the tap open, so packets wait in it while the line's process starts, or starts again.
- */
+/* Init keeps the tap open, so packets wait in it while the line's process starts. */
 static bool add_line(lb_wires *wires, end *at, lb_error *error)
 {
     const lb_link_end *place = at->place;
@@ -92,9 +77,8 @@ static bool add_line(lb_wires *wires, end *at, lb_error *error)
                   lb_format("link set %s mtu %u txqueuelen %d up\n", name.text,
                             wires->topology->mtu, TAP_PACKETS),
                   error) ||
-        !(at->line = share_memory(&memory, error))) {
+        !(at->line = lb_shared_memory(sizeof *at->line, &memory, error))) {
         lb_close(&tap);
-        lb_close(&memory);
         return false;
     }
     at->line->seed = (uint32_t)wires->daemons->count;
@@ -111,11 +95,19 @@ static bool add_line(lb_wires *wires, end *at, lb_error *error)
 
 static bool keep_drops(const lb_wires *wires, end *at, lb_error *error)
 {
-    json_t *counters = lb_interface_counters(network_of(wires, at), false, error);
+    json_t *counters = lb_interface_counters(network_of(wires, at), LB_DROPS_OF_QUEUES, error);
     at->earlier_drops =
         lb_json_integer(json_object_get(counters, at->place->interface), "queue_drops");
     json_decref(counters);
     return counters != NULL;
+}
+
+/* A packet that the kernel forwards still counts against its sender's socket, which would then
+ * slow down instead of filling the switch's queue. Netem releases it, even with no delay. */
+static bool needs_release(lb_wires *wires, const end *at, const lb_wire *wire)
+{
+    return wires->datapath == LB_DATAPATH_KERNEL && wire->rate != LB_RATE_UNLIMITED &&
+           at->place->node >= wires->topology->host_count && delay_means(wires, at) == LB_BY_NETEM;
 }
 
 /* Does all but run tc, whose commands it appends. */
@@ -125,7 +117,7 @@ static bool prepare(lb_wires *wires, end *at, const lb_wire *emulated, lb_words 
     const lb_wire real = lb_wire_dilated(*emulated, wires->dilation);
     const lb_wire *wire = &real;
     lb_means means = at->shaping.means;
-    if (means == LB_BY_SHAPER && lb_wire_is_impaired(wire))
+    if (means == LB_BY_SHAPER && (lb_wire_is_impaired(wire) || needs_release(wires, at, wire)))
         means = delay_means(wires, at);
     if ((means == LB_BY_LINE && !at->line && !add_line(wires, at, error)) ||
         (means == LB_BY_NETEM && at->shaping.means != means && !keep_drops(wires, at, error)))
@@ -169,7 +161,7 @@ static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *l
         well =
             !end_at(link, node) || prepare(wires, end_at(link, node), &link->wire, &lines, error);
     json_t *counters = well && lb_devices_batch(network, "tc", &lines, error)
-                           ? lb_interface_counters(network, false, error)
+                           ? lb_interface_counters(network, LB_DROPS_OF_QUEUES, error)
                            : NULL;
     well = counters != NULL;
     for (live_link *link = first; link < last && well; link++)
@@ -184,12 +176,14 @@ static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *l
                    wires->topology->nodes[node].name, error->text);
 }
 
-lb_wires *lb_wires_start(const lb_topology *topology, double dilation, const lb_namespaces *nodes,
+lb_wires *lb_wires_start(const lb_cluster_spec *spec, const lb_namespaces *nodes,
                          lb_daemons *daemons, lb_error *error)
 {
+    const lb_topology *topology = spec->topology;
     lb_wires *wires = lb_malloc(sizeof *wires);
     *wires = (lb_wires){.topology = topology,
-                        .dilation = dilation,
+                        .dilation = spec->dilation,
+                        .datapath = spec->datapath,
                         .nodes = nodes,
                         .daemons = daemons,
                         .links = lb_calloc(topology->link_count, sizeof(live_link)),
@@ -215,11 +209,12 @@ json_t *lb_wires_link_json(const lb_wires *wires, size_t index)
     static const char *const means[] = {[LB_BY_NETEM] = "netem", [LB_BY_LINE] = "line"};
     const lb_link *model = &wires->topology->links[index];
     const live_link *link = &wires->links[index];
-    return lb_wire_add_json(&link->wire,
-                            json_pack("{ss ss sb ss? ss}", "name", model->name, "kind",
-                                      lb_link_kind_name(model->kind), "up", !link->down,
-                                      "delayed_by", means[link->ends[0].shaping.means],
-                                      "description", lb_wire_describe(&link->wire).text));
+    return lb_wire_add_json(
+        &link->wire,
+        json_pack("{ss ss sb ss? ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
+                  "up", !link->down, "delayed_by",
+                  lb_wire_is_impaired(&link->wire) ? means[link->ends[0].shaping.means] : NULL,
+                  "description", lb_wire_describe(&link->wire).text));
 }
 
 static bool read_settings(const lb_wires *wires, json_t *settings, lb_wire *wire, bool *down,

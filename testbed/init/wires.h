@@ -2,12 +2,12 @@
 #pragma once
 
 #include "testbed/init/daemons.h"
-#include "topologies/topology.h"
+#include "testbed/init/init.h"
 
 typedef struct lb_wires lb_wires;
 
 /* Sets up every link of the built nodes. Delay lines become daemons. */
-lb_wires *lb_wires_start(const lb_topology *topology, double dilation, const lb_namespaces *nodes,
+lb_wires *lb_wires_start(const lb_cluster_spec *spec, const lb_namespaces *nodes,
                          lb_daemons *daemons, lb_error *error);
 
 /* `settings` maps keys of lb_wire_set to text, and "state" to "up" or "down". Nothing changes if

@@ -4,6 +4,7 @@
 
 #include "testbed/calibration.h"
 #include "testbed/init/strain.h"
+#include "testbed/preload/meter.h"
 #include "testbed/verdict.h"
 #include "testbed/words.h"
 
@@ -31,7 +32,7 @@ static void lost_time_is_set_against_the_jobs_and_not_their_launch(void **state)
     (void)state;
     expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[]", NULL, 0);
     expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
-           "switch daemons fell behind their links for about 30%", 100);
+           "switches fell behind their links for about 30%", 100);
     expect(10, "{\"switch_lag_seconds\": 2.5}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
            NULL, 0);
     expect(1, "{}", "{\"shaper_lag_seconds\": 20}", "[{\"seconds\": null}]", "shapers lagged", 5);
@@ -65,13 +66,31 @@ static void one_drop_or_escape_is_enough(void **state)
     expect(1, "{}", "{\"management_packets\": 30}", "[]", "management network", 0);
 }
 
-static void a_switch_lags_only_where_its_links_do_not_hide_it(void **state)
+/* In µs: packets come `gap` apart over a link that takes 100 µs for a frame of 1,000 bytes. */
+static lb_time lost_by(int packets, size_t bytes, lb_time gap, lb_time wait)
+{
+    lb_meter meter = {.rate = 10000000};
+    for (lb_time arrived = LB_SECOND; packets-- > 0; arrived += gap * LB_MICROSECOND)
+        lb_meter_count(&meter, bytes, 1000, arrived, arrived + wait * LB_MICROSECOND);
+    return lb_meter_lost(&meter) / LB_MICROSECOND;
+}
+
+static void a_switch_loses_time_only_while_its_link_stands_idle(void **state)
 {
     (void)state;
-    assert_float_equal(lb_switch_lag((lb_switch_work){0.4, 1, 0.5}, 1), 0, 0);
-    assert_float_equal(lb_switch_lag((lb_switch_work){0.8, 2, 1}, 1), 0, 0);
-    assert_float_equal(lb_switch_lag((lb_switch_work){0.26, 0, 0}, 1), 0.5, 1e-6);
-    assert_true(lb_switch_lag((lb_switch_work){1, 1, 1}, 1) > 0.9);
+    assert_int_equal(lost_by(50, 1000, 100, 700), 600);       /* a stream is late once */
+    assert_int_equal(lost_by(50, 1000, 5000, 700), 50 * 600); /* lone packets each time */
+    assert_int_equal(lost_by(50, 1000, 5000, 100), 0);
+    assert_int_equal(lost_by(50, 66, 5000, 700), 0);
+    assert_int_equal(lost_by(50, 1000, 150, 700), 49 * 50 + 600); /* It sets the stream's pace. */
+}
+
+static void the_kernel_lags_only_where_links_do_not_hide_it(void **state)
+{
+    (void)state;
+    assert_float_equal(lb_kernel_lag((lb_kernel_work){0.4, 1e5, 0.5}), 0, 0);
+    assert_float_equal(lb_kernel_lag((lb_kernel_work){0.4, 1e5, 0.1}), 0.3, 1e-6);
+    assert_float_equal(lb_kernel_lag((lb_kernel_work){0.4, 0, 0}), 0, 0);
 }
 
 static void a_shaper_lags_only_behind_what_was_waiting(void **state)
@@ -97,7 +116,8 @@ int main(void)
         cmocka_unit_test(lateness_counts_for_ranks_and_for_other_programs),
         cmocka_unit_test(stolen_time_matters_less_under_dilation),
         cmocka_unit_test(one_drop_or_escape_is_enough),
-        cmocka_unit_test(a_switch_lags_only_where_its_links_do_not_hide_it),
+        cmocka_unit_test(a_switch_loses_time_only_while_its_link_stands_idle),
+        cmocka_unit_test(the_kernel_lags_only_where_links_do_not_hide_it),
         cmocka_unit_test(a_shaper_lags_only_behind_what_was_waiting),
         cmocka_unit_test(dilations_are_round_and_bounded),
     };

@@ -2,6 +2,8 @@
 
 import json
 
+from .model import Order
+
 Operation = dict[str, object]
 
 PORTS_PER_TRANSACTION = 100  # each is one argument, and the kernel limits those
@@ -19,14 +21,14 @@ def _settings(settings: dict[str, str]) -> list[object]:
     return ["map", list(settings.items())]
 
 
-def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
+def _bridge(name: str, datapath_id: str, order: Order) -> list[Operation]:
     return [
         _insert("Interface", "local_interface", name=name, type="internal"),
         _insert("Port", "local_port", name=name, interfaces=_reference("local_interface")),
         _insert(
             "Controller",
             "controller",
-            target=f"unix:{controller}",
+            target=f"unix:{order['openflow']}",
             connection_mode="out-of-band",
             max_backoff=1000,
             inactivity_probe=0,
@@ -36,7 +38,7 @@ def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
             "bridge",
             name=name,
             ports=_reference("local_port"),
-            datapath_type="netdev",
+            datapath_type="system" if order["datapath"] == "kernel" else "netdev",
             fail_mode="secure",
             protocols="OpenFlow13",
             controller=_reference("controller"),
@@ -50,6 +52,7 @@ def _bridge(name: str, datapath_id: str, controller: str) -> list[Operation]:
                 {
                     "n-handler-threads": "1",
                     "n-revalidator-threads": "1",
+                    "max-idle": "86400000",  # or a flow's first packet after a pause is slow
                     "stats-update-interval": "3600000",  # of the database's copy, which none reads
                 }
             ),
@@ -78,11 +81,11 @@ def _ports(ports: list[tuple[str, int]]) -> list[Operation]:
 
 
 def transactions(
-    name: str, datapath_id: str, controller: str, ports: list[tuple[str, int]]
+    name: str, datapath_id: str, order: Order, ports: list[tuple[str, int]]
 ) -> list[str]:
     batches = [
         _ports(ports[first:][:PORTS_PER_TRANSACTION])
         for first in range(0, len(ports), PORTS_PER_TRANSACTION)
     ]
-    batches[0] = _bridge(name, datapath_id, controller) + batches[0]
+    batches[0] = _bridge(name, datapath_id, order) + batches[0]
     return [json.dumps(["Open_vSwitch", *batch]) for batch in batches]

@@ -41,6 +41,7 @@ class Topology(TypedDict):
 class Order(TypedDict):
     topology: Topology
     dilation: float
+    datapath: str  # "kernel" or "userspace"
     private: str  # a folder for the driver's files
     openflow: str  # the controller's socket
     shell: str  # the socket on which to serve the prompt

@@ -110,7 +110,7 @@ class Builder:
         path = quote(str(self.private / f"{switch.name}.db"))
         ports = [(interface.name, port) for port, interface in switch.intfs.items()]
         script = [self.bring_up(switch, []), f"ovsdb-tool create {path}"]
-        for step in database.transactions(switch.name, switch.dpid, self.order["openflow"], ports):
+        for step in database.transactions(switch.name, switch.dpid, self.order, ports):
             script.append(f"outcome=$(ovsdb-tool transact {path} {quote(step)})")
             script.append("case $outcome in *error*) echo \"$outcome\" >&2; exit 1;; esac")
         return script

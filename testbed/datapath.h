@@ -1,0 +1,24 @@
+/* Open vSwitch forwards in the kernel, where that has its module, or else in its daemon. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+typedef enum {
+    LB_DATAPATH_USERSPACE,
+    LB_DATAPATH_KERNEL,
+} lb_datapath;
+
+const char *lb_datapath_name(lb_datapath datapath);
+
+/* The module's generic netlink family, or 0 without the module. Asking loads it. */
+uint16_t lb_datapath_family(void);
+
+/* From "auto", "kernel" or "userspace". */
+bool lb_datapath_choose(const char *text, lb_datapath *datapath, lb_error *error);
+
+/* Whether it has the devices and rights that it needs. Without them, Open vSwitch starts all the
+ * same, and forwards nothing. */
+bool lb_datapath_check(lb_datapath datapath, lb_error *error);

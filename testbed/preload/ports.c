@@ -1,0 +1,110 @@
+/* Preloaded into ovs-vswitchd, whose userspace datapath receives through a packet socket for each
+ * port, all in one thread. Meters what they receive. */
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "testbed/preload/meter.h"
+#include "testbed/preload/quiet.h"
+
+enum {
+    BATCH = 32,
+    VLAN_TAG = 4, /* for which the daemon leaves room behind the longest frame */
+};
+
+static lb_meter *ports[LB_SWITCH_DESCRIPTORS];
+static lb_meter *meters;
+static size_t meter_count;
+
+__attribute__((constructor)) static void map_meters(void)
+{
+    struct stat file = {0};
+    fstat(LB_METERS_FD, &file);
+    meters = mmap(NULL, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, LB_METERS_FD, 0);
+    meter_count = meters == MAP_FAILED ? 0 : (size_t)file.st_size / sizeof *meters;
+}
+
+static bool is_port(int fd)
+{
+    return fd >= 0 && fd < LB_SWITCH_DESCRIPTORS && ports[fd];
+}
+
+/* Ports are called p1, p2, ... */
+static lb_meter *meter_of(const struct sockaddr_ll *address)
+{
+    char name[IF_NAMESIZE];
+    if (address->sll_family != AF_PACKET || !if_indextoname((unsigned)address->sll_ifindex, name))
+        return NULL;
+    size_t port = strtoul(name + 1, NULL, 10);
+    return name[0] == 'p' && port < meter_count ? &meters[port] : NULL;
+}
+
+int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
+{
+    if (syscall(SYS_bind, fd, addr.__sockaddr__, len) < 0)
+        return -1;
+    if (fd < LB_SWITCH_DESCRIPTORS)
+        ports[fd] = meter_of((const struct sockaddr_ll *)addr.__sockaddr__);
+    if (is_port(fd))
+        setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
+    return 0;
+}
+
+static lb_time time_of(struct timespec time)
+{
+    return time.tv_sec * LB_SECOND + time.tv_nsec;
+}
+
+/* Meters the packet by its time stamp, and passes on what the daemon has asked for. */
+static void hand_over(lb_meter *meter, struct mmsghdr *got, struct mmsghdr *asked, lb_time now)
+{
+    size_t room = asked->msg_hdr.msg_controllen;
+    asked->msg_len = got->msg_len;
+    asked->msg_hdr.msg_flags = got->msg_hdr.msg_flags;
+    asked->msg_hdr.msg_controllen = 0;
+    for (struct cmsghdr *note = CMSG_FIRSTHDR(&got->msg_hdr); note;
+         note = CMSG_NXTHDR(&got->msg_hdr, note)) {
+        if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SCM_TIMESTAMPNS) {
+            struct timespec arrived;
+            memcpy(&arrived, CMSG_DATA(note), sizeof arrived);
+            lb_meter_count(meter, got->msg_len, got->msg_hdr.msg_iov[0].iov_len - VLAN_TAG,
+                           time_of(arrived), now);
+        } else if (note->cmsg_len <= room) {
+            memcpy(asked->msg_hdr.msg_control, note, note->cmsg_len);
+            asked->msg_hdr.msg_controllen = note->cmsg_len;
+        }
+    }
+}
+
+static int receive(int fd, struct mmsghdr *asked, unsigned most, int flags)
+{
+    _Alignas(struct cmsghdr) char notes[BATCH][CMSG_SPACE(sizeof(struct timespec)) +
+                                               CMSG_SPACE(sizeof(struct tpacket_auxdata))];
+    struct mmsghdr got[BATCH];
+    for (unsigned i = 0; i < most; i++) {
+        got[i] = asked[i];
+        got[i].msg_hdr.msg_control = notes[i];
+        got[i].msg_hdr.msg_controllen = sizeof notes[i];
+    }
+    int count = (int)syscall(SYS_recvmmsg, fd, got, most, flags, NULL);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now); /* the time stamps' clock */
+    for (unsigned i = 0; (int)i < count && i < most; i++)
+        hand_over(ports[fd], &got[i], &asked[i], time_of(now));
+    return count;
+}
+
+int recvmmsg(int fd, struct mmsghdr *vmessages, unsigned int vlen, int flags, struct timespec *tmo)
+{
+    if (!is_port(fd) || tmo)
+        return (int)syscall(SYS_recvmmsg, fd, vmessages, vlen, flags, tmo);
+    return lb_is_quiet(fd) ? -1 : receive(fd, vmessages, MIN(vlen, BATCH), flags);
+}

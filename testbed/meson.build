@@ -29,6 +29,7 @@ testbed_lib = static_library(
   'files.c',
   'init/daemons.c',
   'init/devices.c',
+  'init/ending.c',
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
@@ -58,12 +59,12 @@ testbed_lib = static_library(
   'verdict.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [topologies, runtime, mnl],
+  dependencies: [topologies, runtime, mnl, threads],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [topologies, runtime, mnl],
+  dependencies: [topologies, runtime, mnl, threads],
 )
 
 executable(

@@ -38,28 +38,37 @@ static noreturn void become_batch(int network, const char *program, int input, i
     lb_execute((char *[]){(char *)program, "-batch", "-", NULL});
 }
 
-bool lb_devices_batch(int network, const char *program, const lb_words *lines, lb_error *error)
+lb_batch lb_batch_start(int network, const char *program, const lb_words *lines)
 {
+    lb_batch batch = {.program = program, .complaints = -1};
     if (lines->count == 0)
-        return true;
+        return batch;
     char *text = lb_words_join(lines->items, "");
     int input = memfd_create("batch", MFD_CLOEXEC);
-    int output = memfd_create("complaints", MFD_CLOEXEC);
-    bool prepared = output >= 0 && pwrite(input, text, strlen(text), 0) == (ssize_t)strlen(text);
-    pid_t pid = prepared ? fork() : -1;
-    if (pid == 0)
-        become_batch(network, program, input, output);
-    int status = -1;
-    if (pid < 0 || waitpid(pid, &status, 0) < 0) {
-        lb_fail(error, "cannot run %s: %s", program, strerror(errno));
+    batch.complaints = memfd_create("complaints", MFD_CLOEXEC);
+    bool prepared =
+        batch.complaints >= 0 && pwrite(input, text, strlen(text), 0) == (ssize_t)strlen(text);
+    batch.pid = prepared ? fork() : -1;
+    batch.cause = errno;
+    if (batch.pid == 0)
+        become_batch(network, program, input, batch.complaints);
+    lb_close(&input);
+    free(text);
+    return batch;
+}
+
+bool lb_batch_finish(lb_batch batch, lb_error *error)
+{
+    int status = batch.pid == 0 ? 0 : -1;
+    if (batch.pid < 0 || (batch.pid > 0 && waitpid(batch.pid, &status, 0) < 0)) {
+        lb_fail(error, "cannot run %s: %s", batch.program,
+                strerror(batch.pid < 0 ? batch.cause : errno));
     } else if (status != 0) {
-        char *words = lb_file_tail(lb_path_of("/proc/self/fd/%d", output).text, 3);
-        lb_fail(error, "%s failed: %s", program, words);
+        char *words = lb_file_tail(lb_path_of("/proc/self/fd/%d", batch.complaints).text, 3);
+        lb_fail(error, "%s failed: %s", batch.program, words);
         free(words);
     }
-    lb_close(&input);
-    lb_close(&output);
-    free(text);
+    lb_close(&batch.complaints);
     return status == 0;
 }
 

@@ -16,6 +16,7 @@
 
 #include "common/channel.h"
 #include "common/memory.h"
+#include "testbed/init/ending.h"
 #include "testbed/init/programs.h"
 #include "testbed/init/server.h"
 #include "testbed/init/spawn.h"
@@ -292,10 +293,7 @@ static bool take_turn(init *self)
 static void clean_up(const init *self)
 {
     /* Once the others are gone, nothing writes to the folder while it is being removed. */
-    if (getpid() == 1)
-        kill(-1, SIGKILL);
-    while (wait(NULL) > 0)
-        continue;
+    lb_end_processes(&self->server.daemons);
     if (!self->claimed)
         return;
     umount2(lb_state_path(self->server.spec->name, LB_STATE_PRIVATE).text, MNT_DETACH);

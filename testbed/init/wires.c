@@ -47,8 +47,9 @@ static int network_of(const lb_wires *wires, const end *at)
 static bool run_line(const lb_wires *wires, const end *at, const char *program, char *line,
                      lb_error *error)
 {
-    bool done = lb_devices_batch(network_of(wires, at), program,
-                                 &(lb_words){(char *[]){line, NULL}, 1}, error);
+    bool done = lb_batch_finish(
+        lb_batch_start(network_of(wires, at), program, &(lb_words){(char *[]){line, NULL}, 1}),
+        error);
     free(line);
     return done;
 }
@@ -150,30 +151,71 @@ static end *end_at(live_link *link, uint32_t node)
     return NULL;
 }
 
-/* Sets up one node's ends of the links from `first` up to `last`, and reads their rates back. */
-static bool apply(lb_wires *wires, uint32_t node, live_link *first, live_link *last,
-                  lb_error *error)
+/* The ends that one node has of the links from `first` up to `last`. */
+typedef struct {
+    uint32_t node;
+    live_link *first, *last;
+    lb_batch batch;
+} errand;
+
+static bool cannot_shape(const lb_wires *wires, const errand *task, lb_error *error)
+{
+    return lb_fail(error,
+                   "cannot shape the links of %s: %s\n`sudo lambdabed doctor` may know the cure",
+                   wires->topology->nodes[task->node].name, error->text);
+}
+
+static bool begin(lb_wires *wires, errand *task, lb_error *error)
 {
     lb_words lines = {0};
-    int network = wires->nodes[node].network;
     bool well = true;
-    for (live_link *link = first; link < last && well; link++)
-        well =
-            !end_at(link, node) || prepare(wires, end_at(link, node), &link->wire, &lines, error);
-    json_t *counters = well && lb_devices_batch(network, "tc", &lines, error)
-                           ? lb_interface_counters(network, LB_DROPS_OF_QUEUES, error)
-                           : NULL;
-    well = counters != NULL;
-    for (live_link *link = first; link < last && well; link++)
-        well = !end_at(link, node) ||
-               has_its_rate(end_at(link, node), lb_wire_dilated(link->wire, wires->dilation),
+    for (live_link *link = task->first; link < task->last && well; link++)
+        well = !end_at(link, task->node) ||
+               prepare(wires, end_at(link, task->node), &link->wire, &lines, error);
+    if (well)
+        task->batch = lb_batch_start(wires->nodes[task->node].network, "tc", &lines);
+    lb_words_clear(&lines);
+    return well || cannot_shape(wires, task, error);
+}
+
+/* Reads the rates back. */
+static bool finish(const lb_wires *wires, const errand *task, lb_error *error)
+{
+    json_t *counters =
+        lb_batch_finish(task->batch, error)
+            ? lb_interface_counters(wires->nodes[task->node].network, LB_DROPS_OF_QUEUES, error)
+            : NULL;
+    bool well = counters != NULL;
+    for (live_link *link = task->first; link < task->last && well; link++)
+        well = !end_at(link, task->node) ||
+               has_its_rate(end_at(link, task->node), lb_wire_dilated(link->wire, wires->dilation),
                             counters, error);
     json_decref(counters);
-    lb_words_clear(&lines);
-    return well ||
-           lb_fail(error,
-                   "cannot shape the links of %s: %s\n`sudo lambdabed doctor` may know the cure",
-                   wires->topology->nodes[node].name, error->text);
+    return well || cannot_shape(wires, task, error);
+}
+
+static bool apply_to_end(lb_wires *wires, live_link *link, size_t side, lb_error *error)
+{
+    errand task = {.node = link->ends[side].place->node, .first = link, .last = link + 1};
+    return begin(wires, &task, error) && finish(wires, &task, error);
+}
+
+/* A failure ends the cluster, and so the batches that are still at work. */
+static bool apply_to_all(lb_wires *wires, lb_error *error)
+{
+    size_t count = wires->topology->node_count;
+    errand *tasks = lb_calloc(count, sizeof *tasks);
+    bool well = true;
+    for (uint32_t node = 0; node < count && well; node++) {
+        tasks[node] = (errand){.node = node,
+                               .first = wires->links,
+                               .last = wires->links + wires->topology->link_count};
+        well = begin(wires, &tasks[node], error);
+    }
+    for (size_t node = 0; node < count && well; node++)
+        well = finish(wires, &tasks[node], error);
+    free(tasks);
+    return well;
 }
 
 lb_wires *lb_wires_start(const lb_cluster_spec *spec, const lb_namespaces *nodes,
@@ -193,15 +235,12 @@ lb_wires *lb_wires_start(const lb_cluster_spec *spec, const lb_namespaces *nodes
         wires->links[i] = (live_link){.wire = link->wire,
                                       .ends = {{.place = &link->lower}, {.place = &link->upper}}};
     }
-    for (uint32_t node = 0; node < topology->node_count; node++) {
-        if (!apply(wires, node, wires->links, wires->links + topology->link_count, error)) {
-            json_decref(wires->changes);
-            free(wires->links);
-            free(wires);
-            return NULL;
-        }
-    }
-    return wires;
+    if (apply_to_all(wires, error))
+        return wires;
+    json_decref(wires->changes);
+    free(wires->links);
+    free(wires);
+    return NULL;
 }
 
 json_t *lb_wires_link_json(const lb_wires *wires, size_t index)
@@ -259,8 +298,7 @@ bool lb_wires_change(lb_wires *wires, size_t index, json_t *settings, lb_error *
                        MOST_CHANGES);
     link->wire = wire;
     link->changes++;
-    bool well = apply(wires, link->ends[0].place->node, link, link + 1, error) &&
-                apply(wires, link->ends[1].place->node, link, link + 1, error) &&
+    bool well = apply_to_end(wires, link, 0, error) && apply_to_end(wires, link, 1, error) &&
                 set_down(wires, link, down, error);
     json_t *change = lb_wires_link_json(wires, index);
     json_object_set_new(change, "at", json_integer(lb_now()));

@@ -9,6 +9,8 @@ from shlex import quote
 from . import addressing, database, model
 from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
 
+WORKERS = 2 * (cpu_count() or 1)
+
 # A new namespace inherits the machine's settings. Idle links must carry nothing, and a packet may
 # come in over a circuit on another port than the one that has its address.
 SYSCTLS = """
@@ -45,11 +47,15 @@ class Builder:
         )
 
     def add_nodes(self) -> None:
-        for host in self.topology["hosts"]:
-            self.network.addHost(host["name"], management=host["management_address"])
-        for switch in self.topology["switches"]:
-            dpid = f"{switch['datapath_id']:x}"
-            self.network.addSwitch(switch["name"], dpid=dpid, inNamespace=True)
+        """Starts the nodes' shells side by side, and hands the nodes to Mininet in order."""
+        with ThreadPoolExecutor(WORKERS) as pool:
+            hosts = [pool.submit(Host, host["name"], management=host["management_address"])
+                     for host in self.topology["hosts"]]
+            switches = [pool.submit(Switch, switch["name"], dpid=f"{switch['datapath_id']:x}")
+                        for switch in self.topology["switches"]]
+        for add, started in (self.network.addHost, hosts), (self.network.addSwitch, switches):
+            for node in (future.result() for future in started):
+                add(node.name, cls=lambda _name, made=node, **_defaults: made)
 
     def add_links(self) -> None:
         for link in self.topology["links"]:
@@ -126,7 +132,7 @@ class Builder:
     def set_up_nodes(self) -> None:
         scripts = [self.switch_script(switch) for switch in self.network.switches]
         scripts += [self.host_script(host) for host in self.network.hosts]
-        with ThreadPoolExecutor(2 * (cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(WORKERS) as pool:
             list(pool.map(self.set_up_node, self.network.switches + self.network.hosts, scripts))
 
 

@@ -14,6 +14,7 @@ shared_module(
   'dilation/polls.c',
   'dilation/process.c',
   'dilation/threads.c',
+  'dilation/waking.c',
   '../common/clock.c',
   '../common/error.c',
   name_prefix: '',

@@ -1,12 +1,15 @@
 #include "runtime/dilation/account.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/dilation/interpose.h"
+#include "runtime/dilation/waking.h"
 
 #define BRIEF (200 * LB_MICROSECOND) /* of CPU time */
 /* In real time. A sleep costs about this much, so a thread may be this far ahead, and to be this
@@ -19,6 +22,9 @@
 #define LOOKING_LEAD (10 * LB_MICROSECOND)
 /* In real time: too short for the thread to have left its core, so the kernel need not be asked. */
 #define UNBROKEN (10 * LB_MICROSECOND)
+/* Of CPU time. The way from a poll that has slept to the read of what it found is part of waiting:
+ * a thread that polls, as on a real host, would be there already. */
+#define LONGEST_WAKING (100 * LB_MICROSECOND)
 
 lb_page *lb_dilation_page;
 lb_page_host *lb_dilation_host;
@@ -31,6 +37,9 @@ static LB_THREAD_LOCAL struct {
     long sleeps;         /* and the kernel's count of the thread's waits */
     lb_time behind;      /* at the call under way */
     lb_time confessed;   /* the part of being behind that has been counted as lateness */
+    lb_time owed;   /* lateness in learning something, which matters if the thread passes it on */
+    lb_time waking; /* what is left of LONGEST_WAKING */
+    bool woken;     /* since it last told anything */
     volatile bool busy, in_call;
 } self;
 
@@ -80,7 +89,7 @@ static lap take_lap(void)
 
 void lb_account_open(void)
 {
-    self.lapped = self.cpu = self.confessed = 0;
+    self.lapped = self.cpu = self.confessed = self.owed = self.waking = 0;
     take_lap();
     self.position = self.lapped;
 }
@@ -91,6 +100,9 @@ static void charge(lap done)
         self.position = MAX(self.position, self.lapped);
         return;
     }
+    lb_time waived = MIN(done.used, self.waking);
+    self.waking -= waived;
+    done.used -= waived;
     /* It has waited where we do not see, such as on a futex. When is unknown: say, first. */
     if (done.waited)
         self.position = MAX(self.position, self.lapped - done.used);
@@ -127,39 +139,75 @@ static bool settle(lb_time lead)
     return true;
 }
 
-static void confess(void)
+static lb_time fresh_lateness(void)
 {
-    lb_time late = self.behind - GRAIN - self.confessed;
-    if (late <= 0 || lb_account_free_of_charge)
-        return;
+    lb_time late = MAX(self.behind - GRAIN - self.confessed, 0);
     self.confessed += late;
-    lb_account_late += late;
-    lb_dilation_host->late += late;
+    return late;
 }
 
-bool lb_account_enter(lb_call_kind kind)
+static bool has_backlog(int fd)
+{
+    int unsent = 0;
+    return ioctl(fd, SIOCOUTQNSD, &unsent) == 0 && unsent > 0;
+}
+
+/* It is no harm to be late with data that would only have waited behind other data. */
+static void confess(int fd)
+{
+    int cause = errno;
+    lb_time late = self.owed + (self.woken ? lb_waking_delay() : 0);
+    lb_time behind = self.behind - GRAIN - self.confessed;
+    if (late + MAX(behind, 0) > 0 && (fd < 0 || !has_backlog(fd))) {
+        late += fresh_lateness();
+        late = lb_account_free_of_charge ? 0 : late;
+        lb_account_late += late;
+        lb_dilation_host->late += late;
+    }
+    self.owed = 0;
+    self.woken = false;
+    errno = cause;
+}
+
+bool lb_account_enter(lb_call_kind kind, int fd)
 {
     bool looks = kind == LB_CALL_LOOKS && lb_dilation_page;
+    if (!looks)
+        self.waking = 0;
     if (!settle(looks ? MAX(lb_page_stretch(lb_dilation_page, LOOKING_LEAD), GRAIN) : GRAIN))
         return false;
     self.in_call = true;
     if (kind == LB_CALL_TELLS)
-        confess();
+        confess(fd);
     return true;
 }
 
-void lb_account_leave(bool learnt)
+void lb_account_leave(lb_call_outcome outcome)
 {
     self.busy = true;
     bool waited = take_lap().waited;
-    if (learnt && !waited) /* what it has learnt may have been there all along */
-        confess();
-    if (learnt || waited) {
+    if (waited) { /* so it was early for what it has learnt, however late before */
+        self.owed = 0;
+        self.woken = true;
+    } else if (outcome != LB_LEARNT_NOTHING) { /* which may have been there all along */
+        self.owed += lb_account_free_of_charge ? 0 : fresh_lateness();
+    }
+    if (outcome != LB_LEARNT_NOTHING || waited) {
         self.position = MAX(self.position, self.lapped);
         self.confessed = 0;
     }
+    if (outcome == LB_LEARNT_DATA)
+        self.waking = 0;
+    else if (outcome == LB_LEARNT_READINESS && waited)
+        self.waking = LONGEST_WAKING;
     self.in_call = false;
     self.busy = false;
+}
+
+void lb_account_publish(void)
+{
+    if (lb_account_enter(LB_CALL_TELLS, -1))
+        lb_account_leave(LB_LEARNT_NOTHING);
 }
 
 lb_time lb_account_position(void)

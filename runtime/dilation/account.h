@@ -18,11 +18,20 @@ typedef enum {
     LB_CALL_LOOKS, /* for news, which a thread that is a little ahead may do without sleeping */
 } lb_call_kind;
 
-/* Before a system call: pays for the CPU time used so far. If it returns true, call
- * lb_account_leave after the system call, whose own CPU time is free. `learnt` says that it brought
- * news from the present, so that the thread cannot be at an earlier time any more. */
-bool lb_account_enter(lb_call_kind kind);
-void lb_account_leave(bool learnt);
+/* After news from the present, a thread cannot be at an earlier time any more. */
+typedef enum {
+    LB_LEARNT_NOTHING,
+    LB_LEARNT_READINESS, /* from a poll */
+    LB_LEARNT_DATA,
+} lb_call_outcome;
+
+/* Before a system call, on the descriptor or -1: pays for the CPU time used so far. If it returns
+ * true, call lb_account_leave after the system call, whose own CPU time is free. */
+bool lb_account_enter(lb_call_kind kind, int fd);
+void lb_account_leave(lb_call_outcome outcome);
+
+/* The same for an action that others see without a system call. */
+void lb_account_publish(void);
 
 /* Charges, and returns the position. */
 lb_time lb_account_position(void);

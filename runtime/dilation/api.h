@@ -14,8 +14,7 @@ typedef struct {
     /* While true, the process's computation takes no emulated time. */
     void (*set_free_of_charge)(bool free_of_charge);
 
-    /* Pays for the thread's computation so far. For actions that others see without a system call.
-     */
+    /* Pays for the thread's computation so far, for an action that needs no system call. */
     void (*settle)(void);
 
     /* Writes off the thread's computation since it last read a clock or made a call. */

@@ -100,7 +100,7 @@ LB_EXPORT clock_t times(struct tms *used)
 LB_EXPORT int clock_nanosleep(clockid_t id, int flags, const struct timespec *time,
                               struct timespec *left)
 {
-    if (!is_dilated(id) || !is_valid(time) || !lb_account_enter(LB_CALL_WAITS))
+    if (!is_dilated(id) || !is_valid(time) || !lb_account_enter(LB_CALL_WAITS, -1))
         return REAL(clock_nanosleep)(id, flags, time, left);
     bool absolute = flags & TIMER_ABSTIME;
     lb_time until = absolute ? real_monotonic(id, time)
@@ -108,7 +108,7 @@ LB_EXPORT int clock_nanosleep(clockid_t id, int flags, const struct timespec *ti
     int result = lb_account_sleep_until(until);
     if (result == EINTR && left && !absolute)
         *left = lb_timespec_of(shrink(until - lb_account_reached()));
-    lb_account_leave(false);
+    lb_account_leave(LB_LEARNT_NOTHING);
     return result;
 }
 

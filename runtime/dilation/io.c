@@ -16,12 +16,13 @@
 #define STAND_IN(type, kind, name, parameters, arguments)                                          \
     LB_EXPORT type name parameters                                                                 \
     {                                                                                              \
-        bool entered = lb_account_enter(kind);                                                     \
+        bool entered = lb_account_enter(kind, fd);                                                 \
         type result = REAL(name) arguments;                                                        \
         if (result >= 0)                                                                           \
             lb_polls_note_activity();                                                              \
         if (entered)                                                                               \
-            lb_account_leave((kind) == LB_CALL_LOOKS && result >= 0);                              \
+            lb_account_leave((kind) == LB_CALL_LOOKS && result >= 0 ? LB_LEARNT_DATA               \
+                                                                    : LB_LEARNT_NOTHING);          \
         return result;                                                                             \
     }
 

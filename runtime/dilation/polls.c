@@ -52,7 +52,7 @@ static int finish(bool entered, int ready)
     if (ready > 0)
         lb_polls_note_activity();
     if (entered)
-        lb_account_leave(ready > 0);
+        lb_account_leave(ready > 0 ? LB_LEARNT_READINESS : LB_LEARNT_NOTHING);
     return ready;
 }
 
@@ -70,7 +70,7 @@ LB_EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *tim
                     const sigset_t *mask)
 {
     struct timespec real;
-    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS, -1);
     return finish(entered, REAL(ppoll)(fds, count, real_timeout(timeout, &real), mask));
 }
 
@@ -91,7 +91,7 @@ static int real_milliseconds(int timeout)
 
 LB_EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS, -1);
     int ready = REAL(poll)(fds, count, real_milliseconds(timeout));
     if (entered && ready == 0 && timeout == 0)
         remember(fds, count);
@@ -112,7 +112,7 @@ LB_EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t r
 LB_EXPORT int epoll_pwait(int fd, struct epoll_event *events, int most, int timeout,
                           const sigset_t *mask)
 {
-    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS, -1);
     return finish(entered, REAL(epoll_pwait)(fd, events, most, real_milliseconds(timeout), mask));
 }
 
@@ -125,7 +125,7 @@ LB_EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *odd
                       const struct timespec *timeout, const sigset_t *mask)
 {
     struct timespec real;
-    bool entered = lb_account_enter(LB_CALL_LOOKS);
+    bool entered = lb_account_enter(LB_CALL_LOOKS, -1);
     return finish(
         entered, REAL(pselect)(count, readable, writable, odd, real_timeout(timeout, &real), mask));
 }

@@ -86,18 +86,13 @@ static void set_free_of_charge(bool free_of_charge)
     lb_account_free_of_charge = free_of_charge;
 }
 
-static void settle(void)
-{
-    if (lb_account_enter(LB_CALL_TELLS))
-        lb_account_leave(false);
-}
-
 static lb_time lateness(void)
 {
+    lb_account_publish();
     return lb_account_late;
 }
 
 LB_EXPORT const lb_dilation_functions lb_dilation_api = {
-    is_active,         set_free_of_charge, settle,   lb_account_waive,
+    is_active,         set_free_of_charge, lb_account_publish, lb_account_waive,
     lb_polls_activity, lb_polls_await,     lateness,
 };

@@ -55,7 +55,7 @@ void lb_threads_start(void)
               NULL);
     pthread_key_create(&ending, end_thread);
     pthread_atfork(lb_account_tick, NULL, begin_thread);
-    atexit(lb_account_tick);
+    atexit(lb_account_publish);
     begin_thread();
 }
 
@@ -92,10 +92,10 @@ LB_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     LB_EXPORT int name parameters                                                                  \
     {                                                                                              \
         __attribute__((unused)) struct timespec real;                                              \
-        bool entered = lb_account_enter(LB_CALL_WAITS);                                            \
+        bool entered = lb_account_enter(LB_CALL_WAITS, -1);                                        \
         int result = REAL(name) arguments;                                                         \
         if (entered)                                                                               \
-            lb_account_leave(false);                                                               \
+            lb_account_leave(LB_LEARNT_NOTHING);                                                   \
         return result;                                                                             \
     }
 

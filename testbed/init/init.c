@@ -204,9 +204,9 @@ static bool adopt_nodes(init *self, const json_t *shells)
     }
     server->wires = lb_wires_start(server->spec, server->nodes, &server->daemons, &self->error);
     lb_meters *meters = server->wires ? lb_meters_new(topology, &self->error) : NULL;
-    server->watch =
-        lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
-                                    server->wires, meters, &server->daemons, server->page});
+    server->watch = lb_watch_start(
+        (lb_watched){topology, server->spec->dilation, server->spec->datapath, &server->head,
+                     server->nodes, server->wires, meters, &server->daemons, server->page});
     return meters &&
            lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,

@@ -1,9 +1,12 @@
 #include "testbed/init/meters.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "testbed/files.h"
+
+#define LONGEST_TURN (5 * LB_MICROSECOND) /* in emulated time */
 
 static size_t port_count(const lb_topology *topology, size_t node)
 {
@@ -17,9 +20,10 @@ lb_meters *lb_meters_new(const lb_topology *topology, lb_error *error)
 {
     lb_meters *nodes = lb_calloc(topology->node_count, sizeof *nodes);
     for (size_t i = topology->host_count; i < topology->node_count; i++) {
-        nodes[i].ports =
-            lb_shared_memory((1 + port_count(topology, i)) * sizeof(lb_meter), &nodes[i].fd, error);
-        if (!nodes[i].ports) {
+        nodes[i].memory = lb_shared_memory(sizeof(lb_switch_memory) +
+                                               (1 + port_count(topology, i)) * sizeof(lb_meter),
+                                           &nodes[i].fd, error);
+        if (!nodes[i].memory) {
             free(nodes);
             return NULL;
         }
@@ -27,7 +31,33 @@ lb_meters *lb_meters_new(const lb_topology *topology, lb_error *error)
     return nodes;
 }
 
-lb_meter *lb_meters_at(const lb_meters *nodes, const lb_link_end *end)
+static const lb_link_end *end_of(const lb_topology *topology, size_t end)
 {
-    return nodes[end->node].ports ? &nodes[end->node].ports[end->port] : NULL;
+    return end % 2 ? &topology->links[end / 2].upper : &topology->links[end / 2].lower;
+}
+
+lb_meter *lb_meters_at(const lb_meters *nodes, const lb_topology *topology, size_t end)
+{
+    lb_switch_memory *memory = nodes[end_of(topology, end)->node].memory;
+    return memory ? &memory->ports[end_of(topology, end)->port] : NULL;
+}
+
+/* A turn is no longer than a frame of the switch's fastest link, which that link's burst hides. */
+void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology, double dilation,
+                         const lb_shaper_reading *shapers)
+{
+    lb_time *turns = lb_calloc(topology->node_count, sizeof *turns);
+    for (size_t node = 0; node < topology->node_count; node++)
+        turns[node] = (lb_time)(LONGEST_TURN * dilation);
+    for (size_t end = 0; end < 2 * topology->link_count; end++) {
+        long long rate = shapers[end ^ 1].rate;
+        lb_meter *meter = lb_meters_at(nodes, topology, end);
+        lb_time *turn = &turns[end_of(topology, end)->node];
+        *turn = MIN(*turn, rate ? topology->mtu * LB_SECOND / rate : 0);
+        if (meter)
+            meter->rate = rate;
+    }
+    for (size_t node = topology->host_count; node < topology->node_count; node++)
+        nodes[node].memory->turn = turns[node];
+    free(turns);
 }

@@ -19,7 +19,7 @@
 typedef struct {
     lb_time began, ended;
     lb_shaper_reading *shapers; /* two for each link */
-    lb_time *lost;              /* in the switch that each of them sends to */
+    lb_time *lost;              /* by the switch at each of those ends */
     lb_time daemons_ran, interrupts;
     long long packets; /* into switches */
 } sample;
@@ -112,18 +112,13 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
     watch->shaper_lag += worst_shaper;
 }
 
-/* Also tells the meters their links' rates. */
 static void read_switches(const lb_watch *watch, json_t *nodes, sample *now)
 {
     const lb_topology *topology = watch->of.topology;
     now->lost = lb_calloc(2 * topology->link_count, sizeof *now->lost);
     for (size_t i = 0; i < 2 * topology->link_count; i++) {
-        const lb_link *link = &topology->links[i / 2];
-        lb_meter *meter = lb_meters_at(watch->of.meters, i % 2 ? &link->lower : &link->upper);
-        if (meter) {
-            meter->rate = now->shapers[i].rate;
-            now->lost[i] = lb_meter_lost(meter);
-        }
+        const lb_meter *meter = lb_meters_at(watch->of.meters, topology, i);
+        now->lost[i] = meter ? lb_meter_lost(meter) : 0;
     }
     for (size_t i = topology->host_count; i < topology->node_count; i++) {
         now->daemons_ran += schedule_of_switch(watch, i).ran;
@@ -140,6 +135,7 @@ static json_t *look(lb_watch *watch, lb_error *error)
     if (!nodes)
         return NULL;
     now.shapers = lb_wires_shapers(watch->of.wires, nodes);
+    lb_meters_set_rates(watch->of.meters, watch->of.topology, watch->of.dilation, now.shapers);
     read_switches(watch, nodes, &now);
     now.ended = lb_now();
     if (watch->last.shapers)

@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 
-/* The daemon's descriptor of that memory: meters by port number. */
+/* The daemon's descriptor of that memory, an lb_switch_memory. */
 #define LB_METERS_FD 3
 
 typedef struct {
@@ -16,6 +16,11 @@ typedef struct {
     _Atomic lb_time held;      /* until when the daemon has been late with data */
     _Atomic lb_time lost;      /* before link_free */
 } lb_meter;
+
+typedef struct {
+    _Atomic lb_time turn; /* A busy daemon may gather packets for this long; init sets it. */
+    lb_meter ports[];     /* by number */
+} lb_switch_memory;
 
 /* For each packet, in order. */
 void lb_meter_count(lb_meter *meter, size_t bytes, size_t longest_frame, lb_time arrived,

@@ -1,5 +1,5 @@
-/* Preloaded into ovs-vswitchd, whose userspace datapath receives through a packet socket for each
- * port, all in one thread. Meters what they receive. */
+#include "testbed/preload/ports.h"
+
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <stdlib.h>
@@ -15,21 +15,30 @@
 #include "testbed/preload/meter.h"
 #include "testbed/preload/quiet.h"
 
+#define SHORTEST_TURN (150 * LB_MICROSECOND) /* that is worth a sleep */
+
 enum {
+    BUSY_TURNS = 4, /* in a row; the few packets of a short message are not kept waiting */
     BATCH = 32,
     VLAN_TAG = 4, /* for which the daemon leaves room behind the longest frame */
 };
 
 static lb_meter *ports[LB_SWITCH_DESCRIPTORS];
-static lb_meter *meters;
+static lb_switch_memory *shared;
 static size_t meter_count;
+
+static _Thread_local struct {
+    lb_time began, began_before; /* with its first packet, or 0 */
+    unsigned streak;
+} turn;
 
 __attribute__((constructor)) static void map_meters(void)
 {
     struct stat file = {0};
     fstat(LB_METERS_FD, &file);
-    meters = mmap(NULL, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, LB_METERS_FD, 0);
-    meter_count = meters == MAP_FAILED ? 0 : (size_t)file.st_size / sizeof *meters;
+    shared = mmap(NULL, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, LB_METERS_FD, 0);
+    meter_count =
+        shared == MAP_FAILED ? 0 : ((size_t)file.st_size - sizeof *shared) / sizeof(lb_meter);
 }
 
 static bool is_port(int fd)
@@ -44,7 +53,7 @@ static lb_meter *meter_of(const struct sockaddr_ll *address)
     if (address->sll_family != AF_PACKET || !if_indextoname((unsigned)address->sll_ifindex, name))
         return NULL;
     size_t port = strtoul(name + 1, NULL, 10);
-    return name[0] == 'p' && port < meter_count ? &meters[port] : NULL;
+    return name[0] == 'p' && port < meter_count ? &shared->ports[port] : NULL;
 }
 
 int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
@@ -97,9 +106,26 @@ static int receive(int fd, struct mmsghdr *asked, unsigned most, int flags)
     int count = (int)syscall(SYS_recvmmsg, fd, got, most, flags, NULL);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now); /* the time stamps' clock */
+    if (!turn.began)
+        turn.began = time_of(now);
     for (unsigned i = 0; (int)i < count && i < most; i++)
         hand_over(ports[fd], &got[i], &asked[i], time_of(now));
     return count;
+}
+
+void lb_ports_end_turn(void)
+{
+    if (!turn.began)
+        return;
+    lb_time length = shared->turn;
+    turn.streak = turn.began - turn.began_before < 2 * length ? turn.streak + 1 : 0;
+    turn.began_before = turn.began;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    lb_time left = MIN(turn.began + length - time_of(now), length);
+    if (turn.streak >= BUSY_TURNS && length >= SHORTEST_TURN && left > 0)
+        nanosleep(&(struct timespec){left / LB_SECOND, left % LB_SECOND}, NULL);
+    turn.began = 0;
 }
 
 int recvmmsg(int fd, struct mmsghdr *vmessages, unsigned int vlen, int flags, struct timespec *tmo)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "testbed/preload/ports.h"
 
 /* Polls are numbered from 1, over all threads. */
 static _Atomic uint64_t polls;
@@ -30,6 +31,7 @@ bool lb_is_quiet(int fd)
 
 int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
+    lb_ports_end_turn();
     struct timespec longest = {timeout / 1000, timeout % 1000 * LB_MILLISECOND};
     int ready = ppoll(fds, nfds, timeout < 0 ? NULL : &longest, NULL);
     last_poll = ++polls;

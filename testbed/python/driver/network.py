@@ -27,6 +27,10 @@ echo 0 >/proc/sys/net/ipv4/tcp_early_retrans
 for name in syn_retries synack_retries retries2; do echo 100 >/proc/sys/net/ipv4/tcp_$name; done
 """
 
+# TCP keeps two of its bundles of segments in its host's queue, and sizes them by real time. Large
+# ones would hold up the acknowledgements of other connections, which then starve.
+DILATED_SEGMENTS = 4
+
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
     """Runs the script in a node, or else here."""
@@ -103,6 +107,8 @@ class Builder:
         for nic, interface in host.intfs.items():
             # The userspace datapath neither completes checksums nor cuts segments.
             script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
+            if self.order["dilation"] > 1:
+                lines.append(f"link set {interface.name} gso_max_segs {DILATED_SEGMENTS}")
             optical_nic = nic if interface.params["kind"] == "optical" else None
             interface.routes = addressing.route_lines(
                 interface.name, interface.ip, optical_nic, self.order["dilation"]

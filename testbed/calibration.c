@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,12 +9,13 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "testbed/quota.h"
 
 #define ROUNDS 10
 #define FRAMES 1000
 /* A frame over a link, with its share of TCP, shaper and switch, costs about this many passes
  * through a local socket. */
-#define PASSES_PER_FRAME 3
+#define PASSES_PER_FRAME 4
 #define LONE_FRAME 3 /* times as much, where each frame wakes the switch and the receiver */
 #define LOAD 0.5     /* that is aimed at; queues for a core grow quickly beyond it */
 
@@ -40,9 +40,7 @@ static bool time_passes(const int ends[2], uint32_t size, double *seconds)
 
 bool lb_calibrate(uint32_t mtu, lb_machine *machine, lb_error *error)
 {
-    cpu_set_t cores;
-    machine->cores =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+    machine->cores = lb_cores_allowed();
     int ends[2] = {-1, -1};
     double pass = 0;
     bool well =

@@ -49,6 +49,7 @@ testbed_lib = static_library(
   'openmpi.c',
   'preload/meter.c',
   'process.c',
+  'quota.c',
   'report.c',
   'report_file.c',
   'signals.c',
@@ -59,12 +60,12 @@ testbed_lib = static_library(
   'verdict.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [topologies, runtime, mnl, threads],
+  dependencies: [topologies, runtime, libm, mnl, threads],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [topologies, runtime, mnl, threads],
+  dependencies: [topologies, runtime, libm, mnl, threads],
 )
 
 executable(
@@ -124,6 +125,7 @@ foreach name : [
   'message',
   'mpirun_line',
   'options',
+  'quota',
   'restart',
   'shaping',
   'verdict',

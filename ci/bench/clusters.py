@@ -68,7 +68,8 @@ class Cluster:
         result = call(self.command, "mpirun", "--name", self.name, "--report", path, *words)
         report = json.loads(path.read_text())
         return {**json.loads(result), "dilation": report["dilation"], "jobs": report["jobs"],
-                "verdict": report["fidelity"]["verdict"]}
+                "verdict": report["fidelity"]["verdict"],
+                "time_lost": report["fidelity"]["time_lost"] or {}}
 
 
 @dataclass(frozen=True)
@@ -101,18 +102,20 @@ class Bench:
             call(cluster.command, "down", "--name", cluster.name)
 
     def side_by_side(
-        self, variants: Mapping[str, Words], measure: Callable[[Words], Json], effort: int = 1
+        self, variants: Mapping[str, Words], measure: Callable[[Words], Json], effort: int = 1,
+        most: int | None = None,
     ) -> dict[str, list[Json]]:
         """Runs the variants in turn, again and again, so that the machine's moods hit all."""
         results: dict[str, list[Json]] = {name: [] for name in variants}
-        for repeat in range(effort * self.repeats):
+        for repeat in range(effort * min(self.repeats, most or self.repeats)):
             for name in list(variants)[:: -1 if repeat % 2 else 1]:
                 results[name].append(undisturbed(functools.partial(measure, variants[name])))
         return results
 
 
-def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1) -> Json:
-    return {"tree": [{"fanout": hosts, "rate": rate}], "mtu": mtu, "slots": slots}
+def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1, dilation: object = 1) -> Json:
+    return {"tree": [{"fanout": hosts, "rate": rate}], "mtu": mtu, "slots": slots,
+            "dilation": dilation}
 
 
 def pingpong(cluster: Cluster, btl: Words, data: str, sizes: str, iterations: int,

@@ -9,10 +9,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import dilated
 import fidelity
 import paper
 import scale
 import transport
+import verdicts
 from clusters import Bench
 from tables import Table
 
@@ -30,8 +32,9 @@ EMULATION: dict[str, Callable[[Bench], Table]] = {
     "rates": fidelity.rates,
     "hybrid-64": fidelity.hybrid_64,
     "computation": fidelity.computation,
-    "halos": fidelity.halos,
-    "verdicts": fidelity.verdicts,
+    "doubled": dilated.doubled,
+    "gigabit": dilated.gigabit,
+    "verdicts": verdicts.verdicts,
     "mininet": scale.against_mininet,
     "growth": scale.growth,
 }

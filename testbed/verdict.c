@@ -13,8 +13,10 @@
 #define TOLERATED 0.10    /* of the run's time */
 #define AIMED_AT 0.04     /* by the dilation to try */
 #define WORTH_NAMING 0.25 /* of all the time lost */
-#define BUSY_CORES 2      /* that a message depends on */
-#define STRAY_PACKETS 3   /* on their way while the counters were read */
+#define LEAST_PHASE 0.25  /* of the run's time, that the network's lag is set against */
+#define UNSEEN 1.5   /* The network loses more than is seen, as where acknowledgements are late. */
+#define BUSY_CORES 2 /* that a message depends on */
+#define STRAY_PACKETS 3 /* on their way while the counters were read */
 
 static double growth(const lb_run_facts *run, const char *key)
 {
@@ -67,34 +69,45 @@ static void add_reason(json_t *reasons, lb_path reason)
     json_array_append_new(reasons, lb_bytes_to_json(reason.text));
 }
 
+/* A program may well time its communication alone, so time that links stood idle for good reasons
+ * must not water their lag down. */
+static double network_span(const lb_run_facts *run, double span)
+{
+    double active = growth(run, "sending_seconds") + growth(run, "switch_lag_seconds") +
+                    growth(run, "shaper_lag_seconds");
+    return MIN(MAX(active, LEAST_PHASE * span), span);
+}
+
 /* Returns the share of the run that was lost. */
 static double judge_time(const lb_run_facts *run, json_t *evidence, json_t *reasons)
 {
     double span = span_of(run);
     const struct {
         const char *key, *words;
-        double seconds;
+        double share;
     } causes[] = {
         {"programs",
          run->dilation == 1 ? "ranks waited for a core" : "programs missed their deadlines",
-         lateness(run)},
-        {"switches", "switches fell behind their links", growth(run, "switch_lag_seconds")},
-        {"shapers", "shapers lagged while packets waited", growth(run, "shaper_lag_seconds")},
+         lateness(run) / span},
+        {"switches", "switches fell behind their links",
+         UNSEEN * growth(run, "switch_lag_seconds") / network_span(run, span)},
+        {"shapers", "shapers lagged while packets waited",
+         UNSEEN * growth(run, "shaper_lag_seconds") / network_span(run, span)},
         /* Its pauses have their length whatever the dilation, while the slack in a link grows. */
         {"hypervisor", "the hypervisor withheld this machine's cores",
-         BUSY_CORES * growth(run, "stolen_seconds") * span / run->wall_seconds / run->dilation},
+         BUSY_CORES * growth(run, "stolen_seconds") / run->wall_seconds / run->dilation},
     };
     double lost = 0;
     for (size_t i = 0; i < LB_COUNT(causes); i++)
-        lost += causes[i].seconds;
+        lost += causes[i].share;
     for (size_t i = 0; i < LB_COUNT(causes); i++) {
-        double share = MIN(causes[i].seconds / span, 1);
+        double share = MIN(causes[i].share, 1);
         json_object_set_new(evidence, causes[i].key, json_real(share));
-        if (lost > TOLERATED * span && causes[i].seconds >= WORTH_NAMING * lost)
+        if (lost > TOLERATED && causes[i].share >= WORTH_NAMING * lost)
             add_reason(reasons,
-                       lb_path_of("%s for about %.0f%% of the run", causes[i].words, 100 * share));
+                       lb_path_of("%s for about %.0f%% of the time", causes[i].words, 100 * share));
     }
-    return lost / span;
+    return lost;
 }
 
 /* No dilation cures these. */

@@ -35,12 +35,13 @@ def against_the_formula(bench: Bench) -> Iterator[Outcome]:
     for rate, dilation in LINKS:
         size = max(512, rate // 5) * KIB
         expected = one_way(size, [1e6 * rate] * 2)
-        trips = min(max(round(0.5 / dilation / expected), 2), 50)
+        trips = min(max(round(0.7 / dilation / expected), 2 if rate < 1000 else 8), 50)
         with bench.cluster(star(2, f"{rate}Mbit", dilation=dilation)) as cluster:
             for name, btl, busy in [("tcp", STOCK_TCP, 0), ("lambda", ours(compress="off"), 0),
                                     ("lambda", ours(compress="off"), NEIGHBOURS)]:
                 with neighbours(busy):
-                    result = pingpong(cluster, btl, "zeros", f"{size}B", trips, warmup=1)
+                    result = pingpong(cluster, btl, "zeros", f"{size}B", trips,
+                                      warmup=1 if rate < 1000 else 3)
                 yield (f"{rate} Mbit/s, {name}, {busy} neighbours",
                        total("mean_us")(result) / 1e6 / expected - 1, result)
 

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "testbed/files.h"
+#include "testbed/init/shaping.h"
 
 #define LONGEST_TURN (5 * LB_MICROSECOND) /* in emulated time */
 
@@ -42,6 +43,17 @@ lb_meter *lb_meters_at(const lb_meters *nodes, const lb_topology *topology, size
     return memory ? &memory->ports[end_of(topology, end)->port] : NULL;
 }
 
+static void describe(lb_meter *meter, const lb_topology *topology, const lb_shaper_reading *shapers,
+                     size_t sender)
+{
+    long long rate = shapers[sender].rate;
+    meter->rate = rate;
+    meter->burst =
+        rate ? (lb_time)lb_shaping_burst((uint64_t)rate, topology->mtu) * LB_SECOND / rate : 0;
+    meter->from_host =
+        end_of(topology, sender)->node < topology->host_count && !shapers[sender].uneven;
+}
+
 /* A turn is no longer than a frame of the switch's fastest link, which that link's burst hides. */
 void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology, double dilation,
                          const lb_shaper_reading *shapers)
@@ -55,7 +67,7 @@ void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology, do
         lb_time *turn = &turns[end_of(topology, end)->node];
         *turn = MIN(*turn, rate ? topology->mtu * LB_SECOND / rate : 0);
         if (meter)
-            meter->rate = rate;
+            describe(meter, topology, shapers, end ^ 1);
     }
     for (size_t node = topology->host_count; node < topology->node_count; node++)
         nodes[node].memory->turn = turns[node];

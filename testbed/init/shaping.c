@@ -31,6 +31,11 @@ uint64_t lb_shaping_bytes_per_second(lb_shaping shaping, const lb_wire *wire)
     return (wire->rate + 4) / 8;
 }
 
+uint64_t lb_shaping_burst(uint64_t bytes_per_second, uint32_t mtu)
+{
+    return MAX(BURST_FRAMES * (mtu + LB_ETHERNET_HEADER), bytes_per_second / BURSTS_PER_SECOND);
+}
+
 /* To tc, "bps" means bytes. */
 static void add_bucket(lb_shaping *shaping, const char *interface, const lb_wire *wire,
                        uint32_t mtu, lb_words *lines)
@@ -38,13 +43,12 @@ static void add_bucket(lb_shaping *shaping, const char *interface, const lb_wire
     uint64_t speed = lb_shaping_bytes_per_second(*shaping, wire);
     if (!speed)
         return;
-    uint64_t burst = MAX(BURST_FRAMES * (mtu + LB_ETHERNET_HEADER), speed / BURSTS_PER_SECOND);
     lb_words_add(lines,
                  "qdisc replace dev %s %s tbf rate %" PRIu64 "bps burst %" PRIu64 " limit %" PRIu64
                  "\n",
                  lb_shaping_bucket_device(*shaping, interface).text,
                  shaping->means == LB_BY_NETEM ? "parent 2:1 handle 3:" : "root handle 1:", speed,
-                 burst, lb_wire_queue(wire));
+                 lb_shaping_burst(speed, mtu), lb_wire_queue(wire));
     shaping->has_bucket = true;
 }
 

@@ -26,6 +26,7 @@ lb_device lb_shaping_bucket_device(lb_shaping shaping, const char *interface);
 
 /* What the token bucket is set to; 0 for none. */
 uint64_t lb_shaping_bytes_per_second(lb_shaping shaping, const lb_wire *wire);
+uint64_t lb_shaping_burst(uint64_t bytes_per_second, uint32_t mtu);
 
 /* Appends the commands, and brings *shaping up to date. `means` is the old one, or follows
  * LB_BY_SHAPER. */

@@ -17,9 +17,13 @@
 #define PAUSE_PER_NODE (10 * LB_MILLISECOND) /* so that looking takes 2% of a core at most */
 
 typedef struct {
+    lb_time of_switch, of_host, of_port; /* the last two, of shapers */
+} port_lag;
+
+typedef struct {
     lb_time began, ended;
     lb_shaper_reading *shapers; /* two for each link */
-    lb_time *lost;              /* by the switch at each of those ends */
+    port_lag *lags;             /* by the switch at each of those ends */
     lb_time daemons_ran, interrupts;
     long long packets; /* into switches */
 } sample;
@@ -29,7 +33,7 @@ struct lb_watch {
     sample last;
     lb_time stolen_before;
     long long backlog_drops_before;
-    double switch_lag, switch_busy, shaper_lag;
+    double switch_lag, switch_busy, shaper_lag, sending;
 };
 
 static double seconds_of(lb_time time)
@@ -96,29 +100,39 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
     lb_kernel_work kernel = {.interrupts = seconds_of(now->interrupts - then->interrupts),
                              .packets = (double)(now->packets - then->packets)};
     lb_delays ports = {0};
+    lb_delays timers = {0};
+    lb_delays hosts = {0};
     double worst_shaper = 0;
+    double busiest = 0;
     for (size_t i = 0; i < 2 * topology->link_count; i++) {
         lb_link_work work = work_between(then->shapers[i], now->shapers[i], topology->mtu);
         double lag = lb_shaper_lag(work, seconds_of(now->began - then->ended));
         worst_shaper = MAX(worst_shaper, lag);
-        lb_delays_add(&ports, seconds_of(MAX(now->lost[i] - then->lost[i], 0)));
+        lb_delays_add(&ports, seconds_of(MAX(now->lags[i].of_switch - then->lags[i].of_switch, 0)));
+        lb_delays_add(&timers, seconds_of(now->lags[i].of_host - then->lags[i].of_host));
+        lb_delays_add(&timers, seconds_of(now->lags[i].of_port - then->lags[i].of_port));
         if (i % 2 == 0 && topology->links[i / 2].lower.node < topology->host_count)
-            kernel.sent += work.sent;
+            lb_delays_add(&hosts, work.sent);
+        busiest = MAX(busiest, work.sent);
     }
+    kernel.sent = hosts.sum;
+    watch->sending +=
+        MIN(MAX(lb_delays_effect(hosts), busiest), seconds_of(now->ended - then->began));
     double lag =
         watch->of.datapath == LB_DATAPATH_KERNEL ? lb_kernel_lag(kernel) : lb_delays_effect(ports);
     watch->switch_lag += MIN(lag, seconds_of(now->ended - then->began));
     watch->switch_busy += seconds_of(MAX(now->daemons_ran - then->daemons_ran, 0));
-    watch->shaper_lag += worst_shaper;
+    watch->shaper_lag += MAX(worst_shaper, lb_delays_effect(timers));
 }
 
 static void read_switches(const lb_watch *watch, json_t *nodes, sample *now)
 {
     const lb_topology *topology = watch->of.topology;
-    now->lost = lb_calloc(2 * topology->link_count, sizeof *now->lost);
+    now->lags = lb_calloc(2 * topology->link_count, sizeof *now->lags);
     for (size_t i = 0; i < 2 * topology->link_count; i++) {
         const lb_meter *meter = lb_meters_at(watch->of.meters, topology, i);
-        now->lost[i] = meter ? lb_meter_lost(meter) : 0;
+        if (meter)
+            now->lags[i] = (port_lag){lb_meter_switch_lag(meter), meter->host_lag, meter->own_lag};
     }
     for (size_t i = topology->host_count; i < topology->node_count; i++) {
         now->daemons_ran += schedule_of_switch(watch, i).ran;
@@ -141,7 +155,7 @@ static json_t *look(lb_watch *watch, lb_error *error)
     if (watch->last.shapers)
         weigh(watch, &watch->last, &now);
     free(watch->last.shapers);
-    free(watch->last.lost);
+    free(watch->last.lags);
     watch->last = now;
     return nodes;
 }
@@ -201,7 +215,7 @@ json_t *lb_watch_evidence(lb_watch *watch, lb_error *error)
     for (uint32_t host = 0; page && host < topology->host_count; host++)
         json_array_append_new(late, json_real(seconds_of(page->hosts[host].late)));
     json_t *evidence = json_pack(
-        "{sf sf sf sf sI sI sI so so}", "stolen_seconds",
+        "{sf sf sf sf sf sI sI sI so so}", "sending_seconds", watch->sending, "stolen_seconds",
         seconds_of(lb_schedule_stolen() - watch->stolen_before), "switch_lag_seconds",
         watch->switch_lag, "switch_busy_seconds", watch->switch_busy, "shaper_lag_seconds",
         watch->shaper_lag, "emulator_drops", emulator_drops(watch, nodes), "management_packets",

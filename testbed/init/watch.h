@@ -28,6 +28,6 @@ json_t *lb_watch_counters(const lb_watch *watch, lb_error *error);
 
 /* Looks now, and gives the totals since the start; seconds are real:
  *   {"stolen_seconds", "switch_lag_seconds", "switch_busy_seconds", "shaper_lag_seconds",
- *    "emulator_drops", "management_packets" (from host to host), "escapes", "escapee",
- *    "late_seconds": [of each host]} */
+ *    "sending_seconds" (in which links were at work), "emulator_drops", "management_packets"
+ *    (from host to host), "escapes", "escapee", "late_seconds": [of each host]} */
 json_t *lb_watch_evidence(lb_watch *watch, lb_error *error);

@@ -350,6 +350,7 @@ lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes)
                                                       : lb_json_integer(bucket, "bucket_rate"),
                                           .sent = lb_json_integer(bucket, "bucket_sent"),
                                           .queued = lb_json_integer(bucket, "bucket_queued"),
+                                          .uneven = link->wire.jitter > 0 || link->wire.loss > 0,
                                           .changes = link->changes};
     }
     return readings;

@@ -27,6 +27,7 @@ void lb_wires_add_drops(const lb_wires *wires, json_t *nodes);
 typedef struct {
     long long rate; /* 0 if unlimited */
     long long sent, queued;
+    bool uneven;      /* it has jitter or loss, which leave gaps */
     unsigned changes; /* to its link, so far */
 } lb_shaper_reading;
 

@@ -1,9 +1,12 @@
 #include "testbed/preload/ports.h"
 
+#include <errno.h>
 #include <linux/if_packet.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -24,6 +27,8 @@ enum {
 };
 
 static lb_meter *ports[LB_SWITCH_DESCRIPTORS];
+static int sockets[LB_SWITCH_DESCRIPTORS]; /* of ports, by interface index, or 0 */
+static int last_socket;
 static lb_switch_memory *shared;
 static size_t meter_count;
 
@@ -50,7 +55,8 @@ static bool is_port(int fd)
 static lb_meter *meter_of(const struct sockaddr_ll *address)
 {
     char name[IF_NAMESIZE];
-    if (address->sll_family != AF_PACKET || !if_indextoname((unsigned)address->sll_ifindex, name))
+    if (address->sll_family != AF_PACKET || address->sll_ifindex >= LB_SWITCH_DESCRIPTORS ||
+        !if_indextoname((unsigned)address->sll_ifindex, name))
         return NULL;
     size_t port = strtoul(name + 1, NULL, 10);
     return name[0] == 'p' && port < meter_count ? &shared->ports[port] : NULL;
@@ -60,16 +66,28 @@ int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
 {
     if (syscall(SYS_bind, fd, addr.__sockaddr__, len) < 0)
         return -1;
+    const struct sockaddr_ll *address = (const struct sockaddr_ll *)addr.__sockaddr__;
     if (fd < LB_SWITCH_DESCRIPTORS)
-        ports[fd] = meter_of((const struct sockaddr_ll *)addr.__sockaddr__);
-    if (is_port(fd))
+        ports[fd] = meter_of(address);
+    if (is_port(fd)) {
         setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
+        sockets[address->sll_ifindex] = fd;
+        last_socket = MAX(last_socket, fd);
+    }
     return 0;
 }
 
 static lb_time time_of(struct timespec time)
 {
     return time.tv_sec * LB_SECOND + time.tv_nsec;
+}
+
+/* On the time stamps' clock. */
+static lb_time present(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return time_of(now);
 }
 
 /* Meters the packet by its time stamp, and passes on what the daemon has asked for. */
@@ -84,8 +102,10 @@ static void hand_over(lb_meter *meter, struct mmsghdr *got, struct mmsghdr *aske
         if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SCM_TIMESTAMPNS) {
             struct timespec arrived;
             memcpy(&arrived, CMSG_DATA(note), sizeof arrived);
-            lb_meter_count(meter, got->msg_len, got->msg_hdr.msg_iov[0].iov_len - VLAN_TAG,
-                           time_of(arrived), now);
+            const struct iovec *frame = got->msg_hdr.msg_iov;
+            lb_meter_count(meter,
+                           &(lb_metered_frame){frame->iov_base, got->msg_len,
+                                               frame->iov_len - VLAN_TAG, time_of(arrived), now});
         } else if (note->cmsg_len <= room) {
             memcpy(asked->msg_hdr.msg_control, note, note->cmsg_len);
             asked->msg_hdr.msg_controllen = note->cmsg_len;
@@ -104,13 +124,47 @@ static int receive(int fd, struct mmsghdr *asked, unsigned most, int flags)
         got[i].msg_hdr.msg_controllen = sizeof notes[i];
     }
     int count = (int)syscall(SYS_recvmmsg, fd, got, most, flags, NULL);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now); /* the time stamps' clock */
+    lb_time now = present();
     if (!turn.began)
-        turn.began = time_of(now);
+        turn.began = now;
     for (unsigned i = 0; (int)i < count && i < most; i++)
-        hand_over(ports[fd], &got[i], &asked[i], time_of(now));
+        hand_over(ports[fd], &got[i], &asked[i], now);
     return count;
+}
+
+/* What waits in a shaper counts against the socket that sent it. */
+static void check_shaper(int fd, lb_time now)
+{
+    int waiting = 0;
+    if (lb_meter_is_due(ports[fd], now) && ioctl(fd, SIOCOUTQ, &waiting) == 0)
+        lb_meter_saw(ports[fd], waiting == 0, now);
+}
+
+/* The daemon would send for all ports through one socket, so a port's own takes its place. */
+static int send_through_port(int fd, struct mmsghdr *packets, unsigned count, int flags)
+{
+    const struct sockaddr_ll *to = count ? packets->msg_hdr.msg_name : NULL;
+    int own = to && to->sll_family == AF_PACKET && to->sll_ifindex < LB_SWITCH_DESCRIPTORS
+                  ? sockets[to->sll_ifindex]
+                  : 0;
+    if (!is_port(own))
+        return (int)syscall(SYS_sendmmsg, fd, packets, count, flags);
+    lb_time now = present();
+    check_shaper(own, now);
+    int sent = (int)syscall(SYS_sendmmsg, own, packets, count, flags);
+    for (int i = 0; i < sent; i++)
+        lb_meter_offer(ports[own], packets[i].msg_len, now);
+    return sent;
+}
+
+/* A batch stops at a packet that a full shaper drops. Open vSwitch would offer that packet again
+ * and then discard the rest uncounted. Calling it sent makes the shaper's count the true one. */
+int sendmmsg(int fd, struct mmsghdr *vmessages, unsigned int vlen, int flags)
+{
+    int sent = send_through_port(fd, vmessages, vlen, flags);
+    if (sent < 0)
+        return errno == ENOBUFS ? 1 : sent;
+    return (unsigned)sent < vlen ? sent + 1 : sent;
 }
 
 void lb_ports_end_turn(void)
@@ -120,9 +174,11 @@ void lb_ports_end_turn(void)
     lb_time length = shared->turn;
     turn.streak = turn.began - turn.began_before < 2 * length ? turn.streak + 1 : 0;
     turn.began_before = turn.began;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    lb_time left = MIN(turn.began + length - time_of(now), length);
+    lb_time now = present();
+    for (int fd = 0; fd <= last_socket; fd++)
+        if (ports[fd])
+            check_shaper(fd, now);
+    lb_time left = MIN(turn.began + length - now, length);
     if (turn.streak >= BUSY_TURNS && length >= SHORTEST_TURN && left > 0)
         nanosleep(&(struct timespec){left / LB_SECOND, left % LB_SECOND}, NULL);
     turn.began = 0;

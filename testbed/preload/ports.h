@@ -1,5 +1,5 @@
-/* Preloaded into ovs-vswitchd, whose userspace datapath receives through a packet socket for each
- * port, all in one thread. Meters what they receive. */
+/* Preloaded into ovs-vswitchd, whose userspace datapath has a packet socket for each port, and
+ * serves them all in one thread. Meters what they receive and send. */
 #pragma once
 
 /* Before a poll. A turn of the daemon's loop costs much the same for one packet as for ten, so

@@ -1,13 +1,12 @@
-/* Preloaded into ovs-vswitchd, whose userspace datapath sends for all ports through one packet
- * socket. Both functions keep one congested link from costing other packets than its own. */
-#include <errno.h>
+/* Preloaded into ovs-vswitchd. Gives its packet sockets room, so that the only queues that overflow
+ * are the links' own. */
 #include <limits.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    SEND_BUFFER = INT_MAX / 2, /* what waits in any port's shaper counts against this one limit */
+    SEND_BUFFER = INT_MAX / 2, /* what waits in a port's shaper counts against this */
     RECEIVE_BUFFER = 16 * 1024 * 1024,
 };
 
@@ -25,14 +24,4 @@ int socket(int domain, int type, int protocol)
         enlarge(fd, SO_RCVBUFFORCE, SO_RCVBUF, RECEIVE_BUFFER);
     }
     return fd;
-}
-
-/* A batch stops at a packet that a full shaper drops. Open vSwitch would offer that packet again
- * and then discard the rest uncounted. Calling it sent makes the shaper's count the true one. */
-int sendmmsg(int fd, struct mmsghdr *vmessages, unsigned int vlen, int flags)
-{
-    int sent = (int)syscall(SYS_sendmmsg, fd, vmessages, vlen, flags);
-    if (sent < 0)
-        return errno == ENOBUFS ? 1 : sent;
-    return (unsigned)sent < vlen ? sent + 1 : sent;
 }

@@ -30,12 +30,20 @@ static void expect(double dilation, const char *before, const char *after, const
 static void lost_time_is_set_against_the_jobs_and_not_their_launch(void **state)
 {
     (void)state;
-    expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[]", NULL, 0);
-    expect(10, "{}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
-           "switches fell behind their links for about 30%", 100);
-    expect(10, "{\"switch_lag_seconds\": 2.5}", "{\"switch_lag_seconds\": 3}", "[{\"seconds\": 1}]",
-           NULL, 0);
-    expect(1, "{}", "{\"shaper_lag_seconds\": 20}", "[{\"seconds\": null}]", "shapers lagged", 5);
+    const char *after = "{\"switch_lag_seconds\": 3, \"sending_seconds\": 90}";
+    expect(10, "{}", after, "[]", NULL, 0);
+    expect(10, "{}", after, "[{\"seconds\": 1}]", "switches fell behind their links for about 45%",
+           200);
+    expect(10, "{\"switch_lag_seconds\": 2.5}", after, "[{\"seconds\": 1}]", NULL, 0);
+    expect(1, "{}", "{\"shaper_lag_seconds\": 20, \"sending_seconds\": 80}",
+           "[{\"seconds\": null}]", "shapers lagged", 10);
+}
+
+static void a_short_phase_of_traffic_is_judged_by_itself(void **state)
+{
+    (void)state;
+    expect(1, "{}", "{\"shaper_lag_seconds\": 6, \"sending_seconds\": 24}", "[]", "about 30%", 10);
+    expect(1, "{}", "{\"shaper_lag_seconds\": 1, \"sending_seconds\": 1}", "[]", NULL, 0);
 }
 
 static void lateness_counts_for_ranks_and_for_other_programs(void **state)
@@ -66,23 +74,67 @@ static void one_drop_or_escape_is_enough(void **state)
     expect(1, "{}", "{\"management_packets\": 30}", "[]", "management network", 0);
 }
 
-/* In µs: packets come `gap` apart over a link that takes 100 µs for a frame of 1,000 bytes. */
-static lb_time lost_by(int packets, size_t bytes, lb_time gap, lb_time wait)
+/* TCP frames come `gap` µs apart, over a link that takes 100 µs for a full one of 1,000 bytes. */
+static void feed(lb_meter *meter, int frames, size_t size, lb_time gap, lb_time wait, bool pushed)
 {
-    lb_meter meter = {.rate = 10000000};
-    for (lb_time arrived = LB_SECOND; packets-- > 0; arrived += gap * LB_MICROSECOND)
-        lb_meter_count(&meter, bytes, 1000, arrived, arrived + wait * LB_MICROSECOND);
-    return lb_meter_lost(&meter) / LB_MICROSECOND;
+    const uint8_t bytes[66] = {[23] = 6, [47] = pushed ? 0x18 : 0x10};
+    meter->rate = 10000000;
+    meter->burst = 200 * LB_MICROSECOND;
+    for (lb_time arrived = LB_SECOND; frames-- > 0; arrived += gap * LB_MICROSECOND)
+        lb_meter_count(meter, &(lb_metered_frame){bytes, size, 1000, arrived,
+                                                  arrived + wait * LB_MICROSECOND});
+}
+
+static lb_time switch_lag(size_t size, lb_time gap, lb_time wait)
+{
+    lb_meter meter = {0};
+    feed(&meter, 50, size, gap, wait, true);
+    return lb_meter_switch_lag(&meter) / LB_MICROSECOND;
 }
 
 static void a_switch_loses_time_only_while_its_link_stands_idle(void **state)
 {
     (void)state;
-    assert_int_equal(lost_by(50, 1000, 100, 700), 600);       /* a stream is late once */
-    assert_int_equal(lost_by(50, 1000, 5000, 700), 50 * 600); /* lone packets each time */
-    assert_int_equal(lost_by(50, 1000, 5000, 100), 0);
-    assert_int_equal(lost_by(50, 66, 5000, 700), 0);
-    assert_int_equal(lost_by(50, 1000, 150, 700), 49 * 50 + 600); /* It sets the stream's pace. */
+    assert_int_equal(switch_lag(1000, 100, 700), 600);       /* a stream is late once */
+    assert_int_equal(switch_lag(1000, 5000, 700), 50 * 600); /* lone packets each time */
+    assert_int_equal(switch_lag(100, 5000, 700), 50 * 600);
+    assert_int_equal(switch_lag(1000, 5000, 100), 0);
+    assert_int_equal(switch_lag(66, 5000, 700), 0);
+    assert_int_equal(switch_lag(1000, 150, 700), 49 * 50 + 600); /* It sets the stream's pace. */
+}
+
+static lb_time timer_lag(lb_time gap, bool pushed, bool from_host)
+{
+    lb_meter meter = {.from_host = from_host};
+    feed(&meter, 50, 1000, gap, 0, pushed);
+    return meter.host_lag / LB_MICROSECOND;
+}
+
+static void a_gap_inside_a_bundle_is_the_shapers(void **state)
+{
+    (void)state;
+    assert_int_equal(timer_lag(100, false, true), 0);
+    assert_int_equal(timer_lag(130, false, true), 49 * 30);
+    assert_int_equal(timer_lag(130, true, true), 0);
+    assert_int_equal(timer_lag(130, false, false), 0);
+}
+
+static void a_ports_shaper_lags_while_it_holds_what_was_due(void **state)
+{
+    (void)state;
+    lb_meter meter = {.rate = LB_SECOND}; /* a byte a nanosecond */
+    lb_meter_offer(&meter, 300, 1000);
+    lb_meter_offer(&meter, 300, 1100);
+    assert_false(lb_meter_is_due(&meter, 1600));
+    assert_true(lb_meter_is_due(&meter, 1650));
+    lb_meter_saw(&meter, false, 1650);
+    lb_meter_saw(&meter, false, 1700);
+    assert_int_equal(meter.own_lag, 100);
+    meter.rate /= 10;
+    lb_meter_saw(&meter, false, 5000);
+    lb_meter_saw(&meter, true, 9000);
+    assert_int_equal(meter.own_lag, 100);
+    assert_false(lb_meter_is_due(&meter, 9999));
 }
 
 static void the_kernel_lags_only_where_links_do_not_hide_it(void **state)
@@ -113,10 +165,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lost_time_is_set_against_the_jobs_and_not_their_launch),
+        cmocka_unit_test(a_short_phase_of_traffic_is_judged_by_itself),
         cmocka_unit_test(lateness_counts_for_ranks_and_for_other_programs),
         cmocka_unit_test(stolen_time_matters_less_under_dilation),
         cmocka_unit_test(one_drop_or_escape_is_enough),
         cmocka_unit_test(a_switch_loses_time_only_while_its_link_stands_idle),
+        cmocka_unit_test(a_gap_inside_a_bundle_is_the_shapers),
+        cmocka_unit_test(a_ports_shaper_lags_while_it_holds_what_was_due),
         cmocka_unit_test(the_kernel_lags_only_where_links_do_not_hide_it),
         cmocka_unit_test(a_shaper_lags_only_behind_what_was_waiting),
         cmocka_unit_test(dilations_are_round_and_bounded),

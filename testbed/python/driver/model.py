@@ -28,6 +28,7 @@ class End(TypedDict):
 class Link(TypedDict):
     name: str
     kind: str
+    rate: int | None  # bits a second
     ends: list[End]
 
 

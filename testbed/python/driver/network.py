@@ -27,9 +27,20 @@ echo 0 >/proc/sys/net/ipv4/tcp_early_retrans
 for name in syn_retries synack_retries retries2; do echo 100 >/proc/sys/net/ipv4/tcp_$name; done
 """
 
-# TCP keeps two of its bundles of segments in its host's queue, and sizes them by real time. Large
-# ones would hold up the acknowledgements of other connections, which then starve.
-DILATED_SEGMENTS = 4
+BUNDLE_SECONDS = 0.004  # of real time
+LEAST_BUNDLE, GREATEST_BUNDLE = 7, 64
+
+
+def _bundle(rate: int | None, mtu: int, dilation: float) -> int:
+    """The most segments that TCP may queue at once; it keeps two such bundles in its host's queue.
+
+    Long ones hold up the acknowledgements of other connections, which then starve. With short
+    ones, the link falls idle whenever the machine is late with the next.
+    """
+    if not rate or dilation == 1:
+        return GREATEST_BUNDLE
+    frames = int(BUNDLE_SECONDS * rate / dilation / 8 / mtu)
+    return min(max(frames, LEAST_BUNDLE), GREATEST_BUNDLE)
 
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
@@ -75,6 +86,7 @@ class Builder:
                 addr1=addressing.SHARED_MAC if on_host else Network.randMac(),
                 params1={"ip": lower.get("address")},
                 kind=link["kind"],
+                rate=link["rate"],
             )
 
     def use_hosts_file(self, on_head: bool) -> str:
@@ -107,8 +119,8 @@ class Builder:
         for nic, interface in host.intfs.items():
             # The userspace datapath neither completes checksums nor cuts segments.
             script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
-            if self.order["dilation"] > 1:
-                lines.append(f"link set {interface.name} gso_max_segs {DILATED_SEGMENTS}")
+            bundle = _bundle(interface.params["rate"], self.topology["mtu"], self.order["dilation"])
+            lines.append(f"link set {interface.name} gso_max_segs {bundle}")
             optical_nic = nic if interface.params["kind"] == "optical" else None
             interface.routes = addressing.route_lines(
                 interface.name, interface.ip, optical_nic, self.order["dilation"]

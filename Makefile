@@ -5,13 +5,14 @@ PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
+VM_TESTS ?= test_kernels.py test_links.py test_network.py test_dilation.py test_forwarding.py
 FUZZ_SECONDS ?= 300
 
 packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 
-.PHONY: all demo test unit-test fuzzers fuzz bench lint install install-plugin base-image clean
+.PHONY: all demo test test-vm unit-test fuzzers fuzz bench lint install install-plugin base-image clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +49,11 @@ test: unit-test
 	$(packages) test base-image
 	@ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER \
 	    /usr/bin/python3 -B -m pytest ci/tests $(PYTEST_OPTIONS)
+
+# On Debian's kernel, which has what containers often lack.
+test-vm: all
+	$(packages) test vm
+	ci/vm/run build/vm $(VM_TESTS) $(PYTEST_OPTIONS)
 
 lint: all
 	$(packages) lint

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/suggest.h"
 #include "common/units.h"
@@ -51,6 +52,15 @@ bool lb_wire_check(const lb_wire *wire, uint32_t mtu, double dilation, lb_error 
                          "before it is sent; raise the delay or lower the jitter",
                          lb_format_duration(wire->jitter).text,
                          lb_format_duration(wire->delay).text);
+    if ((double)wire->delay * dilation > LB_MAX_REAL_DELAY ||
+        (double)wire->jitter * dilation > LB_MAX_REAL_JITTER)
+        return lb_refuse(
+            error,
+            "at a dilation of %g, a link can have a delay of %s and a jitter of %s at most; lower "
+            "these or the dilation",
+            dilation,
+            lb_format_duration(MIN((lb_time)(LB_MAX_REAL_DELAY / dilation), LB_MAX_DELAY)).text,
+            lb_format_duration((lb_time)(LB_MAX_REAL_JITTER / dilation)).text);
     if (wire->queue && wire->rate == LB_RATE_UNLIMITED)
         return lb_refuse(error, "nothing queues at an unlimited rate; give a rate, or no queue");
     if (wire->queue && wire->queue < mtu + LB_ETHERNET_HEADER)

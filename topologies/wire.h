@@ -10,6 +10,9 @@
 #define LB_RATE_UNLIMITED 0
 #define LB_ETHERNET_HEADER 14
 #define LB_MAX_DELAY (10 * LB_SECOND)
+/* What netem can do. Beyond it, tc's numbers wrap around and the kernel's are cut, in silence. */
+#define LB_MAX_REAL_DELAY (240 * LB_SECOND)
+#define LB_MAX_REAL_JITTER (2 * LB_SECOND)
 #define LB_DEFAULT_QUEUE (8 * 1024 * 1024)
 #define LB_MAX_QUEUE (1024 * 1024 * 1024)
 

@@ -139,6 +139,7 @@ def test_a_bad_change_changes_nothing(up):
         (["--delay", "1ms"], "name the link"),
         (["h0", "down", "--rate", "100"], "--rate: '100' has no unit"),
         (["h0", "--rate", "1G", "--jitter", "1ms"], "more than the delay"),
+        (["h0", "--delay", "5s", "--jitter", "3s"], "a jitter of 2 s at most"),
         (["h0", "up", "down"], "has no link"),
     ]:
         assert complaint in cluster.verb("link", *words, status=2).stderr

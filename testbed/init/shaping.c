@@ -52,13 +52,19 @@ static void add_bucket(lb_shaping *shaping, const char *interface, const lb_wire
     shaping->has_bucket = true;
 }
 
+static int64_t microseconds(lb_time time)
+{
+    return (time + LB_MICROSECOND / 2) / LB_MICROSECOND;
+}
+
 /* With a rate of its own, however high, netem keeps packets in order in spite of jitter. */
 static void add_netem(const char *interface, const lb_wire *wire, lb_words *lines)
 {
     lb_words_add(lines,
                  "qdisc replace dev %s root handle 2: netem limit 100000000 delay %" PRId64
-                 "ns %" PRId64 "ns loss %.9f%% rate 1000tbit\n",
-                 interface, wire->delay, wire->jitter, 100 * wire->loss);
+                 "us %" PRId64 "us loss %.9f%% rate 1000tbit\n",
+                 interface, microseconds(wire->delay), microseconds(wire->jitter),
+                 100 * wire->loss);
 }
 
 void lb_shaping_commands(lb_shaping *shaping, lb_means means, const char *interface,

@@ -53,6 +53,13 @@ def test_python_and_the_shell_see_the_slow_clock(lab):
     assert time.monotonic() - began >= 0.1 * K
 
 
+def test_fortran_sees_the_slow_clock(run):
+    program, began = built("sleeper.f90"), time.monotonic()
+    shown = run("star-2", "--dilation", 3, "--", "mpirun", "-np", 1, program).stdout.split()
+    assert len(shown) == 3 and all(0.99 < float(seconds) < 2 for seconds in shown)
+    assert time.monotonic() - began >= 3
+
+
 def test_links_and_circuits_are_slowed_and_shown_as_emulated(lab):
     assert "rate 10Mbit" in lab.exec("h0", "tc", "qdisc", "show", "dev", "eth0").stdout
     assert lab.json("link", "h0-s0")["links"][0]["rate"] == 100_000_000

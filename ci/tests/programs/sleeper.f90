@@ -1,0 +1,24 @@
+! Prints the seconds that a sleep of 1 s takes by MPI_Wtime, system_clock and date_and_time.
+program sleeper
+  use mpi_f08
+  implicit none
+  double precision :: before(3)
+
+  call MPI_Init()
+  before = readings()
+  call sleep(1)
+  print *, modulo(readings() - before, 60d0)
+  call MPI_Finalize()
+
+contains
+
+  function readings()
+    double precision :: readings(3)
+    integer(8) :: count, rate
+    integer :: date(8)
+
+    call system_clock(count, rate)
+    call date_and_time(values=date)
+    readings = [MPI_Wtime(), dble(count) / dble(rate), date(7) + date(8) / 1d3]
+  end function readings
+end program sleeper

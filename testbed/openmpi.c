@@ -167,6 +167,7 @@ static void preload_dilation(const char *cluster)
     if (access(library.text, F_OK) < 0)
         return;
     setenv(LB_PAGE_VARIABLE, lb_state_path(cluster, LB_STATE_PAGE).text, true);
+    setenv("OMP_WAIT_POLICY", "passive", false); /* or waiting would be charged as work */
     put_first("LD_PRELOAD", library.text, ':', "");
 }
 

@@ -13,7 +13,7 @@
 #define TOLERATED 0.10    /* of the run's time */
 #define AIMED_AT 0.04     /* by the dilation to try */
 #define WORTH_NAMING 0.25 /* of all the time lost */
-#define LEAST_PHASE 0.25  /* of the run's time, that the network's lag is set against */
+#define LEAST_PHASE 0.05  /* of the run's time, that the network's lag is set against */
 #define UNSEEN 1.5   /* The network loses more than is seen, as where acknowledgements are late. */
 #define BUSY_CORES 2 /* that a message depends on */
 #define STRAY_PACKETS 3 /* on their way while the counters were read */

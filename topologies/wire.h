@@ -9,6 +9,7 @@
 
 #define LB_RATE_UNLIMITED 0
 #define LB_ETHERNET_HEADER 14
+#define LB_TCP_ACKNOWLEDGEMENT 66 /* bytes of a frame without data */
 #define LB_MAX_DELAY (10 * LB_SECOND)
 /* What netem can do. Beyond it, tc's numbers wrap around and the kernel's are cut, in silence. */
 #define LB_MAX_REAL_DELAY (240 * LB_SECOND)

@@ -33,14 +33,14 @@ def timings(lab, *words):
 
 def test_sleeps_timeouts_and_clocks_are_stretched(lab):
     found = timings(lab, "waits")
-    assert len(found) == 8
+    assert len(found) == 12
     for name, (seen, real) in found.items():
         assert 0.0199 <= seen < 0.1 and real >= 0.019 * K, name
 
 
 def test_computation_costs_its_cpu_time_and_threads_share_the_slots(lab):
     found = timings(lab, "work")
-    for name, least in {"1": 0.03, "2": 0.03, "6": 0.09}.items():
+    for name, least in {"1": 0.03, "2": 0.03, "6": 0.09, "jumped": 0.03}.items():
         seen, real = found[name]
         assert 0.95 * least <= seen < 2.5 * least and real >= 0.85 * least * K, name
 
@@ -90,6 +90,9 @@ def test_programs_that_escape_degrade_the_run(lab, tmp_path):
     done = lab.mpirun("--strict", "-np", 1, tmp_path / "static", status=123)
     assert "verdict: degraded" in done.stderr and "/static escaped dilation" in done.stderr
     assert "true escaped" in lab.mpirun("-np", 1, "env", "-i", "/bin/true").stderr
+    by_list = "import ctypes, sys; ctypes.CDLL(None).execl(sys.argv[1].encode(), b'static', None)"
+    assert "/static escaped" in lab.mpirun("-np", 1, PYTHON, "-c", by_list,
+                                           tmp_path / "static").stderr
     assert "escaped" not in lab.mpirun("-np", 1, "true").stderr
 
 

@@ -87,6 +87,7 @@ def test_loss_is_as_asked_and_counted(up):
 def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(up, more):
     cluster = up(
         "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 80kbit, queue: 10kB%s}]" % more)
+    round_trips(cluster, "h0", "h2", 1)  # the kernel's datapath reorders a flow's first packets
     with cluster.background("exec", "h1", "--", "ping", "-c", 100, "-i", 0.01, "h0") as neighbour:
         arrived = datagrams_to_h2(cluster, 2000)
         assert " 0% packet loss" in neighbour.communicate()[0]

@@ -204,6 +204,13 @@ void lb_account_leave(lb_call_outcome outcome)
     self.busy = false;
 }
 
+void lb_account_abandon_call(void)
+{
+    self.busy = false;
+    if (self.in_call)
+        lb_account_leave(LB_LEARNT_NOTHING);
+}
+
 void lb_account_publish(void)
 {
     if (lb_account_enter(LB_CALL_TELLS, -1))

@@ -30,7 +30,10 @@ typedef enum {
 bool lb_account_enter(lb_call_kind kind, int fd);
 void lb_account_leave(lb_call_outcome outcome);
 
-/* The same for an action that others see without a system call. */
+/* For a jump out of a signal handler, which may have interrupted a call. */
+void lb_account_abandon_call(void);
+
+/* Enters and leaves, for an action that others see without a system call. */
 void lb_account_publish(void);
 
 /* Charges, and returns the position. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <sys/times.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include "runtime/dilation/account.h"
@@ -120,6 +121,12 @@ LB_EXPORT int nanosleep(const struct timespec *duration, struct timespec *left)
     return result ? -1 : 0;
 }
 
+LB_EXPORT int thrd_sleep(const struct timespec *duration, struct timespec *left)
+{
+    int result = clock_nanosleep(CLOCK_MONOTONIC, 0, duration, left);
+    return result == 0 ? 0 : result == EINTR ? -1 : -2;
+}
+
 LB_EXPORT int usleep(useconds_t microseconds)
 {
     struct timespec duration = lb_timespec_of(microseconds * LB_MICROSECOND);
@@ -165,10 +172,26 @@ LB_EXPORT int timer_settime(timer_t timer, int flags, const struct itimerspec *s
     return with_shrunk(REAL(timer_settime)(timer, flags, &real, old), old);
 }
 
+LB_EXPORT int timerfd_gettime(int fd, struct itimerspec *setting)
+{
+    return with_shrunk(REAL(timerfd_gettime)(fd, setting), setting);
+}
+
+LB_EXPORT int timer_gettime(timer_t timer, struct itimerspec *setting)
+{
+    return with_shrunk(REAL(timer_gettime)(timer, setting), setting);
+}
+
 static struct timeval scaled(struct timeval time, double factor)
 {
     lb_time microseconds = (lb_time)(((double)time.tv_sec * 1e6 + (double)time.tv_usec) * factor);
     return (struct timeval){microseconds / 1000000, microseconds % 1000000};
+}
+
+static struct itimerval all_scaled(struct itimerval setting, double factor)
+{
+    return (struct itimerval){scaled(setting.it_interval, factor),
+                              scaled(setting.it_value, factor)};
 }
 
 LB_EXPORT int setitimer(__itimer_which_t which, const struct itimerval *setting,
@@ -176,12 +199,18 @@ LB_EXPORT int setitimer(__itimer_which_t which, const struct itimerval *setting,
 {
     if (!PAGE || which != ITIMER_REAL || !setting)
         return REAL(setitimer)(which, setting, old);
-    struct itimerval real = {scaled(setting->it_interval, PAGE->factor),
-                             scaled(setting->it_value, PAGE->factor)};
+    struct itimerval real = all_scaled(*setting, PAGE->factor);
     int result = REAL(setitimer)(which, &real, old);
     if (old && result == 0)
-        *old = (struct itimerval){scaled(old->it_interval, 1 / PAGE->factor),
-                                  scaled(old->it_value, 1 / PAGE->factor)};
+        *old = all_scaled(*old, 1 / PAGE->factor);
+    return result;
+}
+
+LB_EXPORT int getitimer(__itimer_which_t which, struct itimerval *setting)
+{
+    int result = REAL(getitimer)(which, setting);
+    if (PAGE && which == ITIMER_REAL && result == 0)
+        *setting = all_scaled(*setting, 1 / PAGE->factor);
     return result;
 }
 

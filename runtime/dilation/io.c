@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -55,6 +56,28 @@ STAND_IN(int, LB_CALL_LOOKS, accept4, (int fd, __SOCKADDR_ARG from, socklen_t *l
          (fd, from, length, flags))
 STAND_IN(int, LB_CALL_TELLS, eventfd_write, (int fd, eventfd_t value), (fd, value))
 STAND_IN(int, LB_CALL_LOOKS, eventfd_read, (int fd, eventfd_t *value), (fd, value))
+STAND_IN(int, LB_CALL_TELLS, sendmmsg, (int fd, struct mmsghdr *all, unsigned count, int flags),
+         (fd, all, count, flags))
+STAND_IN(ssize_t, LB_CALL_TELLS, sendfile, (int fd, int from, off_t *offset, size_t size),
+         (fd, from, offset, size))
+STAND_IN(ssize_t, LB_CALL_TELLS, sendfile64, (int fd, int from, off64_t *offset, size_t size),
+         (fd, from, offset, size))
+STAND_IN(int, LB_CALL_LOOKS, recvmmsg,
+         (int fd, struct mmsghdr *all, unsigned count, int flags, struct timespec *timeout),
+         (fd, all, count, flags, timeout))
+
+/* What three of those become in a program built with _FORTIFY_SOURCE. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define FORTIFIED(name, parameters, arguments)                                                     \
+    LB_EXPORT ssize_t name parameters;                                                             \
+    STAND_IN(ssize_t, LB_CALL_LOOKS, name, parameters, arguments)
+FORTIFIED(__read_chk, (int fd, void *data, size_t size, size_t room), (fd, data, size, room))
+FORTIFIED(__recv_chk, (int fd, void *data, size_t size, size_t room, int flags),
+          (fd, data, size, room, flags))
+FORTIFIED(__recvfrom_chk,
+          (int fd, void *data, size_t size, size_t room, int flags, void *from, socklen_t *length),
+          (fd, data, size, room, flags, from, length))
+// NOLINTEND(bugprone-reserved-identifier)
 // clang-format on
 
 /* The kernel measures in real time. */

@@ -98,7 +98,7 @@ LB_EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
     return finish(entered, ready);
 }
 
-/* What poll becomes in a program built with _FORTIFY_SOURCE. */
+/* What those become in a program built with _FORTIFY_SOURCE. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
 LB_EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t room);
 LB_EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t room)
@@ -106,6 +106,16 @@ LB_EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t r
     if (room / sizeof *fds < count)
         abort();
     return poll(fds, count, timeout);
+}
+
+LB_EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                          const sigset_t *mask, size_t room);
+LB_EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                          const sigset_t *mask, size_t room)
+{
+    if (room / sizeof *fds < count)
+        abort();
+    return ppoll(fds, count, timeout, mask);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

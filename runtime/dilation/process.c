@@ -1,6 +1,8 @@
 /* The library's start in each program, and that program's starting of others. */
+#include <alloca.h>
 #include <errno.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -57,11 +59,46 @@ LB_EXPORT int execv(const char *path, char *const argv[])
     return execve(path, argv, environ);
 }
 
+LB_EXPORT int execvpe(const char *file, char *const argv[], char *const environment[])
+{
+    check(file, environment);
+    return REAL(execvpe)(file, argv, environment);
+}
+
 LB_EXPORT int execvp(const char *file, char *const argv[])
 {
-    check(file, environ);
-    return REAL(execvp)(file, argv);
+    return execvpe(file, argv, environ);
 }
+
+/* On the stack, for the caller may be the child of a vfork. */
+static int execute_list(__typeof__(execve) *execute, const char *program, const char *first,
+                        va_list rest, bool has_environment)
+{
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 1;
+    for (const char *word = first; word; word = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+    char **argv = alloca(count * sizeof *argv);
+    for (size_t i = 0; i < count; i++)
+        argv[i] = i ? va_arg(rest, char *) : (char *)first;
+    return execute(program, argv, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXECUTE_LIST(name, execute, has_environment)                                               \
+    LB_EXPORT int name(const char *program, const char *first, ...)                                \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = execute_list(execute, program, first, rest, has_environment);                 \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXECUTE_LIST(execl, execve, false)
+EXECUTE_LIST(execle, execve, true)
+EXECUTE_LIST(execlp, execvpe, false)
 
 #define SPAWN(name)                                                                                \
     LB_EXPORT int name(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions, \

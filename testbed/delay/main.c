@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ enum {
     TAP = 3,
     SHARED = 4,
     PACKETS_PER_TURN = 64,
+    SMALLEST_MTU = 576,
 };
 
 /* Bypassing the interface's queue also bypasses the rule that turns packets to the tap. */
@@ -51,11 +53,29 @@ static bool take_in(lb_line *line, lb_line_shared *shared)
     return true;
 }
 
+/* Lateness within a stream is hidden by what follows. A packet that ends one has waited for this
+ * process twice, and only the second wait can be seen. */
+static void note_lateness(const lb_line *line, lb_line_shared *shared, size_t size, lb_time due)
+{
+    static size_t longest;
+    longest = MAX(longest, size);
+    if (size <= LB_TCP_ACKNOWLEDGEMENT || (size == longest && size > SMALLEST_MTU) ||
+        lb_line_deadline(line) != LB_NEVER)
+        return;
+    shared->asked += shared->delay;
+    shared->late += 2 * (lb_now() - due);
+}
+
 /* Sending fails on a link that is down, and then the packet is meant to be lost. */
 static void let_out(lb_line *line, lb_line_shared *shared, int out)
 {
-    for (lb_packet *due = NULL; (due = lb_line_take(line, lb_now())); free(due))
-        shared->overrun += send(out, due->bytes, due->size, MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    lb_time due = lb_line_deadline(line);
+    for (lb_packet *packet = NULL; (packet = lb_line_take(line, lb_now())); free(packet)) {
+        note_lateness(line, shared, packet->size, due);
+        shared->overrun +=
+            send(out, packet->bytes, packet->size, MSG_DONTWAIT) < 0 && errno == EAGAIN;
+        due = lb_line_deadline(line);
+    }
 }
 
 static void await(lb_time deadline)

@@ -13,4 +13,6 @@ typedef struct {
     uint32_t seed;
     /* and the line counts packets here. */
     _Atomic uint64_t lost, overrun;
+    /* Of packets that end a message: the delay asked for, and how much longer they took. */
+    _Atomic lb_time asked, late;
 } lb_line_shared;

@@ -104,6 +104,7 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
     lb_delays hosts = {0};
     double worst_shaper = 0;
     double busiest = 0;
+    lb_delays lines = {0};
     for (size_t i = 0; i < 2 * topology->link_count; i++) {
         lb_link_work work = work_between(then->shapers[i], now->shapers[i], topology->mtu);
         double lag = lb_shaper_lag(work, seconds_of(now->began - then->ended));
@@ -114,10 +115,12 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
         if (i % 2 == 0 && topology->links[i / 2].lower.node < topology->host_count)
             lb_delays_add(&hosts, work.sent);
         busiest = MAX(busiest, work.sent);
+        lb_delays_add(&timers, seconds_of(now->shapers[i].line_late - then->shapers[i].line_late));
+        lb_delays_add(&lines, seconds_of(now->shapers[i].line_asked - then->shapers[i].line_asked));
     }
     kernel.sent = hosts.sum;
-    watch->sending +=
-        MIN(MAX(lb_delays_effect(hosts), busiest), seconds_of(now->ended - then->began));
+    watch->sending += MIN(MAX(lb_delays_effect(hosts), busiest) + lb_delays_effect(lines),
+                          seconds_of(now->ended - then->began));
     double lag =
         watch->of.datapath == LB_DATAPATH_KERNEL ? lb_kernel_lag(kernel) : lb_delays_effect(ports);
     watch->switch_lag += MIN(lag, seconds_of(now->ended - then->began));

@@ -350,6 +350,8 @@ lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes)
                                                       : lb_json_integer(bucket, "bucket_rate"),
                                           .sent = lb_json_integer(bucket, "bucket_sent"),
                                           .queued = lb_json_integer(bucket, "bucket_queued"),
+                                          .line_asked = at->line ? at->line->asked : 0,
+                                          .line_late = at->line ? at->line->late : 0,
                                           .uneven = link->wire.jitter > 0 || link->wire.loss > 0,
                                           .changes = link->changes};
     }

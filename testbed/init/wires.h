@@ -27,8 +27,9 @@ void lb_wires_add_drops(const lb_wires *wires, json_t *nodes);
 typedef struct {
     long long rate; /* 0 if unlimited */
     long long sent, queued;
-    bool uneven;      /* it has jitter or loss, which leave gaps */
-    unsigned changes; /* to its link, so far */
+    lb_time line_asked, line_late; /* as its delay line counts them */
+    bool uneven;                   /* it has jitter or loss, which leave gaps */
+    unsigned changes;              /* to its link, so far */
 } lb_shaper_reading;
 
 /* Picks from those counters the lower and the upper end of each link. The caller frees them. */

@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "topologies/wire.h"
+
 enum {
     PROTOCOL_AT = 23, /* in a frame of IPv4 without options */
     TCP_FLAGS_AT = 47,
     TCP_STAMP_AT = 58,
-    ACKNOWLEDGEMENT = 66, /* bytes of a TCP frame without data */
 };
 
 static lb_time sending_time(long long rate, size_t bytes)
@@ -40,7 +41,7 @@ void lb_meter_count(lb_meter *meter, const lb_metered_frame *frame)
     meter->bundle_stamp = stamp;
     meter->link_free = MIN(began + sending_time(rate, frame->size), frame->arrived + meter->burst);
     /* The next link's burst makes up for a full frame's time, however short this one is. */
-    if (frame->size > ACKNOWLEDGEMENT)
+    if (frame->size > LB_TCP_ACKNOWLEDGEMENT)
         meter->held =
             frame->taken - sending_time(rate, frame->longest - MIN(frame->size, frame->longest));
 }

@@ -43,7 +43,7 @@ static void a_short_phase_of_traffic_is_judged_by_itself(void **state)
 {
     (void)state;
     expect(1, "{}", "{\"shaper_lag_seconds\": 6, \"sending_seconds\": 24}", "[]", "about 30%", 10);
-    expect(1, "{}", "{\"shaper_lag_seconds\": 1, \"sending_seconds\": 1}", "[]", NULL, 0);
+    expect(1, "{}", "{\"shaper_lag_seconds\": 0.3, \"sending_seconds\": 1}", "[]", NULL, 0);
 }
 
 static void lateness_counts_for_ranks_and_for_other_programs(void **state)

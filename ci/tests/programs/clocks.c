@@ -1,13 +1,18 @@
 /* Prints "NAME SEEN REAL" for each way to wait 20 ms, or for 1, 2 and 6 threads that compute for
  * 30 ms each: the seconds on the program's clock, and those on the kernel's. */
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/timerfd.h>
+#include <threads.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -53,6 +58,33 @@ static void wait_on_timer(void)
     poll(&(struct pollfd){.fd = timer, .events = POLLIN}, 1, -1);
 }
 
+static void *stay(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* The library's own signal is pending by then, and must not end the wait. */
+static void wait_for_any_signal(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    (void)raise(SIGURG);
+    sigtimedwait(&all, NULL, &a_while);
+}
+
+static void more_waits(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, stay, NULL);
+    TIME("join", pthread_timedjoin_np(thread, NULL, deadline(CLOCK_REALTIME)));
+    TIME("c11", (void)thrd_sleep(&a_while, NULL));
+    TIME("futex", syscall(SYS_futex, &(int){0}, FUTEX_WAIT_BITSET, 0, deadline(CLOCK_MONOTONIC),
+                          NULL, FUTEX_BITSET_MATCH_ANY));
+    TIME("signal", wait_for_any_signal());
+}
+
 static void waits(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,11 +102,13 @@ static void waits(void)
     TIME("condition", pthread_cond_timedwait(&never, &lock, deadline(CLOCK_REALTIME)));
     TIME("semaphore", sem_timedwait(&empty, deadline(CLOCK_REALTIME)));
     TIME("timerfd", wait_on_timer());
+    more_waits();
 }
 
 static void *compute(void *unused)
 {
-    while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < 0.03)
+    double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.03;
+    while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < until)
         continue;
     return unused;
 }
@@ -88,6 +122,21 @@ static void work(int count)
         pthread_join(threads[i], NULL);
 }
 
+static sigjmp_buf timed_out;
+
+static void give_up(int number)
+{
+    siglongjmp(timed_out, number);
+}
+
+static void jump_out_of_a_call(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
+    if (!sigsetjmp(timed_out, 1))
+        poll(NULL, 0, 1000);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "waits") == 0) {
@@ -97,5 +146,7 @@ int main(int argc, char **argv)
     TIME("1", work(1));
     TIME("2", work(2));
     TIME("6", work(6));
+    jump_out_of_a_call();
+    TIME("jumped", compute(NULL));
     return 0;
 }

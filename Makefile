@@ -6,13 +6,14 @@ MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
 VM_TESTS ?= test_kernels.py test_links.py test_network.py test_dilation.py test_forwarding.py
+SOAK_OPTIONS ?=
 FUZZ_SECONDS ?= 300
 
 packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 
-.PHONY: all demo test test-vm unit-test fuzzers fuzz bench lint install install-plugin base-image clean
+.PHONY: all demo test test-vm unit-test fuzzers fuzz bench soak lint install install-plugin base-image clean
 .NOTPARALLEL:
 
 all:
@@ -26,6 +27,10 @@ demo: all
 
 bench: all
 	@ci/as-root /usr/bin/python3 -B ci/bench/run.py --stage build/stage --output build/bench.json $(BENCH_OPTIONS)
+
+soak: all
+	$(packages) test
+	@ci/as-root ci/soak build/stage/bin/lambdabed $(SOAK_OPTIONS)
 
 fuzzers: all
 	$(packages) fuzz

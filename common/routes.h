@@ -1,23 +1,29 @@
 /* A rank's forwarding table, as the controller sends it and the transport uses it.
  *
  * A rank asks with {"op": "routes", "rank": R, "hosts": [the host of each rank]} and keeps the
- * connection open. It gets the table at once, and again whenever the table changes. */
+ * connection open. It gets the table at once, and again whenever the table changes.
+ * If the table asks for it, the rank sends {"op": "demand", "sent": [[RANK, BYTES], ...]} from time
+ * to time, which has no reply. */
 #pragma once
 
 #include <jansson.h>
 #include <stdint.h>
 
+#include "common/clock.h"
 #include "common/error.h"
 
 /* Inside a cluster, the path of the controller's socket. */
 #define LB_CONTROL_VARIABLE "LAMBDABED_CONTROL"
 
+#define LB_ROUTE_PARTS 1000
+
 /* The next hop of large messages to one rank. */
 typedef struct {
     uint32_t to;
-    uint32_t via;    /* may equal `to`, over a circuit */
+    uint32_t via;    /* may equal `to` */
     uint32_t local;  /* IPv4 addresses of the circuit's two ends, in host byte order; */
     uint32_t remote; /* both 0 for a hop on the tree */
+    uint32_t parts;  /* among a table's `own`: its share, of LB_ROUTE_PARTS */
 } lb_route;
 
 /* A rank that has no entry is reached directly, on the tree. */
@@ -25,9 +31,15 @@ typedef struct {
     uint64_t threshold; /* messages of this many bytes or more follow the routes */
     size_t count;
     lb_route *routes;
+    /* Unless NULL, the rank's own messages follow these, and `routes` are for what it relays. They
+     * are sorted by destination, and several for one split its bytes. */
+    size_t own_count;
+    lb_route *own;
+    lb_time report_every; /* or 0 */
 } lb_route_table;
 
 json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);
+json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks);
 json_t *lb_routes_reply(const lb_route_table *table);
 
 /* Reads a reply, whose ranks must all be below `ranks`. Release the table with lb_routes_clear. */

@@ -5,6 +5,8 @@
 
 #include "common/memory.h"
 #include "controller/client.h"
+#include "controller/explain.h"
+#include "controller/layout.h"
 #include "controller/loop.h"
 #include "controller/state.h"
 #include "controller/subscription.h"
@@ -24,6 +26,7 @@ typedef struct caller {
     uint64_t ticket;       /* the circuit's id, or the round of counters */
     struct event *overdue; /* for counters; circuits have deadlines of their own */
     lb_subscription *subscription;
+    lb_job *job; /* that the subscription is for */
     bool behind; /* its table may have changed */
 } caller;
 
@@ -69,8 +72,9 @@ static bool op_status(caller *from, const json_t *request, lb_error *error)
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
     reply(from,
-          json_pack("{sb sb so sI sI}", "ok", true, "ready", ready, "switches", switches,
-                    "circuits", (json_int_t)table->count, "budget", (json_int_t)table->budget),
+          json_pack("{sb sb so sI sI sI}", "ok", true, "ready", ready, "switches", switches,
+                    "circuits", (json_int_t)table->count, "budget", (json_int_t)table->budget,
+                    "plan_changes", (json_int_t)network->pilot.changes),
           error);
     return true;
 }
@@ -126,14 +130,69 @@ static bool op_counters(caller *from, const json_t *request, lb_error *error)
     return true;
 }
 
+static json_t *news_for(caller *rank)
+{
+    return lb_subscription_update(rank->subscription, rank->network->forwarding,
+                                  rank->network->pilot.period);
+}
+
+static void unsubscribe(caller *rank)
+{
+    lb_subscription_free(rank->subscription);
+    rank->subscription = NULL;
+    rank->behind = false;
+    if (rank->job)
+        lb_network_leave(rank->network, rank->job);
+}
+
 static bool op_routes(caller *from, const json_t *request, lb_error *error)
 {
     lb_subscription *subscription = lb_subscription_new(from->network->topology, request, error);
     if (!subscription)
         return false;
-    lb_subscription_free(from->subscription);
+    const lb_placement *placement = lb_subscription_placement(subscription);
+    lb_layout layout = lb_layout_of(from->network->topology, placement->hosts, placement->ranks);
+    lb_job *job = lb_pilot_join(&from->network->pilot, layout.has);
+    lb_layout_clear(&layout);
+    unsubscribe(from);
     from->subscription = subscription;
-    reply(from, lb_subscription_update(subscription, from->network->forwarding), error);
+    from->job = job;
+    reply(from, news_for(from), error);
+    return true;
+}
+
+static bool op_demand(caller *from, const json_t *request, lb_error *error)
+{
+    const json_t *sent = json_object_get(request, "sent");
+    if (!from->subscription)
+        return lb_refuse(error, "only a rank reports demand; ask for its routes first");
+    const lb_placement *job = lb_subscription_placement(from->subscription);
+    for (size_t i = 0; i < json_array_size(sent); i++) {
+        json_int_t to = 0;
+        json_int_t bytes = 0;
+        if (json_unpack(json_array_get(sent, i), "[II!]", &to, &bytes) != 0 ||
+            (uint64_t)to >= job->ranks || bytes < 0)
+            return lb_refuse(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
+        lb_network_report(from->network, from->job,
+                          (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
+    }
+    lb_client_reply(from->client, NULL);
+    return true;
+}
+
+static bool op_explain(caller *from, const json_t *request, lb_error *error)
+{
+    lb_host_pair hosts;
+    const json_t *size = json_object_get(request, "size");
+    if (!read_host(from, request, "from", &hosts.a, error) ||
+        !read_host(from, request, "to", &hosts.b, error))
+        return false;
+    if (!json_is_integer(size) || json_integer_value(size) < 0)
+        return lb_refuse(error, "\"size\" must be a number of bytes");
+    json_t *answer = lb_explain(from->network->forwarding, &from->network->pilot, hosts,
+                                (uint64_t)json_integer_value(size));
+    json_object_set_new(answer, "ok", json_true());
+    reply(from, answer, error);
     return true;
 }
 
@@ -152,6 +211,8 @@ static const operation operations[] = {
     {"circuit-list", op_circuit_list, 0, "nothing"},
     {"counters", op_counters, 0, "nothing"},
     {"routes", op_routes, 2, "\"rank\" and \"hosts\""},
+    {"demand", op_demand, 1, "\"sent\""},
+    {"explain", op_explain, 3, "\"from\", \"to\" and \"size\""},
 };
 
 static bool dispatch(caller *from, const json_t *request, lb_error *error)
@@ -185,7 +246,7 @@ static void catch_up(void *context)
     if (!rank->behind || !lb_client_has_room(rank->client))
         return;
     rank->behind = false;
-    json_t *table = lb_subscription_update(rank->subscription, rank->network->forwarding);
+    json_t *table = news_for(rank);
     if (table)
         lb_client_push(rank->client, table);
 }
@@ -261,7 +322,7 @@ static void dismiss(void *context)
 {
     caller *gone = context;
     LIST_REMOVE(gone, others);
-    lb_subscription_free(gone->subscription);
+    unsubscribe(gone);
     lb_client_free(gone->client);
     event_free(gone->overdue);
     free(gone);

@@ -21,30 +21,60 @@ static const char *name_of(const lb_circuit_table *table, uint32_t node)
     return table->topology->nodes[node].name;
 }
 
-/* The host at the far end of the circuit on a port, or LB_NO_NODE if the port is free. */
-static uint32_t far_end(const lb_circuit_table *table, uint32_t host, uint32_t port)
+static bool is_released(const lb_circuit *circuit)
+{
+    return circuit->origin == LB_ORIGIN_PLANNED && circuit->state == LB_CIRCUIT_TEARING_DOWN;
+}
+
+static lb_circuit *holder_of(const lb_circuit_table *table, uint32_t host, uint32_t port)
 {
     for (size_t i = 0; i < table->count; i++)
         for (size_t end = 0; end < 2; end++)
-            if (table->circuits[i].hosts[end] == host && table->circuits[i].ports[end] == port)
-                return table->circuits[i].hosts[!end];
-    return LB_NO_NODE;
+            if (table->circuits[i].hosts[end] == host && table->circuits[i].ports[end] == port &&
+                !is_released(&table->circuits[i]))
+                return &table->circuits[i];
+    return NULL;
 }
 
-static bool find_port(const lb_circuit_table *table, uint32_t host, uint32_t *port, lb_error *error)
+bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
+{
+    return table->failed[circuit->hosts[0]][circuit->ports[0]] ||
+           table->failed[circuit->hosts[1]][circuit->ports[1]];
+}
+
+static bool can_make_way(const lb_circuit *holder)
+{
+    return !holder || holder->origin == LB_ORIGIN_PLANNED;
+}
+
+uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host)
+{
+    uint32_t count = 0;
+    for (uint32_t port = 0; port < table->topology->optical.ports; port++)
+        count += !table->failed[host][port] && can_make_way(holder_of(table, host, port));
+    return count;
+}
+
+/* The lowest port that is free and works. Unless it is for a plan, then one that makes way. */
+static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_origin origin,
+                      uint32_t *port, lb_error *error)
 {
     uint32_t ports = table->topology->optical.ports;
     for (*port = 0; *port < ports; ++*port)
-        if (far_end(table, host, *port) == LB_NO_NODE)
+        if (!holder_of(table, host, *port) && !table->failed[host][*port])
             return true;
-    if (ports > 1)
+    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
+        if (can_make_way(holder_of(table, host, *port)))
+            return true;
+    const lb_circuit *holder = holder_of(table, host, 0);
+    if (ports > 1 || !holder)
         return lb_fail(error,
                        "blocked: all %u optical ports of %s are in use; delete one of its circuits",
                        ports, name_of(table, host));
     return lb_fail(error,
                    "blocked: the optical port of %s is in use by its circuit to %s; "
                    "delete that circuit first",
-                   name_of(table, host), name_of(table, far_end(table, host, 0)));
+                   name_of(table, host), name_of(table, holder->hosts[holder->hosts[0] == host]));
 }
 
 static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_error *error)
@@ -58,9 +88,18 @@ static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_erro
     return true;
 }
 
-static bool check_budget(const lb_circuit_table *table, lb_error *error)
+static size_t held(const lb_circuit_table *table, bool with_planned)
 {
-    return table->count < table->budget ||
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++)
+        count += table->circuits[i].origin != LB_ORIGIN_PLANNED ||
+                 (with_planned && !is_released(&table->circuits[i]));
+    return count;
+}
+
+static bool check_budget(const lb_circuit_table *table, lb_circuit_origin origin, lb_error *error)
+{
+    return held(table, origin == LB_ORIGIN_PLANNED) < table->budget ||
            lb_fail(error,
                    "blocked: the budget of %u circuit%s is spent; delete a circuit, or start the "
                    "cluster with a larger --circuits",
@@ -93,22 +132,59 @@ static void await_switch(lb_circuit_table *table, lb_circuit *circuit, lb_time d
     circuit->deadline = deadline;
 }
 
+/* It waits for the switch for ever, so it never comes back to ports that another has taken. */
+static void release(lb_circuit_table *table, lb_circuit *circuit)
+{
+    if (!circuit)
+        return;
+    circuit->state = LB_CIRCUIT_TEARING_DOWN;
+    await_switch(table, circuit, LB_NEVER);
+}
+
 uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_origin origin,
                          lb_time now, lb_error *error)
 {
     lb_circuit ends = {.hosts = {pair.a, pair.b}, .origin = origin};
-    if (!check_pair(table, pair, error) || !find_port(table, pair.a, &ends.ports[0], error) ||
-        !find_port(table, pair.b, &ends.ports[1], error) || !check_budget(table, error))
+    if (!check_pair(table, pair, error) ||
+        !find_port(table, pair.a, origin, &ends.ports[0], error) ||
+        !find_port(table, pair.b, origin, &ends.ports[1], error) ||
+        !check_budget(table, origin, error))
         return 0;
+    release(table, holder_of(table, pair.a, ends.ports[0]));
+    release(table, holder_of(table, pair.b, ends.ports[1]));
+    for (size_t i = table->count; i-- > 0 && held(table, true) >= table->budget;)
+        release(table, table->circuits[i].origin == LB_ORIGIN_PLANNED ? &table->circuits[i] : NULL);
     lb_circuit *circuit = append(table, &ends, now);
     circuit->requested = origin == LB_ORIGIN_USER;
     return circuit->id;
 }
 
-static bool joins(const lb_circuit *circuit, lb_host_pair pair)
+static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
 {
-    return (circuit->hosts[0] == pair.a && circuit->hosts[1] == pair.b) ||
-           (circuit->hosts[0] == pair.b && circuit->hosts[1] == pair.a);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->circuits[i].origin == LB_ORIGIN_PLANNED && !is_released(&table->circuits[i]) &&
+            lb_same_hosts(lb_circuit_hosts(&table->circuits[i]), pair))
+            return true;
+    return false;
+}
+
+bool lb_circuits_follow(lb_circuit_table *table, const lb_steering *wanted, lb_time now)
+{
+    bool begun = false;
+    for (size_t i = 0; i < table->count; i++) {
+        lb_circuit *each = &table->circuits[i];
+        bool goes =
+            each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
+            (lb_circuit_is_cut(table, each) || !lb_steering_has(wanted, lb_circuit_hosts(each)));
+        release(table, goes ? each : NULL);
+        begun |= goes;
+    }
+    lb_error blocked; /* Its traffic takes the tree. */
+    for (size_t i = 0; i < wanted->circuit_count; i++)
+        if (!is_planned_between(table, wanted->circuits[i]))
+            begun |=
+                lb_circuits_add(table, wanted->circuits[i], LB_ORIGIN_PLANNED, now, &blocked) != 0;
+    return begun;
 }
 
 uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
@@ -118,10 +194,12 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
         return 0;
     for (size_t i = table->count; i-- > 0;) {
         lb_circuit *circuit = &table->circuits[i];
-        if (joins(circuit, pair) && circuit->state != LB_CIRCUIT_TEARING_DOWN) {
+        if (lb_same_hosts(lb_circuit_hosts(circuit), pair) &&
+            circuit->state != LB_CIRCUIT_TEARING_DOWN) {
             circuit->was_up = circuit->state == LB_CIRCUIT_UP;
             circuit->state = LB_CIRCUIT_TEARING_DOWN;
-            await_switch(table, circuit, now + LB_SWITCH_PATIENCE);
+            await_switch(table, circuit,
+                         is_released(circuit) ? LB_NEVER : now + LB_SWITCH_PATIENCE);
             return circuit->id;
         }
     }
@@ -154,12 +232,14 @@ void lb_circuits_undo(lb_circuit_table *table, uint64_t id)
 bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_time now,
                          lb_error *error)
 {
-    if (!check_pair(table, (lb_host_pair){saved->hosts[0], saved->hosts[1]}, error) ||
-        !check_budget(table, error))
+    if (is_released(saved))
+        return true;
+    if (!check_pair(table, lb_circuit_hosts(saved), error) ||
+        !check_budget(table, saved->origin, error))
         return false;
     for (size_t end = 0; end < 2; end++)
         if (saved->ports[end] >= table->topology->optical.ports ||
-            far_end(table, saved->hosts[end], saved->ports[end]) != LB_NO_NODE)
+            holder_of(table, saved->hosts[end], saved->ports[end]))
             return lb_fail(error, "%s has no free optical port %u",
                            name_of(table, saved->hosts[end]), saved->ports[end]);
     lb_circuit *circuit = append(table, saved, now);

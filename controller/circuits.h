@@ -2,6 +2,7 @@
  * It does no I/O and is handed the time. */
 #pragma once
 
+#include "controller/plan/steering.h"
 #include "controller/reconcile.h"
 
 /* How long a request waits for a switch before it fails. */
@@ -16,6 +17,8 @@ typedef enum {
 typedef enum {
     LB_ORIGIN_STANDING,
     LB_ORIGIN_USER,
+    LB_ORIGIN_PLANNED, /* It makes way for the others, and holds nothing once it is being torn down.
+                        */
 } lb_circuit_origin;
 
 typedef struct {
@@ -42,6 +45,7 @@ typedef struct {
     size_t count;
     uint64_t revision; /* of the optical switch's program */
     uint64_t last_id;
+    bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
 } lb_circuit_table;
 
 typedef enum {
@@ -57,6 +61,17 @@ typedef struct {
     lb_error error; /* of the two failures */
 } lb_circuit_outcome;
 
+static inline lb_host_pair lb_circuit_hosts(const lb_circuit *circuit)
+{
+    return (lb_host_pair){circuit->hosts[0], circuit->hosts[1]};
+}
+
+/* One of its ports has failed. */
+bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit);
+
+/* Those that work, and that no circuit holds but a planned one. */
+uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
+
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget);
 void lb_circuits_clear(lb_circuit_table *table);
 
@@ -66,6 +81,10 @@ uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_
                          lb_time now, lb_error *error);
 uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
                             lb_error *error);
+
+/* Begins to tear down the planned circuits that are not wanted or are cut, and to set up those that
+ * are wanted and not blocked. Returns whether it has begun anything. */
+bool lb_circuits_follow(lb_circuit_table *table, const lb_steering *wanted, lb_time now);
 
 /* Takes back the change that was last begun for a circuit. */
 void lb_circuits_undo(lb_circuit_table *table, uint64_t id);

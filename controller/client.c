@@ -36,7 +36,8 @@ void lb_client_push(lb_client *client, json_t *message)
 
 void lb_client_reply(lb_client *client, json_t *reply)
 {
-    lb_client_push(client, reply);
+    if (reply)
+        lb_client_push(client, reply);
     client->waiting = false;
     lb_stream_wake(client->stream, 0);
 }

@@ -26,7 +26,7 @@ lb_client *lb_client_new(struct event_base *base, int fd, const lb_client_handle
                          void *context);
 void lb_client_free(lb_client *client);
 
-/* Both end the open request. The reply is released. */
+/* Both end the open request. The reply is released; for NULL, none is sent. */
 void lb_client_reply(lb_client *client, json_t *reply);
 void lb_client_refuse(lb_client *client, const lb_error *error);
 

@@ -32,7 +32,8 @@ struct lb_fabric {
     struct event *news;
     lb_listener *listener;
     LIST_HEAD(, connection) connections;
-    switch_slot *switches; /* by node */
+    switch_slot *switches;                              /* by node */
+    bool down[LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1]; /* by port of the optical switch */
 };
 
 static const char *name_of(const connection *peer)
@@ -68,10 +69,20 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         peer->node = node;
         slot->connection = peer;
         lb_reconciler_attach(slot->table, peer->session);
+        if (node == topology->optical.node)
+            lb_session_ask(peer->session, LB_ASK_PORT_STATES);
         return true;
     }
     return lb_fail(error, "%s has no switch with the datapath id %016" PRIx64, topology->name,
                    datapath_id);
+}
+
+static void note_port_states(lb_fabric *fabric, lb_bytes states)
+{
+    uint32_t port = 0;
+    for (bool down = false; lb_of_take_port_state(&states, &port, &down);)
+        if (port < LB_COUNT(fabric->down))
+            fabric->down[port] = down;
 }
 
 static void pass_on(connection *peer, const lb_session_event *event, lb_time now)
@@ -79,8 +90,10 @@ static void pass_on(connection *peer, const lb_session_event *event, lb_time now
     lb_fabric *fabric = peer->fabric;
     if (event->question == LB_ASK_PORTS)
         lb_counters_handle(fabric->counters, peer->node, event);
-    else
+    else if (event->question != LB_ASK_PORT_STATES)
         lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
+    else if (peer->node == fabric->topology->optical.node)
+        note_port_states(fabric, event->answer);
     event_active(fabric->news, 0, 0);
 }
 
@@ -182,6 +195,11 @@ uint64_t lb_fabric_read_counters(lb_fabric *fabric)
     LIST_FOREACH (peer, &fabric->connections, others)
         send_what_is_due(peer);
     return round;
+}
+
+bool lb_fabric_is_down(const lb_fabric *fabric, uint32_t optical_port)
+{
+    return fabric->down[optical_port];
 }
 
 bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node)

@@ -1,30 +1,30 @@
 #include "controller/forwarding.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/layout.h"
 #include "controller/paths.h"
 
 enum {
     KEPT_JOBS = 8
 };
 
+/* The circuits that a job can use. */
 typedef struct {
-    lb_host_set hosts;
-    lb_paths *paths;
-} kept_job;
+    bool *hosts;
+    lb_paths *paths;        /* over those that no steering commands */
+    lb_circuit *steered;    /* the others, */
+    lb_crossings crossings; /* and their directions */
+} job_view;
 
 struct lb_forwarding {
     const lb_circuit_table *circuits;
-    kept_job jobs[KEPT_JOBS];
+    const lb_steering *steering;
+    job_view jobs[KEPT_JOBS];
     size_t oldest;
 };
-
-typedef struct {
-    lb_host_set hosts;
-    uint32_t lowest_rank[LB_MAX_HOSTS];
-    uint32_t *position; /* of each rank, counting host by host whatever the order of the ranks */
-} job_layout;
 
 lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits)
 {
@@ -33,12 +33,25 @@ lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits)
     return forwarding;
 }
 
+void lb_forwarding_steer(lb_forwarding *forwarding, const lb_steering *steering)
+{
+    forwarding->steering = steering;
+    lb_forwarding_forget(forwarding);
+}
+
+static void clear_view(job_view *job)
+{
+    free(job->hosts);
+    lb_paths_free(job->paths);
+    free(job->steered);
+    free(job->crossings.all);
+    *job = (job_view){0};
+}
+
 void lb_forwarding_forget(lb_forwarding *forwarding)
 {
-    for (size_t i = 0; i < KEPT_JOBS; i++) {
-        lb_paths_free(forwarding->jobs[i].paths);
-        forwarding->jobs[i].paths = NULL;
-    }
+    for (size_t i = 0; i < KEPT_JOBS; i++)
+        clear_view(&forwarding->jobs[i]);
 }
 
 void lb_forwarding_free(lb_forwarding *forwarding)
@@ -47,61 +60,141 @@ void lb_forwarding_free(lb_forwarding *forwarding)
     free(forwarding);
 }
 
-static const lb_paths *paths_among(lb_forwarding *forwarding, const lb_host_set *hosts)
+static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
 {
-    for (size_t i = 0; i < KEPT_JOBS; i++) {
-        const kept_job *job = &forwarding->jobs[i];
-        if (job->paths && memcmp(&job->hosts, hosts, sizeof *hosts) == 0)
-            return job->paths;
-    }
     const lb_circuit_table *table = forwarding->circuits;
-    kept_job *job = &forwarding->jobs[forwarding->oldest++ % KEPT_JOBS];
-    lb_paths_free(job->paths);
-    *job = (kept_job){*hosts, lb_paths_new(table->topology, hosts, table->circuits, table->count)};
-    return job->paths;
+    size_t size = table->topology->host_count * sizeof *hosts;
+    job_view job = {.hosts = memcpy(lb_malloc(size), hosts, size),
+                    .steered = lb_calloc(table->count, sizeof(lb_circuit))};
+    lb_circuit *others = lb_calloc(table->count, sizeof *others);
+    lb_host_pair *pairs = lb_calloc(table->count, sizeof *pairs);
+    size_t other_count = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *each = &table->circuits[i];
+        if (each->state != LB_CIRCUIT_UP || lb_circuit_is_cut(table, each) ||
+            !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
+            continue;
+        if (forwarding->steering && each->origin == LB_ORIGIN_PLANNED) {
+            pairs[count] = lb_circuit_hosts(each);
+            job.steered[count++] = *each;
+        } else {
+            others[other_count++] = *each;
+        }
+    }
+    job.paths = lb_paths_new(table->topology, others, other_count);
+    job.crossings = lb_crossings_of(table->topology, pairs, count);
+    free(others);
+    free(pairs);
+    return job;
 }
 
-static job_layout lay_out(const lb_placement *placement)
+static const job_view *view_of(lb_forwarding *forwarding, const bool *hosts)
 {
-    job_layout layout = {.position = lb_calloc(placement->ranks, sizeof(uint32_t))};
-    uint32_t next[LB_MAX_HOSTS + 1] = {0};
-    for (uint32_t rank = placement->ranks; rank-- > 0;) {
-        uint32_t host = placement->hosts[rank];
-        layout.hosts.has[host] = true;
-        layout.lowest_rank[host] = rank;
-        next[host + 1]++;
-    }
-    for (size_t host = 1; host < LB_MAX_HOSTS; host++)
-        next[host] += next[host - 1];
-    for (uint32_t rank = 0; rank < placement->ranks; rank++)
-        layout.position[rank] = next[placement->hosts[rank]]++;
-    return layout;
+    size_t size = forwarding->circuits->topology->host_count * sizeof *hosts;
+    for (size_t i = 0; i < KEPT_JOBS; i++)
+        if (forwarding->jobs[i].hosts && memcmp(forwarding->jobs[i].hosts, hosts, size) == 0)
+            return &forwarding->jobs[i];
+    job_view *job = &forwarding->jobs[forwarding->oldest++ % KEPT_JOBS];
+    clear_view(job);
+    *job = make_view(forwarding, hosts);
+    return job;
 }
+
+bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
+                            uint32_t to)
+{
+    return lb_paths_size(view_of(forwarding, hosts)->paths, from, to, &(lb_path_size){0});
+}
+
+/* One rank's table in the making. */
+typedef struct {
+    const lb_topology *topology;
+    const lb_placement *placement;
+    lb_layout layout;
+    const job_view *job;
+    uint32_t here;
+    lb_route_table table;
+} drawing;
 
 static uint32_t address_of(const lb_topology *topology, uint32_t host, uint32_t port)
 {
     return port == LB_TREE_HOP ? 0 : lb_topology_optical_link(topology, host, port)->lower.address;
 }
 
+static lb_route route_by(const drawing *of, uint32_t to, lb_hop hop)
+{
+    return (lb_route){
+        .to = to,
+        .via = hop.host == of->placement->hosts[to] ? to : of->layout.lowest_rank[hop.host],
+        .local = address_of(of->topology, of->here, hop.local_port),
+        .remote = address_of(of->topology, hop.host, hop.remote_port)};
+}
+
+static lb_hop hop_to(const drawing *of, const lb_crossing *crossing)
+{
+    if (crossing->entry != of->here)
+        return (lb_hop){crossing->entry, LB_TREE_HOP, LB_TREE_HOP};
+    const lb_circuit *circuit = &of->job->steered[crossing->circuit];
+    size_t end = circuit->hosts[1] == of->here;
+    return (lb_hop){crossing->exit, circuit->ports[end], circuit->ports[!end]};
+}
+
+static void add_own(drawing *of, uint32_t to, lb_hop hop, uint32_t parts)
+{
+    lb_route_table *table = &of->table;
+    table->own = lb_realloc(table->own, table->own_count + 1, sizeof(lb_route));
+    table->own[table->own_count] = route_by(of, to, hop);
+    table->own[table->own_count++].parts = parts;
+}
+
+/* The share of a circuit that is not up takes the uplink. */
+static void add_shares(drawing *of, const lb_steering *steering, uint32_t to)
+{
+    uint32_t there = of->placement->hosts[to];
+    const lb_share *shares = NULL;
+    size_t count = lb_steering_shares(steering, of->here, there, &shares);
+    long rest = LB_ROUTE_PARTS;
+    for (size_t i = 0; i < count; i++) {
+        const lb_crossing *crossing = lb_crossing_from(&of->job->crossings, shares[i].relay, there);
+        long parts = crossing ? lround(shares[i].share * LB_ROUTE_PARTS) : 0;
+        if (parts > 0)
+            add_own(of, to, hop_to(of, crossing), (uint32_t)parts);
+        rest -= parts;
+    }
+    if (rest > 0 && rest < LB_ROUTE_PARTS)
+        add_own(of, to, (lb_hop){there, LB_TREE_HOP, LB_TREE_HOP}, (uint32_t)rest);
+}
+
+static void add_routes(drawing *of, const lb_steering *steering, uint32_t to)
+{
+    uint32_t there = of->placement->hosts[to];
+    const lb_crossing *own = lb_crossing_from(&of->job->crossings, of->here, there);
+    lb_hop hop;
+    bool has_path =
+        lb_paths_next(of->job->paths, of->here, there, of->layout.position[of->placement->rank],
+                      of->layout.position[to], &hop);
+    if (own || has_path)
+        of->table.routes[of->table.count++] = route_by(of, to, own ? hop_to(of, own) : hop);
+    if (steering && has_path)
+        add_own(of, to, own ? hop_to(of, own) : hop, LB_ROUTE_PARTS);
+    else if (steering)
+        add_shares(of, steering, to);
+}
+
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement)
 {
     const lb_topology *topology = forwarding->circuits->topology;
-    job_layout layout = lay_out(placement);
-    const lb_paths *paths = paths_among(forwarding, &layout.hosts);
-    uint32_t here = placement->hosts[placement->rank];
-    lb_route_table table = {.threshold = topology->optical.threshold,
-                            .routes = lb_calloc(placement->ranks, sizeof(lb_route))};
-    for (uint32_t to = 0; to < placement->ranks; to++) {
-        uint32_t there = placement->hosts[to];
-        lb_hop hop;
-        if (lb_paths_next(paths, here, there, layout.position[placement->rank], layout.position[to],
-                          &hop))
-            table.routes[table.count++] =
-                (lb_route){.to = to,
-                           .via = hop.host == there ? to : layout.lowest_rank[hop.host],
-                           .local = address_of(topology, here, hop.local_port),
-                           .remote = address_of(topology, hop.host, hop.remote_port)};
-    }
-    free(layout.position);
-    return table;
+    drawing of = {.topology = topology,
+                  .placement = placement,
+                  .layout = lb_layout_of(topology, placement->hosts, placement->ranks),
+                  .here = placement->hosts[placement->rank],
+                  .table = {.threshold = topology->optical.threshold,
+                            .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
+                            .own = forwarding->steering ? lb_calloc(1, sizeof(lb_route)) : NULL}};
+    of.job = view_of(forwarding, of.layout.has);
+    for (uint32_t to = 0; to < placement->ranks; to++)
+        add_routes(&of, forwarding->steering, to);
+    lb_layout_clear(&of.layout);
+    return of.table;
 }

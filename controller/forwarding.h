@@ -3,6 +3,7 @@
 
 #include "common/routes.h"
 #include "controller/circuits.h"
+#include "controller/plan/steering.h"
 
 /* A rank, and where its job runs. */
 typedef struct {
@@ -17,8 +18,15 @@ typedef struct lb_forwarding lb_forwarding;
 lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
 void lb_forwarding_free(lb_forwarding *forwarding);
 
-/* Call it when the set of circuits that are up has changed. */
+/* From now on, planned circuits carry what the steering's shares say, and not shortest paths. */
+void lb_forwarding_steer(lb_forwarding *forwarding, const lb_steering *steering);
+
+/* Call it when the set of circuits that work has changed. */
 void lb_forwarding_forget(lb_forwarding *forwarding);
+
+/* Whether a job on these hosts sends along a shortest path, which goes before any steering. */
+bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
+                            uint32_t to);
 
 /* Entries are in the order of their destinations. Release the table with lb_routes_clear. */
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement);

@@ -9,10 +9,11 @@
 #include "common/memory.h"
 #include "common/units.h"
 #include "controller/api.h"
+#include "controller/plan/plan_file.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --openflow-fd N --control-fd N "     \
-    "[--circuits N] [--plan none|static] [--dilation K]"
+    "[--circuits N] [--plan METHOD] [--plan-file FILE] [--dilation K]"
 
 enum {
     TOPOLOGY,
@@ -22,6 +23,7 @@ enum {
     REQUIRED_OPTIONS,
     CIRCUITS = REQUIRED_OPTIONS,
     PLAN,
+    PLAN_FILE,
     DILATION,
     OPTIONS,
 };
@@ -33,6 +35,7 @@ static const struct option options[OPTIONS + 1] = {
     [CONTROL_FD] = {"control-fd", required_argument, NULL, CONTROL_FD},
     [CIRCUITS] = {"circuits", required_argument, NULL, CIRCUITS},
     [PLAN] = {"plan", required_argument, NULL, PLAN},
+    [PLAN_FILE] = {"plan-file", required_argument, NULL, PLAN_FILE},
     [DILATION] = {"dilation", required_argument, NULL, DILATION},
 };
 
@@ -69,6 +72,18 @@ static bool read_socket(const char *const *values, size_t option, int *fd, lb_er
     return true;
 }
 
+static bool read_plan(const char *const *values, lb_network_settings *settings, lb_error *error)
+{
+    lb_plan *plan = &settings->plan;
+    if (values[PLAN_FILE])
+        return lb_plan_load(values[PLAN_FILE], settings->topology, settings->budget, plan, error);
+    if (!lb_method_parse(values[PLAN] ? values[PLAN] : "static", &plan->method, error))
+        return lb_refuse(error, "--plan: %s", error->text);
+    settings->standing = plan->method == LB_PLAN_STATIC;
+    return settings->standing || plan->method == LB_PLAN_NONE || lb_method_is_live(plan->method) ||
+           lb_refuse(error, "--plan %s needs --plan-file", values[PLAN]);
+}
+
 static bool read_settings(const char *const *values, lb_network_settings *settings, lb_error *error)
 {
     const lb_topology *topology = settings->topology;
@@ -78,9 +93,8 @@ static bool read_settings(const char *const *values, lb_network_settings *settin
     if (settings->budget > 0 && topology->optical.node == LB_NO_NODE)
         return lb_refuse(error, "%s has no optical network; leave out --circuits", topology->name);
     settings->state_path = values[STATE];
-    settings->standing = !values[PLAN] || strcmp(values[PLAN], "static") == 0;
-    if (!settings->standing && strcmp(values[PLAN], "none") != 0)
-        return lb_refuse(error, "--plan is none or static");
+    if (!read_plan(values, settings, error))
+        return false;
     return read_socket(values, OPENFLOW_FD, &settings->openflow_fd, error);
 }
 
@@ -129,7 +143,7 @@ static bool run(lb_topology *topology, const char *const *values, lb_error *erro
     if (values[DILATION] && !lb_parse_dilation(values[DILATION], &dilation, error))
         return false;
     topology->optical.setup = (lb_time)((double)topology->optical.setup * dilation);
-    lb_network_settings settings = {.topology = topology};
+    lb_network_settings settings = {.topology = topology, .dilation = dilation};
     int control_fd = -1;
     if (!read_settings(values, &settings, error) ||
         !read_socket(values, CONTROL_FD, &control_fd, error))
@@ -144,6 +158,7 @@ static bool run(lb_topology *topology, const char *const *values, lb_error *erro
     bool served = serve(base, &settings, control_fd, error);
     event_free(terminate);
     event_base_free(base);
+    free(settings.plan.hosts);
     return served;
 }
 

@@ -1,3 +1,4 @@
+metis = cc.find_library('metis', has_headers: 'metis.h')
 libevent = dependency('libevent_core', version: '>=2.1')
 
 controller_lib = static_library(
@@ -6,23 +7,39 @@ controller_lib = static_library(
   'circuits.c',
   'client.c',
   'counters.c',
+  'explain.c',
   'fabric.c',
   'flows.c',
   'forwarding.c',
+  'layout.c',
   'loop.c',
   'network.c',
   'openflow_decode.c',
   'openflow_encode.c',
   'paths.c',
+  'pilot.c',
+  'plan/choose.c',
+  'plan/demand.c',
+  'plan/figures.c',
+  'plan/loads.c',
+  'plan/on_demand.c',
+  'plan/online.c',
+  'plan/place.c',
+  'plan/plan.c',
+  'plan/plan_file.c',
+  'plan/sheet.c',
+  'plan/split.c',
+  'plan/steering.c',
+  'plan/traffic.c',
   'reconcile.c',
   'session.c',
   'state.c',
   'subscription.c',
-  dependencies: [common, topologies, libevent],
+  dependencies: [common, topologies, libevent, libm, metis],
 )
 controller = declare_dependency(
   link_with: controller_lib,
-  dependencies: [common, topologies, libevent],
+  dependencies: [common, topologies, libevent, libm, metis],
 )
 
 executable(
@@ -34,7 +51,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'reconcile', 'session']
+foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'planners', 'reconcile', 'session']
   test(
     'controller/' + name,
     executable(

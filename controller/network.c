@@ -1,9 +1,13 @@
 #include "controller/network.h"
 
+#include <sys/param.h>
+
 #include "common/log.h"
 #include "common/memory.h"
 #include "controller/loop.h"
 #include "controller/state.h"
+
+#define PLANNING_SHARE 10 /* of a core, one part in so many at most */
 
 static void publish_routes(lb_network *network)
 {
@@ -34,11 +38,13 @@ static size_t collect_outcomes(lb_network *network, lb_circuit_outcome **outcome
     return count;
 }
 
-static void advance_circuits(lb_network *network)
+static void advance_circuits(lb_network *network, bool changed)
 {
     lb_circuit_outcome *outcomes = NULL;
     size_t count = collect_outcomes(network, &outcomes);
-    if (count > 0) {
+    changed |= count > 0;
+    if (changed) {
+        lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
         /* The file has the change as begun, so at worst a restart does it again. */
         lb_error error;
         if (!lb_state_save(network->state_path, &network->circuits, &error))
@@ -57,7 +63,60 @@ static void advance_circuits(lb_network *network)
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    advance_circuits(context);
+    advance_circuits(context, false);
+}
+
+static void on_planning_due(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    lb_network *network = context;
+    lb_time began = lb_now();
+    bool changed = lb_pilot_step(&network->pilot);
+    network->last_planning = lb_now() - began;
+    if (changed)
+        advance_circuits(network, true);
+}
+
+void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair hosts, double bytes)
+{
+    const lb_topology *topology = network->topology;
+    bool steerable = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
+    if (!network->pilot.period ||
+        lb_forwarding_has_path(network->forwarding, job->has, hosts.a, hosts.b))
+        return;
+    lb_pilot_report(
+        &network->pilot, job,
+        (lb_transfer){.from = hosts.a,
+                      .to = hosts.b,
+                      .steerable = steerable,
+                      .bytes = bytes,
+                      .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
+    lb_time period = (lb_time)((double)network->pilot.period * network->dilation);
+    if (!evtimer_pending(network->planning, NULL))
+        lb_timer_set(network->planning,
+                     lb_now() + MAX(period, PLANNING_SHARE * network->last_planning));
+}
+
+void lb_network_leave(lb_network *network, lb_job *job)
+{
+    if (lb_pilot_leave(&network->pilot, job))
+        advance_circuits(network, true);
+}
+
+/* Returns whether any has failed or come back. */
+static bool note_ports(lb_network *network)
+{
+    const lb_topology *topology = network->topology;
+    bool changed = false;
+    for (uint32_t host = 0; host < topology->host_count; host++) {
+        for (uint32_t port = 0; port < topology->optical.ports; port++) {
+            bool down = lb_fabric_is_down(
+                network->fabric, lb_topology_optical_link(topology, host, port)->upper.port);
+            changed |= down != network->circuits.failed[host][port];
+            network->circuits.failed[host][port] = down;
+        }
+    }
+    return changed;
 }
 
 static void on_news(evutil_socket_t fd, short what, void *context)
@@ -65,7 +124,7 @@ static void on_news(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     lb_network *network = context;
     if (network->topology->optical.node != LB_NO_NODE)
-        advance_circuits(network);
+        advance_circuits(network, note_ports(network));
     network->observer.switch_answered(network->observer.context);
 }
 
@@ -112,7 +171,9 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
                            lb_error *error)
 {
     lb_network *network = lb_malloc(sizeof *network);
-    *network = (lb_network){.topology = settings->topology, .state_path = settings->state_path};
+    *network = (lb_network){.topology = settings->topology,
+                            .state_path = settings->state_path,
+                            .dilation = MAX(settings->dilation, 1)};
     lb_circuits_init(&network->circuits, settings->topology, settings->budget);
     if (!recover_circuits(&network->circuits, settings, error)) {
         lb_circuits_clear(&network->circuits);
@@ -120,6 +181,13 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
         return NULL;
     }
     network->forwarding = lb_forwarding_new(&network->circuits);
+    network->pilot =
+        lb_pilot_of(&network->circuits, settings->plan.method, settings->plan.steering,
+                    (lb_time)((double)settings->topology->optical.setup / network->dilation));
+    if (lb_method_steers(settings->plan.method))
+        lb_forwarding_steer(network->forwarding, &network->pilot.steering);
+    lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
+    network->planning = evtimer_new(base, on_planning_due, network);
     network->counters = lb_counters_new(network->topology);
     network->news = evtimer_new(base, on_news, network);
     network->timer = evtimer_new(base, on_timer, network);
@@ -134,6 +202,8 @@ void lb_network_free(lb_network *network)
     lb_fabric_free(network->fabric);
     event_free(network->news);
     event_free(network->timer);
+    event_free(network->planning);
+    lb_pilot_clear(&network->pilot);
     lb_counters_free(network->counters);
     lb_forwarding_free(network->forwarding);
     lb_circuits_clear(&network->circuits);

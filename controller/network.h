@@ -5,6 +5,7 @@
 #include "controller/circuits.h"
 #include "controller/fabric.h"
 #include "controller/forwarding.h"
+#include "controller/pilot.h"
 
 typedef struct {
     const lb_topology *topology;
@@ -12,6 +13,8 @@ typedef struct {
     uint32_t budget;
     bool standing; /* without a state file, begin with the topology's standing circuits */
     int openflow_fd;
+    lb_plan plan;    /* The network takes over its steering. */
+    double dilation; /* 0 for none */
 } lb_network_settings;
 
 typedef struct {
@@ -25,6 +28,7 @@ typedef struct {
 typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
+    lb_pilot pilot;
     lb_forwarding *forwarding;
     lb_counters *counters;
     lb_fabric *fabric;
@@ -32,12 +36,18 @@ typedef struct {
 
     const char *state_path;
     uint64_t programmed; /* the revision of the circuits that the fabric has */
-    struct event *news, *timer;
+    double dilation;
+    lb_time last_planning; /* how long it took */
+    struct event *news, *timer, *planning;
 } lb_network;
 
 lb_network *lb_network_new(struct event_base *base, const lb_network_settings *settings,
                            lb_error *error);
 void lb_network_free(lb_network *network);
+
+/* For lb_pilot's reports and leavers, of which the network has to know. */
+void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair hosts, double bytes);
+void lb_network_leave(lb_network *network, lb_job *job);
 
 /* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has
  * changed. */

@@ -17,6 +17,7 @@ typedef enum {
     LB_OF_ECHO_REPLY = 3,
     LB_OF_FEATURES_REQUEST = 5,
     LB_OF_FEATURES_REPLY = 6,
+    LB_OF_PORT_STATUS = 12,
     LB_OF_FLOW_MOD = 14,
     LB_OF_MULTIPART_REQUEST = 18,
     LB_OF_MULTIPART_REPLY = 19,
@@ -27,6 +28,7 @@ typedef enum {
 typedef enum {
     LB_OF_FLOW_STATS = 1,
     LB_OF_PORT_STATS = 4,
+    LB_OF_PORT_STATES = 13,
 } lb_of_subject;
 
 typedef struct {
@@ -38,7 +40,7 @@ typedef struct {
     uint8_t version;
     uint8_t type;
     uint32_t xid;
-    lb_bytes body;        /* of a multipart reply, its entries */
+    lb_bytes body;        /* of a multipart reply or a port's status, its entries */
     bool offers_1_3;      /* hello */
     uint64_t datapath_id; /* features reply */
     uint16_t subject;     /* multipart reply, */
@@ -80,9 +82,10 @@ size_t lb_of_size(const uint8_t header[LB_OF_HEADER_SIZE]);
 /* Decodes exactly one message. False if it is malformed. */
 bool lb_of_decode(lb_bytes bytes, lb_of_message *message);
 
-/* Both take one entry off the front of a multipart body. False if that is malformed or missing. */
+/* Each takes one entry off the front of a multipart body. False if that is malformed or missing. */
 bool lb_of_take_flow(lb_bytes *body, lb_of_flow_entry *entry);
 bool lb_of_take_port(lb_bytes *body, lb_of_port_entry *entry);
+bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down);
 
 /* What an error type is about, such as "flow change failed". */
 const char *lb_of_error_name(uint16_t type);

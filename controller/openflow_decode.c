@@ -5,6 +5,8 @@
 enum {
     MULTIPART_MORE = 1,
     PORT_ENTRY_SIZE = 112,
+    PORT_STATE_SIZE = 64,
+    PORT_DOWN = 1, /* in its configuration, and in its state */
 };
 
 /* Reading past the end gives zeros and sets `overrun`, so that a decoder checks only once. */
@@ -73,6 +75,9 @@ static void decode_body(reader *from, lb_of_message *message)
     case LB_OF_FEATURES_REPLY:
         message->datapath_id = number(from, 8);
         take(from, 16); /* buffers, tables, capabilities */
+        break;
+    case LB_OF_PORT_STATUS:
+        take(from, 8); /* the reason */
         break;
     case LB_OF_MULTIPART_REPLY:
         message->subject = (uint16_t)number(from, 2);
@@ -177,6 +182,18 @@ bool lb_of_take_port(lb_bytes *body, lb_of_port_entry *entry)
     entry->sent.bytes = number(&from, 8);
     entry->received.drops = number(&from, 8);
     entry->sent.drops = number(&from, 8);
+    return !from.overrun;
+}
+
+bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down)
+{
+    reader all = {.rest = *body};
+    reader from = inside(&all, PORT_STATE_SIZE, 0);
+    *body = all.rest;
+    *port = (uint32_t)number(&from, 4);
+    take(&from, 28); /* its address and name */
+    uint64_t configuration = number(&from, 4);
+    *down = (configuration | number(&from, 4)) & PORT_DOWN;
     return !from.overrun;
 }
 

@@ -99,7 +99,7 @@ void lb_of_put_stats_request(struct evbuffer *out, uint32_t xid, lb_of_subject s
         put(&body, 8, 0); /* cookie */
         put(&body, 8, 0); /* cookie mask */
         put_match(&body, &(lb_flow){0});
-    } else {
+    } else if (subject == LB_OF_PORT_STATS) {
         put(&body, 4, ANY);
         put(&body, 4, 0);
     }

@@ -22,14 +22,16 @@ struct lb_session {
     lb_time deadline;
     bool probing;
     question_slot questions[LB_QUESTIONS];
-    bool complained;    /* since the last barrier, */
-    lb_error complaint; /* first of this */
+    struct evbuffer *news; /* of a port */
+    bool complained;       /* since the last barrier, */
+    lb_error complaint;    /* first of this */
 };
 
 lb_session *lb_session_new(struct evbuffer *output, lb_time now)
 {
     lb_session *session = lb_malloc(sizeof *session);
-    *session = (lb_session){.output = output, .deadline = now + LB_SESSION_GIVE_UP_AFTER};
+    *session = (lb_session){
+        .output = output, .news = evbuffer_new(), .deadline = now + LB_SESSION_GIVE_UP_AFTER};
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         session->questions[i].answer = evbuffer_new();
     lb_of_put_hello(output, ++session->xid);
@@ -40,6 +42,7 @@ void lb_session_free(lb_session *session)
 {
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         evbuffer_free(session->questions[i].answer);
+    evbuffer_free(session->news);
     free(session);
 }
 
@@ -121,7 +124,9 @@ static bool on_error(lb_session *session, const lb_of_message *message, lb_sessi
 
 static lb_of_subject subject_of(lb_question question)
 {
-    return question == LB_ASK_FLOWS ? LB_OF_FLOW_STATS : LB_OF_PORT_STATS;
+    return question == LB_ASK_FLOWS   ? LB_OF_FLOW_STATS
+           : question == LB_ASK_PORTS ? LB_OF_PORT_STATS
+                                      : LB_OF_PORT_STATES;
 }
 
 static bool fits(const lb_of_message *reply, lb_question question)
@@ -141,6 +146,17 @@ static bool on_reply(lb_session *session, const lb_of_message *message, lb_sessi
         return end(session, event, "its answer is longer than 16 MiB");
     evbuffer_add(answer, message->body.data, message->body.size);
     return !message->more && close_question(session, question, LB_SESSION_ANSWER, event);
+}
+
+static bool on_port_status(lb_session *session, const lb_of_message *message,
+                           lb_session_event *event)
+{
+    evbuffer_drain(session->news, evbuffer_get_length(session->news));
+    evbuffer_add(session->news, message->body.data, message->body.size);
+    event->kind = LB_SESSION_ANSWER;
+    event->question = LB_ASK_PORT_STATES;
+    event->answer = (lb_bytes){evbuffer_pullup(session->news, -1), message->body.size};
+    return session->phase == RUNNING;
 }
 
 static bool on_message(lb_session *session, lb_bytes bytes, lb_session_event *event)
@@ -163,7 +179,9 @@ static bool on_message(lb_session *session, lb_bytes bytes, lb_session_event *ev
     case LB_OF_MULTIPART_REPLY:
     case LB_OF_BARRIER_REPLY:
         return on_reply(session, &message, event);
-    default: /* Echo replies and news of ports only show that it lives. */
+    case LB_OF_PORT_STATUS:
+        return on_port_status(session, &message, event);
+    default: /* Echo replies only show that it lives. */
         return false;
     }
 }

@@ -13,7 +13,8 @@ typedef struct lb_session lb_session;
 typedef enum {
     LB_ASK_FLOWS,
     LB_ASK_PORTS,
-    LB_ASK_BARRIER, /* refused if any flow change since the last one was */
+    LB_ASK_PORT_STATES, /* also answered unasked, whenever one changes */
+    LB_ASK_BARRIER,     /* refused if any flow change since the last one was */
     LB_QUESTIONS,
 } lb_question;
 

@@ -21,6 +21,7 @@ static const char *const states[] = {
 static const char *const origins[] = {
     [LB_ORIGIN_STANDING] = "standing",
     [LB_ORIGIN_USER] = "user",
+    [LB_ORIGIN_PLANNED] = "planned",
     NULL,
 };
 
@@ -45,8 +46,11 @@ json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit)
 json_t *lb_state_circuits(const lb_circuit_table *table)
 {
     json_t *circuits = json_array();
-    for (size_t i = 0; i < table->count; i++)
+    for (size_t i = 0; i < table->count; i++) {
         json_array_append_new(circuits, lb_state_circuit(table->topology, &table->circuits[i]));
+        if (lb_circuit_is_cut(table, &table->circuits[i]))
+            json_object_set_new(json_array_get(circuits, i), "cut", json_true());
+    }
     return circuits;
 }
 

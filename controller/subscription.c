@@ -59,12 +59,24 @@ void lb_subscription_free(lb_subscription *subscription)
     free(subscription);
 }
 
-json_t *lb_subscription_update(lb_subscription *subscription, lb_forwarding *forwarding)
+const lb_placement *lb_subscription_placement(const lb_subscription *subscription)
+{
+    return &subscription->placement;
+}
+
+static bool are_same(const lb_route *one, size_t count, const lb_route *other, size_t other_count)
+{
+    return count == other_count && (count == 0 || memcmp(one, other, count * sizeof *one) == 0);
+}
+
+json_t *lb_subscription_update(lb_subscription *subscription, lb_forwarding *forwarding,
+                               lb_time report_every)
 {
     lb_route_table table = lb_forwarding_table(forwarding, &subscription->placement);
     lb_route_table *sent = &subscription->sent;
-    bool same = sent->routes && sent->count == table.count &&
-                memcmp(sent->routes, table.routes, table.count * sizeof(lb_route)) == 0;
+    table.report_every = report_every;
+    bool same = sent->routes && are_same(sent->routes, sent->count, table.routes, table.count) &&
+                are_same(sent->own, sent->own_count, table.own, table.own_count);
     lb_routes_clear(sent);
     *sent = table;
     return same ? NULL : lb_routes_reply(sent);

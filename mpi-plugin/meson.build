@@ -29,8 +29,16 @@ plugins = {
     'needs': transport,
   },
   'hook': {
-    'sources': ['hook/component.c', 'hook/dilated.c', 'callers.c', 'idle.c', 'record.c'],
-    'needs': runtime,
+    'sources': [
+      'hook/component.c',
+      'hook/dilated.c',
+      'hook/profile.c',
+      'hook/tally.c',
+      'callers.c',
+      'idle.c',
+      'record.c',
+    ],
+    'needs': [runtime, threads],
   },
   'osc': {
     'sources': [

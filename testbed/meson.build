@@ -49,6 +49,7 @@ testbed_lib = static_library(
   'openmpi.c',
   'preload/meter.c',
   'process.c',
+  'profile.c',
   'quota.c',
   'report.c',
   'report_file.c',
@@ -60,12 +61,12 @@ testbed_lib = static_library(
   'verdict.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [topologies, runtime, libm, mnl, threads],
+  dependencies: [controller, runtime, libm, mnl, threads],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [topologies, runtime, libm, mnl, threads],
+  dependencies: [controller, runtime, libm, mnl, threads],
 )
 
 executable(
@@ -76,9 +77,12 @@ executable(
   'cli/doctor.c',
   'cli/down.c',
   'cli/exec.c',
+  'cli/explain.c',
   'cli/link.c',
   'cli/main.c',
   'cli/mpirun.c',
+  'cli/plan.c',
+  'cli/planning.c',
   'cli/run.c',
   'cli/shell.c',
   'cli/spec.c',

@@ -8,6 +8,7 @@
 
 #include "common/ledger.h"
 #include "common/memory.h"
+#include "common/profile.h"
 #include "common/routes.h"
 #include "runtime/dilation/page.h"
 #include "testbed/launcher.h"
@@ -89,15 +90,43 @@ static bool write_lines(const char *cluster, const char *file, lb_words *lines, 
     return written;
 }
 
-static bool write_host_file(const char *cluster, const lb_topology *topology, lb_error *error)
+static bool moves_ranks(const lb_topology *topology, const lb_plan *plan)
+{
+    for (uint32_t rank = 0; rank < plan->ranks; rank++)
+        if (plan->hosts[rank] != rank / topology->slots)
+            return true;
+    return false;
+}
+
+/* A line for each rank, and then for each slot that is left. With several slots, that is for the
+ * mapper `seq`, which counts a host's lines. A host named just once would get one for each core. */
+static void list_placement(const lb_topology *topology, const lb_plan *plan, lb_words *lines)
+{
+    const char *slots = topology->slots == 1 ? " slots=1" : "";
+    uint32_t *taken = lb_calloc(topology->host_count, sizeof *taken);
+    for (uint32_t rank = 0; rank < plan->ranks; rank++) {
+        lb_words_add(lines, "%s%s\n", topology->nodes[plan->hosts[rank]].name, slots);
+        taken[plan->hosts[rank]]++;
+    }
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        while (taken[host]++ < topology->slots)
+            lb_words_add(lines, "%s%s\n", topology->nodes[host].name, slots);
+    free(taken);
+}
+
+static bool write_host_file(const char *cluster, const lb_topology *topology, const lb_plan *placed,
+                            lb_error *error)
 {
     lb_words lines = {0};
-    for (uint32_t host = 0; host < topology->host_count; host++)
+    if (placed)
+        list_placement(topology, placed, &lines);
+    for (uint32_t host = 0; host < topology->host_count && !placed; host++)
         lb_words_add(&lines, "%s slots=%u\n", topology->nodes[host].name, topology->slots);
     return write_lines(cluster, HOST_FILE, &lines, error);
 }
 
-static bool write_parameter_file(const char *cluster, bool dilated, lb_error *error)
+static bool write_parameter_file(const char *cluster, bool in_sequence, bool dilated,
+                                 lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     lb_words lines = {0};
@@ -109,16 +138,19 @@ static bool write_parameter_file(const char *cluster, bool dilated, lb_error *er
                  folder.text);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+    if (in_sequence)
+        lb_words_add(&lines, "rmaps_base_mapping_policy = seq\n");
     if (dilated) /* polling would cost real time, and waking costs next to no emulated time */
         lb_words_add(&lines, "btl_lambda_spin = 0\n");
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
 }
 
-bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, bool dilated,
-                        lb_error *error)
+bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const lb_plan *plan,
+                        bool dilated, lb_error *error)
 {
-    return write_host_file(cluster, topology, error) &&
-           write_parameter_file(cluster, dilated, error) &&
+    bool placed = moves_ranks(topology, plan);
+    return write_host_file(cluster, topology, placed ? plan : NULL, error) &&
+           write_parameter_file(cluster, placed && topology->slots > 1, dilated, error) &&
            lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
            lb_launcher_prepare(cluster, error);
@@ -182,6 +214,9 @@ void lb_enter_environment(const char *cluster, lb_user user)
     setenv(LB_CLUSTER_VARIABLE, cluster, true);
     setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
     setenv(LB_LEDGER_VARIABLE, lb_state_path(cluster, LB_STATE_LEDGER).text, true);
+    lb_path profile = lb_state_path(cluster, LB_STATE_PROFILE);
+    if (access(profile.text, F_OK) == 0)
+        put_first(LB_PROFILE_VARIABLE, profile.text, ':', "");
     if (user.uid == 0) {
         setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", true);
         setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);

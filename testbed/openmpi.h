@@ -1,6 +1,7 @@
 /* All that makes a plain mpirun work on a cluster: files in its state folder, and variables. */
 #pragma once
 
+#include "controller/plan/plan.h"
 #include "testbed/user.h"
 #include "topologies/topology.h"
 
@@ -8,8 +9,8 @@
 #define LB_AGENT_NAME "lambdabed-agent"
 
 /* Writes the host file and the parameter file, and the links that these name. */
-bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, bool dilated,
-                        lb_error *error);
+bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const lb_plan *plan,
+                        bool dilated, lb_error *error);
 
 /* Changes this process's environment into that of a command which `user` runs on the cluster. */
 void lb_enter_environment(const char *cluster, lb_user user);

@@ -9,6 +9,7 @@
 #include "testbed/links.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
+#include "testbed/profile.h"
 #include "testbed/verdict.h"
 
 #define COUNTERS_TIME (20 * LB_SECOND)
@@ -124,7 +125,8 @@ static bool write_file(const lb_report *report, json_t *content, lb_error *error
 {
     char *dumped = json_dumps(content, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     char *text = lb_format("%s\n", dumped);
-    bool saved = lb_user_borrow(report->writer, error) && lb_report_save(report->path, text, error);
+    bool saved = lb_user_borrow(report->writer, error) &&
+                 lb_report_save(LB_OUTPUT_REPORT, report->path, text, error);
     lb_user_return();
     free(text);
     free(dumped);
@@ -147,6 +149,10 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
         !report->path ||
         (write_file(report, compose(cluster, report, &run, fidelity, gaps, error), error) &&
          json_array_size(gaps) == 0);
+    lb_path collection = lb_state_path(cluster->name, LB_STATE_PROFILE);
+    if (report->profile)
+        whole &= lb_profile_save(report->collection ? report->collection : collection.text,
+                                 report->profile, report->writer, error);
     announce(fidelity);
     bool strict = report->strict || json_is_true(json_object_get(cluster->description, "strict"));
     if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)
@@ -162,12 +168,16 @@ bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
     if (!lb_cluster_describe(cluster, error))
         return false;
     char *path = lb_bytes_from_json(json_object_get(cluster->description, "report"));
-    lb_report report = {.path = path,
+    char *profile = lb_bytes_from_json(json_object_get(cluster->description, "profile"));
+    lb_report report = {.path = *path ? path : NULL,
+                        .profile = *profile ? profile : NULL,
                         .writer = lb_cluster_owner(cluster),
                         .exit_status = -1,
                         .since = lb_cluster_ready_since(cluster)};
     int ignored = 0; /* Each job has had its own verdict. */
-    bool written = !*path || !report.since || lb_report_conclude(cluster, &report, &ignored, error);
+    bool written = (!*path && !*profile) || !report.since ||
+                   lb_report_conclude(cluster, &report, &ignored, error);
     free(path);
+    free(profile);
     return written;
 }

@@ -5,7 +5,9 @@
 #include "testbed/report_file.h"
 
 typedef struct {
-    const char *path; /* NULL for a verdict alone */
+    const char *path;       /* NULL for a verdict alone */
+    const char *profile;    /* or NULL, */
+    const char *collection; /* and the file of testbed/profile.h, if not the cluster's */
     lb_user writer;
     int exit_status;        /* negative for none */
     lb_time since;          /* the beginning of "wall_seconds" */
@@ -19,10 +21,10 @@ typedef struct {
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error);
 
-/* Writes the report and prints the verdict, which may change a *status of 0 under --strict. What
- * cannot be measured is written as null, and counts as a failure. */
+/* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
+ * --strict. What cannot be measured is written as null, and counts as a failure. */
 bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int *status,
                         lb_error *error);
 
-/* Writes the report that `up --report` asked for, if it did. */
+/* Writes the report and the profile that `up` was asked for, if it was. */
 bool lb_report_write_final(lb_cluster *cluster, lb_error *error);

@@ -12,6 +12,10 @@
 
 #include "testbed/files.h"
 
+static const struct {
+    const char *name, *extension;
+} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"}, [LB_OUTPUT_PROFILE] = {"profile", ".csv"}};
+
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */
 typedef struct {
@@ -83,12 +87,14 @@ static bool could_write(const char *path)
     return to.is_stream || (draft >= 0 && close(draft) == 0);
 }
 
-bool lb_report_check_path(const char *path, lb_user writer, lb_error *error)
+bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error)
 {
-    bool writable = lb_user_borrow(writer, error) &&
-                    (could_write(path) ||
-                     lb_refuse(error, "cannot write the report '%s': %s; choose another path", path,
-                               strerror(errno)));
+    if (!path)
+        return true;
+    bool writable =
+        lb_user_borrow(writer, error) &&
+        (could_write(path) || lb_refuse(error, "cannot write the %s '%s': %s; choose another path",
+                                        kinds[kind].name, path, strerror(errno)));
     lb_user_return();
     return writable;
 }
@@ -114,15 +120,16 @@ static bool put_in_place(const char *path, const char *text)
     return saved;
 }
 
-bool lb_report_save(const char *path, const char *text, lb_error *error)
+bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error)
 {
     if (put_in_place(path, text))
         return true;
-    lb_fail(error, "cannot write the report '%s': %s", path, strerror(errno));
-    char rescue[] = "/tmp/lambdabed-report-XXXXXX.json";
-    int fd = mkostemps(rescue, (int)strlen(".json"), O_CLOEXEC);
+    lb_fail(error, "cannot write the %s '%s': %s", kinds[kind].name, path, strerror(errno));
+    lb_path rescue =
+        lb_path_of("/tmp/lambdabed-%s-XXXXXX%s", kinds[kind].name, kinds[kind].extension);
+    int fd = mkostemps(rescue.text, (int)strlen(kinds[kind].extension), O_CLOEXEC);
     if (fd >= 0 && lb_write_all(fd, text, strlen(text)))
-        lb_fail(error, "%s; it is in %s instead", error->text, rescue);
+        lb_fail(error, "%s; it is in %s instead", error->text, rescue.text);
     lb_close(&fd);
     return false;
 }

@@ -1,13 +1,18 @@
-/* Putting a report where the user asked for it. */
+/* Putting a report or a profile where the user asked for it. */
 #pragma once
 
 #include "testbed/user.h"
 
 #define LB_REPORT_TO_OUTPUT "-" /* as a path */
 
-/* Whether the user could write a report there. Changes nothing. */
-bool lb_report_check_path(const char *path, lb_user writer, lb_error *error);
+typedef enum {
+    LB_OUTPUT_REPORT,
+    LB_OUTPUT_PROFILE,
+} lb_output;
+
+/* Whether the user could write there; true for NULL. Changes nothing. */
+bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error);
 
 /* An older file is replaced whole or not at all. A report that cannot be put in its place is left
  * in /tmp, which counts as a failure. */
-bool lb_report_save(const char *path, const char *text, lb_error *error);
+bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error);

@@ -15,6 +15,7 @@ typedef struct {
     size_t level_count;
     uint32_t host_count;
     uint32_t switch_count;
+    uint32_t most_hosts;
 } lb_tree;
 
 /* Adds an optical switch too if topology->optical.ports is not 0. */

@@ -20,7 +20,7 @@ static lb_topology *refuse_unreadable(const char *path, int cause, lb_error *err
     return NULL;
 }
 
-lb_topology *lb_topology_load(const char *path, lb_error *error)
+static lb_topology *load(const char *path, uint32_t most_hosts, lb_error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -28,11 +28,17 @@ lb_topology *lb_topology_load(const char *path, lb_error *error)
     /* One byte beyond the limit is enough for the parser to refuse the file. */
     char *text = lb_malloc(LB_MAX_DOCUMENT_BYTES + 1);
     size_t size = fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file);
-    lb_topology *topology = ferror(file) ? refuse_unreadable(path, errno, error)
-                                         : lb_topology_parse(path, text, size, error);
+    lb_topology *topology = ferror(file)
+                                ? refuse_unreadable(path, errno, error)
+                                : lb_topology_parse_within(path, text, size, most_hosts, error);
     free(text);
     fclose(file);
     return topology;
+}
+
+lb_topology *lb_topology_load(const char *path, lb_error *error)
+{
+    return load(path, LB_MAX_HOSTS, error);
 }
 
 static int is_topology_file(const struct dirent *entry)
@@ -77,18 +83,24 @@ static lb_topology *refuse_unknown(const char *name, const char *shipped_folder,
 
 lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder, lb_error *error)
 {
+    return lb_topology_find_within(path_or_name, shipped_folder, LB_MAX_HOSTS, error);
+}
+
+lb_topology *lb_topology_find_within(const char *path_or_name, const char *shipped_folder,
+                                     uint32_t most_hosts, lb_error *error)
+{
     struct stat status;
     bool exists = stat(path_or_name, &status) == 0;
     bool absent = !exists && errno == ENOENT;
     if (strchr(path_or_name, '/') || (exists && !S_ISDIR(status.st_mode)))
-        return lb_topology_load(path_or_name, error);
+        return load(path_or_name, most_hosts, error);
     /* A folder of results that is named after a shipped topology does not hide it. */
     char *shipped = lb_format("%s/%s" EXTENSION, shipped_folder, path_or_name);
     lb_topology *topology = NULL;
     if (stat(shipped, &status) == 0)
-        topology = lb_topology_load(shipped, error);
+        topology = load(shipped, most_hosts, error);
     else if (!absent)
-        topology = lb_topology_load(path_or_name, error);
+        topology = load(path_or_name, most_hosts, error);
     else
         topology = refuse_unknown(path_or_name, shipped_folder, error);
     free(shipped);

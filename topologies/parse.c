@@ -52,7 +52,7 @@ static const lb_key file_keys[] = {
 
 static const lb_key level_keys[] = {
     {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
-     .max = LB_MAX_HOSTS, .synonyms = "children degree radix"},
+     .max = LB_MAX_PLANNED_HOSTS, .synonyms = "children degree radix"},
     WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit"),
 };
 
@@ -111,16 +111,16 @@ static bool add_level(lb_tree *tree, const lb_value *value, lb_error *error)
         return false;
     tree->host_count *= level->fanout;
     tree->switch_count = tree->switch_count * level->fanout + 1;
-    if (tree->host_count > LB_MAX_HOSTS)
+    if (tree->host_count > tree->most_hosts)
         return lb_refuse_at(
             error, value,
-            "the fanouts up to here make %u hosts, and the limit is %d; use smaller ones",
-            tree->host_count, LB_MAX_HOSTS);
-    if (tree->switch_count > LB_MAX_TREE_SWITCHES)
+            "the fanouts up to here make %u hosts, and the limit is %u; use smaller ones",
+            tree->host_count, tree->most_hosts);
+    if (tree->switch_count > LB_SWITCHES_PER_HOST * tree->most_hosts)
         return lb_refuse_at(
             error, value,
-            "the levels up to here make %u switches, and the limit is %d; use fewer levels",
-            tree->switch_count, LB_MAX_TREE_SWITCHES);
+            "the levels up to here make %u switches, and the limit is %u; use fewer levels",
+            tree->switch_count, LB_SWITCHES_PER_HOST * tree->most_hosts);
     return true;
 }
 
@@ -246,16 +246,18 @@ static bool check_wires(const draft *file, lb_error *error)
 static uint64_t default_threshold(const lb_wire *wire)
 {
     if (wire->delay == 0 || wire->rate == LB_RATE_UNLIMITED)
-        return 8192;
+        return LB_USUAL_THRESHOLD;
     return (uint64_t)((unsigned __int128)wire->rate * (uint64_t)wire->delay / (8 * LB_SECOND));
 }
 
-static bool read_topology(const lb_value *root, lb_topology *topology, lb_error *error)
+static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology *topology,
+                          lb_error *error)
 {
     if (root->kind == LB_VALUE_NOTHING)
         return lb_refuse_at(error, root, "the file is empty; write for example %s",
                             file_section.example);
     draft file = file_defaults;
+    file.tree.most_hosts = most_hosts;
     name_after_file(&file.topology, root->path);
     if (!lb_section_read(&file_section, root, &file, error) || !check_wires(&file, error))
         return false;
@@ -269,11 +271,17 @@ static bool read_topology(const lb_value *root, lb_topology *topology, lb_error 
 
 lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, lb_error *error)
 {
+    return lb_topology_parse_within(path, text, size, LB_MAX_HOSTS, error);
+}
+
+lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
+                                      uint32_t most_hosts, lb_error *error)
+{
     lb_document *document = lb_document_parse(path, text, size, error);
     if (!document)
         return NULL;
     lb_topology *topology = lb_calloc(1, sizeof *topology);
-    bool ok = read_topology(lb_document_root(document), topology, error);
+    bool ok = read_topology(lb_document_root(document), most_hosts, topology, error);
     lb_document_free(document);
     if (!ok) {
         lb_topology_free(topology);

@@ -11,12 +11,14 @@
 #include "topologies/wire.h"
 
 #define LB_MAX_HOSTS 256
-#define LB_MAX_OPTICAL_PORTS 8 /* per host */
+#define LB_MAX_PLANNED_HOSTS 16384 /* in a topology that is never started */
+#define LB_MAX_OPTICAL_PORTS 8     /* per host */
 #define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
 #define LB_MAX_TREE_LEVELS 32
-#define LB_MAX_TREE_SWITCHES 512
+#define LB_SWITCHES_PER_HOST 2 /* times the limit of hosts, that of tree switches */
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
+#define LB_USUAL_THRESHOLD 8192
 #define LB_DILATION_AUTO 0
 #define LB_NO_NODE UINT32_MAX
 
@@ -82,7 +84,7 @@ typedef struct {
     uint32_t slots;
     uint32_t mtu;
     double dilation;     /* from 1 to LB_MAX_DILATION, or LB_DILATION_AUTO */
-    uint32_t host_count; /* host n is node n, and link n joins it to its leaf */
+    uint32_t host_count; /* host n is node n, and link n joins node n to its parent */
     lb_node *nodes;
     size_t node_count;
     lb_link *links;
@@ -104,6 +106,12 @@ lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_fold
 /* The names of the shipped topologies, as a new JSON array of strings in natural order. */
 json_t *lb_topology_shipped(const char *shipped_folder);
 
+/* Two of those, with another limit than LB_MAX_HOSTS. */
+lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
+                                      uint32_t most_hosts, lb_error *error);
+lb_topology *lb_topology_find_within(const char *path_or_name, const char *shipped_folder,
+                                     uint32_t most_hosts, lb_error *error);
+
 void lb_topology_free(lb_topology *topology);
 
 /* Reads a dilation. The caller adds the place. */
@@ -116,6 +124,12 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
 /* Looks up a link by its name, with the two nodes in either order, or by the name of the host or
  * switch whose uplink it is. */
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
+
+/* The number of a host's leaf switch. */
+static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t host)
+{
+    return topology->nodes[host].parent - topology->host_count;
+}
 
 /* The link of one optical port of a host. Both must exist. */
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);

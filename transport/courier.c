@@ -127,11 +127,11 @@ static void on_table(void *context, const lb_route_table *table)
     lb_courier *courier = context;
     lb_relay_set_routes(courier->relay, table);
     bool *routed = lb_calloc(courier->ranks, sizeof *routed);
-    for (size_t i = 0; i < table->count; i++)
-        routed[table->routes[i].to] = true;
-    lb_mailbox_post(
-        courier->news,
-        (lb_mail){.kind = LB_MAIL_ROUTES, .threshold = table->threshold, .attachment = routed});
+    for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++)
+        routed[(table->own ? table->own : table->routes)[i].to] = true;
+    lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_ROUTES,
+                                             .routes = {table->threshold, table->report_every},
+                                             .attachment = routed});
 }
 
 static void on_errand_done(void *context, int fd, const lb_error *error)
@@ -168,6 +168,8 @@ static void obey(void *context, lb_mail *order)
         order->attachment = NULL;
     } else if (order->kind == LB_MAIL_CONSUMED) {
         lb_relay_consumed(courier->relay, order->receipt.rank, order->receipt.consumed);
+    } else if (order->kind == LB_MAIL_DEMAND) {
+        lb_subscription_report(courier->subscription, order->attachment);
     } else {
         event_base_loopbreak(courier->loop);
     }

@@ -198,6 +198,8 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     }
     if (fill == LB_FILL_CLOSED)
         close_incoming(lane);
+    else
+        lb_socket_await_frame(fd, &lane->reader);
     io.batch_over(io.context);
 }
 

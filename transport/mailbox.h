@@ -11,6 +11,7 @@ typedef enum {
     LB_MAIL_DIAL,      /* card: make a direct connection */
     LB_MAIL_ORIGINATE, /* parcel */
     LB_MAIL_CONSUMED,  /* receipt: its rank and consumed */
+    LB_MAIL_DEMAND,    /* bytes of large messages, as a uint64_t for each rank */
     LB_MAIL_STOP,
     /* From the courier: */
     LB_MAIL_CONNECTED, /* connection */
@@ -32,8 +33,11 @@ typedef struct lb_mail {
             int fd; /* closed with the mail, unless the reader takes it and leaves -1 */
             bool dialled;
         } connection;
-        uint64_t threshold; /* routes; the attachment has a bool for each rank that has one */
-        lb_name peer;       /* trouble; the attachment is its text */
+        struct {
+            uint64_t threshold;
+            lb_time report_every;
+        } routes;     /* the attachment has a bool for each rank that has one */
+        lb_name peer; /* trouble; the attachment is its text */
     };
 } lb_mail;
 

@@ -128,6 +128,7 @@ void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
         if (socket->peer->in.corrupt)
             set_held(transport, socket, true);
     }
+    lb_socket_await_frame(socket->fd, &socket->reader);
 }
 
 void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel)

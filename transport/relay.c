@@ -8,9 +8,17 @@
 /* Ranks learn of a new table at different moments, so for a while a frame can go in a circle. */
 #define MAX_HOPS UINT8_MAX
 
+/* One of the first hops among which the rank's own frames to a destination are split. */
+typedef struct {
+    lb_hop hop;
+    int64_t parts, credit;
+} branch;
+
 typedef struct {
     lb_hop hop;
     /* As its origin: */
+    branch *branches;
+    size_t branch_count;
     lb_parcels kept;
     uint32_t safe_before; /* tickets before this one have been sent again, and cannot be lost */
     uint32_t arrived;
@@ -35,6 +43,7 @@ struct lb_relay {
     uint32_t *acks_due;
     size_t ack_count;
     circuit *circuits;
+    branch *branches; /* of all partners; NULL if its own frames go like those that it relays */
     lb_relay_counters counters;
 };
 
@@ -64,6 +73,7 @@ void lb_relay_free(lb_relay *relay)
         next = known->next;
         free(known);
     }
+    free(relay->branches);
     free(relay->partners);
     free(relay->acks_due);
     free(relay);
@@ -133,8 +143,30 @@ static bool is_routed_over(const lb_relay *relay, const lb_hop *hop)
     return false;
 }
 
+static void set_branches(lb_relay *relay, const lb_route_table *table)
+{
+    free(relay->branches);
+    relay->branches = table->own ? lb_calloc(table->own_count, sizeof(branch)) : NULL;
+    for (uint32_t i = 0; i < relay->ranks; i++)
+        relay->partners[i].branch_count = 0;
+    for (size_t i = 0; i < table->own_count && table->own; i++) {
+        const lb_route *route = &table->own[i];
+        partner *to = &relay->partners[route->to];
+        relay->branches[i] = (branch){
+            {route->via == relay->rank ? route->to : route->via, route->local, route->remote},
+            route->parts,
+            0};
+        if (i == 0 || route[-1].to != route->to) {
+            to->branches = &relay->branches[i];
+            to->branch_count = 0;
+        }
+        to->branch_count++;
+    }
+}
+
 void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 {
+    set_branches(relay, table);
     for (uint32_t i = 0; i < relay->ranks; i++)
         relay->partners[i].hop = (lb_hop){.via = i};
     for (size_t i = 0; i < table->count; i++) {
@@ -162,9 +194,28 @@ void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time
     tell_users_of(relay, failed);
 }
 
-static void forward(lb_relay *relay, const lb_frame *frame, lb_time now)
+/* The branch that is furthest behind its share of the bytes. */
+static lb_hop first_hop(lb_relay *relay, const lb_frame *frame)
 {
-    const lb_hop *hop = &relay->partners[frame->destination].hop;
+    partner *to = &relay->partners[frame->destination];
+    if (!relay->branches)
+        return to->hop;
+    branch *best = NULL;
+    int64_t dealt = 0;
+    for (size_t i = 0; i < to->branch_count; i++) {
+        branch *each = &to->branches[i];
+        each->credit += each->parts * (int64_t)lb_frame_size(frame);
+        dealt += each->parts * (int64_t)lb_frame_size(frame);
+        best = !best || each->credit > best->credit ? each : best;
+    }
+    if (!best)
+        return (lb_hop){.via = frame->destination};
+    best->credit -= dealt;
+    return best->hop;
+}
+
+static void forward(lb_relay *relay, const lb_hop *hop, const lb_frame *frame, lb_time now)
+{
     circuit *over = hop->remote ? circuit_of(relay, hop) : NULL;
     if (frame->hops == MAX_HOPS || (over && now < over->unusable_until)) {
         send_on_tree(relay, frame);
@@ -178,7 +229,8 @@ static void forward(lb_relay *relay, const lb_frame *frame, lb_time now)
 void lb_relay_originate(lb_relay *relay, lb_parcel *parcel, lb_time now)
 {
     STAILQ_INSERT_TAIL(&relay->partners[parcel->frame.destination].kept, parcel, next);
-    forward(relay, &parcel->frame, now);
+    lb_hop hop = first_hop(relay, &parcel->frame);
+    forward(relay, &hop, &parcel->frame, now);
 }
 
 static void owe_ack(lb_relay *relay, uint32_t origin)
@@ -244,7 +296,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         lb_frame onward = *frame;
         onward.hops += onward.hops < MAX_HOPS;
         relay->counters.relayed_bytes += lb_frame_size(frame);
-        forward(relay, &onward, now);
+        forward(relay, &relay->partners[frame->destination].hop, &onward, now);
         return true;
     }
     /* Checked here, or a damaged ticket could make a frame pass for a duplicate. */

@@ -31,6 +31,24 @@ static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket 
     return way;
 }
 
+/* The next large message sends the report, so a rank that is silent needs no timer. */
+static void note_demand(lb_transport *transport, const lb_peer *peer, size_t bytes)
+{
+    if (!transport->out.report_every || peer->card.name.job != transport->card.name.job ||
+        STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold)
+        return;
+    if (!transport->out.demand)
+        transport->out.demand = lb_calloc(transport->ranks, sizeof(uint64_t));
+    transport->out.demand[peer->card.name.rank] += bytes;
+    lb_time now = lb_now();
+    if (now < transport->out.report_at)
+        return;
+    lb_mailbox_post(&transport->orders,
+                    (lb_mail){.kind = LB_MAIL_DEMAND, .attachment = transport->out.demand});
+    transport->out.demand = NULL;
+    transport->out.report_at = now + transport->out.report_every;
+}
+
 static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *socket,
                        lb_frame *frame)
 {
@@ -43,6 +61,7 @@ static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *
     frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
     lb_frame_seal(frame);
     count_frame(&transport->out.counters, frame);
+    note_demand(transport, peer, lb_frame_size(frame));
 }
 
 static void starve(lb_transport *transport, lb_peer *peer)

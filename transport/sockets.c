@@ -4,6 +4,7 @@
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ enum {
     CIRCUIT_SILENCE_SECONDS = 10,
     /* Silence may be a cut link. This is about as long as TCP keeps resending data. */
     SILENCE_MINUTES = 15,
+    WORTH_AWAITING = 4096, /* bytes */
 };
 
 static void set_option(int fd, int level, int name, int value)
@@ -108,6 +110,14 @@ lb_fill_result lb_socket_fill(int fd, lb_reader *reader)
     }
     lb_reader_filled(reader, (size_t)size);
     return (size_t)size < space.iov_len ? LB_FILL_DRAINED : LB_FILL_MORE;
+}
+
+void lb_socket_await_frame(int fd, lb_reader *reader)
+{
+    size_t awaited = reader->missing >= WORTH_AWAITING ? reader->missing : 0;
+    if (awaited != reader->awaited)
+        set_option(fd, SOL_SOCKET, SO_RCVLOWAT, (int)MAX(awaited, 1));
+    reader->awaited = awaited;
 }
 
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)

@@ -66,6 +66,8 @@ struct lb_transport {
     struct {
         lb_packer packer;
         uint64_t threshold;
+        uint64_t *demand; /* bytes of large messages by rank, since the last report; or NULL */
+        lb_time report_every, report_at;
         size_t in_network; /* bytes of routed frames that have not arrived yet */
         STAILQ_HEAD(, lb_peer) starved;
         lb_sends done;

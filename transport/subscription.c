@@ -1,5 +1,6 @@
 #include "transport/subscription.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 #include "common/channel.h"
@@ -116,6 +117,19 @@ lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const l
     if (tables < 0)
         start_over(subscription);
     return subscription;
+}
+
+void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes)
+{
+    if (!subscription->channel ||
+        poll(&(struct pollfd){.fd = lb_channel_fd(subscription->channel), .events = POLLOUT}, 1,
+             0) <= 0)
+        return;
+    lb_error error;
+    json_t *report = lb_routes_demand(bytes, subscription->ranks);
+    if (!lb_channel_send(subscription->channel, report, &error))
+        start_over(subscription);
+    json_decref(report);
 }
 
 void lb_subscription_free(lb_subscription *subscription)

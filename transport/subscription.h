@@ -16,3 +16,6 @@ lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const l
                               uint32_t ranks, uint32_t rank, lb_table_handler *handler,
                               void *context);
 void lb_subscription_free(lb_subscription *subscription);
+
+/* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
+void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes);

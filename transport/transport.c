@@ -54,9 +54,11 @@ const lb_card *lb_transport_card(const lb_transport *transport)
     return &transport->card;
 }
 
-static void take_routes(lb_transport *transport, uint64_t threshold, const bool *has_route)
+static void take_routes(lb_transport *transport, const lb_mail *mail)
 {
-    transport->out.threshold = threshold;
+    const bool *has_route = mail->attachment;
+    transport->out.threshold = mail->routes.threshold;
+    transport->out.report_every = mail->routes.report_every;
     for (uint32_t i = 0; i < transport->ranks; i++)
         transport->members[i].out.has_route = has_route[i];
 }
@@ -88,7 +90,7 @@ static void take_news(void *context, lb_mail *mail)
         else if (mail->kind == LB_MAIL_RECEIPT)
             lb_sender_receipt(transport, &mail->receipt);
         else
-            take_routes(transport, mail->threshold, mail->attachment);
+            take_routes(transport, mail);
         pthread_mutex_unlock(&transport->sending);
     }
 }
@@ -128,6 +130,7 @@ lb_counters lb_transport_close(lb_transport *transport)
     lb_peers_destroy(transport);
     lb_mailbox_close(&transport->orders);
     lb_mailbox_close(&transport->news);
+    free(transport->out.demand);
     lb_packer_clear(&transport->out.packer);
     lb_unpacker_clear(&transport->unpacker);
     if (transport->listening >= 0)

@@ -4,8 +4,8 @@
 static void a_table_survives_the_trip(void **state)
 {
     (void)state;
-    lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005}, {7, 1, 0, 0}};
-    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 2, routes});
+    lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005, 0}, {7, 1, 0, 0, 0}};
+    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 2, .routes = routes});
     lb_route_table table;
     lb_error error;
     assert_true(lb_routes_parse(reply, 8, &table, &error));

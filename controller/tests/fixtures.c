@@ -82,6 +82,14 @@ static void add_port_entry(struct evbuffer *body, uint32_t port, uint64_t traffi
     add_number(body, 56, 0);
 }
 
+static void add_port_state(struct evbuffer *body, uint32_t port, bool down)
+{
+    add_number(body, 4, port);
+    add_number(body, 32, 0);
+    add_number(body, 4, down);
+    add_number(body, 24, 0);
+}
+
 static void send_statistics(const fake_switch *self, const lb_of_message *request,
                             struct evbuffer *output, struct evbuffer *body)
 {
@@ -93,6 +101,8 @@ static void send_statistics(const fake_switch *self, const lb_of_message *reques
         add_number(body, 4, 0);
         if (i < count && subject == LB_OF_FLOW_STATS)
             add_flow_entry(body, &self->flows[i]);
+        else if (i < count && subject == LB_OF_PORT_STATES)
+            add_port_state(body, (uint32_t)i + 1, self->failed_port == i + 1);
         else if (i < count)
             add_port_entry(body, (uint32_t)(count - i), self->traffic);
         send_body(output, LB_OF_MULTIPART_REPLY, request->xid, body);

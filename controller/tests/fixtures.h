@@ -27,6 +27,7 @@ typedef struct {
     bool refuses_flows;
     uint32_t ports; /* port p has received p * 1000 + `traffic` bytes, and sent twice that */
     uint64_t traffic;
+    uint32_t failed_port; /* or 0 */
     size_t adds, deletes, count;
     struct fake_flow {
         uint8_t bytes[128]; /* the message that added it */

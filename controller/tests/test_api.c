@@ -102,7 +102,8 @@ static lb_stream *new_client(void)
 static void start(void)
 {
     lb_error error;
-    lb_network_settings settings = {topology, "state", 2, true, open_socket("openflow", true)};
+    lb_network_settings settings = {topology, "state", 2, true,
+                                    .openflow_fd = open_socket("openflow", true)};
     network = lb_network_new(base, &settings, &error);
     assert_non_null(network);
     api = lb_api_new(base, open_socket("control", true), network);

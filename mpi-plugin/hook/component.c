@@ -9,6 +9,7 @@
 
 #include "common/schedule.h"
 #include "mpi-plugin/hook/dilated.h"
+#include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/record.h"
 #include "runtime/dilation/page.h"
 
@@ -38,6 +39,7 @@ static void after_init(INIT_ARGUMENTS)
 {
     if (lb_dilation())
         lb_dilated_begin();
+    lb_profile_begin();
     lb_record(json_pack("{sI}", "started", (json_int_t)lb_now()));
     held_up_before = held_up();
     if (lb_dilation())
@@ -46,13 +48,14 @@ static void after_init(INIT_ARGUMENTS)
 
 static void before_finalize(void)
 {
-    if (lb_dilation()) {
+    if (lb_dilation())
         lb_dilation()->set_free_of_charge(true);
-        lb_dilated_end();
-    }
     lb_time now = lb_now();
     lb_record(json_pack("{sI sf}", "finished", (json_int_t)now, "held_up_wall_seconds",
                         (double)(held_up() - held_up_before) / LB_SECOND));
+    lb_profile_end();
+    if (lb_dilation())
+        lb_dilated_end();
 }
 
 static int after_finalize(void)

@@ -13,10 +13,11 @@ static const char *end_of(const json_t *circuit, const char *key, size_t end)
 
 static void print_circuit(const json_t *circuit)
 {
-    printf("%-5s %-5s %-12s %-12s %-13s %s\n", end_of(circuit, "hosts", 0),
+    printf("%-5s %-5s %-12s %-12s %-13s %s%s\n", end_of(circuit, "hosts", 0),
            end_of(circuit, "hosts", 1), end_of(circuit, "addresses", 0),
            end_of(circuit, "addresses", 1), lb_json_text(circuit, "state"),
-           lb_json_text(circuit, "origin"));
+           lb_json_text(circuit, "origin"),
+           json_object_get(circuit, "cut") ? ", cut by a failed port" : "");
 }
 
 static void print_reply(const json_t *reply)

@@ -13,13 +13,14 @@
 static const struct {
     const char *name;
     const char *value; /* NULL if it takes none */
-    const char *help;  /* NULL if this version does not honour it */
+    const char *help;
 } options[LB_OPTION_COUNT] = {
     [LB_OPTION_NAME] = {"--name", "NAME", "the cluster's name"},
     [LB_OPTION_REPORT] = {"--report", "OUT.json", "write times and bytes per link to this file"},
     [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
-    [LB_OPTION_PLAN] = {"--plan", "static|none", "set up the file's standing circuits, or none"},
+    [LB_OPTION_PLAN] = {"--plan", "METHOD",
+                        "none, static, switch, communication, balanced, on-demand or online"},
     [LB_OPTION_DILATION] = {"--dilation", "N|auto", "run N times slower than emulated time"},
     [LB_OPTION_DATAPATH] = {"--datapath", "WHICH",
                             "kernel, userspace, or auto: the kernel's if it has one"},
@@ -31,9 +32,15 @@ static const struct {
     [LB_OPTION_QUEUE] = {"--queue", "SIZE", "let this many bytes wait for the rate"},
     [LB_OPTION_JSON] = {"--json", NULL, "print JSON"},
     [LB_OPTION_HELP] = {"--help", NULL, "print this text"},
-    [LB_OPTION_TRAFFIC] = {"--traffic", "CSV", NULL},
-    [LB_OPTION_PROFILE] = {"--profile", "OUT.csv", NULL},
-    [LB_OPTION_PLAN_FILE] = {"--plan-file", "PLAN.json", NULL},
+    [LB_OPTION_TRAFFIC] = {"--traffic", "CSV",
+                           "the messages to plan for, as --profile writes them"},
+    [LB_OPTION_PROFILE] = {"--profile", "OUT.csv", "write who sent what to whom to this file"},
+    [LB_OPTION_PLAN_FILE] = {"--plan-file", "PLAN.json",
+                             "follow a plan that `lambdabed plan --json` printed"},
+    [LB_OPTION_METHOD] = {"--method", "METHOD",
+                          "none, static, switch, communication or balanced (the default)"},
+    [LB_OPTION_PLACE] = {"--place", NULL, "let `balanced` move ranks to other hosts"},
+    [LB_OPTION_SIZE] = {"--size", "SIZE", "of the message; 1MiB by default"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
 };
 
@@ -61,7 +68,7 @@ static bool refuse_unknown(const lb_verb *verb, const char *word, lb_error *erro
     lb_path typed = lb_path_of("%.*s", (int)strcspn(word, "="), word);
     lb_suggestion suggestion = {.typed = typed.text};
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
-        if (takes(verb, option) && options[option].help)
+        if (takes(verb, option))
             lb_suggestion_offer(&suggestion, options[option].name);
     if (suggestion.best)
         return lb_refuse(error, "%s has no option '%s'; did you mean '%s'?", verb->name,
@@ -81,8 +88,6 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
 {
     const char *name = options[option].name;
     const char *value = strchr(*(*words)++, '=');
-    if (!options[option].help)
-        return lb_refuse(error, "%s is not supported by this version; leave it out", name);
     if (arguments->options[option])
         return lb_refuse(error, "%s is given twice; keep one", name);
     if (value && !options[option].value)
@@ -174,8 +179,8 @@ void lb_verb_help(const lb_verb *verb, FILE *out)
             verb->summary);
     for (size_t option = 0; option < LB_OPTION_COUNT; option++) {
         const char *value = options[option].value;
-        if (takes(verb, option) && options[option].help)
-            fprintf(out, "  %-20s %s\n",
+        if (takes(verb, option))
+            fprintf(out, "  %-21s %s\n",
                     lb_path_of("%s %s", options[option].name, value ? value : "").text,
                     options[option].help);
     }

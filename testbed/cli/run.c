@@ -47,10 +47,11 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
         command.socket = started.cluster.socket;
         command.signals = &signals;
         command.dilation = spec.dilation;
-        lb_report report = {.path = arguments->options[LB_OPTION_REPORT], .writer = spec.owner};
+        lb_report report = {.path = spec.report, .profile = spec.profile, .writer = spec.owner};
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);
     }
+    lb_plan_clear(&spec.plan);
     lb_topology_free(topology);
     if (started.interrupted_by)
         *status = LB_EXIT_SIGNAL + started.interrupted_by;

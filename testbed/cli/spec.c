@@ -1,20 +1,19 @@
 #include "testbed/cli/spec.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/log.h"
-#include "common/suggest.h"
-#include "common/units.h"
 #include "testbed/calibration.h"
+#include "testbed/cli/planning.h"
 #include "testbed/report.h"
 
 #define DATAPATH_VARIABLE "LAMBDABED_DATAPATH"
 
-lb_topology *lb_find_topology(const char *file, lb_error *error)
+lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error)
 {
-    return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, error);
+    return lb_topology_find_within(file, lb_installed(LB_DATA_DIR "/topologies").text, most_hosts,
+                                   error);
 }
 
 static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)
@@ -44,36 +43,6 @@ static bool choose_datapath(const char *option, lb_cluster_spec *spec, lb_error 
     return lb_datapath_choose(text && *text ? text : "auto", &spec->datapath, error);
 }
 
-static bool choose_plan(const char *text, lb_cluster_spec *spec, lb_error *error)
-{
-    spec->plan = text ? text : "static";
-    if (strcmp(spec->plan, "static") == 0 || strcmp(spec->plan, "none") == 0)
-        return true;
-    return lb_refuse(error, "--plan %s is not supported by this version; use static or none",
-                     LB_SHOWN(spec->plan));
-}
-
-static bool choose_budget(const char *text, lb_cluster_spec *spec, lb_error *error)
-{
-    const lb_optical *optical = &spec->topology->optical;
-    spec->circuits = optical->circuits;
-    if (!text)
-        return true;
-    if (optical->node == LB_NO_NODE)
-        return lb_refuse(error,
-                         "--circuits: %s has no optical network; add an `optical` section "
-                         "to the file, or leave the option out",
-                         spec->topology->name);
-    if (!lb_parse_count(text, 0, LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2, &spec->circuits, error))
-        return lb_refuse(error, "--circuits: %s", error->text);
-    if (spec->circuits < optical->connect_count && strcmp(spec->plan, "static") == 0)
-        return lb_refuse(error,
-                         "--circuits %u is too few for the %zu standing circuits of %s; "
-                         "raise it, or add --plan none",
-                         spec->circuits, optical->connect_count, spec->topology->name);
-    return true;
-}
-
 static bool check_root(lb_error *error)
 {
     return geteuid() == 0 ||
@@ -85,23 +54,25 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
                                     lb_cluster_spec *spec, lb_error *error)
 {
     const char *const *options = arguments->options;
-    const char *report = options[LB_OPTION_REPORT];
-    lb_topology *topology = lb_find_topology(arguments->operands[0], error);
+    lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error);
     if (!topology)
         return NULL;
     *spec = (lb_cluster_spec){
         .name = options[LB_OPTION_NAME] ? options[LB_OPTION_NAME] : default_name,
         .topology = topology,
         .strict = options[LB_OPTION_STRICT],
+        .report = options[LB_OPTION_REPORT],
+        .profile = options[LB_OPTION_PROFILE],
     };
     if (lb_state_check_name(spec->name, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
         choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
-        choose_plan(options[LB_OPTION_PLAN], spec, error) &&
-        choose_budget(options[LB_OPTION_CIRCUITS], spec, error) &&
-        lb_user_calling(&spec->owner, error) &&
-        (!report || lb_report_check_path(report, spec->owner, error)) && check_root(error))
+        lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
+        lb_report_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
+        lb_report_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&
+        check_root(error))
         return topology;
+    lb_plan_clear(&spec->plan);
     lb_topology_free(topology);
     return NULL;
 }

@@ -7,12 +7,12 @@
 #define LB_CLUSTER_OPTIONS                                                                         \
     (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(CIRCUITS) | LB_TAKES(PLAN) |                     \
      LB_TAKES(DILATION) | LB_TAKES(TRAFFIC) | LB_TAKES(PROFILE) | LB_TAKES(PLAN_FILE) |            \
-     LB_TAKES(STRICT) | LB_TAKES(DATAPATH))
+     LB_TAKES(STRICT) | LB_TAKES(DATAPATH) | LB_TAKES(PLACE))
 
 /* Loads a path, or a shipped topology by its name. */
-lb_topology *lb_find_topology(const char *file, lb_error *error);
+lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error);
 
-/* Checks all input, and last that this is root. Fills the spec but for its report, command and
- * signal mask. Returns the spec's topology, which the caller frees. */
+/* Checks all input, and last that this is root. Fills the spec but for its command and signal
+ * mask. Returns the spec's topology; the caller frees that, and clears the plan. */
 lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
                                     lb_cluster_spec *spec, lb_error *error);

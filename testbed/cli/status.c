@@ -74,13 +74,14 @@ static json_t *gather(const lb_cluster *cluster)
     add_switch_states(switches, cluster, control);
     const char *state = state_of(cluster, control);
     json_t *status = json_pack(
-        "{ss sf sb ss ss ss ss sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name, "dilation",
-        lb_cluster_dilation(cluster), "ready", strcmp(state, "ready") == 0, "state", state,
-        "topology", cluster->topology->name, "datapath",
+        "{ss sf sb ss ss ss ss ss sO? sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name,
+        "dilation", lb_cluster_dilation(cluster), "ready", strcmp(state, "ready") == 0, "state",
+        state, "topology", cluster->topology->name, "datapath",
         lb_json_text(cluster->description, "datapath"), "switch_priority",
-        lb_json_text(cluster->description, "switch_priority"), "circuits",
-        json_object_get(control, "circuits"), "budget",
-        (json_int_t)cluster->topology->optical.circuits, "control_socket",
+        lb_json_text(cluster->description, "switch_priority"), "plan",
+        lb_json_text(cluster->description, "plan"), "plan_changes",
+        json_object_get(control, "plan_changes"), "circuits", json_object_get(control, "circuits"),
+        "budget", (json_int_t)cluster->topology->optical.circuits, "control_socket",
         lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, "logs",
         lb_state_path(cluster->name, LB_STATE_LOGS).text, "pids", "init", pid_of(cluster, NULL),
         "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "stopped",
@@ -114,8 +115,8 @@ static void print_status(const json_t *status)
            json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"),
            lb_json_text(status, "switch_priority"));
     if (lb_json_integer(status, "budget") && json_is_integer(json_object_get(status, "circuits")))
-        printf("circuits  %lld of %lld\n", lb_json_integer(status, "circuits"),
-               lb_json_integer(status, "budget"));
+        printf("circuits  %lld of %lld, under the plan %s\n", lb_json_integer(status, "circuits"),
+               lb_json_integer(status, "budget"), lb_json_text(status, "plan"));
     printf("logs      %s\n", lb_json_text(status, "logs"));
     print_troubles(status);
 }

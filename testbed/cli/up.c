@@ -51,31 +51,35 @@ static bool keep(lb_started *started, const lb_signals *signals, bool foreground
 }
 
 /* `down` may be typed in another folder. */
-static bool make_absolute(const char *path, lb_path *absolute, lb_error *error)
+static bool make_absolute(const char **given, lb_path *absolute, lb_error *error)
 {
+    const char *path = *given;
+    if (!path)
+        return true;
     lb_path folder = {""};
     bool relative = *path != '/' && strcmp(path, LB_REPORT_TO_OUTPUT) != 0;
     if (relative && !getcwd(folder.text, sizeof folder.text))
         return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
     *absolute = lb_path_of("%s%s%s", folder.text, relative ? "/" : "", path);
+    *given = absolute->text;
     return true;
 }
 
 static bool up(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    const char *report = arguments->options[LB_OPTION_REPORT];
-    lb_path absolute;
-    if (report && !make_absolute(report, &absolute, error))
-        return false;
     lb_cluster_spec spec;
     lb_topology *topology = lb_spec_from_arguments(arguments, LB_DEFAULT_CLUSTER, &spec, error);
     if (!topology)
         return false;
-    spec.report = report ? absolute.text : NULL;
+    lb_path report;
+    lb_path profile;
     lb_signals signals = lb_signals_watch();
-    lb_started started;
-    bool done = lb_start(&spec, &signals, &started, error) &&
+    lb_started started = {0};
+    bool done = make_absolute(&spec.report, &report, error) &&
+                make_absolute(&spec.profile, &profile, error) &&
+                lb_start(&spec, &signals, &started, error) &&
                 keep(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
+    lb_plan_clear(&spec.plan);
     lb_topology_free(topology);
     if (started.interrupted_by)
         *status = LB_EXIT_SIGNAL + started.interrupted_by;

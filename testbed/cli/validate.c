@@ -39,7 +39,7 @@ static void print_summary(const lb_topology *topology)
 static bool validate(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
-    lb_topology *topology = lb_find_topology(arguments->operands[0], error);
+    lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error);
     if (!topology)
         return false;
     if (arguments->options[LB_OPTION_JSON]) {

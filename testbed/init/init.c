@@ -22,6 +22,7 @@
 #include "testbed/init/spawn.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
+#include "testbed/profile.h"
 #include "testbed/state.h"
 
 #define ACCEPT_PAUSE (100 * LB_MILLISECOND)
@@ -116,7 +117,10 @@ static bool fill_state_folder(init *self)
                          spec->topology->source_size, error) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_LEDGER).text, "", 0, error) &&
            hand_over(self, LB_STATE_LEDGER, 0600, spec->owner) &&
-           lb_openmpi_prepare(spec->name, spec->topology, spec->dilation > 1, error);
+           (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
+                                                spec->topology, error) &&
+                               hand_over(self, LB_STATE_PROFILE, 0600, spec->owner))) &&
+           lb_openmpi_prepare(spec->name, spec->topology, &spec->plan, spec->dilation > 1, error);
 }
 
 static bool prepare_dilation(init *self)
@@ -203,10 +207,11 @@ static bool adopt_nodes(init *self, const json_t *shells)
             return false;
     }
     server->wires = lb_wires_start(server->spec, server->nodes, &server->daemons, &self->error);
-    lb_meters *meters = server->wires ? lb_meters_new(topology, &self->error) : NULL;
-    server->watch = lb_watch_start(
-        (lb_watched){topology, server->spec->dilation, server->spec->datapath, &server->head,
-                     server->nodes, server->wires, meters, &server->daemons, server->page});
+    lb_meters *meters =
+        server->wires ? lb_meters_new(topology, server->spec->dilation, &self->error) : NULL;
+    server->watch =
+        lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
+                                    server->wires, meters, &server->daemons, server->page});
     return meters &&
            lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,

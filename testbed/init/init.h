@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdnoreturn.h>
 
+#include "controller/plan/plan.h"
 #include "testbed/datapath.h"
 #include "testbed/user.h"
 #include "topologies/topology.h"
@@ -23,10 +24,11 @@ typedef struct {
     lb_datapath datapath;
     bool strict;
     uint32_t circuits;
-    const char *plan;
-    const char *report;   /* an absolute path for `down` to write to, or NULL */
-    char *const *command; /* what `run` runs, or NULL */
-    sigset_t signal_mask; /* the command's */
+    lb_plan plan;
+    bool plan_is_stored;          /* or it has only a method */
+    const char *report, *profile; /* paths, absolute ones for `down` to write to; or NULL */
+    char *const *command;         /* what `run` runs, or NULL */
+    sigset_t signal_mask;         /* the command's */
 } lb_cluster_spec;
 
 /* To be called in the first process of a new PID namespace. */

@@ -1,13 +1,12 @@
 #include "testbed/init/meters.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "common/memory.h"
 #include "testbed/files.h"
 #include "testbed/init/shaping.h"
 
-#define LONGEST_TURN (5 * LB_MICROSECOND) /* in emulated time */
+#define TURN (5 * LB_MICROSECOND) /* in emulated time */
 
 static size_t port_count(const lb_topology *topology, size_t node)
 {
@@ -17,7 +16,7 @@ static size_t port_count(const lb_topology *topology, size_t node)
     return count;
 }
 
-lb_meters *lb_meters_new(const lb_topology *topology, lb_error *error)
+lb_meters *lb_meters_new(const lb_topology *topology, double dilation, lb_error *error)
 {
     lb_meters *nodes = lb_calloc(topology->node_count, sizeof *nodes);
     for (size_t i = topology->host_count; i < topology->node_count; i++) {
@@ -28,6 +27,7 @@ lb_meters *lb_meters_new(const lb_topology *topology, lb_error *error)
             free(nodes);
             return NULL;
         }
+        nodes[i].memory->turn = (lb_time)(TURN * dilation);
     }
     return nodes;
 }
@@ -54,22 +54,12 @@ static void describe(lb_meter *meter, const lb_topology *topology, const lb_shap
         end_of(topology, sender)->node < topology->host_count && !shapers[sender].uneven;
 }
 
-/* A turn is no longer than a frame of the switch's fastest link, which that link's burst hides. */
-void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology, double dilation,
+void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology,
                          const lb_shaper_reading *shapers)
 {
-    lb_time *turns = lb_calloc(topology->node_count, sizeof *turns);
-    for (size_t node = 0; node < topology->node_count; node++)
-        turns[node] = (lb_time)(LONGEST_TURN * dilation);
     for (size_t end = 0; end < 2 * topology->link_count; end++) {
-        long long rate = shapers[end ^ 1].rate;
         lb_meter *meter = lb_meters_at(nodes, topology, end);
-        lb_time *turn = &turns[end_of(topology, end)->node];
-        *turn = MIN(*turn, rate ? topology->mtu * LB_SECOND / rate : 0);
         if (meter)
             describe(meter, topology, shapers, end ^ 1);
     }
-    for (size_t node = topology->host_count; node < topology->node_count; node++)
-        nodes[node].memory->turn = turns[node];
-    free(turns);
 }

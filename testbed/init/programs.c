@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/memory.h"
+#include "controller/plan/plan_file.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
 
@@ -12,6 +13,14 @@
 /* The daemon allocates and frees 32 packets for each port on every turn. Without this library, the
  * loader complains in the log and goes on. */
 #define ALLOCATOR "libtcmalloc_minimal.so.4"
+
+/* Releases the content. */
+static bool write_json(const char *path, json_t *content, lb_error *error)
+{
+    int failed = json_dump_file(content, path, 0);
+    json_decref(content);
+    return !failed || lb_fail(error, "cannot write %s: %s", path, strerror(errno));
+}
 
 bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
 {
@@ -22,10 +31,8 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
-    int failed = json_dump_file(content, order.text, 0);
-    json_decref(content);
-    if (failed)
-        return lb_fail(error, "cannot write %s: %s", order.text, strerror(errno));
+    if (!write_json(order.text, content, error))
+        return false;
     lb_daemon *driver = lb_daemons_add(daemons, LB_DRIVER_DAEMON);
     lb_path program = lb_installed(LB_PRIVATE_DIR "/python");
     lb_words_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
@@ -51,15 +58,20 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
     lb_path topology = lb_state_path(spec->name, LB_STATE_TOPOLOGY);
     lb_path state = lb_state_path(spec->name, "circuits.json");
     lb_words *argv = &controller->argv;
-    lb_words_extend(argv, (char *[]){program.text, "--topology", topology.text, "--state",
-                                     state.text, "--plan", (char *)spec->plan, "--openflow-fd", "3",
-                                     "--control-fd", "4", NULL});
+    lb_words_extend(argv,
+                    (char *[]){program.text, "--topology", topology.text, "--state", state.text,
+                               "--plan", (char *)lb_method_name(spec->plan.method), "--openflow-fd",
+                               "3", "--control-fd", "4", NULL});
     lb_words_add(argv, "--dilation=%f", spec->dilation);
     if (spec->circuits != spec->topology->optical.circuits) {
         lb_words_add(argv, "--circuits");
         lb_words_add(argv, "%u", spec->circuits);
     }
-    return true;
+    if (!spec->plan_is_stored)
+        return true;
+    lb_path plan = lb_state_path(spec->name, LB_STATE_PLAN);
+    lb_words_add(argv, "--plan-file=%s", plan.text);
+    return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error);
 }
 
 static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_namespaces *node)

@@ -41,18 +41,34 @@ static json_t *stopped_daemons(const lb_daemons *daemons)
     return stopped;
 }
 
+/* `run` writes its own, also when `down` ends it. */
+static json_t *for_down(const lb_cluster_spec *spec, const char *path)
+{
+    return path && !spec->command ? lb_bytes_to_json(path) : NULL;
+}
+
+static json_t *placement_of(const lb_cluster_spec *spec)
+{
+    json_t *hosts = json_array();
+    for (uint32_t rank = 0; rank < spec->plan.ranks; rank++)
+        json_array_append_new(hosts,
+                              json_string(spec->topology->nodes[spec->plan.hosts[rank]].name));
+    return hosts;
+}
+
 static bool on_describe(request *asked)
 {
     const lb_cluster_spec *spec = asked->server->spec;
     return reply(asked->client,
-                 json_pack("{ss ss sf sb ss s[II] sI sI ss so* so}", "topology",
+                 json_pack("{ss ss sf sb ss s[II] sI sI ss so so* so* so}", "topology",
                            spec->topology->name, "datapath", lb_datapath_name(spec->datapath),
                            "dilation", spec->dilation, "strict", spec->strict, "switch_priority",
                            asked->server->real_time ? "real-time" : "normal", "owner",
                            (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
                            (json_int_t)asked->server->ready_since, "circuits",
-                           (json_int_t)spec->circuits, "plan", spec->plan, "report",
-                           spec->report ? lb_bytes_to_json(spec->report) : NULL, "stopped",
+                           (json_int_t)spec->circuits, "plan", lb_method_name(spec->plan.method),
+                           "placement", placement_of(spec), "report", for_down(spec, spec->report),
+                           "profile", for_down(spec, spec->profile), "stopped",
                            stopped_daemons(&asked->server->daemons)),
                  -1);
 }

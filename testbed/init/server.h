@@ -1,7 +1,7 @@
 /* The requests that init answers:
  *   describe    -> "owner": [uid, gid], "ready_since" (0 while starting), "circuits", "plan",
- *                  "dilation", "datapath", "strict", "report", and "stopped": the daemons that are
- *                  not running, each with "name" and "given_up"
+ *                  "dilation", "datapath", "strict", "placement", "report", "profile", and
+ *                  "stopped": the daemons that are not running, each with "name" and "given_up"
  *   process     "daemon": NAME -> a pidfd of it, if it is running
  *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}
  *   evidence    -> what lb_watch_evidence gives

@@ -152,7 +152,7 @@ static json_t *look(lb_watch *watch, lb_error *error)
     if (!nodes)
         return NULL;
     now.shapers = lb_wires_shapers(watch->of.wires, nodes);
-    lb_meters_set_rates(watch->of.meters, watch->of.topology, watch->of.dilation, now.shapers);
+    lb_meters_set_rates(watch->of.meters, watch->of.topology, now.shapers);
     read_switches(watch, nodes, &now);
     now.ended = lb_now();
     if (watch->last.shapers)

@@ -9,7 +9,6 @@ typedef struct lb_watch lb_watch;
 
 typedef struct {
     const lb_topology *topology;
-    double dilation;
     lb_datapath datapath;
     const lb_namespaces *head, *nodes;
     const lb_wires *wires;

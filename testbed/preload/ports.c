@@ -127,8 +127,10 @@ static int receive(int fd, struct mmsghdr *asked, unsigned most, int flags)
     lb_time now = present();
     if (!turn.began)
         turn.began = now;
+    /* The gathering is part of the model, and no lag. */
     for (unsigned i = 0; (int)i < count && i < most; i++)
-        hand_over(ports[fd], &got[i], &asked[i], now);
+        hand_over(ports[fd], &got[i], &asked[i],
+                  now - (turn.streak >= BUSY_TURNS ? shared->turn : 0));
     return count;
 }
 

@@ -69,7 +69,6 @@ static void mistakes_are_named(void **state)
     assert_contains(refusal(WORDS("file", "--name", "--", "ls")), "--name needs a value");
     assert_contains(refusal(WORDS("file", "--name=a", "--name=b", "ls")), "given twice");
     assert_contains(refusal(WORDS("file", "--json=no", "ls")), "takes no value");
-    assert_contains(refusal(WORDS("file", "--profile", "p.csv", "ls")), "not supported");
     assert_contains(refusal(WORDS("file", "--")), "missing");
     assert_contains(refusal(WORDS("--", "ls", "-l")), "missing");
 }

@@ -79,7 +79,7 @@ static void explains_bad_values(void **state)
         {STAR "dilation: 0.5", "f:2:11: dilation: '0.5' is not a dilation"},
         {STAR "dilation: 10x", "from 1 to 10000, or auto"},
         {"tree: [{fanout: 0, rate: 1G}]",
-         "f:1:17: fanout: '0' is not a whole number from 1 to 256"},
+         "f:1:17: fanout: '0' is not a whole number from 1 to 16384"},
         {"tree: {fanout: 4, rate: 1G}", "f:1:7: 'tree' takes a list but has keys with values"},
         {"tree: [4]", "f:1:8: expected keys with values in a level of 'tree'"},
         {"tree: []", "'tree' has no levels"},

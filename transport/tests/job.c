@@ -82,10 +82,10 @@ void job_set_table(uint32_t rank, const char *table)
         bool circuit = at[2] == '>';
         uint32_t via = (uint32_t)(at[2 + circuit] - '0');
         routes[count++] = (lb_route){(uint32_t)(at[0] - '0'), via, circuit ? 0x7f010001 + rank : 0,
-                                     circuit ? 0x7f010001 + via : 0};
+                                     circuit ? 0x7f010001 + via : 0, 0};
         at += 3 + circuit;
     }
-    json_t *reply = lb_routes_reply(&(lb_route_table){JOB_THRESHOLD, count, routes});
+    json_t *reply = lb_routes_reply(&(lb_route_table){JOB_THRESHOLD, count, .routes = routes});
     lb_error error;
     assert_true(lb_channel_send(subscribers[rank], reply, &error));
     json_decref(reply);

@@ -120,7 +120,7 @@ static void settle(void)
 
 static void route(uint32_t at, uint32_t to, lb_hop hop)
 {
-    lb_route entry = {to, hop.via, hop.local, hop.remote};
+    lb_route entry = {to, hop.via, hop.local, hop.remote, 0};
     lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = 1, .routes = &entry});
 }
 
@@ -203,7 +203,7 @@ static void scramble_table(uint32_t at, uint64_t *seed)
     for (uint32_t to = 0; to < RANKS; to++) {
         uint32_t via = unit_random(seed) % RANKS;
         lb_hop hop = unit_random(seed) % 2 ? circuit_to(via) : (lb_hop){.via = via};
-        routes[to] = (lb_route){to, hop.via, hop.local, hop.remote};
+        routes[to] = (lb_route){to, hop.via, hop.local, hop.remote, 0};
     }
     lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = RANKS, .routes = routes});
 }

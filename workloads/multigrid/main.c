@@ -40,7 +40,7 @@ static const problem classes[CLASSES] = {
 };
 
 typedef struct {
-    int64_t points, iterations;
+    int64_t points, iterations, warmup;
     const lb_stencil *smoother; /* NULL when only exchanging */
     bool sync;
 } settings;
@@ -57,6 +57,8 @@ static settings read_settings(int argc, char **argv)
          1 << LB_MAX_LEVELS},
         {"--iterations", LB_OPTION_NUMBER, &set.iterations, "N", NULL,
          "V-cycles (default: 4, or 20 for class B and from 512 points)", 1, 1000000},
+        {"--warmup", LB_OPTION_NUMBER, &set.warmup, "N", "0", "untimed V-cycles, before the others",
+         0, 1000000},
         {"--exchange-only", LB_OPTION_FLAG, &exchange_only,
          .help = "the same messages, of checked random bytes, with no grid and no arithmetic"},
         {"--sync", LB_OPTION_FLAG, &set.sync, .help = LB_METER_SYNC_HELP},
@@ -106,6 +108,8 @@ static double *iterate(const settings *set, lb_hierarchy *grids, lb_meter *meter
 {
     int count = (int)set->iterations + 1;
     double *norms = lb_job_allocate(count * sizeof *norms);
+    for (int cycle = 0; cycle < set->warmup; cycle++)
+        lb_hierarchy_cycle(grids);
     norms[0] = own_squares(grids, meter);
     lb_meter_start(meter);
     for (int cycle = 1; cycle < count; cycle++) {
@@ -131,7 +135,7 @@ static void check_norms(const settings *set, const double *norms)
 
     double norm = norms[set->iterations];
     for (const problem *known = classes; known < classes + CLASSES; known++)
-        if (known->points == set->points && known->iterations == set->iterations &&
+        if (known->points == set->points && known->iterations == set->warmup + set->iterations &&
             known->smoother == set->smoother)
             lb_job_check("reference", fabs(norm / known->norm - 1) <= REFERENCE_TOLERANCE,
                          "the residual norm is %.12e, and NPB publishes %.12e", norm, known->norm);

@@ -85,6 +85,19 @@ def all_to_all(size, started, stop):
         turn += 1
 
 
+def streams(orders):
+    """Checked messages between the pairs that a file names, "0>2 1>3", until it says "stop"."""
+    message, buffer = payload("noise", 100000, 0), bytearray(100000)
+    while (text := world.bcast(Path(orders).read_text())) != "stop":
+        for source, target in (map(int, pair.split(">")) for pair in text.split()):
+            if rank == source:
+                world.Send(message, target)
+            elif rank == target:
+                world.Recv(buffer, source)
+                assert buffer == message
+        world.Barrier()
+
+
 def flood(stride, count):
     """All send round a ring at once, and rank 0 starts late. Prints the growth in KiB."""
     stride, size = int(stride), 60000

@@ -1,0 +1,123 @@
+"""`lambdabed plan`, which needs no cluster: the paper's figures, and files as people save them."""
+
+import csv
+import json
+
+import pytest
+
+from harness import ROOT, lambdabed
+
+MG = ROOT / "workloads/traffic/npb-mg-c-64.csv"
+SMALL = "src,dst,size,count\n0,4,10000,1200\n4,0,100,3\n"
+
+
+def plan(method, circuits=None, *more, traffic=MG, topology="hybrid-64"):
+    budget = [] if circuits is None else ["--circuits", circuits]
+    return json.loads(lambdabed("plan", topology, "--traffic", traffic, "--method", method,
+                                *budget, "--json", *more).stdout)
+
+
+def greatest(made):
+    return made["distance"]["partners"]["max"], made["distance"]["all"]["max"]
+
+
+def test_the_tree_alone_has_the_papers_partners_table_and_distances():
+    made = plan("none")
+    assert made["partners_per_rank"] == 6 and made["circuits"] == []
+    assert made["switch_pairs"] == [[0, 16, 0, 16], [16, 0, 16, 0], [0, 16, 0, 16], [16, 0, 16, 0]]
+    assert greatest(made) == (72, 72)
+    assert made["distance"]["all"]["mean"] == pytest.approx((15 * 32 + 48 * 72) / 63)
+    assert made["placement"] == [f"h{rank}" for rank in range(64)]
+    with MG.open() as file:
+        leaving = sum(int(row["size"]) * int(row["count"]) for row in csv.DictReader(file)
+                      if int(row["src"]) < 16 <= int(row["dst"]))
+    assert made["bottleneck_seconds"] == pytest.approx(8 * leaving / 4e9, rel=0.001)
+
+
+@pytest.mark.parametrize("circuits", [4, 5, 8, 11, 16])
+def test_switch_reaches_the_papers_distances(circuits):
+    made = plan("switch", circuits)
+    assert greatest(made) == (65, 98) and len(made["circuits"]) == circuits
+    assert made["circuits"][:4] == [["h0", "h16"], ["h1", "h49"], ["h17", "h33"], ["h32", "h48"]]
+
+
+def test_too_few_circuits_leave_the_uplink_or_a_long_way_round():
+    assert greatest(plan("switch", 1)) == (72, 72)
+    assert greatest(plan("switch", 3))[0] == 32 + 3 * 33
+
+
+def test_communication_puts_heavy_partners_on_one_leaf(tmp_path):
+    rows = [f"{a},{b},10000,{100 if a % 4 == b % 4 else 1}" for a in range(16) for b in range(16)]
+    (tmp_path / "t.csv").write_text("\n".join(["src,dst,size,count", *rows]))
+    for made in (plan(*words, traffic=tmp_path / "t.csv", topology="hybrid-16")
+                 for words in (["communication"], ["balanced", None, "--place"])):
+        leaves = [int(host[1:]) // 4 for host in made["placement"]]
+        assert len(set(made["placement"])) == 16 and leaves == leaves[:4] * 4
+    unplaced = plan("balanced", traffic=tmp_path / "t.csv", topology="hybrid-16")
+    assert unplaced["placement"] == [f"h{rank}" for rank in range(16)]
+
+
+def test_balanced_is_never_worse_than_the_tree_where_the_paper_is(tmp_path):
+    tree = plan("none")["bottleneck_seconds"]
+    assert plan("switch", 4)["bottleneck_seconds"] > 1.5 * tree
+    assert plan("balanced", 0)["bottleneck_seconds"] == tree
+    assert plan("balanced", 4)["bottleneck_seconds"] < tree / 1.1
+    assert plan("balanced", 32)["bottleneck_seconds"] < tree / 1.4
+
+
+def test_planning_is_not_bound_by_the_host_limit(tmp_path):
+    (tmp_path / "big.yaml").write_text("tree: [{fanout: 16, rate: 1G}, {fanout: 64, rate: 1G}]\n"
+                                       "optical: {rate: 32G, circuits: 256}")
+    rows = [f"{rank},{(rank + 16) % 1024},100000,1" for rank in range(1024)]
+    (tmp_path / "t.csv").write_text("\n".join(["src,dst,size,count", *rows]))
+    for method in "switch", "communication", "balanced":
+        made = plan(method, traffic=tmp_path / "t.csv", topology=tmp_path / "big.yaml")
+        assert len(set(made["placement"])) == 1024 and made["bottleneck_seconds"] < 0.0128 / 2
+
+
+@pytest.mark.parametrize("content", [
+    b"\xef\xbb\xbfMy run;;;\r\n;;;\r\nCount;DST;Src; size \r\n1 200;4;0;10000,00\r\n3;0;4;100\r\n",
+    SMALL.replace(",", "\t").encode("utf-16"),
+    b'sep=,\r"src","dst","size","count",note\r0,4,"10,000",1200.0,"a ""b"",\nc"\r4,0,100,3\r,,,,',
+    SMALL.encode() + b"src,dst,size,count\n",
+])
+def test_a_spreadsheets_file_gives_the_same_plan(tmp_path, content):
+    (tmp_path / "plain.csv").write_text(SMALL)
+    (tmp_path / "saved.csv").write_bytes(content)
+    plain, saved = (plan("switch", traffic=tmp_path / name, topology="hybrid-16")
+                    for name in ("plain.csv", "saved.csv"))
+    assert saved == plain and plain["circuits"] == [["h0", "h4"]]
+
+
+@pytest.mark.parametrize("content, complaint", [
+    (SMALL + "\n1,2,8KiB,1\n", "t.csv:5: size is '8KiB'"),
+    (SMALL + "1,2,8.192,1\n", "t.csv:4: size is '8.192'"),
+    ("src;dst;size;count\n1;2;8,000;1", "t.csv:2: size is '8,000'"),
+    (SMALL + "1,2,8,192,1\n", "t.csv:4: the row has 5 cells"),
+    (SMALL + "1,-2,8,1\n", "t.csv:4: dst is '-2'"),
+    (SMALL + "1,2,8\n", "t.csv:4: count is empty"),
+    ("title\nsrc,dst,bytes,count\n", "t.csv:2: the header has no column 'size'"),
+    ("src,dst,size,count,size\n", "two columns are called 'size'"),
+    ("0,1,8,1\n", "no header row"),
+    ("src,dst,size,count\n", "no messages"),
+    (SMALL + "16,0,8,1\n", "names rank 16"),
+])
+def test_a_bad_row_is_named(tmp_path, content, complaint):
+    (tmp_path / "t.csv").write_text(content)
+    done = lambdabed("plan", "hybrid-16", "--traffic", tmp_path / "t.csv", status=2)
+    assert complaint in done.stderr and done.stdout == ""
+
+
+@pytest.mark.parametrize("content, complaint", [
+    ({"circuits": [["h0", "h4"], ["h0", "h8"]]}, "circuits[1]: h0 has no free optical port"),
+    ({"circuits": [], "placement": ["h1", "h1"]}, "placement[1]: h1 has no free slot"),
+    ({"circuits": [["h0", "h99"]]}, "no host 'h99'"),
+    ({"circuits": [["h0", "h4"]], "shares": [{"from": "h1", "to": "h8", "relay": "h0", "share": 1}]},
+     "shares[0]: the relay must"),
+    ({"circuits": [["h0", "h4"]] * 9}, "the budget is 8"),
+    ({"format": 2, "circuits": []}, "this is no plan"),
+])
+def test_a_bad_plan_file_is_refused(tmp_path, content, complaint):
+    (tmp_path / "p.json").write_text(json.dumps({"format": 1, **content}))
+    assert complaint in lambdabed("up", "hybrid-16", "--plan-file", tmp_path / "p.json",
+                                  status=2).stderr

@@ -1,0 +1,11 @@
+/* The ways that a message takes, read from the tables that ranks would get, and why. Pure. */
+#pragma once
+
+#include "controller/forwarding.h"
+#include "controller/pilot.h"
+
+/* For the newest job that runs on both hosts, or else for one on all hosts:
+ *   {"from", "to", "size", "plan", "ways": [{"share", "hops": [{"from", "to", "network",
+ * "reason"}]}]} */
+json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, lb_host_pair hosts,
+                   uint64_t size);

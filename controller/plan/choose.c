@@ -1,0 +1,218 @@
+#include "controller/plan/choose.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "controller/plan/sorting.h"
+#include "controller/plan/split.h"
+
+#define WORTH_IT 0.95
+#define STICKINESS 1.5 /* by which a circuit that exists seems heavier */
+
+/* Two hosts that communicate, the lower first. */
+typedef struct {
+    uint32_t leaves[2];
+    lb_host_pair hosts;
+    double bytes;
+    uint64_t order;
+    const bool *relays;
+} partners;
+
+/* Two leaves that communicate. */
+typedef struct {
+    const partners *first, *next, *end;
+    double weight; /* 0 once it can take no more */
+    uint32_t given;
+} group;
+
+typedef struct {
+    const lb_means_of_plan *means;
+    bool by_bytes;
+    uint32_t *used;       /* ports, by host */
+    uint32_t *leaf_given; /* circuits, by leaf */
+    double *traffic;      /* bytes, by host */
+    lb_steering chosen;
+} dealing;
+
+static int by_hosts(const void *one, const void *other)
+{
+    const partners *a = one;
+    const partners *b = other;
+    return lb_compare_keys((uint64_t[]){a->leaves[0], a->leaves[1], a->hosts.a, a->hosts.b},
+                           (uint64_t[]){b->leaves[0], b->leaves[1], b->hosts.a, b->hosts.b}, 4);
+}
+
+static int by_merit(const void *one, const void *other)
+{
+    const partners *a = one;
+    const partners *b = other;
+    int leaves = lb_compare_keys((uint64_t[]){a->leaves[0], a->leaves[1]},
+                                 (uint64_t[]){b->leaves[0], b->leaves[1]}, 2);
+    if (leaves != 0 || a->bytes == b->bytes)
+        return leaves ? leaves : lb_compare_keys(&a->order, &b->order, 1);
+    return a->bytes > b->bytes ? -1 : 1;
+}
+
+static size_t list_partners(dealing *state, const lb_demand *demand, partners *all)
+{
+    const lb_topology *topology = state->means->topology;
+    size_t count = 0;
+    for (size_t i = 0; i < demand->count; i++) {
+        const lb_transfer *each = &demand->transfers[i];
+        lb_host_pair hosts = {MIN(each->from, each->to), MAX(each->from, each->to)};
+        state->traffic[hosts.a] += each->bytes;
+        state->traffic[hosts.b] += each->bytes;
+        if (each->steerable)
+            all[count++] = (partners){
+                {lb_topology_leaf(topology, hosts.a), lb_topology_leaf(topology, hosts.b)},
+                hosts,
+                state->by_bytes ? each->bytes : 0,
+                each->order,
+                each->relays};
+    }
+    qsort(all, count, sizeof *all, by_hosts);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || by_hosts(&all[kept - 1], &all[i]) != 0) {
+            all[kept++] = all[i];
+            continue;
+        }
+        all[kept - 1].bytes += all[i].bytes;
+        all[kept - 1].order = MIN(all[kept - 1].order, all[i].order);
+    }
+    for (size_t i = 0; i < kept && state->means->present; i++)
+        all[i].bytes *= lb_steering_has(state->means->present, all[i].hosts) ? STICKINESS : 1;
+    qsort(all, kept, sizeof *all, by_merit);
+    return kept;
+}
+
+static size_t list_groups(const partners *all, size_t count, bool by_bytes, group *groups)
+{
+    size_t made = 0;
+    for (const partners *each = all; each < all + count; each++) {
+        if (made == 0 || each[-1].leaves[0] != each->leaves[0] ||
+            each[-1].leaves[1] != each->leaves[1])
+            groups[made++] = (group){.first = each, .next = each, .weight = !by_bytes};
+        groups[made - 1].end = each + 1;
+        groups[made - 1].weight += each->bytes;
+    }
+    return made;
+}
+
+static bool is_free(const dealing *state, uint32_t host)
+{
+    return state->used[host] < lb_ports_of(state->means, host);
+}
+
+/* Among equals, leaves that have few circuits come first, so that a small budget reaches all. */
+static bool comes_before(const dealing *state, const group *one, const group *other)
+{
+    double claims[] = {one->weight * (other->given + 1), other->weight * (one->given + 1)};
+    const uint32_t *given = state->leaf_given;
+    if (claims[0] != claims[1] || !state->by_bytes)
+        return claims[0] > claims[1];
+    return given[one->first->leaves[0]] + given[one->first->leaves[1]] <
+           given[other->first->leaves[0]] + given[other->first->leaves[1]];
+}
+
+/* The host with the least traffic of those on another's leaf that have no circuit yet. */
+static uint32_t idlest(const dealing *state, uint32_t neighbour, const bool *relays)
+{
+    const lb_node *nodes = state->means->topology->nodes;
+    const lb_node *leaf = &nodes[nodes[neighbour].parent];
+    uint32_t best = LB_NO_NODE;
+    for (uint32_t host = leaf->first_host; host < leaf->first_host + leaf->host_count; host++)
+        if (relays[host] && state->used[host] == 0 && is_free(state, host) &&
+            (best == LB_NO_NODE || state->traffic[host] < state->traffic[best]))
+            best = host;
+    return best;
+}
+
+static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
+{
+    while (leaves->next < leaves->end) {
+        *hosts = leaves->next++->hosts;
+        if (is_free(state, hosts->a) && is_free(state, hosts->b))
+            return true;
+    }
+    const partners *heaviest = leaves->first;
+    *hosts = (lb_host_pair){idlest(state, heaviest->hosts.a, heaviest->relays),
+                            idlest(state, heaviest->hosts.b, heaviest->relays)};
+    return state->by_bytes && hosts->a != LB_NO_NODE && hosts->b != LB_NO_NODE;
+}
+
+static bool deal_one(dealing *state, group *groups, size_t count)
+{
+    group *best = NULL;
+    for (group *each = groups; each < groups + count; each++)
+        if (each->weight > 0 && (!best || comes_before(state, each, best)))
+            best = each;
+    lb_host_pair hosts;
+    if (best && pick_hosts(state, best, &hosts)) {
+        lb_steering_add_circuit(&state->chosen, hosts);
+        state->used[hosts.a]++;
+        state->used[hosts.b]++;
+        state->leaf_given[best->first->leaves[0]]++;
+        state->leaf_given[best->first->leaves[1]]++;
+        best->given++;
+    } else if (best) {
+        best->weight = 0;
+    }
+    return best;
+}
+
+static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, bool by_bytes)
+{
+    size_t hosts = means->topology->host_count;
+    dealing state = {.means = means,
+                     .by_bytes = by_bytes,
+                     .used = lb_calloc(hosts, sizeof(uint32_t)),
+                     .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
+                     .traffic = lb_calloc(hosts, sizeof(double))};
+    partners *all = lb_calloc(demand->count + 1, sizeof *all);
+    size_t count = list_partners(&state, demand, all);
+    group *groups = lb_calloc(count + 1, sizeof *groups);
+    count = list_groups(all, count, by_bytes, groups);
+    while (state.chosen.circuit_count < means->budget && deal_one(&state, groups, count))
+        continue;
+    free(groups);
+    free(all);
+    free(state.used);
+    free(state.leaf_given);
+    free(state.traffic);
+    return state.chosen;
+}
+
+lb_steering lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    return deal(means, demand, false);
+}
+
+static void drop_idle_circuits(const lb_topology *topology, lb_steering *steering)
+{
+    lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
+    bool *used = lb_calloc(steering->circuit_count + 1, sizeof *used);
+    for (size_t i = 0; i < steering->share_count; i++)
+        used[lb_crossing_from(&crossings, steering->shares[i].relay, steering->shares[i].to)
+                 ->circuit] = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < steering->circuit_count; i++)
+        if (used[i])
+            steering->circuits[kept++] = steering->circuits[i];
+    steering->circuit_count = kept;
+    free(used);
+    free(crossings.all);
+}
+
+lb_steering lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    const lb_topology *topology = means->topology;
+    lb_steering chosen = deal(means, demand, true);
+    lb_split(topology, demand, &chosen);
+    drop_idle_circuits(topology, &chosen);
+    if (lb_steered_seconds(topology, demand, &chosen) >=
+        WORTH_IT * lb_steered_seconds(topology, demand, &(lb_steering){0}))
+        lb_steering_clear(&chosen);
+    return chosen;
+}

@@ -1,0 +1,28 @@
+/* Reads CSV as spreadsheets save it: UTF-8 or UTF-16, any line ending, quoted cells. */
+#pragma once
+
+#include <stddef.h>
+
+#include "common/error.h"
+
+#define LB_MAX_SHEET_BYTES (256 * 1024 * 1024)
+#define LB_MAX_COLUMNS 64 /* further ones are passed over */
+
+typedef struct {
+    const char *at, *end;
+    char delimiter;
+    size_t next_line;
+
+    /* The row last read. Its cells are unquoted and trimmed, and cut at 255 bytes. */
+    size_t line;
+    size_t count;
+    char cells[LB_MAX_COLUMNS][256];
+} lb_sheet;
+
+/* The file's text in UTF-8, without a byte order mark. The caller frees it. */
+char *lb_sheet_load(const char *path, size_t *size, lb_error *error);
+
+void lb_sheet_begin(lb_sheet *sheet, const char *text, size_t size, char delimiter);
+
+/* Reads the next row that is not empty; false at the end. */
+bool lb_sheet_next(lb_sheet *sheet);

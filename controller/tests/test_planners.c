@@ -1,0 +1,194 @@
+/* The planners, on made-up traffic and a made-up clock. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "controller/pilot.h"
+#include "controller/plan/figures.h"
+#include "controller/plan/loads.h"
+#include "controller/tests/fixtures.h"
+
+#define HYBRID_64                                                                                  \
+    "tree: [{fanout: 16, rate: 1G}, {fanout: 4, rate: 4G}]\n"                                      \
+    "optical: {rate: 32G, circuits: 32, ports: %d}"
+#define FACE 125000 /* bytes, and 1 ms on a host's link */
+
+static double phased_seconds(const lb_topology *topology, const lb_traffic *traffic,
+                             lb_method method, uint32_t budget)
+{
+    lb_plan plan;
+    lb_error error;
+    assert_true(
+        lb_plan_make(topology, traffic, (lb_plan_order){method, budget, false}, &plan, &error));
+    assert_in_range(plan.steering.circuit_count, 0, budget);
+    uint32_t ports[LB_MAX_HOSTS] = {0};
+    for (size_t i = 0; i < plan.steering.circuit_count; i++)
+        assert_true(++ports[plan.steering.circuits[i].a] <= topology->optical.ports &&
+                    ++ports[plan.steering.circuits[i].b] <= topology->optical.ports);
+    json_t *figures = lb_plan_figures(topology, traffic, &plan);
+    double seconds = json_number_value(json_object_get(figures, "phased_seconds"));
+    json_decref(figures);
+    lb_plan_clear(&plan);
+    return seconds;
+}
+
+static void phases_let_a_halo_exchange_gain_more_than_its_totals(void **state)
+{
+    (void)state;
+    lb_topology *topology = topology_of(HYBRID_64, 1);
+    lb_messages rows[64 * 6];
+    lb_traffic traffic = {rows, LB_COUNT(rows), 64};
+    for (uint32_t i = 0; i < traffic.count; i++) {
+        uint32_t rank = i / 6;
+        uint32_t shift = i % 6 / 2 * 2;
+        uint32_t moved = ((rank >> shift) + (i % 2 ? 1 : 3)) % 4;
+        rows[i] = (lb_messages){rank, (rank & ~(3U << shift)) | moved << shift, shift / 2, FACE, 1};
+    }
+    assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_NONE, 32), 12e-3, 1e-9);
+    assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_SWITCH, 4), 4e-3 + 16e-3, 2e-3);
+    assert_true(phased_seconds(topology, &traffic, LB_PLAN_BALANCED, 32) < 12e-3 / 2);
+    assert_true(phased_seconds(topology, &traffic, LB_PLAN_BALANCED, 4) < 10.5e-3);
+    lb_topology_free(topology);
+}
+
+static void any_plan_fits_and_a_balanced_one_never_loses_to_the_tree(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        uint64_t random = seed;
+        lb_topology *topology =
+            topology_of("slots: %d\ntree: [{fanout: %d, rate: 1G}, {fanout: 2, rate: %dG}, "
+                        "{fanout: %d, rate: 2G}]\n"
+                        "optical: {rate: 10G, circuits: 9, ports: %d}",
+                        1 + (int)(seed % 2), 1 + (int)(seed % 5), 1 + (int)(seed % 3),
+                        1 + (int)(seed % 4), 1 + (int)(seed % 3));
+        lb_messages rows[60];
+        lb_traffic traffic = {rows, LB_COUNT(rows),
+                              topology->host_count * topology->slots - seed % 2};
+        for (size_t i = 0; i < traffic.count; i++)
+            rows[i] = (lb_messages){unit_random(&random) % traffic.ranks,
+                                    unit_random(&random) % traffic.ranks, unit_random(&random) % 3,
+                                    unit_random(&random) % 50000, unit_random(&random) % 9};
+        uint32_t budget = seed % 10;
+        assert_true(phased_seconds(topology, &traffic, LB_PLAN_BALANCED, budget) <=
+                    phased_seconds(topology, &traffic, LB_PLAN_NONE, budget) * (1 + 1e-9));
+        assert_true(phased_seconds(topology, &traffic, LB_PLAN_COMMUNICATION, budget) >= 0);
+        lb_topology_free(topology);
+    }
+}
+
+typedef struct {
+    lb_topology *topology;
+    lb_circuit_table circuits;
+    lb_pilot pilot;
+    lb_job *job;
+} flight;
+
+static void take_off(flight *all, lb_method method, uint32_t budget, lb_time setup)
+{
+    bool hosts[64];
+    memset(hosts, true, sizeof hosts);
+    all->topology = topology_of(HYBRID_64, 1);
+    lb_circuits_init(&all->circuits, all->topology, budget);
+    all->pilot = lb_pilot_of(&all->circuits, method, (lb_steering){0}, setup);
+    all->job = lb_pilot_join(&all->pilot, hosts);
+}
+
+static void land(flight *all)
+{
+    assert_true(lb_pilot_leave(&all->pilot, all->job));
+    lb_circuits_clear(&all->circuits);
+    lb_topology_free(all->topology);
+}
+
+/* Every host sends a face to the next leaf but `skipped`: 4 ms on the tree. */
+static bool shift(flight *all, uint32_t skipped)
+{
+    for (uint32_t host = 0; host < 64; host++)
+        lb_pilot_report(&all->pilot, all->job,
+                        (lb_transfer){host, (host + 16 * (1 + skipped)) % 64, .steerable = true,
+                                      .bytes = FACE});
+    return lb_pilot_step(&all->pilot);
+}
+
+static void online_waits_until_the_gain_has_paid_for_the_set_up(void **state)
+{
+    (void)state;
+    flight all;
+    take_off(&all, LB_PLAN_ONLINE, 32, 20 * LB_MILLISECOND);
+    int steps = 1;
+    while (steps < 99 && !shift(&all, 1))
+        steps++;
+    assert_int_equal(steps, 6); /* A circuit for each pair would save 3.97 ms each time. */
+    for (int i = 0; i < 30; i++)
+        assert_false(shift(&all, 1));
+    land(&all);
+}
+
+static void online_does_not_flap_between_short_phases_and_follows_long_ones(void **state)
+{
+    (void)state;
+    flight all;
+    take_off(&all, LB_PLAN_ONLINE, 32, 5 * LB_MILLISECOND);
+    for (uint32_t i = 0; i < 60; i++)
+        shift(&all, i % 2);
+    uint64_t settled = all.pilot.changes;
+    for (uint32_t i = 0; i < 60; i++)
+        shift(&all, i % 2);
+    assert_int_equal(all.pilot.changes, settled);
+    for (int i = 0; i < 150; i++)
+        shift(&all, 1);
+    assert_true(lb_steering_has(&all.pilot.steering, (lb_host_pair){0, 32}));
+    land(&all);
+}
+
+static void planned_circuits_make_way_for_the_users_and_avoid_failed_ports(void **state)
+{
+    (void)state;
+    flight all;
+    take_off(&all, LB_PLAN_ON_DEMAND, 2, 0);
+    shift(&all, 1);
+    assert_true(lb_circuits_follow(&all.circuits, &all.pilot.steering, 0));
+    assert_int_equal(all.circuits.count, 2);
+    lb_error error;
+    assert_true(lb_circuits_add(&all.circuits, (lb_host_pair){0, 9}, LB_ORIGIN_USER, 0, &error));
+    assert_int_equal(all.circuits.circuits[0].state, LB_CIRCUIT_TEARING_DOWN);
+    assert_false(lb_circuits_follow(&all.circuits, &all.pilot.steering, 0));
+    all.circuits.failed[1][0] = true;
+    assert_true(shift(&all, 1));
+    assert_int_equal(all.pilot.steering.circuit_count, 1);
+    assert_true(lb_steering_has(&all.pilot.steering, (lb_host_pair){2, 34}));
+    land(&all);
+}
+
+static void any_bytes_are_traffic_or_a_named_line(void **state)
+{
+    (void)state;
+    static const char alphabet[] = "0019,,,;\n\r\" .\xc2\xa0\0-e";
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        uint64_t random = seed;
+        size_t size = sizeof "src,dst,size,count" + seed % 30;
+        char *text = lb_malloc(size);
+        for (size_t i = 0; i < size; i++)
+            text[i] = alphabet[unit_random(&random) % (sizeof alphabet - 1)];
+        memcpy(text, "src,dst,size,count\n", sizeof "src,dst,size,count");
+        lb_traffic traffic;
+        lb_error error;
+        if (!lb_traffic_parse("t", text, size, &traffic, &error))
+            assert_true(error.bad_input && strtol(error.text + 2, NULL, 10) >= 2);
+        lb_traffic_clear(&traffic);
+        free(text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(phases_let_a_halo_exchange_gain_more_than_its_totals),
+        cmocka_unit_test(any_plan_fits_and_a_balanced_one_never_loses_to_the_tree),
+        cmocka_unit_test(online_waits_until_the_gain_has_paid_for_the_set_up),
+        cmocka_unit_test(online_does_not_flap_between_short_phases_and_follows_long_ones),
+        cmocka_unit_test(planned_circuits_make_way_for_the_users_and_avoid_failed_ports),
+        cmocka_unit_test(any_bytes_are_traffic_or_a_named_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

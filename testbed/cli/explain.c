@@ -1,0 +1,93 @@
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/suggest.h"
+#include "common/units.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/cluster.h"
+
+#define PATIENCE (30 * LB_SECOND)
+
+static bool is_digits(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+/* A host's name, or a rank where mpirun would put it. */
+static json_t *host_named(const lb_cluster *cluster, const char *word)
+{
+    const json_t *placement = json_object_get(cluster->description, "placement");
+    if (!is_digits(word))
+        return json_string(LB_SHOWN(word));
+    unsigned long rank = strtoul(word, NULL, 10);
+    return rank < json_array_size(placement)
+               ? json_incref(json_array_get(placement, rank))
+               : json_sprintf("h%lu", rank / cluster->topology->slots);
+}
+
+static void print_ways(const json_t *answer)
+{
+    const json_t *ways = json_object_get(answer, "ways");
+    printf("%s from %s to %s, under the plan %s\n",
+           lb_format_bytes((uint64_t)lb_json_integer(answer, "size")).text,
+           lb_json_text(answer, "from"), lb_json_text(answer, "to"), lb_json_text(answer, "plan"));
+    size_t index = 0;
+    const json_t *way = NULL;
+    json_array_foreach (ways, index, way) {
+        const json_t *hops = json_object_get(way, "hops");
+        if (json_array_size(ways) > 1)
+            printf("%.3g%% of such bytes:\n",
+                   100 * json_number_value(json_object_get(way, "share")));
+        if (json_array_size(hops) == 0)
+            puts("  it stays on the host, in shared memory");
+        for (size_t i = 0; i < json_array_size(hops); i++) {
+            const json_t *hop = json_array_get(hops, i);
+            printf("  %-4s -> %-4s  %-7s  %s\n", lb_json_text(hop, "from"), lb_json_text(hop, "to"),
+                   lb_json_text(hop, "network"), lb_json_text(hop, "reason"));
+        }
+    }
+}
+
+static json_t *ask(const lb_cluster *cluster, const lb_arguments *arguments, uint64_t size,
+                   lb_error *error)
+{
+    uint64_t usual = MAX(cluster->topology->optical.threshold, 1024 * 1024);
+    return lb_cluster_control(
+        cluster,
+        json_pack("{ss so so sI}", "op", "explain", "from",
+                  host_named(cluster, arguments->operands[0]), "to",
+                  host_named(cluster, arguments->operands[1]), "size",
+                  (json_int_t)(arguments->options[LB_OPTION_SIZE] ? size : usual)),
+        PATIENCE, error);
+}
+
+static bool explain(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *text = arguments->options[LB_OPTION_SIZE];
+    uint64_t size = 0;
+    if (text &&
+        !lb_parse_size(lb_path_of("%s%s", text, is_digits(text) ? "B" : "").text, &size, error))
+        return lb_refuse(error, "--size: %s", error->text);
+    lb_cluster cluster;
+    json_t *answer = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error)
+                         ? ask(&cluster, arguments, size, error)
+                         : NULL;
+    lb_cluster_close(&cluster);
+    if (answer)
+        (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_ways)(answer);
+    json_decref(answer);
+    return answer;
+}
+
+const lb_verb lb_verb_explain = {
+    .name = "explain",
+    .usage = "SRC DST [OPTIONS]",
+    .summary = "Show the path that a message takes between two hosts or ranks, and why",
+    .example = "lambdabed explain h3 h12 --size 64KiB",
+    .options = LB_TAKES(NAME) | LB_TAKES(SIZE) | LB_TAKES(JSON),
+    .least_operands = 2,
+    .most_operands = 2,
+    .act = explain,
+};

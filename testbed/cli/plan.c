@@ -1,0 +1,79 @@
+#include "controller/plan/figures.h"
+#include "controller/plan/plan_file.h"
+#include "testbed/cli/planning.h"
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/words.h"
+
+#define CIRCUITS_A_LINE 8
+
+static double figure(const json_t *plan, const char *whom, const char *which)
+{
+    return json_number_value(
+        json_object_get(json_object_get(json_object_get(plan, "distance"), whom), which));
+}
+
+static void print_plan(const lb_topology *topology, const lb_plan *plan, const json_t *figures)
+{
+    const lb_steering *steering = &plan->steering;
+    size_t moved = 0;
+    for (uint32_t rank = 0; rank < plan->ranks; rank++)
+        moved += plan->hosts[rank] != rank / topology->slots;
+    printf("method        %s\n", lb_method_name(plan->method));
+    printf("ranks         %u, with %.3g partners each; %zu moved\n", plan->ranks,
+           json_number_value(json_object_get(figures, "partners_per_rank")), moved);
+    printf("circuits      %zu", steering->circuit_count);
+    for (size_t i = 0; i < steering->circuit_count; i++)
+        printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", steering->circuits[i].a,
+               steering->circuits[i].b);
+    printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
+           figure(figures, "partners", "mean"), figure(figures, "partners", "max"),
+           figure(figures, "all", "mean"), figure(figures, "all", "max"));
+    printf("busiest link  %.4g s; phase by phase, %.4g s\n",
+           json_number_value(json_object_get(figures, "bottleneck_seconds")),
+           json_number_value(json_object_get(figures, "phased_seconds")));
+}
+
+static void show(const lb_arguments *arguments, const lb_topology *topology,
+                 const lb_traffic *traffic, const lb_plan *plan)
+{
+    json_t *whole = lb_plan_json(topology, plan);
+    json_object_update_new(whole, lb_plan_figures(topology, traffic, plan));
+    if (arguments->options[LB_OPTION_JSON])
+        lb_print_json(whole);
+    else
+        print_plan(topology, plan, whole);
+    json_decref(whole);
+}
+
+static bool make_plan(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *method = arguments->options[LB_OPTION_METHOD];
+    lb_plan_order order = {.method = LB_PLAN_BALANCED};
+    if (method && !lb_method_parse(method, &order.method, error))
+        return lb_refuse(error, "--method: %s", error->text);
+    lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_PLANNED_HOSTS, error);
+    lb_traffic traffic = {0};
+    lb_plan plan = {0};
+    bool made = topology && lb_budget_from_arguments(arguments, topology, &order.budget, error) &&
+                lb_plan_from_arguments(arguments, topology, order, &traffic, &plan, error);
+    if (made)
+        show(arguments, topology, &traffic, &plan);
+    lb_plan_clear(&plan);
+    lb_traffic_clear(&traffic);
+    lb_topology_free(topology);
+    return made;
+}
+
+const lb_verb lb_verb_plan = {
+    .name = "plan",
+    .usage = "FILE --traffic CSV [OPTIONS]",
+    .summary = "Plan circuits, placement and routes for a program's messages",
+    .example = "lambdabed plan hybrid-64 --traffic mg.csv --method balanced --circuits 8",
+    .options = LB_TAKES(TRAFFIC) | LB_TAKES(METHOD) | LB_TAKES(CIRCUITS) | LB_TAKES(PLACE) |
+               LB_TAKES(JSON),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = make_plan,
+};

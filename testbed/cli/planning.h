@@ -1,0 +1,18 @@
+/* From a command's options to a plan. */
+#pragma once
+
+#include "controller/plan/plan.h"
+#include "testbed/cli/options.h"
+#include "testbed/init/init.h"
+
+/* --circuits, or the file's budget. */
+bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
+                              uint32_t *budget, lb_error *error);
+
+/* Plans for --traffic, which it leaves in *traffic. Clear both afterwards, also on failure. */
+bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
+                            lb_plan_order order, lb_traffic *traffic, lb_plan *plan,
+                            lb_error *error);
+
+/* Fills in the spec's budget and plan. */
+bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_error *error);

@@ -78,6 +78,15 @@ class Bench:
     folder: Path  # for topologies, checkpoints and programs
     repeats: int
 
+    @property
+    def command(self) -> Path:
+        return self.stage / "bin" / "lambdabed"
+
+    def built(self, source: str) -> Path:
+        program = self.folder / Path(source).stem
+        call("mpicc", "-O2", Path(__file__).with_name(source), "-o", program)
+        return program
+
     @functools.cached_property
     def checkpoint(self) -> Path:
         """The Poisson solver, size M, after 500 iterations."""
@@ -88,13 +97,12 @@ class Bench:
         return path
 
     @contextlib.contextmanager
-    def cluster(self, topology: Json | str) -> Iterator[Cluster]:
+    def cluster(self, topology: Json | str, *options: object) -> Iterator[Cluster]:
         """Takes a topology, or a shipped one's name."""
-        cluster = Cluster(self.stage / "bin" / "lambdabed", f"bench-{secrets.token_hex(4)}",
-                          self.folder)
+        cluster = Cluster(self.command, f"bench-{secrets.token_hex(4)}", self.folder)
         path = self.folder / "topology.yaml"
         path.write_text(json.dumps(topology))
-        call(cluster.command, "up", "--name", cluster.name,
+        call(cluster.command, "up", "--name", cluster.name, *options,
              topology if isinstance(topology, str) else path)
         try:
             yield cluster

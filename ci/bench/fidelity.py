@@ -3,7 +3,7 @@
 import statistics
 from pathlib import Path
 
-from clusters import STOCK_TCP, Bench, Cluster, Json, call, ours, pingpong, star
+from clusters import STOCK_TCP, Bench, Cluster, Json, ours, pingpong, star
 from formula import FRAME, KIB, MIB, SEGMENT, both_ways, one_way
 from tables import Table, Target, figure, judge
 from transport import total
@@ -22,15 +22,9 @@ def add_error(table: Table, case: str, result: Json, expected: float, measured: 
                        f"{error:+.1f}%", result["verdict"], judge(table, case, abs(error), target)])
 
 
-def probe(bench: Bench) -> Path:
-    program = bench.folder / "probe"
-    call("mpicc", "-O2", Path(__file__).with_name("probe.c"), "-o", program)
-    return program
-
-
 def rates(bench: Bench) -> Table:
     table = accuracy("Bulk rate of a link, after framing", "Mbit/s")
-    program = probe(bench)
+    program = bench.built("probe.c")
     for rate in 10, 100, 1000, 10_000, 32_000:
         size = 2 * MIB if rate < 100 else 16 * MIB
         with bench.cluster(star(2, f"{rate}Mbit", dilation="auto")) as cluster:
@@ -70,13 +64,13 @@ def hybrid_64(bench: Bench) -> Table:
     table = accuracy("hybrid-64 under stock tcp", "µs")
     with bench.cluster("hybrid-64") as cluster:
         one_way_times(cluster, table)
-        fair_shares(cluster, table, probe(bench))
+        fair_shares(cluster, table, bench.built("probe.c"))
     return table
 
 
 def computation(bench: Bench) -> Table:
     table = accuracy("Computation, against one rank alone and undilated", "ms")
-    program, steps = probe(bench), 50_000_000
+    program, steps = bench.built("probe.c"), 50_000_000
 
     def phase(cluster: Cluster, ranks: int, count: int) -> Json:
         result = cluster.job("-np", ranks, *ours(), program, "compute", count)

@@ -12,6 +12,8 @@ from pathlib import Path
 import dilated
 import fidelity
 import paper
+import planning
+import plans
 import scale
 import transport
 import verdicts
@@ -38,8 +40,16 @@ EMULATION: dict[str, Callable[[Bench], Table]] = {
     "mininet": scale.against_mininet,
     "growth": scale.growth,
 }
-SUITES = {"transport": TRANSPORT, "emulation": EMULATION}
-PARTS = TRANSPORT | EMULATION
+PLANNING: dict[str, Callable[[Bench], Table]] = {
+    "distances": plans.distances,
+    "large": plans.large,
+    "first-packet": planning.first_packet,
+    "multigrid": planning.multigrid,
+    "patterns": planning.patterns,
+}
+LIVE: dict[str, Callable[[Bench], Table]] = {"multigrid-live": planning.multigrid_live}
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING, "live": LIVE}
+PARTS = TRANSPORT | EMULATION | PLANNING | LIVE
 
 
 def read_options() -> argparse.Namespace:

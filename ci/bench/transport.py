@@ -1,9 +1,8 @@
 """The BTL's defaults against stock tcp, on the same emulated links."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-from clusters import STOCK_TCP, Bench, Cluster, Json, Words, call, ours, pingpong, star
+from clusters import STOCK_TCP, Bench, Cluster, Json, Words, ours, pingpong, star
 from tables import Comparison, Table, Target, figure, judge
 
 BOTH = {"tcp": STOCK_TCP, "lambda": ours()}
@@ -93,8 +92,7 @@ def memory(bench: Bench) -> Table:
     """Counts all that a rank comes to hold beyond its own arrays and a started stock Open MPI."""
     table = Table("Memory of 64 ranks, all to all with 256 KiB a pair",
                   ["case", "largest rank, MiB", "target"])
-    program = bench.folder / "all_to_all"
-    call("mpicc", "-O2", Path(__file__).with_name("all_to_all.c"), "-o", program)
+    program = bench.built("all_to_all.c")
     topology = {
         "mtu": JUMBO,
         "tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],

@@ -13,13 +13,11 @@
 /* A relay's port idles while frames arrive whole and acknowledgements return, and so carries about
  * three quarters of its rate. This also settles ties for the uplink. */
 #define RELAYING 1.3
-1.02 /* its headers and acknowledgements, which also settle ties for the uplink                \
-      */
 /* How much lighter a further relay must be. Frames that are spread over many all arrive late. */
 #define FURTHER_RELAY 1.4
 
-    /* Each sweep's k is 2 to this power. */
-    static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
+/* Each sweep's k is 2 to this power. */
+static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
 
 typedef struct {
     const lb_transfer *first, *end;                /* one for each phase */

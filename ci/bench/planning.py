@@ -1,0 +1,184 @@
+"""The methods of planning at work, against the tree alone."""
+
+import csv
+import functools
+import json
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from clusters import Bench, Cluster, Json, Words, call, ours
+from tables import Table, Target, figure, judge
+
+BUDGETS = [4, 8, 16, 32]
+PLAIN = ours(compress="off")
+MULTIGRID = [*PLAIN, "lambdabed-multigrid", "--json", "--class", "C", "--exchange-only",
+             "--iterations", 1]
+FOUR_PORTS = {"dilation": "auto",
+              "tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
+              "optical": {"rate": "32Gbit", "circuits": 32, "ports": 4, "setup": "5ms"}}
+
+
+def profile(bench: Bench, topology: str, job: Words) -> Path:
+    """What is sent does not depend on the time, so this runs undilated."""
+    path = bench.folder / "profile.csv"
+    with bench.cluster(topology, "--dilation", 1, "--plan", "none") as cluster:
+        cluster.job("--profile", path, *job)
+    return path
+
+
+def without_phases(path: Path) -> Path:
+    totals = path.with_name("totals.csv")
+    with path.open() as file, totals.open("w") as out:
+        csv.writer(out).writerows(row[:4] for row in csv.reader(file))
+    return totals
+
+
+def add_gain(table: Table, case: str, base: Json, result: Json, target: Target | None) -> None:
+    """A figure from a degraded run meets no target."""
+    gain = base["seconds"] / result["seconds"]
+    trusted = base["verdict"] == result["verdict"] == "ok"
+    table.rows.append([case, figure(1000 * result["seconds"]), f"{gain:.2f}×", result["verdict"],
+                       judge(table, case, gain * trusted, target)])
+    print("bench:", *table.rows[-1], result["time_lost"], file=sys.stderr, flush=True)
+
+
+def gains(title: str) -> Table:
+    return Table(title, ["case", "ms", "gain", "verdict", "target"])
+
+
+class Multigrid:
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.traffic = profile(bench, "hybrid-64", MULTIGRID)
+        self.results: dict[str, Json] = {}
+
+    def planned(self, method: str, budget: int, traffic: Path | None = None) -> Json:
+        """Methods that arrive at the same plan share one run."""
+        path = self.bench.folder / "plan.json"
+        path.write_text(call(self.bench.command, "plan", "hybrid-64", "--json", "--method", method,
+                             "--circuits", budget, "--traffic", traffic or self.traffic))
+        key = json.dumps({**json.loads(path.read_text()), "method": None})
+        if key not in self.results:
+            with self.bench.cluster("hybrid-64", "--plan-file", path) as cluster:
+                self.results[key] = cluster.job(*MULTIGRID)
+        return self.results[key]
+
+    def live(self, method: str, budget: int, topology: Json | str = "hybrid-64") -> Json:
+        with self.bench.cluster(topology, "--plan", method, "--circuits", budget) as cluster:
+            return cluster.job(*MULTIGRID, "--warmup", 1)
+
+
+@functools.cache
+def multigrid_runs(bench: Bench) -> Multigrid:
+    return Multigrid(bench)
+
+
+def multigrid(bench: Bench) -> Table:
+    table = gains("Exchanges of one multigrid cycle, 512³ on hybrid-64: plans from a profile")
+    runs = multigrid_runs(bench)
+    tree = runs.planned("none", 0)
+    add_gain(table, "none", tree, tree, None)
+    for method in "balanced", "switch", "communication":
+        for budget in BUDGETS:
+            least = {4: 1.1, 32: 1.8}.get(budget) if method == "balanced" else None
+            add_gain(table, f"{method}, {budget} circuits", tree, runs.planned(method, budget),
+                     Target(least) if least else None)
+    add_gain(table, "balanced against switch, 4 circuits", runs.planned("switch", 4),
+             runs.planned("balanced", 4), Target(1.5))
+    return table
+
+
+def multigrid_live(bench: Bench) -> Table:
+    table = gains("Exchanges of one multigrid cycle, 512³ on hybrid-64: plans made while it runs")
+    runs = multigrid_runs(bench)
+    tree = runs.planned("none", 0)
+    totals = runs.planned("balanced", 32, without_phases(runs.traffic))
+    add_gain(table, "none", tree, tree, None)
+    add_gain(table, "balanced without phases, 32 circuits", tree, totals, None)
+    for budget in BUDGETS:
+        online = runs.live("online", budget)
+        add_gain(table, f"online, {budget} circuits", tree, online, Target(0.97))
+    add_gain(table, "online against balanced without phases", totals, online, Target(0.87))
+    machines: dict[str, Json | str] = {"1 port": "hybrid-64", "4 ports": FOUR_PORTS}
+    for words, topology in machines.items():
+        for budget in BUDGETS:
+            add_gain(table, f"on-demand, {words}, {budget} circuits", tree,
+                     runs.live("on-demand", budget, topology), None)
+    return table
+
+
+def patterns(bench: Bench) -> Table:
+    table = gains("Other patterns, on hybrid-16 with 8 circuits, dilated by `auto`")
+    program = bench.built("patterns.c")
+    for words, pattern, rounds in [("all to all", "all", 1), ("random", "random", 3),
+                                   ("one hot host", "hot", 3)]:
+        job = [*PLAIN, program, pattern, rounds, rounds]
+        traffic = profile(bench, "hybrid-16", job)
+        results = {}
+        for method, more in ("none", []), ("balanced", ["--traffic", traffic]), ("online", []):
+            with bench.cluster("hybrid-16", "--dilation", "auto", "--plan", method, *more) as lab:
+                results[method] = lab.job(*job)
+            add_gain(table, f"{words}, {method}", results["none"], results[method],
+                     None if method == "none" else Target(0.97))
+    return table
+
+
+KNOCK = """
+import socket, time
+out = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+for _ in range(100_000):
+    out.sendto(b"x", ("10.16.0.8", 5000))
+    time.sleep(0.0001)
+"""
+# Prints the time of each packet that ends a silence.
+LISTEN = """
+import socket, time
+listener, last = socket.socket(socket.AF_INET, socket.SOCK_DGRAM), 0
+listener.bind(("", 5000))
+print(flush=True)
+while listener.recv(1):
+    now = time.monotonic()
+    if now > last + 0.05:
+        print(now, flush=True)
+    last = now
+"""
+
+
+def first_packets(cluster: Cluster, count: int) -> list[float]:
+    """Seconds from each request to the first packet."""
+    status = json.loads(call(cluster.command, "status", "--json", "--name", cluster.name))
+    listener, sender = (subprocess.Popen(
+        [cluster.command, "exec", "--name", cluster.name, host, "--", sys.executable, "-c", script],
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+        for host, script in (("h7", LISTEN), ("h3", KNOCK)))
+    assert listener.stdout
+    listener.stdout.readline()
+    waits = []
+    with socket.socket(socket.AF_UNIX) as control:
+        control.connect(status["control_socket"])
+        for _ in range(count):
+            time.sleep(0.2)
+            asked = time.monotonic()
+            control.sendall(b'{"op":"circuit-add","a":"h3","b":"h7"}\n')
+            waits.append(float(listener.stdout.readline()) - asked)
+            control.sendall(b'{"op":"circuit-del","a":"h3","b":"h7"}\n')
+    for process in listener, sender:
+        process.terminate()
+        process.communicate()
+    return waits
+
+
+def first_packet(bench: Bench) -> Table:
+    table = Table("A circuit's first packet on hybrid-16, beyond the 5 ms of set-up",
+                  ["of 30 requests", "ms", "target"])
+    with bench.cluster("hybrid-16", "--plan", "none") as cluster:
+        late = [1000 * seconds - 5 for seconds in first_packets(cluster, 30)]
+    for case, value, target in [("earliest", min(late), Target(0)),
+                                ("median", statistics.median(late), Target(3, at_most=True)),
+                                ("latest", max(late), None)]:
+        table.rows.append([case, figure(value), judge(table, case, value, target)])
+    return table

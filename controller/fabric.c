@@ -64,7 +64,7 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         switch_slot *slot = &peer->fabric->switches[node];
         if (topology->nodes[node].datapath_id != datapath_id)
             continue;
-        if (slot->connection)
+        if (slot->connection && slot->connection != peer)
             disconnect(slot->connection);
         peer->node = node;
         slot->connection = peer;

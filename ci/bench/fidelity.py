@@ -3,7 +3,7 @@
 import statistics
 from pathlib import Path
 
-from clusters import STOCK_TCP, Bench, Cluster, Json, ours, pingpong, star
+from clusters import STOCK_TCP, Bench, Cluster, Json, Words, ours, pingpong, star
 from formula import FRAME, KIB, MIB, SEGMENT, both_ways, one_way
 from tables import Table, Target, figure, judge
 from transport import total
@@ -50,14 +50,14 @@ def one_way_times(cluster: Cluster, table: Table) -> None:
 def fair_shares(cluster: Cluster, table: Table, program: Path) -> None:
     hosts = cluster.folder / "round-the-leaves"
     hosts.write_text("".join(f"h{16 * (rank % 4) + rank // 4}\n" for rank in range(64)))
-    for case, order, shift, share in [
-        ("inside leaves", ["--map-by", "seq", "--hostfile", hosts], 4, 1e9),
-        ("across uplinks", [], 16, 4e9 / 16),
-    ]:
+    for case, shift, share in ("inside leaves", 4, 1e9), ("across uplinks", 16, 4e9 / 16):
+        order: Words = ["--map-by", "seq", "--hostfile", hosts] if shift == 4 else []
         result = cluster.job("-np", 64, *order, *STOCK_TCP, program, "stream", shift, 2 * MIB)
-        for which, pick in ("fastest", min), ("mean", statistics.mean), ("slowest", max):
+        times = result["seconds"]
+        for which, seconds in [("fastest", min(times)), ("mean", statistics.mean(times)),
+                               ("slowest", max(times))]:
             add_error(table, f"64 streams, {case}, {which}", result,
-                      1e6 * both_ways(2 * MIB, share), 1e6 * pick(result["seconds"]), 5)
+                      1e6 * both_ways(2 * MIB, share), 1e6 * seconds, 5)
 
 
 def hybrid_64(bench: Bench) -> Table:

@@ -119,7 +119,8 @@ def patterns(bench: Bench) -> Table:
         job = [*PLAIN, program, pattern, rounds, rounds]
         traffic = profile(bench, "hybrid-16", job)
         results = {}
-        for method, more in ("none", []), ("balanced", ["--traffic", traffic]), ("online", []):
+        for method in "none", "balanced", "online":
+            more: Words = ["--traffic", traffic] if method == "balanced" else []
             with bench.cluster("hybrid-16", "--dilation", "auto", "--plan", method, *more) as lab:
                 results[method] = lab.job(*job)
             add_gain(table, f"{words}, {method}", results["none"], results[method],

@@ -95,7 +95,7 @@ static char take(lb_sheet *sheet)
     if (next == '\r')
         skip(sheet, '\n');
     if (next != '\r' && next != '\n')
-        return next ? next : '?';
+        return (char)(next ? next : '?');
     sheet->next_line++;
     return '\n';
 }

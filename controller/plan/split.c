@@ -11,7 +11,7 @@
 #define PARTS 8
 #define MOST_RELAYS 32 /* that one pair weighs */
 /* A relay's port idles while frames arrive whole and acknowledgements return, and so carries about
- * three quarters of its rate. This also settles ties for the uplink. */
+ * three quarters of its rate. */
 #define RELAYING 1.3
 /* How much lighter a further relay must be. Frames that are spread over many all arrive late. */
 #define FURTHER_RELAY 1.4
@@ -52,9 +52,11 @@ static void measure_norms(balance *state)
     }
 }
 
-static double part_of(const lb_transfer *transfer, size_t option)
+static double seconds_of_part(const balance *state, const lb_transfer *transfer, size_t option,
+                              uint32_t way)
 {
-    return transfer->bytes / PARTS * (option ? RELAYING : 1);
+    bool relays = option > 0 && way / 2 != transfer->from && way / 2 != transfer->to;
+    return transfer->bytes / PARTS * state->loads.seconds_per_byte[way] * (relays ? RELAYING : 1);
 }
 
 static double cost_of(const balance *state, const pair *hosts, size_t option, const lb_trail *trail)
@@ -65,7 +67,7 @@ static double cost_of(const balance *state, const pair *hosts, size_t option, co
         double norm = state->norms[each->phase];
         for (size_t i = 0; i < trail->count && norm > 0; i++) {
             double before = loads->seconds[each->phase * loads->way_count + trail->ways[i]];
-            double after = before + part_of(each, option) * loads->seconds_per_byte[trail->ways[i]];
+            double after = before + seconds_of_part(state, each, option, trail->ways[i]);
             cost += norm * (power(state, after / norm) - power(state, before / norm));
         }
     }
@@ -75,7 +77,9 @@ static double cost_of(const balance *state, const pair *hosts, size_t option, co
 static void move(balance *state, pair *hosts, size_t option, const lb_trail *trail, int parts)
 {
     for (const lb_transfer *each = hosts->first; each < hosts->end; each++)
-        lb_loads_add(&state->loads, trail, each->phase, parts * part_of(each, option));
+        for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++)
+            state->loads.seconds[each->phase * state->loads.way_count + *way] +=
+                parts * seconds_of_part(state, each, option, *way);
     hosts->parts[option] = (uint8_t)(hosts->parts[option] + parts);
 }
 
@@ -108,7 +112,7 @@ static void list_options(const lb_crossings *crossings, pair *hosts)
     const lb_transfer *transfer = hosts->first;
     const lb_crossing *all = NULL;
     size_t count = lb_crossings_between(crossings, transfer->from, transfer->to, &all);
-    for (size_t i = 0; i < 2 * count && hosts->count <= MOST_RELAYS; i++) {
+    for (size_t i = 0; count > 0 && i < 2 * count && hosts->count <= MOST_RELAYS; i++) {
         const lb_crossing *each = &all[(i + transfer->from) % count];
         bool saves = each->entry == transfer->from || each->exit == transfer->to;
         if (saves == (i < count) && transfer->relays[each->entry] && transfer->relays[each->exit] &&

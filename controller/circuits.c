@@ -55,13 +55,17 @@ uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t hos
     return count;
 }
 
-/* The lowest port that is free and works. Unless it is for a plan, then one that makes way. */
+/* The lowest port that is free and works. Unless it is for a plan, then one that makes way, and
+ * last one that has failed. */
 static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_origin origin,
                       uint32_t *port, lb_error *error)
 {
     uint32_t ports = table->topology->optical.ports;
     for (*port = 0; *port < ports; ++*port)
         if (!holder_of(table, host, *port) && !table->failed[host][*port])
+            return true;
+    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
+        if (can_make_way(holder_of(table, host, *port)) && !table->failed[host][*port])
             return true;
     for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
         if (can_make_way(holder_of(table, host, *port)))

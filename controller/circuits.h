@@ -17,8 +17,7 @@ typedef enum {
 typedef enum {
     LB_ORIGIN_STANDING,
     LB_ORIGIN_USER,
-    LB_ORIGIN_PLANNED, /* It makes way for the others, and holds nothing once it is being torn down.
-                        */
+    LB_ORIGIN_PLANNED, /* It makes way for the others, and holds nothing while torn down. */
 } lb_circuit_origin;
 
 typedef struct {

@@ -174,10 +174,11 @@ static void add_routes(drawing *of, const lb_steering *steering, uint32_t to)
     bool has_path =
         lb_paths_next(of->job->paths, of->here, there, of->layout.position[of->placement->rank],
                       of->layout.position[to], &hop);
+    bool takes_own = own && !(has_path && hop.local_port != LB_TREE_HOP);
     if (own || has_path)
-        of->table.routes[of->table.count++] = route_by(of, to, own ? hop_to(of, own) : hop);
+        of->table.routes[of->table.count++] = route_by(of, to, takes_own ? hop_to(of, own) : hop);
     if (steering && has_path)
-        add_own(of, to, own ? hop_to(of, own) : hop, LB_ROUTE_PARTS);
+        add_own(of, to, hop, LB_ROUTE_PARTS);
     else if (steering)
         add_shares(of, steering, to);
 }

@@ -7,7 +7,8 @@
 #include "controller/loop.h"
 #include "controller/state.h"
 
-#define PLANNING_SHARE 10 /* of a core, one part in so many at most */
+#define PLANNING_SHARE 10                  /* of a core, one part in so many at most */
+#define COMING_BACK (500 * LB_MILLISECOND) /* emulated, for ranks to find a new controller */
 
 static void publish_routes(lb_network *network)
 {
@@ -188,6 +189,8 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
         lb_forwarding_steer(network->forwarding, &network->pilot.steering);
     lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
     network->planning = evtimer_new(base, on_planning_due, network);
+    if (network->pilot.period && network->pilot.steering.circuit_count > 0)
+        lb_timer_set(network->planning, lb_now() + (lb_time)(COMING_BACK * network->dilation));
     network->counters = lb_counters_new(network->topology);
     network->news = evtimer_new(base, on_news, network);
     network->timer = evtimer_new(base, on_timer, network);

@@ -118,6 +118,10 @@ static bool keep_within(const lb_means_of_plan *means, lb_steering *steering)
 
 bool lb_pilot_step(lb_pilot *pilot)
 {
+    if (!pilot->jobs && pilot->period) {
+        lb_pilot_clear(pilot);
+        return true;
+    }
     if (pilot->recent.count == 0)
         return false;
     uint32_t *ports = NULL;

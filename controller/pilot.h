@@ -41,5 +41,6 @@ bool lb_pilot_leave(lb_pilot *pilot, lb_job *job);
 /* Bytes of large messages, but for those that the user's own circuits carry. */
 void lb_pilot_report(lb_pilot *pilot, const lb_job *job, lb_transfer transfer);
 
-/* Call it a period after a report. Returns whether the steering has changed. */
+/* Call it a period after a report, and once the ranks have had time to come back to a new pilot.
+ * Returns whether the steering has changed. */
 bool lb_pilot_step(lb_pilot *pilot);

@@ -103,15 +103,10 @@ static bool moves_ranks(const lb_topology *topology, const lb_plan *plan)
 static void list_placement(const lb_topology *topology, const lb_plan *plan, lb_words *lines)
 {
     const char *slots = topology->slots == 1 ? " slots=1" : "";
-    uint32_t *taken = lb_calloc(topology->host_count, sizeof *taken);
-    for (uint32_t rank = 0; rank < plan->ranks; rank++) {
-        lb_words_add(lines, "%s%s\n", topology->nodes[plan->hosts[rank]].name, slots);
-        taken[plan->hosts[rank]]++;
-    }
-    for (uint32_t host = 0; host < topology->host_count; host++)
-        while (taken[host]++ < topology->slots)
-            lb_words_add(lines, "%s%s\n", topology->nodes[host].name, slots);
-    free(taken);
+    uint32_t *hosts = lb_plan_slots(topology, plan);
+    for (uint32_t rank = 0; rank < topology->host_count * topology->slots; rank++)
+        lb_words_add(lines, "%s%s\n", topology->nodes[hosts[rank]].name, slots);
+    free(hosts);
 }
 
 static bool write_host_file(const char *cluster, const lb_topology *topology, const lb_plan *placed,

@@ -28,8 +28,7 @@ typedef enum {
 /* Reads once into the reader. */
 lb_fill_result lb_socket_fill(int fd, lb_reader *reader);
 
-/* After reading: has the socket ready again only once the frame is whole, and not for each packet.
- */
+/* After reading: has the socket ready again once the frame is whole, and not for each packet. */
 void lb_socket_await_frame(int fd, lb_reader *reader);
 
 /* Writes the frame from byte `skip` on, as far as the socket takes it. Returns the number of bytes

@@ -65,6 +65,14 @@ def test_balanced_is_never_worse_than_the_tree_where_the_paper_is(tmp_path):
     assert plan("balanced", 32)["bottleneck_seconds"] < tree / 1.4
 
 
+def test_a_steered_plans_greatest_distance_is_of_the_ways_that_are_used(tmp_path):
+    (tmp_path / "two.yaml").write_text("tree: [{fanout: 1, rate: 1G}, {fanout: 2, rate: 1G}]\n"
+                                       "optical: {rate: 99G, circuits: 1}")
+    (tmp_path / "t.csv").write_text("src,dst,size,count\n0,1,9999,1\n1,0,9999,1")
+    assert greatest(plan("balanced", traffic=tmp_path / "t.csv",
+                         topology=tmp_path / "two.yaml")) == (1, 1)
+
+
 def test_planning_is_not_bound_by_the_host_limit(tmp_path):
     (tmp_path / "big.yaml").write_text("tree: [{fanout: 16, rate: 1G}, {fanout: 64, rate: 1G}]\n"
                                        "optical: {rate: 32G, circuits: 256}")
@@ -99,6 +107,8 @@ def test_a_spreadsheets_file_gives_the_same_plan(tmp_path, content):
     ("title\nsrc,dst,bytes,count\n", "t.csv:2: the header has no column 'size'"),
     ("src,dst,size,count,size\n", "two columns are called 'size'"),
     ("0,1,8,1\n", "no header row"),
+    ("0,1,8,1\n" + SMALL, "t.csv:1: this row of numbers is above the header"),
+    ('src,dst,size,count,note\n0,1,8,1,"\n0,2,8,1,"\n', "t.csv:2: a quote opens here"),
     ("src,dst,size,count\n", "no messages"),
     (SMALL + "16,0,8,1\n", "names rank 16"),
 ])

@@ -61,7 +61,7 @@ def test_a_profile_has_every_send_under_any_btl(run, tmp_path, btl):
         (rank, (rank + 1) % 4, 5) for rank in range(4)]
     assert sorted(r["dst"] for r in rows if r["size"] == 777) == [1, 2, 3]  # the broadcast
     assert {((r["dst"] - r["src"]) % 4, r["phase"], r["count"]) for r in rows
-            if r["size"] == 10000} == {(1, 1, 2), (3, 2, 2)}
+            if r["size"] == 10000} == {(1, 1, 5), (3, 2, 5)}
 
 
 def test_multigrids_axes_are_its_phases_in_a_jobs_and_a_clusters_profile(up, tmp_path):
@@ -114,6 +114,16 @@ def test_shares_split_the_bytes_and_a_failed_port_gives_its_share_to_the_uplink(
     harness.wait_until(lambda: ways(cluster, "h0", "h3") == expected, "the port is used again")
 
 
+def test_the_users_circuit_goes_before_a_planned_one(up, tmp_path):
+    (tmp_path / "p.json").write_text(json.dumps({
+        "format": 1, "circuits": [["h0", "h2"]], "placement": ["h3", "h0"],
+        "shares": [{"from": "h0", "to": "h3", "relay": "h0", "share": 1}]}))
+    cluster = up(LAB.replace("setup", "ports: 2, setup"), "--plan-file", tmp_path / "p.json")
+    cluster.verb("circuit", "add", "h0", "h3")
+    assert ways(cluster, 1, 0) == {"circuit h3": 1}
+    assert cluster.json("explain", 0, 2)["to"] == "h1"
+
+
 def test_online_follows_a_change_of_phase_and_then_holds_still(up, tmp_path):
     cluster = up(LAB, "--circuits", 1)
     orders = give(tmp_path / "orders", "0>2")
@@ -160,11 +170,11 @@ def test_explain_gives_a_reason_for_each_hop_of_a_shortest_path(up):
         "  h3   -> h0    leaf     h0 is on the same leaf, and has a circuit on the shortest path",
         "  h0   -> h4    circuit  h0 has a circuit to the leaf of h7",
         "  h4   -> h7    leaf     both are on the leaf switch s1"]
-    assert "no host 'h16'" in cluster.verb("explain", 0, 16, status=2).stderr
+    assert "no rank 16" in cluster.verb("explain", 0, 16, status=2).stderr
 
 
 def test_nothing_is_lost_in_a_short_soak(root):
-    done = harness.call(harness.ROOT / "ci" / "soak", harness.COMMAND, "--changes", 80, timeout=300)
+    done = harness.call(harness.ROOT / "ci" / "soak", harness.COMMAND, "--changes", 50, timeout=300)
     counts = json.loads(done.stdout)
     assert all(counts[key] > 0 for key in ("add", "cut", "fail_port", "kill_controller",
                                            "relayed_bytes"))

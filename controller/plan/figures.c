@@ -17,19 +17,36 @@ typedef struct {
     double fastest; /* rate, whose links have the length 1 */
 } survey;
 
+/* A negative weight takes back what was counted, as long as there are few different values. */
 typedef struct {
-    double sum, weight, most;
+    double sum, weight;
+    struct {
+        double value, weight;
+    } first[LB_MAX_TREE_LEVELS + 4];
+    size_t count;
+    double most; /* of the values after those */
 } average;
 
 static void count_in(average *all, double value, double weight)
 {
     all->sum += value * weight;
     all->weight += weight;
-    all->most = weight > 0 ? MAX(all->most, value) : all->most;
+    size_t place = 0;
+    while (place < all->count && all->first[place].value != value)
+        place++;
+    if (place == LB_COUNT(all->first)) {
+        all->most = weight > 0 ? MAX(all->most, value) : all->most;
+        return;
+    }
+    all->count = MAX(all->count, place + 1);
+    all->first[place].value = value;
+    all->first[place].weight += weight;
 }
 
 static json_t *average_json(average all)
 {
+    for (size_t i = 0; i < all.count; i++)
+        all.most = all.first[i].weight > 1e-9 ? MAX(all.most, all.first[i].value) : all.most;
     return json_pack("{sf sf}", "mean", all.weight > 0 ? all.sum / all.weight : 0, "max", all.most);
 }
 

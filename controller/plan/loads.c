@@ -5,8 +5,7 @@
 
 #include "common/memory.h"
 
-/* Link n of the tree is above node n. Its ways are 2n, upwards, and 2n + 1. Optical ports follow.
- */
+/* Link n of the tree is above node n. Its ways are 2n, upwards, and 2n + 1. Then come ports. */
 static size_t tree_links(const lb_topology *topology)
 {
     return topology->link_count - (size_t)topology->host_count * topology->optical.ports;

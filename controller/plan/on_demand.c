@@ -18,8 +18,7 @@ static size_t place_of(const lb_means_of_plan *means, lb_host_pair pair)
     return (size_t)MIN(pair.a, pair.b) * means->topology->host_count + MAX(pair.a, pair.b);
 }
 
-/* Makes room at a host, or for LB_NO_NODE in the budget. False if all that is in the way is in use.
- */
+/* Makes room at a host, or for LB_NO_NODE in the budget. False if all in the way is in use. */
 static bool make_room(const lb_on_demand *state, const lb_means_of_plan *means, uint32_t host,
                       lb_steering *steering)
 {

@@ -66,8 +66,7 @@ static long long uncut(const graph *ranks, const idx_t *leaf_of)
     return weight;
 }
 
-/* METIS balances only roughly. Makes the move from a full leaf to one with room that costs least.
- */
+/* METIS balances only roughly. Makes the cheapest move from a full leaf to one with room. */
 static void relieve(const graph *ranks, idx_t *leaf_of, idx_t *room, idx_t leaves, idx_t full)
 {
     idx_t roomy = 0;

@@ -99,6 +99,20 @@ bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_pla
     return true;
 }
 
+uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan)
+{
+    uint32_t *hosts = lb_calloc((size_t)topology->host_count * topology->slots, sizeof *hosts);
+    uint32_t *taken = lb_calloc(topology->host_count, sizeof *taken);
+    uint32_t rank = 0;
+    for (; rank < plan->ranks; rank++)
+        taken[hosts[rank] = plan->hosts[rank]]++;
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        while (taken[host]++ < topology->slots)
+            hosts[rank++] = host;
+    free(taken);
+    return hosts;
+}
+
 void lb_plan_clear(lb_plan *plan)
 {
     free(plan->hosts);

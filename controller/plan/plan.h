@@ -45,3 +45,6 @@ typedef struct {
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
                   lb_plan *plan, lb_error *error);
 void lb_plan_clear(lb_plan *plan);
+
+/* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
+uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);

@@ -59,6 +59,20 @@ static bool names_each_once(const reading *file, lb_error *error)
     return true;
 }
 
+static bool is_numbers(const lb_sheet *sheet)
+{
+    size_t numbers = 0;
+    for (size_t i = 0; i < sheet->count; i++)
+        numbers += *sheet->cells[i] && !sheet->cells[i][strspn(sheet->cells[i], "0123456789")];
+    return numbers >= PHASE;
+}
+
+static bool refuse_early_data(reading *file, size_t line, lb_error *error)
+{
+    file->sheet.line = line;
+    return lb_refuse(error, "this row of numbers is above the header; move the header to the top");
+}
+
 /* The header also tells the delimiter. */
 static bool find_header(reading *file, const char *text, size_t size, lb_error *error)
 {
@@ -67,10 +81,12 @@ static bool find_header(reading *file, const char *text, size_t size, lb_error *
     lb_refuse(error, "there is no header row; begin the file with src,dst,size,count");
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
         lb_sheet_begin(&file->sheet, text, size, *delimiter);
+        size_t data = 0; /* its first line */
         for (size_t row = 0; row < HEADER_WITHIN && lb_sheet_next(&file->sheet); row++) {
             size_t found = match_header(file);
             if (found == PHASE)
-                return names_each_once(file, error);
+                return data ? refuse_early_data(file, data, error) : names_each_once(file, error);
+            data = !data && is_numbers(&file->sheet) ? file->sheet.line : data;
             for (size_t which = 0; which < PHASE && found > most; which++)
                 if (file->columns[which] == ABSENT)
                     lb_refuse(error,
@@ -131,9 +147,24 @@ static uint32_t phase_of(reading *file)
     return (uint32_t)json_integer_value(json_object_get(file->phases, name)) % LB_MAX_PHASES;
 }
 
+/* Such as between two ditto marks. */
+static bool has_swallowed_rows(const lb_sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->count; i++) {
+        size_t delimiters = 0;
+        for (const char *at = strchr(sheet->cells[i], '\n'); at && *at; at++)
+            delimiters += *at == sheet->delimiter;
+        if (delimiters >= PHASE - 1)
+            return true;
+    }
+    return false;
+}
+
 static bool read_row(reading *file, lb_traffic *traffic, lb_error *error)
 {
     uint64_t values[PHASE];
+    if (has_swallowed_rows(&file->sheet))
+        return lb_refuse(error, "a quote opens here, and takes in the rows below; delete it");
     if (file->sheet.count > file->width)
         return lb_refuse(error, "the row has %zu cells, and the header %zu; look for a stray '%s'",
                          file->sheet.count, file->width,

@@ -4,8 +4,11 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
+
+#define RARE 4 /* times fewer steps than the commonest phase has */
 
 static int compare(const void *one, const void *other)
 {
@@ -42,7 +45,9 @@ static uint32_t phase_of_step(lb_tally *tally)
         phase++;
     if (phase == tally->phase_count && phase < LB_TALLY_PHASES)
         tally->signatures[tally->phase_count++] = signature;
-    return 1 + (uint32_t)(phase < LB_TALLY_PHASES ? phase : signature % LB_TALLY_PHASES);
+    phase = phase < LB_TALLY_PHASES ? phase : signature % LB_TALLY_PHASES;
+    tally->steps[phase]++;
+    return 1 + (uint32_t)phase;
 }
 
 void lb_tally_wait(lb_tally *tally)
@@ -76,6 +81,7 @@ void lb_tally_send(lb_tally *tally, uint32_t to, uint64_t size)
 typedef struct {
     FILE *out;
     uint32_t rank;
+    uint32_t numbers[1 + LB_TALLY_PHASES];
 } printing;
 
 static void print_row(const void *node, VISIT visit, void *context)
@@ -84,7 +90,7 @@ static void print_row(const void *node, VISIT visit, void *context)
     const printing *to = context;
     if (visit == postorder || visit == leaf)
         fprintf(to->out, "%u,%u,%" PRIu64 ",%" PRIu64 ",%u\n", to->rank, row->to, row->size,
-                row->count, row->phase);
+                row->count, to->numbers[row->phase]);
 }
 
 char *lb_tally_finish(lb_tally *tally, uint32_t rank)
@@ -92,7 +98,12 @@ char *lb_tally_finish(lb_tally *tally, uint32_t rank)
     lb_tally_wait(tally);
     char *text = NULL;
     size_t size = 0;
-    printing to = {open_memstream(&text, &size), rank};
+    printing to = {open_memstream(&text, &size), rank, {0}};
+    uint64_t most = 0;
+    for (size_t i = 0; i < tally->phase_count; i++)
+        most = MAX(most, tally->steps[i]);
+    for (uint32_t i = 0, last = 0; i < tally->phase_count; i++)
+        to.numbers[1 + i] = RARE * tally->steps[i] > most ? ++last : 0;
     twalk_r(tally->rows, print_row, &to);
     fclose(to.out);
     tdestroy(tally->rows, free);

@@ -1,7 +1,8 @@
 /* Counts one rank's messages, and finds their phases. No I/O, and no lock.
  *
  * A step is what a rank sends between two waits. Steps whose large messages go to the same ranks
- * are one phase, numbered from 1 as they first appear. Small messages are phase 0. */
+ * are one phase, numbered from 1 as they first appear. Phase 0 has small messages and rare steps,
+ * which would otherwise shift the numbers of the few ranks that take them. */
 #pragma once
 
 #include <stddef.h>
@@ -22,6 +23,7 @@ typedef struct {
     lb_tally_row step[LB_TALLY_STEP];
     size_t step_count;
     uint64_t signatures[LB_TALLY_PHASES];
+    uint64_t steps[LB_TALLY_PHASES];
     size_t phase_count;
 } lb_tally;
 

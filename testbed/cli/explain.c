@@ -15,15 +15,16 @@ static bool is_digits(const char *text)
 }
 
 /* A host's name, or a rank where mpirun would put it. */
-static json_t *host_named(const lb_cluster *cluster, const char *word)
+static json_t *host_named(const lb_cluster *cluster, const char *word, lb_error *error)
 {
     const json_t *placement = json_object_get(cluster->description, "placement");
     if (!is_digits(word))
         return json_string(LB_SHOWN(word));
-    unsigned long rank = strtoul(word, NULL, 10);
-    return rank < json_array_size(placement)
-               ? json_incref(json_array_get(placement, rank))
-               : json_sprintf("h%lu", rank / cluster->topology->slots);
+    json_t *host = json_incref(json_array_get(placement, strtoul(word, NULL, 10)));
+    if (!host)
+        lb_refuse(error, "there is no rank %s; the slots are for ranks 0 to %zu", LB_SHOWN(word),
+                  json_array_size(placement) - 1);
+    return host;
 }
 
 static void print_ways(const json_t *answer)
@@ -53,13 +54,11 @@ static json_t *ask(const lb_cluster *cluster, const lb_arguments *arguments, uin
                    lb_error *error)
 {
     uint64_t usual = MAX(cluster->topology->optical.threshold, 1024 * 1024);
-    return lb_cluster_control(
-        cluster,
-        json_pack("{ss so so sI}", "op", "explain", "from",
-                  host_named(cluster, arguments->operands[0]), "to",
-                  host_named(cluster, arguments->operands[1]), "size",
-                  (json_int_t)(arguments->options[LB_OPTION_SIZE] ? size : usual)),
-        PATIENCE, error);
+    json_t *request = json_pack("{ss so so sI}", "op", "explain", "from",
+                                host_named(cluster, arguments->operands[0], error), "to",
+                                host_named(cluster, arguments->operands[1], error), "size",
+                                (json_int_t)(arguments->options[LB_OPTION_SIZE] ? size : usual));
+    return request ? lb_cluster_control(cluster, request, PATIENCE, error) : NULL;
 }
 
 static bool explain(const lb_arguments *arguments, int *status, lb_error *error)

@@ -1,5 +1,6 @@
 #include "testbed/init/server.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
@@ -49,11 +50,12 @@ static json_t *for_down(const lb_cluster_spec *spec, const char *path)
 
 static json_t *placement_of(const lb_cluster_spec *spec)
 {
-    json_t *hosts = json_array();
-    for (uint32_t rank = 0; rank < spec->plan.ranks; rank++)
-        json_array_append_new(hosts,
-                              json_string(spec->topology->nodes[spec->plan.hosts[rank]].name));
-    return hosts;
+    json_t *names = json_array();
+    uint32_t *hosts = lb_plan_slots(spec->topology, &spec->plan);
+    for (uint32_t rank = 0; rank < spec->topology->host_count * spec->topology->slots; rank++)
+        json_array_append_new(names, json_string(spec->topology->nodes[hosts[rank]].name));
+    free(hosts);
+    return names;
 }
 
 static bool on_describe(request *asked)

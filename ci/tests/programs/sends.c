@@ -40,7 +40,12 @@ int main(int argc, char **argv)
     int previous = (rank + ranks - 1) % ranks;
     MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &backwards);
     in_every_mode(backwards, ranks - 1 - next, ranks - 1 - previous);
-    for (int i = 0; i < 4; i++)
+    if (rank == 0) /* a step that the others do not take */
+        MPI_Send(out, LARGE - 1, MPI_CHAR, 2, 1, MPI_COMM_WORLD);
+    if (rank == 2)
+        MPI_Recv(in[1], LARGE, MPI_CHAR, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < 10; i++)
         MPI_Sendrecv(out, LARGE, MPI_CHAR, i % 2 ? previous : next, 0, in[1], LARGE, MPI_CHAR,
                      i % 2 ? next : previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Bcast(out, 777, MPI_CHAR, 0, MPI_COMM_WORLD);

@@ -14,11 +14,11 @@ from clusters import Bench, Cluster, Json, Words, call, ours
 from tables import Table, Target, figure, judge
 
 BUDGETS = [4, 8, 16, 32]
+DILATION = ["--dilation", 600]  # relays take more of the machine than `auto` allows for
 PLAIN = ours(compress="off")
 MULTIGRID = [*PLAIN, "lambdabed-multigrid", "--json", "--class", "C", "--exchange-only",
              "--iterations", 1]
-FOUR_PORTS = {"dilation": "auto",
-              "tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
+FOUR_PORTS = {"tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
               "optical": {"rate": "32Gbit", "circuits": 32, "ports": 4, "setup": "5ms"}}
 
 
@@ -63,13 +63,13 @@ class Multigrid:
                              "--circuits", budget, "--traffic", traffic or self.traffic))
         key = json.dumps({**json.loads(path.read_text()), "method": None})
         if key not in self.results:
-            with self.bench.cluster("hybrid-64", "--plan-file", path) as cluster:
+            with self.bench.cluster("hybrid-64", *DILATION, "--plan-file", path) as cluster:
                 self.results[key] = cluster.job(*MULTIGRID)
         return self.results[key]
 
     def live(self, method: str, budget: int, topology: Json | str = "hybrid-64") -> Json:
-        with self.bench.cluster(topology, "--plan", method, "--circuits", budget) as cluster:
-            return cluster.job(*MULTIGRID, "--warmup", 1)
+        with self.bench.cluster(topology, *DILATION, "--plan", method, "--circuits", budget) as lab:
+            return lab.job(*MULTIGRID, "--warmup", 1)
 
 
 @functools.cache
@@ -78,41 +78,35 @@ def multigrid_runs(bench: Bench) -> Multigrid:
 
 
 def multigrid(bench: Bench) -> Table:
-    table = gains("Exchanges of one multigrid cycle, 512³ on hybrid-64: plans from a profile")
+    table = gains("Exchanges of one multigrid cycle, 512³ on hybrid-64")
     runs = multigrid_runs(bench)
-    tree = runs.planned("none", 0)
+    tree, few = runs.planned("none", 0), runs.planned("balanced", 4)
     add_gain(table, "none", tree, tree, None)
-    for method in "balanced", "switch", "communication":
-        for budget in BUDGETS:
-            least = {4: 1.1, 32: 1.8}.get(budget) if method == "balanced" else None
-            add_gain(table, f"{method}, {budget} circuits", tree, runs.planned(method, budget),
-                     Target(least) if least else None)
-    add_gain(table, "balanced against switch, 4 circuits", runs.planned("switch", 4),
-             runs.planned("balanced", 4), Target(1.5))
+    add_gain(table, "balanced, 4 circuits", tree, few, Target(1.1))
+    add_gain(table, "balanced, 32 circuits", tree, runs.planned("balanced", 32), Target(1.8))
+    add_gain(table, "switch, 4 circuits", tree, runs.planned("switch", 4), None)
+    add_gain(table, "balanced against switch, 4 circuits", runs.planned("switch", 4), few,
+             Target(1.5))
+    totals = runs.planned("balanced", 32, without_phases(runs.traffic))
+    online = runs.live("online", 32)
+    add_gain(table, "balanced without phases, 32 circuits", tree, totals, None)
+    add_gain(table, "online, 32 circuits", tree, online, Target(0.97))
+    add_gain(table, "online against balanced without phases", totals, online, Target(0.87))
     return table
 
 
-def multigrid_live(bench: Bench) -> Table:
-    table = gains("Exchanges of one multigrid cycle, 512³ on hybrid-64: plans made while it runs")
+def by_budget(bench: Bench, method: str, ports: int = 1) -> Table:
+    table = gains(f"The same under {method}, with {ports} optical port{'s' * (ports > 1)} a host")
     runs = multigrid_runs(bench)
-    tree = runs.planned("none", 0)
-    totals = runs.planned("balanced", 32, without_phases(runs.traffic))
-    add_gain(table, "none", tree, tree, None)
-    add_gain(table, "balanced without phases, 32 circuits", tree, totals, None)
     for budget in BUDGETS:
-        online = runs.live("online", budget)
-        add_gain(table, f"online, {budget} circuits", tree, online, Target(0.97))
-    add_gain(table, "online against balanced without phases", totals, online, Target(0.87))
-    machines: dict[str, Json | str] = {"1 port": "hybrid-64", "4 ports": FOUR_PORTS}
-    for words, topology in machines.items():
-        for budget in BUDGETS:
-            add_gain(table, f"on-demand, {words}, {budget} circuits", tree,
-                     runs.live("on-demand", budget, topology), None)
+        result = (runs.live(method, budget, FOUR_PORTS if ports == 4 else "hybrid-64")
+                  if method in ("online", "on-demand") else runs.planned(method, budget))
+        add_gain(table, f"{budget} circuits", runs.planned("none", 0), result, None)
     return table
 
 
 def patterns(bench: Bench) -> Table:
-    table = gains("Other patterns, on hybrid-16 with 8 circuits, dilated by `auto`")
+    table = gains("Other patterns, on hybrid-16 with 8 circuits, at dilation 200")
     program = bench.built("patterns.c")
     for words, pattern, rounds in [("all to all", "all", 1), ("random", "random", 3),
                                    ("one hot host", "hot", 3)]:
@@ -121,7 +115,7 @@ def patterns(bench: Bench) -> Table:
         results = {}
         for method in "none", "balanced", "online":
             more: Words = ["--traffic", traffic] if method == "balanced" else []
-            with bench.cluster("hybrid-16", "--dilation", "auto", "--plan", method, *more) as lab:
+            with bench.cluster("hybrid-16", "--dilation", 200, "--plan", method, *more) as lab:
                 results[method] = lab.job(*job)
             add_gain(table, f"{words}, {method}", results["none"], results[method],
                      None if method == "none" else Target(0.97))

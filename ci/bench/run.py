@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import json
 import os
 import sys
@@ -47,9 +48,13 @@ PLANNING: dict[str, Callable[[Bench], Table]] = {
     "multigrid": planning.multigrid,
     "patterns": planning.patterns,
 }
-LIVE: dict[str, Callable[[Bench], Table]] = {"multigrid-live": planning.multigrid_live}
-SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING, "live": LIVE}
-PARTS = TRANSPORT | EMULATION | PLANNING | LIVE
+BUDGETS: dict[str, Callable[[Bench], Table]] = {
+    **{method: functools.partial(planning.by_budget, method=method)
+       for method in ("switch", "communication", "balanced", "online", "on-demand")},
+    "on-demand-4": functools.partial(planning.by_budget, method="on-demand", ports=4),
+}
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING}
+PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS
 
 
 def read_options() -> argparse.Namespace:

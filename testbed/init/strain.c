@@ -7,7 +7,7 @@
 
 double lb_shaper_lag(lb_link_work work, double seconds)
 {
-    return MAX(MIN(work.queued, seconds) - work.sent, 0);
+    return MAX(MIN(work.queued, seconds) - work.frame - work.sent, 0);
 }
 
 double lb_kernel_lag(lb_kernel_work work)

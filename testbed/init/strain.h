@@ -4,11 +4,12 @@
 
 #include <stddef.h>
 
-/* One direction of a link over the stretch, in seconds of sending at the link's real rate. Both are
+/* One direction of a link over the stretch, in seconds of sending at the link's real rate. All are
  * 0 where the rate is unlimited. */
 typedef struct {
     double sent;
     double queued; /* at the beginning */
+    double frame;  /* which is counted only once it has been sent whole */
 } lb_link_work;
 
 /* Seconds by which a shaper fell short of sending what waited for it. */

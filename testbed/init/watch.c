@@ -84,14 +84,14 @@ static lb_schedule schedule_of_switch(const lb_watch *watch, size_t node)
     return daemon && daemon->pid ? lb_schedule_of(daemon->pid) : (lb_schedule){0};
 }
 
-/* Nothing, if the link was changed meanwhile. A frame may be waiting for its turn. */
+/* Nothing, if the link was changed meanwhile. */
 static lb_link_work work_between(lb_shaper_reading then, lb_shaper_reading now, uint32_t mtu)
 {
     if (!now.rate || now.changes != then.changes)
         return (lb_link_work){0};
-    return (lb_link_work){.sent = (double)(now.sent - then.sent) / (double)now.rate,
-                          .queued =
-                              (double)(then.queued - mtu - LB_ETHERNET_HEADER) / (double)now.rate};
+    double rate = (double)now.rate;
+    return (lb_link_work){(double)(now.sent - then.sent) / rate, (double)then.queued / rate,
+                          (mtu + LB_ETHERNET_HEADER) / rate};
 }
 
 static void weigh(lb_watch *watch, const sample *then, const sample *now)

@@ -150,6 +150,7 @@ static void a_shaper_lags_only_behind_what_was_waiting(void **state)
     (void)state;
     assert_float_equal(lb_shaper_lag((lb_link_work){.sent = 0.2, .queued = 0.2}, 1), 0, 0);
     assert_float_equal(lb_shaper_lag((lb_link_work){.sent = 0.75, .queued = 9}, 1), 0.25, 1e-6);
+    assert_float_equal(lb_shaper_lag((lb_link_work){0.75, 9, .frame = 0.25}, 1), 0, 0);
 }
 
 static void dilations_are_round_and_bounded(void **state)

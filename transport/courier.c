@@ -71,7 +71,9 @@ static void relay_abandon(void *context, const lb_hop *circuit)
 static void relay_deliver(void *context, lb_parcel *parcel)
 {
     lb_courier *courier = context;
-    lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_ARRIVED, .attachment = parcel});
+    lb_mailbox_post(
+        courier->news,
+        (lb_mail){.kind = LB_MAIL_ARRIVED, .quiet = parcel->frame.more, .attachment = parcel});
 }
 
 static void relay_receipt(void *context, const lb_receipt *receipt)
@@ -126,12 +128,15 @@ static void on_table(void *context, const lb_route_table *table)
 {
     lb_courier *courier = context;
     lb_relay_set_routes(courier->relay, table);
-    bool *routed = lb_calloc(courier->ranks, sizeof *routed);
-    for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++)
-        routed[(table->own ? table->own : table->routes)[i].to] = true;
+    lb_route_kind *kinds = lb_calloc(courier->ranks, sizeof *kinds);
+    for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
+        const lb_route *route = &(table->own ? table->own : table->routes)[i];
+        bool alone = kinds[route->to] == LB_ROUTE_NONE && route->via == route->to && route->remote;
+        kinds[route->to] = alone ? LB_ROUTE_ONE_CIRCUIT : LB_ROUTE_RELAYED;
+    }
     lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_ROUTES,
                                              .routes = {table->threshold, table->report_every},
-                                             .attachment = routed});
+                                             .attachment = kinds});
 }
 
 static void on_errand_done(void *context, int fd, const lb_error *error)

@@ -10,6 +10,8 @@
 #include <xxh_x86dispatch.h> /* picks the widest vectors at run time */
 #endif
 
+#define MORE 0x80 /* in the type's byte */
+
 size_t lb_frame_size(const lb_frame *frame)
 {
     return LB_FRAME_HEADER + (size_t)frame->head_size + frame->block_size;
@@ -27,8 +29,13 @@ static uint8_t sum_of(const uint8_t header[LB_FRAME_HEADER])
 
 void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER])
 {
-    const uint8_t small[8] = {frame->type, frame->hops,  frame->tag,   frame->head_size,
-                              frame->form, frame->codec, frame->filter};
+    const uint8_t small[8] = {frame->type | (frame->more ? MORE : 0),
+                              frame->hops,
+                              frame->tag,
+                              frame->head_size,
+                              frame->form,
+                              frame->codec,
+                              frame->filter};
     const uint32_t large[8] = {frame->block_size,  frame->plain_size, frame->body_size,
                                frame->sequence,    frame->ticket,     frame->origin,
                                frame->destination, frame->checksum};
@@ -41,7 +48,8 @@ void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER
 bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error)
 {
     *frame = (lb_frame){
-        .type = header[0],
+        .type = header[0] & ~MORE,
+        .more = header[0] & MORE,
         .hops = header[1],
         .tag = header[2],
         .head_size = header[3],
@@ -89,7 +97,8 @@ void lb_frame_seal(lb_frame *frame)
 
 bool lb_frame_check(const lb_frame *frame, lb_error *error)
 {
-    return frame->checksum == checksum_of(frame) || lb_fail(error, "a frame's checksum is wrong");
+    return frame->checked || frame->checksum == checksum_of(frame) ||
+           lb_fail(error, "a frame's checksum is wrong");
 }
 
 lb_parcel *lb_parcel_new(const lb_frame *frame)

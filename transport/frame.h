@@ -31,6 +31,10 @@ typedef enum {
 typedef struct {
     uint8_t type;
     uint8_t hops; /* relays passed so far; the only field that the checksum leaves out */
+    /* Another routed frame follows at once, so this one needs no acknowledgement and wakes nobody.
+     */
+    bool more;
+    bool checked; /* by this process already; not on the wire */
     uint8_t tag;
     uint8_t form;          /* an lb_form */
     uint8_t codec, filter; /* of a block in the form LB_FORM_BLOCK */

@@ -12,6 +12,7 @@ bool lb_mailbox_open(lb_mailbox *mailbox, lb_error *error)
 {
     pthread_mutex_init(&mailbox->lock, NULL);
     STAILQ_INIT(&mailbox->mails);
+    mailbox->rung = false;
     mailbox->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return mailbox->fd >= 0 ||
            lb_fail(error, "cannot make an event descriptor: %s", lb_socket_trouble(errno));
@@ -30,10 +31,11 @@ void lb_mailbox_post(lb_mailbox *mailbox, lb_mail mail)
     lb_mail *copy = lb_malloc(sizeof *copy);
     *copy = mail;
     pthread_mutex_lock(&mailbox->lock);
-    bool first = STAILQ_EMPTY(&mailbox->mails);
+    bool rings = !mail.quiet && !mailbox->rung;
+    mailbox->rung |= rings;
     STAILQ_INSERT_TAIL(&mailbox->mails, copy, next);
     pthread_mutex_unlock(&mailbox->lock);
-    if (first)
+    if (rings)
         lb_mailbox_ring(mailbox);
 }
 
@@ -49,6 +51,7 @@ void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail 
     pthread_mutex_lock(&mailbox->lock);
     lb_mail *mail = STAILQ_FIRST(&mailbox->mails);
     STAILQ_INIT(&mailbox->mails);
+    mailbox->rung = false;
     pthread_mutex_unlock(&mailbox->lock);
     for (lb_mail *next = NULL; mail; mail = next) {
         next = STAILQ_NEXT(mail, next);

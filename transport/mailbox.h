@@ -22,9 +22,16 @@ typedef enum {
     LB_MAIL_BROKEN,    /* trouble: the text says all */
 } lb_mail_kind;
 
+typedef enum {
+    LB_ROUTE_NONE,
+    LB_ROUTE_RELAYED,
+    LB_ROUTE_ONE_CIRCUIT
+} lb_route_kind;
+
 typedef struct lb_mail {
     STAILQ_ENTRY(lb_mail) next;
     lb_mail_kind kind;
+    bool quiet;       /* it may wait for the next mail */
     void *attachment; /* freed with the mail, unless the reader takes it and leaves NULL */
     union {
         lb_receipt receipt;
@@ -36,7 +43,7 @@ typedef struct lb_mail {
         struct {
             uint64_t threshold;
             lb_time report_every;
-        } routes;     /* the attachment has a bool for each rank that has one */
+        } routes;     /* the attachment has an lb_route_kind for each rank */
         lb_name peer; /* trouble; the attachment is its text */
     };
 } lb_mail;
@@ -46,7 +53,8 @@ typedef STAILQ_HEAD(lb_mails, lb_mail) lb_mails;
 typedef struct {
     pthread_mutex_t lock;
     lb_mails mails;
-    int fd; /* readable while there is mail */
+    bool rung;
+    int fd; /* readable while there is mail that is not quiet */
 } lb_mailbox;
 
 bool lb_mailbox_open(lb_mailbox *mailbox, lb_error *error);

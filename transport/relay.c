@@ -252,6 +252,7 @@ static void hold(partner *from, const lb_frame *frame)
         previous = held;
     }
     lb_parcel *parcel = lb_parcel_new(frame);
+    parcel->frame.checked = true;
     if (previous)
         STAILQ_INSERT_AFTER(&from->early, previous, parcel, next);
     else
@@ -268,7 +269,8 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
     while ((first = STAILQ_FIRST(&from->early)) && first->frame.ticket == from->next_ticket) {
         STAILQ_REMOVE_HEAD(&from->early, next);
         from->next_ticket++;
-        owe_ack(relay, frame->origin);
+        if (!first->frame.more)
+            owe_ack(relay, frame->origin);
         relay->io.deliver(relay->io.context, first);
     }
 }

@@ -22,7 +22,8 @@ static void count_frame(lb_counters *counters, const lb_frame *frame)
 static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket *socket)
 {
     const lb_send *first = STAILQ_FIRST(&peer->out.queue);
-    lb_way way = {.limit = socket ? LB_MAX_BLOCK : ROUTED_BLOCK, .whole_size = first->whole_size};
+    bool relayed = !socket && peer->out.route != LB_ROUTE_ONE_CIRCUIT;
+    lb_way way = {.limit = relayed ? ROUTED_BLOCK : LB_MAX_BLOCK, .whole_size = first->whole_size};
     if (!lb_pack_weighs_rate(&transport->out.packer, &first->message))
         return way;
     if (socket)
@@ -49,6 +50,19 @@ static void note_demand(lb_transport *transport, const lb_peer *peer, size_t byt
     transport->out.report_at = now + transport->out.report_every;
 }
 
+/* Waking threads is most of what a routed frame costs. A compressed one wakes them all the same, so
+ * that packing, travelling and expanding overlap. */
+static bool has_successor(const lb_transport *transport, lb_peer *peer, const lb_frame *frame)
+{
+    size_t size = lb_frame_size(frame);
+    bool more = !peer->out.packed && frame->form == LB_FORM_BLOCK &&
+                frame->codec == LB_CODEC_NONE && peer->out.unannounced + size < LB_MAX_BLOCK &&
+                peer->out.sent - peer->out.consumed + size < transport->window &&
+                transport->out.in_network + size < transport->window;
+    peer->out.unannounced = more ? peer->out.unannounced + size : 0;
+    return more;
+}
+
 static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *socket,
                        lb_frame *frame)
 {
@@ -59,6 +73,7 @@ static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *
     frame->destination = peer->card.name.rank;
     frame->sequence = peer->out.sequence++;
     frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
+    frame->more = peer->out.routed && has_successor(transport, peer, frame);
     lb_frame_seal(frame);
     count_frame(&transport->out.counters, frame);
     note_demand(transport, peer, lb_frame_size(frame));
@@ -88,8 +103,9 @@ static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
     peer->out.sent += (uint32_t)size;
     transport->out.in_network += size;
     transport->out.counters.routed_bytes += size;
-    lb_mailbox_post(&transport->orders,
-                    (lb_mail){.kind = LB_MAIL_ORIGINATE, .attachment = lb_parcel_new(&frame)});
+    lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_ORIGINATE,
+                                                  .quiet = frame.more,
+                                                  .attachment = lb_parcel_new(&frame)});
     return true;
 }
 
@@ -148,7 +164,7 @@ static bool send_first(lb_transport *transport, lb_peer *peer)
         peer->out.unsent = NULL;
     }
     if (!peer->out.packing.begun)
-        peer->out.routed = peer->out.has_route &&
+        peer->out.routed = peer->out.route != LB_ROUTE_NONE &&
                            STAILQ_FIRST(&peer->out.queue)->whole_size >= transport->out.threshold;
     while (!peer->out.packed)
         if (!(peer->out.routed ? send_routed_frame : send_direct_frame)(transport, peer))

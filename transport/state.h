@@ -33,13 +33,14 @@ struct lb_peer {
         lb_pace direct_pace, routed_pace;
         uint32_t sequence, ticket;
         bool dialling;
-        bool has_route;
+        lb_route_kind route;
         bool routed;                      /* the first in the queue follows the route */
         bool packed;                      /* its last frame is made */
         lb_parcel *unsent;                /* a frame that its socket has not taken whole, */
         lb_socket *stuck_on;              /* that socket, */
         size_t written;                   /* and how much it has taken */
         uint32_t sent, arrived, consumed; /* totals of routed frames' sizes */
+        size_t unannounced;               /* bytes of the last routed frames that said `more` */
         bool starved;                     /* in the list of those that wait for the window */
         STAILQ_ENTRY(lb_peer) next_starved;
     } out;

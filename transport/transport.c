@@ -56,11 +56,11 @@ const lb_card *lb_transport_card(const lb_transport *transport)
 
 static void take_routes(lb_transport *transport, const lb_mail *mail)
 {
-    const bool *has_route = mail->attachment;
+    const lb_route_kind *kinds = mail->attachment;
     transport->out.threshold = mail->routes.threshold;
     transport->out.report_every = mail->routes.report_every;
     for (uint32_t i = 0; i < transport->ranks; i++)
-        transport->members[i].out.has_route = has_route[i];
+        transport->members[i].out.route = kinds[i];
 }
 
 static void take_connection(lb_transport *transport, lb_mail *mail)

@@ -38,7 +38,7 @@ fuzzers: all
 
 # Each keeps what it has found, and any input that breaks it, in a folder of its own.
 fuzz: fuzzers
-	for name in codecs frames openflow; do \
+	for name in cells codecs frames openflow; do \
 	    ninja -C build/fuzz ci/fuzz_$$name && mkdir -p build/fuzz/$$name/corpus && \
 	    (cd build/fuzz/$$name && ../ci/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) corpus) || exit; \
 	done

@@ -1,5 +1,6 @@
 if get_option('fuzzers')
   foreach name, fuzzer : {
+    'cells': {'folder': 'transport/awg', 'needs': awg},
     'codecs': {'folder': 'transport', 'needs': transport},
     'frames': {'folder': 'transport', 'needs': transport},
     'openflow': {'folder': 'controller', 'needs': controller},

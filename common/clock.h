@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 typedef int64_t lb_time;
 
@@ -11,6 +12,17 @@ typedef int64_t lb_time;
 #define LB_NEVER INT64_MAX
 
 lb_time lb_now(void);
+
+static inline lb_time lb_time_of(const struct timespec *time)
+{
+    const time_t furthest = INT64_MAX / 2 / LB_SECOND;
+    return (time->tv_sec < furthest ? time->tv_sec : furthest) * LB_SECOND + time->tv_nsec;
+}
+
+static inline struct timespec lb_timespec_of(lb_time time)
+{
+    return time > 0 ? (struct timespec){time / LB_SECOND, time % LB_SECOND} : (struct timespec){0};
+}
 
 /* The timeout for poll() that ends no earlier than the deadline: -1 for LB_NEVER. */
 int lb_poll_timeout(lb_time now, lb_time deadline);

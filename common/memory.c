@@ -30,6 +30,11 @@ void *lb_realloc(void *old, size_t count, size_t size)
     return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
+void *lb_grown(void *old, size_t count, size_t size)
+{
+    return count & (count - 1) ? old : lb_realloc(old, 2 * count + 1, size);
+}
+
 char *lb_strdup(const char *text)
 {
     return checked(strdup(text));

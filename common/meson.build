@@ -1,5 +1,6 @@
 common_lib = static_library(
   'common',
+  'awg.c',
   'channel.c',
   'clock.c',
   'error.c',
@@ -21,6 +22,7 @@ common = declare_dependency(
 )
 
 foreach name : [
+  'awg',
   'channel',
   'ledger',
   'routes',

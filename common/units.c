@@ -49,6 +49,13 @@ static const unit durations[] = {
     {"h hr hour hours", 3600 * LB_SECOND},
 };
 
+static const unit lengths[] = {
+    {"mm", 1},
+    {"cm", 10},
+    {"m metre metres meter meters", KILO},
+    {"km", KILO * 1000},
+};
+
 static bool is_one_of(const char *word, size_t length, const char *spellings)
 {
     while (*spellings) {
@@ -288,6 +295,18 @@ bool lb_parse_duration(const char *text, lb_time *duration, lb_error *error)
         return false;
     *duration = (lb_time)value;
     return true;
+}
+
+bool lb_parse_length(const char *text, uint64_t *length, lb_error *error)
+{
+    reading in;
+    if (!split(text, "a length such as 10m", &in, error))
+        return false;
+    uint64_t factor = factor_of(in.unit, strlen(in.unit), lengths, LB_COUNT(lengths));
+    if (!factor && (in.unit[0] || in.digits))
+        return lb_refuse(error, "'%s' has no known unit of length; use mm, cm, m or km",
+                         LB_SHOWN(text));
+    return scale(&in, factor, "millimetres", length, error);
 }
 
 bool lb_parse_percentage(const char *text, double *fraction, lb_error *error)

@@ -20,6 +20,9 @@ bool lb_parse_size(const char *text, uint64_t *bytes, lb_error *error);
 /* 0, 500ns, 500 us, 5ms, 1.5s, 2min, 1h. */
 bool lb_parse_duration(const char *text, lb_time *duration, lb_error *error);
 
+/* 0, 50cm, 10m, 2.5 km. Gives millimetres. */
+bool lb_parse_length(const char *text, uint64_t *length, lb_error *error);
+
 /* 0, 0.1%, 100 %. Gives a fraction from 0 to 1. */
 bool lb_parse_percentage(const char *text, double *fraction, lb_error *error);
 

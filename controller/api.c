@@ -1,45 +1,24 @@
 #include "controller/api.h"
 
 #include <string.h>
-#include <sys/queue.h>
 
 #include "common/memory.h"
-#include "controller/client.h"
+#include "controller/caller.h"
 #include "controller/explain.h"
 #include "controller/layout.h"
 #include "controller/loop.h"
 #include "controller/state.h"
-#include "controller/subscription.h"
-
-typedef enum {
-    NOTHING,
-    CIRCUIT_UP,
-    CIRCUIT_DOWN,
-    COUNTERS,
-} awaited;
-
-typedef struct caller {
-    LIST_ENTRY(caller) others;
-    lb_network *network;
-    lb_client *client;
-    awaited awaits;
-    uint64_t ticket;       /* the circuit's id, or the round of counters */
-    struct event *overdue; /* for counters; circuits have deadlines of their own */
-    lb_subscription *subscription;
-    lb_job *job; /* that the subscription is for */
-    bool behind; /* its table may have changed */
-} caller;
 
 struct lb_api {
     struct event_base *base;
     lb_network *network;
     lb_listener *listener;
-    LIST_HEAD(, caller) callers;
+    LIST_HEAD(, lb_caller) callers;
 };
 
-static void reply(caller *to, json_t *message, const lb_error *error)
+void lb_caller_reply(lb_caller *to, json_t *message, const lb_error *error)
 {
-    to->awaits = NOTHING;
+    to->awaits = LB_AWAITS_NOTHING;
     event_del(to->overdue);
     if (message)
         lb_client_reply(to->client, message);
@@ -57,7 +36,7 @@ static json_t *switch_status(const lb_network *network, uint32_t node)
                      progress->refused > progress->confirmed ? progress->refusal.text : NULL);
 }
 
-static bool op_status(caller *from, const json_t *request, lb_error *error)
+static bool op_status(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
     const lb_network *network = from->network;
@@ -71,16 +50,18 @@ static bool op_status(caller *from, const json_t *request, lb_error *error)
     }
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
-    reply(from,
-          json_pack("{sb sb so sI sI sI}", "ok", true, "ready", ready, "switches", switches,
-                    "circuits", (json_int_t)table->count, "budget", (json_int_t)table->budget,
-                    "plan_changes", (json_int_t)network->pilot.changes),
-          error);
+    ready &= network->topology->awg.node == LB_NO_NODE || lb_lasers_are_settled(&network->lasers);
+    lb_caller_reply(from,
+                    json_pack("{sb sb so sI sI sI}", "ok", true, "ready", ready, "switches",
+                              switches, "circuits", (json_int_t)table->count, "budget",
+                              (json_int_t)table->budget, "plan_changes",
+                              (json_int_t)network->pilot.changes),
+                    error);
     return true;
 }
 
-static bool read_host(const caller *from, const json_t *request, const char *key, uint32_t *host,
-                      lb_error *error)
+bool lb_caller_read_host(const lb_caller *from, const json_t *request, const char *key,
+                         uint32_t *host, lb_error *error)
 {
     const char *name = json_string_value(json_object_get(request, key));
     if (!name)
@@ -88,55 +69,56 @@ static bool read_host(const caller *from, const json_t *request, const char *key
     return lb_topology_host(from->network->topology, name, host, error);
 }
 
-static bool change_circuit(caller *from, const json_t *request, awaited goal, lb_error *error)
+static bool change_circuit(lb_caller *from, const json_t *request, lb_awaited goal, lb_error *error)
 {
     lb_host_pair pair;
-    if (!read_host(from, request, "a", &pair.a, error) ||
-        !read_host(from, request, "b", &pair.b, error))
+    if (!lb_caller_read_host(from, request, "a", &pair.a, error) ||
+        !lb_caller_read_host(from, request, "b", &pair.b, error))
         return false;
-    from->ticket = goal == CIRCUIT_UP ? lb_network_add_circuit(from->network, pair, error)
-                                      : lb_network_delete_circuit(from->network, pair, error);
+    from->ticket = goal == LB_AWAITS_CIRCUIT_UP
+                       ? lb_network_add_circuit(from->network, pair, error)
+                       : lb_network_delete_circuit(from->network, pair, error);
     from->awaits = goal;
     return from->ticket != 0;
 }
 
-static bool op_circuit_add(caller *from, const json_t *request, lb_error *error)
+static bool op_circuit_add(lb_caller *from, const json_t *request, lb_error *error)
 {
-    return change_circuit(from, request, CIRCUIT_UP, error);
+    return change_circuit(from, request, LB_AWAITS_CIRCUIT_UP, error);
 }
 
-static bool op_circuit_del(caller *from, const json_t *request, lb_error *error)
+static bool op_circuit_del(lb_caller *from, const json_t *request, lb_error *error)
 {
-    return change_circuit(from, request, CIRCUIT_DOWN, error);
+    return change_circuit(from, request, LB_AWAITS_CIRCUIT_DOWN, error);
 }
 
-static bool op_circuit_list(caller *from, const json_t *request, lb_error *error)
+static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
     const lb_circuit_table *table = &from->network->circuits;
-    reply(from,
-          json_pack("{sb sI so}", "ok", true, "budget", (json_int_t)table->budget, "circuits",
-                    lb_state_circuits(table)),
-          error);
+    lb_caller_reply(from,
+                    json_pack("{sb sI so}", "ok", true, "budget", (json_int_t)table->budget,
+                              "circuits", lb_state_circuits(table)),
+                    error);
     return true;
 }
 
-static bool op_counters(caller *from, const json_t *request, lb_error *error)
+static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request, (void)error;
     from->ticket = lb_fabric_read_counters(from->network->fabric);
-    from->awaits = COUNTERS;
+    from->awaits = LB_AWAITS_COUNTERS;
     lb_timer_set(from->overdue, lb_now() + LB_SWITCH_PATIENCE);
     return true;
 }
 
-static json_t *news_for(caller *rank)
+static json_t *news_for(lb_caller *rank)
 {
     return lb_subscription_update(rank->subscription, rank->network->forwarding,
                                   rank->network->pilot.period);
 }
 
-static void unsubscribe(caller *rank)
+static void unsubscribe(lb_caller *rank)
 {
     lb_subscription_free(rank->subscription);
     rank->subscription = NULL;
@@ -145,7 +127,7 @@ static void unsubscribe(caller *rank)
         lb_network_leave(rank->network, rank->job);
 }
 
-static bool op_routes(caller *from, const json_t *request, lb_error *error)
+static bool op_routes(lb_caller *from, const json_t *request, lb_error *error)
 {
     lb_subscription *subscription = lb_subscription_new(from->network->topology, request, error);
     if (!subscription)
@@ -157,11 +139,11 @@ static bool op_routes(caller *from, const json_t *request, lb_error *error)
     unsubscribe(from);
     from->subscription = subscription;
     from->job = job;
-    reply(from, news_for(from), error);
+    lb_caller_reply(from, news_for(from), error);
     return true;
 }
 
-static bool op_demand(caller *from, const json_t *request, lb_error *error)
+static bool op_demand(lb_caller *from, const json_t *request, lb_error *error)
 {
     const json_t *sent = json_object_get(request, "sent");
     if (!from->subscription)
@@ -180,26 +162,26 @@ static bool op_demand(caller *from, const json_t *request, lb_error *error)
     return true;
 }
 
-static bool op_explain(caller *from, const json_t *request, lb_error *error)
+static bool op_explain(lb_caller *from, const json_t *request, lb_error *error)
 {
     lb_host_pair hosts;
     const json_t *size = json_object_get(request, "size");
-    if (!read_host(from, request, "from", &hosts.a, error) ||
-        !read_host(from, request, "to", &hosts.b, error))
+    if (!lb_caller_read_host(from, request, "from", &hosts.a, error) ||
+        !lb_caller_read_host(from, request, "to", &hosts.b, error))
         return false;
     if (!json_is_integer(size) || json_integer_value(size) < 0)
         return lb_refuse(error, "\"size\" must be a number of bytes");
-    json_t *answer = lb_explain(from->network->forwarding, &from->network->pilot, hosts,
-                                (uint64_t)json_integer_value(size));
+    json_t *answer =
+        lb_explain(from->network->forwarding, &from->network->pilot, &from->network->lasers.rings,
+                   hosts, (uint64_t)json_integer_value(size));
     json_object_set_new(answer, "ok", json_true());
-    reply(from, answer, error);
+    lb_caller_reply(from, answer, error);
     return true;
 }
 
-/* An operation replies, or says what its caller awaits, or fails. */
 typedef struct {
     const char *name;
-    bool (*run)(caller *from, const json_t *request, lb_error *error);
+    lb_operation *run;
     size_t arguments;
     const char *usage;
 } operation;
@@ -213,9 +195,15 @@ static const operation operations[] = {
     {"routes", op_routes, 2, "\"rank\" and \"hosts\""},
     {"demand", op_demand, 1, "\"sent\""},
     {"explain", op_explain, 3, "\"from\", \"to\" and \"size\""},
+    {"awg", lb_op_awg, 0, "nothing"},
+    {"awg-tune", lb_op_awg_tune, 1, "\"rings\""},
+    {"awg-leave", lb_op_awg_leave, 1, "\"host\""},
+    {"awg-join", lb_op_awg_join, 2, "\"host\" and \"after\""},
+    {"board", lb_op_board, 1, "\"host\""},
+    {"board-settled", lb_op_board_settled, 1, "\"epoch\""},
 };
 
-static bool dispatch(caller *from, const json_t *request, lb_error *error)
+static bool dispatch(lb_caller *from, const json_t *request, lb_error *error)
 {
     const char *name = json_string_value(json_object_get(request, "op"));
     for (size_t i = 0; name && i < LB_COUNT(operations); i++) {
@@ -236,13 +224,13 @@ static void on_request(void *context, json_t *request)
 {
     lb_error error;
     if (!dispatch(context, request, &error))
-        reply(context, NULL, &error);
+        lb_caller_reply(context, NULL, &error);
 }
 
 /* A rank that is not reading misses the tables in between, and gets the newest when it does. */
 static void catch_up(void *context)
 {
-    caller *rank = context;
+    lb_caller *rank = context;
     if (!rank->behind || !lb_client_has_room(rank->client))
         return;
     rank->behind = false;
@@ -254,62 +242,72 @@ static void catch_up(void *context)
 static void on_routes_changed(void *context)
 {
     lb_api *api = context;
-    caller *each;
+    lb_caller *each;
     LIST_FOREACH (each, &api->callers, others) {
         each->behind = each->subscription != NULL;
         catch_up(each);
     }
 }
 
-static void tell_outcome(caller *to, const lb_circuit_outcome *outcome)
+static void tell_outcome(lb_caller *to, const lb_circuit_outcome *outcome)
 {
-    if (to->awaits == CIRCUIT_DOWN) {
-        reply(to, outcome->kind == LB_CIRCUIT_WENT_DOWN ? json_pack("{sb}", "ok", true) : NULL,
-              &outcome->error);
+    if (to->awaits == LB_AWAITS_CIRCUIT_DOWN) {
+        lb_caller_reply(
+            to, outcome->kind == LB_CIRCUIT_WENT_DOWN ? json_pack("{sb}", "ok", true) : NULL,
+            &outcome->error);
     } else if (outcome->kind == LB_CIRCUIT_CAME_UP) {
         json_t *circuit = lb_state_circuit(to->network->topology, &outcome->circuit);
-        reply(to, json_pack("{sb so}", "ok", true, "circuit", circuit), NULL);
+        lb_caller_reply(to, json_pack("{sb so}", "ok", true, "circuit", circuit), NULL);
     } else if (outcome->kind == LB_CIRCUIT_NOT_ADDED) {
-        reply(to, NULL, &outcome->error);
+        lb_caller_reply(to, NULL, &outcome->error);
     } else if (outcome->kind == LB_CIRCUIT_WENT_DOWN) {
-        reply(to, NULL, &(lb_error){.text = "the circuit was deleted before it came up"});
+        lb_caller_reply(to, NULL, &(lb_error){.text = "the circuit was deleted before it came up"});
     }
 }
 
 static void on_circuit_settled(void *context, const lb_circuit_outcome *outcome)
 {
     lb_api *api = context;
-    caller *each;
+    lb_caller *each;
     LIST_FOREACH (each, &api->callers, others)
-        if ((each->awaits == CIRCUIT_UP || each->awaits == CIRCUIT_DOWN) &&
+        if ((each->awaits == LB_AWAITS_CIRCUIT_UP || each->awaits == LB_AWAITS_CIRCUIT_DOWN) &&
             each->ticket == outcome->circuit.id)
             tell_outcome(each, outcome);
 }
 
-static void tell_counters(caller *to, bool overdue)
+static void tell_counters(lb_caller *to, bool overdue)
 {
     const lb_network *network = to->network;
     uint32_t node = lb_counters_awaited(network->counters, to->ticket);
     lb_error error;
     if (node == LB_NO_NODE) {
         json_t *links = lb_counters_links(network->counters, &error);
-        reply(to, links ? json_pack("{sb so}", "ok", true, "links", links) : NULL, &error);
+        lb_caller_reply(to, links ? json_pack("{sb so}", "ok", true, "links", links) : NULL,
+                        &error);
     } else if (overdue) {
         lb_fail(&error,
                 "cannot read the counters: switch %s did not answer within %d s; "
                 "see `lambdabed status`, and try again",
                 network->topology->nodes[node].name, (int)(LB_SWITCH_PATIENCE / LB_SECOND));
-        reply(to, NULL, &error);
+        lb_caller_reply(to, NULL, &error);
     }
 }
 
 static void on_switch_answered(void *context)
 {
     lb_api *api = context;
-    caller *each;
+    lb_caller *each;
     LIST_FOREACH (each, &api->callers, others)
-        if (each->awaits == COUNTERS)
+        if (each->awaits == LB_AWAITS_COUNTERS)
             tell_counters(each, false);
+}
+
+static void on_rings_reviewed(void *context)
+{
+    lb_api *api = context;
+    lb_caller *each;
+    LIST_FOREACH (each, &api->callers, others)
+        lb_caller_tell_rings(each);
 }
 
 static void on_overdue(evutil_socket_t fd, short what, void *context)
@@ -320,9 +318,10 @@ static void on_overdue(evutil_socket_t fd, short what, void *context)
 
 static void dismiss(void *context)
 {
-    caller *gone = context;
+    lb_caller *gone = context;
     LIST_REMOVE(gone, others);
     unsubscribe(gone);
+    lb_caller_drop_board(gone);
     lb_client_free(gone->client);
     event_free(gone->overdue);
     free(gone);
@@ -332,10 +331,10 @@ static void on_accepted(void *context, int fd)
 {
     static const lb_client_handlers handlers = {on_request, catch_up, dismiss};
     lb_api *api = context;
-    caller *newcomer = lb_malloc(sizeof *newcomer);
-    *newcomer = (caller){.network = api->network,
-                         .client = lb_client_new(api->base, fd, &handlers, newcomer),
-                         .overdue = evtimer_new(api->base, on_overdue, newcomer)};
+    lb_caller *newcomer = lb_malloc(sizeof *newcomer);
+    *newcomer = (lb_caller){.network = api->network,
+                            .client = lb_client_new(api->base, fd, &handlers, newcomer),
+                            .overdue = evtimer_new(api->base, on_overdue, newcomer)};
     LIST_INSERT_HEAD(&api->callers, newcomer, others);
 }
 
@@ -344,14 +343,17 @@ lb_api *lb_api_new(struct event_base *base, int fd, lb_network *network)
     lb_api *api = lb_malloc(sizeof *api);
     *api = (lb_api){
         .base = base, .network = network, .listener = lb_listener_new(base, fd, on_accepted, api)};
-    network->observer =
-        (lb_network_observer){on_routes_changed, on_circuit_settled, on_switch_answered, api};
+    network->observer = (lb_network_observer){on_routes_changed, on_circuit_settled,
+                                              on_switch_answered, on_rings_reviewed, api};
     return api;
 }
 
 void lb_api_free(lb_api *api)
 {
-    for (caller *next, *each = LIST_FIRST(&api->callers); each; each = next) {
+    lb_caller *board;
+    LIST_FOREACH (board, &api->callers, others)
+        board->is_board = false; /* or each would be told that the others have failed */
+    for (lb_caller *next, *each = LIST_FIRST(&api->callers); each; each = next) {
         next = LIST_NEXT(each, others);
         dismiss(each);
     }

@@ -6,6 +6,7 @@
 typedef struct {
     lb_forwarding *forwarding;
     const lb_pilot *pilot;
+    const lb_rings *rings;
     const lb_topology *topology;
     lb_placement job;  /* with one rank on each of its hosts */
     uint32_t from, to; /* ranks */
@@ -96,6 +97,53 @@ static json_t *way_json(question *asked, lb_route hop, double share)
     return json_pack("{sf so}", "share", share, "hops", hops);
 }
 
+/* The hops from one host to another of its ring, or NULL if it is in no such ring. */
+static json_t *ring_hops(const question *asked, const char *reason)
+{
+    const lb_node *nodes = asked->topology->nodes;
+    uint32_t from = asked->job.hosts[asked->from];
+    json_t *hops = json_array();
+    for (uint32_t at = from, next = 0; at != asked->job.hosts[asked->to]; at = next) {
+        next = lb_rings_successor(asked->rings, at);
+        if (next == LB_NO_NODE || next == from) {
+            json_decref(hops);
+            return NULL;
+        }
+        json_array_append_new(
+            hops, json_pack("{ss ss ss so}", "from", nodes[at].name, "to", nodes[next].name,
+                            "network", "ring", "reason",
+                            json_sprintf("wavelength %u; %s", lb_rings_wavelength(asked->rings, at),
+                                         at == from ? reason : "the board passes it on")));
+    }
+    return hops;
+}
+
+/* As the transport chooses, for a message that no route takes. */
+static json_t *ring_or_tree(question *asked)
+{
+    const lb_topology *topology = asked->topology;
+    json_t *tree = way_json(asked, (lb_route){.via = asked->to}, 1);
+    if (topology->awg.node == LB_NO_NODE || asked->from == asked->to)
+        return tree;
+    lb_tree_cost cost =
+        lb_topology_tree_cost(topology, asked->job.hosts[asked->from], asked->job.hosts[asked->to]);
+    lb_awg_choice times =
+        lb_awg_compare(&topology->awg.model, topology->host_count, &cost, asked->size);
+    char *comparison =
+        lb_format("the ring takes about %.0f us, and the tree %.0f us",
+                  (double)times.ring / LB_MICROSECOND, (double)times.tree / LB_MICROSECOND);
+    json_t *hops = ring_hops(asked, comparison);
+    json_t *first = json_array_get(json_object_get(tree, "hops"), 0);
+    json_object_set_new(first, "reason",
+                        json_sprintf("%s; %s", json_string_value(json_object_get(first, "reason")),
+                                     hops ? comparison : "they are not in one ring"));
+    if (hops && times.ring < times.tree)
+        json_object_set(tree, "hops", hops);
+    json_decref(hops);
+    free(comparison);
+    return tree;
+}
+
 static json_t *ways_json(question *asked)
 {
     json_t *ways = json_array();
@@ -108,20 +156,24 @@ static json_t *ways_json(question *asked)
                 ways,
                 way_json(asked, first[i], table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
     if (json_array_size(ways) == 0)
-        json_array_append_new(ways, way_json(asked, (lb_route){.via = asked->to}, 1));
+        json_array_append_new(ways, ring_or_tree(asked));
     lb_routes_clear(&table);
     return ways;
 }
 
-json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, lb_host_pair hosts,
-                   uint64_t size)
+json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, const lb_rings *rings,
+                   lb_host_pair hosts, uint64_t size)
 {
     const lb_topology *topology = pilot->circuits->topology;
     const lb_job *job = pilot->jobs;
     while (job && !(job->has[hosts.a] && job->has[hosts.b]))
         job = job->next;
-    question asked = {forwarding, pilot, topology,
-                      .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)), .size = size};
+    question asked = {forwarding,
+                      pilot,
+                      rings,
+                      topology,
+                      .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                      .size = size};
     bool *has = lb_calloc(topology->host_count, sizeof *has);
     for (uint32_t host = 0; host < topology->host_count; host++) {
         asked.from = host == hosts.a ? asked.job.ranks : asked.from;

@@ -3,9 +3,10 @@
 
 #include "controller/forwarding.h"
 #include "controller/pilot.h"
+#include "controller/rings.h"
 
 /* For the newest job that runs on both hosts, or else for one on all hosts:
  *   {"from", "to", "size", "plan", "ways": [{"share", "hops": [{"from", "to", "network",
  * "reason"}]}]} */
-json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, lb_host_pair hosts,
-                   uint64_t size);
+json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, const lb_rings *rings,
+                   lb_host_pair hosts, uint64_t size);

@@ -8,6 +8,7 @@
 #include "controller/loop.h"
 
 enum {
+    PORTS = LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1,
     INPUT_LIMIT = 128 * 1024,        /* more than any one message */
     OUTPUT_LIMIT = 32 * 1024 * 1024, /* more than deleting the longest table takes */
 };
@@ -23,6 +24,7 @@ typedef struct connection {
 typedef struct {
     connection *connection;
     lb_reconciler *table;
+    bool *down; /* by port; NULL on the tree, where a failed port changes nothing */
 } switch_slot;
 
 struct lb_fabric {
@@ -32,8 +34,7 @@ struct lb_fabric {
     struct event *news;
     lb_listener *listener;
     LIST_HEAD(, connection) connections;
-    switch_slot *switches;                              /* by node */
-    bool down[LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1]; /* by port of the optical switch */
+    switch_slot *switches; /* by node */
 };
 
 static const char *name_of(const connection *peer)
@@ -69,7 +70,7 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         peer->node = node;
         slot->connection = peer;
         lb_reconciler_attach(slot->table, peer->session);
-        if (node == topology->optical.node)
+        if (slot->down)
             lb_session_ask(peer->session, LB_ASK_PORT_STATES);
         return true;
     }
@@ -77,12 +78,12 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
                    datapath_id);
 }
 
-static void note_port_states(lb_fabric *fabric, lb_bytes states)
+static void note_port_states(switch_slot *slot, lb_bytes states)
 {
     uint32_t port = 0;
     for (bool down = false; lb_of_take_port_state(&states, &port, &down);)
-        if (port < LB_COUNT(fabric->down))
-            fabric->down[port] = down;
+        if (slot->down && port < PORTS)
+            slot->down[port] = down;
 }
 
 static void pass_on(connection *peer, const lb_session_event *event, lb_time now)
@@ -92,8 +93,8 @@ static void pass_on(connection *peer, const lb_session_event *event, lb_time now
         lb_counters_handle(fabric->counters, peer->node, event);
     else if (event->question != LB_ASK_PORT_STATES)
         lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
-    else if (peer->node == fabric->topology->optical.node)
-        note_port_states(fabric, event->answer);
+    else
+        note_port_states(&fabric->switches[peer->node], event->answer);
     event_active(fabric->news, 0, 0);
 }
 
@@ -162,8 +163,11 @@ lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, i
                           .news = news,
                           .listener = lb_listener_new(base, fd, on_accepted, fabric),
                           .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
-    for (size_t node = topology->host_count; node < topology->node_count; node++)
+    for (size_t node = topology->host_count; node < topology->node_count; node++) {
         fabric->switches[node].table = lb_reconciler_new();
+        if (topology->nodes[node].kind != LB_NODE_TREE_SWITCH)
+            fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+    }
     return fabric;
 }
 
@@ -173,8 +177,10 @@ void lb_fabric_free(lb_fabric *fabric)
         next = LIST_NEXT(peer, others);
         disconnect(peer);
     }
-    for (size_t node = fabric->topology->host_count; node < fabric->topology->node_count; node++)
+    for (size_t node = fabric->topology->host_count; node < fabric->topology->node_count; node++) {
         lb_reconciler_free(fabric->switches[node].table);
+        free(fabric->switches[node].down);
+    }
     lb_listener_free(fabric->listener);
     free(fabric->switches);
     free(fabric);
@@ -197,9 +203,9 @@ uint64_t lb_fabric_read_counters(lb_fabric *fabric)
     return round;
 }
 
-bool lb_fabric_is_down(const lb_fabric *fabric, uint32_t optical_port)
+bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port)
 {
-    return fabric->down[optical_port];
+    return fabric->switches[port->node].down[port->port];
 }
 
 bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node)

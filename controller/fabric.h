@@ -19,8 +19,8 @@ void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, ui
 /* Begins a round of counters, and returns it. */
 uint64_t lb_fabric_read_counters(lb_fabric *fabric);
 
-/* As the optical switch last said. */
-bool lb_fabric_is_down(const lb_fabric *fabric, uint32_t optical_port);
+/* As the optical switch or the AWG last said of its port. */
+bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port);
 
 bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node);
 const lb_reconciler *lb_fabric_table(const lb_fabric *fabric, uint32_t node);

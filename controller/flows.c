@@ -3,16 +3,18 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/openflow_numbers.h"
 
 enum {
     UPLINK_PRIORITY = 100,
     HOST_PRIORITY = 200,
     CIRCUIT_PRIORITY = 300,
+    WAVELENGTH_PRIORITY = 400,
 };
 
 void lb_flows_add(lb_flow_set *set, lb_flow flow)
 {
-    set->flows = lb_realloc(set->flows, set->count + 1, sizeof flow);
+    set->flows = lb_grown(set->flows, set->count, sizeof flow);
     set->flows[set->count++] = flow;
 }
 
@@ -52,6 +54,17 @@ void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t n
                                         .mask = UINT32_MAX << (32 - LB_NETWORK_PREFIX),
                                         .output = link->lower.port});
     }
+}
+
+void lb_flows_add_awg(lb_flow_set *set, uint32_t hosts)
+{
+    for (uint32_t host = 0; host < hosts; host++)
+        for (uint32_t wavelength = 0; wavelength < hosts; wavelength++)
+            lb_flows_add(set, (lb_flow){.priority = WAVELENGTH_PRIORITY,
+                                        .in_port = host + 1,
+                                        .tag = LB_AWG_TAG(wavelength),
+                                        .output = wavelength ? (host + wavelength) % hosts + 1
+                                                             : OF_PORT_IN});
 }
 
 void lb_flows_add_circuit(lb_flow_set *set, uint32_t port_a, uint32_t port_b)

@@ -4,6 +4,7 @@ libevent = dependency('libevent_core', version: '>=2.1')
 controller_lib = static_library(
   'controller',
   'api.c',
+  'api_awg.c',
   'circuits.c',
   'client.c',
   'counters.c',
@@ -11,6 +12,7 @@ controller_lib = static_library(
   'fabric.c',
   'flows.c',
   'forwarding.c',
+  'lasers.c',
   'layout.c',
   'loop.c',
   'network.c',
@@ -32,6 +34,7 @@ controller_lib = static_library(
   'plan/steering.c',
   'plan/traffic.c',
   'reconcile.c',
+  'rings.c',
   'session.c',
   'state.c',
   'subscription.c',
@@ -51,7 +54,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'planners', 'reconcile', 'session']
+foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'planners', 'reconcile', 'rings', 'session']
   test(
     'controller/' + name,
     executable(

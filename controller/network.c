@@ -111,13 +111,35 @@ static bool note_ports(lb_network *network)
     bool changed = false;
     for (uint32_t host = 0; host < topology->host_count; host++) {
         for (uint32_t port = 0; port < topology->optical.ports; port++) {
-            bool down = lb_fabric_is_down(
-                network->fabric, lb_topology_optical_link(topology, host, port)->upper.port);
+            bool down = lb_fabric_is_down(network->fabric,
+                                          &lb_topology_optical_link(topology, host, port)->upper);
             changed |= down != network->circuits.failed[host][port];
             network->circuits.failed[host][port] = down;
         }
     }
     return changed;
+}
+
+void lb_network_review_rings(lb_network *network)
+{
+    const lb_topology *topology = network->topology;
+    if (topology->awg.node == LB_NO_NODE ||
+        !(network->lasers.epoch ||
+          lb_reconciler_done(lb_fabric_table(network->fabric, topology->awg.node))))
+        return;
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        network->lasers.boards[host].cut =
+            lb_fabric_is_down(network->fabric, &lb_topology_awg_link(topology, host)->upper);
+    lb_lasers_review(&network->lasers, lb_now());
+    if (!network->lasers.epoch)
+        lb_timer_set(network->boards_overdue, network->lasers.patient_until);
+    network->observer.rings_reviewed(network->observer.context);
+}
+
+static void on_boards_overdue(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    lb_network_review_rings(context);
 }
 
 static void on_news(evutil_socket_t fd, short what, void *context)
@@ -126,6 +148,7 @@ static void on_news(evutil_socket_t fd, short what, void *context)
     lb_network *network = context;
     if (network->topology->optical.node != LB_NO_NODE)
         advance_circuits(network, note_ports(network));
+    lb_network_review_rings(network);
     network->observer.switch_answered(network->observer.context);
 }
 
@@ -163,7 +186,10 @@ static void program_switches(lb_network *network)
             continue;
         }
         lb_flow_set program = {0};
-        lb_flows_add_tree(&program, topology, node);
+        if (node == topology->awg.node)
+            lb_flows_add_awg(&program, topology->host_count);
+        else
+            lb_flows_add_tree(&program, topology, node);
         lb_fabric_program(network->fabric, node, program, 1);
     }
 }
@@ -176,7 +202,10 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
                             .state_path = settings->state_path,
                             .dilation = MAX(settings->dilation, 1)};
     lb_circuits_init(&network->circuits, settings->topology, settings->budget);
-    if (!recover_circuits(&network->circuits, settings, error)) {
+    if (!recover_circuits(&network->circuits, settings, error) ||
+        !lb_lasers_init(&network->lasers, settings->topology, settings->state_path, lb_now(),
+                        error)) {
+        lb_lasers_clear(&network->lasers);
         lb_circuits_clear(&network->circuits);
         free(network);
         return NULL;
@@ -194,6 +223,7 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
     network->counters = lb_counters_new(network->topology);
     network->news = evtimer_new(base, on_news, network);
     network->timer = evtimer_new(base, on_timer, network);
+    network->boards_overdue = evtimer_new(base, on_boards_overdue, network);
     network->fabric = lb_fabric_new(base, network->topology, settings->openflow_fd,
                                     network->counters, network->news);
     program_switches(network);
@@ -206,6 +236,8 @@ void lb_network_free(lb_network *network)
     event_free(network->news);
     event_free(network->timer);
     event_free(network->planning);
+    event_free(network->boards_overdue);
+    lb_lasers_clear(&network->lasers);
     lb_pilot_clear(&network->pilot);
     lb_counters_free(network->counters);
     lb_forwarding_free(network->forwarding);

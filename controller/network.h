@@ -5,6 +5,7 @@
 #include "controller/circuits.h"
 #include "controller/fabric.h"
 #include "controller/forwarding.h"
+#include "controller/lasers.h"
 #include "controller/pilot.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     void (*routes_changed)(void *context);
     void (*circuit_settled)(void *context, const lb_circuit_outcome *outcome);
     void (*switch_answered)(void *context);
+    void (*rings_reviewed)(void *context);
     void *context;
 } lb_network_observer;
 
@@ -29,6 +31,7 @@ typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
     lb_pilot pilot;
+    lb_lasers lasers;
     lb_forwarding *forwarding;
     lb_counters *counters;
     lb_fabric *fabric;
@@ -38,7 +41,7 @@ typedef struct {
     uint64_t programmed; /* the revision of the circuits that the fabric has */
     double dilation;
     lb_time last_planning; /* how long it took */
-    struct event *news, *timer, *planning;
+    struct event *news, *timer, *planning, *boards_overdue;
 } lb_network;
 
 lb_network *lb_network_new(struct event_base *base, const lb_network_settings *settings,
@@ -48,6 +51,9 @@ void lb_network_free(lb_network *network);
 /* For lb_pilot's reports and leavers, of which the network has to know. */
 void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair hosts, double bytes);
 void lb_network_leave(lb_network *network, lb_job *job);
+
+/* After a change to the lasers' rings or boards. */
+void lb_network_review_rings(lb_network *network);
 
 /* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has
  * changed. */

@@ -113,6 +113,9 @@ static bool decode_fields(reader *fields, lb_flow *flow)
         if (header == OXM_IN_PORT) {
             flow->in_port = (uint32_t)number(&value, 4);
             ordinary &= flow->in_port != 0;
+        } else if (header == OXM_VLAN_VID) {
+            flow->tag = (uint32_t)number(&value, 2) ^ OF_VLAN_PRESENT;
+            ordinary &= flow->tag != 0 && flow->tag < OF_VLAN_PRESENT;
         } else if (header == OXM_ETH_TYPE) {
             ethertype = number(&value, 2);
             ordinary &= ethertype == OF_ETHERTYPE_IPV4;

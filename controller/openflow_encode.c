@@ -70,6 +70,10 @@ static void put_match(draft *to, const lb_flow *flow)
         put(&fields, 4, OXM_IN_PORT);
         put(&fields, 4, flow->in_port);
     }
+    if (flow->tag) {
+        put(&fields, 4, OXM_VLAN_VID);
+        put(&fields, 2, OF_VLAN_PRESENT | flow->tag);
+    }
     if (flow->mask) {
         bool masked = flow->mask != UINT32_MAX;
         put(&fields, 4, OXM_ETH_TYPE);

@@ -10,10 +10,13 @@
 #define OF_OUTPUT_ACTION_SIZE 16
 #define OF_OUTPUT_INSTRUCTION_SIZE 24 /* "apply actions", with one output action */
 #define OF_ETHERTYPE_IPV4 0x0800
+#define OF_PORT_IN 0xfffffff8U /* the only way to send a frame back */
+#define OF_VLAN_PRESENT 0x1000
 
 /* Headers of match fields: class, field, whether there is a mask, and the length of the value. */
 #define OXM_IN_PORT 0x80000004U
 #define OXM_ETH_TYPE 0x80000a02U
+#define OXM_VLAN_VID 0x80000c02U
 #define OXM_IPV4_DST 0x80001804U
 #define OXM_IPV4_DST_MASKED 0x80001908U
 

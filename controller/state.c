@@ -55,18 +55,24 @@ json_t *lb_state_circuits(const lb_circuit_table *table)
 }
 
 /* There is no fsync: the file must outlive a process, and no cluster outlives its machine. */
-bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error)
+bool lb_state_replace(const char *path, json_t *content, const char *what, lb_error *error)
 {
-    json_t *state = json_pack("{si so}", "format", FORMAT, "circuits", lb_state_circuits(table));
     char *draft = lb_format("%s.new", path);
-    bool saved = json_dump_file(state, draft, JSON_COMPACT) == 0 && rename(draft, path) == 0;
+    bool saved = json_dump_file(content, draft, JSON_COMPACT) == 0 && rename(draft, path) == 0;
     if (!saved) {
-        lb_fail(error, "cannot save the circuits in %s: %s", path, strerror(errno));
+        lb_fail(error, "cannot save %s in %s: %s", what, path, strerror(errno));
         unlink(draft);
     }
     free(draft);
-    json_decref(state);
+    json_decref(content);
     return saved;
+}
+
+bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error)
+{
+    return lb_state_replace(
+        path, json_pack("{si so}", "format", FORMAT, "circuits", lb_state_circuits(table)),
+        "the circuits", error);
 }
 
 static int find_name(const char *const *names, const char *name)

@@ -8,7 +8,9 @@
 json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit);
 json_t *lb_state_circuits(const lb_circuit_table *table);
 
-/* Replaces the file in one step: a controller that is killed leaves the old or the new one. */
+/* Replaces the file in one step: a controller that is killed leaves the old or the new one.
+ * Releases the content, which `what` names for the error. */
+bool lb_state_replace(const char *path, json_t *content, const char *what, lb_error *error);
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error);
 
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */

@@ -10,9 +10,9 @@
 #include "opal/mca/btl/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
+#include "common/dilation.h"
 #include "common/memory.h"
 #include "mpi-plugin/callers.h"
-#include "runtime/dilation/api.h"
 
 /* A longer pause between two calls means that the program itself has run. */
 #define LONGEST_GAP (20 * LB_MICROSECOND)

@@ -27,4 +27,16 @@ shared_module(
   install_dir: private_dir,
 )
 
+executable(
+  'lambdabed-board',
+  'board/backlog.c',
+  'board/fibre.c',
+  'board/main.c',
+  'board/ports.c',
+  'board/tuner.c',
+  dependencies: [runtime, topologies, awg],
+  install: true,
+  install_dir: private_dir,
+)
+
 test('runtime/cores', executable('test_cores', 'tests/test_cores.c', dependencies: [runtime, cmocka]))

@@ -17,7 +17,10 @@
  * through a local socket. */
 #define PASSES_PER_FRAME 4
 #define LONE_FRAME 3 /* times as much, where each frame wakes the switch and the receiver */
-#define LOAD 0.5     /* that is aimed at; queues for a core grow quickly beyond it */
+#define PASSES_PER_HOP                                                                             \
+    8                   /* of frames' worth, for a hop of the ring: it wakes a switch and a board */
+#define RANKS_OWN 10e-6 /* seconds that a message takes beside the ring's latency */
+#define LOAD 0.5        /* that is aimed at; queues for a core grow quickly beyond it */
 
 static bool time_passes(const int ends[2], uint32_t size, double *seconds)
 {
@@ -53,12 +56,25 @@ bool lb_calibrate(uint32_t mtu, lb_machine *machine, lb_error *error)
     return well;
 }
 
+/* The boards must pass frames on at the line's rate, and a lone one within the model's latency. */
+static double ring_load(const lb_topology *topology, lb_machine machine)
+{
+    const lb_awg *model = &topology->awg.model;
+    if (topology->awg.node == LB_NO_NODE)
+        return 0;
+    double latency = (double)lb_awg_lap(model, topology->host_count, model->frame) / LB_SECOND;
+    double frame_time =
+        (double)MAX(lb_awg_line_time(model, model->frame), LB_MICROSECOND) / LB_SECOND;
+    double lone = (topology->host_count + 2) * PASSES_PER_HOP / (latency + RANKS_OWN);
+    return machine.frame_seconds * MAX(lone, topology->host_count / frame_time);
+}
+
 double lb_dilation_for(const lb_topology *topology, lb_machine machine)
 {
     double cores_per_rate = machine.frame_seconds / (8.0 * (topology->mtu + LB_ETHERNET_HEADER));
     double tree = 0;
     double fastest = 0;
-    for (size_t i = 0; i < topology->link_count; i++) {
+    for (size_t i = 0; i < topology->link_count && topology->links[i].kind != LB_LINK_AWG; i++) {
         double both_ways = 2 * (double)topology->links[i].wire.rate * cores_per_rate;
         bool optical = topology->links[i].kind == LB_LINK_OPTICAL;
         fastest = MAX(fastest, optical ? both_ways : LONE_FRAME * both_ways);
@@ -66,7 +82,7 @@ double lb_dilation_for(const lb_topology *topology, lb_machine machine)
     }
     double computing = (double)topology->host_count * topology->slots / machine.cores;
     /* One thread does all of a switch's work, on both sides of it. */
-    double forwarding = MAX(tree / machine.cores, 2 * fastest);
+    double forwarding = MAX(MAX(tree / machine.cores, 2 * fastest), ring_load(topology, machine));
     return lb_round_dilation(MAX(computing > 1 ? computing : 0, forwarding) / LOAD);
 }
 

@@ -72,6 +72,7 @@ testbed = declare_dependency(
 executable(
   'lambdabed',
   'cli/agent.c',
+  'cli/awg.c',
   'cli/circuit.c',
   'cli/counters.c',
   'cli/doctor.c',

@@ -209,6 +209,10 @@ void lb_enter_environment(const char *cluster, lb_user user)
     setenv(LB_CLUSTER_VARIABLE, cluster, true);
     setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
     setenv(LB_LEDGER_VARIABLE, lb_state_path(cluster, LB_STATE_LEDGER).text, true);
+    lb_path boards = lb_state_path(cluster, LB_STATE_BOARDS);
+    unsetenv(LB_BOARDS_VARIABLE);
+    if (access(boards.text, F_OK) == 0)
+        setenv(LB_BOARDS_VARIABLE, boards.text, true);
     lb_path profile = lb_state_path(cluster, LB_STATE_PROFILE);
     if (access(profile.text, F_OK) == 0)
         put_first(LB_PROFILE_VARIABLE, profile.text, ':', "");

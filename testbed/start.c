@@ -84,7 +84,8 @@ static bool explain_lateness(const startup *self, lb_error *error)
 {
     const char *cause = "Mininet has not finished building the network";
     if (self->controller)
-        cause = self->status ? "the standing circuits are not set up" : "the controller is silent";
+        cause = self->status ? "the standing circuits or the ring are not set up"
+                             : "the controller is silent";
     const json_t *switches = json_object_get(self->status, "switches");
     for (size_t i = 0; i < json_array_size(switches); i++) {
         const json_t *one = json_array_get(switches, i);

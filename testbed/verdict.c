@@ -74,7 +74,7 @@ static void add_reason(json_t *reasons, lb_path reason)
 static double network_span(const lb_run_facts *run, double span)
 {
     double active = growth(run, "sending_seconds") + growth(run, "switch_lag_seconds") +
-                    growth(run, "shaper_lag_seconds");
+                    growth(run, "shaper_lag_seconds") + growth(run, "board_lag_seconds");
     return MIN(MAX(active, LEAST_PHASE * span), span);
 }
 
@@ -93,6 +93,8 @@ static double judge_time(const lb_run_facts *run, json_t *evidence, json_t *reas
          UNSEEN * growth(run, "switch_lag_seconds") / network_span(run, span)},
         {"shapers", "shapers lagged while packets waited",
          UNSEEN * growth(run, "shaper_lag_seconds") / network_span(run, span)},
+        {"boards", "the ring fell behind its model",
+         growth(run, "board_lag_seconds") / network_span(run, span)},
         /* Its pauses have their length whatever the dilation, while the slack in a link grows. */
         {"hypervisor", "the hypervisor withheld this machine's cores",
          BUSY_CORES * growth(run, "stolen_seconds") / run->wall_seconds / run->dilation},

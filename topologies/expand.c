@@ -7,8 +7,10 @@
 static uint32_t add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
                          uint32_t first_host, uint32_t host_count)
 {
-    static const char letters[] = {
-        [LB_NODE_HOST] = 'h', [LB_NODE_TREE_SWITCH] = 's', [LB_NODE_OPTICAL_SWITCH] = 'o'};
+    static const char letters[] = {[LB_NODE_HOST] = 'h',
+                                   [LB_NODE_TREE_SWITCH] = 's',
+                                   [LB_NODE_OPTICAL_SWITCH] = 'o',
+                                   [LB_NODE_AWG_ROUTER] = 'a'};
     uint32_t index = (uint32_t)topology->node_count++;
     lb_node *node = &topology->nodes[index];
     *node = (lb_node){
@@ -79,20 +81,32 @@ static void add_optical_switch(lb_topology *topology)
     }
 }
 
+static void add_awg_router(lb_topology *topology)
+{
+    lb_awg_network *awg = &topology->awg;
+    awg->node = add_node(topology, LB_NODE_AWG_ROUTER, 0, 0, topology->host_count);
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        add_link(topology, LB_LINK_AWG, awg->wire, (lb_link_end){.node = host, .interface = "awg0"},
+                 switch_end(awg->node, host + 1));
+}
+
 void lb_topology_expand(lb_topology *topology, const lb_tree *tree)
 {
     size_t tree_nodes = tree->host_count + tree->switch_count;
-    size_t optical_links = (size_t)tree->host_count * topology->optical.ports;
+    size_t other_links = (size_t)tree->host_count * (topology->optical.ports + 1);
     topology->host_count = tree->host_count;
-    topology->nodes = lb_calloc(tree_nodes + 1, sizeof *topology->nodes);
-    topology->links = lb_calloc(tree_nodes + optical_links, sizeof *topology->links);
+    topology->nodes = lb_calloc(tree_nodes + 2, sizeof *topology->nodes);
+    topology->links = lb_calloc(tree_nodes + other_links, sizeof *topology->links);
     for (uint32_t host = 0; host < tree->host_count; host++)
         add_node(topology, LB_NODE_HOST, host, host, 1);
     uint32_t child = 0;
     for (size_t level = 0; level < tree->level_count; level++)
         for (size_t end = topology->node_count; child < end; child += tree->levels[level].fanout)
             add_tree_switch(topology, tree, level, child);
-    topology->optical.node = LB_NO_NODE;
+    topology->tree_link_count = topology->link_count;
+    topology->optical.node = topology->awg.node = LB_NO_NODE;
     if (topology->optical.ports)
         add_optical_switch(topology);
+    if (topology->awg.model.memory)
+        add_awg_router(topology);
 }

@@ -18,5 +18,6 @@ typedef struct {
     uint32_t most_hosts;
 } lb_tree;
 
-/* Adds an optical switch too if topology->optical.ports is not 0. */
+/* Adds an optical switch too if topology->optical.ports is not 0, and a router if
+ * topology->awg.model.memory is not. */
 void lb_topology_expand(lb_topology *topology, const lb_tree *tree);

@@ -81,13 +81,8 @@ static lb_topology *refuse_unknown(const char *name, const char *shipped_folder,
     return NULL;
 }
 
-lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder, lb_error *error)
-{
-    return lb_topology_find_within(path_or_name, shipped_folder, LB_MAX_HOSTS, error);
-}
-
-lb_topology *lb_topology_find_within(const char *path_or_name, const char *shipped_folder,
-                                     uint32_t most_hosts, lb_error *error)
+lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
+                              uint32_t most_hosts, lb_error *error)
 {
     struct stat status;
     bool exists = stat(path_or_name, &status) == 0;

@@ -18,9 +18,11 @@ static json_t *host_json(const lb_topology *topology, uint32_t host)
 
 static json_t *switch_json(const lb_node *node)
 {
-    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind",
-                     node->kind == LB_NODE_OPTICAL_SWITCH ? "optical" : "tree", "datapath_id",
-                     (json_int_t)node->datapath_id);
+    static const char *const kinds[] = {[LB_NODE_TREE_SWITCH] = "tree",
+                                        [LB_NODE_OPTICAL_SWITCH] = "optical",
+                                        [LB_NODE_AWG_ROUTER] = "awg"};
+    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", kinds[node->kind],
+                     "datapath_id", (json_int_t)node->datapath_id);
 }
 
 static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
@@ -55,6 +57,26 @@ static json_t *optical_json(const lb_topology *topology)
                   "threshold", (json_int_t)optical->threshold, "connect", connect));
 }
 
+static json_t *rate_json(uint64_t rate)
+{
+    return rate == LB_RATE_UNLIMITED ? json_null() : json_integer((json_int_t)rate);
+}
+
+static json_t *awg_json(const lb_awg_network *awg)
+{
+    const lb_awg *model = &awg->model;
+    if (awg->node == LB_NO_NODE)
+        return json_null();
+    return lb_wire_add_json(
+        &awg->wire,
+        json_pack("{sI si sf sf so so sf sI}", "frame", (json_int_t)model->frame,
+                  "frames_per_token", (int)model->frames_per_token, "hop_delay_seconds",
+                  (double)model->hop_delay / LB_SECOND, "fibre_metres", (double)model->fibre / 1000,
+                  "write", rate_json(model->write), "read", rate_json(model->read),
+                  "access_seconds", (double)model->access / LB_SECOND, "memory",
+                  (json_int_t)model->memory));
+}
+
 json_t *lb_topology_json(const lb_topology *topology)
 {
     json_t *hosts = json_array();
@@ -66,7 +88,8 @@ json_t *lb_topology_json(const lb_topology *topology)
         json_array_append_new(switches, switch_json(&topology->nodes[node]));
     for (size_t link = 0; link < topology->link_count; link++)
         json_array_append_new(links, link_json(topology, &topology->links[link]));
-    return json_pack("{s:s, s:i, s:i, s:o, s:o, s:o, s:o}", "name", topology->name, "slots",
+    return json_pack("{s:s, s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "name", topology->name, "slots",
                      (int)topology->slots, "mtu", (int)topology->mtu, "hosts", hosts, "switches",
-                     switches, "links", links, "optical", optical_json(topology));
+                     switches, "links", links, "optical", optical_json(topology), "awg",
+                     awg_json(&topology->awg));
 }

@@ -165,8 +165,35 @@ bool lb_key_wire(const lb_key *key, const lb_value *value, void *field, lb_error
 
 bool lb_key_size(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
+    uint64_t *size = field;
+    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
+        return false;
+    if (!lb_parse_size(value->text, size, error))
+        return located(key, value, error);
+    if (key->max && (*size < key->min || *size > key->max))
+        return lb_refuse_at(error, value, "%s: '%s' is out of range; write from %s to %s",
+                            key->name, LB_SHOWN(value->text), lb_format_bytes(key->min).text,
+                            lb_format_bytes(key->max).text);
+    return true;
+}
+
+bool lb_key_rate(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
-           (lb_parse_size(value->text, field, error) || located(key, value, error));
+           (lb_parse_rate(value->text, field, error) || located(key, value, error));
+}
+
+bool lb_key_length(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    uint64_t *millimetres = field;
+    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
+        return false;
+    if (!lb_parse_length(value->text, millimetres, error))
+        return located(key, value, error);
+    if (*millimetres > key->max * UINT64_C(1000000))
+        return lb_refuse_at(error, value, "%s: '%s' is too long; write at most %u km", key->name,
+                            LB_SHOWN(value->text), key->max);
+    return true;
 }
 
 bool lb_key_duration(const lb_key *key, const lb_value *value, void *field, lb_error *error)

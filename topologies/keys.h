@@ -16,7 +16,7 @@ struct lb_key {
     size_t offset;
     const char *example;
     bool required;
-    uint32_t min, max;    /* for a count; for a duration, max is in seconds */
+    uint32_t min, max;    /* for a count or size; else max is in seconds or kilometres */
     const char *synonyms; /* what people write in its place, separated by spaces */
 };
 
@@ -37,5 +37,7 @@ bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind,
 
 lb_key_reader lb_key_count;    /* uint32_t */
 lb_key_reader lb_key_wire;     /* the part of an lb_wire that the key names */
-lb_key_reader lb_key_size;     /* uint64_t */
+lb_key_reader lb_key_size;     /* uint64_t; a max of 0 is no limit */
+lb_key_reader lb_key_rate;     /* uint64_t */
+lb_key_reader lb_key_length;   /* uint64_t */
 lb_key_reader lb_key_duration; /* lb_time */

@@ -15,6 +15,8 @@ topologies_lib = static_library(
 topologies = declare_dependency(link_with: topologies_lib, dependencies: [common, yaml])
 
 install_data(
+  'awg-16.yaml',
+  'awg-4.yaml',
   'hybrid-16.yaml',
   'hybrid-64.yaml',
   'star-2.yaml',

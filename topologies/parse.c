@@ -1,6 +1,7 @@
 /* The format of a topology file: its keys, and the checks that span several of them. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
@@ -14,20 +15,27 @@ typedef struct {
 } optical_draft;
 
 typedef struct {
+    lb_awg_network settings;
+    const lb_value *place;
+} awg_draft;
+
+typedef struct {
     lb_topology topology;
     lb_tree tree;
     optical_draft optical;
+    awg_draft awg;
 } draft;
 
-static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_connect;
+static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_connect, read_awg;
 
 #define LEVEL_EXAMPLE "{fanout: 4, rate: 100Mbit}"
 #define OPTICAL_EXAMPLE "{rate: 1Gbit, circuits: 8}"
+#define AWG_EXAMPLE "{memory: 64MiB}"
 #define UNSET UINT64_MAX
 
 // clang-format off
-#define WIRE_KEYS(offset, usual_rate)                                                              \
-    {"rate", lb_key_wire, offset, usual_rate, .required = true,                                    \
+#define WIRE_KEYS(offset, usual_rate, needs_rate)                                                  \
+    {"rate", lb_key_wire, offset, usual_rate, .required = (needs_rate),                            \
      .synonyms = "bandwidth bw speed capacity"},                                                   \
     {"delay", lb_key_wire, offset, "5ms", .synonyms = "latency"},                                  \
     {"jitter", lb_key_wire, offset, .example = "1ms"},                                             \
@@ -44,7 +52,7 @@ static const lb_key file_keys[] = {
     {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]", .required = true,
      .synonyms = "levels topology"},
     {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
-    {.name = "awg"},
+    {"awg", read_awg, offsetof(draft, awg), AWG_EXAMPLE, .synonyms = "ring awg-star"},
     {.name = "hosts"},
     {.name = "links"},
     {.name = "switches"},
@@ -53,11 +61,11 @@ static const lb_key file_keys[] = {
 static const lb_key level_keys[] = {
     {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
      .max = LB_MAX_PLANNED_HOSTS, .synonyms = "children degree radix"},
-    WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit"),
+    WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit", true),
 };
 
 static const lb_key optical_keys[] = {
-    WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit"),
+    WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit", true),
     {"circuits", lb_key_count, offsetof(optical_draft, settings.circuits), "8", .required = true,
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_draft, settings.ports), "1", .min = 1,
@@ -67,17 +75,45 @@ static const lb_key optical_keys[] = {
     {"connect", read_connect, offsetof(optical_draft, connect), .example = "[[h0, h4], [h1, h12]]"},
 };
 
+#define IN_MODEL(field) offsetof(awg_draft, settings.model.field)
+static const lb_key awg_keys[] = {
+    WIRE_KEYS(offsetof(awg_draft, settings.wire), "2.152Gbit", false),
+    {"frame", lb_key_size, IN_MODEL(frame), "1KiB", .min = LB_AWG_MIN_FRAME,
+     .max = LB_AWG_MAX_FRAME},
+    {"hop-delay", lb_key_duration, IN_MODEL(hop_delay), "500ns", .max = 1},
+    {"fibre", lb_key_length, IN_MODEL(fibre), "10m", .max = 10000, .synonyms = "fiber length"},
+    {"frames-per-token", lb_key_count, IN_MODEL(frames_per_token), "256", .min = 1, .max = 65536,
+     .synonyms = "batch"},
+    {"write", lb_key_rate, IN_MODEL(write), "64MB/s", .synonyms = "write-rate"},
+    {"read", lb_key_rate, IN_MODEL(read), "80MB/s", .synonyms = "read-rate"},
+    {"access", lb_key_duration, IN_MODEL(access), "1us", .max = 1, .synonyms = "access-cost"},
+    {"memory", lb_key_size, IN_MODEL(memory), "64MiB", .min = LB_AWG_MIN_MEMORY,
+     .max = LB_AWG_MAX_MEMORY, .synonyms = "size"},
+};
+
 static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500, .dilation = 1}};
 static const lb_optical optical_defaults = {.ports = 1, .threshold = UNSET};
+static const lb_awg_network awg_defaults = {.wire.rate = 2152000000,
+                                            .model = {.frame = 1024,
+                                                      .hop_delay = 500,
+                                                      .fibre = 10000,
+                                                      .frames_per_token = 256,
+                                                      .write = 8 * 64000000,
+                                                      .read = 8 * 80000000,
+                                                      .access = LB_MICROSECOND,
+                                                      .memory = 64 * 1024 * 1024}};
 
-static const lb_section file_section, level_section, optical_section;
-static const lb_section *const sections[] = {&file_section, &level_section, &optical_section, NULL};
+static const lb_section file_section, level_section, optical_section, awg_section;
+static const lb_section *const sections[] = {&file_section, &level_section, &optical_section,
+                                             &awg_section, NULL};
 static const lb_section file_section = {"at the top level", "tree: [" LEVEL_EXAMPLE "]", file_keys,
                                         LB_COUNT(file_keys), sections};
 static const lb_section level_section = {"in a level of 'tree'", LEVEL_EXAMPLE, level_keys,
                                          LB_COUNT(level_keys), sections};
 static const lb_section optical_section = {"under 'optical'", OPTICAL_EXAMPLE, optical_keys,
                                            LB_COUNT(optical_keys), sections};
+static const lb_section awg_section = {"under 'awg'", AWG_EXAMPLE, awg_keys, LB_COUNT(awg_keys),
+                                       sections};
 
 static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
@@ -143,6 +179,23 @@ static bool read_optical(const lb_key *key, const lb_value *value, void *field, 
     *(optical_draft *)field = (optical_draft){.settings = optical_defaults, .place = value};
     return lb_key_expect(key, value, LB_VALUE_MAP, error) &&
            lb_section_read(&optical_section, value, field, error);
+}
+
+/* Every key has a default, so the section may be empty. */
+static bool read_awg(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    awg_draft *awg = field;
+    *awg = (awg_draft){.settings = awg_defaults, .place = value};
+    if (value->kind != LB_VALUE_NOTHING && !(lb_key_expect(key, value, LB_VALUE_MAP, error) &&
+                                             lb_section_read(&awg_section, value, field, error)))
+        return false;
+    const lb_wire *wire = &awg->settings.wire;
+    lb_awg *model = &awg->settings.model;
+    model->rate = wire->rate;
+    model->delay = wire->delay;
+    model->jitter = wire->jitter;
+    model->queue = lb_wire_queue(wire);
+    return true;
 }
 
 /* A list whose entries are all commented out is nothing to YAML, and an empty list here. */
@@ -242,6 +295,22 @@ static bool check_wires(const draft *file, lb_error *error)
     return check_wire(&file->optical.settings.wire, file->optical.place, mtu, error);
 }
 
+static bool check_awg(const draft *file, lb_error *error)
+{
+    const awg_draft *awg = &file->awg;
+    uint32_t mtu = (uint32_t)MAX(awg->settings.model.frame, LB_AWG_LEAST_PAYLOAD) + LB_AWG_ENVELOPE;
+    if (!awg->place)
+        return true;
+    if (file->tree.host_count > LB_AWG_MAX_HOSTS)
+        return lb_refuse_at(error, awg->place,
+                            "the tree has %u hosts, and an AWG has %d ports; use smaller fanouts",
+                            file->tree.host_count, LB_AWG_MAX_HOSTS);
+    if (file->topology.mtu < mtu)
+        return lb_refuse_at(error, awg->place, "the ring's frames need an MTU of %u; raise 'mtu'",
+                            mtu);
+    return check_wire(&awg->settings.wire, awg->place, file->topology.mtu, error);
+}
+
 /* The bandwidth-delay product, where there is one. */
 static uint64_t default_threshold(const lb_wire *wire)
 {
@@ -259,10 +328,12 @@ static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology
     draft file = file_defaults;
     file.tree.most_hosts = most_hosts;
     name_after_file(&file.topology, root->path);
-    if (!lb_section_read(&file_section, root, &file, error) || !check_wires(&file, error))
+    if (!lb_section_read(&file_section, root, &file, error) || !check_wires(&file, error) ||
+        !check_awg(&file, error))
         return false;
     *topology = file.topology;
     topology->optical = file.optical.settings;
+    topology->awg = file.awg.settings;
     if (topology->optical.threshold == UNSET)
         topology->optical.threshold = default_threshold(&topology->optical.wire);
     lb_topology_expand(topology, &file.tree);

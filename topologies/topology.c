@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "common/suggest.h"
 
@@ -37,8 +38,26 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
 {
     size_t ports = topology->optical.ports;
-    size_t first = topology->link_count - topology->host_count * ports;
-    return &topology->links[first + host * ports + port];
+    return &topology->links[topology->tree_link_count + host * ports + port];
+}
+
+const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
+{
+    return &topology->links[topology->link_count - topology->host_count + host];
+}
+
+/* Link n of the tree is above node n, and both ways up have the same links. */
+lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_tree_cost cost = {.mtu = topology->mtu};
+    for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
+        const lb_wire *wire = &topology->links[from].wire;
+        double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
+        cost.delay += 2 * wire->delay;
+        cost.all_links += 2 * time;
+        cost.slowest_link = MAX(cost.slowest_link, time);
+    }
+    return cost;
 }
 
 const char *lb_link_kind_name(lb_link_kind kind)
@@ -47,6 +66,7 @@ const char *lb_link_kind_name(lb_link_kind kind)
         [LB_LINK_HOST] = "host",
         [LB_LINK_UPLINK] = "uplink",
         [LB_LINK_OPTICAL] = "optical",
+        [LB_LINK_AWG] = "awg",
     };
     return names[kind];
 }
@@ -59,7 +79,7 @@ static bool is_called(const lb_topology *topology, const lb_link *link, const ch
     snprintf(reversed, sizeof reversed, "%s-%s%s", topology->nodes[link->upper.node].name, lower,
              port ? port : "");
     return strcasecmp(name, link->name) == 0 || strcasecmp(name, reversed) == 0 ||
-           (link->kind != LB_LINK_OPTICAL && strcasecmp(name, lower) == 0);
+           (link < topology->links + topology->tree_link_count && strcasecmp(name, lower) == 0);
 }
 
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error)

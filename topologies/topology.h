@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/awg.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "topologies/wire.h"
@@ -32,6 +33,7 @@ typedef enum {
     LB_NODE_HOST,           /* h0, h1, ... */
     LB_NODE_TREE_SWITCH,    /* s0, s1, ...: the leaves first and the root last */
     LB_NODE_OPTICAL_SWITCH, /* o0 */
+    LB_NODE_AWG_ROUTER,     /* a0 */
 } lb_node_kind;
 
 typedef struct {
@@ -47,17 +49,18 @@ typedef enum {
     LB_LINK_HOST,
     LB_LINK_UPLINK,
     LB_LINK_OPTICAL,
+    LB_LINK_AWG,
 } lb_link_kind;
 
 typedef struct {
     uint32_t node;
     uint32_t port;      /* on a switch, the OpenFlow port, from 1; on a host, the NIC's number */
-    char interface[16]; /* on a switch p1, p2, ...; on a host eth0, or opt0, opt1, ... */
-    uint32_t address;   /* on a host, its IPv4 address; 0 on a switch */
+    char interface[16]; /* on a switch p1, p2, ...; on a host eth0, awg0, or opt0, opt1, ... */
+    uint32_t address;   /* on a host, its IPv4 address; 0 on a switch and for awg0 */
 } lb_link_end;
 
 typedef struct {
-    char name[40]; /* h0-s0, s0-s4, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
+    char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
     lb_link_kind kind;
     lb_wire wire;
     lb_link_end lower; /* the host, or the switch nearer to the hosts */
@@ -80,6 +83,12 @@ typedef struct {
 } lb_optical;
 
 typedef struct {
+    uint32_t node; /* the router, or LB_NO_NODE, and then all the rest is 0 */
+    lb_wire wire;
+    lb_awg model;
+} lb_awg_network;
+
+typedef struct {
     char name[64];
     uint32_t slots;
     uint32_t mtu;
@@ -87,9 +96,10 @@ typedef struct {
     uint32_t host_count; /* host n is node n, and link n joins node n to its parent */
     lb_node *nodes;
     size_t node_count;
-    lb_link *links;
-    size_t link_count;
+    lb_link *links; /* the tree's, then the optical ones, then the ring's */
+    size_t link_count, tree_link_count;
     lb_optical optical;
+    lb_awg_network awg;
     char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;
@@ -101,16 +111,14 @@ lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, 
 
 /* Loads a path or, where no such file exists, the shipped topology of that name. */
 lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
-                              lb_error *error);
+                              uint32_t most_hosts, lb_error *error);
 
 /* The names of the shipped topologies, as a new JSON array of strings in natural order. */
 json_t *lb_topology_shipped(const char *shipped_folder);
 
-/* Two of those, with another limit than LB_MAX_HOSTS. */
+/* Parses with another limit than LB_MAX_HOSTS. */
 lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
                                       uint32_t most_hosts, lb_error *error);
-lb_topology *lb_topology_find_within(const char *path_or_name, const char *shipped_folder,
-                                     uint32_t most_hosts, lb_error *error);
 
 void lb_topology_free(lb_topology *topology);
 
@@ -134,15 +142,22 @@ static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t ho
 /* The link of one optical port of a host. Both must exist. */
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
 
-/* "host", "uplink" or "optical". */
+/* The link from a host's board to the router, which must exist. */
+const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host);
+
+lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to);
+
+/* "host", "uplink", "optical" or "awg". */
 const char *lb_link_kind_name(lb_link_kind kind);
 
 /* The whole model, for the Mininet driver and for scripts.
  *   {"name", "slots", "mtu",
  *    "hosts": [{"name", "leaf", "address", "management_address"}],
- *    "switches": [{"name", "kind": "tree" | "optical", "datapath_id"}],
+ *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
  *    "links": [{"name", "kind", WIRE, "ends": [{"node", "port", "interface", "address"}, ...]}],
- *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"}}
- * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and a switch's end has no
- * "address". */
+ *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"},
+ *    "awg": null | {WIRE, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
+ *                   "write", "read", "access_seconds", "memory"}}
+ * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and only a host's end has
+ * an "address", unless it is a board's. */
 json_t *lb_topology_json(const lb_topology *topology);

@@ -17,3 +17,14 @@ static inline uint32_t lb_get32(const uint8_t *at)
     memcpy(&value, at, sizeof value);
     return le32toh(value);
 }
+
+static inline void lb_put64(uint8_t *at, uint64_t value)
+{
+    lb_put32(at, (uint32_t)value);
+    lb_put32(at + 4, (uint32_t)(value >> 32));
+}
+
+static inline uint64_t lb_get64(const uint8_t *at)
+{
+    return lb_get32(at) | (uint64_t)lb_get32(at + 4) << 32;
+}

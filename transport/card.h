@@ -21,12 +21,18 @@ typedef struct {
 } lb_address;
 
 typedef struct {
+    uint32_t host, port; /* a port of 0 for a process that uses no AWG board */
+    uint64_t epoch;      /* of the ring, when it began to */
+} lb_board_address;
+
+typedef struct {
     lb_name name;
     uint8_t secret[LB_SECRET_SIZE]; /* whoever connects must know it */
     char host[68];
     uint16_t port;
     uint16_t address_count;
     lb_address addresses[LB_MAX_ADDRESSES];
+    lb_board_address board;
 } lb_card;
 
 static inline bool lb_same_name(lb_name a, lb_name b)

@@ -101,16 +101,29 @@ bool lb_frame_check(const lb_frame *frame, lb_error *error)
            lb_fail(error, "a frame's checksum is wrong");
 }
 
+static lb_parcel *new_parcel(const lb_frame *frame, size_t ahead)
+{
+    lb_parcel *parcel = lb_malloc(sizeof *parcel + ahead + frame->head_size + frame->block_size);
+    uint8_t *head = parcel->bytes + ahead;
+    parcel->frame = *frame;
+    parcel->frame.head = head;
+    parcel->frame.block = head + frame->head_size;
+    if (frame->head_size)
+        memcpy(head, frame->head, frame->head_size);
+    if (frame->block_size)
+        memcpy(head + frame->head_size, frame->block, frame->block_size);
+    return parcel;
+}
+
 lb_parcel *lb_parcel_new(const lb_frame *frame)
 {
-    lb_parcel *parcel = lb_malloc(sizeof *parcel + frame->head_size + frame->block_size);
-    parcel->frame = *frame;
-    parcel->frame.head = parcel->bytes;
-    parcel->frame.block = parcel->bytes + frame->head_size;
-    if (frame->head_size)
-        memcpy(parcel->bytes, frame->head, frame->head_size);
-    if (frame->block_size)
-        memcpy(parcel->bytes + frame->head_size, frame->block, frame->block_size);
+    return new_parcel(frame, 0);
+}
+
+lb_parcel *lb_parcel_as_sent(const lb_frame *frame)
+{
+    lb_parcel *parcel = new_parcel(frame, LB_FRAME_HEADER);
+    lb_frame_write_header(frame, parcel->bytes);
     return parcel;
 }
 

@@ -71,6 +71,7 @@ typedef struct lb_parcel {
 typedef STAILQ_HEAD(lb_parcels, lb_parcel) lb_parcels;
 
 lb_parcel *lb_parcel_new(const lb_frame *frame);
+lb_parcel *lb_parcel_as_sent(const lb_frame *frame); /* its bytes begin with the header */
 void lb_parcels_clear(lb_parcels *parcels);
 
 /* Whether one counter is behind another, across their wrapping around. */

@@ -8,7 +8,10 @@ if host_machine.cpu_family() == 'x86_64'
   endif
 endif
 
+subdir('awg')
+
 transport_needs = [
+  awg,
   common,
   threads,
   dependency('libevent_core'),
@@ -22,6 +25,7 @@ transport_lib = static_library(
   'block.c',
   'card.c',
   'chooser.c',
+  'circle.c',
   'codec.c',
   'courier.c',
   'dial.c',
@@ -30,6 +34,7 @@ transport_lib = static_library(
   'frame.c',
   'handshake.c',
   'lanes.c',
+  'letters.c',
   'listener.c',
   'mailbox.c',
   'menu.c',
@@ -37,6 +42,7 @@ transport_lib = static_library(
   'packer.c',
   'peers.c',
   'probe.c',
+  'queues.c',
   'reader.c',
   'receiver.c',
   'relay.c',
@@ -56,6 +62,7 @@ transport = declare_dependency(link_with: transport_lib, dependencies: transport
 foreach name, helpers : {
   'block': [],
   'card': [],
+  'circle': [],
   'faults': 'tests/job.c',
   'menu': [],
   'packing': [],

@@ -15,6 +15,8 @@ static void init_peer(lb_peer *peer, const lb_card *card)
         peer->sockets[i] = (lb_socket){.peer = peer, .fd = -1};
     STAILQ_INIT(&peer->out.queue);
     STAILQ_INIT(&peer->in.routed);
+    STAILQ_INIT(&peer->in.from_ring);
+    lb_circle_init(&peer->out.circle);
 }
 
 static void clear_peer(lb_peer *peer)
@@ -33,6 +35,8 @@ static void clear_peer(lb_peer *peer)
     lb_packing_clear(&peer->out.packing);
     lb_unpacking_clear(&peer->in.unpacking);
     lb_parcels_clear(&peer->in.routed);
+    lb_parcels_clear(&peer->in.from_ring);
+    lb_circle_clear(&peer->out.circle, NULL);
 }
 
 static void free_outsider(void *peer)

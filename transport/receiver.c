@@ -1,4 +1,4 @@
-/* Receiving: a peer's frames come on up to three ways, each in order, and are merged by sequence
+/* Receiving: a peer's frames come on up to four ways, each in order, and are merged by sequence
  * number. A direct connection that is ahead is simply not read, so however many frames overtake a
  * routed one, they wait in TCP and take no memory here. */
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 #define READS_PER_TURN 8
 
-static void refuse(lb_transport *transport, lb_peer *peer, const lb_error *error)
+void lb_receiver_refuse(lb_transport *transport, lb_peer *peer, const lb_error *error)
 {
     peer->in.corrupt = true;
     lb_fail_peer(transport, peer, "corrupt data came from", error->text);
@@ -23,7 +23,7 @@ static bool consume(lb_transport *transport, lb_peer *peer, const lb_frame *fram
     lb_unpack_result result =
         lb_unpack(&transport->unpacker, &peer->in.unpacking, frame, &message, &error);
     if (result == LB_UNPACK_CORRUPT) {
-        refuse(transport, peer, &error);
+        lb_receiver_refuse(transport, peer, &error);
         return false;
     }
     peer->in.sequence++;
@@ -41,17 +41,25 @@ static void report_consumed(lb_transport *transport, lb_peer *peer)
     lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_CONSUMED, .receipt = receipt});
 }
 
+/* Returns its size, or 0. After the ring was lost, a frame may come by both ways. */
+static size_t take_first(lb_transport *transport, lb_peer *peer, lb_parcels *parcels)
+{
+    lb_parcel *first = STAILQ_FIRST(parcels);
+    if (!first || lb_before(peer->in.sequence, first->frame.sequence) ||
+        (first->frame.sequence == peer->in.sequence && !consume(transport, peer, &first->frame)))
+        return 0;
+    size_t size = lb_frame_size(&first->frame);
+    STAILQ_REMOVE_HEAD(parcels, next);
+    free(first);
+    return size;
+}
+
 static bool take_routed(lb_transport *transport, lb_peer *peer)
 {
-    lb_parcel *first = STAILQ_FIRST(&peer->in.routed);
-    if (!first || first->frame.sequence != peer->in.sequence ||
-        !consume(transport, peer, &first->frame))
-        return false;
-    peer->in.consumed += (uint32_t)lb_frame_size(&first->frame);
-    STAILQ_REMOVE_HEAD(&peer->in.routed, next);
-    free(first);
+    size_t size = take_first(transport, peer, &peer->in.routed);
+    peer->in.consumed += (uint32_t)size;
     report_consumed(transport, peer);
-    return true;
+    return size > 0;
 }
 
 static void set_held(lb_transport *transport, lb_socket *socket, bool held)
@@ -72,7 +80,7 @@ static bool take_other(lb_transport *transport, lb_socket *socket, const lb_fram
         frame->type == LB_FRAME_DATA && lb_before(socket->peer->in.sequence, frame->sequence);
     if (!socket->held &&
         (!lb_frame_check(frame, &error) || !(early || frame->type == LB_FRAME_BYE))) {
-        refuse(transport, socket->peer, &error);
+        lb_receiver_refuse(transport, socket->peer, &error);
         return false;
     }
     socket->peer->departed |= frame->type == LB_FRAME_BYE && !socket->held;
@@ -86,7 +94,7 @@ static bool take_direct(lb_transport *transport, lb_socket *socket)
     lb_read_result result = lb_reader_peek(&socket->reader, &frame, &error);
     bool taken = false;
     if (result == LB_READ_CORRUPT)
-        refuse(transport, socket->peer, &error);
+        lb_receiver_refuse(transport, socket->peer, &error);
     else if (result == LB_READ_FRAME && frame.type == LB_FRAME_DATA &&
              frame.sequence == socket->peer->in.sequence)
         taken = consume(transport, socket->peer, &frame);
@@ -98,12 +106,19 @@ static bool take_direct(lb_transport *transport, lb_socket *socket)
     return taken;
 }
 
-static void merge(lb_transport *transport, lb_peer *peer)
+void lb_receiver_merge(lb_transport *transport, lb_peer *peer)
 {
     while (!peer->in.corrupt &&
            (take_direct(transport, &peer->sockets[0]) ||
-            take_direct(transport, &peer->sockets[1]) || take_routed(transport, peer)))
+            take_direct(transport, &peer->sockets[1]) || take_routed(transport, peer) ||
+            take_first(transport, peer, &peer->in.from_ring)))
         ;
+    if (peer->in.owes_receipt && STAILQ_EMPTY(&peer->in.from_ring)) {
+        peer->in.owes_receipt = false;
+        pthread_mutex_lock(&transport->sending);
+        lb_letters_receipt(transport, peer);
+        pthread_mutex_unlock(&transport->sending);
+    }
 }
 
 static void hang_up(lb_transport *transport, lb_socket *socket, int reason)
@@ -124,16 +139,31 @@ void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
             hang_up(transport, socket, errno);
             return;
         }
-        merge(transport, socket->peer);
+        lb_receiver_merge(transport, socket->peer);
         if (socket->peer->in.corrupt)
             set_held(transport, socket, true);
     }
     lb_socket_await_frame(socket->fd, &socket->reader);
 }
 
+/* Frames that were meant for the ring come behind later ones. */
+static void insert_routed(lb_peer *peer, lb_parcel *parcel)
+{
+    lb_parcel **place = &STAILQ_FIRST(&peer->in.routed);
+    if (!*place || !lb_before(parcel->frame.sequence, peer->in.routed_sequence)) {
+        STAILQ_INSERT_TAIL(&peer->in.routed, parcel, next);
+        peer->in.routed_sequence = parcel->frame.sequence;
+        return;
+    }
+    while (!lb_before(parcel->frame.sequence, (*place)->frame.sequence))
+        place = &STAILQ_NEXT(*place, next);
+    STAILQ_NEXT(parcel, next) = *place;
+    *place = parcel;
+}
+
 void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel)
 {
     lb_peer *peer = &transport->members[parcel->frame.origin];
-    STAILQ_INSERT_TAIL(&peer->in.routed, parcel, next);
-    merge(transport, peer);
+    insert_routed(peer, parcel);
+    lb_receiver_merge(transport, peer);
 }

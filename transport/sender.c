@@ -63,12 +63,10 @@ static bool has_successor(const lb_transport *transport, lb_peer *peer, const lb
     return more;
 }
 
-static void make_frame(lb_transport *transport, lb_peer *peer, const lb_socket *socket,
-                       lb_frame *frame)
+static void make_frame(lb_transport *transport, lb_peer *peer, lb_way way, lb_frame *frame)
 {
     peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing,
-                               &STAILQ_FIRST(&peer->out.queue)->message,
-                               way_ahead(transport, peer, socket), frame);
+                               &STAILQ_FIRST(&peer->out.queue)->message, way, frame);
     frame->origin = transport->card.name.rank;
     frame->destination = peer->card.name.rank;
     frame->sequence = peer->out.sequence++;
@@ -86,6 +84,29 @@ static void starve(lb_transport *transport, lb_peer *peer)
     peer->out.starved = true;
 }
 
+static void originate(lb_transport *transport, lb_peer *peer, lb_parcel *parcel)
+{
+    size_t size = lb_frame_size(&parcel->frame);
+    lb_pace_sent(&peer->out.routed_pace, size, lb_now());
+    peer->out.sent += (uint32_t)size;
+    transport->out.in_network += size;
+    lb_mailbox_post(
+        &transport->orders,
+        (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = parcel->frame.more, .attachment = parcel});
+}
+
+/* They are no more than their queue held, so they need not wait for the window. */
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_parcels *parcels)
+{
+    for (lb_parcel *parcel = NULL; (parcel = STAILQ_FIRST(parcels));) {
+        STAILQ_REMOVE_HEAD(parcels, next);
+        parcel->frame.ticket = peer->out.ticket++;
+        lb_frame_seal(&parcel->frame);
+        transport->out.counters.resent_bytes += lb_frame_size(&parcel->frame);
+        originate(transport, peer, parcel);
+    }
+}
+
 /* One window bounds what relays hold of this rank's, and opens as frames arrive. Another, for each
  * peer, bounds what that peer holds, and opens as its application consumes them. */
 static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
@@ -97,15 +118,9 @@ static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
         return false;
     }
     lb_frame frame;
-    make_frame(transport, peer, NULL, &frame);
-    size_t size = lb_frame_size(&frame);
-    lb_pace_sent(&peer->out.routed_pace, size, lb_now());
-    peer->out.sent += (uint32_t)size;
-    transport->out.in_network += size;
-    transport->out.counters.routed_bytes += size;
-    lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_ORIGINATE,
-                                                  .quiet = frame.more,
-                                                  .attachment = lb_parcel_new(&frame)});
+    make_frame(transport, peer, way_ahead(transport, peer, NULL), &frame);
+    transport->out.counters.routed_bytes += lb_frame_size(&frame);
+    originate(transport, peer, lb_parcel_new(&frame));
     return true;
 }
 
@@ -144,7 +159,7 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
     if (!socket)
         return false;
     lb_frame frame;
-    make_frame(transport, peer, socket, &frame);
+    make_frame(transport, peer, way_ahead(transport, peer, socket), &frame);
     if (frame.body_size >= LB_PROBE_LEAST)
         lb_pace_wrote(&peer->out.direct_pace, lb_frame_size(&frame));
     if (write_frame(transport, socket, &frame))
@@ -152,6 +167,30 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
     peer->out.unsent = lb_parcel_new(&frame);
     peer->out.stuck_on = socket;
     return false;
+}
+
+/* If the ring is lost, the message goes on directly, where that is allowed. */
+static bool send_ring_frame(lb_transport *transport, lb_peer *peer)
+{
+    lb_way way;
+    lb_frame frame;
+    if (!lb_letters_reach(transport, peer)) {
+        peer->out.on_ring = transport->config.ring_only;
+        return !peer->out.on_ring;
+    }
+    if (!lb_letters_way(transport, peer, &way))
+        return false;
+    make_frame(transport, peer, way, &frame);
+    lb_letters_send(transport, peer, &frame);
+    return true;
+}
+
+static void choose_way(const lb_transport *transport, lb_peer *peer)
+{
+    uint64_t size = STAILQ_FIRST(&peer->out.queue)->whole_size;
+    peer->out.routed = peer->out.route != LB_ROUTE_NONE && size >= transport->out.threshold;
+    peer->out.on_ring = transport->config.ring_only ||
+                        (!peer->out.routed && lb_letters_are_quicker(transport, peer, size));
 }
 
 /* Returns whether the first message in the queue has left this side entirely. */
@@ -164,10 +203,11 @@ static bool send_first(lb_transport *transport, lb_peer *peer)
         peer->out.unsent = NULL;
     }
     if (!peer->out.packing.begun)
-        peer->out.routed = peer->out.route != LB_ROUTE_NONE &&
-                           STAILQ_FIRST(&peer->out.queue)->whole_size >= transport->out.threshold;
+        choose_way(transport, peer);
     while (!peer->out.packed)
-        if (!(peer->out.routed ? send_routed_frame : send_direct_frame)(transport, peer))
+        if (!(peer->out.on_ring  ? send_ring_frame
+              : peer->out.routed ? send_routed_frame
+                                 : send_direct_frame)(transport, peer))
             return false;
     peer->out.packed = false;
     STAILQ_REMOVE_HEAD(&peer->out.queue, next);

@@ -4,6 +4,8 @@
  * "out". `progressing` guards the rest, is taken first, and is the only one held in callbacks. */
 #pragma once
 
+#include "transport/awg/client.h"
+#include "transport/circle.h"
 #include "transport/courier.h"
 #include "transport/pace.h"
 #include "transport/packer.h"
@@ -43,11 +45,19 @@ struct lb_peer {
         size_t unannounced;               /* bytes of the last routed frames that said `more` */
         bool starved;                     /* in the list of those that wait for the window */
         STAILQ_ENTRY(lb_peer) next_starved;
+        lb_circle circle;
+        bool on_ring;   /* the first in the queue goes through the board */
+        bool partner;   /* its queue there has needed more than its seed */
+        bool ring_lost; /* for good */
+        bool ring_used; /* and so it is in the list of those */
+        SLIST_ENTRY(lb_peer) next_on_ring;
     } out;
     struct {
         lb_unpacking unpacking;
-        uint32_t sequence;
-        lb_parcels routed;
+        _Atomic uint32_t sequence;
+        lb_parcels routed, from_ring;
+        uint32_t routed_sequence; /* of the last among the routed */
+        bool owes_receipt;        /* once it has consumed those from the ring */
         uint32_t consumed, reported;
         bool corrupt; /* nothing more of this peer's is delivered */
     } in;
@@ -75,6 +85,14 @@ struct lb_transport {
         int sleepers; /* threads that wait for events, and know nothing of `done` */
         lb_counters counters;
     } out;
+    struct {
+        lb_board *board; /* or NULL; the rest is "out" */
+        lb_region seeds;
+        uint64_t held; /* bytes */
+        uint32_t partners;
+        lb_time claim_from;
+        SLIST_HEAD(, lb_peer) used;
+    } ring;
     lb_unpacker unpacker;
     lb_error failure;
     lb_time fail_at; /* LB_NEVER while all is well, and again once the user has been told */
@@ -98,7 +116,26 @@ void lb_report_failure(lb_transport *transport);
 /* sender.c; these need `sending`. */
 void lb_sender_pump(lb_transport *transport, lb_peer *peer);
 void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt);
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_parcels *parcels);
+
+/* queues.c; these need `sending`. `fit` fails only if the peer has no queue at all. */
+bool lb_queues_start(lb_transport *transport, lb_error *error);
+bool lb_queues_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, bool full);
+void lb_queues_tidy(lb_transport *transport, lb_peer *peer);
+
+/* letters.c; these need `sending`, */
+bool lb_letters_open(lb_transport *transport, lb_error *error);
+bool lb_letters_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size);
+bool lb_letters_reach(lb_transport *transport, lb_peer *peer); /* If not, it acts on the loss. */
+bool lb_letters_way(lb_transport *transport, lb_peer *peer, lb_way *way); /* false while full */
+void lb_letters_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame);
+void lb_letters_prod(lb_transport *transport, lb_peer *peer);
+void lb_letters_receipt(lb_transport *transport, lb_peer *peer);
+/* and this one `progressing` instead. */
+void lb_letters_readable(lb_transport *transport);
 
 /* receiver.c; these need `progressing`, and not `sending`. */
 void lb_receiver_readable(lb_transport *transport, lb_socket *socket);
 void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel);
+void lb_receiver_merge(lb_transport *transport, lb_peer *peer);
+void lb_receiver_refuse(lb_transport *transport, lb_peer *peer, const lb_error *error);

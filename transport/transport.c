@@ -39,8 +39,10 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     pthread_mutex_init(&transport->sending, NULL);
     pthread_mutex_init(&transport->progressing, NULL);
     bool opened = lb_mailbox_open(&transport->orders, error);
-    opened = lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
-             lb_card_make(&transport->card, config->name, config->include, config->exclude, error);
+    opened =
+        lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
+        lb_card_make(&transport->card, config->name, config->include, config->exclude, error) &&
+        lb_letters_open(transport, error);
     if (opened)
         transport->listening = lb_socket_listen(&transport->card.port, error);
     if (transport->listening >= 0)
@@ -103,6 +105,8 @@ bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t 
         window = MIN(ALL_WINDOWS / ranks, LARGEST_DEFAULT_WINDOW);
     transport->window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
     lb_peers_create(transport, cards, ranks);
+    if (transport->ring.board && !lb_queues_start(transport, error))
+        return false;
     lb_courier_setup setup = {.cards = cards,
                               .ranks = ranks,
                               .rank = transport->card.name.rank,
@@ -118,7 +122,7 @@ bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t 
 static lb_counters with_relay(lb_counters counters, lb_relay_counters relay)
 {
     counters.relayed_bytes = relay.relayed_bytes;
-    counters.resent_bytes = relay.resent_bytes;
+    counters.resent_bytes += relay.resent_bytes;
     return counters;
 }
 
@@ -128,6 +132,7 @@ lb_counters lb_transport_close(lb_transport *transport)
     if (transport->courier)
         counters = with_relay(counters, lb_courier_stop(transport->courier));
     lb_peers_destroy(transport);
+    lb_board_close(transport->ring.board);
     lb_mailbox_close(&transport->orders);
     lb_mailbox_close(&transport->news);
     free(transport->out.demand);
@@ -181,6 +186,10 @@ static void handle(lb_transport *transport, const struct epoll_event *event)
     lb_socket *socket = event->data.ptr;
     if (!socket) {
         lb_mailbox_read(&transport->news, take_news, transport);
+        return;
+    }
+    if (event->data.ptr == transport->ring.board) {
+        lb_letters_readable(transport);
         return;
     }
     if (event->events & EPOLLOUT) {

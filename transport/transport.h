@@ -1,5 +1,6 @@
 /* The transport: messages between the processes of a job, in order and exactly once, compressed,
- * and relayed along routes that a controller supplies. It knows no MPI and no topology.
+ * and relayed along routes that a controller supplies or passed through an AWG board. It knows no
+ * MPI and no topology.
  *
  * Between start and close, any thread may call any function, from within callbacks too. */
 #pragma once
@@ -11,6 +12,7 @@
 
 #define LB_MIN_WINDOW (128 * 1024)
 #define LB_MAX_WINDOW (256 * 1024 * 1024)
+#define LB_MIN_QUEUE 512 /* bytes on an AWG board, for an ordered pair of ranks */
 
 typedef struct lb_transport lb_transport;
 typedef struct lb_peer lb_peer;
@@ -31,6 +33,10 @@ typedef struct {
     const char *include, *exclude; /* interfaces, as lb_card_make takes them */
     const char *control;           /* the controller's socket, or NULL for no routes */
     size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
+    const char *boards; /* the folder of the AWG boards' sockets, or NULL for no ring */
+    bool ring_only;     /* needs boards; otherwise each message takes the quicker way */
+    bool fixed_layout;  /* all queues on the board have one size, from the start */
+    size_t queue;       /* that size, or else the most that one grows to; 0 picks */
 
     /* Both are called from lb_transport_progress, by one thread at a time. */
     void *context;
@@ -39,12 +45,14 @@ typedef struct {
 } lb_transport_config;
 
 typedef struct {
-    uint64_t messages;      /* sent */
-    uint64_t payload_bytes; /* their bodies */
-    uint64_t wire_bytes;    /* the frames that they became, headers included */
-    uint64_t routed_bytes;  /* the part of those that followed a route */
-    uint64_t relayed_bytes; /* other ranks' frames that were passed on */
-    uint64_t resent_bytes;  /* frames sent again on the tree after a circuit was lost */
+    uint64_t messages;          /* sent */
+    uint64_t payload_bytes;     /* their bodies */
+    uint64_t wire_bytes;        /* the frames that they became, headers included */
+    uint64_t routed_bytes;      /* the part of those that followed a route */
+    uint64_t relayed_bytes;     /* other ranks' frames that were passed on */
+    uint64_t resent_bytes;      /* frames sent again on the tree after a circuit or ring was lost */
+    uint64_t ring_bytes;        /* the part of the wire bytes that went through the board */
+    uint64_t ring_memory_bytes; /* the most of the board's memory that it held */
     uint64_t codec_bytes[LB_CODEC_COUNT]; /* the payload, by the codec that it took */
     uint64_t filtered_bytes;              /* and the part of it that took a filter */
 } lb_counters;
@@ -64,7 +72,8 @@ lb_counters lb_transport_close(lb_transport *transport);
 /* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card);
 
-/* Never blocks. Returns true if the send is done already, and then there is no callback. */
+/* Waits for nobody, but a write to the board takes its time. Returns true if the send is done
+ * already, and then there is no callback. */
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send);
 
 /* Moves sends along and delivers what has arrived, without waiting. Returns the number of things

@@ -46,6 +46,9 @@ foreach name, sources : {
   )
 endforeach
 
+executable('lambdabed-awg-example', 'awg/example.c', dependencies: awg_public, install: true, install_rpath: '$ORIGIN/../lib')
+install_data('awg/example.c', rename: 'awg-example.c', install_dir: data_dir / 'examples')
+
 foreach name : ['block', 'jacobi', 'options', 'payload']
   test(
     'workloads/' + name,

@@ -82,9 +82,9 @@ class Bench:
     def command(self) -> Path:
         return self.stage / "bin" / "lambdabed"
 
-    def built(self, source: str) -> Path:
+    def built(self, source: str, *flags: str) -> Path:
         program = self.folder / Path(source).stem
-        call("mpicc", "-O2", Path(__file__).with_name(source), "-o", program)
+        call("mpicc", "-O2", Path(__file__).with_name(source), "-o", program, *flags)
         return program
 
     @functools.cached_property

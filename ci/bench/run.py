@@ -15,6 +15,8 @@ import fidelity
 import paper
 import planning
 import plans
+import ring
+import ring_paper
 import scale
 import transport
 import verdicts
@@ -53,8 +55,18 @@ BUDGETS: dict[str, Callable[[Bench], Table]] = {
        for method in ("switch", "communication", "balanced", "online", "on-demand")},
     "on-demand-4": functools.partial(planning.by_budget, method="on-demand", ports=4),
 }
-SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING}
-PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS
+AWG: dict[str, Callable[[Bench], Table]] = {
+    "ring-model": ring.model,
+    "ring-stream": ring.stream,
+    "ring-solver": ring.compression,
+    "ring-memory": ring.memory,
+    "ring-ethernet": ring_paper.against_ethernet,
+    "ring-splits": ring_paper.splits,
+    "ring-access": ring_paper.access,
+}
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING,
+          "budgets": BUDGETS, "awg": AWG}
+PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG
 
 
 def read_options() -> argparse.Namespace:

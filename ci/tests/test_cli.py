@@ -51,7 +51,7 @@ def test_a_bad_command_line_is_bad_input(lambdabed, words, cause):
         (["hybrid-16", "--plan-file", "p.json", "--plan", "none"], "is a whole plan"),
         (["hybrid-16", "--plan", "onlien"], "did you mean 'online'?"),
         (["hybrid-16", "--plan", "switch"], "add --traffic CSV"),
-        (["hybrid-16", "--circuits", "1"], "raise it, or add --plan none"),
+        (["hybrid-16", "--circuits", "1"], "raise it, or choose another method"),
         (["hybrid-16", "--circuits", "-1"], "--circuits"),
         (["star-2", "--circuits", "1"], "no optical network"),
         (["star-2", "--name", "x" * 49], "up to 48"),

@@ -1,5 +1,6 @@
-"""All of MPI over the BTL, with no flags: inside hosts, inside leaves and through relays."""
+"""All of MPI over the BTL: inside hosts, inside leaves, through relays, and on the ring."""
 
+import functools
 import json
 
 import pytest
@@ -16,14 +17,29 @@ optical: {rate: unlimited, circuits: 1, connect: [[h1, h2]]}
 APART = ["--map-by", "node"]
 
 
-@pytest.fixture(scope="module")
-def cluster(up_for_module):
+def on_the_ring(cluster):
+    cluster.mpirun = functools.partial(cluster.mpirun, *parameters(path="awg"))
+    return cluster
+
+
+@pytest.fixture(scope="module", params=["relays", "ring"])
+def cluster(request, up_for_module):
+    if request.param == "ring":
+        return on_the_ring(up_for_module(MIXED + "awg: {frame: 8KiB, write: 1GB/s, read: 1GB/s}"))
     return up_for_module(MIXED)
 
 
 @pytest.fixture(scope="module")
 def slow(up_for_module):
     return up_for_module("star-2")
+
+
+@pytest.fixture(scope="module", params=["tree", "ring"])
+def narrow(request, slow, up_for_module):
+    """A path on which compression pays."""
+    if request.param == "ring":
+        return on_the_ring(up_for_module("tree: [{fanout: 2, rate: 100Mbit}]\nawg: {write: 100Mbit}"))
+    return slow
 
 
 @pytest.mark.parametrize("ranks", [["-np", 8], ["-np", 5, *APART]], ids=["even", "uneven"])
@@ -33,7 +49,7 @@ def slow(up_for_module):
 def test_a_program_passes(cluster, source, ranks):
     job = Job(cluster, *ranks, built(source))
     assert job.output == "passed\n"
-    assert job.total("relayed_bytes") > 0
+    assert job.total("ring_bytes" if job.bytes["awg"] else "relayed_bytes") > 0
 
 
 def test_mpi4py_needs_no_flags_for_objects_or_windows(cluster):
@@ -73,7 +89,7 @@ def test_a_message_of_more_than_two_gibibytes(cluster):
 
 def test_ranks_on_one_host_use_shared_memory(cluster):
     job = Job(cluster, "-np", 2, *scene("transfer", 0, 1, 1000000, 1))
-    assert job.bytes["host"] == job.total("payload_bytes") == 0
+    assert job.bytes["host"] == job.total("payload_bytes") == 0 and job.bytes["awg"] < 10000
 
 
 def test_only_a_rank_that_waits_sleeps(cluster):
@@ -110,18 +126,21 @@ def pingpong(cluster, data, **settings):
          "zlib_bytes", 1.9),
     ],
 )
-def test_compression_is_as_asked(slow, data, settings, counter, least_ratio):
-    job = pingpong(slow, data, **settings)
+def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
+    job = pingpong(narrow, data, **settings)
     assert job.total(counter) > 0.99 * job.total("payload_bytes")
     assert job.total("payload_bytes") / job.total("wire_bytes") > least_ratio
-    assert job.total("wire_bytes") < job.crossed("s0", "h0") + job.crossed("s0", "h1")
+    assert job.total("wire_bytes") < sum(job.crossed(switch, host) for switch in ("s0", "a0")
+                                         for host in ("h0", "h1"))
 
 
 @pytest.mark.parametrize(
     "settings, complaint",
     [
         ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd"),
-        ({"path": "awg"}, "one of: auto, tree"),
+        ({"path": "direct"}, "one of: auto, tree, awg"),
+        ({"path": "awg"}, "there is no AWG ring here"),
+        ({"awg_queue": 100}, "must be from 512"),
         ({"method": "stream", "compress": "lz4"}, "is zlib with no filter"),
         ({"communication_buffer": "2k"}, "only with btl_lambda_method stream"),
         ({"window": "1k"}, "must be from 131072"),

@@ -8,8 +8,7 @@
 
 void lb_demand_add(lb_demand *demand, lb_transfer transfer)
 {
-    if ((demand->count & (demand->count - 1)) == 0)
-        demand->transfers = lb_realloc(demand->transfers, 2 * demand->count + 1, sizeof transfer);
+    demand->transfers = lb_grown(demand->transfers, demand->count, sizeof transfer);
     demand->transfers[demand->count++] = transfer;
     demand->phases = MAX(demand->phases, transfer.phase + 1);
 }

@@ -6,11 +6,6 @@
 #include "common/memory.h"
 
 /* Link n of the tree is above node n. Its ways are 2n, upwards, and 2n + 1. Then come ports. */
-static size_t tree_links(const lb_topology *topology)
-{
-    return topology->link_count - (size_t)topology->host_count * topology->optical.ports;
-}
-
 void lb_trail_tree(lb_trail *trail, const lb_topology *topology, uint32_t from, uint32_t to)
 {
     for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
@@ -22,7 +17,7 @@ void lb_trail_tree(lb_trail *trail, const lb_topology *topology, uint32_t from, 
 void lb_trail_circuit(lb_trail *trail, const lb_topology *topology, uint32_t host, uint32_t port)
 {
     trail->ways[trail->count++] =
-        2 * (uint32_t)tree_links(topology) + host * topology->optical.ports + port;
+        2 * (uint32_t)topology->tree_link_count + host * topology->optical.ports + port;
 }
 
 lb_trail lb_trail_of(const lb_topology *topology, uint32_t from, uint32_t to,
@@ -39,8 +34,8 @@ lb_trail lb_trail_of(const lb_topology *topology, uint32_t from, uint32_t to,
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
 {
-    size_t tree = tree_links(topology);
-    size_t count = tree + topology->link_count;
+    size_t tree = topology->tree_link_count;
+    size_t count = 2 * tree + (size_t)topology->host_count * topology->optical.ports;
     lb_loads loads = {count, phases, lb_calloc(count, sizeof(double)),
                       lb_calloc(count * phases, sizeof(double))};
     for (size_t way = 0; way < count; way++) {

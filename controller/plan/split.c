@@ -136,8 +136,7 @@ static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings,
             list_options(crossings, &hosts);
         if (hosts.count == 1)
             continue;
-        if ((count & (count - 1)) == 0)
-            *pairs = lb_realloc(*pairs, 2 * count + 1, sizeof hosts);
+        *pairs = lb_grown(*pairs, count, sizeof hosts);
         (*pairs)[count++] = hosts;
     }
     return count;

@@ -14,9 +14,7 @@ void lb_steering_add_circuit(lb_steering *steering, lb_host_pair circuit)
 
 void lb_steering_add_share(lb_steering *steering, lb_share share)
 {
-    if ((steering->share_count & (steering->share_count - 1)) == 0)
-        steering->shares =
-            lb_realloc(steering->shares, 2 * steering->share_count + 1, sizeof share);
+    steering->shares = lb_grown(steering->shares, steering->share_count, sizeof share);
     steering->shares[steering->share_count++] = share;
 }
 

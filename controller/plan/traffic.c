@@ -173,8 +173,7 @@ static bool read_row(reading *file, lb_traffic *traffic, lb_error *error)
     for (size_t which = 0; which < PHASE; which++)
         if (!read_number(file, which, &values[which], error))
             return false;
-    if ((traffic->count & (traffic->count - 1)) == 0)
-        traffic->rows = lb_realloc(traffic->rows, 2 * traffic->count + 1, sizeof *traffic->rows);
+    traffic->rows = lb_grown(traffic->rows, traffic->count, sizeof *traffic->rows);
     traffic->rows[traffic->count++] = (lb_messages){(uint32_t)values[SRC], (uint32_t)values[DST],
                                                     phase_of(file), values[SIZE], values[COUNT]};
     traffic->ranks = MAX(traffic->ranks, (uint32_t)MAX(values[SRC], values[DST]) + 1);

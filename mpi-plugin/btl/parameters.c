@@ -5,6 +5,7 @@
 
 #include "opal/mca/btl/base/base.h"
 
+#include "common/awg.h"
 #include "common/memory.h"
 #include "common/routes.h"
 #include "common/units.h"
@@ -27,6 +28,8 @@ enum {
     COMPRESSION_BUFFER,
     COMMUNICATION_BUFFER,
     PATH,
+    LAYOUT,
+    QUEUE,
     WINDOW,
     INCLUDE,
     EXCLUDE,
@@ -52,8 +55,17 @@ static parameter parameters[] = {
                               "With method stream, the compressed bytes sent at a time",
                               .least = 16, .most = LB_MAX_BODY},
     [PATH] = {"path", "auto",
-              "Way of large messages. auto takes circuits where a controller has routes",
-              .choices = "auto, tree"},
+              "Way of messages. auto takes circuits where a controller has routes, and else the "
+              "quicker of the AWG ring and the tree",
+              .choices = "auto, tree, awg"},
+    [LAYOUT] = {"awg_layout", "on-demand",
+                "Whether a queue on the AWG board grows with its messages, or all have one size",
+                .choices = "on-demand, fixed"},
+    [QUEUE] =
+        {"awg_queue", "auto",
+         "The most that a queue on the AWG board grows to, or its fixed size; auto is 128KiB, "
+         "or the memory over the square of the job's size",
+         .least = LB_MIN_QUEUE, .most = LB_AWG_MAX_MEMORY},
     [WINDOW] = {"window", "auto",
                 "Relayed bytes that a rank may have on their way; auto goes by the job's size",
                 .least = LB_MIN_WINDOW, .most = LB_MAX_WINDOW},
@@ -173,16 +185,29 @@ static bool read_spin(lb_time *spin, lb_error *error)
            lb_refuse(error, "btl_lambda_spin: %s", error->text);
 }
 
+static bool read_path(lb_transport_config *config, lb_error *error)
+{
+    int choice = 0;
+    if (!read_choice(PATH, &choice, error) || !read_choice(LAYOUT, &choice, error) ||
+        !(is(QUEUE, "auto") || read_size(QUEUE, &config->queue, error)))
+        return false;
+    config->control = is(PATH, "auto") ? getenv(LB_CONTROL_VARIABLE) : NULL;
+    config->boards = is(PATH, "tree") ? NULL : getenv(LB_BOARDS_VARIABLE);
+    config->ring_only = is(PATH, "awg");
+    config->fixed_layout = is(LAYOUT, "fixed");
+    return config->boards || !config->ring_only ||
+           lb_refuse(error, "btl_lambda_path is awg, but there is no AWG ring here; use a topology "
+                            "with an 'awg' section, such as awg-4, or auto or tree");
+}
+
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)
 {
-    int tree_only = 0;
-    if (!read_compression(&config->compression, error) || !read_choice(PATH, &tree_only, error) ||
+    if (!read_compression(&config->compression, error) || !read_path(config, error) ||
         !(is(WINDOW, "auto") || read_size(WINDOW, &config->window, error)) ||
         !read_spin(spin, error) ||
         !in_range("eager_limit", lb_btl_module.btl_eager_limit, 256, LB_MAX_BODY, error) ||
         !in_range("max_send_size", lb_btl_module.btl_max_send_size, 256, LB_MAX_BODY, error))
         return false;
-    config->control = tree_only ? NULL : getenv(LB_CONTROL_VARIABLE);
     config->include = text_of(INCLUDE);
     config->exclude = text_of(EXCLUDE);
     return true;

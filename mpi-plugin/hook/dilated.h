@@ -1,7 +1,7 @@
 /* What a rank does differently in a dilated cluster, whichever BTL it uses. */
 #pragma once
 
-#include "runtime/dilation/api.h"
+#include "common/dilation.h"
 
 /* NULL unless this process is dilated. */
 const lb_dilation_functions *lb_dilation(void);

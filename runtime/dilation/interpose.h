@@ -18,17 +18,6 @@
         found ? found : (found = (__typeof__(&(name)))dlsym(RTLD_NEXT, #name));                    \
     })
 
-static inline lb_time lb_time_of(const struct timespec *time)
-{
-    const time_t furthest = INT64_MAX / 2 / LB_SECOND;
-    return (time->tv_sec < furthest ? time->tv_sec : furthest) * LB_SECOND + time->tv_nsec;
-}
-
-static inline struct timespec lb_timespec_of(lb_time time)
-{
-    return time > 0 ? (struct timespec){time / LB_SECOND, time % LB_SECOND} : (struct timespec){0};
-}
-
 /* clocks.c. Each gives its argument back where that is NULL or invalid, or nothing is dilated. */
 const struct timespec *lb_real_duration(const struct timespec *duration, struct timespec *real);
 const struct timespec *lb_real_deadline(clockid_t id, const struct timespec *deadline,

@@ -8,8 +8,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/dilation.h"
 #include "runtime/dilation/account.h"
-#include "runtime/dilation/api.h"
 #include "runtime/dilation/escape.h"
 #include "runtime/dilation/interpose.h"
 #include "runtime/dilation/polls.h"

@@ -34,7 +34,7 @@ typedef enum {
 } lb_option;
 
 #define LB_TAKES(option) (1U << LB_OPTION_##option)
-#define LB_MAX_OPERANDS 3
+#define LB_MAX_OPERANDS 128 /* every host of a ring, with slashes between */
 
 typedef struct {
     const char *options[LB_OPTION_COUNT]; /* NULL if not given, and "" for one without a value */

@@ -28,7 +28,7 @@ static bool fits_standing(const lb_topology *topology, lb_plan_order order, lb_e
     return order.method != LB_PLAN_STATIC || order.budget >= topology->optical.connect_count ||
            lb_refuse(error,
                      "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
-                     "add --plan none",
+                     "choose another method, such as none",
                      order.budget, topology->optical.connect_count, topology->name);
 }
 

@@ -12,8 +12,7 @@
 
 lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error)
 {
-    return lb_topology_find_within(file, lb_installed(LB_DATA_DIR "/topologies").text, most_hosts,
-                                   error);
+    return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, most_hosts, error);
 }
 
 static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)

@@ -14,8 +14,9 @@ static json_t *pid_of(const lb_cluster *cluster, const char *daemon)
     return pid ? json_integer(pid) : json_null();
 }
 
-static void add_optical_addresses(json_t *hosts, const lb_topology *topology)
+static void add_to_hosts(json_t *hosts, const lb_cluster *cluster)
 {
+    const lb_topology *topology = cluster->topology;
     for (uint32_t host = 0; host < topology->host_count; host++) {
         json_t *addresses = json_array();
         for (uint32_t port = 0; port < topology->optical.ports; port++) {
@@ -24,6 +25,10 @@ static void add_optical_addresses(json_t *hosts, const lb_topology *topology)
                                   json_string(inet_ntoa((struct in_addr){htonl(address)})));
         }
         json_object_set_new(json_array_get(hosts, host), "optical_addresses", addresses);
+        if (topology->awg.node != LB_NO_NODE)
+            json_object_set_new(
+                json_array_get(hosts, host), "board_pid",
+                pid_of(cluster, lb_path_of(LB_BOARD_DAEMON, topology->nodes[host].name).text));
     }
 }
 
@@ -70,7 +75,7 @@ static json_t *gather(const lb_cluster *cluster)
     json_t *model = lb_topology_json(cluster->topology);
     json_t *hosts = json_object_get(model, "hosts");
     json_t *switches = json_object_get(model, "switches");
-    add_optical_addresses(hosts, cluster->topology);
+    add_to_hosts(hosts, cluster);
     add_switch_states(switches, cluster, control);
     const char *state = state_of(cluster, control);
     json_t *status = json_pack(

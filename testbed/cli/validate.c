@@ -9,10 +9,7 @@ static const char *plural(size_t count, const char *ending)
 
 static const lb_link *link_above(const lb_topology *topology, uint32_t node)
 {
-    for (size_t i = 0; i < topology->link_count; i++)
-        if (topology->links[i].lower.node == node && topology->links[i].kind != LB_LINK_OPTICAL)
-            return &topology->links[i];
-    return NULL;
+    return node < topology->tree_link_count ? &topology->links[node] : NULL;
 }
 
 static void print_summary(const lb_topology *topology)
@@ -34,6 +31,12 @@ static void print_summary(const lb_topology *topology)
                lb_wire_describe(&optical->wire).text, optical->circuits,
                plural(optical->circuits, "s"), optical->connect_count,
                lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
+    const lb_awg *ring = &topology->awg.model;
+    if (topology->awg.node != LB_NO_NODE)
+        printf("  awg: %s, frames of %s, boards of %s that write at %s and read at %s\n",
+               lb_wire_describe(&topology->awg.wire).text, lb_format_bytes(ring->frame).text,
+               lb_format_bytes(ring->memory).text, lb_format_rate(ring->write).text,
+               lb_format_rate(ring->read).text);
 }
 
 static bool validate(const lb_arguments *arguments, int *status, lb_error *error)

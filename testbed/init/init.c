@@ -109,6 +109,8 @@ static bool fill_state_folder(init *self)
     lb_error *error = &self->error;
     return make_folder(self, LB_STATE_LOGS, 0755, root) &&
            make_folder(self, LB_STATE_SWITCHES, 0700, root) &&
+           (spec->topology->awg.node == LB_NO_NODE ||
+            make_folder(self, LB_STATE_BOARDS, 0755, root)) &&
            make_folder(self, LB_STATE_PRIVATE, 0755, root) &&
            lb_mount("tmpfs", lb_state_path(spec->name, LB_STATE_PRIVATE).text, "mode=755", error) &&
            make_folder(self, LB_STATE_HOME, 0700, spec->owner) &&
@@ -209,10 +211,12 @@ static bool adopt_nodes(init *self, const json_t *shells)
     server->wires = lb_wires_start(server->spec, server->nodes, &server->daemons, &self->error);
     lb_meters *meters =
         server->wires ? lb_meters_new(topology, server->spec->dilation, &self->error) : NULL;
+    const lb_board_status **boards = lb_calloc(topology->host_count, sizeof(lb_board_status *));
     server->watch =
         lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
-                                    server->wires, meters, &server->daemons, server->page});
+                                    server->wires, meters, &server->daemons, server->page, boards});
     return meters &&
+           lb_add_boards(&server->daemons, server->spec, server->nodes, boards, &self->error) &&
            lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
                            &self->error);

@@ -27,7 +27,7 @@ lb_meters *lb_meters_new(const lb_topology *topology, double dilation, lb_error 
             free(nodes);
             return NULL;
         }
-        nodes[i].memory->turn = (lb_time)(TURN * dilation);
+        nodes[i].memory->turn = i == topology->awg.node ? 0 : (lb_time)(TURN * dilation);
     }
     return nodes;
 }

@@ -121,3 +121,30 @@ bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_
     }
     return true;
 }
+
+bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                   const lb_board_status **statuses, lb_error *error)
+{
+    _Static_assert(LB_BOARD_LISTENER_FD == LB_DAEMON_FIRST_FD, "where a board looks for it");
+    const lb_topology *topology = spec->topology;
+    for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE;
+         host++) {
+        char *name = topology->nodes[host].name;
+        lb_daemon *board = lb_daemons_add(daemons, LB_BOARD_DAEMON, name);
+        board->node = &nodes[host];
+        board->urgent = true;
+        board->fd_count = 2;
+        board->fds[0] = lb_state_listen(spec->name, lb_path_of(LB_STATE_BOARDS "/%s", name).text,
+                                        SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
+        if (board->fds[0] < 0 ||
+            !(statuses[host] = lb_shared_memory(sizeof(lb_board_status), &board->fds[1], error)))
+            return false;
+        lb_words_extend(&board->argv,
+                        (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-board").text,
+                                   lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, name,
+                                   lb_state_path(spec->name, LB_STATE_CONTROL_SOCKET).text, NULL});
+        if (spec->dilation > 1)
+            lb_words_add(&board->argv, "%s", lb_state_path(spec->name, LB_STATE_PAGE).text);
+    }
+    return true;
+}

@@ -1,12 +1,14 @@
 /* Which daemons a cluster has, and how each is called. */
 #pragma once
 
+#include "runtime/board/status.h"
 #include "testbed/init/daemons.h"
 #include "testbed/init/init.h"
 #include "testbed/init/meters.h"
 
 #define LB_CONTROLLER_DAEMON "controller"
 #define LB_DRIVER_DAEMON "mininet"
+#define LB_BOARD_DAEMON "%s-board"
 #define LB_SWITCH_DAEMON "%s-vswitchd"
 
 /* The driver builds the nodes and links, and answers once on `channel` (common/channel.h) with
@@ -19,3 +21,7 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
 /* `nodes` follows the topology's nodes. The driver has prepared the databases. */
 bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                      const lb_meters *meters, lb_error *error);
+
+/* The hosts' boards, if there is a ring. Fills in the status of each. */
+bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                   const lb_board_status **statuses, lb_error *error);

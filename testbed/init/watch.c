@@ -105,7 +105,9 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
     double worst_shaper = 0;
     double busiest = 0;
     lb_delays lines = {0};
-    for (size_t i = 0; i < 2 * topology->link_count; i++) {
+    /* The boards answer for the ring's links, since a frame may be late on them and yet on time. */
+    for (size_t i = 0; i < 2 * topology->link_count && topology->links[i / 2].kind != LB_LINK_AWG;
+         i++) {
         lb_link_work work = work_between(then->shapers[i], now->shapers[i], topology->mtu);
         double lag = lb_shaper_lag(work, seconds_of(now->began - then->ended));
         worst_shaper = MAX(worst_shaper, lag);
@@ -217,8 +219,16 @@ json_t *lb_watch_evidence(lb_watch *watch, lb_error *error)
         memcpy(escapee, page->escapee, sizeof page->escapee);
     for (uint32_t host = 0; page && host < topology->host_count; host++)
         json_array_append_new(late, json_real(seconds_of(page->hosts[host].late)));
+    lb_delays boards_late = {0};
+    lb_delays boards_busy = {0};
+    for (uint32_t host = 0; host < topology->host_count && watch->of.boards[host]; host++) {
+        lb_delays_add(&boards_late, seconds_of(watch->of.boards[host]->late));
+        lb_delays_add(&boards_busy, seconds_of(watch->of.boards[host]->busy));
+    }
     json_t *evidence = json_pack(
-        "{sf sf sf sf sf sI sI sI so so}", "sending_seconds", watch->sending, "stolen_seconds",
+        "{sf sf sf sf sf sf sI sI sI so so}", "sending_seconds",
+        watch->sending + lb_delays_effect(boards_busy), "board_lag_seconds",
+        lb_delays_effect(boards_late), "stolen_seconds",
         seconds_of(lb_schedule_stolen() - watch->stolen_before), "switch_lag_seconds",
         watch->switch_lag, "switch_busy_seconds", watch->switch_busy, "shaper_lag_seconds",
         watch->shaper_lag, "emulator_drops", emulator_drops(watch, nodes), "management_packets",

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     lb_wire wire;
+    bool of_ring;
     bool down;
     unsigned changes;
     end ends[2];
@@ -38,6 +39,12 @@ struct lb_wires {
     live_link *links;
     json_t *changes;
 };
+
+/* The boards model all else of a ring's link. */
+static lb_wire shaped_wire(const live_link *link)
+{
+    return link->of_ring ? (lb_wire){.loss = link->wire.loss} : link->wire;
+}
 
 static int network_of(const lb_wires *wires, const end *at)
 {
@@ -112,10 +119,9 @@ static bool needs_release(lb_wires *wires, const end *at, const lb_wire *wire)
 }
 
 /* Does all but run tc, whose commands it appends. */
-static bool prepare(lb_wires *wires, end *at, const lb_wire *emulated, lb_words *lines,
-                    lb_error *error)
+static bool prepare(lb_wires *wires, end *at, lb_wire emulated, lb_words *lines, lb_error *error)
 {
-    const lb_wire real = lb_wire_dilated(*emulated, wires->dilation);
+    const lb_wire real = lb_wire_dilated(emulated, wires->dilation);
     const lb_wire *wire = &real;
     lb_means means = at->shaping.means;
     if (means == LB_BY_SHAPER && (lb_wire_is_impaired(wire) || needs_release(wires, at, wire)))
@@ -171,7 +177,7 @@ static bool begin(lb_wires *wires, errand *task, lb_error *error)
     bool well = true;
     for (live_link *link = task->first; link < task->last && well; link++)
         well = !end_at(link, task->node) ||
-               prepare(wires, end_at(link, task->node), &link->wire, &lines, error);
+               prepare(wires, end_at(link, task->node), shaped_wire(link), &lines, error);
     if (well)
         task->batch = lb_batch_start(wires->nodes[task->node].network, "tc", &lines);
     lb_words_clear(&lines);
@@ -188,8 +194,8 @@ static bool finish(const lb_wires *wires, const errand *task, lb_error *error)
     bool well = counters != NULL;
     for (live_link *link = task->first; link < task->last && well; link++)
         well = !end_at(link, task->node) ||
-               has_its_rate(end_at(link, task->node), lb_wire_dilated(link->wire, wires->dilation),
-                            counters, error);
+               has_its_rate(end_at(link, task->node),
+                            lb_wire_dilated(shaped_wire(link), wires->dilation), counters, error);
     json_decref(counters);
     return well || cannot_shape(wires, task, error);
 }
@@ -233,6 +239,7 @@ lb_wires *lb_wires_start(const lb_cluster_spec *spec, const lb_namespaces *nodes
     for (size_t i = 0; i < topology->link_count; i++) {
         const lb_link *link = &topology->links[i];
         wires->links[i] = (live_link){.wire = link->wire,
+                                      .of_ring = link->kind == LB_LINK_AWG,
                                       .ends = {{.place = &link->lower}, {.place = &link->upper}}};
     }
     if (apply_to_all(wires, error))
@@ -248,16 +255,17 @@ json_t *lb_wires_link_json(const lb_wires *wires, size_t index)
     static const char *const means[] = {[LB_BY_NETEM] = "netem", [LB_BY_LINE] = "line"};
     const lb_link *model = &wires->topology->links[index];
     const live_link *link = &wires->links[index];
+    lb_wire shaped = shaped_wire(link);
     return lb_wire_add_json(
         &link->wire,
         json_pack("{ss ss sb ss? ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
                   "up", !link->down, "delayed_by",
-                  lb_wire_is_impaired(&link->wire) ? means[link->ends[0].shaping.means] : NULL,
+                  lb_wire_is_impaired(&shaped) ? means[link->ends[0].shaping.means] : NULL,
                   "description", lb_wire_describe(&link->wire).text));
 }
 
-static bool read_settings(const lb_wires *wires, json_t *settings, lb_wire *wire, bool *down,
-                          lb_error *error)
+static bool read_settings(const lb_wires *wires, bool of_ring, json_t *settings, lb_wire *wire,
+                          bool *down, lb_error *error)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -265,6 +273,11 @@ static bool read_settings(const lb_wires *wires, json_t *settings, lb_wire *wire
         const char *text = lb_json_text(settings, key);
         if (strcmp(key, "state") == 0)
             *down = strcmp(text, "down") == 0;
+        else if (of_ring && strcmp(key, "loss") != 0)
+            return lb_refuse(
+                error,
+                "--%s: the boards fix that for the ring's links; set it under 'awg' in the file",
+                key);
         else if (!lb_wire_set(wire, key, text, error))
             return lb_refuse(error, "--%s: %s", key, error->text);
     }
@@ -291,7 +304,7 @@ bool lb_wires_change(lb_wires *wires, size_t index, json_t *settings, lb_error *
     live_link *link = &wires->links[index];
     lb_wire wire = link->wire;
     bool down = link->down;
-    if (!read_settings(wires, settings, &wire, &down, error))
+    if (!read_settings(wires, link->of_ring, settings, &wire, &down, error))
         return false;
     if (json_array_size(wires->changes) == MOST_CHANGES)
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
@@ -345,7 +358,7 @@ lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes)
         const json_t *bucket =
             json_object_get(json_object_get(nodes, wires->topology->nodes[at->place->node].name),
                             lb_shaping_bucket_device(at->shaping, at->place->interface).text);
-        readings[i] = (lb_shaper_reading){.rate = link->wire.rate == LB_RATE_UNLIMITED
+        readings[i] = (lb_shaper_reading){.rate = shaped_wire(link).rate == LB_RATE_UNLIMITED
                                                       ? 0
                                                       : lb_json_integer(bucket, "bucket_rate"),
                                           .sent = lb_json_integer(bucket, "bucket_sent"),

@@ -77,17 +77,12 @@ int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
     return 0;
 }
 
-static lb_time time_of(struct timespec time)
-{
-    return time.tv_sec * LB_SECOND + time.tv_nsec;
-}
-
 /* On the time stamps' clock. */
 static lb_time present(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return time_of(now);
+    return lb_time_of(&now);
 }
 
 /* Meters the packet by its time stamp, and passes on what the daemon has asked for. */
@@ -103,9 +98,9 @@ static void hand_over(lb_meter *meter, struct mmsghdr *got, struct mmsghdr *aske
             struct timespec arrived;
             memcpy(&arrived, CMSG_DATA(note), sizeof arrived);
             const struct iovec *frame = got->msg_hdr.msg_iov;
-            lb_meter_count(meter,
-                           &(lb_metered_frame){frame->iov_base, got->msg_len,
-                                               frame->iov_len - VLAN_TAG, time_of(arrived), now});
+            lb_meter_count(meter, &(lb_metered_frame){frame->iov_base, got->msg_len,
+                                                      frame->iov_len - VLAN_TAG,
+                                                      lb_time_of(&arrived), now});
         } else if (note->cmsg_len <= room) {
             memcpy(asked->msg_hdr.msg_control, note, note->cmsg_len);
             asked->msg_hdr.msg_controllen = note->cmsg_len;

@@ -43,6 +43,8 @@ static void a_short_phase_of_traffic_is_judged_by_itself(void **state)
 {
     (void)state;
     expect(1, "{}", "{\"shaper_lag_seconds\": 6, \"sending_seconds\": 24}", "[]", "about 30%", 10);
+    expect(1, "{}", "{\"board_lag_seconds\": 6, \"sending_seconds\": 24}", "[]",
+           "the ring fell behind its model for about 20%", 5);
     expect(1, "{}", "{\"shaper_lag_seconds\": 0.3, \"sending_seconds\": 1}", "[]", NULL, 0);
 }
 

@@ -55,8 +55,14 @@ static void refuses_what_it_would_not_honour(void **state)
 {
     (void)state;
     static const bad_file files[] = {
-        {STAR "awg: {}", "f:2:1: 'awg' is not supported by this version"},
-        {STAR "links: []", "'links' is not supported"},
+        {STAR "links: []", "f:2:1: 'links' is not supported by this version"},
+        {STAR "awg: {frame: 16KiB}",
+         "f:2:14: frame: '16KiB' is out of range; write from 64 B to 8 KiB"},
+        {STAR "awg: {frame: 2KiB}", "f:2:6: the ring's frames need an MTU of 2112"},
+        {STAR "awg: {fiber: 10m}", "did you mean 'fibre'?"},
+        {STAR "awg: {fibre: 10001km}", "write at most 10000 km"},
+        {STAR "awg: {jitter: 1us}", "is more than the delay"},
+        {"tree: [{fanout: 65, rate: 1G}]\nawg:", "an AWG has 64 ports"},
         {"hosts: 4", "'hosts' is not supported"},
         {"switches: [a]", "'switches' is not supported"},
     };
@@ -175,7 +181,7 @@ static void explains_a_file_that_is_not_there(void **state)
     };
     for (size_t i = 0; i < LB_COUNT(files); i++) {
         lb_error error = {0};
-        assert_null(lb_topology_find(files[i].text, SHIPPED_FOLDER, &error));
+        assert_null(lb_topology_find(files[i].text, SHIPPED_FOLDER, LB_MAX_HOSTS, &error));
         assert_true(error.bad_input);
         assert_contains(error.text, files[i].message);
     }

@@ -78,7 +78,7 @@ static void describes_the_model_in_json(void **state)
         "{'node': 'h1', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.2'},"
         "{'node': 'o0', 'port': 2, 'interface': 'p2'}]}],"
         "'optical': {" FAST "'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
-        "'threshold': 0, 'connect': [['h1', 'h0']]}}";
+        "'threshold': 0, 'connect': [['h1', 'h0']]}, 'awg': null}";
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
         *quote = '"';
     json_t *expected = json_loads(text, 0, NULL);
@@ -184,7 +184,7 @@ static void loads_every_shipped_topology(void **state)
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
         lb_error error = {0};
-        lb_topology *topology = lb_topology_find(name, SHIPPED_FOLDER, &error);
+        lb_topology *topology = lb_topology_find(name, SHIPPED_FOLDER, LB_MAX_HOSTS, &error);
         assert_string_equal(error.text, "");
         assert_string_equal(topology->name, name);
         lb_topology_free(topology);
@@ -192,11 +192,29 @@ static void loads_every_shipped_topology(void **state)
     json_decref(names);
 }
 
+static void the_ring_has_the_papers_numbers_and_leaves_other_links_in_place(void **state)
+{
+    (void)state;
+    lb_error error;
+    lb_topology *paper = lb_topology_find("awg-4", SHIPPED_FOLDER, LB_MAX_HOSTS, &error);
+    const char *text = "tree: [{fanout: 2, rate: 1G}]\noptical: {rate: 1G, circuits: 1}\nawg:";
+    lb_topology *both = lb_topology_parse("f", text, strlen(text), &error);
+    json_t *models[] = {lb_topology_json(paper), lb_topology_json(both)};
+    assert_true(json_equal(json_object_get(models[0], "awg"), json_object_get(models[1], "awg")));
+    assert_int_equal(lb_awg_lap(&both->awg.model, 4, 1024), 4 * (3867 + 500 + 50));
+    assert_string_equal(lb_topology_optical_link(both, 1, 0)->name, "h1-o0");
+    assert_string_equal(lb_topology_awg_link(both, 1)->name, "h1-a0");
+    json_decref(models[0]);
+    json_decref(models[1]);
+    lb_topology_free(paper);
+    lb_topology_free(both);
+}
+
 static void hybrid_16_joins_every_pair_of_leaves(void **state)
 {
     (void)state;
     lb_error error;
-    lb_topology *topology = lb_topology_find("hybrid-16", SHIPPED_FOLDER, &error);
+    lb_topology *topology = lb_topology_find("hybrid-16", SHIPPED_FOLDER, LB_MAX_HOSTS, &error);
     assert_int_equal(topology->host_count, 16);
     assert_int_equal(topology->optical.setup, 5 * LB_MILLISECOND);
     int circuits[4][4] = {{0}};
@@ -218,6 +236,7 @@ int main(void)
         cmocka_unit_test(reads_a_file_however_it_was_saved),
         cmocka_unit_test(gives_each_link_its_wire_and_finds_it_by_any_name),
         cmocka_unit_test(loads_every_shipped_topology),
+        cmocka_unit_test(the_ring_has_the_papers_numbers_and_leaves_other_links_in_place),
         cmocka_unit_test(hybrid_16_joins_every_pair_of_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,7 +22,7 @@ class End(TypedDict):
     node: str
     port: int
     interface: str
-    address: str  # on a host
+    address: str  # on a host, except for a board
 
 
 class Link(TypedDict):

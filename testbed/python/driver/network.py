@@ -75,7 +75,7 @@ class Builder:
     def add_links(self) -> None:
         for link in self.topology["links"]:
             lower, upper = link["ends"]
-            on_host = "address" in lower
+            on_host = isinstance(self.network[lower["node"]], Host)
             self.network.addLink(
                 lower["node"],
                 upper["node"],
@@ -117,6 +117,8 @@ class Builder:
             script.append(DILATED_SYSCTLS)
         lines = addressing.management_lines(host.params["management"], [addressing.HEAD_ADDRESS])
         for nic, interface in host.intfs.items():
+            if not interface.ip:  # a board's, which sends raw frames
+                continue
             # The userspace datapath neither completes checksums nor cuts segments.
             script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
             bundle = _bundle(interface.params["rate"], self.topology["mtu"], self.order["dilation"])

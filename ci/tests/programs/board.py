@@ -1,0 +1,113 @@
+"""Scenes for the AWG library: `board.py SCENE ARGUMENT...`, on one host or on each."""
+
+import ctypes
+import hashlib
+import os
+import random
+import sys
+import time
+from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
+
+library = ctypes.CDLL(os.environ["AWG_LIBRARY"])
+
+
+def function(name, result, *arguments):
+    found = getattr(library, f"lambdabed_awg_{name}")
+    found.restype, found.argtypes = result, arguments
+
+    def checked(*values):
+        outcome = found(*values)
+        if outcome in (None, -1):
+            sys.exit(error().decode())
+        return outcome
+
+    return checked
+
+
+error = function("error", c_char_p)
+open_region = function("open", c_void_p, c_char_p, c_size_t)
+remove_region = function("remove", c_int, c_char_p)
+close, flush, host, hosts = (function(name, c_int, c_void_p)
+                             for name in ("close", "flush", "host", "hosts"))
+size_of = function("size", c_size_t, c_void_p)
+write, read_into = (function(name, c_int, c_void_p, c_size_t, c_char_p, c_size_t)
+                    for name in ("write", "read"))
+signal = function("signal", c_int, c_void_p, c_int, c_uint64)
+await_signal = function("wait", c_int, c_void_p, c_double, POINTER(c_int), POINTER(c_uint64))
+
+
+def read(region, offset, size):
+    buffer = ctypes.create_string_buffer(size)
+    read_into(region, offset, buffer, size)
+    return buffer.raw
+
+
+def wait(region):
+    sender, value = c_int(), c_uint64()
+    assert await_signal(region, 60, sender, value) == 1
+    return sender.value, value.value
+
+
+def put(name, size, offset, text):
+    region = open_region(name.encode(), int(size))
+    write(region, int(offset), text.encode(), len(text))
+    assert read(region, int(offset), len(text)) == text.encode()
+    close(region)
+
+
+def get(name):
+    region = open_region(name.encode(), 0)
+    print(read(region, 0, size_of(region)).rstrip(b"\0").decode())
+
+
+def remove(name):
+    remove_region(name.encode())
+
+
+def listen(name):
+    """Prints the next signal, and where the copy is mapped from."""
+    region = open_region(name.encode(), 64)
+    assert await_signal(region, 0.001, None, None) == 0
+    with open("/proc/self/maps") as maps:
+        print(next(line.split()[4] for line in maps if "r--s" in line and "memfd:board" in line),
+              flush=True)
+    print(*wait(region))
+
+
+def tell(name, target, value):
+    signal(open_region(name.encode(), 64), int(target), int(value))
+
+
+def scramble(name, rounds):
+    """All hosts write over one another, and each tells the next what it has in its own part."""
+    part = 20000
+    region = open_region(name.encode(), 5 * part)
+    own, count = host(region), hosts(region)
+    dice = random.Random(own)
+    for turn in range(int(rounds)):
+        write(region, count * part + dice.randrange(part // 2), dice.randbytes(part // 2), part // 2)
+        place = own * part + turn % count * part // count
+        write(region, place, random.Random(place + turn).randbytes(3000), 3000)
+        signal(region, (own + 1) % count, place)
+        sender, place = wait(region)
+        assert sender == (own - 1) % count
+        assert read(region, place, 3000) == random.Random(place + turn).randbytes(3000)
+    close(region)
+
+
+def digest(name):
+    region = open_region(name.encode(), 0)
+    print(hashlib.sha256(read(region, 0, size_of(region))).hexdigest())
+
+
+def time_accesses(size):
+    region, data = open_region(b"timed", int(size)), bytes(int(size))
+    times = [time.monotonic()]
+    for access in (lambda: write(region, 0, data, len(data)), lambda: flush(region),
+                   lambda: read(region, 0, len(data))):
+        access()
+        times.append(time.monotonic())
+    print(*(after - before for before, after in zip(times, times[1:])))
+
+
+globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,177 @@
+/* lambdabed-board: one host's shared-memory board. Init starts it on that host, in real time. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "runtime/board/fibre.h"
+#include "runtime/board/ports.h"
+#include "runtime/board/status.h"
+#include "runtime/board/tuner.h"
+#include "runtime/dilation/page.h"
+
+/* Real time that the machine may take for a lap, and for each of its hops. */
+#define LAP_DELAY LB_MILLISECOND
+#define HOP_DELAY (250 * LB_MICROSECOND)
+
+enum {
+    FIBRE,
+    TUNER,
+    LISTENER,
+    FIRST_PORT
+};
+
+static struct {
+    const lb_page *clock; /* NULL without dilation */
+    double dilation;
+    lb_time now;
+    lb_board_status *status;
+    lb_board_page *page;
+    lb_fibre *fibre;
+    lb_tuner tuner;
+    lb_ports *ports;
+    lb_ring *ring;
+} board;
+
+static void read_clock(void)
+{
+    board.now = board.clock ? lb_page_emulated(board.clock, lb_now()) : lb_now();
+    lb_ports_set_time(board.ports, board.now);
+}
+
+static lb_time real_time_of(lb_time emulated)
+{
+    return board.clock && emulated != LB_NEVER ? lb_page_real(board.clock, emulated) : emulated;
+}
+
+static void send_cell(void *context, const lb_cell *cell)
+{
+    (void)context;
+    lb_fibre_send(board.fibre, cell);
+}
+
+static void take_cell(void *context, const lb_cell *cell)
+{
+    (void)context;
+    lb_ring_receive(board.ring, cell, board.now);
+}
+
+static void take_tunings(void)
+{
+    lb_tuning tuning;
+    for (uint32_t wavelength = 0; lb_tuner_next(&board.tuner, &tuning, &wavelength);) {
+        if (tuning.epoch)
+            lb_fibre_tune(board.fibre, wavelength);
+        lb_ring_tune(board.ring, &tuning);
+    }
+}
+
+/* Programs learn what is due before the cells go on, and so before anyone can tell them of those.
+ * Returns the real time for the next turn. */
+static lb_time act(void)
+{
+    lb_time next = real_time_of(lb_ring_advance(board.ring, board.now));
+    board.page->next_due = lb_ring_next_due(board.ring);
+    lb_fibre_flush(board.fibre);
+    lb_ports_times times = lb_ports_times_of(board.ports);
+    static lb_ports_times told;
+    board.status->late += (lb_time)((double)(times.late - told.late) * board.dilation);
+    board.status->busy += (lb_time)((double)(times.busy - told.busy) * board.dilation);
+    told = times;
+    lb_time tuning = lb_tuner_tend(&board.tuner, lb_ports_settled(board.ports), lb_now());
+    return MIN(next, tuning);
+}
+
+static void take_turn(void)
+{
+    lb_time deadline = act();
+    size_t count = FIRST_PORT + lb_ports_watch_count(board.ports);
+    struct pollfd *watched = lb_calloc(count, sizeof *watched);
+    watched[FIBRE] = (struct pollfd){lb_fibre_fd(board.fibre), POLLIN, 0};
+    watched[TUNER] = (struct pollfd){lb_tuner_fd(&board.tuner), POLLIN, 0};
+    watched[LISTENER] = (struct pollfd){LB_BOARD_LISTENER_FD, POLLIN, 0};
+    lb_ports_watch(board.ports, watched + FIRST_PORT);
+    struct timespec timeout = lb_timespec_of(deadline - lb_now());
+    ppoll(watched, count, deadline == LB_NEVER ? NULL : &timeout, NULL);
+    read_clock();
+    if (watched[TUNER].revents)
+        take_tunings();
+    lb_ports_serve(board.ports, watched + FIRST_PORT);
+    if (watched[FIBRE].revents)
+        lb_fibre_receive(board.fibre, take_cell, NULL);
+    if (watched[LISTENER].revents)
+        lb_ports_accept(board.ports, LB_BOARD_LISTENER_FD);
+    free(watched);
+}
+
+static void *map(int fd, size_t size)
+{
+    void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* Programs get the descriptor, and the seals keep them from harming the board. */
+static void *share(size_t size, int seals, int *fd)
+{
+    *fd = memfd_create("board", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    void *mapped = ftruncate(*fd, (off_t)size) == 0 ? map(*fd, size) : NULL;
+    return fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | seals) == 0 ? mapped : NULL;
+}
+
+static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
+{
+    const lb_awg *model = &topology->awg.model;
+    lb_ports_setup setup = {.hello = {*model, board.dilation, host, topology->host_count}};
+    uint8_t *image =
+        share(lb_replica_image_size(model->memory), F_SEAL_FUTURE_WRITE, &setup.memory_fd);
+    board.page = setup.page = image ? share(sizeof *board.page, 0, &setup.page_fd) : NULL;
+    board.status = board.page ? map(LB_BOARD_STATUS_FD, sizeof *board.status) : NULL;
+    if (!board.status)
+        return lb_fail(error, "cannot make the board's memory: %s", strerror(errno));
+    for (uint32_t other = 0; other < topology->host_count; other++)
+        setup.hello.tree[other] = lb_topology_tree_cost(topology, host, other);
+    board.ports = lb_ports_new(&setup);
+    lb_ring_setup ring = {
+        *model, host, lb_replica_new(image, model->memory),
+        (lb_time)((double)(LAP_DELAY + topology->host_count * HOP_DELAY) / board.dilation),
+        lb_ports_io(board.ports)};
+    ring.io.send = send_cell;
+    board.ring = lb_ring_new(&ring);
+    lb_ports_attach(board.ports, board.ring);
+    board.fibre = lb_fibre_open(lb_topology_awg_link(topology, host)->lower.interface, error);
+    return board.fibre;
+}
+
+static bool set_up(int argc, char **argv, lb_error *error)
+{
+    if (argc != 4 && argc != 5)
+        return lb_refuse(error, "usage: lambdabed-board TOPOLOGY HOST CONTROL_SOCKET [CLOCK_PAGE]");
+    const lb_topology *topology = lb_topology_load(argv[1], error);
+    board.tuner = (lb_tuner){.path = argv[3], .topology = topology};
+    if (!topology || !lb_topology_host(topology, argv[2], &board.tuner.host, error))
+        return false;
+    if (topology->awg.node == LB_NO_NODE)
+        return lb_refuse(error, "%s has no 'awg' section", topology->name);
+    if (argc == 5 && !(board.clock = lb_page_open(argv[4])))
+        return lb_fail(error, "cannot open %s: %s", argv[4], strerror(errno));
+    board.dilation = board.clock ? board.clock->factor : 1;
+    return build(topology, board.tuner.host, error);
+}
+
+int main(int argc, char **argv)
+{
+    lb_error error;
+    if (!set_up(argc, argv, &error)) {
+        lb_log("%s", error.text);
+        return error.bad_input ? 2 : 1;
+    }
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (read_clock();;)
+        take_turn();
+}

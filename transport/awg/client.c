@@ -1,0 +1,312 @@
+/* Talking to the board is no work of the emulated host's. So it is done by raw system calls, which
+ * the dilation library does not see, and the thread then sleeps until the model's time. */
+#include "transport/awg/client.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "common/dilation.h"
+#include "common/memory.h"
+
+#define SHORTEST_SLEEP (100 * LB_MICROSECOND) /* undilated; a shorter wait is spun */
+#define CATCHING_UP (20 * LB_MICROSECOND)     /* real, between two looks at the board */
+#define HELLO_PATIENCE_MS 30000
+
+struct lb_board {
+    lb_board_hello about;
+    int requests, events;
+    const uint8_t *memory;
+    lb_board_page *page;
+    const lb_dilation_functions *dilation; /* or NULL */
+    uint64_t unflushed;                    /* bytes */
+    _Atomic bool gone;
+};
+
+static bool wait_for(int fd, lb_time real)
+{
+    struct timespec timeout = lb_timespec_of(real);
+    return syscall(SYS_ppoll, &(struct pollfd){.fd = fd, .events = POLLIN}, 1,
+                   real == LB_NEVER ? NULL : &timeout, NULL, 0) > 0;
+}
+
+static void *map(int fd, size_t size, int protection)
+{
+    void *mapped = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+    close(fd);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+static bool take_hello(lb_board *board)
+{
+    int fds[LB_BOARD_DESCRIPTORS];
+    _Alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof fds)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&board->about, sizeof board->about},
+                             .msg_iovlen = 1,
+                             .msg_control = notes,
+                             .msg_controllen = sizeof notes};
+    lb_time patience = HELLO_PATIENCE_MS * LB_MILLISECOND;
+    for (errno = 0; !wait_for(board->requests, patience) && errno == EINTR;)
+        errno = 0;
+    if (recvmsg(board->requests, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) !=
+            sizeof board->about ||
+        message.msg_controllen == 0 || CMSG_FIRSTHDR(&message)->cmsg_len != CMSG_LEN(sizeof fds))
+        return false;
+    memcpy(fds, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fds);
+    board->events = fds[LB_BOARD_EVENTS];
+    board->memory = map(fds[LB_BOARD_MEMORY], board->about.model.memory, PROT_READ);
+    board->page = map(fds[LB_BOARD_PAGE], sizeof *board->page, PROT_READ | PROT_WRITE);
+    return board->memory && board->page;
+}
+
+static bool connect_to(lb_board *board, const char *folder, lb_error *error)
+{
+    struct utsname own;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (!folder)
+        return lb_refuse(error, "there is no AWG ring here; run inside a cluster whose topology "
+                                "has an 'awg' section, such as awg-4");
+    uname(&own);
+    snprintf(address.sun_path, sizeof address.sun_path, "%.90s/%.16s", folder, own.nodename);
+    board->requests = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (connect(board->requests, (struct sockaddr *)&address, sizeof address) < 0)
+        return errno == ENOENT
+                   ? lb_refuse(error,
+                               "%s has no board; run on a host, with mpirun or `lambdabed exec`",
+                               own.nodename)
+                   : lb_fail(error, "cannot connect to %s: %s", address.sun_path, strerror(errno));
+    if (!take_hello(board))
+        return lb_fail(error,
+                       "the board of %s does not answer; see `lambdabed status` and `ulimit -n`",
+                       own.nodename);
+    board->dilation = dlsym(RTLD_DEFAULT, LB_DILATION_API);
+    if (board->dilation && !board->dilation->is_active())
+        board->dilation = NULL;
+    return board->dilation || board->about.dilation == 1 ||
+           lb_refuse(error, "this program has escaped dilation, and so its clock is not the "
+                            "board's; keep LD_PRELOAD and LAMBDABED_PAGE in its environment");
+}
+
+lb_board *lb_board_open(const char *folder, lb_error *error)
+{
+    lb_board *board = lb_malloc(sizeof *board);
+    *board = (lb_board){.requests = -1, .events = -1};
+    if (connect_to(board, folder, error))
+        return board;
+    lb_board_close(board);
+    return NULL;
+}
+
+void lb_board_close(lb_board *board)
+{
+    if (!board)
+        return;
+    if (board->memory)
+        munmap((void *)board->memory, board->about.model.memory);
+    if (board->page)
+        munmap(board->page, sizeof *board->page);
+    if (board->requests >= 0)
+        close(board->requests);
+    if (board->events >= 0)
+        close(board->events);
+    free(board);
+}
+
+const lb_board_hello *lb_board_about(const lb_board *board)
+{
+    return &board->about;
+}
+
+int lb_board_events(const lb_board *board)
+{
+    return board->events;
+}
+
+bool lb_board_reaches(const lb_board *board, uint32_t host, uint64_t epoch)
+{
+    return !board->gone && host < board->about.hosts && board->page->present >> host & 1 &&
+           board->page->lost_at[host] <= epoch;
+}
+
+static bool explain_loss(const lb_board *board, lb_error *error)
+{
+    if (board->gone)
+        return lb_fail(
+            error,
+            "the board of h%u has failed; start again once `lambdabed awg` shows it in a ring",
+            board->about.host);
+    return lb_fail(
+        error,
+        "h%u is or has been out of its ring; start again once `lambdabed awg` shows it in one",
+        board->about.host);
+}
+
+bool lb_board_check(const lb_board *board, lb_error *error)
+{
+    return lb_board_reaches(board, board->about.host, board->about.epoch) ||
+           explain_loss(board, error);
+}
+
+/* For what others will see: pays for the computation so far, and returns the time. */
+static lb_time begin_telling(const lb_board *board)
+{
+    if (board->dilation)
+        board->dilation->settle();
+    return lb_now();
+}
+
+static void finish_at(const lb_board *board, lb_time time)
+{
+    struct timespec until = lb_timespec_of(time);
+    if (board->dilation)
+        board->dilation->waive();
+    while ((board->dilation || time - lb_now() > SHORTEST_SLEEP) &&
+           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
+    while (!board->dilation && lb_now() < time)
+        continue;
+}
+
+/* Returns when the access begins. */
+static lb_time book_bus(lb_board *board, lb_time now, lb_time duration)
+{
+    lb_time free_from = board->page->bus_free;
+    while (!atomic_compare_exchange_weak(&board->page->bus_free, &free_from,
+                                         MAX(free_from, now) + duration))
+        continue;
+    return MAX(free_from, now);
+}
+
+static bool tell(lb_board *board, const lb_board_request *request, const void *bytes, size_t size,
+                 lb_error *error)
+{
+    struct iovec parts[] = {{(void *)request, sizeof *request}, {(void *)bytes, size}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = LB_COUNT(parts)};
+    if (!lb_board_check(board, error))
+        return false;
+    while (syscall(SYS_sendmsg, board->requests, &message, MSG_NOSIGNAL) < 0 && !board->gone)
+        board->gone = errno != EINTR;
+    return !board->gone || explain_loss(board, error);
+}
+
+static bool ask(lb_board *board, lb_board_request request, lb_grant *grant, lb_error *error)
+{
+    lb_board_reply reply = {.lost = true};
+    lb_time cost = request.kind == LB_BOARD_FLUSH ? 0 : board->about.model.access;
+    request.at = book_bus(board, begin_telling(board), cost) + cost;
+    if (!tell(board, &request, NULL, 0, error))
+        return false;
+    long size = 0;
+    do
+        size = syscall(SYS_recvfrom, board->requests, &reply, sizeof reply, 0, NULL, NULL);
+    while (size < 0 && errno == EINTR);
+    board->gone |= size != sizeof reply;
+    *grant = reply.grant;
+    finish_at(board, MAX(reply.at, request.at));
+    return !reply.lost || explain_loss(board, error);
+}
+
+bool lb_board_flush(lb_board *board, lb_error *error)
+{
+    board->unflushed = 0;
+    return ask(board, (lb_board_request){.kind = LB_BOARD_FLUSH}, &(lb_grant){0}, error);
+}
+
+bool lb_board_claim(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error)
+{
+    return ask(board, (lb_board_request){.kind = LB_BOARD_CLAIM, .claim = *claim}, grant, error);
+}
+
+bool lb_board_release(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error)
+{
+    return ask(board, (lb_board_request){.kind = LB_BOARD_RELEASE, .claim = *claim}, grant, error);
+}
+
+/* A long write goes in parts, between which others get the bus. Only the first is an access. */
+bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t size,
+                    const lb_signal *signal, lb_error *error)
+{
+    const lb_awg *model = &board->about.model;
+    size_t at = 0;
+    do {
+        if (board->unflushed >= model->queue && !lb_board_flush(board, error))
+            return false;
+        size_t part = MIN(size - at, LB_BOARD_MOST_BYTES / model->frame * model->frame);
+        lb_board_request request = {.kind = LB_BOARD_WRITE,
+                                    .offset = offset + (uint32_t)at,
+                                    .signals = signal && at + part == size,
+                                    .signal = signal ? *signal : (lb_signal){0}};
+        lb_time duration = lb_awg_time_at(model->write, part) +
+                           model->access * ((at == 0 && part > 0) + (lb_time)request.signals);
+        lb_time begins = book_bus(board, begin_telling(board), duration);
+        request.at = begins - (at ? model->access : 0);
+        if (!tell(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error))
+            return false;
+        finish_at(board, begins + duration);
+        board->unflushed += part + request.signals * LB_SIGNAL_SIZE;
+        at += part;
+    } while (at < size);
+    return true;
+}
+
+/* The board may be behind with cells that are due, and a read must not miss them. */
+static void await_board(lb_board *board, lb_time now)
+{
+    while (board->page->next_due <= now && !board->gone) {
+        struct pollfd watched = {.fd = board->events};
+        struct timespec pause = lb_timespec_of(CATCHING_UP);
+        board->gone = syscall(SYS_ppoll, &watched, 1, &pause, NULL, 0) > 0;
+    }
+}
+
+bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, lb_error *error)
+{
+    const lb_awg *model = &board->about.model;
+    for (size_t at = 0, part = 0; at < size; at += part) {
+        part = MIN(size - at, LB_BOARD_MOST_BYTES);
+        lb_time duration = lb_awg_time_at(model->read, part) + (at ? 0 : model->access);
+        lb_time begins = book_bus(board, lb_now(), duration);
+        await_board(board, begins);
+        memcpy((uint8_t *)bytes + at, board->memory + offset + at, part);
+        finish_at(board, begins + duration);
+    }
+    atomic_thread_fence(memory_order_acquire);
+    return lb_board_check(board, error);
+}
+
+lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_signal *signal)
+{
+    lb_board_event event;
+    long size = 0;
+    lb_time now = lb_now();
+    while ((size = syscall(SYS_recvfrom, board->events, &event, sizeof event, MSG_DONTWAIT, NULL,
+                           NULL)) < 0 &&
+           (errno == EAGAIN || errno == EINTR) && now < deadline) {
+        double left = (double)(deadline - now) * board->about.dilation;
+        errno = 0;
+        if (!wait_for(board->events, left < (double)LB_NEVER / 2 ? (lb_time)left : LB_NEVER) &&
+            !errno) {
+            finish_at(board, deadline);
+            return LB_BOARD_QUIET;
+        }
+        now = errno ? lb_now() : now;
+    }
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return LB_BOARD_QUIET;
+    board->gone |= size != sizeof event;
+    if (board->gone)
+        return LB_BOARD_CHANGED;
+    finish_at(board, event.at);
+    *signal = event.signal;
+    return event.is_signal ? LB_BOARD_SIGNAL : LB_BOARD_CHANGED;
+}

@@ -1,0 +1,278 @@
+#include "transport/awg/tests/lab.h"
+
+/* By hand from the paper's numbers, in nanoseconds: 1,040 and 16 bytes at 2.152 Gbit/s, 500 ns and
+ * 10 m of glass, and 1 KiB at 64 MB/s. */
+enum {
+    FRAME = 3867,
+    TOKEN = 60,
+    FLIGHT = 550,
+    BUS = 16000,
+    ACCESS = 1000,
+};
+
+static uint8_t data[LAB_MEMORY];
+
+static void start(const lb_awg *model, const char *rings)
+{
+    uint64_t seed = 7;
+    for (size_t i = 0; i < sizeof data; i++)
+        data[i] = (uint8_t)unit_random(&seed);
+    lab_start(model, 1);
+    lab_tune(rings);
+    lab_settle();
+    lab_run_for(LB_MILLISECOND);
+}
+
+static void start_usual(const char *rings)
+{
+    lb_awg model = lab_model();
+    start(&model, rings);
+}
+
+static void a_frame_takes_the_bus_the_token_and_every_hop(void **state)
+{
+    static const char *const rings[] = {"0", "01", "0123", "042153"};
+    for (size_t i = 0; i < 4; i++) {
+        lb_time hosts = (lb_time)strlen(rings[i]);
+        start_usual(rings[i]);
+        lab.slowest_hop = 20 * LB_MICROSECOND; /* which must not show */
+        for (lb_time writer = 0; writer < hosts; writer++) {
+            lb_time least = lab.now + ACCESS + BUS + hosts * (FRAME + FLIGHT);
+            lab_write((uint32_t)writer, 0, data + writer, 1024, NULL);
+            lab_run_for(LB_MILLISECOND);
+            assert_in_range(lab.boards[writer].confirmed_at, least,
+                            least + hosts * (TOKEN + FLIGHT));
+            assert_memory_equal(lab.boards[0].image, data + writer, 1024);
+        }
+        lab_end(state);
+    }
+}
+
+static void nothing_is_seen_before_its_time(void **state)
+{
+    (void)state;
+    lb_awg model = lab_model();
+    model.fibre = 200000000; /* a millisecond */
+    start(&model, "012");
+    lab_run_for(10 * LB_MILLISECOND);
+    lab_write(0, 0, "x", 1, &(lb_signal){.host = 2});
+    while (!lab.boards[0].image[0])
+        lab_run_for(LB_MICROSECOND);
+    lab_run_for(990 * LB_MICROSECOND);
+    assert_int_equal(lab.boards[1].image[0], 0);
+    lab_run_for(LB_MILLISECOND);
+    assert_true(lab.boards[1].image[0] == 'x' && !lab.boards[2].image[0] && !lab.boards[2].signals);
+    lab_settle();
+    assert_int_equal(lab.boards[2].signals, 1);
+}
+
+static lb_time time_of_writes(uint32_t writers, size_t size)
+{
+    lb_time began = lab.now;
+    lb_time ended = 0;
+    for (uint32_t host = 0; host < writers; host++)
+        lab_write(host, 0, data, size, NULL);
+    lab_settle();
+    for (uint32_t host = 0; host < writers; host++)
+        ended = ended > lab.boards[host].confirmed_at ? ended : lab.boards[host].confirmed_at;
+    return ended - began;
+}
+
+static void one_writer_has_the_rate_of_its_bus_and_many_that_of_the_line(void **state)
+{
+    (void)state;
+    start_usual("012345");
+    assert_in_range(time_of_writes(1, sizeof data), 256 * BUS, 260 * BUS);
+    assert_in_range(time_of_writes(3, sizeof data), 256 * BUS, 268 * BUS);
+    assert_in_range(time_of_writes(6, sizeof data), 6 * 256 * FRAME, 7 * 256 * FRAME);
+}
+
+static void a_batch_is_followed_by_a_lap_of_the_token(void **state)
+{
+    (void)state;
+    lb_awg model = lab_model();
+    model.write = 0;
+    model.frames_per_token = 4;
+    start(&model, "0123");
+    lb_time batch = 3 * FRAME + 4 * (FRAME + FLIGHT) + TOKEN;
+    assert_in_range(time_of_writes(1, 64 * 1024), 16 * batch,
+                    16 * batch + ACCESS + 4 * (TOKEN + FLIGHT));
+}
+
+static void a_busy_host_does_not_keep_the_token(void **state)
+{
+    (void)state;
+    lb_awg model = lab_model();
+    model.write = 0;
+    model.frames_per_token = 8;
+    start(&model, "012");
+    lab_write(0, 0, data, sizeof data, NULL);
+    lab_run_for(100 * LB_MICROSECOND);
+    lb_time began = lab.now;
+    lab_write(2, 0, data, 8, NULL);
+    lab_settle();
+    assert_in_range(lab.boards[2].confirmed_at - began, 0, 3 * 8 * FRAME);
+}
+
+static void an_idle_ring_is_silent(void **state)
+{
+    (void)state;
+    start_usual("0123");
+    size_t before = lab.cells;
+    lab_run_for(LB_SECOND);
+    assert_int_equal(lab.cells, before);
+}
+
+static void any_one_lost_cell_is_made_up_for(void **state)
+{
+    for (int type = LB_CELL_WRITE; type <= LB_CELL_COMMIT; type++) {
+        start_usual("012");
+        lab_write(0, 0, data, 3000, NULL);
+        lab_settle();
+        lab.lose_next = (uint8_t)type;
+        lab_tune("0123");
+        lab_settle();
+        lab_claim(1, LB_CELL_CLAIM, (lb_claim){.size = 100});
+        lab_claim(1, LB_CELL_RELEASE, (lb_claim){.offset = LB_ALL_REGIONS});
+        lab.lose_next = lab.lost                         ? 0
+                        : lab.lose_next == LB_CELL_CHECK ? LB_CELL_SIGNAL
+                                                         : lab.lose_next;
+        lab_write(2, 3000, data + 3000, 10, &(lb_signal){.host = 1});
+        lab_run_for(LB_MICROSECOND);
+        lab.lose_next = type == LB_CELL_CHECK ? LB_CELL_CHECK : lab.lose_next;
+        lab_settle();
+        assert_true(lab.lost > 0 && !lab.lose_next);
+        assert_int_equal(lab.boards[1].signals, 1);
+        assert_memory_equal(lab.boards[3].image, data, 3010);
+        assert_true(lab_are_equal(0, 1) && lab_are_equal(0, 2) && lab_are_equal(0, 3));
+        lab_end(state);
+    }
+}
+
+static void rings_apart_go_their_own_ways_and_the_larger_prevails(void **state)
+{
+    (void)state;
+    start_usual("01234");
+    lab_write(0, 0, "both", 4, NULL);
+    lab_claim(0, LB_CELL_CLAIM, (lb_claim){.size = 1000});
+    lab_claim(3, LB_CELL_CLAIM, (lb_claim){.size = 64});
+    lab_tune("01 234");
+    lab_write(0, 4, " few", 4, NULL);
+    lab_write(4, 4, " many", 5, NULL);
+    lab_settle();
+    assert_string_equal((char *)lab.boards[1].image, "both few");
+    assert_string_equal((char *)lab.boards[2].image, "both many");
+    assert_int_equal(lab.boards[2].view.present, 0x1c);
+    assert_int_equal(lab_claim(2, LB_CELL_CLAIM, (lb_claim){0}).in_use, 64);
+    uint64_t apart = lab.boards[2].view.settled;
+    lab_tune("04132");
+    lab_settle();
+    assert_string_equal((char *)lab.boards[0].image, "both many");
+    assert_true(lab_are_equal(0, 2) && lab_are_equal(1, 2));
+    assert_true(lab.boards[0].view.lost_at[0] > apart && lab.boards[2].view.lost_at[3] < apart);
+}
+
+/* Each of the first three hosts counts in a slot of its own, and signals the count to the next. */
+static uint32_t counts[3], heard[3];
+
+static void check_signal(uint32_t host, const lb_signal *signal)
+{
+    uint32_t told = 0;
+    uint32_t written = 0;
+    memcpy(&told, signal->value, sizeof told);
+    memcpy(&written, lab.boards[host].image + 4 * signal->host, sizeof written);
+    assert_int_equal(told, ++heard[signal->host]);
+    assert_int_equal(written, told);
+}
+
+static void act_at_random(uint64_t *random)
+{
+    static const char *const rings[] = {"012345", "054321", "0213", "012 345", "03152 4", "0412"};
+    uint32_t host = (uint32_t)(unit_random(random) % LAB_HOSTS);
+    uint64_t dice = unit_random(random) % 100;
+    size_t size = unit_random(random) % 20000;
+    if (dice < 2) {
+        lab_settle();
+        if (host >= 3 && dice == 0)
+            lab_replace(host);
+        lab_write(host % 3, 64, data + 1, 20000, NULL);
+        lab_run_for(150 * LB_MICROSECOND);
+        lab_tune(rings[unit_random(random) % 6]);
+    } else if (dice < 50 && host < 3) {
+        lb_signal signal = {.host = (host + 1) % 3};
+        counts[host]++;
+        memcpy(signal.value, &counts[host], sizeof counts[host]);
+        lab_write(host, 4 * host, &counts[host], 4, &signal);
+    } else if (host < 3 || lab.boards[host].view.present & 1) {
+        lab_write(host, 64 + (uint32_t)(unit_random(random) % 30000), data + size, size, NULL);
+    }
+    lab_run_for((lb_time)(unit_random(random) % 100000));
+}
+
+static void copies_end_equal_whatever_is_lost_or_retuned(void **state)
+{
+    for (uint64_t seed = 1; seed <= 24; seed++) {
+        lb_awg model = lab_model();
+        model.frames_per_token = seed % 2 ? 256 : 3;
+        model.jitter = model.delay = (lb_time)(seed % 3) * 1000;
+        start(&model, "012345");
+        memset(counts, 0, sizeof counts);
+        memset(heard, 0, sizeof heard);
+        lab.on_signal = check_signal;
+        lab.slowest_hop = (lb_time)(seed % 4) * 10 * LB_MICROSECOND;
+        lab.loss = (double)(seed % 5) / 50;
+        uint64_t random = lab.random = seed;
+        for (int step = 0; step < 400; step++)
+            act_at_random(&random);
+        lab_settle();
+        lab_tune("012345");
+        lab_settle();
+        assert_memory_equal(counts, heard, sizeof counts);
+        for (uint32_t host = 0; host < LAB_HOSTS; host++) {
+            assert_true(lab_are_equal(0, host));
+            assert_int_equal(lab.boards[host].view.present, 0x3f);
+            assert_true(host >= 3 || lab.boards[host].unconfirmed == 0);
+        }
+        lab_end(state);
+    }
+}
+
+/* A change may then cost a host its copy, but never leaves copies that differ. */
+static void changes_may_overtake_one_another(void **state)
+{
+    static const char *const rings[] = {"012345", "053", "1 245", "54 3210", "", "123450"};
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        start_usual("012345");
+        lab.slowest_hop = 5 * LB_MICROSECOND;
+        lab.loss = (double)(seed % 3) / 20;
+        uint64_t random = lab.random = seed;
+        for (int step = 0; step < 20; step++) {
+            lab_write((uint32_t)(unit_random(&random) % LAB_HOSTS), 0, data + step, 5000, NULL);
+            lab_run_for((lb_time)(unit_random(&random) % 150000));
+            lab_tune(rings[unit_random(&random) % 6]);
+        }
+        lab_tune("012345");
+        lab_settle();
+        for (uint32_t host = 0; host < LAB_HOSTS; host++)
+            assert_true(lab_are_equal(0, host) && lab.boards[host].view.present == 0x3f);
+        lab_end(state);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_frame_takes_the_bus_the_token_and_every_hop),
+        cmocka_unit_test_teardown(nothing_is_seen_before_its_time, lab_end),
+        cmocka_unit_test_teardown(one_writer_has_the_rate_of_its_bus_and_many_that_of_the_line,
+                                  lab_end),
+        cmocka_unit_test_teardown(a_batch_is_followed_by_a_lap_of_the_token, lab_end),
+        cmocka_unit_test_teardown(a_busy_host_does_not_keep_the_token, lab_end),
+        cmocka_unit_test_teardown(an_idle_ring_is_silent, lab_end),
+        cmocka_unit_test(any_one_lost_cell_is_made_up_for),
+        cmocka_unit_test_teardown(rings_apart_go_their_own_ways_and_the_larger_prevails, lab_end),
+        cmocka_unit_test(copies_end_equal_whatever_is_lost_or_retuned),
+        cmocka_unit_test(changes_may_overtake_one_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

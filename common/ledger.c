@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/memory.h"
 
 bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
@@ -99,6 +98,14 @@ static json_t *summarise_job(json_t *by_number)
     }
     json_t *seconds = complete ? json_real((double)(last - first) / LB_SECOND) : json_null();
     return json_pack("{so so}", "seconds", seconds, "ranks", ranks);
+}
+
+lb_time lb_ledger_first_start(const char *path)
+{
+    json_t *first = json_load_file(path, JSON_DISABLE_EOF_CHECK, NULL);
+    lb_time started = number(json_object_get(first, "facts"), "started");
+    json_decref(first);
+    return started;
 }
 
 json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error)

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "common/clock.h"
 #include "common/error.h"
 
 /* Inside a cluster, the ledger's path. The file exists, and the cluster's user may write to it. */
@@ -23,6 +24,9 @@ typedef struct {
  * Any other is a counter, and appears in the report under its name. */
 bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
                       lb_error *error);
+
+/* The first record's "started", or 0 while there is none. */
+lb_time lb_ledger_first_start(const char *path);
 
 /* The report's "jobs" array, in order of starting; with a label, only the jobs that carry it.
  * What was not measured is null: the seconds of a job in which a rank did not finish, and the byte

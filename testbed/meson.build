@@ -20,7 +20,9 @@ testbed_args = [
 testbed_lib = static_library(
   'testbed',
   'calibration.c',
+  'check/suite.c',
   'checks.c',
+  'child.c',
   'cli/options.c',
   'cluster.c',
   'command.c',
@@ -44,9 +46,11 @@ testbed_lib = static_library(
   'init/wires.c',
   'launcher.c',
   'links.c',
+  'markup.c',
   'message.c',
   'mpirun_line.c',
   'openmpi.c',
+  'picture.c',
   'preload/meter.c',
   'process.c',
   'profile.c',
@@ -71,14 +75,23 @@ testbed = declare_dependency(
 
 executable(
   'lambdabed',
+  'check/jobs.c',
+  'check/optical.c',
+  'check/pairs.c',
+  'check/probes.c',
+  'check/rates.c',
+  'check/reach.c',
+  'check/rings.c',
   'cli/agent.c',
   'cli/awg.c',
+  'cli/check.c',
   'cli/circuit.c',
   'cli/counters.c',
   'cli/doctor.c',
   'cli/down.c',
   'cli/exec.c',
   'cli/explain.c',
+  'cli/graph.c',
   'cli/link.c',
   'cli/main.c',
   'cli/mpirun.c',
@@ -94,13 +107,19 @@ executable(
   install: true,
 )
 
-executable(
-  'lambdabed-delay',
-  'delay/main.c',
-  dependencies: testbed,
-  install: true,
-  install_dir: private_dir,
-)
+foreach name, sources : {
+  'delay': ['delay/main.c'],
+  'events': ['events/main.c'],
+  'probe': ['probe/flows.c', 'probe/main.c'],
+}
+  executable(
+    'lambdabed-' + name,
+    sources,
+    dependencies: [testbed, awg],
+    install: true,
+    install_dir: private_dir,
+  )
+endforeach
 
 # These are loaded into programs that have no sanitizer's runtime.
 foreach name, sources : {

@@ -6,6 +6,7 @@
 #include "common/ledger.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/suggest.h"
 #include "testbed/links.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
@@ -67,6 +68,42 @@ static json_t *link_changes(const lb_cluster *cluster, lb_time since, lb_error *
     return changes;
 }
 
+static json_t *events_of(const lb_cluster *cluster)
+{
+    json_t *outcomes = json_load_file(lb_state_path(cluster->name, LB_STATE_EVENTS).text, 0, NULL);
+    json_t *events = json_array();
+    size_t index = 0;
+    const json_t *event = NULL;
+    json_array_foreach (cluster->topology->events, index, event) {
+        const json_t *outcome = json_array_get(outcomes, index);
+        json_array_append_new(events,
+                              json_pack("{sO sO sO? sO?}", "what", json_object_get(event, "what"),
+                                        "at", json_object_get(event, "at"), "seconds",
+                                        json_object_get(outcome, "seconds"), "error",
+                                        json_object_get(outcome, "error")));
+    }
+    json_decref(outcomes);
+    return events;
+}
+
+/* Those that have not happened, as a run is then not the one that the file describes. */
+static void announce_events(const lb_cluster *cluster)
+{
+    json_t *events = events_of(cluster);
+    size_t index = 0;
+    const json_t *event = NULL;
+    json_array_foreach (events, index, event) {
+        if (*lb_json_text(event, "error"))
+            lb_log("the event %s failed: %s", lb_json_text(event, "what"),
+                   LB_SHOWN_PATH(lb_json_text(event, "error")));
+        else if (!json_is_number(json_object_get(event, "seconds")))
+            lb_log(
+                "the event %s has not happened; events count from the start of the first MPI job",
+                lb_json_text(event, "what"));
+    }
+    json_decref(events);
+}
+
 json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error)
 {
     return lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
@@ -110,7 +147,7 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
     json_array_extend(json_object_get(fidelity, "reasons"), gaps);
     if (json_array_size(gaps) > 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
-    return json_pack("{si so sf sf sf sO ss ss ss so so so sO}", "format", 1, "exit_status",
+    return json_pack("{si so sf sf sf sO ss ss ss so so so so sO}", "format", 1, "exit_status",
                      report->exit_status < 0 ? json_null() : json_integer(report->exit_status),
                      "wall_seconds", run->wall_seconds, "seconds",
                      run->wall_seconds / run->dilation, "dilation", run->dilation, "fidelity",
@@ -118,7 +155,7 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
                      lb_json_text(cluster->description, "datapath"), "switch_priority",
                      lb_json_text(cluster->description, "switch_priority"), "topology",
                      lb_topology_json(cluster->topology), "links", links, "link_changes", changes,
-                     "jobs", run->jobs);
+                     "events", events_of(cluster), "jobs", run->jobs);
 }
 
 static bool write_file(const lb_report *report, json_t *content, lb_error *error)
@@ -153,6 +190,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
     if (report->profile)
         whole &= lb_profile_save(report->collection ? report->collection : collection.text,
                                  report->profile, report->writer, error);
+    announce_events(cluster);
     announce(fidelity);
     bool strict = report->strict || json_is_true(json_object_get(cluster->description, "strict"));
     if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)

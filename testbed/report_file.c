@@ -14,7 +14,10 @@
 
 static const struct {
     const char *name, *extension;
-} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"}, [LB_OUTPUT_PROFILE] = {"profile", ".csv"}};
+} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"},
+             [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
+             [LB_OUTPUT_JUNIT] = {"results", ".xml"},
+             [LB_OUTPUT_PICTURE] = {"picture", ".svg"}};
 
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */

@@ -1,4 +1,4 @@
-/* Putting a report or a profile where the user asked for it. */
+/* Putting a report or another result where the user asked for it. */
 #pragma once
 
 #include "testbed/user.h"
@@ -8,6 +8,8 @@
 typedef enum {
     LB_OUTPUT_REPORT,
     LB_OUTPUT_PROFILE,
+    LB_OUTPUT_JUNIT,
+    LB_OUTPUT_PICTURE,
 } lb_output;
 
 /* Whether the user could write there; true for NULL. Changes nothing. */

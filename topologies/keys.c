@@ -150,6 +150,19 @@ static bool located(const lb_key *key, const lb_value *value, lb_error *error)
     return lb_refuse_at(error, value, "%s: %s", key->name, error->text);
 }
 
+bool lb_key_keep(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    (void)key, (void)error;
+    *(const lb_value **)field = value;
+    return true;
+}
+
+bool lb_key_keep_list(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    return lb_key_keep(key, value, field, error) &&
+           (value->kind == LB_VALUE_NOTHING || lb_key_expect(key, value, LB_VALUE_LIST, error));
+}
+
 bool lb_key_count(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&

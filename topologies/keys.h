@@ -35,9 +35,15 @@ bool lb_section_read(const lb_section *section, const lb_value *map, void *targe
 /* For readers: refuses a value of any other kind, showing the key's example. */
 bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error);
 
-lb_key_reader lb_key_count;    /* uint32_t */
-lb_key_reader lb_key_wire;     /* the part of an lb_wire that the key names */
-lb_key_reader lb_key_size;     /* uint64_t; a max of 0 is no limit */
-lb_key_reader lb_key_rate;     /* uint64_t */
-lb_key_reader lb_key_length;   /* uint64_t */
-lb_key_reader lb_key_duration; /* lb_time */
+/* A row for a target that is an array of values, to be read once more is known. */
+#define LB_KEPT(index, key, sample, ...)                                                           \
+    [index] = {key, lb_key_keep, (index) * sizeof(lb_value *), .example = sample, __VA_ARGS__}
+
+lb_key_reader lb_key_keep;      /* const lb_value * */
+lb_key_reader lb_key_keep_list; /* the same for a list, or for one with all entries commented out */
+lb_key_reader lb_key_count;     /* uint32_t */
+lb_key_reader lb_key_wire;      /* the part of an lb_wire that the key names */
+lb_key_reader lb_key_size;      /* uint64_t; a max of 0 is no limit */
+lb_key_reader lb_key_rate;      /* uint64_t */
+lb_key_reader lb_key_length;    /* uint64_t */
+lb_key_reader lb_key_duration;  /* lb_time */

@@ -3,7 +3,9 @@ yaml = dependency('yaml-0.1')
 topologies_lib = static_library(
   'topologies',
   'document.c',
+  'events.c',
   'expand.c',
+  'expect.c',
   'files.c',
   'json.c',
   'keys.c',

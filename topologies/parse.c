@@ -7,6 +7,7 @@
 #include "common/suggest.h"
 #include "topologies/expand.h"
 #include "topologies/keys.h"
+#include "topologies/scenario.h"
 
 typedef struct {
     lb_optical settings;
@@ -24,9 +25,10 @@ typedef struct {
     lb_tree tree;
     optical_draft optical;
     awg_draft awg;
+    const lb_value *expect, *events;
 } draft;
 
-static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_connect, read_awg;
+static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_awg;
 
 #define LEVEL_EXAMPLE "{fanout: 4, rate: 100Mbit}"
 #define OPTICAL_EXAMPLE "{rate: 1Gbit, circuits: 8}"
@@ -53,6 +55,10 @@ static const lb_key file_keys[] = {
      .synonyms = "levels topology"},
     {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
     {"awg", read_awg, offsetof(draft, awg), AWG_EXAMPLE, .synonyms = "ring awg-star"},
+    {"expect", lb_key_keep_list, offsetof(draft, expect), "[{run: mpirun ./solver}]",
+     .synonyms = "tests checks assert"},
+    {"events", lb_key_keep_list, offsetof(draft, events), "[{at: 50ms, kill: controller}]",
+     .synonyms = "faults"},
     {.name = "hosts"},
     {.name = "links"},
     {.name = "switches"},
@@ -72,7 +78,8 @@ static const lb_key optical_keys[] = {
      .max = LB_MAX_OPTICAL_PORTS},
     {"setup", lb_key_duration, offsetof(optical_draft, settings.setup), "5ms", .max = 60},
     {"threshold", lb_key_size, offsetof(optical_draft, settings.threshold), .example = "8KiB"},
-    {"connect", read_connect, offsetof(optical_draft, connect), .example = "[[h0, h4], [h1, h12]]"},
+    {"connect", lb_key_keep_list, offsetof(optical_draft, connect),
+     .example = "[[h0, h4], [h1, h12]]"},
 };
 
 #define IN_MODEL(field) offsetof(awg_draft, settings.model.field)
@@ -196,13 +203,6 @@ static bool read_awg(const lb_key *key, const lb_value *value, void *field, lb_e
     model->jitter = wire->jitter;
     model->queue = lb_wire_queue(wire);
     return true;
-}
-
-/* A list whose entries are all commented out is nothing to YAML, and an empty list here. */
-static bool read_connect(const lb_key *key, const lb_value *value, void *field, lb_error *error)
-{
-    *(const lb_value **)field = value;
-    return value->kind == LB_VALUE_NOTHING || lb_key_expect(key, value, LB_VALUE_LIST, error);
 }
 
 static bool read_pair(const lb_topology *topology, const lb_value *value, lb_host_pair *pair,
@@ -337,7 +337,9 @@ static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology
     if (topology->optical.threshold == UNSET)
         topology->optical.threshold = default_threshold(&topology->optical.wire);
     lb_topology_expand(topology, &file.tree);
-    return add_circuits(topology, file.optical.connect, error);
+    return add_circuits(topology, file.optical.connect, error) &&
+           (topology->expectations = lb_expectations_read(topology, file.expect, error)) &&
+           (topology->events = lb_events_read(topology, file.events, error));
 }
 
 lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, lb_error *error)

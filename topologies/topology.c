@@ -16,6 +16,8 @@ void lb_topology_free(lb_topology *topology)
     free(topology->nodes);
     free(topology->links);
     free(topology->optical.connect);
+    json_decref(topology->expectations);
+    json_decref(topology->events);
     free(topology->source);
     free(topology);
 }

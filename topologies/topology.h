@@ -100,6 +100,7 @@ typedef struct {
     size_t link_count, tree_link_count;
     lb_optical optical;
     lb_awg_network awg;
+    json_t *expectations, *events; /* arrays, as in topologies/scenario.h */
     char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;

@@ -41,6 +41,9 @@ static const struct {
                           "none, static, switch, communication or balanced (the default)"},
     [LB_OPTION_PLACE] = {"--place", NULL, "let `balanced` move ranks to other hosts"},
     [LB_OPTION_SIZE] = {"--size", "SIZE", "of the message; 1MiB by default"},
+    [LB_OPTION_JUNIT] = {"--junit", "OUT.xml", "write the results for CI to this file"},
+    [LB_OPTION_FORMAT] = {"--format", "FORMAT", "svg or dot; by default that of --output, or svg"},
+    [LB_OPTION_OUTPUT] = {"--output", "OUT", "write to this file, and not to standard output"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
 };
 
@@ -171,6 +174,14 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
         return lb_refuse(error, "--timeout: %s", error->text);
     return (*timeout > 0 && *timeout <= LONGEST_TIMEOUT) ||
            lb_refuse(error, "--timeout must be above 0 and at most a year; leave it out for none");
+}
+
+void lb_arguments_pass_on(const lb_arguments *arguments, unsigned which, lb_words *words)
+{
+    for (size_t option = 0; option < LB_OPTION_COUNT; option++)
+        if (which & 1U << option && arguments->options[option])
+            lb_words_add(words, "%s%s%s", options[option].name, options[option].value ? "=" : "",
+                         arguments->options[option]);
 }
 
 void lb_verb_help(const lb_verb *verb, FILE *out)

@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "testbed/words.h"
 
 typedef enum {
     LB_OPTION_NAME,
@@ -29,6 +30,9 @@ typedef enum {
     LB_OPTION_METHOD,
     LB_OPTION_PLACE,
     LB_OPTION_SIZE,
+    LB_OPTION_JUNIT,
+    LB_OPTION_FORMAT,
+    LB_OPTION_OUTPUT,
     LB_OPTION_STRICT,
     LB_OPTION_COUNT
 } lb_option;
@@ -67,6 +71,9 @@ bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *argumen
 
 /* --timeout, or 0 without it. */
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
+
+/* Adds the words of those among these options that were given. */
+void lb_arguments_pass_on(const lb_arguments *arguments, unsigned which, lb_words *words);
 
 void lb_verb_help(const lb_verb *verb, FILE *out);
 

@@ -29,8 +29,7 @@ static bool run_command(const lb_cluster *cluster, const lb_command *command,
 
 static bool run(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    /* Process ids repeat among containers that share the state folder; the time does not. */
-    lb_path name = lb_path_of("run-%d-%06llx", getpid(), (unsigned long long)lb_now() & 0xffffff);
+    lb_path name = lb_unique_name("run");
     lb_command command = {.shares_terminal = true};
     lb_cluster_spec spec;
     if (!lb_arguments_timeout(arguments, &command.timeout, error))

@@ -15,6 +15,12 @@ lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *e
     return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, most_hosts, error);
 }
 
+/* Process ids repeat among containers that share the state folder; the time does not. */
+lb_path lb_unique_name(const char *verb)
+{
+    return lb_path_of("%s-%d-%06llx", verb, getpid(), (unsigned long long)lb_now() & 0xffffff);
+}
+
 static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)
 {
     const lb_topology *topology = spec->topology;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "testbed/cli/options.h"
+#include "testbed/files.h"
 #include "testbed/init/init.h"
 
 #define LB_CLUSTER_OPTIONS                                                                         \
@@ -11,6 +12,9 @@
 
 /* Loads a path, or a shipped topology by its name. */
 lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error);
+
+/* A cluster's name that no other has. */
+lb_path lb_unique_name(const char *verb);
 
 /* Checks all input, and last that this is root. Fills the spec but for its command and signal
  * mask. Returns the spec's topology; the caller frees that, and clears the plan. */

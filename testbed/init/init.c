@@ -215,6 +215,7 @@ static bool adopt_nodes(init *self, const json_t *shells)
     server->watch =
         lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
                                     server->wires, meters, &server->daemons, server->page, boards});
+    lb_add_events(&server->daemons, server->spec);
     return meters &&
            lb_add_boards(&server->daemons, server->spec, server->nodes, boards, &self->error) &&
            lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&

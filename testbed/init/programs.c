@@ -148,3 +148,13 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
     }
     return true;
 }
+
+void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)
+{
+    if (json_array_size(spec->topology->events) == 0)
+        return;
+    lb_daemon *events = lb_daemons_add(daemons, "events");
+    events->once = events->urgent = true;
+    lb_words_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
+                                              (char *)spec->name, NULL});
+}

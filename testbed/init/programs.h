@@ -25,3 +25,6 @@ bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_
 /* The hosts' boards, if there is a ring. Fills in the status of each. */
 bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                    const lb_board_status **statuses, lb_error *error);
+
+/* The daemon for the topology's events, if it has any. */
+void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec);

@@ -69,6 +69,36 @@ static void refuses_what_it_would_not_honour(void **state)
     check(files, LB_COUNT(files));
 }
 
+static void explains_bad_expectations_and_events(void **state)
+{
+    (void)state;
+    static const bad_file files[] = {
+        {STAR "expect: [{from: h0, to: h1}]", "f:2:10: an entry needs 'run', or else"},
+        {STAR "expect: [{from: h0, to: h9, rate: 1G}]", "f:2:25: to: there is no host 'h9'"},
+        {STAR "expect: [{from: h0, to: H0, rate: 1G}]", "are one host"},
+        {STAR "expect: [{from: h0, to: h1, rate: {}}]", "anything is in this range"},
+        {STAR "expect: [{from: h0, to: h1, delay: {min: 2s, max: 1s}}]",
+         "nothing is in this range"},
+        {STAR "expect: [{from: h0, to: h1, rate: 1G, verdict: ok}]", "'verdict' is about a job"},
+        {STAR "expect: [{run: x, rate: 1G}]", "'rate' is about a pair"},
+        {STAR "expect: [{run: x, output: ''}]", "'output' is empty"},
+        {STAR "expect: [{run: x, bytes: {ring: 1MB}}]", "did you mean 'awg'?"},
+        {STAR "expect: [{run: x, bytes: {}}]", "name a network"},
+        {STAR "expect: [{run: x, timeout: 0}]", "must be above 0"},
+        {STAR "expect: [{run: x, verdict: good}]", "write ok or degraded"},
+        {STAR "events: [{kill: controller}]", "'at' is missing"},
+        {STAR "events: [{at: 1s}]", "this event does nothing"},
+        {STAR "events: [{at: 1s, link: h0}]", "this changes nothing"},
+        {STAR "events: [{at: 1s, link: h0, rate: 5}]", "rate: '5' has no unit"},
+        {STAR "events: [{at: 1s, link: h0, state: off}]", "write up or down"},
+        {STAR "events: [{at: 1s, link: h0, kill: s0}]", "make two events"},
+        {STAR "events: [{at: 1s, kill: h0-board}]", "there is no 'h0-board'"},
+        {STAR "events: [{at: 1s, circuit-add: [h0, h1]}]", "needs an 'optical' section"},
+        {STAR "awg:\nevents: [{at: 1s, awg-tune: [[h0], [h7]]}]", "there is no host 'h7'"},
+    };
+    check(files, LB_COUNT(files));
+}
+
 static void explains_bad_values(void **state)
 {
     (void)state;
@@ -215,6 +245,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(explains_bad_keys),
         cmocka_unit_test(refuses_what_it_would_not_honour),
+        cmocka_unit_test(explains_bad_expectations_and_events),
         cmocka_unit_test(explains_bad_values),
         cmocka_unit_test(checks_standing_circuits),
         cmocka_unit_test(explains_bad_yaml),

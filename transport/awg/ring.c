@@ -175,7 +175,7 @@ static void apply(lb_ring *ring, const lb_cell *cell)
     } else if (cell->type == LB_CELL_SETTLED) {
         lb_forming_settle(ring, cell);
     } else if (is_signal_for(ring, cell)) {
-        lb_signal signal = {.host = cell->origin, .port = cell->address};
+        lb_signal signal = {.host = cell->origin, .port = cell->address, .hops = cell->hops};
         memcpy(signal.value, cell->payload, LB_SIGNAL_SIZE);
         ring->setup.io.signalled(ring->setup.io.context, &signal, cell->due);
     } else if ((cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE) &&

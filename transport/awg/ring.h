@@ -13,6 +13,7 @@
 
 typedef struct {
     uint32_t host, port; /* of the target; on arrival, the host is the sender */
+    uint32_t hops;       /* on arrival: boards that have passed it on since it was last sent */
     uint8_t value[LB_SIGNAL_SIZE];
 } lb_signal;
 

@@ -1,0 +1,122 @@
+"""`check` passes what is right, and fails a network that is not what its file says."""
+
+import json
+import re
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+import harness
+
+SHIPPED = sorted(path.stem for path in (harness.ROOT / "topologies").glob("*.yaml"))
+EVERYTHING = """
+tree: [{fanout: 2, rate: 20Mbit}, {fanout: 2, rate: 10Mbit}]
+optical: {rate: 30Mbit, circuits: 1, connect: [[h1, h2]]}
+awg: {}
+"""
+
+
+def cases(done, outcome):
+    [suite] = json.loads(done.stdout)["suites"]
+    return {(case["group"], case["name"]): case for case in suite["cases"]
+            if case["outcome"] == outcome}
+
+
+def check_file(folder, text, *words, **options):
+    return harness.lambdabed("check", harness.topology_argument(text, folder), *words, **options)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_topology_passes(root, name):
+    done = harness.lambdabed("check", name, "--json", timeout=300)
+    model = json.loads(harness.lambdabed("validate", name, "--json").stdout)
+    groups = [group for group, _ in cases(done, "passed") | cases(done, "skipped")]
+    shaped = [link for link in model["links"] if link["kind"] in ("host", "uplink")]
+    assert groups.count("rates") == 2 * len(shaped)
+    assert groups.count("reachability") >= len(model["hosts"])
+    assert groups.count("optical isolation") == len(model["hosts"]) * bool(model["optical"])
+    assert groups.count("ring order") == (len(model["hosts"]) - 1) * bool(model["awg"])
+
+
+def add_flows(cluster, switch, *flows):
+    [found] = [each for each in cluster.status()["switches"] if each["name"] == switch]
+    for flow in flows:
+        harness.call("ovs-ofctl", "-O", "OpenFlow13", "add-flow",
+                     f"unix:{found['management_socket']}", f"priority=1000,{flow}")
+
+
+def test_one_unshaped_port_and_miswired_optics_fail(up):
+    cluster = up(EVERYTHING)
+    cluster.exec("h3", "tc", "qdisc", "del", "dev", "eth0", "root")
+    cluster.verb("shell", input="s0 tc qdisc del dev p3 root\ns2 tc qdisc del dev p2 root\n")
+    add_flows(cluster, "o0", "in_port=1,actions=output:4")
+    add_flows(cluster, "a0", *(f"in_port={a},actions=output:{b}" for a, b in ["13", "32", "24"]))
+    failed = cases(cluster.verb("check", "--json", status=1), "failed")
+    assert set(failed) == {("rates", "h3-s1, towards s1"), ("rates", "s0-s2, towards s2"),
+                           ("rates", "s1-s2, towards s1"), ("optical isolation", "h3-o0"),
+                           ("ring order", "h0 to h1"), ("ring order", "h0 to h2")}
+    assert failed["rates", "s0-s2, towards s2"]["expected"] == "7 Mbit/s to 11 Mbit/s"
+
+
+def test_a_miswired_switch_fails(up):
+    cluster = up("star-4")
+    add_flows(cluster, "s0", "ip,nw_dst=10.0.0.3,actions=output:4")
+    text = cluster.verb("check", status=1).stdout
+    assert re.search(r"failed: h1 to h2\n +expected .* TCP.*\n +observed +no connection", text)
+    assert "FAIL  reachability: 2 passed, 2 failed" in text
+
+
+def test_the_manuals_example_passes(root, tmp_path):
+    manual = (harness.ROOT / "docs" / "check.md").read_text()
+    passed = cases(check_file(tmp_path, manual.split("```yaml\n")[1].split("```")[0], "--json"),
+                   "passed")
+    assert [group for group, _ in passed].count("pairs") == 3
+    assert ("jobs", "the solver outlives its circuit: link on line 11") in passed
+
+
+def test_every_kind_of_expectation_can_fail_and_stays_text_in_junit(root, tmp_path):
+    check_file(tmp_path, """
+        tree: [{fanout: 2, rate: 100Mbit}]
+        optical: {rate: 100Mbit, circuits: 0}
+        expect:
+          - {name: <a> & "b", from: h0, to: h1, rate: 1Gbit, delay: 1min, path: [h1, h0]}
+          - name: job
+            run: mpirun -np 2 lambdabed-poisson --size XS; printf 'é \\033 \\377 ]]>'; exit 3
+            output: absent
+            bytes: {host: {max: 1B}}
+          - {name: plain, run: ["false"], status: 1, verdict: degraded}
+        events: [{at: 1h, kill: s0}, {at: 0, circuit-add: [h0, h1]}]
+    """, "--junit", tmp_path / "results.xml", status=1)
+    [suite] = ElementTree.parse(tmp_path / "results.xml").getroot()
+    failures = {case.get("name"): case[0].text for case in suite if case[0].tag == "failure"}
+    assert int(suite.get("failures")) == len(failures) and int(suite.get("tests")) == len(suite)
+    assert failures['<a> & "b": path from h0 to h1'] == "expected h1, h0\nobserved h0, h1"
+    assert failures['<a> & "b": rate from h0 to h1'].startswith("expected 900 Mbit/s to 1.1 Gbit/s")
+    assert "expected 54 s to 66 s" in failures['<a> & "b": delay from h0 to h1']
+    assert failures["job: exit status"].startswith("expected 0\nobserved 3")
+    assert failures["job: output 1"].endswith("é ? ? ]]>")
+    assert "expected at most 1 B" in failures["job: bytes on host links"]
+    assert "the job ended first" in failures["job: kill on line 11"]
+    assert "budget" in failures["job: circuit-add on line 11"]
+    assert "no MPI job started" in failures["plain: kill on line 11"]
+    assert "plain: exit status" not in failures
+
+
+def test_events_keep_emulated_time_under_run(run, tmp_path):
+    report = tmp_path / "report.json"
+    run(EVERYTHING + """events:
+        - {at: 200ms, awg-leave: h3}
+        - {at: 50ms, link: s0-s2, rate: 5Mbit}
+        - {at: 100ms, kill: controller}
+        - {at: 250ms, awg-join: h3}
+        """, "--dilation", 4, "--report", report, "--", "mpirun", "-np", 2, harness.PYTHON, "-c",
+        "import mpi4py.MPI, time; time.sleep(0.8)")
+    result = json.loads(report.read_text())
+    assert [event["at"] for event in result["events"]] == [0.05, 0.1, 0.2, 0.25]
+    assert all(event["at"] < event["seconds"] and not event["error"] for event in result["events"])
+    assert [change["rate"] for change in result["link_changes"]] == [5_000_000]
+
+
+def test_a_bad_file_stops_all_before_any_starts(lambdabed, root, tmp_path):
+    done = lambdabed("check", "star-2", "no-such-file", "--junit", tmp_path / "r.xml", status=2)
+    assert done.stdout == "" and not (tmp_path / "r.xml").exists()

@@ -1,0 +1,213 @@
+/* Circuits: what a port sends reaches the other end of its circuit, at its rate, and nothing else.
+ */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "testbed/check/checks.h"
+
+#define PATIENCE (30 * LB_SECOND)
+#define DATAGRAM_HEADERS 42
+#define LOOK_AGAIN_MS 50
+
+typedef struct {
+    const lb_probes *probes;
+    lb_suite *suite;
+    size_t ports;       /* of all hosts, numbered host by host */
+    uint32_t *partners; /* by port: the other end of its circuit, or LB_NO_NODE */
+    lb_error error;
+} survey;
+
+static json_t *control(survey *self, json_t *request)
+{
+    lb_time setup =
+        (lb_time)((double)self->probes->topology->optical.setup * self->probes->dilation);
+    return lb_cluster_control(self->probes->cluster, request, PATIENCE + setup, &self->error);
+}
+
+static const lb_link *link_of(const survey *self, size_t port)
+{
+    return &self->probes->topology->links[self->probes->topology->tree_link_count + port];
+}
+
+static uint32_t port_at(survey *self, const json_t *circuit, size_t end)
+{
+    uint32_t host = 0;
+    lb_topology_host(self->probes->topology,
+                     json_string_value(json_array_get(json_object_get(circuit, "hosts"), end)),
+                     &host, &self->error);
+    return host * self->probes->topology->optical.ports +
+           (uint32_t)json_integer_value(json_array_get(json_object_get(circuit, "ports"), end));
+}
+
+/* Returns how many there are, or -1. */
+static long list_circuits(survey *self)
+{
+    json_t *reply = control(self, json_pack("{ss}", "op", "circuit-list"));
+    const json_t *circuits = json_object_get(reply, "circuits");
+    for (size_t port = 0; port < self->ports; port++)
+        self->partners[port] = LB_NO_NODE;
+    for (size_t i = 0; i < 2 * json_array_size(circuits); i++)
+        self->partners[port_at(self, json_array_get(circuits, i / 2), i % 2)] =
+            port_at(self, json_array_get(circuits, i / 2), 1 - i % 2);
+    long count = reply ? (long)json_array_size(circuits) : -1;
+    json_decref(reply);
+    return count;
+}
+
+/* The size tells who sent it. */
+static long long shout_size(size_t port)
+{
+    return 32 + (long long)(port % 479);
+}
+
+static long long growth(const survey *self, const json_t *before, const json_t *after, size_t port,
+                        size_t direction)
+{
+    long long bytes[2];
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *link = json_array_get(json_object_get(i ? after : before, "links"),
+                                            self->probes->topology->tree_link_count + port);
+        bytes[i] = lb_json_integer(json_array_get(json_object_get(link, "directions"), direction),
+                                   "bytes");
+    }
+    return bytes[1] - bytes[0];
+}
+
+static long long due_at(const survey *self, size_t port)
+{
+    return self->partners[port] == LB_NO_NODE ? 0
+                                              : shout_size(self->partners[port]) + DATAGRAM_HEADERS;
+}
+
+/* The counters, one look after all that is due has come, so that strays have had their time too. */
+static json_t *await_shouts(survey *self, const json_t *before)
+{
+    const lb_wire *wire = &self->probes->topology->optical.wire;
+    lb_time deadline = lb_now() + (lb_time)(LB_PROBE_PATIENCE * LB_SECOND +
+                                            4.0 * (double)wire->delay * self->probes->dilation);
+    for (bool complete = false;;) {
+        poll(NULL, 0, LOOK_AGAIN_MS);
+        json_t *after = control(self, json_pack("{ss}", "op", "counters"));
+        if (!after || complete || lb_now() > deadline)
+            return after;
+        complete = true;
+        for (size_t port = 0; port < self->ports; port++)
+            complete &= growth(self, before, after, port, 0) > 0 &&
+                        growth(self, before, after, port, 1) >= due_at(self, port);
+        json_decref(after);
+    }
+}
+
+static void judge_port(survey *self, size_t port, long long sent, long long heard)
+{
+    bool lossy = self->probes->topology->optical.wire.loss > 0;
+    long long due = due_at(self, port);
+    lb_path expected = due ? lb_path_of("the %lld bytes that %s sent, and no others", due,
+                                        link_of(self, self->partners[port])->name)
+                           : lb_path_of("nothing, as it has no circuit");
+    if (sent == 0 && !lossy)
+        lb_suite_note(self->suite, LB_FAILED, link_of(self, port)->name,
+                      "that what it sends reaches the switch", "nothing did");
+    else
+        lb_suite_note(self->suite, lb_outcome_of(heard == due || (lossy && heard == 0)),
+                      link_of(self, port)->name, expected.text, "%lld bytes arrived", heard);
+}
+
+static bool check_isolation(survey *self)
+{
+    json_t *before = control(self, json_pack("{ss}", "op", "counters"));
+    bool well = before;
+    for (size_t port = 0; port < self->ports && well; port++) {
+        const lb_link_end *end = &link_of(self, port)->lower;
+        json_t *reply =
+            lb_probes_call(self->probes, end->node,
+                           json_pack("{ss sI sI}", "op", "shout", "from", (json_int_t)end->address,
+                                     "bytes", shout_size(port)),
+                           &self->error);
+        well = reply;
+        json_decref(reply);
+    }
+    json_t *after = well ? await_shouts(self, before) : NULL;
+    for (size_t port = 0; port < self->ports && after; port++)
+        judge_port(self, port, growth(self, before, after, port, 0),
+                   growth(self, before, after, port, 1));
+    json_decref(before);
+    json_decref(after);
+    return after;
+}
+
+static void check_circuit_rates(survey *self)
+{
+    const lb_topology *topology = self->probes->topology;
+    lb_rate_test *tests = lb_calloc(self->ports, sizeof *tests);
+    size_t count = 0;
+    for (size_t port = 0; port < self->ports && topology->optical.wire.rate; port++) {
+        if (self->partners[port] == LB_NO_NODE)
+            continue;
+        const lb_link *from = link_of(self, port);
+        const lb_link *to = link_of(self, self->partners[port]);
+        lb_rate_test *test = &tests[count++];
+        *test = (lb_rate_test){
+            .rate = (double)from->wire.rate, .flows = lb_malloc(sizeof(lb_flow_test)), .count = 1};
+        *test->flows = (lb_flow_test){from->lower.node,
+                                      to->lower.node,
+                                      from->lower.address,
+                                      to->lower.address,
+                                      {.count = 2,
+                                       .ways = {2 * (uint32_t)(from - topology->links),
+                                                2 * (uint32_t)(to - topology->links) + 1}},
+                                      .bytes = 1};
+        snprintf(test->name, sizeof test->name, "%s to %s", from->name, to->name);
+    }
+    lb_check_rate_tests(self->probes, tests, count, self->suite);
+    free(tests);
+}
+
+/* A request about the first and the last host with a free port, or NULL. */
+static json_t *spare_circuit(const survey *self, long circuits)
+{
+    const lb_topology *topology = self->probes->topology;
+    uint32_t ends[2] = {LB_NO_NODE, LB_NO_NODE};
+    for (size_t port = 0; port < self->ports; port++)
+        if (self->partners[port] == LB_NO_NODE)
+            ends[ends[0] != LB_NO_NODE] = link_of(self, port)->lower.node;
+    if (circuits >= (long)topology->optical.circuits || ends[1] == LB_NO_NODE || ends[0] == ends[1])
+        return NULL;
+    return json_pack("{ss ss ss}", "op", "circuit-add", "a", topology->nodes[ends[0]].name, "b",
+                     topology->nodes[ends[1]].name);
+}
+
+static bool ask(survey *self, json_t *request)
+{
+    json_t *reply = control(self, json_incref(request));
+    json_decref(reply);
+    return reply;
+}
+
+void lb_check_optical(const lb_probes *probes, lb_suite *suite)
+{
+    survey self = {probes, suite,
+                   .ports = (size_t)probes->topology->host_count * probes->topology->optical.ports};
+    self.partners = lb_calloc(self.ports, sizeof *self.partners);
+    lb_suite_group(suite, "optical isolation");
+    size_t failures = suite->failures;
+    long circuits = list_circuits(&self);
+    json_t *spare = circuits >= 0 ? spare_circuit(&self, circuits) : NULL;
+    bool added = spare && ask(&self, spare);
+    bool well =
+        circuits >= 0 && (!spare || added) && list_circuits(&self) >= 0 && check_isolation(&self);
+    if (well && suite->failures == failures) {
+        lb_suite_group(suite, "circuits' rates");
+        check_circuit_rates(&self);
+    }
+    if (added &&
+        (json_object_set_new(spare, "op", json_string("circuit-del")) || !ask(&self, spare)))
+        well = false;
+    if (!well)
+        lb_suite_note(suite, LB_FAILED, "the controller and the probes", "answers", "%s",
+                      self.error.text);
+    json_decref(spare);
+    free(self.partners);
+}

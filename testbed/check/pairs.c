@@ -1,0 +1,113 @@
+/* The user's expectations about a pair of hosts. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "testbed/check/checks.h"
+
+#define PATIENCE (30 * LB_SECOND)
+#define USUAL_SIZE (1024 * 1024) /* as for `explain` */
+#define ECHOES 9
+#define TRIES 3
+#define SECONDS 0.4    /* of real time that a transfer takes at least */
+#define ROUND_TRIPS 30 /* likewise; TCP has found its pace in half of them */
+#define LEAST_FRAMES 100
+#define MOST_BYTES (256.0 * 1024 * 1024)
+
+static lb_path name_of(const json_t *expectation, const char *what)
+{
+    return lb_path_of("%s: %s from %s to %s", lb_json_text(expectation, "name"), what,
+                      lb_json_text(expectation, "from"), lb_json_text(expectation, "to"));
+}
+
+static bool transfer(const lb_probes *probes, lb_flow_test *flow, const char *name, lb_suite *suite)
+{
+    lb_probes_transfer(probes, flow, 1);
+    if (flow->error[0])
+        lb_suite_note(suite, LB_FAILED, name, "a transfer over TCP", "%s", flow->error);
+    return !flow->error[0];
+}
+
+/* The median of three, each over its second half. */
+static void check_rate(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
+                       lb_suite *suite)
+{
+    lb_path name = name_of(expectation, "rate");
+    lb_way_cost cost = lb_way_cost_of(probes->topology, &flow.way);
+    double seconds = MAX(SECONDS / probes->dilation, ROUND_TRIPS * 2 * cost.delay);
+    flow.bytes = (uint64_t)MAX(MIN(cost.rate / 8 * seconds, MOST_BYTES),
+                               LEAST_FRAMES * probes->topology->mtu);
+    double rates[TRIES];
+    for (size_t i = 0; i < TRIES; i++) {
+        if (!transfer(probes, &flow, name.text, suite))
+            return;
+        rates[i] = lb_flow_bits(probes->topology, flow.bytes / 2) / (flow.ended - flow.half);
+    }
+    double median = MAX(MIN(rates[0], rates[1]), MIN(MAX(rates[0], rates[1]), rates[2]));
+    lb_suite_compare(suite, name.text, json_object_get(expectation, "rate"), median,
+                     lb_figure_of_rate);
+}
+
+static void check_delay(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
+                        lb_suite *suite)
+{
+    lb_path name = name_of(expectation, "delay");
+    flow.echoes = ECHOES;
+    if (transfer(probes, &flow, name.text, suite))
+        lb_suite_compare(suite, name.text, json_object_get(expectation, "delay"),
+                         flow.round_trip / 2, lb_figure_of_time);
+}
+
+static char *joined(const json_t *hosts)
+{
+    lb_words names = lb_words_from_json(hosts);
+    char *text = lb_words_join(names.items, ", ");
+    lb_words_clear(&names);
+    return text;
+}
+
+/* Where a plan splits the bytes, any of its ways will do. */
+static void check_path(const lb_probes *probes, const json_t *expectation, lb_suite *suite)
+{
+    lb_error error;
+    const json_t *size = json_object_get(expectation, "size");
+    const json_t *wanted = json_object_get(expectation, "path");
+    json_t *answer = lb_cluster_control(
+        probes->cluster,
+        json_pack("{ss sO sO sI}", "op", "explain", "from", json_object_get(expectation, "from"),
+                  "to", json_object_get(expectation, "to"), "size",
+                  size ? (json_int_t)json_number_value(size)
+                       : (json_int_t)MAX(USUAL_SIZE, probes->topology->optical.threshold)),
+        PATIENCE, &error);
+    json_t *hosts = json_array();
+    const json_t *ways = json_object_get(answer, "ways");
+    for (size_t i = 0; i < json_array_size(ways) && !(i && json_equal(hosts, wanted)); i++) {
+        const json_t *hops = json_object_get(json_array_get(ways, i), "hops");
+        json_array_clear(hosts);
+        json_array_append(hosts, json_object_get(expectation, "from"));
+        for (size_t k = 0; k < json_array_size(hops); k++)
+            json_array_append(hosts, json_object_get(json_array_get(hops, k), "to"));
+    }
+    char *texts[] = {joined(wanted), joined(hosts)};
+    lb_suite_note(suite, lb_outcome_of(answer && json_equal(hosts, wanted)),
+                  name_of(expectation, "path").text, texts[0], "%s",
+                  answer ? texts[1] : error.text);
+    free(texts[0]);
+    free(texts[1]);
+    json_decref(hosts);
+    json_decref(answer);
+}
+
+void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite *suite)
+{
+    uint32_t from = 0;
+    uint32_t to = 0;
+    lb_topology_host(probes->topology, lb_json_text(expectation, "from"), &from, &(lb_error){0});
+    lb_topology_host(probes->topology, lb_json_text(expectation, "to"), &to, &(lb_error){0});
+    if (json_object_get(expectation, "rate"))
+        check_rate(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
+    if (json_object_get(expectation, "delay"))
+        check_delay(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
+    if (json_object_get(expectation, "path"))
+        check_path(probes, expectation, suite);
+}

@@ -1,0 +1,227 @@
+/* Rates. No noise makes a link faster, so that bound always holds. A link that is too slow fails
+ * only if the evidence says that the machine kept up. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "testbed/check/checks.h"
+#include "testbed/report.h"
+#include "testbed/verdict.h"
+
+#define OFFERED                                                                                    \
+    1.5           /* times a link's rate, where other links allow, so that no other hides a fault */
+#define MOST 1.1  /* of the rate; the shapers' bursts pass for nothing */
+#define LEAST 0.7 /* a transfer's start and end count too */
+#define TRIES 3
+#define LEAST_FRAMES 100
+#define SECONDS 0.1  /* of real time that a test takes at least, */
+#define LONGEST 20.0 /* and at most */
+#define MOST_BYTES (64.0 * 1024 * 1024)
+
+typedef struct {
+    double rate;
+    const char *error; /* or NULL */
+} reading;
+
+static reading read_rate(const lb_topology *topology, const lb_rate_test *test)
+{
+    double bits = 0;
+    double began = INFINITY;
+    double ended = 0;
+    for (const lb_flow_test *flow = test->flows; flow < test->flows + test->count; flow++) {
+        if (flow->error[0])
+            return (reading){.error = flow->error};
+        bits += lb_flow_bits(topology, flow->bytes);
+        began = MIN(began, flow->began);
+        ended = MAX(ended, flow->ended);
+    }
+    return (reading){.rate = bits / (ended - began)};
+}
+
+static bool is_impaired(const lb_topology *topology, const lb_rate_test *test)
+{
+    bool impaired = false;
+    for (size_t i = 0; i < test->count; i++)
+        impaired |= lb_way_cost_of(topology, &test->flows[i].way).impaired;
+    return impaired;
+}
+
+/* Returns whether the machine kept up. */
+static bool measure_alone(const lb_probes *probes, lb_rate_test *test)
+{
+    lb_error ignored;
+    json_t *before = lb_report_evidence(probes->cluster, &ignored);
+    lb_time began = lb_now();
+    lb_probes_transfer(probes, test->flows, test->count);
+    double seconds = (double)(lb_now() - began) / LB_SECOND;
+    json_t *after = lb_report_evidence(probes->cluster, &ignored);
+    json_t *fidelity = lb_verdict(&(lb_run_facts){before, after, NULL, seconds, probes->dilation});
+    bool kept_up = before && after && strcmp(lb_json_text(fidelity, "verdict"), "ok") == 0;
+    json_decref(fidelity);
+    json_decref(before);
+    json_decref(after);
+    return kept_up;
+}
+
+static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
+{
+    reading best = read_rate(probes->topology, test);
+    double least = is_impaired(probes->topology, test) ? 0 : LEAST * test->rate;
+    bool kept_up = true;
+    for (int i = 0; i < TRIES && kept_up && !best.error && best.rate < least; i++) {
+        kept_up = measure_alone(probes, test);
+        reading again = read_rate(probes->topology, test);
+        best = again.error || again.rate > best.rate ? again : best;
+    }
+    lb_figure rate = lb_figure_of_rate(test->rate);
+    if (best.error)
+        lb_suite_note(suite, LB_FAILED, test->name, rate.text, "%s", best.error);
+    else if (best.rate < least && !kept_up)
+        lb_suite_note(suite, LB_SKIPPED, test->name, rate.text,
+                      "this machine fell behind, at %s of %s; raise --dilation",
+                      lb_figure_of_rate(best.rate).text, rate.text);
+    else {
+        json_t *range = json_pack("[ff]", least, MOST * test->rate);
+        lb_suite_compare(suite, test->name, range, best.rate, lb_figure_of_rate);
+        json_decref(range);
+    }
+}
+
+/* Turns the weights into bytes. Returns false if the test would take too long. */
+static bool size_flows(const lb_probes *probes, lb_rate_test *test)
+{
+    double bytes = MAX(MIN(test->rate / 8 * SECONDS / probes->dilation, MOST_BYTES),
+                       LEAST_FRAMES * probes->topology->mtu);
+    double weights = 0;
+    for (size_t i = 0; i < test->count; i++)
+        weights += (double)test->flows[i].bytes;
+    for (size_t i = 0; i < test->count; i++)
+        test->flows[i].bytes = (uint64_t)(bytes * (double)test->flows[i].bytes / weights) + 2;
+    return 8 * bytes / test->rate * probes->dilation <= LONGEST;
+}
+
+/* Marks the test's links, unless one is marked already. Acknowledgements need the other way. */
+static bool take_links(const lb_rate_test *test, bool *taken)
+{
+    for (int marking = false; marking <= true; marking++) {
+        for (const lb_flow_test *flow = test->flows; flow < test->flows + test->count; flow++) {
+            for (size_t i = 0; i < flow->way.count; i++) {
+                if (taken[flow->way.ways[i] / 2] && !marking)
+                    return false;
+                taken[flow->way.ways[i] / 2] = marking;
+            }
+        }
+    }
+    return true;
+}
+
+static void make_round(const lb_probes *probes, lb_rate_test *tests, size_t count, lb_suite *suite)
+{
+    bool *taken = lb_calloc(probes->topology->link_count, sizeof *taken);
+    bool *chosen = lb_calloc(count, sizeof *chosen);
+    lb_flow_test *flows = NULL;
+    size_t flow_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        chosen[i] = tests[i].flows && take_links(&tests[i], taken);
+        for (size_t k = 0; chosen[i] && k < tests[i].count; k++) {
+            flows = lb_grown(flows, flow_count, sizeof *flows);
+            flows[flow_count++] = tests[i].flows[k];
+        }
+    }
+    lb_probes_transfer(probes, flows, flow_count);
+    for (size_t i = 0, place = 0; i < count; i++) {
+        if (!chosen[i])
+            continue;
+        for (size_t k = 0; k < tests[i].count; k++)
+            tests[i].flows[k] = flows[place++];
+        judge(probes, &tests[i], suite);
+        free(tests[i].flows);
+        tests[i].flows = NULL;
+    }
+    free(flows);
+    free(chosen);
+    free(taken);
+}
+
+void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t count,
+                         lb_suite *suite)
+{
+    for (lb_rate_test *test = tests; test < tests + count; test++) {
+        if (size_flows(probes, test))
+            continue;
+        lb_suite_note(suite, LB_SKIPPED, test->name, "", "it is too slow to measure in %g s",
+                      LONGEST);
+        free(test->flows);
+        test->flows = NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (tests[i].flows)
+            make_round(probes, tests + i, count - i, suite);
+}
+
+/* What the other links of a way can still add, if it has the step; or else 0. */
+static double room_on(const lb_trail *way, uint32_t step, const double *left)
+{
+    double room = INFINITY;
+    bool passes = false;
+    for (size_t i = 0; i < way->count; i++) {
+        passes |= way->ways[i] == step;
+        room = MIN(room, left[way->ways[i]]);
+    }
+    return passes ? room : 0;
+}
+
+/* Adds flows, the nearest first. Returns the rate that they offer to the step. */
+static double fill(const lb_topology *topology, uint32_t step, lb_rate_test *test)
+{
+    double *left = lb_calloc(2 * topology->link_count, sizeof *left);
+    for (size_t i = 0; i < 2 * topology->link_count; i++)
+        left[i] =
+            topology->links[i / 2].wire.rate ? (double)topology->links[i / 2].wire.rate : INFINITY;
+    left[step] = OFFERED * test->rate;
+    uint32_t hosts = topology->host_count;
+    for (uint32_t pair = hosts; pair < hosts * hosts && left[step] > 0; pair++) {
+        uint32_t distance = (pair / hosts + 1) / 2;
+        uint32_t from = pair % hosts;
+        uint32_t to = (from + (pair / hosts % 2 ? distance : hosts - distance)) % hosts;
+        lb_flow_test flow = lb_flow_between(topology, from, to);
+        double room = room_on(&flow.way, step, left);
+        if (room < 1)
+            continue;
+        for (size_t i = 0; i < flow.way.count; i++)
+            left[flow.way.ways[i]] -= room;
+        flow.bytes = (uint64_t)room;
+        test->flows = lb_grown(test->flows, test->count, sizeof flow);
+        test->flows[test->count++] = flow;
+    }
+    double offered = OFFERED * test->rate - left[step];
+    free(left);
+    return offered;
+}
+
+void lb_check_rates(const lb_probes *probes, lb_suite *suite)
+{
+    const lb_topology *topology = probes->topology;
+    lb_rate_test *tests = lb_calloc(2 * topology->tree_link_count, sizeof *tests);
+    size_t count = 0;
+    lb_suite_group(suite, "rates");
+    for (uint32_t step = 0; step < 2 * topology->tree_link_count; step++) {
+        const lb_link *link = &topology->links[step / 2];
+        lb_rate_test test = {.rate = (double)link->wire.rate};
+        snprintf(test.name, sizeof test.name, "%s, towards %s", link->name,
+                 topology->nodes[(step % 2 ? &link->lower : &link->upper)->node].name);
+        if (link->wire.rate == LB_RATE_UNLIMITED)
+            continue;
+        if (fill(topology, step, &test) >= test.rate) {
+            tests[count++] = test;
+            continue;
+        }
+        lb_suite_note(suite, LB_SKIPPED, test.name, "",
+                      "the other links cannot bring enough to fill it");
+        free(test.flows);
+    }
+    lb_check_rate_tests(probes, tests, count, suite);
+    free(tests);
+}

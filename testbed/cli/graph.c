@@ -1,0 +1,57 @@
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/suggest.h"
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/picture.h"
+#include "testbed/report_file.h"
+
+static bool choose_dot(const lb_arguments *arguments, bool *dot, lb_error *error)
+{
+    const char *format = arguments->options[LB_OPTION_FORMAT];
+    const char *output = arguments->options[LB_OPTION_OUTPUT];
+    const char *ending = output ? strrchr(basename(output), '.') : NULL;
+    format = format ? format : ending ? ending + 1 : "svg";
+    *dot = strcasecmp(format, "dot") == 0 || strcasecmp(format, "gv") == 0;
+    return *dot || strcasecmp(format, "svg") == 0 ||
+           lb_refuse(error, "graph cannot write '%s'; give --format svg or dot", LB_SHOWN(format));
+}
+
+static bool graph(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *output = arguments->options[LB_OPTION_OUTPUT];
+    bool dot = false;
+    lb_user user;
+    lb_topology *topology = choose_dot(arguments, &dot, error) && lb_user_calling(&user, error) &&
+                                    lb_report_check_path(LB_OUTPUT_PICTURE, output, user, error)
+                                ? lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error)
+                                : NULL;
+    if (!topology)
+        return false;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    (dot ? lb_picture_dot : lb_picture_svg)(out, topology);
+    fclose(out);
+    bool saved =
+        lb_user_borrow(user, error) &&
+        lb_report_save(LB_OUTPUT_PICTURE, output ? output : LB_REPORT_TO_OUTPUT, text, error);
+    lb_user_return();
+    free(text);
+    lb_topology_free(topology);
+    return saved;
+}
+
+const lb_verb lb_verb_graph = {
+    .name = "graph",
+    .usage = "FILE [OPTIONS]",
+    .summary = "Draw a topology as SVG, or as DOT for Graphviz",
+    .example = "lambdabed graph hybrid-16 --output hybrid-16.svg",
+    .options = LB_TAKES(FORMAT) | LB_TAKES(OUTPUT),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = graph,
+};

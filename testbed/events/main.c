@@ -1,0 +1,80 @@
+/* lambdabed-events CLUSTER: carries out the topology's events, counting from the start of the
+ * cluster's first MPI job, and notes each in the state folder. Init starts it. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+
+#include "common/ledger.h"
+#include "controller/state.h"
+#include "runtime/dilation/page.h"
+#include "testbed/cluster.h"
+#include "testbed/init/programs.h"
+#include "testbed/message.h"
+#include "testbed/process.h"
+
+#define LOOK_AGAIN_MS 2
+#define PATIENCE (3600 * LB_SECOND) /* as for a circuit's dilated set-up */
+
+static bool kill_daemon(const lb_cluster *cluster, const json_t *victim, lb_error *error)
+{
+    lb_path name = lb_path_of(LB_CONTROLLER_DAEMON);
+    if (json_object_get(victim, "switch"))
+        name = lb_path_of(LB_SWITCH_DAEMON, lb_json_text(victim, "switch"));
+    if (json_object_get(victim, "board"))
+        name = lb_path_of(LB_BOARD_DAEMON, lb_json_text(victim, "board"));
+    pid_t pid = lb_cluster_pid(cluster, name.text);
+    return (pid > 0 && kill(pid, SIGKILL) == 0) || lb_fail(error, "%s is not running", name.text);
+}
+
+static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *error)
+{
+    json_t *for_init = json_incref(json_object_get(event, "init"));
+    json_t *for_controller = json_incref(json_object_get(event, "controller"));
+    if (!for_init && !for_controller)
+        return kill_daemon(cluster, json_object_get(event, "kill"), error);
+    json_t *reply = for_init ? lb_message_call(cluster->socket, for_init, NULL, error)
+                             : lb_cluster_control(cluster, for_controller, PATIENCE, error);
+    json_decref(reply);
+    return reply;
+}
+
+/* In real time. */
+static lb_time await_first_job(const char *cluster)
+{
+    lb_time started = 0;
+    while (!(started = lb_ledger_first_start(lb_state_path(cluster, LB_STATE_LEDGER).text)))
+        poll(NULL, 0, LOOK_AGAIN_MS);
+    const lb_page *page = lb_page_open(lb_state_path(cluster, LB_STATE_PAGE).text);
+    lb_time real = page ? lb_page_real(page, started) : started;
+    return real < lb_now() ? real : lb_now();
+}
+
+int main(int argc, char **argv)
+{
+    lb_cluster cluster;
+    lb_error error = {.text = "usage: lambdabed-events CLUSTER"};
+    if (argc != 2 || !lb_cluster_open(&cluster, argv[1], &error))
+        lb_give_up(&error);
+    lb_time began = await_first_job(cluster.name);
+    double second = lb_cluster_dilation(&cluster) * LB_SECOND;
+    json_t *outcomes = json_array();
+    size_t index = 0;
+    const json_t *event = NULL;
+    json_array_foreach (cluster.topology->events, index, event) {
+        struct timespec due = lb_timespec_of(
+            began + (lb_time)(json_real_value(json_object_get(event, "at")) * second));
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
+            continue;
+        bool done = carry_out(&cluster, event, &error);
+        json_array_append_new(
+            outcomes, json_pack("{sf so}", "seconds", (double)(lb_now() - began) / second, "error",
+                                done ? json_null() : lb_bytes_to_json(error.text)));
+        if (!lb_state_replace(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
+                              json_incref(outcomes), "the events", &error))
+            lb_give_up(&error);
+    }
+    json_decref(outcomes);
+    lb_cluster_close(&cluster);
+    return 0;
+}

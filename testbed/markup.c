@@ -1,0 +1,35 @@
+#include "testbed/markup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+
+static void put_line(FILE *out, const char *line)
+{
+    size_t size = strlen(line) + 4;
+    char *clean = lb_printable(line, lb_malloc(size), size);
+    for (const char *at = clean; *at; at++) {
+        if (strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0) {
+            putc('?', out);
+            at += 2;
+        } else if (strchr("<>&\"'", *at)) {
+            fprintf(out, "&#%d;", *at);
+        } else {
+            putc(*at, out);
+        }
+    }
+    free(clean);
+}
+
+void lb_markup_text(FILE *out, const char *text)
+{
+    char *copy = lb_strdup(text);
+    for (char *rest = copy; rest;) {
+        put_line(out, strsep(&rest, "\n"));
+        if (rest)
+            fputs("&#10;", out);
+    }
+    free(copy);
+}

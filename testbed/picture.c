@@ -1,0 +1,205 @@
+#include "testbed/picture.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "common/units.h"
+#include "testbed/files.h"
+#include "testbed/markup.h"
+
+#define TREE "#52606d"
+#define OPTICAL "#c2410c"
+#define RING "#0f766e"
+
+enum {
+    MARGIN = 20,
+    TITLE = 50,
+    LEVEL = 80, /* from one row of nodes to the next */
+    BOX = 22,   /* a node's height */
+    NAMED = 16, /* hosts up to which names are written across */
+    LEAST_WIDTH = 520,
+    DEEPEST_ARC = 110,
+    LINE = 20, /* of a caption */
+};
+
+typedef struct {
+    FILE *out;
+    const lb_topology *topology;
+    double pitch, left, width;
+    double hosts_y, hosts_end; /* the middle of their row, and its lower edge */
+} canvas;
+
+static unsigned depth_of(const lb_topology *topology, uint32_t node)
+{
+    unsigned depth = 0;
+    for (; topology->nodes[node].parent != LB_NO_NODE; depth++)
+        node = topology->nodes[node].parent;
+    return depth;
+}
+
+static double x_of(const canvas *on, uint32_t node)
+{
+    const lb_node *self = &on->topology->nodes[node];
+    return on->left + on->pitch * (self->first_host + self->host_count / 2.0);
+}
+
+static double y_of(const canvas *on, uint32_t node)
+{
+    return TITLE + BOX / 2.0 + LEVEL * depth_of(on->topology, node);
+}
+
+static void draw_node(const canvas *on, uint32_t node)
+{
+    bool is_host = node < on->topology->host_count;
+    bool upright = is_host && on->topology->host_count > NAMED;
+    double width =
+        upright ? 34 : MIN(is_host ? 36 : 44, on->pitch * on->topology->nodes[node].host_count - 2);
+    double height = upright ? on->pitch - 2 : BOX;
+    fprintf(on->out,
+            "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
+            "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
+            "<text y=\"4\" text-anchor=\"middle\" font-size=\"%d\">%s</text></g>\n",
+            x_of(on, node), y_of(on, node), upright ? " rotate(-90)" : "", -width / 2, -height / 2,
+            width, height, is_host ? "#fff" : "#e4e7eb", upright ? 11 : 12,
+            on->topology->nodes[node].name);
+}
+
+static void draw_tree(const canvas *on)
+{
+    const lb_topology *topology = on->topology;
+    for (const lb_link *link = topology->links; link < topology->links + topology->tree_link_count;
+         link++)
+        fprintf(on->out,
+                "<path d=\"M%.1f %.1fL%.1f %.1f\" stroke=\"" TREE
+                "\"><title>%s: %s</title></path>\n",
+                x_of(on, link->lower.node),
+                link->kind == LB_LINK_HOST ? 2 * on->hosts_y - on->hosts_end
+                                           : y_of(on, link->lower.node),
+                x_of(on, link->upper.node), y_of(on, link->upper.node), link->name,
+                lb_wire_describe(&link->wire).text);
+    for (uint32_t node = 0; node <= topology->tree_link_count; node++)
+        draw_node(on, node);
+}
+
+static double arc_depth(const canvas *on, double span)
+{
+    return 12 + (DEEPEST_ARC - 12) * sqrt(fabs(span) / (on->pitch * on->topology->host_count));
+}
+
+static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
+{
+    double from = x_of(on, hosts.a);
+    double to = x_of(on, hosts.b);
+    double pull = on->hosts_end + arc_depth(on, to - from) * 4 / 3;
+    fprintf(on->out,
+            "<path d=\"M%.1f %.1fC%.1f %.1f %.1f %.1f %.1f %.1f\" fill=\"none\" stroke-width=\"2\" "
+            "%s><title>h%u to h%u</title></path>\n",
+            from, on->hosts_end, from, pull, to, pull, to, on->hosts_end, style, hosts.a, hosts.b);
+}
+
+static void draw_optics(const canvas *on)
+{
+    const lb_topology *topology = on->topology;
+    for (size_t i = 0; i < topology->optical.connect_count; i++)
+        draw_arc(on, topology->optical.connect[i], "stroke=\"" OPTICAL "\"");
+    for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE; host++)
+        draw_arc(on, (lb_host_pair){host, (host + 1) % topology->host_count},
+                 "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
+}
+
+static void draw_caption(const canvas *on, double *y, const char *colour, lb_path words)
+{
+    *y += LINE;
+    fprintf(on->out,
+            "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/><text x=\"%d\" "
+            "y=\"%.1f\">%s</text>\n",
+            MARGIN, *y - 4, colour, MARGIN + 32, *y, words.text);
+}
+
+static void draw_captions(const canvas *on, double y)
+{
+    const lb_topology *topology = on->topology;
+    const lb_optical *optical = &topology->optical;
+    for (uint32_t node = 0; topology->nodes[node].parent != LB_NO_NODE;
+         node = topology->nodes[node].parent)
+        draw_caption(on, &y, TREE,
+                     lb_path_of("links like %s: %s", topology->links[node].name,
+                                lb_wire_describe(&topology->links[node].wire).text));
+    if (optical->node != LB_NO_NODE)
+        draw_caption(on, &y, OPTICAL,
+                     lb_path_of("optical circuits: %s; %zu standing, of %u",
+                                lb_wire_describe(&optical->wire).text, optical->connect_count,
+                                optical->circuits));
+    if (topology->awg.node != LB_NO_NODE)
+        draw_caption(on, &y, RING,
+                     lb_path_of("AWG ring: %s; %s of shared memory",
+                                lb_wire_describe(&topology->awg.wire).text,
+                                lb_format_bytes(topology->awg.model.memory).text));
+}
+
+void lb_picture_svg(FILE *out, const lb_topology *topology)
+{
+    bool many = topology->host_count > NAMED;
+    canvas on = {out, topology, .pitch = many ? 17 : 48};
+    on.width = MAX(on.pitch * topology->host_count + 2 * MARGIN, LEAST_WIDTH);
+    on.left = (on.width - on.pitch * topology->host_count) / 2;
+    on.hosts_y = y_of(&on, 0);
+    on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
+    bool has_arcs = topology->optical.connect_count || topology->awg.node != LB_NO_NODE;
+    double captions_y = on.hosts_end + (has_arcs ? DEEPEST_ARC : 0) + LINE / 2.0;
+    double height = captions_y + MARGIN +
+                    LINE * (depth_of(topology, 0) + (topology->optical.node != LB_NO_NODE) +
+                            (topology->awg.node != LB_NO_NODE));
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" viewBox=\"0 "
+            "0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"13\" fill=\"#1f2933\">\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"30\" "
+            "font-size=\"16\" font-weight=\"bold\">",
+            on.width, height, on.width, height, MARGIN);
+    lb_markup_text(out, topology->name);
+    fputs("</text>\n", out);
+    draw_optics(&on);
+    draw_tree(&on);
+    draw_captions(&on, captions_y);
+    fputs("</svg>\n", out);
+}
+
+/* In a label, Graphviz reads backslashes and entities. */
+static void put_label(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        fprintf(out,
+                *text == '&'                    ? "%camp;"
+                : *text == '"' || *text == '\\' ? "\\%c"
+                                                : "%c",
+                *text);
+}
+
+void lb_picture_dot(FILE *out, const lb_topology *topology)
+{
+    static const char *const colours[] = {[LB_LINK_HOST] = TREE,
+                                          [LB_LINK_UPLINK] = TREE,
+                                          [LB_LINK_OPTICAL] = OPTICAL,
+                                          [LB_LINK_AWG] = RING};
+    const lb_node *nodes = topology->nodes;
+    fputs("graph topology {\n  label=\"", out);
+    put_label(out, topology->name);
+    fputs("\"\n", out);
+    for (size_t node = 0; node < topology->node_count; node++)
+        fprintf(out, "  %s [shape=%s]\n", nodes[node].name,
+                node < topology->host_count ? "box" : "ellipse");
+    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
+         link++) {
+        bool in_tree = link < topology->links + topology->tree_link_count;
+        fprintf(out, "  %s -- %s [label=\"%s\", color=\"%s\"]\n",
+                nodes[(in_tree ? &link->upper : &link->lower)->node].name,
+                nodes[(in_tree ? &link->lower : &link->upper)->node].name,
+                lb_wire_describe(&link->wire).text, colours[link->kind]);
+    }
+    for (size_t i = 0; i < topology->optical.connect_count; i++)
+        fprintf(out,
+                "  h%u -- h%u [label=\"circuit\", color=\"" OPTICAL
+                "\", style=bold, constraint=false]\n",
+                topology->optical.connect[i].a, topology->optical.connect[i].b);
+    fputs("}\n", out);
+}

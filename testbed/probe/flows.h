@@ -1,0 +1,14 @@
+/* Checked TCP transfers between probes. Times are the host's own, and so emulated. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/error.h"
+
+/* Answers other probes from now on, in threads, and returns the port; or 0. */
+unsigned lb_flows_serve(lb_error *error);
+
+/* Makes the transfers side by side. Each is {"from" and "to": addresses, "port", "bytes", "echoes",
+ * "patience": seconds of silence}, and gives {"error"} or {"began", "half", "ended": when the
+ * receiver had that much, "round_trip": the least of the echoes}, in seconds. */
+json_t *lb_flows_make(const json_t *flows);

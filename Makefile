@@ -53,7 +53,7 @@ unit-test: all fuzzers
 test: unit-test
 	$(packages) test base-image
 	@ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER \
-	    /usr/bin/python3 -B -m pytest ci/tests $(PYTEST_OPTIONS)
+	    /usr/bin/python3 -B -m pytest -n 3 --dist loadfile ci/tests $(PYTEST_OPTIONS)
 
 # On Debian's kernel, which has what containers often lack.
 test-vm: all

@@ -1,7 +1,7 @@
 # One emulated cluster in one container. See docs/docker.md.
 services:
   cluster:
-    build:
+    build: &image
       context: .
       dockerfile: docker/Dockerfile
       args:
@@ -12,6 +12,7 @@ services:
       - type: bind
         source: ${LAMBDABED_WORK:-.}
         target: /work
+      - state:/run/lambdabed
     init: true
     network_mode: none
     devices:
@@ -33,3 +34,21 @@ services:
       - apparmor:unconfined  # Docker's profile forbids every mount
     ulimits:
       nofile: 16384  # Mininet closes every possible descriptor for each process that it starts
+
+  # `docker compose --profile dashboard up -d` adds a live view on the machine's own loopback.
+  dashboard:
+    profiles: [dashboard]
+    build: *image
+    entrypoint: [/opt/lambdabed/bin/lambdabed, dashboard, --port, "${LAMBDABED_PORT:-8080}"]
+    volumes:
+      - state:/run/lambdabed
+    init: true
+    network_mode: host
+    cap_drop:
+      - ALL
+    cap_add:
+      - DAC_OVERRIDE  # reach the sockets of the owner of /work
+
+volumes:
+  state:
+    driver_opts: {type: tmpfs, device: tmpfs, o: mode=755}

@@ -52,4 +52,7 @@ subdir('runtime')
 subdir('mpi-plugin')
 subdir('testbed')
 subdir('workloads')
+subdir('experiments')
 subdir('ci')
+
+install_subdir('docs', strip_directory: true, install_dir: 'share' / 'doc' / 'lambdabed')

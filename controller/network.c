@@ -56,6 +56,7 @@ static void advance_circuits(lb_network *network, bool changed)
     for (size_t i = 0; i < count; i++) {
         if (outcomes[i].kind == LB_CIRCUIT_NOT_ADDED || outcomes[i].kind == LB_CIRCUIT_NOT_DELETED)
             lb_log("%s", outcomes[i].error.text);
+        lb_state_record(network->state_path, network->topology, &outcomes[i], lb_now());
         network->observer.circuit_settled(network->observer.context, &outcomes[i]);
     }
     free(outcomes);

@@ -75,6 +75,23 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
         "the circuits", error);
 }
 
+void lb_state_record(const char *path, const lb_topology *topology,
+                     const lb_circuit_outcome *outcome, lb_time now)
+{
+    bool up = outcome->kind == LB_CIRCUIT_CAME_UP;
+    char *history = lb_format("%s" LB_HISTORY_SUFFIX, path);
+    FILE *file = up || outcome->kind == LB_CIRCUIT_WENT_DOWN ? fopen(history, "ae") : NULL;
+    free(history);
+    if (!file)
+        return;
+    json_t *line = json_pack("{sI sb so}", "at", (json_int_t)now, "up", up, "circuit",
+                             lb_state_circuit(topology, &outcome->circuit));
+    json_dumpf(line, file, JSON_COMPACT);
+    putc('\n', file);
+    fclose(file);
+    json_decref(line);
+}
+
 static int find_name(const char *const *names, const char *name)
 {
     for (int i = 0; names[i]; i++)

@@ -13,6 +13,12 @@ json_t *lb_state_circuits(const lb_circuit_table *table);
 bool lb_state_replace(const char *path, json_t *content, const char *what, lb_error *error);
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error);
 
+/* Beside the state file, a line {"at", "up", "circuit"} for each circuit that has come up or gone.
+ */
+#define LB_HISTORY_SUFFIX ".history"
+void lb_state_record(const char *path, const lb_topology *topology,
+                     const lb_circuit_outcome *outcome, lb_time now);
+
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */
 bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,
                    lb_error *error);

@@ -14,7 +14,6 @@
 #include "common/memory.h"
 #include "testbed/files.h"
 #include "testbed/process.h"
-#include "testbed/user.h"
 
 pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error)
 {
@@ -74,29 +73,26 @@ bool lb_child_run(const lb_words *words, lb_child_result *result, lb_error *erro
     return pid > 0;
 }
 
-/* The report is written as the user, so the file has to be theirs. */
+int lb_child_file(const char *content, size_t size)
+{
+    int fd = memfd_create("file", 0);
+    if (fd >= 0 && !lb_write_all(fd, content, size))
+        lb_close(&fd);
+    return fd;
+}
+
 bool lb_child_report(const lb_words *words, char *const *command, lb_child_result *result,
                      json_t **report, lb_error *error)
 {
-    char path[] = "/tmp/lambdabed-report-XXXXXX";
-    lb_user user;
-    *result = (lb_child_result){0};
-    *report = NULL;
-    if (!lb_user_calling(&user, error) || !lb_user_borrow(user, error))
-        return false;
-    int fd = mkostemp(path, O_CLOEXEC);
-    lb_fail(error, "cannot make a file in /tmp: %s", strerror(errno));
-    lb_user_return();
-    if (fd < 0)
-        return false;
-    close(fd);
+    int file = lb_child_file("", 0);
+    lb_path path = lb_path_of("/dev/fd/%d", file);
     lb_words all = {0};
     lb_words_extend(&all, words->items);
-    lb_words_extend(&all, (char *[]){"--report", path, "--", NULL});
+    lb_words_extend(&all, (char *[]){"--report", path.text, "--", NULL});
     lb_words_extend(&all, command);
     bool ran = lb_child_run(&all, result, error);
-    *report = json_load_file(path, 0, NULL);
-    unlink(path);
+    *report = json_load_file(path.text, 0, NULL);
+    lb_close(&file);
     lb_words_clear(&all);
     return ran;
 }

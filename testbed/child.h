@@ -12,6 +12,9 @@ pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error);
 /* Returns its exit status, as a shell would give it. */
 int lb_child_wait(pid_t pid);
 
+/* A file in memory with this content, which children inherit and can name as /dev/fd/N; or -1. */
+int lb_child_file(const char *content, size_t size);
+
 #define LB_MOST_OUTPUT (16 * 1024 * 1024)
 
 typedef struct {

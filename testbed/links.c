@@ -1,5 +1,7 @@
 #include "testbed/links.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "testbed/files.h"
 #include "testbed/init/init.h"
@@ -82,4 +84,13 @@ bool lb_links_subtract(json_t *links, const json_t *earlier, lb_error *error)
                            lb_json_text(link, "name"));
     }
     return true;
+}
+
+long long lb_links_bytes(const json_t *links, const char *kind)
+{
+    long long bytes = 0;
+    for (size_t i = 0; i < json_array_size(links); i++)
+        if (strcmp(lb_json_text(json_array_get(links, i), "kind"), kind) == 0)
+            bytes += lb_json_integer(json_array_get(links, i), "bytes");
+    return bytes;
 }

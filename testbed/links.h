@@ -11,3 +11,6 @@ void lb_links_complete(json_t *links, const lb_topology *topology, const json_t 
 
 /* Leaves in `links` what has been counted since `earlier`. Fails if a counter has gone back. */
 bool lb_links_subtract(json_t *links, const json_t *earlier, lb_error *error);
+
+/* The bytes on all links of a kind. */
+long long lb_links_bytes(const json_t *links, const char *kind);

@@ -26,6 +26,9 @@ testbed_lib = static_library(
   'cli/options.c',
   'cluster.c',
   'command.c',
+  'compare/comparison.c',
+  'compare/results.c',
+  'compare/setup.c',
   'datapath.c',
   'delay/line.c',
   'files.c',
@@ -50,10 +53,12 @@ testbed_lib = static_library(
   'message.c',
   'mpirun_line.c',
   'openmpi.c',
+  'parameters.c',
   'picture.c',
   'preload/meter.c',
   'process.c',
   'profile.c',
+  'provenance.c',
   'quota.c',
   'report.c',
   'report_file.c',
@@ -63,6 +68,10 @@ testbed_lib = static_library(
   'terminal.c',
   'user.c',
   'verdict.c',
+  'view/charts.c',
+  'view/comparison.c',
+  'view/page.c',
+  'view/run.c',
   'words.c',
   c_args: testbed_args,
   dependencies: [controller, runtime, libm, mnl, threads],
@@ -73,7 +82,7 @@ testbed = declare_dependency(
   dependencies: [controller, runtime, libm, mnl, threads],
 )
 
-executable(
+command = executable(
   'lambdabed',
   'check/jobs.c',
   'check/optical.c',
@@ -84,9 +93,12 @@ executable(
   'check/rings.c',
   'cli/agent.c',
   'cli/awg.c',
+  'cli/capture.c',
   'cli/check.c',
   'cli/circuit.c',
+  'cli/compare.c',
   'cli/counters.c',
+  'cli/dashboard.c',
   'cli/doctor.c',
   'cli/down.c',
   'cli/exec.c',
@@ -97,15 +109,26 @@ executable(
   'cli/mpirun.c',
   'cli/plan.c',
   'cli/planning.c',
+  'cli/report.c',
   'cli/run.c',
   'cli/shell.c',
   'cli/spec.c',
   'cli/status.c',
   'cli/up.c',
   'cli/validate.c',
-  dependencies: testbed,
+  dependencies: [testbed, dependency('libevent_extra')],
   install: true,
 )
+
+custom_target(
+  output: 'lambdabed.1',
+  command: [command, '--man'],
+  capture: true,
+  env: {'ASAN_OPTIONS': 'detect_leaks=0'},
+  install: true,
+  install_dir: 'share' / 'man' / 'man1',
+)
+install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 'bash-completion' / 'completions')
 
 foreach name, sources : {
   'delay': ['delay/main.c'],

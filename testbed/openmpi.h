@@ -14,3 +14,6 @@ bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const 
 
 /* Changes this process's environment into that of a command which `user` runs on the cluster. */
 void lb_enter_environment(const char *cluster, lb_user user);
+
+/* Refuses a name that is no MCA parameter of Open MPI's or of our plugins. */
+bool lb_openmpi_check_parameter(const char *name, lb_error *error);

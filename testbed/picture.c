@@ -6,9 +6,11 @@
 #include "common/units.h"
 #include "testbed/files.h"
 #include "testbed/markup.h"
+#include "testbed/view/charts.h"
 
 #define TREE "#52606d"
 #define OPTICAL "#c2410c"
+#define TINT 0.45 /* of the darkest shade, behind a name */
 #define RING "#0f766e"
 
 enum {
@@ -25,6 +27,7 @@ enum {
 typedef struct {
     FILE *out;
     const lb_topology *topology;
+    lb_picture_use use;
     double pitch, left, width;
     double hosts_y, hosts_end; /* the middle of their row, and its lower edge */
 } canvas;
@@ -55,13 +58,23 @@ static void draw_node(const canvas *on, uint32_t node)
     double width =
         upright ? 34 : MIN(is_host ? 36 : 44, on->pitch * on->topology->nodes[node].host_count - 2);
     double height = upright ? on->pitch - 2 : BOX;
+    double load = is_host && on->use.loads ? on->use.loads[node] : 0;
     fprintf(on->out,
             "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
             "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
             "<text y=\"4\" text-anchor=\"middle\" font-size=\"%d\">%s</text></g>\n",
             x_of(on, node), y_of(on, node), upright ? " rotate(-90)" : "", -width / 2, -height / 2,
-            width, height, is_host ? "#fff" : "#e4e7eb", upright ? 11 : 12,
-            on->topology->nodes[node].name);
+            width, height, is_host ? lb_chart_shade(load * TINT).text : "#e4e7eb",
+            upright ? 11 : 12, on->topology->nodes[node].name);
+}
+
+static lb_path stroke_of(const canvas *on, const lb_link *link)
+{
+    if (!on->use.loads)
+        return lb_path_of("stroke=\"" TREE "\"><title>");
+    double load = on->use.loads[link - on->topology->links];
+    return lb_path_of("stroke=\"%s\" stroke-width=\"%.1f\"><title>%.0f%% of ",
+                      lb_chart_shade(0.25 + 0.75 * load).text, 1 + 4 * MIN(load, 1), 100 * load);
 }
 
 static void draw_tree(const canvas *on)
@@ -69,16 +82,18 @@ static void draw_tree(const canvas *on)
     const lb_topology *topology = on->topology;
     for (const lb_link *link = topology->links; link < topology->links + topology->tree_link_count;
          link++)
-        fprintf(on->out,
-                "<path d=\"M%.1f %.1fL%.1f %.1f\" stroke=\"" TREE
-                "\"><title>%s: %s</title></path>\n",
+        fprintf(on->out, "<path d=\"M%.1f %.1fL%.1f %.1f\" %s%s: %s</title></path>\n",
                 x_of(on, link->lower.node),
                 link->kind == LB_LINK_HOST ? 2 * on->hosts_y - on->hosts_end
                                            : y_of(on, link->lower.node),
-                x_of(on, link->upper.node), y_of(on, link->upper.node), link->name,
-                lb_wire_describe(&link->wire).text);
+                x_of(on, link->upper.node), y_of(on, link->upper.node), stroke_of(on, link).text,
+                link->name, lb_wire_describe(&link->wire).text);
     for (uint32_t node = 0; node <= topology->tree_link_count; node++)
         draw_node(on, node);
+    for (uint32_t node = topology->host_count; node < topology->tree_link_count && on->use.loads;
+         node++)
+        fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
+                x_of(on, node) + 25, y_of(on, node) + 4, 100 * on->use.loads[node]);
 }
 
 static double arc_depth(const canvas *on, double span)
@@ -100,8 +115,8 @@ static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
 static void draw_optics(const canvas *on)
 {
     const lb_topology *topology = on->topology;
-    for (size_t i = 0; i < topology->optical.connect_count; i++)
-        draw_arc(on, topology->optical.connect[i], "stroke=\"" OPTICAL "\"");
+    for (size_t i = 0; i < on->use.circuit_count; i++)
+        draw_arc(on, on->use.circuits[i], "stroke=\"" OPTICAL "\"");
     for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE; host++)
         draw_arc(on, (lb_host_pair){host, (host + 1) % topology->host_count},
                  "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
@@ -127,9 +142,9 @@ static void draw_captions(const canvas *on, double y)
                                 lb_wire_describe(&topology->links[node].wire).text));
     if (optical->node != LB_NO_NODE)
         draw_caption(on, &y, OPTICAL,
-                     lb_path_of("optical circuits: %s; %zu standing, of %u",
-                                lb_wire_describe(&optical->wire).text, optical->connect_count,
-                                optical->circuits));
+                     lb_path_of("optical circuits: %s; %zu %s, with a budget of %u",
+                                lb_wire_describe(&optical->wire).text, on->use.circuit_count,
+                                on->use.loads ? "used" : "standing", optical->circuits));
     if (topology->awg.node != LB_NO_NODE)
         draw_caption(on, &y, RING,
                      lb_path_of("AWG ring: %s; %s of shared memory",
@@ -137,25 +152,22 @@ static void draw_captions(const canvas *on, double y)
                                 lb_format_bytes(topology->awg.model.memory).text));
 }
 
-void lb_picture_svg(FILE *out, const lb_topology *topology)
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use *use)
 {
     bool many = topology->host_count > NAMED;
-    canvas on = {out, topology, .pitch = many ? 17 : 48};
+    lb_picture_use unused = {NULL, topology->optical.connect, topology->optical.connect_count};
+    canvas on = {out, topology, use ? *use : unused, .pitch = many ? 17 : 48};
     on.width = MAX(on.pitch * topology->host_count + 2 * MARGIN, LEAST_WIDTH);
     on.left = (on.width - on.pitch * topology->host_count) / 2;
     on.hosts_y = y_of(&on, 0);
     on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
-    bool has_arcs = topology->optical.connect_count || topology->awg.node != LB_NO_NODE;
+    bool has_arcs = on.use.circuit_count || topology->awg.node != LB_NO_NODE;
     double captions_y = on.hosts_end + (has_arcs ? DEEPEST_ARC : 0) + LINE / 2.0;
     double height = captions_y + MARGIN +
                     LINE * (depth_of(topology, 0) + (topology->optical.node != LB_NO_NODE) +
                             (topology->awg.node != LB_NO_NODE));
-    fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" viewBox=\"0 "
-            "0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"13\" fill=\"#1f2933\">\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"30\" "
-            "font-size=\"16\" font-weight=\"bold\">",
-            on.width, height, on.width, height, MARGIN);
+    lb_chart_begin(out, on.width, height);
+    fprintf(out, "<text x=\"%d\" y=\"30\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
     lb_markup_text(out, topology->name);
     fputs("</text>\n", out);
     draw_optics(&on);

@@ -11,6 +11,7 @@
 #include "testbed/message.h"
 #include "testbed/process.h"
 #include "testbed/profile.h"
+#include "testbed/provenance.h"
 #include "testbed/verdict.h"
 
 #define COUNTERS_TIME (20 * LB_SECOND)
@@ -147,40 +148,57 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
     json_array_extend(json_object_get(fidelity, "reasons"), gaps);
     if (json_array_size(gaps) > 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
-    return json_pack("{si so sf sf sf sO ss ss ss so so so so sO}", "format", 1, "exit_status",
-                     report->exit_status < 0 ? json_null() : json_integer(report->exit_status),
-                     "wall_seconds", run->wall_seconds, "seconds",
-                     run->wall_seconds / run->dilation, "dilation", run->dilation, "fidelity",
-                     fidelity, "plan", lb_json_text(cluster->description, "plan"), "datapath",
-                     lb_json_text(cluster->description, "datapath"), "switch_priority",
-                     lb_json_text(cluster->description, "switch_priority"), "topology",
-                     lb_topology_json(cluster->topology), "links", links, "link_changes", changes,
-                     "events", events_of(cluster), "jobs", run->jobs);
+    return json_pack(
+        "{si so sf sf sf sO ss ss ss so so so so so so sO}", "format", 1, "exit_status",
+        report->exit_status < 0 ? json_null() : json_integer(report->exit_status), "wall_seconds",
+        run->wall_seconds, "seconds", run->wall_seconds / run->dilation, "dilation", run->dilation,
+        "fidelity", fidelity, "plan", lb_json_text(cluster->description, "plan"), "datapath",
+        lb_json_text(cluster->description, "datapath"), "switch_priority",
+        lb_json_text(cluster->description, "switch_priority"), "topology",
+        lb_topology_json(cluster->topology), "links", links, "link_changes", changes, "events",
+        events_of(cluster), "circuit_spans", lb_circuit_spans(cluster, report->since), "provenance",
+        lb_provenance(cluster, report->of_command), "jobs", run->jobs);
 }
 
 static bool write_file(const lb_report *report, json_t *content, lb_error *error)
 {
-    char *dumped = json_dumps(content, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    char *text = lb_format("%s\n", dumped);
-    bool saved = lb_user_borrow(report->writer, error) &&
-                 lb_report_save(LB_OUTPUT_REPORT, report->path, text, error);
-    lb_user_return();
-    free(text);
-    free(dumped);
+    lb_draft draft;
+    json_dumpf(content, lb_draft_begin(&draft), JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    putc('\n', draft.out);
     json_decref(content);
-    return saved;
+    return lb_draft_save(&draft, LB_OUTPUT_REPORT, report->path, report->writer, error);
+}
+
+/* The caller releases its jobs. */
+static lb_run_facts gather(const lb_cluster *cluster, const lb_report *report, json_t *gaps,
+                           lb_error *error)
+{
+    lb_path ledger = lb_state_path(cluster->name, LB_STATE_LEDGER);
+    lb_run_facts run = {.before = report->evidence,
+                        .wall_seconds = (double)(lb_now() - report->since) / LB_SECOND,
+                        .dilation = lb_cluster_dilation(cluster)};
+    run.jobs = or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", gaps, error);
+    return run;
+}
+
+json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report)
+{
+    lb_error error;
+    json_t *gaps = json_array();
+    lb_run_facts run = gather(cluster, report, gaps, &error);
+    json_t *fidelity = judge(cluster, &run, &error);
+    json_t *content = compose(cluster, report, &run, fidelity, gaps, &error);
+    json_decref(fidelity);
+    json_decref((json_t *)run.jobs);
+    json_decref(gaps);
+    return content;
 }
 
 bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int *status,
                         lb_error *error)
 {
-    lb_run_facts run = {.before = report->evidence,
-                        .wall_seconds = (double)(lb_now() - report->since) / LB_SECOND,
-                        .dilation = lb_cluster_dilation(cluster)};
-    lb_path ledger = lb_state_path(cluster->name, LB_STATE_LEDGER);
     json_t *gaps = json_array();
-    json_t *jobs = or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", gaps, error);
-    run.jobs = jobs;
+    lb_run_facts run = gather(cluster, report, gaps, error);
     json_t *fidelity = judge(cluster, &run, error);
     bool whole =
         !report->path ||
@@ -196,7 +214,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
     if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)
         *status = LB_EXIT_DEGRADED;
     json_decref(fidelity);
-    json_decref(jobs);
+    json_decref((json_t *)run.jobs);
     json_decref(gaps);
     return whole;
 }

@@ -14,12 +14,16 @@ typedef struct {
     const json_t *links;    /* the links at that time, or NULL for the cluster's start */
     const json_t *evidence; /* likewise */
     bool strict;
+    bool of_command;   /* this process's own command line made the run */
     const char *label; /* of the jobs to list, or NULL for all */
 } lb_report;
 
 /* The links, and the evidence for a verdict, as they stand now. */
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error);
+
+/* The report as it would be written now, with null for what cannot be measured. */
+json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report);
 
 /* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
  * --strict. What cannot be measured is written as null, and counts as a failure. */

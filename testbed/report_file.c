@@ -14,10 +14,10 @@
 
 static const struct {
     const char *name, *extension;
-} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"},
-             [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
-             [LB_OUTPUT_JUNIT] = {"results", ".xml"},
-             [LB_OUTPUT_PICTURE] = {"picture", ".svg"}};
+} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"},   [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
+             [LB_OUTPUT_JUNIT] = {"results", ".xml"},    [LB_OUTPUT_PICTURE] = {"picture", ".svg"},
+             [LB_OUTPUT_RESULTS] = {"results", ".json"}, [LB_OUTPUT_TABLE] = {"results", ".csv"},
+             [LB_OUTPUT_PAGE] = {"page", ".html"}};
 
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */
@@ -135,4 +135,21 @@ bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error
         lb_fail(error, "%s; it is in %s instead", error->text, rescue.text);
     lb_close(&fd);
     return false;
+}
+
+FILE *lb_draft_begin(lb_draft *draft)
+{
+    *draft = (lb_draft){0};
+    return draft->out = open_memstream(&draft->text, &draft->size);
+}
+
+bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user writer,
+                   lb_error *error)
+{
+    fclose(draft->out);
+    fflush(stdout);
+    bool saved = lb_user_borrow(writer, error) && lb_report_save(kind, path, draft->text, error);
+    lb_user_return();
+    free(draft->text);
+    return saved;
 }

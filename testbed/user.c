@@ -107,3 +107,10 @@ void lb_user_set_variables(lb_user user, const char *fallback_home)
     if (!home || stat(home, &status) < 0 || status.st_uid != user.uid)
         setenv("HOME", entry ? entry->pw_dir : fallback_home, true);
 }
+
+bool lb_user_check_root(lb_error *error)
+{
+    return geteuid() == 0 ||
+           lb_fail(error, "starting a cluster needs root, for its namespaces and links; put sudo "
+                          "in front, and your commands will still run as you");
+}

@@ -13,6 +13,9 @@ typedef struct {
 /* The person behind this process: under sudo, the one who typed it. */
 bool lb_user_calling(lb_user *user, lb_error *error);
 
+/* Fails, with the cure, unless this process could start a cluster. */
+bool lb_user_check_root(lb_error *error);
+
 /* Becomes the user for good, with the groups that the system lists for them. */
 bool lb_user_become(lb_user user, lb_error *error);
 

@@ -27,4 +27,5 @@ lb_words lb_words_from_json(const json_t *array);
 
 /* Members of an object: "" and 0 where they are missing. */
 const char *lb_json_text(const json_t *object, const char *key);
+double lb_json_number(const json_t *object, const char *key);
 long long lb_json_integer(const json_t *object, const char *key);

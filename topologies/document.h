@@ -28,6 +28,9 @@ typedef struct lb_value {
 
 typedef struct lb_document lb_document;
 
+/* A file's bytes, which the caller frees. `what` is "a topology", say. */
+char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error);
+
 /* The path is for messages, and must outlive the document. */
 lb_document *lb_document_parse(const char *path, const char *text, size_t size, lb_error *error);
 const lb_value *lb_document_root(const lb_document *document);

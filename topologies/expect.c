@@ -159,6 +159,11 @@ static json_t *read_texts(int which, const lb_value *value, lb_error *error)
     return texts;
 }
 
+json_t *lb_scenario_command(const lb_value *value, lb_error *error)
+{
+    return read_texts(RUN, value, error);
+}
+
 static json_t *read_verdict(const lb_value *value, lb_error *error)
 {
     static const char *const verdicts[] = {"ok", "degraded"};

@@ -13,26 +13,31 @@
 
 #define EXTENSION ".yaml"
 
-static lb_topology *refuse_unreadable(const char *path, int cause, lb_error *error)
+char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error)
 {
-    lb_error_set(error, true, "%s: %s; give the path of a topology file that you can read",
-                 LB_SHOWN_PATH(path), cause == EISDIR ? "this is a folder" : strerror(cause));
-    return NULL;
+    FILE *file = fopen(path, "re");
+    /* One byte beyond the limit is enough for the parser to refuse the file. */
+    char *text = file ? lb_malloc(LB_MAX_DOCUMENT_BYTES + 1) : NULL;
+    *size = file ? fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file) : 0;
+    if (!file || ferror(file)) {
+        lb_error_set(error, true, "%s: %s; give the path of %s file that you can read",
+                     LB_SHOWN_PATH(path), errno == EISDIR ? "this is a folder" : strerror(errno),
+                     what);
+        free(text);
+        text = NULL;
+    }
+    if (file)
+        fclose(file);
+    return text;
 }
 
 static lb_topology *load(const char *path, uint32_t most_hosts, lb_error *error)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return refuse_unreadable(path, errno, error);
-    /* One byte beyond the limit is enough for the parser to refuse the file. */
-    char *text = lb_malloc(LB_MAX_DOCUMENT_BYTES + 1);
-    size_t size = fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file);
-    lb_topology *topology = ferror(file)
-                                ? refuse_unreadable(path, errno, error)
-                                : lb_topology_parse_within(path, text, size, most_hosts, error);
+    size_t size = 0;
+    char *text = lb_document_load(path, "a topology", &size, error);
+    lb_topology *topology =
+        text ? lb_topology_parse_within(path, text, size, most_hosts, error) : NULL;
     free(text);
-    fclose(file);
     return topology;
 }
 

@@ -6,6 +6,7 @@ topologies_lib = static_library(
   'events.c',
   'expand.c',
   'expect.c',
+  'experiment.c',
   'files.c',
   'json.c',
   'keys.c',

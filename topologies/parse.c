@@ -1,11 +1,13 @@
 /* The format of a topology file: its keys, and the checks that span several of them. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "topologies/expand.h"
+#include "topologies/experiment.h"
 #include "topologies/keys.h"
 #include "topologies/scenario.h"
 
@@ -121,6 +123,15 @@ static const lb_section optical_section = {"under 'optical'", OPTICAL_EXAMPLE, o
                                            LB_COUNT(optical_keys), sections};
 static const lb_section awg_section = {"under 'awg'", AWG_EXAMPLE, awg_keys, LB_COUNT(awg_keys),
                                        sections};
+
+bool lb_settings_has(const char *key)
+{
+    size_t length = strcspn(key, ".");
+    for (size_t i = 0; i < LB_COUNT(file_keys); i++)
+        if (strlen(file_keys[i].name) == length && strncasecmp(file_keys[i].name, key, length) == 0)
+            return true;
+    return false;
+}
 
 static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {

@@ -15,7 +15,8 @@
 json_t *lb_expectations_read(const lb_topology *topology, const lb_value *list, lb_error *error);
 json_t *lb_events_read(const lb_topology *topology, const lb_value *list, lb_error *error);
 
-/* For those two. Each gives NULL for a bad value. */
+/* For those two, and for experiments. Each gives NULL for a bad value. */
+json_t *lb_scenario_command(const lb_value *value, lb_error *error);
 json_t *lb_scenario_host(const lb_topology *topology, const char *key, const lb_value *value,
                          lb_error *error);
 json_t *lb_scenario_hosts(const lb_topology *topology, const char *key, const lb_value *value,

@@ -244,6 +244,7 @@ bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
     pthread_mutex_lock(&transport->sending);
     transport->out.counters.messages++;
     transport->out.counters.payload_bytes += send->message.body_size;
+    peer->out.payload_bytes += send->message.body_size;
     bool alone = STAILQ_EMPTY(&peer->out.queue);
     STAILQ_INSERT_TAIL(&peer->out.queue, send, next);
     bool done = alone && send_first(transport, peer);

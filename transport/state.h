@@ -33,6 +33,7 @@ struct lb_peer {
         lb_sends queue;
         lb_packing packing;
         lb_pace direct_pace, routed_pace;
+        uint64_t payload_bytes;
         uint32_t sequence, ticket;
         bool dialling;
         lb_route_kind route;

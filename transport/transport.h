@@ -5,6 +5,8 @@
  * Between start and close, any thread may call any function, from within callbacks too. */
 #pragma once
 
+#include <jansson.h>
+
 #include "common/clock.h"
 #include "transport/card.h"
 #include "transport/compression.h"
@@ -84,3 +86,7 @@ int lb_transport_progress(lb_transport *transport);
 void lb_transport_sleep(lb_transport *transport, lb_time longest);
 
 lb_counters lb_transport_count(lb_transport *transport);
+
+/* {RANK: bytes}: the payload sent to each rank of the job that has had any. Once sending has ended.
+ */
+json_t *lb_transport_sent_to(const lb_transport *transport);

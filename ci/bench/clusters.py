@@ -30,10 +30,10 @@ def ours(**parameters: object) -> list[object]:
     return words
 
 
-def call(*words: object) -> str:
+def call(*words: object, patience: float | None = PATIENCE) -> str:
     command = [str(word) for word in words]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                          timeout=PATIENCE, check=False)
+                          timeout=patience, check=False)
     if done.returncode != 0:
         raise SystemExit(f"bench: `{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -108,6 +108,15 @@ class Bench:
             yield cluster
         finally:
             call(cluster.command, "down", "--name", cluster.name)
+
+    def compare(self, experiment: Json | str) -> Json:
+        """The results of `lambdabed compare`, for an experiment or a shipped one's name."""
+        path = self.folder / f"experiment-{secrets.token_hex(4)}.yaml"
+        path.write_text(json.dumps(experiment))
+        results: Json = json.loads(call(
+            self.command, "compare", experiment if isinstance(experiment, str) else path, "--json",
+            "--output", path.with_suffix(""), patience=None))
+        return results
 
     def side_by_side(
         self, variants: Mapping[str, Words], measure: Callable[[Words], Json], effort: int = 1,

@@ -20,6 +20,7 @@ import ring_paper
 import scale
 import transport
 import verdicts
+import views
 from clusters import Bench
 from tables import Table
 
@@ -64,9 +65,10 @@ AWG: dict[str, Callable[[Bench], Table]] = {
     "ring-splits": ring_paper.splits,
     "ring-access": ring_paper.access,
 }
+VIEWS: dict[str, Callable[[Bench], Table]] = {"dashboard": views.dashboard, "page": views.page}
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING,
-          "budgets": BUDGETS, "awg": AWG}
-PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG
+          "budgets": BUDGETS, "awg": AWG, "views": VIEWS}
+PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS
 
 
 def read_options() -> argparse.Namespace:

@@ -134,6 +134,17 @@ def test_the_library_says_what_is_wrong(shared, host, words, complaint):
     assert complaint in shared.exec(host, *board(*words), status=1).stderr
 
 
+def test_a_signal_waits_for_the_next_handle_that_opens(shared):
+    shared.exec("h3", *board("tell", "early", 0, 7))
+    shared.exec("h0", *board("put", "early", 9, 0, "x"), status=1)
+    assert shared.exec("h0", *board("hear", "early")).stdout == "3 7\n"
+
+
+def test_a_ring_that_is_late_for_programs_that_poll_is_degraded(shared):
+    assert "the ring fell behind" in shared.mpirun("-np", 2, "--map-by", "node",
+                                                   *board("rally", 2000)).stderr
+
+
 def test_a_failed_host_is_tuned_out_and_comes_back_up_to_date(ring):
     ring.verb("link", "h1-a0", "down")
     await_rings(ring, [["h0", "h2", "h3"]])

@@ -1,8 +1,11 @@
 """The real image and compose file, under Debian's Compose and under a current one."""
 
+import contextlib
 import json
 import os
 import shutil
+import socket
+import urllib.request
 
 import pytest
 
@@ -82,7 +85,7 @@ class Project:
                             "LAMBDABED_TOPOLOGY": ""}
 
     def compose(self, *arguments):
-        timeout = BUILD_PATIENCE if arguments[0] == "up" else harness.PATIENCE
+        timeout = BUILD_PATIENCE if "up" in arguments else harness.PATIENCE
         return output_of(*self.command, *arguments, env=self.environment, timeout=timeout)
 
     def execute(self, *command):
@@ -106,7 +109,7 @@ def project(compose_command, tmp_path):
     os.chown(work, *OWNER)
     project = Project(compose_command, work)
     yield project
-    project.compose("down", "--rmi", "local")
+    project.compose("--profile", "dashboard", "down", "--rmi", "local", "--volumes")
 
 
 def test_jobs_run_for_the_owner_of_the_folder(project):
@@ -145,3 +148,17 @@ def test_a_bad_topology_is_explained_and_can_be_corrected(project):
     topology.write_text("tree:\n  - {fanout: 3, rate: 1Gbit}\n")
     project.compose("up", "--detach")
     assert sorted(project.execute("mpirun", "hostname").split()) == ["h0", "h1", "h2"]
+
+
+def test_the_dashboard_shows_the_containers_cluster(project):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    project.environment |= {"LAMBDABED_PORT": str(port), "LAMBDABED_TOPOLOGY": "star-2"}
+    project.compose("--profile", "dashboard", "up", "--detach")
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def shows_it():
+        with contextlib.suppress(OSError):
+            return b"star-2, live" in opener.open(f"http://127.0.0.1:{port}/", timeout=30).read()
+
+    harness.wait_until(shows_it, "the dashboard shows the cluster", harness.PATIENCE)

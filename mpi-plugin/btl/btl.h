@@ -22,7 +22,7 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message);
 
 /* counters.c */
 void lb_btl_register_counters(void);
-void lb_btl_record_counters(const lb_counters *values);
+void lb_btl_record_counters(const lb_counters *values, json_t *sent_to); /* releases that */
 
 /* parameters.c */
 int lb_btl_register_parameters(void);

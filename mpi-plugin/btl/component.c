@@ -73,9 +73,10 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
     (void)module;
     if (!lb_btl_transport)
         return OPAL_SUCCESS;
+    json_t *sent_to = lb_transport_sent_to(lb_btl_transport);
     lb_counters counters = lb_transport_close(lb_btl_transport);
     lb_btl_transport = NULL;
-    lb_btl_record_counters(&counters);
+    lb_btl_record_counters(&counters, sent_to);
     return OPAL_SUCCESS;
 }
 

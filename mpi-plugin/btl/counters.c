@@ -58,9 +58,9 @@ void lb_btl_register_counters(void)
             (void *)&counters[i]);
 }
 
-void lb_btl_record_counters(const lb_counters *values)
+void lb_btl_record_counters(const lb_counters *values, json_t *sent_to)
 {
-    json_t *facts = json_object();
+    json_t *facts = json_pack("{so}", "sent_to", sent_to);
     for (size_t i = 0; i < LB_COUNT(counters); i++)
         json_object_set_new(facts, counters[i].name,
                             json_integer((json_int_t)value_of(&counters[i], *values)));

@@ -106,10 +106,21 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
         lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MOST_EVENTS);
 }
 
+/* Any program with a region open may be polling it. */
+static void on_written(void *context, lb_time when)
+{
+    lb_ports *ports = context;
+    for (const port *one = ports->all; one < ports->all + ports->count; one++)
+        if (one->region_port)
+            note_lateness(ports, when);
+}
+
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
 {
     lb_ports *ports = context;
-    bool named = cell->payload[offsetof(lb_claim, name)] && grant->region.size;
+    lb_claim claim;
+    memcpy(&claim, cell->payload, sizeof claim);
+    bool named = claim.name[0] && grant->region.size;
     uint32_t region_port = LB_REGION_PORT | grant->region.offset;
     if (named && cell->type == LB_CELL_RELEASE)
         lb_backlog_move(&ports->unclaimed, region_port, NULL);
@@ -117,7 +128,7 @@ static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant
     if (!asker || asker->awaits < LB_BOARD_CLAIM)
         return;
     reply(asker, (lb_board_reply){.at = cell->due, .grant = *grant});
-    if (named && cell->type == LB_CELL_CLAIM) {
+    if (named && cell->type == LB_CELL_CLAIM && (!claim.size || claim.size == grant->region.size)) {
         asker->region_port = region_port;
         lb_backlog_move(&ports->unclaimed, region_port, &asker->backlog);
         lb_backlog_send(&asker->backlog, asker->events);
@@ -169,7 +180,7 @@ lb_ports *lb_ports_new(const lb_ports_setup *setup)
 
 lb_ring_io lb_ports_io(lb_ports *ports)
 {
-    return (lb_ring_io){ports, NULL, on_signal, on_granted, on_confirmed, on_changed};
+    return (lb_ring_io){ports, NULL, on_signal, on_written, on_granted, on_confirmed, on_changed};
 }
 
 void lb_ports_attach(lb_ports *ports, lb_ring *ring)

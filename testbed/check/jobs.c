@@ -4,6 +4,7 @@
 
 #include "testbed/check/checks.h"
 #include "testbed/child.h"
+#include "testbed/links.h"
 
 #define USUAL_TIMEOUT 600.0
 #define QUOTED_LINES 12
@@ -51,10 +52,7 @@ static void check_bytes(const job *done)
     const json_t *range = NULL;
     json_object_foreach (json_object_get(done->expectation, "bytes"), kind, range) {
         lb_path name = name_of(done, lb_path_of("bytes on %s links", kind).text);
-        double bytes = 0;
-        for (size_t i = 0; i < json_array_size(links); i++)
-            if (strcmp(lb_json_text(json_array_get(links, i), "kind"), kind) == 0)
-                bytes += (double)lb_json_integer(json_array_get(links, i), "bytes");
+        double bytes = (double)lb_links_bytes(links, kind);
         if (json_is_array(links))
             lb_suite_compare(done->suite, name.text, range, bytes, lb_figure_of_bytes);
         else

@@ -181,15 +181,10 @@ static void put_suite(FILE *out, const json_t *suite)
     fputs("  </testsuite>\n", out);
 }
 
-char *lb_suites_junit(const json_t *suites)
+void lb_suites_junit(FILE *out, const json_t *suites)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
     for (size_t i = 0; i < json_array_size(suites); i++)
         put_suite(out, json_array_get(suites, i));
     fputs("</testsuites>\n", out);
-    fclose(out);
-    return text;
 }

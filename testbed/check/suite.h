@@ -46,5 +46,5 @@ void lb_suite_compare(lb_suite *suite, const char *name, const json_t *range, do
 lb_figure lb_figure_of_rate(double rate), lb_figure_of_time(double seconds),
     lb_figure_of_bytes(double bytes);
 
-/* JUnit's XML for an array of suites' JSON. The caller frees it. */
-char *lb_suites_junit(const json_t *suites);
+/* JUnit's XML for an array of suites' JSON. */
+void lb_suites_junit(FILE *out, const json_t *suites);

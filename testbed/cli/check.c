@@ -170,10 +170,9 @@ static bool check(const lb_arguments *arguments, int *status, lb_error *error)
     else if (done && failures)
         printf("%zu failed\n", failures);
     if (done && junit) {
-        char *text = lb_suites_junit(suites);
-        done = lb_user_borrow(user, error) && lb_report_save(LB_OUTPUT_JUNIT, junit, text, error);
-        lb_user_return();
-        free(text);
+        lb_draft draft;
+        lb_suites_junit(lb_draft_begin(&draft), suites);
+        done = lb_draft_save(&draft, LB_OUTPUT_JUNIT, junit, user, error);
     }
     json_decref(results);
     *status = failures ? LB_EXIT_FAILURE : 0;

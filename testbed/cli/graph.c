@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -31,16 +30,13 @@ static bool graph(const lb_arguments *arguments, int *status, lb_error *error)
                                 : NULL;
     if (!topology)
         return false;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    (dot ? lb_picture_dot : lb_picture_svg)(out, topology);
-    fclose(out);
-    bool saved =
-        lb_user_borrow(user, error) &&
-        lb_report_save(LB_OUTPUT_PICTURE, output ? output : LB_REPORT_TO_OUTPUT, text, error);
-    lb_user_return();
-    free(text);
+    lb_draft draft;
+    if (dot)
+        lb_picture_dot(lb_draft_begin(&draft), topology);
+    else
+        lb_picture_svg(lb_draft_begin(&draft), topology, NULL);
+    bool saved = lb_draft_save(&draft, LB_OUTPUT_PICTURE, output ? output : LB_REPORT_TO_OUTPUT,
+                               user, error);
     lb_topology_free(topology);
     return saved;
 }

@@ -11,10 +11,11 @@
 #include "testbed/process.h"
 
 static const lb_verb *const verbs[] = {
-    &lb_verb_run,      &lb_verb_up,     &lb_verb_down,    &lb_verb_status, &lb_verb_mpirun,
-    &lb_verb_exec,     &lb_verb_shell,  &lb_verb_circuit, &lb_verb_awg,    &lb_verb_link,
-    &lb_verb_counters, &lb_verb_plan,   &lb_verb_explain, &lb_verb_check,  &lb_verb_graph,
-    &lb_verb_validate, &lb_verb_doctor,
+    &lb_verb_run,      &lb_verb_up,        &lb_verb_down,    &lb_verb_status, &lb_verb_mpirun,
+    &lb_verb_exec,     &lb_verb_shell,     &lb_verb_circuit, &lb_verb_awg,    &lb_verb_link,
+    &lb_verb_counters, &lb_verb_plan,      &lb_verb_explain, &lb_verb_check,  &lb_verb_compare,
+    &lb_verb_report,   &lb_verb_dashboard, &lb_verb_capture, &lb_verb_graph,  &lb_verb_validate,
+    &lb_verb_doctor,
 };
 
 static void print_help(FILE *out)
@@ -28,6 +29,21 @@ static void print_help(FILE *out)
             "\nFILE is a path or the name of a shipped topology. `lambdabed VERB --help` tells "
             "more,\nand `lambdabed --version` the version.\n\nExample:\n  %s\n",
             lb_verb_run.example);
+}
+
+/* Nothing in these texts begins a line with a full stop, or has a backslash. */
+static void print_manual(void)
+{
+    puts(".TH LAMBDABED 1 \"\" \"lambdabed " LB_VERSION
+         "\"\n.SH NAME\nlambdabed \\- run MPI programs on an emulated cluster\n"
+         ".SH SYNOPSIS\n.B lambdabed\nVERB [ARGUMENTS...]\n.SH DESCRIPTION\n"
+         "FILE is the path of a topology file, or the name of a shipped one.\n"
+         "The exit status is 2 for bad input and 1 for another failure.\n"
+         "Verbs that run a command return its status, or 125 for a failure of their own.\n.SH "
+         "VERBS");
+    for (size_t i = 0; i < LB_COUNT(verbs); i++)
+        lb_verb_manual(verbs[i], stdout);
+    puts(".SH SEE ALSO\nThe manual in share/doc/lambdabed, and\n.BR mpirun (1).");
 }
 
 static const lb_verb *find_verb(const char *name, lb_error *error)
@@ -64,7 +80,7 @@ static int perform(const lb_verb *verb, char **words)
     if (done)
         return status;
     lb_complain(&error);
-    if (verb->tail != LB_NO_COMMAND)
+    if (verb->tail >= LB_COMMAND_FOLLOWS)
         return LB_EXIT_OWN_FAILURE;
     return error.bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
 }
@@ -90,6 +106,10 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--version") == 0)
         return puts("lambdabed " LB_VERSION) < 0;
+    if (strcmp(argv[1], "--man") == 0) {
+        print_manual();
+        return 0;
+    }
     bool wants_help =
         !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     if (wants_help && argc == 2) {

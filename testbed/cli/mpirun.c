@@ -73,6 +73,7 @@ static bool mpirun(const lb_arguments *arguments, int *status, lb_error *error)
     lb_report report = {.path = arguments->options[LB_OPTION_REPORT],
                         .profile = arguments->options[LB_OPTION_PROFILE],
                         .collection = collection,
+                        .of_command = true,
                         .strict = arguments->options[LB_OPTION_STRICT]};
     if (!lb_arguments_timeout(arguments, &timeout, error) ||
         !lb_user_calling(&report.writer, error) ||

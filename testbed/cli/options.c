@@ -43,7 +43,13 @@ static const struct {
     [LB_OPTION_SIZE] = {"--size", "SIZE", "of the message; 1MiB by default"},
     [LB_OPTION_JUNIT] = {"--junit", "OUT.xml", "write the results for CI to this file"},
     [LB_OPTION_FORMAT] = {"--format", "FORMAT", "svg or dot; by default that of --output, or svg"},
-    [LB_OPTION_OUTPUT] = {"--output", "OUT", "write to this file, and not to standard output"},
+    [LB_OPTION_OUTPUT] = {"--output", "OUT", "the file to write"},
+    [LB_OPTION_REPEATS] = {"--repeats", "N", "runs of each variant; 3 by default"},
+    [LB_OPTION_MEASURE] = {"--measure", "KEY",
+                           "compare this number of the command's JSON, not the job's time"},
+    [LB_OPTION_BETTER] = {"--better", "WHICH", "whether a higher or a lower measure is better"},
+    [LB_OPTION_PORT] = {"--port", "N", "on 127.0.0.1; 8080 by default, and 0 for any that is free"},
+    [LB_OPTION_PACKETS] = {"--packets", "N", "end after so many"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
 };
 
@@ -111,7 +117,7 @@ static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_
         return lb_refuse(error, "'%s' is one argument too many; usage: lambdabed %s %s",
                          LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
     if (arguments->operand_count < verb->least_operands ||
-        (verb->tail != LB_NO_COMMAND && !arguments->command))
+        (verb->tail >= LB_COMMAND_FOLLOWS && !arguments->command))
         return lb_refuse(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
                          verb->usage);
     return true;
@@ -196,6 +202,17 @@ void lb_verb_help(const lb_verb *verb, FILE *out)
                     options[option].help);
     }
     fprintf(out, "\nExample:\n  %s\n", verb->example);
+}
+
+void lb_verb_manual(const lb_verb *verb, FILE *out)
+{
+    fprintf(out, ".SS %s\nlambdabed %s %s\n.PP\n%s.\n", verb->name, verb->name, verb->usage,
+            verb->summary);
+    for (size_t option = 0; option < LB_OPTION_COUNT; option++)
+        if (verb->options & 1U << option)
+            fprintf(out, ".TP\n.B %s %s\n%s\n", options[option].name,
+                    options[option].value ? options[option].value : "", options[option].help);
+    fprintf(out, ".PP\n.EX\n%s\n.EE\n", verb->example);
 }
 
 void lb_print_json(const json_t *data)

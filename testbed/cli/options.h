@@ -33,6 +33,11 @@ typedef enum {
     LB_OPTION_JUNIT,
     LB_OPTION_FORMAT,
     LB_OPTION_OUTPUT,
+    LB_OPTION_REPEATS,
+    LB_OPTION_MEASURE,
+    LB_OPTION_BETTER,
+    LB_OPTION_PORT,
+    LB_OPTION_PACKETS,
     LB_OPTION_STRICT,
     LB_OPTION_COUNT
 } lb_option;
@@ -49,8 +54,9 @@ typedef struct {
 
 typedef enum {
     LB_NO_COMMAND,
-    LB_COMMAND_FOLLOWS, /* after "--", or from the first word that is no option or operand */
-    LB_WORDS_FOLLOW,    /* mpirun's; our options may stand among its own */
+    LB_COMMAND_MAY_FOLLOW, /* after "--"; the verb's exit statuses stay the usual ones */
+    LB_COMMAND_FOLLOWS,    /* after "--", or from the first word that is no option or operand */
+    LB_WORDS_FOLLOW,       /* mpirun's; our options may stand among its own */
 } lb_tail;
 
 typedef struct {
@@ -76,6 +82,7 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
 void lb_arguments_pass_on(const lb_arguments *arguments, unsigned which, lb_words *words);
 
 void lb_verb_help(const lb_verb *verb, FILE *out);
+void lb_verb_manual(const lb_verb *verb, FILE *out); /* the same in roff */
 
 /* Prints what --json asks for. */
 void lb_print_json(const json_t *data);

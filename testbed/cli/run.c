@@ -46,7 +46,8 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
         command.socket = started.cluster.socket;
         command.signals = &signals;
         command.dilation = spec.dilation;
-        lb_report report = {.path = spec.report, .profile = spec.profile, .writer = spec.owner};
+        lb_report report = {
+            .path = spec.report, .profile = spec.profile, .writer = spec.owner, .of_command = true};
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);
     }

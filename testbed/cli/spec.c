@@ -48,13 +48,6 @@ static bool choose_datapath(const char *option, lb_cluster_spec *spec, lb_error 
     return lb_datapath_choose(text && *text ? text : "auto", &spec->datapath, error);
 }
 
-static bool check_root(lb_error *error)
-{
-    return geteuid() == 0 ||
-           lb_fail(error, "starting a cluster needs root, for its namespaces and links; put sudo "
-                          "in front, and your commands will still run as you");
-}
-
 lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
                                     lb_cluster_spec *spec, lb_error *error)
 {
@@ -75,7 +68,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
         lb_report_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
         lb_report_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&
-        check_root(error))
+        lb_user_check_root(error))
         return topology;
     lb_plan_clear(&spec->plan);
     lb_topology_free(topology);

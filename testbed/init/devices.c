@@ -1,7 +1,10 @@
 #include "testbed/init/devices.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <sched.h>
@@ -93,4 +96,33 @@ int lb_devices_add_tap(int network, const char *name, lb_error *error)
         lb_close(&made.fd);
     }
     return made.fd;
+}
+
+typedef struct {
+    const char *name;
+    int fd;
+} listening;
+
+static bool open_listener(void *context)
+{
+    listening *self = context;
+    struct sockaddr_ll address = {.sll_family = AF_PACKET,
+                                  .sll_protocol = htons(ETH_P_ALL),
+                                  .sll_ifindex = (int)if_nametoindex(self->name)};
+    self->fd = address.sll_ifindex ? socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0) : -1;
+    setsockopt(self->fd, SOL_SOCKET, SO_RCVBUFFORCE, &(int){16 * 1024 * 1024}, sizeof(int));
+    setsockopt(self->fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
+    setsockopt(self->fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &(int){1}, sizeof(int));
+    setsockopt(self->fd, SOL_PACKET, PACKET_AUXDATA, &(int){1}, sizeof(int));
+    return self->fd >= 0 && bind(self->fd, (struct sockaddr *)&address, sizeof address) == 0;
+}
+
+int lb_devices_listen(int network, const char *name, lb_error *error)
+{
+    listening self = {name, -1};
+    if (!lb_in_network(network, open_listener, &self)) {
+        lb_fail(error, "cannot listen on %s: %s", name, strerror(errno));
+        lb_close(&self.fd);
+    }
+    return self.fd;
 }

@@ -20,5 +20,8 @@ typedef struct {
 lb_batch lb_batch_start(int network, const char *program, const lb_words *lines);
 bool lb_batch_finish(lb_batch batch, lb_error *error);
 
+/* A packet socket for all frames that arrive on an interface, or -1. */
+int lb_devices_listen(int network, const char *name, lb_error *error);
+
 /* Makes a tap device that lasts as long as the descriptor returned, or gives -1. */
 int lb_devices_add_tap(int network, const char *name, lb_error *error);

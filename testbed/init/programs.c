@@ -56,7 +56,7 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
     controller->fds[controller->fd_count++] = control;
     lb_path program = lb_installed(LB_PRIVATE_DIR "/lambdabed-controller");
     lb_path topology = lb_state_path(spec->name, LB_STATE_TOPOLOGY);
-    lb_path state = lb_state_path(spec->name, "circuits.json");
+    lb_path state = lb_state_path(spec->name, LB_STATE_CIRCUITS);
     lb_words *argv = &controller->argv;
     lb_words_extend(argv,
                     (char *[]){program.text, "--topology", topology.text, "--state", state.text,

@@ -8,6 +8,7 @@
 #include "common/channel.h"
 #include "common/memory.h"
 #include "testbed/files.h"
+#include "testbed/init/devices.h"
 #include "testbed/init/spawn.h"
 #include "testbed/process.h"
 
@@ -120,6 +121,24 @@ static bool on_link(request *asked)
                  json_pack("{s[o]}", "links", lb_wires_link_json(server->wires, link)), -1);
 }
 
+/* Such a socket can send too, but only into the owner's own cluster. */
+static bool on_capture(request *asked)
+{
+    const lb_topology *topology = asked->server->spec->topology;
+    size_t link = 0;
+    if (!is_built(asked) || !lb_topology_link(topology, lb_json_text(asked->message.body, "name"),
+                                              &link, &asked->error))
+        return false;
+    const lb_link_end *end = json_is_true(json_object_get(asked->message.body, "upper"))
+                                 ? &topology->links[link].upper
+                                 : &topology->links[link].lower;
+    int fd =
+        lb_devices_listen(asked->server->nodes[end->node].network, end->interface, &asked->error);
+    bool sent = fd >= 0 && reply(asked->client, json_object(), fd);
+    lb_close(&fd);
+    return sent;
+}
+
 static const lb_namespaces *find_node(const lb_server *server, const char *name, lb_error *error)
 {
     uint32_t host = 0;
@@ -190,6 +209,7 @@ static const struct {
     {"describe", on_describe}, {"process", on_process}, {"interfaces", on_interfaces},
     {"spawn", on_spawn},       {"signal", on_signal},   {"down", on_down},
     {"start", on_start},       {"link", on_link},       {"evidence", on_evidence},
+    {"capture", on_capture},
 };
 
 static bool dispatch(request *asked)

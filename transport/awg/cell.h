@@ -26,8 +26,9 @@ typedef struct {
     uint8_t type;
     uint8_t origin, target; /* hosts */
     uint8_t hops;           /* boards that have passed it on */
-    uint8_t owed;           /* token: hops to go at least; check: 1 if it also is a want */
-    bool marked;            /* it has passed a board that lacks something */
+    uint8_t owed; /* token: hops to go at least; check: 1 if it also is a want; write: 1 if
+                   * a program that polls may be waiting for it */
+    bool marked;  /* it has passed a board that lacks something */
     uint16_t size;
     uint32_t address;
     uint64_t epoch;

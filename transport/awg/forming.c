@@ -7,7 +7,8 @@
 #include "transport/awg/ring_state.h"
 #include "transport/bytes.h"
 
-#define SETTLED_SIZE 16 /* its epoch, and the keepers */
+#define HAS_BEEN_OUT (UINT64_C(1) << 63) /* beside a board's count in the table */
+#define SETTLED_SIZE 16                  /* its epoch, and the keepers */
 
 static uint64_t bit(uint32_t host)
 {
@@ -40,7 +41,8 @@ static void lose(lb_ring *ring, uint64_t hosts)
 static void enter_own_state(const lb_ring *ring, uint8_t *table, size_t place)
 {
     lb_put64(table + place * LB_MEMBER_SIZE, ring->forming.lineage);
-    lb_put64(table + place * LB_MEMBER_SIZE + 8, ring->have);
+    lb_put64(table + place * LB_MEMBER_SIZE + 8,
+             ring->have | (ring->forming.has_been_out ? HAS_BEEN_OUT : 0));
 }
 
 void lb_forming_lead(lb_ring *ring)
@@ -58,6 +60,7 @@ void lb_ring_tune(lb_ring *ring, const lb_tuning *tuning)
     if (tuning->epoch <= ring->tuning.epoch)
         return;
     ring->tuning = *tuning;
+    ring->forming.has_been_out |= tuning->count == 0;
     ring->forming.committed = ring->forming.copying = false;
     ring->forming.leading = tuning->count > 0 && tuning->hosts[0] == ring->setup.host;
     ring->token = (__typeof__(ring->token)){0};
@@ -72,7 +75,13 @@ static uint64_t lineage_at(const lb_ring *ring, size_t place)
     return lb_get64(ring->forming.table + place * LB_MEMBER_SIZE);
 }
 
-/* The place of the first board with the commonest history; the leader's if none has any. */
+static uint64_t count_at(const lb_ring *ring, size_t place)
+{
+    return lb_get64(ring->forming.table + place * LB_MEMBER_SIZE + 8);
+}
+
+/* The place of the first board with the commonest history; the leader's if none has any. Boards
+ * that have been out count only if no other has a history, for theirs is old. */
 static uint32_t find_source(const lb_ring *ring)
 {
     uint32_t source = 0;
@@ -81,6 +90,7 @@ static uint32_t find_source(const lb_ring *ring)
         uint32_t alike = 0;
         for (uint32_t other = 0; other < ring->tuning.count && lineage_at(ring, place); other++)
             alike += lineage_at(ring, other) == lineage_at(ring, place);
+        alike += alike && !(count_at(ring, place) & HAS_BEEN_OUT) ? LB_AWG_MAX_HOSTS : 0;
         source = alike > most ? place : source;
         most = MAX(most, alike);
     }
@@ -123,7 +133,7 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
     for (uint32_t place = 0; place < ring->tuning.count; place++) {
         if (!lineage_at(ring, place) || lineage_at(ring, place) != lineage_at(ring, source))
             continue;
-        uint64_t have = lb_get64(ring->forming.table + place * LB_MEMBER_SIZE + 8);
+        uint64_t have = count_at(ring, place) & ~HAS_BEEN_OUT;
         ring->forming.keepers |= bit(ring->tuning.hosts[place]);
         ring->top = MAX(ring->top, have);
         least = MIN(least, have);
@@ -132,6 +142,7 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
     ring->stable = MIN(least, ring->top);
     ring->own_top = ring->top; /* so that it checks until it has been told that all are there */
     ring->forming.committed = true;
+    ring->forming.has_been_out = false;
     ring->forming.copying = ring->token.held = ring->tuning.hosts[source] == ring->setup.host;
     ring->forming.copied = 0;
     ring->line_free = MAX(ring->line_free, now);

@@ -115,6 +115,7 @@ size_t lb_ring_submit_write(lb_ring *ring, const lb_ring_write *write)
         submit(ring,
                (lb_cell){.type = LB_CELL_WRITE,
                          .address = write->offset + (uint32_t)at,
+                         .owed = at + size == together && !write->signal,
                          .payload = write->bytes + at,
                          .size = (uint16_t)size,
                          .due = begins + lb_awg_time_at(model->write, at + size)},
@@ -170,6 +171,8 @@ static void apply(lb_ring *ring, const lb_cell *cell)
 {
     if (cell->type == LB_CELL_WRITE) {
         lb_replica_write(ring->setup.replica, cell->address, cell->payload, cell->size);
+        if (cell->owed)
+            ring->setup.io.written(ring->setup.io.context, cell->due);
     } else if (cell->type == LB_CELL_COPY && !ring->forming.lineage) {
         lb_replica_restore(ring->setup.replica, cell->address, cell->payload, cell->size);
     } else if (cell->type == LB_CELL_SETTLED) {
@@ -194,7 +197,8 @@ static lb_time apply_what_is_due(lb_ring *ring, lb_time now)
     lb_time deadline = lb_ring_next_due(ring);
     for (int i = 0; waker && i < CELLS_A_WAKING; i++, waker = STAILQ_NEXT(waker, next)) {
         deadline = MAX(deadline, waker->cell->due);
-        if (is_signal_for(ring, waker->cell) || waker->cell->type == LB_CELL_CLAIM)
+        if (is_signal_for(ring, waker->cell) || waker->cell->owed ||
+            waker->cell->type == LB_CELL_CLAIM)
             break;
     }
     return deadline;

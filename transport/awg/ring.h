@@ -36,6 +36,8 @@ typedef struct {
     void *context;
     void (*send)(void *context, const lb_cell *cell); /* to the next board */
     void (*signalled)(void *context, const lb_signal *signal, lb_time when);
+    /* The last of some writes that were sent together, with no signal, has been applied. */
+    void (*written)(void *context, lb_time when);
     /* A claim or release has been applied. Any host's are told. */
     void (*granted)(void *context, const lb_cell *cell, const lb_grant *grant);
     /* A cell that was submitted has reached all boards. */

@@ -28,9 +28,10 @@ struct lb_ring {
     lb_ring_view view;
     struct {
         bool committed;
-        bool leading;     /* its gather or commit has not come back */
-        uint64_t lineage; /* the ring whose history the copy has, or 0 for none */
-        uint64_t keepers; /* hosts that brought this ring's history with them, as bits */
+        bool leading;      /* its gather or commit has not come back */
+        uint64_t lineage;  /* the ring whose history the copy has, or 0 for none */
+        bool has_been_out; /* since it last took on a lineage */
+        uint64_t keepers;  /* hosts that brought this ring's history with them, as bits */
         uint8_t table[LB_AWG_MAX_HOSTS * LB_MEMBER_SIZE];
         bool copying; /* this board brings the others up to date */
         uint32_t copied;

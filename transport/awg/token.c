@@ -22,11 +22,15 @@ static lb_time next_visit(const lb_ring *ring)
                              : ring->token.due;
 }
 
+static lb_time idle_lap(const lb_ring *ring)
+{
+    return MAX(lb_awg_lap(&ring->setup.model, ring->tuning.count, 0), 1);
+}
+
 static lb_time visit_from(const lb_ring *ring, lb_time ready)
 {
     lb_time visit = next_visit(ring);
-    lb_time lap = MAX(lb_awg_lap(&ring->setup.model, ring->tuning.count, 0), 1);
-    return visit < ready ? visit + roundup(ready - visit, lap) : visit;
+    return visit < ready ? visit + roundup(ready - visit, idle_lap(ring)) : visit;
 }
 
 static void send_next(lb_ring *ring)
@@ -59,12 +63,14 @@ static void pass(lb_ring *ring, lb_time now)
                         .due = ring->token.batch ? ring->line_free : ring->token.due});
 }
 
+/* A visit in the future is not booked, for another board may yet have something for an earlier one.
+ */
 static bool may_send(const lb_ring *ring, lb_time now)
 {
     return is_offered(ring->unsent, now) && lb_order_has_room(ring) &&
            ring->token.turn < ring->setup.model.frames_per_token &&
            (continues_batch(ring, ring->unsent->cell->due) ||
-            next_visit(ring) <= now + LB_RING_LEAD);
+            visit_from(ring, ring->unsent->cell->due) <= now + LB_RING_LEAD);
 }
 
 static lb_time use(lb_ring *ring, lb_time now)
@@ -73,9 +79,14 @@ static lb_time use(lb_ring *ring, lb_time now)
         send_next(ring);
     if (!lb_order_has_room(ring))
         return LB_NEVER;
-    lb_time here = next_visit(ring) - LB_RING_LEAD;
+    lb_time visit = ring->unsent ? visit_from(ring, ring->unsent->cell->due) : LB_NEVER;
     if (!ring->token.owed)
-        return ring->unsent ? MAX(ring->unsent->offered, here) : LB_NEVER;
+        return ring->unsent ? MAX(ring->unsent->offered, visit - LB_RING_LEAD) : LB_NEVER;
+    if (is_offered(ring->unsent, now) && visit > MAX(next_visit(ring), now + LB_RING_LEAD)) {
+        ring->token.due = visit - idle_lap(ring);
+        ring->token.batch = 0;
+    }
+    lb_time here = next_visit(ring) - LB_RING_LEAD;
     if (!ring->token.batch && here > now)
         return here; /* something may become ready before its time */
     pass(ring, now);

@@ -74,6 +74,20 @@ def listen(name):
     print(*wait(region))
 
 
+def hear(name):
+    print(*wait(open_region(name.encode(), 0)))
+
+
+def rally(rounds):
+    """Two hosts poll for each other's count."""
+    region = open_region(b"rally", 8)
+    own = host(region)
+    for count in range(1, int(rounds)):
+        write(region, 4 * own, count.to_bytes(4, "little"), 4)
+        while int.from_bytes(read(region, 4 - 4 * own, 4), "little") < count:
+            pass
+
+
 def tell(name, target, value):
     signal(open_region(name.encode(), 64), int(target), int(value))
 

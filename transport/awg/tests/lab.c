@@ -52,9 +52,13 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
     lab_board *board = context;
     assert_true(when <= lab.now);
     board->signals++;
-    board->signalled_at = when;
     if (lab.on_signal)
         lab.on_signal((uint32_t)(board - lab.boards), signal);
+}
+
+static void on_written(void *context, lb_time when)
+{
+    ((lab_board *)context)->written_late = lab.now - when;
 }
 
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
@@ -93,7 +97,7 @@ void lab_replace(uint32_t host)
     board->replica = lb_replica_new(board->image, LAB_MEMORY);
     board->ring = lb_ring_new(&(lb_ring_setup){
         model_in_use, host, board->replica, 100 * LB_MICROSECOND,
-        (lb_ring_io){board, on_send, on_signal, on_granted, on_confirmed, on_changed}});
+        (lb_ring_io){board, on_send, on_signal, on_written, on_granted, on_confirmed, on_changed}});
 }
 
 void lab_start(const lb_awg *model, uint64_t seed)

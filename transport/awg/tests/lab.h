@@ -18,7 +18,7 @@ typedef struct {
     lb_time confirmed_at;
     lb_grant grant; /* its own last */
     size_t signals;
-    lb_time signalled_at;
+    lb_time written_late; /* the last time */
 } lab_board;
 
 extern struct lab {

@@ -114,6 +114,53 @@ static void a_busy_host_does_not_keep_the_token(void **state)
     assert_in_range(lab.boards[2].confirmed_at - began, 0, 3 * 8 * FRAME);
 }
 
+static void writers_get_the_token_as_it_passes_them(void **state)
+{
+    (void)state;
+    lb_awg model = lab_model();
+    model.fibre = 200000000;
+    start(&model, "0123");
+    lb_time lap = lb_awg_lap(&model, 4, 4);
+    for (uint64_t random = 1, round = 0; round < 50; round++) {
+        lb_time began[4];
+        uint32_t host = (uint32_t)(unit_random(&random) % 4);
+        for (int i = 0; i < 4; i++, host = (host + 1 + 2 * round) % 4) {
+            lab_run_for((lb_time)(unit_random(&random) % (uint64_t)(lap / 4)));
+            began[host] = lab.now;
+            lab_write(host, 0, data, 4, NULL);
+        }
+        lab_run_for(4 * lap);
+        for (host = 0; host < 4; host++)
+            assert_in_range(lab.boards[host].confirmed_at - began[host], lap,
+                            2 * lap + 20 * LB_MICROSECOND);
+    }
+}
+
+static void a_write_that_the_machine_delays_is_known_to_be_late(void **state)
+{
+    (void)state;
+    start_usual("01");
+    time_of_writes(1, 20000);
+    assert_int_equal(lab.boards[1].written_late, 0);
+    lab.slowest_hop = 10 * LB_MILLISECOND;
+    time_of_writes(1, 20000);
+    assert_true(lab.boards[1].written_late > LB_MILLISECOND);
+}
+
+static void hosts_that_were_out_never_replace_a_running_rings_memory(void **state)
+{
+    (void)state;
+    start_usual("0123");
+    lab_tune("3");
+    lab_write(3, 0, "new", 3, NULL);
+    for (int step = 0; step < 3; step++) {
+        lab_settle();
+        lab_tune(step == 1 ? "" : "0123");
+    }
+    lab_settle();
+    assert_string_equal((char *)lab.boards[0].image, "new");
+}
+
 static void an_idle_ring_is_silent(void **state)
 {
     (void)state;
@@ -268,6 +315,10 @@ int main(void)
                                   lab_end),
         cmocka_unit_test_teardown(a_batch_is_followed_by_a_lap_of_the_token, lab_end),
         cmocka_unit_test_teardown(a_busy_host_does_not_keep_the_token, lab_end),
+        cmocka_unit_test_teardown(writers_get_the_token_as_it_passes_them, lab_end),
+        cmocka_unit_test_teardown(a_write_that_the_machine_delays_is_known_to_be_late, lab_end),
+        cmocka_unit_test_teardown(hosts_that_were_out_never_replace_a_running_rings_memory,
+                                  lab_end),
         cmocka_unit_test_teardown(an_idle_ring_is_silent, lab_end),
         cmocka_unit_test(any_one_lost_cell_is_made_up_for),
         cmocka_unit_test_teardown(rings_apart_go_their_own_ways_and_the_larger_prevails, lab_end),

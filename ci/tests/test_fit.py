@@ -1,0 +1,58 @@
+"""What makes the command feel at home: its manual page, completion and captures."""
+
+import struct
+
+import pytest
+
+import harness
+
+SHARE = harness.STAGE / "share"
+
+
+def test_the_manual_page_and_the_manual_have_every_verb_and_option(lambdabed):
+    done = harness.call("man", "--warnings", "-l", SHARE / "man/man1/lambdabed.1",
+                        env={"MANWIDTH": "200"})
+    assert done.stderr == ""
+    manual = (harness.ROOT / "docs/commands.md").read_text()
+    verbs = lambdabed("--help").stdout.split("Verbs:\n")[1].split("\n\n")[0].splitlines()
+    for verb in (line.split()[0] for line in verbs):
+        text = lambdabed(verb, "--help").stdout
+        assert f"`{verb}" in manual and text.split("Example:")[1].strip() in done.stdout
+        for option in (line.split()[0] for line in text.splitlines() if line.startswith("  --")):
+            assert option in manual and (option in done.stdout or option == "--help")
+
+
+@pytest.mark.parametrize("line, choices", [
+    ("ch", ["check"]),
+    ("run --pl", ["--plan", "--plan-file", "--place"]),
+    ("up star-2 --plan on", ["on-demand", "online"]),
+    ("compare aw", ["awg", "awg-16", "awg-4"]),
+    ("run star-2 -- --pl", []),
+])
+def test_bash_completes(line, choices):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+                _lambdabed "$1"; echo "${COMPREPLY[@]}" """
+    done = harness.call("bash", "-c", script, SHARE / "bash-completion/completions/lambdabed",
+                        harness.COMMAND, *line.split())
+    assert done.stdout.split() == choices
+
+
+def capture(cluster, folder, link, packets, *command):
+    listener = cluster.background("capture", link, "--packets", packets, "--timeout", 60,
+                                  "--output", folder / "link.pcap")
+    assert "capturing" in listener.stderr.readline()
+    cluster.exec("h0", *command)
+    assert listener.wait(60) == 0
+    return harness.call("tcpdump", "-tt", "-enr", "-", stdin=(folder / "link.pcap").open("rb"))
+
+
+def test_a_capture_has_both_directions_in_emulated_time_and_the_wavelength(up, tmp_path):
+    cluster = up("tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, delay: 5ms}]\nawg:",
+                 "--dilation", 20)
+    there, back = capture(cluster, tmp_path, "s0-s2", 2, "ping", "-c1", "h1").stdout.splitlines()
+    assert "10.0.0.1 > 10.0.0.2: ICMP echo request" in there and "echo reply" in back
+    assert 0.015 <= float(back.split()[0]) - float(there.split()[0]) < 0.1
+    assert struct.unpack_from("I", (tmp_path / "link.pcap").read_bytes()) == (0xa1b23c4d,)
+    assert "vlan 2," in capture(cluster, tmp_path, "h0-a0", 1, harness.COMMAND, "awg", "tune",
+                                "h0", "h1").stdout
+    assert "has no link" in cluster.verb("capture", "h7", status=2).stderr

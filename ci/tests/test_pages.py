@@ -1,0 +1,157 @@
+"""`report` and `dashboard`, in a browser."""
+
+import json
+import re
+import shutil
+import urllib.error
+import urllib.request
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+import harness
+from mpi_programs import scene
+
+NAME = "</title><script>document.title='run'</script>"
+LAB = f"""
+name: "{NAME}"
+tree: [{{fanout: 2, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]
+optical: {{rate: 1Gbit, circuits: 1, connect: [[h1, h2]]}}
+"""
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
+    options = webdriver.ChromeOptions()
+    for flag in ["--headless=new", "--no-sandbox", "--disable-background-networking",
+                 "--disable-dev-shm-usage", "--window-size=1280,900",
+                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]:
+        options.add_argument(flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture(scope="module")
+def report(lambdabed, root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    lambdabed("run", harness.topology_argument(LAB, folder), "--report", folder / "r.json", "--",
+              "mpirun", "-np", 4, *scene("transfer", 0, 3, 500000, 2, "digits"),
+              env={"OMPI_MCA_btl_lambda_compress": "zlib", "SECRET": "hunter2"})
+    return json.loads((folder / "r.json").read_text())
+
+
+def show(browser, folder, content):
+    (folder / "r.json").write_text(json.dumps(content))
+    harness.lambdabed("report", folder / "r.json")
+    browser.get((folder / "r.html").as_uri())
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    return text_of(browser)
+
+
+def text_of(browser):
+    return browser.execute_script("return document.querySelector('main').textContent")
+
+
+def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp_path, downloads):
+    assert report["jobs"][0]["ranks"][0]["sent_to"]["3"] == 1_000_000
+    assert report["circuit_spans"] == [{"hosts": ["h1", "h2"], "from": 0, "to": None}]
+    text = show(browser, tmp_path, report)
+    assert browser.title == f"A run on {NAME}"
+    for part in ["Verdict: ", "h1 – h2", "up to 976.6 KiB", "rank 3: 0", "connect: [[h1, h2]]",
+                 "env OMPI_MCA_btl_lambda_compress=zlib ", "transfer 0 3 500000 2 digits"]:
+        assert part in text
+    assert "hunter2" not in json.dumps(report)
+    buttons = browser.find_elements("css selector", "button")
+    assert [button.get_attribute("data-save") for button in buttons] == [
+        "topology", "links", "circuits", "traffic", "compression"]
+    buttons[3].click()
+    saved = downloads / "traffic.svg"
+    harness.wait_until(lambda: saved.exists() and saved.stat().st_size, "the chart is saved")
+    assert "M3 0h1v1h-1z" in ElementTree.tostring(ElementTree.parse(saved).getroot(), "unicode")
+
+
+def test_a_report_without_the_later_keys_opens(browser, report, tmp_path):
+    older = json.loads(json.dumps(report))
+    del older["provenance"], older["circuit_spans"], older["events"], older["topology"]["awg"]
+    for rank in older["jobs"][0]["ranks"]:
+        del rank["sent_to"]
+    text = show(browser, tmp_path, older)
+    assert "links like s0-s2: 100 Mbit/s" in text and "no record of its circuits" in text
+    assert "no traffic matrix" in text and re.search(r"rank 0: (1\.9|2)", text)
+
+
+def grown(report, leaves):
+    """The report as if all ranks of leaves of 16 hosts had sent to each other."""
+    ranks = [{"payload_bytes": 9, "wire_bytes": 4,
+              "sent_to": {str(to): 1 + rank * to for to in range(16 * leaves)}}
+             for rank in range(16 * leaves)]
+    file = f"tree: [{{fanout: 16, rate: 1Gbit}}, {{fanout: {leaves}, rate: 4Gbit}}]"
+    return report | {"provenance": {"topology_file": file}, "jobs": [{"ranks": ranks}] * 4,
+                     "links": report["links"][:1] * 17 * leaves}
+
+
+def test_64_hosts_fit_a_screen_and_256_a_few_megabytes(browser, report, tmp_path):
+    show(browser, tmp_path, grown(report, 4))
+    assert browser.execute_script("""
+        return [...document.querySelectorAll('figure div')].every(
+            figure => figure.scrollWidth <= figure.clientWidth)""")
+    show(browser, tmp_path, grown(report, 16))
+    assert (tmp_path / "r.html").stat().st_size < 5_000_000
+
+
+def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
+    lambdabed("compare", "star-2", "env.X=<i>,b", "--repeats", 1, "--output", "c", "--", "true",
+              cwd=tmp_path)
+    text = show(browser, tmp_path, json.loads((tmp_path / "c.json").read_text()))
+    assert "env.X=<i>" in text and "of 2 runs are ok" in text
+    (tmp_path / "again.yaml").write_text(browser.find_element("css selector", "pre").text)
+    again = json.loads(lambdabed("compare", "again.yaml", "--json", cwd=tmp_path).stdout)
+    assert [run["variant"] for run in again["runs"]] == ["env.X=<i>", "env.X=b"]
+
+
+@pytest.mark.parametrize("content, complaint", [
+    ("{\n,", "r.json:2:1: "), ("[]", "not a run's report"),
+    ('{"format": 1, "fidelity": 1}', "its topology"), ('{"experiment": 1}', "not the results"),
+])
+def test_other_files_are_refused(lambdabed, tmp_path, content, complaint):
+    (tmp_path / "r.json").write_text(content)
+    assert complaint in lambdabed("report", tmp_path / "r.json", status=2).stderr
+    assert not (tmp_path / "r.html").exists()
+
+
+def status_of(url, **request):
+    try:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return opener.open(urllib.request.Request(url, **request), timeout=30).status
+    except urllib.error.HTTPError as refusal:
+        return refusal.code
+
+
+def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
+    cluster = up(LAB, "--plan", "none")
+    server = cluster.background("dashboard", "--port", 0)
+    try:
+        url = server.stdout.readline().strip()
+        port = url.split(":")[2].strip("/")
+        assert harness.call("ss", "-Hltn", f"sport = :{port}").stdout.split()[3::5] == [
+            f"127.0.0.1:{port}"]
+        assert status_of(url, method="POST") >= 400
+        assert status_of(url, headers={"Host": "other.example"}) == 403
+        browser.get(url)
+        assert "h0 – h3" not in text_of(browser) and "live" in browser.title
+        cluster.verb("circuit", "add", "h0", "h3")
+        harness.wait_until(lambda: "h0 – h3" in text_of(browser), "the circuit shows", 100)
+    finally:
+        server.kill()
+        server.wait()
+    harness.wait_until(browser.find_element("id", "stale").is_displayed, "it says so", 100)

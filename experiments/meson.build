@@ -1,0 +1,1 @@
+install_data('awg.yaml', 'circuits.yaml', 'compression.yaml', install_dir: data_dir / 'experiments')

@@ -1,0 +1,22 @@
+#!/bin/bash
+# Completion for lambdabed. Verbs and options come from the command's own help.
+
+_lambdabed() {
+    local word=${COMP_WORDS[COMP_CWORD]} verb=${COMP_WORDS[1]} choices='' data
+    data=$(dirname "$(realpath "$(type -P "$1")")")/../share/lambdabed
+    if ((COMP_CWORD == 1)); then
+        choices=$("$1" --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+    elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+        return
+    elif [[ $word == -* ]]; then
+        choices=$("$1" "$verb" --help 2>/dev/null | grep -o '^  --[a-z-]*')
+    elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --@(plan|method) ]]; then
+        choices='none static switch communication balanced on-demand online'
+    elif [[ $verb == @(run|up|check|compare|graph|plan|validate) ]]; then
+        [[ $verb == compare ]] && choices=$(basename -s .yaml "$data"/experiments/*)
+        choices+=" $(basename -s .yaml "$data"/topologies/*)"
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _lambdabed lambdabed

@@ -1,0 +1,91 @@
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "common/log.h"
+#include "common/suggest.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/files.h"
+#include "testbed/report_file.h"
+#include "testbed/view/page.h"
+
+#define LARGEST (256 * 1024 * 1024) /* bytes of JSON */
+
+static json_t *load(const char *path, lb_error *error)
+{
+    json_error_t fault;
+    struct stat status = {0};
+    if (stat(path, &status) == 0 && status.st_size > LARGEST) {
+        lb_refuse(error, "%s: larger than the limit of 256 MiB", LB_SHOWN_PATH(path));
+        return NULL;
+    }
+    json_t *content = json_load_file(path, 0, &fault);
+    if (!content && fault.line < 1)
+        lb_refuse(error, "%s; name the JSON that --report or compare wrote",
+                  LB_SHOWN_PATH(fault.text));
+    else if (!content)
+        lb_refuse(error,
+                  "%s:%d:%d: %s; name the JSON that --report or compare wrote, as it wrote it",
+                  LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
+    return content;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat files[2];
+    return stat(one, &files[0]) == 0 && stat(other, &files[1]) == 0 &&
+           files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
+}
+
+static bool draw(const char *input, const char *output, lb_user user, lb_error *error)
+{
+    json_t *content = load(input, error);
+    if (!content)
+        return false;
+    lb_draft draft;
+    lb_draft_begin(&draft);
+    bool drawn = json_object_get(content, "experiment")
+                     ? lb_page_of_comparison(draft.out, content, error)
+                     : lb_page_of_run(draft.out, content, NULL, error);
+    json_decref(content);
+    if (drawn)
+        return lb_draft_save(&draft, LB_OUTPUT_PAGE, output, user, error);
+    fclose(draft.out);
+    free(draft.text);
+    return lb_refuse(error, "%s: %s", LB_SHOWN_PATH(input), error->text);
+}
+
+static bool report(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *input = arguments->operands[0];
+    const char *ending = strrchr(input, '.');
+    int stem = (int)(ending && strcasecmp(ending, ".json") == 0 ? (size_t)(ending - input)
+                                                                : strlen(input));
+    lb_path usual = lb_path_of("%.*s.html", stem, input);
+    const char *output =
+        arguments->options[LB_OPTION_OUTPUT] ? arguments->options[LB_OPTION_OUTPUT] : usual.text;
+    lb_user user;
+    if (is_same_file(input, output))
+        return lb_refuse(error, "the page would replace %s; give another --output",
+                         LB_SHOWN_PATH(input));
+    if (!lb_user_calling(&user, error) ||
+        !lb_report_check_path(LB_OUTPUT_PAGE, output, user, error) ||
+        !draw(input, output, user, error))
+        return false;
+    if (output == usual.text)
+        lb_log("wrote %s", LB_SHOWN_PATH(output));
+    return true;
+}
+
+const lb_verb lb_verb_report = {
+    .name = "report",
+    .usage = "RESULTS.json [OPTIONS]",
+    .summary = "Make one HTML file from a run's report or a comparison's results",
+    .example = "lambdabed report r.json --output r.html",
+    .options = LB_TAKES(OUTPUT),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = report,
+};

@@ -1,0 +1,12 @@
+/* Carrying an experiment out, run by run, with its results on the disk after each. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* The results go to `stem` with .json and .csv. If the first has runs of the same experiment, it
+ * goes on from there. Returns the results. */
+json_t *lb_comparison_run(const json_t *experiment, uint32_t repeats, const char *stem,
+                          lb_error *error);

@@ -1,0 +1,169 @@
+#include "testbed/compare/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "controller/plan/plan.h"
+#include "testbed/files.h"
+#include "testbed/openmpi.h"
+#include "topologies/experiment.h"
+
+#define QUOTED_LINES 8
+
+static bool is_option(const char *key)
+{
+    return !strcasecmp(key, "plan") || !strcasecmp(key, "circuits") ||
+           !strcasecmp(key, "traffic") || !strcasecmp(key, "datapath");
+}
+
+static bool add_option(const char *key, const char *value, lb_setup *setup, lb_error *error)
+{
+    lb_method method = LB_PLAN_NONE;
+    if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
+        return false;
+    setup->needs_profile |= method > LB_PLAN_STATIC && !lb_method_is_live(method);
+    lb_words_add(&setup->options, "--%s=%s", key, value);
+    for (char *at = setup->options.items[setup->options.count - 1]; *at != '='; at++)
+        *at |= *at == '-' ? 0 : ' '; /* lower case */
+    return true;
+}
+
+/* Open MPI ignores a parameter that it does not know, and prefers the command line's. Either way
+ * all variants would be the same. */
+static bool add_parameter(const json_t *experiment, const char *key, const char *value,
+                          lb_setup *setup, lb_error *error)
+{
+    if (!lb_openmpi_check_parameter(key, error))
+        return lb_refuse(error,
+                         "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
+                         "env.NAME, plan or circuits",
+                         error->text);
+    lb_words words = lb_words_from_json(json_object_get(experiment, "run"));
+    char *line = lb_words_join(words.items, " ");
+    bool overridden = strstr(line, lb_path_of("-mca %s ", key).text);
+    free(line);
+    lb_words_clear(&words);
+    lb_words_add(&setup->command, "OMPI_MCA_%s=%s", key, value);
+    return !overridden || lb_refuse(error, "the command's own --mca would win; take it out");
+}
+
+static bool apply(const json_t *experiment, const char *key, json_t *value, json_t *settings,
+                  lb_setup *setup, lb_error *error)
+{
+    const char *text = json_string_value(value);
+    if (strcasecmp(key, "dilation") == 0)
+        return lb_refuse(error,
+                         "times compare only at one dilation; set it for the whole experiment");
+    if (lb_settings_has(key))
+        return lb_settings_set(settings, key, value, error);
+    if (!text)
+        return lb_refuse(error, "it takes a single value");
+    if (is_option(key))
+        return add_option(key, text, setup, error);
+    if (strncasecmp(key, "env.", 4) != 0)
+        return add_parameter(experiment, key + (strncasecmp(key, "mca.", 4) == 0 ? 4 : 0), text,
+                             setup, error);
+    lb_words_add(&setup->command, "%s=%s", key + 4, text);
+    return (key[4] && key[4] != '-' && !strchr(key, '=')) ||
+           lb_refuse(error, "that cannot name a variable");
+}
+
+/* The places in its errors are those of a text that nobody has seen. */
+static bool parse_settings(const json_t *settings, lb_setup *setup, lb_error *error)
+{
+    char *text = json_dumps(settings, JSON_INDENT(2));
+    setup->topology = lb_topology_parse("topology", text, strlen(text), error);
+    free(text);
+    const char *cause = setup->topology ? NULL : strstr(error->text, ": ");
+    return setup->topology || lb_refuse(error, "%s", cause ? cause + 2 : error->text);
+}
+
+bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *setup,
+                   lb_error *error)
+{
+    *setup = (lb_setup){.traffic = -1};
+    json_t *settings = json_deep_copy(json_object_get(experiment, "topology"));
+    bool made = true;
+    bool has_traffic = false;
+    const char *key = NULL;
+    json_t *value = NULL;
+    lb_words_add(&setup->command, "env");
+    json_object_foreach (json_object_get(variant, "set"), key, value) {
+        has_traffic |= strcasecmp(key, "traffic") == 0;
+        made = made && (apply(experiment, key, value, settings, setup, error) ||
+                        lb_refuse(error, "%s: %s", LB_SHOWN(key), error->text));
+    }
+    setup->needs_profile &= !has_traffic;
+    if (*lb_json_text(experiment, "timeout"))
+        lb_words_add(&setup->options, "--timeout=%s", lb_json_text(experiment, "timeout"));
+    size_t index = 0;
+    json_array_foreach (json_object_get(experiment, "run"), index, value)
+        lb_words_add(&setup->command, "%s", json_string_value(value));
+    made = made && parse_settings(settings, setup, error);
+    json_decref(settings);
+    return made || lb_refuse(error, "variant '%s': %s", LB_SHOWN(lb_json_text(variant, "name")),
+                             error->text);
+}
+
+void lb_setup_clear(lb_setup *setup)
+{
+    lb_topology_free(setup->topology);
+    lb_words_clear(&setup->options);
+    lb_words_clear(&setup->command);
+    lb_close(&setup->traffic);
+}
+
+static json_t *run_with(const lb_setup *setup, const lb_words *options, lb_child_result *result,
+                        lb_error *error)
+{
+    int file = lb_child_file(setup->topology->source, setup->topology->source_size);
+    json_t *report = NULL;
+    lb_words words = {0};
+    lb_words_add(&words, "run");
+    lb_words_add(&words, "/dev/fd/%d", file);
+    lb_words_extend(&words, options->items);
+    if (lb_child_report(&words, setup->command.items, result, &report, error) &&
+        (result->status || !report)) {
+        const char *lines = lb_last_lines(result->errors, QUOTED_LINES);
+        lb_fail(error, "the run ended with status %d:\n%s", result->status,
+                lines + (strlen(lines) > 600 ? strlen(lines) - 600 : 0));
+        json_decref(report);
+        report = NULL;
+    }
+    lb_words_clear(&words);
+    lb_close(&file);
+    return report;
+}
+
+/* What is sent does not depend on the time, so this runs undilated. */
+static bool make_profile(lb_setup *setup, lb_child_result *result, lb_error *error)
+{
+    lb_words options = {0};
+    setup->traffic = lb_child_file("", 0);
+    lb_words_extend(&options, (char *[]){"--dilation=1", "--plan=none", NULL});
+    lb_words_add(&options, "--profile=/dev/fd/%d", setup->traffic);
+    json_t *report = run_with(setup, &options, result, error);
+    lb_words_clear(&options);
+    json_decref(report);
+    return report;
+}
+
+json_t *lb_setup_run(lb_setup *setup, double dilation, lb_child_result *result, lb_error *error)
+{
+    *result = (lb_child_result){0};
+    if (setup->needs_profile && setup->traffic < 0 && !make_profile(setup, result, error))
+        return NULL;
+    lb_child_clear(result);
+    lb_words options = {0};
+    lb_words_extend(&options, setup->options.items);
+    lb_words_add(&options, "--dilation=%.17g", dilation);
+    if (setup->needs_profile)
+        lb_words_add(&options, "--traffic=/dev/fd/%d", setup->traffic);
+    json_t *report = run_with(setup, &options, result, error);
+    lb_words_clear(&options);
+    return report;
+}

@@ -1,0 +1,122 @@
+/* The page about a comparison. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "testbed/compare/results.h"
+#include "testbed/files.h"
+#include "testbed/view/charts.h"
+#include "testbed/view/page.h"
+
+static void put_verdict(FILE *out, const json_t *results)
+{
+    json_t *reasons = json_array();
+    const json_t *runs = json_object_get(results, "runs");
+    size_t index = 0;
+    const json_t *run = NULL;
+    json_array_foreach (runs, index, run) {
+        const json_t *first = json_array_get(json_object_get(run, "reasons"), 0);
+        if (strcmp(lb_json_text(run, "verdict"), "ok") != 0)
+            json_array_append_new(
+                reasons, json_sprintf("%s, repeat %lld, is %s: %s", lb_json_text(run, "variant"),
+                                      lb_json_integer(run, "repeat"), lb_json_text(run, "verdict"),
+                                      json_is_string(first) ? json_string_value(first) : ""));
+    }
+    lb_page_verdict(out, json_array_size(reasons) == 0,
+                    lb_path_of("%zu of %zu runs are ok, at dilation %g",
+                               json_array_size(runs) - json_array_size(reasons),
+                               json_array_size(runs), lb_json_number(results, "dilation"))
+                        .text,
+                    reasons);
+    json_decref(reasons);
+}
+
+static lb_path speed_up_of(const json_t *row)
+{
+    return json_is_number(json_object_get(row, "speed_up"))
+               ? lb_path_of("%.2f×", lb_json_number(row, "speed_up"))
+               : lb_path_of("-");
+}
+
+static void put_chart(FILE *out, const json_t *results)
+{
+    const json_t *summary = json_object_get(results, "summary");
+    lb_bar *bars = lb_calloc(json_array_size(summary), sizeof *bars);
+    size_t index = 0;
+    const json_t *row = NULL;
+    json_array_foreach (summary, index, row) {
+        bars[index] = (lb_bar){.value = lb_json_number(row, "median"),
+                               .low = lb_json_number(row, "min"),
+                               .high = lb_json_number(row, "max")};
+        lb_printable(lb_json_text(row, "variant"), bars[index].label, sizeof bars->label);
+        snprintf(bars[index].note, sizeof bars->note, "%.4g%s", bars[index].value,
+                 lb_json_integer(row, "ok") < lb_json_integer(row, "runs") ? ", not ok" : "");
+    }
+    lb_figure_begin(
+        out, "comparison", "Medians",
+        lb_path_of("A whisker spans all runs. %.6s is better.",
+                   strcmp(lb_json_text(json_object_get(results, "experiment"), "better"), "higher")
+                       ? "Lower"
+                       : "Higher")
+            .text);
+    lb_chart_bars(out, lb_results_unit(results), bars, json_array_size(summary), 0);
+    lb_figure_end(out);
+    free(bars);
+}
+
+static void put_table(FILE *out, const json_t *results)
+{
+    size_t index = 0;
+    const json_t *row = NULL;
+    fputs("<table><tr><th>variant<th>median<th>spread<th>speed-up<th>against<th>ok<th>published\n",
+          out);
+    json_array_foreach (json_object_get(results, "summary"), index, row) {
+        fputs("<tr>", out);
+        lb_page_put(out, "td", "%s", lb_json_text(row, "variant"));
+        lb_page_put(out, "td", "%.4g", lb_json_number(row, "median"));
+        lb_page_put(out, "td", "%.4g to %.4g", lb_json_number(row, "min"),
+                    lb_json_number(row, "max"));
+        lb_page_put(out, "td", "%s", speed_up_of(row).text);
+        lb_page_put(out, "td", "%s", lb_json_text(row, "against"));
+        lb_page_put(out, "td", "%lld of %lld", lb_json_integer(row, "ok"),
+                    lb_json_integer(row, "runs"));
+        lb_page_put(out, "td", "%s", lb_json_text(row, "published"));
+    }
+    fputs("</table>\n", out);
+}
+
+static void put_recipe(FILE *out, const json_t *results)
+{
+    json_t *experiment = json_deep_copy(json_object_get(results, "experiment"));
+    const json_t *first = json_array_get(json_object_get(results, "summary"), 0);
+    json_object_update_new(experiment,
+                           json_pack("{so sI}", "dilation",
+                                     json_sprintf("%.17g", lb_json_number(results, "dilation")),
+                                     "repeats", lb_json_integer(first, "runs")));
+    char *text = json_dumps(experiment, JSON_INDENT(1));
+    lb_page_put(out, "h2", "To repeat it");
+    lb_page_put(out, "p",
+                "Save this as experiment.yaml, and run `sudo lambdabed compare experiment.yaml` "
+                "with lambdabed %s.",
+                lb_json_text(results, "version"));
+    lb_page_put(out, "pre", "%s", text);
+    free(text);
+    json_decref(experiment);
+}
+
+bool lb_page_of_comparison(FILE *out, const json_t *results, lb_error *error)
+{
+    const json_t *experiment = json_object_get(results, "experiment");
+    if (!lb_results_are_sound(results))
+        return lb_refuse(error, "these are not the results of a comparison, in format %d",
+                         LB_COMPARISON_FORMAT);
+    lb_page_begin(out, lb_path_of("Comparison: %.200s", lb_json_text(experiment, "name")).text, 0);
+    lb_page_put(out, "p", "%s", lb_json_text(experiment, "about"));
+    put_verdict(out, results);
+    put_chart(out, results);
+    put_table(out, results);
+    put_recipe(out, results);
+    lb_page_end(out);
+    return true;
+}

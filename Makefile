@@ -13,7 +13,7 @@ packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 
-.PHONY: all demo test test-vm unit-test fuzzers fuzz bench soak lint install install-plugin base-image clean
+.PHONY: all demo test test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -72,6 +72,12 @@ install: all
 	    mkdir -p -- "$$target" && \
 	    cp -RP --remove-destination -- "$$fresh$$PWD/build/stage/." "$$target"
 	@echo "Installed $$target/bin/lambdabed"
+
+deb: all
+	@ci/make-deb build
+
+test-install: deb base-image
+	@ci/as-root ci/test-install build/lambdabed.deb
 
 # The BTL and the one-sided component alone, for a real cluster.
 # For one user, PLUGIN_DIR is ~/.openmpi/components.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -79,7 +80,7 @@ static json_t *ranks_in_order(json_t *by_number)
 }
 
 /* A job lasts from the first rank's leaving MPI_Init to the last one's entering MPI_Finalize. */
-static json_t *summarise_job(json_t *by_number)
+static json_t *summarise_job(json_t *by_number, lb_time *origin)
 {
     json_t *ranks = ranks_in_order(by_number);
     lb_time first = LB_NEVER;
@@ -97,7 +98,10 @@ static json_t *summarise_job(json_t *by_number)
         json_object_del(entry, "finished");
     }
     json_t *seconds = complete ? json_real((double)(last - first) / LB_SECOND) : json_null();
-    return json_pack("{so so}", "seconds", seconds, "ranks", ranks);
+    *origin = *origin ? *origin : first;
+    return json_pack("{so so so}", "began",
+                     first ? json_real((double)(first - *origin) / LB_SECOND) : json_null(),
+                     "seconds", seconds, "ranks", ranks);
 }
 
 lb_time lb_ledger_first_start(const char *path)
@@ -129,8 +133,27 @@ json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error)
     json_t *jobs = json_array();
     const char *id = NULL;
     json_t *job = NULL;
+    lb_time origin = 0;
     json_object_foreach (by_id, id, job)
-        json_array_append_new(jobs, summarise_job(job));
+        json_array_append_new(jobs, summarise_job(job, &origin));
     json_decref(by_id);
     return jobs;
+}
+
+/* Jobs without a beginning, as in older reports, are taken to follow each other. */
+double lb_jobs_seconds(const json_t *jobs)
+{
+    double sum = 0;
+    double end = 0;
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *began = json_object_get(json_array_get(jobs, i), "began");
+        const json_t *seconds = json_object_get(json_array_get(jobs, i), "seconds");
+        if (!json_is_number(seconds))
+            return -1;
+        double from = json_is_number(began) ? json_number_value(began) : end;
+        double to = from + json_number_value(seconds);
+        sum += MAX(to - MAX(from, end), 0);
+        end = MAX(end, to);
+    }
+    return sum;
 }

@@ -32,3 +32,6 @@ lb_time lb_ledger_first_start(const char *path);
  * What was not measured is null: the seconds of a job in which a rank did not finish, and the byte
  * counters of a rank that used another BTL. */
 json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error);
+
+/* The time in which any of a report's jobs ran, or -1 if one has not finished. */
+double lb_jobs_seconds(const json_t *jobs);

@@ -112,6 +112,10 @@ static json_t *link_json(const lb_topology *topology, const lb_link *link,
 {
     const char *lower = topology->nodes[link->lower.node].name;
     const char *upper = topology->nodes[link->upper.node].name;
+    if (link->kind == LB_LINK_DIRECT) /* no switch sees it */
+        return json_pack("{ss ss sn s[{ss ss} {ss ss}]}", "name", link->name, "kind",
+                         lb_link_kind_name(link->kind), "bytes", "directions", "from", lower, "to",
+                         upper, "from", upper, "to", lower);
     uint64_t bytes = port->received.bytes + port->sent.bytes;
     return json_pack("{ss ss sI s[oo]}", "name", link->name, "kind", lb_link_kind_name(link->kind),
                      "bytes", (json_int_t)bytes, "directions",

@@ -97,6 +97,34 @@ static json_t *way_json(question *asked, lb_route hop, double share)
     return json_pack("{sf so}", "share", share, "hops", hops);
 }
 
+/* Without a tree: from host to host along the shortest path. */
+static json_t *graph_way(const question *asked)
+{
+    const lb_topology *topology = asked->topology;
+    uint32_t at = asked->job.hosts[asked->from];
+    lb_journey journey = lb_topology_journey(topology, at, asked->job.hosts[asked->to]);
+    json_t *hops = json_array();
+    char *reason = lb_strdup("");
+    for (size_t i = 0; i < journey.count; i++) {
+        uint32_t node = lb_way_end(topology, journey.ways[i] ^ 1)->node;
+        const char *name = topology->nodes[node].name;
+        bool is_host = node < topology->host_count;
+        if (is_host)
+            json_array_append_new(
+                hops, json_pack("{ss ss ss so}", "from", topology->nodes[at].name, "to", name,
+                                "network", *reason ? "switches" : "direct", "reason",
+                                json_sprintf("link %zu of %zu on a shortest path%s", i + 1,
+                                             journey.count, reason)));
+        char *longer = is_host ? lb_strdup("")
+                               : lb_format("%s, %s%s", reason, *reason ? "" : "through ", name);
+        free(reason);
+        reason = longer;
+        at = is_host ? node : at;
+    }
+    free(reason);
+    return json_pack("{sf so}", "share", 1.0, "hops", hops);
+}
+
 /* The hops from one host to another of its ring, or NULL if it is in no such ring. */
 static json_t *ring_hops(const question *asked, const char *reason)
 {
@@ -122,7 +150,8 @@ static json_t *ring_hops(const question *asked, const char *reason)
 static json_t *ring_or_tree(question *asked)
 {
     const lb_topology *topology = asked->topology;
-    json_t *tree = way_json(asked, (lb_route){.via = asked->to}, 1);
+    json_t *tree =
+        topology->is_tree ? way_json(asked, (lb_route){.via = asked->to}, 1) : graph_way(asked);
     if (topology->awg.node == LB_NO_NODE || asked->from == asked->to)
         return tree;
     lb_tree_cost cost =

@@ -37,9 +37,21 @@ static void add_hosts_behind(lb_flow_set *set, const lb_topology *topology, cons
     const lb_node *below = &topology->nodes[link->lower.node];
     for (uint32_t host = below->first_host; host < below->first_host + below->host_count; host++)
         lb_flows_add(set, (lb_flow){.priority = HOST_PRIORITY,
-                                    .destination = topology->links[host].lower.address,
+                                    .destination = LB_TREE_NETWORK + host + 1,
                                     .mask = UINT32_MAX,
                                     .output = link->upper.port});
+}
+
+void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t node)
+{
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        lb_flows_add(
+            set,
+            (lb_flow){.priority = HOST_PRIORITY,
+                      .destination = LB_TREE_NETWORK + host + 1,
+                      .mask = UINT32_MAX,
+                      .output =
+                          lb_way_end(topology, lb_topology_next_way(topology, node, host))->port});
 }
 
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node)

@@ -26,6 +26,9 @@ void lb_flows_clear(lb_flow_set *set);
 /* Adds the program of a tree switch: down to each host below it, and up for the other hosts. */
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node);
 
+/* The same for a switch in any shape: each host's shortest path. */
+void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t node);
+
 /* Adds the cyclic AWG: host i's frames on wavelength w go to host (i + w) mod `hosts`. */
 void lb_flows_add_awg(lb_flow_set *set, uint32_t hosts);
 

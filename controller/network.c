@@ -190,7 +190,7 @@ static void program_switches(lb_network *network)
         if (node == topology->awg.node)
             lb_flows_add_awg(&program, topology->host_count);
         else
-            lb_flows_add_tree(&program, topology, node);
+            (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
         lb_fabric_program(network->fabric, node, program, 1);
     }
 }

@@ -50,11 +50,21 @@ static json_t *management_link(const char *host, const json_t *nodes)
                      management_direction(LB_HEAD_NAME, host, upper));
 }
 
+/* No switch sees a direct link, so its receivers count. */
+static void add_arrivals(json_t *link, size_t which, const json_t *receiver)
+{
+    add_to(link, "bytes", lb_json_integer(receiver, "rx_bytes"));
+    add_to(direction(link, which), "bytes", lb_json_integer(receiver, "rx_bytes"));
+    add_to(direction(link, which), "packets", lb_json_integer(receiver, "rx_packets"));
+}
+
 void lb_links_complete(json_t *links, const lb_topology *topology, const json_t *nodes)
 {
     for (size_t i = 0; i < topology->link_count; i++) {
         const json_t *lower = counters_at(topology, nodes, &topology->links[i].lower);
         const json_t *upper = counters_at(topology, nodes, &topology->links[i].upper);
+        for (size_t way = 0; way < 2 && topology->links[i].kind == LB_LINK_DIRECT; way++)
+            add_arrivals(json_array_get(links, i), way, way ? lower : upper);
         add_drops(direction(json_array_get(links, i), 0), lower, upper);
         add_drops(direction(json_array_get(links, i), 1), upper, lower);
     }

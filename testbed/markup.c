@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 
-static void put_line(FILE *out, const char *line)
+static void put_part(FILE *out, const char *line)
 {
     size_t size = strlen(line) + 4;
     char *clean = lb_printable(line, lb_malloc(size), size);
@@ -27,9 +27,11 @@ void lb_markup_text(FILE *out, const char *text)
 {
     char *copy = lb_strdup(text);
     for (char *rest = copy; rest;) {
-        put_line(out, strsep(&rest, "\n"));
-        if (rest)
-            fputs("&#10;", out);
+        const char *part = strsep(&rest, "\n\t\r");
+        put_part(out, part);
+        const char *separator = rest ? text + (rest - copy) - 1 : "";
+        if (*separator && strncmp(separator, "\r\n", 2) != 0)
+            fprintf(out, "&#%d;", *separator == '\t' ? '\t' : '\n');
     }
     free(copy);
 }

@@ -120,8 +120,8 @@ static bool write_host_file(const char *cluster, const lb_topology *topology, co
     return write_lines(cluster, HOST_FILE, &lines, error);
 }
 
-static bool write_parameter_file(const char *cluster, bool in_sequence, bool dilated,
-                                 lb_error *error)
+static bool write_parameter_file(const char *cluster, const lb_topology *topology, bool in_sequence,
+                                 bool dilated, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     lb_words lines = {0};
@@ -133,6 +133,12 @@ static bool write_parameter_file(const char *cluster, bool in_sequence, bool dil
                  folder.text);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+    bool has_direct = false;
+    for (size_t i = 0; i < topology->link_count; i++)
+        has_direct |= topology->links[i].kind == LB_LINK_DIRECT;
+    if (has_direct)
+        lb_words_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
+                     topology->is_tree ? 2 : 0);
     if (in_sequence)
         lb_words_add(&lines, "rmaps_base_mapping_policy = seq\n");
     if (dilated) /* polling would cost real time, and waking costs next to no emulated time */
@@ -145,7 +151,7 @@ bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const 
 {
     bool placed = moves_ranks(topology, plan);
     return write_host_file(cluster, topology, placed ? plan : NULL, error) &&
-           write_parameter_file(cluster, placed && topology->slots > 1, dilated, error) &&
+           write_parameter_file(cluster, topology, placed && topology->slots > 1, dilated, error) &&
            lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
            lb_launcher_prepare(cluster, error);

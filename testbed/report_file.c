@@ -14,10 +14,11 @@
 
 static const struct {
     const char *name, *extension;
-} kinds[] = {[LB_OUTPUT_REPORT] = {"report", ".json"},   [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
-             [LB_OUTPUT_JUNIT] = {"results", ".xml"},    [LB_OUTPUT_PICTURE] = {"picture", ".svg"},
-             [LB_OUTPUT_RESULTS] = {"results", ".json"}, [LB_OUTPUT_TABLE] = {"results", ".csv"},
-             [LB_OUTPUT_PAGE] = {"page", ".html"}};
+} kinds[] = {
+    [LB_OUTPUT_REPORT] = {"report", ".json"},   [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
+    [LB_OUTPUT_JUNIT] = {"results", ".xml"},    [LB_OUTPUT_PICTURE] = {"picture", ".svg"},
+    [LB_OUTPUT_RESULTS] = {"results", ".json"}, [LB_OUTPUT_TABLE] = {"results", ".csv"},
+    [LB_OUTPUT_PAGE] = {"page", ".html"},       [LB_OUTPUT_TOPOLOGY] = {"topology", ".yaml"}};
 
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */
@@ -94,6 +95,10 @@ bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_e
 {
     if (!path)
         return true;
+    if (kind != LB_OUTPUT_REPORT && kind != LB_OUTPUT_PROFILE &&
+        fnmatch("*.y?(a)ml", path, FNM_EXTMATCH | FNM_CASEFOLD) == 0 && access(path, F_OK) == 0)
+        return lb_refuse(error, "the %s would replace the YAML file '%s'; choose another path",
+                         kinds[kind].name, path);
     bool writable =
         lb_user_borrow(writer, error) &&
         (could_write(path) || lb_refuse(error, "cannot write the %s '%s': %s; choose another path",

@@ -15,6 +15,7 @@ typedef enum {
     LB_OUTPUT_RESULTS,
     LB_OUTPUT_TABLE,
     LB_OUTPUT_PAGE,
+    LB_OUTPUT_TOPOLOGY,
 } lb_output;
 
 /* Whether the user could write there; true for NULL. Changes nothing. */

@@ -4,8 +4,8 @@
 
 #include "common/memory.h"
 
-static uint32_t add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
-                         uint32_t first_host, uint32_t host_count)
+uint32_t lb_topology_add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
+                              uint32_t first_host, uint32_t host_count)
 {
     static const char letters[] = {[LB_NODE_HOST] = 'h',
                                    [LB_NODE_TREE_SWITCH] = 's',
@@ -38,8 +38,8 @@ static lb_link_end host_end(uint32_t host, const char *family, uint32_t nic, uin
     return end;
 }
 
-static void add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
-                     lb_link_end upper)
+void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
+                          lb_link_end upper)
 {
     lb_link link = {.kind = kind, .wire = wire, .lower = lower, .upper = upper};
     int length = snprintf(link.name, sizeof link.name, "%s-%s", topology->nodes[lower.node].name,
@@ -56,49 +56,53 @@ static void add_tree_switch(lb_topology *topology, const lb_tree *tree, size_t l
     const lb_tree_level *own = &tree->levels[level];
     const lb_node *first = &topology->nodes[first_child];
     uint32_t number = (uint32_t)topology->node_count - topology->host_count;
-    uint32_t parent = add_node(topology, LB_NODE_TREE_SWITCH, number, first->first_host,
-                               first->host_count * own->fanout);
+    uint32_t parent = lb_topology_add_node(topology, LB_NODE_TREE_SWITCH, number, first->first_host,
+                                           first->host_count * own->fanout);
     for (uint32_t i = 0; i < own->fanout; i++) {
         uint32_t child = first_child + i;
         topology->nodes[child].parent = parent;
         lb_link_end lower = level == 0 ? host_end(child, "eth", 0, LB_TREE_NETWORK)
                                        : switch_end(child, tree->levels[level - 1].fanout + 1);
-        add_link(topology, level == 0 ? LB_LINK_HOST : LB_LINK_UPLINK, own->wire, lower,
-                 switch_end(parent, i + 1));
+        lb_topology_add_link(topology, level == 0 ? LB_LINK_HOST : LB_LINK_UPLINK, own->wire, lower,
+                             switch_end(parent, i + 1));
     }
 }
 
 static void add_optical_switch(lb_topology *topology)
 {
     lb_optical *optical = &topology->optical;
-    optical->node = add_node(topology, LB_NODE_OPTICAL_SWITCH, 0, 0, topology->host_count);
+    optical->node =
+        lb_topology_add_node(topology, LB_NODE_OPTICAL_SWITCH, 0, 0, topology->host_count);
     for (uint32_t host = 0; host < topology->host_count; host++) {
         for (uint32_t port = 0; port < optical->ports; port++) {
             uint32_t network = LB_OPTICAL_NETWORK + (port << (32 - LB_NETWORK_PREFIX));
-            add_link(topology, LB_LINK_OPTICAL, optical->wire, host_end(host, "opt", port, network),
-                     switch_end(optical->node, host * optical->ports + port + 1));
+            lb_topology_add_link(topology, LB_LINK_OPTICAL, optical->wire,
+                                 host_end(host, "opt", port, network),
+                                 switch_end(optical->node, host * optical->ports + port + 1));
         }
     }
 }
 
-static void add_awg_router(lb_topology *topology)
+void lb_topology_add_awg(lb_topology *topology)
 {
     lb_awg_network *awg = &topology->awg;
-    awg->node = add_node(topology, LB_NODE_AWG_ROUTER, 0, 0, topology->host_count);
+    awg->node = lb_topology_add_node(topology, LB_NODE_AWG_ROUTER, 0, 0, topology->host_count);
     for (uint32_t host = 0; host < topology->host_count; host++)
-        add_link(topology, LB_LINK_AWG, awg->wire, (lb_link_end){.node = host, .interface = "awg0"},
-                 switch_end(awg->node, host + 1));
+        lb_topology_add_link(topology, LB_LINK_AWG, awg->wire,
+                             (lb_link_end){.node = host, .interface = "awg0"},
+                             switch_end(awg->node, host + 1));
 }
 
-void lb_topology_expand(lb_topology *topology, const lb_tree *tree)
+void lb_topology_expand(lb_topology *topology, const lb_tree *tree, size_t switches, size_t links)
 {
     size_t tree_nodes = tree->host_count + tree->switch_count;
     size_t other_links = (size_t)tree->host_count * (topology->optical.ports + 1);
     topology->host_count = tree->host_count;
-    topology->nodes = lb_calloc(tree_nodes + 2, sizeof *topology->nodes);
-    topology->links = lb_calloc(tree_nodes + other_links, sizeof *topology->links);
+    topology->is_tree = tree->level_count > 0;
+    topology->nodes = lb_calloc(tree_nodes + switches + 2, sizeof *topology->nodes);
+    topology->links = lb_calloc(tree_nodes + other_links + links, sizeof *topology->links);
     for (uint32_t host = 0; host < tree->host_count; host++)
-        add_node(topology, LB_NODE_HOST, host, host, 1);
+        lb_topology_add_node(topology, LB_NODE_HOST, host, host, 1);
     uint32_t child = 0;
     for (size_t level = 0; level < tree->level_count; level++)
         for (size_t end = topology->node_count; child < end; child += tree->levels[level].fanout)
@@ -107,6 +111,4 @@ void lb_topology_expand(lb_topology *topology, const lb_tree *tree)
     topology->optical.node = topology->awg.node = LB_NO_NODE;
     if (topology->optical.ports)
         add_optical_switch(topology);
-    if (topology->awg.model.memory)
-        add_awg_router(topology);
 }

@@ -18,6 +18,13 @@ typedef struct {
     uint32_t most_hosts;
 } lb_tree;
 
-/* Adds an optical switch too if topology->optical.ports is not 0, and a router if
- * topology->awg.model.memory is not. */
-void lb_topology_expand(lb_topology *topology, const lb_tree *tree);
+/* Makes the hosts, the tree if it has levels, and an optical switch if topology->optical.ports is
+ * not 0. It leaves room for so many more switches and links, and for the ring, which comes last. */
+void lb_topology_expand(lb_topology *topology, const lb_tree *tree, size_t switches, size_t links);
+void lb_topology_add_awg(lb_topology *topology);
+
+/* Returns its index. It is named by its kind and the number. */
+uint32_t lb_topology_add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
+                              uint32_t first_host, uint32_t host_count);
+void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
+                          lb_link_end upper);

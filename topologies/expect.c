@@ -47,9 +47,9 @@ static const lb_key keys[] = {
 static const lb_key range_keys[] = {LB_KEPT(0, "min", "1MB", .synonyms = "least from minimum"),
                                     LB_KEPT(1, "max", "2MB", .synonyms = "most to maximum")};
 static const lb_key network_keys[] = {
-    LB_KEPT(0, "host", "{min: 1MB}"), LB_KEPT(1, "uplink", "{max: 1MB}"),
+    LB_KEPT(0, "host", "{min: 1MB}"),    LB_KEPT(1, "uplink", "{max: 1MB}"),
     LB_KEPT(2, "optical", "{min: 1MB}"), LB_KEPT(3, "awg", "{min: 1MB}", .synonyms = "ring"),
-    LB_KEPT(4, "management", "{max: 1MB}")};
+    LB_KEPT(4, "direct", "{min: 1MB}"),  LB_KEPT(5, "management", "{max: 1MB}")};
 
 static const lb_section *const no_others[] = {NULL};
 static const lb_section section = {"in an entry of 'expect'", EXAMPLE, keys, KEY_COUNT, no_others};
@@ -124,7 +124,18 @@ static json_t *read_range(int which, const lb_value *value, lb_error *error)
     return read ? json_pack("[fo]", least, ends[1] ? json_real(most) : json_null()) : NULL;
 }
 
-static json_t *read_bytes(const lb_value *value, lb_error *error)
+static bool check_network(const lb_topology *topology, const char *kind, const lb_value *place,
+                          lb_error *error)
+{
+    bool found = strcmp(kind, "management") == 0;
+    for (size_t i = 0; i < topology->link_count; i++)
+        found |= strcmp(lb_link_kind_name(topology->links[i].kind), kind) == 0;
+    return found ||
+           lb_refuse_at(error, place,
+                        "bytes: this topology has no %s links to count on; remove the range", kind);
+}
+
+static json_t *read_bytes(const lb_topology *topology, const lb_value *value, lb_error *error)
 {
     const lb_value *ranges[LB_COUNT(network_keys)] = {NULL};
     json_t *by_kind = json_object();
@@ -132,8 +143,9 @@ static json_t *read_bytes(const lb_value *value, lb_error *error)
                 (value->count || lb_refuse_at(error, value, "bytes: name a network, as in %s",
                                               bytes_section.example));
     for (size_t i = 0; i < LB_COUNT(ranges) && read; i++)
-        read = !ranges[i] || json_object_set_new(by_kind, network_keys[i].name,
-                                                 read_range(BYTES, ranges[i], error)) == 0;
+        read = !ranges[i] || (json_object_set_new(by_kind, network_keys[i].name,
+                                                  read_range(BYTES, ranges[i], error)) == 0 &&
+                              check_network(topology, network_keys[i].name, ranges[i], error));
     if (read)
         return by_kind;
     json_decref(by_kind);
@@ -198,7 +210,7 @@ static json_t *read_value(const lb_topology *topology, int which, const lb_value
     case STATUS:
         return lb_key_count(&keys[STATUS], value, &status, error) ? json_integer(status) : NULL;
     case BYTES:
-        return read_bytes(value, error);
+        return read_bytes(topology, value, error);
     case VERDICT:
         return read_verdict(value, error);
     default:

@@ -77,6 +77,21 @@ static json_t *json_of(const lb_value *value)
     return made;
 }
 
+/* JSON would keep the last of them. */
+static bool check_repeats(const lb_value *value, lb_error *error)
+{
+    bool is_map = value->kind == LB_VALUE_MAP;
+    for (size_t i = 0; i < value->count && (is_map || value->kind == LB_VALUE_LIST); i++) {
+        for (size_t k = 0; k < i && is_map && i % 2 == 0; k += 2)
+            if (strcasecmp(value->items[k]->text, value->items[i]->text) == 0)
+                return lb_refuse_at(error, value->items[i], "'%s' is given twice; keep one",
+                                    LB_SHOWN(value->items[i]->text));
+        if (!check_repeats(value->items[i], error))
+            return false;
+    }
+    return true;
+}
+
 json_t *lb_topology_settings(const lb_topology *topology)
 {
     lb_document *document =
@@ -167,9 +182,10 @@ static json_t *read_map(const lb_key *key, const lb_value *value, lb_error *erro
         return NULL;
     json_t *map = json_object();
     for (size_t i = 0; i < value->count; i += 2) {
-        if (json_object_get(map, value->items[i]->text)) {
-            lb_refuse_at(error, value->items[i], "'%s' is given twice; keep one",
-                         LB_SHOWN(value->items[i]->text));
+        if (json_object_get(map, value->items[i]->text)
+                ? !lb_refuse_at(error, value->items[i], "'%s' is given twice; keep one",
+                                LB_SHOWN(value->items[i]->text))
+                : !check_repeats(value->items[i + 1], error)) {
             json_decref(map);
             return NULL;
         }
@@ -236,7 +252,8 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
     const lb_value *values[KEY_COUNT] = {NULL};
     uint32_t repeats = 0;
     lb_time timeout = 0;
-    bool read = lb_section_read(&section, root, values, error);
+    bool read =
+        lb_section_read(&section, root, values, error) && check_repeats(values[TOPOLOGY], error);
     for (int which = NAME; which <= BETTER && read; which++)
         read = add_text(experiment, &keys[which], values[which], error);
     if (!read ||

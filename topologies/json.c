@@ -10,9 +10,9 @@ static json_t *address_json(uint32_t address)
 static json_t *host_json(const lb_topology *topology, uint32_t host)
 {
     const lb_node *node = &topology->nodes[host];
-    return json_pack("{s:s, s:s, s:o, s:o}", "name", node->name, "leaf",
-                     topology->nodes[node->parent].name, "address",
-                     address_json(topology->links[host].lower.address), "management_address",
+    return json_pack("{s:s, s:s?, s:o, s:o}", "name", node->name, "leaf",
+                     topology->is_tree ? topology->nodes[node->parent].name : NULL, "address",
+                     address_json(LB_TREE_NETWORK + host + 1), "management_address",
                      address_json(LB_MANAGEMENT_NETWORK + host + 1));
 }
 
@@ -92,4 +92,30 @@ json_t *lb_topology_json(const lb_topology *topology)
                      (int)topology->slots, "mtu", (int)topology->mtu, "hosts", hosts, "switches",
                      switches, "links", links, "optical", optical_json(topology), "awg",
                      awg_json(&topology->awg));
+}
+
+static json_t *routes_of(const lb_topology *topology, uint32_t host)
+{
+    const lb_routing *routing = &topology->routing;
+    json_t *interfaces = json_object();
+    for (uint32_t way = 2 * (uint32_t)routing->first_link;
+         way < 2 * (routing->first_link + routing->link_count); way++)
+        if (lb_way_end(topology, way)->node == host)
+            json_object_set_new(interfaces, lb_way_end(topology, way)->interface, json_array());
+    for (uint32_t to = 0; to < topology->host_count; to++) {
+        uint32_t way = lb_topology_next_way(topology, host, to);
+        if (way != LB_NO_WAY)
+            json_array_append_new(json_object_get(interfaces, lb_way_end(topology, way)->interface),
+                                  address_json(routing->network + to + 1));
+    }
+    return json_pack("{so so}", "address", address_json(routing->network + host + 1), "interfaces",
+                     interfaces);
+}
+
+json_t *lb_topology_routes_json(const lb_topology *topology)
+{
+    json_t *routes = json_object();
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        json_object_set_new(routes, topology->nodes[host].name, routes_of(topology, host));
+    return routes;
 }

@@ -88,8 +88,7 @@ static bool refuse_unknown(const lb_section *section, const lb_value *key, lb_er
     if (closest)
         return lb_refuse_at(error, key, "unknown key '%s'; did you mean '%s'?", name, closest);
     for (size_t i = 0; i < section->key_count; i++)
-        if (section->keys[i].read)
-            append(list, sizeof list, ", ", section->keys[i].name);
+        append(list, sizeof list, ", ", section->keys[i].name);
     return lb_refuse_at(error, key, "unknown key '%s'; the keys %s are %s", name, section->place,
                         list);
 }
@@ -103,9 +102,6 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
     const lb_key *row = find_key(section, key->text);
     if (!row)
         return refuse_unknown(section, key, error);
-    if (!row->read)
-        return lb_refuse_at(error, key, "'%s' is not supported by this version; remove it",
-                            row->name);
     lb_value earlier = {.items = map->items, .count = index};
     const lb_value *first = find_in_map(&earlier, row->name);
     if (first)

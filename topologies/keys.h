@@ -12,7 +12,7 @@ typedef bool lb_key_reader(const lb_key *key, const lb_value *value, void *field
 
 struct lb_key {
     const char *name;
-    lb_key_reader *read; /* NULL for a key of the format that this version refuses */
+    lb_key_reader *read;
     size_t offset;
     const char *example;
     bool required;
@@ -28,12 +28,23 @@ typedef struct lb_section {
     const struct lb_section *const *all; /* the format's sections, up to a NULL */
 } lb_section;
 
-/* Refuses unknown, repeated, unsupported and missing keys. Fields of absent keys stay as they are.
+/* Refuses unknown, repeated and missing keys. Fields of absent keys stay as they are.
  */
 bool lb_section_read(const lb_section *section, const lb_value *map, void *target, lb_error *error);
 
 /* For readers: refuses a value of any other kind, showing the key's example. */
 bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error);
+
+/* The rows for an lb_wire. */
+// clang-format off
+#define LB_WIRE_KEYS(offset, usual_rate, needs_rate)                                               \
+    {"rate", lb_key_wire, offset, usual_rate, .required = (needs_rate),                            \
+     .synonyms = "bandwidth bw speed capacity"},                                                   \
+    {"delay", lb_key_wire, offset, "5ms", .synonyms = "latency"},                                  \
+    {"jitter", lb_key_wire, offset, .example = "1ms"},                                             \
+    {"loss", lb_key_wire, offset, .example = "0.1%"},                                              \
+    {"queue", lb_key_wire, offset, "64KiB", .synonyms = "buffer limit max_queue_size"}
+// clang-format on
 
 /* A row for a target that is an array of values, to be read once more is known. */
 #define LB_KEPT(index, key, sample, ...)                                                           \

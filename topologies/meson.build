@@ -8,9 +8,11 @@ topologies_lib = static_library(
   'expect.c',
   'experiment.c',
   'files.c',
+  'graph.c',
   'json.c',
   'keys.c',
   'parse.c',
+  'routing.c',
   'topology.c',
   'wire.c',
   dependencies: [common, yaml],
@@ -20,15 +22,20 @@ topologies = declare_dependency(link_with: topologies_lib, dependencies: [common
 install_data(
   'awg-16.yaml',
   'awg-4.yaml',
+  'fat-tree-16.yaml',
   'hybrid-16.yaml',
   'hybrid-64.yaml',
+  'ring-8.yaml',
   'star-2.yaml',
   'star-4.yaml',
+  'torus-16.yaml',
   'tree-16.yaml',
   install_dir: data_dir / 'topologies',
 )
 
-foreach name : ['errors', 'model']
+install_data('topology.schema.json', install_dir: data_dir)
+
+foreach name : ['errors', 'model', 'routing']
   test(
     'topologies/' + name,
     executable(

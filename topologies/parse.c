@@ -8,6 +8,7 @@
 #include "common/suggest.h"
 #include "topologies/expand.h"
 #include "topologies/experiment.h"
+#include "topologies/graph.h"
 #include "topologies/keys.h"
 #include "topologies/scenario.h"
 
@@ -27,7 +28,7 @@ typedef struct {
     lb_tree tree;
     optical_draft optical;
     awg_draft awg;
-    const lb_value *expect, *events;
+    const lb_value *expect, *events, *hosts, *switches, *links;
 } draft;
 
 static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_awg;
@@ -37,23 +38,13 @@ static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_awg
 #define AWG_EXAMPLE "{memory: 64MiB}"
 #define UNSET UINT64_MAX
 
-// clang-format off
-#define WIRE_KEYS(offset, usual_rate, needs_rate)                                                  \
-    {"rate", lb_key_wire, offset, usual_rate, .required = (needs_rate),                            \
-     .synonyms = "bandwidth bw speed capacity"},                                                   \
-    {"delay", lb_key_wire, offset, "5ms", .synonyms = "latency"},                                  \
-    {"jitter", lb_key_wire, offset, .example = "1ms"},                                             \
-    {"loss", lb_key_wire, offset, .example = "0.1%"},                                              \
-    {"queue", lb_key_wire, offset, "64KiB", .synonyms = "buffer limit max_queue_size"}
-// clang-format on
-
 static const lb_key file_keys[] = {
     {"name", read_name, offsetof(draft, topology.name), .example = "my-cluster"},
     {"slots", lb_key_count, offsetof(draft, topology.slots), "2", .min = 1, .max = LB_MAX_SLOTS,
      .synonyms = "cores cpus ranks"},
     {"mtu", lb_key_count, offsetof(draft, topology.mtu), "1500", .min = 576, .max = 9000},
     {"dilation", read_dilation, offsetof(draft, topology.dilation), .example = "auto"},
-    {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]", .required = true,
+    {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]",
      .synonyms = "levels topology"},
     {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
     {"awg", read_awg, offsetof(draft, awg), AWG_EXAMPLE, .synonyms = "ring awg-star"},
@@ -61,19 +52,20 @@ static const lb_key file_keys[] = {
      .synonyms = "tests checks assert"},
     {"events", lb_key_keep_list, offsetof(draft, events), "[{at: 50ms, kill: controller}]",
      .synonyms = "faults"},
-    {.name = "hosts"},
-    {.name = "links"},
-    {.name = "switches"},
+    {"hosts", lb_key_keep, offsetof(draft, hosts), "4", .synonyms = "nodes"},
+    {"switches", lb_key_keep_list, offsetof(draft, switches), .example = "[s0, s1]"},
+    {"links", lb_key_keep_list, offsetof(draft, links), "[{between: [h0, h1], rate: 100Mbit}]",
+     .synonyms = "edges cables"},
 };
 
 static const lb_key level_keys[] = {
     {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
      .max = LB_MAX_PLANNED_HOSTS, .synonyms = "children degree radix"},
-    WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit", true),
+    LB_WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit", true),
 };
 
 static const lb_key optical_keys[] = {
-    WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit", true),
+    LB_WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit", true),
     {"circuits", lb_key_count, offsetof(optical_draft, settings.circuits), "8", .required = true,
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_draft, settings.ports), "1", .min = 1,
@@ -86,7 +78,7 @@ static const lb_key optical_keys[] = {
 
 #define IN_MODEL(field) offsetof(awg_draft, settings.model.field)
 static const lb_key awg_keys[] = {
-    WIRE_KEYS(offsetof(awg_draft, settings.wire), "2.152Gbit", false),
+    LB_WIRE_KEYS(offsetof(awg_draft, settings.wire), "2.152Gbit", false),
     {"frame", lb_key_size, IN_MODEL(frame), "1KiB", .min = LB_AWG_MIN_FRAME,
      .max = LB_AWG_MAX_FRAME},
     {"hop-delay", lb_key_duration, IN_MODEL(hop_delay), "500ns", .max = 1},
@@ -314,7 +306,7 @@ static bool check_awg(const draft *file, lb_error *error)
         return true;
     if (file->tree.host_count > LB_AWG_MAX_HOSTS)
         return lb_refuse_at(error, awg->place,
-                            "the tree has %u hosts, and an AWG has %d ports; use smaller fanouts",
+                            "there are %u hosts, and an AWG has %d ports; use fewer",
                             file->tree.host_count, LB_AWG_MAX_HOSTS);
     if (file->topology.mtu < mtu)
         return lb_refuse_at(error, awg->place, "the ring's frames need an MTU of %u; raise 'mtu'",
@@ -330,6 +322,41 @@ static uint64_t default_threshold(const lb_wire *wire)
     return (uint64_t)((unsigned __int128)wire->rate * (uint64_t)wire->delay / (8 * LB_SECOND));
 }
 
+/* A file has a tree, or else any shape. */
+static bool check_shape(const lb_value *root, draft *file, lb_error *error)
+{
+    static const lb_key count = {"hosts", .example = "4", .min = 1, .max = LB_MAX_HOSTS};
+    const lb_value *misplaced = file->hosts ? file->hosts : file->switches;
+    if (file->tree.level_count > 0)
+        return !misplaced || lb_refuse_at(error, misplaced,
+                                          "'tree' makes its own hosts and switches; keep either "
+                                          "that, or 'hosts' and 'switches'");
+    if (!file->hosts)
+        return lb_refuse_at(
+            error, root,
+            "'tree' is missing at the top level; add for example %s, or 'hosts' and 'links'",
+            file_section.example);
+    if (file->optical.place)
+        return lb_refuse_at(error, file->optical.place,
+                            "circuits join the leaves of a tree; write 'tree' in place of 'hosts', "
+                            "or remove 'optical'");
+    return lb_key_count(&count, file->hosts, &file->tree.host_count, error);
+}
+
+static bool expand(lb_topology *topology, const draft *file, lb_error *error)
+{
+    lb_topology_expand(topology, &file->tree, file->switches ? file->switches->count : 0,
+                       file->links ? file->links->count : 0);
+    if (!lb_graph_add_switches(topology, file->switches, error) ||
+        !lb_graph_add_links(topology, file->links, file->hosts, error))
+        return false;
+    topology->tree_link_count =
+        topology->is_tree ? topology->tree_link_count : topology->link_count;
+    if (topology->awg.model.memory)
+        lb_topology_add_awg(topology);
+    return true;
+}
+
 static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology *topology,
                           lb_error *error)
 {
@@ -339,16 +366,15 @@ static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology
     draft file = file_defaults;
     file.tree.most_hosts = most_hosts;
     name_after_file(&file.topology, root->path);
-    if (!lb_section_read(&file_section, root, &file, error) || !check_wires(&file, error) ||
-        !check_awg(&file, error))
+    if (!lb_section_read(&file_section, root, &file, error) || !check_shape(root, &file, error) ||
+        !check_wires(&file, error) || !check_awg(&file, error))
         return false;
     *topology = file.topology;
     topology->optical = file.optical.settings;
     topology->awg = file.awg.settings;
     if (topology->optical.threshold == UNSET)
         topology->optical.threshold = default_threshold(&topology->optical.wire);
-    lb_topology_expand(topology, &file.tree);
-    return add_circuits(topology, file.optical.connect, error) &&
+    return expand(topology, &file, error) && add_circuits(topology, file.optical.connect, error) &&
            (topology->expectations = lb_expectations_read(topology, file.expect, error)) &&
            (topology->events = lb_events_read(topology, file.events, error));
 }

@@ -15,6 +15,7 @@ void lb_topology_free(lb_topology *topology)
         return;
     free(topology->nodes);
     free(topology->links);
+    free(topology->routing.next);
     free(topology->optical.connect);
     json_decref(topology->expectations);
     json_decref(topology->events);
@@ -48,15 +49,15 @@ const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
     return &topology->links[topology->link_count - topology->host_count + host];
 }
 
-/* Link n of the tree is above node n, and both ways up have the same links. */
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     lb_tree_cost cost = {.mtu = topology->mtu};
-    for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
-        const lb_wire *wire = &topology->links[from].wire;
+    lb_journey journey = lb_topology_journey(topology, from, to);
+    for (size_t i = 0; i < journey.count; i++) {
+        const lb_wire *wire = &topology->links[journey.ways[i] / 2].wire;
         double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
-        cost.delay += 2 * wire->delay;
-        cost.all_links += 2 * time;
+        cost.delay += wire->delay;
+        cost.all_links += time;
         cost.slowest_link = MAX(cost.slowest_link, time);
     }
     return cost;
@@ -65,12 +66,19 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
 const char *lb_link_kind_name(lb_link_kind kind)
 {
     static const char *const names[] = {
-        [LB_LINK_HOST] = "host",
-        [LB_LINK_UPLINK] = "uplink",
-        [LB_LINK_OPTICAL] = "optical",
-        [LB_LINK_AWG] = "awg",
+        [LB_LINK_HOST] = "host",       [LB_LINK_UPLINK] = "uplink", [LB_LINK_DIRECT] = "direct",
+        [LB_LINK_OPTICAL] = "optical", [LB_LINK_AWG] = "awg",
     };
     return names[kind];
+}
+
+/* In a tree, a node's name stands for the link above it. Elsewhere, for its only one. */
+static bool stands_for(const lb_topology *topology, const lb_link *link)
+{
+    size_t count = 0;
+    for (uint32_t way = 0; way < 2 * topology->tree_link_count && !topology->is_tree; way++)
+        count += lb_way_end(topology, way)->node == link->lower.node;
+    return link < topology->links + topology->tree_link_count && count <= 1;
 }
 
 static bool is_called(const lb_topology *topology, const lb_link *link, const char *name)
@@ -81,7 +89,7 @@ static bool is_called(const lb_topology *topology, const lb_link *link, const ch
     snprintf(reversed, sizeof reversed, "%s-%s%s", topology->nodes[link->upper.node].name, lower,
              port ? port : "");
     return strcasecmp(name, link->name) == 0 || strcasecmp(name, reversed) == 0 ||
-           (link < topology->links + topology->tree_link_count && strcasecmp(name, lower) == 0);
+           (strcasecmp(name, lower) == 0 && stands_for(topology, link));
 }
 
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error)

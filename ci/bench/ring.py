@@ -73,7 +73,8 @@ def compression(bench: Bench) -> Table:
             theirs, own = (1000 * run["communication_seconds"] for run in runs)
             case = f"split {split}"
             table.rows.append([case, figure(theirs), figure(own), f"{theirs / own:.2f}×",
-                               tally(table, case, runs), judge(table, case, theirs / own, Target(2))])
+                               tally(table, case, runs),
+                               judge(table, case, theirs / own, Target(2))])
     return table
 
 

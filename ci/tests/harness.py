@@ -89,7 +89,7 @@ def topology_argument(topology, folder):
 
 def bytes_by_kind(links):
     """Adds up the links of a report or of `counters`: {"host": N, "uplink": N, ...}."""
-    totals = dict.fromkeys(["host", "uplink", "optical", "awg", "management"], 0)
+    totals = dict.fromkeys(["host", "uplink", "direct", "optical", "awg", "management"], 0)
     for link in links:
         totals[link["kind"]] += link["bytes"]
     return totals

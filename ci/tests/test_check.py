@@ -31,7 +31,7 @@ def test_a_shipped_topology_passes(root, name):
     done = harness.lambdabed("check", name, "--json", timeout=300)
     model = json.loads(harness.lambdabed("validate", name, "--json").stdout)
     groups = [group for group, _ in cases(done, "passed") | cases(done, "skipped")]
-    shaped = [link for link in model["links"] if link["kind"] in ("host", "uplink")]
+    shaped = [link for link in model["links"] if link["kind"] in ("host", "uplink", "direct")]
     assert groups.count("rates") == 2 * len(shaped)
     assert groups.count("reachability") >= len(model["hosts"])
     assert groups.count("optical isolation") == len(model["hosts"]) * bool(model["optical"])
@@ -56,6 +56,34 @@ def test_one_unshaped_port_and_miswired_optics_fail(up):
                            ("rates", "s1-s2, towards s1"), ("optical isolation", "h3-o0"),
                            ("ring order", "h0 to h1"), ("ring order", "h0 to h2")}
     assert failed["rates", "s0-s2, towards s2"]["expected"] == "7 Mbit/s to 11 Mbit/s"
+
+
+def test_a_network_that_was_changed_no_longer_matches_its_file(up):
+    cluster = up(EVERYTHING)
+    cluster.verb("circuit", "del", "h1", "h2")
+    cluster.verb("awg", "tune", "h0,h2,h1,h3")
+    assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == {
+        ("optical isolation", "h1 and h2"), ("ring order", "the tuning")}
+
+
+def test_a_delay_hides_no_unshaped_link(up):
+    cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit, delay: 10ms}]")
+    cluster.verb("link", "h0-h1", "set", "rate=unlimited")
+    assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == {
+        ("rates", "h0-h1, towards h0"), ("rates", "h0-h1, towards h1")}
+
+
+@pytest.mark.parametrize("words", [["check", "star-2", "--junit"],
+                                   ["graph", "star-2", "--format", "svg", "--output"]])
+def test_no_topology_is_overwritten_by_a_slip(lambdabed, tmp_path, words):
+    (tmp_path / "a.yaml").write_text(EVERYTHING)
+    assert "would replace" in lambdabed(*words, tmp_path / "a.yaml", status=2).stderr
+    assert (tmp_path / "a.yaml").read_text() == EVERYTHING
+
+
+def test_bytes_on_links_that_are_not_there_are_refused(root, tmp_path):
+    text = "tree: [{fanout: 2, rate: 1Gbit}]\nexpect: [{run: x, bytes: {uplink: {max: 1kB}}}]"
+    assert "no uplink links" in check_file(tmp_path, text, status=2).stderr
 
 
 def test_a_miswired_switch_fails(up):

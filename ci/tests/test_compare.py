@@ -14,7 +14,8 @@ COUNTING = """
 name: counting
 topology: {tree: [{fanout: 1, rate: 1Gbit}]}
 run: >-
-  echo $WHO >>order; test ! -e fail; n=$(grep -c $WHO order); while test -e hold$n; do sleep 0.1; done;
+  echo $WHO >>order; test ! -e fail; n=$(grep -c $WHO order);
+  while test -e hold$n; do sleep 0.1; done;
   echo chatter; echo "{\\"a\\": [{\\"b\\": $((BASE * n * n))}]}"; test ! -e fail
 measure: a.0.b
 better: higher
@@ -63,7 +64,7 @@ def test_runs_take_turns_and_go_on_after_an_interruption_or_a_failure(compare, t
     (tmp_path / "fail").unlink()
     order.write_text("x\ny\n")
 
-    done = compare("e.yaml")
+    done = compare("e.yaml", "--timeout", 100)
     assert "going on after the 2 runs" in done.stderr and order.read_text().split() == [*"xyyxxy"]
     assert done.stdout.splitlines()[-1].split()[:6] == ["second", "12", "3", "to", "27", "3.00x"]
     assert "published: <many>" in done.stdout
@@ -72,12 +73,25 @@ def test_runs_take_turns_and_go_on_after_an_interruption_or_a_failure(compare, t
                                                                     ("second", "3")]
     assert "has all of these runs already" in compare("e.yaml").stderr
     assert "something other" in compare("e.yaml", "--dilation", 2, status=2).stderr
+    assert "give --better" in compare("e.yaml", "--measure", "other", status=2).stderr
     assert len(order.read_text().split()) == 6
+    (tmp_path / "e.yaml").write_text(COUNTING.replace("fanout: 1", "fanout: 1, Fanout: 2"))
+    assert "e.yaml:3:31: 'Fanout' is given twice" in compare("e.yaml", status=2).stderr
+
+
+def test_a_run_that_missed_its_event_is_not_ok(compare, tmp_path):
+    topology = harness.topology_argument(
+        "tree: [{fanout: 2, rate: 100Mbit}]\nevents: [{at: 1h, kill: s0}]", tmp_path)
+    done = compare(topology, "mtu=1500", "--repeats", 1, "--json", "--", *PING)
+    assert json.loads(done.stdout)["runs"][0]["verdict"] == "unchecked"
+    assert "the jobs ended first" in done.stderr
 
 
 @pytest.mark.parametrize("words, complaint", [
     (["btl_lambda_compres=off,auto"], "but one called btl_lambda_compress"),
     (["btl=tcp,lambda", "--", "mpirun", "--mca", "btl", "self,tcp"], "own --mca would win"),
+    (["btl=tcp,lambda", "--", "sh", "-c", "mpirun -gmca  'btl' tcp"], "own --mca would win"),
+    (["btl=tcp,lambda", "--", "env", "OMPI_MCA_btl=tcp", "mpirun"], "own --mca would win"),
     (["tree.0.rate=1Gbit,100"], "variant 'tree.0.rate=100': rate: '100' has no unit"),
     (["tree.1.rate=1Gbit"], "no place in a list of 1"),
     (["dilation=1,2"], "only at one dilation"),

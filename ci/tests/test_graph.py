@@ -33,4 +33,5 @@ def test_an_unknown_format_writes_nothing(lambdabed, tmp_path):
 
 
 def test_the_readmes_picture_is_current(lambdabed):
-    assert lambdabed("graph", "hybrid-16").stdout == (harness.ROOT / "docs/hybrid-16.svg").read_text()
+    picture = harness.ROOT / "docs/hybrid-16.svg"
+    assert lambdabed("graph", "hybrid-16").stdout == picture.read_text()

@@ -38,7 +38,8 @@ def slow(up_for_module):
 def narrow(request, slow, up_for_module):
     """A path on which compression pays."""
     if request.param == "ring":
-        return on_the_ring(up_for_module("tree: [{fanout: 2, rate: 100Mbit}]\nawg: {write: 100Mbit}"))
+        return on_the_ring(
+            up_for_module("tree: [{fanout: 2, rate: 100Mbit}]\nawg: {write: 100Mbit}"))
     return slow
 
 
@@ -138,7 +139,8 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
     "settings, complaint",
     [
         ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd"),
-        ({"path": "direct"}, "one of: auto, tree, awg"),
+        ({"path": "air"}, "one of: auto, tree, awg, direct"),
+        ({"path": "direct"}, "there are no direct links here"),
         ({"path": "awg"}, "there is no AWG ring here"),
         ({"awg_queue": 100}, "must be from 512"),
         ({"method": "stream", "compress": "lz4"}, "is zlib with no filter"),

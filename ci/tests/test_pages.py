@@ -86,8 +86,20 @@ def test_a_report_without_the_later_keys_opens(browser, report, tmp_path):
     for rank in older["jobs"][0]["ranks"]:
         del rank["sent_to"]
     text = show(browser, tmp_path, older)
-    assert "links like s0-s2: 100 Mbit/s" in text and "no record of its circuits" in text
+    assert "switch links such as s0-s2: 100 Mbit/s" in text and "no record of its circuits" in text
     assert "no traffic matrix" in text and re.search(r"rank 0: (1\.9|2)", text)
+
+
+def test_a_file_from_windows_can_be_copied_from_the_page(browser, report, tmp_path):
+    file = report["provenance"]["topology_file"] + "#\tthe end\n"
+    show(browser, tmp_path, report | {"provenance": {"topology_file": file.replace("\n", "\r\n")}})
+    shown = browser.find_element("css selector", "pre").get_attribute("textContent")
+    assert shown.strip() == file.strip()
+
+
+def test_bytes_that_a_job_had_no_time_for_count_over_the_whole_run(browser, report, tmp_path):
+    assert "over the time of the jobs" in show(browser, tmp_path, report)
+    assert "over the whole run" in show(browser, tmp_path, report | {"jobs": [{"seconds": 1e-6}]})
 
 
 def grown(report, leaves):

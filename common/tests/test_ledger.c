@@ -47,7 +47,7 @@ static void a_job_spans_its_ranks_and_unmeasured_counters_are_null(void **state)
     note("a", 1, "finished", 3 * LB_SECOND);
     note("a", 0, "finished", 5 * LB_SECOND);
     note("a", 0, "wire_bytes", 7);
-    expect_jobs(NULL, "[{'seconds':4.0,'ranks':["
+    expect_jobs(NULL, "[{'began':0.0,'seconds':4.0,'ranks':["
                       "{'rank':0,'host':'h0','payload_bytes':null,'wire_bytes':7,"
                       "'relayed_bytes':null},"
                       "{'rank':1,'host':'h1','payload_bytes':null,'wire_bytes':null,"
@@ -59,9 +59,29 @@ static void a_label_picks_its_jobs_and_an_unfinished_one_has_no_time(void **stat
     (void)state;
     note("a", 1, "started", 1);
     note("b", 0, "started", 2);
-    expect_jobs("b", "[{'seconds':null,'ranks':[{'rank':0,'host':'h0','payload_bytes':null,"
-                     "'wire_bytes':null,'relayed_bytes':null}]}]");
+    expect_jobs("b",
+                "[{'began':0.0,'seconds':null,'ranks':[{'rank':0,'host':'h0','payload_bytes':null,"
+                "'wire_bytes':null,'relayed_bytes':null}]}]");
     expect_jobs("c", "[]");
+}
+
+static void the_time_of_jobs_that_overlap_counts_once(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *job;
+        lb_time from, to;
+    } spans[] = {{"a", 1, 5}, {"b", 2, 3}, {"c", 4, 7}, {"d", 10, 12}};
+    for (size_t i = 0; i < sizeof spans / sizeof *spans; i++) {
+        note(spans[i].job, 0, "started", spans[i].from * LB_SECOND);
+        note(spans[i].job, 0, "finished", spans[i].to * LB_SECOND);
+    }
+    json_t *jobs = lb_ledger_jobs(path, NULL, &(lb_error){0});
+    assert_float_equal(lb_jobs_seconds(jobs), 8, 1e-6);
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        json_object_del(json_array_get(jobs, i), "began");
+    assert_float_equal(lb_jobs_seconds(jobs), 10, 1e-6);
+    json_decref(jobs);
 }
 
 int main(void)
@@ -71,6 +91,8 @@ int main(void)
                                         create_ledger, remove_ledger),
         cmocka_unit_test_setup_teardown(a_label_picks_its_jobs_and_an_unfinished_one_has_no_time,
                                         create_ledger, remove_ledger),
+        cmocka_unit_test_setup_teardown(the_time_of_jobs_that_overlap_counts_once, create_ledger,
+                                        remove_ledger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

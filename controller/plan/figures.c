@@ -261,7 +261,7 @@ json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, 
                  .crossings = lb_crossings_of(topology, plan->steering.circuits,
                                               plan->steering.circuit_count)};
     of.paths = lb_method_steers(plan->method) ? NULL : paths_of(&of);
-    for (size_t i = 0; i < topology->link_count && topology->links[i].kind != LB_LINK_AWG; i++)
+    for (size_t i = 0; i < topology->routing.first_link; i++)
         of.fastest = MAX(of.fastest, (double)topology->links[i].wire.rate);
     lb_demand partners = partners_of(traffic, topology->optical.threshold);
     average near = {0};

@@ -79,10 +79,19 @@ static bool check_order(const lb_topology *topology, const lb_traffic *traffic, 
                                                 traffic->ranks - 1, topology->name, slots - 1);
 }
 
+bool lb_plan_check_shape(const lb_topology *topology, lb_error *error)
+{
+    return topology->is_tree ||
+           lb_refuse(
+               error,
+               "plans are for a tree and its circuits, and %s has no 'tree'; leave the plan out",
+               topology->name);
+}
+
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
                   lb_plan *plan, lb_error *error)
 {
-    if (!check_order(topology, traffic, order, error))
+    if (!lb_plan_check_shape(topology, error) || !check_order(topology, traffic, order, error))
         return false;
     double seconds =
         plan_on(topology, traffic, order,

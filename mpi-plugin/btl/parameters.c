@@ -33,6 +33,7 @@ enum {
     WINDOW,
     INCLUDE,
     EXCLUDE,
+    DIRECT,
     SPIN,
 };
 
@@ -57,7 +58,7 @@ static parameter parameters[] = {
     [PATH] = {"path", "auto",
               "Way of messages. auto takes circuits where a controller has routes, and else the "
               "quicker of the AWG ring and the tree",
-              .choices = "auto, tree, awg"},
+              .choices = "auto, tree, awg, direct"},
     [LAYOUT] = {"awg_layout", "on-demand",
                 "Whether a queue on the AWG board grows with its messages, or all have one size",
                 .choices = "on-demand, fixed"},
@@ -72,6 +73,9 @@ static parameter parameters[] = {
     [INCLUDE] = {"if_include", "",
                  "Interfaces to use, as names or IPv4 subnets: eth0,10.1.0.0/16. Empty for all"},
     [EXCLUDE] = {"if_exclude", "", "Interfaces not to use, as names or IPv4 subnets"},
+    [DIRECT] = {"direct_include", "",
+                "Interfaces for the path direct, in place of if_include; a cluster with direct "
+                "links sets it"},
     [SPIN] = {"spin", "200us",
               "How long a rank polls in a blocking call before it sleeps: a time, or forever"},
 };
@@ -192,9 +196,13 @@ static bool read_path(lb_transport_config *config, lb_error *error)
         !(is(QUEUE, "auto") || read_size(QUEUE, &config->queue, error)))
         return false;
     config->control = is(PATH, "auto") ? getenv(LB_CONTROL_VARIABLE) : NULL;
-    config->boards = is(PATH, "tree") ? NULL : getenv(LB_BOARDS_VARIABLE);
+    config->boards = is(PATH, "tree") || is(PATH, "direct") ? NULL : getenv(LB_BOARDS_VARIABLE);
     config->ring_only = is(PATH, "awg");
     config->fixed_layout = is(LAYOUT, "fixed");
+    if (is(PATH, "direct") && !*text_of(DIRECT))
+        return lb_refuse(error,
+                         "btl_lambda_path is direct, but there are no direct links here; use a "
+                         "topology with 'links' between hosts, such as ring-8, or auto or tree");
     return config->boards || !config->ring_only ||
            lb_refuse(error, "btl_lambda_path is awg, but there is no AWG ring here; use a topology "
                             "with an 'awg' section, such as awg-4, or auto or tree");
@@ -208,7 +216,7 @@ bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *erro
         !in_range("eager_limit", lb_btl_module.btl_eager_limit, 256, LB_MAX_BODY, error) ||
         !in_range("max_send_size", lb_btl_module.btl_max_send_size, 256, LB_MAX_BODY, error))
         return false;
-    config->include = text_of(INCLUDE);
+    config->include = text_of(is(PATH, "direct") ? DIRECT : INCLUDE);
     config->exclude = text_of(EXCLUDE);
     return true;
 }

@@ -56,6 +56,22 @@ static long list_circuits(survey *self)
     return count;
 }
 
+static void check_standing(const survey *self)
+{
+    const lb_optical *optical = &self->probes->topology->optical;
+    for (const lb_host_pair *pair = optical->connect;
+         pair < optical->connect + optical->connect_count; pair++) {
+        bool there = false;
+        for (size_t i = 0; i < optical->ports; i++) {
+            uint32_t partner = self->partners[(size_t)pair->a * optical->ports + i];
+            there |= partner != LB_NO_NODE && partner / optical->ports == pair->b;
+        }
+        if (!there)
+            lb_suite_note(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair->a, pair->b).text,
+                          "a circuit, as 'connect' says", "none");
+    }
+}
+
 /* The size tells who sent it. */
 static long long shout_size(size_t port)
 {
@@ -194,6 +210,8 @@ void lb_check_optical(const lb_probes *probes, lb_suite *suite)
     lb_suite_group(suite, "optical isolation");
     size_t failures = suite->failures;
     long circuits = list_circuits(&self);
+    if (circuits >= 0 && strcmp(lb_json_text(probes->cluster->description, "plan"), "static") == 0)
+        check_standing(&self);
     json_t *spare = circuits >= 0 ? spare_circuit(&self, circuits) : NULL;
     bool added = spare && ask(&self, spare);
     bool well =

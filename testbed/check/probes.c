@@ -77,7 +77,7 @@ json_t *lb_probes_call(const lb_probes *probes, uint32_t host, json_t *request, 
     return lb_channel_call(probes->all[host].channel, request, LB_NEVER, error);
 }
 
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_trail *way)
+lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_journey *way)
 {
     lb_way_cost cost = {.rate = INFINITY};
     for (size_t i = 0; i < way->count; i++) {
@@ -85,7 +85,8 @@ lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_trail *way)
         cost.rate =
             wire->rate == LB_RATE_UNLIMITED ? cost.rate : MIN(cost.rate, (double)wire->rate);
         cost.delay += (double)(wire->delay + wire->jitter) / LB_SECOND;
-        cost.impaired |= lb_wire_is_impaired(wire) || lb_wire_queue(wire) < LB_DEFAULT_QUEUE;
+        cost.rough |= wire->loss > 0 || wire->jitter > 0 || lb_wire_queue(wire) < LB_DEFAULT_QUEUE;
+        cost.impaired |= cost.rough || wire->delay > 0;
     }
     return cost;
 }
@@ -93,7 +94,17 @@ lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_trail *way)
 lb_flow_test lb_flow_between(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     return (lb_flow_test){from, to, LB_TREE_NETWORK + from + 1, LB_TREE_NETWORK + to + 1,
-                          .way = lb_trail_of(topology, from, to, NULL)};
+                          .way = lb_topology_journey(topology, from, to)};
+}
+
+lb_flow_test lb_flow_direct(const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_flow_test flow = {from, to, LB_DIRECT_NETWORK + from + 1, LB_DIRECT_NETWORK + to + 1,
+                         .bytes = 0};
+    for (uint32_t way = lb_topology_next_way(topology, from, to); way != LB_NO_WAY;
+         way = lb_topology_next_way(topology, lb_way_end(topology, way ^ 1)->node, to))
+        flow.way.ways[flow.way.count++] = way;
+    return flow;
 }
 
 double lb_flow_bits(const lb_topology *topology, uint64_t bytes)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/channel.h"
-#include "controller/plan/loads.h"
 #include "testbed/cluster.h"
 
 /* Real seconds that a probe waits for an answer, beyond what the network should take. */
@@ -33,13 +32,14 @@ typedef struct {
     double rate;   /* of its slowest link, in bits a second; INFINITY if there is no limit */
     double delay;  /* seconds, at most */
     bool impaired; /* by anything that keeps TCP from filling it at once */
+    bool rough;    /* by more than an even delay, so that TCP may never fill it */
 } lb_way_cost;
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_trail *way);
+lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_journey *way);
 
 typedef struct {
     uint32_t from, to;
     uint32_t from_address, to_address;
-    lb_trail way;
+    lb_journey way;
     uint64_t bytes;
     uint32_t echoes;
     /* Its outcome, in emulated seconds: */
@@ -49,6 +49,9 @@ typedef struct {
 
 /* On the packet network, with no bytes yet. */
 lb_flow_test lb_flow_between(const lb_topology *topology, uint32_t from, uint32_t to);
+
+/* On the direct links beside a tree. Its way is empty if they do not lead there. */
+lb_flow_test lb_flow_direct(const lb_topology *topology, uint32_t from, uint32_t to);
 
 /* Bits on the wire for so many bytes of TCP's. */
 double lb_flow_bits(const lb_topology *topology, uint64_t bytes);

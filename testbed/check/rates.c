@@ -10,10 +10,12 @@
 #include "testbed/report.h"
 #include "testbed/verdict.h"
 
-#define OFFERED                                                                                    \
-    1.5           /* times a link's rate, where other links allow, so that no other hides a fault */
+/* Times a link's rate, where other links allow, so that no other hides a fault. */
+#define OFFERED 1.5
 #define MOST 1.1  /* of the rate; the shapers' bursts pass for nothing */
 #define LEAST 0.7 /* a transfer's start and end count too */
+#define LEAST_DELAYED 0.1
+#define ROUND_TRIPS 40 /* of a transfer, of which TCP needs some ten to find its pace */
 #define TRIES 3
 #define LEAST_FRAMES 100
 #define SECONDS 0.1  /* of real time that a test takes at least, */
@@ -40,12 +42,16 @@ static reading read_rate(const lb_topology *topology, const lb_rate_test *test)
     return (reading){.rate = bits / (ended - began)};
 }
 
-static bool is_impaired(const lb_topology *topology, const lb_rate_test *test)
+static lb_way_cost worst_way(const lb_topology *topology, const lb_rate_test *test)
 {
-    bool impaired = false;
-    for (size_t i = 0; i < test->count; i++)
-        impaired |= lb_way_cost_of(topology, &test->flows[i].way).impaired;
-    return impaired;
+    lb_way_cost worst = {0};
+    for (size_t i = 0; i < test->count; i++) {
+        lb_way_cost cost = lb_way_cost_of(topology, &test->flows[i].way);
+        worst.delay = MAX(worst.delay, cost.delay);
+        worst.impaired |= cost.impaired;
+        worst.rough |= cost.rough;
+    }
+    return worst;
 }
 
 /* Returns whether the machine kept up. */
@@ -68,7 +74,8 @@ static bool measure_alone(const lb_probes *probes, lb_rate_test *test)
 static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
 {
     reading best = read_rate(probes->topology, test);
-    double least = is_impaired(probes->topology, test) ? 0 : LEAST * test->rate;
+    lb_way_cost way = worst_way(probes->topology, test);
+    double least = (way.rough ? 0 : way.impaired ? LEAST_DELAYED : LEAST) * test->rate;
     bool kept_up = true;
     for (int i = 0; i < TRIES && kept_up && !best.error && best.rate < least; i++) {
         kept_up = measure_alone(probes, test);
@@ -82,8 +89,12 @@ static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
         lb_suite_note(suite, LB_SKIPPED, test->name, rate.text,
                       "this machine fell behind, at %s of %s; raise --dilation",
                       lb_figure_of_rate(best.rate).text, rate.text);
+    else if (best.rate >= least && best.rate < LEAST * test->rate)
+        lb_suite_note(suite, LB_SKIPPED, test->name, rate.text,
+                      "TCP reached %s, and need not fill a way with delay, loss or a short queue",
+                      lb_figure_of_rate(best.rate).text);
     else {
-        json_t *range = json_pack("[ff]", least, MOST * test->rate);
+        json_t *range = json_pack("[ff]", LEAST * test->rate, MOST * test->rate);
         lb_suite_compare(suite, test->name, range, best.rate, lb_figure_of_rate);
         json_decref(range);
     }
@@ -92,14 +103,15 @@ static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
 /* Turns the weights into bytes. Returns false if the test would take too long. */
 static bool size_flows(const lb_probes *probes, lb_rate_test *test)
 {
-    double bytes = MAX(MIN(test->rate / 8 * SECONDS / probes->dilation, MOST_BYTES),
-                       LEAST_FRAMES * probes->topology->mtu);
+    double needed = MAX(test->rate / 8 * ROUND_TRIPS * 2 * worst_way(probes->topology, test).delay,
+                        LEAST_FRAMES * probes->topology->mtu);
+    double bytes = MAX(MIN(test->rate / 8 * SECONDS / probes->dilation, MOST_BYTES), needed);
     double weights = 0;
     for (size_t i = 0; i < test->count; i++)
         weights += (double)test->flows[i].bytes;
     for (size_t i = 0; i < test->count; i++)
         test->flows[i].bytes = (uint64_t)(bytes * (double)test->flows[i].bytes / weights) + 2;
-    return 8 * bytes / test->rate * probes->dilation <= LONGEST;
+    return bytes <= MOST_BYTES && 8 * bytes / test->rate * probes->dilation <= LONGEST;
 }
 
 /* Marks the test's links, unless one is marked already. Acknowledgements need the other way. */
@@ -151,8 +163,9 @@ void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t co
     for (lb_rate_test *test = tests; test < tests + count; test++) {
         if (size_flows(probes, test))
             continue;
-        lb_suite_note(suite, LB_SKIPPED, test->name, "", "it is too slow to measure in %g s",
-                      LONGEST);
+        lb_suite_note(suite, LB_SKIPPED, test->name, "",
+                      "a measurement would take over %g s or %g MiB", LONGEST,
+                      MOST_BYTES / (1 << 20));
         free(test->flows);
         test->flows = NULL;
     }
@@ -162,7 +175,7 @@ void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t co
 }
 
 /* What the other links of a way can still add, if it has the step; or else 0. */
-static double room_on(const lb_trail *way, uint32_t step, const double *left)
+static double room_on(const lb_journey *way, uint32_t step, const double *left)
 {
     double room = INFINITY;
     bool passes = false;
@@ -201,25 +214,37 @@ static double fill(const lb_topology *topology, uint32_t step, lb_rate_test *tes
     return offered;
 }
 
+/* Beside a tree, a direct link is its own shortest path. */
+static double fill_direct(const lb_topology *topology, uint32_t step, lb_rate_test *test)
+{
+    uint32_t from = lb_way_end(topology, step)->node;
+    uint32_t to = lb_way_end(topology, step ^ 1)->node;
+    test->flows = lb_malloc(sizeof *test->flows);
+    *test->flows = lb_flow_direct(topology, from, to);
+    test->flows[test->count++].bytes = 1;
+    return test->rate;
+}
+
 void lb_check_rates(const lb_probes *probes, lb_suite *suite)
 {
     const lb_topology *topology = probes->topology;
-    lb_rate_test *tests = lb_calloc(2 * topology->tree_link_count, sizeof *tests);
+    lb_rate_test *tests = lb_calloc(2 * topology->link_count, sizeof *tests);
     size_t count = 0;
     lb_suite_group(suite, "rates");
-    for (uint32_t step = 0; step < 2 * topology->tree_link_count; step++) {
+    for (uint32_t step = 0; step < 2 * topology->link_count; step++) {
         const lb_link *link = &topology->links[step / 2];
         lb_rate_test test = {.rate = (double)link->wire.rate};
         snprintf(test.name, sizeof test.name, "%s, towards %s", link->name,
-                 topology->nodes[(step % 2 ? &link->lower : &link->upper)->node].name);
-        if (link->wire.rate == LB_RATE_UNLIMITED)
+                 topology->nodes[lb_way_end(topology, step ^ 1)->node].name);
+        if (link->wire.rate == LB_RATE_UNLIMITED || link->kind > LB_LINK_DIRECT)
             continue;
-        if (fill(topology, step, &test) >= test.rate) {
+        if ((step / 2 < topology->tree_link_count ? fill : fill_direct)(topology, step, &test) >=
+            test.rate) {
             tests[count++] = test;
             continue;
         }
         lb_suite_note(suite, LB_SKIPPED, test.name, "",
-                      "the other links cannot bring enough to fill it");
+                      "the routes cannot bring enough to fill it");
         free(test.flows);
     }
     lb_check_rate_tests(probes, tests, count, suite);

@@ -1,5 +1,6 @@
 /* The rings' order, by the number of boards that a signal from each ring's first host has passed.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "testbed/check/checks.h"
@@ -53,6 +54,20 @@ static bool check_place(const lb_probes *probes, const json_t *ring, size_t plac
     return seen;
 }
 
+/* A file's ring has all hosts, in order. */
+static void check_tuning(const lb_topology *topology, const json_t *rings, lb_suite *suite)
+{
+    json_t *all = json_array();
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        json_array_append_new(all, json_string(topology->nodes[host].name));
+    char *seen = json_dumps(rings, 0);
+    if (seen && !json_equal(json_array_get(rings, 0), all))
+        lb_suite_note(suite, LB_FAILED, "the tuning", "one ring of all hosts, in order", "%s",
+                      seen);
+    free(seen);
+    json_decref(all);
+}
+
 void lb_check_rings(const lb_probes *probes, lb_suite *suite)
 {
     lb_error error;
@@ -63,6 +78,7 @@ void lb_check_rings(const lb_probes *probes, lb_suite *suite)
         lb_cluster_control(probes->cluster, json_pack("{ss}", "op", "awg"), PATIENCE, &error);
     if (!tuning)
         lb_suite_note(suite, LB_FAILED, "the controller", "an answer", "%s", error.text);
+    check_tuning(probes->topology, json_object_get(tuning, "rings"), suite);
     json_array_foreach (json_object_get(tuning, "hosts"), index, one) {
         const char *state = lb_json_text(one, "state");
         if (strcmp(state, "in") != 0 && strcmp(state, "out") != 0)

@@ -134,6 +134,9 @@ static bool apply_options(const lb_arguments *arguments, json_t *experiment, uin
                      {LB_OPTION_BETTER, "better"},
                      {LB_OPTION_REPEATS, "repeats"},
                      {LB_OPTION_TIMEOUT, "timeout"}};
+    const char *measure = arguments->options[LB_OPTION_MEASURE];
+    if (measure && strcmp(measure, lb_json_text(experiment, "measure")) != 0)
+        json_object_del(experiment, "better");
     for (size_t i = 0; i < LB_COUNT(overrides); i++)
         if (arguments->options[overrides[i].option])
             json_object_set_new(

@@ -17,7 +17,8 @@
 
 #define USUAL_PORT "8080"
 #define SHORTEST_PAUSE 2.0 /* real seconds between two pages */
-#define PAUSES_A_LOOK 100  /* so that watching takes a hundredth of the time at most */
+#define LONGEST_PAUSE 60.0 /* for a look may have waited for a daemon's restart */
+#define PAUSES_A_LOOK 100  /* so that watching takes a hundredth of the time */
 
 typedef struct {
     const char *name; /* of the cluster, or NULL */
@@ -41,7 +42,8 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
     json_t *recent = json_deep_copy(json_object_get(report, "links"));
     bool counted =
         json_is_array(recent) && (!self->links || lb_links_subtract(recent, self->links, error));
-    *pause = MAX(*pause, PAUSES_A_LOOK * (double)(lb_now() - began) / LB_SECOND);
+    double wanted = PAUSES_A_LOOK * (double)(lb_now() - began) / LB_SECOND;
+    *pause = MIN(MAX(*pause, wanted), LONGEST_PAUSE);
     lb_live live = {counted ? recent : NULL,
                     (double)(began - self->when) / LB_SECOND / lb_cluster_dilation(cluster),
                     *pause};

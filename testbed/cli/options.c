@@ -50,6 +50,7 @@ static const struct {
     [LB_OPTION_BETTER] = {"--better", "WHICH", "whether a higher or a lower measure is better"},
     [LB_OPTION_PORT] = {"--port", "N", "on 127.0.0.1; 8080 by default, and 0 for any that is free"},
     [LB_OPTION_PACKETS] = {"--packets", "N", "end after so many"},
+    [LB_OPTION_TOPO] = {"--topo", "NAME[,ARGS]", "a class, or an entry of `topos`, as for mn"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
 };
 

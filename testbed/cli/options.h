@@ -38,10 +38,12 @@ typedef enum {
     LB_OPTION_BETTER,
     LB_OPTION_PORT,
     LB_OPTION_PACKETS,
+    LB_OPTION_TOPO,
     LB_OPTION_STRICT,
     LB_OPTION_COUNT
 } lb_option;
 
+_Static_assert(LB_OPTION_COUNT <= 32, "a verb's options are bits");
 #define LB_TAKES(option) (1U << LB_OPTION_##option)
 #define LB_MAX_OPERANDS 128 /* every host of a ring, with slashes between */
 

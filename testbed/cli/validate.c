@@ -9,7 +9,7 @@ static const char *plural(size_t count, const char *ending)
 
 static const lb_link *link_above(const lb_topology *topology, uint32_t node)
 {
-    return node < topology->tree_link_count ? &topology->links[node] : NULL;
+    return topology->is_tree && node < topology->tree_link_count ? &topology->links[node] : NULL;
 }
 
 static void print_summary(const lb_topology *topology)

@@ -59,6 +59,16 @@ static bool choose_dilation(const comparison *self, double *dilation, lb_error *
     return true;
 }
 
+/* Its time limit may differ, for that changes no result. */
+static bool takes_over(json_t *results, const json_t *experiment)
+{
+    json_t *stored = json_object_get(results, "experiment");
+    json_object_del(stored, "timeout");
+    if (json_object_get(experiment, "timeout"))
+        json_object_set(stored, "timeout", json_object_get(experiment, "timeout"));
+    return lb_results_are_sound(results) && json_equal(stored, experiment);
+}
+
 static bool begin(comparison *self, lb_error *error)
 {
     double dilation = 1;
@@ -68,8 +78,7 @@ static bool begin(comparison *self, lb_error *error)
         return false;
     if (access(self->json.text, F_OK) == 0) {
         self->results = json_load_file(self->json.text, 0, NULL);
-        return (lb_results_are_sound(self->results) &&
-                json_equal(json_object_get(self->results, "experiment"), self->experiment)) ||
+        return takes_over(self->results, self->experiment) ||
                lb_refuse(error,
                          "%s holds something other than this experiment's results; remove it, or "
                          "give another --output",
@@ -114,6 +123,10 @@ static bool run_next(comparison *self, size_t run, size_t total, lb_error *error
     lb_log("  %.4g %s, %s, in %.0f s", lb_json_number(last, "value"),
            LB_SHOWN(lb_results_unit(self->results)), lb_json_text(last, "verdict"),
            (double)(lb_now() - began) / LB_SECOND);
+    lb_words reasons = lb_words_from_json(json_object_get(last, "reasons"));
+    for (size_t i = 0; i < reasons.count; i++)
+        lb_log("  %s", LB_SHOWN_PATH(reasons.items[i]));
+    lb_words_clear(&reasons);
     return save(self, error);
 }
 

@@ -4,12 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/ledger.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/files.h"
 #include "testbed/links.h"
 
-static const char *const networks[] = {"host", "uplink", "optical", "awg"};
+static const char *const networks[] = {"host", "uplink", "direct", "optical", "awg"};
 
 static const json_t *variants_of(const json_t *results)
 {
@@ -53,13 +54,33 @@ const char *lb_results_unit(const json_t *results)
 static json_t *seconds_in(const json_t *report)
 {
     const json_t *jobs = json_object_get(report, "jobs");
-    double seconds = json_array_size(jobs) ? 0 : lb_json_number(report, "seconds");
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        if (!json_is_number(json_object_get(json_array_get(jobs, i), "seconds")))
-            return json_null();
-        seconds += lb_json_number(json_array_get(jobs, i), "seconds");
+    double seconds =
+        json_array_size(jobs) ? lb_jobs_seconds(jobs) : lb_json_number(report, "seconds");
+    return seconds < 0 ? json_null() : json_real(seconds);
+}
+
+/* A run whose jobs have not met their events is not the one that was asked for. */
+static json_t *fidelity_in(const json_t *report)
+{
+    json_t *fidelity = json_deep_copy(json_object_get(report, "fidelity"));
+    const json_t *jobs = json_object_get(report, "jobs");
+    const json_t *event = NULL;
+    size_t index = 0;
+    double end = 0;
+    json_array_foreach (jobs, index, event)
+        end = MAX(end, lb_json_number(event, "began") + lb_json_number(event, "seconds"));
+    json_array_foreach (json_object_get(report, "events"), index, event) {
+        const char *fault = lb_json_text(event, "error");
+        if (!*fault && json_is_number(json_object_get(event, "seconds")) &&
+            lb_json_number(event, "seconds") <= end)
+            continue;
+        json_object_set_new(fidelity, "verdict", json_string("unchecked"));
+        json_array_append_new(json_object_get(fidelity, "reasons"),
+                              json_sprintf("the event %s has not happened in time: %s",
+                                           lb_json_text(event, "what"),
+                                           *fault ? fault : "the jobs ended first"));
     }
-    return json_real(seconds);
+    return fidelity;
 }
 
 /* In the last JSON object that begins a line and has it. */
@@ -156,7 +177,7 @@ bool lb_results_add(json_t *results, const json_t *report, const char *output, l
                                     "correct the measure, or have it print one",
                                     LB_SHOWN(measure))
                         : lb_fail(error, "a job did not reach MPI_Finalize, and so has no time");
-    const json_t *fidelity = json_object_get(report, "fidelity");
+    json_t *fidelity = fidelity_in(report);
     json_array_append_new(
         runs,
         json_pack("{sO sI so so ss sO? so}", "variant",
@@ -166,6 +187,7 @@ bool lb_results_add(json_t *results, const json_t *report, const char *output, l
                   "repeat", (json_int_t)(json_array_size(runs) / count) + 1, "value", value,
                   "seconds", seconds_in(report), "verdict", lb_json_text(fidelity, "verdict"),
                   "reasons", json_object_get(fidelity, "reasons"), "bytes", bytes_in(report)));
+    json_decref(fidelity);
     json_t *summary = json_array();
     for (size_t variant = 0; variant < MIN(count, json_array_size(runs)); variant++) {
         json_array_append_new(summary, summarise_variant(results, variant));

@@ -1,5 +1,6 @@
 #include "testbed/compare/setup.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -32,6 +33,21 @@ static bool add_option(const char *key, const char *value, lb_setup *setup, lb_e
     return true;
 }
 
+static bool sets_parameter(const json_t *command, const char *key)
+{
+    lb_words words = lb_words_from_json(command);
+    char *line = lb_words_join(words.items, " ");
+    bool sets = strstr(line, lb_path_of("OMPI_MCA_%s=", key).text);
+    const char *before = "";
+    for (char *rest = line, *word = NULL; (word = strsep(&rest, " \t\n\\'\""));) {
+        sets |= strcmp(word, key) == 0 && fnmatch("-?(-)?(g)mca", before, FNM_EXTMATCH) == 0;
+        before = *word ? word : before;
+    }
+    free(line);
+    lb_words_clear(&words);
+    return sets;
+}
+
 /* Open MPI ignores a parameter that it does not know, and prefers the command line's. Either way
  * all variants would be the same. */
 static bool add_parameter(const json_t *experiment, const char *key, const char *value,
@@ -42,13 +58,9 @@ static bool add_parameter(const json_t *experiment, const char *key, const char 
                          "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
                          "env.NAME, plan or circuits",
                          error->text);
-    lb_words words = lb_words_from_json(json_object_get(experiment, "run"));
-    char *line = lb_words_join(words.items, " ");
-    bool overridden = strstr(line, lb_path_of("-mca %s ", key).text);
-    free(line);
-    lb_words_clear(&words);
     lb_words_add(&setup->command, "OMPI_MCA_%s=%s", key, value);
-    return !overridden || lb_refuse(error, "the command's own --mca would win; take it out");
+    return !sets_parameter(json_object_get(experiment, "run"), key) ||
+           lb_refuse(error, "the command's own --mca would win; take it out");
 }
 
 static bool apply(const json_t *experiment, const char *key, json_t *value, json_t *settings,
@@ -145,6 +157,9 @@ static bool make_profile(lb_setup *setup, lb_child_result *result, lb_error *err
     lb_words options = {0};
     setup->traffic = lb_child_file("", 0);
     lb_words_extend(&options, (char *[]){"--dilation=1", "--plan=none", NULL});
+    for (size_t i = 0; i < setup->options.count; i++)
+        if (strncmp(setup->options.items[i], "--timeout=", strlen("--timeout=")) == 0)
+            lb_words_add(&options, "%s", setup->options.items[i]);
     lb_words_add(&options, "--profile=/dev/fd/%d", setup->traffic);
     json_t *report = run_with(setup, &options, result, error);
     lb_words_clear(&options);

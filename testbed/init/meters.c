@@ -32,15 +32,10 @@ lb_meters *lb_meters_new(const lb_topology *topology, double dilation, lb_error 
     return nodes;
 }
 
-static const lb_link_end *end_of(const lb_topology *topology, size_t end)
-{
-    return end % 2 ? &topology->links[end / 2].upper : &topology->links[end / 2].lower;
-}
-
 lb_meter *lb_meters_at(const lb_meters *nodes, const lb_topology *topology, size_t end)
 {
-    lb_switch_memory *memory = nodes[end_of(topology, end)->node].memory;
-    return memory ? &memory->ports[end_of(topology, end)->port] : NULL;
+    lb_switch_memory *memory = nodes[lb_way_end(topology, (uint32_t)end)->node].memory;
+    return memory ? &memory->ports[lb_way_end(topology, (uint32_t)end)->port] : NULL;
 }
 
 static void describe(lb_meter *meter, const lb_topology *topology, const lb_shaper_reading *shapers,
@@ -50,8 +45,8 @@ static void describe(lb_meter *meter, const lb_topology *topology, const lb_shap
     meter->rate = rate;
     meter->burst =
         rate ? (lb_time)lb_shaping_burst((uint64_t)rate, topology->mtu) * LB_SECOND / rate : 0;
-    meter->from_host =
-        end_of(topology, sender)->node < topology->host_count && !shapers[sender].uneven;
+    meter->from_host = lb_way_end(topology, (uint32_t)sender)->node < topology->host_count &&
+                       !shapers[sender].uneven;
 }
 
 void lb_meters_set_rates(const lb_meters *nodes, const lb_topology *topology,

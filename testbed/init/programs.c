@@ -26,8 +26,9 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
 {
     lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
     json_t *content =
-        json_pack("{so sf ss ss ss ss}", "topology", lb_topology_json(spec->topology), "dilation",
-                  spec->dilation, "datapath", lb_datapath_name(spec->datapath), "private",
+        json_pack("{so so sf ss ss ss ss}", "topology", lb_topology_json(spec->topology), "routes",
+                  lb_topology_routes_json(spec->topology), "dilation", spec->dilation, "datapath",
+                  lb_datapath_name(spec->datapath), "private",
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);

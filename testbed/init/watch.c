@@ -114,7 +114,7 @@ static void weigh(lb_watch *watch, const sample *then, const sample *now)
         lb_delays_add(&ports, seconds_of(MAX(now->lags[i].of_switch - then->lags[i].of_switch, 0)));
         lb_delays_add(&timers, seconds_of(now->lags[i].of_host - then->lags[i].of_host));
         lb_delays_add(&timers, seconds_of(now->lags[i].of_port - then->lags[i].of_port));
-        if (i % 2 == 0 && topology->links[i / 2].lower.node < topology->host_count)
+        if (lb_way_end(topology, (uint32_t)i)->node < topology->host_count)
             lb_delays_add(&hosts, work.sent);
         busiest = MAX(busiest, work.sent);
         lb_delays_add(&timers, seconds_of(now->shapers[i].line_late - then->shapers[i].line_late));
@@ -186,9 +186,10 @@ lb_time lb_watch_tend(lb_watch *watch, lb_time now)
 
 static long long emulator_drops(const lb_watch *watch, json_t *nodes)
 {
-    long long sum = watch->of.datapath == LB_DATAPATH_KERNEL
-                        ? lb_backlog_drops() - watch->backlog_drops_before
-                        : 0;
+    long long sum =
+        watch->of.datapath == LB_DATAPATH_KERNEL || watch->of.topology->routing.link_count
+            ? lb_backlog_drops() - watch->backlog_drops_before
+            : 0;
     const char *name = NULL;
     json_t *node = NULL;
     json_object_foreach (nodes, name, node)

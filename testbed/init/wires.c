@@ -286,10 +286,29 @@ static bool read_settings(const lb_wires *wires, bool of_ring, json_t *settings,
     return lb_wire_check(wire, wires->topology->mtu, wires->dilation, error);
 }
 
+/* A host's end that went down would lose its routes. With another address it takes no frames. */
+static bool set_deaf(lb_wires *wires, live_link *link, bool deaf, lb_error *error)
+{
+    for (size_t i = 0; i < LB_COUNT(link->ends) && deaf != link->down; i++) {
+        const char *name = link->ends[i].place->interface;
+        if (!run_line(wires, &link->ends[i], "ip",
+                      lb_format("link set %s address 02:00:00:00:00:0%d\nneighbour replace "
+                                "%s.255.254 lladdr 02:00:00:00:00:01 dev %s nud permanent\n",
+                                name, deaf ? 2 : 1, wires->topology->is_tree ? "10.2" : "10.0",
+                                name),
+                      error))
+            return false;
+    }
+    link->down = deaf;
+    return true;
+}
+
 /* Only the switch's end goes down. The other loses its carrier, and keeps its routes. */
 static bool set_down(lb_wires *wires, live_link *link, bool down, lb_error *error)
 {
     const end *upper = &link->ends[1];
+    if (upper->place->node < wires->topology->host_count)
+        return set_deaf(wires, link, down, error);
     if (down != link->down &&
         !run_line(wires, upper, "ip",
                   lb_format("link set %s %s\n", upper->place->interface, down ? "down" : "up"),

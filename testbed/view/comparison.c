@@ -39,6 +39,14 @@ static lb_path speed_up_of(const json_t *row)
                : lb_path_of("-");
 }
 
+/* Long names often differ only at their ends, so one that is cut gets its row's number. */
+static void set_label(lb_bar *bar, size_t row, const char *name)
+{
+    lb_printable(
+        strlen(name) + 4 > sizeof bar->label ? lb_path_of("%zu: %.200s", row + 1, name).text : name,
+        bar->label, sizeof bar->label);
+}
+
 static void put_chart(FILE *out, const json_t *results)
 {
     const json_t *summary = json_object_get(results, "summary");
@@ -49,7 +57,7 @@ static void put_chart(FILE *out, const json_t *results)
         bars[index] = (lb_bar){.value = lb_json_number(row, "median"),
                                .low = lb_json_number(row, "min"),
                                .high = lb_json_number(row, "max")};
-        lb_printable(lb_json_text(row, "variant"), bars[index].label, sizeof bars->label);
+        set_label(&bars[index], index, lb_json_text(row, "variant"));
         snprintf(bars[index].note, sizeof bars->note, "%.4g%s", bars[index].value,
                  lb_json_integer(row, "ok") < lb_json_integer(row, "runs") ? ", not ok" : "");
     }

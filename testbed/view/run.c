@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/ledger.h"
 #include "common/memory.h"
 #include "common/units.h"
 #include "testbed/files.h"
@@ -14,6 +15,7 @@
 #define LAST_JOBS 3   /* that get charts */
 #define MOST_SIDE 256 /* cells of a matrix */
 #define MOST_CIRCUITS 128
+#define FULLEST 1.1 /* load, with a shaper's burst */
 
 typedef struct {
     FILE *out;
@@ -21,6 +23,7 @@ typedef struct {
     double seconds; /* that the links' bytes are set against */
     const char *period;
     lb_topology *topology;
+    bool is_live;
 } view;
 
 static void put_rate(FILE *out, const json_t *wire)
@@ -126,6 +129,22 @@ static size_t list_circuits(const view *of, lb_host_pair *pairs, size_t *pair_co
     return count;
 }
 
+/* Leaves the pairs that have a circuit now, and returns how many those are. */
+static size_t keep_present(const view *of, lb_host_pair *pairs, size_t pair_count,
+                           const lb_bar *spans, size_t count)
+{
+    size_t kept = 0;
+    for (size_t row = 0; row < pair_count; row++) {
+        bool present = false;
+        for (size_t i = 0; i < count; i++)
+            present |=
+                spans[i].row == row && spans[i].high >= lb_json_number(of->report, "seconds");
+        pairs[kept] = pairs[row];
+        kept += present;
+    }
+    return kept;
+}
+
 static int by_value(const void *a, const void *b)
 {
     const lb_bar *bars[] = {a, b};
@@ -158,6 +177,8 @@ static void put_network(const view *of)
     double *loads = lb_calloc(of->topology->link_count, sizeof *loads);
     lb_picture_use use = {loads, pairs, 0};
     size_t count = list_circuits(of, pairs, &use.circuit_count, spans);
+    if (of->is_live)
+        use.circuit_count = keep_present(of, pairs, use.circuit_count, spans, count);
     for (size_t i = 0; i < of->topology->link_count; i++)
         loads[i] = load_of(of, i);
     lb_figure_begin(
@@ -299,19 +320,18 @@ static void put_recipe(const view *of)
     json_decref(words);
 }
 
-/* Starting and ending a job sends next to nothing, and would water the loads down. */
+/* Starting and ending a job sends next to nothing, and would water the loads down. But a link that
+ * carried more than it could in the jobs' time has had other traffic. */
 static void choose_period(view *of)
 {
-    const json_t *jobs = json_object_get(of->report, "jobs");
-    double seconds = 0;
-    bool finished = json_array_size(jobs) > 0;
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        finished &= json_is_number(json_object_get(json_array_get(jobs, i), "seconds"));
-        seconds += lb_json_number(json_array_get(jobs, i), "seconds");
-    }
-    finished &= seconds < of->seconds;
-    of->period = finished ? "over the time of the jobs" : "over the whole run";
-    of->seconds = finished ? seconds : of->seconds;
+    view jobs = *of;
+    jobs.seconds = lb_jobs_seconds(json_object_get(of->report, "jobs"));
+    jobs.period = "over the time of the jobs";
+    bool fits = jobs.seconds > 0 && jobs.seconds < of->seconds;
+    for (size_t i = 0; i < of->topology->link_count; i++)
+        fits &= load_of(&jobs, i) <= FULLEST;
+    of->period = "over the whole run";
+    *of = fits ? jobs : *of;
 }
 
 bool lb_page_of_run(FILE *out, const json_t *report, const lb_live *live, lb_error *error)
@@ -324,7 +344,8 @@ bool lb_page_of_run(FILE *out, const json_t *report, const lb_live *live, lb_err
                live ? live->links : json_object_get(report, "links"),
                live ? live->seconds : lb_json_number(report, "seconds"),
                "since the page was last renewed",
-               topology_of(report, error)};
+               topology_of(report, error),
+               live != NULL};
     if (!of.topology)
         return false;
     if (!live)

@@ -55,7 +55,6 @@ static void refuses_what_it_would_not_honour(void **state)
 {
     (void)state;
     static const bad_file files[] = {
-        {STAR "links: []", "f:2:1: 'links' is not supported by this version"},
         {STAR "awg: {frame: 16KiB}",
          "f:2:14: frame: '16KiB' is out of range; write from 64 B to 8 KiB"},
         {STAR "awg: {frame: 2KiB}", "f:2:6: the ring's frames need an MTU of 2112"},
@@ -63,8 +62,17 @@ static void refuses_what_it_would_not_honour(void **state)
         {STAR "awg: {fibre: 10001km}", "write at most 10000 km"},
         {STAR "awg: {jitter: 1us}", "is more than the delay"},
         {"tree: [{fanout: 65, rate: 1G}]\nawg:", "an AWG has 64 ports"},
-        {"hosts: 4", "'hosts' is not supported"},
-        {"switches: [a]", "'switches' is not supported"},
+        {"hosts: 4", "f:1:8: without a tree there must be 'links'"},
+        {STAR "switches: [a]", "'tree' makes its own hosts and switches"},
+        {STAR "links: [{between: [h0, s0], rate: 1G}]", "f:2:24: 's0' is none of the hosts"},
+        {"hosts: 3\nlinks: [{between: [h0, h1], rate: 1G}]", "no links lead from h2 to h0"},
+        {"hosts: 2\nlinks: [{between: [h0, s9], rate: 1G}]", "there is no 's9'"},
+        {"hosts: 2\nlinks: [{between: [h0], rate: 1G}]", "a link has two ends"},
+        {"hosts: 2\nlinks: [{between: [h0, H0], rate: 1G}]", "joins h0 to itself"},
+        {"hosts: 2\nlinks: [&a {between: [h0, h1], rate: 1G}, *a]", "h0-h1 is there already"},
+        {"hosts: 2\nswitches: [H7]", "the name 'H7' is taken"},
+        {"hosts: 2\nswitches: [a-b]", "'a-b' cannot name a switch"},
+        {"hosts: 2\noptical: {rate: 1G, circuits: 1}", "circuits join the leaves of a tree"},
     };
     check(files, LB_COUNT(files));
 }

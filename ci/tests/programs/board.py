@@ -99,7 +99,8 @@ def scramble(name, rounds):
     own, count = host(region), hosts(region)
     dice = random.Random(own)
     for turn in range(int(rounds)):
-        write(region, count * part + dice.randrange(part // 2), dice.randbytes(part // 2), part // 2)
+        half = part // 2
+        write(region, count * part + dice.randrange(half), dice.randbytes(half), half)
         place = own * part + turn % count * part // count
         write(region, place, random.Random(place + turn).randbytes(3000), 3000)
         signal(region, (own + 1) % count, place)

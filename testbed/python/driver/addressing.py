@@ -32,9 +32,13 @@ def rule_line(address: str, nic: int) -> str:
 
 
 def route_lines(
-    interface: str, address: str, optical_nic: int | None, dilation: float
+    interface: str, address: str, optical_nic: int | None, dilation: float,
+    hosts: list[str] | None,
 ) -> list[str]:
-    """All that the kernel forgets when the interface goes down."""
+    """All that the kernel forgets when the interface goes down.
+
+    It leads to those hosts, or else to its whole network.
+    """
     network = IPv4Network((address, PREFIX), strict=False)
     gateway = network[-2]
     way = f"via {gateway} dev {interface} onlink src {address} congctl cubic"
@@ -42,7 +46,7 @@ def route_lines(
         way += f" rto_min {min(LEAST_TIMEOUT_MS * dilation, LONGEST_TIMEOUT_MS):.0f}ms"
     lines = [
         f"neighbour replace {gateway} lladdr {SHARED_MAC} dev {interface} nud permanent",
-        f"route replace {network} {way}",
+        *(f"route replace {target} {way}" for target in ([network] if hosts is None else hosts)),
     ]
     if optical_nic is not None:
         lines.append(f"route replace {ALL_OPTICAL_PORTS} {way} table {FIRST_TABLE + optical_nic}")

@@ -22,7 +22,7 @@ class End(TypedDict):
     node: str
     port: int
     interface: str
-    address: str  # on a host, except for a board
+    address: str  # on a host's first NIC of a network
 
 
 class Link(TypedDict):
@@ -39,8 +39,16 @@ class Topology(TypedDict):
     links: list[Link]
 
 
+class Routes(TypedDict):
+    """A host's, over the file's `links`."""
+
+    address: str
+    interfaces: dict[str, list[str]]  # and the addresses that each leads to
+
+
 class Order(TypedDict):
     topology: Topology
+    routes: dict[str, Routes]  # by host
     dilation: float
     datapath: str  # "kernel" or "userspace"
     private: str  # a folder for the driver's files

@@ -17,6 +17,7 @@ SYSCTLS = """
 for file in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $file ] || echo 1 >$file; done
 for file in /proc/sys/net/ipv4/conf/*/rp_filter; do echo 0 >$file; done
 echo 0 >/proc/sys/net/ipv4/ip_forward
+echo 255 >/proc/sys/net/ipv4/ip_default_ttl
 echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
@@ -75,16 +76,19 @@ class Builder:
     def add_links(self) -> None:
         for link in self.topology["links"]:
             lower, upper = link["ends"]
-            on_host = isinstance(self.network[lower["node"]], Host)
+            on_host = [isinstance(self.network[end["node"]], Host) for end in link["ends"]]
+            macs = [addressing.SHARED_MAC if each else Network.randMac() for each in on_host]
             self.network.addLink(
                 lower["node"],
                 upper["node"],
-                port1=None if on_host else lower["port"],
-                port2=upper["port"],
+                port1=None if on_host[0] else lower["port"],
+                port2=None if on_host[1] else upper["port"],
                 intfName1=lower["interface"],
                 intfName2=upper["interface"],
-                addr1=addressing.SHARED_MAC if on_host else Network.randMac(),
+                addr1=macs[0],
+                addr2=macs[1],
                 params1={"ip": lower.get("address")},
+                params2={"ip": upper.get("address")},
                 kind=link["kind"],
                 rate=link["rate"],
             )
@@ -116,8 +120,12 @@ class Builder:
         if self.order["dilation"] > 1:
             script.append(DILATED_SYSCTLS)
         lines = addressing.management_lines(host.params["management"], [addressing.HEAD_ADDRESS])
+        routes = self.order["routes"][host.name]
+        if len(routes["interfaces"]) > 1:
+            script += [f"echo 1 >/proc/sys/net/ipv4/conf/{name}/forwarding"
+                       for name in routes["interfaces"]]
         for nic, interface in host.intfs.items():
-            if not interface.ip:  # a board's, which sends raw frames
+            if interface.params["kind"] == "awg":  # a board's, which sends raw frames
                 continue
             # The userspace datapath neither completes checksums nor cuts segments.
             script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
@@ -125,9 +133,12 @@ class Builder:
             lines.append(f"link set {interface.name} gso_max_segs {bundle}")
             optical_nic = nic if interface.params["kind"] == "optical" else None
             interface.routes = addressing.route_lines(
-                interface.name, interface.ip, optical_nic, self.order["dilation"]
+                interface.name, interface.ip or routes["address"], optical_nic,
+                self.order["dilation"], routes["interfaces"].get(interface.name),
             )
-            lines += [addressing.address_line(interface.name, interface.ip), *interface.routes]
+            if interface.ip:
+                lines.append(addressing.address_line(interface.name, interface.ip))
+            lines += interface.routes
             if optical_nic is not None:
                 lines.append(addressing.rule_line(interface.ip, nic))
         return [*script, self.bring_up(host, lines)]

@@ -1,0 +1,69 @@
+"""The JSON Schema and the parser agree."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+import harness
+
+SCHEMA = json.loads((harness.ROOT / "topologies/topology.schema.json").read_text())
+STAR = "tree: [{fanout: 2, rate: 1G}]\n"
+# A file with a place for one more key, and the way to that place's part of the schema.
+SECTIONS = [
+    (STAR + "%s", []),
+    ("tree: [{fanout: 1, rate: 1G, %s}]", ["tree", "items"]),
+    (STAR + "optical: {rate: 1G, circuits: 1, %s}", ["optical"]),
+    (STAR + "awg: {%s}", ["awg"]),
+    (STAR + "links: [{between: [h0, h1], rate: 1G, %s}]", ["links", "items"]),
+    (STAR + "expect: [{run: x, %s}]", ["expect", "items"]),
+    (STAR + "expect: [{run: x, bytes: {%s}}]", ["expect", "items", "bytes"]),
+    (STAR + "events: [{at: 0, %s}]", ["events", "items"]),
+]
+
+
+def parse(text, folder):
+    (folder / "t.yaml").write_text(text)
+    return harness.lambdabed("validate", folder / "t.yaml", status=None)
+
+
+def assert_agreed(text, folder):
+    accepted = jsonschema.Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(text))
+    done = parse(text, folder)
+    assert accepted == (done.returncode == 0), (text, done.stderr)
+    return accepted
+
+
+@pytest.mark.parametrize("template, way", SECTIONS)
+def test_a_section_has_the_same_keys_and_bounds(tmp_path, template, way):
+    part = SCHEMA
+    for step in way:
+        part = part["items"] if step == "items" else part["properties"][step]
+    listed = parse(template % "qqqqqq: 1", tmp_path).stderr.rpartition(" are ")[2]
+    assert set(listed.strip().split(", ")) == set(part["properties"])
+    for key, rule in part["properties"].items():
+        if rule.get("type") == "integer" and key not in ("hosts", "fanout"):
+            least, most = rule["minimum"], rule["maximum"]
+            text = template.replace("circuits: 1, ", "") if key == "circuits" else template
+            assert [assert_agreed(text % f"{key}: {number}", tmp_path)
+                    for number in (least - 1, least, most, most + 1)] == [False, True, True, False]
+
+
+def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
+    texts = [path.read_text() for path in harness.ROOT.glob("topologies/*.yaml")]
+    for page in "README.md", "docs/topology.md", "docs/check.md":
+        texts += re.findall(r"```yaml\n(.*?)```", (harness.ROOT / page).read_text(), re.DOTALL)
+    assert len(texts) > 12 and all(assert_agreed(text, tmp_path) for text in texts)
+
+
+@pytest.mark.parametrize("text", [
+    "name: x", "hosts: 2", STAR + "hosts: 2", "tree: []", "tree: [{fanout: 2}]",
+    "tree: [{fanout: 2, rate: 100}]", "tree: [{fanout: 2, rate: 1G, delay: 5}]",
+    "tree: [{fanout: 2, rate: 1G, loss: some}]", STAR + "dilation: 0.5", STAR + "switches: [a]",
+    STAR + "optical: {rate: 1G, circuits: 1, connect: [[h0, h0]]}", STAR + "expect: [{from: h0}]",
+    STAR + "events: [{at: 1s}]", STAR + "expect: [{run: x, verdict: fine}]",
+])
+def test_both_refuse(tmp_path, text):
+    assert not assert_agreed(text, tmp_path)

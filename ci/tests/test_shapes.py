@@ -1,0 +1,116 @@
+"""Networks of any shape, from a file and from Mininet."""
+
+import json
+
+import pytest
+
+import harness
+from mpi_programs import Job, built, parameters, scene
+
+LOOP = """
+hosts: 3
+switches: [Left, right, node]
+links:
+  - {between: [left, h0], rate: 100Mbit}
+  - {between: [left, right], rate: 100Mbit, delay: 1ms}
+  - {between: [left, node], rate: 100Mbit}
+  - {between: [node, right], rate: 100Mbit}
+  - {between: [right, h1], rate: 100Mbit}
+  - {between: [h2, h1], rate: 50Mbit, delay: 1ms}
+"""
+SCRIPT = """
+from mininet.link import TCLink
+from mininet.topo import Topo
+
+class Line(Topo):
+    def build(self, hosts=2):
+        print("building")
+        switch = self.addSwitch("core-switch", stp=True)
+        for n in range(1, hosts + 1):
+            self.addLink(self.addHost(f"h{n}", cpu=0.5), switch, cls=TCLink, bw=2.5 * n,
+                         delay=5000, loss=0.5, max_queue_size=10)
+        self.addLink("h1", switch)
+
+topos = {"line": Line}
+"""
+
+
+def carrying(job):
+    return {link["name"] for link in job.report["links"]
+            if link["kind"] != "management" and link["bytes"] > 500000}
+
+
+def test_hosts_without_a_rank_forward_under_any_btl(up):
+    cluster = up("ring-8")
+    for btl in "self,lambda", "self,tcp":
+        job = Job(cluster, "--host", "h0,h3", "--mca", "btl", btl,
+                  *scene("transfer", 0, 1, 500000, 1))
+        assert carrying(job) == {"h0-h1", "h1-h2", "h2-h3"} and job.crossed("h1", "h2") > 500000
+    assert cluster.mpirun("-np", 8, built("collectives.c")).stdout == "passed\n"
+    for state, status in ("down", 1), ("up", 0):
+        cluster.verb("link", "h2", "h1", state)
+        cluster.exec("h0", "ping", "-c", 1, "-W", 1 if status else 20, "h3", status=status)
+    assert "has no link" in cluster.verb("link", "h1", "down", status=2).stderr
+
+
+def test_a_loop_of_switches_takes_its_shortest_path(up):
+    cluster = up(LOOP)
+    job = Job(cluster, "--host", "h0,h2", *scene("transfer", 0, 1, 500000, 1))
+    assert carrying(job) == {"h0-left", "left-right", "h1-right", "h2-h1"}
+    [way] = cluster.json("explain", "h0", "h2")["ways"]
+    assert [(hop["to"], hop["network"]) for hop in way["hops"]] == [("h1", "switches"),
+                                                                    ("h2", "direct")]
+    assert way["hops"][0]["reason"].endswith("through left, right")
+    cluster.verb("check")
+
+
+def test_links_beside_a_tree_serve_the_path_direct(up):
+    cluster = up("""
+        tree: [{fanout: 3, rate: 100Mbit}]
+        optical: {rate: 100Mbit, circuits: 1}
+        links: [{between: [h0, h1], rate: 50Mbit}, {between: [h1, h2], rate: 50Mbit}]""")
+    for path, links in ("direct", {"h0-h1", "h1-h2"}), ("auto", {"h0-s0", "h2-s0"}):
+        assert carrying(Job(cluster, "--host", "h0,h2", *parameters(path=path),
+                            *scene("transfer", 0, 1, 500000, 1))) == links
+    cases = cluster.json("check")["suites"][0]["cases"]
+    assert {"h1-h2, towards h1", "h2 to h0, direct"} <= {case["name"] for case in cases}
+
+
+def test_a_shape_is_drawn_and_not_planned(lambdabed, tmp_path):
+    path = harness.topology_argument(LOOP, tmp_path)
+    assert "h2-h1: 50 Mbit/s, delay 1 ms" in lambdabed("graph", path).stdout
+    harness.call("dot", "-Tsvg", input=lambdabed("graph", path, "--format", "dot").stdout)
+    traffic = harness.ROOT / "workloads/traffic/npb-mg-c-64.csv"
+    assert "has no 'tree'" in lambdabed("plan", path, "--traffic", traffic, status=2).stderr
+
+
+def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed, tmp_path):
+    (tmp_path / "my topo.py").write_text(SCRIPT)
+    done = lambdabed("import", tmp_path / "my topo.py", "--topo", "line,hosts=11")
+    for note in ["h1 is h0, h2 is h1", "h11 is h10, core-switch is sw0", "h1: left out cpu=0.5",
+                 "core-switch: left out stp=True", "left out a second one"]:
+        assert note in done.stderr and note in done.stdout
+    (tmp_path / "lab.yaml").write_text(done.stdout)
+    links = json.loads(lambdabed("validate", tmp_path / "lab.yaml", "--json").stdout)["links"]
+    assert len(links) == 11 and [links[-1][key] for key in (
+        "name", "rate", "delay_seconds", "loss", "queue")] == ["h10-sw0", 27.5e6, .005, .005, 15140]
+
+
+def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
+    (tmp_path / "t.py").write_text(SCRIPT + "import mininet.net as m\nm.Mininet(Line(), host=int)")
+    notes = lambdabed("import", tmp_path / "t.py").stderr
+    assert "Mininet(): left out host=int" in notes and "after Mininet()" in notes
+
+
+@pytest.mark.parametrize("more, topo, complaint", [
+    ("", "ring", "one of: Line, line"),
+    ("", "line,colour=red", "unexpected keyword argument 'colour'"),
+    ("def (", "line", "SyntaxError"),
+    ("import mininet.net\nmininet.net.Mininet().start()", "line", "starts Mininet as it is loaded"),
+    ("def apart():\n t = Line()\n t.addHost('z')\n return t\ntopos = {'a': apart}", "a",
+     "no links lead from h2 to h0"),
+])
+def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, complaint):
+    (tmp_path / "t.py").write_text(SCRIPT + more)
+    done = lambdabed("import", "t.py", "--topo", topo, "--output", "t.yaml", cwd=tmp_path, status=2)
+    assert complaint in done.stderr and not (tmp_path / "t.yaml").exists()

@@ -1,0 +1,24 @@
+"""The tutorial's commands work, in its order."""
+
+import json
+import os
+import re
+
+import harness
+
+
+def test_the_tutorial_ends_in_a_figure(root, tmp_path):
+    cluster = harness.Cluster()
+    blocks = re.findall(r"```sh\n(.*?)```", (harness.ROOT / "docs/tutorial.md").read_text(), re.S)
+    script = "".join(blocks).replace("sudo ", "").replace("tutorial", cluster.name)
+    try:
+        done = harness.call("bash", "-ec", script, cwd=tmp_path, timeout=400,
+                            env={"PATH": f"{harness.COMMAND.parent}:{os.environ['PATH']}"})
+    finally:
+        cluster.verb("down")
+    assert re.search(r"h1 +-> h2 +circuit.*h0 +-> h3 +uplink", done.stdout, re.S)
+    runs = json.loads((tmp_path / "lab-comparison.json").read_text())["runs"]
+    assert [run["bytes"]["optical"] > 0 for run in runs] == [False, False, True, True]
+    assert runs[1]["bytes"]["uplink"] < runs[0]["bytes"]["uplink"]
+    for picture in "lab.svg", "run.html", "lab-comparison.html":
+        assert "<svg" in (tmp_path / picture).read_text()

@@ -1,0 +1,77 @@
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/suggest.h"
+#include "testbed/child.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/files.h"
+#include "testbed/process.h"
+#include "testbed/report_file.h"
+#include "topologies/topology.h"
+
+/* As the user, for it runs their script. */
+static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_error *error)
+{
+    fflush(NULL);
+    pid_t pid = file >= 0 ? fork() : -1;
+    if (pid < 0)
+        return lb_fail(error, "cannot start Python: %s", strerror(errno));
+    if (pid == 0) {
+        dup2(file, STDOUT_FILENO);
+        if (geteuid() == 0 && !lb_user_become(user, error))
+            lb_give_up(error);
+        lb_execute((char *[]){
+            LB_PYTHON, "-IB", lb_installed(LB_PRIVATE_DIR "/python/importer.py").text,
+            (char *)arguments->operands[0], (char *)arguments->options[LB_OPTION_TOPO], NULL});
+    }
+    return lb_child_wait(pid) == 0 || lb_refuse(error, "nothing was imported");
+}
+
+static void repeat_notes(const char *text)
+{
+    lb_error note;
+    for (; *text == '#'; text += strcspn(text, "\n") + 1) {
+        lb_fail(&note, "%.*s", (int)strcspn(text, "\n") - 2, text + 2);
+        lb_complain(&note);
+    }
+}
+
+static bool import(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *output = arguments->options[LB_OPTION_OUTPUT];
+    lb_user user;
+    if (output && access(output, F_OK) == 0 && strncmp(output, "/dev/", 5) != 0)
+        return lb_refuse(error, "%s exists; remove it, or give another --output",
+                         LB_SHOWN_PATH(output));
+    if (!lb_user_calling(&user, error) ||
+        !lb_report_check_path(LB_OUTPUT_TOPOLOGY, output, user, error))
+        return false;
+    int file = lb_child_file("", 0);
+    bool converted = convert(arguments, user, file, error);
+    lb_topology *topology =
+        converted ? lb_topology_load(lb_path_of("/dev/fd/%d", file).text, error) : NULL;
+    lb_close(&file);
+    if (!topology)
+        return converted &&
+               lb_refuse(error, "%s is no network that a topology can describe%s",
+                         LB_SHOWN_PATH(arguments->operands[0]), strstr(error->text, ": "));
+    lb_draft draft;
+    repeat_notes(topology->source);
+    fputs(topology->source, lb_draft_begin(&draft));
+    lb_topology_free(topology);
+    return lb_draft_save(&draft, LB_OUTPUT_TOPOLOGY, output ? output : LB_REPORT_TO_OUTPUT, user,
+                         error);
+}
+
+const lb_verb lb_verb_import = {
+    .name = "import",
+    .usage = "SCRIPT.py [OPTIONS]",
+    .summary = "Turn a Mininet Topo into a topology file, and list what is left out",
+    .example = "lambdabed import mytopo.py --topo mytopo,4 --output lab.yaml",
+    .options = LB_TAKES(TOPO) | LB_TAKES(OUTPUT),
+    .least_operands = 1,
+    .most_operands = 1,
+    .act = import,
+};

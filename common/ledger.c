@@ -157,3 +157,15 @@ double lb_jobs_seconds(const json_t *jobs)
     }
     return sum;
 }
+
+bool lb_jobs_run_at(const json_t *jobs, double seconds)
+{
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        double since =
+            seconds - json_number_value(json_object_get(json_array_get(jobs, i), "began"));
+        const json_t *length = json_object_get(json_array_get(jobs, i), "seconds");
+        if (since >= 0 && (!json_is_number(length) || since <= json_number_value(length)))
+            return true;
+    }
+    return false;
+}

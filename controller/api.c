@@ -103,12 +103,15 @@ static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *er
     return true;
 }
 
+static void tell_counters(lb_caller *to, bool overdue);
+
 static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request, (void)error;
     from->ticket = lb_fabric_read_counters(from->network->fabric);
     from->awaits = LB_AWAITS_COUNTERS;
     lb_timer_set(from->overdue, lb_now() + LB_SWITCH_PATIENCE);
+    tell_counters(from, false); /* There may be no switch to wait for. */
     return true;
 }
 

@@ -17,3 +17,6 @@ void lb_enter_environment(const char *cluster, lb_user user);
 
 /* Refuses a name that is no MCA parameter of Open MPI's or of our plugins. */
 bool lb_openmpi_check_parameter(const char *name, lb_error *error);
+
+/* Refuses other text for a parameter that takes a whole number. */
+bool lb_openmpi_check_value(const char *name, const char *value, lb_error *error);

@@ -1,4 +1,5 @@
 /* The names of MCA parameters, from ompi_info. */
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,18 +28,29 @@ static FILE *start_listing(pid_t *pid)
     return fdopen(ends[0], "r");
 }
 
-/* Lines are mca:FRAMEWORK:COMPONENT:param:NAME:value:... */
-static const lb_words *known_names(void)
+typedef struct {
+    lb_words all, numbers;
+} parameter_names;
+
+/* Lines are mca:FRAMEWORK:COMPONENT:param:NAME:FIELD:..., and a type follows its enumerators. */
+static const parameter_names *known_names(void)
 {
-    static lb_words names;
+    static parameter_names names;
     pid_t pid = -1;
-    FILE *listing = names.count ? NULL : start_listing(&pid);
+    FILE *listing = names.all.count ? NULL : start_listing(&pid);
     char *line = NULL;
+    bool enumerated = false;
     for (size_t room = 0; listing && getline(&line, &room, listing) > 0;) {
         char name[128];
-        int end = 0;
-        if (sscanf(line, "mca:%*[^:]:%*[^:]:param:%127[^:]:value:%n", name, &end) == 1 && end)
-            lb_words_add(&names, "%s", name);
+        char field[32];
+        if (sscanf(line, "mca:%*[^:]:%*[^:]:param:%127[^:]:%31[^\n]", name, field) != 2)
+            continue;
+        bool begins = fnmatch("value:*", field, 0) == 0;
+        enumerated = !begins && (enumerated || fnmatch("enumerator:*", field, 0) == 0);
+        if (begins)
+            lb_words_add(&names.all, "%s", name);
+        if (!enumerated && fnmatch("type:@(*int*|*long|size_t)", field, FNM_EXTMATCH) == 0)
+            lb_words_add(&names.numbers, "%s", name);
     }
     free(line);
     if (listing)
@@ -50,7 +62,7 @@ static const lb_words *known_names(void)
 
 bool lb_openmpi_check_parameter(const char *name, lb_error *error)
 {
-    const lb_words *names = known_names();
+    const lb_words *names = &known_names()->all;
     for (size_t i = 0; i < names->count; i++)
         if (strcmp(names->items[i], name) == 0)
             return true;
@@ -58,4 +70,17 @@ bool lb_openmpi_check_parameter(const char *name, lb_error *error)
     return closest
                ? lb_refuse(error, "ompi_info lists no such parameter, but one called %s", closest)
                : lb_refuse(error, "ompi_info lists no such parameter");
+}
+
+bool lb_openmpi_check_value(const char *name, const char *value, lb_error *error)
+{
+    const lb_words *names = &known_names()->numbers;
+    bool fits =
+        fnmatch("?(-)@(+([0-9])|0x+([0-9a-f]))?([kmg])", value, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    for (size_t i = 0; i < names->count && !fits; i++)
+        if (strcmp(names->items[i], name) == 0)
+            return lb_refuse(error,
+                             "'%s' is no whole number; write one, with k, m or g if you like",
+                             LB_SHOWN(value));
+    return true;
 }

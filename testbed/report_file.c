@@ -18,7 +18,8 @@ static const struct {
     [LB_OUTPUT_REPORT] = {"report", ".json"},   [LB_OUTPUT_PROFILE] = {"profile", ".csv"},
     [LB_OUTPUT_JUNIT] = {"results", ".xml"},    [LB_OUTPUT_PICTURE] = {"picture", ".svg"},
     [LB_OUTPUT_RESULTS] = {"results", ".json"}, [LB_OUTPUT_TABLE] = {"results", ".csv"},
-    [LB_OUTPUT_PAGE] = {"page", ".html"},       [LB_OUTPUT_TOPOLOGY] = {"topology", ".yaml"}};
+    [LB_OUTPUT_PAGE] = {"page", ".html"},       [LB_OUTPUT_TOPOLOGY] = {"topology", ".yaml"},
+    [LB_OUTPUT_CAPTURE] = {"capture", ".pcap"}};
 
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */

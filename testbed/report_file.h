@@ -16,6 +16,7 @@ typedef enum {
     LB_OUTPUT_TABLE,
     LB_OUTPUT_PAGE,
     LB_OUTPUT_TOPOLOGY,
+    LB_OUTPUT_CAPTURE,
 } lb_output;
 
 /* Whether the user could write there; true for NULL. Changes nothing. */

@@ -176,6 +176,21 @@ json_t *lb_scenario_command(const lb_value *value, lb_error *error)
     return read_texts(RUN, value, error);
 }
 
+/* In any shape it may name switches too. */
+static json_t *read_path(const lb_topology *topology, const lb_value *value, lb_error *error)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < value->count && value->kind == LB_VALUE_LIST && !topology->is_tree; i++)
+        for (const lb_node *node = topology->nodes; node < topology->nodes + topology->node_count;
+             node++)
+            if (strcasecmp(node->name, value->items[i]->text) == 0)
+                json_array_append_new(names, json_string(node->name));
+    if (json_array_size(names) > 1 && json_array_size(names) == value->count)
+        return names;
+    json_decref(names);
+    return lb_scenario_hosts(topology, "path", value, error);
+}
+
 static json_t *read_verdict(const lb_value *value, lb_error *error)
 {
     static const char *const verdicts[] = {"ok", "degraded"};
@@ -203,7 +218,7 @@ static json_t *read_value(const lb_topology *topology, int which, const lb_value
     case DELAY:
         return read_range(which, value, error);
     case PATH:
-        return lb_scenario_hosts(topology, "path", value, error);
+        return read_path(topology, value, error);
     case SIZE:
     case TIMEOUT:
         return read_number(which, value, &number, error) ? json_real(number) : NULL;

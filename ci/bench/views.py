@@ -42,7 +42,7 @@ def while_watched(cluster: Cluster, job: Words) -> Json:
 def dashboard(bench: Bench) -> Table:
     table = Table("The Poisson solver while its dashboard is watched",
                   ["case", "alone, ms", "watched, ms", "change", "target, %"])
-    for topology, dilation, btl, iterations in [("star-4", 1, STOCK_TCP, 100),
+    for topology, dilation, btl, iterations in [("star-4", 1, STOCK_TCP, 300),
                                                 ("hybrid-16", 30, ours(), 10)]:
         job = [*btl, *SOLVER, "--iterations", iterations, "--load", bench.checkpoint]
         with bench.cluster(topology, "--dilation", dilation) as lab:

@@ -68,7 +68,7 @@ def test_a_network_that_was_changed_no_longer_matches_its_file(up):
 
 def test_a_delay_hides_no_unshaped_link(up):
     cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit, delay: 10ms}]")
-    cluster.verb("link", "h0-h1", "set", "rate=unlimited")
+    cluster.verb("link", "h0-h1", "--rate", "unlimited")
     assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == {
         ("rates", "h0-h1, towards h0"), ("rates", "h0-h1, towards h1")}
 
@@ -79,6 +79,12 @@ def test_no_topology_is_overwritten_by_a_slip(lambdabed, tmp_path, words):
     (tmp_path / "a.yaml").write_text(EVERYTHING)
     assert "would replace" in lambdabed(*words, tmp_path / "a.yaml", status=2).stderr
     assert (tmp_path / "a.yaml").read_text() == EVERYTHING
+
+
+def test_a_file_from_a_pipe_serves_its_jobs_too(root):
+    text = "tree: [{fanout: 1, rate: 1Gbit}]\nexpect: [{name: job, run: echo hello, output: hello}]"
+    assert ("jobs", "job: output 1") in cases(
+        harness.lambdabed("check", "/dev/stdin", "--json", input=text), "passed")
 
 
 def test_bytes_on_links_that_are_not_there_are_refused(root, tmp_path):

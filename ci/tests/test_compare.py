@@ -92,6 +92,8 @@ def test_a_run_that_missed_its_event_is_not_ok(compare, tmp_path):
     (["btl=tcp,lambda", "--", "mpirun", "--mca", "btl", "self,tcp"], "own --mca would win"),
     (["btl=tcp,lambda", "--", "sh", "-c", "mpirun -gmca  'btl' tcp"], "own --mca would win"),
     (["btl=tcp,lambda", "--", "env", "OMPI_MCA_btl=tcp", "mpirun"], "own --mca would win"),
+    (["btl_tcp_sndbuf=4k, banana"], "'banana' is no whole number"),
+    (["plan=none,online"], "without circuits this changes nothing"),
     (["tree.0.rate=1Gbit,100"], "variant 'tree.0.rate=100': rate: '100' has no unit"),
     (["tree.1.rate=1Gbit"], "no place in a list of 1"),
     (["dilation=1,2"], "only at one dilation"),

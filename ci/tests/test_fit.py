@@ -55,4 +55,8 @@ def test_a_capture_has_both_directions_in_emulated_time_and_the_wavelength(up, t
     assert struct.unpack_from("I", (tmp_path / "link.pcap").read_bytes()) == (0xa1b23c4d,)
     assert "vlan 2," in capture(cluster, tmp_path, "h0-a0", 1, harness.COMMAND, "awg", "tune",
                                 "h0", "h1").stdout
+    assert "ICMP echo" in capture(cluster, tmp_path, "h0-head", 2, "ping", "-c1", "head").stdout
+    (tmp_path / "a.yaml").touch()
+    assert "would replace" in cluster.verb("capture", "h0", "--output", tmp_path / "a.yaml",
+                                           status=2).stderr
     assert "has no link" in cluster.verb("capture", "h7", status=2).stderr

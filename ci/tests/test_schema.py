@@ -64,6 +64,11 @@ def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
     "tree: [{fanout: 2, rate: 1G, loss: some}]", STAR + "dilation: 0.5", STAR + "switches: [a]",
     STAR + "optical: {rate: 1G, circuits: 1, connect: [[h0, h0]]}", STAR + "expect: [{from: h0}]",
     STAR + "events: [{at: 1s}]", STAR + "expect: [{run: x, verdict: fine}]",
+    STAR + "expect: [{from: h0, to: h1}]", STAR + "events: [{at: 0, rate: 1G}]",
+    STAR + "expect: [{from: h0, to: h1, rate: 1G, status: 0}]",
+    STAR + "events: [{at: 0, link: h0}]",
+    "tree: [{fanout: 2, rate: 100MB}]", STAR + "optical: {rate: 1G, circuits: 1, setup: '5'}",
+    "tree: [{fanout: 2, rate: 1G, queue: 64K}]", "tree: [{fanout: 2, rate: 1G, loss: '0.1'}]",
 ])
 def test_both_refuse(tmp_path, text):
     assert not assert_agreed(text, tmp_path)

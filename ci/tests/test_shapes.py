@@ -17,6 +17,9 @@ links:
   - {between: [node, right], rate: 100Mbit}
   - {between: [right, h1], rate: 100Mbit}
   - {between: [h2, h1], rate: 50Mbit, delay: 1ms}
+expect:
+  - {name: short, from: h0, to: h2, path: [h0, Left, right, h1, h2]}
+  - {name: long, from: h0, to: h1, path: [h0, left, node, right, h1]}
 """
 SCRIPT = """
 from mininet.link import TCLink
@@ -30,6 +33,7 @@ class Line(Topo):
             self.addLink(self.addHost(f"h{n}", cpu=0.5), switch, cls=TCLink, bw=2.5 * n,
                          delay=5000, loss=0.5, max_queue_size=10)
         self.addLink("h1", switch)
+        self.addHost("spare")
 
 topos = {"line": Line}
 """
@@ -53,6 +57,15 @@ def test_hosts_without_a_rank_forward_under_any_btl(up):
     assert "has no link" in cluster.verb("link", "h1", "down", status=2).stderr
 
 
+def test_a_direct_link_that_is_down_counts_drops_and_no_bytes(up):
+    cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit}]")
+    cluster.verb("link", "h0-h1", "down")
+    cluster.exec("h0", "ping", "-c", 1, "-W", 1, "h1", status=1)
+    # With no switch to ask, the controller must not wait out its 10 s for one.
+    way = json.loads(cluster.verb("counters", "--json", timeout=9).stdout)["links"][0]
+    assert (way["bytes"], way["directions"][0]["drops"]) == (0, 1)
+
+
 def test_a_loop_of_switches_takes_its_shortest_path(up):
     cluster = up(LOOP)
     job = Job(cluster, "--host", "h0,h2", *scene("transfer", 0, 1, 500000, 1))
@@ -61,7 +74,9 @@ def test_a_loop_of_switches_takes_its_shortest_path(up):
     assert [(hop["to"], hop["network"]) for hop in way["hops"]] == [("h1", "switches"),
                                                                     ("h2", "direct")]
     assert way["hops"][0]["reason"].endswith("through left, right")
-    cluster.verb("check")
+    cases = json.loads(cluster.verb("check", "--json", status=1).stdout)["suites"][0]["cases"]
+    assert [(case["name"], case["observed"]) for case in cases if case["outcome"] == "failed"] == [
+        ("long: path from h0 to h1", "h0, left, right, h1")]
 
 
 def test_links_beside_a_tree_serve_the_path_direct(up):
@@ -88,7 +103,8 @@ def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed
     (tmp_path / "my topo.py").write_text(SCRIPT)
     done = lambdabed("import", tmp_path / "my topo.py", "--topo", "line,hosts=11")
     for note in ["h1 is h0, h2 is h1", "h11 is h10, core-switch is sw0", "h1: left out cpu=0.5",
-                 "core-switch: left out stp=True", "left out a second one"]:
+                 "core-switch: left out stp=True", "left out a second one",
+                 "spare: left out"]:
         assert note in done.stderr and note in done.stdout
     (tmp_path / "lab.yaml").write_text(done.stdout)
     links = json.loads(lambdabed("validate", tmp_path / "lab.yaml", "--json").stdout)["links"]
@@ -107,8 +123,9 @@ def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
     ("", "line,colour=red", "unexpected keyword argument 'colour'"),
     ("def (", "line", "SyntaxError"),
     ("import mininet.net\nmininet.net.Mininet().start()", "line", "starts Mininet as it is loaded"),
-    ("def apart():\n t = Line()\n t.addHost('z')\n return t\ntopos = {'a': apart}", "a",
-     "no links lead from h2 to h0"),
+    ("def apart():\n t = Line()\n t.addLink(t.addHost('y'), t.addHost('z'))\n return t\n"
+     "topos = {'a': apart}", "a", "no links lead from h2 to h0"),
+    ("raise SystemExit", "line", "exits as it is loaded"),
 ])
 def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, complaint):
     (tmp_path / "t.py").write_text(SCRIPT + more)

@@ -78,6 +78,8 @@ static void the_time_of_jobs_that_overlap_counts_once(void **state)
     }
     json_t *jobs = lb_ledger_jobs(path, NULL, &(lb_error){0});
     assert_float_equal(lb_jobs_seconds(jobs), 8, 1e-6);
+    assert_true(lb_jobs_run_at(jobs, 5.5) && lb_jobs_run_at(jobs, 10));
+    assert_false(lb_jobs_run_at(jobs, 7) || lb_jobs_run_at(jobs, 12));
     for (size_t i = 0; i < json_array_size(jobs); i++)
         json_object_del(json_array_get(jobs, i), "began");
     assert_float_equal(lb_jobs_seconds(jobs), 10, 1e-6);

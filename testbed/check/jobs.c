@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ledger.h"
 #include "testbed/check/checks.h"
 #include "testbed/child.h"
 #include "testbed/links.h"
@@ -80,8 +81,7 @@ static void check_verdict(const job *done)
 /* A job that has ended before its faults has not been tested by them. */
 static void check_events(const job *done)
 {
-    const json_t *first = json_array_get(json_object_get(done->report, "jobs"), 0);
-    const json_t *length = json_object_get(first, "seconds");
+    const json_t *jobs = json_object_get(done->report, "jobs");
     size_t index = 0;
     const json_t *event = NULL;
     json_array_foreach (json_object_get(done->report, "events"), index, event) {
@@ -93,14 +93,14 @@ static void check_events(const job *done)
         if (*lb_json_text(event, "error"))
             lb_suite_note(done->suite, LB_FAILED, name.text, expected.text, "%s",
                           lb_json_text(event, "error"));
-        else if (json_is_number(when) &&
-                 (!json_is_number(length) || json_number_value(when) <= json_number_value(length)))
+        else if (json_is_number(when) && lb_jobs_run_at(jobs, json_number_value(when)))
             lb_suite_note(done->suite, LB_PASSED, name.text, expected.text, "done at %s",
                           lb_figure_of_time(json_number_value(when)).text);
         else
             lb_suite_note(done->suite, LB_FAILED, name.text, expected.text, "%s",
-                          first ? "the job ended first; make it longer, or the event earlier"
-                                : "no MPI job started");
+                          json_array_size(jobs)
+                              ? "the job ended first; make it longer, or the event earlier"
+                              : "no MPI job started");
     }
 }
 

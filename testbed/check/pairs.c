@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/suggest.h"
 #include "testbed/check/checks.h"
 
 #define PATIENCE (30 * LB_SECOND)
@@ -66,6 +67,37 @@ static char *joined(const json_t *hosts)
     return text;
 }
 
+static bool names_a_switch(const lb_topology *topology, const json_t *path)
+{
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(path); i++)
+        found |= !lb_topology_host(topology, json_string_value(json_array_get(path, i)),
+                                   &(uint32_t){0}, &(lb_error){0});
+    return found;
+}
+
+static void compare_paths(const json_t *expectation, json_t *seen, lb_suite *suite)
+{
+    const json_t *wanted = json_object_get(expectation, "path");
+    char *texts[] = {joined(wanted), joined(seen)};
+    lb_suite_note(suite, lb_outcome_of(json_equal(seen, wanted)), name_of(expectation, "path").text,
+                  texts[0], "%s", texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+    json_decref(seen);
+}
+
+static void check_route(const lb_topology *topology, const json_t *expectation, lb_flow_test flow,
+                        lb_suite *suite)
+{
+    json_t *nodes = json_pack("[s]", topology->nodes[flow.from].name);
+    for (size_t i = 0; i < flow.way.count; i++)
+        json_array_append_new(
+            nodes,
+            json_string(topology->nodes[lb_way_end(topology, flow.way.ways[i] ^ 1)->node].name));
+    compare_paths(expectation, nodes, suite);
+}
+
 /* Where a plan splits the bytes, any of its ways will do. */
 static void check_path(const lb_probes *probes, const json_t *expectation, lb_suite *suite)
 {
@@ -88,13 +120,9 @@ static void check_path(const lb_probes *probes, const json_t *expectation, lb_su
         for (size_t k = 0; k < json_array_size(hops); k++)
             json_array_append(hosts, json_object_get(json_array_get(hops, k), "to"));
     }
-    char *texts[] = {joined(wanted), joined(hosts)};
-    lb_suite_note(suite, lb_outcome_of(answer && json_equal(hosts, wanted)),
-                  name_of(expectation, "path").text, texts[0], "%s",
-                  answer ? texts[1] : error.text);
-    free(texts[0]);
-    free(texts[1]);
-    json_decref(hosts);
+    if (!answer)
+        json_array_append_new(hosts, json_string(LB_SHOWN_PATH(error.text)));
+    compare_paths(expectation, hosts, suite);
     json_decref(answer);
 }
 
@@ -108,6 +136,9 @@ void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite 
         check_rate(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
     if (json_object_get(expectation, "delay"))
         check_delay(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
-    if (json_object_get(expectation, "path"))
+    if (names_a_switch(probes->topology, json_object_get(expectation, "path")))
+        check_route(probes->topology, expectation, lb_flow_between(probes->topology, from, to),
+                    suite);
+    else if (json_object_get(expectation, "path"))
         check_path(probes, expectation, suite);
 }

@@ -77,7 +77,9 @@ static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
     lb_way_cost way = worst_way(probes->topology, test);
     double least = (way.rough ? 0 : way.impaired ? LEAST_DELAYED : LEAST) * test->rate;
     bool kept_up = true;
-    for (int i = 0; i < TRIES && kept_up && !best.error && best.rate < least; i++) {
+    lb_time enough = lb_now() + (lb_time)(LONGEST / TRIES * LB_SECOND);
+    for (int i = 0; i < TRIES && lb_now() < enough && kept_up && !best.error && best.rate < least;
+         i++) {
         kept_up = measure_alone(probes, test);
         reading again = read_rate(probes->topology, test);
         best = again.error || again.rate > best.rate ? again : best;
@@ -165,7 +167,7 @@ void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t co
             continue;
         lb_suite_note(suite, LB_SKIPPED, test->name, "",
                       "a measurement would take over %g s or %g MiB", LONGEST,
-                      MOST_BYTES / (1 << 20));
+                      MOST_BYTES / 1024 / 1024);
         free(test->flows);
         test->flows = NULL;
     }

@@ -13,6 +13,7 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
 #include "testbed/message.h"
+#include "testbed/report_file.h"
 #include "testbed/signals.h"
 
 #define NANOSECOND_PCAP 0xa1b23c4dU
@@ -128,7 +129,8 @@ static bool open_output(const char *path, capture *self, lb_error *error)
     if (!path || strcmp(path, "-") == 0)
         return !isatty(STDOUT_FILENO) ||
                lb_refuse(error, "a capture is no text; give --output FILE.pcap, or a pipe");
-    if (!lb_user_calling(&user, error) || !lb_user_borrow(user, error))
+    if (!lb_user_calling(&user, error) ||
+        !lb_report_check_path(LB_OUTPUT_CAPTURE, path, user, error) || !lb_user_borrow(user, error))
         return false;
     bool opened = (self->out = fopen(path, "we")) ||
                   lb_refuse(error, "cannot write '%s': %s; choose another path",

@@ -4,8 +4,10 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/check/checks.h"
+#include "testbed/child.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/files.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
 #include "testbed/report_file.h"
@@ -78,8 +80,7 @@ static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error 
     return reply;
 }
 
-static void check_file(const lb_arguments *arguments, const char *file, const lb_cluster_spec *spec,
-                       lb_suite *suite)
+static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spec, lb_suite *suite)
 {
     lb_started started;
     lb_error error;
@@ -92,13 +93,15 @@ static void check_file(const lb_arguments *arguments, const char *file, const lb
     lb_started_end(&started);
     lb_words run = {0};
     lb_words_add(&run, "run");
-    lb_words_add(&run, "%s%s", *file == '-' ? "./" : "", file);
+    int file = lb_child_file(spec->topology->source, spec->topology->source_size);
+    lb_words_add(&run, "/dev/fd/%d", file);
     lb_words_add(&run, "--dilation=%.17g", spec->dilation);
     lb_arguments_pass_on(arguments, PASSED_ON & ~LB_TAKES(DILATION), &run);
     if (up)
         check_jobs(spec->topology, &run, suite);
     lb_suite_group(suite, NULL);
     lb_words_clear(&run);
+    lb_close(&file);
 }
 
 /* All files are read before the first is started, so that a slip in the last costs no time. */
@@ -118,7 +121,7 @@ static bool check_files(const lb_arguments *arguments, json_t *suites, size_t *f
         if (count == arguments->operand_count) {
             lb_suite suite =
                 lb_suite_begin(arguments->operands[i], arguments->options[LB_OPTION_JSON]);
-            check_file(arguments, arguments->operands[i], &specs[i], &suite);
+            check_file(arguments, &specs[i], &suite);
             json_array_append_new(suites, suite.json);
             *failures += suite.failures;
         }

@@ -40,9 +40,11 @@ static bool add_values(const lb_arguments *arguments, const char *word, json_t *
     key[length] = '\0';
     if (!json_object_get(vary, key))
         json_object_set_new(vary, key, json_array());
-    for (char *rest = key + length + 1; rest;)
+    for (char *rest = key + length + 1; rest;) {
+        const char *value = strsep(&rest, times == 1 ? "," : "");
         json_array_append_new(json_object_get(vary, key),
-                              json_string(strsep(&rest, times == 1 ? "," : "")));
+                              json_string(value + (times == 1 ? strspn(value, " ") : 0)));
+    }
     free(key);
     return true;
 }

@@ -17,7 +17,7 @@
 
 #define USUAL_PORT "8080"
 #define SHORTEST_PAUSE 2.0 /* real seconds between two pages */
-#define LONGEST_PAUSE 60.0 /* for a look may have waited for a daemon's restart */
+#define GROWTH 1.5         /* from one pause to the next, for a slow look may only have waited */
 #define PAUSES_A_LOOK 100  /* so that watching takes a hundredth of the time */
 
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     /* The last look: */
     json_t *links;
     lb_time when, ready_since;
+    double pause;
 } dashboard;
 
 static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pause, lb_error *error)
@@ -43,7 +44,7 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
     bool counted =
         json_is_array(recent) && (!self->links || lb_links_subtract(recent, self->links, error));
     double wanted = PAUSES_A_LOOK * (double)(lb_now() - began) / LB_SECOND;
-    *pause = MIN(MAX(*pause, wanted), LONGEST_PAUSE);
+    self->pause = *pause = MAX(*pause, MIN(wanted, GROWTH * self->pause));
     lb_live live = {counted ? recent : NULL,
                     (double)(began - self->when) / LB_SECOND / lb_cluster_dilation(cluster),
                     *pause};

@@ -55,7 +55,9 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
     lb_close(&file);
     if (!topology)
         return converted &&
-               lb_refuse(error, "%s is no network that a topology can describe%s",
+               lb_refuse(error,
+                         "%s, with its hosts numbered from h0 in the order of their names, is no "
+                         "network that a topology can describe%s",
                          LB_SHOWN_PATH(arguments->operands[0]), strstr(error->text, ": "));
     lb_draft draft;
     repeat_notes(topology->source);

@@ -66,13 +66,10 @@ static json_t *fidelity_in(const json_t *report)
     const json_t *jobs = json_object_get(report, "jobs");
     const json_t *event = NULL;
     size_t index = 0;
-    double end = 0;
-    json_array_foreach (jobs, index, event)
-        end = MAX(end, lb_json_number(event, "began") + lb_json_number(event, "seconds"));
     json_array_foreach (json_object_get(report, "events"), index, event) {
         const char *fault = lb_json_text(event, "error");
         if (!*fault && json_is_number(json_object_get(event, "seconds")) &&
-            lb_json_number(event, "seconds") <= end)
+            lb_jobs_run_at(jobs, lb_json_number(event, "seconds")))
             continue;
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
         json_array_append_new(json_object_get(fidelity, "reasons"),

@@ -27,6 +27,8 @@ static bool add_option(const char *key, const char *value, lb_setup *setup, lb_e
     if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
         return false;
     setup->needs_profile |= method > LB_PLAN_STATIC && !lb_method_is_live(method);
+    setup->needs_optics |=
+        method == LB_PLAN_STATIC || lb_method_is_live(method) || strcasecmp(key, "circuits") == 0;
     lb_words_add(&setup->options, "--%s=%s", key, value);
     for (char *at = setup->options.items[setup->options.count - 1]; *at != '='; at++)
         *at |= *at == '-' ? 0 : ' '; /* lower case */
@@ -58,6 +60,8 @@ static bool add_parameter(const json_t *experiment, const char *key, const char 
                          "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
                          "env.NAME, plan or circuits",
                          error->text);
+    if (!lb_openmpi_check_value(key, value, error))
+        return false;
     lb_words_add(&setup->command, "OMPI_MCA_%s=%s", key, value);
     return !sets_parameter(json_object_get(experiment, "run"), key) ||
            lb_refuse(error, "the command's own --mca would win; take it out");
@@ -115,7 +119,11 @@ bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *se
     size_t index = 0;
     json_array_foreach (json_object_get(experiment, "run"), index, value)
         lb_words_add(&setup->command, "%s", json_string_value(value));
-    made = made && parse_settings(settings, setup, error);
+    made = made && parse_settings(settings, setup, error) &&
+           (!setup->needs_optics || setup->topology->optical.node != LB_NO_NODE ||
+            lb_refuse(
+                error,
+                "without circuits this changes nothing; add an 'optical' section to the topology"));
     json_decref(settings);
     return made || lb_refuse(error, "variant '%s': %s", LB_SHOWN(lb_json_text(variant, "name")),
                              error->text);

@@ -10,6 +10,7 @@ typedef struct {
     lb_words command;
     bool needs_profile; /* its plan needs traffic, and none was given */
     int traffic;        /* that profile once it is made, or -1 */
+    bool needs_optics;
 } lb_setup;
 
 /* `experiment` has its topology as settings. Clear the setup afterwards, also on failure. */

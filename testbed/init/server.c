@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
@@ -122,18 +123,31 @@ static bool on_link(request *asked)
 }
 
 /* Such a socket can send too, but only into the owner's own cluster. */
-static bool on_capture(request *asked)
+/* Returns the network namespace of one end of a link, management links included, or -1. */
+static int find_end(request *asked, char *interface, size_t size)
 {
     const lb_topology *topology = asked->server->spec->topology;
+    const char *name = lb_json_text(asked->message.body, "name");
+    bool upper = json_is_true(json_object_get(asked->message.body, "upper"));
+    for (uint32_t host = 0; host < topology->host_count; host++) {
+        if (strcasecmp(name, lb_path_of("%s-" LB_HEAD_NAME, topology->nodes[host].name).text) != 0)
+            continue;
+        snprintf(interface, size, "%s", upper ? topology->nodes[host].name : "mgmt0");
+        return upper ? asked->server->head.network : asked->server->nodes[host].network;
+    }
     size_t link = 0;
-    if (!is_built(asked) || !lb_topology_link(topology, lb_json_text(asked->message.body, "name"),
-                                              &link, &asked->error))
-        return false;
-    const lb_link_end *end = json_is_true(json_object_get(asked->message.body, "upper"))
-                                 ? &topology->links[link].upper
-                                 : &topology->links[link].lower;
-    int fd =
-        lb_devices_listen(asked->server->nodes[end->node].network, end->interface, &asked->error);
+    if (!lb_topology_link(topology, name, &link, &asked->error))
+        return -1;
+    const lb_link_end *end = lb_way_end(topology, 2 * (uint32_t)link + upper);
+    snprintf(interface, size, "%s", end->interface);
+    return asked->server->nodes[end->node].network;
+}
+
+static bool on_capture(request *asked)
+{
+    char interface[16];
+    int network = is_built(asked) ? find_end(asked, interface, sizeof interface) : -1;
+    int fd = network >= 0 ? lb_devices_listen(network, interface, &asked->error) : -1;
     bool sent = fd >= 0 && reply(asked->client, json_object(), fd);
     lb_close(&fd);
     return sent;

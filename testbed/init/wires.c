@@ -25,6 +25,7 @@ typedef struct {
     lb_wire wire;
     bool of_ring;
     bool down;
+    bool mute; /* a direct link that is down loses all frames, so that none are counted */
     unsigned changes;
     end ends[2];
 } live_link;
@@ -43,7 +44,9 @@ struct lb_wires {
 /* The boards model all else of a ring's link. */
 static lb_wire shaped_wire(const live_link *link)
 {
-    return link->of_ring ? (lb_wire){.loss = link->wire.loss} : link->wire;
+    lb_wire wire = link->of_ring ? (lb_wire){.loss = link->wire.loss} : link->wire;
+    wire.loss = link->mute ? 1 : wire.loss;
+    return wire;
 }
 
 static int network_of(const lb_wires *wires, const end *at)
@@ -286,7 +289,8 @@ static bool read_settings(const lb_wires *wires, bool of_ring, json_t *settings,
     return lb_wire_check(wire, wires->topology->mtu, wires->dilation, error);
 }
 
-/* A host's end that went down would lose its routes. With another address it takes no frames. */
+/* A host's end that went down would lose its routes. With another address it takes no frames, not
+ * even those that were queued. */
 static bool set_deaf(lb_wires *wires, live_link *link, bool deaf, lb_error *error)
 {
     for (size_t i = 0; i < LB_COUNT(link->ends) && deaf != link->down; i++) {
@@ -329,6 +333,7 @@ bool lb_wires_change(lb_wires *wires, size_t index, json_t *settings, lb_error *
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
                        MOST_CHANGES);
     link->wire = wire;
+    link->mute = down && wires->topology->links[index].kind == LB_LINK_DIRECT;
     link->changes++;
     bool well = apply_to_end(wires, link, 0, error) && apply_to_end(wires, link, 1, error) &&
                 set_down(wires, link, down, error);
@@ -377,15 +382,16 @@ lb_shaper_reading *lb_wires_shapers(const lb_wires *wires, const json_t *nodes)
         const json_t *bucket =
             json_object_get(json_object_get(nodes, wires->topology->nodes[at->place->node].name),
                             lb_shaping_bucket_device(at->shaping, at->place->interface).text);
-        readings[i] = (lb_shaper_reading){.rate = shaped_wire(link).rate == LB_RATE_UNLIMITED
-                                                      ? 0
-                                                      : lb_json_integer(bucket, "bucket_rate"),
-                                          .sent = lb_json_integer(bucket, "bucket_sent"),
-                                          .queued = lb_json_integer(bucket, "bucket_queued"),
-                                          .line_asked = at->line ? at->line->asked : 0,
-                                          .line_late = at->line ? at->line->late : 0,
-                                          .uneven = link->wire.jitter > 0 || link->wire.loss > 0,
-                                          .changes = link->changes};
+        readings[i] =
+            (lb_shaper_reading){.rate = shaped_wire(link).rate == LB_RATE_UNLIMITED
+                                            ? 0
+                                            : lb_json_integer(bucket, "bucket_rate"),
+                                .sent = lb_json_integer(bucket, "bucket_sent"),
+                                .queued = lb_json_integer(bucket, "bucket_queued"),
+                                .line_asked = at->line ? at->line->asked : 0,
+                                .line_late = at->line ? at->line->late : 0,
+                                .uneven = link->wire.jitter > 0 || shaped_wire(link).loss > 0,
+                                .changes = link->changes};
     }
     return readings;
 }

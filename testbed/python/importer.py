@@ -52,6 +52,8 @@ def build(script: Path, wanted: str) -> tuple[Any, dict[str, Any] | None]:
     """The Topo, and the other options of the script's Mininet() if it got that far."""
     try:
         known = offers(script)
+    except SystemExit:
+        refuse(f"{script} exits as it is loaded; put that under `if __name__ == '__main__':`")
     except Started as stop:
         if wanted or not isinstance(stop.args[0], Topo):
             refuse(f"{script} starts Mininet as it is loaded; put that under "
@@ -78,8 +80,12 @@ class Conversion:
     def __init__(self, topo: Any, network: dict[str, Any] | None) -> None:
         self.topo = topo
         self.notes: list[str] = []
-        self.names = {host: f"h{n}" for n, host in enumerate(sorted(topo.hosts(), key=natural))}
-        self.switches = sorted(topo.switches(), key=natural)
+        linked = {node for link in topo.links() for node in link}
+        self.notes += [f"{node}: left out, as it has no link" for node in topo.nodes()
+                       if node not in linked]
+        self.hosts = sorted(linked.intersection(topo.hosts()), key=natural)
+        self.names = {host: f"h{n}" for n, host in enumerate(self.hosts)}
+        self.switches = sorted(linked.intersection(topo.switches()), key=natural)
         kept = {switch for switch in self.switches if GOOD_NAME.fullmatch(switch)}
         spare = (f"sw{n}" for n in range(2 * len(self.switches) + 1) if f"sw{n}" not in kept)
         self.names |= {name: name if name in kept else next(spare) for name in self.switches}
@@ -118,7 +124,7 @@ class Conversion:
             else:
                 links[frozenset((one, other))] = self.link(one, other, options)
         lines = [f"# {' '.join(note.split())}" for note in self.notes]
-        lines += [f"name: {json.dumps(name[:15])}", f"hosts: {len(self.topo.hosts())}",
+        lines += [f"name: {json.dumps(name[:15], ensure_ascii=False)}", f"hosts: {len(self.hosts)}",
                   f"switches: [{', '.join(self.names[switch] for switch in self.switches)}]"]
         return "\n".join([*lines, "links:", *links.values(), ""])
 

@@ -60,7 +60,7 @@ static bool take_hello(lb_board *board)
         errno = 0;
     if (recvmsg(board->requests, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) !=
             sizeof board->about ||
-        message.msg_controllen == 0 || CMSG_FIRSTHDR(&message)->cmsg_len != CMSG_LEN(sizeof fds))
+        !CMSG_FIRSTHDR(&message) || CMSG_FIRSTHDR(&message)->cmsg_len != CMSG_LEN(sizeof fds))
         return false;
     memcpy(fds, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fds);
     board->events = fds[LB_BOARD_EVENTS];

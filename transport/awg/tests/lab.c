@@ -186,7 +186,8 @@ void lab_tune(const char *rings)
             first--;
         for (const char *at = first; at && *at && *at != ' '; at++)
             tuning.hosts[tuning.count++] = (uint8_t)(*at - '0');
-        lab.boards[host].next = own ? tuning.hosts[(uint32_t)(own - first + 1) % tuning.count] : -1;
+        lab.boards[host].next =
+            tuning.count ? tuning.hosts[(uint32_t)(own - first + 1) % tuning.count] : -1;
         lb_ring_tune(lab.boards[host].ring, &tuning);
         lab_run_for(lab.slowest_hop); /* so some still send the old way */
     }

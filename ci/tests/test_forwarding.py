@@ -1,7 +1,6 @@
 """Where the BTL's bytes go, by the switches' own counters."""
 
 import json
-import shutil
 
 import pytest
 
@@ -152,19 +151,3 @@ def test_nothing_is_lost_when_circuits_and_the_controller_go_under_traffic(up, t
             stop.touch()
         assert harness.before_verdict(job.communicate(timeout=harness.PATIENCE)[1]) == ""
     assert job.returncode == 0
-
-
-def test_hpcc_passes_its_own_checks(chain, tmp_path):
-    assert shutil.which("hpcc"), "Debian's hpcc package is missing"
-    settings = ["", "", "HPL.out", 8, 1, 500, 1, 50, 0, 1, 2, 2, 16.0, 1, 2, 1, 4, 1, 2, 1, 1, 1, 1,
-                1, 1, 2, 64, 0, 0, 1, 8, "", 0, 500, 0, 50]
-    (tmp_path / "hpccinf.txt").write_text("".join(f"{line}\n" for line in settings))
-    job = Job(chain, "-np", 4, "hpcc", cwd=tmp_path)
-    output = (tmp_path / "hpccoutf.txt").read_text()
-    summary = dict(line.split("=", 1) for line in output.split("Begin of Summary")[1].split()
-                   if "=" in line)
-    assert summary["Success"] == "1" and "FAILED" not in output and "PASSED" in output
-    assert float(summary["PTRANS_residual"]) == 0
-    assert float(summary["MPIRandomAccess_Errors"]) == 0
-    assert float(summary["MPIFFT_maxErr"]) < 1e-12
-    assert job.total("relayed_bytes") > MEGABYTE

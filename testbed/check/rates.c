@@ -192,9 +192,10 @@ static double room_on(const lb_journey *way, uint32_t step, const double *left)
 static double fill(const lb_topology *topology, uint32_t step, lb_rate_test *test)
 {
     double *left = lb_calloc(2 * topology->link_count, sizeof *left);
-    for (size_t i = 0; i < 2 * topology->link_count; i++)
-        left[i] =
-            topology->links[i / 2].wire.rate ? (double)topology->links[i / 2].wire.rate : INFINITY;
+    for (size_t i = 0; i < topology->link_count; i++) {
+        double rate = (double)topology->links[i].wire.rate;
+        left[2 * i] = left[2 * i + 1] = rate > 0 ? rate : INFINITY;
+    }
     left[step] = OFFERED * test->rate;
     uint32_t hosts = topology->host_count;
     for (uint32_t pair = hosts; pair < hosts * hosts && left[step] > 0; pair++) {

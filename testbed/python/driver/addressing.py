@@ -44,9 +44,10 @@ def route_lines(
     way = f"via {gateway} dev {interface} onlink src {address} congctl cubic"
     if dilation > 1:
         way += f" rto_min {min(LEAST_TIMEOUT_MS * dilation, LONGEST_TIMEOUT_MS):.0f}ms"
+    targets = [str(network)] if hosts is None else hosts
     lines = [
         f"neighbour replace {gateway} lladdr {SHARED_MAC} dev {interface} nud permanent",
-        *(f"route replace {target} {way}" for target in ([str(network)] if hosts is None else hosts)),
+        *(f"route replace {target} {way}" for target in targets),
     ]
     if optical_nic is not None:
         lines.append(f"route replace {ALL_OPTICAL_PORTS} {way} table {FIRST_TABLE + optical_nic}")

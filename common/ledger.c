@@ -80,7 +80,7 @@ static json_t *ranks_in_order(json_t *by_number)
 }
 
 /* A job lasts from the first rank's leaving MPI_Init to the last one's entering MPI_Finalize. */
-static json_t *summarise_job(json_t *by_number, lb_time *origin)
+static json_t *summarise_job(json_t *by_number, lb_time origin)
 {
     json_t *ranks = ranks_in_order(by_number);
     lb_time first = LB_NEVER;
@@ -98,9 +98,8 @@ static json_t *summarise_job(json_t *by_number, lb_time *origin)
         json_object_del(entry, "finished");
     }
     json_t *seconds = complete ? json_real((double)(last - first) / LB_SECOND) : json_null();
-    *origin = *origin ? *origin : first;
     return json_pack("{so so so}", "began",
-                     first ? json_real((double)(first - *origin) / LB_SECOND) : json_null(),
+                     first ? json_real((double)(first - origin) / LB_SECOND) : json_null(),
                      "seconds", seconds, "ranks", ranks);
 }
 
@@ -133,9 +132,9 @@ json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error)
     json_t *jobs = json_array();
     const char *id = NULL;
     json_t *job = NULL;
-    lb_time origin = 0;
+    lb_time origin = lb_ledger_first_start(path);
     json_object_foreach (by_id, id, job)
-        json_array_append_new(jobs, summarise_job(job, &origin));
+        json_array_append_new(jobs, summarise_job(job, origin));
     json_decref(by_id);
     return jobs;
 }
@@ -151,6 +150,7 @@ double lb_jobs_seconds(const json_t *jobs)
         if (!json_is_number(seconds))
             return -1;
         double from = json_is_number(began) ? json_number_value(began) : end;
+        end = i ? end : from;
         double to = from + json_number_value(seconds);
         sum += MAX(to - MAX(from, end), 0);
         end = MAX(end, to);

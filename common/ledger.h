@@ -36,5 +36,5 @@ json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error);
 /* The time in which any of a report's jobs ran, or -1 if one has not finished. */
 double lb_jobs_seconds(const json_t *jobs);
 
-/* Whether one of them was running so many seconds after the first began. */
+/* Whether one of them was running so many seconds after the ledger's first start. */
 bool lb_jobs_run_at(const json_t *jobs, double seconds);

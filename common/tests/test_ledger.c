@@ -57,10 +57,10 @@ static void a_job_spans_its_ranks_and_unmeasured_counters_are_null(void **state)
 static void a_label_picks_its_jobs_and_an_unfinished_one_has_no_time(void **state)
 {
     (void)state;
-    note("a", 1, "started", 1);
-    note("b", 0, "started", 2);
+    note("a", 1, "started", 1 * LB_SECOND);
+    note("b", 0, "started", 2 * LB_SECOND);
     expect_jobs("b",
-                "[{'began':0.0,'seconds':null,'ranks':[{'rank':0,'host':'h0','payload_bytes':null,"
+                "[{'began':1.0,'seconds':null,'ranks':[{'rank':0,'host':'h0','payload_bytes':null,"
                 "'wire_bytes':null,'relayed_bytes':null}]}]");
     expect_jobs("c", "[]");
 }

@@ -20,6 +20,7 @@
 #define LEAST_FRAMES 100
 #define SECONDS 0.1  /* of real time that a test takes at least, */
 #define LONGEST 20.0 /* and at most */
+#define BRIEF 2.0    /* a test that took less is made longer when it is repeated */
 #define MOST_BYTES (64.0 * 1024 * 1024)
 
 typedef struct {
@@ -54,6 +55,16 @@ static lb_way_cost worst_way(const lb_topology *topology, const lb_rate_test *te
     return worst;
 }
 
+/* On a fast link, the probes' own work at a transfer's start and end can be a third of its time. */
+static void lengthen(const lb_probes *probes, lb_rate_test *test)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < test->count; i++)
+        seconds = MAX(seconds, (test->flows[i].ended - test->flows[i].began) * probes->dilation);
+    for (size_t i = 0; i < test->count && seconds < BRIEF; i++)
+        test->flows[i].bytes *= 4;
+}
+
 /* Returns whether the machine kept up. */
 static bool measure_alone(const lb_probes *probes, lb_rate_test *test)
 {
@@ -80,6 +91,7 @@ static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
     lb_time enough = lb_now() + (lb_time)(LONGEST / TRIES * LB_SECOND);
     for (int i = 0; i < TRIES && lb_now() < enough && kept_up && !best.error && best.rate < least;
          i++) {
+        lengthen(probes, test);
         kept_up = measure_alone(probes, test);
         reading again = read_rate(probes->topology, test);
         best = again.error || again.rate > best.rate ? again : best;

@@ -12,8 +12,11 @@ FUZZ_SECONDS ?= 300
 packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
+# Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
+pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest -n 3 --dist loadfile
+LONG_TESTS = ci/tests/test_compose.py ci/tests/test_hpcc.py
 
-.PHONY: all demo test test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
+.PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -49,11 +52,13 @@ unit-test: all fuzzers
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 meson test -C build/sanitize --print-errorlogs
 	meson test -C build/fuzz --print-errorlogs --suite fuzz
 
-# Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 test: unit-test
+	$(packages) test
+	@$(pytest) ci/tests $(addprefix --ignore=,$(LONG_TESTS)) $(PYTEST_OPTIONS)
+
+test-long: all
 	$(packages) test base-image
-	@ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER \
-	    /usr/bin/python3 -B -m pytest -n 3 --dist loadfile ci/tests $(PYTEST_OPTIONS)
+	@$(pytest) $(LONG_TESTS) $(PYTEST_OPTIONS)
 
 # On Debian's kernel, which has what containers often lack.
 test-vm: all

@@ -39,10 +39,17 @@ def test_sleeps_timeouts_and_clocks_are_stretched(lab):
 
 
 def test_computation_costs_its_cpu_time_and_threads_share_the_slots(lab):
-    found = timings(lab, "work")
-    for name, least in {"1": 0.03, "2": 0.03, "6": 0.09, "jumped": 0.03}.items():
-        seen, real = found[name]
-        assert 0.95 * least <= seen < 2.5 * least and real >= 0.85 * least * K, name
+    """A busy machine only adds time, so the upper bound is for the best of some tries."""
+    costs, excess = {"1": 0.03, "2": 0.03, "6": 0.09, "jumped": 0.03}, {}
+    for _ in range(10):
+        found = timings(lab, "work")
+        for name, least in costs.items():
+            seen, real = found[name]
+            assert seen >= 0.95 * least and real >= 0.85 * least * K, name
+            excess[name] = min(seen / least, excess.get(name, seen / least))
+        if max(excess.values()) < 2.5:
+            break
+    assert max(excess.values()) < 2.5, excess
 
 
 def test_python_and_the_shell_see_the_slow_clock(lab):

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -42,10 +43,21 @@ static const struct timespec *deadline(clockid_t id)
     return &then;
 }
 
+/* A thread that the machine has held up is behind, and makes that up in its next wait. A read
+ * brings it to the present, which is no earlier than the result. */
+static double catch_up(void)
+{
+    double real = real_seconds();
+    int ready = eventfd(1, 0);
+    eventfd_read(ready, &(eventfd_t){0});
+    close(ready);
+    return real;
+}
+
 #define TIME(name, action)                                                                         \
     do {                                                                                           \
+        double real = catch_up();                                                                  \
         double seen = seconds_on(CLOCK_MONOTONIC);                                                 \
-        double real = real_seconds();                                                              \
         action;                                                                                    \
         seen = seconds_on(CLOCK_MONOTONIC) - seen;                                                 \
         printf("%s %f %f\n", name, seen, real_seconds() - real);                                   \

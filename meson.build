@@ -44,6 +44,9 @@ custom_target(
   build_always_stale: true,
 )
 
+# The public ones, by name, with their descriptions.
+libraries = {}
+
 subdir('common')
 subdir('topologies')
 subdir('controller')
@@ -54,5 +57,15 @@ subdir('testbed')
 subdir('workloads')
 subdir('experiments')
 subdir('ci')
+
+# Their paths are relative to themselves, so that the installed tree can be moved.
+foreach name, description : libraries
+  configure_file(
+    input: 'common/library.pc.in',
+    output: 'lambdabed-' + name + '.pc',
+    configuration: {'name': name, 'description': description, 'version': meson.project_version()},
+    install_dir: 'lib' / 'pkgconfig',
+  )
+endforeach
 
 install_subdir('docs', strip_directory: true, install_dir: 'share' / 'doc' / 'lambdabed')

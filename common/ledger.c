@@ -86,6 +86,7 @@ static json_t *summarise_job(json_t *by_number, lb_time origin)
     lb_time first = LB_NEVER;
     lb_time last = 0;
     bool complete = true;
+    json_t *id = json_incref(json_object_get(json_array_get(ranks, 0), "id"));
     size_t index = 0;
     json_t *entry = NULL;
     json_array_foreach (ranks, index, entry) {
@@ -94,11 +95,12 @@ static json_t *summarise_job(json_t *by_number, lb_time origin)
         complete = complete && started && finished && number(entry, "rank") == (json_int_t)index;
         first = started < first ? started : first;
         last = finished > last ? finished : last;
+        json_object_del(entry, "id");
         json_object_del(entry, "started");
         json_object_del(entry, "finished");
     }
     json_t *seconds = complete ? json_real((double)(last - first) / LB_SECOND) : json_null();
-    return json_pack("{so so so}", "began",
+    return json_pack("{so* so so so}", "id", id, "began",
                      first ? json_real((double)(first - origin) / LB_SECOND) : json_null(),
                      "seconds", seconds, "ranks", ranks);
 }

@@ -20,8 +20,8 @@ typedef struct {
     const char *host;
 } lb_ledger_author;
 
-/* Appends facts about a rank and releases them. "started" and "finished" are lb_time values.
- * Any other is a counter, and appears in the report under its name. */
+/* Appends facts about a rank and releases them. "started" and "finished" are lb_time values,
+ * and "id" is the job's. Any other is a counter, and appears in the report under its name. */
 bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
                       lb_error *error);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -9,10 +10,9 @@
 
 #define DEEPEST 32
 
-typedef enum {
-    NOT_MPI,
-    POLLS,
-    WAITS,
+typedef struct {
+    bool is_mpi;
+    const char *waits; /* the function's name, or NULL if it polls */
 } verdict;
 
 /* Beginnings of names. Whatever is not listed is taken to poll, which costs only some CPU time. */
@@ -40,19 +40,19 @@ static verdict look_up(void *place)
 {
     Dl_info symbol;
     if (!dladdr(place, &symbol) || !symbol.dli_sname)
-        return NOT_MPI;
+        return (verdict){0};
     if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for an answer */
-        return WAITS;
+        return (verdict){true, "a one-sided call"};
     const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
     if (strncmp(name, "MPI_", 4) != 0)
-        return NOT_MPI;
+        return (verdict){0};
     for (size_t i = 0; i < LB_COUNT(waiting); i++)
         if (strncmp(name + 4, waiting[i], strlen(waiting[i])) == 0)
-            return WAITS;
-    return POLLS;
+            return (verdict){true, name};
+    return (verdict){true, NULL};
 }
 
-bool lb_caller_is_blocking(void)
+const char *lb_blocking_caller(void)
 {
     void *places[DEEPEST];
     int depth = backtrace(places, DEEPEST);
@@ -62,8 +62,8 @@ bool lb_caller_is_blocking(void)
             known[slot].place = places[i];
             known[slot].verdict = look_up(places[i]);
         }
-        if (known[slot].verdict != NOT_MPI)
-            return known[slot].verdict == WAITS;
+        if (known[slot].verdict.is_mpi)
+            return known[slot].verdict.waits;
     }
-    return false;
+    return NULL;
 }

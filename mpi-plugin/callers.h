@@ -2,7 +2,6 @@
  * Only the stack tells them apart. */
 #pragma once
 
-#include <stdbool.h>
-
-/* Whether this thread is inside an MPI function that is known to wait. Takes a few microseconds. */
-bool lb_caller_is_blocking(void);
+/* The name of the MPI function that this thread is in, if that is known to wait; or NULL. Takes a
+ * few microseconds. */
+const char *lb_blocking_caller(void);

@@ -69,7 +69,7 @@ static bool is_blocking_free_of_charge(void)
     if (!sought)
         dilation = dlsym(RTLD_DEFAULT, LB_DILATION_API);
     sought = true;
-    bool blocking = lb_caller_is_blocking();
+    bool blocking = lb_blocking_caller();
     if (dilation)
         dilation->waive();
     return blocking;

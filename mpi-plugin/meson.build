@@ -30,15 +30,17 @@ plugins = {
   },
   'hook': {
     'sources': [
+      'hook/awaited.c',
       'hook/component.c',
       'hook/dilated.c',
+      'hook/gang.c',
       'hook/profile.c',
       'hook/tally.c',
       'callers.c',
       'idle.c',
       'record.c',
     ],
-    'needs': [runtime, threads],
+    'needs': [runtime, gang_calls, threads],
   },
   'osc': {
     'sources': [

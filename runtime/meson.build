@@ -40,3 +40,6 @@ executable(
 )
 
 test('runtime/cores', executable('test_cores', 'tests/test_cores.c', dependencies: [runtime, cmocka]))
+
+subdir('gang')
+subdir('debugger')

@@ -48,6 +48,8 @@ static const check checks[] = {
      "case $v in *'(Open MPI) " LB_OPENMPI_SERIES
      ".'*) command -v orted >/dev/null;; *) false;; esac",
      "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH", false},
+    {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
+     false},
     {"installation",
      "for file in lambdabed-controller lambdabed-delay switch-sockets.so launcher.so "
      "python/__main__.py; do "

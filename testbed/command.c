@@ -27,11 +27,11 @@ typedef struct {
     bool timed_out;
 } vigil;
 
-static void send_signal(const vigil *self, int number)
+void lb_command_signal(int socket, int number)
 {
     lb_error ignored; /* A cluster that has gone shows when the socket is read. */
-    lb_message_send(self->command->socket, json_pack("{ss si}", "op", "signal", "number", number),
-                    NULL, 0, &ignored);
+    lb_message_send(socket, json_pack("{ss si}", "op", "signal", "number", number), NULL, 0,
+                    &ignored);
 }
 
 static void begin_grace(vigil *self)
@@ -47,30 +47,35 @@ static void hear_signal(vigil *self)
     if (signal.number == SIGWINCH && self->relay->kind == LB_RELAY_TERMINAL)
         lb_relay_resize(self->relay);
     else if (signal.number && !(signal.from_terminal && self->command->shares_terminal))
-        send_signal(self, signal.number);
+        lb_command_signal(self->command->socket, signal.number);
     if (lb_signal_ends(signal.number) && !signal.from_terminal)
         begin_grace(self);
 }
 
 static void pass_deadline(vigil *self)
 {
-    send_signal(self, self->ending ? SIGKILL : SIGTERM);
+    lb_command_signal(self->command->socket, self->ending ? SIGKILL : SIGTERM);
     self->timed_out = self->timed_out || !self->ending;
     self->deadline = LB_NEVER;
     begin_grace(self);
 }
 
-static void show_progress(lb_time real, double dilation)
+lb_time lb_command_progress(lb_time began, double dilation, lb_time *next)
 {
-    lb_log("%.3g s emulated in %.0f s", (double)real / LB_SECOND / dilation,
-           (double)real / LB_SECOND);
+    lb_time now = lb_now();
+    double real = (double)(now - began) / LB_SECOND;
+    if (*next && now >= *next)
+        lb_log("%.3g s emulated in %.0f s", real / dilation, real);
+    if (now >= *next)
+        *next = dilation > 1 ? now + PROGRESS_PERIOD : LB_NEVER;
+    return *next;
 }
 
 static void keep_vigil(vigil *self)
 {
     lb_time began = lb_now();
-    lb_time progress = self->command->dilation > 1 ? began + PROGRESS_PERIOD : LB_NEVER;
-    for (;;) {
+    for (lb_time progress = 0;;) {
+        lb_command_progress(began, self->command->dilation, &progress);
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
         lb_relay_watch(self->relay, &watched[2]);
@@ -82,11 +87,17 @@ static void keep_vigil(vigil *self)
         lb_relay_move(self->relay, &watched[2]);
         if (lb_now() >= self->deadline)
             pass_deadline(self);
-        if (lb_now() >= progress) {
-            show_progress(lb_now() - began, self->command->dilation);
-            progress = lb_now() + PROGRESS_PERIOD;
-        }
     }
+}
+
+bool lb_command_finish(int socket, int *status, lb_error *error)
+{
+    lb_message reply;
+    bool ended = lb_message_receive(socket, 0, &reply, error) && lb_reply_ok(reply.body, error);
+    if (ended)
+        *status = (int)lb_json_integer(reply.body, "status");
+    lb_message_clear(&reply);
+    return ended;
 }
 
 static bool await_status(const lb_command *command, lb_relay *relay, int *status, lb_error *error)
@@ -96,15 +107,12 @@ static bool await_status(const lb_command *command, lb_relay *relay, int *status
                   .deadline = command->timeout ? lb_now() + command->timeout : LB_NEVER};
     keep_vigil(&self);
     lb_relay_close(relay);
-    lb_message reply;
-    bool ended =
-        lb_message_receive(command->socket, 0, &reply, error) && lb_reply_ok(reply.body, error);
-    if (ended)
-        *status = self.timed_out ? LB_EXIT_TIMEOUT : (int)lb_json_integer(reply.body, "status");
+    bool ended = lb_command_finish(command->socket, status, error);
+    if (ended && self.timed_out)
+        *status = LB_EXIT_TIMEOUT;
     if (self.timed_out)
         lb_log("the command was ended after its --timeout of %s",
                lb_format_duration(command->timeout).text);
-    lb_message_clear(&reply);
     return ended;
 }
 
@@ -140,25 +148,32 @@ static json_t *spawn_request(const char *host, char *const *argv, lb_user user, 
                      current_limits(), "uid", (json_int_t)user.uid, "gid", (json_int_t)user.gid);
 }
 
-bool lb_command_run(const lb_command *command, const char *host, char *const *argv, lb_user user,
-                    int *status, lb_error *error)
+bool lb_command_start(int socket, const char *host, char *const *argv, lb_user user,
+                      const lb_relay *relay, lb_error *error)
 {
     json_t *request = spawn_request(host, argv, user, error);
     if (!request)
         return false;
     size_t count = 0;
     int *fds = lb_inherited_descriptors(&count);
-    lb_relay relay = lb_relay_open(command->relay);
     json_t *numbers = json_array();
     for (size_t i = 0; i < count; i++) {
         json_array_append_new(numbers, json_integer(fds[i]));
-        fds[i] = lb_relay_substitute(&relay, fds[i]);
+        fds[i] = lb_relay_substitute(relay, fds[i]);
     }
     json_object_set_new(request, "descriptors", numbers);
-    json_object_set_new(request, "terminal", json_boolean(relay.kind == LB_RELAY_TERMINAL));
-    bool ended = lb_message_send(command->socket, request, fds, count, error) &&
+    json_object_set_new(request, "terminal", json_boolean(relay->kind == LB_RELAY_TERMINAL));
+    bool sent = lb_message_send(socket, request, fds, count, error);
+    free(fds);
+    return sent;
+}
+
+bool lb_command_run(const lb_command *command, const char *host, char *const *argv, lb_user user,
+                    int *status, lb_error *error)
+{
+    lb_relay relay = lb_relay_open(command->relay);
+    bool ended = lb_command_start(command->socket, host, argv, user, &relay, error) &&
                  await_status(command, &relay, status, error);
     lb_relay_close(&relay);
-    free(fds);
     return ended;
 }

@@ -22,6 +22,17 @@ typedef struct {
 bool lb_command_run(const lb_command *command, const char *host, char *const *argv, lb_user user,
                     int *status, lb_error *error);
 
+/* The parts of that, for a caller with a loop of its own. The socket becomes readable when the
+ * command has ended. */
+bool lb_command_start(int socket, const char *host, char *const *argv, lb_user user,
+                      const lb_relay *relay, lb_error *error);
+void lb_command_signal(int socket, int number);
+bool lb_command_finish(int socket, int *status, lb_error *error);
+
+/* Under dilation, says now and then how far a command is. Returns when to call it again; *next
+ * starts as 0. */
+lb_time lb_command_progress(lb_time began, double dilation, lb_time *next);
+
 /* Sends a request that is answered with an exit status, and passes signals on meanwhile. A command
  * that is told to end, other than by Ctrl-C, is killed if it lingers. */
 bool lb_command_await(const lb_command *command, json_t *request, int *status, lb_error *error);

@@ -133,10 +133,3 @@ void *lb_shared_memory(size_t size, int *fd, lb_error *error)
     lb_close(fd);
     return NULL;
 }
-
-void lb_close(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stddef.h>
 
+#include "common/descriptors.h"
 #include "common/error.h"
 #include "testbed/words.h"
 
@@ -35,6 +36,3 @@ int *lb_inherited_descriptors(size_t *count);
 
 /* Zeroed memory, which a process that is given *fd can map too. NULL on failure. */
 void *lb_shared_memory(size_t size, int *fd, lb_error *error);
-
-/* Closes *fd unless it is -1, and makes it -1. */
-void lb_close(int *fd);

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,10 +14,7 @@
 
 #define CALL_TIME (20 * LB_SECOND)
 
-typedef union {
-    struct cmsghdr header;
-    char space[CMSG_SPACE((LB_MESSAGE_MAX_FDS + 1) * sizeof(int))];
-} attachments;
+_Static_assert(LB_MESSAGE_MAX_FDS < LB_PACKET_MAX_FDS, "the body takes one more");
 
 static int encode(json_t *body)
 {
@@ -50,45 +46,30 @@ bool lb_message_send(int socket, json_t *body, const int *fds, size_t fd_count, 
         return lb_refuse(error, "%zu descriptors are open, and at most %d can be passed on",
                          fd_count, LB_MESSAGE_MAX_FDS);
     }
-    int file = encode(body);
-    size_t size = (fd_count + 1) * sizeof file;
-    attachments attached = {.space = {0}};
-    attached.header = (struct cmsghdr){
-        .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS, .cmsg_len = CMSG_LEN(size)};
-    memcpy(attached.space + CMSG_LEN(0), &file, sizeof file);
+    int all[LB_PACKET_MAX_FDS] = {encode(body)};
     if (fd_count > 0)
-        memcpy(attached.space + CMSG_LEN(sizeof file), fds, size - sizeof file);
-    struct msghdr packet = {.msg_iov = &(struct iovec){.iov_base = "m", .iov_len = 1},
-                            .msg_iovlen = 1,
-                            .msg_control = &attached,
-                            .msg_controllen = CMSG_SPACE(size)};
-    bool sent = file >= 0 && sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+        memcpy(all + 1, fds, fd_count * sizeof *fds);
+    bool sent = all[0] >= 0 && lb_packet_send(socket, "m", 1, all, fd_count + 1);
     if (!sent)
         lb_fail(error, "cannot reach the cluster: %s", strerror(errno));
-    lb_close(&file);
+    lb_close(&all[0]);
     return sent;
 }
 
 static bool take_packet(int socket, lb_message *message, lb_error *error)
 {
-    char byte = 0;
-    attachments attached = {.space = {0}};
-    struct msghdr packet = {.msg_iov = &(struct iovec){.iov_base = &byte, .iov_len = 1},
-                            .msg_iovlen = 1,
-                            .msg_control = &attached,
-                            .msg_controllen = CMSG_LEN((LB_MESSAGE_MAX_FDS + 1) * sizeof(int))};
-    if (recvmsg(socket, &packet, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) <= 0)
+    int all[LB_MESSAGE_MAX_FDS + 1];
+    size_t count = LB_COUNT(all);
+    ssize_t size = lb_packet_receive(socket, &(char){0}, 1, all, &count);
+    if (size == 0 || (size < 0 && errno != EMSGSIZE))
         return lb_fail(error, "the cluster has gone down");
-    if (attached.header.cmsg_type == SCM_RIGHTS && attached.header.cmsg_len > CMSG_LEN(0)) {
-        int file = -1;
-        message->fd_count = (attached.header.cmsg_len - CMSG_LEN(sizeof file)) / sizeof file;
-        memcpy(&file, attached.space + CMSG_LEN(0), sizeof file);
-        memcpy(message->fds, attached.space + CMSG_LEN(sizeof file),
-               message->fd_count * sizeof file);
-        message->body = decode(file);
-        close(file);
+    if (count > 0) {
+        message->fd_count = count - 1;
+        memcpy(message->fds, all + 1, message->fd_count * sizeof *all);
+        message->body = decode(all[0]);
+        close(all[0]);
     }
-    if (json_is_object(message->body) && !(packet.msg_flags & MSG_CTRUNC))
+    if (json_is_object(message->body))
         return true;
     lb_message_clear(message);
     return lb_fail(error, "a message is malformed, or there are too many open files to take it");

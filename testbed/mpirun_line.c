@@ -87,6 +87,16 @@ const char *lb_mpirun_binding(char *const *words)
     return policy_binds(policy) ? source : NULL;
 }
 
+const char *lb_mpirun_placing(char *const *words)
+{
+    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0; words += size)
+        if (is_option(
+                "@(c|N|npernode|pernode|H|host|?(default-)hostfile|machinefile|rf|rankfile|app)",
+                words[0]))
+            return words[0];
+    return NULL;
+}
+
 /* An item is an interface's name, or a subnet. */
 static bool item_excludes(char *item, const char *interface, const char *network)
 {

@@ -71,6 +71,8 @@ static const char *const foreign_variables[] = {
     "LOADL_STEP_ID=*",
     "FLUX_JOB_ID=*",
     "JSM_JSRUN_PORT=*",
+    "LAMBDABED_@(JOB|SLOTS|HOLD)=*",
+    "OMPI_MCA_orte_fork_agent=*/lambdabed-rank",
     "PMI_*",
     "PMIX_!(MCA_*)",
     "ORTE_@(HNP_DVM_URI|SCHIZO_DETECTION)=*",

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
+#include "runtime/gang/history.h"
 #include "testbed/links.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
@@ -149,7 +150,7 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
     if (json_array_size(gaps) > 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
     return json_pack(
-        "{si so sf sf sf sO ss ss ss so so so so so so sO}", "format", 1, "exit_status",
+        "{si so sf sf sf sO ss ss ss so so so so so so so? sO}", "format", 1, "exit_status",
         report->exit_status < 0 ? json_null() : json_integer(report->exit_status), "wall_seconds",
         run->wall_seconds, "seconds", run->wall_seconds / run->dilation, "dilation", run->dilation,
         "fidelity", fidelity, "plan", lb_json_text(cluster->description, "plan"), "datapath",
@@ -157,7 +158,10 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
         lb_json_text(cluster->description, "switch_priority"), "topology",
         lb_topology_json(cluster->topology), "links", links, "link_changes", changes, "events",
         events_of(cluster), "circuit_spans", lb_circuit_spans(cluster, report->since), "provenance",
-        lb_provenance(cluster, report->of_command), "jobs", run->jobs);
+        lb_provenance(cluster, report->of_command), "schedule",
+        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, report->since,
+                        run->dilation),
+        "jobs", run->jobs);
 }
 
 static bool write_file(const lb_report *report, json_t *content, lb_error *error)

@@ -15,12 +15,26 @@ lb_signals lb_signals_watch(void)
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&watched, numbers[i]);
     }
-    lb_signals signals = {.fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
+    lb_signals signals = {.fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK),
+                          .watched = watched};
     /* We hand the terminal back and forth, and must not be stopped for touching it. */
     sigaddset(&watched, SIGTTIN);
     sigaddset(&watched, SIGTTOU);
     sigprocmask(SIG_BLOCK, &watched, &signals.usual_mask);
     return signals;
+}
+
+void lb_signals_watch_suspension(const lb_signals *signals)
+{
+    sigset_t watched = signals->watched;
+    sigaddset(&watched, SIGTSTP);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    signalfd(signals->fd, &watched, 0);
+}
+
+void lb_signals_suspend(void)
+{
+    (void)raise(SIGSTOP);
 }
 
 lb_signal lb_signals_take(const lb_signals *signals)

@@ -6,6 +6,7 @@
 
 typedef struct {
     int fd;
+    sigset_t watched;
     sigset_t usual_mask; /* the one from before */
 } lb_signals;
 
@@ -16,6 +17,11 @@ typedef struct {
 
 /* Blocks those that end or address a program, unless the caller ignores them, as nohup does. */
 lb_signals lb_signals_watch(void);
+
+/* Adds Ctrl-Z. Having taken that, the process is to stop itself with this, which returns when it
+ * is resumed. */
+void lb_signals_watch_suspension(const lb_signals *signals);
+void lb_signals_suspend(void);
 
 /* Does not block. */
 lb_signal lb_signals_take(const lb_signals *signals);

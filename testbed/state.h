@@ -21,6 +21,7 @@
 #define LB_STATE_PROFILE "profile"
 #define LB_STATE_BIN "bin"
 #define LB_STATE_BOARDS "boards"
+#define LB_STATE_GANG "gang"
 #define LB_STATE_LOGS "logs"
 #define LB_STATE_SWITCHES "switches"
 /* Open vSwitch accepts a controller's socket only in the folder of its own sockets. */

@@ -37,12 +37,16 @@ static bool open_pipe(lb_relay *relay)
 lb_relay lb_relay_open(lb_relay_kind wanted)
 {
     lb_relay relay = {.near = -1, .far = -1};
-    if (wanted == LB_RELAY_NOTHING || tcgetpgrp(STDIN_FILENO) != getpgrp() ||
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    if (wanted == LB_RELAY_NOTHING ||
+        (wanted == LB_RELAY_JOB ? foreground < 0 : foreground != getpgrp()) ||
         !(wanted == LB_RELAY_TERMINAL ? open_terminal(&relay) : open_pipe(&relay)))
         return relay;
     relay.kind = wanted;
     relay.reading = true;
     fcntl(relay.near, F_SETFL, O_NONBLOCK);
+    fcntl(relay.near, F_SETFD, FD_CLOEXEC);
+    fcntl(relay.far, F_SETFD, FD_CLOEXEC);
     lb_relay_resize(&relay);
     return relay;
 }
@@ -51,14 +55,19 @@ int lb_relay_substitute(const lb_relay *relay, int fd)
 {
     bool replaced = relay->kind == LB_RELAY_TERMINAL
                         ? fd <= STDERR_FILENO && isatty(fd)
-                        : relay->kind == LB_RELAY_INPUT && fd == STDIN_FILENO;
+                        : relay->kind != LB_RELAY_NOTHING && fd == STDIN_FILENO;
     return replaced ? relay->far : fd;
+}
+
+bool lb_relay_is_in_background(const lb_relay *relay)
+{
+    return relay->kind == LB_RELAY_JOB && tcgetpgrp(STDIN_FILENO) != getpgrp();
 }
 
 void lb_relay_watch(const lb_relay *relay, struct pollfd *watched)
 {
-    watched[0] = (struct pollfd){.fd = relay->reading && !relay->typed_size ? STDIN_FILENO : -1,
-                                 .events = POLLIN};
+    bool reads = relay->reading && !relay->typed_size && !lb_relay_is_in_background(relay);
+    watched[0] = (struct pollfd){.fd = reads ? STDIN_FILENO : -1, .events = POLLIN};
     watched[1] = (struct pollfd){.fd = relay->near, .events = relay->typed_size ? POLLOUT : 0};
     if (relay->kind == LB_RELAY_TERMINAL)
         watched[1].events |= POLLIN;
@@ -77,7 +86,7 @@ static void take_input(lb_relay *relay)
     relay->reading = size > 0;
     if (size > 0)
         relay->typed_size = (size_t)size;
-    else if (relay->kind == LB_RELAY_INPUT)
+    else if (relay->kind != LB_RELAY_TERMINAL)
         lb_close(&relay->near);
 }
 

@@ -10,6 +10,7 @@
 typedef enum {
     LB_RELAY_NOTHING,
     LB_RELAY_INPUT,    /* typed lines reach the command through a pipe */
+    LB_RELAY_JOB,      /* likewise, whenever this process is in the foreground */
     LB_RELAY_TERMINAL, /* the command gets a terminal of its own */
 } lb_relay_kind;
 
@@ -23,8 +24,8 @@ typedef struct {
     struct termios usual;
 } lb_relay;
 
-/* Relays nothing unless standard input is a terminal with this process in the foreground, and, for
- * LB_RELAY_TERMINAL, standard output is one too. */
+/* Relays nothing unless standard input is our terminal, and, for LB_RELAY_TERMINAL, standard output
+ * is one too. Only LB_RELAY_JOB may begin in the background. */
 lb_relay lb_relay_open(lb_relay_kind wanted);
 
 /* What the command gets in place of one of our descriptors. */
@@ -33,6 +34,9 @@ int lb_relay_substitute(const lb_relay *relay, int fd);
 /* Fills two entries for poll, and acts on their outcome. */
 void lb_relay_watch(const lb_relay *relay, struct pollfd *watched);
 void lb_relay_move(lb_relay *relay, const struct pollfd *watched);
+
+/* Nothing tells a process that it has come to the foreground, so then it has to look again soon. */
+bool lb_relay_is_in_background(const lb_relay *relay);
 
 void lb_relay_resize(const lb_relay *relay);
 

@@ -24,13 +24,19 @@ static double growth(const lb_run_facts *run, const char *key)
            json_number_value(json_object_get(run->before, key));
 }
 
-/* Real seconds that the times of interest cover: starting and ending an MPI job is not timed. */
+/* Real seconds that the times of interest cover: starting and ending an MPI job is not timed,
+ * nor are other jobs' turns. */
 static double span_of(const lb_run_facts *run)
 {
     double seconds = 0;
-    for (size_t i = 0; i < json_array_size(run->jobs); i++)
-        seconds += json_number_value(json_object_get(json_array_get(run->jobs, i), "seconds"));
-    return seconds > 0 ? MIN(seconds * run->dilation, run->wall_seconds) : run->wall_seconds;
+    for (size_t i = 0; i < json_array_size(run->jobs); i++) {
+        const json_t *job = json_array_get(run->jobs, i);
+        const json_t *first = json_array_get(json_object_get(job, "ranks"), 0);
+        seconds += MAX(lb_json_number(job, "seconds") * run->dilation -
+                           lb_json_number(first, "paused_wall_seconds"),
+                       0);
+    }
+    return seconds > 0 ? MIN(seconds, run->wall_seconds) : run->wall_seconds;
 }
 
 /* Undilated, a rank that polls also waits whenever a switch daemon takes its core. That has been

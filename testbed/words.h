@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "common/error.h"
+#include "common/json.h"
 
 typedef struct {
     char **items; /* NULL until the first word is added */
@@ -24,8 +25,3 @@ json_t *lb_bytes_to_json(const char *bytes);
 char *lb_bytes_from_json(const json_t *string);
 json_t *lb_words_to_json(char *const *items);
 lb_words lb_words_from_json(const json_t *array);
-
-/* Members of an object: "" and 0 where they are missing. */
-const char *lb_json_text(const json_t *object, const char *key);
-double lb_json_number(const json_t *object, const char *key);
-long long lb_json_integer(const json_t *object, const char *key);

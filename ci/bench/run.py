@@ -18,6 +18,7 @@ import plans
 import ring
 import ring_paper
 import scale
+import sharing
 import transport
 import verdicts
 import views
@@ -66,9 +67,15 @@ AWG: dict[str, Callable[[Bench], Table]] = {
     "ring-access": ring_paper.access,
 }
 VIEWS: dict[str, Callable[[Bench], Table]] = {"dashboard": views.dashboard, "page": views.page}
+SHARING: dict[str, Callable[[Bench], Table]] = {
+    "turns": sharing.turns,
+    "response": sharing.response,
+    "deadlocks": sharing.deadlocks,
+    "stacks": sharing.stacks,
+}
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING,
-          "budgets": BUDGETS, "awg": AWG, "views": VIEWS}
-PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS
+          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "sharing": SHARING}
+PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS | SHARING
 
 
 def read_options() -> argparse.Namespace:

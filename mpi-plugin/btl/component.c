@@ -11,6 +11,7 @@
 #include "mpi-plugin/wanted.h"
 
 lb_transport *lb_btl_transport;
+lb_slots *lb_btl_slots;
 static lb_time spin;
 
 void lb_btl_abort(const lb_error *error)
@@ -46,6 +47,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
         return NULL; /* It needs no network, as for a program started alone on the head node. */
     if (!lb_btl_transport || !lb_btl_publish_card(&error))
         lb_btl_abort(&error);
+    lb_btl_slots = lb_slots_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
     *count = 1;

@@ -9,6 +9,7 @@
 
 #include "common/schedule.h"
 #include "mpi-plugin/hook/dilated.h"
+#include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/record.h"
 #include "runtime/dilation/page.h"
@@ -33,6 +34,7 @@ static void before_init(INIT_ARGUMENTS)
         lb_page_note_escape(page, program_invocation_name);
     if (lb_dilation())
         lb_dilation()->set_free_of_charge(true);
+    lb_gang_before_init();
 }
 
 static void after_init(INIT_ARGUMENTS)
@@ -40,6 +42,7 @@ static void after_init(INIT_ARGUMENTS)
     if (lb_dilation())
         lb_dilated_begin();
     lb_profile_begin();
+    lb_gang_after_init();
     lb_record(json_pack("{sI}", "started", (json_int_t)lb_now()));
     held_up_before = held_up();
     if (lb_dilation())
@@ -51,8 +54,10 @@ static void before_finalize(void)
     if (lb_dilation())
         lb_dilation()->set_free_of_charge(true);
     lb_time now = lb_now();
-    lb_record(json_pack("{sI sf}", "finished", (json_int_t)now, "held_up_wall_seconds",
-                        (double)(held_up() - held_up_before) / LB_SECOND));
+    json_t *facts = json_pack("{sI sf}", "finished", (json_int_t)now, "held_up_wall_seconds",
+                              (double)(held_up() - held_up_before) / LB_SECOND);
+    json_object_update_new(facts, lb_gang_before_finalize());
+    lb_record(facts);
     lb_profile_end();
     if (lb_dilation())
         lb_dilated_end();

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/descriptors.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "runtime/board/backlog.h"
@@ -199,16 +200,7 @@ static bool greet(const lb_ports *ports, const port *fresh, int events)
     hello.port = fresh->number;
     hello.epoch = fresh->epoch;
     const int fds[LB_BOARD_DESCRIPTORS] = {ports->setup.memory_fd, ports->setup.page_fd, events};
-    _Alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof fds)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&hello, sizeof hello},
-                             .msg_iovlen = 1,
-                             .msg_control = notes,
-                             .msg_controllen = sizeof notes};
-    struct cmsghdr *note = CMSG_FIRSTHDR(&message);
-    *note = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(note), fds, sizeof fds);
-    return sendmsg(fresh->requests, &message, MSG_NOSIGNAL) > 0;
+    return lb_packet_send(fresh->requests, &hello, sizeof hello, fds, LB_COUNT(fds));
 }
 
 void lb_ports_accept(lb_ports *ports, int listener)

@@ -28,6 +28,7 @@
 
 lb_page *lb_dilation_page;
 lb_page_host *lb_dilation_host;
+const lb_slots *lb_dilation_slots;
 _Atomic bool lb_account_free_of_charge;
 _Atomic lb_time lb_account_late;
 
@@ -67,6 +68,14 @@ typedef struct {
     bool waited;
 } lap;
 
+/* Another job's turn is no time to catch up on, nor one to sleep off a lead in. */
+static void skip_pause(void)
+{
+    lb_time ended = lb_dilation_slots ? lb_dilation_slots->pause_ended : 0;
+    if (self.position && self.position < ended)
+        self.position = ended + MAX(self.position - lb_dilation_slots->pause_began, 0);
+}
+
 /* What the thread has done since the last lap. The child of a vfork has its parent's account but a
  * CPU clock of its own, which starts at 0 and is passed over. */
 static lap take_lap(void)
@@ -84,6 +93,7 @@ static lap take_lap(void)
     self.cpu = cpu > self.cpu / 2 ? cpu : self.cpu;
     self.sleeps = sleeps;
     self.lapped = lb_real_now();
+    skip_pause();
     return done;
 }
 
@@ -127,7 +137,7 @@ static bool settle(lb_time lead)
         lb_account_open();
     lap done = take_lap();
     charge(self.in_call ? (lap){.waited = done.waited} : done);
-    if (self.position - self.lapped > lead) {
+    while (self.position - self.lapped > lead) {
         while (sleep_until(self.position) == EINTR)
             continue;
         take_lap();

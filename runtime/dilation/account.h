@@ -7,10 +7,12 @@
 #pragma once
 
 #include "runtime/dilation/page.h"
+#include "runtime/gang/slots.h"
 
 /* NULL in a process that is not dilated. */
 extern lb_page *lb_dilation_page;
 extern lb_page_host *lb_dilation_host;
+extern const lb_slots *lb_dilation_slots; /* also NULL outside a submitted job */
 
 typedef enum {
     LB_CALL_TELLS, /* others can see it: a send */

@@ -33,3 +33,11 @@ lb_time lb_cores_book(lb_core *cores, size_t count, lb_time ready, lb_time work,
     append(&core->free, end - work, work);
     return end;
 }
+
+void lb_cores_preempt(lb_core *cores, size_t count, lb_time now)
+{
+    for (lb_core *core = cores; core < cores + count; core++) {
+        core->free = MIN(core->free, now);
+        core->brief_free = MIN(core->brief_free, now);
+    }
+}

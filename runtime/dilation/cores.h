@@ -17,3 +17,6 @@ typedef struct {
 /* Books work that could start at `ready`, and returns when it ends. Brief work waits only for other
  * brief work and delays the rest, as a thread that wakes preempts one that computes. */
 lb_time lb_cores_book(lb_core *cores, size_t count, lb_time ready, lb_time work, bool brief);
+
+/* Drops the work that is booked beyond now, whose threads have been stopped. */
+void lb_cores_preempt(lb_core *cores, size_t count, lb_time now);

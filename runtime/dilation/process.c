@@ -22,6 +22,7 @@ static bool is_launcher(void)
 {
     return strcmp(program_invocation_short_name, "orted") == 0 ||
            strncmp(program_invocation_short_name, "lambdabed-agent", 15) == 0 ||
+           strcmp(program_invocation_short_name, "lambdabed-rank") == 0 ||
            strcmp(program_invocation_short_name, "lambdabed") == 0;
 }
 
@@ -38,6 +39,7 @@ __attribute__((constructor)) static void start(void)
     if (!watching || number >= watching->host_count || is_launcher())
         return;
     lb_dilation_host = &watching->hosts[number];
+    lb_dilation_slots = lb_slots_map();
     lb_threads_start();
     lb_dilation_page = watching;
 }

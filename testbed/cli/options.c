@@ -1,6 +1,7 @@
 #include "testbed/cli/options.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "common/suggest.h"
@@ -52,11 +53,17 @@ static const struct {
     [LB_OPTION_PACKETS] = {"--packets", "N", "end after so many"},
     [LB_OPTION_TOPO] = {"--topo", "NAME[,ARGS]", "a class, or an entry of `topos`, as for mn"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
+    [LB_OPTION_POLICY] = {"--policy", "POLICY", "of submitted jobs: gang (the default), or fcfs"},
+    [LB_OPTION_QUANTUM] = {"--quantum", "TIME", "the length of a job's turn; 100ms by default"},
+    [LB_OPTION_RANKS] = {"-n", "N", "the number of ranks"},
+    [LB_OPTION_DEBUG] = {"--debug", NULL, "on a crash or a deadlock, hold the job and debug it"},
+    [LB_OPTION_BATCH] = {"--batch", NULL, "quit after the commands of -ex"},
+    [LB_OPTION_EX] = {"-ex", "COMMAND", "for the debugger; give it as often as needed"},
 };
 
 static bool takes(const lb_verb *verb, size_t option)
 {
-    return (verb->options | LB_TAKES(HELP)) & 1U << option;
+    return (verb->options | LB_TAKES(HELP)) & UINT64_C(1) << option;
 }
 
 /* LB_OPTION_COUNT if the word is none of the verb's. */
@@ -64,6 +71,8 @@ static size_t find_option(const lb_verb *verb, const char *word)
 {
     if (strcmp(word, "-h") == 0)
         return LB_OPTION_HELP;
+    if (takes(verb, LB_OPTION_RANKS) && fnmatch("-?(-)n?(p)", word, FNM_EXTMATCH) == 0)
+        return LB_OPTION_RANKS;
     size_t length = strcspn(word, "=");
     size_t option = 0;
     while (option < LB_OPTION_COUNT &&
@@ -98,7 +107,7 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
 {
     const char *name = options[option].name;
     const char *value = strchr(*(*words)++, '=');
-    if (arguments->options[option])
+    if (arguments->options[option] && option != LB_OPTION_EX)
         return lb_refuse(error, "%s is given twice; keep one", name);
     if (value && !options[option].value)
         return lb_refuse(error, "%s takes no value", name);
@@ -108,6 +117,11 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
         value = *(*words)++;
     if (options[option].value && (!value || !*value))
         return lb_refuse(error, "%s needs a value: %s %s", name, name, options[option].value);
+    if (option == LB_OPTION_EX && arguments->repeated_count == LB_MAX_REPEATED)
+        return lb_refuse(error, "-ex is given more than %d times; pipe the commands in instead",
+                         LB_MAX_REPEATED);
+    if (option == LB_OPTION_EX)
+        arguments->repeated[arguments->repeated_count++] = value;
     arguments->options[option] = value ? value : "";
     return true;
 }
@@ -117,8 +131,9 @@ static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_
     if (verb->tail == LB_NO_COMMAND && arguments->command)
         return lb_refuse(error, "'%s' is one argument too many; usage: lambdabed %s %s",
                          LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
+    bool has_number = verb->tail == LB_WORDS_FOLLOW && arguments->operand_count > 0;
     if (arguments->operand_count < verb->least_operands ||
-        (verb->tail >= LB_COMMAND_FOLLOWS && !arguments->command))
+        (verb->tail >= LB_COMMAND_FOLLOWS && !arguments->command && !has_number))
         return lb_refuse(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
                          verb->usage);
     return true;
@@ -148,8 +163,10 @@ bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *argumen
     bool options_ended = false;
     while (*words && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
         size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *words);
-        bool is_operand = arguments->operand_count < verb->most_operands &&
-                          !(options_ended && verb->tail != LB_NO_COMMAND);
+        bool is_operand =
+            arguments->operand_count < verb->most_operands &&
+            !(options_ended && verb->tail != LB_NO_COMMAND) &&
+            (verb->tail != LB_WORDS_FOLLOW || fnmatch("+([0-9])", *words, FNM_EXTMATCH) == 0);
         if (option < LB_OPTION_COUNT) {
             if (!take_option(option, &words, arguments, error))
                 return false;
@@ -183,10 +200,10 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
            lb_refuse(error, "--timeout must be above 0 and at most a year; leave it out for none");
 }
 
-void lb_arguments_pass_on(const lb_arguments *arguments, unsigned which, lb_words *words)
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_words *words)
 {
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
-        if (which & 1U << option && arguments->options[option])
+        if (which & UINT64_C(1) << option && arguments->options[option])
             lb_words_add(words, "%s%s%s", options[option].name, options[option].value ? "=" : "",
                          arguments->options[option]);
 }
@@ -210,7 +227,7 @@ void lb_verb_manual(const lb_verb *verb, FILE *out)
     fprintf(out, ".SS %s\nlambdabed %s %s\n.PP\n%s.\n", verb->name, verb->name, verb->usage,
             verb->summary);
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
-        if (verb->options & 1U << option)
+        if (verb->options & UINT64_C(1) << option)
             fprintf(out, ".TP\n.B %s %s\n%s\n", options[option].name,
                     options[option].value ? options[option].value : "", options[option].help);
     fprintf(out, ".PP\n.EX\n%s\n.EE\n", verb->example);

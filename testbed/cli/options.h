@@ -40,17 +40,26 @@ typedef enum {
     LB_OPTION_PACKETS,
     LB_OPTION_TOPO,
     LB_OPTION_STRICT,
+    LB_OPTION_POLICY,
+    LB_OPTION_QUANTUM,
+    LB_OPTION_RANKS,
+    LB_OPTION_DEBUG,
+    LB_OPTION_BATCH,
+    LB_OPTION_EX,
     LB_OPTION_COUNT
 } lb_option;
 
-_Static_assert(LB_OPTION_COUNT <= 32, "a verb's options are bits");
-#define LB_TAKES(option) (1U << LB_OPTION_##option)
+_Static_assert(LB_OPTION_COUNT <= 64, "a verb's options are bits");
+#define LB_TAKES(option) (UINT64_C(1) << LB_OPTION_##option)
 #define LB_MAX_OPERANDS 128 /* every host of a ring, with slashes between */
+#define LB_MAX_REPEATED 256
 
 typedef struct {
     const char *options[LB_OPTION_COUNT]; /* NULL if not given, and "" for one without a value */
     const char *operands[LB_MAX_OPERANDS];
     size_t operand_count;
+    const char *repeated[LB_MAX_REPEATED]; /* all values of -ex */
+    size_t repeated_count;
     char **command; /* the words after ours, or NULL */
 } lb_arguments;
 
@@ -58,7 +67,7 @@ typedef enum {
     LB_NO_COMMAND,
     LB_COMMAND_MAY_FOLLOW, /* after "--"; the verb's exit statuses stay the usual ones */
     LB_COMMAND_FOLLOWS,    /* after "--", or from the first word that is no option or operand */
-    LB_WORDS_FOLLOW,       /* mpirun's; our options may stand among its own */
+    LB_WORDS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a number. */
 } lb_tail;
 
 typedef struct {
@@ -66,7 +75,7 @@ typedef struct {
     const char *usage;
     const char *summary;
     const char *example;
-    unsigned options;
+    uint64_t options;
     size_t least_operands, most_operands;
     lb_tail tail;
     /* *status starts as 0, and is the exit status unless the verb fails. */
@@ -81,7 +90,7 @@ bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *argumen
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
 
 /* Adds the words of those among these options that were given. */
-void lb_arguments_pass_on(const lb_arguments *arguments, unsigned which, lb_words *words);
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_words *words);
 
 void lb_verb_help(const lb_verb *verb, FILE *out);
 void lb_verb_manual(const lb_verb *verb, FILE *out); /* the same in roff */

@@ -59,12 +59,15 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         .name = options[LB_OPTION_NAME] ? options[LB_OPTION_NAME] : default_name,
         .topology = topology,
         .strict = options[LB_OPTION_STRICT],
+        .scheduling.quantum = LB_USUAL_QUANTUM,
         .report = options[LB_OPTION_REPORT],
         .profile = options[LB_OPTION_PROFILE],
     };
     if (lb_state_check_name(spec->name, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
         choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
+        lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
+                               &spec->scheduling, error) &&
         lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
         lb_report_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
         lb_report_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&

@@ -8,7 +8,8 @@
 #define LB_CLUSTER_OPTIONS                                                                         \
     (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(CIRCUITS) | LB_TAKES(PLAN) |                     \
      LB_TAKES(DILATION) | LB_TAKES(TRAFFIC) | LB_TAKES(PROFILE) | LB_TAKES(PLAN_FILE) |            \
-     LB_TAKES(STRICT) | LB_TAKES(DATAPATH) | LB_TAKES(PLACE))
+     LB_TAKES(STRICT) | LB_TAKES(DATAPATH) | LB_TAKES(PLACE) | LB_TAKES(POLICY) |                  \
+     LB_TAKES(QUANTUM))
 
 /* Loads a path, or a shipped topology by its name. */
 lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error);

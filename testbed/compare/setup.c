@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "controller/plan/plan.h"
+#include "runtime/gang/protocol.h"
 #include "testbed/files.h"
 #include "testbed/openmpi.h"
 #include "topologies/experiment.h"
@@ -18,13 +19,18 @@
 static bool is_option(const char *key)
 {
     return !strcasecmp(key, "plan") || !strcasecmp(key, "circuits") ||
-           !strcasecmp(key, "traffic") || !strcasecmp(key, "datapath");
+           !strcasecmp(key, "traffic") || !strcasecmp(key, "datapath") ||
+           !strcasecmp(key, "policy") || !strcasecmp(key, "quantum");
 }
 
 static bool add_option(const char *key, const char *value, lb_setup *setup, lb_error *error)
 {
     lb_method method = LB_PLAN_NONE;
     if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
+        return false;
+    if (!lb_gang_settings_parse(strcasecmp(key, "policy") == 0 ? value : NULL,
+                                strcasecmp(key, "quantum") == 0 ? value : NULL,
+                                &(lb_gang_settings){.quantum = LB_USUAL_QUANTUM}, error))
         return false;
     setup->needs_profile |= method > LB_PLAN_STATIC && !lb_method_is_live(method);
     setup->needs_optics |=

@@ -10,6 +10,7 @@
 #include <stdnoreturn.h>
 
 #include "controller/plan/plan.h"
+#include "runtime/gang/protocol.h"
 #include "testbed/datapath.h"
 #include "testbed/user.h"
 #include "topologies/topology.h"
@@ -23,6 +24,7 @@ typedef struct {
     double dilation;
     lb_datapath datapath;
     bool strict;
+    lb_gang_settings scheduling;
     uint32_t circuits;
     lb_plan plan;
     bool plan_is_stored;          /* or it has only a method */

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "common/memory.h"
 #include "controller/plan/plan_file.h"
+#include "runtime/gang/rank/hold.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
 
@@ -148,6 +150,68 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
             lb_words_add(&board->argv, "%s", lb_state_path(spec->name, LB_STATE_PAGE).text);
     }
     return true;
+}
+
+static lb_daemon *as_gang_daemon(lb_daemon *daemon, const char *program, int listener)
+{
+    _Static_assert(LB_GANG_LISTENER_FD == LB_DAEMON_FIRST_FD, "where they look for it");
+    daemon->urgent = true; /* or a switch of jobs would wait for the ranks that it is to stop */
+    daemon->fds[daemon->fd_count++] = listener;
+    lb_words_add(&daemon->argv, "%s", lb_installed(program).text);
+    return daemon;
+}
+
+static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, uint32_t host,
+                            const lb_namespaces *node, lb_error *error)
+{
+    const char *name = spec->topology->nodes[host].name;
+    if (lb_daemons_find(daemons, lb_path_of(LB_GANG_DAEMON, name).text))
+        return true;
+    int listener = lb_state_listen(spec->name, lb_path_of(LB_STATE_GANG "/%s", name).text,
+                                   SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
+    if (listener < 0)
+        return false;
+    lb_daemon *daemon = as_gang_daemon(lb_daemons_add(daemons, LB_GANG_DAEMON, name),
+                                       LB_PRIVATE_DIR "/lambdabed-gang", listener);
+    daemon->node = node;
+    lb_words_add(&daemon->argv, "%u", host);
+    lb_words_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
+                 lb_state_path(spec->name, LB_STATE_GANG).text);
+    if (spec->dilation > 1)
+        lb_words_add(&daemon->argv, "%s", lb_state_path(spec->name, LB_STATE_PAGE).text);
+    return true;
+}
+
+static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+{
+    lb_path folder = lb_state_path(spec->name, LB_STATE_GANG);
+    mkdir(folder.text, 0755);
+    if (!lb_state_link(spec->name, LB_RANK_PROGRAM, LB_PRIVATE_DIR "/" LB_RANK_PROGRAM, error) ||
+        !lb_state_link(spec->name, LB_HOLD_LIBRARY, LB_PRIVATE_DIR "/" LB_HOLD_LIBRARY, error))
+        return false;
+    int listener = lb_state_listen(spec->name, LB_STATE_GANG "/" LB_SCHEDULER_SOCKET,
+                                   SOCK_STREAM | SOCK_NONBLOCK, spec->owner.uid, error);
+    if (listener < 0)
+        return false;
+    lb_words *argv = &as_gang_daemon(lb_daemons_add(daemons, LB_SCHEDULER_DAEMON),
+                                     LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
+                          ->argv;
+    lb_words_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
+                                     (char *)spec->topology->name, folder.text, NULL});
+    lb_words_add(argv, "%f", spec->dilation);
+    lb_words_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
+    lb_words_add(argv, "%lldns", (long long)spec->scheduling.quantum);
+    return true;
+}
+
+bool lb_add_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                      lb_error *error)
+{
+    bool added =
+        lb_daemons_find(daemons, LB_SCHEDULER_DAEMON) || add_head_scheduler(daemons, spec, error);
+    for (uint32_t host = 0; host < spec->topology->host_count && added; host++)
+        added = add_gang_daemon(daemons, spec, host, &nodes[host], error);
+    return added;
 }
 
 void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)

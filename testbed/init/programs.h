@@ -10,6 +10,9 @@
 #define LB_DRIVER_DAEMON "mininet"
 #define LB_BOARD_DAEMON "%s-board"
 #define LB_SWITCH_DAEMON "%s-vswitchd"
+#define LB_SCHEDULER_DAEMON "scheduler"
+#define LB_GANG_DAEMON "%s-gang"
+#define LB_RANK_PROGRAM "lambdabed-rank" /* a link in the state folder */
 
 /* The driver builds the nodes and links, and answers once on `channel` (common/channel.h) with
  * "shells", a process in each node by the node's name. Then it serves Mininet's prompt. */
@@ -25,6 +28,10 @@ bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_
 /* The hosts' boards, if there is a ring. Fills in the status of each. */
 bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                    const lb_board_status **statuses, lb_error *error);
+
+/* The gang scheduler, and its daemon on each host, unless they are there. */
+bool lb_add_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                      lb_error *error);
 
 /* The daemon for the topology's events, if it has any. */
 void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec);

@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "testbed/files.h"
 #include "testbed/init/devices.h"
+#include "testbed/init/programs.h"
 #include "testbed/init/spawn.h"
 #include "testbed/process.h"
 
@@ -153,6 +154,14 @@ static bool on_capture(request *asked)
     return sent;
 }
 
+static bool on_schedule(request *asked)
+{
+    lb_server *server = asked->server;
+    return is_built(asked) &&
+           lb_add_scheduler(&server->daemons, server->spec, server->nodes, &asked->error) &&
+           reply(asked->client, json_object(), -1);
+}
+
 static const lb_namespaces *find_node(const lb_server *server, const char *name, lb_error *error)
 {
     uint32_t host = 0;
@@ -220,10 +229,10 @@ static const struct {
     const char *op;
     bool (*handle)(request *asked);
 } handlers[] = {
-    {"describe", on_describe}, {"process", on_process}, {"interfaces", on_interfaces},
-    {"spawn", on_spawn},       {"signal", on_signal},   {"down", on_down},
-    {"start", on_start},       {"link", on_link},       {"evidence", on_evidence},
-    {"capture", on_capture},
+    {"describe", on_describe}, {"process", on_process},   {"interfaces", on_interfaces},
+    {"spawn", on_spawn},       {"signal", on_signal},     {"down", on_down},
+    {"start", on_start},       {"link", on_link},         {"evidence", on_evidence},
+    {"capture", on_capture},   {"schedule", on_schedule},
 };
 
 static bool dispatch(request *asked)

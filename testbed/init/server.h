@@ -8,6 +8,7 @@
  *   link        "name" and "settings", both optional: changes that link -> what lb_wires_json
  *               gives, with only that link if one was named
  *   capture     "name", "upper": BOOL -> a packet socket for what arrives at that end of a link
+ *   schedule    starts the gang scheduler, unless it runs
  *   spawn       "host" and what testbed/init/spawn.h takes -> "status", once the command has ended
  *   signal      "number": for this client's command; no reply
  *   down        no reply; init ends, after the command of `run` if there is one

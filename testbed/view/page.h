@@ -18,6 +18,9 @@ typedef struct {
 bool lb_page_of_run(FILE *out, const json_t *report, const lb_live *live, lb_error *error);
 bool lb_page_of_comparison(FILE *out, const json_t *results, lb_error *error);
 
+/* The part of a run's page about submitted jobs; nothing if there are none. */
+void lb_page_schedule(FILE *out, const json_t *report);
+
 /* For those two. All texts are escaped. A `pause` of 0 is for a page that stays as it is. */
 void lb_page_begin(FILE *out, const char *title, double pause);
 void lb_page_end(FILE *out);

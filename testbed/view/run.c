@@ -354,6 +354,7 @@ bool lb_page_of_run(FILE *out, const json_t *report, const lb_live *live, lb_err
                   live ? live->pause : 0);
     put_summary(&of);
     put_network(&of);
+    lb_page_schedule(out, report);
     put_jobs(&of);
     put_recipe(&of);
     lb_page_end(out);

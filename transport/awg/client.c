@@ -16,6 +16,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/descriptors.h"
 #include "common/dilation.h"
 #include "common/memory.h"
 
@@ -50,19 +51,14 @@ static void *map(int fd, size_t size, int protection)
 static bool take_hello(lb_board *board)
 {
     int fds[LB_BOARD_DESCRIPTORS];
-    _Alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof fds)];
-    struct msghdr message = {.msg_iov = &(struct iovec){&board->about, sizeof board->about},
-                             .msg_iovlen = 1,
-                             .msg_control = notes,
-                             .msg_controllen = sizeof notes};
+    size_t count = LB_COUNT(fds);
     lb_time patience = HELLO_PATIENCE_MS * LB_MILLISECOND;
     for (errno = 0; !wait_for(board->requests, patience) && errno == EINTR;)
         errno = 0;
-    if (recvmsg(board->requests, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) !=
+    if (lb_packet_receive(board->requests, &board->about, sizeof board->about, fds, &count) !=
             sizeof board->about ||
-        !CMSG_FIRSTHDR(&message) || CMSG_FIRSTHDR(&message)->cmsg_len != CMSG_LEN(sizeof fds))
+        count != LB_COUNT(fds))
         return false;
-    memcpy(fds, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fds);
     board->events = fds[LB_BOARD_EVENTS];
     board->memory = map(fds[LB_BOARD_MEMORY], board->about.model.memory, PROT_READ);
     board->page = map(fds[LB_BOARD_PAGE], sizeof *board->page, PROT_READ | PROT_WRITE);

@@ -24,14 +24,7 @@ awg_public = declare_dependency(
   include_directories: include_directories('.'),
 )
 install_headers('lambdabed/awg.h', subdir: 'lambdabed')
-
-# Its paths are relative to itself, so that the installed tree can be moved.
-configure_file(
-  input: 'lambdabed-awg.pc.in',
-  output: 'lambdabed-awg.pc',
-  configuration: {'version': meson.project_version()},
-  install_dir: 'lib' / 'pkgconfig',
-)
+libraries += {'awg': 'The shared memory of the AWG ring'}
 
 foreach name, helpers : {'replica': [], 'ring': 'tests/lab.c'}
   test(

@@ -1,0 +1,16 @@
+/* Follows what each thread waits for inside MPI, above whichever BTL is in use. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* From now on, each operation and each fragment that arrives adds to the count. */
+void lb_awaited_begin(_Atomic uint64_t *activity);
+
+/* Stops counting operations. Fragments count for as long as any arrive. */
+void lb_awaited_end(void);
+
+/* Adds " for a message from rank 1 (tag 7)", or nothing if it is not known. Ranks are those of
+ * MPI_COMM_WORLD. */
+void lb_awaited_print(FILE *out);

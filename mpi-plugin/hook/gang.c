@@ -1,0 +1,114 @@
+#include "ompi_config.h"
+
+#include "mpi-plugin/hook/gang.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <sys/prctl.h>
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/runtime/opal_progress.h"
+
+#include "common/memory.h"
+#include "mpi-plugin/callers.h"
+#include "mpi-plugin/hook/awaited.h"
+#include "runtime/gang/rank/call.h"
+#include "runtime/gang/rank/hold.h"
+
+static lb_slots *page;
+static pid_t *own_threads; /* the program's, from before MPI_Init */
+static size_t own_count;
+static lb_description job;
+static lb_time paused_before;
+
+static size_t list_threads(pid_t **threads)
+{
+    size_t count = 0;
+    DIR *folder = opendir("/proc/self/task");
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
+        *threads = lb_grown(*threads, count, sizeof **threads);
+        (*threads)[count] = (pid_t)strtol(entry->d_name, NULL, 10);
+        count += (*threads)[count] > 0;
+    }
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+void lb_gang_before_init(void)
+{
+    if (!(page = lb_slots_map()))
+        return;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* A script may have started this process. */
+    own_count = list_threads(&own_threads);
+}
+
+static void name_helpers(void)
+{
+    pid_t *threads = NULL;
+    size_t count = list_threads(&threads);
+    size_t named = 0;
+    for (size_t i = 0; i < count && named < LB_MOST_HELPERS; i++) {
+        bool own = false;
+        for (size_t k = 0; k < own_count; k++)
+            own |= own_threads[k] == threads[i];
+        if (!own)
+            page->helpers[named++] = threads[i];
+    }
+    free(threads);
+    free(own_threads);
+}
+
+/* With another job connected, a message may come from outside. */
+static lb_answer own_stance(void)
+{
+    lb_answer answer = {LB_STANCE_BUSY, gettid(), ompi_mpi_thread_multiple, ""};
+    bool finalizes = ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+    const char *call = finalizes ? "MPI_Finalize" : lb_blocking_caller();
+    FILE *out = call && !ompi_comm_num_dyncomm ? fmemopen(answer.text, sizeof answer.text, "w") : 0;
+    if (!out)
+        return answer;
+    answer.stance = finalizes ? LB_STANCE_FINALIZES : LB_STANCE_WAITS;
+    fprintf(out, "waits in %s", call);
+    lb_awaited_print(out);
+    fclose(out);
+    return answer;
+}
+
+static int answer_probe(void)
+{
+    static atomic_flag answering = ATOMIC_FLAG_INIT;
+    uint32_t probe = atomic_load_explicit(&page->probe, memory_order_relaxed);
+    if (probe == atomic_load_explicit(&page->answered, memory_order_relaxed) ||
+        atomic_flag_test_and_set(&answering))
+        return 0;
+    page->answer = own_stance();
+    page->answered = probe;
+    atomic_flag_clear(&answering);
+    return 0;
+}
+
+/* The callback stays until Open MPI's loop is gone, for a rank may wait in MPI_Finalize. */
+void lb_gang_after_init(void)
+{
+    if (!page)
+        return;
+    void (*catch_crashes)(void) = dlsym(RTLD_DEFAULT, LB_CATCH_CRASHES);
+    if (catch_crashes)
+        catch_crashes();
+    name_helpers();
+    lb_awaited_begin(&page->activity);
+    opal_progress_register(answer_probe);
+    lb_slots_call(page, LB_SERVICE_START, 0, &job);
+    paused_before = page->paused;
+}
+
+json_t *lb_gang_before_finalize(void)
+{
+    if (!page)
+        return json_object();
+    lb_awaited_end();
+    return json_pack("{sI sf}", "id", (json_int_t)job.job, "paused_wall_seconds",
+                     (double)(page->paused - paused_before) / LB_SECOND);
+}

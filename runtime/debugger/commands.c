@@ -1,0 +1,281 @@
+/* What the user types: "[RANKS] COMMAND ARGUMENTS". */
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "common/units.h"
+#include "runtime/debugger/session.h"
+#include "runtime/gang/ranges.h"
+
+#define LONGEST_PATIENCE (LB_SECOND * 3600 * 24)
+
+typedef struct {
+    lb_session *session;
+    const bool *set;
+    const char *name;      /* in full */
+    const char *line;      /* from the name as it was typed */
+    const char *arguments; /* after that */
+    lb_error *error;
+} order;
+
+/* GDB has no breakpoints for some inferiors, and reads a condition in the program's language. */
+static char *condition_for(const order *typed, const char *users, const char *both,
+                           const char *either)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    size_t ranks = typed->session->size;
+    bool some = memchr(typed->set, false, ranks);
+    for (size_t rank = 0; some && rank < ranks; rank++) {
+        if (typed->set[rank] && (rank == 0 || !typed->set[rank - 1]))
+            fprintf(out, "%s($_inferior > %zu", ftell(out) ? either : "(", rank);
+        if (typed->set[rank] && (rank + 1 == ranks || !typed->set[rank + 1]))
+            fprintf(out, "%s$_inferior < %zu)", both, rank + 2);
+    }
+    if (some)
+        fprintf(out, ")%s", users ? both : "");
+    if (users)
+        fprintf(out, "(%s)", users);
+    fclose(out);
+    return text;
+}
+
+static json_t *insert_with(const order *typed, const char *place, char *condition, lb_error *error)
+{
+    char *quoted = lb_mi_quote(condition);
+    json_t *reply = lb_gdb_call(&typed->session->gdb, error, place, "-break-insert -f %s%s --",
+                                *condition ? "-c " : "", *condition ? quoted : "");
+    free(quoted);
+    free(condition);
+    return reply;
+}
+
+static json_t *insert(const order *typed, const char *text)
+{
+    const char *users = strstr(text, " if ");
+    char *place = lb_format("%.*s", (int)(users ? (size_t)(users - text) : strlen(text)), text);
+    users = users ? users + strlen(" if ") : NULL;
+    json_t *reply =
+        insert_with(typed, place, condition_for(typed, users, " && ", " || "), typed->error);
+    if (!reply)
+        reply = insert_with(typed, place, condition_for(typed, users, " .and. ", " .or. "),
+                            &(lb_error){0});
+    free(place);
+    return reply;
+}
+
+static bool on_break(const order *typed)
+{
+    json_t *reply = insert(typed, typed->arguments);
+    const json_t *made = json_object_get(reply, "bkpt");
+    const json_t *first = json_array_get(json_object_get(made, "locations"), 0);
+    first = first ? first : made;
+    char *set = lb_ranges_text(typed->set, typed->session->size);
+    if (reply)
+        printf("[%s] breakpoint %s ", set, lb_json_text(made, "number"));
+    if (json_object_get(made, "pending"))
+        puts("is pending: nothing that is loaded so far has that name");
+    else if (json_object_get(first, "line"))
+        printf("at %s:%s\n", basename(lb_json_text(first, "file")), lb_json_text(first, "line"));
+    else if (reply)
+        printf("at %s\n", typed->arguments);
+    free(set);
+    return lb_gdb_done(reply);
+}
+
+static bool on_delete(const order *typed)
+{
+    lb_gdb *gdb = &typed->session->gdb;
+    char *command = lb_format("delete %s", typed->arguments);
+    bool deleted =
+        lb_gdb_done(lb_gdb_call(gdb, typed->error, command, "-interpreter-exec console"));
+    free(command);
+    return deleted &&
+           (!gdb->console || !strstr(gdb->console, "No breakpoint") ||
+            lb_refuse(typed->error, "there is no such breakpoint; `info break` lists them"));
+}
+
+static bool on_resume(const order *typed)
+{
+    for (size_t rank = 0; rank < typed->session->size; rank++)
+        if (typed->set[rank] && typed->session->ranks[rank].at_start &&
+            strcmp(typed->name, "continue") != 0)
+            return lb_refuse(typed->error, "rank %zu has not reached main; `start` runs to it",
+                             rank);
+    return lb_session_resume(typed->session, typed->set, typed->name, typed->error);
+}
+
+static bool on_start(const order *typed)
+{
+    json_t *reply = insert(typed, "main");
+    bool ran = reply && lb_session_resume(typed->session, typed->set, "continue", typed->error);
+    lb_gdb_done(lb_gdb_call(&typed->session->gdb, &(lb_error){0}, NULL, "-break-delete %ld",
+                            lb_mi_number(json_object_get(reply, "bkpt"), "number")));
+    json_decref(reply);
+    return ran;
+}
+
+static bool on_stacks(const order *typed)
+{
+    bool threads = strcmp(typed->arguments, "threads") == 0;
+    bool whole = strcmp(typed->arguments, "full") == 0;
+    if (*typed->arguments && !threads && !whole)
+        return lb_refuse(typed->error, "stacks takes `full`, `threads` or nothing");
+    lb_print_stacks(typed->session, typed->set, whole, threads);
+    return true;
+}
+
+static bool on_print(const order *typed)
+{
+    return lb_print_value(typed->session, typed->set, typed->arguments, typed->error);
+}
+
+static bool on_gdb(const order *typed)
+{
+    return lb_print_command(typed->session, typed->set, typed->line, typed->error);
+}
+
+static bool on_focus(const order *typed)
+{
+    bool *set = lb_calloc(typed->session->size, sizeof *set);
+    bool parsed = lb_ranges_parse(typed->arguments, set, typed->session->size, typed->error);
+    if (parsed)
+        memcpy(typed->session->focus, set, typed->session->size);
+    free(set);
+    return parsed;
+}
+
+static bool on_ranks(const order *typed)
+{
+    lb_print_stops(typed->session, typed->set);
+    return true;
+}
+
+static bool on_patience(const order *typed)
+{
+    lb_time patience = 0;
+    if (!lb_parse_duration(typed->arguments, &patience, typed->error))
+        return false;
+    if (patience > LONGEST_PATIENCE)
+        return lb_refuse(typed->error, "the patience is 24 h at most");
+    typed->session->patience = patience;
+    return true;
+}
+
+static bool on_leave(const order *typed)
+{
+    lb_session *session = typed->session;
+    if (strcmp(typed->name, "detach") == 0)
+        session->is_own = false;
+    if (strcmp(typed->name, "kill") == 0 && !session->is_own)
+        lb_session_tell(session, lb_gang_message("cancel", session->job));
+    session->is_over = true;
+    return true;
+}
+
+static bool on_help(const order *typed);
+
+static const struct {
+    const char *name, *others; /* those as a pattern */
+    const char *arguments;     /* needed, unless they are in brackets */
+    bool (*obey)(const order *typed);
+    const char *help;
+} commands[] = {
+    {"break", "b", "PLACE [if CONDITION]", on_break, "stop at a function, or at FILE:LINE"},
+    {"delete", "d", "[NUMBER]", on_delete, "remove a breakpoint, or all, from every rank"},
+    {"start", "", "", on_start, "run to main"},
+    {"continue", "@(c|cont|run|r)", "", on_resume, "run until the ranks stop"},
+    {"next", "n", "", on_resume, "run to the next line"},
+    {"step", "s", "", on_resume, "the same, but into calls"},
+    {"finish", "", "", on_resume, "run to the end of the function"},
+    {"stacks", "@(bt|backtrace|where)", "[full|threads]", on_stacks, "show one merged tree"},
+    {"print", "@(p|compare)", "EXPRESSION", on_print, "show its value, for ranks that agree once"},
+    {"ranks", "", "", on_ranks, "show where each has stopped, and why"},
+    {"focus", "", "RANKS", on_focus, "choose the ranks for later commands: 0-3,8 or all"},
+    {"patience", "", "TIME", on_patience, "how long others run on after a breakpoint; 2s at first"},
+    {"info", "@(list|set|x|ptype|whatis|disassemble)?(/*)", "[...]", on_gdb,
+     "GDB's own, like list, set, x, ptype, whatis, disassemble"},
+    {"detach", "", "", on_leave, "let the job go on"},
+    {"kill", "", "", on_leave, "end the job"},
+    {"quit", "@(q|exit)", "", on_leave, "end a job that was started here, and let another go on"},
+    {"help", "h", "", on_help, "print this text"},
+};
+
+static bool on_help(const order *typed)
+{
+    (void)typed;
+    puts("A command is for the ranks in focus, or for those before it, as in: [0-3,8] next");
+    for (size_t i = 0; i < LB_COUNT(commands); i++)
+        printf("  %-8s %-21s %s\n", commands[i].name, commands[i].arguments, commands[i].help);
+    return true;
+}
+
+static bool dispatch(order *typed, const char *word)
+{
+    lb_suggestion suggestion = {.typed = word};
+    for (size_t i = 0; i < LB_COUNT(commands); i++) {
+        const char *takes = commands[i].arguments;
+        typed->name = commands[i].name;
+        lb_suggestion_offer(&suggestion, typed->name);
+        if (strcmp(word, typed->name) != 0 && fnmatch(commands[i].others, word, FNM_EXTMATCH) != 0)
+            continue;
+        if (*typed->arguments ? !*takes : *takes && *takes != '[')
+            return lb_refuse(typed->error, "usage: %s %s", typed->name, takes);
+        return commands[i].obey(typed);
+    }
+    if (suggestion.best)
+        return lb_refuse(typed->error, "there is no command '%s'; did you mean '%s'?",
+                         LB_SHOWN(word), suggestion.best);
+    return lb_refuse(typed->error, "there is no command '%s'; `help` lists them", LB_SHOWN(word));
+}
+
+static bool choose_ranks(const lb_session *session, char **at, bool *set, lb_error *error)
+{
+    memcpy(set, session->focus, session->size);
+    if (**at == '[') {
+        const char *ranks = strsep(at, "]") + 1;
+        if (!*at)
+            return lb_refuse(error, "a ] is missing; write it as [0-3,8] next");
+        if (!lb_ranges_parse(ranks, set, session->size, error))
+            return false;
+    }
+    *at += strspn(*at, " \t");
+    return true;
+}
+
+static bool has_live_rank(const lb_session *session, const bool *set)
+{
+    for (size_t rank = 0; rank < session->size; rank++)
+        if (set[rank] && session->ranks[rank].process)
+            return true;
+    return false;
+}
+
+bool lb_session_obey(lb_session *session, const char *line, lb_error *error)
+{
+    char *copy = lb_strdup(line + strspn(line, " \t"));
+    for (size_t end = strlen(copy); end > 0 && isspace((unsigned char)copy[end - 1]);)
+        copy[--end] = '\0';
+    char *at = copy;
+    bool *set = lb_calloc(session->size, sizeof *set);
+    bool done = choose_ranks(session, &at, set, error);
+    if (done && !has_live_rank(session, set)) {
+        done = lb_refuse(error, "those ranks have ended; the focus is on all again");
+        memset(session->focus, true, session->size);
+    }
+    if (done && *at && *at != '#') {
+        size_t length = strcspn(at, " \t");
+        char *word = lb_format("%.*s", (int)length, at);
+        done = dispatch(
+            &(order){session, set, NULL, at, at + length + strspn(at + length, " \t"), error},
+            word);
+        free(word);
+    }
+    free(set);
+    free(copy);
+    return done;
+}

@@ -1,0 +1,175 @@
+#include "runtime/debugger/gdb.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+#define INTERRUPT_AFTER_MS 1000
+
+static const char *const settings[] = {
+    "set mi-async on",
+    "set non-stop on",
+    "set sysroot /",                  /* Hosts share their files. */
+    "set debug-file-directory /none", /* The C library's would double the time to attach. */
+    "set debuginfod enabled off",
+    "set width unlimited",
+    "handle SIGSTOP nostop noprint nopass", /* for freezing */
+    "handle SIGCONT SIGTERM SIGUSR1 SIGUSR2 SIGPIPE nostop noprint pass",
+};
+
+/* If we die, it must wake to see the end of its input, and take its breakpoints out. */
+static _Noreturn void become_gdb(int socket, int lifeline)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
+    if (dup2(socket, STDIN_FILENO) >= 0 && dup2(socket, STDOUT_FILENO) >= 0 &&
+        fcntl(lifeline, F_SETFD, 0) == 0)
+        execlp("gdb", "gdb", "--nx", "--quiet", "--interpreter=mi3", NULL);
+    _exit(1);
+}
+
+bool lb_gdb_start(lb_gdb *gdb, int lifeline, lb_error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (gdb->pid = fork()) < 0)
+        return lb_fail(error, "cannot start GDB: %s", strerror(errno));
+    if (gdb->pid == 0)
+        become_gdb(ends[1], lifeline);
+    close(ends[1]);
+    gdb->output = (lb_lines){.fd = ends[0]};
+    for (size_t i = 0; i < LB_COUNT(settings); i++)
+        if (!lb_gdb_done(lb_gdb_call(gdb, error, settings[i], "-interpreter-exec console")) &&
+            gdb->output.ended)
+            return lb_fail(error, "cannot run gdb from PATH; apt install gdb");
+    return true;
+}
+
+void lb_gdb_end(lb_gdb *gdb)
+{
+    if (gdb->pid <= 0)
+        return;
+    lb_gdb_thaw(gdb);
+    shutdown(gdb->output.fd, SHUT_WR);
+    while (!gdb->output.ended)
+        lb_lines_fill(&gdb->output);
+    waitpid(gdb->pid, NULL, 0);
+    close(gdb->output.fd);
+    free(gdb->output.text);
+    free(gdb->console);
+}
+
+/* Returns the last result among the lines that have come, if any. */
+static json_t *take_records(lb_gdb *gdb)
+{
+    json_t *result = NULL;
+    for (char *line = NULL; (line = lb_lines_take(&gdb->output)); free(line)) {
+        json_t *record = lb_mi_parse(line);
+        if (record && *line == '^' && !result) {
+            result = json_incref(record);
+        } else if (record && *line == '~' && !result) {
+            char *more =
+                lb_format("%s%s", gdb->console ? gdb->console : "", lb_json_text(record, "text"));
+            free(gdb->console);
+            gdb->console = more;
+        } else if (record) {
+            gdb->notice(gdb->context, record);
+        }
+        json_decref(record);
+    }
+    return result;
+}
+
+static bool has_died(lb_error *error)
+{
+    return lb_fail(error, "GDB has died; attach again");
+}
+
+bool lb_gdb_listen(lb_gdb *gdb, lb_error *error)
+{
+    lb_lines_fill(&gdb->output);
+    json_decref(take_records(gdb));
+    return !gdb->output.ended || has_died(error);
+}
+
+static json_t *await_result(lb_gdb *gdb)
+{
+    json_t *result = NULL;
+    while (!result && !gdb->output.ended) {
+        if (poll(&(struct pollfd){gdb->output.fd, POLLIN, 0}, 1, INTERRUPT_AFTER_MS) > 0)
+            lb_lines_fill(&gdb->output);
+        else if (poll(&(struct pollfd){gdb->signals, POLLIN, 0}, 1, 0) > 0)
+            kill(gdb->pid, SIGINT);
+        result = take_records(gdb);
+    }
+    return result;
+}
+
+json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *command = lb_vformat(format, arguments);
+    va_end(arguments);
+    char *quoted = text ? lb_mi_quote(text) : lb_strdup("");
+    lb_gdb_thaw(gdb);
+    free(gdb->console);
+    gdb->console = NULL;
+    dprintf(gdb->output.fd, "%s %s\n", command, quoted);
+    free(command);
+    free(quoted);
+    json_t *result = await_result(gdb);
+    if (result && strcmp(lb_json_text(result, "kind"), "^error") != 0)
+        return result;
+    if (result)
+        lb_refuse(error, "%s", lb_json_text(result, "msg"));
+    else
+        has_died(error);
+    json_decref(result);
+    return NULL;
+}
+
+bool lb_gdb_done(json_t *results)
+{
+    bool any = results;
+    json_decref(results);
+    return any;
+}
+
+void lb_gdb_freeze(lb_gdb *gdb)
+{
+    if (!gdb->frozen && kill(gdb->pid, SIGSTOP) == 0)
+        waitid(P_PID, (id_t)gdb->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
+    gdb->frozen = true;
+}
+
+void lb_gdb_freeze_process(pid_t process)
+{
+    char *path = lb_format("/proc/%d/task", process);
+    DIR *threads = opendir(path);
+    for (const struct dirent *entry = NULL; threads && (entry = readdir(threads));)
+        if (entry->d_name[0] != '.')
+            tgkill(process, (pid_t)strtol(entry->d_name, NULL, 10), SIGSTOP);
+    if (threads)
+        closedir(threads);
+    free(path);
+}
+
+void lb_gdb_thaw(lb_gdb *gdb)
+{
+    if (gdb->frozen)
+        kill(gdb->pid, SIGCONT);
+    gdb->frozen = false;
+}

@@ -1,0 +1,15 @@
+executable(
+  'lambdabed-debugger',
+  'commands.c',
+  'control.c',
+  'frames.c',
+  'gdb.c',
+  'lines.c',
+  'main.c',
+  'mi.c',
+  'session.c',
+  'tree.c',
+  dependencies: gang,
+  install: true,
+  install_dir: private_dir,
+)

@@ -1,0 +1,75 @@
+/* The debugger's hold on a job: state that its few files share. */
+#pragma once
+
+#include "common/channel.h"
+#include "runtime/debugger/gdb.h"
+#include "runtime/gang/protocol.h"
+
+/* Rank r is GDB's inferior r + 1. */
+typedef struct {
+    pid_t process;   /* 0 once it has gone */
+    long thread;     /* the one that commands are about, by GDB's number */
+    char why[96];    /* it has stopped, or gone */
+    bool by_event;   /* it has stopped by itself, so its innermost frame is of interest */
+    bool at_start;   /* before main */
+    bool is_to_stop; /* all of its threads are, */
+    bool told_to;    /* and GDB knows */
+} lb_debuggee;
+
+typedef struct {
+    long number;
+    size_t rank;
+    bool runs;
+} lb_thread;
+
+typedef struct {
+    lb_gdb gdb;
+    lb_channel *scheduler;
+    uint32_t job;
+    int signals;
+    lb_debuggee *ranks;
+    size_t size;
+    lb_thread *threads;
+    size_t thread_count;
+    bool *focus;
+    lb_time patience; /* with ranks that still run, after one has stopped at a breakpoint */
+
+    bool has_turn;
+    bool crashed;    /* since the ranks were last resumed */
+    unsigned events; /* stops that ranks have made by themselves */
+    json_t *idle;    /* the scheduler's word that all which run wait, or NULL */
+    int trouble;     /* an exit status for a crash or a deadlock, or 0 */
+    bool is_own;     /* the job ends with the debugger, */
+    bool is_over;    /* which is now */
+} lb_session;
+
+/* session.c */
+bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error);
+int lb_session_close(lb_session *session, bool failed); /* returns the exit status */
+void lb_session_tell(lb_session *session, json_t *message);
+bool lb_session_runs(const lb_session *session, size_t rank);
+bool lb_session_is_alive(const lb_session *session);
+
+/* Waits for news from GDB or the scheduler, a signal, the deadline, or `input` unless that is NULL.
+ * Sets *interrupted for Ctrl-C. */
+bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, bool *interrupted,
+                     lb_error *error);
+
+/* control.c. `action` is "continue", "next", "step" or "finish". Returns when all have stopped. */
+bool lb_session_resume(lb_session *session, const bool *set, const char *action, lb_error *error);
+
+/* frames.c */
+typedef struct {
+    json_t *frames; /* from the innermost, as -stack-list-frames has them */
+    size_t shown;   /* the first that is not inside MPI or our own handler */
+    size_t own;     /* the first from there that has source lines, or the number of frames */
+} lb_stack;
+
+lb_stack lb_stack_of(lb_session *session, size_t rank, long thread);
+void lb_print_stops(lb_session *session, const bool *set);
+void lb_print_stacks(lb_session *session, const bool *set, bool whole, bool all_threads);
+bool lb_print_value(lb_session *session, const bool *set, const char *expression, lb_error *error);
+bool lb_print_command(lb_session *session, const bool *set, const char *command, lb_error *error);
+
+/* commands.c */
+bool lb_session_obey(lb_session *session, const char *line, lb_error *error);

@@ -1,0 +1,146 @@
+#include "runtime/gang/host/process.h"
+
+#include <dirent.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "common/memory.h"
+
+static DIR *begin_visit(const lb_process *process, const char *folder)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", process->pid, folder);
+    setfsgid(process->gid);
+    setfsuid(process->uid);
+    return opendir(path);
+}
+
+/* Returns the next entry's name, or ends the visit. */
+static const char *next_of(DIR *folder)
+{
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            return entry->d_name;
+    if (folder)
+        closedir(folder);
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    return NULL;
+}
+
+typedef struct {
+    char text[512];
+} line;
+
+static line read_line(DIR *threads, const char *thread, const char *file)
+{
+    line found = {""};
+    char path[48];
+    snprintf(path, sizeof path, "%.16s/%s", thread, file);
+    int fd = openat(dirfd(threads), path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, found.text, sizeof found.text - 1) < 0)
+        found.text[0] = '\0';
+    if (fd >= 0)
+        close(fd);
+    return found;
+}
+
+typedef struct {
+    char state;
+    uint64_t ticks;
+} status;
+
+static status status_of(DIR *threads, const char *thread)
+{
+    line stat = read_line(threads, thread, "stat");
+    char *at = strrchr(stat.text, ')');
+    if (!at || strlen(at) < 3)
+        return (status){0};
+    status found = {.state = at[2]};
+    at += 3;
+    for (int field = 4; field <= 15; field++) { /* the last two are user and system time */
+        uint64_t value = strtoull(at, &at, 10);
+        found.ticks += field >= 14 ? value : 0;
+    }
+    return found;
+}
+
+bool lb_process_runs(const lb_process *process)
+{
+    bool runs = false;
+    DIR *threads = begin_visit(process, "task");
+    for (const char *thread = NULL; (thread = next_of(threads));)
+        runs = runs || status_of(threads, thread).state == 'R';
+    return runs;
+}
+
+typedef enum {
+    WORKS,
+    SLEEPS, /* until some time or some event */
+    WAITS_FOR_THREAD,
+    READS_INPUT
+} doing;
+
+/* A stopped thread shows the call that it will go back to. */
+static doing doing_of(DIR *threads, const char *thread)
+{
+    line call = read_line(threads, thread, "syscall");
+    char *at = NULL;
+    long number = strtol(call.text, &at, 10);
+    if (at == call.text || number < 0)
+        return WORKS;
+    uint64_t arguments[4];
+    for (size_t i = 0; i < LB_COUNT(arguments); i++)
+        arguments[i] = strtoull(at, &at, 16);
+    int operation = (int)arguments[1] & FUTEX_CMD_MASK;
+    if (number == SYS_futex && !arguments[3] &&
+        (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
+        return WAITS_FOR_THREAD;
+    if ((number == SYS_read || number == SYS_readv) && (int)arguments[0] == STDIN_FILENO)
+        return READS_INPUT;
+    return number == SYS_pread64 || number == SYS_pwrite64 ? WORKS : SLEEPS;
+}
+
+static bool is_helper(const lb_slots *page, pid_t thread)
+{
+    for (size_t i = 0; i < LB_MOST_HELPERS; i++)
+        if (page->helpers[i] == thread)
+            return true;
+    return false;
+}
+
+/* A thread that sleeps cannot end another's wait in MPI, unless it may call MPI itself. */
+lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
+                              const lb_answer *answer)
+{
+    lb_threads found = {0};
+    bool sleep_counts = answer->multiple || !answer->thread;
+    DIR *threads = begin_visit(process, "task");
+    for (const char *name = NULL; (name = next_of(threads));) {
+        pid_t thread = (pid_t)strtol(name, NULL, 10);
+        if (found.busy || thread == answer->thread || is_helper(page, thread))
+            continue;
+        doing what = doing_of(threads, name);
+        found.busy = what == WORKS || (what == SLEEPS && sleep_counts);
+        found.reader = what == READS_INPUT && sleep_counts ? thread : found.reader;
+        found.ticks += sleep_counts && !found.busy ? status_of(threads, name).ticks : 0;
+    }
+    return found;
+}
+
+void lb_process_sockets(const lb_process *process, ino_t **inodes, size_t *count)
+{
+    DIR *descriptors = begin_visit(process, "fd");
+    for (const char *name = NULL; (name = next_of(descriptors));) {
+        char target[32] = "";
+        if (readlinkat(dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
+            strncmp(target, "socket:[", strlen("socket:[")) != 0)
+            continue;
+        *inodes = lb_grown(*inodes, *count, sizeof **inodes);
+        (*inodes)[(*count)++] = strtoull(target + strlen("socket:["), NULL, 10);
+    }
+}

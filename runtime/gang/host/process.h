@@ -1,0 +1,26 @@
+/* What /proc tells of a rank's process. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+#include "runtime/gang/slots.h"
+
+/* It is looked at with its user's rights, as a container's root may not trace. */
+typedef struct ucred lb_process;
+
+/* Whether a thread is on a core or waits for one, as until a signal has stopped it. */
+bool lb_process_runs(const lb_process *process);
+
+typedef struct {
+    bool busy;      /* a thread could act by itself */
+    pid_t reader;   /* one that waits for standard input, or 0 */
+    uint64_t ticks; /* the threads' CPU time */
+} lb_threads;
+
+/* Looks at the program's threads but for the one that has answered, if one has. */
+lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
+                              const lb_answer *answer);
+
+/* Adds the inodes of its sockets to an array that lb_grown has made. */
+void lb_process_sockets(const lb_process *process, ino_t **inodes, size_t *count);

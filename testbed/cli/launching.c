@@ -1,0 +1,75 @@
+#include "testbed/cli/launching.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/ledger.h"
+#include "common/profile.h"
+#include "testbed/openmpi.h"
+#include "testbed/profile.h"
+#include "testbed/report.h"
+
+static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb_report report,
+                              int *status, lb_error *error)
+{
+    const lb_cluster *cluster = launch->cluster;
+    json_t *links = NULL;
+    if (report.path && !(links = lb_report_links(cluster, error)))
+        return false;
+    json_t *evidence = lb_report_evidence(cluster, error);
+    lb_path label = lb_path_of("%d-%lld", getpid(), (long long)lb_now());
+    setenv(LB_LEDGER_LABEL_VARIABLE, label.text, true);
+    report.links = links;
+    report.evidence = evidence;
+    report.label = label.text;
+    lb_enter_environment(cluster->name, report.writer);
+    report.since = lb_now();
+    bool ended = evidence && launcher(launch, &report.exit_status, error);
+    *status = report.exit_status;
+    bool done = ended && lb_report_conclude(cluster, &report, status, error);
+    json_decref(evidence);
+    json_decref(links);
+    return done;
+}
+
+/* In /tmp, which hosts share, as only root may write to the cluster's folder. */
+static bool collect_in(char *collection, const lb_cluster *cluster, lb_user writer, lb_error *error)
+{
+    int fd = lb_user_borrow(writer, error) ? mkostemp(collection, O_CLOEXEC) : -1;
+    bool made =
+        (fd >= 0 || lb_fail(error, "cannot collect a profile in /tmp: %s", strerror(errno))) &&
+        lb_profile_start(collection, cluster->topology, error);
+    lb_user_return();
+    lb_close(&fd);
+    setenv(LB_PROFILE_VARIABLE, collection, true);
+    return made;
+}
+
+bool lb_launch_measured(const lb_arguments *arguments, lb_launcher *launcher, int *status,
+                        lb_error *error)
+{
+    lb_time timeout = 0;
+    char collection[] = "/tmp/lambdabed-profile-XXXXXX";
+    lb_report report = {.path = arguments->options[LB_OPTION_REPORT],
+                        .profile = arguments->options[LB_OPTION_PROFILE],
+                        .collection = collection,
+                        .of_command = true,
+                        .strict = arguments->options[LB_OPTION_STRICT]};
+    if (!lb_arguments_timeout(arguments, &timeout, error) ||
+        !lb_user_calling(&report.writer, error) ||
+        !lb_report_check_path(LB_OUTPUT_REPORT, report.path, report.writer, error) ||
+        !lb_report_check_path(LB_OUTPUT_PROFILE, report.profile, report.writer, error))
+        return false;
+    lb_cluster cluster;
+    bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+                (!report.profile || collect_in(collection, &cluster, report.writer, error)) &&
+                launch_and_report(&(lb_launch){arguments, &cluster, report.writer, timeout},
+                                  launcher, report, status, error);
+    lb_cluster_close(&cluster);
+    if (report.profile)
+        unlink(collection);
+    return done;
+}

@@ -3,7 +3,7 @@ about: >-
   on the same hosts, one after the other and in turns. The paper has no measurements.
 topology: {tree: [{fanout: 2, rate: 1Gbit}]}
 run: >-
-  job() { lambdabed submit -n 2 lambdabed-poisson --size M --iterations 60 --verify quick; };
+  job() { lambdabed submit -n 2 lambdabed-poisson --size M --iterations 100 --verify quick; };
   job & job && wait $!
 dilation: 4
 variants:

@@ -84,7 +84,7 @@ class Bench:
 
     def built(self, source: str, *flags: str) -> Path:
         program = self.folder / Path(source).stem
-        call("mpicc", "-O2", Path(__file__).with_name(source), "-o", program, *flags)
+        call("mpicc", "-O2", Path(__file__).parent / source, "-o", program, *flags)
         return program
 
     @functools.cached_property

@@ -12,12 +12,17 @@ FOLDER = tempfile.TemporaryDirectory(prefix="lambdabed-programs-")
 
 
 @functools.cache
-def built(source):
+def built(source, *flags, library=None):
+    """`library` is one of ours, by its name for pkg-config."""
     program = Path(FOLDER.name) / Path(source).stem
     compiler = "mpicc" if source.endswith(".c") else "mpifort"
     defines = ["-D_GNU_SOURCE"] if source.endswith(".c") else []
+    if library:
+        flags += tuple(harness.call(
+            "pkg-config", "--cflags", "--libs", library,
+            env={"PKG_CONFIG_PATH": str(harness.STAGE / "lib/pkgconfig")}).stdout.split())
     harness.call(compiler, "-O2", "-Wall", "-Wextra", "-Werror", "-pthread", *defines,
-                 SOURCES / source, "-o", program)
+                 SOURCES / source, "-o", program, *flags)
     return program
 
 

@@ -129,6 +129,14 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
         status = (project.work / name).stat()
         assert (status.st_uid, status.st_gid) == OWNER, name
 
+    shown = project.execute("lambdabed", "debug", "-n", "2", "--batch", "-ex", "break MPI_Finalize",
+                            "-ex", "continue", "-ex", "stacks", "./touch")
+    assert "[0-1] main\n  [0-1] MPI_Finalize\n" in shown
+    stuck = "from mpi4py import MPI; MPI.COMM_WORLD.Recv(bytearray(1))"
+    shown = project.execute("sh", "-c", f"lambdabed submit -n 2 python3 -c '{stuck}' 2>&1; echo $?")
+    assert "[0-1] waits in MPI_Recv" in shown and "[0-1] MPI_Recv\n" in shown
+    assert shown.endswith("\n122\n")
+
     project.compose("stop")
     assert project.inspect()["State"]["ExitCode"] == 0, "Docker had to kill the cluster"
     project.compose("down")

@@ -44,36 +44,52 @@ static char *condition_for(const order *typed, const char *users, const char *bo
     return text;
 }
 
-static json_t *insert_with(const order *typed, const char *place, char *condition, lb_error *error)
+static const json_t *first_place(const json_t *reply)
 {
-    char *quoted = lb_mi_quote(condition);
-    json_t *reply = lb_gdb_call(&typed->session->gdb, error, place, "-break-insert -f %s%s --",
-                                *condition ? "-c " : "", *condition ? quoted : "");
-    free(quoted);
+    const json_t *made = json_object_get(reply, "bkpt");
+    const json_t *first = json_array_get(json_object_get(made, "locations"), 0);
+    return first ? first : made;
+}
+
+static void remove_breakpoint(lb_session *session, const json_t *reply)
+{
+    lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL, "-break-delete %ld",
+                            lb_mi_number(json_object_get(reply, "bkpt"), "number")));
+}
+
+/* In Fortran GDB takes && without a word, for something else. */
+static bool narrow(const order *typed, const json_t *reply, const char *users)
+{
+    bool fortran = fnmatch("*.f?(or|tn|[0-9][0-9])", lb_json_text(first_place(reply), "file"),
+                           FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    char *condition =
+        condition_for(typed, users, fortran ? " .and. " : " && ", fortran ? " .or. " : " || ");
+    bool done = !*condition ||
+                lb_gdb_done(lb_gdb_call(&typed->session->gdb, typed->error, condition,
+                                        "-break-condition %ld",
+                                        lb_mi_number(json_object_get(reply, "bkpt"), "number")));
     free(condition);
-    return reply;
+    return done;
 }
 
 static json_t *insert(const order *typed, const char *text)
 {
     const char *users = strstr(text, " if ");
     char *place = lb_format("%.*s", (int)(users ? (size_t)(users - text) : strlen(text)), text);
-    users = users ? users + strlen(" if ") : NULL;
-    json_t *reply =
-        insert_with(typed, place, condition_for(typed, users, " && ", " || "), typed->error);
-    if (!reply)
-        reply = insert_with(typed, place, condition_for(typed, users, " .and. ", " .or. "),
-                            &(lb_error){0});
+    json_t *reply = lb_gdb_call(&typed->session->gdb, typed->error, place, "-break-insert -f --");
     free(place);
-    return reply;
+    if (!reply || narrow(typed, reply, users ? users + strlen(" if ") : NULL))
+        return reply;
+    remove_breakpoint(typed->session, reply);
+    json_decref(reply);
+    return NULL;
 }
 
 static bool on_break(const order *typed)
 {
     json_t *reply = insert(typed, typed->arguments);
     const json_t *made = json_object_get(reply, "bkpt");
-    const json_t *first = json_array_get(json_object_get(made, "locations"), 0);
-    first = first ? first : made;
+    const json_t *first = first_place(reply);
     char *set = lb_ranges_text(typed->set, typed->session->size);
     if (reply)
         printf("[%s] breakpoint %s ", set, lb_json_text(made, "number"));
@@ -113,8 +129,8 @@ static bool on_start(const order *typed)
 {
     json_t *reply = insert(typed, "main");
     bool ran = reply && lb_session_resume(typed->session, typed->set, "continue", typed->error);
-    lb_gdb_done(lb_gdb_call(&typed->session->gdb, &(lb_error){0}, NULL, "-break-delete %ld",
-                            lb_mi_number(json_object_get(reply, "bkpt"), "number")));
+    if (reply)
+        remove_breakpoint(typed->session, reply);
     json_decref(reply);
     return ran;
 }

@@ -1,9 +1,12 @@
 /* Running ranks, in the job's turns only, until all have stopped again. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "runtime/debugger/session.h"
+
+#define REPEAT_AFTER LB_SECOND
 
 typedef struct {
     lb_session *session;
@@ -11,6 +14,7 @@ typedef struct {
     bool halts;      /* all are to stop */
     bool is_patient; /* for as long as it takes */
     lb_time left;    /* of the patience, in the job's turns; LB_NEVER until a rank has stopped */
+    lb_time again;
 } run;
 
 static void want(const run *self)
@@ -65,18 +69,32 @@ static bool resume(lb_session *session, size_t rank, const char *action, lb_erro
         lb_gdb_call(gdb, error, NULL, "-exec-%s --thread %ld --frame %zu", action, own, frame));
 }
 
-/* A rank stops as a whole. Off the hosts that can wait, unless the user does. */
-static void stop_those_due(const run *self)
+static lb_thread *next_to_stop(const run *self)
+{
+    for (size_t i = 0; i < self->session->thread_count; i++) {
+        lb_thread *thread = &self->session->threads[i];
+        if (thread->runs && !thread->told_to_stop &&
+            (self->halts || self->session->ranks[thread->rank].by_event))
+            return thread;
+    }
+    return NULL;
+}
+
+/* A rank stops as a whole. Off the hosts that can wait, unless the user does. GDB can miss such a
+ * request, so it is made again. */
+static void stop_those_due(run *self)
 {
     lb_session *session = self->session;
-    for (size_t rank = 0; rank < session->size && (session->has_turn || self->halts); rank++) {
-        lb_debuggee *debuggee = &session->ranks[rank];
-        if (!(debuggee->is_to_stop || self->halts) || debuggee->told_to ||
-            !lb_session_runs(session, rank))
-            continue;
-        debuggee->told_to = true;
-        lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL,
-                                "-exec-interrupt --thread-group i%zu", rank + 1));
+    if (lb_now() >= self->again) {
+        self->again = lb_now() + REPEAT_AFTER;
+        for (size_t i = 0; i < session->thread_count; i++)
+            session->threads[i].told_to_stop = false;
+    }
+    for (lb_thread *thread = NULL;
+         (session->has_turn || self->halts) && (thread = next_to_stop(self));) {
+        thread->told_to_stop = true;
+        lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL, "-exec-interrupt --thread %ld",
+                                thread->number));
     }
 }
 
@@ -109,7 +127,7 @@ static bool await_stops(run *self, lb_error *error)
         bool counts = session->has_turn && self->left != LB_NEVER && !self->halts;
         bool has_news = session->events != events;
         lb_time deadline = has_news ? since : counts ? since + self->left : LB_NEVER;
-        if (!lb_session_wait(session, NULL, deadline, &self->halts, error))
+        if (!lb_session_wait(session, NULL, MIN(deadline, self->again), &self->halts, error))
             return false;
         self->left -= counts ? lb_now() - since : 0;
     }

@@ -13,3 +13,8 @@ executable(
   install: true,
   install_dir: private_dir,
 )
+
+test(
+  'debugger/texts',
+  executable('test_texts', 'tests/test_texts.c', 'mi.c', 'tree.c', dependencies: [gang, cmocka]),
+)

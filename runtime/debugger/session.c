@@ -51,7 +51,7 @@ static void on_stopped(lb_session *session, const json_t *record)
     int signal = signal_named(lb_json_text(record, "signal-name"));
     if (!thread)
         return;
-    thread->runs = false;
+    thread->runs = thread->told_to_stop = false;
     lb_debuggee *rank = &session->ranks[thread->rank];
     if (!*reason || rank->by_event || (!signal && strcmp(reason, "signal-received") == 0))
         return;
@@ -62,7 +62,7 @@ static void on_stopped(lb_session *session, const json_t *record)
     else
         snprintf(rank->why, sizeof rank->why, "stopped");
     rank->thread = thread->number;
-    rank->by_event = rank->is_to_stop = true;
+    rank->by_event = true;
     session->events++;
 }
 
@@ -97,8 +97,7 @@ static void notice(void *context, const json_t *record)
         session->threads =
             lb_realloc(session->threads, session->thread_count + 1, sizeof *session->threads);
         session->threads[session->thread_count++] =
-            (lb_thread){lb_mi_number(record, "id"), rank, true};
-        session->ranks[rank].told_to = false;
+            (lb_thread){lb_mi_number(record, "id"), rank, true, false};
     } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
         on_exit_of(session, &session->ranks[rank], record);
     }

@@ -7,19 +7,18 @@
 
 /* Rank r is GDB's inferior r + 1. */
 typedef struct {
-    pid_t process;   /* 0 once it has gone */
-    long thread;     /* the one that commands are about, by GDB's number */
-    char why[96];    /* it has stopped, or gone */
-    bool by_event;   /* it has stopped by itself, so its innermost frame is of interest */
-    bool at_start;   /* before main */
-    bool is_to_stop; /* all of its threads are, */
-    bool told_to;    /* and GDB knows */
+    pid_t process; /* 0 once it has gone */
+    long thread;   /* the one that commands are about, by GDB's number */
+    char why[96];  /* it has stopped, or gone */
+    bool by_event; /* it has stopped by itself, so its innermost frame is of interest */
+    bool at_start; /* before main */
 } lb_debuggee;
 
 typedef struct {
     long number;
     size_t rank;
     bool runs;
+    bool told_to_stop;
 } lb_thread;
 
 typedef struct {

@@ -107,6 +107,7 @@ static void trace(double seconds)
         compute(0.002);
         clock_gettime(CLOCK_MONOTONIC, &now);
         printf("%ld.%09ld\n", now.tv_sec, now.tv_nsec);
+        fflush(stdout);
     }
 }
 

@@ -1,0 +1,140 @@
+"""`debug`, and `submit --debug`."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+import harness
+from mpi_programs import built
+from submitted import Submitted, line_of, listed, shared
+
+
+@pytest.fixture(scope="module")
+def cluster(up_for_module):
+    return up_for_module("star-4", "--quantum", "20ms")
+
+
+@pytest.fixture
+def lab(cluster):
+    yield cluster
+    if left := listed(cluster):
+        cluster.verb("cancel", *left, status=None)
+
+
+def batch(*commands):
+    return ["--batch", *(word for command in commands for word in ("-ex", command))]
+
+
+def forever(lab):
+    job = Submitted(lab, "-n", 4, shared(), "laps")
+    job.wait_for("begun")
+    return job
+
+
+def test_breakpoints_steps_values_and_stacks_on_sets_of_ranks(lab):
+    shown = lab.verb("debug", "-n", 4, *batch(
+        "start", "break lap if number == 2", "continue", "next", "print parity", "p mode",
+        "[0-1] next", "[0-1] next", "stacks", "delete", "focus 0-1", f"[1] b {line_of('count')}",
+        "[all] c", "[1] set var laps = 99", "[1] p laps", "[1] finish", "d", "[all] continue",
+    ), shared(), "laps", 5).stdout
+    for part in ["[0-3] stopped before main\n", f" in main at {line_of('main')}\n",
+                 f"[0-3] at breakpoint 2 in lap at {line_of('lap')}\n    int parity = ",
+                 "[0,2] parity = 0\n[1,3] parity = 1\n", '"laps"\n',
+                 "The ranks that ran cannot go on without the others.\n",
+                 f"  [0-1] lap at {line_of('reduce')}\n    [0-1] MPI_Allreduce\n  [2-3] lap at ",
+                 f"[1] at breakpoint 3 in lap at {line_of('count')}\n", "[0,2-3] interrupted in ",
+                 "[1] laps = 99\n", "[1] stopped in main at ", "[0-3] exited with status 0\n"]:
+        assert part in shown
+
+
+@pytest.mark.parametrize("command, cause", [
+    ("brake lap", "did you mean 'break'?"), ("[2] bt", "whose ranks are 0 to 1"),
+    ("next", "`start` runs to it"), ("print nothing", 'No symbol "nothing"'),
+    ("print", "usage: print EXPRESSION"), ("delete 4", "no such breakpoint"),
+])
+def test_a_bad_command_ends_a_batch(lab, command, cause):
+    done = lab.verb("debug", "-n", 2, *batch(command, "continue"), shared(), "laps", 1, status=125)
+    assert cause in done.stderr and "begun" not in done.stderr
+
+
+def test_a_crash_holds_the_whole_job(lab):
+    job = Submitted(lab, "-n", 3, "--debug", shared(), "crash", stdin=subprocess.PIPE)
+    job.wait_for(f"[1] got SIGSEGV (Segmentation fault) in crash at {line_of('crash')}", "stdout")
+    assert job.facts()["state"] == "debugged"
+    assert list(job.processes("shared").values()) == ["t"] * 3
+    assert "[1] nowhere = 0x0" in job.finish(139, input="[1] print nowhere\nquit\n")[0]
+
+
+def test_a_crash_before_mpi_init_and_one_under_the_debugger_are_caught(lab):
+    early = lab.verb("submit", "-n", 2, "--debug", *batch("bt"), shared(), "abort", status=134)
+    assert "got SIGABRT" in early.stdout and f"main at {line_of('early')}" in early.stdout
+    traced = lab.verb("debug", "-n", 2, *batch("continue"), shared(), "crash", status=139)
+    assert f"[1] got SIGSEGV (Segmentation fault) in crash at {line_of('crash')}" in traced.stdout
+
+
+def test_a_deadlock_comes_back_to_the_prompt(lab):
+    done = lab.verb("debug", "-n", 2, *batch("run", "[0] p tag"), shared(), "deadlock", status=122)
+    assert "is deadlocked" in done.stdout and "[0] tag = 7" in done.stdout
+
+
+def test_a_job_at_a_breakpoint_uses_no_turns_and_is_never_resumed(lab):
+    job, other = forever(lab), forever(lab)
+    with lab.background("debug", job.id, "-ex", "b lap", "-ex", "c", "-ex", "p laps",
+                        stdin=subprocess.PIPE) as debugger:
+        laps = next(line for line in debugger.stdout if "] laps = " in line)
+        job.wait_until_it_is("debugged")
+        before, third = job.facts(), forever(lab)
+        other.wait_for_turns(10)
+        assert job.facts() == before and list(job.processes("shared").values()) == ["t"] * 4
+        assert "has a debugger already" in lab.verb("debug", job.id, status=125).stderr
+        assert laps in debugger.communicate("p laps\n")[0] and debugger.returncode == 0
+    job.wait_for_turns(10)
+    assert lab.verb("debug", job.id, *batch("p laps")).stdout.count(laps) == 0
+    lab.verb("debug", job.id, *batch("kill"))
+    assert "was cancelled" in job.finish(143)[1]
+    other.kill()
+    third.kill()
+
+
+def test_a_step_goes_on_across_many_turns(lab):
+    other = forever(lab)
+    turns = other.facts()["turns"]
+    shown = lab.verb("debug", "-n", 3, *batch(f"b {line_of('long')}", "c", "next", "ranks"),
+                     shared(), "long", 0.4).stdout
+    assert f"[0-2] stopped in main at {line_of('finalize')}" in shown
+    assert other.facts()["turns"] > turns + 15
+    other.kill()
+
+
+def test_a_killed_debugger_takes_its_breakpoints_with_it(lab):
+    job, other = forever(lab), forever(lab)
+    with lab.background("debug", job.id, "-ex", "b lap if number < 0", "-ex", "c",
+                        stdin=subprocess.PIPE) as debugger:
+        assert any("breakpoint 1" in line for line in debugger.stdout)
+        job.wait_for_turns(5)
+        os.kill(debugger.pid, signal.SIGKILL)
+    job.wait_for_turns(20)
+    assert len(job.processes("shared")) == 4 and "t" not in job.processes("shared").values()
+    job.kill()
+    other.kill()
+
+
+def test_at_a_terminal_ctrl_c_interrupts_and_a_mistake_is_forgiven(lab):
+    with harness.Terminal("debug", "--name", lab.name, "-n", 2, shared(), "laps") as terminal:
+        terminal.expect("(debug 0-1) ")
+        terminal.type("nonsense\ncontinue\n")
+        terminal.expect("there is no command 'nonsense'")
+        terminal.expect("begun")
+        terminal.type("\x03")
+        terminal.expect("] interrupted in ")
+        terminal.type("quit\n")
+        assert terminal.status() == 0
+    assert listed(lab) == {}
+
+
+def test_a_breakpoint_for_some_ranks_works_in_fortran(lab):
+    shown = lab.verb("debug", "-n", 3, *batch("patience 0.3s", "[1] break MAIN__", "c"),
+                     built("fortran.f90", "-g", "-O0")).stdout
+    assert "[1] at breakpoint 1" in shown and shown.count("at breakpoint") == 1

@@ -1,6 +1,7 @@
 """`debug`, and `submit --debug`."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -57,6 +58,20 @@ def test_breakpoints_steps_values_and_stacks_on_sets_of_ranks(lab):
 def test_a_bad_command_ends_a_batch(lab, command, cause):
     done = lab.verb("debug", "-n", 2, *batch(command, "continue"), shared(), "laps", 1, status=125)
     assert cause in done.stderr and "begun" not in done.stderr
+
+
+def test_conditions_hold_on_every_rank_and_do_not_cut_a_step_short(lab):
+    job = forever(lab)
+    shown = lab.verb("debug", job.id, *batch(
+        "[0-1] b lap if number % 64 == 0", "[2-3] b lap if number % 64 == 0", "c", "p number % 64",
+        "finish", "next", "next", f"[0] b {line_of('count')} if number < 0", "next", "d",
+        "b lap if nothing", "c")).stdout
+    for part in ["[0-1] at breakpoint 1 in lap", "[2-3] at breakpoint 2 in lap",
+                 "[0-3] number % 64 = 0\n", '[0-3] at breakpoint 4, whose condition fails (No sym']:
+        assert part in shown
+    steps = re.findall(r"\[0-3] stopped in main at .*\n +(.*)", shown)
+    assert steps[-2:] == ["lap(i);", "usleep(1000);"], shown
+    job.kill()
 
 
 def test_a_crash_holds_the_whole_job(lab):

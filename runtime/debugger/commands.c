@@ -21,98 +21,26 @@ typedef struct {
     lb_error *error;
 } order;
 
-/* GDB has no breakpoints for some inferiors, and reads a condition in the program's language. */
-static char *condition_for(const order *typed, const char *users, const char *both,
-                           const char *either)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    size_t ranks = typed->session->size;
-    bool some = memchr(typed->set, false, ranks);
-    for (size_t rank = 0; some && rank < ranks; rank++) {
-        if (typed->set[rank] && (rank == 0 || !typed->set[rank - 1]))
-            fprintf(out, "%s($_inferior > %zu", ftell(out) ? either : "(", rank);
-        if (typed->set[rank] && (rank + 1 == ranks || !typed->set[rank + 1]))
-            fprintf(out, "%s$_inferior < %zu)", both, rank + 2);
-    }
-    if (some)
-        fprintf(out, ")%s", users ? both : "");
-    if (users)
-        fprintf(out, "(%s)", users);
-    fclose(out);
-    return text;
-}
-
-static const json_t *first_place(const json_t *reply)
-{
-    const json_t *made = json_object_get(reply, "bkpt");
-    const json_t *first = json_array_get(json_object_get(made, "locations"), 0);
-    return first ? first : made;
-}
-
-static void remove_breakpoint(lb_session *session, const json_t *reply)
-{
-    lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL, "-break-delete %ld",
-                            lb_mi_number(json_object_get(reply, "bkpt"), "number")));
-}
-
-/* In Fortran GDB takes && without a word, for something else. */
-static bool narrow(const order *typed, const json_t *reply, const char *users)
-{
-    bool fortran = fnmatch("*.f?(or|tn|[0-9][0-9])", lb_json_text(first_place(reply), "file"),
-                           FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-    char *condition =
-        condition_for(typed, users, fortran ? " .and. " : " && ", fortran ? " .or. " : " || ");
-    bool done = !*condition ||
-                lb_gdb_done(lb_gdb_call(&typed->session->gdb, typed->error, condition,
-                                        "-break-condition %ld",
-                                        lb_mi_number(json_object_get(reply, "bkpt"), "number")));
-    free(condition);
-    return done;
-}
-
-static json_t *insert(const order *typed, const char *text)
-{
-    const char *users = strstr(text, " if ");
-    char *place = lb_format("%.*s", (int)(users ? (size_t)(users - text) : strlen(text)), text);
-    json_t *reply = lb_gdb_call(&typed->session->gdb, typed->error, place, "-break-insert -f --");
-    free(place);
-    if (!reply || narrow(typed, reply, users ? users + strlen(" if ") : NULL))
-        return reply;
-    remove_breakpoint(typed->session, reply);
-    json_decref(reply);
-    return NULL;
-}
-
 static bool on_break(const order *typed)
 {
-    json_t *reply = insert(typed, typed->arguments);
-    const json_t *made = json_object_get(reply, "bkpt");
-    const json_t *first = first_place(reply);
-    char *set = lb_ranges_text(typed->set, typed->session->size);
-    if (reply)
-        printf("[%s] breakpoint %s ", set, lb_json_text(made, "number"));
-    if (json_object_get(made, "pending"))
-        puts("is pending: nothing that is loaded so far has that name");
-    else if (json_object_get(first, "line"))
-        printf("at %s:%s\n", basename(lb_json_text(first, "file")), lb_json_text(first, "line"));
-    else if (reply)
-        printf("at %s\n", typed->arguments);
-    free(set);
-    return lb_gdb_done(reply);
+    const lb_breakpoint *one = NULL;
+    if (!*typed->arguments) {
+        TAILQ_FOREACH (one, &typed->session->breakpoints, next)
+            lb_breakpoint_print(typed->session, one);
+        return true;
+    }
+    if ((one = lb_breakpoint_add(typed->session, typed->set, typed->arguments, typed->error)))
+        lb_breakpoint_print(typed->session, one);
+    return one;
 }
 
 static bool on_delete(const order *typed)
 {
-    lb_gdb *gdb = &typed->session->gdb;
-    char *command = lb_format("delete %s", typed->arguments);
-    bool deleted =
-        lb_gdb_done(lb_gdb_call(gdb, typed->error, command, "-interpreter-exec console"));
-    free(command);
-    return deleted &&
-           (!gdb->console || !strstr(gdb->console, "No breakpoint") ||
-            lb_refuse(typed->error, "there is no such breakpoint; `info break` lists them"));
+    uint32_t number = 0;
+    if (*typed->arguments && !lb_parse_count(typed->arguments, 1, INT32_MAX, &number, typed->error))
+        return false;
+    return lb_breakpoint_remove(typed->session, number) || !number ||
+           lb_refuse(typed->error, "there is no such breakpoint; `break` alone lists them");
 }
 
 static bool on_resume(const order *typed)
@@ -127,11 +55,10 @@ static bool on_resume(const order *typed)
 
 static bool on_start(const order *typed)
 {
-    json_t *reply = insert(typed, "main");
-    bool ran = reply && lb_session_resume(typed->session, typed->set, "continue", typed->error);
-    if (reply)
-        remove_breakpoint(typed->session, reply);
-    json_decref(reply);
+    const lb_breakpoint *one = lb_breakpoint_add(typed->session, typed->set, "main", typed->error);
+    bool ran = one && lb_session_resume(typed->session, typed->set, "continue", typed->error);
+    if (one)
+        lb_breakpoint_remove(typed->session, one->number);
     return ran;
 }
 
@@ -201,7 +128,8 @@ static const struct {
     bool (*obey)(const order *typed);
     const char *help;
 } commands[] = {
-    {"break", "b", "PLACE [if CONDITION]", on_break, "stop at a function, or at FILE:LINE"},
+    {"break", "b", "[PLACE [if CONDITION]]", on_break,
+     "stop at a function or FILE:LINE; or list those"},
     {"delete", "d", "[NUMBER]", on_delete, "remove a breakpoint, or all, from every rank"},
     {"start", "", "", on_start, "run to main"},
     {"continue", "@(c|cont|run|r)", "", on_resume, "run until the ranks stop"},
@@ -226,7 +154,7 @@ static bool on_help(const order *typed)
     (void)typed;
     puts("A command is for the ranks in focus, or for those before it, as in: [0-3,8] next");
     for (size_t i = 0; i < LB_COUNT(commands); i++)
-        printf("  %-8s %-21s %s\n", commands[i].name, commands[i].arguments, commands[i].help);
+        printf("  %-8s %-22s %s\n", commands[i].name, commands[i].arguments, commands[i].help);
     return true;
 }
 

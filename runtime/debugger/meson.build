@@ -1,5 +1,6 @@
 executable(
   'lambdabed-debugger',
+  'breakpoints.c',
   'commands.c',
   'control.c',
   'frames.c',

@@ -44,6 +44,15 @@ static void note_signal(lb_session *session, lb_debuggee *rank, int number)
     session->trouble = SIGNAL_STATUS + number;
 }
 
+void lb_session_note_stop(lb_session *session, lb_thread thread, const char *why)
+{
+    lb_debuggee *rank = &session->ranks[thread.rank];
+    snprintf(rank->why, sizeof rank->why, "%s", why);
+    rank->thread = thread.number;
+    rank->by_event = true;
+    session->events++;
+}
+
 static void on_stopped(lb_session *session, const json_t *record)
 {
     lb_thread *thread = thread_of(session, lb_mi_number(record, "thread-id"));
@@ -55,15 +64,14 @@ static void on_stopped(lb_session *session, const json_t *record)
     lb_debuggee *rank = &session->ranks[thread->rank];
     if (!*reason || rank->by_event || (!signal && strcmp(reason, "signal-received") == 0))
         return;
+    if (strcmp(reason, "breakpoint-hit") == 0)
+        thread->hit = lb_mi_number(record, "bkptno");
+    else if (rank->step.detour && !signal)
+        thread->hit = LB_END_OF_DETOUR;
+    else
+        lb_session_note_stop(session, *thread, "stopped");
     if (signal)
         note_signal(session, rank, signal);
-    else if (strcmp(reason, "breakpoint-hit") == 0)
-        snprintf(rank->why, sizeof rank->why, "at breakpoint %s", lb_json_text(record, "bkptno"));
-    else
-        snprintf(rank->why, sizeof rank->why, "stopped");
-    rank->thread = thread->number;
-    rank->by_event = true;
-    session->events++;
 }
 
 static void on_exit_of(lb_session *session, lb_debuggee *rank, const json_t *record)
@@ -97,7 +105,7 @@ static void notice(void *context, const json_t *record)
         session->threads =
             lb_realloc(session->threads, session->thread_count + 1, sizeof *session->threads);
         session->threads[session->thread_count++] =
-            (lb_thread){lb_mi_number(record, "id"), rank, true, false};
+            (lb_thread){lb_mi_number(record, "id"), rank, true, false, 0};
     } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
         on_exit_of(session, &session->ranks[rank], record);
     }
@@ -114,7 +122,8 @@ bool lb_session_runs(const lb_session *session, size_t rank)
     bool runs = false;
     for (size_t i = 0; i < session->thread_count; i++) {
         has_threads |= session->threads[i].rank == rank;
-        runs |= session->threads[i].rank == rank && session->threads[i].runs;
+        runs |= session->threads[i].rank == rank &&
+                (session->threads[i].runs || session->threads[i].hit);
     }
     return session->ranks[rank].process && (runs || !has_threads);
 }
@@ -243,6 +252,7 @@ static bool watch_signals(lb_session *session)
 
 bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error)
 {
+    TAILQ_INIT(&session->breakpoints);
     session->scheduler = lb_channel_connect(socket, error);
     json_t *job = session->scheduler
                       ? lb_channel_call(session->scheduler, lb_gang_message("attach", session->job),
@@ -280,6 +290,7 @@ int lb_session_close(lb_session *session, bool failed)
     for (size_t rank = 0; rank < session->size; rank++)
         if (session->ranks[rank].process)
             kill(session->ranks[rank].process, SIGSTOP);
+    lb_breakpoint_remove(session, 0);
     lb_gdb_end(&session->gdb);
     lb_channel_close(session->scheduler);
     json_decref(session->idle);

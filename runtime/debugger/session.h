@@ -1,6 +1,8 @@
 /* The debugger's hold on a job: state that its few files share. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "common/channel.h"
 #include "runtime/debugger/gdb.h"
 #include "runtime/gang/protocol.h"
@@ -9,9 +11,14 @@
 typedef struct {
     pid_t process; /* 0 once it has gone */
     long thread;   /* the one that commands are about, by GDB's number */
-    char why[96];  /* it has stopped, or gone */
+    char why[192]; /* it has stopped, or gone */
     bool by_event; /* it has stopped by itself, so its innermost frame is of interest */
     bool at_start; /* before main */
+    struct {
+        const char *action; /* NULL unless its thread of interest steps */
+        long depth, line;   /* of the frame in which that is to end, and where it was */
+        bool detour;        /* on its way back there, from a breakpoint that is not for it */
+    } step;
 } lb_debuggee;
 
 typedef struct {
@@ -19,7 +26,17 @@ typedef struct {
     size_t rank;
     bool runs;
     bool told_to_stop;
+    long hit; /* a breakpoint that has yet to be judged, or LB_END_OF_DETOUR; or 0 */
 } lb_thread;
+
+#define LB_END_OF_DETOUR (-1)
+
+typedef struct lb_breakpoint {
+    TAILQ_ENTRY(lb_breakpoint) next;
+    long number;
+    char *place, *condition; /* the second may be NULL */
+    bool ranks[];
+} lb_breakpoint;
 
 typedef struct {
     lb_gdb gdb;
@@ -31,6 +48,7 @@ typedef struct {
     lb_thread *threads;
     size_t thread_count;
     bool *focus;
+    TAILQ_HEAD(, lb_breakpoint) breakpoints;
     lb_time patience; /* with ranks that still run, after one has stopped at a breakpoint */
 
     bool has_turn;
@@ -46,6 +64,7 @@ typedef struct {
 bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error);
 int lb_session_close(lb_session *session, bool failed); /* returns the exit status */
 void lb_session_tell(lb_session *session, json_t *message);
+void lb_session_note_stop(lb_session *session, lb_thread thread, const char *why);
 bool lb_session_runs(const lb_session *session, size_t rank);
 bool lb_session_is_alive(const lb_session *session);
 
@@ -56,6 +75,13 @@ bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, boo
 
 /* control.c. `action` is "continue", "next", "step" or "finish". Returns when all have stopped. */
 bool lb_session_resume(lb_session *session, const bool *set, const char *action, lb_error *error);
+
+/* breakpoints.c. The text is "PLACE [if CONDITION]". Removing 0 removes all. */
+const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, const char *text,
+                                       lb_error *error);
+void lb_breakpoint_print(const lb_session *session, const lb_breakpoint *one);
+bool lb_breakpoint_remove(lb_session *session, long number);
+bool lb_breakpoint_stops(lb_session *session, lb_thread thread, char *why, size_t size);
 
 /* frames.c */
 typedef struct {

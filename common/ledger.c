@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
@@ -29,6 +32,25 @@ bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *
         close(fd);
     free(line);
     return written;
+}
+
+void lb_ledger_record(uint32_t job_id, uint32_t rank, json_t *facts)
+{
+    const char *path = getenv(LB_LEDGER_VARIABLE);
+    if (!path) {
+        json_decref(facts);
+        return;
+    }
+    /* Half of a job id tells one mpirun from another, which is too little; the key is random. */
+    const char *key = getenv("OMPI_MCA_orte_precondition_transports");
+    char *job = lb_format("%s/%u", key ? key : "", job_id);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    lb_ledger_author author = {getenv(LB_LEDGER_LABEL_VARIABLE), job, rank, host};
+    lb_error error;
+    if (!lb_ledger_append(path, &author, facts, &error))
+        lb_log("lambda: %s; the report will lack rank %u", error.text, author.rank);
+    free(job);
 }
 
 static json_t *member(json_t *object, const char *key, json_t *(*create)(void))

@@ -25,6 +25,9 @@ typedef struct {
 bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
                       lb_error *error);
 
+/* The same for this process, a rank of that job of mpirun's, if it runs in a cluster. */
+void lb_ledger_record(uint32_t job_id, uint32_t rank, json_t *facts);
+
 /* The first record's "started", or 0 while there is none. */
 lb_time lb_ledger_first_start(const char *path);
 

@@ -43,3 +43,4 @@ test('runtime/cores', executable('test_cores', 'tests/test_cores.c', dependencie
 
 subdir('gang')
 subdir('debugger')
+subdir('dsm')

@@ -26,6 +26,8 @@ install_data(
   'hybrid-16.yaml',
   'hybrid-64.yaml',
   'ring-8.yaml',
+  'staff-ring-16.yaml',
+  'staff-ring-4.yaml',
   'star-2.yaml',
   'star-4.yaml',
   'torus-16.yaml',

@@ -247,3 +247,8 @@ void lb_transport_sleep(lb_transport *transport, lb_time longest)
               &(struct timespec){longest / LB_SECOND, longest % LB_SECOND}, NULL);
     count_sleeper(transport, -1);
 }
+
+void lb_transport_wake(lb_transport *transport)
+{
+    lb_mailbox_ring(&transport->news);
+}

@@ -85,6 +85,9 @@ int lb_transport_progress(lb_transport *transport);
 /* Leaves the CPU until there is progress to make, or for so long at most. */
 void lb_transport_sleep(lb_transport *transport, lb_time longest);
 
+/* Ends a sleep, or else the next one. */
+void lb_transport_wake(lb_transport *transport);
+
 lb_counters lb_transport_count(lb_transport *transport);
 
 /* {RANK: bytes}: the payload sent to each rank of the job that has had any. Once sending has ended.

@@ -46,6 +46,18 @@ foreach name, sources : {
   )
 endforeach
 
+foreach name : ['counter', 'jacobi', 'sort']
+  executable(
+    'lambdabed-dsm-' + name,
+    'dsm' / name + '.c',
+    'dsm/common.c',
+    link_with: workload_job,
+    dependencies: [workload_core, workload_mpi, dsm_public],
+    install: true,
+    install_rpath: '$ORIGIN/../lib',
+  )
+endforeach
+
 executable('lambdabed-awg-example', 'awg/example.c', dependencies: awg_public, install: true, install_rpath: '$ORIGIN/../lib')
 install_data('awg/example.c', rename: 'awg-example.c', install_dir: data_dir / 'examples')
 

@@ -18,6 +18,7 @@ import plans
 import ring
 import ring_paper
 import scale
+import shared_memory
 import sharing
 import transport
 import verdicts
@@ -73,9 +74,13 @@ SHARING: dict[str, Callable[[Bench], Table]] = {
     "deadlocks": sharing.deadlocks,
     "stacks": sharing.stacks,
 }
+DSM: dict[str, Callable[[Bench], Table]] = {
+    "dsm-costs": shared_memory.costs,
+    "dsm-sort": shared_memory.sort,
+}
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING,
-          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "sharing": SHARING}
-PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS | SHARING
+          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "sharing": SHARING, "dsm": DSM}
+PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS | SHARING | DSM
 
 
 def read_options() -> argparse.Namespace:

@@ -1,0 +1,326 @@
+#include "runtime/dsm/node.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/ledger.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/units.h"
+
+#define INTERFACES_VARIABLE "LAMBDABED_DSM_INTERFACES"
+#define PACKET_NETWORK "10.0.0.0/16"
+#define SLICES 6 /* of the patience; one passes before the others are asked for a sign of life */
+#define LONGEST_NAP (500 * LB_MILLISECOND)
+
+static uint64_t no_line = LB_TAG_EMPTY;
+lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
+lb_dsm_node lb_node_of_dsm;
+static lb_dsm_node *const node = &lb_node_of_dsm;
+
+void lb_dsm_die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    lb_log("shared memory: %s", lb_vformat(format, arguments));
+    va_end(arguments);
+    (void)fflush(stdout);
+    _exit(1);
+}
+
+static void post(void *context, lb_dsm_message message)
+{
+    (void)context;
+    lb_batch_add(&node->batches[message.peer], message, node->space.line_size);
+    if (message.peer == node->rank)
+        return;
+    node->unsent |= UINT64_C(1) << message.peer;
+    node->counters.messages++;
+}
+
+static uint32_t home_of(void *context, uint64_t line)
+{
+    (void)context;
+    return lb_space_home(&node->space, lb_space_near(&node->space, line), line);
+}
+
+static void pause_briefly(void)
+{
+    usleep(1);
+}
+
+/* An evicted line may arrive after its memory has been freed. */
+static void take(lb_dsm_message message)
+{
+    lb_error error;
+    if (message.type < LB_DSM_SHARED) {
+        const lb_allocation *found = lb_space_find(&node->space, message.address, 1);
+        if (found)
+            lb_home_receive(&node->home, lb_space_line(&node->space, found, message.address),
+                            message);
+    } else if (message.type < LB_DSM_LOCK) {
+        lb_cache_receive(&node->cache, message);
+    } else if (message.type == LB_DSM_PROCEED) {
+        node->meets = false;
+    } else if (message.type == LB_DSM_PING) {
+        post(NULL, (lb_dsm_message){.type = LB_DSM_PONG, .peer = message.peer});
+    } else if (message.type == LB_DSM_PONG) {
+        node->silent &= ~(UINT64_C(1) << message.peer);
+    } else if (!lb_meeting_receive(&node->meeting, message, &error)) {
+        lb_dsm_die("%s", error.text);
+    }
+}
+
+static void take_all(uint32_t from, const lb_message *batch)
+{
+    lb_dsm_message message = {.peer = from};
+    const uint8_t *at = batch->body;
+    while (lb_batch_take(&at, batch->body + batch->body_size, node->space.line_size, &message))
+        take(message);
+    if (at != batch->body + batch->body_size)
+        lb_dsm_die("rank %u speaks another version; use one library for all ranks", from);
+}
+
+static void take_own(void)
+{
+    for (lb_batch *batch = NULL; (batch = node->batches[node->rank]); free(batch)) {
+        node->batches[node->rank] = NULL;
+        take_all(node->rank, &batch->send.message);
+    }
+}
+
+/* Without the lock. */
+static void flush(void)
+{
+    lb_batch *batches[LB_DSM_MOST_RANKS];
+    pthread_mutex_lock(&node->flushing);
+    pthread_mutex_lock(&node->lock);
+    uint64_t unsent = node->unsent;
+    for (uint64_t left = unsent; left; left &= left - 1) {
+        batches[__builtin_ctzll(left)] = node->batches[__builtin_ctzll(left)];
+        node->batches[__builtin_ctzll(left)] = NULL;
+    }
+    node->unsent = 0;
+    node->will_flush = false;
+    pthread_mutex_unlock(&node->lock);
+    for (; unsent; unsent &= unsent - 1)
+        lb_batch_send(batches[__builtin_ctzll(unsent)], node->transport,
+                      node->peers[__builtin_ctzll(unsent)]);
+    pthread_mutex_unlock(&node->flushing);
+}
+
+static bool is_blocked(void)
+{
+    return node->cache.access.kind || node->meets;
+}
+
+static void on_batch(void *context, lb_peer *from, const lb_message *batch)
+{
+    uint32_t rank = 0;
+    while (rank < node->ranks && node->peers[rank] != from)
+        rank++;
+    if (rank == node->ranks)
+        return;
+    pthread_mutex_lock(&node->lock);
+    bool was_blocked = is_blocked();
+    take_all(rank, batch);
+    take_own();
+    *(bool *)context |= was_blocked && !is_blocked();
+    pthread_mutex_unlock(&node->lock);
+}
+
+static void on_failure(void *context, const lb_error *error)
+{
+    (void)context;
+    if (!__atomic_load_n(&node->is_ending, __ATOMIC_RELAXED))
+        lb_dsm_die("%s", error->text);
+}
+
+static bool has_unblocked; /* the processor's own */
+
+/* The program goes on only after all that has arrived is dealt with, so that it finds as many free
+ * entries as can be. */
+static void *process(void *unused)
+{
+    while (!__atomic_load_n(&node->is_over, __ATOMIC_RELAXED)) {
+        lb_transport_sleep(node->transport, LONGEST_NAP);
+        lb_transport_progress(node->transport);
+        flush();
+        if (has_unblocked)
+            pthread_cond_signal(&node->progress);
+        has_unblocked = false;
+    }
+    return unused;
+}
+
+/* Under dilation the clock makes a thread that has computed ahead wait, which it must not do with
+ * the lock. */
+void lb_dsm_enter(void)
+{
+    if (!node->is_up)
+        lb_dsm_die("it is used before lambdabed_dsm_init, or after its end");
+    lb_now();
+    pthread_mutex_lock(&node->lock);
+}
+
+void lb_dsm_leave(void)
+{
+    take_own();
+    bool wakes = node->unsent && !node->will_flush;
+    node->will_flush |= wakes;
+    pthread_mutex_unlock(&node->lock);
+    if (wakes)
+        lb_transport_wake(node->transport);
+}
+
+/* Slices are counted, not measured, so that time for which the job was stopped is no silence. */
+static void check_life(unsigned slices)
+{
+    if (slices % SLICES == 0 && node->silent)
+        lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
+                   "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
+                   node->rank, __builtin_ctzll(node->silent),
+                   node->cards[__builtin_ctzll(node->silent)].host,
+                   lb_format_duration(node->settings.patience).text);
+    for (uint32_t rank = 0; rank < node->ranks && slices % SLICES == 1; rank++) {
+        if (rank == node->rank)
+            continue;
+        node->silent |= UINT64_C(1) << rank;
+        post(NULL, (lb_dsm_message){.type = LB_DSM_PING, .peer = rank});
+    }
+}
+
+static void await(int stall)
+{
+    take_own();
+    if (!is_blocked())
+        return;
+    lb_time began = lb_now();
+    lb_time slice = node->settings.patience / SLICES;
+    for (unsigned slices = 0; is_blocked();) {
+        if (node->unsent) {
+            pthread_mutex_unlock(&node->lock);
+            flush();
+            pthread_mutex_lock(&node->lock);
+            continue;
+        }
+        struct timespec until = lb_timespec_of(lb_now() + (slice ? slice : LB_SECOND));
+        if (pthread_cond_clockwait(&node->progress, &node->lock, CLOCK_MONOTONIC, &until) ==
+                ETIMEDOUT &&
+            slice)
+            check_life(++slices);
+    }
+    node->counters.stalls[stall]++;
+    node->counters.stalled[stall] += lb_now() - began;
+}
+
+bool lb_dsm_access(lb_access access)
+{
+    lb_stall stall = lb_cache_start(&node->cache, access);
+    await(stall);
+    return stall == LB_DONE;
+}
+
+void lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address)
+{
+    lb_dsm_access((lb_access){.kind = LB_ACCESS_FENCE});
+    node->meets = type != LB_DSM_UNLOCK;
+    post(NULL, (lb_dsm_message){type, peer, address, NULL});
+    await(LB_STALL_MEETING);
+}
+
+bool lb_dsm_open(lb_error *error)
+{
+    const char *interfaces = getenv(INTERFACES_VARIABLE);
+    lb_transport_config config = {.name = {1, node->rank},
+                                  .compression.codec_fixed = true, /* to none, as in the paper */
+                                  .include = interfaces ? interfaces
+                                             : getenv(LB_LEDGER_VARIABLE) && node->ranks > 1
+                                                 ? PACKET_NETWORK
+                                                 : NULL,
+                                  .context = &has_unblocked,
+                                  .receive = on_batch,
+                                  .fail = on_failure};
+    if (!(node->transport = lb_transport_open(&config, error)))
+        return false;
+    node->cards[node->rank] = *lb_transport_card(node->transport);
+    return true;
+}
+
+static void build(const lambdabed_dsm_options *options)
+{
+    const lb_dsm_outlet outlet = {NULL, post};
+    size_t slots = options->cache / options->line;
+    lambdabed_dsm_view = (lambdabed_dsm_cache){
+        .tags = memset(lb_calloc(slots, sizeof(uint64_t)), 0xff, slots * sizeof(uint64_t)),
+        .dirty = lb_calloc(slots, 1),
+        .data = lb_calloc(slots, options->line),
+        .offset_mask = options->cache - 1,
+        .line_mask = ~(uint64_t)(options->line - 1),
+        .shift = (unsigned)__builtin_ctzll(options->line)};
+    node->space = (lb_space){node->rank, node->ranks, options->line,
+                             .most_pages = options->memory / LAMBDABED_DSM_PAGE};
+    node->cache = (lb_cache){outlet,
+                             home_of,
+                             pause_briefly,
+                             &lambdabed_dsm_view,
+                             &node->counters.cache,
+                             {options->line, options->entries, 0,
+                              lb_calloc(options->entries, sizeof(uint64_t)),
+                              lb_calloc(options->entries, lb_buffer_entry_size(options->line))},
+                             .buffers_stores = options->model == LAMBDABED_DSM_PSO};
+    node->home = (lb_home){
+        outlet, options->line,
+        lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};
+    node->meeting = (lb_meeting){.outlet = outlet, .ranks = node->ranks};
+    pthread_mutex_init(&node->lock, NULL);
+    pthread_mutex_init(&node->flushing, NULL);
+    pthread_cond_init(&node->progress, NULL);
+}
+
+bool lb_dsm_start(lb_error *error)
+{
+    if (!lb_transport_start(node->transport, node->cards, node->ranks, error))
+        return false;
+    for (uint32_t rank = 0; rank < node->ranks; rank++)
+        node->peers[rank] = lb_transport_peer(node->transport, &node->cards[rank]);
+    build(&node->settings.options);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&node->processor, NULL, process, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        lb_dsm_die("cannot start a thread: %s; check `ulimit -u`", strerror(failure));
+    pthread_setname_np(node->processor, "lambda-dsm");
+    return node->is_up = true;
+}
+
+void lb_dsm_close(void)
+{
+    if (node->is_up) {
+        __atomic_store_n(&node->is_over, true, __ATOMIC_RELAXED);
+        lb_transport_wake(node->transport);
+        pthread_join(node->processor, NULL);
+        free(lambdabed_dsm_view.tags);
+        free(lambdabed_dsm_view.dirty);
+        free(lambdabed_dsm_view.data);
+    }
+    if (node->transport)
+        lb_transport_close(node->transport);
+    while (node->space.count > 0)
+        lb_space_remove(&node->space, &node->space.regions[node->space.count - 1]);
+    for (size_t rank = 0; rank < LB_COUNT(node->batches); rank++)
+        free(node->batches[rank]);
+    free(node->space.regions);
+    free(node->cache.buffer.lines);
+    free(node->cache.buffer.storage);
+    free(node->home.waiting);
+    free(node->meeting.claims);
+    lambdabed_dsm_view = (lambdabed_dsm_cache){.tags = &no_line};
+    *node = (lb_dsm_node){0};
+}

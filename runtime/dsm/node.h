@@ -1,0 +1,72 @@
+/* A rank's part of the shared memory, with the thread that stands for the protocol processor. There
+ * is one in a process. Unless it says otherwise, a function here needs the lock. */
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/dsm/cache.h"
+#include "runtime/dsm/meeting.h"
+#include "runtime/dsm/post.h"
+#include "runtime/dsm/settings.h"
+#include "runtime/dsm/space.h"
+
+#define LB_DSM_PREFETCH 256 /* lines at a time */
+
+enum {
+    LB_STALL_MEETING = LB_STALL_COUNT
+};
+
+typedef struct {
+    lb_cache_counters cache;
+    uint64_t stalls[LB_STALL_MEETING + 1];
+    lb_time stalled[LB_STALL_MEETING + 1];
+    uint64_t messages;   /* to other ranks */
+    uint64_t most_pages; /* at home here at one time */
+} lb_dsm_counters;
+
+typedef struct {
+    bool is_up;
+    uint32_t rank, ranks;
+    lb_dsm_settings settings;
+    lb_transport *transport;
+    lb_card cards[LB_DSM_MOST_RANKS];
+    lb_peer *peers[LB_DSM_MOST_RANKS];
+    pthread_t processor;
+    pthread_mutex_t flushing; /* taken before the lock; keeps batches in order */
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t progress;
+    lb_space space;
+    lb_cache cache;
+    lb_home home;
+    lb_meeting meeting;
+    lb_dsm_counters counters;
+    lb_batch *batches[LB_DSM_MOST_RANKS];
+    uint64_t unsent; /* a bit for each other rank that has a batch */
+    uint64_t silent; /* and for each that has not answered a ping */
+    bool will_flush; /* the processor has been woken for that */
+    bool meets;      /* the program waits for a lock or at a barrier */
+    bool is_ending, is_over;
+} lb_dsm_node;
+
+extern lb_dsm_node lb_node_of_dsm;
+
+/* node.c. These three do not need the lock. Opening makes this rank's card, and starting needs all.
+ */
+bool lb_dsm_open(lb_error *error);
+bool lb_dsm_start(lb_error *error);
+void lb_dsm_close(void);
+
+/* Prints the message, and ends the process with status 1. */
+_Noreturn void lb_dsm_die(const char *format, ...) LB_PRINTF(1, 2);
+
+/* Takes the lock, and gives it back after seeing to the messages that have been made. */
+void lb_dsm_enter(void);
+void lb_dsm_leave(void);
+
+/* Each returns when it is done. The first says whether that was at once. */
+bool lb_dsm_access(lb_access access);
+void lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address);
+
+/* counters.c */
+json_t *lb_dsm_counters_json(void);

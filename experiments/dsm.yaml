@@ -2,7 +2,7 @@ about: >-
   The Transaction Buffer of JUMP-1/3-SL, whose authors ran no application: a radix sort on four hosts,
   by the buffer's entries and the line's size.
 topology: staff-ring-4
-run: mpirun lambdabed-dsm-sort --json --keys 32768 $OPTIONS
+run: mpirun lambdabed-dsm-sort --json --keys 16384 $OPTIONS
 measure: seconds
 better: lower
 dilation: 20

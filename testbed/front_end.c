@@ -32,6 +32,7 @@ typedef struct {
     lb_signals signals;
     child mpirun, debugger;
     bool queued;
+    bool has_debugged;
     bool dooms;       /* the job ends with its debugger */
     bool interrupted; /* by Ctrl-C */
     int status;       /* mpirun's */
@@ -113,17 +114,24 @@ static bool start_debugger(front_end *self, char *const *options)
         lb_words_add(&argv, "--own");
     if (options)
         lb_words_extend(&argv, options);
+    self->has_debugged = true;
     return start(self, &self->debugger, &argv, true);
 }
 
-/* Ranks that have been told to end have some time. Then mpirun is told, and then it is killed. */
-static void end(front_end *self, int status, bool signalled)
+typedef enum {
+    RANKS_RUN,
+    RANKS_SIGNALLED, /* They have some time. */
+    RANKS_KILLED,    /* mpirun is ending by itself, and would crash if it were told to as well */
+} fate;
+
+static void end(front_end *self, int status, fate ranks)
 {
+    const lb_time waits[] = {0, LB_ENDING_GRACE, LB_SECOND};
     if (self->own_status == NO_STATUS)
         self->own_status = status;
-    if (!self->next_signal || (!signalled && self->next_signal == SIGTERM)) {
-        self->next_signal = SIGTERM;
-        self->deadline = signalled ? lb_now() + LB_ENDING_GRACE : 0;
+    if (!self->next_signal || (ranks != RANKS_SIGNALLED && self->next_signal == SIGTERM)) {
+        self->next_signal = ranks == RANKS_KILLED ? SIGKILL : SIGTERM;
+        self->deadline = lb_now() + waits[ranks];
     }
     self->queued = false;
 }
@@ -132,7 +140,8 @@ static bool hear_of_hold(front_end *self, const json_t *held)
 {
     if (self->next_signal || self->debugger.socket >= 0)
         return true;
-    if (lb_json_integer(held, "hold") != LB_HOLD_DEADLOCK || self->job->hold == LB_HOLD_CRASH)
+    if (lb_json_integer(held, "hold") != LB_HOLD_DEADLOCK ||
+        (self->job->hold == LB_HOLD_CRASH && !self->has_debugged))
         return start_debugger(self, self->job->debugger);
     lb_log("job %u is deadlocked: every rank waits, and no message is on its way", self->id);
     lb_waits_print(stderr, json_object_get(held, "waits"));
@@ -151,7 +160,7 @@ static bool hear_scheduler(front_end *self)
                    self->id);
             lb_channel_close(self->scheduler);
             self->scheduler = NULL;
-            end(self, LB_EXIT_OWN_FAILURE, false);
+            end(self, LB_EXIT_OWN_FAILURE, RANKS_KILLED);
         }
         if (!message)
             break;
@@ -165,7 +174,8 @@ static bool hear_scheduler(front_end *self)
                 lb_log("job %u %s", self->id, lb_json_text(message, "why"));
             bool signalled = json_is_true(json_object_get(message, "signalled"));
             if (!signalled || !self->interrupted || *lb_json_text(message, "why"))
-                end(self, (int)lb_json_integer(message, "status"), signalled);
+                end(self, (int)lb_json_integer(message, "status"),
+                    signalled ? RANKS_SIGNALLED : RANKS_KILLED);
         }
     }
     return well;
@@ -174,7 +184,7 @@ static bool hear_scheduler(front_end *self)
 static void pass_on(front_end *self, int number)
 {
     if (self->job->existing)
-        end(self, LB_EXIT_SIGNAL + number, false);
+        end(self, LB_EXIT_SIGNAL + number, RANKS_RUN);
     else
         tell(self, lb_gang_with(lb_gang_message("signal", self->id), "{si sb}", "number", number,
                                 "ends", lb_signal_ends(number)));
@@ -212,7 +222,7 @@ static void pass_deadline(front_end *self)
         lb_log("the command was ended after its --timeout of %s",
                lb_format_duration(self->job->timeout).text);
         self->interrupted = false;
-        end(self, LB_EXIT_TIMEOUT, true);
+        end(self, LB_EXIT_TIMEOUT, RANKS_SIGNALLED);
         pass_on(self, SIGTERM);
         return;
     }
@@ -231,7 +241,7 @@ static bool hear_debugger(front_end *self)
     if (self->job->existing)
         self->status = status == LB_EXIT_RELEASED ? 0 : status;
     else if (status != LB_EXIT_RELEASED || self->dooms)
-        end(self, status, false);
+        end(self, status, RANKS_RUN);
     return heard;
 }
 

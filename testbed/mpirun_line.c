@@ -94,6 +94,8 @@ const char *lb_mpirun_placing(char *const *words)
                 "@(c|N|npernode|pernode|H|host|?(default-)hostfile|machinefile|rf|rankfile|app)",
                 words[0]))
             return words[0];
+        else if (setting_of(words, "orte_fork_agent"))
+            return words[1];
     return NULL;
 }
 

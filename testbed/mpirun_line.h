@@ -10,7 +10,7 @@ size_t lb_mpirun_option_size(char *const *words);
 /* The first option that ties ranks to chosen cores, or NULL. */
 const char *lb_mpirun_binding(char *const *words);
 
-/* The first option that chooses hosts or the number of ranks, or NULL. */
+/* The first option that chooses hosts, the number of ranks or what starts them, or NULL. */
 const char *lb_mpirun_placing(char *const *words);
 
 /* Open MPI refuses a list of interfaces to exclude beside the cluster's lists of those to include.

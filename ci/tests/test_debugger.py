@@ -54,6 +54,7 @@ def test_breakpoints_steps_values_and_stacks_on_sets_of_ranks(lab):
     ("brake lap", "did you mean 'break'?"), ("[2] bt", "whose ranks are 0 to 1"),
     ("next", "`start` runs to it"), ("print nothing", 'No symbol "nothing"'),
     ("print", "usage: print EXPRESSION"), ("delete 4", "no such breakpoint"),
+    ("break lap if nothing", 'No symbol "nothing"'),
 ])
 def test_a_bad_command_ends_a_batch(lab, command, cause):
     done = lab.verb("debug", "-n", 2, *batch(command, "continue"), shared(), "laps", 1, status=125)
@@ -64,14 +65,35 @@ def test_conditions_hold_on_every_rank_and_do_not_cut_a_step_short(lab):
     job = forever(lab)
     shown = lab.verb("debug", job.id, *batch(
         "[0-1] b lap if number % 64 == 0", "[2-3] b lap if number % 64 == 0", "c", "p number % 64",
-        "finish", "next", "next", f"[0] b {line_of('count')} if number < 0", "next", "d",
-        "b lap if nothing", "c")).stdout
+        "finish", "next", "next", f"[0] b {line_of('count')} if number < 0", "next")).stdout
     for part in ["[0-1] at breakpoint 1 in lap", "[2-3] at breakpoint 2 in lap",
-                 "[0-3] number % 64 = 0\n", '[0-3] at breakpoint 4, whose condition fails (No sym']:
+                 "[0-3] number % 64 = 0\n"]:
         assert part in shown
     steps = re.findall(r"\[0-3] stopped in main at .*\n +(.*)", shown)
     assert steps[-2:] == ["lap(i);", "usleep(1000);"], shown
     job.kill()
+
+
+@pytest.mark.parametrize("step", ["next", "finish"])
+def test_a_rank_steps_out_of_mpi_and_past_main(lab, step):
+    shown = lab.verb("debug", "-n", 2, *batch(
+        "b MPI_Allreduce", "c", step, "p/x sum + 16", "list", *["next"] * 12,
+    ), shared(), "laps", 1).stdout
+    assert re.search(r"MPI_Allreduce, from .*\n.*\n\[0-1] stopped in lap at ", shown), shown
+    assert "[0-1] 0x11\n" in shown and len(re.findall(r"(?m)^\[0-1] \d+\t", shown)) == 1
+    assert shown.endswith("[0-1] exited with status 0\n")
+
+
+def test_signals_and_subprocesses_pass(lab):
+    other = forever(lab)
+    shown = lab.verb("debug", "-n", 3, *batch("c"), shared(), "bother").stdout
+    assert shown.endswith("[0-2] exited with status 0\n")
+    other.kill()
+
+
+def test_a_deadlock_that_is_let_go_ends_the_job(lab):
+    done = lab.verb("submit", "-n", 2, "--debug", *batch("detach"), shared(), "deadlock", status=122)
+    assert done.stdout.count("Attached") == 1
 
 
 def test_a_crash_holds_the_whole_job(lab):
@@ -149,7 +171,7 @@ def test_at_a_terminal_ctrl_c_interrupts_and_a_mistake_is_forgiven(lab):
     assert listed(lab) == {}
 
 
-def test_a_breakpoint_for_some_ranks_works_in_fortran(lab):
-    shown = lab.verb("debug", "-n", 3, *batch("patience 0.3s", "[1] break MAIN__", "c"),
+def test_a_fortran_program_starts_in_its_own_code(lab):
+    shown = lab.verb("debug", "-n", 3, *batch("[1] start", "[1] bt"),
                      built("fortran.f90", "-g", "-O0")).stdout
-    assert "[1] at breakpoint 1" in shown and shown.count("at breakpoint") == 1
+    assert "[1] at breakpoint 1 in ring" in shown and "_start" not in shown

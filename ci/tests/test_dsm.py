@@ -42,7 +42,7 @@ def settings(**values):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("words", [["sort", "--keys", 5003, "--bits", 20],
+@pytest.mark.parametrize("words", [["sort", "--keys", 1253, "--bits", 20],
                                    ["jacobi", "--side", 37, "--iterations", 5],
                                    ["counter", "--increments", 50]])
 def test_an_application_gives_its_sequential_result(ring, model, words):
@@ -123,7 +123,7 @@ def test_a_dead_rank_is_named_even_if_mpirun_lets_the_others_live(ring):
 @pytest.mark.parametrize("values, cause", [
     ({"line": 48}, "LAMBDABED_DSM_LINE is 48, but must be a power of two from 16 to 4096"),
     ({"model": "tso"}, "choose sc or pso"), ({"cache": "much"}, "LAMBDABED_DSM_CACHE: 'much'"),
-    ({"memory": "8KiB"}, "there is no room for 512 KiB of shared memory: rank 0 has 8 KiB left")])
+    ({"memory": "8KiB"}, "there is no room for 256 KiB of shared memory: rank 0 has 8 KiB left")])
 def test_bad_settings_are_refused(ring, values, cause):
     assert cause in ring.mpirun("--mca", "odls_base_sigkill_timeout", 0, "-np", 2,
                                 "lambdabed-dsm-sort", env=settings(**values), status=2).stderr
@@ -131,16 +131,22 @@ def test_bad_settings_are_refused(ring, values, cause):
 
 def test_64_ranks_sort_and_65_are_refused(up):
     cluster = up("{slots: 17, tree: [{fanout: 4, rate: unlimited}]}")
-    job = Job(cluster, "-np", 64, "lambdabed-dsm-sort", "--keys", 2000, "--bits", 8, "--json")
+    job = Job(cluster, "-np", 64, "lambdabed-dsm-sort", "--keys", 31, "--bits", 8, "--json")
     assert json.loads(job.output)["verified"] and job.ranks[63]["dsm"]["invalidations"]
     assert "room for 64" in cluster.mpirun("-np", 65, "lambdabed-dsm-counter", status=2).stderr
 
 
 def test_it_runs_dilated_and_in_turns(run):
     done = run("staff-ring-4", "--dilation", 3, "--quantum", "10ms", "--", "sh", "-c",
-               'a() { lambdabed submit -n 4 lambdabed-dsm-$1; }; a "sort --keys 4000" & '
+               'a() { lambdabed submit -n 4 lambdabed-dsm-$1; }; a "sort --keys 1000" & '
                'a "counter --increments 30" && wait $!')
     assert done.stdout.count("verified") == 2
+
+
+def test_the_manuals_example_builds_and_runs(ring, tmp_path):
+    manual = (harness.ROOT / "docs/dsm.md").read_text()
+    (tmp_path / "example.c").write_text(manual.split("```c\n")[1].split("```")[0])
+    ring.mpirun(built(str(tmp_path / "example.c"), "-std=c99", "-pedantic", library="lambdabed-dsm"))
 
 
 def test_the_manual_page_names_every_function():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import statistics
 import subprocess
@@ -59,6 +60,7 @@ def test_the_front_end_has_the_input_the_output_and_the_status(lab):
     (["-n", 0, "true"], "-n: '0'"),
     (["true"], "-n N"),
     (["-n", 1, "--host", "h1", "true"], "leave out --host"),
+    (["-n", 1, "--mca", "orte_fork_agent", "env", "true"], "leave out orte_fork_agent"),
     (["-n", 1, "true", ":", "true"], "has one program"),
     (["-n", 1, "--mca", "btl", "tcp"], "name the program"),
     (["-n", 1, "-ex", "bt", "true"], "add --debug"),
@@ -176,6 +178,12 @@ def test_a_job_that_waits_for_input_gives_up_its_turns(lab):
     job.finish(0)
 
 
+def test_a_signal_is_handled_during_a_wait_for_input(lab):
+    job = Submitted(lab, "-n", 2, shared(), "alarm", stdin=subprocess.PIPE)
+    assert select.select([job.front.stdout], [], [], 30)[0]
+    assert job.finish(0)[0] == "too late\n"
+
+
 def test_a_rank_may_ask_to_wait_for_input_while_others_work(lab):
     job = Submitted(lab, "-n", 2, services(), "input", stdin=subprocess.PIPE)
     job.wait_until_it_is("input")
@@ -213,6 +221,14 @@ def test_a_deadlock_in_python_is_found(lab):
     script = "from mpi4py import MPI; w = MPI.COMM_WORLD; w.recv(source=1 - w.rank)"
     errors = lab.verb("submit", "-n", 2, PYTHON, "-c", script, status=DEADLOCK).stderr
     assert "[1] waits in MPI_M" in errors and "from rank 0" in errors
+
+
+def test_a_deadlock_in_collective_file_access_is_found(lab, tmp_path):
+    script = ("from mpi4py import MPI; w = MPI.COMM_WORLD; "
+              f"f = MPI.File.Open(w, '{tmp_path}/f', MPI.MODE_CREATE | MPI.MODE_WRONLY); "
+              "w.Barrier() if w.rank else f.Set_view()")
+    errors = lab.verb("submit", "-n", 2, PYTHON, "-c", script, status=DEADLOCK).stderr
+    assert "[0] waits in MPI_File_set_view" in errors
 
 
 def test_a_rank_that_computes_sleeps_or_polls_is_not_deadlocked(lab):

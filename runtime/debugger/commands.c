@@ -26,11 +26,11 @@ static bool on_break(const order *typed)
     const lb_breakpoint *one = NULL;
     if (!*typed->arguments) {
         TAILQ_FOREACH (one, &typed->session->breakpoints, next)
-            lb_breakpoint_print(typed->session, one);
+            puts(one->description);
         return true;
     }
     if ((one = lb_breakpoint_add(typed->session, typed->set, typed->arguments, typed->error)))
-        lb_breakpoint_print(typed->session, one);
+        puts(one->description);
     return one;
 }
 
@@ -55,7 +55,13 @@ static bool on_resume(const order *typed)
 
 static bool on_start(const order *typed)
 {
-    const lb_breakpoint *one = lb_breakpoint_add(typed->session, typed->set, "main", typed->error);
+    size_t first = 0;
+    while (!typed->session->ranks[first].process)
+        first++;
+    bool fortran = lb_gdb_done(lb_gdb_call(lb_gdb_of(typed->session, first), typed->error,
+                                           "&MAIN__", "-data-evaluate-expression"));
+    const lb_breakpoint *one =
+        lb_breakpoint_add(typed->session, typed->set, fortran ? "MAIN__" : "main", typed->error);
     bool ran = one && lb_session_resume(typed->session, typed->set, "continue", typed->error);
     if (one)
         lb_breakpoint_remove(typed->session, one->number);
@@ -141,7 +147,7 @@ static const struct {
     {"ranks", "", "", on_ranks, "show where each has stopped, and why"},
     {"focus", "", "RANKS", on_focus, "choose the ranks for later commands: 0-3,8 or all"},
     {"patience", "", "TIME", on_patience, "how long others run on after a breakpoint; 2s at first"},
-    {"info", "@(list|set|x|ptype|whatis|disassemble)?(/*)", "[...]", on_gdb,
+    {"info", "@(list|set|x|p|print|ptype|whatis|disassemble)?(/*)", "[...]", on_gdb,
      "GDB's own, like list, set, x, ptype, whatis, disassemble"},
     {"detach", "", "", on_leave, "let the job go on"},
     {"kill", "", "", on_leave, "end the job"},

@@ -41,98 +41,30 @@ static bool follow_running(const run *self)
     return any;
 }
 
-static long number_from(lb_session *session, const char *command, long thread, const char *outer,
-                        const char *key)
-{
-    json_t *reply = lb_gdb_call(&session->gdb, &(lb_error){0}, NULL, "%s --thread %ld --frame 0",
-                                command, thread);
-    long number = lb_mi_number(outer ? json_object_get(reply, outer) : reply, key);
-    json_decref(reply);
-    return number;
-}
-
-static long depth_of(lb_session *session, long thread)
-{
-    return number_from(session, "-stack-info-depth", thread, NULL, "depth");
-}
-
-static long line_of(lb_session *session, long thread)
-{
-    return number_from(session, "-stack-info-frame", thread, "frame", "line");
-}
-
-/* For a thread at a breakpoint that is not for it. GDB has forgotten the step that it was in, so it
- * returns to that step's frame, and then does the rest of the line. False if the step is over. */
-static bool go_on(lb_session *session, lb_thread thread)
-{
-    lb_debuggee *rank = &session->ranks[thread.rank];
-    const char *action = "continue";
-    long above = 0;
-    if (rank->step.action && rank->thread == thread.number) {
-        above = depth_of(session, thread.number) - rank->step.depth;
-        rank->step.detour = above > 0 && strcmp(rank->step.action, "step") != 0;
-        action = rank->step.detour ? "finish" : "next";
-        if (!rank->step.detour &&
-            (above != 0 || line_of(session, thread.number) != rank->step.line))
-            return false;
-    }
-    return lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL,
-                                   "-exec-%s --thread %ld --frame %ld", action, thread.number,
-                                   MAX(above - 1, 0)));
-}
-
-static void judge_hits(const run *self)
-{
-    lb_session *session = self->session;
-    for (size_t i = 0; i < session->thread_count && (session->has_turn || self->halts); i++) {
-        lb_thread thread = session->threads[i];
-        char why[sizeof session->ranks->why];
-        session->threads[i].hit = 0;
-        if (!thread.hit || session->ranks[thread.rank].by_event)
-            continue;
-        if (lb_breakpoint_stops(session, thread, why, sizeof why))
-            lb_session_note_stop(session, thread, why);
-        else if (!self->halts && !go_on(session, thread))
-            lb_session_note_stop(session, thread, "stopped");
-    }
-}
-
-static bool has_hits(const lb_session *session)
-{
-    for (size_t i = 0; i < session->thread_count; i++)
-        if (session->threads[i].hit)
-            return true;
-    return false;
-}
-
 /* The other threads go first, or one that had finished its step would be resumed with them. A rank
- * that was interrupted inside MPI steps out of that call. */
+ * inside MPI steps out of that call, and one with no source lines left runs on. */
 static bool resume(lb_session *session, size_t rank, const char *action, lb_error *error)
 {
     lb_debuggee *debuggee = &session->ranks[rank];
-    lb_gdb *gdb = &session->gdb;
-    bool steps = strcmp(action, "continue") != 0;
-    lb_stack stack = steps ? lb_stack_of(session, rank, debuggee->thread) : (lb_stack){0};
-    size_t frame = stack.own < json_array_size(stack.frames) ? stack.own : 0;
+    lb_gdb *gdb = lb_gdb_of(session, rank);
+    lb_stack stack =
+        strcmp(action, "continue") ? lb_stack_of(session, rank, debuggee->thread) : (lb_stack){0};
+    size_t frame = stack.own;
+    bool steps = frame < json_array_size(stack.frames);
     json_decref(stack.frames);
-    *debuggee = (lb_debuggee){debuggee->process, debuggee->thread, .why = "interrupted"};
+    *debuggee = (lb_debuggee){debuggee->process, .thread = debuggee->thread, .why = "interrupted"};
     if (!steps)
-        return lb_gdb_done(
-            lb_gdb_call(gdb, error, NULL, "-exec-continue --thread-group i%zu", rank + 1));
+        return lb_gdb_done(lb_gdb_call(gdb, error, NULL, "-exec-continue --all"));
     long own = debuggee->thread;
     for (size_t i = 0; i < session->thread_count; i++)
         if (session->threads[i].rank == rank && session->threads[i].number != own &&
             !session->threads[i].runs)
             lb_gdb_done(lb_gdb_call(gdb, error, NULL, "-exec-continue --thread %ld",
                                     session->threads[i].number));
-    if (frame > 0 && strcmp(action, "finish") != 0) {
+    if (frame > 0) {
         action = "finish";
         frame--;
     }
-    bool returns = strcmp(action, "finish") == 0;
-    debuggee->step.action = action;
-    debuggee->step.depth = depth_of(session, own) - (returns ? (long)frame + 1 : 0);
-    debuggee->step.line = returns ? -1 : line_of(session, own);
     return lb_gdb_done(
         lb_gdb_call(gdb, error, NULL, "-exec-%s --thread %ld --frame %zu", action, own, frame));
 }
@@ -161,21 +93,22 @@ static void stop_those_due(run *self)
     for (lb_thread *thread = NULL;
          (session->has_turn || self->halts) && (thread = next_to_stop(self));) {
         thread->told_to_stop = true;
-        lb_gdb_done(lb_gdb_call(&session->gdb, &(lb_error){0}, NULL, "-exec-interrupt --thread %ld",
-                                thread->number));
+        lb_gdb_done(lb_gdb_call(lb_gdb_of(session, thread->rank), &(lb_error){0}, NULL,
+                                "-exec-interrupt --thread %ld", thread->number));
     }
 }
 
 static void follow_turn(const run *self)
 {
     lb_session *session = self->session;
-    if (session->has_turn || self->halts) {
-        lb_gdb_thaw(&session->gdb);
-    } else if (!session->gdb.frozen) {
-        lb_gdb_freeze(&session->gdb);
-        for (size_t rank = 0; rank < session->size; rank++)
-            if (self->running[rank])
-                lb_gdb_freeze_process(session->ranks[rank].process);
+    for (size_t rank = 0; rank < session->size; rank++) {
+        lb_gdb *gdb = lb_gdb_of(session, rank);
+        if (session->has_turn || self->halts || !self->running[rank]) {
+            lb_gdb_thaw(gdb);
+        } else if (!gdb->frozen) {
+            lb_gdb_freeze(gdb);
+            lb_gdb_freeze_process(session->ranks[rank].process);
+        }
     }
 }
 
@@ -183,7 +116,6 @@ static bool await_stops(run *self, lb_error *error)
 {
     lb_session *session = self->session;
     for (unsigned events = 0;;) {
-        judge_hits(self);
         if (session->events != events && !self->is_patient)
             self->left = session->patience;
         events = session->events;
@@ -194,7 +126,7 @@ static bool await_stops(run *self, lb_error *error)
         follow_turn(self);
         lb_time since = lb_now();
         bool counts = session->has_turn && self->left != LB_NEVER && !self->halts;
-        bool has_news = session->events != events || (has_hits(session) && !session->gdb.frozen);
+        bool has_news = session->events != events;
         lb_time deadline = has_news ? since : counts ? since + self->left : LB_NEVER;
         if (!lb_session_wait(session, NULL, MIN(deadline, self->again), &self->halts, error))
             return false;
@@ -237,7 +169,7 @@ bool lb_session_resume(lb_session *session, const bool *set, const char *action,
                 .running = lb_calloc(session->size, sizeof(bool)),
                 .is_patient = strcmp(action, "continue") != 0,
                 .left = LB_NEVER};
-    bool well = catch_up(session, error);
+    bool well = lb_session_split(session, error) && catch_up(session, error);
     for (size_t rank = 0; rank < session->size; rank++)
         self.running[rank] = set[rank] && session->ranks[rank].process;
     want(&self);
@@ -250,7 +182,8 @@ bool lb_session_resume(lb_session *session, const bool *set, const char *action,
             lb_refuse(error, "rank %zu: %s", rank, error->text);
     self.halts |= !resumed;
     well = well && await_stops(&self, error);
-    lb_gdb_thaw(&session->gdb);
+    for (size_t i = 0; i < session->gdb_count; i++)
+        lb_gdb_thaw(&session->gdbs[i]);
     free(self.running);
     if (well && resumed) {
         report_idleness(session);

@@ -34,7 +34,7 @@ static bool is_mpi(const json_t *frame)
 /* Below an MPI call, each rank is somewhere else in the same loop, which tells nothing. */
 lb_stack lb_stack_of(lb_session *session, size_t rank, long thread)
 {
-    json_t *reply = lb_gdb_call(&session->gdb, &(lb_error){0}, NULL,
+    json_t *reply = lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL,
                                 "-stack-list-frames --thread %ld 0 %d", thread, MOST_FRAMES - 1);
     lb_stack stack = {.frames = json_incref(json_object_get(reply, "stack"))};
     json_decref(reply);
@@ -101,9 +101,10 @@ static char *describe_stop(lb_session *session, size_t rank)
     lb_stack stack = lb_stack_of(session, rank, debuggee->thread);
     const json_t *own = json_array_get(stack.frames, stack.own);
     bool deeper = own && stack.own != stack.shown;
-    char *text = lb_format(
-        "%s in %s%s%s%s", debuggee->why, label_of(json_array_get(stack.frames, stack.shown)).text,
-        deeper ? ", from " : "", deeper ? label_of(own).text : "", source_of(own).text);
+    char *text =
+        lb_format("%s%s%s%s%s%s", debuggee->why, stack.frames ? " in " : "",
+                  label_of(json_array_get(stack.frames, stack.shown)).text, deeper ? ", from " : "",
+                  deeper ? label_of(own).text : "", source_of(own).text);
     json_decref(stack.frames);
     return text;
 }
@@ -135,6 +136,10 @@ static void add_stack(lb_session *session, lb_tree *tree, size_t rank, long thre
     size_t count = json_array_size(stack.frames);
     if (count == 0 || count == MOST_FRAMES)
         tree = lb_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
+    for (size_t i = count;
+         !whole && i-- > stack.shown && !has_lines(json_array_get(stack.frames, i));)
+        if (i > 0 && strcmp(function_of(json_array_get(stack.frames, i - 1)), "main") == 0)
+            count = i; /* GDB goes on past main in Fortran. */
     for (size_t i = count; i-- > (whole ? 0 : stack.shown);)
         tree = lb_tree_enter(tree, label_of(json_array_get(stack.frames, i)).text, rank);
     json_decref(stack.frames);
@@ -164,7 +169,7 @@ static char *evaluate(lb_session *session, size_t rank, const char *expression, 
     size_t frame = stack.own < count ? stack.own : 0;
     json_t *result = NULL;
     do {
-        result = lb_gdb_call(&session->gdb, error, expression,
+        result = lb_gdb_call(lb_gdb_of(session, rank), error, expression,
                              "-data-evaluate-expression --thread %ld --frame %zu", thread, frame);
         while (++frame < count && !has_lines(json_array_get(stack.frames, frame)))
             continue;
@@ -180,12 +185,23 @@ static char *perform(lb_session *session, size_t rank, const char *command, lb_e
     long thread = session->ranks[rank].thread;
     lb_stack stack = lb_stack_of(session, rank, thread);
     size_t frame = stack.own < json_array_size(stack.frames) ? stack.own : 0;
+    const json_t *own = json_array_get(stack.frames, frame);
+    /* GDB has one place in the source and one history of values for all ranks. */
+    char *words =
+        strcmp(command, "list") == 0 && has_lines(own)
+            ? lb_format("list %s:%s", lb_json_text(own, "file"), lb_json_text(own, "line"))
+        : fnmatch("p?(rint)/*", command, FNM_EXTMATCH) == 0
+            ? lb_format("output%s", strchr(command, '/'))
+            : lb_strdup(command);
     json_decref(stack.frames);
-    if (!lb_gdb_done(lb_gdb_call(&session->gdb, error, command,
-                                 "-interpreter-exec --thread %ld --frame %zu console", thread,
-                                 frame)))
+    bool done = lb_gdb_done(lb_gdb_call(lb_gdb_of(session, rank), error, words,
+                                        "-interpreter-exec --thread %ld --frame %zu console",
+                                        thread, frame));
+    free(words);
+    if (!done)
         return NULL;
-    const char *printed = session->gdb.console ? session->gdb.console : "done\n";
+    const char *printed =
+        lb_gdb_of(session, rank)->console ? lb_gdb_of(session, rank)->console : "done\n";
     size_t length = strlen(printed);
     return lb_format("%.*s", (int)(length - (length && printed[length - 1] == '\n')), printed);
 }

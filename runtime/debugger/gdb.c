@@ -23,8 +23,10 @@ static const char *const settings[] = {
     "set debug-file-directory /none", /* The C library's would double the time to attach. */
     "set debuginfod enabled off",
     "set width unlimited",
-    "handle SIGSTOP nostop noprint nopass", /* for freezing */
-    "handle SIGCONT SIGTERM SIGUSR1 SIGUSR2 SIGPIPE nostop noprint pass",
+    "set confirm off",
+    "handle all nostop noprint pass",
+    "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS stop print",
+    "handle SIGSTOP nopass", /* for freezing */
 };
 
 /* If we die, it must wake to see the end of its input, and take its breakpoints out. */
@@ -35,13 +37,19 @@ static _Noreturn void become_gdb(int socket, int lifeline)
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGCONT);
+    const char *argv[4 + 2 * LB_COUNT(settings) + 1] = {"gdb", "--nx", "--quiet",
+                                                        "--interpreter=mi3"};
+    for (size_t i = 0; i < LB_COUNT(settings); i++) {
+        argv[4 + 2 * i] = "-iex";
+        argv[5 + 2 * i] = settings[i];
+    }
     if (dup2(socket, STDIN_FILENO) >= 0 && dup2(socket, STDOUT_FILENO) >= 0 &&
         fcntl(lifeline, F_SETFD, 0) == 0)
-        execlp("gdb", "gdb", "--nx", "--quiet", "--interpreter=mi3", NULL);
+        execvp(argv[0], (char **)argv);
     _exit(1);
 }
 
-bool lb_gdb_start(lb_gdb *gdb, int lifeline, lb_error *error)
+bool lb_gdb_start(lb_gdb *gdb, int lifeline, pid_t process, lb_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (gdb->pid = fork()) < 0)
@@ -50,10 +58,10 @@ bool lb_gdb_start(lb_gdb *gdb, int lifeline, lb_error *error)
         become_gdb(ends[1], lifeline);
     close(ends[1]);
     gdb->output = (lb_lines){.fd = ends[0]};
-    for (size_t i = 0; i < LB_COUNT(settings); i++)
-        if (!lb_gdb_done(lb_gdb_call(gdb, error, settings[i], "-interpreter-exec console")) &&
-            gdb->output.ended)
-            return lb_fail(error, "cannot run gdb from PATH; apt install gdb");
+    if (process)
+        dprintf(ends[0], "-target-attach %d\n", process);
+    else
+        dprintf(ends[0], "-gdb-show non-stop\n");
     return true;
 }
 
@@ -71,25 +79,28 @@ void lb_gdb_end(lb_gdb *gdb)
     free(gdb->console);
 }
 
-/* Returns the last result among the lines that have come, if any. */
-static json_t *take_records(lb_gdb *gdb)
+/* Takes the lines that have come, and a command's result among them. Returns whether that is
+ * complete: after "^running", GDB says which threads run, up to the next prompt. */
+static bool take_records(lb_gdb *gdb, json_t **result)
 {
-    json_t *result = NULL;
+    bool complete = false;
     for (char *line = NULL; (line = lb_lines_take(&gdb->output)); free(line)) {
         json_t *record = lb_mi_parse(line);
-        if (record && *line == '^' && !result) {
-            result = json_incref(record);
-        } else if (record && *line == '~' && !result) {
+        complete |= *result && *line == '(';
+        if (record && *line == '^' && !*result) {
+            *result = json_incref(record);
+            complete = strcmp(line, "^running") != 0;
+        } else if (record && *line == '~' && !*result) {
             char *more =
                 lb_format("%s%s", gdb->console ? gdb->console : "", lb_json_text(record, "text"));
             free(gdb->console);
             gdb->console = more;
         } else if (record) {
-            gdb->notice(gdb->context, record);
+            gdb->notice(gdb->context, gdb, record);
         }
         json_decref(record);
     }
-    return result;
+    return complete;
 }
 
 static bool has_died(lb_error *error)
@@ -100,21 +111,36 @@ static bool has_died(lb_error *error)
 bool lb_gdb_listen(lb_gdb *gdb, lb_error *error)
 {
     lb_lines_fill(&gdb->output);
-    json_decref(take_records(gdb));
+    json_t *stray = NULL;
+    take_records(gdb, &stray);
+    json_decref(stray);
     return !gdb->output.ended || has_died(error);
 }
 
-static json_t *await_result(lb_gdb *gdb)
+static json_t *await_result(lb_gdb *gdb, lb_error *error)
 {
     json_t *result = NULL;
-    while (!result && !gdb->output.ended) {
+    while (!take_records(gdb, &result) && !gdb->output.ended) {
         if (poll(&(struct pollfd){gdb->output.fd, POLLIN, 0}, 1, INTERRUPT_AFTER_MS) > 0)
             lb_lines_fill(&gdb->output);
         else if (poll(&(struct pollfd){gdb->signals, POLLIN, 0}, 1, 0) > 0)
             kill(gdb->pid, SIGINT);
-        result = take_records(gdb);
     }
-    return result;
+    if (result && strcmp(lb_json_text(result, "kind"), "^error") != 0)
+        return result;
+    if (result)
+        lb_refuse(error, "%s", lb_json_text(result, "msg"));
+    else
+        has_died(error);
+    json_decref(result);
+    return NULL;
+}
+
+bool lb_gdb_await_start(lb_gdb *gdb, lb_error *error)
+{
+    return lb_gdb_done(await_result(gdb, error)) ||
+           lb_fail(error, "%s",
+                   gdb->output.ended ? "cannot run gdb from PATH; apt install gdb" : error->text);
 }
 
 json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *format, ...)
@@ -130,15 +156,7 @@ json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *
     dprintf(gdb->output.fd, "%s %s\n", command, quoted);
     free(command);
     free(quoted);
-    json_t *result = await_result(gdb);
-    if (result && strcmp(lb_json_text(result, "kind"), "^error") != 0)
-        return result;
-    if (result)
-        lb_refuse(error, "%s", lb_json_text(result, "msg"));
-    else
-        has_died(error);
-    json_decref(result);
-    return NULL;
+    return await_result(gdb, error);
 }
 
 bool lb_gdb_done(json_t *results)
@@ -150,6 +168,8 @@ bool lb_gdb_done(json_t *results)
 
 void lb_gdb_freeze(lb_gdb *gdb)
 {
+    if (gdb->pid <= 0)
+        return;
     if (!gdb->frozen && kill(gdb->pid, SIGSTOP) == 0)
         waitid(P_PID, (id_t)gdb->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
     gdb->frozen = true;

@@ -1,5 +1,4 @@
-/* One GDB for all ranks, in non-stop mode. It reads each file's symbols once, which is most of the
- * cost of attaching. */
+/* A GDB in non-stop mode, through its machine interface. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,18 +7,23 @@
 #include "runtime/debugger/lines.h"
 #include "runtime/debugger/mi.h"
 
-typedef struct {
-    pid_t pid;
+typedef struct lb_gdb {
+    pid_t pid;       /* 0 if it has not been started */
     lb_lines output; /* on a socket, which takes the commands too */
     bool frozen;
     char *console; /* what the last command has printed */
     int signals;   /* while this is readable, a command that takes long is interrupted */
     void *context;
-    void (*notice)(void *context, const json_t *record); /* must not call GDB */
+    void (*notice)(void *context, const struct lb_gdb *from,
+                   const json_t *record); /* must not call GDB */
 } lb_gdb;
 
-/* The last three members are the caller's to fill. GDB keeps `lifeline` open while it lives. */
-bool lb_gdb_start(lb_gdb *gdb, int lifeline, lb_error *error);
+/* The last three members are the caller's to fill. GDB keeps `lifeline` open while it lives. It
+ * goes on to attach to the process, unless that is 0, and this does not wait for it. */
+bool lb_gdb_start(lb_gdb *gdb, int lifeline, pid_t process, lb_error *error);
+
+/* Waits for the outcome of that. */
+bool lb_gdb_await_start(lb_gdb *gdb, lb_error *error);
 
 /* Lets go of all processes, and waits until it has ended. */
 void lb_gdb_end(lb_gdb *gdb);

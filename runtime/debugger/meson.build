@@ -8,6 +8,7 @@ executable(
   'lines.c',
   'main.c',
   'mi.c',
+  'notices.c',
   'session.c',
   'tree.c',
   dependencies: gang,

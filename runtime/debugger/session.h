@@ -1,4 +1,8 @@
-/* The debugger's hold on a job: state that its few files share. */
+/* The debugger's hold on a job: state that its few files share.
+ *
+ * One GDB has all ranks as long as they are only looked at: it reads each file's symbols once,
+ * which is most of the cost of attaching. To be run, each rank gets its own, because GDB 13 with
+ * several inferiors misreads conditions, and loses threads when one calls vfork. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,39 +11,31 @@
 #include "runtime/debugger/gdb.h"
 #include "runtime/gang/protocol.h"
 
-/* Rank r is GDB's inferior r + 1. */
 typedef struct {
-    pid_t process; /* 0 once it has gone */
-    long thread;   /* the one that commands are about, by GDB's number */
-    char why[192]; /* it has stopped, or gone */
-    bool by_event; /* it has stopped by itself, so its innermost frame is of interest */
-    bool at_start; /* before main */
-    struct {
-        const char *action; /* NULL unless its thread of interest steps */
-        long depth, line;   /* of the frame in which that is to end, and where it was */
-        bool detour;        /* on its way back there, from a breakpoint that is not for it */
-    } step;
+    pid_t process;      /* 0 once it has gone */
+    pid_t first_choice; /* of a thread, by the kernel's number; or 0 */
+    long thread;        /* the one that commands are about, by its GDB's number */
+    char why[96];       /* it has stopped, or gone */
+    bool by_event;      /* it has stopped by itself, so its innermost frame is of interest */
+    bool at_start;      /* before main */
 } lb_debuggee;
 
 typedef struct {
     long number;
     size_t rank;
-    bool runs;
-    bool told_to_stop;
-    long hit; /* a breakpoint that has yet to be judged, or LB_END_OF_DETOUR; or 0 */
+    bool runs, told_to_stop;
 } lb_thread;
-
-#define LB_END_OF_DETOUR (-1)
 
 typedef struct lb_breakpoint {
     TAILQ_ENTRY(lb_breakpoint) next;
     long number;
-    char *place, *condition; /* the second may be NULL */
-    bool ranks[];
+    char *description;
+    long in_gdb[]; /* its number in each rank's, or 0 */
 } lb_breakpoint;
 
 typedef struct {
-    lb_gdb gdb;
+    lb_gdb *gdbs; /* one, with rank r as its inferior r + 1; or one for each rank */
+    size_t gdb_count;
     lb_channel *scheduler;
     uint32_t job;
     int signals;
@@ -49,9 +45,10 @@ typedef struct {
     size_t thread_count;
     bool *focus;
     TAILQ_HEAD(, lb_breakpoint) breakpoints;
+    long last_breakpoint;
     lb_time patience; /* with ranks that still run, after one has stopped at a breakpoint */
 
-    bool has_turn;
+    bool is_attached, has_turn;
     bool crashed;    /* since the ranks were last resumed */
     unsigned events; /* stops that ranks have made by themselves */
     json_t *idle;    /* the scheduler's word that all which run wait, or NULL */
@@ -60,18 +57,27 @@ typedef struct {
     bool is_over;    /* which is now */
 } lb_session;
 
+static inline lb_gdb *lb_gdb_of(const lb_session *session, size_t rank)
+{
+    return &session->gdbs[session->gdb_count == 1 ? 0 : rank];
+}
+
 /* session.c */
 bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error);
-int lb_session_close(lb_session *session, bool failed); /* returns the exit status */
+bool lb_session_split(lb_session *session, lb_error *error); /* gives each rank its own GDB */
+int lb_session_close(lb_session *session, bool failed);      /* returns the exit status */
 void lb_session_tell(lb_session *session, json_t *message);
-void lb_session_note_stop(lb_session *session, lb_thread thread, const char *why);
-bool lb_session_runs(const lb_session *session, size_t rank);
-bool lb_session_is_alive(const lb_session *session);
 
 /* Waits for news from GDB or the scheduler, a signal, the deadline, or `input` unless that is NULL.
  * Sets *interrupted for Ctrl-C. */
 bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, bool *interrupted,
                      lb_error *error);
+
+/* notices.c */
+void lb_session_notice(void *session, const lb_gdb *from, const json_t *record);
+void lb_session_note_signal(lb_session *session, size_t rank, int number);
+bool lb_session_runs(const lb_session *session, size_t rank);
+bool lb_session_is_alive(const lb_session *session);
 
 /* control.c. `action` is "continue", "next", "step" or "finish". Returns when all have stopped. */
 bool lb_session_resume(lb_session *session, const bool *set, const char *action, lb_error *error);
@@ -79,9 +85,7 @@ bool lb_session_resume(lb_session *session, const bool *set, const char *action,
 /* breakpoints.c. The text is "PLACE [if CONDITION]". Removing 0 removes all. */
 const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, const char *text,
                                        lb_error *error);
-void lb_breakpoint_print(const lb_session *session, const lb_breakpoint *one);
 bool lb_breakpoint_remove(lb_session *session, long number);
-bool lb_breakpoint_stops(lb_session *session, lb_thread thread, char *why, size_t size);
 
 /* frames.c */
 typedef struct {

@@ -39,7 +39,7 @@ uint64_t lambdabed_dsm_load_miss(lambdabed_dsm_address address, size_t size)
     lb_dsm_enter();
     check("load", address, size, size);
     perform((lb_access){LB_ACCESS_LOAD, (uint32_t)size, address, &bytes, 0},
-            &lambdabed_dsm_view.read_hits);
+            lambdabed_dsm_view.read_hits);
     lb_dsm_leave();
     return bytes;
 }
@@ -85,7 +85,7 @@ void lambdabed_dsm_get(void *to, lambdabed_dsm_address from, size_t size)
         missed = node->counters.cache.read_misses - missed;
         lb_dsm_access((lb_access){.kind = LB_ACCESS_ARRIVALS});
         copy(LB_ACCESS_LOAD, address, (uint8_t *)to + done, stretch, &hits);
-        lambdabed_dsm_view.read_hits += hits - MIN(missed, hits);
+        lambdabed_dsm_view.read_hits[0] += hits - MIN(missed, hits);
         lb_dsm_leave();
     }
 }

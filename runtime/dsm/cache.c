@@ -1,13 +1,18 @@
 #include "runtime/dsm/cache.h"
 
+static size_t offset_of(const lb_cache *cache, uint64_t address)
+{
+    return address & cache->view->geometry >> 32;
+}
+
 static size_t slot_of(const lb_cache *cache, uint64_t address)
 {
-    return (address & cache->view->offset_mask) >> cache->view->shift;
+    return offset_of(cache, address) >> (cache->view->geometry & 63);
 }
 
 static uint8_t *data_at(const lb_cache *cache, uint64_t address)
 {
-    return cache->view->data + (address & cache->view->offset_mask);
+    return cache->view->data + offset_of(cache, address);
 }
 
 static uint64_t tag_at(const lb_cache *cache, uint64_t address)

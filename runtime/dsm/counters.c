@@ -1,5 +1,6 @@
 /* The counters, by the names of the manual and the report. */
 #include "common/json.h"
+#include "common/memory.h"
 #include "runtime/dsm/node.h"
 
 static void set(json_t *counters, const char *name, uint64_t value)
@@ -20,7 +21,10 @@ json_t *lb_dsm_counters_json(void)
     const lambdabed_dsm_options *options = &node->settings.options;
     uint64_t home_bytes = all->most_pages * LAMBDABED_DSM_PAGE;
     json_t *counters = json_object();
-    set(counters, "read_hits", lambdabed_dsm_view.read_hits);
+    uint64_t read_hits = 0;
+    for (size_t i = 0; i < LB_COUNT(lambdabed_dsm_view.read_hits); i++)
+        read_hits += lambdabed_dsm_view.read_hits[i];
+    set(counters, "read_hits", read_hits);
     set(counters, "write_hits", lambdabed_dsm_view.write_hits);
     set(counters, "read_misses", all->cache.read_misses);
     set(counters, "write_misses", all->cache.write_misses);

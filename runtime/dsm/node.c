@@ -104,7 +104,6 @@ static void flush(void)
         node->batches[__builtin_ctzll(left)] = NULL;
     }
     node->unsent = 0;
-    node->will_flush = false;
     pthread_mutex_unlock(&node->lock);
     for (; unsent; unsent &= unsent - 1)
         lb_batch_send(batches[__builtin_ctzll(unsent)], node->transport,
@@ -112,13 +111,18 @@ static void flush(void)
     pthread_mutex_unlock(&node->flushing);
 }
 
+/* Were the program to go on at the first free entry, each request would travel alone, and the
+ * frames' headers would take most of a link. */
 static bool is_blocked(void)
 {
-    return node->cache.access.kind || node->meets;
+    const lb_buffer *buffer = &node->cache.buffer;
+    return node->cache.access.kind || node->meets ||
+           (node->drains && buffer->used > buffer->entries / 4 + 1);
 }
 
 static void on_batch(void *context, lb_peer *from, const lb_message *batch)
 {
+    (void)context;
     uint32_t rank = 0;
     while (rank < node->ranks && node->peers[rank] != from)
         rank++;
@@ -128,7 +132,7 @@ static void on_batch(void *context, lb_peer *from, const lb_message *batch)
     bool was_blocked = is_blocked();
     take_all(rank, batch);
     take_own();
-    *(bool *)context |= was_blocked && !is_blocked();
+    node->is_unblocked |= was_blocked && !is_blocked();
     pthread_mutex_unlock(&node->lock);
 }
 
@@ -139,30 +143,30 @@ static void on_failure(void *context, const lb_error *error)
         lb_dsm_die("%s", error->text);
 }
 
-static bool has_unblocked; /* the processor's own */
-
-/* The program goes on only after all that has arrived is dealt with, so that it finds as many free
- * entries as can be. */
+/* The program goes on only after all that has arrived is dealt with. If it is to fill the buffer
+ * again, what there is to send leaves with its requests. */
 static void *process(void *unused)
 {
     while (!__atomic_load_n(&node->is_over, __ATOMIC_RELAXED)) {
         lb_transport_sleep(node->transport, LONGEST_NAP);
         lb_transport_progress(node->transport);
-        flush();
-        if (has_unblocked)
+        pthread_mutex_lock(&node->lock);
+        bool wakes = node->is_unblocked;
+        bool flushes = node->unsent && !(wakes && node->drains);
+        node->is_unblocked = node->will_flush = false;
+        pthread_mutex_unlock(&node->lock);
+        if (flushes)
+            flush();
+        if (wakes)
             pthread_cond_signal(&node->progress);
-        has_unblocked = false;
     }
     return unused;
 }
 
-/* Under dilation the clock makes a thread that has computed ahead wait, which it must not do with
- * the lock. */
 void lb_dsm_enter(void)
 {
     if (!node->is_up)
         lb_dsm_die("it is used before lambdabed_dsm_init, or after its end");
-    lb_now();
     pthread_mutex_lock(&node->lock);
 }
 
@@ -198,7 +202,9 @@ static void await(int stall)
     take_own();
     if (!is_blocked())
         return;
-    lb_time began = lb_now();
+    pthread_mutex_unlock(&node->lock);
+    lb_time began = lb_now(); /* Under dilation, a thread that has computed ahead waits here. */
+    pthread_mutex_lock(&node->lock);
     lb_time slice = node->settings.patience / SLICES;
     for (unsigned slices = 0; is_blocked();) {
         if (node->unsent) {
@@ -220,7 +226,9 @@ static void await(int stall)
 bool lb_dsm_access(lb_access access)
 {
     lb_stall stall = lb_cache_start(&node->cache, access);
+    node->drains = stall == LB_STALL_FULL;
     await(stall);
+    node->drains = false;
     return stall == LB_DONE;
 }
 
@@ -241,7 +249,6 @@ bool lb_dsm_open(lb_error *error)
                                              : getenv(LB_LEDGER_VARIABLE) && node->ranks > 1
                                                  ? PACKET_NETWORK
                                                  : NULL,
-                                  .context = &has_unblocked,
                                   .receive = on_batch,
                                   .fail = on_failure};
     if (!(node->transport = lb_transport_open(&config, error)))
@@ -258,9 +265,9 @@ static void build(const lambdabed_dsm_options *options)
         .tags = memset(lb_calloc(slots, sizeof(uint64_t)), 0xff, slots * sizeof(uint64_t)),
         .dirty = lb_calloc(slots, 1),
         .data = lb_calloc(slots, options->line),
-        .offset_mask = options->cache - 1,
+        .geometry = (uint64_t)(options->cache - 1) << 32 | (unsigned)__builtin_ctzll(options->line),
         .line_mask = ~(uint64_t)(options->line - 1),
-        .shift = (unsigned)__builtin_ctzll(options->line)};
+        .key_masks = {~(uint64_t)(options->line - 4), ~(uint64_t)(options->line - 8)}};
     node->space = (lb_space){node->rank, node->ranks, options->line,
                              .most_pages = options->memory / LAMBDABED_DSM_PAGE};
     node->cache = (lb_cache){outlet,

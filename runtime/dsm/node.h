@@ -46,6 +46,8 @@ typedef struct {
     uint64_t silent; /* and for each that has not answered a ping */
     bool will_flush; /* the processor has been woken for that */
     bool meets;      /* the program waits for a lock or at a barrier */
+    bool drains;     /* it has found the buffer full */
+    bool is_unblocked;
     bool is_ending, is_over;
 } lb_dsm_node;
 

@@ -30,7 +30,9 @@ bool lb_submission_check(const lb_arguments *arguments, lb_error *error)
     if (!parse_ranks(arguments, &(uint32_t){0}, error))
         return false;
     if (placing)
-        return lb_refuse(error, "the scheduler chooses the hosts; leave out %s", LB_SHOWN(placing));
+        return lb_refuse(error,
+                         "the scheduler chooses the hosts and starts the ranks; leave out %s",
+                         LB_SHOWN(placing));
     if (!*program)
         return lb_refuse(error, "name the program to run, after the options");
     for (char **word = program; *word; word++)

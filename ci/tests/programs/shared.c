@@ -1,6 +1,7 @@
 /* For the scheduler and the debugger: MODE [NUMBER]. Tests look for the marks in the comments. */
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,6 +112,36 @@ static void trace(double seconds)
     }
 }
 
+static void ignore(int number)
+{
+    (void)number;
+}
+
+/* Things that a debugger has to let through. */
+static void bother(void)
+{
+    (void)signal(SIGRTMIN + 1, ignore);
+    (void)raise(SIGRTMIN + 1);
+    for (int i = 0; i < 3; i++)
+        if (system("true") != 0) // NOLINT(cert-env33-c)
+            abort();
+}
+
+static void complain(int number)
+{
+    if (write(STDOUT_FILENO, "too late\n", strlen("too late\n")) < 0)
+        _exit(number);
+}
+
+static void read_with_alarm(void)
+{
+    if (rank > 0)
+        return;
+    (void)signal(SIGALRM, complain);
+    alarm(2);
+    (void)getchar();
+}
+
 static void crash(volatile int *nowhere)
 {
     if (rank == 1)
@@ -141,6 +172,10 @@ int main(int argc, char **argv)
         deadlock();
     else if (strcmp(mode, "input") == 0)
         echo_input();
+    else if (strcmp(mode, "bother") == 0)
+        bother();
+    else if (strcmp(mode, "alarm") == 0)
+        read_with_alarm();
     else if (strcmp(mode, "trace") == 0)
         trace(number);
     else if (strcmp(mode, "crash") == 0)

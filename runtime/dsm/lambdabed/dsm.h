@@ -89,10 +89,12 @@ typedef struct {
     uint64_t *tags;       /* by slot: the line's address if it can be read; else bit 3 is set */
     unsigned char *dirty; /* by slot: 1 if it can be written too */
     unsigned char *data;
-    uint64_t offset_mask, line_mask;
-    unsigned shift;
+    uint64_t geometry; /* in one load: the mask for an offset in `data`, over the log of a line */
+    uint64_t line_mask;
+    uint64_t key_masks[2]; /* the line's bits, and those that misalign 4 and 8 bytes */
     unsigned char barrier; /* 1 while a store barrier may hold stores back */
-    uint64_t read_hits, write_hits;
+    uint64_t read_hits[8]; /* Several, or each hit would wait for the count of the one before. */
+    uint64_t write_hits;
     uint64_t writing; /* the line that is being written, which must not be given away meanwhile */
 } lambdabed_dsm_cache;
 
@@ -108,14 +110,16 @@ void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, siz
     static inline type lambdabed_dsm_load_##name(lambdabed_dsm_address address)                    \
     {                                                                                              \
         lambdabed_dsm_cache *cache = &lambdabed_dsm_view;                                          \
-        uint64_t offset = address & cache->offset_mask;                                            \
-        uint64_t key = address & (cache->line_mask | (sizeof(type) - 1));                          \
+        uint64_t geometry = cache->geometry;                                                       \
+        uint64_t offset = address & geometry >> 32;                                                \
+        uint64_t key = address & cache->key_masks[sizeof(type) / 8];                               \
         type value;                                                                                \
         if (__builtin_expect(                                                                      \
-                __atomic_load_n(&cache->tags[offset >> cache->shift], __ATOMIC_ACQUIRE) == key,    \
+                __atomic_load_n(&cache->tags[offset >> (geometry & 63)], __ATOMIC_ACQUIRE) == key, \
                 1)) {                                                                              \
             memcpy(&value, cache->data + offset, sizeof value);                                    \
-            cache->read_hits++;                                                                    \
+            ++*(uint64_t *)((char *)cache->read_hits +                                             \
+                            (offset & 7 * sizeof value) * (8 / sizeof value));                     \
         } else {                                                                                   \
             uint64_t bytes = lambdabed_dsm_load_miss(address, sizeof value);                       \
             memcpy(&value, &bytes, sizeof value);                                                  \
@@ -125,9 +129,10 @@ void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, siz
     static inline void lambdabed_dsm_store_##name(lambdabed_dsm_address address, type value)       \
     {                                                                                              \
         lambdabed_dsm_cache *cache = &lambdabed_dsm_view;                                          \
-        uint64_t offset = address & cache->offset_mask;                                            \
-        uint64_t key = address & (cache->line_mask | (sizeof(type) - 1));                          \
-        uint64_t slot = offset >> cache->shift;                                                    \
+        uint64_t geometry = cache->geometry;                                                       \
+        uint64_t offset = address & geometry >> 32;                                                \
+        uint64_t key = address & cache->key_masks[sizeof(type) / 8];                               \
+        uint64_t slot = offset >> (geometry & 63);                                                 \
         __atomic_store_n(&cache->writing, key, __ATOMIC_SEQ_CST);                                  \
         int hit = __atomic_load_n(&cache->tags[slot], __ATOMIC_ACQUIRE) == key &&                  \
                   __atomic_load_n(&cache->dirty[slot], __ATOMIC_SEQ_CST) > cache->barrier;         \

@@ -50,12 +50,9 @@ void world_begin(setup chosen)
     memset(&world, 0, sizeof world);
     for (rank_state *rank = world.ranks; rank < world.ranks + chosen.ranks; rank++) {
         rank->tags[0] = rank->tags[1] = LB_TAG_EMPTY;
-        rank->view = (lambdabed_dsm_cache){rank->tags,
-                                           rank->dirty,
-                                           rank->data,
-                                           chosen.slots * LINE - 1,
-                                           ~(uint64_t)(LINE - 1),
-                                           .shift = __builtin_ctz(LINE)};
+        rank->view = (lambdabed_dsm_cache){rank->tags, rank->dirty, rank->data,
+                                           (chosen.slots * LINE - 1) << 32 | __builtin_ctz(LINE),
+                                           .line_mask = ~(uint64_t)(LINE - 1)};
         rank->cache = (lb_cache){{rank, send},
                                  home_of,
                                  abort,

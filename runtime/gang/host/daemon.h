@@ -40,6 +40,7 @@ struct lb_member {
         bool stalled;     /* the sink is full */
         bool awaited;     /* the scheduler has been told that the rank waits for it */
         uint64_t pieces;
+        lb_time next_look; /* for a signal, which ends that wait too */
     } input;
 };
 
@@ -60,6 +61,7 @@ void lb_member_accept(lb_host *host, int listener);
 void lb_member_watch(const lb_member *member, struct pollfd watched[LB_MEMBER_WATCHES]);
 void lb_member_serve(lb_host *host, lb_member *member, const struct pollfd *watched);
 void lb_member_answer(const lb_host *host, lb_member *member, lb_service service);
+lb_time lb_member_tend(lb_member *member); /* returns when to call it again */
 bool lb_member_lacks_input(const lb_member *member);
 
 /* orders.c. Draining returns when to call it again. */

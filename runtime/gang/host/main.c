@@ -55,6 +55,11 @@ static lb_time tend_shares(void)
     lb_time due = LB_NEVER;
     for (lb_share *share = LIST_FIRST(&host.shares), *next = NULL; share; share = next) {
         next = LIST_NEXT(share, next);
+        lb_member *member = NULL;
+        LIST_FOREACH (member, &share->members, next) {
+            lb_time again = lb_member_tend(member);
+            due = MIN(due, again);
+        }
         if (!LIST_EMPTY(&share->members)) {
             lb_time again = lb_share_drain(&host, share);
             due = MIN(due, again);

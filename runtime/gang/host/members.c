@@ -10,6 +10,8 @@
 #include "common/memory.h"
 #include "runtime/gang/host/daemon.h"
 
+#define SIGNAL_PERIOD (200 * LB_MILLISECOND)
+
 enum {
     LIFE,
     BELL,
@@ -154,6 +156,26 @@ static void hear_bell(const lb_host *host, lb_member *member)
         take_call(host, member, requests[i]);
 }
 
+static void end_wait(lb_member *member)
+{
+    if (member->input.awaited)
+        lb_host_tell(about(member, "input"));
+    member->input.awaited = false;
+}
+
+lb_time lb_member_tend(lb_member *member)
+{
+    if (!member->input.awaited || member->share->running ||
+        lb_calls_are_open(&member->calls, LB_SERVICE_INPUT))
+        return LB_NEVER;
+    if (lb_now() >= member->input.next_look) {
+        member->input.next_look = lb_now() + SIGNAL_PERIOD;
+        if (lb_process_is_signalled(&member->program))
+            end_wait(member);
+    }
+    return member->input.next_look;
+}
+
 static void copy_input(const lb_host *host, lb_member *member)
 {
     ssize_t size = splice(member->input.source, NULL, member->input.sink, NULL, INPUT_PIECE,
@@ -166,9 +188,7 @@ static void copy_input(const lb_host *host, lb_member *member)
         end_input(member);
     member->input.pieces++;
     lb_member_answer(host, member, LB_SERVICE_INPUT);
-    if (member->input.awaited)
-        lb_host_tell(about(member, "input"));
-    member->input.awaited = false;
+    end_wait(member);
 }
 
 void lb_member_watch(const lb_member *member, struct pollfd watched[LB_MEMBER_WATCHES])

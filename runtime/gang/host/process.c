@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -33,7 +34,7 @@ static const char *next_of(DIR *folder)
 }
 
 typedef struct {
-    char text[512];
+    char text[4096];
 } line;
 
 static line read_line(DIR *threads, const char *thread, const char *file)
@@ -76,6 +77,24 @@ bool lb_process_runs(const lb_process *process)
     for (const char *thread = NULL; (thread = next_of(threads));)
         runs = runs || status_of(threads, thread).state == 'R';
     return runs;
+}
+
+static uint64_t signals_in(const line *facts, const char *field)
+{
+    const char *at = strstr(facts->text, field);
+    return at ? strtoull(at + strlen(field), NULL, 16) : 0;
+}
+
+bool lb_process_is_signalled(const lb_process *process)
+{
+    uint64_t pending = 0;
+    DIR *threads = begin_visit(process, "task");
+    for (const char *thread = NULL; (thread = next_of(threads));) {
+        line facts = read_line(threads, thread, "status");
+        pending |= (signals_in(&facts, "\nSigPnd:") | signals_in(&facts, "\nShdPnd:")) &
+                   ~signals_in(&facts, "\nSigBlk:");
+    }
+    return pending & ~(UINT64_C(1) << (SIGSTOP - 1) | UINT64_C(1) << (SIGURG - 1));
 }
 
 typedef enum {

@@ -12,6 +12,9 @@ typedef struct ucred lb_process;
 /* Whether a thread is on a core or waits for one, as until a signal has stopped it. */
 bool lb_process_runs(const lb_process *process);
 
+/* Whether a signal waits that a stopped process would act on. */
+bool lb_process_is_signalled(const lb_process *process);
+
 typedef struct {
     bool busy;      /* a thread could act by itself */
     pid_t reader;   /* one that waits for standard input, or 0 */

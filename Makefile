@@ -14,7 +14,6 @@ at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1)
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest -n 3 --dist loadfile
-LONG_TESTS = ci/tests/test_compose.py ci/tests/test_hpcc.py
 
 .PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
 .NOTPARALLEL:
@@ -54,11 +53,12 @@ unit-test: all fuzzers
 
 test: unit-test
 	$(packages) test
-	@$(pytest) ci/tests $(addprefix --ignore=,$(LONG_TESTS)) $(PYTEST_OPTIONS)
+	@$(pytest) ci/tests -m "not long" $(PYTEST_OPTIONS)
 
 test-long: all
 	$(packages) test base-image
-	@$(pytest) $(LONG_TESTS) $(PYTEST_OPTIONS)
+	meson test -C build/release --print-errorlogs dsm/coherence --test-args 4
+	@$(pytest) ci/tests -m long $(PYTEST_OPTIONS)
 
 # On Debian's kernel, which has what containers often lack.
 test-vm: all

@@ -50,10 +50,10 @@ static void tell(front_end *self, json_t *message)
 }
 
 /* Releases the words. */
-static bool start(front_end *self, child *fresh, lb_words *argv, bool reads)
+static bool start(front_end *self, child *fresh, lb_words *argv, lb_relay_kind input)
 {
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
-    fresh->relay = lb_relay_open(reads ? LB_RELAY_JOB : LB_RELAY_NOTHING);
+    fresh->relay = lb_relay_open(input);
     bool started = lb_command_start(fresh->socket, LB_HEAD_NAME, argv->items, self->job->user,
                                     &fresh->relay, self->error);
     lb_words_clear(argv);
@@ -88,18 +88,21 @@ static bool start_mpirun(front_end *self, const json_t *placed)
         lb_words_add(&hosts, "%s:%u", topology->nodes[lb_json_integer(placed, "first") + i].name,
                      topology->slots);
     char *list = lb_words_join(hosts.items, ",");
-    bool reads = self->job->hold != LB_HOLD_START;
+    /* The input may have to go to a debugger later, so then mpirun must not take it itself. */
+    const lb_relay_kind inputs[] = {[LB_HOLD_NONE] = LB_RELAY_JOB,
+                                    [LB_HOLD_START] = LB_RELAY_NOTHING,
+                                    [LB_HOLD_CRASH] = LB_RELAY_ANY};
     lb_words argv = {0};
     lb_words_extend(&argv, (char *[]){"mpirun", "--host", list, "-np",
                                       lb_path_of("%u", self->job->ranks).text, NULL});
-    if (!reads)
+    if (self->job->hold == LB_HOLD_START)
         lb_words_extend(&argv, (char *[]){"--stdin", "none", NULL});
     lb_words_extend(&argv, self->job->words);
     free(list);
     lb_words_clear(&hosts);
     set_variables(self);
     self->queued = false;
-    return start(self, &self->mpirun, &argv, reads);
+    return start(self, &self->mpirun, &argv, inputs[self->job->hold]);
 }
 
 static bool start_debugger(front_end *self, char *const *options)
@@ -115,7 +118,7 @@ static bool start_debugger(front_end *self, char *const *options)
     if (options)
         lb_words_extend(&argv, options);
     self->has_debugged = true;
-    return start(self, &self->debugger, &argv, true);
+    return start(self, &self->debugger, &argv, LB_RELAY_JOB);
 }
 
 typedef enum {

@@ -38,8 +38,9 @@ lb_relay lb_relay_open(lb_relay_kind wanted)
 {
     lb_relay relay = {.near = -1, .far = -1};
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    if (wanted == LB_RELAY_NOTHING ||
-        (wanted == LB_RELAY_JOB ? foreground < 0 : foreground != getpgrp()) ||
+    bool possible = wanted == LB_RELAY_ANY ||
+                    (wanted == LB_RELAY_JOB ? foreground >= 0 : foreground == getpgrp());
+    if (wanted == LB_RELAY_NOTHING || !possible ||
         !(wanted == LB_RELAY_TERMINAL ? open_terminal(&relay) : open_pipe(&relay)))
         return relay;
     relay.kind = wanted;
@@ -61,7 +62,10 @@ int lb_relay_substitute(const lb_relay *relay, int fd)
 
 bool lb_relay_is_in_background(const lb_relay *relay)
 {
-    return relay->kind == LB_RELAY_JOB && tcgetpgrp(STDIN_FILENO) != getpgrp();
+    if (relay->kind != LB_RELAY_JOB && relay->kind != LB_RELAY_ANY)
+        return false;
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground >= 0 && foreground != getpgrp();
 }
 
 void lb_relay_watch(const lb_relay *relay, struct pollfd *watched)

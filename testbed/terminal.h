@@ -11,6 +11,7 @@ typedef enum {
     LB_RELAY_NOTHING,
     LB_RELAY_INPUT,    /* typed lines reach the command through a pipe */
     LB_RELAY_JOB,      /* likewise, whenever this process is in the foreground */
+    LB_RELAY_ANY,      /* likewise, and input that is no terminal too */
     LB_RELAY_TERMINAL, /* the command gets a terminal of its own */
 } lb_relay_kind;
 
@@ -25,7 +26,7 @@ typedef struct {
 } lb_relay;
 
 /* Relays nothing unless standard input is our terminal, and, for LB_RELAY_TERMINAL, standard output
- * is one too. Only LB_RELAY_JOB may begin in the background. */
+ * is one too. But LB_RELAY_JOB may begin in the background, and LB_RELAY_ANY always does. */
 lb_relay lb_relay_open(lb_relay_kind wanted);
 
 /* What the command gets in place of one of our descriptors. */

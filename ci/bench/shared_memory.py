@@ -35,7 +35,8 @@ def costs(bench: Bench) -> Table:
     add(table, "a read hit and a plain load, ns", [(1e9 * r["hit"], 1e9 * r["load"]) for r in hits],
         Target(5, at_most=True), [])
     share = 100 * hits[0]["overhead"]
-    table.rows.append(["directory and tags, of the shared memory", "", "", f"{share:.0f}%", "", "",
+    table.rows.append(["directory and tags, of the default 16 MiB a rank", "", "",
+                       f"{share:.0f}%", "", "",
                        judge(table, "directory", share, Target(50, at_most=True))])
     return table
 

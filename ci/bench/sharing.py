@@ -127,7 +127,8 @@ def deadlocks(bench: Bench) -> Table:
                 for number in range(100)]
         with ThreadPoolExecutor(6) as pool:
             statuses = list(pool.map(lambda words: subprocess.run(
-                words, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode, jobs))
+                words, stdin=subprocess.DEVNULL, capture_output=True, check=False,
+            ).returncode, jobs))
     if set(statuses) - {0, DEADLOCK}:
         raise SystemExit(f"bench: healthy jobs failed: {statuses}")
     false = statuses.count(DEADLOCK)

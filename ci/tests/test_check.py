@@ -26,7 +26,8 @@ def check_file(folder, text, *words, **options):
     return harness.lambdabed("check", harness.topology_argument(text, folder), *words, **options)
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.long] * name.endswith(("16", "64"))) for name in SHIPPED])
 def test_a_shipped_topology_passes(root, name):
     done = harness.lambdabed("check", name, "--json", timeout=300)
     model = json.loads(harness.lambdabed("validate", name, "--json").stdout)

@@ -11,6 +11,8 @@ import pytest
 
 import harness
 
+pytestmark = pytest.mark.long
+
 BOOTSTRAPPED = "lambdabed-base:12"
 BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", BOOTSTRAPPED)
 BUILD_PATIENCE = 1800  # seconds, for a slow mirror

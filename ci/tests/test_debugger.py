@@ -92,7 +92,8 @@ def test_signals_and_subprocesses_pass(lab):
 
 
 def test_a_deadlock_that_is_let_go_ends_the_job(lab):
-    done = lab.verb("submit", "-n", 2, "--debug", *batch("detach"), shared(), "deadlock", status=122)
+    done = lab.verb("submit", "-n", 2, "--debug", *batch("detach"), shared(), "deadlock",
+                    status=122)
     assert done.stdout.count("Attached") == 1
 
 

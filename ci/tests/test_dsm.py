@@ -60,12 +60,16 @@ def test_an_application_gives_its_sequential_result(ring, model, words):
         assert bool(total["buffer_merges"]) == (model == "pso")
 
 
-def test_the_counters_add_up_to_the_accesses(ring):
+def test_the_counters_add_up_to_the_accesses(ring, tmp_path):
     job = Job(ring, "lambdabed-dsm-jacobi", "--side", 16, "--iterations", 3)
     loads, stores = (sum(rank["dsm"][name] for rank in job.ranks for name in names) for names in [
         ("read_hits", "read_misses", "buffer_reads"),
         ("write_hits", "write_misses", "buffer_merges")])
     assert (loads, stores) == (3 * 4 * 14 * 14 + 16 * 16, 3 * 14 * 14 + 2 * 16 * 16)
+    (tmp_path / "r.json").write_text(json.dumps(job.report))
+    harness.lambdabed("report", tmp_path / "r.json")
+    messages = sum(rank["dsm"]["messages"] for rank in job.ranks)
+    assert f"messages: {messages}<" in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize("values", [
@@ -105,6 +109,7 @@ def test_forbidden_outcomes_never_show(ring, model):
     ("freed", "is out of range"),
     ("unaligned", "is not aligned to 8 bytes"),
     ("unlock", "rank 1 unlocks 0x1000, which it does not hold"),
+    ("keeps", "rank 1 ends with the lock 0x1000"),
     ("leaves", "are in different collective calls"),
     ("stops", "no answer from rank 1 on h1 for 600 ms"),
 ])
@@ -115,6 +120,20 @@ def test_a_fault_ends_the_job_with_its_cause(ring, how, cause):
     assert cause in done.stderr
 
 
+def test_a_machine_without_the_memory_fails_the_allocation_on_all(ring):
+    shown = ring.mpirun("-np", 2, program("memory.c"), "huge", env=settings(memory="4GiB")).stdout
+    assert shown == "the machine of rank 1 has no memory for its part of 2 GiB\n" * 2
+
+
+def test_the_scheduler_and_the_debugger_know_its_waits(ring):
+    errors = ring.verb("submit", "-n", 3, program("memory.c"), "cycle", status=122).stderr
+    assert "[0-2] waits in the shared memory for a lock" in errors
+    shown = ring.verb("debug", "-n", 2, "--batch", "-ex", "b lambdabed_dsm_free", "-ex", "c", "-ex",
+                      "[0] c", program("memory.c"), "cycle", env=settings(patience="300ms")).stdout
+    assert "[0] waits in the shared memory for all ranks" in shown
+    assert "[0] interrupted in lambdabed_dsm_free" in shown
+
+
 def test_a_dead_rank_is_named_even_if_mpirun_lets_the_others_live(ring):
     done = ring.mpirun("--enable-recovery", "-np", 2, program("memory.c"), "dies", status=None)
     assert "cannot reach rank 1 on h1" in done.stderr
@@ -122,13 +141,14 @@ def test_a_dead_rank_is_named_even_if_mpirun_lets_the_others_live(ring):
 
 @pytest.mark.parametrize("values, cause", [
     ({"line": 48}, "LAMBDABED_DSM_LINE is 48, but must be a power of two from 16 to 4096"),
-    ({"model": "tso"}, "choose sc or pso"), ({"cache": "much"}, "LAMBDABED_DSM_CACHE: 'much'"),
+    ({"model": "tso"}, "choose sc or pso"), ({"cache": "much"}, "CACHE is 'much', but"),
     ({"memory": "8KiB"}, "there is no room for 256 KiB of shared memory: rank 0 has 8 KiB left")])
 def test_bad_settings_are_refused(ring, values, cause):
     assert cause in ring.mpirun("--mca", "odls_base_sigkill_timeout", 0, "-np", 2,
                                 "lambdabed-dsm-sort", env=settings(**values), status=2).stderr
 
 
+@pytest.mark.long
 def test_64_ranks_sort_and_65_are_refused(up):
     cluster = up("{slots: 17, tree: [{fanout: 4, rate: unlimited}]}")
     job = Job(cluster, "-np", 64, "lambdabed-dsm-sort", "--keys", 31, "--bits", 8, "--json")
@@ -146,7 +166,8 @@ def test_it_runs_dilated_and_in_turns(run):
 def test_the_manuals_example_builds_and_runs(ring, tmp_path):
     manual = (harness.ROOT / "docs/dsm.md").read_text()
     (tmp_path / "example.c").write_text(manual.split("```c\n")[1].split("```")[0])
-    ring.mpirun(built(str(tmp_path / "example.c"), "-std=c99", "-pedantic", library="lambdabed-dsm"))
+    ring.mpirun(built(str(tmp_path / "example.c"), "-std=c99", "-pedantic",
+                      library="lambdabed-dsm"))
 
 
 def test_the_manual_page_names_every_function():

@@ -6,6 +6,8 @@ import pytest
 
 from mpi_programs import Job, parameters
 
+pytestmark = pytest.mark.long
+
 RELAYS = """
 tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
 optical: {rate: 10Gbit, circuits: 1, connect: [[h1, h2]]}

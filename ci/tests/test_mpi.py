@@ -82,6 +82,7 @@ def test_spawned_ranks_are_told_from_their_parents_and_may_leave_first(cluster):
     assert job.total("payload_bytes") > 4 * 400000
 
 
+@pytest.mark.long
 def test_a_message_of_more_than_two_gibibytes(cluster):
     job = Job(cluster, "-np", 2, *APART, *parameters(compress="lz4"), built("huge.c"))
     assert job.output == "passed\n"

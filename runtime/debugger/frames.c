@@ -11,9 +11,14 @@
 
 #define MOST_FRAMES 200
 
+static bool is_our_library(const json_t *frame)
+{
+    return strncmp(lb_json_text(frame, "func"), "lambdabed_", strlen("lambdabed_")) == 0;
+}
+
 static bool has_lines(const json_t *frame)
 {
-    return json_object_get(frame, "line");
+    return json_object_get(frame, "line") && !is_our_library(frame);
 }
 
 /* MPI_Finalize leaves no frame of its own. */
@@ -46,7 +51,7 @@ lb_stack lb_stack_of(lb_session *session, size_t rank, long thread)
             stack.shown = i + 2; /* past the kernel's frame too */
             break;
         }
-        stack.shown = !by_event && is_mpi(frame) ? i : stack.shown;
+        stack.shown = !by_event && (is_mpi(frame) || is_our_library(frame)) ? i : stack.shown;
     }
     for (stack.own = stack.shown;
          stack.own < count && !has_lines(json_array_get(stack.frames, stack.own));)

@@ -24,6 +24,7 @@ static const char *const settings[] = {
     "set debuginfod enabled off",
     "set width unlimited",
     "set confirm off",
+    "skip -rfunction ^lambdabed_",
     "handle all nostop noprint pass",
     "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS stop print",
     "handle SIGSTOP nopass", /* for freezing */

@@ -71,7 +71,9 @@ typedef struct {
 /* Another job's turn is no time to catch up on, nor one to sleep off a lead in. */
 static void skip_pause(void)
 {
-    lb_time ended = lb_dilation_slots ? lb_dilation_slots->pause_ended : 0;
+    if (!lb_dilation_slots)
+        return;
+    lb_time ended = lb_dilation_slots->pause_ended;
     if (self.position && self.position < ended)
         self.position = ended + MAX(self.position - lb_dilation_slots->pause_began, 0);
 }

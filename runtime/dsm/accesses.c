@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "common/memory.h"
 #include "runtime/dsm/node.h"
 
 static lb_dsm_node *const node = &lb_node_of_dsm;
@@ -24,12 +25,12 @@ static const lb_allocation *check(const char *what, uint64_t address, size_t siz
     return found;
 }
 
-/* It counts as a hit unless it has a counter of its own. */
+/* It counts as a hit unless it has a counter of its own, or is a load that has waited. */
 static void perform(lb_access access, uint64_t *hits)
 {
     const lb_cache_counters *counters = &node->counters.cache;
     uint64_t others = counters->write_misses + counters->buffer_merges + counters->buffer_reads;
-    *hits += lb_dsm_access(access) &&
+    *hits += lb_dsm_access(access) != LB_STALL_READ &&
              others == counters->write_misses + counters->buffer_merges + counters->buffer_reads;
 }
 
@@ -154,7 +155,18 @@ int lambdabed_dsm_home(lambdabed_dsm_address address)
 static void tell_lock(lb_dsm_type type, uint64_t address)
 {
     lb_dsm_enter();
-    lb_dsm_meet(type, lb_space_home(&node->space, check("lock", address, 1, 1), address), address);
+    uint32_t home = lb_space_home(&node->space, check("lock", address, 1, 1), address);
+    size_t held = 0;
+    while (held < node->lock_count && node->locks[held] != address)
+        held++;
+    if (type == LB_DSM_LOCK && held < node->lock_count)
+        lb_dsm_die("rank %u locks %#" PRIx64 ", which it holds already", node->rank, address);
+    if (type == LB_DSM_UNLOCK && held == node->lock_count)
+        lb_dsm_die("rank %u unlocks %#" PRIx64 ", which it does not hold", node->rank, address);
+    if (type == LB_DSM_LOCK)
+        node->locks = lb_realloc(node->locks, ++node->lock_count, sizeof *node->locks);
+    node->locks[held] = type == LB_DSM_LOCK ? address : node->locks[--node->lock_count];
+    lb_dsm_meet(type, home, address);
     lb_dsm_leave();
 }
 

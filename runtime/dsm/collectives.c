@@ -6,7 +6,9 @@
 #include <xxhash.h>
 
 #include "common/ledger.h"
+#include "common/units.h"
 #include "runtime/dsm/node.h"
+#include "runtime/dsm/watchers.h"
 
 typedef enum {
     BARRIER,
@@ -40,16 +42,16 @@ lambdabed_dsm_options lambdabed_dsm_settings(void)
     return node->settings.options;
 }
 
-static void meet(call which, uint64_t first, uint64_t second)
+static uint64_t meet(call which, uint64_t first, uint64_t second, bool failed)
 {
     const uint64_t words[] = {which, first, second};
-    lb_dsm_meet(LB_DSM_ARRIVE, 0, XXH3_64bits(words, sizeof words));
+    return lb_dsm_meet(LB_DSM_ARRIVE, 0, XXH3_64bits(words, sizeof words) << 1 | failed);
 }
 
 void lambdabed_dsm_barrier(void)
 {
     lb_dsm_enter();
-    meet(BARRIER, 0, 0);
+    meet(BARRIER, 0, 0, false);
     lb_dsm_leave();
 }
 
@@ -57,8 +59,15 @@ lambdabed_dsm_address lambdabed_dsm_alloc(size_t size, int placement)
 {
     lb_dsm_enter();
     uint64_t address = lb_space_add(&node->space, size, placement, &failure);
+    const lb_allocation *made = lb_space_find(&node->space, address, 1);
+    uint64_t lacking = meet(ALLOC, size, (uint64_t)placement, made && !made->data);
+    if (lacking) {
+        lb_fail(&failure, "the machine of rank %" PRIu64 " has no memory for its part of %s",
+                lacking - 1, lb_format_bytes(size).text);
+        lb_space_remove(&node->space, made);
+        address = 0;
+    }
     node->counters.most_pages = MAX(node->counters.most_pages, node->space.pages[node->rank]);
-    meet(ALLOC, size, (uint64_t)placement);
     lb_dsm_leave();
     return address;
 }
@@ -69,7 +78,7 @@ void lambdabed_dsm_free(lambdabed_dsm_address address)
     const lb_allocation *found = lb_space_find(&node->space, address, 1);
     if (address && (!found || found->base != address))
         lb_dsm_die("rank %u frees %#" PRIx64 ", where no allocation begins", node->rank, address);
-    meet(FREE, address, 0);
+    meet(FREE, address, 0, false);
     if (found) {
         lb_cache_forget(&node->cache, address, address + found->size);
         lb_space_remove(&node->space, found);
@@ -132,7 +141,10 @@ static void end(void)
     if (!node->is_up)
         return;
     lb_dsm_enter();
-    meet(FINALIZE, 0, 0);
+    if (node->lock_count)
+        lb_dsm_die("rank %u ends with the lock %#" PRIx64 "; unlock it first", node->rank,
+                   *node->locks);
+    meet(FINALIZE, 0, 0, false);
     __atomic_store_n(&node->is_ending, true, __ATOMIC_RELAXED);
     json_t *counters = lb_dsm_counters_json();
     lb_dsm_leave();
@@ -167,6 +179,8 @@ int lambdabed_dsm_init(const lambdabed_dsm_options *options)
     node->rank = (uint32_t)number;
     MPI_Comm_size(world, &number);
     node->ranks = (uint32_t)number;
+    MPI_Query_thread(&number);
+    node->is_submitted = lb_watchers_find(number == MPI_THREAD_MULTIPLE);
     if (!set_up(options)) {
         MPI_Comm_free(&world);
         lb_dsm_close();

@@ -1,4 +1,7 @@
-/* Locks, at their homes, and barriers, at rank 0. No I/O. */
+/* Locks, at their homes, and barriers, at rank 0. No I/O.
+ *
+ * A rank arrives with a digest of its call, whose lowest bit says that its part has failed. All
+ * proceed with 0, or with 1 more than such a rank. */
 #pragma once
 
 #include <stddef.h>
@@ -17,9 +20,9 @@ typedef struct {
     uint32_t ranks;
     lb_claim_of_lock *claims; /* in order; the first for a lock holds it */
     size_t claim_count;
-    uint32_t arrived, first;
+    uint32_t arrived, first, outcome;
     uint64_t digest; /* of the call that the first to arrive is in */
 } lb_meeting;
 
-/* Fails if the program has misused a lock or a collective call. */
+/* Fails if the program is in different collective calls. */
 bool lb_meeting_receive(lb_meeting *meeting, lb_dsm_message message, lb_error *error);

@@ -4,12 +4,14 @@ dsm_protocol = declare_dependency(
     'buffer.c',
     'cache.c',
     'home.c',
+    'life.c',
     'meeting.c',
+    'post.c',
     'space.c',
-    dependencies: common,
+    dependencies: transport,
     gnu_symbol_visibility: 'hidden',
   ),
-  dependencies: common,
+  dependencies: transport,
 )
 
 dsm_public = declare_dependency(
@@ -19,9 +21,9 @@ dsm_public = declare_dependency(
     'collectives.c',
     'counters.c',
     'node.c',
-    'post.c',
     'settings.c',
-    dependencies: [dsm_protocol, transport, dependency('ompi-c', include_type: 'system')],
+    'watchers.c',
+    dependencies: [dsm_protocol, dependency('ompi-c', include_type: 'system')],
     gnu_symbol_visibility: 'hidden',
     soversion: 0,
     install: true,
@@ -33,8 +35,7 @@ install_man('lambdabed-dsm.3')
 libraries += {'dsm': 'Distributed shared memory with Partial Store Ordering'}
 
 explorer = static_library('explorer', 'tests/world.c', 'tests/explore.c', dependencies: [dsm_protocol, xxhash])
-accesses = get_option('b_sanitize') == 'none' ? '4' : '3'
-foreach name, arguments : {'coherence': accesses, 'litmus': [], 'parts': []}
+foreach name : ['coherence', 'litmus', 'parts']
   test(
     'dsm/' + name,
     executable(
@@ -43,7 +44,6 @@ foreach name, arguments : {'coherence': accesses, 'litmus': [], 'parts': []}
       link_with: explorer,
       dependencies: [dsm_protocol, xxhash, cmocka],
     ),
-    args: arguments,
     timeout: 300,
   )
 endforeach

@@ -1,6 +1,5 @@
 #include "runtime/dsm/node.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -10,10 +9,11 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/units.h"
+#include "runtime/dsm/watchers.h"
 
 #define INTERFACES_VARIABLE "LAMBDABED_DSM_INTERFACES"
 #define PACKET_NETWORK "10.0.0.0/16"
-#define SLICES 6 /* of the patience; one passes before the others are asked for a sign of life */
+#define WATCHED_NAP (10 * LB_MILLISECOND)
 #define LONGEST_NAP (500 * LB_MILLISECOND)
 
 static uint64_t no_line = LB_TAG_EMPTY;
@@ -39,6 +39,7 @@ static void post(void *context, lb_dsm_message message)
         return;
     node->unsent |= UINT64_C(1) << message.peer;
     node->counters.messages++;
+    lb_watchers_note_sent();
 }
 
 static uint32_t home_of(void *context, uint64_t line)
@@ -56,6 +57,8 @@ static void pause_briefly(void)
 static void take(lb_dsm_message message)
 {
     lb_error error;
+    if (message.peer != node->rank)
+        lb_watchers_note_received();
     if (message.type < LB_DSM_SHARED) {
         const lb_allocation *found = lb_space_find(&node->space, message.address, 1);
         if (found)
@@ -64,11 +67,10 @@ static void take(lb_dsm_message message)
     } else if (message.type < LB_DSM_LOCK) {
         lb_cache_receive(&node->cache, message);
     } else if (message.type == LB_DSM_PROCEED) {
-        node->meets = false;
-    } else if (message.type == LB_DSM_PING) {
-        post(NULL, (lb_dsm_message){.type = LB_DSM_PONG, .peer = message.peer});
-    } else if (message.type == LB_DSM_PONG) {
-        node->silent &= ~(UINT64_C(1) << message.peer);
+        node->meets = NULL;
+        node->outcome = message.address;
+    } else if (message.type >= LB_DSM_PING) {
+        lb_life_receive(&node->life, message);
     } else if (!lb_meeting_receive(&node->meeting, message, &error)) {
         lb_dsm_die("%s", error.text);
     }
@@ -143,14 +145,29 @@ static void on_failure(void *context, const lb_error *error)
         lb_dsm_die("%s", error->text);
 }
 
+/* Under a debugger, the other may well be stopped. */
+static void check_life(lb_time now)
+{
+    bool waits =
+        node->cache.buffer.used > 0 || (node->waits_since && now - node->waits_since > LB_SECOND);
+    int silent = lb_life_tend(&node->life, now, waits);
+    if (silent >= 0 && !node->is_ending && !lb_watchers_is_traced())
+        lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
+                   "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
+                   node->rank, silent, node->cards[silent].host,
+                   lb_format_duration(node->settings.patience).text);
+}
+
 /* The program goes on only after all that has arrived is dealt with. If it is to fill the buffer
  * again, what there is to send leaves with its requests. */
 static void *process(void *unused)
 {
-    while (!__atomic_load_n(&node->is_over, __ATOMIC_RELAXED)) {
-        lb_transport_sleep(node->transport, LONGEST_NAP);
+    for (lb_time now = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {
+        lb_transport_sleep(node->transport, MIN(MAX(node->life.due - now, 0), LONGEST_NAP));
         lb_transport_progress(node->transport);
+        now = lb_now();
         pthread_mutex_lock(&node->lock);
+        check_life(now);
         bool wakes = node->is_unblocked;
         bool flushes = node->unsent && !(wakes && node->drains);
         node->is_unblocked = node->will_flush = false;
@@ -180,23 +197,6 @@ void lb_dsm_leave(void)
         lb_transport_wake(node->transport);
 }
 
-/* Slices are counted, not measured, so that time for which the job was stopped is no silence. */
-static void check_life(unsigned slices)
-{
-    if (slices % SLICES == 0 && node->silent)
-        lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
-                   "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
-                   node->rank, __builtin_ctzll(node->silent),
-                   node->cards[__builtin_ctzll(node->silent)].host,
-                   lb_format_duration(node->settings.patience).text);
-    for (uint32_t rank = 0; rank < node->ranks && slices % SLICES == 1; rank++) {
-        if (rank == node->rank)
-            continue;
-        node->silent |= UINT64_C(1) << rank;
-        post(NULL, (lb_dsm_message){.type = LB_DSM_PING, .peer = rank});
-    }
-}
-
 static void await(int stall)
 {
     take_own();
@@ -205,39 +205,45 @@ static void await(int stall)
     pthread_mutex_unlock(&node->lock);
     lb_time began = lb_now(); /* Under dilation, a thread that has computed ahead waits here. */
     pthread_mutex_lock(&node->lock);
-    lb_time slice = node->settings.patience / SLICES;
-    for (unsigned slices = 0; is_blocked();) {
+    for (node->waits_since = began; is_blocked();) {
         if (node->unsent) {
             pthread_mutex_unlock(&node->lock);
             flush();
             pthread_mutex_lock(&node->lock);
             continue;
         }
-        struct timespec until = lb_timespec_of(lb_now() + (slice ? slice : LB_SECOND));
-        if (pthread_cond_clockwait(&node->progress, &node->lock, CLOCK_MONOTONIC, &until) ==
-                ETIMEDOUT &&
-            slice)
-            check_life(++slices);
+        if (!node->is_submitted) {
+            pthread_cond_wait(&node->progress, &node->lock);
+            continue;
+        }
+        struct timespec until = lb_timespec_of(lb_now() + WATCHED_NAP);
+        if (pthread_cond_clockwait(&node->progress, &node->lock, CLOCK_MONOTONIC, &until) &&
+            is_blocked())
+            lb_watchers_answer(node->meets ? node->meets : "for a line");
     }
+    node->waits_since = 0;
     node->counters.stalls[stall]++;
     node->counters.stalled[stall] += lb_now() - began;
 }
 
-bool lb_dsm_access(lb_access access)
+lb_stall lb_dsm_access(lb_access access)
 {
     lb_stall stall = lb_cache_start(&node->cache, access);
     node->drains = stall == LB_STALL_FULL;
     await(stall);
     node->drains = false;
-    return stall == LB_DONE;
+    return stall;
 }
 
-void lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address)
+uint64_t lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address)
 {
     lb_dsm_access((lb_access){.kind = LB_ACCESS_FENCE});
-    node->meets = type != LB_DSM_UNLOCK;
+    node->meets = type == LB_DSM_LOCK     ? "for a lock"
+                  : type == LB_DSM_ARRIVE ? "for all ranks"
+                                          : NULL;
     post(NULL, (lb_dsm_message){type, peer, address, NULL});
     await(LB_STALL_MEETING);
+    return node->outcome;
 }
 
 bool lb_dsm_open(lb_error *error)
@@ -283,6 +289,7 @@ static void build(const lambdabed_dsm_options *options)
         outlet, options->line,
         lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};
     node->meeting = (lb_meeting){.outlet = outlet, .ranks = node->ranks};
+    node->life = (lb_life){outlet, node->rank, node->ranks, .patience = node->settings.patience};
     pthread_mutex_init(&node->lock, NULL);
     pthread_mutex_init(&node->flushing, NULL);
     pthread_cond_init(&node->progress, NULL);
@@ -328,6 +335,7 @@ void lb_dsm_close(void)
     free(node->cache.buffer.storage);
     free(node->home.waiting);
     free(node->meeting.claims);
+    free(node->locks);
     lambdabed_dsm_view = (lambdabed_dsm_cache){.tags = &no_line};
     *node = (lb_dsm_node){0};
 }

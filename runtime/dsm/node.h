@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "runtime/dsm/cache.h"
+#include "runtime/dsm/life.h"
 #include "runtime/dsm/meeting.h"
 #include "runtime/dsm/post.h"
 #include "runtime/dsm/settings.h"
@@ -25,7 +26,7 @@ typedef struct {
 } lb_dsm_counters;
 
 typedef struct {
-    bool is_up;
+    bool is_up, is_submitted;
     uint32_t rank, ranks;
     lb_dsm_settings settings;
     lb_transport *transport;
@@ -40,13 +41,17 @@ typedef struct {
     lb_cache cache;
     lb_home home;
     lb_meeting meeting;
+    lb_life life;
+    uint64_t *locks; /* that the program holds */
+    size_t lock_count;
     lb_dsm_counters counters;
     lb_batch *batches[LB_DSM_MOST_RANKS];
-    uint64_t unsent; /* a bit for each other rank that has a batch */
-    uint64_t silent; /* and for each that has not answered a ping */
-    bool will_flush; /* the processor has been woken for that */
-    bool meets;      /* the program waits for a lock or at a barrier */
-    bool drains;     /* it has found the buffer full */
+    uint64_t unsent;     /* a bit for each other rank that has a batch */
+    lb_time waits_since; /* of the program; or 0 */
+    bool will_flush;     /* the processor has been woken for that */
+    const char *meets;   /* in words, the lock or barrier that the program waits for; or NULL */
+    uint64_t outcome;    /* of that */
+    bool drains;         /* it has found the buffer full */
     bool is_unblocked;
     bool is_ending, is_over;
 } lb_dsm_node;
@@ -66,9 +71,9 @@ _Noreturn void lb_dsm_die(const char *format, ...) LB_PRINTF(1, 2);
 void lb_dsm_enter(void);
 void lb_dsm_leave(void);
 
-/* Each returns when it is done. The first says whether that was at once. */
-bool lb_dsm_access(lb_access access);
-void lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address);
+/* Each returns when it is done. The second gives what runtime/dsm/meeting.h describes. */
+lb_stall lb_dsm_access(lb_access access);
+uint64_t lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address);
 
 /* counters.c */
 json_t *lb_dsm_counters_json(void);

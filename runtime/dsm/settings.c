@@ -40,7 +40,8 @@ static bool settle_size(const setting *one, size_t *value, lb_error *error)
     bool parsed = !text || lb_parse_size(spelt_out, &size, error);
     free(spelt_out);
     if (!parsed)
-        return lb_refuse(error, "%s: %s", one->variable, error->text);
+        return lb_refuse(error, "%s is '%s', but must be a number from %zu to %zu", one->variable,
+                         LB_SHOWN(text), one->least, one->most);
     *value = size;
     return (size >= one->least && size <= one->most && !(one->is_power && size & (size - 1))) ||
            lb_refuse(error, "%s is %zu, but must be %sfrom %zu to %zu",

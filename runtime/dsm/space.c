@@ -54,9 +54,9 @@ uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *e
     for (uint32_t rank = 0; rank < space->ranks; rank++)
         space->pages[rank] += pages_at(space, &fresh, rank);
     fresh.lines = pages_at(space, &fresh, space->rank) * (PAGE / space->line_size);
-    fresh.data = lb_calloc(fresh.lines, space->line_size);
-    fresh.flags = lb_calloc(fresh.lines, sizeof *fresh.flags);
-    fresh.holders = lb_calloc(fresh.lines, sizeof *fresh.holders);
+    fresh.flags = calloc(fresh.lines + 1, sizeof *fresh.flags);
+    fresh.holders = calloc(fresh.lines + 1, sizeof *fresh.holders);
+    fresh.data = fresh.flags && fresh.holders ? calloc(fresh.lines + 1, space->line_size) : NULL;
     space->regions = lb_realloc(space->regions, space->count + 1, sizeof fresh);
     space->regions[space->count++] = fresh;
     space->end = fresh.base + fresh.pages * PAGE;

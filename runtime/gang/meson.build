@@ -76,7 +76,7 @@ shared_library(
 install_headers('rank/lambdabed/gang.h', subdir: 'lambdabed')
 libraries += {'gang': 'Services of the gang scheduler'}
 
-foreach name, more : {'calls': 'host/calls.c', 'scheduler': [], 'turns': []}
+foreach name, more : {'calls': 'host/calls.c', 'history': [], 'scheduler': [], 'turns': []}
   test(
     'gang/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', more, dependencies: [scheduler, cmocka]),

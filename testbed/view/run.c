@@ -238,6 +238,22 @@ static void put_compression(const view *of, const json_t *ranks, const char *job
     free(ratios);
 }
 
+static void put_shared_memory(const view *of, const json_t *ranks, const char *job)
+{
+    static const char *const names[] = {"read_hits",    "read_misses", "write_hits",
+                                        "write_misses", "read_stalls", "write_stalls",
+                                        "full_stalls",  "messages"};
+    lb_page_put(of->out, "h2", "Shared memory%s, all ranks together", job);
+    fputs("<ul>", of->out);
+    for (size_t i = 0; i < LB_COUNT(names); i++) {
+        double sum = 0;
+        for (size_t rank = 0; rank < json_array_size(ranks); rank++)
+            sum += lb_json_number(json_object_get(json_array_get(ranks, rank), "dsm"), names[i]);
+        lb_page_put(of->out, "li", "%s: %.0f", names[i], sum);
+    }
+    fputs("</ul>\n", of->out);
+}
+
 static void put_jobs(const view *of)
 {
     const json_t *jobs = json_object_get(of->report, "jobs");
@@ -246,6 +262,8 @@ static void put_jobs(const view *of)
         const json_t *ranks = json_object_get(json_array_get(jobs, i), "ranks");
         const json_t *first = json_array_get(ranks, 0);
         lb_path job = count > 1 ? lb_path_of(" of job %zu", i + 1) : lb_path_of("%s", "");
+        if (json_object_get(first, "dsm"))
+            put_shared_memory(of, ranks, job.text);
         if (json_object_get(first, "sent_to"))
             put_matrix(of, ranks, job.text);
         if (json_is_number(json_object_get(first, "wire_bytes")))

@@ -19,7 +19,8 @@ static double relaxed(double up, double down, double left, double right)
 
 static bool is_inner(size_t point, size_t side)
 {
-    return point >= side && point < side * (side - 1) && point % side && (point + 1) % side;
+    return side > 2 && point >= side && point < side * (side - 1) && point % side &&
+           (point + 1) % side;
 }
 
 static void sweep(lambdabed_dsm_address from, lambdabed_dsm_address to, size_t side, size_t first,

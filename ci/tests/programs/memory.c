@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define EXPECT(condition)                                                                          \
@@ -89,6 +90,20 @@ static void fill_memory(void)
     }
 }
 
+static void count_behind_store_barrier(void)
+{
+    lambdabed_dsm_address lines = lambdabed_dsm_alloc(2 * LAMBDABED_DSM_PAGE, 1);
+    if (rank == 0 && lambdabed_dsm_settings().cache > 2 * LAMBDABED_DSM_PAGE) {
+        lambdabed_dsm_fetch_add(lines, 1);
+        double hits = lambdabed_dsm_counter("write_hits");
+        lambdabed_dsm_store_u32(lines + LAMBDABED_DSM_PAGE, 1);
+        lambdabed_dsm_store_barrier();
+        lambdabed_dsm_store_u32(lines, 1);
+        EXPECT(lambdabed_dsm_counter("write_hits") == hits + 1);
+    }
+    lambdabed_dsm_free(lines);
+}
+
 /* Rank 1 makes no call until another has read and written its memory. */
 static void serve_while_busy(const char *flag)
 {
@@ -120,10 +135,19 @@ static void misuse(const char *how)
         lambdabed_dsm_load_u64(memory + 4 + lambdabed_dsm_load_u64(memory));
     if (rank == 1 && strcmp(how, "unlock") == 0)
         lambdabed_dsm_unlock(memory);
-    if (rank == 1 && strcmp(how, "leaves") == 0)
+    if (strcmp(how, "cycle") == 0) {
+        lambdabed_dsm_lock(memory + (size_t)rank);
+        lambdabed_dsm_barrier();
+        lambdabed_dsm_lock(memory + (size_t)(rank + 1) % (size_t)ranks);
+    }
+    if (rank == 1 && strcmp(how, "keeps") == 0)
+        lambdabed_dsm_lock(memory);
+    if (rank == 1 && (strcmp(how, "leaves") == 0 || strcmp(how, "keeps") == 0))
         return;
     if (rank == 1 && (strcmp(how, "dies") == 0 || strcmp(how, "stops") == 0))
         (void)raise(strcmp(how, "dies") == 0 ? SIGKILL : SIGSTOP);
+    while (strcmp(how, "stops") == 0 && !lambdabed_dsm_load_u32(memory))
+        continue;
     lambdabed_dsm_barrier();
 }
 
@@ -142,8 +166,13 @@ int main(int argc, char **argv)
         share_a_line();
         mix_accesses();
         use_atomics();
+        count_behind_store_barrier();
         fill_memory();
         serve_while_busy(argv[2]);
+    } else if (strcmp(argv[1], "huge") == 0) {
+        setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 30, 1 << 30});
+        EXPECT(!lambdabed_dsm_alloc((size_t)2 << 30, 1) && lambdabed_dsm_alloc(8, 1));
+        puts(lambdabed_dsm_error());
     } else {
         misuse(argv[1]);
     }

@@ -13,10 +13,11 @@ enum {
     STORE,
     LOAD_ANOTHERS,
     GET,
+    UNBUFFERED, /* an atomic on the first line, and a part of a word on the second */
     KINDS
 };
 
-static int accesses = 4;
+static int accesses = 3;
 
 static int steps_taken(void)
 {
@@ -29,10 +30,11 @@ static bool move(int rank, int choice)
     rank_state *self = &world.ranks[rank];
     int line = choice % LINES;
     int kind = choice / LINES;
-    if (steps_taken() == accesses || (kind == GET && line))
+    if (steps_taken() == accesses ||
+        (kind >= LOAD_ANOTHERS && kind <= GET && line != kind - LOAD_ANOTHERS))
         return false;
     self->steps++;
-    self->operand = self->registers[0] = self->registers[1] = 0;
+    self->addend = self->operand = self->registers[0] = self->registers[1] = 0;
     uint64_t address =
         address_of(line) + (kind == LOAD_ANOTHERS ? 3 : (uint64_t)rank) * LB_DSM_WORD;
     lb_access access = {LB_ACCESS_LOAD, LB_DSM_WORD, address, self->registers, 0};
@@ -41,6 +43,13 @@ static bool move(int rank, int choice)
     } else if (kind == STORE) {
         self->operand = ++self->written[line];
         access = (lb_access){LB_ACCESS_STORE, LB_DSM_WORD, address, &self->operand, 0};
+    } else if (kind == UNBUFFERED && line) {
+        self->operand = ++self->written[line];
+        access = (lb_access){LB_ACCESS_STORE, 1, address, &self->operand, 0};
+    } else if (kind == UNBUFFERED) {
+        self->written[line]++;
+        self->addend = UINT64_C(1) << rank % 2 * 32;
+        access = (lb_access){LB_ACCESS_ADD, 8, address & ~UINT64_C(7), &self->addend, 0};
     } else if (kind == GET) {
         for (size_t each = 0; each < world_setup.slots; each++)
             lb_cache_prefetch(&self->cache, address_of((int)each));
@@ -57,7 +66,7 @@ static bool is_current(const uint8_t *data, int line)
         const lb_cache *cache = &world.ranks[rank].cache;
         uint32_t last = world.ranks[rank].written[line];
         bool pending = lb_buffer_find(&cache->buffer, address_of(line)) != LB_NO_ENTRY ||
-                       cache->access.kind == LB_ACCESS_STORE;
+                       cache->access.kind == LB_ACCESS_STORE || cache->access.kind == LB_ACCESS_ADD;
         if (pending ? world_word(data, rank) > last : world_word(data, rank) != last)
             return false;
     }

@@ -100,7 +100,9 @@ static bool can_be_weak(const litmus *which, bool pso, divider chosen, bug plant
     is_weak = false;
     int ranks = test->programs[3] ? 4 : 3;
     for (int start = 0; start < 2 * (ranks + 2) * (ranks + 2); start++) {
-        world_begin((setup){ranks, pso, 2, 2, {2, start % 2 ? 2 : 0}, planted});
+        /* Some have one slot, and so evictions, and some of those one entry. */
+        world_begin((setup){
+            ranks, pso, start % 3 ? 2 : 1, start % 9 ? 2 : 1, {2, start % 2 ? 2 : 0}, planted});
         const int how[] = {start / 2 % (ranks + 2), start / 2 / (ranks + 2)};
         if (ranks == 4 && (how[0] < ranks || how[1] < ranks) && (how[0] != 0 || how[1] != 1))
             continue; /* Four ranks have many states, so there only the writers begin as owners. */

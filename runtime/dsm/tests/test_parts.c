@@ -1,6 +1,10 @@
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/tests/unit.h"
+#include "runtime/dsm/life.h"
+#include "runtime/dsm/post.h"
 #include "runtime/dsm/space.h"
 #include "runtime/dsm/tests/world.h"
 
@@ -48,6 +52,71 @@ static void a_store_stalls_only_when_it_cannot_be_buffered(void **state)
     assert_int_equal(start(LB_ACCESS_STORE, 0, 0, 4, "aaaa"), LB_STALL_WRITE);
 }
 
+/* The inline store runs against this, with a page that faults at the moment of the write. */
+lambdabed_dsm_cache lambdabed_dsm_view;
+static volatile uint64_t announced;
+
+void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, size_t size)
+{
+    fail_msg("a miss of %zu bytes at %llu: %llu", size, (unsigned long long)address,
+             (unsigned long long)bytes);
+}
+
+static void on_write(int number)
+{
+    (void)number;
+    announced = lambdabed_dsm_view.writing;
+    mprotect(lambdabed_dsm_view.data, PAGE, PROT_READ | PROT_WRITE);
+}
+
+static void finish_write(void)
+{
+    world.ranks[1].data[4] = 'w';
+    world.ranks[1].view.writing = 0;
+}
+
+static void a_recall_waits_for_a_write_hit_that_is_under_way(void **state)
+{
+    (void)state;
+    world_begin((setup){3, true, 1, 1, {0, 0}, NO_BUG});
+    start(LB_ACCESS_STORE, 0, 0, 4, "aaaa");
+    world_deliver(1, 0, 0);
+    world_deliver(0, 1, 0);
+    lambdabed_dsm_view = world.ranks[1].view;
+    lambdabed_dsm_view.key_masks[0] = ~(uint64_t)(LINE - 4);
+    lambdabed_dsm_view.data = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_write}, NULL);
+    lambdabed_dsm_store_u32(address_of(0) + 4, 7);
+    assert_int_equal(lambdabed_dsm_view.writing, 0);
+
+    world.ranks[1].view.writing = announced;
+    world.ranks[1].cache.pause = finish_write;
+    lb_cache_receive(&world.ranks[1].cache,
+                     (lb_dsm_message){LB_DSM_RECALL, 0, address_of(0), NULL});
+    assert_memory_equal(world.letters[1][0][0].data, "aaaaw", 5);
+}
+
+static void note_ping(void *asked, lb_dsm_message message)
+{
+    *(unsigned *)asked |= 1U << message.peer;
+}
+
+static void silence_counts_only_while_the_rank_runs(void **state)
+{
+    (void)state;
+    unsigned asked = 0;
+    lb_life life = {{&asked, note_ping}, 3, 4, .patience = 60};
+    assert_int_equal(lb_life_tend(&life, 1, false), -1);
+    assert_int_equal(lb_life_tend(&life, 11, false), -1);
+    assert_int_equal(asked, 1);
+    assert_int_equal(lb_life_tend(&life, 9000, true), -1);
+    assert_int_equal(asked, 7);
+    lb_life_receive(&life, (lb_dsm_message){.type = LB_DSM_PONG, .peer = 1});
+    for (lb_time now = 9001; now < 9050; now++)
+        assert_int_equal(lb_life_tend(&life, now, false), -1);
+    assert_int_equal(lb_life_tend(&life, 9050, false), 0);
+}
+
 static void every_line_has_one_place_at_one_home(void **state)
 {
     (void)state;
@@ -78,11 +147,47 @@ static void every_line_has_one_place_at_one_home(void **state)
     }
 }
 
+static lb_dsm_message next_message(uint64_t *seed, uint64_t before)
+{
+    lb_dsm_type type = LB_DSM_READ + unit_random(seed) % LB_DSM_PONG;
+    return (lb_dsm_message){type, 0, unit_random(seed) % 2 ? before + LINE : unit_random(seed),
+                            lb_dsm_has_line(type) ? (const uint8_t *)"0123456789abcdef" : NULL};
+}
+
+static void a_batch_comes_back_as_it_went_and_a_damaged_one_stays_within_itself(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0; round < 500; round++) {
+        lb_batch *batch = NULL;
+        lb_dsm_message sent = {0};
+        lb_dsm_message taken = {0};
+        for (uint64_t seed = round, i = 0; i < 40; i++)
+            lb_batch_add(&batch, sent = next_message(&seed, sent.address), LINE);
+        const uint8_t *at = batch->bytes;
+        const uint8_t *end = at + batch->send.message.body_size;
+        sent.address = 0;
+        for (uint64_t seed = round, i = 0; i < 40; i++) {
+            sent = next_message(&seed, sent.address);
+            assert_true(lb_batch_take(&at, end, LINE, &taken));
+            assert_true(taken.type == sent.type && taken.address == sent.address);
+            assert_true(sent.data ? memcmp(taken.data, sent.data, LINE) == 0 : !taken.data);
+        }
+        assert_ptr_equal(at, end);
+        batch->bytes[round % 40] = (uint8_t)round;
+        for (at = batch->bytes, end -= round % 30; lb_batch_take(&at, end, LINE, &taken);)
+            assert_true(at <= end);
+        free(batch);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_buffer_merges_answers_waits_and_overlays),
         cmocka_unit_test(a_store_stalls_only_when_it_cannot_be_buffered),
+        cmocka_unit_test(a_batch_comes_back_as_it_went_and_a_damaged_one_stays_within_itself),
+        cmocka_unit_test(a_recall_waits_for_a_write_hit_that_is_under_way),
+        cmocka_unit_test(silence_counts_only_while_the_rank_runs),
         cmocka_unit_test(every_line_has_one_place_at_one_home),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

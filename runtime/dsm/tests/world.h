@@ -44,6 +44,7 @@ typedef struct {
     lb_cache cache;
     lb_home home;
     lb_home_request waiting[RANKS * LINES];
+    uint64_t addend;
     uint32_t operand, registers[REGISTERS], written[LINES];
     uint8_t steps, loads;
 } rank_state;

@@ -11,9 +11,9 @@ typedef struct lb_partition lb_partition;
 typedef struct lb_ticket {
     TAILQ_ENTRY(lb_ticket) next;
     lb_partition *partition; /* NULL while it is in none */
-    bool runnable;
     lb_time until; /* LB_NEVER when it is chosen; the caller sets it once the turn has begun */
-    bool served;   /* in this round */
+    bool runnable;
+    bool served; /* in this round */
 } lb_ticket;
 
 struct lb_partition {

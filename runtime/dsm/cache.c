@@ -27,8 +27,8 @@ static bool owns(const lb_cache *cache, uint64_t line)
 
 static void set_tag(const lb_cache *cache, uint64_t line, uint64_t tag, bool dirty)
 {
-    __atomic_store_n(&cache->view->dirty[slot_of(cache, line)], dirty, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&cache->view->tags[slot_of(cache, line)], tag, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&cache->view->dirty[slot_of(cache, line)], dirty, __ATOMIC_RELEASE);
+    __atomic_store_n(&cache->view->tags[slot_of(cache, line)], tag, __ATOMIC_RELEASE);
 }
 
 static void tell_home(const lb_cache *cache, lb_dsm_type type, uint64_t line, const uint8_t *data)
@@ -176,6 +176,7 @@ static void take_line(lb_cache *cache, lb_dsm_message message)
 static void give_up(const lb_cache *cache, uint64_t line, bool keeps_copy)
 {
     set_tag(cache, line, keeps_copy ? line : LB_TAG_EMPTY, false);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
     while (__atomic_load_n(&cache->view->writing, __ATOMIC_SEQ_CST) == line)
         cache->pause();
     tell_home(cache, keeps_copy ? LB_DSM_WRITE_THROUGH : LB_DSM_WRITE_BACK, line,

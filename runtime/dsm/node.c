@@ -290,7 +290,7 @@ static void build(const lambdabed_dsm_options *options)
         lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};
     node->meeting = (lb_meeting){.outlet = outlet, .ranks = node->ranks};
     node->life = (lb_life){outlet, node->rank, node->ranks, .patience = node->settings.patience};
-    pthread_mutex_init(&node->lock, NULL);
+    node->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* It is held briefly. */
     pthread_mutex_init(&node->flushing, NULL);
     pthread_cond_init(&node->progress, NULL);
 }

@@ -9,18 +9,13 @@
 
 #define PAGE LAMBDABED_DSM_PAGE
 
-static uint64_t run_of(const lb_space *space, const lb_allocation *region)
-{
-    return (region->pages + space->ranks - 1) / space->ranks;
-}
-
 static uint64_t pages_at(const lb_space *space, const lb_allocation *region, uint32_t rank)
 {
     if (region->placement == LAMBDABED_DSM_CYCLIC)
         return region->pages / space->ranks + (rank < region->pages % space->ranks);
     if (region->placement != LAMBDABED_DSM_BLOCKED)
         return rank == (uint32_t)region->placement ? region->pages : 0;
-    uint64_t run = run_of(space, region);
+    uint64_t run = (region->pages + space->ranks - 1) / space->ranks;
     return MIN(run, region->pages - MIN(rank * run, region->pages));
 }
 
@@ -53,6 +48,7 @@ uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *e
         return 0;
     for (uint32_t rank = 0; rank < space->ranks; rank++)
         space->pages[rank] += pages_at(space, &fresh, rank);
+    fresh.run = (uint32_t)pages_at(space, &fresh, 0);
     fresh.lines = pages_at(space, &fresh, space->rank) * (PAGE / space->line_size);
     fresh.flags = calloc(fresh.lines + 1, sizeof *fresh.flags);
     fresh.holders = calloc(fresh.lines + 1, sizeof *fresh.holders);
@@ -98,8 +94,8 @@ uint32_t lb_space_home(const lb_space *space, const lb_allocation *region, uint6
 {
     uint64_t page = (address - region->base) / PAGE;
     if (region->placement == LAMBDABED_DSM_CYCLIC)
-        return (uint32_t)(page % space->ranks);
-    return region->placement == LAMBDABED_DSM_BLOCKED ? (uint32_t)(page / run_of(space, region))
+        return (uint32_t)page % space->ranks;
+    return region->placement == LAMBDABED_DSM_BLOCKED ? (uint32_t)page / region->run
                                                       : (uint32_t)region->placement;
 }
 
@@ -109,7 +105,7 @@ lb_home_line lb_space_line(const lb_space *space, const lb_allocation *region, u
     if (region->placement == LAMBDABED_DSM_CYCLIC)
         page /= space->ranks;
     else if (region->placement == LAMBDABED_DSM_BLOCKED)
-        page %= run_of(space, region);
+        page %= region->run;
     size_t offset = page * PAGE + line % PAGE;
     size_t index = offset / space->line_size;
     return (lb_home_line){region->data + offset, &region->holders[index], &region->flags[index]};

@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t base, size, pages;
     int placement;
+    uint32_t run; /* pages at rank 0 */
     size_t lines; /* at home here */
     uint8_t *data, *flags;
     uint64_t *holders;

@@ -12,6 +12,7 @@ common_lib = static_library(
   'routes.c',
   'schedule.c',
   'suggest.c',
+  'thread.c',
   'units.c',
   include_directories: root_include,
   dependencies: [jansson, libm],

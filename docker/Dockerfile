@@ -25,6 +25,7 @@ RUN for name in lambdabed mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif77 mpif
         ln -s /opt/lambdabed/docker/wrapper "/usr/local/bin/$name"; \
     done
 ENV PATH=/usr/local/sbin:/usr/local/bin:/opt/lambdabed/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+    PKG_CONFIG_PATH=/opt/lambdabed/lib/pkgconfig \
     LAMBDABED_TOPOLOGY=hybrid-16
 WORKDIR /work
 HEALTHCHECK --interval=5s --timeout=30s --start-period=5m CMD ["lambdabed", "status"]

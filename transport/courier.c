@@ -1,12 +1,12 @@
 #include "transport/courier.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/thread.h"
 #include "transport/dial.h"
 #include "transport/lanes.h"
 #include "transport/listener.h"
@@ -194,20 +194,10 @@ static void *run(void *context)
     return NULL;
 }
 
-/* The application's signals are none of this thread's business. */
 bool lb_courier_start(lb_courier *courier, lb_error *error)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&courier->thread, NULL, run, courier);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure)
-        return lb_fail(error, "cannot start a thread: %s; check `ulimit -u`", strerror(failure));
-    pthread_setname_np(courier->thread, "lambda-courier");
-    courier->running = true;
-    return true;
+    return courier->running =
+               lb_thread_start(&courier->thread, "lambda-courier", run, courier, error);
 }
 
 static void free_courier(lb_courier *courier)

@@ -22,6 +22,11 @@ def listed(lab):
     return {job["id"]: job for job in lab.json("jobs")["jobs"]}
 
 
+def wait_until_stopped(process):
+    stat = Path(f"/proc/{process.pid}/stat")
+    harness.wait_until(lambda: ") T " in stat.read_text(), "the front end has stopped")
+
+
 class Submitted:
     """A job in the background, with a mark in its environment."""
 

@@ -139,6 +139,9 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
     assert "[0-1] waits in MPI_Recv" in shown and "[0-1] MPI_Recv\n" in shown
     assert shown.endswith("\n122\n")
 
+    assert "-llambdabed-dsm" in project.execute("pkg-config", "--libs", "lambdabed-dsm")
+    project.execute("mpirun", "-np", "3", "lambdabed-dsm-counter")
+
     project.compose("stop")
     assert project.inspect()["State"]["ExitCode"] == 0, "Docker had to kill the cluster"
     project.compose("down")

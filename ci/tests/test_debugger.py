@@ -62,16 +62,15 @@ def test_a_bad_command_ends_a_batch(lab, command, cause):
 
 
 def test_conditions_hold_on_every_rank_and_do_not_cut_a_step_short(lab):
-    job = forever(lab)
-    shown = lab.verb("debug", job.id, *batch(
-        "[0-1] b lap if number % 64 == 0", "[2-3] b lap if number % 64 == 0", "c", "p number % 64",
-        "finish", "next", "next", f"[0] b {line_of('count')} if number < 0", "next")).stdout
+    shown = lab.verb("debug", "-n", 4, *batch(
+        "[0-1] b lap if number == 3", "[2-3] b lap if number == 3", "c", "p number", "finish",
+        "next", "next", f"[0] b {line_of('count')} if number < 0", "next",
+    ), shared(), "laps").stdout
     for part in ["[0-1] at breakpoint 1 in lap", "[2-3] at breakpoint 2 in lap",
-                 "[0-3] number % 64 = 0\n"]:
+                 "[0-3] number = 3\n"]:
         assert part in shown
     steps = re.findall(r"\[0-3] stopped in main at .*\n +(.*)", shown)
     assert steps[-2:] == ["lap(i);", "usleep(1000);"], shown
-    job.kill()
 
 
 @pytest.mark.parametrize("step", ["next", "finish"])
@@ -153,8 +152,9 @@ def test_a_killed_debugger_takes_its_breakpoints_with_it(lab):
         assert any("breakpoint 1" in line for line in debugger.stdout)
         job.wait_for_turns(5)
         os.kill(debugger.pid, signal.SIGKILL)
+    harness.wait_until(lambda: "t" not in job.processes("shared").values(), "GDB has let go")
     job.wait_for_turns(20)
-    assert len(job.processes("shared")) == 4 and "t" not in job.processes("shared").values()
+    assert len(job.processes("shared")) == 4
     job.kill()
     other.kill()
 

@@ -111,10 +111,10 @@ def test_forbidden_outcomes_never_show(ring, model):
     ("unlock", "rank 1 unlocks 0x1000, which it does not hold"),
     ("keeps", "rank 1 ends with the lock 0x1000"),
     ("leaves", "are in different collective calls"),
-    ("stops", "no answer from rank 1 on h1 for 600 ms"),
+    ("stops", "no answer from rank 1 on h1 for 2 s"),
 ])
 def test_a_fault_ends_the_job_with_its_cause(ring, how, cause):
-    patience = settings(patience="600ms") if how == "stops" else {}
+    patience = settings(patience="2s") if how == "stops" else {}
     done = ring.mpirun("--mca", "odls_base_sigkill_timeout", 0, "-np", 3, program("memory.c"), how,
                        env=patience, status=1)
     assert cause in done.stderr

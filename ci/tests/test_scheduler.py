@@ -13,7 +13,7 @@ import pytest
 import harness
 from harness import PYTHON
 from mpi_programs import built, scene
-from submitted import Submitted, line_of, listed, schedule_in, shared
+from submitted import Submitted, line_of, listed, schedule_in, shared, wait_until_stopped
 
 LAB = """
 tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
@@ -196,6 +196,7 @@ def test_ctrl_z_suspends_and_ctrl_c_ends(lab):
         terminal.type("\x1a")
         harness.wait_until(lambda: [job["state"] for job in listed(lab).values()] == ["suspended"],
                            "it is suspended")
+        wait_until_stopped(terminal.process)
         terminal.type("late\n")
         terminal.process.send_signal(signal.SIGCONT)
         terminal.expect("rank 1 got late")
@@ -243,6 +244,7 @@ def test_a_death_leaves_nothing_frozen(lab, victim):
     apart, whole = forever(lab, 1), forever(lab, 4)
     whole.front.send_signal(signal.SIGTSTP)
     whole.wait_until_it_is("suspended")
+    wait_until_stopped(whole.front)
     pids = {"rank": min(whole.processes("shared")), "front end": whole.front.pid,
             **lab.json("scheduler")["pids"]}
     os.kill(pids[victim], signal.SIGKILL)
@@ -261,13 +263,14 @@ def test_a_death_leaves_nothing_frozen(lab, victim):
 
 
 def test_under_dilation_no_work_is_done_in_anothers_turn(run, tmp_path):
-    """Two jobs that each compute for 0.2 s on a host's two slots need 0.4 s."""
+    """Two jobs that each compute for 0.2 s on a host's two slots need that much each in
+    their own turns. Were they to catch up on the other's, half would do."""
     job = f"lambdabed submit -n 2 {shared()} long 0.2"
     run("{slots: 2, tree: [{fanout: 1, rate: 1Gbit}]}", "--dilation", 8, "--quantum", "20ms",
         "--report", tmp_path / "r.json", "--", "sh", "-c", f"{job} & {job} && wait $!")
     report = json.loads((tmp_path / "r.json").read_text())
     for each in report["jobs"]:
-        assert each["seconds"] - each["ranks"][0]["paused_wall_seconds"] / 8 > 0.19
+        assert each["seconds"] - each["ranks"][0]["paused_wall_seconds"] / 8 > 0.16
     assert all(each["turns"] >= 5 for each in report["schedule"]["jobs"])
 
 

@@ -1,6 +1,5 @@
 #include "runtime/dsm/node.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "common/ledger.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/thread.h"
 #include "common/units.h"
 #include "runtime/dsm/watchers.h"
 
@@ -302,15 +302,8 @@ bool lb_dsm_start(lb_error *error)
     for (uint32_t rank = 0; rank < node->ranks; rank++)
         node->peers[rank] = lb_transport_peer(node->transport, &node->cards[rank]);
     build(&node->settings.options);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&node->processor, NULL, process, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure)
-        lb_dsm_die("cannot start a thread: %s; check `ulimit -u`", strerror(failure));
-    pthread_setname_np(node->processor, "lambda-dsm");
+    if (!lb_thread_start(&node->processor, "lambda-dsm", process, NULL, error))
+        lb_dsm_die("%s", error->text);
     return node->is_up = true;
 }
 

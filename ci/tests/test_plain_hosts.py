@@ -1,5 +1,7 @@
 """The BTL on ordinary hosts: installed for Open MPI, with no controller and no testbed."""
 
+import re
+
 import pytest
 
 import harness
@@ -21,6 +23,8 @@ def mpirun(root, tmp_path_factory):
                             env={"HOME": str(home)}, **options)
         *done.lines, lan, spare = done.stdout.splitlines()
         done.lan, done.spare = int(lan), int(spare)
+        # Open MPI's launcher says this when it loses a harmless race, as on a busy machine.
+        done.stderr = re.sub(r".*plm:rsh: Warning: setpgid.*\n", "", done.stderr)
         return done
 
     return run

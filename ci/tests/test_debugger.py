@@ -135,6 +135,14 @@ def test_a_job_at_a_breakpoint_uses_no_turns_and_is_never_resumed(lab):
     third.kill()
 
 
+def test_kill_ends_a_job_and_leaves_no_core_of_gdb(lab, tmp_path):
+    for _ in range(5):
+        job = forever(lab)
+        done = lab.verb("debug", job.id, *batch("kill"), cwd=tmp_path)
+        assert "was cancelled" in job.finish(143)[1]
+        assert (done.stderr, list(tmp_path.iterdir())) == ("", [])
+
+
 def test_a_step_goes_on_across_many_turns(lab):
     other = forever(lab)
     turns = other.facts()["turns"]

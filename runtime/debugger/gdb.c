@@ -17,14 +17,12 @@
 #define INTERRUPT_AFTER_MS 1000
 
 static const char *const settings[] = {
-    "set mi-async on",
-    "set non-stop on",
-    "set sysroot /",                  /* Hosts share their files. */
+    "set mi-async on", "set non-stop on", "set sysroot /", /* Hosts share their files. */
     "set debug-file-directory /none", /* The C library's would double the time to attach. */
-    "set debuginfod enabled off",
-    "set width unlimited",
-    "set confirm off",
-    "skip -rfunction ^lambdabed_",
+    "set debuginfod enabled off", "set width unlimited", "set confirm off",
+    /* GDB 13 fails an assertion if a rank is killed while it detaches. That does no harm, but it
+     * would leave its core in the user's folder, whatever the limit on cores. */
+    "maintenance set internal-error corefile no", "skip -rfunction ^lambdabed_",
     "handle all nostop noprint pass",
     "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS stop print",
     "handle SIGSTOP nopass", /* for freezing */

@@ -13,7 +13,7 @@ packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
 setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
-pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest -n 3 --dist loadfile
+pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest
 
 .PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
 .NOTPARALLEL:
@@ -53,8 +53,9 @@ unit-test: all fuzzers
 
 test: unit-test
 	$(packages) test
-	@$(pytest) ci/tests -m "not long" $(PYTEST_OPTIONS)
+	@$(pytest) ci/tests -n 3 --dist loadfile -m "not long" $(PYTEST_OPTIONS)
 
+# One at a time, since a large cluster would starve its neighbours.
 test-long: all
 	$(packages) test base-image
 	meson test -C build/release --print-errorlogs dsm/coherence --test-args 4

@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 STAGE = Path(os.environ.get("LAMBDABED_STAGE", ROOT / "build" / "stage"))
+# Unbuffered, Python writes a line in pieces, and the lines of ranks would run together.
+NOT_INHERITED = ("SUDO_", "LAMBDABED_", "PYTHONUNBUFFERED")
 COMMAND = STAGE / "bin" / "lambdabed"
 PYTHON = "/usr/bin/python3"
 STRANGER = 54321  # a user and a group that no system file lists
@@ -26,7 +28,7 @@ def unique_name():
 
 def environment(changes=None):
     """Ours, but for what would choose a cluster or a user."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("SUDO_", "LAMBDABED_"))}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
     return kept | (changes or {})
 
 

@@ -203,6 +203,7 @@ def test_a_job_that_the_memory_cannot_hold_is_told_what_it_needs(shared):
     assert "8 ranks needs 4 MiB (4194304 bytes)" in done.stderr and "has 1 MiB" in done.stderr
 
 
+@pytest.mark.long
 def test_jobs_share_the_board_and_give_its_memory_back(shared):
     words = ["-np", 6, *ON_RING, "--mca", "btl", "self,lambda", built("collectives.c")]
     jobs = [shared.background("mpirun", *words) for _ in range(2)]

@@ -51,6 +51,7 @@ def test_a_plan_that_needs_traffic_gets_a_profile(compare, tmp_path):
     assert [run["bytes"]["optical"] > 1e6 for run in json.loads(done.stdout)["runs"]] == [0, 1]
 
 
+@pytest.mark.long
 def test_runs_take_turns_and_go_on_after_an_interruption_or_a_failure(compare, tmp_path):
     (tmp_path / "e.yaml").write_text(COUNTING)
     (tmp_path / "hold2").touch()

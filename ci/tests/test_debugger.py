@@ -143,6 +143,7 @@ def test_kill_ends_a_job_and_leaves_no_core_of_gdb(lab, tmp_path):
         assert (done.stderr, list(tmp_path.iterdir())) == ("", [])
 
 
+@pytest.mark.long
 def test_a_step_goes_on_across_many_turns(lab):
     other = forever(lab)
     turns = other.facts()["turns"]

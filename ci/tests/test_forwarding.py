@@ -32,6 +32,7 @@ def assert_carried(job, *hops):
         assert payload < job.crossed(*hop) < 1.1 * payload, hop
 
 
+@pytest.mark.long
 def test_the_solver_gives_the_same_result_as_without_the_testbed(run, tmp_path):
     solver = ["-np", 16, harness.STAGE / "bin" / "lambdabed-poisson", "--size", "S", "--split",
               "4x2x2", "--iterations", 30, "--json"]

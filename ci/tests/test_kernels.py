@@ -74,6 +74,7 @@ def test_netem_delays_where_it_exists(up, datapath):
     assert 40 <= float(re.search(r"= ([\d.]+)/", shown)[1]) < 80
 
 
+@pytest.mark.long
 def test_all_hosts_of_hybrid_64_reach_each_other(up):
     cluster = up("hybrid-64", "--dilation", 1)
     shown = cluster.mpirun("-np", 64, "--mca", "coll", "basic,libnbc,self", "--mca",

@@ -43,7 +43,8 @@ def narrow(request, slow, up_for_module):
     return slow
 
 
-@pytest.mark.parametrize("ranks", [["-np", 8], ["-np", 5, *APART]], ids=["even", "uneven"])
+@pytest.mark.parametrize("ranks", [pytest.param(["-np", 8], marks=pytest.mark.long, id="even"),
+                                   pytest.param(["-np", 5, *APART], id="uneven")])
 @pytest.mark.parametrize(
     "source", ["point_to_point.c", "collectives.c", "one_sided.c", "threads.c", "fortran.f90"]
 )
@@ -70,6 +71,7 @@ def test_a_flush_means_that_the_update_is_in_place(cluster):
     cluster.mpirun("-np", 2, *APART, *scene("flush_means_done"))
 
 
+@pytest.mark.long
 def test_a_crowded_window_takes_little_memory(cluster):
     assert int(cluster.mpirun("-np", 4, *APART, *scene("crowd_a_window")).stdout) < 24 * 1024
 
@@ -109,11 +111,6 @@ def test_counters_are_mpi_t_variables(slow):
     assert slow.mpirun("-np", 2, built("counters.c")).stdout == "passed\n"
 
 
-def pingpong(cluster, data, **settings):
-    return Job(cluster, "-np", 2, *parameters(**settings), "lambdabed-pingpong", "--data", data,
-               "--size", "512KiB", "--iterations", 2, "--warmup", 0)
-
-
 @pytest.mark.parametrize(
     "data, settings, counter, least_ratio",
     [
@@ -129,8 +126,11 @@ def pingpong(cluster, data, **settings):
     ],
 )
 def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
-    job = pingpong(narrow, data, **settings)
-    assert job.total(counter) > 0.99 * job.total("payload_bytes")
+    """Left to choose, a slow CPU rightly sends its first blocks plain: it has no rate yet."""
+    iterations, least_share = (2, 0.99) if settings else (16, 0.95)
+    job = Job(narrow, "-np", 2, *parameters(**settings), "lambdabed-pingpong", "--data", data,
+              "--size", "512KiB", "--iterations", iterations, "--warmup", 0)
+    assert job.total(counter) > least_share * job.total("payload_bytes")
     assert job.total("payload_bytes") / job.total("wire_bytes") > least_ratio
     assert job.total("wire_bytes") < sum(job.crossed(switch, host) for switch in ("s0", "a0")
                                          for host in ("h0", "h1"))

@@ -4,9 +4,12 @@ import json
 import os
 import re
 
+import pytest
+
 import harness
 
 
+@pytest.mark.long
 def test_the_tutorial_ends_in_a_figure(root, tmp_path):
     cluster = harness.Cluster()
     blocks = re.findall(r"```sh\n(.*?)```", (harness.ROOT / "docs/tutorial.md").read_text(), re.S)

@@ -112,6 +112,13 @@ def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed
         "name", "rate", "delay_seconds", "loss", "queue")] == ["h10-sw0", 27.5e6, .005, .005, 15140]
 
 
+@pytest.mark.parametrize("stem, name", [("campus-network-2026",) * 2, ("é" * 40, "é" * 31)])
+def test_an_import_keeps_as_much_of_the_scripts_name_as_fits(lambdabed, tmp_path, stem, name):
+    (tmp_path / f"{stem}.py").write_text(SCRIPT)
+    lambdabed("import", f"{stem}.py", "--topo", "line", "--output", "t.yaml", cwd=tmp_path)
+    assert json.loads(lambdabed("validate", tmp_path / "t.yaml", "--json").stdout)["name"] == name
+
+
 def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
     (tmp_path / "t.py").write_text(SCRIPT + "import mininet.net as m\nm.Mininet(Line(), host=int)")
     notes = lambdabed("import", tmp_path / "t.py").stderr

@@ -19,6 +19,7 @@ from mininet.util import natural, splitArgs
 
 FRAME = 1514  # bytes, for a queue that is given in packets
 # As the parser of topologies has them.
+LONGEST_NAME = 63  # bytes
 GOOD_NAME = re.compile(r"(?!(h\d+|p\d+|o0|a0|head|lo|controller|up|down|set|list|all|default)$)"
                        r"[a-z][a-z0-9_]{0,11}")
 TC_UNITS = {"": "us", "usec": "us", "usecs": "us", "msec": "ms", "msecs": "ms", "secs": "s"}
@@ -124,7 +125,8 @@ class Conversion:
             else:
                 links[frozenset((one, other))] = self.link(one, other, options)
         lines = [f"# {' '.join(note.split())}" for note in self.notes]
-        lines += [f"name: {json.dumps(name[:15], ensure_ascii=False)}", f"hosts: {len(self.hosts)}",
+        name = os.fsencode(name)[:LONGEST_NAME].decode(errors="ignore")
+        lines += [f"name: {json.dumps(name, ensure_ascii=False)}", f"hosts: {len(self.hosts)}",
                   f"switches: [{', '.join(self.names[switch] for switch in self.switches)}]"]
         return "\n".join([*lines, "links:", *links.values(), ""])
 

@@ -44,7 +44,7 @@ def costs(bench: Bench) -> Table:
 def sort(bench: Bench) -> Table:
     table = Table("The radix sort of 32,768 keys a host",
                   ["case", "SC, s", "PSO, s", "ratio", "range", "verdicts", "target"])
-    for topology, dilation in ("staff-ring-4", 20), ("staff-ring-16", 40):
+    for topology, dilation in ("staff-ring-4", 40), ("staff-ring-16", 80):
         with bench.cluster(topology, "--dilation", dilation) as lab:
             runs = bench.side_by_side(
                 MODELS, lambda words: lab.job(*words, "lambdabed-dsm-sort", "--json"), most=3)

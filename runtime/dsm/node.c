@@ -15,6 +15,9 @@
 #define PACKET_NETWORK "10.0.0.0/16"
 #define WATCHED_NAP (10 * LB_MILLISECOND)
 #define LONGEST_NAP (500 * LB_MILLISECOND)
+/* A program that has waited for its stores is likely to make more. The processor looks for those
+ * after this time, which spares the first of them the cost of waking it. */
+#define NAP_AFTER_FENCE (10 * LB_MICROSECOND)
 
 static uint64_t no_line = LB_TAG_EMPTY;
 lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
@@ -119,7 +122,7 @@ static bool is_blocked(void)
 {
     const lb_buffer *buffer = &node->cache.buffer;
     return node->cache.access.kind || node->meets ||
-           (node->drains && buffer->used > buffer->entries / 4 + 1);
+           (node->stall == LB_STALL_FULL && buffer->used > buffer->entries / 4 + 1);
 }
 
 static void on_batch(void *context, lb_peer *from, const lb_message *batch)
@@ -162,15 +165,17 @@ static void check_life(lb_time now)
  * again, what there is to send leaves with its requests. */
 static void *process(void *unused)
 {
-    for (lb_time now = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {
-        lb_transport_sleep(node->transport, MIN(MAX(node->life.due - now, 0), LONGEST_NAP));
+    for (lb_time nap = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {
+        lb_transport_sleep(node->transport, nap);
         lb_transport_progress(node->transport);
-        now = lb_now();
+        lb_time now = lb_now();
         pthread_mutex_lock(&node->lock);
         check_life(now);
         bool wakes = node->is_unblocked;
-        bool flushes = node->unsent && !(wakes && node->drains);
-        node->is_unblocked = node->will_flush = false;
+        bool flushes = node->unsent && !(wakes && node->stall == LB_STALL_FULL);
+        node->is_unblocked = false;
+        node->will_flush = wakes && node->stall == LB_STALL_FENCE;
+        nap = MIN(MAX(node->life.due - now, 0), node->will_flush ? NAP_AFTER_FENCE : LONGEST_NAP);
         pthread_mutex_unlock(&node->lock);
         if (flushes)
             flush();
@@ -229,9 +234,9 @@ static void await(int stall)
 lb_stall lb_dsm_access(lb_access access)
 {
     lb_stall stall = lb_cache_start(&node->cache, access);
-    node->drains = stall == LB_STALL_FULL;
+    node->stall = stall;
     await(stall);
-    node->drains = false;
+    node->stall = LB_DONE;
     return stall;
 }
 

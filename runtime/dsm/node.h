@@ -48,10 +48,10 @@ typedef struct {
     lb_batch *batches[LB_DSM_MOST_RANKS];
     uint64_t unsent;     /* a bit for each other rank that has a batch */
     lb_time waits_since; /* of the program; or 0 */
-    bool will_flush;     /* the processor has been woken for that */
+    bool will_flush;     /* the processor has been woken for that, or is about to look */
     const char *meets;   /* in words, the lock or barrier that the program waits for; or NULL */
     uint64_t outcome;    /* of that */
-    bool drains;         /* it has found the buffer full */
+    lb_stall stall;      /* of the access that it waits for */
     bool is_unblocked;
     bool is_ending, is_over;
 } lb_dsm_node;

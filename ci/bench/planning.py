@@ -56,16 +56,22 @@ class Multigrid:
         self.traffic = profile(bench, "hybrid-64", MULTIGRID)
         self.results: dict[str, Json] = {}
 
-    def planned(self, method: str, budget: int, traffic: Path | None = None) -> Json:
+    def planned(self, method: str, budget: int, traffic: Path | None = None,
+                more: Words = ()) -> Json:
         """Methods that arrive at the same plan share one run."""
         path = self.bench.folder / "plan.json"
         path.write_text(call(self.bench.command, "plan", "hybrid-64", "--json", "--method", method,
                              "--circuits", budget, "--traffic", traffic or self.traffic))
-        key = json.dumps({**json.loads(path.read_text()), "method": None})
+        key = json.dumps({**json.loads(path.read_text()), "method": None, "more": more})
         if key not in self.results:
             with self.bench.cluster("hybrid-64", *DILATION, "--plan-file", path) as cluster:
-                self.results[key] = cluster.job(*MULTIGRID)
+                self.results[key] = cluster.job(*MULTIGRID, *more)
         return self.results[key]
+
+    def in_step(self, method: str, budget: int, traffic: Path | None = None) -> Json:
+        """With barriers around each exchange, which are not timed."""
+        result = self.planned(method, budget, traffic, ["--sync"])
+        return {**result, "seconds": result["halo_seconds"]}
 
     def live(self, method: str, budget: int, topology: Json | str = "hybrid-64") -> Json:
         with self.bench.cluster(topology, *DILATION, "--plan", method, "--circuits", budget) as lab:
@@ -92,6 +98,18 @@ def multigrid(bench: Bench) -> Table:
     add_gain(table, "balanced without phases, 32 circuits", tree, totals, None)
     add_gain(table, "online, 32 circuits", tree, online, Target(0.97))
     add_gain(table, "online against balanced without phases", totals, online, Target(0.87))
+    return table
+
+
+def in_step(bench: Bench) -> Table:
+    table = gains("The same with the ranks kept in step")
+    runs = multigrid_runs(bench)
+    tree = runs.in_step("none", 0)
+    for case, result in [("none", tree), ("balanced, 4 circuits", runs.in_step("balanced", 4)),
+                         ("balanced, 32 circuits", runs.in_step("balanced", 32)),
+                         ("balanced without phases, 32 circuits",
+                          runs.in_step("balanced", 32, without_phases(runs.traffic)))]:
+        add_gain(table, case, tree, result, None)
     return table
 
 

@@ -51,6 +51,7 @@ PLANNING: dict[str, Callable[[Bench], Table]] = {
     "large": plans.large,
     "first-packet": planning.first_packet,
     "multigrid": planning.multigrid,
+    "in-step": planning.in_step,
     "patterns": planning.patterns,
 }
 BUDGETS: dict[str, Callable[[Bench], Table]] = {

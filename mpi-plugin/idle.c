@@ -1,3 +1,6 @@
+/* The invariant: a thread sleeps only after QUIET_PASSES whole passes of Open MPI's progress loop,
+ * all inside blocking calls, in which no BTL did anything and no activity was counted. Clocks can
+ * put a sleep off, but never bring one about. */
 #include "opal_config.h"
 
 #include "mpi-plugin/idle.h"
@@ -12,26 +15,34 @@
 
 #include "common/dilation.h"
 #include "common/memory.h"
+#include "mpi-plugin/activity.h"
 #include "mpi-plugin/callers.h"
 
+/* Two passes let a callback pick up what a later one completed, and the waiter see the result. But
+ * making a communicator takes one step a pass, a few of which leave no trace, and Open MPI
+ * looks at its events only in every eighth pass. */
+#define QUIET_PASSES 8
+
 /* A longer pause between two calls means that the program itself has run. */
-#define LONGEST_GAP (20 * LB_MICROSECOND)
+#define MAX_GAP (20 * LB_MICROSECOND)
 #define YIELD_AFTER (20 * LB_MICROSECOND)
 #define CALLER_CHECK_PAUSE (500 * LB_MICROSECOND)
 
-/* Shared memory and other threads wake no sleeper, so a nap is a small part of the wait so far. */
-#define NAPS_A_WAIT 16
-#define LONGEST_NAP (2 * LB_MILLISECOND)
+/* Shared memory and other threads wake no sleeper, so a sleep is a small part of the wait. */
+#define SLEEPS_A_WAIT 16
+#define MAX_SLEEP (2 * LB_MILLISECOND)
 
 /* A rank that is busy with shared memory is not idle, but Open MPI tells no BTL what the others
  * have done. So their progress functions are called from here, instead of by Open MPI. */
 static opal_progress_callback_t adopted[8];
 static _Atomic size_t adopted_count;
+static opal_progress_callback_t own_callback;
 
 static _Thread_local struct {
+    unsigned activity; /* the count as last seen */
+    int quiet_passes;
     lb_time since, left, next_check;
 } idle;
-static void *_Atomic last_thread;
 
 static bool is_adopted(opal_progress_callback_t function)
 {
@@ -41,22 +52,29 @@ static bool is_adopted(opal_progress_callback_t function)
     return false;
 }
 
-void lb_idle_adopt_other_btls(int (*own)(void))
+void lb_idle_begin(int (*callback)(void))
 {
     mca_btl_base_selected_module_t *other = NULL;
     OPAL_LIST_FOREACH (other, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t) {
         opal_progress_callback_t function = other->btl_component->btl_progress;
-        if (!function || function == own || adopted_count == LB_COUNT(adopted))
+        if (!function || adopted_count == LB_COUNT(adopted))
             continue;
         if (opal_progress_unregister(function) == OPAL_SUCCESS && !is_adopted(function)) {
             adopted[adopted_count] = function;
             adopted_count++;
         }
     }
+    lb_activity_begin();
+    own_callback = callback;
+    opal_progress_register(callback);
 }
 
-void lb_idle_release_other_btls(void)
+void lb_idle_end(void)
 {
+    if (own_callback)
+        opal_progress_unregister(own_callback);
+    own_callback = NULL;
+    lb_activity_end();
     while (adopted_count > 0)
         opal_progress_register(adopted[--adopted_count]);
 }
@@ -75,37 +93,59 @@ static bool is_blocking_free_of_charge(void)
     return blocking;
 }
 
-static void rest(const lb_idler *idler, lb_time spin, lb_time now)
+static bool is_blocking(lb_time now)
 {
-    lb_time waited = now - idle.since;
-    if (waited >= spin && now >= idle.next_check) {
-        if (is_blocking_free_of_charge()) {
-            bool alone = adopted_count == 0 && !opal_using_threads();
-            idler->sleep(alone ? LONGEST_NAP : MIN(waited / NAPS_A_WAIT, LONGEST_NAP));
-            return;
-        }
-        idle.next_check = now + CALLER_CHECK_PAUSE;
-    }
-    if (opal_progress_yield_when_idle || waited >= YIELD_AFTER)
-        sched_yield();
+    if (lb_activity_wait() != LB_WAIT_UNKNOWN)
+        return lb_activity_wait() == LB_WAIT_BLOCKS;
+    if (now < idle.next_check)
+        return false;
+    if (is_blocking_free_of_charge())
+        return true;
+    idle.next_check = now + CALLER_CHECK_PAUSE;
+    return false;
 }
 
-int lb_idle_progress(const lb_idler *idler, lb_time spin)
+/* Returns whether anything has happened since the thread's last pass. Asking the idler is a system
+ * call, so of the quiet passes only the first and the last do. */
+static bool make_progress(const lb_idler *idler)
 {
     int count = 0;
     for (size_t i = 0; i < adopted_count; i++)
         count += adopted[i]();
-    count += idler->progress();
-    if (count > 0) {
+    if (idle.quiet_passes == 0 || idle.quiet_passes == QUIET_PASSES)
+        count += idler->progress();
+    if (count > 0)
+        lb_activity_note();
+    unsigned before = idle.activity;
+    idle.activity = lb_activity_count();
+    return idle.activity != before;
+}
+
+static lb_time longest_sleep(lb_time waited)
+{
+    bool alone = adopted_count == 0 && !opal_using_threads();
+    return alone ? MAX_SLEEP : MIN(waited / SLEEPS_A_WAIT, MAX_SLEEP);
+}
+
+int lb_idle_progress(const lb_idler *idler, lb_time spin)
+{
+    if (make_progress(idler)) {
+        idle.quiet_passes = 0;
         idle.left = 0;
-        return count;
+        return 1;
     }
     lb_time now = lb_now();
-    if (now - idle.left > LONGEST_GAP || last_thread != &idle) {
+    if (idle.left == 0 || (now - idle.left > MAX_GAP && lb_activity_wait() != LB_WAIT_BLOCKS))
         idle.since = now;
-        last_thread = &idle;
+    lb_time waited = now - idle.since;
+    if (waited < spin || !is_blocking(now)) {
+        idle.quiet_passes = 0;
+        if (opal_progress_yield_when_idle || waited >= YIELD_AFTER)
+            sched_yield();
+    } else if (idle.quiet_passes++ == QUIET_PASSES) {
+        idle.quiet_passes = 0;
+        idler->sleep(longest_sleep(waited));
     }
-    rest(idler, spin, now);
     idle.left = lb_now();
     return 1; /* or Open MPI might yield once more */
 }

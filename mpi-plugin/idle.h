@@ -6,13 +6,18 @@
 /* A way of communicating. */
 typedef struct {
     int (*progress)(void); /* returns how much it has done */
+
+    /* Called only when the thread can do nothing more by itself. It must return at once if
+     * `progress` has work, and otherwise as soon as it has. What other threads and processes of the
+     * host have done since the last sleep may also have given the thread work: a sleep that cannot
+     * tell when they act must end after `longest`. */
     void (*sleep)(lb_time longest);
 } lb_idler;
 
-/* Call whenever processes have been added, after the other BTLs have seen them. `own` is the
- * calling BTL's progress function, if any. */
-void lb_idle_adopt_other_btls(int (*own)(void));
-void lb_idle_release_other_btls(void);
+/* Makes `callback`, which calls lb_idle_progress, a part of every pass of Open MPI's progress loop.
+ * Call it whenever processes have been added, after the other BTLs have seen them. */
+void lb_idle_begin(int (*callback)(void));
+void lb_idle_end(void);
 
 /* Makes progress. A rank that waits in a blocking call and has had nothing to do for `spin` sleeps;
  * one that polls, as with MPI_Test, never does. Returns what Open MPI's progress loop expects. */

@@ -103,6 +103,12 @@ def test_only_a_rank_that_waits_sleeps(cluster):
     assert usage["sleeps_busy"] < 25000  # in 50,000 exchanges
 
 
+@pytest.mark.parametrize("how, ranks", [("alone", ["-np", 4, *APART]), ("together", ["-np", 2])])
+def test_a_rank_sleeps_only_when_open_mpi_has_nothing_to_do(cluster, how, ranks):
+    done = cluster.mpirun(*ranks, *parameters(spin=0), built("sleeps.c", "-rdynamic"), how)
+    assert done.stdout == "passed\n"
+
+
 def test_a_program_runs_alone_on_the_head_node(slow):
     assert slow.exec("head", built("collectives.c")).stdout == "passed\n"
 

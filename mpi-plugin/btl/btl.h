@@ -13,6 +13,7 @@ OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
 /* component.c */
 extern lb_transport *lb_btl_transport; /* NULL outside MPI_Init ... MPI_Finalize */
 extern lb_slots *lb_btl_slots;         /* NULL outside a submitted job */
+int lb_btl_progress(void);
 int lb_btl_finalize(mca_btl_base_module_t *module);
 
 /* Says why and ends the job. Going on without this BTL would give numbers of another one. */

@@ -64,7 +64,9 @@ static void await_transport(lb_time longest)
     lb_transport_sleep(lb_btl_transport, longest);
 }
 
-static int progress(void)
+/* This is not the component's btl_progress, which Open MPI would call in only every eighth pass of
+ * a job on one host. */
+int lb_btl_progress(void)
 {
     return lb_btl_transport ? lb_idle_progress(&(lb_idler){move_transport, await_transport}, spin)
                             : 0;
@@ -75,6 +77,7 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
     (void)module;
     if (!lb_btl_transport)
         return OPAL_SUCCESS;
+    lb_idle_end();
     json_t *sent_to = lb_transport_sent_to(lb_btl_transport);
     lb_counters counters = lb_transport_close(lb_btl_transport);
     lb_btl_transport = NULL;
@@ -86,5 +89,4 @@ mca_btl_base_component_t mca_btl_lambda_component = {
     .btl_version = {MCA_BTL_DEFAULT_VERSION("lambda"),
                     .mca_register_component_params = lb_btl_register_parameters},
     .btl_init = init,
-    .btl_progress = progress,
 };

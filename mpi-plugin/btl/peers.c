@@ -62,18 +62,15 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
     (void)module;
     if (!started)
         start(count, procs);
-    bool remote = false;
     for (size_t i = 0; i < count; i++) {
         lb_card card;
         if (procs[i] == opal_proc_local_get() || !fetch_card(procs[i], &card))
             continue;
         endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &card);
-        remote |= !OPAL_PROC_ON_LOCAL_NODE(procs[i]->proc_flags);
         if (reachable)
             opal_bitmap_set_bit(reachable, (int)i);
     }
-    if (remote)
-        lb_idle_adopt_other_btls(mca_btl_lambda_component.btl_progress);
+    lb_idle_begin(lb_btl_progress);
     return OPAL_SUCCESS;
 }
 

@@ -62,10 +62,8 @@ static bool our_btl_rests(void)
 
 void lb_dilated_begin(void)
 {
-    if (!our_btl_rests()) {
-        lb_idle_adopt_other_btls(NULL);
-        opal_progress_register(rest_for_tcp);
-    }
+    if (!our_btl_rests())
+        lb_idle_begin(rest_for_tcp);
     usual = mca_pml;
     if (opal_process_info.num_local_peers > 0) {
         mca_pml.pml_send = send_settled;
@@ -77,6 +75,5 @@ void lb_dilated_end(void)
 {
     mca_pml.pml_send = usual.pml_send;
     mca_pml.pml_isend = usual.pml_isend;
-    if (opal_progress_unregister(rest_for_tcp) == OPAL_SUCCESS)
-        lb_idle_release_other_btls();
+    lb_idle_end();
 }

@@ -1,6 +1,10 @@
 #include "common/descriptors.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +19,30 @@ void lb_close(int *fd)
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+int lb_descriptor_named(const char *path)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (strcmp(path, standard[fd]) == 0)
+            return fd;
+    if (fnmatch("/@(dev|proc/self)/fd/+([0-9])", path, FNM_EXTMATCH) == 0)
+        return (int)(strtol(strrchr(path, '/') + 1, NULL, 10) & INT_MAX);
+    return -1;
+}
+
+FILE *lb_input_open(const char *path)
+{
+    int named = lb_descriptor_named(path);
+    bool inherited = named >= 0 && fcntl(named, F_GETFD) == 0;
+    FILE *file = fopen(path, "re");
+    if (file || errno != EACCES || !inherited)
+        return file;
+    int copy = fcntl(named, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && !(file = fdopen(copy, "r")))
+        close(copy);
+    return file;
 }
 
 bool lb_packet_send(int socket, const void *data, size_t size, const int *fds, size_t count)

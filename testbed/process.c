@@ -29,6 +29,14 @@ void lb_complain(const lb_error *error)
         fprintf(stderr, "    %s\n", lb_printable(strsep(&lines, "\n"), shown, sizeof shown));
 }
 
+bool lb_fail_also(bool ok_so_far, lb_error *error, const lb_error *later)
+{
+    if (!ok_so_far)
+        lb_complain(error);
+    *error = *later;
+    return false;
+}
+
 void lb_execute(char *const *argv)
 {
     execvp(argv[0], argv);

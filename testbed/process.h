@@ -29,6 +29,11 @@ int lb_exit_status(int wait_status);
 /* Prints the error, with any control characters that it quotes made harmless. */
 void lb_complain(const lb_error *error);
 
+/* For steps that are all tried, such as saving several outputs. A later failure takes the place of
+ * *error, which is printed first if it holds an earlier one, so that none is hidden. Gives false.
+ */
+bool lb_fail_also(bool ok_so_far, lb_error *error, const lb_error *later);
+
 /* For a child: runs the program, or says why not and exits with 126 or 127. */
 noreturn void lb_execute(char *const *argv);
 

@@ -21,7 +21,9 @@ bool lb_profile_start(const char *collection, const lb_topology *topology, lb_er
 bool lb_profile_save(const char *collection, const char *path, lb_user writer, lb_error *error)
 {
     lb_traffic traffic;
-    if (!lb_traffic_load(collection, &traffic, error))
+    bool loaded = lb_user_borrow(writer, error) && lb_traffic_load(collection, &traffic, error);
+    lb_user_return();
+    if (!loaded)
         return lb_fail(error, "cannot make the profile: %s", error->text);
     if (traffic.count == 0)
         lb_log("the profile is empty: no rank that sent a message reached MPI_Finalize");

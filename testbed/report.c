@@ -209,9 +209,11 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
         (write_file(report, compose(cluster, report, &run, fidelity, gaps, error), error) &&
          json_array_size(gaps) == 0);
     lb_path collection = lb_state_path(cluster->name, LB_STATE_PROFILE);
-    if (report->profile)
-        whole &= lb_profile_save(report->collection ? report->collection : collection.text,
-                                 report->profile, report->writer, error);
+    lb_error later;
+    if (report->profile &&
+        !lb_profile_save(report->collection ? report->collection : collection.text, report->profile,
+                         report->writer, &later))
+        whole = lb_fail_also(whole, error, &later);
     announce_events(cluster);
     announce(fidelity);
     bool strict = report->strict || json_is_true(json_object_get(cluster->description, "strict"));

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/suggest.h"
 #include "testbed/files.h"
 
 static const struct {
@@ -35,13 +35,7 @@ typedef struct {
  * no right to open a pipe that sudo made. */
 static int named_descriptor(const char *path)
 {
-    if (strcmp(path, LB_REPORT_TO_OUTPUT) == 0 || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    if (strcmp(path, "/dev/stderr") == 0)
-        return STDERR_FILENO;
-    if (fnmatch("/@(dev|proc/self)/fd/+([0-9])", path, FNM_EXTMATCH) == 0)
-        return (int)(strtol(strrchr(path, '/') + 1, NULL, 10) & INT_MAX);
-    return -1;
+    return strcmp(path, LB_REPORT_TO_OUTPUT) == 0 ? STDOUT_FILENO : lb_descriptor_named(path);
 }
 
 static bool is_open_for_writing(int fd)
@@ -113,6 +107,8 @@ static bool put_in_place(const char *path, const char *text)
     destination to;
     if (!find_destination(path, &to))
         return false;
+    if (to.is_stream)
+        fflush(stdout);
     if (to.inherited >= 0)
         return lb_write_all(to.inherited, text, strlen(text));
     int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_draft(&to);
@@ -129,18 +125,34 @@ static bool put_in_place(const char *path, const char *text)
     return saved;
 }
 
+/* The copy is whole or absent, and only its writer may read it. */
+static bool rescue_in(const char *folder, lb_output kind, const char *text, lb_path *copy)
+{
+    *copy = lb_path_of("%s/lambdabed-%s-XXXXXX%s", folder, kinds[kind].name, kinds[kind].extension);
+    int fd = mkostemps(copy->text, (int)strlen(kinds[kind].extension), O_CLOEXEC);
+    bool saved = fd >= 0 && lb_write_all(fd, text, strlen(text)) && fsync(fd) == 0;
+    if (fd >= 0 && !saved)
+        unlink(copy->text);
+    lb_close(&fd);
+    return saved;
+}
+
 bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error)
 {
     if (put_in_place(path, text))
         return true;
-    lb_fail(error, "cannot write the %s '%s': %s", kinds[kind].name, path, strerror(errno));
-    lb_path rescue =
-        lb_path_of("/tmp/lambdabed-%s-XXXXXX%s", kinds[kind].name, kinds[kind].extension);
-    int fd = mkostemps(rescue.text, (int)strlen(kinds[kind].extension), O_CLOEXEC);
-    if (fd >= 0 && lb_write_all(fd, text, strlen(text)))
-        lb_fail(error, "%s; it is in %s instead", error->text, rescue.text);
-    lb_close(&fd);
-    return false;
+    const char *cause = strerror(errno);
+    struct stat status;
+    bool stale = named_descriptor(path) < 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    lb_fail(error, "cannot write the %s '%s': %s%s", kinds[kind].name, LB_SHOWN_PATH(path), cause,
+            stale ? "; the file there is an older one" : "");
+    lb_path copy;
+    /* /tmp is often on the disk that is full, and /dev/shm is memory. */
+    if (rescue_in("/tmp", kind, text, &copy) || rescue_in("/dev/shm", kind, text, &copy))
+        return lb_fail(error, "%s; %s is in %s instead", error->text, stale ? "the new one" : "it",
+                       copy.text);
+    return lb_fail(error, "%s; no copy could be left in /tmp or /dev/shm either, so it is lost",
+                   error->text);
 }
 
 FILE *lb_draft_begin(lb_draft *draft)
@@ -153,7 +165,6 @@ bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user wr
                    lb_error *error)
 {
     fclose(draft->out);
-    fflush(stdout);
     bool saved = lb_user_borrow(writer, error) && lb_report_save(kind, path, draft->text, error);
     lb_user_return();
     free(draft->text);

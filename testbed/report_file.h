@@ -23,7 +23,7 @@ typedef enum {
 bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error);
 
 /* An older file is replaced whole or not at all. A report that cannot be put in its place is left
- * in /tmp, which counts as a failure. */
+ * in /tmp, or else in /dev/shm, which counts as a failure. */
 bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error);
 
 /* A text in the making. Saving it, with the user's rights, ends it. */

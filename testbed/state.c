@@ -1,13 +1,18 @@
 #include "testbed/state.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/suggest.h"
@@ -55,12 +60,36 @@ static void remove_unlocked(void)
     lb_words_clear(&clusters);
 }
 
-static bool make_folder(const char *cluster, bool *taken, lb_error *error)
+/* Root's daemons trust the folder, so it stays root's, and a group may hold other users. An access
+ * control list lets exactly one user look in. */
+static bool admit_owner(const char *folder, uid_t owner, lb_error *error)
+{
+    const uint16_t look = htole16(ACL_READ | ACL_EXECUTE);
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[5];
+    } list = {{htole32(POSIX_ACL_XATTR_VERSION)},
+              {{.e_tag = htole16(ACL_USER_OBJ), .e_perm = look | htole16(ACL_WRITE)},
+               {.e_tag = htole16(ACL_USER), .e_perm = look, .e_id = htole32(owner)},
+               {.e_tag = htole16(ACL_GROUP_OBJ)},
+               {.e_tag = htole16(ACL_MASK), .e_perm = look},
+               {.e_tag = htole16(ACL_OTHER)}}};
+    if (owner == 0 || setxattr(folder, "system.posix_acl_access", &list, sizeof list, 0) == 0)
+        return true;
+    lb_fail(error,
+            "cannot open %s to user %u alone: %s; mount a file system with POSIX access control "
+            "lists, such as tmpfs, on " LB_STATE_ROOT,
+            folder, owner, strerror(errno));
+    lb_folder_remove(folder);
+    return false;
+}
+
+static bool make_folder(const char *cluster, uid_t owner, bool *taken, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
-    if (mkdir(folder.text, 0755) == 0 &&
+    if (mkdir(folder.text, 0700) == 0 &&
         take_lock(lb_state_path(cluster, CLUSTER_LOCK).text, LOCK_NB) >= 0)
-        return true;
+        return admit_owner(folder.text, owner, error);
     *taken = errno == EEXIST;
     if (*taken)
         return lb_fail(error,
@@ -70,14 +99,14 @@ static bool make_folder(const char *cluster, bool *taken, lb_error *error)
     return lb_fail(error, "cannot create %s: %s", folder.text, strerror(errno));
 }
 
-bool lb_state_claim(const char *cluster, bool *taken, lb_error *error)
+bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error)
 {
     *taken = false;
     int lock = mkdir(LB_STATE_ROOT, 0755) == 0 || errno == EEXIST ? take_lock(ROOT_LOCK, 0) : -1;
     if (lock < 0)
         return lb_fail(error, "cannot write to " LB_STATE_ROOT ": %s", strerror(errno));
     remove_unlocked();
-    bool made = make_folder(cluster, taken, error);
+    bool made = make_folder(cluster, owner, taken, error);
     close(lock);
     return made;
 }

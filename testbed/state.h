@@ -36,8 +36,9 @@ bool lb_state_check_name(const char *cluster, lb_error *error);
 lb_path lb_state_path(const char *cluster, const char *file);
 
 /* Removes the folders of dead clusters and makes this one. It is the caller's until that exits.
- * *taken tells a name in use from other failures. */
-bool lb_state_claim(const char *cluster, bool *taken, lb_error *error);
+ * Only root and the owner can enter it, whatever the modes of the files in it. *taken tells a name
+ * in use from other failures. */
+bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error);
 void lb_state_release(const char *cluster);
 
 /* Removes the folders of dead clusters. Does nothing without root. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
@@ -9,10 +10,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/descriptors.h"
 #include "common/memory.h"
 
 static bool read_id(const char *variable, uint32_t *id, lb_error *error)
@@ -76,10 +79,18 @@ bool lb_user_become_peer(int socket, lb_error *error)
     return done || cannot_become(peer.uid, error);
 }
 
+/* A change of ids makes the kernel forget the signal that is to follow the parent's death. */
+static bool set_effective_ids(uid_t uid, gid_t gid)
+{
+    int death_signal = 0;
+    prctl(PR_GET_PDEATHSIG, &death_signal);
+    return setegid(gid) == 0 && seteuid(uid) == 0 && prctl(PR_SET_PDEATHSIG, death_signal) == 0;
+}
+
 bool lb_user_borrow(lb_user user, lb_error *error)
 {
     if (getuid() != 0 || user.uid == 0 ||
-        (join_groups(user) && setegid(user.gid) == 0 && seteuid(user.uid) == 0))
+        (join_groups(user) && set_effective_ids(user.uid, user.gid)))
         return true;
     return cannot_become(user.uid, error);
 }
@@ -87,8 +98,26 @@ bool lb_user_borrow(lb_user user, lb_error *error)
 void lb_user_return(void)
 {
     if (getuid() == 0 && geteuid() != 0 &&
-        (seteuid(0) < 0 || setegid(getgid()) < 0 || setgroups(0, NULL) < 0))
+        (!set_effective_ids(0, getgid()) || setgroups(0, NULL) < 0))
         abort(); /* The real user is root, so the kernel cannot refuse. */
+}
+
+bool lb_input_begin(lb_error *error)
+{
+    lb_user user;
+    return lb_user_calling(&user, error) && lb_user_borrow(user, error);
+}
+
+bool lb_input_end(const char *path, bool ok, lb_error *error)
+{
+    if (!ok && geteuid() != getuid() && lb_descriptor_named(path) < 0 &&
+        faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0 && errno == EACCES)
+        lb_refuse(error,
+                  "%s\nUnder sudo, files are read as the user who typed it (%u). To work as root, "
+                  "unset SUDO_UID.",
+                  error->text, geteuid());
+    lb_user_return();
+    return ok;
 }
 
 void lb_user_set_variables(lb_user user, const char *fallback_home)

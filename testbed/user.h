@@ -26,5 +26,11 @@ bool lb_user_become_peer(int socket, lb_error *error);
 bool lb_user_borrow(lb_user user, lb_error *error);
 void lb_user_return(void);
 
+/* Every file that a user names is read between these two, with the rights of lb_user_calling.
+ * The second takes whether the reading succeeded and returns that. Where the user's rights were
+ * the obstacle, it adds this to the error. */
+bool lb_input_begin(lb_error *error);
+bool lb_input_end(const char *path, bool ok, lb_error *error);
+
 /* Puts HOME, USER and LOGNAME right where they are root's and the user is not. */
 void lb_user_set_variables(lb_user user, const char *fallback_home);

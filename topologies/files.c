@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/descriptors.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "topologies/document.h"
@@ -15,7 +16,7 @@
 
 char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = lb_input_open(path);
     /* One byte beyond the limit is enough for the parser to refuse the file. */
     char *text = file ? lb_malloc(LB_MAX_DOCUMENT_BYTES + 1) : NULL;
     *size = file ? fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file) : 0;

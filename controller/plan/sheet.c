@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/descriptors.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 
@@ -47,7 +48,7 @@ static bool begins(const char *text, size_t size, const char *mark)
 
 char *lb_sheet_load(const char *path, size_t *size, lb_error *error)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = lb_input_open(path);
     char *text = file ? read_all(file, size) : NULL;
     bool whole = text && !ferror(file) && *size <= LB_MAX_SHEET_BYTES;
     if (!whole)

@@ -111,8 +111,13 @@ static json_t *from_file(const lb_arguments *arguments, lb_error *error)
         lb_refuse(error, "the command is missing; put it after --");
         return NULL;
     }
-    json_t *experiment =
-        is_file(path.text) ? lb_experiment_load(path.text, error) : refuse_name(name, error);
+    json_t *experiment = NULL;
+    if (!is_file(path.text))
+        return refuse_name(name, error);
+    bool shipped = !strchr(name, '/') && strcmp(name, path.text) != 0;
+    if (shipped || lb_input_begin(error))
+        experiment = lb_experiment_load(path.text, error);
+    lb_input_end(path.text, experiment, error);
     if (!experiment || !load_topology(experiment, path, error)) {
         json_decref(experiment);
         return NULL;

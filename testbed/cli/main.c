@@ -76,8 +76,13 @@ static int perform(const lb_verb *verb, char **words)
         lb_verb_help(verb, stdout);
     else if (done)
         done = verb->act(&arguments, &status, &error);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && done)
-        done = lb_fail(&error, "cannot write the output: %s", strerror(errno));
+    bool flushed = fflush(stdout) == 0;
+    if (!flushed || ferror(stdout)) {
+        lb_error later; /* The cause of an earlier write's failure is no longer known. */
+        lb_fail(&later, "cannot write the output: %s",
+                flushed ? "a part of it is lost" : strerror(errno));
+        done = lb_fail_also(done, &error, &later);
+    }
     if (done)
         return status;
     lb_complain(&error);

@@ -43,7 +43,8 @@ bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *to
                          "%s plans from a program's messages; add --traffic CSV, which a run with "
                          "--profile writes",
                          lb_method_name(order.method));
-    return fits_standing(topology, order, error) && lb_traffic_load(path, traffic, error) &&
+    return fits_standing(topology, order, error) && lb_input_begin(error) &&
+           lb_input_end(path, lb_traffic_load(path, traffic, error), error) &&
            lb_plan_make(topology, traffic, order, plan, error);
 }
 
@@ -69,8 +70,10 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
     if (options[LB_OPTION_PLAN_FILE] && (planning || options[LB_OPTION_PLAN]))
         return lb_refuse(error,
                          "--plan-file is a whole plan; leave out --plan, --traffic and --place");
-    if (options[LB_OPTION_PLAN_FILE])
-        return lb_plan_load(options[LB_OPTION_PLAN_FILE], topology, spec->circuits, &spec->plan,
+    const char *path = options[LB_OPTION_PLAN_FILE];
+    if (path)
+        return lb_input_begin(error) &&
+               lb_input_end(path, lb_plan_load(path, topology, spec->circuits, &spec->plan, error),
                             error);
     lb_plan_order order = {.budget = spec->circuits};
     if (!choose_method(arguments, topology, &order.method, error))

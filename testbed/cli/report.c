@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -20,11 +21,15 @@ static json_t *load(const char *path, lb_error *error)
         lb_refuse(error, "%s: larger than the limit of 256 MiB", LB_SHOWN_PATH(path));
         return NULL;
     }
-    json_t *content = json_load_file(path, 0, &fault);
-    if (!content && fault.line < 1)
-        lb_refuse(error, "%s; name the JSON that --report or compare wrote",
-                  LB_SHOWN_PATH(fault.text));
-    else if (!content)
+    FILE *file = lb_input_open(path);
+    if (!file) {
+        lb_refuse(error, "%s: %s; name the JSON that --report or compare wrote",
+                  LB_SHOWN_PATH(path), strerror(errno));
+        return NULL;
+    }
+    json_t *content = json_loadf(file, 0, &fault);
+    fclose(file);
+    if (!content)
         lb_refuse(error,
                   "%s:%d:%d: %s; name the JSON that --report or compare wrote, as it wrote it",
                   LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
@@ -40,8 +45,8 @@ static bool is_same_file(const char *one, const char *other)
 
 static bool draw(const char *input, const char *output, lb_user user, lb_error *error)
 {
-    json_t *content = load(input, error);
-    if (!content)
+    json_t *content = lb_input_begin(error) ? load(input, error) : NULL;
+    if (!lb_input_end(input, content, error))
         return false;
     lb_draft draft;
     lb_draft_begin(&draft);

@@ -1,6 +1,8 @@
 #include "testbed/cli/spec.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -10,9 +12,23 @@
 
 #define DATAPATH_VARIABLE "LAMBDABED_DATAPATH"
 
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+/* A shipped file is a part of the program, which may be installed where only root can go. */
 lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error)
 {
-    return lb_topology_find(file, lb_installed(LB_DATA_DIR "/topologies").text, most_hosts, error);
+    lb_path folder = lb_installed(LB_DATA_DIR "/topologies");
+    lb_path shipped = lb_path_of("%s/%s.yaml", folder.text, file);
+    if (!strchr(file, '/') && !is_file(file) && is_file(shipped.text))
+        return lb_topology_find(shipped.text, folder.text, most_hosts, error);
+    lb_topology *topology =
+        lb_input_begin(error) ? lb_topology_find(file, folder.text, most_hosts, error) : NULL;
+    lb_input_end(file, topology, error);
+    return topology;
 }
 
 /* Process ids repeat among containers that share the state folder; the time does not. */

@@ -11,7 +11,7 @@
      LB_TAKES(STRICT) | LB_TAKES(DATAPATH) | LB_TAKES(PLACE) | LB_TAKES(POLICY) |                  \
      LB_TAKES(QUANTUM))
 
-/* Loads a path, or a shipped topology by its name. */
+/* Loads a path with the calling user's rights, or a shipped topology by its name. */
 lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error);
 
 /* A cluster's name that no other has. */

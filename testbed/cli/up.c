@@ -29,7 +29,10 @@ static bool stay(lb_started *started, const lb_signals *signals, lb_error *error
 {
     bool reported = !await_signal(&started->cluster, signals) ||
                     lb_report_write_final(&started->cluster, error);
-    return lb_started_end(started) ? reported : lb_fail(error, "the cluster's init was killed");
+    return lb_started_end(started)
+               ? reported
+               : lb_fail_also(reported, error,
+                              &(lb_error){.text = "the cluster's init was killed"});
 }
 
 static bool keep(lb_started *started, const lb_signals *signals, bool foreground, lb_error *error)

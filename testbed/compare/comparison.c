@@ -1,5 +1,6 @@
 #include "testbed/compare/comparison.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,6 +13,7 @@
 #include "testbed/compare/results.h"
 #include "testbed/compare/setup.h"
 #include "testbed/files.h"
+#include "testbed/process.h"
 #include "testbed/report_file.h"
 
 typedef struct {
@@ -77,7 +79,13 @@ static bool begin(comparison *self, lb_error *error)
         !lb_report_check_path(LB_OUTPUT_RESULTS, self->csv.text, self->user, error))
         return false;
     if (access(self->json.text, F_OK) == 0) {
+        if (!lb_input_begin(error))
+            return false;
         self->results = json_load_file(self->json.text, 0, NULL);
+        lb_refuse(error, "cannot read %s; give another --output", LB_SHOWN_PATH(self->json.text));
+        if (!lb_input_end(self->json.text,
+                          faccessat(AT_FDCWD, self->json.text, R_OK, AT_EACCESS) == 0, error))
+            return false;
         return takes_over(self->results, self->experiment) ||
                lb_refuse(error,
                          "%s holds something other than this experiment's results; remove it, or "
@@ -96,10 +104,12 @@ static bool save(const comparison *self, lb_error *error)
     lb_draft draft;
     json_dumpf(self->results, lb_draft_begin(&draft), JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     putc('\n', draft.out);
-    if (!lb_draft_save(&draft, LB_OUTPUT_RESULTS, self->json.text, self->user, error))
-        return false;
+    bool saved = lb_draft_save(&draft, LB_OUTPUT_RESULTS, self->json.text, self->user, error);
+    lb_error later;
     lb_results_csv(self->results, lb_draft_begin(&draft));
-    return lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, error);
+    return lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, &later)
+               ? saved
+               : lb_fail_also(saved, error, &later);
 }
 
 static bool run_next(comparison *self, size_t run, size_t total, lb_error *error)

@@ -163,11 +163,11 @@ static bool answers(const char *cluster, lb_time deadline)
 }
 
 /* A cluster whose command has just been killed keeps its name until its processes are gone. */
-static bool claim_name(const char *cluster, lb_error *error)
+static bool claim_name(const char *cluster, uid_t owner, lb_error *error)
 {
     lb_time deadline = lb_now() + NAME_PATIENCE;
     bool taken = false;
-    while (!lb_state_claim(cluster, &taken, error)) {
+    while (!lb_state_claim(cluster, owner, &taken, error)) {
         if (!taken || lb_now() >= deadline || answers(cluster, deadline))
             return false;
         poll(NULL, 0, NAME_PAUSE_MS);
@@ -186,7 +186,8 @@ static bool set_up(init *self)
     if (spec->command &&
         (server->clients[0].command = lb_spawn_gated(spec, &server->gate, error)) < 0)
         return false;
-    if (!leave_caller(self) || !watch_signals(self) || !claim_name(spec->name, error))
+    if (!leave_caller(self) || !watch_signals(self) ||
+        !claim_name(spec->name, spec->owner.uid, error))
         return false;
     self->claimed = true;
     if (!fill_state_folder(self) || !prepare_dilation(self) ||

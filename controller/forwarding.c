@@ -14,9 +14,10 @@ enum {
 /* The circuits that a job can use. */
 typedef struct {
     bool *hosts;
-    lb_paths *paths;        /* over those that no steering commands */
+    lb_paths *paths;        /* over those that no shares command */
     lb_circuit *steered;    /* the others, */
     lb_crossings crossings; /* and their directions */
+    lb_paths *unplanned;    /* over those that no steering commands */
 } job_view;
 
 struct lb_forwarding {
@@ -43,6 +44,7 @@ static void clear_view(job_view *job)
 {
     free(job->hosts);
     lb_paths_free(job->paths);
+    lb_paths_free(job->unplanned);
     free(job->steered);
     free(job->crossings.all);
     *job = (job_view){0};
@@ -82,6 +84,10 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
             others[other_count++] = *each;
         }
     }
+    job.unplanned = lb_paths_new(table->topology, others, other_count);
+    if (forwarding->steering && forwarding->steering->shortest_paths)
+        while (count > 0)
+            others[other_count++] = job.steered[--count];
     job.paths = lb_paths_new(table->topology, others, other_count);
     job.crossings = lb_crossings_of(table->topology, pairs, count);
     free(others);
@@ -105,6 +111,12 @@ bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32
                             uint32_t to)
 {
     return lb_paths_size(view_of(forwarding, hosts)->paths, from, to, &(lb_path_size){0});
+}
+
+bool lb_forwarding_has_unplanned_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
+                                      uint32_t to)
+{
+    return lb_paths_size(view_of(forwarding, hosts)->unplanned, from, to, &(lb_path_size){0});
 }
 
 /* One rank's table in the making. */

@@ -84,7 +84,7 @@ void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair host
     const lb_topology *topology = network->topology;
     bool steerable = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
     if (!network->pilot.period ||
-        lb_forwarding_has_path(network->forwarding, job->has, hosts.a, hosts.b))
+        lb_forwarding_has_unplanned_path(network->forwarding, job->has, hosts.a, hosts.b))
         return;
     lb_pilot_report(
         &network->pilot, job,

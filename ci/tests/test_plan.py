@@ -65,6 +65,21 @@ def test_balanced_is_never_worse_than_the_tree_where_the_paper_is(tmp_path):
     assert plan("balanced", 32)["bottleneck_seconds"] < tree / 1.4
 
 
+@pytest.mark.parametrize("rows, budget", [
+    ({(7, 13): 95, (5, 9): 147, (8, 12): 255}, 8),  # Relays for one pair could take h13's port,
+    ({(0, 4): 900, (8, 12): 200, (9, 1): 200}, 3),  # or all of the budget,
+    ({(0, 4): 900, (1, 5): 1, (8, 12): 200}, 2),  # and so could a light pair beside a heavy one.
+])
+def test_balanced_starves_no_pair(tmp_path, rows, budget):
+    (tmp_path / "t.csv").write_text("src,dst,size,count\n" + "".join(
+        f"{a},{b},1000000,{count}\n" for (a, b), count in rows.items()))
+    made = plan("balanced", budget, traffic=tmp_path / "t.csv", topology="hybrid-16")
+    for (a, b), count in rows.items():
+        assert count == 1 or [f"h{min(a, b)}", f"h{max(a, b)}"] in made["circuits"]
+    assert not made["shortest_paths"]
+    assert made["phased_seconds"] <= 8e6 * max(rows.values()) / 1e9 * (1 + 1e-9)
+
+
 def test_a_steered_plans_greatest_distance_is_of_the_ways_that_are_used(tmp_path):
     (tmp_path / "two.yaml").write_text("tree: [{fanout: 1, rate: 1G}, {fanout: 2, rate: 1G}]\n"
                                        "optical: {rate: 99G, circuits: 1}")

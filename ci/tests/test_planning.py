@@ -124,6 +124,32 @@ def test_the_users_circuit_goes_before_a_planned_one(up, tmp_path):
     assert cluster.json("explain", 0, 2)["to"] == "h1"
 
 
+# Two circuits cannot join three leaves pair by pair, but a path over both spares the uplinks.
+TRIANGLE = [(0, 2), (3, 4), (1, 5)]
+NARROW_UPLINKS = LAB.replace("40Mbit", "10Mbit").replace("circuits: 3", "circuits: 2")
+
+
+def test_balanced_takes_a_path_over_two_circuits_where_that_is_quicker(up, tmp_path):
+    (tmp_path / "t.csv").write_text("src,dst,size,count\n" + "".join(
+        f"{a},{b},{MEGABYTE},1\n" for a, b in TRIANGLE))
+    cluster = up(NARROW_UPLINKS, "--traffic", tmp_path / "t.csv")
+    assert cluster.status()["plan"] == "balanced"
+    assert ways(cluster, "h3", "h4") == {
+        "leaf h2 circuit h0 leaf h1 circuit h5 leaf h4": 1}
+    job = Job(cluster, *parameters(compress="off"), *scene("transfer", 3, 4, MEGABYTE, 1))
+    assert job.crossed("o0", "h5") > MEGABYTE and job.bytes["uplink"] < MEGABYTE / 10
+
+
+def test_online_takes_such_a_path_too_and_still_follows_a_change(up, tmp_path):
+    cluster = up(NARROW_UPLINKS)
+    orders = give(tmp_path / "orders", " ".join(f"{a}>{b}" for a, b in TRIANGLE))
+    with streaming(cluster, orders):
+        harness.wait_until(lambda: any(way.count("circuit") == 2 for a, b in TRIANGLE
+                                       for way in ways(cluster, a, b)), "a path has two circuits")
+        give(orders, "2>5")
+        harness.wait_until(lambda: ("h2", "h5") in circuits_of(cluster), "the plan has followed")
+
+
 def test_online_follows_a_change_of_phase_and_then_holds_still(up, tmp_path):
     cluster = up(LAB, "--circuits", 1)
     orders = give(tmp_path / "orders", "0>2")

@@ -5,9 +5,7 @@
 
 #include "common/memory.h"
 #include "controller/plan/sorting.h"
-#include "controller/plan/split.h"
 
-#define WORTH_IT 0.95
 #define STICKINESS 1.5 /* by which a circuit that exists seems heavier */
 
 /* Two hosts that communicate, the lower first. */
@@ -17,11 +15,12 @@ typedef struct {
     double bytes;
     uint64_t order;
     const bool *relays;
+    bool connected;
 } partners;
 
 /* Two leaves that communicate. */
 typedef struct {
-    const partners *first, *next, *end;
+    partners *first, *next, *end;
     double weight; /* 0 once it can take no more */
     uint32_t given;
 } group;
@@ -69,7 +68,8 @@ static size_t list_partners(dealing *state, const lb_demand *demand, partners *a
                 hosts,
                 state->by_bytes ? each->bytes : 0,
                 each->order,
-                each->relays};
+                each->relays,
+                false};
     }
     qsort(all, count, sizeof *all, by_hosts);
     size_t kept = 0;
@@ -87,10 +87,10 @@ static size_t list_partners(dealing *state, const lb_demand *demand, partners *a
     return kept;
 }
 
-static size_t list_groups(const partners *all, size_t count, bool by_bytes, group *groups)
+static size_t list_groups(partners *all, size_t count, bool by_bytes, group *groups)
 {
     size_t made = 0;
-    for (const partners *each = all; each < all + count; each++) {
+    for (partners *each = all; each < all + count; each++) {
         if (made == 0 || each[-1].leaves[0] != each->leaves[0] ||
             each[-1].leaves[1] != each->leaves[1])
             groups[made++] = (group){.first = each, .next = each, .weight = !by_bytes};
@@ -132,14 +132,25 @@ static uint32_t idlest(const dealing *state, uint32_t neighbour, const bool *rel
 static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
 {
     while (leaves->next < leaves->end) {
-        *hosts = leaves->next++->hosts;
-        if (is_free(state, hosts->a) && is_free(state, hosts->b))
+        const partners *pair = leaves->next++;
+        *hosts = pair->hosts;
+        if (!pair->connected && is_free(state, hosts->a) && is_free(state, hosts->b))
             return true;
     }
     const partners *heaviest = leaves->first;
     *hosts = (lb_host_pair){idlest(state, heaviest->hosts.a, heaviest->relays),
                             idlest(state, heaviest->hosts.b, heaviest->relays)};
     return state->by_bytes && hosts->a != LB_NO_NODE && hosts->b != LB_NO_NODE;
+}
+
+static void give(dealing *state, group *leaves, lb_host_pair hosts)
+{
+    lb_steering_add_circuit(&state->chosen, hosts);
+    state->used[hosts.a]++;
+    state->used[hosts.b]++;
+    state->leaf_given[leaves->first->leaves[0]]++;
+    state->leaf_given[leaves->first->leaves[1]]++;
+    leaves->given++;
 }
 
 static bool deal_one(dealing *state, group *groups, size_t count)
@@ -149,21 +160,52 @@ static bool deal_one(dealing *state, group *groups, size_t count)
         if (each->weight > 0 && (!best || comes_before(state, each, best)))
             best = each;
     lb_host_pair hosts;
-    if (best && pick_hosts(state, best, &hosts)) {
-        lb_steering_add_circuit(&state->chosen, hosts);
-        state->used[hosts.a]++;
-        state->used[hosts.b]++;
-        state->leaf_given[best->first->leaves[0]]++;
-        state->leaf_given[best->first->leaves[1]]++;
-        best->given++;
-    } else if (best) {
+    if (best && pick_hosts(state, best, &hosts))
+        give(state, best, hosts);
+    else if (best)
         best->weight = 0;
-    }
     return best;
 }
 
-static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, bool by_bytes)
+typedef struct {
+    partners *pair;
+    group *leaves;
+} claim;
+
+static int by_weight(const void *one, const void *other)
 {
+    const partners *a = ((const claim *)one)->pair;
+    const partners *b = ((const claim *)other)->pair;
+    return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
+}
+
+static void connect_partners(dealing *state, group *groups, size_t group_count, size_t pair_count)
+{
+    claim *claims = lb_calloc(pair_count + 1, sizeof *claims);
+    claim *end = claims;
+    for (group *leaves = groups; leaves < groups + group_count; leaves++)
+        for (partners *pair = leaves->first; pair < leaves->end; pair++)
+            *end++ = (claim){pair, leaves};
+    qsort(claims, pair_count, sizeof *claims, by_weight);
+    for (claim *each = claims; each < end && state->chosen.circuit_count < state->means->budget;
+         each++) {
+        lb_host_pair hosts = each->pair->hosts;
+        each->pair->connected = is_free(state, hosts.a) && is_free(state, hosts.b);
+        if (each->pair->connected)
+            give(state, each->leaves, hosts);
+    }
+    free(claims);
+}
+
+typedef enum {
+    IN_TURN,
+    IN_PROPORTION,
+    PARTNERS_FIRST,
+} dealing_rule;
+
+static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, dealing_rule rule)
+{
+    bool by_bytes = rule != IN_TURN;
     size_t hosts = means->topology->host_count;
     dealing state = {.means = means,
                      .by_bytes = by_bytes,
@@ -171,9 +213,11 @@ static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, 
                      .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
                      .traffic = lb_calloc(hosts, sizeof(double))};
     partners *all = lb_calloc(demand->count + 1, sizeof *all);
-    size_t count = list_partners(&state, demand, all);
-    group *groups = lb_calloc(count + 1, sizeof *groups);
-    count = list_groups(all, count, by_bytes, groups);
+    size_t pairs = list_partners(&state, demand, all);
+    group *groups = lb_calloc(pairs + 1, sizeof *groups);
+    size_t count = list_groups(all, pairs, by_bytes, groups);
+    if (rule == PARTNERS_FIRST)
+        connect_partners(&state, groups, count, pairs);
     while (state.chosen.circuit_count < means->budget && deal_one(&state, groups, count))
         continue;
     free(groups);
@@ -186,33 +230,17 @@ static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, 
 
 lb_steering lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
 {
-    return deal(means, demand, false);
-}
-
-static void drop_idle_circuits(const lb_topology *topology, lb_steering *steering)
-{
-    lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
-    bool *used = lb_calloc(steering->circuit_count + 1, sizeof *used);
-    for (size_t i = 0; i < steering->share_count; i++)
-        used[lb_crossing_from(&crossings, steering->shares[i].relay, steering->shares[i].to)
-                 ->circuit] = true;
-    size_t kept = 0;
-    for (size_t i = 0; i < steering->circuit_count; i++)
-        if (used[i])
-            steering->circuits[kept++] = steering->circuits[i];
-    steering->circuit_count = kept;
-    free(used);
-    free(crossings.all);
-}
-
-lb_steering lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand)
-{
-    const lb_topology *topology = means->topology;
-    lb_steering chosen = deal(means, demand, true);
-    lb_split(topology, demand, &chosen);
-    drop_idle_circuits(topology, &chosen);
-    if (lb_steered_seconds(topology, demand, &chosen) >=
-        WORTH_IT * lb_steered_seconds(topology, demand, &(lb_steering){0}))
-        lb_steering_clear(&chosen);
+    lb_steering chosen = deal(means, demand, IN_TURN);
+    chosen.shortest_paths = true;
     return chosen;
+}
+
+lb_steering lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    return deal(means, demand, IN_PROPORTION);
+}
+
+lb_steering lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    return deal(means, demand, PARTNERS_FIRST);
 }

@@ -21,6 +21,9 @@ static inline uint32_t lb_ports_of(const lb_means_of_plan *means, uint32_t host)
 lb_steering lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand);
 
 /* In proportion to the bytes, each between the heaviest partners that have free ports, or else
- * between idle hosts. Splits the traffic, and keeps only the circuits that it uses: none, unless
- * that beats the tree alone by 5%. */
-lb_steering lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand);
+ * between idle hosts, which can relay. That suits traffic which many hosts of a leaf share. But a
+ * heavy pair of leaves can take the ports and the budget that a lighter one needs more. */
+lb_steering lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand);
+
+/* First one for each pair of partners, the heaviest first, and only the rest in proportion. */
+lb_steering lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand);

@@ -47,7 +47,7 @@ void lb_demand_tidy(lb_demand *demand)
 lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                        const uint32_t *hosts, const bool *relays)
 {
-    lb_demand demand = {0};
+    lb_demand demand = {.traffic = traffic, .hosts = hosts};
     for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
         uint32_t from = hosts[row->src];
         uint32_t to = hosts[row->dst];

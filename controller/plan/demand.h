@@ -17,6 +17,9 @@ typedef struct {
     lb_transfer *transfers;
     size_t count;
     uint32_t phases;
+    /* What it was added up from, and each rank's host; NULL if only the hosts' sums are known. */
+    const lb_traffic *traffic;
+    const uint32_t *hosts;
 } lb_demand;
 
 void lb_demand_add(lb_demand *demand, lb_transfer transfer);
@@ -25,6 +28,6 @@ void lb_demand_clear(lb_demand *demand);
 /* Adds up what is alike, and sorts by `steerable`, the hosts and the phase. Planners need that. */
 void lb_demand_tidy(lb_demand *demand);
 
-/* Of ranks that run on `hosts`; tidy. */
+/* Of ranks that run on `hosts`; tidy. It borrows the traffic, the hosts and the relays. */
 lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                        const uint32_t *hosts, const bool *relays);

@@ -5,14 +5,13 @@
 
 #include "common/memory.h"
 #include "controller/layout.h"
-#include "controller/paths.h"
-#include "controller/plan/loads.h"
+#include "controller/plan/path_loads.h"
 
 typedef struct {
     const lb_topology *topology;
     const lb_plan *plan;
     lb_layout layout;
-    lb_paths *paths; /* NULL if the plan steers */
+    lb_paths *paths; /* NULL if messages follow shares */
     lb_crossings crossings;
     double fastest; /* rate, whose links have the length 1 */
 } survey;
@@ -196,63 +195,6 @@ static json_t *switch_pairs(const survey *of, const lb_demand *partners)
     return table;
 }
 
-/* Hop by hop, as the ranks' tables would send them. */
-static void load_path(const survey *of, const lb_messages *row, lb_loads *loads)
-{
-    const lb_layout *layout = &of->layout;
-    uint32_t sender = row->src;
-    for (uint32_t at = of->plan->hosts[sender], to = of->plan->hosts[row->dst]; at != to;) {
-        lb_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
-        if (row->size >= of->topology->optical.threshold)
-            lb_paths_next(of->paths, at, to, layout->position[sender], layout->position[row->dst],
-                          &hop);
-        lb_trail trail = {0};
-        if (hop.local_port == LB_TREE_HOP)
-            lb_trail_tree(&trail, of->topology, at, hop.host);
-        else
-            lb_trail_circuit(&trail, of->topology, at, hop.local_port);
-        lb_loads_add(loads, &trail, row->phase, (double)row->size * (double)row->count);
-        at = hop.host;
-        sender = layout->lowest_rank[at];
-    }
-}
-
-static lb_loads loads_of(const survey *of, const lb_traffic *traffic)
-{
-    if (!of->paths) {
-        lb_demand demand = lb_demand_of(of->topology, traffic, of->plan->hosts, of->layout.has);
-        lb_loads loads = lb_loads_of(of->topology, &demand, &of->plan->steering);
-        lb_demand_clear(&demand);
-        return loads;
-    }
-    uint32_t phases = 0;
-    for (size_t i = 0; i < traffic->count; i++)
-        phases = MAX(phases, traffic->rows[i].phase + 1);
-    lb_loads loads = lb_loads_new(of->topology, phases);
-    for (size_t i = 0; i < traffic->count; i++)
-        load_path(of, &traffic->rows[i], &loads);
-    return loads;
-}
-
-/* Only hosts that run a rank relay. */
-static lb_paths *paths_of(const survey *of)
-{
-    lb_circuit *circuits = lb_calloc(of->crossings.count + 1, sizeof *circuits);
-    for (size_t i = 0; i < of->crossings.count; i++) {
-        const lb_crossing *each = &of->crossings.all[i];
-        size_t end = each->entry > each->exit;
-        circuits[each->circuit].hosts[end] = each->entry;
-        circuits[each->circuit].ports[end] = each->port;
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < of->crossings.count / 2; i++)
-        if (of->layout.has[circuits[i].hosts[0]] && of->layout.has[circuits[i].hosts[1]])
-            circuits[kept++] = circuits[i];
-    lb_paths *paths = lb_paths_new(of->topology, circuits, kept);
-    free(circuits);
-    return paths;
-}
-
 json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
     survey of = {.topology = topology,
@@ -260,7 +202,12 @@ json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, 
                  .layout = lb_layout_of(topology, plan->hosts, plan->ranks),
                  .crossings = lb_crossings_of(topology, plan->steering.circuits,
                                               plan->steering.circuit_count)};
-    of.paths = lb_method_steers(plan->method) ? NULL : paths_of(&of);
+    if (plan->steering.shortest_paths)
+        of.paths = lb_paths_of_steering(topology, &plan->steering, of.layout.has);
+    lb_demand demand = lb_demand_of(topology, traffic, plan->hosts, of.layout.has);
+    lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
+                              : lb_loads_of(topology, &demand, &plan->steering);
+    lb_demand_clear(&demand);
     for (size_t i = 0; i < topology->routing.first_link; i++)
         of.fastest = MAX(of.fastest, (double)topology->links[i].wire.rate);
     lb_demand partners = partners_of(traffic, topology->optical.threshold);
@@ -269,7 +216,6 @@ json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, 
         const lb_transfer *each = &partners.transfers[i];
         count_distance(&of, plan->hosts[each->from], plan->hosts[each->to], each->bytes, &near);
     }
-    lb_loads loads = loads_of(&of, traffic);
     json_t *figures = json_pack(
         "{sf so s{so so} sf sf}", "partners_per_rank", (double)partners.count / plan->ranks,
         "switch_pairs", switch_pairs(&of, &partners), "distance", "partners", average_json(near),

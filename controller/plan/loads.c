@@ -109,12 +109,3 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
     free(crossings.all);
     return loads;
 }
-
-double lb_steered_seconds(const lb_topology *topology, const lb_demand *demand,
-                          const lb_steering *steering)
-{
-    lb_loads loads = lb_loads_of(topology, demand, steering);
-    double seconds = lb_loads_phased(&loads);
-    lb_loads_clear(&loads);
-    return seconds;
-}

@@ -34,8 +34,6 @@ double lb_loads_most(const lb_loads *loads, uint32_t phase);
 double lb_loads_phased(const lb_loads *loads);
 double lb_loads_overall(const lb_loads *loads);
 
-/* Of a steered demand. */
+/* Of a demand that follows the steering's shares. */
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
                      const lb_steering *steering);
-double lb_steered_seconds(const lb_topology *topology, const lb_demand *demand,
-                          const lb_steering *steering);

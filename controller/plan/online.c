@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "controller/plan/balanced.h"
+#include "controller/plan/estimate.h"
 #include "controller/plan/split.h"
 
 /* In periods of communication, so that a pause for computing makes it forget nothing. */
@@ -26,6 +28,13 @@ static void remember(lb_demand *usual, const lb_demand *recent, double fading)
     lb_demand_tidy(usual);
 }
 
+/* A small gain is no reason to change, unless `switch` or the tree would do better too. */
+static bool is_worth_it(double possible, double present, double baseline)
+{
+    return possible < WORTH_IT * present ||
+           (lb_is_quicker(baseline, present) && lb_is_quicker(possible, present));
+}
+
 bool lb_online_step(lb_online *online, const lb_means_of_plan *means, const lb_demand *recent,
                     double setup, double period, lb_steering *steering)
 {
@@ -39,14 +48,17 @@ bool lb_online_step(lb_online *online, const lb_means_of_plan *means, const lb_d
         lb_steering_add_circuit(&rerouted, steering->circuits[i]);
     lb_split(topology, usual, &rerouted);
     lb_steering rewired = lb_choose_balanced(means, usual);
-    bool rewires = lb_steered_seconds(topology, usual, &rewired) <
-                   WORTH_IT * lb_steered_seconds(topology, usual, &rerouted);
+    double present = lb_steered_seconds(topology, usual, steering);
+    double if_rerouted = lb_steered_seconds(topology, usual, &rerouted);
+    double if_rewired = lb_steered_seconds(topology, usual, &rewired);
+    double baseline = lb_baseline_seconds(means, usual, fmax(present, if_rerouted));
+    bool rewires = is_worth_it(if_rewired, if_rerouted, baseline);
     lb_steering *best = rewires ? &rewired : &rerouted;
 
-    double present = lb_steered_seconds(topology, usual, steering);
-    double possible = lb_steered_seconds(topology, usual, best);
-    online->regret =
-        possible < WORTH_IT * present ? online->regret + busy * (1 - possible / present) : 0;
+    double possible = rewires ? if_rewired : if_rerouted;
+    online->regret = is_worth_it(possible, present, baseline)
+                         ? online->regret + busy * (1 - possible / present)
+                         : 0;
     bool changes = online->regret > (rewires ? setup : setup / 4);
     if (changes) {
         lb_steering old = *steering;

@@ -6,8 +6,8 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "controller/layout.h"
-#include "controller/plan/choose.h"
-#include "controller/plan/loads.h"
+#include "controller/plan/balanced.h"
+#include "controller/plan/estimate.h"
 #include "controller/plan/place.h"
 
 static const char *const names[] = {
@@ -37,7 +37,7 @@ bool lb_method_parse(const char *text, lb_method *method, lb_error *error)
                      LB_SHOWN(text));
 }
 
-/* Takes over the hosts. Returns the busiest link's time, if the method steers. */
+/* Takes over the hosts. Returns the busiest link's time if there is another placement to try. */
 static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
                       uint32_t *hosts, lb_plan *plan)
 {
@@ -52,7 +52,8 @@ static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb
         plan->steering = lb_choose_in_turn(&means, &demand);
     for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
         lb_steering_add_circuit(&plan->steering, topology->optical.connect[i]);
-    double seconds = lb_steered_seconds(topology, &demand, &plan->steering);
+    plan->steering.shortest_paths |= !lb_method_steers(order.method);
+    double seconds = order.places ? lb_steered_seconds(topology, &demand, &plan->steering) : 0;
     lb_demand_clear(&demand);
     lb_layout_clear(&layout);
     return seconds;

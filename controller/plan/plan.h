@@ -17,7 +17,7 @@ typedef enum {
 const char *lb_method_name(lb_method method);
 bool lb_method_parse(const char *text, lb_method *method, lb_error *error);
 
-/* Messages follow shares, and not shortest paths. */
+/* The plan says which way messages take: by shares, unless its steering says otherwise. */
 static inline bool lb_method_steers(lb_method method)
 {
     return method >= LB_PLAN_BALANCED;

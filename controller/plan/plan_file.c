@@ -26,7 +26,8 @@ json_t *lb_plan_json(const lb_topology *topology, const lb_plan *plan)
                                                 "to", nodes[each->to].name, "relay",
                                                 nodes[each->relay].name, "share", each->share));
     }
-    return json_pack("{si ss so so so}", "format", FORMAT, "method", lb_method_name(plan->method),
+    return json_pack("{si ss sb so so so}", "format", FORMAT, "method",
+                     lb_method_name(plan->method), "shortest_paths", steering->shortest_paths,
                      "circuits", circuits, "placement", placement, "shares", shares);
 }
 
@@ -135,6 +136,13 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
     if (lb_method_is_live(plan->method) || (shared && plan->method != LB_PLAN_BALANCED))
         return lb_refuse(error, "a plan of the method %s %s; leave \"method\" out", method,
                          shared ? "has no shares" : "cannot be stored");
+    const json_t *shortest = json_object_get(root, "shortest_paths");
+    plan->steering.shortest_paths = json_is_true(shortest) || !lb_method_steers(plan->method);
+    if (shortest && !json_is_boolean(shortest))
+        return lb_refuse(error, "\"shortest_paths\" must be true or false, without quotes");
+    if (shared && plan->steering.shortest_paths)
+        return lb_refuse(error,
+                         "messages follow either \"shares\" or \"shortest_paths\"; delete one");
     return circuits <= budget ||
            lb_refuse(error, "the plan has %zu circuits, and the budget is %u; raise --circuits",
                      circuits, budget);

@@ -31,6 +31,7 @@ typedef struct {
     lb_loads loads;
     double norms[LB_MAX_PHASES];
     int squarings;
+    double *costs; /* by way, for the pair at hand; NaN since it was last loaded or unloaded */
 } balance;
 
 static double power(const balance *state, double base)
@@ -59,17 +60,29 @@ static double seconds_of_part(const balance *state, const lb_transfer *transfer,
     return transfer->bytes / PARTS * state->loads.seconds_per_byte[way] * (relays ? RELAYING : 1);
 }
 
-static double cost_of(const balance *state, const pair *hosts, size_t option, const lb_trail *trail)
+/* What one more part on one link direction adds to the norms. */
+static double cost_on_way(const balance *state, const pair *hosts, size_t option, uint32_t way)
 {
     const lb_loads *loads = &state->loads;
     double cost = 0;
     for (const lb_transfer *each = hosts->first; each < hosts->end; each++) {
         double norm = state->norms[each->phase];
-        for (size_t i = 0; i < trail->count && norm > 0; i++) {
-            double before = loads->seconds[each->phase * loads->way_count + trail->ways[i]];
-            double after = before + seconds_of_part(state, each, option, trail->ways[i]);
-            cost += norm * (power(state, after / norm) - power(state, before / norm));
-        }
+        double before = loads->seconds[each->phase * loads->way_count + way];
+        double after = before + seconds_of_part(state, each, option, way);
+        cost += norm > 0 ? norm * (power(state, after / norm) - power(state, before / norm)) : 0;
+    }
+    return cost;
+}
+
+/* A pair's options have many ways in common, and placing a part changes only the few that it takes.
+ * A way costs the same in every option that has it. */
+static double cost_of(balance *state, const pair *hosts, size_t option, const lb_trail *trail)
+{
+    double cost = 0;
+    for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++) {
+        if (isnan(state->costs[*way]))
+            state->costs[*way] = cost_on_way(state, hosts, option, *way);
+        cost += state->costs[*way];
     }
     return cost;
 }
@@ -80,6 +93,8 @@ static void move(balance *state, pair *hosts, size_t option, const lb_trail *tra
         for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++)
             state->loads.seconds[each->phase * state->loads.way_count + *way] +=
                 parts * seconds_of_part(state, each, option, *way);
+    for (size_t i = 0; i < trail->count; i++)
+        state->costs[trail->ways[i]] = NAN;
     hosts->parts[option] = (uint8_t)(hosts->parts[option] + parts);
 }
 
@@ -146,6 +161,7 @@ void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering 
 {
     lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
     balance state = {.topology = topology, .loads = lb_loads_of(topology, demand, steering)};
+    state.costs = lb_calloc(state.loads.way_count, sizeof *state.costs);
     pair *pairs = NULL;
     size_t count = list_pairs(demand, &crossings, &pairs);
     for (size_t sweep = 0; sweep < LB_COUNT(squarings); sweep++) {
@@ -162,6 +178,7 @@ void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering 
                                                            (double)pairs[i].parts[option] / PARTS});
     lb_steering_sort(steering);
     lb_loads_clear(&state.loads);
+    free(state.costs);
     free(crossings.all);
     free(pairs);
 }

@@ -15,6 +15,7 @@ typedef struct {
     size_t circuit_count;
     lb_share *shares; /* sorted by their hosts */
     size_t share_count;
+    bool shortest_paths; /* Messages take those of controller/paths.h, and there are no shares. */
 } lb_steering;
 
 void lb_steering_add_circuit(lb_steering *steering, lb_host_pair circuit);

@@ -1,16 +1,27 @@
 /* The planners, on made-up traffic and a made-up clock. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/layout.h"
 #include "controller/pilot.h"
+#include "controller/plan/balanced.h"
 #include "controller/plan/figures.h"
-#include "controller/plan/loads.h"
+#include "controller/plan/place.h"
 #include "controller/tests/fixtures.h"
 
 #define HYBRID_64                                                                                  \
     "tree: [{fanout: 16, rate: 1G}, {fanout: 4, rate: 4G}]\n"                                      \
     "optical: {rate: 32G, circuits: 32, ports: %d}"
 #define FACE 125000 /* bytes, and 1 ms on a host's link */
+
+static double estimate(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
+{
+    json_t *figures = lb_plan_figures(topology, traffic, plan);
+    double seconds = json_number_value(json_object_get(figures, "phased_seconds"));
+    json_decref(figures);
+    return seconds;
+}
 
 static double phased_seconds(const lb_topology *topology, const lb_traffic *traffic,
                              lb_method method, uint32_t budget)
@@ -24,9 +35,7 @@ static double phased_seconds(const lb_topology *topology, const lb_traffic *traf
     for (size_t i = 0; i < plan.steering.circuit_count; i++)
         assert_true(++ports[plan.steering.circuits[i].a] <= topology->optical.ports &&
                     ++ports[plan.steering.circuits[i].b] <= topology->optical.ports);
-    json_t *figures = lb_plan_figures(topology, traffic, &plan);
-    double seconds = json_number_value(json_object_get(figures, "phased_seconds"));
-    json_decref(figures);
+    double seconds = estimate(topology, traffic, &plan);
     lb_plan_clear(&plan);
     return seconds;
 }
@@ -50,29 +59,102 @@ static void phases_let_a_halo_exchange_gain_more_than_its_totals(void **state)
     lb_topology_free(topology);
 }
 
-static void any_plan_fits_and_a_balanced_one_never_loses_to_the_tree(void **state)
+typedef struct {
+    lb_topology *topology;
+    lb_messages rows[60];
+    lb_traffic traffic;
+    uint32_t budget;
+} random_case;
+
+static int below(uint64_t *random, int bound)
+{
+    return (int)(unit_random(random) % (uint64_t)bound);
+}
+
+/* Sparse or dense traffic, on trees whose narrowest links are the hosts' or the uplinks. A live
+ * method sees neither ranks, phases nor small messages, so its cases have none. */
+static void draw_case(random_case *made, uint64_t seed, bool is_live)
+{
+    static const int rates[] = {1, 2, 4, 30};
+    uint64_t random = seed;
+    int draws[8];
+    for (size_t i = 0; i < LB_COUNT(draws); i++)
+        draws[i] = below(&random, 60);
+    made->topology =
+        topology_of("slots: %d\ntree: [{fanout: %d, rate: %dG}, {fanout: 2, rate: %dG}, "
+                    "{fanout: %d, rate: 2G}]\noptical: {rate: %dG, circuits: 1, ports: %d}",
+                    is_live ? 1 : 1 + draws[0] % 2, 1 + draws[1] % 5, rates[draws[2] % 4],
+                    rates[draws[3] % 3], 1 + draws[4] % 4, rates[draws[5] % 4], 1 + draws[6] % 3);
+    made->budget = (uint32_t)draws[7] % 10;
+    int slots = (int)(made->topology->host_count * made->topology->slots);
+    int ranks = slots - below(&random, slots / 2);
+    made->traffic =
+        (lb_traffic){made->rows, 1 + (size_t)below(&random, seed % 2 ? 8 : 60), (uint32_t)ranks};
+    for (lb_messages *row = made->rows; row < made->rows + made->traffic.count; row++) {
+        row->src = (uint32_t)below(&random, ranks);
+        row->dst = (uint32_t)below(&random, ranks);
+        row->phase = is_live ? 0 : (uint32_t)below(&random, 1 + (int)(seed % 3));
+        row->size = (is_live ? LB_USUAL_THRESHOLD : 0) + (uint64_t)below(&random, 50000);
+        row->count = is_live + (uint64_t)below(&random, 9);
+    }
+}
+
+static double seconds_of(const random_case *drawn, lb_method method)
+{
+    return phased_seconds(drawn->topology, &drawn->traffic, method, drawn->budget);
+}
+
+static void assert_beats_baselines(const random_case *drawn, double seconds, uint64_t seed)
+{
+    double tree = seconds_of(drawn, LB_PLAN_NONE);
+    double in_turn = seconds_of(drawn, LB_PLAN_SWITCH);
+    if (seconds > MIN(tree, in_turn) * (1 + 1e-9))
+        fail_msg("seed %d: %g s, against %g on the tree and %g under switch", (int)seed, seconds,
+                 tree, in_turn);
+}
+
+static void any_plan_fits_and_balanced_never_loses_to_switch_or_the_tree(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 40; seed++) {
-        uint64_t random = seed;
-        lb_topology *topology =
-            topology_of("slots: %d\ntree: [{fanout: %d, rate: 1G}, {fanout: 2, rate: %dG}, "
-                        "{fanout: %d, rate: 2G}]\n"
-                        "optical: {rate: 10G, circuits: 9, ports: %d}",
-                        1 + (int)(seed % 2), 1 + (int)(seed % 5), 1 + (int)(seed % 3),
-                        1 + (int)(seed % 4), 1 + (int)(seed % 3));
-        lb_messages rows[60];
-        lb_traffic traffic = {rows, LB_COUNT(rows),
-                              topology->host_count * topology->slots - seed % 2};
-        for (size_t i = 0; i < traffic.count; i++)
-            rows[i] = (lb_messages){unit_random(&random) % traffic.ranks,
-                                    unit_random(&random) % traffic.ranks, unit_random(&random) % 3,
-                                    unit_random(&random) % 50000, unit_random(&random) % 9};
-        uint32_t budget = seed % 10;
-        assert_true(phased_seconds(topology, &traffic, LB_PLAN_BALANCED, budget) <=
-                    phased_seconds(topology, &traffic, LB_PLAN_NONE, budget) * (1 + 1e-9));
-        assert_true(phased_seconds(topology, &traffic, LB_PLAN_COMMUNICATION, budget) >= 0);
-        lb_topology_free(topology);
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        random_case drawn;
+        draw_case(&drawn, seed, false);
+        assert_beats_baselines(&drawn, seconds_of(&drawn, LB_PLAN_BALANCED), seed);
+        assert_true(seconds_of(&drawn, LB_PLAN_COMMUNICATION) >= 0);
+        lb_topology_free(drawn.topology);
+    }
+}
+
+/* The set-up time is 0 here, as any other only delays the changes. */
+static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 500; seed++) {
+        random_case drawn;
+        draw_case(&drawn, seed, true);
+        uint32_t *hosts = lb_place_in_order(drawn.topology, drawn.traffic.ranks);
+        lb_layout layout = lb_layout_of(drawn.topology, hosts, drawn.traffic.ranks);
+        lb_plan plan = {LB_PLAN_ONLINE, drawn.traffic.ranks, hosts, {0}};
+        lb_means_of_plan means = {drawn.topology, drawn.budget, NULL, &plan.steering};
+
+        /* It begins with the plan for other traffic: the first half of the rows. */
+        lb_traffic earlier = {drawn.rows, drawn.traffic.count / 2, drawn.traffic.ranks};
+        lb_demand demand = lb_demand_of(drawn.topology, &earlier, hosts, layout.has);
+        plan.steering = lb_choose_balanced(&means, &demand);
+        lb_demand_clear(&demand);
+
+        demand = lb_demand_of(drawn.topology, &drawn.traffic, hosts, layout.has);
+        demand.traffic = NULL;
+        lb_online online = {0};
+        int changes = 0;
+        while (lb_online_step(&online, &means, &demand, 0, 5e-3, &plan.steering))
+            assert_in_range(++changes, 1, 4);
+        assert_beats_baselines(&drawn, estimate(drawn.topology, &drawn.traffic, &plan), seed);
+        lb_demand_clear(&online.usual);
+        lb_demand_clear(&demand);
+        lb_layout_clear(&layout);
+        lb_plan_clear(&plan);
+        lb_topology_free(drawn.topology);
     }
 }
 
@@ -184,7 +266,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phases_let_a_halo_exchange_gain_more_than_its_totals),
-        cmocka_unit_test(any_plan_fits_and_a_balanced_one_never_loses_to_the_tree),
+        cmocka_unit_test(any_plan_fits_and_balanced_never_loses_to_switch_or_the_tree),
+        cmocka_unit_test(online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree),
         cmocka_unit_test(online_waits_until_the_gain_has_paid_for_the_set_up),
         cmocka_unit_test(online_does_not_flap_between_short_phases_and_follows_long_ones),
         cmocka_unit_test(planned_circuits_make_way_for_the_users_and_avoid_failed_ports),

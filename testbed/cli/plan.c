@@ -26,6 +26,9 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan, const j
     for (size_t i = 0; i < steering->circuit_count; i++)
         printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", steering->circuits[i].a,
                steering->circuits[i].b);
+    printf("\nroutes        %s", steering->circuit_count == 0 ? "the tree"
+                                 : steering->shortest_paths   ? "shortest paths"
+                                                              : "shares");
     printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
            figure(figures, "partners", "mean"), figure(figures, "partners", "max"),
            figure(figures, "all", "mean"), figure(figures, "all", "max"));

@@ -175,7 +175,7 @@ endforeach
 install_subdir(
   'python',
   install_dir: private_dir,
-  exclude_directories: ['__pycache__', 'driver/__pycache__'],
+  exclude_directories: ['__pycache__', 'driver/__pycache__', 'importer/__pycache__'],
 )
 
 foreach name : [

@@ -1,8 +1,6 @@
-"""Networks of any shape, from a file and from Mininet."""
+"""Networks of any shape."""
 
 import json
-
-import pytest
 
 import harness
 from mpi_programs import Job, built, parameters, scene
@@ -20,22 +18,6 @@ links:
 expect:
   - {name: short, from: h0, to: h2, path: [h0, Left, right, h1, h2]}
   - {name: long, from: h0, to: h1, path: [h0, left, node, right, h1]}
-"""
-SCRIPT = """
-from mininet.link import TCLink
-from mininet.topo import Topo
-
-class Line(Topo):
-    def build(self, hosts=2):
-        print("building")
-        switch = self.addSwitch("core-switch", stp=True)
-        for n in range(1, hosts + 1):
-            self.addLink(self.addHost(f"h{n}", cpu=0.5), switch, cls=TCLink, bw=2.5 * n,
-                         delay=5000, loss=0.5, max_queue_size=10)
-        self.addLink("h1", switch)
-        self.addHost("spare")
-
-topos = {"line": Line}
 """
 
 
@@ -97,44 +79,3 @@ def test_a_shape_is_drawn_and_not_planned(lambdabed, tmp_path):
     harness.call("dot", "-Tsvg", input=lambdabed("graph", path, "--format", "dot").stdout)
     traffic = harness.ROOT / "workloads/traffic/npb-mg-c-64.csv"
     assert "has no 'tree'" in lambdabed("plan", path, "--traffic", traffic, status=2).stderr
-
-
-def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed, tmp_path):
-    (tmp_path / "my topo.py").write_text(SCRIPT)
-    done = lambdabed("import", tmp_path / "my topo.py", "--topo", "line,hosts=11")
-    for note in ["h1 is h0, h2 is h1", "h11 is h10, core-switch is sw0", "h1: left out cpu=0.5",
-                 "core-switch: left out stp=True", "left out a second one",
-                 "spare: left out"]:
-        assert note in done.stderr and note in done.stdout
-    (tmp_path / "lab.yaml").write_text(done.stdout)
-    links = json.loads(lambdabed("validate", tmp_path / "lab.yaml", "--json").stdout)["links"]
-    assert len(links) == 11 and [links[-1][key] for key in (
-        "name", "rate", "delay_seconds", "loss", "queue")] == ["h10-sw0", 27.5e6, .005, .005, 15140]
-
-
-@pytest.mark.parametrize("stem, name", [("campus-network-2026",) * 2, ("é" * 40, "é" * 31)])
-def test_an_import_keeps_as_much_of_the_scripts_name_as_fits(lambdabed, tmp_path, stem, name):
-    (tmp_path / f"{stem}.py").write_text(SCRIPT)
-    lambdabed("import", f"{stem}.py", "--topo", "line", "--output", "t.yaml", cwd=tmp_path)
-    assert json.loads(lambdabed("validate", tmp_path / "t.yaml", "--json").stdout)["name"] == name
-
-
-def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
-    (tmp_path / "t.py").write_text(SCRIPT + "import mininet.net as m\nm.Mininet(Line(), host=int)")
-    notes = lambdabed("import", tmp_path / "t.py").stderr
-    assert "Mininet(): left out host=int" in notes and "after Mininet()" in notes
-
-
-@pytest.mark.parametrize("more, topo, complaint", [
-    ("", "ring", "one of: Line, line"),
-    ("", "line,colour=red", "unexpected keyword argument 'colour'"),
-    ("def (", "line", "SyntaxError"),
-    ("import mininet.net\nmininet.net.Mininet().start()", "line", "starts Mininet as it is loaded"),
-    ("def apart():\n t = Line()\n t.addLink(t.addHost('y'), t.addHost('z'))\n return t\n"
-     "topos = {'a': apart}", "a", "no links lead from h2 to h0"),
-    ("raise SystemExit", "line", "exits as it is loaded"),
-])
-def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, complaint):
-    (tmp_path / "t.py").write_text(SCRIPT + more)
-    done = lambdabed("import", "t.py", "--topo", topo, "--output", "t.yaml", cwd=tmp_path, status=2)
-    assert complaint in done.stderr and not (tmp_path / "t.yaml").exists()

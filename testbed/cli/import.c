@@ -22,7 +22,7 @@ static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_er
         if (geteuid() == 0 && !lb_user_become(user, error))
             lb_give_up(error);
         lb_execute((char *[]){
-            LB_PYTHON, "-IB", lb_installed(LB_PRIVATE_DIR "/python/importer.py").text,
+            LB_PYTHON, "-IB", lb_installed(LB_PRIVATE_DIR "/python/import_script.py").text,
             (char *)arguments->operands[0], (char *)arguments->options[LB_OPTION_TOPO], NULL});
     }
     return lb_child_wait(pid) == 0 || lb_refuse(error, "nothing was imported");
@@ -70,7 +70,7 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
 const lb_verb lb_verb_import = {
     .name = "import",
     .usage = "SCRIPT.py [OPTIONS]",
-    .summary = "Turn a Mininet Topo into a topology file, and list what is left out",
+    .summary = "Turn a Mininet script into a topology file, and list what is left out",
     .example = "lambdabed import mytopo.py --topo mytopo,4 --output lab.yaml",
     .options = LB_TAKES(TOPO) | LB_TAKES(OUTPUT),
     .least_operands = 1,

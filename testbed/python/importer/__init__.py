@@ -1,0 +1,1 @@
+"""Turns a Mininet script into a topology file."""

@@ -1,4 +1,5 @@
 metis = cc.find_library('metis', has_headers: 'metis.h')
+unistring = cc.find_library('unistring', has_headers: 'unicase.h')
 libevent = dependency('libevent_core', version: '>=2.1')
 
 controller_lib = static_library(
@@ -41,11 +42,11 @@ controller_lib = static_library(
   'session.c',
   'state.c',
   'subscription.c',
-  dependencies: [common, topologies, libevent, libm, metis],
+  dependencies: [common, topologies, libevent, libm, metis, unistring],
 )
 controller = declare_dependency(
   link_with: controller_lib,
-  dependencies: [common, topologies, libevent, libm, metis],
+  dependencies: [common, topologies, libevent, libm, metis, unistring],
 )
 
 executable(

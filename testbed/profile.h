@@ -5,4 +5,9 @@
 #include "topologies/topology.h"
 
 bool lb_profile_start(const char *collection, const lb_topology *topology, lb_error *error);
-bool lb_profile_save(const char *collection, const char *path, lb_user writer, lb_error *error);
+
+/* Only a whole profile is put at `path`. One that lacks a rank is marked as partial, and goes into
+ * a file beside it, or into `path` if that is a stream. That is a failure, unless the command has
+ * failed already, whose exit status says more. */
+bool lb_profile_save(const char *collection, const char *path, lb_user writer, bool command_failed,
+                     lb_error *error);

@@ -212,7 +212,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
     lb_error later;
     if (report->profile &&
         !lb_profile_save(report->collection ? report->collection : collection.text, report->profile,
-                         report->writer, &later))
+                         report->writer, report->exit_status > 0, &later))
         whole = lb_fail_also(whole, error, &later);
     announce_events(cluster);
     announce(fidelity);

@@ -67,6 +67,12 @@ static bool find_destination(const char *path, destination *to)
            (to->is_stream || realpath(path, to->target.text));
 }
 
+bool lb_report_is_stream(const char *path)
+{
+    destination to;
+    return find_destination(path, &to) && to.is_stream;
+}
+
 static int open_draft(destination *to)
 {
     lb_path folder = to->target;

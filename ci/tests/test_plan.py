@@ -112,7 +112,19 @@ def test_a_spreadsheets_file_gives_the_same_plan(tmp_path, content):
     assert saved == plain and plain["circuits"] == [["h0", "h4"]]
 
 
+@pytest.mark.parametrize("one, other, phases", [
+    ("halo", "HALO", 1), ("Über", "üBER", 1), ("ü", "u\u0308", 1), ("ｆｆｔ", "fft.", 1),
+    ("x+", "x-", 2), ("ä", "ö", 2), ("\udce4", "\udcf6", 2), ("", "0", 2)])
+def test_phase_labels_are_the_same_in_any_letter_case(tmp_path, one, other, phases):
+    (tmp_path / "t.csv").write_bytes(
+        f"src,dst,size,count,phase\n0,1,1000000,25,{one}\n2,3,1000000,25,{other}\n"
+        .encode(errors="surrogateescape"))
+    made = plan("none", traffic=tmp_path / "t.csv", topology="hybrid-16")
+    assert made["phased_seconds"] == pytest.approx(2 * phases)
+
+
 @pytest.mark.parametrize("content, complaint", [
+    (SMALL + '"# partial profile without rank 1",,,\r\n', "t.csv:4: this profile is partial"),
     (SMALL + "\n1,2,8KiB,1\n", "t.csv:5: size is '8KiB'"),
     (SMALL + "1,2,8.192,1\n", "t.csv:4: size is '8.192'"),
     ("src;dst;size;count\n1;2;8,000;1", "t.csv:2: size is '8,000'"),
@@ -141,6 +153,11 @@ def test_a_bad_row_is_named(tmp_path, content, complaint):
       "shares": [{"from": "h1", "to": "h8", "relay": "h0", "share": 1}]},
      "shares[0]: the relay must"),
     ({"circuits": [["h0", "h4"]] * 9}, "the budget is 8"),
+    ({"circuits": [], "Placement": ["h1"]}, 'did you mean "placement"?'),
+    ({"circuits": [], "share": []}, 'did you mean "shares"?'),
+    ({"circuits": [], "method": ["balanced"]}, '"method" must be a name'),
+    ({"circuits": [], "shortest_paths": "true"}, "must be true or false"),
+    ({"format": "1", "circuits": []}, "without quotes"),
     ({"format": 2, "circuits": []}, "this is no plan"),
 ])
 def test_a_bad_plan_file_is_refused(tmp_path, content, complaint):

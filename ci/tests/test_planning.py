@@ -64,6 +64,51 @@ def test_a_profile_has_every_send_under_any_btl(run, tmp_path, btl):
             if r["size"] == 10000} == {(1, 1, 5), (3, 2, 5)}
 
 
+# Two ranks exchange a message. Those that the arguments name then leave without MPI_Finalize.
+LEAVER = """
+import os, sys, time
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+world.Sendrecv(bytes(9999), world.rank ^ 1, recvbuf=bytearray(9999))
+if str(world.rank) in sys.argv[2:]:
+    while "ended" not in open(os.environ["LAMBDABED_PROFILE"].split(":")[0]).read():
+        time.sleep(0.01)
+    os._exit(int(sys.argv[1]))
+"""
+
+
+def leaver(*words):
+    return ["-np", 2, "/usr/bin/python3", "-c", LEAVER, *words]
+
+
+def test_a_profile_that_lacks_a_rank_replaces_nothing_and_is_not_planned_from(up, tmp_path):
+    cluster = up(LAB, "--profile", tmp_path / "all.csv")
+    profile, partial = tmp_path / "p.csv", tmp_path / "p.partial.csv"
+    cluster.mpirun("--profile", profile, *leaver())
+    whole = profile.read_text()
+    assert {row["src"] for row in rows_of(profile)} == {0, 1} and not partial.exists()
+
+    errors = cluster.mpirun("--profile", profile, *leaver(7, 1), status=7).stderr
+    assert "the profile lacks rank 1," in errors and str(partial) in errors
+    assert profile.read_text() == whole
+    mark, *rest = partial.read_text().splitlines()
+    assert rest == [line for line in whole.splitlines() if not line.startswith("1,")]
+    refusal = harness.lambdabed("plan", "hybrid-16", "--traffic", partial, status=2).stderr
+    assert "p.partial.csv:1: this profile is partial" in refusal
+    assert cluster.mpirun("--profile", "-", *leaver(7, 1), status=7).stdout == partial.read_text()
+
+    # The cluster's profile has rank 1 of the first job, but not that of the others.
+    assert "lacks rank 1," in cluster.verb("down", status=1).stderr
+    assert not (tmp_path / "all.csv").exists()
+    assert (tmp_path / "all.partial.csv").read_text().startswith(mark)
+
+
+def test_a_command_that_succeeds_without_a_job_keeps_the_older_profile(run, tmp_path):
+    (tmp_path / "p.csv").write_text("older")
+    done = run("star-2", "--profile", tmp_path / "p.csv", "--", "true", status=125)
+    assert "there is no profile" in done.stderr and (tmp_path / "p.csv").read_text() == "older"
+
+
 def test_multigrids_axes_are_its_phases_in_a_jobs_and_a_clusters_profile(up, tmp_path):
     cluster = up("tree: [{fanout: 8, rate: unlimited}]", "--profile", tmp_path / "all.csv")
     job = ["lambdabed-multigrid", "--grid", 128, "--exchange-only", "--iterations", 1]

@@ -1,6 +1,7 @@
 #include "controller/plan/plan_file.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
@@ -119,13 +120,33 @@ static bool check_sums(lb_steering *steering, lb_error *error)
     return true;
 }
 
+/* Other keys are passed over, but a misspelt one would silently drop a part of the plan. */
+static bool check_keys(const json_t *root, lb_error *error)
+{
+    static const char *const known[] = {"format",   "method",    "shortest_paths",
+                                        "circuits", "placement", "shares"};
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach ((json_t *)root, key, value) {
+        const char *near = lb_suggest(key, known, LB_COUNT(known));
+        if (near && !json_object_get(root, near))
+            return lb_refuse(error, "a plan has no key \"%s\"; did you mean \"%s\"?", LB_SHOWN(key),
+                             near);
+        if (strcmp(key, "method") == 0 && !json_is_string(value) && !json_is_null(value))
+            return lb_refuse(error, "\"method\" must be a name, such as \"balanced\"");
+        if (strcmp(key, "format") == 0 && json_is_string(value))
+            return lb_refuse(error, "\"format\" must be the number %d, without quotes", FORMAT);
+    }
+    return true;
+}
+
 static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_error *error)
 {
     const char *method = json_string_value(json_object_get(root, "method"));
     size_t circuits = json_array_size(json_object_get(root, "circuits"));
     bool shared = json_array_size(json_object_get(root, "shares")) > 0;
     plan->method = shared ? LB_PLAN_BALANCED : LB_PLAN_STATIC;
-    if (json_integer_value(json_object_get(root, "format")) != FORMAT ||
+    if (json_number_value(json_object_get(root, "format")) != FORMAT ||
         !json_object_get(root, "circuits"))
         return lb_refuse(error,
                          "this is no plan with \"format\": %d and \"circuits\"; make one with "
@@ -153,7 +174,7 @@ static bool read_plan(reading *file, const json_t *root, uint32_t budget, lb_err
     lb_plan *plan = file->plan;
     plan->hosts =
         lb_calloc(json_array_size(json_object_get(root, "placement")) + 1, sizeof(uint32_t));
-    if (!read_heading(root, budget, plan, error) ||
+    if (!check_keys(root, error) || !read_heading(root, budget, plan, error) ||
         !read_list(file, root, "circuits", read_circuit, error) ||
         !read_list(file, root, "placement", read_place, error))
         return false;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
+#include <unicase.h>
+#include <unistr.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
@@ -32,7 +34,8 @@ typedef struct {
     lb_sheet sheet;
     size_t columns[COLUMNS];
     size_t width;
-    json_t *phases; /* their numbers, by name */
+    json_t *phases; /* their numbers, by folded label */
+    json_t *labels; /* the same, by label as written */
 } reading;
 
 /* Returns how many of the needed columns the row names. */
@@ -138,13 +141,32 @@ static bool read_number(const reading *file, size_t which, uint64_t *value, lb_e
                                        LB_SHOWN(text), most);
 }
 
+/* The same for any letter case, any encoding of accents, and with or without a full stop. What is
+ * not UTF-8 stays as it is, since folding would make all its accented letters alike. */
+static char *fold_label(const char *label)
+{
+    const uint8_t *bytes = (const uint8_t *)label;
+    size_t size = strlen(label);
+    size -= size > 1 && label[size - 1] == '.';
+    uint8_t *folded =
+        u8_check(bytes, size) ? NULL : u8_casefold(bytes, size, NULL, UNINORM_NFKC, NULL, &size);
+    char *text = lb_format("%.*s", (int)size, folded ? (char *)folded : label);
+    free(folded);
+    return text;
+}
+
 static uint32_t phase_of(reading *file)
 {
-    const char *name = cell_of(file, PHASE);
-    if (!json_object_get(file->phases, name))
-        json_object_set_new_nocheck(file->phases, name,
-                                    json_integer((json_int_t)json_object_size(file->phases)));
-    return (uint32_t)json_integer_value(json_object_get(file->phases, name)) % LB_MAX_PHASES;
+    const char *label = cell_of(file, PHASE);
+    if (!json_object_get(file->labels, label)) {
+        char *name = fold_label(label);
+        if (!json_object_get(file->phases, name))
+            json_object_set_new_nocheck(file->phases, name,
+                                        json_integer((json_int_t)json_object_size(file->phases)));
+        json_object_set_nocheck(file->labels, label, json_object_get(file->phases, name));
+        free(name);
+    }
+    return (uint32_t)json_integer_value(json_object_get(file->labels, label)) % LB_MAX_PHASES;
 }
 
 /* Such as between two ditto marks. */
@@ -189,13 +211,27 @@ static bool is_no_data(const reading *file)
     return repeated == PHASE || strncmp(file->sheet.cells[0], "# ", 2) == 0;
 }
 
+/* The mark may stand anywhere, as files can be joined, and a spreadsheet may have quoted it. */
+static bool check_whole(reading *file, const char *text, size_t size, lb_error *error)
+{
+    const char *mark = memmem(text, size, LB_PARTIAL_TRAFFIC, strlen(LB_PARTIAL_TRAFFIC));
+    if (!mark)
+        return true;
+    lb_sheet_begin(&file->sheet, text, (size_t)(mark - text) + 1, ',');
+    while (lb_sheet_next(&file->sheet))
+        continue;
+    return lb_refuse(error, "this profile is partial, as some ranks did not reach MPI_Finalize; "
+                            "record it again, or delete this line to plan without their messages");
+}
+
 bool lb_traffic_parse(const char *name, const char *text, size_t size, lb_traffic *traffic,
                       lb_error *error)
 {
     *traffic = (lb_traffic){0};
     reading *file = lb_calloc(1, sizeof *file);
     file->phases = json_object();
-    bool well = find_header(file, text, size, error);
+    file->labels = json_object();
+    bool well = check_whole(file, text, size, error) && find_header(file, text, size, error);
     while (well && lb_sheet_next(&file->sheet))
         well = is_no_data(file) || read_row(file, traffic, error);
     if (!well) {
@@ -203,6 +239,7 @@ bool lb_traffic_parse(const char *name, const char *text, size_t size, lb_traffi
         lb_traffic_clear(traffic);
     }
     json_decref(file->phases);
+    json_decref(file->labels);
     free(file);
     return well;
 }

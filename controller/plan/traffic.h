@@ -9,6 +9,9 @@
 #define LB_MAX_PHASES 64 /* further ones are folded onto these */
 #define LB_MAX_TRAFFIC_RANKS (1U << 20)
 
+/* Begins a line that goes on to name the ranks which a profile lacks. Such a file is refused. */
+#define LB_PARTIAL_TRAFFIC "# partial profile without "
+
 typedef struct {
     uint32_t src, dst;
     uint32_t phase; /* from 0, in the order in which the file first names them */

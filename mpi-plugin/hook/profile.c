@@ -17,7 +17,8 @@
 #include "common/profile.h"
 #include "mpi-plugin/hook/tally.h"
 
-static lb_tally *tally; /* NULL unless profiling */
+static lb_tally *tally;   /* NULL unless profiling */
+static char *collections; /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static mca_pml_base_module_t pml;
 static ompi_request_fns_t waits;
@@ -128,6 +129,23 @@ static uint64_t threshold_in(const char *files)
     return read ? strtoull(line + strlen(LB_PROFILE_THRESHOLD), NULL, 10) : 0;
 }
 
+/* One write to each file, opened for appending, so that ranks' lines never mix. Frees the lines. */
+static void append(char *lines)
+{
+    for (const char *rest = collections; *rest; rest += *rest == ':') {
+        char *path = lb_format("%.*s", (int)strcspn(rest, ":"), rest);
+        rest += strlen(path);
+        int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        if (fd < 0 || write(fd, lines, strlen(lines)) != (ssize_t)strlen(lines))
+            lb_log("lambda: cannot write to %s: %s; the profile will lack rank %u", path,
+                   strerror(errno), OPAL_PROC_MY_NAME.vpid);
+        if (fd >= 0)
+            close(fd);
+        free(path);
+    }
+    free(lines);
+}
+
 void lb_profile_begin(void)
 {
     const char *files = getenv(LB_PROFILE_VARIABLE);
@@ -135,6 +153,8 @@ void lb_profile_begin(void)
         return;
     tally = lb_calloc(1, sizeof *tally);
     tally->threshold = threshold_in(files);
+    collections = lb_strdup(files);
+    append(lb_format(LB_PROFILE_BEGAN "%d\n", ompi_comm_size(&ompi_mpi_comm_world.comm)));
     pml = mca_pml;
     mca_pml.pml_send = send_noted;
     mca_pml.pml_isend = isend_noted;
@@ -147,29 +167,15 @@ void lb_profile_begin(void)
                              wait_noted, wait_any_noted, wait_all_noted, wait_some_noted};
 }
 
-/* One write to a file opened for appending, so that ranks' rows never mix. */
-static void append(const char *path, const char *rows)
-{
-    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd < 0 || write(fd, rows, strlen(rows)) != (ssize_t)strlen(rows))
-        lb_log("lambda: cannot write to %s: %s; the profile will lack rank %u", path,
-               strerror(errno), OPAL_PROC_MY_NAME.vpid);
-    if (fd >= 0)
-        close(fd);
-}
-
 void lb_profile_end(void)
 {
-    const char *listed = getenv(LB_PROFILE_VARIABLE);
     if (!tally)
         return;
     mca_pml = pml;
     ompi_request_functions = waits;
     char *rows = lb_tally_finish(tally, OPAL_PROC_MY_NAME.vpid);
-    char *files = lb_strdup(listed ? listed : "");
-    for (char *rest = files; rest;)
-        append(strsep(&rest, ":"), rows);
-    free(files);
+    append(lb_format("%s" LB_PROFILE_ENDED "%u\n", rows, OPAL_PROC_MY_NAME.vpid));
+    free(collections);
     free(rows);
     free(tally);
     tally = NULL;

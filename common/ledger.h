@@ -12,6 +12,10 @@
 #define LB_LEDGER_VARIABLE "LAMBDABED_LEDGER"
 /* Optional: a label for the jobs that one command starts, to tell them from others. */
 #define LB_LEDGER_LABEL_VARIABLE "LAMBDABED_LABEL"
+/* Optional: asks each rank to record its "setup", with the MCA parameters in this list:
+ * {"program", "libraries", "arguments", "parameter_files": paths, "btls": {NAME: true},
+ *  "parameters": {NAME: {"value", "loaded", and "needs" if a switch for it is off}}}. */
+#define LB_LEDGER_SETUP_VARIABLE "LAMBDABED_SETUP"
 
 typedef struct {
     const char *label; /* may be NULL */

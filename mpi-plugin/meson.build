@@ -36,6 +36,7 @@ plugins = {
       'hook/dilated.c',
       'hook/gang.c',
       'hook/profile.c',
+      'hook/setup.c',
       'hook/tally.c',
       'activity.c',
       'callers.c',

@@ -27,8 +27,13 @@ testbed_lib = static_library(
   'cluster.c',
   'command.c',
   'compare/comparison.c',
+  'compare/dependencies.c',
+  'compare/effect.c',
+  'compare/mentions.c',
   'compare/results.c',
   'compare/setup.c',
+  'compare/summary.c',
+  'compare/table.c',
   'datapath.c',
   'delay/line.c',
   'files.c',
@@ -78,12 +83,12 @@ testbed_lib = static_library(
   'view/schedule.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [controller, runtime, gang, libm, mnl, threads],
+  dependencies: [controller, runtime, gang, libm, mnl, threads, xxhash],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [controller, runtime, gang, libm, mnl, threads],
+  dependencies: [controller, runtime, gang, libm, mnl, threads, xxhash],
 )
 
 command = executable(
@@ -186,6 +191,7 @@ foreach name : [
   'options',
   'quota',
   'restart',
+  'results',
   'shaping',
   'verdict',
 ]

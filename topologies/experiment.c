@@ -46,6 +46,7 @@ static const lb_key variant_keys[] = {
     LB_KEPT(1, "against", "plain", .synonyms = "baseline"),
     LB_KEPT(2, "published", "1.3 to 1.6 times"),
     LB_KEPT(3, "set", "{plan: none}"),
+    LB_KEPT(4, "jobs", "1", .max = 1000000),
 };
 
 static const lb_section *const no_others[] = {NULL};
@@ -211,6 +212,9 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
     bool read = lb_section_read(&variant_section, entry, values, error);
     for (size_t i = 0; i < 3 && read; i++)
         read = add_text(variant, &variant_keys[i], values[i], error);
+    uint32_t jobs = 0;
+    if (read && values[4] && (read = lb_key_count(&variant_keys[4], values[4], &jobs, error)))
+        json_object_set_new(variant, "jobs", json_sprintf("%u", jobs));
     if (!read ||
         (values[3] &&
          json_object_set_new(variant, "set", read_map(&variant_keys[3], values[3], error)) != 0))

@@ -7,7 +7,7 @@
 #define LB_MAX_REPEATS 1000
 
 /* {"name", "topology": a name, a path or settings, "run": [words],
- *  "variants": [{"name", "set": {KEY: value}, and optionally "against" and "published"}]},
+ *  "variants": [{"name", "set": {KEY: value}, and optionally "against", "published", "jobs"}]},
  * and those of "about", "repeats", "dilation", "measure", "better" and "timeout" that it has. */
 json_t *lb_experiment_load(const char *path, lb_error *error);
 

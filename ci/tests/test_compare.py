@@ -2,12 +2,14 @@
 
 import csv
 import json
+import shutil
 import signal
 
 import pytest
 
 import harness
 
+BRIEF = "lambdabed-pingpong --size 8 --iterations 1"
 PING = ["mpirun", "-np", 2, "lambdabed-pingpong", "--size", "256KiB", "--iterations", 2]
 # Each variant's numbers are fixed, and each run is noted.
 COUNTING = """
@@ -25,6 +27,23 @@ variants:
 """
 
 
+def page_of(path):
+    harness.lambdabed("report", path)
+    return path.with_suffix(".html").read_text()
+
+
+def write_script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def void_reasons(done):
+    """For each variant; a void one has no speed-up."""
+    rows = json.loads(done.stdout)["summary"]
+    assert all(row["speed_up"] is None for row in rows if row["void"])
+    return [" ".join(row["notes"]) if row["void"] else None for row in rows]
+
+
 @pytest.fixture
 def compare(lambdabed, root, tmp_path):
     return lambda *words, **options: lambdabed("compare", *words, cwd=tmp_path, **options)
@@ -40,7 +59,10 @@ def test_topology_values_and_parameters_reach_the_run(compare):
     slow, packed, fast, _ = runs.values()
     assert slow["value"] > 8 * 8 * 262144 / 1e7 > 0.3 > packed["bytes"]["host"] / 1e7
     assert fast["bytes"]["host"] > 4e6
-    assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])
+    both_ok = slow["verdict"] == packed["verdict"] == "ok"
+    assert results["summary"][1]["speed_up"] == (
+        pytest.approx(slow["value"] / packed["value"]) if both_ok else None)
+    assert not any(row["void"] for row in results["summary"])
 
 
 def test_a_plan_that_needs_traffic_gets_a_profile(compare, tmp_path):
@@ -48,7 +70,9 @@ def test_a_plan_that_needs_traffic_gets_a_profile(compare, tmp_path):
         tree: [{fanout: 1, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
         optical: {rate: 1Gbit, circuits: 1}""", tmp_path)
     done = compare(topology, "plan=none,switch", "--repeats", 1, "--json", "--", *PING)
-    assert [run["bytes"]["optical"] > 1e6 for run in json.loads(done.stdout)["runs"]] == [0, 1]
+    results = json.loads(done.stdout)
+    assert [run["bytes"]["optical"] > 1e6 for run in results["runs"]] == [0, 1]
+    assert not any(row["void"] for row in results["summary"])
 
 
 @pytest.mark.long
@@ -61,7 +85,10 @@ def test_runs_take_turns_and_go_on_after_an_interruption_or_a_failure(compare, t
     first.send_signal(signal.SIGKILL)
     assert "run 3 of 6: second" in first.communicate(timeout=30)[1]
     (tmp_path / "hold2").rename(tmp_path / "fail")
-    assert "variant 'second' (the earlier runs are kept)" in compare("e.yaml", status=1).stderr
+    stopped = compare("e.yaml", status=1).stderr
+    assert "variant 'second' (the earlier runs are kept)" in stopped
+    assert "unfinished, with 2 of 6 runs" in stopped
+    assert "unfinished, with 2 of 6 runs" in page_of(tmp_path / "counting-comparison.json")
     (tmp_path / "fail").unlink()
     order.write_text("x\ny\n")
 
@@ -86,6 +113,115 @@ def test_a_run_that_missed_its_event_is_not_ok(compare, tmp_path):
     done = compare(topology, "mtu=1500", "--repeats", 1, "--json", "--", *PING)
     assert json.loads(done.stdout)["runs"][0]["verdict"] == "unchecked"
     assert "the jobs ended first" in done.stderr
+
+
+def test_a_job_that_never_started_is_a_failure_and_is_tried_again(compare, tmp_path):
+    words = ["star-2", "env.N=3,2", "--repeats", 1, "--output", "c", "--", "sh", "-c",
+             f"echo $N >>order; mpirun -np $N {BRIEF} | tee out.txt"]
+    done = compare(*words, status=1)
+    assert "variant 'env.N=3' failed" in done.stderr and "not enough slots" in done.stderr
+    assert done.stdout.splitlines()[2].split() == "env.N=3 - - - 0 of 1 ok".split()
+    results = json.loads((tmp_path / "c.json").read_text())
+    assert [run["verdict"] == "failed" for run in results["runs"]] == [True, False]
+    assert [row["speed_up"] for row in results["summary"]] == [None, None]
+    assert "not enough slots" in page_of(tmp_path / "c.json")
+    compare(*words, status=1)
+    assert (tmp_path / "order").read_text().split() == ["3", "2", "3"]
+
+
+def test_a_run_without_a_result_shows_its_error_output(compare):
+    done = compare("star-2", "mtu=1500", "--measure", "x", "--better", "lower", "--", "sh", "-c",
+                   "echo no licence >&2", status=2)
+    assert "| no licence" in done.stderr and "no JSON object" in done.stderr
+
+
+def test_a_changed_set_up_is_refused_and_the_results_are_kept(compare, tmp_path):
+    """The program and the input have names that only the ranks' records can tell."""
+    def resume(status, changes=None, repeats=2):
+        env = {"HOME": str(tmp_path), "COUNT": "1", "OMPI_MCA_btl_lambda_spin": "1ms"}
+        return compare("star-2", "mtu=1500", "--repeats", repeats, "--output", "c", "--",
+                       "./outer.sh", env=env | (changes or {}), status=status).stderr
+
+    shutil.copy(harness.STAGE / "bin/lambdabed-poisson", tmp_path / "solver-1")
+    shutil.copy(harness.ROOT / "ci/tests/released/checkpoint.field", tmp_path / "1.field")
+    write_script(tmp_path / "outer.sh", "# see notes\n./inner.sh | tee log")
+    write_script(tmp_path / "inner.sh",
+                 "mpirun -np 2 ./solver-$COUNT --grid 9x9x9 --load $COUNT.field --iterations 1")
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / "log").touch()
+    (tmp_path / "notes").touch()
+    resume(0, repeats=1)
+    kept = (tmp_path / "c.json").read_text()
+    assert json.loads(kept)["dependencies"]["variables"]["OMPI_MCA_btl_lambda_spin"] == "1ms"
+
+    others = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_lambda_spin": "0", "COUNT": "2"}
+    for name, value in others.items():
+        assert f"the variable {name} " in resume(2, {name: value})
+    for name in "outer.sh", "inner.sh", "solver-1", "1.field":
+        content = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(content + b"\n")
+        assert f"the file ./{name} has changed" in resume(2, repeats=1)
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / ".openmpi/mca-params.conf").write_text("btl_lambda_compress = off\n")
+    assert "mca-params.conf is new" in resume(2)
+    (tmp_path / ".openmpi/mca-params.conf").unlink()
+    assert (tmp_path / "c.json").read_text() == kept
+    (tmp_path / "c.json").write_text(json.dumps(json.loads(kept) | {"version": "0.0.1"}))
+    assert "its runs are of lambdabed 0.0.1" in resume(2)
+
+    (tmp_path / "c.json").write_text(kept)
+    (tmp_path / "log").write_text("an output may change")
+    (tmp_path / "notes").write_text("and so may what a comment names")
+    assert "going on after the 1 runs" in resume(0, {"UNRELATED": "1"})
+
+
+def test_a_program_that_the_runs_build_must_come_out_the_same(compare, tmp_path):
+    write_script(tmp_path / "job.sh", f"""cp {harness.STAGE}/bin/lambdabed-pingpong built
+        echo $FLAVOUR >>built; cat edit* >>built; mpirun -np 2 ./built --size 8 --iterations 1""")
+    words = ["star-2", "env.FLAVOUR=a,b", "--output", "c", "--repeats"]
+    compare(*words, 1, "--", "./job.sh")
+    (tmp_path / "edit1").write_text("a change to its source")
+    refused = compare(*words, 2, "--", "./job.sh", status=2).stderr
+    assert "./built is not one that this variant ran before" in refused
+    assert len(json.loads((tmp_path / "c.json").read_text())["runs"]) == 2
+
+
+def test_a_changed_traffic_file_is_refused(compare, tmp_path):
+    released = harness.ROOT / "ci/tests/released"
+    traffic = shutil.copy(released / "traffic.csv", tmp_path / "t.csv")
+    words = [released / "topology-hybrid.yaml", "traffic=t.csv", "--dilation", 1, "--repeats", 1,
+             "--json", "--", "true"]
+    assert void_reasons(compare(*words)) == ["no circuit carried a byte"]
+    traffic.write_text(traffic.read_text() + "0,3,9999,1,1\n")
+    assert "t.csv has changed" in compare(*words, status=2).stderr
+
+
+def test_a_parameter_that_a_script_overrides_is_void(compare, tmp_path):
+    write_script(tmp_path / "job.sh", f"mpirun --mca btl_lambda_compress off -np 2 {BRIEF}")
+    done = compare("star-2", "btl_lambda_compress=off,auto", "--repeats", 1, "--output", "c",
+                   "--json", "--", "./job.sh")
+    reason = "btl_lambda_compress was overridden: ranks ran with 'off', not 'auto'"
+    assert void_reasons(done) == [None, reason]
+    assert [row["void"] for row in csv.DictReader((tmp_path / "c.csv").open())] == ["", reason]
+    assert "was overridden" in page_of(tmp_path / "c.json")
+
+
+@pytest.mark.parametrize("launcher, settings, reason", [
+    ("mpirun", {"btl": "self,tcp", "btl_lambda_compress": "off"}, "btl_lambda_compress had no"),
+    ("mpirun", {"btl": "self,tcp,lambda", "btl_tcp_sndbuf": "64k"}, "btl_tcp_sndbuf had no"),
+    ("mpirun", {"coll_tuned_bcast_algorithm": "1"}, "coll_tuned_use_dynamic_rules was off"),
+    ("mpirun", {"quantum": "10ms"}, "no job was submitted"),
+    ("unset OMPI_MCA_btl; mpirun", {"env.OMPI_MCA_btl": "self,tcp"}, "btl was unset"),
+    ("mpirun", {"btl": "self,tcp", "btl_tcp_sndbuf": "64k", "rmaps_base_oversubscribe": "1",
+                "coll_tuned_use_dynamic_rules": "1", "coll_tuned_bcast_algorithm": "1"}, None),
+    ("lambdabed submit", {"quantum": "10ms", "btl_lambda_compress": "off"}, None),
+])
+def test_a_setting_is_void_unless_the_run_used_it(compare, tmp_path, launcher, settings, reason):
+    (tmp_path / "e.yaml").write_text(json.dumps({
+        "topology": "star-2", "repeats": 1, "run": f"{launcher} -n 2 {BRIEF}",
+        "variants": [{"name": "it", "set": settings}]}))
+    [found] = void_reasons(compare("e.yaml", "--json"))
+    assert reason in found if reason else found is None
 
 
 @pytest.mark.parametrize("words, complaint", [

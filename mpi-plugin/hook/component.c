@@ -11,6 +11,7 @@
 #include "mpi-plugin/hook/dilated.h"
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/profile.h"
+#include "mpi-plugin/hook/setup.h"
 #include "mpi-plugin/record.h"
 #include "runtime/dilation/page.h"
 
@@ -58,6 +59,7 @@ static void before_finalize(void)
                               (double)(held_up() - held_up_before) / LB_SECOND);
     json_object_update_new(facts, lb_gang_before_finalize());
     lb_record(facts);
+    lb_setup_record();
     lb_profile_end();
     if (lb_dilation())
         lb_dilated_end();

@@ -12,6 +12,8 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/comparison.h"
 #include "testbed/compare/results.h"
+#include "testbed/compare/table.h"
+#include "testbed/process.h"
 #include "topologies/experiment.h"
 
 #define USUAL_REPEATS "3"
@@ -177,7 +179,6 @@ static lb_path stem_of(const char *output, const json_t *experiment)
 
 static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    (void)status;
     uint32_t repeats = 0;
     json_t *experiment = (arguments->command ? from_words : from_file)(arguments, error);
     lb_path stem = stem_of(arguments->options[LB_OPTION_OUTPUT], experiment);
@@ -187,10 +188,14 @@ static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
     if (results && arguments->options[LB_OPTION_JSON])
         lb_print_json(results);
     else if (results)
-        lb_results_print(results, stdout);
+        lb_table_print(results, stdout);
     if (results)
         lb_log("the results are in %s.json and .csv; `lambdabed report` draws the first",
                LB_SHOWN_PATH(stem.text));
+    const json_t *runs = json_object_get(results, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        if (lb_run_has_failed(json_array_get(runs, i)))
+            *status = LB_EXIT_FAILURE;
     json_decref(results);
     json_decref(experiment);
     return results;

@@ -10,11 +10,16 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/calibration.h"
+#include "testbed/compare/dependencies.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/setup.h"
+#include "testbed/compare/summary.h"
+#include "testbed/compare/table.h"
 #include "testbed/files.h"
 #include "testbed/process.h"
 #include "testbed/report_file.h"
+
+#define QUOTED_LINES 40
 
 typedef struct {
     const json_t *experiment, *variants;
@@ -71,6 +76,23 @@ static bool takes_over(json_t *results, const json_t *experiment)
     return lb_results_are_sound(results) && json_equal(stored, experiment);
 }
 
+static bool refuse_mix(const comparison *self, lb_error *error)
+{
+    return lb_refuse(
+        error,
+        "%s cannot be continued, for that could mix two set-ups: %s. It is left as "
+        "it is; to measure afresh, give another --output or remove it and the CSV file",
+        LB_SHOWN_PATH(self->json.text), error->text);
+}
+
+static bool check_dependencies(const comparison *self, lb_error *error)
+{
+    bool same = lb_user_borrow(self->user, error) &&
+                (lb_dependencies_check(self->results, error) || refuse_mix(self, error));
+    lb_user_return();
+    return same;
+}
+
 static bool begin(comparison *self, lb_error *error)
 {
     double dilation = 1;
@@ -86,8 +108,10 @@ static bool begin(comparison *self, lb_error *error)
         if (!lb_input_end(self->json.text,
                           faccessat(AT_FDCWD, self->json.text, R_OK, AT_EACCESS) == 0, error))
             return false;
-        return takes_over(self->results, self->experiment) ||
-               lb_refuse(error,
+        return takes_over(self->results, self->experiment)
+                   ? check_dependencies(self, error)
+                   : lb_refuse(
+                         error,
                          "%s holds something other than this experiment's results; remove it, or "
                          "give another --output",
                          LB_SHOWN_PATH(self->json.text));
@@ -95,63 +119,159 @@ static bool begin(comparison *self, lb_error *error)
     if (access(self->csv.text, F_OK) == 0)
         return lb_refuse(error, "%s is in the way; remove it, or give another --output",
                          LB_SHOWN_PATH(self->csv.text));
-    return choose_dilation(self, &dilation, error) &&
-           (self->results = lb_results_new(self->experiment, dilation));
+    if (!choose_dilation(self, &dilation, error))
+        return false;
+    self->results = lb_results_new(self->experiment, dilation);
+    json_object_set_new(self->results, "dependencies", lb_dependencies_new());
+    return true;
 }
 
 static bool save(const comparison *self, lb_error *error)
 {
     lb_draft draft;
+    lb_summarise(self->results);
     json_dumpf(self->results, lb_draft_begin(&draft), JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     putc('\n', draft.out);
     bool saved = lb_draft_save(&draft, LB_OUTPUT_RESULTS, self->json.text, self->user, error);
     lb_error later;
-    lb_results_csv(self->results, lb_draft_begin(&draft));
+    lb_table_csv(self->results, lb_draft_begin(&draft));
     return lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, &later)
                ? saved
                : lb_fail_also(saved, error, &later);
 }
 
-static bool run_next(comparison *self, size_t run, size_t total, lb_error *error)
+/* The end of what the command wrote to standard error, fit to be shown, without the verdict. A
+ * command that ran no job may have sent its complaint to the standard output. */
+static char *error_output(const lb_child_result *result, const json_t *report)
 {
-    size_t variant = lb_results_turn(self->results, run);
-    const char *name = lb_json_text(json_array_get(self->variants, variant), "name");
+    char *text = lb_strdup(result->errors ? result->errors : "");
+    char *verdict = report ? strstr(text, "lambdabed: verdict: ") : NULL;
+    if (verdict)
+        *verdict = '\0';
+    if (!*text && result->output && json_array_size(json_object_get(report, "jobs")) == 0) {
+        free(text);
+        text = lb_strdup(result->output);
+    }
+    lb_words lines = {0};
+    lb_words_add(&lines, "%s", "");
+    for (char *rest = (char *)lb_last_lines(text, QUOTED_LINES); rest && *rest;)
+        lb_words_add(&lines, "%s\n", LB_SHOWN_PATH(strsep(&rest, "\n")));
+    free(text);
+    text = lb_words_join(lines.items, "");
+    lb_words_clear(&lines);
+    return text;
+}
+
+static void quote(const char *lines)
+{
+    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1)
+        lb_log("  | %.*s", (int)(end - lines), lines);
+}
+
+static void log_reasons(const json_t *reasons, const char *prefix)
+{
+    size_t index = 0;
+    const json_t *reason = NULL;
+    json_array_foreach (reasons, index, reason)
+        if (json_is_string(reason))
+            lb_log("  %s%s", prefix, LB_SHOWN_PATH(json_string_value(reason)));
+}
+
+static const json_t *run_at(const comparison *self, size_t number)
+{
+    return json_array_get(json_object_get(self->results, "runs"), number);
+}
+
+/* Enters the run in the results, which are not to be saved if this fails. */
+static bool measure(comparison *self, size_t number, const json_t *snapshot, lb_error *error)
+{
     lb_child_result result;
-    lb_time began = lb_now();
-    lb_log("run %zu of %zu: %s", run + 1, total, LB_SHOWN_PATH(name));
-    json_t *report = lb_setup_run(&self->setups[variant], lb_json_number(self->results, "dilation"),
-                                  &result, error);
-    bool added = report && lb_results_add(self->results, report, result.output, error);
+    json_t *report = lb_setup_run(&self->setups[lb_results_turn(self->results, number)],
+                                  lb_json_number(self->results, "dilation"), &result, error);
+    char *errors = error_output(&result, report);
+    bool done =
+        report && lb_results_put(self->results, number, report, result.output, errors, error);
+    if (!done)
+        quote(errors);
+    done = done && lb_user_borrow(self->user, error) &&
+           (lb_dependencies_add(self->results, number, snapshot, report, error) ||
+            refuse_mix(self, error));
+    lb_user_return();
+    free(errors);
     json_decref(report);
     lb_child_clear(&result);
-    if (!added) {
+    return done;
+}
+
+static bool run_one(comparison *self, size_t number, lb_error *error)
+{
+    const char *name = lb_json_text(
+        json_array_get(self->variants, lb_results_turn(self->results, number)), "name");
+    size_t kept = json_array_size(json_object_get(self->results, "runs"));
+    size_t total = lb_results_planned(self->results);
+    if (!lb_user_check_root(error) || !lb_user_borrow(self->user, error))
+        return false;
+    json_t *snapshot = lb_dependencies_snapshot(self->results, number);
+    lb_user_return();
+    lb_time began = lb_now();
+    lb_log("run %zu of %zu: %s", number + 1, total, LB_SHOWN_PATH(name));
+    bool measured = measure(self, number, snapshot, error);
+    json_decref(snapshot);
+    if (!measured) {
+        if (kept > 0 && kept < total)
+            lb_log("the comparison is unfinished, with %zu of %zu runs", kept, total);
         lb_error_set(error, error->bad_input, "variant '%s'%s: %s", LB_SHOWN(name),
-                     run ? " (the earlier runs are kept)" : "", error->text);
+                     kept ? " (the earlier runs are kept)" : "", error->text);
         return false;
     }
-    const json_t *last = json_array_get(json_object_get(self->results, "runs"), run);
-    lb_log("  %.4g %s, %s, in %.0f s", lb_json_number(last, "value"),
-           LB_SHOWN(lb_results_unit(self->results)), lb_json_text(last, "verdict"),
+    const json_t *run = run_at(self, number);
+    lb_log("  %.4g %s, %s, in %.0f s", lb_json_number(run, "value"),
+           LB_SHOWN(lb_results_unit(self->results)), lb_json_text(run, "verdict"),
            (double)(lb_now() - began) / LB_SECOND);
-    lb_words reasons = lb_words_from_json(json_object_get(last, "reasons"));
-    for (size_t i = 0; i < reasons.count; i++)
-        lb_log("  %s", LB_SHOWN_PATH(reasons.items[i]));
-    lb_words_clear(&reasons);
+    log_reasons(json_object_get(run, "reasons"), "");
+    if (!lb_run_has_failed(run))
+        log_reasons(json_object_get(run, "void"), "void: ");
     return save(self, error);
 }
 
-static bool run_all(comparison *self, size_t total, lb_error *error)
+/* At the end, since a run may be found to lack jobs only by a later one. */
+static void show_failures(const comparison *self)
 {
-    size_t run = json_array_size(json_object_get(self->results, "runs"));
-    if (run >= total)
+    size_t index = 0;
+    const json_t *run = NULL;
+    json_array_foreach (json_object_get(self->results, "runs"), index, run) {
+        if (!lb_run_has_failed(run))
+            continue;
+        lb_log("variant '%s' failed in repeat %lld:", LB_SHOWN(lb_json_text(run, "variant")),
+               lb_json_integer(run, "repeat"));
+        log_reasons(json_object_get(run, "reasons"), "");
+        quote(lb_json_text(run, "errors"));
+    }
+}
+
+static bool is_due(const comparison *self, size_t number)
+{
+    return !run_at(self, number) || lb_run_has_failed(run_at(self, number));
+}
+
+static bool run_all(comparison *self, uint32_t repeats, lb_error *error)
+{
+    json_object_set_new(self->results, "repeats", json_integer(repeats));
+    size_t total = lb_results_planned(self->results);
+    size_t done = 0;
+    for (size_t i = 0; i < total; i++)
+        done += !is_due(self, i);
+    if (done == total)
         lb_log("%s has all of these runs already; remove it and the CSV file to measure again",
                LB_SHOWN_PATH(self->json.text));
-    else if (run > 0)
-        lb_log("going on after the %zu runs in %s", run, LB_SHOWN_PATH(self->json.text));
-    bool well = run < total || save(self, error);
-    for (; run < total && well; run++)
-        well = lb_user_check_root(error) && run_next(self, run, total, error);
-    return well;
+    else if (done > 0)
+        lb_log("going on after the %zu runs in %s", done, LB_SHOWN_PATH(self->json.text));
+    bool ok = !run_at(self, 0) || save(self, error);
+    for (size_t i = 0; i < total && ok; i++)
+        ok = !is_due(self, i) || run_one(self, i, error);
+    if (ok)
+        show_failures(self);
+    return ok;
 }
 
 json_t *lb_comparison_run(const json_t *experiment, uint32_t repeats, const char *stem,
@@ -159,8 +279,7 @@ json_t *lb_comparison_run(const json_t *experiment, uint32_t repeats, const char
 {
     comparison self = {experiment, json_object_get(experiment, "variants"),
                        .json = lb_path_of("%s.json", stem), .csv = lb_path_of("%s.csv", stem)};
-    bool done = make_setups(&self, error) && begin(&self, error) &&
-                run_all(&self, repeats * self.count, error);
+    bool done = make_setups(&self, error) && begin(&self, error) && run_all(&self, repeats, error);
     for (size_t i = 0; i < self.count; i++)
         lb_setup_clear(&self.setups[i]);
     free(self.setups);

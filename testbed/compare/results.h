@@ -2,11 +2,15 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
+#include <stdint.h>
 
 #include "common/error.h"
 
 #define LB_COMPARISON_FORMAT 1
+#define LB_NETWORK_COUNT 5
+
+/* The keys of a run's "bytes". */
+extern const char *const lb_networks[LB_NETWORK_COUNT];
 
 /* With no runs yet. */
 json_t *lb_results_new(const json_t *experiment, double dilation);
@@ -14,15 +18,22 @@ json_t *lb_results_new(const json_t *experiment, double dilation);
 /* Whether this is what that makes, with runs that are whole. */
 bool lb_results_are_sound(const json_t *results);
 
+const json_t *lb_results_variants(const json_t *results);
+
 /* The variant of the run with this number. Every other round goes backwards, so that a machine that
  * drifts favours none. */
 size_t lb_results_turn(const json_t *results, size_t run);
 
-/* Adds the next run, from its report and its standard output, and brings the summary up to date. */
-bool lb_results_add(json_t *results, const json_t *report, const char *output, lb_error *error);
+/* How many runs a finished comparison has: the repeats asked for, and only whole rounds. */
+size_t lb_results_planned(const json_t *results);
+
+/* Enters the next run, or one that had failed, from its report, its standard output and its error
+ * output. Any run that turns out to lack jobs is marked as failed. The summary is left as it is. */
+bool lb_results_put(json_t *results, size_t number, const json_t *report, const char *output,
+                    const char *errors, lb_error *error);
+
+bool lb_run_is_ok(const json_t *run);
+bool lb_run_has_failed(const json_t *run);
 
 /* What the experiment measures, for a column's head. */
 const char *lb_results_unit(const json_t *results);
-
-void lb_results_print(const json_t *results, FILE *out);
-void lb_results_csv(const json_t *results, FILE *out);

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "common/ledger.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "controller/plan/plan.h"
@@ -14,13 +15,20 @@
 #include "testbed/openmpi.h"
 #include "topologies/experiment.h"
 
-#define QUOTED_LINES 8
-
 static bool is_option(const char *key)
 {
     return !strcasecmp(key, "plan") || !strcasecmp(key, "circuits") ||
            !strcasecmp(key, "traffic") || !strcasecmp(key, "datapath") ||
            !strcasecmp(key, "policy") || !strcasecmp(key, "quantum");
+}
+
+const char *lb_setup_parameter(const char *key)
+{
+    if (lb_settings_has(key) || is_option(key))
+        return NULL;
+    if (strncasecmp(key, "env.", 4) == 0)
+        return fnmatch("OMPI_MCA_*", key + 4, 0) == 0 ? key + strlen("env.OMPI_MCA_") : NULL;
+    return key + (strncasecmp(key, "mca.", 4) == 0 ? 4 : 0);
 }
 
 static bool add_option(const char *key, const char *value, lb_setup *setup, lb_error *error)
@@ -87,8 +95,7 @@ static bool apply(const json_t *experiment, const char *key, json_t *value, json
     if (is_option(key))
         return add_option(key, text, setup, error);
     if (strncasecmp(key, "env.", 4) != 0)
-        return add_parameter(experiment, key + (strncasecmp(key, "mca.", 4) == 0 ? 4 : 0), text,
-                             setup, error);
+        return add_parameter(experiment, lb_setup_parameter(key), text, setup, error);
     lb_words_add(&setup->command, "%s=%s", key + 4, text);
     return (key[4] && key[4] != '-' && !strchr(key, '=')) ||
            lb_refuse(error, "that cannot name a variable");
@@ -104,6 +111,21 @@ static bool parse_settings(const json_t *settings, lb_setup *setup, lb_error *er
     return setup->topology || lb_refuse(error, "%s", cause ? cause + 2 : error->text);
 }
 
+static void ask_for_records(const json_t *variant, lb_setup *setup)
+{
+    lb_words parts = {0};
+    const char *key = NULL;
+    const json_t *value = NULL;
+    lb_words_add(&parts, LB_LEDGER_SETUP_VARIABLE "=");
+    json_object_foreach (json_object_get(variant, "set"), key, value)
+        if (lb_setup_parameter(key))
+            lb_words_add(&parts, "%s,", lb_setup_parameter(key));
+    char *assignment = lb_words_join(parts.items, "");
+    lb_words_add(&setup->command, "%s", assignment);
+    free(assignment);
+    lb_words_clear(&parts);
+}
+
 bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *setup,
                    lb_error *error)
 {
@@ -114,6 +136,7 @@ bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *se
     const char *key = NULL;
     json_t *value = NULL;
     lb_words_add(&setup->command, "env");
+    ask_for_records(variant, setup);
     json_object_foreach (json_object_get(variant, "set"), key, value) {
         has_traffic |= strcasecmp(key, "traffic") == 0;
         made = made && (apply(experiment, key, value, settings, setup, error) ||
@@ -154,9 +177,7 @@ static json_t *run_with(const lb_setup *setup, const lb_words *options, lb_child
     lb_words_extend(&words, options->items);
     if (lb_child_report(&words, setup->command.items, result, &report, error) &&
         (result->status || !report)) {
-        const char *lines = lb_last_lines(result->errors, QUOTED_LINES);
-        lb_fail(error, "the run ended with status %d:\n%s", result->status,
-                lines + (strlen(lines) > 600 ? strlen(lines) - 600 : 0));
+        lb_fail(error, "the run ended with status %d", result->status);
         json_decref(report);
         report = NULL;
     }

@@ -13,6 +13,9 @@ typedef struct {
     bool needs_optics;
 } lb_setup;
 
+/* The MCA parameter that a variant's key sets, or NULL if it sets something else. */
+const char *lb_setup_parameter(const char *key);
+
 /* `experiment` has its topology as settings. Clear the setup afterwards, also on failure. */
 bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *setup,
                    lb_error *error);

@@ -5,38 +5,38 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
+#include "testbed/compare/summary.h"
+#include "testbed/compare/table.h"
 #include "testbed/files.h"
 #include "testbed/view/charts.h"
 #include "testbed/view/page.h"
 
 static void put_verdict(FILE *out, const json_t *results)
 {
-    json_t *reasons = json_array();
     const json_t *runs = json_object_get(results, "runs");
-    size_t index = 0;
-    const json_t *run = NULL;
-    json_array_foreach (runs, index, run) {
-        const json_t *first = json_array_get(json_object_get(run, "reasons"), 0);
-        if (strcmp(lb_json_text(run, "verdict"), "ok") != 0)
-            json_array_append_new(
-                reasons, json_sprintf("%s, repeat %lld, is %s: %s", lb_json_text(run, "variant"),
-                                      lb_json_integer(run, "repeat"), lb_json_text(run, "verdict"),
-                                      json_is_string(first) ? json_string_value(first) : ""));
-    }
-    lb_page_verdict(out, json_array_size(reasons) == 0,
-                    lb_path_of("%zu of %zu runs are ok, at dilation %g",
-                               json_array_size(runs) - json_array_size(reasons),
+    size_t good = 0;
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        good += lb_run_is_ok(json_array_get(runs, i));
+    json_t *notes = lb_table_notes(results);
+    lb_page_verdict(out, json_array_size(notes) == 0,
+                    lb_path_of("%zu of %zu runs are ok, at dilation %g", good,
                                json_array_size(runs), lb_json_number(results, "dilation"))
                         .text,
-                    reasons);
-    json_decref(reasons);
+                    notes);
+    json_decref(notes);
 }
 
-static lb_path speed_up_of(const json_t *row)
+static void put_failures(FILE *out, const json_t *results)
 {
-    return json_is_number(json_object_get(row, "speed_up"))
-               ? lb_path_of("%.2f×", lb_json_number(row, "speed_up"))
-               : lb_path_of("-");
+    size_t index = 0;
+    const json_t *run = NULL;
+    json_array_foreach (json_object_get(results, "runs"), index, run) {
+        if (!lb_run_has_failed(run) || !*lb_json_text(run, "errors"))
+            continue;
+        lb_page_put(out, "h2", "Error output of %s, repeat %lld", lb_json_text(run, "variant"),
+                    lb_json_integer(run, "repeat"));
+        lb_page_put(out, "pre", "%s", lb_json_text(run, "errors"));
+    }
 }
 
 /* Long names often differ only at their ends, so one that is cut gets its row's number. */
@@ -58,12 +58,13 @@ static void put_chart(FILE *out, const json_t *results)
                                .low = lb_json_number(row, "min"),
                                .high = lb_json_number(row, "max")};
         set_label(&bars[index], index, lb_json_text(row, "variant"));
-        snprintf(bars[index].note, sizeof bars->note, "%.4g%s", bars[index].value,
-                 lb_json_integer(row, "ok") < lb_json_integer(row, "runs") ? ", not ok" : "");
+        snprintf(bars[index].note, sizeof bars->note, "%s%s",
+                 lb_json_integer(row, "ok") ? lb_table_cells(row).median : "no run is ok",
+                 json_is_true(json_object_get(row, "void")) ? ", void" : "");
     }
     lb_figure_begin(
         out, "comparison", "Medians",
-        lb_path_of("A whisker spans all runs. %.6s is better.",
+        lb_path_of("A whisker spans the runs that are ok. %.6s is better.",
                    strcmp(lb_json_text(json_object_get(results, "experiment"), "better"), "higher")
                        ? "Lower"
                        : "Higher")
@@ -82,10 +83,10 @@ static void put_table(FILE *out, const json_t *results)
     json_array_foreach (json_object_get(results, "summary"), index, row) {
         fputs("<tr>", out);
         lb_page_put(out, "td", "%s", lb_json_text(row, "variant"));
-        lb_page_put(out, "td", "%.4g", lb_json_number(row, "median"));
-        lb_page_put(out, "td", "%.4g to %.4g", lb_json_number(row, "min"),
-                    lb_json_number(row, "max"));
-        lb_page_put(out, "td", "%s", speed_up_of(row).text);
+        lb_row_cells cells = lb_table_cells(row);
+        lb_page_put(out, "td", "%s", cells.median);
+        lb_page_put(out, "td", "%s", cells.spread);
+        lb_page_put(out, "td", "%s", cells.speed_up);
         lb_page_put(out, "td", "%s", lb_json_text(row, "against"));
         lb_page_put(out, "td", "%lld of %lld", lb_json_integer(row, "ok"),
                     lb_json_integer(row, "runs"));
@@ -97,11 +98,11 @@ static void put_table(FILE *out, const json_t *results)
 static void put_recipe(FILE *out, const json_t *results)
 {
     json_t *experiment = json_deep_copy(json_object_get(results, "experiment"));
-    const json_t *first = json_array_get(json_object_get(results, "summary"), 0);
+    size_t repeats = lb_results_planned(results) / json_array_size(lb_results_variants(results));
     json_object_update_new(experiment,
                            json_pack("{so sI}", "dilation",
                                      json_sprintf("%.17g", lb_json_number(results, "dilation")),
-                                     "repeats", lb_json_integer(first, "runs")));
+                                     "repeats", (json_int_t)repeats));
     char *text = json_dumps(experiment, JSON_INDENT(1));
     lb_page_put(out, "h2", "To repeat it");
     lb_page_put(out, "p",
@@ -113,18 +114,22 @@ static void put_recipe(FILE *out, const json_t *results)
     json_decref(experiment);
 }
 
-bool lb_page_of_comparison(FILE *out, const json_t *results, lb_error *error)
+bool lb_page_of_comparison(FILE *out, const json_t *stored, lb_error *error)
 {
-    const json_t *experiment = json_object_get(results, "experiment");
-    if (!lb_results_are_sound(results))
+    const json_t *experiment = json_object_get(stored, "experiment");
+    if (!lb_results_are_sound(stored))
         return lb_refuse(error, "these are not the results of a comparison, in format %d",
                          LB_COMPARISON_FORMAT);
+    json_t *results = json_deep_copy(stored);
+    lb_summarise(results);
     lb_page_begin(out, lb_path_of("Comparison: %.200s", lb_json_text(experiment, "name")).text, 0);
     lb_page_put(out, "p", "%s", lb_json_text(experiment, "about"));
     put_verdict(out, results);
     put_chart(out, results);
     put_table(out, results);
     put_recipe(out, results);
+    put_failures(out, results);
     lb_page_end(out);
+    json_decref(results);
     return true;
 }

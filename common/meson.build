@@ -6,6 +6,7 @@ common_lib = static_library(
   'descriptors.c',
   'error.c',
   'json.c',
+  'launch_log.c',
   'ledger.c',
   'log.c',
   'memory.c',

@@ -21,6 +21,7 @@ plugins = {
       'btl/ob1.c',
       'btl/parameters.c',
       'btl/peers.c',
+      'btl/spelling.c',
       'activity.c',
       'callers.c',
       'idle.c',
@@ -57,6 +58,10 @@ plugins = {
     ],
     'needs': [common, threads],
   },
+  'ras': {
+    'sources': ['launch/allocation.c', 'launch/component.c', 'launch/foreign.c', 'launch/hosts.c'],
+    'needs': [topologies, dependency('libevent_core')],
+  },
 }
 foreach framework, plugin : plugins
   shared_library(
@@ -69,3 +74,8 @@ foreach framework, plugin : plugins
     install_dir: private_dir / 'openmpi',
   )
 endforeach
+
+test(
+  'mpi-plugin/hosts',
+  executable('test_hosts', 'launch/hosts.c', 'tests/test_hosts.c', dependencies: [topologies, cmocka]),
+)

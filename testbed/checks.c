@@ -57,7 +57,7 @@ static const check checks[] = {
      REINSTALL, false},
     {"plugins",
      "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "
-     "for kind in btl hook osc; do case $all in *mca:$kind:lambda:*) ;; "
+     "for kind in btl hook osc ras; do case $all in *mca:$kind:lambda:*) ;; "
      "*) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; exit 1;; esac; done",
      REINSTALL, false},
     {"tun device", "ls /dev/net/tun >/dev/null && test -c /dev/net/tun",

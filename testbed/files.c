@@ -65,6 +65,21 @@ bool lb_file_write(const char *path, const void *data, size_t size, lb_error *er
     return written;
 }
 
+char *lb_file_text(const char *path, lb_error *error)
+{
+    FILE *file = fopen(path, "re");
+    char *text = NULL;
+    ssize_t size = file ? getdelim(&text, &(size_t){0}, '\0', file) : -1;
+    bool ok =
+        (file && !ferror(file)) || lb_fail(error, "cannot read %s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
+    if (ok && size > 0)
+        return text;
+    free(text);
+    return ok ? lb_strdup("") : NULL;
+}
+
 char *lb_file_tail(const char *path, unsigned lines)
 {
     char text[TAIL_BYTES + 1] = "";

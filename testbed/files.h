@@ -22,6 +22,9 @@ lb_path lb_installed(const char *relative);
 bool lb_write_all(int fd, const void *data, size_t size);
 bool lb_file_write(const char *path, const void *data, size_t size, lb_error *error);
 
+/* The whole of a text file, or NULL. The caller frees it. */
+char *lb_file_text(const char *path, lb_error *error);
+
 /* The last lines of a file, or "". The caller frees them. */
 char *lb_file_tail(const char *path, unsigned lines);
 

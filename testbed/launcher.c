@@ -6,17 +6,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/launch_log.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/mpirun_line.h"
+#include "testbed/openmpi.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
 
 #define COMMAND "lambdabed"
 #define LIBRARY "launcher.so"
 
-static const char *const launchers[] = {"mpirun", "mpiexec"};
+#define MPICH_LAUNCHERS "mpi@(run|exec).@(mpich|hydra)"
+
+static const char *const launchers[] = {"mpirun", "mpiexec", "mpirun.mpich", "mpiexec.mpich",
+                                        "mpiexec.hydra"};
 
 static bool link_program(const char *cluster, const char *name, const char *target, lb_error *error)
 {
@@ -57,6 +62,13 @@ static bool is_other_program(const char *path)
            (own.st_dev != other.st_dev || own.st_ino != other.st_ino);
 }
 
+static bool is_of_mpich(const char *path)
+{
+    lb_path target;
+    return realpath(path, target.text) &&
+           fnmatch(MPICH_LAUNCHERS, basename(target.text), FNM_EXTMATCH) == 0;
+}
+
 static bool find_real(const char *program, lb_path *real)
 {
     const char *path = getenv("PATH");
@@ -65,17 +77,16 @@ static bool find_real(const char *program, lb_path *real)
     for (char *rest = folders; rest && !found;) {
         const char *folder = strsep(&rest, ":");
         *real = lb_path_of("%s/%s", *folder ? folder : ".", program);
-        found = is_other_program(real->text);
+        found = is_other_program(real->text) && !is_of_mpich(real->text);
     }
     free(folders);
     return found;
 }
 
-static void preload(void)
+static void preload(const char *cluster)
 {
-    const char *cluster = getenv(LB_CLUSTER_VARIABLE);
     const char *others = getenv("LD_PRELOAD");
-    lb_path library = lb_state_path(cluster ? cluster : "", LIBRARY);
+    lb_path library = lb_state_path(cluster, LIBRARY);
     if (access(library.text, R_OK) < 0)
         return;
     char *list = lb_format("%s%s%s", others ? others : "", others ? ":" : "", library.text);
@@ -98,19 +109,38 @@ static void warn_of_surprises(char *const *words)
             "each host has its own /dev/shm, so ranks will not see this folder; work in another");
 }
 
+static noreturn void refuse(const lb_error *why, int status)
+{
+    const char *log = getenv(LB_LAUNCH_LOG_VARIABLE);
+    if (log)
+        lb_launch_log_append(log, LB_LAUNCH_REFUSED, why->text);
+    lb_complain(why);
+    _exit(status);
+}
+
 void lb_launcher_main(const char *program, char **argv)
 {
+    lb_error error;
+    if (fnmatch(MPICH_LAUNCHERS, program, FNM_EXTMATCH) == 0) {
+        lb_refuse(&error,
+                  "%s is another MPI's launcher, which cannot reach the hosts; build the program "
+                  "with Open MPI's mpicc, and start it with mpirun",
+                  program);
+        refuse(&error, LB_EXIT_OWN_FAILURE);
+    }
+    const char *cluster = getenv(LB_CLUSTER_VARIABLE);
     lb_path real;
     if (find_real(program, &real)) {
         warn_of_surprises(argv + 1);
         lb_mpirun_drop_met_exclusions(argv + 1);
-        preload();
+        if (cluster) {
+            lb_openmpi_use_parameters(cluster); /* A script may have named files of its own. */
+            preload(cluster);
+        }
         argv[0] = (char *)program; /* Open MPI takes a path here for its own prefix. */
         execv(real.text, argv);
     }
-    lb_error error;
     lb_fail(&error, "cannot run Open MPI's %s from PATH; `lambdabed doctor` names the cure",
             program);
-    lb_complain(&error);
-    _exit(LB_EXIT_NOT_FOUND);
+    refuse(&error, LB_EXIT_NOT_FOUND);
 }

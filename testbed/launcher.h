@@ -1,5 +1,6 @@
 /* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It looks over
- * the options, and passes to the real one, with testbed/preload/launcher.c loaded. */
+ * the options, and passes to the real one, with testbed/preload/launcher.c loaded. MPICH's
+ * launchers are links to it too, and are refused. */
 #pragma once
 
 #include <stdnoreturn.h>

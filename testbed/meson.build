@@ -41,6 +41,7 @@ testbed_lib = static_library(
   'init/daemons.c',
   'init/devices.c',
   'init/ending.c',
+  'init/head.c',
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
@@ -60,6 +61,7 @@ testbed_lib = static_library(
   'message.c',
   'mpirun_line.c',
   'openmpi.c',
+  'outcome.c',
   'parameters.c',
   'picture.c',
   'preload/meter.c',
@@ -164,12 +166,13 @@ endforeach
 # These are loaded into programs that have no sanitizer's runtime.
 foreach name, sources : {
   'switch-sockets': ['preload/meter.c', 'preload/ports.c', 'preload/quiet.c', 'preload/sockets.c'],
-  'launcher': ['preload/launcher.c'],
+  'launcher': ['preload/launcher.c', '../common/launch_log.c'],
 }
   shared_module(
     name,
     sources,
     include_directories: root_include,
+    dependencies: jansson.partial_dependency(compile_args: true),
     name_prefix: '',
     override_options: ['b_sanitize=none'],
     install: true,
@@ -189,6 +192,7 @@ foreach name : [
   'message',
   'mpirun_line',
   'options',
+  'outcome',
   'quota',
   'restart',
   'results',

@@ -1,11 +1,14 @@
 #include "testbed/openmpi.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/launch_log.h"
 #include "common/ledger.h"
 #include "common/memory.h"
 #include "common/profile.h"
@@ -17,6 +20,8 @@
 
 #define HOST_FILE "hostfile"
 #define PARAMETER_FILE "openmpi.conf"
+#define SYSTEM_FILE LB_OPENMPI_CONFIGURATION "/openmpi-mca-params.conf"
+#define SYSTEM_FILE_COPY "system.conf"
 #define MOST_OPEN_FILES 65536
 #define PLUGINS "plugins"
 #define PARAMETER_FILES_VARIABLE "OMPI_MCA_mca_base_param_files"
@@ -28,11 +33,13 @@ typedef struct {
 
 /* These go in a file, the weakest source, so that --mca and OMPI_MCA_* win. */
 static const setting parameters[] = {
-    /* mpirun starts each host's daemon itself, and they talk to it alone. */
+    /* mpirun starts each host's daemon itself, and they talk to it alone. With `direct`
+     * routing they would talk to each other in MPI_Comm_spawn. */
     {"plm", "rsh"},
     {"plm_rsh_no_tree_spawn", "1"},
     {"plm_rsh_pass_environ_mca_params", "0"}, /* the agent passes on the whole environment */
-    {"routed", "direct"},
+    {"routed", "radix"},
+    {"routed_radix", "1024"},
     {"oob_tcp_if_include", "10.1.0.0/16"},
     /* All hosts share the machine's cores. */
     {"hwloc_base_binding_policy", "none"},
@@ -101,13 +108,12 @@ static bool moves_ranks(const lb_topology *topology, const lb_plan *plan)
 }
 
 /* A line for each rank, and then for each slot that is left. With several slots, that is for the
- * mapper `seq`, which counts a host's lines. A host named just once would get one for each core. */
+ * mapper `seq`, which mpi-plugin/launch chooses unless the user places the ranks. */
 static void list_placement(const lb_topology *topology, const lb_plan *plan, lb_words *lines)
 {
-    const char *slots = topology->slots == 1 ? " slots=1" : "";
     uint32_t *hosts = lb_plan_slots(topology, plan);
     for (uint32_t rank = 0; rank < topology->host_count * topology->slots; rank++)
-        lb_words_add(lines, "%s%s\n", topology->nodes[hosts[rank]].name, slots);
+        lb_words_add(lines, "%s\n", topology->nodes[hosts[rank]].name);
     free(hosts);
 }
 
@@ -122,6 +128,32 @@ static bool write_host_file(const char *cluster, const lb_topology *topology, co
     return write_lines(cluster, HOST_FILE, &lines, error);
 }
 
+static void name_plugins(const char *cluster, lb_words *lines)
+{
+    lb_words_add(lines, "mca_base_component_path = %s:" LB_OPENMPI_COMPONENTS "\n",
+                 lb_state_path(cluster, PLUGINS).text);
+    lb_words_add(lines, "ras_lambda_log = %s\n", lb_state_path(cluster, LB_STATE_LAUNCH_LOG).text);
+}
+
+/* An mpirun that has lost its environment still reads the system's parameter file. In the cluster's
+ * mount namespace that also names our plugins, so that they can refuse its job. */
+static bool extend_system_file(const char *cluster, lb_error *error)
+{
+    if (access(SYSTEM_FILE, F_OK) < 0)
+        return true;
+    char *text = lb_file_text(SYSTEM_FILE, error);
+    if (!text)
+        return false;
+    lb_words lines = {0};
+    lb_words_add(&lines, "%s\n", text);
+    free(text);
+    name_plugins(cluster, &lines);
+    lb_path copy = lb_state_path(cluster, SYSTEM_FILE_COPY);
+    return write_lines(cluster, SYSTEM_FILE_COPY, &lines, error) &&
+           (mount(copy.text, SYSTEM_FILE, NULL, MS_BIND, NULL) == 0 ||
+            lb_fail(error, "cannot mount %s on " SYSTEM_FILE ": %s", copy.text, strerror(errno)));
+}
+
 static bool write_parameter_file(const char *cluster, const lb_topology *topology, bool in_sequence,
                                  bool dilated, lb_error *error)
 {
@@ -131,8 +163,10 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
     lb_words_add(&lines, "plm_rsh_agent = %s/" LB_AGENT_NAME "\n", folder.text);
     /* Session folders are named after hosts and process ids, which clusters have in common. */
     lb_words_add(&lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
-    lb_words_add(&lines, "mca_base_component_path = %s/" PLUGINS ":" LB_OPENMPI_COMPONENTS "\n",
-                 folder.text);
+    name_plugins(cluster, &lines);
+    lb_words_add(&lines, "ras_lambda_topology = %s/" LB_STATE_TOPOLOGY "\n", folder.text);
+    lb_words_add(&lines, "ras_lambda_host_file = %s/" HOST_FILE "\n", folder.text);
+    lb_words_add(&lines, "orte_set_default_slots = %u\n", topology->slots);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
     bool has_direct = false;
@@ -142,7 +176,7 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
         lb_words_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
                      topology->is_tree ? 2 : 0);
     if (in_sequence)
-        lb_words_add(&lines, "rmaps_base_mapping_policy = seq\n");
+        lb_words_add(&lines, "ras_lambda_in_sequence = 1\n");
     if (dilated) /* polling would cost real time, and waking costs next to no emulated time */
         lb_words_add(&lines, "btl_lambda_spin = 0\n");
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
@@ -156,7 +190,7 @@ bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const 
            write_parameter_file(cluster, topology, placed && topology->slots > 1, dilated, error) &&
            lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
-           lb_launcher_prepare(cluster, error);
+           extend_system_file(cluster, error) && lb_launcher_prepare(cluster, error);
 }
 
 static void remove_foreign_variables(void)
@@ -206,6 +240,14 @@ static void preload_dilation(const char *cluster)
     put_first("LD_PRELOAD", library.text, ':', "");
 }
 
+void lb_openmpi_use_parameters(const char *cluster)
+{
+    const char *home = getenv("HOME");
+    lb_path usual = lb_path_of("%s/.openmpi/mca-params.conf," SYSTEM_FILE, home ? home : "");
+    put_first(PARAMETER_FILES_VARIABLE, lb_state_path(cluster, PARAMETER_FILE).text, ',',
+              usual.text);
+}
+
 void lb_enter_environment(const char *cluster, lb_user user)
 {
     preload_dilation(cluster);
@@ -217,6 +259,7 @@ void lb_enter_environment(const char *cluster, lb_user user)
     setenv(LB_CLUSTER_VARIABLE, cluster, true);
     setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
     setenv(LB_LEDGER_VARIABLE, lb_state_path(cluster, LB_STATE_LEDGER).text, true);
+    setenv(LB_LAUNCH_LOG_VARIABLE, lb_state_path(cluster, LB_STATE_LAUNCH_LOG).text, true);
     lb_path boards = lb_state_path(cluster, LB_STATE_BOARDS);
     unsetenv(LB_BOARDS_VARIABLE);
     if (access(boards.text, F_OK) == 0)
@@ -229,9 +272,5 @@ void lb_enter_environment(const char *cluster, lb_user user)
         setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", true);
     }
     put_first("PATH", lb_state_path(cluster, LB_STATE_BIN).text, ':', LB_SYSTEM_PATH);
-    const char *home = getenv("HOME");
-    lb_path usual = lb_path_of("%s/.openmpi/mca-params.conf,%s/openmpi-mca-params.conf",
-                               home ? home : "", LB_OPENMPI_CONFIGURATION);
-    put_first(PARAMETER_FILES_VARIABLE, lb_state_path(cluster, PARAMETER_FILE).text, ',',
-              usual.text);
+    lb_openmpi_use_parameters(cluster);
 }

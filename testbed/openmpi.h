@@ -8,9 +8,13 @@
 /* The name under which the command acts as Open MPI's ssh. */
 #define LB_AGENT_NAME "lambdabed-agent"
 
-/* Writes the host file and the parameter file, and the links that these name. */
+/* Writes the host file and the parameter file, and the links that these name. To be called in the
+ * cluster's mount namespace. */
 bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const lb_plan *plan,
                         bool dilated, lb_error *error);
+
+/* Puts the cluster's parameter file ahead of those that this process's environment names. */
+void lb_openmpi_use_parameters(const char *cluster);
 
 /* Changes this process's environment into that of a command which `user` runs on the cluster. */
 void lb_enter_environment(const char *cluster, lb_user user);

@@ -10,6 +10,7 @@
 #include "runtime/gang/history.h"
 #include "testbed/links.h"
 #include "testbed/message.h"
+#include "testbed/outcome.h"
 #include "testbed/process.h"
 #include "testbed/profile.h"
 #include "testbed/provenance.h"
@@ -111,14 +112,26 @@ json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error)
     return lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
 }
 
-static json_t *judge(const lb_cluster *cluster, lb_run_facts *run, lb_error *error)
+static json_t *judge(const lb_cluster *cluster, const lb_report *report, lb_run_facts *run,
+                     bool ended, lb_error *error)
 {
-    json_t *evidence = json_is_array(run->jobs) ? lb_report_evidence(cluster, error) : NULL;
+    char *log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, error);
+    json_t *evidence = log && json_is_array(run->jobs) ? lb_report_evidence(cluster, error) : NULL;
     run->after = evidence;
     json_t *fidelity = evidence
                            ? lb_verdict(run)
                            : json_pack("{ss s[o] sn sn}", "verdict", "unchecked", "reasons",
                                        lb_bytes_to_json(error->text), "try_dilation", "time_lost");
+    lb_outcome_facts outcome = {.ended = ended,
+                                .exit_status = report->exit_status,
+                                .launch_log = log ? log : "",
+                                .label = report->label,
+                                .jobs = run->jobs,
+                                .head_segments = lb_json_integer(evidence, "head_segments") -
+                                                 lb_json_integer(run->before, "head_segments"),
+                                .placement = json_object_get(cluster->description, "planned_for")};
+    lb_outcome_judge(&outcome, fidelity);
+    free(log);
     json_decref(evidence);
     return fidelity;
 }
@@ -147,7 +160,8 @@ static json_t *compose(const lb_cluster *cluster, const lb_report *report, const
     json_t *changes =
         or_null(link_changes(cluster, report->since, error), "link_changes", gaps, error);
     json_array_extend(json_object_get(fidelity, "reasons"), gaps);
-    if (json_array_size(gaps) > 0)
+    if (json_array_size(gaps) > 0 &&
+        strcmp(lb_json_text(fidelity, "verdict"), LB_VERDICT_FAILED) != 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
     return json_pack(
         "{si so sf sf sf sO ss ss ss so so so so so so so? sO}", "format", 1, "exit_status",
@@ -190,7 +204,7 @@ json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report)
     lb_error error;
     json_t *gaps = json_array();
     lb_run_facts run = gather(cluster, report, gaps, &error);
-    json_t *fidelity = judge(cluster, &run, &error);
+    json_t *fidelity = judge(cluster, report, &run, false, &error);
     json_t *content = compose(cluster, report, &run, fidelity, gaps, &error);
     json_decref(fidelity);
     json_decref((json_t *)run.jobs);
@@ -203,7 +217,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
 {
     json_t *gaps = json_array();
     lb_run_facts run = gather(cluster, report, gaps, error);
-    json_t *fidelity = judge(cluster, &run, error);
+    json_t *fidelity = judge(cluster, report, &run, true, error);
     bool whole =
         !report->path ||
         (write_file(report, compose(cluster, report, &run, fidelity, gaps, error), error) &&

@@ -193,11 +193,11 @@ static json_t *read_path(const lb_topology *topology, const lb_value *value, lb_
 
 static json_t *read_verdict(const lb_value *value, lb_error *error)
 {
-    static const char *const verdicts[] = {"ok", "degraded"};
+    static const char *const verdicts[] = {"ok", "degraded", "failed"};
     for (size_t i = 0; i < LB_COUNT(verdicts); i++)
         if (strcasecmp(value->text, verdicts[i]) == 0)
             return json_string(verdicts[i]);
-    lb_refuse_at(error, value, "verdict: '%s' is none; write ok or degraded",
+    lb_refuse_at(error, value, "verdict: '%s' is none; write ok, degraded or failed",
                  LB_SHOWN(value->text));
     return NULL;
 }

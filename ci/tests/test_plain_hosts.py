@@ -48,6 +48,11 @@ def test_a_job_that_does_not_name_the_plugin_is_not_changed_by_it(mpirun):
     assert done.spare > 4_000_000 and done.stderr == ""
 
 
+def test_a_misspelt_parameter_is_refused(mpirun):
+    done = mpirun(*OURS, *parameters(if_includ="spare"), *DIGITS, status=1)
+    assert "did you mean btl_lambda_if_include?" in done.stderr
+
+
 def test_a_peer_with_no_usable_address_is_named(mpirun):
     done = mpirun(*OURS, *parameters(if_include="docker0"), *DIGITS, status=1)
     assert "rank 0 on a: cannot reach rank 1 on b (172.17.0.1: " in done.stderr

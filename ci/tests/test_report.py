@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import COMMAND, PATIENCE, STRANGER, Cluster, bytes_by_kind, call
+from mpi_programs import scene
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
 PAYLOAD = 5 * 100_000  # each way
@@ -61,11 +62,37 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
 
 
 @pytest.mark.parametrize(
-    "words, status", [(["--", "false"], 1), (["--timeout", "0.1", "--", "sleep", "1000"], 124)]
+    "words, status, reason", [
+        (["--", "false"], 1, "ended with exit status 1"),
+        (["--timeout", "0.1", "--", "sleep", "1000"], 124, "timed out"),
+        (["--", "no-such-program"], 127, "could not be started"),
+    ]
 )
-def test_a_failed_command_is_reported(run, path, words, status):
-    run("star-2", "--report", path, *words, status=status)
+def test_a_failed_command_is_reported(run, path, words, status, reason):
+    done = run("star-2", "--report", path, *words, status=status)
     assert (read(path)["exit_status"], read(path)["jobs"]) == (status, [])
+    assert read(path)["fidelity"]["verdict"] == "failed"
+    assert f"verdict: failed\nlambdabed:   the command {reason}" in done.stderr
+
+
+@pytest.mark.parametrize("words, reason", [
+    (["mpirun", "-np", 3, "true"], "an mpirun ended with exit status 1"),
+    (["mpirun", "--no-such-option", "true"], "an mpirun ended with exit status 1"),
+    (["/usr/bin/mpirun", "no-such-program"], "an mpirun ended with exit status"),
+    (["mpirun", *scene("die")], "in 1 of 1 MPI jobs, a rank did not reach MPI_Finalize"),
+])
+def test_a_failed_job_shows_through_a_pipe(run, path, words, reason):
+    run("star-2", "--strict", "--report", path, "--", "sh", "-c", '"$@" | cat', "sh", *words,
+        status=123)
+    fidelity = read(path)["fidelity"]
+    assert fidelity["verdict"] == "failed" and reason in "\n".join(fidelity["reasons"])
+
+
+def test_one_jobs_failure_is_not_held_against_the_next(up):
+    cluster = up("star-2")
+    assert "verdict: failed" in cluster.mpirun("false", status=1).stderr
+    assert "verdict: failed" not in cluster.mpirun("true").stderr
+    assert "verdict: failed" not in cluster.mpirun("--version").stderr
 
 
 @pytest.mark.parametrize("ending, number", [("signal", signal.SIGINT), ("down", signal.SIGTERM)])

@@ -210,7 +210,8 @@ static bool read_path(lb_transport_config *config, lb_error *error)
 
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)
 {
-    if (!read_compression(&config->compression, error) || !read_path(config, error) ||
+    if (!lb_btl_check_spelling(error) || !read_compression(&config->compression, error) ||
+        !read_path(config, error) ||
         !(is(WINDOW, "auto") || read_size(WINDOW, &config->window, error)) ||
         !read_spin(spin, error) ||
         !in_range("eager_limit", lb_btl_module.btl_eager_limit, 256, LB_MAX_BODY, error) ||

@@ -119,6 +119,8 @@ static bool fill_state_folder(init *self)
                          spec->topology->source_size, error) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_LEDGER).text, "", 0, error) &&
            hand_over(self, LB_STATE_LEDGER, 0600, spec->owner) &&
+           lb_file_write(lb_state_path(spec->name, LB_STATE_LAUNCH_LOG).text, "", 0, error) &&
+           hand_over(self, LB_STATE_LAUNCH_LOG, 0600, spec->owner) &&
            (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
                                                 spec->topology, error) &&
                                hand_over(self, LB_STATE_PROFILE, 0600, spec->owner))) &&
@@ -191,6 +193,7 @@ static bool set_up(init *self)
         return false;
     self->claimed = true;
     if (!fill_state_folder(self) || !prepare_dilation(self) ||
+        !lb_head_watch_start(&server->head_watch, error) ||
         !lb_namespaces_open(&server->head, getpid(), error))
         return false;
     self->listener = lb_state_listen(spec->name, LB_STATE_INIT_SOCKET,

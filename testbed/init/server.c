@@ -103,6 +103,8 @@ static bool on_evidence(request *asked)
 {
     json_t *evidence =
         is_built(asked) ? lb_watch_evidence(asked->server->watch, &asked->error) : NULL;
+    json_object_set_new(evidence, "head_segments",
+                        json_integer(lb_head_watch_segments(&asked->server->head_watch)));
     return evidence && reply(asked->client, evidence, -1);
 }
 

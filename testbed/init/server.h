@@ -4,7 +4,7 @@
  *                  "stopped": the daemons that are not running, each with "name" and "given_up"
  *   process     "daemon": NAME -> a pidfd of it, if it is running
  *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}
- *   evidence    -> what lb_watch_evidence gives
+ *   evidence    -> what lb_watch_evidence gives, and "head_segments"
  *   link        "name" and "settings", both optional: changes that link -> what lb_wires_json
  *               gives, with only that link if one was named
  *   capture     "name", "upper": BOOL -> a packet socket for what arrives at that end of a link
@@ -18,6 +18,7 @@
 #pragma once
 
 #include "testbed/init/daemons.h"
+#include "testbed/init/head.h"
 #include "testbed/init/init.h"
 #include "testbed/init/watch.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     lb_namespaces *nodes; /* follows the topology's nodes; NULL until they are built */
     lb_wires *wires;
     lb_watch *watch;
+    lb_head_watch head_watch;
     lb_page *page; /* NULL without dilation */
     lb_daemons daemons;
     bool real_time;     /* the switches' priority */

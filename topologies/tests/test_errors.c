@@ -93,7 +93,7 @@ static void explains_bad_expectations_and_events(void **state)
         {STAR "expect: [{run: x, bytes: {ring: 1MB}}]", "did you mean 'awg'?"},
         {STAR "expect: [{run: x, bytes: {}}]", "name a network"},
         {STAR "expect: [{run: x, timeout: 0}]", "must be above 0"},
-        {STAR "expect: [{run: x, verdict: good}]", "write ok or degraded"},
+        {STAR "expect: [{run: x, verdict: good}]", "write ok, degraded or failed"},
         {STAR "events: [{kill: controller}]", "'at' is missing"},
         {STAR "events: [{at: 1s}]", "this event does nothing"},
         {STAR "events: [{at: 1s, link: h0}]", "this changes nothing"},

@@ -1,0 +1,140 @@
+"""Ranks run on the hosts, within their slots and as one job, or the job is refused."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import before_verdict, call
+from mpi_programs import SOURCES, built, parameters
+
+PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
+# Neither one slot, which --host would give, nor a likely number of cores, which a file would.
+TRIPLES = "slots: 3\ntree: [{fanout: 3, rate: 1Gbit}]\n"
+
+
+@pytest.fixture(scope="module")
+def triples(up_for_module):
+    return up_for_module(TRIPLES)
+
+
+@pytest.fixture(scope="module")
+def of_mpich(tmp_path_factory):
+    if not shutil.which("mpicc.mpich"):
+        pytest.skip("needs MPICH, from the package libmpich-dev")
+    program = tmp_path_factory.mktemp("mpich") / "size"
+    call("mpicc.mpich", SOURCES / "size.c", "-o", program)
+    return program
+
+
+def hosts_of(done):
+    return " ".join(line.split()[1] for line in sorted(done.stdout.splitlines()))
+
+
+def assert_refused(done, *words):
+    assert done.stdout == ""
+    for word in words:
+        assert word in before_verdict(done.stderr)
+    assert "verdict: failed\nlambdabed:   a job was refused: " in done.stderr
+
+
+@pytest.mark.parametrize("words, variables", [
+    (["--hostfile", "hosts"], {}),
+    (["-machinefile", "hosts"], {}),
+    (["--default-hostfile", "hosts"], {}),
+    ([], {"OMPI_MCA_orte_default_hostfile": "hosts"}),
+    (["--host", "H2,10.0.0.1"], {}),
+    (["-H", "10.1.0.3", "-H", "h0"], {}),
+])
+def test_hosts_have_their_slots_however_they_are_named(triples, tmp_path, words, variables):
+    (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbf# ours\r\n10.0.0.3\r\n\r\n10.1.0.1 # last")
+    done = triples.mpirun(*words, *PLACEMENT, cwd=tmp_path, env=variables)
+    assert hosts_of(done) == "h2 h2 h2 h0 h0 h0" and before_verdict(done.stderr) == ""
+
+
+@pytest.mark.parametrize("words, text, hosts", [
+    (["--host", "h1,h2", "-np", 2], "", "h1 h2"),
+    (["--hostfile", "f", "-np", 4], "h1 slots=64\nh2 slots=64\n", "h1 h1 h1 h2"),
+    (["--hostfile", "f", "-np", 4, "--oversubscribe"], "h1 slots=4\nh2 slots=4\n", "h1 h1 h1 h1"),
+    (["--hostfile", "f", "--map-by", "seq"], "h2\r\n10.0.0.1\r\nh2", "h2 h0 h2"),
+    (["--rankfile", "f"], "rank 0=10.0.0.3 slot=0\r\nrank 1=H1 slot=0\r\n", "h2 h1"),
+])
+def test_the_user_places_ranks_within_the_slots(triples, tmp_path, words, text, hosts):
+    (tmp_path / "f").write_text(text)
+    assert hosts_of(triples.mpirun(*words, *PLACEMENT, cwd=tmp_path)) == hosts
+
+
+def test_an_application_file_names_hosts_too(triples, tmp_path):
+    (tmp_path / "apps").write_text("--host 10.0.0.2 hostname\n-np 1 --host h2 hostname\n")
+    done = triples.mpirun("--app", "apps", cwd=tmp_path)
+    assert sorted(done.stdout.split()) == ["h1", "h1", "h1", "h2"]
+
+
+@pytest.mark.parametrize("words, text, cause", [
+    (["--host", "localhost:2"], b"", "--host localhost:2: 'localhost' is the head node"),
+    (["--hostfile", "f"], b"h1\nhead slots=1\n", "f:2: 'head' is the head node"),
+    (["--rankfile", "f"], b"rank 0=127.0.0.1 slot=0\n", "f:1: '127.0.0.1' is the head node"),
+    (["--mca", "orte_default_hostfile", "none"], b"", "no default host file"),
+    (["--hostfile", "f"], b"", "f names no host"),
+    (["--hostfile", "f"], "h0\n".encode("utf-16"), "save it as UTF-8"),
+    (["--hostfile", "absent"], b"", "absent: No such file"),
+])
+def test_ranks_off_the_hosts_are_refused(triples, tmp_path, words, text, cause):
+    (tmp_path / "f").write_bytes(text)
+    assert_refused(triples.mpirun(*words, "hostname", cwd=tmp_path, status=125), cause)
+
+
+def test_mpirun_without_the_clusters_environment_is_refused(run):
+    script = "env -i PATH=/usr/bin:/bin /usr/bin/mpirun --allow-run-as-root -np 2 hostname | cat"
+    assert_refused(run("star-2", "--strict", "--", "sh", "-c", script, status=123), "env -i")
+
+
+def test_a_scripts_own_parameter_files_leave_the_ranks_on_the_hosts(triples):
+    done = triples.exec("head", "env", "OMPI_MCA_mca_base_param_files=/dev/null", "mpirun",
+                        "-np", 4, *PLACEMENT)
+    assert hosts_of(done) == "h0 h0 h0 h1"
+
+
+def test_a_program_alone_may_run_on_the_head_node(run):
+    done = run("star-2", "--", built("size.c"))
+    assert done.stdout == "1\n" and "head node" not in done.stderr and "failed" not in done.stderr
+
+
+@pytest.mark.parametrize("verb, words", [
+    ("mpirun", ["-np", 4]), ("submit", ["-n", 4]), ("mpirun", ["sh", "-c", '"$0"; true']),
+])
+def test_a_program_of_another_mpi_is_refused(triples, of_mpich, verb, words):
+    assert_refused(triples.verb(verb, *words, of_mpich, status=125), "another MPI", "mpicc")
+
+
+def test_another_mpis_launcher_is_refused_or_at_least_noticed(run, of_mpich):
+    assert_refused(run("star-2", "--", "mpiexec.mpich", "-n", 2, of_mpich, status=125), "mpicc")
+    done = run("star-2", "--strict", "--", "env", "-i", shutil.which("mpiexec.mpich"), "-n", 2,
+               of_mpich, status=123)
+    assert done.stdout == "2\n" and "ranks ran on the head node" in done.stderr
+
+
+def test_spawning_keeps_off_the_management_network(run, tmp_path):
+    done = run("star-4", "--report", tmp_path / "r.json", "--", "mpirun", "-np", 2,
+               built("spawn.c"))
+    jobs = json.loads((tmp_path / "r.json").read_text())["jobs"]
+    assert [[rank["host"] for rank in job["ranks"]] for job in jobs] == [["h0", "h1"], ["h2", "h3"]]
+    assert done.stdout == "sum 6\n"
+    assert "management" not in done.stderr and "failed" not in done.stderr
+
+
+@pytest.mark.parametrize("words, variables, complaint", [
+    (parameters(compression="off"), {}, "by --mca"),
+    ([], {"OMPI_MCA_btl_lamda_compress": "off"}, "btl_lamda_compress, which is set"),
+    (["--am", "own.conf"], {}, "own.conf"),
+    (["--tune", "tune.conf"], {}, "tune.conf"),
+    ([], {"HOME": "."}, ".openmpi/mca-params.conf"),
+])
+def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, complaint):
+    (tmp_path / ".openmpi").mkdir()
+    for name in ("own.conf", ".openmpi/mca-params.conf"):
+        (tmp_path / name).write_text("btl_lambda_spin = 0\nbtl_lambda_compres = off\n")
+    (tmp_path / "tune.conf").write_text("--mca btl_lambda_Compress off\n")
+    done = triples.mpirun(*words, "-np", 1, built("size.c"), cwd=tmp_path, env=variables, status=1)
+    assert complaint in done.stderr and "did you mean btl_lambda_compress?" in done.stderr
+    assert done.stdout == ""

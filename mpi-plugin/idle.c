@@ -131,7 +131,7 @@ int lb_idle_progress(const lb_idler *idler, lb_time spin)
 {
     if (make_progress(idler)) {
         idle.quiet_passes = 0;
-        idle.left = 0;
+        idle.left = idle.next_check = 0;
         return 1;
     }
     lb_time now = lb_now();

@@ -71,6 +71,27 @@ def test_a_flush_means_that_the_update_is_in_place(cluster):
     cluster.mpirun("-np", 2, *APART, *scene("flush_means_done"))
 
 
+def test_an_epoch_of_post_and_start_takes_one_round_trip(slow):
+    """The post goes one way. The put and the epoch's end go the other, and nothing answers them."""
+    few, many = (Job(slow, "-np", 2, *scene("epochs", count)).ranks for count in (1, 11))
+    assert [b["fragments"] - a["fragments"] for a, b in zip(few, many)] == [20, 10]
+
+
+def test_synchronisation_takes_none_of_a_windows_room_for_operations(cluster):
+    """With no room at all, a post to one origin is what a post to thousands otherwise is."""
+    done = cluster.mpirun("-np", 3, *APART, "--mca", "osc_lambda_max_buffered", 0,
+                          built("one_sided.c"))
+    assert done.stdout == "passed\n"
+
+
+def test_an_answer_that_nobody_collects_holds_up_no_operation(cluster, tmp_path):
+    cluster.mpirun("-np", 2, *APART, *scene("uncollected_answer", tmp_path))
+
+
+def test_a_rank_that_has_ended_its_epoch_need_not_help_the_other(cluster, tmp_path):
+    cluster.mpirun("-np", 2, *APART, *scene("no_help_after_an_epoch", tmp_path))
+
+
 @pytest.mark.long
 def test_a_crowded_window_takes_little_memory(cluster):
     assert int(cluster.mpirun("-np", 4, *APART, *scene("crowd_a_window")).stdout) < 24 * 1024

@@ -9,6 +9,7 @@
 #define PRIORITY 110 /* above "rdma" */
 
 pthread_mutex_t lb_osc_mutex = PTHREAD_MUTEX_INITIALIZER;
+size_t lb_osc_max_buffered = 4 * 1024 * 1024;
 static LIST_HEAD(, lb_window) windows;
 
 static int progress(void)
@@ -50,8 +51,7 @@ static int free_window(ompi_win_t *win)
 {
     lb_window *window = lb_window_of(win);
     int status = window->module.osc_fence(MPI_MODE_NOSUCCEED, win);
-    while (window->buffered > 0)
-        opal_progress();
+    lb_window_wait(&window->transfer_count, 0);
     pthread_mutex_lock(&lb_osc_mutex);
     LIST_REMOVE(window, next);
     pthread_mutex_unlock(&lb_osc_mutex);
@@ -131,6 +131,16 @@ static int create_window(ompi_win_t *win, void **base, size_t size, int unit,
     return opal_progress_register(progress);
 }
 
+static int register_parameters(void)
+{
+    int index = mca_base_var_register(
+        "ompi", "osc", "lambda", "max_buffered",
+        "Bytes of one-sided operations that a rank may have under way in a window before it waits",
+        MCA_BASE_VAR_TYPE_SIZE_T, NULL, 0, 0, OPAL_INFO_LVL_5, MCA_BASE_VAR_SCOPE_LOCAL,
+        &lb_osc_max_buffered);
+    return index < 0 ? index : OMPI_SUCCESS;
+}
+
 static int init(bool progress_threads, bool mpi_threads)
 {
     (void)progress_threads;
@@ -147,7 +157,8 @@ static int finalize(void)
 OMPI_MODULE_DECLSPEC const ompi_osc_base_component_t mca_osc_lambda_component = {
     .osc_version = {OMPI_OSC_BASE_VERSION_3_0_0, .mca_component_name = "lambda",
                     MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                          OMPI_RELEASE_VERSION)},
+                                          OMPI_RELEASE_VERSION),
+                    .mca_register_component_params = register_parameters},
     .osc_init = init,
     .osc_query = query,
     .osc_select = create_window,

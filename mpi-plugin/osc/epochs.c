@@ -25,7 +25,7 @@ static void ask(lb_window *window, int target, lb_order_kind kind)
     order->size = sizeof *order;
     order->kind = (int32_t)kind;
     lb_buffer nothing = lb_bytes_at(NULL, 0);
-    lb_window_order(window, target, order, &nothing, NULL);
+    lb_window_order(window, target, order, kind == LB_ORDER_COMPLETE ? NULL : &nothing, NULL);
 }
 
 /* Makes progress at least once, for a program that polls its own window between such calls. */
@@ -33,7 +33,7 @@ static int await_answers(lb_window *window, span targets)
 {
     opal_progress();
     for (int target = targets.first; target < targets.last; target++)
-        lb_window_wait(&window->partners[target].awaited);
+        lb_window_wait(&window->partners[target].awaited, 0);
     atomic_thread_fence(memory_order_seq_cst);
     return OMPI_SUCCESS;
 }
@@ -169,13 +169,10 @@ static int post(ompi_group_t *group, int assertion, ompi_win_t *win)
         return OMPI_ERR_RMA_SYNC;
     window->posted = true;
     pthread_mutex_lock(&lb_osc_mutex);
-    for (int member = 0; member < ompi_group_size(group); member++) {
-        int origin = rank_in(window, group, member);
-        lb_window_expect(window, origin, LB_TAG_COMPLETE, lb_bytes_at(NULL, 0),
-                         &window->notices_due, NULL);
-        if (!(assertion & MPI_MODE_NOCHECK))
-            lb_window_send(window, origin, LB_TAG_POST, NULL, 0);
-    }
+    window->completions_due += (size_t)ompi_group_size(group);
+    if (!(assertion & MPI_MODE_NOCHECK))
+        for (int member = 0; member < ompi_group_size(group); member++)
+            lb_window_send(window, rank_in(window, group, member), LB_TAG_POST, NULL, 0);
     pthread_mutex_unlock(&lb_osc_mutex);
     return OMPI_SUCCESS;
 }
@@ -191,28 +188,30 @@ static int start(ompi_group_t *group, int assertion, ompi_win_t *win)
         int target = rank_in(window, group, member);
         window->partners[target].started = true;
         if (!(assertion & MPI_MODE_NOCHECK))
-            lb_window_expect(window, target, LB_TAG_POST, lb_bytes_at(NULL, 0),
-                             &window->partners[target].awaited, NULL);
+            lb_window_expect_post(window, target);
     }
     pthread_mutex_unlock(&lb_osc_mutex);
     return await_answers(window, all(win));
 }
 
+/* The epoch's end follows its orders to each target, and needs no answer. The origin stays until
+ * they have left, or a long one would hold up the target until the origin's next call. */
 static int complete(ompi_win_t *win)
 {
     lb_window *window = lb_window_of(win);
     if (!window->started)
         return OMPI_ERR_RMA_SYNC;
     window->started = false;
-    flush_all(win);
     pthread_mutex_lock(&lb_osc_mutex);
     for (int target = 0; target < window->ranks; target++) {
         if (window->partners[target].started)
-            lb_window_send(window, target, LB_TAG_COMPLETE, NULL, 0);
+            ask(window, target, LB_ORDER_COMPLETE);
         window->partners[target].started = false;
     }
     pthread_mutex_unlock(&lb_osc_mutex);
-    return OMPI_SUCCESS;
+    for (int target = 0; target < window->ranks; target++)
+        lb_window_wait(&window->partners[target].unsent, 0);
+    return await_answers(window, all(win));
 }
 
 static int test(ompi_win_t *win, int *over)
@@ -221,14 +220,14 @@ static int test(ompi_win_t *win, int *over)
     if (!window->posted)
         return OMPI_ERR_RMA_SYNC;
     sync_memory(win);
-    *over = window->notices_due == 0;
+    *over = window->completions_due == 0;
     window->posted = !*over;
     return OMPI_SUCCESS;
 }
 
 static int wait_for_origins(ompi_win_t *win)
 {
-    lb_window_wait(&lb_window_of(win)->notices_due);
+    lb_window_wait(&lb_window_of(win)->completions_due, 0);
     return test(win, &(int){0});
 }
 

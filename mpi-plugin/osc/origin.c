@@ -4,9 +4,6 @@
 
 #include "common/memory.h"
 
-/* An origin that has this many bytes under way waits before it adds more. */
-#define MOST_BUFFERED (4 * 1024 * 1024)
-
 typedef struct {
     int rank;
     ptrdiff_t displacement;
@@ -98,8 +95,7 @@ static int issue(ompi_win_t *win, place target, intent what)
     int status = check(window, target, &what);
     if (status != OMPI_SUCCESS)
         return status;
-    while (window->buffered > MOST_BUFFERED)
-        opal_progress();
+    lb_window_wait(&window->buffered, lb_osc_max_buffered);
     bool fetches = what.kind != LB_ORDER_UPDATE;
     ompi_request_t *request = what.request && fetches ? new_request(win) : NULL;
     if (what.request)

@@ -64,7 +64,9 @@ static void carry_out(lb_window *window, arrival *next_in_turn)
         grant_locks(window);
         return;
     }
-    if (kind == LB_ORDER_FLUSH || kind == LB_ORDER_UNLOCK)
+    if (kind == LB_ORDER_COMPLETE)
+        window->completions_due--;
+    else if (kind == LB_ORDER_FLUSH || kind == LB_ORDER_UNLOCK)
         lb_window_send(window, next_in_turn->origin, LB_TAG_ANSWER, NULL, 0);
     else
         access_memory(window, next_in_turn->origin, next_in_turn->order);
@@ -99,6 +101,14 @@ static void open_envelope(lb_window *window)
     lb_window_listen(window);
 }
 
+/* An epoch ends only once its answers have left, for the target may then stop making progress. */
+static bool is_ready(const arrival *next_in_turn, const lb_partner *origin)
+{
+    if (next_in_turn->bulk)
+        return REQUEST_COMPLETE(next_in_turn->bulk);
+    return next_in_turn->order->kind != LB_ORDER_COMPLETE || origin->answering == 0;
+}
+
 int lb_window_serve(lb_window *window)
 {
     int count = 0;
@@ -108,7 +118,7 @@ int lb_window_serve(lb_window *window)
     for (arrival *each = TAILQ_FIRST(&window->arrivals), *next; each; each = next) {
         next = TAILQ_NEXT(each, next);
         lb_partner *origin = &window->partners[each->origin];
-        if (each->bulk && !REQUEST_COMPLETE(each->bulk))
+        if (!is_ready(each, origin))
             origin->busy_in_turn = window->turn;
         if (origin->busy_in_turn == window->turn)
             continue;

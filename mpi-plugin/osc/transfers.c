@@ -15,7 +15,7 @@ typedef struct lb_transfer {
     ompi_request_t *request;
     void *bytes;
     size_t weight;
-    _Atomic int *counter;
+    _Atomic size_t *counter;
     ompi_request_t *to_complete;
 } transfer;
 
@@ -36,44 +36,66 @@ static transfer *track(lb_window *window, transfer begun)
 {
     transfer *kept = lb_malloc(sizeof *kept);
     *kept = begun;
+    window->transfer_count++;
     window->buffered += kept->weight;
+    if (kept->counter)
+        ++*kept->counter;
     TAILQ_INSERT_TAIL(&window->transfers, kept, next);
     return kept;
 }
 
-void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size)
+static void start_send(lb_window *window, int to, int tag, size_t size, transfer out)
 {
-    transfer *out = track(window, (transfer){.bytes = bytes, .weight = size + OVERHEAD});
-    lb_osc_check(MCA_PML_CALL(isend(bytes, size, MPI_BYTE, to, tag, MCA_PML_BASE_SEND_STANDARD,
-                                    window->comm, &out->request)));
+    lb_osc_check(MCA_PML_CALL(isend(out.bytes, size, MPI_BYTE, to, tag, MCA_PML_BASE_SEND_STANDARD,
+                                    window->comm, &track(window, out)->request)));
 }
 
-void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Atomic int *counter,
-                      ompi_request_t *to_complete)
+static void start_receive(lb_window *window, int from, int tag, lb_buffer into, transfer in)
 {
-    transfer *in = track(window, (transfer){.weight = lb_buffer_size(into) +
-                                                      OVERHEAD, /* the other side holds a copy */
-                                            .counter = counter,
-                                            .to_complete = to_complete});
-    ++*counter;
-    lb_osc_check(MCA_PML_CALL(
-        irecv(into.address, into.count, into.type, from, tag, window->comm, &in->request)));
+    in.counter = &window->partners[from].awaited;
+    lb_osc_check(MCA_PML_CALL(irecv(into.address, into.count, into.type, from, tag, window->comm,
+                                    &track(window, in)->request)));
+}
+
+void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size)
+{
+    start_send(window, to, tag, size,
+               (transfer){.bytes = bytes, .counter = &window->partners[to].answering});
+}
+
+void lb_window_expect_post(lb_window *window, int target)
+{
+    start_receive(window, target, LB_TAG_POST, lb_bytes_at(NULL, 0), (transfer){0});
+}
+
+static size_t weight_of(const lb_order *order, size_t size)
+{
+    return order->kind < LB_ORDER_COMPLETE ? size + OVERHEAD : 0;
+}
+
+static void send_order(lb_window *window, int target, int tag, lb_order *order, size_t size)
+{
+    start_send(window, target, tag, size,
+               (transfer){.bytes = order,
+                          .weight = weight_of(order, size),
+                          .counter = &window->partners[target].unsent});
 }
 
 void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
                      ompi_request_t *to_complete)
 {
-    lb_partner *partner = &window->partners[target];
-    partner->unflushed = !result;
-    if (result)
-        lb_window_expect(window, target, LB_TAG_ANSWER, *result, &partner->awaited, to_complete);
+    window->partners[target].unflushed = order->kind == LB_ORDER_UPDATE;
+    if (result) /* It has weight, for the target holds a copy. */
+        start_receive(window, target, LB_TAG_ANSWER, *result,
+                      (transfer){.weight = weight_of(order, lb_buffer_size(*result)),
+                                 .to_complete = to_complete});
     bool bulky = order->size > LB_ENVELOPE_SIZE;
     if (bulky) {
         lb_order *header = lb_malloc(sizeof *header);
         *header = *order;
-        lb_window_send(window, target, LB_TAG_ENVELOPE, header, sizeof *header);
+        send_order(window, target, LB_TAG_ENVELOPE, header, sizeof *header);
     }
-    lb_window_send(window, target, bulky ? LB_TAG_BULK : LB_TAG_ENVELOPE, order, order->size);
+    send_order(window, target, bulky ? LB_TAG_BULK : LB_TAG_ENVELOPE, order, order->size);
 }
 
 int lb_window_finish_transfers(lb_window *window)
@@ -90,6 +112,7 @@ int lb_window_finish_transfers(lb_window *window)
         if (each->counter)
             --*each->counter;
         window->buffered -= each->weight;
+        window->transfer_count--;
         TAILQ_REMOVE(&window->transfers, each, next);
         free(each->bytes);
         free(each);
@@ -98,8 +121,8 @@ int lb_window_finish_transfers(lb_window *window)
     return count;
 }
 
-void lb_window_wait(const _Atomic int *counter)
+void lb_window_wait(const _Atomic size_t *counter, size_t at_most)
 {
-    while (*counter > 0)
+    while (*counter > at_most)
         opal_progress();
 }

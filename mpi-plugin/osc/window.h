@@ -28,13 +28,13 @@ enum {
     LB_TAG_BULK,
     LB_TAG_ANSWER,
     LB_TAG_POST,
-    LB_TAG_COMPLETE,
 };
 
 typedef enum {
     LB_ORDER_UPDATE,       /* by the operation; a put is MPI_REPLACE */
     LB_ORDER_FETCH_UPDATE, /* the same, answering with what was there; a get is MPI_NO_OP */
     LB_ORDER_SWAP_IF,      /* the data are the new value and the expected one */
+    LB_ORDER_COMPLETE,     /* ends an access epoch, and has no answer */
     LB_ORDER_FLUSH,        /* this one and the rest are answered with an empty message */
     LB_ORDER_LOCK_SHARED,
     LB_ORDER_LOCK_EXCLUSIVE,
@@ -55,8 +55,10 @@ typedef struct {
 } lb_extent;
 
 typedef struct {
-    _Atomic int awaited; /* answers */
-    bool unflushed;      /* updates have been sent that no answer covers */
+    _Atomic size_t awaited;   /* answers */
+    _Atomic size_t unsent;    /* orders that Open MPI is still sending */
+    _Atomic size_t answering; /* the same for answers and posts */
+    bool unflushed;           /* updates have been sent that no answer covers */
     bool locked, lock_taken, started;
     unsigned busy_in_turn; /* as an origin of orders: the last turn in which one was incomplete */
 } lb_partner;
@@ -73,11 +75,12 @@ typedef struct lb_window {
 
     /* As an origin: */
     TAILQ_HEAD(, lb_transfer) transfers;
-    _Atomic size_t buffered; /* bytes that the transfers hold */
+    _Atomic size_t transfer_count;
+    _Atomic size_t buffered; /* bytes that its own puts, gets and other operations hold */
     bool fenced, started, posted;
-    _Atomic int notices_due; /* from the ranks to which the window is posted */
 
     /* As a target: */
+    _Atomic size_t completions_due; /* from the ranks to which the window is posted */
     ompi_request_t *listening;
     _Alignas(8) uint8_t envelope[LB_ENVELOPE_SIZE];
     TAILQ_HEAD(, lb_arrival) arrivals;
@@ -89,6 +92,11 @@ typedef struct lb_window {
 
 /* Guards all windows. Nobody waits while holding it. */
 extern pthread_mutex_t lb_osc_mutex;
+
+/* An origin that has more bytes than this under way waits before it adds more. Only its own
+ * operations count, because a target needs no more than progress to end those. Synchronisation may
+ * be waiting for this very origin, and grows with the number of ranks. */
+extern size_t lb_osc_max_buffered;
 
 static inline lb_window *lb_window_of(ompi_win_t *win)
 {
@@ -113,14 +121,13 @@ void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, si
 
 /* transfers.c. All but waiting need the mutex. */
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
-void lb_window_expect(lb_window *window, int from, int tag, lb_buffer into, _Atomic int *counter,
-                      ompi_request_t *to_complete);
+void lb_window_expect_post(lb_window *window, int target);
 /* Frees the order. With a result buffer an answer is expected, and completes the request if any. */
 void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 /* Exported, for the BTL sleeps when it finds this name on the stack. */
-OMPI_MODULE_DECLSPEC void lb_window_wait(const _Atomic int *counter);
+OMPI_MODULE_DECLSPEC void lb_window_wait(const _Atomic size_t *counter, size_t at_most);
 
 /* What fails after an MPI call has returned can only end the job. */
 _Noreturn void lb_osc_abort(int status);

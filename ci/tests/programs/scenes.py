@@ -177,6 +177,66 @@ def no_help_from_the_target():
     window.Free()
 
 
+def epochs(count):
+    """Rank 0 puts a byte into rank 1's window in each."""
+    memory = bytearray(1)
+    window, other = MPI.Win.Create(memory, comm=world), world.group.Excl([rank])
+    for turn in range(1, int(count) + 1):
+        if rank == 0:
+            window.Start(other)
+            window.Put(bytes([turn]), 1)
+            window.Complete()
+        else:
+            window.Post(other)
+            window.Wait()
+            assert memory[0] == turn
+    window.Free()
+
+
+def meet_outside_mpi(folder, name):
+    Path(folder, f"{name}{rank}").touch()
+    deadline = time.monotonic() + 30
+    while not Path(folder, f"{name}{1 - rank}").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+
+
+def no_help_after_an_epoch(folder):
+    """Whichever rank ends its epoch first makes no MPI call until the other has too."""
+    size = 1 << 20
+    memory, own = bytearray(size), bytearray(payload("digits", size, 1))
+    window, other = MPI.Win.Create(memory, comm=world), world.group.Excl([rank])
+    for name in "Put", "Get":
+        if rank == 0:
+            window.Start(other)
+            getattr(window, name)(own if name == "Put" else memory, 1)
+            window.Complete()
+        else:
+            window.Post(other)
+            window.Wait()
+        meet_outside_mpi(folder, name)
+    assert memory == own
+    window.Free()
+
+
+def uncollected_answer(folder):
+    """Rank 0 makes an operation while it has an answer for rank 1, which is outside MPI."""
+    size = 5 << 20
+    window, result = MPI.Win.Create(bytearray(size), comm=world), bytearray(size)
+    window.Lock_all()
+    world.Barrier()
+    if rank == 1:
+        window.Get(result, 0)
+        world.Send(b"", 0)
+    else:
+        world.Recv(bytearray(), 1)
+        window.Sync()
+        window.Put(b"x", 1)
+    meet_outside_mpi(folder, "put")
+    window.Unlock_all()
+    window.Free()
+
+
 def die():
     """Rank 1 is killed while rank 0 waits for it."""
     world.Barrier()

@@ -239,6 +239,20 @@ def test_a_rank_that_computes_sleeps_or_polls_is_not_deadlocked(lab):
         job.finish(0)
 
 
+@pytest.mark.parametrize("who, ways, status", [
+    ("thread", ["alarm", "setitimer", "timer", "timer-thread", "timerfd", "timed-wait", "child",
+                "stranger", "semaphore"], 0),
+    ("handler", ["alarm", "setitimer", "timer", "child"], 7),
+    ("thread", ["nothing", "unhandled-alarm", "only-ends"], DEADLOCK),
+    ("handler", ["vain-alarm", "vain-child"], DEADLOCK),
+])
+def test_a_job_is_deadlocked_only_if_nothing_can_wake_it(lab, who, ways, status):
+    """One at a time, for a job that waits for its turns is not asked often enough."""
+    statuses = {how: lab.verb("submit", "-n", 2, "--mca", "odls_base_sigkill_timeout", 0,
+                              built("woken.c"), who, how, status=None).returncode for how in ways}
+    assert statuses == dict.fromkeys(ways, status)
+
+
 @pytest.mark.parametrize("victim", ["rank", "front end", "h1", "head"])
 def test_a_death_leaves_nothing_frozen(lab, victim):
     apart, whole = forever(lab, 1), forever(lab, 4)

@@ -15,6 +15,7 @@
 #include "mpi-plugin/hook/awaited.h"
 #include "runtime/gang/rank/call.h"
 #include "runtime/gang/rank/hold.h"
+#include "runtime/gang/rank/signals.h"
 
 static lb_slots *page;
 static pid_t *own_threads; /* the program's, from before MPI_Init */
@@ -63,7 +64,7 @@ static void name_helpers(void)
 /* With another job connected, a message may come from outside. */
 static lb_answer own_stance(void)
 {
-    lb_answer answer = {LB_STANCE_BUSY, gettid(), ompi_mpi_thread_multiple, ""};
+    lb_answer answer = {LB_STANCE_BUSY, gettid(), .multiple = ompi_mpi_thread_multiple};
     bool finalizes = ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
     const char *call = finalizes ? "MPI_Finalize" : lb_blocking_caller();
     FILE *out = call && !ompi_comm_num_dyncomm ? fmemopen(answer.text, sizeof answer.text, "w") : 0;
@@ -73,6 +74,8 @@ static lb_answer own_stance(void)
     fprintf(out, "waits in %s", call);
     lb_awaited_print(out);
     fclose(out);
+    if (!finalizes)
+        lb_signals_amend(&answer);
     return answer;
 }
 

@@ -23,7 +23,7 @@ dsm_public = declare_dependency(
     'node.c',
     'settings.c',
     'watchers.c',
-    dependencies: [dsm_protocol, dependency('ompi-c', include_type: 'system')],
+    dependencies: [dsm_protocol, gang_calls, dependency('ompi-c', include_type: 'system')],
     gnu_symbol_visibility: 'hidden',
     soversion: 0,
     install: true,

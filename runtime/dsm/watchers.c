@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/gang/slots.h"
+#include "runtime/gang/rank/signals.h"
 
 static lb_slots *page;
 static bool multiple;
@@ -33,9 +33,10 @@ void lb_watchers_answer(const char *what_for)
     uint32_t probe = page ? page->probe : 0;
     if (!page || probe == page->answered)
         return;
-    page->answer = (lb_answer){LB_STANCE_WAITS, gettid(), multiple, ""};
+    page->answer = (lb_answer){LB_STANCE_WAITS, gettid(), .multiple = multiple};
     snprintf(page->answer.text, sizeof page->answer.text, "waits in the shared memory %s",
              what_for);
+    lb_signals_amend(&page->answer);
     page->answered = probe;
 }
 

@@ -7,6 +7,7 @@ gang_calls = declare_dependency(
   link_with: static_library(
     'gang_calls',
     'rank/call.c',
+    'rank/signals.c',
     include_directories: root_include,
     gnu_symbol_visibility: 'hidden',
     override_options: ['b_sanitize=none'],

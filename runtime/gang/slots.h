@@ -67,6 +67,7 @@ typedef struct {
     int32_t thread;
     uint32_t multiple; /* other threads may call MPI meanwhile */
     char text[240];
+    uint32_t handles_signals; /* the program has a handler that may wake those threads */
 } lb_answer;
 
 typedef struct {

@@ -104,8 +104,28 @@ typedef enum {
     READS_INPUT
 } doing;
 
+static bool is_in_shared_memory(const lb_process *process, uint64_t address)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/maps", process->pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return false;
+    bool shared = false;
+    char *mapping = NULL;
+    for (size_t room = 0; !shared && getline(&mapping, &room, maps) > 0;) {
+        char *at = NULL;
+        uint64_t first = strtoull(mapping, &at, 16);
+        uint64_t end = strtoull(at + 1, &at, 16);
+        shared = first <= address && address < end && at[strlen(" rwx")] == 's';
+    }
+    free(mapping);
+    (void)fclose(maps);
+    return shared;
+}
+
 /* A stopped thread shows the call that it will go back to. */
-static doing doing_of(DIR *threads, const char *thread)
+static doing doing_of(const lb_process *process, DIR *threads, const char *thread)
 {
     line call = read_line(threads, thread, "syscall");
     char *at = NULL;
@@ -118,7 +138,9 @@ static doing doing_of(DIR *threads, const char *thread)
     int operation = (int)arguments[1] & FUTEX_CMD_MASK;
     if (number == SYS_futex && !arguments[3] &&
         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
-        return WAITS_FOR_THREAD;
+        return !(arguments[1] & FUTEX_PRIVATE_FLAG) && is_in_shared_memory(process, arguments[0])
+                   ? SLEEPS /* Another process may wake it. */
+                   : WAITS_FOR_THREAD;
     if ((number == SYS_read || number == SYS_readv) && (int)arguments[0] == STDIN_FILENO)
         return READS_INPUT;
     return number == SYS_pread64 || number == SYS_pwrite64 ? WORKS : SLEEPS;
@@ -143,7 +165,9 @@ lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
         pid_t thread = (pid_t)strtol(name, NULL, 10);
         if (found.busy || thread == answer->thread || is_helper(page, thread))
             continue;
-        doing what = doing_of(threads, name);
+        doing what = doing_of(process, threads, name);
+        if (what == WAITS_FOR_THREAD && answer->handles_signals)
+            what = SLEEPS;
         found.busy = what == WORKS || (what == SLEEPS && sleep_counts);
         found.reader = what == READS_INPUT && sleep_counts ? thread : found.reader;
         found.ticks += sleep_counts && !found.busy ? status_of(threads, name).ticks : 0;

@@ -36,6 +36,18 @@ static json_t *switch_status(const lb_network *network, uint32_t node)
                      progress->refused > progress->confirmed ? progress->refusal.text : NULL);
 }
 
+static json_t *down_links(const lb_network *network)
+{
+    const lb_topology *topology = network->topology;
+    json_t *names = json_array();
+    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
+         link++)
+        if (lb_fabric_is_down(network->fabric, &link->lower) ||
+            lb_fabric_is_down(network->fabric, &link->upper))
+            json_array_append_new(names, json_string(link->name));
+    return names;
+}
+
 static bool op_status(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
@@ -52,10 +64,11 @@ static bool op_status(lb_caller *from, const json_t *request, lb_error *error)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
     ready &= network->topology->awg.node == LB_NO_NODE || lb_lasers_are_settled(&network->lasers);
     lb_caller_reply(from,
-                    json_pack("{sb sb so sI sI sI}", "ok", true, "ready", ready, "switches",
+                    json_pack("{sb sb so sI sI sI so}", "ok", true, "ready", ready, "switches",
                               switches, "circuits", (json_int_t)table->count, "budget",
                               (json_int_t)table->budget, "plan_changes",
-                              (json_int_t)network->pilot.changes),
+                              (json_int_t)network->pilot.changes, "down_links",
+                              down_links(network)),
                     error);
     return true;
 }

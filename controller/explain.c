@@ -83,18 +83,53 @@ static lb_route relayed_hop(question *asked, uint32_t at)
     return hop;
 }
 
+static json_t *packet_links(const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_journey route = lb_topology_journey(topology, from, to);
+    json_t *names = json_array();
+    for (size_t i = 0; i < route.count; i++)
+        json_array_append_new(names, json_string(topology->links[route.ways[i] / 2].name));
+    return names;
+}
+
+static const char *optical_link_name(const lb_topology *topology, uint32_t host, uint32_t address)
+{
+    uint32_t port = 0;
+    while (lb_topology_optical_link(topology, host, port)->lower.address != address)
+        port++;
+    return lb_topology_optical_link(topology, host, port)->name;
+}
+
+static json_t *hop_links(const question *asked, uint32_t at, lb_route hop)
+{
+    uint32_t from = asked->job.hosts[at];
+    uint32_t to = asked->job.hosts[hop.via];
+    if (!hop.remote)
+        return packet_links(asked->topology, from, to);
+    return json_pack("[ss]", optical_link_name(asked->topology, from, hop.local),
+                     optical_link_name(asked->topology, to, hop.remote));
+}
+
+/* Takes over the hops. Replies are small, so they take the packet network and no circuit. */
+static json_t *way_of(const question *asked, json_t *hops, double share)
+{
+    return json_pack(
+        "{sf so so}", "share", share, "hops", hops, "reply_links",
+        packet_links(asked->topology, asked->job.hosts[asked->to], asked->job.hosts[asked->from]));
+}
+
 static json_t *way_json(question *asked, lb_route hop, double share)
 {
     json_t *hops = json_array();
     for (uint32_t at = asked->from; at != asked->to; at = hop.via, hop = relayed_hop(asked, at))
-        json_array_append_new(hops,
-                              json_pack("{ss ss ss so}", "from", name_of(asked, at), "to",
-                                        name_of(asked, hop.via), "network",
-                                        hop.remote                                      ? "circuit"
-                                        : leaf_of(asked, at) == leaf_of(asked, hop.via) ? "leaf"
-                                                                                        : "uplink",
-                                        "reason", why(asked, at, hop)));
-    return json_pack("{sf so}", "share", share, "hops", hops);
+        json_array_append_new(
+            hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
+                            name_of(asked, hop.via), "network",
+                            hop.remote                                      ? "circuit"
+                            : leaf_of(asked, at) == leaf_of(asked, hop.via) ? "leaf"
+                                                                            : "uplink",
+                            "reason", why(asked, at, hop), "links", hop_links(asked, at, hop)));
+    return way_of(asked, hops, share);
 }
 
 /* Without a tree: from host to host along the shortest path. */
@@ -104,17 +139,21 @@ static json_t *graph_way(const question *asked)
     uint32_t at = asked->job.hosts[asked->from];
     lb_journey journey = lb_topology_journey(topology, at, asked->job.hosts[asked->to]);
     json_t *hops = json_array();
+    json_t *links = json_array(); /* since the last host */
     char *reason = lb_strdup("");
     for (size_t i = 0; i < journey.count; i++) {
+        json_array_append_new(links, json_string(topology->links[journey.ways[i] / 2].name));
         uint32_t node = lb_way_end(topology, journey.ways[i] ^ 1)->node;
         const char *name = topology->nodes[node].name;
         bool is_host = node < topology->host_count;
         if (is_host)
             json_array_append_new(
-                hops, json_pack("{ss ss ss so}", "from", topology->nodes[at].name, "to", name,
+                hops, json_pack("{ss ss ss so so}", "from", topology->nodes[at].name, "to", name,
                                 "network", *reason ? "switches" : "direct", "reason",
                                 json_sprintf("link %zu of %zu on a shortest path%s", i + 1,
-                                             journey.count, reason)));
+                                             journey.count, reason),
+                                "links", links));
+        links = is_host ? json_array() : links;
         char *longer = is_host ? lb_strdup("")
                                : lb_format("%s, %s%s", reason, *reason ? "" : "through ", name);
         free(reason);
@@ -122,7 +161,8 @@ static json_t *graph_way(const question *asked)
         at = is_host ? node : at;
     }
     free(reason);
-    return json_pack("{sf so}", "share", 1.0, "hops", hops);
+    json_decref(links);
+    return way_of(asked, hops, 1);
 }
 
 /* The hops from one host to another of its ring, or NULL if it is in no such ring. */
@@ -138,10 +178,12 @@ static json_t *ring_hops(const question *asked, const char *reason)
             return NULL;
         }
         json_array_append_new(
-            hops, json_pack("{ss ss ss so}", "from", nodes[at].name, "to", nodes[next].name,
+            hops, json_pack("{ss ss ss so s[ss]}", "from", nodes[at].name, "to", nodes[next].name,
                             "network", "ring", "reason",
                             json_sprintf("wavelength %u; %s", lb_rings_wavelength(asked->rings, at),
-                                         at == from ? reason : "the board passes it on")));
+                                         at == from ? reason : "the board passes it on"),
+                            "links", lb_topology_awg_link(asked->topology, at)->name,
+                            lb_topology_awg_link(asked->topology, next)->name));
     }
     return hops;
 }
@@ -167,7 +209,7 @@ static json_t *ring_or_tree(question *asked)
                         json_sprintf("%s; %s", json_string_value(json_object_get(first, "reason")),
                                      hops ? comparison : "they are not in one ring"));
     if (hops && times.ring < times.tree)
-        json_object_set(tree, "hops", hops);
+        json_object_update_new(tree, json_pack("{sO s[]}", "hops", hops, "reply_links"));
     json_decref(hops);
     free(comparison);
     return tree;

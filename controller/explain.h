@@ -6,7 +6,8 @@
 #include "controller/rings.h"
 
 /* For the newest job that runs on both hosts, or else for one on all hosts:
- *   {"from", "to", "size", "plan", "ways": [{"share", "hops": [{"from", "to", "network",
- * "reason"}]}]} */
+ *   {"from", "to", "size", "plan",
+ *    "ways": [{"share", "hops": [{"from", "to", "network", "reason", "links"}], "reply_links"}]}
+ * Links are given by name, whether they are up or not. */
 json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, const lb_rings *rings,
                    lb_host_pair hosts, uint64_t size);

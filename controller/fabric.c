@@ -24,7 +24,7 @@ typedef struct connection {
 typedef struct {
     connection *connection;
     lb_reconciler *table;
-    bool *down; /* by port; NULL on the tree, where a failed port changes nothing */
+    bool *down; /* by port; NULL for a host */
 } switch_slot;
 
 struct lb_fabric {
@@ -70,8 +70,7 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         peer->node = node;
         slot->connection = peer;
         lb_reconciler_attach(slot->table, peer->session);
-        if (slot->down)
-            lb_session_ask(peer->session, LB_ASK_PORT_STATES);
+        lb_session_ask(peer->session, LB_ASK_PORT_STATES);
         return true;
     }
     return lb_fail(error, "%s has no switch with the datapath id %016" PRIx64, topology->name,
@@ -82,7 +81,7 @@ static void note_port_states(switch_slot *slot, lb_bytes states)
 {
     uint32_t port = 0;
     for (bool down = false; lb_of_take_port_state(&states, &port, &down);)
-        if (slot->down && port < PORTS)
+        if (port < PORTS)
             slot->down[port] = down;
 }
 
@@ -165,8 +164,7 @@ lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, i
                           .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
     for (size_t node = topology->host_count; node < topology->node_count; node++) {
         fabric->switches[node].table = lb_reconciler_new();
-        if (topology->nodes[node].kind != LB_NODE_TREE_SWITCH)
-            fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+        fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
     }
     return fabric;
 }
@@ -205,7 +203,8 @@ uint64_t lb_fabric_read_counters(lb_fabric *fabric)
 
 bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port)
 {
-    return fabric->switches[port->node].down[port->port];
+    const bool *down = fabric->switches[port->node].down;
+    return down && down[port->port];
 }
 
 bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node)

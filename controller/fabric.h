@@ -19,7 +19,7 @@ void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, ui
 /* Begins a round of counters, and returns it. */
 uint64_t lb_fabric_read_counters(lb_fabric *fabric);
 
-/* As the optical switch or the AWG last said of its port. */
+/* As its switch last said. A host's port never counts as down. */
 bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port);
 
 bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node);

@@ -36,6 +36,7 @@ testbed_lib = static_library(
   'compare/table.c',
   'datapath.c',
   'delay/line.c',
+  'down_links.c',
   'files.c',
   'front_end.c',
   'init/daemons.c',

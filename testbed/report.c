@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "runtime/gang/history.h"
+#include "testbed/down_links.h"
 #include "testbed/links.h"
 #include "testbed/message.h"
 #include "testbed/outcome.h"
@@ -229,6 +230,8 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
                          report->writer, report->exit_status > 0, &later))
         whole = lb_fail_also(whole, error, &later);
     announce_events(cluster);
+    if (report->exit_status > 0)
+        lb_down_links_announce(cluster);
     announce(fidelity);
     bool strict = report->strict || json_is_true(json_object_get(cluster->description, "strict"));
     if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)

@@ -1,7 +1,9 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
 #include "testbed/command.h"
+#include "testbed/down_links.h"
 #include "testbed/openmpi.h"
+#include "testbed/process.h"
 
 static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
 {
@@ -19,6 +21,8 @@ static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
         done = lb_command_run(&command, arguments->operands[0], arguments->command, user, status,
                               error);
     }
+    if (done && *status == LB_EXIT_TIMEOUT)
+        lb_down_links_announce(&cluster);
     lb_cluster_close(&cluster);
     return done;
 }

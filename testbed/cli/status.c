@@ -3,6 +3,7 @@
 
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
+#include "testbed/down_links.h"
 #include "testbed/init/programs.h"
 #include "testbed/process.h"
 
@@ -78,19 +79,23 @@ static json_t *gather(const lb_cluster *cluster)
     add_to_hosts(hosts, cluster);
     add_switch_states(switches, cluster, control);
     const char *state = state_of(cluster, control);
+    json_t *down = lb_down_links(cluster, control);
+    /* It still takes commands, so whoever waits for it, or checks its health, may go on. */
+    bool ready = strcmp(state, "ready") == 0;
+    state = ready && json_array_size(down) > 0 ? "link-down" : state;
     json_t *status = json_pack(
-        "{ss sf sb ss ss ss ss ss sO? sO? sI ss ss s{so so} sO sO sO}", "name", cluster->name,
-        "dilation", lb_cluster_dilation(cluster), "ready", strcmp(state, "ready") == 0, "state",
-        state, "topology", cluster->topology->name, "datapath",
-        lb_json_text(cluster->description, "datapath"), "switch_priority",
-        lb_json_text(cluster->description, "switch_priority"), "plan",
+        "{ss sf sb ss ss ss ss ss sO? sO? sI ss ss s{so so} sO sO sO so}", "name", cluster->name,
+        "dilation", lb_cluster_dilation(cluster), "ready", ready, "state", state, "topology",
+        cluster->topology->name, "datapath", lb_json_text(cluster->description, "datapath"),
+        "switch_priority", lb_json_text(cluster->description, "switch_priority"), "plan",
         lb_json_text(cluster->description, "plan"), "plan_changes",
         json_object_get(control, "plan_changes"), "circuits", json_object_get(control, "circuits"),
         "budget", (json_int_t)cluster->topology->optical.circuits, "control_socket",
         lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, "logs",
         lb_state_path(cluster->name, LB_STATE_LOGS).text, "pids", "init", pid_of(cluster, NULL),
         "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "stopped",
-        json_object_get(cluster->description, "stopped"), "hosts", hosts, "switches", switches);
+        json_object_get(cluster->description, "stopped"), "hosts", hosts, "switches", switches,
+        "down_links", down);
     json_decref(model);
     json_decref(control);
     return status;
@@ -100,6 +105,8 @@ static void print_troubles(const json_t *status)
 {
     size_t index = 0;
     const json_t *one = NULL;
+    json_array_foreach (json_object_get(status, "down_links"), index, one)
+        printf("trouble   link %s is down\n", json_string_value(one));
     json_array_foreach (json_object_get(status, "switches"), index, one)
         if (!json_is_true(json_object_get(one, "programmed")))
             printf("trouble   switch %s is not programmed\n", lb_json_text(one, "name"));

@@ -10,6 +10,7 @@
 #include "testbed/compare/effect.h"
 #include "testbed/files.h"
 #include "testbed/links.h"
+#include "testbed/outcome.h"
 #include "topologies/experiment.h"
 
 const char *const lb_networks[] = {"host", "uplink", "direct", "optical", "awg"};
@@ -61,7 +62,7 @@ bool lb_run_is_ok(const json_t *run)
 
 bool lb_run_has_failed(const json_t *run)
 {
-    return strcmp(lb_json_text(run, "verdict"), "failed") == 0;
+    return strcmp(lb_json_text(run, "verdict"), LB_VERDICT_FAILED) == 0;
 }
 
 const char *lb_results_unit(const json_t *results)
@@ -147,7 +148,7 @@ static void mark_failed(json_t *run, const char *reason)
 {
     if (lb_run_has_failed(run))
         return;
-    json_object_set_new(run, "verdict", json_string("failed"));
+    json_object_set_new(run, "verdict", json_string(LB_VERDICT_FAILED));
     json_array_insert_new(json_object_get(run, "reasons"), 0, json_string(reason));
 }
 

@@ -6,6 +6,7 @@ services:
       dockerfile: docker/Dockerfile
       args:
         BASE_IMAGE: ${LAMBDABED_BASE_IMAGE:-debian:12}
+        EXTRA_PACKAGES: ${LAMBDABED_PACKAGES:-}
     environment:
       LAMBDABED_TOPOLOGY: ${LAMBDABED_TOPOLOGY:-hybrid-16}
     volumes:
@@ -29,7 +30,7 @@ services:
       - SETGID        # and in that owner's group
       - CHOWN         # give that user a home and the cluster's sockets
       - KILL          # signal that user's jobs
-      - DAC_OVERRIDE  # reach a topology file in a folder that only its owner may read
+      - DAC_OVERRIDE  # enter /work and the cluster's files, which only their owner may
     security_opt:
       - apparmor:unconfined  # Docker's profile forbids every mount
     ulimits:
@@ -42,7 +43,9 @@ services:
     entrypoint: [/opt/lambdabed/bin/lambdabed, dashboard, --port, "${LAMBDABED_PORT:-8080}"]
     volumes:
       - state:/run/lambdabed
-    init: true
+    # A plain `down` passes over services with a profile. This way the kernel ends it with the cluster.
+    pid: service:cluster
+    depends_on: [cluster]
     network_mode: host
     cap_drop:
       - ALL

@@ -19,6 +19,14 @@ COPY . .
 RUN make install PREFIX=/opt/lambdabed MESON_OPTIONS=-Dtests=disabled
 
 FROM runtime
+# The user's own Debian packages. They come after the build, which need not be repeated for them.
+ARG EXTRA_PACKAGES=
+RUN set -f && set -- $(echo "$EXTRA_PACKAGES" | tr ',\r' '  ') && if [ $# -gt 0 ]; then \
+        apt-get -qq update \
+        && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-remove -- "$@" \
+        && apt-get clean \
+        && rm -rf /var/lib/apt/lists/*; \
+    fi
 COPY --from=build /opt/lambdabed /opt/lambdabed
 COPY docker/entrypoint docker/wrapper /opt/lambdabed/docker/
 RUN for name in lambdabed mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif77 mpif90 make; do \

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/launch_log.h"
@@ -154,6 +155,16 @@ static bool extend_system_file(const char *cluster, lb_error *error)
             lb_fail(error, "cannot mount %s on " SYSTEM_FILE ": %s", copy.text, strerror(errno)));
 }
 
+/* A container's seccomp filter may forbid the call. Open MPI does not notice, and then complains
+ * of each large message within a host. */
+static bool can_read_across_processes(void)
+{
+    char from = 0;
+    char to = 0;
+    return process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1,
+                            0) == 1;
+}
+
 static bool write_parameter_file(const char *cluster, const lb_topology *topology, bool in_sequence,
                                  bool dilated, lb_error *error)
 {
@@ -169,6 +180,8 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
     lb_words_add(&lines, "orte_set_default_slots = %u\n", topology->slots);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+    if (!can_read_across_processes())
+        lb_words_add(&lines, "btl_vader_single_copy_mechanism = none\n");
     bool has_direct = false;
     for (size_t i = 0; i < topology->link_count; i++)
         has_direct |= topology->links[i].kind == LB_LINK_DIRECT;

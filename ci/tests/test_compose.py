@@ -32,6 +32,22 @@ int main(int argc, char **argv)
     return MPI_Finalize();
 }
 """
+WITHIN_A_HOST = """
+import numpy
+from mpi4py import MPI
+
+world = MPI.COMM_WORLD
+other = 1 - world.rank
+mine = numpy.full(100000, world.rank + 1.0)
+sent, got = numpy.zeros((2, 100000))
+world.Sendrecv(mine, other, recvbuf=sent)
+window = MPI.Win.Create(mine, comm=world)
+window.Fence()
+window.Get(got, other)
+window.Fence()
+window.Free()
+print(MPI.Get_processor_name(), world.rank, int(sent.sum()), int(got.sum()))
+"""
 
 
 def succeeds(*command):
@@ -93,8 +109,8 @@ class Project:
     def execute(self, *command):
         return self.compose("exec", "-T", "cluster", *command)
 
-    def containers(self):
-        return output_of("docker", "ps", "--all", "--quiet", "--filter",
+    def containers(self, *options):
+        return output_of("docker", "ps", "--all", "--quiet", *options, "--filter",
                          f"label=com.docker.compose.project={self.name}").split()
 
     def inspect(self):
@@ -163,15 +179,38 @@ def test_a_bad_topology_is_explained_and_can_be_corrected(project):
     assert sorted(project.execute("mpirun", "hostname").split()) == ["h0", "h1", "h2"]
 
 
-def test_the_dashboard_shows_the_containers_cluster(project):
+def test_ranks_on_one_host_exchange_numpy_arrays_without_complaint(project):
+    (project.work / "two.yaml").write_text("slots: 2\ntree: [{fanout: 2, rate: 100Mbit}]\n")
+    (project.work / "job.py").write_text(WITHIN_A_HOST)
+    project.environment["LAMBDABED_TOPOLOGY"] = "two.yaml"
+    project.compose("up", "--detach")
+    project.execute("mpirun", "true")
+    shown = project.execute("sh", "-c", "mpirun -np 2 python3 job.py 2>&1")
+    assert sorted(harness.before_verdict(shown).splitlines()) == ["h0 0 200000 200000",
+                                                                  "h0 1 100000 100000"]
+
+
+def test_packages_can_be_added_to_the_image(project):
+    project.environment |= {"LAMBDABED_PACKAGES": "bc, ed", "LAMBDABED_TOPOLOGY": "star-2"}
+    project.compose("up", "--detach", "--build")
+    assert project.execute("mpirun", "-np", "1", "sh", "-c", "which ed; echo 6*7 | bc").split() == [
+        "/usr/bin/ed", "42"]
+
+
+def test_the_dashboard_shows_the_containers_cluster_and_ends_with_it(project):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     project.environment |= {"LAMBDABED_PORT": str(port), "LAMBDABED_TOPOLOGY": "star-2"}
-    project.compose("--profile", "dashboard", "up", "--detach")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def shows_it():
         with contextlib.suppress(OSError):
             return b"star-2, live" in opener.open(f"http://127.0.0.1:{port}/", timeout=30).read()
 
-    harness.wait_until(shows_it, "the dashboard shows the cluster", harness.PATIENCE)
+    for _ in range(2):
+        project.compose("--profile", "dashboard", "up", "--detach")
+        harness.wait_until(shows_it, "the dashboard shows the cluster", harness.PATIENCE)
+        project.compose("down")
+        harness.wait_until(lambda: not project.containers("--filter", "status=running"),
+                           "no container runs")
+        socket.create_server(("127.0.0.1", port)).close()

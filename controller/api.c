@@ -139,8 +139,16 @@ static void unsubscribe(lb_caller *rank)
     lb_subscription_free(rank->subscription);
     rank->subscription = NULL;
     rank->behind = false;
+    lb_replanner_leave(rank->planned);
     if (rank->job)
         lb_network_leave(rank->network, rank->job);
+}
+
+/* A rank waits for this in MPI_Init. So its job starts with its circuits up, wherever it runs. */
+static void tell_first_table(lb_caller *rank)
+{
+    if (!rank->planned || !lb_network_is_setting_up_plan(rank->network))
+        lb_caller_reply(rank, news_for(rank), NULL);
 }
 
 static bool op_routes(lb_caller *from, const json_t *request, lb_error *error)
@@ -152,10 +160,13 @@ static bool op_routes(lb_caller *from, const json_t *request, lb_error *error)
     lb_layout layout = lb_layout_of(from->network->topology, placement->hosts, placement->ranks);
     lb_job *job = lb_pilot_join(&from->network->pilot, layout.has);
     lb_layout_clear(&layout);
+    lb_planned_job *planned = lb_network_plan_for(from->network, placement);
     unsubscribe(from);
     from->subscription = subscription;
     from->job = job;
-    lb_caller_reply(from, news_for(from), error);
+    from->planned = planned;
+    from->awaits = LB_AWAITS_PLAN;
+    tell_first_table(from);
     return true;
 }
 
@@ -260,7 +271,9 @@ static void on_routes_changed(void *context)
     lb_api *api = context;
     lb_caller *each;
     LIST_FOREACH (each, &api->callers, others) {
-        each->behind = each->subscription != NULL;
+        each->behind = each->subscription && each->awaits != LB_AWAITS_PLAN;
+        if (each->awaits == LB_AWAITS_PLAN)
+            tell_first_table(each);
         catch_up(each);
     }
 }

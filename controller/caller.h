@@ -12,6 +12,7 @@ typedef enum {
     LB_AWAITS_CIRCUIT_UP,
     LB_AWAITS_CIRCUIT_DOWN,
     LB_AWAITS_COUNTERS,
+    LB_AWAITS_PLAN,
     LB_AWAITS_RINGS,
 } lb_awaited;
 
@@ -23,9 +24,10 @@ typedef struct lb_caller {
     uint64_t ticket;       /* the circuit's id, or the round of counters */
     struct event *overdue; /* for counters; circuits have deadlines of their own */
     lb_subscription *subscription;
-    lb_job *job;   /* that the subscription is for */
-    bool behind;   /* its table may have changed */
-    bool is_board; /* of this host, */
+    lb_job *job;             /* that the subscription is for */
+    lb_planned_job *planned; /* the same, under a plan from a traffic file */
+    bool behind;             /* its table may have changed */
+    bool is_board;           /* of this host, */
     uint32_t host;
     uint64_t tuned; /* and last told this epoch */
 } lb_caller;

@@ -13,7 +13,7 @@
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --openflow-fd N --control-fd N "     \
-    "[--circuits N] [--plan METHOD] [--plan-file FILE] [--dilation K]"
+    "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]] [--dilation K]"
 
 enum {
     TOPOLOGY,
@@ -24,6 +24,7 @@ enum {
     CIRCUITS = REQUIRED_OPTIONS,
     PLAN,
     PLAN_FILE,
+    TRAFFIC,
     DILATION,
     OPTIONS,
 };
@@ -36,6 +37,7 @@ static const struct option options[OPTIONS + 1] = {
     [CIRCUITS] = {"circuits", required_argument, NULL, CIRCUITS},
     [PLAN] = {"plan", required_argument, NULL, PLAN},
     [PLAN_FILE] = {"plan-file", required_argument, NULL, PLAN_FILE},
+    [TRAFFIC] = {"traffic", required_argument, NULL, TRAFFIC},
     [DILATION] = {"dilation", required_argument, NULL, DILATION},
 };
 
@@ -76,7 +78,8 @@ static bool read_plan(const char *const *values, lb_network_settings *settings, 
 {
     lb_plan *plan = &settings->plan;
     if (values[PLAN_FILE])
-        return lb_plan_load(values[PLAN_FILE], settings->topology, settings->budget, plan, error);
+        return lb_plan_load(values[PLAN_FILE], settings->topology, settings->budget, plan, error) &&
+               (!values[TRAFFIC] || lb_traffic_load(values[TRAFFIC], &plan->traffic, error));
     if (!lb_method_parse(values[PLAN] ? values[PLAN] : "static", &plan->method, error))
         return lb_refuse(error, "--plan: %s", error->text);
     settings->standing = plan->method == LB_PLAN_STATIC;
@@ -159,6 +162,7 @@ static bool run(lb_topology *topology, const char *const *values, lb_error *erro
     event_free(terminate);
     event_base_free(base);
     free(settings.plan.hosts);
+    lb_traffic_clear(&settings.plan.traffic);
     return served;
 }
 

@@ -33,6 +33,7 @@ controller_lib = static_library(
   'plan/place.c',
   'plan/plan.c',
   'plan/plan_file.c',
+  'plan/replanner.c',
   'plan/sheet.c',
   'plan/split.c',
   'plan/steering.c',

@@ -105,6 +105,27 @@ void lb_network_leave(lb_network *network, lb_job *job)
         advance_circuits(network, true);
 }
 
+lb_planned_job *lb_network_plan_for(lb_network *network, const lb_placement *job)
+{
+    bool changed = false;
+    lb_planned_job *planned = lb_replanner_join(&network->replanner, job->hosts, job->ranks,
+                                                &network->pilot.steering, &changed);
+    network->pilot.changes += changed;
+    if (changed)
+        advance_circuits(network, true);
+    return planned;
+}
+
+bool lb_network_is_setting_up_plan(const lb_network *network)
+{
+    const lb_circuit_table *table = &network->circuits;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->circuits[i].origin == LB_ORIGIN_PLANNED &&
+            table->circuits[i].state == LB_CIRCUIT_SETTING_UP)
+            return true;
+    return false;
+}
+
 /* Returns whether any has failed or come back. */
 static bool note_ports(lb_network *network)
 {
@@ -215,6 +236,8 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
     network->pilot =
         lb_pilot_of(&network->circuits, settings->plan.method, settings->plan.steering,
                     (lb_time)((double)settings->topology->optical.setup / network->dilation));
+    network->first_plan = settings->plan;
+    network->replanner = lb_replanner_of(network->topology, settings->budget, &network->first_plan);
     if (lb_method_steers(settings->plan.method))
         lb_forwarding_steer(network->forwarding, &network->pilot.steering);
     lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
@@ -240,6 +263,7 @@ void lb_network_free(lb_network *network)
     event_free(network->boards_overdue);
     lb_lasers_clear(&network->lasers);
     lb_pilot_clear(&network->pilot);
+    lb_replanner_clear(&network->replanner);
     lb_counters_free(network->counters);
     lb_forwarding_free(network->forwarding);
     lb_circuits_clear(&network->circuits);

@@ -7,6 +7,7 @@
 #include "controller/forwarding.h"
 #include "controller/lasers.h"
 #include "controller/pilot.h"
+#include "controller/plan/replanner.h"
 
 typedef struct {
     const lb_topology *topology;
@@ -14,7 +15,7 @@ typedef struct {
     uint32_t budget;
     bool standing; /* without a state file, begin with the topology's standing circuits */
     int openflow_fd;
-    lb_plan plan;    /* The network takes over its steering. */
+    lb_plan plan;    /* The network takes over its steering, and borrows the rest. */
     double dilation; /* 0 for none */
 } lb_network_settings;
 
@@ -31,6 +32,8 @@ typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
     lb_pilot pilot;
+    lb_plan first_plan;
+    lb_replanner replanner;
     lb_lasers lasers;
     lb_forwarding *forwarding;
     lb_counters *counters;
@@ -51,6 +54,10 @@ void lb_network_free(lb_network *network);
 /* For lb_pilot's reports and leavers, of which the network has to know. */
 void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair hosts, double bytes);
 void lb_network_leave(lb_network *network, lb_job *job);
+
+/* For each rank of a job: lb_replanner_join, and the circuits follow. */
+lb_planned_job *lb_network_plan_for(lb_network *network, const lb_placement *job);
+bool lb_network_is_setting_up_plan(const lb_network *network);
 
 /* After a change to the lasers' rings or boards. */
 void lb_network_review_rings(lb_network *network);

@@ -19,6 +19,7 @@
 #define LB_STATE_CIRCUITS "circuits.json"
 #define LB_STATE_EVENTS "events.json"
 #define LB_STATE_PLAN "plan.json"
+#define LB_STATE_TRAFFIC "traffic.csv"
 #define LB_STATE_PROFILE "profile"
 #define LB_STATE_BIN "bin"
 #define LB_STATE_BOARDS "boards"

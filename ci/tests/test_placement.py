@@ -1,12 +1,12 @@
-"""Ranks run on the hosts, within their slots and as one job, or the job is refused."""
+"""Ranks run on the hosts, within their slots and as one job, and plans follow them there."""
 
 import json
 import shutil
 
 import pytest
 
-from harness import before_verdict, call
-from mpi_programs import SOURCES, built, parameters
+from harness import PATIENCE, before_verdict, call, lambdabed, topology_argument, wait_until
+from mpi_programs import SOURCES, Job, built, parameters, scene
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
 # Neither one slot, which --host would give, nor a likely number of cores, which a file would.
@@ -138,3 +138,70 @@ def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, co
     done = triples.mpirun(*words, "-np", 1, built("size.c"), cwd=tmp_path, env=variables, status=1)
     assert complaint in done.stderr and "did you mean btl_lambda_compress?" in done.stderr
     assert done.stdout == ""
+
+
+# The set-up time is far longer than the job, which so has no circuit unless it waits for one.
+LEAVES = """
+tree: [{fanout: 2, rate: 1Gbit}, {fanout: 4, rate: 10Mbit}]
+optical: {rate: 1Gbit, circuits: 2, setup: 500ms}
+"""
+SIZE = 200_000
+TRANSFER = [*parameters(compress="off"), *scene("transfer", 0, 1, SIZE, 1)]
+
+
+def traffic_of(folder, source, target):
+    (folder / "t.csv").write_text(f"src,dst,size,count\n{source},{target},{SIZE},1\n")
+    return folder / "t.csv"
+
+
+def circuits_of(cluster):
+    return sorted(sorted(each["hosts"]) for each in cluster.json("circuit", "list")["circuits"]
+                  if each["state"] == "up")
+
+
+def test_circuits_are_planned_for_where_the_ranks_are(up, tmp_path):
+    cluster = up(LEAVES, "--traffic", traffic_of(tmp_path, 0, 1))
+    (tmp_path / "hosts").write_text("h7\nh2\n")
+    (tmp_path / "ranks").write_text("rank 1=h1 slot=0\nrank 0=h5 slot=0\n")
+    for words, sender in [(["--host", "h0,h2"], "h0"), (["--hostfile", "hosts"], "h7"),
+                          (["--rankfile", "ranks"], "h5")]:
+        assert Job(cluster, *words, *TRANSFER, cwd=tmp_path).crossed(sender, "o0") > SIZE
+    assert circuits_of(cluster) == [["h1", "h5"]]
+    cluster.mpirun("-np", 2, *TRANSFER)
+    assert circuits_of(cluster) == []
+
+
+def test_the_users_placing_replaces_that_of_the_plan(up, tmp_path):
+    cluster = up(LEAVES + "slots: 2", "--plan", "communication", "--traffic",
+                 traffic_of(tmp_path, 0, 5))
+    transfer = [*parameters(compress="off"), *scene("transfer", 0, 5, SIZE, 1)]
+    for words, count in [(["--map-by", "node"], 6), (["--host", "h3,h5,h6"], 3)]:
+        job = Job(cluster, "-np", 6, *words, *transfer)
+        hosts = [rank["host"] for rank in job.ranks]
+        assert len(set(hosts)) == count and job.crossed(hosts[0], "o0") > SIZE
+
+
+def test_jobs_side_by_side_are_planned_together(up, tmp_path):
+    cluster = up(LEAVES, "--traffic", traffic_of(tmp_path, 0, 3))
+    orders = tmp_path / "orders"
+    orders.write_text("")
+    jobs = [cluster.background("submit", "-n", 4, *scene("streams", orders)) for _ in range(2)]
+    try:
+        both = [["h0", "h3"], ["h4", "h7"]]
+        wait_until(lambda: circuits_of(cluster) == both, "each job has its circuit")
+        cluster.kill_controller()
+        wait_until(lambda: circuits_of(cluster) == both, "each job has its circuit again")
+    finally:
+        orders.write_text("stop")
+        errors = [job.communicate(timeout=PATIENCE)[1] for job in jobs]
+    assert [job.returncode for job in jobs] == [0, 0], errors
+
+
+def test_a_plan_file_for_other_hosts_is_not_ok(up, tmp_path):
+    topology = topology_argument(LEAVES, tmp_path)
+    plan = lambdabed("plan", topology, "--traffic", traffic_of(tmp_path, 0, 2), "--json").stdout
+    (tmp_path / "plan.json").write_text(plan)
+    cluster = up(topology, "--plan-file", tmp_path / "plan.json")
+    assert "other hosts" not in cluster.mpirun("-np", 3, built("size.c")).stderr
+    moved = cluster.mpirun("--strict", "--host", "h4,h5,h6", built("size.c"), status=123)
+    assert "other hosts than the plan file" in moved.stderr

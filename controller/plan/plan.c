@@ -37,6 +37,21 @@ bool lb_method_parse(const char *text, lb_method *method, lb_error *error)
                      LB_SHOWN(text));
 }
 
+lb_steering lb_plan_steering(const lb_topology *topology, const lb_demand *demand,
+                             lb_plan_order order)
+{
+    lb_steering steering = {0};
+    lb_means_of_plan means = {.topology = topology, .budget = order.budget};
+    if (order.method == LB_PLAN_BALANCED)
+        steering = lb_choose_balanced(&means, demand);
+    else if (order.method == LB_PLAN_SWITCH || order.method == LB_PLAN_COMMUNICATION)
+        steering = lb_choose_in_turn(&means, demand);
+    for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
+        lb_steering_add_circuit(&steering, topology->optical.connect[i]);
+    steering.shortest_paths |= !lb_method_steers(order.method);
+    return steering;
+}
+
 /* Takes over the hosts. Returns the busiest link's time if there is another placement to try. */
 static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
                       uint32_t *hosts, lb_plan *plan)
@@ -45,14 +60,7 @@ static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb
     plan->hosts = hosts;
     lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
     lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
-    lb_means_of_plan means = {.topology = topology, .budget = order.budget};
-    if (order.method == LB_PLAN_BALANCED)
-        plan->steering = lb_choose_balanced(&means, &demand);
-    else if (order.method == LB_PLAN_SWITCH || order.method == LB_PLAN_COMMUNICATION)
-        plan->steering = lb_choose_in_turn(&means, &demand);
-    for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
-        lb_steering_add_circuit(&plan->steering, topology->optical.connect[i]);
-    plan->steering.shortest_paths |= !lb_method_steers(order.method);
+    plan->steering = lb_plan_steering(topology, &demand, order);
     double seconds = order.places ? lb_steered_seconds(topology, &demand, &plan->steering) : 0;
     lb_demand_clear(&demand);
     lb_layout_clear(&layout);
@@ -127,5 +135,6 @@ void lb_plan_clear(lb_plan *plan)
 {
     free(plan->hosts);
     lb_steering_clear(&plan->steering);
+    lb_traffic_clear(&plan->traffic);
     *plan = (lb_plan){0};
 }

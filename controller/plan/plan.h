@@ -1,6 +1,7 @@
 /* A plan: circuits, the ranks' hosts and the way of routing. docs/planning.md has the methods. */
 #pragma once
 
+#include "controller/plan/demand.h"
 #include "controller/plan/steering.h"
 #include "controller/plan/traffic.h"
 
@@ -34,6 +35,7 @@ typedef struct {
     uint32_t ranks;
     uint32_t *hosts; /* of each rank */
     lb_steering steering;
+    lb_traffic traffic; /* that it was made from, if it is to follow the ranks; see replanner.h */
 } lb_plan;
 
 typedef struct {
@@ -45,6 +47,10 @@ typedef struct {
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
                   lb_plan *plan, lb_error *error);
 void lb_plan_clear(lb_plan *plan);
+
+/* The part of planning that follows the placing of ranks. The demand is tidy. */
+lb_steering lb_plan_steering(const lb_topology *topology, const lb_demand *demand,
+                             lb_plan_order order);
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
 uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);

@@ -134,7 +134,7 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         draw_case(&drawn, seed, true);
         uint32_t *hosts = lb_place_in_order(drawn.topology, drawn.traffic.ranks);
         lb_layout layout = lb_layout_of(drawn.topology, hosts, drawn.traffic.ranks);
-        lb_plan plan = {LB_PLAN_ONLINE, drawn.traffic.ranks, hosts, {0}};
+        lb_plan plan = {.method = LB_PLAN_ONLINE, .ranks = drawn.traffic.ranks, .hosts = hosts};
         lb_means_of_plan means = {drawn.topology, drawn.budget, NULL, &plan.steering};
 
         /* It begins with the plan for other traffic: the first half of the rows. */

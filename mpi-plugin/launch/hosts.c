@@ -258,8 +258,17 @@ static void write_slots(FILE *out, lb_host_rules *rules, const request *asked, u
         fprintf(out, " max_slots=%u", limit);
 }
 
+static int compare_ranks(const void *one, const void *other)
+{
+    uint32_t first = ((const entry *)one)->rank;
+    uint32_t second = ((const entry *)other)->rank;
+    return (first > second) - (first < second);
+}
+
 static char *write_file(host_list *list)
 {
+    if (list->entries[0].rank != NO_COUNT) /* Open MPI takes rank 0 only on the first line. */
+        qsort(list->entries, list->count, sizeof *list->entries, compare_ranks);
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);

@@ -89,7 +89,8 @@ static void files_are_read_as_people_write_them(void **state)
     file_is("h0\r/* h1\nh2 */ h3 port=22 # no line feed", "h0\nh3\n");
     file_is("h0 max-slots=1\nh1 cpu=1 max_slots=4\n",
             "h0 slots=1 max_slots=1\nh1 slots=1 max_slots=4\n");
-    file_is("rank 1 = 10.0.0.4 slot=0:0-1\n", "rank 1=h3 slot=0:0-1\n");
+    file_is("rank 1 = 10.0.0.4 slot=0:0-1\nrank 0=h1 slot=1",
+            "rank 0=h1 slot=1\nrank 1=h3 slot=0:0-1\n");
 }
 
 static void a_sequence_keeps_its_order(void **state)

@@ -87,6 +87,8 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
     }
     lb_traffic traffic = {0};
     bool made = lb_plan_from_arguments(arguments, topology, order, &traffic, &spec->plan, error);
-    lb_traffic_clear(&traffic);
+    spec->plan.traffic = traffic;
+    if (!made)
+        lb_plan_clear(&spec->plan);
     return made;
 }

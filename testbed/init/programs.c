@@ -1,6 +1,7 @@
 #include "testbed/init/programs.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -45,6 +46,22 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
     return true;
 }
 
+/* Only the controller, which is root's, has to read it. */
+static bool pass_traffic(const lb_cluster_spec *spec, lb_words *argv, lb_error *error)
+{
+    lb_traffic traffic = spec->plan.traffic;
+    if (traffic.count == 0)
+        return true;
+    lb_path path = lb_state_path(spec->name, LB_STATE_TRAFFIC);
+    lb_words_add(argv, "--traffic=%s", path.text);
+    char *text = lb_traffic_csv(&traffic);
+    mode_t usual = umask(0077);
+    bool written = lb_file_write(path.text, text, strlen(text), error);
+    umask(usual);
+    free(text);
+    return written;
+}
+
 bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
 {
     int openflow = lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, 0, error);
@@ -74,7 +91,8 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
         return true;
     lb_path plan = lb_state_path(spec->name, LB_STATE_PLAN);
     lb_words_add(argv, "--plan-file=%s", plan.text);
-    return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error);
+    return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error) &&
+           pass_traffic(spec, argv, error);
 }
 
 static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_namespaces *node)

@@ -61,21 +61,33 @@ static json_t *placement_of(const lb_cluster_spec *spec)
     return names;
 }
 
+/* A plan file has no traffic from which to plan again, so its circuits suit only its placement. */
+static json_t *planned_for(const lb_cluster_spec *spec)
+{
+    const lb_plan *plan = &spec->plan;
+    bool tied = plan->traffic.count == 0 && plan->method != LB_PLAN_STATIC &&
+                plan->steering.circuit_count > 0;
+    json_t *names = json_array();
+    for (uint32_t rank = 0; tied && rank < plan->ranks; rank++)
+        json_array_append_new(names, json_string(spec->topology->nodes[plan->hosts[rank]].name));
+    return names;
+}
+
 static bool on_describe(request *asked)
 {
     const lb_cluster_spec *spec = asked->server->spec;
-    return reply(asked->client,
-                 json_pack("{ss ss sf sb ss s[II] sI sI ss so so* so* so}", "topology",
-                           spec->topology->name, "datapath", lb_datapath_name(spec->datapath),
-                           "dilation", spec->dilation, "strict", spec->strict, "switch_priority",
-                           asked->server->real_time ? "real-time" : "normal", "owner",
-                           (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
-                           (json_int_t)asked->server->ready_since, "circuits",
-                           (json_int_t)spec->circuits, "plan", lb_method_name(spec->plan.method),
-                           "placement", placement_of(spec), "report", for_down(spec, spec->report),
-                           "profile", for_down(spec, spec->profile), "stopped",
-                           stopped_daemons(&asked->server->daemons)),
-                 -1);
+    return reply(
+        asked->client,
+        json_pack(
+            "{ss ss sf sb ss s[II] sI sI ss so so so* so* so}", "topology", spec->topology->name,
+            "datapath", lb_datapath_name(spec->datapath), "dilation", spec->dilation, "strict",
+            spec->strict, "switch_priority", asked->server->real_time ? "real-time" : "normal",
+            "owner", (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
+            (json_int_t)asked->server->ready_since, "circuits", (json_int_t)spec->circuits, "plan",
+            lb_method_name(spec->plan.method), "placement", placement_of(spec), "planned_for",
+            planned_for(spec), "report", for_down(spec, spec->report), "profile",
+            for_down(spec, spec->profile), "stopped", stopped_daemons(&asked->server->daemons)),
+        -1);
 }
 
 static bool on_process(request *asked)

@@ -1,6 +1,7 @@
 /* The requests that init answers:
  *   describe    -> "owner": [uid, gid], "ready_since" (0 while starting), "circuits", "plan",
- *                  "dilation", "datapath", "strict", "placement", "report", "profile", and
+ *                  "dilation", "datapath", "strict", "placement", "report", "profile",
+ *                  "planned_for": the hosts of the ranks that a plan file is tied to, and
  *                  "stopped": the daemons that are not running, each with "name" and "given_up"
  *   process     "daemon": NAME -> a pidfd of it, if it is running
  *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}

@@ -64,6 +64,10 @@ def test_the_example_builds_by_pkg_config_in_a_moved_tree(run, tmp_path):
     assert done.stdout.splitlines() == [f"hello from {host}" for host in ALL]
 
 
+def test_every_function_of_the_library_refuses_null_nan_and_a_second_thread(shared):
+    shared.exec("h0", *board("misuse"))
+
+
 def test_tuning_changes_wavelengths_and_never_the_table(ring):
     table = flows(ring)
     assert len(table) == 16 and " priority=400,in_port=4,dl_vlan=3 actions=output:2" in table

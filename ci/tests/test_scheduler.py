@@ -165,6 +165,10 @@ def test_services_serve_many_threads_and_survive_a_scribbled_page(lab):
     assert "not supported" in lab.exec("h0", services(), "crowd", status=3).stderr
 
 
+def test_describing_a_job_into_null_is_an_error(lab):
+    lab.verb("submit", "-n", 1, services(), "null")
+
+
 def test_a_job_that_waits_for_input_gives_up_its_turns(lab):
     job = Submitted(lab, "-n", 4, shared(), "input", stdin=subprocess.PIPE)
     for word in "one", "two":

@@ -25,6 +25,12 @@ static const lb_allocation *check(const char *what, uint64_t address, size_t siz
     return found;
 }
 
+static void check_buffer(const char *what, const void *buffer, size_t size)
+{
+    if (!buffer && size > 0)
+        lb_dsm_die("rank %u: the buffer of a %s of %zu bytes is NULL", node->rank, what, size);
+}
+
 /* It counts as a hit unless it has a counter of its own, or is a load that has waited. */
 static void perform(lb_access access, uint64_t *hits)
 {
@@ -73,6 +79,7 @@ static size_t stretch_at(uint64_t address, size_t left)
 
 void lambdabed_dsm_get(void *to, lambdabed_dsm_address from, size_t size)
 {
+    check_buffer("get", to, size);
     for (size_t done = 0, stretch = 0; done < size; done += stretch) {
         lb_dsm_enter();
         check("get", from, size, 1);
@@ -93,6 +100,7 @@ void lambdabed_dsm_get(void *to, lambdabed_dsm_address from, size_t size)
 
 void lambdabed_dsm_put(lambdabed_dsm_address to, const void *from, size_t size)
 {
+    check_buffer("put", from, size);
     for (size_t done = 0, stretch = 0; done < size; done += stretch) {
         lb_dsm_enter();
         check("put", to, size, 1);

@@ -18,28 +18,35 @@ typedef enum {
 } call;
 
 static lb_dsm_node *const node = &lb_node_of_dsm;
-static lb_error failure;
 static MPI_Comm world;
 static bool has_started_mpi;
 
 const char *lambdabed_dsm_error(void)
 {
-    return failure.text;
+    return lb_dsm_failure.text;
+}
+
+/* These facts outlast a failed start and the end. */
+static const lb_dsm_node *started_node(const char *function)
+{
+    if (node->ranks == 0)
+        lb_dsm_die("%s is called before lambdabed_dsm_init; call that first", function);
+    return node;
 }
 
 int lambdabed_dsm_rank(void)
 {
-    return (int)node->rank;
+    return (int)started_node(__func__)->rank;
 }
 
 int lambdabed_dsm_ranks(void)
 {
-    return (int)node->ranks;
+    return (int)started_node(__func__)->ranks;
 }
 
 lambdabed_dsm_options lambdabed_dsm_settings(void)
 {
-    return node->settings.options;
+    return started_node(__func__)->settings.options;
 }
 
 static uint64_t meet(call which, uint64_t first, uint64_t second, bool failed)
@@ -58,11 +65,11 @@ void lambdabed_dsm_barrier(void)
 lambdabed_dsm_address lambdabed_dsm_alloc(size_t size, int placement)
 {
     lb_dsm_enter();
-    uint64_t address = lb_space_add(&node->space, size, placement, &failure);
+    uint64_t address = lb_space_add(&node->space, size, placement, &lb_dsm_failure);
     const lb_allocation *made = lb_space_find(&node->space, address, 1);
     uint64_t lacking = meet(ALLOC, size, (uint64_t)placement, made && !made->data);
     if (lacking) {
-        lb_fail(&failure, "the machine of rank %" PRIu64 " has no memory for its part of %s",
+        lb_fail(&lb_dsm_failure, "the machine of rank %" PRIu64 " has no memory for its part of %s",
                 lacking - 1, lb_format_bytes(size).text);
         lb_space_remove(&node->space, made);
         address = 0;
@@ -92,7 +99,7 @@ static bool agree(bool well)
     int first = well ? INT_MAX : (int)node->rank;
     MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, world);
     if (first != INT_MAX)
-        MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, world);
+        MPI_Bcast(&lb_dsm_failure, sizeof lb_dsm_failure, MPI_BYTE, first, world);
     return first == INT_MAX;
 }
 
@@ -104,20 +111,20 @@ static bool has_settings_of_rank_0(void)
     memcpy(first, values, sizeof values);
     MPI_Bcast(first, sizeof first, MPI_BYTE, 0, world);
     return memcmp(first, values, sizeof values) == 0 ||
-           lb_refuse(&failure, "ranks 0 and %u have different settings; give all the same",
+           lb_refuse(&lb_dsm_failure, "ranks 0 and %u have different settings; give all the same",
                      node->rank);
 }
 
 static bool set_up(const lambdabed_dsm_options *options)
 {
     if (node->ranks > LB_DSM_MOST_RANKS)
-        return lb_refuse(&failure, "the job has %u ranks, and the directory has room for %d",
+        return lb_refuse(&lb_dsm_failure, "the job has %u ranks, and the directory has room for %d",
                          node->ranks, LB_DSM_MOST_RANKS);
-    if (!agree(lb_dsm_settle(options, &node->settings, &failure)) ||
-        !agree(has_settings_of_rank_0()) || !agree(lb_dsm_open(&failure)))
+    if (!agree(lb_dsm_settle(options, &node->settings, &lb_dsm_failure)) ||
+        !agree(has_settings_of_rank_0()) || !agree(lb_dsm_open(&lb_dsm_failure)))
         return false;
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, node->cards, sizeof(lb_card), MPI_BYTE, world);
-    return agree(lb_dsm_start(&failure));
+    return agree(lb_dsm_start(&lb_dsm_failure));
 }
 
 static void record(json_t *counters)
@@ -148,10 +155,12 @@ static void end(void)
     __atomic_store_n(&node->is_ending, true, __ATOMIC_RELAXED);
     json_t *counters = lb_dsm_counters_json();
     lb_dsm_leave();
+    lb_dsm_begin_call();
     record(counters);
     MPI_Barrier(world);
     MPI_Comm_free(&world);
     lb_dsm_close();
+    lb_dsm_end_call();
 }
 
 static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *context)
@@ -161,7 +170,7 @@ static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *context)
     return MPI_SUCCESS;
 }
 
-int lambdabed_dsm_init(const lambdabed_dsm_options *options)
+static bool start(const lambdabed_dsm_options *options)
 {
     int started = 0;
     int ended = 0;
@@ -169,8 +178,9 @@ int lambdabed_dsm_init(const lambdabed_dsm_options *options)
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     if (node->is_up || ended) {
-        lb_refuse(&failure, ended ? "MPI has ended" : "the shared memory has been started already");
-        return -1;
+        lb_refuse(&lb_dsm_failure,
+                  ended ? "MPI has ended" : "the shared memory has been started already");
+        return false;
     }
     if (!started)
         has_started_mpi = MPI_Init(NULL, NULL) == MPI_SUCCESS;
@@ -184,10 +194,20 @@ int lambdabed_dsm_init(const lambdabed_dsm_options *options)
     if (!set_up(options)) {
         MPI_Comm_free(&world);
         lb_dsm_close();
-        return -1;
+        return false;
     }
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_mpi_finalize, &number, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, number, NULL);
+    return true;
+}
+
+int lambdabed_dsm_init(const lambdabed_dsm_options *options)
+{
+    lb_dsm_begin_call();
+    bool started = start(options);
+    lb_dsm_end_call();
+    if (!started)
+        return -1;
     lambdabed_dsm_barrier(); /* Rank 0 now has a connection to each, and so sees any die. */
     return 0;
 }

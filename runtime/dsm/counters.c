@@ -1,6 +1,7 @@
 /* The counters, by the names of the manual and the report. */
 #include "common/json.h"
 #include "common/memory.h"
+#include "common/suggest.h"
 #include "runtime/dsm/node.h"
 
 static void set(json_t *counters, const char *name, uint64_t value)
@@ -51,8 +52,11 @@ double lambdabed_dsm_counter(const char *name)
 {
     lb_dsm_enter();
     json_t *counters = lb_dsm_counters_json();
+    double value = name && json_object_get(counters, name) ? lb_json_number(counters, name) : -1;
+    if (value < 0)
+        lb_refuse(&lb_dsm_failure, "there is no counter '%s'; dsm.md in the manual lists them",
+                  LB_SHOWN(name ? name : "NULL"));
     lb_dsm_leave();
-    double value = json_object_get(counters, name) ? lb_json_number(counters, name) : -1;
     json_decref(counters);
     return value;
 }

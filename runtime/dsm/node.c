@@ -1,5 +1,6 @@
 #include "runtime/dsm/node.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -23,6 +24,8 @@ static uint64_t no_line = LB_TAG_EMPTY;
 lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
 lb_dsm_node lb_node_of_dsm;
 static lb_dsm_node *const node = &lb_node_of_dsm;
+lb_error lb_dsm_failure;
+static atomic_bool is_in_call;
 
 void lb_dsm_die(const char *format, ...)
 {
@@ -185,8 +188,22 @@ static void *process(void *unused)
     return unused;
 }
 
+void lb_dsm_begin_call(void)
+{
+    if (atomic_exchange(&is_in_call, true))
+        lb_dsm_die("rank %u calls it from two threads at once; call it from one, or guard all "
+                   "calls and accesses with one mutex",
+                   node->rank);
+}
+
+void lb_dsm_end_call(void)
+{
+    atomic_store_explicit(&is_in_call, false, memory_order_release);
+}
+
 void lb_dsm_enter(void)
 {
+    lb_dsm_begin_call();
     if (!node->is_up)
         lb_dsm_die("it is used before lambdabed_dsm_init, or after its end");
     pthread_mutex_lock(&node->lock);
@@ -200,6 +217,7 @@ void lb_dsm_leave(void)
     pthread_mutex_unlock(&node->lock);
     if (wakes)
         lb_transport_wake(node->transport);
+    lb_dsm_end_call();
 }
 
 static void await(int stall)
@@ -335,5 +353,5 @@ void lb_dsm_close(void)
     free(node->meeting.claims);
     free(node->locks);
     lambdabed_dsm_view = (lambdabed_dsm_cache){.tags = &no_line};
-    *node = (lb_dsm_node){0};
+    *node = (lb_dsm_node){.rank = node->rank, .ranks = node->ranks, .settings = node->settings};
 }

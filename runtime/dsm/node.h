@@ -57,6 +57,7 @@ typedef struct {
 } lb_dsm_node;
 
 extern lb_dsm_node lb_node_of_dsm;
+extern lb_error lb_dsm_failure; /* for lambdabed_dsm_error */
 
 /* node.c. These three do not need the lock. Opening makes this rank's card, and starting needs all.
  */
@@ -67,7 +68,12 @@ void lb_dsm_close(void);
 /* Prints the message, and ends the process with status 1. */
 _Noreturn void lb_dsm_die(const char *format, ...) LB_PRINTF(1, 2);
 
-/* Takes the lock, and gives it back after seeing to the messages that have been made. */
+/* The process ends if a second thread begins a call between these. They do not need the lock. */
+void lb_dsm_begin_call(void);
+void lb_dsm_end_call(void);
+
+/* The same, but they also take the lock, and give it back after seeing to the messages that have
+ * been made. */
 void lb_dsm_enter(void);
 void lb_dsm_leave(void);
 

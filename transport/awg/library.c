@@ -1,6 +1,8 @@
 /* The public library: named regions over the board's client. */
 #include "transport/awg/lambdabed/awg.h"
 
+#include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -16,6 +18,7 @@ struct lambdabed_awg {
     lb_board *board;
     lb_region region;
     size_t unflushed_from, unflushed_to; /* a range around the writes since the last flush */
+    atomic_bool in_use;
 };
 
 static _Thread_local lb_error failure;
@@ -28,6 +31,27 @@ const char *lambdabed_awg_error(void)
 static int status_of(bool done)
 {
     return done ? 0 : -1;
+}
+
+static bool exists(const lambdabed_awg *handle)
+{
+    if (!handle)
+        lb_refuse(&failure, "the handle is NULL; check what lambdabed_awg_open returns");
+    return handle;
+}
+
+/* Gives the handle to the calling thread, until it leaves. */
+static bool enter(lambdabed_awg *handle)
+{
+    return exists(handle) &&
+           (!atomic_exchange(&handle->in_use, true) ||
+            lb_refuse(&failure, "another thread is using this handle; open one for each thread"));
+}
+
+static int leave(lambdabed_awg *handle, int result)
+{
+    handle->in_use = false;
+    return result;
 }
 
 static bool make_claim(const char *name, size_t size, lb_claim *claim)
@@ -84,6 +108,8 @@ int lambdabed_awg_close(lambdabed_awg *region)
 {
     if (!region)
         return 0;
+    if (!enter(region))
+        return -1;
     bool done = lb_board_release(region->board, &(lb_claim){.offset = LB_ALL_REGIONS},
                                  &(lb_grant){0}, &failure) &&
                 lb_board_flush(region->board, &failure);
@@ -110,52 +136,68 @@ int lambdabed_awg_remove(const char *name)
 
 size_t lambdabed_awg_size(const lambdabed_awg *region)
 {
-    return region->region.size;
+    return exists(region) ? region->region.size : 0;
 }
 
 int lambdabed_awg_host(const lambdabed_awg *region)
 {
-    return (int)lb_board_about(region->board)->host;
+    return exists(region) ? (int)lb_board_about(region->board)->host : -1;
 }
 
 int lambdabed_awg_hosts(const lambdabed_awg *region)
 {
-    return (int)lb_board_about(region->board)->hosts;
+    return exists(region) ? (int)lb_board_about(region->board)->hosts : -1;
 }
 
-static bool is_inside(const lambdabed_awg *handle, size_t offset, size_t size)
+static bool can_access(const lambdabed_awg *handle, size_t offset, const void *bytes, size_t size)
 {
+    if (!bytes && size > 0)
+        return lb_refuse(&failure, "the buffer for %zu bytes is NULL", size);
     return (offset <= handle->region.size && size <= handle->region.size - offset) ||
            lb_refuse(&failure, "%zu bytes at offset %zu are outside the region, which has %u", size,
                      offset, handle->region.size);
 }
 
-int lambdabed_awg_write(lambdabed_awg *region, size_t offset, const void *bytes, size_t size)
+static bool write_bytes(lambdabed_awg *region, size_t offset, const void *bytes, size_t size)
 {
-    if (!is_inside(region, offset, size))
-        return -1;
+    if (!can_access(region, offset, bytes, size))
+        return false;
     if (size == 0)
-        return 0;
+        return true;
     region->unflushed_from = region->unflushed_to ? MIN(region->unflushed_from, offset) : offset;
     region->unflushed_to = MAX(region->unflushed_to, offset + size);
-    return status_of(lb_board_write(region->board, region->region.offset + (uint32_t)offset, bytes,
-                                    size, NULL, &failure));
+    return lb_board_write(region->board, region->region.offset + (uint32_t)offset, bytes, size,
+                          NULL, &failure);
+}
+
+static bool flush(lambdabed_awg *region)
+{
+    region->unflushed_to = 0;
+    return lb_board_flush(region->board, &failure);
+}
+
+static bool read_bytes(lambdabed_awg *region, size_t offset, void *bytes, size_t size)
+{
+    if (!can_access(region, offset, bytes, size) ||
+        (offset < region->unflushed_to && offset + size > region->unflushed_from && !flush(region)))
+        return false;
+    return lb_board_read(region->board, region->region.offset + (uint32_t)offset, bytes, size,
+                         &failure);
+}
+
+int lambdabed_awg_write(lambdabed_awg *region, size_t offset, const void *bytes, size_t size)
+{
+    return enter(region) ? leave(region, status_of(write_bytes(region, offset, bytes, size))) : -1;
 }
 
 int lambdabed_awg_read(lambdabed_awg *region, size_t offset, void *bytes, size_t size)
 {
-    if (!is_inside(region, offset, size) ||
-        (offset < region->unflushed_to && offset + size > region->unflushed_from &&
-         lambdabed_awg_flush(region) != 0))
-        return -1;
-    return status_of(lb_board_read(region->board, region->region.offset + (uint32_t)offset, bytes,
-                                   size, &failure));
+    return enter(region) ? leave(region, status_of(read_bytes(region, offset, bytes, size))) : -1;
 }
 
 int lambdabed_awg_flush(lambdabed_awg *region)
 {
-    region->unflushed_to = 0;
-    return status_of(lb_board_flush(region->board, &failure));
+    return enter(region) ? leave(region, status_of(flush(region))) : -1;
 }
 
 static bool can_signal(const lb_board *board, int host)
@@ -172,14 +214,20 @@ static bool can_signal(const lb_board *board, int host)
 
 int lambdabed_awg_signal(lambdabed_awg *region, int host, uint64_t value)
 {
+    if (!enter(region))
+        return -1;
     lb_signal signal = {.host = (uint32_t)host, .port = LB_REGION_PORT | region->region.offset};
     memcpy(signal.value, &value, sizeof value);
-    return status_of(can_signal(region->board, host) &&
-                     lb_board_write(region->board, 0, NULL, 0, &signal, &failure));
+    return leave(region, status_of(can_signal(region->board, host) &&
+                                   lb_board_write(region->board, 0, NULL, 0, &signal, &failure)));
 }
 
-int lambdabed_awg_wait(lambdabed_awg *region, double seconds, int *host, uint64_t *value)
+static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64_t *value)
 {
+    if (isnan(seconds))
+        return status_of(lb_refuse(
+            &failure,
+            "the timeout is not a number; give seconds, or a negative time to wait for ever"));
     lb_time deadline = seconds >= 0 && seconds < LONGEST_WAIT
                            ? lb_now() + (lb_time)(seconds * LB_SECOND)
                            : LB_NEVER;
@@ -195,4 +243,9 @@ int lambdabed_awg_wait(lambdabed_awg *region, double seconds, int *host, uint64_
     if (news == LB_BOARD_SIGNAL && value)
         memcpy(value, signal.value, sizeof *value);
     return news == LB_BOARD_SIGNAL;
+}
+
+int lambdabed_awg_wait(lambdabed_awg *region, double seconds, int *host, uint64_t *value)
+{
+    return enter(region) ? leave(region, await_signal(region, seconds, host, value)) : -1;
 }

@@ -5,6 +5,7 @@ import hashlib
 import os
 import random
 import sys
+import threading
 import time
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 
@@ -90,6 +91,49 @@ def rally(rounds):
 
 def tell(name, target, value):
     signal(open_region(name.encode(), 64), int(target), int(value))
+
+
+def assert_fails(cause, name, *values, result=-1):
+    """Each call has a thread of its own, which has had no earlier failure."""
+    seen = []
+    call = getattr(library, f"lambdabed_awg_{name}")
+    thread = threading.Thread(target=lambda: seen.extend([call(*values), error().decode()]))
+    thread.start()
+    thread.join()
+    assert seen[0] == result and cause in seen[1], (name, seen)
+
+
+def misuse():
+    region = open_region(b"misused", 64)
+    accesses = [("write", 0, b"x", 1), ("read", 0, ctypes.create_string_buffer(1), 1), ("flush",),
+                ("signal", 0, 1), ("wait", 0, None, None)]
+    for name, *values in [*accesses, ("host",), ("hosts",)]:
+        assert_fails("the handle is NULL", name, None, *values)
+    assert_fails("the handle is NULL", "size", None, result=0)
+    assert close(None) == 0
+    assert_fails("cannot name a region", "open", None, 1, result=None)
+    assert_fails("cannot name a region", "remove", None)
+    for name in "read", "write":
+        assert_fails("the buffer for 1 bytes is NULL", name, region, 0, None, 1)
+    assert_fails("not a number", "wait", region, float("nan"), None, None)
+
+    def wait_when_free():
+        while library.lambdabed_awg_wait(region, 60, None, None) != 1:
+            pass
+
+    waiter = threading.Thread(target=wait_when_free, daemon=True)
+    waiter.start()
+    while library.lambdabed_awg_flush(region) == 0:
+        time.sleep(0.001)
+    for name, *values in [*accesses, ("close",)]:
+        assert_fails("another thread is using this handle", name, region, *values)
+    assert size_of(region) == 64
+    own = open_region(b"misused", 0)
+    signal(own, host(own), 1)
+    waiter.join()
+    close(own)
+    close(region)
+    remove_region(b"misused")
 
 
 def scramble(name, rounds):

@@ -1,6 +1,7 @@
 /* Uses and misuses the shared memory: MODE. */
 #include <lambdabed/dsm.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,6 +120,41 @@ static void serve_while_busy(const char *flag)
         continue;
 }
 
+static void *meet_all(void *unused)
+{
+    lambdabed_dsm_barrier();
+    return unused;
+}
+
+/* No other rank comes to the barrier, so whichever thread is second finds the first in its call. */
+static void use_two_threads(void (*other_call)(void))
+{
+    pthread_t thread;
+    if (rank == 1)
+        pthread_create(&thread, NULL, meet_all, NULL);
+    if (rank == 1)
+        other_call();
+    pause();
+}
+
+static void store_often(void)
+{
+    for (;;)
+        lambdabed_dsm_put(memory, "x", 1);
+}
+
+/* Threads that take turns are welcome. */
+static void hand_over(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, meet_all, NULL);
+    pthread_join(thread, NULL);
+    EXPECT(lambdabed_dsm_counter(NULL) == -1 && strstr(lambdabed_dsm_error(), "no counter 'NULL'"));
+    lambdabed_dsm_get(NULL, memory, 0);
+    lambdabed_dsm_finalize();
+    EXPECT(lambdabed_dsm_rank() == rank && lambdabed_dsm_ranks() == ranks);
+}
+
 /* Rank 1 goes wrong, and the others wait for it. */
 static void misuse(const char *how)
 {
@@ -135,6 +171,12 @@ static void misuse(const char *how)
         lambdabed_dsm_load_u64(memory + 4 + lambdabed_dsm_load_u64(memory));
     if (rank == 1 && strcmp(how, "unlock") == 0)
         lambdabed_dsm_unlock(memory);
+    if (rank == 1 && strcmp(how, "get-null") == 0)
+        lambdabed_dsm_get(NULL, memory, 8);
+    if (rank == 1 && strcmp(how, "put-null") == 0)
+        lambdabed_dsm_put(memory, NULL, 8);
+    if (strncmp(how, "threads", strlen("threads")) == 0)
+        use_two_threads(strcmp(how, "threads") == 0 ? store_often : lambdabed_dsm_finalize);
     if (strcmp(how, "cycle") == 0) {
         lambdabed_dsm_lock(memory + (size_t)rank);
         lambdabed_dsm_barrier();
@@ -153,6 +195,8 @@ static void misuse(const char *how)
 
 int main(int argc, char **argv)
 {
+    if (strcmp(argv[1], "early") == 0)
+        return lambdabed_dsm_ranks();
     MPI_Init(&argc, &argv);
     if (lambdabed_dsm_init(NULL) < 0) {
         puts(lambdabed_dsm_error());
@@ -169,6 +213,7 @@ int main(int argc, char **argv)
         count_behind_store_barrier();
         fill_memory();
         serve_while_busy(argv[2]);
+        hand_over();
     } else if (strcmp(argv[1], "huge") == 0) {
         setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 30, 1 << 30});
         EXPECT(!lambdabed_dsm_alloc((size_t)2 << 30, 1) && lambdabed_dsm_alloc(8, 1));

@@ -1,4 +1,5 @@
 /* Uses the scheduler's services: MODE. */
+#include <errno.h>
 #include <fcntl.h>
 #include <lambdabed/gang.h>
 #include <pthread.h>
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
         listen_to_network();
     else if (strcmp(mode, "crowd") == 0)
         crowd();
+    else if (strcmp(mode, "null") == 0)
+        return lambdabed_gang_describe(NULL) == -1 && errno == EINVAL ? 0 : 1;
     else if (strcmp(mode, "scribble") == 0)
         scribble();
     else if (described().rank == 0)

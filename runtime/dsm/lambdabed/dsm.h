@@ -4,7 +4,7 @@
  *
  * One thread of a rank at a time may call these. "Collective" means that all ranks must, in the
  * same order and with the same arguments. An access that cannot be made ends the job with a
- * message. */
+ * message, and so does a call before lambdabed_dsm_init or while another thread is in one. */
 #ifndef LAMBDABED_DSM_H
 #define LAMBDABED_DSM_H
 

@@ -22,6 +22,10 @@ static int call(lb_service service, lb_description *description)
 
 int lambdabed_gang_describe(lambdabed_gang_job *job)
 {
+    if (!job) {
+        errno = EINVAL;
+        return -1;
+    }
     lb_description found;
     if (call(LB_SERVICE_DESCRIBE, &found) < 0)
         return -1;

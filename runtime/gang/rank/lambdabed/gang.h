@@ -2,7 +2,7 @@
  * Build with `pkg-config --cflags --libs lambdabed-gang`. A program needs none of them.
  *
  * Any thread may call these, and only that thread waits. Each returns 0, or -1 with errno set:
- * ENOTSUP means that the program was not submitted. */
+ * ENOTSUP means that the program was not submitted, and EINVAL that a pointer is NULL. */
 #ifndef LAMBDABED_GANG_H
 #define LAMBDABED_GANG_H
 

@@ -45,6 +45,7 @@ static int counted_free(ompi_request_t **request)
     return free_empty_request(request);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define OPERATION(name, parameters, arguments)                                                     \
     static int counted_##name parameters                                                           \
     {                                                                                              \
@@ -65,7 +66,6 @@ static int counted_free(ompi_request_t **request)
     }
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DATA void *data, size_t count, struct ompi_datatype_t *type
 #define COMM struct ompi_communicator_t *comm
 #define SEND const DATA, int peer, int tag, mca_pml_base_send_mode_t mode, COMM

@@ -1,7 +1,7 @@
 /* The invariant: a thread sleeps only after QUIET_PASSES whole passes of Open MPI's progress loop,
  * all inside blocking calls, in which no BTL did anything and no activity was counted. Clocks can
  * put a sleep off, but never bring one about. */
-#include "opal_config.h"
+#include "ompi_config.h"
 
 #include "mpi-plugin/idle.h"
 
@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
+#include "ompi/mca/rte/rte.h"
 #include "opal/mca/btl/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
@@ -121,8 +122,12 @@ static bool make_progress(const lb_idler *idler)
     return idle.activity != before;
 }
 
+/* In a job on one host every message comes through shared memory, so any sleep would delay it. */
 static lb_time longest_sleep(lb_time waited)
 {
+    size_t ranks_here = (size_t)ompi_process_info.num_local_peers + 1;
+    if (adopted_count > 0 && ranks_here == ompi_process_info.num_procs)
+        return 0;
     bool alone = adopted_count == 0 && !opal_using_threads();
     return alone ? MAX_SLEEP : MIN(waited / SLEEPS_A_WAIT, MAX_SLEEP);
 }
@@ -144,7 +149,10 @@ int lb_idle_progress(const lb_idler *idler, lb_time spin)
             sched_yield();
     } else if (idle.quiet_passes++ == QUIET_PASSES) {
         idle.quiet_passes = 0;
-        idler->sleep(longest_sleep(waited));
+        lb_time longest = longest_sleep(waited);
+        idler->sleep(longest);
+        if (longest == 0)
+            sched_yield();
     }
     idle.left = lb_now();
     return 1; /* or Open MPI might yield once more */

@@ -1,6 +1,6 @@
 /* Checks the plugin's sleeps, which are calls of ppoll, when run with btl_lambda_spin 0.
  * "alone": with one rank a host, no sleep may need its timeout, so the timeout is taken away.
- * "together": with all ranks on one host, a brief wait may ask only for a brief sleep. */
+ * "together": with all ranks on one host, no sleep may take any time. */
 #include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
@@ -12,16 +12,17 @@
 
 static pthread_t main_thread;
 static int watching, without_timeout;
-static long sleeps, first_timeout_ns;
+static long sleeps, timed_sleeps;
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
     int (*next)(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *) =
         dlsym(RTLD_NEXT, "ppoll");
     if (!watching || !pthread_equal(pthread_self(), main_thread))
         return next(fds, count, timeout, mask);
-    if (sleeps++ == 0)
-        first_timeout_ns = timeout->tv_nsec;
+    sleeps++;
+    timed_sleeps += timeout->tv_sec || timeout->tv_nsec;
     return next(fds, count, without_timeout ? NULL : timeout, mask);
 }
 
@@ -112,11 +113,10 @@ static void alone(void)
 
 static void together(void)
 {
-    double start = MPI_Wtime();
     if (rank == 0)
-        usleep(5000);
+        usleep(50000);
     MPI_Barrier(MPI_COMM_WORLD);
-    CHECK(first_timeout_ns <= (MPI_Wtime() - start) * 1e9 / 16);
+    CHECK(timed_sleeps == 0);
 }
 
 int main(int argc, char **argv)

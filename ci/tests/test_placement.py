@@ -116,7 +116,7 @@ def test_another_mpis_launcher_is_refused_or_at_least_noticed(run, of_mpich):
 
 def test_spawning_keeps_off_the_management_network(run, tmp_path):
     done = run("star-4", "--report", tmp_path / "r.json", "--", "mpirun", "-np", 2,
-               built("spawn.c"))
+               built("spawn_and_sum.c"))
     jobs = json.loads((tmp_path / "r.json").read_text())["jobs"]
     assert [[rank["host"] for rank in job["ranks"]] for job in jobs] == [["h0", "h1"], ["h2", "h3"]]
     assert done.stdout == "sum 6\n"

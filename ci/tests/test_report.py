@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, PATIENCE, STRANGER, Cluster, bytes_by_kind, call
+from harness import COMMAND, PATIENCE, PYTHON, STRANGER, Cluster, bytes_by_kind, call
 from mpi_programs import scene
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
@@ -86,6 +86,13 @@ def test_a_failed_job_shows_through_a_pipe(run, path, words, reason):
         status=123)
     fidelity = read(path)["fidelity"]
     assert fidelity["verdict"] == "failed" and reason in "\n".join(fidelity["reasons"])
+
+
+def test_a_deadlocked_job_has_failed(up, path):
+    wait = "from mpi4py import MPI; MPI.COMM_WORLD.recv()"
+    up("star-2").verb("submit", "--report", path, "-n", 2, PYTHON, "-c", wait, status=122)
+    fidelity = read(path)["fidelity"]
+    assert fidelity["verdict"] == "failed" and "deadlocked" in fidelity["reasons"][0]
 
 
 def test_one_jobs_failure_is_not_held_against_the_next(up):

@@ -81,7 +81,7 @@ static bool check_files(const char *parameter, lb_error *error)
     int index = 0;
     char **list = NULL;
     if (mca_base_var_find_by_name(parameter, &index) != OPAL_SUCCESS ||
-        mca_base_var_get_value(index, &list, NULL, NULL) != OPAL_SUCCESS || !*list)
+        mca_base_var_get_value(index, &list, NULL, NULL) != OPAL_SUCCESS || !list || !*list)
         return true;
     char *paths = lb_strdup(*list);
     bool ok = true;

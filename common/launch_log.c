@@ -24,9 +24,9 @@ void lb_launch_log_append(const char *path, lb_launch_event event, const char *t
         close(fd);
 }
 
-void lb_launch_log_end(const char *path, int status)
+void lb_launch_log_number(const char *path, lb_launch_event event, long long number)
 {
-    char text[16];
-    snprintf(text, sizeof text, "%d", status);
-    lb_launch_log_append(path, LB_LAUNCH_ENDED, text);
+    char text[24];
+    snprintf(text, sizeof text, "%lld", number);
+    lb_launch_log_append(path, event, text);
 }

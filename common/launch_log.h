@@ -12,9 +12,10 @@ typedef enum {
     LB_LAUNCH_BEGAN,
     LB_LAUNCH_REFUSED, /* The text says why. */
     LB_LAUNCH_ENDED,   /* The text is the exit status. It may come twice, or with no beginning. */
+    LB_LAUNCH_CONTROL_PACKETS, /* The text is how many it exchanged from a host with other hosts. */
 } lb_launch_event;
 
 /* These need the C library alone, so that a preloaded library can have them. The text is one
  * line. */
 void lb_launch_log_append(const char *path, lb_launch_event event, const char *text);
-void lb_launch_log_end(const char *path, int status);
+void lb_launch_log_number(const char *path, lb_launch_event event, long long number);

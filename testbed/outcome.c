@@ -33,33 +33,61 @@ static lb_path describe_status(const char *who, int status)
     return lb_path_of("%s ended with exit status %d", who, status);
 }
 
-/* `running` has a key for each mpirun that has begun and not ended. */
-static void read_launch(const lb_outcome_facts *run, char *line, json_t *running, json_t *reasons)
+typedef struct {
+    const char *process, *text;
+    long event;
+    long long number; /* the text's */
+} log_entry;
+
+/* Takes lines off *rest, up to the next one that has the label. */
+static bool next_entry(char **rest, const char *label, log_entry *entry)
 {
-    const char *process = strsep(&line, "\t");
-    const char *label = strsep(&line, "\t");
-    const char *number = strsep(&line, "\t");
-    if (!line || (run->label && strcmp(label, run->label) != 0))
-        return;
-    long event = strtol(number, NULL, 10);
-    int status = (int)strtol(line, NULL, 10);
-    if (event == LB_LAUNCH_BEGAN)
-        json_object_set_new(running, process, json_true());
-    else
-        json_object_del(running, process);
-    if (event == LB_LAUNCH_REFUSED)
-        add_reason(reasons, lb_path_of("a job was refused: %s", line));
+    while (*rest) {
+        char *line = strsep(rest, "\n");
+        const char *process = strsep(&line, "\t");
+        const char *own_label = strsep(&line, "\t");
+        const char *event = strsep(&line, "\t");
+        if (line && (!label || strcmp(own_label, label) == 0)) {
+            *entry = (log_entry){process, line, strtol(event, NULL, 10), strtoll(line, NULL, 10)};
+            return true;
+        }
+    }
+    return false;
+}
+
+long long lb_outcome_control_packets(const char *launch_log, const char *label)
+{
+    long long packets = 0;
+    char *lines = lb_strdup(launch_log);
+    log_entry entry;
+    for (char *rest = lines; next_entry(&rest, label, &entry);)
+        packets += entry.event == LB_LAUNCH_CONTROL_PACKETS ? entry.number : 0;
+    free(lines);
+    return packets;
+}
+
+/* `running` has a key for each mpirun that has begun and not ended. */
+static void read_launch(const lb_outcome_facts *run, log_entry entry, json_t *running,
+                        json_t *reasons)
+{
+    if (entry.event == LB_LAUNCH_BEGAN)
+        json_object_set_new(running, entry.process, json_true());
+    if (entry.event == LB_LAUNCH_REFUSED || entry.event == LB_LAUNCH_ENDED)
+        json_object_del(running, entry.process);
+    if (entry.event == LB_LAUNCH_REFUSED)
+        add_reason(reasons, lb_path_of("a job was refused: %s", entry.text));
     /* The command's own failure says enough. */
-    if (event == LB_LAUNCH_ENDED && status != 0 && run->exit_status <= 0)
-        add_reason(reasons, lb_path_of("an mpirun ended with exit status %d", status));
+    if (entry.event == LB_LAUNCH_ENDED && entry.number != 0 && run->exit_status <= 0)
+        add_reason(reasons, lb_path_of("an mpirun ended with exit status %lld", entry.number));
 }
 
 static void judge_launches(const lb_outcome_facts *run, json_t *reasons)
 {
     json_t *running = json_object();
     char *lines = lb_strdup(run->launch_log);
-    for (char *rest = lines; rest;)
-        read_launch(run, strsep(&rest, "\n"), running, reasons);
+    log_entry entry;
+    for (char *rest = lines; next_entry(&rest, run->label, &entry);)
+        read_launch(run, entry, running, reasons);
     if (json_object_size(running) > 0 && run->exit_status <= 0)
         add_reason(reasons, lb_path_of("an mpirun was killed, or is still running"));
     free(lines);

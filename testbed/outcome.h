@@ -17,5 +17,8 @@ typedef struct {
     const json_t *placement; /* the hosts that a plan file's circuits were chosen for, or NULL */
 } lb_outcome_facts;
 
+/* What the launches with that label, or all for NULL, sent between hosts to run their daemons. */
+long long lb_outcome_control_packets(const char *launch_log, const char *label);
+
 /* Lowers the verdict of lb_verdict's result where that is due, and puts the reasons first. */
 void lb_outcome_judge(const lb_outcome_facts *run, json_t *fidelity);

@@ -119,6 +119,7 @@ static json_t *judge(const lb_cluster *cluster, const lb_report *report, lb_run_
     char *log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, error);
     json_t *evidence = log && json_is_array(run->jobs) ? lb_report_evidence(cluster, error) : NULL;
     run->after = evidence;
+    run->control_packets = lb_outcome_control_packets(log ? log : "", report->label);
     json_t *fidelity = evidence
                            ? lb_verdict(run)
                            : json_pack("{ss s[o] sn sn}", "verdict", "unchecked", "reasons",

@@ -121,10 +121,11 @@ static double judge_time(const lb_run_facts *run, json_t *evidence, json_t *reas
 /* No dilation cures these. */
 static void judge_use(const lb_run_facts *run, json_t *reasons)
 {
-    if (growth(run, "management_packets") > STRAY_PACKETS)
+    double stray = growth(run, "management_packets") - (double)run->control_packets;
+    if (stray > STRAY_PACKETS)
         add_reason(reasons, lb_path_of("%.0f packets went between hosts over the management "
                                        "network, which is not emulated; keep to 10.0.0.0/16",
-                                       growth(run, "management_packets")));
+                                       stray));
     if (growth(run, "escapes") > 0) {
         char *program = lb_bytes_from_json(json_object_get(run->after, "escapee"));
         add_reason(reasons, lb_path_of("%s escaped dilation; run it on a host, linked dynamically, "

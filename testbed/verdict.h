@@ -9,6 +9,7 @@ typedef struct {
     const json_t *jobs; /* the report's */
     double wall_seconds;
     double dilation;
+    long long control_packets; /* of the management packets, those of mpirun and its daemons */
 } lb_run_facts;
 
 /* The report's "fidelity": {"verdict": "ok" or "degraded", "reasons", "try_dilation", "time_lost"}.

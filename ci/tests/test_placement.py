@@ -9,6 +9,7 @@ from harness import PATIENCE, before_verdict, call, lambdabed, topology_argument
 from mpi_programs import SOURCES, Job, built, parameters, scene
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
+AT_ONCE = ["--mca", "odls_base_sigkill_timeout", 0]  # or a failed job lingers for seconds
 # Neither one slot, which --host would give, nor a likely number of cores, which a file would.
 TRIPLES = "slots: 3\ntree: [{fanout: 3, rate: 1Gbit}]\n"
 
@@ -123,7 +124,19 @@ def test_spawning_keeps_off_the_management_network(run, tmp_path):
     assert "management" not in done.stderr and "failed" not in done.stderr
 
 
+@pytest.mark.parametrize("network, blamed", [("eth0", False), ("mgmt0", True)])
+def test_mpirun_on_a_host_is_blamed_only_for_payload(run, network, blamed):
+    """ARP would go on for seconds after the job, and be blamed on the next one."""
+    script = (f"mpirun --mca btl self,tcp --mca btl_tcp_if_include {network} -np 2 "
+              "lambdabed-pingpong --size 8 --iterations 20 >&2 && ip neighbour show dev mgmt0")
+    done = run("star-4", "--", "lambdabed", "exec", "h1", "sh", "-c", script)
+    assert {line.split()[-1] for line in done.stdout.splitlines()} == {"PERMANENT"}
+    assert ("over the management network" in done.stderr) == blamed
+
+
 @pytest.mark.parametrize("words, variables, complaint", [
+    (["--mca", "btl", "self,tcp", *parameters(compression="off")], {}, "by --mca"),
+    (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, "own.conf"),
     (parameters(compression="off"), {}, "by --mca"),
     ([], {"OMPI_MCA_btl_lamda_compress": "off"}, "btl_lamda_compress, which is set"),
     (["--am", "own.conf"], {}, "own.conf"),
@@ -135,9 +148,16 @@ def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, co
     for name in ("own.conf", ".openmpi/mca-params.conf"):
         (tmp_path / name).write_text("btl_lambda_spin = 0\nbtl_lambda_compres = off\n")
     (tmp_path / "tune.conf").write_text("--mca btl_lambda_Compress off\n")
-    done = triples.mpirun(*words, "-np", 1, built("size.c"), cwd=tmp_path, env=variables, status=1)
+    done = triples.mpirun(*words, *AT_ONCE, "-np", 1, built("size.c"), cwd=tmp_path, env=variables,
+                          status=1)
     assert complaint in done.stderr and "did you mean btl_lambda_compress?" in done.stderr
     assert done.stdout == ""
+
+
+def test_a_misspelt_parameter_of_one_sided_calls_is_refused(triples):
+    done = triples.mpirun("--mca", "osc_lambda_max_bufered", 4096, *AT_ONCE, "-np", 1,
+                          built("size.c"), status=1)
+    assert "did you mean osc_lambda_max_buffered?" in done.stderr and done.stdout == ""
 
 
 # The set-up time is far longer than the job, which so has no circuit unless it waits for one.

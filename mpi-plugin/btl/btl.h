@@ -31,9 +31,6 @@ void lb_btl_record_counters(const lb_counters *values, json_t *sent_to); /* rele
 int lb_btl_register_parameters(void);
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error);
 
-/* spelling.c. Refuses a parameter that is meant for this BTL and is none of its own. */
-bool lb_btl_check_spelling(lb_error *error);
-
 /* peers.c */
 bool lb_btl_publish_card(lb_error *error);
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,

@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/routes.h"
 #include "common/units.h"
+#include "mpi-plugin/spelling.h"
 
 /* All are strings, read below. Given a bad value for a number or an enumeration, Open MPI warns at
  * best and carries on, and the run would measure something else. */
@@ -210,7 +211,7 @@ static bool read_path(lb_transport_config *config, lb_error *error)
 
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)
 {
-    if (!lb_btl_check_spelling(error) || !read_compression(&config->compression, error) ||
+    if (!lb_check_spelling("btl", error) || !read_compression(&config->compression, error) ||
         !read_path(config, error) ||
         !(is(WINDOW, "auto") || read_size(WINDOW, &config->window, error)) ||
         !read_spin(spin, error) ||

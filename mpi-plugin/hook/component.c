@@ -12,6 +12,7 @@
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/setup.h"
+#include "mpi-plugin/hook/unselected.h"
 #include "mpi-plugin/record.h"
 #include "runtime/dilation/page.h"
 
@@ -40,6 +41,7 @@ static void before_init(INIT_ARGUMENTS)
 
 static void after_init(INIT_ARGUMENTS)
 {
+    lb_unselected_btl_check();
     if (lb_dilation())
         lb_dilated_begin();
     lb_profile_begin();

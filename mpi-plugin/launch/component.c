@@ -11,6 +11,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "mpi-plugin/launch/allocation.h"
+#include "mpi-plugin/launch/control.h"
 #include "mpi-plugin/launch/foreign.h"
 
 #define EXIT_REFUSED 125 /* as for lambdabed's own refusals */
@@ -77,6 +78,7 @@ static int allocate(orte_job_t *job, opal_list_t *nodes)
     (void)nodes;
     log_in_use = lb_strdup(log_path);
     lb_launch_log_append(log_path, LB_LAUNCH_BEGAN, "");
+    lb_control_packets_watch();
     lb_error error;
     if (prepare(job, &error))
         return ORTE_SUCCESS;
@@ -88,8 +90,11 @@ static int allocate(orte_job_t *job, opal_list_t *nodes)
 static int finalize(void)
 {
     lb_foreign_stop();
+    long long packets = lb_control_packets_finish();
+    if (packets > 0)
+        lb_launch_log_number(log_in_use, LB_LAUNCH_CONTROL_PACKETS, packets);
     if (log_in_use)
-        lb_launch_log_end(log_in_use, orte_exit_status);
+        lb_launch_log_number(log_in_use, LB_LAUNCH_ENDED, orte_exit_status);
     free(log_in_use);
     log_in_use = NULL;
     return ORTE_SUCCESS;

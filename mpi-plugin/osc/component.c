@@ -3,7 +3,9 @@
 
 #include "ompi/mca/osc/base/base.h"
 
+#include "common/log.h"
 #include "common/memory.h"
+#include "mpi-plugin/spelling.h"
 #include "mpi-plugin/wanted.h"
 
 #define PRIORITY 110 /* above "rdma" */
@@ -145,6 +147,11 @@ static int init(bool progress_threads, bool mpi_threads)
 {
     (void)progress_threads;
     (void)mpi_threads;
+    lb_error error;
+    if (lb_plugins_wanted() && !lb_check_spelling("osc", &error)) {
+        lb_log("osc lambda: %s", error.text);
+        ompi_rte_abort(1, NULL);
+    }
     return OMPI_SUCCESS;
 }
 

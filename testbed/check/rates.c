@@ -74,7 +74,8 @@ static bool measure_alone(const lb_probes *probes, lb_rate_test *test)
     lb_probes_transfer(probes, test->flows, test->count);
     double seconds = (double)(lb_now() - began) / LB_SECOND;
     json_t *after = lb_report_evidence(probes->cluster, &ignored);
-    json_t *fidelity = lb_verdict(&(lb_run_facts){before, after, NULL, seconds, probes->dilation});
+    json_t *fidelity =
+        lb_verdict(&(lb_run_facts){before, after, NULL, seconds, probes->dilation, 0});
     bool kept_up = before && after && strcmp(lb_json_text(fidelity, "verdict"), "ok") == 0;
     json_decref(fidelity);
     json_decref(before);

@@ -19,7 +19,7 @@ static pid_t mpirun; /* Its children inherit the handler. */
 static void note_end(int status, void *log)
 {
     if (getpid() == mpirun)
-        lb_launch_log_end(log, status & 0xff);
+        lb_launch_log_number(log, LB_LAUNCH_ENDED, status & 0xff);
 }
 
 __attribute__((constructor)) static void await_end(void)

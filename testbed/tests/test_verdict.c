@@ -15,7 +15,7 @@ static void expect(double dilation, const char *before, const char *after, const
     json_t *parts[] = {json_loads(before, 0, NULL), json_loads(after, 0, NULL),
                        json_loads(jobs, 0, NULL)};
     assert_true(parts[0] && parts[1] && parts[2]);
-    json_t *fidelity = lb_verdict(&(lb_run_facts){parts[0], parts[1], parts[2], 100, dilation});
+    json_t *fidelity = lb_verdict(&(lb_run_facts){parts[0], parts[1], parts[2], 100, dilation, 0});
     const json_t *reasons = json_object_get(fidelity, "reasons");
     assert_string_equal(lb_json_text(fidelity, "verdict"), words ? "degraded" : "ok");
     assert_int_equal(json_array_size(reasons), words != NULL);

@@ -119,7 +119,10 @@ class Builder:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
         if self.order["dilation"] > 1:
             script.append(DILATED_SYSCTLS)
-        lines = addressing.management_lines(host.params["management"], [addressing.HEAD_ADDRESS])
+        # ARP between hosts would count as stray traffic.
+        others = [each.params["management"] for each in self.network.hosts if each is not host]
+        lines = addressing.management_lines(host.params["management"],
+                                            [addressing.HEAD_ADDRESS, *others])
         routes = self.order["routes"][host.name]
         if len(routes["interfaces"]) > 1:
             script += [f"echo 1 >/proc/sys/net/ipv4/conf/{name}/forwarding"

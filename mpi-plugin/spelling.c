@@ -1,5 +1,6 @@
-/* Open MPI ignores a parameter that nobody registered, and the run would measure the default. */
-#include "mpi-plugin/btl/btl.h"
+#include "opal_config.h"
+
+#include "mpi-plugin/spelling.h"
 
 #include <strings.h>
 
@@ -10,17 +11,15 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 
-#define FRAMEWORK "btl_"
 #define COMPONENT "lambda"
-#define PREFIX FRAMEWORK COMPONENT "_"
 #define VARIABLE_PREFIX "OMPI_MCA_"
 
 /* What follows our prefix, even a misspelt one; or NULL in a name that is another's. */
-static const char *own_part(const char *name)
+static const char *own_part(const char *framework, const char *name)
 {
-    if (strncasecmp(name, FRAMEWORK, strlen(FRAMEWORK)) != 0)
+    if (strncasecmp(name, framework, strlen(framework)) != 0 || name[strlen(framework)] != '_')
         return NULL;
-    const char *start = name + strlen(FRAMEWORK);
+    const char *start = name + strlen(framework) + 1;
     size_t length = strcspn(start, "_-");
     char *component = lb_format("%.*s", (int)length, start);
     bool ours = lb_suggest(component, (const char *[]){COMPONENT}, 1);
@@ -28,25 +27,29 @@ static const char *own_part(const char *name)
     return ours ? start + length + (start[length] != '\0') : NULL;
 }
 
-static bool check_name(const char *name, const char *place, lb_error *error)
+static bool check_name(const char *framework, const char *name, const char *place, lb_error *error)
 {
-    lb_suggestion near = {.typed = own_part(name)};
+    lb_suggestion near = {.typed = own_part(framework, name)};
     int index = 0;
     if (!near.typed || mca_base_var_find_by_name(name, &index) == OPAL_SUCCESS)
         return true;
+    char *prefix = lb_format("%s_" COMPONENT "_", framework);
     const mca_base_var_t *known = NULL;
     for (index = 0; index < mca_base_var_get_count(); index++)
         if (mca_base_var_get(index, &known) == OPAL_SUCCESS &&
-            strncmp(known->mbv_full_name, PREFIX, strlen(PREFIX)) == 0)
-            lb_suggestion_offer(&near, known->mbv_full_name + strlen(PREFIX));
+            strncmp(known->mbv_full_name, prefix, strlen(prefix)) == 0)
+            lb_suggestion_offer(&near, known->mbv_full_name + strlen(prefix));
+    free(prefix);
     lb_refuse(error, "there is no parameter %s, which is set %s", LB_SHOWN(name), place);
     if (near.best)
-        return lb_refuse(error, "%s; did you mean " PREFIX "%s?", error->text, near.best);
-    return lb_refuse(error, "%s; `ompi_info --param btl lambda --level 9` lists ours", error->text);
+        return lb_refuse(error, "%s; did you mean %s_" COMPONENT "_%s?", error->text, framework,
+                         near.best);
+    return lb_refuse(error, "%s; `ompi_info --param %s lambda --level 9` lists ours", error->text,
+                     framework);
 }
 
 /* mpirun passes --mca on in the environment. */
-static bool check_environment(lb_error *error)
+static bool check_environment(const char *framework, lb_error *error)
 {
     bool ok = true;
     for (char **variable = environ; *variable && ok; variable++) {
@@ -54,13 +57,13 @@ static bool check_environment(lb_error *error)
             continue;
         const char *start = *variable + strlen(VARIABLE_PREFIX);
         char *name = lb_format("%.*s", (int)strcspn(start, "="), start);
-        ok = check_name(name, "by --mca or in the environment", error);
+        ok = check_name(framework, name, "by --mca or in the environment", error);
         free(name);
     }
     return ok;
 }
 
-static bool check_file(const char *path, lb_error *error)
+static bool check_file(const char *framework, const char *path, lb_error *error)
 {
     opal_list_t settings;
     OBJ_CONSTRUCT(&settings, opal_list_t);
@@ -69,14 +72,14 @@ static bool check_file(const char *path, lb_error *error)
     bool ok = true;
     mca_base_var_file_value_t *setting = NULL;
     OPAL_LIST_FOREACH (setting, &settings, mca_base_var_file_value_t)
-        ok = ok && check_name(setting->mbvfv_var, place, error);
+        ok = ok && check_name(framework, setting->mbvfv_var, place, error);
     free(place);
     OPAL_LIST_DESTRUCT(&settings);
     return ok;
 }
 
 /* Open MPI keeps what it read from files to itself, but lists the files in parameters. */
-static bool check_files(const char *parameter, lb_error *error)
+static bool check_files(const char *framework, const char *parameter, lb_error *error)
 {
     int index = 0;
     char **list = NULL;
@@ -87,15 +90,16 @@ static bool check_files(const char *parameter, lb_error *error)
     bool ok = true;
     for (char *rest = paths; rest && ok;) {
         const char *path = strsep(&rest, ",:");
-        ok = access(path, R_OK) < 0 || check_file(path, error);
+        ok = access(path, R_OK) < 0 || check_file(framework, path, error);
     }
     free(paths);
     return ok;
 }
 
-bool lb_btl_check_spelling(lb_error *error)
+bool lb_check_spelling(const char *framework, lb_error *error)
 {
-    return check_environment(error) && check_files("mca_base_param_files", error) &&
-           check_files("mca_base_envar_file_prefix", error) && /* --tune */
-           check_files("mca_base_override_param_file", error);
+    return check_environment(framework, error) &&
+           check_files(framework, "mca_base_param_files", error) &&
+           check_files(framework, "mca_base_envar_file_prefix", error) && /* --tune */
+           check_files(framework, "mca_base_override_param_file", error);
 }

@@ -1,0 +1,9 @@
+/* Counts the packets between an mpirun on a host and its daemons on other hosts. They cross the
+ * management network from host to host, as only stray payload does otherwise. */
+#pragma once
+
+/* Call before the daemons are started. */
+void lb_control_packets_watch(void);
+
+/* Call once they have ended. It errs upwards, by a packet or two for each daemon. */
+long long lb_control_packets_finish(void);

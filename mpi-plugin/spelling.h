@@ -1,0 +1,10 @@
+/* Open MPI ignores a parameter that nobody registered, and the run would measure the default. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/error.h"
+
+/* Refuses a parameter that is meant for our component in the framework, such as "btl", and is none
+ * of those that it has registered. */
+bool lb_check_spelling(const char *framework, lb_error *error);

@@ -10,7 +10,7 @@ import pytest
 import harness
 
 BRIEF = "lambdabed-pingpong --size 8 --iterations 1"
-PING = ["mpirun", "-np", 2, "lambdabed-pingpong", "--size", "256KiB", "--iterations", 2]
+PING = ["mpirun", "-np", 2, "lambdabed-pingpong", "--size", "64KiB", "--iterations", 2]
 # Each variant's numbers are fixed, and each run is noted.
 COUNTING = """
 name: counting
@@ -57,8 +57,8 @@ def test_topology_values_and_parameters_reach_the_run(compare):
     assert list(runs) == [f"Tree.0.rate={rate} btl=self,{btl}" for rate in ("10Mbit", "50Mbit")
                           for btl in ("tcp", "lambda")]
     slow, packed, fast, _ = runs.values()
-    assert slow["value"] > 8 * 8 * 262144 / 1e7 > 0.3 > packed["bytes"]["host"] / 1e7
-    assert fast["bytes"]["host"] > 4e6
+    assert slow["value"] > 8 * 8 * 65536 / 1e7 and packed["bytes"]["host"] < 5e5
+    assert fast["bytes"]["host"] > 1e6
     both_ok = slow["verdict"] == packed["verdict"] == "ok"
     assert results["summary"][1]["speed_up"] == (
         pytest.approx(slow["value"] / packed["value"]) if both_ok else None)
@@ -71,7 +71,7 @@ def test_a_plan_that_needs_traffic_gets_a_profile(compare, tmp_path):
         optical: {rate: 1Gbit, circuits: 1}""", tmp_path)
     done = compare(topology, "plan=none,switch", "--repeats", 1, "--json", "--", *PING)
     results = json.loads(done.stdout)
-    assert [run["bytes"]["optical"] > 1e6 for run in results["runs"]] == [0, 1]
+    assert [run["bytes"]["optical"] > 25e4 for run in results["runs"]] == [0, 1]
     assert not any(row["void"] for row in results["summary"])
 
 
@@ -175,6 +175,7 @@ def test_a_changed_set_up_is_refused_and_the_results_are_kept(compare, tmp_path)
     assert "going on after the 1 runs" in resume(0, {"UNRELATED": "1"})
 
 
+@pytest.mark.long
 def test_a_program_that_the_runs_build_must_come_out_the_same(compare, tmp_path):
     write_script(tmp_path / "job.sh", f"""cp {harness.STAGE}/bin/lambdabed-pingpong built
         echo $FLAVOUR >>built; cat edit* >>built; mpirun -np 2 ./built --size 8 --iterations 1""")

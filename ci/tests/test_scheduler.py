@@ -7,6 +7,7 @@ import signal
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -243,18 +244,23 @@ def test_a_rank_that_computes_sleeps_or_polls_is_not_deadlocked(lab):
         job.finish(0)
 
 
-@pytest.mark.parametrize("who, ways, status", [
-    ("thread", ["alarm", "setitimer", "timer", "timer-thread", "timerfd", "timed-wait", "child",
-                "stranger", "semaphore"], 0),
-    ("handler", ["alarm", "setitimer", "timer", "child"], 7),
-    ("thread", ["nothing", "unhandled-alarm", "only-ends"], DEADLOCK),
-    ("handler", ["vain-alarm", "vain-child"], DEADLOCK),
-])
-def test_a_job_is_deadlocked_only_if_nothing_can_wake_it(lab, who, ways, status):
-    """One at a time, for a job that waits for its turns is not asked often enough."""
-    statuses = {how: lab.verb("submit", "-n", 2, "--mca", "odls_base_sigkill_timeout", 0,
-                              built("woken.c"), who, how, status=None).returncode for how in ways}
-    assert statuses == dict.fromkeys(ways, status)
+def test_a_job_is_deadlocked_only_if_nothing_can_wake_it(up):
+    """Each job has hosts of its own, for one that waits for its turns is not asked often enough."""
+    expected = {(who, how): status for who, ways, status in [
+        ("thread", ["alarm", "setitimer", "timer", "timer-thread", "timerfd", "timed-wait", "child",
+                    "stranger", "semaphore"], 0),
+        ("handler", ["alarm", "setitimer", "timer", "child"], 7),
+        ("thread", ["nothing", "unhandled-alarm", "only-ends"], DEADLOCK),
+        ("handler", ["vain-alarm", "vain-child"], DEADLOCK),
+    ] for how in ways}
+    wide, program = up("tree: [{fanout: 12, rate: 100Mbit}]"), built("woken.c")
+
+    def status_of(case):
+        return wide.verb("submit", "-n", 2, "--mca", "odls_base_sigkill_timeout", 0, program, *case,
+                         status=None).returncode
+
+    with ThreadPoolExecutor(6) as pool:
+        assert dict(zip(expected, pool.map(status_of, expected))) == expected
 
 
 @pytest.mark.parametrize("victim", ["rank", "front end", "h1", "head"])

@@ -51,9 +51,12 @@ char *lb_sheet_load(const char *path, size_t *size, lb_error *error)
     FILE *file = lb_input_open(path);
     char *text = file ? read_all(file, size) : NULL;
     bool whole = text && !ferror(file) && *size <= LB_MAX_SHEET_BYTES;
-    if (!whole)
-        lb_refuse(error, "%s: %s; give the path of a file of at most 256 MiB", LB_SHOWN_PATH(path),
-                  file && !ferror(file) ? "the file is too large" : strerror(errno));
+    if (!file || ferror(file))
+        lb_refuse(error, "%s: %s; give the path of a file that you can read", LB_SHOWN_PATH(path),
+                  strerror(errno));
+    else if (!whole)
+        lb_refuse(error, "%s: the file is too large; give the path of a file of at most 256 MiB",
+                  LB_SHOWN_PATH(path));
     if (file)
         fclose(file);
     if (!whole) {

@@ -50,6 +50,7 @@ libraries = {}
 subdir('common')
 subdir('topologies')
 subdir('controller')
+subdir('clock')
 subdir('transport')
 subdir('runtime')
 subdir('mpi-plugin')

@@ -19,7 +19,6 @@ struct lb_api {
 void lb_caller_reply(lb_caller *to, json_t *message, const lb_error *error)
 {
     to->awaits = LB_AWAITS_NOTHING;
-    event_del(to->overdue);
     if (message)
         lb_client_reply(to->client, message);
     else
@@ -116,15 +115,14 @@ static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *er
     return true;
 }
 
-static void tell_counters(lb_caller *to, bool overdue);
-
 static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 {
-    (void)request, (void)error;
-    from->ticket = lb_fabric_read_counters(from->network->fabric);
-    from->awaits = LB_AWAITS_COUNTERS;
-    lb_timer_set(from->overdue, lb_now() + LB_SWITCH_PATIENCE);
-    tell_counters(from, false); /* There may be no switch to wait for. */
+    (void)request;
+    const lb_network *network = from->network;
+    lb_caller_reply(from,
+                    json_pack("{sb so}", "ok", true, "links",
+                              lb_counters_json(network->topology, network->counters)),
+                    error);
     return true;
 }
 
@@ -304,45 +302,12 @@ static void on_circuit_settled(void *context, const lb_circuit_outcome *outcome)
             tell_outcome(each, outcome);
 }
 
-static void tell_counters(lb_caller *to, bool overdue)
-{
-    const lb_network *network = to->network;
-    uint32_t node = lb_counters_awaited(network->counters, to->ticket);
-    lb_error error;
-    if (node == LB_NO_NODE) {
-        json_t *links = lb_counters_links(network->counters, &error);
-        lb_caller_reply(to, links ? json_pack("{sb so}", "ok", true, "links", links) : NULL,
-                        &error);
-    } else if (overdue) {
-        lb_fail(&error,
-                "cannot read the counters: switch %s did not answer within %d s; "
-                "see `lambdabed status`, and try again",
-                network->topology->nodes[node].name, (int)(LB_SWITCH_PATIENCE / LB_SECOND));
-        lb_caller_reply(to, NULL, &error);
-    }
-}
-
-static void on_switch_answered(void *context)
-{
-    lb_api *api = context;
-    lb_caller *each;
-    LIST_FOREACH (each, &api->callers, others)
-        if (each->awaits == LB_AWAITS_COUNTERS)
-            tell_counters(each, false);
-}
-
 static void on_rings_reviewed(void *context)
 {
     lb_api *api = context;
     lb_caller *each;
     LIST_FOREACH (each, &api->callers, others)
         lb_caller_tell_rings(each);
-}
-
-static void on_overdue(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    tell_counters(context, true);
 }
 
 static void dismiss(void *context)
@@ -352,7 +317,6 @@ static void dismiss(void *context)
     unsubscribe(gone);
     lb_caller_drop_board(gone);
     lb_client_free(gone->client);
-    event_free(gone->overdue);
     free(gone);
 }
 
@@ -362,8 +326,7 @@ static void on_accepted(void *context, int fd)
     lb_api *api = context;
     lb_caller *newcomer = lb_malloc(sizeof *newcomer);
     *newcomer = (lb_caller){.network = api->network,
-                            .client = lb_client_new(api->base, fd, &handlers, newcomer),
-                            .overdue = evtimer_new(api->base, on_overdue, newcomer)};
+                            .client = lb_client_new(api->base, fd, &handlers, newcomer)};
     LIST_INSERT_HEAD(&api->callers, newcomer, others);
 }
 
@@ -372,8 +335,8 @@ lb_api *lb_api_new(struct event_base *base, int fd, lb_network *network)
     lb_api *api = lb_malloc(sizeof *api);
     *api = (lb_api){
         .base = base, .network = network, .listener = lb_listener_new(base, fd, on_accepted, api)};
-    network->observer = (lb_network_observer){on_routes_changed, on_circuit_settled,
-                                              on_switch_answered, on_rings_reviewed, api};
+    network->observer =
+        (lb_network_observer){on_routes_changed, on_circuit_settled, on_rings_reviewed, api};
     return api;
 }
 

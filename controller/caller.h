@@ -11,7 +11,6 @@ typedef enum {
     LB_AWAITS_NOTHING,
     LB_AWAITS_CIRCUIT_UP,
     LB_AWAITS_CIRCUIT_DOWN,
-    LB_AWAITS_COUNTERS,
     LB_AWAITS_PLAN,
     LB_AWAITS_RINGS,
 } lb_awaited;
@@ -21,8 +20,7 @@ typedef struct lb_caller {
     lb_network *network;
     lb_client *client;
     lb_awaited awaits;
-    uint64_t ticket;       /* the circuit's id, or the round of counters */
-    struct event *overdue; /* for counters; circuits have deadlines of their own */
+    uint64_t ticket; /* the circuit's id */
     lb_subscription *subscription;
     lb_job *job;             /* that the subscription is for */
     lb_planned_job *planned; /* the same, under a plan from a traffic file */

@@ -5,6 +5,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "controller/loop.h"
 
 enum {
@@ -30,7 +31,6 @@ typedef struct {
 struct lb_fabric {
     struct event_base *base;
     const lb_topology *topology;
-    lb_counters *counters;
     struct event *news;
     lb_listener *listener;
     LIST_HEAD(, connection) connections;
@@ -43,19 +43,29 @@ static const char *name_of(const connection *peer)
                                     : peer->fabric->topology->nodes[peer->node].name;
 }
 
+/* A switch is outside the clock, and its answers are to take no time. */
+static void hold_clock(const lb_fabric *fabric)
+{
+    bool awaits = false;
+    const connection *peer = NULL;
+    LIST_FOREACH (peer, &fabric->connections, others)
+        awaits |= lb_session_awaits_answer(peer->session);
+    lb_virtual_time()->hold(awaits);
+}
+
 static void disconnect(connection *peer)
 {
     lb_fabric *fabric = peer->fabric;
     if (peer->node != LB_NO_NODE) {
         fabric->switches[peer->node].connection = NULL;
         lb_reconciler_attach(fabric->switches[peer->node].table, NULL);
-        lb_counters_switch_gone(fabric->counters, peer->node);
     }
     LIST_REMOVE(peer, others);
     lb_stream_flush(peer->stream);
     lb_session_free(peer->session);
     lb_stream_free(peer->stream);
     free(peer);
+    hold_clock(fabric);
 }
 
 static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
@@ -88,9 +98,7 @@ static void note_port_states(switch_slot *slot, lb_bytes states)
 static void pass_on(connection *peer, const lb_session_event *event, lb_time now)
 {
     lb_fabric *fabric = peer->fabric;
-    if (event->question == LB_ASK_PORTS)
-        lb_counters_handle(fabric->counters, peer->node, event);
-    else if (event->question != LB_ASK_PORT_STATES)
+    if (event->question != LB_ASK_PORT_STATES)
         lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
     else
         note_port_states(&fabric->switches[peer->node], event->answer);
@@ -122,10 +130,10 @@ static void send_what_is_due(connection *peer)
     if (peer->node != LB_NO_NODE) {
         lb_time retry = lb_reconciler_advance(peer->fabric->switches[peer->node].table, lb_now());
         deadline = retry < deadline ? retry : deadline;
-        lb_counters_advance(peer->fabric->counters, peer->node, peer->session);
     }
     lb_stream_flush(peer->stream);
     lb_stream_wake(peer->stream, deadline);
+    hold_clock(peer->fabric);
 }
 
 static void serve(void *context)
@@ -153,12 +161,11 @@ static void on_accepted(void *context, int fd)
 }
 
 lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, int fd,
-                         lb_counters *counters, struct event *news)
+                         struct event *news)
 {
     lb_fabric *fabric = lb_malloc(sizeof *fabric);
     *fabric = (lb_fabric){.base = base,
                           .topology = topology,
-                          .counters = counters,
                           .news = news,
                           .listener = lb_listener_new(base, fd, on_accepted, fabric),
                           .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
@@ -190,15 +197,6 @@ void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, ui
     lb_reconciler_want(slot->table, program, revision);
     if (slot->connection)
         send_what_is_due(slot->connection);
-}
-
-uint64_t lb_fabric_read_counters(lb_fabric *fabric)
-{
-    uint64_t round = lb_counters_begin(fabric->counters);
-    connection *peer;
-    LIST_FOREACH (peer, &fabric->connections, others)
-        send_what_is_due(peer);
-    return round;
 }
 
 bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port)

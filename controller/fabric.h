@@ -1,23 +1,19 @@
-/* The real switches: accepts their connections, keeps each programmed, and reads its counters. */
+/* The real switches: accepts their connections, and keeps each programmed. */
 #pragma once
 
 #include <event2/event.h>
 
-#include "controller/counters.h"
 #include "controller/reconcile.h"
 
 typedef struct lb_fabric lb_fabric;
 
 /* Takes over the listening socket. `news` is activated after a switch has answered anything. */
 lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, int fd,
-                         lb_counters *counters, struct event *news);
+                         struct event *news);
 void lb_fabric_free(lb_fabric *fabric);
 
 /* As lb_reconciler_want. Give every switch a program before the loop runs. */
 void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, uint64_t revision);
-
-/* Begins a round of counters, and returns it. */
-uint64_t lb_fabric_read_counters(lb_fabric *fabric);
 
 /* As its switch last said. A host's port never counts as down. */
 bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port);

@@ -12,12 +12,14 @@
 #include "controller/plan/plan_file.h"
 
 #define USAGE                                                                                      \
-    "usage: lambdabed-controller --topology FILE --state FILE --openflow-fd N --control-fd N "     \
-    "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]] [--dilation K]"
+    "usage: lambdabed-controller --topology FILE --state FILE --counters FILE --openflow-fd N "    \
+    "--control-fd N "                                                                              \
+    "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]]"
 
 enum {
     TOPOLOGY,
     STATE,
+    COUNTERS,
     OPENFLOW_FD,
     CONTROL_FD,
     REQUIRED_OPTIONS,
@@ -25,7 +27,6 @@ enum {
     PLAN,
     PLAN_FILE,
     TRAFFIC,
-    DILATION,
     OPTIONS,
 };
 
@@ -38,7 +39,7 @@ static const struct option options[OPTIONS + 1] = {
     [PLAN] = {"plan", required_argument, NULL, PLAN},
     [PLAN_FILE] = {"plan-file", required_argument, NULL, PLAN_FILE},
     [TRAFFIC] = {"traffic", required_argument, NULL, TRAFFIC},
-    [DILATION] = {"dilation", required_argument, NULL, DILATION},
+    [COUNTERS] = {"counters", required_argument, NULL, COUNTERS},
 };
 
 static bool read_options(int argc, char **argv, const char **values, lb_error *error)
@@ -140,15 +141,13 @@ static bool serve(struct event_base *base, const lb_network_settings *settings, 
     return served;
 }
 
-static bool run(lb_topology *topology, const char *const *values, lb_error *error)
+static bool run(const lb_topology *topology, const char *const *values, lb_error *error)
 {
-    double dilation = 1;
-    if (values[DILATION] && !lb_parse_dilation(values[DILATION], &dilation, error))
-        return false;
-    topology->optical.setup = (lb_time)((double)topology->optical.setup * dilation);
-    lb_network_settings settings = {.topology = topology, .dilation = dilation};
+    lb_network_settings settings = {.topology = topology,
+                                    .counters =
+                                        lb_counters_map(values[COUNTERS], topology, false, error)};
     int control_fd = -1;
-    if (!read_settings(values, &settings, error) ||
+    if (!settings.counters || !read_settings(values, &settings, error) ||
         !read_socket(values, CONTROL_FD, &control_fd, error))
         return false;
     allow_many_clients();

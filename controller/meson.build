@@ -8,7 +8,6 @@ controller_lib = static_library(
   'api_awg.c',
   'circuits.c',
   'client.c',
-  'counters.c',
   'explain.c',
   'fabric.c',
   'flows.c',

@@ -7,8 +7,7 @@
 #include "controller/loop.h"
 #include "controller/state.h"
 
-#define PLANNING_SHARE 10                  /* of a core, one part in so many at most */
-#define COMING_BACK (500 * LB_MILLISECOND) /* emulated, for ranks to find a new controller */
+#define COMING_BACK (500 * LB_MILLISECOND) /* for ranks to find a new controller */
 
 static void publish_routes(lb_network *network)
 {
@@ -72,9 +71,7 @@ static void on_planning_due(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     lb_network *network = context;
-    lb_time began = lb_now();
     bool changed = lb_pilot_step(&network->pilot);
-    network->last_planning = lb_now() - began;
     if (changed)
         advance_circuits(network, true);
 }
@@ -93,10 +90,8 @@ void lb_network_report(lb_network *network, const lb_job *job, lb_host_pair host
                       .steerable = steerable,
                       .bytes = bytes,
                       .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
-    lb_time period = (lb_time)((double)network->pilot.period * network->dilation);
     if (!evtimer_pending(network->planning, NULL))
-        lb_timer_set(network->planning,
-                     lb_now() + MAX(period, PLANNING_SHARE * network->last_planning));
+        lb_timer_set(network->planning, lb_now() + network->pilot.period);
 }
 
 void lb_network_leave(lb_network *network, lb_job *job)
@@ -171,7 +166,6 @@ static void on_news(evutil_socket_t fd, short what, void *context)
     if (network->topology->optical.node != LB_NO_NODE)
         advance_circuits(network, note_ports(network));
     lb_network_review_rings(network);
-    network->observer.switch_answered(network->observer.context);
 }
 
 static bool add_standing_circuits(lb_circuit_table *circuits, lb_error *error)
@@ -222,7 +216,7 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
     lb_network *network = lb_malloc(sizeof *network);
     *network = (lb_network){.topology = settings->topology,
                             .state_path = settings->state_path,
-                            .dilation = MAX(settings->dilation, 1)};
+                            .counters = settings->counters};
     lb_circuits_init(&network->circuits, settings->topology, settings->budget);
     if (!recover_circuits(&network->circuits, settings, error) ||
         !lb_lasers_init(&network->lasers, settings->topology, settings->state_path, lb_now(),
@@ -233,9 +227,8 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
         return NULL;
     }
     network->forwarding = lb_forwarding_new(&network->circuits);
-    network->pilot =
-        lb_pilot_of(&network->circuits, settings->plan.method, settings->plan.steering,
-                    (lb_time)((double)settings->topology->optical.setup / network->dilation));
+    network->pilot = lb_pilot_of(&network->circuits, settings->plan.method, settings->plan.steering,
+                                 settings->topology->optical.setup);
     network->first_plan = settings->plan;
     network->replanner = lb_replanner_of(network->topology, settings->budget, &network->first_plan);
     if (lb_method_steers(settings->plan.method))
@@ -243,13 +236,11 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
     lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
     network->planning = evtimer_new(base, on_planning_due, network);
     if (network->pilot.period && network->pilot.steering.circuit_count > 0)
-        lb_timer_set(network->planning, lb_now() + (lb_time)(COMING_BACK * network->dilation));
-    network->counters = lb_counters_new(network->topology);
+        lb_timer_set(network->planning, lb_now() + COMING_BACK);
     network->news = evtimer_new(base, on_news, network);
     network->timer = evtimer_new(base, on_timer, network);
     network->boards_overdue = evtimer_new(base, on_boards_overdue, network);
-    network->fabric = lb_fabric_new(base, network->topology, settings->openflow_fd,
-                                    network->counters, network->news);
+    network->fabric = lb_fabric_new(base, network->topology, settings->openflow_fd, network->news);
     program_switches(network);
     return network;
 }
@@ -264,7 +255,6 @@ void lb_network_free(lb_network *network)
     lb_lasers_clear(&network->lasers);
     lb_pilot_clear(&network->pilot);
     lb_replanner_clear(&network->replanner);
-    lb_counters_free(network->counters);
     lb_forwarding_free(network->forwarding);
     lb_circuits_clear(&network->circuits);
     free(network);

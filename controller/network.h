@@ -8,6 +8,7 @@
 #include "controller/lasers.h"
 #include "controller/pilot.h"
 #include "controller/plan/replanner.h"
+#include "topologies/counters.h"
 
 typedef struct {
     const lb_topology *topology;
@@ -15,14 +16,13 @@ typedef struct {
     uint32_t budget;
     bool standing; /* without a state file, begin with the topology's standing circuits */
     int openflow_fd;
-    lb_plan plan;    /* The network takes over its steering, and borrows the rest. */
-    double dilation; /* 0 for none */
+    lb_plan plan; /* The network takes over its steering, and borrows the rest. */
+    const lb_way_counters *counters;
 } lb_network_settings;
 
 typedef struct {
     void (*routes_changed)(void *context);
     void (*circuit_settled)(void *context, const lb_circuit_outcome *outcome);
-    void (*switch_answered)(void *context);
     void (*rings_reviewed)(void *context);
     void *context;
 } lb_network_observer;
@@ -36,14 +36,12 @@ typedef struct {
     lb_replanner replanner;
     lb_lasers lasers;
     lb_forwarding *forwarding;
-    lb_counters *counters;
+    const lb_way_counters *counters;
     lb_fabric *fabric;
     lb_network_observer observer;
 
     const char *state_path;
     uint64_t programmed; /* the revision of the circuits that the fabric has */
-    double dilation;
-    lb_time last_planning; /* how long it took */
     struct event *news, *timer, *planning, *boards_overdue;
 } lb_network;
 

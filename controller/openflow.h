@@ -8,7 +8,6 @@
 
 #define LB_OF_VERSION 4
 #define LB_OF_HEADER_SIZE 8
-#define LB_OF_UNKNOWN_COUNT UINT64_MAX /* a counter that the switch does not keep */
 
 typedef enum {
     LB_OF_HELLO = 0,
@@ -17,7 +16,9 @@ typedef enum {
     LB_OF_ECHO_REPLY = 3,
     LB_OF_FEATURES_REQUEST = 5,
     LB_OF_FEATURES_REPLY = 6,
+    LB_OF_SET_CONFIG = 9,
     LB_OF_PORT_STATUS = 12,
+    LB_OF_PACKET_OUT = 13,
     LB_OF_FLOW_MOD = 14,
     LB_OF_MULTIPART_REQUEST = 18,
     LB_OF_MULTIPART_REPLY = 19,
@@ -27,7 +28,6 @@ typedef enum {
 
 typedef enum {
     LB_OF_FLOW_STATS = 1,
-    LB_OF_PORT_STATS = 4,
     LB_OF_PORT_STATES = 13,
 } lb_of_subject;
 
@@ -57,20 +57,15 @@ typedef struct {
     lb_flow flow;
 } lb_of_flow_entry;
 
-typedef struct {
-    uint64_t packets, bytes, drops;
-} lb_of_traffic;
-
-typedef struct {
-    uint32_t port;
-    lb_of_traffic received, sent;
-} lb_of_port_entry;
-
 void lb_of_put(struct evbuffer *out, lb_of_type type, uint32_t xid, lb_bytes body);
 void lb_of_put_hello(struct evbuffer *out, uint32_t xid);
 void lb_of_put_hello_failed(struct evbuffer *out, uint32_t xid);
 /* Asks for all flows of all tables, or for all ports. */
 void lb_of_put_stats_request(struct evbuffer *out, uint32_t xid, lb_of_subject subject);
+/* Asks to be told of every change to a flow or a port, in messages whose xid is 0. */
+void lb_of_put_subscription(struct evbuffer *out, uint32_t xid);
+/* Has the flow table treat the frame as if it had come in at that port. */
+void lb_of_put_packet_out(struct evbuffer *out, uint32_t xid, uint32_t in_port, lb_bytes frame);
 void lb_of_put_add(struct evbuffer *out, uint32_t xid, const lb_flow *flow);
 /* Both delete exactly one flow. */
 void lb_of_put_delete(struct evbuffer *out, uint32_t xid, const lb_flow *flow);
@@ -84,7 +79,6 @@ bool lb_of_decode(lb_bytes bytes, lb_of_message *message);
 
 /* Each takes one entry off the front of a multipart body. False if that is malformed or missing. */
 bool lb_of_take_flow(lb_bytes *body, lb_of_flow_entry *entry);
-bool lb_of_take_port(lb_bytes *body, lb_of_port_entry *entry);
 bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down);
 
 /* What an error type is about, such as "flow change failed". */

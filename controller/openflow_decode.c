@@ -4,7 +4,6 @@
 
 enum {
     MULTIPART_MORE = 1,
-    PORT_ENTRY_SIZE = 112,
     PORT_STATE_SIZE = 64,
     PORT_DOWN = 1, /* in its configuration, and in its state */
 };
@@ -170,22 +169,6 @@ bool lb_of_take_flow(lb_bytes *body, lb_of_flow_entry *entry)
         return false;
     entry->ordinary &= decode_output(&from, &entry->flow);
     return true;
-}
-
-bool lb_of_take_port(lb_bytes *body, lb_of_port_entry *entry)
-{
-    reader all = {.rest = *body};
-    reader from = inside(&all, PORT_ENTRY_SIZE, 0);
-    *body = all.rest;
-    entry->port = (uint32_t)number(&from, 4);
-    take(&from, 4);
-    entry->received.packets = number(&from, 8);
-    entry->sent.packets = number(&from, 8);
-    entry->received.bytes = number(&from, 8);
-    entry->sent.bytes = number(&from, 8);
-    entry->received.drops = number(&from, 8);
-    entry->sent.drops = number(&from, 8);
-    return !from.overrun;
 }
 
 bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down)

@@ -2,11 +2,17 @@
 #include "controller/openflow_numbers.h"
 
 #define ANY UINT32_MAX /* port, group or buffer */
+#define PORT_TABLE 0xfffffff9U
 
 enum {
     ALL_TABLES = 0xff,
     COMMAND_ADD = 0,
     COMMAND_DELETE_STRICT = 4,
+    EXPERIMENTER = 0xffff,
+    /* The flow monitor of OpenFlow 1.4, as the ONF's extension to 1.3. */
+    ONF = 0x4f4e4600,
+    FLOW_MONITOR = 1870,
+    MONITOR_CHANGES = 2 | 4 | 8, /* additions, deletions and modifications */
 };
 
 /* Large enough for any part that we compose. */
@@ -103,11 +109,46 @@ void lb_of_put_stats_request(struct evbuffer *out, uint32_t xid, lb_of_subject s
         put(&body, 8, 0); /* cookie */
         put(&body, 8, 0); /* cookie mask */
         put_match(&body, &(lb_flow){0});
-    } else if (subject == LB_OF_PORT_STATS) {
-        put(&body, 4, ANY);
-        put(&body, 4, 0);
     }
     lb_of_put(out, LB_OF_MULTIPART_REQUEST, xid, view(&body));
+}
+
+/* Open vSwitch tells a client nothing of ports until that has set a length for packet-ins. */
+void lb_of_put_subscription(struct evbuffer *out, uint32_t xid)
+{
+    draft configuration = {0};
+    put(&configuration, 2, 0); /* fragments as usual */
+    put(&configuration, 2, 1);
+    lb_of_put(out, LB_OF_SET_CONFIG, xid, view(&configuration));
+    draft body = {0};
+    put(&body, 2, EXPERIMENTER);
+    put(&body, 6, 0); /* flags, padding */
+    put(&body, 4, ONF);
+    put(&body, 4, FLOW_MONITOR);
+    put(&body, 4, 0); /* the monitor's id */
+    put(&body, 2, MONITOR_CHANGES);
+    put(&body, 2, 4); /* the length of the match */
+    put(&body, 4, ANY);
+    put(&body, 1, ALL_TABLES);
+    put(&body, 3, 0);
+    put_match(&body, &(lb_flow){0});
+    lb_of_put(out, LB_OF_MULTIPART_REQUEST, xid, view(&body));
+}
+
+void lb_of_put_packet_out(struct evbuffer *out, uint32_t xid, uint32_t in_port, lb_bytes frame)
+{
+    draft fixed = {0};
+    put(&fixed, 4, ANY); /* no buffered packet */
+    put(&fixed, 4, in_port);
+    put(&fixed, 2, OF_OUTPUT_ACTION_SIZE);
+    put(&fixed, 6, 0);
+    put(&fixed, 2, OF_ACTION_OUTPUT);
+    put(&fixed, 2, OF_OUTPUT_ACTION_SIZE);
+    put(&fixed, 4, PORT_TABLE);
+    put(&fixed, 8, 0); /* bytes for a controller, padding */
+    append_header(out, LB_OF_PACKET_OUT, xid, fixed.size + frame.size);
+    append(out, view(&fixed));
+    append(out, frame);
 }
 
 static void append_flow_mod(struct evbuffer *out, uint32_t xid, uint8_t command,

@@ -124,9 +124,7 @@ static bool on_error(lb_session *session, const lb_of_message *message, lb_sessi
 
 static lb_of_subject subject_of(lb_question question)
 {
-    return question == LB_ASK_FLOWS   ? LB_OF_FLOW_STATS
-           : question == LB_ASK_PORTS ? LB_OF_PORT_STATS
-                                      : LB_OF_PORT_STATES;
+    return question == LB_ASK_FLOWS ? LB_OF_FLOW_STATS : LB_OF_PORT_STATES;
 }
 
 static bool fits(const lb_of_message *reply, lb_question question)
@@ -228,6 +226,14 @@ bool lb_session_next(lb_session *session, struct evbuffer *input, lb_time now,
 lb_time lb_session_deadline(const lb_session *session)
 {
     return session->deadline;
+}
+
+bool lb_session_awaits_answer(const lb_session *session)
+{
+    bool awaits = session->phase < RUNNING;
+    for (size_t i = 0; i < LB_QUESTIONS; i++)
+        awaits |= session->questions[i].open;
+    return awaits;
 }
 
 void lb_session_ask(lb_session *session, lb_question question)

@@ -12,7 +12,6 @@ typedef struct lb_session lb_session;
 
 typedef enum {
     LB_ASK_FLOWS,
-    LB_ASK_PORTS,
     LB_ASK_PORT_STATES, /* also answered unasked, whenever one changes */
     LB_ASK_BARRIER,     /* refused if any flow change since the last one was */
     LB_QUESTIONS,
@@ -46,6 +45,9 @@ lb_time lb_session_deadline(const lb_session *session);
 
 /* One question of each kind may be open at a time. */
 void lb_session_ask(lb_session *session, lb_question question);
+
+/* Whether the switch has yet to greet, or to answer a question. */
+bool lb_session_awaits_answer(const lb_session *session);
 
 void lb_session_add_flow(lb_session *session, const lb_flow *flow);
 void lb_session_delete_flow(lb_session *session, const lb_flow *flow);

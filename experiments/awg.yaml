@@ -7,7 +7,6 @@ run: >-
   lambdabed-poisson --json --verify quick --grid 129x129x257 --iterations 3 --split $SPLIT
 measure: mflops
 better: higher
-dilation: 100
 repeats: 1
 variants:
   - name: Ethernet, 1x1x4

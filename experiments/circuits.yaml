@@ -7,7 +7,6 @@ run: >-
   lambdabed-multigrid --json --class C --exchange-only --iterations 1
 measure: seconds
 better: lower
-dilation: 600  # relays take more of the machine than `auto` allows for
 repeats: 1
 variants:
   - name: the tree alone

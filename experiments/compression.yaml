@@ -6,7 +6,6 @@ run: >-
   mpirun -np $((2 * SENDERS)) lambdabed-pingpong --json --data digits --size 512KiB --iterations 8 --sync
 measure: totals.0.mbit_per_second
 better: higher
-dilation: auto
 variants:
   - name: one sender, plain
     set: {env.SENDERS: 1, btl: "self,vader,tcp"}

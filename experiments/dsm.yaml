@@ -5,7 +5,6 @@ topology: staff-ring-4
 run: mpirun lambdabed-dsm-sort --json --keys 16384 $OPTIONS
 measure: seconds
 better: lower
-dilation: 20
 variants:
   - name: sequential consistency
     set: {env.OPTIONS: --model sc}

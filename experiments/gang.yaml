@@ -5,7 +5,6 @@ topology: {tree: [{fanout: 2, rate: 1Gbit}]}
 run: >-
   job() { lambdabed submit -n 2 lambdabed-poisson --size M --iterations 100 --verify quick; };
   job & job && wait $!
-dilation: 4
 variants:
   - name: one after the other
     set: {policy: fcfs}

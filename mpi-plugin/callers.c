@@ -67,6 +67,14 @@ static _Thread_local struct {
     verdict verdict;
 } known[127];
 
+bool lb_is_blocking_call(const char *name)
+{
+    for (size_t i = 0; i < LB_COUNT(waiting); i++)
+        if (strncmp(name + strlen("MPI_"), waiting[i], strlen(waiting[i])) == 0)
+            return true;
+    return false;
+}
+
 static verdict look_up(void *place)
 {
     Dl_info symbol;
@@ -77,10 +85,7 @@ static verdict look_up(void *place)
     const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
     if (strncmp(name, "MPI_", 4) != 0)
         return (verdict){0};
-    for (size_t i = 0; i < LB_COUNT(waiting); i++)
-        if (strncmp(name + 4, waiting[i], strlen(waiting[i])) == 0)
-            return (verdict){true, name};
-    return (verdict){true, NULL};
+    return (verdict){true, lb_is_blocking_call(name) ? name : NULL};
 }
 
 const char *lb_blocking_caller(void)

@@ -5,17 +5,17 @@
 
 #include "mpi-plugin/idle.h"
 
-#include <dlfcn.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "ompi/mca/rte/rte.h"
 #include "opal/mca/btl/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
-#include "common/dilation.h"
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "mpi-plugin/activity.h"
 #include "mpi-plugin/callers.h"
 
@@ -33,6 +33,9 @@
 #define SLEEPS_A_WAIT 16
 #define MAX_SLEEP (2 * LB_MILLISECOND)
 
+/* On the clock everything wakes a sleeper. It only looks up for its timers and the scheduler. */
+#define SLEEP_ON_CLOCK (10 * LB_MILLISECOND)
+
 /* A rank that is busy with shared memory is not idle, but Open MPI tells no BTL what the others
  * have done. So their progress functions are called from here, instead of by Open MPI. */
 static opal_progress_callback_t adopted[8];
@@ -40,7 +43,7 @@ static _Atomic size_t adopted_count;
 static opal_progress_callback_t own_callback;
 
 static _Thread_local struct {
-    unsigned activity; /* the count as last seen */
+    unsigned activity, socket_activity; /* the counts as last seen */
     int quiet_passes;
     lb_time since, left, next_check;
 } idle;
@@ -80,27 +83,13 @@ void lb_idle_end(void)
         opal_progress_register(adopted[--adopted_count]);
 }
 
-/* The look at the stack is no work of the emulated host's. */
-static bool is_blocking_free_of_charge(void)
-{
-    static _Thread_local const lb_dilation_functions *dilation;
-    static _Thread_local bool sought;
-    if (!sought)
-        dilation = dlsym(RTLD_DEFAULT, LB_DILATION_API);
-    sought = true;
-    bool blocking = lb_blocking_caller();
-    if (dilation)
-        dilation->waive();
-    return blocking;
-}
-
 static bool is_blocking(lb_time now)
 {
     if (lb_activity_wait() != LB_WAIT_UNKNOWN)
         return lb_activity_wait() == LB_WAIT_BLOCKS;
     if (now < idle.next_check)
         return false;
-    if (is_blocking_free_of_charge())
+    if (lb_blocking_caller())
         return true;
     idle.next_check = now + CALLER_CHECK_PAUSE;
     return false;
@@ -132,8 +121,46 @@ static lb_time longest_sleep(lb_time waited)
     return alone ? MAX_SLEEP : MIN(waited / SLEEPS_A_WAIT, MAX_SLEEP);
 }
 
+static bool is_blocking_on_clock(const lb_virtual_time_table *clock)
+{
+    if (lb_activity_wait() != LB_WAIT_UNKNOWN)
+        return lb_activity_wait() == LB_WAIT_BLOCKS;
+    const char *call = clock->library_call();
+    if (!call || lb_is_blocking_call(call))
+        return call;
+    /* Only the stack tells whether a call on a window waits, and a look at it is slow. */
+    return strncmp(call, "MPI_Win_", strlen("MPI_Win_")) == 0 &&
+           (idle.quiet_passes % QUIET_PASSES || lb_blocking_caller());
+}
+
+/* Stock tcp's sockets are served outside any callback, so only the clock library sees that. */
+static void progress_on_clock(const lb_virtual_time_table *clock, const lb_idler *idler)
+{
+    if (adopted_count > 0)
+        clock->take_turn();
+    bool is_active = make_progress(idler);
+    unsigned before = idle.socket_activity;
+    idle.socket_activity = clock->activity();
+    if (is_active || idle.socket_activity != before) {
+        idle.quiet_passes = 0;
+        if (opal_using_threads())
+            clock->wake_neighbours();
+    } else if (!is_blocking_on_clock(clock)) {
+        idle.quiet_passes = 0;
+        clock->note_missed_poll();
+    } else if (idle.quiet_passes++ == QUIET_PASSES) {
+        idle.quiet_passes = 0;
+        clock->await_polled(SLEEP_ON_CLOCK);
+    }
+}
+
 int lb_idle_progress(const lb_idler *idler, lb_time spin)
 {
+    const lb_virtual_time_table *clock = lb_virtual_time();
+    if (clock->is_on()) {
+        progress_on_clock(clock, idler);
+        return 1;
+    }
     if (make_progress(idler)) {
         idle.quiet_passes = 0;
         idle.left = idle.next_check = 0;

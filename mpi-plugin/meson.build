@@ -8,6 +8,7 @@ if not openmpi.version().startswith('4.1.')
 endif
 openmpi_internals = [
   openmpi.as_system(),
+  declare_dependency(include_directories: include_directories('missing', is_system: true)),
   cc.find_library('open-pal', dirs: openmpi.get_variable('libdir')),
   cc.find_library('open-rte', dirs: openmpi.get_variable('libdir')),
 ]
@@ -33,8 +34,8 @@ plugins = {
   'hook': {
     'sources': [
       'hook/awaited.c',
+      'hook/charges.c',
       'hook/component.c',
-      'hook/dilated.c',
       'hook/gang.c',
       'hook/profile.c',
       'hook/setup.c',
@@ -46,7 +47,7 @@ plugins = {
       'record.c',
       'spelling.c',
     ],
-    'needs': [runtime, gang_calls, threads],
+    'needs': [common, gang_calls, threads],
   },
   'osc': {
     'sources': [
@@ -83,6 +84,24 @@ foreach framework, plugin : plugins
     install_dir: private_dir / 'openmpi',
   )
 endforeach
+
+# It is loaded into every program, so it needs no library but libc, and no sanitizer's runtime.
+shared_module(
+  'clock',
+  clock_library_sources,
+  'calls/next.c',
+  'calls/work.c',
+  'calls/wrappers.c',
+  name_prefix: '',
+  include_directories: root_include,
+  dependencies: openmpi.as_system().partial_dependency(compile_args: true, includes: true),
+  c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fexceptions', '-fno-sanitize=all'],
+  link_args: ['-Wl,-z,initfirst', '-Wl,-z,now'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)
 
 test(
   'mpi-plugin/hosts',

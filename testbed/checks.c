@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/files.h"
-#include "testbed/init/interfaces.h"
 #include "testbed/init/isolation.h"
 #include "testbed/process.h"
 
@@ -23,19 +23,19 @@ enum {
 typedef struct {
     const char *name;
     /* For sh, with the installed tree's private folder as $1, and the user's PATH as $2. Its last
-     * line of output is the detail. NULL stands for reading the kernel's counters. */
+     * line of output is the detail. NULL stands for trying what the clock library rests on. */
     const char *script;
     const char *cure;
     bool isolated;
 } check;
 
 static const check checks[] = {
-    {"kernel", "uname -r; printf '5.10\\n%s\\n' \"$(uname -r)\" | sort -CV",
-     "use Linux 5.10 or later", false},
+    {"kernel", "uname -r; printf '5.11\\n%s\\n' \"$(uname -r)\" | sort -CV",
+     "use Linux 5.11 or later", false},
     {"tools",
-     "for tool in ip tc ethtool ifconfig unshare nsenter mount bash stty; do "
+     "for tool in ip tc ifconfig unshare nsenter mount bash stty; do "
      "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
-     "apt install iproute2 ethtool net-tools util-linux mount", false},
+     "apt install iproute2 net-tools util-linux mount", false},
     {"Open vSwitch",
      "ovsdb-tool -V && ovsdb-server -V && ovs-ofctl -V && ovs-vswitchd -V >/dev/null && "
      "ovs-vswitchd -V | head -n 1",
@@ -51,7 +51,7 @@ static const check checks[] = {
     {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
      false},
     {"installation",
-     "for file in lambdabed-controller lambdabed-delay switch-sockets.so launcher.so "
+     "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec clock.so launcher.so "
      "python/__main__.py; do "
      "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
      REINSTALL, false},
@@ -66,18 +66,12 @@ static const check checks[] = {
      "run as root on the machine itself, or in the container that compose.yaml describes", true},
     {"links", WITH_LINK "ip link add name three type bridge && ip tuntap add name four mode tap",
      "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
-    {"shaping", WITH_LINK "tc qdisc add dev one root tbf rate 1mbit burst 4000 limit 4000",
-     "modprobe sch_tbf", true},
-    {"delay",
-     WITH_LINK "{ tc qdisc add dev one root netem && echo netem; } 2>/dev/null || { tc qdisc add "
-               "dev one clsact && tc filter add dev one egress u32 match u32 0 0 action mirred "
-               "egress redirect dev two && echo 'our own delay line, as there is no netem'; }",
-     "modprobe sch_netem, or else modprobe -a sch_ingress cls_u32 act_mirred", true},
     {"routing",
-     WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl cubic && "
+     WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl reno && "
                "ip rule add from 10.0.0.1 table 9",
-     "modprobe tcp_cubic, and use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
-    {"drop counters", NULL, "modprobe af_packet_diag", true},
+     "use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
+    {"system call dispatch", NULL, "use Linux 5.11 or later on x86-64, outside gVisor and Valgrind",
+     false},
 };
 
 static noreturn void become_check(const check *one, int output)
@@ -87,11 +81,8 @@ static noreturn void become_check(const check *one, int output)
     dup2(output, STDERR_FILENO);
     if (one->isolated && !lb_isolate(&error))
         lb_give_up(&error);
-    if (!one->script &&
-        !lb_interface_counters(open("/proc/self/ns/net", O_RDONLY), LB_DROPS_OF_SOCKETS, &error))
-        lb_give_up(&error);
     if (!one->script)
-        _exit(0);
+        _exit(prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0) != 0);
     const char *path = getenv("PATH");
     char *users_path = lb_strdup(path ? path : LB_SYSTEM_PATH);
     setenv("PATH", LB_SYSTEM_PATH, true);

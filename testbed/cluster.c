@@ -126,6 +126,20 @@ lb_time lb_cluster_ready_since(const lb_cluster *cluster)
     return lb_json_integer(cluster->description, "ready_since");
 }
 
+bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
+{
+    return lb_evidence_decode(json_object_get(cluster->description, "start"), evidence, error);
+}
+
+bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
+{
+    json_t *reply =
+        lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
+    bool decoded = reply && lb_evidence_decode(reply, evidence, error);
+    json_decref(reply);
+    return decoded;
+}
+
 double lb_cluster_dilation(const lb_cluster *cluster)
 {
     return json_number_value(json_object_get(cluster->description, "dilation"));

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/clock.h"
+#include "testbed/evidence.h"
 #include "testbed/state.h"
 #include "testbed/user.h"
 #include "topologies/topology.h"
@@ -26,8 +27,13 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error);
 bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error);
 void lb_cluster_close(lb_cluster *cluster);
 
-/* When start-up finished; 0 until then. */
+/* When start-up finished, in real time; 0 until then. */
 lb_time lb_cluster_ready_since(const lb_cluster *cluster);
+
+/* The evidence at that time, and now. Only the first is quick. */
+bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error);
+bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error);
+
 double lb_cluster_dilation(const lb_cluster *cluster);
 lb_user lb_cluster_owner(const lb_cluster *cluster);
 

@@ -15,9 +15,9 @@
 #include "testbed/files.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
+#include "testbed/progress.h"
 
 #define GRACE (3 * LB_SECOND)
-#define PROGRESS_PERIOD (30 * LB_SECOND)
 
 typedef struct {
     const lb_command *command;
@@ -60,22 +60,10 @@ static void pass_deadline(vigil *self)
     begin_grace(self);
 }
 
-lb_time lb_command_progress(lb_time began, double dilation, lb_time *next)
-{
-    lb_time now = lb_now();
-    double real = (double)(now - began) / LB_SECOND;
-    if (*next && now >= *next)
-        lb_log("%.3g s emulated in %.0f s", real / dilation, real);
-    if (now >= *next)
-        *next = dilation > 1 ? now + PROGRESS_PERIOD : LB_NEVER;
-    return *next;
-}
-
 static void keep_vigil(vigil *self)
 {
-    lb_time began = lb_now();
-    for (lb_time progress = 0;;) {
-        lb_command_progress(began, self->command->dilation, &progress);
+    for (lb_progress_line line = {.cluster = self->command->cluster};;) {
+        lb_time progress = lb_progress_line_tend(&line);
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
         lb_relay_watch(self->relay, &watched[2]);

@@ -12,7 +12,7 @@ typedef struct {
     int socket; /* to init */
     const lb_signals *signals;
     lb_time timeout;      /* 0 for none */
-    double dilation;      /* above 1, progress is shown */
+    const char *cluster;  /* whose progress is shown, or NULL */
     lb_relay_kind relay;  /* what a terminal gets, should there be one */
     bool shares_terminal; /* the command is in our process group, and hears Ctrl-C itself */
 } lb_command;
@@ -28,10 +28,6 @@ bool lb_command_start(int socket, const char *host, char *const *argv, lb_user u
                       const lb_relay *relay, lb_error *error);
 void lb_command_signal(int socket, int number);
 bool lb_command_finish(int socket, int *status, lb_error *error);
-
-/* Under dilation, says now and then how far a command is. Returns when to call it again; *next
- * starts as 0. */
-lb_time lb_command_progress(lb_time began, double dilation, lb_time *next);
 
 /* Sends a request that is answered with an exit status, and passes signals on meanwhile. A command
  * that is told to end, other than by Ctrl-C, is killed if it lingers. */

@@ -64,8 +64,6 @@ bool lb_datapath_choose(const char *text, lb_datapath *datapath, lb_error *error
 
 bool lb_datapath_check(lb_datapath datapath, lb_error *error)
 {
-    if (datapath == LB_DATAPATH_KERNEL)
-        return true;
     int tun = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
     if (tun < 0)
         return lb_fail(
@@ -73,6 +71,8 @@ bool lb_datapath_check(lb_datapath datapath, lb_error *error)
             "cannot open /dev/net/tun: %s; run `modprobe tun`, or give the container that device",
             strerror(errno));
     close(tun);
+    if (datapath == LB_DATAPATH_KERNEL)
+        return true;
     int packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
     if (packets < 0)
         return lb_fail(error, "cannot open a packet socket: %s; give the container NET_RAW",

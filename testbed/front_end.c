@@ -14,6 +14,7 @@
 #include "testbed/command.h"
 #include "testbed/init/programs.h"
 #include "testbed/process.h"
+#include "testbed/progress.h"
 #include "testbed/scheduling.h"
 
 #define BACKGROUND_PAUSE (200 * LB_MILLISECOND)
@@ -317,10 +318,9 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
     lb_signals_watch_suspension(&self.signals);
     bool well =
         self.scheduler && (job->existing ? start_debugger(&self, job->debugger) : submit(&self));
-    double dilation = job->hold == LB_HOLD_START ? 1 : lb_cluster_dilation(job->cluster);
-    for (lb_time progress = 0;
-         well && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0);)
-        well = take_turn(&self, lb_command_progress(began, dilation, &progress));
+    lb_progress_line line = {.cluster = job->hold == LB_HOLD_START ? NULL : job->cluster->name};
+    while (well && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
+        well = take_turn(&self, lb_progress_line_tend(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
     if (well && !job->existing)
         record_end(&self, *status);

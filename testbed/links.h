@@ -3,11 +3,7 @@
 
 #include <jansson.h>
 
-#include "topologies/topology.h"
-
-/* Completes the controller's links with what testbed/init/interfaces.h reads in each node: adds
- * the drops that OpenFlow does not see, and appends the management links. */
-void lb_links_complete(json_t *links, const lb_topology *topology, const json_t *nodes);
+#include "common/error.h"
 
 /* Leaves in `links` what has been counted since `earlier`. Fails if a counter has gone back. */
 bool lb_links_subtract(json_t *links, const json_t *earlier, lb_error *error);

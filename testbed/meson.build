@@ -19,7 +19,6 @@ testbed_args = [
 
 testbed_lib = static_library(
   'testbed',
-  'calibration.c',
   'check/suite.c',
   'checks.c',
   'child.c',
@@ -35,8 +34,8 @@ testbed_lib = static_library(
   'compare/summary.c',
   'compare/table.c',
   'datapath.c',
-  'delay/line.c',
   'down_links.c',
+  'evidence.c',
   'files.c',
   'front_end.c',
   'init/daemons.c',
@@ -46,14 +45,11 @@ testbed_lib = static_library(
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
-  'init/meters.c',
   'init/programs.c',
   'init/restart.c',
   'init/server.c',
-  'init/shaping.c',
   'init/spawn.c',
-  'init/strain.c',
-  'init/watch.c',
+  'init/timekeeper.c',
   'init/wires.c',
   'launcher.c',
   'layout.c',
@@ -65,11 +61,10 @@ testbed_lib = static_library(
   'outcome.c',
   'parameters.c',
   'picture.c',
-  'preload/meter.c',
   'process.c',
   'profile.c',
+  'progress.c',
   'provenance.c',
-  'quota.c',
   'report.c',
   'report_file.c',
   'scheduling.c',
@@ -86,12 +81,12 @@ testbed_lib = static_library(
   'view/schedule.c',
   'words.c',
   c_args: testbed_args,
-  dependencies: [controller, runtime, gang, libm, mnl, threads, xxhash],
+  dependencies: [controller, gang, libm, mnl, threads, xxhash],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
   compile_args: testbed_args,
-  dependencies: [controller, runtime, gang, libm, mnl, threads, xxhash],
+  dependencies: [controller, gang, libm, mnl, threads, xxhash],
 )
 
 command = executable(
@@ -151,7 +146,6 @@ custom_target(
 install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 'bash-completion' / 'completions')
 
 foreach name, sources : {
-  'delay': ['delay/main.c'],
   'events': ['events/main.c'],
   'probe': ['probe/flows.c', 'probe/main.c'],
 }
@@ -164,22 +158,26 @@ foreach name, sources : {
   )
 endforeach
 
-# These are loaded into programs that have no sanitizer's runtime.
-foreach name, sources : {
-  'switch-sockets': ['preload/meter.c', 'preload/ports.c', 'preload/quiet.c', 'preload/sockets.c'],
-  'launcher': ['preload/launcher.c', '../common/launch_log.c'],
-}
-  shared_module(
-    name,
-    sources,
-    include_directories: root_include,
-    dependencies: jansson.partial_dependency(compile_args: true),
-    name_prefix: '',
-    override_options: ['b_sanitize=none'],
-    install: true,
-    install_dir: private_dir,
-  )
-endforeach
+executable(
+  'lambdabed-exec',
+  'exec/main.c',
+  dependencies: testbed,
+  install: true,
+  install_dir: private_dir,
+)
+
+# It is loaded into a program that has no sanitizer's runtime.
+shared_module(
+  'launcher',
+  'preload/launcher.c',
+  '../common/launch_log.c',
+  dependencies: jansson.partial_dependency(compile_args: true),
+  include_directories: root_include,
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)
 
 install_subdir(
   'python',
@@ -188,16 +186,13 @@ install_subdir(
 )
 
 foreach name : [
-  'line',
   'links',
   'message',
   'mpirun_line',
   'options',
   'outcome',
-  'quota',
   'restart',
   'results',
-  'shaping',
   'verdict',
 ]
   test(

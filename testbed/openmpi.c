@@ -9,12 +9,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "clock/page.h"
 #include "common/launch_log.h"
 #include "common/ledger.h"
 #include "common/memory.h"
 #include "common/profile.h"
 #include "common/routes.h"
-#include "runtime/dilation/page.h"
 #include "testbed/launcher.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
@@ -60,6 +60,7 @@ static const setting parameters[] = {
  * tree too. */
 static const setting default_variables[] = {
     {"HWLOC_PLUGINS_PATH", "/nonexistent"},
+    {"HWLOC_COMPONENTS", "-x86,-linuxio"},
     {"UCX_NET_DEVICES", "eth0"},
     {"UCX_TLS", "tcp,self"},
     {"FI_PROVIDER", "tcp"},
@@ -166,7 +167,7 @@ static bool can_read_across_processes(void)
 }
 
 static bool write_parameter_file(const char *cluster, const lb_topology *topology, bool in_sequence,
-                                 bool dilated, lb_error *error)
+                                 lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     lb_words lines = {0};
@@ -190,17 +191,15 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
                      topology->is_tree ? 2 : 0);
     if (in_sequence)
         lb_words_add(&lines, "ras_lambda_in_sequence = 1\n");
-    if (dilated) /* polling would cost real time, and waking costs next to no emulated time */
-        lb_words_add(&lines, "btl_lambda_spin = 0\n");
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
 }
 
 bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const lb_plan *plan,
-                        bool dilated, lb_error *error)
+                        lb_error *error)
 {
     bool placed = moves_ranks(topology, plan);
     return write_host_file(cluster, topology, placed ? plan : NULL, error) &&
-           write_parameter_file(cluster, topology, placed && topology->slots > 1, dilated, error) &&
+           write_parameter_file(cluster, topology, placed && topology->slots > 1, error) &&
            lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
            extend_system_file(cluster, error) && lb_launcher_prepare(cluster, error);
@@ -242,15 +241,14 @@ static void bound_open_files(void)
     }
 }
 
-static void preload_dilation(const char *cluster)
+void lb_enter_clock(const char *cluster)
 {
-    lb_path library = lb_state_path(cluster, LB_DILATION_LIBRARY);
-    unsetenv(LB_PAGE_VARIABLE);
-    if (access(library.text, F_OK) < 0)
-        return;
-    setenv(LB_PAGE_VARIABLE, lb_state_path(cluster, LB_STATE_PAGE).text, true);
+    lb_path library = lb_state_path(cluster, LB_CLOCK_LIBRARY);
+    const char *preloaded = getenv("LD_PRELOAD");
+    setenv(LB_CLOCK_VARIABLE, lb_state_path(cluster, LB_STATE_CLOCK_SOCKET).text, true);
     setenv("OMP_WAIT_POLICY", "passive", false); /* or waiting would be charged as work */
-    put_first("LD_PRELOAD", library.text, ':', "");
+    if (!preloaded || !strstr(preloaded, library.text))
+        put_first("LD_PRELOAD", library.text, ':', "");
 }
 
 void lb_openmpi_use_parameters(const char *cluster)
@@ -263,7 +261,7 @@ void lb_openmpi_use_parameters(const char *cluster)
 
 void lb_enter_environment(const char *cluster, lb_user user)
 {
-    preload_dilation(cluster);
+    lb_enter_clock(cluster);
     bound_open_files();
     remove_foreign_variables();
     lb_user_set_variables(user, lb_state_path(cluster, LB_STATE_HOME).text);

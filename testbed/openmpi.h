@@ -11,7 +11,7 @@
 /* Writes the host file and the parameter file, and the links that these name. To be called in the
  * cluster's mount namespace. */
 bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const lb_plan *plan,
-                        bool dilated, lb_error *error);
+                        lb_error *error);
 
 /* Puts the cluster's parameter file ahead of those that this process's environment names. */
 void lb_openmpi_use_parameters(const char *cluster);
@@ -24,3 +24,6 @@ bool lb_openmpi_check_parameter(const char *name, lb_error *error);
 
 /* Refuses other text for a parameter that takes a whole number. */
 bool lb_openmpi_check_value(const char *name, const char *value, lb_error *error);
+
+/* The part of that which puts the programs that are started on hosts on the clock. */
+void lb_enter_clock(const char *cluster);

@@ -87,9 +87,7 @@ json_t *lb_circuit_spans(const lb_cluster *cluster, lb_time since)
     char *text = NULL;
     for (size_t room = 0; file && getline(&text, &room, file) > 0;) {
         json_t *line = json_loads(text, 0, NULL);
-        note_change(all, open, line,
-                    (double)(lb_json_integer(line, "at") - since) / LB_SECOND /
-                        lb_cluster_dilation(cluster));
+        note_change(all, open, line, (double)(lb_json_integer(line, "at") - since) / LB_SECOND);
         json_decref(line);
     }
     free(text);

@@ -19,19 +19,25 @@
 
 #define COUNTERS_TIME (20 * LB_SECOND)
 
+/* What has been learnt of a run at its end. */
+typedef struct {
+    json_t *jobs; /* null if they could not be read */
+    lb_evidence after;
+    bool has_evidence;
+} run_facts;
+
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
 {
-    json_t *switches =
+    json_t *emulated =
         lb_cluster_control(cluster, json_pack("{ss}", "op", "counters"), COUNTERS_TIME, error);
-    if (!switches)
+    if (!emulated)
         return NULL;
-    json_t *kernel =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "interfaces"), NULL, error);
-    json_t *links = kernel ? json_incref(json_object_get(switches, "links")) : NULL;
-    if (links)
-        lb_links_complete(links, cluster->topology, json_object_get(kernel, "nodes"));
-    json_decref(switches);
-    json_decref(kernel);
+    json_t *management =
+        lb_message_call(cluster->socket, json_pack("{ss}", "op", "management"), NULL, error);
+    json_t *links = management ? json_incref(json_object_get(emulated, "links")) : NULL;
+    json_array_extend(links, json_object_get(management, "links"));
+    json_decref(emulated);
+    json_decref(management);
     return links;
 }
 
@@ -64,8 +70,7 @@ static json_t *link_changes(const lb_cluster *cluster, lb_time since, lb_error *
     json_t *change = NULL;
     json_array_foreach (changes, index, change) {
         json_object_set_new(change, "seconds",
-                            json_real((double)(lb_json_integer(change, "at") - since) / LB_SECOND /
-                                      lb_cluster_dilation(cluster)));
+                            json_real((double)(lb_json_integer(change, "at") - since) / LB_SECOND));
         json_object_del(change, "at");
     }
     json_decref(reply);
@@ -108,40 +113,32 @@ static void announce_events(const lb_cluster *cluster)
     json_decref(events);
 }
 
-json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error)
-{
-    return lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
-}
-
-static json_t *judge(const lb_cluster *cluster, const lb_report *report, lb_run_facts *run,
+static json_t *judge(const lb_cluster *cluster, const lb_report *report, const run_facts *run,
                      bool ended, lb_error *error)
 {
     char *log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, error);
-    json_t *evidence = log && json_is_array(run->jobs) ? lb_report_evidence(cluster, error) : NULL;
-    run->after = evidence;
-    run->control_packets = lb_outcome_control_packets(log ? log : "", report->label);
-    json_t *fidelity = evidence
-                           ? lb_verdict(run)
-                           : json_pack("{ss s[o] sn sn}", "verdict", "unchecked", "reasons",
-                                       lb_bytes_to_json(error->text), "try_dilation", "time_lost");
+    lb_evidence after = run->after;
+    after.management_packets -= lb_outcome_control_packets(log ? log : "", report->label);
+    json_t *fidelity = log && json_is_array(run->jobs) && run->has_evidence
+                           ? lb_verdict(&report->before, &after)
+                           : json_pack("{ss s[o]}", "verdict", "unchecked", "reasons",
+                                       lb_bytes_to_json(error->text));
     lb_outcome_facts outcome = {.ended = ended,
                                 .exit_status = report->exit_status,
                                 .launch_log = log ? log : "",
                                 .label = report->label,
                                 .jobs = run->jobs,
-                                .head_segments = lb_json_integer(evidence, "head_segments") -
-                                                 lb_json_integer(run->before, "head_segments"),
+                                .head_segments =
+                                    run->after.head_segments - report->before.head_segments,
                                 .placement = json_object_get(cluster->description, "planned_for")};
     lb_outcome_judge(&outcome, fidelity);
     free(log);
-    json_decref(evidence);
     return fidelity;
 }
 
 static void announce(const json_t *fidelity)
 {
     const json_t *reasons = json_object_get(fidelity, "reasons");
-    const json_t *cure = json_object_get(fidelity, "try_dilation");
     lb_error line;
     lb_log("verdict: %s", lb_json_text(fidelity, "verdict"));
     for (size_t i = 0; i < json_array_size(reasons); i++) {
@@ -150,33 +147,32 @@ static void announce(const json_t *fidelity)
         lb_complain(&line);
         free(reason);
     }
-    if (json_is_number(cure))
-        lb_log("  try --dilation %g", json_number_value(cure));
 }
 
 /* Appends to `gaps` what could not be measured. */
-static json_t *compose(const lb_cluster *cluster, const lb_report *report, const lb_run_facts *run,
+static json_t *compose(const lb_cluster *cluster, const lb_report *report, const run_facts *run,
                        json_t *fidelity, json_t *gaps, lb_error *error)
 {
     json_t *links = or_null(measure_links(cluster, report->links, error), "links", gaps, error);
     json_t *changes =
-        or_null(link_changes(cluster, report->since, error), "link_changes", gaps, error);
+        or_null(link_changes(cluster, report->before.now, error), "link_changes", gaps, error);
     json_array_extend(json_object_get(fidelity, "reasons"), gaps);
     if (json_array_size(gaps) > 0 &&
         strcmp(lb_json_text(fidelity, "verdict"), LB_VERDICT_FAILED) != 0)
         json_object_set_new(fidelity, "verdict", json_string("unchecked"));
     return json_pack(
-        "{si so sf sf sf sO ss ss ss so so so so so so so? sO}", "format", 1, "exit_status",
+        "{si so sf so sf sO ss ss so so so so so so so? sO}", "format", 1, "exit_status",
         report->exit_status < 0 ? json_null() : json_integer(report->exit_status), "wall_seconds",
-        run->wall_seconds, "seconds", run->wall_seconds / run->dilation, "dilation", run->dilation,
-        "fidelity", fidelity, "plan", lb_json_text(cluster->description, "plan"), "datapath",
-        lb_json_text(cluster->description, "datapath"), "switch_priority",
-        lb_json_text(cluster->description, "switch_priority"), "topology",
+        (double)(lb_now() - report->before.real_now) / LB_SECOND, "seconds",
+        run->has_evidence ? json_real((double)(run->after.now - report->before.now) / LB_SECOND)
+                          : json_null(),
+        "dilation", lb_cluster_dilation(cluster), "fidelity", fidelity, "plan",
+        lb_json_text(cluster->description, "plan"), "datapath",
+        lb_json_text(cluster->description, "datapath"), "topology",
         lb_topology_json(cluster->topology), "links", links, "link_changes", changes, "events",
-        events_of(cluster), "circuit_spans", lb_circuit_spans(cluster, report->since), "provenance",
-        lb_provenance(cluster, report->of_command), "schedule",
-        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, report->since,
-                        run->dilation),
+        events_of(cluster), "circuit_spans", lb_circuit_spans(cluster, report->before.now),
+        "provenance", lb_provenance(cluster, report->of_command), "schedule",
+        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, report->before.now),
         "jobs", run->jobs);
 }
 
@@ -190,14 +186,13 @@ static bool write_file(const lb_report *report, json_t *content, lb_error *error
 }
 
 /* The caller releases its jobs. */
-static lb_run_facts gather(const lb_cluster *cluster, const lb_report *report, json_t *gaps,
-                           lb_error *error)
+static run_facts gather(const lb_cluster *cluster, const lb_report *report, json_t *gaps,
+                        lb_error *error)
 {
     lb_path ledger = lb_state_path(cluster->name, LB_STATE_LEDGER);
-    lb_run_facts run = {.before = report->evidence,
-                        .wall_seconds = (double)(lb_now() - report->since) / LB_SECOND,
-                        .dilation = lb_cluster_dilation(cluster)};
+    run_facts run = {.after = report->before};
     run.jobs = or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", gaps, error);
+    run.has_evidence = lb_cluster_evidence(cluster, &run.after, error);
     return run;
 }
 
@@ -205,11 +200,11 @@ json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report)
 {
     lb_error error;
     json_t *gaps = json_array();
-    lb_run_facts run = gather(cluster, report, gaps, &error);
+    run_facts run = gather(cluster, report, gaps, &error);
     json_t *fidelity = judge(cluster, report, &run, false, &error);
     json_t *content = compose(cluster, report, &run, fidelity, gaps, &error);
     json_decref(fidelity);
-    json_decref((json_t *)run.jobs);
+    json_decref(run.jobs);
     json_decref(gaps);
     return content;
 }
@@ -218,7 +213,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
                         lb_error *error)
 {
     json_t *gaps = json_array();
-    lb_run_facts run = gather(cluster, report, gaps, error);
+    run_facts run = gather(cluster, report, gaps, error);
     json_t *fidelity = judge(cluster, report, &run, true, error);
     bool whole =
         !report->path ||
@@ -238,7 +233,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int 
     if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)
         *status = LB_EXIT_DEGRADED;
     json_decref(fidelity);
-    json_decref((json_t *)run.jobs);
+    json_decref(run.jobs);
     json_decref(gaps);
     return whole;
 }
@@ -252,11 +247,11 @@ bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
     lb_report report = {.path = *path ? path : NULL,
                         .profile = *profile ? profile : NULL,
                         .writer = lb_cluster_owner(cluster),
-                        .exit_status = -1,
-                        .since = lb_cluster_ready_since(cluster)};
+                        .exit_status = -1};
     int ignored = 0; /* Each job has had its own verdict. */
-    bool written = (!*path && !*profile) || !report.since ||
-                   lb_report_conclude(cluster, &report, &ignored, error);
+    bool written = (!*path && !*profile) || !lb_cluster_ready_since(cluster) ||
+                   (lb_cluster_start(cluster, &report.before, error) &&
+                    lb_report_conclude(cluster, &report, &ignored, error));
     free(path);
     free(profile);
     return written;

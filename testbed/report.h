@@ -9,18 +9,16 @@ typedef struct {
     const char *profile;    /* or NULL, */
     const char *collection; /* and the file of testbed/profile.h, if not the cluster's */
     lb_user writer;
-    int exit_status;        /* negative for none */
-    lb_time since;          /* the beginning of "wall_seconds" */
-    const json_t *links;    /* the links at that time, or NULL for the cluster's start */
-    const json_t *evidence; /* likewise */
+    int exit_status;     /* negative for none */
+    lb_evidence before;  /* at its beginning */
+    const json_t *links; /* the links at that time, or NULL for the cluster's start */
     bool strict;
     bool of_command;   /* this process's own command line made the run */
     const char *label; /* of the jobs to list, or NULL for all */
 } lb_report;
 
-/* The links, and the evidence for a verdict, as they stand now. */
+/* The links as they stand now. */
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
-json_t *lb_report_evidence(const lb_cluster *cluster, lb_error *error);
 
 /* The report as it would be written now, with null for what cannot be measured. */
 json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report);

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "common/channel.h"
-#include "common/log.h"
 #include "common/memory.h"
 #include "testbed/init/isolation.h"
 #include "testbed/message.h"
@@ -158,9 +157,6 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     json_decref(self.status);
     if (!ready)
         lb_started_end(started);
-    else if (strcmp(lb_json_text(started->cluster.description, "switch_priority"), "normal") == 0)
-        lb_log("the switches may not have real-time priority here, so busy ranks will slow fast "
-               "links down; they need CAP_SYS_NICE, in a cgroup that allows it");
     return ready;
 }
 

@@ -12,6 +12,7 @@
 
 #define LB_STATE_INIT_SOCKET "init.sock"
 #define LB_STATE_CONTROL_SOCKET "control.sock"
+#define LB_STATE_CLOCK_SOCKET "clock.sock"
 #define LB_STATE_SHELL_SOCKET "shell.sock"
 #define LB_STATE_TOPOLOGY "topology.yaml"
 #define LB_STATE_LEDGER "ledger"
@@ -31,7 +32,7 @@
 /* A tmpfs that only the cluster sees, and the folders in it. */
 #define LB_STATE_PRIVATE "private"
 #define LB_STATE_HOME LB_STATE_PRIVATE "/home"
-#define LB_STATE_PAGE LB_STATE_PRIVATE "/page"
+#define LB_STATE_COUNTERS LB_STATE_PRIVATE "/counters"
 #define LB_STATE_SESSIONS LB_STATE_PRIVATE "/sessions"
 
 bool lb_state_check_name(const char *cluster, lb_error *error);

@@ -131,7 +131,7 @@ static bool add_link(lb_topology *topology, const lb_value *value, lb_error *err
     if (!lb_section_read(&link_section, value, &draft, error) ||
         !read_ends(topology, draft.between, nodes, error))
         return false;
-    if (!lb_wire_check(&draft.wire, topology->mtu, 1, error))
+    if (!lb_wire_check(&draft.wire, topology->mtu, error))
         return lb_refuse_at(error, value, "%s", error->text);
     bool on_host[] = {nodes[0] < topology->host_count, nodes[1] < topology->host_count};
     bool swapped = on_host[1] && !on_host[0];

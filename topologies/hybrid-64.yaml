@@ -1,7 +1,6 @@
 # The machine of Takizawa, Endo and Matsuoka, "Analysis of MPI Applications over Next Generation
-# Optical Interconnect". No machine forwards this much in real time, so it asks for dilation.
+# Optical Interconnect".
 name: hybrid-64
-dilation: auto
 tree:
   - {fanout: 16, rate: 1Gbit}
   - {fanout: 4, rate: 4Gbit}

@@ -7,6 +7,11 @@ static json_t *address_json(uint32_t address)
                         address & 255);
 }
 
+static json_t *speed_json(double speed)
+{
+    return speed == LB_SPEED_UNLIMITED ? json_null() : json_real(speed);
+}
+
 static json_t *host_json(const lb_topology *topology, uint32_t host)
 {
     const lb_node *node = &topology->nodes[host];
@@ -82,14 +87,20 @@ json_t *lb_topology_json(const lb_topology *topology)
     json_t *hosts = json_array();
     json_t *switches = json_array();
     json_t *links = json_array();
-    for (uint32_t host = 0; host < topology->host_count; host++)
+    for (uint32_t host = 0; host < topology->host_count; host++) {
         json_array_append_new(hosts, host_json(topology, host));
+        json_object_set_new(json_array_get(hosts, host), "speed",
+                            speed_json(topology->nodes[host].speed));
+    }
     for (size_t node = topology->host_count; node < topology->node_count; node++)
         json_array_append_new(switches, switch_json(&topology->nodes[node]));
     for (size_t link = 0; link < topology->link_count; link++)
         json_array_append_new(links, link_json(topology, &topology->links[link]));
-    return json_pack("{s:s, s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "name", topology->name, "slots",
-                     (int)topology->slots, "mtu", (int)topology->mtu, "hosts", hosts, "switches",
+    return json_pack("{s:s, s:i, s:i, s:I, s:{s:o, s:f}, s:o, s:o, s:o, s:o, s:o}", "name",
+                     topology->name, "slots", (int)topology->slots, "mtu", (int)topology->mtu,
+                     "seed", (json_int_t)topology->seed, "cpu", "speed",
+                     speed_json(topology->cpu.speed), "overhead_seconds",
+                     (double)topology->cpu.overhead / LB_SECOND, "hosts", hosts, "switches",
                      switches, "links", links, "optical", optical_json(topology), "awg",
                      awg_json(&topology->awg));
 }

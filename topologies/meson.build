@@ -2,6 +2,8 @@ yaml = dependency('yaml-0.1')
 
 topologies_lib = static_library(
   'topologies',
+  'counters.c',
+  'cpu.c',
   'document.c',
   'events.c',
   'expand.c',

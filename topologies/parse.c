@@ -6,6 +6,7 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
+#include "topologies/cpu.h"
 #include "topologies/expand.h"
 #include "topologies/experiment.h"
 #include "topologies/graph.h"
@@ -28,10 +29,11 @@ typedef struct {
     lb_tree tree;
     optical_draft optical;
     awg_draft awg;
+    lb_cpu_draft cpu;
     const lb_value *expect, *events, *hosts, *switches, *links;
 } draft;
 
-static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_awg;
+static lb_key_reader read_name, read_dilation, read_tree, read_optical, read_awg, read_cpu;
 
 #define LEVEL_EXAMPLE "{fanout: 4, rate: 100Mbit}"
 #define OPTICAL_EXAMPLE "{rate: 1Gbit, circuits: 8}"
@@ -44,6 +46,8 @@ static const lb_key file_keys[] = {
      .synonyms = "cores cpus ranks"},
     {"mtu", lb_key_count, offsetof(draft, topology.mtu), "1500", .min = 576, .max = 9000},
     {"dilation", read_dilation, offsetof(draft, topology.dilation), .example = "auto"},
+    {"cpu", read_cpu, offsetof(draft, cpu), LB_CPU_EXAMPLE, .synonyms = "processor compute"},
+    {"seed", lb_key_count, offsetof(draft, topology.seed), "1", .max = UINT32_MAX},
     {"tree", read_tree, offsetof(draft, tree), "[" LEVEL_EXAMPLE "]",
      .synonyms = "levels topology"},
     {"optical", read_optical, offsetof(draft, optical), .example = OPTICAL_EXAMPLE},
@@ -92,7 +96,8 @@ static const lb_key awg_keys[] = {
      .max = LB_AWG_MAX_MEMORY, .synonyms = "size"},
 };
 
-static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500, .dilation = 1}};
+static const draft file_defaults = {.topology = {.slots = 1, .mtu = 1500, .dilation = 1, .seed = 1},
+                                    .cpu.settings = {1, LB_MICROSECOND}};
 static const lb_optical optical_defaults = {.ports = 1, .threshold = UNSET};
 static const lb_awg_network awg_defaults = {.wire.rate = 2152000000,
                                             .model = {.frame = 1024,
@@ -104,9 +109,9 @@ static const lb_awg_network awg_defaults = {.wire.rate = 2152000000,
                                                       .access = LB_MICROSECOND,
                                                       .memory = 64 * 1024 * 1024}};
 
-static const lb_section file_section, level_section, optical_section, awg_section;
+static const lb_section file_section, level_section, optical_section, awg_section, cpu_section;
 static const lb_section *const sections[] = {&file_section, &level_section, &optical_section,
-                                             &awg_section, NULL};
+                                             &awg_section,  &cpu_section,   NULL};
 static const lb_section file_section = {"at the top level", "tree: [" LEVEL_EXAMPLE "]", file_keys,
                                         LB_COUNT(file_keys), sections};
 static const lb_section level_section = {"in a level of 'tree'", LEVEL_EXAMPLE, level_keys,
@@ -114,6 +119,8 @@ static const lb_section level_section = {"in a level of 'tree'", LEVEL_EXAMPLE, 
 static const lb_section optical_section = {"under 'optical'", OPTICAL_EXAMPLE, optical_keys,
                                            LB_COUNT(optical_keys), sections};
 static const lb_section awg_section = {"under 'awg'", AWG_EXAMPLE, awg_keys, LB_COUNT(awg_keys),
+                                       sections};
+static const lb_section cpu_section = {"under 'cpu'", LB_CPU_EXAMPLE, lb_cpu_keys, LB_CPU_KEY_COUNT,
                                        sections};
 
 bool lb_settings_has(const char *key)
@@ -142,6 +149,12 @@ static bool read_dilation(const lb_key *key, const lb_value *value, void *field,
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
            (lb_parse_dilation(value->text, field, error) ||
             lb_refuse_at(error, value, "dilation: %s", error->text));
+}
+
+static bool read_cpu(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    return value->kind == LB_VALUE_NOTHING || (lb_key_expect(key, value, LB_VALUE_MAP, error) &&
+                                               lb_section_read(&cpu_section, value, field, error));
 }
 
 /* Puts a level on top of the tree. The limits hold after each one, so nothing can overflow. */
@@ -284,7 +297,7 @@ static void name_after_file(lb_topology *topology, const char *path)
 
 static bool check_wire(const lb_wire *wire, const lb_value *place, uint32_t mtu, lb_error *error)
 {
-    return !place || lb_wire_check(wire, mtu, 1, error) ||
+    return !place || lb_wire_check(wire, mtu, error) ||
            lb_refuse_at(error, place, "%s", error->text);
 }
 
@@ -374,7 +387,8 @@ static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology
     topology->awg = file.awg.settings;
     if (topology->optical.threshold == UNSET)
         topology->optical.threshold = default_threshold(&topology->optical.wire);
-    return expand(topology, &file, error) && add_circuits(topology, file.optical.connect, error) &&
+    return expand(topology, &file, error) && lb_cpu_apply(topology, &file.cpu, error) &&
+           add_circuits(topology, file.optical.connect, error) &&
            (topology->expectations = lb_expectations_read(topology, file.expect, error)) &&
            (topology->events = lb_events_read(topology, file.events, error));
 }

@@ -1,6 +1,5 @@
 # JUMP-1/3-SL: 16 hosts in a ring of STAFF-Links. Hosts forward for each other.
 name: staff-ring-16
-dilation: auto
 hosts: 16
 links:
   - {between: [h0, h1], rate: &rate 140Mbit}

@@ -1,6 +1,5 @@
 # JUMP-1/3-SL: 4 hosts in a ring of STAFF-Links. Hosts forward for each other.
 name: staff-ring-4
-dilation: auto
 hosts: 4
 links:
   - {between: [h0, h1], rate: &rate 140Mbit}

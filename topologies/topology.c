@@ -106,7 +106,7 @@ bool lb_parse_dilation(const char *text, double *dilation, lb_error *error)
 {
     char *end = NULL;
     bool automatic = strcasecmp(text, "auto") == 0;
-    *dilation = automatic ? LB_DILATION_AUTO : strtod(text, &end);
+    *dilation = automatic ? 1 : strtod(text, &end);
     if (automatic ||
         (!*end && !strpbrk(text, "xX") && *dilation >= 1 && *dilation <= LB_MAX_DILATION))
         return true;

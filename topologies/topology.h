@@ -22,7 +22,7 @@
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
 #define LB_USUAL_THRESHOLD 8192
-#define LB_DILATION_AUTO 0
+#define LB_SPEED_UNLIMITED 0
 #define LB_NO_NODE UINT32_MAX
 #define LB_NO_WAY UINT32_MAX
 
@@ -47,6 +47,7 @@ typedef struct {
     uint32_t first_host; /* in a tree, the hosts at or below it */
     uint32_t host_count;
     uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
+    double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
 } lb_node;
 
 typedef enum {
@@ -102,11 +103,18 @@ typedef struct {
 } lb_routing;
 
 typedef struct {
+    double speed;     /* of the hosts that have none of their own */
+    lb_time overhead; /* of each message, at its sender and again at its receiver */
+} lb_cpu;
+
+typedef struct {
     char name[64];
     bool is_tree;
     uint32_t slots;
     uint32_t mtu;
-    double dilation;     /* from 1 to LB_MAX_DILATION, or LB_DILATION_AUTO */
+    double dilation; /* the speed limit: real seconds that an emulated one takes at least */
+    uint32_t seed;   /* of loss and jitter */
+    lb_cpu cpu;
     uint32_t host_count; /* host n is node n; in a tree, link n joins node n to its parent */
     lb_node *nodes;
     size_t node_count;
@@ -181,19 +189,26 @@ const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host);
 
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to);
 
+/* The part of a link's settings that the timekeeper applies. The boards model all else of a ring.
+ */
+static inline lb_wire lb_link_timed_wire(lb_link_kind kind, lb_wire wire)
+{
+    return kind == LB_LINK_AWG ? (lb_wire){.loss = wire.loss} : wire;
+}
+
 /* "host", "uplink", "direct", "optical" or "awg". */
 const char *lb_link_kind_name(lb_link_kind kind);
 
 /* The whole model, for the Mininet driver and for scripts.
- *   {"name", "slots", "mtu",
- *    "hosts": [{"name", "leaf", "address", "management_address"}],
+ *   {"name", "slots", "mtu", "seed", "cpu": {"speed", "overhead_seconds"},
+ *    "hosts": [{"name", "speed", "leaf", "address", "management_address"}],
  *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
  *    "links": [{"name", "kind", WIRE, "ends": [{"node", "port", "interface", "address"}, ...]}],
  *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"},
  *    "awg": null | {WIRE, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
  * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and only a host's end can
- * have an "address". Without a tree, "leaf" is null. */
+ * have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
 json_t *lb_topology_json(const lb_topology *topology);
 
 /* For the driver, the hosts' routes over the file's `links`:

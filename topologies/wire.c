@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "common/suggest.h"
 #include "common/units.h"
@@ -38,48 +37,20 @@ bool lb_wire_set(lb_wire *wire, const char *key, const char *text, lb_error *err
     return lb_refuse(error, "a link has no setting '%s'", LB_SHOWN(key));
 }
 
-bool lb_wire_check(const lb_wire *wire, uint32_t mtu, double dilation, lb_error *error)
+bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error)
 {
-    if (wire->rate != LB_RATE_UNLIMITED && (double)wire->rate / dilation < LB_MIN_RATE)
-        return lb_refuse(error,
-                         "at a dilation of %g, %s is less than a shaper can do, %s; lower the "
-                         "dilation or raise the rate",
-                         dilation, lb_format_rate(wire->rate).text,
-                         lb_format_rate(LB_MIN_RATE).text);
     if (wire->jitter > wire->delay)
         return lb_refuse(error,
                          "a jitter of %s is more than the delay of %s, and no packet arrives "
                          "before it is sent; raise the delay or lower the jitter",
                          lb_format_duration(wire->jitter).text,
                          lb_format_duration(wire->delay).text);
-    if ((double)wire->delay * dilation > LB_MAX_REAL_DELAY ||
-        (double)wire->jitter * dilation > LB_MAX_REAL_JITTER)
-        return lb_refuse(
-            error,
-            "at a dilation of %g, a link can have a delay of %s and a jitter of %s at most; lower "
-            "these or the dilation",
-            dilation,
-            lb_format_duration(MIN((lb_time)(LB_MAX_REAL_DELAY / dilation), LB_MAX_DELAY)).text,
-            lb_format_duration((lb_time)(LB_MAX_REAL_JITTER / dilation)).text);
     if (wire->queue && wire->rate == LB_RATE_UNLIMITED)
         return lb_refuse(error, "nothing queues at an unlimited rate; give a rate, or no queue");
     if (wire->queue && wire->queue < mtu + LB_ETHERNET_HEADER)
         return lb_refuse(error, "a queue of %s holds no full frame; make it at least %u B",
                          lb_format_bytes(wire->queue).text, mtu + LB_ETHERNET_HEADER);
     return true;
-}
-
-lb_wire lb_wire_dilated(lb_wire wire, double dilation)
-{
-    wire.rate = (uint64_t)((double)wire.rate / dilation);
-    wire.delay = (lb_time)((double)wire.delay * dilation);
-    wire.jitter = (lb_time)((double)wire.jitter * dilation);
-    return wire;
-}
-
-bool lb_wire_is_impaired(const lb_wire *wire)
-{
-    return wire->delay > 0 || wire->loss > 0;
 }
 
 uint64_t lb_wire_queue(const lb_wire *wire)

@@ -11,31 +11,23 @@
 #define LB_ETHERNET_HEADER 14
 #define LB_TCP_ACKNOWLEDGEMENT 66 /* bytes of a frame without data */
 #define LB_MAX_DELAY (10 * LB_SECOND)
-/* What netem can do. Beyond it, tc's numbers wrap around and the kernel's are cut, in silence. */
-#define LB_MAX_REAL_DELAY (240 * LB_SECOND)
-#define LB_MAX_REAL_JITTER (2 * LB_SECOND)
 #define LB_DEFAULT_QUEUE (8 * 1024 * 1024)
 #define LB_MAX_QUEUE (1024 * 1024 * 1024)
 
 typedef struct {
     uint64_t rate;  /* bits per second, or LB_RATE_UNLIMITED */
-    lb_time delay;  /* after the shaper */
+    lb_time delay;  /* after a frame has been sent */
     lb_time jitter; /* the delay varies evenly by up to this much either way */
     double loss;    /* the chance of each packet, from 0 to 1 */
-    uint64_t queue; /* bytes that may wait for the shaper; 0 for LB_DEFAULT_QUEUE */
+    uint64_t queue; /* bytes that may wait for the rate; 0 for LB_DEFAULT_QUEUE */
 } lb_wire;
 
 /* Reads the value of "rate", "delay", "jitter", "loss" or "queue". The caller adds the place. */
 bool lb_wire_set(lb_wire *wire, const char *key, const char *text, lb_error *error);
 
 /* Refuses settings that could not be honoured together. */
-bool lb_wire_check(const lb_wire *wire, uint32_t mtu, double dilation, lb_error *error);
+bool lb_wire_check(const lb_wire *wire, uint32_t mtu, lb_error *error);
 
-/* What the real machine must do to emulate it. */
-lb_wire lb_wire_dilated(lb_wire wire, double dilation);
-
-/* Whether it takes more than a shaper. */
-bool lb_wire_is_impaired(const lb_wire *wire);
 uint64_t lb_wire_queue(const lb_wire *wire);
 
 /* Adds "rate" and "queue" (both null if unlimited), "delay_seconds", "jitter_seconds" and "loss"

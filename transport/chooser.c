@@ -7,6 +7,8 @@
 #include "common/memory.h"
 
 #define SAMPLE_SIZE (16 * 1024)
+/* Nanoseconds a byte. Where computation is free, trials would otherwise follow every block. */
+#define LEAST_TRIAL_TIME 0.5
 
 /* The thread's own time, which other processes on a busy machine do not stretch. */
 static double cpu_time(void)
@@ -42,7 +44,7 @@ static void hold_trial(lb_chooser *chooser, lb_menu *menu, lb_setting setting,
             lb_menu_tried(dish, measure(chooser, dish->recipe, sample, size));
         lb_measure fresh = measure(chooser, dish->recipe, sample, size);
         lb_menu_tried(dish, fresh);
-        cost += (fresh.pack_time + fresh.expand_time) * (double)size;
+        cost += MAX(fresh.pack_time + fresh.expand_time, LEAST_TRIAL_TIME) * (double)size;
     }
     lb_menu_trial_over(menu, cost);
 }

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "common/thread.h"
+#include "common/virtual_time.h"
 #include "transport/dial.h"
 #include "transport/lanes.h"
 #include "transport/listener.h"
@@ -84,7 +85,10 @@ static void relay_receipt(void *context, const lb_receipt *receipt)
 
 static bool on_frame(void *context, const lb_frame *frame, lb_error *error)
 {
-    return lb_relay_receive(((lb_courier *)context)->relay, frame, lb_now(), error);
+    bool works = lb_begin_work_on(frame->block_size);
+    bool taken = lb_relay_receive(((lb_courier *)context)->relay, frame, lb_now(), error);
+    lb_end_work_if(works);
+    return taken;
 }
 
 static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)

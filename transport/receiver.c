@@ -3,8 +3,10 @@
  * routed one, they wait in TCP and take no memory here. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "transport/sockets.h"
 #include "transport/state.h"
 
@@ -20,8 +22,10 @@ static bool consume(lb_transport *transport, lb_peer *peer, const lb_frame *fram
 {
     lb_message message;
     lb_error error;
+    bool works = lb_begin_work_on(MAX(frame->block_size, frame->plain_size));
     lb_unpack_result result =
         lb_unpack(&transport->unpacker, &peer->in.unpacking, frame, &message, &error);
+    lb_end_work_if(works);
     if (result == LB_UNPACK_CORRUPT) {
         lb_receiver_refuse(transport, peer, &error);
         return false;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "transport/sockets.h"
 #include "transport/state.h"
 
@@ -65,14 +66,16 @@ static bool has_successor(const lb_transport *transport, lb_peer *peer, const lb
 
 static void make_frame(lb_transport *transport, lb_peer *peer, lb_way way, lb_frame *frame)
 {
-    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing,
-                               &STAILQ_FIRST(&peer->out.queue)->message, way, frame);
+    const lb_message *message = &STAILQ_FIRST(&peer->out.queue)->message;
+    bool works = lb_begin_work_on(message->body_size);
+    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, message, way, frame);
     frame->origin = transport->card.name.rank;
     frame->destination = peer->card.name.rank;
     frame->sequence = peer->out.sequence++;
     frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
     frame->more = peer->out.routed && has_successor(transport, peer, frame);
     lb_frame_seal(frame);
+    lb_end_work_if(works);
     count_frame(&transport->out.counters, frame);
     note_demand(transport, peer, lb_frame_size(frame));
 }

@@ -5,11 +5,12 @@
 static void read_entries(lb_bytes body)
 {
     lb_of_flow_entry flow;
-    lb_of_port_entry port;
+    uint32_t port = 0;
+    bool down = false;
     struct evbuffer *output = evbuffer_new();
     for (lb_bytes rest = body; lb_of_take_flow(&rest, &flow);)
         lb_of_put_delete_entry(output, 1, &flow);
-    for (lb_bytes rest = body; lb_of_take_port(&rest, &port);)
+    for (lb_bytes rest = body; lb_of_take_port_state(&rest, &port, &down);)
         ;
     evbuffer_free(output);
 }

@@ -71,17 +71,6 @@ static void add_flow_entry(struct evbuffer *body, const struct fake_flow *flow)
     evbuffer_add(body, &flow->bytes[MATCH], flow->size - MATCH);
 }
 
-static void add_port_entry(struct evbuffer *body, uint32_t port, uint64_t traffic)
-{
-    uint64_t bytes = traffic == LB_OF_UNKNOWN_COUNT ? traffic : port * 1000 + traffic;
-    const uint64_t counts[] = {10 + port, 20 + port, bytes, 2 * bytes, 30 + port, 40 + port};
-    add_number(body, 4, port);
-    add_number(body, 4, 0);
-    for (size_t i = 0; i < 6; i++)
-        add_number(body, 8, counts[i]);
-    add_number(body, 56, 0);
-}
-
 static void add_port_state(struct evbuffer *body, uint32_t port, bool down)
 {
     add_number(body, 4, port);
@@ -101,10 +90,8 @@ static void send_statistics(const fake_switch *self, const lb_of_message *reques
         add_number(body, 4, 0);
         if (i < count && subject == LB_OF_FLOW_STATS)
             add_flow_entry(body, &self->flows[i]);
-        else if (i < count && subject == LB_OF_PORT_STATES)
-            add_port_state(body, (uint32_t)i + 1, self->failed_port == i + 1);
         else if (i < count)
-            add_port_entry(body, (uint32_t)(count - i), self->traffic);
+            add_port_state(body, (uint32_t)i + 1, self->failed_port == i + 1);
         send_body(output, LB_OF_MULTIPART_REPLY, request->xid, body);
     }
 }

@@ -25,8 +25,7 @@ void expect_hex(struct evbuffer *buffer, const char *hex);
 typedef struct {
     uint64_t datapath_id;
     bool refuses_flows;
-    uint32_t ports; /* port p has received p * 1000 + `traffic` bytes, and sent twice that */
-    uint64_t traffic;
+    uint32_t ports;
     uint32_t failed_port; /* or 0 */
     size_t adds, deletes, count;
     struct fake_flow {

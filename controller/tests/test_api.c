@@ -24,6 +24,7 @@ static struct event_base *base;
 static lb_topology *topology;
 static lb_network *network;
 static lb_api *api;
+static lb_way_counters counters[64];
 static lb_stream *clients[3];
 static struct peer {
     fake_switch fake;
@@ -102,8 +103,12 @@ static lb_stream *new_client(void)
 static void start(void)
 {
     lb_error error;
-    lb_network_settings settings = {topology, "state", 2, true,
-                                    .openflow_fd = open_socket("openflow", true)};
+    lb_network_settings settings = {topology,
+                                    "state",
+                                    2,
+                                    true,
+                                    .openflow_fd = open_socket("openflow", true),
+                                    .counters = counters};
     network = lb_network_new(base, &settings, &error);
     assert_non_null(network);
     api = lb_api_new(base, open_socket("control", true), network);
@@ -221,24 +226,14 @@ static void a_circuit_can_be_deleted_while_it_is_set_up(void **state)
 static void counters_are_read_after_they_are_asked_for(void **state)
 {
     (void)state;
-    switches[0].silent = true;
-    call(COUNTERS, NULL);
-    switches[2].fake.traffic = 7;
-    say(1, COUNTERS);
-    switches[0].silent = false;
-    hears(1, "{'name':'s1-s2','kind':'uplink','bytes':6021,'directions':["
-             "{'from':'s1','to':'s2','bytes':2007,'packets':12,'drops':32},"
-             "{'from':'s2','to':'s1','bytes':4014,'packets':22,'drops':42}]}");
-    hears(0, "{'name':'h0-s0','kind':'host','bytes':3000,");
-}
-
-static void counters_are_never_made_up(void **state)
-{
-    (void)state;
-    optical->fake.ports = 3;
-    call(COUNTERS, "switch o0 has no counters for link h3-o0");
-    switches[1].fake.traffic = LB_OF_UNKNOWN_COUNT;
-    call(COUNTERS, "switch s1 has no counters for link h2-s1");
+    size_t link = 0;
+    assert_true(lb_topology_link(topology, "s1-s2", &link, &(lb_error){0}));
+    counters[2 * link] = (lb_way_counters){2007, 12, 32, 1};
+    counters[2 * link + 1] = (lb_way_counters){4014, 22, 42, 0};
+    call(COUNTERS,
+         "{'name':'s1-s2','kind':'uplink','bytes':6021,'directions':["
+         "{'from':'s1','to':'s2','bytes':2007,'packets':12,'drops':32,'emulator_drops':1},"
+         "{'from':'s2','to':'s1','bytes':4014,'packets':22,'drops':42,");
 }
 
 static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
@@ -308,7 +303,6 @@ int main(void)
         TEST(a_change_that_cannot_be_saved_is_not_made),
         TEST(a_circuit_can_be_deleted_while_it_is_set_up),
         TEST(counters_are_read_after_they_are_asked_for),
-        TEST(counters_are_never_made_up),
         TEST(a_bad_line_gets_an_error_and_the_next_is_served),
         TEST(clients_may_leave_or_stop_sending_at_any_time),
         TEST(a_client_that_does_not_read_only_holds_itself_up),

@@ -74,19 +74,6 @@ static void a_flow_that_does_more_or_less_is_not_ours(void **state)
     }
 }
 
-static void port_counters_are_decoded(void **state)
-{
-    (void)state;
-    lb_bytes body = from_hex(PORT_ENTRY);
-    lb_of_port_entry entry;
-    assert_true(lb_of_take_port(&body, &entry));
-    assert_int_equal(entry.port, 5);
-    const lb_of_traffic expected[] = {{1, 0x100000003, 5}, {2, 4, LB_OF_UNKNOWN_COUNT}};
-    assert_memory_equal(&entry.received, &expected[0], sizeof *expected);
-    assert_memory_equal(&entry.sent, &expected[1], sizeof *expected);
-    assert_int_equal(body.size, 0);
-}
-
 static void versions_are_negotiated(void **state)
 {
     (void)state;
@@ -136,8 +123,9 @@ static size_t decode_every_way(lb_bytes bytes)
     lb_of_message message;
     lb_of_decode(bytes, &message);
     expect_within(message.body, bytes);
-    lb_of_port_entry port;
-    for (lb_bytes rest = message.body; lb_of_take_port(&rest, &port);)
+    uint32_t port = 0;
+    bool down = false;
+    for (lb_bytes rest = message.body; lb_of_take_port_state(&rest, &port, &down);)
         expect_within(rest, bytes);
     size_t flows = 0;
     lb_of_flow_entry flow;
@@ -156,7 +144,7 @@ static void mutants_are_never_read_past_their_end(void **state)
         "04010010 00000001 0005 0001 01020304",
         "04060020 00000001 0000000000000001 00000000 fe000000 0000004f 00000000",
         "041300d0 00000001 0001 0001 00000000" NETWORK_ENTRY NETWORK_ENTRY,
-        "04130080 00000001 0004 0000 00000000" PORT_ENTRY,
+        "04130080 00000001 000d 0000 00000000" PORT_ENTRY,
     };
     uint64_t random = 1;
     size_t flows = 0;
@@ -181,7 +169,6 @@ int main(void)
         cmocka_unit_test(flow_changes_are_encoded),
         cmocka_unit_test(our_flows_are_recognised),
         cmocka_unit_test(a_flow_that_does_more_or_less_is_not_ours),
-        cmocka_unit_test(port_counters_are_decoded),
         cmocka_unit_test(versions_are_negotiated),
         cmocka_unit_test(malformed_messages_are_refused),
         cmocka_unit_test(mutants_are_never_read_past_their_end),

@@ -76,15 +76,15 @@ static void the_parts_of_an_answer_are_joined(void **state)
 {
     (void)state;
     greet();
-    lb_session_ask(session, LB_ASK_PORTS);
-    expect_hex(output, "04120018 00000003 0004 0000 00000000 ffffffff 00000000");
+    lb_session_ask(session, LB_ASK_PORT_STATES);
+    expect_hex(output, "04120010 00000003 000d 0000 00000000");
     lb_session_ask(session, LB_ASK_BARRIER);
     expect_hex(output, "04140008 00000004");
-    assert_false(hears("04130012 00000003 0004 0001 00000000 6162"));
+    assert_false(hears("04130012 00000003 000d 0001 00000000 6162"));
     reports("04150008 00000004", LB_SESSION_ANSWER);
     assert_int_equal(event.question, LB_ASK_BARRIER);
-    reports("04130011 00000003 0004 0000 00000000 63", LB_SESSION_ANSWER);
-    assert_int_equal(event.question, LB_ASK_PORTS);
+    reports("04130011 00000003 000d 0000 00000000 63", LB_SESSION_ANSWER);
+    assert_int_equal(event.question, LB_ASK_PORT_STATES);
     assert_int_equal(event.answer.size, 3);
     assert_memory_equal(event.answer.data, "abc", 3);
 }

@@ -1,24 +1,20 @@
-/* lambdabed-board: one host's shared-memory board. Init starts it on that host, in real time. */
+/* lambdabed-board: one host's shared-memory board. Init starts it on that host, on the clock. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "runtime/board/fibre.h"
 #include "runtime/board/ports.h"
-#include "runtime/board/status.h"
 #include "runtime/board/tuner.h"
-#include "runtime/dilation/page.h"
 
-/* Real time that the machine may take for a lap, and for each of its hops. */
-#define LAP_DELAY LB_MILLISECOND
-#define HOP_DELAY (250 * LB_MICROSECOND)
+/* Frames pass between boards in no time, so one that is this much later than the model is lost. */
+#define LAP_SLACK (20 * LB_MICROSECOND)
 
 enum {
     FIBRE,
@@ -28,10 +24,7 @@ enum {
 };
 
 static struct {
-    const lb_page *clock; /* NULL without dilation */
-    double dilation;
     lb_time now;
-    lb_board_status *status;
     lb_board_page *page;
     lb_fibre *fibre;
     lb_tuner tuner;
@@ -41,13 +34,8 @@ static struct {
 
 static void read_clock(void)
 {
-    board.now = board.clock ? lb_page_emulated(board.clock, lb_now()) : lb_now();
+    board.now = lb_now();
     lb_ports_set_time(board.ports, board.now);
-}
-
-static lb_time real_time_of(lb_time emulated)
-{
-    return board.clock && emulated != LB_NEVER ? lb_page_real(board.clock, emulated) : emulated;
 }
 
 static void send_cell(void *context, const lb_cell *cell)
@@ -73,17 +61,12 @@ static void take_tunings(void)
 }
 
 /* Programs learn what is due before the cells go on, and so before anyone can tell them of those.
- * Returns the real time for the next turn. */
+ * Returns the time for the next turn. */
 static lb_time act(void)
 {
-    lb_time next = real_time_of(lb_ring_advance(board.ring, board.now));
+    lb_time next = lb_ring_advance(board.ring, board.now);
     board.page->next_due = lb_ring_next_due(board.ring);
     lb_fibre_flush(board.fibre);
-    lb_ports_times times = lb_ports_times_of(board.ports);
-    static lb_ports_times told;
-    board.status->late += (lb_time)((double)(times.late - told.late) * board.dilation);
-    board.status->busy += (lb_time)((double)(times.busy - told.busy) * board.dilation);
-    told = times;
     lb_time tuning = lb_tuner_tend(&board.tuner, lb_ports_settled(board.ports), lb_now());
     return MIN(next, tuning);
 }
@@ -127,20 +110,17 @@ static void *share(size_t size, int seals, int *fd)
 static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
 {
     const lb_awg *model = &topology->awg.model;
-    lb_ports_setup setup = {.hello = {*model, board.dilation, host, topology->host_count}};
+    lb_ports_setup setup = {.hello = {*model, host, topology->host_count}};
     uint8_t *image =
         share(lb_replica_image_size(model->memory), F_SEAL_FUTURE_WRITE, &setup.memory_fd);
     board.page = setup.page = image ? share(sizeof *board.page, 0, &setup.page_fd) : NULL;
-    board.status = board.page ? map(LB_BOARD_STATUS_FD, sizeof *board.status) : NULL;
-    if (!board.status)
+    if (!board.page)
         return lb_fail(error, "cannot make the board's memory: %s", strerror(errno));
     for (uint32_t other = 0; other < topology->host_count; other++)
         setup.hello.tree[other] = lb_topology_tree_cost(topology, host, other);
     board.ports = lb_ports_new(&setup);
-    lb_ring_setup ring = {
-        *model, host, lb_replica_new(image, model->memory),
-        (lb_time)((double)(LAP_DELAY + topology->host_count * HOP_DELAY) / board.dilation),
-        lb_ports_io(board.ports)};
+    lb_ring_setup ring = {*model, host, lb_replica_new(image, model->memory), LAP_SLACK,
+                          lb_ports_io(board.ports)};
     ring.io.send = send_cell;
     board.ring = lb_ring_new(&ring);
     lb_ports_attach(board.ports, board.ring);
@@ -150,17 +130,14 @@ static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
 
 static bool set_up(int argc, char **argv, lb_error *error)
 {
-    if (argc != 4 && argc != 5)
-        return lb_refuse(error, "usage: lambdabed-board TOPOLOGY HOST CONTROL_SOCKET [CLOCK_PAGE]");
+    if (argc != 4)
+        return lb_refuse(error, "usage: lambdabed-board TOPOLOGY HOST CONTROL_SOCKET");
     const lb_topology *topology = lb_topology_load(argv[1], error);
     board.tuner = (lb_tuner){.path = argv[3], .topology = topology};
     if (!topology || !lb_topology_host(topology, argv[2], &board.tuner.host, error))
         return false;
     if (topology->awg.node == LB_NO_NODE)
         return lb_refuse(error, "%s has no 'awg' section", topology->name);
-    if (argc == 5 && !(board.clock = lb_page_open(argv[4])))
-        return lb_fail(error, "cannot open %s: %s", argv[4], strerror(errno));
-    board.dilation = board.clock ? board.clock->factor : 1;
     return build(topology, board.tuner.host, error);
 }
 
@@ -171,7 +148,6 @@ int main(int argc, char **argv)
         lb_log("%s", error.text);
         return error.bad_input ? 2 : 1;
     }
-    prctl(PR_SET_TIMERSLACK, 1);
     for (read_clock();;)
         take_turn();
 }

@@ -109,14 +109,14 @@ void lb_history_close(lb_history *history)
     fclose(history->turns);
 }
 
-void lb_history_convert(json_t *entry, lb_time since, double dilation)
+void lb_history_convert(json_t *entry, lb_time since)
 {
     static const char *const times[] = {"submitted", "started", "ended", "from", "to", "drained"};
     for (size_t i = 0; i < LB_COUNT(times); i++)
         if (json_is_integer(json_object_get(entry, times[i])))
-            json_object_set_new(entry, times[i],
-                                json_real((double)(lb_json_integer(entry, times[i]) - since) /
-                                          LB_SECOND / dilation));
+            json_object_set_new(
+                entry, times[i],
+                json_real((double)(lb_json_integer(entry, times[i]) - since) / LB_SECOND));
 }
 
 static json_t *read_turns(const char *folder, const json_t *jobs)
@@ -144,8 +144,7 @@ static json_t *read_turns(const char *folder, const json_t *jobs)
 }
 
 /* Releases the entries, and returns the last so many that had not ended. */
-static json_t *those_since(json_t *entries, const char *end, size_t most, lb_time since,
-                           double dilation)
+static json_t *those_since(json_t *entries, const char *end, size_t most, lb_time since)
 {
     json_t *kept = json_array();
     size_t count = json_array_size(entries);
@@ -153,17 +152,17 @@ static json_t *those_since(json_t *entries, const char *end, size_t most, lb_tim
         json_t *entry = json_array_get(entries, i);
         if (json_is_null(json_object_get(entry, end)) || lb_json_integer(entry, end) >= since)
             json_array_append(kept, entry);
-        lb_history_convert(entry, since, dilation);
+        lb_history_convert(entry, since);
     }
     json_decref(entries);
     return kept;
 }
 
-json_t *lb_history_read(const char *folder, lb_time since, double dilation)
+json_t *lb_history_read(const char *folder, lb_time since)
 {
     json_t *jobs = read_jobs(folder, NULL);
-    json_t *turns = those_since(read_turns(folder, jobs), "to", LB_MOST_TURNS, since, dilation);
-    jobs = those_since(jobs, "ended", SIZE_MAX, since, dilation);
+    json_t *turns = those_since(read_turns(folder, jobs), "to", LB_MOST_TURNS, since);
+    jobs = those_since(jobs, "ended", SIZE_MAX, since);
     size_t index = 0;
     json_t *job = NULL;
     json_array_foreach (jobs, index, job)

@@ -23,7 +23,7 @@ void lb_history_close(lb_history *history);
 
 /* The report's "schedule": what had not ended at `since`, in emulated seconds from then. NULL if
  * that is nothing. */
-json_t *lb_history_read(const char *folder, lb_time since, double dilation);
+json_t *lb_history_read(const char *folder, lb_time since);
 
 /* Turns the times of a job or a turn into emulated seconds from `since`. */
-void lb_history_convert(json_t *entry, lb_time since, double dilation);
+void lb_history_convert(json_t *entry, lb_time since);

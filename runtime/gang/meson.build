@@ -41,7 +41,7 @@ foreach name, program : {
       'host/orders.c',
       'host/process.c',
     ],
-    'needs': [gang, runtime, dependency('libmnl')],
+    'needs': [gang, dependency('libmnl')],
   },
   'rank': {'sources': 'rank/main.c', 'needs': [common, gang_calls]},
 }

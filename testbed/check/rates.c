@@ -65,24 +65,6 @@ static void lengthen(const lb_probes *probes, lb_rate_test *test)
         test->flows[i].bytes *= 4;
 }
 
-/* Returns whether the machine kept up. */
-static bool measure_alone(const lb_probes *probes, lb_rate_test *test)
-{
-    lb_error ignored;
-    json_t *before = lb_report_evidence(probes->cluster, &ignored);
-    lb_time began = lb_now();
-    lb_probes_transfer(probes, test->flows, test->count);
-    double seconds = (double)(lb_now() - began) / LB_SECOND;
-    json_t *after = lb_report_evidence(probes->cluster, &ignored);
-    json_t *fidelity =
-        lb_verdict(&(lb_run_facts){before, after, NULL, seconds, probes->dilation, 0});
-    bool kept_up = before && after && strcmp(lb_json_text(fidelity, "verdict"), "ok") == 0;
-    json_decref(fidelity);
-    json_decref(before);
-    json_decref(after);
-    return kept_up;
-}
-
 static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
 {
     reading best = read_rate(probes->topology, test);
@@ -93,7 +75,7 @@ static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
     for (int i = 0; i < TRIES && lb_now() < enough && kept_up && !best.error && best.rate < least;
          i++) {
         lengthen(probes, test);
-        kept_up = measure_alone(probes, test);
+        lb_probes_transfer(probes, test->flows, test->count);
         reading again = read_rate(probes->topology, test);
         best = again.error || again.rate > best.rate ? again : best;
     }

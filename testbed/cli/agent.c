@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clock/page.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
 #include "testbed/command.h"
@@ -29,6 +30,8 @@ static bool agent(const lb_arguments *arguments, int *status, lb_error *error)
     lb_signals signals = lb_signals_watch();
     lb_command command = {.socket = cluster.socket, .signals = &signals};
     char *line = lb_words_join(arguments->command, " ");
+    if (strstr(line, "orted "))
+        setenv(LB_LAUNCHING_VARIABLE, "1", true);
     bool done = lb_command_run(&command, arguments->operands[0],
                                (char *[]){matching_shell(), "-c", line, NULL},
                                (lb_user){geteuid(), getegid()}, status, error);

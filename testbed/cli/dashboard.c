@@ -26,7 +26,8 @@ typedef struct {
     lb_time renew_at;
     /* The last look: */
     json_t *links;
-    lb_time when, ready_since;
+    double seconds; /* emulated, since the cluster came up */
+    lb_time ready_since;
     double pause;
 } dashboard;
 
@@ -36,23 +37,26 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
     if (self->ready_since != lb_cluster_ready_since(cluster)) {
         json_decref(self->links);
         self->links = NULL;
-        self->when = self->ready_since = lb_cluster_ready_since(cluster);
+        self->seconds = 0;
+        self->ready_since = lb_cluster_ready_since(cluster);
     }
-    json_t *report =
-        lb_report_now(cluster, &(lb_report){.exit_status = -1, .since = self->ready_since});
+    lb_report whole = {.exit_status = -1};
+    if (!lb_cluster_start(cluster, &whole.before, error))
+        return false;
+    json_t *report = lb_report_now(cluster, &whole);
+    double seconds = lb_json_number(report, "seconds");
     json_t *recent = json_deep_copy(json_object_get(report, "links"));
     bool counted =
         json_is_array(recent) && (!self->links || lb_links_subtract(recent, self->links, error));
     double wanted = PAUSES_A_LOOK * (double)(lb_now() - began) / LB_SECOND;
     self->pause = *pause = MAX(*pause, MIN(wanted, GROWTH * self->pause));
-    lb_live live = {counted ? recent : NULL,
-                    (double)(began - self->when) / LB_SECOND / lb_cluster_dilation(cluster),
+    lb_live live = {counted && seconds > self->seconds ? recent : NULL, seconds - self->seconds,
                     *pause};
     bool drawn = lb_page_of_run(self->page.out, report, &live, error);
     if (json_is_array(recent)) {
         json_decref(self->links);
         self->links = json_incref(json_object_get(report, "links"));
-        self->when = began;
+        self->seconds = seconds;
     }
     json_decref(recent);
     json_decref(report);

@@ -25,7 +25,8 @@ static bool jobs(const lb_arguments *arguments, int *status, lb_error *error)
     size_t index = 0;
     json_t *job = NULL;
     json_array_foreach (json_object_get(reply, "jobs"), index, job)
-        lb_history_convert(job, lb_cluster_ready_since(&cluster), lb_cluster_dilation(&cluster));
+        lb_history_convert(job,
+                           lb_json_integer(json_object_get(cluster.description, "start"), "now"));
     if (reply && arguments->options[LB_OPTION_JSON])
         lb_print_json(reply);
     else if (reply)

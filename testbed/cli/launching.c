@@ -19,18 +19,15 @@ static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb
     json_t *links = NULL;
     if (report.path && !(links = lb_report_links(cluster, error)))
         return false;
-    json_t *evidence = lb_report_evidence(cluster, error);
     lb_path label = lb_path_of("%d-%lld", getpid(), (long long)lb_now());
     setenv(LB_LEDGER_LABEL_VARIABLE, label.text, true);
     report.links = links;
-    report.evidence = evidence;
     report.label = label.text;
     lb_enter_environment(cluster->name, report.writer);
-    report.since = lb_now();
-    bool ended = evidence && launcher(launch, &report.exit_status, error);
+    bool ended = lb_cluster_evidence(cluster, &report.before, error) &&
+                 launcher(launch, &report.exit_status, error);
     *status = report.exit_status;
     bool done = ended && lb_report_conclude(cluster, &report, status, error);
-    json_decref(evidence);
     json_decref(links);
     return done;
 }

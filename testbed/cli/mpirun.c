@@ -9,7 +9,7 @@ static bool start_mpirun(const lb_launch *launch, int *status, lb_error *error)
     lb_command command = {.socket = launch->cluster->socket,
                           .signals = &signals,
                           .timeout = launch->timeout,
-                          .dilation = lb_cluster_dilation(launch->cluster),
+                          .cluster = launch->cluster->name,
                           .relay = LB_RELAY_INPUT};
     lb_words argv = {0};
     lb_words_add(&argv, "mpirun");

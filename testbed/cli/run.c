@@ -11,20 +11,15 @@ static bool run_command(const lb_cluster *cluster, const lb_command *command,
                         const lb_report *report, int *status, lb_error *error)
 {
     bool in_foreground = tcgetpgrp(STDIN_FILENO) == getpgrp();
-    json_t *evidence = lb_report_evidence(cluster, error);
-    if (!evidence)
-        return false;
     lb_report judged = *report;
-    judged.evidence = evidence;
-    judged.since = lb_now();
+    if (!lb_cluster_evidence(cluster, &judged.before, error))
+        return false;
     bool ended = lb_command_await(command, json_pack("{ss}", "op", "start"), status, error);
     /* A shell in the cluster cannot hand the terminal back to a process group outside it. */
     if (in_foreground && kill(-tcgetpgrp(STDIN_FILENO), 0) < 0)
         tcsetpgrp(STDIN_FILENO, getpgrp());
     judged.exit_status = *status;
-    bool done = ended && lb_report_conclude(cluster, &judged, status, error);
-    json_decref(evidence);
-    return done;
+    return ended && lb_report_conclude(cluster, &judged, status, error);
 }
 
 static bool run(const lb_arguments *arguments, int *status, lb_error *error)
@@ -45,7 +40,7 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
     if (done) {
         command.socket = started.cluster.socket;
         command.signals = &signals;
-        command.dilation = spec.dilation;
+        command.cluster = started.cluster.name;
         lb_report report = {
             .path = spec.report, .profile = spec.profile, .writer = spec.owner, .of_command = true};
         done = run_command(&started.cluster, &command, &report, status, error);

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "testbed/calibration.h"
 #include "testbed/cli/planning.h"
 #include "testbed/report.h"
 
@@ -39,22 +37,9 @@ lb_path lb_unique_name(const char *verb)
 
 static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)
 {
-    const lb_topology *topology = spec->topology;
-    spec->dilation = topology->dilation;
-    if (text && !lb_parse_dilation(text, &spec->dilation, error))
-        return lb_refuse(error, "--dilation: %s", error->text);
-    if (spec->dilation == LB_DILATION_AUTO) {
-        lb_machine machine;
-        if (!lb_calibrate(topology->mtu, &machine, error))
-            return false;
-        spec->dilation = lb_dilation_for(topology, machine);
-        lb_log("dilation %g for %g cores: each emulated second will take %g s", spec->dilation,
-               machine.cores, spec->dilation);
-    }
-    for (size_t i = 0; i < topology->link_count; i++)
-        if (!lb_wire_check(&topology->links[i].wire, topology->mtu, spec->dilation, error))
-            return lb_refuse(error, "link %s: %s", topology->links[i].name, error->text);
-    return true;
+    spec->dilation = spec->topology->dilation;
+    return !text || lb_parse_dilation(text, &spec->dilation, error) ||
+           lb_refuse(error, "--dilation: %s", error->text);
 }
 
 /* The variable is for the container, and for running the tests on either datapath. */
@@ -75,6 +60,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         .name = options[LB_OPTION_NAME] ? options[LB_OPTION_NAME] : default_name,
         .topology = topology,
         .strict = options[LB_OPTION_STRICT],
+        .no_flow_cache = options[LB_OPTION_NO_FLOW_CACHE],
         .scheduling.quantum = LB_USUAL_QUANTUM,
         .report = options[LB_OPTION_REPORT],
         .profile = options[LB_OPTION_PROFILE],

@@ -5,9 +5,28 @@
 #include "testbed/cluster.h"
 #include "testbed/down_links.h"
 #include "testbed/init/programs.h"
+#include "testbed/init/timekeeper.h"
+#include "testbed/message.h"
 #include "testbed/process.h"
 
 #define PATIENCE (5 * LB_SECOND)
+
+static json_t *clock_of(const lb_cluster *cluster)
+{
+    lb_error ignored;
+    lb_evidence start;
+    json_t *reply =
+        lb_message_call(cluster->socket, json_pack("{ss}", "op", "clock"), NULL, &ignored);
+    json_t *clock =
+        reply && lb_cluster_ready_since(cluster) && lb_cluster_start(cluster, &start, &ignored)
+            ? json_pack("{sf sO sO}", "seconds",
+                        (double)(lb_json_integer(reply, "now") - start.now) / LB_SECOND, "turns",
+                        json_object_get(reply, "turns"), "switch_questions",
+                        json_object_get(reply, "switch_questions"))
+            : NULL;
+    json_decref(reply);
+    return clock;
+}
 
 static json_t *pid_of(const lb_cluster *cluster, const char *daemon)
 {
@@ -84,18 +103,19 @@ static json_t *gather(const lb_cluster *cluster)
     bool ready = strcmp(state, "ready") == 0;
     state = ready && json_array_size(down) > 0 ? "link-down" : state;
     json_t *status = json_pack(
-        "{ss sf sb ss ss ss ss ss sO? sO? sI ss ss s{so so} sO sO sO so}", "name", cluster->name,
-        "dilation", lb_cluster_dilation(cluster), "ready", ready, "state", state, "topology",
-        cluster->topology->name, "datapath", lb_json_text(cluster->description, "datapath"),
-        "switch_priority", lb_json_text(cluster->description, "switch_priority"), "plan",
+        "{ss sf sb ss ss ss ss sO? sO? sI ss ss s{so so so} sO sO sO so so?}", "name",
+        cluster->name, "dilation", lb_cluster_dilation(cluster), "ready", ready, "state", state,
+        "topology", cluster->topology->name, "datapath",
+        lb_json_text(cluster->description, "datapath"), "plan",
         lb_json_text(cluster->description, "plan"), "plan_changes",
         json_object_get(control, "plan_changes"), "circuits", json_object_get(control, "circuits"),
         "budget", (json_int_t)cluster->topology->optical.circuits, "control_socket",
         lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, "logs",
         lb_state_path(cluster->name, LB_STATE_LOGS).text, "pids", "init", pid_of(cluster, NULL),
-        "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "stopped",
+        "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "timekeeper",
+        pid_of(cluster, LB_TIMEKEEPER_DAEMON), "stopped",
         json_object_get(cluster->description, "stopped"), "hosts", hosts, "switches", switches,
-        "down_links", down);
+        "down_links", down, "clock", clock_of(cluster));
     json_decref(model);
     json_decref(control);
     return status;
@@ -123,9 +143,8 @@ static void print_status(const json_t *status)
     printf("topology  %s\n", lb_json_text(status, "topology"));
     printf("dilation  %g\n", json_number_value(json_object_get(status, "dilation")));
     printf("hosts     h0 to h%zu\n", json_array_size(json_object_get(status, "hosts")) - 1);
-    printf("switches  %zu, on the %s datapath, at %s priority\n",
-           json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"),
-           lb_json_text(status, "switch_priority"));
+    printf("switches  %zu, on the %s datapath\n",
+           json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"));
     if (lb_json_integer(status, "budget") && json_is_integer(json_object_get(status, "circuits")))
         printf("circuits  %lld of %lld, under the plan %s\n", lb_json_integer(status, "circuits"),
                lb_json_integer(status, "budget"), lb_json_text(status, "plan"));

@@ -9,7 +9,6 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "testbed/calibration.h"
 #include "testbed/compare/dependencies.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/setup.h"
@@ -51,16 +50,11 @@ static bool make_setups(comparison *self, lb_error *error)
 static bool choose_dilation(const comparison *self, double *dilation, lb_error *error)
 {
     const char *text = lb_json_text(self->experiment, "dilation");
-    lb_machine machine = {0};
-    uint32_t mtu = 0;
     *dilation = 1;
     for (const lb_setup *setup = self->setups; setup < self->setups + self->count; setup++) {
         double wanted = setup->topology->dilation;
-        if ((*text && !lb_parse_dilation(text, &wanted, error)) ||
-            (wanted == LB_DILATION_AUTO && mtu != setup->topology->mtu &&
-             !lb_calibrate(mtu = setup->topology->mtu, &machine, error)))
+        if (*text && !lb_parse_dilation(text, &wanted, error))
             return false;
-        wanted = wanted == LB_DILATION_AUTO ? lb_dilation_for(setup->topology, machine) : wanted;
         *dilation = MAX(*dilation, wanted);
     }
     return true;

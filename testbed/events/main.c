@@ -1,20 +1,20 @@
 /* lambdabed-events CLUSTER: carries out the topology's events, counting from the start of the
- * cluster's first MPI job, and notes each in the state folder. Init starts it. */
+ * cluster's first MPI job, and notes each in the state folder. Init starts it, on the clock. */
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
 #include "common/ledger.h"
+#include "common/virtual_time.h"
 #include "controller/state.h"
-#include "runtime/dilation/page.h"
 #include "testbed/cluster.h"
 #include "testbed/init/programs.h"
 #include "testbed/message.h"
 #include "testbed/process.h"
 
-#define LOOK_AGAIN_MS 2
-#define PATIENCE (3600 * LB_SECOND) /* as for a circuit's dilated set-up */
+#define PATIENCE (3600 * LB_SECOND)
 
 static bool kill_daemon(const lb_cluster *cluster, const json_t *victim, lb_error *error)
 {
@@ -39,15 +39,22 @@ static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *
     return reply;
 }
 
-/* In real time. */
 static lb_time await_first_job(const char *cluster)
 {
+    lb_path ledger = lb_state_path(cluster, LB_STATE_LEDGER);
+    int changes = inotify_init1(IN_CLOEXEC);
+    lb_error error;
+    if (inotify_add_watch(changes, ledger.text, IN_MODIFY) < 0) {
+        lb_fail(&error, "cannot watch %s: %s; raise the limits in /proc/sys/fs/inotify",
+                ledger.text, strerror(errno));
+        lb_give_up(&error);
+    }
     lb_time started = 0;
-    while (!(started = lb_ledger_first_start(lb_state_path(cluster, LB_STATE_LEDGER).text)))
-        poll(NULL, 0, LOOK_AGAIN_MS);
-    const lb_page *page = lb_page_open(lb_state_path(cluster, LB_STATE_PAGE).text);
-    lb_time real = page ? lb_page_real(page, started) : started;
-    return real < lb_now() ? real : lb_now();
+    for (char events[4096]; !(started = lb_ledger_first_start(ledger.text));)
+        if (read(changes, events, sizeof events) < 0 && errno != EINTR)
+            break;
+    close(changes);
+    return started;
 }
 
 int main(int argc, char **argv)
@@ -57,19 +64,21 @@ int main(int argc, char **argv)
     if (argc != 2 || !lb_cluster_open(&cluster, argv[1], &error))
         lb_give_up(&error);
     lb_time began = await_first_job(cluster.name);
-    double second = lb_cluster_dilation(&cluster) * LB_SECOND;
     json_t *outcomes = json_array();
     size_t index = 0;
     const json_t *event = NULL;
     json_array_foreach (cluster.topology->events, index, event) {
         struct timespec due = lb_timespec_of(
-            began + (lb_time)(json_real_value(json_object_get(event, "at")) * second));
+            began + (lb_time)(json_real_value(json_object_get(event, "at")) * LB_SECOND + 0.5));
         while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
             continue;
+        /* Init is outside the clock. The controller is on it, and may need time. */
+        lb_virtual_time()->hold(!json_object_get(event, "controller"));
         bool done = carry_out(&cluster, event, &error);
+        lb_virtual_time()->hold(false);
         json_array_append_new(
-            outcomes, json_pack("{sf so}", "seconds", (double)(lb_now() - began) / second, "error",
-                                done ? json_null() : lb_bytes_to_json(error.text)));
+            outcomes, json_pack("{sf so}", "seconds", (double)(lb_now() - began) / LB_SECOND,
+                                "error", done ? json_null() : lb_bytes_to_json(error.text)));
         if (!lb_state_replace(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
                               json_incref(outcomes), "the events", &error))
             lb_give_up(&error);

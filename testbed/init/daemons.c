@@ -1,15 +1,14 @@
 #include "testbed/init/daemons.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "clock/page.h"
 #include "common/memory.h"
-#include "runtime/dilation/page.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
@@ -45,19 +44,6 @@ static lb_path log_of(const char *cluster, const lb_daemon *daemon)
     return lb_path_of("%s/%s.log", lb_state_path(cluster, LB_STATE_LOGS).text, daemon->name);
 }
 
-static bool take_real_time_priority(void)
-{
-    return sched_setscheduler(0, SCHED_RR, &(struct sched_param){.sched_priority = 1}) == 0;
-}
-
-bool lb_daemons_can_be_urgent(void)
-{
-    int policy = sched_getscheduler(0);
-    struct sched_param before;
-    sched_getparam(0, &before);
-    return take_real_time_priority() && sched_setscheduler(0, policy, &before) == 0;
-}
-
 static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
 {
     lb_start_afresh();
@@ -70,16 +56,14 @@ static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
     if ((daemon->node && !lb_namespaces_enter(daemon->node, &error)) ||
         !lb_place_descriptors(fds, numbers, 2 + daemon->fd_count, &error))
         lb_give_up(&error);
-    if (daemon->urgent)
-        take_real_time_priority();
     clearenv();
     setenv("HOME", lb_state_path(cluster, LB_STATE_PRIVATE).text, true);
     setenv("OVS_RUNDIR", lb_state_path(cluster, LB_STATE_SWITCHES).text, true);
     lb_enter_environment(cluster, (lb_user){0}); /* for what is typed at Mininet's prompt */
-    unsetenv(LB_PAGE_VARIABLE);                  /* Daemons keep real time, also those on a host. */
-    unsetenv("LD_PRELOAD");
-    for (size_t i = 0; i < daemon->variables.count; i++)
-        putenv(daemon->variables.items[i]);
+    if (daemon->is_on_clock)
+        setenv(LB_DAEMON_VARIABLE, "1", true);
+    else
+        unsetenv("LD_PRELOAD");
     lb_execute(daemon->argv.items);
 }
 
@@ -110,7 +94,8 @@ lb_time lb_daemons_tend(lb_daemons *daemons, lb_time now)
     return next;
 }
 
-bool lb_daemons_ended(lb_daemons *daemons, pid_t pid, int wait_status, lb_error *description)
+const lb_daemon *lb_daemons_ended(lb_daemons *daemons, pid_t pid, int wait_status,
+                                  lb_error *description)
 {
     for (size_t i = 0; i < daemons->count; i++) {
         lb_daemon *daemon = &daemons->all[i];
@@ -122,7 +107,7 @@ bool lb_daemons_ended(lb_daemons *daemons, pid_t pid, int wait_status, lb_error 
         lb_fail(description, "%s ended with status %d%s%s", daemon->name,
                 lb_exit_status(wait_status), *words ? ":\n" : "", words);
         free(words);
-        return true;
+        return daemon;
     }
-    return false;
+    return NULL;
 }

@@ -51,7 +51,7 @@ void lb_end_processes(const lb_daemons *daemons)
 {
     sockets held = {0};
     for (size_t i = 0; i < daemons->count; i++)
-        if (daemons->all[i].pid && daemons->all[i].urgent)
+        if (daemons->all[i].pid && daemons->all[i].node)
             hold_packet_sockets(&held, daemons->all[i].pid);
     if (getpid() == 1)
         kill(-1, SIGKILL);

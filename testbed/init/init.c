@@ -20,6 +20,7 @@
 #include "testbed/init/programs.h"
 #include "testbed/init/server.h"
 #include "testbed/init/spawn.h"
+#include "testbed/init/timekeeper.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
 #include "testbed/profile.h"
@@ -124,20 +125,21 @@ static bool fill_state_folder(init *self)
            (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
                                                 spec->topology, error) &&
                                hand_over(self, LB_STATE_PROFILE, 0600, spec->owner))) &&
-           lb_openmpi_prepare(spec->name, spec->topology, &spec->plan, spec->dilation > 1, error);
+           lb_openmpi_prepare(spec->name, spec->topology, &spec->plan, error);
 }
 
-static bool prepare_dilation(init *self)
+/* The other daemons are on its clock, so it has to be there first. */
+static bool start_timekeeper(init *self)
 {
-    const lb_cluster_spec *spec = self->server.spec;
-    if (spec->dilation == 1)
-        return true;
-    self->server.page =
-        lb_page_create(lb_state_path(spec->name, LB_STATE_PAGE).text, spec->dilation,
-                       spec->topology->host_count, spec->topology->slots, &self->error);
-    return self->server.page && hand_over(self, LB_STATE_PAGE, 0600, spec->owner) &&
-           lb_state_link(spec->name, LB_DILATION_LIBRARY, LB_PRIVATE_DIR "/" LB_DILATION_LIBRARY,
-                         &self->error);
+    lb_server *server = &self->server;
+    return lb_state_link(server->spec->name, LB_CLOCK_LIBRARY, LB_PRIVATE_DIR "/" LB_CLOCK_LIBRARY,
+                         &self->error) &&
+           lb_state_link(server->spec->name, LB_EXEC_PROGRAM, LB_PRIVATE_DIR "/" LB_EXEC_PROGRAM,
+                         &self->error) &&
+           (server->timekeeper = lb_timekeeper_add(&server->daemons, server->spec, &self->error)) >=
+               0 &&
+           lb_timekeeper_ask(server->timekeeper, (lb_keeper_request){LB_KEEPER_STATUS}, NULL, 0,
+                             &(lb_keeper_status){0}, &self->error);
 }
 
 static bool start_driver(init *self)
@@ -184,7 +186,6 @@ static bool set_up(init *self)
     lb_error *error = &self->error;
     if (!lb_isolate(error) || !lb_datapath_check(spec->datapath, error))
         return false;
-    server->real_time = lb_daemons_can_be_urgent();
     if (spec->command &&
         (server->clients[0].command = lb_spawn_gated(spec, &server->gate, error)) < 0)
         return false;
@@ -192,7 +193,7 @@ static bool set_up(init *self)
         !claim_name(spec->name, spec->owner.uid, error))
         return false;
     self->claimed = true;
-    if (!fill_state_folder(self) || !prepare_dilation(self) ||
+    if (!fill_state_folder(self) || !start_timekeeper(self) ||
         !lb_head_watch_start(&server->head_watch, error) ||
         !lb_namespaces_open(&server->head, getpid(), error))
         return false;
@@ -212,17 +213,11 @@ static bool adopt_nodes(init *self, const json_t *shells)
         if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
             return false;
     }
-    server->wires = lb_wires_start(server->spec, server->nodes, &server->daemons, &self->error);
-    lb_meters *meters =
-        server->wires ? lb_meters_new(topology, server->spec->dilation, &self->error) : NULL;
-    const lb_board_status **boards = lb_calloc(topology->host_count, sizeof(lb_board_status *));
-    server->watch =
-        lb_watch_start((lb_watched){topology, server->spec->datapath, &server->head, server->nodes,
-                                    server->wires, meters, &server->daemons, server->page, boards});
+    server->wires = lb_wires_new(topology, server->nodes, server->timekeeper);
     lb_add_events(&server->daemons, server->spec);
-    return meters &&
-           lb_add_boards(&server->daemons, server->spec, server->nodes, boards, &self->error) &&
-           lb_add_switches(&server->daemons, server->spec, server->nodes, meters, &self->error) &&
+    lb_add_switches(&server->daemons, server->spec, server->nodes);
+    return lb_timekeeper_attach(server->timekeeper, topology, server->nodes, &self->error) &&
+           lb_add_boards(&server->daemons, server->spec, server->nodes, &self->error) &&
            lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
                            &self->error);
 }
@@ -242,7 +237,8 @@ static bool hear_driver(init *self)
     return built;
 }
 
-/* A daemon that ends during start-up fails it. Later, it is started again. */
+/* A daemon that ends during start-up fails it. Later, it is started again, except
+ * for the timekeeper, which takes the clock and every packet with it. */
 static bool hear_signals(init *self)
 {
     lb_server *server = &self->server;
@@ -252,7 +248,12 @@ static bool hear_signals(init *self)
             server->stop_at = 0;
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (lb_daemons_ended(&server->daemons, pid, status, &self->error) && !server->ready_since)
+        const lb_daemon *daemon = lb_daemons_ended(&server->daemons, pid, status, &self->error);
+        if (daemon && daemon->is_vital)
+            return lb_fail(&self->error,
+                           "the cluster has ended, as it cannot go on without its clock: %s",
+                           self->error.text);
+        if (daemon && !server->ready_since)
             return false;
         lb_server_command_ended(server, pid, status);
     }
@@ -279,7 +280,6 @@ static bool take_turn(init *self)
     lb_time now = lb_now();
     bool accepting = now >= self->accept_from;
     lb_time wake = earlier(lb_daemons_tend(&server->daemons, now), server->stop_at);
-    wake = earlier(wake, lb_server_watch(server, now));
     size_t count = FIRST_CLIENT + server->client_count;
     struct pollfd *watched = lb_calloc(count, sizeof *watched);
     watched[SIGNALS].fd = self->signals;
@@ -322,8 +322,9 @@ void lb_init_main(const lb_cluster_spec *spec, int lifeline)
     bool well = set_up(&self);
     while (well && lb_now() < self.server.stop_at)
         well = take_turn(&self);
-    if (!well)
-        lb_message_send(lifeline, lb_reply_from_error(&self.error), NULL, 0, &self.error);
+    for (size_t i = 0; i < self.server.client_count && !well; i++)
+        lb_message_send(self.server.clients[i].fd, lb_reply_from_error(&self.error), NULL, 0,
+                        &(lb_error){0});
     clean_up(&self);
     _exit(well ? 0 : LB_EXIT_FAILURE);
 }

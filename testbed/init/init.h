@@ -23,7 +23,7 @@ typedef struct {
     lb_user owner;
     double dilation;
     lb_datapath datapath;
-    bool strict;
+    bool strict, no_flow_cache;
     lb_gang_settings scheduling;
     uint32_t circuits;
     lb_plan plan;

@@ -1,23 +1,14 @@
-/* What the kernel counts on a node's interfaces, and OpenFlow does not tell. */
+/* What the kernel counts in the nodes: the management network, and what went wrong there. */
 #pragma once
 
-#include <jansson.h>
+#include "testbed/evidence.h"
+#include "testbed/init/isolation.h"
+#include "topologies/topology.h"
 
-#include "common/error.h"
+/* The management links, as lb_counters_json gives the others. */
+json_t *lb_management_links(const lb_topology *topology, const lb_namespaces *head,
+                            lb_error *error);
 
-/* Where else than in its queues a node may drop packets. */
-typedef enum {
-    LB_DROPS_OF_QUEUES,
-    LB_DROPS_OF_SOCKETS, /* a switch with the userspace datapath */
-    LB_DROPS_OF_MODULE,  /* one with the kernel's */
-} lb_drops;
-
-/* Reads the network namespace that the descriptor stands for:
- *   {INTERFACE: {"rx_bytes", "rx_packets", "rx_dropped", "tx_bytes", "tx_packets", "tx_dropped",
- *                "queue_drops", "socket_drops", "bucket_rate", "bucket_sent", "bucket_queued"}}
- * "queue_drops" are those of its shaper, whose rate is in bytes a second. "socket_drops" are
- * packets that arrived faster than a switch daemon read them. */
-json_t *lb_interface_counters(int network, lb_drops drops, lb_error *error);
-
-/* Packets that the whole machine has dropped because a core's input queue was full. */
-long long lb_backlog_drops(void);
+/* Adds "management_packets", "memory_shortages" and the TAPs' "emulator_drops". */
+bool lb_add_kernel_evidence(const lb_topology *topology, const lb_namespaces *head,
+                            const lb_namespaces *nodes, lb_evidence *evidence, lb_error *error);

@@ -6,16 +6,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "clock/page.h"
 #include "common/memory.h"
 #include "controller/plan/plan_file.h"
 #include "runtime/gang/rank/hold.h"
 #include "testbed/process.h"
 #include "testbed/state.h"
-
-#define SOCKETS_LIBRARY "switch-sockets.so"
-/* The daemon allocates and frees 32 packets for each port on every turn. Without this library, the
- * loader complains in the log and goes on. */
-#define ALLOCATOR "libtcmalloc_minimal.so.4"
+#include "transport/awg/protocol.h"
 
 /* Releases the content. */
 static bool write_json(const char *path, json_t *content, lb_error *error)
@@ -29,8 +26,9 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
 {
     lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
     json_t *content =
-        json_pack("{so so sf ss ss ss ss}", "topology", lb_topology_json(spec->topology), "routes",
-                  lb_topology_routes_json(spec->topology), "dilation", spec->dilation, "datapath",
+        json_pack("{so so ss ss ss ss ss}", "topology", lb_topology_json(spec->topology), "routes",
+                  lb_topology_routes_json(spec->topology), "clock_library",
+                  lb_state_path(spec->name, LB_CLOCK_LIBRARY).text, "datapath",
                   lb_datapath_name(spec->datapath), "private",
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
@@ -82,7 +80,8 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
                     (char *[]){program.text, "--topology", topology.text, "--state", state.text,
                                "--plan", (char *)lb_method_name(spec->plan.method), "--openflow-fd",
                                "3", "--control-fd", "4", NULL});
-    lb_words_add(argv, "--dilation=%f", spec->dilation);
+    lb_words_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    controller->is_on_clock = true;
     if (spec->circuits != spec->topology->optical.circuits) {
         lb_words_add(argv, "--circuits");
         lb_words_add(argv, "%u", spec->circuits);
@@ -116,35 +115,21 @@ static lb_daemon *add_switch(lb_daemons *daemons, const char *name, const lb_nam
     lb_daemon *datapath =
         as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
     lb_words_add(&datapath->argv, "unix:%s", socket.text);
-    datapath->urgent = true; /* or ranks that poll keep it waiting, and links lose their rate */
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
     return datapath;
 }
 
-static void forward_in_userspace(lb_daemon *daemon, const char *cluster, int meters)
+void lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes)
 {
-    _Static_assert(LB_METERS_FD == LB_DAEMON_FIRST_FD, "where the library looks for the meters");
-    lb_words_add(&daemon->argv, "--disable-system");
-    lb_words_add(&daemon->variables, "LD_PRELOAD=%s " ALLOCATOR,
-                 lb_state_path(cluster, SOCKETS_LIBRARY).text);
-    daemon->fds[daemon->fd_count++] = meters;
-}
-
-bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                     const lb_meters *meters, lb_error *error)
-{
-    if (!lb_state_link(spec->name, SOCKETS_LIBRARY, LB_PRIVATE_DIR "/" SOCKETS_LIBRARY, error))
-        return false;
     for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
         lb_daemon *daemon = add_switch(daemons, spec->topology->nodes[i].name, &nodes[i]);
         if (spec->datapath == LB_DATAPATH_USERSPACE)
-            forward_in_userspace(daemon, spec->name, meters[i].fd);
+            lb_words_add(&daemon->argv, "--disable-system");
     }
-    return true;
 }
 
 bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                   const lb_board_status **statuses, lb_error *error)
+                   lb_error *error)
 {
     _Static_assert(LB_BOARD_LISTENER_FD == LB_DAEMON_FIRST_FD, "where a board looks for it");
     const lb_topology *topology = spec->topology;
@@ -153,19 +138,16 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
         char *name = topology->nodes[host].name;
         lb_daemon *board = lb_daemons_add(daemons, LB_BOARD_DAEMON, name);
         board->node = &nodes[host];
-        board->urgent = true;
-        board->fd_count = 2;
+        board->is_on_clock = true;
+        board->fd_count = 1;
         board->fds[0] = lb_state_listen(spec->name, lb_path_of(LB_STATE_BOARDS "/%s", name).text,
                                         SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
-        if (board->fds[0] < 0 ||
-            !(statuses[host] = lb_shared_memory(sizeof(lb_board_status), &board->fds[1], error)))
+        if (board->fds[0] < 0)
             return false;
         lb_words_extend(&board->argv,
                         (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-board").text,
                                    lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, name,
                                    lb_state_path(spec->name, LB_STATE_CONTROL_SOCKET).text, NULL});
-        if (spec->dilation > 1)
-            lb_words_add(&board->argv, "%s", lb_state_path(spec->name, LB_STATE_PAGE).text);
     }
     return true;
 }
@@ -173,7 +155,7 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
 static lb_daemon *as_gang_daemon(lb_daemon *daemon, const char *program, int listener)
 {
     _Static_assert(LB_GANG_LISTENER_FD == LB_DAEMON_FIRST_FD, "where they look for it");
-    daemon->urgent = true; /* or a switch of jobs would wait for the ranks that it is to stop */
+    daemon->is_on_clock = true;
     daemon->fds[daemon->fd_count++] = listener;
     lb_words_add(&daemon->argv, "%s", lb_installed(program).text);
     return daemon;
@@ -195,8 +177,6 @@ static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, ui
     lb_words_add(&daemon->argv, "%u", host);
     lb_words_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
                  lb_state_path(spec->name, LB_STATE_GANG).text);
-    if (spec->dilation > 1)
-        lb_words_add(&daemon->argv, "%s", lb_state_path(spec->name, LB_STATE_PAGE).text);
     return true;
 }
 
@@ -216,7 +196,6 @@ static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec,
                           ->argv;
     lb_words_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
                                      (char *)spec->topology->name, folder.text, NULL});
-    lb_words_add(argv, "%f", spec->dilation);
     lb_words_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
     lb_words_add(argv, "%lldns", (long long)spec->scheduling.quantum);
     return true;
@@ -237,7 +216,7 @@ void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)
     if (json_array_size(spec->topology->events) == 0)
         return;
     lb_daemon *events = lb_daemons_add(daemons, "events");
-    events->once = events->urgent = true;
+    events->once = events->is_on_clock = true;
     lb_words_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
                                               (char *)spec->name, NULL});
 }

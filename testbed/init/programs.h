@@ -1,10 +1,8 @@
 /* Which daemons a cluster has, and how each is called. */
 #pragma once
 
-#include "runtime/board/status.h"
 #include "testbed/init/daemons.h"
 #include "testbed/init/init.h"
-#include "testbed/init/meters.h"
 
 #define LB_CONTROLLER_DAEMON "controller"
 #define LB_DRIVER_DAEMON "mininet"
@@ -22,12 +20,11 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
 bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error);
 
 /* `nodes` follows the topology's nodes. The driver has prepared the databases. */
-bool lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                     const lb_meters *meters, lb_error *error);
+void lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes);
 
-/* The hosts' boards, if there is a ring. Fills in the status of each. */
+/* The hosts' boards, if there is a ring. */
 bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                   const lb_board_status **statuses, lb_error *error);
+                   lb_error *error);
 
 /* The gang scheduler, and its daemon on each host, unless they are there. */
 bool lb_add_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,

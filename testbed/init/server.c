@@ -1,17 +1,21 @@
 #include "testbed/init/server.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/pidfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/channel.h"
 #include "common/memory.h"
 #include "testbed/files.h"
 #include "testbed/init/devices.h"
+#include "testbed/init/interfaces.h"
 #include "testbed/init/programs.h"
 #include "testbed/init/spawn.h"
+#include "testbed/init/timekeeper.h"
 #include "testbed/process.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
@@ -79,10 +83,10 @@ static bool on_describe(request *asked)
     return reply(
         asked->client,
         json_pack(
-            "{ss ss sf sb ss s[II] sI sI ss so so so* so* so}", "topology", spec->topology->name,
+            "{ss ss sf sb so s[II] sI sI ss so so so* so* so}", "topology", spec->topology->name,
             "datapath", lb_datapath_name(spec->datapath), "dilation", spec->dilation, "strict",
-            spec->strict, "switch_priority", asked->server->real_time ? "real-time" : "normal",
-            "owner", (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
+            spec->strict, "start", lb_evidence_json(&asked->server->start), "owner",
+            (json_int_t)spec->owner.uid, (json_int_t)spec->owner.gid, "ready_since",
             (json_int_t)asked->server->ready_since, "circuits", (json_int_t)spec->circuits, "plan",
             lb_method_name(spec->plan.method), "placement", placement_of(spec), "planned_for",
             planned_for(spec), "report", for_down(spec, spec->report), "profile",
@@ -105,19 +109,52 @@ static bool is_built(request *asked)
     return asked->server->nodes || lb_fail(&asked->error, "the cluster is still starting");
 }
 
-static bool on_interfaces(request *asked)
+static bool on_management(request *asked)
 {
-    json_t *nodes = is_built(asked) ? lb_watch_counters(asked->server->watch, &asked->error) : NULL;
-    return nodes && reply(asked->client, json_pack("{so}", "nodes", nodes), -1);
+    json_t *links =
+        lb_management_links(asked->server->spec->topology, &asked->server->head, &asked->error);
+    return links && reply(asked->client, json_pack("{so}", "links", links), -1);
+}
+
+static bool ask_status(request *asked, lb_keeper_status *status)
+{
+    return lb_timekeeper_ask(asked->server->timekeeper, (lb_keeper_request){LB_KEEPER_STATUS}, NULL,
+                             0, status, &asked->error);
+}
+
+static bool on_clock(request *asked)
+{
+    lb_keeper_status status;
+    return ask_status(asked, &status) &&
+           reply(asked->client,
+                 json_pack("{sI sI sI}", "now", (json_int_t)status.now, "turns",
+                           (json_int_t)status.turns, "switch_questions",
+                           (json_int_t)status.switch_questions),
+                 -1);
+}
+
+static bool gather_evidence(request *asked, lb_evidence *evidence)
+{
+    lb_server *server = asked->server;
+    lb_keeper_status status;
+    if (!is_built(asked) || !ask_status(asked, &status))
+        return false;
+    *evidence = (lb_evidence){.now = status.now,
+                              .real_now = lb_now(),
+                              .escapes = (long long)status.escapes,
+                              .real_timeouts = (long long)status.real_timeouts,
+                              .emulator_drops = (long long)status.emulator_drops,
+                              .head_segments = lb_head_watch_segments(&server->head_watch)};
+    memcpy(evidence->last_escape, status.last_escape, sizeof evidence->last_escape);
+    return lb_add_kernel_evidence(server->spec->topology, &server->head, server->nodes, evidence,
+                                  &asked->error);
 }
 
 static bool on_evidence(request *asked)
 {
-    json_t *evidence =
-        is_built(asked) ? lb_watch_evidence(asked->server->watch, &asked->error) : NULL;
-    json_object_set_new(evidence, "head_segments",
-                        json_integer(lb_head_watch_segments(&asked->server->head_watch)));
-    return evidence && reply(asked->client, evidence, -1);
+    lb_evidence evidence;
+    return gather_evidence(asked, &evidence) &&
+           reply(asked->client, lb_evidence_json(&evidence), -1);
 }
 
 static bool on_link(request *asked)
@@ -137,34 +174,39 @@ static bool on_link(request *asked)
                  json_pack("{s[o]}", "links", lb_wires_link_json(server->wires, link)), -1);
 }
 
-/* Such a socket can send too, but only into the owner's own cluster. */
-/* Returns the network namespace of one end of a link, management links included, or -1. */
-static int find_end(request *asked, char *interface, size_t size)
+/* A management link is the kernel's, so its frames come from a packet socket at each end. Returns
+ * how many sockets there are, or -1. */
+static int find_sources(request *asked, size_t *link, int *sockets)
 {
-    const lb_topology *topology = asked->server->spec->topology;
+    const lb_server *server = asked->server;
+    const lb_topology *topology = server->spec->topology;
     const char *name = lb_json_text(asked->message.body, "name");
-    bool upper = json_is_true(json_object_get(asked->message.body, "upper"));
     for (uint32_t host = 0; host < topology->host_count; host++) {
-        if (strcasecmp(name, lb_path_of("%s-" LB_HEAD_NAME, topology->nodes[host].name).text) != 0)
+        const char *own = topology->nodes[host].name;
+        if (strcasecmp(name, lb_path_of("%s-" LB_HEAD_NAME, own).text) != 0)
             continue;
-        snprintf(interface, size, "%s", upper ? topology->nodes[host].name : "mgmt0");
-        return upper ? asked->server->head.network : asked->server->nodes[host].network;
+        sockets[0] = lb_devices_listen(server->head.network, own, &asked->error);
+        sockets[1] = lb_devices_listen(server->nodes[host].network, "mgmt0", &asked->error);
+        return sockets[0] < 0 || sockets[1] < 0 ? -1 : 2;
     }
-    size_t link = 0;
-    if (!lb_topology_link(topology, name, &link, &asked->error))
-        return -1;
-    const lb_link_end *end = lb_way_end(topology, 2 * (uint32_t)link + upper);
-    snprintf(interface, size, "%s", end->interface);
-    return asked->server->nodes[end->node].network;
+    return lb_topology_link(topology, name, link, &asked->error) ? 0 : -1;
 }
 
 static bool on_capture(request *asked)
 {
-    char interface[16];
-    int network = is_built(asked) ? find_end(asked, interface, sizeof interface) : -1;
-    int fd = network >= 0 ? lb_devices_listen(network, interface, &asked->error) : -1;
-    bool sent = fd >= 0 && reply(asked->client, json_object(), fd);
-    lb_close(&fd);
+    int fds[] = {-1, -1, -1, -1}; /* the reader's end, the timekeeper's, and the sources */
+    size_t link = 0;
+    int sources = is_built(asked) ? find_sources(asked, &link, &fds[2]) : -1;
+    bool sent =
+        sources >= 0 &&
+        (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, fds) == 0 ||
+         lb_fail(&asked->error, "cannot make a socket: %s", strerror(errno))) &&
+        lb_timekeeper_ask(asked->server->timekeeper,
+                          (lb_keeper_request){LB_KEEPER_CAPTURE, .way = 2 * (uint32_t)link},
+                          &fds[1], 1 + (size_t)sources, &(lb_keeper_status){0}, &asked->error) &&
+        reply(asked->client, json_object(), fds[0]);
+    for (size_t i = 0; i < LB_COUNT(fds); i++)
+        lb_close(&fds[i]);
     return sent;
 }
 
@@ -195,7 +237,8 @@ static bool on_spawn(request *asked)
         find_node(asked->server, lb_json_text(asked->message.body, "host"), &asked->error);
     pid_t pid =
         node ? lb_spawn(asked->client->fd, &asked->message, node, asked->server->spec->owner.uid,
-                        node == &asked->server->head ? NULL : asked->server->page, &asked->error)
+                        node == &asked->server->head ? NULL : asked->server->spec->name,
+                        &asked->error)
              : -1;
     asked->client->command = pid > 0 ? pid : 0;
     return pid > 0;
@@ -230,6 +273,8 @@ static bool on_start(request *asked)
     lb_server *server = asked->server;
     if (asked->client != &server->clients[0] || server->ready_since)
         return lb_refuse(&asked->error, "only the command that starts a cluster may say so");
+    if (!gather_evidence(asked, &server->start))
+        return false;
     server->ready_since = lb_now();
     server->detached = json_is_true(json_object_get(asked->message.body, "detach"));
     if (server->gate < 0)
@@ -243,10 +288,10 @@ static const struct {
     const char *op;
     bool (*handle)(request *asked);
 } handlers[] = {
-    {"describe", on_describe}, {"process", on_process},   {"interfaces", on_interfaces},
-    {"spawn", on_spawn},       {"signal", on_signal},     {"down", on_down},
-    {"start", on_start},       {"link", on_link},         {"evidence", on_evidence},
-    {"capture", on_capture},   {"schedule", on_schedule},
+    {"describe", on_describe}, {"process", on_process}, {"management", on_management},
+    {"clock", on_clock},       {"spawn", on_spawn},     {"signal", on_signal},
+    {"down", on_down},         {"start", on_start},     {"link", on_link},
+    {"evidence", on_evidence}, {"capture", on_capture}, {"schedule", on_schedule},
 };
 
 static bool dispatch(request *asked)
@@ -286,14 +331,6 @@ void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status)
         server->clients[i].command = 0;
         reply(&server->clients[i], json_pack("{si}", "status", lb_exit_status(wait_status)), -1);
     }
-}
-
-lb_time lb_server_watch(lb_server *server, lb_time now)
-{
-    for (size_t i = 0; i < server->client_count && server->ready_since; i++)
-        if (server->clients[i].command)
-            return lb_watch_tend(server->watch, now);
-    return LB_NEVER;
 }
 
 void lb_server_tidy(lb_server *server)

@@ -1,14 +1,16 @@
 /* The requests that init answers:
- *   describe    -> "owner": [uid, gid], "ready_since" (0 while starting), "circuits", "plan",
+ *   describe    -> "owner": [uid, gid], "ready_since" (real; 0 while starting), "start": the
+ *                  evidence at that time, "circuits", "plan",
  *                  "dilation", "datapath", "strict", "placement", "report", "profile",
  *                  "planned_for": the hosts of the ranks that a plan file is tied to, and
  *                  "stopped": the daemons that are not running, each with "name" and "given_up"
  *   process     "daemon": NAME -> a pidfd of it, if it is running
- *   interfaces  -> "nodes": {NODE: what testbed/init/interfaces.h reads}
- *   evidence    -> what lb_watch_evidence gives, and "head_segments"
+ *   management  -> "links": the counters of the management network
+ *   clock       -> "now", in emulated time
+ *   evidence    -> what lb_evidence_json gives
  *   link        "name" and "settings", both optional: changes that link -> what lb_wires_json
  *               gives, with only that link if one was named
- *   capture     "name", "upper": BOOL -> a packet socket for what arrives at that end of a link
+ *   capture     "name" -> a stream of that link's frames, as in clock/control.h
  *   schedule    starts the gang scheduler, unless it runs
  *   spawn       "host" and what testbed/init/spawn.h takes -> "status", once the command has ended
  *   signal      "number": for this client's command; no reply
@@ -18,10 +20,11 @@
  * A client's command is killed when its connection closes. */
 #pragma once
 
+#include "testbed/evidence.h"
 #include "testbed/init/daemons.h"
 #include "testbed/init/head.h"
 #include "testbed/init/init.h"
-#include "testbed/init/watch.h"
+#include "testbed/init/wires.h"
 
 typedef struct {
     int fd;        /* -1 once it has gone */
@@ -33,15 +36,14 @@ typedef struct {
     lb_namespaces head;
     lb_namespaces *nodes; /* follows the topology's nodes; NULL until they are built */
     lb_wires *wires;
-    lb_watch *watch;
     lb_head_watch head_watch;
-    lb_page *page; /* NULL without dilation */
+    int timekeeper; /* a socket */
     lb_daemons daemons;
-    bool real_time;     /* the switches' priority */
     lb_client *clients; /* the first is the lifeline */
     size_t client_count;
     int gate; /* holds back the command of `run`, or -1 */
     lb_time ready_since;
+    lb_evidence start;
     bool detached;
     lb_time stop_at; /* when init ends: LB_NEVER until it is asked to */
 } lb_server;
@@ -53,9 +55,6 @@ void lb_server_serve(lb_server *server, size_t index);
 
 /* Tells the client whose command this was, if any. */
 void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status);
-
-/* Keeps watch while a command runs, and returns when to call it again. */
-lb_time lb_server_watch(lb_server *server, lb_time now);
 
 /* Takes clients that have gone off the list. */
 void lb_server_tidy(lb_server *server);

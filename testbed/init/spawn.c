@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/dilation/escape.h"
 #include "testbed/files.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
+#include "testbed/state.h"
 
 static pid_t fork_command(lb_error *error)
 {
@@ -86,7 +86,7 @@ static void apply_limits(const json_t *limits)
 }
 
 static noreturn void run_request(int client, bool is_root, lb_user named, const lb_message *request,
-                                 const lb_namespaces *node, lb_page *page)
+                                 const lb_namespaces *node, const char *clocked)
 {
     const json_t *body = request->body;
     int numbers[LB_MESSAGE_MAX_FDS];
@@ -108,13 +108,17 @@ static noreturn void run_request(int client, bool is_root, lb_user named, const 
     lb_words argv = lb_words_from_json(json_object_get(body, "argv"));
     environ = lb_words_from_json(json_object_get(body, "environment")).items;
     apply_limits(json_object_get(body, "limits"));
-    if (page)
-        lb_escape_check(page, argv.items[0], environ);
-    lb_execute(argv.items);
+    lb_words line = {0};
+    if (clocked) {
+        lb_enter_clock(clocked);
+        lb_words_add(&line, "%s", lb_state_path(clocked, LB_EXEC_PROGRAM).text);
+    }
+    lb_words_extend(&line, argv.items);
+    lb_execute(line.items);
 }
 
 pid_t lb_spawn(int client, const lb_message *request, const lb_namespaces *node, uid_t owner,
-               lb_page *page, lb_error *error)
+               const char *clocked, lb_error *error)
 {
     struct ucred peer;
     if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
@@ -131,6 +135,6 @@ pid_t lb_spawn(int client, const lb_message *request, const lb_namespaces *node,
     }
     pid_t pid = fork_command(error);
     if (pid == 0)
-        run_request(client, peer.uid == 0, named, request, node, page);
+        run_request(client, peer.uid == 0, named, request, node, clocked);
     return pid;
 }

@@ -1,10 +1,11 @@
 /* Starting users' commands inside the cluster. */
 #pragma once
 
-#include "runtime/dilation/page.h"
 #include "testbed/init/init.h"
 #include "testbed/init/isolation.h"
 #include "testbed/message.h"
+
+#define LB_EXEC_PROGRAM "lambdabed-exec" /* a link in the state folder */
 
 /* Forks the command of `run`, which keeps the caller's session, terminal and descriptors. It waits
  * for a byte on *gate. */
@@ -13,7 +14,7 @@ pid_t lb_spawn_gated(const lb_cluster_spec *spec, int *gate, lb_error *error);
 /* Starts what a client asks for on a node, in a session of its own, as the client's user:
  *   {"argv", "environment", "folder", "umask", "limits": [[soft, hard], ...], "uid", "gid",
  *    "descriptors": [the number for each attached one], "terminal": BOOL}
- * Only a root client is believed about "uid" and "gid". `page` is NULL unless the node is dilated.
- * Returns the process id, or -1. */
+ * Only a root client is believed about "uid" and "gid". `clocked` is the cluster's name, or NULL on
+ * the head node. Returns the process id, or -1. */
 pid_t lb_spawn(int client, const lb_message *request, const lb_namespaces *node, uid_t owner,
-               lb_page *page, lb_error *error);
+               const char *clocked, lb_error *error);

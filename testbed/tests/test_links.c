@@ -16,30 +16,6 @@ static long long count(const json_t *links, size_t link, size_t way, const char 
     return lb_json_integer(json_array_get(directions, way), key);
 }
 
-static void drops_go_to_the_direction_that_lost_the_packet(void **state)
-{
-    (void)state;
-    const char text[] = "name: two\ntree: [{fanout: 2, rate: 1Gbit}]\n";
-    lb_error error;
-    lb_topology *topology = lb_topology_parse("two", text, strlen(text), &error);
-    assert_non_null(topology);
-    json_t *links = json_pack("[oo]", link_of("h0-s0", 0, 0, 0), link_of("h1-s0", 0, 0, 1));
-    json_t *nodes = json_pack("{s{s{si} s{si}} s{s{si si}} s{s{si}}}", "h1", "eth0", "queue_drops",
-                              20, "mgmt0", "tx_bytes", 7, "s0", "p2", "socket_drops", 300,
-                              "queue_drops", 4000, "head", "h1", "tx_bytes", 50);
-    lb_links_complete(links, topology, nodes);
-    assert_int_equal(json_array_size(links), 4);
-    assert_int_equal(count(links, 0, 0, "drops") + count(links, 0, 1, "drops"), 0);
-    assert_int_equal(count(links, 1, 0, "drops"), 321);
-    assert_int_equal(count(links, 1, 1, "drops"), 4000);
-    assert_string_equal(lb_json_text(json_array_get(links, 3), "name"), "h1-head");
-    assert_int_equal(lb_json_integer(json_array_get(links, 3), "bytes"), 57);
-    assert_int_equal(count(links, 3, 0, "bytes"), 7);
-    json_decref(links);
-    json_decref(nodes);
-    lb_topology_free(topology);
-}
-
 static void a_difference_is_never_negative(void **state)
 {
     (void)state;
@@ -62,7 +38,6 @@ static void a_difference_is_never_negative(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(drops_go_to_the_direction_that_lost_the_packet),
         cmocka_unit_test(a_difference_is_never_negative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

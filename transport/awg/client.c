@@ -1,8 +1,7 @@
-/* Talking to the board is no work of the emulated host's. So it is done by raw system calls, which
- * the dilation library does not see, and the thread then sleeps until the model's time. */
+/* Talking to the board is no work of the emulated host's. So it counts as a library's call, which
+ * is free, and the thread then sleeps until the model's time. */
 #include "transport/awg/client.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -11,17 +10,15 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/descriptors.h"
-#include "common/dilation.h"
 #include "common/memory.h"
+#include "common/virtual_time.h"
 
-#define SHORTEST_SLEEP (100 * LB_MICROSECOND) /* undilated; a shorter wait is spun */
-#define CATCHING_UP (20 * LB_MICROSECOND)     /* real, between two looks at the board */
+#define CATCHING_UP (20 * LB_MICROSECOND) /* between two looks at the board */
 #define HELLO_PATIENCE_MS 30000
 
 struct lb_board {
@@ -29,16 +26,15 @@ struct lb_board {
     int requests, events;
     const uint8_t *memory;
     lb_board_page *page;
-    const lb_dilation_functions *dilation; /* or NULL */
-    uint64_t unflushed;                    /* bytes */
+    uint64_t unflushed; /* bytes */
     _Atomic bool gone;
 };
 
-static bool wait_for(int fd, lb_time real)
+static bool wait_for(int fd, lb_time duration)
 {
-    struct timespec timeout = lb_timespec_of(real);
-    return syscall(SYS_ppoll, &(struct pollfd){.fd = fd, .events = POLLIN}, 1,
-                   real == LB_NEVER ? NULL : &timeout, NULL, 0) > 0;
+    struct timespec timeout = lb_timespec_of(duration);
+    return ppoll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1,
+                 duration == LB_NEVER ? NULL : &timeout, NULL) > 0;
 }
 
 static void *map(int fd, size_t size, int protection)
@@ -85,12 +81,9 @@ static bool connect_to(lb_board *board, const char *folder, lb_error *error)
         return lb_fail(error,
                        "the board of %s does not answer; see `lambdabed status` and `ulimit -n`",
                        own.nodename);
-    board->dilation = dlsym(RTLD_DEFAULT, LB_DILATION_API);
-    if (board->dilation && !board->dilation->is_active())
-        board->dilation = NULL;
-    return board->dilation || board->about.dilation == 1 ||
-           lb_refuse(error, "this program has escaped dilation, and so its clock is not the "
-                            "board's; keep LD_PRELOAD and LAMBDABED_PAGE in its environment");
+    return lb_virtual_time()->is_on() ||
+           lb_refuse(error, "this program runs outside the cluster's clock, which the board keeps; "
+                            "link it dynamically");
 }
 
 lb_board *lb_board_open(const char *folder, lb_error *error)
@@ -153,24 +146,26 @@ bool lb_board_check(const lb_board *board, lb_error *error)
            explain_loss(board, error);
 }
 
-/* For what others will see: pays for the computation so far, and returns the time. */
-static lb_time begin_telling(const lb_board *board)
+/* Each access lies between these two. The first returns the time. */
+static lb_time begin_access(void)
 {
-    if (board->dilation)
-        board->dilation->settle();
+    lb_virtual_time()->enter_library("an access to the AWG board");
+    lb_virtual_time()->take_turn();
     return lb_now();
 }
 
-static void finish_at(const lb_board *board, lb_time time)
+static void sleep_until(lb_time time)
 {
     struct timespec until = lb_timespec_of(time);
-    if (board->dilation)
-        board->dilation->waive();
-    while ((board->dilation || time - lb_now() > SHORTEST_SLEEP) &&
+    while (time > lb_now() &&
            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
-    while (!board->dilation && lb_now() < time)
-        continue;
+}
+
+static void end_access(lb_time time)
+{
+    sleep_until(time);
+    lb_virtual_time()->leave_library();
 }
 
 /* Returns when the access begins. */
@@ -190,7 +185,7 @@ static bool tell(lb_board *board, const lb_board_request *request, const void *b
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = LB_COUNT(parts)};
     if (!lb_board_check(board, error))
         return false;
-    while (syscall(SYS_sendmsg, board->requests, &message, MSG_NOSIGNAL) < 0 && !board->gone)
+    while (sendmsg(board->requests, &message, MSG_NOSIGNAL) < 0 && !board->gone)
         board->gone = errno != EINTR;
     return !board->gone || explain_loss(board, error);
 }
@@ -199,16 +194,18 @@ static bool ask(lb_board *board, lb_board_request request, lb_grant *grant, lb_e
 {
     lb_board_reply reply = {.lost = true};
     lb_time cost = request.kind == LB_BOARD_FLUSH ? 0 : board->about.model.access;
-    request.at = book_bus(board, begin_telling(board), cost) + cost;
-    if (!tell(board, &request, NULL, 0, error))
+    request.at = book_bus(board, begin_access(), cost) + cost;
+    if (!tell(board, &request, NULL, 0, error)) {
+        end_access(0);
         return false;
+    }
     long size = 0;
     do
-        size = syscall(SYS_recvfrom, board->requests, &reply, sizeof reply, 0, NULL, NULL);
+        size = recv(board->requests, &reply, sizeof reply, 0);
     while (size < 0 && errno == EINTR);
     board->gone |= size != sizeof reply;
     *grant = reply.grant;
-    finish_at(board, MAX(reply.at, request.at));
+    end_access(MAX(reply.at, request.at));
     return !reply.lost || explain_loss(board, error);
 }
 
@@ -244,11 +241,12 @@ bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t 
                                     .signal = signal ? *signal : (lb_signal){0}};
         lb_time duration = lb_awg_time_at(model->write, part) +
                            model->access * ((at == 0 && part > 0) + (lb_time)request.signals);
-        lb_time begins = book_bus(board, begin_telling(board), duration);
+        lb_time begins = book_bus(board, begin_access(), duration);
         request.at = begins - (at ? model->access : 0);
-        if (!tell(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error))
+        bool told = tell(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error);
+        end_access(told ? begins + duration : 0);
+        if (!told)
             return false;
-        finish_at(board, begins + duration);
         board->unflushed += part + request.signals * LB_SIGNAL_SIZE;
         at += part;
     } while (at < size);
@@ -261,7 +259,7 @@ static void await_board(lb_board *board, lb_time now)
     while (board->page->next_due <= now && !board->gone) {
         struct pollfd watched = {.fd = board->events};
         struct timespec pause = lb_timespec_of(CATCHING_UP);
-        board->gone = syscall(SYS_ppoll, &watched, 1, &pause, NULL, 0) > 0;
+        board->gone = ppoll(&watched, 1, &pause, NULL) > 0;
     }
 }
 
@@ -271,10 +269,11 @@ bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, l
     for (size_t at = 0, part = 0; at < size; at += part) {
         part = MIN(size - at, LB_BOARD_MOST_BYTES);
         lb_time duration = lb_awg_time_at(model->read, part) + (at ? 0 : model->access);
-        lb_time begins = book_bus(board, lb_now(), duration);
+        lb_time begins = book_bus(board, begin_access(), duration);
+        sleep_until(begins);
         await_board(board, begins);
         memcpy((uint8_t *)bytes + at, board->memory + offset + at, part);
-        finish_at(board, begins + duration);
+        end_access(begins + duration);
     }
     atomic_thread_fence(memory_order_acquire);
     return lb_board_check(board, error);
@@ -284,25 +283,15 @@ lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_signal *signa
 {
     lb_board_event event;
     long size = 0;
-    lb_time now = lb_now();
-    while ((size = syscall(SYS_recvfrom, board->events, &event, sizeof event, MSG_DONTWAIT, NULL,
-                           NULL)) < 0 &&
-           (errno == EAGAIN || errno == EINTR) && now < deadline) {
-        double left = (double)(deadline - now) * board->about.dilation;
-        errno = 0;
-        if (!wait_for(board->events, left < (double)LB_NEVER / 2 ? (lb_time)left : LB_NEVER) &&
-            !errno) {
-            finish_at(board, deadline);
-            return LB_BOARD_QUIET;
-        }
-        now = errno ? lb_now() : now;
-    }
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
-        return LB_BOARD_QUIET;
-    board->gone |= size != sizeof event;
-    if (board->gone)
-        return LB_BOARD_CHANGED;
-    finish_at(board, event.at);
+    begin_access();
+    while ((size = recv(board->events, &event, sizeof event, MSG_DONTWAIT)) < 0 &&
+           errno == EAGAIN && lb_now() < deadline)
+        wait_for(board->events, deadline == LB_NEVER ? LB_NEVER : deadline - lb_now());
+    bool is_quiet = size < 0 && errno == EAGAIN;
+    board->gone |= !is_quiet && size != sizeof event;
+    end_access(size == sizeof event ? event.at : 0);
+    if (is_quiet || board->gone)
+        return is_quiet ? LB_BOARD_QUIET : LB_BOARD_CHANGED;
     *signal = event.signal;
     return event.is_signal ? LB_BOARD_SIGNAL : LB_BOARD_CHANGED;
 }

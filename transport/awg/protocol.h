@@ -6,6 +6,7 @@
 
 #include "transport/awg/ring.h"
 
+#define LB_BOARD_LISTENER_FD 3          /* which the board inherits */
 #define LB_BOARD_MOST_BYTES (64 * 1024) /* of data in one request */
 
 /* With a named region's offset, the port of the programs that have that region open. */
@@ -28,7 +29,6 @@ enum {
 
 typedef struct {
     lb_awg model;
-    double dilation;
     uint32_t host, hosts;
     uint32_t port;
     uint64_t epoch; /* in which the ring last became whole */

@@ -135,7 +135,7 @@ lb_time lb_watch_job(lb_scheduler *scheduler, lb_job *job)
         return LB_NEVER;
     if (scheduler->now < job->watch.due)
         return job->watch.due;
-    job->watch.due = scheduler->now + MAX(LEAST_PERIOD, (lb_time)(PERIOD * scheduler->dilation));
+    job->watch.due = scheduler->now + LEAST_PERIOD;
     begin_wave(scheduler, job);
     return LB_NEVER;
 }

@@ -76,8 +76,7 @@ json_t *lb_job_json(const lb_scheduler *scheduler, const lb_job *job)
 {
     lb_time ran = job->ran + (job->stage == LB_STAGE_ON ? scheduler->now - job->since : 0);
     return lb_gang_with(json_copy(job->record), "{ss sI sf}", "state", state_of(job), "turns",
-                        (json_int_t)job->turns, "run_seconds",
-                        (double)ran / LB_SECOND / scheduler->dilation);
+                        (json_int_t)job->turns, "run_seconds", (double)ran / LB_SECOND);
 }
 
 void lb_job_record(const lb_scheduler *scheduler, const lb_job *job)

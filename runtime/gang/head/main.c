@@ -83,15 +83,14 @@ static bool set_up(int argc, char **argv, lb_error *error)
 {
     lb_gang_settings settings;
     uint32_t last_job = 0;
-    if (argc != 7)
-        return lb_refuse(error,
-                         "usage: lambdabed-scheduler TOPOLOGY NAME FOLDER DILATION POLICY QUANTUM");
+    if (argc != 6)
+        return lb_refuse(error, "usage: lambdabed-scheduler TOPOLOGY NAME FOLDER POLICY QUANTUM");
     lb_topology *topology = lb_topology_load(argv[1], error);
-    if (!topology || !lb_gang_settings_parse(argv[5], argv[6], &settings, error) ||
+    if (!topology || !lb_gang_settings_parse(argv[4], argv[5], &settings, error) ||
         !lb_history_open(&history, argv[3], &settings, &last_job, error))
         return false;
     snprintf(topology->name, sizeof topology->name, "%s", argv[2]);
-    scheduler = lb_scheduler_new(topology, strtod(argv[4], NULL), settings, last_job,
+    scheduler = lb_scheduler_new(topology, settings, last_job,
                                  (lb_scheduler_io){&history, send_to, record});
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);

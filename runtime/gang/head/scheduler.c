@@ -4,12 +4,11 @@
 #include "common/memory.h"
 #include "runtime/gang/head/state.h"
 
-lb_scheduler *lb_scheduler_new(const lb_topology *topology, double dilation,
-                               lb_gang_settings settings, uint32_t last_job, lb_scheduler_io io)
+lb_scheduler *lb_scheduler_new(const lb_topology *topology, lb_gang_settings settings,
+                               uint32_t last_job, lb_scheduler_io io)
 {
     lb_scheduler *scheduler = lb_malloc(sizeof *scheduler);
     *scheduler = (lb_scheduler){.topology = topology,
-                                .dilation = dilation,
                                 .settings = settings,
                                 .io = io,
                                 .root = lb_partitions_new(topology),

@@ -14,8 +14,8 @@ typedef struct {
     void (*record)(void *context, json_t *line);
 } lb_scheduler_io;
 
-lb_scheduler *lb_scheduler_new(const lb_topology *topology, double dilation,
-                               lb_gang_settings settings, uint32_t last_job, lb_scheduler_io io);
+lb_scheduler *lb_scheduler_new(const lb_topology *topology, lb_gang_settings settings,
+                               uint32_t last_job, lb_scheduler_io io);
 void lb_scheduler_free(lb_scheduler *scheduler);
 
 void lb_scheduler_receive(lb_scheduler *scheduler, void *peer, const json_t *message, lb_time now);

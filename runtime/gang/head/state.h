@@ -68,7 +68,6 @@ typedef struct lb_job {
 
 struct lb_scheduler {
     const lb_topology *topology;
-    double dilation;
     lb_gang_settings settings;
     lb_scheduler_io io;
     lb_partition *root;

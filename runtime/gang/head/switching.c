@@ -9,7 +9,7 @@
 
 static lb_time real(const lb_scheduler *scheduler, lb_time emulated)
 {
-    return (lb_time)((double)emulated * scheduler->dilation);
+    return (void)scheduler, emulated;
 }
 
 static void order(lb_scheduler *scheduler, const lb_job *job)

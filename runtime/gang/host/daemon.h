@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/queue.h>
 
-#include "runtime/dilation/page.h"
 #include "runtime/gang/host/calls.h"
 #include "runtime/gang/host/connections.h"
 #include "runtime/gang/host/process.h"
@@ -46,8 +45,6 @@ struct lb_member {
 
 typedef struct {
     uint32_t host;
-    lb_page *clock; /* NULL without dilation */
-    double dilation;
     LIST_HEAD(, lb_share) shares;
     LIST_HEAD(, lb_member) strangers; /* have connected, but not yet joined */
 } lb_host;

@@ -2,7 +2,6 @@
  * landed, and serves their calls. Without the scheduler it ends, and its ranks with it. */
 #include <signal.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 
 #include "common/channel.h"
 #include "common/log.h"
@@ -15,7 +14,7 @@ enum {
     FIRST_MEMBER
 };
 
-static lb_host host = {.dilation = 1};
+static lb_host host;
 static lb_channel *scheduler;
 
 static _Noreturn void give_up(const lb_error *error)
@@ -109,12 +108,9 @@ static void take_turn(void)
 
 static bool set_up(int argc, char **argv, lb_error *error)
 {
-    if (argc != 3 && argc != 4)
-        return lb_refuse(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET [CLOCK_PAGE]");
+    if (argc != 3)
+        return lb_refuse(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
     host.host = (uint32_t)strtoul(argv[1], NULL, 10);
-    if (argc == 4 && !(host.clock = lb_page_open(argv[3])))
-        return lb_fail(error, "cannot open %s", argv[3]);
-    host.dilation = host.clock ? host.clock->factor : 1;
     return lb_connections_prepare(error) && (scheduler = lb_channel_connect(argv[2], error));
 }
 
@@ -124,7 +120,6 @@ int main(int argc, char **argv)
     if (!set_up(argc, argv, &error))
         give_up(&error);
     (void)signal(SIGPIPE, SIG_IGN);
-    prctl(PR_SET_TIMERSLACK, 1);
     lb_host_tell(json_pack("{ss si}", "op", "hello", "host", (int)host.host));
     for (;;)
         take_turn();

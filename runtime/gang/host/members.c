@@ -114,11 +114,11 @@ static void join(lb_host *host, lb_member *member)
 
 void lb_member_answer(const lb_host *host, lb_member *member, lb_service service)
 {
+    (void)host;
     const lb_share *share = member->share;
     lb_time ran = share->ran + (share->running ? lb_now() - share->since : 0);
     lb_calls_answer(&member->calls, service,
-                    &(lb_description){share->job, member->rank, share->turns,
-                                      (lb_time)((double)ran / host->dilation)});
+                    &(lb_description){share->job, member->rank, share->turns, ran});
 }
 
 bool lb_member_lacks_input(const lb_member *member)

@@ -27,6 +27,7 @@ static bool is_traced(const json_t *order)
 
 static void on_run(const lb_host *host, lb_share *share, const json_t *order)
 {
+    (void)host;
     lb_time now = lb_now();
     if (!share->running) {
         lb_member *member = NULL;
@@ -35,8 +36,6 @@ static void on_run(const lb_host *host, lb_share *share, const json_t *order)
             member->calls.page->pause_ended = now;
             member->calls.page->paused += now - share->since;
         }
-        if (host->clock)
-            lb_cores_preempt(host->clock->hosts[host->host].cores, LB_MAX_SLOTS, now);
         share->turns++;
         share->since = now;
     }
@@ -96,6 +95,7 @@ static lb_flight flight_of(lb_share *share)
 
 lb_time lb_share_drain(const lb_host *host, lb_share *share)
 {
+    (void)host;
     if (lb_now() < share->drain.due)
         return share->drain.due;
     bool runs = false;
@@ -108,7 +108,7 @@ lb_time lb_share_drain(const lb_host *host, lb_share *share)
                                   (json_int_t)share->drain.round, "flight",
                                   lb_flight_json(&flight)));
     share->drain.reported = flight;
-    share->drain.pause = MIN(2 * share->drain.pause, (lb_time)(LONGEST_PAUSE * host->dilation));
+    share->drain.pause = MIN(2 * share->drain.pause, LONGEST_PAUSE);
     return share->drain.due = lb_now() + share->drain.pause;
 }
 

@@ -14,7 +14,7 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     assert_non_null(mkdtemp(folder));
     assert_true(lb_history_open(&history, folder, &settings, &last, &(lb_error){0}));
     assert_int_equal(last, 0);
-    assert_null(lb_history_read(folder, 0, 1));
+    assert_null(lb_history_read(folder, 0));
     lb_history_append(&history, json_pack("{ss si}", "policy", "fcfs", "quantum", 5));
     lb_history_append(&history, json_pack("{si sn}", "id", 1, "ended"));
     const json_int_t turns = 3 * LB_MOST_TURNS;
@@ -28,7 +28,7 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     assert_true(lb_history_open(&history, folder, &settings, &last, &(lb_error){0}));
     assert_true(last == 1 && settings.policy == LB_POLICY_FCFS && settings.quantum == 5);
     lb_history_close(&history);
-    json_t *schedule = lb_history_read(folder, LB_SECOND, 2);
+    json_t *schedule = lb_history_read(folder, LB_SECOND);
     const json_t *kept = json_object_get(schedule, "turns");
     assert_int_equal(json_array_size(kept), LB_MOST_TURNS);
     assert_true(lb_json_number(json_array_get(kept, 0), "from") == LB_MOST_TURNS);

@@ -83,7 +83,7 @@ static int set_up(void **state)
     (void)state;
     const char text[] = "tree: [{fanout: 2, rate: 1G}]";
     topology = lb_topology_parse("t", text, strlen(text), &(lb_error){0});
-    scheduler = lb_scheduler_new(topology, 1, (lb_gang_settings){.quantum = LB_USUAL_QUANTUM}, 0,
+    scheduler = lb_scheduler_new(topology, (lb_gang_settings){.quantum = LB_USUAL_QUANTUM}, 0,
                                  (lb_scheduler_io){NULL, note, record});
     unclean = 0;
     hear(h0, "{'op':'hello','host':0}");

@@ -8,14 +8,13 @@ gateway that does not exist, whose permanent entry holds that address.
 from ipaddress import IPv4Address, IPv4Network
 
 from .model import Host
+from .tcp import ROUTE_OPTIONS
 
 PREFIX = 16
 SHARED_MAC = "02:00:00:00:00:01"
 HEAD_ADDRESS = "10.1.255.254"
 ALL_OPTICAL_PORTS = "10.16.0.0/13"
 FIRST_TABLE = 100
-LEAST_TIMEOUT_MS = 200  # Linux's, for retransmission
-LONGEST_TIMEOUT_MS = 120_000
 
 
 def management_mac(address: str) -> str:
@@ -32,18 +31,12 @@ def rule_line(address: str, nic: int) -> str:
 
 
 def route_lines(
-    interface: str, address: str, optical_nic: int | None, dilation: float,
-    hosts: list[str] | None,
+    interface: str, address: str, optical_nic: int | None, hosts: list[str] | None
 ) -> list[str]:
-    """All that the kernel forgets when the interface goes down.
-
-    It leads to those hosts, or else to its whole network.
-    """
+    """The interface leads to those hosts, or else to its whole network."""
     network = IPv4Network((address, PREFIX), strict=False)
     gateway = network[-2]
-    way = f"via {gateway} dev {interface} onlink src {address} congctl cubic"
-    if dilation > 1:
-        way += f" rto_min {min(LEAST_TIMEOUT_MS * dilation, LONGEST_TIMEOUT_MS):.0f}ms"
+    way = f"via {gateway} dev {interface} onlink src {address} {ROUTE_OPTIONS}"
     targets = [str(network)] if hosts is None else hosts
     lines = [
         f"neighbour replace {gateway} lladdr {SHARED_MAC} dev {interface} nud permanent",

@@ -20,7 +20,7 @@ def main(order_path: str, channel_fd: int) -> int:
             from .shell import PromptServer
 
             network = build(order)
-            server = PromptServer(network, order["shell"])
+            server = PromptServer(network, order["shell"], order["clock_library"])
         except (BuildError, ImportError) as problem:
             answer(ok=False, error=f"{problem}\n`sudo lambdabed doctor` may know the cure")
             return 1

@@ -29,6 +29,7 @@ class Link(TypedDict):
     name: str
     kind: str
     rate: int | None  # bits a second
+    delay_seconds: float
     ends: list[End]
 
 
@@ -49,7 +50,7 @@ class Routes(TypedDict):
 class Order(TypedDict):
     topology: Topology
     routes: dict[str, Routes]  # by host
-    dilation: float
+    clock_library: str  # to preload into what is typed at the prompt
     datapath: str  # "kernel" or "userspace"
     private: str  # a folder for the driver's files
     openflow: str  # the controller's socket

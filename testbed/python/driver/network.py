@@ -6,7 +6,7 @@ from os import cpu_count
 from pathlib import Path
 from shlex import quote
 
-from . import addressing, database, model
+from . import addressing, database, model, tcp
 from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
 
 WORKERS = 2 * (cpu_count() or 1)
@@ -21,27 +21,7 @@ echo 255 >/proc/sys/net/ipv4/ip_default_ttl
 echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
-# These timers cannot be stretched: tail-loss probes would fire all the time, and connections would
-# give up behind a full queue.
-DILATED_SYSCTLS = """
-echo 0 >/proc/sys/net/ipv4/tcp_early_retrans
-for name in syn_retries synack_retries retries2; do echo 100 >/proc/sys/net/ipv4/tcp_$name; done
-"""
-
-BUNDLE_SECONDS = 0.004  # of real time
-LEAST_BUNDLE, GREATEST_BUNDLE = 7, 64
-
-
-def _bundle(rate: int | None, mtu: int, dilation: float) -> int:
-    """The most segments that TCP may queue at once; it keeps two such bundles in its host's queue.
-
-    Long ones hold up the acknowledgements of other connections, which then starve. With short
-    ones, the link falls idle whenever the machine is late with the next.
-    """
-    if not rate or dilation == 1:
-        return GREATEST_BUNDLE
-    frames = int(BUNDLE_SECONDS * rate / dilation / 8 / mtu)
-    return min(max(frames, LEAST_BUNDLE), GREATEST_BUNDLE)
+TAP_PACKETS = 10000  # that a host may send in one turn
 
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
@@ -58,6 +38,7 @@ class Builder:
         self.order = order
         self.topology = order["topology"]
         self.private = Path(order["private"])
+        self.tcp_settings = tcp.settings(self.topology)
         self.network = Network(
             host=Host, switch=Switch, link=Cable, intf=Interface, controller=None, build=False
         )
@@ -90,7 +71,6 @@ class Builder:
                 params1={"ip": lower.get("address")},
                 params2={"ip": upper.get("address")},
                 kind=link["kind"],
-                rate=link["rate"],
             )
 
     def use_hosts_file(self, on_head: bool) -> str:
@@ -100,10 +80,9 @@ class Builder:
         return f"mount -n --bind {quote(str(path))} /etc/hosts"
 
     def set_up_head(self) -> None:
-        """Makes every link, and the management network, on whose bridge hN is host N's port."""
-        lines = [link.creation(self.topology["mtu"]) for link in self.network.links]
+        """Makes the management network, on whose bridge hN is host N's port."""
         head_mac = addressing.management_mac(addressing.HEAD_ADDRESS)
-        lines.append("link set lo up")
+        lines = ["link set lo up"]
         lines.append(f"link add name mgmt0 address {head_mac} type bridge mcast_snooping 0")
         for host in self.network.hosts:
             mac = addressing.management_mac(host.params["management"])
@@ -117,34 +96,30 @@ class Builder:
 
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
-        if self.order["dilation"] > 1:
-            script.append(DILATED_SYSCTLS)
+        script.append(self.tcp_settings)
         # ARP between hosts would count as stray traffic.
         others = [each.params["management"] for each in self.network.hosts if each is not host]
         lines = addressing.management_lines(host.params["management"],
                                             [addressing.HEAD_ADDRESS, *others])
         routes = self.order["routes"][host.name]
-        if len(routes["interfaces"]) > 1:
-            script += [f"echo 1 >/proc/sys/net/ipv4/conf/{name}/forwarding"
-                       for name in routes["interfaces"]]
         for nic, interface in host.intfs.items():
             if interface.params["kind"] == "awg":  # a board's, which sends raw frames
                 continue
-            # The userspace datapath neither completes checksums nor cuts segments.
-            script.append(f"ethtool -K {interface.name} tx off tso off gso off >/dev/null")
-            bundle = _bundle(interface.params["rate"], self.topology["mtu"], self.order["dilation"])
-            lines.append(f"link set {interface.name} gso_max_segs {bundle}")
+            lines.append(f"link set {interface.name} gso_max_segs {tcp.MAX_TRAIN}")
             optical_nic = nic if interface.params["kind"] == "optical" else None
-            interface.routes = addressing.route_lines(
-                interface.name, interface.ip or routes["address"], optical_nic,
-                self.order["dilation"], routes["interfaces"].get(interface.name),
-            )
             if interface.ip:
                 lines.append(addressing.address_line(interface.name, interface.ip))
-            lines += interface.routes
+            lines += addressing.route_lines(
+                interface.name, interface.ip or routes["address"], optical_nic,
+                routes["interfaces"].get(interface.name),
+            )
             if optical_nic is not None:
                 lines.append(addressing.rule_line(interface.ip, nic))
-        return [*script, self.bring_up(host, lines)]
+        script.append(self.bring_up(host, lines))
+        if len(routes["interfaces"]) > 1:
+            script += [f"echo 1 >/proc/sys/net/ipv4/conf/{name}/forwarding"
+                       for name in routes["interfaces"]]
+        return script
 
     def switch_script(self, switch: Switch) -> list[str]:
         path = quote(str(self.private / f"{switch.name}.db"))
@@ -155,9 +130,15 @@ class Builder:
             script.append("case $outcome in *error*) echo \"$outcome\" >&2; exit 1;; esac")
         return script
 
-    @staticmethod
-    def bring_up(node: IsolatedNode, then: list[str]) -> str:
-        return batch("ip", [f"link set {name} up" for name in ["lo", *node.intfNames()]] + then)
+    def bring_up(self, node: IsolatedNode, then: list[str]) -> str:
+        """Each end of a link is a TAP, and the timekeeper holds the other side of all of them."""
+        lines = ["link set lo up"]
+        for end in node.intfList():
+            lines.append(f"tuntap add name {end.name} mode tap vnet_hdr")
+            lines.append(f"link set {end.name} address {end.mac} mtu {self.topology['mtu']} "
+                         f"txqueuelen {TAP_PACKETS} up")
+        queues = [f"qdisc add dev {name} root noqueue" for name in node.intfNames()]
+        return "\n".join([batch("ip", lines + then), batch("tc", queues)])
 
     def set_up_node(self, node: IsolatedNode, own_script: list[str]) -> None:
         naming = f"printf {node.name} >/proc/sys/kernel/hostname"

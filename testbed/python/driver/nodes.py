@@ -40,6 +40,10 @@ class Network(mininet.net.Mininet):  # type: ignore[misc]
         mininet.net.Mininet.inited = True
         super().__init__(**options)
 
+    def configLinkStatus(self, src: str, dst: str, status: str) -> None:
+        """The prompt's `link` is lambdabed's, so that init and the timekeeper know of it."""
+        subprocess.run(["lambdabed", "link", "--", f"{src}-{dst}", status], stdout=subprocess.DEVNULL)
+
     def iperf(
         self, hosts: list["Host"] | None = None, l4Type: str = "TCP", udpBw: str = "10M",
         seconds: int = 5,
@@ -107,28 +111,13 @@ class Switch(IsolatedNode, mininet.node.Switch):  # type: ignore[misc]
 class Interface(mininet.link.Intf):  # type: ignore[misc]
     def config(self, ip: str | None = None, **_params: object) -> dict[str, object]:
         self.ip = ip
-        self.routes: list[str] = []
         return {}
 
     def __str__(self) -> str:
         return f"{self.node.name}-{self.name}"  # Every node has the same names.
 
-    def ifconfig(self, *arguments: str) -> str:
-        """Puts the routes back when the prompt's `link` brings the interface up again."""
-        output = str(super().ifconfig(*arguments))
-        if "up" in arguments and self.routes:
-            output += self.cmd("printf '%s\\n'", shlex.join(self.routes), "| ip -batch -")
-        return output
-
 
 class Cable(mininet.link.Link):  # type: ignore[misc]
     @classmethod
     def makeIntfPair(cls, *_arguments: object, **_options: object) -> None:
-        """The head node makes all pairs at once, from `creation`."""
-
-    def creation(self, mtu: int) -> str:
-        lower, upper = (
-            f"name {end.name} address {end.mac} mtu {mtu} netns {end.node.pid}"
-            for end in (self.intf1, self.intf2)
-        )
-        return f"link add {lower} type veth peer {upper}"
+        """Each node makes its own end."""

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import select
+import shlex
 import signal
 import socket
 import sys
@@ -121,8 +122,12 @@ class PromptServer:
     Each prompt is a child process, so that nothing typed there can end the driver.
     """
 
-    def __init__(self, network: Network, path: str) -> None:
+    def __init__(self, network: Network, path: str, clock_library: str) -> None:
         self.network = network
+        for host in network.hosts:  # The shells stay off the clock, and what they start is on it.
+            host.sendCmd(f"export LD_PRELOAD={shlex.quote(clock_library)}")
+        for host in network.hosts:
+            host.waitOutput()
         self.listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.listener.bind(path)
         os.chmod(path, 0o600)

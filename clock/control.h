@@ -1,0 +1,42 @@
+/* What init asks of the timekeeper: one packet each way, on a Unix socket that it inherits. */
+#pragma once
+
+#include "clock/page.h"
+#include "topologies/wire.h"
+
+#define LB_KEEPER_CONTROL_FD 3
+#define LB_KEEPER_LISTENER_FD 4 /* for the clock library */
+
+typedef enum {
+    LB_KEEPER_STATUS,
+    LB_KEEPER_ATTACH,  /* the TAP from which `way` leaves */
+    LB_KEEPER_CHANGE,  /* the link of `way` */
+    LB_KEEPER_CAPTURE, /* that link to a stream socket; or else two packet sockets that follow */
+} lb_keeper_operation;
+
+typedef struct {
+    lb_keeper_operation operation;
+    uint32_t way;
+    lb_wire wire;
+    bool down;
+    uint64_t serial; /* which the reply repeats */
+} lb_keeper_request;
+
+/* The reply to every request. The counts are since the cluster's start. */
+typedef struct {
+    uint64_t serial;
+    lb_time now;
+    uint64_t escapes;
+    char last_escape[sizeof((lb_clock_page *)0)->last_escape];
+    uint64_t real_timeouts; /* of the kernel's TCP */
+    uint64_t emulator_drops;
+    uint64_t turns, switch_questions; /* what the run has cost */
+} lb_keeper_status;
+
+/* A capture's stream has this before each frame. Its reader ends it by shutting down its own
+ * writing, and then gets the rest, and a last record without a frame. */
+typedef struct {
+    lb_time time; /* emulated, since 1970 */
+    uint32_t size;
+    uint32_t missed; /* frames so far, because the reader was too slow */
+} lb_capture_record;

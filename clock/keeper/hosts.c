@@ -1,0 +1,109 @@
+#include "clock/keeper/hosts.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+typedef struct interface {
+    lb_watch tap;
+    lb_hosts *hosts;
+    lb_nic nic;
+    uint32_t host;
+    struct interface *next; /* of the same host, in a circle */
+} interface;
+
+struct lb_hosts {
+    lb_keeper *keeper;
+    lb_links *links;
+    lb_tcp *tcp;
+    interface **by_host; /* any one of its interfaces */
+    interface by_way[];  /* that leaves from it */
+};
+
+/* Host n has the address n + 1 on every network. */
+static bool is_own(uint32_t host, const lb_packet *packet, size_t field)
+{
+    return (lb_get32(packet->bytes + packet->ip + field) & UINT16_MAX) == host + 1;
+}
+
+static void collect(interface *from, lb_path_cost so_far)
+{
+    lb_time now = from->hosts->keeper->now;
+    for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));) {
+        if (packet->tcp && is_own(from->host, packet, LB_IP_SOURCE))
+            lb_tcp_send(from->hosts->tcp, &from->nic, packet, now);
+        else
+            lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, NULL, now);
+        lb_packet_release(packet);
+    }
+}
+
+static void on_readable(lb_watch *tap)
+{
+    collect(LB_CONTAINER(tap, interface, tap), (lb_path_cost){0});
+}
+
+static void write_to(void *context, uint32_t way, lb_packet *packet)
+{
+    lb_hosts *hosts = context;
+    lb_way_counters *counters = &hosts->keeper->counters[way ^ 1];
+    hosts->keeper->must_look = true;
+    if (write(hosts->by_way[way].tap.fd, (char *)packet + offsetof(lb_packet, offload),
+              sizeof packet->offload + packet->size) >= 0)
+        return;
+    counters->drops += packet->frames;
+    if (errno != EIO) /* as the interface is down */
+        counters->emulator_drops += packet->frames;
+}
+
+bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet *packet)
+{
+    return packet->ip && !is_own(hosts->by_way[way ^ 1].host, packet, LB_IP_DESTINATION);
+}
+
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost)
+{
+    bool in_transit = lb_hosts_is_in_transit(hosts, way, packet);
+    if (packet->tcp && !in_transit)
+        lb_tcp_deliver(hosts->tcp, packet, cost, hosts->keeper->now);
+    write_to(hosts, way ^ 1, packet);
+    interface *entry = &hosts->by_way[way ^ 1];
+    for (interface *other = entry->next; in_transit && other != entry; other = other->next)
+        collect(other, cost);
+}
+
+void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap)
+{
+    lb_keeper *keeper = hosts->keeper;
+    interface *fresh = &hosts->by_way[way];
+    *fresh = (interface){.tap = {tap, on_readable},
+                         .hosts = hosts,
+                         .host = lb_way_end(keeper->topology, way)->node,
+                         .next = fresh};
+    lb_nic_init(&fresh->nic, &keeper->agenda, hosts->links, way, &keeper->counters[way]);
+    interface *other = hosts->by_host[fresh->host];
+    if (other) {
+        fresh->next = other->next;
+        other->next = fresh;
+    }
+    hosts->by_host[fresh->host] = fresh;
+    lb_keeper_watch(keeper, &fresh->tap, EPOLLIN);
+}
+
+lb_tcp *lb_hosts_tcp(const lb_hosts *hosts)
+{
+    return hosts->tcp;
+}
+
+lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links)
+{
+    const lb_topology *topology = keeper->topology;
+    lb_hosts *hosts = lb_calloc(1, sizeof *hosts + 2 * topology->link_count * sizeof(interface));
+    *hosts = (lb_hosts){.keeper = keeper,
+                        .links = links,
+                        .tcp = lb_tcp_new(&keeper->agenda, write_to, hosts),
+                        .by_host = lb_calloc(topology->host_count, sizeof(interface *))};
+    return hosts;
+}

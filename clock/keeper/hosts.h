@@ -1,0 +1,17 @@
+/* The hosts' ends of the links: a TAP for each NIC.
+ *
+ * A write to a TAP runs the host's TCP at once, so its reply can be read before the clock moves. */
+#pragma once
+
+#include "clock/keeper/keeper.h"
+#include "clock/keeper/tcp.h"
+
+typedef struct lb_hosts lb_hosts;
+
+lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links);
+void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap);
+lb_tcp *lb_hosts_tcp(const lb_hosts *hosts);
+
+/* For lb_links_io. */
+bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet *packet);
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost);

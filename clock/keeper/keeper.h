@@ -1,0 +1,29 @@
+/* What the timekeeper's parts that do I/O have in common: the clock, and one epoll set. */
+#pragma once
+
+#include "clock/control.h"
+#include "clock/keeper/agenda.h"
+#include "clock/keeper/packet.h"
+#include "topologies/counters.h"
+
+typedef struct {
+    const lb_topology *topology;
+    lb_clock_page *page;
+    lb_time now;
+    lb_agenda agenda;
+    lb_way_counters *counters;
+    int watches;
+    bool must_look; /* Something was done that may have made a descriptor ready. */
+} lb_keeper;
+
+/* A descriptor of the timekeeper's own. It is embedded in what it is about. */
+typedef struct lb_watch {
+    int fd; /* -1 once it is closed */
+    void (*ready)(struct lb_watch *watch);
+} lb_watch;
+
+/* Only the edges of `events` are told, so `ready` has to take all there is. */
+void lb_keeper_watch(lb_keeper *keeper, lb_watch *watch, uint32_t events);
+
+/* Reads one packet from a TAP; NULL once there is none. */
+lb_packet *lb_tap_read(int fd, lb_way_counters *counters);

@@ -1,0 +1,291 @@
+#include "clock/keeper/links.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+#define WHOLE_TRAIN UINT32_MAX /* in place of a frame's number: hand the packet to the host */
+#define MAX_CROSSINGS 1024     /* Flows added by hand can make a loop. */
+
+typedef struct {
+    lb_time time;
+    lb_train *train;
+    uint32_t frame;
+} arrival;
+
+typedef struct {
+    lb_event event; /* the first arrival */
+    lb_links *links;
+    uint32_t number;
+    bool ends_at_host, down, watched;
+    lb_wire wire;
+    double byte_time, queue_time; /* nanoseconds; both 0 on an unlimited link */
+    lb_time free_at;
+    double free_fraction; /* of a nanosecond more, so that rounding does not add up */
+    lb_time last_arrival;
+    uint64_t random;
+    lb_way_counters *counters;
+    arrival *ring; /* what is on its way, in order of time; `room` is a power of two */
+    size_t first, end, room;
+} way;
+
+/* It lives while it has holds: one for its feeder, which is the sender or the train before it, and
+ * one for each of its entries in the way's ring. */
+struct lb_train {
+    way *way;
+    lb_packet *packet;
+    lb_shipment *shipment;
+    lb_train *onward, *sibling; /* what the switch at the far end made of it */
+    lb_path_cost cost;
+    uint64_t arrived; /* frames, which the host at the far end has yet to get */
+    unsigned holds, crossings;
+    bool is_routed, is_in_transit;
+};
+
+struct lb_links {
+    lb_agenda *agenda;
+    lb_links_io io;
+    uint32_t frame_size;
+    size_t way_count;
+    way ways[];
+};
+
+/* Evenly from 0 up to 1 (SplitMix64). */
+static double draw(way *on)
+{
+    uint64_t mixed = (on->random += 0x9e3779b97f4a7c15U);
+    mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111ebU;
+    return (double)((mixed ^ (mixed >> 31)) >> 11) * 0x1p-53;
+}
+
+static void expect(way *on, arrival next)
+{
+    if (on->end - on->first == on->room) {
+        size_t room = MAX(2 * on->room, 64);
+        arrival *ring = lb_calloc(room, sizeof *ring);
+        for (size_t i = on->first; i < on->end; i++)
+            ring[i & (room - 1)] = on->ring[i & (on->room - 1)];
+        free(on->ring);
+        on->ring = ring;
+        on->room = room;
+    }
+    next.train->holds++;
+    on->ring[on->end++ & (on->room - 1)] = next;
+    if (!on->event.position)
+        lb_agenda_set(on->links->agenda, &on->event, next.time);
+}
+
+static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time now)
+{
+    way *on = train->way;
+    uint32_t size = lb_packet_frame_size(train->packet, frame);
+    if (on->free_at < now) {
+        on->free_at = now;
+        on->free_fraction = 0;
+    }
+    double length = on->free_fraction + size * on->byte_time;
+    if (on->down || (may_overflow && on->byte_time > 0 &&
+                     (double)(on->free_at - now) + length > on->queue_time + 1)) {
+        on->counters->drops++;
+        return;
+    }
+    on->free_at += (lb_time)length;
+    on->free_fraction = length - (double)(lb_time)length;
+    if (on->wire.loss > 0 && draw(on) < on->wire.loss) {
+        on->counters->drops++;
+        return;
+    }
+    on->counters->bytes += size;
+    on->counters->packets++;
+    lb_time time = on->free_at + (on->free_fraction >= 0.5) + on->wire.delay;
+    if (on->wire.jitter)
+        time += (lb_time)((2 * draw(on) - 1) * (double)on->wire.jitter);
+    on->last_arrival = MAX(on->last_arrival, time);
+    if (on->ends_at_host && !on->watched && !train->is_in_transit)
+        train->arrived |= UINT64_C(1) << frame; /* Only the last frame's time will matter. */
+    else
+        expect(on, (arrival){on->last_arrival, train, frame});
+}
+
+static void drop_hold(lb_train *train, lb_time now)
+{
+    if (--train->holds > 0)
+        return;
+    way *on = train->way;
+    if (train->arrived) {
+        expect(on, (arrival){on->last_arrival = MAX(on->last_arrival, now), train, WHOLE_TRAIN});
+        return;
+    }
+    for (lb_train *next = train->onward, *after = NULL; next; next = after) {
+        after = next->sibling;
+        drop_hold(next, now);
+    }
+    if (train->shipment && --train->shipment->trains == 0)
+        train->shipment->ended(train->shipment, now);
+    lb_packet_release(train->packet);
+    free(train);
+}
+
+/* Each unbroken run of the frames becomes one packet. */
+static void hand_over(lb_train *train, uint64_t frames, lb_time now)
+{
+    const lb_links_io *io = &train->way->links->io;
+    if (train->shipment)
+        train->shipment->delivered |= frames;
+    for (unsigned first = 0, count = 0; first < train->packet->frames; first += count + 1) {
+        for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
+            count++;
+        if (!count)
+            continue;
+        lb_packet *run = count == train->packet->frames
+                             ? lb_packet_retain(train->packet)
+                             : lb_packet_cut(train->packet, first, count);
+        io->deliver(io->context, train->way->number, run, train->cost, now);
+        lb_packet_release(run);
+    }
+}
+
+static void forward(lb_train *train, unsigned frame, lb_time now)
+{
+    const lb_links_io *io = &train->way->links->io;
+    if (!train->is_routed && train->crossings < MAX_CROSSINGS)
+        io->route(io->context, train, train->way->number, train->packet);
+    train->is_routed = true;
+    for (lb_train *next = train->onward; next; next = next->sibling)
+        enter(next, frame, true, now);
+}
+
+/* On a watched link each frame arrives by itself, but the host must not notice. */
+static void gather(lb_train *train, arrival next)
+{
+    train->arrived |= UINT64_C(1) << next.frame;
+    if (next.frame + 1 < train->packet->frames)
+        return;
+    hand_over(train, train->arrived, next.time);
+    train->arrived = 0;
+}
+
+static void land(way *on, arrival next)
+{
+    lb_train *train = next.train;
+    uint64_t frames = next.frame == WHOLE_TRAIN ? train->arrived : UINT64_C(1) << next.frame;
+    train->arrived &= ~frames;
+    if (on->down) {
+        on->counters->drops += (uint64_t)__builtin_popcountll(frames);
+        return;
+    }
+    if (on->watched && next.frame != WHOLE_TRAIN)
+        on->links->io.observe(on->links->io.context, on->number, train->packet, next.frame,
+                              next.time);
+    if (!on->ends_at_host)
+        forward(train, next.frame, next.time);
+    else if (next.frame == WHOLE_TRAIN || train->is_in_transit)
+        hand_over(train, frames, next.time);
+    else
+        gather(train, next);
+}
+
+static void arrive(lb_event *event, lb_time now)
+{
+    way *on = LB_CONTAINER(event, way, event);
+    arrival next = on->ring[on->first++ & (on->room - 1)];
+    land(on, next);
+    drop_hold(next.train, now);
+    lb_agenda_set(on->links->agenda, event,
+                  on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
+}
+
+lb_train *lb_links_begin(lb_links *links, uint32_t number, lb_packet *packet, lb_path_cost so_far,
+                         lb_shipment *shipment)
+{
+    way *on = &links->ways[number];
+    lb_train *train = lb_malloc(sizeof *train);
+    *train =
+        (lb_train){.way = on,
+                   .packet = lb_packet_retain(packet),
+                   .shipment = shipment,
+                   .cost = {so_far.latency + on->wire.delay + on->wire.jitter +
+                                (lb_time)(links->frame_size * on->byte_time),
+                            MAX(so_far.slowest_byte, on->byte_time)},
+                   .holds = 1,
+                   .is_in_transit = on->ends_at_host &&
+                                    links->io.is_in_transit(links->io.context, number, packet)};
+    if (shipment)
+        shipment->trains++;
+    return train;
+}
+
+void lb_train_send(lb_train *train, unsigned frame, lb_time now)
+{
+    enter(train, frame, false, now);
+}
+
+void lb_train_end(lb_train *train, lb_time now)
+{
+    drop_hold(train, now);
+}
+
+void lb_links_route(lb_links *links, lb_train *train, uint32_t number, lb_packet *packet)
+{
+    lb_train *next = lb_links_begin(links, number, packet, train->cost, train->shipment);
+    next->crossings = train->crossings + 1;
+    next->sibling = train->onward;
+    train->onward = next;
+}
+
+void lb_links_change(lb_links *links, size_t link, lb_wire wire, bool down)
+{
+    for (way *on = &links->ways[2 * link]; on < &links->ways[2 * link + 2]; on++) {
+        on->wire = wire;
+        on->down = down;
+        on->byte_time = wire.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)wire.rate;
+        on->queue_time = (double)lb_wire_queue(&wire) * on->byte_time;
+    }
+}
+
+void lb_links_watch(lb_links *links, size_t link, bool watched)
+{
+    links->ways[2 * link].watched = links->ways[2 * link + 1].watched = watched;
+}
+
+const lb_wire *lb_links_wire(const lb_links *links, uint32_t number)
+{
+    return &links->ways[number].wire;
+}
+
+lb_time lb_links_free_at(const lb_links *links, uint32_t number)
+{
+    return links->ways[number].free_at;
+}
+
+lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_counters *counters,
+                       const lb_links_io *io)
+{
+    size_t count = 2 * topology->link_count;
+    lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(way));
+    *links = (lb_links){agenda, *io, topology->mtu + LB_ETHERNET_HEADER, count};
+    for (uint32_t number = 0; number < count; number++) {
+        way *on = &links->ways[number];
+        *on = (way){.event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
+                    .links = links,
+                    .number = number,
+                    .ends_at_host = lb_way_end(topology, number ^ 1)->node < topology->host_count,
+                    .random = (uint64_t)topology->seed << 32 | number,
+                    .counters = &counters[number]};
+        on->random = (uint64_t)(draw(on) * 0x1p63);
+    }
+    for (size_t link = 0; link < topology->link_count; link++)
+        lb_links_change(links, link,
+                        lb_link_timed_wire(topology->links[link].kind, topology->links[link].wire),
+                        false);
+    return links;
+}
+
+void lb_links_free(lb_links *links)
+{
+    for (size_t number = 0; number < links->way_count; number++)
+        free(links->ways[number].ring);
+    free(links);
+}

@@ -1,0 +1,63 @@
+/* Every link, as arithmetic. It times each frame through each queue, and does no I/O.
+ *
+ * A way (one direction of a link) is first in, first out. A frame that enters at time t leaves at
+ * max(t, the previous frame's leaving) + size / rate, and arrives one delay later. A switch takes
+ * no time, but forwards only whole frames. The links never choose a route: when the first frame of
+ * a train reaches a switch they ask their user, and the other frames follow it. A host gets a
+ * packet when its last frame has arrived, in pieces if frames were lost. */
+#pragma once
+
+#include "clock/keeper/agenda.h"
+#include "clock/keeper/packet.h"
+#include "topologies/counters.h"
+
+typedef struct lb_links lb_links;
+
+/* The frames of one packet on one way. */
+typedef struct lb_train lb_train;
+
+/* What a packet has met so far. */
+typedef struct {
+    lb_time latency;     /* of one full frame, without queues */
+    double slowest_byte; /* nanoseconds, on the slowest link */
+} lb_path_cost;
+
+/* A sender that wants to know the fate of a packet embeds this. */
+typedef struct lb_shipment {
+    uint64_t delivered; /* the frames that have reached a host */
+    unsigned trains;    /* still under way */
+    void (*ended)(struct lb_shipment *shipment, lb_time now);
+} lb_shipment;
+
+typedef struct {
+    void *context;
+    /* The train has reached a switch by `way`. Answer with lb_links_route, once for each copy. */
+    void (*route)(void *context, lb_train *train, uint32_t way, lb_packet *packet);
+    /* Whether the host at the end of `way` will pass the packet on. It then gets single frames. */
+    bool (*is_in_transit)(void *context, uint32_t way, const lb_packet *packet);
+    void (*deliver)(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost, lb_time now);
+    /* For each frame that arrives on a watched link. */
+    void (*observe)(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
+                    lb_time now);
+} lb_links_io;
+
+lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_counters *counters,
+                       const lb_links_io *io);
+void lb_links_free(lb_links *links);
+
+/* Frames that are already queued keep their times. A link that is down loses those too. */
+void lb_links_change(lb_links *links, size_t link, lb_wire wire, bool down);
+void lb_links_watch(lb_links *links, size_t link, bool watched);
+const lb_wire *lb_links_wire(const lb_links *links, uint32_t way);
+
+/* When the way's queue will be empty. */
+lb_time lb_links_free_at(const lb_links *links, uint32_t way);
+
+/* A sender begins a train, sends its frames in order, and ends it. `shipment` may be NULL. A NIC
+ * has a queue of its own, so its frames do not count against the way's. */
+lb_train *lb_links_begin(lb_links *links, uint32_t way, lb_packet *packet, lb_path_cost so_far,
+                         lb_shipment *shipment);
+void lb_train_send(lb_train *train, unsigned frame, lb_time now);
+void lb_train_end(lb_train *train, lb_time now);
+
+void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *packet);

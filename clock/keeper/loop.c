@@ -1,0 +1,109 @@
+#include "clock/keeper/loop.h"
+
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+#include "clock/keeper/speed_limit.h"
+#include "common/memory.h"
+
+#define EVENTS_BETWEEN_LOOKS 65536 /* so that requests are answered however busy the links are */
+
+typedef struct {
+    lb_keeper *keeper;
+    lb_threads *threads;
+    lb_scheduler *scheduler;
+    lb_speed_limit limit;
+    struct epoll_event ready[256];
+} loop;
+
+static int await_descriptors(loop *self, int timeout)
+{
+    return epoll_wait(self->keeper->watches, self->ready, LB_COUNT(self->ready), timeout);
+}
+
+static void serve_descriptors(loop *self, int count)
+{
+    self->keeper->must_look = count < 0 || count == LB_COUNT(self->ready);
+    for (int i = 0; i < count; i++) {
+        epoll_data_t tag = self->ready[i].data;
+        if (tag.u64 < LB_MAX_THREADS)
+            lb_threads_descriptor_ready(self->threads, (uint32_t)tag.u64);
+        else
+            ((lb_watch *)tag.ptr)->ready(tag.ptr);
+    }
+}
+
+/* Returns how many descriptors are ready. */
+static int sleep_until(loop *self, lb_time real)
+{
+    self->keeper->page->keeper_sleeps = true;
+    int timeout = real == LB_NEVER ? -1 : lb_poll_timeout(lb_now(), real);
+    int count = lb_threads_call(self->threads) ? 0 : await_descriptors(self, timeout);
+    self->keeper->page->keeper_sleeps = false;
+    return count;
+}
+
+/* Whatever ends the wait from outside happens at the time that an idle clock has reached. */
+static void idle_until(loop *self, lb_time next)
+{
+    lb_keeper *keeper = self->keeper;
+    lb_speed_limit_update(&self->limit, keeper->now, lb_now(), false);
+    if (self->limit.allowed >= next)
+        return;
+    int count = sleep_until(self, lb_speed_limit_real_time(&self->limit, next));
+    lb_speed_limit_update(&self->limit, keeper->now, lb_now(), true);
+    keeper->now = MAX(keeper->now, MIN(self->limit.allowed, next - 1));
+    serve_descriptors(self, count);
+}
+
+static void begin_round(loop *self)
+{
+    const lb_keeper *keeper = self->keeper;
+    for (lb_appointment first; (first = lb_agenda_first(&keeper->agenda)).time <= keeper->now &&
+                               lb_event_class_of(first.rank) == LB_EVENT_HOST;)
+        first.event->happen(first.event, keeper->now);
+}
+
+/* Lets events happen until one needs a look at the descriptors, or the clock has to wait. */
+static void advance(loop *self)
+{
+    lb_keeper *keeper = self->keeper;
+    for (int done = 0; !keeper->must_look && !lb_scheduler_turns(self->scheduler); done++) {
+        lb_appointment first = lb_agenda_first(&keeper->agenda);
+        if (first.time > keeper->now && lb_scheduler_stalls(self->scheduler)) {
+            serve_descriptors(self, sleep_until(self, LB_NEVER));
+            return;
+        }
+        if (first.time > MAX(keeper->now, self->limit.allowed)) {
+            idle_until(self, first.time);
+            return;
+        }
+        keeper->now = MAX(keeper->now, first.time);
+        if (lb_event_class_of(first.rank) == LB_EVENT_HOST)
+            begin_round(self);
+        else
+            first.event->happen(first.event, keeper->now);
+        keeper->must_look |= done == EVENTS_BETWEEN_LOOKS;
+    }
+}
+
+void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, double dilation)
+{
+    loop self = {.keeper = keeper,
+                 .threads = threads,
+                 .scheduler = lb_threads_scheduler(threads),
+                 .limit = {dilation, keeper->now, lb_now()}};
+    for (lb_time held_until = 0;;) {
+        keeper->must_look |= lb_threads_attend(threads);
+        if (lb_scheduler_turns(self.scheduler)) {
+            serve_descriptors(&self, sleep_until(&self, LB_NEVER));
+            keeper->must_look = true;
+        } else if (keeper->must_look) {
+            serve_descriptors(&self, await_descriptors(&self, 0));
+        } else if (!(held_until = lb_threads_held_until(threads))) {
+            advance(&self);
+        } else if (!lb_scheduler_serve_head(self.scheduler, keeper->now)) {
+            serve_descriptors(&self, sleep_until(&self, held_until));
+        }
+    }
+}

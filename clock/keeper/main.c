@@ -1,0 +1,222 @@
+/* lambdabed-timekeeper: owns a cluster's clock and all of its links. Init starts it, hands it the
+ * TAPs, and ends the cluster if it dies. docs/clock.md tells how it works. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "clock/keeper/capture.h"
+#include "clock/keeper/hosts.h"
+#include "clock/keeper/loop.h"
+#include "clock/keeper/switches.h"
+#include "common/descriptors.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+#define USAGE                                                                                      \
+    "usage: lambdabed-timekeeper --topology FILE --counters FILE --switches FOLDER "               \
+    "[--dilation N] [--no-flow-cache]"
+
+_Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
+
+static lb_keeper keeper;
+static int library_fds[LB_CLOCK_FDS];
+static lb_links *links;
+static lb_hosts *hosts;
+static lb_switches *switches;
+static lb_captures *captures;
+static lb_threads *threads;
+
+static void route(void *context, lb_train *train, uint32_t way, lb_packet *packet)
+{
+    (void)context;
+    lb_switches_route(switches, train, way, packet);
+}
+
+static bool is_in_transit(void *context, uint32_t way, const lb_packet *packet)
+{
+    (void)context;
+    return lb_hosts_is_in_transit(hosts, way, packet);
+}
+
+static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost, lb_time now)
+{
+    (void)context, (void)now;
+    lb_hosts_deliver(hosts, way, packet, cost);
+}
+
+static void observe(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
+                    lb_time now)
+{
+    (void)context, (void)now;
+    lb_captures_observe(captures, way, packet, frame);
+}
+
+static lb_keeper_status status(void)
+{
+    lb_keeper_status now = {.now = keeper.now,
+                            .escapes = keeper.page->escapes,
+                            .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
+                            .turns = lb_threads_turns(threads),
+                            .switch_questions = lb_switches_questions(switches)};
+    memcpy(now.last_escape, keeper.page->last_escape, sizeof now.last_escape - 1);
+    for (size_t way = 0; way < 2 * keeper.topology->link_count; way++)
+        now.emulator_drops += keeper.counters[way].emulator_drops;
+    return now;
+}
+
+static bool is_switch(uint32_t way)
+{
+    return lb_way_end(keeper.topology, way)->node >= keeper.topology->host_count;
+}
+
+static void change_link(const lb_keeper_request *request)
+{
+    lb_links_change(links, request->way / 2, request->wire, request->down);
+    for (uint32_t side = 0; side < 2; side++)
+        if (is_switch(request->way ^ side))
+            lb_switches_await_port_change(switches,
+                                          lb_way_end(keeper.topology, request->way ^ side)->node);
+    keeper.must_look = true;
+}
+
+static bool serve_request(const lb_watch *control)
+{
+    lb_keeper_request request;
+    int fds[3];
+    size_t count = LB_COUNT(fds);
+    if (lb_packet_receive(control->fd, &request, sizeof request, fds, &count) != sizeof request)
+        return false;
+    if (request.operation == LB_KEEPER_ATTACH && is_switch(request.way))
+        lb_switches_attach(switches, request.way, fds[0]);
+    else if (request.operation == LB_KEEPER_ATTACH)
+        lb_hosts_attach(hosts, request.way, fds[0]);
+    else if (request.operation == LB_KEEPER_CHANGE)
+        change_link(&request);
+    else if (request.operation == LB_KEEPER_CAPTURE)
+        lb_captures_add(captures, request.way / 2, fds, count);
+    lb_keeper_status reply = status();
+    reply.serial = request.serial;
+    return lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
+}
+
+static void on_request(lb_watch *control)
+{
+    while (serve_request(control))
+        continue;
+}
+
+static void on_connection(lb_watch *listener)
+{
+    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd))
+        lb_packet_send(fd, "", 1, library_fds, LB_CLOCK_FDS);
+}
+
+static void on_doorbell(lb_watch *doorbell)
+{
+    (void)doorbell; /* Every write is an edge, so it need not be read. */
+}
+
+/* Sealed, since a page that could shrink would kill the timekeeper. */
+static bool make_page(lb_error *error)
+{
+    const lb_topology *topology = keeper.topology;
+    int fd = library_fds[LB_PAGE_FD] = memfd_create("clock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    lb_clock_page *page =
+        ftruncate(fd, sizeof *page) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0
+            ? mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+            : MAP_FAILED;
+    if (page == MAP_FAILED)
+        return lb_fail(error, "cannot make the clock's memory: %s", strerror(errno));
+    keeper.page = page;
+    page->keeper = getpid();
+    page->host_count = topology->host_count;
+    page->cores = topology->slots;
+    page->overhead = topology->cpu.overhead;
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        page->speeds[host] = topology->nodes[host].speed;
+    for (clockid_t id = 0; id < LB_CLOCK_IDS; id++) {
+        struct timespec reading;
+        if (clock_gettime(id, &reading) == 0)
+            page->offsets[id] = (lb_time_of(&reading) - keeper.now) / LB_SECOND * LB_SECOND;
+    }
+    /* The coarse clocks must agree with the fine ones, and the date should be right. */
+    struct timespec date;
+    clock_gettime(CLOCK_REALTIME, &date);
+    page->offsets[CLOCK_REALTIME] = page->offsets[CLOCK_REALTIME_COARSE] =
+        (lb_time_of(&date) - keeper.now) / LB_MILLISECOND * LB_MILLISECOND;
+    return true;
+}
+
+typedef struct {
+    const char *topology, *counters, *switches;
+    double dilation;
+    bool caches;
+} settings;
+
+static bool read_options(int argc, char **argv, settings *chosen, lb_error *error)
+{
+    static const struct option options[] = {
+        {"topology", required_argument, NULL, 't'}, {"counters", required_argument, NULL, 'c'},
+        {"switches", required_argument, NULL, 's'}, {"dilation", required_argument, NULL, 'd'},
+        {"no-flow-cache", no_argument, NULL, 'n'},  {0}};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        chosen->topology = option == 't' ? optarg : chosen->topology;
+        chosen->counters = option == 'c' ? optarg : chosen->counters;
+        chosen->switches = option == 's' ? optarg : chosen->switches;
+        chosen->caches &= option != 'n';
+        if (option == '?' ||
+            (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
+            return lb_refuse(error, USAGE);
+    }
+    return (chosen->topology && chosen->counters && chosen->switches) || lb_refuse(error, USAGE);
+}
+
+static bool set_up(const settings *chosen, lb_error *error)
+{
+    static lb_watch control = {LB_KEEPER_CONTROL_FD, on_request};
+    static lb_watch listener = {LB_KEEPER_LISTENER_FD, on_connection};
+    static lb_watch doorbell = {.ready = on_doorbell};
+    keeper.now = lb_now();
+    if (!(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
+        !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)))
+        return false;
+    keeper.watches = library_fds[LB_WATCHES_FD] = epoll_create1(EPOLL_CLOEXEC);
+    doorbell.fd = library_fds[LB_DOORBELL_FD] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    links = lb_links_new(keeper.topology, &keeper.agenda, keeper.counters,
+                         &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
+    hosts = lb_hosts_new(&keeper, links);
+    switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);
+    captures = lb_captures_new(&keeper, links);
+    threads = lb_threads_new(&keeper, lb_hosts_tcp(hosts), doorbell.fd);
+    lb_keeper_watch(&keeper, &control, EPOLLIN);
+    lb_keeper_watch(&keeper, &listener, EPOLLIN);
+    lb_keeper_watch(&keeper, &doorbell, EPOLLIN);
+    return threads || lb_fail(error, "cannot start a thread; see `ulimit -u`");
+}
+
+int main(int argc, char **argv)
+{
+    /* It has a descriptor for each link and process, and frees packets by the gigabyte. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    mallopt(M_TRIM_THRESHOLD, 256 * 1024 * 1024);
+    (void)signal(SIGPIPE, SIG_IGN);
+
+    settings chosen = {.dilation = 1, .caches = true};
+    lb_error error;
+    if (read_options(argc, argv, &chosen, &error) && set_up(&chosen, &error))
+        lb_keeper_run(&keeper, threads, chosen.dilation);
+    lb_log("%s", error.text);
+    return error.bad_input ? 2 : 1;
+}

@@ -1,0 +1,91 @@
+#include "clock/keeper/nic.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+#define QUANTUM LB_MILLISECOND /* Linux sizes its offloaded packets for this much line time. */
+
+typedef struct lb_queued {
+    STAILQ_ENTRY(lb_queued) next;
+    const lb_packet *packet;
+    lb_train *train;
+    unsigned sent; /* frames */
+} lb_queued;
+
+static void serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
+{
+    lb_queued *first = STAILQ_FIRST(&queue->packets);
+    do
+        lb_train_send(first->train, first->sent++, now);
+    while (first->sent < first->packet->frames &&
+           lb_links_free_at(nic->links, nic->way) < now + QUANTUM);
+    if (first->sent < first->packet->frames)
+        return;
+    STAILQ_REMOVE_HEAD(&queue->packets, next);
+    queue->bytes -= first->packet->size;
+    lb_train_end(first->train, now);
+    free(first);
+}
+
+static void schedule(lb_nic *nic, lb_time now)
+{
+    bool idle = STAILQ_EMPTY(&nic->round) && STAILQ_EMPTY(&nic->acknowledgements.packets);
+    lb_agenda_set(nic->agenda, &nic->event,
+                  idle ? LB_NEVER : MAX(now, lb_links_free_at(nic->links, nic->way)));
+}
+
+static void transmit(lb_event *event, lb_time now)
+{
+    lb_nic *nic = LB_CONTAINER(event, lb_nic, event);
+    lb_nic_queue *queue = STAILQ_FIRST(&nic->round);
+    if (!STAILQ_EMPTY(&nic->acknowledgements.packets)) {
+        serve(nic, &nic->acknowledgements, now);
+    } else {
+        STAILQ_REMOVE_HEAD(&nic->round, next);
+        serve(nic, queue, now);
+        if (!STAILQ_EMPTY(&queue->packets))
+            STAILQ_INSERT_TAIL(&nic->round, queue, next);
+    }
+    schedule(nic, now);
+}
+
+void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
+                 lb_shipment *shipment, lb_time now)
+{
+    const lb_wire *wire = lb_links_wire(nic->links, nic->way);
+    if (queue == &nic->shared && wire->rate != LB_RATE_UNLIMITED &&
+        queue->bytes + packet->size > lb_wire_queue(wire)) {
+        nic->counters->drops += packet->frames;
+        return;
+    }
+    lb_queued *queued = lb_malloc(sizeof *queued);
+    *queued = (lb_queued){.packet = packet,
+                          .train = lb_links_begin(nic->links, nic->way, packet, so_far, shipment)};
+    if (STAILQ_EMPTY(&queue->packets) && queue != &nic->acknowledgements)
+        STAILQ_INSERT_TAIL(&nic->round, queue, next);
+    STAILQ_INSERT_TAIL(&queue->packets, queued, next);
+    queue->bytes += packet->size;
+    if (!nic->event.position)
+        schedule(nic, now);
+}
+
+void lb_nic_queue_init(lb_nic_queue *queue)
+{
+    *queue = (lb_nic_queue){.packets = STAILQ_HEAD_INITIALIZER(queue->packets)};
+}
+
+void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
+                 lb_way_counters *counters)
+{
+    *nic = (lb_nic){
+        .event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, way, 0), .happen = transmit},
+        .agenda = agenda,
+        .links = links,
+        .counters = counters,
+        .way = way,
+        .round = STAILQ_HEAD_INITIALIZER(nic->round)};
+    lb_nic_queue_init(&nic->acknowledgements);
+    lb_nic_queue_init(&nic->shared);
+}

@@ -1,0 +1,36 @@
+/* A host's NIC with its queue discipline. It does no I/O.
+ *
+ * A TAP gives no back-pressure, so whole TCP windows land here, and the NIC does what Linux's fair
+ * queueing would. It serves its connections in turn, a packet or a millisecond of one at a time.
+ * Bare acknowledgements go first, as on a real host they would wait behind little. All that is not
+ * the host's own TCP shares one more queue, which overflows at the link's `queue`. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "clock/keeper/links.h"
+
+typedef struct lb_nic_queue {
+    STAILQ_HEAD(, lb_queued) packets;
+    STAILQ_ENTRY(lb_nic_queue) next; /* in the NIC's round, while it has packets */
+    uint64_t bytes;
+} lb_nic_queue;
+
+typedef struct {
+    lb_event event; /* the link is free for more */
+    lb_agenda *agenda;
+    lb_links *links;
+    lb_way_counters *counters;
+    uint32_t way;
+    uint32_t connections; /* that it has begun, which numbers them */
+    lb_nic_queue acknowledgements, shared;
+    STAILQ_HEAD(, lb_nic_queue) round;
+} lb_nic;
+
+void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
+                 lb_way_counters *counters);
+void lb_nic_queue_init(lb_nic_queue *queue);
+
+/* `queue` is a connection's, or one of the NIC's own two. `shipment` may be NULL. */
+void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
+                 lb_shipment *shipment, lb_time now);

@@ -1,0 +1,287 @@
+#include "clock/keeper/scheduler.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+/* Units of work in a nanosecond. Up to twelve threads divide it without a remainder. */
+#define FINE 27720
+#define MAX_WORK (INT64_MAX / 2 / FINE) /* nearly two days */
+
+typedef struct lb_place {
+    lb_event event; /* the next time that one of its threads finishes its work or its wait */
+    lb_scheduler *scheduler;
+    TAILQ_HEAD(, lb_task) tasks;
+    lb_task *turn;
+    lb_time settled; /* the time for which the threads' remaining work is right */
+    unsigned working, stalls;
+} lb_place;
+
+struct lb_scheduler {
+    lb_agenda *agenda;
+    lb_scheduler_io io;
+    uint32_t hosts, cores;
+    unsigned turns, stalls;
+    uint64_t tickets;
+    lb_place places[];
+};
+
+static bool works(const lb_task *task)
+{
+    return task->remaining > 0 && !task->is_stopped;
+}
+
+/* What each working thread gets done in a nanosecond. */
+static int64_t pace_of(const lb_place *place)
+{
+    uint32_t cores = place->scheduler->cores;
+    return place->working <= cores ? FINE : MAX(FINE * cores / place->working, 1);
+}
+
+/* The place's event is never later than the end of any thread's work, so none is overshot. */
+static void settle(lb_place *place, lb_time now)
+{
+    if (place->working && now > place->settled) {
+        int64_t done = (now - place->settled) * pace_of(place);
+        lb_task *task = NULL;
+        TAILQ_FOREACH (task, &place->tasks, next)
+            if (works(task))
+                task->remaining = MAX(task->remaining - done, 0);
+    }
+    place->settled = now;
+}
+
+static bool awaits(const lb_task *task, lb_futex futex)
+{
+    return task->state == LB_TASK_WAITING && task->wait.futex.address == futex.address &&
+           task->wait.futex.owner == futex.owner && !(task->woken_by & LB_WOKEN_BY_FUTEX);
+}
+
+/* Threads compute ahead of the clock, so the last to reach a barrier in real time need not be the
+ * last in emulated time. Whoever wakes all waiters therefore waits for their work too. */
+static bool awaits_barrier(const lb_task *waker)
+{
+    if (!waker->wake.is_barrier)
+        return false;
+    const lb_task *task = NULL;
+    TAILQ_FOREACH (task, &waker->place->tasks, next)
+        if (awaits(task, waker->wake.futex) && works(task))
+            return true;
+    return false;
+}
+
+/* When it may have a turn, if no more work were in the way. */
+static lb_time due_time(const lb_task *task)
+{
+    if (task->state != LB_TASK_WAITING || task->is_stopped || task->remaining > 0 ||
+        awaits_barrier(task))
+        return LB_NEVER;
+    return task->woken_by ? 0 : task->wait.deadline;
+}
+
+static void review(lb_place *place, lb_time now)
+{
+    lb_scheduler *scheduler = place->scheduler;
+    lb_time due = LB_NEVER;
+    int64_t least_work = INT64_MAX;
+    scheduler->stalls -= place->stalls;
+    place->working = place->stalls = 0;
+    const lb_task *task = NULL;
+    TAILQ_FOREACH (task, &place->tasks, next) {
+        place->stalls += lb_task_stalls(task);
+        place->working += works(task);
+        least_work = works(task) ? MIN(least_work, task->remaining) : least_work;
+        lb_time own = place->turn ? LB_NEVER : due_time(task);
+        due = MIN(due, own);
+    }
+    scheduler->stalls += place->stalls;
+    if (place->working)
+        due = MIN(due, now + howmany(least_work, pace_of(place)));
+    lb_agenda_set(scheduler->agenda, &place->event, MAX(due, now));
+}
+
+static void end_turn(lb_task *task)
+{
+    if (task->place->turn != task)
+        return;
+    task->place->turn = NULL;
+    task->place->scheduler->turns--;
+}
+
+static void wake_waiters(lb_place *place, lb_futex_wake wake)
+{
+    for (uint32_t woken = 0; woken < wake.count; woken++) {
+        lb_task *oldest = NULL;
+        lb_task *task = NULL;
+        TAILQ_FOREACH (task, &place->tasks, next)
+            if (awaits(task, wake.futex) && (!oldest || task->ticket < oldest->ticket))
+                oldest = task;
+        if (!oldest)
+            return;
+        oldest->woken_by |= LB_WOKEN_BY_FUTEX;
+    }
+}
+
+static void begin_turn(lb_event *event, lb_time now)
+{
+    lb_place *place = LB_CONTAINER(event, lb_place, event);
+    const lb_scheduler_io *io = &place->scheduler->io;
+    settle(place, now);
+    lb_task *task = NULL;
+    TAILQ_FOREACH (task, &place->tasks, next)
+        if (!place->turn && due_time(task) <= now)
+            break;
+    if (task) {
+        unsigned woken_by = task->woken_by;
+        place->turn = task;
+        place->scheduler->turns++;
+        task->state = LB_TASK_RUNNING;
+        task->woken_by = 0;
+        task->has_ready_descriptor = false;
+        wake_waiters(place, task->wake);
+        io->begin_turn(io->context, task, woken_by, now);
+    }
+    review(place, now);
+}
+
+void lb_task_work(lb_task *task, lb_time work, lb_time now)
+{
+    settle(task->place, now);
+    task->state = LB_TASK_RUNNING;
+    task->remaining = MIN(task->remaining + MIN(work, MAX_WORK) * FINE, MAX_WORK * FINE);
+    if (work > 0)
+        end_turn(task);
+    review(task->place, now);
+}
+
+void lb_task_wait(lb_task *task, lb_wait wait, lb_futex_wake wake, lb_time now)
+{
+    settle(task->place, now);
+    end_turn(task);
+    task->state = LB_TASK_WAITING;
+    task->wait = wait;
+    task->wake = wake;
+    task->ticket = task->place->scheduler->tickets++;
+    if (wait.for_descriptors && task->has_ready_descriptor)
+        task->woken_by |= LB_WOKEN_BY_DESCRIPTOR;
+    review(task->place, now);
+}
+
+void lb_task_go_away(lb_task *task, lb_time now)
+{
+    settle(task->place, now);
+    end_turn(task);
+    task->state = LB_TASK_AWAY;
+    review(task->place, now);
+}
+
+void lb_task_leave(lb_task *task, lb_time now)
+{
+    settle(task->place, now);
+    end_turn(task);
+    TAILQ_REMOVE(&task->place->tasks, task, next);
+    review(task->place, now);
+}
+
+void lb_task_set_stopped(lb_task *task, bool stopped, lb_time now)
+{
+    settle(task->place, now);
+    task->is_stopped = stopped;
+    if (stopped)
+        end_turn(task);
+    review(task->place, now);
+}
+
+static void wake(lb_task *task, lb_wake_reason reason, lb_time now)
+{
+    settle(task->place, now);
+    task->woken_by |= reason;
+    review(task->place, now);
+}
+
+void lb_task_poke(lb_task *task, lb_time now)
+{
+    wake(task, LB_WOKEN_BY_POKE, now);
+}
+
+void lb_task_descriptor_ready(lb_task *task, lb_time now)
+{
+    task->has_ready_descriptor = true;
+    if (task->state == LB_TASK_WAITING && task->wait.for_descriptors)
+        wake(task, LB_WOKEN_BY_DESCRIPTOR, now);
+}
+
+void lb_task_wake_neighbours(lb_task *task, lb_time now)
+{
+    settle(task->place, now);
+    lb_task *other = NULL;
+    TAILQ_FOREACH (other, &task->place->tasks, next)
+        if (other != task && other->state == LB_TASK_WAITING && other->wait.for_neighbours)
+            other->woken_by |= LB_WOKEN_BY_NEIGHBOUR;
+    review(task->place, now);
+}
+
+void lb_task_futex_changed(lb_task *task, lb_time now)
+{
+    const lb_task *other = NULL;
+    TAILQ_FOREACH (other, &task->place->tasks, next)
+        if (other->state == LB_TASK_WAITING && other->wake.count && awaits(task, other->wake.futex))
+            return;
+    if (task->state == LB_TASK_WAITING && task->wait.futex.address)
+        wake(task, LB_WOKEN_BY_FUTEX, now);
+}
+
+void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now)
+{
+    settle(task->place, now);
+    wake_waiters(task->place, wake);
+    review(task->place, now);
+}
+
+void lb_scheduler_join(lb_scheduler *scheduler, lb_task *task, uint32_t place)
+{
+    *task = (lb_task){.place = &scheduler->places[place], .state = LB_TASK_AWAY};
+    TAILQ_INSERT_TAIL(&task->place->tasks, task, next);
+}
+
+unsigned lb_scheduler_turns(const lb_scheduler *scheduler)
+{
+    return scheduler->turns;
+}
+
+unsigned lb_scheduler_stalls(const lb_scheduler *scheduler)
+{
+    return scheduler->stalls;
+}
+
+bool lb_scheduler_serve_head(lb_scheduler *scheduler, lb_time now)
+{
+    lb_event *event = &scheduler->places[scheduler->hosts + LB_PLACE_HEAD].event;
+    if (lb_agenda_time_of(scheduler->agenda, event) > now)
+        return false;
+    begin_turn(event, now);
+    return true;
+}
+
+lb_scheduler *lb_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
+                               const lb_scheduler_io *io)
+{
+    size_t count = hosts + LB_EXTRA_PLACES;
+    lb_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_place));
+    *scheduler = (lb_scheduler){.agenda = agenda, .io = *io, .hosts = hosts, .cores = cores};
+    for (uint32_t number = 0; number < count; number++) {
+        lb_place *place = &scheduler->places[number];
+        lb_event_class class = number == hosts + LB_PLACE_HEAD ? LB_EVENT_HEAD : LB_EVENT_HOST;
+        *place =
+            (lb_place){.event = {.rank = lb_event_rank(class, number, 0), .happen = begin_turn},
+                       .scheduler = scheduler,
+                       .tasks = TAILQ_HEAD_INITIALIZER(place->tasks)};
+    }
+    return scheduler;
+}
+
+void lb_scheduler_free(lb_scheduler *scheduler)
+{
+    free(scheduler);
+}

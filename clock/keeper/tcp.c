@@ -1,0 +1,544 @@
+#include "clock/keeper/tcp.h"
+
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+/* Linux's values. */
+#define MIN_TIMEOUT (200 * LB_MILLISECOND)
+#define MAX_TIMEOUT (120 * LB_SECOND)
+#define SYN_TIMEOUT LB_SECOND
+#define PROBE_SLACK (2 * LB_MILLISECOND)
+#define MAX_SYN_RETRIES 6
+#define MAX_RETRIES 15
+
+/* Beyond twice the bandwidth-delay product: a train is acknowledged only when it is whole. */
+#define WINDOW_SLACK (256 * 1024)
+#define RATE_SAMPLE_BYTES (16 * 1024) /* Fewer say little, unless they were faster. */
+#define BUCKETS 65536
+
+typedef struct flow flow;
+
+/* A packet that the sender's kernel has sent, from then until it is acknowledged. */
+typedef struct segment {
+    STAILQ_ENTRY(segment) next;
+    lb_shipment shipment;
+    flow *flow;
+    lb_packet *packet;
+    uint32_t start, end; /* sequence numbers */
+    bool is_kept;        /* on its flow's list */
+    bool is_repeat;
+    lb_time sent, progress_before;
+    uint64_t acknowledged_before;
+} segment;
+
+/* One direction of a connection. */
+struct flow {
+    LIST_ENTRY(flow) next;
+    lb_tcp_ends ends;
+    lb_tcp *tcp;
+    lb_nic *nic;
+    lb_nic_queue queue;
+    lb_event timer;
+    STAILQ_HEAD(, segment) kept;             /* in order of sending */
+    unsigned segments;                       /* kept or under way; the flow outlives them */
+    lb_packet *latest;                       /* the header that it sent last */
+    uint32_t first, unacknowledged, highest; /* sequence numbers */
+    uint32_t stamp;                          /* the latest that has been delivered */
+    unsigned window_scale, retries;
+    bool has_lost, owes_acknowledgement, has_probed, is_recovering, is_closing;
+    lb_time timer_began, progress, user_timeout;
+    uint64_t acknowledged; /* bytes */
+    lb_time round_trip, variation, least_round_trip;
+    uint64_t delivery_rate;
+};
+
+struct lb_tcp {
+    lb_agenda *agenda;
+    void (*reset)(void *context, uint32_t way, lb_packet *packet);
+    void *context;
+    uint64_t real_timeouts;
+    LIST_HEAD(bucket, flow) buckets[BUCKETS];
+};
+
+static bool is_before(uint32_t one, uint32_t other)
+{
+    return (int32_t)(one - other) < 0;
+}
+
+static uint8_t *header_of(lb_packet *packet)
+{
+    return packet->bytes + packet->tcp;
+}
+
+static lb_tcp_ends ends_of(lb_packet *packet)
+{
+    const uint8_t *ip = packet->bytes + packet->ip;
+    return (lb_tcp_ends){lb_get32(ip + LB_IP_SOURCE), lb_get32(ip + LB_IP_DESTINATION),
+                         (uint16_t)lb_get16(header_of(packet)),
+                         (uint16_t)lb_get16(header_of(packet) + 2)};
+}
+
+static lb_tcp_ends reversed(lb_tcp_ends ends)
+{
+    return (lb_tcp_ends){ends.remote, ends.local, ends.remote_port, ends.local_port};
+}
+
+static struct bucket *bucket_of(lb_tcp *tcp, lb_tcp_ends ends)
+{
+    uint64_t mixed = ((uint64_t)ends.local << 32 | ends.remote) * 0x9e3779b97f4a7c15U +
+                     ((uint64_t)ends.local_port << 16 | ends.remote_port);
+    return &tcp->buckets[(mixed * 0xbf58476d1ce4e5b9U >> 32) % BUCKETS];
+}
+
+static flow *find(lb_tcp *tcp, lb_tcp_ends ends)
+{
+    flow *each = NULL;
+    LIST_FOREACH (each, bucket_of(tcp, ends), next)
+        if (memcmp(&each->ends, &ends, sizeof ends) == 0)
+            break;
+    return each;
+}
+
+/* Returns the option's value, or NULL. */
+static uint8_t *find_option(lb_packet *packet, uint8_t kind, size_t length)
+{
+    const uint8_t *end = packet->bytes + packet->header;
+    for (uint8_t *at = header_of(packet) + LB_TCP_OPTIONS; at + length <= end;
+         at += *at == TCPOPT_NOP ? 1 : MAX(at[1], 2))
+        if (at[0] == kind && at[1] == length)
+            return at + 2;
+    return NULL;
+}
+
+static bool is_opening(const flow *one)
+{
+    return one->unacknowledged == one->first;
+}
+
+static lb_time retransmission_timeout(const flow *one)
+{
+    lb_time base =
+        is_opening(one) ? SYN_TIMEOUT : one->round_trip + MAX(4 * one->variation, MIN_TIMEOUT);
+    return MIN(MIN(base, MAX_TIMEOUT) << one->retries, MAX_TIMEOUT);
+}
+
+/* As in Linux, a lone frame gets no probe before the retransmission timeout. */
+static bool may_probe(const flow *one)
+{
+    const segment *first = STAILQ_FIRST(&one->kept);
+    return one->has_lost && !one->has_probed && !one->retries && !is_opening(one) && first &&
+           (STAILQ_NEXT(first, next) || first->packet->frames > 1);
+}
+
+static lb_time deadline_of(const flow *one)
+{
+    lb_time deadline = one->timer_began + (may_probe(one) ? 2 * one->round_trip + PROBE_SLACK
+                                                          : retransmission_timeout(one));
+    return one->user_timeout && one->retries ? MIN(deadline, one->progress + one->user_timeout)
+                                             : deadline;
+}
+
+/* The timer is only ever brought forward. One that is early finds nothing to do, and moves on. */
+static void arm(flow *one, lb_time now)
+{
+    lb_time deadline = MAX(deadline_of(one), now);
+    if (deadline < lb_agenda_time_of(one->tcp->agenda, &one->timer))
+        lb_agenda_set(one->tcp->agenda, &one->timer, deadline);
+}
+
+static void free_if_done(segment *one)
+{
+    if (one->is_kept || one->shipment.trains)
+        return;
+    one->flow->segments--;
+    lb_packet_release(one->packet);
+    free(one);
+}
+
+static void forget_first(flow *one)
+{
+    segment *first = STAILQ_FIRST(&one->kept);
+    STAILQ_REMOVE_HEAD(&one->kept, next);
+    first->is_kept = false;
+    free_if_done(first);
+}
+
+static void on_shipment_ended(lb_shipment *shipment, lb_time now)
+{
+    segment *one = LB_CONTAINER(shipment, segment, shipment);
+    if (shipment->delivered != lb_packet_all_frames(one->packet)) {
+        one->flow->has_lost = true;
+        if (one->start == one->end && !one->flow->owes_acknowledgement) {
+            one->flow->owes_acknowledgement = true;
+            one->flow->timer_began = STAILQ_EMPTY(&one->flow->kept) ? now : one->flow->timer_began;
+        }
+        arm(one->flow, now);
+    }
+    free_if_done(one);
+}
+
+/* Takes over the reference to the packet. */
+static segment *ship(flow *from, lb_packet *packet, lb_time now)
+{
+    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
+    uint32_t start = lb_get32(header_of(packet) + LB_TCP_SEQUENCE);
+    uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
+    segment *one = lb_malloc(sizeof *one);
+    *one = (segment){.shipment.ended = on_shipment_ended,
+                     .flow = from,
+                     .packet = packet,
+                     .start = start,
+                     .end = start + length,
+                     .sent = now};
+    from->segments++;
+    bool is_bare = length == 0 && !(flags & TH_RST);
+    lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : &from->queue, packet,
+                (lb_path_cost){0}, &one->shipment, now);
+    return one;
+}
+
+/* A receiver would take an old acknowledgement or time stamp for a stray segment. */
+static void offer_again(flow *from, segment *old, unsigned first, unsigned count, lb_time now)
+{
+    lb_packet *packet = lb_packet_cut(old->packet, first, count);
+    uint8_t *header = header_of(packet);
+    const uint8_t *latest = header_of(from->latest);
+    uint8_t *stamps = find_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
+    const uint8_t *fresh = find_option(from->latest, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
+    if (!(header[LB_TCP_FLAGS] & TH_SYN)) {
+        memcpy(header + LB_TCP_ACKNOWLEDGED, latest + LB_TCP_ACKNOWLEDGED, 4);
+        memcpy(header + LB_TCP_WINDOW, latest + LB_TCP_WINDOW, 2);
+        if (stamps && fresh)
+            memcpy(stamps, fresh, TCPOLEN_TIMESTAMP - 2);
+        lb_packet_mend_headers(packet);
+    }
+    old->is_repeat = true;
+    ship(from, packet, now);
+}
+
+/* Offers again the frame with this sequence number, unless it may still arrive. */
+static bool offer_frame(flow *from, uint32_t sequence, lb_time now)
+{
+    segment *found = NULL;
+    segment *each = NULL;
+    STAILQ_FOREACH (each, &from->kept, next)
+        if (!is_before(sequence, each->start) && is_before(sequence, each->end))
+            found = each;
+    if (!found || found->shipment.trains)
+        return false;
+    const lb_packet *packet = found->packet;
+    unsigned frame = packet->frames > 1 ? (sequence - found->start) / packet->segment : 0;
+    offer_again(from, found, MIN(frame, packet->frames - 1U), 1, now);
+    return true;
+}
+
+/* After a timeout the path works again, and the kernel does not know what else is missing. */
+static void offer_all_lost(flow *from, lb_time now)
+{
+    segment *each = NULL;
+    STAILQ_FOREACH (each, &from->kept, next) {
+        uint64_t lost = lb_packet_all_frames(each->packet) & ~each->shipment.delivered;
+        if (!lost || each->shipment.trains || !is_before(from->unacknowledged, each->end))
+            continue;
+        unsigned first = (unsigned)__builtin_ctzll(lost);
+        offer_again(from, each, first, LB_MAX_TRAIN - (unsigned)__builtin_clzll(lost) - first, now);
+    }
+}
+
+/* A segment without data, with the latest header. */
+static lb_packet *bare_segment(const flow *from, uint8_t flags)
+{
+    lb_packet *packet = lb_packet_cut(from->latest, 0, 1);
+    lb_put32(header_of(packet) + LB_TCP_SEQUENCE, from->highest);
+    header_of(packet)[LB_TCP_FLAGS] = flags;
+    lb_packet_mend_headers(packet);
+    return packet;
+}
+
+static void close_flow(flow *one, lb_time now)
+{
+    while (!STAILQ_EMPTY(&one->kept))
+        forget_first(one);
+    one->owes_acknowledgement = false;
+    one->is_closing = true;
+    arm(one, now);
+}
+
+static void swap_fields(uint8_t *first, size_t size)
+{
+    uint8_t kept[8];
+    memcpy(kept, first, size);
+    memcpy(first, first + size, size);
+    memcpy(first + size, kept, size);
+}
+
+static void give_up(flow *one, lb_time now)
+{
+    lb_packet *reset = bare_segment(one, TH_RST | TH_ACK);
+    uint8_t *stamps = find_option(reset, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
+    swap_fields(reset->bytes + reset->ip + LB_IP_SOURCE, 4);
+    swap_fields(header_of(reset), 2);
+    swap_fields(header_of(reset) + LB_TCP_SEQUENCE, 4);
+    if (stamps)
+        swap_fields(stamps, 4);
+    lb_packet_mend_headers(reset);
+    close_flow(one, now);
+    one->tcp->reset(one->tcp->context, one->nic->way, reset);
+    lb_packet_release(reset);
+}
+
+static void time_out(flow *one, lb_time now)
+{
+    bool probes = may_probe(one);
+    one->timer_began = now;
+    if (probes) {
+        one->has_probed = true;
+        offer_frame(one, one->highest - 1, now);
+    } else if (one->retries >= (is_opening(one) ? MAX_SYN_RETRIES : MAX_RETRIES) ||
+               (one->retries && one->user_timeout && now >= one->progress + one->user_timeout &&
+                !STAILQ_EMPTY(&one->kept))) {
+        give_up(one, now);
+    } else if (STAILQ_EMPTY(&one->kept)) {
+        one->retries++; /* The lost segment may have opened the peer's window. */
+        ship(one, bare_segment(one, TH_ACK), now);
+    } else if (offer_frame(one, one->unacknowledged, now)) {
+        one->retries++;
+        one->is_recovering = true;
+    }
+}
+
+static void free_flow(flow *one)
+{
+    lb_agenda_set(one->tcp->agenda, &one->timer, LB_NEVER);
+    LIST_REMOVE(one, next);
+    lb_packet_release(one->latest);
+    free(one);
+}
+
+static bool is_waiting(const flow *one)
+{
+    return !STAILQ_EMPTY(&one->kept) || one->owes_acknowledgement;
+}
+
+static void on_timer(lb_event *event, lb_time now)
+{
+    flow *one = LB_CONTAINER(event, flow, timer);
+    if (is_waiting(one) && deadline_of(one) <= now)
+        time_out(one, now);
+    const flow *back = find(one->tcp, reversed(one->ends));
+    if (is_waiting(one))
+        lb_agenda_set(one->tcp->agenda, event, MAX(deadline_of(one), now + LB_MILLISECOND));
+    else if (!one->is_closing || (back && !back->is_closing))
+        lb_agenda_set(one->tcp->agenda, event, LB_NEVER);
+    else if (one->segments)
+        lb_agenda_set(one->tcp->agenda, event, now + MIN_TIMEOUT);
+    else
+        free_flow(one);
+}
+
+static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_time now)
+{
+    if (old) { /* Its ports are in use again, so it is found no more. */
+        close_flow(old, now);
+        old->ends = (lb_tcp_ends){0};
+    }
+    uint32_t first = lb_get32(header_of(syn) + LB_TCP_SEQUENCE);
+    const uint8_t *scale = find_option(syn, TCPOPT_WINDOW, TCPOLEN_WINDOW);
+    flow *one = lb_malloc(sizeof *one);
+    *one = (flow){
+        .ends = ends_of(syn),
+        .tcp = tcp,
+        .nic = nic,
+        .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, nic->connections++),
+                  .happen = on_timer},
+        .kept = STAILQ_HEAD_INITIALIZER(one->kept),
+        .latest = lb_packet_new(LB_MAX_HEADER),
+        .first = first,
+        .unacknowledged = first,
+        .highest = first,
+        .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
+    lb_nic_queue_init(&one->queue);
+    LIST_INSERT_HEAD(bucket_of(tcp, one->ends), one, next);
+    return one;
+}
+
+static void keep(flow *from, segment *one, lb_time now)
+{
+    if (STAILQ_EMPTY(&from->kept))
+        from->timer_began = from->progress = now;
+    one->is_kept = true;
+    one->is_repeat = is_before(one->start, from->highest);
+    one->progress_before = from->progress;
+    one->acknowledged_before = from->acknowledged;
+    from->tcp->real_timeouts += one->is_repeat && !from->has_lost && !from->retries;
+    if (is_before(from->highest, one->end))
+        from->highest = one->end;
+    STAILQ_INSERT_TAIL(&from->kept, one, next);
+    arm(from, now);
+}
+
+/* Both directions are freed by their timers, once both have closed. */
+static void note_closing(flow *one, bool is_reset, lb_time now)
+{
+    flow *back = find(one->tcp, reversed(one->ends));
+    one->is_closing = true;
+    if (is_reset)
+        close_flow(one, now);
+    if (back && is_reset)
+        close_flow(back, now);
+    if (back)
+        arm(back, now);
+}
+
+void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now)
+{
+    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
+    flow *from = find(tcp, ends_of(packet));
+    if (flags & TH_SYN) {
+        if (from && !from->is_closing &&
+            from->first == lb_get32(header_of(packet) + LB_TCP_SEQUENCE))
+            return; /* No setting stops the kernel from repeating it after a real second. */
+        from = open_flow(tcp, nic, packet, from, now);
+    }
+    if (!from || from->nic != nic) {
+        lb_nic_send(nic, &nic->shared, packet, (lb_path_cost){0}, NULL, now);
+        return;
+    }
+    from->latest->offload = (struct virtio_net_hdr){0};
+    memcpy(from->latest->bytes, packet->bytes, packet->header);
+    lb_packet_parse(from->latest, packet->header);
+    segment *one = ship(from, lb_packet_retain(packet), now);
+    if (one->start != one->end && is_before(from->unacknowledged, one->end))
+        keep(from, one, now);
+    if (flags & (TH_FIN | TH_RST))
+        note_closing(from, flags & TH_RST, now);
+}
+
+/* The estimators of RFC 6298, and Linux's sampling of the delivery rate. */
+static void measure(flow *one, const segment *newest, lb_time now)
+{
+    lb_time sample = MAX(now - newest->sent, 1);
+    one->variation =
+        one->round_trip ? (3 * one->variation + llabs(one->round_trip - sample)) / 4 : sample / 2;
+    one->least_round_trip = one->round_trip ? MIN(one->least_round_trip, sample) : sample;
+    one->round_trip = one->round_trip ? (7 * one->round_trip + sample) / 8 : sample;
+    uint64_t bytes = one->acknowledged - newest->acknowledged_before;
+    uint64_t rate = (uint64_t)((double)bytes * 1e9 / (double)MAX(now - newest->progress_before, 1));
+    if (bytes >= RATE_SAMPLE_BYTES || rate > one->delivery_rate)
+        one->delivery_rate = rate;
+}
+
+static void acknowledge(flow *one, uint32_t sequence, lb_time now)
+{
+    if (!is_before(one->unacknowledged, sequence) || is_before(one->highest, sequence))
+        return;
+    one->acknowledged += sequence - one->unacknowledged;
+    one->unacknowledged = sequence;
+    segment newest = {.is_repeat = true};
+    for (segment *first; (first = STAILQ_FIRST(&one->kept)) && !is_before(sequence, first->end);) {
+        newest = *first;
+        forget_first(one);
+    }
+    if (!newest.is_repeat)
+        measure(one, &newest, now);
+    one->timer_began = one->progress = now;
+    one->retries = 0;
+    one->has_probed = false;
+    if (one->is_recovering)
+        offer_all_lost(one, now);
+    one->is_recovering = false;
+    if (is_waiting(one))
+        arm(one, now);
+}
+
+/* Paths are as fast one way as the other, so an acknowledgement's own path tells the data's. */
+static void limit_window(const flow *from, lb_packet *packet, lb_path_cost cost)
+{
+    if (cost.slowest_byte == 0 && cost.latency > 0)
+        return;
+    double product = cost.latency ? 2 * (double)cost.latency / cost.slowest_byte : 0;
+    double limit = (2 * product + WINDOW_SLACK) / (1 << from->window_scale);
+    uint8_t *window = header_of(packet) + LB_TCP_WINDOW;
+    if (limit < lb_get16(window))
+        lb_put16(window, (uint32_t)limit);
+}
+
+/* Bare acknowledgements overtake data at the NIC. Data whose own acknowledgement or time stamp had
+ * grown too old meanwhile would be discarded, so both are brought up to what has been delivered. */
+static void keep_current(flow *from, const flow *back, lb_packet *packet)
+{
+    uint8_t *acknowledged = header_of(packet) + LB_TCP_ACKNOWLEDGED;
+    uint8_t *stamp = find_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
+    if (back && is_before(lb_get32(acknowledged), back->unacknowledged))
+        lb_put32(acknowledged, back->unacknowledged);
+    if (stamp && from->stamp && is_before(lb_get32(stamp), from->stamp))
+        lb_put32(stamp, from->stamp);
+    from->stamp = stamp ? lb_get32(stamp) : 0;
+}
+
+void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time now)
+{
+    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
+    flow *from = find(tcp, ends_of(packet));
+    flow *back = find(tcp, reversed(ends_of(packet)));
+    /* Its checksum is not yet worked out, so it can be changed freely. */
+    if (from && !(flags & (TH_SYN | TH_RST)) &&
+        packet->offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {
+        limit_window(from, packet, cost);
+        keep_current(from, back, packet);
+    }
+    if (from && from->owes_acknowledgement) {
+        from->owes_acknowledgement = false;
+        from->retries = STAILQ_EMPTY(&from->kept) ? 0 : from->retries;
+    }
+    if (back && flags & TH_RST)
+        close_flow(back, now);
+    else if (back && flags & TH_ACK)
+        acknowledge(back, lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED), now);
+}
+
+void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query)
+{
+    flow *one = find(tcp, query->ends);
+    query->is_known = one != NULL;
+    if (!one)
+        return;
+    if (query->user_timeout >= 0)
+        one->user_timeout = MIN(query->user_timeout, LB_NEVER / 4);
+    query->round_trip = one->round_trip;
+    query->variation = one->variation;
+    query->least_round_trip = one->least_round_trip;
+    query->timeout = retransmission_timeout(one);
+    query->delivery_rate = one->delivery_rate;
+}
+
+uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)
+{
+    return tcp->real_timeouts;
+}
+
+lb_tcp *lb_tcp_new(lb_agenda *agenda, void (*reset)(void *context, uint32_t way, lb_packet *packet),
+                   void *context)
+{
+    lb_tcp *tcp = lb_calloc(1, sizeof *tcp);
+    tcp->agenda = agenda;
+    tcp->reset = reset;
+    tcp->context = context;
+    return tcp;
+}
+
+void lb_tcp_free(lb_tcp *tcp)
+{
+    for (size_t i = 0; i < BUCKETS; i++) {
+        for (flow *one = LIST_FIRST(&tcp->buckets[i]), *next = NULL; one; one = next) {
+            next = LIST_NEXT(one, next);
+            close_flow(one, 0);
+            free_flow(one);
+        }
+    }
+    free(tcp);
+}

@@ -1,0 +1,31 @@
+/* All of TCP that depends on time. It does no I/O.
+ *
+ * The hosts run Linux's own TCP, but the kernel's timers keep real time. So the hosts have them
+ * turned off or set to minutes, and this module stands in for them in emulated time:
+ *   - it offers a segment again after the probe and retransmission timeouts, and finally resets;
+ *   - it tunes the advertised window to the path's bandwidth-delay product;
+ *   - it measures the round trip and the delivery rate that TCP_INFO reports.
+ * Sequence numbers, buffers, SACK, fast retransmission and the congestion window stay Linux's. */
+#pragma once
+
+#include "clock/keeper/nic.h"
+#include "clock/page.h"
+
+typedef struct lb_tcp lb_tcp;
+
+/* `reset` hands a packet straight back to the host that sends on `way`. */
+lb_tcp *lb_tcp_new(lb_agenda *agenda, void (*reset)(void *context, uint32_t way, lb_packet *packet),
+                   void *context);
+void lb_tcp_free(lb_tcp *tcp);
+
+/* Takes a TCP packet of the host's own. */
+void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now);
+
+/* Call before a TCP packet is handed to its destination. It may change the packet. */
+void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time now);
+
+/* Applies the query's user timeout, if it has one, and fills in the rest. */
+void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query);
+
+/* Segments that a kernel sent again although the emulated network had lost none. */
+uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp);

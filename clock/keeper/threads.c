@@ -1,0 +1,327 @@
+#include "clock/keeper/threads.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/pidfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "clock/keeper/watchdog.h"
+#include "common/descriptors.h"
+#include "common/memory.h"
+
+#define MAX_HOLD (5 * LB_SECOND) /* real; whoever the daemon waits for may have been stopped */
+#define MAX_EXIT_TIME LB_SECOND
+
+typedef struct process process;
+
+typedef struct thread {
+    lb_task task;
+    lb_watched watched;
+    LIST_ENTRY(thread) next;
+    process *process;
+    lb_time work; /* as far as the scheduler has been told */
+    bool asks_tcp, holds_clock;
+} thread;
+
+/* One that has ended stays, since the epoll set may still name it, and is used again. */
+struct process {
+    LIST_ENTRY(process) next;
+    lb_watch death; /* a pidfd */
+    lb_threads *all;
+    pid_t id, parent;
+    LIST_HEAD(, thread) threads;
+};
+
+struct lb_threads {
+    lb_keeper *keeper;
+    lb_scheduler *scheduler;
+    lb_tcp *tcp;
+    lb_watchdog *watchdog;
+    LIST_HEAD(, process) processes, unused;
+    unsigned holders;
+    lb_time held_until;
+    uint64_t turns;
+    thread *by_slot[LB_MAX_THREADS];
+};
+
+static lb_thread_slot *slot_of(const thread *one)
+{
+    return &one->process->all->keeper->page->slots[one->watched.slot];
+}
+
+static void rewatch(thread *one, bool begins)
+{
+    lb_watch_reason reason = one->task.state == LB_TASK_RUNNING ? LB_WATCHED_RUNNING : LB_UNWATCHED;
+    lb_watchdog_watch(one->process->all->watchdog, &one->watched,
+                      one->task.is_stopped ? LB_WATCHED_STOPPED : reason, begins);
+}
+
+static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time now)
+{
+    lb_threads *all = context;
+    thread *one = LB_CONTAINER(task, thread, task);
+    lb_thread_slot *slot = slot_of(one);
+    if (one->asks_tcp) {
+        lb_tcp_query query = slot->query;
+        lb_tcp_answer(all->tcp, &query);
+        slot->query = query;
+        one->asks_tcp = false;
+    }
+    all->turns++;
+    rewatch(one, true);
+    slot->now = now;
+    slot->woken_by = woken_by;
+    slot->state = LB_SLOT_STATE_RUNNING;
+    syscall(SYS_futex, &slot->state, FUTEX_WAKE, 1);
+}
+
+static void set_holding(thread *one, bool holds)
+{
+    lb_threads *all = one->process->all;
+    if (holds && !one->holds_clock)
+        all->held_until = lb_now() + MAX_HOLD;
+    all->holders += holds - one->holds_clock;
+    one->holds_clock = holds;
+}
+
+static void remove_thread(thread *one)
+{
+    lb_threads *all = one->process->all;
+    set_holding(one, false);
+    lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
+    lb_task_leave(&one->task, all->keeper->now);
+    slot_of(one)->state = LB_SLOT_STATE_FREE;
+    all->by_slot[one->watched.slot] = NULL;
+    LIST_REMOVE(one, next);
+    free(one);
+}
+
+static void remove_threads(process *of, const thread *kept)
+{
+    for (thread *one = LIST_FIRST(&of->threads), *next = NULL; one; one = next) {
+        next = LIST_NEXT(one, next);
+        if (one != kept)
+            remove_thread(one);
+    }
+}
+
+/* The kernel does its part by itself. This makes it happen at a definite instant. */
+static void follow_signal(process *to, int number)
+{
+    lb_time now = to->all->keeper->now;
+    thread *one = NULL;
+    LIST_FOREACH (one, &to->threads, next) {
+        if (number == SIGSTOP || number == SIGCONT || number == SIGKILL) {
+            lb_task_set_stopped(&one->task, number == SIGSTOP, now);
+            rewatch(one, false);
+        }
+        if (number != SIGSTOP)
+            lb_task_poke(&one->task, now);
+    }
+}
+
+static void follow_kill(lb_threads *all, pid_t target, int number)
+{
+    process *each = NULL;
+    LIST_FOREACH (each, &all->processes, next)
+        if (target == each->id || target == -1 || (target < -1 && getpgid(each->id) == -target))
+            follow_signal(each, number);
+}
+
+static void on_death(lb_watch *death)
+{
+    process *dead = LB_CONTAINER(death, process, death);
+    if (death->fd < 0)
+        return;
+    remove_threads(dead, NULL);
+    lb_close(&death->fd);
+    LIST_REMOVE(dead, next);
+    LIST_INSERT_HEAD(&dead->all->unused, dead, next);
+    follow_kill(dead->all, MAX(dead->parent, 0), SIGCHLD);
+    dead->all->keeper->must_look = true;
+}
+
+static process *process_of(lb_threads *all, pid_t id, pid_t parent)
+{
+    process *one = NULL;
+    LIST_FOREACH (one, &all->processes, next)
+        if (one->id == id)
+            return one;
+    int death = pidfd_open(id, 0);
+    if (death < 0)
+        return NULL;
+    if ((one = LIST_FIRST(&all->unused)))
+        LIST_REMOVE(one, next);
+    else
+        one = lb_malloc(sizeof *one);
+    *one = (process){.death = {death, on_death}, .all = all, .id = id, .parent = parent};
+    LIST_INSERT_HEAD(&all->processes, one, next);
+    lb_keeper_watch(all->keeper, &one->death, EPOLLIN);
+    return one;
+}
+
+static thread *admit(lb_threads *all, uint32_t number)
+{
+    lb_thread_slot *slot = &all->keeper->page->slots[number];
+    uint32_t place = slot->place;
+    bool is_sound = place < all->keeper->topology->host_count + LB_EXTRA_PLACES;
+    process *of = is_sound ? process_of(all, slot->process, slot->parent) : NULL;
+    if (!of) {
+        slot->state = LB_SLOT_STATE_FREE;
+        return NULL;
+    }
+    thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
+    *one = (thread){.watched = {of->id, slot->thread, number}, .process = of};
+    LIST_INSERT_HEAD(&of->threads, one, next);
+    lb_scheduler_join(all->scheduler, &one->task, place);
+    return one;
+}
+
+static void take_sighting(thread *one, lb_sighting seen)
+{
+    lb_threads *all = one->process->all;
+    if (seen == LB_SEEN_CONTINUED)
+        lb_task_set_stopped(&one->task, false, all->keeper->now);
+    else if (one->task.state == LB_TASK_RUNNING)
+        lb_task_go_away(&one->task, all->keeper->now);
+    if (seen != LB_SEEN_DEAF)
+        return;
+    lb_clock_page *page = all->keeper->page;
+    snprintf(page->last_escape, sizeof page->last_escape,
+             "process %d did not load the clock library", one->process->id);
+    page->escapes++;
+}
+
+static void take_news(thread *one, unsigned news)
+{
+    lb_threads *all = one->process->all;
+    const lb_thread_slot *slot = slot_of(one);
+    lb_time now = all->keeper->now;
+    one->asks_tcp |= news & LB_NEWS_TCP_QUERY;
+    if (news & LB_NEWS_REPLACED) {
+        remove_threads(one->process, one);
+        lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
+        one->watched.thread = one->process->id;
+    }
+    if (news & LB_NEWS_POKE)
+        lb_task_poke(&one->task, now);
+    if (news & LB_NEWS_FUTEX_CHANGED)
+        lb_task_futex_changed(&one->task, now);
+    if (news & LB_NEWS_FOR_NEIGHBOURS)
+        lb_task_wake_neighbours(&one->task, now);
+    if (news & LB_NEWS_SIGNALLED)
+        follow_kill(all, slot->signal.target, slot->signal.number);
+}
+
+/* Whoever joins the thread must find it gone, and that takes the kernel a moment. */
+static void await_exit(const thread *one)
+{
+    lb_time deadline = lb_now() + MAX_EXIT_TIME;
+    while (slot_of(one)->wake.count && one->watched.thread != one->watched.process &&
+           tgkill(one->watched.process, one->watched.thread, 0) == 0 && lb_now() < deadline)
+        sched_yield();
+}
+
+/* The news are read on both sides of the state. What a thread said before it began to wait must be
+ * known by its next turn, but a changed futex is news only once the wait is known. */
+static void attend_to(lb_threads *all, uint32_t number)
+{
+    lb_thread_slot *slot = &all->keeper->page->slots[number];
+    unsigned news = atomic_exchange(&slot->news, 0);
+    uint32_t state = slot->state;
+    news |= atomic_fetch_and(&slot->news, LB_NEWS_FUTEX_CHANGED) & ~(unsigned)LB_NEWS_FUTEX_CHANGED;
+    thread *one = all->by_slot[number];
+    if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(all, number))))
+        return;
+    lb_time now = all->keeper->now;
+    lb_sighting seen = one->watched.seen;
+    lb_time work = slot->work;
+    work = work > one->work ? work - one->work : 0;
+    if (one->task.state != LB_TASK_WAITING) {
+        one->work += work;
+        if (work || state == LB_SLOT_STATE_RUNNING)
+            lb_task_work(&one->task, work, now);
+        if (state == LB_SLOT_STATE_WAITING)
+            lb_task_wait(&one->task, slot->wait, slot->wake, now);
+        if (state == LB_SLOT_STATE_AWAY)
+            lb_task_go_away(&one->task, now);
+        set_holding(one, slot->holds_clock);
+    }
+    take_news(one, news);
+    if (seen != LB_SEEN_NOTHING)
+        take_sighting(one, seen);
+    if (state == LB_SLOT_STATE_EXITED) {
+        await_exit(one);
+        lb_task_wake_futex(&one->task, slot->wake, now);
+        remove_thread(one);
+    } else {
+        rewatch(one, false);
+    }
+}
+
+static size_t attention_words(const lb_threads *threads)
+{
+    uint32_t used = threads->keeper->page->slots_used;
+    return howmany(MIN(used, LB_MAX_THREADS), 64);
+}
+
+bool lb_threads_attend(lb_threads *threads)
+{
+    _Atomic uint64_t *attention = threads->keeper->page->attention;
+    bool any = false;
+    for (size_t word = 0, count = attention_words(threads); word < count; word++) {
+        uint64_t calls = attention[word] ? atomic_exchange(&attention[word], 0) : 0;
+        for (; calls; calls &= calls - 1, any = true)
+            attend_to(threads, (uint32_t)(64 * word + (size_t)__builtin_ctzll(calls)));
+    }
+    return any;
+}
+
+bool lb_threads_call(const lb_threads *threads)
+{
+    for (size_t word = 0, count = attention_words(threads); word < count; word++)
+        if (threads->keeper->page->attention[word])
+            return true;
+    return false;
+}
+
+void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
+{
+    if (threads->by_slot[slot])
+        lb_task_descriptor_ready(&threads->by_slot[slot]->task, threads->keeper->now);
+}
+
+lb_time lb_threads_held_until(const lb_threads *threads)
+{
+    return threads->holders && lb_now() < threads->held_until ? threads->held_until : 0;
+}
+
+uint64_t lb_threads_turns(const lb_threads *threads)
+{
+    return threads->turns;
+}
+
+lb_scheduler *lb_threads_scheduler(const lb_threads *threads)
+{
+    return threads->scheduler;
+}
+
+lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell)
+{
+    lb_watchdog *watchdog = lb_watchdog_start(keeper->page, doorbell);
+    if (!watchdog)
+        return NULL;
+    lb_threads *all = lb_calloc(1, sizeof *all);
+    all->keeper = keeper;
+    all->tcp = tcp;
+    all->watchdog = watchdog;
+    all->scheduler = lb_scheduler_new(&keeper->agenda, keeper->topology->host_count,
+                                      keeper->topology->slots, &(lb_scheduler_io){all, begin_turn});
+    return all;
+}

@@ -1,0 +1,25 @@
+/* Between the threads' slots in the page and the scheduler. It also follows their processes, which
+ * may die or be signalled at any time. */
+#pragma once
+
+#include "clock/keeper/keeper.h"
+#include "clock/keeper/scheduler.h"
+#include "clock/keeper/tcp.h"
+
+typedef struct lb_threads lb_threads;
+
+/* NULL if the watchdog cannot be started. */
+lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell);
+lb_scheduler *lb_threads_scheduler(const lb_threads *threads);
+
+/* Reads the slots that call for attention, and returns whether there were any. */
+bool lb_threads_attend(lb_threads *threads);
+bool lb_threads_call(const lb_threads *threads);
+
+/* For a tag in the timekeeper's epoll set that is a slot's number. */
+void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot);
+
+/* The real time until which a daemon holds the clock; 0 if none does. */
+lb_time lb_threads_held_until(const lb_threads *threads);
+
+uint64_t lb_threads_turns(const lb_threads *threads);

@@ -1,0 +1,199 @@
+#include "clock/keeper/watchdog.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+/* All times here are real. */
+#define TICK (200 * LB_MICROSECOND)
+#define SIGNALS_A_RUN 16 /* A signal disturbs, so the pause grows to this part of the run so far.  \
+                          */
+#define MAX_SIGNAL_PAUSE (4 * LB_MILLISECOND)
+#define LOOK_PAUSE (4 * LB_MILLISECOND)
+#define STOPPED_LOOK_PAUSE (20 * LB_MILLISECOND)
+#define DEAF_AFTER LB_SECOND
+#define HOME_REVIEW_PAUSE (250 * LB_MILLISECOND)
+
+struct lb_watchdog {
+    lb_clock_page *page;
+    int doorbell;
+    pthread_mutex_t lock;
+    pthread_cond_t wanted;
+    LIST_HEAD(, lb_watched) watched;
+    bool has_had_turns; /* since the last tick */
+    bool sleeps_long;
+    cpu_set_t processors;
+    lb_time reviewed;
+};
+
+/* The letter that ps shows, or 0. */
+static char state_of(const lb_watched *one)
+{
+    char text[512] = "";
+    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", one->process, one->thread);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[MAX(size, 0)] = '\0';
+    const char *name_end = strrchr(text, ')');
+    return name_end && name_end[1] ? name_end[2] : 0;
+}
+
+static lb_sighting look_at(const lb_watched *one, lb_time now)
+{
+    char state = state_of(one);
+    if (one->reason == LB_WATCHED_STOPPED)
+        return state == 'S' || state == 't' || (state == 'R' && now - one->since > DEAF_AFTER)
+                   ? LB_SEEN_CONTINUED
+                   : LB_SEEN_NOTHING;
+    if (state == 'T' || state == 't')
+        return LB_SEEN_STOPPED;
+    return state == 'S' && now - one->heard > DEAF_AFTER ? LB_SEEN_DEAF : LB_SEEN_NOTHING;
+}
+
+static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
+{
+    lb_time look_pause = one->reason == LB_WATCHED_RUNNING ? LOOK_PAUSE : STOPPED_LOOK_PAUSE;
+    if (!one->since) {
+        one->since = now;
+        one->next_signal = now + TICK / 2;
+    }
+    if (!one->heard) {
+        one->heard = now;
+        one->next_look = now + look_pause;
+    }
+    if (now >= one->next_look) {
+        one->next_look = now + look_pause;
+        if ((one->seen = look_at(one, now)) != LB_SEEN_NOTHING) {
+            lb_page_call_attention(watchdog->page, one->slot);
+            eventfd_write(watchdog->doorbell, 1);
+        }
+    }
+    if (one->reason == LB_WATCHED_RUNNING && now >= one->next_signal) {
+        one->next_signal = now + MIN((now - one->since) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE);
+        tgkill(one->process, one->thread, LB_CHECKPOINT_SIGNAL);
+    }
+}
+
+static void move_home(lb_watchdog *watchdog, int processor)
+{
+    cpu_set_t home;
+    CPU_ZERO(&home);
+    CPU_SET(processor, &home);
+    if (sched_setaffinity(watchdog->page->keeper, sizeof home, &home) == 0)
+        watchdog->page->home = (uint32_t)processor;
+}
+
+/* How long the timekeeper has waited for its processor, in all. */
+static lb_time keeper_delay(void)
+{
+    char text[128] = "";
+    FILE *file = fopen("/proc/self/schedstat", "re");
+    char *second = file && fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
+    if (file)
+        fclose(file);
+    return second ? strtoll(second, NULL, 10) : 0;
+}
+
+/* Two clusters with one home would leave other processors idle. Each moves by chance, or they
+ * would move together. */
+static void review_home(lb_watchdog *watchdog, lb_time now)
+{
+    static lb_time delay_before;
+    if (now < watchdog->reviewed + HOME_REVIEW_PAUSE)
+        return;
+    lb_time delay = keeper_delay();
+    bool crowded = delay - delay_before > (now - watchdog->reviewed) / 3;
+    delay_before = delay;
+    watchdog->reviewed = now;
+    int chosen = (int)(now / LB_MICROSECOND % CPU_COUNT(&watchdog->processors));
+    for (int processor = 0; crowded && processor < CPU_SETSIZE; processor++)
+        if (CPU_ISSET(processor, &watchdog->processors) && chosen-- == 0)
+            move_home(watchdog, processor);
+}
+
+/* Returns with the lock held, when it is time for the next tick. */
+static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
+{
+    if (any_runs || watchdog->has_had_turns) {
+        watchdog->has_had_turns = false;
+        pthread_mutex_unlock(&watchdog->lock);
+        review_home(watchdog, lb_now());
+        nanosleep(&(struct timespec){.tv_nsec = TICK}, NULL);
+        pthread_mutex_lock(&watchdog->lock);
+        return;
+    }
+    struct timespec until = lb_timespec_of(
+        lb_now() + (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
+    watchdog->sleeps_long = true;
+    pthread_cond_clockwait(&watchdog->wanted, &watchdog->lock, CLOCK_MONOTONIC, &until);
+    watchdog->sleeps_long = false;
+}
+
+static void *run(void *context)
+{
+    lb_watchdog *watchdog = context;
+    prctl(PR_SET_TIMERSLACK, 1000);
+    pthread_mutex_lock(&watchdog->lock);
+    for (;;) {
+        lb_time now = lb_now();
+        bool any_runs = false;
+        lb_watched *one = NULL;
+        LIST_FOREACH (one, &watchdog->watched, next) {
+            tend(watchdog, one, now);
+            any_runs |= one->reason == LB_WATCHED_RUNNING;
+        }
+        pause_after_tick(watchdog, any_runs);
+    }
+    return NULL;
+}
+
+void lb_watchdog_watch(lb_watchdog *watchdog, lb_watched *watched, lb_watch_reason reason,
+                       bool begins)
+{
+    pthread_mutex_lock(&watchdog->lock);
+    if (watched->reason != LB_UNWATCHED)
+        LIST_REMOVE(watched, next);
+    if (reason != LB_UNWATCHED)
+        LIST_INSERT_HEAD(&watchdog->watched, watched, next);
+    if (begins || reason != watched->reason)
+        watched->since = 0;
+    watched->heard = 0;
+    watched->reason = reason;
+    watched->seen = LB_SEEN_NOTHING;
+    watchdog->has_had_turns |= begins;
+    bool wakes = watchdog->sleeps_long && reason != LB_UNWATCHED;
+    watchdog->sleeps_long &= !wakes;
+    pthread_mutex_unlock(&watchdog->lock);
+    if (wakes)
+        pthread_cond_signal(&watchdog->wanted);
+}
+
+lb_watchdog *lb_watchdog_start(lb_clock_page *page, int doorbell)
+{
+    lb_watchdog *watchdog = lb_malloc(sizeof *watchdog);
+    *watchdog = (lb_watchdog){.page = page,
+                              .doorbell = doorbell,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .wanted = PTHREAD_COND_INITIALIZER};
+    sched_getaffinity(0, sizeof watchdog->processors, &watchdog->processors);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, watchdog) != 0)
+        return NULL;
+    move_home(watchdog, sched_getcpu());
+    /* Then a thread that rings the doorbell gets to sleep before the timekeeper runs. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    return watchdog;
+}

@@ -1,0 +1,51 @@
+keeper_lib = static_library(
+  'keeper',
+  'keeper/agenda.c',
+  'keeper/flow_cache.c',
+  'keeper/links.c',
+  'keeper/nic.c',
+  'keeper/packet.c',
+  'keeper/scheduler.c',
+  'keeper/speed_limit.c',
+  'keeper/tcp.c',
+  dependencies: controller,
+)
+keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)
+
+executable(
+  'lambdabed-timekeeper',
+  'keeper/capture.c',
+  'keeper/hosts.c',
+  'keeper/keeper.c',
+  'keeper/loop.c',
+  'keeper/main.c',
+  'keeper/switches.c',
+  'keeper/threads.c',
+  'keeper/watchdog.c',
+  dependencies: [keeper, threads],
+  install: true,
+  install_dir: private_dir,
+)
+
+# mpi-plugin/ adds the wrappers of MPI's calls, and makes the library.
+clock_library_sources = files(
+  'preload/clocks.c',
+  'preload/descriptors.c',
+  'preload/dispatch.c',
+  'preload/exec.c',
+  'preload/futexes.c',
+  'preload/libraries.c',
+  'preload/meter.c',
+  'preload/polls.c',
+  'preload/processes.c',
+  'preload/self.c',
+  'preload/shortcuts.c',
+  'preload/signals.c',
+  'preload/sockets.c',
+  'preload/start.c',
+  'preload/timers.c',
+  'preload/transfers.c',
+  'preload/turns.c',
+  'preload/waits.c',
+  'preload/x86_64.S',
+)

@@ -1,0 +1,143 @@
+/* What the timekeeper and the clock library share: one piece of memory with a slot for each thread.
+ *
+ * A thread writes its slot and then calls for attention. The timekeeper answers by setting the
+ * state to running, and wakes the futex there. Users' programs can write anywhere in the page, so
+ * the timekeeper copies and checks what it reads. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <time.h>
+
+#include "common/clock.h"
+
+/* The timekeeper's socket. It answers each connection with a byte and the descriptors below. */
+#define LB_CLOCK_VARIABLE "LAMBDABED_CLOCK"
+#define LB_CLOCK_LIBRARY "clock.so"
+/* Set for the cluster's own daemons, whose computation takes no time. */
+#define LB_DAEMON_VARIABLE "LAMBDABED_DAEMON"
+/* Set for the shell that starts MPI's launcher on a host, which then counts as a part of that. */
+#define LB_LAUNCHING_VARIABLE "LAMBDABED_LAUNCHING"
+
+enum {
+    LB_PAGE_FD,
+    LB_DOORBELL_FD, /* an eventfd */
+    LB_WATCHES_FD,  /* the timekeeper's epoll set, to which each thread adds its own */
+    LB_CLOCK_FDS
+};
+
+#define LB_MAX_THREADS 65536
+#define LB_CLOCK_IDS (CLOCK_TAI + 1)
+#define LB_CHECKPOINT_SIGNAL SIGURG /* asks a thread that computes how far it is */
+
+/* Places beyond the hosts, counted from their number. */
+enum {
+    LB_PLACE_LAUNCHER,
+    LB_PLACE_HEAD,
+    LB_EXTRA_PLACES
+};
+
+typedef struct {
+    uint64_t address; /* 0 for none; of a futex that processes share, its offset in the page + 1 */
+    int32_t owner;    /* the process, or 0 if it is shared */
+} lb_futex;
+
+typedef struct {
+    lb_time deadline; /* 0 for a turn as soon as may be; LB_NEVER for none */
+    lb_futex futex;
+    uint8_t for_descriptors; /* those in the thread's epoll set */
+    uint8_t for_neighbours;  /* LB_NEWS_FOR_NEIGHBOURS from another thread of the host */
+} lb_wait;
+
+typedef enum {
+    LB_WOKEN_BY_POKE = 1, /* Something may have changed: a signal, a child, a timer. */
+    LB_WOKEN_BY_DESCRIPTOR = 2,
+    LB_WOKEN_BY_NEIGHBOUR = 4,
+    LB_WOKEN_BY_FUTEX = 8,
+} lb_wake_reason;
+
+typedef struct {
+    lb_futex futex;
+    uint32_t count;     /* of waiters to wake */
+    uint8_t is_barrier; /* the program asked to wake them all */
+} lb_futex_wake;
+
+typedef struct { /* in host byte order, and without padding */
+    uint32_t local, remote;
+    uint16_t local_port, remote_port;
+} lb_tcp_ends;
+
+typedef struct {
+    lb_tcp_ends ends;
+    lb_time user_timeout; /* to set; negative to leave it */
+    uint8_t is_known;
+    lb_time round_trip, variation, least_round_trip, timeout;
+    uint64_t delivery_rate; /* bytes a second */
+} lb_tcp_query;
+
+typedef enum {
+    LB_SLOT_STATE_FREE,
+    LB_SLOT_STATE_CLAIMED, /* for a thread that is being made */
+    LB_SLOT_STATE_WAITING,
+    LB_SLOT_STATE_RUNNING,
+    LB_SLOT_STATE_AWAY, /* in a wait that the clock cannot follow */
+    LB_SLOT_STATE_EXITED,
+} lb_thread_state;
+
+typedef enum {
+    LB_NEWS_POKE = 1,           /* A signal has come, or real time has ended the wait. */
+    LB_NEWS_FUTEX_CHANGED = 2,  /* It no longer has the value that the thread waits on. */
+    LB_NEWS_FOR_NEIGHBOURS = 4, /* The thread has written to memory that others may poll. */
+    LB_NEWS_SIGNALLED = 8,      /* It has sent `signal`. */
+    LB_NEWS_REPLACED = 16,      /* The process has a new program, and no other threads. */
+    LB_NEWS_TCP_QUERY = 32,     /* to be answered with its next turn */
+} lb_news;
+
+typedef struct {
+    _Alignas(64) _Atomic uint32_t state; /* lb_thread_state */
+    _Atomic uint32_t news;               /* lb_news, which the timekeeper clears */
+    _Atomic lb_time work;                /* in all of its life */
+    lb_time now;                         /* of its turn, */
+    uint32_t woken_by;                   /* and why */
+    uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
+    lb_wait wait;
+    lb_futex_wake wake;
+
+    _Atomic int32_t process, thread; /* their ids */
+    int32_t parent;
+    uint32_t place;
+    struct {
+        int32_t target, number; /* as for kill() */
+    } signal;
+    lb_tcp_query query;
+
+    /* Across an exec: the new program finds the slot by the first, and takes over the alarm. */
+    uint32_t is_replacing;
+    lb_time alarm, alarm_interval;
+} lb_thread_slot;
+
+#define LB_MAX_SPEEDS 256 /* one for each host */
+
+typedef struct {
+    _Atomic uint32_t keeper_sleeps; /* so the doorbell has to be rung */
+    _Atomic uint32_t home;          /* the processor on which short steps are taken */
+    _Atomic uint32_t slots_used;    /* No slot from this one on has ever been claimed. */
+    int32_t keeper;                 /* its process id */
+    uint32_t host_count, cores;
+    lb_time overhead;
+    lb_time offsets[LB_CLOCK_IDS]; /* of each clock from CLOCK_MONOTONIC */
+    double speeds[LB_MAX_SPEEDS];  /* 0 for unlimited */
+
+    _Atomic uint32_t escapes; /* what could not be put on the clock, */
+    char last_escape[300];    /* and the last such in words */
+
+    _Alignas(64) _Atomic uint64_t attention[LB_MAX_THREADS / 64];
+    lb_thread_slot slots[LB_MAX_THREADS];
+} lb_clock_page;
+
+/* The tag under which a thread adds its epoll set to the timekeeper's is its slot's number. The
+ * timekeeper's own tags are greater. */
+static inline void lb_page_call_attention(lb_clock_page *page, uint32_t slot)
+{
+    atomic_fetch_or(&page->attention[slot / 64], UINT64_C(1) << slot % 64);
+}

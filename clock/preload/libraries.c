@@ -1,0 +1,138 @@
+#include "clock/preload/libraries.h"
+
+#include "clock/preload/clocks.h"
+#include "clock/preload/meter.h"
+#include "clock/preload/polls.h"
+#include "clock/preload/turns.h"
+
+#define INSIDE(statement)                                                                          \
+    do {                                                                                           \
+        if (lb_enter(0)) {                                                                         \
+            statement;                                                                             \
+            lb_leave();                                                                            \
+        }                                                                                          \
+    } while (0)
+
+static bool is_on(void)
+{
+    return lb_self.slot;
+}
+
+static void begin_call(const char *name)
+{
+    lb_self.library_depth++;
+    lb_self.library_call = name;
+    lb_self.library_entered = lb_thread_now();
+    lb_self.cpu_time_at_entry = lb_self.cpu_time;
+    lb_note_call();
+}
+
+/* A real MPI polls while it waits, and programs that time it with clock() rely on that. */
+static void end_call(void)
+{
+    lb_finish_wakes();
+    lb_time waited =
+        lb_thread_now() - lb_self.library_entered - (lb_self.cpu_time - lb_self.cpu_time_at_entry);
+    if (waited > 0) {
+        lb_self.waited += waited;
+        lb_process.cpu_time += waited;
+    }
+    lb_self.library_depth--;
+    lb_self.library_call = NULL;
+    lb_self.may_read_late = false;
+}
+
+void lb_enter_library(const char *name)
+{
+    if (lb_self.library_depth)
+        lb_self.library_depth++;
+    else
+        INSIDE(begin_call(name));
+}
+
+void lb_leave_library(void)
+{
+    if (lb_self.library_depth > 1)
+        lb_self.library_depth--;
+    else if (lb_self.library_depth)
+        INSIDE(end_call());
+}
+
+static const char *library_call(void)
+{
+    return lb_self.library_call;
+}
+
+void lb_begin_work(void)
+{
+    INSIDE(lb_self.work_depth++);
+}
+
+void lb_end_work(void)
+{
+    INSIDE(lb_self.work_depth -= lb_self.work_depth > 0);
+}
+
+static void launch(bool launches, bool aligns)
+{
+    lb_process.is_launching = launches;
+    if (aligns)
+        lb_align_with_launch();
+}
+
+void lb_set_launching(bool launches, bool aligns)
+{
+    INSIDE(launch(launches, aligns));
+}
+
+static void charge_message(void)
+{
+    INSIDE(lb_spend(lb_process.page->overhead));
+}
+
+static void take_turn(void)
+{
+    INSIDE(lb_take_turn());
+}
+
+static void wake_neighbours(void)
+{
+    if (lb_self.slot)
+        lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
+}
+
+static void await_polled(lb_time longest)
+{
+    INSIDE(lb_await_polled(longest));
+}
+
+static void note_missed_poll(void)
+{
+    INSIDE(lb_note_missed_poll());
+}
+
+static void hold(bool holds)
+{
+    INSIDE(lb_self.slot->holds_clock = holds);
+}
+
+static void note_escape(const char *what)
+{
+    INSIDE(lb_note_escape(lb_process.name, what));
+}
+
+LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
+    .is_on = is_on,
+    .enter_library = lb_enter_library,
+    .leave_library = lb_leave_library,
+    .library_call = library_call,
+    .begin_work = lb_begin_work,
+    .end_work = lb_end_work,
+    .charge_message = charge_message,
+    .take_turn = take_turn,
+    .wake_neighbours = wake_neighbours,
+    .activity = lb_activity,
+    .await_polled = await_polled,
+    .note_missed_poll = note_missed_poll,
+    .hold = hold,
+    .note_escape = note_escape};

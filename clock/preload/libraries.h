@@ -1,0 +1,15 @@
+/* The functions of common/virtual_time.h, and what the wrappers of MPI's calls need besides. */
+#pragma once
+
+#include "clock/preload/self.h"
+#include "common/virtual_time.h"
+
+extern const lb_virtual_time_table lb_virtual_time_functions;
+
+void lb_enter_library(const char *name);
+void lb_leave_library(void);
+void lb_begin_work(void);
+void lb_end_work(void);
+
+/* Around MPI_Init, which `aligns` the ranks first, and MPI_Finalize. */
+void lb_set_launching(bool launches, bool aligns);

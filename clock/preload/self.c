@@ -1,0 +1,40 @@
+#include "clock/preload/self.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+lb_process_state lb_process;
+_Thread_local lb_thread lb_self;
+
+void *lb_scratch_reserve(lb_scratch *scratch, size_t size)
+{
+    if (size <= scratch->room && scratch->bytes)
+        return scratch->bytes;
+    lb_scratch_release(scratch);
+    size_t room = roundup(2 * size + 1, 4096);
+    void *bytes = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes != MAP_FAILED)
+        *scratch = (lb_scratch){bytes, room};
+    return scratch->bytes;
+}
+
+void lb_scratch_release(lb_scratch *scratch)
+{
+    if (scratch->bytes)
+        lb_syscall(SYS_munmap, scratch->bytes, scratch->room);
+    *scratch = (lb_scratch){0};
+}
+
+void lb_note_escape(const char *program, const char *what)
+{
+    char *text = lb_process.page->last_escape;
+    size_t room = sizeof lb_process.page->last_escape - 1;
+    size_t first = strnlen(program, room / 2);
+    size_t second = strnlen(what, room - first - 1);
+    memcpy(text, program, first);
+    text[first] = ' ';
+    memcpy(text + first + 1, what, second);
+    text[first + 1 + second] = '\0';
+    lb_process.page->escapes++;
+}

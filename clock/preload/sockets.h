@@ -1,0 +1,9 @@
+/* Making connections, and the options of a socket that have to do with time. */
+#pragma once
+
+#include "clock/preload/self.h"
+
+long lb_on_connect(const lb_call *call);
+long lb_on_accept(const lb_call *call);
+long lb_on_get_option(const lb_call *call);
+long lb_on_set_option(const lb_call *call);

@@ -1,0 +1,338 @@
+#include "clock/preload/turns.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+
+#include "clock/preload/meter.h"
+#include "clock/preload/signals.h"
+#include "clock/preload/timers.h"
+
+/* Real times. */
+#define LONG_RUN (100 * LB_MICROSECOND) /* is worth another processor */
+#define SPIN_SUSPECTED (20 * LB_MILLISECOND)
+
+#define SHORT_TURNS 3 /* in a row, after which a thread goes back to the home processor */
+#define NOT_PINNED (-1)
+#define UNKNOWN_PIN (-2) /* as inherited from the thread's maker */
+
+/* A loop that makes this many calls at one instant waits for something, so they take time. */
+#define MAX_CALLS_AT_INSTANT 20000
+#define CALL_TIME 100
+
+#define MAX_WAKES 8
+#define SPIN_STEP (10 * LB_MICROSECOND) /* emulated */
+
+static cpu_set_t processors;
+
+static LB_THREAD_LOCAL struct {
+    lb_futex_wake all[MAX_WAKES];
+    size_t count;
+} wakes;
+
+static LB_THREAD_LOCAL struct {
+    int pinned_to;
+    unsigned short_turns;
+    lb_time turn_real; /* when the turn began */
+} placement;
+
+void lb_turns_prepare(void)
+{
+    lb_syscall(SYS_sched_getaffinity, 0, sizeof processors, &processors);
+    /* Then the timekeeper gets to sleep before a thread that it has woken runs. */
+    lb_syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
+}
+
+bool lb_enter(lb_time overhead)
+{
+    if (!lb_self.slot || lb_self.is_inside)
+        return false;
+    lb_self.is_inside = true;
+    lb_self.selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    atomic_signal_fence(memory_order_seq_cst);
+    lb_meter_stop(overhead);
+    return true;
+}
+
+void lb_leave(void)
+{
+    if (lb_self.owes_checkpoint && lb_self.slot)
+        lb_checkpoint();
+    lb_meter_start();
+    atomic_signal_fence(memory_order_seq_cst);
+    lb_self.selector = lb_self.slot ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
+    lb_self.is_inside = false;
+    if (lb_self.deferred_signals)
+        lb_signals_release();
+}
+
+lb_time lb_thread_now(void)
+{
+    return lb_process.role == LB_ROLE_LAUNCHER
+               ? lb_real_now()
+               : lb_self.turn_began + lb_self.work - lb_self.work_at_turn;
+}
+
+static void call_keeper(const lb_thread_slot *slot)
+{
+    lb_clock_page *page = lb_process.page;
+    lb_page_call_attention(page, (uint32_t)(slot - page->slots));
+    if (page->keeper_sleeps && atomic_exchange(&page->keeper_sleeps, false))
+        lb_syscall(SYS_write, lb_process.doorbell, &(uint64_t){1}, sizeof(uint64_t));
+}
+
+void lb_tell_later(lb_news news)
+{
+    lb_self.slot->news |= news;
+}
+
+void lb_tell(lb_news news)
+{
+    lb_tell_later(news);
+    call_keeper(lb_self.slot);
+}
+
+static void report(lb_thread_state state)
+{
+    atomic_store_explicit(&lb_self.slot->work, lb_self.work, memory_order_release);
+    atomic_store_explicit(&lb_self.slot->state, state, memory_order_release);
+    lb_self.has_turn = false;
+    call_keeper(lb_self.slot);
+}
+
+static void run_on(const cpu_set_t *set)
+{
+    lb_syscall(SYS_sched_setaffinity, 0, sizeof *set, set);
+}
+
+void lb_unpin(void)
+{
+    if (placement.pinned_to != NOT_PINNED)
+        run_on(&processors);
+    placement.pinned_to = NOT_PINNED;
+    placement.short_turns = 0;
+}
+
+/* Waking another processor costs several times a switch on the same one. So threads that take
+ * short turns share the timekeeper's. Starting a job is work for all processors. */
+static void choose_processor(void)
+{
+    int home = (int)(lb_process.page->home % CPU_SETSIZE);
+    if (lb_process.is_launching || lb_process.role == LB_ROLE_LAUNCHER) {
+        lb_unpin();
+    } else if (placement.pinned_to != home && ++placement.short_turns >= SHORT_TURNS) {
+        cpu_set_t only = {0};
+        CPU_SET(home, &only);
+        run_on(&only);
+        placement.pinned_to = home;
+    }
+}
+
+static void leave_home(void)
+{
+    cpu_set_t others = processors;
+    CPU_CLR(lb_process.page->home % CPU_SETSIZE, &others);
+    if (placement.pinned_to != NOT_PINNED)
+        run_on(&others);
+    lb_unpin();
+}
+
+static void look_outside(const lb_outside *outside)
+{
+    if (outside->deadline && lb_real_now() >= outside->deadline)
+        lb_tell(LB_NEWS_POKE);
+    else if (outside->word && *outside->word != outside->value)
+        lb_tell(LB_NEWS_FUTEX_CHANGED);
+    else if (!outside->word && outside->pause)
+        lb_tell(LB_NEWS_POKE);
+}
+
+static unsigned await_turn(lb_outside outside)
+{
+    lb_thread_slot *slot = lb_self.slot;
+    for (uint32_t state = 0; (state = slot->state) != LB_SLOT_STATE_RUNNING;) {
+        lb_time pause = outside.pause ? outside.pause : LB_NEVER;
+        lb_time left = outside.deadline ? outside.deadline - lb_real_now() : LB_NEVER;
+        struct timespec timeout = lb_timespec_of(MIN(pause, left));
+        if (lb_syscall(SYS_futex, &slot->state, FUTEX_WAIT, state,
+                       MIN(pause, left) == LB_NEVER ? NULL : &timeout) != -ETIMEDOUT)
+            continue;
+        look_outside(&outside);
+        if (left <= pause)
+            outside.deadline = 0;
+    }
+    if (slot->now != lb_self.turn_began)
+        lb_self.calls_at_instant = 0;
+    lb_self.turn_began = slot->now;
+    lb_self.work_at_turn = lb_self.work;
+    lb_self.turns++;
+    lb_self.has_turn = lb_self.may_read_late = true;
+    lb_self.owes_checkpoint = false;
+    placement.turn_real = lb_real_now();
+    lb_meter_forget();
+    return slot->woken_by;
+}
+
+static unsigned park(lb_wait wait, lb_futex_wake wake, lb_outside outside)
+{
+    bool is_interrupted = !wait.deadline && lb_is_in_library();
+    if (is_interrupted)
+        lb_process.interrupted_threads++;
+    lb_self.slot->wait = wait;
+    lb_self.slot->wake = wake;
+    report(LB_SLOT_STATE_WAITING);
+    if (outside.word && *outside.word != outside.value)
+        lb_tell(LB_NEWS_FUTEX_CHANGED);
+    if (lb_self.deferred_signals && wait.deadline)
+        lb_tell(LB_NEWS_POKE);
+    choose_processor();
+    unsigned woken_by = await_turn(outside);
+    if (is_interrupted && lb_process.interrupted_threads-- > 0 && lb_process.has_spinners)
+        lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
+    lb_timers_fire();
+    return woken_by;
+}
+
+void lb_finish_wakes(void)
+{
+    for (size_t i = 0; i < wakes.count; i++)
+        park((lb_wait){0}, wakes.all[i], (lb_outside){0});
+    wakes.count = 0;
+}
+
+void lb_wake(lb_futex_wake wake)
+{
+    wakes.all[wakes.count++] = wake;
+    if (!lb_self.library_depth || wakes.count == MAX_WAKES)
+        lb_finish_wakes();
+}
+
+/* A wait for descriptors has seen them empty, which a turn in between would make stale. */
+unsigned lb_park(lb_wait wait, lb_futex_wake wake, lb_outside outside)
+{
+    bool had_wakes = wakes.count > 0;
+    lb_finish_wakes();
+    return had_wakes && wait.for_descriptors ? LB_WOKEN_BY_NEIGHBOUR : park(wait, wake, outside);
+}
+
+void lb_take_turn(void)
+{
+    if (!lb_self.has_turn || lb_self.work != lb_self.work_at_turn)
+        lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
+}
+
+void lb_take_turn_to_read(void)
+{
+    if (!lb_self.has_turn || !lb_self.may_read_late)
+        lb_take_turn();
+}
+
+void lb_note_call(void)
+{
+    if (++lb_self.calls_at_instant > MAX_CALLS_AT_INSTANT && lb_process.role != LB_ROLE_LAUNCHER)
+        lb_spend(CALL_TIME);
+}
+
+/* Spinning inside a library is free, so the clock would stand still for ever while the thread that
+ * holds the lock waits for its turn. */
+static bool gives_way(lb_time ran)
+{
+    if (ran < LONG_RUN || !lb_is_in_library() || lb_self.work_depth || lb_process.is_launching ||
+        !(wakes.count || (lb_process.interrupted_threads && lb_process.program_threads > 1)))
+        return false;
+    lb_process.has_spinners = true;
+    lb_park((lb_wait){wakes.count ? 0 : lb_thread_now() + SPIN_STEP, .for_neighbours = true},
+            (lb_futex_wake){0}, (lb_outside){0});
+    return true;
+}
+
+/* Threads that share memory must not drift apart, or one would see what another has yet to do. So
+ * these wait for the clock here, as does one that a timer may interrupt. Any other only reports.
+ * Free computation takes no time, and is interrupted only to let a spinning thread's fellows run.
+ */
+void lb_checkpoint(void)
+{
+    lb_self.owes_checkpoint = false;
+    lb_time ran = lb_real_now() - placement.turn_real;
+    if (gives_way(ran))
+        return;
+    if (ran >= LONG_RUN)
+        leave_home();
+    bool has_fellows = lb_process.program_threads > 1;
+    if (has_fellows && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
+        lb_spend(1);
+    bool has_worked = lb_self.work != lb_self.work_at_turn;
+    bool is_timed = lb_process.speed > 0 || !lb_is_in_library();
+    if (has_worked && is_timed && (has_fellows || lb_timers_next() <= lb_thread_now())) {
+        placement.short_turns = 0;
+        lb_take_turn();
+    } else if (has_worked && (is_timed || !lb_self.has_turn)) {
+        report(LB_SLOT_STATE_RUNNING);
+    } else if (ran >= LONG_RUN) {
+        call_keeper(lb_self.slot); /* It is alive, and may be back from a stop. */
+    }
+}
+
+void lb_go_away(void)
+{
+    report(LB_SLOT_STATE_AWAY);
+}
+
+void lb_exit_clock(lb_futex_wake wake)
+{
+    lb_unpin();
+    lb_self.slot->wake = wake;
+    report(LB_SLOT_STATE_EXITED);
+    lb_self.slot = NULL;
+}
+
+lb_thread_slot *lb_claim_slot(void)
+{
+    lb_clock_page *page = lb_process.page;
+    for (uint32_t number = 0; number < LB_MAX_THREADS; number++) {
+        lb_thread_slot *slot = &page->slots[number];
+        uint32_t state = LB_SLOT_STATE_FREE;
+        if (slot->state != state ||
+            !atomic_compare_exchange_strong(&slot->state, &state, LB_SLOT_STATE_CLAIMED))
+            continue;
+        for (uint32_t used = page->slots_used;
+             used <= number && !atomic_compare_exchange_weak(&page->slots_used, &used, number + 1);)
+            continue;
+        slot->news = slot->holds_clock = slot->is_replacing = 0;
+        slot->work = slot->alarm = 0;
+        slot->wait = (lb_wait){0};
+        slot->wake = (lb_futex_wake){0};
+        slot->place = lb_process.place;
+        return slot;
+    }
+    return NULL;
+}
+
+void lb_announce(lb_thread_slot *slot, pid_t process, pid_t thread)
+{
+    slot->process = process;
+    slot->thread = thread;
+    atomic_compare_exchange_strong(&slot->state, &(uint32_t){LB_SLOT_STATE_CLAIMED},
+                                   LB_SLOT_STATE_WAITING);
+    call_keeper(slot);
+}
+
+bool lb_start_dispatch(void)
+{
+    return lb_syscall(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, lb_exempt_begin,
+                      lb_exempt_end - lb_exempt_begin, &lb_self.selector) == 0;
+}
+
+bool lb_adopt_slot(lb_thread_slot *slot)
+{
+    lb_self.is_inside = true;
+    lb_self.selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    lb_self.slot = slot;
+    lb_self.work = slot->work;
+    placement.pinned_to = UNKNOWN_PIN;
+    placement.short_turns = 0;
+    await_turn((lb_outside){0});
+    return lb_start_dispatch();
+}

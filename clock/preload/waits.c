@@ -1,0 +1,155 @@
+#include "clock/preload/waits.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+#include "clock/preload/descriptors.h"
+#include "clock/preload/meter.h"
+#include "clock/preload/signals.h"
+#include "clock/preload/timers.h"
+
+#define REMEMBERED 1024
+
+/* Nothing is ever taken out of the set. A descriptor that is no longer of interest only causes a
+ * needless waking, and one that is closed leaves by itself. */
+typedef struct {
+    int fd;
+    uint32_t generation, events;
+} member;
+
+static LB_THREAD_LOCAL struct {
+    int fd; /* 0 until it is needed */
+    lb_scratch members;
+} set;
+
+static bool open_set(void)
+{
+    if (set.fd)
+        return true;
+    if (!lb_scratch_reserve(&set.members, REMEMBERED * sizeof(member)) ||
+        !lb_descriptor_hide((int)lb_syscall(SYS_epoll_create1, EPOLL_CLOEXEC), &set.fd))
+        return false;
+    struct epoll_event event = {EPOLLIN | EPOLLET,
+                                {.u64 = (uint64_t)(lb_self.slot - lb_process.page->slots)}};
+    return lb_syscall(SYS_epoll_ctl, lb_process.watches, EPOLL_CTL_ADD, set.fd, &event) == 0;
+}
+
+/* poll's and epoll's events have the same numbers. */
+static bool watch(int fd, uint32_t events)
+{
+    member *known = (member *)set.members.bytes + fd % REMEMBERED;
+    member wanted = {fd, lb_descriptor_generation(fd), events | EPOLLERR};
+    bool is_member = known->fd == fd && known->generation == wanted.generation && known->events;
+    if (is_member && (known->events & wanted.events) == wanted.events)
+        return true;
+    wanted.events |= is_member ? known->events : 0;
+    struct epoll_event event = {.events = wanted.events | EPOLLET};
+    long result =
+        lb_syscall(SYS_epoll_ctl, set.fd, is_member ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, &event);
+    if (result == -EEXIST) {
+        event.events |= EPOLLIN | EPOLLOUT; /* What it was watched for has been forgotten. */
+        result = lb_syscall(SYS_epoll_ctl, set.fd, EPOLL_CTL_MOD, fd, &event);
+    }
+    if (result == 0)
+        *known = wanted;
+    return result == 0;
+}
+
+static bool watch_all(const struct pollfd *descriptors, size_t count)
+{
+    bool watched = !count || open_set();
+    for (size_t i = 0; i < count && watched; i++)
+        watched =
+            descriptors[i].fd < 0 || watch(descriptors[i].fd, (uint16_t)descriptors[i].events);
+    return watched;
+}
+
+void lb_waits_forget(void)
+{
+    if (set.fd)
+        lb_descriptor_close_hidden(&set.fd);
+    set.fd = 0;
+    lb_scratch_release(&set.members);
+}
+
+lb_awakening lb_block(const lb_blocking *blocking)
+{
+    lb_outside outside = blocking->outside;
+    /* A signalfd looks ready only to its own process. */
+    if (!watch_all(blocking->descriptors, blocking->count) ||
+        (blocking->count && lb_process.has_signalfd))
+        outside.pause = LB_OUTSIDE_PAUSE;
+    lb_wait wait = {MAX(MIN(blocking->deadline, lb_timers_next()), 1), blocking->futex,
+                    blocking->count > 0, blocking->for_neighbours};
+    if (lb_process.role == LB_ROLE_LAUNCHER) {
+        outside.deadline = blocking->deadline == LB_NEVER ? 0 : wait.deadline;
+        wait.deadline = LB_NEVER;
+    }
+    uint64_t usual_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
+    unsigned woken_by = lb_park(wait, (lb_futex_wake){0}, outside);
+    lb_awakening outcome = woken_by & LB_WOKEN_BY_NEIGHBOUR ? LB_AWAKE_BY_NEIGHBOUR : LB_AWAKE;
+    if (lb_thread_now() >= blocking->deadline)
+        outcome = LB_TIMED_OUT;
+    if (woken_by & LB_WOKEN_BY_FUTEX)
+        outcome = LB_AWAKE_BY_FUTEX;
+    else if (lb_self.deferred_signals)
+        outcome = lb_signals_run_handlers() ? LB_RESTARTED : LB_INTERRUPTED;
+    if (blocking->signal_mask)
+        lb_signals_set_mask(usual_mask);
+    return outcome;
+}
+
+lb_awakening lb_block_on(int fd, short events, lb_time deadline)
+{
+    return lb_block(&(lb_blocking){
+        .deadline = deadline, .descriptors = &(struct pollfd){fd, events, 0}, .count = 1});
+}
+
+lb_time lb_deadline_after(const struct timespec *duration)
+{
+    return duration ? lb_thread_now() + lb_time_of(duration) : LB_NEVER;
+}
+
+static void note_wait_outside(long number)
+{
+    char what[80];
+    snprintf(what, sizeof what, "waited in system call %ld, which the clock cannot follow", number);
+    lb_note_escape(lb_process.name, what);
+}
+
+/* No handler restarts a call in the kernel, so a checkpoint interrupts one that sleeps. */
+static long complete(const lb_call *call, long result, bool is_excused)
+{
+    bool is_away = false;
+    for (; result == -EINTR; result = lb_call_make(call)) {
+        if (lb_self.deferred_signals) {
+            lb_take_turn();
+            is_away = false;
+            if (!lb_signals_run_handlers())
+                break;
+        } else if (!is_away) {
+            if (!is_excused && lb_process.role == LB_ROLE_PROGRAM)
+                note_wait_outside(call->number);
+            lb_go_away();
+            is_away = is_excused = true;
+        }
+    }
+    if (is_away)
+        lb_take_turn();
+    return result;
+}
+
+long lb_pass_on(const lb_call *call, bool is_excused)
+{
+    return complete(call, lb_call_make(call), is_excused);
+}
+
+long lb_pass_on_charged(const lb_call *call)
+{
+    lb_meter_start();
+    long result = lb_call_make(call);
+    lb_meter_stop(0);
+    return complete(call, result, false);
+}

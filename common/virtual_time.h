@@ -1,0 +1,70 @@
+/* What the clock library offers to our own code in a process that is on a cluster's clock.
+ * Anywhere else, as on a real cluster, each of these does nothing. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/clock.h"
+
+#define LB_VIRTUAL_TIME_SYMBOL "lb_virtual_time_functions"
+
+/* Copying, checking or reducing fewer bytes than this is part of a message's fixed overhead. Its
+ * CPU time would measure only how cold the caches were. */
+#define LB_MIN_CHARGED_BYTES 1024
+
+typedef struct {
+    bool (*is_on)(void);
+
+    /* Between these two, computation is free, as it is inside MPI's calls and in threads that those
+     * start. They nest, and the outermost name is kept. */
+    void (*enter_library)(const char *name);
+    void (*leave_library)(void);
+    const char *(*library_call)(void); /* NULL outside any */
+
+    /* Between these two it is charged all the same: packing, reducing, compressing. They nest. */
+    void (*begin_work)(void);
+    void (*end_work)(void);
+
+    /* Charges the fixed cost of sending or receiving one message. */
+    void (*charge_message)(void);
+
+    /* Waits until the common clock has reached the thread's own. System calls do so themselves, so
+     * this is for reading or writing memory that others share. */
+    void (*take_turn)(void);
+
+    /* After such a write: wakes the host's threads that wait in the next two. */
+    void (*wake_neighbours)(void);
+
+    /* Grows whenever the thread reads, writes, or finds a descriptor ready. */
+    unsigned (*activity)(void);
+
+    /* Sleeps until one of the descriptors that the thread last polled is ready, or for so long. */
+    void (*await_polled)(lb_time longest);
+
+    /* One pass of a polling loop has found nothing. Time passes, and is skipped where it can be. */
+    void (*note_missed_poll)(void);
+
+    /* While a daemon holds the clock, only the head node's daemons act. It is for awaiting an
+     * answer from outside the clock that is to take no time, and lapses after 5 real seconds. */
+    void (*hold)(bool holds);
+
+    /* Tells the verdict of something that runs outside the clock. */
+    void (*note_escape)(const char *what);
+} lb_virtual_time_table;
+
+/* Never NULL. */
+const lb_virtual_time_table *lb_virtual_time(void);
+
+/* Begins work unless it is on too few bytes, and returns whether it has, for the next function. */
+static inline bool lb_begin_work_on(size_t bytes)
+{
+    if (bytes >= LB_MIN_CHARGED_BYTES)
+        lb_virtual_time()->begin_work();
+    return bytes >= LB_MIN_CHARGED_BYTES;
+}
+
+static inline void lb_end_work_if(bool begun)
+{
+    if (begun)
+        lb_virtual_time()->end_work();
+}

@@ -1,0 +1,74 @@
+#include "testbed/init/timekeeper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "testbed/init/devices.h"
+#include "testbed/process.h"
+#include "testbed/state.h"
+
+#define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
+
+int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+{
+    _Static_assert(LB_KEEPER_CONTROL_FD == LB_DAEMON_FIRST_FD, "where it looks for them");
+    int ends[2];
+    int listener = lb_state_listen(spec->name, LB_STATE_CLOCK_SOCKET,
+                                   SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
+    if (listener < 0)
+        return -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+        lb_fail(error, "cannot make a socket: %s", strerror(errno));
+        return -1;
+    }
+    lb_daemon *daemon = lb_daemons_add(daemons, LB_TIMEKEEPER_DAEMON);
+    daemon->fds[daemon->fd_count++] = ends[1];
+    daemon->fds[daemon->fd_count++] = listener;
+    daemon->is_vital = true;
+    lb_words *argv = &daemon->argv;
+    lb_words_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-timekeeper").text);
+    lb_words_add(argv, "--topology=%s", lb_state_path(spec->name, LB_STATE_TOPOLOGY).text);
+    lb_words_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    lb_words_add(argv, "--switches=%s", lb_state_path(spec->name, LB_STATE_SWITCHES).text);
+    lb_words_add(argv, "--dilation=%.17g", spec->dilation);
+    if (spec->no_flow_cache)
+        lb_words_add(argv, "--no-flow-cache");
+    lb_daemons_tend(daemons, lb_now());
+    lb_close(&ends[1]); /* so that its death ends a wait for its answer */
+    return ends[0];
+}
+
+/* A late answer to an earlier request is passed over. */
+bool lb_timekeeper_ask(int timekeeper, lb_keeper_request request, const int *fds, size_t count,
+                       lb_keeper_status *status, lb_error *error)
+{
+    static uint64_t serial;
+    request.serial = ++serial;
+    bool sent = lb_packet_send(timekeeper, &request, sizeof request, fds, count);
+    for (lb_time deadline = lb_now() + ANSWER_TIMEOUT; sent;) {
+        if (!poll(&(struct pollfd){timekeeper, POLLIN, 0}, 1, lb_poll_timeout(lb_now(), deadline)))
+            return lb_fail(error, "the timekeeper does not answer; has it been stopped?");
+        sent = recv(timekeeper, status, sizeof *status, 0) == sizeof *status;
+        if (sent && status->serial == request.serial)
+            return true;
+    }
+    return lb_fail(error, "the timekeeper has ended, and with it the cluster");
+}
+
+bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_namespaces *nodes,
+                          lb_error *error)
+{
+    bool attached = true;
+    for (uint32_t way = 0; way < 2 * topology->link_count && attached; way++) {
+        const lb_link_end *end = lb_way_end(topology, way);
+        int tap = lb_devices_open_tap(nodes[end->node].network, end->interface,
+                                      end->node < topology->host_count, error);
+        attached = tap >= 0 &&
+                   lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .way = way},
+                                     &tap, 1, &(lb_keeper_status){0}, error);
+        lb_close(&tap);
+    }
+    return attached;
+}

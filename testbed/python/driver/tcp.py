@@ -1,0 +1,44 @@
+"""Takes real time out of the hosts' TCP. The timekeeper stands in for what is turned off here."""
+
+from .model import Topology
+
+MAX_TRAIN = 64  # frames in a packet, as in clock/keeper/packet.h
+
+# Reno has no clock. A connection begins at full speed, and acknowledges every packet at once.
+ROUTE_OPTIONS = "congctl reno rto_min 120s quickack 1 initcwnd 4096 initrwnd 4096"
+
+SETTINGS = {
+    "tcp_early_retrans": 0,  # tail-loss probes
+    "tcp_reordering": 1,  # One SACK is enough, so no timer waits for more.
+    "tcp_comp_sack_nr": 0,
+    "tcp_autocorking": 0,
+    "tcp_slow_start_after_idle": 0,
+    "tcp_no_metrics_save": 1,
+    "tcp_moderate_rcvbuf": 0,
+    "tcp_min_tso_segs": MAX_TRAIN,  # or the real round trip would size the trains
+    "tcp_tso_win_divisor": 255,
+    "tcp_syn_retries": 127,
+    "tcp_synack_retries": 127,
+    "tcp_invalid_ratelimit": 0,
+    "icmp_ratelimit": 0,
+}
+
+MIN_BUFFER = 5 * 1024 * 1024
+MAX_BUFFER = 256 * 1024 * 1024
+LINKS_A_PATH = 6  # of the longest delay; more than most paths have
+
+
+def _send_buffer(topology: Topology) -> int:
+    """As much as Linux would grow it to, and more where the network is long and fast."""
+    links = [link for link in topology["links"] if link["kind"] != "awg"]
+    rate = max((link["rate"] or 0 for link in links if link["kind"] != "uplink"), default=0)
+    delay = max((link["delay_seconds"] for link in links), default=0)
+    return min(MIN_BUFFER + int(rate / 8 * 2 * LINKS_A_PATH * delay), MAX_BUFFER)
+
+
+def settings(topology: Topology) -> str:
+    """A script for a host's shell."""
+    send = _send_buffer(topology)
+    buffers = {"tcp_wmem": f"4096 {send} {send}", "tcp_rmem": f"4096 {2 * send} {2 * send}"}
+    return "\n".join(f"echo {value} >/proc/sys/net/ipv4/{name}"
+                     for name, value in {**SETTINGS, **buffers}.items())

@@ -7,7 +7,7 @@ keeper_lib = static_library(
   'keeper/packet.c',
   'keeper/scheduler.c',
   'keeper/speed_limit.c',
-  'keeper/tcp.c',
+  'keeper/reno.c', 'keeper/tcp.c',
   dependencies: controller,
 )
 keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)

@@ -1,10 +1,12 @@
 #include "clock/keeper/tcp.h"
 
+#include <math.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "clock/keeper/reno.h"
 #include "common/memory.h"
 
 /* Linux's values. */
@@ -18,17 +20,22 @@
 /* Beyond twice the bandwidth-delay product: a train is acknowledged only when it is whole. */
 #define WINDOW_SLACK (256 * 1024)
 #define RATE_SAMPLE_BYTES (16 * 1024) /* Fewer say little, unless they were faster. */
+#define LEAST_SEGMENT 1460
 #define BUCKETS 65536
 
 typedef struct flow flow;
 
-/* A packet that the sender's kernel has sent, from then until it is acknowledged. */
+/* A packet that has been sent, until it is acknowledged and what it lost has been sent again. */
 typedef struct segment {
     STAILQ_ENTRY(segment) next;
+    TAILQ_ENTRY(segment) next_lossy;
     lb_shipment shipment;
     flow *flow;
     lb_packet *packet;
     uint32_t start, end; /* sequence numbers */
+    uint64_t position;   /* of its first frame, among all that its flow has sent */
+    uint64_t tells;      /* how far the other direction's frames had arrived when it was sent */
+    uint64_t missing;    /* frames that were lost, and have yet to be sent again */
     bool is_kept;        /* on its flow's list */
     bool is_repeat;
     lb_time sent, progress_before;
@@ -43,13 +50,17 @@ struct flow {
     lb_nic *nic;
     lb_nic_queue queue;
     lb_event timer;
-    STAILQ_HEAD(, segment) kept;             /* in order of sending */
+    STAILQ_HEAD(, segment) kept;   /* in order of sending */
+    TAILQ_HEAD(, segment) lossy;   /* those with missing frames */
+    uint64_t sent, arrived, heard; /* positions; the sender has heard of these arrivals */
+    uint64_t recovery;             /* Losses before this position have had their effect. */
+    lb_reno reno;
     unsigned segments;                       /* kept or under way; the flow outlives them */
     lb_packet *latest;                       /* the header that it sent last */
     uint32_t first, unacknowledged, highest; /* sequence numbers */
     uint32_t stamp;                          /* the latest that has been delivered */
     unsigned window_scale, retries;
-    bool has_lost, owes_acknowledgement, has_probed, is_recovering, is_closing;
+    bool has_lost, owes_acknowledgement, has_probed, is_closing;
     lb_time timer_began, progress, user_timeout;
     uint64_t acknowledged; /* bytes */
     lb_time round_trip, variation, least_round_trip;
@@ -152,7 +163,7 @@ static void arm(flow *one, lb_time now)
 
 static void free_if_done(segment *one)
 {
-    if (one->is_kept || one->shipment.trains)
+    if (one->is_kept || one->missing || one->shipment.trains)
         return;
     one->flow->segments--;
     lb_packet_release(one->packet);
@@ -167,18 +178,44 @@ static void forget_first(flow *one)
     free_if_done(first);
 }
 
+static void clear_missing(segment *one, uint64_t frames)
+{
+    if (one->missing && !(one->missing &= ~frames))
+        TAILQ_REMOVE(&one->flow->lossy, one, next_lossy);
+}
+
+static void note_loss(segment *one, uint64_t frames, lb_time now)
+{
+    flow *from = one->flow;
+    from->has_lost = true;
+    if (one->start != one->end && is_before(from->unacknowledged, one->end)) {
+        one->missing = frames;
+        TAILQ_INSERT_TAIL(&from->lossy, one, next_lossy);
+    } else if (one->start == one->end && !from->owes_acknowledgement) {
+        from->owes_acknowledgement = true;
+        from->timer_began = STAILQ_EMPTY(&from->kept) ? now : from->timer_began;
+    }
+    arm(from, now);
+}
+
+static void repair(flow *from, lb_time now);
+
 static void on_shipment_ended(lb_shipment *shipment, lb_time now)
 {
     segment *one = LB_CONTAINER(shipment, segment, shipment);
-    if (shipment->delivered != lb_packet_all_frames(one->packet)) {
-        one->flow->has_lost = true;
-        if (one->start == one->end && !one->flow->owes_acknowledgement) {
-            one->flow->owes_acknowledgement = true;
-            one->flow->timer_began = STAILQ_EMPTY(&one->flow->kept) ? now : one->flow->timer_began;
-        }
-        arm(one->flow, now);
-    }
+    flow *from = one->flow;
+    uint64_t lost = lb_packet_all_frames(one->packet) & ~shipment->delivered;
+    flow *back = shipment->delivered ? find(from->tcp, reversed(from->ends)) : NULL;
+    if (lost)
+        note_loss(one, lost, now);
+    if (shipment->delivered && one->start != one->end)
+        from->arrived = MAX(from->arrived, one->position + LB_MAX_TRAIN -
+                                               (unsigned)__builtin_clzll(shipment->delivered));
+    if (back)
+        back->heard = MAX(back->heard, one->tells);
     free_if_done(one);
+    if (back)
+        repair(back, now);
 }
 
 /* Takes over the reference to the packet. */
@@ -187,13 +224,17 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
     uint32_t start = lb_get32(header_of(packet) + LB_TCP_SEQUENCE);
     uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
+    const flow *back = find(from->tcp, reversed(from->ends));
     segment *one = lb_malloc(sizeof *one);
     *one = (segment){.shipment.ended = on_shipment_ended,
                      .flow = from,
                      .packet = packet,
                      .start = start,
                      .end = start + length,
+                     .position = from->sent,
+                     .tells = back ? back->arrived : 0,
                      .sent = now};
+    from->sent += packet->frames;
     from->segments++;
     bool is_bare = length == 0 && !(flags & TH_RST);
     lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : &from->queue, packet,
@@ -217,6 +258,7 @@ static void offer_again(flow *from, segment *old, unsigned first, unsigned count
         lb_packet_mend_headers(packet);
     }
     old->is_repeat = true;
+    clear_missing(old, lb_packet_all_frames(packet) << first);
     ship(from, packet, now);
 }
 
@@ -236,16 +278,37 @@ static bool offer_frame(flow *from, uint32_t sequence, lb_time now)
     return true;
 }
 
-/* After a timeout the path works again, and the kernel does not know what else is missing. */
-static void offer_all_lost(flow *from, lb_time now)
+static uint32_t segment_size(const segment *one)
 {
-    segment *each = NULL;
-    STAILQ_FOREACH (each, &from->kept, next) {
-        uint64_t lost = lb_packet_all_frames(each->packet) & ~each->shipment.delivered;
-        if (!lost || each->shipment.trains || !is_before(from->unacknowledged, each->end))
-            continue;
-        unsigned first = (unsigned)__builtin_ctzll(lost);
-        offer_again(from, each, first, LB_MAX_TRAIN - (unsigned)__builtin_clzll(lost) - first, now);
+    return one->packet->frames > 1 ? one->packet->segment : LEAST_SEGMENT;
+}
+
+/* Offers again every lost frame that was sent before one that is known to have arrived. */
+static void repair(flow *from, lb_time now)
+{
+    for (segment *each = TAILQ_FIRST(&from->lossy), *next = NULL; each; each = next) {
+        next = TAILQ_NEXT(each, next_lossy);
+        while (each->missing) {
+            unsigned first = (unsigned)__builtin_ctzll(each->missing);
+            unsigned count = 1;
+            while (first + count < LB_MAX_TRAIN && each->missing >> (first + count) & 1)
+                count++;
+            uint32_t end = first + count == each->packet->frames
+                               ? each->end
+                               : each->start + (first + count) * each->packet->segment;
+            if (!is_before(from->unacknowledged, end)) {
+                clear_missing(each, UINT64_MAX >> (LB_MAX_TRAIN - first - count));
+                continue;
+            }
+            if (each->position + first >= from->heard)
+                break;
+            if (each->position >= from->recovery) {
+                lb_reno_lose(&from->reno, from->highest - from->unacknowledged, segment_size(each));
+                from->recovery = from->sent;
+            }
+            offer_again(from, each, first, count, now);
+        }
+        free_if_done(each);
     }
 }
 
@@ -263,6 +326,8 @@ static void close_flow(flow *one, lb_time now)
 {
     while (!STAILQ_EMPTY(&one->kept))
         forget_first(one);
+    one->unacknowledged = one->highest;
+    repair(one, now);
     one->owes_acknowledgement = false;
     one->is_closing = true;
     arm(one, now);
@@ -306,8 +371,10 @@ static void time_out(flow *one, lb_time now)
         one->retries++; /* The lost segment may have opened the peer's window. */
         ship(one, bare_segment(one, TH_ACK), now);
     } else if (offer_frame(one, one->unacknowledged, now)) {
-        one->retries++;
-        one->is_recovering = true;
+        if (!one->retries++ && !is_opening(one))
+            lb_reno_time_out(&one->reno, one->highest - one->unacknowledged,
+                             segment_size(STAILQ_FIRST(&one->kept)));
+        one->recovery = one->sent;
     }
 }
 
@@ -356,6 +423,7 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
         .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, nic->connections++),
                   .happen = on_timer},
         .kept = STAILQ_HEAD_INITIALIZER(one->kept),
+        .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
         .latest = lb_packet_new(LB_MAX_HEADER),
         .first = first,
         .unacknowledged = first,
@@ -374,7 +442,7 @@ static void keep(flow *from, segment *one, lb_time now)
     one->is_repeat = is_before(one->start, from->highest);
     one->progress_before = from->progress;
     one->acknowledged_before = from->acknowledged;
-    from->tcp->real_timeouts += one->is_repeat && !from->has_lost && !from->retries;
+    from->tcp->real_timeouts += one->is_repeat;
     if (is_before(from->highest, one->end))
         from->highest = one->end;
     STAILQ_INSERT_TAIL(&from->kept, one, next);
@@ -436,6 +504,7 @@ static void acknowledge(flow *one, uint32_t sequence, lb_time now)
 {
     if (!is_before(one->unacknowledged, sequence) || is_before(one->highest, sequence))
         return;
+    lb_reno_acknowledge(&one->reno, sequence - one->unacknowledged);
     one->acknowledged += sequence - one->unacknowledged;
     one->unacknowledged = sequence;
     segment newest = {.is_repeat = true};
@@ -448,20 +517,39 @@ static void acknowledge(flow *one, uint32_t sequence, lb_time now)
     one->timer_began = one->progress = now;
     one->retries = 0;
     one->has_probed = false;
-    if (one->is_recovering)
-        offer_all_lost(one, now);
-    one->is_recovering = false;
+    repair(one, now);
     if (is_waiting(one))
         arm(one, now);
 }
 
-/* Paths are as fast one way as the other, so an acknowledgement's own path tells the data's. */
-static void limit_window(const flow *from, lb_packet *packet, lb_path_cost cost)
+/* The kernel would repair a loss by the real clock if it heard of one. Returns the blocks' bytes.
+ */
+static uint32_t remove_selective_acknowledgements(lb_packet *packet)
 {
-    if (cost.slowest_byte == 0 && cost.latency > 0)
-        return;
-    double product = cost.latency ? 2 * (double)cost.latency / cost.slowest_byte : 0;
-    double limit = (2 * product + WINDOW_SLACK) / (1 << from->window_scale);
+    uint32_t bytes = 0;
+    for (size_t blocks = 1; blocks <= 4; blocks++) {
+        uint8_t *edges = find_option(packet, TCPOPT_SACK, 2 + 8 * blocks);
+        for (size_t i = 0; edges && i < blocks; i++)
+            bytes += lb_get32(edges + 8 * i + 4) - lb_get32(edges + 8 * i);
+        if (edges)
+            memset(edges - 2, TCPOPT_NOP, 2 + 8 * blocks);
+    }
+    return bytes;
+}
+
+/* Paths are as fast one way as the other, so an acknowledgement's own path tells the data's. */
+static double path_window(lb_path_cost cost)
+{
+    return WINDOW_SLACK + (cost.latency ? 4 * (double)cost.latency / cost.slowest_byte : 0);
+}
+
+static void limit_window(const flow *from, const flow *back, lb_packet *packet, lb_path_cost cost)
+{
+    uint32_t beyond_holes = remove_selective_acknowledgements(packet);
+    double bytes = path_window(cost);
+    if (back)
+        bytes = MIN(bytes, lb_reno_window(&back->reno) + beyond_holes);
+    double limit = ceil(bytes / (1 << from->window_scale));
     uint8_t *window = header_of(packet) + LB_TCP_WINDOW;
     if (limit < lb_get16(window))
         lb_put16(window, (uint32_t)limit);
@@ -485,12 +573,6 @@ void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time n
     uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
     flow *from = find(tcp, ends_of(packet));
     flow *back = find(tcp, reversed(ends_of(packet)));
-    /* Its checksum is not yet worked out, so it can be changed freely. */
-    if (from && !(flags & (TH_SYN | TH_RST)) &&
-        packet->offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {
-        limit_window(from, packet, cost);
-        keep_current(from, back, packet);
-    }
     if (from && from->owes_acknowledgement) {
         from->owes_acknowledgement = false;
         from->retries = STAILQ_EMPTY(&from->kept) ? 0 : from->retries;
@@ -499,6 +581,12 @@ void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time n
         close_flow(back, now);
     else if (back && flags & TH_ACK)
         acknowledge(back, lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED), now);
+    /* Its checksum is not yet worked out, so it can be changed freely. */
+    if (from && !(flags & (TH_SYN | TH_RST)) &&
+        packet->offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {
+        limit_window(from, back, packet, cost);
+        keep_current(from, back, packet);
+    }
 }
 
 void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query)

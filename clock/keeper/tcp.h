@@ -2,10 +2,11 @@
  *
  * The hosts run Linux's own TCP, but the kernel's timers keep real time. So the hosts have them
  * turned off or set to minutes, and this module stands in for them in emulated time:
- *   - it offers a segment again after the probe and retransmission timeouts, and finally resets;
- *   - it tunes the advertised window to the path's bandwidth-delay product;
+ *   - it offers a lost frame again once the sender has heard that a later one arrived, as RACK
+ *     does, or after the probe and retransmission timeouts, and finally resets;
+ *   - it narrows the advertised window to the congestion window, and to what the path can hold;
  *   - it measures the round trip and the delivery rate that TCP_INFO reports.
- * Sequence numbers, buffers, SACK, fast retransmission and the congestion window stay Linux's. */
+ * Sequence numbers, buffers, reassembly and flow control stay Linux's. */
 #pragma once
 
 #include "clock/keeper/nic.h"
@@ -27,5 +28,5 @@ void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time n
 /* Applies the query's user timeout, if it has one, and fills in the rest. */
 void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query);
 
-/* Segments that a kernel sent again although the emulated network had lost none. */
+/* Segments that a kernel sent again, which only one of its real timers can cause. */
 uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp);

@@ -4,12 +4,11 @@ from .model import Topology
 
 MAX_TRAIN = 64  # frames in a packet, as in clock/keeper/packet.h
 
-# Reno has no clock. A connection begins at full speed, and acknowledges every packet at once.
+# Reno does not pace. A connection begins at full speed, and acknowledges every packet at once.
 ROUTE_OPTIONS = "congctl reno rto_min 120s quickack 1 initcwnd 4096 initrwnd 4096"
 
 SETTINGS = {
     "tcp_early_retrans": 0,  # tail-loss probes
-    "tcp_reordering": 1,  # One SACK is enough, so no timer waits for more.
     "tcp_comp_sack_nr": 0,
     "tcp_autocorking": 0,
     "tcp_slow_start_after_idle": 0,

@@ -17,19 +17,18 @@ services:
     init: true
     network_mode: none
     devices:
-      - /dev/net/tun  # Open vSwitch's userspace datapath
+      - /dev/net/tun  # each end of a link is a TAP device
     cap_drop:
       - ALL
     cap_add:
       - SYS_ADMIN     # make the hosts' namespaces and mounts
       - SYS_CHROOT    # enter a host's mount namespace
-      - NET_ADMIN     # make and shape links
-      - NET_RAW       # the switches' packet sockets
-      - SYS_NICE      # run the switches ahead of ranks that poll
+      - NET_ADMIN     # make links, and open their TAP devices
+      - NET_RAW       # the packet sockets of switches and AWG boards
       - SETUID        # run jobs as the owner of /work
       - SETGID        # and in that owner's group
       - CHOWN         # give that user a home and the cluster's sockets
-      - KILL          # signal that user's jobs
+      - KILL          # signal that user's jobs, as the timekeeper does all the time
       - DAC_OVERRIDE  # enter /work and the cluster's files, which only their owner may
     security_opt:
       - apparmor:unconfined  # Docker's profile forbids every mount

@@ -86,22 +86,25 @@ foreach framework, plugin : plugins
 endforeach
 
 # It is loaded into every program, so it needs no library but libc, and no sanitizer's runtime.
-shared_module(
-  'clock',
-  clock_library_sources,
-  'calls/next.c',
-  'calls/work.c',
-  'calls/wrappers.c',
-  name_prefix: '',
-  include_directories: root_include,
-  dependencies: openmpi.as_system().partial_dependency(compile_args: true, includes: true),
-  c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fexceptions', '-fno-sanitize=all'],
-  link_args: ['-Wl,-z,initfirst', '-Wl,-z,now'],
-  gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: private_dir,
-)
+# Other processors get the plugins, but run no clusters.
+if host_machine.cpu_family() == 'x86_64'
+  shared_module(
+    'clock',
+    clock_library_sources,
+    'calls/next.c',
+    'calls/work.c',
+    'calls/wrappers.c',
+    name_prefix: '',
+    include_directories: root_include,
+    dependencies: openmpi.as_system().partial_dependency(compile_args: true, includes: true),
+    c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fexceptions', '-fno-sanitize=all'],
+    link_args: ['-Wl,-z,initfirst', '-Wl,-z,now'],
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: private_dir,
+  )
+endif
 
 test(
   'mpi-plugin/hosts',

@@ -1,9 +1,12 @@
 #include "testbed/checks.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +17,9 @@
 #include "testbed/process.h"
 
 #define REINSTALL "install lambdabed again, with `make install`"
+#define CLOCK_CURE                                                                                 \
+    "run clusters on x86-64 with Linux 5.11 or later, outside gVisor and Valgrind; the plugin "    \
+    "alone (`make install-plugin`) works here too"
 #define WITH_LINK "ip link add name one type veth peer name two && ip link set one up && "
 
 enum {
@@ -23,7 +29,7 @@ enum {
 typedef struct {
     const char *name;
     /* For sh, with the installed tree's private folder as $1, and the user's PATH as $2. Its last
-     * line of output is the detail. NULL stands for trying what the clock library rests on. */
+     * line of output is the detail. NULL stands for try_clock(). */
     const char *script;
     const char *cure;
     bool isolated;
@@ -32,6 +38,7 @@ typedef struct {
 static const check checks[] = {
     {"kernel", "uname -r; printf '5.11\\n%s\\n' \"$(uname -r)\" | sort -CV",
      "use Linux 5.11 or later", false},
+    {"virtual time", NULL, CLOCK_CURE, false},
     {"tools",
      "for tool in ip tc ifconfig unshare nsenter mount bash stty; do "
      "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
@@ -51,8 +58,8 @@ static const check checks[] = {
     {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
      false},
     {"installation",
-     "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec clock.so launcher.so "
-     "python/__main__.py; do "
+     "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec launcher.so "
+     "python/__main__.py $(test $(uname -m) != x86_64 || echo clock.so); do "
      "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
      REINSTALL, false},
     {"plugins",
@@ -70,9 +77,25 @@ static const check checks[] = {
      WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl reno && "
                "ip rule add from 10.0.0.1 table 9",
      "use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
-    {"system call dispatch", NULL, "use Linux 5.11 or later on x86-64, outside gVisor and Valgrind",
-     false},
 };
+
+static bool try_clock(lb_error *detail)
+{
+    struct utsname machine;
+    uname(&machine);
+    if (strcmp(machine.machine, "x86_64") != 0)
+        return lb_fail(detail, "the clock library is for x86-64 only, and this processor is %s",
+                       machine.machine);
+    *detail->text = '\0';
+    /* A kernel that knows the request gets as far as its bad address, and changes nothing. */
+    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, -1L);
+    return errno == EFAULT || lb_fail(detail, "this kernel has no syscall user dispatch");
+}
+
+bool lb_check_clock(lb_error *error)
+{
+    return try_clock(error) || lb_fail(error, "%s; " CLOCK_CURE, error->text);
+}
 
 static noreturn void become_check(const check *one, int output)
 {
@@ -81,8 +104,6 @@ static noreturn void become_check(const check *one, int output)
     dup2(output, STDERR_FILENO);
     if (one->isolated && !lb_isolate(&error))
         lb_give_up(&error);
-    if (!one->script)
-        _exit(prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0) != 0);
     const char *path = getenv("PATH");
     char *users_path = lb_strdup(path ? path : LB_SYSTEM_PATH);
     setenv("PATH", LB_SYSTEM_PATH, true);
@@ -114,7 +135,7 @@ static json_t *outcome(const check *one)
         return json_pack("{ss ss ss ss}", "name", one->name, "result", "skipped", "detail",
                          "needs root", "cure", "run `sudo lambdabed doctor`");
     lb_error detail;
-    bool ok = passes(one, &detail);
+    bool ok = one->script ? passes(one, &detail) : try_clock(&detail);
     return json_pack("{ss ss ss ss?}", "name", one->name, "result", ok ? "ok" : "failed", "detail",
                      detail.text, "cure", ok ? NULL : one->cure);
 }

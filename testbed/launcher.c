@@ -9,7 +9,6 @@
 #include "common/launch_log.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
 #include "testbed/mpirun_line.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
@@ -94,14 +93,9 @@ static void preload(const char *cluster)
     free(list);
 }
 
-/* Open MPI does both without a word, and the job's time or files then mislead. */
-static void warn_of_surprises(char *const *words)
+/* Open MPI moves the ranks to their home folder without a word. */
+static void warn_of_private_folder(void)
 {
-    const char *binding = lb_mpirun_binding(words);
-    if (binding)
-        lb_log("%s puts the ranks of every host on the same cores of this machine, which slows "
-               "them; leave it out",
-               LB_SHOWN(binding));
     lb_path folder;
     if (getcwd(folder.text, sizeof folder.text) &&
         fnmatch("/dev/shm?(/*)", folder.text, FNM_EXTMATCH) == 0)
@@ -131,7 +125,7 @@ void lb_launcher_main(const char *program, char **argv)
     const char *cluster = getenv(LB_CLUSTER_VARIABLE);
     lb_path real;
     if (find_real(program, &real)) {
-        warn_of_surprises(argv + 1);
+        warn_of_private_folder();
         lb_mpirun_drop_met_exclusions(argv + 1);
         if (cluster) {
             lb_openmpi_use_parameters(cluster); /* A script may have named files of its own. */

@@ -9,7 +9,6 @@
 #include "testbed/files.h"
 
 #define VARIABLE_PREFIX "OMPI_MCA_"
-#define BINDING_PARAMETER "hwloc_base_binding_policy"
 
 static const char *const options_with_a_value[] = {
     "@(c|n|np|N|npernode|npersocket|ppr|max-vm-size|max-restarts)",
@@ -34,11 +33,6 @@ enum {
     NETWORK_BITS = 16,
     ADDRESS_BITS = 32,
 };
-
-static bool matches(const char *pattern, const char *text)
-{
-    return text && fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-}
 
 /* mpirun takes any option after one dash or two. */
 static bool is_option(const char *names, const char *word)
@@ -65,26 +59,6 @@ static const char *setting_of(char *const *option, const char *parameter)
 {
     return lb_mpirun_option_size(option) == 3 && strcmp(option[1], parameter) == 0 ? option[2]
                                                                                    : NULL;
-}
-
-static bool policy_binds(const char *policy)
-{
-    return matches("!(none?(:*))", policy);
-}
-
-const char *lb_mpirun_binding(char *const *words)
-{
-    const char *policy = getenv(VARIABLE_PREFIX BINDING_PARAMETER);
-    const char *source = VARIABLE_PREFIX BINDING_PARAMETER;
-    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0; words += size) {
-        if (is_option("@(bind-to-*|rf|rankfile)", words[0]))
-            return words[0];
-        if (is_option("bind-to", words[0]) || setting_of(words, BINDING_PARAMETER)) {
-            policy = size > 1 ? words[size - 1] : NULL;
-            source = words[size == 3];
-        }
-    }
-    return policy_binds(policy) ? source : NULL;
 }
 
 const char *lb_mpirun_placing(char *const *words)

@@ -7,9 +7,6 @@
 /* How many words the option at words[0] takes, with its values. 0 where the options end. */
 size_t lb_mpirun_option_size(char *const *words);
 
-/* The first option that ties ranks to chosen cores, or NULL. */
-const char *lb_mpirun_binding(char *const *words);
-
 /* The first option that chooses hosts, the number of ranks or what starts them, or NULL. */
 const char *lb_mpirun_placing(char *const *words);
 

@@ -10,6 +10,7 @@
 
 #include "common/channel.h"
 #include "common/memory.h"
+#include "testbed/checks.h"
 #include "testbed/init/isolation.h"
 #include "testbed/message.h"
 
@@ -150,7 +151,7 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     lb_time patience = START_TIME +
                        (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                        START_TIME_PER_LINK * (lb_time)spec->topology->link_count;
-    bool ready = fork_init(spec, signals, started, error) &&
+    bool ready = lb_check_clock(error) && fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + patience, error) &&
                  lb_cluster_describe(&started->cluster, error);
     lb_channel_close(self.controller);

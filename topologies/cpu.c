@@ -46,6 +46,8 @@ bool lb_cpu_apply(lb_topology *topology, const lb_cpu_draft *cpu, lb_error *erro
     for (size_t i = 0; cpu->hosts && i < cpu->hosts->count; i += 2) {
         const lb_value *name = cpu->hosts->items[i];
         uint32_t host = 0;
+        if (name->kind != LB_VALUE_TEXT)
+            return lb_refuse_at(error, name, "expected a host's name, as in {h3: 0.5}");
         if (!lb_topology_host(topology, name->text, &host, error))
             return lb_refuse_at(error, name, "%s", error->text);
         lb_node *node = &topology->nodes[host];

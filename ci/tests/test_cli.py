@@ -94,6 +94,20 @@ def test_validate_describes_a_file_or_places_its_fault(lambdabed, tmp_path):
     assert "bad.yaml:3:6:" in complaint and "'fanout'" in complaint
 
 
+def test_validate_shows_the_processors_and_a_seed_that_matters(lambdabed, tmp_path):
+    assert lambdabed("validate", "star-2").stdout.splitlines()[2:] == [
+        "  cpu: 1 core a host, speed 1, overhead 1 us"]
+    (tmp_path / "t.yaml").write_text("""
+        tree: [{fanout: 3, rate: 1Gbit, loss: 1%}]
+        slots: 4
+        cpu: {speed: unlimited, overhead: 250ns, hosts: {h2: 0.5}}
+        seed: 9
+        dilation: 20""")
+    assert lambdabed("validate", tmp_path / "t.yaml").stdout.splitlines()[2:] == [
+        "  cpu: 4 cores a host, speed unlimited, h2 at 0.5, overhead 250 ns",
+        "  seed of loss and jitter: 9", "  dilation: 20, which only slows runs down"]
+
+
 def test_output_that_cannot_be_written_is_a_failure(lambdabed):
     done = call("sh", "-c", '"$0" validate star-2 >/dev/full', COMMAND, status=1)
     assert "No space left" in done.stderr
@@ -108,7 +122,7 @@ def test_without_root_only_starting_is_refused(lambdabed, public_folder):
     if os.geteuid() == 0:
         command = as_user(STRANGER) + command
     call(*command, "validate", "hybrid-16", cwd="/")
-    assert diagnosis(call(*command, "doctor", "--json", cwd="/"))["shaping"]["result"] == "skipped"
+    assert diagnosis(call(*command, "doctor", "--json", cwd="/"))["links"]["result"] == "skipped"
     assert "sudo" in call(*command, "up", "star-2", cwd="/", status=1).stderr
     assert "sudo" in call(*command, "run", "star-2", "--", "true", cwd="/", status=125).stderr
     assert "root shell" in call(*command, "shell", cwd="/", status=1).stderr
@@ -117,7 +131,7 @@ def test_without_root_only_starting_is_refused(lambdabed, public_folder):
 def test_doctor_passes_here(lambdabed, root):
     checks = diagnosis(lambdabed("doctor", "--json"))
     assert {check["result"] for check in checks.values()} == {"ok"}
-    assert {"Mininet", "Open MPI", "plugins", "namespaces", "shaping"} <= set(checks)
+    assert {"Mininet", "Open MPI", "plugins", "namespaces", "virtual time"} <= set(checks)
 
 
 def test_doctor_finds_what_is_broken_and_names_the_cure(lambdabed, root, tmp_path):
@@ -133,5 +147,14 @@ def test_doctor_finds_what_is_broken_and_names_the_cure(lambdabed, root, tmp_pat
         )
     )
     failed = {name for name, check in checks.items() if check["result"] == "failed"}
-    assert {"plugins", "Open MPI", "links", "shaping"} <= failed and "Mininet" not in failed
+    assert {"plugins", "Open MPI", "links", "routing"} <= failed and "Mininet" not in failed
     assert "HYDRA" in checks["Open MPI"]["detail"] and "NET_ADMIN" in checks["links"]["cure"]
+
+
+def test_another_processor_is_named_by_doctor_and_by_a_start(lambdabed, root):
+    elsewhere = ["setarch", "i686", COMMAND]
+    checks = diagnosis(call(*elsewhere, "doctor", "--json", status=1))
+    assert [name for name, check in checks.items() if check["result"] != "ok"] == ["virtual time"]
+    assert "x86-64 only, and this processor is i686" in checks["virtual time"]["detail"]
+    complaint = call(*elsewhere, "run", "star-2", "--", "true", status=125).stderr
+    assert "x86-64 only" in complaint and "make install-plugin" in complaint

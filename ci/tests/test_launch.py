@@ -188,7 +188,10 @@ def test_excluding_interfaces_keeps_stock_tcp_on_the_tree(star):
     assert star.links()["h0-s0"]["bytes"] - before > 2 * 20 * 10_000
 
 
-def test_mpirun_warns_of_what_hosts_share_and_do_not(star):
-    assert "same cores" in star.mpirun("--bind-to", "core", "true").stderr
-    assert before_verdict(star.mpirun("--bind-to", "none", "true").stderr) == ""
+def test_a_rank_that_is_bound_keeps_its_hosts_cores(star):
+    done = star.mpirun("--strict", "--bind-to", "core", "nproc")
+    assert done.stdout == "1\n" * 4 and before_verdict(done.stderr) == ""
+
+
+def test_mpirun_warns_of_a_folder_that_hosts_do_not_share(star):
     assert "its own /dev/shm" in star.mpirun("true", cwd="/dev/shm").stderr

@@ -74,3 +74,13 @@ def test_another_version_of_open_mpi_is_a_clear_build_error(tmp_path):
     done = harness.call("meson", "setup", tmp_path / "build", harness.ROOT,
                         env={"PKG_CONFIG_PATH": str(tmp_path)}, status=1)
     assert "Open MPI 4.1, but pkg-config finds 5.0.3" in done.stdout
+
+
+def test_another_processor_gets_the_plugins_and_no_clock_library(tmp_path):
+    (tmp_path / "arm.ini").write_text(
+        "[binaries]\nc = 'cc'\npkgconfig = 'pkg-config'\n[properties]\nneeds_exe_wrapper = false\n"
+        "[host_machine]\nsystem = 'linux'\ncpu_family = 'aarch64'\ncpu = 'arm'\nendian = 'little'")
+    harness.call("meson", "setup", "--cross-file", tmp_path / "arm.ini", "-Dtests=disabled",
+                 tmp_path / "build", harness.ROOT)
+    rules = (tmp_path / "build/build.ninja").read_text()
+    assert "mca_btl_lambda.so" in rules and "clock/preload" not in rules

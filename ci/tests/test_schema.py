@@ -16,6 +16,7 @@ SECTIONS = [
     (STAR + "%s", []),
     ("tree: [{fanout: 1, rate: 1G, %s}]", ["tree", "items"]),
     (STAR + "optical: {rate: 1G, circuits: 1, %s}", ["optical"]),
+    (STAR + "cpu: {%s}", ["cpu"]),
     (STAR + "awg: {%s}", ["awg"]),
     (STAR + "links: [{between: [h0, h1], rate: 1G, %s}]", ["links", "items"]),
     (STAR + "expect: [{run: x, %s}]", ["expect", "items"]),
@@ -59,6 +60,14 @@ def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
 
 
 @pytest.mark.parametrize("text", [
+    "cpu:", "cpu: {speed: unlimited, overhead: 0, hosts: }", "dilation: auto",
+    "cpu: {speed: 0.001, overhead: 2.5us, hosts: {h0: 1000000, h1: unlimited}}",
+])
+def test_both_take(tmp_path, text):
+    assert assert_agreed(STAR + text, tmp_path)
+
+
+@pytest.mark.parametrize("text", [
     "name: x", "hosts: 2", STAR + "hosts: 2", "tree: []", "tree: [{fanout: 2}]",
     "tree: [{fanout: 2, rate: 100}]", "tree: [{fanout: 2, rate: 1G, delay: 5}]",
     "tree: [{fanout: 2, rate: 1G, loss: some}]", STAR + "dilation: 0.5", STAR + "switches: [a]",
@@ -69,6 +78,9 @@ def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
     STAR + "events: [{at: 0, link: h0}]",
     "tree: [{fanout: 2, rate: 100MB}]", STAR + "optical: {rate: 1G, circuits: 1, setup: '5'}",
     "tree: [{fanout: 2, rate: 1G, queue: 64K}]", "tree: [{fanout: 2, rate: 1G, loss: '0.1'}]",
+    STAR + "cpu: 2", STAR + "cpu: {speed: 0}", STAR + "cpu: {speed: 1000001}", STAR + "seed: 1.5",
+    STAR + "cpu: {speed: 2GHz}", STAR + "cpu: {overhead: 1}", STAR + "cpu: {hosts: {s0: 1}}",
+    STAR + "cpu: {hosts: {h0: 0.0009}}", STAR + "cpu: {hosts: [h0]}",
 ])
 def test_both_refuse(tmp_path, text):
     assert not assert_agreed(text, tmp_path)

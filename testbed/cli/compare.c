@@ -160,6 +160,9 @@ static bool apply_options(const lb_arguments *arguments, json_t *experiment, uin
         (*better || *lb_json_text(experiment, "measure")))
         return lb_refuse(error, "a speed-up needs to know which way the measure is better; give "
                                 "--better, or 'better' in the file, as higher or lower");
+    const char *dilation = arguments->options[LB_OPTION_DILATION];
+    if (dilation && !lb_parse_dilation(dilation, &(double){0}, error))
+        return lb_refuse(error, "--dilation: %s", error->text);
     json_object_del(experiment, "repeats");
     json_object_set_new(experiment, "better", json_string(higher ? "higher" : "lower"));
     return lb_arguments_timeout(arguments, &(lb_time){0}, error);

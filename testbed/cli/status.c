@@ -141,7 +141,11 @@ static void print_status(const json_t *status)
 {
     printf("cluster   %s: %s\n", lb_json_text(status, "name"), lb_json_text(status, "state"));
     printf("topology  %s\n", lb_json_text(status, "topology"));
-    printf("dilation  %g\n", json_number_value(json_object_get(status, "dilation")));
+    if (json_is_object(json_object_get(status, "clock")))
+        printf("clock     %.3f emulated seconds since the start\n",
+               lb_json_number(json_object_get(status, "clock"), "seconds"));
+    if (lb_json_number(status, "dilation") > 1)
+        printf("dilation  %g\n", lb_json_number(status, "dilation"));
     printf("hosts     h0 to h%zu\n", json_array_size(json_object_get(status, "hosts")) - 1);
     printf("switches  %zu, on the %s datapath\n",
            json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"));

@@ -12,6 +12,30 @@ static const lb_link *link_above(const lb_topology *topology, uint32_t node)
     return topology->is_tree && node < topology->tree_link_count ? &topology->links[node] : NULL;
 }
 
+static lb_path speed_text(double speed)
+{
+    return speed == LB_SPEED_UNLIMITED ? lb_path_of("unlimited") : lb_path_of("%g", speed);
+}
+
+static void print_cpu(const lb_topology *topology)
+{
+    printf("  cpu: %u core%s a host, speed %s", topology->slots, plural(topology->slots, "s"),
+           speed_text(topology->cpu.speed).text);
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        if (topology->nodes[host].speed != topology->cpu.speed)
+            printf(", %s at %s", topology->nodes[host].name,
+                   speed_text(topology->nodes[host].speed).text);
+    printf(", overhead %s\n", lb_format_duration(topology->cpu.overhead).text);
+}
+
+static bool has_randomness(const lb_topology *topology)
+{
+    for (size_t i = 0; i < topology->link_count; i++)
+        if (topology->links[i].wire.jitter || topology->links[i].wire.loss)
+            return true;
+    return false;
+}
+
 static void print_summary(const lb_topology *topology)
 {
     size_t switches = topology->node_count - topology->host_count;
@@ -37,6 +61,11 @@ static void print_summary(const lb_topology *topology)
                lb_wire_describe(&topology->awg.wire).text, lb_format_bytes(ring->frame).text,
                lb_format_bytes(ring->memory).text, lb_format_rate(ring->write).text,
                lb_format_rate(ring->read).text);
+    print_cpu(topology);
+    if (has_randomness(topology))
+        printf("  seed of loss and jitter: %u\n", topology->seed);
+    if (topology->dilation > 1)
+        printf("  dilation: %g, which only slows runs down\n", topology->dilation);
 }
 
 static bool validate(const lb_arguments *arguments, int *status, lb_error *error)

@@ -46,27 +46,29 @@ static bool make_setups(comparison *self, lb_error *error)
     return count > 0 || lb_refuse(error, "the experiment has no variants; add some");
 }
 
-/* The greatest that any variant asks for. */
-static bool choose_dilation(const comparison *self, double *dilation, lb_error *error)
+static double greatest_dilation(const comparison *self)
 {
-    const char *text = lb_json_text(self->experiment, "dilation");
-    *dilation = 1;
-    for (const lb_setup *setup = self->setups; setup < self->setups + self->count; setup++) {
-        double wanted = setup->topology->dilation;
-        if (*text && !lb_parse_dilation(text, &wanted, error))
-            return false;
-        *dilation = MAX(*dilation, wanted);
-    }
-    return true;
+    double dilation = 1;
+    for (size_t i = 0; i < self->count; i++)
+        dilation = MAX(dilation, self->setups[i].topology->dilation);
+    return dilation;
 }
 
-/* Its time limit may differ, for that changes no result. */
+static void copy_key(json_t *to, const json_t *from, const char *key)
+{
+    json_object_del(to, key);
+    if (json_object_get(from, key))
+        json_object_set(to, key, json_object_get(from, key));
+}
+
+/* Its limits of time and of speed may differ, for they change no result. */
 static bool takes_over(json_t *results, const json_t *experiment)
 {
     json_t *stored = json_object_get(results, "experiment");
-    json_object_del(stored, "timeout");
-    if (json_object_get(experiment, "timeout"))
-        json_object_set(stored, "timeout", json_object_get(experiment, "timeout"));
+    copy_key(stored, experiment, "timeout");
+    copy_key(stored, experiment, "dilation");
+    copy_key(json_object_get(stored, "topology"), json_object_get(experiment, "topology"),
+             "dilation");
     return lb_results_are_sound(results) && json_equal(stored, experiment);
 }
 
@@ -89,7 +91,6 @@ static bool check_dependencies(const comparison *self, lb_error *error)
 
 static bool begin(comparison *self, lb_error *error)
 {
-    double dilation = 1;
     if (!lb_user_calling(&self->user, error) ||
         !lb_report_check_path(LB_OUTPUT_RESULTS, self->json.text, self->user, error) ||
         !lb_report_check_path(LB_OUTPUT_RESULTS, self->csv.text, self->user, error))
@@ -113,9 +114,7 @@ static bool begin(comparison *self, lb_error *error)
     if (access(self->csv.text, F_OK) == 0)
         return lb_refuse(error, "%s is in the way; remove it, or give another --output",
                          LB_SHOWN_PATH(self->csv.text));
-    if (!choose_dilation(self, &dilation, error))
-        return false;
-    self->results = lb_results_new(self->experiment, dilation);
+    self->results = lb_results_new(self->experiment);
     json_object_set_new(self->results, "dependencies", lb_dependencies_new());
     return true;
 }
@@ -180,8 +179,8 @@ static const json_t *run_at(const comparison *self, size_t number)
 static bool measure(comparison *self, size_t number, const json_t *snapshot, lb_error *error)
 {
     lb_child_result result;
-    json_t *report = lb_setup_run(&self->setups[lb_results_turn(self->results, number)],
-                                  lb_json_number(self->results, "dilation"), &result, error);
+    json_t *report =
+        lb_setup_run(&self->setups[lb_results_turn(self->results, number)], &result, error);
     char *errors = error_output(&result, report);
     bool done =
         report && lb_results_put(self->results, number, report, result.output, errors, error);
@@ -251,6 +250,7 @@ static bool is_due(const comparison *self, size_t number)
 static bool run_all(comparison *self, uint32_t repeats, lb_error *error)
 {
     json_object_set_new(self->results, "repeats", json_integer(repeats));
+    json_object_set_new(self->results, "dilation", json_real(greatest_dilation(self)));
     size_t total = lb_results_planned(self->results);
     size_t done = 0;
     for (size_t i = 0; i < total; i++)

@@ -20,10 +20,10 @@ const json_t *lb_results_variants(const json_t *results)
     return json_object_get(json_object_get(results, "experiment"), "variants");
 }
 
-json_t *lb_results_new(const json_t *experiment, double dilation)
+json_t *lb_results_new(const json_t *experiment)
 {
     return json_pack("{si ss sO sf s[] s[]}", "format", LB_COMPARISON_FORMAT, "version", LB_VERSION,
-                     "experiment", experiment, "dilation", dilation, "summary", "runs");
+                     "experiment", experiment, "dilation", 1.0, "summary", "runs");
 }
 
 bool lb_results_are_sound(const json_t *results)
@@ -212,6 +212,7 @@ bool lb_results_put(json_t *results, size_t number, const json_t *report, const 
                   "jobs", (json_int_t)json_array_size(json_object_get(report, "jobs")), "void",
                   lb_effect_check_run(variant, report), "errors", errors);
     json_decref(fidelity);
+    json_object_set(run, "dilation", json_object_get(report, "dilation"));
     if (json_is_null(json_object_get(run, "seconds")))
         mark_failed(run, "a job did not reach MPI_Finalize");
     if (number < json_array_size(runs))

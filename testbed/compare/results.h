@@ -13,7 +13,7 @@
 extern const char *const lb_networks[LB_NETWORK_COUNT];
 
 /* With no runs yet. */
-json_t *lb_results_new(const json_t *experiment, double dilation);
+json_t *lb_results_new(const json_t *experiment);
 
 /* Whether this is what that makes, with runs that are whole. */
 bool lb_results_are_sound(const json_t *results);

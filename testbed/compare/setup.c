@@ -85,9 +85,6 @@ static bool apply(const json_t *experiment, const char *key, json_t *value, json
                   lb_setup *setup, lb_error *error)
 {
     const char *text = json_string_value(value);
-    if (strcasecmp(key, "dilation") == 0)
-        return lb_refuse(error,
-                         "times compare only at one dilation; set it for the whole experiment");
     if (lb_settings_has(key))
         return lb_settings_set(settings, key, value, error);
     if (!text)
@@ -137,6 +134,8 @@ bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *se
     json_t *value = NULL;
     lb_words_add(&setup->command, "env");
     ask_for_records(variant, setup);
+    if (json_object_get(experiment, "dilation"))
+        json_object_set(settings, "dilation", json_object_get(experiment, "dilation"));
     json_object_foreach (json_object_get(variant, "set"), key, value) {
         has_traffic |= strcasecmp(key, "traffic") == 0;
         made = made && (apply(experiment, key, value, settings, setup, error) ||
@@ -186,7 +185,7 @@ static json_t *run_with(const lb_setup *setup, const lb_words *options, lb_child
     return report;
 }
 
-/* What is sent does not depend on the time, so this runs undilated. */
+/* Nobody watches this run, so it has no speed limit. */
 static bool make_profile(lb_setup *setup, lb_child_result *result, lb_error *error)
 {
     lb_words options = {0};
@@ -202,7 +201,7 @@ static bool make_profile(lb_setup *setup, lb_child_result *result, lb_error *err
     return report;
 }
 
-json_t *lb_setup_run(lb_setup *setup, double dilation, lb_child_result *result, lb_error *error)
+json_t *lb_setup_run(lb_setup *setup, lb_child_result *result, lb_error *error)
 {
     *result = (lb_child_result){0};
     if (setup->needs_profile && setup->traffic < 0 && !make_profile(setup, result, error))
@@ -210,7 +209,6 @@ json_t *lb_setup_run(lb_setup *setup, double dilation, lb_child_result *result, 
     lb_child_clear(result);
     lb_words options = {0};
     lb_words_extend(&options, setup->options.items);
-    lb_words_add(&options, "--dilation=%.17g", dilation);
     if (setup->needs_profile)
         lb_words_add(&options, "--traffic=/dev/fd/%d", setup->traffic);
     json_t *report = run_with(setup, &options, result, error);

@@ -23,4 +23,4 @@ void lb_setup_clear(lb_setup *setup);
 
 /* Runs it once. Returns the report if the command has succeeded, and leaves its output in *result,
  * which is to be cleared either way. */
-json_t *lb_setup_run(lb_setup *setup, double dilation, lb_child_result *result, lb_error *error);
+json_t *lb_setup_run(lb_setup *setup, lb_child_result *result, lb_error *error);

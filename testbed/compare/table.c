@@ -81,8 +81,7 @@ void lb_table_print(const json_t *results, FILE *out)
         width = MAX(width, (int)strlen(LB_SHOWN_PATH(lb_json_text(item, "variant"))));
     if (*lb_json_text(experiment, "about"))
         fprintf(out, "%s\n", LB_SHOWN_PATH(lb_json_text(experiment, "about")));
-    fprintf(out, "%s, at dilation %g\n%-*s  %10s  %-22s  %8s  %s\n",
-            LB_SHOWN(lb_results_unit(results)), lb_json_number(results, "dilation"), width,
+    fprintf(out, "%s\n%-*s  %10s  %-22s  %8s  %s\n", LB_SHOWN(lb_results_unit(results)), width,
             "variant", "median", "spread", "speed-up", "verdicts");
     json_array_foreach (summary, index, item)
         print_row(item, json_array_get(summary, 0), width, out);
@@ -134,7 +133,7 @@ void lb_table_csv(const json_t *results, FILE *out)
             putc(',', out);
         }
         fprintf(out, "%lld,%.12g,%g", lb_json_integer(run, "repeat"), lb_json_number(run, "value"),
-                lb_json_number(results, "dilation"));
+                lb_json_number(run, "dilation"));
         for (size_t i = 0; i < LB_NETWORK_COUNT; i++)
             fprintf(out, ",%lld", lb_json_integer(json_object_get(run, "bytes"), lb_networks[i]));
         put_list(out, json_object_get(run, "reasons"));

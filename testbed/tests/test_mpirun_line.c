@@ -1,6 +1,5 @@
 #include "common/tests/unit.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "testbed/mpirun_line.h"
@@ -18,22 +17,6 @@ static void options_take_their_values_and_end_at_the_program(void **state)
     assert_int_equal(lb_mpirun_option_size(WORDS("-")), 1);
     assert_int_equal(lb_mpirun_option_size(WORDS("a.out", "-np")), 0);
     assert_int_equal(lb_mpirun_option_size(WORDS("--", "-np")), 0);
-}
-
-static void binding_is_found_in_options_and_the_environment(void **state)
-{
-    (void)state;
-    const char *variable = "OMPI_MCA_hwloc_base_binding_policy";
-    unsetenv(variable);
-    assert_string_equal(lb_mpirun_binding(WORDS("-n", "2", "--bind-to", "core", "a")), "--bind-to");
-    assert_string_equal(lb_mpirun_binding(WORDS("-rf", "ranks", "a")), "-rf");
-    assert_string_equal(lb_mpirun_binding(WORDS("-mca", "hwloc_base_binding_policy", "core")),
-                        "hwloc_base_binding_policy");
-    assert_null(lb_mpirun_binding(WORDS("--bind-to", "NONE", "a", "--bind-to", "core")));
-    assert_null(lb_mpirun_binding(WORDS("--bind-to")));
-    setenv(variable, "core", true);
-    assert_string_equal(lb_mpirun_binding(WORDS("a")), variable);
-    assert_null(lb_mpirun_binding(WORDS("--bind-to", "none", "a")));
 }
 
 static bool is_dropped(char *parameter, char *list)
@@ -62,7 +45,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_take_their_values_and_end_at_the_program),
-        cmocka_unit_test(binding_is_found_in_options_and_the_environment),
         cmocka_unit_test(only_exclusions_that_change_nothing_are_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,7 +22,7 @@ static json_t *parse(const char *text)
 static json_t *results_of(const char *variants, int repeats)
 {
     json_t *experiment = json_pack("{so}", "variants", parse(variants));
-    json_t *results = lb_results_new(experiment, 1);
+    json_t *results = lb_results_new(experiment);
     json_object_set_new(results, "repeats", json_integer(repeats));
     json_decref(experiment);
     return results;

@@ -19,8 +19,8 @@ static void put_verdict(FILE *out, const json_t *results)
         good += lb_run_is_ok(json_array_get(runs, i));
     json_t *notes = lb_table_notes(results);
     lb_page_verdict(out, json_array_size(notes) == 0,
-                    lb_path_of("%zu of %zu runs are ok, at dilation %g", good,
-                               json_array_size(runs), lb_json_number(results, "dilation"))
+                    lb_path_of("%zu of %zu runs are ok%s", good, json_array_size(runs),
+                               lb_page_dilation(results, ", at dilation").text)
                         .text,
                     notes);
     json_decref(notes);
@@ -99,10 +99,10 @@ static void put_recipe(FILE *out, const json_t *results)
 {
     json_t *experiment = json_deep_copy(json_object_get(results, "experiment"));
     size_t repeats = lb_results_planned(results) / json_array_size(lb_results_variants(results));
-    json_object_update_new(experiment,
-                           json_pack("{so sI}", "dilation",
-                                     json_sprintf("%.17g", lb_json_number(results, "dilation")),
-                                     "repeats", (json_int_t)repeats));
+    json_object_set_new(experiment, "repeats", json_integer((json_int_t)repeats));
+    double dilation = lb_json_number(results, "dilation");
+    if (dilation > 1)
+        json_object_set_new(experiment, "dilation", json_sprintf("%.17g", dilation));
     char *text = json_dumps(experiment, JSON_INDENT(1));
     lb_page_put(out, "h2", "To repeat it");
     lb_page_put(out, "p",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json.h"
 #include "common/memory.h"
 #include "testbed/markup.h"
 
@@ -120,4 +121,10 @@ char *lb_page_shell_line(const json_t *words)
     }
     fclose(out);
     return line;
+}
+
+lb_path lb_page_dilation(const json_t *stored, const char *words)
+{
+    double dilation = lb_json_number(stored, "dilation");
+    return dilation > 1 ? lb_path_of("%s %g", words, dilation) : lb_path_of("%s", "");
 }

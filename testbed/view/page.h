@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "testbed/files.h"
 
 /* What a live page adds to the report of the cluster's whole life. */
 typedef struct {
@@ -26,6 +27,9 @@ void lb_page_begin(FILE *out, const char *title, double pause);
 void lb_page_end(FILE *out);
 void lb_page_put(FILE *out, const char *tag, const char *text, ...) LB_PRINTF(3, 4);
 void lb_page_verdict(FILE *out, bool good, const char *text, const json_t *reasons);
+
+/* These words and the "dilation" of a report or of results; nothing for a dilation of 1. */
+lb_path lb_page_dilation(const json_t *stored, const char *words);
 
 /* A figure holds one SVG element, and a button that saves it under the name. */
 void lb_figure_begin(FILE *out, const char *name, const char *heading, const char *caption);

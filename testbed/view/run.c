@@ -15,7 +15,7 @@
 #define LAST_JOBS 3   /* that get charts */
 #define MOST_SIDE 256 /* cells of a matrix */
 #define MOST_CIRCUITS 128
-#define FULLEST 1.1 /* load, with a shaper's burst */
+#define FULLEST 1.1 /* load; the links of release 0.1.0 could exceed their rate */
 
 typedef struct {
     FILE *out;
@@ -283,15 +283,14 @@ static void put_summary(const view *of)
     const char *verdict = lb_json_text(fidelity, "verdict");
     lb_page_verdict(of->out, strcmp(verdict, "ok") == 0, lb_path_of("Verdict: %.40s", verdict).text,
                     json_object_get(fidelity, "reasons"));
-    lb_page_put(
-        of->out, "p",
-        "%.4g s emulated in %.4g s, at dilation %g, under the plan %s, on the %s datapath.%s",
-        lb_json_number(of->report, "seconds"), lb_json_number(of->report, "wall_seconds"),
-        lb_json_number(of->report, "dilation"), lb_json_text(of->report, "plan"),
-        lb_json_text(of->report, "datapath"),
-        json_is_integer(status)
-            ? lb_path_of(" The exit status was %lld.", json_integer_value(status)).text
-            : "");
+    lb_page_put(of->out, "p",
+                "%.4g s emulated in %.4g s%s, under the plan %s, on the %s datapath.%s",
+                lb_json_number(of->report, "seconds"), lb_json_number(of->report, "wall_seconds"),
+                lb_page_dilation(of->report, ", at dilation").text,
+                lb_json_text(of->report, "plan"), lb_json_text(of->report, "datapath"),
+                json_is_integer(status)
+                    ? lb_path_of(" The exit status was %lld.", json_integer_value(status)).text
+                    : "");
     fputs("<ul>", of->out);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
@@ -323,9 +322,8 @@ static void put_recipe(const view *of)
     lb_page_put(of->out, "h2", "To repeat it");
     if (provenance) {
         lb_page_put(
-            of->out, "p",
-            "With lambdabed %s, and a cluster of this file under --dilation %g --plan %s%s:",
-            lb_json_text(provenance, "version"), lb_json_number(of->report, "dilation"),
+            of->out, "p", "With lambdabed %s, and a cluster of this file under%s --plan %s%s:",
+            lb_json_text(provenance, "version"), lb_page_dilation(of->report, " --dilation").text,
             lb_json_text(of->report, "plan"),
             of->topology->optical.node == LB_NO_NODE
                 ? ""

@@ -60,9 +60,12 @@ static void describes_the_model_in_json(void **state)
 {
     (void)state;
     char text[] =
-        "{'name': 'pair', 'slots': 2, 'mtu': 9000, 'hosts': ["
-        "{'name': 'h0', 'leaf': 's0', 'address': '10.0.0.1', 'management_address': '10.1.0.1'},"
-        "{'name': 'h1', 'leaf': 's0', 'address': '10.0.0.2', 'management_address': '10.1.0.2'}],"
+        "{'name': 'pair', 'slots': 2, 'mtu': 9000, 'seed': 7,"
+        "'cpu': {'speed': 2.0, 'overhead_seconds': 0.5}, 'hosts': ["
+        "{'name': 'h0', 'leaf': 's0', 'address': '10.0.0.1', 'management_address': '10.1.0.1',"
+        "'speed': 2.0},"
+        "{'name': 'h1', 'leaf': 's0', 'address': '10.0.0.2', 'management_address': '10.1.0.2',"
+        "'speed': null}],"
         "'switches': [{'name': 's0', 'kind': 'tree', 'datapath_id': 1},"
         "{'name': 'o0', 'kind': 'optical', 'datapath_id': 2}], 'links': ["
         "{'name': 'h0-s0', 'kind': 'host', " UNSHAPED "'ends': ["
@@ -85,9 +88,28 @@ static void describes_the_model_in_json(void **state)
     assert_model(
         parse("optical: {connect: [[h1, h0]], rate: 40G, circuits: 1, setup: 250ms, threshold: 0}\n"
               "tree: [{fanout: 2, rate: unlimited}]\n"
-              "name: pair\nslots: 2\nmtu: 9000\ndilation: 1\n"),
+              "name: pair\nslots: 2\nmtu: 9000\ndilation: 1\nseed: 7\n"
+              "cpu: {speed: 2, overhead: 500ms, hosts: {h1: unlimited}}\n"),
         expected);
     json_decref(expected);
+}
+
+static void gives_each_host_its_speed(void **state)
+{
+    (void)state;
+    lb_topology *topology = parse("CPU: {hosts: {H1: 0.5, h2: Unlimited}, speed: 2, overhead: 0}\n"
+                                  "tree: [{fanout: 3, rate: 1G}]\nseed: 4294967295");
+    assert_true(topology->nodes[0].speed == 2 && topology->nodes[1].speed == 0.5);
+    assert_true(topology->nodes[2].speed == LB_SPEED_UNLIMITED);
+    assert_int_equal(topology->cpu.overhead, 0);
+    assert_int_equal(topology->seed, UINT32_MAX);
+    lb_topology_free(topology);
+
+    topology = parse("tree: [{fanout: 1, rate: 1G}]\ncpu:\ndilation: auto");
+    assert_true(topology->nodes[0].speed == 1 && topology->dilation == 1);
+    assert_int_equal(topology->cpu.overhead, LB_MICROSECOND);
+    assert_int_equal(topology->seed, 1);
+    lb_topology_free(topology);
 }
 
 static void numbers_a_deep_tree_from_the_leaves(void **state)
@@ -231,6 +253,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fills_in_defaults),
         cmocka_unit_test(describes_the_model_in_json),
+        cmocka_unit_test(gives_each_host_its_speed),
         cmocka_unit_test(numbers_a_deep_tree_from_the_leaves),
         cmocka_unit_test(admits_the_largest_machine),
         cmocka_unit_test(reads_a_file_however_it_was_saved),

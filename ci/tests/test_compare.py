@@ -49,20 +49,47 @@ def compare(lambdabed, root, tmp_path):
     return lambda *words, **options: lambdabed("compare", *words, cwd=tmp_path, **options)
 
 
-def test_topology_values_and_parameters_reach_the_run(compare):
-    results = json.loads(compare("star-2", "Tree.0.rate=10Mbit,50Mbit", "btl=self,tcp",
+@pytest.fixture
+def star(tmp_path):
+    return harness.topology_argument(
+        "name: star\ntree: [{fanout: 2, rate: 100Mbit}]\ncpu: {speed: unlimited}", tmp_path)
+
+
+def test_topology_values_and_parameters_reach_the_run(compare, star):
+    results = json.loads(compare(star, "Tree.0.rate=10Mbit,50Mbit", "btl=self,tcp",
                                  "btl=self,lambda", "--repeats", 1, "--json", "--", *PING,
                                  "--data", "zeros").stdout)
     runs = {run["variant"]: run for run in results["runs"]}
     assert list(runs) == [f"Tree.0.rate={rate} btl=self,{btl}" for rate in ("10Mbit", "50Mbit")
                           for btl in ("tcp", "lambda")]
     slow, packed, fast, _ = runs.values()
-    assert slow["value"] > 8 * 8 * 65536 / 1e7 and packed["bytes"]["host"] < 5e5
-    assert fast["bytes"]["host"] > 1e6
-    both_ok = slow["verdict"] == packed["verdict"] == "ok"
-    assert results["summary"][1]["speed_up"] == (
-        pytest.approx(slow["value"] / packed["value"]) if both_ok else None)
+    for run, rate in (slow, 10e6), (fast, 50e6):
+        assert run["value"] == pytest.approx(8 * (65536 * 1514 / 1448 + 1514) * 8 / rate, 0.02)
+    assert packed["bytes"]["host"] < 5e5 and fast["bytes"]["host"] > 1e6
+    assert [run["verdict"] for run in runs.values()] == ["ok"] * 4
+    assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])
     assert not any(row["void"] for row in results["summary"])
+
+
+def test_a_slower_processor_takes_longer_in_proportion(compare):
+    """The wide bound is for measured computation; without any, only the wires are left."""
+    done = compare("star-2", "cpu.speed=0.01,0.1,unlimited", "--repeats", 1, "--json", "--",
+                   "mpirun", "-np", 1, "lambdabed-poisson", "--size", "XS", "--iterations", 20)
+    slow, fast, free = (row["median"] for row in json.loads(done.stdout)["summary"])
+    assert 5 < slow / fast < 20 and free < fast / 100
+
+
+def test_the_seed_decides_a_lossy_run_and_the_dilation_does_not(compare, star, tmp_path):
+    words = [star, "tree.0.loss=2%", "seed=1,2", "btl_lambda_compress=off", "--output", "c"]
+    first = compare(*words, "--repeats", 1, "--", *PING)
+    assert "dilation" not in first.stdout + page_of(tmp_path / "c.json")
+    again = compare(*words, "--repeats", 2, "--dilation", 1.5, "--json", "--", *PING)
+    assert "going on after the 2 runs" in again.stderr
+    one, two = json.loads(again.stdout)["summary"]
+    assert (one["ok"], two["ok"]) == (2, 2)
+    assert one["min"] == one["max"] != two["min"] == two["max"]
+    rows = csv.DictReader((tmp_path / "c.csv").open())
+    assert [row["dilation"] for row in rows] == ["1", "1", "1.5", "1.5"]
 
 
 def test_a_plan_that_needs_traffic_gets_a_profile(compare, tmp_path):
@@ -100,7 +127,7 @@ def test_runs_take_turns_and_go_on_after_an_interruption_or_a_failure(compare, t
     assert [(row["variant"], row["value"]) for row in rows[:2]] == [("'=first, \"one\"", "1"),
                                                                     ("second", "3")]
     assert "has all of these runs already" in compare("e.yaml").stderr
-    assert "something other" in compare("e.yaml", "--dilation", 2, status=2).stderr
+    assert "something other" in compare("e.yaml", "--better", "lower", status=2).stderr
     assert "give --better" in compare("e.yaml", "--measure", "other", status=2).stderr
     assert len(order.read_text().split()) == 6
     (tmp_path / "e.yaml").write_text(COUNTING.replace("fanout: 1", "fanout: 1, Fanout: 2"))
@@ -122,7 +149,7 @@ def test_a_job_that_never_started_is_a_failure_and_is_tried_again(compare, tmp_p
     assert "variant 'env.N=3' failed" in done.stderr and "not enough slots" in done.stderr
     assert done.stdout.splitlines()[2].split() == "env.N=3 - - - 0 of 1 ok".split()
     results = json.loads((tmp_path / "c.json").read_text())
-    assert [run["verdict"] == "failed" for run in results["runs"]] == [True, False]
+    assert [run["verdict"] for run in results["runs"]] == ["failed", "ok"]
     assert [row["speed_up"] for row in results["summary"]] == [None, None]
     assert "not enough slots" in page_of(tmp_path / "c.json")
     compare(*words, status=1)
@@ -190,8 +217,8 @@ def test_a_program_that_the_runs_build_must_come_out_the_same(compare, tmp_path)
 def test_a_changed_traffic_file_is_refused(compare, tmp_path):
     released = harness.ROOT / "ci/tests/released"
     traffic = shutil.copy(released / "traffic.csv", tmp_path / "t.csv")
-    words = [released / "topology-hybrid.yaml", "traffic=t.csv", "--dilation", 1, "--repeats", 1,
-             "--json", "--", "true"]
+    words = [released / "topology-hybrid.yaml", "traffic=t.csv", "--repeats", 1, "--json",
+             "--", "true"]
     assert void_reasons(compare(*words)) == ["no circuit carried a byte"]
     traffic.write_text(traffic.read_text() + "0,3,9999,1,1\n")
     assert "t.csv has changed" in compare(*words, status=2).stderr
@@ -234,7 +261,9 @@ def test_a_setting_is_void_unless_the_run_used_it(compare, tmp_path, launcher, s
     (["plan=none,online"], "without circuits this changes nothing"),
     (["tree.0.rate=1Gbit,100"], "variant 'tree.0.rate=100': rate: '100' has no unit"),
     (["tree.1.rate=1Gbit"], "no place in a list of 1"),
-    (["dilation=1,2"], "only at one dilation"),
+    (["cpu.speed=1,fast"], "variant 'cpu.speed=fast': speed: 'fast' is not a speed"),
+    (["cpu.hosts.h2=0.5"], "there is no host 'h2'"),
+    (["mtu=1500", "--dilation", "0.5"], "--dilation: '0.5'"),
     (["plan=none,none"], "two variants are called"),
     (["plan=none,best"], "variant 'plan=best'"),
     (["plan"], "is not KEY=VALUE"),

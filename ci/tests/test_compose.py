@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import urllib.request
@@ -139,6 +140,10 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
     assert result["ranks"] == 16 and result["verified"]
     assert result["checksum"] == reference["checksum"]
     project.wait_until("it is healthy", lambda state: state["Health"]["Status"] == "healthy")
+
+    readme = (harness.ROOT / "README.md").read_text()
+    job = re.search(r"^docker compose exec cluster (mpirun .*)", readme, re.M)[1]
+    assert project.execute("sh", "-c", f"{job} 2>&1").endswith("lambdabed: verdict: ok\n")
 
     (project.work / "touch.c").write_text(PROGRAM)
     project.execute("mpicc", "-o", "touch", "touch.c")

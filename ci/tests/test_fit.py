@@ -47,11 +47,12 @@ def capture(cluster, folder, link, packets, *command):
 
 
 def test_a_capture_has_both_directions_in_emulated_time_and_the_wavelength(up, tmp_path):
-    cluster = up("tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, delay: 5ms}]\nawg:",
-                 "--dilation", 20)
+    cluster = up("tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, delay: 5ms}]\nawg:")
     there, back = capture(cluster, tmp_path, "s0-s2", 2, "ping", "-c1", "h1").stdout.splitlines()
     assert "10.0.0.1 > 10.0.0.2: ICMP echo request" in there and "echo reply" in back
-    assert 0.015 <= float(back.split()[0]) - float(there.split()[0]) < 0.1
+    # From the root to h1, back to the root, and on to h0's leaf: three delays and five links.
+    assert float(back.split()[0]) - float(there.split()[0]) == pytest.approx(
+        3 * 0.005 + 5 * 98 * 8 / 1e9, abs=1e-6)
     assert struct.unpack_from("I", (tmp_path / "link.pcap").read_bytes()) == (0xa1b23c4d,)
     assert "vlan 2," in capture(cluster, tmp_path, "h0-a0", 1, harness.COMMAND, "awg", "tune",
                                 "h0", "h1").stdout

@@ -124,10 +124,11 @@ def test_the_users_open_mpi_settings_count(star, tmp_path):
     assert "btl_tcp_if_include:value:10.0.0.0/16\n" in parameters(OMPI_MCA_btl="self,tcp")
 
 
-def test_ranks_get_the_users_preloads_and_no_others(star):
-    show = ["-np", "1", "sh", "-c", 'echo "${LD_PRELOAD-none}"']
-    assert star.mpirun(*show).stdout == "none\n"
-    assert star.mpirun(*show, env={"LD_PRELOAD": "libm.so.6"}).stdout == "libm.so.6\n"
+def test_ranks_get_the_clock_library_and_the_users_preloads_and_no_others(star):
+    show = ["-np", "1", "sh", "-c", 'printf %s "$LD_PRELOAD"']
+    clock = f"/run/lambdabed/{star.name}/clock.so"
+    assert star.mpirun(*show).stdout == clock
+    assert star.mpirun(*show, env={"LD_PRELOAD": "libm.so.6"}).stdout == f"{clock}:libm.so.6"
 
 
 @pytest.mark.parametrize("uid, name", [(STRANGER, "ada"), (65534, "nobody")])

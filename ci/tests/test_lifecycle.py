@@ -56,7 +56,7 @@ def test_two_clusters_run_side_by_side(up):
     assert [job.wait(PATIENCE) for job in jobs] == [0, 0]
     before = other.links()["h0-s0"]["bytes"]
     one.exec("h0", "ping", "-c", "1", "-s", "60000", "h1")
-    assert other.links()["h0-s0"]["bytes"] - before < 60000
+    assert other.links()["h0-s0"]["bytes"] == before
     one.verb("down")
     other.exec("h0", "ping", "-c", "1", "h3")
 
@@ -161,10 +161,10 @@ def test_killed_daemons_are_started_again(up):
         os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not set(daemons()) & {None, *killed}, "all are running again")
     cluster.wait_until_ready()
-    cluster.exec("h0", "ping", "-c", "1", "-w", "10", "h3")
-    cluster.exec("h1", "ping", "-c", "1", "-w", "10", "10.16.0.4")
-    in_switch = ["nsenter", "--net", "--target", daemons()[1]]
-    assert call(*in_switch, "tc", "qdisc").stdout.count("rate 100Mbit") == 3
+    cluster.exec("h1", "ping", "-c", "1", "10.16.0.4")
+    before = cluster.links()["s0-s2"]["bytes"]
+    cluster.exec("h0", "ping", "-c", "1", "h3")
+    assert cluster.links()["s0-s2"]["bytes"] - before == 2 * 98
 
 
 def test_a_failed_start_tells_the_cause_and_leaves_nothing(lambdabed, root, tmp_path):

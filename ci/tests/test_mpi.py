@@ -50,7 +50,7 @@ def narrow(request, slow, up_for_module):
 )
 def test_a_program_passes(cluster, source, ranks):
     job = Job(cluster, *ranks, built(source))
-    assert job.output == "passed\n"
+    assert job.output == "passed\n" and job.report["fidelity"]["verdict"] == "ok"
     assert job.total("ring_bytes" if job.bytes["awg"] else "relayed_bytes") > 0
 
 

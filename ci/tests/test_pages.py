@@ -67,10 +67,10 @@ def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp
     assert report["circuit_spans"] == [{"hosts": ["h1", "h2"], "from": 0, "to": None}]
     text = show(browser, tmp_path, report)
     assert browser.title == f"A run on {NAME}"
-    for part in ["Verdict: ", "h1 – h2", "up to 976.6 KiB", "rank 3: 0", "connect: [[h1, h2]]",
+    for part in ["Verdict: ok", "h1 – h2", "up to 976.6 KiB", "rank 3: 0", "connect: [[h1, h2]]",
                  "env OMPI_MCA_btl_lambda_compress=zlib ", "transfer 0 3 500000 2 digits"]:
         assert part in text
-    assert "hunter2" not in json.dumps(report)
+    assert "hunter2" not in json.dumps(report) and "dilation" not in text
     buttons = browser.find_elements("css selector", "button")
     assert [button.get_attribute("data-save") for button in buttons] == [
         "topology", "links", "circuits", "traffic", "compression"]
@@ -125,7 +125,7 @@ def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
     lambdabed("compare", "star-2", "env.X=<i>,b", "--repeats", 1, "--output", "c", "--", "true",
               cwd=tmp_path)
     text = show(browser, tmp_path, json.loads((tmp_path / "c.json").read_text()))
-    assert "env.X=<i>" in text and "of 2 runs are ok" in text
+    assert "env.X=<i>" in text and "2 of 2 runs are ok" in text
     (tmp_path / "again.yaml").write_text(browser.find_element("css selector", "pre").text)
     again = json.loads(lambdabed("compare", "again.yaml", "--json", cwd=tmp_path).stdout)
     assert [run["variant"] for run in again["runs"]] == ["env.X=<i>", "env.X=b"]
@@ -167,3 +167,22 @@ def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
         server.kill()
         server.wait()
     harness.wait_until(browser.find_element("id", "stale").is_displayed, "it says so", 100)
+
+
+def test_the_dashboards_loads_are_in_emulated_time(up):
+    """By the real clock, this link would be loaded a quarter as much."""
+    cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)
+    pings = cluster.background("exec", "h0", "--", "ping", "-i", 0.01, "-s", 625 - 42, "h1")
+    server = cluster.background("dashboard", "--port", 0)
+    try:
+        url = server.stdout.readline().strip()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        pings.stdout.readline()
+        first = opener.open(url, timeout=30).read()
+        page = harness.wait_until(
+            lambda: (page := opener.open(url, timeout=30).read()) != first and page, "it is renewed")
+        assert int(re.search(rb">(\d+)%, ", page)[1]) == pytest.approx(50, abs=3)
+    finally:
+        for process in server, pings:
+            process.kill()
+            process.wait()

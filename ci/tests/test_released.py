@@ -82,7 +82,7 @@ def test_traffic_gives_the_figures_that_it_gave():
 
 
 def test_a_plan_makes_its_circuits_and_routes(up):
-    cluster = up(HYBRID, "--dilation", 1, "--plan-file", RELEASED / "plan.json")
+    cluster = up(HYBRID, "--plan-file", RELEASED / "plan.json")
     assert_holds(cluster.status(), {"plan": "balanced", "circuits": 1})
     for source, target, network in ("h1", "h2", "circuit"), ("h2", "h1", "circuit"), (
             "h0", "h3", "uplink"):
@@ -124,9 +124,10 @@ def test_an_experiment_makes_the_runs_that_it_made(root, tmp_path):
     done = harness.lambdabed("compare", RELEASED / "experiment.yaml", "--json", cwd=tmp_path)
     now, then = json.loads(done.stdout), stored("comparison.json")
     assert (now["experiment"], now["dilation"]) == (then["experiment"], then["dilation"])
-    assert_holds(now["runs"], [{key: run[key] for key in ("variant", "repeat")}
+    assert_holds(now["runs"], [{key: run[key] for key in ("variant", "repeat", "verdict")}
                                for run in then["runs"]])
     assert now["runs"][0]["bytes"]["host"] == pytest.approx(then["runs"][0]["bytes"]["host"], 0.1)
+    assert now["runs"][0]["value"] == pytest.approx(then["runs"][0]["value"], 0.02)
     assert not any(row["void"] for row in now["summary"])
 
 

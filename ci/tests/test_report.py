@@ -12,6 +12,8 @@ from mpi_programs import scene
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
 PAYLOAD = 5 * 100_000  # each way
+EXACT_STAR = "name: star-2\ntree: [{fanout: 2, rate: 100Mbit}]\ncpu: {speed: unlimited}"
+FRAME, SEGMENT = 1514, 1448
 
 
 @pytest.fixture
@@ -24,17 +26,18 @@ def read(path):
 
 
 def test_a_run_reports_its_jobs_and_links(run, path):
-    script = 'mpirun "$@" && mpirun --mca btl self,tcp "$@"'
-    run("star-2", "--report", path, "--", "sh", "-c", script, "sh", *JOB)
+    script = 'mpirun --mca btl_lambda_compress off "$@" && mpirun --mca btl self,tcp "$@"'
+    run(EXACT_STAR, "--report", path, "--", "sh", "-c", script, "sh", *JOB)
     report = read(path)
     assert (report["format"], report["exit_status"], report["dilation"]) == (1, 0, 1)
-    assert report["fidelity"]["verdict"] in ("ok", "degraded")
+    assert report["fidelity"] == {"verdict": "ok", "reasons": []}
     assert report["topology"]["name"] == "star-2"
 
     ours, stock = report["jobs"]
-    line_time = 2 * PAYLOAD * 8 / 100e6
-    assert all(0.8 * line_time < job["seconds"] for job in (ours, stock))
-    assert ours["seconds"] + stock["seconds"] < report["wall_seconds"]
+    # Each of the ten messages waits a frame's time in the switch. The rest is connecting.
+    line_time = (2 * PAYLOAD * FRAME / SEGMENT + 10 * FRAME) * 8 / 100e6
+    assert all(line_time < job["seconds"] < 1.02 * line_time for job in (ours, stock))
+    assert ours["seconds"] + stock["seconds"] < report["seconds"] <= report["wall_seconds"]
     assert [(rank["rank"], rank["host"]) for rank in stock["ranks"]] == [(0, "h0"), (1, "h1")]
     assert ours["ranks"][0]["payload_bytes"] >= PAYLOAD and stock["ranks"][0]["wire_bytes"] is None
 
@@ -42,13 +45,13 @@ def test_a_run_reports_its_jobs_and_links(run, path):
     assert list(links) == ["h0-s0", "h1-s0", "h0-head", "h1-head"]
     sent, received = links["h0-s0"]["directions"]
     assert (sent["from"], sent["to"], received["from"]) == ("h0", "s0", "s0")
-    assert 2 * PAYLOAD < sent["bytes"] < 3 * PAYLOAD and sent["drops"] == 0
+    assert sent["bytes"] == pytest.approx(2 * PAYLOAD * FRAME / SEGMENT, 0.02) and not sent["drops"]
     assert links["h0-s0"]["bytes"] == sent["bytes"] + received["bytes"]
     assert 0 < bytes_by_kind(report["links"])["management"] < PAYLOAD
 
 
 def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
-    cluster = up("star-2", "--report", "whole.json", cwd=tmp_path)
+    cluster = up(EXACT_STAR, "--report", "whole.json", cwd=tmp_path)
     cluster.mpirun(*JOB)
     done = cluster.mpirun("--report", path, "--report-bindings", *JOB)
     assert "MCW rank" in done.stderr
@@ -58,7 +61,7 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
     share, whole = read(path), read(tmp_path / "whole.json")
     assert (len(share["jobs"]), len(whole["jobs"])) == (1, 2) and whole["exit_status"] is None
     assert share["jobs"][0] == whole["jobs"][1]
-    assert 0.4 < share["links"][0]["bytes"] / whole["links"][0]["bytes"] < 0.6
+    assert share["links"][0]["bytes"] / whole["links"][0]["bytes"] == pytest.approx(0.5, 0.01)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +101,8 @@ def test_a_deadlocked_job_has_failed(up, path):
 def test_one_jobs_failure_is_not_held_against_the_next(up):
     cluster = up("star-2")
     assert "verdict: failed" in cluster.mpirun("false", status=1).stderr
-    assert "verdict: failed" not in cluster.mpirun("true").stderr
-    assert "verdict: failed" not in cluster.mpirun("--version").stderr
+    assert "verdict: ok" in cluster.mpirun("true").stderr
+    assert "verdict: ok" in cluster.mpirun("--version").stderr
 
 
 @pytest.mark.parametrize("ending, number", [("signal", signal.SIGINT), ("down", signal.SIGTERM)])

@@ -1,4 +1,4 @@
-"""The tutorial's commands work, in its order."""
+"""What users run first: the tutorial's commands, in its order, and the demo."""
 
 import json
 import os
@@ -21,7 +21,15 @@ def test_the_tutorial_ends_in_a_figure(root, tmp_path):
         cluster.verb("down")
     assert re.search(r"h1 +-> h2 +circuit.*h0 +-> h3 +uplink", done.stdout, re.S)
     runs = json.loads((tmp_path / "lab-comparison.json").read_text())["runs"]
+    verdicts = [json.loads((tmp_path / "run.json").read_text())["fidelity"], *runs]
+    assert [each["verdict"] for each in verdicts] == ["ok"] * 5
     assert [run["bytes"]["optical"] > 0 for run in runs] == [False, False, True, True]
     assert runs[1]["bytes"]["uplink"] < runs[0]["bytes"]["uplink"]
     for picture in "lab.svg", "run.html", "lab-comparison.html":
         assert "<svg" in (tmp_path / picture).read_text()
+
+
+@pytest.mark.long
+def test_the_demo_ends_ok(root):
+    shown = harness.call(harness.ROOT / "ci/demo", harness.COMMAND.parent, timeout=400).stdout
+    assert re.search(r"^verdict +ok +ok$", shown, re.M) and "agree, bit for bit" in shown

@@ -29,7 +29,7 @@ static void a_difference_is_never_negative(void **state)
     assert_int_equal(count(later, 0, 1, "bytes"), 5);
     assert_int_equal(count(later, 0, 0, "drops"), 2);
     assert_false(lb_links_subtract(reset, earlier, &error));
-    assert_contains(error.text, "h0-s0 was reset");
+    assert_contains(error.text, "h0-s0 has gone backwards");
     json_decref(earlier);
     json_decref(later);
     json_decref(reset);

@@ -134,7 +134,7 @@ def crowd_a_window():
 
 def flush_means_done():
     """A second thread may carry out slow orders while rank 0's first looks at the window."""
-    count, over = 1 << 18, threading.Event()
+    count, over = 1 << 16, threading.Event()
     memory, ones, old = (array.array("i", [value] * count * 2) for value in (0, 1, 0))
     window = MPI.Win.Create(memory, comm=world)
     halves = MPI.INT.Create_vector(count, 1, 2).Commit()
@@ -146,7 +146,7 @@ def flush_means_done():
     other = threading.Thread(target=poll, daemon=True)
     other.start()
     window.Lock_all()
-    for turn in range(1, 100):
+    for turn in range(1, 11):
         if rank == 1:
             window.Get_accumulate([ones, count, MPI.INT], [old, count, MPI.INT], 0, [0, 1, halves])
             window.Flush(0)

@@ -1,7 +1,6 @@
 """All of MPI over the BTL: inside hosts, inside leaves, through relays, and on the ring."""
 
 import functools
-import json
 
 import pytest
 
@@ -14,6 +13,7 @@ mtu: 9000
 tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
 optical: {rate: unlimited, circuits: 1, connect: [[h1, h2]]}
 """
+RING = "awg: {frame: 8KiB, write: 1GB/s, read: 1GB/s}\n"
 APART = ["--map-by", "node"]
 
 
@@ -25,8 +25,13 @@ def on_the_ring(cluster):
 @pytest.fixture(scope="module", params=["relays", "ring"])
 def cluster(request, up_for_module):
     if request.param == "ring":
-        return on_the_ring(up_for_module(MIXED + "awg: {frame: 8KiB, write: 1GB/s, read: 1GB/s}"))
+        return on_the_ring(up_for_module(MIXED + RING))
     return up_for_module(MIXED)
+
+
+@pytest.fixture(scope="module")
+def exact(up_for_module):
+    return up_for_module(MIXED + RING + "cpu: {speed: unlimited}")
 
 
 @pytest.fixture(scope="module")
@@ -117,17 +122,22 @@ def test_ranks_on_one_host_use_shared_memory(cluster):
     assert job.bytes["host"] == job.total("payload_bytes") == 0 and job.bytes["awg"] < 10000
 
 
-def test_only_a_rank_that_waits_sleeps(cluster):
-    usage = json.loads(cluster.mpirun("-np", 3, built("idle.c")).stdout)
-    assert usage["cpu_seconds_waiting"] < 0.25  # of a second's wait
-    assert usage["sleeps_polling"] < 20  # in 100,000 polls
-    assert usage["sleeps_busy"] < 25000  # in 50,000 exchanges
+@pytest.mark.parametrize("path", ["auto", "awg"])
+def test_no_wait_lasts_until_a_sleep_runs_out(exact, path):
+    """A rank that missed its waking would sleep for 10 ms."""
+    done = exact.mpirun("-np", 5, *APART, *parameters(path=path), built("sleeps.c", "-rdynamic"),
+                        "timed")
+    assert float(done.stdout) < 0.01
 
 
-@pytest.mark.parametrize("how, ranks", [("alone", ["-np", 4, *APART]), ("together", ["-np", 2])])
-def test_a_rank_sleeps_only_when_open_mpi_has_nothing_to_do(cluster, how, ranks):
-    done = cluster.mpirun(*ranks, *parameters(spin=0), built("sleeps.c", "-rdynamic"), how)
-    assert done.stdout == "passed\n"
+@pytest.mark.parametrize("settings", [
+    parameters(compress="zstd"), parameters(compress="lz4", path="awg"), ["--mca", "btl", "^lambda"],
+], ids=["relays", "ring", "tcp"])
+def test_a_job_repeats_exactly(exact, settings):
+    jobs = [Job(exact, "--strict", *settings, "lambdabed-poisson", "--size", "XS", "--iterations", 3)
+            for _ in range(2)]
+    first, second = (job.report["jobs"][0]["seconds"] for job in jobs)
+    assert first == pytest.approx(second, rel=0.001)
 
 
 def test_a_program_runs_alone_on_the_head_node(slow):

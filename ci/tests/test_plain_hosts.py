@@ -1,5 +1,6 @@
 """The BTL on ordinary hosts: installed for Open MPI, with no controller and no testbed."""
 
+import json
 import re
 
 import pytest
@@ -46,6 +47,20 @@ def test_lists_choose_the_interface(mpirun, choice):
 def test_a_job_that_does_not_name_the_plugin_is_not_changed_by_it(mpirun):
     done = mpirun("--mca", "btl_tcp_if_include", "spare", *parameters(compress="zstd"), *DIGITS)
     assert done.spare > 4_000_000 and done.stderr == ""
+
+
+def test_only_a_rank_that_waits_sleeps(mpirun):
+    usage = json.loads(mpirun(*OURS, "-np", 3, built("idle.c")).lines[0])
+    assert usage["cpu_seconds_waiting"] < 0.25  # of a second's wait
+    assert usage["sleeps_polling"] < 20  # in 100,000 polls
+    assert usage["sleeps_busy"] < 25000  # in 50,000 exchanges
+
+
+@pytest.mark.parametrize("how, mapping", [("alone", "node"), ("together", "slot")])
+def test_a_rank_sleeps_only_when_open_mpi_has_nothing_to_do(mpirun, how, mapping):
+    done = mpirun(*OURS, "-np", 2, "--map-by", mapping, *parameters(spin=0),
+                  built("sleeps.c", "-rdynamic"), how)
+    assert done.lines == ["passed"]
 
 
 def test_a_misspelt_parameter_is_refused(mpirun):

@@ -1,9 +1,11 @@
 /* Checks the plugin's sleeps, which are calls of ppoll, when run with btl_lambda_spin 0.
  * "alone": with one rank a host, no sleep may need its timeout, so the timeout is taken away.
- * "together": with all ranks on one host, no sleep may take any time. */
+ * "together": with all ranks on one host, no sleep may take any time.
+ * "timed": on a cluster's clock, which has sleeps of its own, prints the longest round's time. */
 #include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -119,9 +121,31 @@ static void together(void)
     CHECK(timed_sleeps == 0);
 }
 
+static int timed(void)
+{
+    double longest = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        double began = MPI_Wtime();
+        use_collectives(MPI_COMM_WORLD, i);
+        use_window(MPI_COMM_WORLD, (rank + 1) % ranks);
+        use_collectives(MPI_COMM_SELF, i);
+        use_window(MPI_COMM_SELF, 0);
+        if (i == 0)
+            use_file();
+        double took = MPI_Wtime() - began;
+        longest = MAX(longest, took);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (rank == 0)
+        printf("%.9f\n", longest);
+    return MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     begin(MPI_THREAD_SINGLE);
+    if (argc > 1 && strcmp(argv[1], "timed") == 0)
+        return timed();
     main_thread = pthread_self();
     watching = 1;
     if (argc > 1 && strcmp(argv[1], "alone") == 0)

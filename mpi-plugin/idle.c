@@ -56,10 +56,19 @@ static bool is_adopted(opal_progress_callback_t function)
     return false;
 }
 
+/* Until stock tcp has a peer, Open MPI looks at its sockets only every 10 ms by the processor's
+ * cycle counter. That keeps real time, and would decide when a rank sees its first message. */
+static void keep_polling(const mca_btl_base_component_t *btl)
+{
+    if (lb_virtual_time()->is_on() && strcmp(btl->btl_version.mca_component_name, "tcp") == 0)
+        opal_progress_event_users_increment();
+}
+
 void lb_idle_begin(int (*callback)(void))
 {
     mca_btl_base_selected_module_t *other = NULL;
     OPAL_LIST_FOREACH (other, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t) {
+        keep_polling(other->btl_component);
         opal_progress_callback_t function = other->btl_component->btl_progress;
         if (!function || adopted_count == LB_COUNT(adopted))
             continue;

@@ -64,7 +64,8 @@ def test_topology_values_and_parameters_reach_the_run(compare, star):
                           for btl in ("tcp", "lambda")]
     slow, packed, fast, _ = runs.values()
     for run, rate in (slow, 10e6), (fast, 50e6):
-        assert run["value"] == pytest.approx(8 * (65536 * 1514 / 1448 + 1514) * 8 / rate, 0.02)
+        eight_messages = 8 * (65536 * 1514 / 1448 + 1514) * 8 / rate
+        assert 1 < run["value"] / eight_messages < 1.04  # with handshakes, barriers and results
     assert packed["bytes"]["host"] < 5e5 and fast["bytes"]["host"] > 1e6
     assert [run["verdict"] for run in runs.values()] == ["ok"] * 4
     assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])

@@ -134,10 +134,11 @@ def test_no_wait_lasts_until_a_sleep_runs_out(exact, path):
     parameters(compress="zstd"), parameters(compress="lz4", path="awg"), ["--mca", "btl", "^lambda"],
 ], ids=["relays", "ring", "tcp"])
 def test_a_job_repeats_exactly(exact, settings):
+    """Nor does its first message wait for a tick of Open MPI's, of which there is one in 10 ms."""
     jobs = [Job(exact, "--strict", *settings, "lambdabed-poisson", "--size", "XS", "--iterations", 3)
             for _ in range(2)]
     first, second = (job.report["jobs"][0]["seconds"] for job in jobs)
-    assert first == pytest.approx(second, rel=0.001)
+    assert first == pytest.approx(second, rel=0.001) and first < 0.01
 
 
 def test_a_program_runs_alone_on_the_head_node(slow):

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -15,10 +17,34 @@ struct lb_listener {
     void *context;
 };
 
+struct event *lb_exact_timer_new(struct event_base *base, event_callback_fn due, void *context,
+                                 lb_error *error)
+{
+    int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (fd < 0)
+        lb_fail(error, "cannot make a timer: %s", strerror(errno));
+    return fd < 0 ? NULL : event_new(base, fd, EV_READ, due, context);
+}
+
+void lb_exact_timer_free(struct event *timer)
+{
+    if (!timer)
+        return;
+    int fd = event_get_fd(timer);
+    event_free(timer);
+    close(fd);
+}
+
 void lb_timer_set(struct event *timer, lb_time deadline)
 {
     if (deadline == LB_NEVER) {
         event_del(timer);
+        return;
+    }
+    if (event_get_fd(timer) >= 0) {
+        struct itimerspec setting = {.it_value = lb_timespec_of(MAX(deadline, 1))};
+        timerfd_settime(event_get_fd(timer), TFD_TIMER_ABSTIME, &setting, NULL);
+        event_add(timer, NULL);
         return;
     }
     lb_time now = lb_now();

@@ -6,6 +6,12 @@
 #include <stdbool.h>
 
 #include "common/clock.h"
+#include "common/error.h"
+
+/* libevent's own timers count in microseconds, and this one in nanoseconds. */
+struct event *lb_exact_timer_new(struct event_base *base, event_callback_fn due, void *context,
+                                 lb_error *error);
+void lb_exact_timer_free(struct event *timer);
 
 /* Has the timer's callback run at the deadline: soon for one that has passed, not for LB_NEVER. */
 void lb_timer_set(struct event *timer, lb_time deadline);

@@ -218,9 +218,11 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
                             .state_path = settings->state_path,
                             .counters = settings->counters};
     lb_circuits_init(&network->circuits, settings->topology, settings->budget);
-    if (!recover_circuits(&network->circuits, settings, error) ||
+    network->timer = lb_exact_timer_new(base, on_timer, network, error);
+    if (!network->timer || !recover_circuits(&network->circuits, settings, error) ||
         !lb_lasers_init(&network->lasers, settings->topology, settings->state_path, lb_now(),
                         error)) {
+        lb_exact_timer_free(network->timer);
         lb_lasers_clear(&network->lasers);
         lb_circuits_clear(&network->circuits);
         free(network);
@@ -238,7 +240,6 @@ lb_network *lb_network_new(struct event_base *base, const lb_network_settings *s
     if (network->pilot.period && network->pilot.steering.circuit_count > 0)
         lb_timer_set(network->planning, lb_now() + COMING_BACK);
     network->news = evtimer_new(base, on_news, network);
-    network->timer = evtimer_new(base, on_timer, network);
     network->boards_overdue = evtimer_new(base, on_boards_overdue, network);
     network->fabric = lb_fabric_new(base, network->topology, settings->openflow_fd, network->news);
     program_switches(network);
@@ -249,7 +250,7 @@ void lb_network_free(lb_network *network)
 {
     lb_fabric_free(network->fabric);
     event_free(network->news);
-    event_free(network->timer);
+    lb_exact_timer_free(network->timer);
     event_free(network->planning);
     event_free(network->boards_overdue);
     lb_lasers_clear(&network->lasers);

@@ -191,7 +191,8 @@ json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time p
         json_decref(request);
         return NULL;
     }
-    json_t *reply = lb_channel_call(channel, request, lb_now() + patience, error);
+    lb_time deadline = patience == LB_NEVER ? LB_NEVER : lb_now() + patience;
+    json_t *reply = lb_channel_call(channel, request, deadline, error);
     lb_channel_close(channel);
     json_object_del(reply, "ok");
     return reply;

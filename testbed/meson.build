@@ -91,6 +91,8 @@ testbed = declare_dependency(
 
 command = executable(
   'lambdabed',
+  'check/courses.c',
+  'check/delays.c',
   'check/jobs.c',
   'check/optical.c',
   'check/pairs.c',
@@ -98,6 +100,7 @@ command = executable(
   'check/rates.c',
   'check/reach.c',
   'check/rings.c',
+  'check/trials.c',
   'cli/agent.c',
   'cli/awg.c',
   'cli/cancel.c',
@@ -147,7 +150,7 @@ install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 
 
 foreach name, sources : {
   'events': ['events/main.c'],
-  'probe': ['probe/flows.c', 'probe/main.c'],
+  'probe': ['probe/datagrams.c', 'probe/flows.c', 'probe/main.c'],
 }
   executable(
     'lambdabed-' + name,

@@ -31,12 +31,31 @@ def check_file(folder, text, *words, **options):
 def test_a_shipped_topology_passes(root, name):
     done = harness.lambdabed("check", name, "--json", timeout=300)
     model = json.loads(harness.lambdabed("validate", name, "--json").stdout)
-    groups = [group for group, _ in cases(done, "passed") | cases(done, "skipped")]
+    groups = [group for group, _ in cases(done, "passed")]
     shaped = [link for link in model["links"] if link["kind"] in ("host", "uplink", "direct")]
+    assert cases(done, "skipped") == {}
     assert groups.count("rates") == 2 * len(shaped)
-    assert groups.count("reachability") >= len(model["hosts"])
+    assert min(groups.count("reachability"), groups.count("delays")) >= len(model["hosts"])
     assert groups.count("optical isolation") == len(model["hosts"]) * bool(model["optical"])
+    assert groups.count("circuits' set-up") == bool(model["optical"])
+    assert groups.count("circuits' rates") == groups.count("circuits' delays")
+    assert groups.count("circuits' rates") >= 2 * bool(model["optical"])
     assert groups.count("ring order") == (len(model["hosts"]) - 1) * bool(model["awg"])
+
+
+@pytest.mark.parametrize("wire", ["delay: 10ms", "queue: 1514B", "loss: 2%",
+                                  "delay: 1ms, jitter: 50us"])
+def test_an_impaired_link_is_measured_too(root, tmp_path, wire):
+    done = check_file(tmp_path, "tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 40Mbit, %s}]"
+                      % wire, "--json")
+    assert cases(done, "skipped") == {}
+    assert [group for group, _ in cases(done, "passed")].count("rates") == 12
+
+
+def test_a_link_that_cannot_be_filled_is_skipped_and_says_why(root, tmp_path):
+    done = check_file(tmp_path, "tree: [{fanout: 1, rate: 10Mbit}, {fanout: 2, rate: 1Gbit}]")
+    assert "ok    rates: 4 passed, 4 skipped" in done.stdout
+    assert "because   the routes cannot bring enough to fill it" in done.stdout
 
 
 def add_flows(cluster, switch, *flows):
@@ -46,17 +65,18 @@ def add_flows(cluster, switch, *flows):
                      f"unix:{found['management_socket']}", f"priority=1000,{flow}")
 
 
-def test_one_unshaped_port_and_miswired_optics_fail(up):
+def test_a_rate_that_is_half_a_percent_off_and_miswired_optics_fail(up):
     cluster = up(EVERYTHING)
-    cluster.exec("h3", "tc", "qdisc", "del", "dev", "eth0", "root")
-    cluster.verb("shell", input="s0 tc qdisc del dev p3 root\ns2 tc qdisc del dev p2 root\n")
+    cluster.verb("link", "s0-s2", "--rate", "9.95Mbit")
     add_flows(cluster, "o0", "in_port=1,actions=output:4")
     add_flows(cluster, "a0", *(f"in_port={a},actions=output:{b}" for a, b in ["13", "32", "24"]))
     failed = cases(cluster.verb("check", "--json", status=1), "failed")
-    assert set(failed) == {("rates", "h3-s1, towards s1"), ("rates", "s0-s2, towards s2"),
-                           ("rates", "s1-s2, towards s1"), ("optical isolation", "h3-o0"),
-                           ("ring order", "h0 to h1"), ("ring order", "h0 to h2")}
-    assert failed["rates", "s0-s2, towards s2"]["expected"] == "7 Mbit/s to 11 Mbit/s"
+    assert {name for name in failed if name[0] != "delays"} == {
+        *(("rates", f"{link}, towards {end}") for link in ("s0-s2", "s1-s2")
+          for end in link.split("-")),
+        ("optical isolation", "h3-o0"), ("ring order", "h0 to h1"), ("ring order", "h0 to h2")}
+    case = failed["rates", "s0-s2, towards s2"]
+    assert case["expected"].startswith("9.9899") and case["observed"].startswith("9.95")
 
 
 def test_a_network_that_was_changed_no_longer_matches_its_file(up):
@@ -64,13 +84,18 @@ def test_a_network_that_was_changed_no_longer_matches_its_file(up):
     cluster.verb("circuit", "del", "h1", "h2")
     cluster.verb("awg", "tune", "h0,h2,h1,h3")
     assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == {
-        ("optical isolation", "h1 and h2"), ("ring order", "the tuning")}
+        ("circuits' set-up", "h1 and h2"), ("ring order", "the tuning")}
 
 
-def test_a_delay_hides_no_unshaped_link(up):
-    cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit, delay: 10ms}]")
+def test_a_delay_hides_no_fast_link_and_is_checked_to_nanoseconds(up):
+    cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit, delay: 1ms}]")
+    delays = {("delays", "h0 to h1"), ("delays", "h1 to h0")}
+    cluster.verb("link", "h0-h1", "--delay", "1000005ns")
+    failed = cases(cluster.verb("check", "--json", status=1), "failed")
+    assert {name: case["observed"] for name, case in failed.items()} == dict.fromkeys(
+        delays, "2.000005 ms")  # with 1,250 bytes
     cluster.verb("link", "h0-h1", "--rate", "unlimited")
-    assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == {
+    assert set(cases(cluster.verb("check", "--json", status=1), "failed")) == delays | {
         ("rates", "h0-h1, towards h0"), ("rates", "h0-h1, towards h1")}
 
 
@@ -139,16 +164,21 @@ def test_every_kind_of_expectation_can_fail_and_stays_text_in_junit(root, tmp_pa
 
 def test_events_keep_emulated_time_under_run(run, tmp_path):
     report = tmp_path / "report.json"
-    run(EVERYTHING + """events:
+    run(EVERYTHING.replace("circuits", "setup: 1500ns, circuits") + """events:
         - {at: 200ms, awg-leave: h3}
         - {at: 50ms, link: s0-s2, rate: 5Mbit}
-        - {at: 100ms, kill: controller}
+        - {at: 350ms, kill: controller}
         - {at: 250ms, awg-join: h3}
-        """, "--dilation", 4, "--report", report, "--", "mpirun", "-np", 2, harness.PYTHON, "-c",
-        "import mpi4py.MPI, time; time.sleep(0.8)")
+        - {at: 300001us, circuit-del: [h1, h2]}
+        - {at: 310ms, circuit-add: [h0, h3]}
+        """, "--report", report, "--", "mpirun", "-np", 2, harness.PYTHON, "-c",
+        "import mpi4py.MPI, time; time.sleep(0.4)")
     result = json.loads(report.read_text())
-    assert [event["at"] for event in result["events"]] == [0.05, 0.1, 0.2, 0.25]
-    assert all(event["at"] < event["seconds"] and not event["error"] for event in result["events"])
+    events = result["events"]
+    assert [event["at"] for event in events] == [0.05, 0.2, 0.25, 0.300001, 0.31, 0.35]
+    assert not any(event["error"] for event in events)
+    link, leave, join, *others = (round(1e9 * (each["seconds"] - each["at"])) for each in events)
+    assert [link, *others] == [0, 0, 1500, 0] and 0 <= min(leave, join) <= max(leave, join) < 1e7
     assert [change["rate"] for change in result["link_changes"]] == [5_000_000]
 
 

@@ -21,6 +21,7 @@ def topology(optical="circuits: 2, connect: [[h0, h2]]", fanout=2):
         "name: small\n"
         f"tree: [{{fanout: {fanout}, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]\n"
         f"optical: {{rate: 1Gbit, {optical}}}\n"
+        "cpu: {speed: unlimited}\n"
     )
 
 
@@ -57,12 +58,12 @@ def optical_address(host, port=0):
 
 
 def reaches(cluster, host, address):
-    ping = ["ping", "-q", "-c3", "-i0.02", "-W0.3", address]
+    ping = ["ping", "-q", "-c1", "-W0.01", address]
     return cluster.exec(host, *ping, status=None).returncode == 0
 
 
 def expect_reach(cluster, host, address):
-    wait_until(lambda: reaches(cluster, host, address), f"{host} reaches {address}")
+    assert reaches(cluster, host, address)
 
 
 def optical_arrivals(cluster):
@@ -186,7 +187,6 @@ def test_only_a_circuit_crosses_the_optical_switch(up):
 
     cluster.verb("circuit", "del", "h2", "h0")
     assert flows(cluster, "o0") == set()
-    wait_until(lambda: not reaches(cluster, "h0", optical_address(2)), "the switch's cache is new")
     arrivals = optical_arrivals(cluster)
     assert not reaches(cluster, "h0", optical_address(2))
     assert not reaches(cluster, "h2", optical_address(0))
@@ -221,22 +221,25 @@ def test_several_ports_carry_several_circuits(up):
     expect_reach(cluster, "h0", optical_address(2))
 
 
+# Each prints a time in nanoseconds. The frames have 1,000 bytes, and so follow each other by 8 us.
 FIRST_ARRIVAL = """
 import socket, time
 listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 listener.bind(("10.16.0.3", 5000))
-listener.settimeout(60)
 print(flush=True)
 listener.recv(1)
-print(time.monotonic())
+print(time.monotonic_ns())
 """
-SEND_UNTIL_STOPPED = """
-import socket, time
-sender = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-print(flush=True)
-for _ in range(30000):
-    sender.sendto(b"x", ("10.16.0.3", 5000))
-    time.sleep(0.002)
+ASK_AND_SEND = """
+import os, socket, time
+control, sender = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+control.connect(os.environ["LAMBDABED_CONTROL"])
+print(time.monotonic_ns())
+control.send(b'{"op": "circuit-add", "a": "h0", "b": "h2"}\\n')
+for _ in range(200):
+    sender.sendto(bytes(958), ("10.16.0.3", 5000))
+control.recv(1000)
+print(time.monotonic_ns())
 """
 
 
@@ -251,17 +254,14 @@ def running(cluster, host, *command):
             process.terminate()
 
 
-def test_no_packet_passes_before_the_set_up_time(up):
-    cluster = up(topology("circuits: 1, setup: 700ms"))
-    with (
-        running(cluster, "h2", PYTHON, "-c", FIRST_ARRIVAL) as receiver,
-        running(cluster, "h0", PYTHON, "-c", SEND_UNTIL_STOPPED),
-        Client(cluster) as client,
-    ):
-        asked = time.monotonic()
-        assert client.ask(op="circuit-add", a="h0", b="h2")["circuit"]["state"] == "up"
-        assert time.monotonic() - asked >= 0.7
-        assert float(receiver.stdout.readline()) - asked >= 0.7
+@pytest.mark.parametrize("setup, first_frame", [(999_900, 125), (1_000_100, 126)])
+def test_the_first_frame_to_pass_is_the_first_after_the_set_up_time(up, setup, first_frame):
+    cluster = up(topology(f"circuits: 1, setup: {setup}ns"))
+    with running(cluster, "h2", PYTHON, "-c", FIRST_ARRIVAL) as receiver:
+        asked, answered = map(int, cluster.exec("h0", PYTHON, "-c", ASK_AND_SEND).stdout.split())
+        arrived = int(receiver.stdout.readline())
+    assert answered - asked == pytest.approx(setup, abs=10)
+    assert arrived - asked == pytest.approx((first_frame + 1) * 8000, abs=10)
 
 
 def expect_every_reply(pinger, until):
@@ -288,8 +288,9 @@ def test_a_killed_controller_loses_no_packet_and_no_circuit(up):
         killed = time.monotonic()
         cluster.kill_controller()
         cluster.wait_until_ready()
+        now = float(cluster.exec("h0", "date", "+%s.%N").stdout)
         for pinger in on_tree, on_circuit:
-            expect_every_reply(pinger, until=time.time() + 0.1)
+            expect_every_reply(pinger, until=now + 0.1)
     assert circuits(cluster) == [("h1", "h3", "up", "user")]
     assert [flows(cluster, name) for name in names] == tables
     for name in names:
@@ -321,10 +322,11 @@ def test_a_killed_switch_is_programmed_again(up):
         expect_reach(cluster, "h1", address)
 
 
+@pytest.mark.long
 def test_requests_to_a_silent_switch_fail_and_leave_no_trace(up):
     cluster = up(topology())
     pid = switch(cluster, "o0")["pid"]
-    requests = ["circuit add h1 h3", "circuit del h0 h2", "counters"]
+    requests = ["circuit add h1 h3", "circuit del h0 h2"]
     os.kill(pid, signal.SIGSTOP)
     try:
         with ThreadPoolExecutor(len(requests)) as pool:

@@ -50,6 +50,14 @@ def test_a_cut_route_is_named_and_the_cluster_still_counts_as_ready(up):
     assert cuts(cluster, "h0", "h1") == ([("direct",)], [])
 
 
+def test_a_link_between_hosts_is_named_if_mininets_prompt_took_it_down(up):
+    cluster = up(TRIANGLE)
+    cluster.verb("shell", input="link h1 h0 down\n")
+    assert cluster.status()["down_links"] == ["h0-h1"]
+    cluster.verb("shell", input="link h0 h1 up\n")
+    cluster.exec("h0", "ping", "-c", 1, "-W", 0.01, "h1")
+
+
 def test_links_of_a_tree_and_of_circuits_also_from_mininets_prompt(up):
     cluster = up(HYBRID)
     assert [hop["links"] for hop in cluster.json("explain", "h1", "h3")["ways"][0]["hops"]] == [

@@ -1,4 +1,4 @@
-"""Where the BTL's bytes go, by the switches' own counters."""
+"""Where the BTL's bytes go, by the links' counters."""
 
 import json
 
@@ -126,6 +126,22 @@ def test_a_late_receiver_and_relays_in_a_cycle_take_little_memory(up):
     job = Job(cluster, "-np", 8, *scene("flood", 3, 1000))  # 60 MB from each
     assert all(rank["relayed_bytes"] > 60 * MEGABYTE for rank in job.ranks)
     assert max(json.loads(job.output)) < 20 * 1024
+
+
+@pytest.mark.long
+def test_a_circuit_that_carries_nothing_for_ten_seconds_is_given_up(up):
+    """The loss is one that no switch reports."""
+    cluster = up("""
+        tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
+        optical: {rate: 1Gbit, circuits: 1, connect: [[h0, h1]]}
+        cpu: {speed: unlimited}
+        events: [{at: 20ms, link: h1-o0, loss: 100%}]""")
+    job = Job(cluster, *parameters(compress="off"), "lambdabed-pingpong", "--json", "--size", "1MB",
+              "--iterations", 3, "--warmup", 0)
+    result = json.loads(job.output)
+    assert result["verified"] and job.report["fidelity"]["verdict"] == "ok"
+    assert result["seconds"] == pytest.approx(10 + 6 * 0.0084, abs=0.02)
+    assert job.bytes["optical"] > 2 * MEGABYTE and job.total("resent_bytes") > 0
 
 
 def test_nothing_is_lost_when_circuits_and_the_controller_go_under_traffic(up, tmp_path):

@@ -1,13 +1,16 @@
-"""Delay, jitter, loss and queues, from the file and changed live, by netem or by our own line."""
+"""Delay, jitter, loss and queues, from the file and changed live, and captures."""
 
 import json
 import re
 
 import pytest
 
-from harness import PYTHON, wait_until
+from harness import PATIENCE, PYTHON, call, wait_until
+from mpi_programs import parameters
 
-TWO_LEAVES = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, %s}]"
+EXACT = "\ncpu: {speed: unlimited}\n"
+TWO_LEAVES = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, %s}]" + EXACT
+PING = 8 * 98  # bits on the wire
 
 # Sends numbered datagrams of 1,000 bytes on the wire.
 SENDER = """
@@ -31,10 +34,15 @@ print(numbers)
 """
 
 
-def round_trips(cluster, source, target, count=5):
-    """In milliseconds."""
-    shown = cluster.exec(source, "ping", "-c", count, "-i", "0.01", "-W", 10, target).stdout
-    return [float(time) for time in re.findall(r"time=([\d.]+)", shown)]
+def round_trips(cluster, source, target, *words):
+    """The least and the greatest, in seconds, and as exact as ping prints them."""
+    shown = cluster.exec(source, "ping", "-c", 1, "-W", 10, *words, target).stdout
+    least, _, greatest = re.search(r"= ([\d.]+)/([\d.]+)/([\d.]+)/", shown).groups()
+    return float(least) / 1000, float(greatest) / 1000
+
+
+def takes(seconds):
+    return pytest.approx((seconds, seconds), abs=1.1e-6)
 
 
 def way(cluster, link, direction=0):
@@ -61,17 +69,15 @@ def datagrams_to_h2(cluster, count, pause=0):
 
 def test_each_link_of_a_path_delays_both_ways_and_others_do_not(up):
     cluster = up(TWO_LEAVES % "delay: 50ms")
-    assert 200 <= min(round_trips(cluster, "h0", "h2")) < 250
-    assert min(round_trips(cluster, "h0", "h1")) < 50
-    means = {link["name"]: link["delayed_by"] for link in cluster.json("link")["links"]}
-    assert [name for name, by in means.items() if by in ("netem", "line")] == ["s0-s2", "s1-s2"]
+    assert round_trips(cluster, "h0", "h2") == takes(4 * 0.05 + 8 * PING / 1e9)
+    assert round_trips(cluster, "h0", "h1") == takes(4 * PING / 1e9)
     assert cluster.exec("h0", "ls", "/sys/class/net").stdout.split() == ["eth0", "lo", "mgmt0"]
 
 
 def test_jitter_varies_the_delay_and_keeps_the_order(up):
     cluster = up(TWO_LEAVES % "delay: 20ms, jitter: 15ms")
-    times = [round_trips(cluster, "h0", "h2", 1)[0] for _ in range(15)]
-    assert 20 <= min(times) < 80 and max(times) - min(times) > 10
+    least, greatest = round_trips(cluster, "h0", "h2", "-c", 8, "-A")
+    assert 4 * 0.005 < least < greatest - 0.01 < 4 * 0.035 - 0.01
     assert datagrams_to_h2(cluster, 500, 0.0002) == list(range(500))
 
 
@@ -79,28 +85,27 @@ def test_loss_is_as_asked_and_counted(up):
     cluster = up(TWO_LEAVES % "loss: 10%")
     arrived = datagrams_to_h2(cluster, 3000)
     assert 2280 < len(arrived) < 2580  # 81% is 2,430, give or take 21
-    assert 200 < way(cluster, "s0-s2")["drops"] < 400
+    assert 240 < way(cluster, "s0-s2")["drops"] < 360
     assert way(cluster, "s0-s2")["emulator_drops"] == 0
 
 
 @pytest.mark.parametrize("more", ["", ", delay: 1ms"])
 def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(up, more):
-    cluster = up(
-        "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 80kbit, queue: 10kB%s}]" % more)
-    round_trips(cluster, "h0", "h2", 1)  # the kernel's datapath reorders a flow's first packets
-    with cluster.background("exec", "h1", "--", "ping", "-c", 100, "-i", 0.01, "h0") as neighbour:
+    cluster = up("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 800kbit, queue: 10kB%s}]"
+                 % more + EXACT)
+    with cluster.background("exec", "h1", "--", "ping", "-c", 100, "-i", 0.002, "h0") as neighbour:
         arrived = datagrams_to_h2(cluster, 2000)
         assert " 0% packet loss" in neighbour.communicate()[0]
-    assert arrived[:12] == list(range(12))  # three as a burst, and the queue
-    assert len(arrived) < 200
+    # The queue, and then one for each 10 ms of the 16 in which they come.
+    assert arrived == [*range(10), 1250]
     dropping = {name for name, link in cluster.links().items()
                 if any(each["drops"] for each in link["directions"])}
-    assert "s0-s2" in dropping and dropping <= {"s0-s2", "s1-s2"}
+    assert dropping == {"s0-s2"}
 
 
 def test_a_link_changes_under_a_job_and_the_report_says_when(run, tmp_path):
     script = """
-        mpirun lambdabed-pingpong --size 256KiB --iterations 40 --json &
+        mpirun lambdabed-pingpong --size 256KiB --iterations 10 --json &
         lambdabed link h0-s0 --delay 2ms >&2
         lambdabed link h1 s0 down >&2
         lambdabed link up H1 --rate 1Gbit >&2
@@ -115,21 +120,58 @@ def test_a_link_changes_under_a_job_and_the_report_says_when(run, tmp_path):
     assert all(0 < c["seconds"] < report["wall_seconds"] for c in report["link_changes"])
 
 
+def test_a_job_outlives_a_second_without_its_link_by_tcps_timeouts_and_repeats(run):
+    def seconds(events):
+        done = run("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT + events, "--strict", "--", "mpirun",
+                   *parameters(compress="off"), "lambdabed-pingpong", "--json", "--size", "100kB",
+                   "--iterations", 5, "--warmup", 0)
+        result = json.loads(done.stdout)
+        assert result["verified"]
+        return result["seconds"]
+
+    outage = "events: [{at: 30ms, link: h1, state: down}, {at: 1030ms, link: h1, state: up}]"
+    first = seconds(outage)
+    assert seconds(outage) == first
+    # The third timeout finds the link up. Each is 200 ms and a round trip, doubled every time.
+    assert 0.2 * (1 + 2 + 4) < first - seconds("") < 0.21 * (1 + 2 + 4)
+
+
+def test_a_capture_has_real_frames_at_their_emulated_times(up, tmp_path):
+    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT)
+    take = ("import socket; s = socket.create_server(('', 5000)); print(flush=True); "
+            "s.accept()[0].makefile('rb').read()")
+    send = ("import socket, time; s = socket.create_connection(('h1', 5000)); "
+            "print(time.time_ns()); s.sendall(bytes(range(181)) * 8 * 100)")
+    with cluster.background("capture", "h1", "--output", tmp_path / "h1.pcap") as capture, \
+            cluster.background("exec", "h1", "--", PYTHON, "-c", take) as receiver:
+        assert "capturing" in capture.stderr.readline()
+        receiver.stdout.readline()
+        sent = int(cluster.exec("h0", PYTHON, "-c", send).stdout)
+        receiver.wait(PATIENCE)
+        capture.terminate()
+    with open(tmp_path / "h1.pcap") as file:
+        shown = call("tcpdump", "--nano", "-tt", "-nvvr", "-", "greater", 1514, stdin=file).stdout
+    assert shown.count("(correct)") == 100 and "bad cksum" not in shown
+    times = [int(stamp.replace(".", "")) for stamp in re.findall(r"^[\d.]+", shown, re.M)]
+    frame = 8 * 1514 * 10  # nanoseconds
+    assert [time - times[0] for time in times] == list(range(0, 100 * frame, frame))
+    # It follows the last acknowledgement of the handshake, of 66 bytes.
+    assert times[0] - sent == pytest.approx(2 * frame + 8 * 66 * 10, abs=10)
+
+
 def test_settings_come_and_go(up):
-    cluster = up("tree: [{fanout: 2, rate: unlimited}]")
+    cluster = up("tree: [{fanout: 2, rate: unlimited}]" + EXACT)
     cluster.verb("link", "h0", "--delay", "100ms")
-    assert min(round_trips(cluster, "h1", "h0")) >= 200
+    assert round_trips(cluster, "h1", "h0") == takes(0.2)
     cluster.verb("link", "h0", "--delay", "0", "--rate", "80kbit", "--queue", "1MiB")
-    assert min(round_trips(cluster, "h1", "h0")) < 100
-    slow = cluster.exec("h1", "ping", "-c", 1, "-W", 10, "-s", 8000, "h0").stdout
-    assert float(re.search(r"time=([\d.]+)", slow)[1]) > 1000  # 5 kB beyond the burst, twice
+    assert round_trips(cluster, "h1", "h0") == takes(2 * PING / 80e3)
     assert "h0-s0       host     up    unlimited\n" == cluster.verb(
         "link", "h0", "--rate", "unlimited").stdout
     for cut, mend in [(["down"], ["up"]), (["--loss", "100%"], ["--loss", "0"])]:
         cluster.verb("link", "h0", *cut)
-        cluster.exec("h1", "ping", "-c", 1, "-W", 0.5, "h0", status=1)
+        cluster.exec("h1", "ping", "-c", 1, "-W", 0.01, "h0", status=1)
         cluster.verb("link", "h0", *mend)
-        cluster.exec("h1", "ping", "-c", 1, "-w", 20, "h0")
+        cluster.exec("h1", "ping", "-c", 1, "-W", 0.01, "h0")
 
 
 def test_a_bad_change_changes_nothing(up):

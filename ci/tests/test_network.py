@@ -1,4 +1,4 @@
-"""The emulated network: reach, shaping, isolation, circuits and Mininet's prompt."""
+"""The emulated network: reach, rates, isolation, circuits and Mininet's prompt."""
 
 import json
 import re
@@ -15,7 +15,8 @@ tree:
   - {fanout: 2, rate: 32Gbit}
   - {fanout: 2, rate: 1000Gbit}
   - {fanout: 2, rate: unlimited}
-optical: {rate: 1kbit, circuits: 2, ports: 2}
+optical: {rate: 1Mbit, circuits: 2, ports: 2}
+cpu: {speed: unlimited}
 """
 
 # Prints a line once it listens, and then the rate at which a connection's bytes came.
@@ -33,13 +34,14 @@ SENDER = """
 import socket, sys
 connection = socket.create_connection((sys.argv[1], 5000))
 connection.recv(2)
-connection.sendall(bytes(500_000))
+connection.sendall(bytes(100 * 1448))
 """
 FLOOD = """
-import socket
+import socket, time
 out = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-for _ in range(8000):
+for _ in range(3000):
     out.sendto(bytes(1458), ("10.0.0.2", 9))
+time.sleep(0.01)
 """
 
 
@@ -52,11 +54,6 @@ def ping(cluster, host, *words, **options):
     return cluster.exec(host, "ping", "-c", "1", "-W", "5", *words, **options)
 
 
-def shapers(listing):
-    queues = json.loads(listing.stdout)
-    return {q["dev"]: 8 * q["options"]["rate"] for q in queues if q["kind"] == "tbf"}
-
-
 def test_a_packet_takes_its_path_through_three_levels_and_idle_links_carry_nothing(up):
     cluster = up(THREE_LEVELS)
     ping(cluster, "h0", "-M", "do", "-s", "8972", "h7")
@@ -65,40 +62,25 @@ def test_a_packet_takes_its_path_through_three_levels_and_idle_links_carry_nothi
     assert used == dict.fromkeys(["h0-s0", "s0-s4", "s4-s6", "s5-s6", "s3-s5", "h7-s3"], 2 * 9014)
 
 
-def test_every_rate_is_set_on_both_ends(deep):
-    show = ["tc", "-json", "qdisc", "show"]
-    assert shapers(deep.exec("h5", *show)) == {"eth0": 32 * 10**9, "opt0": 1000, "opt1": 1000}
-    rates = {
-        switch["name"]: sorted(shapers(call("nsenter", "-n", "-t", switch["pid"], *show)).values())
-        for switch in deep.status()["switches"]
-    }
-    assert rates["s0"] == [32 * 10**9, 32 * 10**9, 10**12]
-    assert (rates["s4"], rates["s6"], rates["o0"]) == ([10**12] * 2, [], [1000] * 16)
-
-
 @pytest.mark.parametrize("host_rate, uplink_rate", [("8Mbit", "1Gbit"), ("1Gbit", "8Mbit")])
 def test_both_directions_keep_to_the_rate(up, host_rate, uplink_rate):
     levels = f"[{{fanout: 1, rate: {host_rate}}}, {{fanout: 2, rate: {uplink_rate}}}]"
-    cluster = up(f"name: slow\ntree: {levels}\n")
+    cluster = up(f"tree: {levels}\ncpu: {{speed: unlimited}}")
     for sender, receiver in [("h0", "h1"), ("h1", "h0")]:
         listening = cluster.background("exec", receiver, "--", PYTHON, "-c", RECEIVER)
         listening.stdout.readline()
         cluster.exec(sender, PYTHON, "-c", SENDER, receiver)
-        assert 1e6 < float(listening.communicate(timeout=PATIENCE)[0]) < 8e6
+        # The frames, another on the second slow link, and a few small ones.
+        assert float(listening.communicate(timeout=PATIENCE)[0]) == pytest.approx(
+            8e6 * 100 * 1448 / (101 * 1514 + 5 * 67), rel=0.001)
 
 
-def test_every_packet_of_a_flood_is_delivered_queued_or_counted_as_dropped(up):
-    cluster = up("name: narrow\ntree: [{fanout: 1, rate: 10Gbit}, {fanout: 2, rate: 1kbit}]\n")
+def test_every_packet_of_a_flood_is_queued_or_counted_as_dropped(up):
+    cluster = up("tree: [{fanout: 1, rate: 10Gbit}, {fanout: 2, rate: 1kbit, queue: 1500kB}]")
     cluster.exec("h0", PYTHON, "-c", FLOOD)
-    queue = 8 * 1024 * 1024 // 1500
-
-    def accounted():
-        links = cluster.links()
-        host, uplink = (links[name]["directions"][0] for name in ("h0-s0", "s0-s2"))
-        return host["drops"] + uplink["drops"] + uplink["packets"] + queue
-
-    wait_until(lambda: accounted() >= 8000, "the switch has seen the whole flood")
-    assert accounted() <= 8001  # One more may have left the queue, which is never refilled.
+    host, uplink = (cluster.links()[name]["directions"][0] for name in ("h0-s0", "s0-s2"))
+    assert (host["packets"], host["drops"]) == (3000, 0)
+    assert (uplink["packets"], uplink["drops"]) == (1000, 2000)
 
 
 def test_the_cluster_sees_nothing_of_the_machines_network(deep):
@@ -136,11 +118,11 @@ def test_a_circuit_joins_any_two_ports_and_nothing_passes_without_one(deep):
     assert "h99" in deep.verb("circuit", "add", "h1", "h99", status=2).stderr
     assert "2 of 2 circuits" in deep.verb("circuit", "list").stdout
     deep.verb("circuit", "del", "h4", "h0")
-    ping(deep, "h0", "-W", "0.5", "-I", *circuit["addresses"], status=1)
+    ping(deep, "h0", "-W", "0.05", "-I", *circuit["addresses"], status=1)
 
 
 def test_the_budget_and_the_plan_can_be_chosen(run):
-    options = ["--plan", "none", "--circuits", "1", "--dilation", "1"]
+    options = ["--plan", "none", "--circuits", "1"]
     listing = run("hybrid-16", *options, "--", "lambdabed", "circuit", "list", "--json")
     assert json.loads(listing.stdout) == {"budget": 1, "circuits": []}
 
@@ -161,10 +143,18 @@ def test_the_prompt_takes_piped_commands_and_leaves_the_cluster_up(deep, tmp_pat
     deep.verb("status")
 
 
+def test_the_prompts_commands_are_on_the_clock(up):
+    cluster = up("tree: [{fanout: 2, rate: 1Mbit, delay: 1ms}]\ncpu: {speed: unlimited}")
+    shown = cluster.verb("shell", input="h0 ping -c 1 h1\npingallfull\n").stdout
+    round_trip = 4 * (1 + 8 * 98 / 1000)
+    assert re.findall(r"mdev =? ?([\d.]+)/", shown) == [f"{round_trip:.3f}"] * 3
+
+
 def test_the_prompts_iperf_ends_with_the_receivers_rate(up):
-    cluster = up("tree: [{fanout: 2, rate: 5Mbit}]")
+    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]\ncpu: {speed: unlimited}")
     shown = cluster.verb("shell", input="py net.iperf(seconds=1)\nh1 hostname\n").stdout
-    assert 1 < float(re.search(r"received ([\d.]+) Mbits/sec", shown)[1]) <= 5
+    received = float(re.search(r"received ([\d.]+) Mbits/sec", shown)[1])
+    assert received == pytest.approx(100 * 1448 / 1514, rel=0.002)
     assert shown.split()[-1] == "h1"
 
 

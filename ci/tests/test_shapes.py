@@ -35,16 +35,15 @@ def test_hosts_without_a_rank_forward_under_any_btl(up):
     assert cluster.mpirun("-np", 8, built("collectives.c")).stdout == "passed\n"
     for state, status in ("down", 1), ("up", 0):
         cluster.verb("link", "h2", "h1", state)
-        cluster.exec("h0", "ping", "-c", 1, "-W", 1 if status else 20, "h3", status=status)
+        cluster.exec("h0", "ping", "-c", 1, "-W", 0.01, "h3", status=status)
     assert "has no link" in cluster.verb("link", "h1", "down", status=2).stderr
 
 
 def test_a_direct_link_that_is_down_counts_drops_and_no_bytes(up):
     cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit}]")
     cluster.verb("link", "h0-h1", "down")
-    cluster.exec("h0", "ping", "-c", 1, "-W", 1, "h1", status=1)
-    # With no switch to ask, the controller must not wait out its 10 s for one.
-    way = json.loads(cluster.verb("counters", "--json", timeout=9).stdout)["links"][0]
+    cluster.exec("h0", "ping", "-c", 1, "-W", 0.01, "h1", status=1)
+    way = cluster.links()["h0-h1"]
     assert (way["bytes"], way["directions"][0]["drops"]) == (0, 1)
 
 

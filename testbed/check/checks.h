@@ -2,27 +2,20 @@
  */
 #pragma once
 
-#include "testbed/check/probes.h"
-#include "testbed/check/suite.h"
+#include "testbed/check/trials.h"
 
-/* Returns whether all hosts are reached, without which rates are not worth waiting for. */
+/* Returns whether all hosts are reached, without which nothing is worth measuring. */
 bool lb_check_reachability(const lb_probes *probes, lb_suite *suite);
-void lb_check_rates(const lb_probes *probes, lb_suite *suite);
-void lb_check_optical(const lb_probes *probes, lb_suite *suite);
+void lb_check_delays(lb_probes *probes, lb_suite *suite);
+void lb_check_rates(lb_probes *probes, lb_suite *suite);
+void lb_check_optical(lb_probes *probes, lb_suite *suite);
 void lb_check_rings(const lb_probes *probes, lb_suite *suite);
 
 /* Entries of the topology's `expect`. `run` is the words that begin `lambdabed run` for it. */
 void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite *suite);
 void lb_check_job(const lb_words *run, const json_t *expectation, lb_suite *suite);
 
-/* rates.c: flows that together should have one rate. */
-typedef struct {
-    char name[96];
-    double rate;
-    lb_flow_test *flows; /* their `bytes` are weights at first */
-    size_t count;
-} lb_rate_test;
-
-/* Makes the tests, side by side where they share no link, and frees their flows. */
-void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t count,
-                         lb_suite *suite);
+/* Each adds a trial, or notes why it is skipped. The rate is that of the course's first link. */
+typedef void lb_trial_planner(const lb_topology *topology, const char *name,
+                              const lb_course *course, lb_trials *trials, lb_suite *suite);
+lb_trial_planner lb_plan_delay_trial, lb_plan_rate_trial;

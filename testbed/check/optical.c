@@ -1,18 +1,17 @@
 /* Circuits: what a port sends reaches the other end of its circuit, at its rate, and nothing else.
  */
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "testbed/check/checks.h"
 
-#define PATIENCE (30 * LB_SECOND)
-#define DATAGRAM_HEADERS 42
-#define LOOK_AGAIN_MS 50
+#define LEAST_SIZE 32
+#define SIZES 479
+#define ROUNDING 1e-9 /* seconds */
 
 typedef struct {
-    const lb_probes *probes;
+    lb_probes *probes;
     lb_suite *suite;
     size_t ports;       /* of all hosts, numbered host by host */
     uint32_t *partners; /* by port: the other end of its circuit, or LB_NO_NODE */
@@ -21,9 +20,7 @@ typedef struct {
 
 static json_t *control(survey *self, json_t *request)
 {
-    lb_time setup =
-        (lb_time)((double)self->probes->topology->optical.setup * self->probes->dilation);
-    return lb_cluster_control(self->probes->cluster, request, PATIENCE + setup, &self->error);
+    return lb_cluster_control(self->probes->cluster, request, LB_NEVER, &self->error);
 }
 
 static const lb_link *link_of(const survey *self, size_t port)
@@ -75,7 +72,7 @@ static void check_standing(const survey *self)
 /* The size tells who sent it. */
 static long long shout_size(size_t port)
 {
-    return 32 + (long long)(port % 479);
+    return LEAST_SIZE + (long long)(port % SIZES);
 }
 
 static long long growth(const survey *self, const json_t *before, const json_t *after, size_t port,
@@ -93,27 +90,21 @@ static long long growth(const survey *self, const json_t *before, const json_t *
 
 static long long due_at(const survey *self, size_t port)
 {
-    return self->partners[port] == LB_NO_NODE ? 0
-                                              : shout_size(self->partners[port]) + DATAGRAM_HEADERS;
+    return self->partners[port] == LB_NO_NODE
+               ? 0
+               : shout_size(self->partners[port]) + LB_DATAGRAM_HEADERS;
 }
 
-/* The counters, one look after all that is due has come, so that strays have had their time too. */
-static json_t *await_shouts(survey *self, const json_t *before)
+/* The counters, once the largest has had the time to cross two links. */
+static json_t *await_shouts(survey *self)
 {
-    const lb_wire *wire = &self->probes->topology->optical.wire;
-    lb_time deadline = lb_now() + (lb_time)(LB_PROBE_PATIENCE * LB_SECOND +
-                                            4.0 * (double)wire->delay * self->probes->dilation);
-    for (bool complete = false;;) {
-        poll(NULL, 0, LOOK_AGAIN_MS);
-        json_t *after = control(self, json_pack("{ss}", "op", "counters"));
-        if (!after || complete || lb_now() > deadline)
-            return after;
-        complete = true;
-        for (size_t port = 0; port < self->ports; port++)
-            complete &= growth(self, before, after, port, 0) > 0 &&
-                        growth(self, before, after, port, 1) >= due_at(self, port);
-        json_decref(after);
-    }
+    lb_course course =
+        lb_course_optical(self->probes->topology, link_of(self, 0), link_of(self, 0));
+    lb_way_cost cost = lb_way_cost_of(self->probes->topology, &course.way);
+    double seconds = lb_way_latency(cost, LEAST_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
+    return lb_probes_pause(self->probes, seconds, &self->error)
+               ? control(self, json_pack("{ss}", "op", "counters"))
+               : NULL;
 }
 
 static void judge_port(survey *self, size_t port, long long sent, long long heard)
@@ -145,7 +136,7 @@ static bool check_isolation(survey *self)
         well = reply;
         json_decref(reply);
     }
-    json_t *after = well ? await_shouts(self, before) : NULL;
+    json_t *after = well ? await_shouts(self) : NULL;
     for (size_t port = 0; port < self->ports && after; port++)
         judge_port(self, port, growth(self, before, after, port, 0),
                    growth(self, before, after, port, 1));
@@ -154,31 +145,21 @@ static bool check_isolation(survey *self)
     return after;
 }
 
-static void check_circuit_rates(survey *self)
+static void check_circuits(survey *self, const char *group, lb_trial_planner *plan)
 {
     const lb_topology *topology = self->probes->topology;
-    lb_rate_test *tests = lb_calloc(self->ports, sizeof *tests);
-    size_t count = 0;
-    for (size_t port = 0; port < self->ports && topology->optical.wire.rate; port++) {
+    lb_trials trials = {0};
+    lb_suite_group(self->suite, group);
+    for (size_t port = 0; port < self->ports; port++) {
         if (self->partners[port] == LB_NO_NODE)
             continue;
         const lb_link *from = link_of(self, port);
         const lb_link *to = link_of(self, self->partners[port]);
-        lb_rate_test *test = &tests[count++];
-        *test = (lb_rate_test){
-            .rate = (double)from->wire.rate, .flows = lb_malloc(sizeof(lb_flow_test)), .count = 1};
-        *test->flows = (lb_flow_test){from->lower.node,
-                                      to->lower.node,
-                                      from->lower.address,
-                                      to->lower.address,
-                                      {.count = 2,
-                                       .ways = {2 * (uint32_t)(from - topology->links),
-                                                2 * (uint32_t)(to - topology->links) + 1}},
-                                      .bytes = 1};
-        snprintf(test->name, sizeof test->name, "%s to %s", from->name, to->name);
+        lb_course course = lb_course_optical(topology, from, to);
+        plan(topology, lb_path_of("%s to %s", from->name, to->name).text, &course, &trials,
+             self->suite);
     }
-    lb_check_rate_tests(self->probes, tests, count, self->suite);
-    free(tests);
+    lb_trials_make(self->probes, &trials, self->suite);
 }
 
 /* A request about the first and the last host with a free port, or NULL. */
@@ -202,23 +183,41 @@ static bool ask(survey *self, json_t *request)
     return reply;
 }
 
-void lb_check_optical(const lb_probes *probes, lb_suite *suite)
+/* A probe asks for it, since only a host can tell how long that takes. */
+static bool check_set_up(survey *self, json_t *request)
+{
+    json_t *reply = lb_probes_call(
+        self->probes, 0, json_pack("{ss sO}", "op", "control", "request", request), &self->error);
+    double setup = (double)self->probes->topology->optical.setup / LB_SECOND;
+    json_t *range = json_pack("[ff]", setup, setup + ROUNDING);
+    lb_path name = lb_path_of("%s and %s", lb_json_text(request, "a"), lb_json_text(request, "b"));
+    if (reply)
+        lb_suite_compare(self->suite, name.text, range,
+                         json_number_value(json_object_get(reply, "seconds")), lb_figure_of_time);
+    json_decref(range);
+    json_decref(reply);
+    return reply;
+}
+
+void lb_check_optical(lb_probes *probes, lb_suite *suite)
 {
     survey self = {probes, suite,
                    .ports = (size_t)probes->topology->host_count * probes->topology->optical.ports};
     self.partners = lb_calloc(self.ports, sizeof *self.partners);
-    lb_suite_group(suite, "optical isolation");
-    size_t failures = suite->failures;
+    lb_suite_group(suite, "circuits' set-up");
     long circuits = list_circuits(&self);
     if (circuits >= 0 && strcmp(lb_json_text(probes->cluster->description, "plan"), "static") == 0)
         check_standing(&self);
     json_t *spare = circuits >= 0 ? spare_circuit(&self, circuits) : NULL;
-    bool added = spare && ask(&self, spare);
+    bool added = spare && check_set_up(&self, spare);
+    lb_suite_group(suite, "optical isolation");
+    size_t failures = suite->failures;
     bool well =
         circuits >= 0 && (!spare || added) && list_circuits(&self) >= 0 && check_isolation(&self);
     if (well && suite->failures == failures) {
-        lb_suite_group(suite, "circuits' rates");
-        check_circuit_rates(&self);
+        check_circuits(&self, "circuits' delays", lb_plan_delay_trial);
+        if (probes->topology->optical.wire.rate != LB_RATE_UNLIMITED)
+            check_circuits(&self, "circuits' rates", lb_plan_rate_trial);
     }
     if (added &&
         (json_object_set_new(spare, "op", json_string("circuit-del")) || !ask(&self, spare)))

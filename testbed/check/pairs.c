@@ -1,18 +1,15 @@
 /* The user's expectations about a pair of hosts. */
-#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "common/suggest.h"
 #include "testbed/check/checks.h"
 
-#define PATIENCE (30 * LB_SECOND)
 #define USUAL_SIZE (1024 * 1024) /* as for `explain` */
 #define ECHOES 9
-#define TRIES 3
-#define SECONDS 0.4    /* of real time that a transfer takes at least */
-#define ROUND_TRIPS 30 /* likewise; TCP has found its pace in half of them */
-#define LEAST_FRAMES 100
+#define LEAST_FRAMES 256 /* of a transfer: four of the longest trains */
+#define ROUND_TRIPS 30   /* likewise */
+#define ROUGH_SECONDS 1  /* likewise, where TCP has losses to get over */
 #define MOST_BYTES (256.0 * 1024 * 1024)
 
 static lb_path name_of(const json_t *expectation, const char *what)
@@ -29,24 +26,21 @@ static bool transfer(const lb_probes *probes, lb_flow_test *flow, const char *na
     return !flow->error[0];
 }
 
-/* The median of three, each over its second half. */
+/* Over the second half of a transfer. */
 static void check_rate(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
                        lb_suite *suite)
 {
     lb_path name = name_of(expectation, "rate");
-    lb_way_cost cost = lb_way_cost_of(probes->topology, &flow.way);
-    double seconds = MAX(SECONDS / probes->dilation, ROUND_TRIPS * 2 * cost.delay);
-    flow.bytes = (uint64_t)MAX(MIN(cost.rate / 8 * seconds, MOST_BYTES),
-                               LEAST_FRAMES * probes->topology->mtu);
-    double rates[TRIES];
-    for (size_t i = 0; i < TRIES; i++) {
-        if (!transfer(probes, &flow, name.text, suite))
-            return;
-        rates[i] = lb_flow_bits(probes->topology, flow.bytes / 2) / (flow.ended - flow.half);
-    }
-    double median = MAX(MIN(rates[0], rates[1]), MIN(MAX(rates[0], rates[1]), rates[2]));
-    lb_suite_compare(suite, name.text, json_object_get(expectation, "rate"), median,
-                     lb_figure_of_rate);
+    lb_way_cost cost = lb_way_cost_of(probes->topology, &flow.course.way);
+    bool is_rough = lb_way_is_random(cost) || cost.queue < LB_DEFAULT_QUEUE;
+    double seconds = MAX(is_rough ? ROUGH_SECONDS : 0, ROUND_TRIPS * 2 * cost.delay);
+    double bytes = seconds > 0 ? MIN(cost.rate / 8 * seconds, MOST_BYTES) : 0;
+    flow.bytes = (uint64_t)MAX(bytes, LEAST_FRAMES * probes->topology->mtu);
+    if (transfer(probes, &flow, name.text, suite))
+        lb_suite_compare(suite, name.text, json_object_get(expectation, "rate"),
+                         lb_tcp_bits(probes->topology, (uint64_t)flow.late_bytes) /
+                             flow.late_seconds,
+                         lb_figure_of_rate);
 }
 
 static void check_delay(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
@@ -87,14 +81,14 @@ static void compare_paths(const json_t *expectation, json_t *seen, lb_suite *sui
     json_decref(seen);
 }
 
-static void check_route(const lb_topology *topology, const json_t *expectation, lb_flow_test flow,
-                        lb_suite *suite)
+static void check_route(const lb_topology *topology, const json_t *expectation,
+                        const lb_course *course, lb_suite *suite)
 {
-    json_t *nodes = json_pack("[s]", topology->nodes[flow.from].name);
-    for (size_t i = 0; i < flow.way.count; i++)
+    json_t *nodes = json_pack("[s]", topology->nodes[course->from].name);
+    for (size_t i = 0; i < course->way.count; i++)
         json_array_append_new(
             nodes,
-            json_string(topology->nodes[lb_way_end(topology, flow.way.ways[i] ^ 1)->node].name));
+            json_string(topology->nodes[lb_way_end(topology, course->way.ways[i] ^ 1)->node].name));
     compare_paths(expectation, nodes, suite);
 }
 
@@ -110,7 +104,7 @@ static void check_path(const lb_probes *probes, const json_t *expectation, lb_su
                   "to", json_object_get(expectation, "to"), "size",
                   size ? (json_int_t)json_number_value(size)
                        : (json_int_t)MAX(USUAL_SIZE, probes->topology->optical.threshold)),
-        PATIENCE, &error);
+        LB_NEVER, &error);
     json_t *hosts = json_array();
     const json_t *ways = json_object_get(answer, "ways");
     for (size_t i = 0; i < json_array_size(ways) && !(i && json_equal(hosts, wanted)); i++) {
@@ -132,13 +126,13 @@ void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite 
     uint32_t to = 0;
     lb_topology_host(probes->topology, lb_json_text(expectation, "from"), &from, &(lb_error){0});
     lb_topology_host(probes->topology, lb_json_text(expectation, "to"), &to, &(lb_error){0});
+    lb_flow_test flow = {.course = lb_course_between(probes->topology, from, to)};
     if (json_object_get(expectation, "rate"))
-        check_rate(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
+        check_rate(probes, expectation, flow, suite);
     if (json_object_get(expectation, "delay"))
-        check_delay(probes, expectation, lb_flow_between(probes->topology, from, to), suite);
+        check_delay(probes, expectation, flow, suite);
     if (names_a_switch(probes->topology, json_object_get(expectation, "path")))
-        check_route(probes->topology, expectation, lb_flow_between(probes->topology, from, to),
-                    suite);
+        check_route(probes->topology, expectation, &flow.course, suite);
     else if (json_object_get(expectation, "path"))
         check_path(probes, expectation, suite);
 }

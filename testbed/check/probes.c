@@ -1,23 +1,26 @@
 #include "testbed/check/probes.h"
 
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "clock/page.h"
 #include "common/memory.h"
 #include "testbed/child.h"
 
-#define START_PATIENCE (60 * LB_SECOND)
-#define SLOWNESS 20    /* times what a transfer should take, for losses and for a slow machine */
-#define ROUND_TRIPS 40 /* likewise */
-#define TIMEOUTS 2.0   /* emulated seconds for TCP to get over a few losses in a row */
+#define SLOWNESS 20                             /* times what a transfer should take, for losses */
+#define ROUND_TRIPS 40                          /* likewise */
+#define LAST_BYTES (8 * LB_TCP_ACKNOWLEDGEMENT) /* that end a transfer, and those of others ahead  \
+                                                 */
+#define TIMEOUTS 2.0 /* emulated seconds for TCP to get over a few losses in a row */
 
-static bool start_probe(lb_probes *probes, uint32_t host, lb_error *error)
+/* As a daemon, a probe computes in no time, and so measures the network alone. */
+static bool start_probe(lb_probes *probes, uint32_t host, int signal, lb_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -25,19 +28,19 @@ static bool start_probe(lb_probes *probes, uint32_t host, lb_error *error)
     char *name = probes->cluster->topology->nodes[host].name;
     lb_words words = {0};
     lb_words_extend(&words, (char *[]){"exec", "--name", (char *)probes->cluster->name, name, "--",
+                                       "env", LB_DAEMON_VARIABLE "=1",
                                        lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
-    probes->all[host].pid = lb_child_start(&words, (int[]){ends[1], -1, -1}, error);
+    probes->all[host].pid = lb_child_start(&words, (int[]){ends[1], signal, -1}, error);
     probes->all[host].channel = lb_channel_adopt(ends[0], lb_path_of("the probe on %s", name).text);
     close(ends[1]);
     lb_words_clear(&words);
     return probes->all[host].pid > 0;
 }
 
-static json_t *hear(const lb_probe *probe, lb_time deadline, lb_error *error)
+static json_t *hear(const lb_probe *probe, lb_error *error)
 {
     json_t *reply = NULL;
-    if (lb_channel_receive(probe->channel, deadline, &reply, error) && !reply)
-        lb_fail(error, "a probe did not start in time");
+    lb_channel_receive(probe->channel, LB_NEVER, &reply, error);
     if (reply && lb_reply_ok(reply, error))
         return reply;
     json_decref(reply);
@@ -47,15 +50,15 @@ static json_t *hear(const lb_probe *probe, lb_time deadline, lb_error *error)
 bool lb_probes_start(lb_probes *probes, const lb_cluster *cluster, lb_error *error)
 {
     uint32_t count = cluster->topology->host_count;
-    *probes = (lb_probes){cluster, cluster->topology, lb_cluster_dilation(cluster),
-                          lb_calloc(count, sizeof(lb_probe))};
-    for (uint32_t host = 0; host < count; host++)
-        if (!start_probe(probes, host, error))
-            return false;
-    for (uint32_t host = 0; host < count; host++)
-        if (!(probes->all[host].hello = hear(&probes->all[host], lb_now() + START_PATIENCE, error)))
-            return false;
-    return true;
+    *probes = (lb_probes){cluster, cluster->topology, .all = lb_calloc(count, sizeof(lb_probe))};
+    int signal = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+    bool well = signal >= 0 || lb_fail(error, "cannot make an eventfd: %s", strerror(errno));
+    for (uint32_t host = 0; host < count && well; host++)
+        well = start_probe(probes, host, signal, error);
+    lb_close(&signal);
+    for (uint32_t host = 0; host < count && well; host++)
+        well = (probes->all[host].hello = hear(&probes->all[host], error));
+    return well;
 }
 
 void lb_probes_stop(lb_probes *probes)
@@ -77,61 +80,77 @@ json_t *lb_probes_call(const lb_probes *probes, uint32_t host, json_t *request, 
     return lb_channel_call(probes->all[host].channel, request, LB_NEVER, error);
 }
 
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_journey *way)
+bool lb_probes_pause(const lb_probes *probes, double seconds, lb_error *error)
 {
-    lb_way_cost cost = {.rate = INFINITY};
-    for (size_t i = 0; i < way->count; i++) {
-        const lb_wire *wire = &topology->links[way->ways[i] / 2].wire;
-        cost.rate =
-            wire->rate == LB_RATE_UNLIMITED ? cost.rate : MIN(cost.rate, (double)wire->rate);
-        cost.delay += (double)(wire->delay + wire->jitter) / LB_SECOND;
-        cost.rough |= wire->loss > 0 || wire->jitter > 0 || lb_wire_queue(wire) < LB_DEFAULT_QUEUE;
-        cost.impaired |= cost.rough || wire->delay > 0;
+    json_t *reply =
+        lb_probes_call(probes, 0, json_pack("{ss sf}", "op", "pause", "seconds", seconds), error);
+    json_decref(reply);
+    return reply;
+}
+
+static bool hear_each(const lb_probes *probes, uint32_t first, uint32_t end, json_t *replies,
+                      lb_error *error)
+{
+    for (uint32_t host = first; host < end; host++)
+        if (json_array_append_new(replies, hear(&probes->all[host], error)) != 0)
+            return false;
+    return true;
+}
+
+/* This process keeps real time, so the signal has to come from a probe: the last, once all the
+ * others wait for it. */
+json_t *lb_probes_call_together(const lb_probes *probes, json_t *requests, lb_error *error)
+{
+    uint32_t count = probes->topology->host_count;
+    json_t *replies = json_array();
+    bool well = true;
+    for (uint32_t host = 0; host < count && well; host++) {
+        bool is_last = host + 1 == count;
+        json_t *request = json_array_get(requests, host);
+        json_object_set_new(request, "releases", json_integer(is_last ? count : 0));
+        well = (!is_last || hear_each(probes, 0, host, replies, error)) &&
+               lb_channel_send(probes->all[host].channel, request, error);
     }
-    return cost;
-}
-
-lb_flow_test lb_flow_between(const lb_topology *topology, uint32_t from, uint32_t to)
-{
-    return (lb_flow_test){from, to, LB_TREE_NETWORK + from + 1, LB_TREE_NETWORK + to + 1,
-                          .way = lb_topology_journey(topology, from, to)};
-}
-
-lb_flow_test lb_flow_direct(const lb_topology *topology, uint32_t from, uint32_t to)
-{
-    lb_flow_test flow = {from, to, LB_DIRECT_NETWORK + from + 1, LB_DIRECT_NETWORK + to + 1,
-                         .bytes = 0};
-    for (uint32_t way = lb_topology_next_way(topology, from, to); way != LB_NO_WAY;
-         way = lb_topology_next_way(topology, lb_way_end(topology, way ^ 1)->node, to))
-        flow.way.ways[flow.way.count++] = way;
-    return flow;
-}
-
-double lb_flow_bits(const lb_topology *topology, uint64_t bytes)
-{
-    double frame = topology->mtu + LB_ETHERNET_HEADER;
-    return 8 * (double)bytes * frame / (frame - LB_TCP_ACKNOWLEDGEMENT);
+    well = well && hear_each(probes, count - 1, count, replies, error);
+    json_array_clear(replies);
+    if (well && hear_each(probes, 0, count, replies, error))
+        return replies;
+    /* The others are out of step now, and may wait for ever. */
+    for (uint32_t host = 0; host < count; host++)
+        shutdown(lb_channel_fd(probes->all[host].channel), SHUT_RDWR);
+    json_decref(replies);
+    return NULL;
 }
 
 /* As if all flows shared this one's slowest link. */
-static double patience_for(const lb_probes *probes, const lb_flow_test *flow, uint64_t all_bytes)
+static double patience_for(const lb_topology *topology, const lb_flow_test *flow,
+                           uint64_t all_bytes)
 {
-    lb_way_cost cost = lb_way_cost_of(probes->topology, &flow->way);
-    double sending = lb_flow_bits(probes->topology,
-                                  MIN(all_bytes, SLOWNESS * flow->bytes) + probes->topology->mtu) /
-                     cost.rate;
-    return LB_PROBE_PATIENCE / probes->dilation + 2 * sending +
-           (cost.impaired ? SLOWNESS * (TIMEOUTS + sending) + ROUND_TRIPS * cost.delay : 0);
+    lb_way_cost cost = lb_way_cost_of(topology, &flow->course.way);
+    uint64_t bytes = MIN(all_bytes, SLOWNESS * flow->bytes) + topology->mtu;
+    double sending = lb_tcp_bits(topology, bytes) / cost.rate;
+    bool may_lose = cost.survival < 1 || cost.queue < LB_DEFAULT_QUEUE;
+    return LB_PROBE_PATIENCE + 2 * sending + ROUND_TRIPS * (cost.delay + cost.jitter) +
+           (may_lose ? SLOWNESS * (TIMEOUTS + sending) : 0);
 }
 
 static void take_outcome(lb_flow_test *flow, const json_t *outcome, const lb_error *error)
 {
     snprintf(flow->error, sizeof flow->error, "%.119s",
              outcome ? lb_json_text(outcome, "error") : error->text);
-    flow->began = json_number_value(json_object_get(outcome, "began"));
-    flow->half = json_number_value(json_object_get(outcome, "half"));
-    flow->ended = json_number_value(json_object_get(outcome, "ended"));
+    flow->late_bytes = json_number_value(json_object_get(outcome, "late_bytes"));
+    flow->late_seconds = json_number_value(json_object_get(outcome, "late_seconds"));
     flow->round_trip = json_number_value(json_object_get(outcome, "round_trip"));
+}
+
+static void await_last_packets(const lb_probes *probes, const lb_flow_test *flows, size_t count)
+{
+    double seconds = 0;
+    for (const lb_flow_test *flow = flows; flow < flows + count; flow++) {
+        lb_way_cost cost = lb_way_cost_of(probes->topology, &flow->course.way);
+        seconds = MAX(seconds, lb_way_latency(cost, LAST_BYTES) + cost.jitter);
+    }
+    lb_probes_pause(probes, seconds, &(lb_error){0});
 }
 
 void lb_probes_transfer(const lb_probes *probes, lb_flow_test *flows, size_t count)
@@ -143,24 +162,25 @@ void lb_probes_transfer(const lb_probes *probes, lb_flow_test *flows, size_t cou
     for (uint32_t host = 0; host < probes->topology->host_count; host++) {
         json_t *request = json_pack("{ss s[]}", "op", "flows", "flows");
         for (const lb_flow_test *flow = flows; flow < flows + count; flow++)
-            if (flow->from == host)
+            if (flow->course.from == host)
                 json_array_append_new(
                     json_object_get(request, "flows"),
-                    json_pack("{sI sI sO sI sI sf}", "from", (json_int_t)flow->from_address, "to",
-                              (json_int_t)flow->to_address, "port",
-                              json_object_get(probes->all[flow->to].hello, "port"), "bytes",
+                    json_pack("{sI sI sO sI sI sf}", "from", (json_int_t)flow->course.from_address,
+                              "to", (json_int_t)flow->course.to_address, "port",
+                              json_object_get(probes->all[flow->course.to].hello, "port"), "bytes",
                               (json_int_t)flow->bytes, "echoes", (json_int_t)flow->echoes,
-                              "patience", patience_for(probes, flow, all_bytes)));
+                              "patience", patience_for(probes->topology, flow, all_bytes)));
         lb_channel_send(probes->all[host].channel, request, &error); /* A failure shows below. */
         json_decref(request);
     }
     for (uint32_t host = 0; host < probes->topology->host_count; host++) {
-        json_t *reply = hear(&probes->all[host], LB_NEVER, &error);
+        json_t *reply = hear(&probes->all[host], &error);
         size_t place = 0;
         for (lb_flow_test *flow = flows; flow < flows + count; flow++)
-            if (flow->from == host)
+            if (flow->course.from == host)
                 take_outcome(flow, json_array_get(json_object_get(reply, "flows"), place++),
                              &error);
         json_decref(reply);
     }
+    await_last_packets(probes, flows, count);
 }

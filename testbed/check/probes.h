@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/channel.h"
+#include "testbed/check/courses.h"
 #include "testbed/cluster.h"
 
-/* Real seconds that a probe waits for an answer, beyond what the network should take. */
-#define LB_PROBE_PATIENCE 5.0
+/* Emulated seconds that a probe waits for an answer, beyond what the network should take. */
+#define LB_PROBE_PATIENCE 0.5
 
 typedef struct {
     pid_t pid;
@@ -16,8 +17,8 @@ typedef struct {
 typedef struct {
     const lb_cluster *cluster;
     const lb_topology *topology;
-    double dilation;
-    lb_probe *all; /* by host */
+    lb_probe *all;   /* by host */
+    uint32_t rounds; /* of datagrams so far */
 } lb_probes;
 
 /* Stop them afterwards, also on failure. */
@@ -27,34 +28,22 @@ void lb_probes_stop(lb_probes *probes);
 /* Releases the request. */
 json_t *lb_probes_call(const lb_probes *probes, uint32_t host, json_t *request, lb_error *error);
 
-/* What a way through the network does to a packet. */
-typedef struct {
-    double rate;   /* of its slowest link, in bits a second; INFINITY if there is no limit */
-    double delay;  /* seconds, at most */
-    bool impaired; /* by anything that keeps TCP from filling it at once */
-    bool rough;    /* by more than an even delay, so that TCP may never fill it */
-} lb_way_cost;
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_journey *way);
+/* Lets so much emulated time pass. */
+bool lb_probes_pause(const lb_probes *probes, double seconds, lb_error *error);
 
+/* Has each host's probe begin its request at one and the same instant. Returns their replies. */
+json_t *lb_probes_call_together(const lb_probes *probes, json_t *requests, lb_error *error);
+
+/* A transfer over TCP. */
 typedef struct {
-    uint32_t from, to;
-    uint32_t from_address, to_address;
-    lb_journey way;
+    lb_course course;
     uint64_t bytes;
     uint32_t echoes;
     /* Its outcome, in emulated seconds: */
     char error[120]; /* or empty */
-    double began, half, ended, round_trip;
+    double round_trip;
+    double late_bytes, late_seconds; /* of about its second half */
 } lb_flow_test;
 
-/* On the packet network, with no bytes yet. */
-lb_flow_test lb_flow_between(const lb_topology *topology, uint32_t from, uint32_t to);
-
-/* On the direct links beside a tree. Its way is empty if they do not lead there. */
-lb_flow_test lb_flow_direct(const lb_topology *topology, uint32_t from, uint32_t to);
-
-/* Bits on the wire for so many bytes of TCP's. */
-double lb_flow_bits(const lb_topology *topology, uint64_t bytes);
-
-/* Makes them all at once. */
+/* Makes them all at once, and returns when the network is idle again. */
 void lb_probes_transfer(const lb_probes *probes, lb_flow_test *flows, size_t count);

@@ -1,250 +1,257 @@
-/* Rates. No noise makes a link faster, so that bound always holds. A link that is too slow fails
- * only if the evidence says that the machine kept up. */
+/* Rates. Hosts offer a link more than it can carry, and no other link more than that can. Frames
+ * then leave it back to back, and their times of arrival tell its rate. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/memory.h"
 #include "testbed/check/checks.h"
-#include "testbed/report.h"
-#include "testbed/verdict.h"
 
-/* Times a link's rate, where other links allow, so that no other hides a fault. */
+/* Times a link's rate, where other links allow, so that one that is too fast shows too. */
 #define OFFERED 1.5
-#define MOST 1.1  /* of the rate; the shapers' bursts pass for nothing */
-#define LEAST 0.7 /* a transfer's start and end count too */
-#define LEAST_DELAYED 0.1
-#define ROUND_TRIPS 40 /* of a transfer, of which TCP needs some ten to find its pace */
-#define TRIES 3
-#define LEAST_FRAMES 100
-#define SECONDS 0.1  /* of real time that a test takes at least, */
-#define LONGEST 20.0 /* and at most */
-#define BRIEF 2.0    /* a test that took less is made longer when it is repeated */
-#define MOST_BYTES (64.0 * 1024 * 1024)
+#define PLAIN_SHARE (1.0 / 16) /* of the rate, that a series offers at least unless it is slow */
+#define TOLERANCE 0.001
+#define MOST_BLUR 0.009 /* that is added to it */
+#define ROUNDING 2e-9   /* seconds */
+#define FRAMES_A_SERIES 16
+#define FRAMES_UNDER_LOSS 200
+#define LEAST_SURVIVAL 0.7 /* so that most frames still follow their predecessor */
+#define FRAMES_A_QUEUE 8
+#define MOST_FRAMES 20000
+#define LONGEST 20.0 /* seconds */
 
-typedef struct {
-    double rate;
-    const char *error; /* or NULL */
-} reading;
-
-static reading read_rate(const lb_topology *topology, const lb_rate_test *test)
+static double rate_of(const lb_topology *topology, uint32_t way)
 {
-    double bits = 0;
-    double began = INFINITY;
-    double ended = 0;
-    for (const lb_flow_test *flow = test->flows; flow < test->flows + test->count; flow++) {
-        if (flow->error[0])
-            return (reading){.error = flow->error};
-        bits += lb_flow_bits(topology, flow->bytes);
-        began = MIN(began, flow->began);
-        ended = MAX(ended, flow->ended);
-    }
-    return (reading){.rate = bits / (ended - began)};
+    uint64_t rate = topology->links[way / 2].wire.rate;
+    return rate == LB_RATE_UNLIMITED ? INFINITY : (double)rate;
 }
 
-static lb_way_cost worst_way(const lb_topology *topology, const lb_rate_test *test)
+/* The way's count if the step is not on it. */
+static size_t place_of(uint32_t step, const lb_journey *way)
 {
-    lb_way_cost worst = {0};
-    for (size_t i = 0; i < test->count; i++) {
-        lb_way_cost cost = lb_way_cost_of(topology, &test->flows[i].way);
-        worst.delay = MAX(worst.delay, cost.delay);
-        worst.impaired |= cost.impaired;
-        worst.rough |= cost.rough;
+    size_t place = 0;
+    while (place < way->count && way->ways[place] != step)
+        place++;
+    return place;
+}
+
+static lb_way_cost cost_before(const lb_topology *topology, const lb_trial *trial, size_t series)
+{
+    const lb_journey *way = &trial->series[series].course.way;
+    return lb_part_cost_of(topology, way, 0, place_of(trial->way, way));
+}
+
+static lb_way_cost cost_after(const lb_topology *topology, const lb_trial *trial, size_t series)
+{
+    const lb_journey *way = &trial->series[series].course.way;
+    return lb_part_cost_of(topology, way, place_of(trial->way, way) + 1, way->count);
+}
+
+static lb_way_cost worst_cost(const lb_topology *topology, const lb_trial *trial)
+{
+    lb_way_cost worst = lb_way_cost_of(topology, &trial->series->course.way);
+    for (size_t i = 1; i < trial->count; i++) {
+        lb_way_cost cost = lb_way_cost_of(topology, &trial->series[i].course.way);
+        worst =
+            (lb_way_cost){MIN(worst.rate, cost.rate),         MAX(worst.bit_time, cost.bit_time),
+                          MAX(worst.delay, cost.delay),       MAX(worst.jitter, cost.jitter),
+                          MIN(worst.survival, cost.survival), MIN(worst.queue, cost.queue)};
     }
     return worst;
 }
 
-/* On a fast link, the probes' own work at a transfer's start and end can be a third of its time. */
-static void lengthen(const lb_probes *probes, lb_rate_test *test)
+/* How far the time between two arrivals may be from that between the two frames' leaving. */
+static double blur_of(const lb_topology *topology, const lb_trial *trial)
 {
-    double seconds = 0;
-    for (size_t i = 0; i < test->count; i++)
-        seconds = MAX(seconds, (test->flows[i].ended - test->flows[i].began) * probes->dilation);
-    for (size_t i = 0; i < test->count && seconds < BRIEF; i++)
-        test->flows[i].bytes *= 4;
+    double slowest = INFINITY;
+    for (size_t i = 0; i < trial->count; i++)
+        slowest = MIN(slowest, cost_after(topology, trial, i).rate);
+    double queueing = slowest < rate_of(topology, trial->way) ? 8 * trial->frame / slowest : 0;
+    return ROUNDING + 4 * worst_cost(topology, trial).jitter + queueing;
 }
 
-static void judge(const lb_probes *probes, lb_rate_test *test, lb_suite *suite)
+static int compare_times(const void *one, const void *other)
 {
-    reading best = read_rate(probes->topology, test);
-    lb_way_cost way = worst_way(probes->topology, test);
-    double least = (way.rough ? 0 : way.impaired ? LEAST_DELAYED : LEAST) * test->rate;
-    bool kept_up = true;
-    lb_time enough = lb_now() + (lb_time)(LONGEST / TRIES * LB_SECOND);
-    for (int i = 0; i < TRIES && lb_now() < enough && kept_up && !best.error && best.rate < least;
-         i++) {
-        lengthen(probes, test);
-        lb_probes_transfer(probes, test->flows, test->count);
-        reading again = read_rate(probes->topology, test);
-        best = again.error || again.rate > best.rate ? again : best;
+    double difference = *(const double *)one - *(const double *)other;
+    return (difference > 0) - (difference < 0);
+}
+
+/* When the frames that arrived had left the link, in order. */
+static size_t collect_departures(const lb_topology *topology, const lb_trial *trial, double **times)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < trial->count; i++) {
+        double onward = lb_way_latency(cost_after(topology, trial, i), trial->frame);
+        for (size_t k = 0; k < trial->series[i].passage_count; k++) {
+            *times = lb_grown(*times, count, sizeof **times);
+            (*times)[count++] = trial->series[i].passages[k].arrived - onward;
+        }
     }
-    lb_figure rate = lb_figure_of_rate(test->rate);
-    if (best.error)
-        lb_suite_note(suite, LB_FAILED, test->name, rate.text, "%s", best.error);
-    else if (best.rate < least && !kept_up)
-        lb_suite_note(suite, LB_SKIPPED, test->name, rate.text,
-                      "this machine fell behind, at %s of %s; raise --dilation",
-                      lb_figure_of_rate(best.rate).text, rate.text);
-    else if (best.rate >= least && best.rate < LEAST * test->rate)
-        lb_suite_note(suite, LB_SKIPPED, test->name, rate.text,
-                      "TCP reached %s, and need not fill a way with delay, loss or a short queue",
-                      lb_figure_of_rate(best.rate).text);
-    else {
-        json_t *range = json_pack("[ff]", LEAST * test->rate, MOST * test->rate);
-        lb_suite_compare(suite, test->name, range, best.rate, lb_figure_of_rate);
+    if (count)
+        qsort(*times, count, sizeof **times, compare_times);
+    return count;
+}
+
+/* The median time from a frame to the one `span` later. It uses the times up. */
+static double median_span(double *times, size_t count, size_t span)
+{
+    for (size_t i = 0; i + span < count; i++)
+        times[i] = times[i + span] - times[i];
+    qsort(times, count - span, sizeof *times, compare_times);
+    return times[(count - span) / 2];
+}
+
+/* A lost frame has had its time on the link, so under loss only neighbours tell the rate. */
+static void judge(const lb_topology *topology, const lb_trial *trial, lb_suite *suite)
+{
+    double rate = rate_of(topology, trial->way);
+    double *times = NULL;
+    size_t count = collect_departures(topology, trial, &times);
+    if (count < 2) {
+        lb_suite_note(suite, LB_FAILED, trial->name, lb_figure_of_rate(rate).text,
+                      "%s frame arrived", count ? "only one" : "no");
+    } else {
+        size_t span = worst_cost(topology, trial).survival < 1 ? 1 : count / 2;
+        double bits = 8.0 * trial->frame * (double)span;
+        double leeway = TOLERANCE + MIN(blur_of(topology, trial) * rate / bits, MOST_BLUR);
+        json_t *range = json_pack("[ff]", (1 - leeway) * rate, (1 + leeway) * rate);
+        lb_suite_compare(suite, trial->name, range, bits / median_span(times, count, span),
+                         lb_figure_of_rate);
         json_decref(range);
     }
+    free(times);
 }
 
-/* Turns the weights into bytes. Returns false if the test would take too long. */
-static bool size_flows(const lb_probes *probes, lb_rate_test *test)
+/* The series are spread evenly, and reach the link in step however far each has to go. */
+static void schedule(const lb_topology *topology, lb_trial *trial, const double *rates,
+                     double seconds)
 {
-    double needed = MAX(test->rate / 8 * ROUND_TRIPS * 2 * worst_way(probes->topology, test).delay,
-                        LEAST_FRAMES * probes->topology->mtu);
-    double bytes = MAX(MIN(test->rate / 8 * SECONDS / probes->dilation, MOST_BYTES), needed);
-    double weights = 0;
-    for (size_t i = 0; i < test->count; i++)
-        weights += (double)test->flows[i].bytes;
-    for (size_t i = 0; i < test->count; i++)
-        test->flows[i].bytes = (uint64_t)(bytes * (double)test->flows[i].bytes / weights) + 2;
-    return bytes <= MOST_BYTES && 8 * bytes / test->rate * probes->dilation <= LONGEST;
+    double lead = 0;
+    for (size_t i = 0; i < trial->count; i++)
+        lead = MAX(lead, lb_way_latency(cost_before(topology, trial, i), trial->frame));
+    for (size_t i = 0; i < trial->count; i++) {
+        lb_series *one = &trial->series[i];
+        one->period = 8 * trial->frame / rates[i];
+        double phase = one->period * (double)i / (double)trial->count;
+        one->first = lead - lb_way_latency(cost_before(topology, trial, i), trial->frame) + phase;
+        one->count = (uint32_t)MAX(ceil((seconds - phase) / one->period), 0);
+    }
+    trial->seconds =
+        lead + OFFERED * seconds + lb_way_latency(worst_cost(topology, trial), trial->frame);
 }
 
-/* Marks the test's links, unless one is marked already. Acknowledgements need the other way. */
-static bool take_links(const lb_rate_test *test, bool *taken)
+/* `rates` are what each series offers. Returns why it cannot be made, or NULL. */
+static const char *size_trial(const lb_topology *topology, lb_trial *trial, const double *rates)
 {
-    for (int marking = false; marking <= true; marking++) {
-        for (const lb_flow_test *flow = test->flows; flow < test->flows + test->count; flow++) {
-            for (size_t i = 0; i < flow->way.count; i++) {
-                if (taken[flow->way.ways[i] / 2] && !marking)
-                    return false;
-                taken[flow->way.ways[i] / 2] = marking;
-            }
-        }
-    }
-    return true;
+    double rate = rate_of(topology, trial->way);
+    lb_way_cost worst = worst_cost(topology, trial);
+    trial->frame = MIN(lb_trial_frame(topology, worst.rate),
+                       (uint32_t)MAX(worst.queue / FRAMES_A_QUEUE, LB_LEAST_FRAME));
+    double frame_time = 8 * trial->frame / rate;
+    double span = blur_of(topology, trial) / MOST_BLUR / frame_time;
+    if (worst.survival < 1 && (span > 1 || worst.survival < LEAST_SURVIVAL))
+        return "the losses on its way hide its rate";
+    double frames = MAX(2 * span + 2, FRAMES_A_SERIES * (double)trial->count);
+    frames = worst.survival < 1 ? MAX(frames, FRAMES_UNDER_LOSS) : frames;
+    if (frames > MOST_FRAMES)
+        return "jitter or a much slower link on its way hides its rate";
+    if (frames * frame_time > LONGEST)
+        return "it is so slow that a measurement would take over 20 s";
+    schedule(topology, trial, rates, frames * frame_time);
+    return NULL;
 }
 
-static void make_round(const lb_probes *probes, lb_rate_test *tests, size_t count, lb_suite *suite)
+static void plan(const lb_topology *topology, lb_trial trial, const double *rates,
+                 lb_trials *trials, lb_suite *suite)
 {
-    bool *taken = lb_calloc(probes->topology->link_count, sizeof *taken);
-    bool *chosen = lb_calloc(count, sizeof *chosen);
-    lb_flow_test *flows = NULL;
-    size_t flow_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        chosen[i] = tests[i].flows && take_links(&tests[i], taken);
-        for (size_t k = 0; chosen[i] && k < tests[i].count; k++) {
-            flows = lb_grown(flows, flow_count, sizeof *flows);
-            flows[flow_count++] = tests[i].flows[k];
-        }
+    double offered = 0;
+    for (size_t i = 0; i < trial.count; i++)
+        offered += rates[i];
+    const char *obstacle = offered < rate_of(topology, trial.way)
+                               ? "the routes cannot bring enough to fill it"
+                               : size_trial(topology, &trial, rates);
+    trial.judge = judge;
+    if (obstacle) {
+        lb_suite_note(suite, LB_SKIPPED, trial.name, "", "%s", obstacle);
+        free(trial.series);
+    } else {
+        lb_trials_add(trials, trial);
     }
-    lb_probes_transfer(probes, flows, flow_count);
-    for (size_t i = 0, place = 0; i < count; i++) {
-        if (!chosen[i])
-            continue;
-        for (size_t k = 0; k < tests[i].count; k++)
-            tests[i].flows[k] = flows[place++];
-        judge(probes, &tests[i], suite);
-        free(tests[i].flows);
-        tests[i].flows = NULL;
-    }
-    free(flows);
-    free(chosen);
-    free(taken);
 }
 
-void lb_check_rate_tests(const lb_probes *probes, lb_rate_test *tests, size_t count,
-                         lb_suite *suite)
+void lb_plan_rate_trial(const lb_topology *topology, const char *name, const lb_course *course,
+                        lb_trials *trials, lb_suite *suite)
 {
-    for (lb_rate_test *test = tests; test < tests + count; test++) {
-        if (size_flows(probes, test))
-            continue;
-        lb_suite_note(suite, LB_SKIPPED, test->name, "",
-                      "a measurement would take over %g s or %g MiB", LONGEST,
-                      MOST_BYTES / 1024 / 1024);
-        free(test->flows);
-        test->flows = NULL;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (tests[i].flows)
-            make_round(probes, tests + i, count - i, suite);
+    lb_trial trial = {.way = course->way.ways[0]};
+    snprintf(trial.name, sizeof trial.name, "%s", name);
+    lb_trial_add(&trial, (lb_series){.course = *course});
+    plan(topology, trial, &(double){OFFERED * rate_of(topology, trial.way)}, trials, suite);
 }
 
-/* What the other links of a way can still add, if it has the step; or else 0. */
+/* What the links of a way can still add, if it has the step; or else 0. */
 static double room_on(const lb_journey *way, uint32_t step, const double *left)
 {
-    double room = INFINITY;
-    bool passes = false;
-    for (size_t i = 0; i < way->count; i++) {
-        passes |= way->ways[i] == step;
+    double room = place_of(step, way) < way->count ? INFINITY : 0;
+    for (size_t i = 0; i < way->count; i++)
         room = MIN(room, left[way->ways[i]]);
-    }
-    return passes ? room : 0;
+    return room;
 }
 
-/* Adds flows, the nearest first. Returns the rate that they offer to the step. */
-static double fill(const lb_topology *topology, uint32_t step, lb_rate_test *test)
+/* Adds series, the nearest first. `left` is what each way can still take. */
+static void add_series(const lb_topology *topology, bool only_plain, double *left, lb_trial *trial,
+                       double **rates)
 {
-    double *left = lb_calloc(2 * topology->link_count, sizeof *left);
-    for (size_t i = 0; i < topology->link_count; i++) {
-        double rate = (double)topology->links[i].wire.rate;
-        left[2 * i] = left[2 * i + 1] = rate > 0 ? rate : INFINITY;
-    }
-    left[step] = OFFERED * test->rate;
-    uint32_t hosts = topology->host_count;
-    for (uint32_t pair = hosts; pair < hosts * hosts && left[step] > 0; pair++) {
-        uint32_t distance = (pair / hosts + 1) / 2;
-        uint32_t from = pair % hosts;
-        uint32_t to = (from + (pair / hosts % 2 ? distance : hosts - distance)) % hosts;
-        lb_flow_test flow = lb_flow_between(topology, from, to);
-        double room = room_on(&flow.way, step, left);
-        if (room < 1)
+    double least = only_plain ? PLAIN_SHARE * rate_of(topology, trial->way) : 1;
+    uint32_t pairs = topology->host_count * (topology->host_count - 1);
+    for (uint32_t pair = 0; pair < pairs && left[trial->way] >= least; pair++) {
+        lb_course course = lb_course_nearest(topology, pair);
+        double room = room_on(&course.way, trial->way, left);
+        if (room < least || (only_plain && lb_way_is_random(lb_way_cost_of(topology, &course.way))))
             continue;
-        for (size_t i = 0; i < flow.way.count; i++)
-            left[flow.way.ways[i]] -= room;
-        flow.bytes = (uint64_t)room;
-        test->flows = lb_grown(test->flows, test->count, sizeof flow);
-        test->flows[test->count++] = flow;
+        for (size_t i = 0; i < course.way.count; i++)
+            left[course.way.ways[i]] -= room;
+        *rates = lb_grown(*rates, trial->count, sizeof **rates);
+        (*rates)[trial->count] = room;
+        lb_trial_add(trial, (lb_series){.course = course});
     }
-    double offered = OFFERED * test->rate - left[step];
-    free(left);
-    return offered;
 }
 
-/* Beside a tree, a direct link is its own shortest path. */
-static double fill_direct(const lb_topology *topology, uint32_t step, lb_rate_test *test)
+/* Returns the series' rates. Slow and random ways blur the result, and are a last resort. */
+static double *fill(const lb_topology *topology, lb_trial *trial)
 {
-    uint32_t from = lb_way_end(topology, step)->node;
-    uint32_t to = lb_way_end(topology, step ^ 1)->node;
-    test->flows = lb_malloc(sizeof *test->flows);
-    *test->flows = lb_flow_direct(topology, from, to);
-    test->flows[test->count++].bytes = 1;
-    return test->rate;
+    double *rates = NULL;
+    double *left = lb_calloc(2 * topology->link_count, sizeof *left);
+    for (uint32_t way = 0; way < 2 * topology->link_count; way++)
+        left[way] = rate_of(topology, way);
+    left[trial->way] *= OFFERED;
+    add_series(topology, true, left, trial, &rates);
+    if (left[trial->way] > (OFFERED - 1) * rate_of(topology, trial->way))
+        add_series(topology, false, left, trial, &rates);
+    free(left);
+    return rates;
 }
 
-void lb_check_rates(const lb_probes *probes, lb_suite *suite)
+void lb_check_rates(lb_probes *probes, lb_suite *suite)
 {
     const lb_topology *topology = probes->topology;
-    lb_rate_test *tests = lb_calloc(2 * topology->link_count, sizeof *tests);
-    size_t count = 0;
+    lb_trials trials = {0};
     lb_suite_group(suite, "rates");
-    for (uint32_t step = 0; step < 2 * topology->link_count; step++) {
-        const lb_link *link = &topology->links[step / 2];
-        lb_rate_test test = {.rate = (double)link->wire.rate};
-        snprintf(test.name, sizeof test.name, "%s, towards %s", link->name,
-                 topology->nodes[lb_way_end(topology, step ^ 1)->node].name);
+    for (uint32_t way = 0; way < 2 * topology->link_count; way++) {
+        const lb_link *link = &topology->links[way / 2];
+        uint32_t towards = lb_way_end(topology, way ^ 1)->node;
+        lb_trial trial = {.way = way};
+        snprintf(trial.name, sizeof trial.name, "%s, towards %s", link->name,
+                 topology->nodes[towards].name);
         if (link->wire.rate == LB_RATE_UNLIMITED || link->kind > LB_LINK_DIRECT)
             continue;
-        if ((step / 2 < topology->tree_link_count ? fill : fill_direct)(topology, step, &test) >=
-            test.rate) {
-            tests[count++] = test;
-            continue;
+        if (way / 2 < topology->tree_link_count) {
+            double *rates = fill(topology, &trial);
+            plan(topology, trial, rates, &trials, suite);
+            free(rates);
+        } else { /* Beside a tree, a direct link is its own shortest path. */
+            lb_course course = lb_course_direct(topology, lb_way_end(topology, way)->node, towards);
+            lb_plan_rate_trial(topology, trial.name, &course, &trials, suite);
         }
-        lb_suite_note(suite, LB_SKIPPED, test.name, "",
-                      "the routes cannot bring enough to fill it");
-        free(test.flows);
     }
-    lb_check_rate_tests(probes, tests, count, suite);
-    free(tests);
+    lb_trials_make(probes, &trials, suite);
 }

@@ -6,8 +6,8 @@
 #include "testbed/check/checks.h"
 
 #define ALL_PAIRS 16 /* hosts at most */
-#define FRAMES 24    /* more than TCP's first window */
-#define LONGEST 0.2  /* real seconds of sending, on a slow way */
+#define FRAMES 24
+#define LONGEST 0.2 /* seconds of sending, on a slow way */
 
 /* In a round, every host sends to the one so many further on. */
 static bool make_round(const lb_probes *probes, uint32_t shift, bool direct, lb_suite *suite)
@@ -18,17 +18,19 @@ static bool make_round(const lb_probes *probes, uint32_t shift, bool direct, lb_
     size_t count = 0;
     for (uint32_t host = 0; host < hosts; host++) {
         lb_flow_test *flow = &flows[count];
-        *flow = (direct ? lb_flow_direct : lb_flow_between)(topology, host, (host + shift) % hosts);
-        double most = lb_way_cost_of(topology, &flow->way).rate / 8 * LONGEST / probes->dilation;
+        flow->course =
+            (direct ? lb_course_direct : lb_course_between)(topology, host, (host + shift) % hosts);
+        double most = lb_way_cost_of(topology, &flow->course.way).rate / 8 * LONGEST;
         flow->bytes = (uint64_t)MAX(MIN(most, FRAMES * topology->mtu), 2 * topology->mtu);
-        count += flow->way.count > 0;
+        count += flow->course.way.count > 0;
     }
     lb_probes_transfer(probes, flows, count);
     size_t before = suite->failures;
     for (const lb_flow_test *flow = flows; flow < flows + count; flow++)
         lb_suite_note(
             suite, lb_outcome_of(!flow->error[0]),
-            lb_path_of("h%u to h%u%s", flow->from, flow->to, direct ? ", direct" : "").text,
+            lb_path_of("h%u to h%u%s", flow->course.from, flow->course.to, direct ? ", direct" : "")
+                .text,
             lb_path_of("%llu bytes over TCP, intact", (unsigned long long)flow->bytes).text, "%s",
             flow->error[0] ? flow->error : "all arrived");
     free(flows);

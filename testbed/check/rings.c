@@ -5,7 +5,6 @@
 
 #include "testbed/check/checks.h"
 
-#define PATIENCE (30 * LB_SECOND)
 #define SIGNALS 8 /* for one that is lost and sent again has not come all the way */
 #define LAPS 1000 /* that it may take */
 
@@ -23,8 +22,7 @@ static json_t *hops_between(const lb_probes *probes, uint32_t from, uint32_t to,
     json_decref(sent);
     return sent ? lb_probes_call(probes, to,
                                  json_pack("{ss si sf}", "op", "listen", "count", SIGNALS,
-                                           "patience",
-                                           LB_PROBE_PATIENCE / probes->dilation + LAPS * lap),
+                                           "patience", LB_PROBE_PATIENCE + LAPS * lap),
                                  error)
                 : NULL;
 }
@@ -75,7 +73,7 @@ void lb_check_rings(const lb_probes *probes, lb_suite *suite)
     const json_t *one = NULL;
     lb_suite_group(suite, "ring order");
     json_t *tuning =
-        lb_cluster_control(probes->cluster, json_pack("{ss}", "op", "awg"), PATIENCE, &error);
+        lb_cluster_control(probes->cluster, json_pack("{ss}", "op", "awg"), LB_NEVER, &error);
     if (!tuning)
         lb_suite_note(suite, LB_FAILED, "the controller", "an answer", "%s", error.text);
     check_tuning(probes->topology, json_object_get(tuning, "rings"), suite);

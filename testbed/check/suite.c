@@ -87,14 +87,14 @@ void lb_suite_note(lb_suite *suite, lb_outcome outcome, const char *name, const 
     print_field(outcome == LB_FAILED ? "observed" : "because", lb_json_text(one, "observed"));
 }
 
-/* To four digits, in the largest of four units, each a thousand times the one before. */
+/* To seven digits, in the largest of four units, each a thousand times the one before. */
 static lb_figure in_units(double number, const char *const units[4])
 {
     lb_figure figure;
     int unit = 0;
     for (; unit < 3 && number >= 1000; unit++)
         number /= 1000;
-    snprintf(figure.text, sizeof figure.text, "%.4g %s", number, units[unit]);
+    snprintf(figure.text, sizeof figure.text, "%.7g %s", number, units[unit]);
     return figure;
 }
 

@@ -30,8 +30,10 @@ static void check_network(const lb_cluster *cluster, lb_suite *suite)
         lb_probes_stop(&probes);
         return;
     }
-    if (lb_check_reachability(&probes, suite))
+    if (lb_check_reachability(&probes, suite)) {
+        lb_check_delays(&probes, suite);
         lb_check_rates(&probes, suite);
+    }
     if (topology->optical.node != LB_NO_NODE)
         lb_check_optical(&probes, suite);
     if (topology->awg.node != LB_NO_NODE)
@@ -95,8 +97,7 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
     lb_words_add(&run, "run");
     int file = lb_child_file(spec->topology->source, spec->topology->source_size);
     lb_words_add(&run, "/dev/fd/%d", file);
-    lb_words_add(&run, "--dilation=%.17g", spec->dilation);
-    lb_arguments_pass_on(arguments, PASSED_ON & ~LB_TAKES(DILATION), &run);
+    lb_arguments_pass_on(arguments, PASSED_ON, &run);
     if (up)
         check_jobs(spec->topology, &run, suite);
     lb_suite_group(suite, NULL);

@@ -4,8 +4,6 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
 
-#define PATIENCE (30 * LB_SECOND) /* beyond the set-up time */
-
 static const char *end_of(const json_t *circuit, const char *key, size_t end)
 {
     return json_string_value(json_array_get(json_object_get(circuit, key), end));
@@ -53,11 +51,9 @@ static bool circuit(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_cluster cluster;
     json_t *reply = NULL;
+    /* The controller has its own time limits, and keeps them in emulated time. */
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
-        reply = lb_cluster_control(&cluster, json_incref(request),
-                                   PATIENCE + (lb_time)((double)cluster.topology->optical.setup *
-                                                        lb_cluster_dilation(&cluster)),
-                                   error);
+        reply = lb_cluster_control(&cluster, json_incref(request), LB_NEVER, error);
     lb_cluster_close(&cluster);
     json_decref(request);
     if (!reply)

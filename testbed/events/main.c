@@ -14,8 +14,6 @@
 #include "testbed/message.h"
 #include "testbed/process.h"
 
-#define PATIENCE (3600 * LB_SECOND)
-
 static bool kill_daemon(const lb_cluster *cluster, const json_t *victim, lb_error *error)
 {
     lb_path name = lb_path_of(LB_CONTROLLER_DAEMON);
@@ -34,7 +32,7 @@ static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *
     if (!for_init && !for_controller)
         return kill_daemon(cluster, json_object_get(event, "kill"), error);
     json_t *reply = for_init ? lb_message_call(cluster->socket, for_init, NULL, error)
-                             : lb_cluster_control(cluster, for_controller, PATIENCE, error);
+                             : lb_cluster_control(cluster, for_controller, LB_NEVER, error);
     json_decref(reply);
     return reply;
 }

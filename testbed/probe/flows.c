@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     lb_time half, ended;
-    uint64_t intact;
+    uint64_t late_bytes, intact;
 } closing;
 
 typedef struct {
@@ -58,16 +58,18 @@ static void receive_flow(int fd)
     for (uint64_t i = 0; i < asked.echoes && well; i++)
         well = get(fd, buffer, 1) && put(fd, buffer, 1);
     for (uint64_t at = 0; at < asked.bytes && well;) {
-        uint64_t until = at < asked.bytes / 2 ? asked.bytes / 2 : asked.bytes;
-        size_t size = MIN(until - at, CYCLE - at % CYCLE);
-        well = get(fd, buffer, size);
+        ssize_t size = recv(fd, buffer, MIN(asked.bytes - at, CYCLE - at % CYCLE), 0);
+        if (!(well = size > 0))
+            break;
         seen.ended = lb_now();
-        seen.intact &= well && memcmp(buffer, data + at % CYCLE, size) == 0;
-        at += size;
-        seen.half = at == asked.bytes / 2 ? seen.ended : seen.half;
+        seen.intact &= memcmp(buffer, data + at % CYCLE, (size_t)size) == 0;
+        if (at < asked.bytes / 2)
+            seen.half = seen.ended;
+        seen.late_bytes += seen.ended > seen.half ? (uint64_t)size : 0;
+        at += (uint64_t)size;
     }
-    if (well)
-        put(fd, &seen, sizeof seen);
+    if (well && put(fd, &seen, sizeof seen))
+        get(fd, buffer, 1); /* until the sender's reset */
     free(buffer);
 }
 
@@ -144,8 +146,11 @@ static json_t *send_flow(int fd, const json_t *order)
                          "the transfer stopped: ", errno == EAGAIN ? "no answer" : strerror(errno));
     if (!seen.intact)
         return json_pack("{ss}", "error", "other bytes arrived than were sent");
-    return json_pack("{sf sf sf sf}", "began", seconds_of(began), "half", seconds_of(seen.half),
-                     "ended", seconds_of(seen.ended), "round_trip", seconds_of(round_trip));
+    if (!seen.late_bytes) /* as when it all came at once, behind a loss */
+        seen = (closing){began, seen.ended, asked.bytes, true};
+    return json_pack("{sf sI sf}", "round_trip", seconds_of(round_trip), "late_bytes",
+                     (json_int_t)seen.late_bytes, "late_seconds",
+                     seconds_of(seen.ended - seen.half));
 }
 
 static void *run_flow(void *context)
@@ -153,6 +158,8 @@ static void *run_flow(void *context)
     flow *self = context;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     self->outcome = send_flow(fd, self->order);
+    /* A reset is one packet. An orderly end would go on into the next measurement. */
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     close(fd);
     return NULL;
 }

@@ -6,7 +6,6 @@ Stock Mininet runs several programs for every interface, one after another.
 import re
 import shlex
 import subprocess
-import time
 from typing import Any
 
 import mininet.link
@@ -16,7 +15,7 @@ import mininet.node
 
 from .model import BuildError
 
-IPERF_PATIENCE = 15  # seconds
+IPERF_PATIENCE = 15  # emulated seconds, beyond the test's own
 IPERF_RATE = r"[\d.]+ \w?bits/sec"
 
 
@@ -27,10 +26,9 @@ def batch(program: str, lines: list[str]) -> str:
 
 def _listen_for(node: "Host", pattern: str) -> str:
     """The first match in what a running command prints, or "none"."""
-    deadline = time.monotonic() + IPERF_PATIENCE
     heard = ""
-    while not (found := re.search(pattern, heard)) and node.waiting and time.monotonic() < deadline:
-        heard += node.monitor(timeoutms=500)
+    while not (found := re.search(pattern, heard)) and node.waiting:
+        heard += node.monitor()
     return found[0] if found else "none"
 
 
@@ -42,7 +40,8 @@ class Network(mininet.net.Mininet):  # type: ignore[misc]
 
     def configLinkStatus(self, src: str, dst: str, status: str) -> None:
         """The prompt's `link` is lambdabed's, so that init and the timekeeper know of it."""
-        subprocess.run(["lambdabed", "link", "--", f"{src}-{dst}", status], stdout=subprocess.DEVNULL)
+        command = ["lambdabed", "link", "--", f"{src}-{dst}", status]
+        subprocess.run(command, stdout=subprocess.DEVNULL)
 
     def iperf(
         self, hosts: list["Host"] | None = None, l4Type: str = "TCP", udpBw: str = "10M",
@@ -52,7 +51,7 @@ class Network(mininet.net.Mininet):  # type: ignore[misc]
         client, server = hosts or (self.hosts[0], self.hosts[-1])
         mininet.log.output(f"*** Iperf: testing {l4Type} bandwidth between {client} and {server}\n")
         udp = ["-u", "-b", shlex.quote(udpBw)] if l4Type == "UDP" else []
-        server.sendCmd("iperf -s", *udp[:1])
+        server.sendCmd("timeout --foreground", seconds + IPERF_PATIENCE, "iperf -s", *udp[:1])
         _listen_for(server, "listening")
         sent = re.search(IPERF_RATE, client.cmd("iperf -c", server.IP(), "-t", seconds, *udp))
         rates = [_listen_for(server, IPERF_RATE) if sent else "none", sent[0] if sent else "none"]

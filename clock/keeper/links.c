@@ -157,16 +157,6 @@ static void forward(lb_train *train, unsigned frame, lb_time now)
         enter(next, frame, true, now);
 }
 
-/* On a watched link each frame arrives by itself, but the host must not notice. */
-static void gather(lb_train *train, arrival next)
-{
-    train->arrived |= UINT64_C(1) << next.frame;
-    if (next.frame + 1 < train->packet->frames)
-        return;
-    hand_over(train, train->arrived, next.time);
-    train->arrived = 0;
-}
-
 static void land(way *on, arrival next)
 {
     lb_train *train = next.train;
@@ -184,7 +174,7 @@ static void land(way *on, arrival next)
     else if (next.frame == WHOLE_TRAIN || train->is_in_transit)
         hand_over(train, frames, next.time);
     else
-        gather(train, next);
+        train->arrived |= frames;
 }
 
 static void arrive(lb_event *event, lb_time now)
@@ -192,6 +182,11 @@ static void arrive(lb_event *event, lb_time now)
     way *on = LB_CONTAINER(event, way, event);
     arrival next = on->ring[on->first++ & (on->room - 1)];
     land(on, next);
+    /* On a watched link each frame arrives by itself, but the host must not notice. */
+    if (on->watched && next.train->arrived && next.train->holds == 1) {
+        hand_over(next.train, next.train->arrived, now);
+        next.train->arrived = 0;
+    }
     drop_hold(next.train, now);
     lb_agenda_set(on->links->agenda, event,
                   on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);

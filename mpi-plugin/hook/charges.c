@@ -2,6 +2,7 @@
 
 #include "mpi-plugin/hook/charges.h"
 
+#include "ompi/mca/bml/base/base.h"
 #include "ompi/op/op.h"
 #include "opal/mca/btl/base/base.h"
 
@@ -26,6 +27,7 @@ static const lb_virtual_time_table *clock_calls;
 static btl *btls;
 static size_t btl_count;
 static mca_btl_active_message_callback_t handlers[MCA_BTL_TAG_MAX];
+static mca_bml_base_module_register_fn_t usual_register;
 
 static const btl *btl_of(const module *wrapped)
 {
@@ -116,6 +118,22 @@ static void receive_charged(module *wrapped, mca_btl_base_tag_t tag,
         clock_calls->wake_neighbours();
 }
 
+static void wrap_handler(size_t tag)
+{
+    handlers[tag] = mca_btl_base_active_message_trigger[tag];
+    if (handlers[tag].cbfunc)
+        mca_btl_base_active_message_trigger[tag].cbfunc = receive_charged;
+}
+
+/* ob1 registers its handlers again for new peers, as in a spawn or MPI_Intercomm_create. */
+static int register_charged(mca_btl_base_tag_t tag, mca_btl_base_module_recv_cb_fn_t handler,
+                            void *context)
+{
+    int result = usual_register(tag, handler, context);
+    wrap_handler(tag);
+    return result;
+}
+
 /* An immediate send may refuse, and ob1 then sends the usual way. That would be charged twice. */
 static void wrap_btl(const mca_btl_base_selected_module_t *selected)
 {
@@ -188,11 +206,10 @@ void lb_charges_begin(void)
     mca_btl_base_selected_module_t *each = NULL;
     OPAL_LIST_FOREACH (each, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t)
         wrap_btl(each);
-    for (size_t tag = 0; tag < MCA_BTL_TAG_MAX; tag++) {
-        handlers[tag] = mca_btl_base_active_message_trigger[tag];
-        if (handlers[tag].cbfunc)
-            mca_btl_base_active_message_trigger[tag].cbfunc = receive_charged;
-    }
+    for (size_t tag = 0; tag < MCA_BTL_TAG_MAX; tag++)
+        wrap_handler(tag);
+    usual_register = mca_bml.bml_register;
+    mca_bml.bml_register = register_charged;
     for (size_t i = 0; i < LB_COUNT(operations); i++)
         wrap_reductions(&operations[i]->op, reductions[i]);
 }

@@ -43,7 +43,11 @@ static bool try_name(lb_cluster *cluster, const char *name)
 static void explain_choice(const char *name, const lb_words *up, lb_error *error)
 {
     char *list = lb_words_join(up->items, ", ");
-    if (name && up->count > 0)
+    char *ending =
+        name || up->count == 0 ? lb_state_ending(name ? name : LB_DEFAULT_CLUSTER) : NULL;
+    if (ending)
+        lb_fail(error, "%s", ending);
+    else if (name && up->count > 0)
         lb_fail(error, "no cluster named '%s' is up; these are: %s", name, list);
     else if (name)
         lb_fail(error, "no cluster named '%s' is up; start it with `lambdabed up`", name);
@@ -51,6 +55,7 @@ static void explain_choice(const char *name, const lb_words *up, lb_error *error
         lb_refuse(error, "several clusters are up; choose one with --name: %s", list);
     else
         lb_fail(error, "no cluster is up; start one with `lambdabed up FILE`");
+    free(ending);
     free(list);
 }
 

@@ -99,6 +99,29 @@ static bool make_folder(const char *cluster, uid_t owner, bool *taken, lb_error 
     return lb_fail(error, "cannot create %s: %s", folder.text, strerror(errno));
 }
 
+static lb_path ending_path(const char *cluster)
+{
+    return lb_path_of(LB_STATE_ROOT "/.%s.ending", cluster);
+}
+
+void lb_state_note_ending(const char *cluster, uid_t owner, const char *reason)
+{
+    int fd = open(ending_path(cluster).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    if (fd >= 0 && fchown(fd, owner, (gid_t)-1) == 0)
+        lb_write_all(fd, reason, strlen(reason));
+    lb_close(&fd);
+}
+
+char *lb_state_ending(const char *cluster)
+{
+    return lb_file_text(ending_path(cluster).text, &(lb_error){0});
+}
+
+void lb_state_forget_ending(const char *cluster)
+{
+    unlink(ending_path(cluster).text);
+}
+
 bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error)
 {
     *taken = false;
@@ -106,6 +129,7 @@ bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *err
     if (lock < 0)
         return lb_fail(error, "cannot write to " LB_STATE_ROOT ": %s", strerror(errno));
     remove_unlocked();
+    lb_state_forget_ending(cluster);
     bool made = make_folder(cluster, owner, taken, error);
     close(lock);
     return made;

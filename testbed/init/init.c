@@ -322,6 +322,8 @@ void lb_init_main(const lb_cluster_spec *spec, int lifeline)
     bool well = set_up(&self);
     while (well && lb_now() < self.server.stop_at)
         well = take_turn(&self);
+    if (!well && self.server.ready_since && !spec->command)
+        lb_state_note_ending(spec->name, spec->owner.uid, self.error.text);
     for (size_t i = 0; i < self.server.client_count && !well; i++)
         lb_message_send(self.server.clients[i].fd, lb_reply_from_error(&self.error), NULL, 0,
                         &(lb_error){0});

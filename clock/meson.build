@@ -46,6 +46,20 @@ clock_library_sources = files(
   'preload/timers.c',
   'preload/transfers.c',
   'preload/turns.c',
+  'preload/vdso.c',
   'preload/waits.c',
   'preload/x86_64.S',
 )
+
+network = static_library('network', 'tests/network.c', dependencies: [keeper, cmocka])
+foreach name : ['agenda', 'flow_cache', 'links', 'nic', 'packet', 'scheduler', 'speed_limit', 'tcp']
+  test(
+    'clock/' + name,
+    executable(
+      'test_' + name,
+      'tests' / 'test_' + name + '.c',
+      link_with: network,
+      dependencies: [keeper, cmocka],
+    ),
+  )
+endforeach

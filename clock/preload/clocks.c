@@ -9,6 +9,7 @@
 #include <sys/times.h>
 
 #include "clock/preload/meter.h"
+#include "clock/preload/vdso.h"
 #include "clock/preload/waits.h"
 
 /* A thread's own time is early if it has had to share its core. So after this much work since its
@@ -101,7 +102,15 @@ static int get_time(clockid_t id, struct timespec *reading)
 
 LB_EXPORTED int clock_gettime(clockid_t id, struct timespec *reading)
 {
-    return get_time(id, reading);
+    int result = get_time(id, reading);
+    if (result < 0)
+        errno = -result;
+    return result < 0 ? -1 : 0;
+}
+
+void lb_clocks_prepare(void)
+{
+    lb_vdso_replace(get_time);
 }
 
 LB_EXPORTED int timespec_get(struct timespec *reading, int base)

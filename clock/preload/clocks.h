@@ -6,6 +6,8 @@
 
 #include "clock/preload/self.h"
 
+void lb_clocks_prepare(void);
+
 bool lb_is_emulated_clock(clockid_t id);
 
 /* In the thread's time. */

@@ -159,14 +159,17 @@ long lb_on_close_range(const lb_call *call)
 
 long lb_on_duplicate(const lb_call *call)
 {
+    int original = (int)call->arguments[0].value;
     int target = (int)call->arguments[1].value;
     lb_take_turn();
-    if (is_hidden(target))
+    if ((call->number == SYS_dup2 || call->number == SYS_dup3) && is_hidden(target))
         lb_descriptor_hide(target, known[target].place);
     long result = lb_pass_on(call, false);
-    if (result >= 0 && target != (int)call->arguments[0].value) {
-        lb_timers_close_descriptors(target, target);
-        forget(target);
+    int copy = (int)result;
+    if (result >= 0 && copy != original) {
+        lb_timers_close_descriptors(copy, copy);
+        lb_timers_copy_descriptor(original, copy);
+        forget(copy);
     }
     return result;
 }

@@ -62,6 +62,12 @@ static long on_close(const lb_call *call)
     return lb_close_descriptor((int)call->arguments[0].value);
 }
 
+static long on_fcntl(const lb_call *call)
+{
+    int command = (int)call->arguments[1].value;
+    return (command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lb_on_duplicate : lb_on_lock)(call);
+}
+
 static long on_yield(const lb_call *call)
 {
     (void)call;
@@ -105,6 +111,8 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_sendfile] = lb_on_splice,
     [SYS_splice] = lb_on_splice,
     [SYS_tee] = lb_on_splice,
+    [SYS_mq_timedsend] = lb_on_queue_transfer,
+    [SYS_mq_timedreceive] = lb_on_queue_transfer,
 
     [SYS_sendto] = lb_on_socket_transfer,
     [SYS_sendmsg] = lb_on_socket_transfer,
@@ -138,12 +146,13 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_openat] = on_open,
     [SYS_close] = on_close,
     [SYS_close_range] = lb_on_close_range,
+    [SYS_dup] = lb_on_duplicate,
     [SYS_dup2] = lb_on_duplicate,
     [SYS_dup3] = lb_on_duplicate,
 
     [SYS_futex] = lb_on_futex,
     [SYS_flock] = lb_on_lock,
-    [SYS_fcntl] = lb_on_lock,
+    [SYS_fcntl] = on_fcntl,
     [SYS_semop] = lb_on_lock,
     [SYS_semtimedop] = lb_on_lock,
     [SYS_msgsnd] = lb_on_lock,

@@ -71,16 +71,34 @@ static bool wake_at(const void *address, bool is_private, uint32_t count)
     return true;
 }
 
-static long on_wait(const lb_call *call, bool is_private, bool is_absolute)
+/* A failed attempt marks the word, so that its owner will unlock by a system call. */
+static long lock_with_inheritance(volatile uint32_t *word, bool is_private, lb_time deadline)
+{
+    for (;;) {
+        lb_take_turn();
+        long result =
+            lb_syscall(SYS_futex, word, FUTEX_TRYLOCK_PI | (is_private ? FUTEX_PRIVATE_FLAG : 0));
+        uint32_t value = result == -EAGAIN ? *word : 0;
+        if (result != -EAGAIN ||
+            (value & FUTEX_WAITERS &&
+             (result = wait_on(word, value, is_private, deadline)) == -ETIMEDOUT))
+            return result;
+    }
+}
+
+static long on_wait(const lb_call *call, int operation, bool is_private)
 {
     const struct timespec *timeout = call->arguments[3].pointer;
     if (timeout && (timeout->tv_sec < 0 || timeout->tv_nsec < 0 || timeout->tv_nsec >= LB_SECOND))
         return -EINVAL;
-    clockid_t clock =
-        call->arguments[1].value & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    return wait_on(call->arguments[0].pointer, (uint32_t)call->arguments[2].value, is_private,
-                   timeout && is_absolute ? lb_deadline_at(clock, timeout)
-                                          : lb_deadline_after(timeout));
+    bool is_date = call->arguments[1].value & FUTEX_CLOCK_REALTIME || operation == FUTEX_LOCK_PI;
+    lb_time deadline = timeout && operation != FUTEX_WAIT
+                           ? lb_deadline_at(is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC, timeout)
+                           : lb_deadline_after(timeout);
+    uint32_t *word = call->arguments[0].pointer;
+    return operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2
+               ? lock_with_inheritance(word, is_private, deadline)
+               : wait_on(word, (uint32_t)call->arguments[2].value, is_private, deadline);
 }
 
 /* The kernel does its part for waiters outside the clock. Where it would choose among ours or move
@@ -91,8 +109,9 @@ long lb_on_futex(const lb_call *call)
     bool is_private = call->arguments[1].value & FUTEX_PRIVATE_FLAG;
     uint32_t count = (uint32_t)call->arguments[2].value;
     const uint32_t all = INT32_MAX - 1;
-    if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
-        return on_wait(call, is_private, operation == FUTEX_WAIT_BITSET);
+    if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI ||
+        operation == FUTEX_LOCK_PI2)
+        return on_wait(call, operation, is_private);
     if (operation == FUTEX_WAKE_BITSET && (uint32_t)call->arguments[5].value == UINT32_MAX)
         operation = FUTEX_WAKE;
     bool wakes = operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET ||
@@ -101,6 +120,8 @@ long lb_on_futex(const lb_call *call)
     if (!wakes)
         lb_take_turn();
     long result = lb_pass_on(call, false);
+    if (result == 0 && operation == FUTEX_UNLOCK_PI)
+        wake_at(call->arguments[0].pointer, is_private, all);
     if (result < 0 || !wakes)
         return result;
     if (operation == FUTEX_WAKE_OP)
@@ -153,11 +174,13 @@ long lb_on_lock(const lb_call *call)
     lb_take_turn();
     lb_time deadline =
         lb_deadline_after(call->number == SYS_semtimedop ? call->arguments[3].pointer : NULL);
+    bool restarts = call->number == SYS_fcntl || call->number == SYS_flock; /* unlike System V's */
     long result = 0;
     while ((result = lb_pass_on(&impatient, false)) == busy && busy && lb_thread_now() < deadline) {
         lb_time again = lb_thread_now() + LOCK_PAUSE;
-        if (lb_block(&(lb_blocking){.deadline = MIN(again, deadline), .for_neighbours = true}) ==
-            LB_INTERRUPTED)
+        lb_awakening outcome =
+            lb_block(&(lb_blocking){.deadline = MIN(again, deadline), .for_neighbours = true});
+        if (outcome == LB_INTERRUPTED || (outcome == LB_RESTARTED && !restarts))
             return -EINTR;
     }
     if (result >= 0)

@@ -1,13 +1,14 @@
 #include "clock/preload/meter.h"
 
-#include <dlfcn.h>
 #include <sys/param.h>
+
+#include "clock/preload/vdso.h"
 
 /* Reading a thread's CPU time is a system call. Within so short a time the thread cannot have been
  * off its processor for long, so real time stands in for it. */
 #define SHORT_STRETCH (5 * LB_MICROSECOND)
 
-static int (*read_clock)(clockid_t, struct timespec *);
+static lb_clock_reader *read_clock;
 static lb_time reading_cost;
 
 static LB_THREAD_LOCAL struct {
@@ -35,10 +36,14 @@ lb_time lb_real_cpu_time(void)
     return used.tv_sec * LB_SECOND + used.tv_nsec;
 }
 
-/* By its version, so that a sanitizer's stand-in is passed over. */
+static int ask_kernel(clockid_t id, struct timespec *reading)
+{
+    return (int)lb_syscall(SYS_clock_gettime, id, reading);
+}
+
 void lb_meter_prepare(void)
 {
-    read_clock = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+    read_clock = lb_vdso_find() ? *lb_vdso_find() : ask_kernel;
     reading_cost = LB_NEVER;
     for (int i = 0; i < 4; i++) {
         lb_time first = lb_real_now();

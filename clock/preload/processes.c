@@ -250,13 +250,16 @@ static long exec(const lb_call *given, lb_thread_slot *slot)
         path = indirect;
     }
     lb_program_kind kind = lb_program_kind_of(path);
-    if (!lb_program_escape(kind)) {
+    const char *escape = lb_program_escape(kind);
+    if (lb_syscall(SYS_access, library, R_OK) < 0 && lb_syscall(SYS_access, path, X_OK) == 0)
+        escape = "cannot read the clock library; run it as the user who started the cluster";
+    if (!escape) {
         slot->is_replacing = true;
         long result = exec_on_clock(&call, path, kind == LB_PROGRAM_PING);
         slot->is_replacing = false;
         return result;
     }
-    lb_note_escape(path, lb_program_escape(kind));
+    lb_note_escape(path, escape);
     if (!lb_self.lent) {
         lb_tell_later(LB_NEWS_REPLACED);
         lb_exit_clock((lb_futex_wake){0});

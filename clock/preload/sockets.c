@@ -61,6 +61,12 @@ static long connect_at_once(const lb_call *call)
     return result;
 }
 
+/* SA_RESTART does not hold for a socket with a timeout. */
+static bool is_cut_short(lb_awakening outcome, lb_time deadline)
+{
+    return outcome == LB_INTERRUPTED || (outcome == LB_RESTARTED && deadline != LB_NEVER);
+}
+
 /* Asked again, the kernel tells how the attempt stands. */
 long lb_on_connect(const lb_call *call)
 {
@@ -78,8 +84,9 @@ long lb_on_connect(const lb_call *call)
         lb_time again = lb_thread_now() + BACKLOG_PAUSE;
         if ((result = connect_at_once(call)) != -EALREADY && result != -EAGAIN)
             break;
-        if (lb_block_on(fd, POLLOUT, result == -EAGAIN ? MIN(again, deadline) : deadline) ==
-            LB_INTERRUPTED)
+        if (is_cut_short(
+                lb_block_on(fd, POLLOUT, result == -EAGAIN ? MIN(again, deadline) : deadline),
+                deadline))
             return -EINTR;
     }
     return result;
@@ -93,7 +100,7 @@ long lb_on_accept(const lb_call *call)
     while (lb_descriptor_blocks(fd) &&
            lb_syscall(SYS_poll, &((struct pollfd){fd, POLLIN, 0}), 1, 0) <= 0) {
         lb_awakening outcome = lb_block_on(fd, POLLIN, deadline);
-        if (outcome == LB_TIMED_OUT || outcome == LB_INTERRUPTED)
+        if (outcome == LB_TIMED_OUT || is_cut_short(outcome, deadline))
             return outcome == LB_TIMED_OUT ? -EAGAIN : -EINTR;
     }
     long result = lb_pass_on(call, false);

@@ -13,6 +13,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "clock/preload/clocks.h"
 #include "clock/preload/descriptors.h"
 #include "clock/preload/dispatch.h"
 #include "clock/preload/exec.h"
@@ -130,6 +131,7 @@ static void join(void)
     lb_thread_slot *slot = find_slot();
     if (!slot && !(slot = new_slot()))
         return;
+    lb_clocks_prepare();
     lb_turns_prepare();
     lb_signals_prepare(lb_on_system_call);
     slot->news |= LB_NEWS_REPLACED;

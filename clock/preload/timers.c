@@ -24,6 +24,8 @@ typedef struct {
     int id;
     clockid_t clock;
     lb_time due, interval; /* `due` is 0 while it is not armed */
+    unsigned file;         /* Copies of a descriptor share it, and at most one of them is armed. */
+    bool has_signalled;
     int overrun;
     int notify, signal;
     pid_t thread;
@@ -33,6 +35,7 @@ typedef struct {
 static timer timers[MAX_TIMERS];
 static timer *const alarm_timer = &timers[0];
 static size_t timer_count = 1;
+static unsigned files;
 static _Atomic lb_time next_due = LB_NEVER;
 
 lb_time lb_timers_next(void)
@@ -48,14 +51,8 @@ static void review(void)
     next_due = next;
 }
 
-static bool is_pending(int number)
-{
-    uint64_t pending = 0;
-    lb_syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    return pending >> (number - 1) & 1;
-}
-
-static void expire(timer *one, int64_t times)
+/* `pending` has the signals from before this instant, since timers may share one. */
+static void expire(timer *one, int64_t times, uint64_t pending)
 {
     siginfo_t information = {.si_signo = SIGALRM, .si_code = SI_KERNEL};
     if (one->kind == DESCRIPTOR) {
@@ -63,7 +60,7 @@ static void expire(timer *one, int64_t times)
         lb_note_activity();
     } else if (one == alarm_timer) {
         lb_signals_send(0, &information);
-    } else if (one->notify != SIGEV_NONE && is_pending(one->signal)) {
+    } else if (one->has_signalled && pending >> (one->signal - 1) & 1) {
         one->overrun = (int)MIN(one->overrun + times, INT32_MAX);
     } else if (one->notify != SIGEV_NONE) {
         information = (siginfo_t){.si_signo = one->signal, .si_code = SI_TIMER};
@@ -71,6 +68,7 @@ static void expire(timer *one, int64_t times)
         information.si_overrun = one->overrun = (int)MIN(times - 1, INT32_MAX);
         information.si_value = one->value;
         lb_signals_send(one->thread, &information);
+        one->has_signalled = true;
     }
 }
 
@@ -78,12 +76,14 @@ void lb_timers_fire(void)
 {
     if (next_due > lb_self.turn_began)
         return;
+    uint64_t pending = 0;
+    lb_syscall(SYS_rt_sigpending, &pending, sizeof pending);
     for (timer *one = timers; one < timers + timer_count; one++) {
         if (!one->due || one->due > lb_self.turn_began)
             continue;
         int64_t times = one->interval ? (lb_self.turn_began - one->due) / one->interval + 1 : 1;
         one->due = one->interval ? one->due + times * one->interval : 0;
-        expire(one, times);
+        expire(one, times, pending);
     }
     review();
 }
@@ -102,18 +102,45 @@ static timer *add(void)
     return one || timer_count == MAX_TIMERS ? one : &timers[timer_count++];
 }
 
+static bool are_copies(const timer *one, const timer *other)
+{
+    return one != other && one->kind == DESCRIPTOR && one->file == other->file;
+}
+
+static void move_setting(timer *from, timer *to)
+{
+    if (!from->due)
+        return;
+    to->due = from->due;
+    to->interval = from->interval;
+    from->due = 0;
+}
+
+void lb_timers_copy_descriptor(int original, int copy)
+{
+    const timer *known = find(DESCRIPTOR, original);
+    timer *one = known ? add() : NULL;
+    if (one)
+        *one = (timer){DESCRIPTOR, copy, known->clock, .file = known->file};
+}
+
 void lb_timers_close_descriptors(int first, int last)
 {
-    for (timer *one = timers + 1; one < timers + timer_count; one++)
-        if (one->kind == DESCRIPTOR && one->id >= first && one->id <= last)
-            *one = (timer){0};
+    for (timer *one = timers + 1; one < timers + timer_count; one++) {
+        if (one->kind != DESCRIPTOR || one->id < first || one->id > last)
+            continue;
+        for (timer *other = timers + 1; other < timers + timer_count; other++)
+            if (are_copies(other, one))
+                move_setting(one, other);
+        *one = (timer){0};
+    }
     review();
 }
 
 void lb_timers_forget(void)
 {
     for (timer *one = timers; one < timers + timer_count; one++)
-        *one = one->kind == DESCRIPTOR ? (timer){DESCRIPTOR, one->id, .clock = one->clock}
+        *one = one->kind == DESCRIPTOR ? (timer){DESCRIPTOR, one->id, one->clock, .file = one->file}
                                        : (timer){0};
     review();
 }
@@ -152,6 +179,7 @@ static long arm(timer *one, const struct itimerspec *setting, bool is_absolute)
     one->due = lb_time_of(&setting->it_value) ? MAX(due, 1) : 0;
     one->interval = lb_time_of(&setting->it_interval);
     one->overrun = 0;
+    one->has_signalled = false;
     if (one->kind == DESCRIPTOR &&
         lb_syscall(SYS_poll, &((struct pollfd){one->id, POLLIN, 0}), 1, 0) > 0)
         lb_syscall(SYS_read, one->id, &(uint64_t){0}, sizeof(uint64_t));
@@ -237,7 +265,7 @@ long lb_on_timerfd_create(const lb_call *call)
     timer *one = add();
     long fd = one ? lb_syscall(SYS_eventfd2, 0, call->arguments[1].value) : -EMFILE;
     if (fd >= 0)
-        *one = (timer){DESCRIPTOR, (int)fd, .clock = clock};
+        *one = (timer){DESCRIPTOR, (int)fd, clock, .file = ++files};
     return fd;
 }
 
@@ -256,6 +284,9 @@ long lb_on_timer(const lb_call *call)
         return lb_pass_on(call, false);
     if (number == SYS_timer_getoverrun)
         return one->overrun;
+    for (timer *other = timers + 1; other < timers + timer_count; other++)
+        if (are_copies(other, one))
+            move_setting(other, one);
     struct itimerspec *old = call->arguments[sets ? 3 : 1].pointer;
     struct itimerspec before = setting_of(one);
     long result =

@@ -12,6 +12,7 @@ lb_time lb_timers_next(void);
 void lb_timers_fire(void);
 
 void lb_timers_close_descriptors(int first, int last);
+void lb_timers_copy_descriptor(int original, int copy);
 
 /* The child of a fork has none. The alarm outlives an exec, in the thread's slot. */
 void lb_timers_forget(void);

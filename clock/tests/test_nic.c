@@ -1,0 +1,84 @@
+#include "clock/tests/network.h"
+#include "common/tests/unit.h"
+
+/* The sequence number is a letter, by which the packet is known when it arrives. */
+static void enqueue(network *net, lb_nic_queue *queue, char letter, size_t frames)
+{
+    lb_packet *packet =
+        tcp_packet((segment_spec){0, 1, .sequence = (uint32_t)letter, .payload = frames * SEGMENT});
+    lb_nic_send(&net->nics[0], queue, packet, (lb_path_cost){0}, NULL, net->now);
+    lb_packet_release(packet);
+}
+
+static void expect_order(network *net, const char *letters)
+{
+    run_until(net, LB_NEVER);
+    assert_int_equal(net->delivered, strlen(letters));
+    for (size_t i = 0; i < net->delivered; i++)
+        assert_int_equal(sequence_of(net->deliveries[i].packet), letters[i]);
+}
+
+static lb_nic_queue one, other;
+
+static network *start(const char *wire)
+{
+    lb_nic_queue_init(&one);
+    lb_nic_queue_init(&other);
+    return network_new(wire, 1);
+}
+
+static void connections_take_turns_and_leave_the_link_no_gap(void **state)
+{
+    (void)state;
+    network *net = start("rate: 1Gbit, delay: 0us");
+    for (const char *letter = "abcXY"; *letter; letter++)
+        enqueue(net, *letter >= 'a' ? &one : &other, *letter, 10);
+    expect_order(net, "aXbYc");
+    assert_int_equal(net->now, 51 * FRAME * 8);
+    network_free(net);
+}
+
+static void an_acknowledgement_waits_only_for_the_packet_on_the_link(void **state)
+{
+    (void)state;
+    network *net = start("rate: 1Gbit, delay: 0us");
+    enqueue(net, &one, 'a', 10);
+    enqueue(net, &other, 'b', 10);
+    run_until(net, 1);
+    enqueue(net, &net->nics[0].acknowledgements, '!', 0);
+    expect_order(net, "a!b");
+    network_free(net);
+}
+
+static void on_a_slow_link_a_turn_lasts_a_millisecond(void **state)
+{
+    (void)state;
+    network *net = start("rate: 100Mbit, delay: 0us");
+    enqueue(net, &one, 'a', 40);
+    enqueue(net, &other, 'b', 1);
+    expect_order(net, "ba");
+    assert_int_equal(net->deliveries[0].time, (9 + 1 + 1) * FRAME * 80);
+    network_free(net);
+}
+
+static void only_the_shared_queue_overflows(void **state)
+{
+    (void)state;
+    network *net = start("rate: 1Gbit, delay: 0us, queue: 4542B");
+    for (const char *letter = "abcdeVWXYZ"; *letter; letter++)
+        enqueue(net, *letter >= 'a' ? &net->nics[0].shared : &one, *letter, 1);
+    expect_order(net, "aVbWcXYZ");
+    assert_int_equal(net->counters[UP(0)].drops, 2);
+    network_free(net);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(connections_take_turns_and_leave_the_link_no_gap),
+        cmocka_unit_test(an_acknowledgement_waits_only_for_the_packet_on_the_link),
+        cmocka_unit_test(on_a_slow_link_a_turn_lasts_a_millisecond),
+        cmocka_unit_test(only_the_shared_queue_overflows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,12 +1,20 @@
-! Prints the seconds that a sleep of 1 s takes by MPI_Wtime, system_clock and date_and_time.
+! Prints the seconds that a sleep of 20 ms takes by MPI_Wtime, system_clock and date_and_time.
 program sleeper
+  use iso_c_binding
   use mpi_f08
   implicit none
   double precision :: before(3)
 
+  interface
+    subroutine usleep(microseconds) bind(c)
+      import c_int
+      integer(c_int), value :: microseconds
+    end subroutine usleep
+  end interface
+
   call MPI_Init()
   before = readings()
-  call sleep(1)
+  call usleep(20000)
   print *, modulo(readings() - before, 60d0)
   call MPI_Finalize()
 

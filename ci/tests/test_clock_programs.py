@@ -1,0 +1,127 @@
+"""Programs of every kind are on the clock: their waits, their threads and their work."""
+
+import re
+
+import pytest
+from pytest import approx
+
+import harness
+from harness import PYTHON
+from mpi_programs import built
+from timing import MICROSECOND, MILLISECOND, in_job, on_host
+
+WAIT = 20 * MILLISECOND  # of programs/waits.c
+SHARE = 10 * MILLISECOND  # of programs/work.c
+SLOTS = 4
+
+
+@pytest.fixture(scope="module")
+def lab(up_for_module):
+    """Computation is free on h0, takes its CPU time on h1, and four times that on h2."""
+    return up_for_module(f"""
+        slots: {SLOTS}
+        cpu: {{speed: 0.25, overhead: 2us, hosts: {{h0: unlimited, h1: 1}}}}
+        tree: [{{fanout: 3, rate: 1Gbit, delay: 1ms}}]
+    """)
+
+
+def work():
+    return built("work.c", "-fopenmp")
+
+
+@pytest.mark.parametrize("group, count", [
+    ("clocks", 11), ("sleeps", 7), ("polls", 8), ("sockets", 4), ("locks", 11), ("queues", 6),
+    ("signals", 13), ("timers", 7), ("cancellations", 3), ("children", 12),
+])
+def test_every_wait_takes_exactly_its_time(lab, group, count):
+    found = in_job(lab, "-np", 1, built("waits.c"), group)
+    assert len(found) == count
+    assert found == approx(dict.fromkeys(found, WAIT), abs=MICROSECOND)
+
+
+def test_python_sleeps_and_waits_on_the_clock(lab):
+    script = """if True:
+        import asyncio, queue, subprocess, threading, time
+        def get():
+            try:
+                queue.Queue().get(timeout=0.02)
+            except queue.Empty:
+                pass
+        for name, wait in dict(
+            sleep=lambda: time.sleep(0.02), event=lambda: threading.Event().wait(0.02), queue=get,
+            asyncio=lambda: asyncio.run(asyncio.sleep(0.02)),
+            child=lambda: subprocess.run(["sleep", "0.02"], env={}),
+        ).items():
+            began = time.perf_counter_ns()
+            wait()
+            print(name, time.perf_counter_ns() - began)
+    """
+    assert on_host(lab, "h0", PYTHON, "-c", script) == approx(
+        dict.fromkeys(["sleep", "event", "queue", "asyncio", "child"], WAIT), abs=2 * MICROSECOND)
+
+
+def test_fortran_reads_the_clock(lab):
+    shown = lab.mpirun("--strict", "-np", 1, built("sleeper.f90")).stdout.split()
+    assert [float(seconds) for seconds in shown] == approx([0.02] * 3, abs=1e-6)
+
+
+def test_a_build_with_address_sanitizer_runs_and_finds_its_faults(lab):
+    program = built("sanitized.c", "-fsanitize=address")
+    assert list(in_job(lab, "-np", 1, program).values()) == approx([WAIT], abs=MICROSECOND)
+    assert "heap-buffer-overflow" in lab.exec("h0", program, "overflow", status=1).stderr
+
+
+@pytest.mark.parametrize("user", [0, harness.STRANGER])
+def test_ping_prints_emulated_time(root, public_folder, user):
+    """For a user other than root it is a program with capabilities, which preloads nothing."""
+    command = harness.copy_of_stage(public_folder) / "bin/lambdabed"
+    topology = harness.topology_argument(
+        "cpu: {speed: unlimited, overhead: 0us}\ntree: [{fanout: 2, rate: unlimited, delay: 1ms}]",
+        public_folder)
+    shown = harness.call(
+        command, "run", topology, "--strict", "--", "mpirun", "-np", 1, "sh", "-c",
+        "id -u; ping -c 2 -i 0.01 10.0.0.2", cwd=public_folder,
+        env={"SUDO_UID": str(user), "SUDO_GID": str(user)}).stdout
+    assert shown.startswith(f"{user}\n") and re.findall(r"time=(\S+) ms", shown) == ["4.00"] * 2
+
+
+@pytest.mark.parametrize("count", [1, SLOTS, 3 * SLOTS // 2])
+def test_threads_and_processes_share_the_slots(lab, count):
+    found = on_host(lab, "h1", work(), "workers", count)
+    assert len(found) == 4
+    assert found == approx(dict.fromkeys(found, SHARE * max(count / SLOTS, 1)), rel=0.15)
+
+
+def test_openmp_has_a_thread_for_each_slot_and_waits_for_the_slowest(lab):
+    found = on_host(lab, "h1", work(), "openmp")
+    assert found.pop("team") == SLOTS
+    assert found == approx({"short_regions()": SHARE, "uneven_barriers()": SHARE}, rel=0.14)
+
+
+def test_clocks_of_cpu_time_count_work_and_not_sleep(lab):
+    assert on_host(lab, "h2", work(), "cpu-clocks") == approx(
+        dict.fromkeys(["clock", "process", "getrusage"], SHARE), rel=0.1)
+
+
+def test_an_alarm_interrupts_computation(lab):
+    """At the next checkpoint, which on a busy machine is a time slice away."""
+    assert SHARE <= on_host(lab, "h1", work(), "alarm")["compute_until_alarm()"] < 3 * SHARE
+
+
+@pytest.mark.parametrize("host, cost", [("h0", 0), ("h1", 1), ("h2", 4)])
+def test_computation_costs_its_cpu_time_at_the_hosts_speed(lab, host, cost):
+    found = on_host(lab, host, work(), "computation")
+    assert found["computation"] / found["real computation"] == approx(cost, rel=0.15, abs=1e-6)
+
+
+def test_writing_a_file_costs_its_cpu_time_whichever_call_does_it(lab):
+    found = on_host(lab, "h1", work(), "files")
+    calls = ["write", "pwrite", "writev", "fwrite", "mmap"]
+    assert {call: found[call] / found[f"real {call}"] for call in calls} == approx(
+        dict.fromkeys(calls, 1), rel=0.2)
+
+
+def test_ranks_share_their_hosts_slots(lab):
+    found = in_job(lab, "-np", 6, "--host", "h1:6", "--oversubscribe", built("messages.c"),
+                   "compute")
+    assert found["all"] == approx(SHARE * 6 / SLOTS, rel=0.1)

@@ -1,0 +1,90 @@
+"""Each cause of a `degraded` verdict, provoked on a real cluster."""
+
+import json
+
+import pytest
+
+import harness
+from harness import PYTHON
+
+DEGRADED = 123  # the exit status under --strict
+
+
+@pytest.fixture(scope="module")
+def lab(up_for_module):
+    return up_for_module("tree: [{fanout: 2, rate: 1Gbit}]")
+
+
+@pytest.fixture
+def reason_for(tmp_path):
+    """The one reason for which a job is degraded."""
+
+    def reason(cluster, *words):
+        report = tmp_path / "report.json"
+        done = cluster.mpirun("--strict", "--report", report, *words, status=DEGRADED)
+        fidelity = json.loads(report.read_text())["fidelity"]
+        assert fidelity["verdict"] == "degraded" and len(fidelity["reasons"]) == 1, fidelity
+        assert fidelity["reasons"][0] in done.stderr
+        return fidelity["reasons"][0]
+
+    return reason
+
+
+def test_an_idle_run_is_ok_and_strict_keeps_a_commands_own_failure(run):
+    assert run("star-2", "--strict", "--", "sleep", 0.1).stderr == "lambdabed: verdict: ok\n"
+    run("star-2", "--strict", "--", "false", status=1)
+
+
+def test_a_static_program_runs_and_is_named(lab, reason_for, tmp_path):
+    static = tmp_path / "static"
+    harness.call("cc", "-static", "-x", "c", "-", "-o", static, input="int main(void) {}")
+    by_spawn = "import os, sys; os.waitpid(os.posix_spawn(sys.argv[1], ['x'], {}), 0)"
+    for way in [], ["sh", "-c", '"$0"; true'], [PYTHON, "-c", by_spawn]:
+        assert f"{static} is linked statically" in reason_for(lab, "-np", 1, *way, static)
+    lab.mpirun("--strict", "-np", 1, "env", "-i", "/bin/true")
+
+
+def test_a_program_of_another_user_runs_and_is_named(lab, reason_for):
+    assert "true cannot read the clock library" in reason_for(
+        lab, "-np", 1, *harness.as_user(harness.STRANGER), "true")
+
+
+def test_a_wait_that_the_clock_cannot_follow_ends_and_is_named(lab, reason_for, tmp_path):
+    """Opening a FIFO sleeps in the kernel until its other end is opened."""
+    script = 'mkfifo "$0"; (sleep 0.02; echo > "$0") & cat "$0"'
+    assert "cat waited in system call 257" in reason_for(
+        lab, "-np", 1, "sh", "-c", script, tmp_path / "fifo")
+
+
+def test_traffic_on_the_management_network_is_named(lab, reason_for):
+    assert "over the management network" in reason_for(
+        lab, "-np", 1, "ping", "-c", 5, "-i", 0.002, "10.1.0.2")
+
+
+def test_a_retransmission_by_real_time_is_named(up, reason_for):
+    """The kernel's timeout fits the handshake, but the data takes half a second."""
+    cluster = up("tree: [{fanout: 2, rate: 1Mbit}]")
+    script = """if True:
+        import os, socket, subprocess, time
+        if os.environ["OMPI_COMM_WORLD_RANK"] == "1":
+            socket.create_server(("10.0.0.2", 7000)).accept()[0].makefile("rb").read()
+        else:
+            route = subprocess.getoutput("ip route show 10.0.0.0/16").replace("lock 120s", "1ms")
+            subprocess.run(["ip", "route", "change", *route.split()], check=True)
+            time.sleep(0.3)
+            with socket.create_connection(("10.0.0.2", 7000)) as connection:
+                connection.sendall(bytes(60_000))
+    """
+    assert "again by real time" in reason_for(cluster, "-np", 2, PYTHON, "-c", script)
+
+
+def test_packets_that_the_emulator_drops_are_named(up, reason_for):
+    """Each datagram is 41 fragments at once, and the TAP has room for one."""
+    cluster = up("tree: [{fanout: 2, rate: 1Gbit}]")
+    cluster.exec("h0", "ip", "link", "set", "eth0", "txqueuelen", 1)
+    script = """if True:
+        import socket
+        for _ in range(20):
+            socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(60_000), ("10.0.0.2", 9))
+    """
+    assert "the emulator dropped" in reason_for(cluster, "-np", 1, PYTHON, "-c", script)

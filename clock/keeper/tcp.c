@@ -1,6 +1,5 @@
 #include "clock/keeper/tcp.h"
 
-#include <math.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -211,6 +210,10 @@ static void on_shipment_ended(lb_shipment *shipment, lb_time now)
     if (shipment->delivered && one->start != one->end)
         from->arrived = MAX(from->arrived, one->position + LB_MAX_TRAIN -
                                                (unsigned)__builtin_clzll(shipment->delivered));
+    if (shipment->delivered && one->start == one->end && from->owes_acknowledgement) {
+        from->owes_acknowledgement = false;
+        from->retries = STAILQ_EMPTY(&from->kept) ? 0 : from->retries;
+    }
     if (back)
         back->heard = MAX(back->heard, one->tells);
     free_if_done(one);
@@ -242,21 +245,9 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     return one;
 }
 
-/* A receiver would take an old acknowledgement or time stamp for a stray segment. */
 static void offer_again(flow *from, segment *old, unsigned first, unsigned count, lb_time now)
 {
     lb_packet *packet = lb_packet_cut(old->packet, first, count);
-    uint8_t *header = header_of(packet);
-    const uint8_t *latest = header_of(from->latest);
-    uint8_t *stamps = find_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
-    const uint8_t *fresh = find_option(from->latest, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
-    if (!(header[LB_TCP_FLAGS] & TH_SYN)) {
-        memcpy(header + LB_TCP_ACKNOWLEDGED, latest + LB_TCP_ACKNOWLEDGED, 4);
-        memcpy(header + LB_TCP_WINDOW, latest + LB_TCP_WINDOW, 2);
-        if (stamps && fresh)
-            memcpy(stamps, fresh, TCPOLEN_TIMESTAMP - 2);
-        lb_packet_mend_headers(packet);
-    }
     old->is_repeat = true;
     clear_missing(old, lb_packet_all_frames(packet) << first);
     ship(from, packet, now);
@@ -543,16 +534,18 @@ static double path_window(lb_path_cost cost)
     return WINDOW_SLACK + (cost.latency ? 4 * (double)cost.latency / cost.slowest_byte : 0);
 }
 
-static void limit_window(const flow *from, const flow *back, lb_packet *packet, lb_path_cost cost)
+/* A window's right edge never moves back, or the peer's own acknowledgements would be numbered from
+ * before it, and be discarded. */
+static void limit_window(flow *from, const flow *back, lb_packet *packet, lb_path_cost cost)
 {
     uint32_t beyond_holes = remove_selective_acknowledgements(packet);
-    double bytes = path_window(cost);
-    if (back)
-        bytes = MIN(bytes, lb_reno_window(&back->reno) + beyond_holes);
-    double limit = ceil(bytes / (1 << from->window_scale));
+    double bytes = MIN(path_window(cost), lb_reno_window(&back->reno) + beyond_holes);
     uint8_t *window = header_of(packet) + LB_TCP_WINDOW;
-    if (limit < lb_get16(window))
-        lb_put16(window, (uint32_t)limit);
+    uint32_t acknowledged = lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED);
+    uint32_t edge = acknowledged + (uint32_t)MIN(bytes, lb_get16(window) << from->window_scale);
+    if (is_before(edge, back->highest))
+        edge = back->highest;
+    lb_put16(window, MIN(lb_get16(window), howmany(edge - acknowledged, 1U << from->window_scale)));
 }
 
 /* Bare acknowledgements overtake data at the NIC. Data whose own acknowledgement or time stamp had
@@ -561,7 +554,7 @@ static void keep_current(flow *from, const flow *back, lb_packet *packet)
 {
     uint8_t *acknowledged = header_of(packet) + LB_TCP_ACKNOWLEDGED;
     uint8_t *stamp = find_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
-    if (back && is_before(lb_get32(acknowledged), back->unacknowledged))
+    if (is_before(lb_get32(acknowledged), back->unacknowledged))
         lb_put32(acknowledged, back->unacknowledged);
     if (stamp && from->stamp && is_before(lb_get32(stamp), from->stamp))
         lb_put32(stamp, from->stamp);
@@ -573,19 +566,15 @@ void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time n
     uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
     flow *from = find(tcp, ends_of(packet));
     flow *back = find(tcp, reversed(ends_of(packet)));
-    if (from && from->owes_acknowledgement) {
-        from->owes_acknowledgement = false;
-        from->retries = STAILQ_EMPTY(&from->kept) ? 0 : from->retries;
-    }
     if (back && flags & TH_RST)
         close_flow(back, now);
     else if (back && flags & TH_ACK)
         acknowledge(back, lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED), now);
     /* Its checksum is not yet worked out, so it can be changed freely. */
-    if (from && !(flags & (TH_SYN | TH_RST)) &&
+    if (from && back && !(flags & (TH_SYN | TH_RST)) &&
         packet->offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {
-        limit_window(from, back, packet, cost);
         keep_current(from, back, packet);
+        limit_window(from, back, packet, cost);
     }
 }
 

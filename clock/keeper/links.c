@@ -28,12 +28,12 @@ typedef struct {
     lb_way_counters *counters;
     arrival *ring; /* what is on its way, in order of time; `room` is a power of two */
     size_t first, end, room;
-} way;
+} way_state;
 
 /* It lives while it has holds: one for its feeder, which is the sender or the train before it, and
  * one for each of its entries in the way's ring. */
 struct lb_train {
-    way *way;
+    way_state *way;
     lb_packet *packet;
     lb_shipment *shipment;
     lb_train *onward, *sibling; /* what the switch at the far end made of it */
@@ -48,11 +48,11 @@ struct lb_links {
     lb_links_io io;
     uint32_t frame_size;
     size_t way_count;
-    way ways[];
+    way_state ways[];
 };
 
 /* Evenly from 0 up to 1 (SplitMix64). */
-static double draw(way *on)
+static double draw(way_state *on)
 {
     uint64_t mixed = (on->random += 0x9e3779b97f4a7c15U);
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
@@ -60,7 +60,7 @@ static double draw(way *on)
     return (double)((mixed ^ (mixed >> 31)) >> 11) * 0x1p-53;
 }
 
-static void expect(way *on, arrival next)
+static void expect(way_state *on, arrival next)
 {
     if (on->end - on->first == on->room) {
         size_t room = MAX(2 * on->room, 64);
@@ -79,7 +79,7 @@ static void expect(way *on, arrival next)
 
 static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time now)
 {
-    way *on = train->way;
+    way_state *on = train->way;
     uint32_t size = lb_packet_frame_size(train->packet, frame);
     if (on->free_at < now) {
         on->free_at = now;
@@ -113,7 +113,7 @@ static void drop_hold(lb_train *train, lb_time now)
 {
     if (--train->holds > 0)
         return;
-    way *on = train->way;
+    way_state *on = train->way;
     if (train->arrived) {
         expect(on, (arrival){on->last_arrival = MAX(on->last_arrival, now), train, WHOLE_TRAIN});
         return;
@@ -157,7 +157,7 @@ static void forward(lb_train *train, unsigned frame, lb_time now)
         enter(next, frame, true, now);
 }
 
-static void land(way *on, arrival next)
+static void land(way_state *on, arrival next)
 {
     lb_train *train = next.train;
     uint64_t frames = next.frame == WHOLE_TRAIN ? train->arrived : UINT64_C(1) << next.frame;
@@ -169,17 +169,17 @@ static void land(way *on, arrival next)
     if (on->watched && next.frame != WHOLE_TRAIN)
         on->links->io.observe(on->links->io.context, on->number, train->packet, next.frame,
                               next.time);
-    if (!on->ends_at_host)
-        forward(train, next.frame, next.time);
-    else if (next.frame == WHOLE_TRAIN || train->is_in_transit)
+    if (next.frame == WHOLE_TRAIN || train->is_in_transit)
         hand_over(train, frames, next.time);
+    else if (!on->ends_at_host)
+        forward(train, next.frame, next.time);
     else
         train->arrived |= frames;
 }
 
 static void arrive(lb_event *event, lb_time now)
 {
-    way *on = LB_CONTAINER(event, way, event);
+    way_state *on = LB_CONTAINER(event, way_state, event);
     arrival next = on->ring[on->first++ & (on->room - 1)];
     land(on, next);
     /* On a watched link each frame arrives by itself, but the host must not notice. */
@@ -192,21 +192,20 @@ static void arrive(lb_event *event, lb_time now)
                   on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
 }
 
-lb_train *lb_links_begin(lb_links *links, uint32_t number, lb_packet *packet, lb_path_cost so_far,
+lb_train *lb_links_begin(lb_links *links, uint32_t way, lb_packet *packet, lb_path_cost so_far,
                          lb_shipment *shipment)
 {
-    way *on = &links->ways[number];
+    way_state *on = &links->ways[way];
     lb_train *train = lb_malloc(sizeof *train);
-    *train =
-        (lb_train){.way = on,
-                   .packet = lb_packet_retain(packet),
-                   .shipment = shipment,
-                   .cost = {so_far.latency + on->wire.delay + on->wire.jitter +
-                                (lb_time)(links->frame_size * on->byte_time),
-                            MAX(so_far.slowest_byte, on->byte_time)},
-                   .holds = 1,
-                   .is_in_transit = on->ends_at_host &&
-                                    links->io.is_in_transit(links->io.context, number, packet)};
+    *train = (lb_train){.way = on,
+                        .packet = lb_packet_retain(packet),
+                        .shipment = shipment,
+                        .cost = {so_far.latency + on->wire.delay + on->wire.jitter +
+                                     (lb_time)(links->frame_size * on->byte_time),
+                                 MAX(so_far.slowest_byte, on->byte_time)},
+                        .holds = 1,
+                        .is_in_transit = on->ends_at_host &&
+                                         links->io.is_in_transit(links->io.context, way, packet)};
     if (shipment)
         shipment->trains++;
     return train;
@@ -222,9 +221,9 @@ void lb_train_end(lb_train *train, lb_time now)
     drop_hold(train, now);
 }
 
-void lb_links_route(lb_links *links, lb_train *train, uint32_t number, lb_packet *packet)
+void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *packet)
 {
-    lb_train *next = lb_links_begin(links, number, packet, train->cost, train->shipment);
+    lb_train *next = lb_links_begin(links, way, packet, train->cost, train->shipment);
     next->crossings = train->crossings + 1;
     next->sibling = train->onward;
     train->onward = next;
@@ -232,7 +231,7 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t number, lb_packet
 
 void lb_links_change(lb_links *links, size_t link, lb_wire wire, bool down)
 {
-    for (way *on = &links->ways[2 * link]; on < &links->ways[2 * link + 2]; on++) {
+    for (way_state *on = &links->ways[2 * link]; on < &links->ways[2 * link + 2]; on++) {
         on->wire = wire;
         on->down = down;
         on->byte_time = wire.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)wire.rate;
@@ -245,30 +244,31 @@ void lb_links_watch(lb_links *links, size_t link, bool watched)
     links->ways[2 * link].watched = links->ways[2 * link + 1].watched = watched;
 }
 
-const lb_wire *lb_links_wire(const lb_links *links, uint32_t number)
+const lb_wire *lb_links_wire(const lb_links *links, uint32_t way)
 {
-    return &links->ways[number].wire;
+    return &links->ways[way].wire;
 }
 
-lb_time lb_links_free_at(const lb_links *links, uint32_t number)
+lb_time lb_links_free_at(const lb_links *links, uint32_t way)
 {
-    return links->ways[number].free_at;
+    return links->ways[way].free_at;
 }
 
 lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_counters *counters,
                        const lb_links_io *io)
 {
     size_t count = 2 * topology->link_count;
-    lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(way));
+    lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(way_state));
     *links = (lb_links){agenda, *io, topology->mtu + LB_ETHERNET_HEADER, count};
     for (uint32_t number = 0; number < count; number++) {
-        way *on = &links->ways[number];
-        *on = (way){.event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
-                    .links = links,
-                    .number = number,
-                    .ends_at_host = lb_way_end(topology, number ^ 1)->node < topology->host_count,
-                    .random = (uint64_t)topology->seed << 32 | number,
-                    .counters = &counters[number]};
+        way_state *on = &links->ways[number];
+        *on = (way_state){
+            .event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
+            .links = links,
+            .number = number,
+            .ends_at_host = lb_way_end(topology, number ^ 1)->node < topology->host_count,
+            .random = (uint64_t)topology->seed << 32 | number,
+            .counters = &counters[number]};
         on->random = (uint64_t)(draw(on) * 0x1p63);
     }
     for (size_t link = 0; link < topology->link_count; link++)

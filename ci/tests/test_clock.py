@@ -23,6 +23,7 @@ PAIR = ["-np", 2, "--map-by", "node"]
 @pytest.fixture(scope="module")
 def pair(up_for_module):
     return up_for_module("""
+        slots: 2
         cpu: {speed: unlimited, overhead: 2us}
         tree: [{fanout: 2, rate: 1Gbit, delay: 10us}]
     """)
@@ -63,9 +64,15 @@ def test_a_message_takes_the_same_time_by_any_call(pair, btl):
     assert found == dict.fromkeys(calls, one_way(1000, btl))
 
 
-def test_a_put_takes_the_time_of_its_bytes(pair):
-    found = in_job(pair, *PAIR, *over("lambda"), built("messages.c"), "window")
-    assert found == {"put": one_way(4 << 20, "lambda")}
+def test_within_a_host_a_short_message_costs_the_overhead_at_both_ends(pair):
+    found = in_job(pair, "-np", 2, "--host", "h0:2", built("messages.c"), "calls")
+    assert list(found.values()) == [4 * MICROSECOND] * 5
+
+
+@pytest.mark.parametrize("btl", HEADERS)
+def test_a_put_takes_the_time_of_its_bytes(pair, btl):
+    found = in_job(pair, *PAIR, *over(btl), built("messages.c"), "window")
+    assert found == {"put": one_way(4 << 20, btl)}
 
 
 def test_a_spawned_rank_is_on_the_clock(pair):

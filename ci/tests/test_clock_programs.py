@@ -30,8 +30,8 @@ def work():
 
 
 @pytest.mark.parametrize("group, count", [
-    ("clocks", 11), ("sleeps", 7), ("polls", 8), ("sockets", 4), ("locks", 11), ("queues", 6),
-    ("signals", 13), ("timers", 7), ("cancellations", 3), ("children", 12),
+    ("clocks", 11), ("sleeps", 7), ("polls", 8), ("sockets", 5), ("locks", 11), ("queues", 6),
+    ("signals", 13), ("timers", 7), ("cancellations", 3), ("children", 13),
 ])
 def test_every_wait_takes_exactly_its_time(lab, group, count):
     found = in_job(lab, "-np", 1, built("waits.c"), group)

@@ -117,6 +117,8 @@ static void follow_signal(process *to, int number)
     lb_time now = to->all->keeper->now;
     thread *one = NULL;
     LIST_FOREACH (one, &to->threads, next) {
+        if (number == SIGKILL && one->task.state == LB_TASK_AWAY)
+            lb_task_work(&one->task, 0, now); /* The clock waits for its death. */
         if (number == SIGSTOP || number == SIGCONT || number == SIGKILL) {
             lb_task_set_stopped(&one->task, number == SIGSTOP, now);
             rewatch(one, false);
@@ -190,6 +192,8 @@ static void take_sighting(thread *one, lb_sighting seen)
         lb_task_set_stopped(&one->task, false, all->keeper->now);
     else if (one->task.state == LB_TASK_RUNNING)
         lb_task_go_away(&one->task, all->keeper->now);
+    if (seen == LB_SEEN_STOPPED)
+        follow_kill(all, MAX(one->process->parent, 0), SIGCHLD);
     if (seen != LB_SEEN_DEAF)
         return;
     lb_clock_page *page = all->keeper->page;

@@ -133,6 +133,13 @@ static long write_in_pieces(int fd, const struct iovec *vectors, size_t count, s
     return (long)done;
 }
 
+/* The wrong end of a pipe is never ready, and the call fails at once. */
+static bool would_wait(int fd, bool sends)
+{
+    long flags = lb_syscall(SYS_fcntl, fd, F_GETFL);
+    return !(flags & O_NONBLOCK) && (flags & O_ACCMODE) != (sends ? O_RDONLY : O_WRONLY);
+}
+
 static long transfer_pollable(const lb_call *call, bool sends, const struct iovec *vectors,
                               size_t count)
 {
@@ -140,7 +147,7 @@ static long transfer_pollable(const lb_call *call, bool sends, const struct iove
     short events = sends ? POLLOUT : POLLIN;
     take_turn_to(sends);
     long size = 0;
-    bool blocks = rest_after(vectors, count, 0).iov_len && lb_descriptor_blocks(fd);
+    bool blocks = rest_after(vectors, count, 0).iov_len && would_wait(fd, sends);
     if (blocks && sends && rest_after(vectors, count, PIPE_BUF).iov_len)
         size = write_in_pieces(fd, vectors, count, PIPE_BUF);
     else if (!blocks || (size = await_ready(fd, events)) == 0)
@@ -261,6 +268,23 @@ long lb_on_splice(const lb_call *call)
         lb_syscall(SYS_fcntl, to, F_SETFL, flags);
     } while (size == -EAGAIN && awaits_output && lb_block_on(to, POLLOUT, LB_NEVER) < LB_TIMED_OUT);
     return size;
+}
+
+/* To a socket that blocks, it sends all that was asked for. */
+long lb_on_sendfile(const lb_call *call)
+{
+    int to = (int)call->arguments[0].value;
+    lb_call rest = *call;
+    for (long done = 0;;) {
+        long size = lb_on_splice(&rest);
+        if (size <= 0)
+            return done ? done : size;
+        done += size;
+        rest.arguments[3].value -= size;
+        if (!rest.arguments[3].value || !must_await(to) ||
+            lb_descriptor_kind_of(to) == LB_DESCRIPTOR_PIPE)
+            return done;
+    }
 }
 
 /* A POSIX message queue can be polled, and a deadline in the past keeps the call from waiting. */

@@ -20,4 +20,5 @@ long lb_on_splice(const lb_call *call);
 
 /* When a blocking call on the socket gives up: SO_RCVTIMEO or SO_SNDTIMEO from now. */
 lb_time lb_socket_deadline(int fd, bool sends);
+long lb_on_sendfile(const lb_call *call);
 long lb_on_queue_transfer(const lb_call *call);

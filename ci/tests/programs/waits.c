@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/sem.h>
+#include <sys/sendfile.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -22,8 +23,9 @@
 
 #include "timing.h"
 
-#define WAIT (20 * MILLISECOND) /* whole ticks of any kernel, to which it rounds socket timeouts   \
-                                 */
+#define WAIT                                                                                       \
+    (20 * MILLISECOND) /* whole ticks of any kernel, to which it rounds socket timeouts            \
+                        */
 #define FAILS(call, cause) REQUIRE((call) == -1 && errno == (cause))
 
 static const struct timespec span = {0, WAIT};
@@ -119,12 +121,32 @@ static void polls(void)
     TIME(REQUIRE(epoll_wait(epoll, &event, 1, 1000) == 1 && read(ends[0], &byte, 1) == 1));
     start(write_later, NULL);
     TIME(while (poll(&input, 1, 0) == 0) continue);
+    FAILS(read(ends[1], &byte, 1), EBADF);
+    FAILS(write(ends[0], &byte, 1), EBADF);
 }
 
 static int impatient(int fd, int option)
 {
     REQUIRE(setsockopt(fd, SOL_SOCKET, option, &coarse_span, sizeof coarse_span) == 0);
     return fd;
+}
+
+static void *drain_later(void *fd)
+{
+    static char room[65536];
+    nap(WAIT);
+    while (read(*(int *)fd, room, sizeof room) > 0)
+        continue;
+    return NULL;
+}
+
+static void send_file(long size)
+{
+    static int pair[2];
+    int file = memfd_create("zeros", 0);
+    REQUIRE(ftruncate(file, size) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    start(drain_later, &pair[1]);
+    REQUIRE(sendfile(pair[0], file, NULL, size) == size);
 }
 
 static void sockets(void)
@@ -141,6 +163,7 @@ static void sockets(void)
     while (send(pair[0], &byte, 1, MSG_DONTWAIT) == 1)
         continue;
     TIME(FAILS(write(pair[0], &byte, 1), EAGAIN));
+    TIME(send_file(4 << 20));
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, inheriting;
@@ -406,7 +429,7 @@ static pid_t forked(void (*function)(void))
 
 static pid_t vforked(void)
 {
-    pid_t child = vfork();
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0)
         _exit(execl(program, program, "nap_once", NULL));
     return child;
@@ -429,6 +452,12 @@ static void exec_under_alarm(void)
 {
     ualarm(WAIT / MICROSECOND, 0);
     execlp("sleep", "sleep", "1", NULL);
+}
+
+static void stop_later(void)
+{
+    nap(WAIT);
+    raise(SIGSTOP);
 }
 
 static sem_t *shared_semaphore;
@@ -462,7 +491,8 @@ static void children(void)
     TIME(kill(child, SIGSTOP); nap(WAIT));
     REQUIRE(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
     TIME(kill(child, SIGCONT); reap(child); nap(WAIT));
-    child = forked(nap_once);
+    child = forked(stop_later);
+    TIME(REQUIRE(waitpid(child, &status, WUNTRACED) == child));
     TIME(kill(child, SIGKILL); waitpid(child, NULL, 0); nap(WAIT));
 }
 

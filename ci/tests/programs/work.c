@@ -1,6 +1,5 @@
 /* Computes in the way that is named, and prints how long that took. */
 #include <fcntl.h>
-#include <omp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -14,6 +13,11 @@
 
 #define SHARE (10 * MILLISECOND)
 #define MAX_WORKERS 16
+
+/* Each compiler has its own omp.h, and the linter may have none. */
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
+void omp_set_num_threads(int count);
 
 static void *as_pthread(void *unused)
 {
@@ -55,7 +59,8 @@ static void processes(int count)
 
 static void team(int count)
 {
-#pragma omp parallel num_threads(count)
+    omp_set_num_threads(count);
+#pragma omp parallel
     work_for(SHARE);
 }
 

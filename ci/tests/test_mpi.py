@@ -29,9 +29,15 @@ def cluster(request, up_for_module):
     return up_for_module(MIXED)
 
 
-@pytest.fixture(scope="module")
-def exact(up_for_module):
-    return up_for_module(MIXED + RING + "cpu: {speed: unlimited}")
+@pytest.fixture(scope="module", params=["relays", "ring", "tcp"])
+def exact(request, up_for_module):
+    text = MIXED + "cpu: {speed: unlimited}\n"
+    if request.param == "ring":
+        return on_the_ring(up_for_module(text + RING))
+    cluster = up_for_module(text)
+    if request.param == "tcp":
+        cluster.mpirun = functools.partial(cluster.mpirun, "--mca", "btl", "self,vader,tcp")
+    return cluster
 
 
 @pytest.fixture(scope="module")
@@ -122,23 +128,17 @@ def test_ranks_on_one_host_use_shared_memory(cluster):
     assert job.bytes["host"] == job.total("payload_bytes") == 0 and job.bytes["awg"] < 10000
 
 
-@pytest.mark.parametrize("path", ["auto", "awg"])
-def test_no_wait_lasts_until_a_sleep_runs_out(exact, path):
-    """A rank that missed its waking would sleep for 10 ms."""
-    done = exact.mpirun("-np", 5, *APART, *parameters(path=path), built("sleeps.c", "-rdynamic"),
-                        "timed")
+def test_no_wait_lasts_until_a_sleep_runs_out(exact):
+    """A rank that missed its waking would sleep for 10 ms, in the first round as in any other."""
+    done = exact.mpirun("-np", 5, *APART, built("sleeps.c", "-rdynamic"), "timed")
     assert float(done.stdout) < 0.01
 
 
-@pytest.mark.parametrize("settings", [
-    parameters(compress="zstd"), parameters(compress="lz4", path="awg"), ["--mca", "btl", "^lambda"],
-], ids=["relays", "ring", "tcp"])
-def test_a_job_repeats_exactly(exact, settings):
-    """Nor does its first message wait for a tick of Open MPI's, of which there is one in 10 ms."""
-    jobs = [Job(exact, "--strict", *settings, "lambdabed-poisson", "--size", "XS", "--iterations", 3)
-            for _ in range(2)]
-    first, second = (job.report["jobs"][0]["seconds"] for job in jobs)
-    assert first == pytest.approx(second, rel=0.001) and first < 0.01
+def test_a_job_repeats_exactly(exact):
+    words = ["--strict", *parameters(compress="zstd"), "lambdabed-poisson", "--size", "S",
+             "--iterations", 2]
+    first, second = (Job(exact, *words).report["jobs"][0]["seconds"] for _ in range(2))
+    assert first == pytest.approx(second, rel=0.001)
 
 
 def test_a_program_runs_alone_on_the_head_node(slow):

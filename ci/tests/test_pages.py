@@ -170,9 +170,9 @@ def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
 
 
 def test_the_dashboards_loads_are_in_emulated_time(up):
-    """By the real clock, this link would be loaded a quarter as much."""
+    """By the real clock, this full link would seem a quarter full."""
     cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)
-    pings = cluster.background("exec", "h0", "--", "ping", "-i", 0.01, "-s", 625 - 42, "h1")
+    pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")
     server = cluster.background("dashboard", "--port", 0)
     try:
         url = server.stdout.readline().strip()
@@ -181,7 +181,7 @@ def test_the_dashboards_loads_are_in_emulated_time(up):
         first = opener.open(url, timeout=30).read()
         page = harness.wait_until(
             lambda: (page := opener.open(url, timeout=30).read()) != first and page, "it is renewed")
-        assert int(re.search(rb">(\d+)%, ", page)[1]) == pytest.approx(50, abs=3)
+        assert int(re.search(rb">(\d+)%, ", page)[1]) == pytest.approx(100, abs=1)
     finally:
         for process in server, pings:
             process.kill()

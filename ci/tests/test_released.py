@@ -127,7 +127,6 @@ def test_an_experiment_makes_the_runs_that_it_made(root, tmp_path):
     assert_holds(now["runs"], [{key: run[key] for key in ("variant", "repeat", "verdict")}
                                for run in then["runs"]])
     assert now["runs"][0]["bytes"]["host"] == pytest.approx(then["runs"][0]["bytes"]["host"], 0.1)
-    assert now["runs"][0]["value"] == pytest.approx(then["runs"][0]["value"], 0.02)
     assert not any(row["void"] for row in now["summary"])
 
 

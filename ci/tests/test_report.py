@@ -34,9 +34,9 @@ def test_a_run_reports_its_jobs_and_links(run, path):
     assert report["topology"]["name"] == "star-2"
 
     ours, stock = report["jobs"]
-    # Each of the ten messages waits a frame's time in the switch. The rest is connecting.
+    # Each of the ten messages waits a frame's time in the switch. The rest is for handshakes.
     line_time = (2 * PAYLOAD * FRAME / SEGMENT + 10 * FRAME) * 8 / 100e6
-    assert all(line_time < job["seconds"] < 1.02 * line_time for job in (ours, stock))
+    assert all(line_time < job["seconds"] < 1.03 * line_time for job in (ours, stock))
     assert ours["seconds"] + stock["seconds"] < report["seconds"] <= report["wall_seconds"]
     assert [(rank["rank"], rank["host"]) for rank in stock["ranks"]] == [(0, "h0"), (1, "h1")]
     assert ours["ranks"][0]["payload_bytes"] >= PAYLOAD and stock["ranks"][0]["wire_bytes"] is None

@@ -191,7 +191,8 @@ static bool read_frame(lb_transport *transport, const letter *text, lb_parcel *p
                        lb_error *error)
 {
     lb_frame *frame = &parcel->frame;
-    if (!lb_board_read(transport->ring.board, text->offset, parcel->bytes, text->size, error) ||
+    if (!lb_board_read_signalled(transport->ring.board, text->offset, parcel->bytes, text->size,
+                                 error) ||
         !lb_frame_read_header(parcel->bytes, frame, error))
         return false;
     if (frame->type != LB_FRAME_DATA || lb_frame_size(frame) != text->size ||

@@ -66,7 +66,8 @@ bool lb_queues_start(lb_transport *transport, lb_error *error)
     count_held(transport, (int64_t)row);
     for (lb_peer *peer = transport->members; peer < transport->members + transport->ranks; peer++)
         peer->out.circle.region = seed_of(transport, peer);
-    return true;
+    /* Then the order in which the ranks started leaves no trace in the job's times. */
+    return lb_board_let_token_park(transport->ring.board, error);
 }
 
 static bool is_seed(const lb_transport *transport, lb_region region)

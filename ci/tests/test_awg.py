@@ -11,7 +11,7 @@ import harness
 from harness import PYTHON, wait_until
 from mpi_programs import SOURCES, Job, built, parameters, scene
 
-STAR = "tree: [{fanout: 4, rate: 100Mbit}]\n"
+STAR = "tree: [{fanout: 4, rate: 100Mbit}]\ncpu: {speed: unlimited}\n"
 ALL = ["h0", "h1", "h2", "h3"]
 ON_RING = parameters(path="awg")
 
@@ -60,7 +60,7 @@ def test_the_example_builds_by_pkg_config_in_a_moved_tree(run, tmp_path):
                          env={"PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}).stdout
     harness.call("cc", "-std=c99", "-Wall", "-Werror", "-o", tmp_path / "example",
                  prefix / "share/lambdabed/examples/awg-example.c", *shlex.split(flags))
-    done = run("awg-4", "--dilation", 5, "--", "mpirun", "-np", 4, tmp_path / "example")
+    done = run("awg-4", "--", "mpirun", "-np", 4, tmp_path / "example")
     assert done.stdout.splitlines() == [f"hello from {host}" for host in ALL]
 
 
@@ -144,9 +144,28 @@ def test_a_signal_waits_for_the_next_handle_that_opens(shared):
     assert shared.exec("h0", *board("hear", "early")).stdout == "3 7\n"
 
 
-def test_a_ring_that_is_late_for_programs_that_poll_is_degraded(shared):
-    assert "the ring fell behind" in shared.mpirun("-np", 2, "--map-by", "node",
-                                                   *board("rally", 2000)).stderr
+@pytest.mark.parametrize("settings, way", [("", "read"), ("", "wait"),
+                                           ("access: 0s, read: unlimited", "read")])
+def test_a_program_that_polls_sees_time_pass(run, settings, way):
+    done = run(STAR + f"awg: {{{settings}}}", "--", "mpirun", "-np", 2, *board("poll", way))
+    assert 1_000_000 < int(done.stdout) < 1_000_000 * (1 + 1 / 64) + 10_000
+    assert "verdict: ok" in done.stderr
+
+
+def turns_in_a_second(cluster):
+    before = cluster.status()["clock"]["turns"]
+    cluster.exec("h0", "sleep", 1)
+    return cluster.status()["clock"]["turns"] - before
+
+
+def test_a_ring_that_is_idle_or_cut_costs_next_to_nothing(up):
+    cluster = up(STAR + "awg: {}")
+    assert turns_in_a_second(cluster) < 100
+    cluster.verb("link", "h1-a0", "--loss", "100%")
+    writer = cluster.background("exec", "h2", "--", *board("put", "cut", 64, 0, "x"))
+    assert turns_in_a_second(cluster) < 1000 and writer.poll() is None
+    cluster.verb("link", "h1-a0", "--loss", "0%")
+    assert writer.wait(harness.PATIENCE) == 0
 
 
 def test_a_failed_host_is_tuned_out_and_comes_back_up_to_date(ring):
@@ -168,7 +187,7 @@ def test_a_failed_host_is_tuned_out_and_comes_back_up_to_date(ring):
 def test_copies_end_equal_on_lossy_fibres(up, tmp_path):
     cluster = up(STAR + "awg: {loss: 1%}")
     report = tmp_path / "report.json"
-    cluster.mpirun("--report", report, "-np", 4, *board("scramble", "lossy", 40))
+    cluster.mpirun("--report", report, "-np", 4, *board("scramble", "lossy", 20))
     digests = cluster.mpirun("-np", 4, *board("digest", "lossy")).stdout.split()
     assert len(digests) == 4 and len(set(digests)) == 1
     ways = [way for link in json.loads(report.read_text())["links"] for way in link["directions"]]
@@ -176,13 +195,24 @@ def test_copies_end_equal_on_lossy_fibres(up, tmp_path):
     assert cluster.mpirun("-np", 4, *ON_RING, built("collectives.c")).stdout == "passed\n"
 
 
-@pytest.mark.parametrize("dilation", [1, 3])
-def test_accesses_take_the_models_time(run, dilation):
-    slow = STAR + "awg: {write: 1MB/s, read: 2MB/s, access: 20ms, fibre: 2000km}"
-    done = run(slow, "--dilation", dilation, "--", "lambdabed", "exec", "h1", "--",
-               *board("time_accesses", 100000))
-    write, flush, read = map(float, done.stdout.split())
-    assert 0.12 <= write < 0.24 and 0.16 <= write + flush < 0.4 and 0.07 <= read < 0.14
+def test_accesses_take_the_models_time(run):
+    """The last frame is ready when the write ends, and the token is then three hops from h3."""
+    slow = STAR + "awg: {rate: 8Gbit, write: 1MB/s, read: 2MB/s, access: 20ms, fibre: 2000km}"
+    done = run(slow, "--", "lambdabed", "exec", "h3", "--", *board("time_accesses", 1000))
+    flight = 500 + 10_000_000
+    expected = [21_000_000, 3 * (16 + flight) + 4 * (1016 + flight), 20_500_000]
+    assert list(map(int, done.stdout.split())) == pytest.approx(expected, abs=1)  # for a reading
+
+
+@pytest.mark.parametrize("settings", ["", "fibre: 100km, delay: 2us, jitter: 1us", "loss: 1%"])
+def test_a_job_repeats_exactly_from_cluster_to_cluster(up, settings):
+    def times():
+        job = Job(up(STAR + f"awg: {{{settings}}}"), *parameters(path="awg", compress="off"),
+                  "lambdabed-poisson", "--json", "--size", "XS", "--iterations", 3)
+        assert job.report["fidelity"]["verdict"] == "ok"
+        return json.loads(job.output)["seconds"], job.report["jobs"][0]["seconds"]
+
+    assert times() == times()
 
 
 def transfer(cluster, size, *more):
@@ -190,9 +220,9 @@ def transfer(cluster, size, *more):
 
 
 def test_messages_larger_than_their_queue_keep_off_the_tree(shared):
-    job = transfer(shared, 300000, *parameters(path="awg", awg_layout="fixed", awg_queue=512))
-    assert job.total("ring_bytes") == job.total("wire_bytes") > 900000
-    assert job.bytes["host"] == 0 and job.crossed("a0", "h2") > 900000
+    job = transfer(shared, 20000, *parameters(path="awg", awg_layout="fixed", awg_queue=512))
+    assert job.total("ring_bytes") == job.total("wire_bytes") > 60000
+    assert job.bytes["host"] == 0 and job.crossed("a0", "h2") > 60000
     assert [rank["ring_memory_bytes"] for rank in job.ranks] == [4 * 512] * 4
 
 
@@ -230,7 +260,7 @@ def test_auto_picks_ring_or_tree_by_size(up):
 def exchanging(cluster, folder, *more):
     job = cluster.background("mpirun", "--report", folder / "report.json", "-np", 4, "--map-by",
                              "node", *more,
-                             *scene("all_to_all", 100000, folder / "started", folder / "stop"))
+                             *scene("all_to_all", 40000, folder / "started", folder / "stop"))
     wait_until((folder / "started").exists, "the job has started")
     return job
 

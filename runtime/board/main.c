@@ -13,9 +13,6 @@
 #include "runtime/board/ports.h"
 #include "runtime/board/tuner.h"
 
-/* Frames pass between boards in no time, so one that is this much later than the model is lost. */
-#define LAP_SLACK (20 * LB_MICROSECOND)
-
 enum {
     FIBRE,
     TUNER,
@@ -83,6 +80,7 @@ static void take_turn(void)
     struct timespec timeout = lb_timespec_of(deadline - lb_now());
     ppoll(watched, count, deadline == LB_NEVER ? NULL : &timeout, NULL);
     read_clock();
+    lb_ring_apply(board.ring, board.now);
     if (watched[TUNER].revents)
         take_tunings();
     lb_ports_serve(board.ports, watched + FIRST_PORT);
@@ -119,7 +117,7 @@ static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
     for (uint32_t other = 0; other < topology->host_count; other++)
         setup.hello.tree[other] = lb_topology_tree_cost(topology, host, other);
     board.ports = lb_ports_new(&setup);
-    lb_ring_setup ring = {*model, host, lb_replica_new(image, model->memory), LAP_SLACK,
+    lb_ring_setup ring = {*model, host, lb_replica_new(image, model->memory), topology->seed,
                           lb_ports_io(board.ports)};
     ring.io.send = send_cell;
     board.ring = lb_ring_new(&ring);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,11 +26,6 @@ typedef struct {
     bool overrun;
 } port;
 
-/* The length of some stretches of time, whose overlaps count once. */
-typedef struct {
-    lb_time total, until;
-} stretches;
-
 struct lb_ports {
     lb_ports_setup setup;
     lb_ring *ring;
@@ -41,27 +35,11 @@ struct lb_ports {
     size_t count;
     uint32_t last_number;
     lb_backlog unclaimed; /* signals to regions that nobody here has open */
-    stretches late, busy;
     struct {
         lb_board_request head;
         uint8_t bytes[LB_BOARD_MOST_BYTES];
     } request;
 };
-
-static void add_stretch(stretches *all, lb_time from, lb_time to)
-{
-    all->total += MAX(to - MAX(from, all->until), 0);
-    all->until = MAX(all->until, to);
-}
-
-/* As for a switch, a frame's time is allowed. */
-static void note_lateness(lb_ports *ports, lb_time due)
-{
-    const lb_awg *model = &ports->setup.hello.model;
-    lb_time from = due + lb_awg_lap(model, 1, model->frame);
-    if (from < ports->now)
-        add_stretch(&ports->late, from, ports->now);
-}
 
 static bool is_lost(const lb_ports *ports, const port *one)
 {
@@ -101,19 +79,8 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
             heard = true;
         }
     }
-    if (heard)
-        note_lateness(ports, when);
-    else if (signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
+    if (!heard && signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
         lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MOST_EVENTS);
-}
-
-/* Any program with a region open may be polling it. */
-static void on_written(void *context, lb_time when)
-{
-    lb_ports *ports = context;
-    for (const port *one = ports->all; one < ports->all + ports->count; one++)
-        if (one->region_port)
-            note_lateness(ports, when);
 }
 
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
@@ -150,8 +117,6 @@ static void on_confirmed(void *context, uint32_t number, lb_time when)
         return;
     one->unconfirmed--;
     one->confirmed_at = when;
-    if (one->awaits == LB_BOARD_FLUSH && one->unconfirmed == 0)
-        note_lateness(ports, when);
     answer_flush(one);
 }
 
@@ -181,7 +146,7 @@ lb_ports *lb_ports_new(const lb_ports_setup *setup)
 
 lb_ring_io lb_ports_io(lb_ports *ports)
 {
-    return (lb_ring_io){ports, NULL, on_signal, on_written, on_granted, on_confirmed, on_changed};
+    return (lb_ring_io){ports, NULL, on_signal, on_granted, on_confirmed, on_changed};
 }
 
 void lb_ports_attach(lb_ports *ports, lb_ring *ring)
@@ -224,15 +189,11 @@ void lb_ports_accept(lb_ports *ports, int listener)
 
 static void submit_write(lb_ports *ports, port *from, size_t size)
 {
-    const lb_board_hello *about = &ports->setup.hello;
     const lb_board_request *request = &ports->request.head;
     from->unconfirmed += lb_ring_submit_write(
         ports->ring,
         &(lb_ring_write){from->number, request->at, request->offset, ports->request.bytes, size,
                          request->signals ? &request->signal : NULL});
-    add_stretch(&ports->busy, request->at,
-                request->at + about->model.access + lb_awg_time_at(about->model.write, size) +
-                    lb_awg_lap(&about->model, about->hosts, MIN(size, about->model.frame)));
 }
 
 static bool is_sound(const lb_ports *ports, size_t size)
@@ -249,6 +210,8 @@ static void obey(lb_ports *ports, port *from, size_t size)
     from->awaits = request->kind;
     if (is_lost(ports, from) && request->kind != LB_BOARD_WRITE)
         reply(from, (lb_board_reply){.lost = true, .at = ports->now});
+    else if (request->kind == LB_BOARD_CATCH_UP)
+        reply(from, (lb_board_reply){.at = ports->now});
     else if (request->kind == LB_BOARD_FLUSH)
         answer_flush(from);
     else if (request->kind != LB_BOARD_WRITE)
@@ -318,9 +281,4 @@ void lb_ports_serve(lb_ports *ports, const struct pollfd *watched)
 uint64_t lb_ports_settled(const lb_ports *ports)
 {
     return ports->view.settled;
-}
-
-lb_ports_times lb_ports_times_of(const lb_ports *ports)
-{
-    return (lb_ports_times){ports->late.total, ports->busy.total};
 }

@@ -1,6 +1,5 @@
 /* A board's side of its host's programs: their requests become cells, and what the ring has for
- * them becomes replies and events. transport/awg/protocol.h has the messages. Times are emulated.
- */
+ * them becomes replies and events. transport/awg/protocol.h has the messages. */
 #pragma once
 
 #include <poll.h>
@@ -14,10 +13,6 @@ typedef struct {
     int memory_fd, page_fd;
     lb_board_page *page;
 } lb_ports_setup;
-
-typedef struct {
-    lb_time late, busy; /* as in lb_board_status */
-} lb_ports_times;
 
 lb_ports *lb_ports_new(const lb_ports_setup *setup);
 
@@ -36,4 +31,3 @@ void lb_ports_watch(const lb_ports *ports, struct pollfd *watched);
 void lb_ports_serve(lb_ports *ports, const struct pollfd *watched);
 
 uint64_t lb_ports_settled(const lb_ports *ports);
-lb_ports_times lb_ports_times_of(const lb_ports *ports);

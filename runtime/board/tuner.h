@@ -1,5 +1,5 @@
 /* A board's connection to the controller, which says how to tune its laser. Without a controller
- * the last tuning stays. Times are real. */
+ * the last tuning stays. */
 #pragma once
 
 #include "topologies/topology.h"

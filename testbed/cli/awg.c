@@ -1,13 +1,13 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster.h"
 
-#define PATIENCE (30 * LB_SECOND) /* beyond what copying the whole memory takes */
+/* Real time. A change has no such limit, since the clock may run at any speed. */
+#define PATIENCE (30 * LB_SECOND)
 
 static void print_rings(const json_t *reply)
 {
@@ -75,14 +75,6 @@ static json_t *make_request(const char *const *words, size_t count, lb_error *er
     return NULL;
 }
 
-static lb_time patience_of(const lb_cluster *cluster)
-{
-    const lb_awg *model = &cluster->topology->awg.model;
-    double copying = (double)lb_awg_time_at(model->rate, 2 * model->memory) +
-                     (double)lb_awg_lap(model, cluster->topology->host_count, model->frame);
-    return PATIENCE + (lb_time)MIN(copying * lb_cluster_dilation(cluster), (double)LB_NEVER / 4);
-}
-
 static bool awg(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
@@ -91,8 +83,9 @@ static bool awg(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_cluster cluster;
     json_t *reply = NULL;
+    lb_time patience = arguments->operand_count > 1 ? LB_NEVER / 2 : PATIENCE;
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
-        reply = lb_cluster_control(&cluster, json_incref(request), patience_of(&cluster), error);
+        reply = lb_cluster_control(&cluster, json_incref(request), patience, error);
     lb_cluster_close(&cluster);
     json_decref(request);
     if (reply)

@@ -14,7 +14,7 @@ typedef enum {
     LB_CELL_RELEASE,   /* the same */
     LB_CELL_COPY,      /* a write for boards that are joining */
     LB_CELL_SETTLED,   /* they have it all */
-    LB_CELL_TOKEN,
+    LB_CELL_TOKEN,     /* whose `address` says whether it parks */
     /* These are the emulator's own, and take no time in the model. */
     LB_CELL_WANT,   /* fetches the token */
     LB_CELL_CHECK,  /* collects the numbers that boards lack */
@@ -26,9 +26,8 @@ typedef struct {
     uint8_t type;
     uint8_t origin, target; /* hosts */
     uint8_t hops;           /* boards that have passed it on */
-    uint8_t owed; /* token: hops to go at least; check: 1 if it also is a want; write: 1 if
-                   * a program that polls may be waiting for it */
-    bool marked;  /* it has passed a board that lacks something */
+    uint8_t owed;           /* token: hops to go at least; check: 1 if it also is a want */
+    bool marked;            /* it has passed a board that lacks something */
     uint16_t size;
     uint32_t address;
     uint64_t epoch;

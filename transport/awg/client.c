@@ -18,8 +18,7 @@
 #include "common/memory.h"
 #include "common/virtual_time.h"
 
-#define CATCHING_UP (20 * LB_MICROSECOND) /* between two looks at the board */
-#define HELLO_PATIENCE_MS 30000
+#define HELLO_PATIENCE (30 * LB_SECOND)
 
 struct lb_board {
     lb_board_hello about;
@@ -37,6 +36,28 @@ static bool wait_for(int fd, lb_time duration)
                  duration == LB_NEVER ? NULL : &timeout, NULL) > 0;
 }
 
+/* Each access lies between these two. The first returns the time. */
+static lb_time begin_access(void)
+{
+    lb_virtual_time()->enter_library("an access to the AWG board");
+    lb_virtual_time()->take_turn();
+    return lb_now();
+}
+
+static void sleep_until(lb_time time)
+{
+    struct timespec until = lb_timespec_of(time);
+    while (time > lb_now() &&
+           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
+}
+
+static void end_access(lb_time time)
+{
+    sleep_until(time);
+    lb_virtual_time()->leave_library();
+}
+
 static void *map(int fd, size_t size, int protection)
 {
     void *mapped = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
@@ -48,8 +69,7 @@ static bool take_hello(lb_board *board)
 {
     int fds[LB_BOARD_DESCRIPTORS];
     size_t count = LB_COUNT(fds);
-    lb_time patience = HELLO_PATIENCE_MS * LB_MILLISECOND;
-    for (errno = 0; !wait_for(board->requests, patience) && errno == EINTR;)
+    for (errno = 0; !wait_for(board->requests, HELLO_PATIENCE) && errno == EINTR;)
         errno = 0;
     if (lb_packet_receive(board->requests, &board->about, sizeof board->about, fds, &count) !=
             sizeof board->about ||
@@ -90,7 +110,10 @@ lb_board *lb_board_open(const char *folder, lb_error *error)
 {
     lb_board *board = lb_malloc(sizeof *board);
     *board = (lb_board){.requests = -1, .events = -1};
-    if (connect_to(board, folder, error))
+    begin_access();
+    bool is_connected = connect_to(board, folder, error);
+    end_access(0);
+    if (is_connected)
         return board;
     lb_board_close(board);
     return NULL;
@@ -100,6 +123,7 @@ void lb_board_close(lb_board *board)
 {
     if (!board)
         return;
+    begin_access();
     if (board->memory)
         munmap((void *)board->memory, board->about.model.memory);
     if (board->page)
@@ -109,6 +133,7 @@ void lb_board_close(lb_board *board)
     if (board->events >= 0)
         close(board->events);
     free(board);
+    end_access(0);
 }
 
 const lb_board_hello *lb_board_about(const lb_board *board)
@@ -146,28 +171,6 @@ bool lb_board_check(const lb_board *board, lb_error *error)
            explain_loss(board, error);
 }
 
-/* Each access lies between these two. The first returns the time. */
-static lb_time begin_access(void)
-{
-    lb_virtual_time()->enter_library("an access to the AWG board");
-    lb_virtual_time()->take_turn();
-    return lb_now();
-}
-
-static void sleep_until(lb_time time)
-{
-    struct timespec until = lb_timespec_of(time);
-    while (time > lb_now() &&
-           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
-        continue;
-}
-
-static void end_access(lb_time time)
-{
-    sleep_until(time);
-    lb_virtual_time()->leave_library();
-}
-
 /* Returns when the access begins. */
 static lb_time book_bus(lb_board *board, lb_time now, lb_time duration)
 {
@@ -193,8 +196,9 @@ static bool tell(lb_board *board, const lb_board_request *request, const void *b
 static bool ask(lb_board *board, lb_board_request request, lb_grant *grant, lb_error *error)
 {
     lb_board_reply reply = {.lost = true};
-    lb_time cost = request.kind == LB_BOARD_FLUSH ? 0 : board->about.model.access;
-    request.at = book_bus(board, begin_access(), cost) + cost;
+    lb_time now = begin_access();
+    lb_time cost = request.kind >= LB_BOARD_CLAIM ? board->about.model.access : 0;
+    request.at = cost ? book_bus(board, now, cost) + cost : now;
     if (!tell(board, &request, NULL, 0, error)) {
         end_access(0);
         return false;
@@ -213,6 +217,15 @@ bool lb_board_flush(lb_board *board, lb_error *error)
 {
     board->unflushed = 0;
     return ask(board, (lb_board_request){.kind = LB_BOARD_FLUSH}, &(lb_grant){0}, error);
+}
+
+bool lb_board_let_token_park(lb_board *board, lb_error *error)
+{
+    if (!lb_board_flush(board, error))
+        return false;
+    end_access(begin_access() +
+               lb_awg_lap(&board->about.model, board->about.hosts, sizeof(lb_claim)));
+    return true;
 }
 
 bool lb_board_claim(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error)
@@ -253,17 +266,8 @@ bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t 
     return true;
 }
 
-/* The board may be behind with cells that are due, and a read must not miss them. */
-static void await_board(lb_board *board, lb_time now)
-{
-    while (board->page->next_due <= now && !board->gone) {
-        struct pollfd watched = {.fd = board->events};
-        struct timespec pause = lb_timespec_of(CATCHING_UP);
-        board->gone = ppoll(&watched, 1, &pause, NULL) > 0;
-    }
-}
-
-bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, lb_error *error)
+static bool read_copy(lb_board *board, uint32_t offset, void *bytes, size_t size, bool catches_up,
+                      lb_error *error)
 {
     const lb_awg *model = &board->about.model;
     for (size_t at = 0, part = 0; at < size; at += part) {
@@ -271,7 +275,8 @@ bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, l
         lb_time duration = lb_awg_time_at(model->read, part) + (at ? 0 : model->access);
         lb_time begins = book_bus(board, begin_access(), duration);
         sleep_until(begins);
-        await_board(board, begins);
+        if (catches_up && board->page->next_due <= begins)
+            ask(board, (lb_board_request){.kind = LB_BOARD_CATCH_UP}, &(lb_grant){0}, error);
         memcpy((uint8_t *)bytes + at, board->memory + offset + at, part);
         end_access(begins + duration);
     }
@@ -279,17 +284,33 @@ bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, l
     return lb_board_check(board, error);
 }
 
+/* On a bus that takes no time, a loop that polls must still see some pass. */
+bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, lb_error *error)
+{
+    if (!board->about.model.access && !board->about.model.read)
+        lb_virtual_time()->note_missed_poll();
+    return read_copy(board, offset, bytes, size, true, error);
+}
+
+bool lb_board_read_signalled(lb_board *board, uint32_t offset, void *bytes, size_t size,
+                             lb_error *error)
+{
+    return read_copy(board, offset, bytes, size, false, error);
+}
+
 lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_signal *signal)
 {
     lb_board_event event;
     long size = 0;
-    begin_access();
+    bool only_looks = begin_access() >= deadline;
     while ((size = recv(board->events, &event, sizeof event, MSG_DONTWAIT)) < 0 &&
            errno == EAGAIN && lb_now() < deadline)
         wait_for(board->events, deadline == LB_NEVER ? LB_NEVER : deadline - lb_now());
     bool is_quiet = size < 0 && errno == EAGAIN;
     board->gone |= !is_quiet && size != sizeof event;
     end_access(size == sizeof event ? event.at : 0);
+    if (is_quiet && only_looks)
+        wait_for(board->events, 0); /* The clock knows a loop of such polls, and skips it. */
     if (is_quiet || board->gone)
         return is_quiet ? LB_BOARD_QUIET : LB_BOARD_CHANGED;
     *signal = event.signal;

@@ -1,7 +1,7 @@
 /* A program's connection to its host's board. Each access takes the calling thread the time that
  * the model gives it, on a bus that the host's programs share.
  *
- * One thread may read and take events while another does the rest. */
+ * One thread may take events and read what they announce, while another does the rest. */
 #pragma once
 
 #include "common/error.h"
@@ -25,8 +25,15 @@ bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t 
                     const lb_signal *signal, lb_error *error);
 bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, lb_error *error);
 
+/* The same, for bytes that were written before a signal that has come. */
+bool lb_board_read_signalled(lb_board *board, uint32_t offset, void *bytes, size_t size,
+                             lb_error *error);
+
 /* Waits until all that this connection has written is in every copy. */
 bool lb_board_flush(lb_board *board, lb_error *error);
+
+/* After a claim: waits until the token has parked, unless others use it. */
+bool lb_board_let_token_park(lb_board *board, lb_error *error);
 
 /* They succeed even where the grant is of no region. Closing releases all regions but named ones.
  */

@@ -146,6 +146,7 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
     ring->forming.copying = ring->token.held = ring->tuning.hosts[source] == ring->setup.host;
     ring->forming.copied = 0;
     ring->line_free = MAX(ring->line_free, now);
+    ring->random = ring->setup.seed * LB_AWG_MAX_HOSTS + ring->setup.host;
 }
 
 void lb_forming_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
@@ -186,6 +187,7 @@ static void finish_copying(lb_ring *ring)
     originate(ring, (lb_cell){.type = LB_CELL_SETTLED, .payload = payload, .size = sizeof payload});
     ring->forming.copying = false;
     ring->token.due = ring->line_free;
+    ring->token.motion = LB_TOKEN_PARKING;
 }
 
 /* The source keeps the token meanwhile, so once it has caught up its memory stands still. */
@@ -194,9 +196,10 @@ lb_time lb_forming_copy(lb_ring *ring, lb_time now)
     const lb_awg *model = &ring->setup.model;
     bool has_joiners = ring->forming.keepers != members_of(&ring->tuning);
     if (ring->forming.copied == 0 && (ring->have < ring->top || lb_ring_next_due(ring) != LB_NEVER))
-        return LB_NEVER;
-    if (ring->line_free > now + LB_RING_LEAD)
-        return ring->line_free - LB_RING_LEAD;
+        return lb_ring_next_due(ring);
+    if (ring->line_free > now)
+        return ring->line_free;
+    ring->line_free = now;
     for (int i = 0; i < LB_LOG_SIZE / 16 && lb_order_has_room(ring); i++) {
         size_t size = 0;
         const uint8_t *bytes =
@@ -213,7 +216,7 @@ lb_time lb_forming_copy(lb_ring *ring, lb_time now)
                                   .size = (uint16_t)size});
         ring->forming.copied += (uint32_t)size;
     }
-    return lb_order_has_room(ring) ? MAX(ring->line_free - LB_RING_LEAD, now) : LB_NEVER;
+    return lb_order_has_room(ring) ? ring->line_free : LB_NEVER;
 }
 
 void lb_forming_settle(lb_ring *ring, const lb_cell *cell)

@@ -36,7 +36,8 @@ typedef struct {
 } lb_board_hello;
 
 typedef enum {
-    LB_BOARD_WRITE, /* its data follows; the only one without a reply */
+    LB_BOARD_WRITE,    /* its data follows; the only one without a reply */
+    LB_BOARD_CATCH_UP, /* applies the cells that are due */
     LB_BOARD_FLUSH,
     LB_BOARD_CLAIM,
     LB_BOARD_RELEASE,

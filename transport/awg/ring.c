@@ -6,15 +6,16 @@
 #include "common/memory.h"
 #include "transport/awg/ring_state.h"
 
-/* A board wakes once for so many cells, both to send and to apply them. */
-#define CELLS_A_WAKING 8
-#define MOST_DOUBLINGS 5
+#define MOST_CELLS_A_WAKING 64
+/* Retries that get no answer grow rarer, so that a ring that is cut costs next to nothing. */
+#define RETRIES_A_DOUBLING 4
+#define SHORTEST_PAUSE LB_MICROSECOND
+#define LONG_PAUSE (100 * LB_MILLISECOND) /* is not doubled */
 
 lb_ring *lb_ring_new(const lb_ring_setup *setup)
 {
     lb_ring *ring = lb_calloc(1, sizeof *ring);
     ring->setup = *setup;
-    ring->random = setup->host + 1;
     ring->retry_at = LB_NEVER;
     STAILQ_INIT(&ring->arriving);
     STAILQ_INIT(&ring->own);
@@ -60,11 +61,26 @@ static lb_time jitter_of(lb_ring *ring)
     return (lb_time)((ring->random >> 16) % (uint64_t)(2 * most + 1)) - most;
 }
 
+static void book_lines_ahead(lb_ring *ring, const lb_cell *cell, lb_time line)
+{
+    lb_time time = ring->line_free - line;
+    for (uint32_t hop = 0; hop + cell->hops < ring->tuning.count; hop++) {
+        ring->lines_ahead[hop] = MAX(time, ring->lines_ahead[hop]) + line;
+        time = ring->lines_ahead[hop] + lb_awg_flight_time(&ring->setup.model);
+    }
+}
+
+/* The token has no jitter of its own, since most of its hops are only calculated. */
 lb_cell lb_ring_send_timed(lb_ring *ring, lb_cell cell)
 {
     const lb_awg *model = &ring->setup.model;
-    ring->line_free = MAX(cell.due, ring->line_free) + lb_awg_line_time(model, cell.size);
-    lb_time due = ring->line_free + lb_awg_flight_time(model) + jitter_of(ring);
+    lb_time line = lb_awg_line_time(model, cell.size);
+    ring->line_free = MAX(cell.due, ring->line_free) + line;
+    lb_time due = ring->line_free + lb_awg_flight_time(model);
+    if (lb_cell_is_numbered(&cell)) {
+        book_lines_ahead(ring, &cell, line);
+        due += jitter_of(ring);
+    }
     cell.due = ring->last_due = MAX(due, ring->last_due);
     lb_ring_send_untimed(ring, cell);
     return cell;
@@ -90,13 +106,11 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     }
 }
 
-static void submit(lb_ring *ring, lb_cell cell, lb_time offered, uint32_t port)
+static void submit(lb_ring *ring, lb_cell cell, uint32_t port)
 {
     lb_queued **place = ring->own.stqh_last;
     cell.origin = (uint8_t)ring->setup.host;
-    lb_ring_append(
-        &ring->own,
-        (lb_queued){.cell = lb_cell_copy(&cell), .offered = offered - LB_RING_LEAD, .port = port});
+    lb_ring_append(&ring->own, (lb_queued){.cell = lb_cell_copy(&cell), .port = port});
     ring->unsent = ring->unsent ? ring->unsent : *place;
     ring->backlog += LB_CELL_HEADER + (size_t)cell.size;
 }
@@ -106,20 +120,18 @@ size_t lb_ring_submit_write(lb_ring *ring, const lb_ring_write *write)
 {
     const lb_awg *model = &ring->setup.model;
     lb_time begins = write->begins + (write->size ? model->access : 0);
-    lb_time offered = begins;
+    lb_time ready = begins;
     size_t count = 0;
     for (size_t at = 0; at < write->size; at += model->frame, count++) {
         size_t size = MIN(write->size - at, model->frame);
-        size_t together = MIN(roundup(at + 1, CELLS_A_WAKING * model->frame), write->size);
-        offered = begins + lb_awg_time_at(model->write, together);
+        ready = begins + lb_awg_time_at(model->write, at + size);
         submit(ring,
                (lb_cell){.type = LB_CELL_WRITE,
                          .address = write->offset + (uint32_t)at,
-                         .owed = at + size == together && !write->signal,
                          .payload = write->bytes + at,
                          .size = (uint16_t)size,
-                         .due = begins + lb_awg_time_at(model->write, at + size)},
-               offered, write->port);
+                         .due = ready},
+               write->port);
     }
     if (write->signal)
         submit(ring,
@@ -128,8 +140,8 @@ size_t lb_ring_submit_write(lb_ring *ring, const lb_ring_write *write)
                          .address = write->signal->port,
                          .payload = write->signal->value,
                          .size = LB_SIGNAL_SIZE,
-                         .due = offered + model->access},
-               offered + MAX(model->access - LB_RING_LEAD, 0), write->port);
+                         .due = ready + model->access},
+               write->port);
     return count + (write->signal != NULL);
 }
 
@@ -143,7 +155,7 @@ size_t lb_ring_submit_claim(lb_ring *ring, lb_cell_type type, uint32_t port, con
                      .payload = (const uint8_t *)claim,
                      .size = sizeof *claim,
                      .due = ready},
-           ready, port);
+           port);
     return 1;
 }
 
@@ -171,8 +183,6 @@ static void apply(lb_ring *ring, const lb_cell *cell)
 {
     if (cell->type == LB_CELL_WRITE) {
         lb_replica_write(ring->setup.replica, cell->address, cell->payload, cell->size);
-        if (cell->owed)
-            ring->setup.io.written(ring->setup.io.context, cell->due);
     } else if (cell->type == LB_CELL_COPY && !ring->forming.lineage) {
         lb_replica_restore(ring->setup.replica, cell->address, cell->payload, cell->size);
     } else if (cell->type == LB_CELL_SETTLED) {
@@ -187,21 +197,33 @@ static void apply(lb_ring *ring, const lb_cell *cell)
     }
 }
 
-static lb_time apply_what_is_due(lb_ring *ring, lb_time now)
+/* Whether anyone here waits for it. The others are applied whenever the board next runs. */
+static bool is_awaited(const lb_ring *ring, const lb_cell *cell)
+{
+    bool is_claim = cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE;
+    return is_signal_for(ring, cell) || cell->type == LB_CELL_SETTLED ||
+           (is_claim && cell->origin == ring->setup.host);
+}
+
+void lb_ring_apply(lb_ring *ring, lb_time now)
 {
     while (lb_ring_next_due(ring) <= now) {
         apply(ring, STAILQ_FIRST(&ring->arriving)->cell);
         lb_ring_drop_first(&ring->arriving);
     }
-    const lb_queued *waker = STAILQ_FIRST(&ring->arriving);
-    lb_time deadline = lb_ring_next_due(ring);
-    for (int i = 0; waker && i < CELLS_A_WAKING; i++, waker = STAILQ_NEXT(waker, next)) {
-        deadline = MAX(deadline, waker->cell->due);
-        if (is_signal_for(ring, waker->cell) || waker->cell->owed ||
-            waker->cell->type == LB_CELL_CLAIM)
-            break;
+}
+
+static lb_time next_awaited(const lb_ring *ring)
+{
+    lb_time deadline = 0;
+    int count = 0;
+    const lb_queued *item = NULL;
+    STAILQ_FOREACH (item, &ring->arriving, next) {
+        deadline = MAX(deadline, item->cell->due);
+        if (is_awaited(ring, item->cell) || ++count == MOST_CELLS_A_WAKING)
+            return deadline;
     }
-    return deadline;
+    return LB_NEVER;
 }
 
 lb_time lb_ring_next_due(const lb_ring *ring)
@@ -223,10 +245,18 @@ static bool awaits_something(const lb_ring *ring)
              (ring->token.held && !lb_order_has_room(ring))));
 }
 
+static lb_time retry_pause(const lb_ring *ring)
+{
+    const lb_awg *model = &ring->setup.model;
+    lb_time pause = MAX(2 * lb_awg_lap(model, ring->tuning.count, model->frame), SHORTEST_PAUSE);
+    for (unsigned i = 0; i < ring->retries / RETRIES_A_DOUBLING && pause < LONG_PAUSE; i++)
+        pause *= 2;
+    return pause;
+}
+
 /* A retry that was not needed costs the model nothing. */
 static lb_time retry_if_due(lb_ring *ring, lb_time now)
 {
-    const lb_awg *model = &ring->setup.model;
     if (!awaits_something(ring)) {
         lb_ring_progressed(ring);
         return LB_NEVER;
@@ -236,23 +266,22 @@ static lb_time retry_if_due(lb_ring *ring, lb_time now)
             lb_forming_lead(ring);
         if (ring->forming.committed)
             lb_order_send_check(ring, now);
-        ring->retries = MIN(ring->retries + 1, MOST_DOUBLINGS);
+        ring->retries++;
         ring->retry_at = LB_NEVER;
     }
-    lb_time patience =
-        2 * lb_awg_lap(model, ring->tuning.count, model->frame) + ring->setup.machine_delay;
     if (ring->retry_at == LB_NEVER)
-        ring->retry_at = now + (patience << ring->retries);
+        ring->retry_at = now + retry_pause(ring);
     return ring->retry_at;
 }
 
 lb_time lb_ring_advance(lb_ring *ring, lb_time now)
 {
-    apply_what_is_due(ring, now);
+    lb_ring_apply(ring, now);
     lb_time copying = ring->forming.copying ? lb_forming_copy(ring, now) : LB_NEVER;
     bool may_send = ring->forming.committed && !ring->forming.copying;
     lb_time sending = may_send ? lb_token_advance(ring, now) : copying;
-    lb_time applying = apply_what_is_due(ring, now);
+    lb_ring_apply(ring, now);
+    lb_time applying = next_awaited(ring);
     lb_time retry = retry_if_due(ring, now);
     return MIN(MIN(sending, applying), retry);
 }

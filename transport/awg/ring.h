@@ -1,9 +1,8 @@
 /* One board's part in the ring protocol: the token, the order of writes, repair, and forming anew
  * when the lasers are tuned. No I/O; it is handed the emulated time.
  *
- * Cells are passed on at once, and carry the time at which the model has them arrive. A board
- * applies each at that time, so the machine's own delays count only where they exceed the model's.
- * docs/awg.md describes the protocol. */
+ * Cells pass between boards in no time, and carry the time at which the model has them arrive. A
+ * board applies none before then. docs/awg.md describes the protocol. */
 #pragma once
 
 #include "transport/awg/cell.h"
@@ -36,8 +35,6 @@ typedef struct {
     void *context;
     void (*send)(void *context, const lb_cell *cell); /* to the next board */
     void (*signalled)(void *context, const lb_signal *signal, lb_time when);
-    /* The last of some writes that were sent together, with no signal, has been applied. */
-    void (*written)(void *context, lb_time when);
     /* A claim or release has been applied. Any host's are told. */
     void (*granted)(void *context, const lb_cell *cell, const lb_grant *grant);
     /* A cell that was submitted has reached all boards. */
@@ -49,7 +46,7 @@ typedef struct {
     lb_awg model;
     uint32_t host;
     lb_replica *replica;
-    lb_time machine_delay; /* that a lap may take beyond the model's before a cell counts as lost */
+    uint64_t seed; /* of the jitter */
     lb_ring_io io;
 } lb_ring_setup;
 
@@ -65,6 +62,10 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
 
 /* Does what is due, and returns when to call it again. Call it after any other function. */
 lb_time lb_ring_advance(lb_ring *ring, lb_time now);
+
+/* Applies the cells that are due. Call it before the memory is read, for the time that
+ * lb_ring_advance returns does not heed writes. */
+void lb_ring_apply(lb_ring *ring, lb_time now);
 
 /* The time of the first cell that has come but is not applied yet, or LB_NEVER. */
 lb_time lb_ring_next_due(const lb_ring *ring);

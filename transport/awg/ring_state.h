@@ -9,18 +9,22 @@
  * oldest has reached everyone. */
 #define LB_LOG_SIZE 1024
 
-/* How far a board may work ahead of the present, which gives the machine a start on the model. */
-#define LB_RING_LEAD (16 * LB_MICROSECOND)
-
 #define LB_MEMBER_SIZE 16 /* bytes about each board in a gather or commit */
 
 typedef struct lb_queued {
     STAILQ_ENTRY(lb_queued) next;
     lb_cell *cell; /* until it is sent, `due` is when it is ready */
-    lb_time offered;
     uint32_t port;
 } lb_queued;
 typedef STAILQ_HEAD(lb_cells, lb_queued) lb_cells;
+
+/* Where the token is must not depend on when the ring formed or a program began. So it parks at the
+ * leader if it laps unused after a forming, a claim or a release, until any cell is ready. */
+typedef enum {
+    LB_TOKEN_CIRCLING,
+    LB_TOKEN_PARKING,
+    LB_TOKEN_PARKED,
+} lb_token_motion;
 
 struct lb_ring {
     lb_ring_setup setup;
@@ -48,16 +52,17 @@ struct lb_ring {
     size_t backlog;
 
     lb_time line_free, last_due;
+    /* When each line, from its own on, will have carried the cells that this board has sent. */
+    lb_time lines_ahead[LB_AWG_MAX_HOSTS];
     uint64_t random;
     struct {
         bool held, wanted;
         uint64_t serial;
         uint32_t owed;
-        lb_time due;     /* when it is here, unless a batch has begun since; */
-        uint32_t batch;  /* the cells of that, */
-        lb_time returns; /* and when they are all back */
-        uint32_t turn;   /* cells sent while others have waited */
-        lb_cell passed;  /* as last sent on, or of type 0 */
+        lb_token_motion motion;
+        lb_time due;    /* when it is or was here, unless a batch has begun since; */
+        uint32_t batch; /* the cells of that */
+        lb_cell passed; /* as last sent on, or of type 0 */
     } token;
 
     lb_time retry_at; /* or LB_NEVER */

@@ -79,14 +79,20 @@ def hear(name):
     print(*wait(open_region(name.encode(), 0)))
 
 
-def rally(rounds):
-    """Two hosts poll for each other's count."""
-    region = open_region(b"rally", 8)
-    own = host(region)
-    for count in range(1, int(rounds)):
-        write(region, 4 * own, count.to_bytes(4, "little"), 4)
-        while int.from_bytes(read(region, 4 - 4 * own, 4), "little") < count:
-            pass
+def poll(way):
+    """Host 0 raises a flag and signals. Host 1 prints how long after the start it saw that."""
+    region = open_region(way.encode(), 1)
+    if host(region) == 0:
+        wait(region)
+        time.sleep(0.001)
+        write(region, 0, b"x", 1)
+        signal(region, 1, 0)
+        return
+    signal(region, 0, 0)
+    began = time.monotonic_ns()
+    while not (read(region, 0, 1)[0] if way == "read" else await_signal(region, 0, None, None)):
+        pass
+    print(time.monotonic_ns() - began)
 
 
 def tell(name, target, value):
@@ -160,12 +166,13 @@ def digest(name):
 
 
 def time_accesses(size):
-    region, data = open_region(b"timed", int(size)), bytes(int(size))
-    times = [time.monotonic()]
+    region, data = open_region(b"timed", int(size)), ctypes.create_string_buffer(int(size))
+    time.sleep(0.1)  # The token parks.
+    times = [time.monotonic_ns()]
     for access in (lambda: write(region, 0, data, len(data)), lambda: flush(region),
-                   lambda: read(region, 0, len(data))):
+                   lambda: read_into(region, 0, data, len(data))):
         access()
-        times.append(time.monotonic())
+        times.append(time.monotonic_ns())
     print(*(after - before for before, after in zip(times, times[1:])))
 
 

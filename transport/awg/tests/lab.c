@@ -51,14 +51,10 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
 {
     lab_board *board = context;
     assert_true(when <= lab.now);
+    board->signalled_at = lab.now;
     board->signals++;
     if (lab.on_signal)
         lab.on_signal((uint32_t)(board - lab.boards), signal);
-}
-
-static void on_written(void *context, lb_time when)
-{
-    ((lab_board *)context)->written_late = lab.now - when;
 }
 
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
@@ -96,8 +92,8 @@ void lab_replace(uint32_t host)
     *board = (lab_board){.next = -1, .image = lb_calloc(lb_replica_image_size(LAB_MEMORY), 1)};
     board->replica = lb_replica_new(board->image, LAB_MEMORY);
     board->ring = lb_ring_new(&(lb_ring_setup){
-        model_in_use, host, board->replica, 100 * LB_MICROSECOND,
-        (lb_ring_io){board, on_send, on_signal, on_written, on_granted, on_confirmed, on_changed}});
+        model_in_use, host, board->replica, 1,
+        (lb_ring_io){board, on_send, on_signal, on_granted, on_confirmed, on_changed}});
 }
 
 void lab_start(const lb_awg *model, uint64_t seed)
@@ -168,11 +164,15 @@ void lab_run_for(lb_time duration)
     lb_time end = lab.now + duration;
     run_until(end);
     lab.now = end;
+    take_turn();
 }
 
 void lab_settle(void)
 {
     assert_true(run_until(lab.now + 60 * LB_SECOND));
+    for (uint32_t host = 0; host < LAB_HOSTS; host++)
+        for (lb_time due = 0; (due = lb_ring_next_due(lab.boards[host].ring)) != LB_NEVER;)
+            lab_run_for(MAX(due - lab.now, 0));
 }
 
 void lab_tune(const char *rings)

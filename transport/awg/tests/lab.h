@@ -18,13 +18,13 @@ typedef struct {
     lb_time confirmed_at;
     lb_grant grant; /* its own last */
     size_t signals;
-    lb_time written_late; /* the last time */
+    lb_time signalled_at;
 } lab_board;
 
 extern struct lab {
     lab_board boards[LAB_HOSTS];
     lb_time now;
-    lb_time slowest_hop; /* of the machine */
+    lb_time slowest_hop; /* of that network */
     double loss;
     uint8_t lose_next; /* the next cell of this type, if not 0 */
     size_t cells, lost;

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "transport/awg/tests/lab.h"
 
 /* By hand from the paper's numbers, in nanoseconds: 1,040 and 16 bytes at 2.152 Gbit/s, 500 ns and
@@ -34,17 +36,16 @@ static void a_frame_takes_the_bus_the_token_and_every_hop(void **state)
     static const char *const rings[] = {"0", "01", "0123", "042153"};
     for (size_t i = 0; i < 4; i++) {
         lb_time hosts = (lb_time)strlen(rings[i]);
-        start_usual(rings[i]);
-        lab.slowest_hop = 20 * LB_MICROSECOND; /* which must not show */
-        for (lb_time writer = 0; writer < hosts; writer++) {
-            lb_time least = lab.now + ACCESS + BUS + hosts * (FRAME + FLIGHT);
-            lab_write((uint32_t)writer, 0, data + writer, 1024, NULL);
-            lab_run_for(LB_MILLISECOND);
-            assert_in_range(lab.boards[writer].confirmed_at, least,
-                            least + hosts * (TOKEN + FLIGHT));
-            assert_memory_equal(lab.boards[0].image, data + writer, 1024);
+        for (lb_time place = 0; place < hosts; place++) {
+            uint32_t writer = (uint32_t)(rings[i][place] - '0');
+            start_usual(rings[i]);
+            lb_time sent = lab.now + ACCESS + BUS + place * (TOKEN + FLIGHT);
+            lab_write(writer, 0, data, 1024, NULL);
+            lab_settle();
+            assert_int_equal(lab.boards[writer].confirmed_at, sent + hosts * (FRAME + FLIGHT));
+            assert_memory_equal(lab.boards[0].image, data, 1024);
+            lab_end(state);
         }
-        lab_end(state);
     }
 }
 
@@ -95,8 +96,7 @@ static void a_batch_is_followed_by_a_lap_of_the_token(void **state)
     model.frames_per_token = 4;
     start(&model, "0123");
     lb_time batch = 3 * FRAME + 4 * (FRAME + FLIGHT) + TOKEN;
-    assert_in_range(time_of_writes(1, 64 * 1024), 16 * batch,
-                    16 * batch + ACCESS + 4 * (TOKEN + FLIGHT));
+    assert_int_equal(time_of_writes(1, 64 * 1024), ACCESS + 16 * batch - TOKEN);
 }
 
 static void a_busy_host_does_not_keep_the_token(void **state)
@@ -136,15 +136,121 @@ static void writers_get_the_token_as_it_passes_them(void **state)
     }
 }
 
-static void a_write_that_the_machine_delays_is_known_to_be_late(void **state)
+/* The model, without the protocol: a token that makes every hop, and four lines. */
+enum {
+    HOSTS = 4,
+    WRITES = 12,
+    BATCH = 3
+};
+
+typedef struct {
+    lb_time begins, ready, back;
+    size_t size;
+} planned_write;
+
+static lb_time cross(const lb_awg *model, lb_time *line_free, lb_time time, size_t size)
+{
+    *line_free = MAX(*line_free, time) + lb_awg_line_time(model, size);
+    return *line_free + FLIGHT;
+}
+
+static void follow_token(const lb_awg *model, planned_write writes[HOSTS][WRITES])
+{
+    lb_time lines[HOSTS] = {0};
+    size_t sent[HOSTS] = {0};
+    lb_time token = LB_NEVER;
+    for (size_t host = 0; host < HOSTS; host++)
+        token = MIN(token, writes[host][0].ready);
+    for (size_t host = 0, left = HOSTS * WRITES; left > 0; host = (host + 1) % HOSTS) {
+        for (int i = 0; i < BATCH && sent[host] < WRITES; i++, left--) {
+            planned_write *next = &writes[host][sent[host]];
+            if (next->ready > token)
+                break;
+            next->back = token;
+            for (size_t hop = 0; hop < HOSTS; hop++)
+                next->back = cross(model, &lines[(host + hop) % HOSTS], next->back, next->size);
+            token = lines[host];
+            sent[host]++;
+        }
+        token = cross(model, &lines[host], token, 0);
+    }
+}
+
+static void plan_writes(uint64_t *random, planned_write writes[HOSTS][WRITES])
+{
+    uint64_t spread = 1 + unit_random(random) % 100;
+    for (size_t host = 0; host < HOSTS; host++) {
+        lb_time time = lab.now;
+        for (planned_write *one = writes[host]; one < writes[host] + WRITES; one++) {
+            time += (lb_time)(unit_random(random) % spread) * ACCESS;
+            *one = (planned_write){time, time + ACCESS, .size = 1 + unit_random(random) % 1024};
+        }
+    }
+}
+
+static void submit_in_time(planned_write writes[HOSTS][WRITES])
+{
+    size_t done[HOSTS] = {0};
+    for (size_t left = HOSTS * WRITES; left > 0; lab_run_for(ACCESS))
+        for (uint32_t host = 0; host < HOSTS; host++)
+            for (; done[host] < WRITES && writes[host][done[host]].begins == lab.now; left--)
+                lab_write(host, 0, data, writes[host][done[host]++].size, NULL);
+    lab_settle();
+}
+
+static void times_are_those_of_a_token_that_circles_whatever_came_before(void **state)
+{
+    lb_awg model = lab_model();
+    model.write = 0;
+    model.frames_per_token = BATCH;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        uint64_t random = seed;
+        planned_write writes[HOSTS][WRITES];
+        start(&model, "0123");
+        lab_write((uint32_t)(seed % HOSTS), 0, data, seed, NULL);
+        lab_settle();
+        lab_claim((uint32_t)(seed / HOSTS % HOSTS), LB_CELL_CLAIM, (lb_claim){.size = 64});
+        lab_run_for(100 * LB_MICROSECOND + (lb_time)seed);
+        plan_writes(&random, writes);
+        follow_token(&model, writes);
+        submit_in_time(writes);
+        for (size_t host = 0; host < HOSTS; host++)
+            assert_int_equal(lab.boards[host].confirmed_at, writes[host][WRITES - 1].back);
+        lab_end(state);
+    }
+}
+
+static void a_signal_is_handed_over_as_it_arrives(void **state)
 {
     (void)state;
-    start_usual("01");
-    time_of_writes(1, 20000);
-    assert_int_equal(lab.boards[1].written_late, 0);
-    lab.slowest_hop = 10 * LB_MILLISECOND;
-    time_of_writes(1, 20000);
-    assert_true(lab.boards[1].written_late > LB_MILLISECOND);
+    start_usual("0123");
+    lb_time sent = lab.now + ACCESS;
+    lab_write(0, 0, NULL, 0, &(lb_signal){.host = 3});
+    lab_settle();
+    lb_awg model = lab_model();
+    assert_int_equal(lab.boards[3].signalled_at, sent + lb_awg_lap(&model, 3, LB_SIGNAL_SIZE));
+}
+
+static void a_ring_without_delays_takes_no_time(void **state)
+{
+    (void)state;
+    start(&(lb_awg){.frame = 1024, .memory = LAB_MEMORY, .frames_per_token = 2}, "0123");
+    assert_int_equal(time_of_writes(4, 10000), 0);
+}
+
+static void a_cut_ring_is_seldom_tried_and_mends(void **state)
+{
+    (void)state;
+    start_usual("0123");
+    lab.loss = 1;
+    lab_write(2, 0, "x", 1, NULL);
+    lab_run_for(LB_SECOND);
+    size_t before = lab.cells;
+    lab_run_for(LB_SECOND);
+    assert_in_range(lab.cells - before, 5, 10);
+    lab.loss = 0;
+    lab_run_for(200 * LB_MILLISECOND);
+    assert_int_equal(lab.boards[1].image[0], 'x');
 }
 
 static void hosts_that_were_out_never_replace_a_running_rings_memory(void **state)
@@ -185,7 +291,8 @@ static void any_one_lost_cell_is_made_up_for(void **state)
                         : lab.lose_next == LB_CELL_CHECK ? LB_CELL_SIGNAL
                                                          : lab.lose_next;
         lab_write(2, 3000, data + 3000, 10, &(lb_signal){.host = 1});
-        lab_run_for(LB_MICROSECOND);
+        while (lab.lose_next == LB_CELL_SIGNAL)
+            lab_run_for(LB_MICROSECOND);
         lab.lose_next = type == LB_CELL_CHECK ? LB_CELL_CHECK : lab.lose_next;
         lab_settle();
         assert_true(lab.lost > 0 && !lab.lose_next);
@@ -316,7 +423,10 @@ int main(void)
         cmocka_unit_test_teardown(a_batch_is_followed_by_a_lap_of_the_token, lab_end),
         cmocka_unit_test_teardown(a_busy_host_does_not_keep_the_token, lab_end),
         cmocka_unit_test_teardown(writers_get_the_token_as_it_passes_them, lab_end),
-        cmocka_unit_test_teardown(a_write_that_the_machine_delays_is_known_to_be_late, lab_end),
+        cmocka_unit_test(times_are_those_of_a_token_that_circles_whatever_came_before),
+        cmocka_unit_test_teardown(a_signal_is_handed_over_as_it_arrives, lab_end),
+        cmocka_unit_test_teardown(a_ring_without_delays_takes_no_time, lab_end),
+        cmocka_unit_test_teardown(a_cut_ring_is_seldom_tried_and_mends, lab_end),
         cmocka_unit_test_teardown(hosts_that_were_out_never_replace_a_running_rings_memory,
                                   lab_end),
         cmocka_unit_test_teardown(an_idle_ring_is_silent, lab_end),

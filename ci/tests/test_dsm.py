@@ -8,6 +8,7 @@ import pytest
 import harness
 from mpi_programs import Job, built
 
+EXACT = "tree: [{fanout: 4, rate: unlimited, delay: 5us}]\ncpu: {speed: unlimited}"
 MODELS = ["sc", "pso"]
 # The programs, the weak outcome, and the dividers with which PSO can show it.
 LITMUS = {
@@ -24,13 +25,12 @@ LITMUS = {
 
 @pytest.fixture(scope="module")
 def ring(up_for_module):
-    return up_for_module("staff-ring-4", "--dilation", 1)
+    return up_for_module("staff-ring-4")
 
 
 @pytest.fixture(scope="module")
-def slow_tree(up_for_module):
-    """Its delay is long against a busy machine's whims."""
-    return up_for_module("tree: [{fanout: 4, rate: 100Mbit, delay: 200us}]")
+def exact(up_for_module):
+    return up_for_module(EXACT)
 
 
 def program(name):
@@ -60,6 +60,25 @@ def test_an_application_gives_its_sequential_result(ring, model, words):
         assert bool(total["buffer_merges"]) == (model == "pso")
 
 
+def test_a_miss_costs_its_messages_and_a_loop_that_polls_sees_the_store(exact):
+    """A message takes two overheads and two links. The poller starts one message late, and then
+    needs three: the invalidation, and its miss, which queues behind its acknowledgement."""
+    job = Job(exact, "-np", 2, program("flag.c"))
+    miss, *polls = map(int, job.output.split())
+    message = 2 * 1000 + 2 * 5000
+    assert miss == pytest.approx(2 * message, abs=1)
+    assert polls == pytest.approx([2 * message + 1000] * 5, abs=100)  # a pass of the loop
+    assert job.report["fidelity"]["verdict"] == "ok"
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_job_repeats_exactly(exact, up, model):
+    words = "lambdabed-dsm-sort", "--json", "--model", model, "--keys", 300, "--bits", 16
+    first, second = (Job(cluster, *words) for cluster in (exact, up(EXACT)))
+    assert first.output == second.output and first.report["fidelity"]["verdict"] == "ok"
+    assert [rank["dsm"] for rank in first.ranks] == [rank["dsm"] for rank in second.ranks]
+
+
 def test_the_counters_add_up_to_the_accesses(ring, tmp_path):
     job = Job(ring, "lambdabed-dsm-jacobi", "--side", 16, "--iterations", 3)
     loads, stores = (sum(rank["dsm"][name] for rank in job.ranks for name in names) for names in [
@@ -87,19 +106,17 @@ def outcomes(cluster, model, cases, rounds):
     return {case: set(line.split()) for case, line in zip(cases, lines.splitlines())}
 
 
-def test_pso_shows_its_weak_outcomes(slow_tree):
-    unseen = [(name, divider) for name, test in LITMUS.items() for divider in test[2]]
-    for rounds in 10, 40, 160, 640:
-        found = outcomes(slow_tree, "pso", unseen, rounds) if unseen else {}
-        unseen = [case for case in unseen if LITMUS[case[0]][1] not in found[case]]
-    assert unseen == []
+def test_pso_shows_its_weak_outcomes(exact):
+    cases = [(name, divider) for name, test in LITMUS.items() for divider in test[2]]
+    found = outcomes(exact, "pso", cases, 30)
+    assert [case for case in cases if LITMUS[case[0]][1] not in found[case]] == []
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_forbidden_outcomes_never_show(ring, model):
+def test_forbidden_outcomes_never_show(exact, model):
     cures = {"": "-", "-": "b", "-b": "f"}
     cases = [(name, cures[test[2]] if model == "pso" else "-") for name, test in LITMUS.items()]
-    for (name, _), seen in outcomes(ring, model, cases, 150).items():
+    for (name, _), seen in outcomes(exact, model, cases, 30).items():
         assert LITMUS[name][1] not in seen and len(seen) > 1, name
 
 
@@ -116,10 +133,10 @@ def test_forbidden_outcomes_never_show(ring, model):
     ("early", "lambdabed_dsm_ranks is called before lambdabed_dsm_init"),
     ("keeps", "rank 1 ends with the lock 0x1000"),
     ("leaves", "are in different collective calls"),
-    ("stops", "no answer from rank 1 on h1 for 2 s"),
+    ("stops", "no answer from rank 1 on h1 for 60 ms"),
 ])
 def test_a_fault_ends_the_job_with_its_cause(ring, how, cause):
-    patience = settings(patience="2s") if how == "stops" else {}
+    patience = settings(patience="60ms") if how == "stops" else {}
     done = ring.mpirun("--mca", "odls_base_sigkill_timeout", 0, "-np", 3, program("memory.c"), how,
                        env=patience, status=1)
     assert cause in done.stderr
@@ -161,8 +178,8 @@ def test_64_ranks_sort_and_65_are_refused(up):
     assert "room for 64" in cluster.mpirun("-np", 65, "lambdabed-dsm-counter", status=2).stderr
 
 
-def test_it_runs_dilated_and_in_turns(run):
-    done = run("staff-ring-4", "--dilation", 3, "--quantum", "10ms", "--", "sh", "-c",
+def test_it_runs_in_turns(run):
+    done = run("staff-ring-4", "--quantum", "10ms", "--", "sh", "-c",
                'a() { lambdabed submit -n 4 lambdabed-dsm-$1; }; a "sort --keys 1000" & '
                'a "counter --increments 30" && wait $!')
     assert done.stdout.count("verified") == 2

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "runtime/dsm/node.h"
+#include "runtime/dsm/polling.h"
 
 static lb_dsm_node *const node = &lb_node_of_dsm;
 
@@ -44,10 +46,14 @@ uint64_t lambdabed_dsm_load_miss(lambdabed_dsm_address address, size_t size)
 {
     uint64_t bytes = 0;
     lb_dsm_enter();
+    uint64_t buffer_reads = node->counters.cache.buffer_reads;
     check("load", address, size, size);
     perform((lb_access){LB_ACCESS_LOAD, (uint32_t)size, address, &bytes, 0},
             lambdabed_dsm_view.read_hits);
+    bool was_buffered = node->counters.cache.buffer_reads != buffer_reads;
     lb_dsm_leave();
+    if (was_buffered)
+        lb_polling_note_hit(address);
     return bytes;
 }
 
@@ -63,10 +69,13 @@ void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, siz
 static void copy(lb_access_kind kind, uint64_t address, uint8_t *bytes, size_t size, uint64_t *hits)
 {
     size_t line = node->space.line_size;
+    node->is_copying = lb_begin_work_on(size);
     for (size_t done = 0, piece = 0; done < size; done += piece) {
         piece = MIN(size - done, line - (address + done) % line);
         perform((lb_access){kind, (uint32_t)piece, address + done, bytes + done, 0}, hits);
     }
+    lb_end_work_if(node->is_copying);
+    node->is_copying = false;
 }
 
 /* The lock is given up between stretches, so that other ranks are served meanwhile. */
@@ -95,6 +104,8 @@ void lambdabed_dsm_get(void *to, lambdabed_dsm_address from, size_t size)
         copy(LB_ACCESS_LOAD, address, (uint8_t *)to + done, stretch, &hits);
         lambdabed_dsm_view.read_hits[0] += hits - MIN(missed, hits);
         lb_dsm_leave();
+        if (!missed)
+            lb_polling_note_hit(address);
     }
 }
 
@@ -130,9 +141,13 @@ static uint64_t update(lb_access_kind kind, uint64_t address, uint64_t value, ui
     lb_dsm_enter();
     check("read and write", address, sizeof value, sizeof value);
     lb_dsm_access((lb_access){.kind = LB_ACCESS_FENCE});
+    uint64_t hits = lambdabed_dsm_view.write_hits;
     perform((lb_access){kind, sizeof value, address, &value, expected},
             &lambdabed_dsm_view.write_hits);
+    bool has_hit = lambdabed_dsm_view.write_hits != hits;
     lb_dsm_leave();
+    if (has_hit)
+        lb_polling_note_hit(address);
     return value;
 }
 

@@ -21,6 +21,7 @@ dsm_public = declare_dependency(
     'collectives.c',
     'counters.c',
     'node.c',
+    'polling.c',
     'settings.c',
     'watchers.c',
     dependencies: [dsm_protocol, gang_calls, dependency('ompi-c', include_type: 'system')],

@@ -10,15 +10,18 @@
 #include "common/memory.h"
 #include "common/thread.h"
 #include "common/units.h"
+#include "common/virtual_time.h"
+#include "runtime/dsm/polling.h"
 #include "runtime/dsm/watchers.h"
 
 #define INTERFACES_VARIABLE "LAMBDABED_DSM_INTERFACES"
+#define CALL_NAME "a call of the shared memory"
 #define PACKET_NETWORK "10.0.0.0/16"
 #define WATCHED_NAP (10 * LB_MILLISECOND)
 #define LONGEST_NAP (500 * LB_MILLISECOND)
-/* A program that has waited for its stores is likely to make more. The processor looks for those
- * after this time, which spares the first of them the cost of waking it. */
-#define NAP_AFTER_FENCE (10 * LB_MICROSECOND)
+/* The processor may see a call of the program's so much too early. A turn of the clock for each
+ * would cost far more than the call. */
+#define MOST_LEAD LB_MICROSECOND
 
 static uint64_t no_line = LB_TAG_EMPTY;
 lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
@@ -72,6 +75,8 @@ static void take(lb_dsm_message message)
                             message);
     } else if (message.type < LB_DSM_LOCK) {
         lb_cache_receive(&node->cache, message);
+        if (!message.data)
+            lb_polling_note_loss(message.address);
     } else if (message.type == LB_DSM_PROCEED) {
         node->meets = NULL;
         node->outcome = message.address;
@@ -100,22 +105,33 @@ static void take_own(void)
     }
 }
 
+static void pay_for_message(void)
+{
+    lb_virtual_time()->charge_message();
+    lb_virtual_time()->take_turn();
+}
+
+/* What is posted while the overhead is being paid still joins the batch. */
+static void send_to(int rank)
+{
+    pay_for_message();
+    pthread_mutex_lock(&node->lock);
+    lb_batch *batch = node->batches[rank];
+    node->batches[rank] = NULL;
+    node->unsent &= ~(UINT64_C(1) << rank);
+    pthread_mutex_unlock(&node->lock);
+    lb_batch_send(batch, node->transport, node->peers[rank]);
+}
+
 /* Without the lock. */
 static void flush(void)
 {
-    lb_batch *batches[LB_DSM_MOST_RANKS];
     pthread_mutex_lock(&node->flushing);
     pthread_mutex_lock(&node->lock);
     uint64_t unsent = node->unsent;
-    for (uint64_t left = unsent; left; left &= left - 1) {
-        batches[__builtin_ctzll(left)] = node->batches[__builtin_ctzll(left)];
-        node->batches[__builtin_ctzll(left)] = NULL;
-    }
-    node->unsent = 0;
     pthread_mutex_unlock(&node->lock);
     for (; unsent; unsent &= unsent - 1)
-        lb_batch_send(batches[__builtin_ctzll(unsent)], node->transport,
-                      node->peers[__builtin_ctzll(unsent)]);
+        send_to(__builtin_ctzll(unsent));
     pthread_mutex_unlock(&node->flushing);
 }
 
@@ -136,10 +152,13 @@ static void on_batch(void *context, lb_peer *from, const lb_message *batch)
         rank++;
     if (rank == node->ranks)
         return;
+    pay_for_message();
     pthread_mutex_lock(&node->lock);
     bool was_blocked = is_blocked();
+    bool works = lb_begin_work_on(batch->body_size);
     take_all(rank, batch);
     take_own();
+    lb_end_work_if(works);
     node->is_unblocked |= was_blocked && !is_blocked();
     pthread_mutex_unlock(&node->lock);
 }
@@ -176,9 +195,8 @@ static void *process(void *unused)
         check_life(now);
         bool wakes = node->is_unblocked;
         bool flushes = node->unsent && !(wakes && node->stall == LB_STALL_FULL);
-        node->is_unblocked = false;
-        node->will_flush = wakes && node->stall == LB_STALL_FENCE;
-        nap = MIN(MAX(node->life.due - now, 0), node->will_flush ? NAP_AFTER_FENCE : LONGEST_NAP);
+        node->is_unblocked = node->will_flush = false;
+        nap = MIN(MAX(node->life.due - now, 0), LONGEST_NAP);
         pthread_mutex_unlock(&node->lock);
         if (flushes)
             flush();
@@ -206,6 +224,11 @@ void lb_dsm_enter(void)
     lb_dsm_begin_call();
     if (!node->is_up)
         lb_dsm_die("it is used before lambdabed_dsm_init, or after its end");
+    lb_virtual_time()->enter_library(CALL_NAME);
+    if (lb_now() - node->last_turn > MOST_LEAD) {
+        lb_virtual_time()->take_turn();
+        node->last_turn = lb_now();
+    }
     pthread_mutex_lock(&node->lock);
 }
 
@@ -217,6 +240,7 @@ void lb_dsm_leave(void)
     pthread_mutex_unlock(&node->lock);
     if (wakes)
         lb_transport_wake(node->transport);
+    lb_virtual_time()->leave_library();
     lb_dsm_end_call();
 }
 
@@ -225,9 +249,8 @@ static void await(int stall)
     take_own();
     if (!is_blocked())
         return;
-    pthread_mutex_unlock(&node->lock);
-    lb_time began = lb_now(); /* Under dilation, a thread that has computed ahead waits here. */
-    pthread_mutex_lock(&node->lock);
+    lb_end_work_if(node->is_copying);
+    lb_time began = lb_now();
     for (node->waits_since = began; is_blocked();) {
         if (node->unsent) {
             pthread_mutex_unlock(&node->lock);
@@ -246,7 +269,11 @@ static void await(int stall)
     }
     node->waits_since = 0;
     node->counters.stalls[stall]++;
-    node->counters.stalled[stall] += lb_now() - began;
+    node->last_turn = lb_now();
+    node->counters.stalled[stall] += node->last_turn - began;
+    lb_polling_forget();
+    if (node->is_copying)
+        lb_virtual_time()->begin_work();
 }
 
 lb_stall lb_dsm_access(lb_access access)
@@ -280,10 +307,11 @@ bool lb_dsm_open(lb_error *error)
                                                  : NULL,
                                   .receive = on_batch,
                                   .fail = on_failure};
-    if (!(node->transport = lb_transport_open(&config, error)))
-        return false;
-    node->cards[node->rank] = *lb_transport_card(node->transport);
-    return true;
+    lb_virtual_time()->enter_library(CALL_NAME);
+    if ((node->transport = lb_transport_open(&config, error)))
+        node->cards[node->rank] = *lb_transport_card(node->transport);
+    lb_virtual_time()->leave_library();
+    return node->transport;
 }
 
 static void build(const lambdabed_dsm_options *options)
@@ -313,12 +341,12 @@ static void build(const lambdabed_dsm_options *options)
         lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};
     node->meeting = (lb_meeting){.outlet = outlet, .ranks = node->ranks};
     node->life = (lb_life){outlet, node->rank, node->ranks, .patience = node->settings.patience};
-    node->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* It is held briefly. */
+    pthread_mutex_init(&node->lock, NULL);
     pthread_mutex_init(&node->flushing, NULL);
     pthread_cond_init(&node->progress, NULL);
 }
 
-bool lb_dsm_start(lb_error *error)
+static bool start_threads(lb_error *error)
 {
     if (!lb_transport_start(node->transport, node->cards, node->ranks, error))
         return false;
@@ -330,8 +358,18 @@ bool lb_dsm_start(lb_error *error)
     return node->is_up = true;
 }
 
+/* Threads that a library starts compute for free. */
+bool lb_dsm_start(lb_error *error)
+{
+    lb_virtual_time()->enter_library(CALL_NAME);
+    bool started = start_threads(error);
+    lb_virtual_time()->leave_library();
+    return started;
+}
+
 void lb_dsm_close(void)
 {
+    lb_virtual_time()->enter_library(CALL_NAME);
     if (node->is_up) {
         __atomic_store_n(&node->is_over, true, __ATOMIC_RELAXED);
         lb_transport_wake(node->transport);
@@ -354,4 +392,5 @@ void lb_dsm_close(void)
     free(node->locks);
     lambdabed_dsm_view = (lambdabed_dsm_cache){.tags = &no_line};
     *node = (lb_dsm_node){.rank = node->rank, .ranks = node->ranks, .settings = node->settings};
+    lb_virtual_time()->leave_library();
 }

@@ -48,7 +48,9 @@ typedef struct {
     lb_batch *batches[LB_DSM_MOST_RANKS];
     uint64_t unsent;     /* a bit for each other rank that has a batch */
     lb_time waits_since; /* of the program; or 0 */
-    bool will_flush;     /* the processor has been woken for that, or is about to look */
+    lb_time last_turn;   /* when the program was last known not to be ahead of the clock */
+    bool will_flush;     /* the processor has been woken for that */
+    bool is_copying;     /* The program is charged for its call, except while it waits. */
     const char *meets;   /* in words, the lock or barrier that the program waits for; or NULL */
     uint64_t outcome;    /* of that */
     lb_stall stall;      /* of the access that it waits for */
@@ -73,7 +75,7 @@ void lb_dsm_begin_call(void);
 void lb_dsm_end_call(void);
 
 /* The same, but they also take the lock, and give it back after seeing to the messages that have
- * been made. */
+ * been made. Computation between the two is free. */
 void lb_dsm_enter(void);
 void lb_dsm_leave(void);
 

@@ -102,6 +102,10 @@ extern lambdabed_dsm_cache lambdabed_dsm_view;
 uint64_t lambdabed_dsm_load_miss(lambdabed_dsm_address address, size_t size);
 void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, size_t size);
 
+/* One read hit in so many is reported, so that a loop that polls sees time pass. */
+#define LAMBDABED_DSM_HITS_A_SAMPLE 256
+void lambdabed_dsm_sample_hit(lambdabed_dsm_address address);
+
 #pragma GCC visibility pop
 
 /* An address that is not aligned matches no tag. A slot's data changes only while its tag is not
@@ -118,8 +122,10 @@ void lambdabed_dsm_store_miss(lambdabed_dsm_address address, uint64_t bytes, siz
                 __atomic_load_n(&cache->tags[offset >> (geometry & 63)], __ATOMIC_ACQUIRE) == key, \
                 1)) {                                                                              \
             memcpy(&value, cache->data + offset, sizeof value);                                    \
-            ++*(uint64_t *)((char *)cache->read_hits +                                             \
-                            (offset & 7 * sizeof value) * (8 / sizeof value));                     \
+            uint64_t *hits = (uint64_t *)((char *)cache->read_hits +                               \
+                                          (offset & 7 * sizeof value) * (8 / sizeof value));       \
+            if (__builtin_expect(++*hits % LAMBDABED_DSM_HITS_A_SAMPLE == 0, 0))                   \
+                lambdabed_dsm_sample_hit(address);                                                 \
         } else {                                                                                   \
             uint64_t bytes = lambdabed_dsm_load_miss(address, sizeof value);                       \
             memcpy(&value, &bytes, sizeof value);                                                  \

@@ -1,0 +1,17 @@
+/* A hit makes no system call, so a program that polls its cache would never let the clock move on,
+ * or never wait for it. This finds such loops. Only the last function is for the processor's
+ * thread.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* A call has read from the cache or the buffer, without waiting. It does not hold the node's lock.
+ */
+void lb_polling_note_hit(uint64_t address);
+
+/* The program has waited for other ranks, so what it read before is no part of a loop. */
+void lb_polling_forget(void);
+
+/* The cache has been asked to give a line up, which ends the sleep of a loop that polls it. */
+void lb_polling_note_loss(uint64_t line);

@@ -180,7 +180,7 @@ def test_the_dashboards_loads_are_in_emulated_time(up):
         pings.stdout.readline()
         first = opener.open(url, timeout=30).read()
         page = harness.wait_until(
-            lambda: (page := opener.open(url, timeout=30).read()) != first and page, "it is renewed")
+            lambda: (page := opener.open(url, timeout=30).read()) != first and page, "it changes")
         assert int(re.search(rb">(\d+)%, ", page)[1]) == pytest.approx(100, abs=1)
     finally:
         for process in server, pings:

@@ -76,7 +76,9 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
     }
     if (now >= one->next_look) {
         one->next_look = now + look_pause;
-        if ((one->seen = look_at(one, now)) != LB_SEEN_NOTHING) {
+        lb_sighting seen = look_at(one, now);
+        one->seen = seen;
+        if (seen != LB_SEEN_NOTHING) {
             lb_page_call_attention(watchdog->page, one->slot);
             eventfd_write(watchdog->doorbell, 1);
         }

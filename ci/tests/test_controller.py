@@ -119,9 +119,9 @@ def test_counters_agree_with_what_was_sent(shared):
         }
 
     before = counts()
-    shared.exec("h1", "ping", "-q", "-c7", "-i0.01", "-s1000", "h3")
-    shared.exec("h0", "ping", "-q", "-c5", "-i0.01", "-s300", optical_address(2))
-    shared.exec("h1", "ping", "-q", "-c3", "-i0.01", "-s100", "-W0.1", optical_address(3), status=1)
+    shared.exec("h1", "ping", "-q", "-c7", "-i0.02", "-s1000", "h3")
+    shared.exec("h0", "ping", "-q", "-c5", "-i0.02", "-s300", optical_address(2))
+    shared.exec("h1", "ping", "-q", "-c3", "-i0.02", "-s100", "-W0.1", optical_address(3), status=1)
     expected = {("h1-o0", "h1"): (3, 3 * (100 + HEADERS))}
     for names, count, size in [("h1-s0 s0-s2 s1-s2 h3-s1", 7, 1000), ("h0-o0 h2-o0", 5, 300)]:
         for name in names.split():
@@ -280,7 +280,7 @@ def test_a_killed_controller_loses_no_packet_and_no_circuit(up):
     tables = [flows(cluster, name) for name in names]
     ofctl(cluster, "s0", "add-flow", "table=2,tcp,tp_dst=9,actions=normal")
     ofctl(cluster, "o0", "add-flow", "priority=300,in_port=1,actions=output:3")
-    ping = ["ping", "-D", "-c5000", "-i0.01"]
+    ping = ["ping", "-D", "-c5000", "-i0.02"]
     with (
         running(cluster, "h0", *ping, "h3") as on_tree,
         running(cluster, "h1", *ping, optical_address(3)) as on_circuit,

@@ -47,8 +47,8 @@ def test_a_job_is_forwarded_timed_and_counted_on_either_datapath(up, datapath, t
     assert rate == pytest.approx(10 * 1448 / 1514, rel=0.02)
     report = json.loads((tmp_path / "r.json").read_text())
     assert report["datapath"] == datapath and report["fidelity"]["verdict"] == "ok"
-    assert harness.bytes_by_kind(report["links"])["uplink"] == pytest.approx(
-        (2 << 20) * 1514 / 1448, rel=0.01)
+    frames = (2 << 20) * 1514 / 1448  # and MPI's headers, and the acknowledgements
+    assert frames < harness.bytes_by_kind(report["links"])["uplink"] < 1.02 * frames
 
 
 def test_tcp_overflows_a_switchs_short_queue_on_either_datapath(up, datapath):

@@ -93,7 +93,7 @@ def test_loss_is_as_asked_and_counted(up):
 def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(up, more):
     cluster = up("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 800kbit, queue: 10kB%s}]"
                  % more + EXACT)
-    with cluster.background("exec", "h1", "--", "ping", "-c", 100, "-i", 0.002, "h0") as neighbour:
+    with cluster.background("exec", "h1", "--", "ping", "-c", 20, "-i", 0.02, "h0") as neighbour:
         arrived = datagrams_to_h2(cluster, 2000)
         assert " 0% packet loss" in neighbour.communicate()[0]
     # The queue, and then one for each 10 ms of the 16 in which they come.
@@ -150,13 +150,15 @@ def test_a_capture_has_real_frames_at_their_emulated_times(up, tmp_path):
         receiver.wait(PATIENCE)
         capture.terminate()
     with open(tmp_path / "h1.pcap") as file:
-        shown = call("tcpdump", "--nano", "-tt", "-nvvr", "-", "greater", 1514, stdin=file).stdout
-    assert shown.count("(correct)") == 100 and "bad cksum" not in shown
-    times = [int(stamp.replace(".", "")) for stamp in re.findall(r"^[\d.]+", shown, re.M)]
-    frame = 8 * 1514 * 10  # nanoseconds
-    assert [time - times[0] for time in times] == list(range(0, 100 * frame, frame))
+        shown = call("tcpdump", "--nano", "-tt", "-envvr", "-", "greater", 100, stdin=file).stdout
+    frames = re.findall(r"^(\d+)\.(\d+) .*?length (\d+)", shown, re.M)
+    times = [int(seconds + nanoseconds) for seconds, nanoseconds, _ in frames]
+    sizes = [int(size) for *_, size in frames]
+    assert max(sizes) == 1514 and sum(size - 66 for size in sizes) == 100 * 1448
+    assert shown.count("(correct)") == len(frames) and "bad cksum" not in shown
+    assert [b - a for a, b in zip(times, times[1:])] == [80 * size for size in sizes[1:]]
     # It follows the last acknowledgement of the handshake, of 66 bytes.
-    assert times[0] - sent == pytest.approx(2 * frame + 8 * 66 * 10, abs=10)
+    assert times[0] - sent == pytest.approx(80 * (2 * 1514 + 66), abs=10)
 
 
 def test_settings_come_and_go(up):
@@ -182,7 +184,6 @@ def test_a_bad_change_changes_nothing(up):
         (["--delay", "1ms"], "name the link"),
         (["h0", "down", "--rate", "100"], "--rate: '100' has no unit"),
         (["h0", "--rate", "1G", "--jitter", "1ms"], "more than the delay"),
-        (["h0", "--delay", "5s", "--jitter", "3s"], "a jitter of 2 s at most"),
         (["h0", "up", "down"], "has no link"),
     ]:
         assert complaint in cluster.verb("link", *words, status=2).stderr

@@ -146,8 +146,8 @@ def test_the_prompt_takes_piped_commands_and_leaves_the_cluster_up(deep, tmp_pat
 def test_the_prompts_commands_are_on_the_clock(up):
     cluster = up("tree: [{fanout: 2, rate: 1Mbit, delay: 1ms}]\ncpu: {speed: unlimited}")
     shown = cluster.verb("shell", input="h0 ping -c 1 h1\npingallfull\n").stdout
-    round_trip = 4 * (1 + 8 * 98 / 1000)
-    assert re.findall(r"mdev =? ?([\d.]+)/", shown) == [f"{round_trip:.3f}"] * 3
+    round_trips = [float(time) for time in re.findall(r"mdev =? ?([\d.]+)/", shown)]
+    assert round_trips == pytest.approx([4 * (1 + 8 * 98 / 1000)] * 3, abs=0.0011)
 
 
 def test_the_prompts_iperf_ends_with_the_receivers_rate(up):

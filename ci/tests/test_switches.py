@@ -42,7 +42,7 @@ def ping_h1(cluster):
         return {way["to"]: way["bytes"] for way in ways}
 
     before = received()
-    cluster.exec("h0", "ping", "-c3", "-i0.002", "-W0.02", "h1", status=None)
+    cluster.exec("h0", "ping", "-c3", "-i0.02", "-W0.02", "h1", status=None)
     return {host: (size - before[host]) / FRAME for host, size in received().items()}
 
 

@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
-VM_TESTS ?= test_kernels.py test_links.py test_network.py test_clock.py test_clock_programs.py test_forwarding.py
+VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_clock.py test_clock_programs.py test_forwarding.py
 SOAK_OPTIONS ?=
 FUZZ_SECONDS ?= 300
 

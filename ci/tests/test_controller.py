@@ -21,7 +21,7 @@ def topology(optical="circuits: 2, connect: [[h0, h2]]", fanout=2):
         "name: small\n"
         f"tree: [{{fanout: {fanout}, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]\n"
         f"optical: {{rate: 1Gbit, {optical}}}\n"
-        "cpu: {speed: unlimited}\n"
+        "cpu: {speed: unlimited, overhead: 0}\n"
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 from harness import PATIENCE, PYTHON, call, wait_until
 from mpi_programs import parameters
 
-EXACT = "\ncpu: {speed: unlimited}\n"
+EXACT = "\ncpu: {speed: unlimited, overhead: 0}\n"
 TWO_LEAVES = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, %s}]" + EXACT
 PING = 8 * 98  # bits on the wire
 

@@ -135,12 +135,13 @@ def test_a_circuit_that_carries_nothing_for_ten_seconds_is_given_up(up):
         tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
         optical: {rate: 1Gbit, circuits: 1, connect: [[h0, h1]]}
         cpu: {speed: unlimited}
-        events: [{at: 20ms, link: h1-o0, loss: 100%}]""")
+        events: [{at: 12ms, link: h1-o0, loss: 100%}]""")
     job = Job(cluster, *parameters(compress="off"), "lambdabed-pingpong", "--json", "--size", "1MB",
-              "--iterations", 3, "--warmup", 0)
+              "--iterations", 1, "--warmup", 0)
     result = json.loads(job.output)
     assert result["verified"] and job.report["fidelity"]["verdict"] == "ok"
-    assert result["seconds"] == pytest.approx(10 + 6 * 0.0084, abs=0.02)
+    # The reply is cut, and at most all of it, which takes 8.4 ms, is sent again on the tree.
+    assert 10.012 < result["seconds"] < 10.012 + 0.0084
     assert job.bytes["optical"] > 2 * MEGABYTE and job.total("resent_bytes") > 0
 
 

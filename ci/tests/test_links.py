@@ -122,9 +122,9 @@ def test_a_link_changes_under_a_job_and_the_report_says_when(run, tmp_path):
 
 def test_a_job_outlives_a_second_without_its_link_by_tcps_timeouts_and_repeats(run):
     def seconds(events):
-        done = run("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT + events, "--strict", "--", "mpirun",
-                   *parameters(compress="off"), "lambdabed-pingpong", "--json", "--size", "100kB",
-                   "--iterations", 5, "--warmup", 0)
+        done = run("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT + events, "--strict", "--",
+                   "mpirun", *parameters(compress="off"), "lambdabed-pingpong", "--json", "--size",
+                   "100kB", "--iterations", 5, "--warmup", 0)
         result = json.loads(done.stdout)
         assert result["verified"]
         return result["seconds"]

@@ -8,6 +8,7 @@ import pytest
 
 from harness import PATIENCE, PYTHON, Terminal, bytes_by_kind, call, wait_until
 
+EXACT = "\ncpu: {speed: unlimited, overhead: 0}"
 THREE_LEVELS = """
 name: three-levels
 mtu: 9000
@@ -16,8 +17,7 @@ tree:
   - {fanout: 2, rate: 1000Gbit}
   - {fanout: 2, rate: unlimited}
 optical: {rate: 1Mbit, circuits: 2, ports: 2}
-cpu: {speed: unlimited, overhead: 0}
-"""
+""" + EXACT
 
 # Prints a line once it listens, and then the rate at which a connection's bytes came.
 RECEIVER = """
@@ -65,7 +65,7 @@ def test_a_packet_takes_its_path_through_three_levels_and_idle_links_carry_nothi
 @pytest.mark.parametrize("host_rate, uplink_rate", [("8Mbit", "1Gbit"), ("1Gbit", "8Mbit")])
 def test_both_directions_keep_to_the_rate(up, host_rate, uplink_rate):
     levels = f"[{{fanout: 1, rate: {host_rate}}}, {{fanout: 2, rate: {uplink_rate}}}]"
-    cluster = up(f"tree: {levels}\ncpu: {{speed: unlimited, overhead: 0}}")
+    cluster = up(f"tree: {levels}" + EXACT)
     for sender, receiver in [("h0", "h1"), ("h1", "h0")]:
         listening = cluster.background("exec", receiver, "--", PYTHON, "-c", RECEIVER)
         listening.stdout.readline()
@@ -144,14 +144,14 @@ def test_the_prompt_takes_piped_commands_and_leaves_the_cluster_up(deep, tmp_pat
 
 
 def test_the_prompts_commands_are_on_the_clock(up):
-    cluster = up("tree: [{fanout: 2, rate: 1Mbit, delay: 1ms}]\ncpu: {speed: unlimited, overhead: 0}")
+    cluster = up("tree: [{fanout: 2, rate: 1Mbit, delay: 1ms}]" + EXACT)
     shown = cluster.verb("shell", input="h0 ping -c 1 h1\npingallfull\n").stdout
     round_trips = [float(time) for time in re.findall(r"mdev =? ?([\d.]+)/", shown)]
     assert round_trips == pytest.approx([4 * (1 + 8 * 98 / 1000)] * 3, abs=0.0011)
 
 
 def test_the_prompts_iperf_ends_with_the_receivers_rate(up):
-    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]\ncpu: {speed: unlimited, overhead: 0}")
+    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT)
     shown = cluster.verb("shell", input="py net.iperf(seconds=1)\nh1 hostname\n").stdout
     received = float(re.search(r"received ([\d.]+) Mbits/sec", shown)[1])
     assert received == pytest.approx(100 * 1448 / 1514, rel=0.002)

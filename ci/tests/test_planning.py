@@ -235,6 +235,16 @@ def test_on_demand_releases_the_least_recently_used_and_never_relays(up, tmp_pat
         assert ways(cluster, "h1", "h4") == {"uplink h4": 1}
 
 
+@pytest.mark.parametrize("plan", ["online", "on-demand"])
+def test_a_plan_that_follows_the_job_repeats_exactly(up, plan):
+    cluster = up(LAB + "cpu: {speed: unlimited}", "--plan", plan)
+    jobs = [Job(cluster, "-np", 4, *parameters(compress="off"), "lambdabed-poisson", "--size", "S",
+                "--iterations", 6, "--json") for _ in range(2)]
+    first, second = ((json.loads(job.output)["seconds"], job.bytes["optical"]) for job in jobs)
+    assert first == second and first[1] > 0
+    assert [job.report["fidelity"]["verdict"] for job in jobs] == ["ok", "ok"]
+
+
 def test_explain_gives_a_reason_for_each_hop_of_a_shortest_path(up):
     cluster = up("hybrid-16")
     assert cluster.verb("explain", "h3", "h7").stdout.splitlines()[1:] == [

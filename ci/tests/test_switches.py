@@ -38,8 +38,8 @@ def add_flow(cluster, flow):
 def ping_h1(cluster):
     """How many frames each host gets while h0 pings three times."""
     def received():
-        ways = [link["directions"][1] for link in cluster.links().values() if link["kind"] == "host"]
-        return {way["to"]: way["bytes"] for way in ways}
+        links = cluster.links()
+        return {host: links[f"{host}-s0"]["directions"][1]["bytes"] for host in ("h0", "h1", "h2")}
 
     before = received()
     cluster.exec("h0", "ping", "-c3", "-i0.02", "-W0.02", "h1", status=None)

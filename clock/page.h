@@ -9,11 +9,10 @@
 #include <stdbool.h>
 #include <time.h>
 
-#include "common/clock.h"
+#include "common/virtual_time.h"
 
 /* The timekeeper's socket. It answers each connection with a byte and the descriptors below. */
 #define LB_CLOCK_VARIABLE "LAMBDABED_CLOCK"
-#define LB_CLOCK_LIBRARY "clock.so"
 /* Set for the cluster's own daemons, whose computation takes no time. */
 #define LB_DAEMON_VARIABLE "LAMBDABED_DAEMON"
 /* Set for the shell that starts MPI's launcher on a host, which then counts as a part of that. */
@@ -29,6 +28,7 @@ enum {
 #define LB_MAX_THREADS 65536
 #define LB_CLOCK_IDS (CLOCK_TAI + 1)
 #define LB_CHECKPOINT_SIGNAL SIGURG /* asks a thread that computes how far it is */
+#define LB_FREEZE_SIGNAL (-1)       /* is never sent, and stops threads on the clock alone */
 
 /* Places beyond the hosts, counted from their number. */
 enum {
@@ -110,6 +110,7 @@ typedef struct {
         int32_t target, number; /* as for kill() */
     } signal;
     lb_tcp_query query;
+    lb_blocked_call blocked; /* for other processes of the host */
 
     /* Across an exec: the new program finds the slot by the first, and takes over the alarm. */
     uint32_t is_replacing;

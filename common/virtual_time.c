@@ -37,6 +37,23 @@ static void ignore_flag(bool flag)
     (void)flag;
 }
 
+static lb_blocked_call no_blocked_call(pid_t thread)
+{
+    (void)thread;
+    return (lb_blocked_call){0};
+}
+
+static void ignore_group(pid_t group, bool freezes)
+{
+    (void)group, (void)freezes;
+}
+
+static lb_time no_round_trip(const struct sockaddr_in *local, const struct sockaddr_in *remote)
+{
+    (void)local, (void)remote;
+    return 0;
+}
+
 static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .enter_library = ignore_text,
                                              .leave_library = do_nothing,
@@ -50,7 +67,11 @@ static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .await_polled = ignore_time,
                                              .note_missed_poll = do_nothing,
                                              .hold = ignore_flag,
-                                             .note_escape = ignore_text};
+                                             .note_escape = ignore_text,
+                                             .leave_clock = do_nothing,
+                                             .blocked_call = no_blocked_call,
+                                             .freeze = ignore_group,
+                                             .round_trip = no_round_trip};
 
 const lb_virtual_time_table *lb_virtual_time(void)
 {

@@ -2,15 +2,26 @@
  * Anywhere else, as on a real cluster, each of these does nothing. */
 #pragma once
 
+#include <netinet/in.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "common/clock.h"
 
+#define LB_CLOCK_LIBRARY "clock.so"
 #define LB_VIRTUAL_TIME_SYMBOL "lb_virtual_time_functions"
 
 /* Copying, checking or reducing fewer bytes than this is part of a message's fixed overhead. Its
  * CPU time would measure only how cold the caches were. */
 #define LB_MIN_CHARGED_BYTES 1024
+
+/* The program's system call in which a thread waits on the clock. */
+typedef struct {
+    uint64_t serial; /* among the thread's calls, from 1; 0 if it waits in none */
+    long number;
+    uint64_t arguments[4];
+    lb_time until; /* its timeout or the process's next timer, or LB_NEVER */
+} lb_blocked_call;
 
 typedef struct {
     bool (*is_on)(void);
@@ -50,6 +61,19 @@ typedef struct {
 
     /* Tells the verdict of something that runs outside the clock. */
     void (*note_escape)(const char *what);
+
+    /* Takes a process with one thread off the clock for good, before an exec. */
+    void (*leave_clock)(void);
+
+    /* Of another thread of the host. /proc shows only the library's own wait. */
+    lb_blocked_call (*blocked_call)(pid_t thread);
+
+    /* Stops or resumes a process group on the clock alone, without a signal. Its work stands still,
+     * and it gets no turns. SIGCONT and SIGKILL from a process on the clock resume it too. */
+    void (*freeze)(pid_t group, bool freezes);
+
+    /* Of one of the host's TCP connections, or 0. The kernel's own is in real time. */
+    lb_time (*round_trip)(const struct sockaddr_in *local, const struct sockaddr_in *remote);
 } lb_virtual_time_table;
 
 /* Never NULL. */

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     const lb_front_end *job;
-    uint32_t id;
+    uint32_t id;           /* 0 until the scheduler has answered */
     lb_channel *scheduler; /* NULL once it has gone */
     lb_signals signals;
     child mpirun, debugger;
@@ -169,7 +169,10 @@ static bool hear_scheduler(front_end *self)
         if (!message)
             break;
         const char *op = lb_json_text(message, "op");
-        if (strcmp(op, "placed") == 0 && self->queued) {
+        if (!self->id) {
+            well = lb_reply_ok(message, self->error);
+            self->id = (uint32_t)lb_json_integer(message, "job");
+        } else if (strcmp(op, "placed") == 0 && self->queued) {
             well = start_mpirun(self, message);
         } else if (strcmp(op, "held") == 0) {
             well = hear_of_hold(self, message);
@@ -187,9 +190,9 @@ static bool hear_scheduler(front_end *self)
 
 static void pass_on(front_end *self, int number)
 {
-    if (self->job->existing)
+    if (self->job->existing || (!self->id && lb_signal_ends(number)))
         end(self, LB_EXIT_SIGNAL + number, RANKS_RUN);
-    else
+    else if (self->id)
         tell(self, lb_gang_with(lb_gang_message("signal", self->id), "{si sb}", "number", number,
                                 "ends", lb_signal_ends(number)));
 }
@@ -197,10 +200,11 @@ static void pass_on(front_end *self, int number)
 /* Another's job is left alone, as nobody would resume it if this process were killed. */
 static void suspend(front_end *self)
 {
-    if (!self->job->existing)
+    bool is_own = self->id && !self->job->existing;
+    if (is_own)
         tell(self, lb_gang_message("suspend", self->id));
     lb_signals_suspend();
-    if (!self->job->existing)
+    if (is_own)
         tell(self, lb_gang_message("resume", self->id));
 }
 
@@ -274,30 +278,30 @@ static bool take_turn(front_end *self, lb_time wake)
     return well;
 }
 
+/* The scheduler is on the cluster's clock, so its answers may take any real time. */
 static bool submit(front_end *self)
 {
     char *line = lb_words_join(self->job->program, " ");
-    json_t *reply = lb_channel_call(self->scheduler,
-                                    json_pack("{ss sI ss si}", "op", "submit", "ranks",
-                                              (json_int_t)self->job->ranks, "command",
-                                              LB_SHOWN_PATH(line), "hold", self->job->hold),
-                                    lb_now() + LB_SCHEDULER_PATIENCE, self->error);
-    self->id = (uint32_t)lb_json_integer(reply, "job");
-    self->queued = reply;
-    json_decref(reply);
+    tell(self, json_pack("{ss sI ss si}", "op", "submit", "ranks", (json_int_t)self->job->ranks,
+                         "command", LB_SHOWN_PATH(line), "hold", self->job->hold));
     free(line);
-    return self->queued && hear_scheduler(self);
+    return self->queued = true;
 }
 
-/* The reply tells that the job's end is in the history. */
+/* The reply tells that the job's end is in the history. A user who wants an end does not wait. */
 static void record_end(front_end *self, int status)
 {
     tell(self, lb_gang_with(lb_gang_message("ended", self->id), "{si}", "status", status));
-    lb_time deadline = lb_now() + LB_ENDING_GRACE;
+    lb_time deadline = self->next_signal ? lb_now() + LB_ENDING_GRACE : self->deadline;
     for (bool waits = self->scheduler; waits;) {
         json_t *message = NULL;
-        lb_channel_receive(self->scheduler, deadline, &message, &(lb_error){0});
-        waits = message && !json_object_get(message, "ok");
+        waits = lb_channel_receive(self->scheduler, 0, &message, &(lb_error){0}) &&
+                !json_object_get(message, "ok");
+        struct pollfd watched[] = {{lb_channel_fd(self->scheduler), POLLIN, 0},
+                                   {self->signals.fd, POLLIN, 0}};
+        if (waits && !message)
+            waits = poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), deadline)) > 0 &&
+                    !(watched[1].revents && lb_signal_ends(lb_signals_take(&self->signals).number));
         json_decref(message);
     }
 }
@@ -322,7 +326,7 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
     while (well && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
         well = take_turn(&self, lb_progress_line_tend(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
-    if (well && !job->existing)
+    if (well && self.id && !job->existing)
         record_end(&self, *status);
     forget(&self.mpirun);
     forget(&self.debugger);

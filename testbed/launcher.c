@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clock/page.h"
 #include "common/launch_log.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "testbed/mpirun_line.h"
 #include "testbed/openmpi.h"
 #include "testbed/process.h"
@@ -16,11 +18,12 @@
 
 #define COMMAND "lambdabed"
 #define LIBRARY "launcher.so"
+#define GDB "gdb"
 
 #define MPICH_LAUNCHERS "mpi@(run|exec).@(mpich|hydra)"
 
-static const char *const launchers[] = {"mpirun", "mpiexec", "mpirun.mpich", "mpiexec.mpich",
-                                        "mpiexec.hydra"};
+static const char *const launchers[] = {"mpirun",        "mpiexec",       "mpirun.mpich",
+                                        "mpiexec.mpich", "mpiexec.hydra", GDB};
 
 static bool link_program(const char *cluster, const char *name, const char *target, lb_error *error)
 {
@@ -112,8 +115,33 @@ static noreturn void refuse(const lb_error *why, int status)
     _exit(status);
 }
 
+/* On the clock, GDB would wait for its turn while the program that it has stopped holds that. So it
+ * keeps real time, and only what it starts gets the clock's variable. */
+static noreturn void become_gdb(char **argv)
+{
+    lb_path real;
+    lb_words words = {0};
+    lb_words_extend(&words, (char *[]){GDB, "-iex", "handle SIGSYS nostop noprint pass", NULL});
+    if (find_real(GDB, &real)) {
+        if (lb_virtual_time()->is_on()) {
+            lb_words_add(&words, "-iex");
+            lb_words_add(&words, "set environment %s=%s", LB_CLOCK_VARIABLE,
+                         getenv(LB_CLOCK_VARIABLE));
+            unsetenv(LB_CLOCK_VARIABLE);
+            lb_virtual_time()->note_escape("stops programs by real time");
+            lb_virtual_time()->leave_clock();
+        }
+        lb_words_extend(&words, argv + 1);
+        execv(real.text, words.items);
+    }
+    lb_log("cannot run gdb from PATH; apt install gdb");
+    _exit(LB_EXIT_NOT_FOUND);
+}
+
 void lb_launcher_main(const char *program, char **argv)
 {
+    if (strcmp(program, GDB) == 0)
+        become_gdb(argv);
     lb_error error;
     if (fnmatch(MPICH_LAUNCHERS, program, FNM_EXTMATCH) == 0) {
         lb_refuse(&error,

@@ -1,6 +1,6 @@
 /* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It looks over
  * the options, and passes to the real one, with testbed/preload/launcher.c loaded. MPICH's
- * launchers are links to it too, and are refused. */
+ * launchers are links to it too, and are refused. So is gdb, which has to be told of the clock. */
 #pragma once
 
 #include <stdnoreturn.h>

@@ -42,7 +42,7 @@ json_t *lb_scheduler_call(const lb_cluster *cluster, json_t *request, lb_error *
         json_decref(request);
         return NULL;
     }
-    json_t *reply = lb_channel_call(channel, request, lb_now() + LB_SCHEDULER_PATIENCE, error);
+    json_t *reply = lb_channel_call(channel, request, LB_NEVER, error);
     lb_channel_close(channel);
     json_object_del(reply, "ok");
     return reply;

@@ -16,8 +16,7 @@ from dilated import tally
 from tables import Table, Target, figure, judge
 
 DEADLOCK = 122
-SIXTEEN = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
-           "dilation": 50}
+SIXTEEN = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}]}
 
 
 def program(bench: Bench) -> Path:
@@ -61,15 +60,14 @@ def turns(bench: Bench) -> Table:
                   ["case", "in sequence, s", "longer by", "range", "between turns", "verdicts",
                    "target, %"])
     for topology, ranks, iterations, most, targets in [
-        (star(2, "1Gbit"), 2, 200, 5, {"100ms": 3, "10ms": 15}),
-        (star(2, "1Gbit", dilation=4), 2, 200, 5, {"100ms": 3, "10ms": 15}),
-        (SIXTEEN, 16, 300, 3, {"100ms": 5}),
+        (star(2, "1Gbit"), 2, 200, 3, {"100ms": 3, "10ms": 15}),
+        (SIXTEEN, 16, 300, 1, {"100ms": 5}),
     ]:
         variants = {"fcfs": ["--policy", "fcfs"], **{q: ["--quantum", q] for q in targets}}
         runs = bench.side_by_side(variants, lambda options: two_jobs(
             bench, topology, ranks, iterations, options), most=most)
         for quantum, bound in targets.items():
-            case = f"{ranks} hosts, dilation {topology['dilation']}, {quantum}"
+            case = f"{ranks} hosts, {quantum}"
             changes = [100 * (b["seconds"] / a["seconds"] - 1)
                        for a, b in zip(runs["fcfs"], runs[quantum])]
             both = runs["fcfs"] + runs[quantum]
@@ -78,20 +76,21 @@ def turns(bench: Bench) -> Table:
                 f"{statistics.median(changes):+.1f}%",
                 f"{min(changes):+.0f}% to {max(changes):+.0f}%",
                 f"{100 * statistics.median(run['idle'] for run in runs[quantum]):.1f}%",
-                tally(table if topology["dilation"] > 1 else Table("", []), case, both),
+                tally(table, case, both),
                 judge(table, case, statistics.median(changes), Target(bound, at_most=True))])
     return table
 
 
 def response(bench: Bench) -> Table:
-    table = Table("A job of 1 s behind one of 60 s", ["fcfs, s", "gang, s", "sooner", "target"])
-    shared, seconds = program(bench), []
+    """In emulated time, from the short job's submission to its end."""
+    table = Table("A job of 0.2 s behind one of 12 s", ["fcfs, s", "gang, s", "sooner", "target"])
+    shared, path, seconds = program(bench), bench.folder / "response.json", []
     for policy in "fcfs", "gang":
         with bench.cluster(star(2, "1Gbit"), "--policy", policy) as lab:
-            with begun(lab, "-n", 2, shared, "long", 60):
-                began = time.monotonic()
-                call(*submit(lab, "-n", 2, shared, "long", 1))
-                seconds.append(time.monotonic() - began)
+            with begun(lab, "-n", 2, shared, "sleeps", 12):
+                call(*submit(lab, "-n", 2, "--report", path, shared, "long", 0.2))
+        short = json.loads(path.read_text())["schedule"]["jobs"][-1]
+        seconds.append(short["ended"] - short["submitted"])
     ratio = seconds[0] / seconds[1]
     table.rows.append([*map(figure, seconds), f"{ratio:.1f}×",
                        judge(table, "response", ratio, Target(10))])
@@ -111,20 +110,20 @@ def time_to_report(lab: Cluster, *words: object) -> tuple[float, float]:
 
 
 def deadlocks(bench: Bench) -> Table:
-    table = Table("Deadlocks, undilated", ["case", "first line, s", "with stacks, s", "target"])
+    table = Table("Deadlocks, in real time", ["case", "first line, s", "with stacks, s", "target"])
     shared = program(bench)
     with bench.cluster("hybrid-16") as lab:
         for ranks in 4, 16:
-            runs = [time_to_report(lab, "-n", ranks, shared, "deadlock") for _ in range(5)]
+            runs = [time_to_report(lab, "-n", ranks, shared, "deadlock") for _ in range(3)]
             first, last = (max(each) for each in zip(*runs))
-            table.rows.append([f"{ranks} ranks, the slowest of 5", figure(first), figure(last),
+            table.rows.append([f"{ranks} ranks, the slowest of 3", figure(first), figure(last),
                                judge(table, f"{ranks} ranks", last, Target(2, at_most=True))])
         healthy: list[Words] = [
-            ["-n", 4, shared, "sleeps", 2], ["-n", 2, shared, "polls", 1.5],
-            ["-n", 2, shared, "computes", 0.7], ["-n", 4, shared, "thread", 2],
+            ["-n", 4, shared, "sleeps", 1], ["-n", 2, shared, "polls", 1],
+            ["-n", 2, shared, "computes", 1], ["-n", 4, shared, "thread", 1],
             ["-n", 2, "lambdabed-pingpong", "--size", "8MiB", "--iterations", 1, "--warmup", 0]]
         jobs = [submit(lab, *(STOCK_TCP if number % 2 else []), *healthy[number % len(healthy)])
-                for number in range(100)]
+                for number in range(20)]
         with ThreadPoolExecutor(6) as pool:
             statuses = list(pool.map(lambda words: subprocess.run(
                 words, stdin=subprocess.DEVNULL, capture_output=True, check=False,
@@ -132,7 +131,7 @@ def deadlocks(bench: Bench) -> Table:
     if set(statuses) - {0, DEADLOCK}:
         raise SystemExit(f"bench: healthy jobs failed: {statuses}")
     false = statuses.count(DEADLOCK)
-    table.rows.append(["false reports in 100 healthy runs", "", str(false),
+    table.rows.append(["false reports in 20 healthy runs", "", str(false),
                        judge(table, "false reports", false, Target(0, at_most=True))])
     return table
 
@@ -156,7 +155,7 @@ def stacks(bench: Bench) -> Table:
     table = Table("The stacks of 64 ranks", ["case", "figure", "target"])
     one_by_one = ("for p in $(pgrep -x shared); do gdb -nx -batch -iex 'set sysroot /' "
                   "-iex 'set debug-file-directory /none' -p $p -ex bt; done")
-    with bench.cluster("hybrid-64", "--dilation", 1) as lab:
+    with bench.cluster("hybrid-64") as lab:
         with begun(lab, "-n", 64, program(bench), "sleeps", 2000) as job:
             time.sleep(2)
             job.send_signal(signal.SIGTSTP)

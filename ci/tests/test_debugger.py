@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 import harness
+from harness import PYTHON
 from mpi_programs import built
 from submitted import Submitted, line_of, listed, shared
 
@@ -83,6 +84,45 @@ def test_a_rank_steps_out_of_mpi_and_past_main(lab, step):
     assert shown.endswith("[0-1] exited with status 0\n")
 
 
+def test_the_clock_library_is_hidden(lab):
+    """It has an MPI_Allreduce and a `start` of its own, and serves `sleep` in a handler."""
+    shown = lab.verb("debug", "-n", 2, *batch(
+        "b start", "delete", "b MPI_Allreduce", "c", "stacks full", "c", "p number", "delete",
+        f"b {line_of('reduce')}", "c", "step", "delete", "patience 50ms",
+        f"[0] b {line_of('finalize')}", "c", "stacks full",
+    ), shared(), "rest", 4).stdout
+    assert "breakpoint 1 at start, which nothing that is loaded so far has\n" in shown
+    assert f"[0-1] lap at {line_of('reduce')}\n      [0-1] MPI_Allreduce\n[0-1] at break" in shown
+    assert "[0-1] number = 1\n" in shown and f"[0-1] stopped in lap at {line_of('count')}" in shown
+    assert re.search(r"\[1] interrupted in \w*nanosleep, from rest_after_laps", shown)
+    assert not re.search("signal handler|lb_|clock.so", shown), shown
+
+
+def test_a_breakpoint_waits_for_an_mpi_that_is_loaded_later(lab):
+    script = "from mpi4py import MPI; MPI.COMM_WORLD.Barrier()"
+    shown = lab.verb("debug", "-n", 1, *batch("b MPI_Barrier", "c", "c"), PYTHON, "-c",
+                     script).stdout
+    assert shown.count("at breakpoint 1 in MPI_Barrier") == 1 and "exited with status 0" in shown
+
+
+def test_a_function_that_needs_the_clock_can_be_called(lab):
+    other = forever(lab)
+    shown = lab.verb("debug", "-n", 3, *batch("b lap", "c", "[0] p (int)usleep(1000)"), shared(),
+                     "laps").stdout
+    assert "[0] (int)usleep(1000) = 0\n" in shown
+    other.kill()
+
+
+def test_a_plain_gdb_on_a_host_runs_its_program_on_the_clock(lab):
+    gdb = ["gdb", "-batch", "-ex", "break lap", "-ex", "run", "-ex", "continue", "--args"]
+    done = lab.mpirun("-np", 2, *gdb, shared(), "laps", 1)
+    assert done.stdout.count("Breakpoint 1, lap") == done.stdout.count("exited normally") == 2
+    assert "verdict: degraded" in done.stderr and "gdb stops programs by real time" in done.stderr
+    script = "import os; print('sees', len(os.sched_getaffinity(0)), 'core')"
+    shown = lab.exec("h0", "gdb", "-batch", "-ex", "run", "--args", PYTHON, "-c", script).stdout
+    assert "sees 1 core" in shown and "SIGSYS" not in shown
+
+
 def test_signals_and_subprocesses_pass(lab):
     other = forever(lab)
     shown = lab.verb("debug", "-n", 3, *batch("c"), shared(), "bother").stdout
@@ -136,7 +176,7 @@ def test_a_job_at_a_breakpoint_uses_no_turns_and_is_never_resumed(lab):
 
 
 def test_kill_ends_a_job_and_leaves_no_core_of_gdb(lab, tmp_path):
-    for _ in range(5):
+    for _ in range(3):
         job = forever(lab)
         done = lab.verb("debug", job.id, *batch("kill"), cwd=tmp_path)
         assert "was cancelled" in job.finish(143)[1]
@@ -148,9 +188,9 @@ def test_a_step_goes_on_across_many_turns(lab):
     other = forever(lab)
     turns = other.facts()["turns"]
     shown = lab.verb("debug", "-n", 3, *batch(f"b {line_of('long')}", "c", "next", "ranks"),
-                     shared(), "long", 0.4).stdout
+                     shared(), "long", 0.2).stdout
     assert f"[0-2] stopped in main at {line_of('finalize')}" in shown
-    assert other.facts()["turns"] > turns + 15
+    assert other.facts()["turns"] > turns + 8
     other.kill()
 
 

@@ -4,16 +4,14 @@ import json
 import os
 import select
 import signal
-import statistics
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import harness
 from harness import PYTHON
-from mpi_programs import built, scene
+from mpi_programs import built, parameters, scene
 from submitted import Submitted, line_of, listed, schedule_in, shared, wait_until_stopped
 
 LAB = """
@@ -35,6 +33,17 @@ def lab(cluster):
     if left := listed(cluster):
         cluster.verb("cancel", *left, status=None)
     cluster.verb("scheduler", "--policy", "gang", "--quantum", "100ms")
+
+
+@pytest.fixture(scope="module")
+def exact(up_for_module):
+    """Computation is free, and a job that sends nothing takes every other turn."""
+    cluster = up_for_module("{cpu: {speed: unlimited}, tree: [{fanout: 2, rate: 100Mbit}]}",
+                            "--quantum", "10ms")
+    other = Submitted(cluster, "-n", 2, "sleep", 100000)
+    other.wait_until_it_is("running")
+    yield cluster
+    other.kill()
 
 
 def services():
@@ -112,7 +121,6 @@ def test_under_fcfs_a_job_waits_for_the_one_before(lab):
     assert lab.json("scheduler", "--policy", "FCFS")["policy"] == "fcfs"
     first = forever(lab, 4)
     second, third = (Submitted(lab, "-n", 1, "echo", "ran") for _ in range(2))
-    time.sleep(0.3)
     assert second.facts()["state"] == "queued"
     lab.verb("cancel", third.id)
     assert third.finish(143)[0] == ""
@@ -130,8 +138,7 @@ def test_the_incoming_job_has_the_network_to_itself(lab, btl):
     harness.wait_until(lambda: lab.links()["h1-s0"]["bytes"] > before + 1e6, "it sends")
     lines = lab.verb("submit", "-n", 3, services(), "listen").stdout.splitlines()
     heard = [[int(word) for word in line.split()] for line in lines]
-    between, during = (statistics.median(each) for each in zip(*heard))
-    assert between > 100000 and during < 5000, heard
+    assert len(heard) == 7 and all(between > 100000 and not during for between, during in heard)
     flood.kill()
 
 
@@ -142,7 +149,7 @@ def test_relayed_traffic_survives_short_turns(lab, tmp_path):
              *scene("transfer", 0, 3, 400000, 12))
     ranks = json.loads((tmp_path / "r.json").read_text())["jobs"][0]["ranks"]
     assert ranks[1]["relayed_bytes"] > 12 * 400000 and ranks[0]["resent_bytes"] == 0
-    assert ranks[0]["paused_wall_seconds"] > 0
+    assert ranks[0]["paused_seconds"] > 0
     other.kill()
 
 
@@ -286,22 +293,41 @@ def test_a_death_leaves_nothing_frozen(lab, victim):
     assert done.stdout.split() == [str(whole.id + 1)] * 4
 
 
-def test_under_dilation_no_work_is_done_in_anothers_turn(run, tmp_path):
-    """Two jobs that each compute for 0.2 s on a host's two slots need that much each in
-    their own turns. Were they to catch up on the other's, half would do."""
-    job = f"lambdabed submit -n 2 {shared()} long 0.2"
-    run("{slots: 2, tree: [{fanout: 1, rate: 1Gbit}]}", "--dilation", 8, "--quantum", "20ms",
-        "--report", tmp_path / "r.json", "--", "sh", "-c", f"{job} & {job} && wait $!")
-    report = json.loads((tmp_path / "r.json").read_text())
-    for each in report["jobs"]:
-        assert each["seconds"] - each["ranks"][0]["paused_wall_seconds"] / 8 > 0.16
-    assert all(each["turns"] >= 5 for each in report["schedule"]["jobs"])
+def test_no_work_is_done_in_anothers_turn(lab, tmp_path):
+    """However far its threads have run ahead of the clock, 0.2 s of work take ten turns."""
+    lab.verb("scheduler", "--quantum", "20ms")
+    other = Submitted(lab, "-n", 4, "sleep", 1000)
+    other.wait_until_it_is("running")
+    lab.verb("submit", "-n", 2, "--report", tmp_path / "r.json", shared(), "long", 0.21)
+    job = json.loads((tmp_path / "r.json").read_text())["jobs"][0]
+    assert job["ranks"][0]["paused_seconds"] == pytest.approx(10 * 0.02, abs=1e-9)
+    assert job["seconds"] == pytest.approx(0.21 + 10 * 0.02, abs=0.005)
+    other.kill()
+
+
+@pytest.mark.parametrize("btl", [parameters(compress="off"), TCP])
+def test_quanta_are_exact_and_switches_repeat(exact, tmp_path, btl):
+    def measure():
+        exact.verb("submit", "-n", 2, "--report", tmp_path / "r.json", *btl,
+                   *scene("transfer", 0, 1, 500000, 2))
+        report = json.loads((tmp_path / "r.json").read_text())
+        job, turns = report["jobs"][0], report["schedule"]["turns"]
+        own = [number for number, turn in enumerate(turns) if turn["job"] == job["id"]]
+        turns = turns[own[0] + 1:own[-1]]  # MPI_Init ends the first, and the job the last.
+        assert report["fidelity"]["verdict"] == "ok" and all(turn["clean"] for turn in turns)
+        assert {round(turn["to"] - turn["from"], 9) for turn in turns} == {0.01}
+        assert all(one["drained"] == after["from"] for one, after in zip(turns, turns[1:]))
+        drains = [round(turn["drained"] - turn["to"], 9) for turn in turns]
+        assert set(drains[0::2]) == {0} and min(drains[1:4:2]) > 0
+        return job["seconds"], drains[:4]
+
+    assert measure() == measure()
 
 
 def test_an_ordinary_user_submits_and_is_told_of_a_deadlock(root, public_folder):
     user = {"SUDO_UID": str(harness.STRANGER), "SUDO_GID": str(harness.STRANGER)}
     command = harness.copy_of_stage(public_folder) / "bin/lambdabed"
     harness.call("cp", shared(), public_folder)
-    done = harness.call(command, "run", "awg-4", "--dilation", 1, "--", "lambdabed", "submit", "-n",
-                        3, "./shared", "deadlock", env=user, cwd=public_folder, status=DEADLOCK)
+    done = harness.call(command, "run", "awg-4", "--", "lambdabed", "submit", "-n", 3,
+                        "./shared", "deadlock", env=user, cwd=public_folder, status=DEADLOCK)
     assert f"await_message at {line_of('receive')}" in done.stderr

@@ -27,6 +27,7 @@ typedef struct thread {
     process *process;
     lb_time work; /* as far as the scheduler has been told */
     bool asks_tcp, holds_clock;
+    bool is_frozen; /* stopped, but not by the kernel */
 } thread;
 
 /* One that has ended stays, since the epoll set may still name it, and is used again. */
@@ -58,8 +59,9 @@ static lb_thread_slot *slot_of(const thread *one)
 static void rewatch(thread *one, bool begins)
 {
     lb_watch_reason reason = one->task.state == LB_TASK_RUNNING ? LB_WATCHED_RUNNING : LB_UNWATCHED;
-    lb_watchdog_watch(one->process->all->watchdog, &one->watched,
-                      one->task.is_stopped ? LB_WATCHED_STOPPED : reason, begins);
+    if (one->task.is_stopped)
+        reason = one->is_frozen ? LB_UNWATCHED : LB_WATCHED_STOPPED;
+    lb_watchdog_watch(one->process->all->watchdog, &one->watched, reason, begins);
 }
 
 static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time now)
@@ -115,15 +117,17 @@ static void remove_threads(process *of, const thread *kept)
 static void follow_signal(process *to, int number)
 {
     lb_time now = to->all->keeper->now;
+    bool stops = number == SIGSTOP || number == LB_FREEZE_SIGNAL;
     thread *one = NULL;
     LIST_FOREACH (one, &to->threads, next) {
         if (number == SIGKILL && one->task.state == LB_TASK_AWAY)
             lb_task_work(&one->task, 0, now); /* The clock waits for its death. */
-        if (number == SIGSTOP || number == SIGCONT || number == SIGKILL) {
-            lb_task_set_stopped(&one->task, number == SIGSTOP, now);
+        if (stops || number == SIGCONT || number == SIGKILL) {
+            one->is_frozen = number == LB_FREEZE_SIGNAL;
+            lb_task_set_stopped(&one->task, stops, now);
             rewatch(one, false);
         }
-        if (number != SIGSTOP)
+        if (!stops)
             lb_task_poke(&one->task, now);
     }
 }

@@ -16,8 +16,9 @@
 
 /* All times here are real. */
 #define TICK (200 * LB_MICROSECOND)
-#define SIGNALS_A_RUN 16 /* A signal disturbs, so the pause grows to this part of the run so far.  \
-                          */
+#define SIGNALS_A_RUN                                                                              \
+    16 /* A signal disturbs, so the pause grows to this part of the run so far.                    \
+        */
 #define MAX_SIGNAL_PAUSE (4 * LB_MILLISECOND)
 #define LOOK_PAUSE (4 * LB_MILLISECOND)
 #define STOPPED_LOOK_PAUSE (20 * LB_MILLISECOND)
@@ -36,28 +37,52 @@ struct lb_watchdog {
     lb_time reviewed;
 };
 
+typedef struct {
+    char text[4096];
+} facts;
+
+static facts facts_of(const lb_watched *one, const char *file)
+{
+    facts found;
+    snprintf(found.text, sizeof found.text, "/proc/%d/task/%d/%s", one->process, one->thread, file);
+    int fd = open(found.text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, found.text, sizeof found.text - 1);
+    if (fd >= 0)
+        close(fd);
+    found.text[MAX(size, 0)] = '\0';
+    return found;
+}
+
 /* The letter that ps shows, or 0. */
 static char state_of(const lb_watched *one)
 {
-    char text[512] = "";
-    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", one->process, one->thread);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[MAX(size, 0)] = '\0';
-    const char *name_end = strrchr(text, ')');
+    facts stat = facts_of(one, "stat");
+    const char *name_end = strrchr(stat.text, ')');
     return name_end && name_end[1] ? name_end[2] : 0;
 }
 
-static lb_sighting look_at(const lb_watched *one, lb_time now)
+/* All its threads sleep on until one of them has had a processor to take the signal. */
+static bool is_about_to_stop(const lb_watched *one)
+{
+    facts status = facts_of(one, "status");
+    const char *pending = strstr(status.text, "\nShdPnd:");
+    return pending && strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGSTOP - 1) & 1;
+}
+
+static bool has_continued(const lb_watched *one, lb_time now)
 {
     char state = state_of(one);
+    if (state == 'S' || (state == 'R' && now - one->since > DEAF_AFTER))
+        return !is_about_to_stop(one) && state_of(one) == state;
+    return state == 't';
+}
+
+static lb_sighting look_at(lb_watched *one, lb_time now)
+{
     if (one->reason == LB_WATCHED_STOPPED)
-        return state == 'S' || state == 't' || (state == 'R' && now - one->since > DEAF_AFTER)
-                   ? LB_SEEN_CONTINUED
-                   : LB_SEEN_NOTHING;
+        return has_continued(one, now) ? LB_SEEN_CONTINUED : LB_SEEN_NOTHING;
+    char state = state_of(one);
+    one->is_traced |= state == 't';
     if (state == 'T' || state == 't')
         return LB_SEEN_STOPPED;
     return state == 'S' && now - one->heard > DEAF_AFTER ? LB_SEEN_DEAF : LB_SEEN_NOTHING;
@@ -85,7 +110,9 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
     }
     if (one->reason == LB_WATCHED_RUNNING && now >= one->next_signal) {
         one->next_signal = now + MIN((now - one->since) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE);
-        tgkill(one->process, one->thread, LB_CHECKPOINT_SIGNAL);
+        /* A debugger would find a new signal at each step, and never get on. */
+        if (!one->is_traced || state_of(one) != 't')
+            tgkill(one->process, one->thread, LB_CHECKPOINT_SIGNAL);
     }
 }
 

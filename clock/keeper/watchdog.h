@@ -35,6 +35,7 @@ typedef struct lb_watched {
 
     LIST_ENTRY(lb_watched) next;
     lb_watch_reason reason;
+    bool is_traced;                               /* A debugger has been seen to stop it. */
     lb_time since, heard, next_signal, next_look; /* real; 0 until the next tick */
 } lb_watched;
 

@@ -242,12 +242,20 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_clock_getres] = on_private,
 };
 
+/* Calls nest when a signal's handler runs during a wait. */
 long lb_dispatch(const lb_call *call)
 {
     unsigned long number = (unsigned long)call->number;
+    const lb_call *outer = lb_self.call;
+    uint64_t outer_serial = lb_self.call_serial;
+    lb_self.call = call;
+    lb_self.call_serial = ++lb_self.calls;
     lb_note_call();
-    return (number < sizeof handlers / sizeof *handlers && handlers[number] ? handlers[number]
-                                                                            : on_visible)(call);
+    bool is_named = number < sizeof handlers / sizeof *handlers && handlers[number];
+    long result = (is_named ? handlers[number] : on_visible)(call);
+    lb_self.call = outer;
+    lb_self.call_serial = outer_serial;
+    return result;
 }
 
 void lb_on_system_call(int number, siginfo_t *information, void *context)

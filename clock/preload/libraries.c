@@ -3,7 +3,9 @@
 #include "clock/preload/clocks.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/polls.h"
-#include "clock/preload/turns.h"
+#include "clock/preload/signals.h"
+#include "clock/preload/sockets.h"
+#include "clock/preload/waits.h"
 
 #define INSIDE(statement)                                                                          \
     do {                                                                                           \
@@ -121,6 +123,30 @@ static void note_escape(const char *what)
     INSIDE(lb_note_escape(lb_process.name, what));
 }
 
+static void leave_clock(void)
+{
+    INSIDE(lb_take_turn(); lb_exit_clock((lb_futex_wake){0}));
+}
+
+static lb_blocked_call blocked_call(pid_t thread)
+{
+    lb_blocked_call call = {0};
+    INSIDE(call = lb_blocked_call_of(thread));
+    return call;
+}
+
+static void freeze(pid_t group, bool freezes)
+{
+    INSIDE(lb_signals_freeze(group, freezes));
+}
+
+static lb_time round_trip(const struct sockaddr_in *local, const struct sockaddr_in *remote)
+{
+    lb_time time = 0;
+    INSIDE(time = lb_round_trip(local, remote));
+    return time;
+}
+
 LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .is_on = is_on,
     .enter_library = lb_enter_library,
@@ -135,4 +161,8 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .await_polled = await_polled,
     .note_missed_poll = note_missed_poll,
     .hold = hold,
-    .note_escape = note_escape};
+    .note_escape = note_escape,
+    .leave_clock = leave_clock,
+    .blocked_call = blocked_call,
+    .freeze = freeze,
+    .round_trip = round_trip};

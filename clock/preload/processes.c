@@ -29,6 +29,8 @@ enum { /* a resumption's notes */
 
 static char socket_variable[200], library[200];
 static LB_THREAD_LOCAL lb_scratch exec_memory;
+/* Set by the child of a vfork. If a debugger delays the parent, the slot itself no longer tells. */
+static LB_THREAD_LOCAL bool exec_keeps_slot;
 
 void lb_processes_prepare(const char *variable, const char *path)
 {
@@ -160,12 +162,13 @@ long lb_on_clone(const lb_call *call)
         [NOTE_IS_HELPER] = is_helper,
         [NOTE_ID_ADDRESS] = flags & CLONE_CHILD_CLEARTID ? (uint64_t)call->arguments[3].value : 0};
     lb_process.has_foreign_threads |= begin == begin_foreign;
+    exec_keeps_slot = false;
     long id = make_child(call, flags, stack, notes);
-    bool stays_off = !slot || (begin == begin_after_vfork && !slot->is_replacing);
+    bool stays_off = !slot || (begin == begin_after_vfork && !exec_keeps_slot);
     lb_process.has_foreign_children |= stays_off;
     if (slot && (id < 0 || stays_off))
         slot->state = LB_SLOT_STATE_FREE;
-    else if (slot && id > 0)
+    else if (slot && id > 0 && slot->state == LB_SLOT_STATE_CLAIMED)
         lb_announce(slot, is_thread ? lb_process.id : (pid_t)id, (pid_t)id);
     lb_process.program_threads += id > 0 && is_thread && !is_helper;
     return id;
@@ -254,9 +257,9 @@ static long exec(const lb_call *given, lb_thread_slot *slot)
     if (lb_syscall(SYS_access, library, R_OK) < 0 && lb_syscall(SYS_access, path, X_OK) == 0)
         escape = "cannot read the clock library; run it as the user who started the cluster";
     if (!escape) {
-        slot->is_replacing = true;
+        slot->is_replacing = exec_keeps_slot = true;
         long result = exec_on_clock(&call, path, kind == LB_PROGRAM_PING);
-        slot->is_replacing = false;
+        slot->is_replacing = exec_keeps_slot = false;
         return result;
     }
     lb_note_escape(path, escape);

@@ -62,6 +62,8 @@ typedef struct {
     lb_time cpu_time;   /* emulated */
     lb_time waited;     /* inside library calls, which counts as CPU time too */
     unsigned calls_at_instant;
+    const lb_call *call;         /* the program's that is being served, or NULL */
+    uint64_t call_serial, calls; /* its number among all so far */
 
     unsigned library_depth, work_depth;
     const char *library_call;

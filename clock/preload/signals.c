@@ -118,8 +118,11 @@ bool lb_signals_run_handlers(void)
     for (int number = 1; number <= SIGNALS; number++)
         if (lb_self.deferred_signals & BIT(number))
             restarts &= (actions[number].flags & SA_RESTART) != 0;
+    const lb_call *call = lb_self.call;
+    lb_self.call = NULL; /* A handler may jump out. */
     lb_leave();
     lb_enter(0);
+    lb_self.call = call;
     lb_take_turn();
     return restarts;
 }
@@ -226,6 +229,13 @@ static void tell_of_signal(pid_t target, int number)
 void lb_signals_poke_process(void)
 {
     tell_of_signal(lb_process.id, 0);
+}
+
+void lb_signals_freeze(pid_t group, bool freezes)
+{
+    lb_take_turn();
+    tell_of_signal(-group, freezes ? LB_FREEZE_SIGNAL : SIGCONT);
+    lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
 }
 
 void lb_signals_send(pid_t thread, siginfo_t *information)

@@ -27,6 +27,23 @@ static uint32_t user_timeout_of(int fd)
                : 0;
 }
 
+static lb_tcp_query ask_about(const struct sockaddr_in *local, const struct sockaddr_in *remote,
+                              lb_time user_timeout)
+{
+    lb_self.slot->query =
+        (lb_tcp_query){{ntohl(local->sin_addr.s_addr), ntohl(remote->sin_addr.s_addr),
+                        ntohs(local->sin_port), ntohs(remote->sin_port)},
+                       .user_timeout = user_timeout};
+    lb_tell_later(LB_NEWS_TCP_QUERY);
+    lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
+    return lb_self.slot->query;
+}
+
+lb_time lb_round_trip(const struct sockaddr_in *local, const struct sockaddr_in *remote)
+{
+    return ask_about(local, remote, -1).round_trip;
+}
+
 /* False unless the socket has a connection over the emulated network. */
 static bool ask_keeper(int fd, lb_time user_timeout, lb_tcp_query *answer)
 {
@@ -36,13 +53,7 @@ static bool ask_keeper(int fd, lb_time user_timeout, lb_tcp_query *answer)
                    &(socklen_t){sizeof remote}) < 0 ||
         lb_syscall(SYS_getsockname, fd, &local, &(socklen_t){sizeof local}) < 0)
         return false;
-    lb_self.slot->query =
-        (lb_tcp_query){{ntohl(local.sin_addr.s_addr), ntohl(remote.sin_addr.s_addr),
-                        ntohs(local.sin_port), ntohs(remote.sin_port)},
-                       .user_timeout = user_timeout};
-    lb_tell_later(LB_NEWS_TCP_QUERY);
-    lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
-    *answer = lb_self.slot->query;
+    *answer = ask_about(&local, &remote, user_timeout);
     return answer->is_known;
 }
 

@@ -302,6 +302,7 @@ lb_thread_slot *lb_claim_slot(void)
             continue;
         slot->news = slot->holds_clock = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;
+        slot->blocked.serial = 0;
         slot->wait = (lb_wait){0};
         slot->wake = (lb_futex_wake){0};
         slot->place = lb_process.place;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
@@ -74,6 +75,26 @@ void lb_waits_forget(void)
     lb_scratch_release(&set.members);
 }
 
+/* A loop that polls waits for its neighbours too, and is not blocked. */
+static void show_call(const lb_wait *wait)
+{
+    if (!lb_self.call || wait->for_neighbours)
+        return;
+    lb_blocked_call *shown = &lb_self.slot->blocked;
+    *shown = (lb_blocked_call){lb_self.call_serial, lb_self.call->number, .until = wait->deadline};
+    memcpy(shown->arguments, lb_self.call->arguments, sizeof shown->arguments);
+}
+
+lb_blocked_call lb_blocked_call_of(pid_t thread)
+{
+    const lb_clock_page *page = lb_process.page;
+    lb_take_turn();
+    for (const lb_thread_slot *slot = page->slots; slot < page->slots + page->slots_used; slot++)
+        if (slot->thread == thread && slot->state == LB_SLOT_STATE_WAITING)
+            return slot->blocked;
+    return (lb_blocked_call){0};
+}
+
 lb_awakening lb_block(const lb_blocking *blocking)
 {
     lb_outside outside = blocking->outside;
@@ -88,7 +109,9 @@ lb_awakening lb_block(const lb_blocking *blocking)
         wait.deadline = LB_NEVER;
     }
     uint64_t usual_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
+    show_call(&wait);
     unsigned woken_by = lb_park(wait, (lb_futex_wake){0}, outside);
+    lb_self.slot->blocked.serial = 0;
     lb_awakening outcome = woken_by & LB_WOKEN_BY_NEIGHBOUR ? LB_AWAKE_BY_NEIGHBOUR : LB_AWAKE;
     if (lb_thread_now() >= blocking->deadline)
         outcome = LB_TIMED_OUT;

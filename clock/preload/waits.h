@@ -31,6 +31,9 @@ typedef enum {
 
 lb_awakening lb_block(const lb_blocking *blocking);
 
+/* See common/virtual_time.h. */
+lb_blocked_call lb_blocked_call_of(pid_t thread);
+
 /* Blocks for one descriptor. */
 lb_awakening lb_block_on(int fd, short events, lb_time deadline);
 

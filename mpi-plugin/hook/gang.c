@@ -112,6 +112,6 @@ json_t *lb_gang_before_finalize(void)
     if (!page)
         return json_object();
     lb_awaited_end();
-    return json_pack("{sI sf}", "id", (json_int_t)job.job, "paused_wall_seconds",
+    return json_pack("{sI sf}", "id", (json_int_t)job.job, "paused_seconds",
                      (double)(page->paused - paused_before) / LB_SECOND);
 }

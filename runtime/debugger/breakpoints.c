@@ -1,4 +1,5 @@
 /* A breakpoint has one number for the user, and one in the GDB of each rank that it is for. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,11 +9,40 @@
 
 #define IF " if "
 
-static char *place_of(const json_t *made, const char *typed)
+/* The clock library has functions of many common names, and one for each of MPI's. Returns the
+ * first of the breakpoint's other locations, or NULL. */
+static const json_t *spare_clock(lb_session *session, size_t rank, const json_t *made)
 {
-    const json_t *first = json_array_get(json_object_get(made, "locations"), 0);
-    first = first ? first : made;
-    if (json_object_get(made, "pending"))
+    lb_gdb *gdb = lb_gdb_of(session, rank);
+    lb_clock_code clock = lb_clock_code_of(session->ranks[rank].process);
+    long number = lb_mi_number(made, "number");
+    const json_t *locations = json_object_get(made, "locations");
+    const json_t *first = NULL;
+    if (!made || json_object_get(made, "pending"))
+        return NULL;
+    if (!locations && !lb_is_clock_code(clock, made))
+        return made;
+    size_t index = 0;
+    const json_t *location = NULL;
+    json_array_foreach (locations, index, location)
+        first = first || lb_is_clock_code(clock, location) ? first : location;
+    json_array_foreach (locations, index, location)
+        if (first && lb_is_clock_code(clock, location))
+            lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, NULL, "-break-disable %ld.%zu", number,
+                                    index + 1));
+    if (!first) { /* GDB would disable a namesake too, in a library that is loaded later. */
+        const char *own = lb_json_text(made, "cond");
+        char *condition = lb_format("(unsigned long)$pc - %" PRIu64 " >= %" PRIu64 " && (%s)",
+                                    clock.first, clock.end - clock.first, *own ? own : "1");
+        lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, condition, "-break-condition %ld", number));
+        free(condition);
+    }
+    return first;
+}
+
+static char *place_of(const json_t *first, const char *typed)
+{
+    if (!first)
         return lb_format("%s, which nothing that is loaded so far has", typed);
     if (!json_object_get(first, "line"))
         return lb_strdup(typed);
@@ -30,9 +60,10 @@ static bool insert(lb_session *session, lb_breakpoint *fresh, const bool *set, s
                                 condition ? "-c " : "", condition ? quoted : "");
     const json_t *made = json_object_get(reply, "bkpt");
     fresh->in_gdb[rank] = lb_mi_number(made, "number");
+    const json_t *first = spare_clock(session, rank, made);
     if (!fresh->description) {
         char *ranks = lb_ranges_text(set, session->size);
-        char *place = place_of(made, typed);
+        char *place = place_of(first, typed);
         fresh->description = lb_format("[%s] breakpoint %ld at %s%s", ranks, fresh->number, place,
                                        condition ? condition : "");
         free(ranks);

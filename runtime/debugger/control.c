@@ -1,7 +1,6 @@
 /* Running ranks, in the job's turns only, until all have stopped again. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "common/memory.h"
 #include "runtime/debugger/session.h"
@@ -13,7 +12,6 @@ typedef struct {
     bool *running;   /* as the scheduler knows it */
     bool halts;      /* all are to stop */
     bool is_patient; /* for as long as it takes */
-    lb_time left;    /* of the patience, in the job's turns; LB_NEVER until a rank has stopped */
     lb_time again;
 } run;
 
@@ -49,8 +47,8 @@ static bool resume(lb_session *session, size_t rank, const char *action, lb_erro
     lb_gdb *gdb = lb_gdb_of(session, rank);
     lb_stack stack =
         strcmp(action, "continue") ? lb_stack_of(session, rank, debuggee->thread) : (lb_stack){0};
-    size_t frame = stack.own;
-    bool steps = frame < json_array_size(stack.frames);
+    long frame = lb_stack_level(&stack, stack.own);
+    bool steps = stack.own < json_array_size(stack.frames);
     json_decref(stack.frames);
     *debuggee = (lb_debuggee){debuggee->process, .thread = debuggee->thread, .why = "interrupted"};
     if (!steps)
@@ -66,7 +64,7 @@ static bool resume(lb_session *session, size_t rank, const char *action, lb_erro
         frame--;
     }
     return lb_gdb_done(
-        lb_gdb_call(gdb, error, NULL, "-exec-%s --thread %ld --frame %zu", action, own, frame));
+        lb_gdb_call(gdb, error, NULL, "-exec-%s --thread %ld --frame %ld", action, own, frame));
 }
 
 static lb_thread *next_to_stop(const run *self)
@@ -80,8 +78,7 @@ static lb_thread *next_to_stop(const run *self)
     return NULL;
 }
 
-/* A rank stops as a whole. Off the hosts that can wait, unless the user does. GDB can miss such a
- * request, so it is made again. */
+/* A rank stops as a whole. GDB can miss such a request, so it is made again. */
 static void stop_those_due(run *self)
 {
     lb_session *session = self->session;
@@ -90,47 +87,29 @@ static void stop_those_due(run *self)
         for (size_t i = 0; i < session->thread_count; i++)
             session->threads[i].told_to_stop = false;
     }
-    for (lb_thread *thread = NULL;
-         (session->has_turn || self->halts) && (thread = next_to_stop(self));) {
+    for (lb_thread *thread = NULL; (thread = next_to_stop(self));) {
         thread->told_to_stop = true;
         lb_gdb_done(lb_gdb_call(lb_gdb_of(session, thread->rank), &(lb_error){0}, NULL,
                                 "-exec-interrupt --thread %ld", thread->number));
     }
 }
 
-static void follow_turn(const run *self)
-{
-    lb_session *session = self->session;
-    for (size_t rank = 0; rank < session->size; rank++) {
-        lb_gdb *gdb = lb_gdb_of(session, rank);
-        if (session->has_turn || self->halts || !self->running[rank]) {
-            lb_gdb_thaw(gdb);
-        } else if (!gdb->frozen) {
-            lb_gdb_freeze(gdb);
-            lb_gdb_freeze_process(session->ranks[rank].process);
-        }
-    }
-}
-
+/* Outside the job's turns the ranks are frozen on the clock, which GDB does not notice. */
 static bool await_stops(run *self, lb_error *error)
 {
     lb_session *session = self->session;
     for (unsigned events = 0;;) {
         if (session->events != events && !self->is_patient)
-            self->left = session->patience;
+            lb_session_tell(session, lb_gang_with(lb_gang_message("remind", session->job), "{sI}",
+                                                  "after", (json_int_t)session->patience));
         events = session->events;
-        self->halts |= session->crashed || session->idle || self->left <= 0;
+        self->halts |= session->crashed || session->idle || session->is_out_of_patience;
         stop_those_due(self);
         if (!follow_running(self))
             return true;
-        follow_turn(self);
-        lb_time since = lb_now();
-        bool counts = session->has_turn && self->left != LB_NEVER && !self->halts;
-        bool has_news = session->events != events;
-        lb_time deadline = has_news ? since : counts ? since + self->left : LB_NEVER;
-        if (!lb_session_wait(session, NULL, MIN(deadline, self->again), &self->halts, error))
+        lb_time deadline = session->events != events ? 0 : self->again;
+        if (!lb_session_wait(session, NULL, deadline, &self->halts, error))
             return false;
-        self->left -= counts ? lb_now() - since : 0;
     }
 }
 
@@ -158,7 +137,7 @@ static bool catch_up(lb_session *session, lb_error *error)
     }
     json_decref(session->idle);
     session->idle = NULL;
-    session->has_turn = session->crashed = false;
+    session->has_turn = session->crashed = session->is_out_of_patience = false;
     session->events = 0;
     return true;
 }
@@ -167,8 +146,7 @@ bool lb_session_resume(lb_session *session, const bool *set, const char *action,
 {
     run self = {.session = session,
                 .running = lb_calloc(session->size, sizeof(bool)),
-                .is_patient = strcmp(action, "continue") != 0,
-                .left = LB_NEVER};
+                .is_patient = strcmp(action, "continue") != 0};
     bool well = lb_session_split(session, error) && catch_up(session, error);
     for (size_t rank = 0; rank < session->size; rank++)
         self.running[rank] = set[rank] && session->ranks[rank].process;
@@ -182,8 +160,6 @@ bool lb_session_resume(lb_session *session, const bool *set, const char *action,
             lb_refuse(error, "rank %zu: %s", rank, error->text);
     self.halts |= !resumed;
     well = well && await_stops(&self, error);
-    for (size_t i = 0; i < session->gdb_count; i++)
-        lb_gdb_thaw(&session->gdbs[i]);
     free(self.running);
     if (well && resumed) {
         report_idleness(session);

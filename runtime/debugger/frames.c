@@ -36,22 +36,69 @@ static bool is_mpi(const json_t *frame)
            !has_lines(frame);
 }
 
+/* A wrapper of the clock library stands for its MPI call unless that has a frame itself. */
+static void add_wrapper(json_t *kept, json_t *frame)
+{
+    json_object_del(frame, "line");
+    const json_t *inner = json_array_get(kept, json_array_size(kept) - 1);
+    if (is_mpi(frame) && strcmp(function_of(inner), function_of(frame)) != 0)
+        json_array_append(kept, frame);
+}
+
+/* Every system call and every checkpoint is a signal that the clock library handles, and a crash is
+ * one that we hold. Only the handlers that are the program's own are shown. */
+static json_t *program_frames(const json_t *all, lb_clock_code clock, bool by_event)
+{
+    json_t *kept = json_array();
+    bool has_own = false; /* since the last signal's frame */
+    size_t settled = 0;
+    size_t index = 0;
+    json_t *frame = NULL;
+    json_array_foreach (all, index, frame) {
+        const char *function = lb_json_text(frame, "func");
+        bool is_signal = strcmp(function, "<signal handler called>") == 0;
+        if (strcmp(function, "lb_hold_on_crash") == 0) {
+            json_array_clear(kept);
+            has_own = false;
+            settled = 0;
+        } else if (is_signal && !has_own) {
+            while (json_array_size(kept) > settled)
+                json_array_remove(kept, settled);
+        } else if (is_signal) {
+            json_array_append(kept, frame);
+            has_own = false;
+            settled = json_array_size(kept);
+        } else if (lb_is_clock_code(clock, frame)) {
+            add_wrapper(kept, frame);
+        } else {
+            json_array_append(kept, frame);
+            has_own |= has_lines(frame) || (by_event && index == 0);
+        }
+    }
+    return kept;
+}
+
+long lb_stack_level(const lb_stack *stack, size_t index)
+{
+    return lb_mi_number(json_array_get(stack->frames, index), "level");
+}
+
 /* Below an MPI call, each rank is somewhere else in the same loop, which tells nothing. */
 lb_stack lb_stack_of(lb_session *session, size_t rank, long thread)
 {
+    const lb_debuggee *debuggee = &session->ranks[rank];
     json_t *reply = lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL,
                                 "-stack-list-frames --thread %ld 0 %d", thread, MOST_FRAMES - 1);
-    lb_stack stack = {.frames = json_incref(json_object_get(reply, "stack"))};
+    const json_t *all = json_object_get(reply, "stack");
+    bool by_event = debuggee->by_event && debuggee->thread == thread;
+    lb_stack stack = {program_frames(all, lb_clock_code_of(debuggee->process), by_event),
+                      .is_cut = json_array_size(all) == MOST_FRAMES};
+    bool shows_all = by_event || (debuggee->has_crashed && debuggee->thread == thread);
     json_decref(reply);
-    bool by_event = session->ranks[rank].by_event && session->ranks[rank].thread == thread;
     size_t count = json_array_size(stack.frames);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !shows_all; i++) {
         const json_t *frame = json_array_get(stack.frames, i);
-        if (strcmp(lb_json_text(frame, "func"), "lb_hold_on_crash") == 0) {
-            stack.shown = i + 2; /* past the kernel's frame too */
-            break;
-        }
-        stack.shown = !by_event && (is_mpi(frame) || is_our_library(frame)) ? i : stack.shown;
+        stack.shown = is_mpi(frame) || is_our_library(frame) ? i : stack.shown;
     }
     for (stack.own = stack.shown;
          stack.own < count && !has_lines(json_array_get(stack.frames, stack.own));)
@@ -107,7 +154,7 @@ static char *describe_stop(lb_session *session, size_t rank)
     const json_t *own = json_array_get(stack.frames, stack.own);
     bool deeper = own && stack.own != stack.shown;
     char *text =
-        lb_format("%s%s%s%s%s%s", debuggee->why, stack.frames ? " in " : "",
+        lb_format("%s%s%s%s%s%s", debuggee->why, json_array_size(stack.frames) ? " in " : "",
                   label_of(json_array_get(stack.frames, stack.shown)).text, deeper ? ", from " : "",
                   deeper ? label_of(own).text : "", source_of(own).text);
     json_decref(stack.frames);
@@ -139,7 +186,7 @@ static void add_stack(lb_session *session, lb_tree *tree, size_t rank, long thre
     }
     lb_stack stack = lb_stack_of(session, rank, thread);
     size_t count = json_array_size(stack.frames);
-    if (count == 0 || count == MOST_FRAMES)
+    if (count == 0 || stack.is_cut)
         tree = lb_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
     for (size_t i = count;
          !whole && i-- > stack.shown && !has_lines(json_array_get(stack.frames, i));)
@@ -175,7 +222,8 @@ static char *evaluate(lb_session *session, size_t rank, const char *expression, 
     json_t *result = NULL;
     do {
         result = lb_gdb_call(lb_gdb_of(session, rank), error, expression,
-                             "-data-evaluate-expression --thread %ld --frame %zu", thread, frame);
+                             "-data-evaluate-expression --thread %ld --frame %ld", thread,
+                             lb_stack_level(&stack, frame));
         while (++frame < count && !has_lines(json_array_get(stack.frames, frame)))
             continue;
     } while (!result && frame < count && strncmp(error->text, "No symbol \"", 11) == 0);
@@ -191,6 +239,7 @@ static char *perform(lb_session *session, size_t rank, const char *command, lb_e
     lb_stack stack = lb_stack_of(session, rank, thread);
     size_t frame = stack.own < json_array_size(stack.frames) ? stack.own : 0;
     const json_t *own = json_array_get(stack.frames, frame);
+    long level = lb_stack_level(&stack, frame);
     /* GDB has one place in the source and one history of values for all ranks. */
     char *words =
         strcmp(command, "list") == 0 && has_lines(own)
@@ -200,8 +249,8 @@ static char *perform(lb_session *session, size_t rank, const char *command, lb_e
             : lb_strdup(command);
     json_decref(stack.frames);
     bool done = lb_gdb_done(lb_gdb_call(lb_gdb_of(session, rank), error, words,
-                                        "-interpreter-exec --thread %ld --frame %zu console",
-                                        thread, frame));
+                                        "-interpreter-exec --thread %ld --frame %ld console",
+                                        thread, level));
     free(words);
     if (!done)
         return NULL;

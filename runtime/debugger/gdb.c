@@ -1,13 +1,11 @@
 #include "runtime/debugger/gdb.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,19 +21,18 @@ static const char *const settings[] = {
     /* GDB 13 fails an assertion if a rank is killed while it detaches. That does no harm, but it
      * would leave its core in the user's folder, whatever the limit on cores. */
     "maintenance set internal-error corefile no", "skip -rfunction ^lambdabed_",
-    "handle all nostop noprint pass",
-    "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS stop print",
-    "handle SIGSTOP nopass", /* for freezing */
+    "skip -gfile clock/preload/*", "skip -gfile mpi-plugin/calls/*",
+    "handle all nostop noprint pass", "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT stop print",
+    "handle SIGSTOP nopass", /* the scheduler's, from before */
 };
 
-/* If we die, it must wake to see the end of its input, and take its breakpoints out. */
+/* If we die, it sees the end of its input, and takes its breakpoints out. */
 static _Noreturn void become_gdb(int socket, int lifeline)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGCONT);
     const char *argv[4 + 2 * LB_COUNT(settings) + 1] = {"gdb", "--nx", "--quiet",
                                                         "--interpreter=mi3"};
     for (size_t i = 0; i < LB_COUNT(settings); i++) {
@@ -68,7 +65,6 @@ void lb_gdb_end(lb_gdb *gdb)
 {
     if (gdb->pid <= 0)
         return;
-    lb_gdb_thaw(gdb);
     shutdown(gdb->output.fd, SHUT_WR);
     while (!gdb->output.ended)
         lb_lines_fill(&gdb->output);
@@ -149,7 +145,6 @@ json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *
     char *command = lb_vformat(format, arguments);
     va_end(arguments);
     char *quoted = text ? lb_mi_quote(text) : lb_strdup("");
-    lb_gdb_thaw(gdb);
     free(gdb->console);
     gdb->console = NULL;
     dprintf(gdb->output.fd, "%s %s\n", command, quoted);
@@ -163,32 +158,4 @@ bool lb_gdb_done(json_t *results)
     bool any = results;
     json_decref(results);
     return any;
-}
-
-void lb_gdb_freeze(lb_gdb *gdb)
-{
-    if (gdb->pid <= 0)
-        return;
-    if (!gdb->frozen && kill(gdb->pid, SIGSTOP) == 0)
-        waitid(P_PID, (id_t)gdb->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
-    gdb->frozen = true;
-}
-
-void lb_gdb_freeze_process(pid_t process)
-{
-    char *path = lb_format("/proc/%d/task", process);
-    DIR *threads = opendir(path);
-    for (const struct dirent *entry = NULL; threads && (entry = readdir(threads));)
-        if (entry->d_name[0] != '.')
-            tgkill(process, (pid_t)strtol(entry->d_name, NULL, 10), SIGSTOP);
-    if (threads)
-        closedir(threads);
-    free(path);
-}
-
-void lb_gdb_thaw(lb_gdb *gdb)
-{
-    if (gdb->frozen)
-        kill(gdb->pid, SIGCONT);
-    gdb->frozen = false;
 }

@@ -10,9 +10,8 @@
 typedef struct lb_gdb {
     pid_t pid;       /* 0 if it has not been started */
     lb_lines output; /* on a socket, which takes the commands too */
-    bool frozen;
-    char *console; /* what the last command has printed */
-    int signals;   /* while this is readable, a command that takes long is interrupted */
+    char *console;   /* what the last command has printed */
+    int signals;     /* while this is readable, a command that takes long is interrupted */
     void *context;
     void (*notice)(void *context, const struct lb_gdb *from,
                    const json_t *record); /* must not call GDB */
@@ -37,9 +36,3 @@ bool lb_gdb_done(json_t *results);
 
 /* When its output is readable. Fails if it has died. */
 bool lb_gdb_listen(lb_gdb *gdb, lb_error *error);
-
-/* While GDB itself is stopped, a thread that gets a signal stays where it is. So ranks can be
- * taken off the hosts in the middle of a step, which goes on afterwards. A call thaws it. */
-void lb_gdb_freeze(lb_gdb *gdb);
-void lb_gdb_freeze_process(pid_t process);
-void lb_gdb_thaw(lb_gdb *gdb);

@@ -1,6 +1,7 @@
 executable(
   'lambdabed-debugger',
   'breakpoints.c',
+  'clock_code.c',
   'commands.c',
   'control.c',
   'frames.c',

@@ -1,4 +1,5 @@
 /* Following what GDB says of the ranks and their threads. */
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,17 +38,22 @@ void lb_session_note_signal(lb_session *session, size_t rank, int number)
 {
     snprintf(session->ranks[rank].why, sizeof session->ranks->why, "got SIG%s (%s)",
              sigabbrev_np(number), sigdescr_np(number));
-    session->crashed = true;
+    session->crashed = session->ranks[rank].has_crashed = true;
     session->trouble = SIGNAL_STATUS + number;
 }
 
-/* A thread that we have interrupted stops with the signal 0, or with one of freezing. */
+/* A thread that we have interrupted stops with the signal 0, or with any that happened to come. */
+static bool is_interruption(const char *signal)
+{
+    return *signal && fnmatch("SIG@(SEGV|BUS|FPE|ILL|ABRT|TRAP|INT)", signal, FNM_EXTMATCH) != 0;
+}
+
 static void on_stopped(lb_session *session, lb_thread *thread, const json_t *record)
 {
     const char *name = lb_json_text(record, "signal-name");
     lb_debuggee *rank = &session->ranks[thread->rank];
     thread->runs = thread->told_to_stop = false;
-    if (!session->is_attached || rank->by_event || !strcmp(name, "0") || !strcmp(name, "SIGSTOP"))
+    if (!session->is_attached || rank->by_event || is_interruption(name))
         return;
     snprintf(rank->why, sizeof rank->why, "stopped");
     long hit = lb_mi_number(record, "bkptno");

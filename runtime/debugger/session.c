@@ -28,11 +28,8 @@ static bool hear_scheduler(lb_session *session, lb_error *error)
             session->has_turn = json_is_true(json_object_get(message, "on"));
         if (strcmp(op, "idle") == 0 && !session->idle)
             session->idle = json_incref(message);
-        if (strcmp(op, "end") == 0) { /* GDB has to see the ranks die. */
-            session->has_turn = true;
-            for (size_t i = 0; i < session->gdb_count; i++)
-                lb_gdb_thaw(&session->gdbs[i]);
-        }
+        session->is_out_of_patience |= strcmp(op, "reminder") == 0;
+        session->has_turn |= strcmp(op, "end") == 0; /* GDB has to see the ranks die. */
         json_decref(message);
     }
     return lb_fail(error, "the scheduler has gone, and the job with it");

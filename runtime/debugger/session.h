@@ -17,7 +17,8 @@ typedef struct {
     long thread;        /* the one that commands are about, by its GDB's number */
     char why[96];       /* it has stopped, or gone */
     bool by_event;      /* it has stopped by itself, so its innermost frame is of interest */
-    bool at_start;      /* before main */
+    bool has_crashed;
+    bool at_start; /* before main */
 } lb_debuggee;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
     lb_time patience; /* with ranks that still run, after one has stopped at a breakpoint */
 
     bool is_attached, has_turn;
+    bool is_out_of_patience;
     bool crashed;    /* since the ranks were last resumed */
     unsigned events; /* stops that ranks have made by themselves */
     json_t *idle;    /* the scheduler's word that all which run wait, or NULL */
@@ -87,14 +89,24 @@ const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, con
                                        lb_error *error);
 bool lb_breakpoint_remove(lb_session *session, long number);
 
+/* clock_code.c. Whether a frame or a breakpoint's location is in the rank's clock library. */
+typedef struct {
+    uint64_t first, end;
+} lb_clock_code;
+
+lb_clock_code lb_clock_code_of(pid_t process);
+bool lb_is_clock_code(lb_clock_code code, const json_t *place);
+
 /* frames.c */
 typedef struct {
-    json_t *frames; /* from the innermost, as -stack-list-frames has them */
-    size_t shown;   /* the first that is not inside MPI or our own handler */
+    json_t *frames; /* from the innermost, as GDB has them, but for the clock library's */
+    bool is_cut;    /* there are more */
+    size_t shown;   /* the first that is not inside MPI */
     size_t own;     /* the first from there that has source lines, or the number of frames */
 } lb_stack;
 
 lb_stack lb_stack_of(lb_session *session, size_t rank, long thread);
+long lb_stack_level(const lb_stack *stack, size_t index); /* GDB's number for it; 0 for none */
 void lb_print_stops(lb_session *session, const bool *set);
 void lb_print_stacks(lb_session *session, const bool *set, bool whole, bool all_threads);
 bool lb_print_value(lb_session *session, const bool *set, const char *expression, lb_error *error);

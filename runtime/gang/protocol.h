@@ -1,5 +1,5 @@
 /* The scheduler on the head node speaks lines of JSON (common/channel.h). Each has an "op", and
- * "job" where it is about one. Times are real, on lb_now's clock, unless they are a quantum.
+ * "job" where it is about one. The scheduler and the daemons are on the cluster's clock.
  *
  * From a host's daemon:
  *   hello    "host"
@@ -10,8 +10,9 @@
  *   probed   "probe", "signature", "unreceived", "ranks": [[rank, stance, thread, text]], and an
  *            lb_flight if one was asked for
  * To it:
- *   run, stop ("round")                 with "traced" if a debugger stops and resumes the ranks
- *   drained, signal ("number"), answer ("service"), probe ("probe", "flight")
+ *   run, stop ("round")                 with "traced" if a debugger has the ranks, which then get
+ * no signal, and "frozen" if it has set some running drained, signal ("number"), answer
+ * ("service"), probe ("probe", "flight")
  *
  * From a front end, whose job ends when its connection closes:
  *   submit   "ranks", "command", "hold": an lb_hold -> "job"
@@ -24,9 +25,10 @@
  * From a debugger, which has the job until its connection closes:
  *   attach   -> "ranks": [[process, thread]], once they are all stopped, and what "held" has
  *   want     "ranks": those that it would run; with none, the job gives up its turns
+ *   remind   "after": so much of the job's own time, in place of any earlier such request
  * To it:
  *   turn     "on"                       idle   "waits", "deadlock": all that run wait
- *   end      the job has been killed
+ *   reminder                            end    the job has been killed
  *
  * From anyone:
  *   jobs     -> "jobs"                  cancel -> a reply, once the job's processes are gone
@@ -58,7 +60,7 @@ typedef enum {
 
 typedef struct {
     lb_policy policy;
-    lb_time quantum; /* emulated */
+    lb_time quantum;
 } lb_gang_settings;
 
 /* Why a job is kept for a debugger. */
@@ -74,8 +76,8 @@ typedef struct {
     int64_t sent, received; /* bytes, each counted once */
     int64_t unacknowledged; /* connections that have such bytes, */
     int64_t unsent;         /* that have bytes which have not left, */
-    int64_t eager;          /* and that will send more without their process; or running threads */
-    lb_time round_trip;     /* the longest */
+    int64_t eager;          /* and that will send more without their process */
+    lb_time round_trip;     /* the longest of those with unacknowledged bytes */
 } lb_flight;
 
 const char *lb_policy_name(lb_policy policy);

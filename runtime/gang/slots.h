@@ -38,7 +38,7 @@ typedef enum {
 
 typedef struct {
     int64_t job, rank, turns;
-    lb_time ran; /* emulated */
+    lb_time ran;
 } lb_description;
 
 typedef struct {
@@ -73,9 +73,8 @@ typedef struct {
 typedef struct {
     char bell[64]; /* the path of a pipe that wakes the daemon */
 
-    /* From the daemon. Times are real. */
-    _Atomic lb_time pause_began, pause_ended; /* the last wait for a turn */
-    _Atomic lb_time paused;                   /* all of them */
+    /* From the daemon. */
+    _Atomic lb_time paused; /* in all its waits for a turn */
     _Atomic uint32_t probe;
 
     /* From the rank. */

@@ -13,11 +13,10 @@ static void cancel_all(const lb_cluster *cluster, const uint32_t *jobs, size_t c
             lb_channel_send(channels[i], request, &errors[i]); /* A failure shows again below. */
         json_decref(request);
     }
-    lb_time deadline = lb_now() + LB_SCHEDULER_PATIENCE;
     for (size_t i = 0; i < count; i++) {
         json_t *reply = NULL;
-        if (channels[i] && lb_channel_receive(channels[i], deadline, &reply, &errors[i]) && !reply)
-            lb_fail(&errors[i], "job %u was killed, but its processes are still there", jobs[i]);
+        if (channels[i])
+            lb_channel_receive(channels[i], LB_NEVER, &reply, &errors[i]);
         if (!reply || !lb_reply_ok(reply, &errors[i])) {
             lb_complain(&errors[i]);
             *status = errors[i].bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;

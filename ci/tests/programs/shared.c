@@ -14,7 +14,8 @@ static volatile int laps;
 static void compute(double seconds)
 {
     for (clock_t until = clock() + (clock_t)(seconds * CLOCKS_PER_SEC); clock() < until;)
-        continue;
+        for (volatile int i = 0; i < 20000; i++)
+            continue;
 }
 
 static void await_message(int from, int tag)
@@ -35,6 +36,14 @@ static int lap(int number)
     MPI_Allreduce(&parity, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* reduce */
     laps = number + 1;                                                 /* count */
     return sum;
+}
+
+static void rest_after_laps(int count)
+{
+    for (int i = 0; i < count; i++)
+        lap(i);
+    if (rank > 0)
+        sleep(1000); /* rest */
 }
 
 /* Rank 0 waits for the last, which waits for nobody. Others wait in a collective or have ended. */
@@ -64,7 +73,7 @@ static void poll_for(double seconds)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(NULL, 0, MPI_INT, 0, 2, MPI_COMM_WORLD, &request);
-    for (double until = MPI_Wtime() + seconds; MPI_Wtime() < until;)
+    for (double until = MPI_Wtime() + seconds; MPI_Wtime() < until; usleep(200))
         MPI_Test(&request, &(int){0}, MPI_STATUS_IGNORE);
     MPI_Cancel(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -122,7 +131,7 @@ static void bother(void)
 {
     (void)signal(SIGRTMIN + 1, ignore);
     (void)raise(SIGRTMIN + 1);
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 10; i++)
         if (system("true") != 0) // NOLINT(cert-env33-c)
             abort();
 }
@@ -166,6 +175,8 @@ int main(int argc, char **argv)
             lap(i);
             usleep(1000);
         }
+    else if (strcmp(mode, "rest") == 0)
+        rest_after_laps((int)number);
     else if (strcmp(mode, "long") == 0)
         compute(number); /* long */
     else if (strcmp(mode, "deadlock") == 0)

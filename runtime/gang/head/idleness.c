@@ -7,13 +7,18 @@
 #include "runtime/gang/head/state.h"
 
 #define EQUAL_WAVES 3
-#define LEAST_PERIOD (100 * LB_MILLISECOND) /* real, */
-#define PERIOD (10 * LB_MILLISECOND)        /* or emulated if that is more */
+#define PERIOD (100 * LB_MILLISECOND)
 
 void lb_watch_forget(lb_job *job)
 {
     job->watch.streak = job->watch.probe = 0;
     job->watch.under_way = false;
+}
+
+void lb_watch_restart(const lb_scheduler *scheduler, lb_job *job)
+{
+    lb_watch_forget(job);
+    job->watch.due = scheduler->now + PERIOD;
 }
 
 static void begin_wave(lb_scheduler *scheduler, lb_job *job)
@@ -135,7 +140,7 @@ lb_time lb_watch_job(lb_scheduler *scheduler, lb_job *job)
         return LB_NEVER;
     if (scheduler->now < job->watch.due)
         return job->watch.due;
-    job->watch.due = scheduler->now + LEAST_PERIOD;
+    job->watch.due = scheduler->now + PERIOD;
     begin_wave(scheduler, job);
     return LB_NEVER;
 }

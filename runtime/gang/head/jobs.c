@@ -27,7 +27,8 @@ lb_job *lb_job_new(lb_scheduler *scheduler, uint32_t size, const char *command)
                     .size = size,
                     .ranks = lb_calloc(size, sizeof(lb_rank)),
                     .outposts = lb_calloc(scheduler->topology->host_count, sizeof(lb_outpost)),
-                    .kill_at = LB_NEVER};
+                    .kill_at = LB_NEVER,
+                    .remind_at = LB_NEVER};
     job->record = json_pack("{si ss si sn ss sf sI sn sn sn}", "id", (int)job->id, "command",
                             command, "ranks", (int)size, "partition", "policy",
                             lb_policy_name(scheduler->settings.policy), "quantum_seconds",
@@ -72,9 +73,14 @@ static const char *state_of(const lb_job *job)
     return job->suspended ? "suspended" : job->debugger || job->held ? "debugged" : "input";
 }
 
+lb_time lb_job_run_time(const lb_scheduler *scheduler, const lb_job *job)
+{
+    return job->ran + (job->stage == LB_STAGE_ON ? scheduler->now - job->since : 0);
+}
+
 json_t *lb_job_json(const lb_scheduler *scheduler, const lb_job *job)
 {
-    lb_time ran = job->ran + (job->stage == LB_STAGE_ON ? scheduler->now - job->since : 0);
+    lb_time ran = lb_job_run_time(scheduler, job);
     return lb_gang_with(json_copy(job->record), "{ss sI sf}", "state", state_of(job), "turns",
                         (json_int_t)job->turns, "run_seconds", (double)ran / LB_SECOND);
 }

@@ -5,6 +5,7 @@
 #include <event2/listener.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/timerfd.h>
 
 #include "common/channel.h"
 #include "common/log.h"
@@ -12,18 +13,16 @@
 #include "runtime/gang/history.h"
 
 static struct event_base *loop;
-static struct event *timer;
+static int timer;
 static lb_scheduler *scheduler;
 static lb_history history;
 
+/* libevent's own timers have only microseconds. Setting this one also clears it. */
 static void step(void)
 {
     lb_time due = lb_scheduler_step(scheduler, lb_now());
-    struct timespec left = lb_timespec_of(due - lb_now() + LB_MICROSECOND);
-    if (due == LB_NEVER)
-        event_del(timer);
-    else
-        event_add(timer, &(struct timeval){left.tv_sec, left.tv_nsec / LB_MICROSECOND});
+    struct itimerspec setting = {.it_value = lb_timespec_of(due == LB_NEVER ? 0 : due)};
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -92,11 +91,11 @@ static bool set_up(int argc, char **argv, lb_error *error)
     snprintf(topology->name, sizeof topology->name, "%s", argv[2]);
     scheduler = lb_scheduler_new(topology, settings, last_job,
                                  (lb_scheduler_io){&history, send_to, record});
-    struct event_config *config = event_config_new();
-    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
-    loop = event_base_new_with_config(config);
-    event_config_free(config);
-    return (loop && (timer = evtimer_new(loop, on_timer, NULL)) &&
+    loop = event_base_new();
+    timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    struct event *alarm =
+        loop ? event_new(loop, timer, EV_READ | EV_PERSIST, on_timer, NULL) : NULL;
+    return (timer >= 0 && alarm && event_add(alarm, NULL) == 0 &&
             evconnlistener_new(loop, on_connection, NULL, 0, 0, LB_GANG_LISTENER_FD)) ||
            lb_fail(error, "cannot make an event loop");
 }

@@ -70,8 +70,10 @@ static void on_call(lb_scheduler *scheduler, lb_job *job, uint32_t host, const j
     } else if (service == LB_SERVICE_YIELD) {
         yield(scheduler, job, service);
     } else if (service == LB_SERVICE_START && may_hold && !job->has_spawned) {
-        if (++job->callers[service] >= job->size)
+        if (++job->callers[service] >= job->size) {
+            lb_watch_restart(scheduler, job);
             yield(scheduler, job, service);
+        }
     } else if (service == LB_SERVICE_MAIN && may_hold && job->hold_wanted == LB_HOLD_START) {
         if (++job->callers[service] == job->size)
             lb_job_hold(scheduler, job, LB_HOLD_START, json_object());

@@ -154,10 +154,22 @@ static bool on_want(request *asked)
 {
     lb_job *job = asked->job;
     const json_t *ranks = json_object_get(asked->message, "ranks");
+    bool was_frozen = job->may_run && job->stage != LB_STAGE_ON;
     job->may_run = false;
     for (uint32_t rank = 0; rank < job->size; rank++)
         job->may_run |= job->ranks[rank].wanted = json_is_true(json_array_get(ranks, rank));
+    if (!job->may_run)
+        job->remind_at = LB_NEVER;
+    if (!job->may_run && was_frozen) /* A function that the user calls may need the clock. */
+        lb_switch_repeat(asked->scheduler, job);
     lb_watch_forget(job);
+    return true;
+}
+
+static bool on_remind(request *asked)
+{
+    asked->job->remind_at =
+        lb_job_run_time(asked->scheduler, asked->job) + lb_json_integer(asked->message, "after");
     return true;
 }
 
@@ -169,7 +181,7 @@ static const struct {
     {"submit", on_submit, false},  {"jobs", on_jobs, false},     {"settings", on_settings, false},
     {"suspend", on_suspend, true}, {"resume", on_suspend, true}, {"signal", on_signal, true},
     {"cancel", on_cancel, true},   {"ended", on_ended, true},    {"attach", on_attach, true},
-    {"want", on_want, true},
+    {"want", on_want, true},       {"remind", on_remind, true},
 };
 
 static bool dispatch(request *asked)
@@ -208,6 +220,7 @@ void lb_lose_client(lb_scheduler *scheduler, void *peer)
         if (job->debugger == peer) {
             job->debugger = NULL;
             job->attached = job->may_run = false;
+            job->remind_at = LB_NEVER;
             lb_switch_repeat(scheduler, job);
         }
     }

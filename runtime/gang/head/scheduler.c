@@ -90,6 +90,18 @@ static void bury(lb_scheduler *scheduler, lb_job *job)
         lb_job_free(scheduler, job);
 }
 
+/* Returns when to call it again. */
+static lb_time remind_debugger(lb_scheduler *scheduler, lb_job *job)
+{
+    if (job->remind_at == LB_NEVER)
+        return LB_NEVER;
+    lb_time left = job->remind_at - lb_job_run_time(scheduler, job);
+    if (left > 0)
+        return job->stage == LB_STAGE_ON ? scheduler->now + left : LB_NEVER;
+    lb_tell(scheduler, job->debugger, lb_gang_message("reminder", job->id));
+    return job->remind_at = LB_NEVER;
+}
+
 lb_time lb_scheduler_step(lb_scheduler *scheduler, lb_time now)
 {
     scheduler->now = now;
@@ -110,9 +122,12 @@ lb_time lb_scheduler_step(lb_scheduler *scheduler, lb_time now)
             break; /* first come, first served */
     }
     lb_time again = lb_switch_jobs(scheduler);
-    TAILQ_FOREACH (job, &scheduler->jobs, next)
+    TAILQ_FOREACH (job, &scheduler->jobs, next) {
+        lb_time reminder = remind_debugger(scheduler, job);
+        due = MIN(due, reminder);
         if (job->debugger && !job->attached && !job->killed && job->joined == job->size &&
             job->stage == LB_STAGE_OFF)
             hand_over(scheduler, job);
+    }
     return MIN(due, again);
 }

@@ -50,6 +50,7 @@ typedef struct lb_job {
     bool needs_input; /* and nothing else */
     bool killed;
     lb_time kill_at;
+    lb_time remind_at; /* the debugger, once the job has run for so long; or LB_NEVER */
     uint32_t callers[LB_SERVICE_END]; /* at a barrier */
 
     lb_stage stage;
@@ -85,6 +86,7 @@ lb_job *lb_job_find(const lb_scheduler *scheduler, int64_t id);
 void lb_job_free(lb_scheduler *scheduler, lb_job *job);
 json_t *lb_job_json(const lb_scheduler *scheduler, const lb_job *job);
 void lb_job_record(const lb_scheduler *scheduler, const lb_job *job);
+lb_time lb_job_run_time(const lb_scheduler *scheduler, const lb_job *job);
 uint32_t lb_job_processes(const lb_scheduler *scheduler, const lb_job *job);
 bool lb_job_is_runnable(const lb_job *job);
 void lb_job_place(lb_scheduler *scheduler, lb_job *job); /* if the policy allows it now */
@@ -97,12 +99,15 @@ lb_time lb_switch_jobs(lb_scheduler *scheduler); /* returns when to call it agai
 void lb_switch_take_flight(lb_scheduler *scheduler, lb_job *job, uint32_t host,
                            const json_t *message);
 void lb_switch_off(lb_scheduler *scheduler, lb_job *job); /* at once, as nothing of it is left */
-void lb_switch_repeat(lb_scheduler *scheduler, const lb_job *job); /* after a debugger has gone */
+void lb_switch_repeat(lb_scheduler *scheduler,
+                      const lb_job *job); /* when its debugger has changed */
 
 /* idleness.c */
 lb_time lb_watch_job(lb_scheduler *scheduler, lb_job *job);
 void lb_watch_take(lb_job *job, uint32_t host, const json_t *message);
 void lb_watch_forget(lb_job *job);
+/* From now on, the probes come at times that do not depend on how long the launch took. */
+void lb_watch_restart(const lb_scheduler *scheduler, lb_job *job);
 
 /* news.c, from a host's daemon, and requests.c, from anyone else. */
 void lb_take_news(lb_scheduler *scheduler, uint32_t host, const json_t *message);

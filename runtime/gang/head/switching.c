@@ -7,19 +7,14 @@
 /* For so long without a change, and two round trips, before a drain is given up: a link is down. */
 #define PATIENCE (100 * LB_MILLISECOND)
 
-static lb_time real(const lb_scheduler *scheduler, lb_time emulated)
-{
-    return (void)scheduler, emulated;
-}
-
 static void order(lb_scheduler *scheduler, const lb_job *job)
 {
     bool on = job->stage == LB_STAGE_ON;
     lb_tell(scheduler, job->attached ? job->debugger : NULL,
             lb_gang_with(lb_gang_message("turn", job->id), "{sb}", "on", on));
     lb_tell_hosts(scheduler, job,
-                  lb_gang_with(lb_gang_message(on ? "run" : "stop", job->id), "{sb sI}", "traced",
-                               job->attached, "round",
+                  lb_gang_with(lb_gang_message(on ? "run" : "stop", job->id), "{sb sb sI}",
+                               "traced", job->attached, "frozen", !on && job->may_run, "round",
                                (json_int_t)(job->stage == LB_STAGE_DRAINING ? job->turns : 0)));
 }
 
@@ -56,7 +51,7 @@ static void end_turn(lb_scheduler *scheduler, lb_job *job)
 static void stop(lb_scheduler *scheduler, lb_job *job)
 {
     end_turn(scheduler, job);
-    job->patience = scheduler->now + real(scheduler, PATIENCE);
+    job->patience = scheduler->now + PATIENCE;
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
         job->outposts[host].has_reported = false;
     order(scheduler, job);
@@ -86,8 +81,7 @@ void lb_switch_take_flight(lb_scheduler *scheduler, lb_job *job, uint32_t host,
     lb_outpost *outpost = &job->outposts[host];
     outpost->has_reported = true;
     outpost->flight = lb_flight_from_json(json_object_get(message, "flight"));
-    job->patience = MAX(job->patience, scheduler->now + real(scheduler, PATIENCE) +
-                                           2 * outpost->flight.round_trip);
+    job->patience = MAX(job->patience, scheduler->now + PATIENCE + 2 * outpost->flight.round_trip);
 }
 
 static bool has_landed(const lb_scheduler *scheduler, const lb_job *job)
@@ -132,7 +126,7 @@ lb_time lb_switch_jobs(lb_scheduler *scheduler)
         if (lb_ticket_is_chosen(&job->ticket) && has_room(scheduler, job))
             start(scheduler, job);
         if (job->stage == LB_STAGE_ON && job->ticket.until == LB_NEVER)
-            job->ticket.until = scheduler->now + real(scheduler, scheduler->settings.quantum);
+            job->ticket.until = scheduler->now + scheduler->settings.quantum;
         if (job->stage != LB_STAGE_OFF)
             due = MIN(due, job->stage == LB_STAGE_ON ? job->ticket.until : job->patience);
     }

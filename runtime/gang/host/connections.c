@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "topologies/topology.h"
 
 enum { /* the kernel's states */
@@ -115,6 +116,13 @@ void lb_connections_find(lb_connections *connections, const ino_t *inodes, size_
     free(self.ports);
 }
 
+static lb_time round_trip_of(const struct inet_diag_sockid *id)
+{
+    struct sockaddr_in local = {.sin_port = id->idiag_sport, .sin_addr.s_addr = id->idiag_src[0]};
+    struct sockaddr_in remote = {.sin_port = id->idiag_dport, .sin_addr.s_addr = id->idiag_dst[0]};
+    return lb_virtual_time()->round_trip(&local, &remote);
+}
+
 static int take_flight(const struct nlmsghdr *header, void *sum)
 {
     const struct inet_diag_msg *socket = mnl_nlmsg_get_payload(header);
@@ -132,7 +140,7 @@ static int take_flight(const struct nlmsghdr *header, void *sum)
                                         (int64_t)info.tcpi_bytes_received, info.tcpi_unacked > 0,
                                         info.tcpi_notsent_bytes > 0,
                                         info.tcpi_notsent_bytes > 0 && !shut_out,
-                                        info.tcpi_rtt * LB_MICROSECOND});
+                                        info.tcpi_unacked ? round_trip_of(&socket->id) : 0});
     return MNL_CB_OK;
 }
 

@@ -39,12 +39,12 @@ struct lb_member {
         bool stalled;     /* the sink is full */
         bool awaited;     /* the scheduler has been told that the rank waits for it */
         uint64_t pieces;
-        lb_time next_look; /* for a signal, which ends that wait too */
+        lb_time until;     /* a timer of the rank's ends that wait too, */
+        lb_time next_look; /* and so does a signal */
     } input;
 };
 
 typedef struct {
-    uint32_t host;
     LIST_HEAD(, lb_share) shares;
     LIST_HEAD(, lb_member) strangers; /* have connected, but not yet joined */
 } lb_host;
@@ -57,10 +57,10 @@ void lb_host_tell(json_t *message);
 void lb_member_accept(lb_host *host, int listener);
 void lb_member_watch(const lb_member *member, struct pollfd watched[LB_MEMBER_WATCHES]);
 void lb_member_serve(lb_host *host, lb_member *member, const struct pollfd *watched);
-void lb_member_answer(const lb_host *host, lb_member *member, lb_service service);
+void lb_member_answer(lb_member *member, lb_service service);
 lb_time lb_member_tend(lb_member *member); /* returns when to call it again */
 bool lb_member_lacks_input(const lb_member *member);
 
 /* orders.c. Draining returns when to call it again. */
 void lb_host_obey(lb_host *host, const json_t *order);
-lb_time lb_share_drain(const lb_host *host, lb_share *share);
+lb_time lb_share_drain(lb_share *share);

@@ -60,7 +60,7 @@ static lb_time tend_shares(void)
             due = MIN(due, again);
         }
         if (!LIST_EMPTY(&share->members)) {
-            lb_time again = lb_share_drain(&host, share);
+            lb_time again = lb_share_drain(share);
             due = MIN(due, again);
             continue;
         }
@@ -110,7 +110,6 @@ static bool set_up(int argc, char **argv, lb_error *error)
 {
     if (argc != 3)
         return lb_refuse(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
-    host.host = (uint32_t)strtoul(argv[1], NULL, 10);
     return lb_connections_prepare(error) && (scheduler = lb_channel_connect(argv[2], error));
 }
 
@@ -120,7 +119,7 @@ int main(int argc, char **argv)
     if (!set_up(argc, argv, &error))
         give_up(&error);
     (void)signal(SIGPIPE, SIG_IGN);
-    lb_host_tell(json_pack("{ss si}", "op", "hello", "host", (int)host.host));
+    lb_host_tell(json_pack("{ss si}", "op", "hello", "host", (int)strtol(argv[1], NULL, 10)));
     for (;;)
         take_turn();
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 
@@ -25,7 +26,8 @@ void lb_member_accept(lb_host *host, int listener)
     if (fd < 0)
         return;
     lb_member *member = lb_malloc(sizeof *member);
-    *member = (lb_member){.connection = fd, .exited = -1, .bell = -1, .input = {-1, -1}};
+    *member = (lb_member){
+        .connection = fd, .exited = -1, .bell = -1, .input = {-1, -1, .until = LB_NEVER}};
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &member->leader, &(socklen_t){sizeof member->leader});
     member->program = member->leader;
     LIST_INSERT_HEAD(&host->strangers, member, next);
@@ -112,9 +114,8 @@ static void join(lb_host *host, lb_member *member)
     lb_host_tell(lb_gang_with(about(member, "joined"), "{si}", "process", pid));
 }
 
-void lb_member_answer(const lb_host *host, lb_member *member, lb_service service)
+void lb_member_answer(lb_member *member, lb_service service)
 {
-    (void)host;
     const lb_share *share = member->share;
     lb_time ran = share->ran + (share->running ? lb_now() - share->since : 0);
     lb_calls_answer(&member->calls, service,
@@ -127,12 +128,12 @@ bool lb_member_lacks_input(const lb_member *member)
     return ioctl(member->input.sink, FIONREAD, &unread) == 0 && unread == 0;
 }
 
-static void take_call(const lb_host *host, lb_member *member, lb_request request)
+static void take_call(lb_member *member, lb_request request)
 {
     lb_service service = request.service;
     if (service == LB_SERVICE_DESCRIBE ||
         (service == LB_SERVICE_INPUT && !lb_member_lacks_input(member))) {
-        lb_member_answer(host, member, service);
+        lb_member_answer(member, service);
         return;
     }
     if (getpgid(request.process) != member->leader.pid)
@@ -145,7 +146,7 @@ static void take_call(const lb_host *host, lb_member *member, lb_request request
                               request.thread));
 }
 
-static void hear_bell(const lb_host *host, lb_member *member)
+static void hear_bell(lb_member *member)
 {
     char rings[256];
     if (read(member->bell, rings, sizeof rings) == 0)
@@ -153,7 +154,7 @@ static void hear_bell(const lb_host *host, lb_member *member)
     lb_request requests[LB_SLOT_COUNT];
     size_t count = lb_calls_take(&member->calls, requests);
     for (size_t i = 0; i < count; i++)
-        take_call(host, member, requests[i]);
+        take_call(member, requests[i]);
 }
 
 static void end_wait(lb_member *member)
@@ -168,15 +169,19 @@ lb_time lb_member_tend(lb_member *member)
     if (!member->input.awaited || member->share->running ||
         lb_calls_are_open(&member->calls, LB_SERVICE_INPUT))
         return LB_NEVER;
+    if (lb_now() >= member->input.until) {
+        end_wait(member);
+        return LB_NEVER;
+    }
     if (lb_now() >= member->input.next_look) {
         member->input.next_look = lb_now() + SIGNAL_PERIOD;
         if (lb_process_is_signalled(&member->program))
             end_wait(member);
     }
-    return member->input.next_look;
+    return MIN(member->input.next_look, member->input.until);
 }
 
-static void copy_input(const lb_host *host, lb_member *member)
+static void copy_input(lb_member *member)
 {
     ssize_t size = splice(member->input.source, NULL, member->input.sink, NULL, INPUT_PIECE,
                           SPLICE_F_NONBLOCK);
@@ -187,7 +192,7 @@ static void copy_input(const lb_host *host, lb_member *member)
     if (size <= 0)
         end_input(member);
     member->input.pieces++;
-    lb_member_answer(host, member, LB_SERVICE_INPUT);
+    lb_member_answer(member, LB_SERVICE_INPUT);
     end_wait(member);
 }
 
@@ -202,9 +207,9 @@ void lb_member_watch(const lb_member *member, struct pollfd watched[LB_MEMBER_WA
 void lb_member_serve(lb_host *host, lb_member *member, const struct pollfd *watched)
 {
     if (watched[BELL].revents)
-        hear_bell(host, member);
+        hear_bell(member);
     if (watched[INPUT].revents)
-        copy_input(host, member);
+        copy_input(member);
     if (watched[LIFE].revents && member->share)
         drop(member);
     else if (watched[LIFE].revents)

@@ -4,51 +4,48 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 #include "runtime/gang/host/daemon.h"
 
-/* Between looks during a drain: from real time, doubling up to emulated time. */
-#define FIRST_PAUSE (50 * LB_MICROSECOND)
+/* Between looks during a drain, doubling. */
+#define FIRST_PAUSE (25 * LB_MICROSECOND)
 #define LONGEST_PAUSE (200 * LB_MICROSECOND)
 #define SIGNATURE_BITS ((UINT64_C(1) << 48) - 1)
 
-/* A debugger has all but the processes that the job has spawned. */
-static void signal_all(const lb_share *share, int number, bool traced)
+/* A signal would get in a debugger's way. It has all but the processes that the job has spawned. */
+static void stop_or_resume(const lb_share *share, int number, const json_t *order)
 {
+    bool traced = json_is_true(json_object_get(order, "traced"));
+    bool frozen = json_is_true(json_object_get(order, "frozen"));
     const lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next)
-        if (!traced || member->rank == LB_SPAWNED)
+    LIST_FOREACH (member, &share->members, next) {
+        if (traced && member->rank != LB_SPAWNED)
+            lb_virtual_time()->freeze(member->leader.pid, frozen);
+        else
             kill(-member->leader.pid, number);
+    }
 }
 
-static bool is_traced(const json_t *order)
+static void on_run(lb_share *share, const json_t *order)
 {
-    return json_is_true(json_object_get(order, "traced"));
-}
-
-static void on_run(const lb_host *host, lb_share *share, const json_t *order)
-{
-    (void)host;
     lb_time now = lb_now();
     if (!share->running) {
         lb_member *member = NULL;
-        LIST_FOREACH (member, &share->members, next) {
-            member->calls.page->pause_began = share->since;
-            member->calls.page->pause_ended = now;
+        LIST_FOREACH (member, &share->members, next)
             member->calls.page->paused += now - share->since;
-        }
         share->turns++;
         share->since = now;
     }
     share->running = true;
     share->drain.due = LB_NEVER;
-    signal_all(share, SIGCONT, is_traced(order));
+    stop_or_resume(share, SIGCONT, order);
 }
 
-static void on_stop(const lb_host *host, lb_share *share, const json_t *order)
+/* On the clock the ranks stop at this instant, however long the kernel takes over the signal. */
+static void on_stop(lb_share *share, const json_t *order)
 {
-    (void)host;
     lb_time now = lb_now();
-    signal_all(share, SIGSTOP, is_traced(order));
+    stop_or_resume(share, SIGSTOP, order);
     if (share->running) {
         share->ran += now - share->since;
         share->since = now;
@@ -56,27 +53,28 @@ static void on_stop(const lb_host *host, lb_share *share, const json_t *order)
     share->running = false;
     share->drain.round = lb_json_integer(order, "round");
     share->drain.pause = FIRST_PAUSE;
-    share->drain.due = share->drain.round ? now + FIRST_PAUSE : LB_NEVER;
+    share->drain.due = share->drain.round ? now : LB_NEVER;
     share->drain.reported = (lb_flight){.eager = -1};
 }
 
-static void on_drained(const lb_host *host, lb_share *share, const json_t *order)
+static void on_drained(lb_share *share, const json_t *order)
 {
-    (void)host, (void)order;
+    (void)order;
     share->drain.due = LB_NEVER;
 }
 
-static void on_signal(const lb_host *host, lb_share *share, const json_t *order)
+static void on_signal(lb_share *share, const json_t *order)
 {
-    (void)host;
-    signal_all(share, (int)lb_json_integer(order, "number"), false);
+    const lb_member *member = NULL;
+    LIST_FOREACH (member, &share->members, next)
+        kill(-member->leader.pid, (int)lb_json_integer(order, "number"));
 }
 
-static void on_answer(const lb_host *host, lb_share *share, const json_t *order)
+static void on_answer(lb_share *share, const json_t *order)
 {
     lb_member *member = NULL;
     LIST_FOREACH (member, &share->members, next)
-        lb_member_answer(host, member, (lb_service)lb_json_integer(order, "service"));
+        lb_member_answer(member, (lb_service)lb_json_integer(order, "service"));
 }
 
 static lb_flight flight_of(lb_share *share)
@@ -93,23 +91,19 @@ static lb_flight flight_of(lb_share *share)
     return lb_connections_flight(&share->connections);
 }
 
-lb_time lb_share_drain(const lb_host *host, lb_share *share)
+lb_time lb_share_drain(lb_share *share)
 {
-    (void)host;
     if (lb_now() < share->drain.due)
         return share->drain.due;
-    bool runs = false;
-    const lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next)
-        runs = runs || (share->drain.reported.eager < 0 && lb_process_runs(&member->program));
-    lb_flight flight = runs ? share->drain.reported : flight_of(share);
+    lb_flight flight = flight_of(share);
     if (memcmp(&flight, &share->drain.reported, sizeof flight) != 0)
         lb_host_tell(lb_gang_with(lb_gang_message("flight", share->job), "{sI so}", "round",
                                   (json_int_t)share->drain.round, "flight",
                                   lb_flight_json(&flight)));
     share->drain.reported = flight;
+    share->drain.due = lb_now() + share->drain.pause;
     share->drain.pause = MIN(2 * share->drain.pause, LONGEST_PAUSE);
-    return share->drain.due = lb_now() + share->drain.pause;
+    return share->drain.due;
 }
 
 /* Adds to the signature all that would show the rank to have moved. */
@@ -123,18 +117,18 @@ static lb_answer stance_of(lb_member *member, uint32_t probe, uint64_t *signatur
     if (answer.stance == LB_STANCE_BUSY || (answer.stance == LB_STANCE_UNKNOWN && !may_read))
         return answer;
     lb_threads threads = lb_process_threads(&member->program, page, &answer);
-    *signature += page->activity + member->input.pieces + threads.ticks;
+    *signature += page->activity + member->input.pieces + threads.calls;
     if (threads.reader && may_read && !threads.busy) {
         member->input.awaited = true;
+        member->input.until = threads.reads_until;
         return (lb_answer){LB_STANCE_READS, threads.reader, .text = "waits for input"};
     }
     bool busy = answer.stance != LB_STANCE_UNKNOWN && (threads.busy || threads.reader);
     return busy ? (lb_answer){.stance = LB_STANCE_BUSY} : answer;
 }
 
-static void on_probe(const lb_host *host, lb_share *share, const json_t *order)
+static void on_probe(lb_share *share, const json_t *order)
 {
-    (void)host;
     json_int_t probe = lb_json_integer(order, "probe");
     uint64_t signature = 0;
     uint64_t unreceived = 0;
@@ -156,7 +150,7 @@ static void on_probe(const lb_host *host, lb_share *share, const json_t *order)
 
 static const struct {
     const char *op;
-    void (*obey)(const lb_host *host, lb_share *share, const json_t *order);
+    void (*obey)(lb_share *share, const json_t *order);
 } orders[] = {{"run", on_run},       {"stop", on_stop},     {"drained", on_drained},
               {"signal", on_signal}, {"answer", on_answer}, {"probe", on_probe}};
 
@@ -167,5 +161,5 @@ void lb_host_obey(lb_host *host, const json_t *order)
         for (size_t i = 0; i < LB_COUNT(orders); i++)
             if (share->job == lb_json_integer(order, "job") &&
                 strcmp(orders[i].op, lb_json_text(order, "op")) == 0)
-                orders[i].obey(host, share, order);
+                orders[i].obey(share, order);
 }

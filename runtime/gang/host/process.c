@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "common/memory.h"
+#include "common/virtual_time.h"
 
 static DIR *begin_visit(const lb_process *process, const char *folder)
 {
@@ -48,35 +49,6 @@ static line read_line(DIR *threads, const char *thread, const char *file)
     if (fd >= 0)
         close(fd);
     return found;
-}
-
-typedef struct {
-    char state;
-    uint64_t ticks;
-} status;
-
-static status status_of(DIR *threads, const char *thread)
-{
-    line stat = read_line(threads, thread, "stat");
-    char *at = strrchr(stat.text, ')');
-    if (!at || strlen(at) < 3)
-        return (status){0};
-    status found = {.state = at[2]};
-    at += 3;
-    for (int field = 4; field <= 15; field++) { /* the last two are user and system time */
-        uint64_t value = strtoull(at, &at, 10);
-        found.ticks += field >= 14 ? value : 0;
-    }
-    return found;
-}
-
-bool lb_process_runs(const lb_process *process)
-{
-    bool runs = false;
-    DIR *threads = begin_visit(process, "task");
-    for (const char *thread = NULL; (thread = next_of(threads));)
-        runs = runs || status_of(threads, thread).state == 'R';
-    return runs;
 }
 
 static uint64_t signals_in(const line *facts, const char *field)
@@ -124,17 +96,12 @@ static bool is_in_shared_memory(const lb_process *process, uint64_t address)
     return shared;
 }
 
-/* A stopped thread shows the call that it will go back to. */
-static doing doing_of(const lb_process *process, DIR *threads, const char *thread)
+static doing doing_of(const lb_process *process, const lb_blocked_call *call)
 {
-    line call = read_line(threads, thread, "syscall");
-    char *at = NULL;
-    long number = strtol(call.text, &at, 10);
-    if (at == call.text || number < 0)
+    if (!call->serial)
         return WORKS;
-    uint64_t arguments[4];
-    for (size_t i = 0; i < LB_COUNT(arguments); i++)
-        arguments[i] = strtoull(at, &at, 16);
+    long number = call->number;
+    const uint64_t *arguments = call->arguments;
     int operation = (int)arguments[1] & FUTEX_CMD_MASK;
     if (number == SYS_futex && !arguments[3] &&
         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
@@ -143,7 +110,7 @@ static doing doing_of(const lb_process *process, DIR *threads, const char *threa
                    : WAITS_FOR_THREAD;
     if ((number == SYS_read || number == SYS_readv) && (int)arguments[0] == STDIN_FILENO)
         return READS_INPUT;
-    return number == SYS_pread64 || number == SYS_pwrite64 ? WORKS : SLEEPS;
+    return SLEEPS;
 }
 
 static bool is_helper(const lb_slots *page, pid_t thread)
@@ -165,12 +132,16 @@ lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
         pid_t thread = (pid_t)strtol(name, NULL, 10);
         if (found.busy || thread == answer->thread || is_helper(page, thread))
             continue;
-        doing what = doing_of(process, threads, name);
+        lb_blocked_call call = lb_virtual_time()->blocked_call(thread);
+        doing what = doing_of(process, &call);
         if (what == WAITS_FOR_THREAD && answer->handles_signals)
             what = SLEEPS;
         found.busy = what == WORKS || (what == SLEEPS && sleep_counts);
-        found.reader = what == READS_INPUT && sleep_counts ? thread : found.reader;
-        found.ticks += sleep_counts && !found.busy ? status_of(threads, name).ticks : 0;
+        found.calls += sleep_counts ? call.serial : 0;
+        if (what == READS_INPUT && sleep_counts) {
+            found.reader = thread;
+            found.reads_until = call.until;
+        }
     }
     return found;
 }

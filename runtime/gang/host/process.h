@@ -1,4 +1,4 @@
-/* What /proc tells of a rank's process. */
+/* What /proc and the clock tell of a rank's process. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,16 +9,14 @@
 /* It is looked at with its user's rights, as a container's root may not trace. */
 typedef struct ucred lb_process;
 
-/* Whether a thread is on a core or waits for one, as until a signal has stopped it. */
-bool lb_process_runs(const lb_process *process);
-
 /* Whether a signal waits that a stopped process would act on. */
 bool lb_process_is_signalled(const lb_process *process);
 
 typedef struct {
-    bool busy;      /* a thread could act by itself */
-    pid_t reader;   /* one that waits for standard input, or 0 */
-    uint64_t ticks; /* the threads' CPU time */
+    bool busy;           /* a thread could act by itself */
+    pid_t reader;        /* one that waits for standard input, or 0 */
+    lb_time reads_until; /* when a timer interrupts that, or LB_NEVER */
+    uint64_t calls;      /* changes when a thread has gone on to another system call */
 } lb_threads;
 
 /* Looks at the program's threads but for the one that has answered, if one has. */

@@ -27,7 +27,7 @@ __attribute__((visibility("default"))) void lb_catch_crashes(void)
     }
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) static void lb_hold_begin(void)
 {
     static char room[256 * 1024]; /* for a handler, should the stack itself overflow */
     if (!(page = lb_slots_map()))

@@ -41,6 +41,7 @@ static bool has_interval_timer(int which, int number)
            (which == ITIMER_REAL || !timerisset(&timer.it_interval)) && is_handled(number);
 }
 
+/* The kernel lists them, also those whose times the clock library keeps. */
 static bool has_posix_timer(void)
 {
     FILE *timers = fopen("/proc/self/timers", "re");

@@ -31,7 +31,7 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     json_t *schedule = lb_history_read(folder, LB_SECOND);
     const json_t *kept = json_object_get(schedule, "turns");
     assert_int_equal(json_array_size(kept), LB_MOST_TURNS);
-    assert_true(lb_json_number(json_array_get(kept, 0), "from") == LB_MOST_TURNS);
+    assert_true(lb_json_number(json_array_get(kept, 0), "from") == 2 * LB_MOST_TURNS);
     assert_true(json_is_real(json_object_get(json_array_get(kept, LB_MOST_TURNS - 1), "to")));
     json_decref(schedule);
 

@@ -200,6 +200,23 @@ static void a_debugged_job_is_never_signalled_and_runs_only_when_wanted(void **s
     assert_string_equal(lose(gdb), "h0 stop 1; h1 stop 1; h0 run 1; h1 run 1; ");
 }
 
+static void a_debugger_is_reminded_by_the_time_that_its_job_has_run(void **state)
+{
+    (void)state;
+    launch(a, 1);
+    hear(gdb, "{'op':'attach','job':1}");
+    after(100);
+    hear(gdb, "{'op':'want','job':1,'ranks':[true,true]}");
+    hear(gdb, "{'op':'remind','job':1,'after':%lld}", (long long)(30 * LB_MILLISECOND));
+    assert_string_equal(after(20), "");
+    hear(a, "{'op':'suspend','job':1}");
+    assert_string_equal(after(500), "");
+    hear(a, "{'op':'resume','job':1}");
+    assert_string_equal(after(9), "");
+    assert_string_equal(after(1), "gdb reminder 1; ");
+    assert_string_equal(after(100), "");
+}
+
 static void a_lost_daemon_fails_only_the_jobs_on_its_host(void **state)
 {
     (void)state;
@@ -222,6 +239,7 @@ int main(void)
         TRANSCRIPT(only_three_equal_waves_of_waiting_are_a_deadlock),
         TRANSCRIPT(a_job_that_waits_for_input_leaves_until_it_comes),
         TRANSCRIPT(a_debugged_job_is_never_signalled_and_runs_only_when_wanted),
+        TRANSCRIPT(a_debugger_is_reminded_by_the_time_that_its_job_has_run),
         TRANSCRIPT(a_lost_daemon_fails_only_the_jobs_on_its_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -239,9 +239,10 @@ def test_on_demand_releases_the_least_recently_used_and_never_relays(up, tmp_pat
 def test_a_plan_that_follows_the_job_repeats_exactly(up, plan):
     cluster = up(LAB + "cpu: {speed: unlimited}", "--plan", plan)
     jobs = [Job(cluster, "-np", 4, *parameters(compress="off"), "lambdabed-poisson", "--size", "S",
-                "--iterations", 6, "--json") for _ in range(2)]
-    first, second = ((json.loads(job.output)["seconds"], job.bytes["optical"]) for job in jobs)
-    assert first == second and first[1] > 0
+                "--iterations", 15, "--json") for _ in range(2)]
+    first, second = (json.loads(job.output)["seconds"] for job in jobs)
+    assert first == pytest.approx(second, abs=1e-12)
+    assert jobs[0].total("routed_bytes") == jobs[1].total("routed_bytes") > 0
     assert [job.report["fidelity"]["verdict"] for job in jobs] == ["ok", "ok"]
 
 

@@ -13,11 +13,12 @@
 #include "common/memory.h"
 #include "testbed/child.h"
 
-#define SLOWNESS 20                             /* times what a transfer should take, for losses */
-#define ROUND_TRIPS 40                          /* likewise */
-#define LAST_BYTES (8 * LB_TCP_ACKNOWLEDGEMENT) /* that end a transfer, and those of others ahead  \
-                                                 */
-#define TIMEOUTS 2.0 /* emulated seconds for TCP to get over a few losses in a row */
+#define SLOWNESS 20    /* times what a transfer should take, for losses */
+#define ROUND_TRIPS 40 /* likewise */
+#define LAST_BYTES                                                                                 \
+    (8 * LB_TCP_ACKNOWLEDGEMENT) /* that end a transfer, and those of others ahead                 \
+                                  */
+#define TIMEOUTS 2.0             /* emulated seconds for TCP to get over a few losses in a row */
 
 /* As a daemon, a probe computes in no time, and so measures the network alone. */
 static bool start_probe(lb_probes *probes, uint32_t host, int signal, lb_error *error)
@@ -26,9 +27,10 @@ static bool start_probe(lb_probes *probes, uint32_t host, int signal, lb_error *
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return lb_fail(error, "cannot make a socket: %s", strerror(errno));
     char *name = probes->cluster->topology->nodes[host].name;
+    char as_daemon[] = LB_DAEMON_VARIABLE "=1";
     lb_words words = {0};
     lb_words_extend(&words, (char *[]){"exec", "--name", (char *)probes->cluster->name, name, "--",
-                                       "env", LB_DAEMON_VARIABLE "=1",
+                                       "env", as_daemon,
                                        lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
     probes->all[host].pid = lb_child_start(&words, (int[]){ends[1], signal, -1}, error);
     probes->all[host].channel = lb_channel_adopt(ends[0], lb_path_of("the probe on %s", name).text);

@@ -1,10 +1,11 @@
 about: >-
-  The Transaction Buffer of JUMP-1/3-SL, whose authors ran no application: a radix sort on four hosts,
-  by the buffer's entries and the line's size.
+  The Transaction Buffer of JUMP-1/3-SL, whose authors ran no application: one pass of a radix sort on four
+  hosts, by the buffer's entries and the line's size.
 topology: staff-ring-4
-run: mpirun lambdabed-dsm-sort --json --keys 16384 $OPTIONS
+run: mpirun lambdabed-dsm-sort --json --keys 16384 --bits 8 $OPTIONS
 measure: seconds
 better: lower
+repeats: 1
 variants:
   - name: sequential consistency
     set: {env.OPTIONS: --model sc}

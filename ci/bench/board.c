@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define FRAME 1024
-#define LAPS 50
+#define LAPS 200 /* over which the wait for the token evens out */
 
 static double now(void)
 {
@@ -35,20 +35,23 @@ int main(int argc, char **argv)
         sent[i] = (char)(i * i >> 8);
 
     double began = now();
-    need(lambdabed_awg_write(region, 0, sent, size) == 0 && lambdabed_awg_flush(region) == 0);
+    need(lambdabed_awg_write(region, 0, sent, size) == 0);
     double written = now();
+    need(lambdabed_awg_flush(region) == 0);
+    double flushed = now();
     need(lambdabed_awg_read(region, 0, got, size) == 0);
     double read = now();
     need(memcmp(sent, got, size) == 0);
 
     double laps = 0;
     for (int i = 0; i < LAPS; i++) {
+        nanosleep(&(struct timespec){.tv_nsec = i * 997L}, NULL);
         need(lambdabed_awg_write(region, 0, sent, FRAME) == 0);
         laps -= now();
         need(lambdabed_awg_flush(region) == 0);
         laps += now();
     }
-    printf("{\"write\": %g, \"read\": %g, \"latency\": %g}\n", written - began, read - written,
+    printf("{\"write\": %g, \"read\": %g, \"latency\": %g}\n", written - began, read - flushed,
            laps / LAPS);
     free(sent);
     return lambdabed_awg_close(region) != 0;

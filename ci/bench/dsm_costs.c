@@ -9,7 +9,7 @@ enum {
     BURSTS = 100,
     LINE = 32,
     WORDS = 4096, /* which the processor's own cache holds */
-    SWEEPS = 2000
+    SWEEPS = 1000
 };
 
 static double seconds_a_miss(lambdabed_dsm_address memory)

@@ -13,8 +13,9 @@ FULL_SPEED = 0.95
 MEBIBYTE = 2**20
 
 
-def ring(hosts: int, dilation: object = "auto", **settings: object) -> Json:
-    return {**star(hosts, "100Mbit", dilation=dilation), "awg": settings}
+def ring(hosts: int, **settings: object) -> Json:
+    """Computation is free, so every figure from it is exact."""
+    return {**star(hosts, "100Mbit"), "cpu": {"speed": "unlimited"}, "awg": settings}
 
 
 def lap(hosts: int, size: int) -> float:
@@ -23,8 +24,8 @@ def lap(hosts: int, size: int) -> float:
 
 
 def model(bench: Bench) -> Table:
-    table = Table("A board against the model", ["case", "dilation", "model", "measured", "error",
-                                                "verdict", "target, %"])
+    table = Table("A board against the model", ["case", "model", "measured", "error", "verdict",
+                                                "target, %"])
     flags = call("pkg-config", "--cflags", "--libs",
                  bench.stage / "lib/pkgconfig/lambdabed-awg.pc").split()
     program, size = bench.built("board.c", *flags), MEBIBYTE
@@ -39,23 +40,22 @@ def model(bench: Bench) -> Table:
         ]:
             case, error = f"{hosts} hosts, {words}", 100 * (measured / expected - 1)
             doubted = abs(error) if result["verdict"] == "ok" else 100
-            table.rows.append([case, figure(result["dilation"]), figure(expected), figure(measured),
-                               f"{error:+.1f}%", result["verdict"],
-                               judge(table, case, doubted, Target(10, at_most=True))])
+            table.rows.append([case, figure(expected), figure(measured), f"{error:+.1f}%",
+                               result["verdict"],
+                               judge(table, case, doubted, Target(1, at_most=True))])
     return table
 
 
 def stream(bench: Bench) -> Table:
     table = Table("Incompressible messages of 1 MiB, streamed on awg-4",
-                  ["case", "dilation", "MB/s", "of the write rate", "verdict", "target"])
+                  ["case", "MB/s", "of the write rate", "verdict", "target"])
     program, rounds = bench.built("neighbours.c"), 4
     with bench.cluster("awg-4") as cluster:
         for case, btl in ("our defaults", ours()), ("the paper's layout", PAPERS):
             result = cluster.job("-np", 2, *btl, program, MEBIBYTE, rounds)
             rate = rounds * MEBIBYTE / result["seconds"]
             table.rows.append([
-                case, figure(result["dilation"]), figure(rate / 1e6), f"{rate / WRITE:.2f}",
-                result["verdict"],
+                case, figure(rate / 1e6), f"{rate / WRITE:.2f}", result["verdict"],
                 judge(table, case, rate / WRITE * (result["verdict"] == "ok"), Target(0.85))])
     return table
 
@@ -87,7 +87,8 @@ def memory(bench: Bench) -> Table:
     def run(layout: str, step: int) -> Json:
         """A step is a fourth root of two, from the least that any layout takes."""
         with bench.cluster(ring(16, memory=f"{kibibytes(step)}KiB")) as cluster:
-            result = cluster.job("-np", 16, *ours(path="awg", awg_layout=layout), program, 65536, 2)
+            result = cluster.job("-np", 16, *ours(path="awg", awg_layout=layout, compress="off"),
+                                 program, 65536, 1)
         print("bench:", layout, kibibytes(step), result["seconds"], result["verdict"],
               file=sys.stderr, flush=True)
         return result

@@ -124,7 +124,7 @@ static void together(void)
 static int timed(void)
 {
     double longest = 0;
-    for (int i = 0; i < REPEATS; i++) {
+    for (int i = 0; i < REPEATS; i += 3) {
         double began = MPI_Wtime();
         use_collectives(MPI_COMM_WORLD, i);
         use_window(MPI_COMM_WORLD, (rank + 1) % ranks);

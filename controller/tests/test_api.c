@@ -261,13 +261,13 @@ static void clients_may_leave_or_stop_sending_at_any_time(void **state)
     (void)state;
     optical->silent = true;
     say(1, ROUTES ADD("h1", "h3"));
-    say(2, "{'op':'counters'}");
+    say(2, "{'op':'circuit-del','a':'h0','b':'h2'}");
     shutdown(event_get_fd(clients[2]->writable), SHUT_WR);
     hears(2, NULL);
     lb_stream_free(clients[1]);
     clients[1] = new_client();
     optical->silent = false;
-    hears(2, "'links'");
+    hears(2, "{'ok':true}");
     assert_true(clients[2]->ended);
     call(LIST, "'state':'up','origin':'user'");
 }

@@ -7,7 +7,7 @@ MAX_TRAIN = 64  # frames in a packet, as in clock/keeper/packet.h
 # Reno does not pace. A connection begins at full speed, and acknowledges every packet at once.
 ROUTE_OPTIONS = "congctl reno rto_min 120s quickack 1 initcwnd 4096 initrwnd 4096"
 
-SETTINGS = {
+SETTINGS: dict[str, int | str] = {
     "tcp_early_retrans": 0,  # tail-loss probes
     "tcp_comp_sack_nr": 0,
     "tcp_autocorking": 0,

@@ -153,11 +153,17 @@ def test_relayed_traffic_survives_short_turns(lab, tmp_path):
     other.kill()
 
 
-def test_a_cut_link_is_no_deadlock_and_holds_up_no_other_job(lab, tmp_path):
-    job = forever(lab, 3)
+@pytest.mark.parametrize("has_connected", [True, False])
+def test_a_cut_link_is_no_deadlock_and_holds_up_no_other_job(lab, tmp_path, has_connected):
+    if has_connected:
+        before, job = lab.links()["h0-s0"]["bytes"], forever(lab, 3)
+        harness.wait_until(lambda: lab.links()["h0-s0"]["bytes"] > before + 5000, "it sends")
     lab.verb("link", "h0-s0", "down")
     try:
-        lab.verb("submit", "-n", 4, "--report", tmp_path / "r.json", "sleep", 1.5)
+        if not has_connected:
+            job = Submitted(lab, "-n", 3, *TCP, shared(), "laps")
+            job.wait_for("begun")
+        lab.verb("submit", "-n", 4, "--report", tmp_path / "r.json", "sleep", 1)
     finally:
         lab.verb("link", "h0-s0", "up")
     assert False in [turn["clean"] for turn in schedule_in(tmp_path / "r.json")["turns"]]

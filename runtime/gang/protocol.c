@@ -52,7 +52,7 @@ void lb_flight_add(lb_flight *sum, const lb_flight *more)
     sum->round_trip = MAX(sum->round_trip, more->round_trip);
 }
 
-/* The totals agree long before the last acknowledgement, which a stopped receiver delays by 40 ms.
+/* The totals agree before the last acknowledgement has come back.
  * But they never do once one end of a connection has been closed. */
 bool lb_flight_has_landed(const lb_flight *sum)
 {

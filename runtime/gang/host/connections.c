@@ -133,8 +133,8 @@ static int take_flight(const struct nlmsghdr *header, void *sum)
             memcpy(&info, mnl_attr_get_payload(each),
                    MIN(mnl_attr_get_payload_len(each), sizeof info));
     bool shut_out = !info.tcpi_unacked && info.tcpi_snd_wnd < info.tcpi_snd_mss;
-    if (socket->idiag_state == SYN_SENT)
-        lb_flight_add(sum, &(lb_flight){.unacknowledged = 1});
+    if (socket->idiag_state == SYN_SENT) /* The SYN counts as a byte that has not arrived. */
+        lb_flight_add(sum, &(lb_flight){.sent = 1, .unacknowledged = 1});
     else if (socket->idiag_state == ESTABLISHED)
         lb_flight_add(sum, &(lb_flight){(int64_t)(info.tcpi_bytes_sent - info.tcpi_bytes_retrans),
                                         (int64_t)info.tcpi_bytes_received, info.tcpi_unacked > 0,

@@ -57,15 +57,16 @@ def star(tmp_path):
 
 def test_topology_values_and_parameters_reach_the_run(compare, star):
     results = json.loads(compare(star, "Tree.0.rate=10Mbit,50Mbit", "btl=self,tcp",
-                                 "btl=self,lambda", "--repeats", 1, "--json", "--", *PING,
-                                 "--data", "zeros").stdout)
+                                 "btl=self,lambda", "--repeats", 1, "--measure",
+                                 "totals.0.median_us", "--better", "lower", "--json", "--", *PING,
+                                 "--data", "zeros", "--json").stdout)
     runs = {run["variant"]: run for run in results["runs"]}
     assert list(runs) == [f"Tree.0.rate={rate} btl=self,{btl}" for rate in ("10Mbit", "50Mbit")
                           for btl in ("tcp", "lambda")]
     slow, packed, fast, _ = runs.values()
     for run, rate in (slow, 10e6), (fast, 50e6):
-        eight_messages = 8 * (65536 * 1514 / 1448 + 1514) * 8 / rate
-        assert 1 < run["value"] / eight_messages < 1.04  # with handshakes, barriers and results
+        line_time = (65536 * 1514 / 1448 + 1514) * 8 / rate
+        assert 1 < run["value"] / 1e6 / line_time < 1.015  # with the rendezvous
     assert packed["bytes"]["host"] < 5e5 and fast["bytes"]["host"] > 1e6
     assert [run["verdict"] for run in runs.values()] == ["ok"] * 4
     assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])

@@ -34,7 +34,7 @@ clock_library_sources = files(
   'preload/dispatch.c',
   'preload/exec.c',
   'preload/futexes.c',
-  'preload/libraries.c',
+  'preload/libraries.c', 'preload/limits.c',
   'preload/meter.c',
   'preload/polls.c',
   'preload/processes.c',

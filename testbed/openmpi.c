@@ -54,6 +54,10 @@ static const setting parameters[] = {
     /* Slow to load, and of no use here. */
     {"mtl", "^ofi,psm,psm2"},
     {"ras", "^slurm,gridengine"},
+    {"schizo", "^flux,jsm,slurm,singularity"},
+    {"shmem", "^posix,sysv"},
+    {"regx", "^naive,reverse"},
+    {"odls", "^pspawn"},
 };
 
 /* Set unless the user has. Hardware discovery is slow, and other libraries have to keep to the
@@ -61,6 +65,10 @@ static const setting parameters[] = {
 static const setting default_variables[] = {
     {"HWLOC_PLUGINS_PATH", "/nonexistent"},
     {"HWLOC_COMPONENTS", "-x86,-linuxio"},
+    /* PMIx would clear 16 MiB on each host for each job. It adds segments as it needs them. */
+    {"PMIX_MCA_gds", "^ds12"},
+    {"NS_META_SEG_SIZE", "65536"},
+    {"NS_DATA_SEG_SIZE", "1048576"},
     {"UCX_NET_DEVICES", "eth0"},
     {"UCX_TLS", "tcp,self"},
     {"FI_PROVIDER", "tcp"},

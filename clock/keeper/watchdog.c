@@ -20,6 +20,7 @@
     16 /* A signal disturbs, so the pause grows to this part of the run so far.                    \
         */
 #define MAX_SIGNAL_PAUSE (4 * LB_MILLISECOND)
+#define LAUNCH_PAUSE (50 * LB_MILLISECOND) /* between signals and looks, while work is free */
 #define LOOK_PAUSE (4 * LB_MILLISECOND)
 #define STOPPED_LOOK_PAUSE (20 * LB_MILLISECOND)
 #define DEAF_AFTER LB_SECOND
@@ -95,6 +96,9 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
         one->since = now;
         one->next_signal = now + TICK / 2;
     }
+    if (one->reason == LB_WATCHED_RUNNING && watchdog->page->slots[one->slot].is_launching &&
+        now < MAX(one->since, one->next_signal) + LAUNCH_PAUSE)
+        return;
     if (!one->heard) {
         one->heard = now;
         one->next_look = now + look_pause;

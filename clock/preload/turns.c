@@ -56,10 +56,17 @@ bool lb_enter(lb_time overhead)
     return true;
 }
 
+static bool is_launching(void)
+{
+    return lb_process.is_launching || lb_process.role == LB_ROLE_LAUNCHER;
+}
+
 void lb_leave(void)
 {
     if (lb_self.owes_checkpoint && lb_self.slot)
         lb_checkpoint();
+    if (lb_self.slot)
+        atomic_store_explicit(&lb_self.slot->is_launching, is_launching(), memory_order_relaxed);
     lb_meter_start();
     atomic_signal_fence(memory_order_seq_cst);
     lb_self.selector = lb_self.slot ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
@@ -120,7 +127,7 @@ void lb_unpin(void)
 static void choose_processor(void)
 {
     int home = (int)(lb_process.page->home % CPU_SETSIZE);
-    if (lb_process.is_launching || lb_process.role == LB_ROLE_LAUNCHER) {
+    if (is_launching()) {
         lb_unpin();
     } else if (placement.pinned_to != home && ++placement.short_turns >= SHORT_TURNS) {
         cpu_set_t only = {0};
@@ -303,6 +310,7 @@ lb_thread_slot *lb_claim_slot(void)
         slot->news = slot->holds_clock = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;
         slot->blocked.serial = 0;
+        slot->is_launching = is_launching();
         slot->wait = (lb_wait){0};
         slot->wake = (lb_futex_wake){0};
         slot->place = lb_process.place;

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 from pathlib import Path
 from shlex import quote
+from tempfile import TemporaryFile
 
 from . import addressing, database, model, tcp
 from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
@@ -27,8 +28,10 @@ TAP_PACKETS = 10000  # that a host may send in one turn
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
     """Runs the script in a node, or else here."""
     enter = ["nsenter", f"--target={node.pid}", "--net", "--mount", "--uts"] if node else []
-    lines = "\n".join(script) + "\n"
-    done = subprocess.run([*enter, "bash", "-es"], input=lines, capture_output=True, text=True)
+    with TemporaryFile("w+") as file:  # From a pipe, bash would read one byte at a time.
+        print(*script, sep="\n", file=file)
+        file.seek(0)
+        done = subprocess.run([*enter, "bash", "-es"], stdin=file, capture_output=True, text=True)
     if done.returncode != 0:
         raise model.BuildError(f"cannot set up {name}: {done.stderr.strip()}")
 

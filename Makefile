@@ -28,6 +28,7 @@ demo: all
 	@ci/demo build/stage/bin
 
 bench: all
+	$(packages) bench
 	@ci/as-root /usr/bin/python3 -B ci/bench/run.py --stage build/stage --output build/bench.json $(BENCH_OPTIONS)
 
 soak: all

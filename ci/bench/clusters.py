@@ -3,11 +3,9 @@
 import contextlib
 import functools
 import json
-import os
 import secrets
 import statistics
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +15,7 @@ Json = dict[str, Any]
 Words = Sequence[object]
 
 PATIENCE = 600  # seconds for one job
-MOST_STOLEN = 0.03  # of a core
-TRIES = 4
+FREE_CPU = {"cpu": {"speed": "unlimited"}}
 STOCK_TCP = ["--mca", "btl", "self,vader,tcp", "--mca", "mpi_yield_when_idle", 1]
 
 
@@ -39,23 +36,6 @@ def call(*words: object, patience: float | None = PATIENCE) -> str:
     return done.stdout
 
 
-def stolen_seconds() -> float:
-    """For how long a hypervisor has withheld this machine's cores."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-
-
-def undisturbed(measure: Callable[[], Json]) -> Json:
-    """Measures again, whatever the result was, while the hypervisor takes much of the machine."""
-    tries = []
-    for _ in range(TRIES):
-        began, stolen = time.monotonic(), stolen_seconds()
-        result = measure()
-        tries.append(((stolen_seconds() - stolen) / (time.monotonic() - began), result))
-        if tries[-1][0] <= MOST_STOLEN:
-            break
-    return min(tries, key=lambda one: one[0])[1]
-
-
 @dataclass(frozen=True)
 class Cluster:
     command: Path
@@ -67,9 +47,8 @@ class Cluster:
         path = self.folder / "report.json"
         result = call(self.command, "mpirun", "--name", self.name, "--report", path, *words)
         report = json.loads(path.read_text())
-        return {**json.loads(result), "dilation": report["dilation"], "jobs": report["jobs"],
-                "verdict": report["fidelity"]["verdict"],
-                "time_lost": report["fidelity"]["time_lost"] or {}}
+        return {**json.loads(result), "jobs": report["jobs"], "events": report.get("events"),
+                "verdict": report["fidelity"]["verdict"]}
 
 
 @dataclass(frozen=True)
@@ -77,6 +56,7 @@ class Bench:
     stage: Path
     folder: Path  # for topologies, checkpoints and programs
     repeats: int
+    baseline: Path | None = None  # an installed tree of the release 0.1.0
 
     @property
     def command(self) -> Path:
@@ -96,14 +76,16 @@ class Bench:
                         "--iterations", 500, "--save", path)
         return path
 
+    def file_of(self, topology: Json | str) -> Path | str:
+        path = self.folder / "topology.yaml"
+        path.write_text(json.dumps(topology))
+        return topology if isinstance(topology, str) else path
+
     @contextlib.contextmanager
     def cluster(self, topology: Json | str, *options: object) -> Iterator[Cluster]:
         """Takes a topology, or a shipped one's name."""
         cluster = Cluster(self.command, f"bench-{secrets.token_hex(4)}", self.folder)
-        path = self.folder / "topology.yaml"
-        path.write_text(json.dumps(topology))
-        call(cluster.command, "up", "--name", cluster.name, *options,
-             topology if isinstance(topology, str) else path)
+        call(cluster.command, "up", "--name", cluster.name, *options, self.file_of(topology))
         try:
             yield cluster
         finally:
@@ -126,13 +108,12 @@ class Bench:
         results: dict[str, list[Json]] = {name: [] for name in variants}
         for repeat in range(effort * min(self.repeats, most or self.repeats)):
             for name in list(variants)[:: -1 if repeat % 2 else 1]:
-                results[name].append(undisturbed(functools.partial(measure, variants[name])))
+                results[name].append(measure(variants[name]))
         return results
 
 
-def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1, dilation: object = 1) -> Json:
-    return {"tree": [{"fanout": hosts, "rate": rate}], "mtu": mtu, "slots": slots,
-            "dilation": dilation}
+def star(hosts: int, rate: str, mtu: int = 1500, slots: int = 1, **link: object) -> Json:
+    return {"tree": [{"fanout": hosts, "rate": rate, **link}], "mtu": mtu, "slots": slots}
 
 
 def pingpong(cluster: Cluster, btl: Words, data: str, sizes: str, iterations: int,

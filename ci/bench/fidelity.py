@@ -1,90 +1,109 @@
 """The emulation against what its topology says."""
 
 import statistics
+import sys
 from pathlib import Path
 
-from clusters import STOCK_TCP, Bench, Cluster, Json, Words, ours, pingpong, star
-from formula import FRAME, KIB, MIB, SEGMENT, both_ways, one_way
-from tables import Table, Target, figure, judge
+from clusters import FREE_CPU, STOCK_TCP, Bench, Cluster, Words, pingpong, star
+from formula import FRAME, KIB, MIB, framed, one_way
+from tables import Table, Target, figure, judge, tally
 from transport import total
+
+SIZES = [0, 8, KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB]
 
 
 def accuracy(title: str, unit: str) -> Table:
-    return Table(title, ["case", "dilation", f"expected, {unit}", f"measured, {unit}", "error",
-                         "verdict", "target, %"])
+    return Table(title, ["case", f"expected, {unit}", f"measured, {unit}", "error", "target, %"])
 
 
-def add_error(table: Table, case: str, result: Json, expected: float, measured: float,
-              most: float | None) -> None:
+def add_error(table: Table, case: str, expected: float, measured: float, most: float) -> None:
     error = 100 * (measured / expected - 1)
-    target = None if most is None else Target(most, at_most=True)
-    table.rows.append([case, f"{result['dilation']:g}", figure(expected), figure(measured),
-                       f"{error:+.1f}%", result["verdict"], judge(table, case, abs(error), target)])
+    table.rows.append([case, figure(expected), figure(measured), f"{error:+.1f}%",
+                       judge(table, case, abs(error), Target(most, at_most=True))])
 
 
-def rates(bench: Bench) -> Table:
-    table = accuracy("Bulk rate of a link, after framing", "Mbit/s")
-    program = bench.built("probe.c")
-    for rate in 10, 100, 1000, 10_000, 32_000:
-        size = 2 * MIB if rate < 100 else 16 * MIB
-        with bench.cluster(star(2, f"{rate}Mbit", dilation="auto")) as cluster:
-            result = cluster.job("-np", 2, *ours(), program, "bulk", size)
-        add_error(table, f"{rate:,} Mbit/s", result, rate * SEGMENT / FRAME,
-                  8 * size / 1e6 / result["seconds"][1], 3)
+def one_way_times(bench: Bench) -> Table:
+    table = Table("One way through a switch, 0 B to 4 MiB",
+                  ["each link", "the worst size, B", "expected, µs", "measured, µs",
+                   "error over 1% or 0.5 µs", "target"])
+    for mbit in 10, 1000, 32_000, 400_000:
+        for delay in 0, 10, 10_000:
+            case = f"{mbit:,} Mbit/s, {delay:,} µs"
+            with bench.cluster(star(2, f"{mbit}Mbit", delay=f"{delay}us")) as cluster:
+                result = pingpong(cluster, STOCK_TCP, "zeros",
+                                  ",".join(f"{size}B" for size in SIZES), 5, warmup=2)
+            tally(table, case, [result])
+            rows = [(size, 1e6 * one_way(size, [1e6 * mbit] * 2, delay / 1e6),
+                     total("median_us", row)(result)) for row, size in enumerate(SIZES)]
+            error, size, expected, measured = max(
+                (abs(got - due) / max(due / 100, 0.5), size, due, got) for size, due, got in rows)
+            table.rows.append([case, f"{size:,}", f"{expected:,.2f}", f"{measured:,.2f}",
+                               f"{error:.2f}", judge(table, case, error, Target(1, at_most=True))])
     return table
 
 
-def one_way_times(cluster: Cluster, table: Table) -> None:
-    sizes = [8, KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB]
-    for other, path in ("h1", [1e9, 1e9]), ("h63", [1e9, 4e9, 4e9, 1e9]):
-        for some, trips in (sizes[:4], 15), (sizes[4:], 2):
-            result = pingpong(cluster, [*STOCK_TCP, "--host", f"h0,{other}"], "zeros",
-                              ",".join(f"{size}B" for size in some), trips, warmup=1)
-            for row, size in enumerate(some):
-                expected = one_way(size, path)
-                slack = 100 * sum(2 * 8 * FRAME / rate for rate in path) / expected
-                add_error(table, f"one way, {size:,} B, {len(path)} links", result, 1e6 * expected,
-                          total("median_us", row)(result), 5 if size >= 64 * KIB else round(slack))
-
-
-def fair_shares(cluster: Cluster, table: Table, program: Path) -> None:
-    hosts = cluster.folder / "round-the-leaves"
+def fair_shares(bench: Bench) -> Table:
+    table = accuracy("64 streams of 2 MiB at once on hybrid-64", "µs")
+    program, hosts = bench.built("probe.c"), bench.folder / "round-the-leaves"
     hosts.write_text("".join(f"h{16 * (rank % 4) + rank // 4}\n" for rank in range(64)))
-    for case, shift, share in ("inside leaves", 4, 1e9), ("across uplinks", 16, 4e9 / 16):
-        order: Words = ["--map-by", "seq", "--hostfile", hosts] if shift == 4 else []
-        result = cluster.job("-np", 64, *order, *STOCK_TCP, program, "stream", shift, 2 * MIB)
-        times = result["seconds"]
-        for which, seconds in [("fastest", min(times)), ("mean", statistics.mean(times)),
-                               ("slowest", max(times))]:
-            add_error(table, f"64 streams, {case}, {which}", result,
-                      1e6 * both_ways(2 * MIB, share), 1e6 * seconds, 5)
-
-
-def hybrid_64(bench: Bench) -> Table:
-    table = accuracy("hybrid-64 under stock tcp", "µs")
     with bench.cluster("hybrid-64") as cluster:
-        one_way_times(cluster, table)
-        fair_shares(cluster, table, bench.built("probe.c"))
+        for case, shift, share in ("inside leaves", 4, 1e9), ("across uplinks", 16, 4e9 / 16):
+            order: Words = ["--map-by", "seq", "--hostfile", hosts] if shift == 4 else []
+            result = cluster.job("-np", 64, *order, *STOCK_TCP, program, "stream", shift, 2 * MIB)
+            tally(table, case, [result])
+            for which, choose in ("fastest", min), ("slowest", max):
+                add_error(table, f"{case}, the {which}", 8e6 * framed(2 * MIB) / share,
+                          1e6 * choose(result["seconds"]), 3)
     return table
+
+
+def first_packet(bench: Bench) -> Table:
+    table = Table("A circuit's first packet at 32 Gbit/s",
+                  ["set-up", "late by, in frame times", "target"])
+    frame = 8 * FRAME / 32e9
+    for microseconds in 20, 5000, 1_000_000:
+        optical = {"rate": "32Gbit", "circuits": 1, "setup": f"{microseconds}us"}
+        with bench.cluster({**star(2, "1Gbit"), **FREE_CPU, "optical": optical},
+                           "--plan", "none") as cluster:
+            result = cluster.job("-np", 2, *STOCK_TCP, sys.executable,
+                                 Path(__file__).with_name("circuit.py"), "10.16.0.2",
+                                 microseconds / 1e6, frame)
+        late = (result["seconds"] - microseconds / 1e6) / frame - 1  # less the second link
+        case = f"{microseconds:,} µs"
+        table.rows.append([case, f"{late:.2f}", judge(table, case, abs(late), Target(1, True))])
+    return table
+
+
+def computing_time(cluster: Cluster, ranks: int, *load: object) -> float:
+    return float(statistics.median(cluster.job("--strict", "-np", ranks, *load)["seconds"]))
+
+
+def steps_a_second(bench: Bench, program: Path) -> float:
+    with bench.cluster(star(1, "1Gbit")) as cluster:
+        return 1e8 / computing_time(cluster, 1, program, "compute", 1, 10**8)
 
 
 def computation(bench: Bench) -> Table:
-    table = accuracy("Computation, against one rank alone and undilated", "ms")
-    program, steps = bench.built("probe.c"), 50_000_000
+    table = accuracy("A dependent computation on 64 ranks, against one rank alone", "ms")
+    program = bench.built("probe.c")
+    pace = steps_a_second(bench, program)
+    with bench.cluster("hybrid-64") as cluster:
+        for ms, rounds in (0.1, 50), (1, 20), (10, 4), (100, 1):
+            alone, together = (
+                1000 / rounds * computing_time(cluster, ranks, program, "compute", rounds,
+                                               round(pace * ms / 1000)) for ranks in (1, 64))
+            add_error(table, f"{ms} ms", alone, together, 5)
+    return table
 
-    def phase(cluster: Cluster, ranks: int, count: int) -> Json:
-        result = cluster.job("-np", ranks, *ours(), program, "compute", count)
-        return {**result, "ms": 1000 * statistics.median(result["seconds"])}
 
-    with bench.cluster(star(2, "1Gbit")) as alone:
-        steps = round(steps * 100 / phase(alone, 1, steps)["ms"])
-        for ranks in 16, 64:
-            small = star(16, "1Gbit", dilation="auto")
-            with bench.cluster(small if ranks == 16 else "hybrid-64") as cluster:
-                for part in 1, 10, 100:
-                    expected = statistics.median(
-                        phase(alone, 1, steps // part)["ms"] for _ in range(3))
-                    result = phase(cluster, ranks, steps // part)
-                    add_error(table, f"{100 // part} ms on {ranks} ranks", result, expected,
-                              result["ms"], 10 if part == 1 else None)
+def openmp(bench: Bench) -> Table:
+    table = Table("OpenMP on 4 slots, in 400 regions of 0.25 ms a thread",
+                  ["one thread, ms", "the default team, ms", "gain", "target"])
+    program = bench.built("probe.c", "-fopenmp")
+    load = [program, "regions", 400, round(steps_a_second(bench, program) / 4000)]
+    with bench.cluster(star(1, "1Gbit", slots=4)) as cluster:
+        one = computing_time(cluster, 1, "-x", "OMP_NUM_THREADS=1", *load)
+        team = computing_time(cluster, 1, *load)
+    table.rows.append([figure(1000 * one), figure(1000 * team), f"{one / team:.2f}×",
+                       judge(table, "the gain", one / team, Target(3.5))])
     return table

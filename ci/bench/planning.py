@@ -3,18 +3,13 @@
 import csv
 import functools
 import json
-import socket
-import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-from clusters import Bench, Cluster, Json, Words, call, ours
+from clusters import Bench, Json, Words, call, ours
 from tables import Table, Target, figure, judge
 
 BUDGETS = [4, 8, 16, 32]
-DILATION = ["--dilation", 600]  # relays take more of the machine than `auto` allows for
 PLAIN = ours(compress="off")
 MULTIGRID = [*PLAIN, "lambdabed-multigrid", "--json", "--class", "C", "--exchange-only",
              "--iterations", 1]
@@ -23,9 +18,8 @@ FOUR_PORTS = {"tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4
 
 
 def profile(bench: Bench, topology: str, job: Words) -> Path:
-    """What is sent does not depend on the time, so this runs undilated."""
     path = bench.folder / "profile.csv"
-    with bench.cluster(topology, "--dilation", 1, "--plan", "none") as cluster:
+    with bench.cluster(topology, "--plan", "none") as cluster:
         cluster.job("--profile", path, *job)
     return path
 
@@ -43,7 +37,7 @@ def add_gain(table: Table, case: str, base: Json, result: Json, target: Target |
     trusted = base["verdict"] == result["verdict"] == "ok"
     table.rows.append([case, figure(1000 * result["seconds"]), f"{gain:.2f}×", result["verdict"],
                        judge(table, case, gain * trusted, target)])
-    print("bench:", *table.rows[-1], result["time_lost"], file=sys.stderr, flush=True)
+    print("bench:", *table.rows[-1], file=sys.stderr, flush=True)
 
 
 def gains(title: str) -> Table:
@@ -64,7 +58,7 @@ class Multigrid:
                              "--circuits", budget, "--traffic", traffic or self.traffic))
         key = json.dumps({**json.loads(path.read_text()), "method": None, "more": more})
         if key not in self.results:
-            with self.bench.cluster("hybrid-64", *DILATION, "--plan-file", path) as cluster:
+            with self.bench.cluster("hybrid-64", "--plan-file", path) as cluster:
                 self.results[key] = cluster.job(*MULTIGRID, *more)
         return self.results[key]
 
@@ -74,7 +68,7 @@ class Multigrid:
         return {**result, "seconds": result["halo_seconds"]}
 
     def live(self, method: str, budget: int, topology: Json | str = "hybrid-64") -> Json:
-        with self.bench.cluster(topology, *DILATION, "--plan", method, "--circuits", budget) as lab:
+        with self.bench.cluster(topology, "--plan", method, "--circuits", budget) as lab:
             return lab.job(*MULTIGRID, "--warmup", 1)
 
 
@@ -124,7 +118,7 @@ def by_budget(bench: Bench, method: str, ports: int = 1) -> Table:
 
 
 def patterns(bench: Bench) -> Table:
-    table = gains("Other patterns, on hybrid-16 with 8 circuits, at dilation 200")
+    table = gains("Other patterns, on hybrid-16 with 8 circuits")
     program = bench.built("patterns.c")
     for words, pattern, rounds in [("all to all", "all", 1), ("random", "random", 3),
                                    ("one hot host", "hot", 3)]:
@@ -133,65 +127,8 @@ def patterns(bench: Bench) -> Table:
         results = {}
         for method in "none", "balanced", "online":
             more: Words = ["--traffic", traffic] if method == "balanced" else []
-            with bench.cluster("hybrid-16", "--dilation", 200, "--plan", method, *more) as lab:
+            with bench.cluster("hybrid-16", "--plan", method, *more) as lab:
                 results[method] = lab.job(*job)
             add_gain(table, f"{words}, {method}", results["none"], results[method],
                      None if method == "none" else Target(0.97))
-    return table
-
-
-KNOCK = """
-import socket, time
-out = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-for _ in range(100_000):
-    out.sendto(b"x", ("10.16.0.8", 5000))
-    time.sleep(0.0001)
-"""
-# Prints the time of each packet that ends a silence.
-LISTEN = """
-import socket, time
-listener, last = socket.socket(socket.AF_INET, socket.SOCK_DGRAM), 0
-listener.bind(("", 5000))
-print(flush=True)
-while listener.recv(1):
-    now = time.monotonic()
-    if now > last + 0.05:
-        print(now, flush=True)
-    last = now
-"""
-
-
-def first_packets(cluster: Cluster, count: int) -> list[float]:
-    """Seconds from each request to the first packet."""
-    status = json.loads(call(cluster.command, "status", "--json", "--name", cluster.name))
-    listener, sender = (subprocess.Popen(
-        [cluster.command, "exec", "--name", cluster.name, host, "--", sys.executable, "-c", script],
-        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
-        for host, script in (("h7", LISTEN), ("h3", KNOCK)))
-    assert listener.stdout
-    listener.stdout.readline()
-    waits = []
-    with socket.socket(socket.AF_UNIX) as control:
-        control.connect(status["control_socket"])
-        for _ in range(count):
-            time.sleep(0.2)
-            asked = time.monotonic()
-            control.sendall(b'{"op":"circuit-add","a":"h3","b":"h7"}\n')
-            waits.append(float(listener.stdout.readline()) - asked)
-            control.sendall(b'{"op":"circuit-del","a":"h3","b":"h7"}\n')
-    for process in listener, sender:
-        process.terminate()
-        process.communicate()
-    return waits
-
-
-def first_packet(bench: Bench) -> Table:
-    table = Table("A circuit's first packet on hybrid-16, beyond the 5 ms of set-up",
-                  ["of 30 requests", "ms", "target"])
-    with bench.cluster("hybrid-16", "--plan", "none") as cluster:
-        late = [1000 * seconds - 5 for seconds in first_packets(cluster, 30)]
-    for case, value, target in [("earliest", min(late), Target(0)),
-                                ("median", statistics.median(late), Target(3, at_most=True)),
-                                ("latest", max(late), None)]:
-        table.rows.append([case, figure(value), judge(table, case, value, target)])
     return table

@@ -1,18 +1,16 @@
 /* Known loads for the emulation. Rank 0 prints {"seconds": [each rank's]}.
- *   probe bulk BYTES           rank 1 times BYTES in the middle of a TCP stream from rank 0
- *   probe stream SHIFT BYTES   every rank sends BYTES to the rank SHIFT further on, all at once
- *   probe compute STEPS        every rank works through a chain of dependent steps */
-#include <arpa/inet.h>
+ *   probe stream SHIFT BYTES    every rank sends BYTES to the rank SHIFT further on, all at once
+ *   probe alltoall ROUNDS BYTES every rank sends BYTES to every other
+ *   probe compute ROUNDS STEPS  chains of dependent steps, with barriers that are not timed
+ *   probe regions ROUNDS STEPS  the same steps, shared by a team of OpenMP threads */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #define PIECE 32768 /* small enough to need no rendezvous */
-#define RUN_UP 262144
 #define NOTICE 2e-3 /* seconds for all ranks to learn when to start */
 
 static int rank, ranks;
@@ -36,39 +34,6 @@ static double start_together(void)
     return start;
 }
 
-static void insist(int well)
-{
-    if (well)
-        return;
-    perror("probe");
-    MPI_Abort(MPI_COMM_WORLD, 1);
-}
-
-static void pass(int fd, long bytes)
-{
-    static char memory[PIECE];
-    for (; bytes > 0; bytes -= PIECE)
-        insist((rank ? recv(fd, memory, PIECE, MSG_WAITALL) : send(fd, memory, PIECE, 0)) == PIECE);
-}
-
-static double bulk(long bytes)
-{
-    struct sockaddr_in h1 = {.sin_family = AF_INET, .sin_addr.s_addr = inet_addr("10.0.0.2")};
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (rank == 1)
-        insist(listen(fd, 1) == 0 && getsockname(fd, (void *)&h1, &(socklen_t){sizeof h1}) == 0);
-    MPI_Bcast(&h1.sin_port, 1, MPI_UINT16_T, 1, MPI_COMM_WORLD);
-    if (rank == 0)
-        insist(connect(fd, (void *)&h1, sizeof h1) == 0);
-    int stream = rank == 1 ? accept(fd, NULL, NULL) : fd;
-    pass(stream, RUN_UP);
-    double began = now();
-    pass(stream, bytes);
-    double seconds = now() - began;
-    close(stream);
-    return seconds;
-}
-
 /* Until the rank has all that is sent to it. */
 static double stream(int shift, int pieces)
 {
@@ -90,31 +55,61 @@ static double stream(int shift, int pieces)
     return seconds;
 }
 
-static double compute(long steps)
+static double all_to_all(long rounds, int bytes)
 {
-    static volatile uint64_t result = 1;
-    double began = start_together();
+    size_t size = (size_t)ranks * (size_t)bytes;
+    char *memory = memset(malloc(2 * size), 1, 2 * size);
+    MPI_Barrier(MPI_COMM_WORLD);
+    double began = MPI_Wtime();
+    for (long i = 0; i < rounds; i++)
+        MPI_Alltoall(memory, bytes, MPI_BYTE, memory + size, bytes, MPI_BYTE, MPI_COMM_WORLD);
+    double seconds = MPI_Wtime() - began;
+    free(memory);
+    return seconds;
+}
+
+static void chain(long steps)
+{
+    volatile uint64_t result = 1;
     uint64_t value = result;
     for (long i = 0; i < steps; i++)
         value = (value ^ value >> 7) * 0x9e3779b97f4a7c15;
     result = value;
-    MPI_Barrier(MPI_COMM_WORLD); /* A rank's own clock would hide that it was late. */
+}
+
+static double compute(long rounds, long steps)
+{
+    double seconds = 0;
+    for (long i = 0; i < rounds; i++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        double began = now();
+        chain(steps);
+        seconds += now() - began;
+    }
+    return seconds;
+}
+
+static double regions(long rounds, long steps)
+{
+    double began = now();
+    for (long i = 0; i < rounds; i++) {
+#pragma omp parallel for
+        for (int part = 0; part < 4; part++)
+            chain(steps);
+    }
     return now() - began;
 }
 
-static double run(int argc, char **argv)
+static double run(const char *load, long first, long second)
 {
-    long last = strtol(argv[argc - 1], NULL, 10);
-    if (argc == 3 && strcmp(argv[1], "bulk") == 0)
-        return bulk(last);
-    if (argc == 3 && strcmp(argv[1], "compute") == 0) {
-        compute(0); /* makes the connections */
-        return compute(last);
-    }
-    insist(argc == 4 && strcmp(argv[1], "stream") == 0);
-    int shift = (int)strtol(argv[2], NULL, 10);
-    stream(shift, 2);
-    return stream(shift, (int)(last / PIECE));
+    if (strcmp(load, "alltoall") == 0)
+        return all_to_all(first, (int)second);
+    if (strcmp(load, "compute") == 0)
+        return compute(first, second);
+    if (strcmp(load, "regions") == 0)
+        return regions(first, second);
+    stream((int)first, 2); /* makes the connections */
+    return stream((int)first, (int)(second / PIECE));
 }
 
 int main(int argc, char **argv)
@@ -122,7 +117,9 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    double seconds = run(argc, argv);
+    if (argc != 4)
+        MPI_Abort(MPI_COMM_WORLD, 2);
+    double seconds = run(argv[1], strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
     double *all = calloc((size_t)ranks, sizeof *all);
     MPI_Gather(&seconds, 1, MPI_DOUBLE, all, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
     for (int i = 0; i < ranks && rank == 0; i++)

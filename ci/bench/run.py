@@ -10,18 +10,19 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import dilated
 import fidelity
 import paper
 import planning
 import plans
+import repeats
 import ring
 import ring_paper
 import scale
 import shared_memory
 import sharing
+import simgrid
+import speed
 import transport
-import verdicts
 import views
 from clusters import Bench
 from tables import Table
@@ -30,26 +31,32 @@ TRANSPORT: dict[str, Callable[[Bench], Table]] = {
     "shaped": transport.shaped,
     "latency": transport.latency,
     "solver": transport.solver,
-    "unshaped": transport.unshaped,
+    "fast": transport.fast,
     "memory": transport.memory,
     "methods": paper.methods,
     "sweep-one": paper.sweep_one,
     "sweep-two": paper.sweep_two,
 }
 EMULATION: dict[str, Callable[[Bench], Table]] = {
-    "rates": fidelity.rates,
-    "hybrid-64": fidelity.hybrid_64,
+    "one-way": fidelity.one_way_times,
+    "shares": fidelity.fair_shares,
+    "first-packet": fidelity.first_packet,
     "computation": fidelity.computation,
-    "doubled": dilated.doubled,
-    "gigabit": dilated.gigabit,
-    "verdicts": verdicts.verdicts,
+    "openmp": fidelity.openmp,
+    "repeats": repeats.repeats,
+    "solver-repeats": repeats.solver,
+    "outage": repeats.outage,
+}
+SPEED: dict[str, Callable[[Bench], Table]] = {
+    "release": speed.against_release,
+    "overheads": speed.overheads,
+    "simgrid": simgrid.against_simgrid,
     "mininet": scale.against_mininet,
     "growth": scale.growth,
 }
 PLANNING: dict[str, Callable[[Bench], Table]] = {
     "distances": plans.distances,
     "large": plans.large,
-    "first-packet": planning.first_packet,
     "multigrid": planning.multigrid,
     "in-step": planning.in_step,
     "patterns": planning.patterns,
@@ -79,15 +86,17 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-costs": shared_memory.costs,
     "dsm-sort": shared_memory.sort,
 }
-SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "planning": PLANNING,
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "sharing": SHARING, "dsm": DSM}
-PARTS = TRANSPORT | EMULATION | PLANNING | BUDGETS | AWG | VIEWS | SHARING | DSM
+PARTS = TRANSPORT | EMULATION | SPEED | PLANNING | BUDGETS | AWG | VIEWS | SHARING | DSM
 
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--stage", type=Path, required=True, help="an installed tree")
     parser.add_argument("--output", type=Path, required=True, help="the file for all tables' JSON")
+    parser.add_argument("--baseline", type=Path,
+                        help="an installed tree of the release 0.1.0 (default: build it from git)")
     parser.add_argument("--repeats", type=int, default=5, choices=range(1, 100), metavar="N",
                         help="runs of each variant (default 5)")
     parser.add_argument("--only", nargs="+", choices=[*SUITES, *PARTS], default=["transport"],
@@ -102,7 +111,7 @@ def main() -> int:
         os.environ.pop(name, None)
     tables = []
     with tempfile.TemporaryDirectory(prefix="lambdabed-bench-") as folder:
-        bench = Bench(options.stage.resolve(), Path(folder), options.repeats)
+        bench = Bench(options.stage.resolve(), Path(folder), options.repeats, options.baseline)
         for part in [part for name in options.only for part in SUITES.get(name, [name])]:
             print(f"bench: measuring {part}", file=sys.stderr, flush=True)
             tables.append(PARTS[part](bench))

@@ -1,8 +1,8 @@
-"""What a cluster costs to start, to keep and to cross, in real time."""
+"""What a cluster costs to start and to keep, in real time."""
 
+import contextlib
 import json
 import os
-import re
 import statistics
 import sys
 import tempfile
@@ -24,39 +24,35 @@ def stock_run(bench: Bench) -> Json:
 
 def our_run(bench: Bench) -> Json:
     began = time.monotonic()
-    with bench.cluster("hybrid-64") as cluster:
-        up = time.monotonic() - began
-        # Without the library, ping keeps real time.
-        shown = call(cluster.command, "exec", "--name", cluster.name, "h0", "--", "env", "-u",
-                     "LD_PRELOAD", "ping", "-c", 200, "-i", 0.01, "h63")
-        began = time.monotonic()
-    return {"seconds": up + time.monotonic() - began,
-            "round_trips": [float(ms) for ms in re.findall(r"time=([\d.]+)", shown)]}
+    with bench.cluster("hybrid-64"):
+        pass
+    return {"seconds": time.monotonic() - began}
 
 
 def against_mininet(bench: Bench) -> Table:
     table = Table("hybrid-64 against stock Mininet with the tree alone",
                   ["case", "stock", "lambdabed", "ratio", "target"])
     runs = [(stock_run(bench), our_run(bench)) for _ in range(min(bench.repeats, 3))]
-    for case, key, most in [("up and down, s", "seconds", 0.5),
-                            ("round trip, ms", "round_trips", 0.33)]:
-        stock, own = (statistics.median(statistics.median(run[key]) if key == "round_trips"
-                                        else run[key] for run in side) for side in zip(*runs))
-        table.rows.append([case, figure(stock), figure(own), f"{own / stock:.2f}×",
-                           judge(table, case, own / stock, Target(most, at_most=True))])
+    stock, own = (statistics.median(run["seconds"] for run in side) for side in zip(*runs))
+    table.rows.append(["up and down, s", figure(stock), figure(own), f"{own / stock:.2f}×",
+                       judge(table, "up and down", own / stock, Target(0.5, at_most=True))])
     return table
 
 
-def memory_of(init: int) -> float:
-    """MiB of all processes in its PID namespace, with shared pages divided among their users."""
-    namespace, kib = os.readlink(f"/proc/{init}/ns/pid"), 0
+def processes_of(init: int) -> list[Path]:
+    """The folders of all processes in its PID namespace."""
+    namespace, found = os.readlink(f"/proc/{init}/ns/pid"), []
     for process in Path("/proc").glob("[0-9]*"):
-        try:
+        with contextlib.suppress(OSError):  # It has just ended.
             if os.readlink(process / "ns" / "pid") == namespace:
-                kib += int((process / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
-        except OSError:
-            pass  # It has just ended.
-    return kib / 1024
+                found.append(process)
+    return found
+
+
+def memory_of(init: int) -> float:
+    """In MiB, with shared pages divided among their users."""
+    return sum(int((process / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+               for process in processes_of(init)) / 1024
 
 
 def growth(bench: Bench) -> Table:

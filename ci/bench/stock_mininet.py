@@ -1,11 +1,10 @@
 """hybrid-64's tree under stock Mininet, with one userspace Open vSwitch for all switches.
 
-Run it as PID 1 of new PID, mount and network namespaces. Prints the seconds to come up and go down,
-and the round trip across the root."""
+Run it as PID 1 of new PID, mount and network namespaces. Prints the seconds to come up and go down.
+"""
 
 import json
 import os
-import re
 import subprocess
 import sys
 import time
@@ -42,12 +41,8 @@ def main() -> None:
     network = Mininet(tree(), controller=None, switch=lambda name, **options: OVSSwitch(
         name, failMode="standalone", datapath="user", **options))
     network.start()
-    up = time.monotonic() - began
-    shown = network["h0"].cmd("ping -c 200 -i 0.01", network["h63"].IP())
-    began = time.monotonic()
     network.stop()
-    print(json.dumps({"seconds": up + time.monotonic() - began,
-                      "round_trips": [float(ms) for ms in re.findall(r"time=([\d.]+)", shown)]}))
+    print(json.dumps({"seconds": time.monotonic() - began}))
 
 
 main()

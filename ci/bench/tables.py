@@ -48,9 +48,18 @@ class Comparison(Table):
         tcp, ours = ([value(result) for result in results[name]] for name in ("tcp", "lambda"))
         ratios = [a / b if inverse else b / a for a, b in zip(tcp, ours)]
         ratio = statistics.median(ratios)
+        tally(self, case, [*results["tcp"], *results["lambda"]])
         self.rows.append([case, figure(statistics.median(tcp)), figure(statistics.median(ours)),
                           f"{ratio:.2f}×", f"{min(ratios):.2f}–{max(ratios):.2f}",
                           judge(self, case, ratio, target)])
+
+
+def tally(table: Table, case: str, runs: Sequence[Json]) -> str:
+    """A figure from a run that is not ok meets no target."""
+    good = sum(run["verdict"] == "ok" for run in runs)
+    if good < len(runs):
+        table.missed.append(f"{case}, the verdict")
+    return f"{good} of {len(runs)} ok"
 
 
 def judge(table: Table, case: str, value: float, target: Target | None) -> str:

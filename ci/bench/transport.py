@@ -6,14 +6,14 @@ from clusters import STOCK_TCP, Bench, Cluster, Json, Words, ours, pingpong, sta
 from tables import Comparison, Table, Target, figure, judge
 
 BOTH = {"tcp": STOCK_TCP, "lambda": ours()}
-JUMBO = 9000  # with frames of 1,500 bytes, the switch is slower than a gigabit link
-NOISY = 5  # times as many runs where the CPUs set the pace, for that varies from run to run
+JUMBO = 9000
+SPLITS = ["4x1x1", "1x4x1", "1x1x4"]
 
 
 def compare(bench: Bench, cluster: Cluster, data: str, sizes: str, iterations: int,
-            ranks: int = 2, effort: int = 1) -> dict[str, list[Json]]:
+            ranks: int = 2) -> dict[str, list[Json]]:
     return bench.side_by_side(
-        BOTH, lambda btl: pingpong(cluster, btl, data, sizes, iterations, ranks), effort)
+        BOTH, lambda btl: pingpong(cluster, btl, data, sizes, iterations, ranks))
 
 
 def total(key: str, row: int = 0) -> Callable[[Json], float]:
@@ -35,52 +35,53 @@ def shaped(bench: Bench) -> Table:
         ("random", "1Gbit", 1, 0.97),
     ]
     for data, rate, slots, least in cases:
-        fast = rate == "1Gbit"
-        with bench.cluster(star(2, rate, JUMBO if fast else 1500, slots)) as cluster:
-            results = compare(bench, cluster, data, "512KiB", 96 if fast else 16, 2 * slots,
-                              NOISY if fast else 1)
+        with bench.cluster(star(2, rate, slots=slots)) as cluster:
+            results = compare(bench, cluster, data, "512KiB", 16, 2 * slots)
         case = f"{data}, {rate}/s" + (", two ranks a host" if slots == 2 else "")
         table.add(case, results, total("mbit_per_second"), Target(least))
     return table
 
 
-def unshaped(bench: Bench) -> Table:
-    table = Comparison("Ping-pong on an unshaped link", "Mbit/s")
+def fast(bench: Bench) -> Table:
+    """Where the link outruns any codec, so that the BTL can only lose."""
+    table = Comparison("Ping-pong at 100 Gbit/s", "Mbit/s")
     sizes = ["4KiB", "64KiB", "512KiB"]
-    for mtu in 1500, JUMBO:
-        with bench.cluster(star(2, "unlimited", mtu)) as cluster:
-            for data in "zeros", "digits", "keys", "floats", "random":
-                results = compare(bench, cluster, data, ",".join(sizes), 96, effort=NOISY)
-                for row, size in enumerate(sizes):
-                    table.add(f"{data}, {size}, MTU {mtu}", results,
-                              total("mbit_per_second", row), Target(0.9))
+    with bench.cluster(star(2, "100Gbit")) as cluster:
+        for data in "zeros", "digits", "floats", "random":
+            results = compare(bench, cluster, data, ",".join(sizes), 96)
+            for row, size in enumerate(sizes):
+                table.add(f"{data}, {size}", results, total("mbit_per_second", row), Target(0.9))
     return table
 
 
 def latency(bench: Bench) -> Table:
     table = Comparison("Latency of 8 bytes, one way", "µs")
-    for rate in "100Mbit", "1Gbit", "unlimited":
+    for rate in "100Mbit", "1Gbit", "100Gbit":
         with bench.cluster(star(2, rate)) as cluster:
-            results = compare(bench, cluster, "random", "8", 2000, effort=NOISY)
+            results = compare(bench, cluster, "random", "8", 2000)
         table.add(rate, results, total("median_us"), Target(1.1, at_most=True))
     return table
+
+
+def resumed_solver(bench: Bench, iterations: int, *more: object) -> Words:
+    return ["lambdabed-poisson", "--json", "--size", "M", "--verify", "quick", "--load",
+            bench.checkpoint, "--iterations", iterations, *more]
 
 
 def solver(bench: Bench) -> Table:
     table = Comparison("Poisson solver, size M, 4 hosts, 100 Mbit/s, 30 iterations from the 500th",
                        "ms")
-    checkpoint = bench.checkpoint
-    program = ["lambdabed-poisson", "--json", "--size", "M", "--verify", "quick"]
+    program = resumed_solver(bench, 30)
     with bench.cluster(star(4, "100Mbit")) as cluster:
 
         def run(*more: object) -> dict[str, list[Json]]:
-            results = bench.side_by_side(BOTH, lambda btl: cluster.job(
-                "-np", 4, *btl, *program, "--load", checkpoint, "--iterations", 30, *more))
+            results = bench.side_by_side(BOTH, lambda btl: cluster.job("-np", 4, *btl, *program,
+                                                                       *more))
             if len({result["checksum"] for runs in results.values() for result in runs}) != 1:
                 raise SystemExit("bench: the solver's results differ between runs")
             return results
 
-        for split in "4x1x1", "1x4x1", "1x1x4":
+        for split in SPLITS:
             table.add(f"halo exchange, split {split}", run("--split", split, "--sync"),
                       milliseconds("halo_seconds"), Target(2.5), inverse=True)
             table.add(f"whole run, split {split}", run("--split", split),

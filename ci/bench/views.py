@@ -42,20 +42,18 @@ def while_watched(cluster: Cluster, job: Words) -> Json:
 def dashboard(bench: Bench) -> Table:
     table = Table("The Poisson solver while its dashboard is watched",
                   ["case", "alone, ms", "watched, ms", "change", "range", "target, %"])
-    for topology, dilation, btl, iterations in [("star-4", 1, STOCK_TCP, 150),
-                                                ("hybrid-16", 30, ours(), 10)]:
+    for topology, btl, iterations in [("star-4", STOCK_TCP, 150), ("hybrid-16", ours(), 50)]:
         job = [*btl, *SOLVER, "--iterations", iterations, "--load", bench.checkpoint]
-        with bench.cluster(topology, "--dilation", dilation) as lab:
+        with bench.cluster(topology) as lab:
             runs = bench.side_by_side({"alone": [], "watched": [1]}, lambda watched: (
-                while_watched(lab, job) if watched else lab.job(*job)), effort=3)
+                while_watched(lab, job) if watched else lab.job(*job)))
         alone, watched = ([1000 * run["seconds"] for run in each] for each in runs.values())
         changes = [100 * (b / a - 1) for a, b in zip(alone, watched)]
         change = statistics.median(changes)
-        case = f"{topology}, dilation {dilation}"
-        table.rows.append([case, figure(statistics.median(alone)),
+        table.rows.append([topology, figure(statistics.median(alone)),
                            figure(statistics.median(watched)), f"{change:+.1f}%",
                            f"{min(changes):+.0f}% to {max(changes):+.0f}%",
-                           judge(table, case, abs(change), Target(3, at_most=True))])
+                           judge(table, topology, abs(change), Target(3, at_most=True))])
     return table
 
 

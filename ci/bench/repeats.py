@@ -1,0 +1,96 @@
+"""Whether runs repeat, whatever the machine does meanwhile."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from clusters import FREE_CPU, STOCK_TCP, Bench, Json, Words, ours, star
+from formula import MIB
+from tables import Table, Target, figure, judge, tally
+from transport import BOTH, resumed_solver
+
+RELAYS = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "1Gbit"}],
+          "optical": {"rate": "32Gbit", "circuits": 2, "connect": [["h0", "h4"], ["h8", "h12"]]}}
+MULTIGRID = ["lambdabed-multigrid", "--json", "--class", "W"]
+
+
+@contextlib.contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    processes = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def seconds_of(result: Json) -> float:
+    return float(max(result["seconds"]) if isinstance(result["seconds"], list)
+                 else result["seconds"])
+
+
+def spreads(title: str) -> Table:
+    return Table(title, ["case", "least, ms", "greatest, ms", "spread", "verdicts", "target, %"])
+
+
+def add_spread(table: Table, case: str, runs: list[Json], most: float) -> None:
+    times = [1000 * seconds_of(run) for run in runs]
+    spread = 100 * (max(times) / min(times) - 1)
+    table.rows.append([case, f"{min(times):,.4f}", f"{max(times):,.4f}", f"{spread:.3f}%",
+                       tally(table, case, runs), judge(table, case, spread, Target(most, True))])
+
+
+def in_all_conditions(bench: Bench, topology: Json, job: Words) -> list[Json]:
+    conditions: list[tuple[int, Words]] = [
+        (0, []), (0, []), (4, []), (0, ["--no-flow-cache"]), (0, ["--dilation", 2])]
+    runs = []
+    for busy, options in conditions:
+        with bench.cluster({**topology, **FREE_CPU}, *options) as cluster, busy_processes(busy):
+            runs.append(cluster.job(*job))
+    return runs
+
+
+def repeats(bench: Bench) -> Table:
+    table = spreads("Repeats with `speed: unlimited`")
+    lz4, probe = ours(compress="lz4"), bench.built("probe.c")
+    cases: dict[str, tuple[Json, Words]] = {
+        "multigrid, stock tcp": (RELAYS, [*STOCK_TCP, *MULTIGRID]),
+        "multigrid, with relays": (RELAYS, [*lz4, *MULTIGRID]),
+        "multigrid, on the ring": ({**star(4, "100Mbit"), "awg": {}}, [*lz4, *MULTIGRID]),
+        "all to all, 1% loss": (star(4, "1Gbit", loss="1%"),
+                                [*STOCK_TCP, probe, "alltoall", 4, MIB]),
+    }
+    for case, (topology, job) in cases.items():
+        runs = in_all_conditions(bench, topology, job)
+        if "relays" in case and not any(
+                rank["relayed_bytes"] for rank in runs[0]["jobs"][0]["ranks"]):
+            raise SystemExit("bench: nothing was relayed")
+        add_spread(table, case, runs, 0.1)
+    return table
+
+
+def solver(bench: Bench) -> Table:
+    table = spreads("Repeats of the Poisson solver with measured computation, 4 hosts, 100 Mbit/s")
+    job = resumed_solver(bench, 30)
+    with bench.cluster(star(4, "100Mbit")) as cluster:
+        for name, runs in bench.side_by_side(BOTH, lambda btl: cluster.job(*btl, *job)).items():
+            add_spread(table, name, runs, 5)
+    return table
+
+
+def outage(bench: Bench) -> Table:
+    """The timeouts are of 0.2, 0.4 and 0.8 s, so the third repetition is the first to arrive."""
+    table = spreads("All to all on 4 hosts, while one link is down for a second")
+    job = [*STOCK_TCP, bench.built("probe.c"), "alltoall", 4, MIB]
+    events = [{"at": "20ms", "link": "h1-s0", "state": "down"},
+              {"at": "1020ms", "link": "h1-s0", "state": "up"}]
+    whole = in_all_conditions(bench, star(4, "1Gbit"), job)
+    broken = in_all_conditions(bench, {**star(4, "1Gbit"), "events": events}, job)
+    add_spread(table, "without the outage", whole, 0.1)
+    add_spread(table, "with it", broken, 0.1)
+    lost = seconds_of(broken[0]) - seconds_of(whole[0])
+    table.rows.append(["the difference from TCP's timeouts, 1,400 ms", figure(1000 * lost), "", "",
+                       "", judge(table, "the recovery", 100 * abs(lost / 1.4 - 1), Target(5, True))])
+    return table

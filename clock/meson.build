@@ -7,7 +7,8 @@ keeper_lib = static_library(
   'keeper/packet.c',
   'keeper/scheduler.c',
   'keeper/speed_limit.c',
-  'keeper/reno.c', 'keeper/tcp.c',
+  'keeper/reno.c',
+  'keeper/tcp.c',
   dependencies: controller,
 )
 keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)
@@ -34,7 +35,8 @@ clock_library_sources = files(
   'preload/dispatch.c',
   'preload/exec.c',
   'preload/futexes.c',
-  'preload/libraries.c', 'preload/limits.c',
+  'preload/libraries.c',
+  'preload/limits.c',
   'preload/meter.c',
   'preload/polls.c',
   'preload/processes.c',
@@ -42,6 +44,7 @@ clock_library_sources = files(
   'preload/shortcuts.c',
   'preload/signals.c',
   'preload/sockets.c',
+  'preload/spins.c',
   'preload/start.c',
   'preload/timers.c',
   'preload/transfers.c',

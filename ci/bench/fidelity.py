@@ -31,7 +31,8 @@ def one_way_times(bench: Bench) -> Table:
             case = f"{mbit:,} Mbit/s, {delay:,} µs"
             with bench.cluster(star(2, f"{mbit}Mbit", delay=f"{delay}us")) as cluster:
                 result = pingpong(cluster, STOCK_TCP, "zeros",
-                                  ",".join(f"{size}B" for size in SIZES), 5, warmup=2)
+                                  ",".join(f"{size}B" for size in SIZES),
+                                  1 if mbit == 10 else 15, warmup=1)
             tally(table, case, [result])
             rows = [(size, 1e6 * one_way(size, [1e6 * mbit] * 2, delay / 1e6),
                      total("median_us", row)(result)) for row, size in enumerate(SIZES)]

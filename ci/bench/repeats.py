@@ -92,5 +92,5 @@ def outage(bench: Bench) -> Table:
     add_spread(table, "with it", broken, 0.1)
     lost = seconds_of(broken[0]) - seconds_of(whole[0])
     table.rows.append(["the difference from TCP's timeouts, 1,400 ms", figure(1000 * lost), "", "",
-                       "", judge(table, "the recovery", 100 * abs(lost / 1.4 - 1), Target(5, True))])
+                       "", judge(table, "recovery", 100 * abs(lost / 1.4 - 1), Target(5, True))])
     return table

@@ -40,7 +40,8 @@ def against_release(bench: Bench) -> Table:
     table = Table("Real time of `lambdabed run`, against the release 0.1.0",
                   ["case", "0.1.0, s", "now, s", "shorter", "target"])
     release = (bench.baseline or built_release(bench)) / "bin" / "lambdabed"
-    rally = ["lambdabed-pingpong", "--json", "--data", "zeros", "--size", "4MiB", "--iterations", 64]
+    rally = ["lambdabed-pingpong", "--json", "--data", "zeros", "--size", "4MiB",
+             "--iterations", 64]
     cases: list[tuple[str, Json | str, Words, float]] = [
         ("multigrid, class A, on hybrid-64", "hybrid-64", MULTIGRID, 7),
         ("all to all, 256 KiB a pair, on hybrid-64", "hybrid-64",

@@ -53,6 +53,30 @@ static inline void lb_call_return(const lb_call *call, long result)
     call->context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
+static inline uint64_t lb_digest(uint64_t digest, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
+    return digest;
+}
+
+/* Of all in which a loop may count: the registers, and the variables of unoptimised code. */
+static inline uint64_t lb_state_digest(const ucontext_t *context)
+{
+    const size_t red_zone = 128;
+    const greg_t largest_frame = 4096;
+    const mcontext_t *machine = &context->uc_mcontext;
+    const union {
+        greg_t value;
+        const char *pointer;
+    } stack = {machine->gregs[REG_RSP]};
+    greg_t frame = machine->gregs[REG_RBP] - stack.value;
+    uint64_t digest = lb_digest(0, machine->gregs, REG_RIP * sizeof(greg_t));
+    digest = lb_digest(digest, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
+    return lb_digest(digest, stack.pointer - red_zone,
+                     red_zone + (size_t)(frame > 0 && frame < largest_frame ? frame : 0));
+}
+
 /* Where signal handlers return to. */
 void lb_signal_return(void);
 

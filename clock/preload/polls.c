@@ -11,8 +11,9 @@
 
 /* Emulated times. A pass of a polling loop costs the first. */
 #define POLL_TIME 100
-#define MAX_PASS_WORK (2 * LB_MICROSECOND) /* With more between two polls, the program computes.   \
-                                            */
+#define MAX_PASS_WORK                                                                              \
+    (2 * LB_MICROSECOND) /* With more between two polls, the program computes.                     \
+                          */
 #define PASSES_BEFORE_SKIPPING 3
 #define SKIPS_A_WAIT 64
 #define MIN_SKIP LB_MICROSECOND

@@ -88,6 +88,7 @@ static void on_checkpoint(int number, siginfo_t *information, void *context)
     if (information->si_code != SI_TKILL || information->si_pid != lb_process.page->keeper) {
         lb_signals_pass_reserved(number, information, context);
     } else if (!lb_self.lent && lb_enter(CHECKPOINT_OVERHEAD)) {
+        lb_follow_spin(context);
         lb_checkpoint();
         lb_leave();
     } else {

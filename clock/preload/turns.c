@@ -13,6 +13,7 @@
 /* Real times. */
 #define LONG_RUN (100 * LB_MICROSECOND) /* is worth another processor */
 #define SPIN_SUSPECTED (20 * LB_MILLISECOND)
+#define ENDLESS_LOOP_SUSPECTED LB_SECOND
 
 #define SHORT_TURNS 3 /* in a row, after which a thread goes back to the home processor */
 #define NOT_PINNED (-1)
@@ -255,6 +256,14 @@ static bool gives_way(lb_time ran)
     return true;
 }
 
+/* Lets the head node's daemons have a turn, so that a job that never ends can be cancelled. */
+static void borrow_a_nanosecond(void)
+{
+    lb_self.work++;
+    lb_self.credit++;
+    lb_take_turn();
+}
+
 /* Threads that share memory must not drift apart, or one would see what another has yet to do. So
  * these wait for the clock here, as does one that a timer may interrupt. Any other only reports.
  * Free computation takes no time, and is interrupted only to let a spinning thread's fellows run.
@@ -267,6 +276,8 @@ void lb_checkpoint(void)
         return;
     if (ran >= LONG_RUN)
         leave_home();
+    if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
+        borrow_a_nanosecond();
     bool has_fellows = lb_process.program_threads > 1;
     if (has_fellows && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
         lb_spend(1);

@@ -1,0 +1,38 @@
+#include "clock/preload/spins.h"
+
+#include <sys/param.h>
+
+#include "clock/preload/machine.h"
+#include "clock/preload/meter.h"
+#include "clock/preload/turns.h"
+#include "clock/preload/waits.h"
+
+#define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
+#define SIGHTINGS 3
+#define SLEEPS_A_WAIT 64
+
+static LB_THREAD_LOCAL struct {
+    uint64_t state;
+    unsigned sightings;
+    lb_time cpu_time, began, resumed;
+} spin;
+
+void lb_follow_spin(const ucontext_t *context)
+{
+    if (lb_process.speed > 0 || lb_process.role != LB_ROLE_PROGRAM || lb_is_in_library())
+        return;
+    uint64_t state = lb_state_digest(context);
+    if (state != spin.state || lb_thread_now() != spin.resumed) {
+        spin.state = state;
+        spin.sightings = 0;
+        spin.began = spin.resumed = lb_thread_now();
+    }
+    if (!spin.sightings++)
+        spin.cpu_time = lb_real_cpu_time();
+    if (spin.sightings < SIGHTINGS || lb_real_cpu_time() - spin.cpu_time < STANDSTILL)
+        return;
+    lb_time sleep = MAX((spin.resumed - spin.began) / SLEEPS_A_WAIT, LB_MICROSECOND);
+    lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
+    spin.resumed = lb_thread_now();
+    spin.sightings = 0;
+}

@@ -1,0 +1,7 @@
+/* Lets time pass for a thread that spins on memory while its computation is free. */
+#pragma once
+
+#include <ucontext.h>
+
+/* Call at each checkpoint that interrupts the program's own code. */
+void lb_follow_spin(const ucontext_t *context);

@@ -4,8 +4,8 @@ import functools
 import sys
 
 from clusters import Bench, Json, call, ours, star
-from dilated import SPLITS, solver, tally
-from tables import Table, Target, figure, judge
+from tables import Table, Target, figure, judge, tally
+from transport import SPLITS, resumed_solver
 
 WRITE, READ = 64e6, 80e6  # bytes a second
 PAPERS = ours(path="awg", awg_layout="fixed", compress="off")
@@ -66,8 +66,8 @@ def compression(bench: Bench) -> Table:
                             "verdicts", "target"])
     with bench.cluster("awg-4") as cluster:
         for split in SPLITS:
-            runs = [cluster.job("-np", 4, *btl, *solver(bench, 4, "--sync", "--split", split))
-                    for btl in (PAPERS, ours())]
+            solver = resumed_solver(bench, 4, "--sync", "--split", split)
+            runs = [cluster.job("-np", 4, *btl, *solver) for btl in (PAPERS, ours())]
             if runs[0]["checksum"] != runs[1]["checksum"]:
                 raise SystemExit("bench: the solver's results differ between runs")
             theirs, own = (1000 * run["communication_seconds"] for run in runs)

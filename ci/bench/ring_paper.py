@@ -1,8 +1,7 @@
 """The comparisons of Imoto, Taniguchi, Baba and Murata, with their layout and no compression."""
 
 from clusters import Bench, Json
-from dilated import tally
-from tables import Table, figure
+from tables import Table, figure, tally
 
 GRIDS = {"33x33x65": 10, "65x65x129": 4, "129x129x257": 2}  # and their iterations
 ACCESSES_US = [1, 100, 300, 1000]

@@ -4,8 +4,7 @@ import shlex
 import statistics
 
 from clusters import Bench, Json, call
-from dilated import tally
-from tables import Table, Target, figure, judge
+from tables import Table, Target, figure, judge, tally
 
 MODELS = {model: ["-x", f"LAMBDABED_DSM_MODEL={model}"] for model in ("sc", "pso")}
 

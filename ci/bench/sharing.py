@@ -12,8 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from clusters import STOCK_TCP, Bench, Cluster, Json, Words, call, star
-from dilated import tally
-from tables import Table, Target, figure, judge
+from tables import Table, Target, figure, judge, tally
 
 DEADLOCK = 122
 SIXTEEN = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}]}

@@ -39,6 +39,12 @@ def test_every_wait_takes_exactly_its_time(lab, group, count):
     assert found == approx(dict.fromkeys(found, WAIT), abs=MICROSECOND)
 
 
+def test_time_passes_for_a_thread_that_spins_for_free(lab):
+    assert on_host(lab, "h0", built("spins.c")) == {
+        "alarm": approx(MILLISECOND, abs=10), "thread": approx(MILLISECOND, rel=1 / 64),
+        "sysconf": SLOTS, "get_nprocs": SLOTS}
+
+
 def test_python_sleeps_and_waits_on_the_clock(lab):
     script = """if True:
         import asyncio, queue, subprocess, threading, time

@@ -56,6 +56,14 @@ def forever(lab, ranks, **options):
     return job
 
 
+def test_an_endless_computation_that_is_free_can_be_ended(up):
+    cluster = up("{cpu: {speed: unlimited}, tree: [{fanout: 2, rate: 100Mbit}]}")
+    done = cluster.verb("submit", "-n", 1, "--timeout", "1s", "sh", "-c", "while :; do :; done",
+                        status=124)
+    assert "timed out" in done.stderr
+    assert cluster.verb("submit", "-n", 1, "echo", "next").stdout == "next\n"
+
+
 def test_the_front_end_has_the_input_the_output_and_the_status(lab):
     script = 'echo "$OMPI_COMM_WORLD_RANK $(hostname) $1 $(wc -c)"'
     done = lab.verb("submit", "-np", 3, "sh", "-c", script, "-", "a b", input="x" * 300000)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "clock/preload/spins.h"
 #include "clock/preload/waits.h"
 
 #define SA_RESTORER 0x04000000

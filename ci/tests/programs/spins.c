@@ -1,0 +1,48 @@
+/* Waits that only read memory, and what a program learns of its host's processors. */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "timing.h"
+
+static volatile sig_atomic_t is_set;
+
+static void on_alarm(int number)
+{
+    is_set = number;
+}
+
+static void *set_later(void *unused)
+{
+    nap(MILLISECOND);
+    is_set = 1;
+    return unused;
+}
+
+static void spin(void)
+{
+    while (!is_set)
+        continue;
+    is_set = 0;
+}
+
+int main(void)
+{
+    signal(SIGALRM, on_alarm);
+    int64_t began = now();
+    ualarm(1000, 0);
+    spin();
+    show("alarm", now() - began);
+
+    pthread_t thread;
+    began = now();
+    REQUIRE(pthread_create(&thread, NULL, set_later, NULL) == 0);
+    spin();
+    show("thread", now() - began);
+    pthread_join(thread, NULL);
+
+    show("sysconf", sysconf(_SC_NPROCESSORS_ONLN));
+    show("get_nprocs", get_nprocs());
+    return 0;
+}

@@ -47,7 +47,7 @@ class Cluster:
         path = self.folder / "report.json"
         result = call(self.command, "mpirun", "--name", self.name, "--report", path, *words)
         report = json.loads(path.read_text())
-        return {**json.loads(result), "jobs": report["jobs"], "events": report.get("events"),
+        return {**json.loads(result), "jobs": report["jobs"], "links": report["links"],
                 "verdict": report["fidelity"]["verdict"]}
 
 

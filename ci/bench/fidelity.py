@@ -4,7 +4,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from clusters import FREE_CPU, STOCK_TCP, Bench, Cluster, Words, pingpong, star
+from clusters import STOCK_TCP, Bench, Cluster, Words, pingpong, star
 from formula import FRAME, KIB, MIB, framed, one_way
 from tables import Table, Target, figure, judge, tally
 from transport import total
@@ -61,16 +61,17 @@ def fair_shares(bench: Bench) -> Table:
 def first_packet(bench: Bench) -> Table:
     table = Table("A circuit's first packet at 32 Gbit/s",
                   ["set-up", "late by, in frame times", "target"])
-    frame = 8 * FRAME / 32e9
+    frame, cpu = 8 * FRAME / 32e9, {"speed": "unlimited", "overhead": "0us"}
     for microseconds in 20, 5000, 1_000_000:
         optical = {"rate": "32Gbit", "circuits": 1, "setup": f"{microseconds}us"}
-        with bench.cluster({**star(2, "1Gbit"), **FREE_CPU, "optical": optical},
+        with bench.cluster({**star(2, "1Gbit"), "cpu": cpu, "optical": optical},
                            "--plan", "none") as cluster:
             result = cluster.job("-np", 2, *STOCK_TCP, sys.executable,
                                  Path(__file__).with_name("circuit.py"), "10.16.0.2",
                                  microseconds / 1e6, frame)
         late = (result["seconds"] - microseconds / 1e6) / frame - 1  # less the second link
         case = f"{microseconds:,} µs"
+        tally(table, case, [result])
         table.rows.append([case, f"{late:.2f}", judge(table, case, abs(late), Target(1, True))])
     return table
 

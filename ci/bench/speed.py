@@ -74,11 +74,12 @@ def overheads(bench: Bench) -> Table:
     table = Table("What the emulation adds", ["case", "figure", "target"])
     program = bench.built("probe.c")
     steps = round(steps_a_second(bench, program) / 100)
-    real, result = timed_run(bench, "hybrid-16", [program, "compute", 200, steps])
+    real, _ = timed_run(bench, "hybrid-16", [program, "compute", 200, steps])
+    _, alone = timed(program, "compute", 200, steps)  # outside any cluster
     cores = len(os.sched_getaffinity(0))
     for case, value, most in [
         ("16 ranks that compute for 200 × 10 ms: real time over CPU time a core",
-         real / (sum(result["seconds"]) / cores), 1.3),
+         real / (16 * alone["seconds"][0] / cores), 1.3),
         ("an idle hybrid-64, % of a core", 100 * idle_share(bench), 2),
     ]:
         table.rows.append([case, figure(value), judge(table, case, value, Target(most, True))])

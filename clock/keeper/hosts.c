@@ -6,6 +6,8 @@
 
 #include "common/memory.h"
 
+#define SOCKET_BUFFER 212992 /* Linux's default, in bytes */
+
 typedef struct interface {
     lb_watch tap;
     lb_hosts *hosts;
@@ -28,21 +30,33 @@ static bool is_own(uint32_t host, const lb_packet *packet, size_t field)
     return (lb_get32(packet->bytes + packet->ip + field) & UINT16_MAX) == host + 1;
 }
 
-static void collect(interface *from, lb_path_cost so_far)
+/* Linux would have made the sender wait, long before so large a queue was full. */
+static void send_datagram(interface *from, lb_packet *packet, lb_time now)
+{
+    lb_nic *nic = &from->nic;
+    uint64_t drops = nic->counters->drops;
+    lb_nic_send(nic, &nic->shared, packet, (lb_path_cost){0}, NULL, now);
+    if (nic->shared.bytes > SOCKET_BUFFER)
+        nic->counters->emulator_drops += nic->counters->drops - drops;
+}
+
+static void collect(interface *from, lb_path_cost so_far, lb_shipment *onward)
 {
     lb_time now = from->hosts->keeper->now;
     for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));) {
-        if (packet->tcp && is_own(from->host, packet, LB_IP_SOURCE))
+        if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
+            lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
+        else if (packet->tcp)
             lb_tcp_send(from->hosts->tcp, &from->nic, packet, now);
         else
-            lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, NULL, now);
+            send_datagram(from, packet, now);
         lb_packet_release(packet);
     }
 }
 
 static void on_readable(lb_watch *tap)
 {
-    collect(LB_CONTAINER(tap, interface, tap), (lb_path_cost){0});
+    collect(LB_CONTAINER(tap, interface, tap), (lb_path_cost){0}, NULL);
 }
 
 static void write_to(void *context, uint32_t way, lb_packet *packet)
@@ -63,7 +77,8 @@ bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet
     return packet->ip && !is_own(hosts->by_way[way ^ 1].host, packet, LB_IP_DESTINATION);
 }
 
-void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost)
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost,
+                      lb_shipment *onward)
 {
     bool in_transit = lb_hosts_is_in_transit(hosts, way, packet);
     if (packet->tcp && !in_transit)
@@ -71,7 +86,7 @@ void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_
     write_to(hosts, way ^ 1, packet);
     interface *entry = &hosts->by_way[way ^ 1];
     for (interface *other = entry->next; in_transit && other != entry; other = other->next)
-        collect(other, cost);
+        collect(other, cost, onward);
 }
 
 void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap)

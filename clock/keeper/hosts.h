@@ -14,4 +14,5 @@ lb_tcp *lb_hosts_tcp(const lb_hosts *hosts);
 
 /* For lb_links_io. */
 bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet *packet);
-void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost);
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost,
+                      lb_shipment *onward);

@@ -109,6 +109,12 @@ static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time no
         expect(on, (arrival){on->last_arrival, train, frame});
 }
 
+static void end_train_of(lb_shipment *shipment, lb_time now)
+{
+    if (shipment && --shipment->trains == 0)
+        shipment->ended(shipment, now);
+}
+
 static void drop_hold(lb_train *train, lb_time now)
 {
     if (--train->holds > 0)
@@ -122,17 +128,41 @@ static void drop_hold(lb_train *train, lb_time now)
         after = next->sibling;
         drop_hold(next, now);
     }
-    if (train->shipment && --train->shipment->trains == 0)
-        train->shipment->ended(train->shipment, now);
+    end_train_of(train->shipment, now);
     lb_packet_release(train->packet);
     free(train);
+}
+
+/* One frame of a shipment, beyond a host that has passed it on. */
+typedef struct {
+    lb_shipment own, *whole;
+    uint64_t frame;
+} further_leg;
+
+static void on_leg_ended(lb_shipment *own, lb_time now)
+{
+    further_leg *leg = LB_CONTAINER(own, further_leg, own);
+    leg->whole->delivered |= own->delivered ? leg->frame : 0;
+    end_train_of(leg->whole, now);
+    free(leg);
+}
+
+static lb_shipment *begin_leg(lb_shipment *whole, uint64_t frame)
+{
+    further_leg *leg = lb_malloc(sizeof *leg);
+    *leg = (further_leg){{.trains = 1, .ended = on_leg_ended}, whole, frame};
+    whole->trains++;
+    return &leg->own;
 }
 
 /* Each unbroken run of the frames becomes one packet. */
 static void hand_over(lb_train *train, uint64_t frames, lb_time now)
 {
     const lb_links_io *io = &train->way->links->io;
-    if (train->shipment)
+    lb_shipment *onward = NULL;
+    if (train->shipment && train->is_in_transit)
+        onward = begin_leg(train->shipment, frames);
+    else if (train->shipment)
         train->shipment->delivered |= frames;
     for (unsigned first = 0, count = 0; first < train->packet->frames; first += count + 1) {
         for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
@@ -142,9 +172,10 @@ static void hand_over(lb_train *train, uint64_t frames, lb_time now)
         lb_packet *run = count == train->packet->frames
                              ? lb_packet_retain(train->packet)
                              : lb_packet_cut(train->packet, first, count);
-        io->deliver(io->context, train->way->number, run, train->cost, now);
+        io->deliver(io->context, train->way->number, run, train->cost, onward, now);
         lb_packet_release(run);
     }
+    end_train_of(onward, now);
 }
 
 static void forward(lb_train *train, unsigned frame, lb_time now)

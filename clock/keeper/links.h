@@ -24,7 +24,7 @@ typedef struct {
 
 /* A sender that wants to know the fate of a packet embeds this. */
 typedef struct lb_shipment {
-    uint64_t delivered; /* the frames that have reached a host */
+    uint64_t delivered; /* the frames that have reached their destination */
     unsigned trains;    /* still under way */
     void (*ended)(struct lb_shipment *shipment, lb_time now);
 } lb_shipment;
@@ -35,7 +35,9 @@ typedef struct {
     void (*route)(void *context, lb_train *train, uint32_t way, lb_packet *packet);
     /* Whether the host at the end of `way` will pass the packet on. It then gets single frames. */
     bool (*is_in_transit)(void *context, uint32_t way, const lb_packet *packet);
-    void (*deliver)(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost, lb_time now);
+    /* What the host passes on is to be sent as the shipment `onward`, which may be NULL. */
+    void (*deliver)(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
+                    lb_shipment *onward, lb_time now);
     /* For each frame that arrives on a watched link. */
     void (*observe)(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
                     lb_time now);

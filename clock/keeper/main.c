@@ -48,10 +48,11 @@ static bool is_in_transit(void *context, uint32_t way, const lb_packet *packet)
     return lb_hosts_is_in_transit(hosts, way, packet);
 }
 
-static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost, lb_time now)
+static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
+                    lb_shipment *onward, lb_time now)
 {
     (void)context, (void)now;
-    lb_hosts_deliver(hosts, way, packet, cost);
+    lb_hosts_deliver(hosts, way, packet, cost, onward);
 }
 
 static void observe(void *context, uint32_t way, const lb_packet *packet, unsigned frame,

@@ -19,7 +19,6 @@
 /* Beyond twice the bandwidth-delay product: a train is acknowledged only when it is whole. */
 #define WINDOW_SLACK (256 * 1024)
 #define RATE_SAMPLE_BYTES (16 * 1024) /* Fewer say little, unless they were faster. */
-#define LEAST_SEGMENT 1460
 #define BUCKETS 65536
 
 typedef struct flow flow;
@@ -58,7 +57,7 @@ struct flow {
     lb_packet *latest;                       /* the header that it sent last */
     uint32_t first, unacknowledged, highest; /* sequence numbers */
     uint32_t stamp;                          /* the latest that has been delivered */
-    unsigned window_scale, retries;
+    unsigned segment_size, window_scale, retries;
     bool has_lost, owes_acknowledgement, has_probed, is_closing;
     lb_time timer_began, progress, user_timeout;
     uint64_t acknowledged; /* bytes */
@@ -269,11 +268,6 @@ static bool offer_frame(flow *from, uint32_t sequence, lb_time now)
     return true;
 }
 
-static uint32_t segment_size(const segment *one)
-{
-    return one->packet->frames > 1 ? one->packet->segment : LEAST_SEGMENT;
-}
-
 /* Offers again every lost frame that was sent before one that is known to have arrived. */
 static void repair(flow *from, lb_time now)
 {
@@ -294,7 +288,7 @@ static void repair(flow *from, lb_time now)
             if (each->position + first >= from->heard)
                 break;
             if (each->position >= from->recovery) {
-                lb_reno_lose(&from->reno, from->highest - from->unacknowledged, segment_size(each));
+                lb_reno_lose(&from->reno, from->highest - from->unacknowledged, from->segment_size);
                 from->recovery = from->sent;
             }
             offer_again(from, each, first, count, now);
@@ -363,8 +357,7 @@ static void time_out(flow *one, lb_time now)
         ship(one, bare_segment(one, TH_ACK), now);
     } else if (offer_frame(one, one->unacknowledged, now)) {
         if (!one->retries++ && !is_opening(one))
-            lb_reno_time_out(&one->reno, one->highest - one->unacknowledged,
-                             segment_size(STAILQ_FIRST(&one->kept)));
+            lb_reno_time_out(&one->reno, one->highest - one->unacknowledged, one->segment_size);
         one->recovery = one->sent;
     }
 }
@@ -406,6 +399,7 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
     }
     uint32_t first = lb_get32(header_of(syn) + LB_TCP_SEQUENCE);
     const uint8_t *scale = find_option(syn, TCPOPT_WINDOW, TCPOLEN_WINDOW);
+    const uint8_t *largest = find_option(syn, TCPOPT_MAXSEG, TCPOLEN_MAXSEG);
     flow *one = lb_malloc(sizeof *one);
     *one = (flow){
         .ends = ends_of(syn),
@@ -419,6 +413,7 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
         .first = first,
         .unacknowledged = first,
         .highest = first,
+        .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
         .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
     lb_nic_queue_init(&one->queue);
     LIST_INSERT_HEAD(bucket_of(tcp, one->ends), one, next);

@@ -305,9 +305,16 @@ void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
         lb_task_descriptor_ready(&threads->by_slot[slot]->task, threads->keeper->now);
 }
 
-lb_time lb_threads_held_until(const lb_threads *threads)
+lb_time lb_threads_held_until(lb_threads *threads)
 {
-    return threads->holders && lb_now() < threads->held_until ? threads->held_until : 0;
+    if (threads->holders && threads->held_until && lb_now() >= threads->held_until) {
+        lb_clock_page *page = threads->keeper->page;
+        snprintf(page->last_escape, sizeof page->last_escape,
+                 "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
+        page->escapes++;
+        threads->held_until = 0;
+    }
+    return threads->holders ? threads->held_until : 0;
 }
 
 uint64_t lb_threads_turns(const lb_threads *threads)

@@ -20,6 +20,6 @@ bool lb_threads_call(const lb_threads *threads);
 void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot);
 
 /* The real time until which a daemon holds the clock; 0 if none does. */
-lb_time lb_threads_held_until(const lb_threads *threads);
+lb_time lb_threads_held_until(lb_threads *threads);
 
 uint64_t lb_threads_turns(const lb_threads *threads);

@@ -89,6 +89,8 @@ void lb_meter_forget(void)
 
 void lb_spend(lb_time work)
 {
+    if (lb_self.cpu_time + work > lb_self.credit_ends)
+        lb_self.credit = 0;
     lb_time paid = MIN(work, lb_self.credit);
     lb_self.credit -= paid;
     lb_self.work += work - paid;

@@ -133,6 +133,7 @@ void lb_note_missed_poll(void)
         lb_self.credit = outcome == LB_TIMED_OUT ? skip : 0;
     }
     loop.cpu_time = lb_self.cpu_time;
+    lb_self.credit_ends = loop.cpu_time + MAX_PASS_WORK + POLL_TIME;
 }
 
 static bool is_instant(const struct timespec *timeout)

@@ -155,7 +155,7 @@ long lb_on_clone(const lb_call *call)
         return -EAGAIN;
     if (slot)
         slot->parent = is_thread ? lb_self.slot->parent : lb_process.id;
-    bool is_helper = is_thread && lb_is_in_library();
+    bool is_helper = is_thread && lb_is_in_library() && !lb_self.work_depth;
     const uint64_t notes[] = {
         [NOTE_SLOT] = slot ? (uint64_t)(slot - lb_process.page->slots) + 1 : 0,
         [NOTE_MASK] = *(const uint64_t *)&call->context->uc_sigmask,

@@ -57,10 +57,11 @@ typedef struct {
     lb_time turn_began, work, work_at_turn;
     uint64_t turns;
     bool has_turn;
-    bool may_read_late; /* All its work since the turn began was inside one library call. */
-    lb_time credit;     /* time that a polling loop has skipped, and its work has yet to use */
-    lb_time cpu_time;   /* emulated */
-    lb_time waited;     /* inside library calls, which counts as CPU time too */
+    bool may_read_late;  /* All its work since the turn began was inside one library call. */
+    lb_time credit;      /* time that a polling loop has skipped, and its work has yet to use */
+    lb_time credit_ends; /* the CPU time by which the loop has to poll again */
+    lb_time cpu_time;    /* emulated */
+    lb_time waited;      /* inside library calls, which counts as CPU time too */
     unsigned calls_at_instant;
     const lb_call *call;         /* the program's that is being served, or NULL */
     uint64_t call_serial, calls; /* its number among all so far */

@@ -261,6 +261,7 @@ static void borrow_a_nanosecond(void)
 {
     lb_self.work++;
     lb_self.credit++;
+    lb_self.credit_ends = LB_NEVER;
     lb_take_turn();
 }
 

@@ -98,6 +98,7 @@ lb_blocked_call lb_blocked_call_of(pid_t thread)
 lb_awakening lb_block(const lb_blocking *blocking)
 {
     lb_outside outside = blocking->outside;
+    lb_self.credit = 0;
     /* A signalfd looks ready only to its own process. */
     if (!watch_all(blocking->descriptors, blocking->count) ||
         (blocking->count && lb_process.has_signalfd))

@@ -65,8 +65,10 @@ static bool is_in_transit(void *context, uint32_t way, const lb_packet *packet)
     return ((network *)context)->forwards;
 }
 
-static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost, lb_time now)
+static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
+                    lb_shipment *onward, lb_time now)
 {
+    (void)onward;
     network *self = context;
     self->deliveries = lb_grown(self->deliveries, self->delivered, sizeof *self->deliveries);
     self->deliveries[self->delivered++] = (delivery){now, way / 2, lb_packet_retain(packet), cost};

@@ -25,12 +25,6 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
     assert(signal->host < LB_AWG_MAX_HOSTS);
 }
 
-static void on_written(void *context, lb_time when)
-{
-    (void)context;
-    assert(when >= 0);
-}
-
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
 {
     (void)context, (void)grant;
@@ -72,12 +66,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!replica)
         replica = lb_replica_new(image = lb_calloc(lb_replica_image_size(MEMORY), 1), MEMORY);
     lb_replica_wipe(replica);
-    lb_ring *ring = lb_ring_new(&(lb_ring_setup){
-        {.rate = 1000000000, .frame = 64, .memory = MEMORY, .frames_per_token = 2},
-        1,
-        replica,
-        1000,
-        {NULL, on_send, on_signal, on_written, on_granted, on_confirmed, on_changed}});
+    lb_ring *ring = lb_ring_new(
+        &(lb_ring_setup){{.rate = 1000000000, .frame = 64, .memory = MEMORY, .frames_per_token = 2},
+                         1,
+                         replica,
+                         1000,
+                         {NULL, on_send, on_signal, on_granted, on_confirmed, on_changed}});
     lb_ring_tune(ring, &(lb_tuning){1, 3, {0, 1, 2}});
     lb_time now = 0;
     for (size_t at = 0; at < size && data[at] < size - at; at += 1U + data[at]) {

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from clusters import FREE_CPU, STOCK_TCP, Bench, Json, Words, ours, star
 from formula import MIB
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, judge, tally
 from transport import BOTH, resumed_solver
 
 RELAYS = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "1Gbit"}],
@@ -36,15 +36,16 @@ def spreads(title: str) -> Table:
 
 
 def add_spread(table: Table, case: str, runs: list[Json], most: float) -> None:
-    times = [1000 * seconds_of(run) for run in runs]
+    times = [round(1000 * seconds_of(run), 6) for run in runs]
     spread = 100 * (max(times) / min(times) - 1)
     table.rows.append([case, f"{min(times):,.4f}", f"{max(times):,.4f}", f"{spread:.3f}%",
                        tally(table, case, runs), judge(table, case, spread, Target(most, True))])
 
 
-def in_all_conditions(bench: Bench, topology: Json, job: Words) -> list[Json]:
+def in_all_conditions(bench: Bench, topology: Json, job: Words, dilation: int) -> list[Json]:
+    """The dilation has to be large enough to slow the job down."""
     conditions: list[tuple[int, Words]] = [
-        (0, []), (0, []), (4, []), (0, ["--no-flow-cache"]), (0, ["--dilation", 2])]
+        (0, []), (0, []), (4, []), (0, ["--no-flow-cache"]), (0, ["--dilation", dilation])]
     runs = []
     for busy, options in conditions:
         with bench.cluster({**topology, **FREE_CPU}, *options) as cluster, busy_processes(busy):
@@ -63,11 +64,16 @@ def repeats(bench: Bench) -> Table:
                                 [*STOCK_TCP, probe, "alltoall", 4, MIB]),
     }
     for case, (topology, job) in cases.items():
-        runs = in_all_conditions(bench, topology, job)
+        runs = in_all_conditions(bench, topology, job, 3 if "loss" in case else 40)
+        ways = [(link["kind"], way) for link in runs[0]["links"] for way in link["directions"]]
+        if "loss" in case and not any(way["drops"] for _, way in ways):
+            raise SystemExit("bench: nothing was lost")
+        if "ring" in case and sum(way["bytes"] for kind, way in ways if kind == "awg") < MIB:
+            raise SystemExit("bench: the ring carried next to nothing")
         if "relays" in case and not any(
                 rank["relayed_bytes"] for rank in runs[0]["jobs"][0]["ranks"]):
             raise SystemExit("bench: nothing was relayed")
-        add_spread(table, case, runs, 0.1)
+        add_spread(table, case, runs, 0)
     return table
 
 
@@ -81,16 +87,16 @@ def solver(bench: Bench) -> Table:
 
 
 def outage(bench: Bench) -> Table:
-    """The timeouts are of 0.2, 0.4 and 0.8 s, so the third repetition is the first to arrive."""
+    """A timeout is 200 ms and a round trip, and doubles. The third finds the link up again."""
     table = spreads("All to all on 4 hosts, while one link is down for a second")
     job = [*STOCK_TCP, bench.built("probe.c"), "alltoall", 4, MIB]
     events = [{"at": "20ms", "link": "h1-s0", "state": "down"},
               {"at": "1020ms", "link": "h1-s0", "state": "up"}]
-    whole = in_all_conditions(bench, star(4, "1Gbit"), job)
-    broken = in_all_conditions(bench, {**star(4, "1Gbit"), "events": events}, job)
-    add_spread(table, "without the outage", whole, 0.1)
-    add_spread(table, "with it", broken, 0.1)
+    whole = in_all_conditions(bench, star(4, "1Gbit"), job, 10)
+    broken = in_all_conditions(bench, {**star(4, "1Gbit"), "events": events}, job, 3)
+    add_spread(table, "without the outage", whole, 0)
+    add_spread(table, "with it", broken, 0)
     lost = seconds_of(broken[0]) - seconds_of(whole[0])
-    table.rows.append(["the difference from TCP's timeouts, 1,400 ms", figure(1000 * lost), "", "",
-                       "", judge(table, "recovery", 100 * abs(lost / 1.4 - 1), Target(5, True))])
+    if not 7 * 0.2 < lost < 7 * 0.22:
+        table.missed.append("the recovery after three timeouts")
     return table

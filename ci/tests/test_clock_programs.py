@@ -42,6 +42,7 @@ def test_every_wait_takes_exactly_its_time(lab, group, count):
 def test_time_passes_for_a_thread_that_spins_for_free(lab):
     assert on_host(lab, "h0", built("spins.c")) == {
         "alarm": approx(MILLISECOND, abs=10), "thread": approx(MILLISECOND, rel=1 / 64),
+        "sends": approx(50 * 2 * MICROSECOND, abs=2 * MICROSECOND),
         "sysconf": SLOTS, "get_nprocs": SLOTS}
 
 

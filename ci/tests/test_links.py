@@ -136,6 +136,38 @@ def test_a_job_outlives_a_second_without_its_link_by_tcps_timeouts_and_repeats(r
     assert 0.2 * (1 + 2 + 4) < first - seconds("") < 0.21 * (1 + 2 + 4)
 
 
+def test_an_event_at_the_very_beginning_of_a_run_is_on_time(run, tmp_path):
+    run(TWO_LEAVES % "delay: 1us" + "events: [{at: 10us, link: h1, rate: 10Gbit}]",
+        "--report", tmp_path / "r.json", "--", "mpirun", "lambdabed-pingpong", "--size", "1kB")
+    events = json.loads((tmp_path / "r.json").read_text())["events"]
+    assert [event["seconds"] for event in events] == [1e-5]
+
+
+def lossy_rally(run, topology, *placement):
+    """The median microseconds of 100 kB one way. A timeout takes 200,000."""
+    done = run(topology + EXACT, "--strict", "--timeout", "60s", "--", "mpirun", "-np", 2,
+               *placement, "--mca", "btl", "self,tcp", "lambdabed-pingpong", "--json", "--size",
+               "100kB", "--iterations", 40, "--warmup", 0)
+    return round(json.loads(done.stdout)["totals"][0]["median_us"], 4)
+
+
+def test_a_loss_beyond_a_forwarding_host_is_repaired_without_a_timeout(run):
+    line = ("hosts: 3\nlinks: [{between: [h0, h1], rate: 1Gbit},"
+            " {between: [h1, h2], rate: 1Gbit, loss: 1%}]")
+    assert lossy_rally(run, line, "--host", "h0,h2") < 5000
+
+
+def test_a_loss_leaves_room_for_a_jumbo_frame_and_repeats(run):
+    star = "mtu: 9000\ntree: [{fanout: 2, rate: 1Gbit, loss: 2%}]"
+    assert lossy_rally(run, star) == lossy_rally(run, star) < 5000
+
+
+def test_datagrams_that_linux_would_have_held_back_degrade_the_run(run):
+    done = run("tree: [{fanout: 2, rate: 1Mbit, queue: 500kB}]" + EXACT, "--", "mpirun", "-np", 1,
+               PYTHON, "-c", SENDER, "h1", 1000, 0)
+    assert "the emulator dropped" in done.stderr
+
+
 def test_a_capture_has_real_frames_at_their_emulated_times(up, tmp_path):
     cluster = up("tree: [{fanout: 2, rate: 100Mbit}]" + EXACT)
     take = ("import socket; s = socket.create_server(('', 5000)); print(flush=True); "

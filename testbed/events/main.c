@@ -59,9 +59,13 @@ int main(int argc, char **argv)
 {
     lb_cluster cluster;
     lb_error error = {.text = "usage: lambdabed-events CLUSTER"};
-    if (argc != 2 || !lb_cluster_open(&cluster, argv[1], &error))
+    if (argc != 2)
         lb_give_up(&error);
-    lb_time began = await_first_job(cluster.name);
+    lb_time began = await_first_job(argv[1]);
+    lb_virtual_time()->hold(true); /* Init is outside the clock. */
+    if (!lb_cluster_open(&cluster, argv[1], &error))
+        lb_give_up(&error);
+    lb_virtual_time()->hold(false);
     json_t *outcomes = json_array();
     size_t index = 0;
     const json_t *event = NULL;
@@ -70,7 +74,7 @@ int main(int argc, char **argv)
             began + (lb_time)(json_real_value(json_object_get(event, "at")) * LB_SECOND + 0.5));
         while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
             continue;
-        /* Init is outside the clock. The controller is on it, and may need time. */
+        /* The controller is on the clock, and may need time. */
         lb_virtual_time()->hold(!json_object_get(event, "controller"));
         bool done = carry_out(&cluster, event, &error);
         lb_virtual_time()->hold(false);

@@ -1,4 +1,6 @@
 /* Waits that only read memory, and what a program learns of its host's processors. */
+#include <netinet/in.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/sysinfo.h>
@@ -41,6 +43,16 @@ int main(void)
     spin();
     show("thread", now() - began);
     pthread_join(thread, NULL);
+
+    /* What a polling loop has slept ahead must not pay for the work that follows it. */
+    for (began = now(); now() < began + 10 * MILLISECOND;)
+        poll(NULL, 0, 0);
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    struct sockaddr_in nobody = {AF_INET, htons(9), {htonl(INADDR_LOOPBACK)}, {0}};
+    began = now();
+    for (int i = 0; i < 50; i++)
+        sendto(fd, "", 1, 0, (const struct sockaddr *)&nobody, sizeof nobody);
+    show("sends", now() - began);
 
     show("sysconf", sysconf(_SC_NPROCESSORS_ONLN));
     show("get_nprocs", get_nprocs());

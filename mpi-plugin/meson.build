@@ -94,6 +94,7 @@ if host_machine.cpu_family() == 'x86_64'
     'calls/next.c',
     'calls/work.c',
     'calls/wrappers.c',
+    'calls/wtime.c',
     name_prefix: '',
     include_directories: root_include,
     dependencies: openmpi.as_system().partial_dependency(compile_args: true, includes: true),

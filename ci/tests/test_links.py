@@ -148,7 +148,7 @@ def lossy_rally(run, topology, *placement):
     done = run(topology + EXACT, "--strict", "--timeout", "60s", "--", "mpirun", "-np", 2,
                *placement, "--mca", "btl", "self,tcp", "lambdabed-pingpong", "--json", "--size",
                "100kB", "--iterations", 40, "--warmup", 0)
-    return round(json.loads(done.stdout)["totals"][0]["median_us"], 4)
+    return json.loads(done.stdout)["totals"][0]["median_us"]
 
 
 def test_a_loss_beyond_a_forwarding_host_is_repaired_without_a_timeout(run):

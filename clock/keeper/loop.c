@@ -74,7 +74,7 @@ static void advance(loop *self)
             serve_descriptors(self, sleep_until(self, LB_NEVER));
             return;
         }
-        if (first.time > MAX(keeper->now, self->limit.allowed)) {
+        if (!first.event || first.time > MAX(keeper->now, self->limit.allowed)) {
             idle_until(self, first.time);
             return;
         }

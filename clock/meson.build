@@ -9,6 +9,7 @@ keeper_lib = static_library(
   'keeper/speed_limit.c',
   'keeper/reno.c',
   'keeper/tcp.c',
+  'keeper/tcp_header.c',
   dependencies: controller,
 )
 keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)
@@ -55,7 +56,7 @@ clock_library_sources = files(
 )
 
 network = static_library('network', 'tests/network.c', dependencies: [keeper, cmocka])
-foreach name : ['agenda', 'flow_cache', 'links', 'nic', 'packet', 'scheduler', 'speed_limit', 'tcp']
+foreach name : ['agenda', 'flow_cache', 'links', 'nic', 'packet', 'reno', 'scheduler', 'speed_limit', 'tcp']
   test(
     'clock/' + name,
     executable(

@@ -58,6 +58,14 @@ def test_so_they_do_on_the_fastest_links(run, btl):
 
 
 @pytest.mark.parametrize("btl", HEADERS)
+def test_on_a_slow_link_no_acknowledgement_holds_up_a_reply(run, btl):
+    done = run("{cpu: {speed: unlimited, overhead: 2us}, tree: [{fanout: 2, rate: 10Mbit}]}",
+               "--strict", "--", "mpirun", *PAIR, *over(btl), built("messages.c"), "sizes", 0, 1000)
+    assert figures(done.stdout) == {
+        str(size): one_way(size, btl, gbit=0.01, delay=0) for size in [0, 1000]}
+
+
+@pytest.mark.parametrize("btl", HEADERS)
 def test_a_message_takes_the_same_time_by_any_call(pair, btl):
     calls = ["blocking", "waited", "tested", "probed", "persistent"]
     found = in_job(pair, *PAIR, *over(btl), built("messages.c"), "calls")

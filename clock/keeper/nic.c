@@ -71,6 +71,17 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
         schedule(nic, now);
 }
 
+bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
+{
+    return !nic->event.position && lb_links_free_at(nic->links, nic->way) <= now;
+}
+
+lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
+{
+    const lb_wire *wire = lb_links_wire(nic->links, nic->way);
+    return wire->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)wire->rate);
+}
+
 void lb_nic_queue_init(lb_nic_queue *queue)
 {
     *queue = (lb_nic_queue){.packets = STAILQ_HEAD_INITIALIZER(queue->packets)};

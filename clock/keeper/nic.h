@@ -31,6 +31,11 @@ void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
                  lb_way_counters *counters);
 void lb_nic_queue_init(lb_nic_queue *queue);
 
+bool lb_nic_is_idle(const lb_nic *nic, lb_time now);
+
+/* How long so many bytes take on its link. */
+lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size);
+
 /* `queue` is a connection's, or one of the NIC's own two. `shipment` may be NULL. */
 void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
                  lb_shipment *shipment, lb_time now);

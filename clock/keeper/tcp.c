@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "clock/keeper/reno.h"
+#include "clock/keeper/tcp_header.h"
 #include "common/memory.h"
 
 /* Linux's values. */
@@ -48,6 +49,8 @@ struct flow {
     lb_nic *nic;
     lb_nic_queue queue;
     lb_event timer;
+    lb_event delay; /* of `delayed`, a bare acknowledgement */
+    lb_packet *delayed;
     STAILQ_HEAD(, segment) kept;   /* in order of sending */
     TAILQ_HEAD(, segment) lossy;   /* those with missing frames */
     uint64_t sent, arrived, heard; /* positions; the sender has heard of these arrivals */
@@ -78,24 +81,6 @@ static bool is_before(uint32_t one, uint32_t other)
     return (int32_t)(one - other) < 0;
 }
 
-static uint8_t *header_of(lb_packet *packet)
-{
-    return packet->bytes + packet->tcp;
-}
-
-static lb_tcp_ends ends_of(lb_packet *packet)
-{
-    const uint8_t *ip = packet->bytes + packet->ip;
-    return (lb_tcp_ends){lb_get32(ip + LB_IP_SOURCE), lb_get32(ip + LB_IP_DESTINATION),
-                         (uint16_t)lb_get16(header_of(packet)),
-                         (uint16_t)lb_get16(header_of(packet) + 2)};
-}
-
-static lb_tcp_ends reversed(lb_tcp_ends ends)
-{
-    return (lb_tcp_ends){ends.remote, ends.local, ends.remote_port, ends.local_port};
-}
-
 static struct bucket *bucket_of(lb_tcp *tcp, lb_tcp_ends ends)
 {
     uint64_t mixed = ((uint64_t)ends.local << 32 | ends.remote) * 0x9e3779b97f4a7c15U +
@@ -110,17 +95,6 @@ static flow *find(lb_tcp *tcp, lb_tcp_ends ends)
         if (memcmp(&each->ends, &ends, sizeof ends) == 0)
             break;
     return each;
-}
-
-/* Returns the option's value, or NULL. */
-static uint8_t *find_option(lb_packet *packet, uint8_t kind, size_t length)
-{
-    const uint8_t *end = packet->bytes + packet->header;
-    for (uint8_t *at = header_of(packet) + LB_TCP_OPTIONS; at + length <= end;
-         at += *at == TCPOPT_NOP ? 1 : MAX(at[1], 2))
-        if (at[0] == kind && at[1] == length)
-            return at + 2;
-    return NULL;
 }
 
 static bool is_opening(const flow *one)
@@ -203,7 +177,7 @@ static void on_shipment_ended(lb_shipment *shipment, lb_time now)
     segment *one = LB_CONTAINER(shipment, segment, shipment);
     flow *from = one->flow;
     uint64_t lost = lb_packet_all_frames(one->packet) & ~shipment->delivered;
-    flow *back = shipment->delivered ? find(from->tcp, reversed(from->ends)) : NULL;
+    flow *back = shipment->delivered ? find(from->tcp, lb_tcp_reversed(from->ends)) : NULL;
     if (lost)
         note_loss(one, lost, now);
     if (shipment->delivered && one->start != one->end)
@@ -223,10 +197,10 @@ static void on_shipment_ended(lb_shipment *shipment, lb_time now)
 /* Takes over the reference to the packet. */
 static segment *ship(flow *from, lb_packet *packet, lb_time now)
 {
-    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
-    uint32_t start = lb_get32(header_of(packet) + LB_TCP_SEQUENCE);
+    uint8_t flags = lb_tcp_header(packet)[LB_TCP_FLAGS];
+    uint32_t start = lb_get32(lb_tcp_header(packet) + LB_TCP_SEQUENCE);
     uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
-    const flow *back = find(from->tcp, reversed(from->ends));
+    const flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
     segment *one = lb_malloc(sizeof *one);
     *one = (segment){.shipment.ended = on_shipment_ended,
                      .flow = from,
@@ -301,14 +275,47 @@ static void repair(flow *from, lb_time now)
 static lb_packet *bare_segment(const flow *from, uint8_t flags)
 {
     lb_packet *packet = lb_packet_cut(from->latest, 0, 1);
-    lb_put32(header_of(packet) + LB_TCP_SEQUENCE, from->highest);
-    header_of(packet)[LB_TCP_FLAGS] = flags;
+    lb_put32(lb_tcp_header(packet) + LB_TCP_SEQUENCE, from->highest);
+    lb_tcp_header(packet)[LB_TCP_FLAGS] = flags;
     lb_packet_mend_headers(packet);
     return packet;
 }
 
+static void end_delay(flow *one, bool sends, lb_time now)
+{
+    lb_packet *packet = one->delayed;
+    one->delayed = NULL;
+    lb_agenda_set(one->tcp->agenda, &one->delay, LB_NEVER);
+    if (packet && sends)
+        ship(one, packet, now);
+    else
+        lb_packet_release(packet);
+}
+
+static void on_delay_over(lb_event *event, lb_time now)
+{
+    end_delay(LB_CONTAINER(event, flow, delay), true, now);
+}
+
+/* A prompt reply would otherwise queue behind the acknowledgement that Linux lets ride on it. So on
+ * an idle link a bare one waits for its own time on the wire. Returns whether it does. */
+static bool delays(flow *from, lb_packet *packet, lb_time now)
+{
+    bool is_idle = lb_nic_is_idle(from->nic, now);
+    bool is_bare = packet->size == packet->header && lb_tcp_header(packet)[LB_TCP_FLAGS] == TH_ACK;
+    bool is_second = is_bare && from->delayed; /* or a stream of them would never end the wait */
+    end_delay(from, !is_idle, now);
+    lb_time delay = is_bare && is_idle && !is_second ? lb_nic_time_of(from->nic, packet->size) : 0;
+    if (delay) {
+        from->delayed = lb_packet_retain(packet);
+        lb_agenda_set(from->tcp->agenda, &from->delay, now + delay);
+    }
+    return delay;
+}
+
 static void close_flow(flow *one, lb_time now)
 {
+    end_delay(one, false, now);
     while (!STAILQ_EMPTY(&one->kept))
         forget_first(one);
     one->unacknowledged = one->highest;
@@ -318,24 +325,10 @@ static void close_flow(flow *one, lb_time now)
     arm(one, now);
 }
 
-static void swap_fields(uint8_t *first, size_t size)
-{
-    uint8_t kept[8];
-    memcpy(kept, first, size);
-    memcpy(first, first + size, size);
-    memcpy(first + size, kept, size);
-}
-
 static void give_up(flow *one, lb_time now)
 {
     lb_packet *reset = bare_segment(one, TH_RST | TH_ACK);
-    uint8_t *stamps = find_option(reset, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
-    swap_fields(reset->bytes + reset->ip + LB_IP_SOURCE, 4);
-    swap_fields(header_of(reset), 2);
-    swap_fields(header_of(reset) + LB_TCP_SEQUENCE, 4);
-    if (stamps)
-        swap_fields(stamps, 4);
-    lb_packet_mend_headers(reset);
+    lb_tcp_turn_around(reset);
     close_flow(one, now);
     one->tcp->reset(one->tcp->context, one->nic->way, reset);
     lb_packet_release(reset);
@@ -380,12 +373,12 @@ static void on_timer(lb_event *event, lb_time now)
     flow *one = LB_CONTAINER(event, flow, timer);
     if (is_waiting(one) && deadline_of(one) <= now)
         time_out(one, now);
-    const flow *back = find(one->tcp, reversed(one->ends));
+    const flow *back = find(one->tcp, lb_tcp_reversed(one->ends));
     if (is_waiting(one))
         lb_agenda_set(one->tcp->agenda, event, MAX(deadline_of(one), now + LB_MILLISECOND));
     else if (!one->is_closing || (back && !back->is_closing))
         lb_agenda_set(one->tcp->agenda, event, LB_NEVER);
-    else if (one->segments)
+    else if (one->segments || one->delayed)
         lb_agenda_set(one->tcp->agenda, event, now + MIN_TIMEOUT);
     else
         free_flow(one);
@@ -397,24 +390,26 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
         close_flow(old, now);
         old->ends = (lb_tcp_ends){0};
     }
-    uint32_t first = lb_get32(header_of(syn) + LB_TCP_SEQUENCE);
-    const uint8_t *scale = find_option(syn, TCPOPT_WINDOW, TCPOLEN_WINDOW);
-    const uint8_t *largest = find_option(syn, TCPOPT_MAXSEG, TCPOLEN_MAXSEG);
+    uint32_t first = lb_get32(lb_tcp_header(syn) + LB_TCP_SEQUENCE);
+    const uint8_t *scale = lb_tcp_option(syn, TCPOPT_WINDOW, TCPOLEN_WINDOW);
+    const uint8_t *largest = lb_tcp_option(syn, TCPOPT_MAXSEG, TCPOLEN_MAXSEG);
+    uint32_t number = 2 * nic->connections++;
     flow *one = lb_malloc(sizeof *one);
-    *one = (flow){
-        .ends = ends_of(syn),
-        .tcp = tcp,
-        .nic = nic,
-        .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, nic->connections++),
-                  .happen = on_timer},
-        .kept = STAILQ_HEAD_INITIALIZER(one->kept),
-        .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
-        .latest = lb_packet_new(LB_MAX_HEADER),
-        .first = first,
-        .unacknowledged = first,
-        .highest = first,
-        .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
-        .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
+    *one = (flow){.ends = lb_tcp_ends_of(syn),
+                  .tcp = tcp,
+                  .nic = nic,
+                  .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, number),
+                            .happen = on_timer},
+                  .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, number + 1),
+                            .happen = on_delay_over},
+                  .kept = STAILQ_HEAD_INITIALIZER(one->kept),
+                  .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
+                  .latest = lb_packet_new(LB_MAX_HEADER),
+                  .first = first,
+                  .unacknowledged = first,
+                  .highest = first,
+                  .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
+                  .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
     lb_nic_queue_init(&one->queue);
     LIST_INSERT_HEAD(bucket_of(tcp, one->ends), one, next);
     return one;
@@ -438,7 +433,7 @@ static void keep(flow *from, segment *one, lb_time now)
 /* Both directions are freed by their timers, once both have closed. */
 static void note_closing(flow *one, bool is_reset, lb_time now)
 {
-    flow *back = find(one->tcp, reversed(one->ends));
+    flow *back = find(one->tcp, lb_tcp_reversed(one->ends));
     one->is_closing = true;
     if (is_reset)
         close_flow(one, now);
@@ -450,11 +445,11 @@ static void note_closing(flow *one, bool is_reset, lb_time now)
 
 void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now)
 {
-    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
-    flow *from = find(tcp, ends_of(packet));
+    uint8_t flags = lb_tcp_header(packet)[LB_TCP_FLAGS];
+    flow *from = find(tcp, lb_tcp_ends_of(packet));
     if (flags & TH_SYN) {
         if (from && !from->is_closing &&
-            from->first == lb_get32(header_of(packet) + LB_TCP_SEQUENCE))
+            from->first == lb_get32(lb_tcp_header(packet) + LB_TCP_SEQUENCE))
             return; /* No setting stops the kernel from repeating it after a real second. */
         from = open_flow(tcp, nic, packet, from, now);
     }
@@ -465,6 +460,8 @@ void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now)
     from->latest->offload = (struct virtio_net_hdr){0};
     memcpy(from->latest->bytes, packet->bytes, packet->header);
     lb_packet_parse(from->latest, packet->header);
+    if (delays(from, packet, now))
+        return;
     segment *one = ship(from, lb_packet_retain(packet), now);
     if (one->start != one->end && is_before(from->unacknowledged, one->end))
         keep(from, one, now);
@@ -508,21 +505,6 @@ static void acknowledge(flow *one, uint32_t sequence, lb_time now)
         arm(one, now);
 }
 
-/* The kernel would repair a loss by the real clock if it heard of one. Returns the blocks' bytes.
- */
-static uint32_t remove_selective_acknowledgements(lb_packet *packet)
-{
-    uint32_t bytes = 0;
-    for (size_t blocks = 1; blocks <= 4; blocks++) {
-        uint8_t *edges = find_option(packet, TCPOPT_SACK, 2 + 8 * blocks);
-        for (size_t i = 0; edges && i < blocks; i++)
-            bytes += lb_get32(edges + 8 * i + 4) - lb_get32(edges + 8 * i);
-        if (edges)
-            memset(edges - 2, TCPOPT_NOP, 2 + 8 * blocks);
-    }
-    return bytes;
-}
-
 /* Paths are as fast one way as the other, so an acknowledgement's own path tells the data's. */
 static double path_window(lb_path_cost cost)
 {
@@ -533,10 +515,11 @@ static double path_window(lb_path_cost cost)
  * before it, and be discarded. */
 static void limit_window(flow *from, const flow *back, lb_packet *packet, lb_path_cost cost)
 {
-    uint32_t beyond_holes = remove_selective_acknowledgements(packet);
+    /* The kernel would repair a loss by the real clock if it heard of one. */
+    uint32_t beyond_holes = lb_tcp_remove_sack(packet);
     double bytes = MIN(path_window(cost), lb_reno_window(&back->reno) + beyond_holes);
-    uint8_t *window = header_of(packet) + LB_TCP_WINDOW;
-    uint32_t acknowledged = lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED);
+    uint8_t *window = lb_tcp_header(packet) + LB_TCP_WINDOW;
+    uint32_t acknowledged = lb_get32(lb_tcp_header(packet) + LB_TCP_ACKNOWLEDGED);
     uint32_t edge = acknowledged + (uint32_t)MIN(bytes, lb_get16(window) << from->window_scale);
     if (is_before(edge, back->highest))
         edge = back->highest;
@@ -547,8 +530,8 @@ static void limit_window(flow *from, const flow *back, lb_packet *packet, lb_pat
  * grown too old meanwhile would be discarded, so both are brought up to what has been delivered. */
 static void keep_current(flow *from, const flow *back, lb_packet *packet)
 {
-    uint8_t *acknowledged = header_of(packet) + LB_TCP_ACKNOWLEDGED;
-    uint8_t *stamp = find_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
+    uint8_t *acknowledged = lb_tcp_header(packet) + LB_TCP_ACKNOWLEDGED;
+    uint8_t *stamp = lb_tcp_option(packet, TCPOPT_TIMESTAMP, TCPOLEN_TIMESTAMP);
     if (is_before(lb_get32(acknowledged), back->unacknowledged))
         lb_put32(acknowledged, back->unacknowledged);
     if (stamp && from->stamp && is_before(lb_get32(stamp), from->stamp))
@@ -558,13 +541,13 @@ static void keep_current(flow *from, const flow *back, lb_packet *packet)
 
 void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time now)
 {
-    uint8_t flags = header_of(packet)[LB_TCP_FLAGS];
-    flow *from = find(tcp, ends_of(packet));
-    flow *back = find(tcp, reversed(ends_of(packet)));
+    uint8_t flags = lb_tcp_header(packet)[LB_TCP_FLAGS];
+    flow *from = find(tcp, lb_tcp_ends_of(packet));
+    flow *back = find(tcp, lb_tcp_reversed(lb_tcp_ends_of(packet)));
     if (back && flags & TH_RST)
         close_flow(back, now);
     else if (back && flags & TH_ACK)
-        acknowledge(back, lb_get32(header_of(packet) + LB_TCP_ACKNOWLEDGED), now);
+        acknowledge(back, lb_get32(lb_tcp_header(packet) + LB_TCP_ACKNOWLEDGED), now);
     /* Its checksum is not yet worked out, so it can be changed freely. */
     if (from && back && !(flags & (TH_SYN | TH_RST)) &&
         packet->offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {

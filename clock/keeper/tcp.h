@@ -4,6 +4,7 @@
  * turned off or set to minutes, and this module stands in for them in emulated time:
  *   - it offers a lost frame again once the sender has heard that a later one arrived, as RACK
  *     does, or after the probe and retransmission timeouts, and finally resets;
+ *   - it delays a bare acknowledgement briefly, so that it can ride on a reply;
  *   - it narrows the advertised window to the congestion window, and to what the path can hold;
  *   - it measures the round trip and the delivery rate that TCP_INFO reports.
  * Sequence numbers, buffers, reassembly and flow control stay Linux's. */

@@ -230,6 +230,33 @@ static void the_window_is_twice_what_the_path_holds_and_some_trains(void **state
     network_free(net);
 }
 
+#define BARE_TIME ((FRAME - SEGMENT) * 800) /* at 10 Mbit/s */
+
+static void an_acknowledgement_waits_for_its_own_time_on_the_wire(void **state)
+{
+    (void)state;
+    connect_over("rate: 10Mbit");
+    send_frames(1);
+    run_until(net, LB_NEVER);
+    assert_int_equal(net->deliveries[net->delivered - 1].time, complete_at + 3 * BARE_TIME);
+    network_free(net);
+}
+
+static void an_acknowledgement_rides_on_a_prompt_reply(void **state)
+{
+    (void)state;
+    connect_over("rate: 10Mbit");
+    net->answer = NULL;
+    size_t before = net->delivered;
+    kernel_sends((segment_spec){0, 1, TH_ACK, OWN_FIRST + 1, PEER_FIRST + 1, 0});
+    run_until(net, LB_SECOND + BARE_TIME - 1);
+    send_frames(1);
+    run_until(net, LB_SECOND + 100 * MS);
+    assert_int_equal(net->delivered, before + 1);
+    assert_int_equal(net->deliveries[before].time, LB_SECOND + BARE_TIME - 1 + 2 * 800 * FRAME);
+    network_free(net);
+}
+
 static void a_loss_halves_the_window(void **state)
 {
     (void)state;
@@ -288,6 +315,8 @@ int main(void)
         cmocka_unit_test(a_user_timeout_gives_up_sooner),
         cmocka_unit_test(a_repeat_by_the_kernel_is_counted),
         cmocka_unit_test(the_window_is_twice_what_the_path_holds_and_some_trains),
+        cmocka_unit_test(an_acknowledgement_waits_for_its_own_time_on_the_wire),
+        cmocka_unit_test(an_acknowledgement_rides_on_a_prompt_reply),
         cmocka_unit_test(a_loss_halves_the_window),
         cmocka_unit_test(a_closed_connection_is_forgotten),
         cmocka_unit_test(everything_arrives_over_lossy_links),

@@ -91,7 +91,6 @@ if host_machine.cpu_family() == 'x86_64'
   shared_module(
     'clock',
     clock_library_sources,
-    'calls/next.c',
     'calls/work.c',
     'calls/wrappers.c',
     'calls/wtime.c',

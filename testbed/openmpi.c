@@ -254,7 +254,11 @@ void lb_enter_clock(const char *cluster)
     lb_path library = lb_state_path(cluster, LB_CLOCK_LIBRARY);
     const char *preloaded = getenv("LD_PRELOAD");
     setenv(LB_CLOCK_VARIABLE, lb_state_path(cluster, LB_STATE_CLOCK_SOCKET).text, true);
-    setenv("OMP_WAIT_POLICY", "passive", false); /* or waiting would be charged as work */
+    /* Spinning would be charged as work, while a sleeping thread is woken at once and for free. */
+    setenv("GOMP_SPINCOUNT", "0", true);
+    setenv("KMP_BLOCKTIME", "0", true);
+    setenv("KMP_LOCK_KIND", "futex", true);
+    setenv("KMP_TOPOLOGY_METHOD", "flat", true); /* A host's slots are not the machine's cores. */
     if (!preloaded || !strstr(preloaded, library.text))
         put_first("LD_PRELOAD", library.text, ':', "");
 }

@@ -19,7 +19,7 @@ def platform() -> str:
     leaves = [(f"s{leaf}", "root", "4Gbps") for leaf in range(HOSTS // LEAF)]
     return "\n".join([
         '<?xml version="1.0"?>',
-        '<!DOCTYPE platform SYSTEM "simgrid.dtd">',
+        '<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">',  # is never fetched
         '<platform version="4.1"><zone id="tree" routing="Floyd">',
         *(f'<host id="{name}" speed="1Gf"/>' for name, _, _ in hosts),
         *(f'<router id="{name}"/>' for name in ["root", *(name for name, _, _ in leaves)]),

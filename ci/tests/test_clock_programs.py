@@ -1,13 +1,14 @@
 """Programs of every kind are on the clock: their waits, their threads and their work."""
 
 import re
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
 import harness
 from harness import PYTHON
-from mpi_programs import built
+from mpi_programs import SOURCES, built
 from timing import MICROSECOND, MILLISECOND, in_job, on_host
 
 WAIT = 20 * MILLISECOND  # of programs/waits.c
@@ -103,6 +104,40 @@ def test_openmp_has_a_thread_for_each_slot_and_waits_for_the_slowest(lab):
     found = on_host(lab, "h1", work(), "openmp")
     assert found.pop("team") == SLOTS
     assert found == approx({"short_regions()": SHARE, "uneven_barriers()": SHARE}, rel=0.14)
+
+
+@pytest.mark.parametrize("compiler, count", [("gcc", 12), ("clang", 11)])
+def test_short_sections_exclude_and_short_loops_are_shared(lab, tmp_path, compiler, count):
+    """Threads that ran ahead of each other would read 0.3 times as long, or 1.5 times."""
+    program = tmp_path / "meetings"
+    harness.call(compiler, "-O2", "-fopenmp", SOURCES / "meetings.c", "-o", program)
+    found = on_host(lab, "h1", "env", "OMP_WAIT_POLICY=active", program)
+    assert len(found) == count and found == approx(dict.fromkeys(found, SHARE), rel=0.2)
+
+
+def test_each_private_copy_of_openmp_serves_its_own_users(lab, tmp_path):
+    """As in Python's packages. The last is loaded globally, after the others have been bound."""
+    runtime = Path(harness.call("gcc", "-print-file-name=libgomp.so.1").stdout.strip()).read_bytes()
+    (tmp_path / "sum.c").write_text("""
+        int sum(void) {
+            int total = 0;
+            _Pragma("omp parallel for schedule(dynamic)") for (int i = 1; i <= 100; i++)
+                _Pragma("omp critical") total += i;
+            return total;
+        }""")
+    for name in "abc":
+        copy = tmp_path / f"libgom{name}.so.1"
+        copy.write_bytes(runtime.replace(b"libgomp.so.1", copy.name.encode()))
+        harness.call("gcc", "-O2", "-fopenmp", "-fPIC", "-c", "sum.c", cwd=tmp_path)
+        harness.call("gcc", "-shared", "sum.o", copy, f"-Wl,-rpath,{tmp_path}", "-o", name,
+                     cwd=tmp_path)
+    script = f"""if True:
+        import ctypes
+        users = [ctypes.CDLL(f"{tmp_path}/{{name}}", ctypes.RTLD_GLOBAL * (name == "c"))
+                 for name in "abc"]
+        print(*[user.sum() for user in 2 * users])
+    """
+    assert lab.exec("h1", PYTHON, "-c", script).stdout.split() == ["5050"] * 6
 
 
 def test_clocks_of_cpu_time_count_work_and_not_sleep(lab):

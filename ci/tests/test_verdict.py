@@ -56,6 +56,12 @@ def test_a_wait_that_the_clock_cannot_follow_ends_and_is_named(lab, reason_for, 
         lab, "-np", 1, "sh", "-c", script, tmp_path / "fifo")
 
 
+def test_charged_spinning_is_named(lab, reason_for, tmp_path):
+    harness.call("cc", "-O2", "-x", "c", "-", "-o", tmp_path / "spinner", input="""
+        int main(void) { for (int i = 0; i < 5000000; i++) __builtin_ia32_pause(); }""")
+    assert "spinner spins on memory" in reason_for(lab, "-np", 1, tmp_path / "spinner")
+
+
 def test_traffic_on_the_management_network_is_named(lab, reason_for):
     assert "over the management network" in reason_for(
         lab, "-np", 1, "ping", "-c", 5, "-i", 0.002, "10.1.0.2")

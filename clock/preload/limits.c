@@ -24,11 +24,20 @@ static long descriptor_table_size(void)
 
 LB_EXPORTED long sysconf(int name)
 {
-    if (lb_self.slot && lb_process.role == LB_ROLE_PROGRAM && name == _SC_NPROCESSORS_ONLN)
-        return lb_process.page->cores;
+    long cores = lb_self.slot && lb_process.role == LB_ROLE_PROGRAM ? lb_process.page->cores : 0;
+    if (cores && name == _SC_NPROCESSORS_ONLN)
+        return cores;
+    /* Programs size tables by it, for both their threads and the machine's own processors. */
+    if (cores && name == _SC_NPROCESSORS_CONF && cores > usual_sysconf(name))
+        return cores;
     if (lb_process.starts_ranks && name == _SC_OPEN_MAX)
         return descriptor_table_size();
     return usual_sysconf(name);
+}
+
+LB_EXPORTED int get_nprocs_conf(void)
+{
+    return (int)sysconf(_SC_NPROCESSORS_CONF);
 }
 
 LB_EXPORTED int get_nprocs(void)

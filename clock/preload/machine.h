@@ -1,6 +1,7 @@
 /* All that depends on the processor. x86_64.S has the other half. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -75,6 +76,16 @@ static inline uint64_t lb_state_digest(const ucontext_t *context)
     digest = lb_digest(digest, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
     return lb_digest(digest, stack.pointer - red_zone,
                      red_zone + (size_t)(frame > 0 && frame < largest_frame ? frame : 0));
+}
+
+/* Whether it was interrupted at the instruction with which well-made loops wait for memory. */
+static inline bool lb_is_pausing(const ucontext_t *context)
+{
+    const union {
+        greg_t value;
+        const uint8_t *pointer;
+    } next = {context->uc_mcontext.gregs[REG_RIP]};
+    return next.value % 4096 >= 2 && next.pointer[-2] == 0xf3 && next.pointer[-1] == 0x90;
 }
 
 /* Where signal handlers return to. */

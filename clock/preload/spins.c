@@ -11,16 +11,36 @@
 #define SIGHTINGS 3
 #define SLEEPS_A_WAIT 64
 
+/* The verdict names a process that is seen to spin so often, and at one in so many checkpoints. */
+#define MIN_PAUSES 10
+#define PAUSE_SHARE 50
+
 static LB_THREAD_LOCAL struct {
     uint64_t state;
     unsigned sightings;
     lb_time cpu_time, began, resumed;
 } spin;
 
+/* A charged spin ends only at a checkpoint, and so reads too long. */
+static void count_pause(const ucontext_t *context)
+{
+    static _Atomic unsigned checkpoints, pauses;
+    static _Atomic bool is_noted;
+    checkpoints++;
+    if (lb_is_pausing(context) && ++pauses >= MIN_PAUSES && pauses > checkpoints / PAUSE_SHARE &&
+        !atomic_exchange(&is_noted, true))
+        lb_note_escape(lb_process.name, "spins on memory, which reads too long; have it wait with "
+                                        "a lock, a condition or sched_yield");
+}
+
 void lb_follow_spin(const ucontext_t *context)
 {
-    if (lb_process.speed > 0 || lb_process.role != LB_ROLE_PROGRAM || lb_is_in_library())
+    if (lb_process.role != LB_ROLE_PROGRAM || lb_is_in_library())
         return;
+    if (lb_process.speed > 0) {
+        count_pause(context);
+        return;
+    }
     uint64_t state = lb_state_digest(context);
     if (state != spin.state || lb_thread_now() != spin.resumed) {
         spin.state = state;

@@ -1,4 +1,5 @@
-/* Lets time pass for a thread that spins on memory while its computation is free. */
+/* Lets time pass for a thread that spins on memory while its computation is free, and names one
+ * whose spinning is charged. */
 #pragma once
 
 #include <ucontext.h>

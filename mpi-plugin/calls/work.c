@@ -5,7 +5,8 @@
 #include "opal/datatype/opal_convertor.h"
 
 #include "clock/preload/libraries.h"
-#include "mpi-plugin/calls/next.h"
+#include "clock/preload/next.h"
+#include "clock/preload/stand_ins.h"
 
 /* Contiguous data that goes to or from a network stands for what a NIC does by itself. */
 #define CONVERT(name)                                                                              \
@@ -38,34 +39,29 @@ LB_EXPORTED int32_t opal_datatype_copy_content_same_ddt(const opal_datatype_t *t
 
 /* MPI hands a reduction function no context, so each needs a stand-in of its own. */
 typedef void reduction(void *in, void *in_out, void *count, void *type, void *more);
-#define MAX_REDUCTIONS 64
 
-static reduction *_Atomic reductions[MAX_REDUCTIONS];
+static void *_Atomic reductions[LB_STAND_INS];
 
 #define STAND_IN(high, low)                                                                        \
     static void reduce_##high##low(void *in, void *in_out, void *count, void *type, void *more)    \
     {                                                                                              \
         lb_begin_work();                                                                           \
-        reductions[8 * (high) + (low)](in, in_out, count, type, more);                             \
+        ((reduction *)reductions[8 * (high) + (low)])(in, in_out, count, type, more);              \
         lb_end_work();                                                                             \
     }
 #define NAME(high, low) reduce_##high##low,
-#define EIGHT(X, n) X(n, 0) X(n, 1) X(n, 2) X(n, 3) X(n, 4) X(n, 5) X(n, 6) X(n, 7)
-#define ALL(X)                                                                                     \
-    EIGHT(X, 0) EIGHT(X, 1) EIGHT(X, 2) EIGHT(X, 3) EIGHT(X, 4) EIGHT(X, 5) EIGHT(X, 6) EIGHT(X, 7)
-ALL(STAND_IN)
+LB_EACH_STAND_IN(STAND_IN)
 
 static reduction *charged(reduction *function)
 {
-    static reduction *const stand_ins[MAX_REDUCTIONS] = {ALL(NAME)};
-    for (size_t i = 0; i < MAX_REDUCTIONS && function; i++) {
-        reduction *known = NULL;
-        if (atomic_compare_exchange_strong(&reductions[i], &known, function) || known == function)
-            return stand_ins[i];
-    }
-    if (function)
-        lb_virtual_time_functions.note_escape(
-            "has more than 64 reduction functions, and the further ones take no time");
+    static reduction *const stand_ins[LB_STAND_INS] = {LB_EACH_STAND_IN(NAME)};
+    if (!function)
+        return NULL;
+    size_t place = lb_stand_in_for(reductions, (void *)function);
+    if (place < LB_STAND_INS)
+        return stand_ins[place];
+    lb_virtual_time_functions.note_escape(
+        "has more than 64 reduction functions, and the further ones take no time");
     return function;
 }
 

@@ -2,17 +2,11 @@
  *
  * Each call that communicates is wrapped under both its names, since the Fortran bindings and
  * users' own profiling layers call PMPI. A call that is not listed, such as MPI_Pack, counts as the
- * program's own computation. The wrappers know no MPI's types: no call has more than 13 arguments,
- * and none of these has a floating-point one, so they pass on 13 words. */
+ * program's own computation. The wrappers know no MPI's types. */
 #include <string.h>
 
 #include "clock/preload/libraries.h"
-#include "mpi-plugin/calls/next.h"
-
-#define PARAMETERS                                                                                 \
-    long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k,        \
-        long l, long m
-#define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m
+#include "clock/preload/next.h"
 
 typedef enum {
     PLAIN,
@@ -47,11 +41,11 @@ static inline void leave(const call_kind *kind)
 }
 
 #define WRAP(symbol, name, kind)                                                                   \
-    LB_EXPORTED int symbol(PARAMETERS);                                                            \
-    int symbol(PARAMETERS)                                                                         \
+    LB_EXPORTED int symbol(LB_ANY_PARAMETERS);                                                     \
+    int symbol(LB_ANY_PARAMETERS)                                                                  \
     {                                                                                              \
         call_kind entered __attribute__((cleanup(leave), unused)) = enter("MPI_" #name, kind);     \
-        return LB_NEXT(symbol)(ARGUMENTS);                                                         \
+        return LB_NEXT(symbol)(LB_ANY_ARGUMENTS);                                                  \
     }
 #define WRAP_BOTH(name, kind) WRAP(MPI_##name, name, kind) WRAP(PMPI_##name, name, kind)
 #define CALL(name) WRAP_BOTH(name, PLAIN)

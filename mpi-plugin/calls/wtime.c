@@ -1,7 +1,7 @@
 /* Open MPI adds seconds and nanoseconds as floating-point numbers, so the last bits of MPI_Wtime
  * depend on where in a second the job began. Whole nanoseconds repeat exactly. */
 #include "clock/preload/libraries.h"
-#include "mpi-plugin/calls/next.h"
+#include "clock/preload/next.h"
 
 #define WRAP(symbol)                                                                               \
     LB_EXPORTED double symbol(void);                                                               \

@@ -1,0 +1,136 @@
+/* Four threads meet in memory, in each way that needs no system call. Each case should take SHARE.
+ */
+#include <pthread.h>
+#include <semaphore.h>
+#include <threads.h>
+
+#include "timing.h"
+
+#define SHARE (10 * MILLISECOND)
+#define TEAM 4
+#define REGIONS 50
+#define PIECES 8 /* of a thread in a region */
+#define PIECE (SHARE / REGIONS / PIECES)
+
+/* Each compiler has its own omp.h, and the linter may have none. */
+void omp_init_lock(void *lock);
+void omp_set_lock(void *lock);
+void omp_unset_lock(void *lock);
+
+#define EXCLUDE(name, lock, unlock)                                                                \
+    static void name(void)                                                                         \
+    {                                                                                              \
+        _Pragma("omp parallel") for (int i = 0; i < PIECES / TEAM; i++)                            \
+        {                                                                                          \
+            lock;                                                                                  \
+            work_for(PIECE);                                                                       \
+            unlock;                                                                                \
+        }                                                                                          \
+    }
+
+static pthread_mutex_t plain = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_spinlock_t spinning;
+static sem_t counting;
+static mtx_t standard;
+static int64_t of_openmp;
+
+EXCLUDE(mutex, pthread_mutex_lock(&plain), pthread_mutex_unlock(&plain))
+EXCLUDE(writers, pthread_rwlock_wrlock(&shared), pthread_rwlock_unlock(&shared))
+EXCLUDE(spin_lock, pthread_spin_lock(&spinning), pthread_spin_unlock(&spinning))
+EXCLUDE(semaphore, sem_wait(&counting), sem_post(&counting))
+EXCLUDE(standard_mutex, mtx_lock(&standard), mtx_unlock(&standard))
+EXCLUDE(openmp_lock, omp_set_lock(&of_openmp), omp_unset_lock(&of_openmp))
+
+static void readers(void)
+{
+#pragma omp parallel
+    for (int i = 0; i < PIECES; i++) {
+        pthread_rwlock_rdlock(&shared);
+        work_for(PIECE);
+        pthread_rwlock_unlock(&shared);
+    }
+}
+
+static void critical(void)
+{
+#pragma omp parallel
+    for (int i = 0; i < PIECES / TEAM; i++) {
+#pragma omp critical
+        work_for(PIECE);
+    }
+}
+
+static void dynamic(void)
+{
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i < TEAM * PIECES; i++)
+        work_for(PIECE);
+}
+
+static void sections(void)
+{
+#pragma omp parallel sections
+    {
+        work_for(PIECES * PIECE / 2);
+#pragma omp section
+        work_for(PIECES * PIECE / 2);
+#pragma omp section
+        work_for(PIECES * PIECE);
+    }
+}
+
+__attribute__((unused)) static void tasks(void)
+{
+#pragma omp parallel
+#pragma omp single
+    for (int i = 0; i < TEAM * PIECES / 2; i++) {
+#pragma omp task
+        work_for(2 * PIECE);
+    }
+}
+
+static void queue(void)
+{
+    int left = TEAM * PIECES;
+#pragma omp parallel
+    for (int own = 1; own > 0;) {
+        pthread_mutex_lock(&plain);
+        own = left--;
+        pthread_mutex_unlock(&plain);
+        if (own > 0)
+            work_for(PIECE);
+    }
+}
+
+#define REPEAT(name)                                                                               \
+    do {                                                                                           \
+        name();                                                                                    \
+        int64_t began = now();                                                                     \
+        for (int region = 0; region < REGIONS; region++)                                           \
+            name();                                                                                \
+        show(#name, now() - began);                                                                \
+    } while (0)
+
+int main(void)
+{
+    pthread_spin_init(&spinning, PTHREAD_PROCESS_PRIVATE);
+    sem_init(&counting, 0, 1);
+    mtx_init(&standard, mtx_plain);
+    omp_init_lock(&of_openmp);
+    REPEAT(mutex);
+    REPEAT(writers);
+    REPEAT(readers);
+    REPEAT(spin_lock);
+    REPEAT(semaphore);
+    REPEAT(standard_mutex);
+    REPEAT(openmp_lock);
+    REPEAT(critical);
+    REPEAT(dynamic);
+    REPEAT(sections);
+#ifndef __clang__ /* whose runtime spins while it waits for tasks */
+    REPEAT(tasks);
+#endif
+    REPEAT(queue);
+    return 0;
+}

@@ -102,7 +102,9 @@ typedef struct {
     uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
     _Atomic bool is_launching; /* Its work is free, so it needs few checkpoints. */
     lb_wait wait;
-    lb_futex_wake wake;
+    lb_futex_wake wake;          /* when the next turn begins */
+    lb_futex_wake early_wake;    /* in this turn, */
+    _Atomic bool has_early_wake; /* until the timekeeper has carried it out */
 
     _Atomic int32_t process, thread; /* their ids */
     int32_t parent;

@@ -49,6 +49,10 @@ typedef struct {
     /* Grows whenever the thread reads, writes, or finds a descriptor ready. */
     unsigned (*activity)(void);
 
+    /* Says whether the thread, if its polls find nothing, will call the next function before it
+     * returns from the library. Its polls then need no turn. */
+    void (*will_wait)(bool waits);
+
     /* Sleeps until one of the descriptors that the thread last polled is ready, or for so long. */
     void (*await_polled)(lb_time longest);
 

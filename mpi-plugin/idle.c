@@ -130,15 +130,19 @@ static lb_time longest_sleep(lb_time waited)
     return alone ? MAX_SLEEP : MIN(waited / SLEEPS_A_WAIT, MAX_SLEEP);
 }
 
-static bool is_blocking_on_clock(const lb_virtual_time_table *clock)
+static bool is_surely_blocking(const lb_virtual_time_table *clock)
 {
     if (lb_activity_wait() != LB_WAIT_UNKNOWN)
         return lb_activity_wait() == LB_WAIT_BLOCKS;
+    return clock->library_call() && lb_is_blocking_call(clock->library_call());
+}
+
+/* Only the stack tells whether a call on a window waits, and a look at it is slow. */
+static bool is_waiting_on_window(const lb_virtual_time_table *clock)
+{
     const char *call = clock->library_call();
-    if (!call || lb_is_blocking_call(call))
-        return call;
-    /* Only the stack tells whether a call on a window waits, and a look at it is slow. */
-    return strncmp(call, "MPI_Win_", strlen("MPI_Win_")) == 0 &&
+    return call && lb_activity_wait() == LB_WAIT_UNKNOWN &&
+           strncmp(call, "MPI_Win_", strlen("MPI_Win_")) == 0 &&
            (idle.quiet_passes % QUIET_PASSES || lb_blocking_caller());
 }
 
@@ -147,6 +151,8 @@ static void progress_on_clock(const lb_virtual_time_table *clock, const lb_idler
 {
     if (adopted_count > 0)
         clock->take_turn();
+    bool is_blocking = is_surely_blocking(clock);
+    clock->will_wait(is_blocking);
     bool is_active = make_progress(idler);
     unsigned before = idle.socket_activity;
     idle.socket_activity = clock->activity();
@@ -154,7 +160,7 @@ static void progress_on_clock(const lb_virtual_time_table *clock, const lb_idler
         idle.quiet_passes = 0;
         if (opal_using_threads())
             clock->wake_neighbours();
-    } else if (!is_blocking_on_clock(clock)) {
+    } else if (!is_blocking && !is_waiting_on_window(clock)) {
         idle.quiet_passes = 0;
         clock->note_missed_poll();
     } else if (idle.quiet_passes++ == QUIET_PASSES) {

@@ -250,6 +250,10 @@ static void attend_to(lb_threads *all, uint32_t number)
     lb_time now = all->keeper->now;
     lb_sighting seen = one->watched.seen;
     lb_time work = slot->work;
+    if (slot->has_early_wake) {
+        lb_task_wake_futex(&one->task, slot->early_wake, now);
+        slot->has_early_wake = false;
+    }
     work = work > one->work ? work - one->work : 0;
     if (one->task.state != LB_TASK_WAITING) {
         one->work += work;

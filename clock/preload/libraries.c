@@ -41,7 +41,7 @@ static void end_call(void)
     }
     lb_self.library_depth--;
     lb_self.library_call = NULL;
-    lb_self.may_read_late = false;
+    lb_self.may_read_late = lb_self.will_wait = false;
 }
 
 void lb_enter_library(const char *name)
@@ -103,6 +103,11 @@ static void wake_neighbours(void)
         lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
 }
 
+static void will_wait(bool waits)
+{
+    lb_self.will_wait = waits && lb_self.library_depth;
+}
+
 static void await_polled(lb_time longest)
 {
     INSIDE(lb_await_polled(longest));
@@ -158,6 +163,7 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .take_turn = take_turn,
     .wake_neighbours = wake_neighbours,
     .activity = lb_activity,
+    .will_wait = will_wait,
     .await_polled = await_polled,
     .note_missed_poll = note_missed_poll,
     .hold = hold,

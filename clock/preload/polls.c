@@ -107,7 +107,6 @@ static bool sleep_on_polled(lb_time deadline, lb_awakening *outcome)
 void lb_await_polled(lb_time longest)
 {
     lb_awakening outcome = LB_AWAKE;
-    lb_take_turn_to_read();
     sleep_on_polled(lb_thread_now() + longest, &outcome);
 }
 
@@ -160,10 +159,23 @@ static bool is_last_list(const struct pollfd *descriptors, size_t count)
            memcmp(descriptors, polled.memory.bytes, count * sizeof *descriptors) == 0;
 }
 
+/* A thread that is going to sleep is woken by all that arrives while it pays for its work. So it
+ * needs a turn for a poll only if something is ready already. */
+static bool may_look_early(void)
+{
+    return lb_self.will_wait && lb_self.has_turn && !lb_may_read();
+}
+
 static long poll_once(struct pollfd *descriptors, size_t count)
 {
+    if (!may_look_early())
+        lb_take_turn_to_read();
     bool is_same = count && is_last_list(descriptors, count);
     long ready = is_same && polled.list_turn == lb_self.turns ? 0 : poll_now(descriptors, count);
+    if (ready && !lb_may_read()) {
+        lb_take_turn();
+        ready = poll_now(descriptors, count);
+    }
     if (ready)
         return found(ready);
     if (!is_same && lb_scratch_reserve(&polled.memory, (count + 1) * sizeof *descriptors)) {
@@ -180,9 +192,9 @@ long lb_poll(struct pollfd *descriptors, size_t count, const struct timespec *ti
 {
     if (!is_valid(timeout))
         return -EINVAL;
-    lb_take_turn_to_read();
     if (is_instant(timeout) && !mask)
         return poll_once(descriptors, count);
+    lb_take_turn_to_read();
     lb_blocking blocking = {.deadline = lb_deadline_after(timeout),
                             .descriptors = descriptors,
                             .count = count,
@@ -196,14 +208,25 @@ long lb_poll(struct pollfd *descriptors, size_t count, const struct timespec *ti
     }
 }
 
+static long miss_in(struct pollfd set)
+{
+    polled.lone = (struct pollfd){set.fd, set.events, 0};
+    polled.lone_turn = lb_self.turns;
+    note_miss();
+    return 0;
+}
+
 long lb_epoll_wait(int fd, struct epoll_event *events, int room, const struct timespec *timeout,
                    const uint64_t *mask)
 {
     if (!is_valid(timeout))
         return -EINVAL;
+    struct pollfd set = {fd, POLLIN, 0};
+    if (is_instant(timeout) && !mask && may_look_early() && !poll_now(&set, 1))
+        return miss_in(set);
     lb_take_turn_to_read();
     lb_blocking blocking = {.deadline = lb_deadline_after(timeout),
-                            .descriptors = &(struct pollfd){fd, POLLIN, 0},
+                            .descriptors = &set,
                             .count = 1,
                             .signal_mask = mask};
     for (lb_awakening outcome = LB_AWAKE;; outcome = lb_block(&blocking)) {
@@ -213,12 +236,8 @@ long lb_epoll_wait(int fd, struct epoll_event *events, int room, const struct ti
         if (ready || outcome == LB_TIMED_OUT)
             return found(ready);
         if (is_instant(timeout) && !mask)
-            break;
+            return miss_in(set);
     }
-    polled.lone = *blocking.descriptors;
-    polled.lone_turn = lb_self.turns;
-    note_miss();
-    return 0;
 }
 
 const struct timespec *lb_milliseconds(int timeout, struct timespec *room)

@@ -58,6 +58,7 @@ typedef struct {
     uint64_t turns;
     bool has_turn;
     bool may_read_late;  /* All its work since the turn began was inside one library call. */
+    bool will_wait;      /* It sleeps if this pass of a library's loop finds nothing. */
     lb_time credit;      /* time that a polling loop has skipped, and its work has yet to use */
     lb_time credit_ends; /* the CPU time by which the loop has to poll again */
     lb_time cpu_time;    /* emulated */

@@ -210,8 +210,20 @@ void lb_finish_wakes(void)
     wakes.count = 0;
 }
 
+static bool is_at_turn(void)
+{
+    return lb_self.has_turn && lb_self.work == lb_self.work_at_turn;
+}
+
+/* A launch is mostly threads that wake each other and wait, which is spared a third of its turns.
+ */
 void lb_wake(lb_futex_wake wake)
 {
+    if (is_launching() && is_at_turn() && !lb_self.slot->has_early_wake) {
+        lb_self.slot->early_wake = wake;
+        lb_self.slot->has_early_wake = true;
+        return;
+    }
     wakes.all[wakes.count++] = wake;
     if (!lb_self.library_depth || wakes.count == MAX_WAKES)
         lb_finish_wakes();
@@ -227,13 +239,18 @@ unsigned lb_park(lb_wait wait, lb_futex_wake wake, lb_outside outside)
 
 void lb_take_turn(void)
 {
-    if (!lb_self.has_turn || lb_self.work != lb_self.work_at_turn)
+    if (!is_at_turn())
         lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
+}
+
+bool lb_may_read(void)
+{
+    return is_at_turn() || (lb_self.has_turn && lb_self.may_read_late);
 }
 
 void lb_take_turn_to_read(void)
 {
-    if (!lb_self.has_turn || !lb_self.may_read_late)
+    if (!lb_may_read())
         lb_take_turn();
 }
 
@@ -322,6 +339,7 @@ lb_thread_slot *lb_claim_slot(void)
         slot->news = slot->holds_clock = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;
         slot->blocked.serial = 0;
+        slot->has_early_wake = false;
         slot->is_launching = is_launching();
         slot->wait = (lb_wait){0};
         slot->wake = (lb_futex_wake){0};

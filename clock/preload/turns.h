@@ -22,6 +22,7 @@ void lb_take_turn(void);
 /* Inside one library call, a thread may go on reading at its turn's time while it runs up work. So
  * it takes in all that had arrived in one turn, and pays before it sends or returns. */
 void lb_take_turn_to_read(void);
+bool lb_may_read(void); /* without a new turn */
 
 /* For a polling loop that makes no progress with the clock standing still. */
 void lb_note_call(void);

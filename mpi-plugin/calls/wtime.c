@@ -1,14 +1,18 @@
-/* Open MPI adds seconds and nanoseconds as floating-point numbers, so the last bits of MPI_Wtime
- * depend on where in a second the job began. Whole nanoseconds repeat exactly. */
-#include "clock/preload/libraries.h"
-#include "clock/preload/next.h"
+/* Open MPI adds seconds and nanoseconds as floating-point numbers, so the last bits of its
+ * MPI_Wtime depend on where in a second the job began. This one repeats exactly. It too begins at
+ * 0. */
+#include "clock/preload/self.h"
 
-#define WRAP(symbol)                                                                               \
-    LB_EXPORTED double symbol(void);                                                               \
-    double symbol(void)                                                                            \
-    {                                                                                              \
-        lb_time nanoseconds = (lb_time)(LB_NEXT(symbol)() * LB_SECOND + 0.5);                      \
-        return (double)nanoseconds / LB_SECOND;                                                    \
-    }
-WRAP(MPI_Wtime)
-WRAP(PMPI_Wtime)
+static double seconds_since_first_call(void)
+{
+    static _Atomic lb_time origin;
+    struct timespec reading;
+    clock_gettime(CLOCK_MONOTONIC, &reading);
+    lb_time now = lb_time_of(&reading);
+    if (!origin)
+        atomic_compare_exchange_strong(&origin, &(lb_time){0}, now);
+    return (double)(now - origin) / LB_SECOND;
+}
+
+LB_EXPORTED double MPI_Wtime(void) __attribute__((alias("seconds_since_first_call")));
+LB_EXPORTED double PMPI_Wtime(void) __attribute__((alias("seconds_since_first_call")));

@@ -100,7 +100,8 @@ typedef struct {
     lb_time now;                         /* of its turn, */
     uint32_t woken_by;                   /* and why */
     uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
-    _Atomic bool is_launching; /* Its work is free, so it needs few checkpoints. */
+    _Atomic bool is_launching;  /* Its work is free, so it needs few checkpoints. */
+    _Atomic uint32_t processor; /* at its last checkpoint */
     lb_wait wait;
     lb_futex_wake wake;          /* when the next turn begins */
     lb_futex_wake early_wake;    /* in this turn, */

@@ -10,15 +10,15 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 
 /* All times here are real. */
 #define TICK (200 * LB_MICROSECOND)
-#define SIGNALS_A_RUN                                                                              \
-    16 /* A signal disturbs, so the pause grows to this part of the run so far.                    \
-        */
+/* A signal disturbs, so the pause between them grows to this part of the run so far. */
+#define SIGNALS_A_RUN 16
 #define MAX_SIGNAL_PAUSE (4 * LB_MILLISECOND)
 #define LAUNCH_PAUSE (50 * LB_MILLISECOND) /* between signals and looks, while work is free */
 #define LOOK_PAUSE (4 * LB_MILLISECOND)
@@ -120,12 +120,17 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
     }
 }
 
+static bool pin(pid_t thread, int processor)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(processor, &only);
+    return sched_setaffinity(thread, sizeof only, &only) == 0;
+}
+
 static void move_home(lb_watchdog *watchdog, int processor)
 {
-    cpu_set_t home;
-    CPU_ZERO(&home);
-    CPU_SET(processor, &home);
-    if (sched_setaffinity(watchdog->page->keeper, sizeof home, &home) == 0)
+    if (pin(watchdog->page->keeper, processor))
         watchdog->page->home = (uint32_t)processor;
 }
 
@@ -157,6 +162,38 @@ static void review_home(lb_watchdog *watchdog, lb_time now)
             move_home(watchdog, processor);
 }
 
+static bool computes(const lb_watchdog *watchdog, const lb_watched *one, lb_time now)
+{
+    return one->reason == LB_WATCHED_RUNNING && now - one->since > 2 * TICK &&
+           !watchdog->page->slots[one->slot].is_launching;
+}
+
+/* Threads begin to compute on one processor, and the kernel leaves the others idle until its next
+ * tick. So one that shares its processor, or the timekeeper's, is moved to one that has none. */
+static void balance(lb_watchdog *watchdog, lb_time now)
+{
+    uint32_t home = watchdog->page->home % CPU_SETSIZE;
+    cpu_set_t vacant = watchdog->processors;
+    const lb_watched *spare = NULL;
+    const lb_watched *one = NULL;
+    LIST_FOREACH (one, &watchdog->watched, next) {
+        uint32_t processor = watchdog->page->slots[one->slot].processor % CPU_SETSIZE;
+        if (!computes(watchdog, one, now))
+            continue;
+        spare = CPU_ISSET(processor, &vacant) && processor != home ? spare : one;
+        CPU_CLR(processor, &vacant);
+    }
+    if (watchdog->has_had_turns)
+        CPU_CLR(home, &vacant);
+    for (int processor = 0; spare && processor < CPU_SETSIZE; processor++) {
+        if (CPU_ISSET(processor, &vacant) && pin(spare->thread, processor)) {
+            watchdog->page->slots[spare->slot].processor = (uint32_t)processor;
+            sched_setaffinity(spare->thread, sizeof watchdog->processors, &watchdog->processors);
+            return;
+        }
+    }
+}
+
 /* Returns with the lock held, when it is time for the next tick. */
 static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
 {
@@ -175,10 +212,24 @@ static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
     watchdog->sleeps_long = false;
 }
 
+/* Linux 6.12 and later then let the thread interrupt one that computes. Others ignore it. */
+static void ask_for_short_slices(void)
+{
+    struct { /* the kernel's sched_attr, which the C library lacks */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {sizeof attributes, SCHED_OTHER, .nice = nice(0), .slice = TICK / 2};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run(void *context)
 {
     lb_watchdog *watchdog = context;
     prctl(PR_SET_TIMERSLACK, 1000);
+    ask_for_short_slices();
     pthread_mutex_lock(&watchdog->lock);
     for (;;) {
         lb_time now = lb_now();
@@ -188,6 +239,7 @@ static void *run(void *context)
             tend(watchdog, one, now);
             any_runs |= one->reason == LB_WATCHED_RUNNING;
         }
+        balance(watchdog, now);
         pause_after_tick(watchdog, any_runs);
     }
     return NULL;

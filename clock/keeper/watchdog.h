@@ -4,7 +4,8 @@
  * this thread ticks while there are any. It sends a checkpoint signal to a thread that has run for
  * a whole tick, which then reports its work and makes room on the home processor. Of a thread that
  * stays silent it asks /proc whether it has been stopped, and of a stopped one whether it still is.
- * It also moves the home away from a processor that others keep busy. */
+ * It also spreads threads that compute over the processors, and moves the home away from one that
+ * others keep busy. */
 #pragma once
 
 #include <sys/queue.h>

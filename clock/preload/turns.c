@@ -294,6 +294,7 @@ void lb_checkpoint(void)
         return;
     if (ran >= LONG_RUN)
         leave_home();
+    lb_self.slot->processor = (uint32_t)sched_getcpu();
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
     bool has_fellows = lb_process.program_threads > 1;

@@ -6,6 +6,7 @@
 #include "transport/bytes.h"
 
 /* Ranks learn of a new table at different moments, so for a while a frame can go in a circle. */
+#define MAX_CIRCUIT_RETRY (64 * LB_CIRCUIT_RETRY)
 #define MAX_HOPS UINT8_MAX
 
 /* One of the first hops among which the rank's own frames to a destination are split. */
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct circuit {
     struct circuit *next;
     lb_hop hop;
-    lb_time unusable_until;
+    lb_time unusable_until, pause;
     bool used_by[]; /* by origin */
 } circuit;
 
@@ -190,7 +191,11 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time now)
 {
     circuit *failed = circuit_of(relay, circuit_hop);
-    failed->unusable_until = now + LB_CIRCUIT_RETRY;
+    if (!failed->pause || now > failed->unusable_until + MAX_CIRCUIT_RETRY)
+        failed->pause = LB_CIRCUIT_RETRY;
+    else if (now >= failed->unusable_until && failed->pause < MAX_CIRCUIT_RETRY)
+        failed->pause *= 2;
+    failed->unusable_until = now + failed->pause;
     tell_users_of(relay, failed);
 }
 

@@ -11,7 +11,8 @@
 #include "common/routes.h"
 #include "transport/frame.h"
 
-/* How long a circuit that has failed is left alone, although the table still names it. */
+/* How long a circuit that has failed is left alone, although the table still names it. Each
+ * further failure doubles that, since a try holds frames up until it has failed too. */
 #define LB_CIRCUIT_RETRY (5 * LB_SECOND)
 
 typedef struct {

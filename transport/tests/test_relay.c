@@ -171,6 +171,13 @@ static void a_failed_circuit_is_avoided_for_a_while_and_loses_nothing(void **sta
     settle();
     assert_int_equal(nodes[1].data_frames[CIRCUIT], 2);
     assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, 2 * FRAME_SIZE);
+    fail_circuit(1, 2);
+    for (int pauses = 1; pauses <= 2; pauses++) {
+        now += LB_CIRCUIT_RETRY;
+        originate(0, 2);
+        settle();
+        assert_int_equal(nodes[1].data_frames[CIRCUIT], 1 + pauses);
+    }
 }
 
 static void a_frame_escapes_tables_that_form_a_circle(void **state)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from clusters import Bench, Json, Words, call, ours
-from tables import Table, Target, figure, judge
+from tables import Table, Target, figure, judge, tally
 
 BUDGETS = [4, 8, 16, 32]
 PLAIN = ours(compress="off")
@@ -32,11 +32,10 @@ def without_phases(path: Path) -> Path:
 
 
 def add_gain(table: Table, case: str, base: Json, result: Json, target: Target | None) -> None:
-    """A figure from a degraded run meets no target."""
     gain = base["seconds"] / result["seconds"]
-    trusted = base["verdict"] == result["verdict"] == "ok"
+    tally(table, case, [base, result])
     table.rows.append([case, figure(1000 * result["seconds"]), f"{gain:.2f}×", result["verdict"],
-                       judge(table, case, gain * trusted, target)])
+                       judge(table, case, gain, target)])
     print("bench:", *table.rows[-1], file=sys.stderr, flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -36,7 +37,7 @@ def write_torus(path: Path, side: int) -> None:
 
 
 def cost_of(bench: Bench, side: int, circuits: int, method: str) -> tuple[float, float]:
-    """The least seconds of several runs for each rank, and the MiB."""
+    """The median seconds of several runs for each rank, and the MiB."""
     topology, traffic = bench.folder / "large.yaml", bench.folder / "torus.csv"
     topology.write_text(json.dumps({
         "tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": side ** 3 // 16, "rate": "4Gbit"}],
@@ -51,7 +52,7 @@ def cost_of(bench: Bench, side: int, circuits: int, method: str) -> tuple[float,
         seconds.append(time.monotonic() - began)
         if status != 0:
             raise SystemExit(f"bench: planning {side ** 3} ranks by {method} failed")
-    return min(seconds) / side ** 3, usage.ru_maxrss / 1024
+    return statistics.median(seconds) / side ** 3, usage.ru_maxrss / 1024
 
 
 def large(bench: Bench) -> Table:
@@ -66,5 +67,6 @@ def large(bench: Bench) -> Table:
             table.rows.append([method, f"{few} and {many}", figure(1e6 * small), figure(1e6 * big),
                                f"{big / small:.2f}×",
                                judge(table, case, big / small, Target(2, at_most=True)),
-                               figure(memory), judge(table, case, memory, Target(512, True))])
+                               figure(memory),
+                               judge(table, f"{case}, memory", memory, Target(512, True))])
     return table

@@ -98,5 +98,5 @@ def outage(bench: Bench) -> Table:
     add_spread(table, "with it", broken, 0)
     lost = seconds_of(broken[0]) - seconds_of(whole[0])
     if not 7 * 0.2 < lost < 7 * 0.22:
-        table.missed.append("the recovery after three timeouts")
+        table.faults.append("the recovery after three timeouts")
     return table

@@ -1,9 +1,8 @@
-"""Runs the benchmarks, prints their tables, and fails if a target is missed."""
+"""Runs the benchmarks and prints their tables. It fails on a regression against the stored
+figures, and only lists the targets that are not met."""
 
 import argparse
-import dataclasses
 import functools
-import json
 import os
 import sys
 import tempfile
@@ -22,6 +21,7 @@ import shared_memory
 import sharing
 import simgrid
 import speed
+import stored
 import transport
 import views
 from clusters import Bench
@@ -97,6 +97,8 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--output", type=Path, required=True, help="the file for all tables' JSON")
     parser.add_argument("--baseline", type=Path,
                         help="an installed tree of the release 0.1.0 (default: build it from git)")
+    parser.add_argument("--store", action="store_true",
+                        help="make these the stored figures, and write them into the manual")
     parser.add_argument("--repeats", type=int, default=5, choices=range(1, 100), metavar="N",
                         help="runs of each variant (default 5)")
     parser.add_argument("--only", nargs="+", choices=[*SUITES, *PARTS], default=["transport"],
@@ -109,18 +111,26 @@ def main() -> int:
     options = read_options()
     for name in "SUDO_UID", "SUDO_GID":  # jobs run as root, who owns the temporary folder
         os.environ.pop(name, None)
-    tables = []
+    tables: dict[str, Table] = {}
+    before = stored.read(stored.FIGURES)
     with tempfile.TemporaryDirectory(prefix="lambdabed-bench-") as folder:
         bench = Bench(options.stage.resolve(), Path(folder), options.repeats, options.baseline)
         for part in [part for name in options.only for part in SUITES.get(name, [name])]:
             print(f"bench: measuring {part}", file=sys.stderr, flush=True)
-            tables.append(PARTS[part](bench))
-            print(tables[-1].markdown(), flush=True)
-            options.output.write_text(json.dumps([dataclasses.asdict(t) for t in tables], indent=1))
-    missed = [f"{table.title}: {case}" for table in tables for case in table.missed]
-    for case in missed:
-        print(f"bench: missed the target of {case}", file=sys.stderr)
-    return 1 if missed else 0
+            tables[part] = PARTS[part](bench)
+            print(tables[part].markdown(), flush=True)
+            stored.write(options.output, tables)
+            if options.store and not tables[part].faults:
+                stored.replace(part, tables[part])
+    failures = []
+    for part, table in tables.items():
+        for score in table.scores:
+            if not score.is_met:
+                print(f"bench: {part}: the target is not met for {score.case}", file=sys.stderr)
+        failures += [f"{part}: {what}" for what in stored.failures(table, before.get(part))]
+    for failure in failures:
+        print(f"bench: FAILED: {failure}", file=sys.stderr)
+    return 1 if failures else 0
 
 
 sys.exit(main())

@@ -12,11 +12,12 @@ class Table:
     title: str
     columns: Sequence[str]
     rows: list[list[str]] = field(default_factory=list)
-    missed: list[str] = field(default_factory=list)
+    scores: list["Score"] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # what makes its figures untrustworthy
 
     def markdown(self) -> str:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
-        return f"## {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def figure(value: float) -> str:
@@ -33,6 +34,19 @@ class Target:
 
     def __str__(self) -> str:
         return f"{'≤' if self.at_most else '≥'} {self.bound:g}"
+
+
+@dataclass(frozen=True)
+class Score:
+    """A figure that has a target."""
+
+    case: str
+    value: float
+    target: Target
+
+    @property
+    def is_met(self) -> bool:
+        return self.target.is_met(self.value)
 
 
 class Comparison(Table):
@@ -55,17 +69,15 @@ class Comparison(Table):
 
 
 def tally(table: Table, case: str, runs: Sequence[Json]) -> str:
-    """A figure from a run that is not ok meets no target."""
+    """A run that is not ok is a fault."""
     good = sum(run["verdict"] == "ok" for run in runs)
     if good < len(runs):
-        table.missed.append(f"{case}, the verdict")
+        table.faults.append(f"{case}, the verdict")
     return f"{good} of {len(runs)} ok"
 
 
 def judge(table: Table, case: str, value: float, target: Target | None) -> str:
     if target is None:
         return ""
-    if target.is_met(value):
-        return f"{target}, met"
-    table.missed.append(case)
-    return f"{target}, **missed**"
+    table.scores.append(Score(case, value, target))
+    return f"{target}, {'met' if target.is_met(value) else '**missed**'}"

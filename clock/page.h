@@ -26,6 +26,7 @@ enum {
 };
 
 #define LB_MAX_THREADS 65536
+#define LB_NO_PROCESSOR UINT32_MAX
 #define LB_CLOCK_IDS (CLOCK_TAI + 1)
 #define LB_CHECKPOINT_SIGNAL SIGURG /* asks a thread that computes how far it is */
 #define LB_FREEZE_SIGNAL (-1)       /* is never sent, and stops threads on the clock alone */
@@ -101,7 +102,7 @@ typedef struct {
     uint32_t woken_by;                   /* and why */
     uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
     _Atomic bool is_launching;  /* Its work is free, so it needs few checkpoints. */
-    _Atomic uint32_t processor; /* at its last checkpoint */
+    _Atomic uint32_t processor; /* at its last checkpoint since its turn, or LB_NO_PROCESSOR */
     lb_wait wait;
     lb_futex_wake wake;          /* when the next turn begins */
     lb_futex_wake early_wake;    /* in this turn, */

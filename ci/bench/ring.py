@@ -39,10 +39,10 @@ def model(bench: Bench) -> Table:
              1e6 * result["latency"]),
         ]:
             case, error = f"{hosts} hosts, {words}", 100 * (measured / expected - 1)
-            doubted = abs(error) if result["verdict"] == "ok" else 100
+            tally(table, case, [result])
             table.rows.append([case, figure(expected), figure(measured), f"{error:+.1f}%",
                                result["verdict"],
-                               judge(table, case, doubted, Target(1, at_most=True))])
+                               judge(table, case, abs(error), Target(1, at_most=True))])
     return table
 
 
@@ -53,10 +53,11 @@ def stream(bench: Bench) -> Table:
     with bench.cluster("awg-4") as cluster:
         for case, btl in ("our defaults", ours()), ("the paper's layout", PAPERS):
             result = cluster.job("-np", 2, *btl, program, MEBIBYTE, rounds)
+            tally(table, case, [result])
             rate = rounds * MEBIBYTE / result["seconds"]
             table.rows.append([
                 case, figure(rate / 1e6), f"{rate / WRITE:.2f}", result["verdict"],
-                judge(table, case, rate / WRITE * (result["verdict"] == "ok"), Target(0.85))])
+                judge(table, case, rate / WRITE, Target(0.85))])
     return table
 
 

@@ -32,6 +32,8 @@ def with_tables(page: str, tables: dict[str, Table]) -> str:
 
 
 def replace(part: str, table: Table) -> None:
+    if f"<!-- {part} -->" not in PAGE.read_text():
+        raise SystemExit(f"bench: add the lines <!-- {part} --> and <!-- end --> to {PAGE}")
     tables = {**read(FIGURES), part: table}
     write(FIGURES, tables)
     PAGE.write_text(with_tables(PAGE.read_text(), tables))
@@ -49,4 +51,6 @@ def failures(table: Table, published: Table | None) -> list[str]:
     return [f"something is wrong with {fault}" for fault in table.faults] + [
         f"{score.case} has gone from {before[score.case].value:.3g} to {score.value:.3g}"
         for score in table.scores
-        if score.case in before and has_regressed(score, before[score.case])]
+        if score.case in before and has_regressed(score, before[score.case])] + [
+        f"{score.case} misses its target, and has no stored figure"
+        for score in table.scores if score.case not in before and not score.is_met]

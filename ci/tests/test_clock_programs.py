@@ -74,7 +74,7 @@ def test_fortran_reads_the_clock(lab):
 
 
 def test_a_build_with_address_sanitizer_runs_and_finds_its_faults(lab):
-    program = built("sanitized.c", "-fsanitize=address")
+    program = built("sanitized.c", "-fsanitize=address", "-Wl,--no-as-needed", "-lgomp")
     assert list(in_job(lab, "-np", 1, program).values()) == approx([WAIT], abs=MICROSECOND)
     assert "heap-buffer-overflow" in lab.exec("h0", program, "overflow", status=1).stderr
 
@@ -124,7 +124,8 @@ def test_each_private_copy_of_openmp_serves_its_own_users(lab, tmp_path):
             _Pragma("omp parallel for schedule(dynamic)") for (int i = 1; i <= 100; i++)
                 _Pragma("omp critical") total += i;
             return total;
-        }""")
+        }
+        __attribute__((constructor)) static void while_loading(void) { sum(); }""")
     for name in "abc":
         copy = tmp_path / f"libgom{name}.so.1"
         copy.write_bytes(runtime.replace(b"libgomp.so.1", copy.name.encode()))

@@ -14,12 +14,14 @@
 #define MAX_TIMEOUT (120 * LB_SECOND)
 #define SYN_TIMEOUT LB_SECOND
 #define PROBE_SLACK (2 * LB_MILLISECOND)
+#define MAX_ACKNOWLEDGEMENT_DELAY (40 * LB_MILLISECOND)
 #define MAX_SYN_RETRIES 6
 #define MAX_RETRIES 15
 
 /* Beyond twice the bandwidth-delay product: a train is acknowledged only when it is whole. */
 #define WINDOW_SLACK (256 * 1024)
 #define RATE_SAMPLE_BYTES (16 * 1024) /* Fewer say little, unless they were faster. */
+#define MAX_RIDDEN_FRAMES 4 /* An acknowledgement on a train arrives only with the last frame. */
 #define BUCKETS 65536
 
 typedef struct flow flow;
@@ -304,7 +306,9 @@ static bool delays(flow *from, lb_packet *packet, lb_time now)
     bool is_idle = lb_nic_is_idle(from->nic, now);
     bool is_bare = packet->size == packet->header && lb_tcp_header(packet)[LB_TCP_FLAGS] == TH_ACK;
     bool is_second = is_bare && from->delayed; /* or a stream of them would never end the wait */
-    end_delay(from, !is_idle, now);
+    bool is_long = packet->frames > MAX_RIDDEN_FRAMES ||
+                   lb_nic_time_of(from->nic, packet->size) > MAX_ACKNOWLEDGEMENT_DELAY;
+    end_delay(from, !is_idle || is_long, now);
     lb_time delay = is_bare && is_idle && !is_second ? lb_nic_time_of(from->nic, packet->size) : 0;
     if (delay) {
         from->delayed = lb_packet_retain(packet);

@@ -77,6 +77,7 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     }
     all->turns++;
     rewatch(one, true);
+    slot->processor = LB_NO_PROCESSOR;
     slot->now = now;
     slot->woken_by = woken_by;
     slot->state = LB_SLOT_STATE_RUNNING;
@@ -236,6 +237,23 @@ static void await_exit(const thread *one)
         sched_yield();
 }
 
+static void attend_to(lb_threads *all, uint32_t number);
+
+/* A fellow that ran without a turn may have begun its wait just before, and be yet unheard. */
+static void wake_early(thread *waker)
+{
+    lb_threads *all = waker->process->all;
+    lb_futex_wake wake = slot_of(waker)->early_wake;
+    slot_of(waker)->has_early_wake = false;
+    thread *other = NULL;
+    LIST_FOREACH (other, &waker->process->threads, next)
+        if (other != waker && other->task.state != LB_TASK_WAITING &&
+            slot_of(other)->state == LB_SLOT_STATE_WAITING &&
+            !(slot_of(other)->news & LB_NEWS_REPLACED))
+            attend_to(all, other->watched.slot);
+    lb_task_wake_futex(&waker->task, wake, all->keeper->now);
+}
+
 /* The news are read on both sides of the state. What a thread said before it began to wait must be
  * known by its next turn, but a changed futex is news only once the wait is known. */
 static void attend_to(lb_threads *all, uint32_t number)
@@ -250,10 +268,8 @@ static void attend_to(lb_threads *all, uint32_t number)
     lb_time now = all->keeper->now;
     lb_sighting seen = one->watched.seen;
     lb_time work = slot->work;
-    if (slot->has_early_wake) {
-        lb_task_wake_futex(&one->task, slot->early_wake, now);
-        slot->has_early_wake = false;
-    }
+    if (slot->has_early_wake)
+        wake_early(one);
     work = work > one->work ? work - one->work : 0;
     if (one->task.state != LB_TASK_WAITING) {
         one->work += work;

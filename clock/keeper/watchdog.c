@@ -162,15 +162,16 @@ static void review_home(lb_watchdog *watchdog, lb_time now)
             move_home(watchdog, processor);
 }
 
-static bool computes(const lb_watchdog *watchdog, const lb_watched *one, lb_time now)
+static bool computes(const lb_watchdog *watchdog, const lb_watched *one)
 {
-    return one->reason == LB_WATCHED_RUNNING && now - one->since > 2 * TICK &&
-           !watchdog->page->slots[one->slot].is_launching;
+    const lb_thread_slot *slot = &watchdog->page->slots[one->slot];
+    return one->reason == LB_WATCHED_RUNNING && slot->processor != LB_NO_PROCESSOR &&
+           !slot->is_launching;
 }
 
 /* Threads begin to compute on one processor, and the kernel leaves the others idle until its next
  * tick. So one that shares its processor, or the timekeeper's, is moved to one that has none. */
-static void balance(lb_watchdog *watchdog, lb_time now)
+static void balance(lb_watchdog *watchdog)
 {
     uint32_t home = watchdog->page->home % CPU_SETSIZE;
     cpu_set_t vacant = watchdog->processors;
@@ -178,7 +179,7 @@ static void balance(lb_watchdog *watchdog, lb_time now)
     const lb_watched *one = NULL;
     LIST_FOREACH (one, &watchdog->watched, next) {
         uint32_t processor = watchdog->page->slots[one->slot].processor % CPU_SETSIZE;
-        if (!computes(watchdog, one, now))
+        if (!computes(watchdog, one))
             continue;
         spare = CPU_ISSET(processor, &vacant) && processor != home ? spare : one;
         CPU_CLR(processor, &vacant);
@@ -239,7 +240,7 @@ static void *run(void *context)
             tend(watchdog, one, now);
             any_runs |= one->reason == LB_WATCHED_RUNNING;
         }
-        balance(watchdog, now);
+        balance(watchdog);
         pause_after_tick(watchdog, any_runs);
     }
     return NULL;

@@ -99,9 +99,30 @@ int waking_spin_unlock(void *lock, long a, long b)
     return usual_pthread_spin_unlock(lock, a, b);
 }
 
+/* These release a mutex, their second argument, without calling any of the above. */
+// clang-format off
+#define CONDITIONS(X)                                                                              \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) X(cnd_wait)           \
+    X(cnd_timedwait)
+// clang-format on
+
+typedef int condition_wait(void *condition, void *mutex, long a, long b);
+
+#define DEFINE_WAIT(name)                                                                          \
+    static condition_wait *usual_##name;                                                           \
+    LB_EXPORTED condition_wait ordered_##name __asm__(#name);                                      \
+    int ordered_##name(void *condition, void *mutex, long a, long b)                               \
+    {                                                                                              \
+        lb_keep_order(mutex);                                                                      \
+        return usual_##name(condition, mutex, a, b);                                               \
+    }
+CONDITIONS(DEFINE_WAIT)
+
+/* From glibc 2.36 on, dlsym gives a function's current version. */
 void lb_locks_prepare(void)
 {
 #define FIND(name) usual_##name = dlsym(RTLD_NEXT, #name);
     LOCKS(FIND)
     FIND(pthread_spin_unlock)
+    CONDITIONS(FIND)
 }

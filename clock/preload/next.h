@@ -14,28 +14,10 @@
  * such function, as the loader would have done. */
 void *lb_next_function(const char *name, void *caller);
 
-/* For a library of which a process has one copy. */
 #define LB_NEXT(name)                                                                              \
     ({                                                                                             \
         static void *_Atomic found;                                                                \
         if (!found)                                                                                \
             found = lb_next_function(#name, __builtin_return_address(0));                          \
         (__typeof__(&name))found;                                                                  \
-    })
-
-typedef struct {
-    void *function;
-    const char *start, *end; /* of the caller's object */
-} lb_binding;
-
-void *lb_rebind(lb_binding *binding, const char *name, void *caller);
-
-/* For one of which it may have several, as Python's packages each bring their own OpenMP. */
-#define LB_NEXT_OF_CALLER(name)                                                                    \
-    ({                                                                                             \
-        static LB_THREAD_LOCAL lb_binding last;                                                    \
-        char *caller = __builtin_return_address(0);                                                \
-        (__typeof__(&name))(caller >= last.start && caller < last.end                              \
-                                ? last.function                                                    \
-                                : lb_rebind(&last, #name, caller));                                \
     })

@@ -1,42 +1,19 @@
-/* What locks.h does for the C library, for the OpenMP runtimes of GCC and LLVM: their locks, and
- * each way in which they hand work to the first thread that asks. */
+#include "clock/preload/openmp.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+
 #include "clock/preload/locks.h"
 #include "clock/preload/next.h"
 #include "clock/preload/stand_ins.h"
 
-#define WRAP(name, statement)                                                                      \
-    LB_EXPORTED long name(LB_ANY_PARAMETERS);                                                      \
-    long name(LB_ANY_PARAMETERS)                                                                   \
-    {                                                                                              \
-        statement;                                                                                 \
-        return LB_NEXT_OF_CALLER(name)(LB_ANY_ARGUMENTS);                                          \
-    }
-#define SHARED(name) WRAP(name, lb_keep_order(NULL))
-#define LOCK(name) SHARED(omp_##name##_lock) SHARED(omp_##name##_lock_)
-#define LOOP(name)                                                                                 \
-    SHARED(GOMP_loop_##name##_start)                                                               \
-    SHARED(GOMP_loop_##name##_next)                                                                \
-    SHARED(GOMP_loop_ull_##name##_start) SHARED(GOMP_loop_ull_##name##_next)
+#define PAGE_SIZE 4096
 
-// clang-format off
-LOCK(set) LOCK(test) LOCK(unset) LOCK(set_nest) LOCK(test_nest) LOCK(unset_nest)
-
-SHARED(GOMP_critical_start) SHARED(GOMP_critical_end) SHARED(GOMP_critical_name_start)
-SHARED(GOMP_critical_name_end) SHARED(GOMP_ordered_start) SHARED(GOMP_ordered_end)
-SHARED(GOMP_single_start) SHARED(GOMP_single_copy_start) SHARED(GOMP_sections_start)
-SHARED(GOMP_sections_next)
-LOOP(dynamic) LOOP(guided) LOOP(runtime) LOOP(nonmonotonic_dynamic) LOOP(nonmonotonic_guided)
-LOOP(nonmonotonic_runtime) LOOP(maybe_nonmonotonic_runtime) LOOP(ordered_static)
-LOOP(ordered_dynamic) LOOP(ordered_guided) LOOP(ordered_runtime)
-
-SHARED(__kmpc_critical) SHARED(__kmpc_end_critical) SHARED(__kmpc_single)
-SHARED(__kmpc_dispatch_next_4) SHARED(__kmpc_dispatch_next_4u) SHARED(__kmpc_dispatch_next_8)
-SHARED(__kmpc_dispatch_next_8u)
-    // clang-format on
-
-    /* A runtime takes the next task in code of its own, so the thread waits at the end of the last.
-     */
-    typedef long task(long a, long b);
+/* A runtime takes the next task in code of its own, so the thread waits at the end of the last.
+ */
+typedef long task(long a, long b);
 
 static void *_Atomic tasks[LB_STAND_INS];
 
@@ -58,7 +35,80 @@ static long ordered(long address)
     return place < LB_STAND_INS ? (long)stand_ins[place] : address;
 }
 
-WRAP(GOMP_task, a = ordered(a))
-WRAP(GOMP_taskloop, a = ordered(a))
-WRAP(GOMP_taskloop_ull, a = ordered(a))
-WRAP(__kmpc_omp_task_alloc, f = ordered(f))
+// clang-format off
+#define SHARED(X, name) X(name, lb_keep_order(NULL))
+#define LOCK(X, name) SHARED(X, omp_##name##_lock) SHARED(X, omp_##name##_lock_)
+#define LOOP(X, name)                                                                              \
+    SHARED(X, GOMP_loop_##name##_start) SHARED(X, GOMP_loop_##name##_next)                         \
+    SHARED(X, GOMP_loop_ull_##name##_start) SHARED(X, GOMP_loop_ull_##name##_next)
+#define FUNCTIONS(X)                                                                               \
+    LOCK(X, set) LOCK(X, test) LOCK(X, unset) LOCK(X, set_nest) LOCK(X, test_nest)                 \
+    LOCK(X, unset_nest)                                                                            \
+    SHARED(X, GOMP_critical_start) SHARED(X, GOMP_critical_end)                                    \
+    SHARED(X, GOMP_critical_name_start) SHARED(X, GOMP_critical_name_end)                          \
+    SHARED(X, GOMP_ordered_start) SHARED(X, GOMP_ordered_end) SHARED(X, GOMP_single_start)         \
+    SHARED(X, GOMP_single_copy_start) SHARED(X, GOMP_sections_start) SHARED(X, GOMP_sections_next) \
+    LOOP(X, dynamic) LOOP(X, guided) LOOP(X, runtime) LOOP(X, nonmonotonic_dynamic)                \
+    LOOP(X, nonmonotonic_guided) LOOP(X, nonmonotonic_runtime) LOOP(X, maybe_nonmonotonic_runtime) \
+    LOOP(X, ordered_static) LOOP(X, ordered_dynamic) LOOP(X, ordered_guided)                       \
+    LOOP(X, ordered_runtime)                                                                       \
+    SHARED(X, __kmpc_critical) SHARED(X, __kmpc_end_critical) SHARED(X, __kmpc_single)             \
+    SHARED(X, __kmpc_dispatch_next_4) SHARED(X, __kmpc_dispatch_next_4u)                           \
+    SHARED(X, __kmpc_dispatch_next_8) SHARED(X, __kmpc_dispatch_next_8u)                           \
+    X(GOMP_task, a = ordered(a)) X(GOMP_taskloop, a = ordered(a))                                  \
+    X(GOMP_taskloop_ull, a = ordered(a)) X(__kmpc_omp_task_alloc, f = ordered(f))
+// clang-format on
+
+typedef long entry(LB_ANY_PARAMETERS);
+
+/* A program with a runtime of an unknown name may have been bound to these before they are hidden.
+ */
+#define DEFINE(name, statement)                                                                    \
+    LB_EXPORTED entry name;                                                                        \
+    static entry *usual_##name;                                                                    \
+    static long wrap_##name(LB_ANY_PARAMETERS)                                                     \
+    {                                                                                              \
+        statement;                                                                                 \
+        return (usual_##name ? usual_##name : LB_NEXT(name))(LB_ANY_ARGUMENTS);                    \
+    }                                                                                              \
+    LB_EXPORTED entry name __attribute__((alias("wrap_" #name)));
+FUNCTIONS(DEFINE)
+
+static bool is_linked_with_runtime(void)
+{
+    for (const struct link_map *each = _r_debug.r_map; each; each = each->l_next)
+        if (strstr(each->l_name, "/libgomp") || strstr(each->l_name, "/libomp.") ||
+            strstr(each->l_name, "/libiomp"))
+            return true;
+    return false;
+}
+
+/* The loader passes over a symbol without a value. */
+static void hide(void *wrapper)
+{
+    static const char *writable; /* the last page that was made so */
+    Elf64_Sym *symbol = NULL;
+    if (!dladdr1(wrapper, &(Dl_info){0}, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+        return;
+    const char *page = (char *)&symbol->st_value - (uintptr_t)&symbol->st_value % PAGE_SIZE;
+    if (page == writable ||
+        lb_syscall(SYS_mprotect, page, PAGE_SIZE, PROT_READ | PROT_WRITE) == 0) {
+        writable = page;
+        symbol->st_value = 0;
+    }
+}
+
+void lb_openmp_prepare(void)
+{
+    bool is_linked = is_linked_with_runtime();
+#define FIND(name, statement) {#name, wrap_##name, &usual_##name},
+    const struct {
+        const char *name;
+        entry *wrapper, **usual;
+    } all[] = {FUNCTIONS(FIND)};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        if (!is_linked || !(*all[i].usual = dlsym(RTLD_NEXT, all[i].name)))
+            hide(all[i].wrapper);
+    if (is_linked)
+        dlerror(); /* The program is not to find our failures. */
+}

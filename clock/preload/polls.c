@@ -104,9 +104,19 @@ static bool sleep_on_polled(lb_time deadline, lb_awakening *outcome)
     return true;
 }
 
+/* A thread that is going to sleep is woken by all that arrives while it pays for its work. So it
+ * needs a turn for a poll only if something is ready already. Real time decides whether it still
+ * has its turn, so runs that are to repeat exactly do without this. */
+static bool may_look_early(void)
+{
+    return lb_self.will_wait && lb_self.has_turn && lb_process.speed > 0 && !lb_may_read();
+}
+
 void lb_await_polled(lb_time longest)
 {
     lb_awakening outcome = LB_AWAKE;
+    if (!may_look_early())
+        lb_take_turn_to_read();
     sleep_on_polled(lb_thread_now() + longest, &outcome);
 }
 
@@ -157,13 +167,6 @@ static bool is_last_list(const struct pollfd *descriptors, size_t count)
 {
     return count == polled.count &&
            memcmp(descriptors, polled.memory.bytes, count * sizeof *descriptors) == 0;
-}
-
-/* A thread that is going to sleep is woken by all that arrives while it pays for its work. So it
- * needs a turn for a poll only if something is ready already. */
-static bool may_look_early(void)
-{
-    return lb_self.will_wait && lb_self.has_turn && !lb_may_read();
 }
 
 static long poll_once(struct pollfd *descriptors, size_t count)

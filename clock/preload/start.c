@@ -19,6 +19,7 @@
 #include "clock/preload/exec.h"
 #include "clock/preload/locks.h"
 #include "clock/preload/meter.h"
+#include "clock/preload/openmp.h"
 #include "clock/preload/processes.h"
 #include "clock/preload/shortcuts.h"
 #include "clock/preload/signals.h"
@@ -153,6 +154,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     lb_meter_prepare();
     lb_shortcuts_prepare();
     lb_locks_prepare();
+    lb_openmp_prepare();
     const char *variable = find_variable(environment, LB_CLOCK_VARIABLE "=");
     long host = variable ? host_number() : -1;
     lb_process.role = variable ? role_of(environment) : LB_ROLE_PROGRAM;

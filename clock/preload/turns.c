@@ -219,7 +219,7 @@ static bool is_at_turn(void)
  */
 void lb_wake(lb_futex_wake wake)
 {
-    if (is_launching() && is_at_turn() && !lb_self.slot->has_early_wake) {
+    if (is_launching() && is_at_turn() && wake.futex.owner && !lb_self.slot->has_early_wake) {
         lb_self.slot->early_wake = wake;
         lb_self.slot->has_early_wake = true;
         return;
@@ -292,16 +292,18 @@ void lb_checkpoint(void)
     lb_time ran = lb_real_now() - placement.turn_real;
     if (gives_way(ran))
         return;
-    if (ran >= LONG_RUN)
+    if (ran >= LONG_RUN) {
         leave_home();
-    lb_self.slot->processor = (uint32_t)sched_getcpu();
+        lb_self.slot->processor = (uint32_t)sched_getcpu();
+    }
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
     bool has_fellows = lb_process.program_threads > 1;
     if (has_fellows && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
         lb_spend(1);
     bool has_worked = lb_self.work != lb_self.work_at_turn;
-    bool is_timed = lb_process.speed > 0 || !lb_is_in_library();
+    bool is_polling = lb_self.will_wait && !lb_self.work_depth;
+    bool is_timed = (lb_process.speed > 0 && !is_polling) || !lb_is_in_library();
     if (has_worked && is_timed && (has_fellows || lb_timers_next() <= lb_thread_now())) {
         placement.short_turns = 0;
         lb_take_turn();

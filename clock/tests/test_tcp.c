@@ -257,6 +257,18 @@ static void an_acknowledgement_rides_on_a_prompt_reply(void **state)
     network_free(net);
 }
 
+static void an_acknowledgement_goes_ahead_of_a_long_reply(void **state)
+{
+    (void)state;
+    connect_over("rate: 10Mbit");
+    size_t before = net->delivered;
+    kernel_sends((segment_spec){0, 1, TH_ACK, OWN_FIRST + 1, PEER_FIRST + 1, 0});
+    send_frames(40);
+    run_until(net, LB_NEVER);
+    assert_int_equal(net->deliveries[before].time, LB_SECOND + 2 * BARE_TIME);
+    network_free(net);
+}
+
 static void a_loss_halves_the_window(void **state)
 {
     (void)state;
@@ -317,6 +329,7 @@ int main(void)
         cmocka_unit_test(the_window_is_twice_what_the_path_holds_and_some_trains),
         cmocka_unit_test(an_acknowledgement_waits_for_its_own_time_on_the_wire),
         cmocka_unit_test(an_acknowledgement_rides_on_a_prompt_reply),
+        cmocka_unit_test(an_acknowledgement_goes_ahead_of_a_long_reply),
         cmocka_unit_test(a_loss_halves_the_window),
         cmocka_unit_test(a_closed_connection_is_forgotten),
         cmocka_unit_test(everything_arrives_over_lossy_links),

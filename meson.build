@@ -28,9 +28,15 @@ root_include = include_directories('.')
 # The command finds these relative to itself, so an installed tree can be moved.
 private_dir = 'lib' / 'lambdabed'
 data_dir = 'share' / 'lambdabed'
+add_project_arguments(
+  '-DLB_PRIVATE_DIR="@0@"'.format(private_dir),
+  '-DLB_DATA_DIR="@0@"'.format(data_dir),
+  language: 'c',
+)
 
 cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 jansson = dependency('jansson')
+libevent = dependency('libevent_core', version: '>=2.1')
 libm = cc.find_library('m')
 threads = dependency('threads')
 
@@ -52,7 +58,9 @@ subdir('topologies')
 subdir('controller')
 subdir('clock')
 subdir('transport')
-subdir('runtime')
+subdir('scheduler')
+subdir('debugger')
+subdir('dsm')
 subdir('mpi-plugin')
 subdir('testbed')
 subdir('workloads')

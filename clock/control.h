@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clock/page.h"
-#include "topologies/wire.h"
+#include "topologies/model/link_parameters.h"
 
 #define LB_KEEPER_CONTROL_FD 3
 #define LB_KEEPER_LISTENER_FD 4 /* for the clock library */

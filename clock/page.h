@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <time.h>
 
-#include "common/virtual_time.h"
+#include "common/abi/virtual_time.h"
 
 /* The timekeeper's socket. It answers each connection with a byte and the descriptors below. */
 #define LB_CLOCK_VARIABLE "LAMBDABED_CLOCK"

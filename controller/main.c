@@ -8,8 +8,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/units.h"
-#include "controller/api.h"
-#include "controller/plan/plan_file.h"
+#include "controller/api/api.h"
+#include "controller/planner/plan_file.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --counters FILE --openflow-fd N "    \

@@ -22,53 +22,53 @@ plugins = {
       'btl/ob1.c',
       'btl/parameters.c',
       'btl/peers.c',
-      'activity.c',
-      'callers.c',
-      'idle.c',
-      'record.c',
-      'spelling.c',
-      'wanted.c',
+      'mca/enabled.c',
+      'mca/job_log.c',
+      'mca/parameter_names.c',
+      'progress/activity.c',
+      'progress/blocking_calls.c',
+      'progress/idle.c',
     ],
     'needs': transport,
   },
   'hook': {
     'sources': [
-      'hook/awaited.c',
       'hook/charges.c',
       'hook/component.c',
       'hook/gang.c',
+      'hook/phase_counter.c',
       'hook/profile.c',
       'hook/setup.c',
-      'hook/tally.c',
       'hook/unselected.c',
-      'activity.c',
-      'callers.c',
-      'idle.c',
-      'record.c',
-      'spelling.c',
+      'hook/wait_tracker.c',
+      'mca/job_log.c',
+      'mca/parameter_names.c',
+      'progress/activity.c',
+      'progress/blocking_calls.c',
+      'progress/idle.c',
     ],
     'needs': [common, gang_calls, threads],
   },
   'osc': {
     'sources': [
+      'mca/enabled.c',
+      'mca/parameter_names.c',
       'osc/buffers.c',
       'osc/component.c',
       'osc/epochs.c',
       'osc/origin.c',
       'osc/target.c',
       'osc/transfers.c',
-      'spelling.c',
-      'wanted.c',
     ],
     'needs': [common, threads],
   },
   'ras': {
     'sources': [
-      'launch/allocation.c',
-      'launch/component.c',
-      'launch/control.c',
-      'launch/foreign.c',
-      'launch/hosts.c',
+      'launch/ras/allocation.c',
+      'launch/ras/component.c',
+      'launch/ras/control_traffic.c',
+      'launch/ras/foreign_ranks.c',
+      'launch/ras/host_lists.c',
     ],
     'needs': [topologies, dependency('libevent_core')],
   },
@@ -108,5 +108,51 @@ endif
 
 test(
   'mpi-plugin/hosts',
-  executable('test_hosts', 'launch/hosts.c', 'tests/test_hosts.c', dependencies: [topologies, cmocka]),
+  executable('test_hosts', 'launch/ras/host_lists.c', 'tests/test_hosts.c', dependencies: [topologies, cmocka]),
+)
+
+# Setting Open MPI's search paths replaces its defaults, so they have to be named again.
+ompi_info = find_program('ompi_info')
+ompi_paths = {}
+foreach name : ['pkglibdir', 'sysconfdir']
+  answer = run_command(ompi_info, '--parsable', '--path', name, check: true).stdout()
+  ompi_paths += {name: answer.split('\n')[0].split(':')[2]}
+endforeach
+ompi_version = run_command(ompi_info, '--version', check: true).stdout().split(' v')[1].split('.')
+
+launch_args = [
+  '-DLB_OPENMPI_COMPONENTS="@0@"'.format(ompi_paths['pkglibdir']),
+  '-DLB_OPENMPI_CONFIGURATION="@0@"'.format(ompi_paths['sysconfdir']),
+  '-DLB_OPENMPI_SERIES="@0@.@1@"'.format(ompi_version[0], ompi_version[1]),
+]
+launch = declare_dependency(
+  link_with: static_library(
+    'launch',
+    'launch/environment.c',
+    'launch/mca_parameters.c',
+    'launch/mpirun_line.c',
+    'launch/mpirun_wrapper.c',
+    c_args: launch_args,
+    dependencies: controller,
+  ),
+  compile_args: launch_args,
+  dependencies: controller,
+)
+
+# It is loaded into a program that has no sanitizer's runtime.
+shared_module(
+  'launcher',
+  '../common/abi/launch_log.c',
+  'launch/mpirun_preload.c',
+  dependencies: jansson.partial_dependency(compile_args: true),
+  include_directories: root_include,
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)
+
+test(
+  'mpi-plugin/mpirun_line',
+  executable('test_mpirun_line', 'tests/test_mpirun_line.c', dependencies: [launch, cmocka]),
 )

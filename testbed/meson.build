@@ -1,30 +1,17 @@
 mnl = dependency('libmnl')
 
-# Setting Open MPI's search paths replaces its defaults, so they have to be named again.
-ompi_info = find_program('ompi_info')
-ompi_paths = {}
-foreach name : ['pkglibdir', 'sysconfdir']
-  answer = run_command(ompi_info, '--parsable', '--path', name, check: true).stdout()
-  ompi_paths += {name: answer.split('\n')[0].split(':')[2]}
-endforeach
-ompi_version = run_command(ompi_info, '--version', check: true).stdout().split(' v')[1].split('.')
-
-testbed_args = [
-  '-DLB_PRIVATE_DIR="@0@"'.format(private_dir),
-  '-DLB_DATA_DIR="@0@"'.format(data_dir),
-  '-DLB_OPENMPI_COMPONENTS="@0@"'.format(ompi_paths['pkglibdir']),
-  '-DLB_OPENMPI_CONFIGURATION="@0@"'.format(ompi_paths['sysconfdir']),
-  '-DLB_OPENMPI_SERIES="@0@.@1@"'.format(ompi_version[0], ompi_version[1]),
-]
-
 testbed_lib = static_library(
   'testbed',
   'check/suite.c',
-  'checks.c',
-  'child.c',
   'cli/options.c',
-  'cluster.c',
-  'command.c',
+  'cluster/cluster.c',
+  'cluster/command.c',
+  'cluster/datapath.c',
+  'cluster/doctor.c',
+  'cluster/down_links.c',
+  'cluster/progress.c',
+  'cluster/start.c',
+  'cluster/terminal.c',
   'compare/comparison.c',
   'compare/dependencies.c',
   'compare/effect.c',
@@ -33,60 +20,42 @@ testbed_lib = static_library(
   'compare/setup.c',
   'compare/summary.c',
   'compare/table.c',
-  'datapath.c',
-  'down_links.c',
-  'evidence.c',
-  'files.c',
-  'front_end.c',
-  'init/daemons.c',
+  'init/daemon_specifications.c',
   'init/devices.c',
-  'init/ending.c',
-  'init/head.c',
+  'init/head_ranks.c',
   'init/init.c',
   'init/interfaces.c',
   'init/isolation.c',
-  'init/programs.c',
+  'init/link_settings.c',
   'init/restart.c',
   'init/server.c',
+  'init/shutdown.c',
   'init/spawn.c',
+  'init/supervisor.c',
   'init/timekeeper.c',
-  'init/wires.c',
-  'launcher.c',
-  'layout.c',
-  'links.c',
-  'markup.c',
-  'message.c',
-  'mpirun_line.c',
-  'openmpi.c',
-  'outcome.c',
-  'parameters.c',
-  'picture.c',
-  'process.c',
-  'profile.c',
-  'progress.c',
-  'provenance.c',
-  'report.c',
-  'report_file.c',
-  'scheduling.c',
-  'signals.c',
-  'start.c',
-  'state.c',
-  'terminal.c',
-  'user.c',
-  'verdict.c',
-  'view/charts.c',
-  'view/comparison.c',
-  'view/page.c',
-  'view/run.c',
-  'view/schedule.c',
-  'words.c',
-  c_args: testbed_args,
-  dependencies: [controller, gang, libm, mnl, threads, xxhash],
+  'pages/charts.c',
+  'pages/comparison.c',
+  'pages/layout.c',
+  'pages/markup.c',
+  'pages/page.c',
+  'pages/picture.c',
+  'pages/run.c',
+  'pages/schedule.c',
+  'report/evidence.c',
+  'report/links.c',
+  'report/outcome.c',
+  'report/profile.c',
+  'report/provenance.c',
+  'report/report.c',
+  'report/report_file.c',
+  'report/verdict.c',
+  'submit/front_end.c',
+  'submit/scheduler_client.c',
+  dependencies: [controller, gang, launch, libm, mnl, threads, xxhash],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
-  compile_args: testbed_args,
-  dependencies: [controller, gang, libm, mnl, threads, xxhash],
+  dependencies: [controller, gang, launch, libm, mnl, threads, xxhash],
 )
 
 command = executable(
@@ -149,8 +118,8 @@ custom_target(
 install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 'bash-completion' / 'completions')
 
 foreach name, sources : {
-  'events': ['events/main.c'],
-  'probe': ['probe/datagrams.c', 'probe/flows.c', 'probe/main.c'],
+  'events': ['init/events_main.c'],
+  'probe': ['check/probe/datagrams.c', 'check/probe/flows.c', 'check/probe/main.c'],
 }
   executable(
     'lambdabed-' + name,
@@ -163,35 +132,21 @@ endforeach
 
 executable(
   'lambdabed-exec',
-  'exec/main.c',
+  'init/exec_main.c',
   dependencies: testbed,
   install: true,
   install_dir: private_dir,
 )
 
-# It is loaded into a program that has no sanitizer's runtime.
-shared_module(
-  'launcher',
-  'preload/launcher.c',
-  '../common/launch_log.c',
-  dependencies: jansson.partial_dependency(compile_args: true),
-  include_directories: root_include,
-  name_prefix: '',
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: private_dir,
-)
-
 install_subdir(
-  'python',
-  install_dir: private_dir,
+  'mininet',
+  strip_directory: true,
+  install_dir: private_dir / 'python',
   exclude_directories: ['__pycache__', 'driver/__pycache__', 'importer/__pycache__'],
 )
 
 foreach name : [
   'links',
-  'message',
-  'mpirun_line',
   'options',
   'outcome',
   'restart',

@@ -2,7 +2,7 @@ xxhash = dependency('libxxhash')
 transport_sources = []
 transport_arguments = []
 if host_machine.cpu_family() == 'x86_64'
-  transport_sources += 'filter_avx2.c'
+  transport_sources += 'compress/filter_avx2.c'
   if cc.has_header('xxh_x86dispatch.h') and cc.has_function('XXH3_64bits_dispatch', dependencies: xxhash)
     transport_arguments += '-DLB_HAVE_XXH_DISPATCH'
   endif
@@ -22,36 +22,36 @@ transport_needs = [
 ]
 transport_lib = static_library(
   'transport',
-  'block.c',
-  'card.c',
-  'chooser.c',
-  'circle.c',
-  'codec.c',
-  'courier.c',
-  'dial.c',
+  'awg/path/path.c',
+  'awg/path/queues.c',
+  'awg/path/ring_buffer.c',
+  'compress/block.c',
+  'compress/classifier.c',
+  'compress/codec.c',
+  'compress/cost_model.c',
+  'compress/filter.c',
+  'compress/packer.c',
+  'tcp/rate_estimator.c',
+  'compress/selector.c',
+  'compress/stream.c',
+  'compress/unpacker.c',
   'failure.c',
-  'filter.c',
-  'frame.c',
-  'handshake.c',
-  'lanes.c',
-  'letters.c',
-  'listener.c',
-  'mailbox.c',
-  'menu.c',
-  'pace.c',
-  'packer.c',
   'peers.c',
-  'probe.c',
-  'queues.c',
-  'reader.c',
   'receiver.c',
-  'relay.c',
+  'relay/mailbox.c',
+  'relay/neighbour_connections.c',
+  'relay/relay.c',
+  'relay/relay_thread.c',
+  'relay/route_subscription.c',
   'sender.c',
-  'sockets.c',
-  'stream.c',
-  'subscription.c',
+  'tcp/connect.c',
+  'tcp/listener.c',
+  'tcp/sockets.c',
   'transport.c',
-  'unpacker.c',
+  'wire/endpoint_address.c',
+  'wire/frame.c',
+  'wire/frame_reader.c',
+  'wire/handshake.c',
   transport_sources,
   c_args: transport_arguments,
   dependencies: transport_needs,
@@ -61,12 +61,12 @@ transport = declare_dependency(link_with: transport_lib, dependencies: transport
 
 foreach name, helpers : {
   'block': [],
-  'card': [],
-  'circle': [],
+  'cost_model': [],
+  'endpoint_address': [],
   'faults': 'tests/job.c',
-  'menu': [],
   'packing': [],
   'relay': [],
+  'ring_buffer': [],
   'transport': 'tests/job.c',
 }
   test(

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/sockets.h"
+#include "transport/tcp/sockets.h"
 #include "transport/state.h"
 
 static void init_peer(lb_peer *peer, const lb_card *card)

@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "common/virtual_time.h"
-#include "transport/sockets.h"
+#include "common/abi/virtual_time.h"
+#include "transport/tcp/sockets.h"
 #include "transport/state.h"
 
 #define READS_PER_TURN 8

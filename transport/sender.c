@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "common/virtual_time.h"
-#include "transport/sockets.h"
+#include "common/abi/virtual_time.h"
+#include "transport/tcp/sockets.h"
 #include "transport/state.h"
 
 /* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */

@@ -4,14 +4,14 @@
  * "out". `progressing` guards the rest, is taken first, and is the only one held in callbacks. */
 #pragma once
 
-#include "transport/awg/client.h"
-#include "transport/circle.h"
-#include "transport/courier.h"
-#include "transport/pace.h"
-#include "transport/packer.h"
-#include "transport/reader.h"
+#include "transport/awg/client/client.h"
+#include "transport/awg/path/ring_buffer.h"
+#include "transport/relay/relay_thread.h"
+#include "transport/tcp/rate_estimator.h"
+#include "transport/compress/packer.h"
+#include "transport/wire/frame_reader.h"
 #include "transport/transport.h"
-#include "transport/unpacker.h"
+#include "transport/compress/unpacker.h"
 
 typedef STAILQ_HEAD(lb_sends, lb_send) lb_sends;
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/sockets.h"
+#include "transport/tcp/sockets.h"
 #include "transport/state.h"
 
 #define EVENTS_PER_TURN 32

@@ -8,8 +8,8 @@
 #include <jansson.h>
 
 #include "common/clock.h"
-#include "transport/card.h"
-#include "transport/compression.h"
+#include "transport/wire/endpoint_address.h"
+#include "transport/compress/settings.h"
 #include "transport/message.h"
 
 #define LB_MIN_WINDOW (128 * 1024)

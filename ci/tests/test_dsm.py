@@ -1,4 +1,4 @@
-"""The distributed shared memory. runtime/dsm/tests explores its protocol."""
+"""The distributed shared memory. dsm/tests explores its protocol."""
 
 import json
 import re

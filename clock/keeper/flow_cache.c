@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "controller/openflow_numbers.h"
+#include "controller/openflow/numbers.h"
 
 #define ANY_PORT 0
 #define FIRST_RESERVED_PORT 0xffffff00U

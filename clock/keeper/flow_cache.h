@@ -6,7 +6,7 @@
 #pragma once
 
 #include "clock/keeper/packet.h"
-#include "controller/openflow.h"
+#include "controller/openflow/messages.h"
 
 #define LB_DROPPED 0 /* in place of a port */
 

@@ -4,7 +4,7 @@
 #include "clock/control.h"
 #include "clock/keeper/agenda.h"
 #include "clock/keeper/packet.h"
-#include "topologies/counters.h"
+#include "topologies/model/counters.h"
 
 typedef struct {
     const lb_topology *topology;

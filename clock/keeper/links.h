@@ -9,7 +9,7 @@
 
 #include "clock/keeper/agenda.h"
 #include "clock/keeper/packet.h"
-#include "topologies/counters.h"
+#include "topologies/model/counters.h"
 
 typedef struct lb_links lb_links;
 

@@ -1,8 +1,8 @@
-/* The functions of common/virtual_time.h, and what the wrappers of MPI's calls need besides. */
+/* The functions of common/abi/virtual_time.h, and what the wrappers of MPI's calls need besides. */
 #pragma once
 
 #include "clock/preload/self.h"
-#include "common/virtual_time.h"
+#include "common/abi/virtual_time.h"
 
 extern const lb_virtual_time_table lb_virtual_time_functions;
 

@@ -24,7 +24,7 @@ void lb_note_not_ready(int fd, short events);
 /* The thread has read or written, so what it last polled may have changed. */
 void lb_note_activity(void);
 
-/* As in common/virtual_time.h. */
+/* As in common/abi/virtual_time.h. */
 unsigned lb_activity(void);
 void lb_await_polled(lb_time longest);
 void lb_note_missed_poll(void);

@@ -27,7 +27,7 @@ uint64_t lb_signals_set_mask(uint64_t mask);
 /* Has all its threads look at their waits again. */
 void lb_signals_poke_process(void);
 
-/* See common/virtual_time.h. */
+/* See common/abi/virtual_time.h. */
 void lb_signals_freeze(pid_t group, bool freezes);
 
 /* Sends a signal within the process, to one thread or with 0 to any, at the present instant. */

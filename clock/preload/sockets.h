@@ -3,7 +3,7 @@
 
 #include "clock/preload/self.h"
 
-/* See common/virtual_time.h. */
+/* See common/abi/virtual_time.h. */
 lb_time lb_round_trip(const struct sockaddr_in *local, const struct sockaddr_in *remote);
 
 long lb_on_connect(const lb_call *call);

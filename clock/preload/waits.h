@@ -31,7 +31,7 @@ typedef enum {
 
 lb_awakening lb_block(const lb_blocking *blocking);
 
-/* See common/virtual_time.h. */
+/* See common/abi/virtual_time.h. */
 lb_blocked_call lb_blocked_call_of(pid_t thread);
 
 /* Blocks for one descriptor. */

@@ -1,7 +1,7 @@
 #include "clock/keeper/flow_cache.h"
 #include "clock/tests/network.h"
 #include "common/tests/unit.h"
-#include "controller/openflow_numbers.h"
+#include "controller/openflow/numbers.h"
 
 #define UNKNOWN UINT32_MAX
 #define FIXED_PART 48 /* before the match, both in a flow's change and in its statistics */

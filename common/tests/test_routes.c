@@ -1,4 +1,4 @@
-#include "common/routes.h"
+#include "common/abi/routes.h"
 #include "common/tests/unit.h"
 
 static void a_table_survives_the_trip(void **state)

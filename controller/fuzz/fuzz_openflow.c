@@ -1,6 +1,6 @@
 /* All that a switch can say: as one message, as a table's entries, and as a session's stream. */
 #include "common/tests/fuzz.h"
-#include "controller/session.h"
+#include "controller/openflow/session.h"
 
 static void read_entries(lb_bytes body)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/tests/unit.h"
-#include "controller/openflow.h"
+#include "controller/openflow/messages.h"
 
 /* Two leaves s0 and s1 of two hosts each, the root s2, and the optical switch o0. */
 #define SMALL_TREE "tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]\n"

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "controller/api.h"
-#include "controller/client.h"
-#include "controller/loop.h"
+#include "controller/api/api.h"
+#include "common/ipc/server.h"
+#include "common/ipc/loop.h"
 #include "controller/tests/fixtures.h"
 
 #define ADD(a, b) "{'op':'circuit-add','a':'" a "','b':'" b "'}\n"

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "controller/state.h"
+#include "controller/optical/state_file.h"
 #include "controller/tests/fixtures.h"
 
 #define SETUP (5 * LB_MILLISECOND)

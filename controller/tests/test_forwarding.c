@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "controller/forwarding.h"
+#include "controller/optical/forwarding.h"
 #include "controller/tests/fixtures.h"
 
 static lb_topology *topology;

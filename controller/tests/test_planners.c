@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "controller/layout.h"
-#include "controller/pilot.h"
-#include "controller/plan/balanced.h"
-#include "controller/plan/figures.h"
-#include "controller/plan/place.h"
+#include "controller/planner/job_layout.h"
+#include "controller/optical/online_replanner.h"
+#include "controller/planner/balanced.h"
+#include "controller/planner/metrics.h"
+#include "controller/planner/place_ranks.h"
 #include "controller/tests/fixtures.h"
 
 #define HYBRID_64                                                                                  \

@@ -1,4 +1,4 @@
-#include "controller/reconcile.h"
+#include "controller/openflow/reconcile.h"
 #include "controller/tests/fixtures.h"
 
 static struct evbuffer *to_switch, *from_switch;

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "controller/lasers.h"
+#include "controller/awg/tuning.h"
 #include "controller/tests/fixtures.h"
 
 #define FIVE "tree: [{fanout: 5, rate: 100Mbit}]\nawg: {}"

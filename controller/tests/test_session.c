@@ -1,6 +1,6 @@
 /* Transcripts of a connection: what the switch says, and what the session then says and reports. */
 #include "common/memory.h"
-#include "controller/session.h"
+#include "controller/openflow/session.h"
 #include "controller/tests/fixtures.h"
 
 #define FEATURES "04060020 00000002 00000000000000ab 00000000 fe000000 0000004f 00000000"

@@ -5,7 +5,7 @@
 
 #include "opal/mca/btl/btl.h"
 
-#include "runtime/gang/slots.h"
+#include "common/abi/request_page.h"
 #include "transport/transport.h"
 
 OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;

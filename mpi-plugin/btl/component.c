@@ -7,8 +7,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/idle.h"
-#include "mpi-plugin/wanted.h"
+#include "mpi-plugin/progress/idle.h"
+#include "mpi-plugin/mca/enabled.h"
 
 lb_transport *lb_btl_transport;
 lb_slots *lb_btl_slots;

@@ -4,7 +4,7 @@
 #include "opal/mca/base/mca_base_pvar.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/record.h"
+#include "mpi-plugin/mca/job_log.h"
 
 typedef struct {
     const char *name;

@@ -6,7 +6,7 @@
 
 #include "opal/mca/btl/btl.h"
 
-#include "transport/frame.h"
+#include "transport/wire/frame.h"
 
 enum {
     MATCH_TAG = MCA_BTL_TAG_PML + 1,

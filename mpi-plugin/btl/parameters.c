@@ -5,11 +5,11 @@
 
 #include "opal/mca/btl/base/base.h"
 
-#include "common/awg.h"
+#include "common/abi/awg_model.h"
 #include "common/memory.h"
-#include "common/routes.h"
+#include "common/abi/routes.h"
 #include "common/units.h"
-#include "mpi-plugin/spelling.h"
+#include "mpi-plugin/mca/parameter_names.h"
 
 /* All are strings, read below. Given a bad value for a number or an enumeration, Open MPI warns at
  * best and carries on, and the run would measure something else. */

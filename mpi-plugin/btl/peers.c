@@ -6,7 +6,7 @@
 #include "opal/util/proc.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/idle.h"
+#include "mpi-plugin/progress/idle.h"
 
 static bool started;
 

@@ -7,7 +7,7 @@
 #include "opal/mca/btl/base/base.h"
 
 #include "common/memory.h"
-#include "common/virtual_time.h"
+#include "common/abi/virtual_time.h"
 
 /* ob1 begins each message with one of these three fragments: match, rendezvous or get. */
 #define FIRST_OPENING_TAG (MCA_BTL_TAG_PML + 1)

@@ -6,14 +6,14 @@
 #include "ompi/mca/hook/hook.h"
 #include "opal/mca/btl/base/base.h"
 
-#include "common/virtual_time.h"
+#include "common/abi/virtual_time.h"
 #include "mpi-plugin/hook/charges.h"
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/setup.h"
 #include "mpi-plugin/hook/unselected.h"
-#include "mpi-plugin/idle.h"
-#include "mpi-plugin/record.h"
+#include "mpi-plugin/progress/idle.h"
+#include "mpi-plugin/mca/job_log.h"
 
 #define INIT_ARGUMENTS                                                                             \
     __attribute__((unused)) int argc, __attribute__((unused)) char **argv,                         \

@@ -11,11 +11,11 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/callers.h"
-#include "mpi-plugin/hook/awaited.h"
-#include "runtime/gang/rank/call.h"
-#include "runtime/gang/rank/hold.h"
-#include "runtime/gang/rank/signals.h"
+#include "mpi-plugin/progress/blocking_calls.h"
+#include "mpi-plugin/hook/wait_tracker.h"
+#include "scheduler/rank/call.h"
+#include "scheduler/rank/hold.h"
+#include "scheduler/rank/signals.h"
 
 static lb_slots *page;
 static pid_t *own_threads; /* the program's, from before MPI_Init */

@@ -14,8 +14,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/profile.h"
-#include "mpi-plugin/hook/tally.h"
+#include "common/abi/profile.h"
+#include "mpi-plugin/hook/phase_counter.h"
 
 static lb_tally *tally;   /* NULL unless profiling */
 static char *collections; /* LB_PROFILE_VARIABLE, as it was at MPI_Init */

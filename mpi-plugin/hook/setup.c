@@ -10,9 +10,9 @@
 #include "ompi/proc/proc.h"
 #include "opal/mca/base/mca_base_var.h"
 
-#include "common/ledger.h"
+#include "common/abi/job_log.h"
 #include "common/memory.h"
-#include "mpi-plugin/record.h"
+#include "mpi-plugin/mca/job_log.h"
 
 static void add_file(json_t *files, const char *name)
 {

@@ -10,8 +10,8 @@
 #include "opal/mca/dl/base/base.h"
 
 #include "common/log.h"
-#include "common/routes.h"
-#include "mpi-plugin/spelling.h"
+#include "common/abi/routes.h"
+#include "mpi-plugin/mca/parameter_names.h"
 
 /* NULL if the user's own component path lacks it. It stays loaded, as Open MPI keeps pointers to
  * its counters. */

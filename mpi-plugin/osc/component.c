@@ -5,8 +5,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/spelling.h"
-#include "mpi-plugin/wanted.h"
+#include "mpi-plugin/mca/parameter_names.h"
+#include "mpi-plugin/mca/enabled.h"
 
 #define PRIORITY 110 /* above "rdma" */
 

@@ -1,7 +1,7 @@
 /* The ways between hosts, and what the topology's file says that they do to a frame. */
 #pragma once
 
-#include "topologies/topology.h"
+#include "topologies/model/topology.h"
 
 typedef struct {
     uint32_t from, to;

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/ledger.h"
+#include "common/abi/job_log.h"
 #include "testbed/check/checks.h"
-#include "testbed/child.h"
-#include "testbed/links.h"
+#include "common/child.h"
+#include "testbed/report/links.h"
 
 #define USUAL_TIMEOUT 600.0
 #define QUOTED_LINES 12

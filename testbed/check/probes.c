@@ -11,7 +11,7 @@
 
 #include "clock/page.h"
 #include "common/memory.h"
-#include "testbed/child.h"
+#include "common/child.h"
 
 #define SLOWNESS 20    /* times what a transfer should take, for losses */
 #define ROUND_TRIPS 40 /* likewise */

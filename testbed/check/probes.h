@@ -1,9 +1,9 @@
-/* A probe on every host of a running cluster; testbed/probe/main.c has their requests. */
+/* A probe on every host of a running cluster; testbed/check/probe/main.c has their requests. */
 #pragma once
 
-#include "common/channel.h"
+#include "common/ipc/channel.h"
 #include "testbed/check/courses.h"
-#include "testbed/cluster.h"
+#include "testbed/cluster/cluster.h"
 
 /* Emulated seconds that a probe waits for an answer, beyond what the network should take. */
 #define LB_PROBE_PATIENCE 0.5

@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "testbed/files.h"
-#include "testbed/markup.h"
+#include "common/files.h"
+#include "testbed/pages/markup.h"
 
 #define MOST_SHOWN 10 /* failed cases of a group, and as many skipped */
 

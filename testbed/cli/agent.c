@@ -6,9 +6,9 @@
 
 #include "clock/page.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/command.h"
-#include "testbed/openmpi.h"
+#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/command.h"
+#include "mpi-plugin/launch/environment.h"
 
 /* Open MPI words its command for the user's login shell, in one of two dialects. */
 static char *matching_shell(void)

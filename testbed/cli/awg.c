@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
+#include "testbed/cluster/cluster.h"
 
 /* Real time. A change has no such limit, since the clock may run at any speed. */
 #define PATIENCE (30 * LB_SECOND)

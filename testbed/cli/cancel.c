@@ -1,6 +1,6 @@
 #include "testbed/cli/verbs.h"
-#include "testbed/process.h"
-#include "testbed/scheduling.h"
+#include "common/process.h"
+#include "testbed/submit/scheduler_client.h"
 
 /* All are told before any is waited for. One that fails does not keep the others alive. */
 static void cancel_all(const lb_cluster *cluster, const uint32_t *jobs, size_t count, int *status)

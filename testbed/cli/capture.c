@@ -10,10 +10,10 @@
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/message.h"
-#include "testbed/report_file.h"
-#include "testbed/signals.h"
+#include "testbed/cluster/cluster.h"
+#include "common/ipc/fd_message.h"
+#include "testbed/report/report_file.h"
+#include "common/signals.h"
 
 #define NANOSECOND_PCAP 0xa1b23c4dU
 #define LONGEST_FRAME 65535

@@ -4,14 +4,14 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/check/checks.h"
-#include "testbed/child.h"
+#include "common/child.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/files.h"
-#include "testbed/message.h"
-#include "testbed/process.h"
-#include "testbed/report_file.h"
-#include "testbed/start.h"
+#include "common/files.h"
+#include "common/ipc/fd_message.h"
+#include "common/process.h"
+#include "testbed/report/report_file.h"
+#include "testbed/cluster/start.h"
 
 #define PASSED_ON (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS))
 

@@ -2,7 +2,7 @@
 
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
+#include "testbed/cluster/cluster.h"
 
 static const char *end_of(const json_t *circuit, const char *key, size_t end)
 {

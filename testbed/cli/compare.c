@@ -13,8 +13,8 @@
 #include "testbed/compare/comparison.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/table.h"
-#include "testbed/process.h"
-#include "topologies/experiment.h"
+#include "common/process.h"
+#include "topologies/model/experiment.h"
 
 #define USUAL_REPEATS "3"
 #define SHIPPED LB_DATA_DIR "/experiments"

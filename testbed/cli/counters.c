@@ -1,5 +1,5 @@
 #include "testbed/cli/verbs.h"
-#include "testbed/report.h"
+#include "testbed/report/report.h"
 
 static void print_counters(const json_t *counters)
 {

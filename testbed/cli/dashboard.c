@@ -11,9 +11,9 @@
 
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/links.h"
-#include "testbed/report.h"
-#include "testbed/view/page.h"
+#include "testbed/report/links.h"
+#include "testbed/report/report.h"
+#include "testbed/pages/page.h"
 
 #define USUAL_PORT "8080"
 #define SHORTEST_PAUSE 2.0 /* real seconds between two pages */

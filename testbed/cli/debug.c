@@ -1,6 +1,6 @@
 #include "testbed/cli/submitting.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/openmpi.h"
+#include "mpi-plugin/launch/environment.h"
 
 /* It has no verdict, as times mean nothing here. */
 static bool debug(const lb_arguments *arguments, int *status, lb_error *error)

@@ -1,6 +1,6 @@
 #include "testbed/cli/verbs.h"
-#include "testbed/process.h"
-#include "testbed/report.h"
+#include "common/process.h"
+#include "testbed/report/report.h"
 
 static bool down(const lb_arguments *arguments, int *status, lb_error *error)
 {

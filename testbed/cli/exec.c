@@ -1,9 +1,9 @@
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/command.h"
-#include "testbed/down_links.h"
-#include "testbed/openmpi.h"
-#include "testbed/process.h"
+#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/command.h"
+#include "testbed/cluster/down_links.h"
+#include "mpi-plugin/launch/environment.h"
+#include "common/process.h"
 
 static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
 {

@@ -5,8 +5,8 @@
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/down_links.h"
+#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/down_links.h"
 
 #define PATIENCE (30 * LB_SECOND)
 

@@ -4,8 +4,8 @@
 #include "common/suggest.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/picture.h"
-#include "testbed/report_file.h"
+#include "testbed/pages/picture.h"
+#include "testbed/report/report_file.h"
 
 static bool choose_dot(const lb_arguments *arguments, bool *dot, lb_error *error)
 {

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "common/suggest.h"
-#include "testbed/child.h"
+#include "common/child.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/files.h"
-#include "testbed/process.h"
-#include "testbed/report_file.h"
-#include "topologies/topology.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "testbed/report/report_file.h"
+#include "topologies/model/topology.h"
 
 /* As the user, for it runs their script. */
 static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_error *error)

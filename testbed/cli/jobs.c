@@ -1,6 +1,6 @@
-#include "runtime/gang/history.h"
+#include "scheduler/history.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/scheduling.h"
+#include "testbed/submit/scheduler_client.h"
 
 static void print_table(const json_t *list)
 {

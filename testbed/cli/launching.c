@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ledger.h"
-#include "common/profile.h"
-#include "testbed/openmpi.h"
-#include "testbed/profile.h"
-#include "testbed/report.h"
+#include "common/abi/job_log.h"
+#include "common/abi/profile.h"
+#include "mpi-plugin/launch/environment.h"
+#include "testbed/report/profile.h"
+#include "testbed/report/report.h"
 
 static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb_report report,
                               int *status, lb_error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "testbed/cli/options.h"
-#include "testbed/cluster.h"
+#include "testbed/cluster/cluster.h"
 
 #define LB_LAUNCH_OPTIONS                                                                          \
     (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) | LB_TAKES(STRICT))

@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/message.h"
+#include "testbed/cluster/cluster.h"
+#include "common/ipc/fd_message.h"
 
 static const struct {
     lb_option option;

@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/launcher.h"
-#include "testbed/openmpi.h"
-#include "testbed/process.h"
+#include "mpi-plugin/launch/mpirun_wrapper.h"
+#include "mpi-plugin/launch/environment.h"
+#include "common/process.h"
 
 static const lb_verb *const verbs[] = {
     &lb_verb_run,       &lb_verb_up,        &lb_verb_down,    &lb_verb_status, &lb_verb_mpirun,

@@ -1,6 +1,6 @@
 #include "testbed/cli/launching.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/command.h"
+#include "testbed/cluster/command.h"
 #include "testbed/init/init.h"
 
 static bool start_mpirun(const lb_launch *launch, int *status, lb_error *error)

@@ -6,8 +6,8 @@
 
 #include "common/suggest.h"
 #include "common/units.h"
-#include "testbed/files.h"
-#include "testbed/mpirun_line.h"
+#include "common/files.h"
+#include "mpi-plugin/launch/mpirun_line.h"
 
 #define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
 

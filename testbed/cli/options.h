@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "testbed/words.h"
+#include "common/strv.h"
 
 typedef enum {
     LB_OPTION_NAME,

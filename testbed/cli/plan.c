@@ -1,9 +1,9 @@
-#include "controller/plan/figures.h"
-#include "controller/plan/plan_file.h"
+#include "controller/planner/metrics.h"
+#include "controller/planner/plan_file.h"
 #include "testbed/cli/planning.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/words.h"
+#include "common/strv.h"
 
 #define CIRCUITS_A_LINE 8
 

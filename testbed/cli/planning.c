@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "common/units.h"
-#include "controller/plan/plan_file.h"
+#include "controller/planner/plan_file.h"
 
 static bool needs_optics(const char *option, const lb_topology *topology, lb_error *error)
 {

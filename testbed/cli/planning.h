@@ -1,7 +1,7 @@
 /* From a command's options to a plan. */
 #pragma once
 
-#include "controller/plan/plan.h"
+#include "controller/planner/plan.h"
 #include "testbed/cli/options.h"
 #include "testbed/init/init.h"
 

@@ -7,9 +7,9 @@
 #include "common/log.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/files.h"
-#include "testbed/report_file.h"
-#include "testbed/view/page.h"
+#include "common/files.h"
+#include "testbed/report/report_file.h"
+#include "testbed/pages/page.h"
 
 #define LARGEST (256 * 1024 * 1024) /* bytes of JSON */
 

@@ -2,10 +2,10 @@
 
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/command.h"
-#include "testbed/process.h"
-#include "testbed/report.h"
-#include "testbed/start.h"
+#include "testbed/cluster/command.h"
+#include "common/process.h"
+#include "testbed/report/report.h"
+#include "testbed/cluster/start.h"
 
 static bool run_command(const lb_cluster *cluster, const lb_command *command,
                         const lb_report *report, int *status, lb_error *error)

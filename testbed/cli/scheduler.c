@@ -1,7 +1,7 @@
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/init/programs.h"
-#include "testbed/scheduling.h"
+#include "testbed/init/daemon_specifications.h"
+#include "testbed/submit/scheduler_client.h"
 
 static json_t *pid_of(const lb_cluster *cluster, const char *daemon)
 {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/command.h"
+#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/command.h"
 
 /* The driver answers as init answers "spawn", with Mininet's prompt as the command. */
 static bool attend(const lb_cluster *cluster, int *status, lb_error *error)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "testbed/cli/planning.h"
-#include "testbed/report.h"
+#include "testbed/report/report.h"
 
 #define DATAPATH_VARIABLE "LAMBDABED_DATAPATH"
 

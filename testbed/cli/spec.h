@@ -2,7 +2,7 @@
 #pragma once
 
 #include "testbed/cli/options.h"
-#include "testbed/files.h"
+#include "common/files.h"
 #include "testbed/init/init.h"
 
 #define LB_CLUSTER_OPTIONS                                                                         \

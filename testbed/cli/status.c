@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster.h"
-#include "testbed/down_links.h"
-#include "testbed/init/programs.h"
+#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/down_links.h"
+#include "testbed/init/daemon_specifications.h"
 #include "testbed/init/timekeeper.h"
-#include "testbed/message.h"
-#include "testbed/process.h"
+#include "common/ipc/fd_message.h"
+#include "common/process.h"
 
 #define PATIENCE (5 * LB_SECOND)
 

@@ -4,8 +4,8 @@
 
 #include "common/suggest.h"
 #include "common/units.h"
-#include "testbed/mpirun_line.h"
-#include "testbed/scheduling.h"
+#include "mpi-plugin/launch/mpirun_line.h"
+#include "testbed/submit/scheduler_client.h"
 
 static char **program_in(char **words)
 {

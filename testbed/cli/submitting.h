@@ -2,7 +2,7 @@
 #pragma once
 
 #include "testbed/cli/launching.h"
-#include "testbed/front_end.h"
+#include "testbed/submit/front_end.h"
 
 #define LB_SUBMIT_OPTIONS (LB_TAKES(RANKS) | LB_TAKES(BATCH) | LB_TAKES(EX))
 

@@ -7,10 +7,10 @@
 #include "common/memory.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/message.h"
-#include "testbed/process.h"
-#include "testbed/report.h"
-#include "testbed/start.h"
+#include "common/ipc/fd_message.h"
+#include "common/process.h"
+#include "testbed/report/report.h"
+#include "testbed/cluster/start.h"
 
 /* Returns true for a signal, and false once the cluster has gone. */
 static bool await_signal(const lb_cluster *cluster, const lb_signals *signals)

@@ -14,9 +14,9 @@
 #include "testbed/compare/setup.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
-#include "testbed/files.h"
-#include "testbed/process.h"
-#include "testbed/report_file.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "testbed/report/report_file.h"
 
 #define QUOTED_LINES 40
 

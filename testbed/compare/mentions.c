@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "testbed/process.h"
-#include "testbed/state.h"
+#include "common/process.h"
+#include "common/abi/state_folder.h"
 
 #define MAX_SCRIPT_SIZE (1024 * 1024)
 #define SEPARATORS " \t\r\n'\"`;|&()<>=,:"

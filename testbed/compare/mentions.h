@@ -3,7 +3,7 @@
  * while the command runs. The ranks' own records make up for the latter. */
 #pragma once
 
-#include "testbed/files.h"
+#include "common/files.h"
 
 /* Adds keys to the objects `files` and `variables`, from an array of words. */
 void lb_mentions_find(const json_t *words, json_t *files, json_t *variables);

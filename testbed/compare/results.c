@@ -4,14 +4,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/ledger.h"
+#include "common/abi/job_log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/compare/effect.h"
-#include "testbed/files.h"
-#include "testbed/links.h"
-#include "testbed/outcome.h"
-#include "topologies/experiment.h"
+#include "common/files.h"
+#include "testbed/report/links.h"
+#include "testbed/report/outcome.h"
+#include "topologies/model/experiment.h"
 
 const char *const lb_networks[] = {"host", "uplink", "direct", "optical", "awg"};
 

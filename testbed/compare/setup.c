@@ -6,14 +6,14 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "common/ledger.h"
+#include "common/abi/job_log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "controller/plan/plan.h"
-#include "runtime/gang/protocol.h"
-#include "testbed/files.h"
-#include "testbed/openmpi.h"
-#include "topologies/experiment.h"
+#include "controller/planner/plan.h"
+#include "scheduler/protocol.h"
+#include "common/files.h"
+#include "mpi-plugin/launch/environment.h"
+#include "topologies/model/experiment.h"
 
 static bool is_option(const char *key)
 {

@@ -1,8 +1,8 @@
-/* From a variant of an experiment (topologies/experiment.h) to a run of it. */
+/* From a variant of an experiment (topologies/model/experiment.h) to a run of it. */
 #pragma once
 
-#include "testbed/child.h"
-#include "topologies/topology.h"
+#include "common/child.h"
+#include "topologies/model/topology.h"
 
 typedef struct {
     lb_topology *topology;

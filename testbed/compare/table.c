@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
-#include "testbed/words.h"
+#include "common/strv.h"
 
 #define SHOWN_LINE(text) lb_printable((text), (char[2048]){0}, 2048)
 

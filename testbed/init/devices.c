@@ -13,7 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "testbed/files.h"
+#include "common/files.h"
 
 bool lb_in_network(int network, bool (*function)(void *context), void *context)
 {

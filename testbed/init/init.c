@@ -14,17 +14,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/channel.h"
+#include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "testbed/init/ending.h"
-#include "testbed/init/programs.h"
+#include "testbed/init/shutdown.h"
+#include "testbed/init/daemon_specifications.h"
 #include "testbed/init/server.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
-#include "testbed/openmpi.h"
-#include "testbed/process.h"
-#include "testbed/profile.h"
-#include "testbed/state.h"
+#include "mpi-plugin/launch/environment.h"
+#include "common/process.h"
+#include "testbed/report/profile.h"
+#include "common/abi/state_folder.h"
 
 #define ACCEPT_PAUSE (100 * LB_MILLISECOND)
 #define NAME_PATIENCE (30 * LB_SECOND)

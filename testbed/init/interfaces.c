@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "testbed/files.h"
+#include "common/files.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/init.h"
 

@@ -1,9 +1,9 @@
 /* What the kernel counts in the nodes: the management network, and what went wrong there. */
 #pragma once
 
-#include "testbed/evidence.h"
+#include "testbed/report/evidence.h"
 #include "testbed/init/isolation.h"
-#include "topologies/topology.h"
+#include "topologies/model/topology.h"
 
 /* The management links, as lb_counters_json gives the others. */
 json_t *lb_management_links(const lb_topology *topology, const lb_namespaces *head,

@@ -7,7 +7,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "testbed/files.h"
+#include "common/files.h"
 #include "testbed/init/init.h"
 
 static bool not_allowed(const char *what, lb_error *error)

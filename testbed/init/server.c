@@ -8,15 +8,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/channel.h"
+#include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "testbed/files.h"
+#include "common/files.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/interfaces.h"
-#include "testbed/init/programs.h"
+#include "testbed/init/daemon_specifications.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
-#include "testbed/process.h"
+#include "common/process.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
 #define RUN_ENDING_TIME (8 * LB_SECOND)

@@ -20,11 +20,11 @@
  * A client's command is killed when its connection closes. */
 #pragma once
 
-#include "testbed/evidence.h"
-#include "testbed/init/daemons.h"
-#include "testbed/init/head.h"
+#include "testbed/report/evidence.h"
+#include "testbed/init/supervisor.h"
+#include "testbed/init/head_ranks.h"
 #include "testbed/init/init.h"
-#include "testbed/init/wires.h"
+#include "testbed/init/link_settings.h"
 
 typedef struct {
     int fd;        /* -1 once it has gone */

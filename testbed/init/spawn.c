@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "testbed/files.h"
-#include "testbed/openmpi.h"
-#include "testbed/process.h"
-#include "testbed/state.h"
+#include "common/files.h"
+#include "mpi-plugin/launch/environment.h"
+#include "common/process.h"
+#include "common/abi/state_folder.h"
 
 static pid_t fork_command(lb_error *error)
 {

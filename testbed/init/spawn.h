@@ -3,7 +3,7 @@
 
 #include "testbed/init/init.h"
 #include "testbed/init/isolation.h"
-#include "testbed/message.h"
+#include "common/ipc/fd_message.h"
 
 #define LB_EXEC_PROGRAM "lambdabed-exec" /* a link in the state folder */
 

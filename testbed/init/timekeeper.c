@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 
 #include "testbed/init/devices.h"
-#include "testbed/process.h"
-#include "testbed/state.h"
+#include "common/process.h"
+#include "common/abi/state_folder.h"
 
 #define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
 

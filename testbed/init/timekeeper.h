@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clock/control.h"
-#include "testbed/init/daemons.h"
+#include "testbed/init/supervisor.h"
 #include "testbed/init/init.h"
 
 #define LB_TIMEKEEPER_DAEMON "timekeeper"

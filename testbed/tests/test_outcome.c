@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "testbed/outcome.h"
-#include "testbed/words.h"
+#include "testbed/report/outcome.h"
+#include "common/strv.h"
 
 /* The verdict and the reasons, on lines of their own. */
 static void expect(lb_outcome_facts run, const char *before, const char *wanted)

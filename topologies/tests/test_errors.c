@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "topologies/topology.h"
+#include "topologies/model/topology.h"
 
 #define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
 #define CONNECT STAR "optical:\n  rate: 1G\n  circuits: 1\n  connect: "

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "topologies/topology.h"
+#include "topologies/model/topology.h"
 
 #define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
 

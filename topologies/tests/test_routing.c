@@ -1,5 +1,5 @@
 #include "common/tests/unit.h"
-#include "topologies/topology.h"
+#include "topologies/model/topology.h"
 
 static lb_topology *shipped(const char *name)
 {

@@ -1,12 +1,12 @@
 awg_lib = static_library(
   'awg',
-  'cell.c',
-  'client.c',
-  'forming.c',
-  'order.c',
-  'replica.c',
-  'ring.c',
-  'token.c',
+  'client/client.c',
+  'ring/cell.c',
+  'ring/membership.c',
+  'ring/replica.c',
+  'ring/ring.c',
+  'ring/sequencing.c',
+  'ring/token.c',
   dependencies: common,
   gnu_symbol_visibility: 'hidden',
 )
@@ -15,16 +15,28 @@ awg = declare_dependency(link_with: awg_lib, dependencies: common)
 awg_public = declare_dependency(
   link_with: shared_library(
     'lambdabed-awg',
-    'library.c',
+    'client/library.c',
     dependencies: awg,
     gnu_symbol_visibility: 'hidden',
     soversion: 0,
     install: true,
   ),
-  include_directories: include_directories('.'),
+  include_directories: include_directories('client'),
 )
-install_headers('lambdabed/awg.h', subdir: 'lambdabed')
+install_headers('client/lambdabed/awg.h', subdir: 'lambdabed')
 libraries += {'awg': 'The shared memory of the AWG ring'}
+
+executable(
+  'lambdabed-board',
+  'board/backlog.c',
+  'board/fibre.c',
+  'board/main.c',
+  'board/program_requests.c',
+  'board/tuner.c',
+  dependencies: [topologies, awg],
+  install: true,
+  install_dir: private_dir,
+)
 
 foreach name, helpers : {'replica': [], 'ring': 'tests/lab.c'}
   test(

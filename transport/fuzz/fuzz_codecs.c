@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/tests/fuzz.h"
-#include "transport/block.h"
+#include "transport/compress/block.h"
 
 static lb_block_state blocks;
 

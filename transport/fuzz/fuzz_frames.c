@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "common/tests/fuzz.h"
-#include "transport/reader.h"
-#include "transport/relay.h"
-#include "transport/unpacker.h"
+#include "transport/wire/frame_reader.h"
+#include "transport/relay/relay.h"
+#include "transport/compress/unpacker.h"
 
 #define RANKS 4
 

@@ -6,11 +6,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/channel.h"
+#include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "common/routes.h"
+#include "common/abi/routes.h"
 #include "common/tests/unit.h"
-#include "transport/bytes.h"
+#include "transport/wire/bytes.h"
 
 job_member job[JOB_RANKS];
 

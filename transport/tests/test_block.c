@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "transport/block.h"
-#include "transport/probe.h"
+#include "transport/compress/block.h"
+#include "transport/compress/classifier.h"
 #include "transport/tests/data.h"
 
 static lb_block_state blocks;

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "common/tests/unit.h"
-#include "transport/handshake.h"
-#include "transport/sockets.h"
+#include "transport/wire/handshake.h"
+#include "transport/tcp/sockets.h"
 #include "transport/tests/job.h"
 
 static int call(uint32_t rank)

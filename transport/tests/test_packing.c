@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "transport/packer.h"
-#include "transport/reader.h"
+#include "transport/compress/packer.h"
+#include "transport/wire/frame_reader.h"
 #include "transport/tests/data.h"
-#include "transport/unpacker.h"
+#include "transport/compress/unpacker.h"
 
 #define LARGEST 600000
 

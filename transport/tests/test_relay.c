@@ -3,8 +3,8 @@
 
 #include "common/memory.h"
 #include "common/tests/unit.h"
-#include "transport/bytes.h"
-#include "transport/relay.h"
+#include "transport/wire/bytes.h"
+#include "transport/relay/relay.h"
 
 enum {
     RANKS = 6,

@@ -6,8 +6,8 @@
 
 #include "common/memory.h"
 #include "common/tests/fuzz.h"
-#include "transport/awg/ring.h"
-#include "transport/bytes.h"
+#include "transport/awg/ring/ring.h"
+#include "transport/wire/bytes.h"
 
 #define MEMORY 4096
 

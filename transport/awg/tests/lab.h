@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/tests/unit.h"
-#include "transport/awg/ring.h"
+#include "transport/awg/ring/ring.h"
 
 #define LAB_HOSTS 6
 #define LAB_MEMORY (256 * 1024)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "transport/awg/replica.h"
+#include "transport/awg/ring/replica.h"
 
 #define MEMORY (1024 * 1024)
 

@@ -1,0 +1,64 @@
+/* A cluster's state folder, /run/lambdabed/NAME, which exists while its init holds the lock. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/files.h"
+
+#define LB_STATE_ROOT "/run/lambdabed"
+#define LB_CLUSTER_VARIABLE "LAMBDABED_CLUSTER"
+#define LB_DEFAULT_CLUSTER "default"
+#define LB_MAX_CLUSTER_NAME 48 /* the path of a socket is short */
+
+#define LB_STATE_INIT_SOCKET "init.sock"
+#define LB_STATE_CONTROL_SOCKET "control.sock"
+#define LB_STATE_CLOCK_SOCKET "clock.sock"
+#define LB_STATE_SHELL_SOCKET "shell.sock"
+#define LB_STATE_TOPOLOGY "topology.yaml"
+#define LB_STATE_LEDGER "ledger"
+#define LB_STATE_LAUNCH_LOG "launches"
+#define LB_STATE_CIRCUITS "circuits.json"
+#define LB_STATE_EVENTS "events.json"
+#define LB_STATE_PLAN "plan.json"
+#define LB_STATE_TRAFFIC "traffic.csv"
+#define LB_STATE_PROFILE "profile"
+#define LB_STATE_BIN "bin"
+#define LB_STATE_BOARDS "boards"
+#define LB_STATE_GANG "gang"
+#define LB_STATE_LOGS "logs"
+#define LB_STATE_SWITCHES "switches"
+/* Open vSwitch accepts a controller's socket only in the folder of its own sockets. */
+#define LB_STATE_OPENFLOW_SOCKET LB_STATE_SWITCHES "/openflow.sock"
+/* A tmpfs that only the cluster sees, and the folders in it. */
+#define LB_STATE_PRIVATE "private"
+#define LB_STATE_HOME LB_STATE_PRIVATE "/home"
+#define LB_STATE_COUNTERS LB_STATE_PRIVATE "/counters"
+#define LB_STATE_SESSIONS LB_STATE_PRIVATE "/sessions"
+
+bool lb_state_check_name(const char *cluster, lb_error *error);
+lb_path lb_state_path(const char *cluster, const char *file);
+
+/* Removes the folders of dead clusters and makes this one. It is the caller's until that exits.
+ * Only root and the owner can enter it, whatever the modes of the files in it. *taken tells a name
+ * in use from other failures. */
+bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error);
+void lb_state_release(const char *cluster);
+
+/* Why a cluster ended by itself. The owner can read it until the name is next used or taken down.
+ * The caller frees the text, which is NULL if there is none. */
+void lb_state_note_ending(const char *cluster, uid_t owner, const char *reason);
+char *lb_state_ending(const char *cluster);
+void lb_state_forget_ending(const char *cluster);
+
+/* Removes the folders of dead clusters. Does nothing without root. */
+void lb_state_sweep(void);
+
+/* Links a file of the installed tree into the folder. Open MPI and the loader split paths at
+ * spaces, which the tree's own path may contain. */
+bool lb_state_link(const char *cluster, const char *file, const char *installed, lb_error *error);
+
+/* A listening socket that only its owner and root may connect to, or -1. */
+int lb_state_listen(const char *cluster, const char *file, int type, uid_t owner, lb_error *error);
+
+/* A connection for common/ipc/fd_message.h, or -1 with errno set. */
+int lb_state_connect(const char *cluster, const char *file);

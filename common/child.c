@@ -1,0 +1,114 @@
+#include "common/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "common/files.h"
+#include "common/process.h"
+
+pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error)
+{
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid < 0)
+        lb_fail(error, "cannot start a process: %s", strerror(errno));
+    if (pid != 0)
+        return pid;
+    lb_words argv = {0};
+    lb_words_add(&argv, "%s", lb_installed("bin/lambdabed").text);
+    lb_words_extend(&argv, words->items);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(fds[0] >= 0 ? fds[0] : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++)
+        if (fds[number] >= 0)
+            dup2(fds[number], number);
+    lb_execute(argv.items);
+}
+
+int lb_child_wait(pid_t pid)
+{
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return lb_exit_status(status);
+}
+
+static char *read_back(int fd)
+{
+    off_t size = MAX(lseek(fd, 0, SEEK_END), 0);
+    size_t kept = (size_t)MIN(size, LB_MOST_OUTPUT);
+    char *text = lb_calloc(kept + 1, 1);
+    for (ssize_t got = pread(fd, text, kept, size - (off_t)kept); got > 0; got--)
+        if (!text[got - 1])
+            text[got - 1] = ' ';
+    lb_close(&fd);
+    return text;
+}
+
+static int new_capture(void)
+{
+    int fd = memfd_create("output", MFD_CLOEXEC);
+    fcntl(fd, F_SETFL, O_APPEND);
+    return fd;
+}
+
+bool lb_child_run(const lb_words *words, lb_child_result *result, lb_error *error)
+{
+    const int fds[] = {-1, new_capture(), new_capture()};
+    signal(SIGCHLD, SIG_DFL);
+    lb_fail(error, "cannot keep a command's output: %s", strerror(errno));
+    pid_t pid = fds[1] >= 0 && fds[2] >= 0 ? lb_child_start(words, fds, error) : -1;
+    result->status = pid > 0 ? lb_child_wait(pid) : LB_EXIT_OWN_FAILURE;
+    result->output = read_back(fds[1]);
+    result->errors = read_back(fds[2]);
+    return pid > 0;
+}
+
+int lb_child_file(const char *content, size_t size)
+{
+    int fd = memfd_create("file", 0);
+    if (fd >= 0 && !lb_write_all(fd, content, size))
+        lb_close(&fd);
+    return fd;
+}
+
+bool lb_child_report(const lb_words *words, char *const *command, lb_child_result *result,
+                     json_t **report, lb_error *error)
+{
+    int file = lb_child_file("", 0);
+    lb_path path = lb_path_of("/dev/fd/%d", file);
+    lb_words all = {0};
+    lb_words_extend(&all, words->items);
+    lb_words_extend(&all, (char *[]){"--report", path.text, "--", NULL});
+    lb_words_extend(&all, command);
+    bool ran = lb_child_run(&all, result, error);
+    *report = json_load_file(path.text, 0, NULL);
+    lb_close(&file);
+    lb_words_clear(&all);
+    return ran;
+}
+
+void lb_child_clear(lb_child_result *result)
+{
+    free(result->output);
+    free(result->errors);
+    *result = (lb_child_result){0};
+}
+
+const char *lb_last_lines(const char *text, unsigned lines)
+{
+    const char *at = text + strlen(text);
+    at -= at > text;
+    while (at > text && (at[-1] != '\n' || --lines > 0))
+        at--;
+    return at;
+}

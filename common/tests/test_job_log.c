@@ -1,0 +1,100 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/abi/job_log.h"
+#include "common/tests/unit.h"
+
+static char path[32];
+
+static int create_ledger(void **state)
+{
+    (void)state;
+    snprintf(path, sizeof path, "/tmp/ledger-XXXXXX");
+    return close(mkstemp(path));
+}
+
+static int remove_ledger(void **state)
+{
+    (void)state;
+    return unlink(path);
+}
+
+static void note(const char *job, uint32_t rank, const char *fact, json_int_t value)
+{
+    lb_error error;
+    lb_ledger_author author = {.label = job, .job = job, .rank = rank, .host = rank ? "h1" : "h0"};
+    assert_true(lb_ledger_append(path, &author, json_pack("{sI}", fact, value), &error));
+}
+
+static void expect_jobs(const char *label, const char *expected)
+{
+    lb_error error;
+    json_t *jobs = lb_ledger_jobs(path, label, &error);
+    char *text = json_dumps(jobs, JSON_COMPACT);
+    for (char *quote = strchr(text, '"'); quote; quote = strchr(quote, '"'))
+        *quote = '\'';
+    assert_string_equal(text, expected);
+    free(text);
+    json_decref(jobs);
+}
+
+static void a_job_spans_its_ranks_and_unmeasured_counters_are_null(void **state)
+{
+    (void)state;
+    note("a", 1, "started", 1 * LB_SECOND);
+    note("a", 0, "started", 2 * LB_SECOND);
+    note("a", 1, "finished", 3 * LB_SECOND);
+    note("a", 0, "finished", 5 * LB_SECOND);
+    note("a", 0, "wire_bytes", 7);
+    expect_jobs(NULL, "[{'began':0.0,'seconds':4.0,'ranks':["
+                      "{'rank':0,'host':'h0','payload_bytes':null,'wire_bytes':7,"
+                      "'relayed_bytes':null},"
+                      "{'rank':1,'host':'h1','payload_bytes':null,'wire_bytes':null,"
+                      "'relayed_bytes':null}]}]");
+}
+
+static void a_label_picks_its_jobs_and_an_unfinished_one_has_no_time(void **state)
+{
+    (void)state;
+    note("a", 1, "started", 1 * LB_SECOND);
+    note("b", 0, "started", 2 * LB_SECOND);
+    expect_jobs("b",
+                "[{'began':1.0,'seconds':null,'ranks':[{'rank':0,'host':'h0','payload_bytes':null,"
+                "'wire_bytes':null,'relayed_bytes':null}]}]");
+    expect_jobs("c", "[]");
+}
+
+static void the_time_of_jobs_that_overlap_counts_once(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *job;
+        lb_time from, to;
+    } spans[] = {{"a", 1, 5}, {"b", 2, 3}, {"c", 4, 7}, {"d", 10, 12}};
+    for (size_t i = 0; i < sizeof spans / sizeof *spans; i++) {
+        note(spans[i].job, 0, "started", spans[i].from * LB_SECOND);
+        note(spans[i].job, 0, "finished", spans[i].to * LB_SECOND);
+    }
+    json_t *jobs = lb_ledger_jobs(path, NULL, &(lb_error){0});
+    assert_float_equal(lb_jobs_seconds(jobs), 8, 1e-6);
+    assert_true(lb_jobs_run_at(jobs, 5.5) && lb_jobs_run_at(jobs, 10));
+    assert_false(lb_jobs_run_at(jobs, 7) || lb_jobs_run_at(jobs, 12));
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        json_object_del(json_array_get(jobs, i), "began");
+    assert_float_equal(lb_jobs_seconds(jobs), 10, 1e-6);
+    json_decref(jobs);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_job_spans_its_ranks_and_unmeasured_counters_are_null,
+                                        create_ledger, remove_ledger),
+        cmocka_unit_test_setup_teardown(a_label_picks_its_jobs_and_an_unfinished_one_has_no_time,
+                                        create_ledger, remove_ledger),
+        cmocka_unit_test_setup_teardown(the_time_of_jobs_that_overlap_counts_once, create_ledger,
+                                        remove_ledger),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

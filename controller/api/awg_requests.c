@@ -1,0 +1,101 @@
+/* The control API's requests about the AWG ring: users', and the boards' own. */
+#include "controller/api/caller.h"
+
+static bool has_ring(const lb_caller *from, lb_error *error)
+{
+    const lb_topology *topology = from->network->topology;
+    return topology->awg.node != LB_NO_NODE ||
+           lb_refuse(error, "%s has no AWG ring; add an 'awg' section to its file", topology->name);
+}
+
+bool lb_op_awg(lb_caller *from, const json_t *request, lb_error *error)
+{
+    (void)request;
+    if (!has_ring(from, error))
+        return false;
+    lb_caller_reply(from, lb_lasers_json(&from->network->lasers), error);
+    return true;
+}
+
+static bool change_to(lb_caller *from, const lb_rings *rings, lb_error *error)
+{
+    if (!lb_lasers_want(&from->network->lasers, rings, error))
+        return false;
+    from->awaits = LB_AWAITS_RINGS;
+    lb_network_review_rings(from->network);
+    return true;
+}
+
+bool lb_op_awg_tune(lb_caller *from, const json_t *request, lb_error *error)
+{
+    lb_rings rings = from->network->lasers.rings;
+    return has_ring(from, error) &&
+           lb_rings_set(&rings, json_object_get(request, "rings"), error) &&
+           change_to(from, &rings, error);
+}
+
+bool lb_op_awg_leave(lb_caller *from, const json_t *request, lb_error *error)
+{
+    lb_rings rings = from->network->lasers.rings;
+    uint32_t host = 0;
+    return has_ring(from, error) && lb_caller_read_host(from, request, "host", &host, error) &&
+           lb_rings_leave(&rings, host, error) && change_to(from, &rings, error);
+}
+
+bool lb_op_awg_join(lb_caller *from, const json_t *request, lb_error *error)
+{
+    lb_rings rings = from->network->lasers.rings;
+    uint32_t host = 0;
+    uint32_t after = LB_NO_NODE;
+    return has_ring(from, error) && lb_caller_read_host(from, request, "host", &host, error) &&
+           (json_is_null(json_object_get(request, "after")) ||
+            lb_caller_read_host(from, request, "after", &after, error)) &&
+           lb_rings_join(&rings, host, after, error) && change_to(from, &rings, error);
+}
+
+bool lb_op_board(lb_caller *from, const json_t *request, lb_error *error)
+{
+    lb_lasers *lasers = &from->network->lasers;
+    if (from->is_board)
+        return lb_refuse(error, "this connection is a board's already");
+    if (!has_ring(from, error) || !lb_caller_read_host(from, request, "host", &from->host, error))
+        return false;
+    from->is_board = true;
+    from->tuned = lasers->epoch;
+    lasers->boards[from->host].connections++;
+    lasers->stale = true;
+    lb_client_reply(from->client, NULL);
+    lb_network_review_rings(from->network);
+    return true;
+}
+
+bool lb_op_board_settled(lb_caller *from, const json_t *request, lb_error *error)
+{
+    if (!from->is_board)
+        return lb_refuse(error, "only a board reports an epoch");
+    from->network->lasers.boards[from->host].settled =
+        (uint64_t)json_integer_value(json_object_get(request, "epoch"));
+    lb_client_reply(from->client, NULL);
+    lb_network_review_rings(from->network);
+    return true;
+}
+
+/* A board gets every tuning, for it must know of every host that has been out of its ring. */
+void lb_caller_tell_rings(lb_caller *to)
+{
+    const lb_lasers *lasers = &to->network->lasers;
+    if (to->is_board && to->tuned != lasers->epoch) {
+        to->tuned = lasers->epoch;
+        lb_client_push(to->client, lb_lasers_tuning(lasers, to->host));
+    }
+    if (to->awaits == LB_AWAITS_RINGS && lb_lasers_are_settled(lasers))
+        lb_caller_reply(to, lb_lasers_json(lasers), NULL);
+}
+
+void lb_caller_drop_board(lb_caller *gone)
+{
+    if (!gone->is_board)
+        return;
+    gone->network->lasers.boards[gone->host].connections--;
+    lb_network_review_rings(gone->network);
+}

@@ -1,0 +1,216 @@
+#include "controller/openflow/switch_connections.h"
+
+#include <inttypes.h>
+#include <sys/queue.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/abi/virtual_time.h"
+#include "common/ipc/loop.h"
+
+enum {
+    PORTS = LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1,
+    INPUT_LIMIT = 128 * 1024,        /* more than any one message */
+    OUTPUT_LIMIT = 32 * 1024 * 1024, /* more than deleting the longest table takes */
+};
+
+typedef struct connection {
+    LIST_ENTRY(connection) others;
+    lb_fabric *fabric;
+    lb_stream *stream;
+    lb_session *session;
+    uint32_t node; /* LB_NO_NODE until it has named itself */
+} connection;
+
+typedef struct {
+    connection *connection;
+    lb_reconciler *table;
+    bool *down; /* by port; NULL for a host */
+} switch_slot;
+
+struct lb_fabric {
+    struct event_base *base;
+    const lb_topology *topology;
+    struct event *news;
+    lb_listener *listener;
+    LIST_HEAD(, connection) connections;
+    switch_slot *switches; /* by node */
+};
+
+static const char *name_of(const connection *peer)
+{
+    return peer->node == LB_NO_NODE ? "of unknown name"
+                                    : peer->fabric->topology->nodes[peer->node].name;
+}
+
+/* A switch is outside the clock, and its answers are to take no time. */
+static void hold_clock(const lb_fabric *fabric)
+{
+    bool awaits = false;
+    const connection *peer = NULL;
+    LIST_FOREACH (peer, &fabric->connections, others)
+        awaits |= lb_session_awaits_answer(peer->session);
+    lb_virtual_time()->hold(awaits);
+}
+
+static void disconnect(connection *peer)
+{
+    lb_fabric *fabric = peer->fabric;
+    if (peer->node != LB_NO_NODE) {
+        fabric->switches[peer->node].connection = NULL;
+        lb_reconciler_attach(fabric->switches[peer->node].table, NULL);
+    }
+    LIST_REMOVE(peer, others);
+    lb_stream_flush(peer->stream);
+    lb_session_free(peer->session);
+    lb_stream_free(peer->stream);
+    free(peer);
+    hold_clock(fabric);
+}
+
+static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
+{
+    const lb_topology *topology = peer->fabric->topology;
+    for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
+        switch_slot *slot = &peer->fabric->switches[node];
+        if (topology->nodes[node].datapath_id != datapath_id)
+            continue;
+        if (slot->connection && slot->connection != peer)
+            disconnect(slot->connection);
+        peer->node = node;
+        slot->connection = peer;
+        lb_reconciler_attach(slot->table, peer->session);
+        lb_session_ask(peer->session, LB_ASK_PORT_STATES);
+        return true;
+    }
+    return lb_fail(error, "%s has no switch with the datapath id %016" PRIx64, topology->name,
+                   datapath_id);
+}
+
+static void note_port_states(switch_slot *slot, lb_bytes states)
+{
+    uint32_t port = 0;
+    for (bool down = false; lb_of_take_port_state(&states, &port, &down);)
+        if (port < PORTS)
+            slot->down[port] = down;
+}
+
+static void pass_on(connection *peer, const lb_session_event *event, lb_time now)
+{
+    lb_fabric *fabric = peer->fabric;
+    if (event->question != LB_ASK_PORT_STATES)
+        lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
+    else
+        note_port_states(&fabric->switches[peer->node], event->answer);
+    event_active(fabric->news, 0, 0);
+}
+
+static bool take_input(connection *peer, lb_time now, lb_error *error)
+{
+    for (lb_session_event event;
+         lb_session_next(peer->session, peer->stream->input, now, &event);) {
+        if (event.kind == LB_SESSION_BROKEN)
+            return lb_fail(error, "%s", event.error.text);
+        if (event.kind == LB_SESSION_READY && !identify(peer, event.datapath_id, error))
+            return false;
+        if (event.kind == LB_SESSION_COMPLAINT || event.kind == LB_SESSION_REFUSAL)
+            lb_log("switch %s refused a request: %s", name_of(peer), event.error.text);
+        if (event.kind == LB_SESSION_ANSWER || event.kind == LB_SESSION_REFUSAL)
+            pass_on(peer, &event, now);
+    }
+    if (peer->stream->ended || peer->stream->broken)
+        return lb_fail(error, "it closed the connection");
+    return evbuffer_get_length(peer->stream->output) <= OUTPUT_LIMIT ||
+           lb_fail(error, "it does not read what it is sent");
+}
+
+static void send_what_is_due(connection *peer)
+{
+    lb_time deadline = lb_session_deadline(peer->session);
+    if (peer->node != LB_NO_NODE) {
+        lb_time retry = lb_reconciler_advance(peer->fabric->switches[peer->node].table, lb_now());
+        deadline = retry < deadline ? retry : deadline;
+    }
+    lb_stream_flush(peer->stream);
+    lb_stream_wake(peer->stream, deadline);
+    hold_clock(peer->fabric);
+}
+
+static void serve(void *context)
+{
+    connection *peer = context;
+    lb_error error;
+    if (take_input(peer, lb_now(), &error)) {
+        send_what_is_due(peer);
+        return;
+    }
+    lb_log("switch %s is disconnected: %s", name_of(peer), error.text);
+    disconnect(peer);
+}
+
+static void on_accepted(void *context, int fd)
+{
+    lb_fabric *fabric = context;
+    connection *peer = lb_malloc(sizeof *peer);
+    *peer = (connection){.fabric = fabric,
+                         .stream = lb_stream_new(fabric->base, fd, INPUT_LIMIT, serve, peer),
+                         .node = LB_NO_NODE};
+    peer->session = lb_session_new(peer->stream->output, lb_now());
+    LIST_INSERT_HEAD(&fabric->connections, peer, others);
+    send_what_is_due(peer);
+}
+
+lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, int fd,
+                         struct event *news)
+{
+    lb_fabric *fabric = lb_malloc(sizeof *fabric);
+    *fabric = (lb_fabric){.base = base,
+                          .topology = topology,
+                          .news = news,
+                          .listener = lb_listener_new(base, fd, on_accepted, fabric),
+                          .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
+    for (size_t node = topology->host_count; node < topology->node_count; node++) {
+        fabric->switches[node].table = lb_reconciler_new();
+        fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+    }
+    return fabric;
+}
+
+void lb_fabric_free(lb_fabric *fabric)
+{
+    for (connection *next, *peer = LIST_FIRST(&fabric->connections); peer; peer = next) {
+        next = LIST_NEXT(peer, others);
+        disconnect(peer);
+    }
+    for (size_t node = fabric->topology->host_count; node < fabric->topology->node_count; node++) {
+        lb_reconciler_free(fabric->switches[node].table);
+        free(fabric->switches[node].down);
+    }
+    lb_listener_free(fabric->listener);
+    free(fabric->switches);
+    free(fabric);
+}
+
+void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, uint64_t revision)
+{
+    switch_slot *slot = &fabric->switches[node];
+    lb_reconciler_want(slot->table, program, revision);
+    if (slot->connection)
+        send_what_is_due(slot->connection);
+}
+
+bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port)
+{
+    const bool *down = fabric->switches[port->node].down;
+    return down && down[port->port];
+}
+
+bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node)
+{
+    return fabric->switches[node].connection != NULL;
+}
+
+const lb_reconciler *lb_fabric_table(const lb_fabric *fabric, uint32_t node)
+{
+    return fabric->switches[node].table;
+}

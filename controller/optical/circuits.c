@@ -1,0 +1,343 @@
+#include "controller/optical/circuits.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget)
+{
+    *table = (lb_circuit_table){.topology = topology, .budget = budget, .revision = 1};
+}
+
+void lb_circuits_clear(lb_circuit_table *table)
+{
+    free(table->circuits);
+    table->circuits = NULL;
+    table->count = 0;
+}
+
+static const char *name_of(const lb_circuit_table *table, uint32_t node)
+{
+    return table->topology->nodes[node].name;
+}
+
+static bool is_released(const lb_circuit *circuit)
+{
+    return circuit->origin == LB_ORIGIN_PLANNED && circuit->state == LB_CIRCUIT_TEARING_DOWN;
+}
+
+static lb_circuit *holder_of(const lb_circuit_table *table, uint32_t host, uint32_t port)
+{
+    for (size_t i = 0; i < table->count; i++)
+        for (size_t end = 0; end < 2; end++)
+            if (table->circuits[i].hosts[end] == host && table->circuits[i].ports[end] == port &&
+                !is_released(&table->circuits[i]))
+                return &table->circuits[i];
+    return NULL;
+}
+
+bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
+{
+    return table->failed[circuit->hosts[0]][circuit->ports[0]] ||
+           table->failed[circuit->hosts[1]][circuit->ports[1]];
+}
+
+static bool can_make_way(const lb_circuit *holder)
+{
+    return !holder || holder->origin == LB_ORIGIN_PLANNED;
+}
+
+uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host)
+{
+    uint32_t count = 0;
+    for (uint32_t port = 0; port < table->topology->optical.ports; port++)
+        count += !table->failed[host][port] && can_make_way(holder_of(table, host, port));
+    return count;
+}
+
+/* The lowest port that is free and works. Unless it is for a plan, then one that makes way, and
+ * last one that has failed. */
+static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_origin origin,
+                      uint32_t *port, lb_error *error)
+{
+    uint32_t ports = table->topology->optical.ports;
+    for (*port = 0; *port < ports; ++*port)
+        if (!holder_of(table, host, *port) && !table->failed[host][*port])
+            return true;
+    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
+        if (can_make_way(holder_of(table, host, *port)) && !table->failed[host][*port])
+            return true;
+    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
+        if (can_make_way(holder_of(table, host, *port)))
+            return true;
+    const lb_circuit *holder = holder_of(table, host, 0);
+    if (ports > 1 || !holder)
+        return lb_fail(error,
+                       "blocked: all %u optical ports of %s are in use; delete one of its circuits",
+                       ports, name_of(table, host));
+    return lb_fail(error,
+                   "blocked: the optical port of %s is in use by its circuit to %s; "
+                   "delete that circuit first",
+                   name_of(table, host), name_of(table, holder->hosts[holder->hosts[0] == host]));
+}
+
+static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_error *error)
+{
+    if (table->topology->optical.node == LB_NO_NODE)
+        return lb_refuse(error, "%s has no optical network; add an `optical` section to its file",
+                         table->topology->name);
+    if (pair.a == pair.b)
+        return lb_refuse(error, "a circuit cannot join %s to itself; name two different hosts",
+                         name_of(table, pair.a));
+    return true;
+}
+
+static size_t held(const lb_circuit_table *table, bool with_planned)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++)
+        count += table->circuits[i].origin != LB_ORIGIN_PLANNED ||
+                 (with_planned && !is_released(&table->circuits[i]));
+    return count;
+}
+
+static bool check_budget(const lb_circuit_table *table, lb_circuit_origin origin, lb_error *error)
+{
+    return held(table, origin == LB_ORIGIN_PLANNED) < table->budget ||
+           lb_fail(error,
+                   "blocked: the budget of %u circuit%s is spent; delete a circuit, or start the "
+                   "cluster with a larger --circuits",
+                   table->budget, table->budget == 1 ? "" : "s");
+}
+
+static lb_circuit *append(lb_circuit_table *table, const lb_circuit *ends, lb_time now)
+{
+    table->circuits = lb_realloc(table->circuits, table->count + 1, sizeof *ends);
+    lb_circuit *circuit = &table->circuits[table->count++];
+    *circuit = (lb_circuit){.hosts = {ends->hosts[0], ends->hosts[1]},
+                            .ports = {ends->ports[0], ends->ports[1]},
+                            .state = ends->state,
+                            .origin = ends->origin,
+                            .id = ++table->last_id,
+                            .set_up_at = now + table->topology->optical.setup,
+                            .deadline = LB_NEVER};
+    return circuit;
+}
+
+static void drop(lb_circuit_table *table, lb_circuit *circuit)
+{
+    size_t later = --table->count - (size_t)(circuit - table->circuits);
+    memmove(circuit, circuit + 1, later * sizeof *circuit);
+}
+
+static void await_switch(lb_circuit_table *table, lb_circuit *circuit, lb_time deadline)
+{
+    circuit->revision = ++table->revision;
+    circuit->deadline = deadline;
+}
+
+/* It waits for the switch for ever, so it never comes back to ports that another has taken. */
+static void release(lb_circuit_table *table, lb_circuit *circuit)
+{
+    if (!circuit)
+        return;
+    circuit->state = LB_CIRCUIT_TEARING_DOWN;
+    await_switch(table, circuit, LB_NEVER);
+}
+
+uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_origin origin,
+                         lb_time now, lb_error *error)
+{
+    lb_circuit ends = {.hosts = {pair.a, pair.b}, .origin = origin};
+    if (!check_pair(table, pair, error) ||
+        !find_port(table, pair.a, origin, &ends.ports[0], error) ||
+        !find_port(table, pair.b, origin, &ends.ports[1], error) ||
+        !check_budget(table, origin, error))
+        return 0;
+    release(table, holder_of(table, pair.a, ends.ports[0]));
+    release(table, holder_of(table, pair.b, ends.ports[1]));
+    for (size_t i = table->count; i-- > 0 && held(table, true) >= table->budget;)
+        release(table, table->circuits[i].origin == LB_ORIGIN_PLANNED ? &table->circuits[i] : NULL);
+    lb_circuit *circuit = append(table, &ends, now);
+    circuit->requested = origin == LB_ORIGIN_USER;
+    return circuit->id;
+}
+
+static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->circuits[i].origin == LB_ORIGIN_PLANNED && !is_released(&table->circuits[i]) &&
+            lb_same_hosts(lb_circuit_hosts(&table->circuits[i]), pair))
+            return true;
+    return false;
+}
+
+bool lb_circuits_follow(lb_circuit_table *table, const lb_steering *wanted, lb_time now)
+{
+    bool begun = false;
+    for (size_t i = 0; i < table->count; i++) {
+        lb_circuit *each = &table->circuits[i];
+        bool goes =
+            each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
+            (lb_circuit_is_cut(table, each) || !lb_steering_has(wanted, lb_circuit_hosts(each)));
+        release(table, goes ? each : NULL);
+        begun |= goes;
+    }
+    lb_error blocked; /* Its traffic takes the tree. */
+    for (size_t i = 0; i < wanted->circuit_count; i++)
+        if (!is_planned_between(table, wanted->circuits[i]))
+            begun |=
+                lb_circuits_add(table, wanted->circuits[i], LB_ORIGIN_PLANNED, now, &blocked) != 0;
+    return begun;
+}
+
+uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
+                            lb_error *error)
+{
+    if (!check_pair(table, pair, error))
+        return 0;
+    for (size_t i = table->count; i-- > 0;) {
+        lb_circuit *circuit = &table->circuits[i];
+        if (lb_same_hosts(lb_circuit_hosts(circuit), pair) &&
+            circuit->state != LB_CIRCUIT_TEARING_DOWN) {
+            circuit->was_up = circuit->state == LB_CIRCUIT_UP;
+            circuit->state = LB_CIRCUIT_TEARING_DOWN;
+            await_switch(table, circuit,
+                         is_released(circuit) ? LB_NEVER : now + LB_SWITCH_PATIENCE);
+            return circuit->id;
+        }
+    }
+    lb_refuse(error,
+              "there is no circuit between %s and %s to delete; see `lambdabed circuit list`",
+              name_of(table, pair.a), name_of(table, pair.b));
+    return 0;
+}
+
+/* The switch may yet act on what it was sent. The new revision then sets that right, and no later
+ * circuit on these ports comes up before it has. */
+static void undo(lb_circuit_table *table, lb_circuit *circuit)
+{
+    await_switch(table, circuit, LB_NEVER);
+    if (circuit->state == LB_CIRCUIT_SETTING_UP) {
+        drop(table, circuit);
+        return;
+    }
+    circuit->state = circuit->was_up ? LB_CIRCUIT_UP : LB_CIRCUIT_SETTING_UP;
+    circuit->lit = circuit->was_up;
+}
+
+void lb_circuits_undo(lb_circuit_table *table, uint64_t id)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->circuits[i].id == id)
+            undo(table, &table->circuits[i]);
+}
+
+bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_time now,
+                         lb_error *error)
+{
+    if (is_released(saved))
+        return true;
+    if (!check_pair(table, lb_circuit_hosts(saved), error) ||
+        !check_budget(table, saved->origin, error))
+        return false;
+    for (size_t end = 0; end < 2; end++)
+        if (saved->ports[end] >= table->topology->optical.ports ||
+            holder_of(table, saved->hosts[end], saved->ports[end]))
+            return lb_fail(error, "%s has no free optical port %u",
+                           name_of(table, saved->hosts[end]), saved->ports[end]);
+    lb_circuit *circuit = append(table, saved, now);
+    circuit->lit = circuit->state == LB_CIRCUIT_UP;
+    await_switch(table, circuit, LB_NEVER);
+    return true;
+}
+
+static bool is_dark(const lb_circuit *circuit)
+{
+    return circuit->state == LB_CIRCUIT_SETTING_UP && !circuit->lit;
+}
+
+static void succeed(lb_circuit_table *table, lb_circuit *circuit, lb_circuit_outcome *outcome)
+{
+    bool adding = circuit->state == LB_CIRCUIT_SETTING_UP;
+    circuit->deadline = LB_NEVER;
+    if (adding)
+        circuit->state = LB_CIRCUIT_UP;
+    outcome->kind = adding ? LB_CIRCUIT_CAME_UP : LB_CIRCUIT_WENT_DOWN;
+    outcome->circuit = *circuit;
+    if (!adding)
+        drop(table, circuit);
+}
+
+static void give_up(lb_circuit_table *table, lb_circuit *circuit, const lb_progress *progress,
+                    lb_circuit_outcome *outcome)
+{
+    bool adding = circuit->state == LB_CIRCUIT_SETTING_UP;
+    lb_error *error = &outcome->error;
+    if (progress->refused >= circuit->revision)
+        lb_fail(error, "refused the change: %s", progress->refusal.text);
+    else
+        lb_fail(error, "did not answer within %d s; see `lambdabed status`, and try again",
+                (int)(LB_SWITCH_PATIENCE / LB_SECOND));
+    lb_fail(error, "the circuit between %s and %s was not %s: switch %s %s",
+            name_of(table, circuit->hosts[0]), name_of(table, circuit->hosts[1]),
+            adding ? "added" : "deleted", name_of(table, table->topology->optical.node),
+            error->text);
+    outcome->kind = adding ? LB_CIRCUIT_NOT_ADDED : LB_CIRCUIT_NOT_DELETED;
+    outcome->circuit = *circuit;
+    undo(table, circuit);
+}
+
+bool lb_circuits_next(lb_circuit_table *table, const lb_progress *progress, lb_time now,
+                      lb_circuit_outcome *outcome)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        lb_circuit *circuit = &table->circuits[i];
+        if (is_dark(circuit) && now >= circuit->set_up_at) {
+            circuit->lit = true;
+            await_switch(table, circuit, circuit->requested ? now + LB_SWITCH_PATIENCE : LB_NEVER);
+        }
+        if (is_dark(circuit) || circuit->state == LB_CIRCUIT_UP)
+            continue;
+        if (progress->confirmed >= circuit->revision) {
+            succeed(table, circuit, outcome);
+            return true;
+        }
+        if (circuit->deadline != LB_NEVER &&
+            (progress->refused >= circuit->revision || now >= circuit->deadline)) {
+            give_up(table, circuit, progress, outcome);
+            return true;
+        }
+    }
+    return false;
+}
+
+lb_time lb_circuits_deadline(const lb_circuit_table *table)
+{
+    lb_time first = LB_NEVER;
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *circuit = &table->circuits[i];
+        lb_time deadline = is_dark(circuit) ? circuit->set_up_at : circuit->deadline;
+        if (deadline < first)
+            first = deadline;
+    }
+    return first;
+}
+
+static uint32_t switch_port(const lb_circuit_table *table, const lb_circuit *circuit, size_t end)
+{
+    return lb_topology_optical_link(table->topology, circuit->hosts[end], circuit->ports[end])
+        ->upper.port;
+}
+
+lb_flow_set lb_circuits_program(const lb_circuit_table *table)
+{
+    lb_flow_set program = {0};
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *circuit = &table->circuits[i];
+        if (circuit->lit && circuit->state != LB_CIRCUIT_TEARING_DOWN)
+            lb_flows_add_circuit(&program, switch_port(table, circuit, 0),
+                                 switch_port(table, circuit, 1));
+    }
+    return program;
+}

@@ -1,0 +1,102 @@
+/* The circuit table: who holds which optical port, and how far each circuit has come.
+ * It does no I/O and is handed the time. */
+#pragma once
+
+#include "controller/planner/traffic_splits.h"
+#include "controller/openflow/reconcile.h"
+
+/* How long a request waits for a switch before it fails. */
+#define LB_SWITCH_PATIENCE (10 * LB_SECOND)
+
+typedef enum {
+    LB_CIRCUIT_SETTING_UP,
+    LB_CIRCUIT_UP,
+    LB_CIRCUIT_TEARING_DOWN,
+} lb_circuit_state;
+
+typedef enum {
+    LB_ORIGIN_STANDING,
+    LB_ORIGIN_USER,
+    LB_ORIGIN_PLANNED, /* It makes way for the others, and holds nothing while torn down. */
+} lb_circuit_origin;
+
+typedef struct {
+    uint32_t hosts[2];
+    uint32_t ports[2];
+    lb_circuit_state state;
+    lb_circuit_origin origin;
+
+    /* The table fills in the rest. */
+    uint64_t id;
+    lb_time set_up_at;
+    bool lit;          /* its set-up time has passed */
+    bool was_up;       /* before it began to be torn down */
+    bool requested;    /* someone waits for it to come up, so it may fail */
+    uint64_t revision; /* of the program that brings it to its next state */
+    lb_time deadline;  /* for that */
+} lb_circuit;
+
+/* Anyone may read it. */
+typedef struct {
+    const lb_topology *topology;
+    uint32_t budget;
+    lb_circuit *circuits; /* the oldest first */
+    size_t count;
+    uint64_t revision; /* of the optical switch's program */
+    uint64_t last_id;
+    bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
+} lb_circuit_table;
+
+typedef enum {
+    LB_CIRCUIT_CAME_UP,
+    LB_CIRCUIT_WENT_DOWN,
+    LB_CIRCUIT_NOT_ADDED,   /* it has left the table */
+    LB_CIRCUIT_NOT_DELETED, /* it is as it was before */
+} lb_circuit_outcome_kind;
+
+typedef struct {
+    lb_circuit_outcome_kind kind;
+    lb_circuit circuit;
+    lb_error error; /* of the two failures */
+} lb_circuit_outcome;
+
+static inline lb_host_pair lb_circuit_hosts(const lb_circuit *circuit)
+{
+    return (lb_host_pair){circuit->hosts[0], circuit->hosts[1]};
+}
+
+/* One of its ports has failed. */
+bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit);
+
+/* Those that work, and that no circuit holds but a planned one. */
+uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
+
+void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget);
+void lb_circuits_clear(lb_circuit_table *table);
+
+/* Both begin a change and return the circuit's id, or 0 with an error. Adding takes the lowest
+ * free ports, and a standing circuit waits for the switch for ever. Deleting takes the newest. */
+uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_origin origin,
+                         lb_time now, lb_error *error);
+uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
+                            lb_error *error);
+
+/* Begins to tear down the planned circuits that are not wanted or are cut, and to set up those that
+ * are wanted and not blocked. Returns whether it has begun anything. */
+bool lb_circuits_follow(lb_circuit_table *table, const lb_steering *wanted, lb_time now);
+
+/* Takes back the change that was last begun for a circuit. */
+void lb_circuits_undo(lb_circuit_table *table, uint64_t id);
+
+/* Takes in a circuit of an earlier controller. A change that was under way is carried through. */
+bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_time now,
+                         lb_error *error);
+
+/* Moves circuits on, up to the next outcome; false if there is none. Call it until then after any
+ * change, after progress of the optical switch, and at the deadline. */
+bool lb_circuits_next(lb_circuit_table *table, const lb_progress *progress, lb_time now,
+                      lb_circuit_outcome *outcome);
+lb_time lb_circuits_deadline(const lb_circuit_table *table);
+
+/* The optical switch's program at the table's revision. The caller owns it. */
+lb_flow_set lb_circuits_program(const lb_circuit_table *table);

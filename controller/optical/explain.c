@@ -1,0 +1,263 @@
+#include "controller/optical/explain.h"
+
+#include "common/memory.h"
+#include "common/units.h"
+
+typedef struct {
+    lb_forwarding *forwarding;
+    const lb_pilot *pilot;
+    const lb_rings *rings;
+    const lb_topology *topology;
+    lb_placement job;  /* with one rank on each of its hosts */
+    uint32_t from, to; /* ranks */
+    uint64_t size;
+    bool has_path; /* of shortest hops, as opposed to the plan's shares */
+} question;
+
+static const char *name_of(const question *asked, uint32_t rank)
+{
+    return asked->topology->nodes[asked->job.hosts[rank]].name;
+}
+
+static uint32_t leaf_of(const question *asked, uint32_t rank)
+{
+    return lb_topology_leaf(asked->topology, asked->job.hosts[rank]);
+}
+
+static json_t *why_uplink(const question *asked)
+{
+    const lb_optical *optical = &asked->topology->optical;
+    if (optical->node == LB_NO_NODE)
+        return json_string("the cluster has no optical network");
+    if (asked->size < optical->threshold)
+        return json_sprintf("the message is below the threshold of %s",
+                            lb_format_bytes(optical->threshold).text);
+    const lb_circuit_table *table = asked->pilot->circuits;
+    for (size_t i = 0; i < table->count && lb_method_steers(asked->pilot->method); i++) {
+        const lb_circuit *each = &table->circuits[i];
+        lb_host_pair leaves = {lb_topology_leaf(asked->topology, each->hosts[0]),
+                               lb_topology_leaf(asked->topology, each->hosts[1])};
+        if (each->state == LB_CIRCUIT_UP && !lb_circuit_is_cut(table, each) &&
+            lb_same_hosts(leaves,
+                          (lb_host_pair){leaf_of(asked, asked->from), leaf_of(asked, asked->to)}))
+            return json_sprintf("the plan, %s, leaves this share to the uplink",
+                                lb_method_name(asked->pilot->method));
+    }
+    return json_sprintf("no working circuit between the job's hosts leads from s%u to s%u",
+                        leaf_of(asked, asked->from), leaf_of(asked, asked->to));
+}
+
+static json_t *why(const question *asked, uint32_t at, lb_route hop)
+{
+    if (hop.remote)
+        return json_sprintf("%s has a circuit %s %s", name_of(asked, at),
+                            hop.via == asked->to ? "to"
+                            : leaf_of(asked, hop.via) == leaf_of(asked, asked->to)
+                                ? "to the leaf of"
+                                : "on the shortest path to",
+                            name_of(asked, asked->to));
+    if (hop.via != asked->to && asked->has_path)
+        return json_sprintf("%s is on the same leaf, and has a circuit on the shortest path",
+                            name_of(asked, hop.via));
+    if (hop.via != asked->to)
+        return json_sprintf("the plan, %s, gives this share to the relay %s, to spare busier links",
+                            lb_method_name(asked->pilot->method), name_of(asked, hop.via));
+    if (leaf_of(asked, at) == leaf_of(asked, asked->to))
+        return json_sprintf("both are on the leaf switch s%u", leaf_of(asked, at));
+    return why_uplink(asked);
+}
+
+static lb_route_table table_at(question *asked, uint32_t rank)
+{
+    asked->job.rank = rank;
+    return lb_forwarding_table(asked->forwarding, &asked->job);
+}
+
+static lb_route relayed_hop(question *asked, uint32_t at)
+{
+    lb_route_table table = table_at(asked, at);
+    lb_route hop = {.via = asked->to};
+    for (size_t i = 0; i < table.count; i++)
+        hop = table.routes[i].to == asked->to ? table.routes[i] : hop;
+    lb_routes_clear(&table);
+    return hop;
+}
+
+static json_t *packet_links(const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_journey route = lb_topology_journey(topology, from, to);
+    json_t *names = json_array();
+    for (size_t i = 0; i < route.count; i++)
+        json_array_append_new(names, json_string(topology->links[route.ways[i] / 2].name));
+    return names;
+}
+
+static const char *optical_link_name(const lb_topology *topology, uint32_t host, uint32_t address)
+{
+    uint32_t port = 0;
+    while (lb_topology_optical_link(topology, host, port)->lower.address != address)
+        port++;
+    return lb_topology_optical_link(topology, host, port)->name;
+}
+
+static json_t *hop_links(const question *asked, uint32_t at, lb_route hop)
+{
+    uint32_t from = asked->job.hosts[at];
+    uint32_t to = asked->job.hosts[hop.via];
+    if (!hop.remote)
+        return packet_links(asked->topology, from, to);
+    return json_pack("[ss]", optical_link_name(asked->topology, from, hop.local),
+                     optical_link_name(asked->topology, to, hop.remote));
+}
+
+/* Takes over the hops. Replies are small, so they take the packet network and no circuit. */
+static json_t *way_of(const question *asked, json_t *hops, double share)
+{
+    return json_pack(
+        "{sf so so}", "share", share, "hops", hops, "reply_links",
+        packet_links(asked->topology, asked->job.hosts[asked->to], asked->job.hosts[asked->from]));
+}
+
+static json_t *way_json(question *asked, lb_route hop, double share)
+{
+    json_t *hops = json_array();
+    for (uint32_t at = asked->from; at != asked->to; at = hop.via, hop = relayed_hop(asked, at))
+        json_array_append_new(
+            hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
+                            name_of(asked, hop.via), "network",
+                            hop.remote                                      ? "circuit"
+                            : leaf_of(asked, at) == leaf_of(asked, hop.via) ? "leaf"
+                                                                            : "uplink",
+                            "reason", why(asked, at, hop), "links", hop_links(asked, at, hop)));
+    return way_of(asked, hops, share);
+}
+
+/* Without a tree: from host to host along the shortest path. */
+static json_t *graph_way(const question *asked)
+{
+    const lb_topology *topology = asked->topology;
+    uint32_t at = asked->job.hosts[asked->from];
+    lb_journey journey = lb_topology_journey(topology, at, asked->job.hosts[asked->to]);
+    json_t *hops = json_array();
+    json_t *links = json_array(); /* since the last host */
+    char *reason = lb_strdup("");
+    for (size_t i = 0; i < journey.count; i++) {
+        json_array_append_new(links, json_string(topology->links[journey.ways[i] / 2].name));
+        uint32_t node = lb_way_end(topology, journey.ways[i] ^ 1)->node;
+        const char *name = topology->nodes[node].name;
+        bool is_host = node < topology->host_count;
+        if (is_host)
+            json_array_append_new(
+                hops, json_pack("{ss ss ss so so}", "from", topology->nodes[at].name, "to", name,
+                                "network", *reason ? "switches" : "direct", "reason",
+                                json_sprintf("link %zu of %zu on a shortest path%s", i + 1,
+                                             journey.count, reason),
+                                "links", links));
+        links = is_host ? json_array() : links;
+        char *longer = is_host ? lb_strdup("")
+                               : lb_format("%s, %s%s", reason, *reason ? "" : "through ", name);
+        free(reason);
+        reason = longer;
+        at = is_host ? node : at;
+    }
+    free(reason);
+    json_decref(links);
+    return way_of(asked, hops, 1);
+}
+
+/* The hops from one host to another of its ring, or NULL if it is in no such ring. */
+static json_t *ring_hops(const question *asked, const char *reason)
+{
+    const lb_node *nodes = asked->topology->nodes;
+    uint32_t from = asked->job.hosts[asked->from];
+    json_t *hops = json_array();
+    for (uint32_t at = from, next = 0; at != asked->job.hosts[asked->to]; at = next) {
+        next = lb_rings_successor(asked->rings, at);
+        if (next == LB_NO_NODE || next == from) {
+            json_decref(hops);
+            return NULL;
+        }
+        json_array_append_new(
+            hops, json_pack("{ss ss ss so s[ss]}", "from", nodes[at].name, "to", nodes[next].name,
+                            "network", "ring", "reason",
+                            json_sprintf("wavelength %u; %s", lb_rings_wavelength(asked->rings, at),
+                                         at == from ? reason : "the board passes it on"),
+                            "links", lb_topology_awg_link(asked->topology, at)->name,
+                            lb_topology_awg_link(asked->topology, next)->name));
+    }
+    return hops;
+}
+
+/* As the transport chooses, for a message that no route takes. */
+static json_t *ring_or_tree(question *asked)
+{
+    const lb_topology *topology = asked->topology;
+    json_t *tree =
+        topology->is_tree ? way_json(asked, (lb_route){.via = asked->to}, 1) : graph_way(asked);
+    if (topology->awg.node == LB_NO_NODE || asked->from == asked->to)
+        return tree;
+    lb_tree_cost cost =
+        lb_topology_tree_cost(topology, asked->job.hosts[asked->from], asked->job.hosts[asked->to]);
+    lb_awg_choice times =
+        lb_awg_compare(&topology->awg.model, topology->host_count, &cost, asked->size);
+    char *comparison =
+        lb_format("the ring takes about %.0f us, and the tree %.0f us",
+                  (double)times.ring / LB_MICROSECOND, (double)times.tree / LB_MICROSECOND);
+    json_t *hops = ring_hops(asked, comparison);
+    json_t *first = json_array_get(json_object_get(tree, "hops"), 0);
+    json_object_set_new(first, "reason",
+                        json_sprintf("%s; %s", json_string_value(json_object_get(first, "reason")),
+                                     hops ? comparison : "they are not in one ring"));
+    if (hops && times.ring < times.tree)
+        json_object_update_new(tree, json_pack("{sO s[]}", "hops", hops, "reply_links"));
+    json_decref(hops);
+    free(comparison);
+    return tree;
+}
+
+static json_t *ways_json(question *asked)
+{
+    json_t *ways = json_array();
+    lb_route_table table = table_at(asked, asked->from);
+    const lb_route *first = table.own ? table.own : table.routes;
+    size_t count = asked->size < table.threshold ? 0 : table.own ? table.own_count : table.count;
+    for (size_t i = 0; i < count; i++)
+        if (first[i].to == asked->to)
+            json_array_append_new(
+                ways,
+                way_json(asked, first[i], table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
+    if (json_array_size(ways) == 0)
+        json_array_append_new(ways, ring_or_tree(asked));
+    lb_routes_clear(&table);
+    return ways;
+}
+
+json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, const lb_rings *rings,
+                   lb_host_pair hosts, uint64_t size)
+{
+    const lb_topology *topology = pilot->circuits->topology;
+    const lb_job *job = pilot->jobs;
+    while (job && !(job->has[hosts.a] && job->has[hosts.b]))
+        job = job->next;
+    question asked = {forwarding,
+                      pilot,
+                      rings,
+                      topology,
+                      .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                      .size = size};
+    bool *has = lb_calloc(topology->host_count, sizeof *has);
+    for (uint32_t host = 0; host < topology->host_count; host++) {
+        asked.from = host == hosts.a ? asked.job.ranks : asked.from;
+        asked.to = host == hosts.b ? asked.job.ranks : asked.to;
+        has[host] = !job || job->has[host];
+        if (has[host])
+            asked.job.hosts[asked.job.ranks++] = host;
+    }
+    asked.has_path = lb_forwarding_has_path(forwarding, has, hosts.a, hosts.b);
+    json_t *answer = json_pack("{ss ss sI ss so}", "from", topology->nodes[hosts.a].name, "to",
+                               topology->nodes[hosts.b].name, "size", (json_int_t)size, "plan",
+                               lb_method_name(pilot->method), "ways", ways_json(&asked));
+    free(has);
+    free(asked.job.hosts);
+    return answer;
+}

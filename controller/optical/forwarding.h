@@ -1,0 +1,36 @@
+/* Forwarding tables for ranks, from the paths among their job's hosts. Pure. */
+#pragma once
+
+#include "common/abi/routes.h"
+#include "controller/optical/circuits.h"
+#include "controller/planner/traffic_splits.h"
+
+/* A rank, and where its job runs. */
+typedef struct {
+    uint32_t rank;
+    uint32_t ranks;
+    uint32_t *hosts; /* of each rank */
+} lb_placement;
+
+/* Keeps the paths of recent jobs, so that only the first of a job's ranks pays for them. */
+typedef struct lb_forwarding lb_forwarding;
+
+lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
+void lb_forwarding_free(lb_forwarding *forwarding);
+
+/* From now on, planned circuits carry what the steering says: its shares, or shortest paths. */
+void lb_forwarding_steer(lb_forwarding *forwarding, const lb_steering *steering);
+
+/* Call it when the set of circuits that work has changed. */
+void lb_forwarding_forget(lb_forwarding *forwarding);
+
+/* Whether a job on these hosts sends along a shortest path, which goes before any shares. */
+bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
+                            uint32_t to);
+
+/* The same without a steering's circuits. Such traffic is not the plan's to provide for. */
+bool lb_forwarding_has_unplanned_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
+                                      uint32_t to);
+
+/* Entries are in the order of their destinations. Release the table with lb_routes_clear. */
+lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement);

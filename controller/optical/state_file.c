@@ -1,0 +1,145 @@
+#include "controller/optical/state_file.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+enum {
+    FORMAT = 1
+};
+
+static const char *const states[] = {
+    [LB_CIRCUIT_SETTING_UP] = "setting-up",
+    [LB_CIRCUIT_UP] = "up",
+    [LB_CIRCUIT_TEARING_DOWN] = "tearing-down",
+    NULL,
+};
+
+static const char *const origins[] = {
+    [LB_ORIGIN_STANDING] = "standing",
+    [LB_ORIGIN_USER] = "user",
+    [LB_ORIGIN_PLANNED] = "planned",
+    NULL,
+};
+
+static json_t *address_of(const lb_topology *topology, const lb_circuit *circuit, size_t end)
+{
+    const lb_link *link =
+        lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
+    char text[INET_ADDRSTRLEN];
+    struct in_addr wire = {.s_addr = htonl(link->lower.address)};
+    return json_string(inet_ntop(AF_INET, &wire, text, sizeof text));
+}
+
+json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit)
+{
+    return json_pack("{s[ss] s[ii] s[oo] ss ss}", "hosts", topology->nodes[circuit->hosts[0]].name,
+                     topology->nodes[circuit->hosts[1]].name, "ports", (int)circuit->ports[0],
+                     (int)circuit->ports[1], "addresses", address_of(topology, circuit, 0),
+                     address_of(topology, circuit, 1), "state", states[circuit->state], "origin",
+                     origins[circuit->origin]);
+}
+
+json_t *lb_state_circuits(const lb_circuit_table *table)
+{
+    json_t *circuits = json_array();
+    for (size_t i = 0; i < table->count; i++) {
+        json_array_append_new(circuits, lb_state_circuit(table->topology, &table->circuits[i]));
+        if (lb_circuit_is_cut(table, &table->circuits[i]))
+            json_object_set_new(json_array_get(circuits, i), "cut", json_true());
+    }
+    return circuits;
+}
+
+/* There is no fsync: the file must outlive a process, and no cluster outlives its machine. */
+bool lb_state_replace(const char *path, json_t *content, const char *what, lb_error *error)
+{
+    char *draft = lb_format("%s.new", path);
+    bool saved = json_dump_file(content, draft, JSON_COMPACT) == 0 && rename(draft, path) == 0;
+    if (!saved) {
+        lb_fail(error, "cannot save %s in %s: %s", what, path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    json_decref(content);
+    return saved;
+}
+
+bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error)
+{
+    return lb_state_replace(
+        path, json_pack("{si so}", "format", FORMAT, "circuits", lb_state_circuits(table)),
+        "the circuits", error);
+}
+
+void lb_state_record(const char *path, const lb_topology *topology,
+                     const lb_circuit_outcome *outcome, lb_time now)
+{
+    bool up = outcome->kind == LB_CIRCUIT_CAME_UP;
+    char *history = lb_format("%s" LB_HISTORY_SUFFIX, path);
+    FILE *file = up || outcome->kind == LB_CIRCUIT_WENT_DOWN ? fopen(history, "ae") : NULL;
+    free(history);
+    if (!file)
+        return;
+    json_t *line = json_pack("{sI sb so}", "at", (json_int_t)now, "up", up, "circuit",
+                             lb_state_circuit(topology, &outcome->circuit));
+    json_dumpf(line, file, JSON_COMPACT);
+    putc('\n', file);
+    fclose(file);
+    json_decref(line);
+}
+
+static int find_name(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    return -1;
+}
+
+static bool restore_circuit(json_t *entry, lb_circuit_table *table, lb_time now, lb_error *error)
+{
+    const char *hosts[2];
+    int ports[2];
+    const char *state = NULL;
+    const char *origin = NULL;
+    if (json_unpack(entry, "{s[ss!] s[ii!] ss ss}", "hosts", &hosts[0], &hosts[1], "ports",
+                    &ports[0], &ports[1], "state", &state, "origin", &origin) != 0 ||
+        find_name(states, state) < 0 || find_name(origins, origin) < 0)
+        return lb_fail(error, "it lacks its hosts, ports, state or origin");
+    lb_circuit circuit = {.ports = {(uint32_t)ports[0], (uint32_t)ports[1]},
+                          .state = find_name(states, state),
+                          .origin = find_name(origins, origin)};
+    return lb_topology_host(table->topology, hosts[0], &circuit.hosts[0], error) &&
+           lb_topology_host(table->topology, hosts[1], &circuit.hosts[1], error) &&
+           lb_circuits_restore(table, &circuit, now, error);
+}
+
+static bool restore(const json_t *state, lb_circuit_table *table, lb_time now, lb_error *error)
+{
+    const json_t *circuits = json_object_get(state, "circuits");
+    if (json_integer_value(json_object_get(state, "format")) != FORMAT || !json_is_array(circuits))
+        return lb_fail(error, "it is not a state file of format %d", FORMAT);
+    for (size_t i = 0; i < json_array_size(circuits); i++)
+        if (!restore_circuit(json_array_get(circuits, i), table, now, error))
+            return lb_fail(error, "circuit %zu: %s", i + 1, error->text);
+    return true;
+}
+
+bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,
+                   lb_error *error)
+{
+    FILE *file = fopen(path, "re");
+    *found = file != NULL;
+    if (!file)
+        return errno == ENOENT || lb_fail(error, "cannot read %s: %s", path, strerror(errno));
+    json_t *state = json_loadf(file, 0, NULL);
+    fclose(file);
+    bool restored = restore(state, table, now, error);
+    json_decref(state);
+    return restored || lb_refuse(error, "%s: %s; remove the file to start without its circuits",
+                                 path, error->text);
+}

@@ -1,9 +1,0 @@
-/* Splits traffic over given circuits and the uplink, so that the busiest link's time, summed over
- * the phases, is least. */
-#pragma once
-
-#include "controller/plan/loads.h"
-
-/* Fills in the shares of a steering that has only circuits. Takes time in proportion to the pairs
- * of hosts that communicate, times the circuits between their leaves. */
-void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering *steering);

@@ -1,0 +1,246 @@
+#include "controller/planner/choose_circuits.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "controller/planner/sorting.h"
+
+#define STICKINESS 1.5 /* by which a circuit that exists seems heavier */
+
+/* Two hosts that communicate, the lower first. */
+typedef struct {
+    uint32_t leaves[2];
+    lb_host_pair hosts;
+    double bytes;
+    uint64_t order;
+    const bool *relays;
+    bool connected;
+} partners;
+
+/* Two leaves that communicate. */
+typedef struct {
+    partners *first, *next, *end;
+    double weight; /* 0 once it can take no more */
+    uint32_t given;
+} group;
+
+typedef struct {
+    const lb_means_of_plan *means;
+    bool by_bytes;
+    uint32_t *used;       /* ports, by host */
+    uint32_t *leaf_given; /* circuits, by leaf */
+    double *traffic;      /* bytes, by host */
+    lb_steering chosen;
+} dealing;
+
+static int by_hosts(const void *one, const void *other)
+{
+    const partners *a = one;
+    const partners *b = other;
+    return lb_compare_keys((uint64_t[]){a->leaves[0], a->leaves[1], a->hosts.a, a->hosts.b},
+                           (uint64_t[]){b->leaves[0], b->leaves[1], b->hosts.a, b->hosts.b}, 4);
+}
+
+static int by_merit(const void *one, const void *other)
+{
+    const partners *a = one;
+    const partners *b = other;
+    int leaves = lb_compare_keys((uint64_t[]){a->leaves[0], a->leaves[1]},
+                                 (uint64_t[]){b->leaves[0], b->leaves[1]}, 2);
+    if (leaves != 0 || a->bytes == b->bytes)
+        return leaves ? leaves : lb_compare_keys(&a->order, &b->order, 1);
+    return a->bytes > b->bytes ? -1 : 1;
+}
+
+static size_t list_partners(dealing *state, const lb_demand *demand, partners *all)
+{
+    const lb_topology *topology = state->means->topology;
+    size_t count = 0;
+    for (size_t i = 0; i < demand->count; i++) {
+        const lb_transfer *each = &demand->transfers[i];
+        lb_host_pair hosts = {MIN(each->from, each->to), MAX(each->from, each->to)};
+        state->traffic[hosts.a] += each->bytes;
+        state->traffic[hosts.b] += each->bytes;
+        if (each->steerable)
+            all[count++] = (partners){
+                {lb_topology_leaf(topology, hosts.a), lb_topology_leaf(topology, hosts.b)},
+                hosts,
+                state->by_bytes ? each->bytes : 0,
+                each->order,
+                each->relays,
+                false};
+    }
+    qsort(all, count, sizeof *all, by_hosts);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || by_hosts(&all[kept - 1], &all[i]) != 0) {
+            all[kept++] = all[i];
+            continue;
+        }
+        all[kept - 1].bytes += all[i].bytes;
+        all[kept - 1].order = MIN(all[kept - 1].order, all[i].order);
+    }
+    for (size_t i = 0; i < kept && state->means->present; i++)
+        all[i].bytes *= lb_steering_has(state->means->present, all[i].hosts) ? STICKINESS : 1;
+    qsort(all, kept, sizeof *all, by_merit);
+    return kept;
+}
+
+static size_t list_groups(partners *all, size_t count, bool by_bytes, group *groups)
+{
+    size_t made = 0;
+    for (partners *each = all; each < all + count; each++) {
+        if (made == 0 || each[-1].leaves[0] != each->leaves[0] ||
+            each[-1].leaves[1] != each->leaves[1])
+            groups[made++] = (group){.first = each, .next = each, .weight = !by_bytes};
+        groups[made - 1].end = each + 1;
+        groups[made - 1].weight += each->bytes;
+    }
+    return made;
+}
+
+static bool is_free(const dealing *state, uint32_t host)
+{
+    return state->used[host] < lb_ports_of(state->means, host);
+}
+
+/* Among equals, leaves that have few circuits come first, so that a small budget reaches all. */
+static bool comes_before(const dealing *state, const group *one, const group *other)
+{
+    double claims[] = {one->weight * (other->given + 1), other->weight * (one->given + 1)};
+    const uint32_t *given = state->leaf_given;
+    if (claims[0] != claims[1] || !state->by_bytes)
+        return claims[0] > claims[1];
+    return given[one->first->leaves[0]] + given[one->first->leaves[1]] <
+           given[other->first->leaves[0]] + given[other->first->leaves[1]];
+}
+
+/* The host with the least traffic of those on another's leaf that have no circuit yet. */
+static uint32_t idlest(const dealing *state, uint32_t neighbour, const bool *relays)
+{
+    const lb_node *nodes = state->means->topology->nodes;
+    const lb_node *leaf = &nodes[nodes[neighbour].parent];
+    uint32_t best = LB_NO_NODE;
+    for (uint32_t host = leaf->first_host; host < leaf->first_host + leaf->host_count; host++)
+        if (relays[host] && state->used[host] == 0 && is_free(state, host) &&
+            (best == LB_NO_NODE || state->traffic[host] < state->traffic[best]))
+            best = host;
+    return best;
+}
+
+static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
+{
+    while (leaves->next < leaves->end) {
+        const partners *pair = leaves->next++;
+        *hosts = pair->hosts;
+        if (!pair->connected && is_free(state, hosts->a) && is_free(state, hosts->b))
+            return true;
+    }
+    const partners *heaviest = leaves->first;
+    *hosts = (lb_host_pair){idlest(state, heaviest->hosts.a, heaviest->relays),
+                            idlest(state, heaviest->hosts.b, heaviest->relays)};
+    return state->by_bytes && hosts->a != LB_NO_NODE && hosts->b != LB_NO_NODE;
+}
+
+static void give(dealing *state, group *leaves, lb_host_pair hosts)
+{
+    lb_steering_add_circuit(&state->chosen, hosts);
+    state->used[hosts.a]++;
+    state->used[hosts.b]++;
+    state->leaf_given[leaves->first->leaves[0]]++;
+    state->leaf_given[leaves->first->leaves[1]]++;
+    leaves->given++;
+}
+
+static bool deal_one(dealing *state, group *groups, size_t count)
+{
+    group *best = NULL;
+    for (group *each = groups; each < groups + count; each++)
+        if (each->weight > 0 && (!best || comes_before(state, each, best)))
+            best = each;
+    lb_host_pair hosts;
+    if (best && pick_hosts(state, best, &hosts))
+        give(state, best, hosts);
+    else if (best)
+        best->weight = 0;
+    return best;
+}
+
+typedef struct {
+    partners *pair;
+    group *leaves;
+} claim;
+
+static int by_weight(const void *one, const void *other)
+{
+    const partners *a = ((const claim *)one)->pair;
+    const partners *b = ((const claim *)other)->pair;
+    return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
+}
+
+static void connect_partners(dealing *state, group *groups, size_t group_count, size_t pair_count)
+{
+    claim *claims = lb_calloc(pair_count + 1, sizeof *claims);
+    claim *end = claims;
+    for (group *leaves = groups; leaves < groups + group_count; leaves++)
+        for (partners *pair = leaves->first; pair < leaves->end; pair++)
+            *end++ = (claim){pair, leaves};
+    qsort(claims, pair_count, sizeof *claims, by_weight);
+    for (claim *each = claims; each < end && state->chosen.circuit_count < state->means->budget;
+         each++) {
+        lb_host_pair hosts = each->pair->hosts;
+        each->pair->connected = is_free(state, hosts.a) && is_free(state, hosts.b);
+        if (each->pair->connected)
+            give(state, each->leaves, hosts);
+    }
+    free(claims);
+}
+
+typedef enum {
+    IN_TURN,
+    IN_PROPORTION,
+    PARTNERS_FIRST,
+} dealing_rule;
+
+static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, dealing_rule rule)
+{
+    bool by_bytes = rule != IN_TURN;
+    size_t hosts = means->topology->host_count;
+    dealing state = {.means = means,
+                     .by_bytes = by_bytes,
+                     .used = lb_calloc(hosts, sizeof(uint32_t)),
+                     .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
+                     .traffic = lb_calloc(hosts, sizeof(double))};
+    partners *all = lb_calloc(demand->count + 1, sizeof *all);
+    size_t pairs = list_partners(&state, demand, all);
+    group *groups = lb_calloc(pairs + 1, sizeof *groups);
+    size_t count = list_groups(all, pairs, by_bytes, groups);
+    if (rule == PARTNERS_FIRST)
+        connect_partners(&state, groups, count, pairs);
+    while (state.chosen.circuit_count < means->budget && deal_one(&state, groups, count))
+        continue;
+    free(groups);
+    free(all);
+    free(state.used);
+    free(state.leaf_given);
+    free(state.traffic);
+    return state.chosen;
+}
+
+lb_steering lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    lb_steering chosen = deal(means, demand, IN_TURN);
+    chosen.shortest_paths = true;
+    return chosen;
+}
+
+lb_steering lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    return deal(means, demand, IN_PROPORTION);
+}
+
+lb_steering lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand)
+{
+    return deal(means, demand, PARTNERS_FIRST);
+}

@@ -1,0 +1,143 @@
+#include "controller/planner/csv_reader.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/descriptors.h"
+#include "common/memory.h"
+#include "common/suggest.h"
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Up to a byte beyond the limit. It may be a pipe, whose size is unknown. */
+static char *read_all(FILE *file, size_t *size)
+{
+    char *text = NULL;
+    *size = 0;
+    for (size_t room = 65536; *size <= LB_MAX_SHEET_BYTES && !feof(file) && !ferror(file);
+         room = room < LB_MAX_SHEET_BYTES ? 2 * room : room + 1) {
+        text = lb_realloc(text, room, 1);
+        *size += fread(text + *size, 1, room - *size, file);
+    }
+    return text;
+}
+
+/* Stops at what is not UTF-16, and leaves a byte there that no number has. */
+static char *from_utf16(char *text, size_t *size)
+{
+    size_t room = 2 * *size;
+    char *converted = lb_malloc(room);
+    char *in = text;
+    char *out = converted;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (iconv(converter, &in, size, &out, &room) == (size_t)-1)
+        *out++ = '?';
+    iconv_close(converter);
+    free(text);
+    *size = (size_t)(out - converted);
+    return converted;
+}
+
+static bool begins(const char *text, size_t size, const char *mark)
+{
+    return size >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0;
+}
+
+char *lb_sheet_load(const char *path, size_t *size, lb_error *error)
+{
+    FILE *file = lb_input_open(path);
+    char *text = file ? read_all(file, size) : NULL;
+    bool whole = text && !ferror(file) && *size <= LB_MAX_SHEET_BYTES;
+    if (!file || ferror(file))
+        lb_refuse(error, "%s: %s; give the path of a file that you can read", LB_SHOWN_PATH(path),
+                  strerror(errno));
+    else if (!whole)
+        lb_refuse(error, "%s: the file is too large; give the path of a file of at most 256 MiB",
+                  LB_SHOWN_PATH(path));
+    if (file)
+        fclose(file);
+    if (!whole) {
+        free(text);
+        return NULL;
+    }
+    if (begins(text, *size, "\xff\xfe") || begins(text, *size, "\xfe\xff"))
+        return from_utf16(text, size);
+    if (begins(text, *size, "\xef\xbb\xbf"))
+        memmove(text, text + 3, *size -= 3);
+    return text;
+}
+
+void lb_sheet_begin(lb_sheet *sheet, const char *text, size_t size, char delimiter)
+{
+    sheet->at = text;
+    sheet->end = text + size;
+    sheet->delimiter = delimiter;
+    sheet->next_line = 1;
+    sheet->line = sheet->count = 0;
+}
+
+static bool skip(lb_sheet *sheet, char wanted)
+{
+    bool there = sheet->at < sheet->end && *sheet->at == wanted;
+    sheet->at += there;
+    return there;
+}
+
+/* Gives '\n' for any line ending, and for the end of the text. */
+static char take(lb_sheet *sheet)
+{
+    if (sheet->at == sheet->end)
+        return '\n';
+    if (begins(sheet->at, (size_t)(sheet->end - sheet->at), NO_BREAK_SPACE)) {
+        sheet->at += strlen(NO_BREAK_SPACE);
+        return ' ';
+    }
+    char next = *sheet->at++;
+    if (next == '\r')
+        skip(sheet, '\n');
+    if (next != '\r' && next != '\n')
+        return (char)(next ? next : '?');
+    sheet->next_line++;
+    return '\n';
+}
+
+/* Returns whether the row goes on. A quote that is never closed stays in the cell. */
+static bool read_cell(lb_sheet *sheet, char *cell, size_t room)
+{
+    size_t length = 0;
+    bool quoted = false;
+    char next = take(sheet);
+    for (; quoted || (next != '\n' && next != sheet->delimiter); next = take(sheet)) {
+        if (next == '"' && quoted && !skip(sheet, '"'))
+            quoted = false;
+        else if (next == '"' && !quoted && length == 0 &&
+                 memchr(sheet->at, '"', (size_t)(sheet->end - sheet->at)))
+            quoted = true;
+        else if (length + 1 < room && (length > 0 || (next != ' ' && next != '\t')))
+            cell[length++] = next;
+        quoted = quoted && sheet->at < sheet->end;
+    }
+    while (length > 0 && (cell[length - 1] == ' ' || cell[length - 1] == '\t'))
+        length--;
+    cell[length] = '\0';
+    return next != '\n';
+}
+
+bool lb_sheet_next(lb_sheet *sheet)
+{
+    char surplus[1];
+    for (sheet->count = 0; sheet->count == 0 && sheet->at < sheet->end;) {
+        sheet->line = sheet->next_line;
+        bool more = true;
+        for (size_t column = 0; more; column++) {
+            bool kept = column < LB_MAX_COLUMNS;
+            char *cell = kept ? sheet->cells[column] : surplus;
+            more = read_cell(sheet, cell, kept ? sizeof *sheet->cells : sizeof surplus);
+            sheet->count = *cell ? column + 1 : sheet->count;
+        }
+    }
+    return sheet->count > 0;
+}

@@ -1,0 +1,70 @@
+#include "controller/planner/demand.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "controller/planner/sorting.h"
+
+void lb_demand_add(lb_demand *demand, lb_transfer transfer)
+{
+    demand->transfers = lb_grown(demand->transfers, demand->count, sizeof transfer);
+    demand->transfers[demand->count++] = transfer;
+    demand->phases = MAX(demand->phases, transfer.phase + 1);
+}
+
+void lb_demand_clear(lb_demand *demand)
+{
+    free(demand->transfers);
+    *demand = (lb_demand){0};
+}
+
+static int compare(const void *one, const void *other)
+{
+    const lb_transfer *a = one;
+    const lb_transfer *b = other;
+    return lb_compare_keys((uint64_t[]){a->steerable, a->from, a->to, a->phase},
+                           (uint64_t[]){b->steerable, b->from, b->to, b->phase}, 4);
+}
+
+void lb_demand_tidy(lb_demand *demand)
+{
+    if (demand->count == 0)
+        return;
+    qsort(demand->transfers, demand->count, sizeof *demand->transfers, compare);
+    lb_transfer *last = demand->transfers;
+    for (const lb_transfer *next = last + 1; next < demand->transfers + demand->count; next++) {
+        if (compare(last, next) != 0) {
+            *++last = *next;
+            continue;
+        }
+        last->bytes += next->bytes;
+        last->order = MIN(last->order, next->order);
+    }
+    demand->count = (size_t)(last - demand->transfers) + 1;
+}
+
+lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
+                       const uint32_t *hosts, const bool *relays)
+{
+    lb_demand demand = {.traffic = traffic, .hosts = hosts};
+    for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
+        uint32_t from = hosts[row->src];
+        uint32_t to = hosts[row->dst];
+        if (from == to || row->count == 0)
+            continue;
+        lb_demand_add(&demand,
+                      (lb_transfer){.from = from,
+                                    .to = to,
+                                    .phase = row->phase,
+                                    .steerable = row->size >= topology->optical.threshold &&
+                                                 lb_topology_leaf(topology, from) !=
+                                                     lb_topology_leaf(topology, to),
+                                    .bytes = (double)row->size * (double)row->count,
+                                    .order = (uint64_t)MIN(row->src, row->dst) << 32 |
+                                             MAX(row->src, row->dst),
+                                    .relays = relays});
+    }
+    lb_demand_tidy(&demand);
+    return demand;
+}

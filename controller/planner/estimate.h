@@ -1,0 +1,18 @@
+/* The measure by which plans are compared: the busiest link's time, summed over the phases. */
+#pragma once
+
+#include "controller/planner/loads.h"
+
+/* By the steering's own way of routing. */
+double lb_steered_seconds(const lb_topology *topology, const lb_demand *demand,
+                          const lb_steering *steering);
+
+/* The same where that is at most `limit`, and otherwise some time above it. This can be quicker. */
+double lb_steered_seconds_within(const lb_topology *topology, const lb_demand *demand,
+                                 const lb_steering *steering, double limit);
+
+/* By more than the rounding of sums that were added up in different orders. */
+static inline bool lb_is_quicker(double seconds, double than)
+{
+    return seconds < than * (1 - 1e-10);
+}

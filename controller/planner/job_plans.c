@@ -1,0 +1,115 @@
+#include "controller/planner/job_plans.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "controller/planner/job_layout.h"
+
+static lb_planned_job *add_job(lb_replanner *replanner, const uint32_t *hosts, uint32_t ranks)
+{
+    lb_planned_job *job = lb_calloc(1, sizeof *job + ranks * sizeof *hosts);
+    job->ranks = ranks;
+    memcpy(job->hosts, hosts, ranks * sizeof *hosts);
+    job->next = replanner->jobs;
+    replanner->jobs = job;
+    return job;
+}
+
+lb_replanner lb_replanner_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan)
+{
+    lb_replanner replanner = {.topology = topology, .budget = budget, .plan = plan};
+    if (plan->traffic.count > 0)
+        add_job(&replanner, plan->hosts, plan->ranks);
+    return replanner;
+}
+
+void lb_replanner_clear(lb_replanner *replanner)
+{
+    while (replanner->jobs) {
+        lb_planned_job *job = replanner->jobs;
+        replanner->jobs = job->next;
+        free(job);
+    }
+}
+
+/* Returns whether there were any. */
+static bool drop_ended_jobs(lb_replanner *replanner)
+{
+    bool dropped = false;
+    for (lb_planned_job **place = &replanner->jobs; *place;) {
+        lb_planned_job *job = *place;
+        if (job->joined > 0) {
+            place = &job->next;
+            continue;
+        }
+        *place = job->next;
+        free(job);
+        dropped = true;
+    }
+    return dropped;
+}
+
+static void add_demand(const lb_replanner *replanner, const lb_planned_job *job, const bool *relays,
+                       lb_demand *all)
+{
+    const lb_traffic *whole = &replanner->plan->traffic;
+    lb_traffic own = {.rows = lb_calloc(whole->count, sizeof *own.rows), .ranks = job->ranks};
+    for (const lb_messages *row = whole->rows; row < whole->rows + whole->count; row++)
+        if (row->src < job->ranks && row->dst < job->ranks)
+            own.rows[own.count++] = *row;
+    lb_demand demand = lb_demand_of(replanner->topology, &own, job->hosts, relays);
+    for (size_t i = 0; i < demand.count; i++)
+        lb_demand_add(all, demand.transfers[i]);
+    lb_demand_clear(&demand);
+    lb_traffic_clear(&own);
+}
+
+static lb_steering plan_for_jobs(const lb_replanner *replanner)
+{
+    lb_layout *layouts = NULL; /* The demand points into them. */
+    size_t count = 0;
+    lb_demand demand = {0};
+    for (const lb_planned_job *job = replanner->jobs; job; job = job->next, count++) {
+        layouts = lb_grown(layouts, count, sizeof *layouts);
+        layouts[count] = lb_layout_of(replanner->topology, job->hosts, job->ranks);
+        add_demand(replanner, job, layouts[count].has, &demand);
+    }
+    lb_demand_tidy(&demand);
+    lb_steering steering =
+        lb_plan_steering(replanner->topology, &demand,
+                         (lb_plan_order){replanner->plan->method, replanner->budget, false});
+    lb_demand_clear(&demand);
+    while (count > 0)
+        lb_layout_clear(&layouts[--count]);
+    free(layouts);
+    return steering;
+}
+
+lb_planned_job *lb_replanner_join(lb_replanner *replanner, const uint32_t *hosts, uint32_t ranks,
+                                  lb_steering *steering, bool *changed)
+{
+    *changed = false;
+    if (replanner->plan->traffic.count == 0)
+        return NULL;
+    ranks = MIN(ranks, replanner->plan->ranks);
+    lb_planned_job *job = replanner->jobs;
+    while (job && (job->ranks != ranks || memcmp(job->hosts, hosts, ranks * sizeof *hosts) != 0))
+        job = job->next;
+    *changed = !job;
+    job = job ? job : add_job(replanner, hosts, ranks);
+    if (job->joined++ == 0)
+        *changed |= drop_ended_jobs(replanner);
+    if (*changed) {
+        lb_steering_clear(steering);
+        *steering = plan_for_jobs(replanner);
+    }
+    return job;
+}
+
+void lb_replanner_leave(lb_planned_job *job)
+{
+    if (job)
+        job->joined--;
+}

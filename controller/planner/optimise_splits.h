@@ -1,0 +1,9 @@
+/* Splits traffic over given circuits and the uplink, so that the busiest link's time, summed over
+ * the phases, is least. */
+#pragma once
+
+#include "controller/planner/loads.h"
+
+/* Fills in the shares of a steering that has only circuits. Takes time in proportion to the pairs
+ * of hosts that communicate, times the circuits between their leaves. */
+void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering *steering);

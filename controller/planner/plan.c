@@ -1,0 +1,140 @@
+#include "controller/planner/plan.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "controller/planner/job_layout.h"
+#include "controller/planner/balanced.h"
+#include "controller/planner/estimate.h"
+#include "controller/planner/place_ranks.h"
+
+static const char *const names[] = {
+    [LB_PLAN_NONE] = "none",         [LB_PLAN_STATIC] = "static",
+    [LB_PLAN_SWITCH] = "switch",     [LB_PLAN_COMMUNICATION] = "communication",
+    [LB_PLAN_BALANCED] = "balanced", [LB_PLAN_ON_DEMAND] = "on-demand",
+    [LB_PLAN_ONLINE] = "online",
+};
+
+const char *lb_method_name(lb_method method)
+{
+    return names[method];
+}
+
+bool lb_method_parse(const char *text, lb_method *method, lb_error *error)
+{
+    for (*method = 0; *method < LB_COUNT(names); ++*method)
+        if (strcasecmp(text, names[*method]) == 0)
+            return true;
+    const char *near = lb_suggest(text, names, LB_COUNT(names));
+    if (near)
+        return lb_refuse(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
+                         near);
+    return lb_refuse(error,
+                     "there is no method '%s'; use none, static, switch, communication, balanced, "
+                     "on-demand or online",
+                     LB_SHOWN(text));
+}
+
+lb_steering lb_plan_steering(const lb_topology *topology, const lb_demand *demand,
+                             lb_plan_order order)
+{
+    lb_steering steering = {0};
+    lb_means_of_plan means = {.topology = topology, .budget = order.budget};
+    if (order.method == LB_PLAN_BALANCED)
+        steering = lb_choose_balanced(&means, demand);
+    else if (order.method == LB_PLAN_SWITCH || order.method == LB_PLAN_COMMUNICATION)
+        steering = lb_choose_in_turn(&means, demand);
+    for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
+        lb_steering_add_circuit(&steering, topology->optical.connect[i]);
+    steering.shortest_paths |= !lb_method_steers(order.method);
+    return steering;
+}
+
+/* Takes over the hosts. Returns the busiest link's time if there is another placement to try. */
+static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+                      uint32_t *hosts, lb_plan *plan)
+{
+    *plan = (lb_plan){.method = order.method, .ranks = traffic->ranks};
+    plan->hosts = hosts;
+    lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
+    lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
+    plan->steering = lb_plan_steering(topology, &demand, order);
+    double seconds = order.places ? lb_steered_seconds(topology, &demand, &plan->steering) : 0;
+    lb_demand_clear(&demand);
+    lb_layout_clear(&layout);
+    return seconds;
+}
+
+static bool check_order(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+                        lb_error *error)
+{
+    uint32_t slots = topology->host_count * topology->slots;
+    if (lb_method_is_live(order.method))
+        return lb_refuse(
+            error,
+            "%s plans while a job runs, from no traffic file; use `lambdabed run FILE --plan %s`",
+            names[order.method], names[order.method]);
+    if (order.places && order.method != LB_PLAN_BALANCED)
+        return lb_refuse(error, "--place goes with balanced; %s",
+                         order.method == LB_PLAN_COMMUNICATION ? "communication always places ranks"
+                                                               : "leave it out");
+    if (traffic->ranks == 0)
+        return lb_refuse(error, "the traffic has no messages; record some with --profile");
+    return traffic->ranks <= slots || lb_refuse(error,
+                                                "the traffic names rank %u, and %s has room for "
+                                                "ranks 0 to %u; use more hosts or more `slots`",
+                                                traffic->ranks - 1, topology->name, slots - 1);
+}
+
+bool lb_plan_check_shape(const lb_topology *topology, lb_error *error)
+{
+    return topology->is_tree ||
+           lb_refuse(
+               error,
+               "plans are for a tree and its circuits, and %s has no 'tree'; leave the plan out",
+               topology->name);
+}
+
+bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+                  lb_plan *plan, lb_error *error)
+{
+    if (!lb_plan_check_shape(topology, error) || !check_order(topology, traffic, order, error))
+        return false;
+    double seconds =
+        plan_on(topology, traffic, order,
+                order.method == LB_PLAN_COMMUNICATION ? lb_place_by_traffic(topology, traffic)
+                                                      : lb_place_in_order(topology, traffic->ranks),
+                plan);
+    if (order.places) {
+        lb_plan other;
+        bool better = plan_on(topology, traffic, order, lb_place_by_traffic(topology, traffic),
+                              &other) < seconds;
+        lb_plan_clear(better ? plan : &other);
+        *plan = better ? other : *plan;
+    }
+    return true;
+}
+
+uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan)
+{
+    uint32_t *hosts = lb_calloc((size_t)topology->host_count * topology->slots, sizeof *hosts);
+    uint32_t *taken = lb_calloc(topology->host_count, sizeof *taken);
+    uint32_t rank = 0;
+    for (; rank < plan->ranks; rank++)
+        taken[hosts[rank] = plan->hosts[rank]]++;
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        while (taken[host]++ < topology->slots)
+            hosts[rank++] = host;
+    free(taken);
+    return hosts;
+}
+
+void lb_plan_clear(lb_plan *plan)
+{
+    free(plan->hosts);
+    lb_steering_clear(&plan->steering);
+    lb_traffic_clear(&plan->traffic);
+    *plan = (lb_plan){0};
+}

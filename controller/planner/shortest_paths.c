@@ -1,0 +1,251 @@
+#include "controller/planner/shortest_paths.h"
+
+#include "common/memory.h"
+
+#define UNREACHED UINT64_MAX
+#define DWARFING 65536 /* more than any path has hops */
+
+/* A host that has a circuit. Other hosts of one leaf are all alike. */
+typedef struct {
+    uint32_t host, leaf;
+    lb_hop circuits[LB_MAX_OPTICAL_PORTS]; /* by port; LB_NO_NODE if there is none */
+} station;
+
+typedef struct {
+    uint64_t length;
+    lb_path_size size;
+} distance;
+
+struct lb_paths {
+    const lb_topology *topology;
+    uint64_t tree_length, circuit_length;
+    station *stations; /* in the order of their hosts */
+    uint32_t station_count, leaf_count;
+    uint32_t *station_of;    /* by host, or LB_NO_NODE */
+    uint32_t *first_station; /* by leaf, and one more */
+    /* To each station and then to each leaf, or NULL: from each station, and then from the nearest
+     * station of each leaf. */
+    distance **to;
+};
+
+typedef struct {
+    uint32_t station;
+    uint64_t length;
+} visit;
+
+typedef struct {
+    visit *visits; /* hops of one length never improve a station's distance twice */
+    size_t head, tail;
+} visit_queue;
+
+/* Dijkstra's algorithm. With a queue for each of the two lengths, both stay sorted unaided. */
+typedef struct {
+    const lb_paths *paths;
+    distance *found;
+    uint32_t last_leaf;
+    visit_queue by_tree, by_circuit;
+} search;
+
+/* Multiplying both inverses by both rates keeps them whole, and so keeps ties exact. An unlimited
+ * hop still counts, but any path's worth of them counts less than one limited hop. */
+static void set_lengths(lb_paths *paths)
+{
+    uint64_t tree_rate = paths->topology->links[0].wire.rate;
+    uint64_t optical_rate = paths->topology->optical.wire.rate;
+    bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
+    paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : DWARFING;
+    paths->circuit_length = limited ? tree_rate : optical_rate == LB_RATE_UNLIMITED ? 1 : DWARFING;
+}
+
+static void list_stations(lb_paths *paths, const lb_circuit *circuits, size_t count)
+{
+    for (size_t i = 0; i < 2 * count; i++)
+        paths->station_of[circuits[i / 2].hosts[i % 2]] = 1;
+    for (uint32_t host = 0; host < paths->topology->host_count; host++) {
+        uint32_t leaf = lb_topology_leaf(paths->topology, host);
+        paths->station_of[host] = paths->station_of[host] ? paths->station_count++ : LB_NO_NODE;
+        paths->first_station[leaf + 1] = paths->station_count;
+        if (paths->station_of[host] == LB_NO_NODE)
+            continue;
+        station *fresh = &paths->stations[paths->station_of[host]];
+        *fresh = (station){.host = host, .leaf = leaf};
+        for (size_t port = 0; port < LB_MAX_OPTICAL_PORTS; port++)
+            fresh->circuits[port].host = LB_NO_NODE;
+    }
+    for (size_t i = 0; i < 2 * count; i++) {
+        const lb_circuit *circuit = &circuits[i / 2];
+        size_t end = i % 2;
+        paths->stations[paths->station_of[circuit->hosts[end]]].circuits[circuit->ports[end]] =
+            (lb_hop){circuit->hosts[!end], circuit->ports[end], circuit->ports[!end]};
+    }
+}
+
+lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit *circuits, size_t count)
+{
+    uint32_t leaves = lb_topology_leaf(topology, topology->host_count - 1) + 1;
+    lb_paths *paths = lb_malloc(sizeof *paths);
+    *paths = (lb_paths){.topology = topology,
+                        .leaf_count = leaves,
+                        .stations = lb_calloc(2 * count, sizeof(station)),
+                        .station_of = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                        .first_station = lb_calloc(leaves + 1, sizeof(uint32_t)),
+                        .to = lb_calloc(2 * count + leaves, sizeof(distance *))};
+    set_lengths(paths);
+    list_stations(paths, circuits, count);
+    return paths;
+}
+
+void lb_paths_free(lb_paths *paths)
+{
+    if (!paths)
+        return;
+    for (size_t i = 0; i < paths->station_count + paths->leaf_count; i++)
+        free(paths->to[i]);
+    free(paths->to);
+    free(paths->stations);
+    free(paths->station_of);
+    free(paths->first_station);
+    free(paths);
+}
+
+static void offer(search *state, visit_queue *queue, uint32_t to, distance way)
+{
+    if (way.length < state->found[to].length) {
+        state->found[to] = way;
+        queue->visits[queue->tail++] = (visit){to, way.length};
+    }
+}
+
+static const visit *take_nearest(search *state)
+{
+    visit_queue *tree = &state->by_tree;
+    visit_queue *circuit = &state->by_circuit;
+    if (circuit->head < circuit->tail &&
+        (tree->head == tree->tail ||
+         circuit->visits[circuit->head].length < tree->visits[tree->head].length))
+        return &circuit->visits[circuit->head++];
+    return tree->head < tree->tail ? &tree->visits[tree->head++] : NULL;
+}
+
+static distance and_tree_hop(const lb_paths *paths, distance way)
+{
+    return (distance){way.length + paths->tree_length, {way.size.tree_hops + 1, way.size.circuits}};
+}
+
+static void reach_leaf(search *state, uint32_t leaf, distance way)
+{
+    const lb_paths *paths = state->paths;
+    if (state->found[paths->station_count + leaf].length != UNREACHED)
+        return;
+    state->found[paths->station_count + leaf] = way;
+    for (uint32_t i = paths->first_station[leaf]; i < paths->first_station[leaf + 1]; i++)
+        offer(state, &state->by_tree, i, and_tree_hop(paths, way));
+}
+
+static void expand(search *state, uint32_t at)
+{
+    const lb_paths *paths = state->paths;
+    distance way = state->found[at];
+    reach_leaf(state, paths->stations[at].leaf, way);
+    way.length += paths->circuit_length;
+    way.size.circuits++;
+    for (uint32_t port = 0; port < paths->topology->optical.ports; port++) {
+        uint32_t far = paths->stations[at].circuits[port].host;
+        if (far != LB_NO_NODE && paths->stations[paths->station_of[far]].leaf != state->last_leaf)
+            offer(state, &state->by_circuit, paths->station_of[far], way);
+    }
+}
+
+static distance *find_ways(const lb_paths *paths, uint32_t destination)
+{
+    size_t count = paths->station_count + paths->leaf_count;
+    search state = {.paths = paths,
+                    .found = lb_calloc(count, sizeof(distance)),
+                    .last_leaf = lb_topology_leaf(paths->topology, destination),
+                    .by_tree.visits = lb_calloc(count, sizeof(visit)),
+                    .by_circuit.visits = lb_calloc(count, sizeof(visit))};
+    for (size_t i = 0; i < count; i++)
+        state.found[i].length = UNREACHED;
+    if (paths->station_of[destination] != LB_NO_NODE)
+        offer(&state, &state.by_tree, paths->station_of[destination], (distance){0});
+    reach_leaf(&state, state.last_leaf, (distance){0});
+    for (const visit *at; (at = take_nearest(&state));)
+        if (at->length == state.found[at->station].length)
+            expand(&state, at->station);
+    free(state.by_tree.visits);
+    free(state.by_circuit.visits);
+    return state.found;
+}
+
+/* NULL where no path leads. */
+static const distance *ways_between(lb_paths *paths, uint32_t from, uint32_t to)
+{
+    uint32_t first = lb_topology_leaf(paths->topology, from);
+    uint32_t last = lb_topology_leaf(paths->topology, to);
+    if (first == last || paths->first_station[last] == paths->first_station[last + 1])
+        return NULL;
+    uint32_t kind = paths->station_of[to];
+    distance **ways = &paths->to[kind != LB_NO_NODE ? kind : paths->station_count + last];
+    if (!*ways)
+        *ways = find_ways(paths, to);
+    return (*ways)[paths->station_count + first].length == UNREACHED ? NULL : *ways;
+}
+
+bool lb_paths_size(lb_paths *paths, uint32_t from, uint32_t to, lb_path_size *size)
+{
+    const distance *ways = ways_between(paths, from, to);
+    if (!ways)
+        return false;
+    uint32_t own = paths->station_of[from];
+    distance nearest = ways[paths->station_count + lb_topology_leaf(paths->topology, from)];
+    *size = (own != LB_NO_NODE ? ways[own] : and_tree_hop(paths, nearest)).size;
+    return true;
+}
+
+/* A plain sum would give one hop to all pairs (i, i + k), the pattern of every halo exchange. */
+static uint32_t spread(uint32_t fast, uint32_t slow, uint32_t choices)
+{
+    return (fast + slow / choices) % choices;
+}
+
+/* Spread by receiver, since all that a relay passes on has the relay as its sender. */
+static bool own_circuit(const lb_paths *paths, const distance *ways, uint32_t from, uint32_t sender,
+                        uint32_t receiver, lb_hop *hop)
+{
+    const lb_hop *leading[LB_MAX_OPTICAL_PORTS];
+    uint32_t count = 0;
+    for (uint32_t port = 0; port < paths->topology->optical.ports; port++) {
+        const lb_hop *circuit = &paths->stations[from].circuits[port];
+        if (circuit->host != LB_NO_NODE &&
+            ways[paths->station_of[circuit->host]].length < ways[from].length &&
+            ways[paths->station_of[circuit->host]].length + paths->circuit_length ==
+                ways[from].length)
+            leading[count++] = circuit;
+    }
+    if (count > 0)
+        *hop = *leading[spread(receiver, sender, count)];
+    return count > 0;
+}
+
+/* A host's own circuits win a tie with a relay, whose tree port they spare. */
+bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender, uint32_t receiver,
+                   lb_hop *hop)
+{
+    const distance *ways = ways_between(paths, from, to);
+    if (!ways)
+        return false;
+    if (paths->station_of[from] != LB_NO_NODE &&
+        own_circuit(paths, ways, paths->station_of[from], sender, receiver, hop))
+        return true;
+    uint32_t leaf = lb_topology_leaf(paths->topology, from);
+    uint64_t least = ways[paths->station_count + leaf].length;
+    uint32_t nearest = 0;
+    for (uint32_t i = paths->first_station[leaf]; i < paths->first_station[leaf + 1]; i++)
+        nearest += ways[i].length == least;
+    uint32_t skip = nearest ? spread(sender, receiver, nearest) : 0;
+    uint32_t relay = paths->first_station[leaf];
+    while (ways[relay].length != least || skip-- > 0)
+        relay++;
+    *hop = (lb_hop){paths->stations[relay].host, LB_TREE_HOP, LB_TREE_HOP};
+    return true;
+}

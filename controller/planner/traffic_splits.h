@@ -1,0 +1,60 @@
+/* A set of circuits, and how traffic is split over them. A steered message crosses one circuit:
+ * from a relay on its own leaf, which may be its sender, to a host on its destination's leaf. */
+#pragma once
+
+#include "topologies/model/topology.h"
+
+typedef struct {
+    uint32_t from, to, relay;
+    double share; /* of the large messages' bytes; what no share names takes the uplink */
+} lb_share;
+
+/* Starts as {0}. */
+typedef struct {
+    lb_host_pair *circuits;
+    size_t circuit_count;
+    lb_share *shares; /* sorted by their hosts */
+    size_t share_count;
+    bool shortest_paths; /* Messages take those of controller/planner/shortest_paths.h, and there are no shares. */
+} lb_steering;
+
+void lb_steering_add_circuit(lb_steering *steering, lb_host_pair circuit);
+void lb_steering_add_share(lb_steering *steering, lb_share share);
+void lb_steering_sort(lb_steering *steering);
+void lb_steering_clear(lb_steering *steering);
+
+static inline bool lb_same_hosts(lb_host_pair one, lb_host_pair other)
+{
+    return (one.a == other.a && one.b == other.b) || (one.a == other.b && one.b == other.a);
+}
+
+bool lb_steering_has(const lb_steering *steering, lb_host_pair circuit);
+
+/* Returns the number of a pair's shares. */
+size_t lb_steering_shares(const lb_steering *steering, uint32_t from, uint32_t to,
+                          const lb_share **first);
+
+/* One direction of a circuit. */
+typedef struct {
+    uint32_t leaves[2];
+    uint32_t entry, exit;
+    uint32_t circuit; /* its index */
+    uint32_t port;    /* of the entry, counting that host's circuits in order */
+} lb_crossing;
+
+typedef struct {
+    const lb_topology *topology;
+    lb_crossing *all;
+    size_t count;
+} lb_crossings;
+
+/* Release `all` with free(). */
+lb_crossings lb_crossings_of(const lb_topology *topology, const lb_host_pair *circuits,
+                             size_t count);
+
+/* Returns the number of those from the one host's leaf to the other's. */
+size_t lb_crossings_between(const lb_crossings *crossings, uint32_t from, uint32_t to,
+                            const lb_crossing **first);
+
+/* The circuit that a relay takes: that to the destination, or its first to that leaf, or NULL. */
+const lb_crossing *lb_crossing_from(const lb_crossings *crossings, uint32_t relay, uint32_t to);

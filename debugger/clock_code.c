@@ -1,0 +1,33 @@
+/* The clock library stands between a rank and MPI, the C library and the kernel, and is no business
+ * of the user's. It goes by its addresses, since it may have been stripped of its names. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/abi/virtual_time.h"
+#include "debugger/session.h"
+
+lb_clock_code lb_clock_code_of(pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", process);
+    FILE *maps = fopen(path, "re");
+    lb_clock_code code = {0};
+    char *line = NULL;
+    for (size_t room = 0; maps && !code.end && getline(&line, &room, maps) > 0;) {
+        if (!strstr(line, " r-xp ") || !strstr(line, "/" LB_CLOCK_LIBRARY))
+            continue;
+        char *at = NULL;
+        code.first = strtoull(line, &at, 16);
+        code.end = strtoull(at + 1, NULL, 16);
+    }
+    free(line);
+    if (maps)
+        (void)fclose(maps);
+    return code;
+}
+
+bool lb_is_clock_code(lb_clock_code code, const json_t *place)
+{
+    uint64_t address = strtoull(lb_json_text(place, "addr"), NULL, 16);
+    return code.first <= address && address < code.end;
+}

@@ -1,0 +1,140 @@
+/* Following what GDB says of the ranks and their threads. */
+#include <fnmatch.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "debugger/session.h"
+
+#define SIGNAL_STATUS 128
+
+static lb_thread *thread_of(const lb_session *session, const lb_gdb *gdb, long number)
+{
+    for (size_t i = 0; i < session->thread_count; i++)
+        if (session->threads[i].number == number &&
+            lb_gdb_of(session, session->threads[i].rank) == gdb)
+            return &session->threads[i];
+    return NULL;
+}
+
+/* Of a group such as "i3"; the job's size for none. */
+static size_t rank_of(const lb_session *session, const lb_gdb *gdb, const char *group)
+{
+    size_t inferior = *group == 'i' ? strtoul(group + 1, NULL, 10) : 0;
+    size_t rank = (size_t)(gdb - session->gdbs) + inferior - 1;
+    return inferior && rank < session->size ? rank : session->size;
+}
+
+static int signal_named(const char *name)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (sigabbrev_np(number) && strlen(name) > 3 && !strcmp(sigabbrev_np(number), name + 3))
+            return number;
+    return 0;
+}
+
+void lb_session_note_signal(lb_session *session, size_t rank, int number)
+{
+    snprintf(session->ranks[rank].why, sizeof session->ranks->why, "got SIG%s (%s)",
+             sigabbrev_np(number), sigdescr_np(number));
+    session->crashed = session->ranks[rank].has_crashed = true;
+    session->trouble = SIGNAL_STATUS + number;
+}
+
+/* A thread that we have interrupted stops with the signal 0, or with any that happened to come. */
+static bool is_interruption(const char *signal)
+{
+    return *signal && fnmatch("SIG@(SEGV|BUS|FPE|ILL|ABRT|TRAP|INT)", signal, FNM_EXTMATCH) != 0;
+}
+
+static void on_stopped(lb_session *session, lb_thread *thread, const json_t *record)
+{
+    const char *name = lb_json_text(record, "signal-name");
+    lb_debuggee *rank = &session->ranks[thread->rank];
+    thread->runs = thread->told_to_stop = false;
+    if (!session->is_attached || rank->by_event || is_interruption(name))
+        return;
+    snprintf(rank->why, sizeof rank->why, "stopped");
+    long hit = lb_mi_number(record, "bkptno");
+    const lb_breakpoint *one = NULL;
+    TAILQ_FOREACH (one, &session->breakpoints, next)
+        if (hit && one->in_gdb[thread->rank] == hit)
+            snprintf(rank->why, sizeof rank->why, "at breakpoint %ld", one->number);
+    if (signal_named(name))
+        lb_session_note_signal(session, thread->rank, signal_named(name));
+    rank->thread = thread->number;
+    rank->by_event = true;
+    session->events++;
+}
+
+static void on_exit_of(lb_session *session, lb_debuggee *rank, const json_t *record)
+{
+    int status = (int)strtol(lb_json_text(record, "exit-code"), NULL, 8);
+    if (json_object_get(record, "exit-code"))
+        snprintf(rank->why, sizeof rank->why, "exited with status %d", status);
+    else
+        snprintf(rank->why, sizeof rank->why, "ended by a signal");
+    rank->process = 0;
+    if (!session->trouble)
+        session->trouble = json_object_get(record, "exit-code") ? status : SIGNAL_STATUS + SIGKILL;
+}
+
+/* The thread of interest is the rank's first, until another has a reason to be. */
+static void keep_a_thread(lb_session *session, size_t rank)
+{
+    for (size_t i = 0; i < session->thread_count; i++)
+        if (session->threads[i].rank == rank &&
+            !thread_of(session, lb_gdb_of(session, rank), session->ranks[rank].thread))
+            session->ranks[rank].thread = session->threads[i].number;
+}
+
+void lb_session_notice(void *context, const lb_gdb *from, const json_t *record)
+{
+    lb_session *session = context;
+    const char *kind = lb_json_text(record, "kind");
+    lb_thread *thread =
+        thread_of(session, from, lb_mi_number(record, *kind == '*' ? "thread-id" : "id"));
+    size_t rank =
+        rank_of(session, from,
+                lb_json_text(record, json_object_get(record, "group-id") ? "group-id" : "id"));
+    if (strcmp(kind, "*stopped") == 0 && thread) {
+        on_stopped(session, thread, record);
+    } else if (strcmp(kind, "*running") == 0 && thread) {
+        thread->runs = true;
+    } else if (strcmp(kind, "*running") == 0 && !lb_mi_number(record, "thread-id")) { /* "all" */
+        for (size_t i = 0; i < session->thread_count; i++)
+            session->threads[i].runs |= lb_gdb_of(session, session->threads[i].rank) == from;
+    } else if (strcmp(kind, "=thread-exited") == 0 && thread) {
+        *thread = session->threads[--session->thread_count];
+        keep_a_thread(session, rank);
+    } else if (strcmp(kind, "=thread-created") == 0 && rank < session->size) {
+        session->threads =
+            lb_realloc(session->threads, session->thread_count + 1, sizeof *session->threads);
+        session->threads[session->thread_count++] =
+            (lb_thread){lb_mi_number(record, "id"), rank, .runs = true};
+        keep_a_thread(session, rank);
+    } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
+        on_exit_of(session, &session->ranks[rank], record);
+    }
+}
+
+/* One without threads is on its way in or out. */
+bool lb_session_runs(const lb_session *session, size_t rank)
+{
+    bool has_threads = false;
+    bool runs = false;
+    for (size_t i = 0; i < session->thread_count; i++) {
+        has_threads |= session->threads[i].rank == rank;
+        runs |= session->threads[i].rank == rank && session->threads[i].runs;
+    }
+    return session->ranks[rank].process && (runs || !has_threads);
+}
+
+bool lb_session_is_alive(const lb_session *session)
+{
+    for (size_t rank = 0; rank < session->size; rank++)
+        if (session->ranks[rank].process)
+            return true;
+    return false;
+}

@@ -1,0 +1,52 @@
+#include "dsm/polling.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "common/abi/virtual_time.h"
+#include "dsm/lambdabed/dsm.h"
+
+#define MOST_POLLED 4     /* addresses in a loop that is known as one */
+#define SAMPLES_A_PASS 64 /* of any other reading, which may be a longer loop */
+
+static _Atomic uint64_t recent[MOST_POLLED];
+static unsigned samples;
+static uint64_t write_hits; /* at the last sample */
+
+void lb_polling_forget(void)
+{
+    for (size_t i = 0; i < MOST_POLLED; i++)
+        atomic_store_explicit(&recent[i], 0, memory_order_relaxed);
+}
+
+static bool is_recent(uint64_t address, uint64_t mask)
+{
+    for (size_t i = 0; i < MOST_POLLED; i++)
+        if ((recent[i] & mask) == address)
+            return true;
+    return false;
+}
+
+void lb_polling_note_hit(uint64_t address)
+{
+    bool repeats = is_recent(address, UINT64_MAX);
+    atomic_store_explicit(&recent[++samples % MOST_POLLED], address, memory_order_relaxed);
+    if (repeats || samples % SAMPLES_A_PASS == 0) {
+        lb_virtual_time()->note_missed_poll();
+        lb_virtual_time()->take_turn();
+    }
+}
+
+void lambdabed_dsm_sample_hit(lambdabed_dsm_address address)
+{
+    if (write_hits != lambdabed_dsm_view.write_hits)
+        lb_polling_forget();
+    write_hits = lambdabed_dsm_view.write_hits;
+    lb_polling_note_hit(address);
+}
+
+void lb_polling_note_loss(uint64_t line)
+{
+    if (is_recent(line, lambdabed_dsm_view.line_mask))
+        lb_virtual_time()->wake_neighbours();
+}

@@ -1,0 +1,112 @@
+#include "mpi-plugin/hook/phase_counter.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+#define RARE 4 /* times fewer steps than the commonest phase has */
+
+static int compare(const void *one, const void *other)
+{
+    const lb_tally_row *a = one;
+    const lb_tally_row *b = other;
+    if (a->phase != b->phase)
+        return a->phase < b->phase ? -1 : 1;
+    if (a->to != b->to)
+        return a->to < b->to ? -1 : 1;
+    return (a->size > b->size) - (a->size < b->size);
+}
+
+static void add(lb_tally *tally, lb_tally_row row)
+{
+    lb_tally_row **known = tfind(&row, &tally->rows, compare);
+    if (known) {
+        (*known)->count += row.count;
+        return;
+    }
+    lb_tally_row *fresh = lb_malloc(sizeof *fresh);
+    *fresh = row;
+    tsearch(fresh, &tally->rows, compare);
+}
+
+static uint32_t phase_of_step(lb_tally *tally)
+{
+    qsort(tally->step, tally->step_count, sizeof *tally->step, compare);
+    uint64_t signature = 0;
+    for (size_t i = 0; i < tally->step_count; i++)
+        if (i == 0 || tally->step[i].to != tally->step[i - 1].to)
+            signature = signature * 0x100000001b3 + tally->step[i].to + 1;
+    size_t phase = 0;
+    while (phase < tally->phase_count && tally->signatures[phase] != signature)
+        phase++;
+    if (phase == tally->phase_count && phase < LB_TALLY_PHASES)
+        tally->signatures[tally->phase_count++] = signature;
+    phase = phase < LB_TALLY_PHASES ? phase : signature % LB_TALLY_PHASES;
+    tally->steps[phase]++;
+    return 1 + (uint32_t)phase;
+}
+
+void lb_tally_wait(lb_tally *tally)
+{
+    uint32_t phase = tally->step_count ? phase_of_step(tally) : 0;
+    for (size_t i = 0; i < tally->step_count; i++) {
+        tally->step[i].phase = phase;
+        add(tally, tally->step[i]);
+    }
+    tally->step_count = 0;
+}
+
+void lb_tally_send(lb_tally *tally, uint32_t to, uint64_t size)
+{
+    lb_tally_row row = {0, to, size, 1};
+    if (size < tally->threshold) {
+        add(tally, row);
+        return;
+    }
+    for (size_t i = tally->step_count; i-- > 0;) {
+        if (compare(&tally->step[i], &row) == 0) {
+            tally->step[i].count++;
+            return;
+        }
+    }
+    if (tally->step_count == LB_TALLY_STEP)
+        lb_tally_wait(tally);
+    tally->step[tally->step_count++] = row;
+}
+
+typedef struct {
+    FILE *out;
+    uint32_t rank;
+    uint32_t numbers[1 + LB_TALLY_PHASES];
+} printing;
+
+static void print_row(const void *node, VISIT visit, void *context)
+{
+    const lb_tally_row *row = *(lb_tally_row *const *)node;
+    const printing *to = context;
+    if (visit == postorder || visit == leaf)
+        fprintf(to->out, "%u,%u,%" PRIu64 ",%" PRIu64 ",%u\n", to->rank, row->to, row->size,
+                row->count, to->numbers[row->phase]);
+}
+
+char *lb_tally_finish(lb_tally *tally, uint32_t rank)
+{
+    lb_tally_wait(tally);
+    char *text = NULL;
+    size_t size = 0;
+    printing to = {open_memstream(&text, &size), rank, {0}};
+    uint64_t most = 0;
+    for (size_t i = 0; i < tally->phase_count; i++)
+        most = MAX(most, tally->steps[i]);
+    for (uint32_t i = 0, last = 0; i < tally->phase_count; i++)
+        to.numbers[1 + i] = RARE * tally->steps[i] > most ? ++last : 0;
+    twalk_r(tally->rows, print_row, &to);
+    fclose(to.out);
+    tdestroy(tally->rows, free);
+    tally->rows = NULL;
+    return text;
+}

@@ -1,0 +1,124 @@
+#include "mpi-plugin/launch/mpirun_line.h"
+
+#include <arpa/inet.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/files.h"
+
+#define VARIABLE_PREFIX "OMPI_MCA_"
+
+static const char *const options_with_a_value[] = {
+    "@(c|n|np|N|npernode|npersocket|ppr|max-vm-size|max-restarts)",
+    "@(H|host|hostfile|machinefile|default-hostfile|cf|cartofile|rf|rankfile)",
+    "@(map-by|rank-by|bind-to|cpu-list|cpu-set|cpus-per-proc|cpus-per-rank)",
+    "@(x|wd|wdir|path|prefix|preload-files|sstore-load|app|am|tune|personality)",
+    "@(stdin|xterm|xml-file|output-filename|report-pid|report-uri|report-events)",
+    "@(timeout|hnp|ompi-server|launch-agent|debugger)",
+};
+
+/* What the cluster's lists include; see openmpi.c. */
+static const struct {
+    const char *exclusion;
+    const char *interface;
+    const char *network;
+} inclusions[] = {
+    {"btl_tcp_if_exclude", "eth0", "10.0.0.0"},
+    {"oob_tcp_if_exclude", "mgmt0", "10.1.0.0"},
+};
+
+enum {
+    NETWORK_BITS = 16,
+    ADDRESS_BITS = 32,
+};
+
+/* mpirun takes any option after one dash or two. */
+static bool is_option(const char *names, const char *word)
+{
+    return fnmatch(names, word + (word[1] == '-' ? 2 : 1), FNM_EXTMATCH) == 0;
+}
+
+size_t lb_mpirun_option_size(char *const *words)
+{
+    if (!words[0] || words[0][0] != '-' || strcmp(words[0], "--") == 0)
+        return 0;
+    size_t wanted = is_option("?(g)mca", words[0]) ? 3 : 1;
+    for (size_t i = 0; i < LB_COUNT(options_with_a_value); i++)
+        if (is_option(options_with_a_value[i], words[0]))
+            wanted = 2;
+    size_t size = 1;
+    while (size < wanted && words[size])
+        size++;
+    return size;
+}
+
+/* The value, if this option sets that MCA parameter. */
+static const char *setting_of(char *const *option, const char *parameter)
+{
+    return lb_mpirun_option_size(option) == 3 && strcmp(option[1], parameter) == 0 ? option[2]
+                                                                                   : NULL;
+}
+
+const char *lb_mpirun_placing(char *const *words)
+{
+    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0; words += size)
+        if (is_option(
+                "@(c|N|npernode|pernode|H|host|?(default-)hostfile|machinefile|rf|rankfile|app)",
+                words[0]))
+            return words[0];
+        else if (setting_of(words, "orte_fork_agent"))
+            return words[1];
+    return NULL;
+}
+
+/* An item is an interface's name, or a subnet. */
+static bool item_excludes(char *item, const char *interface, const char *network)
+{
+    char *bits = item;
+    const char *name = strsep(&bits, "/");
+    struct in_addr subnet;
+    if (inet_pton(AF_INET, name, &subnet) != 1)
+        return strncmp(name, interface, strlen(name)) == 0;
+    long length = bits ? strtol(bits, NULL, 10) : NETWORK_BITS;
+    long shared = length < NETWORK_BITS ? length : NETWORK_BITS;
+    return shared <= 0 || ntohl(subnet.s_addr ^ inet_addr(network)) >> (ADDRESS_BITS - shared) == 0;
+}
+
+static bool is_met(const char *exclusion, size_t inclusion)
+{
+    if (!exclusion)
+        return false;
+    char *items = lb_strdup(exclusion);
+    bool met = true;
+    char *rest = NULL;
+    for (char *item = strtok_r(items, ", ", &rest); item && met; item = strtok_r(NULL, ", ", &rest))
+        met = !item_excludes(item, inclusions[inclusion].interface, inclusions[inclusion].network);
+    free(items);
+    return met;
+}
+
+static bool is_met_option(char *const *option)
+{
+    for (size_t i = 0; i < LB_COUNT(inclusions); i++)
+        if (is_met(setting_of(option, inclusions[i].exclusion), i))
+            return true;
+    return false;
+}
+
+void lb_mpirun_drop_met_exclusions(char **words)
+{
+    for (size_t i = 0; i < LB_COUNT(inclusions); i++) {
+        lb_path variable = lb_path_of(VARIABLE_PREFIX "%s", inclusions[i].exclusion);
+        if (is_met(getenv(variable.text), i))
+            unsetenv(variable.text);
+    }
+    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0;) {
+        if (is_met_option(words))
+            for (size_t i = 0; (words[i] = words[i + size]); i++)
+                continue;
+        else
+            words += size;
+    }
+}

@@ -1,0 +1,12 @@
+#include "opal_config.h"
+
+#include "mpi-plugin/mca/job_log.h"
+
+#include "opal/util/proc.h"
+
+#include "common/abi/job_log.h"
+
+void lb_record(json_t *facts)
+{
+    lb_ledger_record(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid, facts);
+}

@@ -1,0 +1,105 @@
+#include "mpi-plugin/progress/blocking_calls.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+#define DEEPEST 32
+
+typedef struct {
+    bool is_mpi;
+    const char *waits; /* the function's name, or NULL if it polls */
+} verdict;
+
+/* Beginnings of names. Whatever is not listed is taken to poll, which costs some CPU time, and
+ * hides a deadlock in it. */
+static const char *const waiting[] = {
+    "Wait",
+    "Recv",
+    "Mrecv",
+    "Probe",
+    "Mprobe",
+    "Send",
+    "Ssend",
+    "Rsend",
+    "Barrier",
+    "Bcast",
+    "Gather",
+    "Scatter",
+    "Allgather",
+    "Allreduce",
+    "Alltoall",
+    "Reduce",
+    "Scan",
+    "Exscan",
+    "Neighbor_",
+    "Comm_",
+    "Cart_",
+    "Intercomm",
+    "Win_fence",
+    "Win_free",
+    "Win_create",
+    "Win_allocate",
+    "Dist_graph_create",
+    "Graph_create",
+    "File_open",
+    "File_close",
+    "Buffer_detach",
+    "File_set_",
+    "File_sync",
+    "File_preallocate",
+    "File_seek_shared",
+    "File_read_all",
+    "File_read_at_all",
+    "File_read_ordered",
+    "File_write_all",
+    "File_write_at_all",
+    "File_write_ordered",
+};
+
+/* Finding a symbol is slow, and the same few places come up again and again. */
+static _Thread_local struct {
+    void *place;
+    verdict verdict;
+} known[127];
+
+bool lb_is_blocking_call(const char *name)
+{
+    for (size_t i = 0; i < LB_COUNT(waiting); i++)
+        if (strncmp(name + strlen("MPI_"), waiting[i], strlen(waiting[i])) == 0)
+            return true;
+    return false;
+}
+
+static verdict look_up(void *place)
+{
+    Dl_info symbol;
+    if (!dladdr(place, &symbol) || !symbol.dli_sname)
+        return (verdict){0};
+    if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for an answer */
+        return (verdict){true, "a one-sided call"};
+    const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
+    if (strncmp(name, "MPI_", 4) != 0)
+        return (verdict){0};
+    return (verdict){true, lb_is_blocking_call(name) ? name : NULL};
+}
+
+const char *lb_blocking_caller(void)
+{
+    void *places[DEEPEST];
+    int depth = backtrace(places, DEEPEST);
+    for (int i = 0; i < depth; i++) {
+        size_t slot = (uintptr_t)places[i] % LB_COUNT(known);
+        if (known[slot].place != places[i]) {
+            known[slot].place = places[i];
+            known[slot].verdict = look_up(places[i]);
+        }
+        if (known[slot].verdict.is_mpi)
+            return known[slot].verdict.waits;
+    }
+    return NULL;
+}

@@ -1,0 +1,225 @@
+#include "testbed/cluster/cluster.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/ipc/channel.h"
+#include "common/ipc/fd_message.h"
+
+enum {
+    STARTING_POLL_MS = 100,
+    STOP_PATIENCE_MS = 12000,
+    KILL_PATIENCE_MS = 120000, /* the kernel takes its time over hundreds of namespaces */
+};
+
+/* The clusters that are up and let this user in. */
+static lb_words reachable_clusters(void)
+{
+    lb_words folders = lb_folder_list(LB_STATE_ROOT);
+    lb_words reachable = {0};
+    for (size_t i = 0; i < folders.count; i++) {
+        int socket = lb_state_connect(folders.items[i], LB_STATE_INIT_SOCKET);
+        if (socket >= 0)
+            lb_words_add(&reachable, "%s", folders.items[i]);
+        lb_close(&socket);
+    }
+    lb_words_clear(&folders);
+    return reachable;
+}
+
+static bool try_name(lb_cluster *cluster, const char *name)
+{
+    snprintf(cluster->name, sizeof cluster->name, "%s", name);
+    cluster->socket = lb_state_connect(name, LB_STATE_INIT_SOCKET);
+    return cluster->socket >= 0;
+}
+
+static void explain_choice(const char *name, const lb_words *up, lb_error *error)
+{
+    char *list = lb_words_join(up->items, ", ");
+    char *ending =
+        name || up->count == 0 ? lb_state_ending(name ? name : LB_DEFAULT_CLUSTER) : NULL;
+    if (ending)
+        lb_fail(error, "%s", ending);
+    else if (name && up->count > 0)
+        lb_fail(error, "no cluster named '%s' is up; these are: %s", name, list);
+    else if (name)
+        lb_fail(error, "no cluster named '%s' is up; start it with `lambdabed up`", name);
+    else if (up->count > 1)
+        lb_refuse(error, "several clusters are up; choose one with --name: %s", list);
+    else
+        lb_fail(error, "no cluster is up; start one with `lambdabed up FILE`");
+    free(ending);
+    free(list);
+}
+
+bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_error *error)
+{
+    *cluster = (lb_cluster){.socket = -1};
+    *absent = false;
+    const char *inside = getenv(LB_CLUSTER_VARIABLE);
+    if (!name && inside && *inside)
+        name = inside;
+    if (name && !lb_state_check_name(name, error))
+        return false;
+    if (try_name(cluster, name ? name : LB_DEFAULT_CLUSTER))
+        return true;
+    bool forbidden = errno == EACCES;
+    lb_words up = reachable_clusters();
+    bool found = !name && up.count == 1 && try_name(cluster, up.items[0]);
+    if (!found && forbidden && (name || up.count == 0)) {
+        lb_fail(error, "the cluster '%s' belongs to another user; use sudo, or start your own",
+                cluster->name);
+    } else if (!found) {
+        explain_choice(name, &up, error);
+        *absent = !error->bad_input;
+    }
+    lb_words_clear(&up);
+    return found;
+}
+
+bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
+{
+    json_decref(cluster->description);
+    cluster->description =
+        lb_message_call(cluster->socket, json_pack("{ss}", "op", "describe"), NULL, error);
+    if (!cluster->description)
+        return false;
+    if (!cluster->topology)
+        cluster->topology =
+            lb_topology_load(lb_state_path(cluster->name, LB_STATE_TOPOLOGY).text, error);
+    if (!cluster->topology)
+        return false;
+    /* The copy has another file name, and the budget may have been replaced. */
+    snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s",
+             lb_json_text(cluster->description, "topology"));
+    cluster->topology->optical.circuits =
+        (uint32_t)lb_json_integer(cluster->description, "circuits");
+    return true;
+}
+
+bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error)
+{
+    bool absent = false;
+    if (!lb_cluster_connect(cluster, name, &absent, error))
+        return false;
+    while (lb_cluster_describe(cluster, error)) {
+        if (lb_cluster_ready_since(cluster))
+            return true;
+        poll(NULL, 0, STARTING_POLL_MS);
+    }
+    return false;
+}
+
+void lb_cluster_close(lb_cluster *cluster)
+{
+    lb_close(&cluster->socket);
+    json_decref(cluster->description);
+    if (cluster->topology)
+        lb_topology_free(cluster->topology);
+    *cluster = (lb_cluster){.socket = -1};
+}
+
+lb_time lb_cluster_ready_since(const lb_cluster *cluster)
+{
+    return lb_json_integer(cluster->description, "ready_since");
+}
+
+bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
+{
+    return lb_evidence_decode(json_object_get(cluster->description, "start"), evidence, error);
+}
+
+bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
+{
+    json_t *reply =
+        lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
+    bool decoded = reply && lb_evidence_decode(reply, evidence, error);
+    json_decref(reply);
+    return decoded;
+}
+
+double lb_cluster_dilation(const lb_cluster *cluster)
+{
+    return json_number_value(json_object_get(cluster->description, "dilation"));
+}
+
+lb_user lb_cluster_owner(const lb_cluster *cluster)
+{
+    const json_t *owner = json_object_get(cluster->description, "owner");
+    return (lb_user){(uid_t)json_integer_value(json_array_get(owner, 0)),
+                     (gid_t)json_integer_value(json_array_get(owner, 1))};
+}
+
+/* The kernel gives a pidfd's number in the PID namespace of whoever asks. */
+static pid_t pid_of(int process)
+{
+    FILE *info = fopen(lb_path_of("/proc/self/fdinfo/%d", process).text, "re");
+    if (!info)
+        return 0;
+    long pid = 0;
+    for (char line[128]; fgets(line, sizeof line, info);)
+        if (strncmp(line, "Pid:", 4) == 0)
+            pid = strtol(line + 4, NULL, 10);
+    fclose(info);
+    return pid > 0 ? (pid_t)pid : 0;
+}
+
+pid_t lb_cluster_pid(const lb_cluster *cluster, const char *daemon)
+{
+    if (!daemon) {
+        struct ucred peer = {0};
+        getsockopt(cluster->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+        return peer.pid;
+    }
+    int process = -1;
+    lb_error ignored;
+    json_t *request = json_pack("{ss ss}", "op", "process", "daemon", daemon);
+    json_decref(lb_message_call(cluster->socket, request, &process, &ignored));
+    pid_t pid = pid_of(process);
+    lb_close(&process);
+    return pid;
+}
+
+json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time patience,
+                           lb_error *error)
+{
+    lb_path path = lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET);
+    lb_channel *channel = lb_channel_connect(path.text, error);
+    if (!channel) {
+        json_decref(request);
+        return NULL;
+    }
+    lb_time deadline = patience == LB_NEVER ? LB_NEVER : lb_now() + patience;
+    json_t *reply = lb_channel_call(channel, request, deadline, error);
+    lb_channel_close(channel);
+    json_object_del(reply, "ok");
+    return reply;
+}
+
+static bool becomes_readable(int fd, int milliseconds)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+bool lb_cluster_stop(lb_cluster *cluster, lb_error *error)
+{
+    /* PID 1 counts as ended only when all of its namespace has. Where it cannot be seen, as from
+     * another cluster, the end of the connection has to do. */
+    int init = pidfd_open(lb_cluster_pid(cluster, NULL), 0);
+    int end = init >= 0 ? init : cluster->socket;
+    lb_message_send(cluster->socket, json_pack("{ss}", "op", "down"), NULL, 0, error);
+    bool gone =
+        becomes_readable(end, STOP_PATIENCE_MS) ||
+        (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end, KILL_PATIENCE_MS));
+    lb_close(&init);
+    lb_state_sweep();
+    return gone ||
+           lb_fail(error, "the cluster '%s' does not end; try again as root", cluster->name);
+}

@@ -1,0 +1,21 @@
+/* The links of a running cluster that are down. Init knows those that it took down, for `link` or
+ * an event. The switches tell the controller of any other, such as one from Mininet's prompt. */
+#pragma once
+
+#include "testbed/cluster/cluster.h"
+
+/* Their names, in the topology's order. `control` is the controller's status, or NULL if it is
+ * silent. */
+json_t *lb_down_links(const lb_cluster *cluster, const json_t *control);
+
+/* The same, after asking the controller. */
+json_t *lb_down_links_now(const lb_cluster *cluster);
+
+/* The names of one array that are in another, or with `inside` false, that are not. */
+json_t *lb_links_select(const json_t *names, const json_t *others, bool inside);
+
+/* "link h0-s0 is down", or "links h0-s0, h1-s0 are down". There must be a name. */
+lb_path lb_down_links_text(const json_t *names);
+
+/* For a command that has timed out or failed: logs the links that are down, if any are. */
+void lb_down_links_announce(const lb_cluster *cluster);

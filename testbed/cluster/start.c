@@ -1,0 +1,174 @@
+#include "testbed/cluster/start.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/ipc/channel.h"
+#include "common/memory.h"
+#include "testbed/cluster/doctor.h"
+#include "testbed/init/isolation.h"
+#include "common/ipc/fd_message.h"
+
+#define START_TIME (60 * LB_SECOND)
+#define START_TIME_PER_LINK (LB_SECOND / 2)
+#define ASK_AGAIN (20 * LB_MILLISECOND)
+
+typedef struct {
+    lb_started *started;
+    const lb_signals *signals;
+    lb_channel *controller; /* NULL until the nodes are built */
+    lb_time ask_at;         /* LB_NEVER while there is nobody to ask, or a question is open */
+    json_t *status;         /* the controller's latest */
+} startup;
+
+static bool hear_signal(startup *self, lb_error *error)
+{
+    int number = lb_signals_take(self->signals).number;
+    if (!lb_signal_ends(number))
+        return true;
+    self->started->interrupted_by = number;
+    return lb_fail(error, "start-up was interrupted");
+}
+
+static bool hear_init(startup *self, lb_error *error)
+{
+    const lb_cluster *cluster = &self->started->cluster;
+    lb_message message;
+    bool built =
+        lb_message_receive(cluster->socket, 0, &message, error) && lb_reply_ok(message.body, error);
+    lb_message_clear(&message);
+    if (!built)
+        return false;
+    self->controller =
+        lb_channel_connect(lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, error);
+    self->ask_at = 0;
+    return self->controller != NULL;
+}
+
+/* If the controller has died, init is about to say why. */
+static void lose_controller(startup *self)
+{
+    lb_channel_close(self->controller);
+    self->controller = NULL;
+}
+
+static void ask_controller(startup *self)
+{
+    lb_error ignored;
+    json_t *request = json_pack("{ss}", "op", "status");
+    if (self->controller && !lb_channel_send(self->controller, request, &ignored))
+        lose_controller(self);
+    json_decref(request);
+    self->ask_at = LB_NEVER;
+}
+
+static void hear_controller(startup *self)
+{
+    lb_error ignored;
+    json_t *status = NULL;
+    if (!lb_channel_receive(self->controller, 0, &status, &ignored))
+        lose_controller(self);
+    if (!status)
+        return;
+    json_decref(self->status);
+    self->status = status;
+    self->ask_at = lb_now() + ASK_AGAIN;
+}
+
+static bool explain_lateness(const startup *self, lb_error *error)
+{
+    const char *cause = "Mininet has not finished building the network";
+    if (self->controller)
+        cause = self->status ? "the standing circuits or the ring are not set up"
+                             : "the controller is silent";
+    const json_t *switches = json_object_get(self->status, "switches");
+    for (size_t i = 0; i < json_array_size(switches); i++) {
+        const json_t *one = json_array_get(switches, i);
+        if (json_is_true(json_object_get(one, "programmed")))
+            continue;
+        const char *name = lb_json_text(one, "name");
+        lb_path logs = lb_state_path(self->started->cluster.name, LB_STATE_LOGS);
+        char *words = lb_file_tail(lb_path_of("%s/%s-vswitchd.log", logs.text, name).text, 5);
+        lb_fail(error, "start-up took too long: switch %s is not programmed\n%s", name, words);
+        free(words);
+        return false;
+    }
+    return lb_fail(error, "start-up took too long: %s", cause);
+}
+
+static bool await_network(startup *self, lb_time deadline, lb_error *error)
+{
+    while (!json_is_true(json_object_get(self->status, "ready"))) {
+        if (lb_now() >= deadline)
+            return explain_lateness(self, error);
+        if (lb_now() >= self->ask_at)
+            ask_controller(self);
+        struct pollfd watched[] = {
+            {.fd = self->signals->fd, .events = POLLIN},
+            {.fd = self->started->cluster.socket, .events = POLLIN},
+            {.fd = self->controller ? lb_channel_fd(self->controller) : -1, .events = POLLIN},
+        };
+        poll(watched, LB_COUNT(watched),
+             lb_poll_timeout(lb_now(), self->ask_at < deadline ? self->ask_at : deadline));
+        if ((watched[0].revents && !hear_signal(self, error)) ||
+            (watched[1].revents && !hear_init(self, error)))
+            return false;
+        if (watched[2].revents)
+            hear_controller(self);
+    }
+    return true;
+}
+
+static bool fork_init(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
+                      lb_error *error)
+{
+    int lifeline[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) < 0)
+        return lb_fail(error, "cannot make a socket: %s", strerror(errno));
+    signal(SIGCHLD, SIG_DFL); /* Nobody can wait for a child while this is ignored. */
+    started->init = lb_fork_isolated(error);
+    if (started->init == 0) {
+        close(lifeline[0]);
+        close(signals->fd);
+        lb_init_main(spec, lifeline[1]);
+    }
+    close(lifeline[1]);
+    started->cluster.socket = lifeline[0];
+    return started->init > 0;
+}
+
+bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
+              lb_error *error)
+{
+    *started = (lb_started){.cluster.socket = -1};
+    snprintf(started->cluster.name, sizeof started->cluster.name, "%s", spec->name);
+    startup self = {.started = started, .signals = signals, .ask_at = LB_NEVER};
+    lb_time patience = START_TIME +
+                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
+                       START_TIME_PER_LINK * (lb_time)spec->topology->link_count;
+    bool ready = lb_check_clock(error) && fork_init(spec, signals, started, error) &&
+                 await_network(&self, lb_now() + patience, error) &&
+                 lb_cluster_describe(&started->cluster, error);
+    lb_channel_close(self.controller);
+    json_decref(self.status);
+    if (!ready)
+        lb_started_end(started);
+    return ready;
+}
+
+bool lb_started_end(lb_started *started)
+{
+    lb_cluster_close(&started->cluster);
+    int status = 0;
+    if (started->init > 0)
+        waitpid(started->init, &status, 0);
+    if (WIFSIGNALED(status))
+        lb_state_sweep();
+    started->init = 0;
+    return status == 0;
+}

@@ -1,0 +1,20 @@
+/* Bringing a cluster up. */
+#pragma once
+
+#include "testbed/cluster/cluster.h"
+#include "testbed/init/init.h"
+#include "common/signals.h"
+
+typedef struct {
+    lb_cluster cluster; /* its socket is the lifeline */
+    pid_t init;
+    int interrupted_by; /* the signal that ended start-up, or 0 */
+} lb_started;
+
+/* Returns once the network carries traffic; then init expects "start". After a failure or a signal,
+ * nothing is left. */
+bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
+              lb_error *error);
+
+/* Cuts the lifeline and waits until all is gone. Returns whether init ended in good order. */
+bool lb_started_end(lb_started *started);

@@ -1,0 +1,222 @@
+#include "testbed/init/daemon_specifications.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "clock/page.h"
+#include "common/memory.h"
+#include "controller/planner/plan_file.h"
+#include "scheduler/rank/hold.h"
+#include "common/process.h"
+#include "common/abi/state_folder.h"
+#include "transport/awg/client/protocol.h"
+
+/* Releases the content. */
+static bool write_json(const char *path, json_t *content, lb_error *error)
+{
+    int failed = json_dump_file(content, path, 0);
+    json_decref(content);
+    return !failed || lb_fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
+{
+    lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
+    json_t *content =
+        json_pack("{so so ss ss ss ss ss}", "topology", lb_topology_json(spec->topology), "routes",
+                  lb_topology_routes_json(spec->topology), "clock_library",
+                  lb_state_path(spec->name, LB_CLOCK_LIBRARY).text, "datapath",
+                  lb_datapath_name(spec->datapath), "private",
+                  lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
+                  lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
+                  lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
+    if (!write_json(order.text, content, error))
+        return false;
+    lb_daemon *driver = lb_daemons_add(daemons, LB_DRIVER_DAEMON);
+    lb_path program = lb_installed(LB_PRIVATE_DIR "/python");
+    lb_words_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
+    lb_words_add(&driver->argv, "%d", LB_DAEMON_FIRST_FD);
+    driver->fds[driver->fd_count++] = channel;
+    driver->once = true;
+    return true;
+}
+
+/* Only the controller, which is root's, has to read it. */
+static bool pass_traffic(const lb_cluster_spec *spec, lb_words *argv, lb_error *error)
+{
+    lb_traffic traffic = spec->plan.traffic;
+    if (traffic.count == 0)
+        return true;
+    lb_path path = lb_state_path(spec->name, LB_STATE_TRAFFIC);
+    lb_words_add(argv, "--traffic=%s", path.text);
+    char *text = lb_traffic_csv(&traffic);
+    mode_t usual = umask(0077);
+    bool written = lb_file_write(path.text, text, strlen(text), error);
+    umask(usual);
+    free(text);
+    return written;
+}
+
+bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+{
+    int openflow = lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, 0, error);
+    if (openflow < 0)
+        return false;
+    int control =
+        lb_state_listen(spec->name, LB_STATE_CONTROL_SOCKET, SOCK_STREAM, spec->owner.uid, error);
+    if (control < 0)
+        return false;
+    lb_daemon *controller = lb_daemons_add(daemons, LB_CONTROLLER_DAEMON);
+    controller->fds[controller->fd_count++] = openflow;
+    controller->fds[controller->fd_count++] = control;
+    lb_path program = lb_installed(LB_PRIVATE_DIR "/lambdabed-controller");
+    lb_path topology = lb_state_path(spec->name, LB_STATE_TOPOLOGY);
+    lb_path state = lb_state_path(spec->name, LB_STATE_CIRCUITS);
+    lb_words *argv = &controller->argv;
+    lb_words_extend(argv,
+                    (char *[]){program.text, "--topology", topology.text, "--state", state.text,
+                               "--plan", (char *)lb_method_name(spec->plan.method), "--openflow-fd",
+                               "3", "--control-fd", "4", NULL});
+    lb_words_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    controller->is_on_clock = true;
+    if (spec->circuits != spec->topology->optical.circuits) {
+        lb_words_add(argv, "--circuits");
+        lb_words_add(argv, "%u", spec->circuits);
+    }
+    if (!spec->plan_is_stored)
+        return true;
+    lb_path plan = lb_state_path(spec->name, LB_STATE_PLAN);
+    lb_words_add(argv, "--plan-file=%s", plan.text);
+    return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error) &&
+           pass_traffic(spec, argv, error);
+}
+
+static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_namespaces *node)
+{
+    daemon->node = node;
+    lb_words_extend(&daemon->argv, (char *[]){program, "-vsyslog:off", "-vconsole:warn", NULL});
+    lb_words_add(&daemon->argv, "--unixctl=%s.ctl", daemon->name);
+    return daemon;
+}
+
+static lb_daemon *add_switch(lb_daemons *daemons, const char *name, const lb_namespaces *node)
+{
+    lb_path socket =
+        lb_path_of("%s/%s.db.sock", lb_state_path(daemons->cluster, LB_STATE_SWITCHES).text, name);
+    lb_daemon *database =
+        as_switch_daemon(lb_daemons_add(daemons, "%s-ovsdb", name), "ovsdb-server", node);
+    lb_words_add(&database->argv, "--remote=punix:%s", socket.text);
+    lb_words_add(&database->argv, "%s/%s.db",
+                 lb_state_path(daemons->cluster, LB_STATE_PRIVATE).text, name);
+
+    lb_daemon *datapath =
+        as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
+    lb_words_add(&datapath->argv, "unix:%s", socket.text);
+    datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
+    return datapath;
+}
+
+void lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes)
+{
+    for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
+        lb_daemon *daemon = add_switch(daemons, spec->topology->nodes[i].name, &nodes[i]);
+        if (spec->datapath == LB_DATAPATH_USERSPACE)
+            lb_words_add(&daemon->argv, "--disable-system");
+    }
+}
+
+bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                   lb_error *error)
+{
+    _Static_assert(LB_BOARD_LISTENER_FD == LB_DAEMON_FIRST_FD, "where a board looks for it");
+    const lb_topology *topology = spec->topology;
+    for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE;
+         host++) {
+        char *name = topology->nodes[host].name;
+        lb_daemon *board = lb_daemons_add(daemons, LB_BOARD_DAEMON, name);
+        board->node = &nodes[host];
+        board->is_on_clock = true;
+        board->fd_count = 1;
+        board->fds[0] = lb_state_listen(spec->name, lb_path_of(LB_STATE_BOARDS "/%s", name).text,
+                                        SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
+        if (board->fds[0] < 0)
+            return false;
+        lb_words_extend(&board->argv,
+                        (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-board").text,
+                                   lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, name,
+                                   lb_state_path(spec->name, LB_STATE_CONTROL_SOCKET).text, NULL});
+    }
+    return true;
+}
+
+static lb_daemon *as_gang_daemon(lb_daemon *daemon, const char *program, int listener)
+{
+    _Static_assert(LB_GANG_LISTENER_FD == LB_DAEMON_FIRST_FD, "where they look for it");
+    daemon->is_on_clock = true;
+    daemon->fds[daemon->fd_count++] = listener;
+    lb_words_add(&daemon->argv, "%s", lb_installed(program).text);
+    return daemon;
+}
+
+static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, uint32_t host,
+                            const lb_namespaces *node, lb_error *error)
+{
+    const char *name = spec->topology->nodes[host].name;
+    if (lb_daemons_find(daemons, lb_path_of(LB_GANG_DAEMON, name).text))
+        return true;
+    int listener = lb_state_listen(spec->name, lb_path_of(LB_STATE_GANG "/%s", name).text,
+                                   SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
+    if (listener < 0)
+        return false;
+    lb_daemon *daemon = as_gang_daemon(lb_daemons_add(daemons, LB_GANG_DAEMON, name),
+                                       LB_PRIVATE_DIR "/lambdabed-gang", listener);
+    daemon->node = node;
+    lb_words_add(&daemon->argv, "%u", host);
+    lb_words_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
+                 lb_state_path(spec->name, LB_STATE_GANG).text);
+    return true;
+}
+
+static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+{
+    lb_path folder = lb_state_path(spec->name, LB_STATE_GANG);
+    mkdir(folder.text, 0755);
+    if (!lb_state_link(spec->name, LB_RANK_PROGRAM, LB_PRIVATE_DIR "/" LB_RANK_PROGRAM, error) ||
+        !lb_state_link(spec->name, LB_HOLD_LIBRARY, LB_PRIVATE_DIR "/" LB_HOLD_LIBRARY, error))
+        return false;
+    int listener = lb_state_listen(spec->name, LB_STATE_GANG "/" LB_SCHEDULER_SOCKET,
+                                   SOCK_STREAM | SOCK_NONBLOCK, spec->owner.uid, error);
+    if (listener < 0)
+        return false;
+    lb_words *argv = &as_gang_daemon(lb_daemons_add(daemons, LB_SCHEDULER_DAEMON),
+                                     LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
+                          ->argv;
+    lb_words_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
+                                     (char *)spec->topology->name, folder.text, NULL});
+    lb_words_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
+    lb_words_add(argv, "%lldns", (long long)spec->scheduling.quantum);
+    return true;
+}
+
+bool lb_add_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+                      lb_error *error)
+{
+    bool added =
+        lb_daemons_find(daemons, LB_SCHEDULER_DAEMON) || add_head_scheduler(daemons, spec, error);
+    for (uint32_t host = 0; host < spec->topology->host_count && added; host++)
+        added = add_gang_daemon(daemons, spec, host, &nodes[host], error);
+    return added;
+}
+
+void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)
+{
+    if (json_array_size(spec->topology->events) == 0)
+        return;
+    lb_daemon *events = lb_daemons_add(daemons, "events");
+    events->once = events->is_on_clock = true;
+    lb_words_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
+                                              (char *)spec->name, NULL});
+}

@@ -1,7 +1,0 @@
-/* Ending all of a cluster's processes. */
-#pragma once
-
-#include "testbed/init/daemons.h"
-
-/* Kills every other process of the PID namespace, if this is its first, and waits for them. */
-void lb_end_processes(const lb_daemons *daemons);

@@ -1,0 +1,43 @@
+/* The daemons that init keeps running. Each logs to logs/NAME.log in the state folder. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "testbed/init/isolation.h"
+#include "testbed/init/restart.h"
+#include "common/strv.h"
+
+#define LB_DAEMON_FIRST_FD 3
+
+typedef struct {
+    char name[40];
+    lb_words argv;
+    const lb_namespaces *node; /* NULL for the head node */
+    int fds[2];                /* it finds these from LB_DAEMON_FIRST_FD on */
+    size_t fd_count;
+    char *after;      /* a file to wait for before starting it, or NULL */
+    bool is_on_clock; /* where its computation is free */
+    bool is_vital;    /* the cluster ends with it */
+    bool once;        /* it is not started again */
+
+    pid_t pid;   /* 0 while it is not running */
+    lb_time due; /* when to start it: 0 at first, LB_NEVER once it has been given up */
+    lb_restart restart;
+} lb_daemon;
+
+typedef struct {
+    const char *cluster;
+    lb_daemon *all;
+    size_t count;
+} lb_daemons;
+
+/* The result is to be filled in before the next call. */
+lb_daemon *lb_daemons_add(lb_daemons *daemons, const char *format, ...) LB_PRINTF(2, 3);
+const lb_daemon *lb_daemons_find(const lb_daemons *daemons, const char *name);
+
+/* Starts those that are due, and returns when to call it again. */
+lb_time lb_daemons_tend(lb_daemons *daemons, lb_time now);
+
+/* If the process was a daemon: plans its next start, describes its end and returns it. */
+const lb_daemon *lb_daemons_ended(lb_daemons *daemons, pid_t pid, int wait_status,
+                                  lb_error *description);

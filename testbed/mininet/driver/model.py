@@ -1,0 +1,57 @@
+"""What init orders. The topology is lb_topology_json's, in topologies/model/topology.h."""
+
+from typing import TypedDict
+
+
+class BuildError(Exception):
+    """The machine refused a step of building the network."""
+
+
+class Host(TypedDict):
+    name: str
+    address: str
+    management_address: str
+
+
+class Switch(TypedDict):
+    name: str
+    datapath_id: int
+
+
+class End(TypedDict):
+    node: str
+    port: int
+    interface: str
+    address: str  # on a host's first NIC of a network
+
+
+class Link(TypedDict):
+    name: str
+    kind: str
+    rate: int | None  # bits a second
+    delay_seconds: float
+    ends: list[End]
+
+
+class Topology(TypedDict):
+    mtu: int
+    hosts: list[Host]
+    switches: list[Switch]
+    links: list[Link]
+
+
+class Routes(TypedDict):
+    """A host's, over the file's `links`."""
+
+    address: str
+    interfaces: dict[str, list[str]]  # and the addresses that each leads to
+
+
+class Order(TypedDict):
+    topology: Topology
+    routes: dict[str, Routes]  # by host
+    clock_library: str  # to preload into what is typed at the prompt
+    datapath: str  # "kernel" or "userspace"
+    private: str  # a folder for the driver's files
+    openflow: str  # the controller's socket
+    shell: str  # the socket on which to serve the prompt

@@ -1,0 +1,259 @@
+#include "testbed/pages/picture.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/units.h"
+#include "common/files.h"
+#include "testbed/pages/layout.h"
+#include "testbed/pages/markup.h"
+#include "testbed/pages/charts.h"
+
+#define TREE "#52606d"
+#define OPTICAL "#c2410c"
+#define TINT 0.45 /* of the darkest shade, behind a name */
+#define RING "#0f766e"
+
+enum {
+    MARGIN = 20,
+    TITLE = 50,
+    LEVEL = 80, /* from one row of nodes to the next */
+    BOX = 22,   /* a node's height */
+    NAMED = 16, /* hosts up to which names are written across */
+    LEAST_WIDTH = 520,
+    DEEPEST_ARC = 110,
+    SAMPLES = 8,
+    SWITCH_PITCH = 60,
+    LINE = 20, /* of a caption */
+};
+
+typedef struct {
+    FILE *out;
+    const lb_topology *topology;
+    lb_picture_use use;
+    lb_spot *spots;
+    unsigned top_row;
+    double span, left, width;  /* of the rows, and of the whole */
+    double hosts_y, hosts_end; /* the middle of their row, and its lower edge */
+} canvas;
+
+static double x_of(const canvas *on, uint32_t node)
+{
+    return on->left + on->span * on->spots[node].across;
+}
+
+static double y_of(const canvas *on, uint32_t node)
+{
+    return TITLE + BOX / 2.0 + LEVEL * (on->top_row - on->spots[node].row);
+}
+
+static void draw_node(const canvas *on, uint32_t node)
+{
+    bool is_host = node < on->topology->host_count;
+    bool upright = is_host && on->topology->host_count > NAMED;
+    double width = upright ? 34 : MAX(36, 8 + 7.5 * (double)strlen(on->topology->nodes[node].name));
+    double height = upright ? 15 : BOX;
+    double load = is_host && on->use.loads && on->topology->is_tree ? on->use.loads[node] : 0;
+    fprintf(on->out,
+            "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
+            "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
+            "<text y=\"4\" text-anchor=\"middle\" font-size=\"%d\">%s</text></g>\n",
+            x_of(on, node), y_of(on, node), upright ? " rotate(-90)" : "", -width / 2, -height / 2,
+            width, height, is_host ? lb_chart_shade(load * TINT).text : "#e4e7eb",
+            upright ? 11 : 12, on->topology->nodes[node].name);
+}
+
+static lb_path stroke_of(const canvas *on, const lb_link *link)
+{
+    if (!on->use.loads)
+        return lb_path_of("stroke=\"" TREE "\"><title>");
+    double load = on->use.loads[link - on->topology->links];
+    return lb_path_of("stroke=\"%s\" stroke-width=\"%.1f\"><title>%.0f%% of ",
+                      lb_chart_shade(0.25 + 0.75 * load).text, 1 + 4 * MIN(load, 1), 100 * load);
+}
+
+static double arc_depth(const canvas *on, double span)
+{
+    return 12 + (DEEPEST_ARC - 12) * sqrt(fabs(span) / on->span);
+}
+
+/* Within a row it is an arc: below hosts, and above switches. */
+static void draw_link(const canvas *on, const lb_link *link)
+{
+    double x[] = {x_of(on, link->lower.node), x_of(on, link->upper.node)};
+    double y[] = {y_of(on, link->lower.node), y_of(on, link->upper.node)};
+    if (link->kind == LB_LINK_DIRECT)
+        y[0] = y[1] = on->hosts_end;
+    else if (link->kind == LB_LINK_HOST)
+        y[0] = 2 * on->hosts_y - on->hosts_end;
+    double pull =
+        y[0] + (link->kind == LB_LINK_DIRECT ? arc_depth(on, x[1] - x[0]) * 4 / 3 : -1.5 * BOX);
+    fprintf(on->out, "<path d=\"M%.1f %.1f%s%.1f %.1f\" fill=\"none\" %s%s: %s</title></path>\n",
+            x[0], y[0],
+            y[0] == y[1] ? lb_path_of("C%.1f %.1f %.1f %.1f ", x[0], pull, x[1], pull).text : "L",
+            x[1], y[1], stroke_of(on, link).text, link->name, lb_wire_describe(&link->wire).text);
+}
+
+static void draw_network(const canvas *on)
+{
+    const lb_topology *topology = on->topology;
+    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
+         link++)
+        if (link->kind <= LB_LINK_DIRECT)
+            draw_link(on, link);
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        if (topology->nodes[node].kind <= LB_NODE_TREE_SWITCH)
+            draw_node(on, node);
+    for (uint32_t node = topology->host_count;
+         node < topology->tree_link_count && topology->is_tree && on->use.loads; node++)
+        fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
+                x_of(on, node) + 22, y_of(on, node) + 4, 100 * on->use.loads[node]);
+}
+
+static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
+{
+    double from = x_of(on, hosts.a);
+    double to = x_of(on, hosts.b);
+    double pull = on->hosts_end + arc_depth(on, to - from) * 4 / 3;
+    fprintf(on->out,
+            "<path d=\"M%.1f %.1fC%.1f %.1f %.1f %.1f %.1f %.1f\" fill=\"none\" stroke-width=\"2\" "
+            "%s><title>h%u to h%u</title></path>\n",
+            from, on->hosts_end, from, pull, to, pull, to, on->hosts_end, style, hosts.a, hosts.b);
+}
+
+static void draw_optics(const canvas *on)
+{
+    const lb_topology *topology = on->topology;
+    for (size_t i = 0; i < on->use.circuit_count; i++)
+        draw_arc(on, on->use.circuits[i], "stroke=\"" OPTICAL "\"");
+    for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE; host++)
+        draw_arc(on, (lb_host_pair){host, (host + 1) % topology->host_count},
+                 "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
+}
+
+static void draw_caption(const canvas *on, double *y, const char *colour, lb_path words)
+{
+    *y += LINE;
+    fprintf(on->out,
+            "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/><text x=\"%d\" "
+            "y=\"%.1f\">%s</text>\n",
+            MARGIN, *y - 4, colour, MARGIN + 32, *y, words.text);
+}
+
+/* The first link of each kind and setting, for a few of those. Returns how many. */
+static size_t find_samples(const lb_topology *topology, const lb_link **samples)
+{
+    size_t count = 0;
+    for (const lb_link *link = topology->links;
+         link < topology->links + topology->link_count && count < SAMPLES; link++) {
+        bool known = link->kind > LB_LINK_DIRECT;
+        for (size_t i = 0; i < count; i++)
+            known |=
+                samples[i]->kind == link->kind && strcmp(lb_wire_describe(&samples[i]->wire).text,
+                                                         lb_wire_describe(&link->wire).text) == 0;
+        if (!known)
+            samples[count++] = link;
+    }
+    return count;
+}
+
+static void draw_captions(const canvas *on, double y)
+{
+    const lb_topology *topology = on->topology;
+    const lb_optical *optical = &topology->optical;
+    const lb_link *samples[SAMPLES];
+    for (size_t i = 0, count = find_samples(topology, samples); i < count; i++)
+        draw_caption(on, &y, TREE,
+                     lb_path_of("%s links such as %s: %s",
+                                samples[i]->kind == LB_LINK_UPLINK
+                                    ? "switch"
+                                    : lb_link_kind_name(samples[i]->kind),
+                                samples[i]->name, lb_wire_describe(&samples[i]->wire).text));
+    if (optical->node != LB_NO_NODE)
+        draw_caption(on, &y, OPTICAL,
+                     lb_path_of("optical circuits: %s; %zu %s, with a budget of %u",
+                                lb_wire_describe(&optical->wire).text, on->use.circuit_count,
+                                on->use.loads ? "used" : "standing", optical->circuits));
+    if (topology->awg.node != LB_NO_NODE)
+        draw_caption(on, &y, RING,
+                     lb_path_of("AWG ring, as it starts: %s; %s of shared memory",
+                                lb_wire_describe(&topology->awg.wire).text,
+                                lb_format_bytes(topology->awg.model.memory).text));
+}
+
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use *use)
+{
+    bool many = topology->host_count > NAMED;
+    lb_picture_use unused = {NULL, topology->optical.connect, topology->optical.connect_count};
+    canvas on = {out, topology, use ? *use : unused,
+                 .span = (many ? 17.0 : 48.0) * topology->host_count};
+    on.spots = lb_spots_of(topology, &on.top_row);
+    for (size_t node = topology->host_count; node < topology->node_count; node++)
+        on.span = MAX(on.span,
+                      (double)on.spots[node].row_size *
+                          MAX(SWITCH_PITCH, 16 + 7.5 * (double)strlen(topology->nodes[node].name)));
+    on.width = MAX(on.span + 2 * MARGIN, LEAST_WIDTH);
+    on.left = (on.width - on.span) / 2;
+    on.hosts_y = y_of(&on, 0);
+    on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
+    bool has_arcs = on.use.circuit_count || topology->awg.node != LB_NO_NODE;
+    for (size_t i = 0; i < topology->link_count; i++)
+        has_arcs |= topology->links[i].kind == LB_LINK_DIRECT;
+    double captions_y = on.hosts_end + (has_arcs ? DEEPEST_ARC : 0) + LINE / 2.0;
+    double height =
+        captions_y + MARGIN +
+        LINE * ((double)find_samples(topology, (const lb_link *[SAMPLES]){0}) +
+                (topology->optical.node != LB_NO_NODE) + (topology->awg.node != LB_NO_NODE));
+    lb_chart_begin(out, on.width, height);
+    fprintf(out, "<text x=\"%d\" y=\"30\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
+    lb_markup_text(out, topology->name);
+    fputs("</text>\n", out);
+    draw_optics(&on);
+    draw_network(&on);
+    draw_captions(&on, captions_y);
+    fputs("</svg>\n", out);
+    free(on.spots);
+}
+
+/* In a label, Graphviz reads backslashes and entities. */
+static void put_label(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        fprintf(out,
+                *text == '&'                    ? "%camp;"
+                : *text == '"' || *text == '\\' ? "\\%c"
+                                                : "%c",
+                *text);
+}
+
+void lb_picture_dot(FILE *out, const lb_topology *topology)
+{
+    static const char *const colours[] = {[LB_LINK_HOST] = TREE,
+                                          [LB_LINK_UPLINK] = TREE,
+                                          [LB_LINK_DIRECT] = TREE,
+                                          [LB_LINK_OPTICAL] = OPTICAL,
+                                          [LB_LINK_AWG] = RING};
+    const lb_node *nodes = topology->nodes;
+    fputs("graph topology {\n  label=\"", out);
+    put_label(out, topology->name);
+    fputs("\"\n", out);
+    for (size_t node = 0; node < topology->node_count; node++)
+        fprintf(out, "  \"%s\" [shape=%s]\n", nodes[node].name,
+                node < topology->host_count ? "box" : "ellipse");
+    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
+         link++) {
+        bool in_tree = link < topology->links + topology->tree_link_count;
+        fprintf(out, "  \"%s\" -- \"%s\" [label=\"%s\", color=\"%s\"]\n",
+                nodes[(in_tree ? &link->upper : &link->lower)->node].name,
+                nodes[(in_tree ? &link->lower : &link->upper)->node].name,
+                lb_wire_describe(&link->wire).text, colours[link->kind]);
+    }
+    for (size_t i = 0; i < topology->optical.connect_count; i++)
+        fprintf(out,
+                "  h%u -- h%u [label=\"circuit\", color=\"" OPTICAL
+                "\", style=bold, constraint=false]\n",
+                topology->optical.connect[i].a, topology->optical.connect[i].b);
+    fputs("}\n", out);
+}

@@ -1,0 +1,41 @@
+/* Putting a report or another result where the user asked for it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/user.h"
+
+#define LB_REPORT_TO_OUTPUT "-" /* as a path */
+
+typedef enum {
+    LB_OUTPUT_REPORT,
+    LB_OUTPUT_PROFILE,
+    LB_OUTPUT_JUNIT,
+    LB_OUTPUT_PICTURE,
+    LB_OUTPUT_RESULTS,
+    LB_OUTPUT_TABLE,
+    LB_OUTPUT_PAGE,
+    LB_OUTPUT_TOPOLOGY,
+    LB_OUTPUT_CAPTURE,
+} lb_output;
+
+/* Whether the user could write there; true for NULL. Changes nothing. */
+bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error);
+
+/* A pipe, a device or one of our own descriptors, as opposed to a file that is replaced. */
+bool lb_report_is_stream(const char *path);
+
+/* An older file is replaced whole or not at all. A report that cannot be put in its place is left
+ * in /tmp, or else in /dev/shm, which counts as a failure. */
+bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error);
+
+/* A text in the making. Saving it, with the user's rights, ends it. */
+typedef struct {
+    FILE *out;
+    char *text;
+    size_t size;
+} lb_draft;
+
+FILE *lb_draft_begin(lb_draft *draft);
+bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user writer,
+                   lb_error *error);

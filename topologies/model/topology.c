@@ -1,0 +1,115 @@
+/* Questions to a loaded topology. */
+#include "topologies/model/topology.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "common/suggest.h"
+
+void lb_topology_free(lb_topology *topology)
+{
+    if (!topology)
+        return;
+    free(topology->nodes);
+    free(topology->links);
+    free(topology->routing.next);
+    free(topology->optical.connect);
+    json_decref(topology->expectations);
+    json_decref(topology->events);
+    free(topology->source);
+    free(topology);
+}
+
+bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
+                      lb_error *error)
+{
+    for (uint32_t i = 0; i < topology->host_count; i++) {
+        if (strcasecmp(topology->nodes[i].name, name) == 0) {
+            *host = i;
+            return true;
+        }
+    }
+    if (topology->host_count == 1)
+        return lb_refuse(error, "there is no host '%s'; the only host is h0", LB_SHOWN(name));
+    return lb_refuse(error, "there is no host '%s'; the hosts are h0 to h%u", LB_SHOWN(name),
+                     topology->host_count - 1);
+}
+
+const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
+{
+    size_t ports = topology->optical.ports;
+    return &topology->links[topology->tree_link_count + host * ports + port];
+}
+
+const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
+{
+    return &topology->links[topology->link_count - topology->host_count + host];
+}
+
+lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_tree_cost cost = {.mtu = topology->mtu};
+    lb_journey journey = lb_topology_journey(topology, from, to);
+    for (size_t i = 0; i < journey.count; i++) {
+        const lb_wire *wire = &topology->links[journey.ways[i] / 2].wire;
+        double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
+        cost.delay += wire->delay;
+        cost.all_links += time;
+        cost.slowest_link = MAX(cost.slowest_link, time);
+    }
+    return cost;
+}
+
+const char *lb_link_kind_name(lb_link_kind kind)
+{
+    static const char *const names[] = {
+        [LB_LINK_HOST] = "host",       [LB_LINK_UPLINK] = "uplink", [LB_LINK_DIRECT] = "direct",
+        [LB_LINK_OPTICAL] = "optical", [LB_LINK_AWG] = "awg",
+    };
+    return names[kind];
+}
+
+/* In a tree, a node's name stands for the link above it. Elsewhere, for its only one. */
+static bool stands_for(const lb_topology *topology, const lb_link *link)
+{
+    size_t count = 0;
+    for (uint32_t way = 0; way < 2 * topology->tree_link_count && !topology->is_tree; way++)
+        count += lb_way_end(topology, way)->node == link->lower.node;
+    return link < topology->links + topology->tree_link_count && count <= 1;
+}
+
+static bool is_called(const lb_topology *topology, const lb_link *link, const char *name)
+{
+    const char *lower = topology->nodes[link->lower.node].name;
+    const char *port = strchr(link->name, '.');
+    char reversed[2 * sizeof link->name];
+    snprintf(reversed, sizeof reversed, "%s-%s%s", topology->nodes[link->upper.node].name, lower,
+             port ? port : "");
+    return strcasecmp(name, link->name) == 0 || strcasecmp(name, reversed) == 0 ||
+           (strcasecmp(name, lower) == 0 && stands_for(topology, link));
+}
+
+bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error)
+{
+    for (*link = 0; *link < topology->link_count; ++*link)
+        if (is_called(topology, &topology->links[*link], name))
+            return true;
+    return lb_refuse(
+        error, "%s has no link '%s'; links have names such as %s, and `lambdabed link` lists them",
+        topology->name, LB_SHOWN(name), topology->links[0].name);
+}
+
+bool lb_parse_dilation(const char *text, double *dilation, lb_error *error)
+{
+    char *end = NULL;
+    bool automatic = strcasecmp(text, "auto") == 0;
+    *dilation = automatic ? 1 : strtod(text, &end);
+    if (automatic ||
+        (!*end && !strpbrk(text, "xX") && *dilation >= 1 && *dilation <= LB_MAX_DILATION))
+        return true;
+    return lb_refuse(error, "'%s' is not a dilation; write a number from 1 to %d, or auto",
+                     LB_SHOWN(text), LB_MAX_DILATION);
+}

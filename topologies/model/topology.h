@@ -1,0 +1,216 @@
+/* A topology file, checked and expanded into every node, link, port and address of the machine.
+ * A loaded topology is plain data: any thread may read it. */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/abi/awg_model.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "topologies/model/link_parameters.h"
+
+#define LB_MAX_HOSTS 256
+#define LB_MAX_PLANNED_HOSTS 16384 /* in a topology that is never started */
+#define LB_MAX_OPTICAL_PORTS 8     /* per host */
+#define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
+#define LB_MAX_TREE_LEVELS 32
+#define LB_SWITCHES_PER_HOST 2 /* times the limit of hosts, that of tree switches */
+#define LB_MAX_SWITCHES (LB_SWITCHES_PER_HOST * LB_MAX_HOSTS)
+#define LB_MAX_HOPS 250 /* links on a way; IP allows few more */
+#define LB_MAX_SLOTS 64
+#define LB_MAX_DILATION 10000
+#define LB_USUAL_THRESHOLD 8192
+#define LB_SPEED_UNLIMITED 0
+#define LB_NO_NODE UINT32_MAX
+#define LB_NO_WAY UINT32_MAX
+
+/* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
+#define LB_NETWORK_PREFIX 16
+#define LB_TREE_NETWORK 0x0a000000U       /* 10.0.0.0 */
+#define LB_MANAGEMENT_NETWORK 0x0a010000U /* 10.1.0.0 */
+#define LB_DIRECT_NETWORK 0x0a020000U     /* 10.2.0.0, for links beside a tree */
+#define LB_OPTICAL_NETWORK 0x0a100000U    /* 10.16.0.0 for port 0, 10.17.0.0 for port 1, ... */
+
+typedef enum {
+    LB_NODE_HOST,           /* h0, h1, ... */
+    LB_NODE_TREE_SWITCH,    /* s0, s1, ...: the leaves first and the root last; or as named */
+    LB_NODE_OPTICAL_SWITCH, /* o0 */
+    LB_NODE_AWG_ROUTER,     /* a0 */
+} lb_node_kind;
+
+typedef struct {
+    char name[16];
+    lb_node_kind kind;
+    uint32_t parent;     /* in a tree, the switch above it; or LB_NO_NODE */
+    uint32_t first_host; /* in a tree, the hosts at or below it */
+    uint32_t host_count;
+    uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
+    double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
+} lb_node;
+
+typedef enum {
+    LB_LINK_HOST,
+    LB_LINK_UPLINK, /* between switches */
+    LB_LINK_DIRECT, /* between hosts */
+    LB_LINK_OPTICAL,
+    LB_LINK_AWG,
+} lb_link_kind;
+
+typedef struct {
+    uint32_t node;
+    uint32_t port;      /* on a switch, the OpenFlow port, from 1; on a host, the NIC's number */
+    char interface[16]; /* on a switch p1, p2, ...; on a host eth0, dir0, opt0, awg0, ... */
+    uint32_t address;   /* IPv4, on a host's first NIC of a network; or 0 */
+} lb_link_end;
+
+typedef struct {
+    char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
+    lb_link_kind kind;
+    lb_wire wire;
+    lb_link_end lower; /* the host, or the switch nearer to the hosts, or the first named */
+    lb_link_end upper; /* a switch, unless the link is direct */
+} lb_link;
+
+typedef struct {
+    uint32_t a, b;
+} lb_host_pair;
+
+typedef struct {
+    uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
+    lb_wire wire;
+    uint32_t circuits; /* at one time */
+    uint32_t ports;    /* per host */
+    lb_time setup;
+    uint64_t threshold;    /* bytes */
+    lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
+    size_t connect_count;
+} lb_optical;
+
+typedef struct {
+    uint32_t node; /* the router, or LB_NO_NODE, and then all the rest is 0 */
+    lb_wire wire;
+    lb_awg model;
+} lb_awg_network;
+
+/* Shortest paths over the file's `links`. */
+typedef struct {
+    size_t first_link, link_count;
+    uint32_t network;
+    size_t node_count; /* 0 without such links */
+    uint32_t *next;    /* by destination, and then by node */
+} lb_routing;
+
+typedef struct {
+    double speed;     /* of the hosts that have none of their own */
+    lb_time overhead; /* of each message, at its sender and again at its receiver */
+} lb_cpu;
+
+typedef struct {
+    char name[64];
+    bool is_tree;
+    uint32_t slots;
+    uint32_t mtu;
+    double dilation; /* the speed limit: real seconds that an emulated one takes at least */
+    uint32_t seed;   /* of loss and jitter */
+    lb_cpu cpu;
+    uint32_t host_count; /* host n is node n; in a tree, link n joins node n to its parent */
+    lb_node *nodes;
+    size_t node_count;
+    lb_link *links; /* the packet network's, optical ones, direct ones beside a tree, the ring's */
+    size_t link_count, tree_link_count; /* all, and those of the packet network */
+    lb_routing routing;
+    lb_optical optical;
+    lb_awg_network awg;
+    json_t *expectations, *events; /* arrays, as in topologies/model/scenario.h */
+    char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
+    size_t source_size;
+} lb_topology;
+
+/* Both return NULL for a bad file, with error->bad_input set and a text that begins with
+ * "FILE:LINE:COLUMN: " wherever the fault has a place. */
+lb_topology *lb_topology_load(const char *path, lb_error *error);
+lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, lb_error *error);
+
+/* Loads a path or, where no such file exists, the shipped topology of that name. */
+lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
+                              uint32_t most_hosts, lb_error *error);
+
+/* The names of the shipped topologies, as a new JSON array of strings in natural order. */
+json_t *lb_topology_shipped(const char *shipped_folder);
+
+/* Parses with another limit than LB_MAX_HOSTS. */
+lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
+                                      uint32_t most_hosts, lb_error *error);
+
+void lb_topology_free(lb_topology *topology);
+
+/* Reads a dilation. The caller adds the place. */
+bool lb_parse_dilation(const char *text, double *dilation, lb_error *error);
+
+/* Looks up a host by a name such as "h3". The error says which hosts there are. */
+bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
+                      lb_error *error);
+
+/* Looks up a link by its name, with the two nodes in either order, or by the name of the host or
+ * switch whose uplink it is. */
+bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
+
+/* The number of a host's leaf switch; 0 without a tree. */
+static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t host)
+{
+    return topology->is_tree ? topology->nodes[host].parent - topology->host_count : 0;
+}
+
+/* A way is a link in one direction: 2n from link n's lower end, and 2n + 1 from its upper end. This
+ * is the end that it leaves from. */
+static inline const lb_link_end *lb_way_end(const lb_topology *topology, uint32_t way)
+{
+    return way % 2 ? &topology->links[way / 2].upper : &topology->links[way / 2].lower;
+}
+
+/* Over the file's `links`, from any node towards a host; or LB_NO_WAY. */
+uint32_t lb_topology_next_way(const lb_topology *topology, uint32_t node, uint32_t host);
+
+typedef struct {
+    size_t count;
+    uint32_t ways[LB_MAX_HOPS];
+} lb_journey;
+
+/* Between two hosts, on the packet network. */
+lb_journey lb_topology_journey(const lb_topology *topology, uint32_t from, uint32_t to);
+
+/* The link of one optical port of a host. Both must exist. */
+const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
+
+/* The link from a host's board to the router, which must exist. */
+const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host);
+
+lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to);
+
+/* The part of a link's settings that the timekeeper applies. The boards model all else of a ring.
+ */
+static inline lb_wire lb_link_timed_wire(lb_link_kind kind, lb_wire wire)
+{
+    return kind == LB_LINK_AWG ? (lb_wire){.loss = wire.loss} : wire;
+}
+
+/* "host", "uplink", "direct", "optical" or "awg". */
+const char *lb_link_kind_name(lb_link_kind kind);
+
+/* The whole model, for the Mininet driver and for scripts.
+ *   {"name", "slots", "mtu", "seed", "cpu": {"speed", "overhead_seconds"},
+ *    "hosts": [{"name", "speed", "leaf", "address", "management_address"}],
+ *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
+ *    "links": [{"name", "kind", WIRE, "ends": [{"node", "port", "interface", "address"}, ...]}],
+ *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"},
+ *    "awg": null | {WIRE, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
+ *                   "write", "read", "access_seconds", "memory"}}
+ * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and only a host's end can
+ * have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
+json_t *lb_topology_json(const lb_topology *topology);
+
+/* For the driver, the hosts' routes over the file's `links`:
+ *   {HOST: {"address", "interfaces": {INTERFACE: [the addresses that it leads to]}}} */
+json_t *lb_topology_routes_json(const lb_topology *topology);

@@ -1,0 +1,23 @@
+/* Events that wait for a program, oldest first. */
+#pragma once
+
+#include "transport/awg/client/protocol.h"
+
+#define LB_MOST_EVENTS (1024 * 1024)
+
+/* Starts zeroed. */
+typedef struct {
+    lb_board_event *events;
+    size_t first, end;
+} lb_backlog;
+
+/* False, and nothing is added, if there are LB_MOST_EVENTS. */
+bool lb_backlog_add(lb_backlog *backlog, const lb_board_event *event);
+
+/* Sends as many as the socket takes. */
+void lb_backlog_send(lb_backlog *backlog, int fd);
+
+/* Takes out the signals to a port, and adds them to the other backlog unless that is NULL. */
+void lb_backlog_move(lb_backlog *from, uint32_t port, lb_backlog *to);
+
+void lb_backlog_clear(lb_backlog *backlog);

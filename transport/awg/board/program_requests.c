@@ -1,0 +1,284 @@
+#include "transport/awg/board/program_requests.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/descriptors.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "transport/awg/board/backlog.h"
+
+#define REQUESTS_A_TURN 16
+/* Beyond the model's own queue. Programs keep to that themselves, so this only bounds many. */
+#define MOST_BACKLOG (64 * 1024 * 1024)
+
+typedef struct {
+    int requests, events; /* -1 once it is to be removed */
+    uint32_t number, region_port;
+    uint64_t epoch;
+    size_t unconfirmed;
+    lb_time confirmed_at;
+    lb_board_request_kind awaits; /* LB_BOARD_WRITE for nothing */
+    lb_backlog backlog;
+    bool overrun;
+} port;
+
+struct lb_ports {
+    lb_ports_setup setup;
+    lb_ring *ring;
+    lb_ring_view view;
+    lb_time now;
+    port *all;
+    size_t count;
+    uint32_t last_number;
+    lb_backlog unclaimed; /* signals to regions that nobody here has open */
+    struct {
+        lb_board_request head;
+        uint8_t bytes[LB_BOARD_MOST_BYTES];
+    } request;
+};
+
+static bool is_lost(const lb_ports *ports, const port *one)
+{
+    uint32_t host = ports->setup.hello.host;
+    return !(ports->view.present >> host & 1) || ports->view.lost_at[host] > one->epoch;
+}
+
+static port *find(lb_ports *ports, uint32_t number)
+{
+    for (port *one = ports->all; one < ports->all + ports->count; one++)
+        if (one->number == number)
+            return one;
+    return NULL;
+}
+
+static void reply(port *to, lb_board_reply message)
+{
+    to->awaits = LB_BOARD_WRITE;
+    send(to->requests, &message, sizeof message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void post(port *to, const lb_board_event *event)
+{
+    to->overrun |= !lb_backlog_add(&to->backlog, event);
+    lb_backlog_send(&to->backlog, to->events);
+}
+
+static void on_signal(void *context, const lb_signal *signal, lb_time when)
+{
+    lb_ports *ports = context;
+    lb_board_event event = {.is_signal = true, .at = when, .signal = *signal};
+    bool heard = false;
+    for (port *one = ports->all; one < ports->all + ports->count; one++) {
+        if ((one->number == signal->port || one->region_port == signal->port) &&
+            !is_lost(ports, one)) {
+            post(one, &event);
+            heard = true;
+        }
+    }
+    if (!heard && signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
+        lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MOST_EVENTS);
+}
+
+static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
+{
+    lb_ports *ports = context;
+    lb_claim claim;
+    memcpy(&claim, cell->payload, sizeof claim);
+    bool named = claim.name[0] && grant->region.size;
+    uint32_t region_port = LB_REGION_PORT | grant->region.offset;
+    if (named && cell->type == LB_CELL_RELEASE)
+        lb_backlog_move(&ports->unclaimed, region_port, NULL);
+    port *asker = cell->origin == ports->setup.hello.host ? find(ports, cell->address) : NULL;
+    if (!asker || asker->awaits < LB_BOARD_CLAIM)
+        return;
+    reply(asker, (lb_board_reply){.at = cell->due, .grant = *grant});
+    if (named && cell->type == LB_CELL_CLAIM && (!claim.size || claim.size == grant->region.size)) {
+        asker->region_port = region_port;
+        lb_backlog_move(&ports->unclaimed, region_port, &asker->backlog);
+        lb_backlog_send(&asker->backlog, asker->events);
+    }
+}
+
+static void answer_flush(port *asker)
+{
+    if (asker->awaits == LB_BOARD_FLUSH && asker->unconfirmed == 0)
+        reply(asker, (lb_board_reply){.at = asker->confirmed_at});
+}
+
+static void on_confirmed(void *context, uint32_t number, lb_time when)
+{
+    lb_ports *ports = context;
+    port *one = find(ports, number);
+    if (!one)
+        return;
+    one->unconfirmed--;
+    one->confirmed_at = when;
+    answer_flush(one);
+}
+
+static void on_changed(void *context, const lb_ring_view *view)
+{
+    lb_ports *ports = context;
+    uint32_t own = ports->setup.hello.host;
+    if (view->lost_at[own] != ports->view.lost_at[own])
+        lb_backlog_clear(&ports->unclaimed);
+    ports->view = *view;
+    for (size_t host = 0; host < LB_AWG_MAX_HOSTS; host++)
+        ports->setup.page->lost_at[host] = view->lost_at[host];
+    ports->setup.page->present = view->present;
+    for (port *one = ports->all; one < ports->all + ports->count; one++) {
+        if (one->awaits != LB_BOARD_WRITE && is_lost(ports, one))
+            reply(one, (lb_board_reply){.lost = true, .at = ports->now});
+        post(one, &(lb_board_event){.at = ports->now});
+    }
+}
+
+lb_ports *lb_ports_new(const lb_ports_setup *setup)
+{
+    lb_ports *ports = lb_calloc(1, sizeof *ports);
+    ports->setup = *setup;
+    return ports;
+}
+
+lb_ring_io lb_ports_io(lb_ports *ports)
+{
+    return (lb_ring_io){ports, NULL, on_signal, on_granted, on_confirmed, on_changed};
+}
+
+void lb_ports_attach(lb_ports *ports, lb_ring *ring)
+{
+    ports->ring = ring;
+}
+
+void lb_ports_set_time(lb_ports *ports, lb_time now)
+{
+    ports->now = now;
+}
+
+static bool greet(const lb_ports *ports, const port *fresh, int events)
+{
+    lb_board_hello hello = ports->setup.hello;
+    hello.port = fresh->number;
+    hello.epoch = fresh->epoch;
+    const int fds[LB_BOARD_DESCRIPTORS] = {ports->setup.memory_fd, ports->setup.page_fd, events};
+    return lb_packet_send(fresh->requests, &hello, sizeof hello, fds, LB_COUNT(fds));
+}
+
+void lb_ports_accept(lb_ports *ports, int listener)
+{
+    int ends[2] = {-1, -1};
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+    ports->last_number = ports->last_number % (LB_REGION_PORT - 1) + 1;
+    port fresh = {.requests = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK),
+                  .events = ends[0],
+                  .number = ports->last_number,
+                  .epoch = ports->view.settled};
+    if (fresh.requests >= 0 && ends[1] >= 0 && greet(ports, &fresh, ends[1])) {
+        ports->all = lb_grown(ports->all, ports->count, sizeof fresh);
+        ports->all[ports->count++] = fresh;
+    } else {
+        close(fresh.requests);
+        close(ends[0]);
+    }
+    close(ends[1]);
+}
+
+static void submit_write(lb_ports *ports, port *from, size_t size)
+{
+    const lb_board_request *request = &ports->request.head;
+    from->unconfirmed += lb_ring_submit_write(
+        ports->ring,
+        &(lb_ring_write){from->number, request->at, request->offset, ports->request.bytes, size,
+                         request->signals ? &request->signal : NULL});
+}
+
+static bool is_sound(const lb_ports *ports, size_t size)
+{
+    const lb_board_request *request = &ports->request.head;
+    return request->kind <= LB_BOARD_RELEASE && request->at > 0 && request->at < LB_NEVER / 8 &&
+           request->offset + size <= ports->setup.hello.model.memory &&
+           request->signal.host < ports->setup.hello.hosts;
+}
+
+static void obey(lb_ports *ports, port *from, size_t size)
+{
+    const lb_board_request *request = &ports->request.head;
+    from->awaits = request->kind;
+    if (is_lost(ports, from) && request->kind != LB_BOARD_WRITE)
+        reply(from, (lb_board_reply){.lost = true, .at = ports->now});
+    else if (request->kind == LB_BOARD_CATCH_UP)
+        reply(from, (lb_board_reply){.at = ports->now});
+    else if (request->kind == LB_BOARD_FLUSH)
+        answer_flush(from);
+    else if (request->kind != LB_BOARD_WRITE)
+        from->unconfirmed += lb_ring_submit_claim(
+            ports->ring, request->kind == LB_BOARD_CLAIM ? LB_CELL_CLAIM : LB_CELL_RELEASE,
+            from->number, &request->claim, request->at);
+    else if (!is_lost(ports, from))
+        submit_write(ports, from, size);
+}
+
+/* Returns whether the program is still there. */
+static bool hear(lb_ports *ports, port *from)
+{
+    for (int i = 0; i < REQUESTS_A_TURN; i++) {
+        ssize_t size = recv(from->requests, &ports->request, sizeof ports->request, 0);
+        if (size < 0 && errno == EAGAIN)
+            break;
+        size -= (ssize_t)sizeof ports->request.head;
+        if (size < 0 || !is_sound(ports, (size_t)size))
+            return false;
+        obey(ports, from, (size_t)size);
+    }
+    return true;
+}
+
+static void dismiss(lb_ports *ports, port *gone)
+{
+    if (gone->overrun)
+        lb_log("a program is cut off: %d signals wait for it", LB_MOST_EVENTS);
+    lb_ring_submit_claim(ports->ring, LB_CELL_RELEASE, gone->number,
+                         &(lb_claim){.offset = LB_ALL_REGIONS}, ports->now);
+    close(gone->requests);
+    close(gone->events);
+    lb_backlog_clear(&gone->backlog);
+    *gone = ports->all[--ports->count];
+}
+
+size_t lb_ports_watch_count(const lb_ports *ports)
+{
+    return 2 * ports->count;
+}
+
+void lb_ports_watch(const lb_ports *ports, struct pollfd *watched)
+{
+    bool has_room = lb_ring_backlog(ports->ring) < ports->setup.hello.model.queue + MOST_BACKLOG;
+    for (const port *one = ports->all; one < ports->all + ports->count; one++) {
+        bool behind = one->backlog.first < one->backlog.end;
+        *watched++ =
+            (struct pollfd){has_room || is_lost(ports, one) ? one->requests : -1, POLLIN, 0};
+        *watched++ = (struct pollfd){behind ? one->events : -1, POLLOUT, 0};
+    }
+}
+
+void lb_ports_serve(lb_ports *ports, const struct pollfd *watched)
+{
+    for (size_t i = ports->count; i-- > 0;) {
+        port *one = &ports->all[i];
+        if (watched[2 * i + 1].revents & POLLHUP)
+            lb_backlog_clear(&one->backlog);
+        else if (watched[2 * i + 1].revents)
+            lb_backlog_send(&one->backlog, one->events);
+        if (one->overrun || (watched[2 * i].revents && !hear(ports, one)))
+            dismiss(ports, one);
+    }
+}
+
+uint64_t lb_ports_settled(const lb_ports *ports)
+{
+    return ports->view.settled;
+}

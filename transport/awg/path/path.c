@@ -1,0 +1,237 @@
+/* Frames through the AWG board. The sender writes a frame into its queue for the receiver, and then
+ * signals where it lies. That signal is a letter, and also says how much of the other direction has
+ * been consumed.
+ *
+ * The ring itself loses nothing while two hosts stay in it. If one does not, the pair's frames
+ * without a receipt are sent again as routed ones, and the pair keeps off the ring from then on. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "transport/tcp/sockets.h"
+#include "transport/state.h"
+
+typedef struct {
+    lb_name from;
+    uint32_t reply_port;
+    uint32_t to_job;
+    uint32_t offset, size; /* of a frame, or both 0 */
+    uint32_t consumed;     /* the sequence number that its sender awaits */
+    uint32_t asks;         /* 1 for a receipt, once all so far is consumed */
+} letter;
+_Static_assert(sizeof(letter) == LB_SIGNAL_SIZE, "a letter is a signal's value");
+
+bool lb_letters_open(lb_transport *transport, lb_error *error)
+{
+    const lb_transport_config *config = &transport->config;
+    if (!config->boards)
+        return true;
+    lb_board *board = lb_board_open(config->boards, error);
+    if (!board || !lb_board_check(board, error)) {
+        lb_board_close(board);
+        return board && !config->ring_only;
+    }
+    const lb_board_hello *about = lb_board_about(board);
+    transport->ring.board = board;
+    transport->card.board = (lb_board_address){about->host, about->port, about->epoch};
+    return epoll_ctl(transport->epoll, EPOLL_CTL_ADD, lb_board_events(board),
+                     &(struct epoll_event){.events = EPOLLIN, .data.ptr = board}) == 0 ||
+           lb_fail(error, "cannot watch for events: %s", lb_socket_trouble(errno));
+}
+
+static bool reaches(const lb_transport *transport, const lb_peer *peer)
+{
+    const lb_board_address *far = &peer->card.board;
+    return transport->ring.board && far->port &&
+           lb_board_reaches(transport->ring.board, far->host,
+                            MIN(far->epoch, transport->card.board.epoch));
+}
+
+static void give_up(lb_transport *transport, char *text)
+{
+    lb_mailbox_post(&transport->news, (lb_mail){.kind = LB_MAIL_BROKEN, .attachment = text});
+}
+
+static void lose(lb_transport *transport, lb_peer *peer)
+{
+    lb_parcels copies = STAILQ_HEAD_INITIALIZER(copies);
+    bool needed = !STAILQ_EMPTY(&peer->out.circle.flights) || !STAILQ_EMPTY(&peer->out.queue);
+    peer->out.ring_lost = true;
+    lb_circle_clear(&peer->out.circle, &copies);
+    lb_sender_resend(transport, peer, &copies);
+    if (transport->config.ring_only && needed)
+        give_up(transport,
+                lb_format("the AWG ring does not lead to rank %u on %s, or has not all along; see "
+                          "`lambdabed awg`, or set btl_lambda_path to auto to go on over the tree",
+                          peer->card.name.rank, peer->card.host));
+}
+
+bool lb_letters_reach(lb_transport *transport, lb_peer *peer)
+{
+    if (peer->out.ring_lost || !reaches(transport, peer))
+        lose(transport, peer);
+    return !peer->out.ring_lost;
+}
+
+bool lb_letters_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size)
+{
+    if (peer->out.ring_lost || !reaches(transport, peer) ||
+        peer->card.name.job != transport->card.name.job)
+        return false;
+    const lb_board_hello *about = lb_board_about(transport->ring.board);
+    lb_awg_choice times =
+        lb_awg_compare(&about->model, about->hosts, &about->tree[peer->card.board.host], size);
+    return times.ring < times.tree;
+}
+
+/* A failure shows as a change of the ring, and is dealt with then. */
+static void post(lb_transport *transport, lb_peer *peer, letter text, const uint8_t *frame)
+{
+    lb_signal signal = {.host = peer->card.board.host, .port = peer->card.board.port};
+    text.from = transport->card.name;
+    text.reply_port = transport->card.board.port;
+    text.to_job = peer->card.name.job;
+    text.consumed = peer->in.sequence;
+    memcpy(signal.value, &text, sizeof text);
+    lb_board_write(transport->ring.board, text.offset, frame, text.size, &signal, &(lb_error){0});
+}
+
+void lb_letters_prod(lb_transport *transport, lb_peer *peer)
+{
+    if (lb_circle_asks(&peer->out.circle, true))
+        post(transport, peer, (letter){.asks = true}, NULL);
+}
+
+void lb_letters_receipt(lb_transport *transport, lb_peer *peer)
+{
+    post(transport, peer, (letter){0}, NULL);
+}
+
+static size_t limit_in(const lb_circle *circle, uint64_t whole_size)
+{
+    return MIN(lb_awg_piece(whole_size), circle->region.size / 4);
+}
+
+bool lb_letters_way(lb_transport *transport, lb_peer *peer, lb_way *way)
+{
+    const lb_circle *circle = &peer->out.circle;
+    const lb_send *send = STAILQ_FIRST(&peer->out.queue);
+    const lb_awg *model = &lb_board_about(transport->ring.board)->model;
+    size_t heading = LB_FRAME_HEADER + send->message.head_size;
+    for (int full = false; full <= true; full++) {
+        if (!lb_queues_fit(transport, peer, send->whole_size, full)) {
+            give_up(transport,
+                    lb_format("the AWG board has no %d bytes left for a queue to another "
+                              "job; raise 'memory' under 'awg'",
+                              LB_MIN_QUEUE));
+            return false;
+        }
+        /* The bus is the CPU's work at both ends, so both count against compressing. */
+        double buses =
+            (double)(lb_awg_time_at(model->write, 1000) + lb_awg_time_at(model->read, 1000));
+        *way = (lb_way){limit_in(circle, send->whole_size), send->whole_size,
+                        MAX(MAX(buses, (double)lb_awg_time_at(model->rate, 1000)), 1) / 1000};
+        size_t room = lb_circle_room(circle);
+        if (room >= heading + MIN(way->limit, send->message.body_size)) {
+            way->limit = MIN(way->limit, room - heading);
+            return true;
+        }
+    }
+    lb_letters_prod(transport, peer);
+    return false;
+}
+
+void lb_letters_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame)
+{
+    lb_parcel *parcel = lb_parcel_as_sent(frame);
+    letter text = {.size = (uint32_t)lb_frame_size(frame)};
+    bool kept = !transport->config.ring_only;
+    text.offset =
+        lb_circle_add(&peer->out.circle, frame->sequence, text.size, kept ? parcel : NULL);
+    text.asks = lb_circle_asks(&peer->out.circle, false);
+    transport->out.counters.ring_bytes += text.size;
+    if (!peer->out.ring_used)
+        SLIST_INSERT_HEAD(&transport->ring.used, peer, out.next_on_ring);
+    peer->out.ring_used = true;
+    post(transport, peer, text, parcel->bytes);
+    if (!kept)
+        free(parcel);
+}
+
+static void review(lb_transport *transport)
+{
+    pthread_mutex_lock(&transport->sending);
+    for (lb_peer *peer = SLIST_FIRST(&transport->ring.used); peer;
+         peer = SLIST_NEXT(peer, out.next_on_ring))
+        if (!peer->out.ring_lost && !lb_letters_reach(transport, peer))
+            lb_sender_pump(transport, peer);
+    pthread_mutex_unlock(&transport->sending);
+    if (!lb_board_check(transport->ring.board, &(lb_error){0}))
+        epoll_ctl(transport->epoll, EPOLL_CTL_DEL, lb_board_events(transport->ring.board), NULL);
+}
+
+static lb_peer *take_receipt(lb_transport *transport, const letter *text, uint32_t host)
+{
+    pthread_mutex_lock(&transport->sending);
+    lb_peer *peer = lb_peers_find(transport, text->from);
+    if (!peer->card.board.port)
+        peer->card.board = (lb_board_address){host, text->reply_port, UINT64_MAX};
+    lb_circle_consumed(&peer->out.circle, text->consumed);
+    if (!peer->out.ring_lost)
+        lb_queues_tidy(transport, peer);
+    lb_sender_pump(transport, peer);
+    pthread_mutex_unlock(&transport->sending);
+    return peer;
+}
+
+static bool read_frame(lb_transport *transport, const letter *text, lb_parcel *parcel,
+                       lb_error *error)
+{
+    lb_frame *frame = &parcel->frame;
+    if (!lb_board_read_signalled(transport->ring.board, text->offset, parcel->bytes, text->size,
+                                 error) ||
+        !lb_frame_read_header(parcel->bytes, frame, error))
+        return false;
+    if (frame->type != LB_FRAME_DATA || lb_frame_size(frame) != text->size ||
+        frame->origin != text->from.rank || frame->destination != transport->card.name.rank)
+        return lb_fail(error, "a frame is not the one that its signal announces");
+    frame->checked = lb_frame_check(frame, error);
+    return frame->checked;
+}
+
+/* Once the pair is lost, its queue may hold anything, and the frames come again on the tree. */
+static void take_frame(lb_transport *transport, lb_peer *peer, const letter *text)
+{
+    lb_error error = {.text = "a signal points outside the memory"};
+    bool inside =
+        text->size >= LB_FRAME_HEADER && text->size <= LB_MAX_FRAME &&
+        (uint64_t)text->offset + text->size <= lb_board_about(transport->ring.board)->model.memory;
+    lb_parcel *parcel = lb_malloc(sizeof *parcel + (inside ? text->size : 0));
+    if (inside && read_frame(transport, text, parcel, &error) && reaches(transport, peer)) {
+        STAILQ_INSERT_TAIL(&peer->in.from_ring, parcel, next);
+        return;
+    }
+    free(parcel);
+    if (reaches(transport, peer))
+        lb_receiver_refuse(transport, peer, &error);
+}
+
+void lb_letters_readable(lb_transport *transport)
+{
+    lb_signal signal = {0};
+    letter text;
+    lb_board_news news = lb_board_await(transport->ring.board, 0, &signal);
+    memcpy(&text, signal.value, sizeof text);
+    if (news == LB_BOARD_CHANGED)
+        review(transport);
+    if (news != LB_BOARD_SIGNAL || text.to_job != transport->card.name.job)
+        return;
+    lb_peer *peer = take_receipt(transport, &text, signal.host);
+    if (text.size)
+        take_frame(transport, peer, &text);
+    peer->in.owes_receipt |= text.asks;
+    lb_receiver_merge(transport, peer);
+}

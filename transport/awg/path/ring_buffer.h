@@ -1,0 +1,45 @@
+/* The sender's view of one queue in the board's memory: where frames lie until their receiver has
+ * consumed them. A frame is always in one piece. No I/O. */
+#pragma once
+
+#include "transport/awg/ring/replica.h"
+#include "transport/wire/frame.h"
+
+typedef struct lb_flight {
+    STAILQ_ENTRY(lb_flight) next;
+    uint32_t sequence, offset, size;
+    lb_parcel *copy; /* or NULL */
+} lb_flight;
+
+typedef struct {
+    lb_region region;
+    lb_region retired;     /* the one before, */
+    size_t retired_frames; /* and how many of the flights are in it */
+    STAILQ_HEAD(, lb_flight) flights;
+    uint32_t head, tail, used; /* in the region */
+    uint32_t unasked;          /* bytes since it last asked for a receipt */
+} lb_circle;
+
+void lb_circle_init(lb_circle *circle);
+
+/* Forgets all flights, and adds their copies to the list, or frees them if that is NULL. */
+void lb_circle_clear(lb_circle *circle, lb_parcels *copies);
+
+/* The size of the largest frame that fits now. */
+size_t lb_circle_room(const lb_circle *circle);
+
+/* Takes over the copy, and returns the frame's offset in the memory. */
+uint32_t lb_circle_add(lb_circle *circle, uint32_t sequence, uint32_t size, lb_parcel *copy);
+
+/* Whether to ask for a receipt now, which it then takes as done. Unless it is `urgent`, that is
+ * only once a quarter of the queue waits for one, since replies carry receipts for nothing. */
+bool lb_circle_asks(lb_circle *circle, bool urgent);
+
+/* The receiver has consumed the frames before this number. */
+void lb_circle_consumed(lb_circle *circle, uint32_t sequence);
+
+/* Later frames go to another region. Not while one is retired. */
+void lb_circle_move(lb_circle *circle, lb_region region);
+
+/* The retired region, once no frame is left in it; or else one of size 0. */
+lb_region lb_circle_take_retired(lb_circle *circle);

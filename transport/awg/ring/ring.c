@@ -1,0 +1,287 @@
+/* The line, the cells that wait for their time, and the timer of all retries. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "transport/awg/ring/ring_state.h"
+
+#define MOST_CELLS_A_WAKING 64
+/* Retries that get no answer grow rarer, so that a ring that is cut costs next to nothing. */
+#define RETRIES_A_DOUBLING 4
+#define SHORTEST_PAUSE LB_MICROSECOND
+#define LONG_PAUSE (100 * LB_MILLISECOND) /* is not doubled */
+
+lb_ring *lb_ring_new(const lb_ring_setup *setup)
+{
+    lb_ring *ring = lb_calloc(1, sizeof *ring);
+    ring->setup = *setup;
+    ring->retry_at = LB_NEVER;
+    STAILQ_INIT(&ring->arriving);
+    STAILQ_INIT(&ring->own);
+    return ring;
+}
+
+void lb_ring_append(lb_cells *cells, lb_queued item)
+{
+    lb_queued *copy = lb_malloc(sizeof *copy);
+    *copy = item;
+    STAILQ_INSERT_TAIL(cells, copy, next);
+}
+
+void lb_ring_drop_first(lb_cells *cells)
+{
+    lb_queued *first = STAILQ_FIRST(cells);
+    STAILQ_REMOVE_HEAD(cells, next);
+    free(first->cell);
+    free(first);
+}
+
+void lb_ring_free(lb_ring *ring)
+{
+    lb_order_forget_from(ring, 0);
+    while (!STAILQ_EMPTY(&ring->arriving))
+        lb_ring_drop_first(&ring->arriving);
+    while (!STAILQ_EMPTY(&ring->own))
+        lb_ring_drop_first(&ring->own);
+    free(ring);
+}
+
+void lb_ring_send_untimed(lb_ring *ring, lb_cell cell)
+{
+    cell.epoch = ring->tuning.epoch;
+    cell.stable = ring->stable;
+    ring->setup.io.send(ring->setup.io.context, &cell);
+}
+
+static lb_time jitter_of(lb_ring *ring)
+{
+    lb_time most = ring->setup.model.jitter;
+    ring->random = ring->random * 6364136223846793005U + 1442695040888963407U;
+    return (lb_time)((ring->random >> 16) % (uint64_t)(2 * most + 1)) - most;
+}
+
+static void book_lines_ahead(lb_ring *ring, const lb_cell *cell, lb_time line)
+{
+    lb_time time = ring->line_free - line;
+    for (uint32_t hop = 0; hop + cell->hops < ring->tuning.count; hop++) {
+        ring->lines_ahead[hop] = MAX(time, ring->lines_ahead[hop]) + line;
+        time = ring->lines_ahead[hop] + lb_awg_flight_time(&ring->setup.model);
+    }
+}
+
+/* The token has no jitter of its own, since most of its hops are only calculated. */
+lb_cell lb_ring_send_timed(lb_ring *ring, lb_cell cell)
+{
+    const lb_awg *model = &ring->setup.model;
+    lb_time line = lb_awg_line_time(model, cell.size);
+    ring->line_free = MAX(cell.due, ring->line_free) + line;
+    lb_time due = ring->line_free + lb_awg_flight_time(model);
+    if (lb_cell_is_numbered(&cell)) {
+        book_lines_ahead(ring, &cell, line);
+        due += jitter_of(ring);
+    }
+    cell.due = ring->last_due = MAX(due, ring->last_due);
+    lb_ring_send_untimed(ring, cell);
+    return cell;
+}
+
+void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
+{
+    if (cell->epoch != ring->tuning.epoch || cell->hops >= ring->tuning.count)
+        return;
+    if (cell->type == LB_CELL_GATHER || cell->type == LB_CELL_COMMIT) {
+        lb_forming_receive(ring, cell, now);
+    } else if (!ring->forming.committed) {
+        return;
+    } else if (lb_cell_is_numbered(cell)) {
+        lb_order_receive(ring, cell, now);
+    } else if (cell->type == LB_CELL_TOKEN) {
+        lb_token_receive(ring, cell, now);
+    } else if (cell->type == LB_CELL_CHECK) {
+        lb_order_receive_check(ring, cell, now);
+    } else if (!lb_ring_is_back(ring, cell) && !lb_token_hear_want(ring, cell)) {
+        lb_ring_send_untimed(
+            ring, (lb_cell){.type = LB_CELL_WANT, .origin = cell->origin, .hops = cell->hops + 1});
+    }
+}
+
+static void submit(lb_ring *ring, lb_cell cell, uint32_t port)
+{
+    lb_queued **place = ring->own.stqh_last;
+    cell.origin = (uint8_t)ring->setup.host;
+    lb_ring_append(&ring->own, (lb_queued){.cell = lb_cell_copy(&cell), .port = port});
+    ring->unsent = ring->unsent ? ring->unsent : *place;
+    ring->backlog += LB_CELL_HEADER + (size_t)cell.size;
+}
+
+/* A cell is ready once its last byte has crossed the bus. */
+size_t lb_ring_submit_write(lb_ring *ring, const lb_ring_write *write)
+{
+    const lb_awg *model = &ring->setup.model;
+    lb_time begins = write->begins + (write->size ? model->access : 0);
+    lb_time ready = begins;
+    size_t count = 0;
+    for (size_t at = 0; at < write->size; at += model->frame, count++) {
+        size_t size = MIN(write->size - at, model->frame);
+        ready = begins + lb_awg_time_at(model->write, at + size);
+        submit(ring,
+               (lb_cell){.type = LB_CELL_WRITE,
+                         .address = write->offset + (uint32_t)at,
+                         .payload = write->bytes + at,
+                         .size = (uint16_t)size,
+                         .due = ready},
+               write->port);
+    }
+    if (write->signal)
+        submit(ring,
+               (lb_cell){.type = LB_CELL_SIGNAL,
+                         .target = (uint8_t)write->signal->host,
+                         .address = write->signal->port,
+                         .payload = write->signal->value,
+                         .size = LB_SIGNAL_SIZE,
+                         .due = ready + model->access},
+               write->port);
+    return count + (write->signal != NULL);
+}
+
+size_t lb_ring_submit_claim(lb_ring *ring, lb_cell_type type, uint32_t port, const lb_claim *claim,
+                            lb_time ready)
+{
+    _Static_assert(sizeof *claim <= LB_AWG_MIN_FRAME, "a claim is one cell");
+    submit(ring,
+           (lb_cell){.type = type,
+                     .address = port,
+                     .payload = (const uint8_t *)claim,
+                     .size = sizeof *claim,
+                     .due = ready},
+           port);
+    return 1;
+}
+
+size_t lb_ring_backlog(const lb_ring *ring)
+{
+    return ring->backlog;
+}
+
+static void apply_claim(lb_ring *ring, const lb_cell *cell)
+{
+    lb_claim claim;
+    memcpy(&claim, cell->payload, sizeof claim);
+    lb_grant grant = (cell->type == LB_CELL_CLAIM ? lb_replica_claim : lb_replica_release)(
+        ring->setup.replica, &claim, cell->origin, cell->address);
+    ring->setup.io.granted(ring->setup.io.context, cell, &grant);
+}
+
+static bool is_signal_for(const lb_ring *ring, const lb_cell *cell)
+{
+    return cell->type == LB_CELL_SIGNAL && cell->target == ring->setup.host &&
+           cell->size == LB_SIGNAL_SIZE;
+}
+
+static void apply(lb_ring *ring, const lb_cell *cell)
+{
+    if (cell->type == LB_CELL_WRITE) {
+        lb_replica_write(ring->setup.replica, cell->address, cell->payload, cell->size);
+    } else if (cell->type == LB_CELL_COPY && !ring->forming.lineage) {
+        lb_replica_restore(ring->setup.replica, cell->address, cell->payload, cell->size);
+    } else if (cell->type == LB_CELL_SETTLED) {
+        lb_forming_settle(ring, cell);
+    } else if (is_signal_for(ring, cell)) {
+        lb_signal signal = {.host = cell->origin, .port = cell->address, .hops = cell->hops};
+        memcpy(signal.value, cell->payload, LB_SIGNAL_SIZE);
+        ring->setup.io.signalled(ring->setup.io.context, &signal, cell->due);
+    } else if ((cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE) &&
+               cell->size == sizeof(lb_claim)) {
+        apply_claim(ring, cell);
+    }
+}
+
+/* Whether anyone here waits for it. The others are applied whenever the board next runs. */
+static bool is_awaited(const lb_ring *ring, const lb_cell *cell)
+{
+    bool is_claim = cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE;
+    return is_signal_for(ring, cell) || cell->type == LB_CELL_SETTLED ||
+           (is_claim && cell->origin == ring->setup.host);
+}
+
+void lb_ring_apply(lb_ring *ring, lb_time now)
+{
+    while (lb_ring_next_due(ring) <= now) {
+        apply(ring, STAILQ_FIRST(&ring->arriving)->cell);
+        lb_ring_drop_first(&ring->arriving);
+    }
+}
+
+static lb_time next_awaited(const lb_ring *ring)
+{
+    lb_time deadline = 0;
+    int count = 0;
+    const lb_queued *item = NULL;
+    STAILQ_FOREACH (item, &ring->arriving, next) {
+        deadline = MAX(deadline, item->cell->due);
+        if (is_awaited(ring, item->cell) || ++count == MOST_CELLS_A_WAKING)
+            return deadline;
+    }
+    return LB_NEVER;
+}
+
+lb_time lb_ring_next_due(const lb_ring *ring)
+{
+    return STAILQ_EMPTY(&ring->arriving) ? LB_NEVER : STAILQ_FIRST(&ring->arriving)->cell->due;
+}
+
+void lb_ring_progressed(lb_ring *ring)
+{
+    ring->retry_at = LB_NEVER;
+    ring->retries = 0;
+}
+
+static bool awaits_something(const lb_ring *ring)
+{
+    return ring->forming.leading ||
+           (ring->forming.committed &&
+            (ring->have < ring->top || ring->stable < ring->own_top || ring->token.wanted ||
+             (ring->token.held && !lb_order_has_room(ring))));
+}
+
+static lb_time retry_pause(const lb_ring *ring)
+{
+    const lb_awg *model = &ring->setup.model;
+    lb_time pause = MAX(2 * lb_awg_lap(model, ring->tuning.count, model->frame), SHORTEST_PAUSE);
+    for (unsigned i = 0; i < ring->retries / RETRIES_A_DOUBLING && pause < LONG_PAUSE; i++)
+        pause *= 2;
+    return pause;
+}
+
+/* A retry that was not needed costs the model nothing. */
+static lb_time retry_if_due(lb_ring *ring, lb_time now)
+{
+    if (!awaits_something(ring)) {
+        lb_ring_progressed(ring);
+        return LB_NEVER;
+    }
+    if (now >= ring->retry_at) {
+        if (ring->forming.leading)
+            lb_forming_lead(ring);
+        if (ring->forming.committed)
+            lb_order_send_check(ring, now);
+        ring->retries++;
+        ring->retry_at = LB_NEVER;
+    }
+    if (ring->retry_at == LB_NEVER)
+        ring->retry_at = now + retry_pause(ring);
+    return ring->retry_at;
+}
+
+lb_time lb_ring_advance(lb_ring *ring, lb_time now)
+{
+    lb_ring_apply(ring, now);
+    lb_time copying = ring->forming.copying ? lb_forming_copy(ring, now) : LB_NEVER;
+    bool may_send = ring->forming.committed && !ring->forming.copying;
+    lb_time sending = may_send ? lb_token_advance(ring, now) : copying;
+    lb_ring_apply(ring, now);
+    lb_time applying = next_awaited(ring);
+    lb_time retry = retry_if_due(ring, now);
+    return MIN(MIN(sending, applying), retry);
+}

@@ -1,0 +1,48 @@
+/* A menu: the recipes on offer for one kind of data to one peer, what is known of each, and the
+ * choice among them. It does no I/O and reads no clock. Times are nanoseconds a plain byte. */
+#pragma once
+
+#include "transport/compress/settings.h"
+
+#define LB_MENU_SIZE 12
+
+typedef struct {
+    double ratio; /* packed size over plain size */
+    double pack_time;
+    double expand_time;
+} lb_measure;
+
+typedef struct {
+    lb_recipe recipe;
+    lb_measure measure;
+    bool tried;
+} lb_dish;
+
+typedef struct {
+    lb_dish dishes[LB_MENU_SIZE]; /* the quickest codecs first */
+    size_t count;
+    bool insist;        /* the codec is fixed: only the ratio counts */
+    bool surprised;     /* a block's ratio was not as expected */
+    double trial_cost;  /* nanoseconds that the last trial took; 0 before the first */
+    double since_trial; /* nanoseconds of sending since */
+} lb_menu;
+
+typedef struct {
+    double wire_time; /* of the path, a byte */
+    double share;     /* the block's part of its message: what cannot overlap with other blocks */
+} lb_setting;
+
+void lb_menu_init(lb_menu *menu, const lb_compression *compression, size_t width);
+
+/* The dish with which the block is expected to arrive soonest, or NULL to send it as it is. */
+lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting);
+
+/* A trial measures dishes on a sample. It takes 1% of the time at most, or 10% after a surprise. */
+bool lb_menu_trial_due(const lb_menu *menu);
+bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting);
+void lb_menu_tried(lb_dish *dish, lb_measure measure);
+void lb_menu_trial_over(lb_menu *menu, double cost);
+
+/* After each block. `dish` is NULL if none was chosen, and then the measure does not count. */
+void lb_menu_served(lb_menu *menu, lb_dish *dish, lb_setting setting, size_t size, double ratio,
+                    double pack_time);

@@ -1,0 +1,76 @@
+#include "transport/compress/packer.h"
+
+#include <sys/param.h>
+
+/* Large blocks compress better and faster, but the first one's packing and the last one's expanding
+ * overlap with nothing. So a message is cut in about this many, within the limits. */
+#define BLOCKS_A_MESSAGE 4
+#define SMALLEST_CUT (16 * 1024)
+
+static bool compresses(const lb_packer *packer, size_t size)
+{
+    const lb_compression *compression = &packer->compression;
+    return size >= LB_PROBE_LEAST &&
+           !(compression->codec_fixed && compression->recipe.codec == LB_CODEC_NONE);
+}
+
+bool lb_pack_weighs_rate(const lb_packer *packer, const lb_message *message)
+{
+    return packer->compression.method == LB_METHOD_BLOCK && compresses(packer, message->body_size);
+}
+
+static void set_plain_block(const lb_packing *packing, const lb_message *message, size_t size,
+                            lb_frame *frame)
+{
+    frame->block = size ? message->body + packing->offset : NULL;
+    frame->block_size = frame->plain_size = (uint32_t)size;
+}
+
+static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message *message,
+                       lb_way way, lb_frame *frame)
+{
+    size_t most = MIN(message->body_size - packing->offset, way.limit);
+    if (compresses(packer, most)) {
+        size_t cut = MAX(way.whole_size / BLOCKS_A_MESSAGE, SMALLEST_CUT);
+        size_t size = most < cut + cut / 2 ? most : cut;
+        lb_setting setting = {way.wire_time, (double)size / (double)MAX(way.whole_size, size)};
+        set_plain_block(packing, message, size, frame);
+        lb_chooser_pack(&packer->chooser, &packing->tastes, &packer->compression, setting, frame);
+    }
+    if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
+        set_plain_block(packing, message, most, frame);
+    packing->offset += frame->plain_size;
+    return packing->offset == message->body_size;
+}
+
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_way way,
+             lb_frame *frame)
+{
+    if (!packing->begun) {
+        packing->offset = 0;
+        lb_stream_out_clear(&packing->stream);
+    }
+    *frame = (lb_frame){.type = LB_FRAME_DATA,
+                        .tag = message->tag,
+                        .head = message->head,
+                        .head_size = packing->begun ? 0 : (uint8_t)message->head_size,
+                        .body_size = (uint32_t)message->body_size};
+    if (packer->compression.method == LB_METHOD_BLOCK || !compresses(packer, message->body_size)) {
+        packing->begun = !pack_block(packer, packing, message, way, frame);
+    } else {
+        lb_stream_next(&packing->stream, &packer->compression, message, way.limit, frame);
+        packing->begun = frame->form != LB_FORM_STREAM_END;
+    }
+    return !packing->begun;
+}
+
+void lb_packing_clear(lb_packing *packing)
+{
+    lb_stream_out_clear(&packing->stream);
+    lb_tastes_clear(&packing->tastes);
+}
+
+void lb_packer_clear(lb_packer *packer)
+{
+    lb_chooser_clear(&packer->chooser);
+}

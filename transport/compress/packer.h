@@ -1,0 +1,39 @@
+/* Turns a message into frames, one at a time, so that the next block is compressed while the last
+ * one travels. No I/O. */
+#pragma once
+
+#include "transport/compress/selector.h"
+#include "transport/compress/stream.h"
+
+/* Shared by all of a rank's peers. Starts zeroed, apart from the settings. */
+typedef struct {
+    lb_compression compression;
+    lb_chooser chooser;
+} lb_packer;
+
+/* For one peer. Starts zeroed. */
+typedef struct {
+    bool begun; /* the current message has had its first frame */
+    size_t offset;
+    lb_stream_out stream;
+    lb_tastes tastes;
+} lb_packing;
+
+/* What the next frame has ahead of it. */
+typedef struct {
+    size_t limit;        /* on its block's size */
+    uint64_t whole_size; /* of what the message is a part of */
+    double wire_time;    /* nanoseconds a byte */
+} lb_way;
+
+/* Whether the way's wire time has any bearing on this message, and so is worth finding out. */
+bool lb_pack_weighs_rate(const lb_packer *packer, const lb_message *message);
+
+/* Fills in the frame's content; the caller addresses and seals it. The frame is valid until the
+ * packer's next use. Returns true for the message's last frame. */
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_way way,
+             lb_frame *frame);
+
+/* Clear a packing only when the packer is not to be used again. */
+void lb_packing_clear(lb_packing *packing);
+void lb_packer_clear(lb_packer *packer);

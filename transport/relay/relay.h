@@ -1,0 +1,69 @@
+/* The protocol of routed frames, for one rank as origin, relay and destination. No I/O.
+ *
+ * A frame goes from hop to hop by each rank's table. Hops on the tree are reliable, but a circuit
+ * can vanish with frames in it. So the origin keeps each frame until the destination has
+ * acknowledged it; a rank that loses a circuit tells the origins that used it, and they send what
+ * they keep straight over the tree. The destination restores order and drops duplicates.
+ * No timer causes a frame to be sent again, so congestion never adds traffic. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/abi/routes.h"
+#include "transport/wire/frame.h"
+
+/* How long a circuit that has failed is left alone, although the table still names it. Each
+ * further failure doubles that, since a try holds frames up until it has failed too. */
+#define LB_CIRCUIT_RETRY (5 * LB_SECOND)
+
+typedef struct {
+    uint32_t via;
+    uint32_t local, remote; /* as in lb_route: both 0 on the tree */
+} lb_hop;
+
+static inline bool lb_same_hop(const lb_hop *a, const lb_hop *b)
+{
+    return a->via == b->via && a->local == b->local && a->remote == b->remote;
+}
+
+/* News from a destination. Both counts are totals of frames' sizes, and wrap around. */
+typedef struct {
+    uint32_t rank;
+    uint32_t arrived;
+    uint32_t consumed;
+    lb_time when;
+} lb_receipt;
+
+/* None of these may call back into the relay. */
+typedef struct {
+    void *context;
+    void (*send)(void *context, const lb_hop *hop, const lb_frame *frame);
+    void (*abandon)(void *context, const lb_hop *circuit); /* and whatever waits for it */
+    void (*deliver)(void *context, lb_parcel *parcel);     /* in order, once; takes it over */
+    void (*receipt)(void *context, const lb_receipt *receipt);
+} lb_relay_io;
+
+typedef struct {
+    uint64_t relayed_bytes; /* passed on for others */
+    uint64_t resent_bytes;  /* of its own, after a circuit was lost */
+} lb_relay_counters;
+
+typedef struct lb_relay lb_relay;
+
+lb_relay *lb_relay_new(uint32_t rank, uint32_t ranks, const lb_relay_io *io);
+void lb_relay_free(lb_relay *relay);
+lb_relay_counters lb_relay_count(const lb_relay *relay);
+
+void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table);
+void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit, lb_time now);
+
+/* Takes over a sealed data frame of this rank's. Tickets to a destination count up from 0. */
+void lb_relay_originate(lb_relay *relay, lb_parcel *parcel, lb_time now);
+
+/* A frame from any neighbour. Fails if it is corrupt. */
+bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error);
+
+/* The application has consumed this total of bytes from the origin, which is to be told. */
+void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total);
+
+/* Sends the acknowledgements that are due. Call it after each batch of the two above. */
+void lb_relay_acknowledge(lb_relay *relay);

@@ -1,0 +1,26 @@
+/* The courier: the thread that makes and accepts all connections and carries routed frames, so
+ * that both go on while the application computes or sleeps. */
+#pragma once
+
+#include "transport/relay/mailbox.h"
+
+typedef struct {
+    const lb_card *cards; /* the job's, by rank; copied */
+    uint32_t ranks, rank;
+    int listening;
+    const char *control; /* the controller's socket, or NULL */
+    lb_mailbox *orders;  /* to the courier */
+    lb_mailbox *news;    /* from it */
+} lb_courier_setup;
+
+typedef struct lb_courier lb_courier;
+
+/* Fetches the first forwarding table. Nothing else happens until the start. */
+lb_courier *lb_courier_new(const lb_courier_setup *setup, lb_error *error);
+bool lb_courier_start(lb_courier *courier, lb_error *error);
+
+/* Ends the thread, closes its connections and frees it. Returns its final counters. */
+lb_relay_counters lb_courier_stop(lb_courier *courier);
+
+/* Any thread may ask. */
+lb_relay_counters lb_courier_count(const lb_courier *courier);

@@ -1,0 +1,144 @@
+#include "transport/relay/route_subscription.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "common/ipc/channel.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+#define FIRST_TABLE_WAIT (10 * LB_SECOND)
+static const struct timeval retry_pause = {.tv_usec = 200000};
+
+struct lb_subscription {
+    char *path;
+    json_t *request;
+    uint32_t ranks;
+    lb_table_handler *handler;
+    void *context;
+    lb_channel *channel;
+    struct event *readable;
+    struct event *retry;
+};
+
+static void disconnect(lb_subscription *subscription)
+{
+    if (subscription->readable)
+        event_free(subscription->readable);
+    lb_channel_close(subscription->channel);
+    subscription->readable = NULL;
+    subscription->channel = NULL;
+}
+
+static void start_over(lb_subscription *subscription)
+{
+    disconnect(subscription);
+    event_add(subscription->retry, &retry_pause);
+}
+
+/* Returns how many tables there were, waiting for the first until the deadline, or -1. */
+static int read_tables(lb_subscription *subscription, lb_time deadline, lb_error *error)
+{
+    for (int count = 0;; count++, deadline = 0) {
+        json_t *reply = NULL;
+        if (!lb_channel_receive(subscription->channel, deadline, &reply, error))
+            return -1;
+        if (!reply)
+            return count;
+        lb_route_table table;
+        bool valid = lb_routes_parse(reply, subscription->ranks, &table, error);
+        json_decref(reply);
+        if (!valid)
+            return -1;
+        subscription->handler(subscription->context, &table);
+        lb_routes_clear(&table);
+    }
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    lb_error error;
+    if (read_tables(context, 0, &error) < 0)
+        start_over(context);
+}
+
+static bool ask(lb_subscription *subscription, lb_error *error)
+{
+    subscription->channel = lb_channel_connect(subscription->path, error);
+    if (!subscription->channel ||
+        !lb_channel_send(subscription->channel, subscription->request, error))
+        return false;
+    subscription->readable =
+        event_new(event_get_base(subscription->retry), lb_channel_fd(subscription->channel),
+                  EV_READ | EV_PERSIST, on_readable, subscription);
+    event_add(subscription->readable, NULL);
+    return true;
+}
+
+static void on_retry(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    lb_error error;
+    if (!ask(context, &error))
+        start_over(context);
+}
+
+static json_t *request_for(const lb_card *cards, uint32_t ranks, uint32_t rank)
+{
+    const char **hosts = lb_calloc(ranks, sizeof *hosts);
+    for (uint32_t i = 0; i < ranks; i++)
+        hosts[i] = cards[i].host;
+    json_t *request = lb_routes_request(rank, hosts, ranks);
+    free(hosts);
+    return request;
+}
+
+lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const lb_card *cards,
+                              uint32_t ranks, uint32_t rank, lb_table_handler *handler,
+                              void *context)
+{
+    lb_subscription *subscription = lb_malloc(sizeof *subscription);
+    *subscription = (lb_subscription){.path = lb_strdup(path),
+                                      .request = request_for(cards, ranks, rank),
+                                      .ranks = ranks,
+                                      .handler = handler,
+                                      .context = context,
+                                      .retry = evtimer_new(loop, on_retry, subscription)};
+    lb_error error = {.text = "the controller does not answer"};
+    int tables = ask(subscription, &error)
+                     ? read_tables(subscription, lb_now() + FIRST_TABLE_WAIT, &error)
+                     : -1;
+    if (tables <= 0)
+        lb_log("lambda: rank %u has no forwarding table (%s), so it uses no circuit for now", rank,
+               error.text);
+    if (tables < 0)
+        start_over(subscription);
+    return subscription;
+}
+
+void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes)
+{
+    if (!subscription->channel ||
+        poll(&(struct pollfd){.fd = lb_channel_fd(subscription->channel), .events = POLLOUT}, 1,
+             0) <= 0)
+        return;
+    lb_error error;
+    json_t *report = lb_routes_demand(bytes, subscription->ranks);
+    if (!lb_channel_send(subscription->channel, report, &error))
+        start_over(subscription);
+    json_decref(report);
+}
+
+void lb_subscription_free(lb_subscription *subscription)
+{
+    if (!subscription)
+        return;
+    disconnect(subscription);
+    event_free(subscription->retry);
+    json_decref(subscription->request);
+    free(subscription->path);
+    free(subscription);
+}

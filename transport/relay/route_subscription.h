@@ -1,0 +1,21 @@
+/* Keeps a rank supplied with its forwarding table, across restarts of the controller.
+ * While there is no controller the last table stays in force, as the circuits do. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/abi/routes.h"
+#include "transport/wire/endpoint_address.h"
+
+typedef void lb_table_handler(void *context, const lb_route_table *table);
+typedef struct lb_subscription lb_subscription;
+
+/* Waits for the first table, so that a job's first message already follows it. If none comes, it
+ * says so on standard error and keeps trying from the loop. */
+lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const lb_card *cards,
+                              uint32_t ranks, uint32_t rank, lb_table_handler *handler,
+                              void *context);
+void lb_subscription_free(lb_subscription *subscription);
+
+/* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
+void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes);

@@ -1,0 +1,146 @@
+#include "transport/tcp/connect.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "transport/tcp/sockets.h"
+
+/* A switch can drop packets for a few milliseconds after it has confirmed a circuit, and TCP waits
+ * a second before it tries again. So a circuit's one address is tried several times. */
+enum {
+    CIRCUIT_TRIES = 4,
+    CIRCUIT_PAUSE_MICROSECONDS = 25000,
+    ADDRESS_PAUSE_MICROSECONDS = 250000,
+};
+
+typedef struct {
+    lb_dial *dial;
+    uint32_t address;
+    struct event *event; /* NULL unless under way */
+} attempt;
+
+struct lb_dial {
+    lb_dial_request request;
+    uint8_t hello[LB_HELLO_SIZE];
+    uint16_t port;
+    attempt attempts[LB_MAX_ADDRESSES];
+    size_t count, started, failed;
+    struct event *pause;
+    lb_error reasons;
+};
+
+/* Returns the socket, still open. */
+static int stop(attempt *try)
+{
+    int fd = event_get_fd(try->event);
+    event_free(try->event);
+    try->event = NULL;
+    return fd;
+}
+
+void lb_dial_cancel(lb_dial *dial)
+{
+    for (size_t i = 0; i < dial->started; i++)
+        if (dial->attempts[i].event)
+            close(stop(&dial->attempts[i]));
+    event_free(dial->pause);
+    free(dial);
+}
+
+static void finish(lb_dial *dial, int fd)
+{
+    lb_dial_request request = dial->request;
+    lb_error reasons = dial->reasons;
+    lb_dial_cancel(dial);
+    request.done(request.context, fd, &reasons);
+}
+
+static void fail(attempt *try, const char *reason)
+{
+    lb_dial *dial = try->dial;
+    char address[INET_ADDRSTRLEN];
+    inet_ntop(AF_INET, &(struct in_addr){htonl(try->address)}, address, sizeof address);
+    lb_fail(&dial->reasons, "%s%s%s: %s", dial->reasons.text, dial->failed ? "; " : "", address,
+            reason);
+    if (try->event)
+        close(stop(try));
+    dial->failed++;
+    event_active(dial->pause, EV_TIMEOUT, 0);
+}
+
+static void on_answer(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    attempt *try = context;
+    char answer = 0;
+    ssize_t size = recv(fd, &answer, 1, 0);
+    if (size < 0 && errno == EAGAIN)
+        return;
+    if (answer == LB_WELCOME && send(fd, &(char){LB_CONFIRM}, 1, MSG_NOSIGNAL) == 1)
+        finish(try->dial, stop(try));
+    else
+        fail(try, "another process answers there");
+}
+
+static void await(attempt *try, int fd, short what, event_callback_fn callback)
+{
+    try->event = event_new(event_get_base(try->dial->pause), fd, what, callback, try);
+    event_add(try->event, NULL);
+}
+
+static void on_connected(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    attempt *try = context;
+    if (send(fd, try->dial->hello, LB_HELLO_SIZE, MSG_NOSIGNAL) == LB_HELLO_SIZE)
+        await(try, stop(try), EV_READ | EV_PERSIST, on_answer);
+    else
+        fail(try, lb_socket_trouble(errno));
+}
+
+static void on_pause_over(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused;
+    (void)what;
+    lb_dial *dial = context;
+    if (dial->failed == dial->count) {
+        finish(dial, -1);
+        return;
+    }
+    if (dial->started == dial->count)
+        return;
+    bool circuit = dial->request.purpose == LB_FOR_CIRCUIT;
+    long pause = circuit ? CIRCUIT_PAUSE_MICROSECONDS << dial->started : ADDRESS_PAUSE_MICROSECONDS;
+    event_add(dial->pause, &(struct timeval){.tv_usec = pause});
+    attempt *try = &dial->attempts[dial->started++];
+    int fd = lb_socket_connect(dial->request.local, try->address, dial->port);
+    if (fd < 0) {
+        fail(try, lb_socket_trouble(errno));
+        return;
+    }
+    if (circuit)
+        lb_socket_watch_circuit(fd);
+    await(try, fd, EV_WRITE, on_connected);
+}
+
+lb_dial *lb_dial_start(struct event_base *loop, const lb_dial_request *request)
+{
+    lb_dial *dial = lb_calloc(1, sizeof *dial);
+    dial->request = *request;
+    dial->port = request->peer->port;
+    lb_hello_write(dial->hello, request->own->name, request->peer, request->purpose);
+    uint32_t addresses[LB_MAX_ADDRESSES];
+    bool circuit = request->purpose == LB_FOR_CIRCUIT;
+    dial->count =
+        circuit ? CIRCUIT_TRIES : lb_card_candidates(request->own, request->peer, addresses);
+    for (size_t i = 0; i < dial->count; i++)
+        dial->attempts[i] =
+            (attempt){.dial = dial, .address = circuit ? request->remote : addresses[i]};
+    dial->pause = evtimer_new(loop, on_pause_over, dial);
+    event_active(dial->pause, EV_TIMEOUT, 0);
+    return dial;
+}

@@ -1,0 +1,22 @@
+/* Makes one connection to a peer, handshake included. Its addresses are tried in turn, but a silent
+ * one does not hold up the next for long, and the first to answer wins. One thread only. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "transport/wire/handshake.h"
+
+typedef struct {
+    const lb_card *own;
+    const lb_card *peer;
+    lb_purpose purpose;
+    uint32_t local, remote; /* for LB_FOR_CIRCUIT, its ends */
+    void *context;
+    /* Called once, from the loop, after the dial has been freed. With a socket, or -1 and why. */
+    void (*done)(void *context, int fd, const lb_error *error);
+} lb_dial_request;
+
+typedef struct lb_dial lb_dial;
+
+lb_dial *lb_dial_start(struct event_base *loop, const lb_dial_request *request);
+void lb_dial_cancel(lb_dial *dial);

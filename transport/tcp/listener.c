@@ -1,0 +1,136 @@
+#include "transport/tcp/listener.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "transport/tcp/sockets.h"
+
+/* A caller may be silent because it is stopped, so there is no time limit. But strangers must not
+ * use up the descriptors: beyond this many without a hello, the oldest is dropped. */
+#define MAX_STRANGERS 256
+
+typedef struct caller {
+    TAILQ_ENTRY(caller) next;
+    lb_listener *listener;
+    struct event *readable;
+    uint8_t hello[LB_HELLO_SIZE];
+    size_t size;
+    bool welcomed;
+    lb_name name;
+    lb_purpose purpose;
+} caller;
+
+struct lb_listener {
+    const lb_card *own;
+    lb_listener_io io;
+    struct event *readable;
+    TAILQ_HEAD(, caller) callers;
+    size_t strangers;
+};
+
+/* Returns the socket, still open. */
+static int release(lb_listener *listener, caller *gone)
+{
+    int fd = event_get_fd(gone->readable);
+    listener->strangers -= !gone->welcomed;
+    TAILQ_REMOVE(&listener->callers, gone, next);
+    event_free(gone->readable);
+    free(gone);
+    return fd;
+}
+
+static bool read_hello(caller *from, int fd)
+{
+    ssize_t size = recv(fd, from->hello + from->size, sizeof from->hello - from->size, 0);
+    if (size <= 0)
+        return size < 0 && errno == EAGAIN;
+    from->size += (size_t)size;
+    if (from->size < sizeof from->hello)
+        return true;
+    if (!lb_hello_read(from->hello, from->listener->own, &from->name, &from->purpose))
+        return false;
+    from->welcomed = true;
+    from->listener->strangers--;
+    return send(fd, &(char){LB_WELCOME}, 1, MSG_NOSIGNAL) == 1;
+}
+
+static void on_caller(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    caller *from = context;
+    lb_listener *listener = from->listener;
+    if (!from->welcomed) {
+        if (!read_hello(from, fd))
+            close(release(listener, from));
+        return;
+    }
+    char answer = 0;
+    if (recv(fd, &answer, 1, 0) < 0 && errno == EAGAIN)
+        return;
+    caller confirmed = *from;
+    release(listener, from);
+    if (answer == LB_CONFIRM)
+        listener->io.accepted(listener->io.context, fd, confirmed.name, confirmed.purpose);
+    else
+        close(fd);
+}
+
+static void drop_oldest_stranger(lb_listener *listener)
+{
+    caller *waiting = NULL;
+    TAILQ_FOREACH (waiting, &listener->callers, next) {
+        if (!waiting->welcomed) {
+            close(release(listener, waiting));
+            return;
+        }
+    }
+}
+
+static void on_connection(evutil_socket_t listening, short what, void *context)
+{
+    (void)what;
+    lb_listener *listener = context;
+    if (listener->strangers >= MAX_STRANGERS)
+        drop_oldest_stranger(listener);
+    int fd = lb_socket_accept(listening);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+        lb_error error;
+        lb_fail(&error, "cannot accept a connection: %s", lb_socket_trouble(errno));
+        event_del(listener->readable);
+        listener->io.failed(listener->io.context, &error);
+    }
+    if (fd < 0)
+        return;
+    caller *fresh = lb_calloc(1, sizeof *fresh);
+    fresh->listener = listener;
+    fresh->readable =
+        event_new(event_get_base(listener->readable), fd, EV_READ | EV_PERSIST, on_caller, fresh);
+    event_add(fresh->readable, NULL);
+    TAILQ_INSERT_TAIL(&listener->callers, fresh, next);
+    listener->strangers++;
+}
+
+lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_card *own,
+                             const lb_listener_io *io)
+{
+    lb_listener *listener = lb_calloc(1, sizeof *listener);
+    listener->own = own;
+    listener->io = *io;
+    TAILQ_INIT(&listener->callers);
+    listener->readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_connection, listener);
+    event_add(listener->readable, NULL);
+    return listener;
+}
+
+void lb_listener_free(lb_listener *listener)
+{
+    for (caller *waiting = TAILQ_FIRST(&listener->callers), *next; waiting; waiting = next) {
+        next = TAILQ_NEXT(waiting, next);
+        close(release(listener, waiting));
+    }
+    event_free(listener->readable);
+    free(listener);
+}

@@ -1,0 +1,19 @@
+/* Accepts connections, and hands on those that prove to belong to the job. One thread only. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "transport/wire/handshake.h"
+
+typedef struct {
+    void *context;
+    void (*accepted)(void *context, int fd, lb_name caller, lb_purpose purpose); /* takes the fd */
+    void (*failed)(void *context, const lb_error *error);
+} lb_listener_io;
+
+typedef struct lb_listener lb_listener;
+
+/* The card and the listening socket stay the caller's, and must outlive the listener. */
+lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_card *own,
+                             const lb_listener_io *io);
+void lb_listener_free(lb_listener *listener);

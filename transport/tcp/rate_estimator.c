@@ -1,0 +1,72 @@
+#include "transport/tcp/rate_estimator.h"
+
+#include <sys/param.h>
+
+#define GIGABIT 8.0
+#define SAMPLE_BYTES (32 * 1024)
+/* TCP repeats its best figure for as long as the sender leaves the path idle. That is weak
+ * evidence, but in time it must outweigh older samples. */
+#define REPEATS_A_SAMPLE 8
+#define LEAST_OF_READING 0.2
+
+double lb_pace_wire_time(const lb_pace *pace)
+{
+    size_t count = MIN(pace->count, LB_PACE_SAMPLES);
+    double sorted[LB_PACE_SAMPLES] = {GIGABIT};
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i;
+        for (; place > 0 && sorted[place - 1] > pace->samples[i]; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = pace->samples[i];
+    }
+    return sorted[count / 2];
+}
+
+static void add_sample(lb_pace *pace, double wire_time)
+{
+    pace->samples[pace->count++ % LB_PACE_SAMPLES] = wire_time;
+}
+
+void lb_pace_wrote(lb_pace *pace, size_t bytes)
+{
+    pace->burst += bytes;
+}
+
+/* TCP's figure includes a round trip, which fewer bytes would not shorten. For a short burst on a
+ * fast path that is most of it. */
+void lb_pace_read(lb_pace *pace, lb_tcp_reading reading)
+{
+    if (reading.idle && pace->burst > 0) {
+        pace->last_burst = pace->burst;
+        pace->burst = 0;
+    }
+    size_t bytes = MAX(pace->burst, pace->last_burst);
+    if (reading.wire_time <= 0 || bytes == 0 ||
+        (reading.wire_time == pace->reading && ++pace->repeats % REPEATS_A_SAMPLE != 0))
+        return;
+    pace->reading = reading.wire_time;
+    pace->repeats = 0;
+    double latency = (double)reading.round_trip / (double)bytes;
+    add_sample(pace, MAX(reading.wire_time - latency, reading.wire_time * LEAST_OF_READING));
+}
+
+void lb_pace_sent(lb_pace *pace, size_t bytes, lb_time now)
+{
+    if (pace->outstanding == 0)
+        pace->since = now;
+    pace->outstanding += bytes;
+}
+
+void lb_pace_arrived(lb_pace *pace, size_t bytes, lb_time now)
+{
+    if (bytes == 0)
+        return;
+    pace->outstanding -= bytes;
+    pace->bytes += (double)bytes;
+    pace->time += (double)MAX(now - pace->since, 1);
+    pace->since = now;
+    if (pace->bytes >= SAMPLE_BYTES || pace->count == 0) {
+        add_sample(pace, pace->time / pace->bytes);
+        pace->bytes = pace->time = 0;
+    }
+}

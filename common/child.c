@@ -11,11 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/memory.h"
 #include "common/files.h"
+#include "common/memory.h"
 #include "common/process.h"
 
-pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error)
+pid_t lb_child_start(const lb_strv *words, const int fds[3], lb_error *error)
 {
     fflush(NULL);
     pid_t pid = fork();
@@ -23,9 +23,9 @@ pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error)
         lb_fail(error, "cannot start a process: %s", strerror(errno));
     if (pid != 0)
         return pid;
-    lb_words argv = {0};
-    lb_words_add(&argv, "%s", lb_installed("bin/lambdabed").text);
-    lb_words_extend(&argv, words->items);
+    lb_strv argv = {0};
+    lb_strv_add(&argv, "%s", lb_installed("bin/lambdabed").text);
+    lb_strv_extend(&argv, words->items);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(fds[0] >= 0 ? fds[0] : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++)
@@ -45,7 +45,7 @@ int lb_child_wait(pid_t pid)
 static char *read_back(int fd)
 {
     off_t size = MAX(lseek(fd, 0, SEEK_END), 0);
-    size_t kept = (size_t)MIN(size, LB_MOST_OUTPUT);
+    size_t kept = (size_t)MIN(size, LB_MAX_OUTPUT);
     char *text = lb_calloc(kept + 1, 1);
     for (ssize_t got = pread(fd, text, kept, size - (off_t)kept); got > 0; got--)
         if (!text[got - 1])
@@ -61,7 +61,7 @@ static int new_capture(void)
     return fd;
 }
 
-bool lb_child_run(const lb_words *words, lb_child_result *result, lb_error *error)
+bool lb_child_run(const lb_strv *words, lb_child_result *result, lb_error *error)
 {
     const int fds[] = {-1, new_capture(), new_capture()};
     signal(SIGCHLD, SIG_DFL);
@@ -81,19 +81,19 @@ int lb_child_file(const char *content, size_t size)
     return fd;
 }
 
-bool lb_child_report(const lb_words *words, char *const *command, lb_child_result *result,
+bool lb_child_report(const lb_strv *words, char *const *command, lb_child_result *result,
                      json_t **report, lb_error *error)
 {
     int file = lb_child_file("", 0);
     lb_path path = lb_path_of("/dev/fd/%d", file);
-    lb_words all = {0};
-    lb_words_extend(&all, words->items);
-    lb_words_extend(&all, (char *[]){"--report", path.text, "--", NULL});
-    lb_words_extend(&all, command);
+    lb_strv all = {0};
+    lb_strv_extend(&all, words->items);
+    lb_strv_extend(&all, (char *[]){"--report", path.text, "--", NULL});
+    lb_strv_extend(&all, command);
     bool ran = lb_child_run(&all, result, error);
     *report = json_load_file(path.text, 0, NULL);
     lb_close(&file);
-    lb_words_clear(&all);
+    lb_strv_clear(&all);
     return ran;
 }
 

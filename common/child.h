@@ -7,7 +7,7 @@
 
 /* `words` follow the program's name. The three descriptors become its input, output and errors; -1
  * is nothing for the first, and ours for the others. It is ended if this process dies. */
-pid_t lb_child_start(const lb_words *words, const int fds[3], lb_error *error);
+pid_t lb_child_start(const lb_strv *words, const int fds[3], lb_error *error);
 
 /* Returns its exit status, as a shell would give it. */
 int lb_child_wait(pid_t pid);
@@ -15,18 +15,18 @@ int lb_child_wait(pid_t pid);
 /* A file in memory with this content, which children inherit and can name as /dev/fd/N; or -1. */
 int lb_child_file(const char *content, size_t size);
 
-#define LB_MOST_OUTPUT (16 * 1024 * 1024)
+#define LB_MAX_OUTPUT (16 * 1024 * 1024)
 
 typedef struct {
     int status;
-    char *output, *errors; /* the last LB_MOST_OUTPUT bytes of each, with spaces for zero bytes */
+    char *output, *errors; /* the last LB_MAX_OUTPUT bytes of each, with spaces for zero bytes */
 } lb_child_result;
 
 /* Runs it to its end. Clear the result afterwards, also on failure. */
-bool lb_child_run(const lb_words *words, lb_child_result *result, lb_error *error);
+bool lb_child_run(const lb_strv *words, lb_child_result *result, lb_error *error);
 
 /* The same for a verb that takes --report and then a command. *report is NULL if it wrote none. */
-bool lb_child_report(const lb_words *words, char *const *command, lb_child_result *result,
+bool lb_child_report(const lb_strv *words, char *const *command, lb_child_result *result,
                      json_t **report, lb_error *error);
 void lb_child_clear(lb_child_result *result);
 

@@ -16,7 +16,7 @@ void lb_error_set(lb_error *error, bool bad_input, const char *format, ...) LB_P
 
 /* Both fill the error and give false: `return lb_fail(error, "...")`. */
 #define lb_fail(error, ...) (lb_error_set((error), false, __VA_ARGS__), lb_failed())
-#define lb_refuse(error, ...) (lb_error_set((error), true, __VA_ARGS__), lb_failed())
+#define lb_bad_input(error, ...) (lb_error_set((error), true, __VA_ARGS__), lb_failed())
 
 static inline bool lb_failed(void)
 {

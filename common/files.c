@@ -94,14 +94,14 @@ char *lb_file_tail(const char *path, unsigned lines)
     return lb_strdup(text + (end > 0 ? end : 0));
 }
 
-lb_words lb_folder_list(const char *path)
+lb_strv lb_folder_list(const char *path)
 {
-    lb_words names = {0};
+    lb_strv names = {0};
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         if (entries[i]->d_name[0] != '.')
-            lb_words_add(&names, "%s", entries[i]->d_name);
+            lb_strv_add(&names, "%s", entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
@@ -124,7 +124,7 @@ void lb_folder_remove(const char *path)
 
 int *lb_inherited_descriptors(size_t *count)
 {
-    lb_words numbers = lb_folder_list("/proc/self/fd");
+    lb_strv numbers = lb_folder_list("/proc/self/fd");
     int *fds = lb_calloc(numbers.count, sizeof *fds);
     *count = 0;
     for (size_t i = 0; i < numbers.count; i++) {
@@ -132,7 +132,7 @@ int *lb_inherited_descriptors(size_t *count)
         if (fcntl(fd, F_GETFD) == 0)
             fds[(*count)++] = fd;
     }
-    lb_words_clear(&numbers);
+    lb_strv_clear(&numbers);
     return fds;
 }
 

@@ -29,7 +29,7 @@ char *lb_file_text(const char *path, lb_error *error);
 char *lb_file_tail(const char *path, unsigned lines);
 
 /* The names in a folder, sorted, without those that begin with a dot. */
-lb_words lb_folder_list(const char *path);
+lb_strv lb_folder_list(const char *path);
 
 /* Removes as much as it can, and follows neither links nor mounts. */
 void lb_folder_remove(const char *path);

@@ -19,7 +19,7 @@ int lb_exit_status(int wait_status)
                                     : WEXITSTATUS(wait_status);
 }
 
-void lb_complain(const lb_error *error)
+void lb_error_print(const lb_error *error)
 {
     lb_error rest = *error;
     char *lines = rest.text;
@@ -32,7 +32,7 @@ void lb_complain(const lb_error *error)
 bool lb_fail_also(bool ok_so_far, lb_error *error, const lb_error *later)
 {
     if (!ok_so_far)
-        lb_complain(error);
+        lb_error_print(error);
     *error = *later;
     return false;
 }
@@ -44,13 +44,13 @@ void lb_execute(char *const *argv)
     lb_error error;
     lb_fail(&error, "cannot run '%s': %s", LB_SHOWN_PATH(argv[0]),
             missing && !strchr(argv[0], '/') ? "no such command on PATH" : strerror(errno));
-    lb_complain(&error);
+    lb_error_print(&error);
     _exit(missing ? LB_EXIT_NOT_FOUND : LB_EXIT_CANNOT_RUN);
 }
 
 void lb_give_up(const lb_error *error)
 {
-    lb_complain(error);
+    lb_error_print(error);
     _exit(LB_EXIT_OWN_FAILURE);
 }
 

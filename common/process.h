@@ -27,7 +27,7 @@ enum {
 int lb_exit_status(int wait_status);
 
 /* Prints the error, with any control characters that it quotes made harmless. */
-void lb_complain(const lb_error *error);
+void lb_error_print(const lb_error *error);
 
 /* For steps that are all tried, such as saving several outputs. A later failure takes the place of
  * *error, which is printed first if it holds an earlier one, so that none is hidden. Gives false.

@@ -6,14 +6,14 @@
 
 #include "common/memory.h"
 
-static void append(lb_words *words, char *word)
+static void append(lb_strv *words, char *word)
 {
     words->items = lb_realloc(words->items, words->count + 2, sizeof *words->items);
     words->items[words->count++] = word;
     words->items[words->count] = NULL;
 }
 
-void lb_words_add(lb_words *words, const char *format, ...)
+void lb_strv_add(lb_strv *words, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -21,21 +21,21 @@ void lb_words_add(lb_words *words, const char *format, ...)
     va_end(arguments);
 }
 
-void lb_words_extend(lb_words *words, char *const *more)
+void lb_strv_extend(lb_strv *words, char *const *more)
 {
     for (; more && *more; more++)
         append(words, lb_strdup(*more));
 }
 
-void lb_words_clear(lb_words *words)
+void lb_strv_clear(lb_strv *words)
 {
     for (size_t i = 0; i < words->count; i++)
         free(words->items[i]);
     free(words->items);
-    *words = (lb_words){0};
+    *words = (lb_strv){0};
 }
 
-char *lb_words_join(char *const *items, const char *separator)
+char *lb_strv_join(char *const *items, const char *separator)
 {
     char *joined = lb_strdup("");
     for (size_t i = 0; items && items[i]; i++) {
@@ -74,7 +74,7 @@ char *lb_bytes_from_json(const json_t *string)
     return bytes;
 }
 
-json_t *lb_words_to_json(char *const *items)
+json_t *lb_strv_to_json(char *const *items)
 {
     json_t *array = json_array();
     for (; items && *items; items++)
@@ -82,9 +82,9 @@ json_t *lb_words_to_json(char *const *items)
     return array;
 }
 
-lb_words lb_words_from_json(const json_t *array)
+lb_strv lb_strv_from_json(const json_t *array)
 {
-    lb_words words = {0};
+    lb_strv words = {0};
     for (size_t i = 0; i < json_array_size(array); i++)
         append(&words, lb_bytes_from_json(json_array_get(array, i)));
     return words;

@@ -10,18 +10,18 @@
 typedef struct {
     char **items; /* NULL until the first word is added */
     size_t count;
-} lb_words;
+} lb_strv;
 
-void lb_words_add(lb_words *words, const char *format, ...) LB_PRINTF(2, 3);
-void lb_words_extend(lb_words *words, char *const *more);
-void lb_words_clear(lb_words *words);
+void lb_strv_add(lb_strv *words, const char *format, ...) LB_PRINTF(2, 3);
+void lb_strv_extend(lb_strv *words, char *const *more);
+void lb_strv_clear(lb_strv *words);
 
 /* The caller frees the result. */
-char *lb_words_join(char *const *items, const char *separator);
+char *lb_strv_join(char *const *items, const char *separator);
 
 /* Arguments, variables and paths are bytes, and JSON carries only UTF-8. These send each byte as
  * the character of the same number, and bring it back. Anything but a string comes back empty. */
 json_t *lb_bytes_to_json(const char *bytes);
 char *lb_bytes_from_json(const json_t *string);
-json_t *lb_words_to_json(char *const *items);
-lb_words lb_words_from_json(const json_t *array);
+json_t *lb_strv_to_json(char *const *items);
+lb_strv lb_strv_from_json(const json_t *array);

@@ -148,15 +148,15 @@ static bool split(const char *text, const char *expected, reading *out, lb_error
     *out = (reading){.text = text};
     const char *start = skip_spaces(text);
     if (*start == '-' && is_digit(start[1]))
-        return lb_refuse(error, "'%s' is negative; write %s", LB_SHOWN(text), expected);
+        return lb_bad_input(error, "'%s' is negative; write %s", LB_SHOWN(text), expected);
     const char *at = read_number(start, out);
     if (!at)
-        return lb_refuse(error, "'%s' is not %s", LB_SHOWN(text), expected);
+        return lb_bad_input(error, "'%s' is not %s", LB_SHOWN(text), expected);
     if (*at == ',')
-        return lb_refuse(error,
-                         "the comma in '%s' is ambiguous; write a decimal point as in 2.5, "
-                         "and thousands as in 2500",
-                         LB_SHOWN(text));
+        return lb_bad_input(error,
+                            "the comma in '%s' is ambiguous; write a decimal point as in 2.5, "
+                            "and thousands as in 2500",
+                            LB_SHOWN(text));
     snprintf(out->number, sizeof out->number, "%.*s", (int)(at - start), start);
     size_t length = 0;
     for (at = skip_spaces(at); *at && length + 1 < sizeof out->unit; at = skip_spaces(at + 1))
@@ -171,14 +171,14 @@ static bool scale(const reading *in, uint64_t factor, const char *least, uint64_
     wide value = (wide)in->digits * factor;
     for (int power = in->exponent; power < 0; power++) {
         if (value % 10)
-            return lb_refuse(error, "'%s' is not a whole number of %s; round it",
-                             LB_SHOWN(in->text), least);
+            return lb_bad_input(error, "'%s' is not a whole number of %s; round it",
+                                LB_SHOWN(in->text), least);
         value /= 10;
     }
     for (int power = in->exponent; power > 0 && value <= INT64_MAX; power--)
         value *= 10;
     if (value > INT64_MAX)
-        return lb_refuse(error, "'%s' is too large; check its unit", LB_SHOWN(in->text));
+        return lb_bad_input(error, "'%s' is too large; check its unit", LB_SHOWN(in->text));
     *result = (uint64_t)value;
     return true;
 }
@@ -199,10 +199,10 @@ static bool rate_is_ambiguous(const char *whole, const char *base)
 static bool rate_factor(const reading *in, uint64_t *factor, lb_error *error)
 {
     if (!in->unit[0])
-        return lb_refuse(error,
-                         "'%s' has no unit, so it is ambiguous; write a rate such as "
-                         "100Mbit or 12.5MB/s, or unlimited",
-                         LB_SHOWN(in->text));
+        return lb_bad_input(error,
+                            "'%s' has no unit, so it is ambiguous; write a rate such as "
+                            "100Mbit or 12.5MB/s, or unlimited",
+                            LB_SHOWN(in->text));
     const char *base = in->unit;
     *factor = take_prefix(&base);
     if (rate_is_ambiguous(in->unit, base)) {
@@ -211,7 +211,7 @@ static bool rate_factor(const reading *in, uint64_t *factor, lb_error *error)
         snprintf(prefix, sizeof prefix, "%.*s", length, in->unit);
         if (length == 1 && strchr("mgt", prefix[0]))
             prefix[0] = (char)(prefix[0] - 'a' + 'A');
-        return lb_refuse(
+        return lb_bad_input(
             error, "'%s' could mean bits or bytes; write %s%sbit for bits or %s%sB/s for bytes",
             LB_SHOWN(in->text), in->number, prefix, in->number, prefix);
     }
@@ -219,8 +219,8 @@ static bool rate_factor(const reading *in, uint64_t *factor, lb_error *error)
         (base[0] == 'B' && spelt(base, "b/s b/sec")))
         *factor *= 8;
     else if (base[0] && !spelt(base, "b bps b/s b/sec bit bits bit/s bits/s bit/sec bits/sec"))
-        return lb_refuse(error, "'%s' has no known unit of rate; use kbit, Mbit, Gbit or MB/s",
-                         LB_SHOWN(in->text));
+        return lb_bad_input(error, "'%s' has no known unit of rate; use kbit, Mbit, Gbit or MB/s",
+                            LB_SHOWN(in->text));
     return true;
 }
 
@@ -239,9 +239,9 @@ bool lb_parse_rate(const char *text, uint64_t *rate, lb_error *error)
         !rate_factor(&in, &factor, error) || !scale(&in, factor, "bits per second", &value, error))
         return false;
     if (value < LB_MIN_RATE || value > LB_MAX_RATE)
-        return lb_refuse(error, "'%s' is out of range; write a rate from %s to %s, or unlimited",
-                         LB_SHOWN(text), lb_format_rate(LB_MIN_RATE).text,
-                         lb_format_rate(LB_MAX_RATE).text);
+        return lb_bad_input(error, "'%s' is out of range; write a rate from %s to %s, or unlimited",
+                            LB_SHOWN(text), lb_format_rate(LB_MIN_RATE).text,
+                            lb_format_rate(LB_MAX_RATE).text);
     *rate = value;
     return true;
 }
@@ -249,23 +249,23 @@ bool lb_parse_rate(const char *text, uint64_t *rate, lb_error *error)
 static bool size_factor(const reading *in, uint64_t *factor, lb_error *error)
 {
     if (!in->unit[0] && in->digits)
-        return lb_refuse(error, "'%s' has no unit, so it is ambiguous; write %sB or %sKiB",
-                         LB_SHOWN(in->text), in->number, in->number);
+        return lb_bad_input(error, "'%s' has no unit, so it is ambiguous; write %sB or %sKiB",
+                            LB_SHOWN(in->text), in->number, in->number);
     const char *base = in->unit;
     *factor = take_prefix(&base);
     if (base[0] && !spelt(base, "b byte bytes"))
-        return lb_refuse(error, "'%s' has no known unit of size; use B, KiB, MiB, kB or MB",
-                         LB_SHOWN(in->text));
+        return lb_bad_input(error, "'%s' has no known unit of size; use B, KiB, MiB, kB or MB",
+                            LB_SHOWN(in->text));
     bool decimal = *factor % KILO == 0;
 
     if (strcmp(base, "b") == 0 && (decimal || *factor == 1))
-        return lb_refuse(error, "'%s' could mean bits or bytes; write bytes, as in 512B or 8KiB",
-                         LB_SHOWN(in->text));
+        return lb_bad_input(error, "'%s' could mean bits or bytes; write bytes, as in 512B or 8KiB",
+                            LB_SHOWN(in->text));
     if (decimal && (!base[0] || strcmp(in->unit, "KB") == 0)) {
         char letter = (char)(in->unit[0] & ~0x20);
-        return lb_refuse(error, "'%s' could count in 1024s or in 1000s; write %s%ciB or %s%cB",
-                         LB_SHOWN(in->text), in->number, letter, in->number,
-                         letter == 'K' ? 'k' : letter);
+        return lb_bad_input(error, "'%s' could count in 1024s or in 1000s; write %s%ciB or %s%cB",
+                            LB_SHOWN(in->text), in->number, letter, in->number,
+                            letter == 'K' ? 'k' : letter);
     }
     return true;
 }
@@ -284,12 +284,12 @@ bool lb_parse_duration(const char *text, lb_time *duration, lb_error *error)
     if (!split(text, "a duration such as 5ms", &in, error))
         return false;
     if (!in.unit[0] && in.digits)
-        return lb_refuse(error, "'%s' has no unit, so it is ambiguous; write %sms or %ss",
-                         LB_SHOWN(text), in.number, in.number);
+        return lb_bad_input(error, "'%s' has no unit, so it is ambiguous; write %sms or %ss",
+                            LB_SHOWN(text), in.number, in.number);
     uint64_t factor = factor_of(in.unit, strlen(in.unit), durations, LB_COUNT(durations));
     if (in.unit[0] && !factor)
-        return lb_refuse(error, "'%s' has no known unit of time; use ns, us, ms, s, min or h",
-                         LB_SHOWN(text));
+        return lb_bad_input(error, "'%s' has no known unit of time; use ns, us, ms, s, min or h",
+                            LB_SHOWN(text));
     uint64_t value = 0;
     if (!scale(&in, factor, "nanoseconds", &value, error))
         return false;
@@ -304,8 +304,8 @@ bool lb_parse_length(const char *text, uint64_t *length, lb_error *error)
         return false;
     uint64_t factor = factor_of(in.unit, strlen(in.unit), lengths, LB_COUNT(lengths));
     if (!factor && (in.unit[0] || in.digits))
-        return lb_refuse(error, "'%s' has no known unit of length; use mm, cm, m or km",
-                         LB_SHOWN(text));
+        return lb_bad_input(error, "'%s' has no known unit of length; use mm, cm, m or km",
+                            LB_SHOWN(text));
     return scale(&in, factor, "millimetres", length, error);
 }
 
@@ -317,16 +317,16 @@ bool lb_parse_percentage(const char *text, double *fraction, lb_error *error)
     if (!split(text, "a percentage such as 0.1%", &in, error))
         return false;
     if (!in.unit[0] && in.digits)
-        return lb_refuse(error,
-                         "'%s' could be a fraction or a percentage; write a percentage with its "
-                         "sign, as in 0.1%%",
-                         LB_SHOWN(text));
+        return lb_bad_input(error,
+                            "'%s' could be a fraction or a percentage; write a percentage with its "
+                            "sign, as in 0.1%%",
+                            LB_SHOWN(text));
     if (in.unit[0] && !spelt(in.unit, "% percent"))
-        return lb_refuse(error, "'%s' is not a percentage such as 0.1%%", LB_SHOWN(text));
+        return lb_bad_input(error, "'%s' is not a percentage such as 0.1%%", LB_SHOWN(text));
     if (!scale(&in, parts, "billionths", &value, error))
         return false;
     if (value > 100 * parts)
-        return lb_refuse(error, "'%s' is more than all; write at most 100%%", LB_SHOWN(text));
+        return lb_bad_input(error, "'%s' is more than all; write at most 100%%", LB_SHOWN(text));
     *fraction = (double)value / (double)(100 * parts);
     return true;
 }
@@ -340,8 +340,8 @@ bool lb_parse_count(const char *text, uint32_t min, uint32_t max, uint32_t *coun
     for (; is_digit(*at) && value <= max; at++)
         value = value * 10 + (uint64_t)(*at - '0');
     if (!has_digits || *skip_spaces(at) || value < min || value > max)
-        return lb_refuse(error, "'%s' is not a whole number from %" PRIu32 " to %" PRIu32,
-                         LB_SHOWN(text), min, max);
+        return lb_bad_input(error, "'%s' is not a whole number from %" PRIu32 " to %" PRIu32,
+                            LB_SHOWN(text), min, max);
     *count = (uint32_t)value;
     return true;
 }

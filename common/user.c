@@ -26,8 +26,8 @@ static bool read_id(const char *variable, uint32_t *id, lb_error *error)
     char *end = NULL;
     unsigned long long number = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end || number >= UINT32_MAX)
-        return lb_refuse(error, "%s is '%.40s', which is not an id; correct it or unset it",
-                         variable, text);
+        return lb_bad_input(error, "%s is '%.40s', which is not an id; correct it or unset it",
+                            variable, text);
     *id = (uint32_t)number;
     return true;
 }
@@ -112,10 +112,11 @@ bool lb_input_end(const char *path, bool ok, lb_error *error)
 {
     if (!ok && geteuid() != getuid() && lb_descriptor_named(path) < 0 &&
         faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0 && errno == EACCES)
-        lb_refuse(error,
-                  "%s\nUnder sudo, files are read as the user who typed it (%u). To work as root, "
-                  "unset SUDO_UID.",
-                  error->text, geteuid());
+        lb_bad_input(
+            error,
+            "%s\nUnder sudo, files are read as the user who typed it (%u). To work as root, "
+            "unset SUDO_UID.",
+            error->text, geteuid());
     lb_user_return();
     return ok;
 }

@@ -47,19 +47,19 @@ static bool read_options(int argc, char **argv, const char **values, lb_error *e
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option >= OPTIONS)
-            return lb_refuse(error, USAGE);
+            return lb_bad_input(error, USAGE);
         values[option] = optarg;
     }
     for (size_t i = 0; i < REQUIRED_OPTIONS; i++)
         if (!values[i])
-            return lb_refuse(error, "--%s is missing; " USAGE, options[i].name);
-    return optind == argc || lb_refuse(error, USAGE);
+            return lb_bad_input(error, "--%s is missing; " USAGE, options[i].name);
+    return optind == argc || lb_bad_input(error, USAGE);
 }
 
 static bool read_number(const char *const *values, size_t option, uint32_t *number, lb_error *error)
 {
     return lb_parse_count(values[option], 0, INT32_MAX, number, error) ||
-           lb_refuse(error, "--%s: %s", options[option].name, error->text);
+           lb_bad_input(error, "--%s: %s", options[option].name, error->text);
 }
 
 static bool read_socket(const char *const *values, size_t option, int *fd, lb_error *error)
@@ -71,31 +71,33 @@ static bool read_socket(const char *const *values, size_t option, int *fd, lb_er
         return false;
     *fd = (int)number;
     if (getsockopt(*fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) != 0 || !listening)
-        return lb_refuse(error, "--%s %d is not a listening socket", options[option].name, *fd);
+        return lb_bad_input(error, "--%s %d is not a listening socket", options[option].name, *fd);
     return true;
 }
 
-static bool read_plan(const char *const *values, lb_network_settings *settings, lb_error *error)
+static bool read_plan(const char *const *values, lb_controller_settings *settings, lb_error *error)
 {
     lb_plan *plan = &settings->plan;
     if (values[PLAN_FILE])
         return lb_plan_load(values[PLAN_FILE], settings->topology, settings->budget, plan, error) &&
                (!values[TRAFFIC] || lb_traffic_load(values[TRAFFIC], &plan->traffic, error));
     if (!lb_method_parse(values[PLAN] ? values[PLAN] : "static", &plan->method, error))
-        return lb_refuse(error, "--plan: %s", error->text);
+        return lb_bad_input(error, "--plan: %s", error->text);
     settings->standing = plan->method == LB_PLAN_STATIC;
     return settings->standing || plan->method == LB_PLAN_NONE || lb_method_is_live(plan->method) ||
-           lb_refuse(error, "--plan %s needs --plan-file", values[PLAN]);
+           lb_bad_input(error, "--plan %s needs --plan-file", values[PLAN]);
 }
 
-static bool read_settings(const char *const *values, lb_network_settings *settings, lb_error *error)
+static bool read_settings(const char *const *values, lb_controller_settings *settings,
+                          lb_error *error)
 {
     const lb_topology *topology = settings->topology;
     settings->budget = topology->optical.circuits;
     if (values[CIRCUITS] && !read_number(values, CIRCUITS, &settings->budget, error))
         return false;
     if (settings->budget > 0 && topology->optical.node == LB_NO_NODE)
-        return lb_refuse(error, "%s has no optical network; leave out --circuits", topology->name);
+        return lb_bad_input(error, "%s has no optical network; leave out --circuits",
+                            topology->name);
     settings->state_path = values[STATE];
     if (!read_plan(values, settings, error))
         return false;
@@ -128,24 +130,24 @@ static void on_terminate(evutil_socket_t number, short what, void *base)
     event_base_loopbreak(base);
 }
 
-static bool serve(struct event_base *base, const lb_network_settings *settings, int control_fd,
+static bool serve(struct event_base *base, const lb_controller_settings *settings, int control_fd,
                   lb_error *error)
 {
-    lb_network *network = lb_network_new(base, settings, error);
+    lb_controller *network = lb_controller_new(base, settings, error);
     if (!network)
         return false;
     lb_api *api = lb_api_new(base, control_fd, network);
     bool served = event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed");
     lb_api_free(api);
-    lb_network_free(network);
+    lb_controller_free(network);
     return served;
 }
 
 static bool run(const lb_topology *topology, const char *const *values, lb_error *error)
 {
-    lb_network_settings settings = {.topology = topology,
-                                    .counters =
-                                        lb_counters_map(values[COUNTERS], topology, false, error)};
+    lb_controller_settings settings = {
+        .topology = topology,
+        .counters = lb_counters_map(values[COUNTERS], topology, false, error)};
     int control_fd = -1;
     if (!settings.counters || !read_settings(values, &settings, error) ||
         !read_socket(values, CONTROL_FD, &control_fd, error))

@@ -11,7 +11,7 @@
 
 /* The clock library has functions of many common names, and one for each of MPI's. Returns the
  * first of the breakpoint's other locations, or NULL. */
-static const json_t *spare_clock(lb_session *session, size_t rank, const json_t *made)
+static const json_t *spare_clock(lb_debugger *session, size_t rank, const json_t *made)
 {
     lb_gdb *gdb = lb_gdb_of(session, rank);
     lb_clock_code clock = lb_clock_code_of(session->ranks[rank].process);
@@ -49,7 +49,7 @@ static char *place_of(const json_t *first, const char *typed)
     return lb_format("%s:%s", basename(lb_json_text(first, "file")), lb_json_text(first, "line"));
 }
 
-static bool insert(lb_session *session, lb_breakpoint *fresh, const bool *set, size_t rank,
+static bool insert(lb_debugger *session, lb_breakpoint *fresh, const bool *set, size_t rank,
                    const char *text, lb_error *error)
 {
     const char *condition = strstr(text, IF);
@@ -74,10 +74,10 @@ static bool insert(lb_session *session, lb_breakpoint *fresh, const bool *set, s
     return lb_gdb_done(reply);
 }
 
-const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, const char *text,
+const lb_breakpoint *lb_breakpoint_add(lb_debugger *session, const bool *set, const char *text,
                                        lb_error *error)
 {
-    if (!lb_session_split(session, error))
+    if (!lb_debugger_split(session, error))
         return NULL;
     lb_breakpoint *fresh = lb_calloc(1, sizeof *fresh + session->size * sizeof *fresh->in_gdb);
     fresh->number = ++session->last_breakpoint;
@@ -92,7 +92,7 @@ const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, con
     return fresh;
 }
 
-bool lb_breakpoint_remove(lb_session *session, long number)
+bool lb_breakpoint_remove(lb_debugger *session, long number)
 {
     bool any = false;
     for (lb_breakpoint *one = TAILQ_FIRST(&session->breakpoints), *next = NULL; one; one = next) {

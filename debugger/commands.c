@@ -10,10 +10,10 @@
 #include "debugger/session.h"
 #include "scheduler/ranges.h"
 
-#define LONGEST_PATIENCE (LB_SECOND * 3600 * 24)
+#define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24)
 
 typedef struct {
-    lb_session *session;
+    lb_debugger *session;
     const bool *set;
     const char *name;      /* in full */
     const char *line;      /* from the name as it was typed */
@@ -40,7 +40,7 @@ static bool on_delete(const order *typed)
     if (*typed->arguments && !lb_parse_count(typed->arguments, 1, INT32_MAX, &number, typed->error))
         return false;
     return lb_breakpoint_remove(typed->session, number) || !number ||
-           lb_refuse(typed->error, "there is no such breakpoint; `break` alone lists them");
+           lb_bad_input(typed->error, "there is no such breakpoint; `break` alone lists them");
 }
 
 static bool on_resume(const order *typed)
@@ -48,9 +48,9 @@ static bool on_resume(const order *typed)
     for (size_t rank = 0; rank < typed->session->size; rank++)
         if (typed->set[rank] && typed->session->ranks[rank].at_start &&
             strcmp(typed->name, "continue") != 0)
-            return lb_refuse(typed->error, "rank %zu has not reached main; `start` runs to it",
-                             rank);
-    return lb_session_resume(typed->session, typed->set, typed->name, typed->error);
+            return lb_bad_input(typed->error, "rank %zu has not reached main; `start` runs to it",
+                                rank);
+    return lb_debugger_resume(typed->session, typed->set, typed->name, typed->error);
 }
 
 static bool on_start(const order *typed)
@@ -62,7 +62,7 @@ static bool on_start(const order *typed)
                                            "&MAIN__", "-data-evaluate-expression"));
     const lb_breakpoint *one =
         lb_breakpoint_add(typed->session, typed->set, fortran ? "MAIN__" : "main", typed->error);
-    bool ran = one && lb_session_resume(typed->session, typed->set, "continue", typed->error);
+    bool ran = one && lb_debugger_resume(typed->session, typed->set, "continue", typed->error);
     if (one)
         lb_breakpoint_remove(typed->session, one->number);
     return ran;
@@ -73,7 +73,7 @@ static bool on_stacks(const order *typed)
     bool threads = strcmp(typed->arguments, "threads") == 0;
     bool whole = strcmp(typed->arguments, "full") == 0;
     if (*typed->arguments && !threads && !whole)
-        return lb_refuse(typed->error, "stacks takes `full`, `threads` or nothing");
+        return lb_bad_input(typed->error, "stacks takes `full`, `threads` or nothing");
     lb_print_stacks(typed->session, typed->set, whole, threads);
     return true;
 }
@@ -109,19 +109,19 @@ static bool on_patience(const order *typed)
     lb_time patience = 0;
     if (!lb_parse_duration(typed->arguments, &patience, typed->error))
         return false;
-    if (patience > LONGEST_PATIENCE)
-        return lb_refuse(typed->error, "the patience is 24 h at most");
+    if (patience > LONGEST_TIMEOUT)
+        return lb_bad_input(typed->error, "the patience is 24 h at most");
     typed->session->patience = patience;
     return true;
 }
 
 static bool on_leave(const order *typed)
 {
-    lb_session *session = typed->session;
+    lb_debugger *session = typed->session;
     if (strcmp(typed->name, "detach") == 0)
         session->is_own = false;
     if (strcmp(typed->name, "kill") == 0 && !session->is_own)
-        lb_session_tell(session, lb_gang_message("cancel", session->job));
+        lb_debugger_tell(session, lb_gang_message("cancel", session->job));
     session->is_over = true;
     return true;
 }
@@ -174,22 +174,23 @@ static bool dispatch(order *typed, const char *word)
         if (strcmp(word, typed->name) != 0 && fnmatch(commands[i].others, word, FNM_EXTMATCH) != 0)
             continue;
         if (*typed->arguments ? !*takes : *takes && *takes != '[')
-            return lb_refuse(typed->error, "usage: %s %s", typed->name, takes);
+            return lb_bad_input(typed->error, "usage: %s %s", typed->name, takes);
         return commands[i].obey(typed);
     }
     if (suggestion.best)
-        return lb_refuse(typed->error, "there is no command '%s'; did you mean '%s'?",
-                         LB_SHOWN(word), suggestion.best);
-    return lb_refuse(typed->error, "there is no command '%s'; `help` lists them", LB_SHOWN(word));
+        return lb_bad_input(typed->error, "there is no command '%s'; did you mean '%s'?",
+                            LB_SHOWN(word), suggestion.best);
+    return lb_bad_input(typed->error, "there is no command '%s'; `help` lists them",
+                        LB_SHOWN(word));
 }
 
-static bool choose_ranks(const lb_session *session, char **at, bool *set, lb_error *error)
+static bool choose_ranks(const lb_debugger *session, char **at, bool *set, lb_error *error)
 {
     memcpy(set, session->focus, session->size);
     if (**at == '[') {
         const char *ranks = strsep(at, "]") + 1;
         if (!*at)
-            return lb_refuse(error, "a ] is missing; write it as [0-3,8] next");
+            return lb_bad_input(error, "a ] is missing; write it as [0-3,8] next");
         if (!lb_ranges_parse(ranks, set, session->size, error))
             return false;
     }
@@ -197,7 +198,7 @@ static bool choose_ranks(const lb_session *session, char **at, bool *set, lb_err
     return true;
 }
 
-static bool has_live_rank(const lb_session *session, const bool *set)
+static bool has_live_rank(const lb_debugger *session, const bool *set)
 {
     for (size_t rank = 0; rank < session->size; rank++)
         if (set[rank] && session->ranks[rank].process)
@@ -205,7 +206,7 @@ static bool has_live_rank(const lb_session *session, const bool *set)
     return false;
 }
 
-bool lb_session_obey(lb_session *session, const char *line, lb_error *error)
+bool lb_debugger_obey(lb_debugger *session, const char *line, lb_error *error)
 {
     char *copy = lb_strdup(line + strspn(line, " \t"));
     for (size_t end = strlen(copy); end > 0 && isspace((unsigned char)copy[end - 1]);)
@@ -214,7 +215,7 @@ bool lb_session_obey(lb_session *session, const char *line, lb_error *error)
     bool *set = lb_calloc(session->size, sizeof *set);
     bool done = choose_ranks(session, &at, set, error);
     if (done && !has_live_rank(session, set)) {
-        done = lb_refuse(error, "those ranks have ended; the focus is on all again");
+        done = lb_bad_input(error, "those ranks have ended; the focus is on all again");
         memset(session->focus, true, session->size);
     }
     if (done && *at && *at != '#') {

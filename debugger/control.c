@@ -8,7 +8,7 @@
 #define REPEAT_AFTER LB_SECOND
 
 typedef struct {
-    lb_session *session;
+    lb_debugger *session;
     bool *running;   /* as the scheduler knows it */
     bool halts;      /* all are to stop */
     bool is_patient; /* for as long as it takes */
@@ -20,8 +20,8 @@ static void want(const run *self)
     json_t *ranks = json_array();
     for (size_t rank = 0; rank < self->session->size; rank++)
         json_array_append_new(ranks, json_boolean(self->running[rank]));
-    lb_session_tell(self->session, lb_gang_with(lb_gang_message("want", self->session->job), "{so}",
-                                                "ranks", ranks));
+    lb_debugger_tell(self->session, lb_gang_with(lb_gang_message("want", self->session->job),
+                                                 "{so}", "ranks", ranks));
 }
 
 /* Returns whether any still runs. */
@@ -30,7 +30,7 @@ static bool follow_running(const run *self)
     bool any = false;
     bool changed = false;
     for (size_t rank = 0; rank < self->session->size; rank++) {
-        bool runs = lb_session_runs(self->session, rank);
+        bool runs = lb_debugger_runs(self->session, rank);
         changed |= runs != self->running[rank];
         any |= self->running[rank] = runs;
     }
@@ -41,7 +41,7 @@ static bool follow_running(const run *self)
 
 /* The other threads go first, or one that had finished its step would be resumed with them. A rank
  * inside MPI steps out of that call, and one with no source lines left runs on. */
-static bool resume(lb_session *session, size_t rank, const char *action, lb_error *error)
+static bool resume(lb_debugger *session, size_t rank, const char *action, lb_error *error)
 {
     lb_debuggee *debuggee = &session->ranks[rank];
     lb_gdb *gdb = lb_gdb_of(session, rank);
@@ -67,10 +67,10 @@ static bool resume(lb_session *session, size_t rank, const char *action, lb_erro
         lb_gdb_call(gdb, error, NULL, "-exec-%s --thread %ld --frame %ld", action, own, frame));
 }
 
-static lb_thread *next_to_stop(const run *self)
+static lb_rank_thread *next_to_stop(const run *self)
 {
     for (size_t i = 0; i < self->session->thread_count; i++) {
-        lb_thread *thread = &self->session->threads[i];
+        lb_rank_thread *thread = &self->session->threads[i];
         if (thread->runs && !thread->told_to_stop &&
             (self->halts || self->session->ranks[thread->rank].by_event))
             return thread;
@@ -81,13 +81,13 @@ static lb_thread *next_to_stop(const run *self)
 /* A rank stops as a whole. GDB can miss such a request, so it is made again. */
 static void stop_those_due(run *self)
 {
-    lb_session *session = self->session;
+    lb_debugger *session = self->session;
     if (lb_now() >= self->again) {
         self->again = lb_now() + REPEAT_AFTER;
         for (size_t i = 0; i < session->thread_count; i++)
             session->threads[i].told_to_stop = false;
     }
-    for (lb_thread *thread = NULL; (thread = next_to_stop(self));) {
+    for (lb_rank_thread *thread = NULL; (thread = next_to_stop(self));) {
         thread->told_to_stop = true;
         lb_gdb_done(lb_gdb_call(lb_gdb_of(session, thread->rank), &(lb_error){0}, NULL,
                                 "-exec-interrupt --thread %ld", thread->number));
@@ -97,23 +97,23 @@ static void stop_those_due(run *self)
 /* Outside the job's turns the ranks are frozen on the clock, which GDB does not notice. */
 static bool await_stops(run *self, lb_error *error)
 {
-    lb_session *session = self->session;
+    lb_debugger *session = self->session;
     for (unsigned events = 0;;) {
         if (session->events != events && !self->is_patient)
-            lb_session_tell(session, lb_gang_with(lb_gang_message("remind", session->job), "{sI}",
-                                                  "after", (json_int_t)session->patience));
+            lb_debugger_tell(session, lb_gang_with(lb_gang_message("remind", session->job), "{sI}",
+                                                   "after", (json_int_t)session->patience));
         events = session->events;
         self->halts |= session->crashed || session->idle || session->is_out_of_patience;
         stop_those_due(self);
         if (!follow_running(self))
             return true;
         lb_time deadline = session->events != events ? 0 : self->again;
-        if (!lb_session_wait(session, NULL, deadline, &self->halts, error))
+        if (!lb_debugger_wait(session, NULL, deadline, &self->halts, error))
             return false;
     }
 }
 
-static void report_idleness(lb_session *session)
+static void report_idleness(lb_debugger *session)
 {
     bool deadlock = json_is_true(json_object_get(session->idle, "deadlock"));
     if (!session->idle)
@@ -125,9 +125,9 @@ static void report_idleness(lb_session *session)
 }
 
 /* The scheduler's answer to a request comes behind all that it has said of an earlier run. */
-static bool catch_up(lb_session *session, lb_error *error)
+static bool catch_up(lb_debugger *session, lb_error *error)
 {
-    lb_session_tell(session, lb_gang_message("settings", session->job));
+    lb_debugger_tell(session, lb_gang_message("settings", session->job));
     for (bool caught_up = false; !caught_up;) {
         json_t *message = NULL;
         if (!lb_channel_receive(session->scheduler, LB_NEVER, &message, error))
@@ -142,28 +142,28 @@ static bool catch_up(lb_session *session, lb_error *error)
     return true;
 }
 
-bool lb_session_resume(lb_session *session, const bool *set, const char *action, lb_error *error)
+bool lb_debugger_resume(lb_debugger *session, const bool *set, const char *action, lb_error *error)
 {
     run self = {.session = session,
                 .running = lb_calloc(session->size, sizeof(bool)),
                 .is_patient = strcmp(action, "continue") != 0};
-    bool well = lb_session_split(session, error) && catch_up(session, error);
+    bool ok = lb_debugger_split(session, error) && catch_up(session, error);
     for (size_t rank = 0; rank < session->size; rank++)
         self.running[rank] = set[rank] && session->ranks[rank].process;
     want(&self);
-    while (well && !session->has_turn && !self.halts && lb_session_is_alive(session))
-        well = lb_session_wait(session, NULL, LB_NEVER, &self.halts, error);
+    while (ok && !session->has_turn && !self.halts && lb_debugger_is_alive(session))
+        ok = lb_debugger_wait(session, NULL, LB_NEVER, &self.halts, error);
     bool resumed = true;
-    for (size_t rank = 0; rank < session->size && well && resumed && !self.halts; rank++)
+    for (size_t rank = 0; rank < session->size && ok && resumed && !self.halts; rank++)
         if (self.running[rank] && session->ranks[rank].process &&
             !(resumed = resume(session, rank, action, error)))
-            lb_refuse(error, "rank %zu: %s", rank, error->text);
+            lb_bad_input(error, "rank %zu: %s", rank, error->text);
     self.halts |= !resumed;
-    well = well && await_stops(&self, error);
+    ok = ok && await_stops(&self, error);
     free(self.running);
-    if (well && resumed) {
+    if (ok && resumed) {
         report_idleness(session);
         lb_print_stops(session, set);
     }
-    return well && resumed;
+    return ok && resumed;
 }

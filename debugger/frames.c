@@ -9,7 +9,7 @@
 #include "debugger/stack_tree.h"
 #include "scheduler/ranges.h"
 
-#define MOST_FRAMES 200
+#define MAX_FRAMES 200
 
 static bool is_our_library(const json_t *frame)
 {
@@ -84,15 +84,15 @@ long lb_stack_level(const lb_stack *stack, size_t index)
 }
 
 /* Below an MPI call, each rank is somewhere else in the same loop, which tells nothing. */
-lb_stack lb_stack_of(lb_session *session, size_t rank, long thread)
+lb_stack lb_stack_of(lb_debugger *session, size_t rank, long thread)
 {
     const lb_debuggee *debuggee = &session->ranks[rank];
     json_t *reply = lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL,
-                                "-stack-list-frames --thread %ld 0 %d", thread, MOST_FRAMES - 1);
+                                "-stack-list-frames --thread %ld 0 %d", thread, MAX_FRAMES - 1);
     const json_t *all = json_object_get(reply, "stack");
     bool by_event = debuggee->by_event && debuggee->thread == thread;
     lb_stack stack = {program_frames(all, lb_clock_code_of(debuggee->process), by_event),
-                      .is_cut = json_array_size(all) == MOST_FRAMES};
+                      .is_cut = json_array_size(all) == MAX_FRAMES};
     bool shows_all = by_event || (debuggee->has_crashed && debuggee->thread == thread);
     json_decref(reply);
     size_t count = json_array_size(stack.frames);
@@ -145,7 +145,7 @@ static label source_of(const json_t *frame)
     return shown;
 }
 
-static char *describe_stop(lb_session *session, size_t rank)
+static char *describe_stop(lb_debugger *session, size_t rank)
 {
     const lb_debuggee *debuggee = &session->ranks[rank];
     if (!debuggee->process || debuggee->at_start)
@@ -162,7 +162,7 @@ static char *describe_stop(lb_session *session, size_t rank)
 }
 
 /* Releases the texts. */
-static void print_groups(const lb_session *session, char **texts)
+static void print_groups(const lb_debugger *session, char **texts)
 {
     lb_ranges_print_groups(stdout, (const char *const *)texts, session->size);
     for (size_t rank = 0; rank < session->size; rank++)
@@ -170,7 +170,7 @@ static void print_groups(const lb_session *session, char **texts)
     free(texts);
 }
 
-void lb_print_stops(lb_session *session, const bool *set)
+void lb_print_stops(lb_debugger *session, const bool *set)
 {
     char **texts = lb_calloc(session->size, sizeof *texts);
     for (size_t rank = 0; rank < session->size; rank++)
@@ -178,42 +178,43 @@ void lb_print_stops(lb_session *session, const bool *set)
     print_groups(session, texts);
 }
 
-static void add_stack(lb_session *session, lb_tree *tree, size_t rank, long thread, bool whole)
+static void add_stack(lb_debugger *session, lb_stack_tree *tree, size_t rank, long thread,
+                      bool whole)
 {
     if (session->ranks[rank].at_start && !whole) {
-        lb_tree_enter(tree, "(before main)", rank);
+        lb_stack_tree_enter(tree, "(before main)", rank);
         return;
     }
     lb_stack stack = lb_stack_of(session, rank, thread);
     size_t count = json_array_size(stack.frames);
     if (count == 0 || stack.is_cut)
-        tree = lb_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
+        tree = lb_stack_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
     for (size_t i = count;
          !whole && i-- > stack.shown && !has_lines(json_array_get(stack.frames, i));)
         if (i > 0 && strcmp(function_of(json_array_get(stack.frames, i - 1)), "main") == 0)
             count = i; /* GDB goes on past main in Fortran. */
     for (size_t i = count; i-- > (whole ? 0 : stack.shown);)
-        tree = lb_tree_enter(tree, label_of(json_array_get(stack.frames, i)).text, rank);
+        tree = lb_stack_tree_enter(tree, label_of(json_array_get(stack.frames, i)).text, rank);
     json_decref(stack.frames);
 }
 
-void lb_print_stacks(lb_session *session, const bool *set, bool whole, bool all_threads)
+void lb_print_stacks(lb_debugger *session, const bool *set, bool whole, bool all_threads)
 {
-    lb_tree *tree = lb_tree_new(session->size);
+    lb_stack_tree *tree = lb_stack_tree_new(session->size);
     for (size_t rank = 0; rank < session->size; rank++)
         if (set[rank] && session->ranks[rank].process)
             add_stack(session, tree, rank, session->ranks[rank].thread, whole);
     for (size_t i = 0; all_threads && i < session->thread_count; i++) {
-        lb_thread thread = session->threads[i];
+        lb_rank_thread thread = session->threads[i];
         if (set[thread.rank] && thread.number != session->ranks[thread.rank].thread)
             add_stack(session, tree, thread.rank, thread.number, whole);
     }
-    lb_tree_print(tree, stdout);
-    lb_tree_free(tree);
+    lb_stack_tree_print(tree, stdout);
+    lb_stack_tree_free(tree);
 }
 
 /* In the innermost of the program's frames that knows its names. */
-static char *evaluate(lb_session *session, size_t rank, const char *expression, lb_error *error)
+static char *evaluate(lb_debugger *session, size_t rank, const char *expression, lb_error *error)
 {
     long thread = session->ranks[rank].thread;
     lb_stack stack = lb_stack_of(session, rank, thread);
@@ -233,7 +234,7 @@ static char *evaluate(lb_session *session, size_t rank, const char *expression, 
     return text;
 }
 
-static char *perform(lb_session *session, size_t rank, const char *command, lb_error *error)
+static char *perform(lb_debugger *session, size_t rank, const char *command, lb_error *error)
 {
     long thread = session->ranks[rank].thread;
     lb_stack stack = lb_stack_of(session, rank, thread);
@@ -261,8 +262,8 @@ static char *perform(lb_session *session, size_t rank, const char *command, lb_e
 }
 
 /* It fails only if it does for every rank. */
-static bool ask_each(lb_session *session, const bool *set, const char *text, lb_error *error,
-                     char *(*ask)(lb_session *, size_t, const char *, lb_error *))
+static bool ask_each(lb_debugger *session, const bool *set, const char *text, lb_error *error,
+                     char *(*ask)(lb_debugger *, size_t, const char *, lb_error *))
 {
     char **texts = lb_calloc(session->size, sizeof *texts);
     bool any = false;
@@ -281,12 +282,12 @@ static bool ask_each(lb_session *session, const bool *set, const char *text, lb_
     return any;
 }
 
-bool lb_print_value(lb_session *session, const bool *set, const char *expression, lb_error *error)
+bool lb_print_value(lb_debugger *session, const bool *set, const char *expression, lb_error *error)
 {
     return ask_each(session, set, expression, error, evaluate);
 }
 
-bool lb_print_command(lb_session *session, const bool *set, const char *command, lb_error *error)
+bool lb_print_command(lb_debugger *session, const bool *set, const char *command, lb_error *error)
 {
     return ask_each(session, set, command, error, perform);
 }

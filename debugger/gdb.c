@@ -124,7 +124,7 @@ static json_t *await_result(lb_gdb *gdb, lb_error *error)
     if (result && strcmp(lb_json_text(result, "kind"), "^error") != 0)
         return result;
     if (result)
-        lb_refuse(error, "%s", lb_json_text(result, "msg"));
+        lb_bad_input(error, "%s", lb_json_text(result, "msg"));
     else
         has_died(error);
     json_decref(result);

@@ -9,7 +9,7 @@
 
 #define SIGNAL_STATUS 128
 
-static lb_thread *thread_of(const lb_session *session, const lb_gdb *gdb, long number)
+static lb_rank_thread *thread_of(const lb_debugger *session, const lb_gdb *gdb, long number)
 {
     for (size_t i = 0; i < session->thread_count; i++)
         if (session->threads[i].number == number &&
@@ -19,7 +19,7 @@ static lb_thread *thread_of(const lb_session *session, const lb_gdb *gdb, long n
 }
 
 /* Of a group such as "i3"; the job's size for none. */
-static size_t rank_of(const lb_session *session, const lb_gdb *gdb, const char *group)
+static size_t rank_of(const lb_debugger *session, const lb_gdb *gdb, const char *group)
 {
     size_t inferior = *group == 'i' ? strtoul(group + 1, NULL, 10) : 0;
     size_t rank = (size_t)(gdb - session->gdbs) + inferior - 1;
@@ -34,7 +34,7 @@ static int signal_named(const char *name)
     return 0;
 }
 
-void lb_session_note_signal(lb_session *session, size_t rank, int number)
+void lb_debugger_note_signal(lb_debugger *session, size_t rank, int number)
 {
     snprintf(session->ranks[rank].why, sizeof session->ranks->why, "got SIG%s (%s)",
              sigabbrev_np(number), sigdescr_np(number));
@@ -48,7 +48,7 @@ static bool is_interruption(const char *signal)
     return *signal && fnmatch("SIG@(SEGV|BUS|FPE|ILL|ABRT|TRAP|INT)", signal, FNM_EXTMATCH) != 0;
 }
 
-static void on_stopped(lb_session *session, lb_thread *thread, const json_t *record)
+static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const json_t *record)
 {
     const char *name = lb_json_text(record, "signal-name");
     lb_debuggee *rank = &session->ranks[thread->rank];
@@ -62,13 +62,13 @@ static void on_stopped(lb_session *session, lb_thread *thread, const json_t *rec
         if (hit && one->in_gdb[thread->rank] == hit)
             snprintf(rank->why, sizeof rank->why, "at breakpoint %ld", one->number);
     if (signal_named(name))
-        lb_session_note_signal(session, thread->rank, signal_named(name));
+        lb_debugger_note_signal(session, thread->rank, signal_named(name));
     rank->thread = thread->number;
     rank->by_event = true;
     session->events++;
 }
 
-static void on_exit_of(lb_session *session, lb_debuggee *rank, const json_t *record)
+static void on_exit_of(lb_debugger *session, lb_debuggee *rank, const json_t *record)
 {
     int status = (int)strtol(lb_json_text(record, "exit-code"), NULL, 8);
     if (json_object_get(record, "exit-code"))
@@ -81,7 +81,7 @@ static void on_exit_of(lb_session *session, lb_debuggee *rank, const json_t *rec
 }
 
 /* The thread of interest is the rank's first, until another has a reason to be. */
-static void keep_a_thread(lb_session *session, size_t rank)
+static void keep_a_thread(lb_debugger *session, size_t rank)
 {
     for (size_t i = 0; i < session->thread_count; i++)
         if (session->threads[i].rank == rank &&
@@ -89,11 +89,11 @@ static void keep_a_thread(lb_session *session, size_t rank)
             session->ranks[rank].thread = session->threads[i].number;
 }
 
-void lb_session_notice(void *context, const lb_gdb *from, const json_t *record)
+void lb_debugger_notice(void *context, const lb_gdb *from, const json_t *record)
 {
-    lb_session *session = context;
+    lb_debugger *session = context;
     const char *kind = lb_json_text(record, "kind");
-    lb_thread *thread =
+    lb_rank_thread *thread =
         thread_of(session, from, lb_mi_number(record, *kind == '*' ? "thread-id" : "id"));
     size_t rank =
         rank_of(session, from,
@@ -112,7 +112,7 @@ void lb_session_notice(void *context, const lb_gdb *from, const json_t *record)
         session->threads =
             lb_realloc(session->threads, session->thread_count + 1, sizeof *session->threads);
         session->threads[session->thread_count++] =
-            (lb_thread){lb_mi_number(record, "id"), rank, .runs = true};
+            (lb_rank_thread){lb_mi_number(record, "id"), rank, .runs = true};
         keep_a_thread(session, rank);
     } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
         on_exit_of(session, &session->ranks[rank], record);
@@ -120,7 +120,7 @@ void lb_session_notice(void *context, const lb_gdb *from, const json_t *record)
 }
 
 /* One without threads is on its way in or out. */
-bool lb_session_runs(const lb_session *session, size_t rank)
+bool lb_debugger_runs(const lb_debugger *session, size_t rank)
 {
     bool has_threads = false;
     bool runs = false;
@@ -131,7 +131,7 @@ bool lb_session_runs(const lb_session *session, size_t rank)
     return session->ranks[rank].process && (runs || !has_threads);
 }
 
-bool lb_session_is_alive(const lb_session *session)
+bool lb_debugger_is_alive(const lb_debugger *session)
 {
     for (size_t rank = 0; rank < session->size; rank++)
         if (session->ranks[rank].process)

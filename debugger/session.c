@@ -12,13 +12,13 @@
 
 #define OWN_FAILURE 125
 
-void lb_session_tell(lb_session *session, json_t *message)
+void lb_debugger_tell(lb_debugger *session, json_t *message)
 {
     lb_channel_send(session->scheduler, message, &(lb_error){0}); /* Its end shows in reading. */
     json_decref(message);
 }
 
-static bool hear_scheduler(lb_session *session, lb_error *error)
+static bool hear_scheduler(lb_debugger *session, lb_error *error)
 {
     for (json_t *message = NULL; lb_channel_receive(session->scheduler, 0, &message, error);) {
         if (!message)
@@ -35,8 +35,8 @@ static bool hear_scheduler(lb_session *session, lb_error *error)
     return lb_fail(error, "the scheduler has gone, and the job with it");
 }
 
-bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, bool *interrupted,
-                     lb_error *error)
+bool lb_debugger_wait(lb_debugger *session, lb_lines *input, lb_time deadline, bool *interrupted,
+                      lb_error *error)
 {
     enum {
         SCHEDULER,
@@ -60,14 +60,14 @@ bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, boo
     }
     if (watched[INPUT].revents)
         lb_lines_fill(input);
-    bool well = !watched[SCHEDULER].revents || hear_scheduler(session, error);
-    for (size_t i = 0; i < session->gdb_count && well; i++)
-        well = !watched[FIRST_GDB + i].revents || lb_gdb_listen(&session->gdbs[i], error);
+    bool ok = !watched[SCHEDULER].revents || hear_scheduler(session, error);
+    for (size_t i = 0; i < session->gdb_count && ok; i++)
+        ok = !watched[FIRST_GDB + i].revents || lb_gdb_listen(&session->gdbs[i], error);
     free(watched);
-    return well;
+    return ok;
 }
 
-static void choose_thread(lb_session *session, size_t rank)
+static void choose_thread(lb_debugger *session, size_t rank)
 {
     char *name = lb_format("LWP %d", session->ranks[rank].first_choice);
     for (size_t i = 0; i < session->thread_count; i++) {
@@ -85,11 +85,11 @@ static void choose_thread(lb_session *session, size_t rank)
     free(name);
 }
 
-static bool finish_attaching(lb_session *session, size_t rank, lb_error *error)
+static bool finish_attaching(lb_debugger *session, size_t rank, lb_error *error)
 {
     lb_gdb *gdb = lb_gdb_of(session, rank);
     const lb_debuggee *debuggee = &session->ranks[rank];
-    while (lb_session_runs(session, rank)) {
+    while (lb_debugger_runs(session, rank)) {
         poll(&(struct pollfd){gdb->output.fd, POLLIN, 0}, 1, -1);
         if (!lb_gdb_listen(gdb, error))
             return false;
@@ -99,14 +99,14 @@ static bool finish_attaching(lb_session *session, size_t rank, lb_error *error)
     return true;
 }
 
-static bool start_gdbs(lb_session *session, size_t count, lb_error *error)
+static bool start_gdbs(lb_debugger *session, size_t count, lb_error *error)
 {
     session->gdbs = lb_calloc(count, sizeof *session->gdbs);
     session->gdb_count = count;
     for (size_t i = 0; i < count; i++) {
         pid_t process = count == session->size ? session->ranks[i].process : 0;
         session->gdbs[i] =
-            (lb_gdb){.signals = session->signals, .context = session, .notice = lb_session_notice};
+            (lb_gdb){.signals = session->signals, .context = session, .notice = lb_debugger_notice};
         if ((process || count < session->size) &&
             !lb_gdb_start(&session->gdbs[i], lb_channel_fd(session->scheduler), process, error))
             return false;
@@ -114,7 +114,7 @@ static bool start_gdbs(lb_session *session, size_t count, lb_error *error)
     return true;
 }
 
-static bool attach(lb_session *session, size_t gdb_count, lb_error *error)
+static bool attach(lb_debugger *session, size_t gdb_count, lb_error *error)
 {
     bool shared = gdb_count < session->size;
     if (!start_gdbs(session, gdb_count, error) ||
@@ -136,7 +136,7 @@ static bool attach(lb_session *session, size_t gdb_count, lb_error *error)
 }
 
 /* The ranks are left stopped, for the scheduler to resume in their turn. */
-static void detach(lb_session *session)
+static void detach(lb_debugger *session)
 {
     for (size_t rank = 0; rank < session->size; rank++) {
         if (session->ranks[rank].process)
@@ -151,7 +151,7 @@ static void detach(lb_session *session)
     session->is_attached = false;
 }
 
-bool lb_session_split(lb_session *session, lb_error *error)
+bool lb_debugger_split(lb_debugger *session, lb_error *error)
 {
     if (session->gdb_count == session->size)
         return true;
@@ -159,14 +159,14 @@ bool lb_session_split(lb_session *session, lb_error *error)
     return attach(session, session->size, error);
 }
 
-static void announce(lb_session *session, const json_t *job)
+static void announce(lb_debugger *session, const json_t *job)
 {
     lb_hold hold = (lb_hold)lb_json_integer(job, "hold");
     size_t crashed = (size_t)lb_json_integer(job, "rank");
     for (size_t rank = 0; rank < session->size; rank++)
         session->ranks[rank].at_start = hold == LB_HOLD_START;
     if (hold == LB_HOLD_CRASH && crashed < session->size)
-        lb_session_note_signal(session, crashed, (int)lb_json_integer(job, "signal"));
+        lb_debugger_note_signal(session, crashed, (int)lb_json_integer(job, "signal"));
     printf("Attached to job %u, of %zu rank%s.\n", session->job, session->size,
            session->size == 1 ? "" : "s");
     if (hold == LB_HOLD_DEADLOCK) {
@@ -177,7 +177,7 @@ static void announce(lb_session *session, const json_t *job)
     lb_print_stops(session, session->focus);
 }
 
-static bool watch_signals(lb_session *session)
+static bool watch_signals(lb_debugger *session)
 {
     sigset_t watched;
     sigemptyset(&watched);
@@ -189,7 +189,7 @@ static bool watch_signals(lb_session *session)
            (session->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
 }
 
-bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error)
+bool lb_debugger_open(lb_debugger *session, const char *socket, bool quiet, lb_error *error)
 {
     TAILQ_INIT(&session->breakpoints);
     session->scheduler = lb_channel_connect(socket, error);
@@ -203,29 +203,29 @@ bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_err
     session->size = json_array_size(ranks);
     session->ranks = lb_calloc(session->size, sizeof *session->ranks);
     session->focus = memset(lb_malloc(session->size), true, session->size);
-    bool well = json_is_array(ranks)
-                    ? watch_signals(session) || lb_fail(error, "cannot watch signals")
-                    : lb_fail(error, "job %u has ended", session->job);
+    bool ok = json_is_array(ranks)
+                  ? watch_signals(session) || lb_fail(error, "cannot watch signals")
+                  : lb_fail(error, "job %u has ended", session->job);
     for (size_t rank = 0; rank < session->size; rank++) {
         lb_debuggee *one = &session->ranks[rank];
         json_unpack(json_array_get(ranks, rank), "[ii]", &one->process, &one->first_choice);
         snprintf(one->why, sizeof one->why, one->process ? "stopped" : "exited");
     }
-    well = well && attach(session, 1, error);
-    if (well && !quiet)
+    ok = ok && attach(session, 1, error);
+    if (ok && !quiet)
         announce(session, job);
     json_decref(job);
-    return well;
+    return ok;
 }
 
-int lb_session_close(lb_session *session, bool failed)
+int lb_debugger_close(lb_debugger *session, bool failed)
 {
-    bool alive = lb_session_is_alive(session);
+    bool alive = lb_debugger_is_alive(session);
     int status = failed                     ? OWN_FAILURE
                  : alive && session->is_own ? session->trouble
                                             : LB_EXIT_RELEASED;
     if (alive && session->is_own)
-        lb_session_tell(session, lb_gang_message("suspend", session->job));
+        lb_debugger_tell(session, lb_gang_message("suspend", session->job));
     lb_breakpoint_remove(session, 0);
     detach(session);
     lb_channel_close(session->scheduler);

@@ -25,7 +25,7 @@ typedef struct {
     long number;
     size_t rank;
     bool runs, told_to_stop;
-} lb_thread;
+} lb_rank_thread;
 
 typedef struct lb_breakpoint {
     TAILQ_ENTRY(lb_breakpoint) next;
@@ -42,7 +42,7 @@ typedef struct {
     int signals;
     lb_debuggee *ranks;
     size_t size;
-    lb_thread *threads;
+    lb_rank_thread *threads;
     size_t thread_count;
     bool *focus;
     TAILQ_HEAD(, lb_breakpoint) breakpoints;
@@ -57,37 +57,37 @@ typedef struct {
     int trouble;     /* an exit status for a crash or a deadlock, or 0 */
     bool is_own;     /* the job ends with the debugger, */
     bool is_over;    /* which is now */
-} lb_session;
+} lb_debugger;
 
-static inline lb_gdb *lb_gdb_of(const lb_session *session, size_t rank)
+static inline lb_gdb *lb_gdb_of(const lb_debugger *session, size_t rank)
 {
     return &session->gdbs[session->gdb_count == 1 ? 0 : rank];
 }
 
 /* session.c */
-bool lb_session_open(lb_session *session, const char *socket, bool quiet, lb_error *error);
-bool lb_session_split(lb_session *session, lb_error *error); /* gives each rank its own GDB */
-int lb_session_close(lb_session *session, bool failed);      /* returns the exit status */
-void lb_session_tell(lb_session *session, json_t *message);
+bool lb_debugger_open(lb_debugger *session, const char *socket, bool quiet, lb_error *error);
+bool lb_debugger_split(lb_debugger *session, lb_error *error); /* gives each rank its own GDB */
+int lb_debugger_close(lb_debugger *session, bool failed);      /* returns the exit status */
+void lb_debugger_tell(lb_debugger *session, json_t *message);
 
 /* Waits for news from GDB or the scheduler, a signal, the deadline, or `input` unless that is NULL.
  * Sets *interrupted for Ctrl-C. */
-bool lb_session_wait(lb_session *session, lb_lines *input, lb_time deadline, bool *interrupted,
-                     lb_error *error);
+bool lb_debugger_wait(lb_debugger *session, lb_lines *input, lb_time deadline, bool *interrupted,
+                      lb_error *error);
 
 /* notices.c */
-void lb_session_notice(void *session, const lb_gdb *from, const json_t *record);
-void lb_session_note_signal(lb_session *session, size_t rank, int number);
-bool lb_session_runs(const lb_session *session, size_t rank);
-bool lb_session_is_alive(const lb_session *session);
+void lb_debugger_notice(void *session, const lb_gdb *from, const json_t *record);
+void lb_debugger_note_signal(lb_debugger *session, size_t rank, int number);
+bool lb_debugger_runs(const lb_debugger *session, size_t rank);
+bool lb_debugger_is_alive(const lb_debugger *session);
 
 /* control.c. `action` is "continue", "next", "step" or "finish". Returns when all have stopped. */
-bool lb_session_resume(lb_session *session, const bool *set, const char *action, lb_error *error);
+bool lb_debugger_resume(lb_debugger *session, const bool *set, const char *action, lb_error *error);
 
 /* breakpoints.c. The text is "PLACE [if CONDITION]". Removing 0 removes all. */
-const lb_breakpoint *lb_breakpoint_add(lb_session *session, const bool *set, const char *text,
+const lb_breakpoint *lb_breakpoint_add(lb_debugger *session, const bool *set, const char *text,
                                        lb_error *error);
-bool lb_breakpoint_remove(lb_session *session, long number);
+bool lb_breakpoint_remove(lb_debugger *session, long number);
 
 /* clock_code.c. Whether a frame or a breakpoint's location is in the rank's clock library. */
 typedef struct {
@@ -105,12 +105,12 @@ typedef struct {
     size_t own;     /* the first from there that has source lines, or the number of frames */
 } lb_stack;
 
-lb_stack lb_stack_of(lb_session *session, size_t rank, long thread);
+lb_stack lb_stack_of(lb_debugger *session, size_t rank, long thread);
 long lb_stack_level(const lb_stack *stack, size_t index); /* GDB's number for it; 0 for none */
-void lb_print_stops(lb_session *session, const bool *set);
-void lb_print_stacks(lb_session *session, const bool *set, bool whole, bool all_threads);
-bool lb_print_value(lb_session *session, const bool *set, const char *expression, lb_error *error);
-bool lb_print_command(lb_session *session, const bool *set, const char *command, lb_error *error);
+void lb_print_stops(lb_debugger *session, const bool *set);
+void lb_print_stacks(lb_debugger *session, const bool *set, bool whole, bool all_threads);
+bool lb_print_value(lb_debugger *session, const bool *set, const char *expression, lb_error *error);
+bool lb_print_command(lb_debugger *session, const bool *set, const char *command, lb_error *error);
 
 /* commands.c */
-bool lb_session_obey(lb_session *session, const char *line, lb_error *error);
+bool lb_debugger_obey(lb_debugger *session, const char *line, lb_error *error);

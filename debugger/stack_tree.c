@@ -9,46 +9,46 @@
 
 #define DEEPEST_INDENT 24
 
-struct lb_tree {
+struct lb_stack_tree {
     char *frame;
-    lb_tree *first, *next; /* of those inside it, and beside it */
+    lb_stack_tree *first, *next; /* of those inside it, and beside it */
     size_t ranks;
     bool has[];
 };
 
-lb_tree *lb_tree_new(size_t ranks)
+lb_stack_tree *lb_stack_tree_new(size_t ranks)
 {
-    lb_tree *tree = lb_calloc(1, sizeof *tree + ranks);
+    lb_stack_tree *tree = lb_calloc(1, sizeof *tree + ranks);
     tree->ranks = ranks;
     return tree;
 }
 
-void lb_tree_free(lb_tree *tree)
+void lb_stack_tree_free(lb_stack_tree *tree)
 {
-    for (lb_tree *next = NULL; tree; tree = next) {
+    for (lb_stack_tree *next = NULL; tree; tree = next) {
         next = tree->next;
-        lb_tree_free(tree->first);
+        lb_stack_tree_free(tree->first);
         free(tree->frame);
         free(tree);
     }
 }
 
-lb_tree *lb_tree_enter(lb_tree *outer, const char *frame, size_t rank)
+lb_stack_tree *lb_stack_tree_enter(lb_stack_tree *outer, const char *frame, size_t rank)
 {
-    lb_tree **place = &outer->first;
+    lb_stack_tree **place = &outer->first;
     while (*place && strcmp((*place)->frame, frame) != 0)
         place = &(*place)->next;
     if (!*place) {
-        *place = lb_tree_new(outer->ranks);
+        *place = lb_stack_tree_new(outer->ranks);
         (*place)->frame = lb_strdup(frame);
     }
     (*place)->has[rank] = true;
     return *place;
 }
 
-static void print_inside(const lb_tree *outer, int depth, FILE *out)
+static void print_inside(const lb_stack_tree *outer, int depth, FILE *out)
 {
-    for (const lb_tree *node = outer->first; node; node = node->next) {
+    for (const lb_stack_tree *node = outer->first; node; node = node->next) {
         char *set = lb_ranges_text(node->has, node->ranks);
         fprintf(out, "%*s[%s] %s\n", 2 * MIN(depth, DEEPEST_INDENT), "", set, node->frame);
         free(set);
@@ -56,7 +56,7 @@ static void print_inside(const lb_tree *outer, int depth, FILE *out)
     }
 }
 
-void lb_tree_print(const lb_tree *tree, FILE *out)
+void lb_stack_tree_print(const lb_stack_tree *tree, FILE *out)
 {
     print_inside(tree, 0, out);
 }

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 #include "dsm/node.h"
 #include "dsm/polling.h"
 

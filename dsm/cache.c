@@ -62,9 +62,10 @@ static lb_stall try_load(lb_cache *cache, const lb_access *load, uint64_t line)
         memcpy(load->bytes, data_at(cache, load->address), load->size);
         return LB_DONE;
     }
-    size_t entry = lb_buffer_find(&cache->buffer, line);
+    size_t entry = lb_transaction_buffer_find(&cache->buffer, line);
     if (entry != LB_NO_ENTRY &&
-        lb_buffer_read(&cache->buffer, entry, load->address - line, load->bytes, load->size)) {
+        lb_transaction_buffer_read(&cache->buffer, entry, load->address - line, load->bytes,
+                                   load->size)) {
         cache->counters->buffer_reads++;
         return LB_DONE;
     }
@@ -103,9 +104,9 @@ static lb_stall try_store(lb_cache *cache, const lb_access *store, uint64_t line
     }
     bool buffered = cache->buffers_stores && store->kind == LB_ACCESS_STORE &&
                     (store->address | store->size) % LB_DSM_WORD == 0;
-    size_t entry = lb_buffer_find(&cache->buffer, line);
+    size_t entry = lb_transaction_buffer_find(&cache->buffer, line);
     bool fresh = entry == LB_NO_ENTRY;
-    if (fresh && (entry = lb_buffer_add(&cache->buffer, line)) == LB_NO_ENTRY)
+    if (fresh && (entry = lb_transaction_buffer_add(&cache->buffer, line)) == LB_NO_ENTRY)
         return LB_STALL_FULL;
     keep_slot_for(cache, line);
     if (fresh)
@@ -113,7 +114,8 @@ static lb_stall try_store(lb_cache *cache, const lb_access *store, uint64_t line
     cache->counters->write_misses += fresh;
     cache->counters->buffer_merges += buffered && !fresh;
     if (buffered)
-        lb_buffer_write(&cache->buffer, entry, store->address - line, store->bytes, store->size);
+        lb_transaction_buffer_write(&cache->buffer, entry, store->address - line, store->bytes,
+                                    store->size);
     return buffered ? LB_DONE : LB_STALL_WRITE;
 }
 
@@ -143,7 +145,7 @@ void lb_cache_prefetch(lb_cache *cache, uint64_t line)
 {
     uint64_t tag = tag_at(cache, line);
     if (tag != line && (tag == LB_TAG_EMPTY || !(tag & LB_TAG_AWAITED)) &&
-        lb_buffer_find(&cache->buffer, line) == LB_NO_ENTRY)
+        lb_transaction_buffer_find(&cache->buffer, line) == LB_NO_ENTRY)
         ask_to_read(cache, line);
 }
 
@@ -160,13 +162,13 @@ static void take_line(lb_cache *cache, lb_dsm_message message)
         cache->reads_open--;
         install(cache, line, message.data, false);
     } else {
-        size_t entry = lb_buffer_find(&cache->buffer, line);
-        const uint8_t *data = lb_buffer_complete(&cache->buffer, entry, message.data);
+        size_t entry = lb_transaction_buffer_find(&cache->buffer, line);
+        const uint8_t *data = lb_transaction_buffer_complete(&cache->buffer, entry, message.data);
         if (tag_at(cache, line) == (line | LB_TAG_AWAITED))
             install(cache, line, data, true);
         else
             tell_home(cache, LB_DSM_WRITE_BACK, line, data);
-        lb_buffer_remove(&cache->buffer, entry);
+        lb_transaction_buffer_remove(&cache->buffer, entry);
     }
     if (cache->access.kind)
         lb_cache_start(cache, cache->access);

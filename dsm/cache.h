@@ -2,8 +2,8 @@
  * allocation. One thread at a time may call these, while the program's may be in a hit. */
 #pragma once
 
-#include "dsm/transaction_buffer.h"
 #include "dsm/lambdabed/dsm.h"
+#include "dsm/transaction_buffer.h"
 
 #define LB_TAG_EMPTY UINT64_MAX
 #define LB_TAG_AWAITED 8 /* added to the address of a line that the slot is kept for */
@@ -48,7 +48,7 @@ typedef struct {
     void (*pause)(void);                               /* while the program finishes a write hit */
     lambdabed_dsm_cache *view;
     lb_cache_counters *counters;
-    lb_buffer buffer;
+    lb_transaction_buffer buffer;
     bool buffers_stores; /* as under PSO */
     size_t reads_open;
     lb_access access; /* the one under way */

@@ -94,9 +94,9 @@ void lambdabed_dsm_free(lambdabed_dsm_address address)
 }
 
 /* Every rank gets the error of the lowest that has one. */
-static bool agree(bool well)
+static bool agree(bool ok)
 {
-    int first = well ? INT_MAX : (int)node->rank;
+    int first = ok ? INT_MAX : (int)node->rank;
     MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, world);
     if (first != INT_MAX)
         MPI_Bcast(&lb_dsm_failure, sizeof lb_dsm_failure, MPI_BYTE, first, world);
@@ -111,19 +111,21 @@ static bool has_settings_of_rank_0(void)
     memcpy(first, values, sizeof values);
     MPI_Bcast(first, sizeof first, MPI_BYTE, 0, world);
     return memcmp(first, values, sizeof values) == 0 ||
-           lb_refuse(&lb_dsm_failure, "ranks 0 and %u have different settings; give all the same",
-                     node->rank);
+           lb_bad_input(&lb_dsm_failure,
+                        "ranks 0 and %u have different settings; give all the same", node->rank);
 }
 
 static bool set_up(const lambdabed_dsm_options *options)
 {
-    if (node->ranks > LB_DSM_MOST_RANKS)
-        return lb_refuse(&lb_dsm_failure, "the job has %u ranks, and the directory has room for %d",
-                         node->ranks, LB_DSM_MOST_RANKS);
+    if (node->ranks > LB_DSM_MAX_RANKS)
+        return lb_bad_input(&lb_dsm_failure,
+                            "the job has %u ranks, and the directory has room for %d", node->ranks,
+                            LB_DSM_MAX_RANKS);
     if (!agree(lb_dsm_settle(options, &node->settings, &lb_dsm_failure)) ||
         !agree(has_settings_of_rank_0()) || !agree(lb_dsm_open(&lb_dsm_failure)))
         return false;
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, node->cards, sizeof(lb_card), MPI_BYTE, world);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, node->cards, sizeof(lb_endpoint_address), MPI_BYTE,
+                  world);
     return agree(lb_dsm_start(&lb_dsm_failure));
 }
 
@@ -136,8 +138,8 @@ static void record(json_t *counters)
                                                "line", (json_int_t)options->line, "entries",
                                                (json_int_t)options->entries));
     if (jobid)
-        lb_ledger_record((uint32_t)strtoul(jobid, NULL, 10), node->rank,
-                         json_pack("{so}", "dsm", counters));
+        lb_job_log_record((uint32_t)strtoul(jobid, NULL, 10), node->rank,
+                          json_pack("{so}", "dsm", counters));
     else
         json_decref(counters);
 }
@@ -178,8 +180,8 @@ static bool start(const lambdabed_dsm_options *options)
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     if (node->is_up || ended) {
-        lb_refuse(&lb_dsm_failure,
-                  ended ? "MPI has ended" : "the shared memory has been started already");
+        lb_bad_input(&lb_dsm_failure,
+                     ended ? "MPI has ended" : "the shared memory has been started already");
         return false;
     }
     if (!started)

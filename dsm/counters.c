@@ -54,8 +54,8 @@ double lambdabed_dsm_counter(const char *name)
     json_t *counters = lb_dsm_counters_json();
     double value = name && json_object_get(counters, name) ? lb_json_number(counters, name) : -1;
     if (value < 0)
-        lb_refuse(&lb_dsm_failure, "there is no counter '%s'; dsm.md in the manual lists them",
-                  LB_SHOWN(name ? name : "NULL"));
+        lb_bad_input(&lb_dsm_failure, "there is no counter '%s'; dsm.md in the manual lists them",
+                     LB_SHOWN(name ? name : "NULL"));
     lb_dsm_leave();
     json_decref(counters);
     return value;

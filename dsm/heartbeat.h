@@ -11,7 +11,7 @@ typedef struct {
     uint32_t rank, ranks;
     lb_time patience; /* 0 is for ever */
     lb_time due;
-    uint8_t silent[LB_DSM_MOST_RANKS]; /* slices of the patience since an unanswered question */
+    uint8_t silent[LB_DSM_MAX_RANKS]; /* slices of the patience since an unanswered question */
 } lb_life;
 
 /* Call it at `due`, or more often. Returns a rank that has been silent too long, or -1. */

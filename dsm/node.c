@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "common/abi/job_log.h"
+#include "common/abi/virtual_time.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/thread.h"
 #include "common/units.h"
-#include "common/abi/virtual_time.h"
 #include "dsm/polling.h"
 #include "dsm/scheduler_hooks.h"
 
@@ -21,7 +21,7 @@
 #define LONGEST_NAP (500 * LB_MILLISECOND)
 /* The processor may see a call of the program's so much too early. A turn of the clock for each
  * would cost far more than the call. */
-#define MOST_LEAD LB_MICROSECOND
+#define MAX_LEAD LB_MICROSECOND
 
 static uint64_t no_line = LB_TAG_EMPTY;
 lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
@@ -139,7 +139,7 @@ static void flush(void)
  * frames' headers would take most of a link. */
 static bool is_blocked(void)
 {
-    const lb_buffer *buffer = &node->cache.buffer;
+    const lb_transaction_buffer *buffer = &node->cache.buffer;
     return node->cache.access.kind || node->meets ||
            (node->stall == LB_STALL_FULL && buffer->used > buffer->entries / 4 + 1);
 }
@@ -178,7 +178,7 @@ static void check_life(lb_time now)
     int silent = lb_life_tend(&node->life, now, waits);
     if (silent >= 0 && !node->is_ending && !lb_watchers_is_traced())
         lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
-                   "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
+                   "off; if it is only stopped, raise LAMBDABED_DSM_TIMEOUT",
                    node->rank, silent, node->cards[silent].host,
                    lb_format_duration(node->settings.patience).text);
 }
@@ -225,7 +225,7 @@ void lb_dsm_enter(void)
     if (!node->is_up)
         lb_dsm_die("it is used before lambdabed_dsm_init, or after its end");
     lb_virtual_time()->enter_library(CALL_NAME);
-    if (lb_now() - node->last_turn > MOST_LEAD) {
+    if (lb_now() - node->last_turn > MAX_LEAD) {
         lb_virtual_time()->take_turn();
         node->last_turn = lb_now();
     }
@@ -302,14 +302,14 @@ bool lb_dsm_open(lb_error *error)
     lb_transport_config config = {.name = {1, node->rank},
                                   .compression.codec_fixed = true, /* to none, as in the paper */
                                   .include = interfaces ? interfaces
-                                             : getenv(LB_LEDGER_VARIABLE) && node->ranks > 1
+                                             : getenv(LB_JOB_LOG_VARIABLE) && node->ranks > 1
                                                  ? PACKET_NETWORK
                                                  : NULL,
                                   .receive = on_batch,
                                   .fail = on_failure};
     lb_virtual_time()->enter_library(CALL_NAME);
     if ((node->transport = lb_transport_open(&config, error)))
-        node->cards[node->rank] = *lb_transport_card(node->transport);
+        node->cards[node->rank] = *lb_transport_address(node->transport);
     lb_virtual_time()->leave_library();
     return node->transport;
 }
@@ -327,15 +327,15 @@ static void build(const lambdabed_dsm_options *options)
         .key_masks = {~(uint64_t)(options->line - 4), ~(uint64_t)(options->line - 8)}};
     node->space = (lb_space){node->rank, node->ranks, options->line,
                              .most_pages = options->memory / LAMBDABED_DSM_PAGE};
-    node->cache = (lb_cache){outlet,
-                             home_of,
-                             pause_briefly,
-                             &lambdabed_dsm_view,
-                             &node->counters.cache,
-                             {options->line, options->entries, 0,
-                              lb_calloc(options->entries, sizeof(uint64_t)),
-                              lb_calloc(options->entries, lb_buffer_entry_size(options->line))},
-                             .buffers_stores = options->model == LAMBDABED_DSM_PSO};
+    node->cache = (lb_cache){
+        outlet,
+        home_of,
+        pause_briefly,
+        &lambdabed_dsm_view,
+        &node->counters.cache,
+        {options->line, options->entries, 0, lb_calloc(options->entries, sizeof(uint64_t)),
+         lb_calloc(options->entries, lb_transaction_buffer_entry_size(options->line))},
+        .buffers_stores = options->model == LAMBDABED_DSM_PSO};
     node->home = (lb_home){
         outlet, options->line,
         lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};

@@ -4,10 +4,10 @@
 
 #include <pthread.h>
 
+#include "dsm/batching.h"
 #include "dsm/cache.h"
 #include "dsm/heartbeat.h"
 #include "dsm/locks_and_barriers.h"
-#include "dsm/batching.h"
 #include "dsm/settings.h"
 #include "dsm/space.h"
 
@@ -30,8 +30,8 @@ typedef struct {
     uint32_t rank, ranks;
     lb_dsm_settings settings;
     lb_transport *transport;
-    lb_card cards[LB_DSM_MOST_RANKS];
-    lb_peer *peers[LB_DSM_MOST_RANKS];
+    lb_endpoint_address cards[LB_DSM_MAX_RANKS];
+    lb_peer *peers[LB_DSM_MAX_RANKS];
     pthread_t processor;
     pthread_mutex_t flushing; /* taken before the lock; keeps batches in order */
 
@@ -45,7 +45,7 @@ typedef struct {
     uint64_t *locks; /* that the program holds */
     size_t lock_count;
     lb_dsm_counters counters;
-    lb_batch *batches[LB_DSM_MOST_RANKS];
+    lb_batch *batches[LB_DSM_MAX_RANKS];
     uint64_t unsent;     /* a bit for each other rank that has a batch */
     lb_time waits_since; /* of the program; or 0 */
     lb_time last_turn;   /* when the program was last known not to be ahead of the clock */

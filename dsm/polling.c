@@ -6,22 +6,22 @@
 #include "common/abi/virtual_time.h"
 #include "dsm/lambdabed/dsm.h"
 
-#define MOST_POLLED 4     /* addresses in a loop that is known as one */
+#define MAX_POLLED 4      /* addresses in a loop that is known as one */
 #define SAMPLES_A_PASS 64 /* of any other reading, which may be a longer loop */
 
-static _Atomic uint64_t recent[MOST_POLLED];
+static _Atomic uint64_t recent[MAX_POLLED];
 static unsigned samples;
 static uint64_t write_hits; /* at the last sample */
 
 void lb_polling_forget(void)
 {
-    for (size_t i = 0; i < MOST_POLLED; i++)
+    for (size_t i = 0; i < MAX_POLLED; i++)
         atomic_store_explicit(&recent[i], 0, memory_order_relaxed);
 }
 
 static bool is_recent(uint64_t address, uint64_t mask)
 {
-    for (size_t i = 0; i < MOST_POLLED; i++)
+    for (size_t i = 0; i < MAX_POLLED; i++)
         if ((recent[i] & mask) == address)
             return true;
     return false;
@@ -30,7 +30,7 @@ static bool is_recent(uint64_t address, uint64_t mask)
 void lb_polling_note_hit(uint64_t address)
 {
     bool repeats = is_recent(address, UINT64_MAX);
-    atomic_store_explicit(&recent[++samples % MOST_POLLED], address, memory_order_relaxed);
+    atomic_store_explicit(&recent[++samples % MAX_POLLED], address, memory_order_relaxed);
     if (repeats || samples % SAMPLES_A_PASS == 0) {
         lb_virtual_time()->note_missed_poll();
         lb_virtual_time()->take_turn();

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define LB_DSM_MOST_RANKS 64
+#define LB_DSM_MAX_RANKS 64
 #define LB_DSM_WORD 4 /* bytes to a valid bit */
 
 /* The paper's names are in brackets. */

@@ -40,13 +40,13 @@ static bool settle_size(const setting *one, size_t *value, lb_error *error)
     bool parsed = !text || lb_parse_size(spelt_out, &size, error);
     free(spelt_out);
     if (!parsed)
-        return lb_refuse(error, "%s is '%s', but must be a number from %zu to %zu", one->variable,
-                         LB_SHOWN(text), one->least, one->most);
+        return lb_bad_input(error, "%s is '%s', but must be a number from %zu to %zu",
+                            one->variable, LB_SHOWN(text), one->least, one->most);
     *value = size;
     return (size >= one->least && size <= one->most && !(one->is_power && size & (size - 1))) ||
-           lb_refuse(error, "%s is %zu, but must be %sfrom %zu to %zu",
-                     text ? one->variable : one->name, *value,
-                     one->is_power ? "a power of two " : "", one->least, one->most);
+           lb_bad_input(error, "%s is %zu, but must be %sfrom %zu to %zu",
+                        text ? one->variable : one->name, *value,
+                        one->is_power ? "a power of two " : "", one->least, one->most);
 }
 
 static bool settle_model(lambdabed_dsm_model *model, lb_error *error)
@@ -54,24 +54,24 @@ static bool settle_model(lambdabed_dsm_model *model, lb_error *error)
     const char *text = variable(PREFIX "MODEL");
     if (*model)
         return *model == LAMBDABED_DSM_SC || *model == LAMBDABED_DSM_PSO ||
-               lb_refuse(error, "model must be LAMBDABED_DSM_SC or LAMBDABED_DSM_PSO");
+               lb_bad_input(error, "model must be LAMBDABED_DSM_SC or LAMBDABED_DSM_PSO");
     *model = text && strcasecmp(text, "sc") == 0 ? LAMBDABED_DSM_SC : LAMBDABED_DSM_PSO;
     return !text || *model == LAMBDABED_DSM_SC || strcasecmp(text, "pso") == 0 ||
-           lb_refuse(error, PREFIX "MODEL is '%s'; choose sc or pso", LB_SHOWN(text));
+           lb_bad_input(error, PREFIX "MODEL is '%s'; choose sc or pso", LB_SHOWN(text));
 }
 
 bool lb_dsm_settle(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error)
 {
-    const char *patience = variable(PREFIX "PATIENCE");
+    const char *patience = variable(PREFIX "TIMEOUT");
     lambdabed_dsm_options *options = &settings->options;
     *settings = (lb_dsm_settings){given ? *given : (lambdabed_dsm_options){0}, 30 * LB_SECOND};
     for (size_t i = 0; i < LB_COUNT(sizes); i++)
         if (!settle_size(&sizes[i], (size_t *)((char *)options + sizes[i].offset), error))
             return false;
     if (options->cache < options->line)
-        return lb_refuse(error, "the cache of %zu bytes holds no line of %zu; raise it",
-                         options->cache, options->line);
+        return lb_bad_input(error, "the cache of %zu bytes holds no line of %zu; raise it",
+                            options->cache, options->line);
     if (patience && !lb_parse_duration(patience, &settings->patience, error))
-        return lb_refuse(error, PREFIX "PATIENCE: %s", error->text);
+        return lb_bad_input(error, PREFIX "TIMEOUT: %s", error->text);
     return settle_model(&options->model, error);
 }

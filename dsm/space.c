@@ -24,12 +24,12 @@ static bool has_room(const lb_space *space, const lb_allocation *region, lb_erro
     for (uint32_t rank = 0; rank < space->ranks; rank++) {
         uint64_t left = space->most_pages - space->pages[rank];
         if (pages_at(space, region, rank) > left)
-            return lb_refuse(error,
-                             "there is no room for %s of shared memory: rank %u has %s left of its "
-                             "%s; spread it over more ranks, or raise the setting `memory`",
-                             lb_format_bytes(region->size).text, rank,
-                             lb_format_bytes(left * PAGE).text,
-                             lb_format_bytes(space->most_pages * PAGE).text);
+            return lb_bad_input(
+                error,
+                "there is no room for %s of shared memory: rank %u has %s left of its "
+                "%s; spread it over more ranks, or raise the setting `memory`",
+                lb_format_bytes(region->size).text, rank, lb_format_bytes(left * PAGE).text,
+                lb_format_bytes(space->most_pages * PAGE).text);
     }
     return true;
 }
@@ -40,10 +40,11 @@ uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *e
     lb_allocation fresh = {space->end + PAGE, size, size / PAGE + (size % PAGE > 0),
                            .placement = placement};
     if (size == 0 || placement < LAMBDABED_DSM_BLOCKED || placement >= (int)space->ranks)
-        return lb_refuse(error,
-                         "an allocation has 1 byte or more, and is placed on a rank from 0 to %u, "
-                         "LAMBDABED_DSM_CYCLIC or LAMBDABED_DSM_BLOCKED",
-                         space->ranks - 1);
+        return lb_bad_input(
+            error,
+            "an allocation has 1 byte or more, and is placed on a rank from 0 to %u, "
+            "LAMBDABED_DSM_CYCLIC or LAMBDABED_DSM_BLOCKED",
+            space->ranks - 1);
     if (!has_room(space, &fresh, error))
         return 0;
     for (uint32_t rank = 0; rank < space->ranks; rank++)

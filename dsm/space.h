@@ -17,10 +17,10 @@ typedef struct {
 typedef struct {
     uint32_t rank, ranks;
     size_t line_size;
-    uint64_t most_pages;               /* at each home */
-    uint64_t pages[LB_DSM_MOST_RANKS]; /* in use there */
-    uint64_t end;                      /* Addresses are never used again, so stale ones show. */
-    lb_allocation *regions;            /* in order */
+    uint64_t most_pages;              /* at each home */
+    uint64_t pages[LB_DSM_MAX_RANKS]; /* in use there */
+    uint64_t end;                     /* Addresses are never used again, so stale ones show. */
+    lb_allocation *regions;           /* in order */
     size_t count;
 } lb_space;
 

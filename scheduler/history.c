@@ -94,7 +94,7 @@ static void rotate(lb_history *history)
 void lb_history_append(lb_history *history, json_t *line)
 {
     bool is_turn = json_object_get(line, "job");
-    if (is_turn && history->turn_lines++ > 2 * LB_MOST_TURNS)
+    if (is_turn && history->turn_lines++ > 2 * LB_MAX_TURNS)
         rotate(history);
     FILE *file = is_turn ? history->turns : history->jobs;
     json_dumpf(line, file, JSON_COMPACT);
@@ -161,7 +161,7 @@ static json_t *those_since(json_t *entries, const char *end, size_t most, lb_tim
 json_t *lb_history_read(const char *folder, lb_time since)
 {
     json_t *jobs = read_jobs(folder, NULL);
-    json_t *turns = those_since(read_turns(folder, jobs), "to", LB_MOST_TURNS, since);
+    json_t *turns = those_since(read_turns(folder, jobs), "to", LB_MAX_TURNS, since);
     jobs = those_since(jobs, "ended", SIZE_MAX, since);
     size_t index = 0;
     json_t *job = NULL;

@@ -7,7 +7,7 @@
 
 #include "scheduler/protocol.h"
 
-#define LB_MOST_TURNS 10000 /* that are kept */
+#define LB_MAX_TURNS 10000 /* that are kept */
 
 typedef struct {
     const char *folder;

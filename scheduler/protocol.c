@@ -20,11 +20,11 @@ bool lb_gang_settings_parse(const char *policy, const char *quantum, lb_gang_set
     if (policy)
         settings->policy = strcasecmp(policy, "fcfs") == 0 ? LB_POLICY_FCFS : LB_POLICY_GANG;
     if (policy && strcasecmp(policy, lb_policy_name(settings->policy)) != 0)
-        return lb_refuse(error, "--policy: '%s' is none; choose gang or fcfs", LB_SHOWN(policy));
+        return lb_bad_input(error, "--policy: '%s' is none; choose gang or fcfs", LB_SHOWN(policy));
     if (quantum && !lb_parse_duration(quantum, &settings->quantum, error))
-        return lb_refuse(error, "--quantum: %s", error->text);
-    return (settings->quantum >= LB_LEAST_QUANTUM && settings->quantum <= LB_MOST_QUANTUM) ||
-           lb_refuse(error, "--quantum must be from 1 ms to 1 h");
+        return lb_bad_input(error, "--quantum: %s", error->text);
+    return (settings->quantum >= LB_MIN_QUANTUM && settings->quantum <= LB_MAX_QUANTUM) ||
+           lb_bad_input(error, "--quantum must be from 1 ms to 1 h");
 }
 
 json_t *lb_flight_json(const lb_flight *flight)

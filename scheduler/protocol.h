@@ -42,11 +42,11 @@
 #define LB_SCHEDULER_SOCKET "head" /* in the folder of the daemons' sockets */
 #define LB_GANG_LISTENER_FD 3
 
-#define LB_USUAL_QUANTUM (100 * LB_MILLISECOND)
-#define LB_LEAST_QUANTUM LB_MILLISECOND
-#define LB_MOST_QUANTUM (3600 * LB_SECOND)
-#define LB_MOST_JOBS 1000 /* at one time */
-#define LB_ENDING_GRACE (3 * LB_SECOND)
+#define LB_DEFAULT_QUANTUM (100 * LB_MILLISECOND)
+#define LB_MIN_QUANTUM LB_MILLISECOND
+#define LB_MAX_QUANTUM (3600 * LB_SECOND)
+#define LB_MAX_JOBS 1000 /* at one time */
+#define LB_SHUTDOWN_GRACE (3 * LB_SECOND)
 
 enum {
     LB_EXIT_RELEASED = 100, /* of the debugger: the job has ended by itself, or goes on */

@@ -41,18 +41,18 @@ bool lb_ranges_parse(const char *text, bool *set, size_t ranks, lb_error *error)
     memset(set, all, ranks);
     for (const char *at = text; !all; at++) {
         size_t first = 0;
-        bool well = take_number(&at, &first);
+        bool ok = take_number(&at, &first);
         size_t last = first;
-        if (well && *at == '-') {
+        if (ok && *at == '-') {
             at++;
-            well = take_number(&at, &last);
+            ok = take_number(&at, &last);
         }
-        if (!well || last < first || (*at && *at != ','))
-            return lb_refuse(error, "'%s' is no set of ranks; write it as 0-3,8 or all",
-                             LB_SHOWN(text));
+        if (!ok || last < first || (*at && *at != ','))
+            return lb_bad_input(error, "'%s' is no set of ranks; write it as 0-3,8 or all",
+                                LB_SHOWN(text));
         if (last >= ranks)
-            return lb_refuse(error, "'%s' goes beyond the job, whose ranks are 0 to %zu",
-                             LB_SHOWN(text), ranks - 1);
+            return lb_bad_input(error, "'%s' goes beyond the job, whose ranks are 0 to %zu",
+                                LB_SHOWN(text), ranks - 1);
         memset(set + first, true, last - first + 1);
         if (!*at)
             break;

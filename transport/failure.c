@@ -9,7 +9,7 @@ static void fail_after(lb_transport *transport, lb_time grace, const char *text)
 {
     if (transport->failed)
         return;
-    const lb_card *own = &transport->card;
+    const lb_endpoint_address *own = &transport->card;
     lb_fail(&transport->failure, "rank %u on %s: %s", own->name.rank, own->host, text);
     transport->failed = true;
     transport->fail_at = lb_now() + grace;

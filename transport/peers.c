@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/tcp/sockets.h"
 #include "transport/state.h"
+#include "transport/tcp/sockets.h"
 
-static void init_peer(lb_peer *peer, const lb_card *card)
+static void init_peer(lb_peer *peer, const lb_endpoint_address *card)
 {
     *peer = (lb_peer){.card = *card};
     for (size_t i = 0; i < LB_COUNT(peer->sockets); i++)
@@ -16,7 +16,7 @@ static void init_peer(lb_peer *peer, const lb_card *card)
     STAILQ_INIT(&peer->out.queue);
     STAILQ_INIT(&peer->in.routed);
     STAILQ_INIT(&peer->in.from_ring);
-    lb_circle_init(&peer->out.circle);
+    lb_ring_buffer_init(&peer->out.circle);
 }
 
 static void clear_peer(lb_peer *peer)
@@ -34,9 +34,9 @@ static void clear_peer(lb_peer *peer)
     free(peer->out.unsent);
     lb_packing_clear(&peer->out.packing);
     lb_unpacking_clear(&peer->in.unpacking);
-    lb_parcels_clear(&peer->in.routed);
-    lb_parcels_clear(&peer->in.from_ring);
-    lb_circle_clear(&peer->out.circle, NULL);
+    lb_frame_queue_clear(&peer->in.routed);
+    lb_frame_queue_clear(&peer->in.from_ring);
+    lb_ring_buffer_clear(&peer->out.circle, NULL);
 }
 
 static void free_outsider(void *peer)
@@ -57,7 +57,7 @@ static int compare_peers(const void *a, const void *b)
     return compare_names(((const lb_peer *)a)->card.name, ((const lb_peer *)b)->card.name);
 }
 
-void lb_peers_create(lb_transport *transport, const lb_card *cards, uint32_t ranks)
+void lb_peers_create(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks)
 {
     transport->members = lb_calloc(ranks, sizeof(lb_peer));
     transport->ranks = ranks;
@@ -78,7 +78,7 @@ lb_peer *lb_peers_find(lb_transport *transport, lb_name name)
     if (name.job == transport->card.name.job && name.rank < transport->ranks)
         return &transport->members[name.rank];
     lb_peer *fresh = lb_malloc(sizeof *fresh);
-    init_peer(fresh, &(lb_card){.name = name, .host = "another job's host"});
+    init_peer(fresh, &(lb_endpoint_address){.name = name, .host = "another job's host"});
     lb_peer *known = *(lb_peer **)tsearch(fresh, &transport->outsiders, compare_peers);
     if (known != fresh)
         free(fresh);

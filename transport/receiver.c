@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
-#include "transport/tcp/sockets.h"
+#include "common/memory.h"
 #include "transport/state.h"
+#include "transport/tcp/sockets.h"
 
 #define READS_PER_TURN 8
 
@@ -46,9 +46,9 @@ static void report_consumed(lb_transport *transport, lb_peer *peer)
 }
 
 /* Returns its size, or 0. After the ring was lost, a frame may come by both ways. */
-static size_t take_first(lb_transport *transport, lb_peer *peer, lb_parcels *parcels)
+static size_t take_first(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels)
 {
-    lb_parcel *first = STAILQ_FIRST(parcels);
+    lb_frame_buffer *first = STAILQ_FIRST(parcels);
     if (!first || lb_before(peer->in.sequence, first->frame.sequence) ||
         (first->frame.sequence == peer->in.sequence && !consume(transport, peer, &first->frame)))
         return 0;
@@ -120,7 +120,7 @@ void lb_receiver_merge(lb_transport *transport, lb_peer *peer)
     if (peer->in.owes_receipt && STAILQ_EMPTY(&peer->in.from_ring)) {
         peer->in.owes_receipt = false;
         pthread_mutex_lock(&transport->sending);
-        lb_letters_receipt(transport, peer);
+        lb_awg_path_receipt(transport, peer);
         pthread_mutex_unlock(&transport->sending);
     }
 }
@@ -151,9 +151,9 @@ void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
 }
 
 /* Frames that were meant for the ring come behind later ones. */
-static void insert_routed(lb_peer *peer, lb_parcel *parcel)
+static void insert_routed(lb_peer *peer, lb_frame_buffer *parcel)
 {
-    lb_parcel **place = &STAILQ_FIRST(&peer->in.routed);
+    lb_frame_buffer **place = &STAILQ_FIRST(&peer->in.routed);
     if (!*place || !lb_before(parcel->frame.sequence, peer->in.routed_sequence)) {
         STAILQ_INSERT_TAIL(&peer->in.routed, parcel, next);
         peer->in.routed_sequence = parcel->frame.sequence;
@@ -165,7 +165,7 @@ static void insert_routed(lb_peer *peer, lb_parcel *parcel)
     *place = parcel;
 }
 
-void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel)
+void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *parcel)
 {
     lb_peer *peer = &transport->members[parcel->frame.origin];
     insert_routed(peer, parcel);

@@ -1,10 +1,10 @@
 /* Sending: each peer's queue of messages becomes frames as fast as their way takes them. */
 #include <stdlib.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
-#include "transport/tcp/sockets.h"
+#include "common/memory.h"
 #include "transport/state.h"
+#include "transport/tcp/sockets.h"
 
 /* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */
 #define ROUTED_BLOCK (16 * 1024)
@@ -28,8 +28,9 @@ static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket 
     if (!lb_pack_weighs_rate(&transport->out.packer, &first->message))
         return way;
     if (socket)
-        lb_pace_read(&peer->out.direct_pace, lb_socket_measure(socket->fd));
-    way.wire_time = lb_pace_wire_time(socket ? &peer->out.direct_pace : &peer->out.routed_pace);
+        lb_rate_estimator_read(&peer->out.direct_pace, lb_socket_measure(socket->fd));
+    way.wire_time =
+        lb_rate_estimator_wire_time(socket ? &peer->out.direct_pace : &peer->out.routed_pace);
     return way;
 }
 
@@ -87,10 +88,10 @@ static void starve(lb_transport *transport, lb_peer *peer)
     peer->out.starved = true;
 }
 
-static void originate(lb_transport *transport, lb_peer *peer, lb_parcel *parcel)
+static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *parcel)
 {
     size_t size = lb_frame_size(&parcel->frame);
-    lb_pace_sent(&peer->out.routed_pace, size, lb_now());
+    lb_rate_estimator_sent(&peer->out.routed_pace, size, lb_now());
     peer->out.sent += (uint32_t)size;
     transport->out.in_network += size;
     lb_mailbox_post(
@@ -99,9 +100,9 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_parcel *parcel)
 }
 
 /* They are no more than their queue held, so they need not wait for the window. */
-void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_parcels *parcels)
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels)
 {
-    for (lb_parcel *parcel = NULL; (parcel = STAILQ_FIRST(parcels));) {
+    for (lb_frame_buffer *parcel = NULL; (parcel = STAILQ_FIRST(parcels));) {
         STAILQ_REMOVE_HEAD(parcels, next);
         parcel->frame.ticket = peer->out.ticket++;
         lb_frame_seal(&parcel->frame);
@@ -123,7 +124,7 @@ static bool send_routed_frame(lb_transport *transport, lb_peer *peer)
     lb_frame frame;
     make_frame(transport, peer, way_ahead(transport, peer, NULL), &frame);
     transport->out.counters.routed_bytes += lb_frame_size(&frame);
-    originate(transport, peer, lb_parcel_new(&frame));
+    originate(transport, peer, lb_frame_buffer_new(&frame));
     return true;
 }
 
@@ -134,7 +135,7 @@ static lb_socket *direct_socket(lb_transport *transport, lb_peer *peer)
         if (peer->sockets[i].fd >= 0)
             return &peer->sockets[i];
     if (!peer->out.dialling) {
-        lb_card *card = lb_malloc(sizeof *card);
+        lb_endpoint_address *card = lb_malloc(sizeof *card);
         *card = peer->card;
         lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_DIAL, .attachment = card});
     }
@@ -163,11 +164,11 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
         return false;
     lb_frame frame;
     make_frame(transport, peer, way_ahead(transport, peer, socket), &frame);
-    if (frame.body_size >= LB_PROBE_LEAST)
-        lb_pace_wrote(&peer->out.direct_pace, lb_frame_size(&frame));
+    if (frame.body_size >= LB_PROBE_MIN)
+        lb_rate_estimator_wrote(&peer->out.direct_pace, lb_frame_size(&frame));
     if (write_frame(transport, socket, &frame))
         return true;
-    peer->out.unsent = lb_parcel_new(&frame);
+    peer->out.unsent = lb_frame_buffer_new(&frame);
     peer->out.stuck_on = socket;
     return false;
 }
@@ -177,14 +178,14 @@ static bool send_ring_frame(lb_transport *transport, lb_peer *peer)
 {
     lb_way way;
     lb_frame frame;
-    if (!lb_letters_reach(transport, peer)) {
+    if (!lb_awg_path_reach(transport, peer)) {
         peer->out.on_ring = transport->config.ring_only;
         return !peer->out.on_ring;
     }
-    if (!lb_letters_way(transport, peer, &way))
+    if (!lb_awg_path_way(transport, peer, &way))
         return false;
     make_frame(transport, peer, way, &frame);
-    lb_letters_send(transport, peer, &frame);
+    lb_awg_path_send(transport, peer, &frame);
     return true;
 }
 
@@ -193,7 +194,7 @@ static void choose_way(const lb_transport *transport, lb_peer *peer)
     uint64_t size = STAILQ_FIRST(&peer->out.queue)->whole_size;
     peer->out.routed = peer->out.route != LB_ROUTE_NONE && size >= transport->out.threshold;
     peer->out.on_ring = transport->config.ring_only ||
-                        (!peer->out.routed && lb_letters_are_quicker(transport, peer, size));
+                        (!peer->out.routed && lb_awg_path_are_quicker(transport, peer, size));
 }
 
 /* Returns whether the first message in the queue has left this side entirely. */
@@ -229,7 +230,7 @@ void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt)
     lb_peer *peer = &transport->members[receipt->rank];
     uint32_t arrived = receipt->arrived - peer->out.arrived;
     transport->out.in_network -= arrived;
-    lb_pace_arrived(&peer->out.routed_pace, arrived, receipt->when);
+    lb_rate_estimator_arrived(&peer->out.routed_pace, arrived, receipt->when);
     peer->out.arrived = receipt->arrived;
     peer->out.consumed = receipt->consumed;
     if (!STAILQ_EMPTY(&peer->out.queue))

@@ -6,12 +6,12 @@
 
 #include "transport/awg/client/client.h"
 #include "transport/awg/path/ring_buffer.h"
+#include "transport/compress/packer.h"
+#include "transport/compress/unpacker.h"
 #include "transport/relay/relay_thread.h"
 #include "transport/tcp/rate_estimator.h"
-#include "transport/compress/packer.h"
-#include "transport/wire/frame_reader.h"
 #include "transport/transport.h"
-#include "transport/compress/unpacker.h"
+#include "transport/wire/frame_reader.h"
 
 typedef STAILQ_HEAD(lb_sends, lb_send) lb_sends;
 
@@ -26,27 +26,27 @@ typedef struct {
 } lb_socket;
 
 struct lb_peer {
-    lb_card card;         /* only the name, until the user has introduced it */
-    lb_socket sockets[2]; /* by caller: the lesser name's first */
-    bool departed;        /* it has said goodbye */
+    lb_endpoint_address card; /* only the name, until the user has introduced it */
+    lb_socket sockets[2];     /* by caller: the lesser name's first */
+    bool departed;            /* it has said goodbye */
     struct {
         lb_sends queue;
         lb_packing packing;
-        lb_pace direct_pace, routed_pace;
+        lb_rate_estimator direct_pace, routed_pace;
         uint64_t payload_bytes;
         uint32_t sequence, ticket;
         bool dialling;
         lb_route_kind route;
         bool routed;                      /* the first in the queue follows the route */
         bool packed;                      /* its last frame is made */
-        lb_parcel *unsent;                /* a frame that its socket has not taken whole, */
+        lb_frame_buffer *unsent;          /* a frame that its socket has not taken whole, */
         lb_socket *stuck_on;              /* that socket, */
         size_t written;                   /* and how much it has taken */
         uint32_t sent, arrived, consumed; /* totals of routed frames' sizes */
         size_t unannounced;               /* bytes of the last routed frames that said `more` */
         bool starved;                     /* in the list of those that wait for the window */
         STAILQ_ENTRY(lb_peer) next_starved;
-        lb_circle circle;
+        lb_ring_buffer circle;
         bool on_ring;   /* the first in the queue goes through the board */
         bool partner;   /* its queue there has needed more than its seed */
         bool ring_lost; /* for good */
@@ -56,7 +56,7 @@ struct lb_peer {
     struct {
         lb_unpacking unpacking;
         _Atomic uint32_t sequence;
-        lb_parcels routed, from_ring;
+        lb_frame_queue routed, from_ring;
         uint32_t routed_sequence; /* of the last among the routed */
         bool owes_receipt;        /* once it has consumed those from the ring */
         uint32_t consumed, reported;
@@ -66,10 +66,10 @@ struct lb_peer {
 
 struct lb_transport {
     lb_transport_config config;
-    lb_card card;
+    lb_endpoint_address card;
     int listening, epoll;
     lb_mailbox orders, news;
-    lb_courier *courier;
+    lb_relay_thread *courier;
     lb_peer *members; /* the job's ranks */
     uint32_t ranks;
     void *outsiders; /* a search tree of other jobs' processes */
@@ -101,7 +101,7 @@ struct lb_transport {
 };
 
 /* peers.c; these need `sending`. */
-void lb_peers_create(lb_transport *transport, const lb_card *cards, uint32_t ranks);
+void lb_peers_create(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks);
 void lb_peers_destroy(lb_transport *transport);
 lb_peer *lb_peers_find(lb_transport *transport, lb_name name);
 void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool dialled);
@@ -117,7 +117,7 @@ void lb_report_failure(lb_transport *transport);
 /* sender.c; these need `sending`. */
 void lb_sender_pump(lb_transport *transport, lb_peer *peer);
 void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt);
-void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_parcels *parcels);
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels);
 
 /* queues.c; these need `sending`. `fit` fails only if the peer has no queue at all. */
 bool lb_queues_start(lb_transport *transport, lb_error *error);
@@ -125,18 +125,18 @@ bool lb_queues_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, 
 void lb_queues_tidy(lb_transport *transport, lb_peer *peer);
 
 /* letters.c; these need `sending`, */
-bool lb_letters_open(lb_transport *transport, lb_error *error);
-bool lb_letters_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size);
-bool lb_letters_reach(lb_transport *transport, lb_peer *peer); /* If not, it acts on the loss. */
-bool lb_letters_way(lb_transport *transport, lb_peer *peer, lb_way *way); /* false while full */
-void lb_letters_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame);
-void lb_letters_prod(lb_transport *transport, lb_peer *peer);
-void lb_letters_receipt(lb_transport *transport, lb_peer *peer);
+bool lb_awg_path_open(lb_transport *transport, lb_error *error);
+bool lb_awg_path_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size);
+bool lb_awg_path_reach(lb_transport *transport, lb_peer *peer); /* If not, it acts on the loss. */
+bool lb_awg_path_way(lb_transport *transport, lb_peer *peer, lb_way *way); /* false while full */
+void lb_awg_path_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame);
+void lb_awg_path_prod(lb_transport *transport, lb_peer *peer);
+void lb_awg_path_receipt(lb_transport *transport, lb_peer *peer);
 /* and this one `progressing` instead. */
-void lb_letters_readable(lb_transport *transport);
+void lb_awg_path_readable(lb_transport *transport);
 
 /* receiver.c; these need `progressing`, and not `sending`. */
 void lb_receiver_readable(lb_transport *transport, lb_socket *socket);
-void lb_receiver_arrived(lb_transport *transport, lb_parcel *parcel);
+void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *parcel);
 void lb_receiver_merge(lb_transport *transport, lb_peer *peer);
 void lb_receiver_refuse(lb_transport *transport, lb_peer *peer, const lb_error *error);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/tcp/sockets.h"
 #include "transport/state.h"
+#include "transport/tcp/sockets.h"
 
 #define EVENTS_PER_TURN 32
 
@@ -39,10 +39,10 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     pthread_mutex_init(&transport->sending, NULL);
     pthread_mutex_init(&transport->progressing, NULL);
     bool opened = lb_mailbox_open(&transport->orders, error);
-    opened =
-        lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
-        lb_card_make(&transport->card, config->name, config->include, config->exclude, error) &&
-        lb_letters_open(transport, error);
+    opened = lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
+             lb_endpoint_address_make(&transport->card, config->name, config->include,
+                                      config->exclude, error) &&
+             lb_awg_path_open(transport, error);
     if (opened)
         transport->listening = lb_socket_listen(&transport->card.port, error);
     if (transport->listening >= 0)
@@ -51,7 +51,7 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     return NULL;
 }
 
-const lb_card *lb_transport_card(const lb_transport *transport)
+const lb_endpoint_address *lb_transport_address(const lb_transport *transport)
 {
     return &transport->card;
 }
@@ -82,7 +82,7 @@ static void take_news(void *context, lb_mail *mail)
     } else if (mail->kind == LB_MAIL_BROKEN) {
         lb_fail_job(transport, mail->attachment);
     } else if (mail->kind == LB_MAIL_LOST) {
-        lb_peer *peer = lb_transport_peer(transport, &(lb_card){.name = mail->peer});
+        lb_peer *peer = lb_transport_peer(transport, &(lb_endpoint_address){.name = mail->peer});
         if (!peer->departed)
             lb_lose_peer(transport, peer, mail->attachment);
     } else {
@@ -97,7 +97,7 @@ static void take_news(void *context, lb_mail *mail)
     }
 }
 
-bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t ranks,
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks,
                         lb_error *error)
 {
     size_t window = transport->config.window;
@@ -107,16 +107,16 @@ bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t 
     lb_peers_create(transport, cards, ranks);
     if (transport->ring.board && !lb_queues_start(transport, error))
         return false;
-    lb_courier_setup setup = {.cards = cards,
-                              .ranks = ranks,
-                              .rank = transport->card.name.rank,
-                              .listening = transport->listening,
-                              .control = transport->config.control,
-                              .orders = &transport->orders,
-                              .news = &transport->news};
-    transport->courier = lb_courier_new(&setup, error);
+    lb_relay_thread_setup setup = {.cards = cards,
+                                   .ranks = ranks,
+                                   .rank = transport->card.name.rank,
+                                   .listening = transport->listening,
+                                   .control = transport->config.control,
+                                   .orders = &transport->orders,
+                                   .news = &transport->news};
+    transport->courier = lb_relay_thread_new(&setup, error);
     lb_mailbox_read(&transport->news, take_news, transport); /* the first table, and no more yet */
-    return transport->courier && lb_courier_start(transport->courier, error);
+    return transport->courier && lb_relay_thread_start(transport->courier, error);
 }
 
 static lb_counters with_relay(lb_counters counters, lb_relay_counters relay)
@@ -130,7 +130,7 @@ lb_counters lb_transport_close(lb_transport *transport)
 {
     lb_counters counters = transport->out.counters;
     if (transport->courier)
-        counters = with_relay(counters, lb_courier_stop(transport->courier));
+        counters = with_relay(counters, lb_relay_thread_stop(transport->courier));
     lb_peers_destroy(transport);
     lb_board_close(transport->ring.board);
     lb_mailbox_close(&transport->orders);
@@ -153,7 +153,7 @@ lb_counters lb_transport_count(lb_transport *transport)
     pthread_mutex_lock(&transport->sending);
     lb_counters counters = transport->out.counters;
     pthread_mutex_unlock(&transport->sending);
-    return transport->courier ? with_relay(counters, lb_courier_count(transport->courier))
+    return transport->courier ? with_relay(counters, lb_relay_thread_count(transport->courier))
                               : counters;
 }
 
@@ -170,7 +170,7 @@ json_t *lb_transport_sent_to(const lb_transport *transport)
     return sent;
 }
 
-lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card)
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *card)
 {
     pthread_mutex_lock(&transport->sending);
     lb_peer *peer = lb_peers_find(transport, card->name);
@@ -202,7 +202,7 @@ static void handle(lb_transport *transport, const struct epoll_event *event)
         return;
     }
     if (event->data.ptr == transport->ring.board) {
-        lb_letters_readable(transport);
+        lb_awg_path_readable(transport);
         return;
     }
     if (event->events & EPOLLOUT) {

@@ -8,9 +8,9 @@
 #include <jansson.h>
 
 #include "common/clock.h"
-#include "transport/wire/endpoint_address.h"
 #include "transport/compress/settings.h"
 #include "transport/message.h"
+#include "transport/wire/endpoint_address.h"
 
 #define LB_MIN_WINDOW (128 * 1024)
 #define LB_MAX_WINDOW (256 * 1024 * 1024)
@@ -32,7 +32,7 @@ typedef struct lb_send {
 typedef struct {
     lb_name name;
     lb_compression compression;
-    const char *include, *exclude; /* interfaces, as lb_card_make takes them */
+    const char *include, *exclude; /* interfaces, as lb_endpoint_address_make takes them */
     const char *control;           /* the controller's socket, or NULL for no routes */
     size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
     const char *boards; /* the folder of the AWG boards' sockets, or NULL for no ring */
@@ -61,10 +61,10 @@ typedef struct {
 
 /* Opens a port. The configuration's strings must last until the start. */
 lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error);
-const lb_card *lb_transport_card(const lb_transport *transport);
+const lb_endpoint_address *lb_transport_address(const lb_transport *transport);
 
 /* Begins to answer and to relay, given the cards of the whole job by rank. */
-bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t ranks,
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks,
                         lb_error *error);
 
 /* Close only when all peers have what they need, for this rank may be their relay. Sends that are
@@ -72,7 +72,7 @@ bool lb_transport_start(lb_transport *transport, const lb_card *cards, uint32_t 
 lb_counters lb_transport_close(lb_transport *transport);
 
 /* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
-lb_peer *lb_transport_peer(lb_transport *transport, const lb_card *card);
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *card);
 
 /* Waits for nobody, but a write to the board takes its time. Returns true if the send is done
  * already, and then there is no callback. */

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #define WORDS (64 * 1024)
-#define MOST_RANKS 64
+#define MAX_RANKS 64
 
-static uint32_t out[MOST_RANKS][WORDS], in[MOST_RANKS][WORDS];
+static uint32_t out[MAX_RANKS][WORDS], in[MAX_RANKS][WORDS];
 
 static long status_kib(const char *key)
 {
@@ -34,7 +34,7 @@ static uint32_t word(int from, int to, uint64_t index)
 
 static void exchange(int rank, int ranks)
 {
-    static MPI_Request requests[MOST_RANKS][2];
+    static MPI_Request requests[MAX_RANKS][2];
     for (int other = 0; other < ranks; other++)
         MPI_Irecv(in[other], WORDS, MPI_UINT32_T, other, 0, MPI_COMM_WORLD, &requests[other][0]);
     for (int other = 0; other < ranks; other++)
@@ -53,7 +53,7 @@ int main(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks > MOST_RANKS)
+    if (ranks > MAX_RANKS)
         MPI_Abort(MPI_COMM_WORLD, 2);
     memset(in, 1, sizeof in);
     for (int other = 0; other < ranks; other++)

@@ -62,7 +62,7 @@ static void on_readable(lb_watch *tap)
 static void write_to(void *context, uint32_t way, lb_packet *packet)
 {
     lb_hosts *hosts = context;
-    lb_way_counters *counters = &hosts->keeper->counters[way ^ 1];
+    lb_link_counters *counters = &hosts->keeper->counters[way ^ 1];
     hosts->keeper->must_look = true;
     if (write(hosts->by_way[way].tap.fd, (char *)packet + offsetof(lb_packet, offload),
               sizeof packet->offload + packet->size) >= 0)
@@ -95,7 +95,7 @@ void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap)
     interface *fresh = &hosts->by_way[way];
     *fresh = (interface){.tap = {tap, on_readable},
                          .hosts = hosts,
-                         .host = lb_way_end(keeper->topology, way)->node,
+                         .host = lb_directed_link_source(keeper->topology, way)->node,
                          .next = fresh};
     lb_nic_init(&fresh->nic, &keeper->agenda, hosts->links, way, &keeper->counters[way]);
     interface *other = hosts->by_host[fresh->host];

@@ -12,7 +12,7 @@ void lb_keeper_watch(lb_keeper *keeper, lb_watch *watch, uint32_t events)
               &(struct epoll_event){.events = events | EPOLLET, .data.ptr = watch});
 }
 
-lb_packet *lb_tap_read(int fd, lb_way_counters *counters)
+lb_packet *lb_tap_read(int fd, lb_link_counters *counters)
 {
     static lb_packet *spare;
     for (;;) {

@@ -11,7 +11,7 @@ typedef struct {
     lb_clock_page *page;
     lb_time now;
     lb_agenda agenda;
-    lb_way_counters *counters;
+    lb_link_counters *counters;
     int watches;
     bool must_look; /* Something was done that may have made a descriptor ready. */
 } lb_keeper;
@@ -26,4 +26,4 @@ typedef struct lb_watch {
 void lb_keeper_watch(lb_keeper *keeper, lb_watch *watch, uint32_t events);
 
 /* Reads one packet from a TAP; NULL once there is none. */
-lb_packet *lb_tap_read(int fd, lb_way_counters *counters);
+lb_packet *lb_tap_read(int fd, lb_link_counters *counters);

@@ -19,13 +19,13 @@ typedef struct {
     lb_links *links;
     uint32_t number;
     bool ends_at_host, down, watched;
-    lb_wire wire;
+    lb_link_parameters wire;
     double byte_time, queue_time; /* nanoseconds; both 0 on an unlimited link */
     lb_time free_at;
     double free_fraction; /* of a nanosecond more, so that rounding does not add up */
     lb_time last_arrival;
     uint64_t random;
-    lb_way_counters *counters;
+    lb_link_counters *counters;
     arrival *ring; /* what is on its way, in order of time; `room` is a power of two */
     size_t first, end, room;
 } way_state;
@@ -260,13 +260,13 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *p
     train->onward = next;
 }
 
-void lb_links_change(lb_links *links, size_t link, lb_wire wire, bool down)
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters wire, bool down)
 {
     for (way_state *on = &links->ways[2 * link]; on < &links->ways[2 * link + 2]; on++) {
         on->wire = wire;
         on->down = down;
         on->byte_time = wire.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)wire.rate;
-        on->queue_time = (double)lb_wire_queue(&wire) * on->byte_time;
+        on->queue_time = (double)lb_link_parameters_queue(&wire) * on->byte_time;
     }
 }
 
@@ -275,7 +275,7 @@ void lb_links_watch(lb_links *links, size_t link, bool watched)
     links->ways[2 * link].watched = links->ways[2 * link + 1].watched = watched;
 }
 
-const lb_wire *lb_links_wire(const lb_links *links, uint32_t way)
+const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way)
 {
     return &links->ways[way].wire;
 }
@@ -285,7 +285,7 @@ lb_time lb_links_free_at(const lb_links *links, uint32_t way)
     return links->ways[way].free_at;
 }
 
-lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_counters *counters,
+lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_counters *counters,
                        const lb_links_io *io)
 {
     size_t count = 2 * topology->link_count;
@@ -297,15 +297,17 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_co
             .event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
             .links = links,
             .number = number,
-            .ends_at_host = lb_way_end(topology, number ^ 1)->node < topology->host_count,
+            .ends_at_host =
+                lb_directed_link_source(topology, number ^ 1)->node < topology->host_count,
             .random = (uint64_t)topology->seed << 32 | number,
             .counters = &counters[number]};
         on->random = (uint64_t)(draw(on) * 0x1p63);
     }
     for (size_t link = 0; link < topology->link_count; link++)
-        lb_links_change(links, link,
-                        lb_link_timed_wire(topology->links[link].kind, topology->links[link].wire),
-                        false);
+        lb_links_change(
+            links, link,
+            lb_link_timed_parameters(topology->links[link].kind, topology->links[link].wire),
+            false);
     return links;
 }
 

@@ -43,14 +43,14 @@ typedef struct {
                     lb_time now);
 } lb_links_io;
 
-lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_way_counters *counters,
+lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_counters *counters,
                        const lb_links_io *io);
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
-void lb_links_change(lb_links *links, size_t link, lb_wire wire, bool down);
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters wire, bool down);
 void lb_links_watch(lb_links *links, size_t link, bool watched);
-const lb_wire *lb_links_wire(const lb_links *links, uint32_t way);
+const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way);
 
 /* When the way's queue will be empty. */
 lb_time lb_links_free_at(const lb_links *links, uint32_t way);

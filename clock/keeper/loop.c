@@ -11,7 +11,7 @@
 typedef struct {
     lb_keeper *keeper;
     lb_threads *threads;
-    lb_scheduler *scheduler;
+    lb_task_scheduler *scheduler;
     lb_speed_limit limit;
     struct epoll_event ready[256];
 } loop;
@@ -68,9 +68,9 @@ static void begin_round(loop *self)
 static void advance(loop *self)
 {
     lb_keeper *keeper = self->keeper;
-    for (int done = 0; !keeper->must_look && !lb_scheduler_turns(self->scheduler); done++) {
+    for (int done = 0; !keeper->must_look && !lb_task_scheduler_turns(self->scheduler); done++) {
         lb_appointment first = lb_agenda_first(&keeper->agenda);
-        if (first.time > keeper->now && lb_scheduler_stalls(self->scheduler)) {
+        if (first.time > keeper->now && lb_task_scheduler_stalls(self->scheduler)) {
             serve_descriptors(self, sleep_until(self, LB_NEVER));
             return;
         }
@@ -95,14 +95,14 @@ void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, double dilation)
                  .limit = {dilation, keeper->now, lb_now()}};
     for (lb_time held_until = 0;;) {
         keeper->must_look |= lb_threads_attend(threads);
-        if (lb_scheduler_turns(self.scheduler)) {
+        if (lb_task_scheduler_turns(self.scheduler)) {
             serve_descriptors(&self, sleep_until(&self, LB_NEVER));
             keeper->must_look = true;
         } else if (keeper->must_look) {
             serve_descriptors(&self, await_descriptors(&self, 0));
         } else if (!(held_until = lb_threads_held_until(threads))) {
             advance(&self);
-        } else if (!lb_scheduler_serve_head(self.scheduler, keeper->now)) {
+        } else if (!lb_task_scheduler_serve_head(self.scheduler, keeper->now)) {
             serve_descriptors(&self, sleep_until(&self, held_until));
         }
     }

@@ -77,7 +77,7 @@ static lb_keeper_status status(void)
 
 static bool is_switch(uint32_t way)
 {
-    return lb_way_end(keeper.topology, way)->node >= keeper.topology->host_count;
+    return lb_directed_link_source(keeper.topology, way)->node >= keeper.topology->host_count;
 }
 
 static void change_link(const lb_keeper_request *request)
@@ -85,8 +85,8 @@ static void change_link(const lb_keeper_request *request)
     lb_links_change(links, request->way / 2, request->wire, request->down);
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->way ^ side))
-            lb_switches_await_port_change(switches,
-                                          lb_way_end(keeper.topology, request->way ^ side)->node);
+            lb_switches_await_port_change(
+                switches, lb_directed_link_source(keeper.topology, request->way ^ side)->node);
     keeper.must_look = true;
 }
 
@@ -177,9 +177,9 @@ static bool read_options(int argc, char **argv, settings *chosen, lb_error *erro
         chosen->caches &= option != 'n';
         if (option == '?' ||
             (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
-            return lb_refuse(error, USAGE);
+            return lb_bad_input(error, USAGE);
     }
-    return (chosen->topology && chosen->counters && chosen->switches) || lb_refuse(error, USAGE);
+    return (chosen->topology && chosen->counters && chosen->switches) || lb_bad_input(error, USAGE);
 }
 
 static bool set_up(const settings *chosen, lb_error *error)

@@ -54,9 +54,9 @@ static void transmit(lb_event *event, lb_time now)
 void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
                  lb_shipment *shipment, lb_time now)
 {
-    const lb_wire *wire = lb_links_wire(nic->links, nic->way);
+    const lb_link_parameters *wire = lb_links_parameters(nic->links, nic->way);
     if (queue == &nic->shared && wire->rate != LB_RATE_UNLIMITED &&
-        queue->bytes + packet->size > lb_wire_queue(wire)) {
+        queue->bytes + packet->size > lb_link_parameters_queue(wire)) {
         nic->counters->drops += packet->frames;
         return;
     }
@@ -78,7 +78,7 @@ bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
 
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
 {
-    const lb_wire *wire = lb_links_wire(nic->links, nic->way);
+    const lb_link_parameters *wire = lb_links_parameters(nic->links, nic->way);
     return wire->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)wire->rate);
 }
 
@@ -88,7 +88,7 @@ void lb_nic_queue_init(lb_nic_queue *queue)
 }
 
 void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
-                 lb_way_counters *counters)
+                 lb_link_counters *counters)
 {
     *nic = (lb_nic){
         .event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, way, 0), .happen = transmit},

@@ -20,7 +20,7 @@ typedef struct {
     lb_event event; /* the link is free for more */
     lb_agenda *agenda;
     lb_links *links;
-    lb_way_counters *counters;
+    lb_link_counters *counters;
     uint32_t way;
     uint32_t connections; /* that it has begun, which numbers them */
     lb_nic_queue acknowledgements, shared;
@@ -28,7 +28,7 @@ typedef struct {
 } lb_nic;
 
 void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
-                 lb_way_counters *counters);
+                 lb_link_counters *counters);
 void lb_nic_queue_init(lb_nic_queue *queue);
 
 bool lb_nic_is_idle(const lb_nic *nic, lb_time now);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define LEAST_SEGMENTS 2
+#define MIN_SEGMENTS 2
 
 double lb_reno_window(const lb_reno *reno)
 {
@@ -12,14 +12,14 @@ double lb_reno_window(const lb_reno *reno)
 
 void lb_reno_lose(lb_reno *reno, uint32_t in_flight, uint32_t segment)
 {
-    double half = MAX(MIN(lb_reno_window(reno), in_flight) / 2, LEAST_SEGMENTS * segment);
+    double half = MAX(MIN(lb_reno_window(reno), in_flight) / 2, MIN_SEGMENTS * segment);
     *reno = (lb_reno){.window = half, .threshold = half, .segment = segment};
 }
 
 void lb_reno_time_out(lb_reno *reno, uint32_t in_flight, uint32_t segment)
 {
     lb_reno_lose(reno, in_flight, segment);
-    reno->window = LEAST_SEGMENTS * segment;
+    reno->window = MIN_SEGMENTS * segment;
 }
 
 void lb_reno_acknowledge(lb_reno *reno, uint32_t bytes)

@@ -11,16 +11,16 @@
 
 typedef struct lb_place {
     lb_event event; /* the next time that one of its threads finishes its work or its wait */
-    lb_scheduler *scheduler;
+    lb_task_scheduler *scheduler;
     TAILQ_HEAD(, lb_task) tasks;
     lb_task *turn;
     lb_time settled; /* the time for which the threads' remaining work is right */
     unsigned working, stalls;
 } lb_place;
 
-struct lb_scheduler {
+struct lb_task_scheduler {
     lb_agenda *agenda;
-    lb_scheduler_io io;
+    lb_task_scheduler_io io;
     uint32_t hosts, cores;
     unsigned turns, stalls;
     uint64_t tickets;
@@ -82,7 +82,7 @@ static lb_time due_time(const lb_task *task)
 
 static void review(lb_place *place, lb_time now)
 {
-    lb_scheduler *scheduler = place->scheduler;
+    lb_task_scheduler *scheduler = place->scheduler;
     lb_time due = LB_NEVER;
     int64_t least_work = INT64_MAX;
     scheduler->stalls -= place->stalls;
@@ -126,7 +126,7 @@ static void wake_waiters(lb_place *place, lb_futex_wake wake)
 static void begin_turn(lb_event *event, lb_time now)
 {
     lb_place *place = LB_CONTAINER(event, lb_place, event);
-    const lb_scheduler_io *io = &place->scheduler->io;
+    const lb_task_scheduler_io *io = &place->scheduler->io;
     settle(place, now);
     lb_task *task = NULL;
     TAILQ_FOREACH (task, &place->tasks, next)
@@ -239,23 +239,23 @@ void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now)
     review(task->place, now);
 }
 
-void lb_scheduler_join(lb_scheduler *scheduler, lb_task *task, uint32_t place)
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t place)
 {
     *task = (lb_task){.place = &scheduler->places[place], .state = LB_TASK_AWAY};
     TAILQ_INSERT_TAIL(&task->place->tasks, task, next);
 }
 
-unsigned lb_scheduler_turns(const lb_scheduler *scheduler)
+unsigned lb_task_scheduler_turns(const lb_task_scheduler *scheduler)
 {
     return scheduler->turns;
 }
 
-unsigned lb_scheduler_stalls(const lb_scheduler *scheduler)
+unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler)
 {
     return scheduler->stalls;
 }
 
-bool lb_scheduler_serve_head(lb_scheduler *scheduler, lb_time now)
+bool lb_task_scheduler_serve_head(lb_task_scheduler *scheduler, lb_time now)
 {
     lb_event *event = &scheduler->places[scheduler->hosts + LB_PLACE_HEAD].event;
     if (lb_agenda_time_of(scheduler->agenda, event) > now)
@@ -264,12 +264,12 @@ bool lb_scheduler_serve_head(lb_scheduler *scheduler, lb_time now)
     return true;
 }
 
-lb_scheduler *lb_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
-                               const lb_scheduler_io *io)
+lb_task_scheduler *lb_task_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
+                                         const lb_task_scheduler_io *io)
 {
     size_t count = hosts + LB_EXTRA_PLACES;
-    lb_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_place));
-    *scheduler = (lb_scheduler){.agenda = agenda, .io = *io, .hosts = hosts, .cores = cores};
+    lb_task_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_place));
+    *scheduler = (lb_task_scheduler){.agenda = agenda, .io = *io, .hosts = hosts, .cores = cores};
     for (uint32_t number = 0; number < count; number++) {
         lb_place *place = &scheduler->places[number];
         lb_event_class class = number == hosts + LB_PLACE_HEAD ? LB_EVENT_HEAD : LB_EVENT_HOST;
@@ -281,7 +281,7 @@ lb_scheduler *lb_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores
     return scheduler;
 }
 
-void lb_scheduler_free(lb_scheduler *scheduler)
+void lb_task_scheduler_free(lb_task_scheduler *scheduler)
 {
     free(scheduler);
 }

@@ -17,7 +17,7 @@
 #include "clock/keeper/agenda.h"
 #include "clock/page.h"
 
-typedef struct lb_scheduler lb_scheduler;
+typedef struct lb_task_scheduler lb_task_scheduler;
 
 /* Its user embeds it, and only reads it. */
 typedef struct lb_task {
@@ -40,15 +40,15 @@ typedef struct lb_task {
 typedef struct {
     void *context;
     void (*begin_turn)(void *context, lb_task *task, unsigned woken_by, lb_time now);
-} lb_scheduler_io;
+} lb_task_scheduler_io;
 
 /* The places are the hosts, and then LB_PLACE_LAUNCHER and LB_PLACE_HEAD beyond them. */
-lb_scheduler *lb_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
-                               const lb_scheduler_io *io);
-void lb_scheduler_free(lb_scheduler *scheduler);
+lb_task_scheduler *lb_task_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
+                                         const lb_task_scheduler_io *io);
+void lb_task_scheduler_free(lb_task_scheduler *scheduler);
 
 /* It begins away, until it reports work or a wait. */
-void lb_scheduler_join(lb_scheduler *scheduler, lb_task *task, uint32_t place);
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t place);
 
 /* The thread is running, and has done so much more. Any work ends its turn. */
 void lb_task_work(lb_task *task, lb_time work, lb_time now);
@@ -72,8 +72,8 @@ void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now);
 void lb_task_futex_changed(lb_task *task, lb_time now);
 
 /* No event may happen while there are turns, and no later one while threads stall the clock. */
-unsigned lb_scheduler_turns(const lb_scheduler *scheduler);
-unsigned lb_scheduler_stalls(const lb_scheduler *scheduler);
+unsigned lb_task_scheduler_turns(const lb_task_scheduler *scheduler);
+unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler);
 
 static inline bool lb_task_stalls(const lb_task *task)
 {
@@ -81,4 +81,4 @@ static inline bool lb_task_stalls(const lb_task *task)
 }
 
 /* Gives a turn to a daemon of the head node, if one is due, ahead of all other events. */
-bool lb_scheduler_serve_head(lb_scheduler *scheduler, lb_time now);
+bool lb_task_scheduler_serve_head(lb_task_scheduler *scheduler, lb_time now);

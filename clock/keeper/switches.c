@@ -196,7 +196,7 @@ static void route_as_answered(openflow_switch *one, lb_train *train, uint32_t in
 
 void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t way, lb_packet *packet)
 {
-    const lb_link_end *end = lb_way_end(switches->keeper->topology, way ^ 1);
+    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, way ^ 1);
     openflow_switch *one = &switches->by_node[end->node];
     uint32_t out_port = LB_DROPPED;
     if (lb_flow_cache_find(&one->cache, end->port, packet, &out_port)) {
@@ -237,7 +237,7 @@ uint64_t lb_switches_questions(const lb_switches *switches)
 
 void lb_switches_attach(lb_switches *switches, uint32_t way, int tap)
 {
-    const lb_link_end *end = lb_way_end(switches->keeper->topology, way);
+    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, way);
     openflow_switch *one = &switches->by_node[end->node];
     if (end->port >= one->port_count)
         one->ports = lb_realloc(one->ports, one->port_count = end->port + 1, sizeof *one->ports);

@@ -41,7 +41,7 @@ struct process {
 
 struct lb_threads {
     lb_keeper *keeper;
-    lb_scheduler *scheduler;
+    lb_task_scheduler *scheduler;
     lb_tcp *tcp;
     lb_watchdog *watchdog;
     LIST_HEAD(, process) processes, unused;
@@ -186,7 +186,7 @@ static thread *admit(lb_threads *all, uint32_t number)
     thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
     *one = (thread){.watched = {of->id, slot->thread, number}, .process = of};
     LIST_INSERT_HEAD(&of->threads, one, next);
-    lb_scheduler_join(all->scheduler, &one->task, place);
+    lb_task_scheduler_join(all->scheduler, &one->task, place);
     return one;
 }
 
@@ -342,7 +342,7 @@ uint64_t lb_threads_turns(const lb_threads *threads)
     return threads->turns;
 }
 
-lb_scheduler *lb_threads_scheduler(const lb_threads *threads)
+lb_task_scheduler *lb_threads_scheduler(const lb_threads *threads)
 {
     return threads->scheduler;
 }
@@ -356,7 +356,8 @@ lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell)
     all->keeper = keeper;
     all->tcp = tcp;
     all->watchdog = watchdog;
-    all->scheduler = lb_scheduler_new(&keeper->agenda, keeper->topology->host_count,
-                                      keeper->topology->slots, &(lb_scheduler_io){all, begin_turn});
+    all->scheduler =
+        lb_task_scheduler_new(&keeper->agenda, keeper->topology->host_count,
+                              keeper->topology->slots, &(lb_task_scheduler_io){all, begin_turn});
     return all;
 }

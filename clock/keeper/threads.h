@@ -10,7 +10,7 @@ typedef struct lb_threads lb_threads;
 
 /* NULL if the watchdog cannot be started. */
 lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell);
-lb_scheduler *lb_threads_scheduler(const lb_threads *threads);
+lb_task_scheduler *lb_threads_scheduler(const lb_threads *threads);
 
 /* Reads the slots that call for attention, and returns whether there were any. */
 bool lb_threads_attend(lb_threads *threads);

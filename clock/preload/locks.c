@@ -15,7 +15,7 @@
 #define BUCKETS 251
 
 typedef struct {
-    const lb_thread *_Atomic user;
+    const lb_thread_clock *_Atomic user;
     _Atomic unsigned turns;
 } usage;
 

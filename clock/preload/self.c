@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 lb_process_state lb_process;
-_Thread_local lb_thread lb_self;
+_Thread_local lb_thread_clock lb_self;
 
 void *lb_scratch_reserve(lb_scratch *scratch, size_t size)
 {

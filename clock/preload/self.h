@@ -72,10 +72,10 @@ typedef struct {
     lb_time library_entered, cpu_time_at_entry;
     bool is_helper; /* A library started it. */
     int *id_address;
-} lb_thread;
+} lb_thread_clock;
 
 extern lb_process_state lb_process;
-extern _Thread_local lb_thread lb_self __attribute__((tls_model("initial-exec")));
+extern _Thread_local lb_thread_clock lb_self __attribute__((tls_model("initial-exec")));
 
 #define LB_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

@@ -33,7 +33,7 @@ typedef struct {
     lb_topology *topology;
     lb_agenda agenda;
     lb_links *links;
-    lb_way_counters counters[2 * HOSTS];
+    lb_link_counters counters[2 * HOSTS];
     lb_nic nics[HOSTS];
     lb_time now;
     bool forwards; /* The hosts pass packets on. */

@@ -17,7 +17,7 @@ enum {
 };
 
 static lb_agenda agenda;
-static lb_scheduler *scheduler;
+static lb_task_scheduler *scheduler;
 static lb_task tasks[THREADS];
 static unsigned reasons[THREADS];
 static lb_time now;
@@ -36,14 +36,15 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
 static void start(uint32_t cores, const char *places)
 {
     now = 0;
-    scheduler = lb_scheduler_new(&agenda, HOSTS, cores, &(lb_scheduler_io){NULL, begin_turn});
+    scheduler =
+        lb_task_scheduler_new(&agenda, HOSTS, cores, &(lb_task_scheduler_io){NULL, begin_turn});
     for (size_t i = 0; places[i]; i++)
-        lb_scheduler_join(scheduler, &tasks[i], (uint32_t)(places[i] - '0'));
+        lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(places[i] - '0'));
 }
 
 static void finish(void)
 {
-    lb_scheduler_free(scheduler);
+    lb_task_scheduler_free(scheduler);
     lb_agenda_clear(&agenda);
 }
 
@@ -54,8 +55,8 @@ static void expect_round(const char *expected)
     for (lb_appointment first; (first = lb_agenda_first(&agenda)).event;) {
         bool joins_round =
             turns[0] && first.time == now && lb_event_class_of(first.rank) == LB_EVENT_HOST;
-        if ((lb_scheduler_turns(scheduler) && !joins_round) ||
-            (first.time > now && lb_scheduler_stalls(scheduler)))
+        if ((lb_task_scheduler_turns(scheduler) && !joins_round) ||
+            (first.time > now && lb_task_scheduler_stalls(scheduler)))
             break;
         first.event->happen(first.event, now = first.time);
     }
@@ -250,9 +251,9 @@ static void the_head_node_can_be_served_ahead_of_the_hosts(void **state)
     (void)state;
     start(1, (char[]){'0', '0' + HEAD, 0});
     asks_after(A, 0);
-    assert_false(lb_scheduler_serve_head(scheduler, now));
+    assert_false(lb_task_scheduler_serve_head(scheduler, now));
     asks_after(B, 0);
-    assert_true(lb_scheduler_serve_head(scheduler, now));
+    assert_true(lb_task_scheduler_serve_head(scheduler, now));
     assert_int_equal(tasks[B].state, LB_TASK_RUNNING);
     assert_int_equal(tasks[A].state, LB_TASK_WAITING);
     finish();

@@ -6,7 +6,7 @@
 #define MESSAGE_HEADERS 54           /* the transport's and Open MPI's */
 #define TCP_HEADERS 66               /* with IP's and Ethernet's */
 #define PIECES 4
-#define LEAST_PIECE (8 * 1024)
+#define MIN_PIECE (8 * 1024)
 #define LARGEST_PIECE (32 * 1024)
 
 lb_time lb_awg_time_at(uint64_t rate, size_t bytes)
@@ -31,7 +31,7 @@ lb_time lb_awg_lap(const lb_awg *awg, uint32_t hosts, size_t bytes)
 
 size_t lb_awg_piece(uint64_t size)
 {
-    return MIN(MAX(size / PIECES, LEAST_PIECE), LARGEST_PIECE);
+    return MIN(MAX(size / PIECES, MIN_PIECE), LARGEST_PIECE);
 }
 
 /* The slowest stage takes all of the bytes, and the faster bus one piece. On average the token is

@@ -18,7 +18,7 @@
 #define LB_AWG_MAX_MEMORY (1024 * 1024 * 1024)
 #define LB_AWG_HEADER 16 /* bytes that a frame, or the token, takes on the line beside its data */
 /* The emulator's own frames need an MTU of the frame's size, or this if it is more, */
-#define LB_AWG_LEAST_PAYLOAD 1024
+#define LB_AWG_MIN_PAYLOAD 1024
 #define LB_AWG_ENVELOPE 64 /* and this. */
 
 /* A wavelength's VLAN tag on the router's bridge. */

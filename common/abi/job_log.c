@@ -11,8 +11,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *facts,
-                      lb_error *error)
+bool lb_job_log_append(const char *path, const lb_job_log_author *author, json_t *facts,
+                       lb_error *error)
 {
     json_t *record =
         json_pack("{ss* ss sI ss so}", "label", author->label, "job", author->job, "rank",
@@ -34,9 +34,9 @@ bool lb_ledger_append(const char *path, const lb_ledger_author *author, json_t *
     return written;
 }
 
-void lb_ledger_record(uint32_t job_id, uint32_t rank, json_t *facts)
+void lb_job_log_record(uint32_t job_id, uint32_t rank, json_t *facts)
 {
-    const char *path = getenv(LB_LEDGER_VARIABLE);
+    const char *path = getenv(LB_JOB_LOG_VARIABLE);
     if (!path) {
         json_decref(facts);
         return;
@@ -46,9 +46,9 @@ void lb_ledger_record(uint32_t job_id, uint32_t rank, json_t *facts)
     char *job = lb_format("%s/%u", key ? key : "", job_id);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
-    lb_ledger_author author = {getenv(LB_LEDGER_LABEL_VARIABLE), job, rank, host};
+    lb_job_log_author author = {getenv(LB_JOB_LOG_LABEL_VARIABLE), job, rank, host};
     lb_error error;
-    if (!lb_ledger_append(path, &author, facts, &error))
+    if (!lb_job_log_append(path, &author, facts, &error))
         lb_log("lambda: %s; the report will lack rank %u", error.text, author.rank);
     free(job);
 }
@@ -127,7 +127,7 @@ static json_t *summarise_job(json_t *by_number, lb_time origin)
                      "seconds", seconds, "ranks", ranks);
 }
 
-lb_time lb_ledger_first_start(const char *path)
+lb_time lb_job_log_first_start(const char *path)
 {
     json_t *first = json_load_file(path, JSON_DISABLE_EOF_CHECK, NULL);
     lb_time started = number(json_object_get(first, "facts"), "started");
@@ -135,7 +135,7 @@ lb_time lb_ledger_first_start(const char *path)
     return started;
 }
 
-json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error)
+json_t *lb_job_log_jobs(const char *path, const char *label, lb_error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
@@ -156,7 +156,7 @@ json_t *lb_ledger_jobs(const char *path, const char *label, lb_error *error)
     json_t *jobs = json_array();
     const char *id = NULL;
     json_t *job = NULL;
-    lb_time origin = lb_ledger_first_start(path);
+    lb_time origin = lb_job_log_first_start(path);
     json_object_foreach (by_id, id, job)
         json_array_append_new(jobs, summarise_job(job, origin));
     json_decref(by_id);

@@ -11,7 +11,7 @@
 
 void lb_launch_log_append(const char *path, lb_launch_event event, const char *text)
 {
-    const char *label = getenv(LB_LEDGER_LABEL_VARIABLE);
+    const char *label = getenv(LB_JOB_LOG_LABEL_VARIABLE);
     char line[2048];
     int size = snprintf(line, sizeof line, "%d\t%.256s\t%d\t%.1024s\n", getpid(),
                         label ? label : "", event, text);

@@ -16,7 +16,7 @@
 #define LB_SLOTS_VARIABLE "LAMBDABED_SLOTS"     /* the page's path */
 
 #define LB_SLOT_COUNT 16
-#define LB_MOST_HELPERS 32
+#define LB_MAX_HELPERS 32
 #define LB_SPAWNED (-1) /* the rank of a process that MPI_Comm_spawn has made */
 
 typedef enum {
@@ -80,9 +80,9 @@ typedef struct {
     /* From the rank. */
     _Atomic uint32_t answered; /* the probe that `answer` is for */
     lb_answer answer;
-    int32_t helpers[LB_MOST_HELPERS]; /* the threads that MPI_Init has started */
-    _Atomic uint64_t activity;        /* grows with each MPI operation and arriving fragment */
-    _Atomic uint64_t sent, received;  /* fragments, through our BTL */
+    int32_t helpers[LB_MAX_HELPERS]; /* the threads that MPI_Init has started */
+    _Atomic uint64_t activity;       /* grows with each MPI operation and arriving fragment */
+    _Atomic uint64_t sent, received; /* fragments, through our BTL */
 
     lb_slot slots[LB_SLOT_COUNT];
 } lb_slots;

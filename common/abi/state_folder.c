@@ -29,10 +29,10 @@ bool lb_state_check_name(const char *cluster, lb_error *error)
         length++;
     if (length > 0 && length <= LB_MAX_CLUSTER_NAME && !cluster[length])
         return true;
-    return lb_refuse(error,
-                     "'%s' cannot name a cluster; use up to %d letters, digits, '.', '_' and "
-                     "'-', beginning with a letter or digit",
-                     LB_SHOWN(cluster), LB_MAX_CLUSTER_NAME);
+    return lb_bad_input(error,
+                        "'%s' cannot name a cluster; use up to %d letters, digits, '.', '_' and "
+                        "'-', beginning with a letter or digit",
+                        LB_SHOWN(cluster), LB_MAX_CLUSTER_NAME);
 }
 
 lb_path lb_state_path(const char *cluster, const char *file)
@@ -50,14 +50,14 @@ static int take_lock(const char *path, int how)
 
 static void remove_unlocked(void)
 {
-    lb_words clusters = lb_folder_list(LB_STATE_ROOT);
+    lb_strv clusters = lb_folder_list(LB_STATE_ROOT);
     for (size_t i = 0; i < clusters.count; i++) {
         int lock = take_lock(lb_state_path(clusters.items[i], CLUSTER_LOCK).text, LOCK_NB);
         if (lock >= 0)
             lb_folder_remove(lb_state_path(clusters.items[i], "").text);
         lb_close(&lock);
     }
-    lb_words_clear(&clusters);
+    lb_strv_clear(&clusters);
 }
 
 /* Root's daemons trust the folder, so it stays root's, and a group may hold other users. An access

@@ -15,7 +15,7 @@
 #define LB_STATE_CLOCK_SOCKET "clock.sock"
 #define LB_STATE_SHELL_SOCKET "shell.sock"
 #define LB_STATE_TOPOLOGY "topology.yaml"
-#define LB_STATE_LEDGER "ledger"
+#define LB_STATE_JOB_LOG "ledger"
 #define LB_STATE_LAUNCH_LOG "launches"
 #define LB_STATE_CIRCUITS "circuits.json"
 #define LB_STATE_EVENTS "events.json"

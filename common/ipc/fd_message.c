@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "common/files.h"
 
 #define CALL_TIME (20 * LB_SECOND)
 
-_Static_assert(LB_MESSAGE_MAX_FDS < LB_PACKET_MAX_FDS, "the body takes one more");
+_Static_assert(LB_FD_MESSAGE_MAX_FDS < LB_PACKET_MAX_FDS, "the body takes one more");
 
 static int encode(json_t *body)
 {
@@ -30,7 +30,7 @@ static int encode(json_t *body)
 static json_t *decode(int file)
 {
     struct stat status;
-    if (fstat(file, &status) < 0 || status.st_size > LB_MESSAGE_MAX_BYTES)
+    if (fstat(file, &status) < 0 || status.st_size > LB_FD_MESSAGE_MAX_BYTES)
         return NULL;
     char *text = lb_malloc((size_t)status.st_size);
     ssize_t size = pread(file, text, (size_t)status.st_size, 0);
@@ -39,12 +39,12 @@ static json_t *decode(int file)
     return body;
 }
 
-bool lb_message_send(int socket, json_t *body, const int *fds, size_t fd_count, lb_error *error)
+bool lb_fd_message_send(int socket, json_t *body, const int *fds, size_t fd_count, lb_error *error)
 {
-    if (fd_count > LB_MESSAGE_MAX_FDS) {
+    if (fd_count > LB_FD_MESSAGE_MAX_FDS) {
         json_decref(body);
-        return lb_refuse(error, "%zu descriptors are open, and at most %d can be passed on",
-                         fd_count, LB_MESSAGE_MAX_FDS);
+        return lb_bad_input(error, "%zu descriptors are open, and at most %d can be passed on",
+                            fd_count, LB_FD_MESSAGE_MAX_FDS);
     }
     int all[LB_PACKET_MAX_FDS] = {encode(body)};
     if (fd_count > 0)
@@ -56,9 +56,9 @@ bool lb_message_send(int socket, json_t *body, const int *fds, size_t fd_count, 
     return sent;
 }
 
-static bool take_packet(int socket, lb_message *message, lb_error *error)
+static bool take_packet(int socket, lb_fd_message *message, lb_error *error)
 {
-    int all[LB_MESSAGE_MAX_FDS + 1];
+    int all[LB_FD_MESSAGE_MAX_FDS + 1];
     size_t count = LB_COUNT(all);
     ssize_t size = lb_packet_receive(socket, &(char){0}, 1, all, &count);
     if (size == 0 || (size < 0 && errno != EMSGSIZE))
@@ -71,13 +71,13 @@ static bool take_packet(int socket, lb_message *message, lb_error *error)
     }
     if (json_is_object(message->body))
         return true;
-    lb_message_clear(message);
+    lb_fd_message_clear(message);
     return lb_fail(error, "a message is malformed, or there are too many open files to take it");
 }
 
-bool lb_message_receive(int socket, lb_time deadline, lb_message *message, lb_error *error)
+bool lb_fd_message_receive(int socket, lb_time deadline, lb_fd_message *message, lb_error *error)
 {
-    *message = (lb_message){0};
+    *message = (lb_fd_message){0};
     struct pollfd readable = {.fd = socket, .events = POLLIN};
     int ready = 0;
     do
@@ -88,25 +88,25 @@ bool lb_message_receive(int socket, lb_time deadline, lb_message *message, lb_er
     return take_packet(socket, message, error);
 }
 
-void lb_message_clear(lb_message *message)
+void lb_fd_message_clear(lb_fd_message *message)
 {
     json_decref(message->body);
     for (size_t i = 0; i < message->fd_count; i++)
         lb_close(&message->fds[i]);
-    *message = (lb_message){0};
+    *message = (lb_fd_message){0};
 }
 
-json_t *lb_message_call(int socket, json_t *request, int *fd, lb_error *error)
+json_t *lb_fd_message_call(int socket, json_t *request, int *fd, lb_error *error)
 {
-    lb_message reply = {0};
-    bool ok = lb_message_send(socket, request, NULL, 0, error) &&
-              lb_message_receive(socket, lb_now() + CALL_TIME, &reply, error) &&
+    lb_fd_message reply = {0};
+    bool ok = lb_fd_message_send(socket, request, NULL, 0, error) &&
+              lb_fd_message_receive(socket, lb_now() + CALL_TIME, &reply, error) &&
               lb_reply_ok(reply.body, error);
     json_t *body = ok ? json_incref(reply.body) : NULL;
     if (fd) {
         *fd = reply.fd_count > 0 ? reply.fds[0] : -1;
         reply.fds[0] = -1;
     }
-    lb_message_clear(&reply);
+    lb_fd_message_clear(&reply);
     return body;
 }

@@ -10,22 +10,22 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-#define LB_MESSAGE_MAX_FDS 250
-#define LB_MESSAGE_MAX_BYTES (64 * 1024 * 1024)
+#define LB_FD_MESSAGE_MAX_FDS 250
+#define LB_FD_MESSAGE_MAX_BYTES (64 * 1024 * 1024)
 
 typedef struct {
     json_t *body;
-    int fds[LB_MESSAGE_MAX_FDS]; /* closed on exec; set one to -1 to keep it */
+    int fds[LB_FD_MESSAGE_MAX_FDS]; /* closed on exec; set one to -1 to keep it */
     size_t fd_count;
-} lb_message;
+} lb_fd_message;
 
 /* Releases the body, and does not block. */
-bool lb_message_send(int socket, json_t *body, const int *fds, size_t fd_count, lb_error *error);
+bool lb_fd_message_send(int socket, json_t *body, const int *fds, size_t fd_count, lb_error *error);
 
 /* Fails when the other side has gone, or the deadline passes. */
-bool lb_message_receive(int socket, lb_time deadline, lb_message *message, lb_error *error);
-void lb_message_clear(lb_message *message);
+bool lb_fd_message_receive(int socket, lb_time deadline, lb_fd_message *message, lb_error *error);
+void lb_fd_message_clear(lb_fd_message *message);
 
 /* Sends the request and releases it. Returns the reply if it says "ok", and puts the reply's
  * descriptor, or -1, in *fd unless that is NULL. */
-json_t *lb_message_call(int socket, json_t *request, int *fd, lb_error *error);
+json_t *lb_fd_message_call(int socket, json_t *request, int *fd, lb_error *error);

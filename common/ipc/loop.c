@@ -11,7 +11,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-struct lb_listener {
+struct lb_ipc_listener {
     struct event *readable, *rest;
     void (*accepted)(void *, int fd);
     void *context;
@@ -60,7 +60,7 @@ static bool must_wait(void)
 static void on_connection(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    lb_listener *listener = context;
+    lb_ipc_listener *listener = context;
     int connection = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection >= 0) {
         listener->accepted(listener->context, connection);
@@ -75,15 +75,15 @@ static void on_connection(evutil_socket_t fd, short what, void *context)
 static void on_rested(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    lb_listener *listener = context;
+    lb_ipc_listener *listener = context;
     event_add(listener->readable, NULL);
 }
 
-lb_listener *lb_listener_new(struct event_base *base, int fd, void (*accepted)(void *, int fd),
-                             void *context)
+lb_ipc_listener *lb_ipc_listener_new(struct event_base *base, int fd,
+                                     void (*accepted)(void *, int fd), void *context)
 {
-    lb_listener *listener = lb_malloc(sizeof *listener);
-    *listener = (lb_listener){
+    lb_ipc_listener *listener = lb_malloc(sizeof *listener);
+    *listener = (lb_ipc_listener){
         .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_connection, listener),
         .rest = evtimer_new(base, on_rested, listener),
         .accepted = accepted,
@@ -93,7 +93,7 @@ lb_listener *lb_listener_new(struct event_base *base, int fd, void (*accepted)(v
     return listener;
 }
 
-void lb_listener_free(lb_listener *listener)
+void lb_ipc_listener_free(lb_ipc_listener *listener)
 {
     int fd = event_get_fd(listener->readable);
     event_free(listener->readable);

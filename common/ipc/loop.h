@@ -16,12 +16,12 @@ void lb_exact_timer_free(struct event *timer);
 /* Has the timer's callback run at the deadline: soon for one that has passed, not for LB_NEVER. */
 void lb_timer_set(struct event *timer, lb_time deadline);
 
-typedef struct lb_listener lb_listener;
+typedef struct lb_ipc_listener lb_ipc_listener;
 
 /* Takes over a listening socket, and hands each connection to `accepted`. */
-lb_listener *lb_listener_new(struct event_base *base, int fd, void (*accepted)(void *, int fd),
-                             void *context);
-void lb_listener_free(lb_listener *listener);
+lb_ipc_listener *lb_ipc_listener_new(struct event_base *base, int fd,
+                                     void (*accepted)(void *, int fd), void *context);
+void lb_ipc_listener_free(lb_ipc_listener *listener);
 
 /* Unlike a bufferevent it writes when told to, so that writes to different sockets have an order.
  */

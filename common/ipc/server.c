@@ -3,28 +3,28 @@
 #include <string.h>
 
 #include "common/ipc/channel.h"
-#include "common/memory.h"
 #include "common/ipc/loop.h"
+#include "common/memory.h"
 
 enum {
     OUTPUT_ROOM = 64 * 1024
 };
 
-struct lb_client {
+struct lb_ipc_connection {
     lb_stream *stream;
-    const lb_client_handlers *handlers;
+    const lb_ipc_connection_handlers *handlers;
     void *context;
     bool waiting;    /* for a reply */
     bool skipping;   /* the rest of a line that is too long */
     size_t searched; /* this much of the input holds no newline */
 };
 
-bool lb_client_has_room(const lb_client *client)
+bool lb_ipc_connection_has_room(const lb_ipc_connection *client)
 {
     return evbuffer_get_length(client->stream->output) < OUTPUT_ROOM;
 }
 
-void lb_client_push(lb_client *client, json_t *message)
+void lb_ipc_connection_push(lb_ipc_connection *client, json_t *message)
 {
     char *text = json_dumps(message, JSON_COMPACT);
     evbuffer_add(client->stream->output, text, strlen(text));
@@ -34,21 +34,21 @@ void lb_client_push(lb_client *client, json_t *message)
     lb_stream_flush(client->stream);
 }
 
-void lb_client_reply(lb_client *client, json_t *reply)
+void lb_ipc_connection_reply(lb_ipc_connection *client, json_t *reply)
 {
     if (reply)
-        lb_client_push(client, reply);
+        lb_ipc_connection_push(client, reply);
     client->waiting = false;
     lb_stream_wake(client->stream, 0);
 }
 
-void lb_client_refuse(lb_client *client, const lb_error *error)
+void lb_ipc_connection_refuse(lb_ipc_connection *client, const lb_error *error)
 {
-    lb_client_reply(client, lb_reply_from_error(error));
+    lb_ipc_connection_reply(client, lb_reply_from_error(error));
 }
 
 /* The size of the first line with its newline, or 0 if that has not come yet. */
-static size_t whole_line(lb_client *client)
+static size_t whole_line(lb_ipc_connection *client)
 {
     struct evbuffer *input = client->stream->input;
     struct evbuffer_ptr start;
@@ -60,20 +60,20 @@ static size_t whole_line(lb_client *client)
 
 static json_t *parse(struct evbuffer *input, size_t size, lb_error *error)
 {
-    if (size > LB_CLIENT_MAX_LINE) {
-        lb_refuse(error, "a request has at most %zu bytes", LB_CLIENT_MAX_LINE);
+    if (size > LB_IPC_CONNECTION_MAX_LINE) {
+        lb_bad_input(error, "a request has at most %zu bytes", LB_IPC_CONNECTION_MAX_LINE);
         return NULL;
     }
     json_error_t fault;
     const char *line = (const char *)evbuffer_pullup(input, (ev_ssize_t)size);
     json_t *request = json_loadb(line, size, JSON_REJECT_DUPLICATES, &fault);
     if (!request)
-        lb_refuse(error, "the request is not valid JSON at byte %d; send one object a line",
-                  fault.position);
+        lb_bad_input(error, "the request is not valid JSON at byte %d; send one object a line",
+                     fault.position);
     return request;
 }
 
-static void take_request(lb_client *client, size_t size)
+static void take_request(lb_ipc_connection *client, size_t size)
 {
     lb_error error;
     json_t *request = parse(client->stream->input, size, &error);
@@ -81,16 +81,16 @@ static void take_request(lb_client *client, size_t size)
     if (request)
         client->handlers->request(client->context, request);
     else
-        lb_client_refuse(client, &error);
+        lb_ipc_connection_refuse(client, &error);
     json_decref(request);
 }
 
 /* Takes a line, or what there will ever be room or input for of one. False if there is none. */
-static bool take_line(lb_client *client)
+static bool take_line(lb_ipc_connection *client)
 {
     size_t size = whole_line(client);
     bool whole = size > 0;
-    if (!whole && (client->searched > LB_CLIENT_MAX_LINE || client->stream->ended))
+    if (!whole && (client->searched > LB_IPC_CONNECTION_MAX_LINE || client->stream->ended))
         size = client->searched;
     if (size == 0)
         return false;
@@ -109,30 +109,31 @@ static bool take_line(lb_client *client)
  * its replies. */
 static void serve(void *context)
 {
-    lb_client *client = context;
+    lb_ipc_connection *client = context;
     const lb_stream *stream = client->stream;
     if (stream->broken) {
         client->handlers->finished(client->context);
         return;
     }
-    if (client->waiting || !lb_client_has_room(client))
+    if (client->waiting || !lb_ipc_connection_has_room(client))
         return;
     client->handlers->idle(client->context);
     if (!take_line(client) && stream->ended && evbuffer_get_length(stream->output) == 0)
         client->handlers->finished(client->context);
 }
 
-lb_client *lb_client_new(struct event_base *base, int fd, const lb_client_handlers *handlers,
-                         void *context)
+lb_ipc_connection *lb_ipc_connection_new(struct event_base *base, int fd,
+                                         const lb_ipc_connection_handlers *handlers, void *context)
 {
-    lb_client *client = lb_malloc(sizeof *client);
-    *client = (lb_client){.stream = lb_stream_new(base, fd, LB_CLIENT_MAX_LINE + 1, serve, client),
-                          .handlers = handlers,
-                          .context = context};
+    lb_ipc_connection *client = lb_malloc(sizeof *client);
+    *client = (lb_ipc_connection){
+        .stream = lb_stream_new(base, fd, LB_IPC_CONNECTION_MAX_LINE + 1, serve, client),
+        .handlers = handlers,
+        .context = context};
     return client;
 }
 
-void lb_client_free(lb_client *client)
+void lb_ipc_connection_free(lb_ipc_connection *client)
 {
     lb_stream_free(client->stream);
     free(client);

@@ -8,9 +8,9 @@
 
 #include "common/error.h"
 
-#define LB_CLIENT_MAX_LINE ((size_t)1024 * 1024)
+#define LB_IPC_CONNECTION_MAX_LINE ((size_t)1024 * 1024)
 
-typedef struct lb_client lb_client;
+typedef struct lb_ipc_connection lb_ipc_connection;
 
 /* All are called from the loop, never from within the functions below. */
 typedef struct {
@@ -20,16 +20,16 @@ typedef struct {
     void (*idle)(void *context);
     /* Nothing more can be done for it: free it. */
     void (*finished)(void *context);
-} lb_client_handlers;
+} lb_ipc_connection_handlers;
 
-lb_client *lb_client_new(struct event_base *base, int fd, const lb_client_handlers *handlers,
-                         void *context);
-void lb_client_free(lb_client *client);
+lb_ipc_connection *lb_ipc_connection_new(struct event_base *base, int fd,
+                                         const lb_ipc_connection_handlers *handlers, void *context);
+void lb_ipc_connection_free(lb_ipc_connection *client);
 
 /* Both end the open request. The reply is released; for NULL, none is sent. */
-void lb_client_reply(lb_client *client, json_t *reply);
-void lb_client_refuse(lb_client *client, const lb_error *error);
+void lb_ipc_connection_reply(lb_ipc_connection *client, json_t *reply);
+void lb_ipc_connection_refuse(lb_ipc_connection *client, const lb_error *error);
 
 /* Sends and releases a message that nobody asked for. Do so only while there is room. */
-void lb_client_push(lb_client *client, json_t *message);
-bool lb_client_has_room(const lb_client *client);
+void lb_ipc_connection_push(lb_ipc_connection *client, json_t *message);
+bool lb_ipc_connection_has_room(const lb_ipc_connection *client);

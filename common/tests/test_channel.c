@@ -67,7 +67,7 @@ static void an_error_that_quotes_raw_bytes_still_makes_a_reply(void **state)
 {
     (void)state;
     lb_error error;
-    lb_refuse(&error, "no host h\xff");
+    lb_bad_input(&error, "no host h\xff");
     json_t *reply = lb_reply_from_error(&error);
     assert_false(lb_reply_ok(reply, &error));
     assert_string_equal(error.text, "no host h?");

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/memory.h"
 #include "common/ipc/fd_message.h"
+#include "common/memory.h"
 #include "common/strv.h"
 
 static int ends[2];
@@ -35,16 +35,16 @@ static void any_bytes_arrive_far_beyond_a_sockets_buffer(void **state)
     for (size_t i = 0; i < SIZE; i++)
         bytes[i] = (char)(1 + unit_random(&seed) % 255);
     lb_error error;
-    json_t *body = json_pack("{so}", "argv", lb_words_to_json((char *[]){"", bytes, NULL}));
-    assert_true(lb_message_send(ends[0], body, NULL, 0, &error));
-    lb_message message;
-    assert_true(lb_message_receive(ends[1], 0, &message, &error));
-    lb_words words = lb_words_from_json(json_object_get(message.body, "argv"));
+    json_t *body = json_pack("{so}", "argv", lb_strv_to_json((char *[]){"", bytes, NULL}));
+    assert_true(lb_fd_message_send(ends[0], body, NULL, 0, &error));
+    lb_fd_message message;
+    assert_true(lb_fd_message_receive(ends[1], 0, &message, &error));
+    lb_strv words = lb_strv_from_json(json_object_get(message.body, "argv"));
     assert_int_equal(words.count, 2);
     assert_string_equal(words.items[0], "");
     assert_memory_equal(words.items[1], bytes, SIZE + 1);
-    lb_words_clear(&words);
-    lb_message_clear(&message);
+    lb_strv_clear(&words);
+    lb_fd_message_clear(&message);
     free(bytes);
 }
 
@@ -53,37 +53,37 @@ static void descriptors_arrive_up_to_the_limit(void **state)
     (void)state;
     int pipe_ends[2];
     assert_int_equal(pipe(pipe_ends), 0);
-    int fds[LB_MESSAGE_MAX_FDS + 1];
+    int fds[LB_FD_MESSAGE_MAX_FDS + 1];
     for (size_t i = 0; i < LB_COUNT(fds); i++)
-        fds[i] = pipe_ends[i == LB_MESSAGE_MAX_FDS - 1];
+        fds[i] = pipe_ends[i == LB_FD_MESSAGE_MAX_FDS - 1];
     lb_error error;
-    assert_false(lb_message_send(ends[0], json_object(), fds, LB_COUNT(fds), &error));
+    assert_false(lb_fd_message_send(ends[0], json_object(), fds, LB_COUNT(fds), &error));
     assert_contains(error.text, "at most 250");
-    assert_true(lb_message_send(ends[0], json_object(), fds, LB_MESSAGE_MAX_FDS, &error));
+    assert_true(lb_fd_message_send(ends[0], json_object(), fds, LB_FD_MESSAGE_MAX_FDS, &error));
 
-    lb_message message;
-    assert_true(lb_message_receive(ends[1], 0, &message, &error));
-    assert_int_equal(message.fd_count, LB_MESSAGE_MAX_FDS);
+    lb_fd_message message;
+    assert_true(lb_fd_message_receive(ends[1], 0, &message, &error));
+    assert_int_equal(message.fd_count, LB_FD_MESSAGE_MAX_FDS);
     assert_int_equal(fcntl(message.fds[0], F_GETFD), FD_CLOEXEC);
     char byte = 0;
-    assert_int_equal(write(message.fds[LB_MESSAGE_MAX_FDS - 1], "x", 1), 1);
+    assert_int_equal(write(message.fds[LB_FD_MESSAGE_MAX_FDS - 1], "x", 1), 1);
     assert_int_equal(read(pipe_ends[0], &byte, 1), 1);
     assert_int_equal(byte, 'x');
-    lb_message_clear(&message);
+    lb_fd_message_clear(&message);
 }
 
 static void silence_noise_and_departure_are_told_apart(void **state)
 {
     (void)state;
     lb_error error;
-    lb_message message;
-    assert_false(lb_message_receive(ends[1], 0, &message, &error));
+    lb_fd_message message;
+    assert_false(lb_fd_message_receive(ends[1], 0, &message, &error));
     assert_contains(error.text, "does not answer");
     assert_int_equal(write(ends[0], "noise", 5), 5);
-    assert_false(lb_message_receive(ends[1], 0, &message, &error));
+    assert_false(lb_fd_message_receive(ends[1], 0, &message, &error));
     assert_contains(error.text, "malformed");
     shutdown(ends[0], SHUT_WR);
-    assert_false(lb_message_receive(ends[1], 0, &message, &error));
+    assert_false(lb_fd_message_receive(ends[1], 0, &message, &error));
     assert_contains(error.text, "has gone");
 }
 

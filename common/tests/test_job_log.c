@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/abi/job_log.h"
+#include "common/clock.h"
 #include "common/tests/unit.h"
 
 static char path[32];
@@ -23,14 +23,14 @@ static int remove_ledger(void **state)
 static void note(const char *job, uint32_t rank, const char *fact, json_int_t value)
 {
     lb_error error;
-    lb_ledger_author author = {.label = job, .job = job, .rank = rank, .host = rank ? "h1" : "h0"};
-    assert_true(lb_ledger_append(path, &author, json_pack("{sI}", fact, value), &error));
+    lb_job_log_author author = {.label = job, .job = job, .rank = rank, .host = rank ? "h1" : "h0"};
+    assert_true(lb_job_log_append(path, &author, json_pack("{sI}", fact, value), &error));
 }
 
 static void expect_jobs(const char *label, const char *expected)
 {
     lb_error error;
-    json_t *jobs = lb_ledger_jobs(path, label, &error);
+    json_t *jobs = lb_job_log_jobs(path, label, &error);
     char *text = json_dumps(jobs, JSON_COMPACT);
     for (char *quote = strchr(text, '"'); quote; quote = strchr(quote, '"'))
         *quote = '\'';
@@ -76,7 +76,7 @@ static void the_time_of_jobs_that_overlap_counts_once(void **state)
         note(spans[i].job, 0, "started", spans[i].from * LB_SECOND);
         note(spans[i].job, 0, "finished", spans[i].to * LB_SECOND);
     }
-    json_t *jobs = lb_ledger_jobs(path, NULL, &(lb_error){0});
+    json_t *jobs = lb_job_log_jobs(path, NULL, &(lb_error){0});
     assert_float_equal(lb_jobs_seconds(jobs), 8, 1e-6);
     assert_true(lb_jobs_run_at(jobs, 5.5) && lb_jobs_run_at(jobs, 10));
     assert_false(lb_jobs_run_at(jobs, 7) || lb_jobs_run_at(jobs, 12));

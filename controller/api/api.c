@@ -2,17 +2,17 @@
 
 #include <string.h>
 
+#include "common/ipc/loop.h"
 #include "common/memory.h"
 #include "controller/api/caller.h"
 #include "controller/optical/explain.h"
-#include "controller/planner/job_layout.h"
-#include "common/ipc/loop.h"
 #include "controller/optical/state_file.h"
+#include "controller/planner/job_layout.h"
 
 struct lb_api {
     struct event_base *base;
-    lb_network *network;
-    lb_listener *listener;
+    lb_controller *network;
+    lb_ipc_listener *listener;
     LIST_HEAD(, lb_caller) callers;
 };
 
@@ -20,29 +20,29 @@ void lb_caller_reply(lb_caller *to, json_t *message, const lb_error *error)
 {
     to->awaits = LB_AWAITS_NOTHING;
     if (message)
-        lb_client_reply(to->client, message);
+        lb_ipc_connection_reply(to->client, message);
     else
-        lb_client_refuse(to->client, error);
+        lb_ipc_connection_refuse(to->client, error);
 }
 
-static json_t *switch_status(const lb_network *network, uint32_t node)
+static json_t *switch_status(const lb_controller *network, uint32_t node)
 {
-    const lb_reconciler *table = lb_fabric_table(network->fabric, node);
+    const lb_reconciler *table = lb_switch_connections_table(network->fabric, node);
     const lb_progress *progress = lb_reconciler_progress(table);
     return json_pack("{ss sb sb ss*}", "name", network->topology->nodes[node].name, "connected",
-                     lb_fabric_connected(network->fabric, node), "programmed",
+                     lb_switch_connections_connected(network->fabric, node), "programmed",
                      lb_reconciler_done(table), "error",
                      progress->refused > progress->confirmed ? progress->refusal.text : NULL);
 }
 
-static json_t *down_links(const lb_network *network)
+static json_t *down_links(const lb_controller *network)
 {
     const lb_topology *topology = network->topology;
     json_t *names = json_array();
     for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
          link++)
-        if (lb_fabric_is_down(network->fabric, &link->lower) ||
-            lb_fabric_is_down(network->fabric, &link->upper))
+        if (lb_switch_connections_is_down(network->fabric, &link->lower) ||
+            lb_switch_connections_is_down(network->fabric, &link->upper))
             json_array_append_new(names, json_string(link->name));
     return names;
 }
@@ -50,18 +50,19 @@ static json_t *down_links(const lb_network *network)
 static bool op_status(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
-    const lb_network *network = from->network;
+    const lb_controller *network = from->network;
     const lb_circuit_table *table = &network->circuits;
     bool ready = true;
     json_t *switches = json_array();
     for (uint32_t node = network->topology->host_count; node < network->topology->node_count;
          node++) {
-        ready &= lb_reconciler_done(lb_fabric_table(network->fabric, node));
+        ready &= lb_reconciler_done(lb_switch_connections_table(network->fabric, node));
         json_array_append_new(switches, switch_status(network, node));
     }
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
-    ready &= network->topology->awg.node == LB_NO_NODE || lb_lasers_are_settled(&network->lasers);
+    ready &=
+        network->topology->awg.node == LB_NO_NODE || lb_awg_tuning_are_settled(&network->lasers);
     lb_caller_reply(from,
                     json_pack("{sb sb so sI sI sI so}", "ok", true, "ready", ready, "switches",
                               switches, "circuits", (json_int_t)table->count, "budget",
@@ -77,7 +78,7 @@ bool lb_caller_read_host(const lb_caller *from, const json_t *request, const cha
 {
     const char *name = json_string_value(json_object_get(request, key));
     if (!name)
-        return lb_refuse(error, "\"%s\" must be a host's name, such as \"h0\"", key);
+        return lb_bad_input(error, "\"%s\" must be a host's name, such as \"h0\"", key);
     return lb_topology_host(from->network->topology, name, host, error);
 }
 
@@ -88,8 +89,8 @@ static bool change_circuit(lb_caller *from, const json_t *request, lb_awaited go
         !lb_caller_read_host(from, request, "b", &pair.b, error))
         return false;
     from->ticket = goal == LB_AWAITS_CIRCUIT_UP
-                       ? lb_network_add_circuit(from->network, pair, error)
-                       : lb_network_delete_circuit(from->network, pair, error);
+                       ? lb_controller_add_circuit(from->network, pair, error)
+                       : lb_controller_delete_circuit(from->network, pair, error);
     from->awaits = goal;
     return from->ticket != 0;
 }
@@ -118,7 +119,7 @@ static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *er
 static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
-    const lb_network *network = from->network;
+    const lb_controller *network = from->network;
     lb_caller_reply(from,
                     json_pack("{sb so}", "ok", true, "links",
                               lb_counters_json(network->topology, network->counters)),
@@ -128,37 +129,37 @@ static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 
 static json_t *news_for(lb_caller *rank)
 {
-    return lb_subscription_update(rank->subscription, rank->network->forwarding,
-                                  rank->network->pilot.period);
+    return lb_subscriber_update(rank->subscription, rank->network->forwarding,
+                                rank->network->pilot.period);
 }
 
 static void unsubscribe(lb_caller *rank)
 {
-    lb_subscription_free(rank->subscription);
+    lb_subscriber_free(rank->subscription);
     rank->subscription = NULL;
     rank->behind = false;
-    lb_replanner_leave(rank->planned);
+    lb_job_plans_leave(rank->planned);
     if (rank->job)
-        lb_network_leave(rank->network, rank->job);
+        lb_controller_leave(rank->network, rank->job);
 }
 
 /* A rank waits for this in MPI_Init. So its job starts with its circuits up, wherever it runs. */
 static void tell_first_table(lb_caller *rank)
 {
-    if (!rank->planned || !lb_network_is_setting_up_plan(rank->network))
+    if (!rank->planned || !lb_controller_is_setting_up_plan(rank->network))
         lb_caller_reply(rank, news_for(rank), NULL);
 }
 
 static bool op_routes(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_subscription *subscription = lb_subscription_new(from->network->topology, request, error);
+    lb_subscriber *subscription = lb_subscriber_new(from->network->topology, request, error);
     if (!subscription)
         return false;
-    const lb_placement *placement = lb_subscription_placement(subscription);
+    const lb_placement *placement = lb_subscriber_placement(subscription);
     lb_layout layout = lb_layout_of(from->network->topology, placement->hosts, placement->ranks);
-    lb_job *job = lb_pilot_join(&from->network->pilot, layout.has);
+    lb_live_job *job = lb_online_replanner_join(&from->network->pilot, layout.has);
     lb_layout_clear(&layout);
-    lb_planned_job *planned = lb_network_plan_for(from->network, placement);
+    lb_planned_job *planned = lb_controller_plan_for(from->network, placement);
     unsubscribe(from);
     from->subscription = subscription;
     from->job = job;
@@ -172,18 +173,18 @@ static bool op_demand(lb_caller *from, const json_t *request, lb_error *error)
 {
     const json_t *sent = json_object_get(request, "sent");
     if (!from->subscription)
-        return lb_refuse(error, "only a rank reports demand; ask for its routes first");
-    const lb_placement *job = lb_subscription_placement(from->subscription);
+        return lb_bad_input(error, "only a rank reports demand; ask for its routes first");
+    const lb_placement *job = lb_subscriber_placement(from->subscription);
     for (size_t i = 0; i < json_array_size(sent); i++) {
         json_int_t to = 0;
         json_int_t bytes = 0;
         if (json_unpack(json_array_get(sent, i), "[II!]", &to, &bytes) != 0 ||
             (uint64_t)to >= job->ranks || bytes < 0)
-            return lb_refuse(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
-        lb_network_report(from->network, from->job,
-                          (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
+            return lb_bad_input(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
+        lb_controller_report(from->network, from->job,
+                             (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
     }
-    lb_client_reply(from->client, NULL);
+    lb_ipc_connection_reply(from->client, NULL);
     return true;
 }
 
@@ -195,7 +196,7 @@ static bool op_explain(lb_caller *from, const json_t *request, lb_error *error)
         !lb_caller_read_host(from, request, "to", &hosts.b, error))
         return false;
     if (!json_is_integer(size) || json_integer_value(size) < 0)
-        return lb_refuse(error, "\"size\" must be a number of bytes");
+        return lb_bad_input(error, "\"size\" must be a number of bytes");
     json_t *answer =
         lb_explain(from->network->forwarding, &from->network->pilot, &from->network->lasers.rings,
                    hosts, (uint64_t)json_integer_value(size));
@@ -236,12 +237,12 @@ static bool dispatch(lb_caller *from, const json_t *request, lb_error *error)
         if (strcmp(op->name, name) != 0)
             continue;
         if (json_object_size(request) != op->arguments + 1)
-            return lb_refuse(error, "%s takes %s beside \"op\"", op->name, op->usage);
+            return lb_bad_input(error, "%s takes %s beside \"op\"", op->name, op->usage);
         return op->run(from, request, error);
     }
-    lb_refuse(error, "a request is an object whose \"op\" is one of");
+    lb_bad_input(error, "a request is an object whose \"op\" is one of");
     for (size_t i = 0; i < LB_COUNT(operations); i++)
-        lb_refuse(error, "%s%s %s", error->text, i ? "," : "", operations[i].name);
+        lb_bad_input(error, "%s%s %s", error->text, i ? "," : "", operations[i].name);
     return false;
 }
 
@@ -256,12 +257,12 @@ static void on_request(void *context, json_t *request)
 static void catch_up(void *context)
 {
     lb_caller *rank = context;
-    if (!rank->behind || !lb_client_has_room(rank->client))
+    if (!rank->behind || !lb_ipc_connection_has_room(rank->client))
         return;
     rank->behind = false;
     json_t *table = news_for(rank);
     if (table)
-        lb_client_push(rank->client, table);
+        lb_ipc_connection_push(rank->client, table);
 }
 
 static void on_routes_changed(void *context)
@@ -316,27 +317,28 @@ static void dismiss(void *context)
     LIST_REMOVE(gone, others);
     unsubscribe(gone);
     lb_caller_drop_board(gone);
-    lb_client_free(gone->client);
+    lb_ipc_connection_free(gone->client);
     free(gone);
 }
 
 static void on_accepted(void *context, int fd)
 {
-    static const lb_client_handlers handlers = {on_request, catch_up, dismiss};
+    static const lb_ipc_connection_handlers handlers = {on_request, catch_up, dismiss};
     lb_api *api = context;
     lb_caller *newcomer = lb_malloc(sizeof *newcomer);
     *newcomer = (lb_caller){.network = api->network,
-                            .client = lb_client_new(api->base, fd, &handlers, newcomer)};
+                            .client = lb_ipc_connection_new(api->base, fd, &handlers, newcomer)};
     LIST_INSERT_HEAD(&api->callers, newcomer, others);
 }
 
-lb_api *lb_api_new(struct event_base *base, int fd, lb_network *network)
+lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *network)
 {
     lb_api *api = lb_malloc(sizeof *api);
-    *api = (lb_api){
-        .base = base, .network = network, .listener = lb_listener_new(base, fd, on_accepted, api)};
+    *api = (lb_api){.base = base,
+                    .network = network,
+                    .listener = lb_ipc_listener_new(base, fd, on_accepted, api)};
     network->observer =
-        (lb_network_observer){on_routes_changed, on_circuit_settled, on_rings_reviewed, api};
+        (lb_controller_observer){on_routes_changed, on_circuit_settled, on_rings_reviewed, api};
     return api;
 }
 
@@ -349,6 +351,6 @@ void lb_api_free(lb_api *api)
         next = LIST_NEXT(each, others);
         dismiss(each);
     }
-    lb_listener_free(api->listener);
+    lb_ipc_listener_free(api->listener);
     free(api);
 }

@@ -5,7 +5,8 @@ static bool has_ring(const lb_caller *from, lb_error *error)
 {
     const lb_topology *topology = from->network->topology;
     return topology->awg.node != LB_NO_NODE ||
-           lb_refuse(error, "%s has no AWG ring; add an 'awg' section to its file", topology->name);
+           lb_bad_input(error, "%s has no AWG ring; add an 'awg' section to its file",
+                        topology->name);
 }
 
 bool lb_op_awg(lb_caller *from, const json_t *request, lb_error *error)
@@ -13,16 +14,16 @@ bool lb_op_awg(lb_caller *from, const json_t *request, lb_error *error)
     (void)request;
     if (!has_ring(from, error))
         return false;
-    lb_caller_reply(from, lb_lasers_json(&from->network->lasers), error);
+    lb_caller_reply(from, lb_awg_tuning_json(&from->network->lasers), error);
     return true;
 }
 
 static bool change_to(lb_caller *from, const lb_rings *rings, lb_error *error)
 {
-    if (!lb_lasers_want(&from->network->lasers, rings, error))
+    if (!lb_awg_tuning_want(&from->network->lasers, rings, error))
         return false;
     from->awaits = LB_AWAITS_RINGS;
-    lb_network_review_rings(from->network);
+    lb_controller_review_rings(from->network);
     return true;
 }
 
@@ -55,41 +56,41 @@ bool lb_op_awg_join(lb_caller *from, const json_t *request, lb_error *error)
 
 bool lb_op_board(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_lasers *lasers = &from->network->lasers;
+    lb_awg_tuning *lasers = &from->network->lasers;
     if (from->is_board)
-        return lb_refuse(error, "this connection is a board's already");
+        return lb_bad_input(error, "this connection is a board's already");
     if (!has_ring(from, error) || !lb_caller_read_host(from, request, "host", &from->host, error))
         return false;
     from->is_board = true;
     from->tuned = lasers->epoch;
     lasers->boards[from->host].connections++;
     lasers->stale = true;
-    lb_client_reply(from->client, NULL);
-    lb_network_review_rings(from->network);
+    lb_ipc_connection_reply(from->client, NULL);
+    lb_controller_review_rings(from->network);
     return true;
 }
 
 bool lb_op_board_settled(lb_caller *from, const json_t *request, lb_error *error)
 {
     if (!from->is_board)
-        return lb_refuse(error, "only a board reports an epoch");
+        return lb_bad_input(error, "only a board reports an epoch");
     from->network->lasers.boards[from->host].settled =
         (uint64_t)json_integer_value(json_object_get(request, "epoch"));
-    lb_client_reply(from->client, NULL);
-    lb_network_review_rings(from->network);
+    lb_ipc_connection_reply(from->client, NULL);
+    lb_controller_review_rings(from->network);
     return true;
 }
 
 /* A board gets every tuning, for it must know of every host that has been out of its ring. */
 void lb_caller_tell_rings(lb_caller *to)
 {
-    const lb_lasers *lasers = &to->network->lasers;
+    const lb_awg_tuning *lasers = &to->network->lasers;
     if (to->is_board && to->tuned != lasers->epoch) {
         to->tuned = lasers->epoch;
-        lb_client_push(to->client, lb_lasers_tuning(lasers, to->host));
+        lb_ipc_connection_push(to->client, lb_awg_tuning_tuning(lasers, to->host));
     }
-    if (to->awaits == LB_AWAITS_RINGS && lb_lasers_are_settled(lasers))
-        lb_caller_reply(to, lb_lasers_json(lasers), NULL);
+    if (to->awaits == LB_AWAITS_RINGS && lb_awg_tuning_are_settled(lasers))
+        lb_caller_reply(to, lb_awg_tuning_json(lasers), NULL);
 }
 
 void lb_caller_drop_board(lb_caller *gone)
@@ -97,5 +98,5 @@ void lb_caller_drop_board(lb_caller *gone)
     if (!gone->is_board)
         return;
     gone->network->lasers.boards[gone->host].connections--;
-    lb_network_review_rings(gone->network);
+    lb_controller_review_rings(gone->network);
 }

@@ -17,12 +17,12 @@ typedef enum {
 
 typedef struct lb_caller {
     LIST_ENTRY(lb_caller) others;
-    lb_network *network;
-    lb_client *client;
+    lb_controller *network;
+    lb_ipc_connection *client;
     lb_awaited awaits;
     uint64_t ticket; /* the circuit's id */
-    lb_subscription *subscription;
-    lb_job *job;             /* that the subscription is for */
+    lb_subscriber *subscription;
+    lb_live_job *job;        /* that the subscription is for */
     lb_planned_job *planned; /* the same, under a plan from a traffic file */
     bool behind;             /* its table may have changed */
     bool is_board;           /* of this host, */

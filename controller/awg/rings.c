@@ -15,14 +15,14 @@ static bool add_ring(lb_rings *rings, const json_t *names, lb_error *error)
 {
     uint32_t last = LB_NO_NODE;
     if (json_array_size(names) == 0)
-        return lb_refuse(error, "a ring is a list of one or more hosts");
+        return lb_bad_input(error, "a ring is a list of one or more hosts");
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
         uint32_t host = 0;
         if (!lb_topology_host(rings->topology, name ? name : "", &host, error))
             return false;
         if (rings->next[host] != LB_NO_NODE)
-            return lb_refuse(error, "h%u is named twice, and has one laser; name it once", host);
+            return lb_bad_input(error, "h%u is named twice, and has one laser; name it once", host);
         rings->next[host] = i ? rings->next[last] : host;
         if (i)
             rings->next[last] = host;
@@ -35,7 +35,7 @@ bool lb_rings_set(lb_rings *rings, const json_t *lists, lb_error *error)
 {
     lb_rings draft = *rings;
     if (!json_is_array(lists))
-        return lb_refuse(error, "\"rings\" must be lists of hosts, such as [[\"h0\", \"h1\"]]");
+        return lb_bad_input(error, "\"rings\" must be lists of hosts, such as [[\"h0\", \"h1\"]]");
     for (uint32_t host = 0; host < LB_AWG_MAX_HOSTS; host++)
         draft.next[host] = LB_NO_NODE;
     for (size_t i = 0; i < json_array_size(lists); i++)
@@ -48,7 +48,7 @@ bool lb_rings_set(lb_rings *rings, const json_t *lists, lb_error *error)
 bool lb_rings_leave(lb_rings *rings, uint32_t host, lb_error *error)
 {
     if (rings->next[host] == LB_NO_NODE)
-        return lb_refuse(error, "h%u is in no ring; `lambdabed awg` shows the rings", host);
+        return lb_bad_input(error, "h%u is in no ring; `lambdabed awg` shows the rings", host);
     uint32_t before = host;
     while (rings->next[before] != host)
         before = rings->next[before];
@@ -61,10 +61,10 @@ bool lb_rings_join(lb_rings *rings, uint32_t host, uint32_t after, lb_error *err
 {
     uint32_t count = rings->topology->host_count;
     if (rings->next[host] != LB_NO_NODE)
-        return lb_refuse(error, "h%u is in a ring already; have it leave first", host);
+        return lb_bad_input(error, "h%u is in a ring already; have it leave first", host);
     if (after != LB_NO_NODE && rings->next[after] == LB_NO_NODE)
-        return lb_refuse(error, "h%u is in no ring, so h%u cannot follow it; name another host",
-                         after, host);
+        return lb_bad_input(error, "h%u is in no ring, so h%u cannot follow it; name another host",
+                            after, host);
     for (uint32_t back = 1; back < count && after == LB_NO_NODE; back++)
         if (rings->next[(host + count - back) % count] != LB_NO_NODE)
             after = (host + count - back) % count;

@@ -8,28 +8,28 @@
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
 
-bool lb_lasers_init(lb_lasers *lasers, const lb_topology *topology, const char *state_path,
-                    lb_time now, lb_error *error)
+bool lb_awg_tuning_init(lb_awg_tuning *lasers, const lb_topology *topology, const char *state_path,
+                        lb_time now, lb_error *error)
 {
-    *lasers = (lb_lasers){.rings = lb_rings_of(topology),
-                          .path = lb_format("%s.rings", state_path),
-                          .patient_until = LB_NEVER};
+    *lasers = (lb_awg_tuning){.rings = lb_rings_of(topology),
+                              .path = lb_format("%s.rings", state_path),
+                              .patient_until = LB_NEVER};
     if (topology->awg.node == LB_NO_NODE || access(lasers->path, F_OK) != 0)
         return true;
-    lasers->patient_until = now + LB_BOARDS_PATIENCE;
+    lasers->patient_until = now + LB_BOARDS_TIMEOUT;
     json_t *kept = json_load_file(lasers->path, 0, NULL);
     bool restored = lb_rings_set(&lasers->rings, kept, error);
     json_decref(kept);
-    return restored || lb_refuse(error, "%s: %s; remove the file to start with one ring",
-                                 lasers->path, error->text);
+    return restored || lb_bad_input(error, "%s: %s; remove the file to start with one ring",
+                                    lasers->path, error->text);
 }
 
-void lb_lasers_clear(lb_lasers *lasers)
+void lb_awg_tuning_clear(lb_awg_tuning *lasers)
 {
     free(lasers->path);
 }
 
-bool lb_lasers_want(lb_lasers *lasers, const lb_rings *rings, lb_error *error)
+bool lb_awg_tuning_want(lb_awg_tuning *lasers, const lb_rings *rings, lb_error *error)
 {
     if (!lb_state_replace(lasers->path, lb_rings_wanted_json(rings), "the rings", error))
         return false;
@@ -39,7 +39,7 @@ bool lb_lasers_want(lb_lasers *lasers, const lb_rings *rings, lb_error *error)
 }
 
 /* Epochs come from the clock, so that they also grow across restarts. */
-void lb_lasers_review(lb_lasers *lasers, lb_time now)
+void lb_awg_tuning_review(lb_awg_tuning *lasers, lb_time now)
 {
     bool all_there = true;
     for (uint32_t host = 0; host < lasers->rings.topology->host_count; host++) {
@@ -51,18 +51,18 @@ void lb_lasers_review(lb_lasers *lasers, lb_time now)
     if (lasers->epoch ? !lasers->stale : !all_there && now < lasers->patient_until)
         return;
     lb_error error;
-    if (!lasers->epoch && !lb_lasers_want(lasers, &lasers->rings, &error))
+    if (!lasers->epoch && !lb_awg_tuning_want(lasers, &lasers->rings, &error))
         lb_log("%s", error.text);
     lasers->epoch = MAX(lasers->epoch + 1, (uint64_t)(now / LB_MICROSECOND));
     lasers->stale = false;
 }
 
-static bool is_lit(const lb_lasers *lasers, uint32_t host)
+static bool is_lit(const lb_awg_tuning *lasers, uint32_t host)
 {
     return lb_rings_successor(&lasers->rings, host) != LB_NO_NODE;
 }
 
-bool lb_lasers_are_settled(const lb_lasers *lasers)
+bool lb_awg_tuning_are_settled(const lb_awg_tuning *lasers)
 {
     bool settled = lasers->epoch && !lasers->stale;
     for (uint32_t host = 0; host < lasers->rings.topology->host_count; host++)
@@ -70,20 +70,20 @@ bool lb_lasers_are_settled(const lb_lasers *lasers)
     return settled;
 }
 
-static json_t *wavelength_json(const lb_lasers *lasers, uint32_t host)
+static json_t *wavelength_json(const lb_awg_tuning *lasers, uint32_t host)
 {
     return is_lit(lasers, host) ? json_integer(lb_rings_wavelength(&lasers->rings, host))
                                 : json_null();
 }
 
-json_t *lb_lasers_tuning(const lb_lasers *lasers, uint32_t host)
+json_t *lb_awg_tuning_tuning(const lb_awg_tuning *lasers, uint32_t host)
 {
     return json_pack("{sb sI so so}", "ok", true, "epoch", (json_int_t)lasers->epoch, "ring",
                      lb_rings_ring_json(&lasers->rings, host), "wavelength",
                      wavelength_json(lasers, host));
 }
 
-static const char *state_of(const lb_lasers *lasers, uint32_t host)
+static const char *state_of(const lb_awg_tuning *lasers, uint32_t host)
 {
     if (lasers->rings.failed[host])
         return lasers->boards[host].cut ? "link-down" : "board-failed";
@@ -92,7 +92,7 @@ static const char *state_of(const lb_lasers *lasers, uint32_t host)
     return lasers->epoch && lasers->boards[host].settled == lasers->epoch ? "in" : "forming";
 }
 
-json_t *lb_lasers_json(const lb_lasers *lasers)
+json_t *lb_awg_tuning_json(const lb_awg_tuning *lasers)
 {
     const lb_topology *topology = lasers->rings.topology;
     json_t *hosts = json_array();
@@ -103,6 +103,6 @@ json_t *lb_lasers_json(const lb_lasers *lasers)
                              state_of(lasers, host), "wavelength", wavelength_json(lasers, host),
                              "next", next == LB_NO_NODE ? NULL : topology->nodes[next].name));
     }
-    return json_pack("{sb sb so so}", "ok", true, "settled", lb_lasers_are_settled(lasers), "rings",
-                     lb_rings_json(&lasers->rings), "hosts", hosts);
+    return json_pack("{sb sb so so}", "ok", true, "settled", lb_awg_tuning_are_settled(lasers),
+                     "rings", lb_rings_json(&lasers->rings), "hosts", hosts);
 }

@@ -5,7 +5,7 @@
 #include "controller/awg/rings.h"
 
 /* After a restart of the controller, a board that has not come back by then counts as failed. */
-#define LB_BOARDS_PATIENCE (3 * LB_SECOND)
+#define LB_BOARDS_TIMEOUT (3 * LB_SECOND)
 
 typedef struct {
     lb_rings rings;
@@ -18,24 +18,24 @@ typedef struct {
         bool cut;         /* its port on the router is down */
         uint64_t settled; /* the epoch that it has reported */
     } boards[LB_AWG_MAX_HOSTS];
-} lb_lasers;
+} lb_awg_tuning;
 
 /* The file lies beside the circuits' state file. */
-bool lb_lasers_init(lb_lasers *lasers, const lb_topology *topology, const char *state_path,
-                    lb_time now, lb_error *error);
-void lb_lasers_clear(lb_lasers *lasers);
+bool lb_awg_tuning_init(lb_awg_tuning *lasers, const lb_topology *topology, const char *state_path,
+                        lb_time now, lb_error *error);
+void lb_awg_tuning_clear(lb_awg_tuning *lasers);
 
 /* Saves the rings and takes them on. */
-bool lb_lasers_want(lb_lasers *lasers, const lb_rings *rings, lb_error *error);
+bool lb_awg_tuning_want(lb_awg_tuning *lasers, const lb_rings *rings, lb_error *error);
 
 /* Call it after any change, once the router is programmed. */
-void lb_lasers_review(lb_lasers *lasers, lb_time now);
+void lb_awg_tuning_review(lb_awg_tuning *lasers, lb_time now);
 
 /* Whether every board in a ring has reported the present epoch. */
-bool lb_lasers_are_settled(const lb_lasers *lasers);
+bool lb_awg_tuning_are_settled(const lb_awg_tuning *lasers);
 
 /* For a board: {"ok", "epoch", "ring", "wavelength"}. */
-json_t *lb_lasers_tuning(const lb_lasers *lasers, uint32_t host);
+json_t *lb_awg_tuning_tuning(const lb_awg_tuning *lasers, uint32_t host);
 
 /* For users: {"ok", "settled", "rings", "hosts": [{"name", "state", "wavelength", "next"}]}. */
-json_t *lb_lasers_json(const lb_lasers *lasers);
+json_t *lb_awg_tuning_json(const lb_awg_tuning *lasers);

@@ -19,18 +19,19 @@ static void hold_session(lb_bytes said)
 {
     struct evbuffer *input = evbuffer_new();
     struct evbuffer *output = evbuffer_new();
-    lb_session *session = lb_session_new(output, 0);
+    lb_openflow_session *session = lb_openflow_session_new(output, 0);
     lb_of_put_hello(input, 1);
     evbuffer_add(input, said.data, said.size);
-    lb_session_event event;
-    while (lb_session_next(session, input, 0, &event) && event.kind != LB_SESSION_BROKEN) {
-        if (event.kind == LB_SESSION_ANSWER)
+    lb_openflow_session_event event;
+    while (lb_openflow_session_next(session, input, 0, &event) &&
+           event.kind != LB_OPENFLOW_SESSION_BROKEN) {
+        if (event.kind == LB_OPENFLOW_SESSION_ANSWER)
             read_entries(event.answer);
-        for (int question = 0; event.kind == LB_SESSION_READY && question < LB_QUESTIONS;
+        for (int question = 0; event.kind == LB_OPENFLOW_SESSION_READY && question < LB_QUESTIONS;
              question++)
-            lb_session_ask(session, question);
+            lb_openflow_session_ask(session, question);
     }
-    lb_session_free(session);
+    lb_openflow_session_free(session);
     evbuffer_free(input);
     evbuffer_free(output);
 }

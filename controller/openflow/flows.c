@@ -45,13 +45,13 @@ static void add_hosts_behind(lb_flow_set *set, const lb_topology *topology, cons
 void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t node)
 {
     for (uint32_t host = 0; host < topology->host_count; host++)
-        lb_flows_add(
-            set,
-            (lb_flow){.priority = HOST_PRIORITY,
-                      .destination = LB_TREE_NETWORK + host + 1,
-                      .mask = UINT32_MAX,
-                      .output =
-                          lb_way_end(topology, lb_topology_next_way(topology, node, host))->port});
+        lb_flows_add(set,
+                     (lb_flow){.priority = HOST_PRIORITY,
+                               .destination = LB_TREE_NETWORK + host + 1,
+                               .mask = UINT32_MAX,
+                               .output = lb_directed_link_source(
+                                             topology, lb_topology_next_hop(topology, node, host))
+                                             ->port});
 }
 
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node)

@@ -11,7 +11,7 @@ typedef enum {
 } table_phase;
 
 struct lb_reconciler {
-    lb_session *session;
+    lb_openflow_session *session;
     table_phase phase;
     lb_flow_set program;
     uint64_t revision;
@@ -40,7 +40,7 @@ void lb_reconciler_want(lb_reconciler *reconciler, lb_flow_set program, uint64_t
     reconciler->revision = revision;
 }
 
-void lb_reconciler_attach(lb_reconciler *reconciler, lb_session *session)
+void lb_reconciler_attach(lb_reconciler *reconciler, lb_openflow_session *session)
 {
     reconciler->session = session;
     reconciler->phase = session ? UNKNOWN : OFFLINE;
@@ -55,14 +55,14 @@ static void send_changes(lb_reconciler *reconciler)
     reconciler->held = (lb_flow_set){0};
     for (size_t i = 0; i < held.count; i++)
         if (!lb_flows_contain(program, &held.flows[i]))
-            lb_session_delete_flow(reconciler->session, &held.flows[i]);
+            lb_openflow_session_delete_flow(reconciler->session, &held.flows[i]);
     for (size_t i = 0; i < program->count; i++) {
         if (!lb_flows_contain(&held, &program->flows[i]))
-            lb_session_add_flow(reconciler->session, &program->flows[i]);
+            lb_openflow_session_add_flow(reconciler->session, &program->flows[i]);
         lb_flows_add(&reconciler->held, program->flows[i]);
     }
     lb_flows_clear(&held);
-    lb_session_ask(reconciler->session, LB_ASK_BARRIER);
+    lb_openflow_session_ask(reconciler->session, LB_ASK_BARRIER);
     reconciler->sent = reconciler->revision;
     reconciler->phase = CHANGING;
 }
@@ -86,14 +86,15 @@ static void on_table(lb_reconciler *reconciler, lb_bytes table, lb_time now)
         if (entry.ordinary && lb_flows_contain(&reconciler->program, &entry.flow))
             lb_flows_add(&reconciler->held, entry.flow);
         else
-            lb_session_delete_entry(reconciler->session, &entry);
+            lb_openflow_session_delete_entry(reconciler->session, &entry);
     }
     send_changes(reconciler);
 }
 
-void lb_reconciler_handle(lb_reconciler *reconciler, const lb_session_event *event, lb_time now)
+void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_event *event,
+                          lb_time now)
 {
-    if (event->kind == LB_SESSION_REFUSAL) {
+    if (event->kind == LB_OPENFLOW_SESSION_REFUSAL) {
         note_refusal(reconciler, event->error.text, now);
     } else if (event->question == LB_ASK_FLOWS) {
         on_table(reconciler, event->answer, now);
@@ -112,7 +113,7 @@ lb_time lb_reconciler_advance(lb_reconciler *reconciler, lb_time now)
         return LB_NEVER;
     if (!news && now < reconciler->retry)
         return reconciler->retry;
-    lb_session_ask(reconciler->session, LB_ASK_FLOWS);
+    lb_openflow_session_ask(reconciler->session, LB_ASK_FLOWS);
     reconciler->sent = reconciler->revision;
     reconciler->phase = READING;
     return LB_NEVER;

@@ -22,10 +22,11 @@ void lb_reconciler_free(lb_reconciler *reconciler);
 void lb_reconciler_want(lb_reconciler *reconciler, lb_flow_set program, uint64_t revision);
 
 /* Gives it a session that is ready, or NULL when the switch has gone. */
-void lb_reconciler_attach(lb_reconciler *reconciler, lb_session *session);
+void lb_reconciler_attach(lb_reconciler *reconciler, lb_openflow_session *session);
 
 /* Takes the answer to, or the refusal of, a question about flows or a barrier. */
-void lb_reconciler_handle(lb_reconciler *reconciler, const lb_session_event *event, lb_time now);
+void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_event *event,
+                          lb_time now);
 
 /* Sends what is due. Call it after any of the above, and at the time that it returns. */
 lb_time lb_reconciler_advance(lb_reconciler *reconciler, lb_time now);

@@ -15,7 +15,7 @@ typedef struct {
     struct evbuffer *answer;
 } question_slot;
 
-struct lb_session {
+struct lb_openflow_session {
     struct evbuffer *output;
     session_phase phase;
     uint32_t xid;
@@ -27,18 +27,19 @@ struct lb_session {
     lb_error complaint;    /* first of this */
 };
 
-lb_session *lb_session_new(struct evbuffer *output, lb_time now)
+lb_openflow_session *lb_openflow_session_new(struct evbuffer *output, lb_time now)
 {
-    lb_session *session = lb_malloc(sizeof *session);
-    *session = (lb_session){
-        .output = output, .news = evbuffer_new(), .deadline = now + LB_SESSION_GIVE_UP_AFTER};
+    lb_openflow_session *session = lb_malloc(sizeof *session);
+    *session = (lb_openflow_session){.output = output,
+                                     .news = evbuffer_new(),
+                                     .deadline = now + LB_OPENFLOW_SESSION_GIVE_UP_AFTER};
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         session->questions[i].answer = evbuffer_new();
     lb_of_put_hello(output, ++session->xid);
     return session;
 }
 
-void lb_session_free(lb_session *session)
+void lb_openflow_session_free(lb_openflow_session *session)
 {
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         evbuffer_free(session->questions[i].answer);
@@ -48,16 +49,16 @@ void lb_session_free(lb_session *session)
 
 /* The functions below return whether they have filled the event. */
 
-static bool end(lb_session *session, lb_session_event *event, const char *cause)
+static bool end(lb_openflow_session *session, lb_openflow_session_event *event, const char *cause)
 {
     session->phase = ENDED;
     session->deadline = LB_NEVER;
-    event->kind = LB_SESSION_BROKEN;
+    event->kind = LB_OPENFLOW_SESSION_BROKEN;
     lb_error_set(&event->error, false, "%s", cause);
     return true;
 }
 
-static lb_question find_question(const lb_session *session, uint32_t xid)
+static lb_question find_question(const lb_openflow_session *session, uint32_t xid)
 {
     lb_question question = 0;
     while (question < LB_QUESTIONS &&
@@ -66,8 +67,8 @@ static lb_question find_question(const lb_session *session, uint32_t xid)
     return question;
 }
 
-static bool close_question(lb_session *session, lb_question question, lb_session_event_kind kind,
-                           lb_session_event *event)
+static bool close_question(lb_openflow_session *session, lb_question question,
+                           lb_openflow_session_event_kind kind, lb_openflow_session_event *event)
 {
     question_slot *slot = &session->questions[question];
     slot->open = false;
@@ -77,13 +78,14 @@ static bool close_question(lb_session *session, lb_question question, lb_session
         (lb_bytes){evbuffer_pullup(slot->answer, -1), evbuffer_get_length(slot->answer)};
     if (question == LB_ASK_BARRIER && session->complained) {
         session->complained = false;
-        event->kind = LB_SESSION_REFUSAL;
+        event->kind = LB_OPENFLOW_SESSION_REFUSAL;
         event->error = session->complaint;
     }
     return true;
 }
 
-static bool on_hello(lb_session *session, const lb_of_message *message, lb_session_event *event)
+static bool on_hello(lb_openflow_session *session, const lb_of_message *message,
+                     lb_openflow_session_event *event)
 {
     if (message->type != LB_OF_HELLO)
         return end(session, event, "it did not begin with an OpenFlow hello");
@@ -96,17 +98,19 @@ static bool on_hello(lb_session *session, const lb_of_message *message, lb_sessi
     return false;
 }
 
-static bool on_features(lb_session *session, const lb_of_message *message, lb_session_event *event)
+static bool on_features(lb_openflow_session *session, const lb_of_message *message,
+                        lb_openflow_session_event *event)
 {
     if (session->phase != AWAITING_FEATURES)
         return false;
     session->phase = RUNNING;
-    event->kind = LB_SESSION_READY;
+    event->kind = LB_OPENFLOW_SESSION_READY;
     event->datapath_id = message->datapath_id;
     return true;
 }
 
-static bool on_error(lb_session *session, const lb_of_message *message, lb_session_event *event)
+static bool on_error(lb_openflow_session *session, const lb_of_message *message,
+                     lb_openflow_session_event *event)
 {
     lb_error_set(&event->error, false, "%s (OpenFlow error type %u, code %u)",
                  lb_of_error_name(message->error_type), message->error_type, message->error_code);
@@ -114,11 +118,11 @@ static bool on_error(lb_session *session, const lb_of_message *message, lb_sessi
         return end(session, event, event->error.text);
     lb_question question = find_question(session, message->xid);
     if (question != LB_QUESTIONS)
-        return close_question(session, question, LB_SESSION_REFUSAL, event);
+        return close_question(session, question, LB_OPENFLOW_SESSION_REFUSAL, event);
     if (!session->complained)
         session->complaint = event->error;
     session->complained = true;
-    event->kind = LB_SESSION_COMPLAINT;
+    event->kind = LB_OPENFLOW_SESSION_COMPLAINT;
     return true;
 }
 
@@ -134,30 +138,32 @@ static bool fits(const lb_of_message *reply, lb_question question)
     return reply->type == LB_OF_MULTIPART_REPLY && reply->subject == subject_of(question);
 }
 
-static bool on_reply(lb_session *session, const lb_of_message *message, lb_session_event *event)
+static bool on_reply(lb_openflow_session *session, const lb_of_message *message,
+                     lb_openflow_session_event *event)
 {
     lb_question question = find_question(session, message->xid);
     if (question == LB_QUESTIONS || !fits(message, question))
         return end(session, event, "it answered a question that was not asked");
     struct evbuffer *answer = session->questions[question].answer;
-    if (evbuffer_get_length(answer) + message->body.size > LB_SESSION_MAX_ANSWER)
+    if (evbuffer_get_length(answer) + message->body.size > LB_OPENFLOW_SESSION_MAX_ANSWER)
         return end(session, event, "its answer is longer than 16 MiB");
     evbuffer_add(answer, message->body.data, message->body.size);
-    return !message->more && close_question(session, question, LB_SESSION_ANSWER, event);
+    return !message->more && close_question(session, question, LB_OPENFLOW_SESSION_ANSWER, event);
 }
 
-static bool on_port_status(lb_session *session, const lb_of_message *message,
-                           lb_session_event *event)
+static bool on_port_status(lb_openflow_session *session, const lb_of_message *message,
+                           lb_openflow_session_event *event)
 {
     evbuffer_drain(session->news, evbuffer_get_length(session->news));
     evbuffer_add(session->news, message->body.data, message->body.size);
-    event->kind = LB_SESSION_ANSWER;
+    event->kind = LB_OPENFLOW_SESSION_ANSWER;
     event->question = LB_ASK_PORT_STATES;
     event->answer = (lb_bytes){evbuffer_pullup(session->news, -1), message->body.size};
     return session->phase == RUNNING;
 }
 
-static bool on_message(lb_session *session, lb_bytes bytes, lb_session_event *event)
+static bool on_message(lb_openflow_session *session, lb_bytes bytes,
+                       lb_openflow_session_event *event)
 {
     lb_of_message message;
     if (!lb_of_decode(bytes, &message))
@@ -184,13 +190,13 @@ static bool on_message(lb_session *session, lb_bytes bytes, lb_session_event *ev
     }
 }
 
-static bool on_deadline(lb_session *session, lb_time now, lb_session_event *event)
+static bool on_deadline(lb_openflow_session *session, lb_time now, lb_openflow_session_event *event)
 {
     if (session->phase != RUNNING || session->probing)
         return end(session, event, "it does not answer");
     lb_of_put(session->output, LB_OF_ECHO_REQUEST, ++session->xid, (lb_bytes){0});
     session->probing = true;
-    session->deadline = now + LB_SESSION_GIVE_UP_AFTER;
+    session->deadline = now + LB_OPENFLOW_SESSION_GIVE_UP_AFTER;
     return false;
 }
 
@@ -206,8 +212,8 @@ static size_t whole_message(struct evbuffer *input)
     return size <= evbuffer_get_length(input) ? size : 0;
 }
 
-bool lb_session_next(lb_session *session, struct evbuffer *input, lb_time now,
-                     lb_session_event *event)
+bool lb_openflow_session_next(lb_openflow_session *session, struct evbuffer *input, lb_time now,
+                              lb_openflow_session_event *event)
 {
     for (size_t size; session->phase != ENDED && (size = whole_message(input)) > 0;) {
         lb_bytes bytes = {evbuffer_pullup(input, (ev_ssize_t)size), size};
@@ -215,7 +221,7 @@ bool lb_session_next(lb_session *session, struct evbuffer *input, lb_time now,
         evbuffer_drain(input, size);
         if (session->phase == RUNNING) {
             session->probing = false;
-            session->deadline = now + LB_SESSION_PROBE_AFTER;
+            session->deadline = now + LB_OPENFLOW_SESSION_PROBE_AFTER;
         }
         if (happened)
             return true;
@@ -223,12 +229,12 @@ bool lb_session_next(lb_session *session, struct evbuffer *input, lb_time now,
     return now >= session->deadline && on_deadline(session, now, event);
 }
 
-lb_time lb_session_deadline(const lb_session *session)
+lb_time lb_openflow_session_deadline(const lb_openflow_session *session)
 {
     return session->deadline;
 }
 
-bool lb_session_awaits_answer(const lb_session *session)
+bool lb_openflow_session_awaits_answer(const lb_openflow_session *session)
 {
     bool awaits = session->phase < RUNNING;
     for (size_t i = 0; i < LB_QUESTIONS; i++)
@@ -236,7 +242,7 @@ bool lb_session_awaits_answer(const lb_session *session)
     return awaits;
 }
 
-void lb_session_ask(lb_session *session, lb_question question)
+void lb_openflow_session_ask(lb_openflow_session *session, lb_question question)
 {
     question_slot *slot = &session->questions[question];
     slot->open = true;
@@ -248,17 +254,17 @@ void lb_session_ask(lb_session *session, lb_question question)
         lb_of_put_stats_request(session->output, slot->xid, subject_of(question));
 }
 
-void lb_session_add_flow(lb_session *session, const lb_flow *flow)
+void lb_openflow_session_add_flow(lb_openflow_session *session, const lb_flow *flow)
 {
     lb_of_put_add(session->output, ++session->xid, flow);
 }
 
-void lb_session_delete_flow(lb_session *session, const lb_flow *flow)
+void lb_openflow_session_delete_flow(lb_openflow_session *session, const lb_flow *flow)
 {
     lb_of_put_delete(session->output, ++session->xid, flow);
 }
 
-void lb_session_delete_entry(lb_session *session, const lb_of_flow_entry *entry)
+void lb_openflow_session_delete_entry(lb_openflow_session *session, const lb_of_flow_entry *entry)
 {
     lb_of_put_delete_entry(session->output, ++session->xid, entry);
 }

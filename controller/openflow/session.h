@@ -4,11 +4,11 @@
 
 #include "controller/openflow/messages.h"
 
-#define LB_SESSION_PROBE_AFTER (10 * LB_SECOND)   /* of silence */
-#define LB_SESSION_GIVE_UP_AFTER (30 * LB_SECOND) /* a probe, or the greeting */
-#define LB_SESSION_MAX_ANSWER ((size_t)16 * 1024 * 1024)
+#define LB_OPENFLOW_SESSION_PROBE_AFTER (10 * LB_SECOND)   /* of silence */
+#define LB_OPENFLOW_SESSION_GIVE_UP_AFTER (30 * LB_SECOND) /* a probe, or the greeting */
+#define LB_OPENFLOW_SESSION_MAX_ANSWER ((size_t)16 * 1024 * 1024)
 
-typedef struct lb_session lb_session;
+typedef struct lb_openflow_session lb_openflow_session;
 
 typedef enum {
     LB_ASK_FLOWS,
@@ -18,37 +18,38 @@ typedef enum {
 } lb_question;
 
 typedef enum {
-    LB_SESSION_READY,     /* the switch has named itself, and can be asked and changed */
-    LB_SESSION_ANSWER,    /* to a question */
-    LB_SESSION_REFUSAL,   /* of a question */
-    LB_SESSION_COMPLAINT, /* any other error from the switch; the next barrier will be refused */
-    LB_SESSION_BROKEN,    /* send the rest of the output, and close the connection */
-} lb_session_event_kind;
+    LB_OPENFLOW_SESSION_READY,     /* the switch has named itself, and can be asked and changed */
+    LB_OPENFLOW_SESSION_ANSWER,    /* to a question */
+    LB_OPENFLOW_SESSION_REFUSAL,   /* of a question */
+    LB_OPENFLOW_SESSION_COMPLAINT, /* any other error from the switch; the next barrier will be
+                                      refused */
+    LB_OPENFLOW_SESSION_BROKEN,    /* send the rest of the output, and close the connection */
+} lb_openflow_session_event_kind;
 
 typedef struct {
-    lb_session_event_kind kind;
+    lb_openflow_session_event_kind kind;
     uint64_t datapath_id;
     lb_question question;
     lb_bytes answer; /* all its parts; valid until the next event or question */
     lb_error error;
-} lb_session_event;
+} lb_openflow_session_event;
 
 /* The session appends all that it has to say to `output`, which stays the caller's. */
-lb_session *lb_session_new(struct evbuffer *output, lb_time now);
-void lb_session_free(lb_session *session);
+lb_openflow_session *lb_openflow_session_new(struct evbuffer *output, lb_time now);
+void lb_openflow_session_free(lb_openflow_session *session);
 
 /* Consumes input up to the next event; false if there is none. Call it until then whenever bytes
  * arrive, and at the deadline. */
-bool lb_session_next(lb_session *session, struct evbuffer *input, lb_time now,
-                     lb_session_event *event);
-lb_time lb_session_deadline(const lb_session *session);
+bool lb_openflow_session_next(lb_openflow_session *session, struct evbuffer *input, lb_time now,
+                              lb_openflow_session_event *event);
+lb_time lb_openflow_session_deadline(const lb_openflow_session *session);
 
 /* One question of each kind may be open at a time. */
-void lb_session_ask(lb_session *session, lb_question question);
+void lb_openflow_session_ask(lb_openflow_session *session, lb_question question);
 
 /* Whether the switch has yet to greet, or to answer a question. */
-bool lb_session_awaits_answer(const lb_session *session);
+bool lb_openflow_session_awaits_answer(const lb_openflow_session *session);
 
-void lb_session_add_flow(lb_session *session, const lb_flow *flow);
-void lb_session_delete_flow(lb_session *session, const lb_flow *flow);
-void lb_session_delete_entry(lb_session *session, const lb_of_flow_entry *entry);
+void lb_openflow_session_add_flow(lb_openflow_session *session, const lb_flow *flow);
+void lb_openflow_session_delete_flow(lb_openflow_session *session, const lb_flow *flow);
+void lb_openflow_session_delete_entry(lb_openflow_session *session, const lb_of_flow_entry *entry);

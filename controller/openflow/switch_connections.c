@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/queue.h>
 
-#include "common/log.h"
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
 #include "common/ipc/loop.h"
+#include "common/log.h"
+#include "common/memory.h"
 
 enum {
     PORTS = LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1,
@@ -16,9 +16,9 @@ enum {
 
 typedef struct connection {
     LIST_ENTRY(connection) others;
-    lb_fabric *fabric;
+    lb_switch_connections *fabric;
     lb_stream *stream;
-    lb_session *session;
+    lb_openflow_session *session;
     uint32_t node; /* LB_NO_NODE until it has named itself */
 } connection;
 
@@ -28,11 +28,11 @@ typedef struct {
     bool *down; /* by port; NULL for a host */
 } switch_slot;
 
-struct lb_fabric {
+struct lb_switch_connections {
     struct event_base *base;
     const lb_topology *topology;
     struct event *news;
-    lb_listener *listener;
+    lb_ipc_listener *listener;
     LIST_HEAD(, connection) connections;
     switch_slot *switches; /* by node */
 };
@@ -44,25 +44,25 @@ static const char *name_of(const connection *peer)
 }
 
 /* A switch is outside the clock, and its answers are to take no time. */
-static void hold_clock(const lb_fabric *fabric)
+static void hold_clock(const lb_switch_connections *fabric)
 {
     bool awaits = false;
     const connection *peer = NULL;
     LIST_FOREACH (peer, &fabric->connections, others)
-        awaits |= lb_session_awaits_answer(peer->session);
+        awaits |= lb_openflow_session_awaits_answer(peer->session);
     lb_virtual_time()->hold(awaits);
 }
 
 static void disconnect(connection *peer)
 {
-    lb_fabric *fabric = peer->fabric;
+    lb_switch_connections *fabric = peer->fabric;
     if (peer->node != LB_NO_NODE) {
         fabric->switches[peer->node].connection = NULL;
         lb_reconciler_attach(fabric->switches[peer->node].table, NULL);
     }
     LIST_REMOVE(peer, others);
     lb_stream_flush(peer->stream);
-    lb_session_free(peer->session);
+    lb_openflow_session_free(peer->session);
     lb_stream_free(peer->stream);
     free(peer);
     hold_clock(fabric);
@@ -80,7 +80,7 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         peer->node = node;
         slot->connection = peer;
         lb_reconciler_attach(slot->table, peer->session);
-        lb_session_ask(peer->session, LB_ASK_PORT_STATES);
+        lb_openflow_session_ask(peer->session, LB_ASK_PORT_STATES);
         return true;
     }
     return lb_fail(error, "%s has no switch with the datapath id %016" PRIx64, topology->name,
@@ -95,9 +95,9 @@ static void note_port_states(switch_slot *slot, lb_bytes states)
             slot->down[port] = down;
 }
 
-static void pass_on(connection *peer, const lb_session_event *event, lb_time now)
+static void pass_on(connection *peer, const lb_openflow_session_event *event, lb_time now)
 {
-    lb_fabric *fabric = peer->fabric;
+    lb_switch_connections *fabric = peer->fabric;
     if (event->question != LB_ASK_PORT_STATES)
         lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
     else
@@ -107,15 +107,16 @@ static void pass_on(connection *peer, const lb_session_event *event, lb_time now
 
 static bool take_input(connection *peer, lb_time now, lb_error *error)
 {
-    for (lb_session_event event;
-         lb_session_next(peer->session, peer->stream->input, now, &event);) {
-        if (event.kind == LB_SESSION_BROKEN)
+    for (lb_openflow_session_event event;
+         lb_openflow_session_next(peer->session, peer->stream->input, now, &event);) {
+        if (event.kind == LB_OPENFLOW_SESSION_BROKEN)
             return lb_fail(error, "%s", event.error.text);
-        if (event.kind == LB_SESSION_READY && !identify(peer, event.datapath_id, error))
+        if (event.kind == LB_OPENFLOW_SESSION_READY && !identify(peer, event.datapath_id, error))
             return false;
-        if (event.kind == LB_SESSION_COMPLAINT || event.kind == LB_SESSION_REFUSAL)
+        if (event.kind == LB_OPENFLOW_SESSION_COMPLAINT ||
+            event.kind == LB_OPENFLOW_SESSION_REFUSAL)
             lb_log("switch %s refused a request: %s", name_of(peer), event.error.text);
-        if (event.kind == LB_SESSION_ANSWER || event.kind == LB_SESSION_REFUSAL)
+        if (event.kind == LB_OPENFLOW_SESSION_ANSWER || event.kind == LB_OPENFLOW_SESSION_REFUSAL)
             pass_on(peer, &event, now);
     }
     if (peer->stream->ended || peer->stream->broken)
@@ -126,7 +127,7 @@ static bool take_input(connection *peer, lb_time now, lb_error *error)
 
 static void send_what_is_due(connection *peer)
 {
-    lb_time deadline = lb_session_deadline(peer->session);
+    lb_time deadline = lb_openflow_session_deadline(peer->session);
     if (peer->node != LB_NO_NODE) {
         lb_time retry = lb_reconciler_advance(peer->fabric->switches[peer->node].table, lb_now());
         deadline = retry < deadline ? retry : deadline;
@@ -150,25 +151,27 @@ static void serve(void *context)
 
 static void on_accepted(void *context, int fd)
 {
-    lb_fabric *fabric = context;
+    lb_switch_connections *fabric = context;
     connection *peer = lb_malloc(sizeof *peer);
     *peer = (connection){.fabric = fabric,
                          .stream = lb_stream_new(fabric->base, fd, INPUT_LIMIT, serve, peer),
                          .node = LB_NO_NODE};
-    peer->session = lb_session_new(peer->stream->output, lb_now());
+    peer->session = lb_openflow_session_new(peer->stream->output, lb_now());
     LIST_INSERT_HEAD(&fabric->connections, peer, others);
     send_what_is_due(peer);
 }
 
-lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, int fd,
-                         struct event *news)
+lb_switch_connections *lb_switch_connections_new(struct event_base *base,
+                                                 const lb_topology *topology, int fd,
+                                                 struct event *news)
 {
-    lb_fabric *fabric = lb_malloc(sizeof *fabric);
-    *fabric = (lb_fabric){.base = base,
-                          .topology = topology,
-                          .news = news,
-                          .listener = lb_listener_new(base, fd, on_accepted, fabric),
-                          .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
+    lb_switch_connections *fabric = lb_malloc(sizeof *fabric);
+    *fabric =
+        (lb_switch_connections){.base = base,
+                                .topology = topology,
+                                .news = news,
+                                .listener = lb_ipc_listener_new(base, fd, on_accepted, fabric),
+                                .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
     for (size_t node = topology->host_count; node < topology->node_count; node++) {
         fabric->switches[node].table = lb_reconciler_new();
         fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
@@ -176,7 +179,7 @@ lb_fabric *lb_fabric_new(struct event_base *base, const lb_topology *topology, i
     return fabric;
 }
 
-void lb_fabric_free(lb_fabric *fabric)
+void lb_switch_connections_free(lb_switch_connections *fabric)
 {
     for (connection *next, *peer = LIST_FIRST(&fabric->connections); peer; peer = next) {
         next = LIST_NEXT(peer, others);
@@ -186,12 +189,13 @@ void lb_fabric_free(lb_fabric *fabric)
         lb_reconciler_free(fabric->switches[node].table);
         free(fabric->switches[node].down);
     }
-    lb_listener_free(fabric->listener);
+    lb_ipc_listener_free(fabric->listener);
     free(fabric->switches);
     free(fabric);
 }
 
-void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, uint64_t revision)
+void lb_switch_connections_program(lb_switch_connections *fabric, uint32_t node,
+                                   lb_flow_set program, uint64_t revision)
 {
     switch_slot *slot = &fabric->switches[node];
     lb_reconciler_want(slot->table, program, revision);
@@ -199,18 +203,18 @@ void lb_fabric_program(lb_fabric *fabric, uint32_t node, lb_flow_set program, ui
         send_what_is_due(slot->connection);
 }
 
-bool lb_fabric_is_down(const lb_fabric *fabric, const lb_link_end *port)
+bool lb_switch_connections_is_down(const lb_switch_connections *fabric, const lb_link_end *port)
 {
     const bool *down = fabric->switches[port->node].down;
     return down && down[port->port];
 }
 
-bool lb_fabric_connected(const lb_fabric *fabric, uint32_t node)
+bool lb_switch_connections_connected(const lb_switch_connections *fabric, uint32_t node)
 {
     return fabric->switches[node].connection != NULL;
 }
 
-const lb_reconciler *lb_fabric_table(const lb_fabric *fabric, uint32_t node)
+const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *fabric, uint32_t node)
 {
     return fabric->switches[node].table;
 }

@@ -84,11 +84,12 @@ static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_o
 static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_error *error)
 {
     if (table->topology->optical.node == LB_NO_NODE)
-        return lb_refuse(error, "%s has no optical network; add an `optical` section to its file",
-                         table->topology->name);
+        return lb_bad_input(error,
+                            "%s has no optical network; add an `optical` section to its file",
+                            table->topology->name);
     if (pair.a == pair.b)
-        return lb_refuse(error, "a circuit cannot join %s to itself; name two different hosts",
-                         name_of(table, pair.a));
+        return lb_bad_input(error, "a circuit cannot join %s to itself; name two different hosts",
+                            name_of(table, pair.a));
     return true;
 }
 
@@ -172,14 +173,14 @@ static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
     return false;
 }
 
-bool lb_circuits_follow(lb_circuit_table *table, const lb_steering *wanted, lb_time now)
+bool lb_circuits_follow(lb_circuit_table *table, const lb_splits *wanted, lb_time now)
 {
     bool begun = false;
     for (size_t i = 0; i < table->count; i++) {
         lb_circuit *each = &table->circuits[i];
         bool goes =
             each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
-            (lb_circuit_is_cut(table, each) || !lb_steering_has(wanted, lb_circuit_hosts(each)));
+            (lb_circuit_is_cut(table, each) || !lb_splits_has(wanted, lb_circuit_hosts(each)));
         release(table, goes ? each : NULL);
         begun |= goes;
     }
@@ -202,14 +203,13 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
             circuit->state != LB_CIRCUIT_TEARING_DOWN) {
             circuit->was_up = circuit->state == LB_CIRCUIT_UP;
             circuit->state = LB_CIRCUIT_TEARING_DOWN;
-            await_switch(table, circuit,
-                         is_released(circuit) ? LB_NEVER : now + LB_SWITCH_PATIENCE);
+            await_switch(table, circuit, is_released(circuit) ? LB_NEVER : now + LB_SWITCH_TIMEOUT);
             return circuit->id;
         }
     }
-    lb_refuse(error,
-              "there is no circuit between %s and %s to delete; see `lambdabed circuit list`",
-              name_of(table, pair.a), name_of(table, pair.b));
+    lb_bad_input(error,
+                 "there is no circuit between %s and %s to delete; see `lambdabed circuit list`",
+                 name_of(table, pair.a), name_of(table, pair.b));
     return 0;
 }
 
@@ -278,7 +278,7 @@ static void give_up(lb_circuit_table *table, lb_circuit *circuit, const lb_progr
         lb_fail(error, "refused the change: %s", progress->refusal.text);
     else
         lb_fail(error, "did not answer within %d s; see `lambdabed status`, and try again",
-                (int)(LB_SWITCH_PATIENCE / LB_SECOND));
+                (int)(LB_SWITCH_TIMEOUT / LB_SECOND));
     lb_fail(error, "the circuit between %s and %s was not %s: switch %s %s",
             name_of(table, circuit->hosts[0]), name_of(table, circuit->hosts[1]),
             adding ? "added" : "deleted", name_of(table, table->topology->optical.node),
@@ -295,7 +295,7 @@ bool lb_circuits_next(lb_circuit_table *table, const lb_progress *progress, lb_t
         lb_circuit *circuit = &table->circuits[i];
         if (is_dark(circuit) && now >= circuit->set_up_at) {
             circuit->lit = true;
-            await_switch(table, circuit, circuit->requested ? now + LB_SWITCH_PATIENCE : LB_NEVER);
+            await_switch(table, circuit, circuit->requested ? now + LB_SWITCH_TIMEOUT : LB_NEVER);
         }
         if (is_dark(circuit) || circuit->state == LB_CIRCUIT_UP)
             continue;

@@ -5,7 +5,7 @@
 
 typedef struct {
     lb_forwarding *forwarding;
-    const lb_pilot *pilot;
+    const lb_online_replanner *pilot;
     const lb_rings *rings;
     const lb_topology *topology;
     lb_placement job;  /* with one rank on each of its hosts */
@@ -85,7 +85,7 @@ static lb_route relayed_hop(question *asked, uint32_t at)
 
 static json_t *packet_links(const lb_topology *topology, uint32_t from, uint32_t to)
 {
-    lb_journey route = lb_topology_journey(topology, from, to);
+    lb_packet_route route = lb_topology_route(topology, from, to);
     json_t *names = json_array();
     for (size_t i = 0; i < route.count; i++)
         json_array_append_new(names, json_string(topology->links[route.ways[i] / 2].name));
@@ -137,13 +137,13 @@ static json_t *graph_way(const question *asked)
 {
     const lb_topology *topology = asked->topology;
     uint32_t at = asked->job.hosts[asked->from];
-    lb_journey journey = lb_topology_journey(topology, at, asked->job.hosts[asked->to]);
+    lb_packet_route journey = lb_topology_route(topology, at, asked->job.hosts[asked->to]);
     json_t *hops = json_array();
     json_t *links = json_array(); /* since the last host */
     char *reason = lb_strdup("");
     for (size_t i = 0; i < journey.count; i++) {
         json_array_append_new(links, json_string(topology->links[journey.ways[i] / 2].name));
-        uint32_t node = lb_way_end(topology, journey.ways[i] ^ 1)->node;
+        uint32_t node = lb_directed_link_source(topology, journey.ways[i] ^ 1)->node;
         const char *name = topology->nodes[node].name;
         bool is_host = node < topology->host_count;
         if (is_host)
@@ -232,11 +232,11 @@ static json_t *ways_json(question *asked)
     return ways;
 }
 
-json_t *lb_explain(lb_forwarding *forwarding, const lb_pilot *pilot, const lb_rings *rings,
-                   lb_host_pair hosts, uint64_t size)
+json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *pilot,
+                   const lb_rings *rings, lb_host_pair hosts, uint64_t size)
 {
     const lb_topology *topology = pilot->circuits->topology;
-    const lb_job *job = pilot->jobs;
+    const lb_live_job *job = pilot->jobs;
     while (job && !(job->has[hosts.a] && job->has[hosts.b]))
         job = job->next;
     question asked = {forwarding,

@@ -22,7 +22,7 @@ typedef struct {
 
 struct lb_forwarding {
     const lb_circuit_table *circuits;
-    const lb_steering *steering;
+    const lb_splits *steering;
     job_view jobs[KEPT_JOBS];
     size_t oldest;
 };
@@ -34,7 +34,7 @@ lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits)
     return forwarding;
 }
 
-void lb_forwarding_steer(lb_forwarding *forwarding, const lb_steering *steering)
+void lb_forwarding_steer(lb_forwarding *forwarding, const lb_splits *steering)
 {
     forwarding->steering = steering;
     lb_forwarding_forget(forwarding);
@@ -134,7 +134,7 @@ static uint32_t address_of(const lb_topology *topology, uint32_t host, uint32_t 
     return port == LB_TREE_HOP ? 0 : lb_topology_optical_link(topology, host, port)->lower.address;
 }
 
-static lb_route route_by(const drawing *of, uint32_t to, lb_hop hop)
+static lb_route route_by(const drawing *of, uint32_t to, lb_path_hop hop)
 {
     return (lb_route){
         .to = to,
@@ -143,16 +143,16 @@ static lb_route route_by(const drawing *of, uint32_t to, lb_hop hop)
         .remote = address_of(of->topology, hop.host, hop.remote_port)};
 }
 
-static lb_hop hop_to(const drawing *of, const lb_crossing *crossing)
+static lb_path_hop hop_to(const drawing *of, const lb_crossing *crossing)
 {
     if (crossing->entry != of->here)
-        return (lb_hop){crossing->entry, LB_TREE_HOP, LB_TREE_HOP};
+        return (lb_path_hop){crossing->entry, LB_TREE_HOP, LB_TREE_HOP};
     const lb_circuit *circuit = &of->job->steered[crossing->circuit];
     size_t end = circuit->hosts[1] == of->here;
-    return (lb_hop){crossing->exit, circuit->ports[end], circuit->ports[!end]};
+    return (lb_path_hop){crossing->exit, circuit->ports[end], circuit->ports[!end]};
 }
 
-static void add_own(drawing *of, uint32_t to, lb_hop hop, uint32_t parts)
+static void add_own(drawing *of, uint32_t to, lb_path_hop hop, uint32_t parts)
 {
     lb_route_table *table = &of->table;
     table->own = lb_realloc(table->own, table->own_count + 1, sizeof(lb_route));
@@ -161,11 +161,11 @@ static void add_own(drawing *of, uint32_t to, lb_hop hop, uint32_t parts)
 }
 
 /* The share of a circuit that is not up takes the uplink. */
-static void add_shares(drawing *of, const lb_steering *steering, uint32_t to)
+static void add_shares(drawing *of, const lb_splits *steering, uint32_t to)
 {
     uint32_t there = of->placement->hosts[to];
     const lb_share *shares = NULL;
-    size_t count = lb_steering_shares(steering, of->here, there, &shares);
+    size_t count = lb_splits_shares(steering, of->here, there, &shares);
     long rest = LB_ROUTE_PARTS;
     for (size_t i = 0; i < count; i++) {
         const lb_crossing *crossing = lb_crossing_from(&of->job->crossings, shares[i].relay, there);
@@ -175,14 +175,14 @@ static void add_shares(drawing *of, const lb_steering *steering, uint32_t to)
         rest -= parts;
     }
     if (rest > 0 && rest < LB_ROUTE_PARTS)
-        add_own(of, to, (lb_hop){there, LB_TREE_HOP, LB_TREE_HOP}, (uint32_t)rest);
+        add_own(of, to, (lb_path_hop){there, LB_TREE_HOP, LB_TREE_HOP}, (uint32_t)rest);
 }
 
-static void add_routes(drawing *of, const lb_steering *steering, uint32_t to)
+static void add_routes(drawing *of, const lb_splits *steering, uint32_t to)
 {
     uint32_t there = of->placement->hosts[to];
     const lb_crossing *own = lb_crossing_from(&of->job->crossings, of->here, there);
-    lb_hop hop;
+    lb_path_hop hop;
     bool has_path =
         lb_paths_next(of->job->paths, of->here, there, of->layout.position[of->placement->rank],
                       of->layout.position[to], &hop);

@@ -19,7 +19,7 @@ lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
 void lb_forwarding_free(lb_forwarding *forwarding);
 
 /* From now on, planned circuits carry what the steering says: its shares, or shortest paths. */
-void lb_forwarding_steer(lb_forwarding *forwarding, const lb_steering *steering);
+void lb_forwarding_steer(lb_forwarding *forwarding, const lb_splits *steering);
 
 /* Call it when the set of circuits that work has changed. */
 void lb_forwarding_forget(lb_forwarding *forwarding);

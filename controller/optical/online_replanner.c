@@ -7,34 +7,35 @@
 
 #define SHORTEST_PERIOD (5 * LB_MILLISECOND)
 #define LONGEST_PERIOD LB_SECOND
-#define MOST_REPORTS (1 << 20) /* that wait without being added up */
+#define MAX_REPORTS (1 << 20) /* that wait without being added up */
 
-lb_pilot lb_pilot_of(const lb_circuit_table *circuits, lb_method method, lb_steering steering,
-                     lb_time setup)
+lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_plan_method method,
+                                           lb_splits steering, lb_time setup)
 {
-    lb_pilot pilot = {.circuits = circuits, .method = method, .steering = steering, .setup = setup};
+    lb_online_replanner pilot = {
+        .circuits = circuits, .method = method, .steering = steering, .setup = setup};
     if (!lb_method_is_live(method) || circuits->budget == 0)
         return pilot;
     pilot.period = MIN(MAX(setup, SHORTEST_PERIOD), LONGEST_PERIOD);
     for (size_t i = 0; i < circuits->count; i++)
         if (circuits->circuits[i].origin == LB_ORIGIN_PLANNED)
-            lb_steering_add_circuit(&pilot.steering, lb_circuit_hosts(&circuits->circuits[i]));
+            lb_splits_add_circuit(&pilot.steering, lb_circuit_hosts(&circuits->circuits[i]));
     return pilot;
 }
 
-void lb_pilot_clear(lb_pilot *pilot)
+void lb_online_replanner_clear(lb_online_replanner *pilot)
 {
-    lb_steering_clear(&pilot->steering);
+    lb_splits_clear(&pilot->steering);
     lb_demand_clear(&pilot->recent);
     lb_demand_clear(&pilot->online.usual);
     pilot->online.regret = 0;
     lb_on_demand_clear(&pilot->on_demand);
 }
 
-lb_job *lb_pilot_join(lb_pilot *pilot, const bool *hosts)
+lb_live_job *lb_online_replanner_join(lb_online_replanner *pilot, const bool *hosts)
 {
     size_t size = pilot->circuits->topology->host_count * sizeof *hosts;
-    lb_job *job = pilot->jobs;
+    lb_live_job *job = pilot->jobs;
     while (job && memcmp(job->has, hosts, size) != 0)
         job = job->next;
     if (!job) {
@@ -47,7 +48,7 @@ lb_job *lb_pilot_join(lb_pilot *pilot, const bool *hosts)
     return job;
 }
 
-static void forget(lb_demand *demand, const lb_job *job)
+static void forget(lb_demand *demand, const lb_live_job *job)
 {
     size_t kept = 0;
     for (size_t i = 0; i < demand->count; i++)
@@ -56,34 +57,35 @@ static void forget(lb_demand *demand, const lb_job *job)
     demand->count = kept;
 }
 
-bool lb_pilot_leave(lb_pilot *pilot, lb_job *job)
+bool lb_online_replanner_leave(lb_online_replanner *pilot, lb_live_job *job)
 {
     if (--job->ranks > 0)
         return false;
     forget(&pilot->recent, job);
     forget(&pilot->online.usual, job);
-    lb_job **place = &pilot->jobs;
+    lb_live_job **place = &pilot->jobs;
     while (*place != job)
         place = &(*place)->next;
     *place = job->next;
     free(job);
     if (pilot->jobs || !pilot->period)
         return false;
-    lb_pilot_clear(pilot);
+    lb_online_replanner_clear(pilot);
     return true;
 }
 
-void lb_pilot_report(lb_pilot *pilot, const lb_job *job, lb_transfer transfer)
+void lb_online_replanner_report(lb_online_replanner *pilot, const lb_live_job *job,
+                                lb_transfer transfer)
 {
     transfer.relays = job->has;
     if (pilot->period && transfer.from != transfer.to)
         lb_demand_add(&pilot->recent, transfer);
-    if (pilot->recent.count >= MOST_REPORTS)
+    if (pilot->recent.count >= MAX_REPORTS)
         lb_demand_tidy(&pilot->recent);
 }
 
 /* What the user's circuits and failed ports leave over. The caller frees the ports. */
-static lb_means_of_plan means_of(const lb_pilot *pilot, uint32_t **ports)
+static lb_means_of_plan means_of(const lb_online_replanner *pilot, uint32_t **ports)
 {
     const lb_circuit_table *table = pilot->circuits;
     const lb_topology *topology = table->topology;
@@ -97,7 +99,7 @@ static lb_means_of_plan means_of(const lb_pilot *pilot, uint32_t **ports)
 }
 
 /* Drops the circuits that no longer fit, and then all shares, which are soon planned again. */
-static bool keep_within(const lb_means_of_plan *means, lb_steering *steering)
+static bool keep_within(const lb_means_of_plan *means, lb_splits *steering)
 {
     uint32_t *used = lb_calloc(means->topology->host_count, sizeof *used);
     size_t kept = 0;
@@ -116,10 +118,10 @@ static bool keep_within(const lb_means_of_plan *means, lb_steering *steering)
     return dropped;
 }
 
-bool lb_pilot_step(lb_pilot *pilot)
+bool lb_online_replanner_step(lb_online_replanner *pilot)
 {
     if (!pilot->jobs && pilot->period) {
-        lb_pilot_clear(pilot);
+        lb_online_replanner_clear(pilot);
         return true;
     }
     if (pilot->recent.count == 0)

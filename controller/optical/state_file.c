@@ -140,6 +140,6 @@ bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool 
     fclose(file);
     bool restored = restore(state, table, now, error);
     json_decref(state);
-    return restored || lb_refuse(error, "%s: %s; remove the file to start without its circuits",
-                                 path, error->text);
+    return restored || lb_bad_input(error, "%s: %s; remove the file to start without its circuits",
+                                    path, error->text);
 }

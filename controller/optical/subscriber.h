@@ -5,15 +5,15 @@
 
 #define LB_MAX_RANKS 16384
 
-typedef struct lb_subscription lb_subscription;
+typedef struct lb_subscriber lb_subscriber;
 
 /* Reads the request of common/abi/routes.h. */
-lb_subscription *lb_subscription_new(const lb_topology *topology, const json_t *request,
-                                     lb_error *error);
-void lb_subscription_free(lb_subscription *subscription);
+lb_subscriber *lb_subscriber_new(const lb_topology *topology, const json_t *request,
+                                 lb_error *error);
+void lb_subscriber_free(lb_subscriber *subscription);
 
-const lb_placement *lb_subscription_placement(const lb_subscription *subscription);
+const lb_placement *lb_subscriber_placement(const lb_subscriber *subscription);
 
 /* The message with the present table, or NULL if that is the one that it last returned. */
-json_t *lb_subscription_update(lb_subscription *subscription, lb_forwarding *forwarding,
-                               lb_time report_every);
+json_t *lb_subscriber_update(lb_subscriber *subscription, lb_forwarding *forwarding,
+                             lb_time report_every);

@@ -8,7 +8,7 @@
 
 #define WORTH_IT 0.95
 
-static void drop_idle_circuits(const lb_topology *topology, lb_steering *steering)
+static void drop_idle_circuits(const lb_topology *topology, lb_splits *steering)
 {
     lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
     bool *used = lb_calloc(steering->circuit_count + 1, sizeof *used);
@@ -24,8 +24,8 @@ static void drop_idle_circuits(const lb_topology *topology, lb_steering *steerin
     free(crossings.all);
 }
 
-static lb_steering with_shares(const lb_topology *topology, const lb_demand *demand,
-                               lb_steering circuits)
+static lb_splits with_shares(const lb_topology *topology, const lb_demand *demand,
+                             lb_splits circuits)
 {
     lb_split(topology, demand, &circuits);
     drop_idle_circuits(topology, &circuits);
@@ -33,17 +33,17 @@ static lb_steering with_shares(const lb_topology *topology, const lb_demand *dem
 }
 
 typedef struct {
-    lb_steering steering;
+    lb_splits steering;
     double seconds;
 } rated_plan;
 
 /* Takes over the candidate. Of equal plans, the earlier stays. */
 static void keep_quicker(const lb_topology *topology, const lb_demand *demand, rated_plan *best,
-                         lb_steering candidate)
+                         lb_splits candidate)
 {
     double seconds = lb_steered_seconds_within(topology, demand, &candidate, best->seconds);
     bool wins = lb_is_quicker(seconds, best->seconds);
-    lb_steering_clear(wins ? &best->steering : &candidate);
+    lb_splits_clear(wins ? &best->steering : &candidate);
     if (wins)
         *best = (rated_plan){candidate, seconds};
 }
@@ -51,16 +51,16 @@ static void keep_quicker(const lb_topology *topology, const lb_demand *demand, r
 double lb_baseline_seconds(const lb_means_of_plan *means, const lb_demand *demand, double limit)
 {
     rated_plan best = {.seconds = limit};
-    keep_quicker(means->topology, demand, &best, (lb_steering){0});
+    keep_quicker(means->topology, demand, &best, (lb_splits){0});
     keep_quicker(means->topology, demand, &best, lb_choose_in_turn(means, demand));
-    lb_steering_clear(&best.steering);
+    lb_splits_clear(&best.steering);
     return best.seconds;
 }
 
-lb_steering lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand)
 {
     const lb_topology *topology = means->topology;
-    double tree = lb_steered_seconds(topology, demand, &(lb_steering){0});
+    double tree = lb_steered_seconds(topology, demand, &(lb_splits){0});
     rated_plan best = {.seconds = tree};
     keep_quicker(topology, demand, &best,
                  with_shares(topology, demand, lb_choose_in_proportion(means, demand)));
@@ -69,6 +69,6 @@ lb_steering lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *d
     keep_quicker(topology, demand, &best, lb_choose_in_turn(means, demand));
     if (best.seconds >= WORTH_IT * tree &&
         !lb_is_quicker(lb_baseline_seconds(means, demand, tree), tree))
-        lb_steering_clear(&best.steering);
+        lb_splits_clear(&best.steering);
     return best.steering;
 }

@@ -31,7 +31,7 @@ typedef struct {
     uint32_t *used;       /* ports, by host */
     uint32_t *leaf_given; /* circuits, by leaf */
     double *traffic;      /* bytes, by host */
-    lb_steering chosen;
+    lb_splits chosen;
 } dealing;
 
 static int by_hosts(const void *one, const void *other)
@@ -82,7 +82,7 @@ static size_t list_partners(dealing *state, const lb_demand *demand, partners *a
         all[kept - 1].order = MIN(all[kept - 1].order, all[i].order);
     }
     for (size_t i = 0; i < kept && state->means->present; i++)
-        all[i].bytes *= lb_steering_has(state->means->present, all[i].hosts) ? STICKINESS : 1;
+        all[i].bytes *= lb_splits_has(state->means->present, all[i].hosts) ? STICKINESS : 1;
     qsort(all, kept, sizeof *all, by_merit);
     return kept;
 }
@@ -145,7 +145,7 @@ static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
 
 static void give(dealing *state, group *leaves, lb_host_pair hosts)
 {
-    lb_steering_add_circuit(&state->chosen, hosts);
+    lb_splits_add_circuit(&state->chosen, hosts);
     state->used[hosts.a]++;
     state->used[hosts.b]++;
     state->leaf_given[leaves->first->leaves[0]]++;
@@ -203,7 +203,7 @@ typedef enum {
     PARTNERS_FIRST,
 } dealing_rule;
 
-static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, dealing_rule rule)
+static lb_splits deal(const lb_means_of_plan *means, const lb_demand *demand, dealing_rule rule)
 {
     bool by_bytes = rule != IN_TURN;
     size_t hosts = means->topology->host_count;
@@ -228,19 +228,19 @@ static lb_steering deal(const lb_means_of_plan *means, const lb_demand *demand, 
     return state.chosen;
 }
 
-lb_steering lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
 {
-    lb_steering chosen = deal(means, demand, IN_TURN);
+    lb_splits chosen = deal(means, demand, IN_TURN);
     chosen.shortest_paths = true;
     return chosen;
 }
 
-lb_steering lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand)
 {
     return deal(means, demand, IN_PROPORTION);
 }
 
-lb_steering lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand)
 {
     return deal(means, demand, PARTNERS_FIRST);
 }

@@ -17,8 +17,8 @@ static char *read_all(FILE *file, size_t *size)
 {
     char *text = NULL;
     *size = 0;
-    for (size_t room = 65536; *size <= LB_MAX_SHEET_BYTES && !feof(file) && !ferror(file);
-         room = room < LB_MAX_SHEET_BYTES ? 2 * room : room + 1) {
+    for (size_t room = 65536; *size <= LB_MAX_CSV_BYTES && !feof(file) && !ferror(file);
+         room = room < LB_MAX_CSV_BYTES ? 2 * room : room + 1) {
         text = lb_realloc(text, room, 1);
         *size += fread(text + *size, 1, room - *size, file);
     }
@@ -46,17 +46,17 @@ static bool begins(const char *text, size_t size, const char *mark)
     return size >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0;
 }
 
-char *lb_sheet_load(const char *path, size_t *size, lb_error *error)
+char *lb_csv_load(const char *path, size_t *size, lb_error *error)
 {
     FILE *file = lb_input_open(path);
     char *text = file ? read_all(file, size) : NULL;
-    bool whole = text && !ferror(file) && *size <= LB_MAX_SHEET_BYTES;
+    bool whole = text && !ferror(file) && *size <= LB_MAX_CSV_BYTES;
     if (!file || ferror(file))
-        lb_refuse(error, "%s: %s; give the path of a file that you can read", LB_SHOWN_PATH(path),
-                  strerror(errno));
+        lb_bad_input(error, "%s: %s; give the path of a file that you can read",
+                     LB_SHOWN_PATH(path), strerror(errno));
     else if (!whole)
-        lb_refuse(error, "%s: the file is too large; give the path of a file of at most 256 MiB",
-                  LB_SHOWN_PATH(path));
+        lb_bad_input(error, "%s: the file is too large; give the path of a file of at most 256 MiB",
+                     LB_SHOWN_PATH(path));
     if (file)
         fclose(file);
     if (!whole) {
@@ -70,7 +70,7 @@ char *lb_sheet_load(const char *path, size_t *size, lb_error *error)
     return text;
 }
 
-void lb_sheet_begin(lb_sheet *sheet, const char *text, size_t size, char delimiter)
+void lb_csv_begin(lb_csv *sheet, const char *text, size_t size, char delimiter)
 {
     sheet->at = text;
     sheet->end = text + size;
@@ -79,7 +79,7 @@ void lb_sheet_begin(lb_sheet *sheet, const char *text, size_t size, char delimit
     sheet->line = sheet->count = 0;
 }
 
-static bool skip(lb_sheet *sheet, char wanted)
+static bool skip(lb_csv *sheet, char wanted)
 {
     bool there = sheet->at < sheet->end && *sheet->at == wanted;
     sheet->at += there;
@@ -87,7 +87,7 @@ static bool skip(lb_sheet *sheet, char wanted)
 }
 
 /* Gives '\n' for any line ending, and for the end of the text. */
-static char take(lb_sheet *sheet)
+static char take(lb_csv *sheet)
 {
     if (sheet->at == sheet->end)
         return '\n';
@@ -105,7 +105,7 @@ static char take(lb_sheet *sheet)
 }
 
 /* Returns whether the row goes on. A quote that is never closed stays in the cell. */
-static bool read_cell(lb_sheet *sheet, char *cell, size_t room)
+static bool read_cell(lb_csv *sheet, char *cell, size_t room)
 {
     size_t length = 0;
     bool quoted = false;
@@ -126,7 +126,7 @@ static bool read_cell(lb_sheet *sheet, char *cell, size_t room)
     return next != '\n';
 }
 
-bool lb_sheet_next(lb_sheet *sheet)
+bool lb_csv_next(lb_csv *sheet)
 {
     char surplus[1];
     for (sheet->count = 0; sheet->count == 0 && sheet->at < sheet->end;) {

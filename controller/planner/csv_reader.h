@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-#define LB_MAX_SHEET_BYTES (256 * 1024 * 1024)
+#define LB_MAX_CSV_BYTES (256 * 1024 * 1024)
 #define LB_MAX_COLUMNS 64 /* further ones are passed over */
 
 typedef struct {
@@ -17,12 +17,12 @@ typedef struct {
     size_t line;
     size_t count;
     char cells[LB_MAX_COLUMNS][256];
-} lb_sheet;
+} lb_csv;
 
 /* The file's text in UTF-8, without a byte order mark. The caller frees it. */
-char *lb_sheet_load(const char *path, size_t *size, lb_error *error);
+char *lb_csv_load(const char *path, size_t *size, lb_error *error);
 
-void lb_sheet_begin(lb_sheet *sheet, const char *text, size_t size, char delimiter);
+void lb_csv_begin(lb_csv *sheet, const char *text, size_t size, char delimiter);
 
 /* Reads the next row that is not empty; false at the end. */
-bool lb_sheet_next(lb_sheet *sheet);
+bool lb_csv_next(lb_csv *sheet);

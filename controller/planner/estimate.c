@@ -5,7 +5,7 @@
 #include "controller/planner/path_loads.h"
 
 double lb_steered_seconds_within(const lb_topology *topology, const lb_demand *demand,
-                                 const lb_steering *steering, double limit)
+                                 const lb_splits *steering, double limit)
 {
     lb_loads loads = steering->shortest_paths ? lb_path_loads(topology, demand, steering, limit)
                                               : lb_loads_of(topology, demand, steering);
@@ -15,7 +15,7 @@ double lb_steered_seconds_within(const lb_topology *topology, const lb_demand *d
 }
 
 double lb_steered_seconds(const lb_topology *topology, const lb_demand *demand,
-                          const lb_steering *steering)
+                          const lb_splits *steering)
 {
     return lb_steered_seconds_within(topology, demand, steering, INFINITY);
 }

@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "controller/planner/job_layout.h"
 
-static lb_planned_job *add_job(lb_replanner *replanner, const uint32_t *hosts, uint32_t ranks)
+static lb_planned_job *add_job(lb_job_plans *replanner, const uint32_t *hosts, uint32_t ranks)
 {
     lb_planned_job *job = lb_calloc(1, sizeof *job + ranks * sizeof *hosts);
     job->ranks = ranks;
@@ -17,15 +17,15 @@ static lb_planned_job *add_job(lb_replanner *replanner, const uint32_t *hosts, u
     return job;
 }
 
-lb_replanner lb_replanner_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan)
+lb_job_plans lb_job_plans_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan)
 {
-    lb_replanner replanner = {.topology = topology, .budget = budget, .plan = plan};
+    lb_job_plans replanner = {.topology = topology, .budget = budget, .plan = plan};
     if (plan->traffic.count > 0)
         add_job(&replanner, plan->hosts, plan->ranks);
     return replanner;
 }
 
-void lb_replanner_clear(lb_replanner *replanner)
+void lb_job_plans_clear(lb_job_plans *replanner)
 {
     while (replanner->jobs) {
         lb_planned_job *job = replanner->jobs;
@@ -35,7 +35,7 @@ void lb_replanner_clear(lb_replanner *replanner)
 }
 
 /* Returns whether there were any. */
-static bool drop_ended_jobs(lb_replanner *replanner)
+static bool drop_ended_jobs(lb_job_plans *replanner)
 {
     bool dropped = false;
     for (lb_planned_job **place = &replanner->jobs; *place;) {
@@ -51,7 +51,7 @@ static bool drop_ended_jobs(lb_replanner *replanner)
     return dropped;
 }
 
-static void add_demand(const lb_replanner *replanner, const lb_planned_job *job, const bool *relays,
+static void add_demand(const lb_job_plans *replanner, const lb_planned_job *job, const bool *relays,
                        lb_demand *all)
 {
     const lb_traffic *whole = &replanner->plan->traffic;
@@ -66,7 +66,7 @@ static void add_demand(const lb_replanner *replanner, const lb_planned_job *job,
     lb_traffic_clear(&own);
 }
 
-static lb_steering plan_for_jobs(const lb_replanner *replanner)
+static lb_splits plan_for_jobs(const lb_job_plans *replanner)
 {
     lb_layout *layouts = NULL; /* The demand points into them. */
     size_t count = 0;
@@ -77,9 +77,9 @@ static lb_steering plan_for_jobs(const lb_replanner *replanner)
         add_demand(replanner, job, layouts[count].has, &demand);
     }
     lb_demand_tidy(&demand);
-    lb_steering steering =
-        lb_plan_steering(replanner->topology, &demand,
-                         (lb_plan_order){replanner->plan->method, replanner->budget, false});
+    lb_splits steering =
+        lb_plan_splits(replanner->topology, &demand,
+                       (lb_plan_order){replanner->plan->method, replanner->budget, false});
     lb_demand_clear(&demand);
     while (count > 0)
         lb_layout_clear(&layouts[--count]);
@@ -87,8 +87,8 @@ static lb_steering plan_for_jobs(const lb_replanner *replanner)
     return steering;
 }
 
-lb_planned_job *lb_replanner_join(lb_replanner *replanner, const uint32_t *hosts, uint32_t ranks,
-                                  lb_steering *steering, bool *changed)
+lb_planned_job *lb_job_plans_join(lb_job_plans *replanner, const uint32_t *hosts, uint32_t ranks,
+                                  lb_splits *steering, bool *changed)
 {
     *changed = false;
     if (replanner->plan->traffic.count == 0)
@@ -102,13 +102,13 @@ lb_planned_job *lb_replanner_join(lb_replanner *replanner, const uint32_t *hosts
     if (job->joined++ == 0)
         *changed |= drop_ended_jobs(replanner);
     if (*changed) {
-        lb_steering_clear(steering);
+        lb_splits_clear(steering);
         *steering = plan_for_jobs(replanner);
     }
     return job;
 }
 
-void lb_replanner_leave(lb_planned_job *job)
+void lb_job_plans_leave(lb_planned_job *job)
 {
     if (job)
         job->joined--;

@@ -20,14 +20,14 @@ typedef struct {
     uint32_t budget;
     const lb_plan *plan; /* as it was at first, with its traffic */
     lb_planned_job *jobs;
-} lb_replanner;
+} lb_job_plans;
 
 /* Both pointers must outlive it. The plan's steering is not used. */
-lb_replanner lb_replanner_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan);
-void lb_replanner_clear(lb_replanner *replanner);
+lb_job_plans lb_job_plans_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan);
+void lb_job_plans_clear(lb_job_plans *replanner);
 
 /* For each rank of a job. Returns NULL if the plan has no traffic, and otherwise what to give to
- * lb_replanner_leave. Sets *changed if it has replaced the steering. */
-lb_planned_job *lb_replanner_join(lb_replanner *replanner, const uint32_t *hosts, uint32_t ranks,
-                                  lb_steering *steering, bool *changed);
-void lb_replanner_leave(lb_planned_job *job);
+ * lb_job_plans_leave. Sets *changed if it has replaced the steering. */
+lb_planned_job *lb_job_plans_join(lb_job_plans *replanner, const uint32_t *hosts, uint32_t ranks,
+                                  lb_splits *steering, bool *changed);
+void lb_job_plans_leave(lb_planned_job *job);

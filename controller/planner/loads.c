@@ -87,7 +87,7 @@ double lb_loads_overall(const lb_loads *loads)
 }
 
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_steering *steering)
+                     const lb_splits *steering)
 {
     lb_loads loads = lb_loads_new(topology, demand->phases);
     lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
@@ -95,7 +95,7 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
         const lb_transfer *each = &demand->transfers[i];
         const lb_share *shares = NULL;
         size_t count =
-            each->steerable ? lb_steering_shares(steering, each->from, each->to, &shares) : 0;
+            each->steerable ? lb_splits_shares(steering, each->from, each->to, &shares) : 0;
         double rest = 1;
         for (size_t k = 0; k < count; k++) {
             lb_trail trail = lb_trail_of(topology, each->from, each->to,

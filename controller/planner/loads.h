@@ -36,4 +36,4 @@ double lb_loads_overall(const lb_loads *loads);
 
 /* Of a demand that follows the steering's shares. */
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_steering *steering);
+                     const lb_splits *steering);

@@ -49,7 +49,7 @@ static json_t *average_json(average all)
     return json_pack("{sf sf}", "mean", all.weight > 0 ? all.sum / all.weight : 0, "max", all.most);
 }
 
-static double length_of(const survey *of, const lb_wire *wire)
+static double length_of(const survey *of, const lb_link_parameters *wire)
 {
     return wire->rate == LB_RATE_UNLIMITED ? 0 : of->fastest / (double)wire->rate;
 }
@@ -81,7 +81,7 @@ static void count_distance(const survey *of, uint32_t from, uint32_t to, double 
         return;
     }
     const lb_share *shares = NULL;
-    size_t count = of->paths ? 0 : lb_steering_shares(&of->plan->steering, from, to, &shares);
+    size_t count = of->paths ? 0 : lb_splits_shares(&of->plan->steering, from, to, &shares);
     double rest = 1;
     for (size_t i = 0; i < count; i++) {
         const lb_crossing *crossing = lb_crossing_from(&of->crossings, shares[i].relay, to);
@@ -123,7 +123,7 @@ static size_t list_kinds(const survey *of, const double *ranks, kind *kinds)
 /* A steered plan differs from the tree only in the pairs that have shares. */
 static average steered_distance(const survey *of, const double *ranks, average on_tree)
 {
-    const lb_steering *steering = &of->plan->steering;
+    const lb_splits *steering = &of->plan->steering;
     for (size_t i = 0; i < steering->share_count; i++) {
         const lb_share *each = &steering->shares[i];
         if (i > 0 && each[-1].from == each->from && each[-1].to == each->to)
@@ -195,7 +195,7 @@ static json_t *switch_pairs(const survey *of, const lb_demand *partners)
     return table;
 }
 
-json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
+json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
     survey of = {.topology = topology,
                  .plan = plan,
@@ -203,7 +203,7 @@ json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic, 
                  .crossings = lb_crossings_of(topology, plan->steering.circuits,
                                               plan->steering.circuit_count)};
     if (plan->steering.shortest_paths)
-        of.paths = lb_paths_of_steering(topology, &plan->steering, of.layout.has);
+        of.paths = lb_paths_of_splits(topology, &plan->steering, of.layout.has);
     lb_demand demand = lb_demand_of(topology, traffic, plan->hosts, of.layout.has);
     lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
                               : lb_loads_of(topology, &demand, &plan->steering);

@@ -5,5 +5,5 @@
 
 /* {"partners_per_rank", "switch_pairs", "distance", "bottleneck_seconds", "phased_seconds"}, as in
  * docs/planning.md. */
-json_t *lb_plan_figures(const lb_topology *topology, const lb_traffic *traffic,
+json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic,
                         const lb_plan *plan);

@@ -20,7 +20,7 @@ static size_t place_of(const lb_means_of_plan *means, lb_host_pair pair)
 
 /* Makes room at a host, or for LB_NO_NODE in the budget. False if all in the way is in use. */
 static bool make_room(const lb_on_demand *state, const lb_means_of_plan *means, uint32_t host,
-                      lb_steering *steering)
+                      lb_splits *steering)
 {
     lb_host_pair *oldest = NULL;
     size_t count = 0;
@@ -43,34 +43,34 @@ static bool make_room(const lb_on_demand *state, const lb_means_of_plan *means, 
 
 /* Releases nothing unless the pair then gets its circuit. */
 static bool connect_pair(const lb_on_demand *state, const lb_means_of_plan *means,
-                         lb_host_pair pair, lb_steering *steering)
+                         lb_host_pair pair, lb_splits *steering)
 {
-    lb_steering trial = {0};
+    lb_splits trial = {0};
     for (size_t i = 0; i < steering->circuit_count; i++)
-        lb_steering_add_circuit(&trial, steering->circuits[i]);
+        lb_splits_add_circuit(&trial, steering->circuits[i]);
     bool fits = make_room(state, means, pair.a, &trial) &&
                 make_room(state, means, pair.b, &trial) &&
                 make_room(state, means, LB_NO_NODE, &trial);
-    lb_steering_clear(fits ? steering : &trial);
+    lb_splits_clear(fits ? steering : &trial);
     if (fits) {
-        lb_steering_add_circuit(&trial, pair);
+        lb_splits_add_circuit(&trial, pair);
         *steering = trial;
     }
     return fits;
 }
 
-static void share_out(lb_steering *steering)
+static void share_out(lb_splits *steering)
 {
     for (size_t i = 0; i < steering->circuit_count; i++) {
         lb_host_pair pair = steering->circuits[i];
-        lb_steering_add_share(steering, (lb_share){pair.a, pair.b, pair.a, 1});
-        lb_steering_add_share(steering, (lb_share){pair.b, pair.a, pair.b, 1});
+        lb_splits_add_share(steering, (lb_share){pair.a, pair.b, pair.a, 1});
+        lb_splits_add_share(steering, (lb_share){pair.b, pair.a, pair.b, 1});
     }
-    lb_steering_sort(steering);
+    lb_splits_sort(steering);
 }
 
 bool lb_on_demand_step(lb_on_demand *state, const lb_means_of_plan *means, const lb_demand *recent,
-                       lb_steering *steering)
+                       lb_splits *steering)
 {
     size_t pairs = (size_t)means->topology->host_count * means->topology->host_count;
     if (state->step++ == 0) {
@@ -87,9 +87,9 @@ bool lb_on_demand_step(lb_on_demand *state, const lb_means_of_plan *means, const
     for (size_t i = 0; i < recent->count; i++) {
         lb_host_pair pair = {recent->transfers[i].from, recent->transfers[i].to};
         double *waiting = &state->waiting[place_of(means, pair)];
-        if (*waiting >= LB_ON_DEMAND_BYTES && !lb_steering_has(steering, pair))
+        if (*waiting >= LB_ON_DEMAND_BYTES && !lb_splits_has(steering, pair))
             changed |= connect_pair(state, means, pair, steering);
-        if (lb_steering_has(steering, pair))
+        if (lb_splits_has(steering, pair))
             *waiting = 0;
     }
     if (changed && steering->share_count == 0)

@@ -18,4 +18,4 @@ void lb_on_demand_clear(lb_on_demand *state);
 /* Takes the traffic since the last call. A circuit that this has used stays. Returns whether the
  * steering has changed. */
 bool lb_on_demand_step(lb_on_demand *state, const lb_means_of_plan *means, const lb_demand *recent,
-                       lb_steering *steering);
+                       lb_splits *steering);

@@ -36,24 +36,24 @@ static bool is_worth_it(double possible, double present, double baseline)
 }
 
 bool lb_online_step(lb_online *online, const lb_means_of_plan *means, const lb_demand *recent,
-                    double setup, double period, lb_steering *steering)
+                    double setup, double period, lb_splits *steering)
 {
     const lb_topology *topology = means->topology;
     const lb_demand *usual = &online->usual;
     double busy = lb_steered_seconds(topology, recent, steering);
     remember(&online->usual, recent, exp2(-busy / (HALF_LIFE * period)));
 
-    lb_steering rerouted = {0};
+    lb_splits rerouted = {0};
     for (size_t i = 0; i < steering->circuit_count; i++)
-        lb_steering_add_circuit(&rerouted, steering->circuits[i]);
+        lb_splits_add_circuit(&rerouted, steering->circuits[i]);
     lb_split(topology, usual, &rerouted);
-    lb_steering rewired = lb_choose_balanced(means, usual);
+    lb_splits rewired = lb_choose_balanced(means, usual);
     double present = lb_steered_seconds(topology, usual, steering);
     double if_rerouted = lb_steered_seconds(topology, usual, &rerouted);
     double if_rewired = lb_steered_seconds(topology, usual, &rewired);
     double baseline = lb_baseline_seconds(means, usual, fmax(present, if_rerouted));
     bool rewires = is_worth_it(if_rewired, if_rerouted, baseline);
-    lb_steering *best = rewires ? &rewired : &rerouted;
+    lb_splits *best = rewires ? &rewired : &rerouted;
 
     double possible = rewires ? if_rewired : if_rerouted;
     online->regret = is_worth_it(possible, present, baseline)
@@ -61,12 +61,12 @@ bool lb_online_step(lb_online *online, const lb_means_of_plan *means, const lb_d
                          : 0;
     bool changes = online->regret > (rewires ? setup : setup / 4);
     if (changes) {
-        lb_steering old = *steering;
+        lb_splits old = *steering;
         *steering = *best;
         *best = old;
         online->regret = 0;
     }
-    lb_steering_clear(&rerouted);
-    lb_steering_clear(&rewired);
+    lb_splits_clear(&rerouted);
+    lb_splits_clear(&rewired);
     return changes;
 }

@@ -13,4 +13,4 @@ typedef struct {
 /* Takes the traffic since the last call, which was at least `period` ago. Returns whether it has
  * replaced the steering. */
 bool lb_online_step(lb_online *online, const lb_means_of_plan *means, const lb_demand *recent,
-                    double setup, double period, lb_steering *steering);
+                    double setup, double period, lb_splits *steering);

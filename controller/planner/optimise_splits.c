@@ -9,7 +9,7 @@
 #include "common/memory.h"
 
 #define PARTS 8
-#define MOST_RELAYS 32 /* that one pair weighs */
+#define MAX_RELAYS 32 /* that one pair weighs */
 /* A relay's port idles while frames arrive whole and acknowledgements return, and so carries about
  * three quarters of its rate. */
 #define RELAYING 1.3
@@ -20,9 +20,9 @@
 static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
 
 typedef struct {
-    const lb_transfer *first, *end;                /* one for each phase */
-    const lb_crossing *crossings[MOST_RELAYS + 1]; /* the first is NULL, for the uplink */
-    uint8_t parts[MOST_RELAYS + 1];
+    const lb_transfer *first, *end;               /* one for each phase */
+    const lb_crossing *crossings[MAX_RELAYS + 1]; /* the first is NULL, for the uplink */
+    uint8_t parts[MAX_RELAYS + 1];
     size_t count;
 } pair;
 
@@ -100,7 +100,7 @@ static void move(balance *state, pair *hosts, size_t option, const lb_trail *tra
 
 static void rebalance(balance *state, pair *hosts)
 {
-    lb_trail trails[MOST_RELAYS + 1];
+    lb_trail trails[MAX_RELAYS + 1];
     for (size_t i = 0; i < hosts->count; i++) {
         trails[i] =
             lb_trail_of(state->topology, hosts->first->from, hosts->first->to, hosts->crossings[i]);
@@ -127,7 +127,7 @@ static void list_options(const lb_crossings *crossings, pair *hosts)
     const lb_transfer *transfer = hosts->first;
     const lb_crossing *all = NULL;
     size_t count = lb_crossings_between(crossings, transfer->from, transfer->to, &all);
-    for (size_t i = 0; count > 0 && i < 2 * count && hosts->count <= MOST_RELAYS; i++) {
+    for (size_t i = 0; count > 0 && i < 2 * count && hosts->count <= MAX_RELAYS; i++) {
         const lb_crossing *each = &all[(i + transfer->from) % count];
         bool saves = each->entry == transfer->from || each->exit == transfer->to;
         if (saves == (i < count) && transfer->relays[each->entry] && transfer->relays[each->exit] &&
@@ -157,7 +157,7 @@ static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings,
     return count;
 }
 
-void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering *steering)
+void lb_split(const lb_topology *topology, const lb_demand *demand, lb_splits *steering)
 {
     lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
     balance state = {.topology = topology, .loads = lb_loads_of(topology, demand, steering)};
@@ -173,10 +173,10 @@ void lb_split(const lb_topology *topology, const lb_demand *demand, lb_steering 
     for (size_t i = 0; i < count; i++)
         for (size_t option = 1; option < pairs[i].count; option++)
             if (pairs[i].parts[option] > 0)
-                lb_steering_add_share(steering, (lb_share){pairs[i].first->from, pairs[i].first->to,
-                                                           pairs[i].crossings[option]->entry,
-                                                           (double)pairs[i].parts[option] / PARTS});
-    lb_steering_sort(steering);
+                lb_splits_add_share(steering, (lb_share){pairs[i].first->from, pairs[i].first->to,
+                                                         pairs[i].crossings[option]->entry,
+                                                         (double)pairs[i].parts[option] / PARTS});
+    lb_splits_sort(steering);
     lb_loads_clear(&state.loads);
     free(state.costs);
     free(crossings.all);

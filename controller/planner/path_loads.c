@@ -8,7 +8,7 @@
 
 typedef struct {
     const lb_topology *topology;
-    const lb_steering *steering;
+    const lb_splits *steering;
     lb_loads loads;
     double peaks[LB_MAX_PHASES]; /* the busiest way's time in each phase, */
     double phased, limit;        /* and their sum */
@@ -20,8 +20,8 @@ typedef struct {
     lb_paths *paths;
 } routed_job;
 
-lb_paths *lb_paths_of_steering(const lb_topology *topology, const lb_steering *steering,
-                               const bool *relays)
+lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *steering,
+                             const bool *relays)
 {
     lb_circuit *circuits = lb_calloc(steering->circuit_count + 1, sizeof *circuits);
     uint32_t *ports = lb_calloc(topology->host_count, sizeof *ports);
@@ -42,7 +42,7 @@ static routed_job job_on(const path_loader *loader, const uint32_t *hosts, uint3
 {
     lb_layout layout = lb_layout_of(loader->topology, hosts, ranks);
     return (routed_job){hosts, layout,
-                        lb_paths_of_steering(loader->topology, loader->steering, layout.has)};
+                        lb_paths_of_splits(loader->topology, loader->steering, layout.has)};
 }
 
 static void clear_job(routed_job *job)
@@ -71,7 +71,7 @@ static void load_path(path_loader *loader, const routed_job *job, lb_transfer tr
     uint32_t sender = transfer.from;
     for (uint32_t at = job->hosts[sender], to = job->hosts[transfer.to];
          at != to && loader->phased <= loader->limit;) {
-        lb_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
+        lb_path_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
         if (transfer.steerable)
             lb_paths_next(job->paths, at, to, layout->position[sender],
                           layout->position[transfer.to], &hop);
@@ -123,7 +123,7 @@ static void load_hosts(path_loader *loader, const lb_demand *demand, const bool 
 }
 
 lb_loads lb_path_loads(const lb_topology *topology, const lb_demand *demand,
-                       const lb_steering *steering, double limit)
+                       const lb_splits *steering, double limit)
 {
     path_loader loader = {topology, steering, lb_loads_new(topology, demand->phases),
                           .limit = limit};

@@ -3,17 +3,17 @@
  * one rank on each host of a job. */
 #pragma once
 
-#include "controller/planner/shortest_paths.h"
 #include "controller/planner/loads.h"
+#include "controller/planner/shortest_paths.h"
 
 /* Over those of the steering's circuits whose hosts may both relay. */
-lb_paths *lb_paths_of_steering(const lb_topology *topology, const lb_steering *steering,
-                               const bool *relays);
+lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *steering,
+                             const bool *relays);
 
 /* Finding paths is costly, so this stops early once lb_loads_phased would be above `limit`. */
 lb_loads lb_path_loads(const lb_topology *topology, const lb_demand *demand,
-                       const lb_steering *steering, double limit);
+                       const lb_splits *steering, double limit);
 
-/* With the paths of lb_paths_of_steering, for a caller that has other uses for them. The demand
+/* With the paths of lb_paths_of_splits, for a caller that has other uses for them. The demand
  * must know its ranks. */
 lb_loads lb_path_loads_over(const lb_topology *topology, const lb_demand *demand, lb_paths *paths);

@@ -5,9 +5,9 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "controller/planner/job_layout.h"
 #include "controller/planner/balanced.h"
 #include "controller/planner/estimate.h"
+#include "controller/planner/job_layout.h"
 #include "controller/planner/place_ranks.h"
 
 static const char *const names[] = {
@@ -17,37 +17,37 @@ static const char *const names[] = {
     [LB_PLAN_ONLINE] = "online",
 };
 
-const char *lb_method_name(lb_method method)
+const char *lb_method_name(lb_plan_method method)
 {
     return names[method];
 }
 
-bool lb_method_parse(const char *text, lb_method *method, lb_error *error)
+bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
 {
     for (*method = 0; *method < LB_COUNT(names); ++*method)
         if (strcasecmp(text, names[*method]) == 0)
             return true;
     const char *near = lb_suggest(text, names, LB_COUNT(names));
     if (near)
-        return lb_refuse(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
-                         near);
-    return lb_refuse(error,
-                     "there is no method '%s'; use none, static, switch, communication, balanced, "
-                     "on-demand or online",
-                     LB_SHOWN(text));
+        return lb_bad_input(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
+                            near);
+    return lb_bad_input(
+        error,
+        "there is no method '%s'; use none, static, switch, communication, balanced, "
+        "on-demand or online",
+        LB_SHOWN(text));
 }
 
-lb_steering lb_plan_steering(const lb_topology *topology, const lb_demand *demand,
-                             lb_plan_order order)
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_order order)
 {
-    lb_steering steering = {0};
+    lb_splits steering = {0};
     lb_means_of_plan means = {.topology = topology, .budget = order.budget};
     if (order.method == LB_PLAN_BALANCED)
         steering = lb_choose_balanced(&means, demand);
     else if (order.method == LB_PLAN_SWITCH || order.method == LB_PLAN_COMMUNICATION)
         steering = lb_choose_in_turn(&means, demand);
     for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
-        lb_steering_add_circuit(&steering, topology->optical.connect[i]);
+        lb_splits_add_circuit(&steering, topology->optical.connect[i]);
     steering.shortest_paths |= !lb_method_steers(order.method);
     return steering;
 }
@@ -60,7 +60,7 @@ static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb
     plan->hosts = hosts;
     lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
     lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
-    plan->steering = lb_plan_steering(topology, &demand, order);
+    plan->steering = lb_plan_splits(topology, &demand, order);
     double seconds = order.places ? lb_steered_seconds(topology, &demand, &plan->steering) : 0;
     lb_demand_clear(&demand);
     lb_layout_clear(&layout);
@@ -72,26 +72,27 @@ static bool check_order(const lb_topology *topology, const lb_traffic *traffic, 
 {
     uint32_t slots = topology->host_count * topology->slots;
     if (lb_method_is_live(order.method))
-        return lb_refuse(
+        return lb_bad_input(
             error,
             "%s plans while a job runs, from no traffic file; use `lambdabed run FILE --plan %s`",
             names[order.method], names[order.method]);
     if (order.places && order.method != LB_PLAN_BALANCED)
-        return lb_refuse(error, "--place goes with balanced; %s",
-                         order.method == LB_PLAN_COMMUNICATION ? "communication always places ranks"
-                                                               : "leave it out");
+        return lb_bad_input(error, "--place goes with balanced; %s",
+                            order.method == LB_PLAN_COMMUNICATION
+                                ? "communication always places ranks"
+                                : "leave it out");
     if (traffic->ranks == 0)
-        return lb_refuse(error, "the traffic has no messages; record some with --profile");
-    return traffic->ranks <= slots || lb_refuse(error,
-                                                "the traffic names rank %u, and %s has room for "
-                                                "ranks 0 to %u; use more hosts or more `slots`",
-                                                traffic->ranks - 1, topology->name, slots - 1);
+        return lb_bad_input(error, "the traffic has no messages; record some with --profile");
+    return traffic->ranks <= slots || lb_bad_input(error,
+                                                   "the traffic names rank %u, and %s has room for "
+                                                   "ranks 0 to %u; use more hosts or more `slots`",
+                                                   traffic->ranks - 1, topology->name, slots - 1);
 }
 
 bool lb_plan_check_shape(const lb_topology *topology, lb_error *error)
 {
     return topology->is_tree ||
-           lb_refuse(
+           lb_bad_input(
                error,
                "plans are for a tree and its circuits, and %s has no 'tree'; leave the plan out",
                topology->name);
@@ -134,7 +135,7 @@ uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan)
 void lb_plan_clear(lb_plan *plan)
 {
     free(plan->hosts);
-    lb_steering_clear(&plan->steering);
+    lb_splits_clear(&plan->steering);
     lb_traffic_clear(&plan->traffic);
     *plan = (lb_plan){0};
 }

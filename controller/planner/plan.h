@@ -2,8 +2,8 @@
 #pragma once
 
 #include "controller/planner/demand.h"
-#include "controller/planner/traffic_splits.h"
 #include "controller/planner/traffic.h"
+#include "controller/planner/traffic_splits.h"
 
 typedef enum {
     LB_PLAN_NONE,
@@ -13,33 +13,33 @@ typedef enum {
     LB_PLAN_BALANCED,
     LB_PLAN_ON_DEMAND,
     LB_PLAN_ONLINE,
-} lb_method;
+} lb_plan_method;
 
-const char *lb_method_name(lb_method method);
-bool lb_method_parse(const char *text, lb_method *method, lb_error *error);
+const char *lb_method_name(lb_plan_method method);
+bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error);
 
 /* The plan says which way messages take: by shares, unless its steering says otherwise. */
-static inline bool lb_method_steers(lb_method method)
+static inline bool lb_method_steers(lb_plan_method method)
 {
     return method >= LB_PLAN_BALANCED;
 }
 
 /* It plans while jobs run. */
-static inline bool lb_method_is_live(lb_method method)
+static inline bool lb_method_is_live(lb_plan_method method)
 {
     return method >= LB_PLAN_ON_DEMAND;
 }
 
 typedef struct {
-    lb_method method;
+    lb_plan_method method;
     uint32_t ranks;
     uint32_t *hosts; /* of each rank */
-    lb_steering steering;
+    lb_splits steering;
     lb_traffic traffic; /* that it was made from, if it is to follow the ranks; see replanner.h */
 } lb_plan;
 
 typedef struct {
-    lb_method method;
+    lb_plan_method method;
     uint32_t budget;
     bool places; /* `balanced` may move ranks */
 } lb_plan_order;
@@ -49,8 +49,7 @@ bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_pla
 void lb_plan_clear(lb_plan *plan);
 
 /* The part of planning that follows the placing of ranks. The demand is tidy. */
-lb_steering lb_plan_steering(const lb_topology *topology, const lb_demand *demand,
-                             lb_plan_order order);
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_order order);
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
 uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);

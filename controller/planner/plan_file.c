@@ -12,7 +12,7 @@
 json_t *lb_plan_json(const lb_topology *topology, const lb_plan *plan)
 {
     const lb_node *nodes = topology->nodes;
-    const lb_steering *steering = &plan->steering;
+    const lb_splits *steering = &plan->steering;
     json_t *circuits = json_array();
     json_t *placement = json_array();
     json_t *shares = json_array();
@@ -42,7 +42,7 @@ typedef struct {
 static bool read_host(const reading *file, const json_t *name, uint32_t *host, lb_error *error)
 {
     if (!json_is_string(name))
-        return lb_refuse(error, "a host is missing; write its name, such as \"h0\"");
+        return lb_bad_input(error, "a host is missing; write its name, such as \"h0\"");
     return lb_topology_host(file->topology, json_string_value(name), host, error);
 }
 
@@ -50,18 +50,18 @@ static bool read_circuit(reading *file, const json_t *entry, lb_error *error)
 {
     uint32_t ends[2];
     if (json_array_size(entry) != 2)
-        return lb_refuse(error, "a circuit is a list of two hosts, such as [\"h0\", \"h4\"]");
+        return lb_bad_input(error, "a circuit is a list of two hosts, such as [\"h0\", \"h4\"]");
     for (size_t end = 0; end < 2; end++) {
         if (!read_host(file, json_array_get(entry, end), &ends[end], error))
             return false;
         if (file->ports[ends[end]]++ == file->topology->optical.ports)
-            return lb_refuse(error, "h%u has no free optical port; connect another host",
-                             ends[end]);
+            return lb_bad_input(error, "h%u has no free optical port; connect another host",
+                                ends[end]);
     }
     lb_host_pair pair = {ends[0], ends[1]};
-    if (pair.a == pair.b || lb_steering_has(&file->plan->steering, pair))
-        return lb_refuse(error, "it joins a host to itself, or repeats a circuit; delete it");
-    lb_steering_add_circuit(&file->plan->steering, pair);
+    if (pair.a == pair.b || lb_splits_has(&file->plan->steering, pair))
+        return lb_bad_input(error, "it joins a host to itself, or repeats a circuit; delete it");
+    lb_splits_add_circuit(&file->plan->steering, pair);
     return true;
 }
 
@@ -70,8 +70,8 @@ static bool read_place(reading *file, const json_t *entry, lb_error *error)
     uint32_t *host = &file->plan->hosts[file->plan->ranks++];
     return read_host(file, entry, host, error) &&
            (file->slots[*host]++ < file->topology->slots ||
-            lb_refuse(error, "h%u has no free slot, as 'slots' is %u; choose another host", *host,
-                      file->topology->slots));
+            lb_bad_input(error, "h%u has no free slot, as 'slots' is %u; choose another host",
+                         *host, file->topology->slots));
 }
 
 static bool read_share(reading *file, const json_t *entry, lb_error *error)
@@ -82,14 +82,14 @@ static bool read_share(reading *file, const json_t *entry, lb_error *error)
         !read_host(file, json_object_get(entry, "relay"), &share.relay, error))
         return false;
     if (share.share <= 0 || share.share > 1)
-        return lb_refuse(error, "\"share\" must be a number above 0, and 1 at most");
+        return lb_bad_input(error, "\"share\" must be a number above 0, and 1 at most");
     if (lb_topology_leaf(file->topology, share.from) !=
             lb_topology_leaf(file->topology, share.relay) ||
         !lb_crossing_from(&file->crossings, share.relay, share.to))
-        return lb_refuse(error,
-                         "the relay must be on the leaf of h%u, with a circuit to the leaf of h%u",
-                         share.from, share.to);
-    lb_steering_add_share(&file->plan->steering, share);
+        return lb_bad_input(
+            error, "the relay must be on the leaf of h%u, with a circuit to the leaf of h%u",
+            share.from, share.to);
+    lb_splits_add_share(&file->plan->steering, share);
     return true;
 }
 
@@ -98,24 +98,25 @@ static bool read_list(reading *file, const json_t *root, const char *key,
 {
     const json_t *list = json_object_get(root, key);
     if (list && !json_is_array(list))
-        return lb_refuse(error, "\"%s\" must be a list", key);
+        return lb_bad_input(error, "\"%s\" must be a list", key);
     for (size_t i = 0; i < json_array_size(list); i++)
         if (!read(file, json_array_get(list, i), error))
-            return lb_refuse(error, "%s[%zu]: %s", key, i, error->text);
+            return lb_bad_input(error, "%s[%zu]: %s", key, i, error->text);
     return true;
 }
 
-static bool check_sums(lb_steering *steering, lb_error *error)
+static bool check_sums(lb_splits *steering, lb_error *error)
 {
-    lb_steering_sort(steering);
+    lb_splits_sort(steering);
     double sum = 0;
     for (size_t i = 0; i < steering->share_count; i++) {
         const lb_share *each = &steering->shares[i];
         bool same = i > 0 && each[-1].from == each->from && each[-1].to == each->to;
         sum = each->share + (same ? sum : 0);
         if (sum > 1 + 1e-6)
-            return lb_refuse(error, "the shares from h%u to h%u add up to more than 1; lower them",
-                             each->from, each->to);
+            return lb_bad_input(error,
+                                "the shares from h%u to h%u add up to more than 1; lower them",
+                                each->from, each->to);
     }
     return true;
 }
@@ -130,12 +131,12 @@ static bool check_keys(const json_t *root, lb_error *error)
     json_object_foreach ((json_t *)root, key, value) {
         const char *near = lb_suggest(key, known, LB_COUNT(known));
         if (near && !json_object_get(root, near))
-            return lb_refuse(error, "a plan has no key \"%s\"; did you mean \"%s\"?", LB_SHOWN(key),
-                             near);
+            return lb_bad_input(error, "a plan has no key \"%s\"; did you mean \"%s\"?",
+                                LB_SHOWN(key), near);
         if (strcmp(key, "method") == 0 && !json_is_string(value) && !json_is_null(value))
-            return lb_refuse(error, "\"method\" must be a name, such as \"balanced\"");
+            return lb_bad_input(error, "\"method\" must be a name, such as \"balanced\"");
         if (strcmp(key, "format") == 0 && json_is_string(value))
-            return lb_refuse(error, "\"format\" must be the number %d, without quotes", FORMAT);
+            return lb_bad_input(error, "\"format\" must be the number %d, without quotes", FORMAT);
     }
     return true;
 }
@@ -148,25 +149,25 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
     plan->method = shared ? LB_PLAN_BALANCED : LB_PLAN_STATIC;
     if (json_number_value(json_object_get(root, "format")) != FORMAT ||
         !json_object_get(root, "circuits"))
-        return lb_refuse(error,
-                         "this is no plan with \"format\": %d and \"circuits\"; make one with "
-                         "`lambdabed plan --json`",
-                         FORMAT);
+        return lb_bad_input(error,
+                            "this is no plan with \"format\": %d and \"circuits\"; make one with "
+                            "`lambdabed plan --json`",
+                            FORMAT);
     if (method && !lb_method_parse(method, &plan->method, error))
         return false;
     if (lb_method_is_live(plan->method) || (shared && plan->method != LB_PLAN_BALANCED))
-        return lb_refuse(error, "a plan of the method %s %s; leave \"method\" out", method,
-                         shared ? "has no shares" : "cannot be stored");
+        return lb_bad_input(error, "a plan of the method %s %s; leave \"method\" out", method,
+                            shared ? "has no shares" : "cannot be stored");
     const json_t *shortest = json_object_get(root, "shortest_paths");
     plan->steering.shortest_paths = json_is_true(shortest) || !lb_method_steers(plan->method);
     if (shortest && !json_is_boolean(shortest))
-        return lb_refuse(error, "\"shortest_paths\" must be true or false, without quotes");
+        return lb_bad_input(error, "\"shortest_paths\" must be true or false, without quotes");
     if (shared && plan->steering.shortest_paths)
-        return lb_refuse(error,
-                         "messages follow either \"shares\" or \"shortest_paths\"; delete one");
+        return lb_bad_input(error,
+                            "messages follow either \"shares\" or \"shortest_paths\"; delete one");
     return circuits <= budget ||
-           lb_refuse(error, "the plan has %zu circuits, and the budget is %u; raise --circuits",
-                     circuits, budget);
+           lb_bad_input(error, "the plan has %zu circuits, and the budget is %u; raise --circuits",
+                        circuits, budget);
 }
 
 static bool read_plan(reading *file, const json_t *root, uint32_t budget, lb_error *error)
@@ -188,22 +189,22 @@ bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget
 {
     *plan = (lb_plan){0};
     size_t size = 0;
-    char *text = lb_plan_check_shape(topology, error) ? lb_sheet_load(path, &size, error) : NULL;
+    char *text = lb_plan_check_shape(topology, error) ? lb_csv_load(path, &size, error) : NULL;
     if (!text)
         return false;
     json_error_t fault;
     json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
     free(text);
     if (!root)
-        return lb_refuse(error,
-                         "%s:%d:%d: %s; a plan is JSON, as `lambdabed plan --json` prints it",
-                         LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
+        return lb_bad_input(
+            error, "%s:%d:%d: %s; a plan is JSON, as `lambdabed plan --json` prints it",
+            LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
     reading file = {.topology = topology,
                     .plan = plan,
                     .ports = lb_calloc(topology->host_count, sizeof(uint32_t)),
                     .slots = lb_calloc(topology->host_count, sizeof(uint32_t))};
     bool read = read_plan(&file, root, budget, error) ||
-                lb_refuse(error, "%s: %s", LB_SHOWN_PATH(path), error->text);
+                lb_bad_input(error, "%s: %s", LB_SHOWN_PATH(path), error->text);
     if (!read)
         lb_plan_clear(plan);
     free(file.ports);

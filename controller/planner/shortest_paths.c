@@ -8,7 +8,7 @@
 /* A host that has a circuit. Other hosts of one leaf are all alike. */
 typedef struct {
     uint32_t host, leaf;
-    lb_hop circuits[LB_MAX_OPTICAL_PORTS]; /* by port; LB_NO_NODE if there is none */
+    lb_path_hop circuits[LB_MAX_OPTICAL_PORTS]; /* by port; LB_NO_NODE if there is none */
 } station;
 
 typedef struct {
@@ -76,7 +76,7 @@ static void list_stations(lb_paths *paths, const lb_circuit *circuits, size_t co
         const lb_circuit *circuit = &circuits[i / 2];
         size_t end = i % 2;
         paths->stations[paths->station_of[circuit->hosts[end]]].circuits[circuit->ports[end]] =
-            (lb_hop){circuit->hosts[!end], circuit->ports[end], circuit->ports[!end]};
+            (lb_path_hop){circuit->hosts[!end], circuit->ports[end], circuit->ports[!end]};
     }
 }
 
@@ -210,12 +210,12 @@ static uint32_t spread(uint32_t fast, uint32_t slow, uint32_t choices)
 
 /* Spread by receiver, since all that a relay passes on has the relay as its sender. */
 static bool own_circuit(const lb_paths *paths, const distance *ways, uint32_t from, uint32_t sender,
-                        uint32_t receiver, lb_hop *hop)
+                        uint32_t receiver, lb_path_hop *hop)
 {
-    const lb_hop *leading[LB_MAX_OPTICAL_PORTS];
+    const lb_path_hop *leading[LB_MAX_OPTICAL_PORTS];
     uint32_t count = 0;
     for (uint32_t port = 0; port < paths->topology->optical.ports; port++) {
-        const lb_hop *circuit = &paths->stations[from].circuits[port];
+        const lb_path_hop *circuit = &paths->stations[from].circuits[port];
         if (circuit->host != LB_NO_NODE &&
             ways[paths->station_of[circuit->host]].length < ways[from].length &&
             ways[paths->station_of[circuit->host]].length + paths->circuit_length ==
@@ -229,7 +229,7 @@ static bool own_circuit(const lb_paths *paths, const distance *ways, uint32_t fr
 
 /* A host's own circuits win a tie with a relay, whose tree port they spare. */
 bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender, uint32_t receiver,
-                   lb_hop *hop)
+                   lb_path_hop *hop)
 {
     const distance *ways = ways_between(paths, from, to);
     if (!ways)
@@ -246,6 +246,6 @@ bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender,
     uint32_t relay = paths->first_station[leaf];
     while (ways[relay].length != least || skip-- > 0)
         relay++;
-    *hop = (lb_hop){paths->stations[relay].host, LB_TREE_HOP, LB_TREE_HOP};
+    *hop = (lb_path_hop){paths->stations[relay].host, LB_TREE_HOP, LB_TREE_HOP};
     return true;
 }

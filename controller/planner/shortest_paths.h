@@ -11,7 +11,7 @@ typedef struct {
     uint32_t host;       /* the next one */
     uint32_t local_port; /* the circuit's optical ports, or LB_TREE_HOP */
     uint32_t remote_port;
-} lb_hop;
+} lb_path_hop;
 
 typedef struct {
     uint32_t tree_hops, circuits;
@@ -28,7 +28,7 @@ void lb_paths_free(lb_paths *paths);
  * Each hop gets strictly nearer, so any choice among equal ones is free of loops. The choice is
  * made by `sender` and `receiver`: neighbouring numbers get different hops. */
 bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender, uint32_t receiver,
-                   lb_hop *hop);
+                   lb_path_hop *hop);
 
 /* What such a path is made of; false in the same cases. */
 bool lb_paths_size(lb_paths *paths, uint32_t from, uint32_t to, lb_path_size *size);

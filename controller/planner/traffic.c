@@ -31,7 +31,7 @@ enum {
 static const char *const titles[COLUMNS] = {"src", "dst", "size", "count", "phase"};
 
 typedef struct {
-    lb_sheet sheet;
+    lb_csv sheet;
     size_t columns[COLUMNS];
     size_t width;
     json_t *phases; /* their numbers, by folded label */
@@ -58,11 +58,11 @@ static bool names_each_once(const reading *file, lb_error *error)
     for (size_t i = 0; i < file->width; i++)
         for (size_t which = 0; which < COLUMNS; which++)
             if (i != file->columns[which] && strcasecmp(file->sheet.cells[i], titles[which]) == 0)
-                return lb_refuse(error, "two columns are called '%s'; keep one", titles[which]);
+                return lb_bad_input(error, "two columns are called '%s'; keep one", titles[which]);
     return true;
 }
 
-static bool is_numbers(const lb_sheet *sheet)
+static bool is_numbers(const lb_csv *sheet)
 {
     size_t numbers = 0;
     for (size_t i = 0; i < sheet->count; i++)
@@ -73,7 +73,8 @@ static bool is_numbers(const lb_sheet *sheet)
 static bool refuse_early_data(reading *file, size_t line, lb_error *error)
 {
     file->sheet.line = line;
-    return lb_refuse(error, "this row of numbers is above the header; move the header to the top");
+    return lb_bad_input(error,
+                        "this row of numbers is above the header; move the header to the top");
 }
 
 /* The header also tells the delimiter. */
@@ -81,20 +82,20 @@ static bool find_header(reading *file, const char *text, size_t size, lb_error *
 {
     size_t most = 0;
     size_t line = 1;
-    lb_refuse(error, "there is no header row; begin the file with src,dst,size,count");
+    lb_bad_input(error, "there is no header row; begin the file with src,dst,size,count");
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-        lb_sheet_begin(&file->sheet, text, size, *delimiter);
+        lb_csv_begin(&file->sheet, text, size, *delimiter);
         size_t data = 0; /* its first line */
-        for (size_t row = 0; row < HEADER_WITHIN && lb_sheet_next(&file->sheet); row++) {
+        for (size_t row = 0; row < HEADER_WITHIN && lb_csv_next(&file->sheet); row++) {
             size_t found = match_header(file);
             if (found == PHASE)
                 return data ? refuse_early_data(file, data, error) : names_each_once(file, error);
             data = !data && is_numbers(&file->sheet) ? file->sheet.line : data;
             for (size_t which = 0; which < PHASE && found > most; which++)
                 if (file->columns[which] == ABSENT)
-                    lb_refuse(error,
-                              "the header has no column '%s'; it needs src, dst, size and count",
-                              titles[which]);
+                    lb_bad_input(error,
+                                 "the header has no column '%s'; it needs src, dst, size and count",
+                                 titles[which]);
             line = found > most ? file->sheet.line : line;
             most = MAX(most, found);
         }
@@ -133,12 +134,12 @@ static bool read_number(const reading *file, size_t which, uint64_t *value, lb_e
     const char *text = cell_of(file, which);
     uint64_t most = which == SRC || which == DST ? LB_MAX_TRAFFIC_RANKS - 1 : GREATEST;
     if (!*text)
-        return lb_refuse(error, "%s is empty; fill it in, or delete the row", titles[which]);
+        return lb_bad_input(error, "%s is empty; fill it in, or delete the row", titles[which]);
     if (!parse_whole(text, file->sheet.delimiter, value))
-        return lb_refuse(error, "%s is '%s'; write a whole number in plain digits, such as %s",
-                         titles[which], LB_SHOWN(text), which == SIZE ? "8192 (bytes)" : "12");
-    return *value <= most || lb_refuse(error, "%s is %s, and the limit is %" PRIu64, titles[which],
-                                       LB_SHOWN(text), most);
+        return lb_bad_input(error, "%s is '%s'; write a whole number in plain digits, such as %s",
+                            titles[which], LB_SHOWN(text), which == SIZE ? "8192 (bytes)" : "12");
+    return *value <= most || lb_bad_input(error, "%s is %s, and the limit is %" PRIu64,
+                                          titles[which], LB_SHOWN(text), most);
 }
 
 /* The same for any letter case, any encoding of accents, and with or without a full stop. What is
@@ -170,7 +171,7 @@ static uint32_t phase_of(reading *file)
 }
 
 /* Such as between two ditto marks. */
-static bool has_swallowed_rows(const lb_sheet *sheet)
+static bool has_swallowed_rows(const lb_csv *sheet)
 {
     for (size_t i = 0; i < sheet->count; i++) {
         size_t delimiters = 0;
@@ -186,12 +187,12 @@ static bool read_row(reading *file, lb_traffic *traffic, lb_error *error)
 {
     uint64_t values[PHASE];
     if (has_swallowed_rows(&file->sheet))
-        return lb_refuse(error, "a quote opens here, and takes in the rows below; delete it");
+        return lb_bad_input(error, "a quote opens here, and takes in the rows below; delete it");
     if (file->sheet.count > file->width)
-        return lb_refuse(error, "the row has %zu cells, and the header %zu; look for a stray '%s'",
-                         file->sheet.count, file->width,
-                         file->sheet.delimiter == '\t' ? "\\t"
-                                                       : (char[]){file->sheet.delimiter, 0});
+        return lb_bad_input(
+            error, "the row has %zu cells, and the header %zu; look for a stray '%s'",
+            file->sheet.count, file->width,
+            file->sheet.delimiter == '\t' ? "\\t" : (char[]){file->sheet.delimiter, 0});
     for (size_t which = 0; which < PHASE; which++)
         if (!read_number(file, which, &values[which], error))
             return false;
@@ -217,11 +218,12 @@ static bool check_whole(reading *file, const char *text, size_t size, lb_error *
     const char *mark = memmem(text, size, LB_PARTIAL_TRAFFIC, strlen(LB_PARTIAL_TRAFFIC));
     if (!mark)
         return true;
-    lb_sheet_begin(&file->sheet, text, (size_t)(mark - text) + 1, ',');
-    while (lb_sheet_next(&file->sheet))
+    lb_csv_begin(&file->sheet, text, (size_t)(mark - text) + 1, ',');
+    while (lb_csv_next(&file->sheet))
         continue;
-    return lb_refuse(error, "this profile is partial, as some ranks did not reach MPI_Finalize; "
-                            "record it again, or delete this line to plan without their messages");
+    return lb_bad_input(error,
+                        "this profile is partial, as some ranks did not reach MPI_Finalize; "
+                        "record it again, or delete this line to plan without their messages");
 }
 
 bool lb_traffic_parse(const char *name, const char *text, size_t size, lb_traffic *traffic,
@@ -231,23 +233,23 @@ bool lb_traffic_parse(const char *name, const char *text, size_t size, lb_traffi
     reading *file = lb_calloc(1, sizeof *file);
     file->phases = json_object();
     file->labels = json_object();
-    bool well = check_whole(file, text, size, error) && find_header(file, text, size, error);
-    while (well && lb_sheet_next(&file->sheet))
-        well = is_no_data(file) || read_row(file, traffic, error);
-    if (!well) {
-        lb_refuse(error, "%s:%zu: %s", LB_SHOWN_PATH(name), file->sheet.line, error->text);
+    bool ok = check_whole(file, text, size, error) && find_header(file, text, size, error);
+    while (ok && lb_csv_next(&file->sheet))
+        ok = is_no_data(file) || read_row(file, traffic, error);
+    if (!ok) {
+        lb_bad_input(error, "%s:%zu: %s", LB_SHOWN_PATH(name), file->sheet.line, error->text);
         lb_traffic_clear(traffic);
     }
     json_decref(file->phases);
     json_decref(file->labels);
     free(file);
-    return well;
+    return ok;
 }
 
 bool lb_traffic_load(const char *path, lb_traffic *traffic, lb_error *error)
 {
     size_t size = 0;
-    char *text = lb_sheet_load(path, &size, error);
+    char *text = lb_csv_load(path, &size, error);
     bool read = text && lb_traffic_parse(path, text, size, traffic, error);
     free(text);
     return read;

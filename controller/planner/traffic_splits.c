@@ -5,14 +5,14 @@
 #include "common/memory.h"
 #include "controller/planner/sorting.h"
 
-void lb_steering_add_circuit(lb_steering *steering, lb_host_pair circuit)
+void lb_splits_add_circuit(lb_splits *steering, lb_host_pair circuit)
 {
     steering->circuits =
         lb_realloc(steering->circuits, steering->circuit_count + 1, sizeof circuit);
     steering->circuits[steering->circuit_count++] = circuit;
 }
 
-void lb_steering_add_share(lb_steering *steering, lb_share share)
+void lb_splits_add_share(lb_splits *steering, lb_share share)
 {
     steering->shares = lb_grown(steering->shares, steering->share_count, sizeof share);
     steering->shares[steering->share_count++] = share;
@@ -26,20 +26,20 @@ static int compare_shares(const void *one, const void *other)
                            (uint64_t[]){b->from, b->to, b->relay}, 3);
 }
 
-void lb_steering_sort(lb_steering *steering)
+void lb_splits_sort(lb_splits *steering)
 {
     if (steering->share_count > 0)
         qsort(steering->shares, steering->share_count, sizeof(lb_share), compare_shares);
 }
 
-void lb_steering_clear(lb_steering *steering)
+void lb_splits_clear(lb_splits *steering)
 {
     free(steering->circuits);
     free(steering->shares);
-    *steering = (lb_steering){0};
+    *steering = (lb_splits){0};
 }
 
-bool lb_steering_has(const lb_steering *steering, lb_host_pair circuit)
+bool lb_splits_has(const lb_splits *steering, lb_host_pair circuit)
 {
     for (size_t i = 0; i < steering->circuit_count; i++)
         if (lb_same_hosts(steering->circuits[i], circuit))
@@ -47,14 +47,14 @@ bool lb_steering_has(const lb_steering *steering, lb_host_pair circuit)
     return false;
 }
 
-static size_t share_from(const lb_steering *steering, uint32_t from, uint32_t to)
+static size_t share_from(const lb_splits *steering, uint32_t from, uint32_t to)
 {
     return lb_lower_bound(&(lb_share){.from = from, .to = to}, steering->shares,
                           steering->share_count, sizeof(lb_share), compare_shares);
 }
 
-size_t lb_steering_shares(const lb_steering *steering, uint32_t from, uint32_t to,
-                          const lb_share **first)
+size_t lb_splits_shares(const lb_splits *steering, uint32_t from, uint32_t to,
+                        const lb_share **first)
 {
     size_t begin = share_from(steering, from, to);
     *first = steering->shares ? &steering->shares[begin] : NULL;

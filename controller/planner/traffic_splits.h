@@ -15,24 +15,25 @@ typedef struct {
     size_t circuit_count;
     lb_share *shares; /* sorted by their hosts */
     size_t share_count;
-    bool shortest_paths; /* Messages take those of controller/planner/shortest_paths.h, and there are no shares. */
-} lb_steering;
+    bool shortest_paths; /* Messages take those of controller/planner/shortest_paths.h, and there
+                            are no shares. */
+} lb_splits;
 
-void lb_steering_add_circuit(lb_steering *steering, lb_host_pair circuit);
-void lb_steering_add_share(lb_steering *steering, lb_share share);
-void lb_steering_sort(lb_steering *steering);
-void lb_steering_clear(lb_steering *steering);
+void lb_splits_add_circuit(lb_splits *steering, lb_host_pair circuit);
+void lb_splits_add_share(lb_splits *steering, lb_share share);
+void lb_splits_sort(lb_splits *steering);
+void lb_splits_clear(lb_splits *steering);
 
 static inline bool lb_same_hosts(lb_host_pair one, lb_host_pair other)
 {
     return (one.a == other.a && one.b == other.b) || (one.a == other.b && one.b == other.a);
 }
 
-bool lb_steering_has(const lb_steering *steering, lb_host_pair circuit);
+bool lb_splits_has(const lb_splits *steering, lb_host_pair circuit);
 
 /* Returns the number of a pair's shares. */
-size_t lb_steering_shares(const lb_steering *steering, uint32_t from, uint32_t to,
-                          const lb_share **first);
+size_t lb_splits_shares(const lb_splits *steering, uint32_t from, uint32_t to,
+                        const lb_share **first);
 
 /* One direction of a circuit. */
 typedef struct {

@@ -5,10 +5,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/ipc/loop.h"
+#include "common/ipc/server.h"
 #include "common/memory.h"
 #include "controller/api/api.h"
-#include "common/ipc/server.h"
-#include "common/ipc/loop.h"
 #include "controller/tests/fixtures.h"
 
 #define ADD(a, b) "{'op':'circuit-add','a':'" a "','b':'" b "'}\n"
@@ -22,9 +22,9 @@
 static char folder[] = "/tmp/lambdabed-api-XXXXXX";
 static struct event_base *base;
 static lb_topology *topology;
-static lb_network *network;
+static lb_controller *network;
 static lb_api *api;
-static lb_way_counters counters[64];
+static lb_link_counters counters[64];
 static lb_stream *clients[3];
 static struct peer {
     fake_switch fake;
@@ -103,13 +103,13 @@ static lb_stream *new_client(void)
 static void start(void)
 {
     lb_error error;
-    lb_network_settings settings = {topology,
-                                    "state",
-                                    2,
-                                    true,
-                                    .openflow_fd = open_socket("openflow", true),
-                                    .counters = counters};
-    network = lb_network_new(base, &settings, &error);
+    lb_controller_settings settings = {topology,
+                                       "state",
+                                       2,
+                                       true,
+                                       .openflow_fd = open_socket("openflow", true),
+                                       .counters = counters};
+    network = lb_controller_new(base, &settings, &error);
     assert_non_null(network);
     api = lb_api_new(base, open_socket("control", true), network);
     for (size_t i = 0; i < LB_COUNT(switches); i++)
@@ -122,7 +122,7 @@ static void start(void)
 static void stop(void)
 {
     lb_api_free(api);
-    lb_network_free(network);
+    lb_controller_free(network);
     for (size_t i = 0; i < LB_COUNT(switches); i++)
         lb_stream_free(switches[i].stream);
     for (size_t i = 0; i < LB_COUNT(clients); i++)
@@ -228,8 +228,8 @@ static void counters_are_read_after_they_are_asked_for(void **state)
     (void)state;
     size_t link = 0;
     assert_true(lb_topology_link(topology, "s1-s2", &link, &(lb_error){0}));
-    counters[2 * link] = (lb_way_counters){2007, 12, 32, 1};
-    counters[2 * link + 1] = (lb_way_counters){4014, 22, 42, 0};
+    counters[2 * link] = (lb_link_counters){2007, 12, 32, 1};
+    counters[2 * link + 1] = (lb_link_counters){4014, 22, 42, 0};
     call(COUNTERS,
          "{'name':'s1-s2','kind':'uplink','bytes':6021,'directions':["
          "{'from':'s1','to':'s2','bytes':2007,'packets':12,'drops':32,'emulator_drops':1},"
@@ -250,7 +250,7 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
     };
     for (size_t i = 0; i < LB_COUNT(cases); i++)
         call(cases[i][0], cases[i][1]);
-    char *huge = lb_format("%*s" STATUS, (int)(3 * LB_CLIENT_MAX_LINE), "");
+    char *huge = lb_format("%*s" STATUS, (int)(3 * LB_IPC_CONNECTION_MAX_LINE), "");
     call(huge, "at most 1048576 bytes");
     free(huge);
     call(LIST, "'budget':2,'circuits'");

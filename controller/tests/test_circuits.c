@@ -128,7 +128,7 @@ static void a_silent_switch_leaves_all_as_it_was(void **state)
     uint64_t wanted = add(1, 3);
     expect_quiet(SETUP, 2);
     del(0, 2);
-    expect_quiet(LB_SWITCH_PATIENCE - 1, 1);
+    expect_quiet(LB_SWITCH_TIMEOUT - 1, 1);
     now++;
     uint64_t unanswered = table.revision;
     expect_outcome(LB_CIRCUIT_NOT_DELETED, kept);
@@ -146,7 +146,7 @@ static void a_standing_circuit_outlasts_silence_and_refusal(void **state)
     uint64_t id = lb_circuits_add(&table, (lb_host_pair){0, 2}, LB_ORIGIN_STANDING, now, &error);
     expect_quiet(SETUP, 1);
     progress.refused = table.revision;
-    expect_quiet(100 * LB_SWITCH_PATIENCE, 1);
+    expect_quiet(100 * LB_SWITCH_TIMEOUT, 1);
     confirm();
     expect_outcome(LB_CIRCUIT_CAME_UP, id);
 }
@@ -187,7 +187,7 @@ static void a_restart_carries_changes_through(void **state)
     json_t *after = lb_state_circuits(&table);
     assert_true(json_equal(before, after));
     expect_quiet(SETUP - 1, 1);
-    expect_quiet(100 * LB_SWITCH_PATIENCE, 2);
+    expect_quiet(100 * LB_SWITCH_TIMEOUT, 2);
     confirm();
     expect_outcome(LB_CIRCUIT_WENT_DOWN, 1);
     expect_outcome(LB_CIRCUIT_CAME_UP, 3);

@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "controller/planner/job_layout.h"
 #include "controller/optical/online_replanner.h"
 #include "controller/planner/balanced.h"
+#include "controller/planner/job_layout.h"
 #include "controller/planner/metrics.h"
 #include "controller/planner/place_ranks.h"
 #include "controller/tests/fixtures.h"
@@ -17,14 +17,14 @@
 
 static double estimate(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
-    json_t *figures = lb_plan_figures(topology, traffic, plan);
+    json_t *figures = lb_plan_metrics(topology, traffic, plan);
     double seconds = json_number_value(json_object_get(figures, "phased_seconds"));
     json_decref(figures);
     return seconds;
 }
 
 static double phased_seconds(const lb_topology *topology, const lb_traffic *traffic,
-                             lb_method method, uint32_t budget)
+                             lb_plan_method method, uint32_t budget)
 {
     lb_plan plan;
     lb_error error;
@@ -94,12 +94,12 @@ static void draw_case(random_case *made, uint64_t seed, bool is_live)
         row->src = (uint32_t)below(&random, ranks);
         row->dst = (uint32_t)below(&random, ranks);
         row->phase = is_live ? 0 : (uint32_t)below(&random, 1 + (int)(seed % 3));
-        row->size = (is_live ? LB_USUAL_THRESHOLD : 0) + (uint64_t)below(&random, 50000);
+        row->size = (is_live ? LB_DEFAULT_THRESHOLD : 0) + (uint64_t)below(&random, 50000);
         row->count = is_live + (uint64_t)below(&random, 9);
     }
 }
 
-static double seconds_of(const random_case *drawn, lb_method method)
+static double seconds_of(const random_case *drawn, lb_plan_method method)
 {
     return phased_seconds(drawn->topology, &drawn->traffic, method, drawn->budget);
 }
@@ -161,23 +161,23 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
 typedef struct {
     lb_topology *topology;
     lb_circuit_table circuits;
-    lb_pilot pilot;
-    lb_job *job;
+    lb_online_replanner pilot;
+    lb_live_job *job;
 } flight;
 
-static void take_off(flight *all, lb_method method, uint32_t budget, lb_time setup)
+static void take_off(flight *all, lb_plan_method method, uint32_t budget, lb_time setup)
 {
     bool hosts[64];
     memset(hosts, true, sizeof hosts);
     all->topology = topology_of(HYBRID_64, 1);
     lb_circuits_init(&all->circuits, all->topology, budget);
-    all->pilot = lb_pilot_of(&all->circuits, method, (lb_steering){0}, setup);
-    all->job = lb_pilot_join(&all->pilot, hosts);
+    all->pilot = lb_online_replanner_of(&all->circuits, method, (lb_splits){0}, setup);
+    all->job = lb_online_replanner_join(&all->pilot, hosts);
 }
 
 static void land(flight *all)
 {
-    assert_true(lb_pilot_leave(&all->pilot, all->job));
+    assert_true(lb_online_replanner_leave(&all->pilot, all->job));
     lb_circuits_clear(&all->circuits);
     lb_topology_free(all->topology);
 }
@@ -186,10 +186,10 @@ static void land(flight *all)
 static bool shift(flight *all, uint32_t skipped)
 {
     for (uint32_t host = 0; host < 64; host++)
-        lb_pilot_report(&all->pilot, all->job,
-                        (lb_transfer){host, (host + 16 * (1 + skipped)) % 64, .steerable = true,
-                                      .bytes = FACE});
-    return lb_pilot_step(&all->pilot);
+        lb_online_replanner_report(&all->pilot, all->job,
+                                   (lb_transfer){host, (host + 16 * (1 + skipped)) % 64,
+                                                 .steerable = true, .bytes = FACE});
+    return lb_online_replanner_step(&all->pilot);
 }
 
 static void online_waits_until_the_gain_has_paid_for_the_set_up(void **state)
@@ -219,7 +219,7 @@ static void online_does_not_flap_between_short_phases_and_follows_long_ones(void
     assert_int_equal(all.pilot.changes, settled);
     for (int i = 0; i < 150; i++)
         shift(&all, 1);
-    assert_true(lb_steering_has(&all.pilot.steering, (lb_host_pair){0, 32}));
+    assert_true(lb_splits_has(&all.pilot.steering, (lb_host_pair){0, 32}));
     land(&all);
 }
 
@@ -238,7 +238,7 @@ static void planned_circuits_make_way_for_the_users_and_avoid_failed_ports(void 
     all.circuits.failed[1][0] = true;
     assert_true(shift(&all, 1));
     assert_int_equal(all.pilot.steering.circuit_count, 1);
-    assert_true(lb_steering_has(&all.pilot.steering, (lb_host_pair){2, 34}));
+    assert_true(lb_splits_has(&all.pilot.steering, (lb_host_pair){2, 34}));
     land(&all);
 }
 

@@ -3,7 +3,7 @@
 
 static struct evbuffer *to_switch, *from_switch;
 static fake_switch fake;
-static lb_session *session;
+static lb_openflow_session *session;
 static lb_reconciler *reconciler;
 static lb_time now;
 
@@ -12,11 +12,12 @@ static void talk(void)
 {
     do {
         fake_switch_serve(&fake, to_switch, from_switch);
-        for (lb_session_event event; lb_session_next(session, from_switch, now, &event);) {
-            assert_int_not_equal(event.kind, LB_SESSION_BROKEN);
-            if (event.kind == LB_SESSION_READY)
+        for (lb_openflow_session_event event;
+             lb_openflow_session_next(session, from_switch, now, &event);) {
+            assert_int_not_equal(event.kind, LB_OPENFLOW_SESSION_BROKEN);
+            if (event.kind == LB_OPENFLOW_SESSION_READY)
                 lb_reconciler_attach(reconciler, session);
-            else if (event.kind != LB_SESSION_COMPLAINT)
+            else if (event.kind != LB_OPENFLOW_SESSION_COMPLAINT)
                 lb_reconciler_handle(reconciler, &event, now);
         }
         lb_reconciler_advance(reconciler, now);
@@ -45,8 +46,8 @@ static void reconnect(void)
 {
     lb_reconciler_attach(reconciler, NULL);
     assert_false(lb_reconciler_done(reconciler));
-    lb_session_free(session);
-    session = lb_session_new(to_switch, now);
+    lb_openflow_session_free(session);
+    session = lb_openflow_session_new(to_switch, now);
 }
 
 static int begin(void **state)
@@ -55,7 +56,7 @@ static int begin(void **state)
     to_switch = evbuffer_new();
     from_switch = evbuffer_new();
     fake = (fake_switch){0};
-    session = lb_session_new(to_switch, now);
+    session = lb_openflow_session_new(to_switch, now);
     reconciler = lb_reconciler_new();
     want_circuit(1, 2, 1);
     expect_changes(2, 0, 1);
@@ -66,7 +67,7 @@ static int finish(void **state)
 {
     (void)state;
     lb_reconciler_free(reconciler);
-    lb_session_free(session);
+    lb_openflow_session_free(session);
     evbuffer_free(to_switch);
     evbuffer_free(from_switch);
     return 0;
@@ -94,8 +95,8 @@ static void a_barrier_confirms_only_what_was_sent_before_it(void **state)
     lb_reconciler_advance(reconciler, now);
     want_circuit(1, 4, 3);
     fake_switch_serve(&fake, to_switch, from_switch);
-    lb_session_event event;
-    assert_true(lb_session_next(session, from_switch, now, &event));
+    lb_openflow_session_event event;
+    assert_true(lb_openflow_session_next(session, from_switch, now, &event));
     lb_reconciler_handle(reconciler, &event, now);
     assert_int_equal(lb_reconciler_progress(reconciler)->confirmed, 2);
     assert_false(lb_reconciler_done(reconciler));

@@ -53,15 +53,16 @@ static void stacks_merge_from_the_outside(void **state)
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    lb_tree *tree = lb_tree_new(6);
+    lb_stack_tree *tree = lb_stack_tree_new(6);
     for (size_t rank = 0; rank < 6; rank++)
-        lb_tree_enter(lb_tree_enter(lb_tree_enter(tree, "main", rank), rank == 3 ? "g" : "f", rank),
-                      "MPI_Recv", rank);
-    lb_tree_print(tree, out);
+        lb_stack_tree_enter(lb_stack_tree_enter(lb_stack_tree_enter(tree, "main", rank),
+                                                rank == 3 ? "g" : "f", rank),
+                            "MPI_Recv", rank);
+    lb_stack_tree_print(tree, out);
     fclose(out);
     assert_string_equal(text, "[0-5] main\n  [0-2,4-5] f\n    [0-2,4-5] MPI_Recv\n"
                               "  [3] g\n    [3] MPI_Recv\n");
-    lb_tree_free(tree);
+    lb_stack_tree_free(tree);
     free(text);
 }
 

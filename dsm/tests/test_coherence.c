@@ -65,8 +65,9 @@ static bool is_current(const uint8_t *data, int line)
     for (int rank = 0; rank < world_setup.ranks; rank++) {
         const lb_cache *cache = &world.ranks[rank].cache;
         uint32_t last = world.ranks[rank].written[line];
-        bool pending = lb_buffer_find(&cache->buffer, address_of(line)) != LB_NO_ENTRY ||
-                       cache->access.kind == LB_ACCESS_STORE || cache->access.kind == LB_ACCESS_ADD;
+        bool pending =
+            lb_transaction_buffer_find(&cache->buffer, address_of(line)) != LB_NO_ENTRY ||
+            cache->access.kind == LB_ACCESS_STORE || cache->access.kind == LB_ACCESS_ADD;
         if (pending ? world_word(data, rank) > last : world_word(data, rank) != last)
             return false;
     }

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "common/tests/unit.h"
-#include "dsm/heartbeat.h"
 #include "dsm/batching.h"
+#include "dsm/heartbeat.h"
 #include "dsm/space.h"
 #include "dsm/tests/world.h"
 

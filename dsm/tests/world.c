@@ -30,7 +30,7 @@ static void send(void *context, lb_dsm_message message)
     if (planted == REPLY_BEFORE_ACKNOWLEDGEMENTS && fresh.type == LB_DSM_INVALIDATE)
         put(to, from, (letter){LB_DSM_INVALIDATED, fresh.line, {0}});
     bool is_buffered =
-        lb_buffer_find(&world.ranks[from].cache.buffer, message.address) != LB_NO_ENTRY;
+        lb_transaction_buffer_find(&world.ranks[from].cache.buffer, message.address) != LB_NO_ENTRY;
     if (fresh.type != LB_DSM_INVALIDATED ||
         !(planted == REPLY_BEFORE_ACKNOWLEDGEMENTS ||
           (planted == NO_ACKNOWLEDGEMENT_WHILE_BUFFERED && is_buffered)))
@@ -67,7 +67,7 @@ void world_begin(setup chosen)
 static void deliver_to_cache(rank_state *rank, lb_dsm_message message)
 {
     size_t slot = (size_t)line_at(message.address) % world_setup.slots;
-    size_t entry = lb_buffer_find(&rank->cache.buffer, message.address);
+    size_t entry = lb_transaction_buffer_find(&rank->cache.buffer, message.address);
     bool owned = rank->dirty[slot];
     if (world_setup.planted == BUFFERED_WORDS_NOT_LAID_OVER && message.type == LB_DSM_EXCLUSIVE)
         rank->storage[entry * (LINE + 1) + LINE] = 0;

@@ -32,7 +32,7 @@ int lb_btl_register_parameters(void);
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error);
 
 /* peers.c */
-bool lb_btl_publish_card(lb_error *error);
+bool lb_btl_publish_address(lb_error *error);
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,
                      struct mca_btl_base_endpoint_t **endpoints, struct opal_bitmap_t *reachable);
 int lb_btl_del_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,

@@ -7,8 +7,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/progress/idle.h"
 #include "mpi-plugin/mca/enabled.h"
+#include "mpi-plugin/progress/idle.h"
 
 lb_transport *lb_btl_transport;
 lb_slots *lb_btl_slots;
@@ -34,7 +34,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     (void)progress_threads;
     (void)mpi_threads;
     *count = 0;
-    if (!lb_plugins_wanted())
+    if (!lb_plugins_enabled())
         return NULL;
     lb_transport_config config = {.name = {OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid},
                                   .receive = lb_btl_receive,
@@ -45,7 +45,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     lb_btl_transport = lb_transport_open(&config, &error);
     if (!lb_btl_transport && ompi_process_info.num_procs == 1)
         return NULL; /* It needs no network, as for a program started alone on the head node. */
-    if (!lb_btl_transport || !lb_btl_publish_card(&error))
+    if (!lb_btl_transport || !lb_btl_publish_address(&error))
         lb_btl_abort(&error);
     lb_btl_slots = lb_slots_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));

@@ -6,8 +6,8 @@
 #include "opal/mca/btl/base/base.h"
 
 #include "common/abi/awg_model.h"
-#include "common/memory.h"
 #include "common/abi/routes.h"
+#include "common/memory.h"
 #include "common/units.h"
 #include "mpi-plugin/mca/parameter_names.h"
 
@@ -128,15 +128,15 @@ static bool read_choice(int which, int *choice, lb_error *error)
             return true;
         at += size;
     }
-    return lb_refuse(error, "btl_lambda_%s is \"%s\"; in this version it is one of: %s",
-                     parameters[which].name, value, parameters[which].choices);
+    return lb_bad_input(error, "btl_lambda_%s is \"%s\"; in this version it is one of: %s",
+                        parameters[which].name, value, parameters[which].choices);
 }
 
 static bool in_range(const char *name, uint64_t value, size_t least, size_t most, lb_error *error)
 {
     return (value >= least && value <= most) ||
-           lb_refuse(error, "btl_lambda_%s is %" PRIu64 "; it must be from %zu to %zu bytes", name,
-                     value, least, most);
+           lb_bad_input(error, "btl_lambda_%s is %" PRIu64 "; it must be from %zu to %zu bytes",
+                        name, value, least, most);
 }
 
 /* As for Open MPI's own sizes, a bare number is bytes, and 16k is 16,384. */
@@ -152,7 +152,7 @@ static bool read_size(int which, size_t *size, lb_error *error)
     free(spelt_out);
     *size = bytes;
     return parsed ? in_range(from->name, bytes, from->least, from->most, error)
-                  : lb_refuse(error, "btl_lambda_%s: %s", from->name, error->text);
+                  : lb_bad_input(error, "btl_lambda_%s: %s", from->name, error->text);
 }
 
 static bool read_compression(lb_compression *compression, lb_error *error)
@@ -168,18 +168,18 @@ static bool read_compression(lb_compression *compression, lb_error *error)
     compression->method = method;
     compression->codec_fixed = codec > 0;
     compression->filter_fixed = filter > 0;
-    compression->recipe = (lb_recipe){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
+    compression->recipe = (lb_codec_config){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
     if (method != LB_METHOD_BLOCK &&
         ((codec && !is(COMPRESS, "zlib")) || compression->recipe.filter != LB_FILTER_NONE))
-        return lb_refuse(error,
-                         "btl_lambda_method %s is zlib with no filter; "
-                         "unset btl_lambda_compress and btl_lambda_filter",
-                         text_of(METHOD));
+        return lb_bad_input(error,
+                            "btl_lambda_method %s is zlib with no filter; "
+                            "unset btl_lambda_compress and btl_lambda_filter",
+                            text_of(METHOD));
     for (int buffer = COMPRESSION_BUFFER; buffer <= COMMUNICATION_BUFFER; buffer++)
         if (method != LB_METHOD_STREAM && !is(buffer, parameters[buffer].fallback))
-            return lb_refuse(error,
-                             "btl_lambda_%s has an effect only with btl_lambda_method stream",
-                             parameters[buffer].name);
+            return lb_bad_input(error,
+                                "btl_lambda_%s has an effect only with btl_lambda_method stream",
+                                parameters[buffer].name);
     return true;
 }
 
@@ -187,7 +187,7 @@ static bool read_spin(lb_time *spin, lb_error *error)
 {
     *spin = LB_NEVER;
     return is(SPIN, "forever") || lb_parse_duration(text_of(SPIN), spin, error) ||
-           lb_refuse(error, "btl_lambda_spin: %s", error->text);
+           lb_bad_input(error, "btl_lambda_spin: %s", error->text);
 }
 
 static bool read_path(lb_transport_config *config, lb_error *error)
@@ -201,12 +201,13 @@ static bool read_path(lb_transport_config *config, lb_error *error)
     config->ring_only = is(PATH, "awg");
     config->fixed_layout = is(LAYOUT, "fixed");
     if (is(PATH, "direct") && !*text_of(DIRECT))
-        return lb_refuse(error,
-                         "btl_lambda_path is direct, but there are no direct links here; use a "
-                         "topology with 'links' between hosts, such as ring-8, or auto or tree");
+        return lb_bad_input(error,
+                            "btl_lambda_path is direct, but there are no direct links here; use a "
+                            "topology with 'links' between hosts, such as ring-8, or auto or tree");
     return config->boards || !config->ring_only ||
-           lb_refuse(error, "btl_lambda_path is awg, but there is no AWG ring here; use a topology "
-                            "with an 'awg' section, such as awg-4, or auto or tree");
+           lb_bad_input(error,
+                        "btl_lambda_path is awg, but there is no AWG ring here; use a topology "
+                        "with an 'awg' section, such as awg-4, or auto or tree");
 }
 
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)

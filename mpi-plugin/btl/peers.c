@@ -10,17 +10,17 @@
 
 static bool started;
 
-bool lb_btl_publish_card(lb_error *error)
+bool lb_btl_publish_address(lb_error *error)
 {
     int status = OPAL_SUCCESS;
     OPAL_MODEX_SEND(status, OPAL_PMIX_GLOBAL, &mca_btl_lambda_component.btl_version,
-                    lb_transport_card(lb_btl_transport), sizeof(lb_card));
+                    lb_transport_address(lb_btl_transport), sizeof(lb_endpoint_address));
     return status == OPAL_SUCCESS ||
            lb_fail(error, "the launcher does not take this rank's address: %s",
                    opal_strerror(status));
 }
 
-static bool fetch_card(opal_proc_t *proc, lb_card *card)
+static bool fetch_card(opal_proc_t *proc, lb_endpoint_address *card)
 {
     int status = OPAL_SUCCESS;
     uint8_t *bytes = NULL;
@@ -38,7 +38,7 @@ static bool fetch_card(opal_proc_t *proc, lb_card *card)
 /* The first processes to be added are the whole job. */
 static void start(size_t count, opal_proc_t **procs)
 {
-    lb_card *cards = lb_calloc(count, sizeof *cards);
+    lb_endpoint_address *cards = lb_calloc(count, sizeof *cards);
     lb_error error;
     for (size_t i = 0; i < count; i++) {
         opal_vpid_t rank = procs[i]->proc_name.vpid;
@@ -63,7 +63,7 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
     if (!started)
         start(count, procs);
     for (size_t i = 0; i < count; i++) {
-        lb_card card;
+        lb_endpoint_address card;
         if (procs[i] == opal_proc_local_get() || !fetch_card(procs[i], &card))
             continue;
         endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &card);

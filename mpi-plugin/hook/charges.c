@@ -6,8 +6,8 @@
 #include "ompi/op/op.h"
 #include "opal/mca/btl/base/base.h"
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 
 /* ob1 begins each message with one of these three fragments: match, rendezvous or get. */
 #define FIRST_OPENING_TAG (MCA_BTL_TAG_PML + 1)

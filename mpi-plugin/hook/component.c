@@ -12,8 +12,8 @@
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/setup.h"
 #include "mpi-plugin/hook/unselected.h"
-#include "mpi-plugin/progress/idle.h"
 #include "mpi-plugin/mca/job_log.h"
+#include "mpi-plugin/progress/idle.h"
 
 #define INIT_ARGUMENTS                                                                             \
     __attribute__((unused)) int argc, __attribute__((unused)) char **argv,                         \

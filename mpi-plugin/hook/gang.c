@@ -11,8 +11,8 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/progress/blocking_calls.h"
 #include "mpi-plugin/hook/wait_tracker.h"
+#include "mpi-plugin/progress/blocking_calls.h"
 #include "scheduler/rank/call.h"
 #include "scheduler/rank/hold.h"
 #include "scheduler/rank/signals.h"
@@ -50,7 +50,7 @@ static void name_helpers(void)
     pid_t *threads = NULL;
     size_t count = list_threads(&threads);
     size_t named = 0;
-    for (size_t i = 0; i < count && named < LB_MOST_HELPERS; i++) {
+    for (size_t i = 0; i < count && named < LB_MAX_HELPERS; i++) {
         bool own = false;
         for (size_t k = 0; k < own_count; k++)
             own |= own_threads[k] == threads[i];
@@ -72,7 +72,7 @@ static lb_answer own_stance(void)
         return answer;
     answer.stance = finalizes ? LB_STANCE_FINALIZES : LB_STANCE_WAITS;
     fprintf(out, "waits in %s", call);
-    lb_awaited_print(out);
+    lb_wait_tracker_print(out);
     fclose(out);
     if (!finalizes)
         lb_signals_amend(&answer);
@@ -101,7 +101,7 @@ void lb_gang_after_init(void)
     if (catch_crashes)
         catch_crashes();
     name_helpers();
-    lb_awaited_begin(&page->activity);
+    lb_wait_tracker_begin(&page->activity);
     opal_progress_register(answer_probe);
     lb_slots_call(page, LB_SERVICE_START, 0, &job);
     paused_before = page->paused;
@@ -111,7 +111,7 @@ json_t *lb_gang_before_finalize(void)
 {
     if (!page)
         return json_object();
-    lb_awaited_end();
+    lb_wait_tracker_end();
     return json_pack("{sI sf}", "id", (json_int_t)job.job, "paused_seconds",
                      (double)(page->paused - paused_before) / LB_SECOND);
 }

@@ -12,8 +12,8 @@
 
 static int compare(const void *one, const void *other)
 {
-    const lb_tally_row *a = one;
-    const lb_tally_row *b = other;
+    const lb_phase_counter_row *a = one;
+    const lb_phase_counter_row *b = other;
     if (a->phase != b->phase)
         return a->phase < b->phase ? -1 : 1;
     if (a->to != b->to)
@@ -21,19 +21,19 @@ static int compare(const void *one, const void *other)
     return (a->size > b->size) - (a->size < b->size);
 }
 
-static void add(lb_tally *tally, lb_tally_row row)
+static void add(lb_phase_counter *tally, lb_phase_counter_row row)
 {
-    lb_tally_row **known = tfind(&row, &tally->rows, compare);
+    lb_phase_counter_row **known = tfind(&row, &tally->rows, compare);
     if (known) {
         (*known)->count += row.count;
         return;
     }
-    lb_tally_row *fresh = lb_malloc(sizeof *fresh);
+    lb_phase_counter_row *fresh = lb_malloc(sizeof *fresh);
     *fresh = row;
     tsearch(fresh, &tally->rows, compare);
 }
 
-static uint32_t phase_of_step(lb_tally *tally)
+static uint32_t phase_of_step(lb_phase_counter *tally)
 {
     qsort(tally->step, tally->step_count, sizeof *tally->step, compare);
     uint64_t signature = 0;
@@ -43,14 +43,14 @@ static uint32_t phase_of_step(lb_tally *tally)
     size_t phase = 0;
     while (phase < tally->phase_count && tally->signatures[phase] != signature)
         phase++;
-    if (phase == tally->phase_count && phase < LB_TALLY_PHASES)
+    if (phase == tally->phase_count && phase < LB_PHASE_COUNTER_PHASES)
         tally->signatures[tally->phase_count++] = signature;
-    phase = phase < LB_TALLY_PHASES ? phase : signature % LB_TALLY_PHASES;
+    phase = phase < LB_PHASE_COUNTER_PHASES ? phase : signature % LB_PHASE_COUNTER_PHASES;
     tally->steps[phase]++;
     return 1 + (uint32_t)phase;
 }
 
-void lb_tally_wait(lb_tally *tally)
+void lb_phase_counter_wait(lb_phase_counter *tally)
 {
     uint32_t phase = tally->step_count ? phase_of_step(tally) : 0;
     for (size_t i = 0; i < tally->step_count; i++) {
@@ -60,9 +60,9 @@ void lb_tally_wait(lb_tally *tally)
     tally->step_count = 0;
 }
 
-void lb_tally_send(lb_tally *tally, uint32_t to, uint64_t size)
+void lb_phase_counter_send(lb_phase_counter *tally, uint32_t to, uint64_t size)
 {
-    lb_tally_row row = {0, to, size, 1};
+    lb_phase_counter_row row = {0, to, size, 1};
     if (size < tally->threshold) {
         add(tally, row);
         return;
@@ -73,29 +73,29 @@ void lb_tally_send(lb_tally *tally, uint32_t to, uint64_t size)
             return;
         }
     }
-    if (tally->step_count == LB_TALLY_STEP)
-        lb_tally_wait(tally);
+    if (tally->step_count == LB_PHASE_COUNTER_STEP)
+        lb_phase_counter_wait(tally);
     tally->step[tally->step_count++] = row;
 }
 
 typedef struct {
     FILE *out;
     uint32_t rank;
-    uint32_t numbers[1 + LB_TALLY_PHASES];
+    uint32_t numbers[1 + LB_PHASE_COUNTER_PHASES];
 } printing;
 
 static void print_row(const void *node, VISIT visit, void *context)
 {
-    const lb_tally_row *row = *(lb_tally_row *const *)node;
+    const lb_phase_counter_row *row = *(lb_phase_counter_row *const *)node;
     const printing *to = context;
     if (visit == postorder || visit == leaf)
         fprintf(to->out, "%u,%u,%" PRIu64 ",%" PRIu64 ",%u\n", to->rank, row->to, row->size,
                 row->count, to->numbers[row->phase]);
 }
 
-char *lb_tally_finish(lb_tally *tally, uint32_t rank)
+char *lb_phase_counter_finish(lb_phase_counter *tally, uint32_t rank)
 {
-    lb_tally_wait(tally);
+    lb_phase_counter_wait(tally);
     char *text = NULL;
     size_t size = 0;
     printing to = {open_memstream(&text, &size), rank, {0}};

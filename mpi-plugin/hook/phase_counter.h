@@ -8,27 +8,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LB_TALLY_PHASES 63 /* further ones are folded onto these */
-#define LB_TALLY_STEP 1024 /* kinds of message; a longer step is cut */
+#define LB_PHASE_COUNTER_PHASES 63 /* further ones are folded onto these */
+#define LB_PHASE_COUNTER_STEP 1024 /* kinds of message; a longer step is cut */
 
 typedef struct {
     uint32_t phase, to;
     uint64_t size, count;
-} lb_tally_row;
+} lb_phase_counter_row;
 
 /* Starts as {.threshold = N}. */
 typedef struct {
     uint64_t threshold;
     void *rows; /* a search tree */
-    lb_tally_row step[LB_TALLY_STEP];
+    lb_phase_counter_row step[LB_PHASE_COUNTER_STEP];
     size_t step_count;
-    uint64_t signatures[LB_TALLY_PHASES];
-    uint64_t steps[LB_TALLY_PHASES];
+    uint64_t signatures[LB_PHASE_COUNTER_PHASES];
+    uint64_t steps[LB_PHASE_COUNTER_PHASES];
     size_t phase_count;
-} lb_tally;
+} lb_phase_counter;
 
-void lb_tally_send(lb_tally *tally, uint32_t to, uint64_t size);
-void lb_tally_wait(lb_tally *tally);
+void lb_phase_counter_send(lb_phase_counter *tally, uint32_t to, uint64_t size);
+void lb_phase_counter_wait(lb_phase_counter *tally);
 
 /* Empties the tally into rows of src,dst,size,count,phase, which the caller frees. */
-char *lb_tally_finish(lb_tally *tally, uint32_t rank);
+char *lb_phase_counter_finish(lb_phase_counter *tally, uint32_t rank);

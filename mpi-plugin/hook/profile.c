@@ -12,13 +12,13 @@
 #include "ompi/mca/pml/base/pml_base_request.h"
 #include "ompi/mca/pml/pml.h"
 
+#include "common/abi/profile.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/abi/profile.h"
 #include "mpi-plugin/hook/phase_counter.h"
 
-static lb_tally *tally;   /* NULL unless profiling */
-static char *collections; /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
+static lb_phase_counter *tally; /* NULL unless profiling */
+static char *collections;       /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static mca_pml_base_module_t pml;
 static ompi_request_fns_t waits;
@@ -29,7 +29,7 @@ static void note_send(ompi_communicator_t *comm, int to, size_t size)
     opal_process_name_t peer = ompi_comm_peer_lookup(comm, to)->super.proc_name;
     pthread_mutex_lock(&lock);
     if (tally && peer.jobid == OPAL_PROC_MY_NAME.jobid && peer.vpid != OPAL_PROC_MY_NAME.vpid)
-        lb_tally_send(tally, peer.vpid, size);
+        lb_phase_counter_send(tally, peer.vpid, size);
     pthread_mutex_unlock(&lock);
 }
 
@@ -37,7 +37,7 @@ static int waited(int result, bool done)
 {
     if (done) {
         pthread_mutex_lock(&lock);
-        lb_tally_wait(tally);
+        lb_phase_counter_wait(tally);
         pthread_mutex_unlock(&lock);
     }
     return result;
@@ -173,7 +173,7 @@ void lb_profile_end(void)
         return;
     mca_pml = pml;
     ompi_request_functions = waits;
-    char *rows = lb_tally_finish(tally, OPAL_PROC_MY_NAME.vpid);
+    char *rows = lb_phase_counter_finish(tally, OPAL_PROC_MY_NAME.vpid);
     append(lb_format("%s" LB_PROFILE_ENDED "%u\n", rows, OPAL_PROC_MY_NAME.vpid));
     free(collections);
     free(rows);

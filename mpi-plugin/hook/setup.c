@@ -130,7 +130,7 @@ static json_t *parameter(const char *name)
 
 void lb_setup_record(void)
 {
-    const char *wanted = getenv(LB_LEDGER_SETUP_VARIABLE);
+    const char *wanted = getenv(LB_JOB_LOG_SETUP_VARIABLE);
     if (!wanted)
         return;
     json_t *parameters = json_object();

@@ -9,8 +9,8 @@
 #include "opal/mca/btl/base/base.h"
 #include "opal/mca/dl/base/base.h"
 
-#include "common/log.h"
 #include "common/abi/routes.h"
+#include "common/log.h"
 #include "mpi-plugin/mca/parameter_names.h"
 
 /* NULL if the user's own component path lacks it. It stays loaded, as Open MPI keeps pointers to

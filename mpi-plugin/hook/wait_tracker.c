@@ -7,7 +7,7 @@
 #include "ompi/mca/pml/pml.h"
 #include "opal/mca/btl/btl.h"
 
-#define MOST_NAMED 3
+#define MAX_NAMED 3
 
 typedef struct {
     bool sends;
@@ -70,7 +70,7 @@ static void count_fragment(mca_btl_base_module_t *btl, mca_btl_base_tag_t tag,
     handlers[tag].cbfunc(btl, tag, descriptor, context);
 }
 
-void lb_awaited_begin(_Atomic uint64_t *activity)
+void lb_wait_tracker_begin(_Atomic uint64_t *activity)
 {
     count_of_activity = activity;
     pml = mca_pml;
@@ -90,7 +90,7 @@ void lb_awaited_begin(_Atomic uint64_t *activity)
     }
 }
 
-void lb_awaited_end(void)
+void lb_wait_tracker_end(void)
 {
     mca_pml = pml;
     ompi_request_functions = waits;
@@ -110,7 +110,7 @@ static void print_transfer(FILE *out, transfer what)
         fprintf(out, " on %s", *what.comm->c_name ? what.comm->c_name : "another communicator");
 }
 
-void lb_awaited_print(FILE *out)
+void lb_wait_tracker_print(FILE *out)
 {
     if (current && current->one.comm)
         print_transfer(out, current->one);
@@ -118,13 +118,13 @@ void lb_awaited_print(FILE *out)
     for (size_t i = 0; current && i < current->count; i++) {
         const ompi_request_t *request = current->requests[i];
         if (!request || request->req_type != OMPI_REQUEST_PML || REQUEST_COMPLETE(request) ||
-            ++open > MOST_NAMED)
+            ++open > MAX_NAMED)
             continue;
         const mca_pml_base_request_t *message = (const mca_pml_base_request_t *)request;
         fputs(open > 1 ? "," : "", out);
         print_transfer(out, (transfer){message->req_type == MCA_PML_REQUEST_SEND, message->req_peer,
                                        message->req_tag, message->req_comm});
     }
-    if (open > MOST_NAMED)
-        fprintf(out, ", and %zu more", open - MOST_NAMED);
+    if (open > MAX_NAMED)
+        fprintf(out, ", and %zu more", open - MAX_NAMED);
 }

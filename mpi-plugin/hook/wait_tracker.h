@@ -6,11 +6,11 @@
 #include <stdio.h>
 
 /* From now on, each operation and each fragment that arrives adds to the count. */
-void lb_awaited_begin(_Atomic uint64_t *activity);
+void lb_wait_tracker_begin(_Atomic uint64_t *activity);
 
 /* Stops counting operations. Fragments count for as long as any arrive. */
-void lb_awaited_end(void);
+void lb_wait_tracker_end(void);
 
 /* Adds " for a message from rank 1 (tag 7)", or nothing if it is not known. Ranks are those of
  * MPI_COMM_WORLD. */
-void lb_awaited_print(FILE *out);
+void lb_wait_tracker_print(FILE *out);

@@ -10,20 +10,20 @@
 #include <unistd.h>
 
 #include "clock/page.h"
-#include "common/abi/launch_log.h"
 #include "common/abi/job_log.h"
-#include "common/memory.h"
+#include "common/abi/launch_log.h"
 #include "common/abi/profile.h"
 #include "common/abi/routes.h"
-#include "mpi-plugin/launch/mpirun_wrapper.h"
-#include "common/process.h"
 #include "common/abi/state_folder.h"
+#include "common/memory.h"
+#include "common/process.h"
+#include "mpi-plugin/launch/mpirun_wrapper.h"
 
 #define HOST_FILE "hostfile"
 #define PARAMETER_FILE "openmpi.conf"
 #define SYSTEM_FILE LB_OPENMPI_CONFIGURATION "/openmpi-mca-params.conf"
 #define SYSTEM_FILE_COPY "system.conf"
-#define MOST_OPEN_FILES 65536
+#define MAX_OPEN_FILES 65536
 #define PLUGINS "plugins"
 #define PARAMETER_FILES_VARIABLE "OMPI_MCA_mca_base_param_files"
 
@@ -100,12 +100,12 @@ static const char *const foreign_variables[] = {
     "OMPI_MCA_orte_@(tmpdir_base|bound_at_launch|precondition_transports)=*",
 };
 
-static bool write_lines(const char *cluster, const char *file, lb_words *lines, lb_error *error)
+static bool write_lines(const char *cluster, const char *file, lb_strv *lines, lb_error *error)
 {
-    char *text = lb_words_join(lines->items, "");
+    char *text = lb_strv_join(lines->items, "");
     bool written = lb_file_write(lb_state_path(cluster, file).text, text, strlen(text), error);
     free(text);
-    lb_words_clear(lines);
+    lb_strv_clear(lines);
     return written;
 }
 
@@ -119,30 +119,30 @@ static bool moves_ranks(const lb_topology *topology, const lb_plan *plan)
 
 /* A line for each rank, and then for each slot that is left. With several slots, that is for the
  * mapper `seq`, which mpi-plugin/launch chooses unless the user places the ranks. */
-static void list_placement(const lb_topology *topology, const lb_plan *plan, lb_words *lines)
+static void list_placement(const lb_topology *topology, const lb_plan *plan, lb_strv *lines)
 {
     uint32_t *hosts = lb_plan_slots(topology, plan);
     for (uint32_t rank = 0; rank < topology->host_count * topology->slots; rank++)
-        lb_words_add(lines, "%s\n", topology->nodes[hosts[rank]].name);
+        lb_strv_add(lines, "%s\n", topology->nodes[hosts[rank]].name);
     free(hosts);
 }
 
 static bool write_host_file(const char *cluster, const lb_topology *topology, const lb_plan *placed,
                             lb_error *error)
 {
-    lb_words lines = {0};
+    lb_strv lines = {0};
     if (placed)
         list_placement(topology, placed, &lines);
     for (uint32_t host = 0; host < topology->host_count && !placed; host++)
-        lb_words_add(&lines, "%s slots=%u\n", topology->nodes[host].name, topology->slots);
+        lb_strv_add(&lines, "%s slots=%u\n", topology->nodes[host].name, topology->slots);
     return write_lines(cluster, HOST_FILE, &lines, error);
 }
 
-static void name_plugins(const char *cluster, lb_words *lines)
+static void name_plugins(const char *cluster, lb_strv *lines)
 {
-    lb_words_add(lines, "mca_base_component_path = %s:" LB_OPENMPI_COMPONENTS "\n",
-                 lb_state_path(cluster, PLUGINS).text);
-    lb_words_add(lines, "ras_lambda_log = %s\n", lb_state_path(cluster, LB_STATE_LAUNCH_LOG).text);
+    lb_strv_add(lines, "mca_base_component_path = %s:" LB_OPENMPI_COMPONENTS "\n",
+                lb_state_path(cluster, PLUGINS).text);
+    lb_strv_add(lines, "ras_lambda_log = %s\n", lb_state_path(cluster, LB_STATE_LAUNCH_LOG).text);
 }
 
 /* An mpirun that has lost its environment still reads the system's parameter file. In the cluster's
@@ -154,8 +154,8 @@ static bool extend_system_file(const char *cluster, lb_error *error)
     char *text = lb_file_text(SYSTEM_FILE, error);
     if (!text)
         return false;
-    lb_words lines = {0};
-    lb_words_add(&lines, "%s\n", text);
+    lb_strv lines = {0};
+    lb_strv_add(&lines, "%s\n", text);
     free(text);
     name_plugins(cluster, &lines);
     lb_path copy = lb_state_path(cluster, SYSTEM_FILE_COPY);
@@ -178,27 +178,27 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
                                  lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
-    lb_words lines = {0};
-    lb_words_add(&lines, "orte_default_hostfile = %s/" HOST_FILE "\n", folder.text);
-    lb_words_add(&lines, "plm_rsh_agent = %s/" LB_AGENT_NAME "\n", folder.text);
+    lb_strv lines = {0};
+    lb_strv_add(&lines, "orte_default_hostfile = %s/" HOST_FILE "\n", folder.text);
+    lb_strv_add(&lines, "plm_rsh_agent = %s/" LB_AGENT_NAME "\n", folder.text);
     /* Session folders are named after hosts and process ids, which clusters have in common. */
-    lb_words_add(&lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
+    lb_strv_add(&lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
     name_plugins(cluster, &lines);
-    lb_words_add(&lines, "ras_lambda_topology = %s/" LB_STATE_TOPOLOGY "\n", folder.text);
-    lb_words_add(&lines, "ras_lambda_host_file = %s/" HOST_FILE "\n", folder.text);
-    lb_words_add(&lines, "orte_set_default_slots = %u\n", topology->slots);
+    lb_strv_add(&lines, "ras_lambda_topology = %s/" LB_STATE_TOPOLOGY "\n", folder.text);
+    lb_strv_add(&lines, "ras_lambda_host_file = %s/" HOST_FILE "\n", folder.text);
+    lb_strv_add(&lines, "orte_set_default_slots = %u\n", topology->slots);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
-        lb_words_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
+        lb_strv_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
     if (!can_read_across_processes())
-        lb_words_add(&lines, "btl_vader_single_copy_mechanism = none\n");
+        lb_strv_add(&lines, "btl_vader_single_copy_mechanism = none\n");
     bool has_direct = false;
     for (size_t i = 0; i < topology->link_count; i++)
         has_direct |= topology->links[i].kind == LB_LINK_DIRECT;
     if (has_direct)
-        lb_words_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
-                     topology->is_tree ? 2 : 0);
+        lb_strv_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
+                    topology->is_tree ? 2 : 0);
     if (in_sequence)
-        lb_words_add(&lines, "ras_lambda_in_sequence = 1\n");
+        lb_strv_add(&lines, "ras_lambda_in_sequence = 1\n");
     return write_lines(cluster, PARAMETER_FILE, &lines, error);
 }
 
@@ -215,8 +215,8 @@ bool lb_openmpi_prepare(const char *cluster, const lb_topology *topology, const 
 
 static void remove_foreign_variables(void)
 {
-    lb_words variables = {0};
-    lb_words_extend(&variables, environ);
+    lb_strv variables = {0};
+    lb_strv_extend(&variables, environ);
     for (size_t i = 0; i < variables.count; i++) {
         char *variable = variables.items[i];
         bool foreign = false;
@@ -225,7 +225,7 @@ static void remove_foreign_variables(void)
         if (foreign)
             unsetenv(strsep(&variable, "="));
     }
-    lb_words_clear(&variables);
+    lb_strv_clear(&variables);
 }
 
 /* Puts an item at the head of a variable's list, whose value is `usual` where it is not set. */
@@ -243,8 +243,8 @@ static void put_first(const char *variable, const char *item, char separator, co
 static void bound_open_files(void)
 {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > MOST_OPEN_FILES) {
-        files.rlim_cur = MOST_OPEN_FILES;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > MAX_OPEN_FILES) {
+        files.rlim_cur = MAX_OPEN_FILES;
         setrlimit(RLIMIT_NOFILE, &files);
     }
 }
@@ -281,7 +281,7 @@ void lb_enter_environment(const char *cluster, lb_user user)
         setenv(default_variables[i].name, default_variables[i].value, false);
     setenv(LB_CLUSTER_VARIABLE, cluster, true);
     setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
-    setenv(LB_LEDGER_VARIABLE, lb_state_path(cluster, LB_STATE_LEDGER).text, true);
+    setenv(LB_JOB_LOG_VARIABLE, lb_state_path(cluster, LB_STATE_JOB_LOG).text, true);
     setenv(LB_LAUNCH_LOG_VARIABLE, lb_state_path(cluster, LB_STATE_LAUNCH_LOG).text, true);
     lb_path boards = lb_state_path(cluster, LB_STATE_BOARDS);
     unsetenv(LB_BOARDS_VARIABLE);

@@ -1,8 +1,8 @@
 /* All that makes a plain mpirun work on a cluster: files in its state folder, and variables. */
 #pragma once
 
-#include "controller/planner/plan.h"
 #include "common/user.h"
+#include "controller/planner/plan.h"
 #include "topologies/model/topology.h"
 
 /* The name under which the command acts as Open MPI's ssh. */

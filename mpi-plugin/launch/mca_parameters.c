@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/suggest.h"
 #include "common/child.h"
 #include "common/files.h"
-#include "mpi-plugin/launch/environment.h"
 #include "common/process.h"
+#include "common/suggest.h"
+#include "mpi-plugin/launch/environment.h"
 
 /* Open MPI splits its path at spaces, which ours may contain. */
 static FILE *start_listing(pid_t *pid)
@@ -29,7 +29,7 @@ static FILE *start_listing(pid_t *pid)
 }
 
 typedef struct {
-    lb_words all, numbers;
+    lb_strv all, numbers;
 } parameter_names;
 
 /* Lines are mca:FRAMEWORK:COMPONENT:param:NAME:FIELD:..., and a type follows its enumerators. */
@@ -48,9 +48,9 @@ static const parameter_names *known_names(void)
         bool begins = fnmatch("value:*", field, 0) == 0;
         enumerated = !begins && (enumerated || fnmatch("enumerator:*", field, 0) == 0);
         if (begins)
-            lb_words_add(&names.all, "%s", name);
+            lb_strv_add(&names.all, "%s", name);
         if (!enumerated && fnmatch("type:@(*int*|*long|size_t)", field, FNM_EXTMATCH) == 0)
-            lb_words_add(&names.numbers, "%s", name);
+            lb_strv_add(&names.numbers, "%s", name);
     }
     free(line);
     if (listing)
@@ -62,25 +62,25 @@ static const parameter_names *known_names(void)
 
 bool lb_openmpi_check_parameter(const char *name, lb_error *error)
 {
-    const lb_words *names = &known_names()->all;
+    const lb_strv *names = &known_names()->all;
     for (size_t i = 0; i < names->count; i++)
         if (strcmp(names->items[i], name) == 0)
             return true;
     const char *closest = lb_suggest(name, (const char *const *)names->items, names->count);
-    return closest
-               ? lb_refuse(error, "ompi_info lists no such parameter, but one called %s", closest)
-               : lb_refuse(error, "ompi_info lists no such parameter");
+    return closest ? lb_bad_input(error, "ompi_info lists no such parameter, but one called %s",
+                                  closest)
+                   : lb_bad_input(error, "ompi_info lists no such parameter");
 }
 
 bool lb_openmpi_check_value(const char *name, const char *value, lb_error *error)
 {
-    const lb_words *names = &known_names()->numbers;
+    const lb_strv *names = &known_names()->numbers;
     bool fits =
         fnmatch("?(-)@(+([0-9])|0x+([0-9a-f]))?([kmg])", value, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
     for (size_t i = 0; i < names->count && !fits; i++)
         if (strcmp(names->items[i], name) == 0)
-            return lb_refuse(error,
-                             "'%s' is no whole number; write one, with k, m or g if you like",
-                             LB_SHOWN(value));
+            return lb_bad_input(error,
+                                "'%s' is no whole number; write one, with k, m or g if you like",
+                                LB_SHOWN(value));
     return true;
 }

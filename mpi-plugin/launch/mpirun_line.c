@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/memory.h"
 #include "common/files.h"
+#include "common/memory.h"
 
 #define VARIABLE_PREFIX "OMPI_MCA_"
 

@@ -8,13 +8,13 @@
 
 #include "clock/page.h"
 #include "common/abi/launch_log.h"
+#include "common/abi/state_folder.h"
+#include "common/abi/virtual_time.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/abi/virtual_time.h"
-#include "mpi-plugin/launch/mpirun_line.h"
-#include "mpi-plugin/launch/environment.h"
 #include "common/process.h"
-#include "common/abi/state_folder.h"
+#include "mpi-plugin/launch/environment.h"
+#include "mpi-plugin/launch/mpirun_line.h"
 
 #define COMMAND "lambdabed"
 #define LIBRARY "launcher.so"
@@ -38,11 +38,11 @@ bool lb_launcher_prepare(const char *cluster, lb_error *error)
     for (size_t i = 0; i < LB_COUNT(launchers) && linked; i++)
         linked = link_program(cluster, launchers[i], COMMAND, error);
     /* The installed folder itself, /usr/bin perhaps, would hide the user's own programs. */
-    lb_words programs = lb_folder_list(lb_installed("bin").text);
+    lb_strv programs = lb_folder_list(lb_installed("bin").text);
     for (size_t i = 0; i < programs.count && linked; i++)
         if (strncmp(programs.items[i], COMMAND, strlen(COMMAND)) == 0)
             linked = link_program(cluster, programs.items[i], programs.items[i], error);
-    lb_words_clear(&programs);
+    lb_strv_clear(&programs);
     return linked;
 }
 
@@ -111,7 +111,7 @@ static noreturn void refuse(const lb_error *why, int status)
     const char *log = getenv(LB_LAUNCH_LOG_VARIABLE);
     if (log)
         lb_launch_log_append(log, LB_LAUNCH_REFUSED, why->text);
-    lb_complain(why);
+    lb_error_print(why);
     _exit(status);
 }
 
@@ -120,18 +120,18 @@ static noreturn void refuse(const lb_error *why, int status)
 static noreturn void become_gdb(char **argv)
 {
     lb_path real;
-    lb_words words = {0};
-    lb_words_extend(&words, (char *[]){GDB, "-iex", "handle SIGSYS nostop noprint pass", NULL});
+    lb_strv words = {0};
+    lb_strv_extend(&words, (char *[]){GDB, "-iex", "handle SIGSYS nostop noprint pass", NULL});
     if (find_real(GDB, &real)) {
         if (lb_virtual_time()->is_on()) {
-            lb_words_add(&words, "-iex");
-            lb_words_add(&words, "set environment %s=%s", LB_CLOCK_VARIABLE,
-                         getenv(LB_CLOCK_VARIABLE));
+            lb_strv_add(&words, "-iex");
+            lb_strv_add(&words, "set environment %s=%s", LB_CLOCK_VARIABLE,
+                        getenv(LB_CLOCK_VARIABLE));
             unsetenv(LB_CLOCK_VARIABLE);
             lb_virtual_time()->note_escape("stops programs by real time");
             lb_virtual_time()->leave_clock();
         }
-        lb_words_extend(&words, argv + 1);
+        lb_strv_extend(&words, argv + 1);
         execv(real.text, words.items);
     }
     lb_log("cannot run gdb from PATH; apt install gdb");
@@ -144,10 +144,11 @@ void lb_launcher_main(const char *program, char **argv)
         become_gdb(argv);
     lb_error error;
     if (fnmatch(MPICH_LAUNCHERS, program, FNM_EXTMATCH) == 0) {
-        lb_refuse(&error,
-                  "%s is another MPI's launcher, which cannot reach the hosts; build the program "
-                  "with Open MPI's mpicc, and start it with mpirun",
-                  program);
+        lb_bad_input(
+            &error,
+            "%s is another MPI's launcher, which cannot reach the hosts; build the program "
+            "with Open MPI's mpicc, and start it with mpirun",
+            program);
         refuse(&error, LB_EXIT_OWN_FAILURE);
     }
     const char *cluster = getenv(LB_CLUSTER_VARIABLE);

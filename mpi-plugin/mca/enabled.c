@@ -13,7 +13,7 @@
     "The plugins use the internal interfaces of Open MPI 4.1; these headers are of another version"
 #endif
 
-bool lb_plugins_wanted(void)
+bool lb_plugins_enabled(void)
 {
     const char *selection = opal_btl_base_framework.framework_selection;
     if (selection && strstr(selection, "lambda"))

@@ -4,4 +4,4 @@
 
 #include <stdbool.h>
 
-bool lb_plugins_wanted(void);
+bool lb_plugins_enabled(void);

@@ -8,5 +8,5 @@
 
 void lb_record(json_t *facts)
 {
-    lb_ledger_record(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid, facts);
+    lb_job_log_record(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid, facts);
 }

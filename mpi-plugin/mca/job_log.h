@@ -3,5 +3,5 @@
 
 #include <jansson.h>
 
-/* Releases the facts, which are as lb_ledger_append takes them. */
+/* Releases the facts, which are as lb_job_log_append takes them. */
 void lb_record(json_t *facts);

@@ -40,12 +40,12 @@ static bool check_name(const char *framework, const char *name, const char *plac
             strncmp(known->mbv_full_name, prefix, strlen(prefix)) == 0)
             lb_suggestion_offer(&near, known->mbv_full_name + strlen(prefix));
     free(prefix);
-    lb_refuse(error, "there is no parameter %s, which is set %s", LB_SHOWN(name), place);
+    lb_bad_input(error, "there is no parameter %s, which is set %s", LB_SHOWN(name), place);
     if (near.best)
-        return lb_refuse(error, "%s; did you mean %s_" COMPONENT "_%s?", error->text, framework,
-                         near.best);
-    return lb_refuse(error, "%s; `ompi_info --param %s lambda --level 9` lists ours", error->text,
-                     framework);
+        return lb_bad_input(error, "%s; did you mean %s_" COMPONENT "_%s?", error->text, framework,
+                            near.best);
+    return lb_bad_input(error, "%s; `ompi_info --param %s lambda --level 9` lists ours",
+                        error->text, framework);
 }
 
 /* mpirun passes --mca on in the environment. */

@@ -5,12 +5,12 @@
 
 #include "common/memory.h"
 
-size_t lb_buffer_size(lb_buffer buffer)
+size_t lb_osc_buffer_size(lb_osc_buffer buffer)
 {
     return buffer.count ? buffer.count * buffer.type->super.size : 0;
 }
 
-static void convert(lb_buffer buffer, void *packed, size_t size, bool packing)
+static void convert(lb_osc_buffer buffer, void *packed, size_t size, bool packing)
 {
     if (size == 0)
         return;
@@ -23,28 +23,28 @@ static void convert(lb_buffer buffer, void *packed, size_t size, bool packing)
     OBJ_DESTRUCT(&convertor);
 }
 
-void lb_buffer_pack(lb_buffer buffer, void *packed)
+void lb_osc_buffer_pack(lb_osc_buffer buffer, void *packed)
 {
-    convert(buffer, packed, lb_buffer_size(buffer), true);
+    convert(buffer, packed, lb_osc_buffer_size(buffer), true);
 }
 
-static void unpack(lb_buffer buffer, const void *packed, size_t size)
+static void unpack(lb_osc_buffer buffer, const void *packed, size_t size)
 {
     convert(buffer, (void *)packed, size, false);
 }
 
 /* Operations work on plain arrays, whose elements may have padding that packed data has not. */
-static lb_buffer unpack_array(const void *packed, size_t size, ompi_datatype_t *element)
+static lb_osc_buffer unpack_array(const void *packed, size_t size, ompi_datatype_t *element)
 {
     ptrdiff_t extent = 0;
     ompi_datatype_type_extent(element, &extent);
     size_t count = size / element->super.size;
-    lb_buffer array = {lb_calloc(count, (size_t)extent), count, element};
+    lb_osc_buffer array = {lb_calloc(count, (size_t)extent), count, element};
     unpack(array, packed, size);
     return array;
 }
 
-static void reduce(MPI_Op operation, lb_buffer from, lb_buffer into)
+static void reduce(MPI_Op operation, lb_osc_buffer from, lb_osc_buffer into)
 {
     ptrdiff_t extent = 0;
     ompi_datatype_type_extent(into.type, &extent);
@@ -55,7 +55,7 @@ static void reduce(MPI_Op operation, lb_buffer from, lb_buffer into)
     }
 }
 
-void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, size_t size)
+void lb_osc_buffer_update(lb_osc_buffer buffer, MPI_Op operation, const void *packed, size_t size)
 {
     if (size == 0 || operation == MPI_NO_OP)
         return;
@@ -64,15 +64,15 @@ void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, si
         return;
     }
     ompi_datatype_t *element = ompi_datatype_get_single_predefined_type_from_args(buffer.type);
-    lb_buffer operands = unpack_array(packed, size, element);
+    lb_osc_buffer operands = unpack_array(packed, size, element);
     if (element == buffer.type) {
         reduce(operation, operands, buffer);
     } else {
         void *own = lb_malloc(size);
         convert(buffer, own, size, true);
-        lb_buffer results = unpack_array(own, size, element);
+        lb_osc_buffer results = unpack_array(own, size, element);
         reduce(operation, operands, results);
-        lb_buffer_pack(results, own);
+        lb_osc_buffer_pack(results, own);
         unpack(buffer, own, size);
         free(results.address);
         free(own);

@@ -5,8 +5,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/mca/parameter_names.h"
 #include "mpi-plugin/mca/enabled.h"
+#include "mpi-plugin/mca/parameter_names.h"
 
 #define PRIORITY 110 /* above "rdma" */
 
@@ -72,7 +72,7 @@ static int query(ompi_win_t *win, void **base, size_t size, int unit, ompi_commu
     (void)unit;
     (void)comm;
     (void)info;
-    return flavour != MPI_WIN_FLAVOR_SHARED && lb_plugins_wanted() ? PRIORITY : -1;
+    return flavour != MPI_WIN_FLAVOR_SHARED && lb_plugins_enabled() ? PRIORITY : -1;
 }
 
 /* It serves allocated windows inside one host, with no help from the target. Were we to decline
@@ -148,7 +148,7 @@ static int init(bool progress_threads, bool mpi_threads)
     (void)progress_threads;
     (void)mpi_threads;
     lb_error error;
-    if (lb_plugins_wanted() && !lb_check_spelling("osc", &error)) {
+    if (lb_plugins_enabled() && !lb_check_spelling("osc", &error)) {
         lb_log("osc lambda: %s", error.text);
         ompi_rte_abort(1, NULL);
     }

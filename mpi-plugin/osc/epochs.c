@@ -24,7 +24,7 @@ static void ask(lb_window *window, int target, lb_order_kind kind)
     lb_order *order = lb_calloc(1, sizeof *order);
     order->size = sizeof *order;
     order->kind = (int32_t)kind;
-    lb_buffer nothing = lb_bytes_at(NULL, 0);
+    lb_osc_buffer nothing = lb_bytes_at(NULL, 0);
     lb_window_order(window, target, order, kind == LB_ORDER_COMPLETE ? NULL : &nothing, NULL);
 }
 

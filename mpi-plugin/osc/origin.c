@@ -14,13 +14,13 @@ typedef struct {
 typedef struct {
     lb_order_kind kind;
     MPI_Op operation;
-    lb_buffer data, expected, result;
+    lb_osc_buffer data, expected, result;
     ompi_request_t **request; /* or NULL */
 } intent;
 
-static lb_buffer buffer_of(const void *address, int count, ompi_datatype_t *type)
+static lb_osc_buffer buffer_of(const void *address, int count, ompi_datatype_t *type)
 {
-    return (lb_buffer){(void *)address, (size_t)count, type};
+    return (lb_osc_buffer){(void *)address, (size_t)count, type};
 }
 
 static int check(const lb_window *window, place target, const intent *what)
@@ -28,9 +28,9 @@ static int check(const lb_window *window, place target, const intent *what)
     const lb_partner *partner = &window->partners[target.rank];
     if (!window->fenced && !partner->started && !partner->locked)
         return OMPI_ERR_RMA_SYNC;
-    size_t size = lb_buffer_size(buffer_of(NULL, target.count, target.type));
-    if (lb_buffer_size(what->data) > size ||
-        (what->kind != LB_ORDER_UPDATE && lb_buffer_size(what->result) < size))
+    size_t size = lb_osc_buffer_size(buffer_of(NULL, target.count, target.type));
+    if (lb_osc_buffer_size(what->data) > size ||
+        (what->kind != LB_ORDER_UPDATE && lb_osc_buffer_size(what->result) < size))
         return MPI_ERR_TYPE;
     if (window->dynamic || size == 0)
         return OMPI_SUCCESS;
@@ -47,8 +47,8 @@ static lb_order *write_order(const lb_window *window, place target, const intent
     const void *description = NULL;
     lb_osc_check(ompi_datatype_get_pack_description(target.type, &description));
     size_t type_size = ompi_datatype_pack_description_length(target.type);
-    size_t data_size = lb_buffer_size(what->data);
-    size_t size = sizeof(lb_order) + type_size + data_size + lb_buffer_size(what->expected);
+    size_t data_size = lb_osc_buffer_size(what->data);
+    size_t size = sizeof(lb_order) + type_size + data_size + lb_osc_buffer_size(what->expected);
     const lb_extent *extent = &window->extents[target.rank];
     lb_order *order = lb_malloc(size);
     memset(order, 0, sizeof *order);
@@ -60,8 +60,8 @@ static lb_order *write_order(const lb_window *window, place target, const intent
     order->operation = PMPI_Op_c2f(what->operation);
     order->count = target.count;
     memcpy(order->rest, description, type_size);
-    lb_buffer_pack(what->data, order->rest + type_size);
-    lb_buffer_pack(what->expected, order->rest + type_size + data_size);
+    lb_osc_buffer_pack(what->data, order->rest + type_size);
+    lb_osc_buffer_pack(what->expected, order->rest + type_size + data_size);
     return order;
 }
 

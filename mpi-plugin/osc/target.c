@@ -22,19 +22,19 @@ static void release(arrival *done)
 static void access_memory(lb_window *window, int origin, lb_order *order)
 {
     void *description = order->rest;
-    lb_buffer memory = {
+    lb_osc_buffer memory = {
         (void *)(uintptr_t)order->address, // NOLINT(performance-no-int-to-ptr): it is our own
         (size_t)order->count,
         ompi_datatype_create_from_packed_description(&description, ompi_proc_local())};
     if (!memory.type)
         lb_osc_abort(OMPI_ERR_OUT_OF_RESOURCE);
     const uint8_t *data = order->rest + order->type_size;
-    size_t size = lb_buffer_size(memory);
+    size_t size = lb_osc_buffer_size(memory);
     void *before = order->kind == LB_ORDER_UPDATE ? NULL : lb_malloc(size);
     if (before)
-        lb_buffer_pack(memory, before);
+        lb_osc_buffer_pack(memory, before);
     if (order->kind != LB_ORDER_SWAP_IF || memcmp(memory.address, data + size, size) == 0)
-        lb_buffer_update(memory, PMPI_Op_f2c(order->operation), data, order->data_size);
+        lb_osc_buffer_update(memory, PMPI_Op_f2c(order->operation), data, order->data_size);
     if (before)
         lb_window_send(window, origin, LB_TAG_ANSWER, before, size);
     OMPI_DATATYPE_RELEASE(memory.type);

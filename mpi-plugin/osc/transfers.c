@@ -50,7 +50,7 @@ static void start_send(lb_window *window, int to, int tag, size_t size, transfer
                                     window->comm, &track(window, out)->request)));
 }
 
-static void start_receive(lb_window *window, int from, int tag, lb_buffer into, transfer in)
+static void start_receive(lb_window *window, int from, int tag, lb_osc_buffer into, transfer in)
 {
     in.counter = &window->partners[from].awaited;
     lb_osc_check(MCA_PML_CALL(irecv(into.address, into.count, into.type, from, tag, window->comm,
@@ -81,13 +81,13 @@ static void send_order(lb_window *window, int target, int tag, lb_order *order, 
                           .counter = &window->partners[target].unsent});
 }
 
-void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
+void lb_window_order(lb_window *window, int target, lb_order *order, const lb_osc_buffer *result,
                      ompi_request_t *to_complete)
 {
     window->partners[target].unflushed = order->kind == LB_ORDER_UPDATE;
     if (result) /* It has weight, for the target holds a copy. */
         start_receive(window, target, LB_TAG_ANSWER, *result,
-                      (transfer){.weight = weight_of(order, lb_buffer_size(*result)),
+                      (transfer){.weight = weight_of(order, lb_osc_buffer_size(*result)),
                                  .to_complete = to_complete});
     bool bulky = order->size > LB_ENVELOPE_SIZE;
     if (bulky) {

@@ -107,23 +107,23 @@ typedef struct {
     void *address;
     size_t count;
     ompi_datatype_t *type;
-} lb_buffer;
+} lb_osc_buffer;
 
-static inline lb_buffer lb_bytes_at(void *address, size_t size)
+static inline lb_osc_buffer lb_bytes_at(void *address, size_t size)
 {
-    return (lb_buffer){address, size, MPI_BYTE};
+    return (lb_osc_buffer){address, size, MPI_BYTE};
 }
 
 /* buffers.c */
-size_t lb_buffer_size(lb_buffer buffer);
-void lb_buffer_pack(lb_buffer buffer, void *packed);
-void lb_buffer_update(lb_buffer buffer, MPI_Op operation, const void *packed, size_t size);
+size_t lb_osc_buffer_size(lb_osc_buffer buffer);
+void lb_osc_buffer_pack(lb_osc_buffer buffer, void *packed);
+void lb_osc_buffer_update(lb_osc_buffer buffer, MPI_Op operation, const void *packed, size_t size);
 
 /* transfers.c. All but waiting need the mutex. */
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
 void lb_window_expect_post(lb_window *window, int target);
 /* Frees the order. With a result buffer an answer is expected, and completes the request if any. */
-void lb_window_order(lb_window *window, int target, lb_order *order, const lb_buffer *result,
+void lb_window_order(lb_window *window, int target, lb_order *order, const lb_osc_buffer *result,
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 /* Exported, for the BTL sleeps when it finds this name on the stack. */

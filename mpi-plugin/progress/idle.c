@@ -14,8 +14,8 @@
 #include "opal/mca/btl/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 #include "mpi-plugin/progress/activity.h"
 #include "mpi-plugin/progress/blocking_calls.h"
 

@@ -83,7 +83,8 @@ static bool set_up(int argc, char **argv, lb_error *error)
     lb_gang_settings settings;
     uint32_t last_job = 0;
     if (argc != 6)
-        return lb_refuse(error, "usage: lambdabed-scheduler TOPOLOGY NAME FOLDER POLICY QUANTUM");
+        return lb_bad_input(error,
+                            "usage: lambdabed-scheduler TOPOLOGY NAME FOLDER POLICY QUANTUM");
     lb_topology *topology = lb_topology_load(argv[1], error);
     if (!topology || !lb_gang_settings_parse(argv[4], argv[5], &settings, error) ||
         !lb_history_open(&history, argv[3], &settings, &last_job, error))

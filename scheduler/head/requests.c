@@ -47,14 +47,15 @@ static bool on_submit(request *asked)
     const lb_topology *topology = scheduler->topology;
     long long size = lb_json_integer(asked->message, "ranks");
     if (size < 1 || size > topology->host_count * topology->slots)
-        return lb_refuse(&asked->error,
-                         "a job of %lld ranks does not fit: %s has %u hosts with %u slot%s each; "
-                         "lower -n, or raise `slots` in the topology",
-                         size, topology->name, topology->host_count, topology->slots,
-                         topology->slots == 1 ? "" : "s");
-    if (count_jobs(scheduler) >= LB_MOST_JOBS)
+        return lb_bad_input(
+            &asked->error,
+            "a job of %lld ranks does not fit: %s has %u hosts with %u slot%s each; "
+            "lower -n, or raise `slots` in the topology",
+            size, topology->name, topology->host_count, topology->slots,
+            topology->slots == 1 ? "" : "s");
+    if (count_jobs(scheduler) >= LB_MAX_JOBS)
         return lb_fail(&asked->error, "the cluster has %d jobs; wait until one has ended",
-                       LB_MOST_JOBS);
+                       LB_MAX_JOBS);
     lb_job *job = lb_job_new(scheduler, (uint32_t)size, lb_json_text(asked->message, "command"));
     job->front_end = asked->peer;
     job->hold_wanted = (lb_hold)lb_json_integer(asked->message, "hold");
@@ -124,7 +125,7 @@ static bool on_cancel(request *asked)
     job->canceller = asked->peer;
     if (job->killed)
         return true;
-    job->kill_at = asked->scheduler->now + LB_ENDING_GRACE;
+    job->kill_at = asked->scheduler->now + LB_SHUTDOWN_GRACE;
     pass_signal(asked->scheduler, job, SIGTERM, "was cancelled");
     return true;
 }
@@ -195,7 +196,7 @@ static bool dispatch(request *asked)
             return handlers[i].take(asked);
         if (id > 0 && id <= asked->scheduler->last_job)
             return lb_fail(&asked->error, "job %lld has ended", id);
-        return lb_refuse(&asked->error, "there is no job %lld; `lambdabed jobs` lists them", id);
+        return lb_bad_input(&asked->error, "there is no job %lld; `lambdabed jobs` lists them", id);
     }
     return lb_fail(&asked->error, "another version of lambdabed started the cluster; use that one");
 }

@@ -1,9 +1,9 @@
 /* State that the scheduler's few files share. */
 #pragma once
 
+#include "common/abi/request_page.h"
 #include "scheduler/head/scheduler.h"
 #include "scheduler/head/time_slices.h"
-#include "common/abi/request_page.h"
 
 typedef struct {
     pid_t process, thread; /* 0 until it has joined */

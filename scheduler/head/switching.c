@@ -5,7 +5,7 @@
 #include "scheduler/head/state.h"
 
 /* For so long without a change, and two round trips, before a drain is given up: a link is down. */
-#define PATIENCE (100 * LB_MILLISECOND)
+#define TIMEOUT (100 * LB_MILLISECOND)
 
 static void order(lb_scheduler *scheduler, const lb_job *job)
 {
@@ -51,7 +51,7 @@ static void end_turn(lb_scheduler *scheduler, lb_job *job)
 static void stop(lb_scheduler *scheduler, lb_job *job)
 {
     end_turn(scheduler, job);
-    job->patience = scheduler->now + PATIENCE;
+    job->patience = scheduler->now + TIMEOUT;
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
         job->outposts[host].has_reported = false;
     order(scheduler, job);
@@ -81,7 +81,7 @@ void lb_switch_take_flight(lb_scheduler *scheduler, lb_job *job, uint32_t host,
     lb_outpost *outpost = &job->outposts[host];
     outpost->has_reported = true;
     outpost->flight = lb_flight_from_json(json_object_get(message, "flight"));
-    job->patience = MAX(job->patience, scheduler->now + PATIENCE + 2 * outpost->flight.round_trip);
+    job->patience = MAX(job->patience, scheduler->now + TIMEOUT + 2 * outpost->flight.round_trip);
 }
 
 static bool has_landed(const lb_scheduler *scheduler, const lb_job *job)

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 #include "scheduler/host/daemon.h"
 
 /* Between looks during a drain, doubling. */
@@ -13,7 +13,7 @@
 #define SIGNATURE_BITS ((UINT64_C(1) << 48) - 1)
 
 /* A signal would get in a debugger's way. It has all but the processes that the job has spawned. */
-static void stop_or_resume(const lb_share *share, int number, const json_t *order)
+static void stop_or_resume(const lb_host_job *share, int number, const json_t *order)
 {
     bool traced = json_is_true(json_object_get(order, "traced"));
     bool frozen = json_is_true(json_object_get(order, "frozen"));
@@ -26,7 +26,7 @@ static void stop_or_resume(const lb_share *share, int number, const json_t *orde
     }
 }
 
-static void on_run(lb_share *share, const json_t *order)
+static void on_run(lb_host_job *share, const json_t *order)
 {
     lb_time now = lb_now();
     if (!share->running) {
@@ -42,7 +42,7 @@ static void on_run(lb_share *share, const json_t *order)
 }
 
 /* On the clock the ranks stop at this instant, however long the kernel takes over the signal. */
-static void on_stop(lb_share *share, const json_t *order)
+static void on_stop(lb_host_job *share, const json_t *order)
 {
     lb_time now = lb_now();
     stop_or_resume(share, SIGSTOP, order);
@@ -57,27 +57,27 @@ static void on_stop(lb_share *share, const json_t *order)
     share->drain.reported = (lb_flight){.eager = -1};
 }
 
-static void on_drained(lb_share *share, const json_t *order)
+static void on_drained(lb_host_job *share, const json_t *order)
 {
     (void)order;
     share->drain.due = LB_NEVER;
 }
 
-static void on_signal(lb_share *share, const json_t *order)
+static void on_signal(lb_host_job *share, const json_t *order)
 {
     const lb_member *member = NULL;
     LIST_FOREACH (member, &share->members, next)
         kill(-member->leader.pid, (int)lb_json_integer(order, "number"));
 }
 
-static void on_answer(lb_share *share, const json_t *order)
+static void on_answer(lb_host_job *share, const json_t *order)
 {
     lb_member *member = NULL;
     LIST_FOREACH (member, &share->members, next)
         lb_member_answer(member, (lb_service)lb_json_integer(order, "service"));
 }
 
-static lb_flight flight_of(lb_share *share)
+static lb_flight flight_of(lb_host_job *share)
 {
     if (lb_connections_are_stale(&share->connections)) {
         ino_t *inodes = NULL;
@@ -91,7 +91,7 @@ static lb_flight flight_of(lb_share *share)
     return lb_connections_flight(&share->connections);
 }
 
-lb_time lb_share_drain(lb_share *share)
+lb_time lb_share_drain(lb_host_job *share)
 {
     if (lb_now() < share->drain.due)
         return share->drain.due;
@@ -116,7 +116,7 @@ static lb_answer stance_of(lb_member *member, uint32_t probe, uint64_t *signatur
         return (lb_answer){.stance = LB_STANCE_BUSY};
     if (answer.stance == LB_STANCE_BUSY || (answer.stance == LB_STANCE_UNKNOWN && !may_read))
         return answer;
-    lb_threads threads = lb_process_threads(&member->program, page, &answer);
+    lb_thread_list threads = lb_process_threads(&member->program, page, &answer);
     *signature += page->activity + member->input.pieces + threads.calls;
     if (threads.reader && may_read && !threads.busy) {
         member->input.awaited = true;
@@ -127,7 +127,7 @@ static lb_answer stance_of(lb_member *member, uint32_t probe, uint64_t *signatur
     return busy ? (lb_answer){.stance = LB_STANCE_BUSY} : answer;
 }
 
-static void on_probe(lb_share *share, const json_t *order)
+static void on_probe(lb_host_job *share, const json_t *order)
 {
     json_int_t probe = lb_json_integer(order, "probe");
     uint64_t signature = 0;
@@ -150,13 +150,13 @@ static void on_probe(lb_share *share, const json_t *order)
 
 static const struct {
     const char *op;
-    void (*obey)(lb_share *share, const json_t *order);
+    void (*obey)(lb_host_job *share, const json_t *order);
 } orders[] = {{"run", on_run},       {"stop", on_stop},     {"drained", on_drained},
               {"signal", on_signal}, {"answer", on_answer}, {"probe", on_probe}};
 
 void lb_host_obey(lb_host *host, const json_t *order)
 {
-    lb_share *share = NULL;
+    lb_host_job *share = NULL;
     LIST_FOREACH (share, &host->shares, next)
         for (size_t i = 0; i < LB_COUNT(orders); i++)
             if (share->job == lb_json_integer(order, "job") &&

@@ -11,8 +11,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 #include "topologies/model/topology.h"
 
 enum { /* the kernel's states */

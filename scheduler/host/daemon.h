@@ -11,8 +11,8 @@
 typedef struct lb_member lb_member;
 
 /* What a job has on this host. */
-typedef struct lb_share {
-    LIST_ENTRY(lb_share) next;
+typedef struct lb_host_job {
+    LIST_ENTRY(lb_host_job) next;
     uint32_t job;
     LIST_HEAD(, lb_member) members;
     bool running;
@@ -24,12 +24,12 @@ typedef struct lb_share {
         lb_time due, pause; /* `due` is LB_NEVER outside a drain */
         lb_flight reported;
     } drain;
-} lb_share;
+} lb_host_job;
 
 /* A rank: a process group. */
 struct lb_member {
     LIST_ENTRY(lb_member) next;
-    lb_share *share; /* NULL until it has joined */
+    lb_host_job *share; /* NULL until it has joined */
     int32_t rank;
     lb_process leader, program; /* the second is the one that uses MPI */
     int connection, exited, bell;
@@ -45,7 +45,7 @@ struct lb_member {
 };
 
 typedef struct {
-    LIST_HEAD(, lb_share) shares;
+    LIST_HEAD(, lb_host_job) shares;
     LIST_HEAD(, lb_member) strangers; /* have connected, but not yet joined */
 } lb_host;
 
@@ -63,4 +63,4 @@ bool lb_member_lacks_input(const lb_member *member);
 
 /* orders.c. Draining returns when to call it again. */
 void lb_host_obey(lb_host *host, const json_t *order);
-lb_time lb_share_drain(lb_share *share);
+lb_time lb_share_drain(lb_host_job *share);

@@ -20,7 +20,7 @@ static lb_channel *scheduler;
 static _Noreturn void give_up(const lb_error *error)
 {
     lb_log("%s", error->text);
-    lb_share *share = NULL;
+    lb_host_job *share = NULL;
     const lb_member *member = NULL;
     LIST_FOREACH (share, &host.shares, next)
         LIST_FOREACH (member, &share->members, next)
@@ -52,7 +52,7 @@ static void take_orders(void)
 static lb_time tend_shares(void)
 {
     lb_time due = LB_NEVER;
-    for (lb_share *share = LIST_FIRST(&host.shares), *next = NULL; share; share = next) {
+    for (lb_host_job *share = LIST_FIRST(&host.shares), *next = NULL; share; share = next) {
         next = LIST_NEXT(share, next);
         lb_member *member = NULL;
         LIST_FOREACH (member, &share->members, next) {
@@ -85,7 +85,7 @@ static void take_turn(void)
     lb_time due = tend_shares();
     lb_member **members = NULL;
     size_t count = list_members(LIST_FIRST(&host.strangers), &members, 0);
-    const lb_share *share = NULL;
+    const lb_host_job *share = NULL;
     LIST_FOREACH (share, &host.shares, next)
         count = list_members(LIST_FIRST(&share->members), &members, count);
     size_t watches = FIRST_MEMBER + count * LB_MEMBER_WATCHES;
@@ -109,7 +109,7 @@ static void take_turn(void)
 static bool set_up(int argc, char **argv, lb_error *error)
 {
     if (argc != 3)
-        return lb_refuse(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
+        return lb_bad_input(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
     return lb_connections_prepare(error) && (scheduler = lb_channel_connect(argv[2], error));
 }
 

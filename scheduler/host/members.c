@@ -73,14 +73,14 @@ static lb_slots *map_page(int fd)
     return page == MAP_FAILED ? NULL : page;
 }
 
-static lb_share *share_of(lb_host *host, uint32_t job)
+static lb_host_job *share_of(lb_host *host, uint32_t job)
 {
-    lb_share *share = NULL;
+    lb_host_job *share = NULL;
     LIST_FOREACH (share, &host->shares, next)
         if (share->job == job)
             return share;
     share = lb_malloc(sizeof *share);
-    *share = (lb_share){.job = job, .since = lb_now(), .drain.due = LB_NEVER};
+    *share = (lb_host_job){.job = job, .since = lb_now(), .drain.due = LB_NEVER};
     LIST_INSERT_HEAD(&host->shares, share, next);
     return share;
 }
@@ -116,7 +116,7 @@ static void join(lb_host *host, lb_member *member)
 
 void lb_member_answer(lb_member *member, lb_service service)
 {
-    const lb_share *share = member->share;
+    const lb_host_job *share = member->share;
     lb_time ran = share->ran + (share->running ? lb_now() - share->since : 0);
     lb_calls_answer(&member->calls, service,
                     &(lb_description){share->job, member->rank, share->turns, ran});

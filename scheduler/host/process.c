@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "common/memory.h"
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 
 static DIR *begin_visit(const lb_process *process, const char *folder)
 {
@@ -115,17 +115,17 @@ static doing doing_of(const lb_process *process, const lb_blocked_call *call)
 
 static bool is_helper(const lb_slots *page, pid_t thread)
 {
-    for (size_t i = 0; i < LB_MOST_HELPERS; i++)
+    for (size_t i = 0; i < LB_MAX_HELPERS; i++)
         if (page->helpers[i] == thread)
             return true;
     return false;
 }
 
 /* A thread that sleeps cannot end another's wait in MPI, unless it may call MPI itself. */
-lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
-                              const lb_answer *answer)
+lb_thread_list lb_process_threads(const lb_process *process, const lb_slots *page,
+                                  const lb_answer *answer)
 {
-    lb_threads found = {0};
+    lb_thread_list found = {0};
     bool sleep_counts = answer->multiple || !answer->thread;
     DIR *threads = begin_visit(process, "task");
     for (const char *name = NULL; (name = next_of(threads));) {

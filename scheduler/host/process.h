@@ -17,11 +17,11 @@ typedef struct {
     pid_t reader;        /* one that waits for standard input, or 0 */
     lb_time reads_until; /* when a timer interrupts that, or LB_NEVER */
     uint64_t calls;      /* changes when a thread has gone on to another system call */
-} lb_threads;
+} lb_thread_list;
 
 /* Looks at the program's threads but for the one that has answered, if one has. */
-lb_threads lb_process_threads(const lb_process *process, const lb_slots *page,
-                              const lb_answer *answer);
+lb_thread_list lb_process_threads(const lb_process *process, const lb_slots *page,
+                                  const lb_answer *answer);
 
 /* Adds the inodes of its sockets to an array that lb_grown has made. */
 void lb_process_sockets(const lb_process *process, ino_t **inodes, size_t *count);

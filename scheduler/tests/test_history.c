@@ -17,7 +17,7 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     assert_null(lb_history_read(folder, 0));
     lb_history_append(&history, json_pack("{ss si}", "policy", "fcfs", "quantum", 5));
     lb_history_append(&history, json_pack("{si sn}", "id", 1, "ended"));
-    const json_int_t turns = 3 * LB_MOST_TURNS;
+    const json_int_t turns = 3 * LB_MAX_TURNS;
     for (json_int_t turn = 1; turn <= turns; turn++) {
         lb_history_append(&history, json_pack("{si sI}", "job", 1, "from", turn * LB_SECOND));
         if (turn < turns)
@@ -30,9 +30,9 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     lb_history_close(&history);
     json_t *schedule = lb_history_read(folder, LB_SECOND);
     const json_t *kept = json_object_get(schedule, "turns");
-    assert_int_equal(json_array_size(kept), LB_MOST_TURNS);
-    assert_true(lb_json_number(json_array_get(kept, 0), "from") == 2 * LB_MOST_TURNS);
-    assert_true(json_is_real(json_object_get(json_array_get(kept, LB_MOST_TURNS - 1), "to")));
+    assert_int_equal(json_array_size(kept), LB_MAX_TURNS);
+    assert_true(lb_json_number(json_array_get(kept, 0), "from") == 2 * LB_MAX_TURNS);
+    assert_true(json_is_real(json_object_get(json_array_get(kept, LB_MAX_TURNS - 1), "to")));
     json_decref(schedule);
 
     const char *const names[] = {"jobs", "turns", "turns.old", ""};

@@ -1,10 +1,10 @@
 /* Transcripts: what comes in, and what is to go out as "PEER OP JOB". */
 #include <stdlib.h>
 
+#include "common/abi/request_page.h"
 #include "common/memory.h"
 #include "common/tests/unit.h"
 #include "scheduler/head/scheduler.h"
-#include "common/abi/request_page.h"
 
 static char h0[] = "h0", h1[] = "h1", a[] = "a", b[] = "b", c[] = "c", gdb[] = "gdb";
 static lb_topology *topology;
@@ -83,7 +83,7 @@ static int set_up(void **state)
     (void)state;
     const char text[] = "tree: [{fanout: 2, rate: 1G}]";
     topology = lb_topology_parse("t", text, strlen(text), &(lb_error){0});
-    scheduler = lb_scheduler_new(topology, (lb_gang_settings){.quantum = LB_USUAL_QUANTUM}, 0,
+    scheduler = lb_scheduler_new(topology, (lb_gang_settings){.quantum = LB_DEFAULT_QUANTUM}, 0,
                                  (lb_scheduler_io){NULL, note, record});
     unclean = 0;
     hear(h0, "{'op':'hello','host':0}");

@@ -13,7 +13,7 @@ void lb_check_rings(const lb_probes *probes, lb_suite *suite);
 
 /* Entries of the topology's `expect`. `run` is the words that begin `lambdabed run` for it. */
 void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite *suite);
-void lb_check_job(const lb_words *run, const json_t *expectation, lb_suite *suite);
+void lb_check_job(const lb_strv *run, const json_t *expectation, lb_suite *suite);
 
 /* Each adds a trial, or notes why it is skipped. The rate is that of the course's first link. */
 typedef void lb_trial_planner(const lb_topology *topology, const char *name,

@@ -6,7 +6,7 @@
 typedef struct {
     uint32_t from, to;
     uint32_t from_address, to_address;
-    lb_journey way;
+    lb_packet_route way;
 } lb_course;
 
 /* On the packet network. */
@@ -32,9 +32,9 @@ typedef struct {
 } lb_way_cost;
 
 /* Of the way's links from `first` to before `end`; or of all. */
-lb_way_cost lb_part_cost_of(const lb_topology *topology, const lb_journey *way, size_t first,
+lb_way_cost lb_part_cost_of(const lb_topology *topology, const lb_packet_route *way, size_t first,
                             size_t end);
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_journey *way);
+lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_packet_route *way);
 
 /* What a frame takes that meets no other, on average. */
 static inline double lb_way_latency(lb_way_cost cost, uint32_t frame)

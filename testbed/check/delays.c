@@ -8,7 +8,7 @@
 
 #define ROUNDING 1e-9 /* seconds, on each link */
 #define BAD_LUCK 1e-9 /* the chance that a lossy way loses all frames */
-#define MOST_FRAMES 1000
+#define MAX_FRAMES 1000
 
 static void judge(const lb_topology *topology, const lb_trial *trial, lb_suite *suite)
 {
@@ -32,7 +32,7 @@ void lb_plan_delay_trial(const lb_topology *topology, const char *name, const lb
 {
     lb_way_cost cost = lb_way_cost_of(topology, &course->way);
     double count = cost.survival < 1 ? ceil(log(BAD_LUCK) / log1p(-cost.survival)) : 1;
-    if (count > MOST_FRAMES) {
+    if (count > MAX_FRAMES) {
         lb_suite_note(suite, LB_SKIPPED, name, "", "its links lose nearly all frames");
         return;
     }
@@ -44,7 +44,7 @@ void lb_plan_delay_trial(const lb_topology *topology, const char *name, const lb
     lb_trials_add(trials, trial);
 }
 
-static bool covers_more(const lb_journey *way, bool *covered)
+static bool covers_more(const lb_packet_route *way, bool *covered)
 {
     bool more = false;
     for (size_t i = 0; i < way->count; i++) {

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "common/abi/job_log.h"
-#include "testbed/check/checks.h"
 #include "common/child.h"
+#include "testbed/check/checks.h"
 #include "testbed/report/links.h"
 
-#define USUAL_TIMEOUT 600.0
+#define DEFAULT_TIMEOUT 600.0
 #define QUOTED_LINES 12
 
 typedef struct {
@@ -65,17 +65,17 @@ static void check_verdict(const job *done)
 {
     const char *wanted = lb_json_text(done->expectation, "verdict");
     const json_t *fidelity = json_object_get(done->report, "fidelity");
-    lb_words words = {0};
-    lb_words reasons = lb_words_from_json(json_object_get(fidelity, "reasons"));
-    lb_words_add(&words, "%s", lb_json_text(fidelity, "verdict"));
-    lb_words_extend(&words, reasons.items);
-    char *seen = lb_words_join(words.items, "\n");
+    lb_strv words = {0};
+    lb_strv reasons = lb_strv_from_json(json_object_get(fidelity, "reasons"));
+    lb_strv_add(&words, "%s", lb_json_text(fidelity, "verdict"));
+    lb_strv_extend(&words, reasons.items);
+    char *seen = lb_strv_join(words.items, "\n");
     if (*wanted)
         lb_suite_note(done->suite, lb_outcome_of(strcmp(wanted, words.items[0]) == 0),
                       name_of(done, "verdict").text, wanted, "%s", seen);
     free(seen);
-    lb_words_clear(&words);
-    lb_words_clear(&reasons);
+    lb_strv_clear(&words);
+    lb_strv_clear(&reasons);
 }
 
 /* A job that has ended before its faults has not been tested by them. */
@@ -104,23 +104,23 @@ static void check_events(const job *done)
     }
 }
 
-static bool run_job(const lb_words *run, job *done, lb_error *error)
+static bool run_job(const lb_strv *run, job *done, lb_error *error)
 {
     const json_t *timeout = json_object_get(done->expectation, "timeout");
     const json_t *command = json_object_get(done->expectation, "run");
-    lb_words words = {0};
-    lb_words_extend(&words, run->items);
-    lb_words_add(&words, "--timeout=%.9f", timeout ? json_number_value(timeout) : USUAL_TIMEOUT);
-    lb_words command_words = {0};
+    lb_strv words = {0};
+    lb_strv_extend(&words, run->items);
+    lb_strv_add(&words, "--timeout=%.9f", timeout ? json_number_value(timeout) : DEFAULT_TIMEOUT);
+    lb_strv command_words = {0};
     for (size_t i = 0; i < json_array_size(command); i++)
-        lb_words_add(&command_words, "%s", json_string_value(json_array_get(command, i)));
+        lb_strv_add(&command_words, "%s", json_string_value(json_array_get(command, i)));
     bool ran = lb_child_report(&words, command_words.items, &done->result, &done->report, error);
-    lb_words_clear(&command_words);
-    lb_words_clear(&words);
+    lb_strv_clear(&command_words);
+    lb_strv_clear(&words);
     return ran;
 }
 
-void lb_check_job(const lb_words *run, const json_t *expectation, lb_suite *suite)
+void lb_check_job(const lb_strv *run, const json_t *expectation, lb_suite *suite)
 {
     lb_error error;
     job done = {.expectation = expectation, .suite = suite};

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "testbed/check/checks.h"
 
-#define LEAST_SIZE 32
+#define MIN_SIZE 32
 #define SIZES 479
 #define ROUNDING 1e-9 /* seconds */
 
@@ -72,7 +72,7 @@ static void check_standing(const survey *self)
 /* The size tells who sent it. */
 static long long shout_size(size_t port)
 {
-    return LEAST_SIZE + (long long)(port % SIZES);
+    return MIN_SIZE + (long long)(port % SIZES);
 }
 
 static long long growth(const survey *self, const json_t *before, const json_t *after, size_t port,
@@ -101,7 +101,7 @@ static json_t *await_shouts(survey *self)
     lb_course course =
         lb_course_optical(self->probes->topology, link_of(self, 0), link_of(self, 0));
     lb_way_cost cost = lb_way_cost_of(self->probes->topology, &course.way);
-    double seconds = lb_way_latency(cost, LEAST_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
+    double seconds = lb_way_latency(cost, MIN_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
     return lb_probes_pause(self->probes, seconds, &self->error)
                ? control(self, json_pack("{ss}", "op", "counters"))
                : NULL;
@@ -125,18 +125,18 @@ static void judge_port(survey *self, size_t port, long long sent, long long hear
 static bool check_isolation(survey *self)
 {
     json_t *before = control(self, json_pack("{ss}", "op", "counters"));
-    bool well = before;
-    for (size_t port = 0; port < self->ports && well; port++) {
+    bool ok = before;
+    for (size_t port = 0; port < self->ports && ok; port++) {
         const lb_link_end *end = &link_of(self, port)->lower;
         json_t *reply =
             lb_probes_call(self->probes, end->node,
                            json_pack("{ss sI sI}", "op", "shout", "from", (json_int_t)end->address,
                                      "bytes", shout_size(port)),
                            &self->error);
-        well = reply;
+        ok = reply;
         json_decref(reply);
     }
-    json_t *after = well ? await_shouts(self) : NULL;
+    json_t *after = ok ? await_shouts(self) : NULL;
     for (size_t port = 0; port < self->ports && after; port++)
         judge_port(self, port, growth(self, before, after, port, 0),
                    growth(self, before, after, port, 1));
@@ -212,17 +212,17 @@ void lb_check_optical(lb_probes *probes, lb_suite *suite)
     bool added = spare && check_set_up(&self, spare);
     lb_suite_group(suite, "optical isolation");
     size_t failures = suite->failures;
-    bool well =
+    bool ok =
         circuits >= 0 && (!spare || added) && list_circuits(&self) >= 0 && check_isolation(&self);
-    if (well && suite->failures == failures) {
+    if (ok && suite->failures == failures) {
         check_circuits(&self, "circuits' delays", lb_plan_delay_trial);
         if (probes->topology->optical.wire.rate != LB_RATE_UNLIMITED)
             check_circuits(&self, "circuits' rates", lb_plan_rate_trial);
     }
     if (added &&
         (json_object_set_new(spare, "op", json_string("circuit-del")) || !ask(&self, spare)))
-        well = false;
-    if (!well)
+        ok = false;
+    if (!ok)
         lb_suite_note(suite, LB_FAILED, "the controller and the probes", "answers", "%s",
                       self.error.text);
     json_decref(spare);

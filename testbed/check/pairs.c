@@ -5,12 +5,12 @@
 #include "common/suggest.h"
 #include "testbed/check/checks.h"
 
-#define USUAL_SIZE (1024 * 1024) /* as for `explain` */
+#define DEFAULT_SIZE (1024 * 1024) /* as for `explain` */
 #define ECHOES 9
-#define LEAST_FRAMES 256 /* of a transfer: four of the longest trains */
-#define ROUND_TRIPS 30   /* likewise */
-#define ROUGH_SECONDS 1  /* likewise, where TCP has losses to get over */
-#define MOST_BYTES (256.0 * 1024 * 1024)
+#define MIN_FRAMES 256  /* of a transfer: four of the longest trains */
+#define ROUND_TRIPS 30  /* likewise */
+#define ROUGH_SECONDS 1 /* likewise, where TCP has losses to get over */
+#define MAX_BYTES (256.0 * 1024 * 1024)
 
 static lb_path name_of(const json_t *expectation, const char *what)
 {
@@ -34,8 +34,8 @@ static void check_rate(const lb_probes *probes, const json_t *expectation, lb_fl
     lb_way_cost cost = lb_way_cost_of(probes->topology, &flow.course.way);
     bool is_rough = lb_way_is_random(cost) || cost.queue < LB_DEFAULT_QUEUE;
     double seconds = MAX(is_rough ? ROUGH_SECONDS : 0, ROUND_TRIPS * 2 * cost.delay);
-    double bytes = seconds > 0 ? MIN(cost.rate / 8 * seconds, MOST_BYTES) : 0;
-    flow.bytes = (uint64_t)MAX(bytes, LEAST_FRAMES * probes->topology->mtu);
+    double bytes = seconds > 0 ? MIN(cost.rate / 8 * seconds, MAX_BYTES) : 0;
+    flow.bytes = (uint64_t)MAX(bytes, MIN_FRAMES * probes->topology->mtu);
     if (transfer(probes, &flow, name.text, suite))
         lb_suite_compare(suite, name.text, json_object_get(expectation, "rate"),
                          lb_tcp_bits(probes->topology, (uint64_t)flow.late_bytes) /
@@ -55,9 +55,9 @@ static void check_delay(const lb_probes *probes, const json_t *expectation, lb_f
 
 static char *joined(const json_t *hosts)
 {
-    lb_words names = lb_words_from_json(hosts);
-    char *text = lb_words_join(names.items, ", ");
-    lb_words_clear(&names);
+    lb_strv names = lb_strv_from_json(hosts);
+    char *text = lb_strv_join(names.items, ", ");
+    lb_strv_clear(&names);
     return text;
 }
 
@@ -88,7 +88,9 @@ static void check_route(const lb_topology *topology, const json_t *expectation,
     for (size_t i = 0; i < course->way.count; i++)
         json_array_append_new(
             nodes,
-            json_string(topology->nodes[lb_way_end(topology, course->way.ways[i] ^ 1)->node].name));
+            json_string(
+                topology->nodes[lb_directed_link_source(topology, course->way.ways[i] ^ 1)->node]
+                    .name));
     compare_paths(expectation, nodes, suite);
 }
 
@@ -103,7 +105,7 @@ static void check_path(const lb_probes *probes, const json_t *expectation, lb_su
         json_pack("{ss sO sO sI}", "op", "explain", "from", json_object_get(expectation, "from"),
                   "to", json_object_get(expectation, "to"), "size",
                   size ? (json_int_t)json_number_value(size)
-                       : (json_int_t)MAX(USUAL_SIZE, probes->topology->optical.threshold)),
+                       : (json_int_t)MAX(DEFAULT_SIZE, probes->topology->optical.threshold)),
         LB_NEVER, &error);
     json_t *hosts = json_array();
     const json_t *ways = json_object_get(answer, "ways");

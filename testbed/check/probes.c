@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "clock/page.h"
-#include "common/memory.h"
 #include "common/child.h"
+#include "common/memory.h"
 
 #define SLOWNESS 20    /* times what a transfer should take, for losses */
 #define ROUND_TRIPS 40 /* likewise */
@@ -28,14 +28,14 @@ static bool start_probe(lb_probes *probes, uint32_t host, int signal, lb_error *
         return lb_fail(error, "cannot make a socket: %s", strerror(errno));
     char *name = probes->cluster->topology->nodes[host].name;
     char as_daemon[] = LB_DAEMON_VARIABLE "=1";
-    lb_words words = {0};
-    lb_words_extend(&words, (char *[]){"exec", "--name", (char *)probes->cluster->name, name, "--",
-                                       "env", as_daemon,
-                                       lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
+    lb_strv words = {0};
+    lb_strv_extend(&words, (char *[]){"exec", "--name", (char *)probes->cluster->name, name, "--",
+                                      "env", as_daemon,
+                                      lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
     probes->all[host].pid = lb_child_start(&words, (int[]){ends[1], signal, -1}, error);
     probes->all[host].channel = lb_channel_adopt(ends[0], lb_path_of("the probe on %s", name).text);
     close(ends[1]);
-    lb_words_clear(&words);
+    lb_strv_clear(&words);
     return probes->all[host].pid > 0;
 }
 
@@ -54,13 +54,13 @@ bool lb_probes_start(lb_probes *probes, const lb_cluster *cluster, lb_error *err
     uint32_t count = cluster->topology->host_count;
     *probes = (lb_probes){cluster, cluster->topology, .all = lb_calloc(count, sizeof(lb_probe))};
     int signal = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
-    bool well = signal >= 0 || lb_fail(error, "cannot make an eventfd: %s", strerror(errno));
-    for (uint32_t host = 0; host < count && well; host++)
-        well = start_probe(probes, host, signal, error);
+    bool ok = signal >= 0 || lb_fail(error, "cannot make an eventfd: %s", strerror(errno));
+    for (uint32_t host = 0; host < count && ok; host++)
+        ok = start_probe(probes, host, signal, error);
     lb_close(&signal);
-    for (uint32_t host = 0; host < count && well; host++)
-        well = (probes->all[host].hello = hear(&probes->all[host], error));
-    return well;
+    for (uint32_t host = 0; host < count && ok; host++)
+        ok = (probes->all[host].hello = hear(&probes->all[host], error));
+    return ok;
 }
 
 void lb_probes_stop(lb_probes *probes)
@@ -105,17 +105,17 @@ json_t *lb_probes_call_together(const lb_probes *probes, json_t *requests, lb_er
 {
     uint32_t count = probes->topology->host_count;
     json_t *replies = json_array();
-    bool well = true;
-    for (uint32_t host = 0; host < count && well; host++) {
+    bool ok = true;
+    for (uint32_t host = 0; host < count && ok; host++) {
         bool is_last = host + 1 == count;
         json_t *request = json_array_get(requests, host);
         json_object_set_new(request, "releases", json_integer(is_last ? count : 0));
-        well = (!is_last || hear_each(probes, 0, host, replies, error)) &&
-               lb_channel_send(probes->all[host].channel, request, error);
+        ok = (!is_last || hear_each(probes, 0, host, replies, error)) &&
+             lb_channel_send(probes->all[host].channel, request, error);
     }
-    well = well && hear_each(probes, count - 1, count, replies, error);
+    ok = ok && hear_each(probes, count - 1, count, replies, error);
     json_array_clear(replies);
-    if (well && hear_each(probes, 0, count, replies, error))
+    if (ok && hear_each(probes, 0, count, replies, error))
         return replies;
     /* The others are out of step now, and may wait for ever. */
     for (uint32_t host = 0; host < count; host++)
@@ -132,7 +132,7 @@ static double patience_for(const lb_topology *topology, const lb_flow_test *flow
     uint64_t bytes = MIN(all_bytes, SLOWNESS * flow->bytes) + topology->mtu;
     double sending = lb_tcp_bits(topology, bytes) / cost.rate;
     bool may_lose = cost.survival < 1 || cost.queue < LB_DEFAULT_QUEUE;
-    return LB_PROBE_PATIENCE + 2 * sending + ROUND_TRIPS * (cost.delay + cost.jitter) +
+    return LB_PROBE_TIMEOUT + 2 * sending + ROUND_TRIPS * (cost.delay + cost.jitter) +
            (may_lose ? SLOWNESS * (TIMEOUTS + sending) : 0);
 }
 

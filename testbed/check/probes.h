@@ -6,7 +6,7 @@
 #include "testbed/cluster/cluster.h"
 
 /* Emulated seconds that a probe waits for an answer, beyond what the network should take. */
-#define LB_PROBE_PATIENCE 0.5
+#define LB_PROBE_TIMEOUT 0.5
 
 typedef struct {
     pid_t pid;

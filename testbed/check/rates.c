@@ -11,13 +11,13 @@
 #define OFFERED 1.5
 #define PLAIN_SHARE (1.0 / 16) /* of the rate, that a series offers at least unless it is slow */
 #define TOLERANCE 0.001
-#define MOST_BLUR 0.009 /* that is added to it */
-#define ROUNDING 2e-9   /* seconds */
+#define MAX_BLUR 0.009 /* that is added to it */
+#define ROUNDING 2e-9  /* seconds */
 #define FRAMES_A_SERIES 16
 #define FRAMES_UNDER_LOSS 200
-#define LEAST_SURVIVAL 0.7 /* so that most frames still follow their predecessor */
+#define MIN_SURVIVAL 0.7 /* so that most frames still follow their predecessor */
 #define FRAMES_A_QUEUE 8
-#define MOST_FRAMES 20000
+#define MAX_FRAMES 20000
 #define LONGEST 20.0 /* seconds */
 
 static double rate_of(const lb_topology *topology, uint32_t way)
@@ -27,7 +27,7 @@ static double rate_of(const lb_topology *topology, uint32_t way)
 }
 
 /* The way's count if the step is not on it. */
-static size_t place_of(uint32_t step, const lb_journey *way)
+static size_t place_of(uint32_t step, const lb_packet_route *way)
 {
     size_t place = 0;
     while (place < way->count && way->ways[place] != step)
@@ -37,13 +37,13 @@ static size_t place_of(uint32_t step, const lb_journey *way)
 
 static lb_way_cost cost_before(const lb_topology *topology, const lb_trial *trial, size_t series)
 {
-    const lb_journey *way = &trial->series[series].course.way;
+    const lb_packet_route *way = &trial->series[series].course.way;
     return lb_part_cost_of(topology, way, 0, place_of(trial->way, way));
 }
 
 static lb_way_cost cost_after(const lb_topology *topology, const lb_trial *trial, size_t series)
 {
-    const lb_journey *way = &trial->series[series].course.way;
+    const lb_packet_route *way = &trial->series[series].course.way;
     return lb_part_cost_of(topology, way, place_of(trial->way, way) + 1, way->count);
 }
 
@@ -113,7 +113,7 @@ static void judge(const lb_topology *topology, const lb_trial *trial, lb_suite *
     } else {
         size_t span = worst_cost(topology, trial).survival < 1 ? 1 : count / 2;
         double bits = 8.0 * trial->frame * (double)span;
-        double leeway = TOLERANCE + MIN(blur_of(topology, trial) * rate / bits, MOST_BLUR);
+        double leeway = TOLERANCE + MIN(blur_of(topology, trial) * rate / bits, MAX_BLUR);
         json_t *range = json_pack("[ff]", (1 - leeway) * rate, (1 + leeway) * rate);
         lb_suite_compare(suite, trial->name, range, bits / median_span(times, count, span),
                          lb_figure_of_rate);
@@ -146,14 +146,14 @@ static const char *size_trial(const lb_topology *topology, lb_trial *trial, cons
     double rate = rate_of(topology, trial->way);
     lb_way_cost worst = worst_cost(topology, trial);
     trial->frame = MIN(lb_trial_frame(topology, worst.rate),
-                       (uint32_t)MAX(worst.queue / FRAMES_A_QUEUE, LB_LEAST_FRAME));
+                       (uint32_t)MAX(worst.queue / FRAMES_A_QUEUE, LB_MIN_FRAME));
     double frame_time = 8 * trial->frame / rate;
-    double span = blur_of(topology, trial) / MOST_BLUR / frame_time;
-    if (worst.survival < 1 && (span > 1 || worst.survival < LEAST_SURVIVAL))
+    double span = blur_of(topology, trial) / MAX_BLUR / frame_time;
+    if (worst.survival < 1 && (span > 1 || worst.survival < MIN_SURVIVAL))
         return "the losses on its way hide its rate";
     double frames = MAX(2 * span + 2, FRAMES_A_SERIES * (double)trial->count);
     frames = worst.survival < 1 ? MAX(frames, FRAMES_UNDER_LOSS) : frames;
-    if (frames > MOST_FRAMES)
+    if (frames > MAX_FRAMES)
         return "jitter or a much slower link on its way hides its rate";
     if (frames * frame_time > LONGEST)
         return "it is so slow that a measurement would take over 20 s";
@@ -189,7 +189,7 @@ void lb_plan_rate_trial(const lb_topology *topology, const char *name, const lb_
 }
 
 /* What the links of a way can still add, if it has the step; or else 0. */
-static double room_on(const lb_journey *way, uint32_t step, const double *left)
+static double room_on(const lb_packet_route *way, uint32_t step, const double *left)
 {
     double room = place_of(step, way) < way->count ? INFINITY : 0;
     for (size_t i = 0; i < way->count; i++)
@@ -238,7 +238,7 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
     lb_suite_group(suite, "rates");
     for (uint32_t way = 0; way < 2 * topology->link_count; way++) {
         const lb_link *link = &topology->links[way / 2];
-        uint32_t towards = lb_way_end(topology, way ^ 1)->node;
+        uint32_t towards = lb_directed_link_source(topology, way ^ 1)->node;
         lb_trial trial = {.way = way};
         snprintf(trial.name, sizeof trial.name, "%s, towards %s", link->name,
                  topology->nodes[towards].name);
@@ -249,7 +249,8 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
             plan(topology, trial, rates, &trials, suite);
             free(rates);
         } else { /* Beside a tree, a direct link is its own shortest path. */
-            lb_course course = lb_course_direct(topology, lb_way_end(topology, way)->node, towards);
+            lb_course course =
+                lb_course_direct(topology, lb_directed_link_source(topology, way)->node, towards);
             lb_plan_rate_trial(topology, trial.name, &course, &trials, suite);
         }
     }

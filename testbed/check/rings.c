@@ -22,7 +22,7 @@ static json_t *hops_between(const lb_probes *probes, uint32_t from, uint32_t to,
     json_decref(sent);
     return sent ? lb_probes_call(probes, to,
                                  json_pack("{ss si sf}", "op", "listen", "count", SIGNALS,
-                                           "patience", LB_PROBE_PATIENCE + LAPS * lap),
+                                           "patience", LB_PROBE_TIMEOUT + LAPS * lap),
                                  error)
                 : NULL;
 }

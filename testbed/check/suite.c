@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "common/files.h"
 #include "testbed/pages/markup.h"
 
-#define MOST_SHOWN 10 /* failed cases of a group, and as many skipped */
+#define MAX_SHOWN 10 /* failed cases of a group, and as many skipped */
 
 static const char *const outcomes[] = {"passed", "failed", "skipped"};
 
@@ -16,14 +16,14 @@ static const char *const outcomes[] = {"passed", "failed", "skipped"};
 static json_t *clean_text(const char *text)
 {
     char *copy = lb_strdup(text);
-    lb_words lines = {0};
+    lb_strv lines = {0};
     for (char *rest = copy; rest;)
-        lb_words_add(&lines, "%s", LB_SHOWN_PATH(strsep(&rest, "\n")));
-    char *joined = lb_words_join(lines.items, "\n");
+        lb_strv_add(&lines, "%s", LB_SHOWN_PATH(strsep(&rest, "\n")));
+    char *joined = lb_strv_join(lines.items, "\n");
     json_t *clean = json_string(joined);
     free(joined);
     free(copy);
-    lb_words_clear(&lines);
+    lb_strv_clear(&lines);
     return clean;
 }
 
@@ -79,7 +79,7 @@ void lb_suite_note(lb_suite *suite, lb_outcome outcome, const char *name, const 
     json_array_append_new(json_object_get(suite->json, "cases"), one);
     suite->since = lb_now();
     suite->failures += outcome == LB_FAILED;
-    if (++suite->counts[outcome] > MOST_SHOWN || outcome == LB_PASSED || suite->quiet)
+    if (++suite->counts[outcome] > MAX_SHOWN || outcome == LB_PASSED || suite->quiet)
         return;
     printf("        %s: %s\n", outcomes[outcome], lb_json_text(one, "name"));
     if (outcome == LB_FAILED)

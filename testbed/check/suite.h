@@ -37,7 +37,8 @@ static inline lb_outcome lb_outcome_of(bool holds)
     return holds ? LB_PASSED : LB_FAILED;
 }
 
-/* Notes whether a number is in a range of topologies/model/scenario.h. `format` words such numbers. */
+/* Notes whether a number is in a range of topologies/model/scenario.h. `format` words such numbers.
+ */
 typedef struct {
     char text[40];
 } lb_figure;

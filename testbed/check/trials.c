@@ -31,7 +31,7 @@ void lb_trials_add(lb_trials *trials, lb_trial trial)
 uint32_t lb_trial_frame(const lb_topology *topology, double rate)
 {
     return (uint32_t)MAX(MIN(rate / 8 * LONGEST_FRAME, topology->mtu + LB_ETHERNET_HEADER),
-                         LB_LEAST_FRAME);
+                         LB_MIN_FRAME);
 }
 
 /* Marks the trial's ways, unless one is marked already. */

@@ -6,7 +6,7 @@
 #include "testbed/check/suite.h"
 
 #define LB_DATAGRAM_HEADERS 42
-#define LB_LEAST_FRAME 64
+#define LB_MIN_FRAME 64
 
 typedef struct {
     double sent, arrived;

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "clock/page.h"
+#include "mpi-plugin/launch/environment.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"
-#include "mpi-plugin/launch/environment.h"
 
 /* Open MPI words its command for the user's login shell, in one of two dialects. */
 static char *matching_shell(void)
@@ -29,7 +29,7 @@ static bool agent(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_signals signals = lb_signals_watch();
     lb_command command = {.socket = cluster.socket, .signals = &signals};
-    char *line = lb_words_join(arguments->command, " ");
+    char *line = lb_strv_join(arguments->command, " ");
     if (strstr(line, "orted "))
         setenv(LB_LAUNCHING_VARIABLE, "1", true);
     bool done = lb_command_run(&command, arguments->operands[0],

@@ -7,7 +7,7 @@
 #include "testbed/cluster/cluster.h"
 
 /* Real time. A change has no such limit, since the clock may run at any speed. */
-#define PATIENCE (30 * LB_SECOND)
+#define TIMEOUT (30 * LB_SECOND)
 
 static void print_rings(const json_t *reply)
 {
@@ -70,8 +70,9 @@ static json_t *make_request(const char *const *words, size_t count, lb_error *er
     if (json_array_size(rings) > 0)
         return json_pack("{ss so}", "op", "awg-tune", "rings", rings);
     json_decref(rings);
-    lb_refuse(error,
-              "awg takes nothing, `tune HOST... [/ HOST...]`, `leave HOST` or `join HOST [AFTER]`");
+    lb_bad_input(
+        error,
+        "awg takes nothing, `tune HOST... [/ HOST...]`, `leave HOST` or `join HOST [AFTER]`");
     return NULL;
 }
 
@@ -83,7 +84,7 @@ static bool awg(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_cluster cluster;
     json_t *reply = NULL;
-    lb_time patience = arguments->operand_count > 1 ? LB_NEVER / 2 : PATIENCE;
+    lb_time patience = arguments->operand_count > 1 ? LB_NEVER / 2 : TIMEOUT;
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
         reply = lb_cluster_control(&cluster, json_incref(request), patience, error);
     lb_cluster_close(&cluster);

@@ -1,5 +1,5 @@
-#include "testbed/cli/verbs.h"
 #include "common/process.h"
+#include "testbed/cli/verbs.h"
 #include "testbed/submit/scheduler_client.h"
 
 /* All are told before any is waited for. One that fails does not keep the others alive. */
@@ -18,7 +18,7 @@ static void cancel_all(const lb_cluster *cluster, const uint32_t *jobs, size_t c
         if (channels[i])
             lb_channel_receive(channels[i], LB_NEVER, &reply, &errors[i]);
         if (!reply || !lb_reply_ok(reply, &errors[i])) {
-            lb_complain(&errors[i]);
+            lb_error_print(&errors[i]);
             *status = errors[i].bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
         }
         json_decref(reply);

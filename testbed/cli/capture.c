@@ -5,15 +5,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/signals.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
-#include "common/ipc/fd_message.h"
 #include "testbed/report/report_file.h"
-#include "common/signals.h"
 
 #define NANOSECOND_PCAP 0xa1b23c4dU
 #define LONGEST_FRAME 65535
@@ -83,22 +83,22 @@ static bool open_output(const char *path, capture *self, lb_error *error)
     self->out = stdout;
     if (!path || strcmp(path, "-") == 0)
         return !isatty(STDOUT_FILENO) ||
-               lb_refuse(error, "a capture is no text; give --output FILE.pcap, or a pipe");
+               lb_bad_input(error, "a capture is no text; give --output FILE.pcap, or a pipe");
     if (!lb_user_calling(&user, error) ||
         !lb_report_check_path(LB_OUTPUT_CAPTURE, path, user, error) || !lb_user_borrow(user, error))
         return false;
     bool opened = (self->out = fopen(path, "we")) ||
-                  lb_refuse(error, "cannot write '%s': %s; choose another path",
-                            LB_SHOWN_PATH(path), strerror(errno));
+                  lb_bad_input(error, "cannot write '%s': %s; choose another path",
+                               LB_SHOWN_PATH(path), strerror(errno));
     lb_user_return();
     return opened;
 }
 
 static bool open_stream(const lb_cluster *cluster, const char *link, capture *self, lb_error *error)
 {
-    json_t *reply = lb_message_call(cluster->socket,
-                                    json_pack("{ss ss}", "op", "capture", "name", LB_SHOWN(link)),
-                                    &self->stream, error);
+    json_t *reply = lb_fd_message_call(
+        cluster->socket, json_pack("{ss ss}", "op", "capture", "name", LB_SHOWN(link)),
+        &self->stream, error);
     json_decref(reply);
     return reply;
 }
@@ -110,7 +110,7 @@ static bool capture_link(const lb_arguments *arguments, int *status, lb_error *e
     const char *packets = arguments->options[LB_OPTION_PACKETS];
     lb_time timeout = 0;
     if (packets && !lb_parse_count(packets, 1, UINT32_MAX, &self.most, error))
-        return lb_refuse(error, "--packets: %s", error->text);
+        return lb_bad_input(error, "--packets: %s", error->text);
     lb_cluster cluster = {.socket = -1};
     bool open = lb_arguments_timeout(arguments, &timeout, error) &&
                 lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&

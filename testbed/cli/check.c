@@ -1,17 +1,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/memory.h"
-#include "common/suggest.h"
-#include "testbed/check/checks.h"
 #include "common/child.h"
-#include "testbed/cli/spec.h"
-#include "testbed/cli/verbs.h"
 #include "common/files.h"
 #include "common/ipc/fd_message.h"
+#include "common/memory.h"
 #include "common/process.h"
-#include "testbed/report/report_file.h"
+#include "common/suggest.h"
+#include "testbed/check/checks.h"
+#include "testbed/cli/spec.h"
+#include "testbed/cli/verbs.h"
 #include "testbed/cluster/start.h"
+#include "testbed/report/report_file.h"
 
 #define PASSED_ON (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS))
 
@@ -46,7 +46,7 @@ static void check_network(const lb_cluster *cluster, lb_suite *suite)
 }
 
 /* `run` is NULL for a cluster that is up already. */
-static void check_jobs(const lb_topology *topology, const lb_words *run, lb_suite *suite)
+static void check_jobs(const lb_topology *topology, const lb_strv *run, lb_suite *suite)
 {
     size_t index = 0;
     const json_t *one = NULL;
@@ -75,9 +75,9 @@ static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error 
     sigprocmask(SIG_SETMASK, &signals.usual_mask, NULL);
     if (started->interrupted_by)
         raise(started->interrupted_by);
-    json_t *reply =
-        up ? lb_message_call(started->cluster.socket, json_pack("{ss}", "op", "start"), NULL, error)
-           : NULL;
+    json_t *reply = up ? lb_fd_message_call(started->cluster.socket,
+                                            json_pack("{ss}", "op", "start"), NULL, error)
+                       : NULL;
     json_decref(reply);
     return reply;
 }
@@ -93,15 +93,15 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
     if (up)
         check_network(&started.cluster, suite);
     lb_started_end(&started);
-    lb_words run = {0};
-    lb_words_add(&run, "run");
+    lb_strv run = {0};
+    lb_strv_add(&run, "run");
     int file = lb_child_file(spec->topology->source, spec->topology->source_size);
-    lb_words_add(&run, "/dev/fd/%d", file);
+    lb_strv_add(&run, "/dev/fd/%d", file);
     lb_arguments_pass_on(arguments, PASSED_ON, &run);
     if (up)
         check_jobs(spec->topology, &run, suite);
     lb_suite_group(suite, NULL);
-    lb_words_clear(&run);
+    lb_strv_clear(&run);
     lb_close(&file);
 }
 
@@ -137,12 +137,12 @@ static bool check_files(const lb_arguments *arguments, json_t *suites, size_t *f
 static bool check_running(const lb_arguments *arguments, json_t *suites, size_t *failures,
                           lb_error *error)
 {
-    lb_words unused = {0};
+    lb_strv unused = {0};
     lb_arguments_pass_on(arguments, PASSED_ON, &unused);
-    bool plain =
-        unused.count == 0 || lb_refuse(error, "%s is for a cluster that check starts; name a FILE",
-                                       LB_SHOWN(unused.items[0]));
-    lb_words_clear(&unused);
+    bool plain = unused.count == 0 ||
+                 lb_bad_input(error, "%s is for a cluster that check starts; name a FILE",
+                              LB_SHOWN(unused.items[0]));
+    lb_strv_clear(&unused);
     lb_cluster cluster = {.socket = -1};
     bool open = plain && lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error);
     if (open) {

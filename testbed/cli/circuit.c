@@ -39,7 +39,7 @@ static json_t *make_request(const lb_arguments *arguments, lb_error *error)
                          LB_SHOWN(words[2]));
     if (strcmp(words[0], "list") == 0 && arguments->operand_count == 1)
         return json_pack("{ss}", "op", "circuit-list");
-    lb_refuse(error, "circuit takes `add A B`, `del A B` or `list`, where A and B are hosts");
+    lb_bad_input(error, "circuit takes `add A B`, `del A B` or `list`, where A and B are hosts");
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/cli/spec.h"
@@ -13,10 +14,9 @@
 #include "testbed/compare/comparison.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/table.h"
-#include "common/process.h"
 #include "topologies/model/experiment.h"
 
-#define USUAL_REPEATS "3"
+#define DEFAULT_REPEATS "3"
 #define SHIPPED LB_DATA_DIR "/experiments"
 
 static bool is_file(const char *path)
@@ -32,7 +32,7 @@ static bool add_values(const lb_arguments *arguments, const char *word, json_t *
     size_t length = strcspn(word, "=");
     size_t times = 0;
     if (length == 0 || !word[length] || strcmp(LB_SHOWN_PATH(word), word) != 0)
-        return lb_refuse(
+        return lb_bad_input(
             error,
             "'%s' is not KEY=VALUE,VALUE, in up to 500 bytes of text; the command follows --",
             LB_SHOWN(word));
@@ -56,12 +56,12 @@ static json_t *from_words(const lb_arguments *arguments, lb_error *error)
     json_t *vary = json_object();
     json_t *run = json_array();
     bool read = arguments->operand_count > 1 ||
-                lb_refuse(error, "nothing varies; add for example plan=none,online before --");
+                lb_bad_input(error, "nothing varies; add for example plan=none,online before --");
     for (size_t i = 1; i < arguments->operand_count && read; i++)
         read = add_values(arguments, arguments->operands[i], vary, error);
     for (char **word = arguments->command; *word && read; word++)
         read = json_array_append_new(run, json_string(*word)) == 0 ||
-               lb_refuse(error, "'%s' is not UTF-8; put it in a script", LB_SHOWN(*word));
+               lb_bad_input(error, "'%s' is not UTF-8; put it in a script", LB_SHOWN(*word));
     lb_topology *topology =
         read ? lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error) : NULL;
     json_t *experiment = topology ? json_pack("{ss so sO so}", "name", topology->name, "topology",
@@ -92,14 +92,14 @@ static bool load_topology(json_t *experiment, lb_path file, lb_error *error)
 static json_t *refuse_name(const char *name, lb_error *error)
 {
     json_t *shipped = lb_topology_shipped(lb_installed(SHIPPED).text);
-    lb_words names = lb_words_from_json(shipped);
-    char *list = lb_words_join(names.items, ", ");
-    lb_refuse(
+    lb_strv names = lb_strv_from_json(shipped);
+    char *list = lb_strv_join(names.items, ", ");
+    lb_bad_input(
         error,
         "%s: no such file or shipped experiment (%s); after a topology, add KEY=VALUES -- COMMAND",
         LB_SHOWN_PATH(name), list);
     free(list);
-    lb_words_clear(&names);
+    lb_strv_clear(&names);
     json_decref(shipped);
     return NULL;
 }
@@ -110,7 +110,7 @@ static json_t *from_file(const lb_arguments *arguments, lb_error *error)
     lb_path path = is_file(name) ? lb_path_of("%s", name)
                                  : lb_path_of("%s/%s.yaml", lb_installed(SHIPPED).text, name);
     if (arguments->operand_count > 1) {
-        lb_refuse(error, "the command is missing; put it after --");
+        lb_bad_input(error, "the command is missing; put it after --");
         return NULL;
     }
     json_t *experiment = NULL;
@@ -154,15 +154,15 @@ static bool apply_options(const lb_arguments *arguments, json_t *experiment, uin
     const char *count = lb_json_text(experiment, "repeats");
     const char *better = lb_json_text(experiment, "better");
     bool higher = strcasecmp(better, "higher") == 0;
-    if (!lb_parse_count(*count ? count : USUAL_REPEATS, 1, LB_MAX_REPEATS, repeats, error))
-        return lb_refuse(error, "--repeats: %s", error->text);
+    if (!lb_parse_count(*count ? count : DEFAULT_REPEATS, 1, LB_MAX_REPEATS, repeats, error))
+        return lb_bad_input(error, "--repeats: %s", error->text);
     if (!higher && strcasecmp(better, "lower") != 0 &&
         (*better || *lb_json_text(experiment, "measure")))
-        return lb_refuse(error, "a speed-up needs to know which way the measure is better; give "
-                                "--better, or 'better' in the file, as higher or lower");
+        return lb_bad_input(error, "a speed-up needs to know which way the measure is better; give "
+                                   "--better, or 'better' in the file, as higher or lower");
     const char *dilation = arguments->options[LB_OPTION_DILATION];
     if (dilation && !lb_parse_dilation(dilation, &(double){0}, error))
-        return lb_refuse(error, "--dilation: %s", error->text);
+        return lb_bad_input(error, "--dilation: %s", error->text);
     json_object_del(experiment, "repeats");
     json_object_set_new(experiment, "better", json_string(higher ? "higher" : "lower"));
     return lb_arguments_timeout(arguments, &(lb_time){0}, error);

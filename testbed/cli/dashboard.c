@@ -11,11 +11,11 @@
 
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/pages/page.h"
 #include "testbed/report/links.h"
 #include "testbed/report/report.h"
-#include "testbed/pages/page.h"
 
-#define USUAL_PORT "8080"
+#define DEFAULT_PORT "8080"
 #define SHORTEST_PAUSE 2.0 /* real seconds between two pages */
 #define GROWTH 1.5         /* from one pause to the next, for a slow look may only have waited */
 #define PAUSES_A_LOOK 100  /* so that watching takes a hundredth of the time */
@@ -126,9 +126,9 @@ static bool show_dashboard(const lb_arguments *arguments, int *status, lb_error 
     dashboard self = {.name = arguments->options[LB_OPTION_NAME]};
     uint32_t port = 0;
     if (!lb_parse_count(arguments->options[LB_OPTION_PORT] ? arguments->options[LB_OPTION_PORT]
-                                                           : USUAL_PORT,
+                                                           : DEFAULT_PORT,
                         0, UINT16_MAX, &port, error))
-        return lb_refuse(error, "--port: %s", error->text);
+        return lb_bad_input(error, "--port: %s", error->text);
     if (self.name && !lb_state_check_name(self.name, error))
         return false;
     signal(SIGPIPE, SIG_IGN);

@@ -1,13 +1,13 @@
+#include "mpi-plugin/launch/environment.h"
 #include "testbed/cli/submitting.h"
 #include "testbed/cli/verbs.h"
-#include "mpi-plugin/launch/environment.h"
 
 /* It has no verdict, as times mean nothing here. */
 static bool debug(const lb_arguments *arguments, int *status, lb_error *error)
 {
     bool attaches = arguments->operand_count > 0;
     if (attaches && (arguments->command || arguments->options[LB_OPTION_RANKS]))
-        return lb_refuse(error, "give a job's number, or -n N and a program, but not both");
+        return lb_bad_input(error, "give a job's number, or -n N and a program, but not both");
     lb_cluster cluster;
     lb_launch launch = {.arguments = arguments, .cluster = &cluster};
     if ((!attaches && !lb_submission_check(arguments, error)) ||

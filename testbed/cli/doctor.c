@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "testbed/cluster/doctor.h"
-#include "testbed/cli/verbs.h"
 #include "common/process.h"
 #include "common/strv.h"
+#include "testbed/cli/verbs.h"
+#include "testbed/cluster/doctor.h"
 
 static bool has_failed(const json_t *check)
 {

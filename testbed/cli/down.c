@@ -1,5 +1,5 @@
-#include "testbed/cli/verbs.h"
 #include "common/process.h"
+#include "testbed/cli/verbs.h"
 #include "testbed/report/report.h"
 
 static bool down(const lb_arguments *arguments, int *status, lb_error *error)
@@ -10,11 +10,11 @@ static bool down(const lb_arguments *arguments, int *status, lb_error *error)
         lb_state_sweep();
         lb_state_forget_ending(cluster.name);
         if (absent)
-            lb_complain(error);
+            lb_error_print(error);
         return absent;
     }
     if (!lb_report_write_final(&cluster, error)) {
-        lb_complain(error);
+        lb_error_print(error);
         *status = LB_EXIT_FAILURE;
     }
     bool gone = lb_cluster_stop(&cluster, error);

@@ -1,13 +1,13 @@
+#include "common/process.h"
+#include "mpi-plugin/launch/environment.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"
 #include "testbed/cluster/down_links.h"
-#include "mpi-plugin/launch/environment.h"
-#include "common/process.h"
 
 static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    lb_command command = {.relay = LB_RELAY_TERMINAL};
+    lb_command command = {.relay = LB_TERMINAL_PTY};
     lb_user user;
     if (!lb_arguments_timeout(arguments, &command.timeout, error) || !lb_user_calling(&user, error))
         return false;

@@ -8,7 +8,7 @@
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/down_links.h"
 
-#define PATIENCE (30 * LB_SECOND)
+#define TIMEOUT (30 * LB_SECOND)
 
 static bool is_digits(const char *text)
 {
@@ -23,8 +23,8 @@ static json_t *host_named(const lb_cluster *cluster, const char *word, lb_error 
         return json_string(LB_SHOWN(word));
     json_t *host = json_incref(json_array_get(placement, strtoul(word, NULL, 10)));
     if (!host)
-        lb_refuse(error, "there is no rank %s; the slots are for ranks 0 to %zu", LB_SHOWN(word),
-                  json_array_size(placement) - 1);
+        lb_bad_input(error, "there is no rank %s; the slots are for ranks 0 to %zu", LB_SHOWN(word),
+                     json_array_size(placement) - 1);
     return host;
 }
 
@@ -110,7 +110,7 @@ static json_t *ask(const lb_cluster *cluster, const lb_arguments *arguments, uin
                                 host_named(cluster, arguments->operands[0], error), "to",
                                 host_named(cluster, arguments->operands[1], error), "size",
                                 (json_int_t)(arguments->options[LB_OPTION_SIZE] ? size : usual));
-    json_t *answer = request ? lb_cluster_control(cluster, request, PATIENCE, error) : NULL;
+    json_t *answer = request ? lb_cluster_control(cluster, request, TIMEOUT, error) : NULL;
     if (answer) {
         json_t *down = lb_down_links_now(cluster);
         mark_cuts(answer, down);
@@ -126,7 +126,7 @@ static bool explain(const lb_arguments *arguments, int *status, lb_error *error)
     uint64_t size = 0;
     if (text &&
         !lb_parse_size(lb_path_of("%s%s", text, is_digits(text) ? "B" : "").text, &size, error))
-        return lb_refuse(error, "--size: %s", error->text);
+        return lb_bad_input(error, "--size: %s", error->text);
     lb_cluster cluster;
     json_t *answer = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error)
                          ? ask(&cluster, arguments, size, error)

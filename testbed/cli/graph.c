@@ -15,7 +15,8 @@ static bool choose_dot(const lb_arguments *arguments, bool *dot, lb_error *error
     format = format ? format : ending ? ending + 1 : "svg";
     *dot = strcasecmp(format, "dot") == 0 || strcasecmp(format, "gv") == 0;
     return *dot || strcasecmp(format, "svg") == 0 ||
-           lb_refuse(error, "graph cannot write '%s'; give --format svg or dot", LB_SHOWN(format));
+           lb_bad_input(error, "graph cannot write '%s'; give --format svg or dot",
+                        LB_SHOWN(format));
 }
 
 static bool graph(const lb_arguments *arguments, int *status, lb_error *error)

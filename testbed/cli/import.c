@@ -2,11 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/suggest.h"
 #include "common/child.h"
-#include "testbed/cli/verbs.h"
 #include "common/files.h"
 #include "common/process.h"
+#include "common/suggest.h"
+#include "testbed/cli/verbs.h"
 #include "testbed/report/report_file.h"
 #include "topologies/model/topology.h"
 
@@ -25,7 +25,7 @@ static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_er
             LB_PYTHON, "-IB", lb_installed(LB_PRIVATE_DIR "/python/import_script.py").text,
             (char *)arguments->operands[0], (char *)arguments->options[LB_OPTION_TOPO], NULL});
     }
-    return lb_child_wait(pid) == 0 || lb_refuse(error, "nothing was imported");
+    return lb_child_wait(pid) == 0 || lb_bad_input(error, "nothing was imported");
 }
 
 static void repeat_notes(const char *text)
@@ -33,7 +33,7 @@ static void repeat_notes(const char *text)
     lb_error note;
     for (; *text == '#'; text += strcspn(text, "\n") + 1) {
         lb_fail(&note, "%.*s", (int)strcspn(text, "\n") - 2, text + 2);
-        lb_complain(&note);
+        lb_error_print(&note);
     }
 }
 
@@ -43,8 +43,8 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
     const char *output = arguments->options[LB_OPTION_OUTPUT];
     lb_user user;
     if (output && access(output, F_OK) == 0 && strncmp(output, "/dev/", 5) != 0)
-        return lb_refuse(error, "%s exists; remove it, or give another --output",
-                         LB_SHOWN_PATH(output));
+        return lb_bad_input(error, "%s exists; remove it, or give another --output",
+                            LB_SHOWN_PATH(output));
     if (!lb_user_calling(&user, error) ||
         !lb_report_check_path(LB_OUTPUT_TOPOLOGY, output, user, error))
         return false;
@@ -55,10 +55,11 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
     lb_close(&file);
     if (!topology)
         return converted &&
-               lb_refuse(error,
-                         "%s, with its hosts numbered from h0 in the order of their names, is no "
-                         "network that a topology can describe%s",
-                         LB_SHOWN_PATH(arguments->operands[0]), strstr(error->text, ": "));
+               lb_bad_input(
+                   error,
+                   "%s, with its hosts numbered from h0 in the order of their names, is no "
+                   "network that a topology can describe%s",
+                   LB_SHOWN_PATH(arguments->operands[0]), strstr(error->text, ": "));
     lb_draft draft;
     repeat_notes(topology->source);
     fputs(topology->source, lb_draft_begin(&draft));

@@ -20,7 +20,7 @@ static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb
     if (report.path && !(links = lb_report_links(cluster, error)))
         return false;
     lb_path label = lb_path_of("%d-%lld", getpid(), (long long)lb_now());
-    setenv(LB_LEDGER_LABEL_VARIABLE, label.text, true);
+    setenv(LB_JOB_LOG_LABEL_VARIABLE, label.text, true);
     report.links = links;
     report.label = label.text;
     lb_enter_environment(cluster->name, report.writer);

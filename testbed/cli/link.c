@@ -1,10 +1,10 @@
 #include <string.h>
 
+#include "common/ipc/fd_message.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
-#include "common/ipc/fd_message.h"
 
 static const struct {
     lb_option option;
@@ -49,7 +49,7 @@ static json_t *make_request(const lb_arguments *arguments, lb_error *error)
         return json_pack("{ss ss* so}", "op", "link", "name", name.text[0] ? name.text : NULL,
                          "settings", settings);
     json_decref(settings);
-    lb_refuse(error, "name the link to change, as in `%s`", lb_verb_link.example);
+    lb_bad_input(error, "name the link to change, as in `%s`", lb_verb_link.example);
     return NULL;
 }
 
@@ -62,7 +62,7 @@ static bool link_verb(const lb_arguments *arguments, int *status, lb_error *erro
     lb_cluster cluster;
     json_t *reply = NULL;
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
-        reply = lb_message_call(cluster.socket, json_incref(request), NULL, error);
+        reply = lb_fd_message_call(cluster.socket, json_incref(request), NULL, error);
     lb_cluster_close(&cluster);
     json_decref(request);
     if (!reply)

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
-#include "testbed/cli/verbs.h"
-#include "mpi-plugin/launch/mpirun_wrapper.h"
-#include "mpi-plugin/launch/environment.h"
 #include "common/process.h"
+#include "common/suggest.h"
+#include "mpi-plugin/launch/environment.h"
+#include "mpi-plugin/launch/mpirun_wrapper.h"
+#include "testbed/cli/verbs.h"
 
 static const lb_verb *const verbs[] = {
     &lb_verb_run,       &lb_verb_up,        &lb_verb_down,    &lb_verb_status, &lb_verb_mpirun,
@@ -56,13 +56,13 @@ static const lb_verb *find_verb(const char *name, lb_error *error)
         lb_suggestion_offer(&suggestion, verbs[i]->name);
     }
     if (*name == '-')
-        lb_refuse(error, "put '%s' after the verb; `lambdabed --help` lists the verbs",
-                  LB_SHOWN(name));
+        lb_bad_input(error, "put '%s' after the verb; `lambdabed --help` lists the verbs",
+                     LB_SHOWN(name));
     else if (suggestion.best)
-        lb_refuse(error, "there is no verb '%s'; did you mean '%s'?", LB_SHOWN(name),
-                  suggestion.best);
+        lb_bad_input(error, "there is no verb '%s'; did you mean '%s'?", LB_SHOWN(name),
+                     suggestion.best);
     else
-        lb_refuse(error, "there is no verb '%s'; `lambdabed --help` lists them", LB_SHOWN(name));
+        lb_bad_input(error, "there is no verb '%s'; `lambdabed --help` lists them", LB_SHOWN(name));
     return NULL;
 }
 
@@ -85,7 +85,7 @@ static int perform(const lb_verb *verb, char **words)
     }
     if (done)
         return status;
-    lb_complain(&error);
+    lb_error_print(&error);
     if (verb->tail >= LB_COMMAND_FOLLOWS)
         return LB_EXIT_OWN_FAILURE;
     return error.bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
     lb_error error;
     const lb_verb *verb = find_verb(argv[wants_help ? 2 : 1], &error);
     if (!verb) {
-        lb_complain(&error);
+        lb_error_print(&error);
         return LB_EXIT_BAD_INPUT;
     }
     return perform(verb, wants_help ? (char *[]){"--help", NULL} : argv + 2);

@@ -10,12 +10,12 @@ static bool start_mpirun(const lb_launch *launch, int *status, lb_error *error)
                           .signals = &signals,
                           .timeout = launch->timeout,
                           .cluster = launch->cluster->name,
-                          .relay = LB_RELAY_INPUT};
-    lb_words argv = {0};
-    lb_words_add(&argv, "mpirun");
-    lb_words_extend(&argv, launch->arguments->command);
+                          .relay = LB_TERMINAL_INPUT};
+    lb_strv argv = {0};
+    lb_strv_add(&argv, "mpirun");
+    lb_strv_extend(&argv, launch->arguments->command);
     bool ended = lb_command_run(&command, LB_HEAD_NAME, argv.items, launch->user, status, error);
-    lb_words_clear(&argv);
+    lb_strv_clear(&argv);
     return ended;
 }
 

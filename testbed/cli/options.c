@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/suggest.h"
 #include "common/units.h"
-#include "common/files.h"
 #include "mpi-plugin/launch/mpirun_line.h"
 
 #define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
@@ -92,10 +92,10 @@ static bool refuse_unknown(const lb_verb *verb, const char *word, lb_error *erro
         if (takes(verb, option))
             lb_suggestion_offer(&suggestion, options[option].name);
     if (suggestion.best)
-        return lb_refuse(error, "%s has no option '%s'; did you mean '%s'?", verb->name,
-                         LB_SHOWN(word), suggestion.best);
-    return lb_refuse(error, "%s has no option '%s'; see `lambdabed %s --help`", verb->name,
-                     LB_SHOWN(word), verb->name);
+        return lb_bad_input(error, "%s has no option '%s'; did you mean '%s'?", verb->name,
+                            LB_SHOWN(word), suggestion.best);
+    return lb_bad_input(error, "%s has no option '%s'; see `lambdabed %s --help`", verb->name,
+                        LB_SHOWN(word), verb->name);
 }
 
 /* "-" and "-1" are values, but "-np" is the next option. */
@@ -110,18 +110,18 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
     const char *name = options[option].name;
     const char *value = strchr(*(*words)++, '=');
     if (arguments->options[option] && option != LB_OPTION_EX)
-        return lb_refuse(error, "%s is given twice; keep one", name);
+        return lb_bad_input(error, "%s is given twice; keep one", name);
     if (value && !options[option].value)
-        return lb_refuse(error, "%s takes no value", name);
+        return lb_bad_input(error, "%s takes no value", name);
     if (value)
         value++;
     else if (options[option].value && is_value(**words))
         value = *(*words)++;
     if (options[option].value && (!value || !*value))
-        return lb_refuse(error, "%s needs a value: %s %s", name, name, options[option].value);
+        return lb_bad_input(error, "%s needs a value: %s %s", name, name, options[option].value);
     if (option == LB_OPTION_EX && arguments->repeated_count == LB_MAX_REPEATED)
-        return lb_refuse(error, "-ex is given more than %d times; pipe the commands in instead",
-                         LB_MAX_REPEATED);
+        return lb_bad_input(error, "-ex is given more than %d times; pipe the commands in instead",
+                            LB_MAX_REPEATED);
     if (option == LB_OPTION_EX)
         arguments->repeated[arguments->repeated_count++] = value;
     arguments->options[option] = value ? value : "";
@@ -131,13 +131,13 @@ static bool take_option(size_t option, char ***words, lb_arguments *arguments, l
 static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_error *error)
 {
     if (verb->tail == LB_NO_COMMAND && arguments->command)
-        return lb_refuse(error, "'%s' is one argument too many; usage: lambdabed %s %s",
-                         LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
+        return lb_bad_input(error, "'%s' is one argument too many; usage: lambdabed %s %s",
+                            LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
     bool has_number = verb->tail == LB_WORDS_FOLLOW && arguments->operand_count > 0;
     if (arguments->operand_count < verb->least_operands ||
         (verb->tail >= LB_COMMAND_FOLLOWS && !arguments->command && !has_number))
-        return lb_refuse(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
-                         verb->usage);
+        return lb_bad_input(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
+                            verb->usage);
     return true;
 }
 
@@ -197,17 +197,18 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
         return true;
     bool bare = text[strspn(text, "0123456789.")] == '\0';
     if (!lb_parse_duration(lb_path_of("%s%s", text, bare ? "s" : "").text, timeout, error))
-        return lb_refuse(error, "--timeout: %s", error->text);
+        return lb_bad_input(error, "--timeout: %s", error->text);
     return (*timeout > 0 && *timeout <= LONGEST_TIMEOUT) ||
-           lb_refuse(error, "--timeout must be above 0 and at most a year; leave it out for none");
+           lb_bad_input(error,
+                        "--timeout must be above 0 and at most a year; leave it out for none");
 }
 
-void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_words *words)
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *words)
 {
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
         if (which & UINT64_C(1) << option && arguments->options[option])
-            lb_words_add(words, "%s%s%s", options[option].name, options[option].value ? "=" : "",
-                         arguments->options[option]);
+            lb_strv_add(words, "%s%s%s", options[option].name, options[option].value ? "=" : "",
+                        arguments->options[option]);
 }
 
 void lb_verb_help(const lb_verb *verb, FILE *out)

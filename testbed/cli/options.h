@@ -91,7 +91,7 @@ bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *argumen
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
 
 /* Adds the words of those among these options that were given. */
-void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_words *words);
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *words);
 
 void lb_verb_help(const lb_verb *verb, FILE *out);
 void lb_verb_manual(const lb_verb *verb, FILE *out); /* the same in roff */

@@ -1,9 +1,9 @@
+#include "common/strv.h"
 #include "controller/planner/metrics.h"
 #include "controller/planner/plan_file.h"
 #include "testbed/cli/planning.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "common/strv.h"
 
 #define CIRCUITS_A_LINE 8
 
@@ -15,7 +15,7 @@ static double figure(const json_t *plan, const char *whom, const char *which)
 
 static void print_plan(const lb_topology *topology, const lb_plan *plan, const json_t *figures)
 {
-    const lb_steering *steering = &plan->steering;
+    const lb_splits *steering = &plan->steering;
     size_t moved = 0;
     for (uint32_t rank = 0; rank < plan->ranks; rank++)
         moved += plan->hosts[rank] != rank / topology->slots;
@@ -41,7 +41,7 @@ static void show(const lb_arguments *arguments, const lb_topology *topology,
                  const lb_traffic *traffic, const lb_plan *plan)
 {
     json_t *whole = lb_plan_json(topology, plan);
-    json_object_update_new(whole, lb_plan_figures(topology, traffic, plan));
+    json_object_update_new(whole, lb_plan_metrics(topology, traffic, plan));
     if (arguments->options[LB_OPTION_JSON])
         lb_print_json(whole);
     else
@@ -55,7 +55,7 @@ static bool make_plan(const lb_arguments *arguments, int *status, lb_error *erro
     const char *method = arguments->options[LB_OPTION_METHOD];
     lb_plan_order order = {.method = LB_PLAN_BALANCED};
     if (method && !lb_method_parse(method, &order.method, error))
-        return lb_refuse(error, "--method: %s", error->text);
+        return lb_bad_input(error, "--method: %s", error->text);
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_PLANNED_HOSTS, error);
     lb_traffic traffic = {0};
     lb_plan plan = {0};

@@ -7,10 +7,10 @@
 static bool needs_optics(const char *option, const lb_topology *topology, lb_error *error)
 {
     return topology->optical.node != LB_NO_NODE ||
-           lb_refuse(error,
-                     "%s: %s has no optical network; add an `optical` section to the file, or "
-                     "leave the option out",
-                     option, topology->name);
+           lb_bad_input(error,
+                        "%s: %s has no optical network; add an `optical` section to the file, or "
+                        "leave the option out",
+                        option, topology->name);
 }
 
 bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
@@ -20,16 +20,17 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
     *budget = topology->optical.circuits;
     return !text || (needs_optics("--circuits", topology, error) &&
                      (lb_parse_count(text, 0, LB_MAX_CIRCUITS, budget, error) ||
-                      lb_refuse(error, "--circuits: %s", error->text)));
+                      lb_bad_input(error, "--circuits: %s", error->text)));
 }
 
 static bool fits_standing(const lb_topology *topology, lb_plan_order order, lb_error *error)
 {
     return order.method != LB_PLAN_STATIC || order.budget >= topology->optical.connect_count ||
-           lb_refuse(error,
-                     "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
-                     "choose another method, such as none",
-                     order.budget, topology->optical.connect_count, topology->name);
+           lb_bad_input(
+               error,
+               "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
+               "choose another method, such as none",
+               order.budget, topology->optical.connect_count, topology->name);
 }
 
 bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
@@ -39,24 +40,25 @@ bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *to
     const char *path = arguments->options[LB_OPTION_TRAFFIC];
     order.places = arguments->options[LB_OPTION_PLACE];
     if (!path)
-        return lb_refuse(error,
-                         "%s plans from a program's messages; add --traffic CSV, which a run with "
-                         "--profile writes",
-                         lb_method_name(order.method));
+        return lb_bad_input(
+            error,
+            "%s plans from a program's messages; add --traffic CSV, which a run with "
+            "--profile writes",
+            lb_method_name(order.method));
     return fits_standing(topology, order, error) && lb_input_begin(error) &&
            lb_input_end(path, lb_traffic_load(path, traffic, error), error) &&
            lb_plan_make(topology, traffic, order, plan, error);
 }
 
 static bool choose_method(const lb_arguments *arguments, const lb_topology *topology,
-                          lb_method *method, lb_error *error)
+                          lb_plan_method *method, lb_error *error)
 {
     const char *text = arguments->options[LB_OPTION_PLAN];
     *method = arguments->options[LB_OPTION_TRAFFIC] ? LB_PLAN_BALANCED
               : topology->optical.connect_count     ? LB_PLAN_STATIC
                                                     : LB_PLAN_ONLINE;
     return !text || lb_method_parse(text, method, error) ||
-           lb_refuse(error, "--plan: %s", error->text);
+           lb_bad_input(error, "--plan: %s", error->text);
 }
 
 bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_error *error)
@@ -68,8 +70,8 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
     bool planning = options[LB_OPTION_TRAFFIC] || options[LB_OPTION_PLACE];
     spec->plan_is_stored = true;
     if (options[LB_OPTION_PLAN_FILE] && (planning || options[LB_OPTION_PLAN]))
-        return lb_refuse(error,
-                         "--plan-file is a whole plan; leave out --plan, --traffic and --place");
+        return lb_bad_input(error,
+                            "--plan-file is a whole plan; leave out --plan, --traffic and --place");
     const char *path = options[LB_OPTION_PLAN_FILE];
     if (path)
         return lb_input_begin(error) &&

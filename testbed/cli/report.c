@@ -4,12 +4,12 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "common/files.h"
 #include "common/log.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "common/files.h"
-#include "testbed/report/report_file.h"
 #include "testbed/pages/page.h"
+#include "testbed/report/report_file.h"
 
 #define LARGEST (256 * 1024 * 1024) /* bytes of JSON */
 
@@ -18,21 +18,21 @@ static json_t *load(const char *path, lb_error *error)
     json_error_t fault;
     struct stat status = {0};
     if (stat(path, &status) == 0 && status.st_size > LARGEST) {
-        lb_refuse(error, "%s: larger than the limit of 256 MiB", LB_SHOWN_PATH(path));
+        lb_bad_input(error, "%s: larger than the limit of 256 MiB", LB_SHOWN_PATH(path));
         return NULL;
     }
     FILE *file = lb_input_open(path);
     if (!file) {
-        lb_refuse(error, "%s: %s; name the JSON that --report or compare wrote",
-                  LB_SHOWN_PATH(path), strerror(errno));
+        lb_bad_input(error, "%s: %s; name the JSON that --report or compare wrote",
+                     LB_SHOWN_PATH(path), strerror(errno));
         return NULL;
     }
     json_t *content = json_loadf(file, 0, &fault);
     fclose(file);
     if (!content)
-        lb_refuse(error,
-                  "%s:%d:%d: %s; name the JSON that --report or compare wrote, as it wrote it",
-                  LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
+        lb_bad_input(error,
+                     "%s:%d:%d: %s; name the JSON that --report or compare wrote, as it wrote it",
+                     LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
     return content;
 }
 
@@ -58,7 +58,7 @@ static bool draw(const char *input, const char *output, lb_user user, lb_error *
         return lb_draft_save(&draft, LB_OUTPUT_PAGE, output, user, error);
     fclose(draft.out);
     free(draft.text);
-    return lb_refuse(error, "%s: %s", LB_SHOWN_PATH(input), error->text);
+    return lb_bad_input(error, "%s: %s", LB_SHOWN_PATH(input), error->text);
 }
 
 static bool report(const lb_arguments *arguments, int *status, lb_error *error)
@@ -73,8 +73,8 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
         arguments->options[LB_OPTION_OUTPUT] ? arguments->options[LB_OPTION_OUTPUT] : usual.text;
     lb_user user;
     if (is_same_file(input, output))
-        return lb_refuse(error, "the page would replace %s; give another --output",
-                         LB_SHOWN_PATH(input));
+        return lb_bad_input(error, "the page would replace %s; give another --output",
+                            LB_SHOWN_PATH(input));
     if (!lb_user_calling(&user, error) ||
         !lb_report_check_path(LB_OUTPUT_PAGE, output, user, error) ||
         !draw(input, output, user, error))

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
+#include "common/process.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/command.h"
-#include "common/process.h"
-#include "testbed/report/report.h"
 #include "testbed/cluster/start.h"
+#include "testbed/report/report.h"
 
 static bool run_command(const lb_cluster *cluster, const lb_command *command,
                         const lb_report *report, int *status, lb_error *error)

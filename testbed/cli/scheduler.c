@@ -28,7 +28,7 @@ static bool scheduler(const lb_arguments *arguments, int *status, lb_error *erro
     (void)status;
     const char *policy = arguments->options[LB_OPTION_POLICY];
     const char *quantum = arguments->options[LB_OPTION_QUANTUM];
-    if (!lb_gang_settings_parse(policy, quantum, &(lb_gang_settings){.quantum = LB_USUAL_QUANTUM},
+    if (!lb_gang_settings_parse(policy, quantum, &(lb_gang_settings){.quantum = LB_DEFAULT_QUANTUM},
                                 error))
         return false;
     lb_cluster cluster;

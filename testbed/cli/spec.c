@@ -39,7 +39,7 @@ static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *e
 {
     spec->dilation = spec->topology->dilation;
     return !text || lb_parse_dilation(text, &spec->dilation, error) ||
-           lb_refuse(error, "--dilation: %s", error->text);
+           lb_bad_input(error, "--dilation: %s", error->text);
 }
 
 /* The variable is for the container, and for running the tests on either datapath. */
@@ -61,7 +61,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         .topology = topology,
         .strict = options[LB_OPTION_STRICT],
         .no_flow_cache = options[LB_OPTION_NO_FLOW_CACHE],
-        .scheduling.quantum = LB_USUAL_QUANTUM,
+        .scheduling.quantum = LB_DEFAULT_QUANTUM,
         .report = options[LB_OPTION_REPORT],
         .profile = options[LB_OPTION_PROFILE],
     };

@@ -1,8 +1,8 @@
 /* What `run` and `up` have in common: from their arguments to a cluster that could start. */
 #pragma once
 
-#include "testbed/cli/options.h"
 #include "common/files.h"
+#include "testbed/cli/options.h"
 #include "testbed/init/init.h"
 
 #define LB_CLUSTER_OPTIONS                                                                         \

@@ -1,22 +1,22 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "common/ipc/fd_message.h"
+#include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/timekeeper.h"
-#include "common/ipc/fd_message.h"
-#include "common/process.h"
 
-#define PATIENCE (5 * LB_SECOND)
+#define TIMEOUT (5 * LB_SECOND)
 
 static json_t *clock_of(const lb_cluster *cluster)
 {
     lb_error ignored;
     lb_evidence start;
     json_t *reply =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "clock"), NULL, &ignored);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "clock"), NULL, &ignored);
     json_t *clock =
         reply && lb_cluster_ready_since(cluster) && lb_cluster_start(cluster, &start, &ignored)
             ? json_pack("{sf sO sO}", "seconds",
@@ -91,7 +91,7 @@ static json_t *gather(const lb_cluster *cluster)
 {
     lb_error ignored; /* A silent controller is a state to show. */
     json_t *control =
-        lb_cluster_control(cluster, json_pack("{ss}", "op", "status"), PATIENCE, &ignored);
+        lb_cluster_control(cluster, json_pack("{ss}", "op", "status"), TIMEOUT, &ignored);
     json_t *model = lb_topology_json(cluster->topology);
     json_t *hosts = json_object_get(model, "hosts");
     json_t *switches = json_object_get(model, "switches");

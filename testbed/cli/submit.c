@@ -11,7 +11,7 @@ static bool submit(const lb_arguments *arguments, int *status, lb_error *error)
 {
     const char *const *options = arguments->options;
     if ((options[LB_OPTION_BATCH] || options[LB_OPTION_EX]) && !options[LB_OPTION_DEBUG])
-        return lb_refuse(error, "--batch and -ex are for the debugger; add --debug");
+        return lb_bad_input(error, "--batch and -ex are for the debugger; add --debug");
     return lb_submission_check(arguments, error) &&
            lb_launch_measured(arguments, be_front_end, status, error);
 }

@@ -18,9 +18,9 @@ static bool parse_ranks(const lb_arguments *arguments, uint32_t *ranks, lb_error
 {
     const char *text = arguments->options[LB_OPTION_RANKS];
     if (!text)
-        return lb_refuse(error, "say how many ranks the job has: -n N, before the program");
+        return lb_bad_input(error, "say how many ranks the job has: -n N, before the program");
     return lb_parse_count(text, 1, INT32_MAX, ranks, error) ||
-           lb_refuse(error, "-n: %s", error->text);
+           lb_bad_input(error, "-n: %s", error->text);
 }
 
 bool lb_submission_check(const lb_arguments *arguments, lb_error *error)
@@ -30,26 +30,26 @@ bool lb_submission_check(const lb_arguments *arguments, lb_error *error)
     if (!parse_ranks(arguments, &(uint32_t){0}, error))
         return false;
     if (placing)
-        return lb_refuse(error,
-                         "the scheduler chooses the hosts and starts the ranks; leave out %s",
-                         LB_SHOWN(placing));
+        return lb_bad_input(error,
+                            "the scheduler chooses the hosts and starts the ranks; leave out %s",
+                            LB_SHOWN(placing));
     if (!*program)
-        return lb_refuse(error, "name the program to run, after the options");
+        return lb_bad_input(error, "name the program to run, after the options");
     for (char **word = program; *word; word++)
         if (strcmp(*word, ":") == 0)
-            return lb_refuse(error, "a submitted job has one program, and mpirun would take ':' "
-                                    "for the start of another; choose by rank in a script");
+            return lb_bad_input(error, "a submitted job has one program, and mpirun would take ':' "
+                                       "for the start of another; choose by rank in a script");
     return true;
 }
 
 bool lb_submission_run(const lb_launch *launch, lb_hold hold, int *status, lb_error *error)
 {
     const lb_arguments *arguments = launch->arguments;
-    lb_words debugger = {0};
+    lb_strv debugger = {0};
     if (arguments->options[LB_OPTION_BATCH])
-        lb_words_add(&debugger, "--batch");
+        lb_strv_add(&debugger, "--batch");
     for (size_t i = 0; i < arguments->repeated_count; i++)
-        lb_words_add(&debugger, "--ex=%s", arguments->repeated[i]);
+        lb_strv_add(&debugger, "--ex=%s", arguments->repeated[i]);
     lb_front_end job = {.cluster = launch->cluster,
                         .user = launch->user,
                         .timeout = launch->timeout,
@@ -60,6 +60,6 @@ bool lb_submission_run(const lb_launch *launch, lb_hold hold, int *status, lb_er
     bool done = (arguments->command ? parse_ranks(arguments, &job.ranks, error)
                                     : lb_parse_job(arguments->operands[0], &job.existing, error)) &&
                 lb_front_end_run(&job, status, error);
-    lb_words_clear(&debugger);
+    lb_strv_clear(&debugger);
     return done;
 }

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "common/ipc/fd_message.h"
-#include "common/process.h"
-#include "testbed/report/report.h"
 #include "testbed/cluster/start.h"
+#include "testbed/report/report.h"
 
 /* Returns true for a signal, and false once the cluster has gone. */
 static bool await_signal(const lb_cluster *cluster, const lb_signals *signals)
@@ -39,7 +39,7 @@ static bool keep(lb_started *started, const lb_signals *signals, bool foreground
 {
     lb_cluster *cluster = &started->cluster;
     json_t *request = json_pack("{ss sb}", "op", "start", "detach", !foreground);
-    json_t *reply = lb_message_call(cluster->socket, request, NULL, error);
+    json_t *reply = lb_fd_message_call(cluster->socket, request, NULL, error);
     if (!reply) {
         lb_started_end(started);
         return false;

@@ -48,19 +48,19 @@ static void print_summary(const lb_topology *topology)
         printf("  tree level %u: fanout %u, %s\n", level++,
                topology->nodes[link->upper.node].host_count /
                    topology->nodes[link->lower.node].host_count,
-               lb_wire_describe(&link->wire).text);
+               lb_link_parameters_describe(&link->wire).text);
     const lb_optical *optical = &topology->optical;
     if (optical->node != LB_NO_NODE)
         printf("  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
-               lb_wire_describe(&optical->wire).text, optical->circuits,
+               lb_link_parameters_describe(&optical->wire).text, optical->circuits,
                plural(optical->circuits, "s"), optical->connect_count,
                lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
     const lb_awg *ring = &topology->awg.model;
     if (topology->awg.node != LB_NO_NODE)
         printf("  awg: %s, frames of %s, boards of %s that write at %s and read at %s\n",
-               lb_wire_describe(&topology->awg.wire).text, lb_format_bytes(ring->frame).text,
-               lb_format_bytes(ring->memory).text, lb_format_rate(ring->write).text,
-               lb_format_rate(ring->read).text);
+               lb_link_parameters_describe(&topology->awg.wire).text,
+               lb_format_bytes(ring->frame).text, lb_format_bytes(ring->memory).text,
+               lb_format_rate(ring->write).text, lb_format_rate(ring->read).text);
     print_cpu(topology);
     if (has_randomness(topology))
         printf("  seed of loss and jitter: %u\n", topology->seed);

@@ -14,22 +14,22 @@
 
 enum {
     STARTING_POLL_MS = 100,
-    STOP_PATIENCE_MS = 12000,
-    KILL_PATIENCE_MS = 120000, /* the kernel takes its time over hundreds of namespaces */
+    STOP_TIMEOUT_MS = 12000,
+    KILL_TIMEOUT_MS = 120000, /* the kernel takes its time over hundreds of namespaces */
 };
 
 /* The clusters that are up and let this user in. */
-static lb_words reachable_clusters(void)
+static lb_strv reachable_clusters(void)
 {
-    lb_words folders = lb_folder_list(LB_STATE_ROOT);
-    lb_words reachable = {0};
+    lb_strv folders = lb_folder_list(LB_STATE_ROOT);
+    lb_strv reachable = {0};
     for (size_t i = 0; i < folders.count; i++) {
         int socket = lb_state_connect(folders.items[i], LB_STATE_INIT_SOCKET);
         if (socket >= 0)
-            lb_words_add(&reachable, "%s", folders.items[i]);
+            lb_strv_add(&reachable, "%s", folders.items[i]);
         lb_close(&socket);
     }
-    lb_words_clear(&folders);
+    lb_strv_clear(&folders);
     return reachable;
 }
 
@@ -40,9 +40,9 @@ static bool try_name(lb_cluster *cluster, const char *name)
     return cluster->socket >= 0;
 }
 
-static void explain_choice(const char *name, const lb_words *up, lb_error *error)
+static void explain_choice(const char *name, const lb_strv *up, lb_error *error)
 {
-    char *list = lb_words_join(up->items, ", ");
+    char *list = lb_strv_join(up->items, ", ");
     char *ending =
         name || up->count == 0 ? lb_state_ending(name ? name : LB_DEFAULT_CLUSTER) : NULL;
     if (ending)
@@ -52,7 +52,7 @@ static void explain_choice(const char *name, const lb_words *up, lb_error *error
     else if (name)
         lb_fail(error, "no cluster named '%s' is up; start it with `lambdabed up`", name);
     else if (up->count > 1)
-        lb_refuse(error, "several clusters are up; choose one with --name: %s", list);
+        lb_bad_input(error, "several clusters are up; choose one with --name: %s", list);
     else
         lb_fail(error, "no cluster is up; start one with `lambdabed up FILE`");
     free(ending);
@@ -71,7 +71,7 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
     if (try_name(cluster, name ? name : LB_DEFAULT_CLUSTER))
         return true;
     bool forbidden = errno == EACCES;
-    lb_words up = reachable_clusters();
+    lb_strv up = reachable_clusters();
     bool found = !name && up.count == 1 && try_name(cluster, up.items[0]);
     if (!found && forbidden && (name || up.count == 0)) {
         lb_fail(error, "the cluster '%s' belongs to another user; use sudo, or start your own",
@@ -80,7 +80,7 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
         explain_choice(name, &up, error);
         *absent = !error->bad_input;
     }
-    lb_words_clear(&up);
+    lb_strv_clear(&up);
     return found;
 }
 
@@ -88,7 +88,7 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
 {
     json_decref(cluster->description);
     cluster->description =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "describe"), NULL, error);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "describe"), NULL, error);
     if (!cluster->description)
         return false;
     if (!cluster->topology)
@@ -139,7 +139,7 @@ bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error
 bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
 {
     json_t *reply =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
     bool decoded = reply && lb_evidence_decode(reply, evidence, error);
     json_decref(reply);
     return decoded;
@@ -181,7 +181,7 @@ pid_t lb_cluster_pid(const lb_cluster *cluster, const char *daemon)
     int process = -1;
     lb_error ignored;
     json_t *request = json_pack("{ss ss}", "op", "process", "daemon", daemon);
-    json_decref(lb_message_call(cluster->socket, request, &process, &ignored));
+    json_decref(lb_fd_message_call(cluster->socket, request, &process, &ignored));
     pid_t pid = pid_of(process);
     lb_close(&process);
     return pid;
@@ -214,10 +214,10 @@ bool lb_cluster_stop(lb_cluster *cluster, lb_error *error)
      * another cluster, the end of the connection has to do. */
     int init = pidfd_open(lb_cluster_pid(cluster, NULL), 0);
     int end = init >= 0 ? init : cluster->socket;
-    lb_message_send(cluster->socket, json_pack("{ss}", "op", "down"), NULL, 0, error);
+    lb_fd_message_send(cluster->socket, json_pack("{ss}", "op", "down"), NULL, 0, error);
     bool gone =
-        becomes_readable(end, STOP_PATIENCE_MS) ||
-        (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end, KILL_PATIENCE_MS));
+        becomes_readable(end, STOP_TIMEOUT_MS) ||
+        (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end, KILL_TIMEOUT_MS));
     lb_close(&init);
     lb_state_sweep();
     return gone ||

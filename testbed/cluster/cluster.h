@@ -3,10 +3,10 @@
 
 #include <jansson.h>
 
-#include "common/clock.h"
-#include "testbed/report/evidence.h"
 #include "common/abi/state_folder.h"
+#include "common/clock.h"
 #include "common/user.h"
+#include "testbed/report/evidence.h"
 #include "topologies/model/topology.h"
 
 typedef struct {

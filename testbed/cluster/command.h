@@ -5,16 +5,16 @@
 
 #include "common/clock.h"
 #include "common/signals.h"
-#include "testbed/cluster/terminal.h"
 #include "common/user.h"
+#include "testbed/cluster/terminal.h"
 
 typedef struct {
     int socket; /* to init */
     const lb_signals *signals;
-    lb_time timeout;      /* 0 for none */
-    const char *cluster;  /* whose progress is shown, or NULL */
-    lb_relay_kind relay;  /* what a terminal gets, should there be one */
-    bool shares_terminal; /* the command is in our process group, and hears Ctrl-C itself */
+    lb_time timeout;        /* 0 for none */
+    const char *cluster;    /* whose progress is shown, or NULL */
+    lb_terminal_kind relay; /* what a terminal gets, should there be one */
+    bool shares_terminal;   /* the command is in our process group, and hears Ctrl-C itself */
 } lb_command;
 
 /* Starts argv on a host or the head node, with this process's environment, folder, limits and
@@ -25,7 +25,7 @@ bool lb_command_run(const lb_command *command, const char *host, char *const *ar
 /* The parts of that, for a caller with a loop of its own. The socket becomes readable when the
  * command has ended. */
 bool lb_command_start(int socket, const char *host, char *const *argv, lb_user user,
-                      const lb_relay *relay, lb_error *error);
+                      const lb_terminal *relay, lb_error *error);
 void lb_command_signal(int socket, int number);
 bool lb_command_finish(int socket, int *status, lb_error *error);
 

@@ -53,8 +53,8 @@ bool lb_datapath_choose(const char *text, lb_datapath *datapath, lb_error *error
         return true;
     bool insists = strcmp(text, "kernel") == 0;
     if (!insists && strcmp(text, "auto") != 0)
-        return lb_refuse(error, "there is no datapath '%s'; use auto, kernel or userspace",
-                         LB_SHOWN(text));
+        return lb_bad_input(error, "there is no datapath '%s'; use auto, kernel or userspace",
+                            LB_SHOWN(text));
     if (lb_datapath_family())
         *datapath = LB_DATAPATH_KERNEL;
     return !insists || *datapath == LB_DATAPATH_KERNEL ||

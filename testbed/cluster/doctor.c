@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/memory.h"
-#include "common/suggest.h"
 #include "common/files.h"
-#include "testbed/init/isolation.h"
+#include "common/memory.h"
 #include "common/process.h"
+#include "common/suggest.h"
+#include "testbed/init/isolation.h"
 
 #define REINSTALL "install lambdabed again, with `make install`"
 #define CLOCK_CURE                                                                                 \

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/log.h"
 #include "common/ipc/fd_message.h"
+#include "common/log.h"
 
 #define CONTROLLER_TIMEOUT (5 * LB_SECOND)
 #define MAX_LISTED_LINKS 16
@@ -22,7 +22,7 @@ json_t *lb_down_links(const lb_cluster *cluster, const json_t *control)
     json_t *names = json_array();
     lb_error ignored; /* A cluster has no links before they are built, or once it has gone. */
     json_t *reply =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, &ignored);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, &ignored);
     size_t index = 0;
     const json_t *link = NULL;
     json_array_foreach (json_object_get(reply, "links"), index, link)

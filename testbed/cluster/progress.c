@@ -1,9 +1,9 @@
 #include "testbed/cluster/progress.h"
 
-#include "common/log.h"
+#include "common/abi/state_folder.h"
 #include "common/files.h"
 #include "common/ipc/fd_message.h"
-#include "common/abi/state_folder.h"
+#include "common/log.h"
 
 #define PERIOD (30 * LB_SECOND)
 #define SLOW 2 /* real seconds for an emulated one */
@@ -14,7 +14,8 @@ static lb_time emulated_now(const char *cluster)
     lb_error ignored;
     int init = lb_state_connect(cluster, LB_STATE_INIT_SOCKET);
     json_t *reply =
-        init < 0 ? NULL : lb_message_call(init, json_pack("{ss}", "op", "clock"), NULL, &ignored);
+        init < 0 ? NULL
+                 : lb_fd_message_call(init, json_pack("{ss}", "op", "clock"), NULL, &ignored);
     lb_time now = lb_json_integer(reply, "now");
     json_decref(reply);
     lb_close(&init);

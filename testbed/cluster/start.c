@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "common/ipc/channel.h"
+#include "common/ipc/fd_message.h"
 #include "common/memory.h"
 #include "testbed/cluster/doctor.h"
 #include "testbed/init/isolation.h"
-#include "common/ipc/fd_message.h"
 
 #define START_TIME (60 * LB_SECOND)
 #define START_TIME_PER_LINK (LB_SECOND / 2)
@@ -38,10 +38,10 @@ static bool hear_signal(startup *self, lb_error *error)
 static bool hear_init(startup *self, lb_error *error)
 {
     const lb_cluster *cluster = &self->started->cluster;
-    lb_message message;
-    bool built =
-        lb_message_receive(cluster->socket, 0, &message, error) && lb_reply_ok(message.body, error);
-    lb_message_clear(&message);
+    lb_fd_message message;
+    bool built = lb_fd_message_receive(cluster->socket, 0, &message, error) &&
+                 lb_reply_ok(message.body, error);
+    lb_fd_message_clear(&message);
     if (!built)
         return false;
     self->controller =

@@ -1,9 +1,9 @@
 /* Bringing a cluster up. */
 #pragma once
 
+#include "common/signals.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/init/init.h"
-#include "common/signals.h"
 
 typedef struct {
     lb_cluster cluster; /* its socket is the lifeline */

@@ -13,7 +13,7 @@ enum {
     LAST_READS = 64, /* more than a terminal holds; a background process may write for ever */
 };
 
-static bool open_terminal(lb_relay *relay)
+static bool open_terminal(lb_terminal *relay)
 {
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &relay->usual) < 0 ||
         openpty(&relay->near, &relay->far, NULL, &relay->usual, NULL) < 0)
@@ -24,7 +24,7 @@ static bool open_terminal(lb_relay *relay)
     return true;
 }
 
-static bool open_pipe(lb_relay *relay)
+static bool open_pipe(lb_terminal *relay)
 {
     int ends[2];
     if (pipe(ends) < 0)
@@ -34,67 +34,67 @@ static bool open_pipe(lb_relay *relay)
     return true;
 }
 
-lb_relay lb_relay_open(lb_relay_kind wanted)
+lb_terminal lb_terminal_open(lb_terminal_kind wanted)
 {
-    lb_relay relay = {.near = -1, .far = -1};
+    lb_terminal relay = {.near = -1, .far = -1};
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    bool possible = wanted == LB_RELAY_ANY ||
-                    (wanted == LB_RELAY_JOB ? foreground >= 0 : foreground == getpgrp());
-    if (wanted == LB_RELAY_NOTHING || !possible ||
-        !(wanted == LB_RELAY_TERMINAL ? open_terminal(&relay) : open_pipe(&relay)))
+    bool possible = wanted == LB_TERMINAL_ANY ||
+                    (wanted == LB_TERMINAL_JOB ? foreground >= 0 : foreground == getpgrp());
+    if (wanted == LB_TERMINAL_NOTHING || !possible ||
+        !(wanted == LB_TERMINAL_PTY ? open_terminal(&relay) : open_pipe(&relay)))
         return relay;
     relay.kind = wanted;
     relay.reading = true;
     fcntl(relay.near, F_SETFL, O_NONBLOCK);
     fcntl(relay.near, F_SETFD, FD_CLOEXEC);
     fcntl(relay.far, F_SETFD, FD_CLOEXEC);
-    lb_relay_resize(&relay);
+    lb_terminal_resize(&relay);
     return relay;
 }
 
-int lb_relay_substitute(const lb_relay *relay, int fd)
+int lb_terminal_substitute(const lb_terminal *relay, int fd)
 {
-    bool replaced = relay->kind == LB_RELAY_TERMINAL
+    bool replaced = relay->kind == LB_TERMINAL_PTY
                         ? fd <= STDERR_FILENO && isatty(fd)
-                        : relay->kind != LB_RELAY_NOTHING && fd == STDIN_FILENO;
+                        : relay->kind != LB_TERMINAL_NOTHING && fd == STDIN_FILENO;
     return replaced ? relay->far : fd;
 }
 
-bool lb_relay_is_in_background(const lb_relay *relay)
+bool lb_terminal_is_in_background(const lb_terminal *relay)
 {
-    if (relay->kind != LB_RELAY_JOB && relay->kind != LB_RELAY_ANY)
+    if (relay->kind != LB_TERMINAL_JOB && relay->kind != LB_TERMINAL_ANY)
         return false;
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return foreground >= 0 && foreground != getpgrp();
 }
 
-void lb_relay_watch(const lb_relay *relay, struct pollfd *watched)
+void lb_terminal_watch(const lb_terminal *relay, struct pollfd *watched)
 {
-    bool reads = relay->reading && !relay->typed_size && !lb_relay_is_in_background(relay);
+    bool reads = relay->reading && !relay->typed_size && !lb_terminal_is_in_background(relay);
     watched[0] = (struct pollfd){.fd = reads ? STDIN_FILENO : -1, .events = POLLIN};
     watched[1] = (struct pollfd){.fd = relay->near, .events = relay->typed_size ? POLLOUT : 0};
-    if (relay->kind == LB_RELAY_TERMINAL)
+    if (relay->kind == LB_TERMINAL_PTY)
         watched[1].events |= POLLIN;
 }
 
-static bool show_output(const lb_relay *relay)
+static bool show_output(const lb_terminal *relay)
 {
     char output[OUTPUT_SIZE];
     ssize_t size = read(relay->near, output, sizeof output);
     return size > 0 && lb_write_all(STDOUT_FILENO, output, (size_t)size);
 }
 
-static void take_input(lb_relay *relay)
+static void take_input(lb_terminal *relay)
 {
     ssize_t size = read(STDIN_FILENO, relay->typed, sizeof relay->typed);
     relay->reading = size > 0;
     if (size > 0)
         relay->typed_size = (size_t)size;
-    else if (relay->kind != LB_RELAY_TERMINAL)
+    else if (relay->kind != LB_TERMINAL_PTY)
         lb_close(&relay->near);
 }
 
-static void give_input(lb_relay *relay)
+static void give_input(lb_terminal *relay)
 {
     ssize_t size = write(relay->near, relay->typed, relay->typed_size);
     if (size <= 0)
@@ -104,7 +104,7 @@ static void give_input(lb_relay *relay)
 }
 
 /* We hold the far end too, so the near one never hangs up. */
-void lb_relay_move(lb_relay *relay, const struct pollfd *watched)
+void lb_terminal_move(lb_terminal *relay, const struct pollfd *watched)
 {
     if (watched[0].revents)
         take_input(relay);
@@ -114,21 +114,21 @@ void lb_relay_move(lb_relay *relay, const struct pollfd *watched)
         show_output(relay);
 }
 
-void lb_relay_resize(const lb_relay *relay)
+void lb_terminal_resize(const lb_terminal *relay)
 {
     struct winsize size;
-    if (relay->kind == LB_RELAY_TERMINAL && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
+    if (relay->kind == LB_TERMINAL_PTY && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
         ioctl(relay->near, TIOCSWINSZ, &size);
 }
 
-void lb_relay_close(lb_relay *relay)
+void lb_terminal_close(lb_terminal *relay)
 {
-    if (relay->kind == LB_RELAY_TERMINAL) {
+    if (relay->kind == LB_TERMINAL_PTY) {
         for (int reads = 0; reads < LAST_READS && show_output(relay);)
             reads++;
         tcsetattr(STDIN_FILENO, TCSADRAIN, &relay->usual);
     }
     lb_close(&relay->near);
     lb_close(&relay->far);
-    *relay = (lb_relay){.near = -1, .far = -1};
+    *relay = (lb_terminal){.near = -1, .far = -1};
 }

@@ -8,38 +8,38 @@
 #include <termios.h>
 
 typedef enum {
-    LB_RELAY_NOTHING,
-    LB_RELAY_INPUT,    /* typed lines reach the command through a pipe */
-    LB_RELAY_JOB,      /* likewise, whenever this process is in the foreground */
-    LB_RELAY_ANY,      /* likewise, and input that is no terminal too */
-    LB_RELAY_TERMINAL, /* the command gets a terminal of its own */
-} lb_relay_kind;
+    LB_TERMINAL_NOTHING,
+    LB_TERMINAL_INPUT, /* typed lines reach the command through a pipe */
+    LB_TERMINAL_JOB,   /* likewise, whenever this process is in the foreground */
+    LB_TERMINAL_ANY,   /* likewise, and input that is no terminal too */
+    LB_TERMINAL_PTY,   /* the command gets a terminal of its own */
+} lb_terminal_kind;
 
 typedef struct {
-    lb_relay_kind kind;
+    lb_terminal_kind kind;
     int near; /* our end, or -1 */
     int far;  /* the command's end, or -1 */
     bool reading;
     char typed[1024]; /* not yet taken by the command */
     size_t typed_size;
     struct termios usual;
-} lb_relay;
+} lb_terminal;
 
-/* Relays nothing unless standard input is our terminal, and, for LB_RELAY_TERMINAL, standard output
- * is one too. But LB_RELAY_JOB may begin in the background, and LB_RELAY_ANY always does. */
-lb_relay lb_relay_open(lb_relay_kind wanted);
+/* Relays nothing unless standard input is our terminal, and, for LB_TERMINAL_PTY, standard output
+ * is one too. But LB_TERMINAL_JOB may begin in the background, and LB_TERMINAL_ANY always does. */
+lb_terminal lb_terminal_open(lb_terminal_kind wanted);
 
 /* What the command gets in place of one of our descriptors. */
-int lb_relay_substitute(const lb_relay *relay, int fd);
+int lb_terminal_substitute(const lb_terminal *relay, int fd);
 
 /* Fills two entries for poll, and acts on their outcome. */
-void lb_relay_watch(const lb_relay *relay, struct pollfd *watched);
-void lb_relay_move(lb_relay *relay, const struct pollfd *watched);
+void lb_terminal_watch(const lb_terminal *relay, struct pollfd *watched);
+void lb_terminal_move(lb_terminal *relay, const struct pollfd *watched);
 
 /* Nothing tells a process that it has come to the foreground, so then it has to look again soon. */
-bool lb_relay_is_in_background(const lb_relay *relay);
+bool lb_terminal_is_in_background(const lb_terminal *relay);
 
-void lb_relay_resize(const lb_relay *relay);
+void lb_terminal_resize(const lb_terminal *relay);
 
 /* Shows the command's last output and restores the terminal. */
-void lb_relay_close(lb_relay *relay);
+void lb_terminal_close(lb_terminal *relay);

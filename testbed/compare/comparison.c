@@ -6,16 +6,16 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/suggest.h"
 #include "testbed/compare/dependencies.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/setup.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
-#include "common/files.h"
-#include "common/process.h"
 #include "testbed/report/report_file.h"
 
 #define QUOTED_LINES 40
@@ -38,12 +38,12 @@ static bool make_setups(comparison *self, lb_error *error)
         for (size_t i = 0; i < self->count; i++)
             if (json_equal(json_object_get(json_array_get(self->variants, i), "name"),
                            json_object_get(variant, "name")))
-                return lb_refuse(error, "two variants are called '%s'; keep one",
-                                 LB_SHOWN(lb_json_text(variant, "name")));
+                return lb_bad_input(error, "two variants are called '%s'; keep one",
+                                    LB_SHOWN(lb_json_text(variant, "name")));
         if (!lb_setup_make(self->experiment, variant, &self->setups[self->count++], error))
             return false;
     }
-    return count > 0 || lb_refuse(error, "the experiment has no variants; add some");
+    return count > 0 || lb_bad_input(error, "the experiment has no variants; add some");
 }
 
 static double greatest_dilation(const comparison *self)
@@ -74,7 +74,7 @@ static bool takes_over(json_t *results, const json_t *experiment)
 
 static bool refuse_mix(const comparison *self, lb_error *error)
 {
-    return lb_refuse(
+    return lb_bad_input(
         error,
         "%s cannot be continued, for that could mix two set-ups: %s. It is left as "
         "it is; to measure afresh, give another --output or remove it and the CSV file",
@@ -99,21 +99,22 @@ static bool begin(comparison *self, lb_error *error)
         if (!lb_input_begin(error))
             return false;
         self->results = json_load_file(self->json.text, 0, NULL);
-        lb_refuse(error, "cannot read %s; give another --output", LB_SHOWN_PATH(self->json.text));
+        lb_bad_input(error, "cannot read %s; give another --output",
+                     LB_SHOWN_PATH(self->json.text));
         if (!lb_input_end(self->json.text,
                           faccessat(AT_FDCWD, self->json.text, R_OK, AT_EACCESS) == 0, error))
             return false;
         return takes_over(self->results, self->experiment)
                    ? check_dependencies(self, error)
-                   : lb_refuse(
+                   : lb_bad_input(
                          error,
                          "%s holds something other than this experiment's results; remove it, or "
                          "give another --output",
                          LB_SHOWN_PATH(self->json.text));
     }
     if (access(self->csv.text, F_OK) == 0)
-        return lb_refuse(error, "%s is in the way; remove it, or give another --output",
-                         LB_SHOWN_PATH(self->csv.text));
+        return lb_bad_input(error, "%s is in the way; remove it, or give another --output",
+                            LB_SHOWN_PATH(self->csv.text));
     self->results = lb_results_new(self->experiment);
     json_object_set_new(self->results, "dependencies", lb_dependencies_new());
     return true;
@@ -145,13 +146,13 @@ static char *error_output(const lb_child_result *result, const json_t *report)
         free(text);
         text = lb_strdup(result->output);
     }
-    lb_words lines = {0};
-    lb_words_add(&lines, "%s", "");
+    lb_strv lines = {0};
+    lb_strv_add(&lines, "%s", "");
     for (char *rest = (char *)lb_last_lines(text, QUOTED_LINES); rest && *rest;)
-        lb_words_add(&lines, "%s\n", LB_SHOWN_PATH(strsep(&rest, "\n")));
+        lb_strv_add(&lines, "%s\n", LB_SHOWN_PATH(strsep(&rest, "\n")));
     free(text);
-    text = lb_words_join(lines.items, "");
-    lb_words_clear(&lines);
+    text = lb_strv_join(lines.items, "");
+    lb_strv_clear(&lines);
     return text;
 }
 

@@ -88,10 +88,10 @@ static bool is_unchanged(const char *kind, const char *name, const json_t *then,
 {
     bool same = json_equal(then, now);
     if (!same)
-        lb_refuse(error, "the %s %s %s", kind, LB_SHOWN_PATH(name),
-                  json_is_null(now)    ? "is gone"
-                  : json_is_null(then) ? "is new"
-                                       : "has changed");
+        lb_bad_input(error, "the %s %s %s", kind, LB_SHOWN_PATH(name),
+                     json_is_null(now)    ? "is gone"
+                     : json_is_null(then) ? "is new"
+                                          : "has changed");
     json_decref(now);
     return same;
 }
@@ -118,10 +118,10 @@ bool lb_dependencies_check(const json_t *results, lb_error *error)
         !json_is_object(part_of(results, "files")) ||
         !json_is_object(part_of(results, "outputs")) ||
         !json_is_object(part_of(results, "variants")))
-        return lb_refuse(error, "it does not record which programs and settings its runs had");
+        return lb_bad_input(error, "it does not record which programs and settings its runs had");
     if (strcmp(lb_json_text(results, "version"), LB_VERSION) != 0)
-        return lb_refuse(error, "its runs are of lambdabed %s, and this is " LB_VERSION,
-                         LB_SHOWN(lb_json_text(results, "version")));
+        return lb_bad_input(error, "its runs are of lambdabed %s, and this is " LB_VERSION,
+                            LB_SHOWN(lb_json_text(results, "version")));
     if (!check_variables(results, error))
         return false;
     const char *name = NULL;
@@ -265,7 +265,7 @@ static bool kept_programs(const json_t *report, lb_error *error)
     json_array_foreach (json_object_get(report, "jobs"), index, job)
         json_array_foreach (json_object_get(job, "ranks"), inner, rank)
             if (json_is_null(json_object_get(json_object_get(rank, "setup"), "program")))
-                return lb_refuse(error, "a program was replaced or removed while it ran");
+                return lb_bad_input(error, "a program was replaced or removed while it ran");
     return true;
 }
 
@@ -291,11 +291,11 @@ static bool ran_as_before(const json_t *now, const json_t *then, lb_error *error
     const char *program =
         stranger_among(json_object_get(now, "programs"), json_object_get(then, "programs"));
     if (program)
-        return lb_refuse(error, "the program %s is not one that this variant ran before",
-                         LB_SHOWN_PATH(program));
+        return lb_bad_input(error, "the program %s is not one that this variant ran before",
+                            LB_SHOWN_PATH(program));
     return strcmp(lb_json_text(now, "datapath"), lb_json_text(then, "datapath")) == 0 ||
-           lb_refuse(error, "the datapath was %s and is now %s",
-                     LB_SHOWN(lb_json_text(then, "datapath")), lb_json_text(now, "datapath"));
+           lb_bad_input(error, "the datapath was %s and is now %s",
+                        LB_SHOWN(lb_json_text(then, "datapath")), lb_json_text(now, "datapath"));
 }
 
 bool lb_dependencies_add(json_t *results, size_t run, const json_t *snapshot, const json_t *report,

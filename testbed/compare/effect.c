@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/json.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/setup.h"
-#include "common/files.h"
 
 /* Their parameters act in the ranks. Those of other frameworks may act in mpirun alone. */
 #define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"

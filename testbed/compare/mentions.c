@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/abi/state_folder.h"
 
 #define MAX_SCRIPT_SIZE (1024 * 1024)
 #define SEPARATORS " \t\r\n'\"`;|&()<>=,:"

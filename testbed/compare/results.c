@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "common/abi/job_log.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/compare/effect.h"
-#include "common/files.h"
 #include "testbed/report/links.h"
 #include "testbed/report/outcome.h"
 #include "topologies/model/experiment.h"
@@ -84,12 +84,12 @@ static json_t *seconds_in(const json_t *report)
 static json_t *fidelity_in(const json_t *report)
 {
     json_t *fidelity = json_deep_copy(json_object_get(report, "fidelity"));
-    lb_words reasons = lb_words_from_json(json_object_get(fidelity, "reasons"));
+    lb_strv reasons = lb_strv_from_json(json_object_get(fidelity, "reasons"));
     json_object_set_new(fidelity, "reasons", json_array());
     for (size_t i = 0; i < reasons.count; i++)
         json_array_append_new(json_object_get(fidelity, "reasons"),
                               json_string(lb_printable(reasons.items[i], (char[1024]){0}, 1024)));
-    lb_words_clear(&reasons);
+    lb_strv_clear(&reasons);
     const json_t *jobs = json_object_get(report, "jobs");
     const json_t *event = NULL;
     size_t index = 0;
@@ -187,10 +187,11 @@ static json_t *value_in(const json_t *results, const json_t *report, const char 
     if (lb_jobs_seconds(json_object_get(report, "jobs")) < 0)
         lb_fail(error, "a job did not reach MPI_Finalize, and so has no result");
     else
-        lb_refuse(error,
-                  "the command printed no JSON object with a number at '%s'; correct the measure, "
-                  "or have it print one",
-                  LB_SHOWN(measure));
+        lb_bad_input(
+            error,
+            "the command printed no JSON object with a number at '%s'; correct the measure, "
+            "or have it print one",
+            LB_SHOWN(measure));
     return NULL;
 }
 

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "common/abi/job_log.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "controller/planner/plan.h"
-#include "scheduler/protocol.h"
-#include "common/files.h"
 #include "mpi-plugin/launch/environment.h"
+#include "scheduler/protocol.h"
 #include "topologies/model/experiment.h"
 
 static bool is_option(const char *key)
@@ -33,17 +33,17 @@ const char *lb_setup_parameter(const char *key)
 
 static bool add_option(const char *key, const char *value, lb_setup *setup, lb_error *error)
 {
-    lb_method method = LB_PLAN_NONE;
+    lb_plan_method method = LB_PLAN_NONE;
     if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
         return false;
     if (!lb_gang_settings_parse(strcasecmp(key, "policy") == 0 ? value : NULL,
                                 strcasecmp(key, "quantum") == 0 ? value : NULL,
-                                &(lb_gang_settings){.quantum = LB_USUAL_QUANTUM}, error))
+                                &(lb_gang_settings){.quantum = LB_DEFAULT_QUANTUM}, error))
         return false;
     setup->needs_profile |= method > LB_PLAN_STATIC && !lb_method_is_live(method);
     setup->needs_optics |=
         method == LB_PLAN_STATIC || lb_method_is_live(method) || strcasecmp(key, "circuits") == 0;
-    lb_words_add(&setup->options, "--%s=%s", key, value);
+    lb_strv_add(&setup->options, "--%s=%s", key, value);
     for (char *at = setup->options.items[setup->options.count - 1]; *at != '='; at++)
         *at |= *at == '-' ? 0 : ' '; /* lower case */
     return true;
@@ -51,8 +51,8 @@ static bool add_option(const char *key, const char *value, lb_setup *setup, lb_e
 
 static bool sets_parameter(const json_t *command, const char *key)
 {
-    lb_words words = lb_words_from_json(command);
-    char *line = lb_words_join(words.items, " ");
+    lb_strv words = lb_strv_from_json(command);
+    char *line = lb_strv_join(words.items, " ");
     bool sets = strstr(line, lb_path_of("OMPI_MCA_%s=", key).text);
     const char *before = "";
     for (char *rest = line, *word = NULL; (word = strsep(&rest, " \t\n\\'\""));) {
@@ -60,7 +60,7 @@ static bool sets_parameter(const json_t *command, const char *key)
         before = *word ? word : before;
     }
     free(line);
-    lb_words_clear(&words);
+    lb_strv_clear(&words);
     return sets;
 }
 
@@ -70,15 +70,15 @@ static bool add_parameter(const json_t *experiment, const char *key, const char 
                           lb_setup *setup, lb_error *error)
 {
     if (!lb_openmpi_check_parameter(key, error))
-        return lb_refuse(error,
-                         "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
-                         "env.NAME, plan or circuits",
-                         error->text);
+        return lb_bad_input(error,
+                            "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
+                            "env.NAME, plan or circuits",
+                            error->text);
     if (!lb_openmpi_check_value(key, value, error))
         return false;
-    lb_words_add(&setup->command, "OMPI_MCA_%s=%s", key, value);
+    lb_strv_add(&setup->command, "OMPI_MCA_%s=%s", key, value);
     return !sets_parameter(json_object_get(experiment, "run"), key) ||
-           lb_refuse(error, "the command's own --mca would win; take it out");
+           lb_bad_input(error, "the command's own --mca would win; take it out");
 }
 
 static bool apply(const json_t *experiment, const char *key, json_t *value, json_t *settings,
@@ -88,14 +88,14 @@ static bool apply(const json_t *experiment, const char *key, json_t *value, json
     if (lb_settings_has(key))
         return lb_settings_set(settings, key, value, error);
     if (!text)
-        return lb_refuse(error, "it takes a single value");
+        return lb_bad_input(error, "it takes a single value");
     if (is_option(key))
         return add_option(key, text, setup, error);
     if (strncasecmp(key, "env.", 4) != 0)
         return add_parameter(experiment, lb_setup_parameter(key), text, setup, error);
-    lb_words_add(&setup->command, "%s=%s", key + 4, text);
+    lb_strv_add(&setup->command, "%s=%s", key + 4, text);
     return (key[4] && key[4] != '-' && !strchr(key, '=')) ||
-           lb_refuse(error, "that cannot name a variable");
+           lb_bad_input(error, "that cannot name a variable");
 }
 
 /* The places in its errors are those of a text that nobody has seen. */
@@ -105,22 +105,22 @@ static bool parse_settings(const json_t *settings, lb_setup *setup, lb_error *er
     setup->topology = lb_topology_parse("topology", text, strlen(text), error);
     free(text);
     const char *cause = setup->topology ? NULL : strstr(error->text, ": ");
-    return setup->topology || lb_refuse(error, "%s", cause ? cause + 2 : error->text);
+    return setup->topology || lb_bad_input(error, "%s", cause ? cause + 2 : error->text);
 }
 
 static void ask_for_records(const json_t *variant, lb_setup *setup)
 {
-    lb_words parts = {0};
+    lb_strv parts = {0};
     const char *key = NULL;
     const json_t *value = NULL;
-    lb_words_add(&parts, LB_LEDGER_SETUP_VARIABLE "=");
+    lb_strv_add(&parts, LB_JOB_LOG_SETUP_VARIABLE "=");
     json_object_foreach (json_object_get(variant, "set"), key, value)
         if (lb_setup_parameter(key))
-            lb_words_add(&parts, "%s,", lb_setup_parameter(key));
-    char *assignment = lb_words_join(parts.items, "");
-    lb_words_add(&setup->command, "%s", assignment);
+            lb_strv_add(&parts, "%s,", lb_setup_parameter(key));
+    char *assignment = lb_strv_join(parts.items, "");
+    lb_strv_add(&setup->command, "%s", assignment);
     free(assignment);
-    lb_words_clear(&parts);
+    lb_strv_clear(&parts);
 }
 
 bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *setup,
@@ -132,55 +132,55 @@ bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *se
     bool has_traffic = false;
     const char *key = NULL;
     json_t *value = NULL;
-    lb_words_add(&setup->command, "env");
+    lb_strv_add(&setup->command, "env");
     ask_for_records(variant, setup);
     if (json_object_get(experiment, "dilation"))
         json_object_set(settings, "dilation", json_object_get(experiment, "dilation"));
     json_object_foreach (json_object_get(variant, "set"), key, value) {
         has_traffic |= strcasecmp(key, "traffic") == 0;
         made = made && (apply(experiment, key, value, settings, setup, error) ||
-                        lb_refuse(error, "%s: %s", LB_SHOWN(key), error->text));
+                        lb_bad_input(error, "%s: %s", LB_SHOWN(key), error->text));
     }
     setup->needs_profile &= !has_traffic;
     if (*lb_json_text(experiment, "timeout"))
-        lb_words_add(&setup->options, "--timeout=%s", lb_json_text(experiment, "timeout"));
+        lb_strv_add(&setup->options, "--timeout=%s", lb_json_text(experiment, "timeout"));
     size_t index = 0;
     json_array_foreach (json_object_get(experiment, "run"), index, value)
-        lb_words_add(&setup->command, "%s", json_string_value(value));
+        lb_strv_add(&setup->command, "%s", json_string_value(value));
     made = made && parse_settings(settings, setup, error) &&
            (!setup->needs_optics || setup->topology->optical.node != LB_NO_NODE ||
-            lb_refuse(
+            lb_bad_input(
                 error,
                 "without circuits this changes nothing; add an 'optical' section to the topology"));
     json_decref(settings);
-    return made || lb_refuse(error, "variant '%s': %s", LB_SHOWN(lb_json_text(variant, "name")),
-                             error->text);
+    return made || lb_bad_input(error, "variant '%s': %s", LB_SHOWN(lb_json_text(variant, "name")),
+                                error->text);
 }
 
 void lb_setup_clear(lb_setup *setup)
 {
     lb_topology_free(setup->topology);
-    lb_words_clear(&setup->options);
-    lb_words_clear(&setup->command);
+    lb_strv_clear(&setup->options);
+    lb_strv_clear(&setup->command);
     lb_close(&setup->traffic);
 }
 
-static json_t *run_with(const lb_setup *setup, const lb_words *options, lb_child_result *result,
+static json_t *run_with(const lb_setup *setup, const lb_strv *options, lb_child_result *result,
                         lb_error *error)
 {
     int file = lb_child_file(setup->topology->source, setup->topology->source_size);
     json_t *report = NULL;
-    lb_words words = {0};
-    lb_words_add(&words, "run");
-    lb_words_add(&words, "/dev/fd/%d", file);
-    lb_words_extend(&words, options->items);
+    lb_strv words = {0};
+    lb_strv_add(&words, "run");
+    lb_strv_add(&words, "/dev/fd/%d", file);
+    lb_strv_extend(&words, options->items);
     if (lb_child_report(&words, setup->command.items, result, &report, error) &&
         (result->status || !report)) {
         lb_fail(error, "the run ended with status %d", result->status);
         json_decref(report);
         report = NULL;
     }
-    lb_words_clear(&words);
+    lb_strv_clear(&words);
     lb_close(&file);
     return report;
 }
@@ -188,15 +188,15 @@ static json_t *run_with(const lb_setup *setup, const lb_words *options, lb_child
 /* Nobody watches this run, so it has no speed limit. */
 static bool make_profile(lb_setup *setup, lb_child_result *result, lb_error *error)
 {
-    lb_words options = {0};
+    lb_strv options = {0};
     setup->traffic = lb_child_file("", 0);
-    lb_words_extend(&options, (char *[]){"--dilation=1", "--plan=none", NULL});
+    lb_strv_extend(&options, (char *[]){"--dilation=1", "--plan=none", NULL});
     for (size_t i = 0; i < setup->options.count; i++)
         if (strncmp(setup->options.items[i], "--timeout=", strlen("--timeout=")) == 0)
-            lb_words_add(&options, "%s", setup->options.items[i]);
-    lb_words_add(&options, "--profile=/dev/fd/%d", setup->traffic);
+            lb_strv_add(&options, "%s", setup->options.items[i]);
+    lb_strv_add(&options, "--profile=/dev/fd/%d", setup->traffic);
     json_t *report = run_with(setup, &options, result, error);
-    lb_words_clear(&options);
+    lb_strv_clear(&options);
     json_decref(report);
     return report;
 }
@@ -207,11 +207,11 @@ json_t *lb_setup_run(lb_setup *setup, lb_child_result *result, lb_error *error)
     if (setup->needs_profile && setup->traffic < 0 && !make_profile(setup, result, error))
         return NULL;
     lb_child_clear(result);
-    lb_words options = {0};
-    lb_words_extend(&options, setup->options.items);
+    lb_strv options = {0};
+    lb_strv_extend(&options, setup->options.items);
     if (setup->needs_profile)
-        lb_words_add(&options, "--traffic=/dev/fd/%d", setup->traffic);
+        lb_strv_add(&options, "--traffic=/dev/fd/%d", setup->traffic);
     json_t *report = run_with(setup, &options, result, error);
-    lb_words_clear(&options);
+    lb_strv_clear(&options);
     return report;
 }

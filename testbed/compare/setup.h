@@ -6,8 +6,8 @@
 
 typedef struct {
     lb_topology *topology;
-    lb_words options; /* of `lambdabed run` */
-    lb_words command;
+    lb_strv options; /* of `lambdabed run` */
+    lb_strv command;
     bool needs_profile; /* its plan needs traffic, and none was given */
     int traffic;        /* that profile once it is made, or -1 */
     bool needs_optics;

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/strv.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
-#include "common/strv.h"
 
 #define SHOWN_LINE(text) lb_printable((text), (char[2048]){0}, 2048)
 
@@ -102,17 +102,17 @@ static void put_cell(FILE *out, const char *text)
 
 static void put_list(FILE *out, const json_t *texts)
 {
-    lb_words words = {0};
+    lb_strv words = {0};
     size_t index = 0;
     const json_t *text = NULL;
     json_array_foreach (texts, index, text)
         if (json_is_string(text))
-            lb_words_add(&words, "%s", json_string_value(text));
-    char *line = words.count ? lb_words_join(words.items, ". ") : NULL;
+            lb_strv_add(&words, "%s", json_string_value(text));
+    char *line = words.count ? lb_strv_join(words.items, ". ") : NULL;
     putc(',', out);
     put_cell(out, line ? line : "");
     free(line);
-    lb_words_clear(&words);
+    lb_strv_clear(&words);
 }
 
 void lb_table_csv(const json_t *results, FILE *out)

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 
 #include "clock/page.h"
+#include "common/abi/state_folder.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "controller/planner/plan_file.h"
 #include "scheduler/rank/hold.h"
-#include "common/process.h"
-#include "common/abi/state_folder.h"
 #include "transport/awg/client/protocol.h"
 
 /* Releases the content. */
@@ -37,21 +37,21 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
         return false;
     lb_daemon *driver = lb_daemons_add(daemons, LB_DRIVER_DAEMON);
     lb_path program = lb_installed(LB_PRIVATE_DIR "/python");
-    lb_words_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
-    lb_words_add(&driver->argv, "%d", LB_DAEMON_FIRST_FD);
+    lb_strv_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
+    lb_strv_add(&driver->argv, "%d", LB_DAEMON_FIRST_FD);
     driver->fds[driver->fd_count++] = channel;
     driver->once = true;
     return true;
 }
 
 /* Only the controller, which is root's, has to read it. */
-static bool pass_traffic(const lb_cluster_spec *spec, lb_words *argv, lb_error *error)
+static bool pass_traffic(const lb_cluster_spec *spec, lb_strv *argv, lb_error *error)
 {
     lb_traffic traffic = spec->plan.traffic;
     if (traffic.count == 0)
         return true;
     lb_path path = lb_state_path(spec->name, LB_STATE_TRAFFIC);
-    lb_words_add(argv, "--traffic=%s", path.text);
+    lb_strv_add(argv, "--traffic=%s", path.text);
     char *text = lb_traffic_csv(&traffic);
     mode_t usual = umask(0077);
     bool written = lb_file_write(path.text, text, strlen(text), error);
@@ -75,21 +75,20 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
     lb_path program = lb_installed(LB_PRIVATE_DIR "/lambdabed-controller");
     lb_path topology = lb_state_path(spec->name, LB_STATE_TOPOLOGY);
     lb_path state = lb_state_path(spec->name, LB_STATE_CIRCUITS);
-    lb_words *argv = &controller->argv;
-    lb_words_extend(argv,
-                    (char *[]){program.text, "--topology", topology.text, "--state", state.text,
-                               "--plan", (char *)lb_method_name(spec->plan.method), "--openflow-fd",
-                               "3", "--control-fd", "4", NULL});
-    lb_words_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    lb_strv *argv = &controller->argv;
+    lb_strv_extend(argv, (char *[]){program.text, "--topology", topology.text, "--state",
+                                    state.text, "--plan", (char *)lb_method_name(spec->plan.method),
+                                    "--openflow-fd", "3", "--control-fd", "4", NULL});
+    lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
     controller->is_on_clock = true;
     if (spec->circuits != spec->topology->optical.circuits) {
-        lb_words_add(argv, "--circuits");
-        lb_words_add(argv, "%u", spec->circuits);
+        lb_strv_add(argv, "--circuits");
+        lb_strv_add(argv, "%u", spec->circuits);
     }
     if (!spec->plan_is_stored)
         return true;
     lb_path plan = lb_state_path(spec->name, LB_STATE_PLAN);
-    lb_words_add(argv, "--plan-file=%s", plan.text);
+    lb_strv_add(argv, "--plan-file=%s", plan.text);
     return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error) &&
            pass_traffic(spec, argv, error);
 }
@@ -97,8 +96,8 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
 static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_namespaces *node)
 {
     daemon->node = node;
-    lb_words_extend(&daemon->argv, (char *[]){program, "-vsyslog:off", "-vconsole:warn", NULL});
-    lb_words_add(&daemon->argv, "--unixctl=%s.ctl", daemon->name);
+    lb_strv_extend(&daemon->argv, (char *[]){program, "-vsyslog:off", "-vconsole:warn", NULL});
+    lb_strv_add(&daemon->argv, "--unixctl=%s.ctl", daemon->name);
     return daemon;
 }
 
@@ -108,13 +107,13 @@ static lb_daemon *add_switch(lb_daemons *daemons, const char *name, const lb_nam
         lb_path_of("%s/%s.db.sock", lb_state_path(daemons->cluster, LB_STATE_SWITCHES).text, name);
     lb_daemon *database =
         as_switch_daemon(lb_daemons_add(daemons, "%s-ovsdb", name), "ovsdb-server", node);
-    lb_words_add(&database->argv, "--remote=punix:%s", socket.text);
-    lb_words_add(&database->argv, "%s/%s.db",
-                 lb_state_path(daemons->cluster, LB_STATE_PRIVATE).text, name);
+    lb_strv_add(&database->argv, "--remote=punix:%s", socket.text);
+    lb_strv_add(&database->argv, "%s/%s.db", lb_state_path(daemons->cluster, LB_STATE_PRIVATE).text,
+                name);
 
     lb_daemon *datapath =
         as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
-    lb_words_add(&datapath->argv, "unix:%s", socket.text);
+    lb_strv_add(&datapath->argv, "unix:%s", socket.text);
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
     return datapath;
 }
@@ -124,7 +123,7 @@ void lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_
     for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
         lb_daemon *daemon = add_switch(daemons, spec->topology->nodes[i].name, &nodes[i]);
         if (spec->datapath == LB_DATAPATH_USERSPACE)
-            lb_words_add(&daemon->argv, "--disable-system");
+            lb_strv_add(&daemon->argv, "--disable-system");
     }
 }
 
@@ -144,10 +143,10 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
                                         SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
         if (board->fds[0] < 0)
             return false;
-        lb_words_extend(&board->argv,
-                        (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-board").text,
-                                   lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, name,
-                                   lb_state_path(spec->name, LB_STATE_CONTROL_SOCKET).text, NULL});
+        lb_strv_extend(&board->argv,
+                       (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-board").text,
+                                  lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, name,
+                                  lb_state_path(spec->name, LB_STATE_CONTROL_SOCKET).text, NULL});
     }
     return true;
 }
@@ -157,7 +156,7 @@ static lb_daemon *as_gang_daemon(lb_daemon *daemon, const char *program, int lis
     _Static_assert(LB_GANG_LISTENER_FD == LB_DAEMON_FIRST_FD, "where they look for it");
     daemon->is_on_clock = true;
     daemon->fds[daemon->fd_count++] = listener;
-    lb_words_add(&daemon->argv, "%s", lb_installed(program).text);
+    lb_strv_add(&daemon->argv, "%s", lb_installed(program).text);
     return daemon;
 }
 
@@ -174,9 +173,9 @@ static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, ui
     lb_daemon *daemon = as_gang_daemon(lb_daemons_add(daemons, LB_GANG_DAEMON, name),
                                        LB_PRIVATE_DIR "/lambdabed-gang", listener);
     daemon->node = node;
-    lb_words_add(&daemon->argv, "%u", host);
-    lb_words_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
-                 lb_state_path(spec->name, LB_STATE_GANG).text);
+    lb_strv_add(&daemon->argv, "%u", host);
+    lb_strv_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
+                lb_state_path(spec->name, LB_STATE_GANG).text);
     return true;
 }
 
@@ -191,13 +190,13 @@ static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec,
                                    SOCK_STREAM | SOCK_NONBLOCK, spec->owner.uid, error);
     if (listener < 0)
         return false;
-    lb_words *argv = &as_gang_daemon(lb_daemons_add(daemons, LB_SCHEDULER_DAEMON),
-                                     LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
-                          ->argv;
-    lb_words_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
-                                     (char *)spec->topology->name, folder.text, NULL});
-    lb_words_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
-    lb_words_add(argv, "%lldns", (long long)spec->scheduling.quantum);
+    lb_strv *argv = &as_gang_daemon(lb_daemons_add(daemons, LB_SCHEDULER_DAEMON),
+                                    LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
+                         ->argv;
+    lb_strv_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
+                                    (char *)spec->topology->name, folder.text, NULL});
+    lb_strv_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
+    lb_strv_add(argv, "%lldns", (long long)spec->scheduling.quantum);
     return true;
 }
 
@@ -217,6 +216,6 @@ void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)
         return;
     lb_daemon *events = lb_daemons_add(daemons, "events");
     events->once = events->is_on_clock = true;
-    lb_words_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
-                                              (char *)spec->name, NULL});
+    lb_strv_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
+                                             (char *)spec->name, NULL});
 }

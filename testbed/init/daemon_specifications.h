@@ -1,8 +1,8 @@
 /* Which daemons a cluster has, and how each is called. */
 #pragma once
 
-#include "testbed/init/supervisor.h"
 #include "testbed/init/init.h"
+#include "testbed/init/supervisor.h"
 
 #define LB_CONTROLLER_DAEMON "controller"
 #define LB_DRIVER_DAEMON "mininet"

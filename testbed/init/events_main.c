@@ -8,11 +8,11 @@
 
 #include "common/abi/job_log.h"
 #include "common/abi/virtual_time.h"
+#include "common/ipc/fd_message.h"
+#include "common/process.h"
 #include "controller/optical/state_file.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/init/daemon_specifications.h"
-#include "common/ipc/fd_message.h"
-#include "common/process.h"
 
 static bool kill_daemon(const lb_cluster *cluster, const json_t *victim, lb_error *error)
 {
@@ -31,7 +31,7 @@ static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *
     json_t *for_controller = json_incref(json_object_get(event, "controller"));
     if (!for_init && !for_controller)
         return kill_daemon(cluster, json_object_get(event, "kill"), error);
-    json_t *reply = for_init ? lb_message_call(cluster->socket, for_init, NULL, error)
+    json_t *reply = for_init ? lb_fd_message_call(cluster->socket, for_init, NULL, error)
                              : lb_cluster_control(cluster, for_controller, LB_NEVER, error);
     json_decref(reply);
     return reply;
@@ -39,7 +39,7 @@ static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *
 
 static lb_time await_first_job(const char *cluster)
 {
-    lb_path ledger = lb_state_path(cluster, LB_STATE_LEDGER);
+    lb_path ledger = lb_state_path(cluster, LB_STATE_JOB_LOG);
     int changes = inotify_init1(IN_CLOEXEC);
     lb_error error;
     if (inotify_add_watch(changes, ledger.text, IN_MODIFY) < 0) {
@@ -48,7 +48,7 @@ static lb_time await_first_job(const char *cluster)
         lb_give_up(&error);
     }
     lb_time started = 0;
-    for (char events[4096]; !(started = lb_ledger_first_start(ledger.text));)
+    for (char events[4096]; !(started = lb_job_log_first_start(ledger.text));)
         if (read(changes, events, sizeof events) < 0 && errno != EINTR)
             break;
     close(changes);

@@ -14,20 +14,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/abi/state_folder.h"
 #include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "testbed/init/shutdown.h"
+#include "common/process.h"
+#include "mpi-plugin/launch/environment.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/server.h"
+#include "testbed/init/shutdown.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
-#include "mpi-plugin/launch/environment.h"
-#include "common/process.h"
 #include "testbed/report/profile.h"
-#include "common/abi/state_folder.h"
 
 #define ACCEPT_PAUSE (100 * LB_MILLISECOND)
-#define NAME_PATIENCE (30 * LB_SECOND)
+#define NAME_TIMEOUT (30 * LB_SECOND)
 #define NAME_PAUSE_MS 50
 
 enum {
@@ -118,8 +118,8 @@ static bool fill_state_folder(init *self)
            make_folder(self, LB_STATE_SESSIONS, 01777, root) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, spec->topology->source,
                          spec->topology->source_size, error) &&
-           lb_file_write(lb_state_path(spec->name, LB_STATE_LEDGER).text, "", 0, error) &&
-           hand_over(self, LB_STATE_LEDGER, 0600, spec->owner) &&
+           lb_file_write(lb_state_path(spec->name, LB_STATE_JOB_LOG).text, "", 0, error) &&
+           hand_over(self, LB_STATE_JOB_LOG, 0600, spec->owner) &&
            lb_file_write(lb_state_path(spec->name, LB_STATE_LAUNCH_LOG).text, "", 0, error) &&
            hand_over(self, LB_STATE_LAUNCH_LOG, 0600, spec->owner) &&
            (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
@@ -155,13 +155,13 @@ static bool start_driver(init *self)
 static bool answers(const char *cluster, lb_time deadline)
 {
     lb_error ignored;
-    lb_message reply = {0};
+    lb_fd_message reply = {0};
     int other = lb_state_connect(cluster, LB_STATE_INIT_SOCKET);
     bool answered =
         other >= 0 &&
-        lb_message_send(other, json_pack("{ss}", "op", "describe"), NULL, 0, &ignored) &&
-        lb_message_receive(other, deadline, &reply, &ignored);
-    lb_message_clear(&reply);
+        lb_fd_message_send(other, json_pack("{ss}", "op", "describe"), NULL, 0, &ignored) &&
+        lb_fd_message_receive(other, deadline, &reply, &ignored);
+    lb_fd_message_clear(&reply);
     lb_close(&other);
     return answered;
 }
@@ -169,7 +169,7 @@ static bool answers(const char *cluster, lb_time deadline)
 /* A cluster whose command has just been killed keeps its name until its processes are gone. */
 static bool claim_name(const char *cluster, uid_t owner, lb_error *error)
 {
-    lb_time deadline = lb_now() + NAME_PATIENCE;
+    lb_time deadline = lb_now() + NAME_TIMEOUT;
     bool taken = false;
     while (!lb_state_claim(cluster, owner, &taken, error)) {
         if (!taken || lb_now() >= deadline || answers(cluster, deadline))
@@ -213,13 +213,13 @@ static bool adopt_nodes(init *self, const json_t *shells)
         if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
             return false;
     }
-    server->wires = lb_wires_new(topology, server->nodes, server->timekeeper);
+    server->wires = lb_link_settings_new(topology, server->nodes, server->timekeeper);
     lb_add_events(&server->daemons, server->spec);
     lb_add_switches(&server->daemons, server->spec, server->nodes);
     return lb_timekeeper_attach(server->timekeeper, topology, server->nodes, &self->error) &&
            lb_add_boards(&server->daemons, server->spec, server->nodes, &self->error) &&
-           lb_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
-                           &self->error);
+           lb_fd_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
+                              &self->error);
 }
 
 static bool hear_driver(init *self)
@@ -292,16 +292,16 @@ static bool take_turn(init *self)
     }
     poll(watched, count, lb_poll_timeout(now, accepting ? wake : earlier(wake, self->accept_from)));
 
-    bool well = (!watched[DRIVER].revents || hear_driver(self)) &&
-                (!watched[SIGNALS].revents || hear_signals(self));
-    for (size_t i = FIRST_CLIENT; i < count && well; i++)
+    bool ok = (!watched[DRIVER].revents || hear_driver(self)) &&
+              (!watched[SIGNALS].revents || hear_signals(self));
+    for (size_t i = FIRST_CLIENT; i < count && ok; i++)
         if (watched[i].revents)
             lb_server_serve(server, i - FIRST_CLIENT);
     if (watched[LISTENER].revents)
         accept_client(self);
     lb_server_tidy(server);
     free(watched);
-    return well;
+    return ok;
 }
 
 static void clean_up(const init *self)
@@ -319,14 +319,14 @@ void lb_init_main(const lb_cluster_spec *spec, int lifeline)
     init self = {
         .server = {.spec = spec, .daemons.cluster = spec->name, .gate = -1, .stop_at = LB_NEVER}};
     lb_server_add_client(&self.server, lifeline, 0);
-    bool well = set_up(&self);
-    while (well && lb_now() < self.server.stop_at)
-        well = take_turn(&self);
-    if (!well && self.server.ready_since && !spec->command)
+    bool ok = set_up(&self);
+    while (ok && lb_now() < self.server.stop_at)
+        ok = take_turn(&self);
+    if (!ok && self.server.ready_since && !spec->command)
         lb_state_note_ending(spec->name, spec->owner.uid, self.error.text);
-    for (size_t i = 0; i < self.server.client_count && !well; i++)
-        lb_message_send(self.server.clients[i].fd, lb_reply_from_error(&self.error), NULL, 0,
-                        &(lb_error){0});
+    for (size_t i = 0; i < self.server.client_count && !ok; i++)
+        lb_fd_message_send(self.server.clients[i].fd, lb_reply_from_error(&self.error), NULL, 0,
+                           &(lb_error){0});
     clean_up(&self);
-    _exit(well ? 0 : LB_EXIT_FAILURE);
+    _exit(ok ? 0 : LB_EXIT_FAILURE);
 }

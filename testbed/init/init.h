@@ -1,18 +1,18 @@
 /* A cluster is one process: PID 1 of its own PID, mount, network, UTS and IPC namespaces. When it
  * ends, however that happens, the kernel removes all the rest.
  *
- * Init speaks common/ipc/fd_message.h on the lifeline to the command that started it, and on its socket.
- * It ends when the lifeline closes. Unasked, it sends there one reply once the daemons have been
- * started, and an error if it fails. Its requests are in testbed/init/server.h. */
+ * Init speaks common/ipc/fd_message.h on the lifeline to the command that started it, and on its
+ * socket. It ends when the lifeline closes. Unasked, it sends there one reply once the daemons have
+ * been started, and an error if it fails. Its requests are in testbed/init/server.h. */
 #pragma once
 
 #include <signal.h>
 #include <stdnoreturn.h>
 
+#include "common/user.h"
 #include "controller/planner/plan.h"
 #include "scheduler/protocol.h"
 #include "testbed/cluster/datapath.h"
-#include "common/user.h"
 #include "topologies/model/topology.h"
 
 #define LB_HEAD_NAME "head"

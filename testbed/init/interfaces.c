@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/memory.h"
 #include "common/files.h"
+#include "common/memory.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/init.h"
 

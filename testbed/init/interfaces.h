@@ -1,8 +1,8 @@
 /* What the kernel counts in the nodes: the management network, and what went wrong there. */
 #pragma once
 
-#include "testbed/report/evidence.h"
 #include "testbed/init/isolation.h"
+#include "testbed/report/evidence.h"
 #include "topologies/model/topology.h"
 
 /* The management links, as lb_counters_json gives the others. */

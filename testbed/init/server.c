@@ -8,32 +8,32 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "common/files.h"
+#include "common/process.h"
+#include "testbed/init/daemon_specifications.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/interfaces.h"
-#include "testbed/init/daemon_specifications.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
-#include "common/process.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
 #define RUN_ENDING_TIME (8 * LB_SECOND)
 
 typedef struct {
     lb_server *server;
-    lb_client *client;
-    lb_message message;
+    lb_init_client *client;
+    lb_fd_message message;
     lb_error error;
 } request;
 
 /* A client that cannot be reached is dropped when its socket is next read. */
-static bool reply(const lb_client *client, json_t *body, int fd)
+static bool reply(const lb_init_client *client, json_t *body, int fd)
 {
     lb_error ignored;
     json_object_set_new(body, "ok", json_true());
-    lb_message_send(client->fd, body, &fd, fd >= 0, &ignored);
+    lb_fd_message_send(client->fd, body, &fd, fd >= 0, &ignored);
     return true;
 }
 
@@ -166,12 +166,12 @@ static bool on_link(request *asked)
     if (!is_built(asked))
         return false;
     if (!*name)
-        return reply(asked->client, lb_wires_json(server->wires), -1);
+        return reply(asked->client, lb_link_settings_json(server->wires), -1);
     return lb_topology_link(server->spec->topology, name, &link, &asked->error) &&
            (json_object_size(settings) == 0 ||
-            lb_wires_change(server->wires, link, settings, &asked->error)) &&
+            lb_link_settings_change(server->wires, link, settings, &asked->error)) &&
            reply(asked->client,
-                 json_pack("{s[o]}", "links", lb_wires_link_json(server->wires, link)), -1);
+                 json_pack("{s[o]}", "links", lb_link_settings_link_json(server->wires, link)), -1);
 }
 
 /* A management link is the kernel's, so its frames come from a packet socket at each end. Returns
@@ -230,7 +230,7 @@ static const lb_namespaces *find_node(const lb_server *server, const char *name,
 static bool on_spawn(request *asked)
 {
     if (asked->client->command)
-        return lb_refuse(&asked->error, "a connection runs one command at a time");
+        return lb_bad_input(&asked->error, "a connection runs one command at a time");
     if (!is_built(asked))
         return false;
     const lb_namespaces *node =
@@ -245,7 +245,7 @@ static bool on_spawn(request *asked)
 }
 
 /* The command of `run` leads no process group, nor does one that has only just been forked. */
-static void signal_command(const lb_client *client, int number)
+static void signal_command(const lb_init_client *client, int number)
 {
     if (client->command && kill(-client->command, number) < 0)
         kill(client->command, number);
@@ -272,7 +272,7 @@ static bool on_start(request *asked)
 {
     lb_server *server = asked->server;
     if (asked->client != &server->clients[0] || server->ready_since)
-        return lb_refuse(&asked->error, "only the command that starts a cluster may say so");
+        return lb_bad_input(&asked->error, "only the command that starts a cluster may say so");
     if (!gather_evidence(asked, &server->start))
         return false;
     server->ready_since = lb_now();
@@ -304,14 +304,14 @@ static bool dispatch(request *asked)
 
 void lb_server_add_client(lb_server *server, int fd, pid_t command)
 {
-    server->clients = lb_realloc(server->clients, server->client_count + 1, sizeof(lb_client));
-    server->clients[server->client_count++] = (lb_client){.fd = fd, .command = command};
+    server->clients = lb_realloc(server->clients, server->client_count + 1, sizeof(lb_init_client));
+    server->clients[server->client_count++] = (lb_init_client){.fd = fd, .command = command};
 }
 
 void lb_server_serve(lb_server *server, size_t index)
 {
     request asked = {.server = server, .client = &server->clients[index]};
-    if (!lb_message_receive(asked.client->fd, 0, &asked.message, &asked.error)) {
+    if (!lb_fd_message_receive(asked.client->fd, 0, &asked.message, &asked.error)) {
         signal_command(asked.client, SIGKILL);
         lb_close(&asked.client->fd);
         if (index == 0 && !server->detached)
@@ -319,8 +319,9 @@ void lb_server_serve(lb_server *server, size_t index)
         return;
     }
     if (!dispatch(&asked))
-        lb_message_send(asked.client->fd, lb_reply_from_error(&asked.error), NULL, 0, &asked.error);
-    lb_message_clear(&asked.message);
+        lb_fd_message_send(asked.client->fd, lb_reply_from_error(&asked.error), NULL, 0,
+                           &asked.error);
+    lb_fd_message_clear(&asked.message);
 }
 
 void lb_server_command_ended(lb_server *server, pid_t pid, int wait_status)

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/memory.h"
 #include "common/files.h"
+#include "common/memory.h"
 
 #define CLOSERS 64
 
@@ -24,7 +24,7 @@ typedef struct {
 static void hold_packet_sockets(sockets *held, pid_t pid)
 {
     int process = pidfd_open(pid, 0);
-    lb_words numbers = lb_folder_list(lb_path_of("/proc/%d/fd", pid).text);
+    lb_strv numbers = lb_folder_list(lb_path_of("/proc/%d/fd", pid).text);
     held->fds = lb_realloc(held->fds, held->count + numbers.count + 1, sizeof *held->fds);
     for (size_t i = 0; i < numbers.count; i++) {
         int fd = pidfd_getfd(process, (int)strtol(numbers.items[i], NULL, 10), 0);
@@ -35,7 +35,7 @@ static void hold_packet_sockets(sockets *held, pid_t pid)
         else
             lb_close(&fd);
     }
-    lb_words_clear(&numbers);
+    lb_strv_clear(&numbers);
     lb_close(&process);
 }
 

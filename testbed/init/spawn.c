@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "mpi-plugin/launch/environment.h"
-#include "common/process.h"
 #include "common/abi/state_folder.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "mpi-plugin/launch/environment.h"
 
 static pid_t fork_command(lb_error *error)
 {
@@ -85,11 +85,12 @@ static void apply_limits(const json_t *limits)
     }
 }
 
-static noreturn void run_request(int client, bool is_root, lb_user named, const lb_message *request,
-                                 const lb_namespaces *node, const char *clocked)
+static noreturn void run_request(int client, bool is_root, lb_user named,
+                                 const lb_fd_message *request, const lb_namespaces *node,
+                                 const char *clocked)
 {
     const json_t *body = request->body;
-    int numbers[LB_MESSAGE_MAX_FDS];
+    int numbers[LB_FD_MESSAGE_MAX_FDS];
     for (size_t i = 0; i < request->fd_count; i++) {
         const json_t *number = json_array_get(json_object_get(body, "descriptors"), i);
         numbers[i] = (int)(json_integer_value(number) & INT32_MAX >> 1);
@@ -105,25 +106,25 @@ static noreturn void run_request(int client, bool is_root, lb_user named, const 
     if (json_is_true(json_object_get(body, "terminal")))
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     umask((mode_t)lb_json_integer(body, "umask"));
-    lb_words argv = lb_words_from_json(json_object_get(body, "argv"));
-    environ = lb_words_from_json(json_object_get(body, "environment")).items;
+    lb_strv argv = lb_strv_from_json(json_object_get(body, "argv"));
+    environ = lb_strv_from_json(json_object_get(body, "environment")).items;
     apply_limits(json_object_get(body, "limits"));
-    lb_words line = {0};
+    lb_strv line = {0};
     if (clocked) {
         lb_enter_clock(clocked);
-        lb_words_add(&line, "%s", lb_state_path(clocked, LB_EXEC_PROGRAM).text);
+        lb_strv_add(&line, "%s", lb_state_path(clocked, LB_EXEC_PROGRAM).text);
     }
-    lb_words_extend(&line, argv.items);
+    lb_strv_extend(&line, argv.items);
     lb_execute(line.items);
 }
 
-pid_t lb_spawn(int client, const lb_message *request, const lb_namespaces *node, uid_t owner,
+pid_t lb_spawn(int client, const lb_fd_message *request, const lb_namespaces *node, uid_t owner,
                const char *clocked, lb_error *error)
 {
     struct ucred peer;
     if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
         json_array_size(json_object_get(request->body, "argv")) == 0) {
-        lb_refuse(error, "the request names no command");
+        lb_bad_input(error, "the request names no command");
         return -1;
     }
     lb_user named = {(uid_t)lb_json_integer(request->body, "uid"),

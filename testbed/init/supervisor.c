@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "clock/page.h"
-#include "common/memory.h"
-#include "mpi-plugin/launch/environment.h"
-#include "common/process.h"
 #include "common/abi/state_folder.h"
+#include "common/memory.h"
+#include "common/process.h"
+#include "mpi-plugin/launch/environment.h"
 
 #define LOOK_AGAIN (10 * LB_MILLISECOND)
 

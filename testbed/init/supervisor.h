@@ -3,15 +3,15 @@
 
 #include <sys/types.h>
 
+#include "common/strv.h"
 #include "testbed/init/isolation.h"
 #include "testbed/init/restart.h"
-#include "common/strv.h"
 
 #define LB_DAEMON_FIRST_FD 3
 
 typedef struct {
     char name[40];
-    lb_words argv;
+    lb_strv argv;
     const lb_namespaces *node; /* NULL for the head node */
     int fds[2];                /* it finds these from LB_DAEMON_FIRST_FD on */
     size_t fd_count;

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "testbed/init/devices.h"
-#include "common/process.h"
 #include "common/abi/state_folder.h"
+#include "common/process.h"
+#include "testbed/init/devices.h"
 
 #define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
 
@@ -27,14 +27,14 @@ int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error
     daemon->fds[daemon->fd_count++] = ends[1];
     daemon->fds[daemon->fd_count++] = listener;
     daemon->is_vital = true;
-    lb_words *argv = &daemon->argv;
-    lb_words_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-timekeeper").text);
-    lb_words_add(argv, "--topology=%s", lb_state_path(spec->name, LB_STATE_TOPOLOGY).text);
-    lb_words_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
-    lb_words_add(argv, "--switches=%s", lb_state_path(spec->name, LB_STATE_SWITCHES).text);
-    lb_words_add(argv, "--dilation=%.17g", spec->dilation);
+    lb_strv *argv = &daemon->argv;
+    lb_strv_add(argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-timekeeper").text);
+    lb_strv_add(argv, "--topology=%s", lb_state_path(spec->name, LB_STATE_TOPOLOGY).text);
+    lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    lb_strv_add(argv, "--switches=%s", lb_state_path(spec->name, LB_STATE_SWITCHES).text);
+    lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
     if (spec->no_flow_cache)
-        lb_words_add(argv, "--no-flow-cache");
+        lb_strv_add(argv, "--no-flow-cache");
     lb_daemons_tend(daemons, lb_now());
     lb_close(&ends[1]); /* so that its death ends a wait for its answer */
     return ends[0];
@@ -62,7 +62,7 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
 {
     bool attached = true;
     for (uint32_t way = 0; way < 2 * topology->link_count && attached; way++) {
-        const lb_link_end *end = lb_way_end(topology, way);
+        const lb_link_end *end = lb_directed_link_source(topology, way);
         int tap = lb_devices_open_tap(nodes[end->node].network, end->interface,
                                       end->node < topology->host_count, error);
         attached = tap >= 0 &&

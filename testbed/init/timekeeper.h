@@ -2,8 +2,8 @@
 #pragma once
 
 #include "clock/control.h"
-#include "testbed/init/supervisor.h"
 #include "testbed/init/init.h"
+#include "testbed/init/supervisor.h"
 
 #define LB_TIMEKEEPER_DAEMON "timekeeper"
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/units.h"
 #include "common/files.h"
+#include "common/units.h"
 #include "testbed/pages/markup.h"
 
 #define INK "#1d4ed8"

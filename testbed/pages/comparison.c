@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
-#include "common/files.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"
 
@@ -118,8 +118,8 @@ bool lb_page_of_comparison(FILE *out, const json_t *stored, lb_error *error)
 {
     const json_t *experiment = json_object_get(stored, "experiment");
     if (!lb_results_are_sound(stored))
-        return lb_refuse(error, "these are not the results of a comparison, in format %d",
-                         LB_COMPARISON_FORMAT);
+        return lb_bad_input(error, "these are not the results of a comparison, in format %d",
+                            LB_COMPARISON_FORMAT);
     json_t *results = json_deep_copy(stored);
     lb_summarise(results);
     lb_page_begin(out, lb_path_of("Comparison: %.200s", lb_json_text(experiment, "name")).text, 0);

@@ -13,8 +13,8 @@ static bool place_row(const lb_topology *topology, lb_spot *spots, unsigned row)
     size_t *links = lb_calloc(count, sizeof *links);
     size_t size = 0;
     for (uint32_t way = 0; way < 2 * topology->tree_link_count; way++) {
-        const lb_spot *below = &spots[lb_way_end(topology, way)->node];
-        uint32_t node = lb_way_end(topology, way ^ 1)->node;
+        const lb_spot *below = &spots[lb_directed_link_source(topology, way)->node];
+        uint32_t node = lb_directed_link_source(topology, way ^ 1)->node;
         if (below->row != row - 1 || spots[node].row < row)
             continue;
         size += links[node]++ == 0;

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/units.h"
 #include "common/files.h"
+#include "common/units.h"
+#include "testbed/pages/charts.h"
 #include "testbed/pages/layout.h"
 #include "testbed/pages/markup.h"
-#include "testbed/pages/charts.h"
 
 #define TREE "#52606d"
 #define OPTICAL "#c2410c"
@@ -22,7 +22,7 @@ enum {
     LEVEL = 80, /* from one row of nodes to the next */
     BOX = 22,   /* a node's height */
     NAMED = 16, /* hosts up to which names are written across */
-    LEAST_WIDTH = 520,
+    MIN_WIDTH = 520,
     DEEPEST_ARC = 110,
     SAMPLES = 8,
     SWITCH_PITCH = 60,
@@ -93,7 +93,8 @@ static void draw_link(const canvas *on, const lb_link *link)
     fprintf(on->out, "<path d=\"M%.1f %.1f%s%.1f %.1f\" fill=\"none\" %s%s: %s</title></path>\n",
             x[0], y[0],
             y[0] == y[1] ? lb_path_of("C%.1f %.1f %.1f %.1f ", x[0], pull, x[1], pull).text : "L",
-            x[1], y[1], stroke_of(on, link).text, link->name, lb_wire_describe(&link->wire).text);
+            x[1], y[1], stroke_of(on, link).text, link->name,
+            lb_link_parameters_describe(&link->wire).text);
 }
 
 static void draw_network(const canvas *on)
@@ -150,9 +151,9 @@ static size_t find_samples(const lb_topology *topology, const lb_link **samples)
          link < topology->links + topology->link_count && count < SAMPLES; link++) {
         bool known = link->kind > LB_LINK_DIRECT;
         for (size_t i = 0; i < count; i++)
-            known |=
-                samples[i]->kind == link->kind && strcmp(lb_wire_describe(&samples[i]->wire).text,
-                                                         lb_wire_describe(&link->wire).text) == 0;
+            known |= samples[i]->kind == link->kind &&
+                     strcmp(lb_link_parameters_describe(&samples[i]->wire).text,
+                            lb_link_parameters_describe(&link->wire).text) == 0;
         if (!known)
             samples[count++] = link;
     }
@@ -165,21 +166,22 @@ static void draw_captions(const canvas *on, double y)
     const lb_optical *optical = &topology->optical;
     const lb_link *samples[SAMPLES];
     for (size_t i = 0, count = find_samples(topology, samples); i < count; i++)
-        draw_caption(on, &y, TREE,
-                     lb_path_of("%s links such as %s: %s",
-                                samples[i]->kind == LB_LINK_UPLINK
-                                    ? "switch"
-                                    : lb_link_kind_name(samples[i]->kind),
-                                samples[i]->name, lb_wire_describe(&samples[i]->wire).text));
+        draw_caption(
+            on, &y, TREE,
+            lb_path_of("%s links such as %s: %s",
+                       samples[i]->kind == LB_LINK_UPLINK ? "switch"
+                                                          : lb_link_kind_name(samples[i]->kind),
+                       samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text));
     if (optical->node != LB_NO_NODE)
         draw_caption(on, &y, OPTICAL,
                      lb_path_of("optical circuits: %s; %zu %s, with a budget of %u",
-                                lb_wire_describe(&optical->wire).text, on->use.circuit_count,
-                                on->use.loads ? "used" : "standing", optical->circuits));
+                                lb_link_parameters_describe(&optical->wire).text,
+                                on->use.circuit_count, on->use.loads ? "used" : "standing",
+                                optical->circuits));
     if (topology->awg.node != LB_NO_NODE)
         draw_caption(on, &y, RING,
                      lb_path_of("AWG ring, as it starts: %s; %s of shared memory",
-                                lb_wire_describe(&topology->awg.wire).text,
+                                lb_link_parameters_describe(&topology->awg.wire).text,
                                 lb_format_bytes(topology->awg.model.memory).text));
 }
 
@@ -194,7 +196,7 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use
         on.span = MAX(on.span,
                       (double)on.spots[node].row_size *
                           MAX(SWITCH_PITCH, 16 + 7.5 * (double)strlen(topology->nodes[node].name)));
-    on.width = MAX(on.span + 2 * MARGIN, LEAST_WIDTH);
+    on.width = MAX(on.span + 2 * MARGIN, MIN_WIDTH);
     on.left = (on.width - on.span) / 2;
     on.hosts_y = y_of(&on, 0);
     on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
@@ -248,7 +250,7 @@ void lb_picture_dot(FILE *out, const lb_topology *topology)
         fprintf(out, "  \"%s\" -- \"%s\" [label=\"%s\", color=\"%s\"]\n",
                 nodes[(in_tree ? &link->upper : &link->lower)->node].name,
                 nodes[(in_tree ? &link->lower : &link->upper)->node].name,
-                lb_wire_describe(&link->wire).text, colours[link->kind]);
+                lb_link_parameters_describe(&link->wire).text, colours[link->kind]);
     }
     for (size_t i = 0; i < topology->optical.connect_count; i++)
         fprintf(out,

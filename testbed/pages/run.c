@@ -4,17 +4,17 @@
 #include <sys/param.h>
 
 #include "common/abi/job_log.h"
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/units.h"
-#include "common/files.h"
-#include "testbed/pages/picture.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"
+#include "testbed/pages/picture.h"
 
-#define BUSIEST 12    /* links that are listed */
-#define LAST_JOBS 3   /* that get charts */
-#define MOST_SIDE 256 /* cells of a matrix */
-#define MOST_CIRCUITS 128
+#define BUSIEST 12   /* links that are listed */
+#define LAST_JOBS 3  /* that get charts */
+#define MAX_SIDE 256 /* cells of a matrix */
+#define MAX_CIRCUITS 128
 #define FULLEST 1.1 /* load; the links of release 0.1.0 could exceed their rate */
 
 typedef struct {
@@ -98,24 +98,24 @@ static double load_of(const view *of, size_t link)
     return rate > 0 && of->seconds > 0 ? 8 * busier_bytes(of, link) / rate / of->seconds : 0;
 }
 
-/* Gives each pair of hosts a row, up to MOST_CIRCUITS of them, and returns the spans. */
+/* Gives each pair of hosts a row, up to MAX_CIRCUITS of them, and returns the spans. */
 static size_t list_circuits(const view *of, lb_host_pair *pairs, size_t *pair_count, lb_bar *spans)
 {
     size_t count = 0;
     size_t index = 0;
     const json_t *span = NULL;
     json_array_foreach (json_object_get(of->report, "circuit_spans"), index, span) {
-        lb_words names = lb_words_from_json(json_object_get(span, "hosts"));
+        lb_strv names = lb_strv_from_json(json_object_get(span, "hosts"));
         uint32_t hosts[2] = {0, 0};
         bool known = names.count == 2 &&
                      lb_topology_host(of->topology, names.items[0], &hosts[0], &(lb_error){0}) &&
                      lb_topology_host(of->topology, names.items[1], &hosts[1], &(lb_error){0});
-        lb_words_clear(&names);
+        lb_strv_clear(&names);
         lb_host_pair pair = {MIN(hosts[0], hosts[1]), MAX(hosts[0], hosts[1])};
         size_t row = 0;
         while (row < *pair_count && (pairs[row].a != pair.a || pairs[row].b != pair.b))
             row++;
-        if (!known || row == MOST_CIRCUITS)
+        if (!known || row == MAX_CIRCUITS)
             continue;
         pairs[row] = pair;
         *pair_count = MAX(*pair_count, row + 1);
@@ -172,7 +172,7 @@ static void put_busiest(const view *of, const double *loads)
 static void put_network(const view *of)
 {
     const json_t *recorded = json_object_get(of->report, "circuit_spans");
-    lb_host_pair pairs[MOST_CIRCUITS];
+    lb_host_pair pairs[MAX_CIRCUITS];
     lb_bar *spans = lb_calloc(json_array_size(recorded), sizeof *spans);
     double *loads = lb_calloc(of->topology->link_count, sizeof *loads);
     lb_picture_use use = {loads, pairs, 0};
@@ -193,7 +193,7 @@ static void put_network(const view *of)
     if (count > 0) {
         lb_figure_begin(of->out, "circuits", "Circuits over time",
                         count < json_array_size(recorded)
-                            ? lb_path_of("Only the first %d pairs of hosts.", MOST_CIRCUITS).text
+                            ? lb_path_of("Only the first %d pairs of hosts.", MAX_CIRCUITS).text
                             : "When each was set up.");
         lb_chart_spans(of->out, spans, count, lb_json_number(of->report, "seconds"));
         lb_figure_end(of->out);
@@ -206,7 +206,7 @@ static void put_network(const view *of)
 
 static void put_matrix(const view *of, const json_t *ranks, const char *job)
 {
-    size_t step = (json_array_size(ranks) + MOST_SIDE - 1) / MOST_SIDE;
+    size_t step = (json_array_size(ranks) + MAX_SIDE - 1) / MAX_SIDE;
     size_t side = (json_array_size(ranks) + step - 1) / step;
     double *bytes = lb_calloc(side * side, sizeof *bytes);
     for (size_t from = 0; from < json_array_size(ranks); from++) {
@@ -353,8 +353,8 @@ static void choose_period(view *of)
 bool lb_page_of_run(FILE *out, const json_t *report, const lb_live *live, lb_error *error)
 {
     if (lb_json_integer(report, "format") != 1 || !json_object_get(report, "fidelity"))
-        return lb_refuse(error,
-                         "this is not a run's report or a comparison's results, in format 1");
+        return lb_bad_input(error,
+                            "this is not a run's report or a comparison's results, in format 1");
     view of = {out,
                report,
                live ? live->links : json_object_get(report, "links"),

@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "testbed/submit/scheduler_client.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"
+#include "testbed/submit/scheduler_client.h"
 
 #define LAST_JOBS 64
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/memory.h"
 #include "common/files.h"
+#include "common/memory.h"
 
 static json_t *direction(const json_t *link, size_t which)
 {

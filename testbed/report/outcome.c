@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "common/abi/launch_log.h"
-#include "common/memory.h"
-#include "scheduler/protocol.h"
 #include "common/files.h"
-#include "testbed/init/init.h"
+#include "common/memory.h"
 #include "common/process.h"
+#include "scheduler/protocol.h"
+#include "testbed/init/init.h"
 
 /* A script may fail in the same way a thousand times. */
 static void add_reason(json_t *reasons, lb_path text)

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/abi/profile.h"
+#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/abi/profile.h"
 #include "common/suggest.h"
 #include "controller/planner/csv_reader.h"
 #include "controller/planner/traffic.h"
-#include "common/files.h"
 #include "testbed/report/report_file.h"
 
 #define MAX_LISTED_RANKS 8
@@ -20,7 +20,7 @@ bool lb_profile_start(const char *collection, const lb_topology *topology, lb_er
 {
     const lb_optical *optical = &topology->optical;
     unsigned long long threshold =
-        optical->node == LB_NO_NODE ? LB_USUAL_THRESHOLD : optical->threshold;
+        optical->node == LB_NO_NODE ? LB_DEFAULT_THRESHOLD : optical->threshold;
     lb_path heading = lb_path_of(LB_PROFILE_HEADING, threshold);
     return lb_file_write(collection, heading.text, strlen(heading.text), error);
 }
@@ -119,7 +119,7 @@ static save_outcome save_collected(const char *text, size_t size, const char *pa
 static save_outcome save(const char *collection, const char *path, lb_error *error)
 {
     size_t size = 0;
-    char *text = lb_sheet_load(collection, &size, error);
+    char *text = lb_csv_load(collection, &size, error);
     if (!text) {
         lb_fail(error, "cannot make the profile: %s", error->text);
         return NOT_SAVED;

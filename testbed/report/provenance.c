@@ -94,7 +94,7 @@ json_t *lb_circuit_spans(const lb_cluster *cluster, lb_time since)
     if (file)
         fclose(file);
     json_t *spans = json_array();
-    for (size_t i = json_array_size(all); i-- > 0 && json_array_size(spans) < LB_MOST_SPANS;)
+    for (size_t i = json_array_size(all); i-- > 0 && json_array_size(spans) < LB_MAX_SPANS;)
         if (lb_json_number(json_array_get(all, i), "to") >= 0)
             json_array_insert(spans, 0, json_array_get(all, i));
     json_decref(all);

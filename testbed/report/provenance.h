@@ -3,7 +3,7 @@
 
 #include "testbed/cluster/cluster.h"
 
-#define LB_MOST_SPANS 10000
+#define LB_MAX_SPANS 10000
 
 /* {"version", "topology_file", "command", "environment"}: what it takes to repeat the
  * run. The last two are null unless it is this process's. */

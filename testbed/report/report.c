@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "common/abi/job_log.h"
+#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/suggest.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/report/links.h"
-#include "common/ipc/fd_message.h"
 #include "testbed/report/outcome.h"
-#include "common/process.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
 #include "testbed/report/verdict.h"
@@ -33,7 +33,7 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
     if (!emulated)
         return NULL;
     json_t *management =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "management"), NULL, error);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "management"), NULL, error);
     json_t *links = management ? json_incref(json_object_get(emulated, "links")) : NULL;
     json_array_extend(links, json_object_get(management, "links"));
     json_decref(emulated);
@@ -64,7 +64,8 @@ static json_t *measure_links(const lb_cluster *cluster, const json_t *earlier, l
 /* Also those before the report began, for they say how the links stood. */
 static json_t *link_changes(const lb_cluster *cluster, lb_time since, lb_error *error)
 {
-    json_t *reply = lb_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, error);
+    json_t *reply =
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, error);
     json_t *changes = json_incref(json_object_get(reply, "changes"));
     size_t index = 0;
     json_t *change = NULL;
@@ -144,7 +145,7 @@ static void announce(const json_t *fidelity)
     for (size_t i = 0; i < json_array_size(reasons); i++) {
         char *reason = lb_bytes_from_json(json_array_get(reasons, i));
         lb_fail(&line, "  %s", reason);
-        lb_complain(&line);
+        lb_error_print(&line);
         free(reason);
     }
 }
@@ -189,9 +190,9 @@ static bool write_file(const lb_report *report, json_t *content, lb_error *error
 static run_facts gather(const lb_cluster *cluster, const lb_report *report, json_t *gaps,
                         lb_error *error)
 {
-    lb_path ledger = lb_state_path(cluster->name, LB_STATE_LEDGER);
+    lb_path ledger = lb_state_path(cluster->name, LB_STATE_JOB_LOG);
     run_facts run = {.after = report->before};
-    run.jobs = or_null(lb_ledger_jobs(ledger.text, report->label, error), "jobs", gaps, error);
+    run.jobs = or_null(lb_job_log_jobs(ledger.text, report->label, error), "jobs", gaps, error);
     run.has_evidence = lb_cluster_evidence(cluster, &run.after, error);
     return run;
 }

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/suggest.h"
 #include "common/files.h"
+#include "common/suggest.h"
 
 static const struct {
     const char *name, *extension;
@@ -98,12 +98,12 @@ bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_e
         return true;
     if (kind != LB_OUTPUT_REPORT && kind != LB_OUTPUT_PROFILE &&
         fnmatch("*.y?(a)ml", path, FNM_EXTMATCH | FNM_CASEFOLD) == 0 && access(path, F_OK) == 0)
-        return lb_refuse(error, "the %s would replace the YAML file '%s'; choose another path",
-                         kinds[kind].name, path);
-    bool writable =
-        lb_user_borrow(writer, error) &&
-        (could_write(path) || lb_refuse(error, "cannot write the %s '%s': %s; choose another path",
-                                        kinds[kind].name, path, strerror(errno)));
+        return lb_bad_input(error, "the %s would replace the YAML file '%s'; choose another path",
+                            kinds[kind].name, path);
+    bool writable = lb_user_borrow(writer, error) &&
+                    (could_write(path) ||
+                     lb_bad_input(error, "cannot write the %s '%s': %s; choose another path",
+                                  kinds[kind].name, path, strerror(errno)));
     lb_user_return();
     return writable;
 }

@@ -5,16 +5,16 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/abi/request_page.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "scheduler/rank/hold.h"
-#include "common/abi/request_page.h"
 #include "testbed/cluster/command.h"
-#include "testbed/init/daemon_specifications.h"
-#include "common/process.h"
 #include "testbed/cluster/progress.h"
+#include "testbed/init/daemon_specifications.h"
 #include "testbed/submit/scheduler_client.h"
 
 #define BACKGROUND_PAUSE (200 * LB_MILLISECOND)
@@ -23,7 +23,7 @@
 /* A command on the head node. */
 typedef struct {
     int socket; /* -1 unless it runs */
-    lb_relay relay;
+    lb_terminal relay;
 } child;
 
 typedef struct {
@@ -51,20 +51,20 @@ static void tell(front_end *self, json_t *message)
 }
 
 /* Releases the words. */
-static bool start(front_end *self, child *fresh, lb_words *argv, lb_relay_kind input)
+static bool start(front_end *self, child *fresh, lb_strv *argv, lb_terminal_kind input)
 {
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
-    fresh->relay = lb_relay_open(input);
+    fresh->relay = lb_terminal_open(input);
     bool started = lb_command_start(fresh->socket, LB_HEAD_NAME, argv->items, self->job->user,
                                     &fresh->relay, self->error);
-    lb_words_clear(argv);
+    lb_strv_clear(argv);
     return started;
 }
 
 static void forget(child *gone)
 {
     lb_close(&gone->socket);
-    lb_relay_close(&gone->relay);
+    lb_terminal_close(&gone->relay);
 }
 
 /* On its way to killing ranks, Open MPI would resume them for a second, in any job's turn. */
@@ -84,23 +84,23 @@ static void set_variables(const front_end *self)
 static bool start_mpirun(front_end *self, const json_t *placed)
 {
     const lb_topology *topology = self->job->cluster->topology;
-    lb_words hosts = {0};
+    lb_strv hosts = {0};
     for (long long i = 0; i < lb_json_integer(placed, "count"); i++)
-        lb_words_add(&hosts, "%s:%u", topology->nodes[lb_json_integer(placed, "first") + i].name,
-                     topology->slots);
-    char *list = lb_words_join(hosts.items, ",");
+        lb_strv_add(&hosts, "%s:%u", topology->nodes[lb_json_integer(placed, "first") + i].name,
+                    topology->slots);
+    char *list = lb_strv_join(hosts.items, ",");
     /* The input may have to go to a debugger later, so then mpirun must not take it itself. */
-    const lb_relay_kind inputs[] = {[LB_HOLD_NONE] = LB_RELAY_JOB,
-                                    [LB_HOLD_START] = LB_RELAY_NOTHING,
-                                    [LB_HOLD_CRASH] = LB_RELAY_ANY};
-    lb_words argv = {0};
-    lb_words_extend(&argv, (char *[]){"mpirun", "--host", list, "-np",
-                                      lb_path_of("%u", self->job->ranks).text, NULL});
+    const lb_terminal_kind inputs[] = {[LB_HOLD_NONE] = LB_TERMINAL_JOB,
+                                       [LB_HOLD_START] = LB_TERMINAL_NOTHING,
+                                       [LB_HOLD_CRASH] = LB_TERMINAL_ANY};
+    lb_strv argv = {0};
+    lb_strv_extend(&argv, (char *[]){"mpirun", "--host", list, "-np",
+                                     lb_path_of("%u", self->job->ranks).text, NULL});
     if (self->job->hold == LB_HOLD_START)
-        lb_words_extend(&argv, (char *[]){"--stdin", "none", NULL});
-    lb_words_extend(&argv, self->job->words);
+        lb_strv_extend(&argv, (char *[]){"--stdin", "none", NULL});
+    lb_strv_extend(&argv, self->job->words);
     free(list);
-    lb_words_clear(&hosts);
+    lb_strv_clear(&hosts);
     set_variables(self);
     self->queued = false;
     return start(self, &self->mpirun, &argv, inputs[self->job->hold]);
@@ -108,18 +108,18 @@ static bool start_mpirun(front_end *self, const json_t *placed)
 
 static bool start_debugger(front_end *self, char *const *options)
 {
-    lb_words argv = {0};
-    lb_words_extend(&argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-debugger").text,
-                                      lb_scheduler_socket(self->job->cluster).text,
-                                      lb_path_of("%u", self->id).text, NULL});
+    lb_strv argv = {0};
+    lb_strv_extend(&argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-debugger").text,
+                                     lb_scheduler_socket(self->job->cluster).text,
+                                     lb_path_of("%u", self->id).text, NULL});
     if (isatty(STDIN_FILENO))
-        lb_words_add(&argv, "--prompt");
+        lb_strv_add(&argv, "--prompt");
     if (!self->job->existing)
-        lb_words_add(&argv, "--own");
+        lb_strv_add(&argv, "--own");
     if (options)
-        lb_words_extend(&argv, options);
+        lb_strv_extend(&argv, options);
     self->has_debugged = true;
-    return start(self, &self->debugger, &argv, LB_RELAY_JOB);
+    return start(self, &self->debugger, &argv, LB_TERMINAL_JOB);
 }
 
 typedef enum {
@@ -130,7 +130,7 @@ typedef enum {
 
 static void end(front_end *self, int status, fate ranks)
 {
-    const lb_time waits[] = {0, LB_ENDING_GRACE, LB_SECOND};
+    const lb_time waits[] = {0, LB_SHUTDOWN_GRACE, LB_SECOND};
     if (self->own_status == NO_STATUS)
         self->own_status = status;
     if (!self->next_signal || (ranks != RANKS_SIGNALLED && self->next_signal == SIGTERM)) {
@@ -156,8 +156,8 @@ static bool hear_of_hold(front_end *self, const json_t *held)
 
 static bool hear_scheduler(front_end *self)
 {
-    bool well = true;
-    for (json_t *message = NULL; well && self->scheduler; json_decref(message)) {
+    bool ok = true;
+    for (json_t *message = NULL; ok && self->scheduler; json_decref(message)) {
         if (!lb_channel_receive(self->scheduler, 0, &message, &(lb_error){0})) {
             lb_log("job %u has failed: the scheduler has gone. If the cluster is still up, submit "
                    "the job anew",
@@ -170,12 +170,12 @@ static bool hear_scheduler(front_end *self)
             break;
         const char *op = lb_json_text(message, "op");
         if (!self->id) {
-            well = lb_reply_ok(message, self->error);
+            ok = lb_reply_ok(message, self->error);
             self->id = (uint32_t)lb_json_integer(message, "job");
         } else if (strcmp(op, "placed") == 0 && self->queued) {
-            well = start_mpirun(self, message);
+            ok = start_mpirun(self, message);
         } else if (strcmp(op, "held") == 0) {
-            well = hear_of_hold(self, message);
+            ok = hear_of_hold(self, message);
         } else if (strcmp(op, "end") == 0) {
             if (*lb_json_text(message, "why"))
                 lb_log("job %u %s", self->id, lb_json_text(message, "why"));
@@ -185,7 +185,7 @@ static bool hear_scheduler(front_end *self)
                     signalled ? RANKS_SIGNALLED : RANKS_KILLED);
         }
     }
-    return well;
+    return ok;
 }
 
 static void pass_on(front_end *self, int number)
@@ -237,7 +237,7 @@ static void pass_deadline(front_end *self)
     lb_command_signal(self->mpirun.socket, self->next_signal);
     lb_command_signal(self->debugger.socket, self->next_signal);
     self->next_signal = SIGKILL;
-    self->deadline = lb_now() + LB_ENDING_GRACE;
+    self->deadline = lb_now() + LB_SHUTDOWN_GRACE;
 }
 
 /* A debugger that has let the job go has no say in the exit status. */
@@ -255,33 +255,33 @@ static bool hear_debugger(front_end *self)
 
 static bool take_turn(front_end *self, lb_time wake)
 {
-    lb_relay *relay = self->debugger.socket >= 0 ? &self->debugger.relay : &self->mpirun.relay;
+    lb_terminal *relay = self->debugger.socket >= 0 ? &self->debugger.relay : &self->mpirun.relay;
     struct pollfd watched[6] = {{self->scheduler ? lb_channel_fd(self->scheduler) : -1, POLLIN, 0},
                                 {self->signals.fd, POLLIN, 0},
                                 {self->mpirun.socket, POLLIN, 0},
                                 {self->debugger.socket, POLLIN, 0}};
-    lb_relay_watch(relay, &watched[4]);
-    if (lb_relay_is_in_background(relay))
+    lb_terminal_watch(relay, &watched[4]);
+    if (lb_terminal_is_in_background(relay))
         wake = MIN(wake, lb_now() + BACKGROUND_PAUSE);
     poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(wake, self->deadline)));
     if (watched[1].revents)
         hear_signal(self);
     else /* The terminal may be another's by now. */
-        lb_relay_move(relay, &watched[4]);
-    bool well = hear_scheduler(self) && (!watched[3].revents || hear_debugger(self));
-    if (well && watched[2].revents) {
-        well = lb_command_finish(self->mpirun.socket, &self->status, self->error);
+        lb_terminal_move(relay, &watched[4]);
+    bool ok = hear_scheduler(self) && (!watched[3].revents || hear_debugger(self));
+    if (ok && watched[2].revents) {
+        ok = lb_command_finish(self->mpirun.socket, &self->status, self->error);
         forget(&self->mpirun);
     }
     if (lb_now() >= self->deadline)
         pass_deadline(self);
-    return well;
+    return ok;
 }
 
 /* The scheduler is on the cluster's clock, so its answers may take any real time. */
 static bool submit(front_end *self)
 {
-    char *line = lb_words_join(self->job->program, " ");
+    char *line = lb_strv_join(self->job->program, " ");
     tell(self, json_pack("{ss sI ss si}", "op", "submit", "ranks", (json_int_t)self->job->ranks,
                          "command", LB_SHOWN_PATH(line), "hold", self->job->hold));
     free(line);
@@ -292,7 +292,7 @@ static bool submit(front_end *self)
 static void record_end(front_end *self, int status)
 {
     tell(self, lb_gang_with(lb_gang_message("ended", self->id), "{si}", "status", status));
-    lb_time deadline = self->next_signal ? lb_now() + LB_ENDING_GRACE : self->deadline;
+    lb_time deadline = self->next_signal ? lb_now() + LB_SHUTDOWN_GRACE : self->deadline;
     for (bool waits = self->scheduler; waits;) {
         json_t *message = NULL;
         waits = lb_channel_receive(self->scheduler, 0, &message, &(lb_error){0}) &&
@@ -308,7 +308,7 @@ static void record_end(front_end *self, int status)
 
 bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
 {
-    const child none = {-1, lb_relay_open(LB_RELAY_NOTHING)};
+    const child none = {-1, lb_terminal_open(LB_TERMINAL_NOTHING)};
     lb_time began = lb_now();
     front_end self = {.job = job,
                       .id = job->existing,
@@ -320,16 +320,16 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
                       .deadline = job->timeout ? began + job->timeout : LB_NEVER,
                       .error = error};
     lb_signals_watch_suspension(&self.signals);
-    bool well =
+    bool ok =
         self.scheduler && (job->existing ? start_debugger(&self, job->debugger) : submit(&self));
     lb_progress_line line = {.cluster = job->hold == LB_HOLD_START ? NULL : job->cluster->name};
-    while (well && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
-        well = take_turn(&self, lb_progress_line_tend(&line));
+    while (ok && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
+        ok = take_turn(&self, lb_progress_line_tend(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
-    if (well && self.id && !job->existing)
+    if (ok && self.id && !job->existing)
         record_end(&self, *status);
     forget(&self.mpirun);
     forget(&self.debugger);
     lb_channel_close(self.scheduler);
-    return well;
+    return ok;
 }

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
+#include "common/ipc/fd_message.h"
 #include "common/units.h"
 #include "testbed/init/daemon_specifications.h"
-#include "common/ipc/fd_message.h"
 
 lb_path lb_scheduler_socket(const lb_cluster *cluster)
 {
@@ -29,7 +29,7 @@ static bool check_daemons(const lb_cluster *cluster, lb_error *error)
 lb_channel *lb_scheduler_connect(const lb_cluster *cluster, lb_error *error)
 {
     json_t *reply =
-        lb_message_call(cluster->socket, json_pack("{ss}", "op", "schedule"), NULL, error);
+        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "schedule"), NULL, error);
     bool started = reply && check_daemons(cluster, error);
     json_decref(reply);
     return started ? lb_channel_connect(lb_scheduler_socket(cluster).text, error) : NULL;
@@ -51,16 +51,16 @@ json_t *lb_scheduler_call(const lb_cluster *cluster, json_t *request, lb_error *
 bool lb_parse_job(const char *text, uint32_t *job, lb_error *error)
 {
     return lb_parse_count(text, 1, INT32_MAX, job, error) ||
-           lb_refuse(error, "a job goes by its number, which `lambdabed jobs` shows: %s",
-                     error->text);
+           lb_bad_input(error, "a job goes by its number, which `lambdabed jobs` shows: %s",
+                        error->text);
 }
 
 lb_path lb_partition_name(const json_t *job)
 {
-    lb_words hosts = lb_words_from_json(json_object_get(job, "partition"));
+    lb_strv hosts = lb_strv_from_json(json_object_get(job, "partition"));
     lb_path name =
         lb_path_of("%.16s%s%.16s", hosts.count ? hosts.items[0] : "", hosts.count > 1 ? "-" : "",
                    hosts.count > 1 ? hosts.items[hosts.count - 1] : "");
-    lb_words_clear(&hosts);
+    lb_strv_clear(&hosts);
     return name;
 }

@@ -1,7 +1,7 @@
 #include "common/tests/unit.h"
 
-#include "testbed/report/links.h"
 #include "common/strv.h"
+#include "testbed/report/links.h"
 
 static json_t *link_of(const char *name, int up, int down, int drops)
 {

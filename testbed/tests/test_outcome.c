@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "testbed/report/outcome.h"
 #include "common/strv.h"
+#include "testbed/report/outcome.h"
 
 /* The verdict and the reasons, on lines of their own. */
 static void expect(lb_outcome_facts run, const char *before, const char *wanted)
@@ -14,11 +14,11 @@ static void expect(lb_outcome_facts run, const char *before, const char *wanted)
     lb_outcome_judge(&run, fidelity);
     json_array_insert(json_object_get(fidelity, "reasons"), 0,
                       json_object_get(fidelity, "verdict"));
-    lb_words lines = lb_words_from_json(json_object_get(fidelity, "reasons"));
-    char *text = lb_words_join(lines.items, "\n");
+    lb_strv lines = lb_strv_from_json(json_object_get(fidelity, "reasons"));
+    char *text = lb_strv_join(lines.items, "\n");
     assert_string_equal(text, wanted);
     free(text);
-    lb_words_clear(&lines);
+    lb_strv_clear(&lines);
     json_decref(fidelity);
 }
 

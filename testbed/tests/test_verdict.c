@@ -1,7 +1,7 @@
-#include "common/tests/unit.h"
 #include "common/files.h"
-#include "testbed/report/verdict.h"
 #include "common/strv.h"
+#include "common/tests/unit.h"
+#include "testbed/report/verdict.h"
 
 static const lb_evidence earlier = {1, 2, 3, 4, 5, 6, 7, 8, "an earlier program"};
 

@@ -8,10 +8,10 @@
 
 #include "common/descriptors.h"
 
-lb_way_counters *lb_counters_map(const char *path, const lb_topology *topology, bool creates,
-                                 lb_error *error)
+lb_link_counters *lb_counters_map(const char *path, const lb_topology *topology, bool creates,
+                                  lb_error *error)
 {
-    size_t size = (2 * topology->link_count + 1) * sizeof(lb_way_counters);
+    size_t size = (2 * topology->link_count + 1) * sizeof(lb_link_counters);
     int fd = open(path, O_CLOEXEC | (creates ? O_RDWR | O_CREAT : O_RDONLY), 0644);
     void *mapped = fd >= 0 && (!creates || ftruncate(fd, (off_t)size) == 0)
                        ? mmap(NULL, size, PROT_READ | (creates ? PROT_WRITE : 0), MAP_SHARED, fd, 0)
@@ -22,22 +22,23 @@ lb_way_counters *lb_counters_map(const char *path, const lb_topology *topology, 
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-static json_t *direction_json(const lb_topology *topology, uint32_t way, lb_way_counters counters)
+static json_t *direction_json(const lb_topology *topology, uint32_t way, lb_link_counters counters)
 {
-    return json_pack(
-        "{ss ss sI sI sI sI}", "from", topology->nodes[lb_way_end(topology, way)->node].name, "to",
-        topology->nodes[lb_way_end(topology, way ^ 1)->node].name, "bytes",
-        (json_int_t)counters.bytes, "packets", (json_int_t)counters.packets, "drops",
-        (json_int_t)counters.drops, "emulator_drops", (json_int_t)counters.emulator_drops);
+    return json_pack("{ss ss sI sI sI sI}", "from",
+                     topology->nodes[lb_directed_link_source(topology, way)->node].name, "to",
+                     topology->nodes[lb_directed_link_source(topology, way ^ 1)->node].name,
+                     "bytes", (json_int_t)counters.bytes, "packets", (json_int_t)counters.packets,
+                     "drops", (json_int_t)counters.drops, "emulator_drops",
+                     (json_int_t)counters.emulator_drops);
 }
 
-json_t *lb_counters_json(const lb_topology *topology, const lb_way_counters *counters)
+json_t *lb_counters_json(const lb_topology *topology, const lb_link_counters *counters)
 {
     json_t *links = json_array();
     for (uint32_t way = 0; way < 2 * topology->link_count; way += 2) {
         const lb_link *link = &topology->links[way / 2];
-        lb_way_counters up = counters[way];
-        lb_way_counters down = counters[way + 1];
+        lb_link_counters up = counters[way];
+        lb_link_counters down = counters[way + 1];
         json_array_append_new(links, json_pack("{ss ss sI s[oo]}", "name", link->name, "kind",
                                                lb_link_kind_name(link->kind), "bytes",
                                                (json_int_t)(up.bytes + down.bytes), "directions",

@@ -55,7 +55,8 @@ static bool add_setting(const lb_link *link, int which, const lb_value *value, j
         return lb_refuse_at(
             error, value,
             "%s: the boards fix that for the ring's links; change only 'state' or 'loss'", key);
-    if (which != STATE && !lb_key_wire(&keys[which], value, &(lb_wire){0}, error))
+    if (which != STATE &&
+        !lb_key_link_parameter(&keys[which], value, &(lb_link_parameters){0}, error))
         return false;
     return json_object_set_new(settings, key,
                                json_string(which != STATE ? value->text

@@ -38,8 +38,8 @@ static lb_link_end host_end(uint32_t host, const char *family, uint32_t nic, uin
     return end;
 }
 
-void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
-                          lb_link_end upper)
+void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_link_parameters wire,
+                          lb_link_end lower, lb_link_end upper)
 {
     lb_link link = {.kind = kind, .wire = wire, .lower = lower, .upper = upper};
     int length = snprintf(link.name, sizeof link.name, "%s-%s", topology->nodes[lower.node].name,

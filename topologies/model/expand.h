@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t fanout;
-    lb_wire wire;
+    lb_link_parameters wire;
     const lb_value *place; /* in the file */
 } lb_tree_level;
 
@@ -26,5 +26,5 @@ void lb_topology_add_awg(lb_topology *topology);
 /* Returns its index. It is named by its kind and the number. */
 uint32_t lb_topology_add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
                               uint32_t first_host, uint32_t host_count);
-void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_wire wire, lb_link_end lower,
-                          lb_link_end upper);
+void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_link_parameters wire,
+                          lb_link_end lower, lb_link_end upper);

@@ -109,8 +109,8 @@ static bool set_in_list(json_t *list, const char *part, const char *rest, json_t
     uint32_t index = 0;
     if (json_array_size(list) == 0 ||
         !lb_parse_count(part, 0, (uint32_t)json_array_size(list) - 1, &index, error))
-        return lb_refuse(error, "'%s' is no place in a list of %zu; they count from 0",
-                         LB_SHOWN(part), json_array_size(list));
+        return lb_bad_input(error, "'%s' is no place in a list of %zu; they count from 0",
+                            LB_SHOWN(part), json_array_size(list));
     if (rest)
         return lb_settings_set(json_array_get(list, index), rest, value, error);
     return (json_is_null(value) ? json_array_remove(list, index)
@@ -125,14 +125,14 @@ bool lb_settings_set(json_t *settings, const char *key, json_t *value, lb_error 
     if (json_is_array(settings)) {
         set = set_in_list(settings, part, rest, value, error);
     } else if (!json_is_object(settings)) {
-        set = lb_refuse(error, "'%s' follows a key that has a single value", LB_SHOWN(part));
+        set = lb_bad_input(error, "'%s' follows a key that has a single value", LB_SHOWN(part));
     } else if (rest) {
         if (!json_object_get(settings, part) || json_is_null(json_object_get(settings, part)))
             json_object_set_new(settings, part, json_object());
         set = lb_settings_set(json_object_get(settings, part), rest, value, error);
     } else if (json_is_null(value)) {
         set = json_object_del(settings, part) == 0 ||
-              lb_refuse(error, "there is no '%s' to remove", LB_SHOWN(part));
+              lb_bad_input(error, "there is no '%s' to remove", LB_SHOWN(part));
     } else {
         json_object_set_new(settings, part, json_deep_copy(value));
     }
@@ -167,9 +167,9 @@ json_t *lb_experiment_cross(const json_t *vary, lb_error *error)
         json_decref(variants);
         variants = more;
         if (!more) {
-            lb_refuse(error,
-                      "'%s' makes %zu variants; give it a list of values, for 1 to %d in all",
-                      LB_SHOWN(key), count, LB_MAX_VARIANTS);
+            lb_bad_input(error,
+                         "'%s' makes %zu variants; give it a list of values, for 1 to %d in all",
+                         LB_SHOWN(key), count, LB_MAX_VARIANTS);
             return NULL;
         }
     }

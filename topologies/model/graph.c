@@ -18,13 +18,13 @@
 
 typedef struct {
     const lb_value *between;
-    lb_wire wire;
+    lb_link_parameters wire;
 } link_draft;
 
 static const lb_key link_keys[] = {
     {"between", lb_key_keep, offsetof(link_draft, between), "[h0, h1]", .required = true,
      .synonyms = "endpoints nodes ends hosts"},
-    LB_WIRE_KEYS(offsetof(link_draft, wire), "100Mbit", true),
+    LB_LINK_PARAMETERS_KEYS(offsetof(link_draft, wire), "100Mbit", true),
 };
 static const lb_section *const no_others[] = {NULL};
 static const lb_section link_section = {"in a link", EXAMPLE, link_keys, LB_COUNT(link_keys),
@@ -131,7 +131,7 @@ static bool add_link(lb_topology *topology, const lb_value *value, lb_error *err
     if (!lb_section_read(&link_section, value, &draft, error) ||
         !read_ends(topology, draft.between, nodes, error))
         return false;
-    if (!lb_wire_check(&draft.wire, topology->mtu, error))
+    if (!lb_link_parameters_check(&draft.wire, topology->mtu, error))
         return lb_refuse_at(error, value, "%s", error->text);
     bool on_host[] = {nodes[0] < topology->host_count, nodes[1] < topology->host_count};
     bool swapped = on_host[1] && !on_host[0];
@@ -150,7 +150,7 @@ static bool check_joined(const lb_topology *topology, const lb_value *place, lb_
                             "without a tree there must be 'links'; add for example links: [" EXAMPLE
                             "]");
     for (uint32_t node = 1; node < topology->node_count; node++)
-        if (lb_topology_next_way(topology, node, 0) == LB_NO_WAY)
+        if (lb_topology_next_hop(topology, node, 0) == LB_NO_DIRECTED_LINK)
             return lb_refuse_at(error, place, "no links lead from %s to h0; add one",
                                 topology->nodes[node].name);
     return true;

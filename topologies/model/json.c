@@ -39,10 +39,10 @@ static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
 
 static json_t *link_json(const lb_topology *topology, const lb_link *link)
 {
-    return lb_wire_add_json(&link->wire, json_pack("{s:s, s:s, s:[o, o]}", "name", link->name,
-                                                   "kind", lb_link_kind_name(link->kind), "ends",
-                                                   end_json(topology, &link->lower),
-                                                   end_json(topology, &link->upper)));
+    return lb_link_parameters_add_json(
+        &link->wire,
+        json_pack("{s:s, s:s, s:[o, o]}", "name", link->name, "kind", lb_link_kind_name(link->kind),
+                  "ends", end_json(topology, &link->lower), end_json(topology, &link->upper)));
 }
 
 static json_t *optical_json(const lb_topology *topology)
@@ -55,7 +55,7 @@ static json_t *optical_json(const lb_topology *topology)
         json_array_append_new(connect,
                               json_pack("[s, s]", topology->nodes[optical->connect[i].a].name,
                                         topology->nodes[optical->connect[i].b].name));
-    return lb_wire_add_json(
+    return lb_link_parameters_add_json(
         &optical->wire,
         json_pack("{s:i, s:i, s:f, s:I, s:o}", "circuits", (int)optical->circuits, "ports",
                   (int)optical->ports, "setup_seconds", (double)optical->setup / (double)LB_SECOND,
@@ -72,7 +72,7 @@ static json_t *awg_json(const lb_awg_network *awg)
     const lb_awg *model = &awg->model;
     if (awg->node == LB_NO_NODE)
         return json_null();
-    return lb_wire_add_json(
+    return lb_link_parameters_add_json(
         &awg->wire,
         json_pack("{sI si sf sf so so sf sI}", "frame", (json_int_t)model->frame,
                   "frames_per_token", (int)model->frames_per_token, "hop_delay_seconds",
@@ -111,13 +111,15 @@ static json_t *routes_of(const lb_topology *topology, uint32_t host)
     json_t *interfaces = json_object();
     for (uint32_t way = 2 * (uint32_t)routing->first_link;
          way < 2 * (routing->first_link + routing->link_count); way++)
-        if (lb_way_end(topology, way)->node == host)
-            json_object_set_new(interfaces, lb_way_end(topology, way)->interface, json_array());
+        if (lb_directed_link_source(topology, way)->node == host)
+            json_object_set_new(interfaces, lb_directed_link_source(topology, way)->interface,
+                                json_array());
     for (uint32_t to = 0; to < topology->host_count; to++) {
-        uint32_t way = lb_topology_next_way(topology, host, to);
-        if (way != LB_NO_WAY)
-            json_array_append_new(json_object_get(interfaces, lb_way_end(topology, way)->interface),
-                                  address_json(routing->network + to + 1));
+        uint32_t way = lb_topology_next_hop(topology, host, to);
+        if (way != LB_NO_DIRECTED_LINK)
+            json_array_append_new(
+                json_object_get(interfaces, lb_directed_link_source(topology, way)->interface),
+                address_json(routing->network + to + 1));
     }
     return json_pack("{so so}", "address", address_json(routing->network + host + 1), "interfaces",
                      interfaces);

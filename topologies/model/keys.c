@@ -166,10 +166,11 @@ bool lb_key_count(const lb_key *key, const lb_value *value, void *field, lb_erro
             located(key, value, error));
 }
 
-bool lb_key_wire(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+bool lb_key_link_parameter(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
-           (lb_wire_set(field, key->name, value->text, error) || located(key, value, error));
+           (lb_link_parameters_set(field, key->name, value->text, error) ||
+            located(key, value, error));
 }
 
 bool lb_key_size(const lb_key *key, const lb_value *value, void *field, lb_error *error)

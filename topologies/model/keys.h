@@ -35,15 +35,15 @@ bool lb_section_read(const lb_section *section, const lb_value *map, void *targe
 /* For readers: refuses a value of any other kind, showing the key's example. */
 bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error);
 
-/* The rows for an lb_wire. */
+/* The rows for an lb_link_parameters. */
 // clang-format off
-#define LB_WIRE_KEYS(offset, usual_rate, needs_rate)                                               \
-    {"rate", lb_key_wire, offset, usual_rate, .required = (needs_rate),                            \
+#define LB_LINK_PARAMETERS_KEYS(offset, usual_rate, needs_rate)                                               \
+    {"rate", lb_key_link_parameter, offset, usual_rate, .required = (needs_rate),                            \
      .synonyms = "bandwidth bw speed capacity"},                                                   \
-    {"delay", lb_key_wire, offset, "5ms", .synonyms = "latency"},                                  \
-    {"jitter", lb_key_wire, offset, .example = "1ms"},                                             \
-    {"loss", lb_key_wire, offset, .example = "0.1%"},                                              \
-    {"queue", lb_key_wire, offset, "64KiB", .synonyms = "buffer limit max_queue_size"}
+    {"delay", lb_key_link_parameter, offset, "5ms", .synonyms = "latency"},                                  \
+    {"jitter", lb_key_link_parameter, offset, .example = "1ms"},                                             \
+    {"loss", lb_key_link_parameter, offset, .example = "0.1%"},                                              \
+    {"queue", lb_key_link_parameter, offset, "64KiB", .synonyms = "buffer limit max_queue_size"}
 // clang-format on
 
 /* A row for a target that is an array of values, to be read once more is known. */
@@ -53,8 +53,8 @@ bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind,
 lb_key_reader lb_key_keep;      /* const lb_value * */
 lb_key_reader lb_key_keep_list; /* the same for a list, or for one with all entries commented out */
 lb_key_reader lb_key_count;     /* uint32_t */
-lb_key_reader lb_key_wire;      /* the part of an lb_wire that the key names */
-lb_key_reader lb_key_size;      /* uint64_t; a max of 0 is no limit */
-lb_key_reader lb_key_rate;      /* uint64_t */
-lb_key_reader lb_key_length;    /* uint64_t */
-lb_key_reader lb_key_duration;  /* lb_time */
+lb_key_reader lb_key_link_parameter; /* the part of an lb_link_parameters that the key names */
+lb_key_reader lb_key_size;           /* uint64_t; a max of 0 is no limit */
+lb_key_reader lb_key_rate;           /* uint64_t */
+lb_key_reader lb_key_length;         /* uint64_t */
+lb_key_reader lb_key_duration;       /* lb_time */

@@ -65,11 +65,11 @@ static const lb_key file_keys[] = {
 static const lb_key level_keys[] = {
     {"fanout", lb_key_count, offsetof(lb_tree_level, fanout), "4", .required = true, .min = 1,
      .max = LB_MAX_PLANNED_HOSTS, .synonyms = "children degree radix"},
-    LB_WIRE_KEYS(offsetof(lb_tree_level, wire), "100Mbit", true),
+    LB_LINK_PARAMETERS_KEYS(offsetof(lb_tree_level, wire), "100Mbit", true),
 };
 
 static const lb_key optical_keys[] = {
-    LB_WIRE_KEYS(offsetof(optical_draft, settings.wire), "1Gbit", true),
+    LB_LINK_PARAMETERS_KEYS(offsetof(optical_draft, settings.wire), "1Gbit", true),
     {"circuits", lb_key_count, offsetof(optical_draft, settings.circuits), "8", .required = true,
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_draft, settings.ports), "1", .min = 1,
@@ -82,7 +82,7 @@ static const lb_key optical_keys[] = {
 
 #define IN_MODEL(field) offsetof(awg_draft, settings.model.field)
 static const lb_key awg_keys[] = {
-    LB_WIRE_KEYS(offsetof(awg_draft, settings.wire), "2.152Gbit", false),
+    LB_LINK_PARAMETERS_KEYS(offsetof(awg_draft, settings.wire), "2.152Gbit", false),
     {"frame", lb_key_size, IN_MODEL(frame), "1KiB", .min = LB_AWG_MIN_FRAME,
      .max = LB_AWG_MAX_FRAME},
     {"hop-delay", lb_key_duration, IN_MODEL(hop_delay), "500ns", .max = 1},
@@ -212,12 +212,12 @@ static bool read_awg(const lb_key *key, const lb_value *value, void *field, lb_e
     if (value->kind != LB_VALUE_NOTHING && !(lb_key_expect(key, value, LB_VALUE_MAP, error) &&
                                              lb_section_read(&awg_section, value, field, error)))
         return false;
-    const lb_wire *wire = &awg->settings.wire;
+    const lb_link_parameters *wire = &awg->settings.wire;
     lb_awg *model = &awg->settings.model;
     model->rate = wire->rate;
     model->delay = wire->delay;
     model->jitter = wire->jitter;
-    model->queue = lb_wire_queue(wire);
+    model->queue = lb_link_parameters_queue(wire);
     return true;
 }
 
@@ -295,9 +295,10 @@ static void name_after_file(lb_topology *topology, const char *path)
     free(name);
 }
 
-static bool check_wire(const lb_wire *wire, const lb_value *place, uint32_t mtu, lb_error *error)
+static bool check_wire(const lb_link_parameters *wire, const lb_value *place, uint32_t mtu,
+                       lb_error *error)
 {
-    return !place || lb_wire_check(wire, mtu, error) ||
+    return !place || lb_link_parameters_check(wire, mtu, error) ||
            lb_refuse_at(error, place, "%s", error->text);
 }
 
@@ -314,7 +315,7 @@ static bool check_wires(const draft *file, lb_error *error)
 static bool check_awg(const draft *file, lb_error *error)
 {
     const awg_draft *awg = &file->awg;
-    uint32_t mtu = (uint32_t)MAX(awg->settings.model.frame, LB_AWG_LEAST_PAYLOAD) + LB_AWG_ENVELOPE;
+    uint32_t mtu = (uint32_t)MAX(awg->settings.model.frame, LB_AWG_MIN_PAYLOAD) + LB_AWG_ENVELOPE;
     if (!awg->place)
         return true;
     if (file->tree.host_count > LB_AWG_MAX_HOSTS)
@@ -328,10 +329,10 @@ static bool check_awg(const draft *file, lb_error *error)
 }
 
 /* The bandwidth-delay product, where there is one. */
-static uint64_t default_threshold(const lb_wire *wire)
+static uint64_t default_threshold(const lb_link_parameters *wire)
 {
     if (wire->delay == 0 || wire->rate == LB_RATE_UNLIMITED)
-        return LB_USUAL_THRESHOLD;
+        return LB_DEFAULT_THRESHOLD;
     return (uint64_t)((unsigned __int128)wire->rate * (uint64_t)wire->delay / (8 * LB_SECOND));
 }
 

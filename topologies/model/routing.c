@@ -15,7 +15,7 @@ typedef struct {
 
 static uint32_t far_end(const lb_topology *topology, uint32_t way)
 {
-    return lb_way_end(topology, way ^ 1)->node;
+    return lb_directed_link_source(topology, way ^ 1)->node;
 }
 
 /* Returns the number of nodes that are reached. */
@@ -26,7 +26,8 @@ static size_t search_from(const survey *self, uint32_t destination)
     size_t count = 0;
     self->hops[self->order[count++] = destination] = 0;
     for (size_t i = 0; i < count; i++) {
-        for (uint32_t way = self->first[self->order[i]]; way != LB_NO_WAY; way = self->after[way]) {
+        for (uint32_t way = self->first[self->order[i]]; way != LB_NO_DIRECTED_LINK;
+             way = self->after[way]) {
             uint32_t node = far_end(self->topology, way);
             if (self->hops[node] == UINT32_MAX)
                 self->hops[self->order[count++] = node] = self->hops[self->order[i]] + 1;
@@ -42,10 +43,10 @@ static void route_to(const survey *self, size_t reached, uint32_t *next)
     uint64_t *senders = lb_calloc(topology->node_count, sizeof *senders);
     while (--reached > 0) {
         uint32_t node = self->order[reached];
-        uint32_t best = LB_NO_WAY;
-        for (uint32_t way = self->first[node]; way != LB_NO_WAY; way = self->after[way])
+        uint32_t best = LB_NO_DIRECTED_LINK;
+        for (uint32_t way = self->first[node]; way != LB_NO_DIRECTED_LINK; way = self->after[way])
             if (self->hops[far_end(topology, way)] < self->hops[node] &&
-                (best == LB_NO_WAY || self->pairs[way] <= self->pairs[best]))
+                (best == LB_NO_DIRECTED_LINK || self->pairs[way] <= self->pairs[best]))
                 best = way;
         senders[node] += node < topology->host_count;
         senders[far_end(topology, best)] += senders[node];
@@ -59,7 +60,7 @@ static uint32_t *no_ways(size_t count)
 {
     uint32_t *ways = lb_calloc(count, sizeof *ways);
     for (size_t i = 0; i < count; i++)
-        ways[i] = LB_NO_WAY;
+        ways[i] = LB_NO_DIRECTED_LINK;
     return ways;
 }
 
@@ -71,8 +72,8 @@ bool lb_routing_make(lb_topology *topology, lb_error *error)
     survey self = {topology,       no_ways(nodes), no_ways(ways),
                    no_ways(nodes), no_ways(nodes), lb_calloc(ways, sizeof(uint64_t))};
     for (uint32_t way = 2 * (uint32_t)routing->first_link; way < ways; way++) {
-        self.after[way] = self.first[lb_way_end(topology, way)->node];
-        self.first[lb_way_end(topology, way)->node] = way;
+        self.after[way] = self.first[lb_directed_link_source(topology, way)->node];
+        self.first[lb_directed_link_source(topology, way)->node] = way;
     }
     routing->next = no_ways(topology->host_count * nodes);
     bool made = true;
@@ -80,8 +81,9 @@ bool lb_routing_make(lb_topology *topology, lb_error *error)
         size_t reached = search_from(&self, host);
         uint32_t farthest = self.order[reached - 1];
         route_to(&self, reached, routing->next + host * nodes);
-        made = self.hops[farthest] <= LB_MAX_HOPS ||
-               lb_refuse(error, "%s is %u links from h%u, and the limit is %d; add a shorter way",
+        made =
+            self.hops[farthest] <= LB_MAX_HOPS ||
+            lb_bad_input(error, "%s is %u links from h%u, and the limit is %d; add a shorter way",
                          topology->nodes[farthest].name, self.hops[farthest], host, LB_MAX_HOPS);
     }
     free(self.first);
@@ -92,21 +94,21 @@ bool lb_routing_make(lb_topology *topology, lb_error *error)
     return made;
 }
 
-uint32_t lb_topology_next_way(const lb_topology *topology, uint32_t node, uint32_t host)
+uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32_t host)
 {
     const lb_routing *routing = &topology->routing;
     return node < routing->node_count ? routing->next[host * routing->node_count + node]
-                                      : LB_NO_WAY;
+                                      : LB_NO_DIRECTED_LINK;
 }
 
 /* Link n of a tree is above node n, and all hosts are equally deep. */
-lb_journey lb_topology_journey(const lb_topology *topology, uint32_t from, uint32_t to)
+lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, uint32_t to)
 {
-    lb_journey journey;
+    lb_packet_route journey;
     journey.count = 0;
     for (uint32_t at = from; at != to && !topology->is_tree;
          at = far_end(topology, journey.ways[journey.count++]))
-        journey.ways[journey.count] = lb_topology_next_way(topology, at, to);
+        journey.ways[journey.count] = lb_topology_next_hop(topology, at, to);
     for (uint32_t a = from, b = to; a != b && topology->is_tree;
          a = topology->nodes[a].parent, b = topology->nodes[b].parent)
         journey.count += 2;

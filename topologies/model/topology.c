@@ -33,9 +33,9 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
         }
     }
     if (topology->host_count == 1)
-        return lb_refuse(error, "there is no host '%s'; the only host is h0", LB_SHOWN(name));
-    return lb_refuse(error, "there is no host '%s'; the hosts are h0 to h%u", LB_SHOWN(name),
-                     topology->host_count - 1);
+        return lb_bad_input(error, "there is no host '%s'; the only host is h0", LB_SHOWN(name));
+    return lb_bad_input(error, "there is no host '%s'; the hosts are h0 to h%u", LB_SHOWN(name),
+                        topology->host_count - 1);
 }
 
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
@@ -52,9 +52,9 @@ const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     lb_tree_cost cost = {.mtu = topology->mtu};
-    lb_journey journey = lb_topology_journey(topology, from, to);
+    lb_packet_route journey = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < journey.count; i++) {
-        const lb_wire *wire = &topology->links[journey.ways[i] / 2].wire;
+        const lb_link_parameters *wire = &topology->links[journey.ways[i] / 2].wire;
         double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
         cost.delay += wire->delay;
         cost.all_links += time;
@@ -77,7 +77,7 @@ static bool stands_for(const lb_topology *topology, const lb_link *link)
 {
     size_t count = 0;
     for (uint32_t way = 0; way < 2 * topology->tree_link_count && !topology->is_tree; way++)
-        count += lb_way_end(topology, way)->node == link->lower.node;
+        count += lb_directed_link_source(topology, way)->node == link->lower.node;
     return link < topology->links + topology->tree_link_count && count <= 1;
 }
 
@@ -97,7 +97,7 @@ bool lb_topology_link(const lb_topology *topology, const char *name, size_t *lin
     for (*link = 0; *link < topology->link_count; ++*link)
         if (is_called(topology, &topology->links[*link], name))
             return true;
-    return lb_refuse(
+    return lb_bad_input(
         error, "%s has no link '%s'; links have names such as %s, and `lambdabed link` lists them",
         topology->name, LB_SHOWN(name), topology->links[0].name);
 }
@@ -110,6 +110,6 @@ bool lb_parse_dilation(const char *text, double *dilation, lb_error *error)
     if (automatic ||
         (!*end && !strpbrk(text, "xX") && *dilation >= 1 && *dilation <= LB_MAX_DILATION))
         return true;
-    return lb_refuse(error, "'%s' is not a dilation; write a number from 1 to %d, or auto",
-                     LB_SHOWN(text), LB_MAX_DILATION);
+    return lb_bad_input(error, "'%s' is not a dilation; write a number from 1 to %d, or auto",
+                        LB_SHOWN(text), LB_MAX_DILATION);
 }

@@ -21,10 +21,10 @@
 #define LB_MAX_HOPS 250 /* links on a way; IP allows few more */
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
-#define LB_USUAL_THRESHOLD 8192
+#define LB_DEFAULT_THRESHOLD 8192
 #define LB_SPEED_UNLIMITED 0
 #define LB_NO_NODE UINT32_MAX
-#define LB_NO_WAY UINT32_MAX
+#define LB_NO_DIRECTED_LINK UINT32_MAX
 
 /* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
 #define LB_NETWORK_PREFIX 16
@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
     char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
     lb_link_kind kind;
-    lb_wire wire;
+    lb_link_parameters wire;
     lb_link_end lower; /* the host, or the switch nearer to the hosts, or the first named */
     lb_link_end upper; /* a switch, unless the link is direct */
 } lb_link;
@@ -79,7 +79,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
-    lb_wire wire;
+    lb_link_parameters wire;
     uint32_t circuits; /* at one time */
     uint32_t ports;    /* per host */
     lb_time setup;
@@ -90,7 +90,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node; /* the router, or LB_NO_NODE, and then all the rest is 0 */
-    lb_wire wire;
+    lb_link_parameters wire;
     lb_awg model;
 } lb_awg_network;
 
@@ -165,21 +165,21 @@ static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t ho
 
 /* A way is a link in one direction: 2n from link n's lower end, and 2n + 1 from its upper end. This
  * is the end that it leaves from. */
-static inline const lb_link_end *lb_way_end(const lb_topology *topology, uint32_t way)
+static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology, uint32_t way)
 {
     return way % 2 ? &topology->links[way / 2].upper : &topology->links[way / 2].lower;
 }
 
-/* Over the file's `links`, from any node towards a host; or LB_NO_WAY. */
-uint32_t lb_topology_next_way(const lb_topology *topology, uint32_t node, uint32_t host);
+/* Over the file's `links`, from any node towards a host; or LB_NO_DIRECTED_LINK. */
+uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32_t host);
 
 typedef struct {
     size_t count;
     uint32_t ways[LB_MAX_HOPS];
-} lb_journey;
+} lb_packet_route;
 
 /* Between two hosts, on the packet network. */
-lb_journey lb_topology_journey(const lb_topology *topology, uint32_t from, uint32_t to);
+lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, uint32_t to);
 
 /* The link of one optical port of a host. Both must exist. */
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
@@ -191,9 +191,10 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
 
 /* The part of a link's settings that the timekeeper applies. The boards model all else of a ring.
  */
-static inline lb_wire lb_link_timed_wire(lb_link_kind kind, lb_wire wire)
+static inline lb_link_parameters lb_link_timed_parameters(lb_link_kind kind,
+                                                          lb_link_parameters wire)
 {
-    return kind == LB_LINK_AWG ? (lb_wire){.loss = wire.loss} : wire;
+    return kind == LB_LINK_AWG ? (lb_link_parameters){.loss = wire.loss} : wire;
 }
 
 /* "host", "uplink", "direct", "optical" or "awg". */
@@ -207,8 +208,8 @@ const char *lb_link_kind_name(lb_link_kind kind);
  *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"},
  *    "awg": null | {WIRE, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
- * WIRE is what lb_wire_add_json adds. A link's lower end comes first, and only a host's end can
- * have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
+ * WIRE is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a host's
+ * end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
 json_t *lb_topology_json(const lb_topology *topology);
 
 /* For the driver, the hosts' routes over the file's `links`:

@@ -190,7 +190,8 @@ static void gives_each_link_its_wire_and_finds_it_by_any_name(void **state)
     lb_error error;
     for (size_t i = 0; i < LB_COUNT(names); i++) {
         assert_true(lb_topology_link(topology, names[i][0], &link, &error));
-        assert_string_equal(lb_wire_describe(&topology->links[link].wire).text, names[i][1]);
+        assert_string_equal(lb_link_parameters_describe(&topology->links[link].wire).text,
+                            names[i][1]);
     }
     assert_string_equal(topology->links[link].name, "h3-o0.1");
     assert_false(lb_topology_link(topology, "h0-s1", &link, &error));

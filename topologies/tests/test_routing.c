@@ -11,10 +11,10 @@ static lb_topology *shipped(const char *name)
 /* Counts it on its ways, after checking that they join up. */
 static size_t hops_of(const lb_topology *topology, uint32_t from, uint32_t to, size_t *pairs)
 {
-    lb_journey journey = lb_topology_journey(topology, from, to);
+    lb_packet_route journey = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < journey.count; i++) {
-        assert_int_equal(lb_way_end(topology, journey.ways[i])->node, from);
-        from = lb_way_end(topology, journey.ways[i] ^ 1)->node;
+        assert_int_equal(lb_directed_link_source(topology, journey.ways[i])->node, from);
+        from = lb_directed_link_source(topology, journey.ways[i] ^ 1)->node;
         pairs[journey.ways[i]]++;
     }
     assert_int_equal(from, to);

@@ -23,8 +23,8 @@ static size_t pack_plane(lb_block_state *state, lb_codec codec, const uint8_t *p
     return size ? PREFIX + size : 0;
 }
 
-size_t lb_block_pack(lb_block_state *state, lb_recipe recipe, const uint8_t *plain, size_t size,
-                     uint8_t *packed)
+size_t lb_block_pack(lb_block_state *state, lb_codec_config recipe, const uint8_t *plain,
+                     size_t size, uint8_t *packed)
 {
     size_t width = lb_filter_width(recipe.filter);
     if (size <= width)
@@ -45,8 +45,8 @@ size_t lb_block_pack(lb_block_state *state, lb_recipe recipe, const uint8_t *pla
     return used + size % width;
 }
 
-bool lb_block_expand(lb_block_state *state, lb_recipe recipe, const uint8_t *packed, size_t size,
-                     uint8_t *plain, size_t plain_size)
+bool lb_block_expand(lb_block_state *state, lb_codec_config recipe, const uint8_t *packed,
+                     size_t size, uint8_t *plain, size_t plain_size)
 {
     if (recipe.filter >= LB_FILTER_COUNT || plain_size > LB_MAX_BLOCK)
         return false;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LB_PROBE_LEAST 1024 /* bytes that a block must have */
+#define LB_PROBE_MIN 1024 /* bytes that a block must have */
 #define LB_KIND_COUNT 30
 
 typedef struct {

@@ -6,9 +6,9 @@
 
 #define TRIAL_SHARE 0.01
 #define TRIAL_SHARE_SURPRISED 0.1
-#define SURPRISE 1.25    /* a ratio this far off, either way */
-#define LEAST_GAIN 0.97  /* of time, for compression to be worth the application's CPU */
-#define LEAST_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
+#define SURPRISE 1.25  /* a ratio this far off, either way */
+#define MIN_GAIN 0.97  /* of time, for compression to be worth the application's CPU */
+#define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING 0.25
 #define SLOWING 1.1 /* of a dish, in one trial */
 
@@ -34,9 +34,9 @@ static bool offers_filter(const lb_compression *compression, lb_codec codec, lb_
                                         (compression->codec_fixed || codec != LB_CODEC_ZLIB));
 }
 
-void lb_menu_init(lb_menu *menu, const lb_compression *compression, size_t width)
+void lb_cost_model_init(lb_cost_model *menu, const lb_compression *compression, size_t width)
 {
-    *menu = (lb_menu){.insist = compression->codec_fixed};
+    *menu = (lb_cost_model){.insist = compression->codec_fixed};
     for (size_t i = 0; i < LB_COUNT(codecs); i++) {
         if (compression->codec_fixed && codecs[i].family != compression->recipe.codec)
             continue;
@@ -53,7 +53,7 @@ static double time_with(lb_measure measure, lb_setting setting)
 {
     double cpu = measure.pack_time + measure.expand_time;
     double wire = setting.wire_time * measure.ratio;
-    return fmax(cpu, wire) + fmin(cpu, wire) * fmax(setting.share, LEAST_SHARE);
+    return fmax(cpu, wire) + fmin(cpu, wire) * fmax(setting.share, MIN_SHARE);
 }
 
 static double expected_time(const lb_dish *dish, lb_setting setting)
@@ -66,10 +66,10 @@ static double expected_time(const lb_dish *dish, lb_setting setting)
 static bool is_sure_gain(lb_measure measure, lb_setting setting)
 {
     setting.share = fmax(setting.share, 0.5);
-    return time_with(measure, setting) < setting.wire_time * LEAST_GAIN;
+    return time_with(measure, setting) < setting.wire_time * MIN_GAIN;
 }
 
-lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting)
+lb_dish *lb_cost_model_choose(lb_cost_model *menu, lb_setting setting)
 {
     lb_dish *best = NULL;
     double least = INFINITY;
@@ -83,7 +83,7 @@ lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting)
     return best;
 }
 
-bool lb_menu_trial_due(const lb_menu *menu)
+bool lb_cost_model_trial_due(const lb_cost_model *menu)
 {
     if (menu->insist && menu->count == 1)
         return false;
@@ -91,9 +91,9 @@ bool lb_menu_trial_due(const lb_menu *menu)
            menu->trial_cost;
 }
 
-bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting)
+bool lb_cost_model_worth_trying(lb_cost_model *menu, lb_dish *dish, lb_setting setting)
 {
-    const lb_dish *best = lb_menu_choose(menu, setting);
+    const lb_dish *best = lb_cost_model_choose(menu, setting);
     if (menu->insist || dish == best ||
         dish->measure.pack_time + dish->measure.expand_time < expected_time(best, setting))
         return true;
@@ -104,7 +104,7 @@ bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting)
 
 /* A trial finds caches and branch predictors cold, and can take several times as long as steady
  * use. That errs one way only, so a time may fall at once but rises slowly. */
-void lb_menu_tried(lb_dish *dish, lb_measure measure)
+void lb_cost_model_tried(lb_dish *dish, lb_measure measure)
 {
     if (dish->tried) {
         measure.pack_time = fmin(measure.pack_time, dish->measure.pack_time * SLOWING);
@@ -115,15 +115,15 @@ void lb_menu_tried(lb_dish *dish, lb_measure measure)
     dish->tried = true;
 }
 
-void lb_menu_trial_over(lb_menu *menu, double cost)
+void lb_cost_model_trial_over(lb_cost_model *menu, double cost)
 {
     menu->trial_cost = fmax(cost, 1);
     menu->since_trial = 0;
     menu->surprised = false;
 }
 
-void lb_menu_served(lb_menu *menu, lb_dish *dish, lb_setting setting, size_t size, double ratio,
-                    double pack_time)
+void lb_cost_model_served(lb_cost_model *menu, lb_dish *dish, lb_setting setting, size_t size,
+                          double ratio, double pack_time)
 {
     if (dish) {
         lb_measure *known = &dish->measure;

@@ -4,7 +4,7 @@
 
 #include "transport/compress/settings.h"
 
-#define LB_MENU_SIZE 12
+#define LB_COST_MODEL_SIZE 12
 
 typedef struct {
     double ratio; /* packed size over plain size */
@@ -13,36 +13,36 @@ typedef struct {
 } lb_measure;
 
 typedef struct {
-    lb_recipe recipe;
+    lb_codec_config recipe;
     lb_measure measure;
     bool tried;
 } lb_dish;
 
 typedef struct {
-    lb_dish dishes[LB_MENU_SIZE]; /* the quickest codecs first */
+    lb_dish dishes[LB_COST_MODEL_SIZE]; /* the quickest codecs first */
     size_t count;
     bool insist;        /* the codec is fixed: only the ratio counts */
     bool surprised;     /* a block's ratio was not as expected */
     double trial_cost;  /* nanoseconds that the last trial took; 0 before the first */
     double since_trial; /* nanoseconds of sending since */
-} lb_menu;
+} lb_cost_model;
 
 typedef struct {
     double wire_time; /* of the path, a byte */
     double share;     /* the block's part of its message: what cannot overlap with other blocks */
 } lb_setting;
 
-void lb_menu_init(lb_menu *menu, const lb_compression *compression, size_t width);
+void lb_cost_model_init(lb_cost_model *menu, const lb_compression *compression, size_t width);
 
 /* The dish with which the block is expected to arrive soonest, or NULL to send it as it is. */
-lb_dish *lb_menu_choose(lb_menu *menu, lb_setting setting);
+lb_dish *lb_cost_model_choose(lb_cost_model *menu, lb_setting setting);
 
 /* A trial measures dishes on a sample. It takes 1% of the time at most, or 10% after a surprise. */
-bool lb_menu_trial_due(const lb_menu *menu);
-bool lb_menu_worth_trying(lb_menu *menu, lb_dish *dish, lb_setting setting);
-void lb_menu_tried(lb_dish *dish, lb_measure measure);
-void lb_menu_trial_over(lb_menu *menu, double cost);
+bool lb_cost_model_trial_due(const lb_cost_model *menu);
+bool lb_cost_model_worth_trying(lb_cost_model *menu, lb_dish *dish, lb_setting setting);
+void lb_cost_model_tried(lb_dish *dish, lb_measure measure);
+void lb_cost_model_trial_over(lb_cost_model *menu, double cost);
 
 /* After each block. `dish` is NULL if none was chosen, and then the measure does not count. */
-void lb_menu_served(lb_menu *menu, lb_dish *dish, lb_setting setting, size_t size, double ratio,
-                    double pack_time);
+void lb_cost_model_served(lb_cost_model *menu, lb_dish *dish, lb_setting setting, size_t size,
+                          double ratio, double pack_time);

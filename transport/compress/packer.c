@@ -10,7 +10,7 @@
 static bool compresses(const lb_packer *packer, size_t size)
 {
     const lb_compression *compression = &packer->compression;
-    return size >= LB_PROBE_LEAST &&
+    return size >= LB_PROBE_MIN &&
            !(compression->codec_fixed && compression->recipe.codec == LB_CODEC_NONE);
 }
 
@@ -35,7 +35,7 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
         size_t size = most < cut + cut / 2 ? most : cut;
         lb_setting setting = {way.wire_time, (double)size / (double)MAX(way.whole_size, size)};
         set_plain_block(packing, message, size, frame);
-        lb_chooser_pack(&packer->chooser, &packing->tastes, &packer->compression, setting, frame);
+        lb_selector_pack(&packer->chooser, &packing->tastes, &packer->compression, setting, frame);
     }
     if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
         set_plain_block(packing, message, most, frame);
@@ -72,5 +72,5 @@ void lb_packing_clear(lb_packing *packing)
 
 void lb_packer_clear(lb_packer *packer)
 {
-    lb_chooser_clear(&packer->chooser);
+    lb_selector_clear(&packer->chooser);
 }

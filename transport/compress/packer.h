@@ -8,7 +8,7 @@
 /* Shared by all of a rank's peers. Starts zeroed, apart from the settings. */
 typedef struct {
     lb_compression compression;
-    lb_chooser chooser;
+    lb_selector chooser;
 } lb_packer;
 
 /* For one peer. Starts zeroed. */

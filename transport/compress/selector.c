@@ -8,7 +8,7 @@
 
 #define SAMPLE_SIZE (16 * 1024)
 /* Nanoseconds a byte. Where computation is free, trials would otherwise follow every block. */
-#define LEAST_TRIAL_TIME 0.5
+#define MIN_TRIAL_TIME 0.5
 
 /* The thread's own time, which other processes on a busy machine do not stretch. */
 static double cpu_time(void)
@@ -18,7 +18,8 @@ static double cpu_time(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static lb_measure measure(lb_chooser *chooser, lb_recipe recipe, const uint8_t *sample, size_t size)
+static lb_measure measure(lb_selector *chooser, lb_codec_config recipe, const uint8_t *sample,
+                          size_t size)
 {
     double start = cpu_time();
     size_t packed = lb_block_pack(&chooser->blocks, recipe, sample, size, chooser->packed);
@@ -30,58 +31,58 @@ static lb_measure measure(lb_chooser *chooser, lb_recipe recipe, const uint8_t *
                         .expand_time = (cpu_time() - middle) / (double)size};
 }
 
-static void hold_trial(lb_chooser *chooser, lb_menu *menu, lb_setting setting,
+static void hold_trial(lb_selector *chooser, lb_cost_model *menu, lb_setting setting,
                        const lb_frame *frame)
 {
     size_t size = MIN(frame->plain_size, SAMPLE_SIZE);
     const uint8_t *sample = frame->block + (frame->plain_size - size) / 2;
     double cost = 0;
     for (lb_dish *dish = menu->dishes; dish < menu->dishes + menu->count; dish++) {
-        if (!lb_menu_worth_trying(menu, dish, setting))
+        if (!lb_cost_model_worth_trying(menu, dish, setting))
             continue;
         /* A first use may allocate memory, which says nothing about speed. */
         if (!dish->tried)
-            lb_menu_tried(dish, measure(chooser, dish->recipe, sample, size));
+            lb_cost_model_tried(dish, measure(chooser, dish->recipe, sample, size));
         lb_measure fresh = measure(chooser, dish->recipe, sample, size);
-        lb_menu_tried(dish, fresh);
-        cost += MAX(fresh.pack_time + fresh.expand_time, LEAST_TRIAL_TIME) * (double)size;
+        lb_cost_model_tried(dish, fresh);
+        cost += MAX(fresh.pack_time + fresh.expand_time, MIN_TRIAL_TIME) * (double)size;
     }
-    lb_menu_trial_over(menu, cost);
+    lb_cost_model_trial_over(menu, cost);
 }
 
-static lb_menu *menu_for(const lb_chooser *chooser, lb_tastes *tastes,
-                         const lb_compression *compression, lb_kind kind)
+static lb_cost_model *menu_for(const lb_selector *chooser, lb_tastes *tastes,
+                               const lb_compression *compression, lb_kind kind)
 {
     if (tastes->menus[kind.index])
         return tastes->menus[kind.index];
-    lb_menu *menu = tastes->menus[kind.index] = lb_malloc(sizeof *menu);
+    lb_cost_model *menu = tastes->menus[kind.index] = lb_malloc(sizeof *menu);
     if (chooser->latest[kind.index])
         *menu = *chooser->latest[kind.index];
     else
-        lb_menu_init(menu, compression, kind.width);
+        lb_cost_model_init(menu, compression, kind.width);
     return menu;
 }
 
-void lb_chooser_pack(lb_chooser *chooser, lb_tastes *tastes, const lb_compression *compression,
-                     lb_setting setting, lb_frame *frame)
+void lb_selector_pack(lb_selector *chooser, lb_tastes *tastes, const lb_compression *compression,
+                      lb_setting setting, lb_frame *frame)
 {
     size_t size = frame->plain_size;
     lb_kind kind = lb_probe(frame->block, size);
-    lb_menu *menu = menu_for(chooser, tastes, compression, kind);
-    if (lb_menu_trial_due(menu)) {
+    lb_cost_model *menu = menu_for(chooser, tastes, compression, kind);
+    if (lb_cost_model_trial_due(menu)) {
         hold_trial(chooser, menu, setting, frame);
         chooser->latest[kind.index] = menu;
     }
-    lb_dish *dish = lb_menu_choose(menu, setting);
+    lb_dish *dish = lb_cost_model_choose(menu, setting);
     if (!dish) {
-        lb_menu_served(menu, NULL, setting, size, 1, 0);
+        lb_cost_model_served(menu, NULL, setting, size, 1, 0);
         return;
     }
     double start = cpu_time();
     size_t packed =
         lb_block_pack(&chooser->blocks, dish->recipe, frame->block, size, chooser->packed);
-    lb_menu_served(menu, dish, setting, size, packed ? (double)packed / (double)size : 1,
-                   (cpu_time() - start) / (double)size);
+    lb_cost_model_served(menu, dish, setting, size, packed ? (double)packed / (double)size : 1,
+                         (cpu_time() - start) / (double)size);
     if (packed) {
         frame->codec = dish->recipe.codec;
         frame->filter = dish->recipe.filter;
@@ -97,7 +98,7 @@ void lb_tastes_clear(lb_tastes *tastes)
     *tastes = (lb_tastes){0};
 }
 
-void lb_chooser_clear(lb_chooser *chooser)
+void lb_selector_clear(lb_selector *chooser)
 {
     lb_codec_clear(&chooser->blocks.codecs);
 }

@@ -35,7 +35,7 @@ static bool add_block(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_f
         return false;
     uint8_t *place = unpacking->bytes + unpacking->message.head_size + unpacking->filled;
     unpacking->filled += frame->plain_size;
-    return lb_block_expand(&unpacker->blocks, (lb_recipe){frame->codec, frame->filter},
+    return lb_block_expand(&unpacker->blocks, (lb_codec_config){frame->codec, frame->filter},
                            frame->block, frame->block_size, place, frame->plain_size);
 }
 

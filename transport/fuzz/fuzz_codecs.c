@@ -9,7 +9,7 @@
 
 static lb_block_state blocks;
 
-static void expand(lb_recipe recipe, const uint8_t *packed, size_t size, size_t plain_size)
+static void expand(lb_codec_config recipe, const uint8_t *packed, size_t size, size_t plain_size)
 {
     uint8_t *plain = lb_malloc(plain_size);
     lb_block_expand(&blocks, recipe, packed, size, plain, plain_size);
@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 5 || size > LB_MAX_BLOCK)
         return 0;
-    lb_recipe recipe = {data[0] % (LB_CODEC_COUNT + 1), data[1] % (LB_FILTER_COUNT + 1)};
+    lb_codec_config recipe = {data[0] % (LB_CODEC_COUNT + 1), data[1] % (LB_FILTER_COUNT + 1)};
     size_t number = data[2] | (size_t)data[3] << 8;
     uint8_t damage = data[4];
     data += 5;

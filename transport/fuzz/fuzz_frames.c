@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "common/tests/fuzz.h"
-#include "transport/wire/frame_reader.h"
-#include "transport/relay/relay.h"
 #include "transport/compress/unpacker.h"
+#include "transport/relay/relay.h"
+#include "transport/wire/frame_reader.h"
 
 #define RANKS 4
 
@@ -18,10 +18,10 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
 {
     (void)context;
     assert(hop->via < RANKS);
-    free(lb_parcel_new(frame));
+    free(lb_frame_buffer_new(frame));
 }
 
-static void on_deliver(void *context, lb_parcel *parcel)
+static void on_deliver(void *context, lb_frame_buffer *parcel)
 {
     (void)context;
     free(parcel);

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "transport/wire/endpoint_address.h"
 #include "transport/relay/relay.h"
+#include "transport/wire/endpoint_address.h"
 
 typedef enum {
     /* To the courier: */

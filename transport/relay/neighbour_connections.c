@@ -12,18 +12,18 @@
 
 typedef struct outgoing {
     LIST_ENTRY(outgoing) next;
-    lb_lanes *lanes;
+    lb_neighbours *lanes;
     lb_hop hop;
-    lb_dial *dial; /* until it is connected; then the two events exist */
+    lb_connect *dial; /* until it is connected; then the two events exist */
     struct event *writable;
     struct event *closed;
-    lb_parcels queue;
+    lb_frame_queue queue;
     size_t written; /* of the first in the queue */
 } outgoing;
 
 typedef struct incoming {
     LIST_ENTRY(incoming) next;
-    lb_lanes *lanes;
+    lb_neighbours *lanes;
     uint32_t neighbour;
     struct event *readable;
     lb_reader reader;
@@ -31,11 +31,11 @@ typedef struct incoming {
 
 typedef LIST_HEAD(outgoing_list, outgoing) outgoing_list;
 
-struct lb_lanes {
+struct lb_neighbours {
     struct event_base *loop;
-    const lb_card *cards;
+    const lb_endpoint_address *cards;
     uint32_t ranks, rank;
-    lb_lanes_io io;
+    lb_neighbours_io io;
     outgoing_list *outgoing; /* by neighbour */
     LIST_HEAD(, incoming) incoming;
 };
@@ -44,20 +44,20 @@ static void close_outgoing(outgoing *lane)
 {
     LIST_REMOVE(lane, next);
     if (lane->dial)
-        lb_dial_cancel(lane->dial);
+        lb_connect_cancel(lane->dial);
     if (lane->writable) {
         int fd = event_get_fd(lane->writable);
         event_free(lane->writable);
         event_free(lane->closed);
         close(fd);
     }
-    lb_parcels_clear(&lane->queue);
+    lb_frame_queue_clear(&lane->queue);
     free(lane);
 }
 
 static void lose(outgoing *lane, const char *reason)
 {
-    lb_lanes_io io = lane->lanes->io;
+    lb_neighbours_io io = lane->lanes->io;
     lb_hop hop = lane->hop;
     lb_error error;
     lb_fail(&error, "%s", reason);
@@ -69,7 +69,7 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     outgoing *lane = context;
-    lb_parcel *first = NULL;
+    lb_frame_buffer *first = NULL;
     while ((first = STAILQ_FIRST(&lane->queue))) {
         ssize_t written = lb_socket_write(fd, &first->frame, lane->written);
         if (written < 0) {
@@ -108,7 +108,7 @@ static void on_dialled(void *context, int fd, const lb_error *error)
     on_writable(fd, EV_WRITE, lane);
 }
 
-static outgoing *find(const lb_lanes *lanes, const lb_hop *hop)
+static outgoing *find(const lb_neighbours *lanes, const lb_hop *hop)
 {
     outgoing *lane = NULL;
     LIST_FOREACH (lane, &lanes->outgoing[hop->via], next)
@@ -117,25 +117,25 @@ static outgoing *find(const lb_lanes *lanes, const lb_hop *hop)
     return lane;
 }
 
-static outgoing *open_outgoing(lb_lanes *lanes, const lb_hop *hop)
+static outgoing *open_outgoing(lb_neighbours *lanes, const lb_hop *hop)
 {
     outgoing *lane = lb_calloc(1, sizeof *lane);
     lane->lanes = lanes;
     lane->hop = *hop;
     STAILQ_INIT(&lane->queue);
     LIST_INSERT_HEAD(&lanes->outgoing[hop->via], lane, next);
-    lb_dial_request request = {.own = &lanes->cards[lanes->rank],
-                               .peer = &lanes->cards[hop->via],
-                               .purpose = hop->remote ? LB_FOR_CIRCUIT : LB_FOR_TREE,
-                               .local = hop->local,
-                               .remote = hop->remote,
-                               .context = lane,
-                               .done = on_dialled};
-    lane->dial = lb_dial_start(lanes->loop, &request);
+    lb_connect_request request = {.own = &lanes->cards[lanes->rank],
+                                  .peer = &lanes->cards[hop->via],
+                                  .purpose = hop->remote ? LB_FOR_CIRCUIT : LB_FOR_TREE,
+                                  .local = hop->local,
+                                  .remote = hop->remote,
+                                  .context = lane,
+                                  .done = on_dialled};
+    lane->dial = lb_connect_start(lanes->loop, &request);
     return lane;
 }
 
-void lb_lanes_send(lb_lanes *lanes, const lb_hop *hop, const lb_frame *frame)
+void lb_neighbours_send(lb_neighbours *lanes, const lb_hop *hop, const lb_frame *frame)
 {
     outgoing *lane = find(lanes, hop);
     if (!lane)
@@ -147,11 +147,11 @@ void lb_lanes_send(lb_lanes *lanes, const lb_hop *hop, const lb_frame *frame)
         lane->written = written > 0 ? (size_t)written : 0; /* an error shows again in the loop */
         event_add(lane->writable, NULL);
     }
-    lb_parcel *parcel = lb_parcel_new(frame);
+    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
     STAILQ_INSERT_TAIL(&lane->queue, parcel, next);
 }
 
-void lb_lanes_abandon(lb_lanes *lanes, const lb_hop *hop)
+void lb_neighbours_abandon(lb_neighbours *lanes, const lb_hop *hop)
 {
     outgoing *lane = find(lanes, hop);
     if (lane)
@@ -170,7 +170,7 @@ static void close_incoming(incoming *lane)
 
 static bool pass_on_frames(incoming *lane, lb_error *error)
 {
-    const lb_lanes_io *io = &lane->lanes->io;
+    const lb_neighbours_io *io = &lane->lanes->io;
     lb_frame frame;
     lb_read_result result;
     while ((result = lb_reader_peek(&lane->reader, &frame, error)) == LB_READ_FRAME) {
@@ -186,7 +186,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     incoming *lane = context;
-    lb_lanes_io io = lane->lanes->io;
+    lb_neighbours_io io = lane->lanes->io;
     lb_fill_result fill = LB_FILL_MORE;
     for (int reads = 0; reads < READS_PER_TURN && fill == LB_FILL_MORE; reads++) {
         lb_error error;
@@ -203,7 +203,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     io.batch_over(io.context);
 }
 
-void lb_lanes_adopt(lb_lanes *lanes, int fd, uint32_t neighbour)
+void lb_neighbours_adopt(lb_neighbours *lanes, int fd, uint32_t neighbour)
 {
     incoming *lane = lb_calloc(1, sizeof *lane);
     lane->lanes = lanes;
@@ -213,20 +213,20 @@ void lb_lanes_adopt(lb_lanes *lanes, int fd, uint32_t neighbour)
     LIST_INSERT_HEAD(&lanes->incoming, lane, next);
 }
 
-lb_lanes *lb_lanes_new(struct event_base *loop, const lb_card *cards, uint32_t ranks, uint32_t rank,
-                       const lb_lanes_io *io)
+lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *cards,
+                                 uint32_t ranks, uint32_t rank, const lb_neighbours_io *io)
 {
-    lb_lanes *lanes = lb_malloc(sizeof *lanes);
-    *lanes = (lb_lanes){.loop = loop,
-                        .cards = cards,
-                        .ranks = ranks,
-                        .rank = rank,
-                        .io = *io,
-                        .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
+    lb_neighbours *lanes = lb_malloc(sizeof *lanes);
+    *lanes = (lb_neighbours){.loop = loop,
+                             .cards = cards,
+                             .ranks = ranks,
+                             .rank = rank,
+                             .io = *io,
+                             .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
     return lanes;
 }
 
-void lb_lanes_free(lb_lanes *lanes)
+void lb_neighbours_free(lb_neighbours *lanes)
 {
     for (uint32_t i = 0; i < lanes->ranks; i++) {
         for (outgoing *lane = LIST_FIRST(&lanes->outgoing[i]), *next; lane; lane = next) {

@@ -6,8 +6,8 @@
 
 #include <event2/event.h>
 
-#include "transport/wire/endpoint_address.h"
 #include "transport/relay/relay.h"
+#include "transport/wire/endpoint_address.h"
 
 /* All are called from the loop, never from within the functions below. */
 typedef struct {
@@ -16,18 +16,18 @@ typedef struct {
     void (*batch_over)(void *context);
     void (*corrupt)(void *context, uint32_t neighbour, const lb_error *error);
     void (*lost)(void *context, const lb_hop *hop, const lb_error *error); /* with its queue */
-} lb_lanes_io;
+} lb_neighbours_io;
 
-typedef struct lb_lanes lb_lanes;
+typedef struct lb_neighbours lb_neighbours;
 
 /* The cards, by rank, must outlive the lanes. */
-lb_lanes *lb_lanes_new(struct event_base *loop, const lb_card *cards, uint32_t ranks, uint32_t rank,
-                       const lb_lanes_io *io);
-void lb_lanes_free(lb_lanes *lanes);
+lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *cards,
+                                 uint32_t ranks, uint32_t rank, const lb_neighbours_io *io);
+void lb_neighbours_free(lb_neighbours *lanes);
 
 /* Opens the lane if need be, and copies what cannot be written at once. */
-void lb_lanes_send(lb_lanes *lanes, const lb_hop *hop, const lb_frame *frame);
-void lb_lanes_abandon(lb_lanes *lanes, const lb_hop *hop);
+void lb_neighbours_send(lb_neighbours *lanes, const lb_hop *hop, const lb_frame *frame);
+void lb_neighbours_abandon(lb_neighbours *lanes, const lb_hop *hop);
 
 /* Takes over a neighbour's connection. */
-void lb_lanes_adopt(lb_lanes *lanes, int fd, uint32_t neighbour);
+void lb_neighbours_adopt(lb_neighbours *lanes, int fd, uint32_t neighbour);

@@ -20,11 +20,11 @@ typedef struct {
     /* As its origin: */
     branch *branches;
     size_t branch_count;
-    lb_parcels kept;
+    lb_frame_queue kept;
     uint32_t safe_before; /* tickets before this one have been sent again, and cannot be lost */
     uint32_t arrived;
     /* As its destination: */
-    lb_parcels early; /* sorted by ticket */
+    lb_frame_queue early; /* sorted by ticket */
     uint32_t next_ticket;
     uint32_t consumed;
     bool ack_due;
@@ -67,8 +67,8 @@ lb_relay *lb_relay_new(uint32_t rank, uint32_t ranks, const lb_relay_io *io)
 void lb_relay_free(lb_relay *relay)
 {
     for (uint32_t i = 0; i < relay->ranks; i++) {
-        lb_parcels_clear(&relay->partners[i].kept);
-        lb_parcels_clear(&relay->partners[i].early);
+        lb_frame_queue_clear(&relay->partners[i].kept);
+        lb_frame_queue_clear(&relay->partners[i].early);
     }
     for (circuit *known = relay->circuits, *next; known; known = next) {
         next = known->next;
@@ -102,7 +102,7 @@ static void resend_kept(lb_relay *relay)
 {
     for (uint32_t i = 0; i < relay->ranks; i++) {
         partner *to = &relay->partners[i];
-        const lb_parcel *parcel = NULL;
+        const lb_frame_buffer *parcel = NULL;
         STAILQ_FOREACH (parcel, &to->kept, next) {
             if (lb_before(parcel->frame.ticket, to->safe_before))
                 continue;
@@ -231,7 +231,7 @@ static void forward(lb_relay *relay, const lb_hop *hop, const lb_frame *frame, l
     relay->io.send(relay->io.context, hop, frame);
 }
 
-void lb_relay_originate(lb_relay *relay, lb_parcel *parcel, lb_time now)
+void lb_relay_originate(lb_relay *relay, lb_frame_buffer *parcel, lb_time now)
 {
     STAILQ_INSERT_TAIL(&relay->partners[parcel->frame.destination].kept, parcel, next);
     lb_hop hop = first_hop(relay, &parcel->frame);
@@ -247,8 +247,8 @@ static void owe_ack(lb_relay *relay, uint32_t origin)
 
 static void hold(partner *from, const lb_frame *frame)
 {
-    lb_parcel *previous = NULL;
-    lb_parcel *held = NULL;
+    lb_frame_buffer *previous = NULL;
+    lb_frame_buffer *held = NULL;
     STAILQ_FOREACH (held, &from->early, next) {
         if (held->frame.ticket == frame->ticket)
             return;
@@ -256,7 +256,7 @@ static void hold(partner *from, const lb_frame *frame)
             break;
         previous = held;
     }
-    lb_parcel *parcel = lb_parcel_new(frame);
+    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
     parcel->frame.checked = true;
     if (previous)
         STAILQ_INSERT_AFTER(&from->early, previous, parcel, next);
@@ -270,7 +270,7 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
     if (lb_before(frame->ticket, from->next_ticket))
         return;
     hold(from, frame);
-    lb_parcel *first = NULL;
+    lb_frame_buffer *first = NULL;
     while ((first = STAILQ_FIRST(&from->early)) && first->frame.ticket == from->next_ticket) {
         STAILQ_REMOVE_HEAD(&from->early, next);
         from->next_ticket++;
@@ -283,7 +283,7 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
 static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
 {
     partner *to = &relay->partners[ack->origin];
-    lb_parcel *first = NULL;
+    lb_frame_buffer *first = NULL;
     while ((first = STAILQ_FIRST(&to->kept)) && lb_before(first->frame.ticket, ack->ticket)) {
         STAILQ_REMOVE_HEAD(&to->kept, next);
         to->arrived += (uint32_t)lb_frame_size(&first->frame);

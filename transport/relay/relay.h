@@ -7,8 +7,8 @@
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once
 
-#include "common/clock.h"
 #include "common/abi/routes.h"
+#include "common/clock.h"
 #include "transport/wire/frame.h"
 
 /* How long a circuit that has failed is left alone, although the table still names it. Each
@@ -37,8 +37,8 @@ typedef struct {
 typedef struct {
     void *context;
     void (*send)(void *context, const lb_hop *hop, const lb_frame *frame);
-    void (*abandon)(void *context, const lb_hop *circuit); /* and whatever waits for it */
-    void (*deliver)(void *context, lb_parcel *parcel);     /* in order, once; takes it over */
+    void (*abandon)(void *context, const lb_hop *circuit);   /* and whatever waits for it */
+    void (*deliver)(void *context, lb_frame_buffer *parcel); /* in order, once; takes it over */
     void (*receipt)(void *context, const lb_receipt *receipt);
 } lb_relay_io;
 
@@ -57,7 +57,7 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table);
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit, lb_time now);
 
 /* Takes over a sealed data frame of this rank's. Tickets to a destination count up from 0. */
-void lb_relay_originate(lb_relay *relay, lb_parcel *parcel, lb_time now);
+void lb_relay_originate(lb_relay *relay, lb_frame_buffer *parcel, lb_time now);
 
 /* A frame from any neighbour. Fails if it is corrupt. */
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error);

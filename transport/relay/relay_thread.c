@@ -5,46 +5,46 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/memory.h"
 #include "common/thread.h"
-#include "common/abi/virtual_time.h"
-#include "transport/tcp/connect.h"
 #include "transport/relay/neighbour_connections.h"
+#include "transport/relay/route_subscription.h"
+#include "transport/tcp/connect.h"
 #include "transport/tcp/listener.h"
 #include "transport/tcp/sockets.h"
-#include "transport/relay/route_subscription.h"
 
 /* A direct connection that is being made for the application's side. */
 typedef struct errand {
     LIST_ENTRY(errand) next;
-    lb_courier *courier;
+    lb_relay_thread *courier;
     lb_name peer;
-    lb_dial *dial;
+    lb_connect *dial;
 } errand;
 
-struct lb_courier {
-    lb_card *cards;
+struct lb_relay_thread {
+    lb_endpoint_address *cards;
     uint32_t ranks;
-    const lb_card *own;
+    const lb_endpoint_address *own;
     lb_mailbox *orders, *news;
     pthread_t thread;
     bool running;
     struct event_base *loop;
     struct event *orders_waiting;
     lb_listener *listener;
-    lb_lanes *lanes;
+    lb_neighbours *lanes;
     lb_relay *relay;
     lb_subscription *subscription;
     LIST_HEAD(, errand) errands;
     _Atomic uint64_t relayed_bytes, resent_bytes;
 };
 
-static void report(lb_courier *courier, lb_mail_kind kind, lb_name peer, char *text)
+static void report(lb_relay_thread *courier, lb_mail_kind kind, lb_name peer, char *text)
 {
     lb_mailbox_post(courier->news, (lb_mail){.kind = kind, .peer = peer, .attachment = text});
 }
 
-static void hand_over(lb_courier *courier, int fd, lb_name peer, bool dialled)
+static void hand_over(lb_relay_thread *courier, int fd, lb_name peer, bool dialled)
 {
     lb_mailbox_post(courier->news,
                     (lb_mail){.kind = LB_MAIL_CONNECTED, .connection = {peer, fd, dialled}});
@@ -52,7 +52,7 @@ static void hand_over(lb_courier *courier, int fd, lb_name peer, bool dialled)
 
 static void on_batch_over(void *context)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     lb_relay_acknowledge(courier->relay);
     lb_relay_counters counters = lb_relay_count(courier->relay);
     courier->relayed_bytes = counters.relayed_bytes;
@@ -61,17 +61,17 @@ static void on_batch_over(void *context)
 
 static void relay_send(void *context, const lb_hop *hop, const lb_frame *frame)
 {
-    lb_lanes_send(((lb_courier *)context)->lanes, hop, frame);
+    lb_neighbours_send(((lb_relay_thread *)context)->lanes, hop, frame);
 }
 
 static void relay_abandon(void *context, const lb_hop *circuit)
 {
-    lb_lanes_abandon(((lb_courier *)context)->lanes, circuit);
+    lb_neighbours_abandon(((lb_relay_thread *)context)->lanes, circuit);
 }
 
-static void relay_deliver(void *context, lb_parcel *parcel)
+static void relay_deliver(void *context, lb_frame_buffer *parcel)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     lb_mailbox_post(
         courier->news,
         (lb_mail){.kind = LB_MAIL_ARRIVED, .quiet = parcel->frame.more, .attachment = parcel});
@@ -79,22 +79,22 @@ static void relay_deliver(void *context, lb_parcel *parcel)
 
 static void relay_receipt(void *context, const lb_receipt *receipt)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_RECEIPT, .receipt = *receipt});
 }
 
 static bool on_frame(void *context, const lb_frame *frame, lb_error *error)
 {
     bool works = lb_begin_work_on(frame->block_size);
-    bool taken = lb_relay_receive(((lb_courier *)context)->relay, frame, lb_now(), error);
+    bool taken = lb_relay_receive(((lb_relay_thread *)context)->relay, frame, lb_now(), error);
     lb_end_work_if(works);
     return taken;
 }
 
 static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)
 {
-    lb_courier *courier = context;
-    const lb_card *from = &courier->cards[neighbour];
+    lb_relay_thread *courier = context;
+    const lb_endpoint_address *from = &courier->cards[neighbour];
     report(courier, LB_MAIL_BROKEN, from->name,
            lb_format("corrupt data came by way of rank %u on %s: %s", neighbour, from->host,
                      error->text));
@@ -102,7 +102,7 @@ static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)
 
 static void on_lane_lost(void *context, const lb_hop *hop, const lb_error *error)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     if (hop->remote)
         lb_relay_circuit_failed(courier->relay, hop, lb_now());
     else
@@ -111,26 +111,26 @@ static void on_lane_lost(void *context, const lb_hop *hop, const lb_error *error
 
 static void on_accepted(void *context, int fd, lb_name caller, lb_purpose purpose)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     if (purpose == LB_FOR_CIRCUIT)
         lb_socket_watch_circuit(fd);
     if (purpose == LB_FOR_DIRECT)
         hand_over(courier, fd, caller, false);
     else if (caller.job == courier->own->name.job && caller.rank < courier->ranks)
-        lb_lanes_adopt(courier->lanes, fd, caller.rank);
+        lb_neighbours_adopt(courier->lanes, fd, caller.rank);
     else
         close(fd);
 }
 
 static void on_listener_failed(void *context, const lb_error *error)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     report(courier, LB_MAIL_BROKEN, courier->own->name, lb_strdup(error->text));
 }
 
 static void on_table(void *context, const lb_route_table *table)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     lb_relay_set_routes(courier->relay, table);
     lb_route_kind *kinds = lb_calloc(courier->ranks, sizeof *kinds);
     for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
@@ -154,22 +154,22 @@ static void on_errand_done(void *context, int fd, const lb_error *error)
     free(done);
 }
 
-static void start_errand(lb_courier *courier, const lb_card *peer)
+static void start_errand(lb_relay_thread *courier, const lb_endpoint_address *peer)
 {
     errand *fresh = lb_malloc(sizeof *fresh);
-    lb_dial_request request = {.own = courier->own,
-                               .peer = peer,
-                               .purpose = LB_FOR_DIRECT,
-                               .context = fresh,
-                               .done = on_errand_done};
+    lb_connect_request request = {.own = courier->own,
+                                  .peer = peer,
+                                  .purpose = LB_FOR_DIRECT,
+                                  .context = fresh,
+                                  .done = on_errand_done};
     *fresh = (errand){
-        .courier = courier, .peer = peer->name, .dial = lb_dial_start(courier->loop, &request)};
+        .courier = courier, .peer = peer->name, .dial = lb_connect_start(courier->loop, &request)};
     LIST_INSERT_HEAD(&courier->errands, fresh, next);
 }
 
 static void obey(void *context, lb_mail *order)
 {
-    lb_courier *courier = context;
+    lb_relay_thread *courier = context;
     if (order->kind == LB_MAIL_DIAL) {
         start_errand(courier, order->attachment);
     } else if (order->kind == LB_MAIL_ORIGINATE) {
@@ -188,32 +188,32 @@ static void on_orders(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    lb_mailbox_read(((lb_courier *)context)->orders, obey, context);
+    lb_mailbox_read(((lb_relay_thread *)context)->orders, obey, context);
     on_batch_over(context);
 }
 
 static void *run(void *context)
 {
-    event_base_dispatch(((lb_courier *)context)->loop);
+    event_base_dispatch(((lb_relay_thread *)context)->loop);
     return NULL;
 }
 
-bool lb_courier_start(lb_courier *courier, lb_error *error)
+bool lb_relay_thread_start(lb_relay_thread *courier, lb_error *error)
 {
     return courier->running =
                lb_thread_start(&courier->thread, "lambda-courier", run, courier, error);
 }
 
-static void free_courier(lb_courier *courier)
+static void free_courier(lb_relay_thread *courier)
 {
     for (errand *open = LIST_FIRST(&courier->errands), *next; open; open = next) {
         next = LIST_NEXT(open, next);
-        lb_dial_cancel(open->dial);
+        lb_connect_cancel(open->dial);
         free(open);
     }
     lb_subscription_free(courier->subscription);
     lb_listener_free(courier->listener);
-    lb_lanes_free(courier->lanes);
+    lb_neighbours_free(courier->lanes);
     lb_relay_free(courier->relay);
     event_free(courier->orders_waiting);
     event_base_free(courier->loop);
@@ -221,16 +221,16 @@ static void free_courier(lb_courier *courier)
     free(courier);
 }
 
-lb_courier *lb_courier_new(const lb_courier_setup *setup, lb_error *error)
+lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_error *error)
 {
     struct event_base *loop = event_base_new();
     if (!loop) {
         lb_fail(error, "cannot make an event loop; check `ulimit -n`");
         return NULL;
     }
-    lb_courier *courier = lb_calloc(1, sizeof *courier);
-    courier->cards = lb_calloc(setup->ranks, sizeof(lb_card));
-    memcpy(courier->cards, setup->cards, setup->ranks * sizeof(lb_card));
+    lb_relay_thread *courier = lb_calloc(1, sizeof *courier);
+    courier->cards = lb_calloc(setup->ranks, sizeof(lb_endpoint_address));
+    memcpy(courier->cards, setup->cards, setup->ranks * sizeof(lb_endpoint_address));
     courier->ranks = setup->ranks;
     courier->own = &courier->cards[setup->rank];
     courier->orders = setup->orders;
@@ -242,9 +242,9 @@ lb_courier *lb_courier_new(const lb_courier_setup *setup, lb_error *error)
     courier->listener =
         lb_listener_new(loop, setup->listening, courier->own,
                         &(lb_listener_io){courier, on_accepted, on_listener_failed});
-    courier->lanes =
-        lb_lanes_new(loop, courier->cards, setup->ranks, setup->rank,
-                     &(lb_lanes_io){courier, on_frame, on_batch_over, on_corrupt, on_lane_lost});
+    courier->lanes = lb_neighbours_new(
+        loop, courier->cards, setup->ranks, setup->rank,
+        &(lb_neighbours_io){courier, on_frame, on_batch_over, on_corrupt, on_lane_lost});
     courier->relay = lb_relay_new(
         setup->rank, setup->ranks,
         &(lb_relay_io){courier, relay_send, relay_abandon, relay_deliver, relay_receipt});
@@ -254,7 +254,7 @@ lb_courier *lb_courier_new(const lb_courier_setup *setup, lb_error *error)
     return courier;
 }
 
-lb_relay_counters lb_courier_stop(lb_courier *courier)
+lb_relay_counters lb_relay_thread_stop(lb_relay_thread *courier)
 {
     if (courier->running) {
         lb_mailbox_post(courier->orders, (lb_mail){.kind = LB_MAIL_STOP});
@@ -265,7 +265,7 @@ lb_relay_counters lb_courier_stop(lb_courier *courier)
     return counters;
 }
 
-lb_relay_counters lb_courier_count(const lb_courier *courier)
+lb_relay_counters lb_relay_thread_count(const lb_relay_thread *courier)
 {
     return (lb_relay_counters){courier->relayed_bytes, courier->resent_bytes};
 }

@@ -5,22 +5,22 @@
 #include "transport/relay/mailbox.h"
 
 typedef struct {
-    const lb_card *cards; /* the job's, by rank; copied */
+    const lb_endpoint_address *cards; /* the job's, by rank; copied */
     uint32_t ranks, rank;
     int listening;
     const char *control; /* the controller's socket, or NULL */
     lb_mailbox *orders;  /* to the courier */
     lb_mailbox *news;    /* from it */
-} lb_courier_setup;
+} lb_relay_thread_setup;
 
-typedef struct lb_courier lb_courier;
+typedef struct lb_relay_thread lb_relay_thread;
 
 /* Fetches the first forwarding table. Nothing else happens until the start. */
-lb_courier *lb_courier_new(const lb_courier_setup *setup, lb_error *error);
-bool lb_courier_start(lb_courier *courier, lb_error *error);
+lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_error *error);
+bool lb_relay_thread_start(lb_relay_thread *courier, lb_error *error);
 
 /* Ends the thread, closes its connections and frees it. Returns its final counters. */
-lb_relay_counters lb_courier_stop(lb_courier *courier);
+lb_relay_counters lb_relay_thread_stop(lb_relay_thread *courier);
 
 /* Any thread may ask. */
-lb_relay_counters lb_courier_count(const lb_courier *courier);
+lb_relay_counters lb_relay_thread_count(const lb_relay_thread *courier);

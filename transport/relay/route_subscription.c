@@ -86,7 +86,7 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
         start_over(context);
 }
 
-static json_t *request_for(const lb_card *cards, uint32_t ranks, uint32_t rank)
+static json_t *request_for(const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank)
 {
     const char **hosts = lb_calloc(ranks, sizeof *hosts);
     for (uint32_t i = 0; i < ranks; i++)
@@ -96,9 +96,9 @@ static json_t *request_for(const lb_card *cards, uint32_t ranks, uint32_t rank)
     return request;
 }
 
-lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const lb_card *cards,
-                              uint32_t ranks, uint32_t rank, lb_table_handler *handler,
-                              void *context)
+lb_subscription *lb_subscribe(struct event_base *loop, const char *path,
+                              const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank,
+                              lb_table_handler *handler, void *context)
 {
     lb_subscription *subscription = lb_malloc(sizeof *subscription);
     *subscription = (lb_subscription){.path = lb_strdup(path),

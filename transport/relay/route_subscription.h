@@ -12,9 +12,9 @@ typedef struct lb_subscription lb_subscription;
 
 /* Waits for the first table, so that a job's first message already follows it. If none comes, it
  * says so on standard error and keeps trying from the loop. */
-lb_subscription *lb_subscribe(struct event_base *loop, const char *path, const lb_card *cards,
-                              uint32_t ranks, uint32_t rank, lb_table_handler *handler,
-                              void *context);
+lb_subscription *lb_subscribe(struct event_base *loop, const char *path,
+                              const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank,
+                              lb_table_handler *handler, void *context);
 void lb_subscription_free(lb_subscription *subscription);
 
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */

@@ -18,13 +18,13 @@ enum {
 };
 
 typedef struct {
-    lb_dial *dial;
+    lb_connect *dial;
     uint32_t address;
     struct event *event; /* NULL unless under way */
 } attempt;
 
-struct lb_dial {
-    lb_dial_request request;
+struct lb_connect {
+    lb_connect_request request;
     uint8_t hello[LB_HELLO_SIZE];
     uint16_t port;
     attempt attempts[LB_MAX_ADDRESSES];
@@ -42,7 +42,7 @@ static int stop(attempt *try)
     return fd;
 }
 
-void lb_dial_cancel(lb_dial *dial)
+void lb_connect_cancel(lb_connect *dial)
 {
     for (size_t i = 0; i < dial->started; i++)
         if (dial->attempts[i].event)
@@ -51,17 +51,17 @@ void lb_dial_cancel(lb_dial *dial)
     free(dial);
 }
 
-static void finish(lb_dial *dial, int fd)
+static void finish(lb_connect *dial, int fd)
 {
-    lb_dial_request request = dial->request;
+    lb_connect_request request = dial->request;
     lb_error reasons = dial->reasons;
-    lb_dial_cancel(dial);
+    lb_connect_cancel(dial);
     request.done(request.context, fd, &reasons);
 }
 
 static void fail(attempt *try, const char *reason)
 {
-    lb_dial *dial = try->dial;
+    lb_connect *dial = try->dial;
     char address[INET_ADDRSTRLEN];
     inet_ntop(AF_INET, &(struct in_addr){htonl(try->address)}, address, sizeof address);
     lb_fail(&dial->reasons, "%s%s%s: %s", dial->reasons.text, dial->failed ? "; " : "", address,
@@ -106,7 +106,7 @@ static void on_pause_over(evutil_socket_t unused, short what, void *context)
 {
     (void)unused;
     (void)what;
-    lb_dial *dial = context;
+    lb_connect *dial = context;
     if (dial->failed == dial->count) {
         finish(dial, -1);
         return;
@@ -127,16 +127,16 @@ static void on_pause_over(evutil_socket_t unused, short what, void *context)
     await(try, fd, EV_WRITE, on_connected);
 }
 
-lb_dial *lb_dial_start(struct event_base *loop, const lb_dial_request *request)
+lb_connect *lb_connect_start(struct event_base *loop, const lb_connect_request *request)
 {
-    lb_dial *dial = lb_calloc(1, sizeof *dial);
+    lb_connect *dial = lb_calloc(1, sizeof *dial);
     dial->request = *request;
     dial->port = request->peer->port;
     lb_hello_write(dial->hello, request->own->name, request->peer, request->purpose);
     uint32_t addresses[LB_MAX_ADDRESSES];
     bool circuit = request->purpose == LB_FOR_CIRCUIT;
-    dial->count =
-        circuit ? CIRCUIT_TRIES : lb_card_candidates(request->own, request->peer, addresses);
+    dial->count = circuit ? CIRCUIT_TRIES
+                          : lb_endpoint_address_candidates(request->own, request->peer, addresses);
     for (size_t i = 0; i < dial->count; i++)
         dial->attempts[i] =
             (attempt){.dial = dial, .address = circuit ? request->remote : addresses[i]};

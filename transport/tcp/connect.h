@@ -7,16 +7,16 @@
 #include "transport/wire/handshake.h"
 
 typedef struct {
-    const lb_card *own;
-    const lb_card *peer;
+    const lb_endpoint_address *own;
+    const lb_endpoint_address *peer;
     lb_purpose purpose;
     uint32_t local, remote; /* for LB_FOR_CIRCUIT, its ends */
     void *context;
     /* Called once, from the loop, after the dial has been freed. With a socket, or -1 and why. */
     void (*done)(void *context, int fd, const lb_error *error);
-} lb_dial_request;
+} lb_connect_request;
 
-typedef struct lb_dial lb_dial;
+typedef struct lb_connect lb_connect;
 
-lb_dial *lb_dial_start(struct event_base *loop, const lb_dial_request *request);
-void lb_dial_cancel(lb_dial *dial);
+lb_connect *lb_connect_start(struct event_base *loop, const lb_connect_request *request);
+void lb_connect_cancel(lb_connect *dial);

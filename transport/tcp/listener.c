@@ -24,7 +24,7 @@ typedef struct caller {
 } caller;
 
 struct lb_listener {
-    const lb_card *own;
+    const lb_endpoint_address *own;
     lb_listener_io io;
     struct event *readable;
     TAILQ_HEAD(, caller) callers;
@@ -113,7 +113,7 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
     listener->strangers++;
 }
 
-lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_card *own,
+lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_address *own,
                              const lb_listener_io *io)
 {
     lb_listener *listener = lb_calloc(1, sizeof *listener);

@@ -7,12 +7,12 @@
 /* TCP repeats its best figure for as long as the sender leaves the path idle. That is weak
  * evidence, but in time it must outweigh older samples. */
 #define REPEATS_A_SAMPLE 8
-#define LEAST_OF_READING 0.2
+#define MIN_OF_READING 0.2
 
-double lb_pace_wire_time(const lb_pace *pace)
+double lb_rate_estimator_wire_time(const lb_rate_estimator *pace)
 {
-    size_t count = MIN(pace->count, LB_PACE_SAMPLES);
-    double sorted[LB_PACE_SAMPLES] = {GIGABIT};
+    size_t count = MIN(pace->count, LB_RATE_ESTIMATOR_SAMPLES);
+    double sorted[LB_RATE_ESTIMATOR_SAMPLES] = {GIGABIT};
     for (size_t i = 0; i < count; i++) {
         size_t place = i;
         for (; place > 0 && sorted[place - 1] > pace->samples[i]; place--)
@@ -22,19 +22,19 @@ double lb_pace_wire_time(const lb_pace *pace)
     return sorted[count / 2];
 }
 
-static void add_sample(lb_pace *pace, double wire_time)
+static void add_sample(lb_rate_estimator *pace, double wire_time)
 {
-    pace->samples[pace->count++ % LB_PACE_SAMPLES] = wire_time;
+    pace->samples[pace->count++ % LB_RATE_ESTIMATOR_SAMPLES] = wire_time;
 }
 
-void lb_pace_wrote(lb_pace *pace, size_t bytes)
+void lb_rate_estimator_wrote(lb_rate_estimator *pace, size_t bytes)
 {
     pace->burst += bytes;
 }
 
 /* TCP's figure includes a round trip, which fewer bytes would not shorten. For a short burst on a
  * fast path that is most of it. */
-void lb_pace_read(lb_pace *pace, lb_tcp_reading reading)
+void lb_rate_estimator_read(lb_rate_estimator *pace, lb_tcp_reading reading)
 {
     if (reading.idle && pace->burst > 0) {
         pace->last_burst = pace->burst;
@@ -47,17 +47,17 @@ void lb_pace_read(lb_pace *pace, lb_tcp_reading reading)
     pace->reading = reading.wire_time;
     pace->repeats = 0;
     double latency = (double)reading.round_trip / (double)bytes;
-    add_sample(pace, MAX(reading.wire_time - latency, reading.wire_time * LEAST_OF_READING));
+    add_sample(pace, MAX(reading.wire_time - latency, reading.wire_time * MIN_OF_READING));
 }
 
-void lb_pace_sent(lb_pace *pace, size_t bytes, lb_time now)
+void lb_rate_estimator_sent(lb_rate_estimator *pace, size_t bytes, lb_time now)
 {
     if (pace->outstanding == 0)
         pace->since = now;
     pace->outstanding += bytes;
 }
 
-void lb_pace_arrived(lb_pace *pace, size_t bytes, lb_time now)
+void lb_rate_estimator_arrived(lb_rate_estimator *pace, size_t bytes, lb_time now)
 {
     if (bytes == 0)
         return;

@@ -6,10 +6,10 @@
 
 #include "common/clock.h"
 
-#define LB_PACE_SAMPLES 7
+#define LB_RATE_ESTIMATOR_SAMPLES 7
 
 typedef struct {
-    double samples[LB_PACE_SAMPLES]; /* nanoseconds a byte, the latest ones */
+    double samples[LB_RATE_ESTIMATOR_SAMPLES]; /* nanoseconds a byte, the latest ones */
     size_t count;
     /* For a path that TCP measures: */
     double reading;
@@ -19,10 +19,10 @@ typedef struct {
     size_t outstanding;
     lb_time since;
     double bytes, time; /* of the sample in the making */
-} lb_pace;
+} lb_rate_estimator;
 
 /* The median of the latest samples, which ignores a burst or a stall. Without any, 1 Gbit/s. */
-double lb_pace_wire_time(const lb_pace *pace);
+double lb_rate_estimator_wire_time(const lb_rate_estimator *pace);
 
 typedef struct {
     double wire_time;   /* of TCP's latest flight of packets; 0 if it has none */
@@ -31,9 +31,9 @@ typedef struct {
 } lb_tcp_reading;
 
 /* Either TCP measures the path, */
-void lb_pace_wrote(lb_pace *pace, size_t bytes);
-void lb_pace_read(lb_pace *pace, lb_tcp_reading reading);
+void lb_rate_estimator_wrote(lb_rate_estimator *pace, size_t bytes);
+void lb_rate_estimator_read(lb_rate_estimator *pace, lb_tcp_reading reading);
 
 /* or the samples come from the time during which bytes were outstanding. */
-void lb_pace_sent(lb_pace *pace, size_t bytes, lb_time now);
-void lb_pace_arrived(lb_pace *pace, size_t bytes, lb_time now);
+void lb_rate_estimator_sent(lb_rate_estimator *pace, size_t bytes, lb_time now);
+void lb_rate_estimator_arrived(lb_rate_estimator *pace, size_t bytes, lb_time now);

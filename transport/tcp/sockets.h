@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "transport/wire/frame.h"
 #include "transport/tcp/rate_estimator.h"
+#include "transport/wire/frame.h"
 #include "transport/wire/frame_reader.h"
 
 /* Listens on all addresses, at a port that the kernel picks. Returns -1 on failure. */

@@ -6,9 +6,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/abi/routes.h"
 #include "common/ipc/channel.h"
 #include "common/memory.h"
-#include "common/abi/routes.h"
 #include "common/tests/unit.h"
 #include "transport/wire/bytes.h"
 
@@ -113,7 +113,7 @@ static void open_control(void)
 void job_start(const char *const tables[JOB_RANKS])
 {
     open_control();
-    lb_card cards[JOB_RANKS];
+    lb_endpoint_address cards[JOB_RANKS];
     lb_error error;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
         lb_transport_config config = {
@@ -127,7 +127,7 @@ void job_start(const char *const tables[JOB_RANKS])
             .fail = on_failure};
         job[rank] = (job_member){.transport = lb_transport_open(&config, &error)};
         assert_non_null(job[rank].transport);
-        cards[rank] = *lb_transport_card(job[rank].transport);
+        cards[rank] = *lb_transport_address(job[rank].transport);
     }
     pthread_t server;
     pthread_create(&server, NULL, serve_first_tables, (void *)tables);

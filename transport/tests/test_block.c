@@ -49,7 +49,7 @@ static void the_vector_filters_agree_with_the_portable_ones(void **state)
 }
 
 /* Returns the size on the wire. */
-static size_t round_trip(lb_recipe recipe, size_t size)
+static size_t round_trip(lb_codec_config recipe, size_t size)
 {
     uint8_t *packed = lb_malloc(size);
     uint8_t *back = lb_malloc(size + 8);
@@ -78,14 +78,14 @@ static void every_recipe_is_lossless_and_exact_about_sizes(void **state)
             for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
                 for (size_t i = 0; i < LB_COUNT(sizes); i++)
                     if (sizes[i] >= 8 || kind == DATA_NOISE)
-                        round_trip((lb_recipe){codec, filter}, sizes[i]);
+                        round_trip((lb_codec_config){codec, filter}, sizes[i]);
     }
 }
 
 static void ratios_come_near_the_entropy(void **state)
 {
     (void)state;
-    lb_recipe entropy = {LB_CODEC_ZSTD_ENTROPY, LB_FILTER_NONE};
+    lb_codec_config entropy = {LB_CODEC_ZSTD_ENTROPY, LB_FILTER_NONE};
     make_data(DATA_DIGITS, 1, plain, sizeof plain);
     assert_in_range(round_trip(entropy, 64000), 64000 * 3.32 / 8, 64000 * 3.45 / 8);
     entropy.filter = LB_FILTER_SHUFFLE4;
@@ -100,7 +100,7 @@ static void the_probe_finds_the_word_size_and_tells_kinds_apart(void **state)
     unsigned index[DATA_KINDS];
     for (int kind = 0; kind < DATA_KINDS; kind++) {
         make_data(kind, 1, plain, sizeof plain);
-        assert_int_equal(lb_probe(plain, LB_PROBE_LEAST).width, widths[kind]);
+        assert_int_equal(lb_probe(plain, LB_PROBE_MIN).width, widths[kind]);
         assert_int_equal(lb_probe(plain + 14, 30000).width, widths[kind]);
         index[kind] = lb_probe(plain, sizeof plain).index;
         assert_in_range(index[kind], 0, LB_KIND_COUNT - 1);

@@ -8,12 +8,12 @@ static void lists_take_names_and_subnets(void **state)
     (void)state;
     const char *lists[] = {"lo", "127.0.0.0/8", "no-such-nic, 127.0.0.1"};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        lb_card card;
+        lb_endpoint_address card;
         lb_error error;
-        assert_true(lb_card_make(&card, name, lists[i], NULL, &error));
+        assert_true(lb_endpoint_address_make(&card, name, lists[i], NULL, &error));
         assert_int_equal(card.address_count, 1);
         assert_int_equal(card.addresses[0].address, 0x7f000001);
-        assert_false(lb_card_make(&card, name, "lo", lists[i], &error));
+        assert_false(lb_endpoint_address_make(&card, name, "lo", lists[i], &error));
         assert_contains(error.text, "has no IPv4 interface");
     }
 }
@@ -23,9 +23,9 @@ static void a_malformed_subnet_is_refused(void **state)
     (void)state;
     const char *lists[] = {"10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "10.1", "eth0/8"};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        lb_card card;
+        lb_endpoint_address card;
         lb_error error;
-        assert_false(lb_card_make(&card, name, NULL, lists[i], &error));
+        assert_false(lb_endpoint_address_make(&card, name, NULL, lists[i], &error));
         assert_contains(error.text, "malformed subnet");
     }
 }
@@ -34,11 +34,12 @@ static void a_common_subnet_comes_first_and_an_own_address_last(void **state)
 {
     (void)state;
     const lb_address bridge = {0xac110001, 0xffff0000};
-    lb_card own = {.address_count = 2, .addresses = {bridge, {0x0a000001, 0xffffff00}}};
-    lb_card peer = {.address_count = 3,
-                    .addresses = {bridge, {0x0a090002, 0xffffff00}, {0x0a000002, 0xffffff00}}};
+    lb_endpoint_address own = {.address_count = 2, .addresses = {bridge, {0x0a000001, 0xffffff00}}};
+    lb_endpoint_address peer = {
+        .address_count = 3,
+        .addresses = {bridge, {0x0a090002, 0xffffff00}, {0x0a000002, 0xffffff00}}};
     uint32_t order[LB_MAX_ADDRESSES];
-    assert_int_equal(lb_card_candidates(&own, &peer, order), 3);
+    assert_int_equal(lb_endpoint_address_candidates(&own, &peer, order), 3);
     const uint32_t expected[] = {0x0a000002, 0x0a090002, 0xac110001};
     assert_memory_equal(order, expected, sizeof expected);
 }
@@ -46,9 +47,9 @@ static void a_common_subnet_comes_first_and_an_own_address_last(void **state)
 static void a_hello_needs_every_bit_of_the_secret(void **state)
 {
     (void)state;
-    lb_card card;
+    lb_endpoint_address card;
     lb_error error;
-    assert_true(lb_card_make(&card, name, "lo", NULL, &error));
+    assert_true(lb_endpoint_address_make(&card, name, "lo", NULL, &error));
     uint8_t hello[LB_HELLO_SIZE];
     lb_hello_write(hello, (lb_name){7, 5}, &card, LB_FOR_TREE);
     lb_name caller;
@@ -57,7 +58,7 @@ static void a_hello_needs_every_bit_of_the_secret(void **state)
     assert_int_equal(caller.rank, 5);
     assert_int_equal(purpose, LB_FOR_TREE);
     for (int bit = 0; bit < 8 * LB_SECRET_SIZE; bit++) {
-        lb_card other = card;
+        lb_endpoint_address other = card;
         other.secret[bit / 8] ^= 1 << bit % 8;
         assert_false(lb_hello_read(hello, &other, &caller, &purpose));
     }

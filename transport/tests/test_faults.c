@@ -4,19 +4,19 @@
 #include <unistd.h>
 
 #include "common/tests/unit.h"
-#include "transport/wire/handshake.h"
 #include "transport/tcp/sockets.h"
 #include "transport/tests/job.h"
+#include "transport/wire/handshake.h"
 
 static int call(uint32_t rank)
 {
-    int fd = lb_socket_connect(0, INADDR_LOOPBACK, lb_transport_card(job[rank].transport)->port);
+    int fd = lb_socket_connect(0, INADDR_LOOPBACK, lb_transport_address(job[rank].transport)->port);
     assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 60000), 1);
     return fd;
 }
 
 /* Returns the byte that answers the hello, or 0 if the connection is dropped. */
-static int greet(int fd, uint32_t as, const lb_card *callee, lb_purpose purpose)
+static int greet(int fd, uint32_t as, const lb_endpoint_address *callee, lb_purpose purpose)
 {
     uint8_t hello[LB_HELLO_SIZE];
     lb_hello_write(hello, (lb_name){1, as}, callee, purpose);
@@ -30,7 +30,7 @@ static int greet(int fd, uint32_t as, const lb_card *callee, lb_purpose purpose)
 static int call_as_rank_3(lb_purpose purpose)
 {
     int fd = call(0);
-    assert_int_equal(greet(fd, 3, lb_transport_card(job[0].transport), purpose), LB_WELCOME);
+    assert_int_equal(greet(fd, 3, lb_transport_address(job[0].transport), purpose), LB_WELCOME);
     assert_int_equal(write(fd, &(char){LB_CONFIRM}, 1), 1);
     return fd;
 }
@@ -42,7 +42,7 @@ static void strangers_are_dropped_and_the_job_goes_on(void **state)
     int silent[300];
     for (size_t i = 0; i < sizeof silent / sizeof *silent; i++)
         silent[i] = call(0);
-    lb_card guess = *lb_transport_card(job[0].transport);
+    lb_endpoint_address guess = *lb_transport_address(job[0].transport);
     guess.secret[5] ^= 1;
     int fd = call(0);
     assert_int_equal(greet(fd, 1, &guess, LB_FOR_DIRECT), 0);

@@ -4,9 +4,9 @@
 
 #include "common/memory.h"
 #include "transport/compress/packer.h"
-#include "transport/wire/frame_reader.h"
-#include "transport/tests/data.h"
 #include "transport/compress/unpacker.h"
+#include "transport/tests/data.h"
+#include "transport/wire/frame_reader.h"
 
 #define LARGEST 600000
 
@@ -37,7 +37,7 @@ static int start_afresh(void **state)
 static void put_on_wire(lb_frame *frame)
 {
     lb_frame_seal(frame);
-    lb_parcel *copy = lb_parcel_new(frame);
+    lb_frame_buffer *copy = lb_frame_buffer_new(frame);
     lb_frame_write_header(frame, wire + wire_size);
     memcpy(wire + wire_size + LB_FRAME_HEADER, copy->bytes, lb_frame_size(frame) - LB_FRAME_HEADER);
     wire_size += lb_frame_size(frame);

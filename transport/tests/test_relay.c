@@ -3,8 +3,8 @@
 
 #include "common/memory.h"
 #include "common/tests/unit.h"
-#include "transport/wire/bytes.h"
 #include "transport/relay/relay.h"
+#include "transport/wire/bytes.h"
 
 enum {
     RANKS = 6,
@@ -15,7 +15,7 @@ enum {
 typedef struct {
     uint32_t rank;
     lb_relay *relay;
-    lb_parcels lanes[RANKS][2];
+    lb_frame_queue lanes[RANKS][2];
     uint32_t originated[RANKS], delivered[RANKS];
     lb_receipt receipts[RANKS];
     size_t data_frames[2];
@@ -33,7 +33,7 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
 {
     node *from = context;
     int way = hop->remote ? CIRCUIT : TREE;
-    lb_parcel *parcel = lb_parcel_new(frame);
+    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
     assert_true(way == TREE || frame->type == LB_FRAME_DATA);
     from->data_frames[way] += frame->type == LB_FRAME_DATA;
     STAILQ_INSERT_TAIL(&from->lanes[hop->via][way], parcel, next);
@@ -41,10 +41,10 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
 
 static void on_abandon(void *context, const lb_hop *circuit)
 {
-    lb_parcels_clear(&((node *)context)->lanes[circuit->via][CIRCUIT]);
+    lb_frame_queue_clear(&((node *)context)->lanes[circuit->via][CIRCUIT]);
 }
 
-static void on_deliver(void *context, lb_parcel *parcel)
+static void on_deliver(void *context, lb_frame_buffer *parcel)
 {
     node *to = context;
     assert_int_equal(parcel->frame.destination, to->rank);
@@ -75,7 +75,7 @@ static int destroy(void **state)
     for (uint32_t i = 0; i < RANKS; i++) {
         lb_relay_free(nodes[i].relay);
         for (int lane = 0; lane < 2 * RANKS; lane++)
-            lb_parcels_clear(&nodes[i].lanes[lane / 2][lane % 2]);
+            lb_frame_queue_clear(&nodes[i].lanes[lane / 2][lane % 2]);
     }
     return 0;
 }
@@ -93,12 +93,12 @@ static void originate(uint32_t from, uint32_t to)
                       .block = number,
                       .block_size = sizeof number};
     lb_frame_seal(&frame);
-    lb_relay_originate(nodes[from].relay, lb_parcel_new(&frame), now);
+    lb_relay_originate(nodes[from].relay, lb_frame_buffer_new(&frame), now);
 }
 
 static bool carry_one(uint32_t from, uint32_t to, int way)
 {
-    lb_parcel *parcel = STAILQ_FIRST(&nodes[from].lanes[to][way]);
+    lb_frame_buffer *parcel = STAILQ_FIRST(&nodes[from].lanes[to][way]);
     if (!parcel)
         return false;
     STAILQ_REMOVE_HEAD(&nodes[from].lanes[to][way], next);

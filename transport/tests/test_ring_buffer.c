@@ -8,8 +8,8 @@ static void no_frame_is_written_over_before_it_is_consumed(void **state)
 {
     (void)state;
     static uint32_t owners[2 * SIZE];
-    lb_circle circle;
-    lb_circle_init(&circle);
+    lb_ring_buffer circle;
+    lb_ring_buffer_init(&circle);
     circle.region = (lb_region){0, SIZE};
     uint32_t sent = UINT32_MAX - 1000;
     uint32_t consumed = sent;
@@ -18,8 +18,8 @@ static void no_frame_is_written_over_before_it_is_consumed(void **state)
         owners[i] = sent - 1;
     for (uint64_t random = 1, step = 0; step < 20000; step++) {
         uint32_t size = 1 + (uint32_t)(unit_random(&random) % (SIZE / 3));
-        if (size <= lb_circle_room(&circle)) {
-            uint32_t offset = lb_circle_add(&circle, sent, size, NULL);
+        if (size <= lb_ring_buffer_room(&circle)) {
+            uint32_t offset = lb_ring_buffer_add(&circle, sent, size, NULL);
             assert_in_range(offset, circle.region.offset,
                             circle.region.offset + circle.region.size - size);
             for (uint32_t at = offset; at < offset + size; owners[at++] = sent)
@@ -28,33 +28,33 @@ static void no_frame_is_written_over_before_it_is_consumed(void **state)
         } else {
             assert_true(consumed != sent);
             consumed += 1 + (uint32_t)(unit_random(&random) % (sent - consumed));
-            lb_circle_consumed(&circle, consumed);
+            lb_ring_buffer_consumed(&circle, consumed);
         }
-        lb_circle_take_retired(&circle);
+        lb_ring_buffer_take_retired(&circle);
         if (size % 20 == 0 && !circle.retired.size)
-            lb_circle_move(&circle, (lb_region){++moves % 2 * SIZE, SIZE / 2 + size});
+            lb_ring_buffer_move(&circle, (lb_region){++moves % 2 * SIZE, SIZE / 2 + size});
     }
     assert_true(moves > 100);
-    lb_circle_clear(&circle, NULL);
+    lb_ring_buffer_clear(&circle, NULL);
 }
 
 static void a_receipt_is_asked_for_once_a_quarter_waits_or_the_queue_is_full(void **state)
 {
     (void)state;
-    lb_circle circle;
-    lb_circle_init(&circle);
+    lb_ring_buffer circle;
+    lb_ring_buffer_init(&circle);
     circle.region = (lb_region){0, 400};
-    lb_circle_add(&circle, 0, 60, NULL);
-    assert_false(lb_circle_asks(&circle, false));
-    lb_circle_consumed(&circle, 1);
-    lb_circle_add(&circle, 1, 60, NULL);
-    assert_false(lb_circle_asks(&circle, false));
-    lb_circle_add(&circle, 2, 60, NULL);
-    assert_true(lb_circle_asks(&circle, false));
-    assert_false(lb_circle_asks(&circle, true));
-    lb_circle_add(&circle, 3, 1, NULL);
-    assert_true(lb_circle_asks(&circle, true));
-    lb_circle_clear(&circle, NULL);
+    lb_ring_buffer_add(&circle, 0, 60, NULL);
+    assert_false(lb_ring_buffer_asks(&circle, false));
+    lb_ring_buffer_consumed(&circle, 1);
+    lb_ring_buffer_add(&circle, 1, 60, NULL);
+    assert_false(lb_ring_buffer_asks(&circle, false));
+    lb_ring_buffer_add(&circle, 2, 60, NULL);
+    assert_true(lb_ring_buffer_asks(&circle, false));
+    assert_false(lb_ring_buffer_asks(&circle, true));
+    lb_ring_buffer_add(&circle, 3, 1, NULL);
+    assert_true(lb_ring_buffer_asks(&circle, true));
+    lb_ring_buffer_clear(&circle, NULL);
 }
 
 int main(void)

@@ -52,10 +52,10 @@ static bool is_listed(const char *list, const char *name, uint32_t address, bool
         *listed |= valid && in_subnet(address, subnet);
     }
     free(copy);
-    return valid || lb_refuse(error,
-                              "the interface list \"%s\" has a malformed subnet; "
-                              "write names and subnets as in eth0,10.1.0.0/16",
-                              list);
+    return valid || lb_bad_input(error,
+                                 "the interface list \"%s\" has a malformed subnet; "
+                                 "write names and subnets as in eth0,10.1.0.0/16",
+                                 list);
 }
 
 static uint32_t ipv4_of(const struct sockaddr *address)
@@ -65,7 +65,7 @@ static uint32_t ipv4_of(const struct sockaddr *address)
     return ntohl(ipv4.sin_addr.s_addr);
 }
 
-static bool add_addresses(lb_card *card, const struct ifaddrs *all, bool with_loopback,
+static bool add_addresses(lb_endpoint_address *card, const struct ifaddrs *all, bool with_loopback,
                           const char *include, const char *exclude, lb_error *error)
 {
     for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
@@ -85,10 +85,10 @@ static bool add_addresses(lb_card *card, const struct ifaddrs *all, bool with_lo
     return true;
 }
 
-bool lb_card_make(lb_card *card, lb_name name, const char *include, const char *exclude,
-                  lb_error *error)
+bool lb_endpoint_address_make(lb_endpoint_address *card, lb_name name, const char *include,
+                              const char *exclude, lb_error *error)
 {
-    *card = (lb_card){.name = name};
+    *card = (lb_endpoint_address){.name = name};
     struct ifaddrs *all = NULL;
     if (gethostname(card->host, sizeof card->host - 1) < 0 ||
         getrandom(card->secret, sizeof card->secret, 0) != sizeof card->secret ||
@@ -98,16 +98,17 @@ bool lb_card_make(lb_card *card, lb_name name, const char *include, const char *
                   (card->address_count || add_addresses(card, all, true, include, exclude, error));
     freeifaddrs(all);
     if (listed && !card->address_count)
-        return lb_refuse(error,
-                         "%s has no IPv4 interface that is up, in the include list \"%s\" and not "
-                         "in the exclude list \"%s\"; `ip address` there shows what it has",
-                         card->host, include ? include : "", exclude ? exclude : "");
+        return lb_bad_input(
+            error,
+            "%s has no IPv4 interface that is up, in the include list \"%s\" and not "
+            "in the exclude list \"%s\"; `ip address` there shows what it has",
+            card->host, include ? include : "", exclude ? exclude : "");
     return listed;
 }
 
 /* An address that both have, such as that of a Docker bridge, leads to the peer only if the two
  * share a host. So it comes last, and one on a common subnet comes first. */
-static int promise_of(const lb_card *own, uint32_t address)
+static int promise_of(const lb_endpoint_address *own, uint32_t address)
 {
     int promise = 1;
     for (size_t i = 0; i < own->address_count; i++) {
@@ -119,8 +120,9 @@ static int promise_of(const lb_card *own, uint32_t address)
     return promise;
 }
 
-size_t lb_card_candidates(const lb_card *own, const lb_card *peer,
-                          uint32_t candidates[LB_MAX_ADDRESSES])
+size_t lb_endpoint_address_candidates(const lb_endpoint_address *own,
+                                      const lb_endpoint_address *peer,
+                                      uint32_t candidates[LB_MAX_ADDRESSES])
 {
     size_t count = 0;
     for (int promise = 2; promise >= 0; promise--)

@@ -33,7 +33,7 @@ typedef struct {
     uint16_t address_count;
     lb_address addresses[LB_MAX_ADDRESSES];
     lb_board_address board;
-} lb_card;
+} lb_endpoint_address;
 
 static inline bool lb_same_name(lb_name a, lb_name b)
 {
@@ -43,9 +43,10 @@ static inline bool lb_same_name(lb_name a, lb_name b)
 /* Fills in the host, a fresh secret, and the addresses of the interfaces that are up. Each list is
  * NULL or holds names and subnets with commas between: "eth0,10.1.0.0/16". Loopback serves only
  * where it is included or where there is nothing else. */
-bool lb_card_make(lb_card *card, lb_name name, const char *include, const char *exclude,
-                  lb_error *error);
+bool lb_endpoint_address_make(lb_endpoint_address *card, lb_name name, const char *include,
+                              const char *exclude, lb_error *error);
 
 /* The peer's addresses, the most promising first. Returns how many. */
-size_t lb_card_candidates(const lb_card *own, const lb_card *peer,
-                          uint32_t candidates[LB_MAX_ADDRESSES]);
+size_t lb_endpoint_address_candidates(const lb_endpoint_address *own,
+                                      const lb_endpoint_address *peer,
+                                      uint32_t candidates[LB_MAX_ADDRESSES]);

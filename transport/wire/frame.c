@@ -101,9 +101,10 @@ bool lb_frame_check(const lb_frame *frame, lb_error *error)
            lb_fail(error, "a frame's checksum is wrong");
 }
 
-static lb_parcel *new_parcel(const lb_frame *frame, size_t ahead)
+static lb_frame_buffer *new_parcel(const lb_frame *frame, size_t ahead)
 {
-    lb_parcel *parcel = lb_malloc(sizeof *parcel + ahead + frame->head_size + frame->block_size);
+    lb_frame_buffer *parcel =
+        lb_malloc(sizeof *parcel + ahead + frame->head_size + frame->block_size);
     uint8_t *head = parcel->bytes + ahead;
     parcel->frame = *frame;
     parcel->frame.head = head;
@@ -115,21 +116,21 @@ static lb_parcel *new_parcel(const lb_frame *frame, size_t ahead)
     return parcel;
 }
 
-lb_parcel *lb_parcel_new(const lb_frame *frame)
+lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame)
 {
     return new_parcel(frame, 0);
 }
 
-lb_parcel *lb_parcel_as_sent(const lb_frame *frame)
+lb_frame_buffer *lb_frame_buffer_as_sent(const lb_frame *frame)
 {
-    lb_parcel *parcel = new_parcel(frame, LB_FRAME_HEADER);
+    lb_frame_buffer *parcel = new_parcel(frame, LB_FRAME_HEADER);
     lb_frame_write_header(frame, parcel->bytes);
     return parcel;
 }
 
-void lb_parcels_clear(lb_parcels *parcels)
+void lb_frame_queue_clear(lb_frame_queue *parcels)
 {
-    for (lb_parcel *parcel = STAILQ_FIRST(parcels), *next; parcel; parcel = next) {
+    for (lb_frame_buffer *parcel = STAILQ_FIRST(parcels), *next; parcel; parcel = next) {
         next = STAILQ_NEXT(parcel, next);
         free(parcel);
     }

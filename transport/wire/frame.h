@@ -63,16 +63,17 @@ void lb_frame_seal(lb_frame *frame);
 bool lb_frame_check(const lb_frame *frame, lb_error *error);
 
 /* A frame with its own copy of the bytes, to be kept in a queue. Release it with free(). */
-typedef struct lb_parcel {
-    STAILQ_ENTRY(lb_parcel) next;
+typedef struct lb_frame_buffer {
+    STAILQ_ENTRY(lb_frame_buffer) next;
     lb_frame frame;
     uint8_t bytes[];
-} lb_parcel;
-typedef STAILQ_HEAD(lb_parcels, lb_parcel) lb_parcels;
+} lb_frame_buffer;
+typedef STAILQ_HEAD(lb_frame_queue, lb_frame_buffer) lb_frame_queue;
 
-lb_parcel *lb_parcel_new(const lb_frame *frame);
-lb_parcel *lb_parcel_as_sent(const lb_frame *frame); /* its bytes begin with the header */
-void lb_parcels_clear(lb_parcels *parcels);
+lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame);
+lb_frame_buffer *
+lb_frame_buffer_as_sent(const lb_frame *frame); /* its bytes begin with the header */
+void lb_frame_queue_clear(lb_frame_queue *parcels);
 
 /* Whether one counter is behind another, across their wrapping around. */
 static inline bool lb_before(uint32_t a, uint32_t b)

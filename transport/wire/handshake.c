@@ -4,7 +4,7 @@
 
 #define MAGIC 0x0142414cU /* "LAB", then the protocol's version */
 
-void lb_hello_write(uint8_t hello[LB_HELLO_SIZE], lb_name caller, const lb_card *callee,
+void lb_hello_write(uint8_t hello[LB_HELLO_SIZE], lb_name caller, const lb_endpoint_address *callee,
                     lb_purpose purpose)
 {
     lb_put32(hello, MAGIC);
@@ -14,8 +14,8 @@ void lb_hello_write(uint8_t hello[LB_HELLO_SIZE], lb_name caller, const lb_card 
     memcpy(hello + 16, callee->secret, LB_SECRET_SIZE);
 }
 
-bool lb_hello_read(const uint8_t hello[LB_HELLO_SIZE], const lb_card *own, lb_name *caller,
-                   lb_purpose *purpose)
+bool lb_hello_read(const uint8_t hello[LB_HELLO_SIZE], const lb_endpoint_address *own,
+                   lb_name *caller, lb_purpose *purpose)
 {
     unsigned difference = 0; /* no early exit: the time taken tells nothing about the secret */
     for (size_t i = 0; i < LB_SECRET_SIZE; i++)

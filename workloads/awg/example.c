@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #define LINE 64
-#define MOST_HOSTS 64
-#define PATIENCE 5.0 /* emulated seconds */
+#define MAX_HOSTS 64
+#define TIMEOUT 5.0 /* emulated seconds */
 
 static void need(int holds)
 {
@@ -25,7 +25,7 @@ static void print_lines(lambdabed_awg *region)
 {
     int hosts = lambdabed_awg_hosts(region);
     for (int heard = 0; heard < hosts; heard++) {
-        int signals = lambdabed_awg_wait(region, PATIENCE, NULL, NULL);
+        int signals = lambdabed_awg_wait(region, TIMEOUT, NULL, NULL);
         need(signals >= 0);
         if (signals == 0) {
             fprintf(stderr, "example: only %d of %d hosts run it; start it on all\n", heard, hosts);
@@ -41,7 +41,7 @@ static void print_lines(lambdabed_awg *region)
 
 int main(void)
 {
-    lambdabed_awg *region = lambdabed_awg_open("example", MOST_HOSTS * LINE);
+    lambdabed_awg *region = lambdabed_awg_open("example", MAX_HOSTS * LINE);
     need(region != NULL);
     int host = lambdabed_awg_host(region);
     char line[LINE] = "";

@@ -3,7 +3,7 @@
 #include "workloads/tests/unit.h"
 
 enum {
-    MOST_VALUES = 1024
+    MAX_VALUES = 1024
 };
 
 static int ranks_of(const lb_grid *grid)
@@ -14,7 +14,7 @@ static int ranks_of(const lb_grid *grid)
 /* Gives every point, ghosts too, a value that names its place in the grid. */
 static void fill(const lb_block *block, double *field)
 {
-    assert_true(lb_block_values(block) <= MOST_VALUES);
+    assert_true(lb_block_values(block) <= MAX_VALUES);
     for (size_t index = 0; index < lb_block_values(block); index++) {
         field[index] = 0;
         size_t rest = index;
@@ -30,7 +30,7 @@ static uint64_t checksum_of(const lb_grid *grid)
 {
     uint64_t sum = 0;
     for (int rank = 0; rank < ranks_of(grid); rank++) {
-        double field[MOST_VALUES];
+        double field[MAX_VALUES];
         lb_block block = lb_block_of(grid, rank);
         fill(&block, field);
         sum += lb_block_checksum(&block, field);
@@ -43,7 +43,7 @@ static uint64_t balance_of(const lb_grid *grid, int victim, size_t index)
 {
     uint64_t sum = 0;
     for (int rank = 0; rank < ranks_of(grid); rank++) {
-        double field[MOST_VALUES];
+        double field[MAX_VALUES];
         lb_block block = lb_block_of(grid, rank);
         fill(&block, field);
         if (rank == victim)
@@ -71,7 +71,7 @@ static void the_checksum_ignores_the_split_but_not_places(void **state)
     lb_grid grid = {{5, 7, 8}, {1, 1, 1}, .word = 8}, uneven = {{5, 7, 8}, {2, 7, 3}, .word = 8};
     assert_int_equal(checksum_of(&grid), checksum_of(&uneven));
 
-    double field[MOST_VALUES];
+    double field[MAX_VALUES];
     lb_block block = lb_block_whole(&uneven);
     fill(&block, field);
     double *first = field + lb_block_index(&block, 1, 1, 1), kept = first[0];

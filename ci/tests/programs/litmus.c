@@ -11,7 +11,7 @@
 #include <time.h>
 
 enum {
-    MOST_RANKS = 4,
+    MAX_RANKS = 4,
     LINE = 32
 };
 
@@ -86,7 +86,7 @@ static void run(char *test)
         const lambdabed_dsm_address variables[] = {x + (size_t)round * LINE,
                                                    y + (size_t)round * LINE};
         char loaded[4] = "";
-        char all[MOST_RANKS][4];
+        char all[MAX_RANKS][4];
         warm(program, variables, round);
         lambdabed_dsm_barrier();
         play(program, divider, variables, loaded);
@@ -102,7 +102,7 @@ static void run(char *test)
 
 int main(int argc, char **argv)
 {
-    if (lambdabed_dsm_init(NULL) < 0 || lambdabed_dsm_ranks() != MOST_RANKS)
+    if (lambdabed_dsm_init(NULL) < 0 || lambdabed_dsm_ranks() != MAX_RANKS)
         return 2;
     rank = lambdabed_dsm_rank();
     ranks = lambdabed_dsm_ranks();

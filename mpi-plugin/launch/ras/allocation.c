@@ -20,11 +20,14 @@ static char *read_text(const char *path, lb_error *error)
     size_t size = file ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
     bool ok = false;
     if (!file || ferror(file))
-        lb_refuse(error, "cannot read the hosts in %s: %s", LB_SHOWN_PATH(path), strerror(errno));
+        lb_bad_input(error, "cannot read the hosts in %s: %s", LB_SHOWN_PATH(path),
+                     strerror(errno));
     else if (size > MAX_FILE_SIZE)
-        lb_refuse(error, "%s is over the limit of 4 MiB for a list of hosts", LB_SHOWN_PATH(path));
+        lb_bad_input(error, "%s is over the limit of 4 MiB for a list of hosts",
+                     LB_SHOWN_PATH(path));
     else if (strlen(text) < size)
-        lb_refuse(error, "%s is in UTF-16, or is no text; save it as UTF-8", LB_SHOWN_PATH(path));
+        lb_bad_input(error, "%s is in UTF-16, or is no text; save it as UTF-8",
+                     LB_SHOWN_PATH(path));
     else
         ok = true;
     if (file)
@@ -77,8 +80,9 @@ static bool rewrite_app(lb_host_rules *rules, orte_app_context_t *app, bool *use
     char *list = attribute(app, ORTE_APP_DASH_HOST);
     *uses_default |= !file && !list;
     char *hosts = list ? lb_host_list_rewrite(rules, list, (uint32_t)app->num_procs, error) : NULL;
-    bool ok = (hosts || !list || lb_refuse(error, "--host %s: %s", LB_SHOWN(list), error->text)) &&
-              (!file || rewrite_file(rules, &file, error));
+    bool ok =
+        (hosts || !list || lb_bad_input(error, "--host %s: %s", LB_SHOWN(list), error->text)) &&
+        (!file || rewrite_file(rules, &file, error));
     if (ok && hosts)
         orte_set_attribute(&app->attributes, ORTE_APP_DASH_HOST, ORTE_ATTR_GLOBAL, hosts,
                            OPAL_STRING);
@@ -113,8 +117,9 @@ static bool prepare_default(const orte_job_t *job, lb_host_rules *rules,
                             const lb_allocation_defaults *defaults, lb_error *error)
 {
     if (!orte_default_hostfile)
-        return lb_refuse(error, "with no default host file, the ranks would all run beside mpirun; "
-                                "leave orte_default_hostfile unset, or add --host");
+        return lb_bad_input(error,
+                            "with no default host file, the ranks would all run beside mpirun; "
+                            "leave orte_default_hostfile unset, or add --host");
     if (strcmp(orte_default_hostfile, defaults->host_file) != 0)
         return rewrite_file(rules, &orte_default_hostfile, error);
     if (defaults->in_sequence && !(directives_of(job) & ORTE_MAPPING_GIVEN)) {

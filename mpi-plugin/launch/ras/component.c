@@ -58,9 +58,10 @@ static bool prepare(orte_job_t *job, lb_error *error)
 {
     /* Only the log is named where a process with no environment finds it. */
     if (!topology_path || !host_file || !getenv(LB_LAUNCH_LOG_VARIABLE))
-        return lb_refuse(error, "the cluster's variables are missing, so the ranks would all run "
-                                "beside mpirun and use no emulated link; start it with the "
-                                "environment that lambdabed gives, and not through `env -i`");
+        return lb_bad_input(error,
+                            "the cluster's variables are missing, so the ranks would all run "
+                            "beside mpirun and use no emulated link; start it with the "
+                            "environment that lambdabed gives, and not through `env -i`");
     lb_topology *topology = lb_topology_load(topology_path, error);
     if (!topology)
         return false;

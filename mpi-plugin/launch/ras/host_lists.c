@@ -54,8 +54,8 @@ static uint32_t host_at(const lb_topology *topology, uint32_t address)
     if (address - LB_MANAGEMENT_NETWORK - 1 < topology->host_count)
         return address - LB_MANAGEMENT_NETWORK - 1;
     for (uint32_t way = 0; way < 2 * topology->link_count && address; way++)
-        if (lb_way_end(topology, way)->address == address)
-            return lb_way_end(topology, way)->node;
+        if (lb_directed_link_source(topology, way)->address == address)
+            return lb_directed_link_source(topology, way)->node;
     return LB_NO_NODE;
 }
 
@@ -69,23 +69,23 @@ static bool resolve(const lb_host_rules *rules, char *name, uint32_t *host, lb_e
         name[strcspn(name, ".")] = '\0';
     const char *node = matches(LOCAL_NAMES, name) ? rules->local : name;
     if (matches(HEAD_NAMES, node))
-        return lb_refuse(error,
-                         "'%s' is the head node, which has no emulated link and runs no ranks; "
-                         "name a host, from h0 to h%u",
-                         LB_SHOWN(name), topology->host_count - 1);
+        return lb_bad_input(error,
+                            "'%s' is the head node, which has no emulated link and runs no ranks; "
+                            "name a host, from h0 to h%u",
+                            LB_SHOWN(name), topology->host_count - 1);
     struct in_addr address;
     if (inet_pton(AF_INET, node, &address) != 1)
         return lb_topology_host(topology, node, host, error);
     *host = host_at(topology, ntohl(address.s_addr));
     return *host != LB_NO_NODE ||
-           lb_refuse(error, "no host has the address %s; name a host, from h0 to h%u", node,
-                     topology->host_count - 1);
+           lb_bad_input(error, "no host has the address %s; name a host, from h0 to h%u", node,
+                        topology->host_count - 1);
 }
 
 static bool parse_slots(const char *text, uint32_t *count, lb_error *error)
 {
     return lb_parse_count(text, 0, MAX_COUNT, count, error) ||
-           lb_refuse(error, "the number of slots: %s", error->text);
+           lb_bad_input(error, "the number of slots: %s", error->text);
 }
 
 /* NAME or NAME:SLOTS. */
@@ -117,10 +117,11 @@ static bool add(host_list *list, entry parsed, lb_error *error)
     asked->counted |= asked->entries > 1 || parsed.count != NO_COUNT;
     bool places = list->rules->in_sequence || parsed.rank != NO_COUNT;
     return !places || list->rules->oversubscribes || asked->entries <= topology->slots ||
-           lb_refuse(error,
-                     "%s is given more ranks than its %u slots; raise `slots` in the topology, or "
-                     "add --oversubscribe",
-                     topology->nodes[parsed.host].name, topology->slots);
+           lb_bad_input(
+               error,
+               "%s is given more ranks than its %u slots; raise `slots` in the topology, or "
+               "add --oversubscribe",
+               topology->nodes[parsed.host].name, topology->slots);
 }
 
 static uint32_t granted(lb_host_rules *rules, uint32_t slots)
@@ -174,7 +175,7 @@ char *lb_host_list_rewrite(lb_host_rules *rules, const char *list, uint32_t rank
         entry parsed;
         ok = parse_host(rules, word, &parsed, error) && add(&read, parsed, error);
     }
-    ok = ok && (read.count > 0 || lb_refuse(error, "it names no host; write one, such as h0"));
+    ok = ok && (read.count > 0 || lb_bad_input(error, "it names no host; write one, such as h0"));
     char *rewritten = ok ? write_list(&read, ranks) : NULL;
     free(read.entries);
     free(words);
@@ -210,12 +211,12 @@ static bool parse_rank(const lb_host_rules *rules, char **rest, entry *parsed, l
     const char *number = next_word(rest);
     char *name = next_word(rest);
     if (!name)
-        return lb_refuse(error, "a rank's line is like 'rank 0=h1 slot=0'");
+        return lb_bad_input(error, "a rank's line is like 'rank 0=h1 slot=0'");
     if (!parse_host(rules, name, parsed, error))
         return false;
     parsed->binding = *rest;
     return lb_parse_count(number, 0, MAX_COUNT, &parsed->rank, error) ||
-           lb_refuse(error, "the rank: %s", error->text);
+           lb_bad_input(error, "the rank: %s", error->text);
 }
 
 static bool parse_settings(char **rest, entry *parsed, lb_error *error)
@@ -226,10 +227,11 @@ static bool parse_settings(char **rest, entry *parsed, lb_error *error)
                            : matches(LIMIT_KEYS, key) ? &parsed->limit
                                                       : NULL;
         if (!value || (!number && !matches(SSH_KEYS, key)))
-            return lb_refuse(error,
-                             "cannot read '%s'; a line is one host, with slots=N and max_slots=N "
-                             "if you like",
-                             LB_SHOWN(key));
+            return lb_bad_input(
+                error,
+                "cannot read '%s'; a line is one host, with slots=N and max_slots=N "
+                "if you like",
+                LB_SHOWN(key));
         if (number && !parse_slots(value, number, error))
             return false;
     }
@@ -302,9 +304,9 @@ char *lb_host_file_rewrite(lb_host_rules *rules, const char *path, const char *t
     size_t number = 1;
     for (char *rest = lines; rest && ok; number++)
         ok = parse_line(&read, strsep(&rest, "\n"), error) ||
-             lb_refuse(error, "%s:%zu: %s", LB_SHOWN_PATH(path), number, error->text);
-    ok = ok && (read.count > 0 ||
-                lb_refuse(error, "%s names no host; write one on each line", LB_SHOWN_PATH(path)));
+             lb_bad_input(error, "%s:%zu: %s", LB_SHOWN_PATH(path), number, error->text);
+    ok = ok && (read.count > 0 || lb_bad_input(error, "%s names no host; write one on each line",
+                                               LB_SHOWN_PATH(path)));
     char *rewritten = ok ? write_file(&read) : NULL;
     free(read.entries);
     free(lines);

@@ -54,12 +54,12 @@ static void receive_flow(int fd)
     opening asked = {0};
     closing seen = {.intact = true};
     uint8_t *buffer = lb_malloc(CYCLE);
-    bool well = get(fd, &asked, sizeof asked);
-    for (uint64_t i = 0; i < asked.echoes && well; i++)
-        well = get(fd, buffer, 1) && put(fd, buffer, 1);
-    for (uint64_t at = 0; at < asked.bytes && well;) {
+    bool ok = get(fd, &asked, sizeof asked);
+    for (uint64_t i = 0; i < asked.echoes && ok; i++)
+        ok = get(fd, buffer, 1) && put(fd, buffer, 1);
+    for (uint64_t at = 0; at < asked.bytes && ok;) {
         ssize_t size = recv(fd, buffer, MIN(asked.bytes - at, CYCLE - at % CYCLE), 0);
-        if (!(well = size > 0))
+        if (!(ok = size > 0))
             break;
         seen.ended = lb_now();
         seen.intact &= memcmp(buffer, data + at % CYCLE, (size_t)size) == 0;
@@ -68,7 +68,7 @@ static void receive_flow(int fd)
         seen.late_bytes += seen.ended > seen.half ? (uint64_t)size : 0;
         at += (uint64_t)size;
     }
-    if (well && put(fd, &seen, sizeof seen))
+    if (ok && put(fd, &seen, sizeof seen))
         get(fd, buffer, 1); /* until the sender's reset */
     free(buffer);
 }
@@ -132,16 +132,16 @@ static json_t *send_flow(int fd, const json_t *order)
     if (!connect_to(fd, order))
         return json_pack("{ss+}", "error",
                          "no connection: ", errno == EINPROGRESS ? "no answer" : strerror(errno));
-    bool well = put(fd, &asked, sizeof asked);
-    for (uint64_t i = 0; i < asked.echoes && well; i++) {
+    bool ok = put(fd, &asked, sizeof asked);
+    for (uint64_t i = 0; i < asked.echoes && ok; i++) {
         lb_time sent = lb_now();
-        well = put(fd, "x", 1) && get(fd, &(char){0}, 1);
+        ok = put(fd, "x", 1) && get(fd, &(char){0}, 1);
         round_trip = MIN(round_trip, lb_now() - sent);
     }
     lb_time began = lb_now();
-    for (uint64_t at = 0; at < asked.bytes && well; at += CYCLE)
-        well = put(fd, data, MIN(asked.bytes - at, CYCLE));
-    if (!well || !get(fd, &seen, sizeof seen))
+    for (uint64_t at = 0; at < asked.bytes && ok; at += CYCLE)
+        ok = put(fd, data, MIN(asked.bytes - at, CYCLE));
+    if (!ok || !get(fd, &seen, sizeof seen))
         return json_pack("{ss+}", "error",
                          "the transfer stopped: ", errno == EAGAIN ? "no answer" : strerror(errno));
     if (!seen.intact)

@@ -17,12 +17,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/ipc/channel.h"
 #include "common/abi/routes.h"
-#include "testbed/check/probe/datagrams.h"
-#include "testbed/check/probe/flows.h"
+#include "common/ipc/channel.h"
 #include "common/process.h"
 #include "common/strv.h"
+#include "testbed/check/probe/datagrams.h"
+#include "testbed/check/probe/flows.h"
 #include "topologies/model/topology.h"
 #include "transport/awg/client/client.h"
 
@@ -50,8 +50,8 @@ static json_t *shout(const json_t *request, lb_error *error)
 
 static json_t *send_signals(const json_t *request, lb_error *error)
 {
-    lb_signal signal = {.host = (uint32_t)lb_json_integer(request, "host"),
-                        .port = (uint32_t)lb_json_integer(request, "port")};
+    lb_awg_signal signal = {.host = (uint32_t)lb_json_integer(request, "host"),
+                            .port = (uint32_t)lb_json_integer(request, "port")};
     for (long long i = 0; i < lb_json_integer(request, "count"); i++)
         if (!lb_board_write(board, 0, NULL, 0, &signal, error))
             return NULL;
@@ -63,7 +63,7 @@ static json_t *await_signals(const json_t *request, lb_error *error)
     lb_time deadline =
         lb_now() + (lb_time)(json_number_value(json_object_get(request, "patience")) * LB_SECOND);
     json_t *hops = json_array();
-    lb_signal signal = {0};
+    lb_awg_signal signal = {0};
     lb_board_news news = LB_BOARD_CHANGED;
     while (news != LB_BOARD_QUIET &&
            (long long)json_array_size(hops) < lb_json_integer(request, "count") &&
@@ -139,17 +139,16 @@ int main(void)
     board = lb_board_open(getenv(LB_BOARDS_VARIABLE), &error);
     unsigned port = lb_flows_serve(&error);
     unsigned datagram_port = port ? lb_datagrams_open(&error) : 0;
-    bool well =
-        reply(channel,
-              datagram_port
-                  ? json_pack("{si si sI}", "port", (int)port, "datagram_port", (int)datagram_port,
-                              "board_port", (json_int_t)(board ? lb_board_about(board)->port : 0))
-                  : NULL,
-              &error);
-    for (json_t *request = NULL; well && lb_channel_receive(channel, LB_NEVER, &request, &error);
+    bool ok = reply(channel,
+                    datagram_port ? json_pack("{si si sI}", "port", (int)port, "datagram_port",
+                                              (int)datagram_port, "board_port",
+                                              (json_int_t)(board ? lb_board_about(board)->port : 0))
+                                  : NULL,
+                    &error);
+    for (json_t *request = NULL; ok && lb_channel_receive(channel, LB_NEVER, &request, &error);
          json_decref(request))
-        well = await_signal(channel, request, &error) &&
-               reply(channel, answer(request, &error), &error);
+        ok = await_signal(channel, request, &error) &&
+             reply(channel, answer(request, &error), &error);
     lb_channel_close(channel);
     return 0;
 }

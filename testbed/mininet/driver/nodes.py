@@ -15,7 +15,7 @@ import mininet.node
 
 from .model import BuildError
 
-IPERF_PATIENCE = 15  # emulated seconds, beyond the test's own
+IPERF_TIMEOUT = 15  # emulated seconds, beyond the test's own
 IPERF_RATE = r"[\d.]+ \w?bits/sec"
 
 
@@ -51,7 +51,7 @@ class Network(mininet.net.Mininet):  # type: ignore[misc]
         client, server = hosts or (self.hosts[0], self.hosts[-1])
         mininet.log.output(f"*** Iperf: testing {l4Type} bandwidth between {client} and {server}\n")
         udp = ["-u", "-b", shlex.quote(udpBw)] if l4Type == "UDP" else []
-        server.sendCmd("timeout --foreground", seconds + IPERF_PATIENCE, "iperf -s", *udp[:1])
+        server.sendCmd("timeout --foreground", seconds + IPERF_TIMEOUT, "iperf -s", *udp[:1])
         _listen_for(server, "listening")
         sent = re.search(IPERF_RATE, client.cmd("iperf -c", server.IP(), "-t", seconds, *udp))
         rates = [_listen_for(server, IPERF_RATE) if sent else "none", sent[0] if sent else "none"]

@@ -18,7 +18,7 @@ import mininet.log
 from .model import BuildError
 from .nodes import IsolatedNode, Network
 
-MOST_DESCRIPTORS = 251
+MAX_DESCRIPTORS = 251
 ANSWER_SECONDS = 10
 SHELL_PROMPT = "\x7f"
 
@@ -26,7 +26,7 @@ SHELL_PROMPT = "\x7f"
 def _receive(connection: socket.socket) -> tuple[dict[str, Any], list[int]]:
     """An empty message means that the client has gone."""
     try:
-        _, fds, _, _ = socket.recv_fds(connection, 1, MOST_DESCRIPTORS)
+        _, fds, _, _ = socket.recv_fds(connection, 1, MAX_DESCRIPTORS)
     except ConnectionError:
         fds = []
     if not fds:

@@ -9,7 +9,7 @@
 bool lb_backlog_add(lb_backlog *backlog, const lb_board_event *event)
 {
     size_t count = backlog->end - backlog->first;
-    if (count == LB_MOST_EVENTS)
+    if (count == LB_MAX_EVENTS)
         return false;
     if (backlog->first > count) {
         memmove(backlog->events, backlog->events + backlog->first, count * sizeof *event);

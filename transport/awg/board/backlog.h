@@ -3,7 +3,7 @@
 
 #include "transport/awg/client/protocol.h"
 
-#define LB_MOST_EVENTS (1024 * 1024)
+#define LB_MAX_EVENTS (1024 * 1024)
 
 /* Starts zeroed. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     size_t first, end;
 } lb_backlog;
 
-/* False, and nothing is added, if there are LB_MOST_EVENTS. */
+/* False, and nothing is added, if there are LB_MAX_EVENTS. */
 bool lb_backlog_add(lb_backlog *backlog, const lb_board_event *event);
 
 /* Sends as many as the socket takes. */

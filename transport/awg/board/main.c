@@ -129,13 +129,13 @@ static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
 static bool set_up(int argc, char **argv, lb_error *error)
 {
     if (argc != 4)
-        return lb_refuse(error, "usage: lambdabed-board TOPOLOGY HOST CONTROL_SOCKET");
+        return lb_bad_input(error, "usage: lambdabed-board TOPOLOGY HOST CONTROL_SOCKET");
     const lb_topology *topology = lb_topology_load(argv[1], error);
     board.tuner = (lb_tuner){.path = argv[3], .topology = topology};
     if (!topology || !lb_topology_host(topology, argv[2], &board.tuner.host, error))
         return false;
     if (topology->awg.node == LB_NO_NODE)
-        return lb_refuse(error, "%s has no 'awg' section", topology->name);
+        return lb_bad_input(error, "%s has no 'awg' section", topology->name);
     return build(topology, board.tuner.host, error);
 }
 

@@ -13,7 +13,7 @@
 
 #define REQUESTS_A_TURN 16
 /* Beyond the model's own queue. Programs keep to that themselves, so this only bounds many. */
-#define MOST_BACKLOG (64 * 1024 * 1024)
+#define MAX_BACKLOG (64 * 1024 * 1024)
 
 typedef struct {
     int requests, events; /* -1 once it is to be removed */
@@ -37,7 +37,7 @@ struct lb_ports {
     lb_backlog unclaimed; /* signals to regions that nobody here has open */
     struct {
         lb_board_request head;
-        uint8_t bytes[LB_BOARD_MOST_BYTES];
+        uint8_t bytes[LB_BOARD_MAX_BYTES];
     } request;
 };
 
@@ -67,7 +67,7 @@ static void post(port *to, const lb_board_event *event)
     lb_backlog_send(&to->backlog, to->events);
 }
 
-static void on_signal(void *context, const lb_signal *signal, lb_time when)
+static void on_signal(void *context, const lb_awg_signal *signal, lb_time when)
 {
     lb_ports *ports = context;
     lb_board_event event = {.is_signal = true, .at = when, .signal = *signal};
@@ -80,7 +80,7 @@ static void on_signal(void *context, const lb_signal *signal, lb_time when)
         }
     }
     if (!heard && signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
-        lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MOST_EVENTS);
+        lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MAX_EVENTS);
 }
 
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
@@ -240,7 +240,7 @@ static bool hear(lb_ports *ports, port *from)
 static void dismiss(lb_ports *ports, port *gone)
 {
     if (gone->overrun)
-        lb_log("a program is cut off: %d signals wait for it", LB_MOST_EVENTS);
+        lb_log("a program is cut off: %d signals wait for it", LB_MAX_EVENTS);
     lb_ring_submit_claim(ports->ring, LB_CELL_RELEASE, gone->number,
                          &(lb_claim){.offset = LB_ALL_REGIONS}, ports->now);
     close(gone->requests);
@@ -256,7 +256,7 @@ size_t lb_ports_watch_count(const lb_ports *ports)
 
 void lb_ports_watch(const lb_ports *ports, struct pollfd *watched)
 {
-    bool has_room = lb_ring_backlog(ports->ring) < ports->setup.hello.model.queue + MOST_BACKLOG;
+    bool has_room = lb_ring_backlog(ports->ring) < ports->setup.hello.model.queue + MAX_BACKLOG;
     for (const port *one = ports->all; one < ports->all + ports->count; one++) {
         bool behind = one->backlog.first < one->backlog.end;
         *watched++ =

@@ -14,11 +14,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/descriptors.h"
 #include "common/memory.h"
-#include "common/abi/virtual_time.h"
 
-#define HELLO_PATIENCE (30 * LB_SECOND)
+#define HELLO_TIMEOUT (30 * LB_SECOND)
 
 struct lb_board {
     lb_board_hello about;
@@ -69,7 +69,7 @@ static bool take_hello(lb_board *board)
 {
     int fds[LB_BOARD_DESCRIPTORS];
     size_t count = LB_COUNT(fds);
-    for (errno = 0; !wait_for(board->requests, HELLO_PATIENCE) && errno == EINTR;)
+    for (errno = 0; !wait_for(board->requests, HELLO_TIMEOUT) && errno == EINTR;)
         errno = 0;
     if (lb_packet_receive(board->requests, &board->about, sizeof board->about, fds, &count) !=
             sizeof board->about ||
@@ -86,24 +86,25 @@ static bool connect_to(lb_board *board, const char *folder, lb_error *error)
     struct utsname own;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (!folder)
-        return lb_refuse(error, "there is no AWG ring here; run inside a cluster whose topology "
-                                "has an 'awg' section, such as awg-4");
+        return lb_bad_input(error, "there is no AWG ring here; run inside a cluster whose topology "
+                                   "has an 'awg' section, such as awg-4");
     uname(&own);
     snprintf(address.sun_path, sizeof address.sun_path, "%.90s/%.16s", folder, own.nodename);
     board->requests = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (connect(board->requests, (struct sockaddr *)&address, sizeof address) < 0)
         return errno == ENOENT
-                   ? lb_refuse(error,
-                               "%s has no board; run on a host, with mpirun or `lambdabed exec`",
-                               own.nodename)
+                   ? lb_bad_input(error,
+                                  "%s has no board; run on a host, with mpirun or `lambdabed exec`",
+                                  own.nodename)
                    : lb_fail(error, "cannot connect to %s: %s", address.sun_path, strerror(errno));
     if (!take_hello(board))
         return lb_fail(error,
                        "the board of %s does not answer; see `lambdabed status` and `ulimit -n`",
                        own.nodename);
     return lb_virtual_time()->is_on() ||
-           lb_refuse(error, "this program runs outside the cluster's clock, which the board keeps; "
-                            "link it dynamically");
+           lb_bad_input(error,
+                        "this program runs outside the cluster's clock, which the board keeps; "
+                        "link it dynamically");
 }
 
 lb_board *lb_board_open(const char *folder, lb_error *error)
@@ -240,18 +241,18 @@ bool lb_board_release(lb_board *board, const lb_claim *claim, lb_grant *grant, l
 
 /* A long write goes in parts, between which others get the bus. Only the first is an access. */
 bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t size,
-                    const lb_signal *signal, lb_error *error)
+                    const lb_awg_signal *signal, lb_error *error)
 {
     const lb_awg *model = &board->about.model;
     size_t at = 0;
     do {
         if (board->unflushed >= model->queue && !lb_board_flush(board, error))
             return false;
-        size_t part = MIN(size - at, LB_BOARD_MOST_BYTES / model->frame * model->frame);
+        size_t part = MIN(size - at, LB_BOARD_MAX_BYTES / model->frame * model->frame);
         lb_board_request request = {.kind = LB_BOARD_WRITE,
                                     .offset = offset + (uint32_t)at,
                                     .signals = signal && at + part == size,
-                                    .signal = signal ? *signal : (lb_signal){0}};
+                                    .signal = signal ? *signal : (lb_awg_signal){0}};
         lb_time duration = lb_awg_time_at(model->write, part) +
                            model->access * ((at == 0 && part > 0) + (lb_time)request.signals);
         lb_time begins = book_bus(board, begin_access(), duration);
@@ -271,7 +272,7 @@ static bool read_copy(lb_board *board, uint32_t offset, void *bytes, size_t size
 {
     const lb_awg *model = &board->about.model;
     for (size_t at = 0, part = 0; at < size; at += part) {
-        part = MIN(size - at, LB_BOARD_MOST_BYTES);
+        part = MIN(size - at, LB_BOARD_MAX_BYTES);
         lb_time duration = lb_awg_time_at(model->read, part) + (at ? 0 : model->access);
         lb_time begins = book_bus(board, begin_access(), duration);
         sleep_until(begins);
@@ -298,7 +299,7 @@ bool lb_board_read_signalled(lb_board *board, uint32_t offset, void *bytes, size
     return read_copy(board, offset, bytes, size, false, error);
 }
 
-lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_signal *signal)
+lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal)
 {
     lb_board_event event;
     long size = 0;

@@ -22,7 +22,7 @@ bool lb_board_check(const lb_board *board, lb_error *error);
 
 /* The range must lie in the memory. The signal follows the bytes, and may be NULL. */
 bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t size,
-                    const lb_signal *signal, lb_error *error);
+                    const lb_awg_signal *signal, lb_error *error);
 bool lb_board_read(lb_board *board, uint32_t offset, void *bytes, size_t size, lb_error *error);
 
 /* The same, for bytes that were written before a signal that has come. */
@@ -50,4 +50,4 @@ typedef enum {
 } lb_board_news;
 
 /* Waits until the deadline at most; one of 0 only looks. */
-lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_signal *signal);
+lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal);

@@ -36,7 +36,7 @@ static int status_of(bool done)
 static bool exists(const lambdabed_awg *handle)
 {
     if (!handle)
-        lb_refuse(&failure, "the handle is NULL; check what lambdabed_awg_open returns");
+        lb_bad_input(&failure, "the handle is NULL; check what lambdabed_awg_open returns");
     return handle;
 }
 
@@ -45,7 +45,8 @@ static bool enter(lambdabed_awg *handle)
 {
     return exists(handle) &&
            (!atomic_exchange(&handle->in_use, true) ||
-            lb_refuse(&failure, "another thread is using this handle; open one for each thread"));
+            lb_bad_input(&failure,
+                         "another thread is using this handle; open one for each thread"));
 }
 
 static int leave(lambdabed_awg *handle, int result)
@@ -57,8 +58,8 @@ static int leave(lambdabed_awg *handle, int result)
 static bool make_claim(const char *name, size_t size, lb_claim *claim)
 {
     if (!name || !*name || strlen(name) >= LB_REGION_NAME)
-        return lb_refuse(&failure, "'%s' cannot name a region; use 1 to %d bytes",
-                         LB_SHOWN(name ? name : ""), LB_REGION_NAME - 1);
+        return lb_bad_input(&failure, "'%s' cannot name a region; use 1 to %d bytes",
+                            LB_SHOWN(name ? name : ""), LB_REGION_NAME - 1);
     *claim = (lb_claim){.size = (uint32_t)MIN(size, UINT32_MAX)};
     memcpy(claim->name, name, strlen(name));
     return true;
@@ -69,21 +70,23 @@ static bool check_grant(const lb_board *board, const char *name, size_t size, co
     uint64_t memory = lb_board_about(board)->model.memory;
     if (grant->region.size)
         return !size || size == grant->region.size ||
-               lb_refuse(&failure,
-                         "the region '%s' has %u bytes, not %zu; open it with that size or with 0, "
-                         "or remove it first",
-                         LB_SHOWN(name), grant->region.size, size);
+               lb_bad_input(
+                   &failure,
+                   "the region '%s' has %u bytes, not %zu; open it with that size or with 0, "
+                   "or remove it first",
+                   LB_SHOWN(name), grant->region.size, size);
     if (grant->crowded)
-        return lb_refuse(&failure, "the board has its limit of %d regions and handles; close some",
-                         LB_MAX_REGIONS);
+        return lb_bad_input(&failure,
+                            "the board has its limit of %d regions and handles; close some",
+                            LB_MAX_REGIONS);
     if (!size)
-        return lb_refuse(&failure, "there is no region '%s'; give a size to make it",
-                         LB_SHOWN(name));
-    return lb_refuse(&failure,
-                     "the region '%s' needs %zu bytes in one piece, and the board has %s of which "
-                     "%s is in use; raise 'memory' under 'awg', or remove a region",
-                     LB_SHOWN(name), size, lb_format_bytes(memory).text,
-                     lb_format_bytes(grant->in_use).text);
+        return lb_bad_input(&failure, "there is no region '%s'; give a size to make it",
+                            LB_SHOWN(name));
+    return lb_bad_input(
+        &failure,
+        "the region '%s' needs %zu bytes in one piece, and the board has %s of which "
+        "%s is in use; raise 'memory' under 'awg', or remove a region",
+        LB_SHOWN(name), size, lb_format_bytes(memory).text, lb_format_bytes(grant->in_use).text);
 }
 
 lambdabed_awg *lambdabed_awg_open(const char *name, size_t size)
@@ -127,10 +130,10 @@ int lambdabed_awg_remove(const char *name)
     bool done = board && lb_board_release(board, &claim, &grant, &failure);
     lb_board_close(board);
     if (done && grant.open)
-        done = lb_refuse(&failure, "the region '%s' is open; close it on every host first",
-                         LB_SHOWN(name));
+        done = lb_bad_input(&failure, "the region '%s' is open; close it on every host first",
+                            LB_SHOWN(name));
     else if (done && !grant.region.size)
-        done = lb_refuse(&failure, "there is no region '%s'", LB_SHOWN(name));
+        done = lb_bad_input(&failure, "there is no region '%s'", LB_SHOWN(name));
     return status_of(done);
 }
 
@@ -152,10 +155,10 @@ int lambdabed_awg_hosts(const lambdabed_awg *region)
 static bool can_access(const lambdabed_awg *handle, size_t offset, const void *bytes, size_t size)
 {
     if (!bytes && size > 0)
-        return lb_refuse(&failure, "the buffer for %zu bytes is NULL", size);
+        return lb_bad_input(&failure, "the buffer for %zu bytes is NULL", size);
     return (offset <= handle->region.size && size <= handle->region.size - offset) ||
-           lb_refuse(&failure, "%zu bytes at offset %zu are outside the region, which has %u", size,
-                     offset, handle->region.size);
+           lb_bad_input(&failure, "%zu bytes at offset %zu are outside the region, which has %u",
+                        size, offset, handle->region.size);
 }
 
 static bool write_bytes(lambdabed_awg *region, size_t offset, const void *bytes, size_t size)
@@ -204,8 +207,8 @@ static bool can_signal(const lb_board *board, int host)
 {
     const lb_board_hello *about = lb_board_about(board);
     if (host < 0 || (uint32_t)host >= about->hosts)
-        return lb_refuse(&failure, "there is no host %d; the hosts are 0 to %u", host,
-                         about->hosts - 1);
+        return lb_bad_input(&failure, "there is no host %d; the hosts are 0 to %u", host,
+                            about->hosts - 1);
     return lb_board_check(board, &failure) &&
            (lb_board_reaches(board, (uint32_t)host, UINT64_MAX) ||
             lb_fail(&failure, "h%d is not in the ring of h%u; see `lambdabed awg`", host,
@@ -216,7 +219,7 @@ int lambdabed_awg_signal(lambdabed_awg *region, int host, uint64_t value)
 {
     if (!enter(region))
         return -1;
-    lb_signal signal = {.host = (uint32_t)host, .port = LB_REGION_PORT | region->region.offset};
+    lb_awg_signal signal = {.host = (uint32_t)host, .port = LB_REGION_PORT | region->region.offset};
     memcpy(signal.value, &value, sizeof value);
     return leave(region, status_of(can_signal(region->board, host) &&
                                    lb_board_write(region->board, 0, NULL, 0, &signal, &failure)));
@@ -225,13 +228,13 @@ int lambdabed_awg_signal(lambdabed_awg *region, int host, uint64_t value)
 static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64_t *value)
 {
     if (isnan(seconds))
-        return status_of(lb_refuse(
+        return status_of(lb_bad_input(
             &failure,
             "the timeout is not a number; give seconds, or a negative time to wait for ever"));
     lb_time deadline = seconds >= 0 && seconds < LONGEST_WAIT
                            ? lb_now() + (lb_time)(seconds * LB_SECOND)
                            : LB_NEVER;
-    lb_signal signal = {0};
+    lb_awg_signal signal = {0};
     lb_board_news news = LB_BOARD_CHANGED;
     while (news == LB_BOARD_CHANGED) {
         if (!lb_board_check(region->board, &failure))

@@ -6,8 +6,8 @@
 
 #include "transport/awg/ring/ring.h"
 
-#define LB_BOARD_LISTENER_FD 3          /* which the board inherits */
-#define LB_BOARD_MOST_BYTES (64 * 1024) /* of data in one request */
+#define LB_BOARD_LISTENER_FD 3         /* which the board inherits */
+#define LB_BOARD_MAX_BYTES (64 * 1024) /* of data in one request */
 
 /* With a named region's offset, the port of the programs that have that region open. */
 #define LB_REGION_PORT 0x80000000U
@@ -48,7 +48,7 @@ typedef struct {
     uint32_t offset;
     uint32_t signals; /* 1 if the signal follows the write */
     lb_time at;
-    lb_signal signal;
+    lb_awg_signal signal;
     lb_claim claim;
 } lb_board_request;
 
@@ -61,5 +61,5 @@ typedef struct {
 typedef struct {
     bool is_signal; /* or the ring has changed */
     lb_time at;
-    lb_signal signal;
+    lb_awg_signal signal;
 } lb_board_event;

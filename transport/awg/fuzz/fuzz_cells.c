@@ -19,7 +19,7 @@ static void on_send(void *context, const lb_cell *cell)
     lb_cell_write(cell, bytes);
 }
 
-static void on_signal(void *context, const lb_signal *signal, lb_time when)
+static void on_signal(void *context, const lb_awg_signal *signal, lb_time when)
 {
     (void)context, (void)when;
     assert(signal->host < LB_AWG_MAX_HOSTS);

@@ -11,8 +11,8 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "transport/tcp/sockets.h"
 #include "transport/state.h"
+#include "transport/tcp/sockets.h"
 
 typedef struct {
     lb_name from;
@@ -24,7 +24,7 @@ typedef struct {
 } letter;
 _Static_assert(sizeof(letter) == LB_SIGNAL_SIZE, "a letter is a signal's value");
 
-bool lb_letters_open(lb_transport *transport, lb_error *error)
+bool lb_awg_path_open(lb_transport *transport, lb_error *error)
 {
     const lb_transport_config *config = &transport->config;
     if (!config->boards)
@@ -57,10 +57,10 @@ static void give_up(lb_transport *transport, char *text)
 
 static void lose(lb_transport *transport, lb_peer *peer)
 {
-    lb_parcels copies = STAILQ_HEAD_INITIALIZER(copies);
+    lb_frame_queue copies = STAILQ_HEAD_INITIALIZER(copies);
     bool needed = !STAILQ_EMPTY(&peer->out.circle.flights) || !STAILQ_EMPTY(&peer->out.queue);
     peer->out.ring_lost = true;
-    lb_circle_clear(&peer->out.circle, &copies);
+    lb_ring_buffer_clear(&peer->out.circle, &copies);
     lb_sender_resend(transport, peer, &copies);
     if (transport->config.ring_only && needed)
         give_up(transport,
@@ -69,14 +69,14 @@ static void lose(lb_transport *transport, lb_peer *peer)
                           peer->card.name.rank, peer->card.host));
 }
 
-bool lb_letters_reach(lb_transport *transport, lb_peer *peer)
+bool lb_awg_path_reach(lb_transport *transport, lb_peer *peer)
 {
     if (peer->out.ring_lost || !reaches(transport, peer))
         lose(transport, peer);
     return !peer->out.ring_lost;
 }
 
-bool lb_letters_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size)
+bool lb_awg_path_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size)
 {
     if (peer->out.ring_lost || !reaches(transport, peer) ||
         peer->card.name.job != transport->card.name.job)
@@ -90,7 +90,7 @@ bool lb_letters_are_quicker(const lb_transport *transport, const lb_peer *peer, 
 /* A failure shows as a change of the ring, and is dealt with then. */
 static void post(lb_transport *transport, lb_peer *peer, letter text, const uint8_t *frame)
 {
-    lb_signal signal = {.host = peer->card.board.host, .port = peer->card.board.port};
+    lb_awg_signal signal = {.host = peer->card.board.host, .port = peer->card.board.port};
     text.from = transport->card.name;
     text.reply_port = transport->card.board.port;
     text.to_job = peer->card.name.job;
@@ -99,25 +99,25 @@ static void post(lb_transport *transport, lb_peer *peer, letter text, const uint
     lb_board_write(transport->ring.board, text.offset, frame, text.size, &signal, &(lb_error){0});
 }
 
-void lb_letters_prod(lb_transport *transport, lb_peer *peer)
+void lb_awg_path_prod(lb_transport *transport, lb_peer *peer)
 {
-    if (lb_circle_asks(&peer->out.circle, true))
+    if (lb_ring_buffer_asks(&peer->out.circle, true))
         post(transport, peer, (letter){.asks = true}, NULL);
 }
 
-void lb_letters_receipt(lb_transport *transport, lb_peer *peer)
+void lb_awg_path_receipt(lb_transport *transport, lb_peer *peer)
 {
     post(transport, peer, (letter){0}, NULL);
 }
 
-static size_t limit_in(const lb_circle *circle, uint64_t whole_size)
+static size_t limit_in(const lb_ring_buffer *circle, uint64_t whole_size)
 {
     return MIN(lb_awg_piece(whole_size), circle->region.size / 4);
 }
 
-bool lb_letters_way(lb_transport *transport, lb_peer *peer, lb_way *way)
+bool lb_awg_path_way(lb_transport *transport, lb_peer *peer, lb_way *way)
 {
-    const lb_circle *circle = &peer->out.circle;
+    const lb_ring_buffer *circle = &peer->out.circle;
     const lb_send *send = STAILQ_FIRST(&peer->out.queue);
     const lb_awg *model = &lb_board_about(transport->ring.board)->model;
     size_t heading = LB_FRAME_HEADER + send->message.head_size;
@@ -134,24 +134,24 @@ bool lb_letters_way(lb_transport *transport, lb_peer *peer, lb_way *way)
             (double)(lb_awg_time_at(model->write, 1000) + lb_awg_time_at(model->read, 1000));
         *way = (lb_way){limit_in(circle, send->whole_size), send->whole_size,
                         MAX(MAX(buses, (double)lb_awg_time_at(model->rate, 1000)), 1) / 1000};
-        size_t room = lb_circle_room(circle);
+        size_t room = lb_ring_buffer_room(circle);
         if (room >= heading + MIN(way->limit, send->message.body_size)) {
             way->limit = MIN(way->limit, room - heading);
             return true;
         }
     }
-    lb_letters_prod(transport, peer);
+    lb_awg_path_prod(transport, peer);
     return false;
 }
 
-void lb_letters_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame)
+void lb_awg_path_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame)
 {
-    lb_parcel *parcel = lb_parcel_as_sent(frame);
+    lb_frame_buffer *parcel = lb_frame_buffer_as_sent(frame);
     letter text = {.size = (uint32_t)lb_frame_size(frame)};
     bool kept = !transport->config.ring_only;
     text.offset =
-        lb_circle_add(&peer->out.circle, frame->sequence, text.size, kept ? parcel : NULL);
-    text.asks = lb_circle_asks(&peer->out.circle, false);
+        lb_ring_buffer_add(&peer->out.circle, frame->sequence, text.size, kept ? parcel : NULL);
+    text.asks = lb_ring_buffer_asks(&peer->out.circle, false);
     transport->out.counters.ring_bytes += text.size;
     if (!peer->out.ring_used)
         SLIST_INSERT_HEAD(&transport->ring.used, peer, out.next_on_ring);
@@ -166,7 +166,7 @@ static void review(lb_transport *transport)
     pthread_mutex_lock(&transport->sending);
     for (lb_peer *peer = SLIST_FIRST(&transport->ring.used); peer;
          peer = SLIST_NEXT(peer, out.next_on_ring))
-        if (!peer->out.ring_lost && !lb_letters_reach(transport, peer))
+        if (!peer->out.ring_lost && !lb_awg_path_reach(transport, peer))
             lb_sender_pump(transport, peer);
     pthread_mutex_unlock(&transport->sending);
     if (!lb_board_check(transport->ring.board, &(lb_error){0}))
@@ -179,7 +179,7 @@ static lb_peer *take_receipt(lb_transport *transport, const letter *text, uint32
     lb_peer *peer = lb_peers_find(transport, text->from);
     if (!peer->card.board.port)
         peer->card.board = (lb_board_address){host, text->reply_port, UINT64_MAX};
-    lb_circle_consumed(&peer->out.circle, text->consumed);
+    lb_ring_buffer_consumed(&peer->out.circle, text->consumed);
     if (!peer->out.ring_lost)
         lb_queues_tidy(transport, peer);
     lb_sender_pump(transport, peer);
@@ -187,7 +187,7 @@ static lb_peer *take_receipt(lb_transport *transport, const letter *text, uint32
     return peer;
 }
 
-static bool read_frame(lb_transport *transport, const letter *text, lb_parcel *parcel,
+static bool read_frame(lb_transport *transport, const letter *text, lb_frame_buffer *parcel,
                        lb_error *error)
 {
     lb_frame *frame = &parcel->frame;
@@ -209,7 +209,7 @@ static void take_frame(lb_transport *transport, lb_peer *peer, const letter *tex
     bool inside =
         text->size >= LB_FRAME_HEADER && text->size <= LB_MAX_FRAME &&
         (uint64_t)text->offset + text->size <= lb_board_about(transport->ring.board)->model.memory;
-    lb_parcel *parcel = lb_malloc(sizeof *parcel + (inside ? text->size : 0));
+    lb_frame_buffer *parcel = lb_malloc(sizeof *parcel + (inside ? text->size : 0));
     if (inside && read_frame(transport, text, parcel, &error) && reaches(transport, peer)) {
         STAILQ_INSERT_TAIL(&peer->in.from_ring, parcel, next);
         return;
@@ -219,9 +219,9 @@ static void take_frame(lb_transport *transport, lb_peer *peer, const letter *tex
         lb_receiver_refuse(transport, peer, &error);
 }
 
-void lb_letters_readable(lb_transport *transport)
+void lb_awg_path_readable(lb_transport *transport)
 {
-    lb_signal signal = {0};
+    lb_awg_signal signal = {0};
     letter text;
     lb_board_news news = lb_board_await(transport->ring.board, 0, &signal);
     memcpy(&text, signal.value, sizeof text);

@@ -7,8 +7,8 @@
 #include "common/units.h"
 #include "transport/state.h"
 
-#define USUAL_QUEUE (128 * 1024) /* at most, on demand: room for three of the largest pieces */
-#define SPARE_SHARE 8            /* one part in so many is left for other jobs' seeds */
+#define DEFAULT_QUEUE (128 * 1024) /* at most, on demand: room for three of the largest pieces */
+#define SPARE_SHARE 8              /* one part in so many is left for other jobs' seeds */
 #define AFTER_REFUSAL (10 * LB_MILLISECOND)
 
 static void count_held(lb_transport *transport, int64_t change)
@@ -24,9 +24,10 @@ static bool refuse_job(const lb_transport *transport, uint64_t seed, const lb_gr
     uint64_t needed = seed * transport->ranks * transport->ranks;
     uint64_t memory = lb_board_about(transport->ring.board)->model.memory;
     if (grant->crowded)
-        return lb_refuse(error, "the AWG board has its limit of %d regions; run fewer jobs at once",
-                         LB_MAX_REGIONS);
-    return lb_refuse(
+        return lb_bad_input(error,
+                            "the AWG board has its limit of %d regions; run fewer jobs at once",
+                            LB_MAX_REGIONS);
+    return lb_bad_input(
         error,
         "a job of %u ranks needs %s (%" PRIu64 " bytes) of the AWG board's memory, at %s a queue, "
         "and the board has %s%s; raise 'memory' under 'awg', %sor set btl_lambda_path to tree",
@@ -77,7 +78,7 @@ static bool is_seed(const lb_transport *transport, lb_region region)
 
 void lb_queues_tidy(lb_transport *transport, lb_peer *peer)
 {
-    lb_region done = lb_circle_take_retired(&peer->out.circle);
+    lb_region done = lb_ring_buffer_take_retired(&peer->out.circle);
     if (!done.size || is_seed(transport, done))
         return;
     count_held(transport, -(int64_t)done.size);
@@ -87,8 +88,8 @@ void lb_queues_tidy(lb_transport *transport, lb_peer *peer)
 
 static void move(lb_transport *transport, lb_peer *peer, lb_region region)
 {
-    lb_circle_move(&peer->out.circle, region);
-    lb_letters_prod(transport, peer);
+    lb_ring_buffer_move(&peer->out.circle, region);
+    lb_awg_path_prod(transport, peer);
     lb_queues_tidy(transport, peer);
 }
 
@@ -116,7 +117,7 @@ static void add_partner(lb_transport *transport, lb_peer *fresh)
     transport->ring.partners++;
     uint64_t share = share_of(transport);
     for (lb_peer *peer = transport->members; peer < transport->members + transport->ranks; peer++) {
-        const lb_circle *circle = &peer->out.circle;
+        const lb_ring_buffer *circle = &peer->out.circle;
         if (circle->region.size > share && !is_seed(transport, circle->region) &&
             !circle->retired.size && !peer->out.ring_lost)
             move(transport, peer, seed_of(transport, peer));
@@ -139,12 +140,12 @@ static bool claim(lb_transport *transport, lb_peer *peer, uint64_t size)
 
 bool lb_queues_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, bool full)
 {
-    const lb_circle *circle = &peer->out.circle;
+    const lb_ring_buffer *circle = &peer->out.circle;
     if (!circle->region.size && !claim(transport, peer, seed_size(transport)) &&
         !claim(transport, peer, LB_MIN_QUEUE))
         return false;
     uint64_t size = circle->region.size;
-    uint64_t most = transport->config.queue ? transport->config.queue : USUAL_QUEUE;
+    uint64_t most = transport->config.queue ? transport->config.queue : DEFAULT_QUEUE;
     uint64_t wanted =
         MIN(MAX(power_of_two_from(4 * MIN(whole_size, most)), full ? 2 * size : 0), most);
     if (transport->config.fixed_layout || wanted <= size || circle->retired.size)

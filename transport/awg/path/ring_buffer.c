@@ -5,15 +5,15 @@
 
 #include "common/memory.h"
 
-void lb_circle_init(lb_circle *circle)
+void lb_ring_buffer_init(lb_ring_buffer *circle)
 {
-    *circle = (lb_circle){0};
+    *circle = (lb_ring_buffer){0};
     STAILQ_INIT(&circle->flights);
 }
 
-static void drop_first(lb_circle *circle, lb_parcels *copies)
+static void drop_first(lb_ring_buffer *circle, lb_frame_queue *copies)
 {
-    lb_flight *first = STAILQ_FIRST(&circle->flights);
+    lb_queued_frame *first = STAILQ_FIRST(&circle->flights);
     STAILQ_REMOVE_HEAD(&circle->flights, next);
     if (circle->retired_frames) {
         circle->retired_frames--;
@@ -31,28 +31,29 @@ static void drop_first(lb_circle *circle, lb_parcels *copies)
     free(first);
 }
 
-void lb_circle_clear(lb_circle *circle, lb_parcels *copies)
+void lb_ring_buffer_clear(lb_ring_buffer *circle, lb_frame_queue *copies)
 {
     while (!STAILQ_EMPTY(&circle->flights))
         drop_first(circle, copies);
 }
 
-static uint32_t room_at_head(const lb_circle *circle)
+static uint32_t room_at_head(const lb_ring_buffer *circle)
 {
     bool wrapped = circle->used > 0 && circle->head <= circle->tail;
     return (wrapped ? circle->tail : circle->region.size) - circle->head;
 }
 
-size_t lb_circle_room(const lb_circle *circle)
+size_t lb_ring_buffer_room(const lb_ring_buffer *circle)
 {
     return MAX(room_at_head(circle), circle->head > circle->tail ? circle->tail : 0);
 }
 
-uint32_t lb_circle_add(lb_circle *circle, uint32_t sequence, uint32_t size, lb_parcel *copy)
+uint32_t lb_ring_buffer_add(lb_ring_buffer *circle, uint32_t sequence, uint32_t size,
+                            lb_frame_buffer *copy)
 {
     uint32_t place = size <= room_at_head(circle) ? circle->head : 0;
-    lb_flight *flight = lb_malloc(sizeof *flight);
-    *flight = (lb_flight){
+    lb_queued_frame *flight = lb_malloc(sizeof *flight);
+    *flight = (lb_queued_frame){
         .sequence = sequence, .offset = circle->region.offset + place, .size = size, .copy = copy};
     STAILQ_INSERT_TAIL(&circle->flights, flight, next);
     circle->head = place + size;
@@ -61,7 +62,7 @@ uint32_t lb_circle_add(lb_circle *circle, uint32_t sequence, uint32_t size, lb_p
     return flight->offset;
 }
 
-bool lb_circle_asks(lb_circle *circle, bool urgent)
+bool lb_ring_buffer_asks(lb_ring_buffer *circle, bool urgent)
 {
     bool asks = urgent ? circle->unasked > 0
                        : MIN(circle->unasked, circle->used) >= circle->region.size / 4;
@@ -69,16 +70,16 @@ bool lb_circle_asks(lb_circle *circle, bool urgent)
     return asks;
 }
 
-void lb_circle_consumed(lb_circle *circle, uint32_t sequence)
+void lb_ring_buffer_consumed(lb_ring_buffer *circle, uint32_t sequence)
 {
     while (!STAILQ_EMPTY(&circle->flights) &&
            lb_before(STAILQ_FIRST(&circle->flights)->sequence, sequence))
         drop_first(circle, NULL);
 }
 
-void lb_circle_move(lb_circle *circle, lb_region region)
+void lb_ring_buffer_move(lb_ring_buffer *circle, lb_region region)
 {
-    const lb_flight *flight = NULL;
+    const lb_queued_frame *flight = NULL;
     STAILQ_FOREACH (flight, &circle->flights, next)
         circle->retired_frames++;
     circle->retired = circle->region;
@@ -86,7 +87,7 @@ void lb_circle_move(lb_circle *circle, lb_region region)
     circle->head = circle->tail = circle->used = 0;
 }
 
-lb_region lb_circle_take_retired(lb_circle *circle)
+lb_region lb_ring_buffer_take_retired(lb_ring_buffer *circle)
 {
     lb_region retired = circle->retired_frames ? (lb_region){0} : circle->retired;
     if (retired.size)

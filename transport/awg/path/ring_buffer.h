@@ -5,41 +5,42 @@
 #include "transport/awg/ring/replica.h"
 #include "transport/wire/frame.h"
 
-typedef struct lb_flight {
-    STAILQ_ENTRY(lb_flight) next;
+typedef struct lb_queued_frame {
+    STAILQ_ENTRY(lb_queued_frame) next;
     uint32_t sequence, offset, size;
-    lb_parcel *copy; /* or NULL */
-} lb_flight;
+    lb_frame_buffer *copy; /* or NULL */
+} lb_queued_frame;
 
 typedef struct {
     lb_region region;
     lb_region retired;     /* the one before, */
     size_t retired_frames; /* and how many of the flights are in it */
-    STAILQ_HEAD(, lb_flight) flights;
+    STAILQ_HEAD(, lb_queued_frame) flights;
     uint32_t head, tail, used; /* in the region */
     uint32_t unasked;          /* bytes since it last asked for a receipt */
-} lb_circle;
+} lb_ring_buffer;
 
-void lb_circle_init(lb_circle *circle);
+void lb_ring_buffer_init(lb_ring_buffer *circle);
 
 /* Forgets all flights, and adds their copies to the list, or frees them if that is NULL. */
-void lb_circle_clear(lb_circle *circle, lb_parcels *copies);
+void lb_ring_buffer_clear(lb_ring_buffer *circle, lb_frame_queue *copies);
 
 /* The size of the largest frame that fits now. */
-size_t lb_circle_room(const lb_circle *circle);
+size_t lb_ring_buffer_room(const lb_ring_buffer *circle);
 
 /* Takes over the copy, and returns the frame's offset in the memory. */
-uint32_t lb_circle_add(lb_circle *circle, uint32_t sequence, uint32_t size, lb_parcel *copy);
+uint32_t lb_ring_buffer_add(lb_ring_buffer *circle, uint32_t sequence, uint32_t size,
+                            lb_frame_buffer *copy);
 
 /* Whether to ask for a receipt now, which it then takes as done. Unless it is `urgent`, that is
  * only once a quarter of the queue waits for one, since replies carry receipts for nothing. */
-bool lb_circle_asks(lb_circle *circle, bool urgent);
+bool lb_ring_buffer_asks(lb_ring_buffer *circle, bool urgent);
 
 /* The receiver has consumed the frames before this number. */
-void lb_circle_consumed(lb_circle *circle, uint32_t sequence);
+void lb_ring_buffer_consumed(lb_ring_buffer *circle, uint32_t sequence);
 
 /* Later frames go to another region. Not while one is retired. */
-void lb_circle_move(lb_circle *circle, lb_region region);
+void lb_ring_buffer_move(lb_ring_buffer *circle, lb_region region);
 
 /* The retired region, once no frame is left in it; or else one of size 0. */
-lb_region lb_circle_take_retired(lb_circle *circle);
+lb_region lb_ring_buffer_take_retired(lb_ring_buffer *circle);

@@ -45,7 +45,7 @@ static void enter_own_state(const lb_ring *ring, uint8_t *table, size_t place)
              ring->have | (ring->forming.has_been_out ? HAS_BEEN_OUT : 0));
 }
 
-void lb_forming_lead(lb_ring *ring)
+void lb_membership_lead(lb_ring *ring)
 {
     if (!ring->forming.committed)
         enter_own_state(ring, ring->forming.table, 0);
@@ -67,7 +67,7 @@ void lb_ring_tune(lb_ring *ring, const lb_tuning *tuning)
     lb_ring_progressed(ring);
     lose(ring, ring->view.present & ~members_of(tuning));
     if (ring->forming.leading)
-        lb_forming_lead(ring);
+        lb_membership_lead(ring);
 }
 
 static uint64_t lineage_at(const lb_ring *ring, size_t place)
@@ -149,7 +149,7 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
     ring->random = ring->setup.seed * LB_AWG_MAX_HOSTS + ring->setup.host;
 }
 
-void lb_forming_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
+void lb_membership_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
     bool gathering = cell->type == LB_CELL_GATHER;
     if (cell->size != ring->tuning.count * LB_MEMBER_SIZE)
@@ -169,7 +169,7 @@ void lb_forming_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     } else if (!ring->forming.committed) {
         commit(ring, cell, now);
         lb_ring_progressed(ring);
-        lb_forming_lead(ring);
+        lb_membership_lead(ring);
     }
 }
 
@@ -191,7 +191,7 @@ static void finish_copying(lb_ring *ring)
 }
 
 /* The source keeps the token meanwhile, so once it has caught up its memory stands still. */
-lb_time lb_forming_copy(lb_ring *ring, lb_time now)
+lb_time lb_membership_copy(lb_ring *ring, lb_time now)
 {
     const lb_awg *model = &ring->setup.model;
     bool has_joiners = ring->forming.keepers != members_of(&ring->tuning);
@@ -219,7 +219,7 @@ lb_time lb_forming_copy(lb_ring *ring, lb_time now)
     return lb_order_has_room(ring) ? ring->line_free : LB_NEVER;
 }
 
-void lb_forming_settle(lb_ring *ring, const lb_cell *cell)
+void lb_membership_settle(lb_ring *ring, const lb_cell *cell)
 {
     if (cell->size != SETTLED_SIZE)
         return;

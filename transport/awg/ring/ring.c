@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "transport/awg/ring/ring_state.h"
 
-#define MOST_CELLS_A_WAKING 64
+#define MAX_CELLS_A_WAKING 64
 /* Retries that get no answer grow rarer, so that a ring that is cut costs next to nothing. */
 #define RETRIES_A_DOUBLING 4
 #define SHORTEST_PAUSE LB_MICROSECOND
@@ -91,7 +91,7 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     if (cell->epoch != ring->tuning.epoch || cell->hops >= ring->tuning.count)
         return;
     if (cell->type == LB_CELL_GATHER || cell->type == LB_CELL_COMMIT) {
-        lb_forming_receive(ring, cell, now);
+        lb_membership_receive(ring, cell, now);
     } else if (!ring->forming.committed) {
         return;
     } else if (lb_cell_is_numbered(cell)) {
@@ -186,9 +186,9 @@ static void apply(lb_ring *ring, const lb_cell *cell)
     } else if (cell->type == LB_CELL_COPY && !ring->forming.lineage) {
         lb_replica_restore(ring->setup.replica, cell->address, cell->payload, cell->size);
     } else if (cell->type == LB_CELL_SETTLED) {
-        lb_forming_settle(ring, cell);
+        lb_membership_settle(ring, cell);
     } else if (is_signal_for(ring, cell)) {
-        lb_signal signal = {.host = cell->origin, .port = cell->address, .hops = cell->hops};
+        lb_awg_signal signal = {.host = cell->origin, .port = cell->address, .hops = cell->hops};
         memcpy(signal.value, cell->payload, LB_SIGNAL_SIZE);
         ring->setup.io.signalled(ring->setup.io.context, &signal, cell->due);
     } else if ((cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE) &&
@@ -220,7 +220,7 @@ static lb_time next_awaited(const lb_ring *ring)
     const lb_queued *item = NULL;
     STAILQ_FOREACH (item, &ring->arriving, next) {
         deadline = MAX(deadline, item->cell->due);
-        if (is_awaited(ring, item->cell) || ++count == MOST_CELLS_A_WAKING)
+        if (is_awaited(ring, item->cell) || ++count == MAX_CELLS_A_WAKING)
             return deadline;
     }
     return LB_NEVER;
@@ -263,7 +263,7 @@ static lb_time retry_if_due(lb_ring *ring, lb_time now)
     }
     if (now >= ring->retry_at) {
         if (ring->forming.leading)
-            lb_forming_lead(ring);
+            lb_membership_lead(ring);
         if (ring->forming.committed)
             lb_order_send_check(ring, now);
         ring->retries++;
@@ -277,7 +277,7 @@ static lb_time retry_if_due(lb_ring *ring, lb_time now)
 lb_time lb_ring_advance(lb_ring *ring, lb_time now)
 {
     lb_ring_apply(ring, now);
-    lb_time copying = ring->forming.copying ? lb_forming_copy(ring, now) : LB_NEVER;
+    lb_time copying = ring->forming.copying ? lb_membership_copy(ring, now) : LB_NEVER;
     bool may_send = ring->forming.committed && !ring->forming.copying;
     lb_time sending = may_send ? lb_token_advance(ring, now) : copying;
     lb_ring_apply(ring, now);

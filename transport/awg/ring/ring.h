@@ -14,7 +14,7 @@ typedef struct {
     uint32_t host, port; /* of the target; on arrival, the host is the sender */
     uint32_t hops;       /* on arrival: boards that have passed it on since it was last sent */
     uint8_t value[LB_SIGNAL_SIZE];
-} lb_signal;
+} lb_awg_signal;
 
 /* The ring that a board is in, in order from its leader. It is empty for one that is tuned out. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     void *context;
     void (*send)(void *context, const lb_cell *cell); /* to the next board */
-    void (*signalled)(void *context, const lb_signal *signal, lb_time when);
+    void (*signalled)(void *context, const lb_awg_signal *signal, lb_time when);
     /* A claim or release has been applied. Any host's are told. */
     void (*granted)(void *context, const lb_cell *cell, const lb_grant *grant);
     /* A cell that was submitted has reached all boards. */
@@ -76,7 +76,7 @@ typedef struct {
     uint32_t offset;
     const uint8_t *bytes;
     size_t size;
-    const lb_signal *signal; /* to follow the bytes, or NULL */
+    const lb_awg_signal *signal; /* to follow the bytes, or NULL */
 } lb_ring_write;
 
 /* Both return the number of cells, each of which is confirmed later, unless the board has to join

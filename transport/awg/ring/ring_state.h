@@ -99,7 +99,7 @@ bool lb_token_hear_want(lb_ring *ring, const lb_cell *cell);
 void lb_token_send_again(lb_ring *ring, lb_time now);
 
 /* forming.c */
-void lb_forming_lead(lb_ring *ring);
-void lb_forming_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
-lb_time lb_forming_copy(lb_ring *ring, lb_time now);
-void lb_forming_settle(lb_ring *ring, const lb_cell *cell);
+void lb_membership_lead(lb_ring *ring);
+void lb_membership_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
+lb_time lb_membership_copy(lb_ring *ring, lb_time now);
+void lb_membership_settle(lb_ring *ring, const lb_cell *cell);

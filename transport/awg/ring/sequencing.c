@@ -7,10 +7,10 @@
 #include "transport/awg/ring/ring_state.h"
 #include "transport/wire/bytes.h"
 
-#define MOST_MISSING 64 /* numbers in one check */
+#define MAX_MISSING 64 /* numbers in one check */
 
 typedef struct {
-    uint8_t bytes[8 * MOST_MISSING];
+    uint8_t bytes[8 * MAX_MISSING];
     size_t size;
 } numbers;
 

@@ -47,7 +47,7 @@ static void on_send(void *context, const lb_cell *cell)
     STAILQ_INSERT_TAIL(&inboxes[from->next], sent, next);
 }
 
-static void on_signal(void *context, const lb_signal *signal, lb_time when)
+static void on_signal(void *context, const lb_awg_signal *signal, lb_time when)
 {
     lab_board *board = context;
     assert_true(when <= lab.now);
@@ -194,7 +194,7 @@ void lab_tune(const char *rings)
 }
 
 void lab_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
-               const lb_signal *signal)
+               const lb_awg_signal *signal)
 {
     lab.boards[host].unconfirmed += lb_ring_submit_write(
         lab.boards[host].ring, &(lb_ring_write){1, lab.now, offset, bytes, size, signal});

@@ -29,7 +29,7 @@ extern struct lab {
     uint8_t lose_next; /* the next cell of this type, if not 0 */
     size_t cells, lost;
     uint64_t random;
-    void (*on_signal)(uint32_t host, const lb_signal *signal);
+    void (*on_signal)(uint32_t host, const lb_awg_signal *signal);
 } lab;
 
 /* The paper's numbers. */
@@ -45,7 +45,7 @@ void lab_tune(const char *rings);
 void lab_replace(uint32_t host);
 
 void lab_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
-               const lb_signal *signal);
+               const lb_awg_signal *signal);
 lb_grant lab_claim(uint32_t host, lb_cell_type type, lb_claim claim);
 
 void lab_run_for(lb_time duration);

@@ -56,7 +56,7 @@ static void nothing_is_seen_before_its_time(void **state)
     model.fibre = 200000000; /* a millisecond */
     start(&model, "012");
     lab_run_for(10 * LB_MILLISECOND);
-    lab_write(0, 0, "x", 1, &(lb_signal){.host = 2});
+    lab_write(0, 0, "x", 1, &(lb_awg_signal){.host = 2});
     while (!lab.boards[0].image[0])
         lab_run_for(LB_MICROSECOND);
     lab_run_for(990 * LB_MICROSECOND);
@@ -225,7 +225,7 @@ static void a_signal_is_handed_over_as_it_arrives(void **state)
     (void)state;
     start_usual("0123");
     lb_time sent = lab.now + ACCESS;
-    lab_write(0, 0, NULL, 0, &(lb_signal){.host = 3});
+    lab_write(0, 0, NULL, 0, &(lb_awg_signal){.host = 3});
     lab_settle();
     lb_awg model = lab_model();
     assert_int_equal(lab.boards[3].signalled_at, sent + lb_awg_lap(&model, 3, LB_SIGNAL_SIZE));
@@ -290,7 +290,7 @@ static void any_one_lost_cell_is_made_up_for(void **state)
         lab.lose_next = lab.lost                         ? 0
                         : lab.lose_next == LB_CELL_CHECK ? LB_CELL_SIGNAL
                                                          : lab.lose_next;
-        lab_write(2, 3000, data + 3000, 10, &(lb_signal){.host = 1});
+        lab_write(2, 3000, data + 3000, 10, &(lb_awg_signal){.host = 1});
         while (lab.lose_next == LB_CELL_SIGNAL)
             lab_run_for(LB_MICROSECOND);
         lab.lose_next = type == LB_CELL_CHECK ? LB_CELL_CHECK : lab.lose_next;
@@ -329,7 +329,7 @@ static void rings_apart_go_their_own_ways_and_the_larger_prevails(void **state)
 /* Each of the first three hosts counts in a slot of its own, and signals the count to the next. */
 static uint32_t counts[3], heard[3];
 
-static void check_signal(uint32_t host, const lb_signal *signal)
+static void check_signal(uint32_t host, const lb_awg_signal *signal)
 {
     uint32_t told = 0;
     uint32_t written = 0;
@@ -353,7 +353,7 @@ static void act_at_random(uint64_t *random)
         lab_run_for(150 * LB_MICROSECOND);
         lab_tune(rings[unit_random(random) % 6]);
     } else if (dice < 50 && host < 3) {
-        lb_signal signal = {.host = (host + 1) % 3};
+        lb_awg_signal signal = {.host = (host + 1) % 3};
         counts[host]++;
         memcpy(signal.value, &counts[host], sizeof counts[host]);
         lab_write(host, 4 * host, &counts[host], 4, &signal);

@@ -55,6 +55,7 @@ static lb_time no_round_trip(const struct sockaddr_in *local, const struct socka
 }
 
 static const lb_virtual_time_table absent = {.is_on = is_off,
+                                             .real_now = lb_now,
                                              .enter_library = ignore_text,
                                              .leave_library = do_nothing,
                                              .library_call = no_call,

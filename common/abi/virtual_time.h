@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     bool (*is_on)(void);
+    lb_time (*real_now)(void); /* for the log, which shows both times */
 
     /* Between these two, computation is free, as it is inside MPI's calls and in threads that those
      * start. They nest, and the outermost name is kept. */

@@ -116,6 +116,7 @@ typedef struct {
     } signal;
     lb_tcp_query query;
     lb_blocked_call blocked; /* for other processes of the host */
+    char library_call[32];   /* in which it waits, for `lambdabed waits` */
 
     /* Across an exec: the new program finds the slot by the first, and takes over the alarm. */
     uint32_t is_replacing;

@@ -6,6 +6,11 @@
 
 #define WORTH_COPYING 16384 /* A smaller packet does not keep the large buffer. */
 
+lb_real_time lb_real_now(void)
+{
+    return (lb_real_time){lb_now()};
+}
+
 void lb_keeper_watch(lb_keeper *keeper, lb_watch *watch, uint32_t events)
 {
     epoll_ctl(keeper->watches, EPOLL_CTL_ADD, watch->fd,

@@ -4,6 +4,7 @@
 #include "clock/control.h"
 #include "clock/keeper/agenda.h"
 #include "clock/keeper/packet.h"
+#include "clock/real_time.h"
 #include "topologies/model/counters.h"
 
 typedef struct {

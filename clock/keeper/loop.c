@@ -34,11 +34,10 @@ static void serve_descriptors(loop *self, int count)
 }
 
 /* Returns how many descriptors are ready. */
-static int sleep_until(loop *self, lb_time real)
+static int sleep_until(loop *self, lb_real_time real)
 {
     self->keeper->page->keeper_sleeps = true;
-    int timeout = real == LB_NEVER ? -1 : lb_poll_timeout(lb_now(), real);
-    int count = lb_threads_call(self->threads) ? 0 : await_descriptors(self, timeout);
+    int count = lb_threads_call(self->threads) ? 0 : await_descriptors(self, lb_real_poll_timeout(real));
     self->keeper->page->keeper_sleeps = false;
     return count;
 }
@@ -47,11 +46,11 @@ static int sleep_until(loop *self, lb_time real)
 static void idle_until(loop *self, lb_time next)
 {
     lb_keeper *keeper = self->keeper;
-    lb_speed_limit_update(&self->limit, keeper->now, lb_now(), false);
+    lb_speed_limit_update(&self->limit, keeper->now, lb_real_now(), false);
     if (self->limit.allowed >= next)
         return;
     int count = sleep_until(self, lb_speed_limit_real_time(&self->limit, next));
-    lb_speed_limit_update(&self->limit, keeper->now, lb_now(), true);
+    lb_speed_limit_update(&self->limit, keeper->now, lb_real_now(), true);
     keeper->now = MAX(keeper->now, MIN(self->limit.allowed, next - 1));
     serve_descriptors(self, count);
 }
@@ -71,7 +70,7 @@ static void advance(loop *self)
     for (int done = 0; !keeper->must_look && !lb_task_scheduler_turns(self->scheduler); done++) {
         lb_appointment first = lb_agenda_first(&keeper->agenda);
         if (first.time > keeper->now && lb_task_scheduler_stalls(self->scheduler)) {
-            serve_descriptors(self, sleep_until(self, LB_NEVER));
+            serve_descriptors(self, sleep_until(self, LB_REAL_NEVER));
             return;
         }
         if (!first.event || first.time > MAX(keeper->now, self->limit.allowed)) {
@@ -92,15 +91,15 @@ void lb_keeper_run(lb_keeper *keeper, lb_threads *threads, double dilation)
     loop self = {.keeper = keeper,
                  .threads = threads,
                  .scheduler = lb_threads_scheduler(threads),
-                 .limit = {dilation, keeper->now, lb_now()}};
-    for (lb_time held_until = 0;;) {
+                 .limit = {dilation, keeper->now, lb_real_now()}};
+    for (lb_real_time held_until;;) {
         keeper->must_look |= lb_threads_attend(threads);
         if (lb_task_scheduler_turns(self.scheduler)) {
-            serve_descriptors(&self, sleep_until(&self, LB_NEVER));
+            serve_descriptors(&self, sleep_until(&self, LB_REAL_NEVER));
             keeper->must_look = true;
         } else if (keeper->must_look) {
             serve_descriptors(&self, await_descriptors(&self, 0));
-        } else if (!(held_until = lb_threads_held_until(threads))) {
+        } else if (!lb_real_is_set(held_until = lb_threads_held_until(threads))) {
             advance(&self);
         } else if (!lb_task_scheduler_serve_head(self.scheduler, keeper->now)) {
             serve_descriptors(&self, sleep_until(&self, held_until));

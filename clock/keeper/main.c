@@ -82,6 +82,8 @@ static bool is_switch(uint32_t way)
 
 static void change_link(const lb_keeper_request *request)
 {
+    lb_info("link %s is %s", keeper.topology->links[request->way / 2].name,
+ request->down ? "down" : lb_link_parameters_describe(&request->wire).text);
     lb_links_change(links, request->way / 2, request->wire, request->down);
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->way ^ side))
@@ -187,7 +189,8 @@ static bool set_up(const settings *chosen, lb_error *error)
     static lb_watch control = {LB_KEEPER_CONTROL_FD, on_request};
     static lb_watch listener = {LB_KEEPER_LISTENER_FD, on_connection};
     static lb_watch doorbell = {.ready = on_doorbell};
-    keeper.now = lb_now();
+    keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
+    lb_log_use_clock(&keeper.now);
     if (!(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
         !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)))
         return false;

@@ -1,5 +1,6 @@
 #include "clock/keeper/scheduler.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -42,6 +43,7 @@ static int64_t pace_of(const lb_place *place)
 /* The place's event is never later than the end of any thread's work, so none is overshot. */
 static void settle(lb_place *place, lb_time now)
 {
+    assert(now >= place->settled);
     if (place->working && now > place->settled) {
         int64_t done = (now - place->settled) * pace_of(place);
         lb_task *task = NULL;
@@ -133,6 +135,7 @@ static void begin_turn(lb_event *event, lb_time now)
         if (!place->turn && due_time(task) <= now)
             break;
     if (task) {
+        assert(task->remaining == 0 && !task->is_stopped);
         unsigned woken_by = task->woken_by;
         place->turn = task;
         place->scheduler->turns++;

@@ -6,16 +6,16 @@
 
 #include <stdbool.h>
 
-#include "common/clock.h"
+#include "clock/real_time.h"
 
 typedef struct {
     double dilation;
     lb_time allowed; /* the emulated time that may be reached, */
-    lb_time real;    /* as of this real time */
+    lb_real_time real;    /* as of this real time */
 } lb_speed_limit;
 
 /* `idle` says that the clock has stood at `now` only for want of events, and so has kept up. */
-void lb_speed_limit_update(lb_speed_limit *limit, lb_time now, lb_time real, bool idle);
+void lb_speed_limit_update(lb_speed_limit *limit, lb_time now, lb_real_time real, bool idle);
 
 /* The real time at which an emulated one will be allowed. */
-lb_time lb_speed_limit_real_time(const lb_speed_limit *limit, lb_time emulated);
+lb_real_time lb_speed_limit_real_time(const lb_speed_limit *limit, lb_time emulated);

@@ -102,9 +102,9 @@ static bool finish(openflow_switch *one)
     one->awaited = one->last_xid = one->last_xid % INT32_MAX + FIRST_XID;
     lb_of_put(one->output, LB_OF_BARRIER_REQUEST, one->awaited, (lb_bytes){0});
     evbuffer_write(one->output, one->connection.fd);
-    for (lb_time deadline = lb_now() + ANSWER_TIMEOUT; one->awaited && lb_now() < deadline;) {
-        poll(&(struct pollfd){one->connection.fd, POLLIN, 0}, 1,
-             lb_poll_timeout(lb_now(), deadline));
+    lb_real_time deadline = lb_real_after(lb_real_now(), ANSWER_TIMEOUT);
+    while (one->awaited && !lb_real_has_come(deadline, lb_real_now())) {
+        poll(&(struct pollfd){one->connection.fd, POLLIN, 0}, 1, lb_real_poll_timeout(deadline));
         converse(&one->connection);
     }
     if (one->awaited)

@@ -11,8 +11,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock/keeper/thread_report.h"
 #include "clock/keeper/watchdog.h"
 #include "common/descriptors.h"
+#include "common/log.h"
 #include "common/memory.h"
 
 #define MAX_HOLD (5 * LB_SECOND) /* real; whoever the daemon waits for may have been stopped */
@@ -23,6 +25,7 @@ typedef struct process process;
 typedef struct thread {
     lb_task task;
     lb_watched watched;
+    uint32_t place;
     LIST_ENTRY(thread) next;
     process *process;
     lb_time work; /* as far as the scheduler has been told */
@@ -46,7 +49,7 @@ struct lb_threads {
     lb_watchdog *watchdog;
     LIST_HEAD(, process) processes, unused;
     unsigned holders;
-    lb_time held_until;
+    lb_real_time held_until;
     uint64_t turns;
     thread *by_slot[LB_MAX_THREADS];
 };
@@ -88,7 +91,7 @@ static void set_holding(thread *one, bool holds)
 {
     lb_threads *all = one->process->all;
     if (holds && !one->holds_clock)
-        all->held_until = lb_now() + MAX_HOLD;
+        all->held_until = lb_real_after(lb_real_now(), MAX_HOLD);
     all->holders += holds - one->holds_clock;
     one->holds_clock = holds;
 }
@@ -146,6 +149,7 @@ static void on_death(lb_watch *death)
     process *dead = LB_CONTAINER(death, process, death);
     if (death->fd < 0)
         return;
+    lb_debug("process %d has ended", dead->id);
     remove_threads(dead, NULL);
     lb_close(&death->fd);
     LIST_REMOVE(dead, next);
@@ -184,7 +188,8 @@ static thread *admit(lb_threads *all, uint32_t number)
         return NULL;
     }
     thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
-    *one = (thread){.watched = {of->id, slot->thread, number}, .process = of};
+    *one = (thread){.watched = {of->id, slot->thread, number}, .place = place, .process = of};
+    lb_debug("thread %d of process %d joins place %u", one->watched.thread, of->id, place);
     LIST_INSERT_HEAD(&of->threads, one, next);
     lb_task_scheduler_join(all->scheduler, &one->task, place);
     return one;
@@ -199,7 +204,7 @@ static void take_sighting(thread *one, lb_sighting seen)
         lb_task_go_away(&one->task, all->keeper->now);
     if (seen == LB_SEEN_STOPPED)
         follow_kill(all, MAX(one->process->parent, 0), SIGCHLD);
-    if (seen != LB_SEEN_DEAF)
+    if (seen != LB_SEEN_UNRESPONSIVE)
         return;
     lb_clock_page *page = all->keeper->page;
     snprintf(page->last_escape, sizeof page->last_escape,
@@ -231,9 +236,9 @@ static void take_news(thread *one, unsigned news)
 /* Whoever joins the thread must find it gone, and that takes the kernel a moment. */
 static void await_exit(const thread *one)
 {
-    lb_time deadline = lb_now() + MAX_EXIT_TIME;
+    lb_real_time began = lb_real_now();
     while (slot_of(one)->wake.count && one->watched.thread != one->watched.process &&
-           tgkill(one->watched.process, one->watched.thread, 0) == 0 && lb_now() < deadline)
+           tgkill(one->watched.process, one->watched.thread, 0) == 0 && lb_real_since(began) < MAX_EXIT_TIME)
         sched_yield();
 }
 
@@ -325,16 +330,29 @@ void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
         lb_task_descriptor_ready(&threads->by_slot[slot]->task, threads->keeper->now);
 }
 
-lb_time lb_threads_held_until(lb_threads *threads)
+lb_real_time lb_threads_held_until(lb_threads *threads)
 {
-    if (threads->holders && threads->held_until && lb_now() >= threads->held_until) {
+    if (threads->holders && lb_real_is_set(threads->held_until) && lb_real_has_come(threads->held_until, lb_real_now())) {
         lb_clock_page *page = threads->keeper->page;
         snprintf(page->last_escape, sizeof page->last_escape,
                  "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
         page->escapes++;
-        threads->held_until = 0;
+        threads->held_until = (lb_real_time){0};
     }
-    return threads->holders ? threads->held_until : 0;
+    return threads->holders ? threads->held_until : (lb_real_time){0};
+}
+
+void lb_threads_describe(const lb_threads *threads, FILE *out)
+{
+    const lb_topology *topology = threads->keeper->topology;
+    for (uint32_t place = 0; place < topology->host_count + LB_EXTRA_PLACES; place++) {
+        for (size_t slot = 0; slot < 64 * attention_words(threads); slot++) {
+            const thread *one = threads->by_slot[slot];
+            if (one && one->place == place)
+                lb_thread_report(out, place < topology->host_count ? topology->nodes[place].name : "head",
+                                 &one->task, slot_of(one), threads->keeper->now);
+        }
+    }
 }
 
 uint64_t lb_threads_turns(const lb_threads *threads)

@@ -2,6 +2,8 @@
  * may die or be signalled at any time. */
 #pragma once
 
+#include <stdio.h>
+
 #include "clock/keeper/keeper.h"
 #include "clock/keeper/scheduler.h"
 #include "clock/keeper/tcp.h"
@@ -19,7 +21,10 @@ bool lb_threads_call(const lb_threads *threads);
 /* For a tag in the timekeeper's epoll set that is a slot's number. */
 void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot);
 
-/* The real time until which a daemon holds the clock; 0 if none does. */
-lb_time lb_threads_held_until(lb_threads *threads);
+/* The real time until which a daemon holds the clock; not set if none does. */
+lb_real_time lb_threads_held_until(lb_threads *threads);
+
+/* Writes a line for each thread, by host, that says what it does or waits for. */
+void lb_threads_describe(const lb_threads *threads, FILE *out);
 
 uint64_t lb_threads_turns(const lb_threads *threads);

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock/keeper/processors.h"
 #include "common/memory.h"
 
 /* All times here are real. */
@@ -23,8 +24,7 @@
 #define LAUNCH_PAUSE (50 * LB_MILLISECOND) /* between signals and looks, while work is free */
 #define LOOK_PAUSE (4 * LB_MILLISECOND)
 #define STOPPED_LOOK_PAUSE (20 * LB_MILLISECOND)
-#define DEAF_AFTER LB_SECOND
-#define HOME_REVIEW_PAUSE (250 * LB_MILLISECOND)
+#define UNRESPONSIVE_AFTER LB_SECOND
 
 struct lb_watchdog {
     lb_clock_page *page;
@@ -34,17 +34,16 @@ struct lb_watchdog {
     LIST_HEAD(, lb_watched) watched;
     bool has_had_turns; /* since the last tick */
     bool sleeps_long;
-    cpu_set_t processors;
-    lb_time reviewed;
+    lb_processors processors;
 };
 
 typedef struct {
     char text[4096];
-} facts;
+} proc_file;
 
-static facts facts_of(const lb_watched *one, const char *file)
+static proc_file read_proc_file(const lb_watched *one, const char *file)
 {
-    facts found;
+    proc_file found;
     snprintf(found.text, sizeof found.text, "/proc/%d/task/%d/%s", one->process, one->thread, file);
     int fd = open(found.text, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? 0 : read(fd, found.text, sizeof found.text - 1);
@@ -57,7 +56,7 @@ static facts facts_of(const lb_watched *one, const char *file)
 /* The letter that ps shows, or 0. */
 static char state_of(const lb_watched *one)
 {
-    facts stat = facts_of(one, "stat");
+    proc_file stat = read_proc_file(one, "stat");
     const char *name_end = strrchr(stat.text, ')');
     return name_end && name_end[1] ? name_end[2] : 0;
 }
@@ -65,20 +64,20 @@ static char state_of(const lb_watched *one)
 /* All its threads sleep on until one of them has had a processor to take the signal. */
 static bool is_about_to_stop(const lb_watched *one)
 {
-    facts status = facts_of(one, "status");
+    proc_file status = read_proc_file(one, "status");
     const char *pending = strstr(status.text, "\nShdPnd:");
     return pending && strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGSTOP - 1) & 1;
 }
 
-static bool has_continued(const lb_watched *one, lb_time now)
+static bool has_continued(const lb_watched *one, lb_real_time now)
 {
     char state = state_of(one);
-    if (state == 'S' || (state == 'R' && now - one->since > DEAF_AFTER))
+    if (state == 'S' || (state == 'R' && lb_real_between(one->since, now) > UNRESPONSIVE_AFTER))
         return !is_about_to_stop(one) && state_of(one) == state;
     return state == 't';
 }
 
-static lb_sighting look_at(lb_watched *one, lb_time now)
+static lb_sighting look_at(lb_watched *one, lb_real_time now)
 {
     if (one->reason == LB_WATCHED_STOPPED)
         return has_continued(one, now) ? LB_SEEN_CONTINUED : LB_SEEN_NOTHING;
@@ -86,25 +85,25 @@ static lb_sighting look_at(lb_watched *one, lb_time now)
     one->is_traced |= state == 't';
     if (state == 'T' || state == 't')
         return LB_SEEN_STOPPED;
-    return state == 'S' && now - one->heard > DEAF_AFTER ? LB_SEEN_DEAF : LB_SEEN_NOTHING;
+    return state == 'S' && lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER ? LB_SEEN_UNRESPONSIVE : LB_SEEN_NOTHING;
 }
 
-static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
+static void tend(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
 {
     lb_time look_pause = one->reason == LB_WATCHED_RUNNING ? LOOK_PAUSE : STOPPED_LOOK_PAUSE;
-    if (!one->since) {
+    if (!lb_real_is_set(one->since)) {
         one->since = now;
-        one->next_signal = now + TICK / 2;
+        one->next_signal = lb_real_after(now, TICK / 2);
     }
     if (one->reason == LB_WATCHED_RUNNING && watchdog->page->slots[one->slot].is_launching &&
-        now < MAX(one->since, one->next_signal) + LAUNCH_PAUSE)
+        lb_real_between(one->next_signal, now) < LAUNCH_PAUSE)
         return;
-    if (!one->heard) {
+    if (!lb_real_is_set(one->heard)) {
         one->heard = now;
-        one->next_look = now + look_pause;
+        one->next_look = lb_real_after(now, look_pause);
     }
-    if (now >= one->next_look) {
-        one->next_look = now + look_pause;
+    if (lb_real_has_come(one->next_look, now)) {
+        one->next_look = lb_real_after(now, look_pause);
         lb_sighting seen = look_at(one, now);
         one->seen = seen;
         if (seen != LB_SEEN_NOTHING) {
@@ -112,86 +111,11 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_time now)
             eventfd_write(watchdog->doorbell, 1);
         }
     }
-    if (one->reason == LB_WATCHED_RUNNING && now >= one->next_signal) {
-        one->next_signal = now + MIN((now - one->since) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE);
+    if (one->reason == LB_WATCHED_RUNNING && lb_real_has_come(one->next_signal, now)) {
+        one->next_signal = lb_real_after(now, MIN(lb_real_between(one->since, now) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE));
         /* A debugger would find a new signal at each step, and never get on. */
         if (!one->is_traced || state_of(one) != 't')
             tgkill(one->process, one->thread, LB_CHECKPOINT_SIGNAL);
-    }
-}
-
-static bool pin(pid_t thread, int processor)
-{
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(processor, &only);
-    return sched_setaffinity(thread, sizeof only, &only) == 0;
-}
-
-static void move_home(lb_watchdog *watchdog, int processor)
-{
-    if (pin(watchdog->page->keeper, processor))
-        watchdog->page->home = (uint32_t)processor;
-}
-
-/* How long the timekeeper has waited for its processor, in all. */
-static lb_time keeper_delay(void)
-{
-    char text[128] = "";
-    FILE *file = fopen("/proc/self/schedstat", "re");
-    char *second = file && fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
-    if (file)
-        fclose(file);
-    return second ? strtoll(second, NULL, 10) : 0;
-}
-
-/* Two clusters with one home would leave other processors idle. Each moves by chance, or they
- * would move together. */
-static void review_home(lb_watchdog *watchdog, lb_time now)
-{
-    static lb_time delay_before;
-    if (now < watchdog->reviewed + HOME_REVIEW_PAUSE)
-        return;
-    lb_time delay = keeper_delay();
-    bool crowded = delay - delay_before > (now - watchdog->reviewed) / 3;
-    delay_before = delay;
-    watchdog->reviewed = now;
-    int chosen = (int)(now / LB_MICROSECOND % CPU_COUNT(&watchdog->processors));
-    for (int processor = 0; crowded && processor < CPU_SETSIZE; processor++)
-        if (CPU_ISSET(processor, &watchdog->processors) && chosen-- == 0)
-            move_home(watchdog, processor);
-}
-
-static bool computes(const lb_watchdog *watchdog, const lb_watched *one)
-{
-    const lb_thread_slot *slot = &watchdog->page->slots[one->slot];
-    return one->reason == LB_WATCHED_RUNNING && slot->processor != LB_NO_PROCESSOR &&
-           !slot->is_launching;
-}
-
-/* Threads begin to compute on one processor, and the kernel leaves the others idle until its next
- * tick. So one that shares its processor, or the timekeeper's, is moved to one that has none. */
-static void balance(lb_watchdog *watchdog)
-{
-    uint32_t home = watchdog->page->home % CPU_SETSIZE;
-    cpu_set_t vacant = watchdog->processors;
-    const lb_watched *spare = NULL;
-    const lb_watched *one = NULL;
-    LIST_FOREACH (one, &watchdog->watched, next) {
-        uint32_t processor = watchdog->page->slots[one->slot].processor % CPU_SETSIZE;
-        if (!computes(watchdog, one))
-            continue;
-        spare = CPU_ISSET(processor, &vacant) && processor != home ? spare : one;
-        CPU_CLR(processor, &vacant);
-    }
-    if (watchdog->has_had_turns)
-        CPU_CLR(home, &vacant);
-    for (int processor = 0; spare && processor < CPU_SETSIZE; processor++) {
-        if (CPU_ISSET(processor, &vacant) && pin(spare->thread, processor)) {
-            watchdog->page->slots[spare->slot].processor = (uint32_t)processor;
-            sched_setaffinity(spare->thread, sizeof watchdog->processors, &watchdog->processors);
-            return;
-        }
     }
 }
 
@@ -201,13 +125,13 @@ static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
     if (any_runs || watchdog->has_had_turns) {
         watchdog->has_had_turns = false;
         pthread_mutex_unlock(&watchdog->lock);
-        review_home(watchdog, lb_now());
+        lb_processors_review_home(&watchdog->processors, lb_real_now());
         nanosleep(&(struct timespec){.tv_nsec = TICK}, NULL);
         pthread_mutex_lock(&watchdog->lock);
         return;
     }
     struct timespec until = lb_timespec_of(
-        lb_now() + (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
+        lb_real_now().nanoseconds + (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
     watchdog->sleeps_long = true;
     pthread_cond_clockwait(&watchdog->wanted, &watchdog->lock, CLOCK_MONOTONIC, &until);
     watchdog->sleeps_long = false;
@@ -233,14 +157,17 @@ static void *run(void *context)
     ask_for_short_slices();
     pthread_mutex_lock(&watchdog->lock);
     for (;;) {
-        lb_time now = lb_now();
+        lb_real_time now = lb_real_now();
+        lb_load_survey survey = {.vacant = watchdog->processors.all};
         bool any_runs = false;
         lb_watched *one = NULL;
         LIST_FOREACH (one, &watchdog->watched, next) {
             tend(watchdog, one, now);
             any_runs |= one->reason == LB_WATCHED_RUNNING;
+            if (one->reason == LB_WATCHED_RUNNING)
+                lb_load_survey_add(&survey, &watchdog->processors, one->slot, one->thread);
         }
-        balance(watchdog);
+        lb_load_survey_balance(&survey, &watchdog->processors, watchdog->has_had_turns);
         pause_after_tick(watchdog, any_runs);
     }
     return NULL;
@@ -255,8 +182,8 @@ void lb_watchdog_watch(lb_watchdog *watchdog, lb_watched *watched, lb_watch_reas
     if (reason != LB_UNWATCHED)
         LIST_INSERT_HEAD(&watchdog->watched, watched, next);
     if (begins || reason != watched->reason)
-        watched->since = 0;
-    watched->heard = 0;
+        watched->since = (lb_real_time){0};
+    watched->heard = (lb_real_time){0};
     watched->reason = reason;
     watched->seen = LB_SEEN_NOTHING;
     watchdog->has_had_turns |= begins;
@@ -274,12 +201,10 @@ lb_watchdog *lb_watchdog_start(lb_clock_page *page, int doorbell)
                               .doorbell = doorbell,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .wanted = PTHREAD_COND_INITIALIZER};
-    sched_getaffinity(0, sizeof watchdog->processors, &watchdog->processors);
+    watchdog->processors = lb_processors_find(page);
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, watchdog) != 0)
         return NULL;
-    move_home(watchdog, sched_getcpu());
-    /* Then a thread that rings the doorbell gets to sleep before the timekeeper runs. */
-    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    lb_processors_settle(&watchdog->processors);
     return watchdog;
 }

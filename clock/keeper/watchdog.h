@@ -4,14 +4,14 @@
  * this thread ticks while there are any. It sends a checkpoint signal to a thread that has run for
  * a whole tick, which then reports its work and makes room on the home processor. Of a thread that
  * stays silent it asks /proc whether it has been stopped, and of a stopped one whether it still is.
- * It also spreads threads that compute over the processors, and moves the home away from one that
- * others keep busy. */
+ * Its ticks also drive processors.h. */
 #pragma once
 
 #include <sys/queue.h>
 #include <sys/types.h>
 
 #include "clock/page.h"
+#include "clock/real_time.h"
 
 typedef struct lb_watchdog lb_watchdog;
 
@@ -19,7 +19,7 @@ typedef enum {
     LB_SEEN_NOTHING,
     LB_SEEN_STOPPED,   /* by a signal or a debugger */
     LB_SEEN_CONTINUED, /* from outside the clock */
-    LB_SEEN_DEAF,      /* It sleeps through signals, so it has no clock library. */
+    LB_SEEN_UNRESPONSIVE,      /* It sleeps through signals, so it has no clock library. */
 } lb_sighting;
 
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct lb_watched {
     LIST_ENTRY(lb_watched) next;
     lb_watch_reason reason;
     bool is_traced;                               /* A debugger has been seen to stop it. */
-    lb_time since, heard, next_signal, next_look; /* real; 0 until the next tick */
+    lb_real_time since, heard, next_signal, next_look; /* not set until the next tick */
 } lb_watched;
 
 /* Pins the calling thread to the home processor. */

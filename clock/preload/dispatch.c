@@ -286,11 +286,11 @@ void lb_dispatch_calibrate(void)
     lb_process.speed = 0;
     lb_leave();
     for (int i = 0; i < 8 && speed > 0; i++) {
-        lb_time began = lb_real_now();
+        lb_real_time began = lb_real_now();
         lb_syscall(SYS_getppid);
-        lb_time between = lb_real_now();
+        lb_real_time between = lb_real_now();
         getppid();
-        lb_time cost = lb_real_now() - between - (between - began);
+        lb_time cost = lb_real_since(between) - lb_real_between(began, between);
         least = i ? MIN(least, cost) : least;
         trap_cost = MAX(least, 0);
     }

@@ -44,7 +44,7 @@ static long wait_on(const volatile uint32_t *word, uint32_t value, bool is_priva
     bool is_watched = !is_private || lb_process.has_foreign_threads;
     lb_blocking blocking = {.deadline = deadline,
                             .futex = futex_at((const void *)word, is_private),
-                            .outside = {is_watched ? LB_OUTSIDE_PAUSE : 0, 0, word, value}};
+                            .outside = {is_watched ? LB_OUTSIDE_PAUSE : 0, {0}, word, value}};
     for (;;) {
         ++*waiters_at((const void *)word);
         bool differs = *word != value;

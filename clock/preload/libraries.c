@@ -20,6 +20,11 @@ static bool is_on(void)
     return lb_self.slot;
 }
 
+static lb_time real_now(void)
+{
+    return lb_real_now().nanoseconds;
+}
+
 static void begin_call(const char *name)
 {
     lb_self.library_depth++;
@@ -154,7 +159,7 @@ static lb_time round_trip(const struct sockaddr_in *local, const struct sockaddr
 
 LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .is_on = is_on,
-    .real_now = lb_real_now,
+    .real_now = real_now,
     .enter_library = lb_enter_library,
     .leave_library = lb_leave_library,
     .library_call = library_call,

@@ -13,8 +13,8 @@ static lb_time reading_cost;
 
 static LB_THREAD_LOCAL struct {
     bool runs;
-    lb_time real, cpu;             /* at the start */
-    lb_time known_real, known_cpu; /* the last true reading of both */
+    lb_real_time real, known_real; /* at the start, and at the last true reading of CPU time */
+    lb_time cpu, known_cpu;
 } meter;
 
 int lb_real_clock(clockid_t id, struct timespec *reading)
@@ -22,11 +22,11 @@ int lb_real_clock(clockid_t id, struct timespec *reading)
     return read_clock(id, reading);
 }
 
-lb_time lb_real_now(void)
+lb_real_time lb_real_now(void)
 {
     struct timespec now;
     read_clock(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * LB_SECOND + now.tv_nsec;
+    return (lb_real_time){now.tv_sec * LB_SECOND + now.tv_nsec};
 }
 
 lb_time lb_real_cpu_time(void)
@@ -46,8 +46,7 @@ void lb_meter_prepare(void)
     read_clock = lb_vdso_find() ? *lb_vdso_find() : ask_kernel;
     reading_cost = LB_NEVER;
     for (int i = 0; i < 4; i++) {
-        lb_time first = lb_real_now();
-        lb_time cost = lb_real_now() - first;
+        lb_time cost = lb_real_since(lb_real_now());
         reading_cost = MIN(reading_cost, cost);
     }
 }
@@ -59,11 +58,11 @@ void lb_meter_start(void)
     if (!meter.runs)
         return;
     meter.real = lb_real_now();
-    if (meter.real - meter.known_real > SHORT_STRETCH) {
+    if (lb_real_between(meter.known_real, meter.real) > SHORT_STRETCH) {
         meter.known_cpu = lb_real_cpu_time();
         meter.real = meter.known_real = lb_real_now();
     }
-    meter.cpu = meter.known_cpu + meter.real - meter.known_real;
+    meter.cpu = meter.known_cpu + lb_real_between(meter.known_real, meter.real);
 }
 
 void lb_meter_stop(lb_time overhead)
@@ -71,7 +70,7 @@ void lb_meter_stop(lb_time overhead)
     if (!meter.runs)
         return;
     meter.runs = false;
-    lb_time used = lb_real_now() - meter.real;
+    lb_time used = lb_real_since(meter.real);
     if (used > SHORT_STRETCH) {
         meter.known_cpu = lb_real_cpu_time();
         meter.known_real = lb_real_now();
@@ -84,7 +83,7 @@ void lb_meter_stop(lb_time overhead)
 
 void lb_meter_forget(void)
 {
-    meter.known_real = 0;
+    meter.known_real = (lb_real_time){0};
 }
 
 void lb_spend(lb_time work)

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "clock/preload/self.h"
+#include "clock/real_time.h"
 
 void lb_meter_prepare(void);
 
-/* The machine's own clocks. */
+/* The machine's own clocks, beside lb_real_now. */
 int lb_real_clock(clockid_t id, struct timespec *reading);
-lb_time lb_real_now(void);
 lb_time lb_real_cpu_time(void);
 
 /* Starting does nothing unless the thread is charged now. `overhead` is the real time that the way

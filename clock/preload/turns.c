@@ -36,7 +36,7 @@ static LB_THREAD_LOCAL struct {
 static LB_THREAD_LOCAL struct {
     int pinned_to;
     unsigned short_turns;
-    lb_time turn_real; /* when the turn began */
+    lb_real_time turn_real; /* when the turn began */
 } placement;
 
 void lb_turns_prepare(void)
@@ -79,7 +79,7 @@ void lb_leave(void)
 lb_time lb_thread_now(void)
 {
     return lb_process.role == LB_ROLE_LAUNCHER
-               ? lb_real_now()
+               ? lb_real_now().nanoseconds
                : lb_self.turn_began + lb_self.work - lb_self.work_at_turn;
 }
 
@@ -149,7 +149,7 @@ static void leave_home(void)
 
 static void look_outside(const lb_outside *outside)
 {
-    if (outside->deadline && lb_real_now() >= outside->deadline)
+    if (lb_real_is_set(outside->deadline) && lb_real_has_come(outside->deadline, lb_real_now()))
         lb_tell(LB_NEWS_POKE);
     else if (outside->word && *outside->word != outside->value)
         lb_tell(LB_NEWS_FUTEX_CHANGED);
@@ -162,14 +162,14 @@ static unsigned await_turn(lb_outside outside)
     lb_thread_slot *slot = lb_self.slot;
     for (uint32_t state = 0; (state = slot->state) != LB_SLOT_STATE_RUNNING;) {
         lb_time pause = outside.pause ? outside.pause : LB_NEVER;
-        lb_time left = outside.deadline ? outside.deadline - lb_real_now() : LB_NEVER;
+        lb_time left = lb_real_is_set(outside.deadline) ? -lb_real_since(outside.deadline) : LB_NEVER;
         struct timespec timeout = lb_timespec_of(MIN(pause, left));
         if (lb_syscall(SYS_futex, &slot->state, FUTEX_WAIT, state,
                        MIN(pause, left) == LB_NEVER ? NULL : &timeout) != -ETIMEDOUT)
             continue;
         look_outside(&outside);
         if (left <= pause)
-            outside.deadline = 0;
+            outside.deadline = (lb_real_time){0};
     }
     if (slot->now != lb_self.turn_began)
         lb_self.calls_at_instant = 0;
@@ -289,7 +289,7 @@ static void borrow_a_nanosecond(void)
 void lb_checkpoint(void)
 {
     lb_self.owes_checkpoint = false;
-    lb_time ran = lb_real_now() - placement.turn_real;
+    lb_time ran = lb_real_since(placement.turn_real);
     if (gives_way(ran))
         return;
     if (ran >= LONG_RUN) {

@@ -106,13 +106,16 @@ lb_awakening lb_block(const lb_blocking *blocking)
     lb_wait wait = {MAX(MIN(blocking->deadline, lb_timers_next()), 1), blocking->futex,
                     blocking->count > 0, blocking->for_neighbours};
     if (lb_process.role == LB_ROLE_LAUNCHER) {
-        outside.deadline = blocking->deadline == LB_NEVER ? 0 : wait.deadline;
+        outside.deadline.nanoseconds = blocking->deadline == LB_NEVER ? 0 : wait.deadline;
         wait.deadline = LB_NEVER;
     }
     uint64_t usual_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
     show_call(&wait);
+    strncpy(lb_self.slot->library_call, lb_self.library_call ? lb_self.library_call : "",
+ sizeof lb_self.slot->library_call - 1);
     unsigned woken_by = lb_park(wait, (lb_futex_wake){0}, outside);
     lb_self.slot->blocked.serial = 0;
+    lb_self.slot->library_call[0] = '\0';
     lb_awakening outcome = woken_by & LB_WOKEN_BY_NEIGHBOUR ? LB_AWAKE_BY_NEIGHBOUR : LB_AWAKE;
     if (lb_thread_now() >= blocking->deadline)
         outcome = LB_TIMED_OUT;

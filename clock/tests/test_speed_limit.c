@@ -6,9 +6,9 @@
 static void an_idle_clock_follows_real_time_at_its_limit(void **state)
 {
     (void)state;
-    lb_speed_limit limit = {.dilation = 10, .real = 7000 * MS};
-    assert_int_equal(lb_speed_limit_real_time(&limit, 30 * MS), 7300 * MS + 1);
-    lb_speed_limit_update(&limit, 0, 7300 * MS, true);
+    lb_speed_limit limit = {.dilation = 10, .real = {7000 * MS}};
+    assert_int_equal(lb_speed_limit_real_time(&limit, 30 * MS).nanoseconds, 7300 * MS + 1);
+    lb_speed_limit_update(&limit, 0, (lb_real_time){7300 * MS}, true);
     assert_int_equal(limit.allowed, 30 * MS);
 }
 
@@ -16,16 +16,16 @@ static void a_clock_that_has_fallen_behind_does_not_catch_up(void **state)
 {
     (void)state;
     lb_speed_limit limit = {.dilation = 1};
-    lb_speed_limit_update(&limit, 10 * MS, 60000 * MS, false);
+    lb_speed_limit_update(&limit, 10 * MS, (lb_real_time){60000 * MS}, false);
     assert_int_equal(limit.allowed, 15 * MS);
-    assert_int_equal(lb_speed_limit_real_time(&limit, 1015 * MS), 61000 * MS + 1);
+    assert_int_equal(lb_speed_limit_real_time(&limit, 1015 * MS).nanoseconds, 61000 * MS + 1);
 }
 
 static void a_late_waking_is_made_up_for(void **state)
 {
     (void)state;
     lb_speed_limit limit = {.dilation = 1};
-    lb_speed_limit_update(&limit, 10 * MS, 12 * MS, false);
+    lb_speed_limit_update(&limit, 10 * MS, (lb_real_time){12 * MS}, false);
     assert_int_equal(limit.allowed, 12 * MS);
 }
 
@@ -33,8 +33,8 @@ static void a_time_beyond_reach_is_never_allowed(void **state)
 {
     (void)state;
     lb_speed_limit limit = {.dilation = 10000};
-    assert_int_equal(lb_speed_limit_real_time(&limit, LB_NEVER), LB_NEVER);
-    assert_int_equal(lb_speed_limit_real_time(&limit, LB_NEVER / 4), LB_NEVER);
+    assert_int_equal(lb_speed_limit_real_time(&limit, LB_NEVER).nanoseconds, LB_NEVER);
+    assert_int_equal(lb_speed_limit_real_time(&limit, LB_NEVER / 4).nanoseconds, LB_NEVER);
 }
 
 int main(void)

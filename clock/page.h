@@ -76,6 +76,15 @@ typedef struct {
     uint64_t delivery_rate; /* bytes a second */
 } lb_tcp_query;
 
+/* Data that a thread has written to a connection ahead of the clock, and when it is to leave. */
+typedef struct {
+    lb_tcp_ends ends;
+    _Atomic lb_time time;
+} lb_early_send;
+
+#define LB_MAX_EARLY_SENDS 8            /* of a host at a time */
+#define LB_PACKET_NETWORK_PREFIX 0x0a00 /* 10.0.0.0/16 */
+
 typedef enum {
     LB_SLOT_STATE_FREE,
     LB_SLOT_STATE_CLAIMED, /* for a thread that is being made */
@@ -100,6 +109,7 @@ typedef struct {
     _Atomic lb_time work;                /* in all of its life */
     lb_time now;                         /* of its turn, */
     uint32_t woken_by;                   /* and why */
+    bool has_own_core;                   /* then */
     uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
     _Atomic bool is_launching;  /* Its work is free, so it needs few checkpoints. */
     _Atomic uint32_t processor; /* at its last checkpoint since its turn, or LB_NO_PROCESSOR */
@@ -137,6 +147,7 @@ typedef struct {
     _Atomic uint32_t escapes; /* what could not be put on the clock, */
     char last_escape[300];    /* and the last such in words */
 
+    _Alignas(64) lb_early_send early_sends[LB_MAX_SPEEDS][LB_MAX_EARLY_SENDS]; /* by host */
     _Alignas(64) _Atomic uint64_t attention[LB_MAX_THREADS / 64];
     lb_thread_slot slots[LB_MAX_THREADS];
 } lb_clock_page;

@@ -89,7 +89,7 @@ def memory(bench: Bench) -> Table:
         """A step is a fourth root of two, from the least that any layout takes."""
         with bench.cluster(ring(16, memory=f"{kibibytes(step)}KiB")) as cluster:
             result = cluster.job("-np", 16, *ours(path="awg", awg_layout=layout, compress="off"),
-                                 program, 65536, 1)
+                                 program, 65536, 2)
         print("bench:", layout, kibibytes(step), result["seconds"], result["verdict"],
               file=sys.stderr, flush=True)
         return result

@@ -48,7 +48,9 @@ EMULATION: dict[str, Callable[[Bench], Table]] = {
     "outage": repeats.outage,
 }
 SPEED: dict[str, Callable[[Bench], Table]] = {
-    "release": speed.against_release,
+    "real-multigrid": speed.multigrid,
+    "real-all-to-all": speed.all_to_all,
+    "real-pair": speed.pair,
     "overheads": speed.overheads,
     "simgrid": simgrid.against_simgrid,
     "mininet": scale.against_mininet,

@@ -1,7 +1,9 @@
 """How long whole commands take in real time."""
 
+import functools
 import json
 import os
+import statistics
 import time
 from pathlib import Path
 
@@ -28,6 +30,7 @@ def timed_run(bench: Bench, topology: Json | str, job: Words) -> tuple[float, Js
     return timed(bench.command, "run", "--strict", bench.file_of(topology), "--", "mpirun", *job)
 
 
+@functools.cache
 def built_release(bench: Bench) -> Path:
     tree = bench.folder / "release"
     call("git", "-c", "safe.directory=*", "clone", Path(__file__).parents[2], tree)
@@ -36,25 +39,32 @@ def built_release(bench: Bench) -> Path:
     return tree / "build" / "stage"
 
 
-def against_release(bench: Bench) -> Table:
-    table = Table("Real time of `lambdabed run`, against the release 0.1.0",
-                  ["case", "0.1.0, s", "now, s", "shorter", "target"])
+def against_release(bench: Bench, title: str, topology: Json | str, job: Words,
+                    least: float) -> Table:
+    table = Table(title, ["release 0.1.0, s", "now, s", "shorter", "target"])
     release = (bench.baseline or built_release(bench)) / "bin" / "lambdabed"
-    rally = ["lambdabed-pingpong", "--json", "--data", "zeros", "--size", "4MiB",
-             "--iterations", 64]
-    cases: list[tuple[str, Json | str, Words, float]] = [
-        ("multigrid, class A, on hybrid-64", "hybrid-64", MULTIGRID, 7),
-        ("all to all, 256 KiB a pair, on hybrid-64", "hybrid-64",
-         [bench.built("probe.c"), *ALL_TO_ALL], 7),
-        ("one pair at 32 Gbit/s, 64 round trips of 4 MiB",
-         {**star(2, "32Gbit"), "dilation": "auto"}, rally, 50),
-    ]
-    for case, topology, job, least in cases:
-        now, _ = timed_run(bench, topology, [*STOCK_TCP, *job])
-        before, _ = timed(release, "run", bench.file_of(topology), "--", "mpirun", *STOCK_TCP, *job)
-        table.rows.append([case, figure(before), figure(now), f"{before / now:.1f}×",
-                           judge(table, case, before / now, Target(least))])
+    now = statistics.median(timed_run(bench, topology, [*STOCK_TCP, *job])[0] for _ in range(3))
+    before, _ = timed(release, "run", bench.file_of(topology), "--", "mpirun", *STOCK_TCP, *job)
+    table.rows.append([figure(before), figure(now), f"{before / now:.1f}×",
+                       judge(table, "the gain", before / now, Target(least))])
     return table
+
+
+def multigrid(bench: Bench) -> Table:
+    return against_release(bench, "Multigrid, class A, on hybrid-64", "hybrid-64", MULTIGRID, 7)
+
+
+def all_to_all(bench: Bench) -> Table:
+    return against_release(bench, "All to all, 256 KiB a pair, on hybrid-64", "hybrid-64",
+                           [bench.built("probe.c"), *ALL_TO_ALL], 7)
+
+
+def pair(bench: Bench) -> Table:
+    return against_release(
+        bench, "One pair at 32 Gbit/s, 64 round trips of 4 MiB",
+        {**star(2, "32Gbit"), "dilation": "auto"},
+        ["lambdabed-pingpong", "--json", "--data", "zeros", "--size", "4MiB", "--iterations", 64],
+        50)
 
 
 def cpu_seconds(init: int) -> float:

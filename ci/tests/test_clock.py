@@ -112,6 +112,15 @@ def test_packing_and_reductions_are_charged(run, btl):
     assert len(found) == 4 and min(found.values()) > 40 * MICROSECOND, found
 
 
+@pytest.mark.parametrize("btl", HEADERS)
+def test_a_message_after_a_short_computation_leaves_at_its_senders_time(run, btl):
+    """One that left when it was written would be 10 to 30 microseconds early."""
+    done = run("{cpu: {overhead: 2us}, tree: [{fanout: 4, rate: 1Gbit, delay: 10us}]}", "--strict",
+               "--", "mpirun", *over(btl), built("messages.c"), "staggered")
+    least, found = one_way(8, btl).expected, figures(done.stdout)
+    assert len(found) == 3 and all(0 <= time - least < 3000 for time in found.values()), found
+
+
 @contextlib.contextmanager
 def busy_processes():
     processes = [subprocess.Popen(["timeout", "60", "sh", "-c", "while :; do :; done"])

@@ -13,6 +13,7 @@ typedef enum {
     LB_EVENT_ARRIVAL,
     LB_EVENT_RETRANSMISSION,
     LB_EVENT_TRANSMISSION,
+    LB_EVENT_HELD_SEND,
     LB_EVENT_HOST,
     LB_EVENT_HEAD,
 } lb_event_class;

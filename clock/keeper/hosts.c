@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "clock/keeper/held_sends.h"
 #include "common/memory.h"
 
 #define SOCKET_BUFFER 212992 /* Linux's default, in bytes */
@@ -20,6 +21,7 @@ struct lb_hosts {
     lb_keeper *keeper;
     lb_links *links;
     lb_tcp *tcp;
+    lb_held_sends *held; /* by host */
     interface **by_host; /* any one of its interfaces */
     interface by_way[];  /* that leaves from it */
 };
@@ -47,7 +49,7 @@ static void collect(interface *from, lb_path_cost so_far, lb_shipment *onward)
         if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
             lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
         else if (packet->tcp)
-            lb_tcp_send(from->hosts->tcp, &from->nic, packet, now);
+            lb_held_sends_pass(&from->hosts->held[from->host], &from->nic, packet, now);
         else
             send_datagram(from, packet, now);
         lb_packet_release(packet);
@@ -120,5 +122,9 @@ lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links)
                         .links = links,
                         .tcp = lb_tcp_new(&keeper->agenda, write_to, hosts),
                         .by_host = lb_calloc(topology->host_count, sizeof(interface *))};
+    hosts->held = lb_calloc(topology->host_count, sizeof *hosts->held);
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        lb_held_sends_init(&hosts->held[host], &keeper->agenda, hosts->tcp, host,
+                           keeper->page->early_sends[host]);
     return hosts;
 }

@@ -28,6 +28,8 @@
 
 _Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
 
+_Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library knows the network");
+
 static lb_keeper keeper;
 static int library_fds[LB_CLOCK_FDS];
 static lb_links *links;

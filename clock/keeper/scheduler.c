@@ -245,6 +245,15 @@ void lb_scheduler_join(lb_scheduler *scheduler, lb_task *task, uint32_t place)
     TAILQ_INSERT_TAIL(&task->place->tasks, task, next);
 }
 
+bool lb_task_has_own_core(const lb_task *task)
+{
+    unsigned busy = 0;
+    const lb_task *other = NULL;
+    TAILQ_FOREACH (other, &task->place->tasks, next)
+        busy += other != task && (works(other) || due_time(other) <= task->place->settled);
+    return busy < task->place->scheduler->cores;
+}
+
 unsigned lb_scheduler_turns(const lb_scheduler *scheduler)
 {
     return scheduler->turns;

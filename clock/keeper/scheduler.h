@@ -80,5 +80,8 @@ static inline bool lb_task_stalls(const lb_task *task)
     return task->state == LB_TASK_RUNNING && !task->is_stopped && task->remaining == 0;
 }
 
+/* Whether work that it begins now would go at full speed. */
+bool lb_task_has_own_core(const lb_task *task);
+
 /* Gives a turn to a daemon of the head node, if one is due, ahead of all other events. */
 bool lb_scheduler_serve_head(lb_scheduler *scheduler, lb_time now);

@@ -80,6 +80,7 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     slot->processor = LB_NO_PROCESSOR;
     slot->now = now;
     slot->woken_by = woken_by;
+    slot->has_own_core = lb_task_has_own_core(task);
     slot->state = LB_SLOT_STATE_RUNNING;
     syscall(SYS_futex, &slot->state, FUTEX_WAKE, 1);
 }

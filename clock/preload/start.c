@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -175,5 +176,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         host >= 0 ? (uint32_t)host
                   : page->host_count +
                         (lb_process.role == LB_ROLE_DAEMON ? LB_PLACE_HEAD : LB_PLACE_LAUNCHER);
+    if (lb_process.starts_ranks) /* Its threads take turns, and need no heaps of their own. */
+        mallopt(M_ARENA_MAX, 1);
     join();
 }

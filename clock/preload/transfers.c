@@ -8,6 +8,7 @@
 
 #include "clock/preload/clocks.h"
 #include "clock/preload/descriptors.h"
+#include "clock/preload/early_sends.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/polls.h"
 #include "clock/preload/waits.h"
@@ -94,7 +95,10 @@ long lb_socket_transfer(int fd, bool sends, struct msghdr *message, int flags)
 {
     if (sends)
         charge_message(fd);
-    take_turn_to(sends);
+    if (sends)
+        lb_prepare_send(fd);
+    else
+        lb_take_turn_to_read();
     long size = try_socket(fd, sends, message, flags);
     bool is_short = size == -EAGAIN ||
                     (size > 0 && (sends || flags & MSG_WAITALL) &&

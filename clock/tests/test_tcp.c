@@ -1,6 +1,7 @@
 /* Host 0 sends to host 1. The tests play its kernel, and a small receiver plays the other's. */
 #include <netinet/tcp.h>
 
+#include "clock/keeper/held_sends.h"
 #include "clock/tests/network.h"
 #include "common/tests/unit.h"
 
@@ -269,6 +270,35 @@ static void an_acknowledgement_goes_ahead_of_a_long_reply(void **state)
     network_free(net);
 }
 
+static void an_early_send_and_what_follows_it_leave_at_the_noted_time(void **state)
+{
+    (void)state;
+    connect_over(FAR);
+    net->answer = NULL;
+    lb_early_send notes[LB_MAX_EARLY_SENDS] = {
+        {{address_of(0), address_of(1), 1000, 1001}, LB_SECOND + 7},
+        {{address_of(0), address_of(1), 1000, 1002}, LB_SECOND + 9}};
+    lb_held_sends held;
+    lb_held_sends_init(&held, &net->agenda, net->tcp, 0, notes);
+    const segment_spec specs[] = {{0, 1, TH_ACK, sequence_after(0), PEER_FIRST + 1, SEGMENT},
+                                  {0, 1, TH_FIN | TH_ACK, sequence_after(1), PEER_FIRST + 1, 0},
+                                  {0, 1, TH_ACK, sequence_after(1) + 1, PEER_FIRST + 1, 0}};
+    size_t before = net->delivered;
+    for (size_t i = 0; i < 3; i++) {
+        lb_packet *packet = tcp_packet(specs[i]);
+        lb_held_sends_pass(&held, &net->nics[0], packet, net->now);
+        lb_packet_release(packet);
+    }
+    run_until(net, LB_SECOND + ROUND_TRIP);
+    const delivery *got = &net->deliveries[before];
+    assert_int_equal(got[0].time, LB_SECOND + ROUND_TRIP / 2); /* the bare acknowledgement */
+    for (uint32_t i = 1; i <= 2; i++) {
+        assert_int_equal(got[i].time, LB_SECOND + 7 + ROUND_TRIP / 2);
+        assert_int_equal(sequence_of(got[i].packet), sequence_after(i - 1));
+    }
+    network_free(net);
+}
+
 static void a_loss_halves_the_window(void **state)
 {
     (void)state;
@@ -330,6 +360,7 @@ int main(void)
         cmocka_unit_test(an_acknowledgement_waits_for_its_own_time_on_the_wire),
         cmocka_unit_test(an_acknowledgement_rides_on_a_prompt_reply),
         cmocka_unit_test(an_acknowledgement_goes_ahead_of_a_long_reply),
+        cmocka_unit_test(an_early_send_and_what_follows_it_leave_at_the_noted_time),
         cmocka_unit_test(a_loss_halves_the_window),
         cmocka_unit_test(a_closed_connection_is_forgotten),
         cmocka_unit_test(everything_arrives_over_lossy_links),

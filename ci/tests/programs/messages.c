@@ -154,6 +154,36 @@ static void exchange(void)
     free(times);
 }
 
+static int by_size(const void *one, const void *other)
+{
+    return (*(const int64_t *)one > *(const int64_t *)other) -
+           (*(const int64_t *)one < *(const int64_t *)other);
+}
+
+/* Rank 0 works for 10 microseconds before a message to each other rank. Each of those prints how
+ * long after its sending the message came, in the median. */
+static void staggered(void)
+{
+    enum {
+        SAMPLES = 21
+    };
+    int64_t delays[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        int64_t sent = 0;
+        for (int to = 1; rank == 0 && to < ranks; to++) {
+            work_for(10 * MICROSECOND);
+            MPI_Send(&(int64_t){now()}, 1, MPI_INT64_T, to, 0, WORLD);
+        }
+        if (rank > 0)
+            MPI_Recv(&sent, 1, MPI_INT64_T, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        delays[i] = now() - sent;
+        MPI_Barrier(WORLD);
+    }
+    qsort(delays, SAMPLES, sizeof *delays, by_size);
+    if (rank > 0)
+        printf("%d %lld\n", rank, (long long)delays[SAMPLES / 2]);
+}
+
 int main(int argc, char **argv)
 {
     begin(MPI_THREAD_SINGLE);
@@ -174,6 +204,8 @@ int main(int argc, char **argv)
         spawn(argv[0]);
     } else if (strcmp(argv[1], "inner-work") == 0) {
         inner_work();
+    } else if (strcmp(argv[1], "staggered") == 0) {
+        staggered();
     } else if (strcmp(argv[1], "exchange") == 0) {
         exchange();
     } else if (strcmp(argv[1], "compute") == 0) {

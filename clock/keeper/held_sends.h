@@ -1,0 +1,21 @@
+/* Keeps what a thread has written ahead of the clock (clock/preload/early_sends.h) off the link
+ * until the thread's own time. One host has one of these. It does no I/O. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "clock/keeper/tcp.h"
+
+typedef struct {
+    lb_event event; /* the first packet is due */
+    lb_agenda *agenda;
+    lb_tcp *tcp;
+    const lb_early_send *notes; /* the host's, in the page */
+    TAILQ_HEAD(, lb_held) held; /* by time, and then in order of sending */
+} lb_held_sends;
+
+void lb_held_sends_init(lb_held_sends *sends, lb_agenda *agenda, lb_tcp *tcp, uint32_t host,
+                        const lb_early_send *notes);
+
+/* Hands a TCP packet of the host's own to lb_tcp_send, now or when it is due. */
+void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb_time now);

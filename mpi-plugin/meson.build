@@ -64,11 +64,11 @@ plugins = {
   },
   'ras': {
     'sources': [
-      'launch/ras/allocation.c',
-      'launch/ras/component.c',
-      'launch/ras/control_traffic.c',
-      'launch/ras/foreign_ranks.c',
-      'launch/ras/host_lists.c',
+      'launch/openmpi/ras/allocation.c',
+      'launch/openmpi/ras/component.c',
+      'launch/openmpi/ras/control_traffic.c',
+      'launch/openmpi/ras/foreign_ranks.c',
+      'launch/openmpi/ras/host_lists.c',
     ],
     'needs': [topologies, dependency('libevent_core')],
   },
@@ -107,8 +107,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 test(
-  'mpi-plugin/hosts',
-  executable('test_hosts', 'launch/ras/host_lists.c', 'tests/test_hosts.c', dependencies: [topologies, cmocka]),
+  'mpi-plugin/host_lists',
+  executable('test_host_lists', 'launch/openmpi/ras/host_lists.c', 'tests/test_host_lists.c', dependencies: [topologies, cmocka]),
 )
 
 # Setting Open MPI's search paths replaces its defaults, so they have to be named again.
@@ -128,10 +128,10 @@ launch_args = [
 launch = declare_dependency(
   link_with: static_library(
     'launch',
-    'launch/environment.c',
-    'launch/mca_parameters.c',
-    'launch/mpirun_line.c',
-    'launch/mpirun_wrapper.c',
+    'launch/openmpi/cluster_files.c',
+    'launch/openmpi/mca_parameters.c',
+    'launch/openmpi/mpirun_line.c',
+    '../testbed/cluster/wrappers.c',
     c_args: launch_args,
     dependencies: controller,
   ),
@@ -143,7 +143,7 @@ launch = declare_dependency(
 shared_module(
   'launcher',
   '../common/abi/launch_log.c',
-  'launch/mpirun_preload.c',
+  'launch/openmpi/mpirun_preload.c',
   dependencies: jansson.partial_dependency(compile_args: true),
   include_directories: root_include,
   name_prefix: '',

@@ -24,7 +24,7 @@ testbed_lib = static_library(
   'init/devices.c',
   'init/head_ranks.c',
   'init/init.c',
-  'init/interfaces.c',
+  'init/kernel_counters.c',
   'init/isolation.c',
   'init/link_settings.c',
   'init/restart.c',

@@ -7,7 +7,7 @@
 #include "common/process.h"
 #include "common/suggest.h"
 #include "mpi-plugin/launch/environment.h"
-#include "mpi-plugin/launch/mpirun_wrapper.h"
+#include "testbed/cluster/wrappers.h"
 #include "testbed/cli/verbs.h"
 
 static const lb_verb *const verbs[] = {

@@ -14,7 +14,7 @@
 #include "common/process.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/devices.h"
-#include "testbed/init/interfaces.h"
+#include "testbed/init/kernel_counters.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mpi-plugin/launch/ras/host_lists.h"
+#include "mpi-plugin/launch/openmpi/ras/host_lists.h"
 
 static lb_topology *topology;
 static lb_host_rules rules;

@@ -1,4 +1,4 @@
-#include "mpi-plugin/launch/mpirun_wrapper.h"
+#include "testbed/cluster/wrappers.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

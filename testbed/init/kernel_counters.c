@@ -1,4 +1,4 @@
-#include "testbed/init/interfaces.h"
+#include "testbed/init/kernel_counters.h"
 
 #include <errno.h>
 #include <stdlib.h>

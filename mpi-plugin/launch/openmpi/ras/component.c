@@ -10,9 +10,9 @@
 #include "common/abi/launch_log.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/launch/ras/allocation.h"
-#include "mpi-plugin/launch/ras/control_traffic.h"
-#include "mpi-plugin/launch/ras/foreign_ranks.h"
+#include "mpi-plugin/launch/openmpi/ras/allocation.h"
+#include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
+#include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
 
 #define EXIT_REFUSED 125 /* as for lambdabed's own refusals */
 

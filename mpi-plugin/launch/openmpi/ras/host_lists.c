@@ -1,4 +1,4 @@
-#include "mpi-plugin/launch/ras/host_lists.h"
+#include "mpi-plugin/launch/openmpi/ras/host_lists.h"
 
 #include <arpa/inet.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "mpi-plugin/launch/ras/foreign_ranks.h"
+#include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
 
 #include <errno.h>
 #include <netinet/in.h>

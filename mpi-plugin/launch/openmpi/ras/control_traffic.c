@@ -1,6 +1,6 @@
 #include "orte_config.h"
 
-#include "mpi-plugin/launch/ras/control_traffic.h"
+#include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 
 #include <dirent.h>
 #include <fcntl.h>

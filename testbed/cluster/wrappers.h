@@ -1,5 +1,5 @@
 /* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It looks over
- * the options, and passes to the real one, with mpi-plugin/launch/mpirun_preload.c loaded. MPICH's
+ * the options, and passes to the real one, with mpi-plugin/launch/openmpi/mpirun_preload.c loaded. MPICH's
  * launchers are links to it too, and are refused. So is gdb, which has to be told of the clock. */
 #pragma once
 

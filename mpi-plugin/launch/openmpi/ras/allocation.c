@@ -1,4 +1,4 @@
-#include "mpi-plugin/launch/ras/allocation.h"
+#include "mpi-plugin/launch/openmpi/ras/allocation.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "mpi-plugin/launch/ras/host_lists.h"
+#include "mpi-plugin/launch/openmpi/ras/host_lists.h"
 
 #define MAX_FILE_SIZE (4 * 1024 * 1024)
 

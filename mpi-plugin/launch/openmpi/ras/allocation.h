@@ -1,4 +1,4 @@
-/* Passes all the hosts that mpirun has been told of through mpi-plugin/launch/ras/host_lists.h,
+/* Passes all the hosts that mpirun has been told of through mpi-plugin/launch/openmpi/ras/host_lists.h,
  * before Open MPI reads them. By then it has itself sorted out options, variables, and files of
  * either. */
 #pragma once

@@ -17,7 +17,7 @@
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/mpirun_wrapper.h"
+#include "testbed/cluster/wrappers.h"
 
 #define HOST_FILE "hostfile"
 #define PARAMETER_FILE "openmpi.conf"

@@ -24,6 +24,7 @@ common_lib = static_library(
   'thread.c',
   'units.c',
   'user.c',
+  'variables.c',
   include_directories: root_include,
   dependencies: [jansson, libm],
   gnu_symbol_visibility: 'hidden',
@@ -50,6 +51,7 @@ foreach name : [
   'routes',
   'suggest',
   'units',
+  'variables',
 ]
   test(
     'common/' + name,

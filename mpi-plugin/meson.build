@@ -118,24 +118,25 @@ foreach name : ['pkglibdir', 'sysconfdir']
   answer = run_command(ompi_info, '--parsable', '--path', name, check: true).stdout()
   ompi_paths += {name: answer.split('\n')[0].split(':')[2]}
 endforeach
-ompi_version = run_command(ompi_info, '--version', check: true).stdout().split(' v')[1].split('.')
 
 launch_args = [
   '-DLB_OPENMPI_COMPONENTS="@0@"'.format(ompi_paths['pkglibdir']),
   '-DLB_OPENMPI_CONFIGURATION="@0@"'.format(ompi_paths['sysconfdir']),
-  '-DLB_OPENMPI_SERIES="@0@.@1@"'.format(ompi_version[0], ompi_version[1]),
+  '-DLB_MPI_NAME="Open MPI"',
+  '-DLB_MPI_SERIES="@0@.@1@"'.format(openmpi.version().split('.')[0], openmpi.version().split('.')[1]),
 ]
 launch = declare_dependency(
   link_with: static_library(
     'launch',
+    'launch/launcher.c',
     'launch/openmpi/cluster_files.c',
     'launch/openmpi/mca_parameters.c',
     'launch/openmpi/mpirun_line.c',
-    '../testbed/cluster/wrappers.c',
+    'launch/openmpi/openmpi.c',
+    'launch/openmpi/variables.c',
     c_args: launch_args,
     dependencies: controller,
   ),
-  compile_args: launch_args,
   dependencies: controller,
 )
 

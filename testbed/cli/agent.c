@@ -1,3 +1,5 @@
+/* The stand-in for ssh. MPI's launcher calls it to start a daemon on a host, and it asks init to.
+ */
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -5,12 +7,12 @@
 #include <unistd.h>
 
 #include "clock/page.h"
-#include "mpi-plugin/launch/environment.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"
 
-/* Open MPI words its command for the user's login shell, in one of two dialects. */
+/* A launcher writes its command line for the user's login shell, in the syntax of sh or of csh. */
 static char *matching_shell(void)
 {
     const struct passwd *entry = getpwuid(getuid());
@@ -30,7 +32,7 @@ static bool agent(const lb_arguments *arguments, int *status, lb_error *error)
     lb_signals signals = lb_signals_watch();
     lb_command command = {.socket = cluster.socket, .signals = &signals};
     char *line = lb_strv_join(arguments->command, " ");
-    if (strstr(line, "orted "))
+    if (lb_launcher_in_use()->starts_daemon(line))
         setenv(LB_LAUNCHING_VARIABLE, "1", true);
     bool done = lb_command_run(&command, arguments->operands[0],
                                (char *[]){matching_shell(), "-c", line, NULL},
@@ -42,9 +44,9 @@ static bool agent(const lb_arguments *arguments, int *status, lb_error *error)
 
 const lb_verb lb_verb_agent = {
     .name = "agent",
-    .usage = "HOST WORDS...",
+    .usage = "HOST COMMAND...",
     .summary = "Run a shell's command line on a host, as ssh would",
-    .example = LB_AGENT_NAME " h0 orted",
+    .example = LB_AGENT_NAME " h0 hostname",
     .least_operands = 1,
     .most_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,

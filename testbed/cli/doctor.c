@@ -1,38 +1,29 @@
-#include <string.h>
-
 #include "common/process.h"
-#include "common/strv.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/doctor.h"
 
-static bool has_failed(const json_t *check)
+static void print_finding(const lb_doctor_finding *finding)
 {
-    return strcmp(lb_json_text(check, "result"), "failed") == 0;
-}
-
-static void print_diagnosis(const json_t *diagnosis)
-{
-    size_t index = 0;
-    const json_t *check = NULL;
-    json_array_foreach (json_object_get(diagnosis, "checks"), index, check) {
-        const char *detail = lb_json_text(check, "detail");
-        printf("%-8s %s%s%s\n", lb_json_text(check, "result"), lb_json_text(check, "name"),
-               *detail ? ": " : "", detail);
-        if (has_failed(check))
-            printf("%-8s cure: %s\n", "", lb_json_text(check, "cure"));
-    }
+    printf("%-8s %s%s%s\n", lb_doctor_result_names[finding->result], finding->name,
+           *finding->detail ? ": " : "", finding->detail);
+    if (finding->result == LB_DOCTOR_FAILED)
+        printf("%-8s cure: %s\n", "", finding->cure);
 }
 
 static bool doctor(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)error;
-    json_t *checks = lb_check_machine();
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        if (has_failed(json_array_get(checks, i)))
-            *status = LB_EXIT_FAILURE;
-    json_t *diagnosis = json_pack("{sb so}", "ok", *status == 0, "checks", checks);
-    (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_diagnosis)(diagnosis);
-    json_decref(diagnosis);
+    lb_diagnosis diagnosis = lb_doctor_diagnose();
+    if (arguments->options[LB_OPTION_JSON]) {
+        json_t *json = lb_record_encode(&lb_diagnosis_type, &diagnosis);
+        lb_print_json(json);
+        json_decref(json);
+    } else {
+        for (size_t i = 0; i < diagnosis.finding_count; i++)
+            print_finding(&diagnosis.findings[i]);
+    }
+    *status = diagnosis.ok ? 0 : LB_EXIT_FAILURE;
+    lb_record_clear(&lb_diagnosis_type, &diagnosis);
     return true;
 }
 

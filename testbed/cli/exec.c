@@ -1,5 +1,5 @@
 #include "common/process.h"
-#include "mpi-plugin/launch/environment.h"
+#include "testbed/cluster/environment.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"

@@ -8,11 +8,11 @@
 
 #include "common/abi/job_log.h"
 #include "common/abi/profile.h"
-#include "mpi-plugin/launch/environment.h"
+#include "testbed/cluster/environment.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
 
-static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb_report report,
+static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job, lb_report report,
                               int *status, lb_error *error)
 {
     const lb_cluster *cluster = launch->cluster;
@@ -25,7 +25,7 @@ static bool launch_and_report(const lb_launch *launch, lb_launcher *launcher, lb
     report.label = label.text;
     lb_enter_environment(cluster->name, report.writer);
     bool ended = lb_cluster_evidence(cluster, &report.before, error) &&
-                 launcher(launch, &report.exit_status, error);
+                 run_job(launch, &report.exit_status, error);
     *status = report.exit_status;
     bool done = ended && lb_report_conclude(cluster, &report, status, error);
     json_decref(links);
@@ -45,7 +45,7 @@ static bool collect_in(char *collection, const lb_cluster *cluster, lb_user writ
     return made;
 }
 
-bool lb_launch_measured(const lb_arguments *arguments, lb_launcher *launcher, int *status,
+bool lb_launch_measured(const lb_arguments *arguments, lb_job_runner *run_job, int *status,
                         lb_error *error)
 {
     lb_time timeout = 0;
@@ -64,7 +64,7 @@ bool lb_launch_measured(const lb_arguments *arguments, lb_launcher *launcher, in
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
                 (!report.profile || collect_in(collection, &cluster, report.writer, error)) &&
                 launch_and_report(&(lb_launch){arguments, &cluster, report.writer, timeout},
-                                  launcher, report, status, error);
+                                  run_job, report, status, error);
     lb_cluster_close(&cluster);
     if (report.profile)
         unlink(collection);

@@ -15,7 +15,7 @@ typedef struct {
 } lb_launch;
 
 /* Runs the job to its end. This process has the job's environment by then. */
-typedef bool lb_launcher(const lb_launch *launch, int *status, lb_error *error);
+typedef bool lb_job_runner(const lb_launch *launch, int *status, lb_error *error);
 
-bool lb_launch_measured(const lb_arguments *arguments, lb_launcher *launcher, int *status,
+bool lb_launch_measured(const lb_arguments *arguments, lb_job_runner *run_job, int *status,
                         lb_error *error);

@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/suggest.h"
-#include "mpi-plugin/launch/environment.h"
-#include "testbed/cluster/wrappers.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/cluster/wrappers.h"
 
 static const lb_verb *const verbs[] = {
     &lb_verb_run,       &lb_verb_up,        &lb_verb_down,    &lb_verb_status, &lb_verb_mpirun,
@@ -104,8 +104,8 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     if (strcmp(program_invocation_short_name, LB_AGENT_NAME) == 0)
         return perform(&lb_verb_agent, argv + 1);
-    if (lb_is_launcher(program_invocation_short_name))
-        lb_launcher_main(program_invocation_short_name, argv);
+    if (lb_is_wrapped(program_invocation_short_name))
+        lb_wrapper_main(program_invocation_short_name, argv);
     if (argc < 2) {
         print_help(stderr);
         return LB_EXIT_BAD_INPUT;

@@ -7,7 +7,7 @@
 #include "common/files.h"
 #include "common/suggest.h"
 #include "common/units.h"
-#include "mpi-plugin/launch/mpirun_line.h"
+#include "mpi-plugin/launch/launcher.h"
 
 #define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
 
@@ -146,7 +146,7 @@ static bool take_from_mpirun(const lb_verb *verb, lb_arguments *arguments, lb_er
 {
     char **kept = arguments->command;
     char **words = kept;
-    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0;) {
+    for (size_t size = 0; (size = lb_launcher_in_use()->option_size(words)) > 0;) {
         size_t option = find_option(verb, *words);
         if (option == LB_OPTION_COUNT || option == LB_OPTION_HELP)
             while (size-- > 0)

@@ -1,13 +1,33 @@
-/* What a machine needs to run clusters. Each check tries the thing itself. */
+/* What a machine needs to run clusters. Each requirement is tested by using the thing itself, since
+ * a version number does not show what a container forbids. */
 #pragma once
 
-#include <jansson.h>
+#include "common/record.h"
 
-#include "common/error.h"
+typedef enum {
+    LB_DOCTOR_OK,
+    LB_DOCTOR_FAILED,
+    LB_DOCTOR_SKIPPED, /* It needs root. */
+} lb_doctor_result;
 
-/* [{"name", "result": "ok" | "failed" | "skipped", "detail", "cure"}], with a cure for each check
- * that is not "ok". Those that need root are skipped without it, and run in scratch namespaces. */
-json_t *lb_check_machine(void);
+extern const char *const lb_doctor_result_names[];
 
-/* The one check that every start makes: whether programs can be put on a clock here. */
-bool lb_check_clock(lb_error *error);
+typedef struct {
+    char *name;
+    lb_doctor_result result;
+    char *detail;
+    char *cure; /* NULL if the result is ok */
+} lb_doctor_finding;
+
+typedef struct {
+    bool ok; /* Nothing has failed. */
+    lb_doctor_finding *findings;
+    size_t finding_count;
+} lb_diagnosis;
+extern const lb_record_type lb_diagnosis_type;
+
+/* Tests that change the system run in namespaces of their own. The caller clears the record. */
+lb_diagnosis lb_doctor_diagnose(void);
+
+/* The one test that every start makes: whether programs can be put on a clock here. */
+bool lb_doctor_require_clock(lb_error *error);

@@ -151,7 +151,7 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     lb_time patience = START_TIME +
                        (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                        START_TIME_PER_LINK * (lb_time)spec->topology->link_count;
-    bool ready = lb_check_clock(error) && fork_init(spec, signals, started, error) &&
+    bool ready = lb_doctor_require_clock(error) && fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + patience, error) &&
                  lb_cluster_describe(&started->cluster, error);
     lb_channel_close(self.controller);

@@ -13,17 +13,17 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/environment.h"
-#include "mpi-plugin/launch/mpirun_line.h"
+#include "mpi-plugin/launch/launcher.h"
 
 #define COMMAND "lambdabed"
-#define LIBRARY "launcher.so"
 #define GDB "gdb"
 
-#define MPICH_LAUNCHERS "mpi@(run|exec).@(mpich|hydra)"
-
-static const char *const launchers[] = {"mpirun",        "mpiexec",       "mpirun.mpich",
-                                        "mpiexec.mpich", "mpiexec.hydra", GDB};
+static bool is_listed(const char *const *names, const char *name)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
 
 static bool link_program(const char *cluster, const char *name, const char *target, lb_error *error)
 {
@@ -31,12 +31,21 @@ static bool link_program(const char *cluster, const char *name, const char *targ
                          lb_path_of("bin/%s", target).text, error);
 }
 
-bool lb_launcher_prepare(const char *cluster, lb_error *error)
+static bool link_wrappers(const char *cluster, const char *const *names, lb_error *error)
 {
+    for (; *names; names++)
+        if (!link_program(cluster, *names, COMMAND, error))
+            return false;
+    return true;
+}
+
+bool lb_wrappers_install(const char *cluster, lb_error *error)
+{
+    const lb_mpi_launcher *launcher = lb_launcher_in_use();
     mkdir(lb_state_path(cluster, LB_STATE_BIN).text, 0755);
-    bool linked = lb_state_link(cluster, LIBRARY, LB_PRIVATE_DIR "/" LIBRARY, error);
-    for (size_t i = 0; i < LB_COUNT(launchers) && linked; i++)
-        linked = link_program(cluster, launchers[i], COMMAND, error);
+    bool linked = link_wrappers(cluster, launcher->commands, error) &&
+                  link_wrappers(cluster, launcher->foreign_commands, error) &&
+                  link_program(cluster, GDB, COMMAND, error);
     /* The installed folder itself, /usr/bin perhaps, would hide the user's own programs. */
     lb_strv programs = lb_folder_list(lb_installed("bin").text);
     for (size_t i = 0; i < programs.count && linked; i++)
@@ -46,12 +55,11 @@ bool lb_launcher_prepare(const char *cluster, lb_error *error)
     return linked;
 }
 
-bool lb_is_launcher(const char *program)
+bool lb_is_wrapped(const char *program)
 {
-    for (size_t i = 0; i < LB_COUNT(launchers); i++)
-        if (strcmp(program, launchers[i]) == 0)
-            return true;
-    return false;
+    const lb_mpi_launcher *launcher = lb_launcher_in_use();
+    return is_listed(launcher->commands, program) ||
+           is_listed(launcher->foreign_commands, program) || strcmp(program, GDB) == 0;
 }
 
 static bool is_other_program(const char *path)
@@ -64,11 +72,11 @@ static bool is_other_program(const char *path)
            (own.st_dev != other.st_dev || own.st_ino != other.st_ino);
 }
 
-static bool is_of_mpich(const char *path)
+static bool is_foreign_launcher(const char *path)
 {
     lb_path target;
     return realpath(path, target.text) &&
-           fnmatch(MPICH_LAUNCHERS, basename(target.text), FNM_EXTMATCH) == 0;
+           is_listed(lb_launcher_in_use()->foreign_commands, basename(target.text));
 }
 
 static bool find_real(const char *program, lb_path *real)
@@ -79,24 +87,13 @@ static bool find_real(const char *program, lb_path *real)
     for (char *rest = folders; rest && !found;) {
         const char *folder = strsep(&rest, ":");
         *real = lb_path_of("%s/%s", *folder ? folder : ".", program);
-        found = is_other_program(real->text) && !is_of_mpich(real->text);
+        found = is_other_program(real->text) && !is_foreign_launcher(real->text);
     }
     free(folders);
     return found;
 }
 
-static void preload(const char *cluster)
-{
-    const char *others = getenv("LD_PRELOAD");
-    lb_path library = lb_state_path(cluster, LIBRARY);
-    if (access(library.text, R_OK) < 0)
-        return;
-    char *list = lb_format("%s%s%s", others ? others : "", others ? ":" : "", library.text);
-    setenv("LD_PRELOAD", list, true);
-    free(list);
-}
-
-/* Open MPI moves the ranks to their home folder without a word. */
+/* A launcher silently starts ranks in their home folder if their host lacks this one. */
 static void warn_of_private_folder(void)
 {
     lb_path folder;
@@ -115,55 +112,50 @@ static noreturn void refuse(const lb_error *why, int status)
     _exit(status);
 }
 
-/* On the clock, GDB would wait for its turn while the program that it has stopped holds that. So it
+/* On the clock, GDB could not run while the program that it has stopped holds the clock back. So it
  * keeps real time, and only what it starts gets the clock's variable. */
 static noreturn void become_gdb(char **argv)
 {
     lb_path real;
-    lb_strv words = {0};
-    lb_strv_extend(&words, (char *[]){GDB, "-iex", "handle SIGSYS nostop noprint pass", NULL});
+    lb_strv arguments = {0};
+    lb_strv_extend(&arguments, (char *[]){GDB, "-iex", "handle SIGSYS nostop noprint pass", NULL});
     if (find_real(GDB, &real)) {
         if (lb_virtual_time()->is_on()) {
-            lb_strv_add(&words, "-iex");
-            lb_strv_add(&words, "set environment %s=%s", LB_CLOCK_VARIABLE,
+            lb_strv_add(&arguments, "-iex");
+            lb_strv_add(&arguments, "set environment %s=%s", LB_CLOCK_VARIABLE,
                         getenv(LB_CLOCK_VARIABLE));
             unsetenv(LB_CLOCK_VARIABLE);
             lb_virtual_time()->note_escape("stops programs by real time");
             lb_virtual_time()->leave_clock();
         }
-        lb_strv_extend(&words, argv + 1);
-        execv(real.text, words.items);
+        lb_strv_extend(&arguments, argv + 1);
+        execv(real.text, arguments.items);
     }
     lb_log("cannot run gdb from PATH; apt install gdb");
     _exit(LB_EXIT_NOT_FOUND);
 }
 
-void lb_launcher_main(const char *program, char **argv)
+void lb_wrapper_main(const char *program, char **argv)
 {
     if (strcmp(program, GDB) == 0)
         become_gdb(argv);
+    const lb_mpi_launcher *launcher = lb_launcher_in_use();
     lb_error error;
-    if (fnmatch(MPICH_LAUNCHERS, program, FNM_EXTMATCH) == 0) {
-        lb_bad_input(
-            &error,
-            "%s is another MPI's launcher, which cannot reach the hosts; build the program "
-            "with Open MPI's mpicc, and start it with mpirun",
-            program);
+    if (is_listed(launcher->foreign_commands, program)) {
+        lb_bad_input(&error,
+                     "%s is another MPI's launcher, which cannot reach the hosts; build the "
+                     "program with %s's mpicc, and start it with mpirun",
+                     program, launcher->name);
         refuse(&error, LB_EXIT_OWN_FAILURE);
     }
-    const char *cluster = getenv(LB_CLUSTER_VARIABLE);
     lb_path real;
     if (find_real(program, &real)) {
         warn_of_private_folder();
-        lb_mpirun_drop_met_exclusions(argv + 1);
-        if (cluster) {
-            lb_openmpi_use_parameters(cluster); /* A script may have named files of its own. */
-            preload(cluster);
-        }
-        argv[0] = (char *)program; /* Open MPI takes a path here for its own prefix. */
+        launcher->prepare_command(getenv(LB_CLUSTER_VARIABLE), argv + 1);
+        argv[0] = (char *)program; /* A launcher may take a path here for its own prefix. */
         execv(real.text, argv);
     }
-    lb_fail(&error, "cannot run Open MPI's %s from PATH; `lambdabed doctor` names the cure",
-            program);
+    lb_fail(&error, "cannot run %s's %s from PATH; `lambdabed doctor` names the cure",
+            launcher->name, program);
     refuse(&error, LB_EXIT_NOT_FOUND);
 }

@@ -1,14 +1,17 @@
-/* Inside a cluster, the first mpirun and mpiexec on PATH are links to the command. It looks over
- * the options, and passes to the real one, with mpi-plugin/launch/openmpi/mpirun_preload.c loaded. MPICH's
- * launchers are links to it too, and are refused. So is gdb, which has to be told of the clock. */
+/* The folder that comes first on PATH in a cluster. Beside links to our own programs, it has links
+ * to this command under the names of programs that must not be started as they are:
+ *   - MPI's launcher, whose arguments and environment are adjusted first;
+ *   - the launchers of other MPIs, which are refused;
+ *   - gdb, which has to be taken off the clock. */
 #pragma once
 
 #include <stdnoreturn.h>
 
 #include "common/error.h"
 
-/* Fills the state folder's LB_STATE_BIN with those links, and links to our own programs. */
-bool lb_launcher_prepare(const char *cluster, lb_error *error);
+/* Makes and fills the state folder's LB_STATE_BIN. */
+bool lb_wrappers_install(const char *cluster, lb_error *error);
 
-bool lb_is_launcher(const char *program);
-noreturn void lb_launcher_main(const char *program, char **argv);
+/* Whether this command was called under one of those names, and what it then does. */
+bool lb_is_wrapped(const char *program);
+noreturn void lb_wrapper_main(const char *program, char **argv);

@@ -1,14 +1,12 @@
 #include "testbed/init/head_ranks.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdalign.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
-/* Of Open MPI, MPICH and Intel MPI. A rank that is alone makes none. */
-#define SEGMENTS "@(vader_segment.|sm_segment.|mpich_shar_tmp|mpich_shm_|Intel_MPI_)*"
+#include "mpi-plugin/launch/launcher.h"
 
 bool lb_head_watch_start(lb_head_watch *watch, lb_error *error)
 {
@@ -25,7 +23,7 @@ long long lb_head_watch_segments(lb_head_watch *watch)
         const struct inotify_event *event = NULL;
         for (const char *at = events; at < events + size; at += sizeof *event + event->len) {
             event = (const void *)at;
-            watch->segments += event->len && fnmatch(SEGMENTS, event->name, FNM_EXTMATCH) == 0;
+            watch->segments += event->len && lb_launcher_is_rank_segment(event->name);
         }
     }
     return watch->segments;

@@ -1,5 +1,6 @@
 /* Notices ranks on the head node that no part of ours has seen, as under another MPI's launcher.
- * Ranks on one node meet in shared memory, and the head node has its own /dev/shm. */
+ * Ranks on one node meet in shared memory, and the head node has its own /dev/shm. A rank that is
+ * alone makes no segment, and so may run there. */
 #pragma once
 
 #include "common/error.h"

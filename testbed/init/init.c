@@ -18,7 +18,8 @@
 #include "common/ipc/channel.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/environment.h"
+#include "mpi-plugin/launch/launcher.h"
+#include "testbed/cluster/wrappers.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/server.h"
 #include "testbed/init/shutdown.h"
@@ -112,6 +113,7 @@ static bool fill_state_folder(init *self)
            make_folder(self, LB_STATE_SWITCHES, 0700, root) &&
            (spec->topology->awg.node == LB_NO_NODE ||
             make_folder(self, LB_STATE_BOARDS, 0755, root)) &&
+           make_folder(self, LB_STATE_WAITS, 01777, root) &&
            make_folder(self, LB_STATE_PRIVATE, 0755, root) &&
            lb_mount("tmpfs", lb_state_path(spec->name, LB_STATE_PRIVATE).text, "mode=755", error) &&
            make_folder(self, LB_STATE_HOME, 0700, spec->owner) &&
@@ -125,7 +127,9 @@ static bool fill_state_folder(init *self)
            (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
                                                 spec->topology, error) &&
                                hand_over(self, LB_STATE_PROFILE, 0600, spec->owner))) &&
-           lb_openmpi_prepare(spec->name, spec->topology, &spec->plan, error);
+           lb_state_link(spec->name, LB_AGENT_NAME, "bin/lambdabed", error) &&
+           lb_wrappers_install(spec->name, error) &&
+           lb_launcher_in_use()->prepare_cluster(spec->name, spec->topology, &spec->plan, error);
 }
 
 /* The other daemons are on its clock, so it has to be there first. */

@@ -13,7 +13,7 @@
 #include "common/abi/state_folder.h"
 #include "common/files.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/environment.h"
+#include "testbed/cluster/environment.h"
 
 static pid_t fork_command(lb_error *error)
 {

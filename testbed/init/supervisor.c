@@ -11,7 +11,7 @@
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/environment.h"
+#include "testbed/cluster/environment.h"
 
 #define LOOK_AGAIN (10 * LB_MILLISECOND)
 

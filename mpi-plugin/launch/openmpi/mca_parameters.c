@@ -1,4 +1,5 @@
-/* The names of MCA parameters, from ompi_info. */
+/* Checks the names and values of MCA parameters against ompi_info's list. Open MPI itself ignores a
+ * name that it does not know, so an experiment that varied one would compare equal runs. */
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,10 @@
 #include "common/files.h"
 #include "common/process.h"
 #include "common/suggest.h"
-#include "mpi-plugin/launch/environment.h"
+#include "mpi-plugin/launch/openmpi/openmpi.h"
 
-/* Open MPI splits its path at spaces, which ours may contain. */
+/* Open MPI splits its search path at spaces, which the path of our plugins may contain. So their
+ * folder is named as the working directory. */
 static FILE *start_listing(pid_t *pid)
 {
     int ends[2];
@@ -60,7 +62,7 @@ static const parameter_names *known_names(void)
     return &names;
 }
 
-bool lb_openmpi_check_parameter(const char *name, lb_error *error)
+bool lb_openmpi_check_parameter_name(const char *name, lb_error *error)
 {
     const lb_strv *names = &known_names()->all;
     for (size_t i = 0; i < names->count; i++)
@@ -72,7 +74,7 @@ bool lb_openmpi_check_parameter(const char *name, lb_error *error)
                    : lb_bad_input(error, "ompi_info lists no such parameter");
 }
 
-bool lb_openmpi_check_value(const char *name, const char *value, lb_error *error)
+bool lb_openmpi_check_parameter_value(const char *name, const char *value, lb_error *error)
 {
     const lb_strv *names = &known_names()->numbers;
     bool fits =

@@ -1,12 +1,11 @@
-#include "mpi-plugin/launch/mpirun_line.h"
-
+/* Reads the command line of Open MPI 4.1's mpirun, as far as the program's name. */
 #include <arpa/inet.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
 #include "common/memory.h"
+#include "mpi-plugin/launch/openmpi/openmpi.h"
 
 #define VARIABLE_PREFIX "OMPI_MCA_"
 
@@ -19,7 +18,7 @@ static const char *const options_with_a_value[] = {
     "@(timeout|hnp|ompi-server|launch-agent|debugger)",
 };
 
-/* What the cluster's lists include; see openmpi.c. */
+/* The interfaces that the parameters of cluster_files.c include. */
 static const struct {
     const char *exclusion;
     const char *interface;
@@ -35,21 +34,21 @@ enum {
 };
 
 /* mpirun takes any option after one dash or two. */
-static bool is_option(const char *names, const char *word)
+static bool is_option(const char *names, const char *argument)
 {
-    return fnmatch(names, word + (word[1] == '-' ? 2 : 1), FNM_EXTMATCH) == 0;
+    return fnmatch(names, argument + (argument[1] == '-' ? 2 : 1), FNM_EXTMATCH) == 0;
 }
 
-size_t lb_mpirun_option_size(char *const *words)
+size_t lb_openmpi_option_size(char *const *arguments)
 {
-    if (!words[0] || words[0][0] != '-' || strcmp(words[0], "--") == 0)
+    if (!arguments[0] || arguments[0][0] != '-' || strcmp(arguments[0], "--") == 0)
         return 0;
-    size_t wanted = is_option("?(g)mca", words[0]) ? 3 : 1;
+    size_t wanted = is_option("?(g)mca", arguments[0]) ? 3 : 1;
     for (size_t i = 0; i < LB_COUNT(options_with_a_value); i++)
-        if (is_option(options_with_a_value[i], words[0]))
+        if (is_option(options_with_a_value[i], arguments[0]))
             wanted = 2;
     size_t size = 1;
-    while (size < wanted && words[size])
+    while (size < wanted && arguments[size])
         size++;
     return size;
 }
@@ -57,19 +56,19 @@ size_t lb_mpirun_option_size(char *const *words)
 /* The value, if this option sets that MCA parameter. */
 static const char *setting_of(char *const *option, const char *parameter)
 {
-    return lb_mpirun_option_size(option) == 3 && strcmp(option[1], parameter) == 0 ? option[2]
+    return lb_openmpi_option_size(option) == 3 && strcmp(option[1], parameter) == 0 ? option[2]
                                                                                    : NULL;
 }
 
-const char *lb_mpirun_placing(char *const *words)
+const char *lb_openmpi_placing_option(char *const *arguments)
 {
-    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0; words += size)
+    for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0; arguments += size)
         if (is_option(
                 "@(c|N|npernode|pernode|H|host|?(default-)hostfile|machinefile|rf|rankfile|app)",
-                words[0]))
-            return words[0];
-        else if (setting_of(words, "orte_fork_agent"))
-            return words[1];
+                arguments[0]))
+            return arguments[0];
+        else if (setting_of(arguments, "orte_fork_agent"))
+            return arguments[1];
     return NULL;
 }
 
@@ -86,39 +85,40 @@ static bool item_excludes(char *item, const char *interface, const char *network
     return shared <= 0 || ntohl(subnet.s_addr ^ inet_addr(network)) >> (ADDRESS_BITS - shared) == 0;
 }
 
-static bool is_met(const char *exclusion, size_t inclusion)
+static bool is_redundant(const char *exclusion, size_t inclusion)
 {
     if (!exclusion)
         return false;
     char *items = lb_strdup(exclusion);
-    bool met = true;
+    bool redundant = true;
     char *rest = NULL;
-    for (char *item = strtok_r(items, ", ", &rest); item && met; item = strtok_r(NULL, ", ", &rest))
-        met = !item_excludes(item, inclusions[inclusion].interface, inclusions[inclusion].network);
+    for (char *item = strtok_r(items, ", ", &rest); item && redundant; item = strtok_r(NULL, ", ", &rest))
+        redundant = !item_excludes(item, inclusions[inclusion].interface, inclusions[inclusion].network);
     free(items);
-    return met;
+    return redundant;
 }
 
-static bool is_met_option(char *const *option)
+static bool is_redundant_option(char *const *option)
 {
     for (size_t i = 0; i < LB_COUNT(inclusions); i++)
-        if (is_met(setting_of(option, inclusions[i].exclusion), i))
+        if (is_redundant(setting_of(option, inclusions[i].exclusion), i))
             return true;
     return false;
 }
 
-void lb_mpirun_drop_met_exclusions(char **words)
+void lb_openmpi_drop_redundant_exclusions(char **arguments)
 {
     for (size_t i = 0; i < LB_COUNT(inclusions); i++) {
-        lb_path variable = lb_path_of(VARIABLE_PREFIX "%s", inclusions[i].exclusion);
-        if (is_met(getenv(variable.text), i))
-            unsetenv(variable.text);
+        char *variable = lb_format(VARIABLE_PREFIX "%s", inclusions[i].exclusion);
+        if (is_redundant(getenv(variable), i))
+            unsetenv(variable);
+        free(variable);
     }
-    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0;) {
-        if (is_met_option(words))
-            for (size_t i = 0; (words[i] = words[i + size]); i++)
+    for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0;) {
+        if (is_redundant_option(arguments))
+            for (size_t i = 0; (arguments[i] = arguments[i + size]); i++)
                 continue;
         else
-            words += size;
+            arguments += size;
     }
 }

@@ -1,6 +1,6 @@
-/* Passes all the hosts that mpirun has been told of through mpi-plugin/launch/openmpi/ras/host_lists.h,
- * before Open MPI reads them. By then it has itself sorted out options, variables, and files of
- * either. */
+/* Rewrites every list of hosts that mpirun was given, by the rules of host_lists.h, before Open MPI
+ * reads it. At that point Open MPI has already merged its options, variables and parameter files,
+ * so each list is found in one place. */
 #pragma once
 
 #include "orte_config.h"
@@ -12,7 +12,7 @@
 typedef struct {
     const lb_topology *topology;
     const char *host_file; /* the cluster's own */
-    bool in_sequence;      /* that has a line for each rank */
+    bool in_sequence;      /* that file has a line for each rank */
 } lb_allocation_defaults;
 
 bool lb_allocation_prepare(orte_job_t *job, const lb_allocation_defaults *defaults,

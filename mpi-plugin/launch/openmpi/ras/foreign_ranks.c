@@ -11,10 +11,10 @@
 #include "common/memory.h"
 
 static int listener = -1;
-static opal_event_t called;
+static opal_event_t connected;
 static void (*on_found)(const lb_error *why);
 
-static void on_call(int fd, short what, void *context)
+static void on_connection(int fd, short what, void *context)
 {
     (void)fd, (void)what, (void)context;
     on_found(&(lb_error){.text = "the program was built with another MPI, such as MPICH, so each "
@@ -41,14 +41,14 @@ bool lb_foreign_watch(orte_job_t *job, void (*found)(const lb_error *why), lb_er
     }
     free(place);
     on_found = found;
-    opal_event_set(orte_event_base, &called, listener, OPAL_EV_READ, on_call, NULL);
-    opal_event_add(&called, NULL);
+    opal_event_set(orte_event_base, &connected, listener, OPAL_EV_READ, on_connection, NULL);
+    opal_event_add(&connected, NULL);
     return true;
 }
 
 void lb_foreign_stop(void)
 {
     if (listener >= 0)
-        opal_event_del(&called);
+        opal_event_del(&connected);
     lb_close(&listener);
 }

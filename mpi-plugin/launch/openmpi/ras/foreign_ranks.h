@@ -1,5 +1,5 @@
 /* Notices ranks of another MPI. MPICH and its descendants cannot speak to Open MPI's mpirun, and
- * each of their ranks would take itself for a whole job. But they call on the launcher that
+ * each of their ranks would take itself for a whole job. But they connect to the launcher that
  * PMI_PORT names, which Open MPI's own ranks never do, and wait for its answer. That holds however
  * a program is linked, and whatever script starts it. */
 #pragma once

@@ -53,9 +53,9 @@ static uint32_t host_at(const lb_topology *topology, uint32_t address)
 {
     if (address - LB_MANAGEMENT_NETWORK - 1 < topology->host_count)
         return address - LB_MANAGEMENT_NETWORK - 1;
-    for (uint32_t way = 0; way < 2 * topology->link_count && address; way++)
-        if (lb_directed_link_source(topology, way)->address == address)
-            return lb_directed_link_source(topology, way)->node;
+    for (uint32_t directed_link = 0; directed_link < 2 * topology->link_count && address; directed_link++)
+        if (lb_directed_link_source(topology, directed_link)->address == address)
+            return lb_directed_link_source(topology, directed_link)->node;
     return LB_NO_NODE;
 }
 
@@ -89,17 +89,17 @@ static bool parse_slots(const char *text, uint32_t *count, lb_error *error)
 }
 
 /* NAME or NAME:SLOTS. */
-static bool parse_host(const lb_host_rules *rules, char *word, entry *parsed, lb_error *error)
+static bool parse_host(const lb_host_rules *rules, char *token, entry *parsed, lb_error *error)
 {
     *parsed = (entry){.count = NO_COUNT, .limit = NO_COUNT, .rank = NO_COUNT};
-    if (matches("[+]@(n+([0-9])|e?(?(:)+([0-9])))", word)) {
-        parsed->relative = word;
+    if (matches("[+]@(n+([0-9])|e?(?(:)+([0-9])))", token)) {
+        parsed->relative = token;
         return true;
     }
-    char *name = strsep(&word, ":");
-    if (word && matches("@([*]|auto)", word))
+    char *name = strsep(&token, ":");
+    if (token && matches("@([*]|auto)", token))
         parsed->count = rules->topology->slots;
-    else if (word && !parse_slots(word, &parsed->count, error))
+    else if (token && !parse_slots(token, &parsed->count, error))
         return false;
     return resolve(rules, name, &parsed->host, error);
 }
@@ -167,23 +167,23 @@ char *lb_host_list_rewrite(lb_host_rules *rules, const char *list, uint32_t rank
 {
     static const char separators[] = ",\r\n" BLANKS;
     host_list read = {.rules = rules};
-    char *words = lb_strdup(list);
+    char *copy = lb_strdup(list);
     char *rest = NULL;
     bool ok = true;
-    for (char *word = strtok_r(words, separators, &rest); word && ok;
-         word = strtok_r(NULL, separators, &rest)) {
+    for (char *token = strtok_r(copy, separators, &rest); token && ok;
+         token = strtok_r(NULL, separators, &rest)) {
         entry parsed;
-        ok = parse_host(rules, word, &parsed, error) && add(&read, parsed, error);
+        ok = parse_host(rules, token, &parsed, error) && add(&read, parsed, error);
     }
     ok = ok && (read.count > 0 || lb_bad_input(error, "it names no host; write one, such as h0"));
     char *rewritten = ok ? write_list(&read, ranks) : NULL;
     free(read.entries);
-    free(words);
+    free(copy);
     return rewritten;
 }
 
 /* Blanks out the three kinds of comment, and leaves one line feed at the end of each line. */
-static void clean(char *text)
+static void strip_comments(char *text)
 {
     for (char *at = text; (at = strchr(at, '\r')); at++)
         *at = at[1] == '\n' ? ' ' : '\n';
@@ -200,16 +200,16 @@ static void clean(char *text)
     }
 }
 
-static char *next_word(char **rest)
+static char *next_token(char **rest)
 {
     return strtok_r(NULL, "=" BLANKS, rest);
 }
 
-/* What follows the word in "rank 0=h1 slot=0". */
+/* The rest of a line such as "rank 0=h1 slot=0", after its first token. */
 static bool parse_rank(const lb_host_rules *rules, char **rest, entry *parsed, lb_error *error)
 {
-    const char *number = next_word(rest);
-    char *name = next_word(rest);
+    const char *number = next_token(rest);
+    char *name = next_token(rest);
     if (!name)
         return lb_bad_input(error, "a rank's line is like 'rank 0=h1 slot=0'");
     if (!parse_host(rules, name, parsed, error))
@@ -221,8 +221,8 @@ static bool parse_rank(const lb_host_rules *rules, char **rest, entry *parsed, l
 
 static bool parse_settings(char **rest, entry *parsed, lb_error *error)
 {
-    for (const char *key = NULL; (key = next_word(rest));) {
-        const char *value = next_word(rest);
+    for (const char *key = NULL; (key = next_token(rest));) {
+        const char *value = next_token(rest);
         uint32_t *number = matches(SLOTS_KEYS, key)   ? &parsed->count
                            : matches(LIMIT_KEYS, key) ? &parsed->limit
                                                       : NULL;
@@ -298,7 +298,7 @@ char *lb_host_file_rewrite(lb_host_rules *rules, const char *path, const char *t
 {
     const size_t mark = strlen(BYTE_ORDER_MARK);
     char *lines = lb_strdup(text + (strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0));
-    clean(lines);
+    strip_comments(lines);
     host_list read = {.rules = rules};
     bool ok = true;
     size_t number = 1;

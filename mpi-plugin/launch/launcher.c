@@ -1,0 +1,34 @@
+#include "mpi-plugin/launch/launcher.h"
+
+#include <assert.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "mpi-plugin/launch/openmpi/openmpi.h"
+
+/* Of MPICH and Intel MPI, which have no row. */
+#define OTHER_SEGMENTS "@(mpich_shar_tmp|mpich_shm_|Intel_MPI_)*"
+
+static const lb_mpi_launcher *const launchers[] = {
+    &lb_openmpi_launcher,
+};
+
+const lb_mpi_launcher *lb_launcher_in_use(void)
+{
+    const lb_mpi_launcher *found = NULL;
+    for (size_t i = 0; i < LB_COUNT(launchers) && !found; i++)
+        if (strcmp(launchers[i]->name, LB_MPI_NAME) == 0 &&
+            strcmp(launchers[i]->series, LB_MPI_SERIES) == 0)
+            found = launchers[i];
+    assert(found); /* meson.build refuses any other MPI. */
+    return found;
+}
+
+bool lb_launcher_is_rank_segment(const char *name)
+{
+    for (size_t i = 0; i < LB_COUNT(launchers); i++)
+        if (fnmatch(launchers[i]->rank_segments, name, FNM_EXTMATCH) == 0)
+            return true;
+    return fnmatch(OTHER_SEGMENTS, name, FNM_EXTMATCH) == 0;
+}

@@ -1,0 +1,34 @@
+#include "mpi-plugin/launch/openmpi/openmpi.h"
+
+#include <string.h>
+
+static bool starts_daemon(const char *line)
+{
+    return strstr(line, "orted ") != NULL;
+}
+
+const lb_mpi_launcher lb_openmpi_launcher = {
+    .name = "Open MPI",
+    .series = LB_OPENMPI_SERIES,
+    .commands = (const char *const[]){"mpirun", "mpiexec", NULL},
+    .foreign_commands =
+        (const char *const[]){"mpirun.mpich", "mpiexec.mpich", "mpiexec.hydra", NULL},
+    .prepare_cluster = lb_openmpi_prepare_cluster,
+    .set_environment = lb_openmpi_set_environment,
+    .prepare_command = lb_openmpi_prepare_command,
+    .option_size = lb_openmpi_option_size,
+    .placing_option = lb_openmpi_placing_option,
+    .starts_daemon = starts_daemon,
+    .rank_segments = "@(vader_segment.|sm_segment.)*",
+    .check_parameter = lb_openmpi_check_parameter_name,
+    .check_value = lb_openmpi_check_parameter_value,
+    .launcher_script = "PATH=$2; v=$(mpirun --version 2>&1) ; v=${v%%\n*}; echo \"$v\"; "
+                       "case $v in *'(Open MPI) " LB_OPENMPI_SERIES ".'*) "
+                       "command -v orted >/dev/null;; *) false;; esac",
+    .launcher_cure =
+        "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH",
+    .plugins_script =
+        "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "
+        "for kind in btl hook osc ras; do case $all in *mca:$kind:lambda:*) ;; "
+        "*) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; exit 1;; esac; done",
+};

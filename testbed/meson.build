@@ -10,6 +10,7 @@ testbed_lib = static_library(
   'cluster/doctor.c',
   'cluster/down_links.c',
   'cluster/environment.c',
+  'cluster/network_status.c',
   'cluster/progress.c',
   'cluster/start.c',
   'cluster/terminal.c',
@@ -29,10 +30,13 @@ testbed_lib = static_library(
   'init/kernel_counters.c',
   'init/isolation.c',
   'init/link_settings.c',
+  'init/protocol.c',
+  'init/requests.c',
   'init/restart.c',
   'init/server.c',
   'init/shutdown.c',
   'init/spawn.c',
+  'init/state_files.c',
   'init/supervisor.c',
   'init/timekeeper.c',
   'pages/charts.c',
@@ -148,6 +152,7 @@ install_subdir(
 )
 
 foreach name : [
+  'init_protocol',
   'links',
   'options',
   'outcome',

@@ -99,27 +99,27 @@ static bool make_folder(const char *cluster, uid_t owner, bool *taken, lb_error 
     return lb_fail(error, "cannot create %s: %s", folder.text, strerror(errno));
 }
 
-static lb_path ending_path(const char *cluster)
+static lb_path failure_path(const char *cluster)
 {
-    return lb_path_of(LB_STATE_ROOT "/.%s.ending", cluster);
+    return lb_path_of(LB_STATE_ROOT "/.%s.failure", cluster);
 }
 
-void lb_state_note_ending(const char *cluster, uid_t owner, const char *reason)
+void lb_state_note_failure(const char *cluster, uid_t owner, const char *reason)
 {
-    int fd = open(ending_path(cluster).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    int fd = open(failure_path(cluster).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
     if (fd >= 0 && fchown(fd, owner, (gid_t)-1) == 0)
         lb_write_all(fd, reason, strlen(reason));
     lb_close(&fd);
 }
 
-char *lb_state_ending(const char *cluster)
+char *lb_state_failure(const char *cluster)
 {
-    return lb_file_text(ending_path(cluster).text, &(lb_error){0});
+    return lb_file_text(failure_path(cluster).text, &(lb_error){0});
 }
 
-void lb_state_forget_ending(const char *cluster)
+void lb_state_forget_failure(const char *cluster)
 {
-    unlink(ending_path(cluster).text);
+    unlink(failure_path(cluster).text);
 }
 
 bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error)
@@ -129,7 +129,7 @@ bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *err
     if (lock < 0)
         return lb_fail(error, "cannot write to " LB_STATE_ROOT ": %s", strerror(errno));
     remove_unlocked();
-    lb_state_forget_ending(cluster);
+    lb_state_forget_failure(cluster);
     bool made = make_folder(cluster, owner, taken, error);
     close(lock);
     return made;
@@ -172,13 +172,13 @@ int lb_state_listen(const char *cluster, const char *file, int type, uid_t owner
 {
     struct sockaddr_un address = address_of(cluster, file);
     int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-    mode_t usual = umask(0177);
+    mode_t saved_mask = umask(0177);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
         chown(address.sun_path, owner, (gid_t)-1) < 0 || listen(fd, SOMAXCONN) < 0) {
         lb_fail(error, "cannot listen on %s: %s", address.sun_path, strerror(errno));
         lb_close(&fd);
     }
-    umask(usual);
+    umask(saved_mask);
     return fd;
 }
 

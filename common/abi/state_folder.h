@@ -50,9 +50,9 @@ void lb_state_release(const char *cluster);
 
 /* Why a cluster ended by itself. The owner can read it until the name is next used or taken down.
  * The caller frees the text, which is NULL if there is none. */
-void lb_state_note_ending(const char *cluster, uid_t owner, const char *reason);
-char *lb_state_ending(const char *cluster);
-void lb_state_forget_ending(const char *cluster);
+void lb_state_note_failure(const char *cluster, uid_t owner, const char *reason);
+char *lb_state_failure(const char *cluster);
+void lb_state_forget_failure(const char *cluster);
 
 /* Removes the folders of dead clusters. Does nothing without root. */
 void lb_state_sweep(void);

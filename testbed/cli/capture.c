@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/signals.h"
@@ -16,20 +15,20 @@
 #include "testbed/report/report_file.h"
 
 #define NANOSECOND_PCAP 0xa1b23c4dU
-#define LONGEST_FRAME 65535
+#define MAX_FRAME_SIZE 65535
 
 typedef struct {
     FILE *out;
     int stream; /* from the timekeeper */
     struct evbuffer *input;
-    uint32_t count, most, missed;
+    uint32_t count, max_count, missed;
     bool has_ended;
 } capture;
 
 static void write_header(FILE *out)
 {
     const uint16_t version[] = {2, 4};
-    const uint32_t rest[] = {0, 0, LONGEST_FRAME, 1 /* Ethernet */};
+    const uint32_t rest[] = {0, 0, MAX_FRAME_SIZE, 1 /* Ethernet */};
     fwrite(&(uint32_t){NANOSECOND_PCAP}, 4, 1, out);
     fwrite(version, sizeof version, 1, out);
     fwrite(rest, sizeof rest, 1, out);
@@ -38,7 +37,7 @@ static void write_header(FILE *out)
 static void copy_whole_frames(capture *self)
 {
     lb_capture_record head;
-    while (self->count < self->most &&
+    while (self->count < self->max_count &&
            evbuffer_copyout(self->input, &head, sizeof head) == sizeof head &&
            evbuffer_get_length(self->input) >= sizeof head + head.size) {
         struct timespec stamp = lb_timespec_of(head.time);
@@ -62,7 +61,7 @@ static bool copy_frames(capture *self, lb_time timeout, lb_error *error)
     struct pollfd watched[] = {{self->stream, POLLIN, 0}, {signals.fd, POLLIN, 0}};
     write_header(self->out);
     lb_log("capturing; end it with Ctrl-C");
-    while (!self->has_ended && self->count < self->most && fflush(self->out) == 0) {
+    while (!self->has_ended && self->count < self->max_count && fflush(self->out) == 0) {
         poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), deadline));
         if (lb_now() >= deadline ||
             (watched[1].revents && lb_signal_ends(lb_signals_take(&signals).number))) {
@@ -96,20 +95,17 @@ static bool open_output(const char *path, capture *self, lb_error *error)
 
 static bool open_stream(const lb_cluster *cluster, const char *link, capture *self, lb_error *error)
 {
-    json_t *reply = lb_fd_message_call(
-        cluster->socket, json_pack("{ss ss}", "op", "capture", "name", LB_SHOWN(link)),
-        &self->stream, error);
-    json_decref(reply);
-    return reply;
+    lb_init_request request = {.operation = LB_INIT_CAPTURE, .capture = {LB_SHOWN(link)}};
+    return lb_init_call(cluster->socket, &request, NULL, &self->stream, error);
 }
 
 static bool capture_link(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
-    capture self = {.stream = -1, .most = UINT32_MAX};
+    capture self = {.stream = -1, .max_count = UINT32_MAX};
     const char *packets = arguments->options[LB_OPTION_PACKETS];
     lb_time timeout = 0;
-    if (packets && !lb_parse_count(packets, 1, UINT32_MAX, &self.most, error))
+    if (packets && !lb_parse_count(packets, 1, UINT32_MAX, &self.max_count, error))
         return lb_bad_input(error, "--packets: %s", error->text);
     lb_cluster cluster = {.socket = -1};
     bool open = lb_arguments_timeout(arguments, &timeout, error) &&

@@ -8,7 +8,7 @@ static bool down(const lb_arguments *arguments, int *status, lb_error *error)
     bool absent = false;
     if (!lb_cluster_connect(&cluster, arguments->options[LB_OPTION_NAME], &absent, error)) {
         lb_state_sweep();
-        lb_state_forget_ending(cluster.name);
+        lb_state_forget_failure(cluster.name);
         if (absent)
             lb_error_print(error);
         return absent;

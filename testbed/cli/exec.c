@@ -7,7 +7,7 @@
 
 static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    lb_command command = {.relay = LB_TERMINAL_PTY};
+    lb_command command = {.terminal = LB_TERMINAL_PTY};
     lb_user user;
     if (!lb_arguments_timeout(arguments, &command.timeout, error) || !lb_user_calling(&user, error))
         return false;

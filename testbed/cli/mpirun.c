@@ -10,7 +10,7 @@ static bool start_mpirun(const lb_launch *launch, int *status, lb_error *error)
                           .signals = &signals,
                           .timeout = launch->timeout,
                           .cluster = launch->cluster->name,
-                          .relay = LB_TERMINAL_INPUT};
+                          .terminal = LB_TERMINAL_INPUT};
     lb_strv argv = {0};
     lb_strv_add(&argv, "mpirun");
     lb_strv_extend(&argv, launch->arguments->command);

@@ -1,31 +1,71 @@
+/* `lambdabed status`: puts together what init and the controller say. It also works on a cluster
+ * that is still starting, or whose controller is silent. */
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster/cluster.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/timekeeper.h"
 
-#define TIMEOUT (5 * LB_SECOND)
+typedef struct {
+    const lb_cluster *cluster;
+    lb_network_status network;
+    json_t *down_links;
+    const char *state;
+    bool ready;
+    bool has_clock; /* not during start-up */
+    lb_init_clock clock;
+    double seconds; /* emulated, since the cluster was ready */
+} cluster_status;
 
-static json_t *clock_of(const lb_cluster *cluster)
+static void read_clock(cluster_status *status)
 {
-    lb_error ignored;
+    const lb_cluster *cluster = status->cluster;
+    lb_init_request request = {.operation = LB_INIT_CLOCK};
+    lb_init_reply reply;
     lb_evidence start;
-    json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "clock"), NULL, &ignored);
-    json_t *clock =
-        reply && lb_cluster_ready_since(cluster) && lb_cluster_start(cluster, &start, &ignored)
-            ? json_pack("{sf sO sO}", "seconds",
-                        (double)(lb_json_integer(reply, "now") - start.now) / LB_SECOND, "turns",
-                        json_object_get(reply, "turns"), "switch_questions",
-                        json_object_get(reply, "switch_questions"))
-            : NULL;
-    json_decref(reply);
-    return clock;
+    lb_error ignored;
+    status->has_clock = lb_cluster_ready_since(cluster) &&
+                        lb_init_call(cluster->socket, &request, &reply, NULL, &ignored) &&
+                        lb_cluster_start(cluster, &start, &ignored);
+    if (!status->has_clock)
+        return;
+    status->clock = reply.clock;
+    status->seconds = (double)(reply.clock.now - start.now) / LB_SECOND;
+}
+
+static const char *state_of(const lb_init_description *info, const lb_network_status *network)
+{
+    if (!info->ready_since)
+        return "starting";
+    for (size_t i = 0; i < info->stopped_count; i++)
+        if (info->stopped[i].given_up)
+            return "failed";
+    return info->stopped_count == 0 && network->ready ? "ready" : "waiting";
+}
+
+static cluster_status gather(const lb_cluster *cluster)
+{
+    cluster_status status = {.cluster = cluster, .network = lb_network_status_fetch(cluster)};
+    status.down_links = lb_down_links(cluster, &status.network);
+    status.state = state_of(&cluster->info, &status.network);
+    /* With a link down it still takes commands, so whoever waits for it may go on. */
+    status.ready = strcmp(status.state, "ready") == 0;
+    if (status.ready && json_array_size(status.down_links) > 0)
+        status.state = "link-down";
+    read_clock(&status);
+    return status;
+}
+
+/* A switch that the controller does not list is neither connected nor programmed. */
+static lb_network_switch find_switch(const lb_network_status *network, const char *name)
+{
+    for (size_t i = 0; i < network->switch_count; i++)
+        if (strcmp(network->switches[i].name, name) == 0)
+            return network->switches[i];
+    return (lb_network_switch){0};
 }
 
 static json_t *pid_of(const lb_cluster *cluster, const char *daemon)
@@ -45,114 +85,112 @@ static void add_to_hosts(json_t *hosts, const lb_cluster *cluster)
                                   json_string(inet_ntoa((struct in_addr){htonl(address)})));
         }
         json_object_set_new(json_array_get(hosts, host), "optical_addresses", addresses);
+        char board[LB_DAEMON_NAME_SIZE];
+        snprintf(board, sizeof board, LB_BOARD_DAEMON, topology->nodes[host].name);
         if (topology->awg.node != LB_NO_NODE)
-            json_object_set_new(
-                json_array_get(hosts, host), "board_pid",
-                pid_of(cluster, lb_path_of(LB_BOARD_DAEMON, topology->nodes[host].name).text));
+            json_object_set_new(json_array_get(hosts, host), "board_pid", pid_of(cluster, board));
     }
 }
 
-static bool switch_is(const json_t *control, const char *name, const char *quality)
+static void add_to_switches(json_t *switches, const cluster_status *status)
 {
-    const json_t *switches = json_object_get(control, "switches");
-    for (size_t i = 0; i < json_array_size(switches); i++)
-        if (strcmp(lb_json_text(json_array_get(switches, i), "name"), name) == 0)
-            return json_is_true(json_object_get(json_array_get(switches, i), quality));
-    return false;
-}
-
-static void add_switch_states(json_t *switches, const lb_cluster *cluster, const json_t *control)
-{
+    const lb_cluster *cluster = status->cluster;
     lb_path folder = lb_state_path(cluster->name, LB_STATE_SWITCHES);
     for (size_t i = 0; i < json_array_size(switches); i++) {
-        const char *name = lb_json_text(json_array_get(switches, i), "name");
-        json_object_update_new(
-            json_array_get(switches, i),
-            json_pack("{sb sb ss so}", "connected", switch_is(control, name, "connected"),
-                      "programmed", switch_is(control, name, "programmed"), "management_socket",
-                      lb_path_of("%s/%s.mgmt", folder.text, name).text, "pid",
-                      pid_of(cluster, lb_path_of(LB_SWITCH_DAEMON, name).text)));
+        const char *name = cluster->topology->nodes[cluster->topology->host_count + i].name;
+        lb_network_switch one = find_switch(&status->network, name);
+        char daemon[LB_DAEMON_NAME_SIZE];
+        snprintf(daemon, sizeof daemon, LB_SWITCH_DAEMON, name);
+        json_object_update_new(json_array_get(switches, i),
+                               json_pack("{sb sb ss so}", "connected", one.connected, "programmed",
+                                         one.programmed, "management_socket",
+                                         lb_path_of("%s/%s.mgmt", folder.text, name).text, "pid",
+                                         pid_of(cluster, daemon)));
     }
 }
 
-static const char *state_of(const lb_cluster *cluster, const json_t *control)
+static json_t *stopped_json(const lb_init_description *info)
 {
-    if (!lb_cluster_ready_since(cluster))
-        return "starting";
-    const json_t *stopped = json_object_get(cluster->description, "stopped");
-    for (size_t i = 0; i < json_array_size(stopped); i++)
-        if (json_is_true(json_object_get(json_array_get(stopped, i), "given_up")))
-            return "failed";
-    bool ready = json_array_size(stopped) == 0 && json_is_true(json_object_get(control, "ready"));
-    return ready ? "ready" : "waiting";
+    json_t *stopped = json_array();
+    for (size_t i = 0; i < info->stopped_count; i++)
+        json_array_append_new(stopped, json_pack("{ss sb}", "name", info->stopped[i].name,
+                                                 "given_up", info->stopped[i].given_up));
+    return stopped;
 }
 
-static json_t *gather(const lb_cluster *cluster)
+static json_t *clock_json(const cluster_status *status)
 {
-    lb_error ignored; /* A silent controller is a state to show. */
-    json_t *control =
-        lb_cluster_control(cluster, json_pack("{ss}", "op", "status"), TIMEOUT, &ignored);
+    if (!status->has_clock)
+        return json_null();
+    return json_pack("{sf sI sI}", "seconds", status->seconds, "turns",
+                     (json_int_t)status->clock.turns, "switch_questions",
+                     (json_int_t)status->clock.switch_questions);
+}
+
+static json_t *controllers_count(const cluster_status *status, uint64_t count)
+{
+    return status->network.answered ? json_integer((json_int_t)count) : json_null();
+}
+
+static void print_json(const cluster_status *status)
+{
+    const lb_cluster *cluster = status->cluster;
+    const lb_init_description *info = &cluster->info;
     json_t *model = lb_topology_json(cluster->topology);
     json_t *hosts = json_object_get(model, "hosts");
     json_t *switches = json_object_get(model, "switches");
     add_to_hosts(hosts, cluster);
-    add_switch_states(switches, cluster, control);
-    const char *state = state_of(cluster, control);
-    json_t *down = lb_down_links(cluster, control);
-    /* It still takes commands, so whoever waits for it, or checks its health, may go on. */
-    bool ready = strcmp(state, "ready") == 0;
-    state = ready && json_array_size(down) > 0 ? "link-down" : state;
-    json_t *status = json_pack(
-        "{ss sf sb ss ss ss ss sO? sO? sI ss ss s{so so so} sO sO sO so so?}", "name",
-        cluster->name, "dilation", lb_cluster_dilation(cluster), "ready", ready, "state", state,
-        "topology", cluster->topology->name, "datapath",
-        lb_json_text(cluster->description, "datapath"), "plan",
-        lb_json_text(cluster->description, "plan"), "plan_changes",
-        json_object_get(control, "plan_changes"), "circuits", json_object_get(control, "circuits"),
-        "budget", (json_int_t)cluster->topology->optical.circuits, "control_socket",
-        lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, "logs",
+    add_to_switches(switches, status);
+    json_t *json = json_pack(
+        "{ss sf sb ss ss ss ss so so sI ss ss s{so so so} so sO sO sO so}", "name", cluster->name,
+        "dilation", info->dilation, "ready", status->ready, "state", status->state, "topology",
+        cluster->topology->name, "datapath", info->datapath, "plan", info->plan, "plan_changes",
+        controllers_count(status, status->network.plan_changes), "circuits",
+        controllers_count(status, status->network.circuits), "budget", (json_int_t)info->circuits,
+        "control_socket", lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET).text, "logs",
         lb_state_path(cluster->name, LB_STATE_LOGS).text, "pids", "init", pid_of(cluster, NULL),
         "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "timekeeper",
-        pid_of(cluster, LB_TIMEKEEPER_DAEMON), "stopped",
-        json_object_get(cluster->description, "stopped"), "hosts", hosts, "switches", switches,
-        "down_links", down, "clock", clock_of(cluster));
+        pid_of(cluster, LB_TIMEKEEPER_DAEMON), "stopped", stopped_json(info), "hosts", hosts,
+        "switches", switches, "down_links", status->down_links, "clock", clock_json(status));
+    lb_print_json(json);
+    json_decref(json);
     json_decref(model);
-    json_decref(control);
-    return status;
 }
 
-static void print_troubles(const json_t *status)
+static void print_troubles(const cluster_status *status)
 {
-    size_t index = 0;
-    const json_t *one = NULL;
-    json_array_foreach (json_object_get(status, "down_links"), index, one)
-        printf("trouble   link %s is down\n", json_string_value(one));
-    json_array_foreach (json_object_get(status, "switches"), index, one)
-        if (!json_is_true(json_object_get(one, "programmed")))
-            printf("trouble   switch %s is not programmed\n", lb_json_text(one, "name"));
-    json_array_foreach (json_object_get(status, "stopped"), index, one)
-        printf("trouble   %s %s\n", lb_json_text(one, "name"),
-               json_is_true(json_object_get(one, "given_up"))
-                   ? "kept dying and was given up; see its log"
-                   : "is about to be started");
+    const lb_topology *topology = status->cluster->topology;
+    const lb_init_description *info = &status->cluster->info;
+    for (size_t i = 0; i < json_array_size(status->down_links); i++)
+        printf("trouble   link %s is down\n",
+               json_string_value(json_array_get(status->down_links, i)));
+    for (size_t node = topology->host_count; node < topology->node_count; node++)
+        if (!find_switch(&status->network, topology->nodes[node].name).programmed)
+            printf("trouble   switch %s is not programmed\n", topology->nodes[node].name);
+    for (size_t i = 0; i < info->stopped_count; i++)
+        printf("trouble   %s %s\n", info->stopped[i].name,
+               info->stopped[i].given_up ? "kept dying and was given up; see its log"
+                                         : "is about to be started");
 }
 
-static void print_status(const json_t *status)
+static void print_text(const cluster_status *status)
 {
-    printf("cluster   %s: %s\n", lb_json_text(status, "name"), lb_json_text(status, "state"));
-    printf("topology  %s\n", lb_json_text(status, "topology"));
-    if (json_is_object(json_object_get(status, "clock")))
-        printf("clock     %.3f emulated seconds since the start\n",
-               lb_json_number(json_object_get(status, "clock"), "seconds"));
-    if (lb_json_number(status, "dilation") > 1)
-        printf("dilation  %g\n", lb_json_number(status, "dilation"));
-    printf("hosts     h0 to h%zu\n", json_array_size(json_object_get(status, "hosts")) - 1);
+    const lb_cluster *cluster = status->cluster;
+    const lb_topology *topology = cluster->topology;
+    const lb_init_description *info = &cluster->info;
+    printf("cluster   %s: %s\n", cluster->name, status->state);
+    printf("topology  %s\n", topology->name);
+    if (status->has_clock)
+        printf("clock     %.3f emulated seconds since the start\n", status->seconds);
+    if (info->dilation > 1)
+        printf("dilation  %g\n", info->dilation);
+    printf("hosts     h0 to h%u\n", topology->host_count - 1);
     printf("switches  %zu, on the %s datapath\n",
-           json_array_size(json_object_get(status, "switches")), lb_json_text(status, "datapath"));
-    if (lb_json_integer(status, "budget") && json_is_integer(json_object_get(status, "circuits")))
-        printf("circuits  %lld of %lld, under the plan %s\n", lb_json_integer(status, "circuits"),
-               lb_json_integer(status, "budget"), lb_json_text(status, "plan"));
-    printf("logs      %s\n", lb_json_text(status, "logs"));
+           (size_t)topology->node_count - topology->host_count, info->datapath);
+    if (info->circuits && status->network.answered)
+        printf("circuits  %llu of %u, under the plan %s\n",
+               (unsigned long long)status->network.circuits, info->circuits, info->plan);
+    printf("logs      %s\n", lb_state_path(cluster->name, LB_STATE_LOGS).text);
     print_troubles(status);
 }
 
@@ -163,10 +201,11 @@ static bool show_status(const lb_arguments *arguments, int *exit_status, lb_erro
     bool found = lb_cluster_connect(&cluster, arguments->options[LB_OPTION_NAME], &absent, error) &&
                  lb_cluster_describe(&cluster, error);
     if (found) {
-        json_t *status = gather(&cluster);
-        (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_status)(status);
-        *exit_status = json_is_true(json_object_get(status, "ready")) ? 0 : LB_EXIT_FAILURE;
-        json_decref(status);
+        cluster_status status = gather(&cluster);
+        (arguments->options[LB_OPTION_JSON] ? print_json : print_text)(&status);
+        *exit_status = status.ready ? 0 : LB_EXIT_FAILURE;
+        lb_network_status_clear(&status.network);
+        json_decref(status.down_links);
     }
     lb_cluster_close(&cluster);
     return found;

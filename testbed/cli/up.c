@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
@@ -25,7 +24,7 @@ static bool await_signal(const lb_cluster *cluster, const lb_signals *signals)
     return false;
 }
 
-static bool stay(lb_started *started, const lb_signals *signals, lb_error *error)
+static bool stay_in_foreground(lb_started *started, const lb_signals *signals, lb_error *error)
 {
     bool reported = !await_signal(&started->cluster, signals) ||
                     lb_report_write_final(&started->cluster, error);
@@ -35,20 +34,18 @@ static bool stay(lb_started *started, const lb_signals *signals, lb_error *error
                               &(lb_error){.text = "the cluster's init was killed"});
 }
 
-static bool keep(lb_started *started, const lb_signals *signals, bool foreground, lb_error *error)
+static bool declare_ready(lb_started *started, const lb_signals *signals, bool foreground, lb_error *error)
 {
     lb_cluster *cluster = &started->cluster;
-    json_t *request = json_pack("{ss sb}", "op", "start", "detach", !foreground);
-    json_t *reply = lb_fd_message_call(cluster->socket, request, NULL, error);
-    if (!reply) {
+    lb_init_request request = {.operation = LB_INIT_START, .start = {.detach = !foreground}};
+    if (!lb_init_call(cluster->socket, &request, NULL, NULL, error)) {
         lb_started_end(started);
         return false;
     }
-    json_decref(reply);
     lb_log("the cluster '%s' is up: %s, hosts h0 to h%u", cluster->name, cluster->topology->name,
            cluster->topology->host_count - 1);
     if (foreground)
-        return stay(started, signals, error);
+        return stay_in_foreground(started, signals, error);
     lb_cluster_close(cluster);
     return true;
 }
@@ -81,7 +78,7 @@ static bool up(const lb_arguments *arguments, int *status, lb_error *error)
     bool done = make_absolute(&spec.report, &report, error) &&
                 make_absolute(&spec.profile, &profile, error) &&
                 lb_start(&spec, &signals, &started, error) &&
-                keep(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
+                declare_ready(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
     lb_plan_clear(&spec.plan);
     lb_topology_free(topology);
     if (started.interrupted_by)
@@ -92,7 +89,7 @@ static bool up(const lb_arguments *arguments, int *status, lb_error *error)
 const lb_verb lb_verb_up = {
     .name = "up",
     .usage = "FILE [OPTIONS]",
-    .summary = "Bring a cluster up and keep it running",
+    .summary = "Bring a cluster up and declare_ready it running",
     .example = "sudo lambdabed up hybrid-16 --name lab",
     .options = LB_CLUSTER_OPTIONS | LB_TAKES(FOREGROUND),
     .least_operands = 1,

@@ -43,10 +43,10 @@ static bool try_name(lb_cluster *cluster, const char *name)
 static void explain_choice(const char *name, const lb_strv *up, lb_error *error)
 {
     char *list = lb_strv_join(up->items, ", ");
-    char *ending =
-        name || up->count == 0 ? lb_state_ending(name ? name : LB_DEFAULT_CLUSTER) : NULL;
-    if (ending)
-        lb_fail(error, "%s", ending);
+    char *failure =
+        name || up->count == 0 ? lb_state_failure(name ? name : LB_DEFAULT_CLUSTER) : NULL;
+    if (failure)
+        lb_fail(error, "%s", failure);
     else if (name && up->count > 0)
         lb_fail(error, "no cluster named '%s' is up; these are: %s", name, list);
     else if (name)
@@ -55,7 +55,7 @@ static void explain_choice(const char *name, const lb_strv *up, lb_error *error)
         lb_bad_input(error, "several clusters are up; choose one with --name: %s", list);
     else
         lb_fail(error, "no cluster is up; start one with `lambdabed up FILE`");
-    free(ending);
+    free(failure);
     free(list);
 }
 
@@ -84,13 +84,30 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
     return found;
 }
 
+static void forget_description(lb_cluster *cluster)
+{
+    lb_init_reply_clear(LB_INIT_DESCRIBE, &(lb_init_reply){.description = cluster->info});
+    json_decref(cluster->description);
+    cluster->info = (lb_init_description){0};
+    cluster->description = NULL;
+}
+
+/* For the operations whose replies are not decoded by lb_init_call. */
+static json_t *ask_init(const lb_cluster *cluster, lb_init_operation operation, lb_error *error)
+{
+    json_t *request = lb_init_request_encode(&(lb_init_request){.operation = operation});
+    return lb_fd_message_call(cluster->socket, request, NULL, error);
+}
+
 bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
 {
-    json_decref(cluster->description);
-    cluster->description =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "describe"), NULL, error);
-    if (!cluster->description)
+    forget_description(cluster);
+    lb_init_reply reply;
+    cluster->description = ask_init(cluster, LB_INIT_DESCRIBE, error);
+    if (!cluster->description ||
+        !lb_init_reply_decode(LB_INIT_DESCRIBE, cluster->description, &reply, error))
         return false;
+    cluster->info = reply.description;
     if (!cluster->topology)
         cluster->topology =
             lb_topology_load(lb_state_path(cluster->name, LB_STATE_TOPOLOGY).text, error);
@@ -98,9 +115,9 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
         return false;
     /* The copy has another file name, and the budget may have been replaced. */
     snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s",
-             lb_json_text(cluster->description, "topology"));
+             cluster->info.topology);
     cluster->topology->optical.circuits =
-        (uint32_t)lb_json_integer(cluster->description, "circuits");
+        cluster->info.circuits;
     return true;
 }
 
@@ -120,7 +137,7 @@ bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error)
 void lb_cluster_close(lb_cluster *cluster)
 {
     lb_close(&cluster->socket);
-    json_decref(cluster->description);
+    forget_description(cluster);
     if (cluster->topology)
         lb_topology_free(cluster->topology);
     *cluster = (lb_cluster){.socket = -1};
@@ -128,18 +145,18 @@ void lb_cluster_close(lb_cluster *cluster)
 
 lb_time lb_cluster_ready_since(const lb_cluster *cluster)
 {
-    return lb_json_integer(cluster->description, "ready_since");
+    return cluster->info.ready_since;
 }
 
 bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
 {
-    return lb_evidence_decode(json_object_get(cluster->description, "start"), evidence, error);
+    return lb_evidence_decode(cluster->info.start, evidence, error);
 }
 
 bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
 {
     json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "evidence"), NULL, error);
+        ask_init(cluster, LB_INIT_EVIDENCE, error);
     bool decoded = reply && lb_evidence_decode(reply, evidence, error);
     json_decref(reply);
     return decoded;
@@ -147,14 +164,13 @@ bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_er
 
 double lb_cluster_dilation(const lb_cluster *cluster)
 {
-    return json_number_value(json_object_get(cluster->description, "dilation"));
+    return cluster->info.dilation;
 }
 
 lb_user lb_cluster_owner(const lb_cluster *cluster)
 {
-    const json_t *owner = json_object_get(cluster->description, "owner");
-    return (lb_user){(uid_t)json_integer_value(json_array_get(owner, 0)),
-                     (gid_t)json_integer_value(json_array_get(owner, 1))};
+    const lb_init_description *info = &cluster->info;
+    return info->owner_count == 2 ? (lb_user){info->owner[0], info->owner[1]} : (lb_user){0};
 }
 
 /* The kernel gives a pidfd's number in the PID namespace of whoever asks. */
@@ -179,15 +195,14 @@ pid_t lb_cluster_pid(const lb_cluster *cluster, const char *daemon)
         return peer.pid;
     }
     int process = -1;
-    lb_error ignored;
-    json_t *request = json_pack("{ss ss}", "op", "process", "daemon", daemon);
-    json_decref(lb_fd_message_call(cluster->socket, request, &process, &ignored));
+    lb_init_request request = {.operation = LB_INIT_PROCESS, .process = {daemon}};
+    lb_init_call(cluster->socket, &request, NULL, &process, &(lb_error){0});
     pid_t pid = pid_of(process);
     lb_close(&process);
     return pid;
 }
 
-json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time patience,
+json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time timeout,
                            lb_error *error)
 {
     lb_path path = lb_state_path(cluster->name, LB_STATE_CONTROL_SOCKET);
@@ -196,7 +211,7 @@ json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time p
         json_decref(request);
         return NULL;
     }
-    lb_time deadline = patience == LB_NEVER ? LB_NEVER : lb_now() + patience;
+    lb_time deadline = timeout == LB_NEVER ? LB_NEVER : lb_now() + timeout;
     json_t *reply = lb_channel_call(channel, request, deadline, error);
     lb_channel_close(channel);
     json_object_del(reply, "ok");
@@ -214,7 +229,7 @@ bool lb_cluster_stop(lb_cluster *cluster, lb_error *error)
      * another cluster, the end of the connection has to do. */
     int init = pidfd_open(lb_cluster_pid(cluster, NULL), 0);
     int end = init >= 0 ? init : cluster->socket;
-    lb_fd_message_send(cluster->socket, json_pack("{ss}", "op", "down"), NULL, 0, error);
+    lb_init_send(cluster->socket, &(lb_init_request){.operation = LB_INIT_DOWN}, error);
     bool gone =
         becomes_readable(end, STOP_TIMEOUT_MS) ||
         (pidfd_send_signal(init, SIGKILL, NULL, 0) == 0 && becomes_readable(end, KILL_TIMEOUT_MS));

@@ -1,4 +1,5 @@
-/* A running cluster, as a command sees it. */
+/* A running cluster, as a command sees it: finding it by its name, asking its init and its
+ * controller, and stopping it. */
 #pragma once
 
 #include <jansson.h>
@@ -6,13 +7,15 @@
 #include "common/abi/state_folder.h"
 #include "common/clock.h"
 #include "common/user.h"
+#include "testbed/init/protocol.h"
 #include "testbed/report/evidence.h"
 #include "topologies/model/topology.h"
 
 typedef struct {
     char name[LB_MAX_CLUSTER_NAME + 1];
-    int socket;            /* to its init; see testbed/init/server.h */
-    json_t *description;   /* init's latest answer to "describe" */
+    int socket;            /* to its init; see testbed/init/protocol.h */
+    lb_init_description info; /* init's latest answer to LB_INIT_DESCRIBE */
+    json_t *description;      /* the same, as it was sent */
     lb_topology *topology; /* with the budget of circuits that is in force */
 } lb_cluster;
 
@@ -41,7 +44,7 @@ lb_user lb_cluster_owner(const lb_cluster *cluster);
 pid_t lb_cluster_pid(const lb_cluster *cluster, const char *daemon);
 
 /* Sends the controller a request, which it releases, and waits that long for the reply. */
-json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time patience,
+json_t *lb_cluster_control(const lb_cluster *cluster, json_t *request, lb_time timeout,
                            lb_error *error);
 
 /* Returns when all of the cluster has gone. Kills an init that does not respond. */

@@ -17,85 +17,87 @@
 #include "common/units.h"
 #include "testbed/cluster/progress.h"
 
-#define GRACE (3 * LB_SECOND)
+#define GRACE_PERIOD (3 * LB_SECOND)
 
 typedef struct {
     const lb_command *command;
-    lb_terminal *relay;
+    lb_terminal *terminal;
     lb_time deadline;
-    bool ending; /* it has been told to end, and the deadline is that of its grace */
+    bool terminating; /* It has been told to end, and is killed at the deadline. */
     bool timed_out;
-} vigil;
+} waiter;
 
 void lb_command_signal(int socket, int number)
 {
     lb_error ignored; /* A cluster that has gone shows when the socket is read. */
-    lb_fd_message_send(socket, json_pack("{ss si}", "op", "signal", "number", number), NULL, 0,
-                       &ignored);
+    lb_init_send(socket, &(lb_init_request){.operation = LB_INIT_SIGNAL, .signal = {number}}, &ignored);
 }
 
-static void begin_grace(vigil *self)
+static void begin_grace_period(waiter *self)
 {
-    if (!self->ending)
-        self->deadline = lb_now() + GRACE;
-    self->ending = true;
+    if (!self->terminating)
+        self->deadline = lb_now() + GRACE_PERIOD;
+    self->terminating = true;
 }
 
-static void hear_signal(vigil *self)
+static void forward_signal(waiter *self)
 {
     lb_signal signal = lb_signals_take(self->command->signals);
-    if (signal.number == SIGWINCH && self->relay->kind == LB_TERMINAL_PTY)
-        lb_terminal_resize(self->relay);
+    if (signal.number == SIGWINCH && self->terminal->kind == LB_TERMINAL_PTY)
+        lb_terminal_resize(self->terminal);
     else if (signal.number && !(signal.from_terminal && self->command->shares_terminal))
         lb_command_signal(self->command->socket, signal.number);
     if (lb_signal_ends(signal.number) && !signal.from_terminal)
-        begin_grace(self);
+        begin_grace_period(self);
 }
 
-static void pass_deadline(vigil *self)
+static void on_deadline(waiter *self)
 {
-    lb_command_signal(self->command->socket, self->ending ? SIGKILL : SIGTERM);
-    self->timed_out = self->timed_out || !self->ending;
+    lb_command_signal(self->command->socket, self->terminating ? SIGKILL : SIGTERM);
+    self->timed_out = self->timed_out || !self->terminating;
     self->deadline = LB_NEVER;
-    begin_grace(self);
+    begin_grace_period(self);
 }
 
-static void keep_vigil(vigil *self)
+static void wait_for_reply(waiter *self)
 {
     for (lb_progress_line line = {.cluster = self->command->cluster};;) {
         lb_time progress = lb_progress_line_tend(&line);
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
-        lb_terminal_watch(self->relay, &watched[2]);
+        lb_terminal_watch(self->terminal, &watched[2]);
         poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(progress, self->deadline)));
         if (watched[0].revents)
             return;
         if (watched[1].revents)
-            hear_signal(self);
-        lb_terminal_move(self->relay, &watched[2]);
+            forward_signal(self);
+        lb_terminal_move(self->terminal, &watched[2]);
         if (lb_now() >= self->deadline)
-            pass_deadline(self);
+            on_deadline(self);
     }
 }
 
 bool lb_command_finish(int socket, int *status, lb_error *error)
 {
-    lb_fd_message reply;
-    bool ended = lb_fd_message_receive(socket, 0, &reply, error) && lb_reply_ok(reply.body, error);
+    lb_fd_message message;
+    lb_init_reply reply;
+    bool ended = lb_fd_message_receive(socket, 0, &message, error) &&
+                 lb_reply_ok(message.body, error) &&
+                 lb_init_reply_decode(LB_INIT_SPAWN, message.body, &reply, error);
     if (ended)
-        *status = (int)lb_json_integer(reply.body, "status");
-    lb_fd_message_clear(&reply);
+        *status = reply.exit.status;
+    lb_fd_message_clear(&message);
     return ended;
 }
 
-static bool await_status(const lb_command *command, lb_terminal *relay, int *status,
+static bool await_status(const lb_command *command, lb_terminal *terminal, int *status,
                          lb_error *error)
 {
-    vigil self = {.command = command,
-                  .relay = relay,
+    waiter self = {.command = command,
+                  .terminal = terminal,
                   .deadline = command->timeout ? lb_now() + command->timeout : LB_NEVER};
-    keep_vigil(&self);
-    lb_terminal_close(relay);
+    wait_for_reply(&self);
+    lb_terminal_close(terminal);
     bool ended = lb_command_finish(command->socket, status, error);
     if (ended && self.timed_out)
         *status = LB_EXIT_TIMEOUT;
@@ -105,54 +107,62 @@ static bool await_status(const lb_command *command, lb_terminal *relay, int *sta
     return ended;
 }
 
-bool lb_command_await(const lb_command *command, json_t *request, int *status, lb_error *error)
+bool lb_command_await(const lb_command *command, const lb_init_request *request, int *status, lb_error *error)
 {
     lb_terminal none = lb_terminal_open(LB_TERMINAL_NOTHING);
-    return lb_fd_message_send(command->socket, request, NULL, 0, error) &&
+    return lb_init_send(command->socket, request, error) &&
            await_status(command, &none, status, error);
 }
 
-static json_t *current_limits(void)
+static size_t count_of(char *const *list)
 {
-    json_t *limits = json_array();
-    struct rlimit limit;
-    for (int resource = 0; getrlimit(resource, &limit) == 0; resource++)
-        json_array_append_new(
-            limits, json_pack("[II]", (json_int_t)limit.rlim_cur, (json_int_t)limit.rlim_max));
-    return limits;
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    return count;
 }
 
-static json_t *spawn_request(const char *host, char *const *argv, lb_user user, lb_error *error)
+static size_t read_limits(lb_init_limit limits[RLIM_NLIMITS])
 {
-    lb_path folder;
-    if (!getcwd(folder.text, sizeof folder.text)) {
-        lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
-        return NULL;
-    }
-    mode_t mask = umask(0);
-    umask(mask);
-    return json_pack("{ss so so so so si so sI sI}", "op", "spawn", "host", lb_bytes_to_json(host),
-                     "argv", lb_strv_to_json(argv), "environment", lb_strv_to_json(environ),
-                     "folder", lb_bytes_to_json(folder.text), "umask", (int)mask, "limits",
-                     current_limits(), "uid", (json_int_t)user.uid, "gid", (json_int_t)user.gid);
+    size_t count = 0;
+    for (struct rlimit limit; count < RLIM_NLIMITS && getrlimit((int)count, &limit) == 0; count++)
+        limits[count] = (lb_init_limit){(long long)limit.rlim_cur, (long long)limit.rlim_max};
+    return count;
 }
 
 bool lb_command_start(int socket, const char *host, char *const *argv, lb_user user,
-                      const lb_terminal *relay, lb_error *error)
+                      const lb_terminal *terminal, lb_error *error)
 {
-    json_t *request = spawn_request(host, argv, user, error);
-    if (!request)
-        return false;
+    lb_path folder;
+    if (!getcwd(folder.text, sizeof folder.text))
+        return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
+    mode_t mask = umask(0);
+    umask(mask);
     size_t count = 0;
     int *fds = lb_inherited_descriptors(&count);
-    json_t *numbers = json_array();
+    uint32_t *numbers = lb_calloc(count, sizeof *numbers);
     for (size_t i = 0; i < count; i++) {
-        json_array_append_new(numbers, json_integer(fds[i]));
-        fds[i] = lb_terminal_substitute(relay, fds[i]);
+        numbers[i] = (uint32_t)fds[i];
+        fds[i] = lb_terminal_substitute(terminal, fds[i]);
     }
-    json_object_set_new(request, "descriptors", numbers);
-    json_object_set_new(request, "terminal", json_boolean(relay->kind == LB_TERMINAL_PTY));
-    bool sent = lb_fd_message_send(socket, request, fds, count, error);
+    lb_init_limit limits[RLIM_NLIMITS];
+    lb_init_request request = {.operation = LB_INIT_SPAWN,
+                               .spawn = {.host = host,
+                                         .folder = folder.text,
+                                         .argv = (char **)argv,
+                                         .argc = count_of(argv),
+                                         .environment = environ,
+                                         .environment_count = count_of(environ),
+                                         .umask = mask,
+                                         .limits = limits,
+                                         .limit_count = read_limits(limits),
+                                         .uid = user.uid,
+                                         .gid = user.gid,
+                                         .descriptors = numbers,
+                                         .descriptor_count = count,
+                                         .terminal = terminal->kind == LB_TERMINAL_PTY}};
+    bool sent = lb_fd_message_send(socket, lb_init_request_encode(&request), fds, count, error);
+    free(numbers);
     free(fds);
     return sent;
 }
@@ -160,9 +170,9 @@ bool lb_command_start(int socket, const char *host, char *const *argv, lb_user u
 bool lb_command_run(const lb_command *command, const char *host, char *const *argv, lb_user user,
                     int *status, lb_error *error)
 {
-    lb_terminal relay = lb_terminal_open(command->relay);
-    bool ended = lb_command_start(command->socket, host, argv, user, &relay, error) &&
-                 await_status(command, &relay, status, error);
-    lb_terminal_close(&relay);
+    lb_terminal terminal = lb_terminal_open(command->terminal);
+    bool ended = lb_command_start(command->socket, host, argv, user, &terminal, error) &&
+                 await_status(command, &terminal, status, error);
+    lb_terminal_close(&terminal);
     return ended;
 }

@@ -3,10 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/log.h"
 
-#define CONTROLLER_TIMEOUT (5 * LB_SECOND)
 #define MAX_LISTED_LINKS 16
 
 static bool has_name(const json_t *names, const char *name)
@@ -17,29 +15,36 @@ static bool has_name(const json_t *names, const char *name)
     return false;
 }
 
-json_t *lb_down_links(const lb_cluster *cluster, const json_t *control)
+static bool is_reported_down(const lb_network_status *network, const char *name)
 {
-    json_t *names = json_array();
+    for (size_t i = 0; i < network->down_link_count; i++)
+        if (strcmp(network->down_links[i], name) == 0)
+            return true;
+    return false;
+}
+
+json_t *lb_down_links(const lb_cluster *cluster, const lb_network_status *network)
+{
     lb_error ignored; /* A cluster has no links before they are built, or once it has gone. */
-    json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, &ignored);
-    size_t index = 0;
-    const json_t *link = NULL;
-    json_array_foreach (json_object_get(reply, "links"), index, link)
-        if (json_is_false(json_object_get(link, "up")) ||
-            has_name(json_object_get(control, "down_links"), lb_json_text(link, "name")))
-            json_array_append(names, json_object_get(link, "name"));
-    json_decref(reply);
+    lb_init_request request = {.operation = LB_INIT_LINK};
+    lb_init_reply reply;
+    lb_init_link_states states = {0};
+    if (lb_init_call(cluster->socket, &request, &reply, NULL, &ignored))
+        lb_init_link_states_decode(&reply.links, &states, &ignored);
+    json_t *names = json_array();
+    for (size_t i = 0; i < states.count; i++)
+        if (!states.links[i].up || is_reported_down(network, states.links[i].name))
+            json_array_append_new(names, json_string(states.links[i].name));
+    lb_record_clear(&lb_init_link_states_type, &states);
+    lb_init_reply_clear(LB_INIT_LINK, &reply);
     return names;
 }
 
 json_t *lb_down_links_now(const lb_cluster *cluster)
 {
-    lb_error ignored; /* Init's answer is then all that there is. */
-    json_t *control = lb_cluster_control(cluster, json_pack("{ss}", "op", "status"),
-                                         CONTROLLER_TIMEOUT, &ignored);
-    json_t *names = lb_down_links(cluster, control);
-    json_decref(control);
+    lb_network_status network = lb_network_status_fetch(cluster);
+    json_t *names = lb_down_links(cluster, &network);
+    lb_network_status_clear(&network);
     return names;
 }
 
@@ -57,14 +62,18 @@ json_t *lb_links_select(const json_t *names, const json_t *others, bool inside)
 lb_path lb_down_links_text(const json_t *names)
 {
     size_t count = json_array_size(names);
-    lb_path list = {""};
+    lb_path sentence = {""};
+    FILE *out = fmemopen(sentence.text, sizeof sentence.text, "w");
+    if (!out)
+        return sentence;
+    fputs(count == 1 ? "link " : "links ", out);
     for (size_t i = 0; i < MIN(count, MAX_LISTED_LINKS); i++)
-        list = lb_path_of("%s%s%s", list.text, i ? ", " : "",
-                          json_string_value(json_array_get(names, i)));
+        fprintf(out, "%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
     if (count > MAX_LISTED_LINKS)
-        list = lb_path_of("%s and %zu more", list.text, count - MAX_LISTED_LINKS);
-    return count == 1 ? lb_path_of("link %s is down", list.text)
-                      : lb_path_of("links %s are down", list.text);
+        fprintf(out, " and %zu more", count - MAX_LISTED_LINKS);
+    fputs(count == 1 ? " is down" : " are down", out);
+    fclose(out);
+    return sentence;
 }
 
 void lb_down_links_announce(const lb_cluster *cluster)

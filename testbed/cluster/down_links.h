@@ -2,11 +2,10 @@
  * an event. The switches tell the controller of any other, such as one from Mininet's prompt. */
 #pragma once
 
-#include "testbed/cluster/cluster.h"
+#include "testbed/cluster/network_status.h"
 
-/* Their names, in the topology's order. `control` is the controller's status, or NULL if it is
- * silent. */
-json_t *lb_down_links(const lb_cluster *cluster, const json_t *control);
+/* An array of their names, in the topology's order. */
+json_t *lb_down_links(const lb_cluster *cluster, const lb_network_status *network);
 
 /* The same, after asking the controller. */
 json_t *lb_down_links_now(const lb_cluster *cluster);

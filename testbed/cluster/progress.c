@@ -2,8 +2,8 @@
 
 #include "common/abi/state_folder.h"
 #include "common/files.h"
-#include "common/ipc/fd_message.h"
 #include "common/log.h"
+#include "testbed/init/protocol.h"
 
 #define PERIOD (30 * LB_SECOND)
 #define SLOW 2 /* real seconds for an emulated one */
@@ -11,15 +11,12 @@
 /* On a connection of its own, since the command's is waiting for its status. 0 on a failure. */
 static lb_time emulated_now(const char *cluster)
 {
-    lb_error ignored;
+    lb_init_request request = {.operation = LB_INIT_CLOCK};
+    lb_init_reply reply;
     int init = lb_state_connect(cluster, LB_STATE_INIT_SOCKET);
-    json_t *reply =
-        init < 0 ? NULL
-                 : lb_fd_message_call(init, json_pack("{ss}", "op", "clock"), NULL, &ignored);
-    lb_time now = lb_json_integer(reply, "now");
-    json_decref(reply);
+    bool answered = init >= 0 && lb_init_call(init, &request, &reply, NULL, &(lb_error){0});
     lb_close(&init);
-    return now;
+    return answered ? reply.clock.now : 0;
 }
 
 lb_time lb_progress_line_tend(lb_progress_line *line)

@@ -12,21 +12,22 @@
 #include "common/ipc/fd_message.h"
 #include "common/memory.h"
 #include "testbed/cluster/doctor.h"
+#include "testbed/cluster/network_status.h"
 #include "testbed/init/isolation.h"
 
-#define START_TIME (60 * LB_SECOND)
-#define START_TIME_PER_LINK (LB_SECOND / 2)
-#define ASK_AGAIN (20 * LB_MILLISECOND)
+#define START_TIMEOUT (60 * LB_SECOND)
+#define START_TIMEOUT_PER_LINK (LB_SECOND / 2)
+#define POLL_PERIOD (20 * LB_MILLISECOND)
 
 typedef struct {
     lb_started *started;
     const lb_signals *signals;
     lb_channel *controller; /* NULL until the nodes are built */
     lb_time ask_at;         /* LB_NEVER while there is nobody to ask, or a question is open */
-    json_t *status;         /* the controller's latest */
+    lb_network_status status; /* the controller's latest */
 } startup;
 
-static bool hear_signal(startup *self, lb_error *error)
+static bool take_signal(startup *self, lb_error *error)
 {
     int number = lb_signals_take(self->signals).number;
     if (!lb_signal_ends(number))
@@ -35,7 +36,7 @@ static bool hear_signal(startup *self, lb_error *error)
     return lb_fail(error, "start-up was interrupted");
 }
 
-static bool hear_init(startup *self, lb_error *error)
+static bool read_init(startup *self, lb_error *error)
 {
     const lb_cluster *cluster = &self->started->cluster;
     lb_fd_message message;
@@ -60,42 +61,43 @@ static void lose_controller(startup *self)
 static void ask_controller(startup *self)
 {
     lb_error ignored;
-    json_t *request = json_pack("{ss}", "op", "status");
+    json_t *request = lb_network_status_request();
     if (self->controller && !lb_channel_send(self->controller, request, &ignored))
         lose_controller(self);
     json_decref(request);
     self->ask_at = LB_NEVER;
 }
 
-static void hear_controller(startup *self)
+static bool read_controller(startup *self, lb_error *error)
 {
-    lb_error ignored;
-    json_t *status = NULL;
-    if (!lb_channel_receive(self->controller, 0, &status, &ignored))
+    json_t *reply = NULL;
+    if (!lb_channel_receive(self->controller, 0, &reply, &(lb_error){0}))
         lose_controller(self);
-    if (!status)
-        return;
-    json_decref(self->status);
-    self->status = status;
-    self->ask_at = lb_now() + ASK_AGAIN;
+    if (!reply)
+        return true;
+    lb_network_status_clear(&self->status);
+    bool ok = lb_reply_ok(reply, error) && lb_network_status_decode(reply, &self->status, error);
+    json_decref(reply);
+    self->ask_at = lb_now() + POLL_PERIOD;
+    return ok;
 }
 
 static bool explain_lateness(const startup *self, lb_error *error)
 {
     const char *cause = "Mininet has not finished building the network";
     if (self->controller)
-        cause = self->status ? "the standing circuits or the ring are not set up"
-                             : "the controller is silent";
-    const json_t *switches = json_object_get(self->status, "switches");
-    for (size_t i = 0; i < json_array_size(switches); i++) {
-        const json_t *one = json_array_get(switches, i);
-        if (json_is_true(json_object_get(one, "programmed")))
+        cause = self->status.answered ? "the standing circuits or the ring are not set up"
+                                      : "the controller is silent";
+    for (size_t i = 0; i < self->status.switch_count; i++) {
+        const lb_network_switch *one = &self->status.switches[i];
+        if (one->programmed)
             continue;
-        const char *name = lb_json_text(one, "name");
         lb_path logs = lb_state_path(self->started->cluster.name, LB_STATE_LOGS);
-        char *words = lb_file_tail(lb_path_of("%s/%s-vswitchd.log", logs.text, name).text, 5);
-        lb_fail(error, "start-up took too long: switch %s is not programmed\n%s", name, words);
-        free(words);
+        char *last_lines =
+            lb_file_tail(lb_path_of("%s/%s-vswitchd.log", logs.text, one->name).text, 5);
+        lb_fail(error, "start-up took too long: switch %s is not programmed\n%s", one->name,
+                last_lines);
+        free(last_lines);
         return false;
     }
     return lb_fail(error, "start-up took too long: %s", cause);
@@ -103,7 +105,7 @@ static bool explain_lateness(const startup *self, lb_error *error)
 
 static bool await_network(startup *self, lb_time deadline, lb_error *error)
 {
-    while (!json_is_true(json_object_get(self->status, "ready"))) {
+    while (!self->status.ready) {
         if (lb_now() >= deadline)
             return explain_lateness(self, error);
         if (lb_now() >= self->ask_at)
@@ -115,11 +117,10 @@ static bool await_network(startup *self, lb_time deadline, lb_error *error)
         };
         poll(watched, LB_COUNT(watched),
              lb_poll_timeout(lb_now(), self->ask_at < deadline ? self->ask_at : deadline));
-        if ((watched[0].revents && !hear_signal(self, error)) ||
-            (watched[1].revents && !hear_init(self, error)))
+        if ((watched[0].revents && !take_signal(self, error)) ||
+            (watched[1].revents && !read_init(self, error)) ||
+            (watched[2].revents && !read_controller(self, error)))
             return false;
-        if (watched[2].revents)
-            hear_controller(self);
     }
     return true;
 }
@@ -148,14 +149,14 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     *started = (lb_started){.cluster.socket = -1};
     snprintf(started->cluster.name, sizeof started->cluster.name, "%s", spec->name);
     startup self = {.started = started, .signals = signals, .ask_at = LB_NEVER};
-    lb_time patience = START_TIME +
+    lb_time timeout = START_TIMEOUT +
                        (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
-                       START_TIME_PER_LINK * (lb_time)spec->topology->link_count;
+                       START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;
     bool ready = lb_doctor_require_clock(error) && fork_init(spec, signals, started, error) &&
-                 await_network(&self, lb_now() + patience, error) &&
+                 await_network(&self, lb_now() + timeout, error) &&
                  lb_cluster_describe(&started->cluster, error);
     lb_channel_close(self.controller);
-    json_decref(self.status);
+    lb_network_status_clear(&self.status);
     if (!ready)
         lb_started_end(started);
     return ready;

@@ -1,4 +1,6 @@
-/* Bringing a cluster up. */
+/* Brings a cluster up: forks its init, and polls the controller until every switch is programmed.
+ * The socket to that init is the lifeline: init ends when it closes, unless it was told to detach.
+ */
 #pragma once
 
 #include "common/signals.h"
@@ -11,7 +13,7 @@ typedef struct {
     int interrupted_by; /* the signal that ended start-up, or 0 */
 } lb_started;
 
-/* Returns once the network carries traffic; then init expects "start". After a failure or a signal,
+/* Returns once the network carries traffic; then init expects LB_INIT_START. After a failure or a signal,
  * nothing is left. */
 bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
               lb_error *error);

@@ -22,9 +22,9 @@ static bool write_json(const char *path, json_t *content, lb_error *error)
     return !failed || lb_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel, lb_error *error)
+bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int channel, lb_error *error)
 {
-    lb_path order = lb_state_path(spec->name, LB_STATE_PRIVATE "/order.json");
+    lb_path specification = lb_state_path(spec->name, LB_STATE_PRIVATE "/network.json");
     json_t *content =
         json_pack("{so so ss ss ss ss ss}", "topology", lb_topology_json(spec->topology), "routes",
                   lb_topology_routes_json(spec->topology), "clock_library",
@@ -33,12 +33,13 @@ bool lb_add_driver(lb_daemons *daemons, const lb_cluster_spec *spec, int channel
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
-    if (!write_json(order.text, content, error))
+    if (!write_json(specification.text, content, error))
         return false;
-    lb_daemon *driver = lb_daemons_add(daemons, LB_DRIVER_DAEMON);
+    lb_daemon *driver = lb_supervisor_add(supervisor, LB_DRIVER_DAEMON);
     lb_path program = lb_installed(LB_PRIVATE_DIR "/python");
-    lb_strv_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, order.text, NULL});
-    lb_strv_add(&driver->argv, "%d", LB_DAEMON_FIRST_FD);
+    lb_strv_extend(&driver->argv, (char *[]){LB_PYTHON, "-IB", program.text, NULL});
+    lb_strv_add(&driver->argv, "--specification=%s", specification.text);
+    lb_strv_add(&driver->argv, "--channel-fd=%d", LB_DAEMON_FIRST_FD);
     driver->fds[driver->fd_count++] = channel;
     driver->once = true;
     return true;
@@ -60,7 +61,7 @@ static bool pass_traffic(const lb_cluster_spec *spec, lb_strv *argv, lb_error *e
     return written;
 }
 
-bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+bool lb_add_controller(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
 {
     int openflow = lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, 0, error);
     if (openflow < 0)
@@ -69,7 +70,7 @@ bool lb_add_controller(lb_daemons *daemons, const lb_cluster_spec *spec, lb_erro
         lb_state_listen(spec->name, LB_STATE_CONTROL_SOCKET, SOCK_STREAM, spec->owner.uid, error);
     if (control < 0)
         return false;
-    lb_daemon *controller = lb_daemons_add(daemons, LB_CONTROLLER_DAEMON);
+    lb_daemon *controller = lb_supervisor_add(supervisor, LB_CONTROLLER_DAEMON);
     controller->fds[controller->fd_count++] = openflow;
     controller->fds[controller->fd_count++] = control;
     lb_path program = lb_installed(LB_PRIVATE_DIR "/lambdabed-controller");
@@ -101,33 +102,33 @@ static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_na
     return daemon;
 }
 
-static lb_daemon *add_switch(lb_daemons *daemons, const char *name, const lb_namespaces *node)
+static lb_daemon *add_switch(lb_supervisor *supervisor, const char *name, const lb_namespaces *node)
 {
     lb_path socket =
-        lb_path_of("%s/%s.db.sock", lb_state_path(daemons->cluster, LB_STATE_SWITCHES).text, name);
+        lb_path_of("%s/%s.db.sock", lb_state_path(supervisor->cluster, LB_STATE_SWITCHES).text, name);
     lb_daemon *database =
-        as_switch_daemon(lb_daemons_add(daemons, "%s-ovsdb", name), "ovsdb-server", node);
+        as_switch_daemon(lb_supervisor_add(supervisor, "%s-ovsdb", name), "ovsdb-server", node);
     lb_strv_add(&database->argv, "--remote=punix:%s", socket.text);
-    lb_strv_add(&database->argv, "%s/%s.db", lb_state_path(daemons->cluster, LB_STATE_PRIVATE).text,
+    lb_strv_add(&database->argv, "%s/%s.db", lb_state_path(supervisor->cluster, LB_STATE_PRIVATE).text,
                 name);
 
     lb_daemon *datapath =
-        as_switch_daemon(lb_daemons_add(daemons, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
+        as_switch_daemon(lb_supervisor_add(supervisor, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
     lb_strv_add(&datapath->argv, "unix:%s", socket.text);
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
     return datapath;
 }
 
-void lb_add_switches(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes)
+void lb_add_switches(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes)
 {
     for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
-        lb_daemon *daemon = add_switch(daemons, spec->topology->nodes[i].name, &nodes[i]);
+        lb_daemon *daemon = add_switch(supervisor, spec->topology->nodes[i].name, &nodes[i]);
         if (spec->datapath == LB_DATAPATH_USERSPACE)
             lb_strv_add(&daemon->argv, "--disable-system");
     }
 }
 
-bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+bool lb_add_boards(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                    lb_error *error)
 {
     _Static_assert(LB_BOARD_LISTENER_FD == LB_DAEMON_FIRST_FD, "where a board looks for it");
@@ -135,7 +136,7 @@ bool lb_add_boards(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_na
     for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE;
          host++) {
         char *name = topology->nodes[host].name;
-        lb_daemon *board = lb_daemons_add(daemons, LB_BOARD_DAEMON, name);
+        lb_daemon *board = lb_supervisor_add(supervisor, LB_BOARD_DAEMON, name);
         board->node = &nodes[host];
         board->is_on_clock = true;
         board->fd_count = 1;
@@ -160,17 +161,19 @@ static lb_daemon *as_gang_daemon(lb_daemon *daemon, const char *program, int lis
     return daemon;
 }
 
-static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, uint32_t host,
+static bool add_gang_daemon(lb_supervisor *supervisor, const lb_cluster_spec *spec, uint32_t host,
                             const lb_namespaces *node, lb_error *error)
 {
     const char *name = spec->topology->nodes[host].name;
-    if (lb_daemons_find(daemons, lb_path_of(LB_GANG_DAEMON, name).text))
+    char daemon_name[LB_DAEMON_NAME_SIZE];
+    snprintf(daemon_name, sizeof daemon_name, LB_GANG_DAEMON, name);
+    if (lb_supervisor_find(supervisor, daemon_name))
         return true;
     int listener = lb_state_listen(spec->name, lb_path_of(LB_STATE_GANG "/%s", name).text,
                                    SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
     if (listener < 0)
         return false;
-    lb_daemon *daemon = as_gang_daemon(lb_daemons_add(daemons, LB_GANG_DAEMON, name),
+    lb_daemon *daemon = as_gang_daemon(lb_supervisor_add(supervisor, LB_GANG_DAEMON, name),
                                        LB_PRIVATE_DIR "/lambdabed-gang", listener);
     daemon->node = node;
     lb_strv_add(&daemon->argv, "%u", host);
@@ -179,7 +182,7 @@ static bool add_gang_daemon(lb_daemons *daemons, const lb_cluster_spec *spec, ui
     return true;
 }
 
-static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
 {
     lb_path folder = lb_state_path(spec->name, LB_STATE_GANG);
     mkdir(folder.text, 0755);
@@ -190,7 +193,7 @@ static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec,
                                    SOCK_STREAM | SOCK_NONBLOCK, spec->owner.uid, error);
     if (listener < 0)
         return false;
-    lb_strv *argv = &as_gang_daemon(lb_daemons_add(daemons, LB_SCHEDULER_DAEMON),
+    lb_strv *argv = &as_gang_daemon(lb_supervisor_add(supervisor, LB_SCHEDULER_DAEMON),
                                     LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
                          ->argv;
     lb_strv_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
@@ -200,22 +203,22 @@ static bool add_head_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec,
     return true;
 }
 
-bool lb_add_scheduler(lb_daemons *daemons, const lb_cluster_spec *spec, const lb_namespaces *nodes,
+bool lb_add_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes,
                       lb_error *error)
 {
     bool added =
-        lb_daemons_find(daemons, LB_SCHEDULER_DAEMON) || add_head_scheduler(daemons, spec, error);
+        lb_supervisor_find(supervisor, LB_SCHEDULER_DAEMON) || add_head_scheduler(supervisor, spec, error);
     for (uint32_t host = 0; host < spec->topology->host_count && added; host++)
-        added = add_gang_daemon(daemons, spec, host, &nodes[host], error);
+        added = add_gang_daemon(supervisor, spec, host, &nodes[host], error);
     return added;
 }
 
-void lb_add_events(lb_daemons *daemons, const lb_cluster_spec *spec)
+void lb_add_events(lb_supervisor *supervisor, const lb_cluster_spec *spec)
 {
     if (json_array_size(spec->topology->events) == 0)
         return;
-    lb_daemon *events = lb_daemons_add(daemons, "events");
+    lb_daemon *events = lb_supervisor_add(supervisor, "events");
     events->once = events->is_on_clock = true;
-    lb_strv_extend(&events->argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text,
-                                             (char *)spec->name, NULL});
+    lb_strv_add(&events->argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-events").text);
+    lb_strv_add(&events->argv, "--cluster=%s", spec->name);
 }

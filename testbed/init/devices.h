@@ -1,4 +1,5 @@
-/* Doing things to the network devices of a node, given a descriptor of its network namespace. */
+/* Opens and configures a node's network devices from init, which enters the node's network
+ * namespace just for that. `network` is a descriptor of the namespace. */
 #pragma once
 
 #include <sys/types.h>

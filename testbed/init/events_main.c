@@ -1,6 +1,10 @@
-/* lambdabed-events CLUSTER: carries out the topology's events, counting from the start of the
- * cluster's first MPI job, and notes each in the state folder. Init starts it, on the clock. */
+/* lambdabed-events --cluster NAME: carries out the topology's events, counting from the start of the
+ * cluster's first MPI job, and notes each in the state folder. Init starts it, on the clock.
+ *
+ * Init keeps real time. So this program holds the clock while it waits for init, and an event takes
+ * effect at exactly its emulated time. */
 #include <errno.h>
+#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -9,78 +13,122 @@
 #include "common/abi/job_log.h"
 #include "common/abi/virtual_time.h"
 #include "common/ipc/fd_message.h"
+#include "common/log.h"
 #include "common/process.h"
 #include "controller/optical/state_file.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/init/daemon_specifications.h"
 
-static bool kill_daemon(const lb_cluster *cluster, const json_t *victim, lb_error *error)
+/* With neither name, the victim is the controller. */
+typedef struct {
+    char *switch_name, *board;
+} victim;
+
+/* An event with no request for init or the controller kills a daemon. */
+typedef struct {
+    lb_time at;
+    char *what;
+    json_t *init, *controller;
+    victim kill;
+} timed_event;
+
+static const lb_record_type victim_type = LB_RECORD_TYPE(victim,
+    LB_FIELD(victim, switch_name, .key = "switch", .optional = true),
+    LB_FIELD(victim, board, .optional = true));
+
+static const lb_record_type event_type = LB_RECORD_TYPE(timed_event,
+    LB_FIELD(timed_event, at, .in_seconds = true),
+    LB_FIELD(timed_event, what),
+    LB_FIELD(timed_event, init, .optional = true),
+    LB_FIELD(timed_event, controller, .optional = true),
+    LB_FIELD(timed_event, kill, .type = &victim_type, .optional = true));
+
+static bool kill_daemon(const lb_cluster *cluster, const victim *target, lb_error *error)
 {
-    lb_path name = lb_path_of(LB_CONTROLLER_DAEMON);
-    if (json_object_get(victim, "switch"))
-        name = lb_path_of(LB_SWITCH_DAEMON, lb_json_text(victim, "switch"));
-    if (json_object_get(victim, "board"))
-        name = lb_path_of(LB_BOARD_DAEMON, lb_json_text(victim, "board"));
-    pid_t pid = lb_cluster_pid(cluster, name.text);
-    return (pid > 0 && kill(pid, SIGKILL) == 0) || lb_fail(error, "%s is not running", name.text);
+    char name[LB_DAEMON_NAME_SIZE] = LB_CONTROLLER_DAEMON;
+    if (target->switch_name)
+        snprintf(name, sizeof name, LB_SWITCH_DAEMON, target->switch_name);
+    if (target->board)
+        snprintf(name, sizeof name, LB_BOARD_DAEMON, target->board);
+    pid_t pid = lb_cluster_pid(cluster, name);
+    return (pid > 0 && kill(pid, SIGKILL) == 0) || lb_fail(error, "%s is not running", name);
 }
 
-static bool carry_out(const lb_cluster *cluster, const json_t *event, lb_error *error)
+static bool carry_out(const lb_cluster *cluster, const timed_event *event, lb_error *error)
 {
-    json_t *for_init = json_incref(json_object_get(event, "init"));
-    json_t *for_controller = json_incref(json_object_get(event, "controller"));
-    if (!for_init && !for_controller)
-        return kill_daemon(cluster, json_object_get(event, "kill"), error);
-    json_t *reply = for_init ? lb_fd_message_call(cluster->socket, for_init, NULL, error)
-                             : lb_cluster_control(cluster, for_controller, LB_NEVER, error);
+    if (!event->init && !event->controller)
+        return kill_daemon(cluster, &event->kill, error);
+    json_t *reply =
+        event->init ? lb_fd_message_call(cluster->socket, json_incref(event->init), NULL, error)
+                    : lb_cluster_control(cluster, json_incref(event->controller), LB_NEVER, error);
     json_decref(reply);
     return reply;
 }
 
+/* Waits for the event's time, and returns its outcome for the report. */
+static json_t *run_event(const lb_cluster *cluster, const timed_event *event, lb_time began)
+{
+    struct timespec due = lb_timespec_of(began + event->at);
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
+        continue;
+    lb_error error;
+    lb_virtual_time()->hold(!event->controller); /* That is on the clock, and may need time. */
+    bool done = carry_out(cluster, event, &error);
+    lb_virtual_time()->hold(false);
+    double seconds = (double)(lb_now() - began) / LB_SECOND;
+    lb_info("%s: %s", event->what, done ? "done" : error.text);
+    return json_pack("{sf so}", "seconds", seconds, "error",
+                     done ? json_null() : lb_bytes_to_json(error.text));
+}
+
 static lb_time await_first_job(const char *cluster)
 {
-    lb_path ledger = lb_state_path(cluster, LB_STATE_JOB_LOG);
+    lb_path job_log = lb_state_path(cluster, LB_STATE_JOB_LOG);
     int changes = inotify_init1(IN_CLOEXEC);
     lb_error error;
-    if (inotify_add_watch(changes, ledger.text, IN_MODIFY) < 0) {
+    if (inotify_add_watch(changes, job_log.text, IN_MODIFY) < 0) {
         lb_fail(&error, "cannot watch %s: %s; raise the limits in /proc/sys/fs/inotify",
-                ledger.text, strerror(errno));
+                job_log.text, strerror(errno));
         lb_give_up(&error);
     }
     lb_time started = 0;
-    for (char events[4096]; !(started = lb_job_log_first_start(ledger.text));)
+    for (char events[4096]; !(started = lb_job_log_first_start(job_log.text));)
         if (read(changes, events, sizeof events) < 0 && errno != EINTR)
             break;
     close(changes);
     return started;
 }
 
+static const char *parse_options(int argc, char **argv)
+{
+    static const struct option options[] = {{"cluster", required_argument, NULL, 'c'}, {0}};
+    const char *cluster = NULL;
+    int option = 0;
+    while ((option = getopt_long(argc, argv, "", options, NULL)) == 'c')
+        cluster = optarg;
+    if (option != -1 || optind < argc || !cluster)
+        lb_give_up(&(lb_error){.text = "usage: lambdabed-events --cluster NAME"});
+    return cluster;
+}
+
 int main(int argc, char **argv)
 {
+    const char *name = parse_options(argc, argv);
+    lb_time began = await_first_job(name);
     lb_cluster cluster;
-    lb_error error = {.text = "usage: lambdabed-events CLUSTER"};
-    if (argc != 2)
-        lb_give_up(&error);
-    lb_time began = await_first_job(argv[1]);
-    lb_virtual_time()->hold(true); /* Init is outside the clock. */
-    if (!lb_cluster_open(&cluster, argv[1], &error))
+    lb_error error;
+    lb_virtual_time()->hold(true);
+    if (!lb_cluster_open(&cluster, name, &error))
         lb_give_up(&error);
     lb_virtual_time()->hold(false);
     json_t *outcomes = json_array();
-    size_t index = 0;
-    const json_t *event = NULL;
-    json_array_foreach (cluster.topology->events, index, event) {
-        struct timespec due = lb_timespec_of(
-            began + (lb_time)(json_real_value(json_object_get(event, "at")) * LB_SECOND + 0.5));
-        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
-            continue;
-        /* The controller is on the clock, and may need time. */
-        lb_virtual_time()->hold(!json_object_get(event, "controller"));
-        bool done = carry_out(&cluster, event, &error);
-        lb_virtual_time()->hold(false);
-        json_array_append_new(
-            outcomes, json_pack("{sf so}", "seconds", (double)(lb_now() - began) / LB_SECOND,
-                                "error", done ? json_null() : lb_bytes_to_json(error.text)));
+    for (size_t i = 0; i < json_array_size(cluster.topology->events); i++) {
+        timed_event event = {0};
+        if (!lb_record_decode(&event_type, json_array_get(cluster.topology->events, i), &event,
+                              &error))
+            lb_give_up(&error);
+        json_array_append_new(outcomes, run_event(&cluster, &event, began));
+        lb_record_clear(&event_type, &event);
         if (!lb_state_replace(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
                               json_incref(outcomes), "the events", &error))
             lb_give_up(&error);

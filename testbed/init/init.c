@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -16,41 +15,39 @@
 
 #include "common/abi/state_folder.h"
 #include "common/ipc/channel.h"
+#include "common/ipc/fd_message.h"
+#include "common/ipc/loop.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "mpi-plugin/launch/launcher.h"
-#include "testbed/cluster/wrappers.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/server.h"
 #include "testbed/init/shutdown.h"
 #include "testbed/init/spawn.h"
+#include "testbed/init/state_files.h"
 #include "testbed/init/timekeeper.h"
-#include "testbed/report/profile.h"
-
-#define ACCEPT_PAUSE (100 * LB_MILLISECOND)
-#define NAME_TIMEOUT (30 * LB_SECOND)
-#define NAME_PAUSE_MS 50
 
 enum {
     OPEN_FILES = 16384 /* enough for the largest cluster, and few enough to loop over */
 };
 
-enum {
-    SIGNALS,
-    LISTENER,
-    DRIVER,
-    FIRST_CLIENT
-};
-
 typedef struct {
-    lb_server server;
-    bool claimed;
-    int signals;
-    int listener;
-    lb_time accept_from;
+    lb_init_state state;
+    bool claimed; /* The state folder is this cluster's. */
+    lb_ipc_listener *listener;
+    struct event *signals, *timer, *driver_readable;
     lb_channel *driver; /* until it has answered */
+    bool failed;
     lb_error error;
 } init;
+
+typedef struct {
+    int *shells; /* a process in each node, in the topology's order */
+    size_t shell_count;
+} driver_reply;
+
+static const lb_record_type driver_reply_type =
+    LB_RECORD_TYPE(driver_reply, LB_LIST_FIELD(driver_reply, shells, shell_count));
 
 static bool system_failure(init *self, const char *what)
 {
@@ -79,6 +76,121 @@ static bool leave_caller(init *self)
     return chdir("/") == 0 || system_failure(self, "enter /");
 }
 
+/* Leaves the loop before any other callback can overwrite the error. */
+static void fail(init *self)
+{
+    self->failed = true;
+    event_base_loopbreak(self->state.base);
+}
+
+static bool open_nodes(init *self, const driver_reply *built)
+{
+    const lb_topology *topology = self->state.spec->topology;
+    if (built->shell_count != topology->node_count)
+        return lb_fail(&self->error, "the Mininet driver has built %zu nodes instead of %zu",
+                       built->shell_count, (size_t)topology->node_count);
+    self->state.nodes = lb_calloc(topology->node_count, sizeof *self->state.nodes);
+    for (size_t i = 0; i < topology->node_count; i++)
+        if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error))
+            return false;
+    return true;
+}
+
+static bool start_network(init *self)
+{
+    lb_init_state *state = &self->state;
+    const lb_cluster_spec *spec = state->spec;
+    lb_info("the nodes and links are built");
+    state->links = lb_link_settings_new(spec->topology, state->nodes, state->timekeeper);
+    lb_add_events(&state->supervisor, spec);
+    lb_add_switches(&state->supervisor, spec, state->nodes);
+    return lb_timekeeper_attach(state->timekeeper, spec->topology, state->nodes, &self->error) &&
+           lb_add_boards(&state->supervisor, spec, state->nodes, &self->error) &&
+           lb_fd_message_send(state->lifeline->fd, json_pack("{sb}", "ok", true), NULL, 0,
+                              &self->error);
+}
+
+/* Does nothing unless the driver's whole answer has come. */
+static bool read_driver(init *self)
+{
+    json_t *answer = NULL;
+    if (self->driver && !lb_channel_receive(self->driver, 0, &answer, &self->error))
+        return false;
+    if (!answer)
+        return true;
+    event_del(self->driver_readable);
+    lb_channel_close(self->driver);
+    self->driver = NULL;
+    driver_reply built = {0};
+    bool ok = lb_reply_ok(answer, &self->error) &&
+              (lb_record_decode(&driver_reply_type, answer, &built, &self->error) ||
+               lb_fail(&self->error, "the Mininet driver's answer: %s", self->error.text)) &&
+              open_nodes(self, &built) && start_network(self);
+    lb_record_clear(&driver_reply_type, &built);
+    json_decref(answer);
+    return ok;
+}
+
+static void on_driver(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    if (!read_driver(context))
+        fail(context);
+}
+
+/* A daemon that ends during start-up fails it. Later, it is started again, except for the
+ * timekeeper, which takes the clock and every packet with it. */
+static bool reap_children(init *self)
+{
+    lb_init_state *state = &self->state;
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        const lb_daemon *daemon =
+            lb_supervisor_note_exit(&state->supervisor, pid, status, &self->error);
+        if (daemon && daemon->is_vital)
+            return lb_fail(&self->error,
+                           "the cluster has ended, as it cannot go on without its clock: %s",
+                           self->error.text);
+        if (daemon && !state->ready_since)
+            return false;
+        lb_init_server_command_ended(state, pid, status);
+    }
+    return true;
+}
+
+/* A driver that fails says why and then exits, so its answer is read before its death is. */
+static void on_signals(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    init *self = context;
+    struct signalfd_siginfo signal;
+    while (read(fd, &signal, sizeof signal) > 0)
+        if (signal.ssi_signo == SIGTERM)
+            self->state.stop_at = 0;
+    if (!read_driver(self) || !reap_children(self))
+        fail(self);
+}
+
+/* The timer only ends a round of the loop. What is due is done between the rounds. */
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+}
+
+static void on_accepted(void *context, int fd)
+{
+    lb_init_server_add(context, fd);
+}
+
+static struct event *watch(init *self, int fd, event_callback_fn on_readable)
+{
+    struct event *event = event_new(self->state.base, fd, EV_READ | EV_PERSIST, on_readable, self);
+    event_add(event, NULL);
+    return event;
+}
+
+/* Not with libevent's handlers: a child would run them until it has reset its signals, and so pass
+ * a signal that was meant for it on to init. */
 static bool watch_signals(init *self)
 {
     sigset_t watched;
@@ -87,62 +199,20 @@ static bool watch_signals(init *self)
     sigaddset(&watched, SIGTERM);
     sigprocmask(SIG_BLOCK, &watched, NULL);
     signal(SIGPIPE, SIG_IGN);
-    self->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    return self->signals >= 0 || system_failure(self, "watch signals");
+    int fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return system_failure(self, "watch signals");
+    self->signals = watch(self, fd, on_signals);
+    return true;
 }
 
-static bool hand_over(init *self, const char *file, mode_t mode, lb_user owner)
-{
-    lb_path path = lb_state_path(self->server.spec->name, file);
-    return (chmod(path.text, mode) == 0 && chown(path.text, owner.uid, owner.gid) == 0) ||
-           system_failure(self, lb_path_of("create %s", path.text).text);
-}
-
-static bool make_folder(init *self, const char *folder, mode_t mode, lb_user owner)
-{
-    mkdir(lb_state_path(self->server.spec->name, folder).text, 0700);
-    return hand_over(self, folder, mode, owner);
-}
-
-static bool fill_state_folder(init *self)
-{
-    const lb_cluster_spec *spec = self->server.spec;
-    const lb_user root = {0};
-    lb_error *error = &self->error;
-    return make_folder(self, LB_STATE_LOGS, 0755, root) &&
-           make_folder(self, LB_STATE_SWITCHES, 0700, root) &&
-           (spec->topology->awg.node == LB_NO_NODE ||
-            make_folder(self, LB_STATE_BOARDS, 0755, root)) &&
-           make_folder(self, LB_STATE_WAITS, 01777, root) &&
-           make_folder(self, LB_STATE_PRIVATE, 0755, root) &&
-           lb_mount("tmpfs", lb_state_path(spec->name, LB_STATE_PRIVATE).text, "mode=755", error) &&
-           make_folder(self, LB_STATE_HOME, 0700, spec->owner) &&
-           make_folder(self, LB_STATE_SESSIONS, 01777, root) &&
-           lb_file_write(lb_state_path(spec->name, LB_STATE_TOPOLOGY).text, spec->topology->source,
-                         spec->topology->source_size, error) &&
-           lb_file_write(lb_state_path(spec->name, LB_STATE_JOB_LOG).text, "", 0, error) &&
-           hand_over(self, LB_STATE_JOB_LOG, 0600, spec->owner) &&
-           lb_file_write(lb_state_path(spec->name, LB_STATE_LAUNCH_LOG).text, "", 0, error) &&
-           hand_over(self, LB_STATE_LAUNCH_LOG, 0600, spec->owner) &&
-           (!spec->profile || (lb_profile_start(lb_state_path(spec->name, LB_STATE_PROFILE).text,
-                                                spec->topology, error) &&
-                               hand_over(self, LB_STATE_PROFILE, 0600, spec->owner))) &&
-           lb_state_link(spec->name, LB_AGENT_NAME, "bin/lambdabed", error) &&
-           lb_wrappers_install(spec->name, error) &&
-           lb_launcher_in_use()->prepare_cluster(spec->name, spec->topology, &spec->plan, error);
-}
-
-/* The other daemons are on its clock, so it has to be there first. */
+/* The other daemons are on its clock, so it has to answer before they are started. */
 static bool start_timekeeper(init *self)
 {
-    lb_server *server = &self->server;
-    return lb_state_link(server->spec->name, LB_CLOCK_LIBRARY, LB_PRIVATE_DIR "/" LB_CLOCK_LIBRARY,
-                         &self->error) &&
-           lb_state_link(server->spec->name, LB_EXEC_PROGRAM, LB_PRIVATE_DIR "/" LB_EXEC_PROGRAM,
-                         &self->error) &&
-           (server->timekeeper = lb_timekeeper_add(&server->daemons, server->spec, &self->error)) >=
-               0 &&
-           lb_timekeeper_ask(server->timekeeper, (lb_keeper_request){LB_KEEPER_STATUS}, NULL, 0,
+    lb_init_state *state = &self->state;
+    state->timekeeper = lb_timekeeper_add(&state->supervisor, state->spec, &self->error);
+    return state->timekeeper >= 0 &&
+           lb_timekeeper_ask(state->timekeeper, (lb_keeper_request){LB_KEEPER_STATUS}, NULL, 0,
                              &(lb_keeper_status){0}, &self->error);
 }
 
@@ -153,184 +223,72 @@ static bool start_driver(init *self)
         return system_failure(self, "make a socket");
     /* Its end stays open here too, so that its death shows as a signal, with the reason. */
     self->driver = lb_channel_adopt(ends[0], "the Mininet driver");
-    return lb_add_driver(&self->server.daemons, self->server.spec, ends[1], &self->error);
+    self->driver_readable = watch(self, ends[0], on_driver);
+    return lb_add_driver(&self->state.supervisor, self->state.spec, ends[1], &self->error);
 }
 
-static bool answers(const char *cluster, lb_time deadline)
+static bool listen_for_clients(init *self)
 {
-    lb_error ignored;
-    lb_fd_message reply = {0};
-    int other = lb_state_connect(cluster, LB_STATE_INIT_SOCKET);
-    bool answered =
-        other >= 0 &&
-        lb_fd_message_send(other, json_pack("{ss}", "op", "describe"), NULL, 0, &ignored) &&
-        lb_fd_message_receive(other, deadline, &reply, &ignored);
-    lb_fd_message_clear(&reply);
-    lb_close(&other);
-    return answered;
-}
-
-/* A cluster whose command has just been killed keeps its name until its processes are gone. */
-static bool claim_name(const char *cluster, uid_t owner, lb_error *error)
-{
-    lb_time deadline = lb_now() + NAME_TIMEOUT;
-    bool taken = false;
-    while (!lb_state_claim(cluster, owner, &taken, error)) {
-        if (!taken || lb_now() >= deadline || answers(cluster, deadline))
-            return false;
-        poll(NULL, 0, NAME_PAUSE_MS);
-    }
-    return true;
+    const lb_cluster_spec *spec = self->state.spec;
+    int fd = lb_state_listen(spec->name, LB_STATE_INIT_SOCKET, SOCK_SEQPACKET | SOCK_NONBLOCK,
+                             spec->owner.uid, &self->error);
+    if (fd >= 0)
+        self->listener = lb_ipc_listener_new(self->state.base, fd, on_accepted, &self->state);
+    return fd >= 0;
 }
 
 static bool set_up(init *self)
 {
-    lb_server *server = &self->server;
-    const lb_cluster_spec *spec = server->spec;
+    lb_init_state *state = &self->state;
+    const lb_cluster_spec *spec = state->spec;
     lb_error *error = &self->error;
     if (!lb_isolate(error) || !lb_datapath_check(spec->datapath, error))
         return false;
-    if (spec->command &&
-        (server->clients[0].command = lb_spawn_gated(spec, &server->gate, error)) < 0)
+    if (spec->command && (state->lifeline->command = lb_spawn_gated(spec, &state->gate, error)) < 0)
         return false;
-    if (!leave_caller(self) || !watch_signals(self) ||
-        !claim_name(spec->name, spec->owner.uid, error))
+    if (!leave_caller(self) || !watch_signals(self) || !lb_state_files_claim(spec, error))
         return false;
     self->claimed = true;
-    if (!fill_state_folder(self) || !start_timekeeper(self) ||
-        !lb_head_watch_start(&server->head_watch, error) ||
-        !lb_namespaces_open(&server->head, getpid(), error))
-        return false;
-    self->listener = lb_state_listen(spec->name, LB_STATE_INIT_SOCKET,
-                                     SOCK_SEQPACKET | SOCK_NONBLOCK, spec->owner.uid, error);
-    return self->listener >= 0 && lb_add_controller(&server->daemons, spec, error) &&
-           start_driver(self);
+    return lb_state_files_create(spec, error) && start_timekeeper(self) &&
+           lb_head_watch_start(&state->head_watch, error) &&
+           lb_namespaces_open(&state->head, getpid(), error) && listen_for_clients(self) &&
+           lb_add_controller(&state->supervisor, spec, error) && start_driver(self);
 }
 
-static bool adopt_nodes(init *self, const json_t *shells)
+/* Init forks from within the loop. That is safe because no child touches the event base, and all of
+ * the base's descriptors are closed on exec. */
+static void serve(init *self)
 {
-    lb_server *server = &self->server;
-    const lb_topology *topology = server->spec->topology;
-    server->nodes = lb_calloc(topology->node_count, sizeof *server->nodes);
-    for (size_t i = 0; i < topology->node_count; i++) {
-        pid_t shell = (pid_t)lb_json_integer(shells, topology->nodes[i].name);
-        if (!lb_namespaces_open(&server->nodes[i], shell, &self->error))
-            return false;
+    lb_init_state *state = &self->state;
+    self->timer = evtimer_new(state->base, on_timer, NULL);
+    while (!self->failed && lb_now() < state->stop_at) {
+        lb_time next_start = lb_supervisor_start_due(&state->supervisor, lb_now());
+        lb_timer_set(self->timer, MIN(next_start, state->stop_at));
+        if (event_base_loop(state->base, EVLOOP_ONCE) < 0)
+            self->failed = !system_failure(self, "wait for events");
     }
-    server->wires = lb_link_settings_new(topology, server->nodes, server->timekeeper);
-    lb_add_events(&server->daemons, server->spec);
-    lb_add_switches(&server->daemons, server->spec, server->nodes);
-    return lb_timekeeper_attach(server->timekeeper, topology, server->nodes, &self->error) &&
-           lb_add_boards(&server->daemons, server->spec, server->nodes, &self->error) &&
-           lb_fd_message_send(server->clients[0].fd, json_pack("{sb}", "ok", true), NULL, 0,
-                              &self->error);
-}
-
-static bool hear_driver(init *self)
-{
-    json_t *answer = NULL;
-    if (!lb_channel_receive(self->driver, 0, &answer, &self->error))
-        return false;
-    if (!answer)
-        return true;
-    bool built =
-        lb_reply_ok(answer, &self->error) && adopt_nodes(self, json_object_get(answer, "shells"));
-    json_decref(answer);
-    lb_channel_close(self->driver);
-    self->driver = NULL;
-    return built;
-}
-
-/* A daemon that ends during start-up fails it. Later, it is started again, except
- * for the timekeeper, which takes the clock and every packet with it. */
-static bool hear_signals(init *self)
-{
-    lb_server *server = &self->server;
-    struct signalfd_siginfo signal;
-    while (read(self->signals, &signal, sizeof signal) > 0)
-        if (signal.ssi_signo == SIGTERM)
-            server->stop_at = 0;
-    int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        const lb_daemon *daemon = lb_daemons_ended(&server->daemons, pid, status, &self->error);
-        if (daemon && daemon->is_vital)
-            return lb_fail(&self->error,
-                           "the cluster has ended, as it cannot go on without its clock: %s",
-                           self->error.text);
-        if (daemon && !server->ready_since)
-            return false;
-        lb_server_command_ended(server, pid, status);
-    }
-    return true;
-}
-
-static void accept_client(init *self)
-{
-    int fd = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (fd >= 0)
-        lb_server_add_client(&self->server, fd, 0);
-    else /* out of descriptors, most likely: the listener stays readable meanwhile */
-        self->accept_from = lb_now() + ACCEPT_PAUSE;
-}
-
-static lb_time earlier(lb_time one, lb_time other)
-{
-    return one < other ? one : other;
-}
-
-static bool take_turn(init *self)
-{
-    lb_server *server = &self->server;
-    lb_time now = lb_now();
-    bool accepting = now >= self->accept_from;
-    lb_time wake = earlier(lb_daemons_tend(&server->daemons, now), server->stop_at);
-    size_t count = FIRST_CLIENT + server->client_count;
-    struct pollfd *watched = lb_calloc(count, sizeof *watched);
-    watched[SIGNALS].fd = self->signals;
-    watched[LISTENER].fd = accepting ? self->listener : -1;
-    watched[DRIVER].fd = self->driver ? lb_channel_fd(self->driver) : -1;
-    for (size_t i = 0; i < count; i++) {
-        watched[i].events = POLLIN;
-        if (i >= FIRST_CLIENT)
-            watched[i].fd = server->clients[i - FIRST_CLIENT].fd;
-    }
-    poll(watched, count, lb_poll_timeout(now, accepting ? wake : earlier(wake, self->accept_from)));
-
-    bool ok = (!watched[DRIVER].revents || hear_driver(self)) &&
-              (!watched[SIGNALS].revents || hear_signals(self));
-    for (size_t i = FIRST_CLIENT; i < count && ok; i++)
-        if (watched[i].revents)
-            lb_server_serve(server, i - FIRST_CLIENT);
-    if (watched[LISTENER].revents)
-        accept_client(self);
-    lb_server_tidy(server);
-    free(watched);
-    return ok;
-}
-
-static void clean_up(const init *self)
-{
-    /* Once the others are gone, nothing writes to the folder while it is being removed. */
-    lb_end_processes(&self->server.daemons);
-    if (!self->claimed)
-        return;
-    umount2(lb_state_path(self->server.spec->name, LB_STATE_PRIVATE).text, MNT_DETACH);
-    lb_state_release(self->server.spec->name);
 }
 
 void lb_init_main(const lb_cluster_spec *spec, int lifeline)
 {
-    init self = {
-        .server = {.spec = spec, .daemons.cluster = spec->name, .gate = -1, .stop_at = LB_NEVER}};
-    lb_server_add_client(&self.server, lifeline, 0);
-    bool ok = set_up(&self);
-    while (ok && lb_now() < self.server.stop_at)
-        ok = take_turn(&self);
-    if (!ok && self.server.ready_since && !spec->command)
-        lb_state_note_ending(spec->name, spec->owner.uid, self.error.text);
-    for (size_t i = 0; i < self.server.client_count && !ok; i++)
-        lb_fd_message_send(self.server.clients[i].fd, lb_reply_from_error(&self.error), NULL, 0,
-                           &(lb_error){0});
-    clean_up(&self);
-    _exit(ok ? 0 : LB_EXIT_FAILURE);
+    init self = {.state = {.spec = spec,
+                           .base = event_base_new(),
+                           .supervisor.cluster = spec->name,
+                           .gate = -1,
+                           .stop_at = LB_NEVER}};
+    if (!self.state.base) {
+        system_failure(&self, "make an event loop");
+        lb_give_up(&self.error);
+    }
+    self.state.lifeline = lb_init_server_add(&self.state, lifeline);
+    self.failed = !set_up(&self);
+    serve(&self);
+    if (self.failed && self.state.ready_since && !spec->command)
+        lb_state_note_failure(spec->name, spec->owner.uid, self.error.text);
+    if (self.failed)
+        lb_init_server_announce_failure(&self.state, &self.error);
+    lb_shutdown_processes(&self.state.supervisor);
+    if (self.claimed)
+        lb_state_files_remove(spec);
+    _exit(self.failed ? LB_EXIT_FAILURE : 0);
 }

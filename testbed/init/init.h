@@ -3,7 +3,7 @@
  *
  * Init speaks common/ipc/fd_message.h on the lifeline to the command that started it, and on its
  * socket. It ends when the lifeline closes. Unasked, it sends there one reply once the daemons have
- * been started, and an error if it fails. Its requests are in testbed/init/server.h. */
+ * been started, and an error if it fails. Its requests are in testbed/init/protocol.h. */
 #pragma once
 
 #include <signal.h>
@@ -27,7 +27,7 @@ typedef struct {
     lb_gang_settings scheduling;
     uint32_t circuits;
     lb_plan plan;
-    bool plan_is_stored;          /* or it has only a method */
+    bool plan_is_stored;          /* Otherwise `plan` has only a method. */
     const char *report, *profile; /* paths, absolute ones for `down` to write to; or NULL */
     char *const *command;         /* what `run` runs, or NULL */
     sigset_t signal_mask;         /* the command's */

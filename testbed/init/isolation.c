@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/memory.h"
 #include "testbed/init/init.h"
 
 static bool not_allowed(const char *what, lb_error *error)
@@ -21,20 +23,23 @@ static bool not_allowed(const char *what, lb_error *error)
 
 pid_t lb_fork_isolated(lb_error *error)
 {
-    int usual = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
-    pid_t pid = usual >= 0 && unshare(CLONE_NEWPID) == 0 ? fork() : -1;
+    int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
+    pid_t pid = own >= 0 && unshare(CLONE_NEWPID) == 0 ? fork() : -1;
     if (pid < 0)
         not_allowed("create a PID namespace", error);
     if (pid != 0)
-        setns(usual, CLONE_NEWPID); /* or our later children would be born in the new one */
-    lb_close(&usual);
+        setns(own, CLONE_NEWPID); /* or our later children would be born in the new one */
+    lb_close(&own);
     return pid;
 }
 
 bool lb_mount(const char *type, const char *path, const char *options, lb_error *error)
 {
-    return mount(type, path, type, MS_NOSUID | MS_NODEV, options) == 0 ||
-           not_allowed(lb_path_of("mount %s on %s", type, path).text, error);
+    char *what = lb_format("mount %s on %s", type, path);
+    bool mounted =
+        mount(type, path, type, MS_NOSUID | MS_NODEV, options) == 0 || not_allowed(what, error);
+    free(what);
+    return mounted;
 }
 
 bool lb_isolate(lb_error *error)

@@ -1,4 +1,5 @@
-/* The namespaces of a cluster and of its nodes. */
+/* The namespaces of a cluster and of its nodes. They keep clusters from seeing each other and the
+ * machine's network, and the kernel removes all that is in them when their last process ends. */
 #pragma once
 
 #include <sys/types.h>

@@ -91,7 +91,7 @@ json_t *lb_management_links(const lb_topology *topology, const lb_namespaces *he
         const char *name = topology->nodes[host].name;
         interface port = find(&counts, name);
         json_array_append_new(
-            links, json_pack("{ss ss sI s[oo]}", "name", lb_path_of("%s-" LB_HEAD_NAME, name).text,
+            links, json_pack("{so ss sI s[oo]}", "name", json_sprintf("%s-" LB_HEAD_NAME, name),
                              "kind", "management", "bytes", port.received.bytes + port.sent.bytes,
                              "directions", direction_json(name, LB_HEAD_NAME, port.received),
                              direction_json(LB_HEAD_NAME, name, port.sent)));
@@ -100,7 +100,8 @@ json_t *lb_management_links(const lb_topology *topology, const lb_namespaces *he
     return links;
 }
 
-/* Between hosts went what the bridge's ports took in, and the head node itself did not. */
+/* The packets from host to host are those that the bridge's ports received, less those that were
+ * delivered to the head node itself. */
 bool lb_add_kernel_evidence(const lb_topology *topology, const lb_namespaces *head,
                             const lb_namespaces *nodes, lb_evidence *evidence, lb_error *error)
 {

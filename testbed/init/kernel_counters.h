@@ -1,4 +1,5 @@
-/* What the kernel counts in the nodes: the management network, and what went wrong there. */
+/* Reads the kernel's own counters in the nodes. They cover what the timekeeper cannot see: traffic
+ * on the management network, packets that a TAP dropped, and TCP's shortages of memory. */
 #pragma once
 
 #include "testbed/init/isolation.h"

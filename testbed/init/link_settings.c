@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/timekeeper.h"
@@ -9,7 +10,7 @@
 #define MAX_CHANGES 100000
 
 typedef struct {
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     bool down;
 } live_link;
 
@@ -24,83 +25,93 @@ struct lb_link_settings {
 lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_namespaces *nodes,
                                        int timekeeper)
 {
-    lb_link_settings *wires = lb_malloc(sizeof *wires);
-    *wires = (lb_link_settings){topology, nodes, timekeeper,
+    lb_link_settings *settings = lb_malloc(sizeof *settings);
+    *settings = (lb_link_settings){topology, nodes, timekeeper,
                                 lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
     for (size_t i = 0; i < topology->link_count; i++)
-        wires->links[i].wire = topology->links[i].wire;
-    return wires;
+        settings->links[i].parameters = topology->links[i].wire;
+    return settings;
 }
 
-json_t *lb_link_settings_link_json(const lb_link_settings *wires, size_t index)
+static json_t *link_json(const lb_link_settings *settings, size_t index)
 {
-    const lb_link *model = &wires->topology->links[index];
-    const live_link *link = &wires->links[index];
+    const lb_link *model = &settings->topology->links[index];
+    const live_link *link = &settings->links[index];
     return lb_link_parameters_add_json(
-        &link->wire,
+        &link->parameters,
         json_pack("{ss ss sb ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
-                  "up", !link->down, "description", lb_link_parameters_describe(&link->wire).text));
+                  "up", !link->down, "description", lb_link_parameters_describe(&link->parameters).text));
 }
 
-static bool read_settings(const lb_link_settings *wires, bool of_ring, json_t *settings,
-                          lb_link_parameters *wire, bool *down, lb_error *error)
+static bool apply_change(const lb_link_settings *settings, bool of_ring,
+                         const lb_init_link_change *change, live_link *link, lb_error *error)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (settings, key, value) {
-        const char *text = lb_json_text(settings, key);
-        if (strcmp(key, "state") == 0)
-            *down = strcmp(text, "down") == 0;
-        else if (of_ring && strcmp(key, "loss") != 0)
+    const struct {
+        const char *key, *text;
+    } given[] = {{"rate", change->rate}, {"delay", change->delay}, {"jitter", change->jitter},
+                 {"loss", change->loss}, {"queue", change->queue}};
+    for (size_t i = 0; i < LB_COUNT(given); i++) {
+        if (!given[i].text)
+            continue;
+        if (of_ring && strcmp(given[i].key, "loss") != 0)
             return lb_bad_input(
                 error,
                 "--%s: the boards fix that for the ring's links; set it under 'awg' in the file",
-                key);
-        else if (!lb_link_parameters_set(wire, key, text, error))
-            return lb_bad_input(error, "--%s: %s", key, error->text);
+                given[i].key);
+        if (!lb_link_parameters_set(&link->parameters, given[i].key, given[i].text, error))
+            return lb_bad_input(error, "--%s: %s", given[i].key, error->text);
     }
-    if (wire->rate == LB_RATE_UNLIMITED && !json_object_get(settings, "queue"))
-        wire->queue = 0;
-    return lb_link_parameters_check(wire, wires->topology->mtu, error);
+    if (change->state)
+        link->down = strcmp(change->state, "down") == 0;
+    if (link->parameters.rate == LB_RATE_UNLIMITED && !change->queue)
+        link->parameters.queue = 0;
+    return lb_link_parameters_check(&link->parameters, settings->topology->mtu, error);
 }
 
-/* The controller learns of it from the switch. A host's end stays up, or it would lose its routes.
- */
-static bool set_port(const lb_link_settings *wires, const lb_link_end *end, bool down,
+/* A switch tells the controller of a port that is down. A host's end stays up, or the host would
+ * lose its routes. */
+static bool set_port(const lb_link_settings *settings, const lb_link_end *end, bool down,
                      lb_error *error)
 {
-    return end->node < wires->topology->host_count ||
-           lb_devices_set_up(wires->nodes[end->node].network, end->interface, !down, error);
+    return end->node < settings->topology->host_count ||
+           lb_devices_set_up(settings->nodes[end->node].network, end->interface, !down, error);
 }
 
-bool lb_link_settings_change(lb_link_settings *wires, size_t index, json_t *settings,
+bool lb_link_settings_change(lb_link_settings *settings, size_t index, const lb_init_link_change *change,
                              lb_error *error)
 {
-    const lb_link *model = &wires->topology->links[index];
-    live_link link = wires->links[index];
-    if (!read_settings(wires, model->kind == LB_LINK_AWG, settings, &link.wire, &link.down, error))
+    const lb_link *model = &settings->topology->links[index];
+    live_link link = settings->links[index];
+    if (!apply_change(settings, model->kind == LB_LINK_AWG, change, &link, error))
         return false;
-    if (json_array_size(wires->changes) == MAX_CHANGES)
+    if (json_array_size(settings->changes) == MAX_CHANGES)
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
                        MAX_CHANGES);
     lb_keeper_request request = {LB_KEEPER_CHANGE, 2 * (uint32_t)index,
-                                 lb_link_timed_parameters(model->kind, link.wire),
+                                 lb_link_timed_parameters(model->kind, link.parameters),
                                  .down = link.down};
     lb_keeper_status status;
-    if (!set_port(wires, &model->upper, link.down, error) ||
-        !lb_timekeeper_ask(wires->timekeeper, request, NULL, 0, &status, error))
+    if (!set_port(settings, &model->upper, link.down, error) ||
+        !lb_timekeeper_ask(settings->timekeeper, request, NULL, 0, &status, error))
         return false;
-    wires->links[index] = link;
-    json_t *change = lb_link_settings_link_json(wires, index);
-    json_object_set_new(change, "at", json_integer(status.now));
-    json_array_append_new(wires->changes, change);
+    settings->links[index] = link;
+    lb_info("link %s is %s, with %s", model->name, link.down ? "down" : "up",
+            lb_link_parameters_describe(&link.parameters).text);
+    json_t *entry = link_json(settings, index);
+    json_object_set_new(entry, "at", json_integer(status.now));
+    json_array_append_new(settings->changes, entry);
     return true;
 }
 
-json_t *lb_link_settings_json(const lb_link_settings *wires)
+lb_init_links lb_link_settings_one(const lb_link_settings *settings, size_t index)
+{
+    return (lb_init_links){.links = json_pack("[o]", link_json(settings, index))};
+}
+
+lb_init_links lb_link_settings_all(const lb_link_settings *settings)
 {
     json_t *links = json_array();
-    for (size_t i = 0; i < wires->topology->link_count; i++)
-        json_array_append_new(links, lb_link_settings_link_json(wires, i));
-    return json_pack("{so sO}", "links", links, "changes", wires->changes);
+    for (size_t i = 0; i < settings->topology->link_count; i++)
+        json_array_append_new(links, link_json(settings, i));
+    return (lb_init_links){links, json_incref(settings->changes)};
 }

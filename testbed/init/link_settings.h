@@ -1,7 +1,9 @@
-/* The links' settings while a cluster is up, and the record of their changes. */
+/* The links' settings while a cluster is up, and the record of their changes. The timekeeper
+ * applies the settings; init keeps them, since it alone can also take a switch's port down. */
 #pragma once
 
 #include "testbed/init/isolation.h"
+#include "testbed/init/protocol.h"
 #include "topologies/model/topology.h"
 
 typedef struct lb_link_settings lb_link_settings;
@@ -10,13 +12,12 @@ typedef struct lb_link_settings lb_link_settings;
 lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_namespaces *nodes,
                                        int timekeeper);
 
-/* `settings` has texts for lb_link_parameters_set, and perhaps "state": "up" or "down". They have
- * taken effect when it returns. */
-bool lb_link_settings_change(lb_link_settings *wires, size_t link, json_t *settings,
-                             lb_error *error);
+/* The change has taken effect when it returns. One that is refused changes nothing. */
+bool lb_link_settings_change(lb_link_settings *settings, size_t index,
+                             const lb_init_link_change *change, lb_error *error);
 
-/* {"name", "kind", "up", "description"}, and what lb_link_parameters_add_json adds. */
-json_t *lb_link_settings_link_json(const lb_link_settings *wires, size_t link);
-
-/* {"links": [all of those], "changes": [the same, each with the emulated time it was made "at"]} */
-json_t *lb_link_settings_json(const lb_link_settings *wires);
+/* The caller owns the arrays. A link is {"name", "kind", "up", "description"}, and what
+ * lb_link_parameters_add_json adds. A change is the same, with the emulated time it was made "at".
+ */
+lb_init_links lb_link_settings_one(const lb_link_settings *settings, size_t index);
+lb_init_links lb_link_settings_all(const lb_link_settings *settings);

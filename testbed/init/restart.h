@@ -1,9 +1,10 @@
-/* When to start a daemon again: at once at first, then ever later, and in the end never. */
+/* Exponential back-off for restarting a daemon. One that keeps dying early waits twice as long each
+ * time, and is given up after LB_RESTART_ATTEMPTS. This does no I/O, and is handed the time. */
 #pragma once
 
 #include "common/clock.h"
 
-#define LB_RESTART_HEALTHY (2 * LB_SECOND) /* a daemon that lived this long starts anew */
+#define LB_RESTART_HEALTHY (2 * LB_SECOND) /* After so long a life, earlier deaths are forgotten. */
 #define LB_RESTART_ATTEMPTS 10
 
 /* Start from {0}. */

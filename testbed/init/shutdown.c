@@ -11,10 +11,11 @@
 #include "common/files.h"
 #include "common/memory.h"
 
-#define CLOSERS 64
+#define MAX_CLOSING_THREADS 64
 
 /* The kernel takes some 10 ms over closing a packet socket, and a dying switch closes its ports'
- * one after another. So we hold copies, where that is allowed, and close those side by side. */
+ * one after another. So init takes copies of them before it kills the switches, where that is
+ * allowed, and then closes the copies in parallel. */
 typedef struct {
     int *fds;
     size_t count;
@@ -47,19 +48,19 @@ static void *close_some(void *context)
     return NULL;
 }
 
-void lb_end_processes(const lb_daemons *daemons)
+void lb_shutdown_processes(const lb_supervisor *supervisor)
 {
     sockets held = {0};
-    for (size_t i = 0; i < daemons->count; i++)
-        if (daemons->all[i].pid && daemons->all[i].node)
-            hold_packet_sockets(&held, daemons->all[i].pid);
+    for (size_t i = 0; i < supervisor->count; i++)
+        if (supervisor->daemons[i].pid && supervisor->daemons[i].node)
+            hold_packet_sockets(&held, supervisor->daemons[i].pid);
     if (getpid() == 1)
         kill(-1, SIGKILL);
     while (wait(NULL) > 0)
         continue;
-    pthread_t closers[CLOSERS];
+    pthread_t closers[MAX_CLOSING_THREADS];
     size_t started = 0;
-    while (started < CLOSERS && started < held.count &&
+    while (started < MAX_CLOSING_THREADS && started < held.count &&
            pthread_create(&closers[started], NULL, close_some, &held) == 0)
         started++;
     while (started > 0)

@@ -4,4 +4,4 @@
 #include "testbed/init/supervisor.h"
 
 /* Kills every other process of the PID namespace, if this is its first, and waits for them. */
-void lb_end_processes(const lb_daemons *daemons);
+void lb_shutdown_processes(const lb_supervisor *supervisor);

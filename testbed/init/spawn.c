@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -12,8 +13,12 @@
 
 #include "common/abi/state_folder.h"
 #include "common/files.h"
+#include "common/ipc/fd_message.h"
+#include "common/log.h"
 #include "common/process.h"
 #include "testbed/cluster/environment.h"
+
+#define MAX_DESCRIPTOR ((uint32_t)INT32_MAX / 2) /* so that sums of such numbers fit an int */
 
 static pid_t fork_command(lb_error *error)
 {
@@ -51,91 +56,104 @@ pid_t lb_spawn_gated(const lb_cluster_spec *spec, int *gate, lb_error *error)
     return pid;
 }
 
-static bool enter_folder(const json_t *request, lb_error *error)
+static bool enter_folder(const char *folder, lb_error *error)
 {
-    char *folder = lb_bytes_from_json(json_object_get(request, "folder"));
-    bool entered = chdir(folder) == 0 ||
-                   lb_fail(error, "cannot enter %s in the cluster: %s", folder, strerror(errno));
-    free(folder);
-    return entered;
+    return chdir(folder) == 0 ||
+           lb_fail(error, "cannot enter %s in the cluster: %s", folder, strerror(errno));
 }
 
 /* Root enters the folder first, as sudo leaves a user in one that they could not reach again. */
-static bool become_client(int client, bool is_root, lb_user named, const json_t *request,
-                          lb_error *error)
+static bool become_client(const lb_spawning *spawning, bool is_root, lb_error *error)
 {
-    if (is_root && named.uid != 0)
-        return enter_folder(request, error) && lb_user_become(named, error);
-    return lb_user_become_peer(client, error) && enter_folder(request, error);
+    const lb_init_spawn *request = spawning->request;
+    if (is_root && request->uid != 0)
+        return enter_folder(request->folder, error) &&
+               lb_user_become((lb_user){request->uid, request->gid}, error);
+    return lb_user_become_peer(spawning->client, error) && enter_folder(request->folder, error);
 }
 
 /* `ulimit -s unlimited` has to reach the ranks. No hard limit ends up above init's own. */
-static void apply_limits(const json_t *limits)
+static void apply_limits(const lb_init_spawn *request)
 {
-    for (size_t resource = 0; resource < json_array_size(limits); resource++) {
-        json_int_t soft = 0;
-        json_int_t hard = 0;
+    for (size_t resource = 0; resource < request->limit_count; resource++) {
         struct rlimit limit;
-        if (json_unpack(json_array_get(limits, resource), "[II]", &soft, &hard) != 0 ||
-            getrlimit((int)resource, &limit) < 0)
+        if (getrlimit((int)resource, &limit) < 0)
             continue;
-        limit.rlim_max = (rlim_t)hard < limit.rlim_max ? (rlim_t)hard : limit.rlim_max;
-        limit.rlim_cur = (rlim_t)soft < limit.rlim_max ? (rlim_t)soft : limit.rlim_max;
+        limit.rlim_max = MIN((rlim_t)request->limits[resource].hard, limit.rlim_max);
+        limit.rlim_cur = MIN((rlim_t)request->limits[resource].soft, limit.rlim_max);
         setrlimit((int)resource, &limit);
     }
 }
 
-static noreturn void run_request(int client, bool is_root, lb_user named,
-                                 const lb_fd_message *request, const lb_namespaces *node,
-                                 const char *clocked)
+/* The log levels with which the cluster was started hold for a command that has none of its own. */
+static void adopt_environment(const lb_init_spawn *request)
 {
-    const json_t *body = request->body;
+    const char *levels = getenv(LB_LOG_VARIABLE);
+    environ = request->environment;
+    if (levels)
+        setenv(LB_LOG_VARIABLE, levels, false);
+}
+
+static noreturn void run_request(const lb_spawning *spawning, bool is_root)
+{
+    const lb_init_spawn *request = spawning->request;
     int numbers[LB_FD_MESSAGE_MAX_FDS];
-    for (size_t i = 0; i < request->fd_count; i++) {
-        const json_t *number = json_array_get(json_object_get(body, "descriptors"), i);
-        numbers[i] = (int)(json_integer_value(number) & INT32_MAX >> 1);
-        if (numbers[i] == STDERR_FILENO)
-            dup2(request->fds[i], STDERR_FILENO);
+    for (size_t i = 0; i < spawning->fd_count; i++) {
+        numbers[i] = (int)MIN(request->descriptors[i], MAX_DESCRIPTOR);
+        if (numbers[i] == STDERR_FILENO) /* so that the client sees a failure of the next steps */
+            dup2(spawning->fds[i], STDERR_FILENO);
     }
     lb_start_afresh();
     lb_error error;
-    if (!lb_namespaces_enter(node, &error) ||
-        !become_client(client, is_root, named, body, &error) ||
-        !lb_place_descriptors(request->fds, numbers, request->fd_count, &error))
+    if (!lb_namespaces_enter(spawning->node, &error) || !become_client(spawning, is_root, &error) ||
+        !lb_place_descriptors(spawning->fds, numbers, spawning->fd_count, &error))
         lb_give_up(&error);
-    if (json_is_true(json_object_get(body, "terminal")))
+    if (request->terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-    umask((mode_t)lb_json_integer(body, "umask"));
-    lb_strv argv = lb_strv_from_json(json_object_get(body, "argv"));
-    environ = lb_strv_from_json(json_object_get(body, "environment")).items;
-    apply_limits(json_object_get(body, "limits"));
-    lb_strv line = {0};
-    if (clocked) {
-        lb_enter_clock(clocked);
-        lb_strv_add(&line, "%s", lb_state_path(clocked, LB_EXEC_PROGRAM).text);
+    umask(request->umask);
+    adopt_environment(request);
+    apply_limits(request);
+    lb_strv argv = {0};
+    if (spawning->is_on_clock) {
+        lb_enter_clock(spawning->spec->name);
+        lb_strv_add(&argv, "%s", lb_state_path(spawning->spec->name, LB_EXEC_PROGRAM).text);
     }
-    lb_strv_extend(&line, argv.items);
-    lb_execute(line.items);
+    lb_strv_extend(&argv, request->argv);
+    lb_execute(argv.items);
 }
 
-pid_t lb_spawn(int client, const lb_fd_message *request, const lb_namespaces *node, uid_t owner,
-               const char *clocked, lb_error *error)
+static bool check_request(const lb_spawning *spawning, bool *is_root, lb_error *error)
 {
+    const lb_init_spawn *request = spawning->request;
+    uid_t owner = spawning->spec->owner.uid;
     struct ucred peer;
-    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
-        json_array_size(json_object_get(request->body, "argv")) == 0) {
-        lb_bad_input(error, "the request names no command");
-        return -1;
-    }
-    lb_user named = {(uid_t)lb_json_integer(request->body, "uid"),
-                     (gid_t)lb_json_integer(request->body, "gid")};
-    if (peer.uid == 0 && named.uid != 0 && named.uid != owner) {
-        lb_fail(error, "the cluster belongs to user %u, not to user %u; start one of your own",
-                owner, named.uid);
-        return -1;
-    }
-    pid_t pid = fork_command(error);
+    if (getsockopt(spawning->client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return lb_fail(error, "cannot tell who asks: %s", strerror(errno));
+    *is_root = peer.uid == 0;
+    if (request->argc == 0)
+        return lb_bad_input(error, "the request names no command");
+    if (request->descriptor_count != spawning->fd_count)
+        return lb_bad_input(error, "the request lists %zu descriptors, and %zu came with it",
+                            request->descriptor_count, spawning->fd_count);
+    return !*is_root || request->uid == 0 || request->uid == owner ||
+           lb_fail(error, "the cluster belongs to user %u, not to user %u; start one of your own",
+                   owner, request->uid);
+}
+
+pid_t lb_spawn(const lb_spawning *spawning, lb_error *error)
+{
+    bool is_root = false;
+    pid_t pid = check_request(spawning, &is_root, error) ? fork_command(error) : -1;
     if (pid == 0)
-        run_request(client, peer.uid == 0, named, request, node, clocked);
+        run_request(spawning, is_root);
+    if (pid > 0)
+        lb_debug("command %d runs on %s", pid, spawning->request->host);
     return pid;
+}
+
+/* The command of `run` leads no process group, nor does one that has only just been forked. */
+void lb_spawn_signal(pid_t command, int number)
+{
+    if (command && kill(-command, number) < 0)
+        kill(command, number);
 }

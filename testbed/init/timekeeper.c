@@ -11,7 +11,7 @@
 
 #define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
 
-int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error)
+int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
 {
     _Static_assert(LB_KEEPER_CONTROL_FD == LB_DAEMON_FIRST_FD, "where it looks for them");
     int ends[2];
@@ -23,7 +23,7 @@ int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error
         lb_fail(error, "cannot make a socket: %s", strerror(errno));
         return -1;
     }
-    lb_daemon *daemon = lb_daemons_add(daemons, LB_TIMEKEEPER_DAEMON);
+    lb_daemon *daemon = lb_supervisor_add(supervisor, LB_TIMEKEEPER_DAEMON);
     daemon->fds[daemon->fd_count++] = ends[1];
     daemon->fds[daemon->fd_count++] = listener;
     daemon->is_vital = true;
@@ -35,12 +35,12 @@ int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error
     lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
     if (spec->no_flow_cache)
         lb_strv_add(argv, "--no-flow-cache");
-    lb_daemons_tend(daemons, lb_now());
+    lb_supervisor_start_due(supervisor, lb_now());
     lb_close(&ends[1]); /* so that its death ends a wait for its answer */
     return ends[0];
 }
 
-/* A late answer to an earlier request is passed over. */
+/* The serial number tells this request's answer from a late answer to an earlier one. */
 bool lb_timekeeper_ask(int timekeeper, lb_keeper_request request, const int *fds, size_t count,
                        lb_keeper_status *status, lb_error *error)
 {
@@ -61,12 +61,12 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
                           lb_error *error)
 {
     bool attached = true;
-    for (uint32_t way = 0; way < 2 * topology->link_count && attached; way++) {
-        const lb_link_end *end = lb_directed_link_source(topology, way);
+    for (uint32_t directed = 0; directed < 2 * topology->link_count && attached; directed++) {
+        const lb_link_end *end = lb_directed_link_source(topology, directed);
         int tap = lb_devices_open_tap(nodes[end->node].network, end->interface,
                                       end->node < topology->host_count, error);
         attached = tap >= 0 &&
-                   lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .way = way},
+                   lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .way = directed},
                                      &tap, 1, &(lb_keeper_status){0}, error);
         lb_close(&tap);
     }

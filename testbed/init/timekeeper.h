@@ -1,4 +1,5 @@
-/* Init's side of the timekeeper: it starts it, hands it the TAPs, and asks it things. */
+/* Init's side of the timekeeper: starting it, handing it the TAPs, and the requests of
+ * clock/control.h. Init waits for each answer, and serves no client meanwhile. */
 #pragma once
 
 #include "clock/control.h"
@@ -8,7 +9,7 @@
 #define LB_TIMEKEEPER_DAEMON "timekeeper"
 
 /* Returns init's end of the socket to it, or -1. */
-int lb_timekeeper_add(lb_daemons *daemons, const lb_cluster_spec *spec, lb_error *error);
+int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error);
 
 /* The driver has made the TAPs. `nodes` follows the topology's nodes. */
 bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_namespaces *nodes,

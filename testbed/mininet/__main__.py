@@ -1,7 +1,13 @@
-"""Usage: python3 THIS-FOLDER ORDER.json CHANNEL-FD. A cluster's init runs it."""
+"""The Mininet driver's command line. A cluster's init runs this folder as a program."""
 
+import argparse
 import sys
+from pathlib import Path
 
 from driver.main import main
 
-sys.exit(main(sys.argv[1], int(sys.argv[2])))
+parser = argparse.ArgumentParser(description="Builds a cluster's nodes and links.")
+parser.add_argument("--specification", type=Path, required=True, help="as in driver/model.py")
+parser.add_argument("--channel-fd", type=int, required=True, help="a socket to init")
+options = parser.parse_args()
+sys.exit(main(options.specification, options.channel_fd))

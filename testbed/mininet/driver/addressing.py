@@ -36,14 +36,14 @@ def route_lines(
     """The interface leads to those hosts, or else to its whole network."""
     network = IPv4Network((address, PREFIX), strict=False)
     gateway = network[-2]
-    way = f"via {gateway} dev {interface} onlink src {address} {ROUTE_OPTIONS}"
+    next_hop = f"via {gateway} dev {interface} onlink src {address} {ROUTE_OPTIONS}"
     targets = [str(network)] if hosts is None else hosts
     lines = [
         f"neighbour replace {gateway} lladdr {SHARED_MAC} dev {interface} nud permanent",
-        *(f"route replace {target} {way}" for target in targets),
+        *(f"route replace {target} {next_hop}" for target in targets),
     ]
     if optical_nic is not None:
-        lines.append(f"route replace {ALL_OPTICAL_PORTS} {way} table {FIRST_TABLE + optical_nic}")
+        lines.append(f"route replace {ALL_OPTICAL_PORTS} {next_hop} table {FIRST_TABLE + optical_nic}")
     return lines
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from .model import Order
+from .model import Specification
 
 Operation = dict[str, object]
 
@@ -21,14 +21,14 @@ def _settings(settings: dict[str, str]) -> list[object]:
     return ["map", list(settings.items())]
 
 
-def _bridge(name: str, datapath_id: str, order: Order) -> list[Operation]:
+def _bridge(name: str, datapath_id: str, spec: Specification) -> list[Operation]:
     return [
         _insert("Interface", "local_interface", name=name, type="internal"),
         _insert("Port", "local_port", name=name, interfaces=_reference("local_interface")),
         _insert(
             "Controller",
             "controller",
-            target=f"unix:{order['openflow']}",
+            target=f"unix:{spec['openflow']}",
             connection_mode="out-of-band",
             max_backoff=1000,
             inactivity_probe=0,
@@ -38,7 +38,7 @@ def _bridge(name: str, datapath_id: str, order: Order) -> list[Operation]:
             "bridge",
             name=name,
             ports=_reference("local_port"),
-            datapath_type="system" if order["datapath"] == "kernel" else "netdev",
+            datapath_type="system" if spec["datapath"] == "kernel" else "netdev",
             fail_mode="secure",
             protocols="OpenFlow13",
             controller=_reference("controller"),
@@ -81,11 +81,11 @@ def _ports(ports: list[tuple[str, int]]) -> list[Operation]:
 
 
 def transactions(
-    name: str, datapath_id: str, order: Order, ports: list[tuple[str, int]]
+    name: str, datapath_id: str, spec: Specification, ports: list[tuple[str, int]]
 ) -> list[str]:
     batches = [
         _ports(ports[first:][:PORTS_PER_TRANSACTION])
         for first in range(0, len(ports), PORTS_PER_TRANSACTION)
     ]
-    batches[0] = _bridge(name, datapath_id, order) + batches[0]
+    batches[0] = _bridge(name, datapath_id, spec) + batches[0]
     return [json.dumps(["Open_vSwitch", *batch]) for batch in batches]

@@ -4,11 +4,11 @@ import json
 import socket
 from pathlib import Path
 
-from .model import BuildError, Order
+from .model import BuildError, Specification
 
 
-def main(order_path: str, channel_fd: int) -> int:
-    order: Order = json.loads(Path(order_path).read_text())
+def main(specification_path: Path, channel_fd: int) -> int:
+    spec: Specification = json.loads(specification_path.read_text())
     with socket.socket(fileno=channel_fd) as channel:
         channel.set_inheritable(False)
 
@@ -19,11 +19,14 @@ def main(order_path: str, channel_fd: int) -> int:
             from .network import build
             from .shell import PromptServer
 
-            network = build(order)
-            server = PromptServer(network, order["shell"], order["clock_library"])
+            network = build(spec)
+            server = PromptServer(network, spec["shell"], spec["clock_library"])
         except (BuildError, ImportError) as problem:
             answer(ok=False, error=f"{problem}\n`sudo lambdabed doctor` may know the cure")
             return 1
-        answer(ok=True, shells={node.name: node.pid for node in network.values()})
+        topology = spec["topology"]
+        names = [host["name"] for host in topology["hosts"]]
+        names += [switch["name"] for switch in topology["switches"]]
+        answer(ok=True, shells=[network[name].pid for name in names])
     server.serve()
     return 0

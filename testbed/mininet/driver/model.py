@@ -1,4 +1,4 @@
-"""What init orders. The topology is lb_topology_json's, in topologies/model/topology.h."""
+"""What init asks the driver to build. The topology is as lb_topology_json writes it."""
 
 from typing import TypedDict
 
@@ -47,7 +47,7 @@ class Routes(TypedDict):
     interfaces: dict[str, list[str]]  # and the addresses that each leads to
 
 
-class Order(TypedDict):
+class Specification(TypedDict):
     topology: Topology
     routes: dict[str, Routes]  # by host
     clock_library: str  # to preload into what is typed at the prompt

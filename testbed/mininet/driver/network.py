@@ -8,7 +8,7 @@ from shlex import quote
 from tempfile import TemporaryFile
 
 from . import addressing, database, model, tcp
-from .nodes import Cable, Host, Interface, IsolatedNode, Network, Switch, batch
+from .nodes import TapLink, Host, Interface, IsolatedNode, Network, Switch, batch
 
 WORKERS = 2 * (cpu_count() or 1)
 
@@ -22,7 +22,7 @@ echo 255 >/proc/sys/net/ipv4/ip_default_ttl
 echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
-TAP_PACKETS = 10000  # that a host may send in one turn
+TAP_PACKETS = 10000  # that a host may send before the timekeeper reads them
 
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
@@ -37,13 +37,13 @@ def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None
 
 
 class Builder:
-    def __init__(self, order: model.Order) -> None:
-        self.order = order
-        self.topology = order["topology"]
-        self.private = Path(order["private"])
+    def __init__(self, spec: model.Specification) -> None:
+        self.spec = spec
+        self.topology = spec["topology"]
+        self.private = Path(spec["private"])
         self.tcp_settings = tcp.settings(self.topology)
         self.network = Network(
-            host=Host, switch=Switch, link=Cable, intf=Interface, controller=None, build=False
+            host=Host, switch=Switch, link=TapLink, intf=Interface, controller=None, build=False
         )
 
     def add_nodes(self) -> None:
@@ -104,7 +104,7 @@ class Builder:
         others = [each.params["management"] for each in self.network.hosts if each is not host]
         lines = addressing.management_lines(host.params["management"],
                                             [addressing.HEAD_ADDRESS, *others])
-        routes = self.order["routes"][host.name]
+        routes = self.spec["routes"][host.name]
         for nic, interface in host.intfs.items():
             if interface.params["kind"] == "awg":  # a board's, which sends raw frames
                 continue
@@ -128,7 +128,7 @@ class Builder:
         path = quote(str(self.private / f"{switch.name}.db"))
         ports = [(interface.name, port) for port, interface in switch.intfs.items()]
         script = [self.bring_up(switch, []), f"ovsdb-tool create {path}"]
-        for step in database.transactions(switch.name, switch.dpid, self.order, ports):
+        for step in database.transactions(switch.name, switch.dpid, self.spec, ports):
             script.append(f"outcome=$(ovsdb-tool transact {path} {quote(step)})")
             script.append("case $outcome in *error*) echo \"$outcome\" >&2; exit 1;; esac")
         return script
@@ -154,8 +154,8 @@ class Builder:
             list(pool.map(self.set_up_node, self.network.switches + self.network.hosts, scripts))
 
 
-def build(order: model.Order) -> Network:
-    builder = Builder(order)
+def build(spec: model.Specification) -> Network:
+    builder = Builder(spec)
     builder.add_nodes()
     builder.add_links()
     builder.set_up_head()

@@ -24,11 +24,11 @@ def batch(program: str, lines: list[str]) -> str:
     return "\n".join([f"{program} -batch - <<'END'", *lines, "END"])
 
 
-def _listen_for(node: "Host", pattern: str) -> str:
+def _await_output(node: "Host", pattern: str) -> str:
     """The first match in what a running command prints, or "none"."""
-    heard = ""
-    while not (found := re.search(pattern, heard)) and node.waiting:
-        heard += node.monitor()
+    output = ""
+    while not (found := re.search(pattern, output)) and node.waiting:
+        output += node.monitor()
     return found[0] if found else "none"
 
 
@@ -52,9 +52,9 @@ class Network(mininet.net.Mininet):  # type: ignore[misc]
         mininet.log.output(f"*** Iperf: testing {l4Type} bandwidth between {client} and {server}\n")
         udp = ["-u", "-b", shlex.quote(udpBw)] if l4Type == "UDP" else []
         server.sendCmd("timeout --foreground", seconds + IPERF_TIMEOUT, "iperf -s", *udp[:1])
-        _listen_for(server, "listening")
+        _await_output(server, "listening")
         sent = re.search(IPERF_RATE, client.cmd("iperf -c", server.IP(), "-t", seconds, *udp))
-        rates = [_listen_for(server, IPERF_RATE) if sent else "none", sent[0] if sent else "none"]
+        rates = [_await_output(server, IPERF_RATE) if sent else "none", sent[0] if sent else "none"]
         if server.waiting:
             server.sendInt()
             server.waitOutput()
@@ -116,7 +116,7 @@ class Interface(mininet.link.Intf):  # type: ignore[misc]
         return f"{self.node.name}-{self.name}"  # Every node has the same names.
 
 
-class Cable(mininet.link.Link):  # type: ignore[misc]
+class TapLink(mininet.link.Link):  # type: ignore[misc]
     @classmethod
     def makeIntfPair(cls, *_arguments: object, **_options: object) -> None:
         """Each node makes its own end."""

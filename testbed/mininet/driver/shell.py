@@ -19,7 +19,7 @@ from .model import BuildError
 from .nodes import IsolatedNode, Network
 
 MAX_DESCRIPTORS = 251
-ANSWER_SECONDS = 10
+TIMEOUT_SECONDS = 10
 SHELL_PROMPT = "\x7f"
 
 
@@ -64,17 +64,17 @@ class Prompt(mininet.cli.CLI):  # type: ignore[misc]
         mininet.log.error(f"{self.do_switch.__doc__}\n")
 
 
-def _await_shells(network: Network, ending: str) -> None:
-    """Discards what each node's shell prints, up to the ending."""
-    deadline = time.monotonic() + ANSWER_SECONDS
+def _await_shells(network: Network, suffix: str) -> None:
+    """Discards what each node's shell prints, up to the suffix."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     for node in network.values():
-        heard = ""
-        while not heard.endswith(ending):
+        output = ""
+        while not output.endswith(suffix):
             left = deadline - time.monotonic()
-            if not node.pollOut.poll(1000 * max(left, 0)) or left < -ANSWER_SECONDS:
+            if not node.pollOut.poll(1000 * max(left, 0)) or left < -TIMEOUT_SECONDS:
                 mininet.log.error(f"the shell of {node.name} does not answer\n")
                 break
-            heard = heard[-len(ending):] + node.read()
+            output = output[-len(suffix):] + node.read()
 
 
 def _enter_folder(network: Network, folder: bytes) -> None:
@@ -117,7 +117,7 @@ def _become_prompt(network: Network, request: dict[str, Any], fds: list[int]) ->
 
 
 class PromptServer:
-    """Serves one visitor at a time, since all would share the nodes' shells.
+    """Serves one client at a time, since all would share the nodes' shells.
 
     Each prompt is a child process, so that nothing typed there can end the driver.
     """
@@ -145,18 +145,18 @@ class PromptServer:
                     _become_prompt(self.network, request, fds)
                 for fd in fds:
                     os.close(fd)
-                status = self._attend(connection, pid)
+                status = self._supervise(connection, pid)
                 _send(connection, ok=True, status=status)
             if status != 0:
                 _interrupt_shells(self.network)
 
-    def _turn_away(self) -> None:
+    def _refuse_client(self) -> None:
         with self.listener.accept()[0] as connection:
             for fd in _receive(connection)[1]:
                 os.close(fd)
             _send(connection, ok=False, error="the prompt is open elsewhere; leave that one first")
 
-    def _attend(self, connection: socket.socket, pid: int) -> int:
+    def _supervise(self, connection: socket.socket, pid: int) -> int:
         """Passes signals on until the prompt ends, and returns its exit status."""
         process = os.pidfd_open(pid)
         watched = select.poll()
@@ -164,7 +164,7 @@ class PromptServer:
             watched.register(fd, select.POLLIN)
         while process not in (ready := dict(watched.poll())):
             if connection.fileno() not in ready:
-                self._turn_away()
+                self._refuse_client()
                 continue
             number = _receive(connection)[0].get("number", signal.SIGKILL)
             try:

@@ -2,7 +2,7 @@
 
 from .model import Topology
 
-MAX_TRAIN = 64  # frames in a packet, as in clock/keeper/packet.h
+MAX_TRAIN = 64  # frames in one segmentation-offloaded packet, as in clock/keeper/packet.h
 
 # Reno does not pace. A connection begins at full speed, and acknowledges every packet at once.
 ROUTE_OPTIONS = "congctl reno rto_min 120s quickack 1 initcwnd 4096 initrwnd 4096"
@@ -14,7 +14,7 @@ SETTINGS: dict[str, int | str] = {
     "tcp_slow_start_after_idle": 0,
     "tcp_no_metrics_save": 1,
     "tcp_moderate_rcvbuf": 0,
-    "tcp_min_tso_segs": MAX_TRAIN,  # or the real round trip would size the trains
+    "tcp_min_tso_segs": MAX_TRAIN,  # or the real round trip would decide their number
     "tcp_tso_win_divisor": 255,
     "tcp_syn_retries": 127,
     "tcp_synack_retries": 127,

@@ -39,10 +39,10 @@ def replace(owner: object, **attributes: object) -> None:
         setattr(owner, name, value)
 
 
-def command_text(words: object) -> str:
-    if isinstance(words, (list, tuple)):
-        return " ".join(command_text(word) for word in words)
-    return os.fsdecode(words) if isinstance(words, bytes) else str(words)
+def command_text(command: object) -> str:
+    if isinstance(command, (list, tuple)):
+        return " ".join(command_text(part) for part in command)
+    return os.fsdecode(command) if isinstance(command, bytes) else str(command)
 
 
 class DryRun:
@@ -59,7 +59,7 @@ class DryRun:
         self.networks: list[Any] = []
         self.skipped: list[str] = []
         self.steps = 0
-        self.muted = False
+        self.in_mininet = False
         self.runs_commands = False
         self.replace_networks()
         self.replace_nodes()
@@ -67,7 +67,7 @@ class DryRun:
         self.replace_system()
 
     def skip(self, what: str) -> None:
-        if not self.muted:
+        if not self.in_mininet:
             self.skipped.append(what)
 
     def step(self) -> None:
@@ -80,11 +80,11 @@ class DryRun:
     def unlisted(self, method: Callable[..., Any]) -> Callable[..., Any]:
         """For Mininet's own setting up of addresses, which is no command of the script."""
         def call(*arguments: object, **options: object) -> Any:
-            before, self.muted = self.muted, True
+            before, self.in_mininet = self.in_mininet, True
             try:
                 return method(*arguments, **options)
             finally:
-                self.muted = before
+                self.in_mininet = before
         return call
 
     @contextlib.contextmanager
@@ -138,8 +138,8 @@ class DryRun:
                 self.on_start(mininet))
 
     def replace_nodes(self) -> None:
-        def command(node: Any, *words: object, **_options: object) -> str:
-            self.skip(f"{node}: {command_text(words)}")
+        def command(node: Any, *arguments: object, **_options: object) -> str:
+            self.skip(f"{node}: {command_text(arguments)}")
             return ""
 
         replace(Node, checkSetup=do_nothing, startShell=do_nothing, mountPrivateDirs=do_nothing,

@@ -1,0 +1,45 @@
+#include "testbed/cluster/network_status.h"
+
+#include "common/log.h"
+
+#define TIMEOUT (5 * LB_SECOND)
+
+static const lb_record_type switch_type = LB_RECORD_TYPE(lb_network_switch,
+    LB_FIELD(lb_network_switch, name),
+    LB_FIELD(lb_network_switch, connected),
+    LB_FIELD(lb_network_switch, programmed));
+
+static const lb_record_type status_type = LB_RECORD_TYPE(lb_network_status,
+    LB_FIELD(lb_network_status, ready),
+    LB_LIST_FIELD(lb_network_status, switches, switch_count, .type = &switch_type),
+    LB_FIELD(lb_network_status, circuits),
+    LB_FIELD(lb_network_status, plan_changes),
+    LB_LIST_FIELD(lb_network_status, down_links, down_link_count));
+
+json_t *lb_network_status_request(void)
+{
+    return json_pack("{ss}", "op", "status");
+}
+
+bool lb_network_status_decode(const json_t *reply, lb_network_status *status, lb_error *error)
+{
+    *status = (lb_network_status){.answered = true};
+    return lb_record_decode(&status_type, reply, status, error) ||
+           lb_fail(error, "cannot read the controller's status: %s", error->text);
+}
+
+void lb_network_status_clear(lb_network_status *status)
+{
+    lb_record_clear(&status_type, status);
+}
+
+lb_network_status lb_network_status_fetch(const lb_cluster *cluster)
+{
+    lb_error error;
+    lb_network_status status = {0};
+    json_t *reply = lb_cluster_control(cluster, lb_network_status_request(), TIMEOUT, &error);
+    if (!reply || !lb_network_status_decode(reply, &status, &error))
+        lb_info("the controller counts as silent: %s", error.text);
+    json_decref(reply);
+    return status;
+}

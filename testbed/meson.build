@@ -109,6 +109,7 @@ command = executable(
   'cli/submitting.c',
   'cli/up.c',
   'cli/validate.c',
+  'cli/waits.c',
   dependencies: [testbed, dependency('libevent_extra')],
   install: true,
 )

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import COMMAND, ROOT, STRANGER, as_user, call, copy_of_stage, unique_name
+from harness import COMMAND, ROOT, STAGE, STRANGER, as_user, call, copy_of_stage, unique_name
 
 
 def test_help_and_the_manual_name_every_verb_and_option(lambdabed):
@@ -71,11 +71,24 @@ def test_a_bad_timeout_is_refused(lambdabed, timeout):
     assert "--timeout" in done.stderr
 
 
+@pytest.mark.parametrize("status, line", [(2, "validate star-2"), (125, "run star-2 -- echo ran")])
+def test_a_bad_log_level_is_refused_at_once(lambdabed, status, line):
+    done = lambdabed(*line.split(), env={"LAMBDABED_LOG": "info,clock=loud"}, status=status)
+    assert "LAMBDABED_LOG: 'loud' is not a level" in done.stderr and done.stdout == ""
+
+
+def test_bash_completes_the_verb_waits(lambdabed):
+    script = 'source "$0"; COMP_WORDS=("$1" wa); COMP_CWORD=1; _lambdabed "$1"; echo $COMPREPLY'
+    completion = STAGE / "share/bash-completion/completions/lambdabed"
+    assert call("bash", "-c", script, completion, COMMAND).stdout == "waits\n"
+
+
 def test_verbs_say_when_their_cluster_is_not_up(lambdabed):
     name = unique_name()
     for status, verb, *words in [
         (1, "status"),
         (1, "counters"),
+        (1, "waits"),
         (1, "circuit", "list"),
         (125, "exec", "h0", "true"),
         (125, "mpirun", "true"),

@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/suggest.h"
@@ -16,7 +18,7 @@ static const lb_verb *const verbs[] = {
     &lb_verb_counters,  &lb_verb_plan,      &lb_verb_explain, &lb_verb_check,  &lb_verb_compare,
     &lb_verb_report,    &lb_verb_dashboard, &lb_verb_capture, &lb_verb_graph,  &lb_verb_import,
     &lb_verb_validate,  &lb_verb_doctor,    &lb_verb_submit,  &lb_verb_jobs,   &lb_verb_cancel,
-    &lb_verb_scheduler, &lb_verb_debug,
+    &lb_verb_scheduler, &lb_verb_debug, &lb_verb_waits,
 };
 
 static void print_help(FILE *out)
@@ -71,7 +73,8 @@ static int perform(const lb_verb *verb, char **words)
     lb_error error;
     lb_arguments arguments;
     int status = 0;
-    bool done = lb_arguments_parse(verb, words, &arguments, &error);
+    bool done = lb_log_level_of(getenv(LB_LOG_VARIABLE), "", &(lb_log_level){0}, &error) &&
+                lb_arguments_parse(verb, words, &arguments, &error);
     if (done && arguments.options[LB_OPTION_HELP])
         lb_verb_help(verb, stdout);
     else if (done)

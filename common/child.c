@@ -15,7 +15,7 @@
 #include "common/memory.h"
 #include "common/process.h"
 
-pid_t lb_child_start(const lb_strv *words, const int fds[3], lb_error *error)
+pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error)
 {
     fflush(NULL);
     pid_t pid = fork();
@@ -25,7 +25,7 @@ pid_t lb_child_start(const lb_strv *words, const int fds[3], lb_error *error)
         return pid;
     lb_strv argv = {0};
     lb_strv_add(&argv, "%s", lb_installed("bin/lambdabed").text);
-    lb_strv_extend(&argv, words->items);
+    lb_strv_extend(&argv, arguments->items);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(fds[0] >= 0 ? fds[0] : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++)
@@ -61,12 +61,12 @@ static int new_capture(void)
     return fd;
 }
 
-bool lb_child_run(const lb_strv *words, lb_child_result *result, lb_error *error)
+bool lb_child_run(const lb_strv *arguments, lb_child_result *result, lb_error *error)
 {
     const int fds[] = {-1, new_capture(), new_capture()};
     signal(SIGCHLD, SIG_DFL);
     lb_fail(error, "cannot keep a command's output: %s", strerror(errno));
-    pid_t pid = fds[1] >= 0 && fds[2] >= 0 ? lb_child_start(words, fds, error) : -1;
+    pid_t pid = fds[1] >= 0 && fds[2] >= 0 ? lb_child_start(arguments, fds, error) : -1;
     result->status = pid > 0 ? lb_child_wait(pid) : LB_EXIT_OWN_FAILURE;
     result->output = read_back(fds[1]);
     result->errors = read_back(fds[2]);
@@ -81,13 +81,13 @@ int lb_child_file(const char *content, size_t size)
     return fd;
 }
 
-bool lb_child_report(const lb_strv *words, char *const *command, lb_child_result *result,
+bool lb_child_report(const lb_strv *arguments, char *const *command, lb_child_result *result,
                      json_t **report, lb_error *error)
 {
     int file = lb_child_file("", 0);
     lb_path path = lb_path_of("/dev/fd/%d", file);
     lb_strv all = {0};
-    lb_strv_extend(&all, words->items);
+    lb_strv_extend(&all, arguments->items);
     lb_strv_extend(&all, (char *[]){"--report", path.text, "--", NULL});
     lb_strv_extend(&all, command);
     bool ran = lb_child_run(&all, result, error);

@@ -1,13 +1,14 @@
-/* Running this very command again, as a child. */
+/* Runs `lambdabed` again as a child. Verbs that are made of other verbs, such as `compare` and
+ * `check`, do so to measure exactly what a user would. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "common/strv.h"
 
-/* `words` follow the program's name. The three descriptors become its input, output and errors; -1
+/* `arguments` follow the program's name. The three descriptors become its input, output and errors; -1
  * is nothing for the first, and ours for the others. It is ended if this process dies. */
-pid_t lb_child_start(const lb_strv *words, const int fds[3], lb_error *error);
+pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error);
 
 /* Returns its exit status, as a shell would give it. */
 int lb_child_wait(pid_t pid);
@@ -23,10 +24,10 @@ typedef struct {
 } lb_child_result;
 
 /* Runs it to its end. Clear the result afterwards, also on failure. */
-bool lb_child_run(const lb_strv *words, lb_child_result *result, lb_error *error);
+bool lb_child_run(const lb_strv *arguments, lb_child_result *result, lb_error *error);
 
 /* The same for a verb that takes --report and then a command. *report is NULL if it wrote none. */
-bool lb_child_report(const lb_strv *words, char *const *command, lb_child_result *result,
+bool lb_child_report(const lb_strv *arguments, char *const *command, lb_child_result *result,
                      json_t **report, lb_error *error);
 void lb_child_clear(lb_child_result *result);
 

@@ -1,4 +1,4 @@
-/* Paths, small files and descriptors. */
+/* Paths, small files and descriptors: the short forms of what every program here does with them. */
 #pragma once
 
 #include <limits.h>
@@ -9,7 +9,7 @@
 #include "common/strv.h"
 
 /* A path by value, so that it needs no freeing: open(lb_path_of("%s/x", folder).text, ...).
- * One that does not fit is empty, and so names no file. */
+ * One that does not fit is empty, and so names no file. For other text, use lb_format. */
 typedef struct {
     char text[PATH_MAX];
 } lb_path;

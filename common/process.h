@@ -1,4 +1,5 @@
-/* Becoming another program, and the statuses that come of it. */
+/* The exit statuses that all our programs share, printing an error before an exit, and what a
+ * child does between fork and exec. */
 #pragma once
 
 #include <stddef.h>

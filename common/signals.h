@@ -1,4 +1,5 @@
-/* The signals that a command of ours handles in its own time, as data from a descriptor. */
+/* Turns the signals that a user sends to a command into data on a descriptor. The command can then
+ * poll for them beside its sockets, and forward them or clean up without a signal handler. */
 #pragma once
 
 #include <signal.h>
@@ -7,7 +8,7 @@
 typedef struct {
     int fd;
     sigset_t watched;
-    sigset_t usual_mask; /* the one from before */
+    sigset_t usual_mask; /* the mask from before lb_signals_watch */
 } lb_signals;
 
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 /* Blocks those that end or address a program, unless the caller ignores them, as nohup does. */
 lb_signals lb_signals_watch(void);
 
-/* Adds Ctrl-Z. Having taken that, the process is to stop itself with this, which returns when it
- * is resumed. */
+/* The first adds SIGTSTP to the watched signals. A process that has taken it stops itself with the
+ * second, which returns when the process is resumed. */
 void lb_signals_watch_suspension(const lb_signals *signals);
 void lb_signals_suspend(void);
 

@@ -6,33 +6,33 @@
 
 #include "common/memory.h"
 
-static void append(lb_strv *words, char *word)
+static void append(lb_strv *strings, char *string)
 {
-    words->items = lb_realloc(words->items, words->count + 2, sizeof *words->items);
-    words->items[words->count++] = word;
-    words->items[words->count] = NULL;
+    strings->items = lb_realloc(strings->items, strings->count + 2, sizeof *strings->items);
+    strings->items[strings->count++] = string;
+    strings->items[strings->count] = NULL;
 }
 
-void lb_strv_add(lb_strv *words, const char *format, ...)
+void lb_strv_add(lb_strv *strings, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    append(words, lb_vformat(format, arguments));
+    append(strings, lb_vformat(format, arguments));
     va_end(arguments);
 }
 
-void lb_strv_extend(lb_strv *words, char *const *more)
+void lb_strv_extend(lb_strv *strings, char *const *more)
 {
     for (; more && *more; more++)
-        append(words, lb_strdup(*more));
+        append(strings, lb_strdup(*more));
 }
 
-void lb_strv_clear(lb_strv *words)
+void lb_strv_clear(lb_strv *strings)
 {
-    for (size_t i = 0; i < words->count; i++)
-        free(words->items[i]);
-    free(words->items);
-    *words = (lb_strv){0};
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->items[i]);
+    free(strings->items);
+    *strings = (lb_strv){0};
 }
 
 char *lb_strv_join(char *const *items, const char *separator)
@@ -84,8 +84,8 @@ json_t *lb_strv_to_json(char *const *items)
 
 lb_strv lb_strv_from_json(const json_t *array)
 {
-    lb_strv words = {0};
+    lb_strv strings = {0};
     for (size_t i = 0; i < json_array_size(array); i++)
-        append(&words, lb_bytes_from_json(json_array_get(array, i)));
-    return words;
+        append(&strings, lb_bytes_from_json(json_array_get(array, i)));
+    return strings;
 }

@@ -8,13 +8,13 @@
 #include "common/json.h"
 
 typedef struct {
-    char **items; /* NULL until the first word is added */
+    char **items; /* NULL until the first string is added */
     size_t count;
 } lb_strv;
 
-void lb_strv_add(lb_strv *words, const char *format, ...) LB_PRINTF(2, 3);
-void lb_strv_extend(lb_strv *words, char *const *more);
-void lb_strv_clear(lb_strv *words);
+void lb_strv_add(lb_strv *strings, const char *format, ...) LB_PRINTF(2, 3);
+void lb_strv_extend(lb_strv *strings, char *const *more);
+void lb_strv_clear(lb_strv *strings);
 
 /* The caller frees the result. */
 char *lb_strv_join(char *const *items, const char *separator);

@@ -1,4 +1,5 @@
-/* Whom a command runs as. */
+/* Whom a command runs as. Starting a cluster needs root, but under sudo the user's programs and
+ * files must stay the user's own. These functions find that user, and change to their ids. */
 #pragma once
 
 #include <sys/types.h>

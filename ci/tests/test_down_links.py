@@ -20,11 +20,11 @@ def await_down(cluster, *links):
 
 
 def cuts(cluster, *words):
-    """Of a message's one way: the links that are down on each hop, and on the way back."""
-    [way] = cluster.json("explain", *words)["ways"]
-    hops = [(hop["network"], *hop["down_links"]) for hop in way["hops"]]
-    assert way["cut"] == any(len(hop) > 1 for hop in hops)
-    return hops, way["down_reply_links"]
+    """Of a message's one path: the links that are down on each hop, and on the way back."""
+    [path] = cluster.json("explain", *words)["ways"]
+    hops = [(hop["network"], *hop["down_links"]) for hop in path["hops"]]
+    assert path["cut"] == any(len(hop) > 1 for hop in hops)
+    return hops, path["down_reply_links"]
 
 
 def test_a_cut_route_is_named_and_the_cluster_still_counts_as_ready(up):

@@ -46,7 +46,7 @@ def test_exit_statuses_tell_what_became_of_the_command(lambdabed, starter):
 
 
 def test_an_unknown_host_is_refused(star):
-    assert "h3" in star.exec("h4", "true", status=125).stderr
+    assert "no host 'h4'; the hosts are h0 to h3" in star.exec("h4", "true", status=125).stderr
 
 
 def test_sigterm_is_passed_on_and_then_enforced(star):

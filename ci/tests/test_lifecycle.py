@@ -65,7 +65,9 @@ def test_of_simultaneous_starts_under_one_name_one_wins(lambdabed, root):
     cluster = Cluster()
     try:
         starts = [cluster.background("up", "star-2") for _ in range(4)]
-        assert sorted(start.wait(PATIENCE) for start in starts) == [0, 1, 1, 1]
+        errors = [start.communicate(timeout=PATIENCE)[1] for start in starts]
+        assert sorted(start.returncode for start in starts) == [0, 1, 1, 1]
+        assert sum("is already up" in each for each in errors) == 3
         cluster.verb("status")
     finally:
         cluster.verb("down")
@@ -130,8 +132,8 @@ def test_killing_init_ends_everything_and_the_name_is_free_again(up):
     cluster.verb("status")
 
 
-@pytest.mark.parametrize("ending", ["signal", "down"])
-def test_up_in_the_foreground_stays_until_it_is_ended(lambdabed, root, tmp_path, ending):
+@pytest.mark.parametrize("stopped_by", ["signal", "down"])
+def test_up_in_the_foreground_stays_until_it_is_ended(lambdabed, root, tmp_path, stopped_by):
     cluster = Cluster()
     report = tmp_path / "r.json"
     with cluster.background("up", "star-2", "--foreground", "--report", report) as starter:
@@ -139,7 +141,7 @@ def test_up_in_the_foreground_stays_until_it_is_ended(lambdabed, root, tmp_path,
             assert "is up" in starter.stderr.readline()
             cluster.verb("status")
             assert starter.poll() is None
-            starter.terminate() if ending == "signal" else cluster.verb("down")
+            starter.terminate() if stopped_by == "signal" else cluster.verb("down")
             assert starter.wait(PATIENCE) == 0
         finally:
             starter.kill()
@@ -176,6 +178,15 @@ def test_a_failed_start_tells_the_cause_and_leaves_nothing(lambdabed, root, tmp_
     (prefix / "lib/lambdabed/lambdabed-controller").write_text("#!/bin/sh\necho no luck; exit 3\n")
     complaint = call(*start, status=1).stderr
     assert "controller ended with status 3" in complaint and "no luck" in complaint
+    assert remains(cluster) == []
+
+
+def test_a_driver_that_fails_is_quoted_and_not_just_its_exit(lambdabed, root, tmp_path):
+    cluster = Cluster()
+    prefix = copy_of_stage(tmp_path)
+    (prefix / "lib/lambdabed/python/driver/network.py").write_text("import no_such_mininet\n")
+    done = call(prefix / "bin/lambdabed", "up", "star-2", "--name", cluster.name, status=1)
+    assert done.stderr.startswith("lambdabed: No module named 'no_such_mininet'")
     assert remains(cluster) == []
 
 

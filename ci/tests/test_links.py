@@ -45,7 +45,7 @@ def takes(seconds):
     return pytest.approx((seconds, seconds), abs=1.1e-6)
 
 
-def way(cluster, link, direction=0):
+def direction_of(cluster, link, direction=0):
     return cluster.links()[link]["directions"][direction]
 
 
@@ -55,8 +55,8 @@ def datagrams_to_h2(cluster, count, pause=0):
 
     def accounted():
         links = cluster.links()
-        ways = [links[name]["directions"][direction] for name, direction in path]
-        return ways[-1]["packets"] + sum(each["drops"] for each in ways)
+        hops = [links[name]["directions"][direction] for name, direction in path]
+        return hops[-1]["packets"] + sum(each["drops"] for each in hops)
 
     expected = accounted() + count
     with cluster.background("exec", "h2", "--", PYTHON, "-c", RECEIVER, stdin=-1) as receiver:
@@ -85,8 +85,8 @@ def test_loss_is_as_asked_and_counted(up):
     cluster = up(TWO_LEAVES % "loss: 10%")
     arrived = datagrams_to_h2(cluster, 3000)
     assert 2280 < len(arrived) < 2580  # 81% is 2,430, give or take 21
-    assert 240 < way(cluster, "s0-s2")["drops"] < 360
-    assert way(cluster, "s0-s2")["emulator_drops"] == 0
+    assert 240 < direction_of(cluster, "s0-s2")["drops"] < 360
+    assert direction_of(cluster, "s0-s2")["emulator_drops"] == 0
 
 
 @pytest.mark.parametrize("more", ["", ", delay: 1ms"])
@@ -143,7 +143,7 @@ def test_an_event_at_the_very_beginning_of_a_run_is_on_time(run, tmp_path):
     assert [event["seconds"] for event in events] == [1e-5]
 
 
-def lossy_rally(run, topology, *placement):
+def lossy_pingpong(run, topology, *placement):
     """The median microseconds of 100 kB one way. A timeout takes 200,000."""
     done = run(topology + EXACT, "--strict", "--timeout", "60s", "--", "mpirun", "-np", 2,
                *placement, "--mca", "btl", "self,tcp", "lambdabed-pingpong", "--json", "--size",
@@ -154,12 +154,12 @@ def lossy_rally(run, topology, *placement):
 def test_a_loss_beyond_a_forwarding_host_is_repaired_without_a_timeout(run):
     line = ("hosts: 3\nlinks: [{between: [h0, h1], rate: 1Gbit},"
             " {between: [h1, h2], rate: 1Gbit, loss: 1%}]")
-    assert lossy_rally(run, line, "--host", "h0,h2") < 5000
+    assert lossy_pingpong(run, line, "--host", "h0,h2") < 5000
 
 
 def test_a_loss_leaves_room_for_a_jumbo_frame_and_repeats(run):
     star = "mtu: 9000\ntree: [{fanout: 2, rate: 1Gbit, loss: 2%}]"
-    assert lossy_rally(run, star) == lossy_rally(run, star) < 5000
+    assert lossy_pingpong(run, star) == lossy_pingpong(run, star) < 5000
 
 
 def test_datagrams_that_linux_would_have_held_back_degrade_the_run(run):

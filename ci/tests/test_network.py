@@ -135,6 +135,20 @@ def test_status_leads_to_the_switches_themselves(deep):
         assert f"dpid:{switch['datapath_id']:016x}" in shown.stdout
 
 
+def test_status_and_counters_say_the_same_as_text(deep):
+    status = deep.status()
+    lines = deep.verb("status").stdout.splitlines()
+    assert lines[0] == f"cluster   {deep.name}: ready" and lines[3:] == [
+        "hosts     h0 to h7", f"switches  8, on the {status['datapath']} datapath",
+        f"circuits  {status['circuits']} of 2, under the plan {status['plan']}",
+        f"logs      {status['logs']}"]
+    ping(deep, "h6", "h7")
+    rows = [row.split() for row in deep.verb("counters").stdout.splitlines()]
+    assert [row for row in rows if row[0] == "h6-s3"] == [
+        ["h6-s3", "host", *(str(each[key]) for key in ("from", "to", "bytes", "packets", "drops"))]
+        for each in deep.links()["h6-s3"]["directions"]]
+
+
 def test_the_prompt_takes_piped_commands_and_leaves_the_cluster_up(deep, tmp_path):
     lines = ["net", "h0 ping -c 1 h7", "h3 hostname; pwd", "link h1 s0 down", "link h1 s0 up"]
     shown = deep.verb("shell", input="\n".join([*lines, "pingall\n"]), cwd=tmp_path).stdout
@@ -158,7 +172,7 @@ def test_the_prompts_iperf_ends_with_the_receivers_rate(up):
     assert shown.split()[-1] == "h1"
 
 
-def test_the_prompt_on_a_terminal_survives_ctrl_c_and_a_vanished_visitor(deep):
+def test_the_prompt_on_a_terminal_survives_ctrl_c_and_a_vanished_client(deep):
     with Terminal("shell", "--name", deep.name) as terminal:
         terminal.expect("mininet> ")
         assert "open elsewhere" in deep.verb("shell", status=1).stderr

@@ -1,4 +1,7 @@
-/* A cluster's state folder, /run/lambdabed/NAME, which exists while its init holds the lock. */
+/* A cluster's state folder, /run/lambdabed/NAME, through which its programs find each other.
+ *
+ * Init holds a lock in the folder for as long as it lives. A folder whose lock is free therefore
+ * belongs to a dead cluster, and any root process may remove it. */
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +18,7 @@
 #define LB_STATE_CLOCK_SOCKET "clock.sock"
 #define LB_STATE_SHELL_SOCKET "shell.sock"
 #define LB_STATE_TOPOLOGY "topology.yaml"
-#define LB_STATE_JOB_LOG "ledger"
+#define LB_STATE_JOB_LOG "ledger" /* as in LAMBDABED_LEDGER */
 #define LB_STATE_LAUNCH_LOG "launches"
 #define LB_STATE_CIRCUITS "circuits.json"
 #define LB_STATE_EVENTS "events.json"
@@ -57,8 +60,8 @@ void lb_state_forget_failure(const char *cluster);
 /* Removes the folders of dead clusters. Does nothing without root. */
 void lb_state_sweep(void);
 
-/* Links a file of the installed tree into the folder. Open MPI and the loader split paths at
- * spaces, which the tree's own path may contain. */
+/* Links a file of the installed tree into the folder. MPI's launcher and the loader split paths
+ * at spaces, which the tree's own path may contain. */
 bool lb_state_link(const char *cluster, const char *file, const char *installed, lb_error *error);
 
 /* A listening socket that only its owner and root may connect to, or -1. */

@@ -39,11 +39,11 @@ static void any_bytes_arrive_far_beyond_a_sockets_buffer(void **state)
     assert_true(lb_fd_message_send(ends[0], body, NULL, 0, &error));
     lb_fd_message message;
     assert_true(lb_fd_message_receive(ends[1], 0, &message, &error));
-    lb_strv words = lb_strv_from_json(json_object_get(message.body, "argv"));
-    assert_int_equal(words.count, 2);
-    assert_string_equal(words.items[0], "");
-    assert_memory_equal(words.items[1], bytes, SIZE + 1);
-    lb_strv_clear(&words);
+    lb_strv argv = lb_strv_from_json(json_object_get(message.body, "argv"));
+    assert_int_equal(argv.count, 2);
+    assert_string_equal(argv.items[0], "");
+    assert_memory_equal(argv.items[1], bytes, SIZE + 1);
+    lb_strv_clear(&argv);
     lb_fd_message_clear(&message);
     free(bytes);
 }

@@ -1,3 +1,5 @@
+/* `lambdabed capture`: turns the timekeeper's stream of a link's frames into a pcap file, with
+ * emulated times. */
 #include <errno.h>
 #include <event2/buffer.h>
 #include <poll.h>

@@ -1,3 +1,4 @@
+/* `lambdabed doctor`: prints the findings of testbed/cluster/doctor.h. */
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/doctor.h"

@@ -1,3 +1,4 @@
+/* `lambdabed down`: writes the report that `up` asked for, and stops the cluster. */
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/report/report.h"

@@ -1,3 +1,4 @@
+/* `lambdabed exec`: runs a command on one node, with no report and no verdict. */
 #include "common/process.h"
 #include "testbed/cluster/environment.h"
 #include "testbed/cli/verbs.h"

@@ -1,3 +1,4 @@
+/* `lambdabed import`: runs testbed/mininet/importer, and checks the topology that it writes. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 #include "testbed/report/report_file.h"
 #include "topologies/model/topology.h"
 
-/* As the user, for it runs their script. */
+/* The importer executes the user's script, so it runs as the user. */
 static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_error *error)
 {
     fflush(NULL);

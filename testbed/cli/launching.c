@@ -8,6 +8,7 @@
 
 #include "common/abi/job_log.h"
 #include "common/abi/profile.h"
+#include "common/memory.h"
 #include "testbed/cluster/environment.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
@@ -19,16 +20,17 @@ static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job, l
     json_t *links = NULL;
     if (report.path && !(links = lb_report_links(cluster, error)))
         return false;
-    lb_path label = lb_path_of("%d-%lld", getpid(), (long long)lb_now());
-    setenv(LB_JOB_LOG_LABEL_VARIABLE, label.text, true);
+    char *label = lb_format("%d-%lld", getpid(), (long long)lb_now());
+    setenv(LB_JOB_LOG_LABEL_VARIABLE, label, true);
     report.links = links;
-    report.label = label.text;
+    report.label = label;
     lb_enter_environment(cluster->name, report.writer);
     bool ended = lb_cluster_evidence(cluster, &report.before, error) &&
                  run_job(launch, &report.exit_status, error);
     *status = report.exit_status;
     bool done = ended && lb_report_conclude(cluster, &report, status, error);
     json_decref(links);
+    free(label);
     return done;
 }
 

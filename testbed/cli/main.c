@@ -1,3 +1,5 @@
+/* The command's entry point. It finds the verb, and turns a failure into an exit status. Called
+ * through a link of another name, it is the agent or a wrapper of testbed/cluster/wrappers.h. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -68,13 +70,13 @@ static const lb_verb *find_verb(const char *name, lb_error *error)
     return NULL;
 }
 
-static int perform(const lb_verb *verb, char **words)
+static int perform(const lb_verb *verb, char **argv)
 {
     lb_error error;
     lb_arguments arguments;
     int status = 0;
     bool done = lb_log_level_of(getenv(LB_LOG_VARIABLE), "", &(lb_log_level){0}, &error) &&
-                lb_arguments_parse(verb, words, &arguments, &error);
+                lb_arguments_parse(verb, argv, &arguments, &error);
     if (done && arguments.options[LB_OPTION_HELP])
         lb_verb_help(verb, stdout);
     else if (done)
@@ -94,7 +96,7 @@ static int perform(const lb_verb *verb, char **words)
     return error.bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
 }
 
-/* Or the first sockets that we open would be taken for input and output. */
+/* If one of these were closed, the first socket that we open would take its number. */
 static void fill_standard_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

@@ -1,3 +1,4 @@
+/* `lambdabed mpirun`: runs mpirun on the head node, with the report and verdict of launching.h. */
 #include "testbed/cli/launching.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/command.h"

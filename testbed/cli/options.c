@@ -2,14 +2,15 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
+#include "common/memory.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "mpi-plugin/launch/launcher.h"
 
-#define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
+#define MAX_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
 
 static const struct {
     const char *name;
@@ -56,7 +57,7 @@ static const struct {
     [LB_OPTION_TOPO] = {"--topo", "NAME[,ARGS]", "a class, or an entry of `topos`, as for mn"},
     [LB_OPTION_STRICT] = {"--strict", NULL, "exit with 123 if the verdict is not ok"},
     [LB_OPTION_POLICY] = {"--policy", "POLICY", "of submitted jobs: gang (the default), or fcfs"},
-    [LB_OPTION_QUANTUM] = {"--quantum", "TIME", "the length of a job's turn; 100ms by default"},
+    [LB_OPTION_QUANTUM] = {"--quantum", "TIME", "the length of a job's time slice; 100ms by default"},
     [LB_OPTION_RANKS] = {"-n", "N", "the number of ranks"},
     [LB_OPTION_DEBUG] = {"--debug", NULL, "on a crash or a deadlock, hold the job and debug it"},
     [LB_OPTION_BATCH] = {"--batch", NULL, "quit after the commands of -ex"},
@@ -68,55 +69,56 @@ static bool takes(const lb_verb *verb, size_t option)
     return (verb->options | LB_TAKES(HELP)) & UINT64_C(1) << option;
 }
 
-/* LB_OPTION_COUNT if the word is none of the verb's. */
-static size_t find_option(const lb_verb *verb, const char *word)
+/* LB_OPTION_COUNT if the argument is not an option of this verb. */
+static size_t find_option(const lb_verb *verb, const char *argument)
 {
-    if (strcmp(word, "-h") == 0)
+    if (strcmp(argument, "-h") == 0)
         return LB_OPTION_HELP;
-    if (takes(verb, LB_OPTION_RANKS) && fnmatch("-?(-)n?(p)", word, FNM_EXTMATCH) == 0)
+    if (takes(verb, LB_OPTION_RANKS) && fnmatch("-?(-)n?(p)", argument, FNM_EXTMATCH) == 0)
         return LB_OPTION_RANKS;
-    size_t length = strcspn(word, "=");
+    size_t length = strcspn(argument, "=");
     size_t option = 0;
     while (option < LB_OPTION_COUNT &&
            !(takes(verb, option) && strlen(options[option].name) == length &&
-             strncmp(options[option].name, word, length) == 0))
+             strncmp(options[option].name, argument, length) == 0))
         option++;
     return option;
 }
 
-static bool refuse_unknown(const lb_verb *verb, const char *word, lb_error *error)
+static bool refuse_unknown(const lb_verb *verb, const char *argument, lb_error *error)
 {
-    lb_path typed = lb_path_of("%.*s", (int)strcspn(word, "="), word);
-    lb_suggestion suggestion = {.typed = typed.text};
+    char *typed = lb_format("%.*s", (int)strcspn(argument, "="), argument);
+    lb_suggestion suggestion = {.typed = typed};
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
         if (takes(verb, option))
             lb_suggestion_offer(&suggestion, options[option].name);
+    free(typed);
     if (suggestion.best)
         return lb_bad_input(error, "%s has no option '%s'; did you mean '%s'?", verb->name,
-                            LB_SHOWN(word), suggestion.best);
+                            LB_SHOWN(argument), suggestion.best);
     return lb_bad_input(error, "%s has no option '%s'; see `lambdabed %s --help`", verb->name,
-                        LB_SHOWN(word), verb->name);
+                        LB_SHOWN(argument), verb->name);
 }
 
 /* "-" and "-1" are values, but "-np" is the next option. */
-static bool is_value(const char *word)
+static bool is_value(const char *argument)
 {
-    return word && (word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]));
+    return argument && (argument[0] != '-' || !argument[1] || isdigit((unsigned char)argument[1]));
 }
 
-/* Moves *words past the option and its value. */
-static bool take_option(size_t option, char ***words, lb_arguments *arguments, lb_error *error)
+/* Moves *argv past the option and its value. */
+static bool take_option(size_t option, char ***argv, lb_arguments *arguments, lb_error *error)
 {
     const char *name = options[option].name;
-    const char *value = strchr(*(*words)++, '=');
+    const char *value = strchr(*(*argv)++, '=');
     if (arguments->options[option] && option != LB_OPTION_EX)
         return lb_bad_input(error, "%s is given twice; keep one", name);
     if (value && !options[option].value)
         return lb_bad_input(error, "%s takes no value", name);
     if (value)
         value++;
-    else if (options[option].value && is_value(**words))
-        value = *(*words)++;
+    else if (options[option].value && is_value(**argv))
+        value = *(*argv)++;
     if (options[option].value && (!value || !*value))
         return lb_bad_input(error, "%s needs a value: %s %s", name, name, options[option].value);
     if (option == LB_OPTION_EX && arguments->repeated_count == LB_MAX_REPEATED)
@@ -141,46 +143,46 @@ static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_
     return true;
 }
 
-/* Takes ours from among the options of mpirun, and closes the gaps. --help there is mpirun's. */
+/* Takes our options out from among those of mpirun. A --help in that place is left to mpirun. */
 static bool take_from_mpirun(const lb_verb *verb, lb_arguments *arguments, lb_error *error)
 {
     char **kept = arguments->command;
-    char **words = kept;
-    for (size_t size = 0; (size = lb_launcher_in_use()->option_size(words)) > 0;) {
-        size_t option = find_option(verb, *words);
+    char **argv = kept;
+    for (size_t size = 0; (size = lb_launcher_in_use()->option_size(argv)) > 0;) {
+        size_t option = find_option(verb, *argv);
         if (option == LB_OPTION_COUNT || option == LB_OPTION_HELP)
             while (size-- > 0)
-                *kept++ = *words++;
-        else if (!take_option(option, &words, arguments, error))
+                *kept++ = *argv++;
+        else if (!take_option(option, &argv, arguments, error))
             return false;
     }
-    while ((*kept++ = *words++))
+    while ((*kept++ = *argv++))
         continue;
     return true;
 }
 
-bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *arguments, lb_error *error)
+bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *arguments, lb_error *error)
 {
     *arguments = (lb_arguments){0};
     bool options_ended = false;
-    while (*words && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
-        size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *words);
+    while (*argv && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
+        size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *argv);
         bool is_operand =
             arguments->operand_count < verb->most_operands &&
             !(options_ended && verb->tail != LB_NO_COMMAND) &&
-            (verb->tail != LB_WORDS_FOLLOW || fnmatch("+([0-9])", *words, FNM_EXTMATCH) == 0);
+            (verb->tail != LB_WORDS_FOLLOW || fnmatch("+([0-9])", *argv, FNM_EXTMATCH) == 0);
         if (option < LB_OPTION_COUNT) {
-            if (!take_option(option, &words, arguments, error))
+            if (!take_option(option, &argv, arguments, error))
                 return false;
-        } else if (!options_ended && strcmp(*words, "--") == 0) {
+        } else if (!options_ended && strcmp(*argv, "--") == 0) {
             options_ended = true;
-            words++;
-        } else if (!options_ended && **words == '-' && verb->tail != LB_WORDS_FOLLOW) {
-            return refuse_unknown(verb, *words, error);
+            argv++;
+        } else if (!options_ended && **argv == '-' && verb->tail != LB_WORDS_FOLLOW) {
+            return refuse_unknown(verb, *argv, error);
         } else if (is_operand) {
-            arguments->operands[arguments->operand_count++] = *words++;
+            arguments->operands[arguments->operand_count++] = *argv++;
         } else {
-            arguments->command = words;
+            arguments->command = argv;
         }
     }
     if (verb->tail == LB_WORDS_FOLLOW && arguments->command && !options_ended &&
@@ -196,18 +198,21 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
     if (!text)
         return true;
     bool bare = text[strspn(text, "0123456789.")] == '\0';
-    if (!lb_parse_duration(lb_path_of("%s%s", text, bare ? "s" : "").text, timeout, error))
+    char *with_unit = lb_format("%s%s", text, bare ? "s" : "");
+    bool parsed = lb_parse_duration(with_unit, timeout, error);
+    free(with_unit);
+    if (!parsed)
         return lb_bad_input(error, "--timeout: %s", error->text);
-    return (*timeout > 0 && *timeout <= LONGEST_TIMEOUT) ||
+    return (*timeout > 0 && *timeout <= MAX_TIMEOUT) ||
            lb_bad_input(error,
                         "--timeout must be above 0 and at most a year; leave it out for none");
 }
 
-void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *words)
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *argv)
 {
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
         if (which & UINT64_C(1) << option && arguments->options[option])
-            lb_strv_add(words, "%s%s%s", options[option].name, options[option].value ? "=" : "",
+            lb_strv_add(argv, "%s%s%s", options[option].name, options[option].value ? "=" : "",
                         arguments->options[option]);
 }
 
@@ -217,10 +222,11 @@ void lb_verb_help(const lb_verb *verb, FILE *out)
             verb->summary);
     for (size_t option = 0; option < LB_OPTION_COUNT; option++) {
         const char *value = options[option].value;
-        if (takes(verb, option))
-            fprintf(out, "  %-21s %s\n",
-                    lb_path_of("%s %s", options[option].name, value ? value : "").text,
-                    options[option].help);
+        if (!takes(verb, option))
+            continue;
+        char *usage = lb_format("%s %s", options[option].name, value ? value : "");
+        fprintf(out, "  %-21s %s\n", usage, options[option].help);
+        free(usage);
     }
     fprintf(out, "\nExample:\n  %s\n", verb->example);
 }

@@ -1,4 +1,6 @@
-/* The command line: verbs and options are rows of tables, which also make the help. */
+/* Parses the command line. Verbs and options are rows of tables, from which the help, the manual
+ * page and the shell's completion are all made. getopt_long cannot do this job, since our options
+ * may stand among those of mpirun. */
 #pragma once
 
 #include <jansson.h>
@@ -61,13 +63,13 @@ typedef struct {
     size_t operand_count;
     const char *repeated[LB_MAX_REPEATED]; /* all values of -ex */
     size_t repeated_count;
-    char **command; /* the words after ours, or NULL */
+    char **command; /* the arguments after ours, or NULL */
 } lb_arguments;
 
 typedef enum {
     LB_NO_COMMAND,
     LB_COMMAND_MAY_FOLLOW, /* after "--"; the verb's exit statuses stay the usual ones */
-    LB_COMMAND_FOLLOWS,    /* after "--", or from the first word that is no option or operand */
+    LB_COMMAND_FOLLOWS,    /* after "--", or from the first argument that is no option or operand */
     LB_WORDS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a number. */
 } lb_tail;
 
@@ -83,15 +85,15 @@ typedef struct {
     bool (*act)(const lb_arguments *arguments, int *status, lb_error *error);
 } lb_verb;
 
-/* `words` are those after the verb. Once it meets --help, it checks no more. */
-bool lb_arguments_parse(const lb_verb *verb, char **words, lb_arguments *arguments,
+/* `argv` has the arguments after the verb. Once it meets --help, it checks no more. */
+bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *arguments,
                         lb_error *error);
 
 /* --timeout, or 0 without it. */
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
 
-/* Adds the words of those among these options that were given. */
-void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *words);
+/* Adds to `argv` each of these options that was given, with its value. */
+void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *argv);
 
 void lb_verb_help(const lb_verb *verb, FILE *out);
 void lb_verb_manual(const lb_verb *verb, FILE *out); /* the same in roff */

@@ -1,3 +1,5 @@
+/* `lambdabed run`: a cluster for one command. This process holds the lifeline, so the cluster ends
+ * with it, however it ends. */
 #include <unistd.h>
 
 #include "common/process.h"

@@ -1,3 +1,4 @@
+/* `lambdabed shell`: connects the terminal to the prompt that the Mininet driver serves. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,20 +7,20 @@
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"
 
-/* The driver answers as init answers "spawn", with Mininet's prompt as the command. */
-static bool attend(const lb_cluster *cluster, int *status, lb_error *error)
+/* The driver answers as init answers LB_INIT_SPAWN, with Mininet's prompt as the command. */
+static bool run_prompt(const lb_cluster *cluster, int *status, lb_error *error)
 {
     int socket = lb_state_connect(cluster->name, LB_STATE_SHELL_SOCKET);
     if (socket < 0)
         return lb_fail(error, "cannot reach Mininet: %s; see %s/mininet.log", strerror(errno),
                        lb_state_path(cluster->name, LB_STATE_LOGS).text);
-    struct termios usual;
-    bool has_terminal = tcgetattr(STDIN_FILENO, &usual) == 0;
+    struct termios saved_modes;
+    bool has_terminal = tcgetattr(STDIN_FILENO, &saved_modes) == 0;
     lb_signals signals = lb_signals_watch();
     lb_command command = {.socket = socket, .signals = &signals};
     bool done = lb_command_run(&command, "", NULL, (lb_user){0}, status, error);
     if (has_terminal)
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &usual);
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &saved_modes);
     close(socket);
     return done;
 }
@@ -31,7 +32,7 @@ static bool shell(const lb_arguments *arguments, int *status, lb_error *error)
                               "front, or use `lambdabed exec HOST -- bash`");
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
-                attend(&cluster, status, error);
+                run_prompt(&cluster, status, error);
     lb_cluster_close(&cluster);
     return done;
 }

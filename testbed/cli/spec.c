@@ -17,14 +17,14 @@ static bool is_file(const char *path)
 }
 
 /* A shipped file is a part of the program, which may be installed where only root can go. */
-lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error)
+lb_topology *lb_find_topology(const char *file, uint32_t max_hosts, lb_error *error)
 {
     lb_path folder = lb_installed(LB_DATA_DIR "/topologies");
     lb_path shipped = lb_path_of("%s/%s.yaml", folder.text, file);
     if (!strchr(file, '/') && !is_file(file) && is_file(shipped.text))
-        return lb_topology_find(shipped.text, folder.text, most_hosts, error);
+        return lb_topology_find(shipped.text, folder.text, max_hosts, error);
     lb_topology *topology =
-        lb_input_begin(error) ? lb_topology_find(file, folder.text, most_hosts, error) : NULL;
+        lb_input_begin(error) ? lb_topology_find(file, folder.text, max_hosts, error) : NULL;
     lb_input_end(file, topology, error);
     return topology;
 }

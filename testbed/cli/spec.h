@@ -12,9 +12,9 @@
      LB_TAKES(QUANTUM) | LB_TAKES(NO_FLOW_CACHE))
 
 /* Loads a path with the calling user's rights, or a shipped topology by its name. */
-lb_topology *lb_find_topology(const char *file, uint32_t most_hosts, lb_error *error);
+lb_topology *lb_find_topology(const char *file, uint32_t max_hosts, lb_error *error);
 
-/* A cluster's name that no other has. */
+/* A name for a cluster's state folder that no other cluster has. */
 lb_path lb_unique_name(const char *verb);
 
 /* Checks all input, and last that this is root. Fills the spec but for its command and signal

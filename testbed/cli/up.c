@@ -1,3 +1,4 @@
+/* `lambdabed up`: starts a cluster, which outlives this process unless --foreground is given. */
 #include <errno.h>
 #include <poll.h>
 #include <string.h>

@@ -54,9 +54,9 @@ static bool pass_traffic(const lb_cluster_spec *spec, lb_strv *argv, lb_error *e
     lb_path path = lb_state_path(spec->name, LB_STATE_TRAFFIC);
     lb_strv_add(argv, "--traffic=%s", path.text);
     char *text = lb_traffic_csv(&traffic);
-    mode_t usual = umask(0077);
+    mode_t saved_mask = umask(0077);
     bool written = lb_file_write(path.text, text, strlen(text), error);
-    umask(usual);
+    umask(saved_mask);
     free(text);
     return written;
 }

@@ -1,4 +1,4 @@
-/* Ending all of a cluster's processes. */
+/* Kills all of a cluster's processes, quickly enough that `down` can wait for them. */
 #pragma once
 
 #include "testbed/init/supervisor.h"

@@ -4,7 +4,7 @@
 
 #include "testbed/init/init.h"
 
-/* Fails if a cluster of that name is up. One that is only still ending is waited for. */
+/* Fails if a cluster of that name is up. It waits for one that is shutting down. */
 bool lb_state_files_claim(const lb_cluster_spec *spec, lb_error *error);
 
 /* From then on, this process's standard error goes to logs/init.log. */

@@ -43,7 +43,8 @@ def route_lines(
         *(f"route replace {target} {next_hop}" for target in targets),
     ]
     if optical_nic is not None:
-        lines.append(f"route replace {ALL_OPTICAL_PORTS} {next_hop} table {FIRST_TABLE + optical_nic}")
+        table = FIRST_TABLE + optical_nic
+        lines.append(f"route replace {ALL_OPTICAL_PORTS} {next_hop} table {table}")
     return lines
 
 

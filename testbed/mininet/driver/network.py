@@ -8,7 +8,7 @@ from shlex import quote
 from tempfile import TemporaryFile
 
 from . import addressing, database, model, tcp
-from .nodes import TapLink, Host, Interface, IsolatedNode, Network, Switch, batch
+from .nodes import Host, Interface, IsolatedNode, Network, Switch, TapLink, batch
 
 WORKERS = 2 * (cpu_count() or 1)
 

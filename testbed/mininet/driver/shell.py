@@ -1,4 +1,7 @@
-"""Mininet's prompt, for `lambdabed shell`, which speaks common/ipc/fd_message.h as it does to init."""
+"""Mininet's prompt, for `lambdabed shell`.
+
+That command sends the requests "spawn" and "signal" of testbed/init/protocol.h, as it does to init.
+"""
 
 import json
 import os

@@ -6,8 +6,8 @@
 
 #include "common/strv.h"
 
-/* `arguments` follow the program's name. The three descriptors become its input, output and errors; -1
- * is nothing for the first, and ours for the others. It is ended if this process dies. */
+/* `arguments` follow the program's name. The three descriptors become its input, output and errors;
+ * -1 is nothing for the first, and ours for the others. It is ended if this process dies. */
 pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error);
 
 /* Returns its exit status, as a shell would give it. */

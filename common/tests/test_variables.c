@@ -1,5 +1,6 @@
 #include "common/tests/unit.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "common/variables.h"

@@ -22,7 +22,8 @@ static void options_take_their_values_and_end_at_the_program(void **state)
 
 static bool is_dropped(char *parameter, char *list)
 {
-    char **arguments = ARGUMENTS("-np", "2", "--mca", parameter, list, "a", "--mca", parameter, list);
+    char **arguments =
+        ARGUMENTS("-np", "2", "--mca", parameter, list, "a", "--mca", parameter, list);
     lb_openmpi_drop_redundant_exclusions(arguments);
     bool dropped = strcmp(arguments[2], "a") == 0;
     assert_ptr_equal(arguments[dropped ? 5 : 8], list);

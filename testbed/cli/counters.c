@@ -19,16 +19,17 @@ typedef struct {
     size_t link_count;
 } counter_table;
 
-static const lb_record_type direction_type = LB_RECORD_TYPE(direction_row,
-    LB_FIELD(direction_row, from), LB_FIELD(direction_row, to), LB_FIELD(direction_row, bytes),
-    LB_FIELD(direction_row, packets), LB_FIELD(direction_row, drops));
+static const lb_record_type direction_type =
+    LB_RECORD_TYPE(direction_row, LB_FIELD(direction_row, from), LB_FIELD(direction_row, to),
+                   LB_FIELD(direction_row, bytes), LB_FIELD(direction_row, packets),
+                   LB_FIELD(direction_row, drops));
 
-static const lb_record_type link_type = LB_RECORD_TYPE(link_row,
-    LB_FIELD(link_row, name), LB_FIELD(link_row, kind),
-    LB_LIST_FIELD(link_row, directions, direction_count, .type = &direction_type));
+static const lb_record_type link_type =
+    LB_RECORD_TYPE(link_row, LB_FIELD(link_row, name), LB_FIELD(link_row, kind),
+                   LB_LIST_FIELD(link_row, directions, direction_count, .type = &direction_type));
 
-static const lb_record_type table_type = LB_RECORD_TYPE(counter_table,
-    LB_LIST_FIELD(counter_table, links, link_count, .type = &link_type));
+static const lb_record_type table_type = LB_RECORD_TYPE(
+    counter_table, LB_LIST_FIELD(counter_table, links, link_count, .type = &link_type));
 
 static bool print_counters(const json_t *counters, lb_error *error)
 {

@@ -1,7 +1,7 @@
 /* `lambdabed doctor`: prints the findings of testbed/cluster/doctor.h. */
+#include "testbed/cluster/doctor.h"
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/cluster/doctor.h"
 
 static void print_finding(const lb_doctor_finding *finding)
 {

@@ -1,10 +1,10 @@
 /* `lambdabed exec`: runs a command on one node, with no report and no verdict. */
 #include "common/process.h"
-#include "testbed/cluster/environment.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/command.h"
 #include "testbed/cluster/down_links.h"
+#include "testbed/cluster/environment.h"
 
 static bool exec(const lb_arguments *arguments, int *status, lb_error *error)
 {

@@ -20,7 +20,7 @@ static const lb_verb *const verbs[] = {
     &lb_verb_counters,  &lb_verb_plan,      &lb_verb_explain, &lb_verb_check,  &lb_verb_compare,
     &lb_verb_report,    &lb_verb_dashboard, &lb_verb_capture, &lb_verb_graph,  &lb_verb_import,
     &lb_verb_validate,  &lb_verb_doctor,    &lb_verb_submit,  &lb_verb_jobs,   &lb_verb_cancel,
-    &lb_verb_scheduler, &lb_verb_debug, &lb_verb_waits,
+    &lb_verb_scheduler, &lb_verb_debug,     &lb_verb_waits,
 };
 
 static void print_help(FILE *out)

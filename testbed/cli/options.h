@@ -86,8 +86,7 @@ typedef struct {
 } lb_verb;
 
 /* `argv` has the arguments after the verb. Once it meets --help, it checks no more. */
-bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *arguments,
-                        lb_error *error);
+bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *arguments, lb_error *error);
 
 /* --timeout, or 0 without it. */
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);

@@ -16,7 +16,8 @@ static bool run_command(const lb_cluster *cluster, const lb_command *command,
     lb_report judged = *report;
     if (!lb_cluster_evidence(cluster, &judged.before, error))
         return false;
-    bool ended = lb_command_await(command, &(lb_init_request){.operation = LB_INIT_START}, status, error);
+    bool ended =
+        lb_command_await(command, &(lb_init_request){.operation = LB_INIT_START}, status, error);
     /* A shell in the cluster cannot hand the terminal back to a process group outside it. */
     if (in_foreground && kill(-tcgetpgrp(STDIN_FILENO), 0) < 0)
         tcsetpgrp(STDIN_FILENO, getpgrp());

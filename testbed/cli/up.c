@@ -35,7 +35,8 @@ static bool stay_in_foreground(lb_started *started, const lb_signals *signals, l
                               &(lb_error){.text = "the cluster's init was killed"});
 }
 
-static bool declare_ready(lb_started *started, const lb_signals *signals, bool foreground, lb_error *error)
+static bool declare_ready(lb_started *started, const lb_signals *signals, bool foreground,
+                          lb_error *error)
 {
     lb_cluster *cluster = &started->cluster;
     lb_init_request request = {.operation = LB_INIT_START, .start = {.detach = !foreground}};

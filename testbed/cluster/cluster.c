@@ -114,10 +114,8 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
     if (!cluster->topology)
         return false;
     /* The copy has another file name, and the budget may have been replaced. */
-    snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s",
-             cluster->info.topology);
-    cluster->topology->optical.circuits =
-        cluster->info.circuits;
+    snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s", cluster->info.topology);
+    cluster->topology->optical.circuits = cluster->info.circuits;
     return true;
 }
 
@@ -155,8 +153,7 @@ bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error
 
 bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
 {
-    json_t *reply =
-        ask_init(cluster, LB_INIT_EVIDENCE, error);
+    json_t *reply = ask_init(cluster, LB_INIT_EVIDENCE, error);
     bool decoded = reply && lb_evidence_decode(reply, evidence, error);
     json_decref(reply);
     return decoded;

@@ -30,7 +30,8 @@ typedef struct {
 void lb_command_signal(int socket, int number)
 {
     lb_error ignored; /* A cluster that has gone shows when the socket is read. */
-    lb_init_send(socket, &(lb_init_request){.operation = LB_INIT_SIGNAL, .signal = {number}}, &ignored);
+    lb_init_send(socket, &(lb_init_request){.operation = LB_INIT_SIGNAL, .signal = {number}},
+                 &ignored);
 }
 
 static void begin_grace_period(waiter *self)
@@ -94,8 +95,8 @@ static bool await_status(const lb_command *command, lb_terminal *terminal, int *
                          lb_error *error)
 {
     waiter self = {.command = command,
-                  .terminal = terminal,
-                  .deadline = command->timeout ? lb_now() + command->timeout : LB_NEVER};
+                   .terminal = terminal,
+                   .deadline = command->timeout ? lb_now() + command->timeout : LB_NEVER};
     wait_for_reply(&self);
     lb_terminal_close(terminal);
     bool ended = lb_command_finish(command->socket, status, error);
@@ -107,7 +108,8 @@ static bool await_status(const lb_command *command, lb_terminal *terminal, int *
     return ended;
 }
 
-bool lb_command_await(const lb_command *command, const lb_init_request *request, int *status, lb_error *error)
+bool lb_command_await(const lb_command *command, const lb_init_request *request, int *status,
+                      lb_error *error)
 {
     lb_terminal none = lb_terminal_open(LB_TERMINAL_NOTHING);
     return lb_init_send(command->socket, request, error) &&

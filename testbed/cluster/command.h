@@ -11,10 +11,10 @@
 typedef struct {
     int socket; /* to init */
     const lb_signals *signals;
-    lb_time timeout;        /* 0 for none */
-    const char *cluster;    /* whose progress is shown, or NULL */
+    lb_time timeout;           /* 0 for none */
+    const char *cluster;       /* whose progress is shown, or NULL */
     lb_terminal_kind terminal; /* how to connect it to our terminal, if we have one */
-    bool shares_terminal;   /* the command is in our process group, and gets Ctrl-C itself */
+    bool shares_terminal;      /* the command is in our process group, and gets Ctrl-C itself */
 } lb_command;
 
 /* Starts argv on a host or the head node, with this process's environment, folder, limits and
@@ -31,4 +31,5 @@ bool lb_command_finish(int socket, int *status, lb_error *error);
 
 /* Sends a request that is answered with an exit status, and passes signals on meanwhile. A command
  * that is told to end, other than by Ctrl-C, is killed if it lingers. */
-bool lb_command_await(const lb_command *command, const lb_init_request *request, int *status, lb_error *error);
+bool lb_command_await(const lb_command *command, const lb_init_request *request, int *status,
+                      lb_error *error);

@@ -39,14 +39,13 @@ typedef struct {
 const char *const lb_doctor_result_names[] = {
     [LB_DOCTOR_OK] = "ok", [LB_DOCTOR_FAILED] = "failed", [LB_DOCTOR_SKIPPED] = "skipped", NULL};
 
-static const lb_record_type finding_type = LB_RECORD_TYPE(lb_doctor_finding,
-    LB_FIELD(lb_doctor_finding, name),
+static const lb_record_type finding_type = LB_RECORD_TYPE(
+    lb_doctor_finding, LB_FIELD(lb_doctor_finding, name),
     LB_FIELD(lb_doctor_finding, result, .names = lb_doctor_result_names),
-    LB_FIELD(lb_doctor_finding, detail),
-    LB_FIELD(lb_doctor_finding, cure, .nullable = true));
+    LB_FIELD(lb_doctor_finding, detail), LB_FIELD(lb_doctor_finding, cure, .nullable = true));
 
-const lb_record_type lb_diagnosis_type = LB_RECORD_TYPE(lb_diagnosis,
-    LB_FIELD(lb_diagnosis, ok),
+const lb_record_type lb_diagnosis_type = LB_RECORD_TYPE(
+    lb_diagnosis, LB_FIELD(lb_diagnosis, ok),
     LB_LIST_FIELD(lb_diagnosis, findings, finding_count, .key = "checks", .type = &finding_type));
 
 static bool try_clock(lb_error *detail)
@@ -119,41 +118,44 @@ static void examine(const requirement *one, lb_diagnosis *diagnosis)
 lb_diagnosis lb_doctor_diagnose(void)
 {
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
-const requirement requirements[] = {
-    {"kernel", "uname -r; printf '5.11\\n%s\\n' \"$(uname -r)\" | sort -CV",
-     "use Linux 5.11 or later", false},
-    {"virtual time", NULL, CLOCK_CURE, false},
-    {"tools",
-     "for tool in ip tc ifconfig unshare nsenter mount bash stty; do "
-     "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
-     "apt install iproute2 net-tools util-linux mount", false},
-    {"Open vSwitch",
-     "ovsdb-tool -V && ovsdb-server -V && ovs-ofctl -V && ovs-vswitchd -V >/dev/null && "
-     "ovs-vswitchd -V | head -n 1",
-     "apt install openvswitch-switch", false},
-    {"Mininet",
-     "mnexec -v && " LB_PYTHON " -IB -W ignore -c 'import mininet.net; print(mininet.net.VERSION)'",
-     "apt install mininet", false},
-    {launcher->name, launcher->launcher_script, launcher->launcher_cure, false},
-    {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
-     false},
-    {"installation",
-     "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec launcher.so "
-     "python/__main__.py $(test $(uname -m) != x86_64 || echo clock.so); do "
-     "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
-     REINSTALL, false},
-    {"plugins", launcher->plugins_script, REINSTALL, false},
-    {"tun device", "ls /dev/net/tun >/dev/null && test -c /dev/net/tun",
-     "modprobe tun; give a container the device /dev/net/tun", false},
-    {"namespaces", "test $$ = 1 && echo 0 >/proc/sys/net/ipv4/ip_forward",
-     "run as root on the machine itself, or in the container that compose.yaml describes", true},
-    {"links", WITH_LINK "ip link add name three type bridge && ip tuntap add name four mode tap",
-     "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
-    {"routing",
-     WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl reno && "
-               "ip rule add from 10.0.0.1 table 9",
-     "use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
-};
+    const requirement requirements[] = {
+        {"kernel", "uname -r; printf '5.11\\n%s\\n' \"$(uname -r)\" | sort -CV",
+         "use Linux 5.11 or later", false},
+        {"virtual time", NULL, CLOCK_CURE, false},
+        {"tools",
+         "for tool in ip tc ifconfig unshare nsenter mount bash stty; do "
+         "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
+         "apt install iproute2 net-tools util-linux mount", false},
+        {"Open vSwitch",
+         "ovsdb-tool -V && ovsdb-server -V && ovs-ofctl -V && ovs-vswitchd -V >/dev/null && "
+         "ovs-vswitchd -V | head -n 1",
+         "apt install openvswitch-switch", false},
+        {"Mininet",
+         "mnexec -v && " LB_PYTHON
+         " -IB -W ignore -c 'import mininet.net; print(mininet.net.VERSION)'",
+         "apt install mininet", false},
+        {launcher->name, launcher->launcher_script, launcher->launcher_cure, false},
+        {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
+         false},
+        {"installation",
+         "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec launcher.so "
+         "python/__main__.py $(test $(uname -m) != x86_64 || echo clock.so); do "
+         "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
+         REINSTALL, false},
+        {"plugins", launcher->plugins_script, REINSTALL, false},
+        {"tun device", "ls /dev/net/tun >/dev/null && test -c /dev/net/tun",
+         "modprobe tun; give a container the device /dev/net/tun", false},
+        {"namespaces", "test $$ = 1 && echo 0 >/proc/sys/net/ipv4/ip_forward",
+         "run as root on the machine itself, or in the container that compose.yaml describes",
+         true},
+        {"links",
+         WITH_LINK "ip link add name three type bridge && ip tuntap add name four mode tap",
+         "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
+        {"routing",
+         WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl reno && "
+                   "ip rule add from 10.0.0.1 table 9",
+         "use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
+    };
     lb_diagnosis diagnosis = {.ok = true};
     for (size_t i = 0; i < LB_COUNT(requirements); i++)
         examine(&requirements[i], &diagnosis);

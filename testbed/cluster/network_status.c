@@ -4,17 +4,15 @@
 
 #define TIMEOUT (5 * LB_SECOND)
 
-static const lb_record_type switch_type = LB_RECORD_TYPE(lb_network_switch,
-    LB_FIELD(lb_network_switch, name),
-    LB_FIELD(lb_network_switch, connected),
-    LB_FIELD(lb_network_switch, programmed));
+static const lb_record_type switch_type =
+    LB_RECORD_TYPE(lb_network_switch, LB_FIELD(lb_network_switch, name),
+                   LB_FIELD(lb_network_switch, connected), LB_FIELD(lb_network_switch, programmed));
 
-static const lb_record_type status_type = LB_RECORD_TYPE(lb_network_status,
-    LB_FIELD(lb_network_status, ready),
-    LB_LIST_FIELD(lb_network_status, switches, switch_count, .type = &switch_type),
-    LB_FIELD(lb_network_status, circuits),
-    LB_FIELD(lb_network_status, plan_changes),
-    LB_LIST_FIELD(lb_network_status, down_links, down_link_count));
+static const lb_record_type status_type =
+    LB_RECORD_TYPE(lb_network_status, LB_FIELD(lb_network_status, ready),
+                   LB_LIST_FIELD(lb_network_status, switches, switch_count, .type = &switch_type),
+                   LB_FIELD(lb_network_status, circuits), LB_FIELD(lb_network_status, plan_changes),
+                   LB_LIST_FIELD(lb_network_status, down_links, down_link_count));
 
 json_t *lb_network_status_request(void)
 {

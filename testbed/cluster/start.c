@@ -22,8 +22,8 @@
 typedef struct {
     lb_started *started;
     const lb_signals *signals;
-    lb_channel *controller; /* NULL until the nodes are built */
-    lb_time ask_at;         /* LB_NEVER while there is nobody to ask, or a question is open */
+    lb_channel *controller;   /* NULL until the nodes are built */
+    lb_time ask_at;           /* LB_NEVER while there is nobody to ask, or a question is open */
     lb_network_status status; /* the controller's latest */
 } startup;
 
@@ -150,8 +150,8 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     snprintf(started->cluster.name, sizeof started->cluster.name, "%s", spec->name);
     startup self = {.started = started, .signals = signals, .ask_at = LB_NEVER};
     lb_time timeout = START_TIMEOUT +
-                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
-                       START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;
+                      (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
+                      START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;
     bool ready = lb_doctor_require_clock(error) && fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + timeout, error) &&
                  lb_cluster_describe(&started->cluster, error);

@@ -13,8 +13,8 @@ typedef struct {
     int interrupted_by; /* the signal that ended start-up, or 0 */
 } lb_started;
 
-/* Returns once the network carries traffic; then init expects LB_INIT_START. After a failure or a signal,
- * nothing is left. */
+/* Returns once the network carries traffic; then init expects LB_INIT_START. After a failure or a
+ * signal, nothing is left. */
 bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
               lb_error *error);
 

@@ -70,9 +70,11 @@ bool lb_terminal_is_in_background(const lb_terminal *terminal)
 
 void lb_terminal_watch(const lb_terminal *terminal, struct pollfd *watched)
 {
-    bool reads = terminal->reading && !terminal->typed_size && !lb_terminal_is_in_background(terminal);
+    bool reads =
+        terminal->reading && !terminal->typed_size && !lb_terminal_is_in_background(terminal);
     watched[0] = (struct pollfd){.fd = reads ? STDIN_FILENO : -1, .events = POLLIN};
-    watched[1] = (struct pollfd){.fd = terminal->own_end, .events = terminal->typed_size ? POLLOUT : 0};
+    watched[1] =
+        (struct pollfd){.fd = terminal->own_end, .events = terminal->typed_size ? POLLOUT : 0};
     if (terminal->kind == LB_TERMINAL_PTY)
         watched[1].events |= POLLIN;
 }

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     lb_terminal_kind kind;
     int own_end; /* of the pipe or the pseudo-terminal, or -1 */
-    int command_end; 
+    int command_end;
     bool reading;
     char typed[1024]; /* not yet taken by the command */
     size_t typed_size;

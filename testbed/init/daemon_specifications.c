@@ -22,7 +22,8 @@ static bool write_json(const char *path, json_t *content, lb_error *error)
     return !failed || lb_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int channel, lb_error *error)
+bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int channel,
+                   lb_error *error)
 {
     lb_path specification = lb_state_path(spec->name, LB_STATE_PRIVATE "/network.json");
     json_t *content =
@@ -104,22 +105,23 @@ static lb_daemon *as_switch_daemon(lb_daemon *daemon, char *program, const lb_na
 
 static lb_daemon *add_switch(lb_supervisor *supervisor, const char *name, const lb_namespaces *node)
 {
-    lb_path socket =
-        lb_path_of("%s/%s.db.sock", lb_state_path(supervisor->cluster, LB_STATE_SWITCHES).text, name);
+    lb_path socket = lb_path_of("%s/%s.db.sock",
+                                lb_state_path(supervisor->cluster, LB_STATE_SWITCHES).text, name);
     lb_daemon *database =
         as_switch_daemon(lb_supervisor_add(supervisor, "%s-ovsdb", name), "ovsdb-server", node);
     lb_strv_add(&database->argv, "--remote=punix:%s", socket.text);
-    lb_strv_add(&database->argv, "%s/%s.db", lb_state_path(supervisor->cluster, LB_STATE_PRIVATE).text,
-                name);
+    lb_strv_add(&database->argv, "%s/%s.db",
+                lb_state_path(supervisor->cluster, LB_STATE_PRIVATE).text, name);
 
-    lb_daemon *datapath =
-        as_switch_daemon(lb_supervisor_add(supervisor, LB_SWITCH_DAEMON, name), "ovs-vswitchd", node);
+    lb_daemon *datapath = as_switch_daemon(lb_supervisor_add(supervisor, LB_SWITCH_DAEMON, name),
+                                           "ovs-vswitchd", node);
     lb_strv_add(&datapath->argv, "unix:%s", socket.text);
     datapath->after = lb_strdup(socket.text); /* a failed connection would cost it a second */
     return datapath;
 }
 
-void lb_add_switches(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes)
+void lb_add_switches(lb_supervisor *supervisor, const lb_cluster_spec *spec,
+                     const lb_namespaces *nodes)
 {
     for (size_t i = spec->topology->host_count; i < spec->topology->node_count; i++) {
         lb_daemon *daemon = add_switch(supervisor, spec->topology->nodes[i].name, &nodes[i]);
@@ -128,8 +130,8 @@ void lb_add_switches(lb_supervisor *supervisor, const lb_cluster_spec *spec, con
     }
 }
 
-bool lb_add_boards(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                   lb_error *error)
+bool lb_add_boards(lb_supervisor *supervisor, const lb_cluster_spec *spec,
+                   const lb_namespaces *nodes, lb_error *error)
 {
     _Static_assert(LB_BOARD_LISTENER_FD == LB_DAEMON_FIRST_FD, "where a board looks for it");
     const lb_topology *topology = spec->topology;
@@ -182,7 +184,8 @@ static bool add_gang_daemon(lb_supervisor *supervisor, const lb_cluster_spec *sp
     return true;
 }
 
-static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
+static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec,
+                               lb_error *error)
 {
     lb_path folder = lb_state_path(spec->name, LB_STATE_GANG);
     mkdir(folder.text, 0755);
@@ -203,11 +206,11 @@ static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec 
     return true;
 }
 
-bool lb_add_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec, const lb_namespaces *nodes,
-                      lb_error *error)
+bool lb_add_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec,
+                      const lb_namespaces *nodes, lb_error *error)
 {
-    bool added =
-        lb_supervisor_find(supervisor, LB_SCHEDULER_DAEMON) || add_head_scheduler(supervisor, spec, error);
+    bool added = lb_supervisor_find(supervisor, LB_SCHEDULER_DAEMON) ||
+                 add_head_scheduler(supervisor, spec, error);
     for (uint32_t host = 0; host < spec->topology->host_count && added; host++)
         added = add_gang_daemon(supervisor, spec, host, &nodes[host], error);
     return added;

@@ -1,5 +1,5 @@
-/* lambdabed-events --cluster NAME: carries out the topology's events, counting from the start of the
- * cluster's first MPI job, and notes each in the state folder. Init starts it, on the clock.
+/* lambdabed-events --cluster NAME: carries out the topology's events, counting from the start of
+ * the cluster's first MPI job, and notes each in the state folder. Init starts it, on the clock.
  *
  * Init keeps real time. So this program holds the clock while it waits for init, and an event takes
  * effect at exactly its emulated time. */
@@ -32,16 +32,15 @@ typedef struct {
     victim kill;
 } timed_event;
 
-static const lb_record_type victim_type = LB_RECORD_TYPE(victim,
-    LB_FIELD(victim, switch_name, .key = "switch", .optional = true),
-    LB_FIELD(victim, board, .optional = true));
+static const lb_record_type victim_type =
+    LB_RECORD_TYPE(victim, LB_FIELD(victim, switch_name, .key = "switch", .optional = true),
+                   LB_FIELD(victim, board, .optional = true));
 
-static const lb_record_type event_type = LB_RECORD_TYPE(timed_event,
-    LB_FIELD(timed_event, at, .in_seconds = true),
-    LB_FIELD(timed_event, what),
-    LB_FIELD(timed_event, init, .optional = true),
-    LB_FIELD(timed_event, controller, .optional = true),
-    LB_FIELD(timed_event, kill, .type = &victim_type, .optional = true));
+static const lb_record_type event_type =
+    LB_RECORD_TYPE(timed_event, LB_FIELD(timed_event, at, .in_seconds = true),
+                   LB_FIELD(timed_event, what), LB_FIELD(timed_event, init, .optional = true),
+                   LB_FIELD(timed_event, controller, .optional = true),
+                   LB_FIELD(timed_event, kill, .type = &victim_type, .optional = true));
 
 static bool kill_daemon(const lb_cluster *cluster, const victim *target, lb_error *error)
 {

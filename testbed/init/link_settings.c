@@ -26,8 +26,9 @@ lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_nam
                                        int timekeeper)
 {
     lb_link_settings *settings = lb_malloc(sizeof *settings);
-    *settings = (lb_link_settings){topology, nodes, timekeeper,
-                                lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
+    *settings =
+        (lb_link_settings){topology, nodes, timekeeper,
+                           lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
     for (size_t i = 0; i < topology->link_count; i++)
         settings->links[i].parameters = topology->links[i].wire;
     return settings;
@@ -40,7 +41,8 @@ static json_t *link_json(const lb_link_settings *settings, size_t index)
     return lb_link_parameters_add_json(
         &link->parameters,
         json_pack("{ss ss sb ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
-                  "up", !link->down, "description", lb_link_parameters_describe(&link->parameters).text));
+                  "up", !link->down, "description",
+                  lb_link_parameters_describe(&link->parameters).text));
 }
 
 static bool apply_change(const lb_link_settings *settings, bool of_ring,
@@ -48,8 +50,11 @@ static bool apply_change(const lb_link_settings *settings, bool of_ring,
 {
     const struct {
         const char *key, *text;
-    } given[] = {{"rate", change->rate}, {"delay", change->delay}, {"jitter", change->jitter},
-                 {"loss", change->loss}, {"queue", change->queue}};
+    } given[] = {{"rate", change->rate},
+                 {"delay", change->delay},
+                 {"jitter", change->jitter},
+                 {"loss", change->loss},
+                 {"queue", change->queue}};
     for (size_t i = 0; i < LB_COUNT(given); i++) {
         if (!given[i].text)
             continue;
@@ -77,8 +82,8 @@ static bool set_port(const lb_link_settings *settings, const lb_link_end *end, b
            lb_devices_set_up(settings->nodes[end->node].network, end->interface, !down, error);
 }
 
-bool lb_link_settings_change(lb_link_settings *settings, size_t index, const lb_init_link_change *change,
-                             lb_error *error)
+bool lb_link_settings_change(lb_link_settings *settings, size_t index,
+                             const lb_init_link_change *change, lb_error *error)
 {
     const lb_link *model = &settings->topology->links[index];
     live_link link = settings->links[index];

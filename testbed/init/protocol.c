@@ -4,7 +4,8 @@
 
 #include "common/ipc/fd_message.h"
 
-#define OPTIONAL_TEXT(T, name, ...) LB_FIELD(T, name, .optional = true, .nullable = true, __VA_ARGS__)
+#define OPTIONAL_TEXT(T, name, ...)                                                                \
+    LB_FIELD(T, name, .optional = true, .nullable = true, __VA_ARGS__)
 
 // clang-format off
 static const lb_record_type process_type = LB_RECORD_TYPE(lb_init_process,

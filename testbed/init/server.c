@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "common/descriptors.h"
 #include "common/ipc/channel.h"
 #include "common/log.h"
 #include "common/memory.h"

@@ -22,7 +22,8 @@ enum {
 
 lb_daemon *lb_supervisor_add(lb_supervisor *supervisor, const char *format, ...)
 {
-    supervisor->daemons = lb_realloc(supervisor->daemons, supervisor->count + 1, sizeof *supervisor->daemons);
+    supervisor->daemons =
+        lb_realloc(supervisor->daemons, supervisor->count + 1, sizeof *supervisor->daemons);
     lb_daemon *daemon = &supervisor->daemons[supervisor->count++];
     *daemon = (lb_daemon){0};
     va_list arguments;
@@ -102,7 +103,7 @@ lb_time lb_supervisor_start_due(lb_supervisor *supervisor, lb_time now)
 }
 
 const lb_daemon *lb_supervisor_note_exit(lb_supervisor *supervisor, pid_t pid, int wait_status,
-                                  lb_error *description)
+                                         lb_error *description)
 {
     for (size_t i = 0; i < supervisor->count; i++) {
         lb_daemon *daemon = &supervisor->daemons[i];

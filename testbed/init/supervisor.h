@@ -43,4 +43,4 @@ lb_time lb_supervisor_start_due(lb_supervisor *supervisor, lb_time now);
 
 /* If the process was a daemon: plans its next start, describes its end and returns it. */
 const lb_daemon *lb_supervisor_note_exit(lb_supervisor *supervisor, pid_t pid, int wait_status,
-                                  lb_error *description);
+                                         lb_error *description);

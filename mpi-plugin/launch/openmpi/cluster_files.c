@@ -105,7 +105,8 @@ static bool extend_system_file(const char *cluster, lb_error *error)
     lb_path copy = lb_state_path(cluster, SYSTEM_FILE_COPY);
     return write_lines(cluster, SYSTEM_FILE_COPY, &lines, error) &&
            (mount(copy.text, LB_OPENMPI_SYSTEM_FILE, NULL, MS_BIND, NULL) == 0 ||
-            lb_fail(error, "cannot mount %s on " LB_OPENMPI_SYSTEM_FILE ": %s", copy.text, strerror(errno)));
+            lb_fail(error, "cannot mount %s on " LB_OPENMPI_SYSTEM_FILE ": %s", copy.text,
+                    strerror(errno)));
 }
 
 /* A container's seccomp filter may forbid the call. Open MPI does not notice, and then complains
@@ -146,13 +147,14 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
     return write_lines(cluster, LB_OPENMPI_PARAMETER_FILE, &lines, error);
 }
 
-bool lb_openmpi_prepare_cluster(const char *cluster, const lb_topology *topology, const lb_plan *plan,
-                        lb_error *error)
+bool lb_openmpi_prepare_cluster(const char *cluster, const lb_topology *topology,
+                                const lb_plan *plan, lb_error *error)
 {
     bool placed = moves_ranks(topology, plan);
     return write_host_file(cluster, topology, placed ? plan : NULL, error) &&
            write_parameter_file(cluster, topology, placed && topology->slots > 1, error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
-           lb_state_link(cluster, LB_OPENMPI_PRELOAD, LB_PRIVATE_DIR "/" LB_OPENMPI_PRELOAD, error) &&
+           lb_state_link(cluster, LB_OPENMPI_PRELOAD, LB_PRIVATE_DIR "/" LB_OPENMPI_PRELOAD,
+                         error) &&
            extend_system_file(cluster, error);
 }

@@ -57,7 +57,7 @@ size_t lb_openmpi_option_size(char *const *arguments)
 static const char *setting_of(char *const *option, const char *parameter)
 {
     return lb_openmpi_option_size(option) == 3 && strcmp(option[1], parameter) == 0 ? option[2]
-                                                                                   : NULL;
+                                                                                    : NULL;
 }
 
 const char *lb_openmpi_placing_option(char *const *arguments)
@@ -92,8 +92,10 @@ static bool is_redundant(const char *exclusion, size_t inclusion)
     char *items = lb_strdup(exclusion);
     bool redundant = true;
     char *rest = NULL;
-    for (char *item = strtok_r(items, ", ", &rest); item && redundant; item = strtok_r(NULL, ", ", &rest))
-        redundant = !item_excludes(item, inclusions[inclusion].interface, inclusions[inclusion].network);
+    for (char *item = strtok_r(items, ", ", &rest); item && redundant;
+         item = strtok_r(NULL, ", ", &rest))
+        redundant =
+            !item_excludes(item, inclusions[inclusion].interface, inclusions[inclusion].network);
     free(items);
     return redundant;
 }

@@ -53,7 +53,8 @@ static uint32_t host_at(const lb_topology *topology, uint32_t address)
 {
     if (address - LB_MANAGEMENT_NETWORK - 1 < topology->host_count)
         return address - LB_MANAGEMENT_NETWORK - 1;
-    for (uint32_t directed_link = 0; directed_link < 2 * topology->link_count && address; directed_link++)
+    for (uint32_t directed_link = 0; directed_link < 2 * topology->link_count && address;
+         directed_link++)
         if (lb_directed_link_source(topology, directed_link)->address == address)
             return lb_directed_link_source(topology, directed_link)->node;
     return LB_NO_NODE;

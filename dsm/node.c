@@ -178,7 +178,7 @@ static void check_life(lb_time now)
     int silent = lb_life_tend(&node->life, now, waits);
     if (silent >= 0 && !node->is_ending && !lb_watchers_is_traced())
         lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
-                   "off; if it is only stopped, raise LAMBDABED_DSM_TIMEOUT",
+                   "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
                    node->rank, silent, node->cards[silent].host,
                    lb_format_duration(node->settings.patience).text);
 }

@@ -62,7 +62,7 @@ static bool settle_model(lambdabed_dsm_model *model, lb_error *error)
 
 bool lb_dsm_settle(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error)
 {
-    const char *patience = variable(PREFIX "TIMEOUT");
+    const char *patience = variable(PREFIX "PATIENCE");
     lambdabed_dsm_options *options = &settings->options;
     *settings = (lb_dsm_settings){given ? *given : (lambdabed_dsm_options){0}, 30 * LB_SECOND};
     for (size_t i = 0; i < LB_COUNT(sizes); i++)
@@ -72,6 +72,6 @@ bool lb_dsm_settle(const lambdabed_dsm_options *given, lb_dsm_settings *settings
         return lb_bad_input(error, "the cache of %zu bytes holds no line of %zu; raise it",
                             options->cache, options->line);
     if (patience && !lb_parse_duration(patience, &settings->patience, error))
-        return lb_bad_input(error, PREFIX "TIMEOUT: %s", error->text);
+        return lb_bad_input(error, PREFIX "PATIENCE: %s", error->text);
     return settle_model(&options->model, error);
 }

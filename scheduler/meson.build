@@ -38,7 +38,7 @@ foreach name, program : {
       'host/commands.c',
       'host/connections.c',
       'host/main.c',
-      'host/members.c',
+      'host/ranks.c',
       'host/process.c',
     ],
     'needs': [gang, dependency('libmnl')],

@@ -5,7 +5,7 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
-#include "scheduler/host/daemon.h"
+#include "scheduler/host/state.h"
 
 /* Between looks during a drain, doubling. */
 #define FIRST_PAUSE (25 * LB_MICROSECOND)

@@ -6,7 +6,7 @@
 #include "common/ipc/channel.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "scheduler/host/daemon.h"
+#include "scheduler/host/state.h"
 
 enum {
     SCHEDULER,

@@ -9,7 +9,7 @@
 #include "common/descriptors.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "scheduler/host/daemon.h"
+#include "scheduler/host/state.h"
 
 #define SIGNAL_PERIOD (200 * LB_MILLISECOND)
 

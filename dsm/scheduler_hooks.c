@@ -33,10 +33,10 @@ void lb_watchers_answer(const char *what_for)
     uint32_t probe = page ? page->probe : 0;
     if (!page || probe == page->answered)
         return;
-    page->answer = (lb_answer){LB_STANCE_WAITS, gettid(), .multiple = multiple};
+    page->answer = (lb_probe_answer){LB_RANK_WAITS, gettid(), .multiple = multiple};
     snprintf(page->answer.text, sizeof page->answer.text, "waits in the shared memory %s",
              what_for);
-    lb_signals_amend(&page->answer);
+    lb_account_for_signals(&page->answer);
     page->answered = probe;
 }
 

@@ -1,5 +1,12 @@
 gang = declare_dependency(
-  link_with: static_library('gang', 'history.c', 'protocol.c', 'ranges.c', dependencies: common),
+  link_with: static_library(
+    'gang',
+    'history.c',
+    'protocol.c',
+    'ranges.c',
+    'settings.c',
+    dependencies: common,
+  ),
   dependencies: common,
 )
 
@@ -23,6 +30,7 @@ scheduler = declare_dependency(
     'head/jobs.c',
     'head/requests.c',
     'head/scheduler.c',
+    'head/state.c',
     'head/switching.c',
     'head/time_slices.c',
     dependencies: [gang, topologies],
@@ -31,17 +39,21 @@ scheduler = declare_dependency(
 )
 
 foreach name, program : {
-  'scheduler': {'sources': 'head/main.c', 'needs': [scheduler, libevent]},
+  'scheduler': {'sources': 'head/main.c', 'needs': [scheduler, server]},
   'gang': {
     'sources': [
       'host/calls.c',
       'host/commands.c',
       'host/connections.c',
+      'host/drain.c',
       'host/main.c',
-      'host/ranks.c',
+      'host/probe.c',
       'host/process.c',
+      'host/rank_input.c',
+      'host/ranks.c',
+      'host/state.c',
     ],
-    'needs': [gang, dependency('libmnl')],
+    'needs': [gang, server, dependency('libmnl')],
   },
   'rank': {'sources': 'rank/main.c', 'needs': [common, gang_calls]},
 }
@@ -77,7 +89,13 @@ shared_library(
 install_headers('rank/lambdabed/gang.h', subdir: 'lambdabed')
 libraries += {'gang': 'Services of the gang scheduler'}
 
-foreach name, more : {'calls': 'host/calls.c', 'history': [], 'scheduler': [], 'time_slices': []}
+foreach name, more : {
+  'calls': 'host/calls.c',
+  'history': [],
+  'protocol': [],
+  'scheduler': [],
+  'time_slices': [],
+}
   test(
     'scheduler/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', more, dependencies: [scheduler, cmocka]),

@@ -60,7 +60,7 @@ bool lb_ranges_parse(const char *text, bool *set, size_t ranks, lb_error *error)
     return true;
 }
 
-void lb_ranges_print_groups(FILE *out, const char *const *texts, size_t ranks)
+void lb_ranges_print_groups(FILE *out, char *const *texts, size_t ranks)
 {
     bool *shown = lb_calloc(ranks, sizeof *shown);
     bool *alike = lb_calloc(ranks, sizeof *alike);

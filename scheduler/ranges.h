@@ -13,4 +13,4 @@ char *lb_ranges_text(const bool *set, size_t ranks);
 bool lb_ranges_parse(const char *text, bool *set, size_t ranks, lb_error *error);
 
 /* Prints each text once, after the ranks that have it: "[0-2] text". NULL is no text. */
-void lb_ranges_print_groups(FILE *out, const char *const *texts, size_t ranks);
+void lb_ranges_print_groups(FILE *out, char *const *texts, size_t ranks);

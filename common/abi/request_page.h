@@ -1,5 +1,9 @@
-/* The page that a rank shares with its host's daemon, and how it gets there. The rank may write
- * anything anywhere in it at any time. */
+/* The request page: memory that a rank of a submitted job shares with the gang scheduler's daemon
+ * on its host. Through it the rank calls services, and answers the probes of deadlock detection.
+ *
+ * To call, a thread claims a free slot, writes its request, marks the slot as asked, writes a byte
+ * to the doorbell pipe, and waits on the slot's futex until it is answered. A faulty program may
+ * write anything anywhere in the page at any time, so the daemon trusts nothing in it. */
 #pragma once
 
 #include <fcntl.h>
@@ -13,22 +17,22 @@
 #define LB_JOB_VARIABLE "LAMBDABED_JOB"         /* the job's number */
 #define LB_DAEMONS_VARIABLE "LAMBDABED_DAEMONS" /* a folder with a socket for each host */
 #define LB_HOLD_VARIABLE "LAMBDABED_HOLD"       /* the library to preload for a debugger */
-#define LB_SLOTS_VARIABLE "LAMBDABED_SLOTS"     /* the page's path */
+#define LB_REQUEST_PAGE_VARIABLE "LAMBDABED_SLOTS"     /* the page's path */
 
-#define LB_SLOT_COUNT 16
-#define LB_MAX_HELPERS 32
+#define LB_SERVICE_SLOTS 16
+#define LB_MAX_MPI_THREADS 32
 #define LB_SPAWNED (-1) /* the rank of a process that MPI_Comm_spawn has made */
 
 typedef enum {
-    LB_SLOT_FREE,
-    LB_SLOT_TAKEN,
-    LB_SLOT_ASKED,
-    LB_SLOT_ANSWERED
-} lb_slot_state;
+    LB_SERVICE_SLOT_FREE,
+    LB_SERVICE_SLOT_TAKEN,
+    LB_SERVICE_SLOT_ASKED,
+    LB_SERVICE_SLOT_ANSWERED
+} lb_service_slot_state;
 
 typedef enum {
-    LB_SERVICE_DESCRIBE = 1, /* gives an lb_description */
-    LB_SERVICE_YIELD,        /* ends the job's turn */
+    LB_SERVICE_DESCRIBE = 1, /* gives an lb_gang_description */
+    LB_SERVICE_YIELD,        /* ends the job's time slice */
     LB_SERVICE_INPUT,        /* takes the job off the hosts until there is input */
     LB_SERVICE_MAIN,         /* the program is loaded, and a debugger may want it */
     LB_SERVICE_START,        /* a barrier at the end of MPI_Init */
@@ -37,76 +41,76 @@ typedef enum {
 } lb_service;
 
 typedef struct {
-    int64_t job, rank, turns;
-    lb_time ran;
-} lb_description;
+    int64_t job, rank, slices;
+    lb_time run_time;
+} lb_gang_description;
 
 typedef struct {
     int32_t service, argument;
     int32_t process, thread;
-} lb_request;
+} lb_service_request;
 
 typedef struct {
-    _Atomic uint32_t state; /* an lb_slot_state, and the futex that the caller waits on */
-    lb_request request;
+    _Atomic uint32_t state; /* an lb_service_slot_state, and the futex that the caller waits on */
+    lb_service_request request;
     int32_t error; /* an errno value, or 0 */
-    lb_description description;
-} lb_slot;
+    lb_gang_description description;
+} lb_service_slot;
 
 typedef enum {
-    LB_STANCE_BUSY,
-    LB_STANCE_WAITS,     /* in a blocking MPI call */
-    LB_STANCE_FINALIZES, /* waits in MPI_Finalize */
-    LB_STANCE_READS,     /* waits for its standard input */
-    LB_STANCE_UNKNOWN,   /* it has not answered */
-} lb_stance;
+    LB_RANK_BUSY,
+    LB_RANK_WAITS,     /* in a blocking MPI call */
+    LB_RANK_FINALIZES, /* waits in MPI_Finalize */
+    LB_RANK_READS,     /* waits for its standard input */
+    LB_RANK_UNKNOWN,   /* it has not answered */
+} lb_rank_state;
 
-/* A thread that is inside Open MPI's progress loop says what it does there. */
+/* A thread that is inside Open MPI's progress loop answers a probe with what it does there. */
 typedef struct {
-    uint32_t stance;
+    uint32_t state; /* an lb_rank_state */
     int32_t thread;
     uint32_t multiple; /* other threads may call MPI meanwhile */
     char text[240];
     uint32_t handles_signals; /* the program has a handler that may wake those threads */
-} lb_answer;
+} lb_probe_answer;
 
 typedef struct {
-    char bell[64]; /* the path of a pipe that wakes the daemon */
+    char doorbell[64]; /* the path of a pipe that wakes the daemon */
 
     /* From the daemon. */
-    _Atomic lb_time paused; /* in all its waits for a turn */
-    _Atomic uint32_t probe;
+    _Atomic lb_time paused; /* the total time that the rank has waited for time slices */
+    _Atomic uint32_t probe; /* the number of the latest probe */
 
     /* From the rank. */
     _Atomic uint32_t answered; /* the probe that `answer` is for */
-    lb_answer answer;
-    int32_t helpers[LB_MAX_HELPERS]; /* the threads that MPI_Init has started */
+    lb_probe_answer answer;
+    int32_t mpi_threads[LB_MAX_MPI_THREADS]; /* the threads that MPI_Init has started */
     _Atomic uint64_t activity;       /* grows with each MPI operation and arriving fragment */
     _Atomic uint64_t sent, received; /* fragments, through our BTL */
 
-    lb_slot slots[LB_SLOT_COUNT];
+    lb_service_slot slots[LB_SERVICE_SLOTS];
 } lb_slots;
 
-/* The first and only packet to the daemon. The rank's process group is killed when that connection
+/* The first and only packet that a rank sends to the daemon. The rank's process group is killed when that connection
  * closes, so the daemon never sends on it. */
 typedef struct {
     uint32_t job;
     int32_t rank;
-} lb_joining;
+} lb_join_packet;
 
-/* Its descriptors. The last two are there if the rank has input. */
+/* The descriptors that come with it. The last two are there only if the rank has input. */
 enum {
     LB_JOIN_PAGE, /* sealed against shrinking */
-    LB_JOIN_BELL,
-    LB_JOIN_SOURCE, /* a pipe that the daemon copies */
-    LB_JOIN_SINK,   /* to this one */
+    LB_JOIN_DOORBELL,
+    LB_JOIN_SOURCE, /* the pipe from mpirun, which the daemon copies to the sink */
+    LB_JOIN_SINK,   /* the pipe to the rank's standard input */
     LB_JOIN_DESCRIPTORS
 };
 
 /* This process's page, which stays mapped; or NULL outside a submitted job. */
 static inline lb_slots *lb_slots_map(void)
 {
-    const char *path = getenv(LB_SLOTS_VARIABLE);
+    const char *path = getenv(LB_REQUEST_PAGE_VARIABLE);
     int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;

@@ -20,7 +20,7 @@
 static lb_slots *page;
 static pid_t *own_threads; /* the program's, from before MPI_Init */
 static size_t own_count;
-static lb_description job;
+static lb_gang_description job;
 static lb_time paused_before;
 
 static size_t list_threads(pid_t **threads)
@@ -45,37 +45,38 @@ void lb_gang_before_init(void)
     own_count = list_threads(&own_threads);
 }
 
-static void name_helpers(void)
+/* Deadlock detection leaves out the threads that MPI_Init has started. */
+static void publish_mpi_threads(void)
 {
     pid_t *threads = NULL;
     size_t count = list_threads(&threads);
     size_t named = 0;
-    for (size_t i = 0; i < count && named < LB_MAX_HELPERS; i++) {
+    for (size_t i = 0; i < count && named < LB_MAX_MPI_THREADS; i++) {
         bool own = false;
         for (size_t k = 0; k < own_count; k++)
             own |= own_threads[k] == threads[i];
         if (!own)
-            page->helpers[named++] = threads[i];
+            page->mpi_threads[named++] = threads[i];
     }
     free(threads);
     free(own_threads);
 }
 
-/* With another job connected, a message may come from outside. */
-static lb_answer own_stance(void)
+/* A rank that is connected to another job counts as busy, since a message may come from there. */
+static lb_probe_answer own_state(void)
 {
-    lb_answer answer = {LB_STANCE_BUSY, gettid(), .multiple = ompi_mpi_thread_multiple};
+    lb_probe_answer answer = {LB_RANK_BUSY, gettid(), .multiple = ompi_mpi_thread_multiple};
     bool finalizes = ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
     const char *call = finalizes ? "MPI_Finalize" : lb_blocking_caller();
     FILE *out = call && !ompi_comm_num_dyncomm ? fmemopen(answer.text, sizeof answer.text, "w") : 0;
     if (!out)
         return answer;
-    answer.stance = finalizes ? LB_STANCE_FINALIZES : LB_STANCE_WAITS;
+    answer.state = finalizes ? LB_RANK_FINALIZES : LB_RANK_WAITS;
     fprintf(out, "waits in %s", call);
     lb_wait_tracker_print(out);
     fclose(out);
     if (!finalizes)
-        lb_signals_amend(&answer);
+        lb_account_for_signals(&answer);
     return answer;
 }
 
@@ -86,7 +87,7 @@ static int answer_probe(void)
     if (probe == atomic_load_explicit(&page->answered, memory_order_relaxed) ||
         atomic_flag_test_and_set(&answering))
         return 0;
-    page->answer = own_stance();
+    page->answer = own_state();
     page->answered = probe;
     atomic_flag_clear(&answering);
     return 0;
@@ -100,10 +101,10 @@ void lb_gang_after_init(void)
     void (*catch_crashes)(void) = dlsym(RTLD_DEFAULT, LB_CATCH_CRASHES);
     if (catch_crashes)
         catch_crashes();
-    name_helpers();
+    publish_mpi_threads();
     lb_wait_tracker_begin(&page->activity);
     opal_progress_register(answer_probe);
-    lb_slots_call(page, LB_SERVICE_START, 0, &job);
+    lb_call_daemon(page, LB_SERVICE_START, 0, &job);
     paused_before = page->paused;
 }
 

@@ -1,146 +1,152 @@
-/* Finds a job that can do nothing more by itself. A wave asks each rank what it does. If three
- * waves in a row find every rank waiting and none to have moved, then each has made a whole pass
- * over all its sources of messages since the last of them went quiet. */
+#include "scheduler/head/deadlock_detection.h"
+
 #include <string.h>
-#include <sys/param.h>
 
-#include "scheduler/head/state.h"
+#include "common/log.h"
+#include "common/memory.h"
 
-#define EQUAL_WAVES 3
+#define EQUAL_ROUNDS 3
 #define PERIOD (100 * LB_MILLISECOND)
 
-void lb_watch_forget(lb_job *job)
+void lb_detector_reset(lb_head_job *job)
 {
-    job->watch.streak = job->watch.probe = 0;
-    job->watch.under_way = false;
+    job->detector.streak = job->detector.probe = 0;
+    job->detector.under_way = false;
 }
 
-void lb_watch_restart(const lb_scheduler *scheduler, lb_job *job)
+void lb_detector_restart(const lb_scheduler *scheduler, lb_head_job *job)
 {
-    lb_watch_forget(job);
-    job->watch.due = scheduler->now + PERIOD;
+    lb_detector_reset(job);
+    job->detector.due = scheduler->now + PERIOD;
 }
 
-static void begin_wave(lb_scheduler *scheduler, lb_job *job)
+static void set_wait(lb_head_job *job, uint32_t rank, const char *text)
 {
-    if (!job->watch.probe)
-        job->watch.probe = ++scheduler->last_probe;
-    job->watch.under_way = true;
-    job->watch.wave = (lb_wave){0};
-    json_decref(job->watch.waits);
-    job->watch.waits = json_array();
+    free(job->detector.waits.texts[rank]);
+    job->detector.waits.texts[rank] = text ? lb_strdup(text) : NULL;
+}
+
+/* Reading the flight is costly, so the first round of a streak goes without it. */
+static void begin_round(lb_scheduler *scheduler, lb_head_job *job)
+{
+    if (!job->detector.probe)
+        job->detector.probe = ++scheduler->last_probe;
+    job->detector.under_way = true;
+    job->detector.round = (lb_probe_round){0};
     for (uint32_t rank = 0; rank < job->size; rank++)
-        json_array_append_new(job->watch.waits, json_null());
+        set_wait(job, rank, NULL);
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
-        job->outposts[host].owes_probe = true;
-    lb_tell_hosts(scheduler, job,
-                  lb_gang_with(lb_gang_message("probe", job->id), "{sI sb}", "probe",
-                               (json_int_t)job->watch.probe, "flight", job->watch.streak > 0));
+        job->hosts[host].owes_probe = true;
+    lb_job_command(scheduler, job,
+                   LB_GANG_MESSAGE(LB_GANG_PROBE, job->id,
+                                   .probe = {job->detector.probe, job->detector.streak > 0}));
 }
 
-void lb_watch_take(lb_job *job, uint32_t host, const json_t *message)
+void lb_detector_take(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                      const lb_gang_message *event)
 {
-    if (!job->watch.under_way || lb_json_integer(message, "probe") != job->watch.probe)
+    (void)scheduler;
+    const lb_gang_probed *probed = &event->probed;
+    if (!job->detector.under_way || probed->probe != job->detector.probe)
         return;
-    lb_wave *wave = &job->watch.wave;
-    lb_flight flight = lb_flight_from_json(json_object_get(message, "flight"));
-    job->outposts[host].owes_probe = false;
-    wave->signature += lb_json_integer(message, "signature");
-    wave->unreceived += lb_json_integer(message, "unreceived");
-    lb_flight_add(&wave->flight, &flight);
-    size_t index = 0;
-    json_t *entry = NULL;
-    json_array_foreach (json_object_get(message, "ranks"), index, entry) {
-        int rank = -1;
-        int stance = 0;
-        int thread = 0;
-        json_t *text = NULL;
-        json_unpack(entry, "[iiio]", &rank, &stance, &thread, &text);
-        if ((uint32_t)rank >= job->size || (job->debugger && !job->ranks[rank].wanted))
+    lb_probe_round *round = &job->detector.round;
+    job->hosts[host].owes_probe = false;
+    round->signature += probed->signature;
+    round->unreceived += probed->unreceived;
+    lb_flight_add(&round->flight, &probed->flight);
+    for (size_t i = 0; i < probed->count; i++) {
+        uint32_t rank = (uint32_t)probed->ranks[i].rank;
+        if (rank >= job->size || (job->debugger && !job->ranks[rank].is_run_by_debugger))
             continue;
-        wave->stances[(unsigned)stance <= LB_STANCE_UNKNOWN ? stance : LB_STANCE_BUSY]++;
-        job->ranks[rank].thread = thread;
-        json_array_set(job->watch.waits, (size_t)rank, text);
+        round->ranks_in[probed->ranks[i].state]++;
+        job->ranks[rank].thread = probed->ranks[i].thread;
+        set_wait(job, rank, probed->ranks[i].text);
     }
 }
 
-static bool is_wave_complete(const lb_scheduler *scheduler, const lb_job *job)
+static bool is_round_complete(const lb_scheduler *scheduler, const lb_head_job *job)
 {
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
-        if (job->outposts[host].processes && job->outposts[host].owes_probe)
+        if (job->hosts[host].processes && job->hosts[host].owes_probe)
             return false;
     return true;
 }
 
-/* A rank that the debugger keeps takes no messages, so those for it may wait for ever. */
-static bool is_partly_stopped(const lb_job *job)
+static bool is_partly_stopped(const lb_head_job *job)
 {
     for (uint32_t rank = 0; rank < job->size && job->debugger; rank++)
-        if (!job->ranks[rank].wanted && !job->ranks[rank].left)
+        if (!job->ranks[rank].is_run_by_debugger && !job->ranks[rank].left)
             return true;
     return false;
 }
 
-static void conclude(lb_scheduler *scheduler, lb_job *job)
+/* A rank that reads its input, or that a debugger has stopped, takes no messages. Those for it may
+ * lie in buffers for ever, so then they do not count as in flight. Ranks that are all in
+ * MPI_Finalize are about to end, unless they wait there for a stopped rank. */
+static void conclude(lb_scheduler *scheduler, lb_head_job *job)
 {
-    const lb_wave *wave = &job->watch.wave;
+    const lb_probe_round *round = &job->detector.round;
     bool partly = is_partly_stopped(job);
-    bool reads = wave->stances[LB_STANCE_READS];
-    bool in_flight = wave->flight.unacknowledged || wave->flight.eager ||
-                     (!partly && !reads && (wave->flight.unsent || wave->unreceived));
-    if (in_flight || (job->debugger && reads))
+    bool reads = round->ranks_in[LB_RANK_READS];
+    bool waits = round->ranks_in[LB_RANK_WAITS] || (partly && round->ranks_in[LB_RANK_FINALIZES]);
+    bool in_flight = round->flight.unacknowledged || round->flight.eager ||
+                     (!partly && !reads && (round->flight.unsent || round->unreceived));
+    if (in_flight || (job->debugger && reads) || (!reads && !waits))
         return;
+    lb_info("job %u is idle%s", job->id, reads ? ", and waits for input" : "");
     if (reads)
         job->needs_input = true;
-    else if (!wave->stances[LB_STANCE_WAITS] && !(partly && wave->stances[LB_STANCE_FINALIZES]))
-        return;
     else if (job->debugger)
-        lb_tell(scheduler, job->debugger,
-                lb_gang_with(lb_gang_message("idle", job->id), "{sO sb}", "waits", job->watch.waits,
-                             "deadlock", !partly));
+        lb_scheduler_send(
+            scheduler, job->debugger,
+            LB_GANG_MESSAGE(LB_GANG_IDLE, job->id, .idle = {job->detector.waits, !partly}));
     else
-        lb_job_hold(scheduler, job, LB_HOLD_DEADLOCK, json_pack("{sO}", "waits", job->watch.waits));
-    lb_watch_forget(job);
+        lb_job_hold(scheduler, job,
+                    (lb_gang_held){.reason = LB_HOLD_DEADLOCK, .waits = job->detector.waits});
+    lb_detector_reset(job);
 }
 
-static bool are_equal(const lb_wave *a, const lb_wave *b, bool with_flight)
+static bool are_equal(const lb_probe_round *a, const lb_probe_round *b, bool with_flight)
 {
-    return a->signature == b->signature && memcmp(a->stances, b->stances, sizeof a->stances) == 0 &&
+    return a->signature == b->signature &&
+           memcmp(a->ranks_in, b->ranks_in, sizeof a->ranks_in) == 0 &&
            (!with_flight ||
             (a->flight.sent == b->flight.sent && a->flight.received == b->flight.received));
 }
 
-static void end_wave(lb_scheduler *scheduler, lb_job *job)
+static void end_round(lb_scheduler *scheduler, lb_head_job *job)
 {
-    const lb_wave *wave = &job->watch.wave;
-    job->watch.under_way = false;
-    if (wave->stances[LB_STANCE_BUSY]) {
-        lb_watch_forget(job);
+    const lb_probe_round *round = &job->detector.round;
+    job->detector.under_way = false;
+    if (round->ranks_in[LB_RANK_BUSY]) {
+        lb_detector_reset(job);
         return;
     }
-    if (wave->stances[LB_STANCE_UNKNOWN]) /* It computes, or it is not the job's turn. */
+    /* A rank that computes, or has had no slice, has not answered. The same probe is repeated. */
+    if (round->ranks_in[LB_RANK_UNKNOWN])
         return;
-    uint32_t streak = job->watch.streak;
-    job->watch.streak = streak && are_equal(wave, &job->watch.last, streak > 1) ? streak + 1 : 1;
-    job->watch.last = *wave;
-    job->watch.probe = 0;
-    if (job->watch.streak >= EQUAL_WAVES)
+    uint32_t streak = job->detector.streak;
+    job->detector.streak =
+        streak && are_equal(round, &job->detector.last, streak > 1) ? streak + 1 : 1;
+    job->detector.last = *round;
+    job->detector.probe = 0;
+    if (job->detector.streak >= EQUAL_ROUNDS)
         conclude(scheduler, job);
 }
 
-lb_time lb_watch_job(lb_scheduler *scheduler, lb_job *job)
+lb_time lb_detector_step(lb_scheduler *scheduler, lb_head_job *job)
 {
-    if (!lb_job_is_runnable(job) || !job->turns || job->has_spawned || job->kill_at != LB_NEVER) {
-        lb_watch_forget(job);
+    if (!lb_job_is_runnable(job) || !job->slices || job->has_spawned || job->kill_at != LB_NEVER) {
+        lb_detector_reset(job);
         return LB_NEVER;
     }
-    if (job->watch.under_way && is_wave_complete(scheduler, job))
-        end_wave(scheduler, job);
-    if (job->watch.under_way || !lb_job_is_runnable(job))
+    if (job->detector.under_way && is_round_complete(scheduler, job))
+        end_round(scheduler, job);
+    if (job->detector.under_way || !lb_job_is_runnable(job))
         return LB_NEVER;
-    if (scheduler->now < job->watch.due)
-        return job->watch.due;
-    job->watch.due = scheduler->now + PERIOD;
-    begin_wave(scheduler, job);
+    if (scheduler->now < job->detector.due)
+        return job->detector.due;
+    job->detector.due = scheduler->now + PERIOD;
+    begin_round(scheduler, job);
     return LB_NEVER;
 }

@@ -1,69 +1,69 @@
-/* What the hosts' daemons report. */
+#include "scheduler/head/events.h"
+
 #include <signal.h>
-#include <string.h>
 
 #include "common/memory.h"
-#include "scheduler/head/state.h"
-
-#define OWN_FAILURE 125
+#include "common/process.h"
+#include "scheduler/head/deadlock_detection.h"
+#include "scheduler/head/jobs.h"
+#include "scheduler/head/switching.h"
 
 /* NULL for a process that the job has spawned. */
-static lb_rank *rank_of(const lb_job *job, const json_t *message)
+static lb_head_rank *rank_of(const lb_head_job *job, int32_t rank)
 {
-    uint64_t rank = (uint64_t)lb_json_integer(message, "rank");
-    return rank < job->size ? &job->ranks[rank] : NULL;
+    return (uint32_t)rank < job->size ? &job->ranks[rank] : NULL;
 }
 
-static json_t *answer(const lb_job *job, lb_service service)
+static void on_joined(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                      const lb_gang_message *event)
 {
-    return lb_gang_with(lb_gang_message("answer", job->id), "{si}", "service", service);
-}
-
-static void on_joined(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message)
-{
-    lb_rank *rank = rank_of(job, message);
-    job->outposts[host].processes++;
+    lb_head_rank *rank = rank_of(job, event->joined.rank);
+    job->hosts[host].processes++;
     job->has_spawned |= !rank || rank->process;
     if (rank && !rank->process) {
-        rank->process = (pid_t)lb_json_integer(message, "process");
+        rank->process = event->joined.process;
         job->joined++;
     }
     if (job->killed)
         lb_job_signal(scheduler, job, SIGKILL);
     else if (job->stage != LB_STAGE_OFF)
-        lb_switch_repeat(scheduler, job);
+        lb_switch_announce(scheduler, job);
 }
 
-static void on_left(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message)
+static void on_left(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                    const lb_gang_message *event)
 {
-    lb_rank *rank = rank_of(job, message);
-    job->outposts[host].processes--;
+    lb_head_rank *rank = rank_of(job, event->left.rank);
+    job->hosts[host].processes--;
     if (rank)
         rank->left = true;
     job->needs_input = false;
-    lb_watch_forget(job);
+    lb_detector_reset(job);
     if (job->joined == job->size && lb_job_processes(scheduler, job) == 0)
         lb_job_kill(scheduler, job);
 }
 
-/* The turn ends before the callers go on. */
-static void yield(lb_scheduler *scheduler, lb_job *job, lb_service service)
+/* The slice ends before the callers are answered, so they go on in the next one. */
+static void yield(lb_scheduler *scheduler, lb_head_job *job, lb_service service)
 {
-    job->ticket.until = 0;
+    job->entry.until = 0;
     lb_switch_jobs(scheduler);
-    lb_tell_hosts(scheduler, job, answer(job, service));
+    lb_job_command(scheduler, job,
+                   LB_GANG_MESSAGE(LB_GANG_ANSWER, job->id, .answer.service = service));
 }
 
-/* Those that are held get their answer when a debugger has come. */
-static void on_call(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message)
+/* The callers in a job that is held are answered when a debugger attaches. A call for input is
+ * answered by the host's daemon. */
+static void on_call(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                    const lb_gang_message *event)
 {
-    lb_service service = (lb_service)lb_json_integer(message, "service");
-    lb_rank *rank = rank_of(job, message);
+    lb_service service = event->call.service;
+    lb_head_rank *rank = rank_of(job, event->call.rank);
     bool may_hold = rank && !job->debugger;
     bool holds_crash = service == LB_SERVICE_CRASH && may_hold && job->hold_wanted == LB_HOLD_CRASH;
     if (rank && (service == LB_SERVICE_START || holds_crash)) {
-        rank->process = (pid_t)lb_json_integer(message, "process");
-        rank->thread = (pid_t)lb_json_integer(message, "thread");
+        rank->process = event->call.process;
+        rank->thread = event->call.thread;
     }
     if (service == LB_SERVICE_INPUT) {
         job->needs_input = true;
@@ -71,68 +71,71 @@ static void on_call(lb_scheduler *scheduler, lb_job *job, uint32_t host, const j
         yield(scheduler, job, service);
     } else if (service == LB_SERVICE_START && may_hold && !job->has_spawned) {
         if (++job->callers[service] >= job->size) {
-            lb_watch_restart(scheduler, job);
+            lb_detector_restart(scheduler, job);
             yield(scheduler, job, service);
         }
     } else if (service == LB_SERVICE_MAIN && may_hold && job->hold_wanted == LB_HOLD_START) {
         if (++job->callers[service] == job->size)
-            lb_job_hold(scheduler, job, LB_HOLD_START, json_object());
+            lb_job_hold(scheduler, job, (lb_gang_held){.reason = LB_HOLD_START});
     } else if (holds_crash) {
-        if (!job->held)
-            lb_job_hold(scheduler, job, LB_HOLD_CRASH,
-                        json_pack("{sO sO}", "rank", json_object_get(message, "rank"), "signal",
-                                  json_object_get(message, "argument")));
+        if (!job->held.reason)
+            lb_job_hold(scheduler, job,
+                        (lb_gang_held){.reason = LB_HOLD_CRASH,
+                                       .rank = event->call.rank,
+                                       .signal = event->call.argument});
     } else {
         job->callers[LB_SERVICE_START] += service == LB_SERVICE_START;
-        lb_tell(scheduler, scheduler->daemons[host], answer(job, service));
+        lb_scheduler_send(scheduler, scheduler->daemons[host],
+                          LB_GANG_MESSAGE(LB_GANG_ANSWER, job->id, .answer.service = service));
     }
 }
 
-static void on_input(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message)
+static void on_input(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                     const lb_gang_message *event)
 {
-    (void)scheduler, (void)host, (void)message;
+    (void)scheduler, (void)host, (void)event;
     job->needs_input = false;
-    lb_watch_forget(job);
+    lb_detector_reset(job);
 }
 
-static void on_probed(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message)
-{
-    (void)scheduler;
-    lb_watch_take(job, host, message);
-}
+typedef void handler(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                     const lb_gang_message *event);
 
-static const struct {
-    const char *op;
-    void (*take)(lb_scheduler *scheduler, lb_job *job, uint32_t host, const json_t *message);
-} handlers[] = {{"joined", on_joined}, {"left", on_left},     {"call", on_call},
-                {"input", on_input},   {"probed", on_probed}, {"flight", lb_switch_take_flight}};
+static handler *const handlers[LB_GANG_OP_COUNT] = {
+    [LB_GANG_JOINED] = on_joined,
+    [LB_GANG_LEFT] = on_left,
+    [LB_GANG_CALL] = on_call,
+    [LB_GANG_INPUT] = on_input,
+    [LB_GANG_FLIGHT] = lb_switch_take_flight,
+    [LB_GANG_PROBED] = lb_detector_take,
+};
 
-void lb_take_news(lb_scheduler *scheduler, uint32_t host, const json_t *message)
+/* Processes of a job that no longer exists are killed. */
+void lb_scheduler_take_event(lb_scheduler *scheduler, uint32_t host, const lb_gang_message *event)
 {
-    uint32_t id = (uint32_t)lb_json_integer(message, "job");
-    lb_job *job = lb_job_find(scheduler, id);
+    lb_head_job *job = lb_job_find(scheduler, event->job);
     if (!job)
-        lb_tell(scheduler, scheduler->daemons[host],
-                lb_gang_with(lb_gang_message("signal", id), "{si}", "number", SIGKILL));
-    for (size_t i = 0; job && i < LB_COUNT(handlers); i++)
-        if (strcmp(handlers[i].op, lb_json_text(message, "op")) == 0)
-            handlers[i].take(scheduler, job, host, message);
+        lb_scheduler_send(scheduler, scheduler->daemons[host],
+                          LB_GANG_MESSAGE(LB_GANG_SIGNAL, event->job, .signal.number = SIGKILL));
+    else if (handlers[event->op])
+        handlers[event->op](scheduler, job, host, event);
 }
 
-/* Its ranks have died with it. */
-void lb_lose_host(lb_scheduler *scheduler, uint32_t host)
+void lb_scheduler_lose_host(lb_scheduler *scheduler, uint32_t host)
 {
     scheduler->daemons[host] = NULL;
-    lb_job *job = NULL;
+    char *why = lb_format("has failed: the scheduler's daemon on %s has died. It is started again; "
+                          "submit the job anew",
+                          scheduler->topology->nodes[host].name);
+    lb_head_job *job = NULL;
     TAILQ_FOREACH (job, &scheduler->jobs, next) {
-        if (!job->outposts[host].processes)
+        if (!job->hosts[host].processes)
             continue;
-        job->outposts[host].processes = 0;
-        lb_tell(scheduler, job->front_end,
-                lb_gang_with(
-                    lb_gang_message("end", job->id), "{ss++ si}", "why",
-                    "has failed: the scheduler's daemon on ", scheduler->topology->nodes[host].name,
-                    " has died. It is started again; submit the job anew", "status", OWN_FAILURE));
+        job->hosts[host].processes = 0;
+        lb_scheduler_send(
+            scheduler, job->front_end,
+            LB_GANG_MESSAGE(LB_GANG_END, job->id, .end = {why, LB_EXIT_OWN_FAILURE, false}));
         lb_job_kill(scheduler, job);
     }
+    free(why);
 }

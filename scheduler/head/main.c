@@ -1,28 +1,30 @@
-/* The scheduler's process on the head node: its connections and its timer. */
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/event.h>
-#include <event2/listener.h>
+/* The scheduler's process on the head node. It connects the state machine of scheduler.h to the
+ * peers' sockets, to the history's files, and to a timer that is exact to the nanosecond. */
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/timerfd.h>
 
-#include "common/ipc/channel.h"
+#include "common/ipc/loop.h"
+#include "common/ipc/server.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "scheduler/head/scheduler.h"
-#include "scheduler/history.h"
+
+/* A peer that does not read, such as a stopped process, must neither hold up the scheduler nor fill
+ * its memory. It loses the messages beyond this many. */
+#define MAX_BACKLOG 100000
+
+typedef struct {
+    lb_ipc_connection *connection;
+    size_t backlog; /* messages since its connection last had room */
+} peer;
 
 static struct event_base *loop;
-static int timer;
+static struct event *timer;
 static lb_scheduler *scheduler;
 static lb_history history;
 
-/* libevent's own timers have only microseconds. Setting this one also clears it. */
 static void step(void)
 {
-    lb_time due = lb_scheduler_step(scheduler, lb_now());
-    struct itimerspec setting = {.it_value = lb_timespec_of(due == LB_NEVER ? 0 : due)};
-    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    lb_timer_set(timer, lb_scheduler_step(scheduler, lb_now()));
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -31,56 +33,63 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     step();
 }
 
-/* One that does not read, as in a stopped process, holds nobody up. */
-static void send_to(void *context, void *peer, json_t *message)
+static void send_to(void *context, void *receiver, const lb_gang_message *message)
 {
     (void)context;
-    char *text = json_dumps(message, JSON_COMPACT);
-    if (evbuffer_get_length(bufferevent_get_output(peer)) < LB_CHANNEL_MAX_LINE)
-        evbuffer_add_printf(bufferevent_get_output(peer), "%s\n", text);
-    free(text);
-    json_decref(message);
+    peer *to = receiver;
+    to->backlog = lb_ipc_connection_has_room(to->connection) ? 0 : to->backlog + 1;
+    if (to->backlog <= MAX_BACKLOG)
+        lb_ipc_connection_push(to->connection, lb_gang_encode(message));
 }
 
-static void record(void *context, json_t *line)
+static void record(void *context, lb_history_entry entry)
 {
-    lb_history_append(context, line);
+    lb_history_append(context, entry);
 }
 
-static void on_event(struct bufferevent *peer, short what, void *context)
+/* Many messages have no reply, and some have it much later. So the server's request ends at once,
+ * and the state machine sends replies like any other message. */
+static void on_message(void *context, json_t *json)
 {
-    (void)what, (void)context;
-    lb_scheduler_lose(scheduler, peer, lb_now());
-    bufferevent_free(peer);
+    peer *from = context;
+    lb_gang_message message;
+    lb_error error;
+    if (!lb_gang_decode(json, &message, &error)) {
+        lb_ipc_connection_refuse(from->connection, &error);
+        return;
+    }
+    lb_debug("'%s' for job %u", lb_gang_op_name(message.op), message.job);
+    lb_scheduler_receive(scheduler, from, &message, lb_now());
+    lb_gang_clear(&message);
+    lb_ipc_connection_reply(from->connection, NULL);
     step();
 }
 
-static void on_readable(struct bufferevent *peer, void *context)
+static void on_idle(void *context)
 {
-    struct evbuffer *input = bufferevent_get_input(peer);
-    for (char *line = NULL; (line = evbuffer_readln(input, NULL, EVBUFFER_EOL_LF)); free(line)) {
-        json_t *message = json_loads(line, 0, NULL);
-        lb_scheduler_receive(scheduler, peer, message, lb_now());
-        json_decref(message);
-    }
-    if (evbuffer_get_length(input) > LB_CHANNEL_MAX_LINE)
-        on_event(peer, BEV_EVENT_ERROR, context);
-    else
-        step();
+    (void)context;
 }
 
-static void on_connection(struct evconnlistener *listener, evutil_socket_t fd,
-                          struct sockaddr *address, int size, void *context)
+static void on_closed(void *context)
 {
-    (void)listener, (void)address, (void)size;
-    struct bufferevent *peer = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(peer, on_readable, NULL, on_event, context);
-    bufferevent_enable(peer, EV_READ);
+    peer *gone = context;
+    lb_scheduler_lose(scheduler, gone, lb_now());
+    lb_ipc_connection_free(gone->connection);
+    free(gone);
+    step();
+}
+
+static void on_accepted(void *context, int fd)
+{
+    (void)context;
+    static const lb_ipc_connection_handlers handlers = {on_message, on_idle, on_closed};
+    peer *fresh = lb_calloc(1, sizeof *fresh);
+    fresh->connection = lb_ipc_connection_new(loop, fd, &handlers, fresh);
 }
 
 static bool set_up(int argc, char **argv, lb_error *error)
 {
-    lb_gang_settings settings;
+    lb_gang_settings settings = {0};
     uint32_t last_job = 0;
     if (argc != 6)
         return lb_bad_input(error,
@@ -92,13 +101,11 @@ static bool set_up(int argc, char **argv, lb_error *error)
     snprintf(topology->name, sizeof topology->name, "%s", argv[2]);
     scheduler = lb_scheduler_new(topology, settings, last_job,
                                  (lb_scheduler_io){&history, send_to, record});
-    loop = event_base_new();
-    timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    struct event *alarm =
-        loop ? event_new(loop, timer, EV_READ | EV_PERSIST, on_timer, NULL) : NULL;
-    return (timer >= 0 && alarm && event_add(alarm, NULL) == 0 &&
-            evconnlistener_new(loop, on_connection, NULL, 0, 0, LB_GANG_LISTENER_FD)) ||
-           lb_fail(error, "cannot make an event loop");
+    if (!(loop = event_base_new()))
+        return lb_fail(error, "cannot make an event loop");
+    lb_ipc_listener_new(loop, LB_GANG_LISTENER_FD, on_accepted, NULL);
+    timer = lb_exact_timer_new(loop, on_timer, NULL, error);
+    return timer;
 }
 
 int main(int argc, char **argv)

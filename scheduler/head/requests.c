@@ -1,41 +1,32 @@
-/* What front ends, debuggers and other verbs ask for. */
+#include "scheduler/head/requests.h"
+
 #include <signal.h>
-#include <string.h>
 
-#include "common/ipc/channel.h"
+#include "common/log.h"
 #include "common/memory.h"
-#include "scheduler/head/state.h"
-
-#define SIGNAL_STATUS 128
+#include "common/process.h"
+#include "scheduler/head/deadlock_detection.h"
+#include "scheduler/head/jobs.h"
+#include "scheduler/head/switching.h"
 
 typedef struct {
     lb_scheduler *scheduler;
     void *peer;
-    const json_t *message;
-    lb_job *job; /* the one that it names, if any */
+    const lb_gang_message *message;
+    lb_head_job *job; /* the one that it names, if any */
     lb_error error;
 } request;
 
-static bool reply(const request *asked, json_t *body)
+static bool reply(const request *asked, const lb_gang_message *message)
 {
-    lb_tell(asked->scheduler, asked->peer, lb_gang_with(body, "{sb}", "ok", true));
+    lb_scheduler_send(asked->scheduler, asked->peer, message);
     return true;
-}
-
-static json_t *all_jobs(const lb_scheduler *scheduler)
-{
-    json_t *jobs = json_array();
-    const lb_job *job = NULL;
-    TAILQ_FOREACH (job, &scheduler->jobs, next)
-        if (!job->killed || lb_job_processes(scheduler, job))
-            json_array_append_new(jobs, lb_job_json(scheduler, job));
-    return jobs;
 }
 
 static size_t count_jobs(const lb_scheduler *scheduler)
 {
     size_t count = 0;
-    const lb_job *job = NULL;
+    const lb_head_job *job = NULL;
     TAILQ_FOREACH (job, &scheduler->jobs, next)
         count += !job->killed;
     return count;
@@ -45,34 +36,43 @@ static bool on_submit(request *asked)
 {
     lb_scheduler *scheduler = asked->scheduler;
     const lb_topology *topology = scheduler->topology;
-    long long size = lb_json_integer(asked->message, "ranks");
+    uint32_t size = asked->message->submit.ranks;
     if (size < 1 || size > topology->host_count * topology->slots)
-        return lb_bad_input(
-            &asked->error,
-            "a job of %lld ranks does not fit: %s has %u hosts with %u slot%s each; "
-            "lower -n, or raise `slots` in the topology",
-            size, topology->name, topology->host_count, topology->slots,
-            topology->slots == 1 ? "" : "s");
+        return lb_bad_input(&asked->error,
+                            "a job of %u ranks does not fit: %s has %u hosts with %u slot%s each; "
+                            "lower -n, or raise `slots` in the topology",
+                            size, topology->name, topology->host_count, topology->slots,
+                            topology->slots == 1 ? "" : "s");
     if (count_jobs(scheduler) >= LB_MAX_JOBS)
         return lb_fail(&asked->error, "the cluster has %d jobs; wait until one has ended",
                        LB_MAX_JOBS);
-    lb_job *job = lb_job_new(scheduler, (uint32_t)size, lb_json_text(asked->message, "command"));
+    lb_head_job *job = lb_job_new(scheduler, size, asked->message->submit.command);
     job->front_end = asked->peer;
-    job->hold_wanted = (lb_hold)lb_json_integer(asked->message, "hold");
-    return reply(asked, json_pack("{si}", "job", (int)job->id));
+    job->hold_wanted = asked->message->submit.hold;
+    return reply(asked, LB_GANG_MESSAGE(LB_GANG_DONE, job->id));
 }
 
-static bool on_jobs(request *asked)
+static bool on_list(request *asked)
 {
-    return reply(asked, json_pack("{so}", "jobs", all_jobs(asked->scheduler)));
+    lb_gang_job_record *all = NULL;
+    size_t count = 0;
+    const lb_head_job *job = NULL;
+    TAILQ_FOREACH (job, &asked->scheduler->jobs, next) {
+        if (job->killed && !lb_job_processes(asked->scheduler, job))
+            continue;
+        all = lb_grown(all, count, sizeof *all);
+        all[count++] = lb_job_describe(asked->scheduler, job);
+    }
+    reply(asked, LB_GANG_MESSAGE(LB_GANG_JOBS, 0, .jobs = {all, count}));
+    free(all);
+    return true;
 }
 
-static bool on_settings(request *asked)
+static bool on_configure(request *asked)
 {
     lb_scheduler *scheduler = asked->scheduler;
     lb_gang_settings fresh = scheduler->settings;
-    if (!lb_gang_settings_parse(json_string_value(json_object_get(asked->message, "policy")),
-                                json_string_value(json_object_get(asked->message, "quantum")),
+    if (!lb_gang_settings_parse(asked->message->configure.policy, asked->message->configure.quantum,
                                 &fresh, &asked->error))
         return false;
     bool changes =
@@ -81,29 +81,26 @@ static bool on_settings(request *asked)
         return lb_fail(&asked->error, "a job keeps the settings that it was submitted under; wait "
                                       "until `lambdabed jobs` lists none, or cancel them");
     scheduler->settings = fresh;
-    json_t *shown = json_pack("{ss sI}", "policy", lb_policy_name(fresh.policy), "quantum",
-                              (json_int_t)fresh.quantum);
     if (changes)
-        scheduler->io.record(scheduler->io.context, json_copy(shown));
-    return reply(asked, shown);
+        scheduler->io.record(scheduler->io.context, (lb_history_entry){.settings = &fresh});
+    return reply(asked, LB_GANG_MESSAGE(LB_GANG_SETTINGS, 0, .settings = fresh));
 }
 
-static bool on_suspend(request *asked)
+static bool on_suspend_or_resume(request *asked)
 {
-    asked->job->suspended = strcmp(lb_json_text(asked->message, "op"), "suspend") == 0;
+    asked->job->suspended = asked->message->op == LB_GANG_SUSPEND;
     return true;
 }
 
-/* Only ranks that get turns can act on a signal. Others are killed, if it is one to end them. */
-static void pass_signal(lb_scheduler *scheduler, lb_job *job, int number, const char *why)
+/* Only ranks that get time slices can act on a signal, so others are killed at once. */
+static void end_by_signal(lb_scheduler *scheduler, lb_head_job *job, int number, const char *why)
 {
     job->needs_input = false;
-    bool can_act = lb_job_is_runnable(job) && job->turns && !job->debugger;
-    if (why)
-        lb_tell(scheduler, job->front_end,
-                lb_gang_with(lb_gang_message("end", job->id), "{ss si sb}", "why", why, "status",
-                             SIGNAL_STATUS + number, "signalled", can_act));
-    if (can_act || !why)
+    bool can_act = lb_job_is_runnable(job) && job->slices && !job->debugger;
+    lb_scheduler_send(
+        scheduler, job->front_end,
+        LB_GANG_MESSAGE(LB_GANG_END, job->id, .end = {why, LB_EXIT_SIGNAL + number, can_act}));
+    if (can_act)
         lb_job_signal(scheduler, job, number);
     else
         lb_job_kill(scheduler, job);
@@ -111,106 +108,122 @@ static void pass_signal(lb_scheduler *scheduler, lb_job *job, int number, const 
 
 static bool on_signal(request *asked)
 {
-    bool ends = json_is_true(json_object_get(asked->message, "ends"));
-    pass_signal(asked->scheduler, asked->job, (int)lb_json_integer(asked->message, "number"),
-                ends ? "" : NULL);
+    if (asked->message->signal.ends)
+        end_by_signal(asked->scheduler, asked->job, asked->message->signal.number, NULL);
+    else
+        lb_job_signal(asked->scheduler, asked->job, asked->message->signal.number);
     return true;
 }
 
 static bool on_cancel(request *asked)
 {
-    lb_job *job = asked->job;
+    lb_head_job *job = asked->job;
     if (job->canceller)
         return lb_fail(&asked->error, "job %u is being cancelled already", job->id);
     job->canceller = asked->peer;
     if (job->killed)
         return true;
     job->kill_at = asked->scheduler->now + LB_SHUTDOWN_GRACE;
-    pass_signal(asked->scheduler, job, SIGTERM, "was cancelled");
+    end_by_signal(asked->scheduler, job, SIGTERM, "was cancelled");
     return true;
 }
 
+/* The job may have been killed and recorded before, without its status. */
 static bool on_ended(request *asked)
 {
-    json_object_set(asked->job->record, "exit_status", json_object_get(asked->message, "status"));
+    asked->job->record.exit_status = asked->message->ended.status;
     lb_job_kill(asked->scheduler, asked->job);
-    lb_job_record(asked->scheduler, asked->job);
-    return reply(asked, json_object());
+    lb_job_write_history(asked->scheduler, asked->job);
+    return reply(asked, LB_GANG_MESSAGE(LB_GANG_DONE, asked->job->id));
 }
 
 static bool on_attach(request *asked)
 {
-    lb_job *job = asked->job;
+    lb_head_job *job = asked->job;
     if (job->killed)
         return lb_fail(&asked->error, "job %u has ended", job->id);
     if (job->debugger)
         return lb_fail(&asked->error, "job %u has a debugger already; quit that one", job->id);
-    if (!job->ticket.partition)
+    if (!job->entry.partition)
         return lb_fail(&asked->error, "job %u is still queued; wait until it runs", job->id);
     job->debugger = asked->peer;
     return true;
 }
 
-static bool on_want(request *asked)
+static bool on_running(request *asked)
 {
-    lb_job *job = asked->job;
-    const json_t *ranks = json_object_get(asked->message, "ranks");
-    bool was_frozen = job->may_run && job->stage != LB_STAGE_ON;
-    job->may_run = false;
-    for (uint32_t rank = 0; rank < job->size; rank++)
-        job->may_run |= job->ranks[rank].wanted = json_is_true(json_array_get(ranks, rank));
-    if (!job->may_run)
+    lb_head_job *job = asked->job;
+    bool was_frozen = job->debugger_runs && job->stage != LB_STAGE_ON;
+    job->debugger_runs = false;
+    for (uint32_t rank = 0; rank < job->size; rank++) {
+        bool runs = rank < asked->message->running.count && asked->message->running.ranks[rank];
+        job->ranks[rank].is_run_by_debugger = runs;
+        job->debugger_runs |= runs;
+    }
+    if (!job->debugger_runs)
         job->remind_at = LB_NEVER;
-    if (!job->may_run && was_frozen) /* A function that the user calls may need the clock. */
-        lb_switch_repeat(asked->scheduler, job);
-    lb_watch_forget(job);
+    /* Stopped ranks are thawed, because a function that the user calls in one may need the clock. */
+    if (!job->debugger_runs && was_frozen)
+        lb_switch_announce(asked->scheduler, job);
+    lb_detector_reset(job);
     return true;
 }
 
 static bool on_remind(request *asked)
 {
     asked->job->remind_at =
-        lb_job_run_time(asked->scheduler, asked->job) + lb_json_integer(asked->message, "after");
+        lb_job_run_time(asked->scheduler, asked->job) + asked->message->remind.after;
     return true;
 }
 
+static bool on_sync(request *asked)
+{
+    return reply(asked, asked->message);
+}
+
 static const struct {
-    const char *op;
     bool (*take)(request *asked);
     bool needs_job;
-} handlers[] = {
-    {"submit", on_submit, false},  {"jobs", on_jobs, false},     {"settings", on_settings, false},
-    {"suspend", on_suspend, true}, {"resume", on_suspend, true}, {"signal", on_signal, true},
-    {"cancel", on_cancel, true},   {"ended", on_ended, true},    {"attach", on_attach, true},
-    {"want", on_want, true},       {"remind", on_remind, true},
+} handlers[LB_GANG_OP_COUNT] = {
+    [LB_GANG_SUBMIT] = {on_submit, false},
+    [LB_GANG_LIST] = {on_list, false},
+    [LB_GANG_CONFIGURE] = {on_configure, false},
+    [LB_GANG_SYNC] = {on_sync, false},
+    [LB_GANG_SUSPEND] = {on_suspend_or_resume, true},
+    [LB_GANG_RESUME] = {on_suspend_or_resume, true},
+    [LB_GANG_SIGNAL] = {on_signal, true},
+    [LB_GANG_CANCEL] = {on_cancel, true},
+    [LB_GANG_ENDED] = {on_ended, true},
+    [LB_GANG_ATTACH] = {on_attach, true},
+    [LB_GANG_RUNNING] = {on_running, true},
+    [LB_GANG_REMIND] = {on_remind, true},
 };
 
 static bool dispatch(request *asked)
 {
-    long long id = lb_json_integer(asked->message, "job");
-    asked->job = lb_job_find(asked->scheduler, id);
-    for (size_t i = 0; i < LB_COUNT(handlers); i++) {
-        if (strcmp(handlers[i].op, lb_json_text(asked->message, "op")) != 0)
-            continue;
-        if (asked->job || !handlers[i].needs_job)
-            return handlers[i].take(asked);
-        if (id > 0 && id <= asked->scheduler->last_job)
-            return lb_fail(&asked->error, "job %lld has ended", id);
-        return lb_bad_input(&asked->error, "there is no job %lld; `lambdabed jobs` lists them", id);
-    }
-    return lb_fail(&asked->error, "another version of lambdabed started the cluster; use that one");
+    lb_gang_op op = asked->message->op;
+    uint32_t id = asked->message->job;
+    if (!handlers[op].take)
+        return lb_fail(&asked->error, "'%s' is not a request to the scheduler", lb_gang_op_name(op));
+    if (asked->job || !handlers[op].needs_job)
+        return handlers[op].take(asked);
+    if (id > 0 && id <= asked->scheduler->last_job)
+        return lb_fail(&asked->error, "job %u has ended", id);
+    return lb_bad_input(&asked->error, "there is no job %u; `lambdabed jobs` lists them", id);
 }
 
-void lb_take_request(lb_scheduler *scheduler, void *peer, const json_t *message)
+void lb_scheduler_take_request(lb_scheduler *scheduler, void *peer, const lb_gang_message *message)
 {
-    request asked = {.scheduler = scheduler, .peer = peer, .message = message};
-    if (!dispatch(&asked))
-        lb_tell(scheduler, peer, lb_reply_from_error(&asked.error));
+    request asked = {scheduler, peer, message, .job = lb_job_find(scheduler, message->job)};
+    if (dispatch(&asked))
+        return;
+    lb_info("'%s' is refused: %s", lb_gang_op_name(message->op), asked.error.text);
+    reply(&asked, LB_GANG_MESSAGE(LB_GANG_REFUSED, message->job, .refused = asked.error));
 }
 
-void lb_lose_client(lb_scheduler *scheduler, void *peer)
+void lb_scheduler_lose_client(lb_scheduler *scheduler, void *peer)
 {
-    lb_job *job = NULL;
+    lb_head_job *job = NULL;
     TAILQ_FOREACH (job, &scheduler->jobs, next) {
         if (job->canceller == peer)
             job->canceller = NULL;
@@ -220,9 +233,9 @@ void lb_lose_client(lb_scheduler *scheduler, void *peer)
         }
         if (job->debugger == peer) {
             job->debugger = NULL;
-            job->attached = job->may_run = false;
+            job->attached = job->debugger_runs = false;
             job->remind_at = LB_NEVER;
-            lb_switch_repeat(scheduler, job);
+            lb_switch_announce(scheduler, job);
         }
     }
 }

@@ -1,116 +1,103 @@
-/* State that the scheduler's few files share. */
+/* What the scheduler knows of its jobs and hosts, and how it sends and records. The modules that
+ * act on this state call each other in one direction only:
+ *
+ *   scheduler -> events, requests -> jobs -> switching, deadlock_detection -> state */
 #pragma once
 
-#include "common/abi/request_page.h"
 #include "scheduler/head/scheduler.h"
 #include "scheduler/head/time_slices.h"
 
 typedef struct {
     pid_t process, thread; /* 0 until it has joined */
     bool left;
-    bool wanted; /* by the debugger, to run */
-} lb_rank;
+    bool is_run_by_debugger;
+} lb_head_rank;
 
-/* A job on one host. */
+/* A job's state on one host. */
 typedef struct {
     uint32_t processes;
-    bool has_reported; /* in the drain under way */
+    bool has_reported; /* its flight, in the drain under way */
     lb_flight flight;
-    bool owes_probe;
-} lb_outpost;
+    bool owes_probe; /* has not answered the probe round under way */
+} lb_job_on_host;
 
 typedef enum {
     LB_STAGE_OFF,
-    LB_STAGE_ON,
+    LB_STAGE_ON, /* It has a time slice. */
     LB_STAGE_DRAINING
-} lb_stage;
+} lb_job_stage;
 
-/* One look at all ranks. */
+/* The sum of all hosts' answers to one probe. */
 typedef struct {
-    uint32_t stances[LB_STANCE_UNKNOWN + 1];
+    uint32_t ranks_in[LB_RANK_UNKNOWN + 1]; /* each state */
     int64_t signature, unreceived;
     lb_flight flight;
-} lb_wave;
+} lb_probe_round;
 
-typedef struct lb_job {
-    TAILQ_ENTRY(lb_job) next;
-    uint32_t id, size, joined;
-    lb_rank *ranks;
-    lb_outpost *outposts; /* by host */
+typedef struct lb_head_job {
+    TAILQ_ENTRY(lb_head_job) next;
+    uint32_t id, size;
+    uint32_t joined; /* ranks, including those that have left again */
+    lb_head_rank *ranks;
+    lb_job_on_host *hosts; /* one for each host of the cluster */
     bool has_spawned;
-    json_t *record; /* as in the history */
-    lb_ticket ticket;
+    lb_gang_job_record record; /* without its state and totals, which lb_job_describe adds */
+    lb_queue_entry entry;
     void *front_end, *debugger, *canceller; /* peers, or NULL */
 
     lb_hold hold_wanted;
-    json_t *held;     /* why it is kept for a debugger, or NULL */
-    bool attached;    /* the debugger has been given the ranks, */
-    bool may_run;     /* and would run some */
-    bool suspended;   /* by its front end */
-    bool needs_input; /* and nothing else */
+    lb_gang_held held;  /* Its waits are borrowed from the detector. */
+    bool attached;      /* The debugger has been given the ranks. */
+    bool debugger_runs; /* It runs at least one of them. */
+    bool suspended;     /* by its front end */
+    bool needs_input;   /* It can do nothing else. */
     bool killed;
-    lb_time kill_at;
-    lb_time remind_at; /* the debugger, once the job has run for so long; or LB_NEVER */
-    uint32_t callers[LB_SERVICE_END]; /* at a barrier */
+    lb_time kill_at;   /* when a cancelled job's grace ends; or LB_NEVER */
+    lb_time remind_at; /* the run time at which the debugger wants a reminder; or LB_NEVER */
+    uint32_t callers[LB_SERVICE_END]; /* of the services that are barriers */
 
-    lb_stage stage;
-    lb_time since, ran; /* the stage's beginning, and all finished turns */
-    int64_t turns;
-    lb_time patience; /* when a drain is given up */
+    lb_job_stage stage;
+    lb_time since;    /* the stage's beginning */
+    lb_time run_time; /* of the slices that have ended */
+    int64_t slices;   /* that have begun; the last one's number is also its drain's */
+    lb_time drain_deadline;
 
     struct {
-        lb_time due;
-        uint32_t probe, streak; /* the number of equal waves in a row */
+        lb_time due;     /* the next round */
+        uint32_t probe;  /* its number; 0 if it needs a new one */
+        uint32_t streak; /* equal rounds in a row */
         bool under_way;
-        lb_wave wave, last;
-        json_t *waits;
-    } watch;
-} lb_job;
+        lb_probe_round round, last;
+        lb_gang_waits waits;
+    } detector;
+} lb_head_job;
 
 struct lb_scheduler {
     const lb_topology *topology;
     lb_gang_settings settings;
     lb_scheduler_io io;
     lb_partition *root;
-    void **daemons; /* peers by host, or NULL */
-    TAILQ_HEAD(, lb_job) jobs;
+    void **daemons;                 /* peers by host, or NULL */
+    TAILQ_HEAD(, lb_head_job) jobs; /* in order of submission */
     uint32_t last_job, last_probe;
     lb_time now;
 };
 
-/* jobs.c. Those that take JSON release it; telling NULL does nothing. */
-void lb_tell(const lb_scheduler *scheduler, void *peer, json_t *message);
-void lb_tell_hosts(const lb_scheduler *scheduler, const lb_job *job, json_t *order);
-lb_job *lb_job_new(lb_scheduler *scheduler, uint32_t size, const char *command);
-lb_job *lb_job_find(const lb_scheduler *scheduler, int64_t id);
-void lb_job_free(lb_scheduler *scheduler, lb_job *job);
-json_t *lb_job_json(const lb_scheduler *scheduler, const lb_job *job);
-void lb_job_record(const lb_scheduler *scheduler, const lb_job *job);
-lb_time lb_job_run_time(const lb_scheduler *scheduler, const lb_job *job);
-uint32_t lb_job_processes(const lb_scheduler *scheduler, const lb_job *job);
-bool lb_job_is_runnable(const lb_job *job);
-void lb_job_place(lb_scheduler *scheduler, lb_job *job); /* if the policy allows it now */
-void lb_job_hold(lb_scheduler *scheduler, lb_job *job, lb_hold why, json_t *details);
-void lb_job_signal(lb_scheduler *scheduler, lb_job *job, int number);
-void lb_job_kill(lb_scheduler *scheduler, lb_job *job);
+/* Does nothing if the peer is NULL. */
+void lb_scheduler_send(const lb_scheduler *scheduler, void *peer, const lb_gang_message *message);
 
-/* switching.c */
-lb_time lb_switch_jobs(lb_scheduler *scheduler); /* returns when to call it again */
-void lb_switch_take_flight(lb_scheduler *scheduler, lb_job *job, uint32_t host,
-                           const json_t *message);
-void lb_switch_off(lb_scheduler *scheduler, lb_job *job); /* at once, as nothing of it is left */
-void lb_switch_repeat(lb_scheduler *scheduler,
-                      const lb_job *job); /* when its debugger has changed */
+/* Sends to the daemon of each host that has processes of the job. */
+void lb_job_command(const lb_scheduler *scheduler, const lb_head_job *job,
+                    const lb_gang_message *command);
 
-/* idleness.c */
-lb_time lb_watch_job(lb_scheduler *scheduler, lb_job *job);
-void lb_watch_take(lb_job *job, uint32_t host, const json_t *message);
-void lb_watch_forget(lb_job *job);
-/* From now on, the probes come at times that do not depend on how long the launch took. */
-void lb_watch_restart(const lb_scheduler *scheduler, lb_job *job);
+lb_head_job *lb_job_find(const lb_scheduler *scheduler, uint32_t id);
+bool lb_job_is_runnable(const lb_head_job *job);
+uint32_t lb_job_processes(const lb_scheduler *scheduler, const lb_head_job *job);
+lb_time lb_job_run_time(const lb_scheduler *scheduler, const lb_head_job *job);
 
-/* news.c, from a host's daemon, and requests.c, from anyone else. */
-void lb_take_news(lb_scheduler *scheduler, uint32_t host, const json_t *message);
-void lb_lose_host(lb_scheduler *scheduler, uint32_t host);
-void lb_take_request(lb_scheduler *scheduler, void *peer, const json_t *message);
-void lb_lose_client(lb_scheduler *scheduler, void *peer);
+/* The result borrows from the job. */
+lb_gang_job_record lb_job_describe(const lb_scheduler *scheduler, const lb_head_job *job);
+void lb_job_write_history(const lb_scheduler *scheduler, const lb_head_job *job);
+
+/* Takes the job off the hosts until a debugger attaches, and tells its front end. */
+void lb_job_hold(const lb_scheduler *scheduler, lb_head_job *job, lb_gang_held held);

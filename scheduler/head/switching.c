@@ -1,134 +1,138 @@
-/* Carries out what the queue tree has chosen. The outgoing job is stopped, its frames land, and
- * only then does a job on any of its hosts go on. */
+#include "scheduler/head/switching.h"
+
+#include <assert.h>
 #include <sys/param.h>
 
-#include "scheduler/head/state.h"
+#include "common/log.h"
 
-/* For so long without a change, and two round trips, before a drain is given up: a link is down. */
-#define TIMEOUT (100 * LB_MILLISECOND)
+/* A drain is given up when nothing has changed for this time and two round trips, as happens on a
+ * link that is down. */
+#define DRAIN_TIMEOUT (100 * LB_MILLISECOND)
 
-static void order(lb_scheduler *scheduler, const lb_job *job)
+void lb_switch_announce(const lb_scheduler *scheduler, const lb_head_job *job)
 {
     bool on = job->stage == LB_STAGE_ON;
-    lb_tell(scheduler, job->attached ? job->debugger : NULL,
-            lb_gang_with(lb_gang_message("turn", job->id), "{sb}", "on", on));
-    lb_tell_hosts(scheduler, job,
-                  lb_gang_with(lb_gang_message(on ? "run" : "stop", job->id), "{sb sb sI}",
-                               "traced", job->attached, "frozen", !on && job->may_run, "round",
-                               (json_int_t)(job->stage == LB_STAGE_DRAINING ? job->turns : 0)));
+    int64_t drain = job->stage == LB_STAGE_DRAINING ? job->slices : 0;
+    if (job->attached)
+        lb_scheduler_send(scheduler, job->debugger,
+                          LB_GANG_MESSAGE(LB_GANG_SLICE, job->id, .slice.on = on));
+    if (on)
+        lb_job_command(scheduler, job,
+                       LB_GANG_MESSAGE(LB_GANG_RUN, job->id, .run.traced = job->attached));
+    else
+        lb_job_command(scheduler, job,
+                       LB_GANG_MESSAGE(LB_GANG_STOP, job->id,
+                                       .stop = {job->attached, job->debugger_runs, drain}));
 }
 
-void lb_switch_repeat(lb_scheduler *scheduler, const lb_job *job)
+static void start(lb_scheduler *scheduler, lb_head_job *job)
 {
-    order(scheduler, job);
-}
-
-static void record_turn(const lb_scheduler *scheduler, const lb_job *job, json_t *times)
-{
-    scheduler->io.record(scheduler->io.context, lb_gang_with(times, "{si}", "job", (int)job->id));
-}
-
-static void start(lb_scheduler *scheduler, lb_job *job)
-{
+    assert(job->stage == LB_STAGE_OFF);
     job->stage = LB_STAGE_ON;
     job->since = scheduler->now;
-    job->turns++;
-    order(scheduler, job);
-    record_turn(scheduler, job, json_pack("{sI}", "from", (json_int_t)scheduler->now));
-    if (job->turns > 1)
+    job->slices++;
+    lb_debug("job %u begins its slice %lld", job->id, (long long)job->slices);
+    lb_switch_announce(scheduler, job);
+    lb_time_slice slice = {.job = job->id, .from = scheduler->now};
+    scheduler->io.record(scheduler->io.context, (lb_history_entry){.slice_begun = &slice});
+    if (job->slices > 1)
         return;
-    json_object_set_new(job->record, "started", json_integer(scheduler->now));
-    lb_job_record(scheduler, job);
+    job->record.started = scheduler->now;
+    lb_job_write_history(scheduler, job);
 }
 
-static void end_turn(lb_scheduler *scheduler, lb_job *job)
+static void end_slice(lb_scheduler *scheduler, lb_head_job *job)
 {
-    job->ran += scheduler->now - job->since;
+    job->run_time += scheduler->now - job->since;
     job->since = scheduler->now;
     job->stage = LB_STAGE_DRAINING;
 }
 
-static void stop(lb_scheduler *scheduler, lb_job *job)
+static void stop(lb_scheduler *scheduler, lb_head_job *job)
 {
-    end_turn(scheduler, job);
-    job->patience = scheduler->now + TIMEOUT;
+    end_slice(scheduler, job);
+    job->drain_deadline = scheduler->now + DRAIN_TIMEOUT;
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
-        job->outposts[host].has_reported = false;
-    order(scheduler, job);
+        job->hosts[host].has_reported = false;
+    lb_switch_announce(scheduler, job);
 }
 
-static void end_drain(lb_scheduler *scheduler, lb_job *job, bool clean)
+static void end_drain(lb_scheduler *scheduler, lb_head_job *job, bool clean)
 {
+    if (!clean)
+        lb_info("the drain of job %u makes no progress, and is given up", job->id);
     job->stage = LB_STAGE_OFF;
-    record_turn(scheduler, job,
-                json_pack("{sI sI sb}", "to", (json_int_t)job->since, "drained",
-                          (json_int_t)scheduler->now, "clean", clean));
+    lb_time_slice slice = {
+        .job = job->id, .to = job->since, .drained = scheduler->now, .clean = clean};
+    scheduler->io.record(scheduler->io.context, (lb_history_entry){.slice_ended = &slice});
 }
 
-void lb_switch_off(lb_scheduler *scheduler, lb_job *job)
+void lb_switch_off(lb_scheduler *scheduler, lb_head_job *job)
 {
     if (job->stage == LB_STAGE_ON)
-        end_turn(scheduler, job);
+        end_slice(scheduler, job);
     if (job->stage == LB_STAGE_DRAINING)
         end_drain(scheduler, job, true);
 }
 
-void lb_switch_take_flight(lb_scheduler *scheduler, lb_job *job, uint32_t host,
-                           const json_t *message)
+void lb_switch_take_flight(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
+                           const lb_gang_message *event)
 {
-    if (job->stage != LB_STAGE_DRAINING || lb_json_integer(message, "round") != job->turns)
+    if (job->stage != LB_STAGE_DRAINING || event->flight.drain != job->slices)
         return;
-    lb_outpost *outpost = &job->outposts[host];
-    outpost->has_reported = true;
-    outpost->flight = lb_flight_from_json(json_object_get(message, "flight"));
-    job->patience = MAX(job->patience, scheduler->now + TIMEOUT + 2 * outpost->flight.round_trip);
+    job->hosts[host].has_reported = true;
+    job->hosts[host].flight = event->flight.now;
+    job->drain_deadline = MAX(job->drain_deadline,
+                              scheduler->now + DRAIN_TIMEOUT + 2 * event->flight.now.round_trip);
 }
 
-static bool has_landed(const lb_scheduler *scheduler, const lb_job *job)
+static bool has_landed(const lb_scheduler *scheduler, const lb_head_job *job)
 {
     lb_flight sum = {0};
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++) {
-        const lb_outpost *outpost = &job->outposts[host];
-        if (outpost->processes)
-            lb_flight_add(&sum,
-                          outpost->has_reported ? &outpost->flight : &(lb_flight){.eager = 1});
+        if (!job->hosts[host].processes)
+            continue;
+        if (!job->hosts[host].has_reported)
+            return false;
+        lb_flight_add(&sum, &job->hosts[host].flight);
     }
     return lb_flight_has_landed(&sum);
 }
 
-static bool has_room(const lb_scheduler *scheduler, const lb_job *job)
+/* The job's own stage counts too, so it cannot start while it is on or draining. */
+static bool are_hosts_free(const lb_scheduler *scheduler, const lb_head_job *job)
 {
-    const lb_job *other = NULL;
+    const lb_head_job *other = NULL;
     TAILQ_FOREACH (other, &scheduler->jobs, next)
         if (other->stage != LB_STAGE_OFF &&
-            lb_partitions_overlap(other->ticket.partition, job->ticket.partition))
+            lb_partitions_overlap(other->entry.partition, job->entry.partition))
             return false;
     return true;
 }
 
 lb_time lb_switch_jobs(lb_scheduler *scheduler)
 {
-    lb_job *job = NULL;
+    lb_head_job *job = NULL;
     TAILQ_FOREACH (job, &scheduler->jobs, next)
-        job->ticket.runnable = lb_job_is_runnable(job);
-    lb_turns_choose(scheduler->root, scheduler->now);
+        job->entry.runnable = lb_job_is_runnable(job);
+    lb_time_slices_choose(scheduler->root, scheduler->now);
     TAILQ_FOREACH (job, &scheduler->jobs, next) {
-        if (job->stage == LB_STAGE_ON && !lb_ticket_is_chosen(&job->ticket))
+        if (job->stage == LB_STAGE_ON && !lb_queue_entry_is_chosen(&job->entry))
             stop(scheduler, job);
         if (job->stage == LB_STAGE_DRAINING &&
-            (has_landed(scheduler, job) || scheduler->now >= job->patience)) {
+            (has_landed(scheduler, job) || scheduler->now >= job->drain_deadline)) {
             end_drain(scheduler, job, has_landed(scheduler, job));
-            lb_tell_hosts(scheduler, job, lb_gang_message("drained", job->id));
+            lb_job_command(scheduler, job, LB_GANG_MESSAGE(LB_GANG_DRAINED, job->id));
         }
     }
     lb_time due = LB_NEVER;
     TAILQ_FOREACH (job, &scheduler->jobs, next) {
-        if (lb_ticket_is_chosen(&job->ticket) && has_room(scheduler, job))
+        if (lb_queue_entry_is_chosen(&job->entry) && are_hosts_free(scheduler, job))
             start(scheduler, job);
-        if (job->stage == LB_STAGE_ON && job->ticket.until == LB_NEVER)
-            job->ticket.until = scheduler->now + scheduler->settings.quantum;
+        if (job->stage == LB_STAGE_ON && job->entry.until == LB_NEVER)
+            job->entry.until = scheduler->now + scheduler->settings.quantum;
         if (job->stage != LB_STAGE_OFF)
-            due = MIN(due, job->stage == LB_STAGE_ON ? job->ticket.until : job->patience);
+            due = MIN(due, job->stage == LB_STAGE_ON ? job->entry.until : job->drain_deadline);
     }
     return due;
 }

@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 
-/* How many levels up the way from a host to the one before it goes. */
+/* How many levels of the topology's tree the path from a host to the previous host climbs. */
 static uint32_t height_before(const lb_topology *topology, uint32_t host)
 {
     uint32_t height = 0;
@@ -15,6 +15,7 @@ static uint32_t height_before(const lb_topology *topology, uint32_t host)
     return height;
 }
 
+/* The size of the first half. The cut goes between the highest switches, and then near the middle. */
 static uint32_t cut_of(const lb_topology *topology, uint32_t first, uint32_t count)
 {
     uint32_t best = 1;
@@ -58,8 +59,8 @@ void lb_partitions_free(lb_partition *root)
 static uint32_t queue_length(const lb_partition *partition)
 {
     uint32_t length = 0;
-    const lb_ticket *ticket = NULL;
-    TAILQ_FOREACH (ticket, &partition->queue, next)
+    const lb_queue_entry *entry = NULL;
+    TAILQ_FOREACH (entry, &partition->queue, next)
         length++;
     return length;
 }
@@ -90,30 +91,30 @@ lb_partition *lb_partition_choose(lb_partition *root, uint32_t hosts, uint32_t *
     return found[second];
 }
 
-void lb_ticket_add(lb_ticket *ticket, lb_partition *partition)
+void lb_queue_entry_add(lb_queue_entry *entry, lb_partition *partition)
 {
-    *ticket = (lb_ticket){.partition = partition};
-    TAILQ_INSERT_TAIL(&partition->queue, ticket, next);
+    *entry = (lb_queue_entry){.partition = partition};
+    TAILQ_INSERT_TAIL(&partition->queue, entry, next);
 }
 
-void lb_ticket_remove(lb_ticket *ticket)
+void lb_queue_entry_remove(lb_queue_entry *entry)
 {
-    lb_partition *partition = ticket->partition;
+    lb_partition *partition = entry->partition;
     if (!partition)
         return;
-    if (partition->current == ticket)
+    if (partition->current == entry)
         partition->current = NULL;
-    TAILQ_REMOVE(&partition->queue, ticket, next);
-    ticket->partition = NULL;
+    TAILQ_REMOVE(&partition->queue, entry, next);
+    entry->partition = NULL;
 }
 
-static lb_ticket *first_runnable(const lb_partition *partition, bool even_if_served)
+static lb_queue_entry *first_runnable(const lb_partition *partition, bool even_if_served)
 {
-    lb_ticket *ticket = NULL;
-    TAILQ_FOREACH (ticket, &partition->queue, next)
-        if (ticket->runnable && (even_if_served || !ticket->served))
+    lb_queue_entry *entry = NULL;
+    TAILQ_FOREACH (entry, &partition->queue, next)
+        if (entry->runnable && (even_if_served || !entry->served))
             break;
-    return ticket;
+    return entry;
 }
 
 static bool has_work(const lb_partition *partition)
@@ -124,9 +125,9 @@ static bool has_work(const lb_partition *partition)
 
 static void begin_round(lb_partition *partition)
 {
-    lb_ticket *ticket = NULL;
-    TAILQ_FOREACH (ticket, &partition->queue, next)
-        ticket->served = false;
+    lb_queue_entry *entry = NULL;
+    TAILQ_FOREACH (entry, &partition->queue, next)
+        entry->served = false;
     partition->delegates = false;
 }
 
@@ -140,24 +141,23 @@ static void preempt(lb_partition *partition)
     preempt(partition->halves[1]);
 }
 
-/* A half that is through goes round again while it waits for the other. Returns whether both are.
- */
+/* Returns whether both halves have finished a round. One that finishes first begins another. */
 static bool run_halves(lb_partition *partition, lb_time now)
 {
-    bool through = true;
+    bool finished = true;
     for (size_t i = 0; i < 2 && partition->halves[i]; i++) {
         lb_partition *half = partition->halves[i];
-        half->lapped &= partition->delegates;
-        lb_turns_choose(half, now);
-        through &= half->lapped || !has_work(half);
+        half->has_finished_round &= partition->delegates;
+        lb_time_slices_choose(half, now);
+        finished &= half->has_finished_round || !has_work(half);
     }
     partition->delegates = true;
-    return through;
+    return finished;
 }
 
-void lb_turns_choose(lb_partition *root, lb_time now)
+void lb_time_slices_choose(lb_partition *root, lb_time now)
 {
-    lb_ticket *last = root->current;
+    lb_queue_entry *last = root->current;
     if (last && last->runnable && now < last->until)
         return;
     if (last) {
@@ -172,7 +172,7 @@ void lb_turns_choose(lb_partition *root, lb_time now)
     while (root->delegates || !(root->current = first_runnable(root, false))) {
         if (!run_halves(root, now))
             return;
-        root->lapped = true;
+        root->has_finished_round = true;
         begin_round(root);
     }
     root->current->served = true;

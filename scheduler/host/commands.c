@@ -1,165 +1,91 @@
-/* What the scheduler tells a host to do with a job. */
+#include "scheduler/host/commands.h"
+
 #include <signal.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "common/abi/virtual_time.h"
-#include "common/memory.h"
-#include "scheduler/host/state.h"
+#include "common/log.h"
+#include "scheduler/host/drain.h"
+#include "scheduler/host/probe.h"
 
-/* Between looks during a drain, doubling. */
-#define FIRST_PAUSE (25 * LB_MICROSECOND)
-#define LONGEST_PAUSE (200 * LB_MICROSECOND)
-#define SIGNATURE_BITS ((UINT64_C(1) << 48) - 1)
-
-/* A signal would get in a debugger's way. It has all but the processes that the job has spawned. */
-static void stop_or_resume(const lb_host_job *share, int number, const json_t *order)
+/* A signal would get in a debugger's way, so traced ranks are frozen on the clock instead. The
+ * debugger does not trace processes that the job has spawned. */
+static void stop_or_resume(const lb_host_job *job, int number, bool traced, bool frozen)
 {
-    bool traced = json_is_true(json_object_get(order, "traced"));
-    bool frozen = json_is_true(json_object_get(order, "frozen"));
-    const lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next) {
-        if (traced && member->rank != LB_SPAWNED)
-            lb_virtual_time()->freeze(member->leader.pid, frozen);
+    const lb_host_rank *rank = NULL;
+    LIST_FOREACH (rank, &job->ranks, next) {
+        if (traced && rank->number != LB_SPAWNED)
+            lb_virtual_time()->freeze(rank->leader.pid, frozen);
         else
-            kill(-member->leader.pid, number);
+            kill(-rank->leader.pid, number);
     }
 }
 
-static void on_run(lb_host_job *share, const json_t *order)
+static void on_run(lb_host_job *job, const lb_gang_message *command)
 {
     lb_time now = lb_now();
-    if (!share->running) {
-        lb_member *member = NULL;
-        LIST_FOREACH (member, &share->members, next)
-            member->calls.page->paused += now - share->since;
-        share->turns++;
-        share->since = now;
+    if (!job->running) {
+        lb_host_rank *rank = NULL;
+        LIST_FOREACH (rank, &job->ranks, next)
+            rank->calls.page->paused += now - job->since;
+        job->slices++;
+        job->since = now;
     }
-    share->running = true;
-    share->drain.due = LB_NEVER;
-    stop_or_resume(share, SIGCONT, order);
+    job->running = true;
+    lb_host_drain_end(job);
+    stop_or_resume(job, SIGCONT, command->run.traced, false);
 }
 
 /* On the clock the ranks stop at this instant, however long the kernel takes over the signal. */
-static void on_stop(lb_host_job *share, const json_t *order)
+static void on_stop(lb_host_job *job, const lb_gang_message *command)
 {
     lb_time now = lb_now();
-    stop_or_resume(share, SIGSTOP, order);
-    if (share->running) {
-        share->ran += now - share->since;
-        share->since = now;
+    stop_or_resume(job, SIGSTOP, command->stop.traced, command->stop.frozen);
+    if (job->running) {
+        job->run_time += now - job->since;
+        job->since = now;
     }
-    share->running = false;
-    share->drain.round = lb_json_integer(order, "round");
-    share->drain.pause = FIRST_PAUSE;
-    share->drain.due = share->drain.round ? now : LB_NEVER;
-    share->drain.reported = (lb_flight){.eager = -1};
+    job->running = false;
+    if (command->stop.drain)
+        lb_host_drain_begin(job, command->stop.drain);
+    else
+        lb_host_drain_end(job);
 }
 
-static void on_drained(lb_host_job *share, const json_t *order)
+static void on_drained(lb_host_job *job, const lb_gang_message *command)
 {
-    (void)order;
-    share->drain.due = LB_NEVER;
+    (void)command;
+    lb_host_drain_end(job);
 }
 
-static void on_signal(lb_host_job *share, const json_t *order)
+static void on_signal(lb_host_job *job, const lb_gang_message *command)
 {
-    const lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next)
-        kill(-member->leader.pid, (int)lb_json_integer(order, "number"));
+    const lb_host_rank *rank = NULL;
+    LIST_FOREACH (rank, &job->ranks, next)
+        kill(-rank->leader.pid, command->signal.number);
 }
 
-static void on_answer(lb_host_job *share, const json_t *order)
+static void on_answer(lb_host_job *job, const lb_gang_message *command)
 {
-    lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next)
-        lb_member_answer(member, (lb_service)lb_json_integer(order, "service"));
+    lb_host_rank *rank = NULL;
+    LIST_FOREACH (rank, &job->ranks, next)
+        lb_host_rank_answer(rank, command->answer.service);
 }
 
-static lb_flight flight_of(lb_host_job *share)
+static void on_probe(lb_host_job *job, const lb_gang_message *command)
 {
-    if (lb_connections_are_stale(&share->connections)) {
-        ino_t *inodes = NULL;
-        size_t count = 0;
-        const lb_member *member = NULL;
-        LIST_FOREACH (member, &share->members, next)
-            lb_process_sockets(&member->program, &inodes, &count);
-        lb_connections_find(&share->connections, inodes, count);
-        free(inodes);
-    }
-    return lb_connections_flight(&share->connections);
+    lb_host_job_probe(job, command->probe.number, command->probe.with_flight);
 }
 
-lb_time lb_share_drain(lb_host_job *share)
-{
-    if (lb_now() < share->drain.due)
-        return share->drain.due;
-    lb_flight flight = flight_of(share);
-    if (memcmp(&flight, &share->drain.reported, sizeof flight) != 0)
-        lb_host_tell(lb_gang_with(lb_gang_message("flight", share->job), "{sI so}", "round",
-                                  (json_int_t)share->drain.round, "flight",
-                                  lb_flight_json(&flight)));
-    share->drain.reported = flight;
-    share->drain.due = lb_now() + share->drain.pause;
-    share->drain.pause = MIN(2 * share->drain.pause, LONGEST_PAUSE);
-    return share->drain.due;
-}
+static void (*const handlers[LB_GANG_OP_COUNT])(lb_host_job *, const lb_gang_message *) = {
+    [LB_GANG_RUN] = on_run,       [LB_GANG_STOP] = on_stop,     [LB_GANG_DRAINED] = on_drained,
+    [LB_GANG_SIGNAL] = on_signal, [LB_GANG_ANSWER] = on_answer, [LB_GANG_PROBE] = on_probe,
+};
 
-/* Adds to the signature all that would show the rank to have moved. */
-static lb_answer stance_of(lb_member *member, uint32_t probe, uint64_t *signature)
+void lb_host_daemon_execute(lb_host_daemon *daemon, const lb_gang_message *command)
 {
-    const lb_slots *page = member->calls.page;
-    lb_answer answer = lb_calls_probe(&member->calls, probe);
-    bool may_read = lb_member_lacks_input(member);
-    if (lb_calls_are_open(&member->calls, 0))
-        return (lb_answer){.stance = LB_STANCE_BUSY};
-    if (answer.stance == LB_STANCE_BUSY || (answer.stance == LB_STANCE_UNKNOWN && !may_read))
-        return answer;
-    lb_thread_list threads = lb_process_threads(&member->program, page, &answer);
-    *signature += page->activity + member->input.pieces + threads.calls;
-    if (threads.reader && may_read && !threads.busy) {
-        member->input.awaited = true;
-        member->input.until = threads.reads_until;
-        return (lb_answer){LB_STANCE_READS, threads.reader, .text = "waits for input"};
-    }
-    bool busy = answer.stance != LB_STANCE_UNKNOWN && (threads.busy || threads.reader);
-    return busy ? (lb_answer){.stance = LB_STANCE_BUSY} : answer;
-}
-
-static void on_probe(lb_host_job *share, const json_t *order)
-{
-    json_int_t probe = lb_json_integer(order, "probe");
-    uint64_t signature = 0;
-    uint64_t unreceived = 0;
-    json_t *ranks = json_array();
-    lb_member *member = NULL;
-    LIST_FOREACH (member, &share->members, next) {
-        lb_answer answer = stance_of(member, (uint32_t)probe, &signature);
-        unreceived += member->calls.page->sent - member->calls.page->received;
-        json_array_append_new(ranks, json_pack("[iiis]", member->rank, (int)answer.stance,
-                                               answer.thread, answer.text));
-    }
-    bool wanted = json_is_true(json_object_get(order, "flight"));
-    lb_flight flight = wanted ? flight_of(share) : (lb_flight){0};
-    lb_host_tell(lb_gang_with(lb_gang_message("probed", share->job), "{sI sI si so so}", "probe",
-                              probe, "signature", (json_int_t)(signature & SIGNATURE_BITS),
-                              "unreceived", (int)unreceived, "ranks", ranks, "flight",
-                              lb_flight_json(&flight)));
-}
-
-static const struct {
-    const char *op;
-    void (*obey)(lb_host_job *share, const json_t *order);
-} orders[] = {{"run", on_run},       {"stop", on_stop},     {"drained", on_drained},
-              {"signal", on_signal}, {"answer", on_answer}, {"probe", on_probe}};
-
-void lb_host_obey(lb_host *host, const json_t *order)
-{
-    lb_host_job *share = NULL;
-    LIST_FOREACH (share, &host->shares, next)
-        for (size_t i = 0; i < LB_COUNT(orders); i++)
-            if (share->job == lb_json_integer(order, "job") &&
-                strcmp(orders[i].op, lb_json_text(order, "op")) == 0)
-                orders[i].obey(share, order);
+    lb_debug("'%s' for job %u", lb_gang_op_name(command->op), command->job);
+    lb_host_job *job = NULL;
+    LIST_FOREACH (job, &daemon->jobs, next)
+        if (job->id == command->job && handlers[command->op])
+            handlers[command->op](job, command);
 }

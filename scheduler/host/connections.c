@@ -24,7 +24,7 @@ enum { /* the kernel's states */
 static struct mnl_socket *kernel;
 static int statistics;
 
-/* About one socket, or all. */
+/* Asks the kernel about one socket, or about all if `id` is NULL. */
 static bool ask(const struct inet_diag_sockid *id, mnl_cb_t take, void *context)
 {
     _Alignas(struct nlmsghdr) static char buffer[32768];
@@ -86,7 +86,8 @@ static bool is_emulated(uint32_t address)
            address >> LB_NETWORK_PREFIX != LB_MANAGEMENT_NETWORK >> LB_NETWORK_PREFIX;
 }
 
-/* Listeners come first. A connection that has not been accepted yet has no inode. */
+/* A connection that has not been accepted yet has no inode, so it is known by its listener's port.
+ * The kernel lists the listeners first. */
 static int take_socket(const struct nlmsghdr *header, void *context)
 {
     search *self = context;
@@ -132,14 +133,14 @@ static int take_flight(const struct nlmsghdr *header, void *sum)
         if (mnl_attr_get_type(each) == INET_DIAG_INFO)
             memcpy(&info, mnl_attr_get_payload(each),
                    MIN(mnl_attr_get_payload_len(each), sizeof info));
-    bool shut_out = !info.tcpi_unacked && info.tcpi_snd_wnd < info.tcpi_snd_mss;
+    bool window_is_closed = !info.tcpi_unacked && info.tcpi_snd_wnd < info.tcpi_snd_mss;
     if (socket->idiag_state == SYN_SENT) /* The SYN counts as a byte that has not arrived. */
         lb_flight_add(sum, &(lb_flight){.sent = 1, .unacknowledged = 1});
     else if (socket->idiag_state == ESTABLISHED)
         lb_flight_add(sum, &(lb_flight){(int64_t)(info.tcpi_bytes_sent - info.tcpi_bytes_retrans),
                                         (int64_t)info.tcpi_bytes_received, info.tcpi_unacked > 0,
                                         info.tcpi_notsent_bytes > 0,
-                                        info.tcpi_notsent_bytes > 0 && !shut_out,
+                                        info.tcpi_notsent_bytes > 0 && !window_is_closed,
                                         info.tcpi_unacked ? round_trip_of(&socket->id) : 0});
     return MNL_CB_OK;
 }

@@ -10,13 +10,14 @@
 typedef struct {
     struct inet_diag_sockid *all;
     size_t count;
-    uint64_t openings; /* of any connection on the host, when these were found */
+    uint64_t openings; /* how many connections the host had opened when these were found */
 } lb_connections;
 
-/* Fails where the kernel cannot tell. */
+/* Call it once. Fails if the kernel has no sock_diag for TCP. */
 bool lb_connections_prepare(lb_error *error);
 
-/* Finding them takes milliseconds, so it is done only after the host has opened one. */
+/* Finding a job's connections by the inodes of its sockets takes milliseconds. So it is done only
+ * when they are stale, which is after the host has opened any connection. */
 bool lb_connections_are_stale(lb_connections *connections);
 void lb_connections_find(lb_connections *connections, const ino_t *inodes, size_t count);
 

@@ -1,125 +1,117 @@
-/* A host's daemon. It stops and resumes ranks as the scheduler says, tells when their frames have
- * landed, and serves their calls. Without the scheduler it ends, and its ranks with it. */
+/* The gang scheduler's daemon on a host. It stops and resumes ranks as the scheduler says, reports
+ * when their frames have landed, and serves their calls. Without the scheduler it ends, and its
+ * ranks with it. */
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 
-#include "common/ipc/channel.h"
+#include "common/ipc/loop.h"
 #include "common/log.h"
-#include "common/memory.h"
-#include "scheduler/host/state.h"
+#include "scheduler/host/commands.h"
+#include "scheduler/host/drain.h"
+#include "scheduler/host/rank_input.h"
+#include "scheduler/host/ranks.h"
 
-enum {
-    SCHEDULER,
-    LISTENER,
-    FIRST_MEMBER
-};
+static lb_host_daemon host;
+static struct event *timer;
 
-static lb_host host;
-static lb_channel *scheduler;
-
-static _Noreturn void give_up(const lb_error *error)
+static void on_command(void *context, json_t *json)
 {
-    lb_log("%s", error->text);
-    lb_host_job *share = NULL;
-    const lb_member *member = NULL;
-    LIST_FOREACH (share, &host.shares, next)
-        LIST_FOREACH (member, &share->members, next)
-            kill(-member->leader.pid, SIGKILL);
+    (void)context;
+    lb_gang_message command;
+    lb_error error;
+    if (lb_gang_decode(json, &command, &error))
+        lb_host_daemon_execute(&host, &command);
+    else
+        lb_log("%s", error.text);
+    lb_gang_clear(&command);
+    lb_ipc_connection_reply(host.scheduler, NULL);
+}
+
+static void on_idle(void *context)
+{
+    (void)context;
+}
+
+static void on_scheduler_gone(void *context)
+{
+    (void)context;
+    lb_log("the scheduler has closed the connection");
+    const lb_host_job *job = NULL;
+    const lb_host_rank *rank = NULL;
+    LIST_FOREACH (job, &host.jobs, next)
+        LIST_FOREACH (rank, &job->ranks, next)
+            kill(-rank->leader.pid, SIGKILL);
     exit(1);
 }
 
-void lb_host_tell(json_t *message)
+static void on_accepted(void *context, int fd)
 {
-    lb_error error;
-    if (!lb_channel_send(scheduler, message, &error))
-        give_up(&error);
-    json_decref(message);
+    lb_host_rank_accept(context, fd);
 }
 
-static void take_orders(void)
+/* It only ends the loop's wait, after which main calls step. */
+static void on_timer(evutil_socket_t fd, short what, void *context)
 {
-    lb_error error;
-    for (json_t *order = NULL; lb_channel_receive(scheduler, 0, &order, &error);) {
-        if (!order)
-            return;
-        lb_host_obey(&host, order);
-        json_decref(order);
-    }
-    give_up(&error);
+    (void)fd, (void)what, (void)context;
 }
 
 /* Returns when to call it again. */
-static lb_time tend_shares(void)
+static lb_time step(void)
 {
     lb_time due = LB_NEVER;
-    for (lb_host_job *share = LIST_FIRST(&host.shares), *next = NULL; share; share = next) {
-        next = LIST_NEXT(share, next);
-        lb_member *member = NULL;
-        LIST_FOREACH (member, &share->members, next) {
-            lb_time again = lb_member_tend(member);
+    lb_host_job *job = NULL;
+    LIST_FOREACH (job, &host.jobs, next) {
+        lb_host_rank *rank = NULL;
+        LIST_FOREACH (rank, &job->ranks, next) {
+            lb_time again = lb_rank_input_step(rank);
             due = MIN(due, again);
         }
-        if (!LIST_EMPTY(&share->members)) {
-            lb_time again = lb_share_drain(share);
-            due = MIN(due, again);
-            continue;
-        }
-        LIST_REMOVE(share, next);
-        free(share->connections.all);
-        free(share);
+        lb_time again = lb_host_drain_step(job);
+        due = MIN(due, again);
     }
     return due;
 }
 
-static size_t list_members(lb_member *first, lb_member ***all, size_t count)
+/* The daemon makes the connection, but is the server on it: the scheduler sends the commands. */
+static bool connect_to_scheduler(const char *path, lb_error *error)
 {
-    for (lb_member *member = first; member; member = LIST_NEXT(member, next)) {
-        *all = lb_grown(*all, count, sizeof(lb_member *));
-        (*all)[count++] = member;
-    }
-    return count;
-}
-
-static void take_turn(void)
-{
-    lb_time due = tend_shares();
-    lb_member **members = NULL;
-    size_t count = list_members(LIST_FIRST(&host.strangers), &members, 0);
-    const lb_host_job *share = NULL;
-    LIST_FOREACH (share, &host.shares, next)
-        count = list_members(LIST_FIRST(&share->members), &members, count);
-    size_t watches = FIRST_MEMBER + count * LB_MEMBER_WATCHES;
-    struct pollfd *watched = lb_calloc(watches, sizeof *watched);
-    watched[SCHEDULER] = (struct pollfd){lb_channel_fd(scheduler), POLLIN, 0};
-    watched[LISTENER] = (struct pollfd){LB_GANG_LISTENER_FD, POLLIN, 0};
-    for (size_t i = 0; i < count; i++)
-        lb_member_watch(members[i], &watched[FIRST_MEMBER + i * LB_MEMBER_WATCHES]);
-    struct timespec timeout = lb_timespec_of(due - lb_now());
-    ppoll(watched, watches, due == LB_NEVER ? NULL : &timeout, NULL);
-    for (size_t i = 0; i < count; i++)
-        lb_member_serve(&host, members[i], &watched[FIRST_MEMBER + i * LB_MEMBER_WATCHES]);
-    if (watched[SCHEDULER].revents)
-        take_orders();
-    if (watched[LISTENER].revents)
-        lb_member_accept(&host, LB_GANG_LISTENER_FD);
-    free(watched);
-    free(members);
+    static const lb_ipc_connection_handlers handlers = {on_command, on_idle, on_scheduler_gone};
+    lb_channel *channel = lb_channel_connect(path, error);
+    if (!channel)
+        return false;
+    int fd = fcntl(lb_channel_fd(channel), F_DUPFD_CLOEXEC, 0);
+    if (fd < 0 || evutil_make_socket_nonblocking(fd) < 0)
+        lb_fail(error, "cannot keep the connection to %s: %s", path, strerror(errno));
+    else
+        host.scheduler = lb_ipc_connection_new(host.loop, fd, &handlers, NULL);
+    lb_channel_close(channel);
+    return host.scheduler;
 }
 
 static bool set_up(int argc, char **argv, lb_error *error)
 {
     if (argc != 3)
         return lb_bad_input(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
-    return lb_connections_prepare(error) && (scheduler = lb_channel_connect(argv[2], error));
+    if (!(host.loop = event_base_new()))
+        return lb_fail(error, "cannot make an event loop");
+    lb_ipc_listener_new(host.loop, LB_GANG_LISTENER_FD, on_accepted, &host);
+    timer = lb_exact_timer_new(host.loop, on_timer, NULL, error);
+    return timer && lb_connections_prepare(error) && connect_to_scheduler(argv[2], error);
 }
 
 int main(int argc, char **argv)
 {
     lb_error error;
-    if (!set_up(argc, argv, &error))
-        give_up(&error);
+    if (!set_up(argc, argv, &error)) {
+        lb_log("%s", error.text);
+        return 1;
+    }
     (void)signal(SIGPIPE, SIG_IGN);
-    lb_host_tell(json_pack("{ss si}", "op", "hello", "host", (int)strtol(argv[1], NULL, 10)));
-    for (;;)
-        take_turn();
+    uint32_t number = (uint32_t)strtoul(argv[1], NULL, 10);
+    lb_host_daemon_send(&host, LB_GANG_MESSAGE(LB_GANG_HELLO, 0, .hello.host = number));
+    while (event_base_loop(host.loop, EVLOOP_ONCE) == 0)
+        lb_timer_set(timer, step());
+    return 1;
 }

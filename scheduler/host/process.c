@@ -12,7 +12,8 @@
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
 
-static DIR *begin_visit(const lb_process *process, const char *folder)
+/* Opens a folder of the process in /proc. Its owner's rights apply until next_entry gives NULL. */
+static DIR *open_as_owner(const lb_rank_process *process, const char *folder)
 {
     char path[48];
     snprintf(path, sizeof path, "/proc/%d/%s", process->pid, folder);
@@ -21,8 +22,8 @@ static DIR *begin_visit(const lb_process *process, const char *folder)
     return opendir(path);
 }
 
-/* Returns the next entry's name, or ends the visit. */
-static const char *next_of(DIR *folder)
+/* Returns the next entry's name. After the last, it closes the folder and restores our rights. */
+static const char *next_entry(DIR *folder)
 {
     for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
@@ -36,11 +37,11 @@ static const char *next_of(DIR *folder)
 
 typedef struct {
     char text[4096];
-} line;
+} file_text;
 
-static line read_line(DIR *threads, const char *thread, const char *file)
+static file_text read_thread_file(DIR *threads, const char *thread, const char *file)
 {
-    line found = {""};
+    file_text found = {""};
     char path[48];
     snprintf(path, sizeof path, "%.16s/%s", thread, file);
     int fd = openat(dirfd(threads), path, O_RDONLY | O_CLOEXEC);
@@ -51,20 +52,20 @@ static line read_line(DIR *threads, const char *thread, const char *file)
     return found;
 }
 
-static uint64_t signals_in(const line *facts, const char *field)
+static uint64_t signals_in(const file_text *status, const char *field)
 {
-    const char *at = strstr(facts->text, field);
+    const char *at = strstr(status->text, field);
     return at ? strtoull(at + strlen(field), NULL, 16) : 0;
 }
 
-bool lb_process_is_signalled(const lb_process *process)
+bool lb_process_is_signalled(const lb_rank_process *process)
 {
     uint64_t pending = 0;
-    DIR *threads = begin_visit(process, "task");
-    for (const char *thread = NULL; (thread = next_of(threads));) {
-        line facts = read_line(threads, thread, "status");
-        pending |= (signals_in(&facts, "\nSigPnd:") | signals_in(&facts, "\nShdPnd:")) &
-                   ~signals_in(&facts, "\nSigBlk:");
+    DIR *threads = open_as_owner(process, "task");
+    for (const char *thread = NULL; (thread = next_entry(threads));) {
+        file_text status = read_thread_file(threads, thread, "status");
+        pending |= (signals_in(&status, "\nSigPnd:") | signals_in(&status, "\nShdPnd:")) &
+                   ~signals_in(&status, "\nSigBlk:");
     }
     return pending & ~(UINT64_C(1) << (SIGSTOP - 1) | UINT64_C(1) << (SIGURG - 1));
 }
@@ -74,9 +75,9 @@ typedef enum {
     SLEEPS, /* until some time or some event */
     WAITS_FOR_THREAD,
     READS_INPUT
-} doing;
+} thread_activity;
 
-static bool is_in_shared_memory(const lb_process *process, uint64_t address)
+static bool is_in_shared_memory(const lb_rank_process *process, uint64_t address)
 {
     char path[48];
     snprintf(path, sizeof path, "/proc/%d/maps", process->pid);
@@ -96,7 +97,7 @@ static bool is_in_shared_memory(const lb_process *process, uint64_t address)
     return shared;
 }
 
-static doing doing_of(const lb_process *process, const lb_blocked_call *call)
+static thread_activity activity_of(const lb_rank_process *process, const lb_blocked_call *call)
 {
     if (!call->serial)
         return WORKS;
@@ -113,27 +114,27 @@ static doing doing_of(const lb_process *process, const lb_blocked_call *call)
     return SLEEPS;
 }
 
-static bool is_helper(const lb_slots *page, pid_t thread)
+static bool is_mpi_thread(const lb_slots *page, pid_t thread)
 {
-    for (size_t i = 0; i < LB_MAX_HELPERS; i++)
-        if (page->helpers[i] == thread)
+    for (size_t i = 0; i < LB_MAX_MPI_THREADS; i++)
+        if (page->mpi_threads[i] == thread)
             return true;
     return false;
 }
 
 /* A thread that sleeps cannot end another's wait in MPI, unless it may call MPI itself. */
-lb_thread_list lb_process_threads(const lb_process *process, const lb_slots *page,
-                                  const lb_answer *answer)
+lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_slots *page,
+                                  const lb_probe_answer *answer)
 {
-    lb_thread_list found = {0};
+    lb_thread_summary found = {0};
     bool sleep_counts = answer->multiple || !answer->thread;
-    DIR *threads = begin_visit(process, "task");
-    for (const char *name = NULL; (name = next_of(threads));) {
+    DIR *threads = open_as_owner(process, "task");
+    for (const char *name = NULL; (name = next_entry(threads));) {
         pid_t thread = (pid_t)strtol(name, NULL, 10);
-        if (found.busy || thread == answer->thread || is_helper(page, thread))
+        if (found.busy || thread == answer->thread || is_mpi_thread(page, thread))
             continue;
         lb_blocked_call call = lb_virtual_time()->blocked_call(thread);
-        doing what = doing_of(process, &call);
+        thread_activity what = activity_of(process, &call);
         if (what == WAITS_FOR_THREAD && answer->handles_signals)
             what = SLEEPS;
         found.busy = what == WORKS || (what == SLEEPS && sleep_counts);
@@ -146,10 +147,10 @@ lb_thread_list lb_process_threads(const lb_process *process, const lb_slots *pag
     return found;
 }
 
-void lb_process_sockets(const lb_process *process, ino_t **inodes, size_t *count)
+void lb_process_sockets(const lb_rank_process *process, ino_t **inodes, size_t *count)
 {
-    DIR *descriptors = begin_visit(process, "fd");
-    for (const char *name = NULL; (name = next_of(descriptors));) {
+    DIR *descriptors = open_as_owner(process, "fd");
+    for (const char *name = NULL; (name = next_entry(descriptors));) {
         char target[32] = "";
         if (readlinkat(dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
             strncmp(target, "socket:[", strlen("socket:[")) != 0)

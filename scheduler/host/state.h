@@ -1,66 +1,67 @@
-/* A host's daemon: state that its few files share. */
+/* What a host's daemon knows of the jobs and ranks on its host. The modules that act on this state
+ * call each other in one direction only:
+ *
+ *   main -> commands, ranks -> probe -> drain, rank_input -> state */
 #pragma once
 
-#include <poll.h>
 #include <sys/queue.h>
 
+#include "common/ipc/server.h"
 #include "scheduler/host/calls.h"
 #include "scheduler/host/connections.h"
 #include "scheduler/host/process.h"
 
-typedef struct lb_member lb_member;
+typedef struct lb_host_job lb_host_job;
+typedef struct lb_host_rank lb_host_rank;
 
-/* What a job has on this host. */
-typedef struct lb_host_job {
+typedef struct {
+    struct event_base *loop;
+    lb_ipc_connection *scheduler;
+    LIST_HEAD(, lb_host_job) jobs;
+} lb_host_daemon;
+
+/* A job's state on this host. It exists while the job has ranks here. */
+struct lb_host_job {
     LIST_ENTRY(lb_host_job) next;
-    uint32_t job;
-    LIST_HEAD(, lb_member) members;
+    lb_host_daemon *daemon;
+    uint32_t id;
+    LIST_HEAD(, lb_host_rank) ranks;
     bool running;
-    int64_t turns;
-    lb_time since, ran; /* the last start or stop, and the turns before it */
+    int64_t slices;   /* that have begun */
+    lb_time since;    /* the last start or stop */
+    lb_time run_time; /* of the slices that have ended */
     lb_connections connections;
     struct {
-        int64_t round;
-        lb_time due, pause; /* `due` is LB_NEVER outside a drain */
+        int64_t number;
+        lb_time due; /* the next reading of the flight; LB_NEVER outside a drain */
+        lb_time interval;
         lb_flight reported;
     } drain;
-} lb_host_job;
+};
 
-/* A rank: a process group. */
-struct lb_member {
-    LIST_ENTRY(lb_member) next;
-    lb_host_job *share; /* NULL until it has joined */
-    int32_t rank;
-    lb_process leader, program; /* the second is the one that uses MPI */
-    int connection, exited, bell;
+/* A rank is a process group. */
+struct lb_host_rank {
+    LIST_ENTRY(lb_host_rank) next;
+    lb_host_daemon *daemon;
+    lb_host_job *job;        /* NULL until it has joined */
+    int32_t number;          /* or LB_SPAWNED */
+    lb_rank_process leader;  /* of the group */
+    lb_rank_process program; /* the process that uses MPI, which a script may have started */
+    struct event *connection, *exited, *doorbell;
     lb_calls calls;
     struct {
-        int source, sink; /* both -1 once the input has ended */
-        bool stalled;     /* the sink is full */
-        bool awaited;     /* the scheduler has been told that the rank waits for it */
-        uint64_t pieces;
-        lb_time until;     /* a timer of the rank's ends that wait too, */
-        lb_time next_look; /* and so does a signal */
+        struct event *source, *sink; /* both NULL without input, or once it has ended */
+        uint64_t pieces;             /* that have been copied */
+        bool awaited;                /* The scheduler has been told that the rank waits for it. */
+        lb_time until;               /* when a timer of the rank's ends that wait */
+        lb_time next_signal_check;
     } input;
 };
 
-typedef struct {
-    LIST_HEAD(, lb_host_job) shares;
-    LIST_HEAD(, lb_member) strangers; /* have connected, but not yet joined */
-} lb_host;
+void lb_host_daemon_send(const lb_host_daemon *daemon, const lb_gang_message *event);
 
-/* main.c; releases the message. */
-void lb_host_tell(json_t *message);
+/* Answers the rank's open calls for a service. */
+void lb_host_rank_answer(lb_host_rank *rank, lb_service service);
 
-/* members.c */
-#define LB_MEMBER_WATCHES 3
-void lb_member_accept(lb_host *host, int listener);
-void lb_member_watch(const lb_member *member, struct pollfd watched[LB_MEMBER_WATCHES]);
-void lb_member_serve(lb_host *host, lb_member *member, const struct pollfd *watched);
-void lb_member_answer(lb_member *member, lb_service service);
-lb_time lb_member_tend(lb_member *member); /* returns when to call it again */
-bool lb_member_lacks_input(const lb_member *member);
-
-/* orders.c. Draining returns when to call it again. */
-void lb_host_obey(lb_host *host, const json_t *order);
-lb_time lb_share_drain(lb_host_job *share);
+/* Frees an event and closes its descriptor, unless it is NULL, and makes it NULL. */
+void lb_host_event_close(struct event **event);

@@ -6,14 +6,14 @@
 #include "scheduler/rank/call.h"
 
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-static struct sigaction usual[NSIG];
+static struct sigaction previous[NSIG];
 static lb_slots *page;
 
 /* Once the job is let go, the signal takes its usual course. The debugger knows this name. */
 static void lb_hold_on_crash(int number)
 {
-    lb_slots_call(page, LB_SERVICE_CRASH, number, NULL);
-    sigaction(number, &usual[number], NULL);
+    lb_call_daemon(page, LB_SERVICE_CRASH, number, NULL);
+    sigaction(number, &previous[number], NULL);
     (void)raise(number);
 }
 
@@ -23,7 +23,7 @@ __attribute__((visibility("default"))) void lb_catch_crashes(void)
     for (size_t i = 0; page && i < LB_COUNT(crashes); i++) {
         struct sigaction before;
         if (sigaction(crashes[i], &ours, &before) == 0 && before.sa_handler != lb_hold_on_crash)
-            usual[crashes[i]] = before;
+            previous[crashes[i]] = before;
     }
 }
 
@@ -34,5 +34,5 @@ __attribute__((constructor)) static void lb_hold_begin(void)
         return;
     sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
     lb_catch_crashes();
-    lb_slots_call(page, LB_SERVICE_MAIN, 0, NULL);
+    lb_call_daemon(page, LB_SERVICE_MAIN, 0, NULL);
 }

@@ -1,3 +1,4 @@
+/* The public library of lambdabed/gang.h. */
 #include <errno.h>
 #include <pthread.h>
 
@@ -11,11 +12,11 @@ static void map_page(void)
     page = lb_slots_map();
 }
 
-static int call(lb_service service, lb_description *description)
+static int call(lb_service service, lb_gang_description *description)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, map_page);
-    int error = page ? lb_slots_call(page, service, 0, description) : ENOTSUP;
+    int error = page ? lb_call_daemon(page, service, 0, description) : ENOTSUP;
     errno = error ? error : errno;
     return error ? -1 : 0;
 }
@@ -26,10 +27,10 @@ int lambdabed_gang_describe(lambdabed_gang_job *job)
         errno = EINVAL;
         return -1;
     }
-    lb_description found;
+    lb_gang_description found;
     if (call(LB_SERVICE_DESCRIBE, &found) < 0)
         return -1;
-    *job = (lambdabed_gang_job){found.job, found.rank, found.turns, (double)found.ran / LB_SECOND};
+    *job = (lambdabed_gang_job){found.job, found.rank, found.slices, (double)found.run_time / LB_SECOND};
     return 0;
 }
 

@@ -69,11 +69,11 @@ static bool has_living_child(void)
     return waitid(P_ALL, 0, &child, WCONTINUED | WNOHANG | WNOWAIT) == 0;
 }
 
-void lb_signals_amend(lb_answer *answer)
+void lb_account_for_signals(lb_probe_answer *answer)
 {
     answer->handles_signals = awaits_any_signal();
     if (has_interval_timer(ITIMER_REAL, SIGALRM) || has_interval_timer(ITIMER_VIRTUAL, SIGVTALRM) ||
         has_interval_timer(ITIMER_PROF, SIGPROF) || has_posix_timer() ||
         (answer->handles_signals && has_living_child()))
-        *answer = (lb_answer){.stance = LB_STANCE_BUSY};
+        *answer = (lb_probe_answer){.state = LB_RANK_BUSY};
 }

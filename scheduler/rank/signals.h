@@ -5,4 +5,4 @@
 #include "common/abi/request_page.h"
 
 /* Makes the rank's answer busy, or sets `handles_signals` in it, as its signals require. */
-void lb_signals_amend(lb_answer *answer);
+void lb_account_for_signals(lb_probe_answer *answer);

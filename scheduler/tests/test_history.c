@@ -1,10 +1,26 @@
-#include <stdlib.h>
-
-#include "common/memory.h"
+#include "common/files.h"
 #include "common/tests/unit.h"
 #include "scheduler/history.h"
 
-static void the_last_turns_outlive_a_scheduler(void **state)
+static double seconds_at(const json_t *list, size_t index, const char *key)
+{
+    const json_t *value = json_object_get(json_array_get(list, index), key);
+    assert_true(json_is_real(value));
+    return json_real_value(value);
+}
+
+static void write_slices(lb_history *history, lb_time count)
+{
+    for (lb_time number = 1; number <= count; number++) {
+        lb_time from = number * LB_SECOND;
+        lb_time_slice slice = {1, from, from + LB_SECOND / 4, from + LB_SECOND / 2, true};
+        lb_history_append(history, (lb_history_entry){.slice_begun = &slice});
+        if (number < count)
+            lb_history_append(history, (lb_history_entry){.slice_ended = &slice});
+    }
+}
+
+static void the_last_time_slices_outlive_a_scheduler(void **state)
 {
     (void)state;
     char folder[] = "/tmp/lambdabed-history-XXXXXX";
@@ -15,36 +31,32 @@ static void the_last_turns_outlive_a_scheduler(void **state)
     assert_true(lb_history_open(&history, folder, &settings, &last, &(lb_error){0}));
     assert_int_equal(last, 0);
     assert_null(lb_history_read(folder, 0));
-    lb_history_append(&history, json_pack("{ss si}", "policy", "fcfs", "quantum", 5));
-    lb_history_append(&history, json_pack("{si sn}", "id", 1, "ended"));
-    const json_int_t turns = 3 * LB_MAX_TURNS;
-    for (json_int_t turn = 1; turn <= turns; turn++) {
-        lb_history_append(&history, json_pack("{si sI}", "job", 1, "from", turn * LB_SECOND));
-        if (turn < turns)
-            lb_history_append(&history, json_pack("{si sI}", "job", 1, "to", turn * LB_SECOND + 1));
-    }
+    lb_gang_job_record job = {.id = 1, .command = "program", .ended = LB_GANG_UNKNOWN};
+    lb_history_append(&history,
+                      (lb_history_entry){.settings = &(lb_gang_settings){LB_POLICY_FCFS, 5}});
+    lb_history_append(&history, (lb_history_entry){.job = &job});
+    fputs("{\"id\":2}\n", history.jobs); /* An incomplete record is no job. */
+    write_slices(&history, 3 * LB_MAX_TIME_SLICES);
     lb_history_close(&history);
 
     assert_true(lb_history_open(&history, folder, &settings, &last, &(lb_error){0}));
     assert_true(last == 1 && settings.policy == LB_POLICY_FCFS && settings.quantum == 5);
     lb_history_close(&history);
     json_t *schedule = lb_history_read(folder, LB_SECOND);
+    const json_t *jobs = json_object_get(schedule, "jobs");
     const json_t *kept = json_object_get(schedule, "turns");
-    assert_int_equal(json_array_size(kept), LB_MAX_TURNS);
-    assert_true(lb_json_number(json_array_get(kept, 0), "from") == 2 * LB_MAX_TURNS);
-    assert_true(json_is_real(json_object_get(json_array_get(kept, LB_MAX_TURNS - 1), "to")));
+    assert_int_equal(json_array_size(kept), LB_MAX_TIME_SLICES);
+    assert_true(seconds_at(kept, 0, "from") == 2 * LB_MAX_TIME_SLICES);
+    assert_true(seconds_at(kept, 0, "to") == 2 * LB_MAX_TIME_SLICES + 0.25);
+    assert_true(seconds_at(kept, 0, "drained") == 2 * LB_MAX_TIME_SLICES + 0.5);
+    assert_true(seconds_at(kept, LB_MAX_TIME_SLICES - 1, "to") == seconds_at(jobs, 0, "ended"));
+    assert_true(json_is_null(json_object_get(json_array_get(jobs, 0), "turns")));
     json_decref(schedule);
-
-    const char *const names[] = {"jobs", "turns", "turns.old", ""};
-    for (size_t i = 0; i < LB_COUNT(names); i++) {
-        char *path = lb_format("%s/%s", folder, names[i]);
-        assert_int_equal(remove(path), 0);
-        free(path);
-    }
+    lb_folder_remove(folder);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_last_turns_outlive_a_scheduler)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_last_time_slices_outlive_a_scheduler)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

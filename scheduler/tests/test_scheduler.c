@@ -1,8 +1,7 @@
-/* Transcripts: what comes in, and what is to go out as "PEER OP JOB". */
-#include <stdlib.h>
+/* Transcripts: what comes in, and what is to go out as "PEER OP JOB". Every message goes through
+ * its encoding on the way. */
+#include <signal.h>
 
-#include "common/abi/request_page.h"
-#include "common/memory.h"
 #include "common/tests/unit.h"
 #include "scheduler/head/scheduler.h"
 
@@ -11,45 +10,49 @@ static lb_topology *topology;
 static lb_scheduler *scheduler;
 static lb_time now;
 static char sent[4096];
-static long long probe;
+static lb_gang_message last[LB_GANG_OP_COUNT]; /* of each op that has gone out */
 static int unclean;
 
-static void note(void *context, void *peer, json_t *message)
+static void transmit(const lb_gang_message *message, lb_gang_message *received)
 {
-    (void)context;
-    const char *op = lb_json_text(message, "op");
-    probe = strcmp(op, "probe") == 0 ? lb_json_integer(message, "probe") : probe;
-    if (*op && strcmp(op, "probe") != 0 && strcmp(op, "drained") != 0)
-        snprintf(sent + strlen(sent), sizeof sent - strlen(sent), "%s %s%s %lld; ", (char *)peer,
-                 op, json_is_true(json_object_get(message, "traced")) ? " traced" : "",
-                 lb_json_integer(message, "job"));
-    json_decref(message);
+    lb_error error;
+    json_t *json = lb_gang_encode(message);
+    if (!lb_gang_decode(json, received, &error))
+        fail_msg("%s", error.text);
+    json_decref(json);
 }
 
-static void record(void *context, json_t *line)
+static void note(void *context, void *peer, const lb_gang_message *message)
 {
     (void)context;
-    unclean += json_is_false(json_object_get(line, "clean"));
-    json_decref(line);
+    lb_gang_op op = message->op;
+    lb_gang_clear(&last[op]);
+    transmit(message, &last[op]);
+    bool traced =
+        (op == LB_GANG_RUN && last[op].run.traced) || (op == LB_GANG_STOP && last[op].stop.traced);
+    if (op != LB_GANG_PROBE && op != LB_GANG_DRAINED)
+        snprintf(sent + strlen(sent), sizeof sent - strlen(sent), "%s %s%s %u; ", (char *)peer,
+                 lb_gang_op_name(op), traced ? " traced" : "", message->job);
 }
 
-static LB_PRINTF(2, 3) const char *hear(void *peer, const char *format, ...)
+static void record(void *context, lb_history_entry entry)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = lb_vformat(format, arguments);
-    va_end(arguments);
-    for (char *at = text; (at = strchr(at, '\''));)
-        *at = '"';
-    json_t *message = json_loads(text, 0, NULL);
-    assert_non_null(message);
+    (void)context;
+    unclean += entry.slice_ended && !entry.slice_ended->clean;
+}
+
+static const char *hear(void *peer, const lb_gang_message *message)
+{
+    lb_gang_message received;
+    transmit(message, &received);
     *sent = '\0';
-    lb_scheduler_receive(scheduler, peer, message, now);
+    lb_scheduler_receive(scheduler, peer, &received, now);
+    lb_gang_clear(&received);
     lb_scheduler_step(scheduler, now);
-    json_decref(message);
-    free(text);
     return sent;
 }
+
+#define HEAR(peer, ...) hear(peer, LB_GANG_MESSAGE(__VA_ARGS__))
 
 static const char *after(int milliseconds)
 {
@@ -66,16 +69,25 @@ static const char *lose(void *peer)
     return sent;
 }
 
-static const char *launch(void *front_end, int job)
+static const char *submit(void *front_end, uint32_t ranks)
 {
-    hear(front_end, "{'op':'submit','ranks':2}");
-    assert_string_equal(hear(h0, "{'op':'joined','job':%d,'rank':0,'process':5}", job), "");
-    return hear(h1, "{'op':'joined','job':%d,'rank':1,'process':6}", job);
+    return HEAR(front_end, LB_GANG_SUBMIT, 0, .submit = {ranks, "program", LB_HOLD_NONE});
 }
 
-static const char *flight(void *host, int job, int round, const char *numbers)
+static const char *launch(void *front_end, uint32_t job)
 {
-    return hear(host, "{'op':'flight','job':%d,'round':%d,'flight':[%s]}", job, round, numbers);
+    submit(front_end, 2);
+    assert_string_equal(HEAR(h0, LB_GANG_JOINED, job, .joined = {0, 5}), "");
+    return HEAR(h1, LB_GANG_JOINED, job, .joined = {1, 6});
+}
+
+/* Of job 1. */
+#define FLIGHT(host, number, ...) HEAR(host, LB_GANG_FLIGHT, 1, .flight = {number, {__VA_ARGS__}})
+
+static const char *debugger_runs(bool first, bool second)
+{
+    bool ranks[] = {first, second};
+    return HEAR(gdb, LB_GANG_RUNNING, 1, .running = {ranks, 2});
 }
 
 static int set_up(void **state)
@@ -86,14 +98,16 @@ static int set_up(void **state)
     scheduler = lb_scheduler_new(topology, (lb_gang_settings){.quantum = LB_DEFAULT_QUANTUM}, 0,
                                  (lb_scheduler_io){NULL, note, record});
     unclean = 0;
-    hear(h0, "{'op':'hello','host':0}");
-    hear(h1, "{'op':'hello','host':1}");
+    HEAR(h0, LB_GANG_HELLO, 0, .hello.host = 0);
+    HEAR(h1, LB_GANG_HELLO, 0, .hello.host = 1);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
+    for (size_t op = 0; op < LB_GANG_OP_COUNT; op++)
+        lb_gang_clear(&last[op]);
     lb_scheduler_free(scheduler);
     lb_topology_free(topology);
     return 0;
@@ -107,12 +121,12 @@ static void the_next_job_starts_when_the_frames_have_landed(void **state)
     assert_string_equal(launch(b, 2), "");
     assert_string_equal(after(99), "");
     assert_string_equal(after(1), "h0 stop 1; h1 stop 1; ");
-    assert_string_equal(flight(h0, 1, 1, "900,0,1,1,1"), "");
-    assert_string_equal(flight(h1, 1, 1, "0,900"), ""); /* more is to come */
-    assert_string_equal(flight(h0, 1, 1, "1000,0,1"), "");
-    assert_string_equal(flight(h1, 1, 7, "0,1000"), ""); /* of another drain */
+    assert_string_equal(FLIGHT(h0, 1, .sent = 900, .unacknowledged = 1, .unsent = 1, .eager = 1), "");
+    assert_string_equal(FLIGHT(h1, 1, .received = 900), ""); /* more is to come */
+    assert_string_equal(FLIGHT(h0, 1, .sent = 1000, .unacknowledged = 1), "");
+    assert_string_equal(FLIGHT(h1, 7, .received = 1000), ""); /* of another drain */
     after(60);
-    assert_string_equal(flight(h1, 1, 1, "0,1000"), "h0 run 2; h1 run 2; ");
+    assert_string_equal(FLIGHT(h1, 1, .received = 1000), "h0 run 2; h1 run 2; ");
     assert_string_equal(after(99), "");
     assert_string_equal(after(1), "h0 stop 2; h1 stop 2; ");
     assert_int_equal(unclean, 0);
@@ -124,9 +138,9 @@ static void a_drain_that_makes_no_progress_is_given_up_and_recorded(void **state
     launch(a, 1);
     launch(b, 2);
     after(100);
-    flight(h0, 1, 1, "1000,0,1");
+    FLIGHT(h0, 1, .sent = 1000, .unacknowledged = 1);
     after(90);
-    flight(h1, 1, 1, "0,10");
+    FLIGHT(h1, 1, .received = 10);
     assert_string_equal(after(90), "");
     assert_string_equal(after(10), "h0 run 2; h1 run 2; ");
     assert_int_equal(unclean, 1);
@@ -135,67 +149,75 @@ static void a_drain_that_makes_no_progress_is_given_up_and_recorded(void **state
 static void first_come_is_first_served(void **state)
 {
     (void)state;
-    hear(a, "{'op':'settings','policy':'fcfs'}");
-    assert_string_equal(hear(a, "{'op':'submit','ranks':1}"), "a placed 1; ");
-    assert_string_equal(hear(b, "{'op':'submit','ranks':2}"), "");
-    assert_string_equal(hear(c, "{'op':'submit','ranks':1}"), ""); /* although h1 is free */
+    HEAR(a, LB_GANG_CONFIGURE, 0, .configure.policy = "fcfs");
+    assert_string_equal(submit(a, 1), "a done 1; a placed 1; ");
+    assert_string_equal(submit(b, 2), "b done 2; ");
+    assert_string_equal(submit(c, 1), "c done 3; "); /* although h1 is free */
     assert_string_equal(lose(a), "b placed 2; ");
     assert_string_equal(lose(b), "c placed 3; ");
 }
 
-/* Returns what the last answer brings about. */
-static const char *wave(int stance, int signature, int unreceived, const char *numbers)
+/* One probe round, with rank 0 in MPI_Finalize. Returns what the last answer brings about. */
+static const char *probe_round(lb_rank_state rank_state, lb_gang_probed second)
 {
     after(100);
-    hear(h0, "{'op':'probed','job':1,'probe':%lld,'ranks':[[0,%d,5,'x']]}", probe,
-         LB_STANCE_FINALIZES);
-    return hear(h1,
-                "{'op':'probed','job':1,'probe':%lld,'ranks':[[1,%d,6,'y']],'signature':%d,"
-                "'unreceived':%d,'flight':[%s]}",
-                probe, stance, signature, unreceived, numbers);
+    lb_gang_probed_rank ranks[] = {{0, LB_RANK_FINALIZES, 5, "x"}, {1, rank_state, 6, "y"}};
+    second.probe = last[LB_GANG_PROBE].probe.number;
+    second.ranks = &ranks[1];
+    second.count = 1;
+    HEAR(h0, LB_GANG_PROBED, 1, .probed = {.probe = second.probe, .ranks = ranks, .count = 1});
+    return HEAR(h1, LB_GANG_PROBED, 1, .probed = second);
 }
 
-static void only_three_equal_waves_of_waiting_are_a_deadlock(void **state)
+#define ROUND(rank_state, ...) probe_round(rank_state, (lb_gang_probed){.probe = 0, __VA_ARGS__})
+
+static void only_three_equal_rounds_of_waiting_are_a_deadlock(void **state)
 {
     (void)state;
     launch(a, 1);
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(LB_STANCE_WAITS, i, 0, ""), "");
+        assert_string_equal(ROUND(LB_RANK_WAITS, .signature = i), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(i % 3 ? LB_STANCE_WAITS : LB_STANCE_BUSY, 0, 0, ""), "");
+        assert_string_equal(ROUND(i % 3 ? LB_RANK_WAITS : LB_RANK_BUSY), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(LB_STANCE_FINALIZES, 0, 0, ""), "");
+        assert_string_equal(ROUND(LB_RANK_FINALIZES), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(LB_STANCE_WAITS, 0, 1, ""), "");
+        assert_string_equal(ROUND(LB_RANK_WAITS, .unreceived = 1), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(LB_STANCE_WAITS, 1, 0, "9,0,1"), "");
+        assert_string_equal(ROUND(LB_RANK_WAITS, .signature = 1, .flight = {.sent = 9, .unacknowledged = 1}), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(wave(i < 2 ? LB_STANCE_WAITS : LB_STANCE_UNKNOWN, 2, 0, ""), "");
-    assert_string_equal(wave(LB_STANCE_WAITS, 2, 0, ""), "a held 1; h0 stop 1; h1 stop 1; ");
+        assert_string_equal(ROUND(i < 2 ? LB_RANK_WAITS : LB_RANK_UNKNOWN, .signature = 2), "");
+    assert_string_equal(ROUND(LB_RANK_WAITS, .signature = 2), "a held 1; h0 stop 1; h1 stop 1; ");
+    const lb_gang_held *held = &last[LB_GANG_HELD].held;
+    assert_true(held->reason == LB_HOLD_DEADLOCK && held->waits.count == 2);
+    assert_string_equal(held->waits.texts[1], "y");
 }
 
 static void a_job_that_waits_for_input_leaves_until_it_comes(void **state)
 {
     (void)state;
     launch(a, 1);
-    wave(LB_STANCE_READS, 0, 0, "");
-    wave(LB_STANCE_READS, 0, 0, "");
-    assert_string_equal(wave(LB_STANCE_READS, 0, 0, ""), "h0 stop 1; h1 stop 1; ");
+    ROUND(LB_RANK_READS);
+    ROUND(LB_RANK_READS);
+    assert_string_equal(ROUND(LB_RANK_READS), "h0 stop 1; h1 stop 1; ");
     assert_string_equal(after(9000), "");
-    assert_string_equal(hear(h1, "{'op':'input','job':1}"), "h0 run 1; h1 run 1; ");
+    assert_string_equal(HEAR(h1, LB_GANG_INPUT, 1), "h0 run 1; h1 run 1; ");
 }
 
 static void a_debugged_job_is_never_signalled_and_runs_only_when_wanted(void **state)
 {
     (void)state;
     launch(a, 1);
-    assert_string_equal(hear(gdb, "{'op':'attach','job':1}"), "h0 stop 1; h1 stop 1; ");
-    assert_null(strstr(after(100), "run"));
+    assert_string_equal(HEAR(gdb, LB_GANG_ATTACH, 1), "h0 stop 1; h1 stop 1; ");
+    assert_string_equal(after(100), "gdb attached 1; h0 answer 1; h1 answer 1; h0 answer 1; "
+                                    "h1 answer 1; h0 answer 1; h1 answer 1; ");
+    assert_int_equal(last[LB_GANG_ATTACHED].attached.count, 2);
+    assert_int_equal(last[LB_GANG_ATTACHED].attached.ranks[1].process, 6);
     assert_string_equal(after(9000), "");
-    assert_string_equal(hear(gdb, "{'op':'want','job':1,'ranks':[true,false]}"),
-                        "gdb turn 1; h0 run traced 1; h1 run traced 1; ");
-    assert_string_equal(hear(gdb, "{'op':'want','job':1,'ranks':[]}"),
-                        "gdb turn 1; h0 stop traced 1; h1 stop traced 1; ");
+    assert_string_equal(debugger_runs(true, false),
+                        "gdb slice 1; h0 run traced 1; h1 run traced 1; ");
+    assert_string_equal(debugger_runs(false, false),
+                        "gdb slice 1; h0 stop traced 1; h1 stop traced 1; ");
     after(100);
     assert_string_equal(lose(gdb), "h0 stop 1; h1 stop 1; h0 run 1; h1 run 1; ");
 }
@@ -204,14 +226,14 @@ static void a_debugger_is_reminded_by_the_time_that_its_job_has_run(void **state
 {
     (void)state;
     launch(a, 1);
-    hear(gdb, "{'op':'attach','job':1}");
+    HEAR(gdb, LB_GANG_ATTACH, 1);
     after(100);
-    hear(gdb, "{'op':'want','job':1,'ranks':[true,true]}");
-    hear(gdb, "{'op':'remind','job':1,'after':%lld}", (long long)(30 * LB_MILLISECOND));
+    debugger_runs(true, true);
+    HEAR(gdb, LB_GANG_REMIND, 1, .remind.after = 30 * LB_MILLISECOND);
     assert_string_equal(after(20), "");
-    hear(a, "{'op':'suspend','job':1}");
+    HEAR(a, LB_GANG_SUSPEND, 1);
     assert_string_equal(after(500), "");
-    hear(a, "{'op':'resume','job':1}");
+    HEAR(a, LB_GANG_RESUME, 1);
     assert_string_equal(after(9), "");
     assert_string_equal(after(1), "gdb reminder 1; ");
     assert_string_equal(after(100), "");
@@ -220,12 +242,28 @@ static void a_debugger_is_reminded_by_the_time_that_its_job_has_run(void **state
 static void a_lost_daemon_fails_only_the_jobs_on_its_host(void **state)
 {
     (void)state;
-    hear(a, "{'op':'submit','ranks':1}");
-    hear(h0, "{'op':'joined','job':1,'rank':0,'process':5}");
+    submit(a, 1);
+    HEAR(h0, LB_GANG_JOINED, 1, .joined = {0, 5});
     launch(b, 2);
     assert_string_equal(lose(h1), "b end 2; h0 signal 2; ");
+    assert_int_equal(last[LB_GANG_END].end.status, 125);
+    assert_int_equal(last[LB_GANG_SIGNAL].signal.number, SIGKILL);
     assert_string_equal(after(500), "");
-    assert_string_equal(hear(h0, "{'op':'joined','job':9,'rank':0}"), "h0 signal 9; ");
+    assert_string_equal(HEAR(h0, LB_GANG_JOINED, 9, .joined = {0, 7}), "h0 signal 9; ");
+}
+
+static void a_cancelled_job_that_ignores_its_signal_is_killed_after_the_grace(void **state)
+{
+    (void)state;
+    launch(a, 1);
+    assert_string_equal(HEAR(b, LB_GANG_CANCEL, 1), "a end 1; h0 signal 1; h1 signal 1; ");
+    assert_int_equal(last[LB_GANG_SIGNAL].signal.number, SIGTERM);
+    assert_string_equal(HEAR(c, LB_GANG_CANCEL, 1), "c refused 1; ");
+    assert_string_equal(after(2999), "");
+    assert_string_equal(after(1), "h0 signal 1; h1 signal 1; ");
+    assert_int_equal(last[LB_GANG_SIGNAL].signal.number, SIGKILL);
+    assert_string_equal(HEAR(h0, LB_GANG_LEFT, 1, .left.rank = 0), "");
+    assert_string_equal(HEAR(h1, LB_GANG_LEFT, 1, .left.rank = 1), "b done 1; ");
 }
 
 #define TRANSCRIPT(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -236,10 +274,11 @@ int main(void)
         TRANSCRIPT(the_next_job_starts_when_the_frames_have_landed),
         TRANSCRIPT(a_drain_that_makes_no_progress_is_given_up_and_recorded),
         TRANSCRIPT(first_come_is_first_served),
-        TRANSCRIPT(only_three_equal_waves_of_waiting_are_a_deadlock),
+        TRANSCRIPT(only_three_equal_rounds_of_waiting_are_a_deadlock),
         TRANSCRIPT(a_job_that_waits_for_input_leaves_until_it_comes),
         TRANSCRIPT(a_debugged_job_is_never_signalled_and_runs_only_when_wanted),
         TRANSCRIPT(a_debugger_is_reminded_by_the_time_that_its_job_has_run),
+        TRANSCRIPT(a_cancelled_job_that_ignores_its_signal_is_killed_after_the_grace),
         TRANSCRIPT(a_lost_daemon_fails_only_the_jobs_on_its_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

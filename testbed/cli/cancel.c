@@ -1,27 +1,25 @@
+/* `lambdabed cancel` ends submitted jobs. */
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/submit/scheduler_client.h"
 
-/* All are told before any is waited for. One that fails does not keep the others alive. */
+/* All requests are sent before any reply is awaited, so the jobs' grace periods run together. A
+ * request that fails does not keep the other jobs alive. */
 static void cancel_all(const lb_cluster *cluster, const uint32_t *jobs, size_t count, int *status)
 {
     lb_channel *channels[LB_MAX_OPERANDS];
     lb_error errors[LB_MAX_OPERANDS];
     for (size_t i = 0; i < count; i++) {
-        json_t *request = lb_gang_message("cancel", jobs[i]);
-        if ((channels[i] = lb_scheduler_connect(cluster, &errors[i])))
-            lb_channel_send(channels[i], request, &errors[i]); /* A failure shows again below. */
-        json_decref(request);
+        channels[i] = lb_scheduler_connect(cluster, &errors[i]);
+        if (channels[i]) /* A failure to send shows again in the wait below. */
+            lb_gang_send(channels[i], LB_GANG_MESSAGE(LB_GANG_CANCEL, jobs[i]), &errors[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        json_t *reply = NULL;
-        if (channels[i])
-            lb_channel_receive(channels[i], LB_NEVER, &reply, &errors[i]);
-        if (!reply || !lb_reply_ok(reply, &errors[i])) {
+        lb_gang_message reply;
+        if (!channels[i] || !lb_gang_await(channels[i], LB_GANG_DONE, &reply, &errors[i])) {
             lb_error_print(&errors[i]);
             *status = errors[i].bad_input ? LB_EXIT_BAD_INPUT : LB_EXIT_FAILURE;
         }
-        json_decref(reply);
         lb_channel_close(channels[i]);
     }
 }

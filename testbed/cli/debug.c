@@ -1,8 +1,9 @@
+/* `lambdabed debug` runs the parallel debugger on a new job, or on one that has been submitted. */
 #include "mpi-plugin/launch/environment.h"
 #include "testbed/cli/submitting.h"
 #include "testbed/cli/verbs.h"
 
-/* It has no verdict, as times mean nothing here. */
+/* Unlike `submit` it gives no verdict, since a debugged job's times mean nothing. */
 static bool debug(const lb_arguments *arguments, int *status, lb_error *error)
 {
     bool attaches = arguments->operand_count > 0;

@@ -1,39 +1,44 @@
+/* `lambdabed jobs` lists the gang scheduler's jobs. */
 #include "scheduler/history.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/submit/scheduler_client.h"
 
-static void print_table(const json_t *list)
+static void print_table(const lb_gang_job_record *all, size_t count)
 {
     printf("%4s  %-9s  %5s  %-9s  %6s  %8s  %s\n", "job", "state", "ranks", "partition", "turns",
            "seconds", "command");
-    size_t index = 0;
-    const json_t *job = NULL;
-    json_array_foreach (list, index, job)
-        printf("%4lld  %-9s  %5lld  %-9s  %6lld  %8.3f  %s\n", lb_json_integer(job, "id"),
-               lb_json_text(job, "state"), lb_json_integer(job, "ranks"),
-               lb_partition_name(job).text, lb_json_integer(job, "turns"),
-               lb_json_number(job, "run_seconds"), lb_json_text(job, "command"));
+    for (const lb_gang_job_record *job = all; job < all + count; job++)
+        printf("%4u  %-9s  %5u  %-9s  %6lld  %8.3f  %s\n", job->id, job->state, job->ranks,
+               lb_host_range_name(job->partition, job->partition_size).text,
+               (long long)job->slices, (double)job->run_time / LB_SECOND, job->command);
+}
+
+static void print_as_json(const lb_gang_job_record *all, size_t count, lb_time since)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, lb_history_job_json(&all[i], since));
+    json_t *shown = json_pack("{so}", "jobs", list);
+    lb_print_json(shown);
+    json_decref(shown);
 }
 
 static bool jobs(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
     lb_cluster cluster;
-    json_t *reply = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error)
-                        ? lb_scheduler_call(&cluster, json_pack("{ss}", "op", "jobs"), error)
-                        : NULL;
-    size_t index = 0;
-    json_t *job = NULL;
-    json_array_foreach (json_object_get(reply, "jobs"), index, job)
-        lb_history_convert(job,
-                           lb_json_integer(json_object_get(cluster.description, "start"), "now"));
-    if (reply && arguments->options[LB_OPTION_JSON])
-        lb_print_json(reply);
-    else if (reply)
-        print_table(json_object_get(reply, "jobs"));
+    lb_evidence start = {0};
+    lb_gang_message reply = {.op = LB_GANG_NOTHING};
+    bool listed =
+        lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+        lb_cluster_start(&cluster, &start, error) &&
+        lb_scheduler_call(&cluster, LB_GANG_MESSAGE(LB_GANG_LIST, 0), LB_GANG_JOBS, &reply, error);
+    if (listed && arguments->options[LB_OPTION_JSON])
+        print_as_json(reply.jobs.all, reply.jobs.count, start.now);
+    else if (listed)
+        print_table(reply.jobs.all, reply.jobs.count);
+    lb_gang_clear(&reply);
     lb_cluster_close(&cluster);
-    bool listed = reply;
-    json_decref(reply);
     return listed;
 }
 

@@ -1,3 +1,4 @@
+/* `lambdabed scheduler` shows and changes the gang scheduler's settings. */
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/init/daemon_specifications.h"
@@ -9,7 +10,7 @@ static json_t *pid_of(const lb_cluster *cluster, const char *daemon)
     return pid ? json_integer(pid) : json_null();
 }
 
-static void print_as_json(const lb_cluster *cluster, const json_t *settings)
+static void print_as_json(const lb_cluster *cluster, lb_gang_settings settings)
 {
     json_t *pids = json_pack("{so}", LB_HEAD_NAME, pid_of(cluster, LB_SCHEDULER_DAEMON));
     for (uint32_t host = 0; host < cluster->topology->host_count; host++) {
@@ -17,8 +18,8 @@ static void print_as_json(const lb_cluster *cluster, const json_t *settings)
         json_object_set_new(pids, name, pid_of(cluster, lb_path_of(LB_GANG_DAEMON, name).text));
     }
     json_t *shown =
-        json_pack("{ss sf so}", "policy", lb_json_text(settings, "policy"), "quantum_seconds",
-                  lb_json_number(settings, "quantum") / LB_SECOND, "pids", pids);
+        json_pack("{ss sf so}", "policy", lb_policy_name(settings.policy), "quantum_seconds",
+                  (double)settings.quantum / LB_SECOND, "pids", pids);
     lb_print_json(shown);
     json_decref(shown);
 }
@@ -32,20 +33,17 @@ static bool scheduler(const lb_arguments *arguments, int *status, lb_error *erro
                                 error))
         return false;
     lb_cluster cluster;
-    json_t *reply = NULL;
-    if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
-        reply = lb_scheduler_call(
-            &cluster,
-            json_pack("{ss ss* ss*}", "op", "settings", "policy", policy, "quantum", quantum),
-            error);
-    if (reply && arguments->options[LB_OPTION_JSON])
-        print_as_json(&cluster, reply);
-    else if (reply)
-        printf("policy   %s\nquantum  %s\n", lb_json_text(reply, "policy"),
-               lb_format_duration(lb_json_integer(reply, "quantum")).text);
+    lb_gang_message reply = {.op = LB_GANG_NOTHING};
+    bool shown = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+                 lb_scheduler_call(&cluster,
+                                   LB_GANG_MESSAGE(LB_GANG_CONFIGURE, 0, .configure = {policy, quantum}),
+                                   LB_GANG_SETTINGS, &reply, error);
+    if (shown && arguments->options[LB_OPTION_JSON])
+        print_as_json(&cluster, reply.settings);
+    else if (shown)
+        printf("policy   %s\nquantum  %s\n", lb_policy_name(reply.settings.policy),
+               lb_format_duration(reply.settings.quantum).text);
     lb_cluster_close(&cluster);
-    bool shown = reply;
-    json_decref(reply);
     return shown;
 }
 

@@ -1,4 +1,4 @@
-/* What `submit` and `debug` have in common: from their arguments to a front end. */
+/* What `submit` and `debug` have in common: checking their arguments, and running a front end. */
 #pragma once
 
 #include "testbed/cli/launching.h"
@@ -9,5 +9,5 @@
 /* Checks the number of ranks, mpirun's options and the program. */
 bool lb_submission_check(const lb_arguments *arguments, lb_error *error);
 
-/* With a job's number as the operand, it only debugs that. */
+/* With a job's number as the operand, it submits nothing and debugs that job. */
 bool lb_submission_run(const lb_launch *launch, lb_hold hold, int *status, lb_error *error);

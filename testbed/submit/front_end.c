@@ -5,25 +5,25 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/abi/request_page.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/suggest.h"
 #include "common/units.h"
+#include "scheduler/ranges.h"
 #include "scheduler/rank/hold.h"
 #include "testbed/cluster/command.h"
 #include "testbed/cluster/progress.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/submit/scheduler_client.h"
 
-#define BACKGROUND_PAUSE (200 * LB_MILLISECOND)
+#define BACKGROUND_POLL_PERIOD (200 * LB_MILLISECOND)
 #define NO_STATUS (-1)
 
 /* A command on the head node. */
 typedef struct {
     int socket; /* -1 unless it runs */
-    lb_terminal relay;
+    lb_terminal terminal;
 } child;
 
 typedef struct {
@@ -34,40 +34,41 @@ typedef struct {
     child mpirun, debugger;
     bool queued;
     bool has_debugged;
-    bool dooms;       /* the job ends with its debugger */
-    bool interrupted; /* by Ctrl-C */
-    int status;       /* mpirun's */
-    int own_status;   /* which takes its place */
-    int next_signal;  /* for both commands, at the deadline; 0 until they are to end */
+    bool is_post_mortem; /* The debugger only prints a deadlock's stacks, and the job then ends. */
+    bool interrupted;    /* by Ctrl-C, once */
+    int status;          /* mpirun's */
+    int own_status;      /* takes the place of mpirun's, unless it is NO_STATUS */
+    int next_signal;     /* for both commands, at the deadline; 0 until they are to end */
     lb_time deadline;
     lb_error *error;
 } front_end;
 
-static void tell(front_end *self, json_t *message)
+/* A broken connection is noticed when it is read. */
+static void tell(front_end *self, const lb_gang_message *message)
 {
-    if (self->scheduler) /* Its end shows when the channel is read. */
-        lb_channel_send(self->scheduler, message, &(lb_error){0});
-    json_decref(message);
+    if (self->scheduler)
+        lb_gang_send(self->scheduler, message, &(lb_error){0});
 }
 
 /* Releases the words. */
-static bool start(front_end *self, child *fresh, lb_strv *argv, lb_terminal_kind input)
+static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_terminal_kind input)
 {
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
-    fresh->relay = lb_terminal_open(input);
+    fresh->terminal = lb_terminal_open(input);
     bool started = lb_command_start(fresh->socket, LB_HEAD_NAME, argv->items, self->job->user,
-                                    &fresh->relay, self->error);
+                                    &fresh->terminal, self->error);
     lb_strv_clear(argv);
     return started;
 }
 
-static void forget(child *gone)
+static void close_child(child *gone)
 {
     lb_close(&gone->socket);
-    lb_terminal_close(&gone->relay);
+    lb_terminal_close(&gone->terminal);
 }
 
-/* On its way to killing ranks, Open MPI would resume them for a second, in any job's turn. */
+/* Open MPI sends SIGCONT and waits a second before it kills ranks. That wait is taken away, or they
+ * would run in other jobs' time slices. */
 static void set_variables(const front_end *self)
 {
     const char *cluster = self->job->cluster->name;
@@ -81,12 +82,12 @@ static void set_variables(const front_end *self)
     setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", true);
 }
 
-static bool start_mpirun(front_end *self, const json_t *placed)
+static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)
 {
     const lb_topology *topology = self->job->cluster->topology;
     lb_strv hosts = {0};
-    for (long long i = 0; i < lb_json_integer(placed, "count"); i++)
-        lb_strv_add(&hosts, "%s:%u", topology->nodes[lb_json_integer(placed, "first") + i].name,
+    for (uint32_t i = 0; i < count; i++)
+        lb_strv_add(&hosts, "%s:%u", topology->nodes[first + i].name,
                     topology->slots);
     char *list = lb_strv_join(hosts.items, ",");
     /* The input may have to go to a debugger later, so then mpirun must not take it itself. */
@@ -103,15 +104,15 @@ static bool start_mpirun(front_end *self, const json_t *placed)
     lb_strv_clear(&hosts);
     set_variables(self);
     self->queued = false;
-    return start(self, &self->mpirun, &argv, inputs[self->job->hold]);
+    return start_child(self, &self->mpirun, &argv, inputs[self->job->hold]);
 }
 
 static bool start_debugger(front_end *self, char *const *options)
 {
     lb_strv argv = {0};
-    lb_strv_extend(&argv, (char *[]){lb_installed(LB_PRIVATE_DIR "/lambdabed-debugger").text,
-                                     lb_scheduler_socket(self->job->cluster).text,
-                                     lb_path_of("%u", self->id).text, NULL});
+    lb_strv_add(&argv, "%s", lb_installed(LB_PRIVATE_DIR "/lambdabed-debugger").text);
+    lb_strv_add(&argv, "--socket=%s", lb_scheduler_socket(self->job->cluster).text);
+    lb_strv_add(&argv, "--job=%u", self->id);
     if (isatty(STDIN_FILENO))
         lb_strv_add(&argv, "--prompt");
     if (!self->job->existing)
@@ -119,16 +120,17 @@ static bool start_debugger(front_end *self, char *const *options)
     if (options)
         lb_strv_extend(&argv, options);
     self->has_debugged = true;
-    return start(self, &self->debugger, &argv, LB_TERMINAL_JOB);
+    return start_child(self, &self->debugger, &argv, LB_TERMINAL_JOB);
 }
 
 typedef enum {
     RANKS_RUN,
-    RANKS_SIGNALLED, /* They have some time. */
-    RANKS_KILLED,    /* mpirun is ending by itself, and would crash if it were told to as well */
-} fate;
+    RANKS_SIGNALLED, /* They get a grace period. */
+    RANKS_KILLED,    /* mpirun is ending by itself, and would crash if it got SIGTERM now. */
+} ranks_state;
 
-static void end(front_end *self, int status, fate ranks)
+/* Sets the exit status, unless there is one, and when mpirun and the debugger are to be signalled. */
+static void begin_shutdown(front_end *self, int status, ranks_state ranks)
 {
     const lb_time waits[] = {0, LB_SHUTDOWN_GRACE, LB_SECOND};
     if (self->own_status == NO_STATUS)
@@ -140,98 +142,110 @@ static void end(front_end *self, int status, fate ranks)
     self->queued = false;
 }
 
-static bool hear_of_hold(front_end *self, const json_t *held)
+static bool on_held(front_end *self, const lb_gang_held *held)
 {
     if (self->next_signal || self->debugger.socket >= 0)
         return true;
-    if (lb_json_integer(held, "hold") != LB_HOLD_DEADLOCK ||
+    if (held->reason != LB_HOLD_DEADLOCK ||
         (self->job->hold == LB_HOLD_CRASH && !self->has_debugged))
         return start_debugger(self, self->job->debugger);
     lb_log("job %u is deadlocked: every rank waits, and no message is on its way", self->id);
-    lb_waits_print(stderr, json_object_get(held, "waits"));
+    lb_ranges_print_groups(stderr, held->waits.texts, held->waits.count);
     self->own_status = LB_EXIT_DEADLOCK;
-    self->dooms = true;
+    self->is_post_mortem = true;
     return start_debugger(self, (char *[]){"--post-mortem", NULL});
 }
 
-static bool hear_scheduler(front_end *self)
+/* After a first Ctrl-C that has reached the ranks, the job goes on unless they exit. */
+static void on_end(front_end *self, const char *why, int status, bool signalled)
+{
+    if (why)
+        lb_log("job %u %s", self->id, why);
+    if (!signalled || !self->interrupted || why)
+        begin_shutdown(self, status, signalled ? RANKS_SIGNALLED : RANKS_KILLED);
+}
+
+static bool take_message(front_end *self, const lb_gang_message *message)
+{
+    lb_debug("'%s' for job %u", lb_gang_op_name(message->op), message->job);
+    if (!self->id && message->op == LB_GANG_REFUSED) {
+        *self->error = message->refused;
+        return false;
+    }
+    if (!self->id)
+        self->id = message->job;
+    else if (message->op == LB_GANG_PLACED && self->queued)
+        return start_mpirun(self, message->placed.first, message->placed.count);
+    else if (message->op == LB_GANG_HELD)
+        return on_held(self, &message->held);
+    else if (message->op == LB_GANG_END)
+        on_end(self, message->end.why, message->end.status, message->end.signalled);
+    return true;
+}
+
+static bool read_scheduler(front_end *self)
 {
     bool ok = true;
-    for (json_t *message = NULL; ok && self->scheduler; json_decref(message)) {
-        if (!lb_channel_receive(self->scheduler, 0, &message, &(lb_error){0})) {
+    for (lb_gang_message message; ok && self->scheduler; lb_gang_clear(&message)) {
+        if (!lb_gang_receive(self->scheduler, 0, &message, &(lb_error){0})) {
             lb_log("job %u has failed: the scheduler has gone. If the cluster is still up, submit "
                    "the job anew",
                    self->id);
             lb_channel_close(self->scheduler);
             self->scheduler = NULL;
-            end(self, LB_EXIT_OWN_FAILURE, RANKS_KILLED);
+            begin_shutdown(self, LB_EXIT_OWN_FAILURE, RANKS_KILLED);
         }
-        if (!message)
+        if (message.op == LB_GANG_NOTHING)
             break;
-        const char *op = lb_json_text(message, "op");
-        if (!self->id) {
-            ok = lb_reply_ok(message, self->error);
-            self->id = (uint32_t)lb_json_integer(message, "job");
-        } else if (strcmp(op, "placed") == 0 && self->queued) {
-            ok = start_mpirun(self, message);
-        } else if (strcmp(op, "held") == 0) {
-            ok = hear_of_hold(self, message);
-        } else if (strcmp(op, "end") == 0) {
-            if (*lb_json_text(message, "why"))
-                lb_log("job %u %s", self->id, lb_json_text(message, "why"));
-            bool signalled = json_is_true(json_object_get(message, "signalled"));
-            if (!signalled || !self->interrupted || *lb_json_text(message, "why"))
-                end(self, (int)lb_json_integer(message, "status"),
-                    signalled ? RANKS_SIGNALLED : RANKS_KILLED);
-        }
+        ok = take_message(self, &message);
     }
     return ok;
 }
 
-static void pass_on(front_end *self, int number)
+static void forward_signal(front_end *self, int number)
 {
     if (self->job->existing || (!self->id && lb_signal_ends(number)))
-        end(self, LB_EXIT_SIGNAL + number, RANKS_RUN);
+        begin_shutdown(self, LB_EXIT_SIGNAL + number, RANKS_RUN);
     else if (self->id)
-        tell(self, lb_gang_with(lb_gang_message("signal", self->id), "{si sb}", "number", number,
-                                "ends", lb_signal_ends(number)));
+        tell(self, LB_GANG_MESSAGE(LB_GANG_SIGNAL, self->id, .signal = {number, lb_signal_ends(number)}));
 }
 
-/* Another's job is left alone, as nobody would resume it if this process were killed. */
+/* A job that is only debugged from here is not suspended, as nobody would resume it if this process
+ * were killed. */
 static void suspend(front_end *self)
 {
     bool is_own = self->id && !self->job->existing;
     if (is_own)
-        tell(self, lb_gang_message("suspend", self->id));
+        tell(self, LB_GANG_MESSAGE(LB_GANG_SUSPEND, self->id));
     lb_signals_suspend();
     if (is_own)
-        tell(self, lb_gang_message("resume", self->id));
+        tell(self, LB_GANG_MESSAGE(LB_GANG_RESUME, self->id));
 }
 
 /* The first Ctrl-C is the program's to handle. */
-static void hear_signal(front_end *self)
+static void on_signal(front_end *self)
 {
     lb_signal signal = lb_signals_take(&self->signals);
     if (signal.number == SIGTSTP) {
         suspend(self);
-    } else if (signal.number == SIGINT && self->debugger.socket >= 0 && !self->dooms) {
+    } else if (signal.number == SIGINT && self->debugger.socket >= 0 && !self->is_post_mortem) {
         lb_command_signal(self->debugger.socket, SIGINT);
     } else if (lb_signal_ends(signal.number)) {
         self->interrupted = signal.number == SIGINT && signal.from_terminal && !self->interrupted;
-        pass_on(self, signal.number);
+        forward_signal(self, signal.number);
     } else if ((signal.number == SIGUSR1 || signal.number == SIGUSR2) && !self->job->existing) {
-        pass_on(self, signal.number);
+        forward_signal(self, signal.number);
     }
 }
 
-static void pass_deadline(front_end *self)
+static void on_deadline(front_end *self)
 {
     if (!self->next_signal) {
         lb_log("the command was ended after its --timeout of %s",
                lb_format_duration(self->job->timeout).text);
         self->interrupted = false;
-        end(self, LB_EXIT_TIMEOUT, RANKS_SIGNALLED);
-        pass_on(self, SIGTERM);
+        begin_shutdown(self, LB_EXIT_TIMEOUT, RANKS_SIGNALLED);
+        forward_signal(self, SIGTERM);
         return;
     }
     lb_command_signal(self->mpirun.socket, self->next_signal);
@@ -241,68 +255,69 @@ static void pass_deadline(front_end *self)
 }
 
 /* A debugger that has let the job go has no say in the exit status. */
-static bool hear_debugger(front_end *self)
+static bool on_debugger_exit(front_end *self)
 {
     int status = 0;
-    bool heard = lb_command_finish(self->debugger.socket, &status, self->error);
-    forget(&self->debugger);
+    bool ok = lb_command_finish(self->debugger.socket, &status, self->error);
+    close_child(&self->debugger);
     if (self->job->existing)
         self->status = status == LB_EXIT_RELEASED ? 0 : status;
-    else if (status != LB_EXIT_RELEASED || self->dooms)
-        end(self, status, RANKS_RUN);
-    return heard;
+    else if (status != LB_EXIT_RELEASED || self->is_post_mortem)
+        begin_shutdown(self, status, RANKS_RUN);
+    return ok;
 }
 
-static bool take_turn(front_end *self, lb_time wake)
+static bool poll_once(front_end *self, lb_time wake)
 {
-    lb_terminal *relay = self->debugger.socket >= 0 ? &self->debugger.relay : &self->mpirun.relay;
+    lb_terminal *terminal = self->debugger.socket >= 0 ? &self->debugger.terminal : &self->mpirun.terminal;
     struct pollfd watched[6] = {{self->scheduler ? lb_channel_fd(self->scheduler) : -1, POLLIN, 0},
                                 {self->signals.fd, POLLIN, 0},
                                 {self->mpirun.socket, POLLIN, 0},
                                 {self->debugger.socket, POLLIN, 0}};
-    lb_terminal_watch(relay, &watched[4]);
-    if (lb_terminal_is_in_background(relay))
-        wake = MIN(wake, lb_now() + BACKGROUND_PAUSE);
+    lb_terminal_watch(terminal, &watched[4]);
+    if (lb_terminal_is_in_background(terminal))
+        wake = MIN(wake, lb_now() + BACKGROUND_POLL_PERIOD);
     poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(wake, self->deadline)));
     if (watched[1].revents)
-        hear_signal(self);
-    else /* The terminal may be another's by now. */
-        lb_terminal_move(relay, &watched[4]);
-    bool ok = hear_scheduler(self) && (!watched[3].revents || hear_debugger(self));
+        on_signal(self);
+    else /* After a signal, the terminal may belong to another process group. */
+        lb_terminal_move(terminal, &watched[4]);
+    bool ok = read_scheduler(self) && (!watched[3].revents || on_debugger_exit(self));
     if (ok && watched[2].revents) {
         ok = lb_command_finish(self->mpirun.socket, &self->status, self->error);
-        forget(&self->mpirun);
+        close_child(&self->mpirun);
     }
     if (lb_now() >= self->deadline)
-        pass_deadline(self);
+        on_deadline(self);
     return ok;
 }
 
-/* The scheduler is on the cluster's clock, so its answers may take any real time. */
+/* The reply is not awaited here, since it may take any real time and signals must be handled. */
 static bool submit(front_end *self)
 {
     char *line = lb_strv_join(self->job->program, " ");
-    tell(self, json_pack("{ss sI ss si}", "op", "submit", "ranks", (json_int_t)self->job->ranks,
-                         "command", LB_SHOWN_PATH(line), "hold", self->job->hold));
+    tell(self, LB_GANG_MESSAGE(LB_GANG_SUBMIT, 0,
+                               .submit = {self->job->ranks, LB_SHOWN_PATH(line), self->job->hold}));
     free(line);
     return self->queued = true;
 }
 
-/* The reply tells that the job's end is in the history. A user who wants an end does not wait. */
+/* Waits until the job's end is in the history, from which the report is made. A timeout or a signal
+ * cuts that wait short. */
 static void record_end(front_end *self, int status)
 {
-    tell(self, lb_gang_with(lb_gang_message("ended", self->id), "{si}", "status", status));
+    tell(self, LB_GANG_MESSAGE(LB_GANG_ENDED, self->id, .ended.status = status));
     lb_time deadline = self->next_signal ? lb_now() + LB_SHUTDOWN_GRACE : self->deadline;
     for (bool waits = self->scheduler; waits;) {
-        json_t *message = NULL;
-        waits = lb_channel_receive(self->scheduler, 0, &message, &(lb_error){0}) &&
-                !json_object_get(message, "ok");
+        lb_gang_message message;
+        waits = lb_gang_receive(self->scheduler, 0, &message, &(lb_error){0}) &&
+                message.op != LB_GANG_DONE && message.op != LB_GANG_REFUSED;
         struct pollfd watched[] = {{lb_channel_fd(self->scheduler), POLLIN, 0},
                                    {self->signals.fd, POLLIN, 0}};
-        if (waits && !message)
+        if (waits && message.op == LB_GANG_NOTHING)
             waits = poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), deadline)) > 0 &&
                     !(watched[1].revents && lb_signal_ends(lb_signals_take(&self->signals).number));
-        json_decref(message);
+        lb_gang_clear(&message);
     }
 }
 
@@ -324,12 +339,12 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
         self.scheduler && (job->existing ? start_debugger(&self, job->debugger) : submit(&self));
     lb_progress_line line = {.cluster = job->hold == LB_HOLD_START ? NULL : job->cluster->name};
     while (ok && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
-        ok = take_turn(&self, lb_progress_line_tend(&line));
+        ok = poll_once(&self, lb_progress_line_tend(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
     if (ok && self.id && !job->existing)
         record_end(&self, *status);
-    forget(&self.mpirun);
-    forget(&self.debugger);
+    close_child(&self.mpirun);
+    close_child(&self.debugger);
     lb_channel_close(self.scheduler);
     return ok;
 }

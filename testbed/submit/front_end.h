@@ -10,10 +10,10 @@ typedef struct {
     lb_user user;
     lb_time timeout; /* 0 for none */
     uint32_t ranks;
-    char *const *words;    /* mpirun's, up to the last argument */
-    char *const *program;  /* where that begins among them */
-    lb_hold hold;          /* none, at the start, or on a crash */
-    uint32_t existing;     /* in place of all that: a job to attach the debugger to */
+    char *const *words;    /* mpirun's options, the program and its arguments */
+    char *const *program;  /* where the program begins among them */
+    lb_hold hold;          /* when to start a debugger: never, at the start, or on a crash */
+    uint32_t existing;     /* if not 0, nothing is submitted, and this job is debugged */
     char *const *debugger; /* its options, or NULL */
 } lb_front_end;
 

@@ -1,20 +1,24 @@
-/* A cluster's gang scheduler, as a command sees it. */
+/* How a command reaches a cluster's gang scheduler. */
 #pragma once
 
-#include "common/ipc/channel.h"
+#include "common/files.h"
 #include "scheduler/protocol.h"
 #include "testbed/cluster/cluster.h"
 
 lb_path lb_scheduler_socket(const lb_cluster *cluster);
 
-/* Starts it if this is its first use. */
+/* Has init start the scheduler and its daemons if this is their first use. */
 lb_channel *lb_scheduler_connect(const lb_cluster *cluster, lb_error *error);
 
-/* One request, which it releases, on a connection of its own. The scheduler is on the cluster's
- * clock, so its answer may take any real time. */
-json_t *lb_scheduler_call(const lb_cluster *cluster, json_t *request, lb_error *error);
+/* Makes one request on a connection of its own, and fails unless the reply has the expected op.
+ * After a success the reply has to be cleared. */
+bool lb_scheduler_call(const lb_cluster *cluster, const lb_gang_message *request,
+                       lb_gang_op expected, lb_gang_message *reply, lb_error *error);
 
 bool lb_parse_job(const char *text, uint32_t *job, lb_error *error);
 
-/* "h0-h3", "h5", or "" for a job that has no partition. */
+/* "h0-h3", "h5", or "" for no hosts. */
+lb_path lb_host_range_name(char *const *hosts, size_t count);
+
+/* The same for the partition of a job in a report. */
 lb_path lb_partition_name(const json_t *job);

@@ -1,52 +1,53 @@
-/* A breakpoint has one number for the user, and one in the GDB of each rank that it is for. */
+#include "debugger/breakpoints.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
-#include "debugger/session.h"
+#include "debugger/attach.h"
+#include "debugger/clock_code.h"
 #include "scheduler/ranges.h"
 
 #define IF " if "
 
-/* The clock library has functions of many common names, and one for each of MPI's. Returns the
- * first of the breakpoint's other locations, or NULL. */
-static const json_t *spare_clock(lb_debugger *session, size_t rank, const json_t *made)
+/* The clock library has functions of many common names, and one for each of MPI's. This keeps a new
+ * breakpoint from stopping there, and returns the first of its other locations, or NULL. */
+static const lb_mi_location *exclude_clock(lb_debugger *session, size_t rank,
+                                           const lb_mi_breakpoint *made)
 {
+    if (!made || made->pending)
+        return NULL;
     lb_gdb *gdb = lb_gdb_of(session, rank);
     lb_clock_code clock = lb_clock_code_of(session->ranks[rank].process);
-    long number = lb_mi_number(made, "number");
-    const json_t *locations = json_object_get(made, "locations");
-    const json_t *first = NULL;
-    if (!made || json_object_get(made, "pending"))
-        return NULL;
-    if (!locations && !lb_is_clock_code(clock, made))
-        return made;
-    size_t index = 0;
-    const json_t *location = NULL;
-    json_array_foreach (locations, index, location)
-        first = first || lb_is_clock_code(clock, location) ? first : location;
-    json_array_foreach (locations, index, location)
-        if (first && lb_is_clock_code(clock, location))
-            lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, NULL, "-break-disable %ld.%zu", number,
-                                    index + 1));
-    if (!first) { /* GDB would disable a namesake too, in a library that is loaded later. */
-        const char *own = lb_json_text(made, "cond");
-        char *condition = lb_format("(unsigned long)$pc - %" PRIu64 " >= %" PRIu64 " && (%s)",
-                                    clock.first, clock.end - clock.first, *own ? own : "1");
-        lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, condition, "-break-condition %ld", number));
-        free(condition);
-    }
-    return first;
+    if (!made->locations && !lb_is_clock_code(clock, &made->at))
+        return &made->at;
+    const lb_mi_location *first = NULL;
+    for (size_t i = 0; made->locations && i < made->location_count && !first; i++)
+        if (!lb_is_clock_code(clock, &made->locations[i]))
+            first = &made->locations[i];
+    for (size_t i = 0; first && i < made->location_count; i++)
+        if (lb_is_clock_code(clock, &made->locations[i]))
+            lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, NULL, "-break-disable %s.%zu",
+                                    made->number, i + 1));
+    if (first)
+        return first;
+    /* If its only location were disabled, GDB would also disable a function of the same name in a
+     * library that is loaded later. So a condition on the address is used instead. */
+    char *condition =
+        lb_format("(unsigned long)$pc - %" PRIu64 " >= %" PRIu64 " && (%s)", clock.first,
+                  clock.end - clock.first, made->condition ? made->condition : "1");
+    lb_gdb_done(lb_gdb_call(gdb, &(lb_error){0}, condition, "-break-condition %s", made->number));
+    free(condition);
+    return NULL;
 }
 
-static char *place_of(const json_t *first, const char *typed)
+static char *place_of(const lb_mi_location *first, const char *typed)
 {
     if (!first)
         return lb_format("%s, which nothing that is loaded so far has", typed);
-    if (!json_object_get(first, "line"))
+    if (!first->file || !first->line)
         return lb_strdup(typed);
-    return lb_format("%s:%s", basename(lb_json_text(first, "file")), lb_json_text(first, "line"));
+    return lb_format("%s:%s", basename(first->file), first->line);
 }
 
 static bool insert(lb_debugger *session, lb_breakpoint *fresh, const bool *set, size_t rank,
@@ -56,11 +57,11 @@ static bool insert(lb_debugger *session, lb_breakpoint *fresh, const bool *set, 
     char *typed =
         lb_format("%.*s", (int)(condition ? (size_t)(condition - text) : strlen(text)), text);
     char *quoted = lb_mi_quote(condition ? condition + strlen(IF) : "");
-    json_t *reply = lb_gdb_call(lb_gdb_of(session, rank), error, typed, "-break-insert -f %s%s --",
+    lb_mi_record *reply = lb_gdb_call(lb_gdb_of(session, rank), error, typed, "-break-insert -f %s%s --",
                                 condition ? "-c " : "", condition ? quoted : "");
-    const json_t *made = json_object_get(reply, "bkpt");
-    fresh->in_gdb[rank] = lb_mi_number(made, "number");
-    const json_t *first = spare_clock(session, rank, made);
+    const lb_mi_breakpoint *made = reply ? reply->breakpoint : NULL;
+    fresh->in_gdb[rank] = made ? lb_mi_number(made->number) : 0;
+    const lb_mi_location *first = exclude_clock(session, rank, made);
     if (!fresh->description) {
         char *ranks = lb_ranges_text(set, session->size);
         char *place = place_of(first, typed);

@@ -1,10 +1,10 @@
-/* The clock library stands between a rank and MPI, the C library and the kernel, and is no business
- * of the user's. It goes by its addresses, since it may have been stripped of its names. */
+#include "debugger/clock_code.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/abi/virtual_time.h"
-#include "debugger/session.h"
 
 lb_clock_code lb_clock_code_of(pid_t process)
 {
@@ -26,8 +26,8 @@ lb_clock_code lb_clock_code_of(pid_t process)
     return code;
 }
 
-bool lb_is_clock_code(lb_clock_code code, const json_t *place)
+bool lb_is_clock_code(lb_clock_code code, const lb_mi_location *location)
 {
-    uint64_t address = strtoull(lb_json_text(place, "addr"), NULL, 16);
+    uint64_t address = location->address ? strtoull(location->address, NULL, 16) : 0;
     return code.first <= address && address < code.end;
 }

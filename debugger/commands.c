@@ -1,4 +1,5 @@
-/* What the user types: "[RANKS] COMMAND ARGUMENTS". */
+#include "debugger/commands.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -7,10 +8,13 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "common/units.h"
-#include "debugger/session.h"
+#include "debugger/breakpoints.h"
+#include "debugger/control.h"
+#include "debugger/inspect.h"
+#include "debugger/scheduler_link.h"
 #include "scheduler/ranges.h"
 
-#define LONGEST_TIMEOUT (LB_SECOND * 3600 * 24)
+#define MAX_PATIENCE (LB_SECOND * 3600 * 24)
 
 typedef struct {
     lb_debugger *session;
@@ -19,9 +23,9 @@ typedef struct {
     const char *line;      /* from the name as it was typed */
     const char *arguments; /* after that */
     lb_error *error;
-} order;
+} invocation;
 
-static bool on_break(const order *typed)
+static bool on_break(const invocation *typed)
 {
     const lb_breakpoint *one = NULL;
     if (!*typed->arguments) {
@@ -34,7 +38,7 @@ static bool on_break(const order *typed)
     return one;
 }
 
-static bool on_delete(const order *typed)
+static bool on_delete(const invocation *typed)
 {
     uint32_t number = 0;
     if (*typed->arguments && !lb_parse_count(typed->arguments, 1, INT32_MAX, &number, typed->error))
@@ -43,7 +47,7 @@ static bool on_delete(const order *typed)
            lb_bad_input(typed->error, "there is no such breakpoint; `break` alone lists them");
 }
 
-static bool on_resume(const order *typed)
+static bool on_resume(const invocation *typed)
 {
     for (size_t rank = 0; rank < typed->session->size; rank++)
         if (typed->set[rank] && typed->session->ranks[rank].at_start &&
@@ -53,7 +57,7 @@ static bool on_resume(const order *typed)
     return lb_debugger_resume(typed->session, typed->set, typed->name, typed->error);
 }
 
-static bool on_start(const order *typed)
+static bool on_start(const invocation *typed)
 {
     size_t first = 0;
     while (!typed->session->ranks[first].process)
@@ -68,7 +72,7 @@ static bool on_start(const order *typed)
     return ran;
 }
 
-static bool on_stacks(const order *typed)
+static bool on_stacks(const invocation *typed)
 {
     bool threads = strcmp(typed->arguments, "threads") == 0;
     bool whole = strcmp(typed->arguments, "full") == 0;
@@ -78,17 +82,17 @@ static bool on_stacks(const order *typed)
     return true;
 }
 
-static bool on_print(const order *typed)
+static bool on_print(const invocation *typed)
 {
     return lb_print_value(typed->session, typed->set, typed->arguments, typed->error);
 }
 
-static bool on_gdb(const order *typed)
+static bool on_gdb(const invocation *typed)
 {
     return lb_print_command(typed->session, typed->set, typed->line, typed->error);
 }
 
-static bool on_focus(const order *typed)
+static bool on_focus(const invocation *typed)
 {
     bool *set = lb_calloc(typed->session->size, sizeof *set);
     bool parsed = lb_ranges_parse(typed->arguments, set, typed->session->size, typed->error);
@@ -98,40 +102,40 @@ static bool on_focus(const order *typed)
     return parsed;
 }
 
-static bool on_ranks(const order *typed)
+static bool on_ranks(const invocation *typed)
 {
     lb_print_stops(typed->session, typed->set);
     return true;
 }
 
-static bool on_patience(const order *typed)
+static bool on_patience(const invocation *typed)
 {
     lb_time patience = 0;
     if (!lb_parse_duration(typed->arguments, &patience, typed->error))
         return false;
-    if (patience > LONGEST_TIMEOUT)
+    if (patience > MAX_PATIENCE)
         return lb_bad_input(typed->error, "the patience is 24 h at most");
     typed->session->patience = patience;
     return true;
 }
 
-static bool on_leave(const order *typed)
+static bool on_leave(const invocation *typed)
 {
     lb_debugger *session = typed->session;
     if (strcmp(typed->name, "detach") == 0)
         session->is_own = false;
     if (strcmp(typed->name, "kill") == 0 && !session->is_own)
-        lb_debugger_tell(session, lb_gang_message("cancel", session->job));
+        lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_CANCEL, session->job));
     session->is_over = true;
     return true;
 }
 
-static bool on_help(const order *typed);
+static bool on_help(const invocation *typed);
 
 static const struct {
-    const char *name, *others; /* those as a pattern */
+    const char *name, *aliases; /* a pattern for its other names */
     const char *arguments;     /* needed, unless they are in brackets */
-    bool (*obey)(const order *typed);
+    bool (*execute)(const invocation *typed);
     const char *help;
 } commands[] = {
     {"break", "b", "[PLACE [if CONDITION]]", on_break,
@@ -155,7 +159,7 @@ static const struct {
     {"help", "h", "", on_help, "print this text"},
 };
 
-static bool on_help(const order *typed)
+static bool on_help(const invocation *typed)
 {
     (void)typed;
     puts("A command is for the ranks in focus, or for those before it, as in: [0-3,8] next");
@@ -164,18 +168,18 @@ static bool on_help(const order *typed)
     return true;
 }
 
-static bool dispatch(order *typed, const char *word)
+static bool dispatch(invocation *typed, const char *word)
 {
     lb_suggestion suggestion = {.typed = word};
     for (size_t i = 0; i < LB_COUNT(commands); i++) {
         const char *takes = commands[i].arguments;
         typed->name = commands[i].name;
         lb_suggestion_offer(&suggestion, typed->name);
-        if (strcmp(word, typed->name) != 0 && fnmatch(commands[i].others, word, FNM_EXTMATCH) != 0)
+        if (strcmp(word, typed->name) != 0 && fnmatch(commands[i].aliases, word, FNM_EXTMATCH) != 0)
             continue;
         if (*typed->arguments ? !*takes : *takes && *takes != '[')
             return lb_bad_input(typed->error, "usage: %s %s", typed->name, takes);
-        return commands[i].obey(typed);
+        return commands[i].execute(typed);
     }
     if (suggestion.best)
         return lb_bad_input(typed->error, "there is no command '%s'; did you mean '%s'?",
@@ -206,7 +210,7 @@ static bool has_live_rank(const lb_debugger *session, const bool *set)
     return false;
 }
 
-bool lb_debugger_obey(lb_debugger *session, const char *line, lb_error *error)
+bool lb_debugger_execute(lb_debugger *session, const char *line, lb_error *error)
 {
     char *copy = lb_strdup(line + strspn(line, " \t"));
     for (size_t end = strlen(copy); end > 0 && isspace((unsigned char)copy[end - 1]);)
@@ -222,7 +226,7 @@ bool lb_debugger_obey(lb_debugger *session, const char *line, lb_error *error)
         size_t length = strcspn(at, " \t");
         char *word = lb_format("%.*s", (int)length, at);
         done = dispatch(
-            &(order){session, set, NULL, at, at + length + strspn(at + length, " \t"), error},
+            &(invocation){session, set, NULL, at, at + length + strspn(at + length, " \t"), error},
             word);
         free(word);
     }

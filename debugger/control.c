@@ -1,30 +1,34 @@
-/* Running ranks, in the job's turns only, until all have stopped again. */
-#include <stdlib.h>
+#include "debugger/control.h"
+
 #include <string.h>
 
 #include "common/memory.h"
-#include "debugger/session.h"
+#include "debugger/attach.h"
+#include "debugger/gdb_events.h"
+#include "debugger/inspect.h"
+#include "debugger/scheduler_link.h"
+#include "debugger/stack.h"
+#include "debugger/waiting.h"
+#include "scheduler/ranges.h"
 
-#define REPEAT_AFTER LB_SECOND
+#define INTERRUPT_AGAIN_AFTER LB_SECOND
 
 typedef struct {
     lb_debugger *session;
-    bool *running;   /* as the scheduler knows it */
-    bool halts;      /* all are to stop */
-    bool is_patient; /* for as long as it takes */
-    lb_time again;
+    bool *running;   /* by rank, as the scheduler has been told */
+    bool halts;      /* All are to stop. */
+    bool is_patient; /* A step is not cut short when another rank has stopped. */
+    lb_time interrupt_again;
 } run;
 
-static void want(const run *self)
+static void report_running(const run *self)
 {
-    json_t *ranks = json_array();
-    for (size_t rank = 0; rank < self->session->size; rank++)
-        json_array_append_new(ranks, json_boolean(self->running[rank]));
-    lb_debugger_tell(self->session, lb_gang_with(lb_gang_message("want", self->session->job),
-                                                 "{so}", "ranks", ranks));
+    lb_debugger *session = self->session;
+    lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_RUNNING, session->job,
+                                              .running = {self->running, session->size}));
 }
 
-/* Returns whether any still runs. */
+/* Tells the scheduler of any change, and returns whether a rank still runs. */
 static bool follow_running(const run *self)
 {
     bool any = false;
@@ -35,21 +39,22 @@ static bool follow_running(const run *self)
         any |= self->running[rank] = runs;
     }
     if (changed)
-        want(self);
+        report_running(self);
     return any;
 }
 
-/* The other threads go first, or one that had finished its step would be resumed with them. A rank
- * inside MPI steps out of that call, and one with no source lines left runs on. */
+/* A rank inside MPI steps out of that call, and one with no source lines left runs on. The other
+ * threads are resumed before the one that steps: it could otherwise finish its step first, and be
+ * resumed with them. */
 static bool resume(lb_debugger *session, size_t rank, const char *action, lb_error *error)
 {
     lb_debuggee *debuggee = &session->ranks[rank];
     lb_gdb *gdb = lb_gdb_of(session, rank);
     lb_stack stack =
         strcmp(action, "continue") ? lb_stack_of(session, rank, debuggee->thread) : (lb_stack){0};
-    long frame = lb_stack_level(&stack, stack.own);
-    bool steps = stack.own < json_array_size(stack.frames);
-    json_decref(stack.frames);
+    long frame = lb_frame_level(stack.frames[stack.own]);
+    bool steps = stack.own < stack.count;
+    lb_stack_clear(&stack);
     *debuggee = (lb_debuggee){debuggee->process, .thread = debuggee->thread, .why = "interrupted"};
     if (!steps)
         return lb_gdb_done(lb_gdb_call(gdb, error, NULL, "-exec-continue --all"));
@@ -78,12 +83,12 @@ static lb_rank_thread *next_to_stop(const run *self)
     return NULL;
 }
 
-/* A rank stops as a whole. GDB can miss such a request, so it is made again. */
+/* A rank stops as a whole. GDB can miss a request to interrupt, so that is repeated. */
 static void stop_those_due(run *self)
 {
     lb_debugger *session = self->session;
-    if (lb_now() >= self->again) {
-        self->again = lb_now() + REPEAT_AFTER;
+    if (lb_now() >= self->interrupt_again) {
+        self->interrupt_again = lb_now() + INTERRUPT_AGAIN_AFTER;
         for (size_t i = 0; i < session->thread_count; i++)
             session->threads[i].told_to_stop = false;
     }
@@ -94,50 +99,40 @@ static void stop_those_due(run *self)
     }
 }
 
-/* Outside the job's turns the ranks are frozen on the clock, which GDB does not notice. */
+/* Outside the job's time slices the ranks are frozen on the clock, which GDB does not on_event. */
 static bool await_stops(run *self, lb_error *error)
 {
     lb_debugger *session = self->session;
     for (unsigned events = 0;;) {
         if (session->events != events && !self->is_patient)
-            lb_debugger_tell(session, lb_gang_with(lb_gang_message("remind", session->job), "{sI}",
-                                                   "after", (json_int_t)session->patience));
+            lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_REMIND, session->job, .remind.after = session->patience));
         events = session->events;
-        self->halts |= session->crashed || session->idle || session->is_out_of_patience;
+        self->halts |= session->crashed || session->idle.op == LB_GANG_IDLE || session->is_out_of_patience;
         stop_those_due(self);
         if (!follow_running(self))
             return true;
-        lb_time deadline = session->events != events ? 0 : self->again;
+        lb_time deadline = session->events != events ? 0 : self->interrupt_again;
         if (!lb_debugger_wait(session, NULL, deadline, &self->halts, error))
             return false;
     }
 }
 
-static void report_idleness(lb_debugger *session)
+void lb_debugger_report_idle(lb_debugger *session, lb_gang_waits waits, bool deadlock)
 {
-    bool deadlock = json_is_true(json_object_get(session->idle, "deadlock"));
-    if (!session->idle)
-        return;
-    session->trouble = deadlock ? LB_EXIT_DEADLOCK : session->trouble;
+    if (deadlock)
+        session->exit_status = LB_EXIT_DEADLOCK;
     puts(deadlock ? "The job is deadlocked: every rank waits, and no message is on its way."
                   : "The ranks that ran cannot go on without the others.");
-    lb_waits_print(stdout, json_object_get(session->idle, "waits"));
+    lb_ranges_print_groups(stdout, waits.texts, waits.count);
 }
 
-/* The scheduler's answer to a request comes behind all that it has said of an earlier run. */
-static bool catch_up(lb_debugger *session, lb_error *error)
+/* What the scheduler has said of an earlier run must not be taken for news of this one. */
+static bool forget_last_run(lb_debugger *session, lb_error *error)
 {
-    lb_debugger_tell(session, lb_gang_message("settings", session->job));
-    for (bool caught_up = false; !caught_up;) {
-        json_t *message = NULL;
-        if (!lb_channel_receive(session->scheduler, LB_NEVER, &message, error))
-            return false;
-        caught_up = json_object_get(message, "ok");
-        json_decref(message);
-    }
-    json_decref(session->idle);
-    session->idle = NULL;
-    session->has_turn = session->crashed = session->is_out_of_patience = false;
+    if (!lb_debugger_sync(session, LB_NEVER, error))
+        return false;
+    lb_gang_clear(&session->idle);
+    session->has_slice = session->crashed = session->is_out_of_patience = false;
     session->events = 0;
     return true;
 }
@@ -147,11 +142,11 @@ bool lb_debugger_resume(lb_debugger *session, const bool *set, const char *actio
     run self = {.session = session,
                 .running = lb_calloc(session->size, sizeof(bool)),
                 .is_patient = strcmp(action, "continue") != 0};
-    bool ok = lb_debugger_split(session, error) && catch_up(session, error);
+    bool ok = lb_debugger_split(session, error) && forget_last_run(session, error);
     for (size_t rank = 0; rank < session->size; rank++)
         self.running[rank] = set[rank] && session->ranks[rank].process;
-    want(&self);
-    while (ok && !session->has_turn && !self.halts && lb_debugger_is_alive(session))
+    report_running(&self);
+    while (ok && !session->has_slice && !self.halts && lb_debugger_is_alive(session))
         ok = lb_debugger_wait(session, NULL, LB_NEVER, &self.halts, error);
     bool resumed = true;
     for (size_t rank = 0; rank < session->size && ok && resumed && !self.halts; rank++)
@@ -162,7 +157,8 @@ bool lb_debugger_resume(lb_debugger *session, const bool *set, const char *actio
     ok = ok && await_stops(&self, error);
     free(self.running);
     if (ok && resumed) {
-        report_idleness(session);
+        if (session->idle.op == LB_GANG_IDLE)
+            lb_debugger_report_idle(session, session->idle.idle.waits, session->idle.idle.deadlock);
         lb_print_stops(session, set);
     }
     return ok && resumed;

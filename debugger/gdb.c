@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 #define INTERRUPT_AFTER_MS 1000
@@ -23,10 +25,10 @@ static const char *const settings[] = {
     "maintenance set internal-error corefile no", "skip -rfunction ^lambdabed_",
     "skip -gfile clock/preload/*", "skip -gfile mpi-plugin/calls/*",
     "handle all nostop noprint pass", "handle SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT stop print",
-    "handle SIGSTOP nopass", /* the scheduler's, from before */
+    "handle SIGSTOP nopass", /* The scheduler may have sent one before the attaching. */
 };
 
-/* If we die, it sees the end of its input, and takes its breakpoints out. */
+/* If the debugger dies, GDB sees the end of its input, and takes its breakpoints out. */
 static _Noreturn void become_gdb(int socket, int lifeline)
 {
     sigset_t none;
@@ -76,24 +78,25 @@ void lb_gdb_end(lb_gdb *gdb)
 
 /* Takes the lines that have come, and a command's result among them. Returns whether that is
  * complete: after "^running", GDB says which threads run, up to the next prompt. */
-static bool take_records(lb_gdb *gdb, json_t **result)
+static bool take_records(lb_gdb *gdb, lb_mi_record **result)
 {
     bool complete = false;
     for (char *line = NULL; (line = lb_lines_take(&gdb->output)); free(line)) {
-        json_t *record = lb_mi_parse(line);
+        lb_mi_record *record = lb_mi_parse(line);
         complete |= *result && *line == '(';
         if (record && *line == '^' && !*result) {
-            *result = json_incref(record);
+            *result = record;
+            record = NULL;
             complete = strcmp(line, "^running") != 0;
-        } else if (record && *line == '~' && !*result) {
+        } else if (record && record->text && *line == '~' && !*result) {
             char *more =
-                lb_format("%s%s", gdb->console ? gdb->console : "", lb_json_text(record, "text"));
+                lb_format("%s%s", gdb->console ? gdb->console : "", record->text);
             free(gdb->console);
             gdb->console = more;
         } else if (record) {
-            gdb->notice(gdb->context, gdb, record);
+            gdb->on_event(gdb->context, gdb, record);
         }
-        json_decref(record);
+        lb_mi_free(record);
     }
     return complete;
 }
@@ -106,28 +109,28 @@ static bool has_died(lb_error *error)
 bool lb_gdb_listen(lb_gdb *gdb, lb_error *error)
 {
     lb_lines_fill(&gdb->output);
-    json_t *stray = NULL;
+    lb_mi_record *stray = NULL;
     take_records(gdb, &stray);
-    json_decref(stray);
+    lb_mi_free(stray);
     return !gdb->output.ended || has_died(error);
 }
 
-static json_t *await_result(lb_gdb *gdb, lb_error *error)
+static lb_mi_record *await_result(lb_gdb *gdb, lb_error *error)
 {
-    json_t *result = NULL;
+    lb_mi_record *result = NULL;
     while (!take_records(gdb, &result) && !gdb->output.ended) {
         if (poll(&(struct pollfd){gdb->output.fd, POLLIN, 0}, 1, INTERRUPT_AFTER_MS) > 0)
             lb_lines_fill(&gdb->output);
         else if (poll(&(struct pollfd){gdb->signals, POLLIN, 0}, 1, 0) > 0)
             kill(gdb->pid, SIGINT);
     }
-    if (result && strcmp(lb_json_text(result, "kind"), "^error") != 0)
+    if (result && strcmp(result->kind, "^error") != 0)
         return result;
     if (result)
-        lb_bad_input(error, "%s", lb_json_text(result, "msg"));
+        lb_bad_input(error, "%s", result->message ? result->message : "GDB has refused");
     else
         has_died(error);
-    json_decref(result);
+    lb_mi_free(result);
     return NULL;
 }
 
@@ -138,7 +141,7 @@ bool lb_gdb_await_start(lb_gdb *gdb, lb_error *error)
                    gdb->output.ended ? "cannot run gdb from PATH; apt install gdb" : error->text);
 }
 
-json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *format, ...)
+lb_mi_record *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -147,15 +150,16 @@ json_t *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *
     char *quoted = text ? lb_mi_quote(text) : lb_strdup("");
     free(gdb->console);
     gdb->console = NULL;
+    lb_debug("GDB %d: %s %s", gdb->pid, command, quoted);
     dprintf(gdb->output.fd, "%s %s\n", command, quoted);
     free(command);
     free(quoted);
     return await_result(gdb, error);
 }
 
-bool lb_gdb_done(json_t *results)
+bool lb_gdb_done(lb_mi_record *result)
 {
-    bool any = results;
-    json_decref(results);
+    bool any = result;
+    lb_mi_free(result);
     return any;
 }

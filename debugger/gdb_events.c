@@ -1,13 +1,11 @@
-/* Following what GDB says of the ranks and their threads. */
+#include "debugger/gdb_events.h"
+
 #include <fnmatch.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
-#include "debugger/session.h"
-
-#define SIGNAL_STATUS 128
+#include "common/process.h"
 
 static lb_rank_thread *thread_of(const lb_debugger *session, const lb_gdb *gdb, long number)
 {
@@ -18,10 +16,10 @@ static lb_rank_thread *thread_of(const lb_debugger *session, const lb_gdb *gdb, 
     return NULL;
 }
 
-/* Of a group such as "i3"; the job's size for none. */
+/* The rank of a thread group such as "i3". Returns the job's size if it is none. */
 static size_t rank_of(const lb_debugger *session, const lb_gdb *gdb, const char *group)
 {
-    size_t inferior = *group == 'i' ? strtoul(group + 1, NULL, 10) : 0;
+    size_t inferior = group && *group == 'i' ? strtoul(group + 1, NULL, 10) : 0;
     size_t rank = (size_t)(gdb - session->gdbs) + inferior - 1;
     return inferior && rank < session->size ? rank : session->size;
 }
@@ -34,12 +32,12 @@ static int signal_named(const char *name)
     return 0;
 }
 
-void lb_debugger_note_signal(lb_debugger *session, size_t rank, int number)
+void lb_debugger_note_crash(lb_debugger *session, size_t rank, int number)
 {
     snprintf(session->ranks[rank].why, sizeof session->ranks->why, "got SIG%s (%s)",
              sigabbrev_np(number), sigdescr_np(number));
     session->crashed = session->ranks[rank].has_crashed = true;
-    session->trouble = SIGNAL_STATUS + number;
+    session->exit_status = LB_EXIT_SIGNAL + number;
 }
 
 /* A thread that we have interrupted stops with the signal 0, or with any that happened to come. */
@@ -48,40 +46,40 @@ static bool is_interruption(const char *signal)
     return *signal && fnmatch("SIG@(SEGV|BUS|FPE|ILL|ABRT|TRAP|INT)", signal, FNM_EXTMATCH) != 0;
 }
 
-static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const json_t *record)
+static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const lb_mi_record *record)
 {
-    const char *name = lb_json_text(record, "signal-name");
+    const char *name = record->signal_name ? record->signal_name : "";
     lb_debuggee *rank = &session->ranks[thread->rank];
     thread->runs = thread->told_to_stop = false;
     if (!session->is_attached || rank->by_event || is_interruption(name))
         return;
     snprintf(rank->why, sizeof rank->why, "stopped");
-    long hit = lb_mi_number(record, "bkptno");
+    long hit = lb_mi_number(record->breakpoint_number);
     const lb_breakpoint *one = NULL;
     TAILQ_FOREACH (one, &session->breakpoints, next)
         if (hit && one->in_gdb[thread->rank] == hit)
             snprintf(rank->why, sizeof rank->why, "at breakpoint %ld", one->number);
     if (signal_named(name))
-        lb_debugger_note_signal(session, thread->rank, signal_named(name));
+        lb_debugger_note_crash(session, thread->rank, signal_named(name));
     rank->thread = thread->number;
     rank->by_event = true;
     session->events++;
 }
 
-static void on_exit_of(lb_debugger *session, lb_debuggee *rank, const json_t *record)
+static void on_exit_of(lb_debugger *session, lb_debuggee *rank, const lb_mi_record *record)
 {
-    int status = (int)strtol(lb_json_text(record, "exit-code"), NULL, 8);
-    if (json_object_get(record, "exit-code"))
+    int status = record->exit_code ? (int)strtol(record->exit_code, NULL, 8) : LB_EXIT_SIGNAL + SIGKILL;
+    if (record->exit_code)
         snprintf(rank->why, sizeof rank->why, "exited with status %d", status);
     else
         snprintf(rank->why, sizeof rank->why, "ended by a signal");
     rank->process = 0;
-    if (!session->trouble)
-        session->trouble = json_object_get(record, "exit-code") ? status : SIGNAL_STATUS + SIGKILL;
+    if (!session->exit_status)
+        session->exit_status = status;
 }
 
-/* The thread of interest is the rank's first, until another has a reason to be. */
-static void keep_a_thread(lb_debugger *session, size_t rank)
+/* If the rank's selected thread does not exist, its first thread is selected. */
+static void ensure_selected_thread(lb_debugger *session, size_t rank)
 {
     for (size_t i = 0; i < session->thread_count; i++)
         if (session->threads[i].rank == rank &&
@@ -89,37 +87,37 @@ static void keep_a_thread(lb_debugger *session, size_t rank)
             session->ranks[rank].thread = session->threads[i].number;
 }
 
-void lb_debugger_notice(void *context, const lb_gdb *from, const json_t *record)
+void lb_debugger_take_event(void *context, const lb_gdb *from, const lb_mi_record *record)
 {
     lb_debugger *session = context;
-    const char *kind = lb_json_text(record, "kind");
+    const char *kind = record->kind;
     lb_rank_thread *thread =
-        thread_of(session, from, lb_mi_number(record, *kind == '*' ? "thread-id" : "id"));
+        thread_of(session, from, lb_mi_number(*kind == '*' ? record->thread_id : record->id));
     size_t rank =
         rank_of(session, from,
-                lb_json_text(record, json_object_get(record, "group-id") ? "group-id" : "id"));
+                record->group_id ? record->group_id : record->id);
     if (strcmp(kind, "*stopped") == 0 && thread) {
         on_stopped(session, thread, record);
     } else if (strcmp(kind, "*running") == 0 && thread) {
         thread->runs = true;
-    } else if (strcmp(kind, "*running") == 0 && !lb_mi_number(record, "thread-id")) { /* "all" */
+    } else if (strcmp(kind, "*running") == 0 && !lb_mi_number(record->thread_id)) { /* "all" */
         for (size_t i = 0; i < session->thread_count; i++)
             session->threads[i].runs |= lb_gdb_of(session, session->threads[i].rank) == from;
     } else if (strcmp(kind, "=thread-exited") == 0 && thread) {
         *thread = session->threads[--session->thread_count];
-        keep_a_thread(session, rank);
+        ensure_selected_thread(session, rank);
     } else if (strcmp(kind, "=thread-created") == 0 && rank < session->size) {
         session->threads =
             lb_realloc(session->threads, session->thread_count + 1, sizeof *session->threads);
         session->threads[session->thread_count++] =
-            (lb_rank_thread){lb_mi_number(record, "id"), rank, .runs = true};
-        keep_a_thread(session, rank);
+            (lb_rank_thread){lb_mi_number(record->id), rank, .runs = true};
+        ensure_selected_thread(session, rank);
     } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
         on_exit_of(session, &session->ranks[rank], record);
     }
 }
 
-/* One without threads is on its way in or out. */
+/* A rank without threads is being attached to or is exiting, and counts as running. */
 bool lb_debugger_runs(const lb_debugger *session, size_t rank)
 {
     bool has_threads = false;

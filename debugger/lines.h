@@ -1,10 +1,10 @@
-/* Lines from a descriptor that is polled. */
+/* Splits into lines what comes from a descriptor that is polled: GDB's output, or the user's input. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LB_LONGEST_LINE (16 * 1024 * 1024) /* a longer one comes in pieces */
+#define LB_LINES_MAX_LENGTH (16 * 1024 * 1024) /* a longer one comes in pieces */
 
 /* Starts as {.fd = fd}. */
 typedef struct {

@@ -1,22 +1,55 @@
-/* The parallel debugger, after SCDB of Hori and others. A front end starts it on the head node:
- *   lambdabed-debugger SOCKET JOB [--prompt] [--own] [--batch] [--ex=COMMAND]... [--post-mortem]
- * The last prints the stacks to standard error, and nothing else. */
+/* The parallel debugger, after SCDB of Hori and others. It drives GDB for all ranks of a submitted
+ * job. A front end starts it on the head node, with these options:
+ *
+ *   --socket=PATH --job=N  the scheduler's socket, and the job
+ *   --own                  the job ends with the debugger
+ *   --ex=COMMAND           to run first; may be repeated
+ *   --batch                read no commands from standard input
+ *   --prompt               the input is a terminal
+ *   --post-mortem          print the stacks to standard error, and nothing else */
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <getopt.h>
 
 #include "common/log.h"
+#include "common/process.h"
+#include "common/strv.h"
+#include "debugger/commands.h"
+#include "debugger/gdb_events.h"
+#include "debugger/inspect.h"
 #include "debugger/session.h"
+#include "debugger/waiting.h"
 #include "scheduler/ranges.h"
 
-#define DEFAULT_TIMEOUT (2 * LB_SECOND)
+#define DEFAULT_PATIENCE (2 * LB_SECOND)
 
-static bool has(char **words, const char *option)
+typedef struct {
+    const char *socket;
+    uint32_t job;
+    lb_strv commands;
+    int own, batch, prompt, post_mortem;
+} options;
+
+static bool parse_options(int argc, char **argv, options *given)
 {
-    while (*words && strcmp(*words, option) != 0)
-        words++;
-    return *words;
+    const struct option known[] = {{"socket", required_argument, NULL, 's'},
+                                   {"job", required_argument, NULL, 'j'},
+                                   {"ex", required_argument, NULL, 'e'},
+                                   {"own", no_argument, &given->own, true},
+                                   {"batch", no_argument, &given->batch, true},
+                                   {"prompt", no_argument, &given->prompt, true},
+                                   {"post-mortem", no_argument, &given->post_mortem, true},
+                                   {0}};
+    for (int option = 0; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (option == 's')
+            given->socket = optarg;
+        else if (option == 'j')
+            given->job = (uint32_t)strtoul(optarg, NULL, 10);
+        else if (option == 'e')
+            lb_strv_add(&given->commands, "%s", optarg);
+        else if (option != 0)
+            return false;
+    }
+    return given->socket && given->job && optind == argc;
 }
 
 static bool goes_on(const lb_debugger *session)
@@ -24,19 +57,19 @@ static bool goes_on(const lb_debugger *session)
     return !session->is_over && lb_debugger_is_alive(session);
 }
 
-static void complain(const lb_error *error)
+static void print_error(const lb_error *error)
 {
     fflush(stdout);
     lb_log("%s", error->text);
 }
 
-/* For a person, a mistake is no end. */
-static bool obey(lb_debugger *session, const char *line, bool forgives, lb_error *error)
+/* At a prompt a mistyped command is forgiven, and in a script it ends the debugger. */
+static bool execute(lb_debugger *session, const char *line, bool forgives, lb_error *error)
 {
-    if (lb_debugger_obey(session, line, error))
+    if (lb_debugger_execute(session, line, error))
         return true;
     if (forgives && error->bad_input)
-        complain(error);
+        print_error(error);
     return forgives && error->bad_input;
 }
 
@@ -47,7 +80,7 @@ static void prompt(const lb_debugger *session)
     free(focus);
 }
 
-static bool converse(lb_debugger *session, bool prompts, lb_error *error)
+static bool read_commands(lb_debugger *session, bool prompts, lb_error *error)
 {
     lb_lines input = {.fd = STDIN_FILENO};
     bool ok = true;
@@ -64,37 +97,42 @@ static bool converse(lb_debugger *session, bool prompts, lb_error *error)
         if (!line && !lb_debugger_is_alive(session))
             lb_print_stops(session, session->focus);
         session->is_over |= !line && input.ended;
-        ok = ok && (!line || obey(session, line, prompts, error));
+        ok = ok && (!line || execute(session, line, prompts, error));
         free(line);
     }
     free(input.text);
     return ok;
 }
 
-int main(int argc, char **argv)
+static int debug(const options *given)
 {
-    if (argc < 3) {
-        lb_log("`lambdabed debug` starts this program");
-        return 2;
-    }
-    program_invocation_short_name = "lambdabed";
     lb_error error;
-    lb_debugger session = {.job = (uint32_t)strtoul(argv[2], NULL, 10),
-                           .patience = DEFAULT_TIMEOUT,
-                           .is_own = has(argv, "--own")};
-    bool post_mortem = has(argv, "--post-mortem");
-    bool batch = post_mortem || has(argv, "--batch");
-    bool prompts = !batch && has(argv, "--prompt");
-    if (post_mortem)
+    lb_debugger session = {.job = given->job, .patience = DEFAULT_PATIENCE, .is_own = given->own};
+    bool batch = given->post_mortem || given->batch;
+    bool prompts = !batch && given->prompt;
+    if (given->post_mortem)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    bool ok = lb_debugger_open(&session, argv[1], post_mortem, &error) &&
-              (!post_mortem || lb_debugger_obey(&session, "stacks", &error));
-    for (char **word = argv; *word && ok && goes_on(&session); word++)
-        if (strncmp(*word, "--ex=", strlen("--ex=")) == 0)
-            ok = obey(&session, *word + strlen("--ex="), prompts, &error);
-    ok = ok && (batch || converse(&session, prompts, &error));
+    bool ok = lb_debugger_open(&session, given->socket, given->post_mortem, &error) &&
+              (!given->post_mortem || lb_debugger_execute(&session, "stacks", &error));
+    for (size_t i = 0; i < given->commands.count && ok && goes_on(&session); i++)
+        ok = execute(&session, given->commands.items[i], prompts, &error);
+    ok = ok && (batch || read_commands(&session, prompts, &error));
     if (!ok)
-        complain(&error);
+        print_error(&error);
     fflush(stdout);
     return lb_debugger_close(&session, !ok);
+}
+
+int main(int argc, char **argv)
+{
+    options given = {0};
+    int status = LB_EXIT_BAD_INPUT;
+    if (parse_options(argc, argv, &given)) {
+        program_invocation_short_name = "lambdabed";
+        status = debug(&given);
+    } else {
+        lb_log("`lambdabed debug` starts this program");
+    }
+    lb_strv_clear(&given.commands);
+    return status;
 }

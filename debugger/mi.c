@@ -1,10 +1,58 @@
 #include "debugger/mi.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/record.h"
+
+// clang-format off
+#define OPTIONAL(T, name, mi_name) LB_FIELD(T, name, .key = (mi_name), .optional = true)
+
+static const lb_record_type location_type = LB_RECORD_TYPE(lb_mi_location,
+    OPTIONAL(lb_mi_location, address, "addr"),
+    OPTIONAL(lb_mi_location, file, "file"),
+    OPTIONAL(lb_mi_location, line, "line"));
+
+static const lb_record_type frame_type = LB_RECORD_TYPE(lb_mi_frame,
+    LB_FIELD(lb_mi_frame, level),
+    LB_FIELD(lb_mi_frame, function, .key = "func"),
+    OPTIONAL(lb_mi_frame, at.address, "addr"),
+    OPTIONAL(lb_mi_frame, at.file, "file"),
+    OPTIONAL(lb_mi_frame, at.line, "line"),
+    OPTIONAL(lb_mi_frame, path, "fullname"),
+    OPTIONAL(lb_mi_frame, library, "from"));
+
+static const lb_record_type breakpoint_type = LB_RECORD_TYPE(lb_mi_breakpoint,
+    LB_FIELD(lb_mi_breakpoint, number),
+    OPTIONAL(lb_mi_breakpoint, pending, "pending"),
+    OPTIONAL(lb_mi_breakpoint, condition, "cond"),
+    OPTIONAL(lb_mi_breakpoint, at.address, "addr"),
+    OPTIONAL(lb_mi_breakpoint, at.file, "file"),
+    OPTIONAL(lb_mi_breakpoint, at.line, "line"),
+    LB_LIST_FIELD(lb_mi_breakpoint, locations, location_count, .type = &location_type,
+                  .optional = true));
+
+static const lb_record_type thread_type = LB_RECORD_TYPE(lb_mi_thread,
+    LB_FIELD(lb_mi_thread, target_id, .key = "target-id"));
+
+static const lb_record_type record_type = LB_RECORD_TYPE(lb_mi_record,
+    LB_FIELD(lb_mi_record, kind),
+    OPTIONAL(lb_mi_record, text, "text"),
+    OPTIONAL(lb_mi_record, message, "msg"),
+    OPTIONAL(lb_mi_record, value, "value"),
+    LB_POINTER_FIELD(lb_mi_record, breakpoint, .key = "bkpt", .type = &breakpoint_type,
+                     .optional = true),
+    LB_LIST_FIELD(lb_mi_record, frames, frame_count, .key = "stack", .type = &frame_type,
+                  .optional = true),
+    LB_LIST_FIELD(lb_mi_record, threads, thread_count, .type = &thread_type, .optional = true),
+    OPTIONAL(lb_mi_record, id, "id"),
+    OPTIONAL(lb_mi_record, thread_id, "thread-id"),
+    OPTIONAL(lb_mi_record, group_id, "group-id"),
+    OPTIONAL(lb_mi_record, signal_name, "signal-name"),
+    OPTIONAL(lb_mi_record, breakpoint_number, "bkptno"),
+    OPTIONAL(lb_mi_record, exit_code, "exit-code"));
+// clang-format on
 
 static json_t *take_value(const char **at, int depth);
 
@@ -68,7 +116,7 @@ static json_t *take_value(const char **at, int depth)
 {
     if (**at == '"')
         return take_string(at);
-    if (depth > LB_MI_DEEPEST || (**at != '{' && **at != '['))
+    if (depth > LB_MI_MAX_DEPTH || (**at != '{' && **at != '['))
         return NULL;
     bool is_list = *(*at)++ == '[';
     json_t *value = is_list ? json_array() : json_object();
@@ -78,7 +126,8 @@ static json_t *take_value(const char **at, int depth)
     return NULL;
 }
 
-json_t *lb_mi_parse(const char *line)
+/* Tuples become objects, and lists become arrays that lose their members' names. */
+static json_t *parse_tree(const char *line)
 {
     if (!*line || !strchr("^*=~@&", *line))
         return NULL;
@@ -94,6 +143,33 @@ json_t *lb_mi_parse(const char *line)
     return NULL;
 }
 
+lb_mi_record *lb_mi_parse(const char *line)
+{
+    json_t *tree = parse_tree(line);
+    if (!tree)
+        return NULL;
+    lb_error error;
+    lb_mi_record *record = lb_calloc(1, sizeof *record);
+    bool decoded = lb_record_decode(&record_type, tree, record, &error);
+    json_decref(tree);
+    if (!decoded && *line != '^') {
+        free(record);
+        return NULL;
+    }
+    if (!decoded) {
+        record->kind = lb_strdup("^error");
+        record->message = lb_format("cannot read GDB's answer: %s", error.text);
+    }
+    return record;
+}
+
+void lb_mi_free(lb_mi_record *record)
+{
+    if (record)
+        lb_record_clear(&record_type, record);
+    free(record);
+}
+
 char *lb_mi_quote(const char *text)
 {
     char *quoted = lb_malloc(2 * strlen(text) + 3);
@@ -107,7 +183,7 @@ char *lb_mi_quote(const char *text)
     return quoted;
 }
 
-long lb_mi_number(const json_t *object, const char *key)
+long lb_mi_number(const char *text)
 {
-    return strtol(lb_json_text(object, key), NULL, 0);
+    return text ? strtol(text, NULL, 10) : 0;
 }

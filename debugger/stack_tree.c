@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "scheduler/ranges.h"
 
-#define DEEPEST_INDENT 24
+#define MAX_INDENT 24
 
 struct lb_stack_tree {
     char *frame;
@@ -50,7 +50,7 @@ static void print_inside(const lb_stack_tree *outer, int depth, FILE *out)
 {
     for (const lb_stack_tree *node = outer->first; node; node = node->next) {
         char *set = lb_ranges_text(node->has, node->ranks);
-        fprintf(out, "%*s[%s] %s\n", 2 * MIN(depth, DEEPEST_INDENT), "", set, node->frame);
+        fprintf(out, "%*s[%s] %s\n", 2 * MIN(depth, MAX_INDENT), "", set, node->frame);
         free(set);
         print_inside(node, depth + 1, out);
     }

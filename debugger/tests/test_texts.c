@@ -6,19 +6,23 @@
 #include "debugger/stack_tree.h"
 #include "scheduler/ranges.h"
 
-static const char stack[] =
-    "^done,stack=[frame={level=\"0\",func=\"a=b\\\"\\303\\n\",args=[]},frame={}],ids=[\"1\",\"2\"]";
+static const char stack[] = "^done,stack=[frame={level=\"0\",func=\"a=b\\\"\\303\\n\",args=[]},"
+                            "frame={level=\"1\",func=\"main\",line=\"7\"}],ids=[\"1\",\"2\"]";
 
-static void records_become_json(void **state)
+static void lines_become_records(void **state)
 {
     (void)state;
-    json_t *record = lb_mi_parse(stack);
-    const json_t *frames = json_object_get(record, "stack");
-    assert_string_equal(lb_json_text(record, "kind"), "^done");
-    assert_int_equal(json_array_size(frames), 2);
-    assert_string_equal(lb_json_text(json_array_get(frames, 0), "func"), "a=b\"\303\n");
-    assert_int_equal(json_array_size(json_object_get(record, "ids")), 2);
-    json_decref(record);
+    lb_mi_record *record = lb_mi_parse(stack);
+    assert_string_equal(record->kind, "^done");
+    assert_int_equal(record->frame_count, 2);
+    assert_string_equal(record->frames[0].function, "a=b\"\303\n");
+    assert_null(record->frames[0].at.line);
+    assert_int_equal(lb_mi_number(record->frames[1].at.line), 7);
+    lb_mi_free(record);
+    record = lb_mi_parse("^done,stack=[frame={level=\"0\"}]");
+    assert_string_equal(record->kind, "^error");
+    assert_contains(record->message, "'stack[0].func' is missing");
+    lb_mi_free(record);
     assert_null(lb_mi_parse("(gdb) "));
     assert_null(lb_mi_parse(
         "^done,a=[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]"));
@@ -34,13 +38,13 @@ static void any_text_survives_quoting_and_no_damage_breaks_the_parser(void **sta
             text[i] = "\"\\\n\r a7,{[=]}"[unit_random(&seed) % 13];
         char *quoted = lb_mi_quote(text);
         char *line = lb_format("~%s", quoted);
-        json_t *record = lb_mi_parse(line);
-        assert_string_equal(lb_json_text(record, "text"), text);
+        lb_mi_record *record = lb_mi_parse(line);
+        assert_string_equal(record->text, text);
         assert_null(strchr(quoted, '\n'));
         char *damaged =
             lb_format("%.*s%.3s", (int)(unit_random(&seed) % sizeof stack), stack, text);
-        json_decref(lb_mi_parse(damaged));
-        json_decref(record);
+        lb_mi_free(lb_mi_parse(damaged));
+        lb_mi_free(record);
         free(damaged);
         free(line);
         free(quoted);
@@ -89,7 +93,7 @@ static void sets_of_ranks_go_there_and_back(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(records_become_json),
+        cmocka_unit_test(lines_become_records),
         cmocka_unit_test(any_text_survives_quoting_and_no_damage_breaks_the_parser),
         cmocka_unit_test(stacks_merge_from_the_outside),
         cmocka_unit_test(sets_of_ranks_go_there_and_back),

@@ -1,0 +1,14 @@
+/* Shows stopped ranks: where they are, and what their variables hold. Each function prints to
+ * standard output for a set of ranks, and ranks with the same answer share a line. */
+#pragma once
+
+#include "debugger/state.h"
+
+void lb_print_stops(lb_debugger *session, const bool *set);
+
+/* `whole` includes the frames inside MPI. */
+void lb_print_stacks(lb_debugger *session, const bool *set, bool whole, bool all_threads);
+
+/* These two fail only if they fail for every rank. The second runs a command of GDB's own. */
+bool lb_print_value(lb_debugger *session, const bool *set, const char *expression, lb_error *error);
+bool lb_print_command(lb_debugger *session, const bool *set, const char *command, lb_error *error);

@@ -1,4 +1,4 @@
-/* What a program calls between the start and the end. */
+/* The public calls that a rank makes on its own: misses, get and put, fences, atomics and locks. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -7,7 +7,7 @@
 #include "dsm/node.h"
 #include "dsm/polling.h"
 
-static lb_dsm_node *const node = &lb_node_of_dsm;
+static lb_dsm_node *const node = &lb_dsm_this_node;
 
 static const lb_allocation *check(const char *what, uint64_t address, size_t size, size_t alignment)
 {
@@ -33,7 +33,8 @@ static void check_buffer(const char *what, const void *buffer, size_t size)
         lb_dsm_die("rank %u: the buffer of a %s of %zu bytes is NULL", node->rank, what, size);
 }
 
-/* It counts as a hit unless it has a counter of its own, or is a load that has waited. */
+/* The access is counted as a hit, unless the cache has counted it otherwise or it is a load that has
+ * waited. */
 static void perform(lb_access access, uint64_t *hits)
 {
     const lb_cache_counters *counters = &node->counters.cache;
@@ -175,7 +176,7 @@ int lambdabed_dsm_home(lambdabed_dsm_address address)
     return (int)home;
 }
 
-static void tell_lock(lb_dsm_type type, uint64_t address)
+static void lock_or_unlock(lb_dsm_type type, uint64_t address)
 {
     lb_dsm_enter();
     uint32_t home = lb_space_home(&node->space, check("lock", address, 1, 1), address);
@@ -189,16 +190,16 @@ static void tell_lock(lb_dsm_type type, uint64_t address)
     if (type == LB_DSM_LOCK)
         node->locks = lb_realloc(node->locks, ++node->lock_count, sizeof *node->locks);
     node->locks[held] = type == LB_DSM_LOCK ? address : node->locks[--node->lock_count];
-    lb_dsm_meet(type, home, address);
+    lb_dsm_synchronize(type, home, address);
     lb_dsm_leave();
 }
 
 void lambdabed_dsm_lock(lambdabed_dsm_address address)
 {
-    tell_lock(LB_DSM_LOCK, address);
+    lock_or_unlock(LB_DSM_LOCK, address);
 }
 
 void lambdabed_dsm_unlock(lambdabed_dsm_address address)
 {
-    tell_lock(LB_DSM_UNLOCK, address);
+    lock_or_unlock(LB_DSM_UNLOCK, address);
 }

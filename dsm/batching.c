@@ -7,7 +7,7 @@
 
 /* A message is its type, its address unless that is the line after the last, and its data. */
 #define NEXT_LINE 0x80
-#define FIRST_ROOM 256
+#define MIN_ROOM 256
 
 void lb_batch_add(lb_batch **batch, lb_dsm_message message, size_t line_size)
 {
@@ -16,7 +16,7 @@ void lb_batch_add(lb_batch **batch, lb_dsm_message message, size_t line_size)
     size_t header = 1 + (follows ? 0 : sizeof message.address);
     size_t size = header + (message.data ? line_size : 0);
     if (!*batch || used + size > (*batch)->room) {
-        size_t room = FIRST_ROOM + 2 * (used + size);
+        size_t room = MIN_ROOM + 2 * (used + size);
         *batch = lb_realloc(*batch, 1, sizeof **batch + room);
         (*batch)->room = room;
     }

@@ -1,4 +1,5 @@
-/* Messages wait here, and those for one rank leave together, as one message of the transport. */
+/* The protocol's messages are tiny, so those for one rank are collected in a batch, which leaves as
+ * one message of the transport. */
 #pragma once
 
 #include "dsm/protocol.h"
@@ -7,15 +8,15 @@
 typedef struct {
     lb_send send;
     size_t room;
-    uint64_t last; /* address */
+    uint64_t last; /* the last message's address */
     uint8_t bytes[];
 } lb_batch;
 
-/* *batch may be NULL. */
+/* Makes a batch if *batch is NULL, and may move it. */
 void lb_batch_add(lb_batch **batch, lb_dsm_message message, size_t line_size);
 
-/* Takes the next from a batch's bytes, over the one before and with its peer. False at the end, or
- * for nonsense. */
+/* Decodes the next message of a batch. *message must hold the previous one, since an address may be
+ * relative to it, and keeps its peer. Returns false at the end, and for invalid bytes. */
 bool lb_batch_take(const uint8_t **at, const uint8_t *end, size_t line_size,
                    lb_dsm_message *message);
 

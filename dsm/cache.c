@@ -31,29 +31,30 @@ static void set_tag(const lb_cache *cache, uint64_t line, uint64_t tag, bool dir
     __atomic_store_n(&cache->view->tags[slot_of(cache, line)], tag, __ATOMIC_RELEASE);
 }
 
-static void tell_home(const lb_cache *cache, lb_dsm_type type, uint64_t line, const uint8_t *data)
+static void send_to_home(const lb_cache *cache, lb_dsm_type type, uint64_t line, const uint8_t *data)
 {
     cache->counters->write_backs += data != NULL;
-    lb_dsm_send(&cache->outlet, type, cache->home_of(cache->outlet.context, line), line, data);
+    lb_dsm_send(&cache->sender, type, cache->home_of(cache->sender.context, line), line, data);
 }
 
-/* A shared copy goes without a word. A line that the slot was kept for will pass through. */
-static void keep_slot_for(lb_cache *cache, uint64_t line)
+/* Evicts what is in the slot. A shared copy is dropped silently. If the slot was reserved for another
+ * line, that line is written back as soon as it arrives. */
+static void reserve_slot(lb_cache *cache, uint64_t line)
 {
     uint64_t tag = tag_at(cache, line);
     bool evicts = !(tag & LB_TAG_AWAITED) && tag != line;
     cache->counters->evictions += evicts;
     if (evicts && owns(cache, tag))
-        tell_home(cache, LB_DSM_WRITE_BACK, tag, data_at(cache, tag));
+        send_to_home(cache, LB_DSM_WRITE_BACK, tag, data_at(cache, tag));
     set_tag(cache, line, line | LB_TAG_AWAITED, false);
 }
 
 static void ask_to_read(lb_cache *cache, uint64_t line)
 {
-    keep_slot_for(cache, line);
+    reserve_slot(cache, line);
     cache->reads_open++;
     cache->counters->read_misses++;
-    tell_home(cache, LB_DSM_READ, line, NULL);
+    send_to_home(cache, LB_DSM_READ, line, NULL);
 }
 
 static lb_stall try_load(lb_cache *cache, const lb_access *load, uint64_t line)
@@ -70,7 +71,7 @@ static lb_stall try_load(lb_cache *cache, const lb_access *load, uint64_t line)
         return LB_DONE;
     }
     if (entry != LB_NO_ENTRY)
-        keep_slot_for(cache, line);
+        reserve_slot(cache, line);
     else if (cache->reads_open == 0)
         ask_to_read(cache, line);
     return LB_STALL_READ;
@@ -108,9 +109,9 @@ static lb_stall try_store(lb_cache *cache, const lb_access *store, uint64_t line
     bool fresh = entry == LB_NO_ENTRY;
     if (fresh && (entry = lb_transaction_buffer_add(&cache->buffer, line)) == LB_NO_ENTRY)
         return LB_STALL_FULL;
-    keep_slot_for(cache, line);
+    reserve_slot(cache, line);
     if (fresh)
-        tell_home(cache, LB_DSM_READ_EXCLUSIVE, line, NULL);
+        send_to_home(cache, LB_DSM_READ_EXCLUSIVE, line, NULL);
     cache->counters->write_misses += fresh;
     cache->counters->buffer_merges += buffered && !fresh;
     if (buffered)
@@ -119,7 +120,7 @@ static lb_stall try_store(lb_cache *cache, const lb_access *store, uint64_t line
     return buffered ? LB_DONE : LB_STALL_WRITE;
 }
 
-/* It is tried again with each line that arrives, before that can be taken away. */
+/* A stalled access is tried again whenever a line arrives, before the line can be taken away. */
 lb_stall lb_cache_start(lb_cache *cache, lb_access access)
 {
     uint64_t line = access.address & cache->view->line_mask;
@@ -167,21 +168,22 @@ static void take_line(lb_cache *cache, lb_dsm_message message)
         if (tag_at(cache, line) == (line | LB_TAG_AWAITED))
             install(cache, line, data, true);
         else
-            tell_home(cache, LB_DSM_WRITE_BACK, line, data);
+            send_to_home(cache, LB_DSM_WRITE_BACK, line, data);
         lb_transaction_buffer_remove(&cache->buffer, entry);
     }
     if (cache->access.kind)
         lb_cache_start(cache, cache->access);
 }
 
-/* A write hit says what it writes and then looks at the tag, and this does the reverse. */
-static void give_up(const lb_cache *cache, uint64_t line, bool keeps_copy)
+/* A write hit announces its line and then reads the tag, while this changes the tag and then reads
+ * the announcement. So either the hit sees the new tag and misses, or this waits for the hit. */
+static void relinquish(const lb_cache *cache, uint64_t line, bool keeps_copy)
 {
     set_tag(cache, line, keeps_copy ? line : LB_TAG_EMPTY, false);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     while (__atomic_load_n(&cache->view->writing, __ATOMIC_SEQ_CST) == line)
         cache->pause();
-    tell_home(cache, keeps_copy ? LB_DSM_WRITE_THROUGH : LB_DSM_WRITE_BACK, line,
+    send_to_home(cache, keeps_copy ? LB_DSM_WRITE_THROUGH : LB_DSM_WRITE_BACK, line,
               data_at(cache, line));
 }
 
@@ -196,10 +198,10 @@ void lb_cache_receive(lb_cache *cache, lb_dsm_message message)
         cache->counters->invalidations++;
         if (tag_at(cache, line) == line)
             set_tag(cache, line, LB_TAG_EMPTY, false);
-        lb_dsm_send(&cache->outlet, LB_DSM_INVALIDATED, message.peer, line, NULL);
+        lb_dsm_send(&cache->sender, LB_DSM_INVALIDATED, message.peer, line, NULL);
     } else if (owns(cache, line)) {
         cache->counters->invalidations += message.type == LB_DSM_RECALL;
-        give_up(cache, line, message.type == LB_DSM_DOWNGRADE);
+        relinquish(cache, line, message.type == LB_DSM_DOWNGRADE);
     }
 }
 

@@ -1,5 +1,9 @@
-/* A rank's side of the protocol: a direct-mapped cache and the Transaction Buffer. No I/O and no
- * allocation. One thread at a time may call these, while the program's may be in a hit. */
+/* A rank's side of the coherence protocol: a direct-mapped cache and the Transaction Buffer. It does
+ * no I/O and allocates nothing, so that dsm/tests can explore every order of messages.
+ *
+ * One thread at a time may call these functions, while the program's thread may be in one of the
+ * inline hits of lambdabed/dsm.h. That is safe because a slot's data is replaced only while its tag
+ * is invalid, and a line is given away only after any write hit on it has finished. */
 #pragma once
 
 #include "dsm/lambdabed/dsm.h"
@@ -19,7 +23,7 @@ typedef enum {
     LB_ACCESS_ARRIVALS, /* waits for the lines that have been prefetched */
 } lb_access_kind;
 
-/* Within one line. */
+/* An access lies within one line. */
 typedef struct {
     lb_access_kind kind;
     uint32_t size;
@@ -43,8 +47,8 @@ typedef struct {
 } lb_cache_counters;
 
 typedef struct {
-    lb_dsm_outlet outlet;
-    uint32_t (*home_of)(void *context, uint64_t line); /* with the outlet's context */
+    lb_dsm_sender sender;
+    uint32_t (*home_of)(void *context, uint64_t line); /* gets the sender's context */
     void (*pause)(void);                               /* while the program finishes a write hit */
     lambdabed_dsm_cache *view;
     lb_cache_counters *counters;
@@ -54,7 +58,8 @@ typedef struct {
     lb_access access; /* the one under way */
 } lb_cache;
 
-/* Unless it is done, a message will finish it and make cache->access.kind LB_ACCESS_NONE. */
+/* Returns LB_DONE, or why the access stalls. A later message finishes a stalled access, and then
+ * cache->access.kind becomes LB_ACCESS_NONE. */
 lb_stall lb_cache_start(lb_cache *cache, lb_access access);
 
 void lb_cache_store_barrier(lb_cache *cache);

@@ -1,4 +1,5 @@
-/* The calls that all ranks make together. MPI only introduces the ranks to each other. */
+/* The public calls that all ranks make together: init, alloc, free, barrier and finalize. MPI is
+ * used only at the start, to exchange addresses and errors, and at the end. */
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 #include "common/abi/job_log.h"
 #include "common/units.h"
+#include "dsm/counters.h"
 #include "dsm/node.h"
 #include "dsm/scheduler_hooks.h"
 
@@ -17,7 +19,7 @@ typedef enum {
     FINALIZE
 } call;
 
-static lb_dsm_node *const node = &lb_node_of_dsm;
+static lb_dsm_node *const node = &lb_dsm_this_node;
 static MPI_Comm world;
 static bool has_started_mpi;
 
@@ -26,7 +28,7 @@ const char *lambdabed_dsm_error(void)
     return lb_dsm_failure.text;
 }
 
-/* These facts outlast a failed start and the end. */
+/* The rank, the size and the settings stay valid after a failed start, and after the end. */
 static const lb_dsm_node *started_node(const char *function)
 {
     if (node->ranks == 0)
@@ -49,16 +51,16 @@ lambdabed_dsm_options lambdabed_dsm_settings(void)
     return started_node(__func__)->settings.options;
 }
 
-static uint64_t meet(call which, uint64_t first, uint64_t second, bool failed)
+static uint64_t collective_barrier(call which, uint64_t first, uint64_t second, bool failed)
 {
     const uint64_t words[] = {which, first, second};
-    return lb_dsm_meet(LB_DSM_ARRIVE, 0, XXH3_64bits(words, sizeof words) << 1 | failed);
+    return lb_dsm_synchronize(LB_DSM_ARRIVE, 0, XXH3_64bits(words, sizeof words) << 1 | failed);
 }
 
 void lambdabed_dsm_barrier(void)
 {
     lb_dsm_enter();
-    meet(BARRIER, 0, 0, false);
+    collective_barrier(BARRIER, 0, 0, false);
     lb_dsm_leave();
 }
 
@@ -67,14 +69,14 @@ lambdabed_dsm_address lambdabed_dsm_alloc(size_t size, int placement)
     lb_dsm_enter();
     uint64_t address = lb_space_add(&node->space, size, placement, &lb_dsm_failure);
     const lb_allocation *made = lb_space_find(&node->space, address, 1);
-    uint64_t lacking = meet(ALLOC, size, (uint64_t)placement, made && !made->data);
+    uint64_t lacking = collective_barrier(ALLOC, size, (uint64_t)placement, made && !made->data);
     if (lacking) {
         lb_fail(&lb_dsm_failure, "the machine of rank %" PRIu64 " has no memory for its part of %s",
                 lacking - 1, lb_format_bytes(size).text);
         lb_space_remove(&node->space, made);
         address = 0;
     }
-    node->counters.most_pages = MAX(node->counters.most_pages, node->space.pages[node->rank]);
+    node->counters.max_pages = MAX(node->counters.max_pages, node->space.pages[node->rank]);
     lb_dsm_leave();
     return address;
 }
@@ -85,7 +87,7 @@ void lambdabed_dsm_free(lambdabed_dsm_address address)
     const lb_allocation *found = lb_space_find(&node->space, address, 1);
     if (address && (!found || found->base != address))
         lb_dsm_die("rank %u frees %#" PRIx64 ", where no allocation begins", node->rank, address);
-    meet(FREE, address, 0, false);
+    collective_barrier(FREE, address, 0, false);
     if (found) {
         lb_cache_forget(&node->cache, address, address + found->size);
         lb_space_remove(&node->space, found);
@@ -121,10 +123,10 @@ static bool set_up(const lambdabed_dsm_options *options)
         return lb_bad_input(&lb_dsm_failure,
                             "the job has %u ranks, and the directory has room for %d", node->ranks,
                             LB_DSM_MAX_RANKS);
-    if (!agree(lb_dsm_settle(options, &node->settings, &lb_dsm_failure)) ||
+    if (!agree(lb_dsm_settings_resolve(options, &node->settings, &lb_dsm_failure)) ||
         !agree(has_settings_of_rank_0()) || !agree(lb_dsm_open(&lb_dsm_failure)))
         return false;
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, node->cards, sizeof(lb_endpoint_address), MPI_BYTE,
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, node->addresses, sizeof(lb_endpoint_address), MPI_BYTE,
                   world);
     return agree(lb_dsm_start(&lb_dsm_failure));
 }
@@ -153,7 +155,7 @@ static void end(void)
     if (node->lock_count)
         lb_dsm_die("rank %u ends with the lock %#" PRIx64 "; unlock it first", node->rank,
                    *node->locks);
-    meet(FINALIZE, 0, 0, false);
+    collective_barrier(FINALIZE, 0, 0, false);
     __atomic_store_n(&node->is_ending, true, __ATOMIC_RELAXED);
     json_t *counters = lb_dsm_counters_json();
     lb_dsm_leave();
@@ -192,7 +194,7 @@ static bool start(const lambdabed_dsm_options *options)
     MPI_Comm_size(world, &number);
     node->ranks = (uint32_t)number;
     MPI_Query_thread(&number);
-    node->is_submitted = lb_watchers_find(number == MPI_THREAD_MULTIPLE);
+    node->is_submitted = lb_scheduler_hooks_open(number == MPI_THREAD_MULTIPLE);
     if (!set_up(options)) {
         MPI_Comm_free(&world);
         lb_dsm_close();

@@ -1,7 +1,8 @@
-/* The counters, by the names of the manual and the report. */
-#include "common/json.h"
+#include "dsm/counters.h"
+
 #include "common/memory.h"
 #include "common/suggest.h"
+#include "common/thread.h"
 #include "dsm/node.h"
 
 static void set(json_t *counters, const char *name, uint64_t value)
@@ -16,11 +17,12 @@ json_t *lb_dsm_counters_json(void)
         [LB_STALL_WRITE] = {"write_stalls", "write_stall_seconds"},
         [LB_STALL_FULL] = {"full_stalls", "full_stall_seconds"},
         [LB_STALL_FENCE] = {"fence_stalls", "fence_stall_seconds"},
-        [LB_STALL_MEETING] = {"sync_stalls", "sync_stall_seconds"}};
-    const lb_dsm_node *node = &lb_node_of_dsm;
+        [LB_STALL_SYNC] = {"sync_stalls", "sync_stall_seconds"}};
+    lb_assert_locked(&lb_dsm_this_node.lock);
+    const lb_dsm_node *node = &lb_dsm_this_node;
     const lb_dsm_counters *all = &node->counters;
     const lambdabed_dsm_options *options = &node->settings.options;
-    uint64_t home_bytes = all->most_pages * LAMBDABED_DSM_PAGE;
+    uint64_t home_bytes = all->max_pages * LAMBDABED_DSM_PAGE;
     json_t *counters = json_object();
     uint64_t read_hits = 0;
     for (size_t i = 0; i < LB_COUNT(lambdabed_dsm_view.read_hits); i++)
@@ -34,7 +36,7 @@ json_t *lb_dsm_counters_json(void)
     set(counters, "evictions", all->cache.evictions);
     set(counters, "write_backs", all->cache.write_backs);
     set(counters, "invalidations", all->cache.invalidations);
-    for (size_t i = LB_STALL_READ; i <= LB_STALL_MEETING; i++) {
+    for (size_t i = LB_STALL_READ; i <= LB_STALL_SYNC; i++) {
         set(counters, stalls[i][0], all->stalls[i]);
         json_object_set_new(counters, stalls[i][1], json_real((double)all->stalled[i] / LB_SECOND));
     }
@@ -52,8 +54,9 @@ double lambdabed_dsm_counter(const char *name)
 {
     lb_dsm_enter();
     json_t *counters = lb_dsm_counters_json();
-    double value = name && json_object_get(counters, name) ? lb_json_number(counters, name) : -1;
-    if (value < 0)
+    const json_t *found = name ? json_object_get(counters, name) : NULL;
+    double value = found ? json_number_value(found) : -1;
+    if (!found)
         lb_bad_input(&lb_dsm_failure, "there is no counter '%s'; dsm.md in the manual lists them",
                      LB_SHOWN(name ? name : "NULL"));
     lb_dsm_leave();

@@ -2,30 +2,30 @@
 
 #include <stddef.h>
 
-#define SLICES 6
+#define PERIODS 6 /* in one timeout */
 
-/* Slices are counted, not measured, so that time for which the job was stopped is no silence. */
-int lb_life_tend(lb_life *life, lb_time now, bool waits)
+/* Periods are counted and not measured, so the time for which this rank was stopped is one period. */
+int lb_heartbeat_step(lb_heartbeat *heartbeat, lb_time now, bool waits)
 {
-    if (now < life->due)
+    if (now < heartbeat->due)
         return -1;
-    bool is_first = !life->due;
-    life->due = life->patience ? now + life->patience / SLICES : LB_NEVER;
-    for (uint32_t rank = 0; rank < life->ranks && !is_first; rank++) {
-        if (life->silent[rank] == SLICES)
+    bool is_first = !heartbeat->due;
+    heartbeat->due = heartbeat->timeout ? now + heartbeat->timeout / PERIODS : LB_NEVER;
+    for (uint32_t rank = 0; rank < heartbeat->ranks && !is_first; rank++) {
+        if (heartbeat->silent[rank] == PERIODS)
             return (int)rank;
-        bool asks = rank != life->rank && (waits || rank == (life->rank + 1) % life->ranks);
-        if (asks && !life->silent[rank])
-            lb_dsm_send(&life->outlet, LB_DSM_PING, rank, 0, NULL);
-        life->silent[rank] += asks || life->silent[rank];
+        bool asks = rank != heartbeat->rank && (waits || rank == (heartbeat->rank + 1) % heartbeat->ranks);
+        if (asks && !heartbeat->silent[rank])
+            lb_dsm_send(&heartbeat->sender, LB_DSM_PING, rank, 0, NULL);
+        heartbeat->silent[rank] += asks || heartbeat->silent[rank];
     }
     return -1;
 }
 
-void lb_life_receive(lb_life *life, lb_dsm_message message)
+void lb_heartbeat_receive(lb_heartbeat *heartbeat, lb_dsm_message message)
 {
     if (message.type == LB_DSM_PING)
-        lb_dsm_send(&life->outlet, LB_DSM_PONG, message.peer, 0, NULL);
+        lb_dsm_send(&heartbeat->sender, LB_DSM_PONG, message.peer, 0, NULL);
     else
-        life->silent[message.peer] = 0;
+        heartbeat->silent[message.peer] = 0;
 }

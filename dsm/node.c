@@ -17,16 +17,16 @@
 #define INTERFACES_VARIABLE "LAMBDABED_DSM_INTERFACES"
 #define CALL_NAME "a call of the shared memory"
 #define PACKET_NETWORK "10.0.0.0/16"
-#define WATCHED_NAP (10 * LB_MILLISECOND)
-#define LONGEST_NAP (500 * LB_MILLISECOND)
-/* The processor may see a call of the program's so much too early. A turn of the clock for each
- * would cost far more than the call. */
+#define PROBE_CHECK_PERIOD (10 * LB_MILLISECOND)
+#define MAX_SLEEP (500 * LB_MILLISECOND)
+/* A call may run this far ahead of the common clock, and so be seen too early by the processor.
+ * Waiting for the clock in every call would cost far more than the call itself. */
 #define MAX_LEAD LB_MICROSECOND
 
 static uint64_t no_line = LB_TAG_EMPTY;
 lambdabed_dsm_cache lambdabed_dsm_view = {.tags = &no_line};
-lb_dsm_node lb_node_of_dsm;
-static lb_dsm_node *const node = &lb_node_of_dsm;
+lb_dsm_node lb_dsm_this_node;
+static lb_dsm_node *const node = &lb_dsm_this_node;
 lb_error lb_dsm_failure;
 static atomic_bool is_in_call;
 
@@ -40,7 +40,7 @@ void lb_dsm_die(const char *format, ...)
     _exit(1);
 }
 
-static void post(void *context, lb_dsm_message message)
+static void add_to_batch(void *context, lb_dsm_message message)
 {
     (void)context;
     lb_batch_add(&node->batches[message.peer], message, node->space.line_size);
@@ -48,7 +48,7 @@ static void post(void *context, lb_dsm_message message)
         return;
     node->unsent |= UINT64_C(1) << message.peer;
     node->counters.messages++;
-    lb_watchers_note_sent();
+    lb_scheduler_hooks_note_sent();
 }
 
 static uint32_t home_of(void *context, uint64_t line)
@@ -67,22 +67,22 @@ static void take(lb_dsm_message message)
 {
     lb_error error;
     if (message.peer != node->rank)
-        lb_watchers_note_received();
+        lb_scheduler_hooks_note_received();
     if (message.type < LB_DSM_SHARED) {
         const lb_allocation *found = lb_space_find(&node->space, message.address, 1);
         if (found)
-            lb_home_receive(&node->home, lb_space_line(&node->space, found, message.address),
+            lb_directory_receive(&node->directory, lb_space_line(&node->space, found, message.address),
                             message);
     } else if (message.type < LB_DSM_LOCK) {
         lb_cache_receive(&node->cache, message);
         if (!message.data)
             lb_polling_note_loss(message.address);
     } else if (message.type == LB_DSM_PROCEED) {
-        node->meets = NULL;
+        node->sync_wait = NULL;
         node->outcome = message.address;
     } else if (message.type >= LB_DSM_PING) {
-        lb_life_receive(&node->life, message);
-    } else if (!lb_meeting_receive(&node->meeting, message, &error)) {
+        lb_heartbeat_receive(&node->heartbeat, message);
+    } else if (!lb_synchronizer_receive(&node->synchronizer, message, &error)) {
         lb_dsm_die("%s", error.text);
     }
 }
@@ -111,7 +111,7 @@ static void pay_for_message(void)
     lb_virtual_time()->take_turn();
 }
 
-/* What is posted while the overhead is being paid still joins the batch. */
+/* What is added while the overhead is being paid still joins the batch. */
 static void send_to(int rank)
 {
     pay_for_message();
@@ -123,7 +123,7 @@ static void send_to(int rank)
     lb_batch_send(batch, node->transport, node->peers[rank]);
 }
 
-/* Without the lock. */
+/* Sends all batches. The caller must not hold the lock. */
 static void flush(void)
 {
     pthread_mutex_lock(&node->flushing);
@@ -135,12 +135,12 @@ static void flush(void)
     pthread_mutex_unlock(&node->flushing);
 }
 
-/* Were the program to go on at the first free entry, each request would travel alone, and the
- * frames' headers would take most of a link. */
+/* After a stall at a full buffer, the program waits until about three quarters are free. If it went
+ * on at the first free entry, each request would travel alone, and headers would fill the link. */
 static bool is_blocked(void)
 {
     const lb_transaction_buffer *buffer = &node->cache.buffer;
-    return node->cache.access.kind || node->meets ||
+    return node->cache.access.kind || node->sync_wait ||
            (node->stall == LB_STALL_FULL && buffer->used > buffer->entries / 4 + 1);
 }
 
@@ -170,33 +170,34 @@ static void on_failure(void *context, const lb_error *error)
         lb_dsm_die("%s", error->text);
 }
 
-/* Under a debugger, the other may well be stopped. */
-static void check_life(lb_time now)
+/* Under a debugger silence is no fault, since the other rank may be at a breakpoint. */
+static void check_heartbeat(lb_time now)
 {
+    lb_assert_locked(&node->lock);
     bool waits =
         node->cache.buffer.used > 0 || (node->waits_since && now - node->waits_since > LB_SECOND);
-    int silent = lb_life_tend(&node->life, now, waits);
-    if (silent >= 0 && !node->is_ending && !lb_watchers_is_traced())
+    int silent = lb_heartbeat_step(&node->heartbeat, now, waits);
+    if (silent >= 0 && !node->is_ending && !lb_scheduler_hooks_is_traced())
         lb_dsm_die("rank %u has had no answer from rank %d on %s for %s. Its host is dead or cut "
                    "off; if it is only stopped, raise LAMBDABED_DSM_PATIENCE",
-                   node->rank, silent, node->cards[silent].host,
-                   lb_format_duration(node->settings.patience).text);
+                   node->rank, silent, node->addresses[silent].host,
+                   lb_format_duration(node->settings.timeout).text);
 }
 
-/* The program goes on only after all that has arrived is dealt with. If it is to fill the buffer
- * again, what there is to send leaves with its requests. */
-static void *process(void *unused)
+/* The program is woken only after all that has arrived has been handled. If it had stalled at a full
+ * buffer, the batches are kept back, so that they leave together with its next requests. */
+static void *run_processor(void *unused)
 {
-    for (lb_time nap = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {
-        lb_transport_sleep(node->transport, nap);
+    for (lb_time sleep_time = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {
+        lb_transport_sleep(node->transport, sleep_time);
         lb_transport_progress(node->transport);
         lb_time now = lb_now();
         pthread_mutex_lock(&node->lock);
-        check_life(now);
+        check_heartbeat(now);
         bool wakes = node->is_unblocked;
         bool flushes = node->unsent && !(wakes && node->stall == LB_STALL_FULL);
         node->is_unblocked = node->will_flush = false;
-        nap = MIN(MAX(node->life.due - now, 0), LONGEST_NAP);
+        sleep_time = MIN(MAX(node->heartbeat.due - now, 0), MAX_SLEEP);
         pthread_mutex_unlock(&node->lock);
         if (flushes)
             flush();
@@ -262,10 +263,10 @@ static void await(int stall)
             pthread_cond_wait(&node->progress, &node->lock);
             continue;
         }
-        struct timespec until = lb_timespec_of(lb_now() + WATCHED_NAP);
+        struct timespec until = lb_timespec_of(lb_now() + PROBE_CHECK_PERIOD);
         if (pthread_cond_clockwait(&node->progress, &node->lock, CLOCK_MONOTONIC, &until) &&
             is_blocked())
-            lb_watchers_answer(node->meets ? node->meets : "for a line");
+            lb_scheduler_hooks_answer_probe(node->sync_wait ? node->sync_wait : "for a line");
     }
     node->waits_since = 0;
     node->counters.stalls[stall]++;
@@ -285,14 +286,15 @@ lb_stall lb_dsm_access(lb_access access)
     return stall;
 }
 
-uint64_t lb_dsm_meet(lb_dsm_type type, uint32_t peer, uint64_t address)
+uint64_t lb_dsm_synchronize(lb_dsm_type type, uint32_t peer, uint64_t address)
 {
+    lb_assert_locked(&node->lock);
     lb_dsm_access((lb_access){.kind = LB_ACCESS_FENCE});
-    node->meets = type == LB_DSM_LOCK     ? "for a lock"
+    node->sync_wait = type == LB_DSM_LOCK     ? "for a lock"
                   : type == LB_DSM_ARRIVE ? "for all ranks"
                                           : NULL;
-    post(NULL, (lb_dsm_message){type, peer, address, NULL});
-    await(LB_STALL_MEETING);
+    add_to_batch(NULL, (lb_dsm_message){type, peer, address, NULL});
+    await(LB_STALL_SYNC);
     return node->outcome;
 }
 
@@ -300,7 +302,7 @@ bool lb_dsm_open(lb_error *error)
 {
     const char *interfaces = getenv(INTERFACES_VARIABLE);
     lb_transport_config config = {.name = {1, node->rank},
-                                  .compression.codec_fixed = true, /* to none, as in the paper */
+                                  .compression.codec_fixed = true, /* to none, as in JUMP-1/3-SL */
                                   .include = interfaces ? interfaces
                                              : getenv(LB_JOB_LOG_VARIABLE) && node->ranks > 1
                                                  ? PACKET_NETWORK
@@ -309,14 +311,14 @@ bool lb_dsm_open(lb_error *error)
                                   .fail = on_failure};
     lb_virtual_time()->enter_library(CALL_NAME);
     if ((node->transport = lb_transport_open(&config, error)))
-        node->cards[node->rank] = *lb_transport_address(node->transport);
+        node->addresses[node->rank] = *lb_transport_address(node->transport);
     lb_virtual_time()->leave_library();
     return node->transport;
 }
 
 static void build(const lambdabed_dsm_options *options)
 {
-    const lb_dsm_outlet outlet = {NULL, post};
+    const lb_dsm_sender sender = {NULL, add_to_batch};
     size_t slots = options->cache / options->line;
     lambdabed_dsm_view = (lambdabed_dsm_cache){
         .tags = memset(lb_calloc(slots, sizeof(uint64_t)), 0xff, slots * sizeof(uint64_t)),
@@ -326,9 +328,9 @@ static void build(const lambdabed_dsm_options *options)
         .line_mask = ~(uint64_t)(options->line - 1),
         .key_masks = {~(uint64_t)(options->line - 4), ~(uint64_t)(options->line - 8)}};
     node->space = (lb_space){node->rank, node->ranks, options->line,
-                             .most_pages = options->memory / LAMBDABED_DSM_PAGE};
+                             .max_pages = options->memory / LAMBDABED_DSM_PAGE};
     node->cache = (lb_cache){
-        outlet,
+        sender,
         home_of,
         pause_briefly,
         &lambdabed_dsm_view,
@@ -336,11 +338,11 @@ static void build(const lambdabed_dsm_options *options)
         {options->line, options->entries, 0, lb_calloc(options->entries, sizeof(uint64_t)),
          lb_calloc(options->entries, lb_transaction_buffer_entry_size(options->line))},
         .buffers_stores = options->model == LAMBDABED_DSM_PSO};
-    node->home = (lb_home){
-        outlet, options->line,
-        lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_home_request)), 0};
-    node->meeting = (lb_meeting){.outlet = outlet, .ranks = node->ranks};
-    node->life = (lb_life){outlet, node->rank, node->ranks, .patience = node->settings.patience};
+    node->directory = (lb_directory){
+        sender, options->line,
+        lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_directory_request)), 0};
+    node->synchronizer = (lb_synchronizer){.sender = sender, .ranks = node->ranks};
+    node->heartbeat = (lb_heartbeat){sender, node->rank, node->ranks, .timeout = node->settings.timeout};
     pthread_mutex_init(&node->lock, NULL);
     pthread_mutex_init(&node->flushing, NULL);
     pthread_cond_init(&node->progress, NULL);
@@ -348,17 +350,19 @@ static void build(const lambdabed_dsm_options *options)
 
 static bool start_threads(lb_error *error)
 {
-    if (!lb_transport_start(node->transport, node->cards, node->ranks, error))
+    if (!lb_transport_start(node->transport, node->addresses, node->ranks, error))
         return false;
     for (uint32_t rank = 0; rank < node->ranks; rank++)
-        node->peers[rank] = lb_transport_peer(node->transport, &node->cards[rank]);
+        node->peers[rank] = lb_transport_peer(node->transport, &node->addresses[rank]);
     build(&node->settings.options);
-    if (!lb_thread_start(&node->processor, "lambda-dsm", process, NULL, error))
+    if (!lb_thread_start(&node->processor, "lambda-dsm", run_processor, NULL, error))
         lb_dsm_die("%s", error->text);
+    lb_info("rank %u of %u is up, with lines of %zu bytes and %zu entries", node->rank, node->ranks,
+            node->settings.options.line, node->settings.options.entries);
     return node->is_up = true;
 }
 
-/* Threads that a library starts compute for free. */
+/* Threads that are started inside a library call are not charged for their computation. */
 bool lb_dsm_start(lb_error *error)
 {
     lb_virtual_time()->enter_library(CALL_NAME);
@@ -371,6 +375,7 @@ void lb_dsm_close(void)
 {
     lb_virtual_time()->enter_library(CALL_NAME);
     if (node->is_up) {
+        lb_info("rank %u ends", node->rank);
         __atomic_store_n(&node->is_over, true, __ATOMIC_RELAXED);
         lb_transport_wake(node->transport);
         pthread_join(node->processor, NULL);
@@ -387,8 +392,8 @@ void lb_dsm_close(void)
     free(node->space.regions);
     free(node->cache.buffer.lines);
     free(node->cache.buffer.storage);
-    free(node->home.waiting);
-    free(node->meeting.claims);
+    free(node->directory.waiting);
+    free(node->synchronizer.requests);
     free(node->locks);
     lambdabed_dsm_view = (lambdabed_dsm_cache){.tags = &no_line};
     *node = (lb_dsm_node){.rank = node->rank, .ranks = node->ranks, .settings = node->settings};

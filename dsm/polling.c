@@ -6,8 +6,8 @@
 #include "common/abi/virtual_time.h"
 #include "dsm/lambdabed/dsm.h"
 
-#define MAX_POLLED 4      /* addresses in a loop that is known as one */
-#define SAMPLES_A_PASS 64 /* of any other reading, which may be a longer loop */
+#define MAX_POLLED 4      /* A loop is recognised if it reads at most so many addresses. */
+#define SAMPLES_A_PASS 64 /* Other reading may be a longer loop: so many count as one poll. */
 
 static _Atomic uint64_t recent[MAX_POLLED];
 static unsigned samples;

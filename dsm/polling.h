@@ -1,13 +1,11 @@
-/* A hit makes no system call, so a program that polls its cache would never let the clock move on,
- * or never wait for it. This finds such loops. Only the last function is for the processor's
- * thread.
- */
+/* Finds loops that poll the cache. A hit makes no system call, so such a loop would never let the
+ * virtual clock move on, or never wait for it. The last function is for the protocol processor's
+ * thread, and the others for the program's. */
 #pragma once
 
 #include <stdint.h>
 
-/* A call has read from the cache or the buffer, without waiting. It does not hold the node's lock.
- */
+/* A call has read from the cache or the buffer without waiting. Call it without the node's lock. */
 void lb_polling_note_hit(uint64_t address);
 
 /* The program has waited for other ranks, so what it read before is no part of a loop. */

@@ -1,5 +1,8 @@
-/* Messages between the ranks. Those about a line pass only between its home and one cache, so the
- * protocol needs them in order for each pair of ranks, and in no order across pairs. */
+/* The messages of the coherence protocol, which is that of JUMP-1/3-SL.
+ *
+ * Each line has a home rank, whose directory knows the caches that hold it. A message about a line
+ * passes only between that directory and one cache. So the protocol needs messages in order for
+ * each pair of ranks, and in no order across pairs. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,9 +11,9 @@
 #define LB_DSM_MAX_RANKS 64
 #define LB_DSM_WORD 4 /* bytes to a valid bit */
 
-/* The paper's names are in brackets. */
+/* The names in brackets are those of JUMP-1/3-SL. */
 typedef enum {
-    /* To a home: */
+    /* To a directory: */
     LB_DSM_READ = 1,
     LB_DSM_READ_EXCLUSIVE, /* (EREQ) */
     LB_DSM_INVALIDATED,    /* (ACKIR) */
@@ -22,7 +25,7 @@ typedef enum {
     LB_DSM_INVALIDATE, /* (IR) */
     LB_DSM_RECALL,
     LB_DSM_DOWNGRADE,
-    /* Locks, barriers and signs of life: */
+    /* Locks, barriers and the heartbeat: */
     LB_DSM_LOCK,
     LB_DSM_UNLOCK,
     LB_DSM_ARRIVE,
@@ -38,19 +41,20 @@ typedef struct {
     const uint8_t *data; /* a line, or NULL */
 } lb_dsm_message;
 
-/* It copies the message, and delivers none before it returns, not even to the same rank. */
+/* How the protocol's parts send. `send` copies the message, and delivers none before it returns,
+ * not even to the same rank. */
 typedef struct {
     void *context;
     void (*send)(void *context, lb_dsm_message message);
-} lb_dsm_outlet;
+} lb_dsm_sender;
 
 static inline bool lb_dsm_has_line(lb_dsm_type type)
 {
     return type >= LB_DSM_WRITE_BACK && type <= LB_DSM_EXCLUSIVE;
 }
 
-static inline void lb_dsm_send(const lb_dsm_outlet *outlet, lb_dsm_type type, uint32_t peer,
+static inline void lb_dsm_send(const lb_dsm_sender *sender, lb_dsm_type type, uint32_t peer,
                                uint64_t address, const uint8_t *data)
 {
-    outlet->send(outlet->context, (lb_dsm_message){type, peer, address, data});
+    sender->send(sender->context, (lb_dsm_message){type, peer, address, data});
 }

@@ -8,19 +8,19 @@
 static lb_slots *page;
 static bool multiple;
 
-bool lb_watchers_find(bool other_threads_may_act)
+bool lb_scheduler_hooks_open(bool other_threads_may_act)
 {
     multiple = other_threads_may_act;
     return page || (page = lb_slots_map());
 }
 
-void lb_watchers_note_sent(void)
+void lb_scheduler_hooks_note_sent(void)
 {
     if (page)
         page->sent++;
 }
 
-void lb_watchers_note_received(void)
+void lb_scheduler_hooks_note_received(void)
 {
     if (!page)
         return;
@@ -28,7 +28,7 @@ void lb_watchers_note_received(void)
     page->received++;
 }
 
-void lb_watchers_answer(const char *what_for)
+void lb_scheduler_hooks_answer_probe(const char *what_for)
 {
     uint32_t probe = page ? page->probe : 0;
     if (!page || probe == page->answered)
@@ -40,7 +40,7 @@ void lb_watchers_answer(const char *what_for)
     page->answered = probe;
 }
 
-bool lb_watchers_is_traced(void)
+bool lb_scheduler_hooks_is_traced(void)
 {
     char text[2048] = "";
     int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);

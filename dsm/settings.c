@@ -12,7 +12,7 @@
 typedef struct {
     const char *name, *variable;
     size_t offset;
-    size_t usual, least, most;
+    size_t default_value, min, max;
     bool is_power;
 } setting;
 
@@ -31,25 +31,25 @@ static const char *variable(const char *name)
     return text && *text ? text : NULL;
 }
 
-static bool settle_size(const setting *one, size_t *value, lb_error *error)
+static bool resolve_size(const setting *one, size_t *value, lb_error *error)
 {
     const char *text = *value ? NULL : variable(one->variable);
-    uint64_t size = *value ? *value : one->usual;
+    uint64_t size = *value ? *value : one->default_value;
     char *spelt_out =
         lb_format("%s%s", text ? text : "", text && !text[strspn(text, "0123456789")] ? "B" : "");
     bool parsed = !text || lb_parse_size(spelt_out, &size, error);
     free(spelt_out);
     if (!parsed)
         return lb_bad_input(error, "%s is '%s', but must be a number from %zu to %zu",
-                            one->variable, LB_SHOWN(text), one->least, one->most);
+                            one->variable, LB_SHOWN(text), one->min, one->max);
     *value = size;
-    return (size >= one->least && size <= one->most && !(one->is_power && size & (size - 1))) ||
+    return (size >= one->min && size <= one->max && !(one->is_power && size & (size - 1))) ||
            lb_bad_input(error, "%s is %zu, but must be %sfrom %zu to %zu",
                         text ? one->variable : one->name, *value,
-                        one->is_power ? "a power of two " : "", one->least, one->most);
+                        one->is_power ? "a power of two " : "", one->min, one->max);
 }
 
-static bool settle_model(lambdabed_dsm_model *model, lb_error *error)
+static bool resolve_model(lambdabed_dsm_model *model, lb_error *error)
 {
     const char *text = variable(PREFIX "MODEL");
     if (*model)
@@ -60,18 +60,18 @@ static bool settle_model(lambdabed_dsm_model *model, lb_error *error)
            lb_bad_input(error, PREFIX "MODEL is '%s'; choose sc or pso", LB_SHOWN(text));
 }
 
-bool lb_dsm_settle(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error)
+bool lb_dsm_settings_resolve(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error)
 {
-    const char *patience = variable(PREFIX "PATIENCE");
+    const char *timeout = variable(PREFIX "PATIENCE");
     lambdabed_dsm_options *options = &settings->options;
     *settings = (lb_dsm_settings){given ? *given : (lambdabed_dsm_options){0}, 30 * LB_SECOND};
     for (size_t i = 0; i < LB_COUNT(sizes); i++)
-        if (!settle_size(&sizes[i], (size_t *)((char *)options + sizes[i].offset), error))
+        if (!resolve_size(&sizes[i], (size_t *)((char *)options + sizes[i].offset), error))
             return false;
     if (options->cache < options->line)
         return lb_bad_input(error, "the cache of %zu bytes holds no line of %zu; raise it",
                             options->cache, options->line);
-    if (patience && !lb_parse_duration(patience, &settings->patience, error))
+    if (timeout && !lb_parse_duration(timeout, &settings->timeout, error))
         return lb_bad_input(error, PREFIX "PATIENCE: %s", error->text);
-    return settle_model(&options->model, error);
+    return resolve_model(&options->model, error);
 }

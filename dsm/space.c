@@ -22,21 +22,21 @@ static uint64_t pages_at(const lb_space *space, const lb_allocation *region, uin
 static bool has_room(const lb_space *space, const lb_allocation *region, lb_error *error)
 {
     for (uint32_t rank = 0; rank < space->ranks; rank++) {
-        uint64_t left = space->most_pages - space->pages[rank];
+        uint64_t left = space->max_pages - space->pages[rank];
         if (pages_at(space, region, rank) > left)
             return lb_bad_input(
                 error,
                 "there is no room for %s of shared memory: rank %u has %s left of its "
                 "%s; spread it over more ranks, or raise the setting `memory`",
                 lb_format_bytes(region->size).text, rank, lb_format_bytes(left * PAGE).text,
-                lb_format_bytes(space->most_pages * PAGE).text);
+                lb_format_bytes(space->max_pages * PAGE).text);
     }
     return true;
 }
 
 uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *error)
 {
-    /* A page is left out before each, so that an overrun shows. */
+    /* An unallocated page lies before each allocation, so that an overrun shows. */
     lb_allocation fresh = {space->end + PAGE, size, size / PAGE + (size % PAGE > 0),
                            .placement = placement};
     if (size == 0 || placement < LAMBDABED_DSM_BLOCKED || placement >= (int)space->ranks)
@@ -100,7 +100,7 @@ uint32_t lb_space_home(const lb_space *space, const lb_allocation *region, uint6
                                                       : (uint32_t)region->placement;
 }
 
-lb_home_line lb_space_line(const lb_space *space, const lb_allocation *region, uint64_t line)
+lb_directory_line lb_space_line(const lb_space *space, const lb_allocation *region, uint64_t line)
 {
     uint64_t page = (line - region->base) / PAGE;
     if (region->placement == LAMBDABED_DSM_CYCLIC)
@@ -109,5 +109,5 @@ lb_home_line lb_space_line(const lb_space *space, const lb_allocation *region, u
         page %= region->run;
     size_t offset = page * PAGE + line % PAGE;
     size_t index = offset / space->line_size;
-    return (lb_home_line){region->data + offset, &region->holders[index], &region->flags[index]};
+    return (lb_directory_line){region->data + offset, &region->holders[index], &region->flags[index]};
 }

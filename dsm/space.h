@@ -1,5 +1,5 @@
 /* The global address space: which pages exist, where each has its home, and the storage of those
- * that have it here. Every rank makes the same calls, and so knows the same. */
+ * that have it here. Every rank makes the same calls, so all agree without messages. */
 #pragma once
 
 #include "common/error.h"
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t rank, ranks;
     size_t line_size;
-    uint64_t most_pages;              /* at each home */
+    uint64_t max_pages;              /* at each home */
     uint64_t pages[LB_DSM_MAX_RANKS]; /* in use there */
     uint64_t end;                     /* Addresses are never used again, so stale ones show. */
     lb_allocation *regions;           /* in order */
@@ -26,7 +26,7 @@ typedef struct {
 
 #define LB_DIRECTORY_ENTRY (sizeof(uint64_t) + 1) /* bytes for a line */
 
-/* Returns 0 on failure. If this machine has no memory for it, it is there with NULL as `data`. */
+/* Returns 0 on failure. If this machine lacks the memory, the allocation exists with NULL `data`. */
 uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *error);
 void lb_space_remove(lb_space *space, const lb_allocation *region);
 
@@ -37,4 +37,4 @@ const lb_allocation *lb_space_near(const lb_space *space, uint64_t address);
 const lb_allocation *lb_space_find(const lb_space *space, uint64_t address, uint64_t size);
 
 uint32_t lb_space_home(const lb_space *space, const lb_allocation *region, uint64_t address);
-lb_home_line lb_space_line(const lb_space *space, const lb_allocation *region, uint64_t line);
+lb_directory_line lb_space_line(const lb_space *space, const lb_allocation *region, uint64_t line);

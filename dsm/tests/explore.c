@@ -49,7 +49,7 @@ static bool is_new(void)
     return fresh;
 }
 
-/* Each rank has its moves, and the delivery of a first or a second letter from each rank. */
+/* Each rank has its moves, and the delivery of a first or a second packet from each rank. */
 static bool take_step(const rules *game, int rank, int choice)
 {
     if (choice < game->moves)
@@ -65,7 +65,7 @@ static bool take_step(const rules *game, int rank, int choice)
 static bool is_deadlocked(void)
 {
     for (const rank_state *rank = world.ranks; rank < world.ranks + world_setup.ranks; rank++)
-        if (rank->cache.access.kind || rank->cache.buffer.used || rank->home.waiting_count)
+        if (rank->cache.access.kind || rank->cache.buffer.used || rank->directory.waiting_count)
             return world_is_quiet();
     return false;
 }

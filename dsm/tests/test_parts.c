@@ -16,7 +16,7 @@ static lb_stall start(lb_access_kind kind, int line, uint32_t offset, uint32_t s
                           (lb_access){kind, size, address_of(line) + offset, bytes, 0});
 }
 
-/* Figures 7 and 8 of the paper. */
+/* Figures 7 and 8 of the paper on JUMP-1/3-SL. */
 static void the_buffer_merges_answers_waits_and_overlays(void **state)
 {
     (void)state;
@@ -31,7 +31,7 @@ static void the_buffer_merges_answers_waits_and_overlays(void **state)
     assert_string_equal(words, "ddcc");
     lb_cache_receive(&world.ranks[1].cache,
                      (lb_dsm_message){LB_DSM_INVALIDATE, 2, address_of(0), NULL});
-    assert_int_equal(world.letters[1][2][0].type, LB_DSM_INVALIDATED);
+    assert_int_equal(world.packets[1][2][0].type, LB_DSM_INVALIDATED);
     assert_int_equal(start(LB_ACCESS_LOAD, 0, 0, LINE, words), LB_STALL_READ);
     world_deliver(1, 0, 0);
     world_deliver(0, 1, 0);
@@ -93,7 +93,7 @@ static void a_recall_waits_for_a_write_hit_that_is_under_way(void **state)
     world.ranks[1].cache.pause = finish_write;
     lb_cache_receive(&world.ranks[1].cache,
                      (lb_dsm_message){LB_DSM_RECALL, 0, address_of(0), NULL});
-    assert_memory_equal(world.letters[1][0][0].data, "aaaaw", 5);
+    assert_memory_equal(world.packets[1][0][0].data, "aaaaw", 5);
 }
 
 static void note_ping(void *asked, lb_dsm_message message)
@@ -105,16 +105,16 @@ static void silence_counts_only_while_the_rank_runs(void **state)
 {
     (void)state;
     unsigned asked = 0;
-    lb_life life = {{&asked, note_ping}, 3, 4, .patience = 60};
-    assert_int_equal(lb_life_tend(&life, 1, false), -1);
-    assert_int_equal(lb_life_tend(&life, 11, false), -1);
+    lb_heartbeat heartbeat = {{&asked, note_ping}, 3, 4, .timeout = 60};
+    assert_int_equal(lb_heartbeat_step(&heartbeat, 1, false), -1);
+    assert_int_equal(lb_heartbeat_step(&heartbeat, 11, false), -1);
     assert_int_equal(asked, 1);
-    assert_int_equal(lb_life_tend(&life, 9000, true), -1);
+    assert_int_equal(lb_heartbeat_step(&heartbeat, 9000, true), -1);
     assert_int_equal(asked, 7);
-    lb_life_receive(&life, (lb_dsm_message){.type = LB_DSM_PONG, .peer = 1});
+    lb_heartbeat_receive(&heartbeat, (lb_dsm_message){.type = LB_DSM_PONG, .peer = 1});
     for (lb_time now = 9001; now < 9050; now++)
-        assert_int_equal(lb_life_tend(&life, now, false), -1);
-    assert_int_equal(lb_life_tend(&life, 9050, false), 0);
+        assert_int_equal(lb_heartbeat_step(&heartbeat, now, false), -1);
+    assert_int_equal(lb_heartbeat_step(&heartbeat, 9050, false), 0);
 }
 
 static void every_line_has_one_place_at_one_home(void **state)
@@ -127,7 +127,7 @@ static void every_line_has_one_place_at_one_home(void **state)
         int placement = (int)(unit_random(&seed) % 3) - 2;
         size_t lines = 0;
         for (uint32_t rank = 0; rank < ranks; rank++) {
-            lb_space space = {rank, ranks, 512, .most_pages = 20};
+            lb_space space = {rank, ranks, 512, .max_pages = 20};
             uint64_t base = lb_space_add(&space, size, placement, &(lb_error){0});
             const lb_allocation *made = lb_space_find(&space, base, size);
             assert_null(lb_space_find(&space, base + 1, size));

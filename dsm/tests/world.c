@@ -10,25 +10,25 @@ static int line_at(uint64_t address)
     return (int)((address - address_of(0)) / LINE);
 }
 
-static void put(int from, int to, letter fresh)
+static void put(int from, int to, packet fresh)
 {
-    if (world.counts[from][to] == LETTERS)
+    if (world.counts[from][to] == MAX_PACKETS)
         abort();
-    world.letters[from][to][world.counts[from][to]++] = fresh;
+    world.packets[from][to][world.counts[from][to]++] = fresh;
 }
 
 static void send(void *context, lb_dsm_message message)
 {
     int from = (int)((rank_state *)context - world.ranks);
     int to = (int)message.peer;
-    letter fresh = {message.type, (uint8_t)line_at(message.address), {0}};
+    packet fresh = {message.type, (uint8_t)line_at(message.address), {0}};
     bug planted = world_setup.planted;
     if (message.data)
         memcpy(fresh.data, message.data, LINE);
     if (planted == WRITE_BACK_LOSES_ITS_DATA && fresh.type == LB_DSM_WRITE_BACK)
         memcpy(fresh.data, world.memory[fresh.line], LINE);
     if (planted == REPLY_BEFORE_ACKNOWLEDGEMENTS && fresh.type == LB_DSM_INVALIDATE)
-        put(to, from, (letter){LB_DSM_INVALIDATED, fresh.line, {0}});
+        put(to, from, (packet){LB_DSM_INVALIDATED, fresh.line, {0}});
     bool is_buffered =
         lb_transaction_buffer_find(&world.ranks[from].cache.buffer, message.address) != LB_NO_ENTRY;
     if (fresh.type != LB_DSM_INVALIDATED ||
@@ -60,7 +60,7 @@ void world_begin(setup chosen)
                                  &ignored,
                                  {LINE, chosen.entries, 0, rank->buffered, rank->storage},
                                  .buffers_stores = chosen.pso};
-        rank->home = (lb_home){{rank, send}, LINE, rank->waiting, 0};
+        rank->directory = (lb_directory){{rank, send}, LINE, rank->waiting, 0};
     }
 }
 
@@ -78,18 +78,18 @@ static void deliver_to_cache(rank_state *rank, lb_dsm_message message)
 
 void world_deliver(int from, int to, int place)
 {
-    letter *queue = world.letters[from][to];
-    letter taken = queue[place];
-    memmove(queue + place, queue + place + 1, (size_t)(LETTERS - place - 1) * sizeof *queue);
-    queue[LETTERS - 1] = (letter){0};
+    packet *queue = world.packets[from][to];
+    packet taken = queue[place];
+    memmove(queue + place, queue + place + 1, (size_t)(MAX_PACKETS - place - 1) * sizeof *queue);
+    queue[MAX_PACKETS - 1] = (packet){0};
     world.counts[from][to]--;
     lb_dsm_message message = {taken.type, (uint32_t)from, address_of(taken.line),
                               lb_dsm_has_line(taken.type) ? taken.data : NULL};
     if (taken.type >= LB_DSM_SHARED)
         deliver_to_cache(&world.ranks[to], message);
     else
-        lb_home_receive(&world.ranks[to].home,
-                        (lb_home_line){world.memory[taken.line], &world.holders[taken.line],
+        lb_directory_receive(&world.ranks[to].directory,
+                        (lb_directory_line){world.memory[taken.line], &world.holders[taken.line],
                                        &world.flags[taken.line]},
                         message);
 }

@@ -1,4 +1,4 @@
-/* A few ranks that run the real cache and home, over a network that delivers when it is told to.
+/* A few ranks that run the real cache and directory, over a network that delivers when it is told to.
  * All of it is one plain value, so that it can be copied and hashed. */
 #pragma once
 
@@ -10,7 +10,7 @@ enum {
     LINES = 2,
     LINE = 16,
     WORDS = LINE / LB_DSM_WORD,
-    LETTERS = 6, /* on their way from one rank to another, at most */
+    MAX_PACKETS = 6, /* on their way from one rank to another, at most */
     REGISTERS = 2
 };
 
@@ -35,15 +35,15 @@ typedef struct {
 
 typedef struct {
     uint8_t type, line, data[LINE];
-} letter;
+} packet;
 
 typedef struct {
     lambdabed_dsm_cache view;
     uint64_t tags[LINES], buffered[LINES];
     uint8_t dirty[LINES], data[LINES * LINE], storage[LINES * (LINE + 1)];
     lb_cache cache;
-    lb_home home;
-    lb_home_request waiting[RANKS * LINES];
+    lb_directory directory;
+    lb_directory_request waiting[RANKS * LINES];
     uint64_t addend;
     uint32_t operand, registers[REGISTERS], written[LINES];
     uint8_t steps, loads;
@@ -53,7 +53,7 @@ typedef struct {
     uint8_t memory[LINES][LINE], flags[LINES];
     uint64_t holders[LINES];
     uint8_t counts[RANKS][RANKS];
-    letter letters[RANKS][RANKS][LETTERS];
+    packet packets[RANKS][RANKS][MAX_PACKETS];
     rank_state ranks[RANKS];
 } world_state;
 

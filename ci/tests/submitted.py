@@ -44,9 +44,9 @@ class Submitted:
     def wait_for(self, text, stream="stderr"):
         assert any(text in line for line in getattr(self.front, stream))
 
-    def wait_for_turns(self, more):
+    def wait_for_slices(self, more):
         turns = self.facts()["turns"]
-        harness.wait_until(lambda: self.facts()["turns"] >= turns + more, "it has had turns")
+        harness.wait_until(lambda: self.facts()["turns"] >= turns + more, "it has had time slices")
 
     def processes(self, name):
         """{id: state}"""

@@ -156,18 +156,18 @@ def test_a_deadlock_comes_back_to_the_prompt(lab):
     assert "is deadlocked" in done.stdout and "[0] tag = 7" in done.stdout
 
 
-def test_a_job_at_a_breakpoint_uses_no_turns_and_is_never_resumed(lab):
+def test_a_job_at_a_breakpoint_uses_no_time_slices_and_is_never_resumed(lab):
     job, other = forever(lab), forever(lab)
     with lab.background("debug", job.id, "-ex", "b lap", "-ex", "c", "-ex", "p laps",
                         stdin=subprocess.PIPE) as debugger:
         laps = next(line for line in debugger.stdout if "] laps = " in line)
         job.wait_until_it_is("debugged")
         before, third = job.facts(), forever(lab)
-        other.wait_for_turns(10)
+        other.wait_for_slices(10)
         assert job.facts() == before and list(job.processes("shared").values()) == ["t"] * 4
         assert "has a debugger already" in lab.verb("debug", job.id, status=125).stderr
         assert laps in debugger.communicate("p laps\n")[0] and debugger.returncode == 0
-    job.wait_for_turns(10)
+    job.wait_for_slices(10)
     assert lab.verb("debug", job.id, *batch("p laps")).stdout.count(laps) == 0
     lab.verb("debug", job.id, *batch("kill"))
     assert "was cancelled" in job.finish(143)[1]
@@ -184,7 +184,7 @@ def test_kill_ends_a_job_and_leaves_no_core_of_gdb(lab, tmp_path):
 
 
 @pytest.mark.long
-def test_a_step_goes_on_across_many_turns(lab):
+def test_a_step_goes_on_across_many_time_slices(lab):
     other = forever(lab)
     turns = other.facts()["turns"]
     shown = lab.verb("debug", "-n", 3, *batch(f"b {line_of('long')}", "c", "next", "ranks"),
@@ -199,10 +199,10 @@ def test_a_killed_debugger_takes_its_breakpoints_with_it(lab):
     with lab.background("debug", job.id, "-ex", "b lap if number < 0", "-ex", "c",
                         stdin=subprocess.PIPE) as debugger:
         assert any("breakpoint 1" in line for line in debugger.stdout)
-        job.wait_for_turns(5)
+        job.wait_for_slices(5)
         os.kill(debugger.pid, signal.SIGKILL)
     harness.wait_until(lambda: "t" not in job.processes("shared").values(), "GDB has let go")
-    job.wait_for_turns(20)
+    job.wait_for_slices(20)
     assert len(job.processes("shared")) == 4
     job.kill()
     other.kill()

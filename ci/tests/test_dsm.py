@@ -164,6 +164,7 @@ def test_a_dead_rank_is_named_even_if_mpirun_lets_the_others_live(ring):
 @pytest.mark.parametrize("values, cause", [
     ({"line": 48}, "LAMBDABED_DSM_LINE is 48, but must be a power of two from 16 to 4096"),
     ({"model": "tso"}, "choose sc or pso"), ({"cache": "much"}, "CACHE is 'much', but"),
+    ({"patience": "soon"}, "LAMBDABED_DSM_PATIENCE: 'soon'"),
     ({"memory": "8KiB"}, "there is no room for 256 KiB of shared memory: rank 0 has 8 KiB left")])
 def test_bad_settings_are_refused(ring, values, cause):
     assert cause in ring.mpirun("--mca", "odls_base_sigkill_timeout", 0, "-np", 2,
@@ -178,7 +179,7 @@ def test_64_ranks_sort_and_65_are_refused(up):
     assert "room for 64" in cluster.mpirun("-np", 65, "lambdabed-dsm-counter", status=2).stderr
 
 
-def test_it_runs_in_turns(run):
+def test_it_runs_under_the_gang_scheduler(run):
     done = run("staff-ring-4", "--quantum", "10ms", "--", "sh", "-c",
                'a() { lambdabed submit -n 4 lambdabed-dsm-$1; }; a "sort --keys 1000" & '
                'a "counter --increments 30" && wait $!')

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -37,7 +38,7 @@ def lab(cluster):
 
 @pytest.fixture(scope="module")
 def exact(up_for_module):
-    """Computation is free, and a job that sends nothing takes every other turn."""
+    """Computation is free, and a job that sends nothing takes every other time slice."""
     cluster = up_for_module("{cpu: {speed: unlimited}, tree: [{fanout: 2, rate: 100Mbit}]}",
                             "--quantum", "10ms")
     other = Submitted(cluster, "-n", 2, "sleep", 100000)
@@ -87,12 +88,16 @@ def test_a_bad_job_is_refused(lab, words, cause):
     assert cause in lab.verb("submit", *words, status=125).stderr
 
 
-def test_jobs_that_overlap_take_turns_and_others_run_side_by_side(lab, tmp_path):
+def test_jobs_that_overlap_alternate_and_others_run_side_by_side(lab, tmp_path):
     lab.verb("scheduler", "--quantum", "30ms")
     left, right = forever(lab, 2), forever(lab, 2)
     assert [job.facts()["partition"] for job in (left, right)] == [["h0", "h1"], ["h2", "h3"]]
     assert [job.facts()["turns"] for job in (left, right)] == [1, 1]
-    assert "h2-h3" in lab.verb("jobs").stdout
+    row = rf"(?m)^ *{right.id}  running +2  h2-h3 +1 +\d+\.\d{{3}}  \S+shared laps$"
+    assert re.search(row, lab.verb("jobs").stdout)
+    assert list(right.facts()) == [
+        "id", "command", "ranks", "partition", "policy", "quantum_seconds", "submitted", "started",
+        "ended", "exit_status", "state", "turns", "run_seconds"]
     assert "wait until" in lab.verb("scheduler", "--policy", "fcfs", status=1).stderr
     lab.verb("submit", "-n", 3, "--report", tmp_path / "r.json", shared(), "laps", 200)
     schedule = schedule_in(tmp_path / "r.json")
@@ -117,8 +122,8 @@ def test_jobs_that_overlap_take_turns_and_others_run_side_by_side(lab, tmp_path)
     assert "there is no job 999" in lab.verb("cancel", 999, status=2).stderr
 
 
-def test_ranks_really_run_in_their_own_turns_alone(lab):
-    """By their own clocks, the owner of the hosts changes once a turn, and not once a tick."""
+def test_ranks_really_run_in_their_own_time_slices_alone(lab):
+    """By their own clocks, the owner of the hosts changes once a slice, and not once a tick."""
     jobs = [Submitted(lab, "-n", 3, shared(), "trace", 0.3) for _ in range(2)]
     ticks = sorted((tick, job.id) for job in jobs for tick in job.finish(0)[0].split())
     changes = sum(a[1] != b[1] for a, b in zip(ticks, ticks[1:]))
@@ -150,7 +155,7 @@ def test_the_incoming_job_has_the_network_to_itself(lab, btl):
     flood.kill()
 
 
-def test_relayed_traffic_survives_short_turns(lab, tmp_path):
+def test_relayed_traffic_survives_short_time_slices(lab, tmp_path):
     lab.verb("scheduler", "--quantum", "5ms")
     other = forever(lab, 4)
     lab.verb("submit", "-n", 4, "--report", tmp_path / "r.json",
@@ -182,7 +187,8 @@ def test_a_cut_link_is_no_deadlock_and_holds_up_no_other_job(lab, tmp_path, has_
 def test_services_serve_many_threads_and_survive_a_scribbled_page(lab):
     daemons = lab.json("scheduler")["pids"]
     assert lab.verb("submit", "-n", 1, services(), "scribble").stdout == "sealed\n"
-    assert ", rank 1\n" in lab.verb("submit", "-n", 2, services(), "crowd").stdout
+    crowd = sorted(lab.verb("submit", "-n", 2, services(), "crowd").stdout.splitlines())
+    assert re.fullmatch(r"(job [1-9]\d*), rank 0;\1, rank 1", ";".join(crowd))
     assert daemons["head"] and lab.json("scheduler")["pids"] == daemons
     assert "not supported" in lab.exec("h0", services(), "crowd", status=3).stderr
 
@@ -191,7 +197,7 @@ def test_describing_a_job_into_null_is_an_error(lab):
     lab.verb("submit", "-n", 1, services(), "null")
 
 
-def test_a_job_that_waits_for_input_gives_up_its_turns(lab):
+def test_a_job_that_waits_for_input_gives_up_its_time_slices(lab):
     job = Submitted(lab, "-n", 4, shared(), "input", stdin=subprocess.PIPE)
     for word in "one", "two":
         job.wait_until_it_is("input")
@@ -266,7 +272,7 @@ def test_a_rank_that_computes_sleeps_or_polls_is_not_deadlocked(lab):
 
 
 def test_a_job_is_deadlocked_only_if_nothing_can_wake_it(up):
-    """Each job has hosts of its own, for one that waits for its turns is not asked often enough."""
+    """Each job has hosts of its own, for one that waits for time slices is not asked often enough."""
     expected = {(who, how): status for who, ways, status in [
         ("thread", ["alarm", "setitimer", "timer", "timer-thread", "timerfd", "timed-wait", "child",
                     "stranger", "semaphore"], 0),
@@ -307,8 +313,8 @@ def test_a_death_leaves_nothing_frozen(lab, victim):
     assert done.stdout.split() == [str(whole.id + 1)] * 4
 
 
-def test_no_work_is_done_in_anothers_turn(lab, tmp_path):
-    """However far its threads have run ahead of the clock, 0.2 s of work take ten turns."""
+def test_no_work_is_done_in_another_jobs_time_slice(lab, tmp_path):
+    """However far its threads have run ahead of the clock, 0.2 s of work take ten slices."""
     lab.verb("scheduler", "--quantum", "20ms")
     other = Submitted(lab, "-n", 4, "sleep", 1000)
     other.wait_until_it_is("running")

@@ -1,4 +1,4 @@
-/* Splits into lines what comes from a descriptor that is polled: GDB's output, or the user's input. */
+/* Splits what comes from a polled descriptor into lines: GDB's output, or the user's input. */
 #pragma once
 
 #include <stdbool.h>

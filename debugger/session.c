@@ -50,7 +50,7 @@ bool lb_debugger_open(lb_debugger *session, const char *socket, bool quiet, lb_e
     return ok;
 }
 
-/* A job that ends with the debugger is suspended, so that it does not run on before it is killed. */
+/* A job that ends with the debugger is suspended, so that it does not run until it is killed. */
 int lb_debugger_close(lb_debugger *session, bool failed)
 {
     bool ends_job = session->is_own && lb_debugger_is_alive(session);
@@ -59,7 +59,8 @@ int lb_debugger_close(lb_debugger *session, bool failed)
         lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_SUSPEND, session->job));
     lb_breakpoint_remove(session, 0);
     lb_debugger_detach(session);
-    if (session->scheduler) /* It may drop what it has not read from a connection that has closed. */
+    /* The scheduler may drop the messages that it has not read when a connection closes. */
+    if (session->scheduler)
         lb_debugger_sync(session, lb_now() + LB_SHUTDOWN_GRACE, &(lb_error){0});
     lb_channel_close(session->scheduler);
     lb_gang_clear(&session->idle);

@@ -8,7 +8,7 @@
 
 typedef struct {
     lb_mi_record *reply;                             /* owns the frames */
-    const lb_mi_frame *frames[LB_STACK_MAX_FRAMES + 1]; /* from the innermost; NULL after the last */
+    const lb_mi_frame *frames[LB_STACK_MAX_FRAMES + 1]; /* innermost first, and then NULL */
     size_t count;
     bool is_cut;  /* There are more. */
     size_t shown; /* the first that is not inside MPI */

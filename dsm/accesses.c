@@ -33,8 +33,8 @@ static void check_buffer(const char *what, const void *buffer, size_t size)
         lb_dsm_die("rank %u: the buffer of a %s of %zu bytes is NULL", node->rank, what, size);
 }
 
-/* The access is counted as a hit, unless the cache has counted it otherwise or it is a load that has
- * waited. */
+/* The access is counted as a hit, unless the cache has counted it otherwise or it is a load that
+ * has waited. */
 static void perform(lb_access access, uint64_t *hits)
 {
     const lb_cache_counters *counters = &node->counters.cache;

@@ -37,8 +37,8 @@ static void send_to_home(const lb_cache *cache, lb_dsm_type type, uint64_t line,
     lb_dsm_send(&cache->sender, type, cache->home_of(cache->sender.context, line), line, data);
 }
 
-/* Evicts what is in the slot. A shared copy is dropped silently. If the slot was reserved for another
- * line, that line is written back as soon as it arrives. */
+/* Evicts what is in the slot. A shared copy is dropped silently. If the slot was reserved for
+ * another line, that line is written back as soon as it arrives. */
 static void reserve_slot(lb_cache *cache, uint64_t line)
 {
     uint64_t tag = tag_at(cache, line);

@@ -1,5 +1,5 @@
-/* A rank's side of the coherence protocol: a direct-mapped cache and the Transaction Buffer. It does
- * no I/O and allocates nothing, so that dsm/tests can explore every order of messages.
+/* A rank's side of the coherence protocol: a direct-mapped cache and the Transaction Buffer. It
+ * does no I/O and allocates nothing, so that dsm/tests can explore every order of messages.
  *
  * One thread at a time may call these functions, while the program's thread may be in one of the
  * inline hits of lambdabed/dsm.h. That is safe because a slot's data is replaced only while its tag

@@ -4,7 +4,7 @@
 
 #define PERIODS 6 /* in one timeout */
 
-/* Periods are counted and not measured, so the time for which this rank was stopped is one period. */
+/* Periods are counted and not measured, so a long stop of this rank counts as only one. */
 int lb_heartbeat_step(lb_heartbeat *heartbeat, lb_time now, bool waits)
 {
     if (now < heartbeat->due)

@@ -1,9 +1,9 @@
 /* The serving side of locks and barriers. A lock is served by the home of its address, in order of
  * request, and all barriers by rank 0. Nobody spins, and this does no I/O.
  *
- * A rank arrives at a barrier with a digest of its collective call, so that unequal calls are found.
- * The digest's lowest bit says that the rank's part of the call has failed. All ranks then proceed
- * with an outcome: 0, or 1 more than the number of a rank that has failed. */
+ * A rank arrives at a barrier with a digest of its collective call, so that unequal calls are
+ * found. The digest's lowest bit says that the rank's part of the call has failed. All ranks then
+ * proceed with an outcome: 0, or 1 more than the number of a rank that has failed. */
 #pragma once
 
 #include <stddef.h>

@@ -184,8 +184,8 @@ static void check_heartbeat(lb_time now)
                    lb_format_duration(node->settings.timeout).text);
 }
 
-/* The program is woken only after all that has arrived has been handled. If it had stalled at a full
- * buffer, the batches are kept back, so that they leave together with its next requests. */
+/* The program is woken only after all that has arrived has been handled. If it had stalled at a
+ * full buffer, the batches are kept back, so that they leave together with its next requests. */
 static void *run_processor(void *unused)
 {
     for (lb_time sleep_time = 0; !__atomic_load_n(&node->is_over, __ATOMIC_RELAXED);) {

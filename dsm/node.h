@@ -1,5 +1,5 @@
-/* A rank's part of the shared memory. It joins the cache, the directory, locks and barriers, and the
- * heartbeat to the transport. A process has one node.
+/* A rank's part of the shared memory. It joins the cache, the directory, locks and barriers, and
+ * the heartbeat to the transport. A process has one node.
  *
  * Two threads use it: the program's, inside a call, and the protocol processor, which serves other
  * ranks while the program computes. A function here needs the lock unless it says otherwise. */

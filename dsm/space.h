@@ -26,7 +26,7 @@ typedef struct {
 
 #define LB_DIRECTORY_ENTRY (sizeof(uint64_t) + 1) /* bytes for a line */
 
-/* Returns 0 on failure. If this machine lacks the memory, the allocation exists with NULL `data`. */
+/* Returns 0 on failure. If this machine lacks the memory, the allocation's `data` is NULL. */
 uint64_t lb_space_add(lb_space *space, uint64_t size, int placement, lb_error *error);
 void lb_space_remove(lb_space *space, const lb_allocation *region);
 

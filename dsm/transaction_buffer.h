@@ -1,5 +1,6 @@
-/* The Transaction Buffer of JUMP-1/3-SL. Under PSO it holds the words that have been stored to lines
- * which are requested but have not arrived, so that the program need not wait. It allocates nothing. */
+/* The Transaction Buffer of JUMP-1/3-SL. Under PSO it holds the words that have been stored to
+ * lines which are requested but have not arrived, so that the program need not wait. It allocates
+ * nothing. */
 #pragma once
 
 #include <stddef.h>

@@ -99,12 +99,12 @@ typedef struct {
     lb_gang_waits waits;  /* of a deadlock */
 } lb_gang_held;
 
-/* The data in flight on a job's TCP connections over the emulated networks, on one host or in all. */
+/* The data in flight on a job's TCP connections over the emulated networks, on one host or all. */
 typedef struct {
     int64_t sent, received; /* bytes, without retransmissions */
     int64_t unacknowledged; /* connections with bytes that are not acknowledged */
     int64_t unsent;         /* connections with bytes that have not left */
-    int64_t eager;          /* those of them that the kernel can send on while the rank is stopped */
+    int64_t eager;          /* those of them that can send while the rank is stopped */
     lb_time round_trip;     /* the longest among the connections with unacknowledged bytes */
 } lb_flight;
 

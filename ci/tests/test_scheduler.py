@@ -272,7 +272,7 @@ def test_a_rank_that_computes_sleeps_or_polls_is_not_deadlocked(lab):
 
 
 def test_a_job_is_deadlocked_only_if_nothing_can_wake_it(up):
-    """Each job has hosts of its own, for one that waits for time slices is not asked often enough."""
+    """Each job has hosts of its own, for one that shares them is not probed often enough."""
     expected = {(who, how): status for who, ways, status in [
         ("thread", ["alarm", "setitimer", "timer", "timer-thread", "timerfd", "timed-wait", "child",
                     "stranger", "semaphore"], 0),

@@ -91,8 +91,8 @@ typedef struct {
     lb_service_slot slots[LB_SERVICE_SLOTS];
 } lb_slots;
 
-/* The first and only packet that a rank sends to the daemon. The rank's process group is killed when that connection
- * closes, so the daemon never sends on it. */
+/* The first and only packet that a rank sends to the daemon. The rank's process group is killed
+ * when that connection closes, so the daemon never sends on it. */
 typedef struct {
     uint32_t job;
     int32_t rank;

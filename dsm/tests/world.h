@@ -1,5 +1,5 @@
-/* A few ranks that run the real cache and directory, over a network that delivers when it is told to.
- * All of it is one plain value, so that it can be copied and hashed. */
+/* A few ranks that run the real cache and directory, over a network that delivers when it is told
+ * to. All of it is one plain value, so that it can be copied and hashed. */
 #pragma once
 
 #include "dsm/cache.h"

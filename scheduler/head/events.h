@@ -1,4 +1,4 @@
-/* Handles what the hosts' daemons report: ranks that join and leave, and their calls of services. */
+/* Handles what the hosts' daemons report: ranks that join and leave, and their calls. */
 #pragma once
 
 #include "scheduler/head/state.h"

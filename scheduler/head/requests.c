@@ -162,7 +162,7 @@ static bool on_running(request *asked)
     }
     if (!job->debugger_runs)
         job->remind_at = LB_NEVER;
-    /* Stopped ranks are thawed, because a function that the user calls in one may need the clock. */
+    /* Stopped ranks are thawed, for a function that the user calls in one may need the clock. */
     if (!job->debugger_runs && was_frozen)
         lb_switch_announce(asked->scheduler, job);
     lb_detector_reset(job);

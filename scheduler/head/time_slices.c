@@ -15,7 +15,7 @@ static uint32_t height_before(const lb_topology *topology, uint32_t host)
     return height;
 }
 
-/* The size of the first half. The cut goes between the highest switches, and then near the middle. */
+/* The size of the first half. The cut is between the highest switches, near the middle. */
 static uint32_t cut_of(const lb_topology *topology, uint32_t first, uint32_t count)
 {
     uint32_t best = 1;

@@ -12,7 +12,7 @@ void lb_host_drain_begin(lb_host_job *job, int64_t number)
     job->drain.number = number;
     job->drain.interval = MIN_INTERVAL;
     job->drain.due = lb_now();
-    job->drain.reported = (lb_flight){.eager = -1}; /* No reading equals it, so the first is sent. */
+    job->drain.reported = (lb_flight){.eager = -1}; /* The first reading will differ. */
 }
 
 void lb_host_drain_end(lb_host_job *job)

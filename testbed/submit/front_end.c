@@ -129,7 +129,7 @@ typedef enum {
     RANKS_KILLED,    /* mpirun is ending by itself, and would crash if it got SIGTERM now. */
 } ranks_state;
 
-/* Sets the exit status, unless there is one, and when mpirun and the debugger are to be signalled. */
+/* Sets the exit status, unless there is one, and when to signal mpirun and the debugger. */
 static void begin_shutdown(front_end *self, int status, ranks_state ranks)
 {
     const lb_time waits[] = {0, LB_SHUTDOWN_GRACE, LB_SECOND};

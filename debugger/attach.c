@@ -18,7 +18,8 @@ static void choose_thread(lb_debugger *session, size_t rank)
         long number = session->threads[i].number;
         lb_mi_record *info =
             lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL, "-thread-info %ld", number);
-        const char *found = info && info->thread_count ? strstr(info->threads->target_id, name) : NULL;
+        const char *found =
+            info && info->thread_count ? strstr(info->threads->target_id, name) : NULL;
         if (found && strchr(")", found[strlen(name)]))
             session->ranks[rank].thread = number;
         lb_mi_free(info);
@@ -46,8 +47,8 @@ static bool start_gdbs(lb_debugger *session, size_t count, lb_error *error)
     session->gdb_count = count;
     for (size_t i = 0; i < count; i++) {
         pid_t process = count == session->size ? session->ranks[i].process : 0;
-        session->gdbs[i] =
-            (lb_gdb){.signals = session->signals, .context = session, .on_event = lb_debugger_take_event};
+        session->gdbs[i] = (lb_gdb){
+            .signals = session->signals, .context = session, .on_event = lb_debugger_take_event};
         if ((process || count < session->size) &&
             !lb_gdb_start(&session->gdbs[i], lb_channel_fd(session->scheduler), process, error))
             return false;

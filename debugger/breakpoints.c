@@ -57,8 +57,9 @@ static bool insert(lb_debugger *session, lb_breakpoint *fresh, const bool *set, 
     char *typed =
         lb_format("%.*s", (int)(condition ? (size_t)(condition - text) : strlen(text)), text);
     char *quoted = lb_mi_quote(condition ? condition + strlen(IF) : "");
-    lb_mi_record *reply = lb_gdb_call(lb_gdb_of(session, rank), error, typed, "-break-insert -f %s%s --",
-                                condition ? "-c " : "", condition ? quoted : "");
+    lb_mi_record *reply =
+        lb_gdb_call(lb_gdb_of(session, rank), error, typed, "-break-insert -f %s%s --",
+                    condition ? "-c " : "", condition ? quoted : "");
     const lb_mi_breakpoint *made = reply ? reply->breakpoint : NULL;
     fresh->in_gdb[rank] = made ? lb_mi_number(made->number) : 0;
     const lb_mi_location *first = exclude_clock(session, rank, made);

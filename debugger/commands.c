@@ -134,7 +134,7 @@ static bool on_help(const invocation *typed);
 
 static const struct {
     const char *name, *aliases; /* a pattern for its other names */
-    const char *arguments;     /* needed, unless they are in brackets */
+    const char *arguments;      /* needed, unless they are in brackets */
     bool (*execute)(const invocation *typed);
     const char *help;
 } commands[] = {

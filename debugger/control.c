@@ -105,9 +105,11 @@ static bool await_stops(run *self, lb_error *error)
     lb_debugger *session = self->session;
     for (unsigned events = 0;;) {
         if (session->events != events && !self->is_patient)
-            lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_REMIND, session->job, .remind.after = session->patience));
+            lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_REMIND, session->job,
+                                                      .remind.after = session->patience));
         events = session->events;
-        self->halts |= session->crashed || session->idle.op == LB_GANG_IDLE || session->is_out_of_patience;
+        self->halts |=
+            session->crashed || session->idle.op == LB_GANG_IDLE || session->is_out_of_patience;
         stop_those_due(self);
         if (!follow_running(self))
             return true;

@@ -89,8 +89,7 @@ static bool take_records(lb_gdb *gdb, lb_mi_record **result)
             record = NULL;
             complete = strcmp(line, "^running") != 0;
         } else if (record && record->text && *line == '~' && !*result) {
-            char *more =
-                lb_format("%s%s", gdb->console ? gdb->console : "", record->text);
+            char *more = lb_format("%s%s", gdb->console ? gdb->console : "", record->text);
             free(gdb->console);
             gdb->console = more;
         } else if (record) {

@@ -68,7 +68,8 @@ static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const lb_mi
 
 static void on_exit_of(lb_debugger *session, lb_debuggee *rank, const lb_mi_record *record)
 {
-    int status = record->exit_code ? (int)strtol(record->exit_code, NULL, 8) : LB_EXIT_SIGNAL + SIGKILL;
+    int status =
+        record->exit_code ? (int)strtol(record->exit_code, NULL, 8) : LB_EXIT_SIGNAL + SIGKILL;
     if (record->exit_code)
         snprintf(rank->why, sizeof rank->why, "exited with status %d", status);
     else
@@ -93,9 +94,7 @@ void lb_debugger_take_event(void *context, const lb_gdb *from, const lb_mi_recor
     const char *kind = record->kind;
     lb_rank_thread *thread =
         thread_of(session, from, lb_mi_number(*kind == '*' ? record->thread_id : record->id));
-    size_t rank =
-        rank_of(session, from,
-                record->group_id ? record->group_id : record->id);
+    size_t rank = rank_of(session, from, record->group_id ? record->group_id : record->id);
     if (strcmp(kind, "*stopped") == 0 && thread) {
         on_stopped(session, thread, record);
     } else if (strcmp(kind, "*running") == 0 && thread) {

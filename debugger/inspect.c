@@ -59,10 +59,9 @@ static char *describe_stop(lb_debugger *session, size_t rank)
     lb_stack stack = lb_stack_of(session, rank, debuggee->thread);
     const lb_mi_frame *own = stack.frames[stack.own];
     bool deeper = own && stack.own != stack.shown;
-    char *text =
-        lb_format("%s%s%s%s%s%s", debuggee->why, stack.count ? " in " : "",
-                  label_of(stack.frames[stack.shown]).text, deeper ? ", from " : "",
-                  deeper ? label_of(own).text : "", source_of(own).text);
+    char *text = lb_format("%s%s%s%s%s%s", debuggee->why, stack.count ? " in " : "",
+                           label_of(stack.frames[stack.shown]).text, deeper ? ", from " : "",
+                           deeper ? label_of(own).text : "", source_of(own).text);
     lb_stack_clear(&stack);
     return text;
 }
@@ -95,8 +94,7 @@ static void add_stack(lb_debugger *session, lb_stack_tree *tree, size_t rank, lo
     size_t count = stack.count;
     if (count == 0 || stack.is_cut)
         tree = lb_stack_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
-    for (size_t i = count;
-         !whole && i-- > stack.shown && !lb_frame_has_lines(stack.frames[i]);)
+    for (size_t i = count; !whole && i-- > stack.shown && !lb_frame_has_lines(stack.frames[i]);)
         if (i > 0 && strcmp(lb_frame_function(stack.frames[i - 1]), "main") == 0)
             count = i; /* GDB goes on past main in Fortran. */
     for (size_t i = count; i-- > (whole ? 0 : stack.shown);)
@@ -134,7 +132,8 @@ static char *evaluate(lb_debugger *session, size_t rank, const char *expression,
         while (++frame < count && !lb_frame_has_lines(stack.frames[frame]))
             continue;
     } while (!result && frame < count && strncmp(error->text, "No symbol \"", 11) == 0);
-    char *text = result ? lb_format("%s = %s", expression, result->value ? result->value : "") : NULL;
+    char *text =
+        result ? lb_format("%s = %s", expression, result->value ? result->value : "") : NULL;
     lb_mi_free(result);
     lb_stack_clear(&stack);
     return text;
@@ -149,12 +148,11 @@ static char *run_in_gdb(lb_debugger *session, size_t rank, const char *command, 
     long level = lb_frame_level(stack.frames[frame]);
     /* GDB has one place in the source and one history of values for all ranks. So `list` is given
      * its place, and `print/x` becomes `output/x`, which leaves out the value's number. */
-    char *words =
-        strcmp(command, "list") == 0 && own && lb_frame_has_lines(own)
-            ? lb_format("list %s:%s", own->at.file, own->at.line)
-        : fnmatch("p?(rint)/*", command, FNM_EXTMATCH) == 0
-            ? lb_format("output%s", strchr(command, '/'))
-            : lb_strdup(command);
+    char *words = strcmp(command, "list") == 0 && own && lb_frame_has_lines(own)
+                      ? lb_format("list %s:%s", own->at.file, own->at.line)
+                  : fnmatch("p?(rint)/*", command, FNM_EXTMATCH) == 0
+                      ? lb_format("output%s", strchr(command, '/'))
+                      : lb_strdup(command);
     lb_stack_clear(&stack);
     bool done = lb_gdb_done(lb_gdb_call(lb_gdb_of(session, rank), error, words,
                                         "-interpreter-exec --thread %ld --frame %ld console",

@@ -81,9 +81,10 @@ static void keep_program_frames(lb_stack *stack, lb_clock_code clock, bool by_ev
 lb_stack lb_stack_of(lb_debugger *session, size_t rank, long thread)
 {
     const lb_debuggee *debuggee = &session->ranks[rank];
-    lb_stack stack = {.reply = lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL,
-                                           "-stack-list-frames --thread %ld 0 %d", thread,
-                                           LB_STACK_MAX_FRAMES - 1)};
+    lb_stack stack = {0};
+    stack.reply =
+        lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL,
+                    "-stack-list-frames --thread %ld 0 %d", thread, LB_STACK_MAX_FRAMES - 1);
     if (!stack.reply)
         return stack;
     bool by_event = debuggee->by_event && debuggee->thread == thread;

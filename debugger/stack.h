@@ -7,7 +7,7 @@
 #define LB_STACK_MAX_FRAMES 200
 
 typedef struct {
-    lb_mi_record *reply;                             /* owns the frames */
+    lb_mi_record *reply;                                /* owns the frames */
     const lb_mi_frame *frames[LB_STACK_MAX_FRAMES + 1]; /* innermost first, and then NULL */
     size_t count;
     bool is_cut;  /* There are more. */

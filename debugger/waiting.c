@@ -16,7 +16,7 @@ bool lb_debugger_watch_signals(lb_debugger *session, lb_error *error)
     sigaddset(&watched, SIGHUP);
     (void)signal(SIGPIPE, SIG_IGN);
     return (sigprocmask(SIG_BLOCK, &watched, NULL) == 0 &&
-           (session->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0) ||
+            (session->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0) ||
            lb_fail(error, "cannot watch signals");
 }
 

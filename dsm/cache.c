@@ -31,7 +31,8 @@ static void set_tag(const lb_cache *cache, uint64_t line, uint64_t tag, bool dir
     __atomic_store_n(&cache->view->tags[slot_of(cache, line)], tag, __ATOMIC_RELEASE);
 }
 
-static void send_to_home(const lb_cache *cache, lb_dsm_type type, uint64_t line, const uint8_t *data)
+static void send_to_home(const lb_cache *cache, lb_dsm_type type, uint64_t line,
+                         const uint8_t *data)
 {
     cache->counters->write_backs += data != NULL;
     lb_dsm_send(&cache->sender, type, cache->home_of(cache->sender.context, line), line, data);
@@ -184,7 +185,7 @@ static void relinquish(const lb_cache *cache, uint64_t line, bool keeps_copy)
     while (__atomic_load_n(&cache->view->writing, __ATOMIC_SEQ_CST) == line)
         cache->pause();
     send_to_home(cache, keeps_copy ? LB_DSM_WRITE_THROUGH : LB_DSM_WRITE_BACK, line,
-              data_at(cache, line));
+                 data_at(cache, line));
 }
 
 /* An invalidation for a line that is awaited is older than the reply, and is only acknowledged. A

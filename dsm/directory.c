@@ -12,20 +12,22 @@ static uint64_t bit_of(uint32_t rank)
     return UINT64_C(1) << rank;
 }
 
-static void ask_holders(const lb_directory *directory, lb_directory_line line, lb_directory_request request,
-                        uint64_t holders)
+static void ask_holders(const lb_directory *directory, lb_directory_line line,
+                        lb_directory_request request, uint64_t holders)
 {
     lb_dsm_type type = !(*line.flags & DIRTY) ? LB_DSM_INVALIDATE
                        : request.exclusive    ? LB_DSM_RECALL
                                               : LB_DSM_DOWNGRADE;
     for (; holders; holders &= holders - 1)
-        lb_dsm_send(&directory->sender, type, (uint32_t)__builtin_ctzll(holders), request.line, NULL);
+        lb_dsm_send(&directory->sender, type, (uint32_t)__builtin_ctzll(holders), request.line,
+                    NULL);
     *line.flags |= BUSY;
 }
 
 /* The reply waits for every acknowledgement. Paths differ in length, so it could otherwise overtake
  * an invalidation, and a rank could learn of the write while it still has the old line. */
-static bool try_to_grant(const lb_directory *directory, lb_directory_line line, lb_directory_request request)
+static bool try_to_grant(const lb_directory *directory, lb_directory_line line,
+                         lb_directory_request request)
 {
     uint64_t in_the_way = *line.flags & DIRTY ? *line.holders
                           : request.exclusive ? *line.holders & ~bit_of(request.rank)
@@ -36,8 +38,8 @@ static bool try_to_grant(const lb_directory *directory, lb_directory_line line, 
         return false;
     *line.holders |= bit_of(request.rank);
     *line.flags = request.exclusive ? DIRTY : 0;
-    lb_dsm_send(&directory->sender, request.exclusive ? LB_DSM_EXCLUSIVE : LB_DSM_SHARED, request.rank,
-                request.line, line.data);
+    lb_dsm_send(&directory->sender, request.exclusive ? LB_DSM_EXCLUSIVE : LB_DSM_SHARED,
+                request.rank, request.line, line.data);
     return true;
 }
 
@@ -48,7 +50,8 @@ static void serve_waiting(lb_directory *directory, lb_directory_line line, uint6
     for (size_t i = 0; i < directory->waiting_count; i++) {
         lb_directory_request request = directory->waiting[i];
         directory->waiting[i] = (lb_directory_request){0};
-        if (request.line == address && !blocked && !(blocked = !try_to_grant(directory, line, request)))
+        if (request.line == address && !blocked &&
+            !(blocked = !try_to_grant(directory, line, request)))
             continue;
         directory->waiting[kept++] = request;
     }
@@ -60,7 +63,7 @@ void lb_directory_receive(lb_directory *directory, lb_directory_line line, lb_ds
 {
     if (message.type == LB_DSM_READ || message.type == LB_DSM_READ_EXCLUSIVE) {
         lb_directory_request request = {message.address, message.peer,
-                                   message.type == LB_DSM_READ_EXCLUSIVE};
+                                        message.type == LB_DSM_READ_EXCLUSIVE};
         if (*line.flags & BUSY || !try_to_grant(directory, line, request))
             directory->waiting[directory->waiting_count++] = request;
         return;

@@ -14,7 +14,8 @@ int lb_heartbeat_step(lb_heartbeat *heartbeat, lb_time now, bool waits)
     for (uint32_t rank = 0; rank < heartbeat->ranks && !is_first; rank++) {
         if (heartbeat->silent[rank] == PERIODS)
             return (int)rank;
-        bool asks = rank != heartbeat->rank && (waits || rank == (heartbeat->rank + 1) % heartbeat->ranks);
+        bool asks =
+            rank != heartbeat->rank && (waits || rank == (heartbeat->rank + 1) % heartbeat->ranks);
         if (asks && !heartbeat->silent[rank])
             lb_dsm_send(&heartbeat->sender, LB_DSM_PING, rank, 0, NULL);
         heartbeat->silent[rank] += asks || heartbeat->silent[rank];

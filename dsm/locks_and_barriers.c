@@ -17,9 +17,10 @@ static void lock(lb_synchronizer *synchronizer, lb_dsm_message message)
 {
     if (holder_of(synchronizer, message.address) == synchronizer->request_count)
         lb_dsm_send(&synchronizer->sender, LB_DSM_PROCEED, message.peer, 0, NULL);
-    synchronizer->requests =
-        lb_realloc(synchronizer->requests, synchronizer->request_count + 1, sizeof *synchronizer->requests);
-    synchronizer->requests[synchronizer->request_count++] = (lb_lock_request){message.address, message.peer};
+    synchronizer->requests = lb_realloc(synchronizer->requests, synchronizer->request_count + 1,
+                                        sizeof *synchronizer->requests);
+    synchronizer->requests[synchronizer->request_count++] =
+        (lb_lock_request){message.address, message.peer};
 }
 
 static void unlock(lb_synchronizer *synchronizer, lb_dsm_message message)
@@ -28,7 +29,8 @@ static void unlock(lb_synchronizer *synchronizer, lb_dsm_message message)
     memmove(&synchronizer->requests[holder], &synchronizer->requests[holder + 1],
             (--synchronizer->request_count - holder) * sizeof *synchronizer->requests);
     if ((holder = holder_of(synchronizer, message.address)) < synchronizer->request_count)
-        lb_dsm_send(&synchronizer->sender, LB_DSM_PROCEED, synchronizer->requests[holder].rank, 0, NULL);
+        lb_dsm_send(&synchronizer->sender, LB_DSM_PROCEED, synchronizer->requests[holder].rank, 0,
+                    NULL);
 }
 
 static bool arrive(lb_synchronizer *synchronizer, lb_dsm_message message, lb_error *error)
@@ -48,7 +50,8 @@ static bool arrive(lb_synchronizer *synchronizer, lb_dsm_message message, lb_err
     if (synchronizer->arrived < synchronizer->ranks)
         return true;
     for (; synchronizer->arrived > 0; synchronizer->arrived--)
-        lb_dsm_send(&synchronizer->sender, LB_DSM_PROCEED, synchronizer->arrived - 1, synchronizer->outcome, NULL);
+        lb_dsm_send(&synchronizer->sender, LB_DSM_PROCEED, synchronizer->arrived - 1,
+                    synchronizer->outcome, NULL);
     return true;
 }
 

@@ -27,4 +27,5 @@ typedef struct {
 } lb_synchronizer;
 
 /* Fails if the program is in different collective calls. */
-bool lb_synchronizer_receive(lb_synchronizer *synchronizer, lb_dsm_message message, lb_error *error);
+bool lb_synchronizer_receive(lb_synchronizer *synchronizer, lb_dsm_message message,
+                             lb_error *error);

@@ -71,8 +71,8 @@ static void take(lb_dsm_message message)
     if (message.type < LB_DSM_SHARED) {
         const lb_allocation *found = lb_space_find(&node->space, message.address, 1);
         if (found)
-            lb_directory_receive(&node->directory, lb_space_line(&node->space, found, message.address),
-                            message);
+            lb_directory_receive(&node->directory,
+                                 lb_space_line(&node->space, found, message.address), message);
     } else if (message.type < LB_DSM_LOCK) {
         lb_cache_receive(&node->cache, message);
         if (!message.data)
@@ -291,8 +291,8 @@ uint64_t lb_dsm_synchronize(lb_dsm_type type, uint32_t peer, uint64_t address)
     lb_assert_locked(&node->lock);
     lb_dsm_access((lb_access){.kind = LB_ACCESS_FENCE});
     node->sync_wait = type == LB_DSM_LOCK     ? "for a lock"
-                  : type == LB_DSM_ARRIVE ? "for all ranks"
-                                          : NULL;
+                      : type == LB_DSM_ARRIVE ? "for all ranks"
+                                              : NULL;
     add_to_batch(NULL, (lb_dsm_message){type, peer, address, NULL});
     await(LB_STALL_SYNC);
     return node->outcome;
@@ -340,9 +340,11 @@ static void build(const lambdabed_dsm_options *options)
         .buffers_stores = options->model == LAMBDABED_DSM_PSO};
     node->directory = (lb_directory){
         sender, options->line,
-        lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_directory_request)), 0};
+        lb_calloc(node->ranks * (options->entries + LB_DSM_PREFETCH), sizeof(lb_directory_request)),
+        0};
     node->synchronizer = (lb_synchronizer){.sender = sender, .ranks = node->ranks};
-    node->heartbeat = (lb_heartbeat){sender, node->rank, node->ranks, .timeout = node->settings.timeout};
+    node->heartbeat =
+        (lb_heartbeat){sender, node->rank, node->ranks, .timeout = node->settings.timeout};
     pthread_mutex_init(&node->lock, NULL);
     pthread_mutex_init(&node->flushing, NULL);
     pthread_cond_init(&node->progress, NULL);

@@ -24,7 +24,7 @@ typedef struct {
     lb_cache_counters cache;
     uint64_t stalls[LB_STALL_SYNC + 1];
     lb_time stalled[LB_STALL_SYNC + 1];
-    uint64_t messages;   /* to other ranks */
+    uint64_t messages;  /* to other ranks */
     uint64_t max_pages; /* the most that have been at home here at one time */
 } lb_dsm_counters;
 
@@ -49,14 +49,14 @@ typedef struct {
     size_t lock_count;
     lb_dsm_counters counters;
     lb_batch *batches[LB_DSM_MAX_RANKS];
-    uint64_t unsent;     /* a bit for each other rank that has a batch */
-    lb_time waits_since; /* when the program's wait began; 0 if it does not wait */
-    lb_time last_turn;   /* when the program was last known not to be ahead of the clock */
-    bool will_flush;     /* The processor has been woken to send the batches. */
-    bool is_copying;     /* The program is charged for its call, except while it waits. */
-    const char *sync_wait;   /* in words, the lock or barrier that the program waits for; or NULL */
-    uint64_t outcome;    /* of the last barrier; see locks_and_barriers.h */
-    lb_stall stall;      /* of the access that it waits for */
+    uint64_t unsent;       /* a bit for each other rank that has a batch */
+    lb_time waits_since;   /* when the program's wait began; 0 if it does not wait */
+    lb_time last_turn;     /* when the program was last known not to be ahead of the clock */
+    bool will_flush;       /* The processor has been woken to send the batches. */
+    bool is_copying;       /* The program is charged for its call, except while it waits. */
+    const char *sync_wait; /* in words, the lock or barrier that the program waits for; or NULL */
+    uint64_t outcome;      /* of the last barrier; see locks_and_barriers.h */
+    lb_stall stall;        /* of the access that it waits for */
     bool is_unblocked;
     bool is_ending, is_over;
 } lb_dsm_node;

@@ -60,7 +60,8 @@ static bool resolve_model(lambdabed_dsm_model *model, lb_error *error)
            lb_bad_input(error, PREFIX "MODEL is '%s'; choose sc or pso", LB_SHOWN(text));
 }
 
-bool lb_dsm_settings_resolve(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error)
+bool lb_dsm_settings_resolve(const lambdabed_dsm_options *given, lb_dsm_settings *settings,
+                             lb_error *error)
 {
     const char *timeout = variable(PREFIX "PATIENCE");
     lambdabed_dsm_options *options = &settings->options;

@@ -12,4 +12,5 @@ typedef struct {
 } lb_dsm_settings;
 
 /* `given` may be NULL. */
-bool lb_dsm_settings_resolve(const lambdabed_dsm_options *given, lb_dsm_settings *settings, lb_error *error);
+bool lb_dsm_settings_resolve(const lambdabed_dsm_options *given, lb_dsm_settings *settings,
+                             lb_error *error);

@@ -109,5 +109,6 @@ lb_directory_line lb_space_line(const lb_space *space, const lb_allocation *regi
         page %= region->run;
     size_t offset = page * PAGE + line % PAGE;
     size_t index = offset / space->line_size;
-    return (lb_directory_line){region->data + offset, &region->holders[index], &region->flags[index]};
+    return (lb_directory_line){region->data + offset, &region->holders[index],
+                               &region->flags[index]};
 }

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t rank, ranks;
     size_t line_size;
-    uint64_t max_pages;              /* at each home */
+    uint64_t max_pages;               /* at each home */
     uint64_t pages[LB_DSM_MAX_RANKS]; /* in use there */
     uint64_t end;                     /* Addresses are never used again, so stale ones show. */
     lb_allocation *regions;           /* in order */

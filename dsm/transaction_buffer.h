@@ -23,8 +23,7 @@ static inline size_t lb_transaction_buffer_entry_size(size_t line_size)
 
 /* Both return LB_NO_ENTRY: the first if the line has no entry, the second if the buffer is full. */
 size_t lb_transaction_buffer_find(const lb_transaction_buffer *buffer, uint64_t line);
-size_t lb_transaction_buffer_add(lb_transaction_buffer *buffer,
-                                 uint64_t line);
+size_t lb_transaction_buffer_add(lb_transaction_buffer *buffer, uint64_t line);
 
 /* The offset and the size are multiples of LB_DSM_WORD. */
 void lb_transaction_buffer_write(lb_transaction_buffer *buffer, size_t entry, size_t offset,

@@ -211,12 +211,11 @@ static json_t *slices_json(const contents *all, lb_time since)
         bool is_open = slice->to == LB_GANG_UNKNOWN;
         lb_time to = is_open ? all->jobs[slice->job - 1].ended : slice->to;
         if (!had_ended(to, since))
-            json_array_append_new(slices,
-                                  json_pack("{sI so so so so}", "job", (json_int_t)slice->job,
-                                            "from", seconds_json(slice->from, since), "to",
-                                            seconds_json(to, since), "drained",
-                                            seconds_json(slice->drained, since), "clean",
-                                            is_open ? json_null() : json_boolean(slice->clean)));
+            json_array_append_new(
+                slices, json_pack("{sI so so so so}", "job", (json_int_t)slice->job, "from",
+                                  seconds_json(slice->from, since), "to", seconds_json(to, since),
+                                  "drained", seconds_json(slice->drained, since), "clean",
+                                  is_open ? json_null() : json_boolean(slice->clean)));
     }
     return slices;
 }

@@ -14,10 +14,10 @@
 
 #include "common/clock.h"
 
-#define LB_JOB_VARIABLE "LAMBDABED_JOB"         /* the job's number */
-#define LB_DAEMONS_VARIABLE "LAMBDABED_DAEMONS" /* a folder with a socket for each host */
-#define LB_HOLD_VARIABLE "LAMBDABED_HOLD"       /* the library to preload for a debugger */
-#define LB_REQUEST_PAGE_VARIABLE "LAMBDABED_SLOTS"     /* the page's path */
+#define LB_JOB_VARIABLE "LAMBDABED_JOB"            /* the job's number */
+#define LB_DAEMONS_VARIABLE "LAMBDABED_DAEMONS"    /* a folder with a socket for each host */
+#define LB_HOLD_VARIABLE "LAMBDABED_HOLD"          /* the library to preload for a debugger */
+#define LB_REQUEST_PAGE_VARIABLE "LAMBDABED_SLOTS" /* the page's path */
 
 #define LB_SERVICE_SLOTS 16
 #define LB_MAX_MPI_THREADS 32

@@ -89,9 +89,10 @@ void world_deliver(int from, int to, int place)
         deliver_to_cache(&world.ranks[to], message);
     else
         lb_directory_receive(&world.ranks[to].directory,
-                        (lb_directory_line){world.memory[taken.line], &world.holders[taken.line],
-                                       &world.flags[taken.line]},
-                        message);
+                             (lb_directory_line){world.memory[taken.line],
+                                                 &world.holders[taken.line],
+                                                 &world.flags[taken.line]},
+                             message);
 }
 
 bool world_is_quiet(void)

@@ -46,8 +46,9 @@ void lb_job_place(lb_scheduler *scheduler, lb_head_job *job)
     for (uint32_t i = 0; i < partition->count; i++)
         job->record.partition[i] = lb_strdup(topology->nodes[partition->first + i].name);
     lb_job_write_history(scheduler, job);
-    lb_scheduler_send(scheduler, job->front_end,
-                      LB_GANG_MESSAGE(LB_GANG_PLACED, job->id, .placed = {partition->first, hosts}));
+    lb_scheduler_send(
+        scheduler, job->front_end,
+        LB_GANG_MESSAGE(LB_GANG_PLACED, job->id, .placed = {partition->first, hosts}));
 }
 
 void lb_job_signal(lb_scheduler *scheduler, lb_head_job *job, int number)

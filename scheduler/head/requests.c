@@ -204,7 +204,8 @@ static bool dispatch(request *asked)
     lb_gang_op op = asked->message->op;
     uint32_t id = asked->message->job;
     if (!handlers[op].take)
-        return lb_fail(&asked->error, "'%s' is not a request to the scheduler", lb_gang_op_name(op));
+        return lb_fail(&asked->error, "'%s' is not a request to the scheduler",
+                       lb_gang_op_name(op));
     if (asked->job || !handlers[op].needs_job)
         return handlers[op].take(asked);
     if (id > 0 && id <= asked->scheduler->last_job)

@@ -82,8 +82,8 @@ void lb_switch_take_flight(lb_scheduler *scheduler, lb_head_job *job, uint32_t h
         return;
     job->hosts[host].has_reported = true;
     job->hosts[host].flight = event->flight.now;
-    job->drain_deadline = MAX(job->drain_deadline,
-                              scheduler->now + DRAIN_TIMEOUT + 2 * event->flight.now.round_trip);
+    job->drain_deadline =
+        MAX(job->drain_deadline, scheduler->now + DRAIN_TIMEOUT + 2 * event->flight.now.round_trip);
 }
 
 static bool has_landed(const lb_scheduler *scheduler, const lb_head_job *job)

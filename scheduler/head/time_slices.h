@@ -28,8 +28,8 @@ struct lb_partition {
     lb_partition *halves[2]; /* NULL for one host */
     TAILQ_HEAD(, lb_queue_entry) queue;
     lb_queue_entry *current;
-    bool delegates; /* its own queue has been served, and the halves run */
-    bool has_finished_round;    /* since its parent began to delegate */
+    bool delegates;          /* its own queue has been served, and the halves run */
+    bool has_finished_round; /* since its parent began to delegate */
 };
 
 /* Halves the hosts again and again, each time between the highest switches that divide them. */

@@ -39,8 +39,8 @@ void lb_host_job_probe(lb_host_job *job, uint32_t probe, bool with_flight)
         lb_probe_answer answer = state_of(rank, probe, &signature);
         unreceived += rank->calls.page->sent - rank->calls.page->received;
         probed->ranks = lb_grown(probed->ranks, probed->count, sizeof *probed->ranks);
-        probed->ranks[probed->count++] =
-            (lb_gang_probed_rank){rank->number, answer.state, answer.thread, lb_strdup(answer.text)};
+        probed->ranks[probed->count++] = (lb_gang_probed_rank){
+            rank->number, answer.state, answer.thread, lb_strdup(answer.text)};
     }
     probed->signature = (int64_t)(signature & SIGNATURE_MASK);
     probed->unreceived = (int32_t)unreceived;

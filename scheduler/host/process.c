@@ -124,7 +124,7 @@ static bool is_mpi_thread(const lb_slots *page, pid_t thread)
 
 /* A thread that sleeps cannot end another's wait in MPI, unless it may call MPI itself. */
 lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_slots *page,
-                                  const lb_probe_answer *answer)
+                                     const lb_probe_answer *answer)
 {
     lb_thread_summary found = {0};
     bool sleep_counts = answer->multiple || !answer->thread;

@@ -22,7 +22,7 @@ typedef struct {
 
 /* Sums up the program's threads, except MPI's own and the one that has answered the probe. */
 lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_slots *page,
-                                  const lb_probe_answer *answer);
+                                     const lb_probe_answer *answer);
 
 /* Adds the inodes of its sockets to an array that lb_grown has made. */
 void lb_process_sockets(const lb_rank_process *process, ino_t **inodes, size_t *count);

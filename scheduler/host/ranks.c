@@ -11,7 +11,8 @@
 
 static struct event *watch(lb_host_rank *rank, int fd, short flags, event_callback_fn readable)
 {
-    struct event *event = event_new(rank->daemon->loop, fd, (short)(EV_READ | flags), readable, rank);
+    struct event *event =
+        event_new(rank->daemon->loop, fd, (short)(EV_READ | flags), readable, rank);
     event_add(event, NULL);
     return event;
 }

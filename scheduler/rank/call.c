@@ -15,7 +15,8 @@ static lb_service_slot *take_slot(lb_slots *page)
                 return slot;
 }
 
-int lb_call_daemon(lb_slots *page, lb_service service, int argument, lb_gang_description *description)
+int lb_call_daemon(lb_slots *page, lb_service service, int argument,
+                   lb_gang_description *description)
 {
     /* Opened each time, for programs close descriptors that they do not know. */
     int doorbell = open(page->doorbell, O_RDWR | O_NONBLOCK | O_CLOEXEC);

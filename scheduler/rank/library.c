@@ -30,7 +30,8 @@ int lambdabed_gang_describe(lambdabed_gang_job *job)
     lb_gang_description found;
     if (call(LB_SERVICE_DESCRIBE, &found) < 0)
         return -1;
-    *job = (lambdabed_gang_job){found.job, found.rank, found.slices, (double)found.run_time / LB_SECOND};
+    *job = (lambdabed_gang_job){found.job, found.rank, found.slices,
+                                (double)found.run_time / LB_SECOND};
     return 0;
 }
 

@@ -47,9 +47,9 @@ static lb_slots *make_page(int *fds)
     int doorbell[2];
     fds[LB_JOIN_PAGE] = memfd_create("request-page", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     require(ftruncate(fds[LB_JOIN_PAGE], sizeof(lb_slots)) == 0 &&
-               fcntl(fds[LB_JOIN_PAGE], F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-               pipe2(doorbell, O_CLOEXEC) == 0,
-           "make the request page");
+                fcntl(fds[LB_JOIN_PAGE], F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
+                pipe2(doorbell, O_CLOEXEC) == 0,
+            "make the request page");
     fds[LB_JOIN_DOORBELL] = doorbell[0];
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), keep(fds[LB_JOIN_PAGE]));
@@ -84,9 +84,9 @@ static int connect_to_daemon(void)
              host.nodename);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     require(connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-               fcntl(fd, F_SETOWN, -getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0 &&
-               fcntl(fd, F_SETFL, O_ASYNC) == 0,
-           "reach the scheduler's daemon");
+                fcntl(fd, F_SETOWN, -getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0 &&
+                fcntl(fd, F_SETFL, O_ASYNC) == 0,
+            "reach the scheduler's daemon");
     return keep(fd);
 }
 
@@ -111,11 +111,11 @@ int main(int argc, char **argv)
     int fds[LB_JOIN_DESCRIPTORS];
     lb_slots *page = make_page(fds);
     size_t count = divert_input(fds) ? LB_JOIN_DESCRIPTORS : LB_JOIN_SOURCE;
-    lb_join_packet packet = {(uint32_t)number_in(LB_JOB_VARIABLE),
-                          getenv("OMPI_PARENT_PORT") ? LB_SPAWNED
-                                                     : (int32_t)number_in("OMPI_COMM_WORLD_RANK")};
+    lb_join_packet packet = {
+        (uint32_t)number_in(LB_JOB_VARIABLE),
+        getenv("OMPI_PARENT_PORT") ? LB_SPAWNED : (int32_t)number_in("OMPI_COMM_WORLD_RANK")};
     require(lb_packet_send(connect_to_daemon(), &packet, sizeof packet, fds, count),
-           "join the job");
+            "join the job");
     /* The daemon stops this process before it answers, so the call returns in a time slice. */
     errno = lb_call_daemon(page, LB_SERVICE_DESCRIBE, 0, NULL);
     require(errno == 0, "wait for the job's time slice");

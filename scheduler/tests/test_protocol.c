@@ -25,7 +25,8 @@ static void every_service_has_a_name(void **state)
     (void)state;
     for (lb_service service = LB_SERVICE_DESCRIBE; service < LB_SERVICE_END; service++) {
         lb_gang_message received;
-        json_t *json = lb_gang_encode(LB_GANG_MESSAGE(LB_GANG_ANSWER, 3, .answer.service = service));
+        json_t *json =
+            lb_gang_encode(LB_GANG_MESSAGE(LB_GANG_ANSWER, 3, .answer.service = service));
         assert_true(lb_gang_decode(json, &received, &(lb_error){0}));
         assert_true(received.job == 3 && received.answer.service == service);
         json_decref(json);

@@ -121,7 +121,8 @@ static void the_next_job_starts_when_the_frames_have_landed(void **state)
     assert_string_equal(launch(b, 2), "");
     assert_string_equal(after(99), "");
     assert_string_equal(after(1), "h0 stop 1; h1 stop 1; ");
-    assert_string_equal(FLIGHT(h0, 1, .sent = 900, .unacknowledged = 1, .unsent = 1, .eager = 1), "");
+    assert_string_equal(FLIGHT(h0, 1, .sent = 900, .unacknowledged = 1, .unsent = 1, .eager = 1),
+                        "");
     assert_string_equal(FLIGHT(h1, 1, .received = 900), ""); /* more is to come */
     assert_string_equal(FLIGHT(h0, 1, .sent = 1000, .unacknowledged = 1), "");
     assert_string_equal(FLIGHT(h1, 7, .received = 1000), ""); /* of another drain */
@@ -184,7 +185,8 @@ static void only_three_equal_rounds_of_waiting_are_a_deadlock(void **state)
     for (int i = 0; i < 9; i++)
         assert_string_equal(ROUND(LB_RANK_WAITS, .unreceived = 1), "");
     for (int i = 0; i < 9; i++)
-        assert_string_equal(ROUND(LB_RANK_WAITS, .signature = 1, .flight = {.sent = 9, .unacknowledged = 1}), "");
+        assert_string_equal(
+            ROUND(LB_RANK_WAITS, .signature = 1, .flight = {.sent = 9, .unacknowledged = 1}), "");
     for (int i = 0; i < 9; i++)
         assert_string_equal(ROUND(i < 2 ? LB_RANK_WAITS : LB_RANK_UNKNOWN, .signature = 2), "");
     assert_string_equal(ROUND(LB_RANK_WAITS, .signature = 2), "a held 1; h0 stop 1; h1 stop 1; ");

@@ -9,8 +9,8 @@ static void print_table(const lb_gang_job_record *all, size_t count)
            "seconds", "command");
     for (const lb_gang_job_record *job = all; job < all + count; job++)
         printf("%4u  %-9s  %5u  %-9s  %6lld  %8.3f  %s\n", job->id, job->state, job->ranks,
-               lb_host_range_name(job->partition, job->partition_size).text,
-               (long long)job->slices, (double)job->run_time / LB_SECOND, job->command);
+               lb_host_range_name(job->partition, job->partition_size).text, (long long)job->slices,
+               (double)job->run_time / LB_SECOND, job->command);
 }
 
 static void print_as_json(const lb_gang_job_record *all, size_t count, lb_time since)

@@ -34,10 +34,11 @@ static bool scheduler(const lb_arguments *arguments, int *status, lb_error *erro
         return false;
     lb_cluster cluster;
     lb_gang_message reply = {.op = LB_GANG_NOTHING};
-    bool shown = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
-                 lb_scheduler_call(&cluster,
-                                   LB_GANG_MESSAGE(LB_GANG_CONFIGURE, 0, .configure = {policy, quantum}),
-                                   LB_GANG_SETTINGS, &reply, error);
+    bool shown =
+        lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+        lb_scheduler_call(&cluster,
+                          LB_GANG_MESSAGE(LB_GANG_CONFIGURE, 0, .configure = {policy, quantum}),
+                          LB_GANG_SETTINGS, &reply, error);
     if (shown && arguments->options[LB_OPTION_JSON])
         print_as_json(&cluster, reply.settings);
     else if (shown)

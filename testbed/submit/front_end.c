@@ -87,8 +87,7 @@ static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)
     const lb_topology *topology = self->job->cluster->topology;
     lb_strv hosts = {0};
     for (uint32_t i = 0; i < count; i++)
-        lb_strv_add(&hosts, "%s:%u", topology->nodes[first + i].name,
-                    topology->slots);
+        lb_strv_add(&hosts, "%s:%u", topology->nodes[first + i].name, topology->slots);
     char *list = lb_strv_join(hosts.items, ",");
     /* The input may have to go to a debugger later, so then mpirun must not take it itself. */
     const lb_terminal_kind inputs[] = {[LB_HOLD_NONE] = LB_TERMINAL_JOB,
@@ -207,7 +206,8 @@ static void forward_signal(front_end *self, int number)
     if (self->job->existing || (!self->id && lb_signal_ends(number)))
         begin_shutdown(self, LB_EXIT_SIGNAL + number, RANKS_RUN);
     else if (self->id)
-        tell(self, LB_GANG_MESSAGE(LB_GANG_SIGNAL, self->id, .signal = {number, lb_signal_ends(number)}));
+        tell(self,
+             LB_GANG_MESSAGE(LB_GANG_SIGNAL, self->id, .signal = {number, lb_signal_ends(number)}));
 }
 
 /* A job that is only debugged from here is not suspended, as nobody would resume it if this process
@@ -269,7 +269,8 @@ static bool on_debugger_exit(front_end *self)
 
 static bool poll_once(front_end *self, lb_time wake)
 {
-    lb_terminal *terminal = self->debugger.socket >= 0 ? &self->debugger.terminal : &self->mpirun.terminal;
+    lb_terminal *terminal =
+        self->debugger.socket >= 0 ? &self->debugger.terminal : &self->mpirun.terminal;
     struct pollfd watched[6] = {{self->scheduler ? lb_channel_fd(self->scheduler) : -1, POLLIN, 0},
                                 {self->signals.fd, POLLIN, 0},
                                 {self->mpirun.socket, POLLIN, 0},

@@ -4,8 +4,8 @@
 
 #include "common/ipc/loop.h"
 #include "common/memory.h"
-#include "controller/api/caller.h"
-#include "controller/optical/explain.h"
+#include "controller/api/client.h"
+#include "controller/api/explain.h"
 #include "controller/optical/state_file.h"
 #include "controller/planner/job_layout.h"
 

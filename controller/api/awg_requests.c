@@ -1,5 +1,5 @@
 /* The control API's requests about the AWG ring: users', and the boards' own. */
-#include "controller/api/caller.h"
+#include "controller/api/client.h"
 
 static bool has_ring(const lb_caller *from, lb_error *error)
 {

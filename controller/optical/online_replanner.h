@@ -3,8 +3,8 @@
 #pragma once
 
 #include "controller/optical/circuits.h"
-#include "controller/planner/on_demand.h"
-#include "controller/planner/online.h"
+#include "controller/planner/methods/on_demand.h"
+#include "controller/planner/methods/online.h"
 #include "controller/planner/plan.h"
 
 /* Jobs on the same hosts count as one. */

@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "controller/planner/balanced.h"
+#include "controller/planner/methods/balanced.h"
 #include "controller/planner/estimate.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/place_ranks.h"

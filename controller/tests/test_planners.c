@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 #include "controller/optical/online_replanner.h"
-#include "controller/planner/balanced.h"
+#include "controller/planner/methods/balanced.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/metrics.h"
 #include "controller/planner/place_ranks.h"

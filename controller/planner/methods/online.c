@@ -1,8 +1,8 @@
-#include "controller/planner/online.h"
+#include "controller/planner/methods/online.h"
 
 #include <math.h>
 
-#include "controller/planner/balanced.h"
+#include "controller/planner/methods/balanced.h"
 #include "controller/planner/estimate.h"
 #include "controller/planner/optimise_splits.h"
 

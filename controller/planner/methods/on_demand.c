@@ -1,4 +1,4 @@
-#include "controller/planner/on_demand.h"
+#include "controller/planner/methods/on_demand.h"
 
 #include <stdlib.h>
 #include <string.h>

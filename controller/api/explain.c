@@ -1,4 +1,4 @@
-#include "controller/optical/explain.h"
+#include "controller/api/explain.h"
 
 #include "common/memory.h"
 #include "common/units.h"

@@ -1,4 +1,4 @@
-#include "controller/planner/balanced.h"
+#include "controller/planner/methods/balanced.h"
 
 #include <stdlib.h>
 

@@ -7,56 +7,56 @@
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
 
-#define COMING_BACK (500 * LB_MILLISECOND) /* for ranks to find a new controller */
+#define RECONNECT_TIME (500 * LB_MILLISECOND) /* for ranks to find a new controller */
 
-static void publish_routes(lb_controller *network)
+static void publish_routes(lb_controller *controller)
 {
-    lb_forwarding_forget(network->forwarding);
-    network->observer.routes_changed(network->observer.context);
+    lb_forwarding_invalidate(controller->forwarding);
+    controller->observer.routes_changed(controller->observer.context);
 }
 
-static void program_optical_switch(lb_controller *network)
+static void program_optical_switch(lb_controller *controller)
 {
-    const lb_circuit_table *circuits = &network->circuits;
-    if (network->programmed != circuits->revision)
-        lb_switch_connections_program(network->fabric, network->topology->optical.node,
+    const lb_circuit_table *circuits = &controller->circuits;
+    if (controller->programmed != circuits->revision)
+        lb_switch_connections_program(controller->switches, controller->topology->optical.node,
                                       lb_circuits_program(circuits), circuits->revision);
-    network->programmed = circuits->revision;
-    lb_timer_set(network->timer, lb_circuits_deadline(circuits));
+    controller->programmed = circuits->revision;
+    lb_timer_set(controller->timer, lb_circuits_deadline(circuits));
 }
 
-static size_t collect_outcomes(lb_controller *network, lb_circuit_outcome **outcomes)
+static size_t collect_outcomes(lb_controller *controller, lb_circuit_outcome **outcomes)
 {
     const lb_progress *progress = lb_reconciler_progress(
-        lb_switch_connections_table(network->fabric, network->topology->optical.node));
+        lb_switch_connections_table(controller->switches, controller->topology->optical.node));
     size_t count = 0;
     lb_time now = lb_now();
-    for (lb_circuit_outcome next; lb_circuits_next(&network->circuits, progress, now, &next);) {
+    for (lb_circuit_outcome next; lb_circuits_next(&controller->circuits, progress, now, &next);) {
         *outcomes = lb_realloc(*outcomes, count + 1, sizeof next);
         (*outcomes)[count++] = next;
     }
     return count;
 }
 
-static void advance_circuits(lb_controller *network, bool changed)
+static void advance_circuits(lb_controller *controller, bool changed)
 {
     lb_circuit_outcome *outcomes = NULL;
-    size_t count = collect_outcomes(network, &outcomes);
+    size_t count = collect_outcomes(controller, &outcomes);
     changed |= count > 0;
     if (changed) {
-        lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
+        lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
         /* The file has the change as begun, so at worst a restart does it again. */
         lb_error error;
-        if (!lb_state_save(network->state_path, &network->circuits, &error))
+        if (!lb_state_save(controller->state_path, &controller->circuits, &error))
             lb_log("%s", error.text);
-        publish_routes(network);
+        publish_routes(controller);
     }
-    program_optical_switch(network);
+    program_optical_switch(controller);
     for (size_t i = 0; i < count; i++) {
         if (outcomes[i].kind == LB_CIRCUIT_NOT_ADDED || outcomes[i].kind == LB_CIRCUIT_NOT_DELETED)
             lb_log("%s", outcomes[i].error.text);
-        lb_state_record(network->state_path, network->topology, &outcomes[i], lb_now());
-        network->observer.circuit_settled(network->observer.context, &outcomes[i]);
+        lb_state_append_history(controller->state_path, controller->topology, &outcomes[i], lb_now());
+        controller->observer.circuit_settled(controller->observer.context, &outcomes[i]);
     }
     free(outcomes);
 }
@@ -70,51 +70,51 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 static void on_planning_due(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    lb_controller *network = context;
-    bool changed = lb_online_replanner_step(&network->pilot);
+    lb_controller *controller = context;
+    bool changed = lb_online_replanner_step(&controller->replanner);
     if (changed)
-        advance_circuits(network, true);
+        advance_circuits(controller, true);
 }
 
-void lb_controller_report(lb_controller *network, const lb_live_job *job, lb_host_pair hosts,
+void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
                           double bytes)
 {
-    const lb_topology *topology = network->topology;
-    bool steerable = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
-    if (!network->pilot.period ||
-        lb_forwarding_has_unplanned_path(network->forwarding, job->has, hosts.a, hosts.b))
+    const lb_topology *topology = controller->topology;
+    bool circuit_eligible = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
+    if (!controller->replanner.period ||
+        lb_forwarding_has_unplanned_path(controller->forwarding, job->has, hosts.a, hosts.b))
         return;
     lb_online_replanner_report(
-        &network->pilot, job,
+        &controller->replanner, job,
         (lb_transfer){.from = hosts.a,
                       .to = hosts.b,
-                      .steerable = steerable,
+                      .circuit_eligible = circuit_eligible,
                       .bytes = bytes,
                       .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
-    if (!evtimer_pending(network->planning, NULL))
-        lb_timer_set(network->planning, lb_now() + network->pilot.period);
+    if (!evtimer_pending(controller->planning, NULL))
+        lb_timer_set(controller->planning, lb_now() + controller->replanner.period);
 }
 
-void lb_controller_leave(lb_controller *network, lb_live_job *job)
+void lb_controller_leave(lb_controller *controller, lb_live_job *job)
 {
-    if (lb_online_replanner_leave(&network->pilot, job))
-        advance_circuits(network, true);
+    if (lb_online_replanner_leave(&controller->replanner, job))
+        advance_circuits(controller, true);
 }
 
-lb_planned_job *lb_controller_plan_for(lb_controller *network, const lb_placement *job)
+lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job)
 {
     bool changed = false;
-    lb_planned_job *planned = lb_job_plans_join(&network->replanner, job->hosts, job->ranks,
-                                                &network->pilot.steering, &changed);
-    network->pilot.changes += changed;
+    lb_planned_job *planned = lb_job_plans_join(&controller->job_plans, job->hosts, job->ranks,
+                                                &controller->replanner.splits, &changed);
+    controller->replanner.changes += changed;
     if (changed)
-        advance_circuits(network, true);
+        advance_circuits(controller, true);
     return planned;
 }
 
-bool lb_controller_is_setting_up_plan(const lb_controller *network)
+bool lb_controller_is_setting_up_plan(const lb_controller *controller)
 {
-    const lb_circuit_table *table = &network->circuits;
+    const lb_circuit_table *table = &controller->circuits;
     for (size_t i = 0; i < table->count; i++)
         if (table->circuits[i].origin == LB_ORIGIN_PLANNED &&
             table->circuits[i].state == LB_CIRCUIT_SETTING_UP)
@@ -123,50 +123,50 @@ bool lb_controller_is_setting_up_plan(const lb_controller *network)
 }
 
 /* Returns whether any has failed or come back. */
-static bool note_ports(lb_controller *network)
+static bool note_ports(lb_controller *controller)
 {
-    const lb_topology *topology = network->topology;
+    const lb_topology *topology = controller->topology;
     bool changed = false;
     for (uint32_t host = 0; host < topology->host_count; host++) {
         for (uint32_t port = 0; port < topology->optical.ports; port++) {
             bool down = lb_switch_connections_is_down(
-                network->fabric, &lb_topology_optical_link(topology, host, port)->upper);
-            changed |= down != network->circuits.failed[host][port];
-            network->circuits.failed[host][port] = down;
+                controller->switches, &lb_topology_optical_link(topology, host, port)->upper);
+            changed |= down != controller->circuits.failed[host][port];
+            controller->circuits.failed[host][port] = down;
         }
     }
     return changed;
 }
 
-void lb_controller_review_rings(lb_controller *network)
+void lb_controller_update_rings(lb_controller *controller)
 {
-    const lb_topology *topology = network->topology;
+    const lb_topology *topology = controller->topology;
     if (topology->awg.node == LB_NO_NODE ||
-        !(network->lasers.epoch ||
-          lb_reconciler_done(lb_switch_connections_table(network->fabric, topology->awg.node))))
+        !(controller->tuning.epoch ||
+          lb_reconciler_done(lb_switch_connections_table(controller->switches, topology->awg.node))))
         return;
     for (uint32_t host = 0; host < topology->host_count; host++)
-        network->lasers.boards[host].cut = lb_switch_connections_is_down(
-            network->fabric, &lb_topology_awg_link(topology, host)->upper);
-    lb_awg_tuning_review(&network->lasers, lb_now());
-    if (!network->lasers.epoch)
-        lb_timer_set(network->boards_overdue, network->lasers.patient_until);
-    network->observer.rings_reviewed(network->observer.context);
+        controller->tuning.boards[host].cut = lb_switch_connections_is_down(
+            controller->switches, &lb_topology_awg_link(topology, host)->upper);
+    lb_awg_tuning_update(&controller->tuning, lb_now());
+    if (!controller->tuning.epoch)
+        lb_timer_set(controller->boards_overdue, controller->tuning.boards_deadline);
+    controller->observer.rings_updated(controller->observer.context);
 }
 
 static void on_boards_overdue(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    lb_controller_review_rings(context);
+    lb_controller_update_rings(context);
 }
 
-static void on_news(evutil_socket_t fd, short what, void *context)
+static void on_switch_answered(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    lb_controller *network = context;
-    if (network->topology->optical.node != LB_NO_NODE)
-        advance_circuits(network, note_ports(network));
-    lb_controller_review_rings(network);
+    lb_controller *controller = context;
+    if (controller->topology->optical.node != LB_NO_NODE)
+        advance_circuits(controller, note_ports(controller));
+    lb_controller_update_rings(controller);
 }
 
 static bool add_standing_circuits(lb_circuit_table *circuits, lb_error *error)
@@ -194,12 +194,12 @@ static bool recover_circuits(lb_circuit_table *circuits, const lb_controller_set
                      lb_state_save(settings->state_path, circuits, error));
 }
 
-static void program_switches(lb_controller *network)
+static void program_switches(lb_controller *controller)
 {
-    const lb_topology *topology = network->topology;
+    const lb_topology *topology = controller->topology;
     for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
         if (node == topology->optical.node) {
-            program_optical_switch(network);
+            program_optical_switch(controller);
             continue;
         }
         lb_flow_set program = {0};
@@ -207,85 +207,85 @@ static void program_switches(lb_controller *network)
             lb_flows_add_awg(&program, topology->host_count);
         else
             (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
-        lb_switch_connections_program(network->fabric, node, program, 1);
+        lb_switch_connections_program(controller->switches, node, program, 1);
     }
 }
 
 lb_controller *lb_controller_new(struct event_base *base, const lb_controller_settings *settings,
                                  lb_error *error)
 {
-    lb_controller *network = lb_malloc(sizeof *network);
-    *network = (lb_controller){.topology = settings->topology,
+    lb_controller *controller = lb_malloc(sizeof *controller);
+    *controller = (lb_controller){.topology = settings->topology,
                                .state_path = settings->state_path,
                                .counters = settings->counters};
-    lb_circuits_init(&network->circuits, settings->topology, settings->budget);
-    network->timer = lb_exact_timer_new(base, on_timer, network, error);
-    if (!network->timer || !recover_circuits(&network->circuits, settings, error) ||
-        !lb_awg_tuning_init(&network->lasers, settings->topology, settings->state_path, lb_now(),
+    lb_circuits_init(&controller->circuits, settings->topology, settings->budget);
+    controller->timer = lb_exact_timer_new(base, on_timer, controller, error);
+    if (!controller->timer || !recover_circuits(&controller->circuits, settings, error) ||
+        !lb_awg_tuning_init(&controller->tuning, settings->topology, settings->state_path, lb_now(),
                             error)) {
-        lb_exact_timer_free(network->timer);
-        lb_awg_tuning_clear(&network->lasers);
-        lb_circuits_clear(&network->circuits);
-        free(network);
+        lb_exact_timer_free(controller->timer);
+        lb_awg_tuning_clear(&controller->tuning);
+        lb_circuits_clear(&controller->circuits);
+        free(controller);
         return NULL;
     }
-    network->forwarding = lb_forwarding_new(&network->circuits);
-    network->pilot =
-        lb_online_replanner_of(&network->circuits, settings->plan.method, settings->plan.steering,
+    controller->forwarding = lb_forwarding_new(&controller->circuits);
+    controller->replanner =
+        lb_online_replanner_of(&controller->circuits, settings->plan.method, settings->plan.splits,
                                settings->topology->optical.setup);
-    network->first_plan = settings->plan;
-    network->replanner = lb_job_plans_of(network->topology, settings->budget, &network->first_plan);
+    controller->first_plan = settings->plan;
+    controller->job_plans = lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
     if (lb_method_steers(settings->plan.method))
-        lb_forwarding_steer(network->forwarding, &network->pilot.steering);
-    lb_circuits_follow(&network->circuits, &network->pilot.steering, lb_now());
-    network->planning = evtimer_new(base, on_planning_due, network);
-    if (network->pilot.period && network->pilot.steering.circuit_count > 0)
-        lb_timer_set(network->planning, lb_now() + COMING_BACK);
-    network->news = evtimer_new(base, on_news, network);
-    network->boards_overdue = evtimer_new(base, on_boards_overdue, network);
-    network->fabric =
-        lb_switch_connections_new(base, network->topology, settings->openflow_fd, network->news);
-    program_switches(network);
-    return network;
+        lb_forwarding_use_splits(controller->forwarding, &controller->replanner.splits);
+    lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
+    controller->planning = evtimer_new(base, on_planning_due, controller);
+    if (controller->replanner.period && controller->replanner.splits.circuit_count > 0)
+        lb_timer_set(controller->planning, lb_now() + RECONNECT_TIME);
+    controller->switch_answered = evtimer_new(base, on_switch_answered, controller);
+    controller->boards_overdue = evtimer_new(base, on_boards_overdue, controller);
+    controller->switches =
+        lb_switch_connections_new(base, controller->topology, settings->openflow_fd, controller->switch_answered);
+    program_switches(controller);
+    return controller;
 }
 
-void lb_controller_free(lb_controller *network)
+void lb_controller_free(lb_controller *controller)
 {
-    lb_switch_connections_free(network->fabric);
-    event_free(network->news);
-    lb_exact_timer_free(network->timer);
-    event_free(network->planning);
-    event_free(network->boards_overdue);
-    lb_awg_tuning_clear(&network->lasers);
-    lb_online_replanner_clear(&network->pilot);
-    lb_job_plans_clear(&network->replanner);
-    lb_forwarding_free(network->forwarding);
-    lb_circuits_clear(&network->circuits);
-    free(network);
+    lb_switch_connections_free(controller->switches);
+    event_free(controller->switch_answered);
+    lb_exact_timer_free(controller->timer);
+    event_free(controller->planning);
+    event_free(controller->boards_overdue);
+    lb_awg_tuning_clear(&controller->tuning);
+    lb_online_replanner_clear(&controller->replanner);
+    lb_job_plans_clear(&controller->job_plans);
+    lb_forwarding_free(controller->forwarding);
+    lb_circuits_clear(&controller->circuits);
+    free(controller);
 }
 
 /* A change that a restart would forget is not made. */
-static uint64_t commit(lb_controller *network, uint64_t id, lb_error *error)
+static uint64_t commit(lb_controller *controller, uint64_t id, lb_error *error)
 {
     if (!id)
         return 0;
-    if (lb_state_save(network->state_path, &network->circuits, error)) {
-        publish_routes(network);
+    if (lb_state_save(controller->state_path, &controller->circuits, error)) {
+        publish_routes(controller);
     } else {
-        lb_circuits_undo(&network->circuits, id);
+        lb_circuits_undo(&controller->circuits, id);
         id = 0;
     }
-    program_optical_switch(network);
+    program_optical_switch(controller);
     return id;
 }
 
-uint64_t lb_controller_add_circuit(lb_controller *network, lb_host_pair pair, lb_error *error)
+uint64_t lb_controller_add_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error)
 {
-    uint64_t id = lb_circuits_add(&network->circuits, pair, LB_ORIGIN_USER, lb_now(), error);
-    return commit(network, id, error);
+    uint64_t id = lb_circuits_add(&controller->circuits, pair, LB_ORIGIN_USER, lb_now(), error);
+    return commit(controller, id, error);
 }
 
-uint64_t lb_controller_delete_circuit(lb_controller *network, lb_host_pair pair, lb_error *error)
+uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error)
 {
-    return commit(network, lb_circuits_delete(&network->circuits, pair, lb_now(), error), error);
+    return commit(controller, lb_circuits_delete(&controller->circuits, pair, lb_now(), error), error);
 }

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     void (*routes_changed)(void *context);
     void (*circuit_settled)(void *context, const lb_circuit_outcome *outcome);
-    void (*rings_reviewed)(void *context);
+    void (*rings_updated)(void *context);
     void *context;
 } lb_controller_observer;
 
@@ -31,37 +31,37 @@ typedef struct {
 typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
-    lb_online_replanner pilot;
+    lb_online_replanner replanner;
     lb_plan first_plan;
-    lb_job_plans replanner;
-    lb_awg_tuning lasers;
+    lb_job_plans job_plans;
+    lb_awg_tuning tuning;
     lb_forwarding *forwarding;
     const lb_link_counters *counters;
-    lb_switch_connections *fabric;
+    lb_switch_connections *switches;
     lb_controller_observer observer;
 
     const char *state_path;
     uint64_t programmed; /* the revision of the circuits that the fabric has */
-    struct event *news, *timer, *planning, *boards_overdue;
+    struct event *switch_answered, *timer, *planning, *boards_overdue;
 } lb_controller;
 
 lb_controller *lb_controller_new(struct event_base *base, const lb_controller_settings *settings,
                                  lb_error *error);
-void lb_controller_free(lb_controller *network);
+void lb_controller_free(lb_controller *controller);
 
 /* For lb_online_replanner's reports and leavers, of which the network has to know. */
-void lb_controller_report(lb_controller *network, const lb_live_job *job, lb_host_pair hosts,
+void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
                           double bytes);
-void lb_controller_leave(lb_controller *network, lb_live_job *job);
+void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 
 /* For each rank of a job: lb_job_plans_join, and the circuits follow. */
-lb_planned_job *lb_controller_plan_for(lb_controller *network, const lb_placement *job);
-bool lb_controller_is_setting_up_plan(const lb_controller *network);
+lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job);
+bool lb_controller_is_setting_up_plan(const lb_controller *controller);
 
 /* After a change to the lasers' rings or boards. */
-void lb_controller_review_rings(lb_controller *network);
+void lb_controller_update_rings(lb_controller *controller);
 
 /* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has
  * changed. */
-uint64_t lb_controller_add_circuit(lb_controller *network, lb_host_pair pair, lb_error *error);
-uint64_t lb_controller_delete_circuit(lb_controller *network, lb_host_pair pair, lb_error *error);
+uint64_t lb_controller_add_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error);
+uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error);

@@ -133,13 +133,13 @@ static void on_terminate(evutil_socket_t number, short what, void *base)
 static bool serve(struct event_base *base, const lb_controller_settings *settings, int control_fd,
                   lb_error *error)
 {
-    lb_controller *network = lb_controller_new(base, settings, error);
-    if (!network)
+    lb_controller *controller = lb_controller_new(base, settings, error);
+    if (!controller)
         return false;
-    lb_api *api = lb_api_new(base, control_fd, network);
+    lb_api *api = lb_api_new(base, control_fd, controller);
     bool served = event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed");
     lb_api_free(api);
-    lb_controller_free(network);
+    lb_controller_free(controller);
     return served;
 }
 

@@ -16,8 +16,8 @@ json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks)
 static json_t *address_to_json(uint32_t address)
 {
     char text[INET_ADDRSTRLEN];
-    struct in_addr wire = {.s_addr = htonl(address)};
-    return address ? json_string(inet_ntop(AF_INET, &wire, text, sizeof text)) : NULL;
+    struct in_addr in = {.s_addr = htonl(address)};
+    return address ? json_string(inet_ntop(AF_INET, &in, text, sizeof text)) : NULL;
 }
 
 json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks)
@@ -59,10 +59,10 @@ json_t *lb_routes_reply(const lb_route_table *table)
 
 static bool parse_address(const char *text, uint32_t *address)
 {
-    struct in_addr wire = {0};
-    if (text && inet_pton(AF_INET, text, &wire) != 1)
+    struct in_addr in = {0};
+    if (text && inet_pton(AF_INET, text, &in) != 1)
         return false;
-    *address = ntohl(wire.s_addr);
+    *address = ntohl(in.s_addr);
     return true;
 }
 

@@ -12,7 +12,7 @@
 #include "common/memory.h"
 
 struct lb_ipc_listener {
-    struct event *readable, *rest;
+    struct event *readable, *retry;
     void (*accepted)(void *, int fd);
     void *context;
 };
@@ -68,11 +68,11 @@ static void on_connection(evutil_socket_t fd, short what, void *context)
         /* Without descriptors the socket stays readable, and trying at once would spin. */
         lb_log("cannot accept a connection: %s; trying again in a second", strerror(errno));
         event_del(listener->readable);
-        lb_timer_set(listener->rest, lb_now() + LB_SECOND);
+        lb_timer_set(listener->retry, lb_now() + LB_SECOND);
     }
 }
 
-static void on_rested(evutil_socket_t fd, short what, void *context)
+static void on_retry(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     lb_ipc_listener *listener = context;
@@ -85,7 +85,7 @@ lb_ipc_listener *lb_ipc_listener_new(struct event_base *base, int fd,
     lb_ipc_listener *listener = lb_malloc(sizeof *listener);
     *listener = (lb_ipc_listener){
         .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_connection, listener),
-        .rest = evtimer_new(base, on_rested, listener),
+        .retry = evtimer_new(base, on_retry, listener),
         .accepted = accepted,
         .context = context};
     evutil_make_socket_nonblocking(fd);
@@ -97,7 +97,7 @@ void lb_ipc_listener_free(lb_ipc_listener *listener)
 {
     int fd = event_get_fd(listener->readable);
     event_free(listener->readable);
-    event_free(listener->rest);
+    event_free(listener->retry);
     close(fd);
     free(listener);
 }

@@ -19,42 +19,42 @@ struct lb_ipc_connection {
     size_t searched; /* this much of the input holds no newline */
 };
 
-bool lb_ipc_connection_has_room(const lb_ipc_connection *client)
+bool lb_ipc_connection_has_room(const lb_ipc_connection *connection)
 {
-    return evbuffer_get_length(client->stream->output) < OUTPUT_ROOM;
+    return evbuffer_get_length(connection->stream->output) < OUTPUT_ROOM;
 }
 
-void lb_ipc_connection_push(lb_ipc_connection *client, json_t *message)
+void lb_ipc_connection_push(lb_ipc_connection *connection, json_t *message)
 {
     char *text = json_dumps(message, JSON_COMPACT);
-    evbuffer_add(client->stream->output, text, strlen(text));
-    evbuffer_add(client->stream->output, "\n", 1);
+    evbuffer_add(connection->stream->output, text, strlen(text));
+    evbuffer_add(connection->stream->output, "\n", 1);
     free(text);
     json_decref(message);
-    lb_stream_flush(client->stream);
+    lb_stream_flush(connection->stream);
 }
 
-void lb_ipc_connection_reply(lb_ipc_connection *client, json_t *reply)
+void lb_ipc_connection_reply(lb_ipc_connection *connection, json_t *reply)
 {
     if (reply)
-        lb_ipc_connection_push(client, reply);
-    client->waiting = false;
-    lb_stream_wake(client->stream, 0);
+        lb_ipc_connection_push(connection, reply);
+    connection->waiting = false;
+    lb_stream_wake(connection->stream, 0);
 }
 
-void lb_ipc_connection_refuse(lb_ipc_connection *client, const lb_error *error)
+void lb_ipc_connection_refuse(lb_ipc_connection *connection, const lb_error *error)
 {
-    lb_ipc_connection_reply(client, lb_reply_from_error(error));
+    lb_ipc_connection_reply(connection, lb_reply_from_error(error));
 }
 
 /* The size of the first line with its newline, or 0 if that has not come yet. */
-static size_t whole_line(lb_ipc_connection *client)
+static size_t whole_line(lb_ipc_connection *connection)
 {
-    struct evbuffer *input = client->stream->input;
+    struct evbuffer *input = connection->stream->input;
     struct evbuffer_ptr start;
-    evbuffer_ptr_set(input, &start, client->searched, EVBUFFER_PTR_SET);
+    evbuffer_ptr_set(input, &start, connection->searched, EVBUFFER_PTR_SET);
     ev_ssize_t newline = evbuffer_search(input, "\n", 1, &start).pos;
-    client->searched = newline < 0 ? evbuffer_get_length(input) : 0;
+    connection->searched = newline < 0 ? evbuffer_get_length(input) : 0;
     return (size_t)(newline + 1);
 }
 
@@ -73,35 +73,35 @@ static json_t *parse(struct evbuffer *input, size_t size, lb_error *error)
     return request;
 }
 
-static void take_request(lb_ipc_connection *client, size_t size)
+static void take_request(lb_ipc_connection *connection, size_t size)
 {
     lb_error error;
-    json_t *request = parse(client->stream->input, size, &error);
-    client->waiting = true;
+    json_t *request = parse(connection->stream->input, size, &error);
+    connection->waiting = true;
     if (request)
-        client->handlers->request(client->context, request);
+        connection->handlers->request(connection->context, request);
     else
-        lb_ipc_connection_refuse(client, &error);
+        lb_ipc_connection_refuse(connection, &error);
     json_decref(request);
 }
 
 /* Takes a line, or what there will ever be room or input for of one. False if there is none. */
-static bool take_line(lb_ipc_connection *client)
+static bool take_line(lb_ipc_connection *connection)
 {
-    size_t size = whole_line(client);
+    size_t size = whole_line(connection);
     bool whole = size > 0;
-    if (!whole && (client->searched > LB_IPC_CONNECTION_MAX_LINE || client->stream->ended))
-        size = client->searched;
+    if (!whole && (connection->searched > LB_IPC_CONNECTION_MAX_LINE || connection->stream->ended))
+        size = connection->searched;
     if (size == 0)
         return false;
-    if (client->skipping)
-        lb_stream_wake(client->stream, 0);
+    if (connection->skipping)
+        lb_stream_wake(connection->stream, 0);
     else
-        take_request(client, size);
-    evbuffer_drain(client->stream->input, size);
-    client->searched = 0;
-    client->skipping = !whole;
-    lb_stream_flush(client->stream);
+        take_request(connection, size);
+    evbuffer_drain(connection->stream->input, size);
+    connection->searched = 0;
+    connection->skipping = !whole;
+    lb_stream_flush(connection->stream);
     return true;
 }
 
@@ -109,32 +109,32 @@ static bool take_line(lb_ipc_connection *client)
  * its replies. */
 static void serve(void *context)
 {
-    lb_ipc_connection *client = context;
-    const lb_stream *stream = client->stream;
+    lb_ipc_connection *connection = context;
+    const lb_stream *stream = connection->stream;
     if (stream->broken) {
-        client->handlers->finished(client->context);
+        connection->handlers->finished(connection->context);
         return;
     }
-    if (client->waiting || !lb_ipc_connection_has_room(client))
+    if (connection->waiting || !lb_ipc_connection_has_room(connection))
         return;
-    client->handlers->idle(client->context);
-    if (!take_line(client) && stream->ended && evbuffer_get_length(stream->output) == 0)
-        client->handlers->finished(client->context);
+    connection->handlers->idle(connection->context);
+    if (!take_line(connection) && stream->ended && evbuffer_get_length(stream->output) == 0)
+        connection->handlers->finished(connection->context);
 }
 
 lb_ipc_connection *lb_ipc_connection_new(struct event_base *base, int fd,
                                          const lb_ipc_connection_handlers *handlers, void *context)
 {
-    lb_ipc_connection *client = lb_malloc(sizeof *client);
-    *client = (lb_ipc_connection){
-        .stream = lb_stream_new(base, fd, LB_IPC_CONNECTION_MAX_LINE + 1, serve, client),
+    lb_ipc_connection *connection = lb_malloc(sizeof *connection);
+    *connection = (lb_ipc_connection){
+        .stream = lb_stream_new(base, fd, LB_IPC_CONNECTION_MAX_LINE + 1, serve, connection),
         .handlers = handlers,
         .context = context};
-    return client;
+    return connection;
 }
 
-void lb_ipc_connection_free(lb_ipc_connection *client)
+void lb_ipc_connection_free(lb_ipc_connection *connection)
 {
-    lb_stream_free(client->stream);
-    free(client);
+    lb_stream_free(connection->stream);
+    free(connection);
 }

@@ -24,12 +24,12 @@ typedef struct {
 
 lb_ipc_connection *lb_ipc_connection_new(struct event_base *base, int fd,
                                          const lb_ipc_connection_handlers *handlers, void *context);
-void lb_ipc_connection_free(lb_ipc_connection *client);
+void lb_ipc_connection_free(lb_ipc_connection *connection);
 
 /* Both end the open request. The reply is released; for NULL, none is sent. */
-void lb_ipc_connection_reply(lb_ipc_connection *client, json_t *reply);
-void lb_ipc_connection_refuse(lb_ipc_connection *client, const lb_error *error);
+void lb_ipc_connection_reply(lb_ipc_connection *connection, json_t *reply);
+void lb_ipc_connection_refuse(lb_ipc_connection *connection, const lb_error *error);
 
 /* Sends and releases a message that nobody asked for. Do so only while there is room. */
-void lb_ipc_connection_push(lb_ipc_connection *client, json_t *message);
-bool lb_ipc_connection_has_room(const lb_ipc_connection *client);
+void lb_ipc_connection_push(lb_ipc_connection *connection, json_t *message);
+bool lb_ipc_connection_has_room(const lb_ipc_connection *connection);

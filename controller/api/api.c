@@ -11,7 +11,7 @@
 
 struct lb_api {
     struct event_base *base;
-    lb_controller *network;
+    lb_controller *controller;
     lb_ipc_listener *listener;
     LIST_HEAD(, lb_caller) callers;
 };
@@ -25,24 +25,24 @@ void lb_caller_reply(lb_caller *to, json_t *message, const lb_error *error)
         lb_ipc_connection_refuse(to->client, error);
 }
 
-static json_t *switch_status(const lb_controller *network, uint32_t node)
+static json_t *switch_status(const lb_controller *controller, uint32_t node)
 {
-    const lb_reconciler *table = lb_switch_connections_table(network->fabric, node);
+    const lb_reconciler *table = lb_switch_connections_table(controller->switches, node);
     const lb_progress *progress = lb_reconciler_progress(table);
-    return json_pack("{ss sb sb ss*}", "name", network->topology->nodes[node].name, "connected",
-                     lb_switch_connections_connected(network->fabric, node), "programmed",
+    return json_pack("{ss sb sb ss*}", "name", controller->topology->nodes[node].name, "connected",
+                     lb_switch_connections_connected(controller->switches, node), "programmed",
                      lb_reconciler_done(table), "error",
                      progress->refused > progress->confirmed ? progress->refusal.text : NULL);
 }
 
-static json_t *down_links(const lb_controller *network)
+static json_t *down_links(const lb_controller *controller)
 {
-    const lb_topology *topology = network->topology;
+    const lb_topology *topology = controller->topology;
     json_t *names = json_array();
     for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
          link++)
-        if (lb_switch_connections_is_down(network->fabric, &link->lower) ||
-            lb_switch_connections_is_down(network->fabric, &link->upper))
+        if (lb_switch_connections_is_down(controller->switches, &link->lower) ||
+            lb_switch_connections_is_down(controller->switches, &link->upper))
             json_array_append_new(names, json_string(link->name));
     return names;
 }
@@ -50,25 +50,25 @@ static json_t *down_links(const lb_controller *network)
 static bool op_status(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
-    const lb_controller *network = from->network;
-    const lb_circuit_table *table = &network->circuits;
+    const lb_controller *controller = from->controller;
+    const lb_circuit_table *table = &controller->circuits;
     bool ready = true;
     json_t *switches = json_array();
-    for (uint32_t node = network->topology->host_count; node < network->topology->node_count;
+    for (uint32_t node = controller->topology->host_count; node < controller->topology->node_count;
          node++) {
-        ready &= lb_reconciler_done(lb_switch_connections_table(network->fabric, node));
-        json_array_append_new(switches, switch_status(network, node));
+        ready &= lb_reconciler_done(lb_switch_connections_table(controller->switches, node));
+        json_array_append_new(switches, switch_status(controller, node));
     }
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
     ready &=
-        network->topology->awg.node == LB_NO_NODE || lb_awg_tuning_are_settled(&network->lasers);
+        controller->topology->awg.node == LB_NO_NODE || lb_awg_tuning_is_settled(&controller->tuning);
     lb_caller_reply(from,
                     json_pack("{sb sb so sI sI sI so}", "ok", true, "ready", ready, "switches",
                               switches, "circuits", (json_int_t)table->count, "budget",
                               (json_int_t)table->budget, "plan_changes",
-                              (json_int_t)network->pilot.changes, "down_links",
-                              down_links(network)),
+                              (json_int_t)controller->replanner.changes, "down_links",
+                              down_links(controller)),
                     error);
     return true;
 }
@@ -79,7 +79,7 @@ bool lb_caller_read_host(const lb_caller *from, const json_t *request, const cha
     const char *name = json_string_value(json_object_get(request, key));
     if (!name)
         return lb_bad_input(error, "\"%s\" must be a host's name, such as \"h0\"", key);
-    return lb_topology_host(from->network->topology, name, host, error);
+    return lb_topology_host(from->controller->topology, name, host, error);
 }
 
 static bool change_circuit(lb_caller *from, const json_t *request, lb_awaited goal, lb_error *error)
@@ -89,8 +89,8 @@ static bool change_circuit(lb_caller *from, const json_t *request, lb_awaited go
         !lb_caller_read_host(from, request, "b", &pair.b, error))
         return false;
     from->ticket = goal == LB_AWAITS_CIRCUIT_UP
-                       ? lb_controller_add_circuit(from->network, pair, error)
-                       : lb_controller_delete_circuit(from->network, pair, error);
+                       ? lb_controller_add_circuit(from->controller, pair, error)
+                       : lb_controller_delete_circuit(from->controller, pair, error);
     from->awaits = goal;
     return from->ticket != 0;
 }
@@ -108,7 +108,7 @@ static bool op_circuit_del(lb_caller *from, const json_t *request, lb_error *err
 static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
-    const lb_circuit_table *table = &from->network->circuits;
+    const lb_circuit_table *table = &from->controller->circuits;
     lb_caller_reply(from,
                     json_pack("{sb sI so}", "ok", true, "budget", (json_int_t)table->budget,
                               "circuits", lb_state_circuits(table)),
@@ -119,18 +119,18 @@ static bool op_circuit_list(lb_caller *from, const json_t *request, lb_error *er
 static bool op_counters(lb_caller *from, const json_t *request, lb_error *error)
 {
     (void)request;
-    const lb_controller *network = from->network;
+    const lb_controller *controller = from->controller;
     lb_caller_reply(from,
                     json_pack("{sb so}", "ok", true, "links",
-                              lb_counters_json(network->topology, network->counters)),
+                              lb_counters_json(controller->topology, controller->counters)),
                     error);
     return true;
 }
 
 static json_t *news_for(lb_caller *rank)
 {
-    return lb_subscriber_update(rank->subscription, rank->network->forwarding,
-                                rank->network->pilot.period);
+    return lb_subscriber_update(rank->subscription, rank->controller->forwarding,
+                                rank->controller->replanner.period);
 }
 
 static void unsubscribe(lb_caller *rank)
@@ -140,26 +140,26 @@ static void unsubscribe(lb_caller *rank)
     rank->behind = false;
     lb_job_plans_leave(rank->planned);
     if (rank->job)
-        lb_controller_leave(rank->network, rank->job);
+        lb_controller_leave(rank->controller, rank->job);
 }
 
 /* A rank waits for this in MPI_Init. So its job starts with its circuits up, wherever it runs. */
 static void tell_first_table(lb_caller *rank)
 {
-    if (!rank->planned || !lb_controller_is_setting_up_plan(rank->network))
+    if (!rank->planned || !lb_controller_is_setting_up_plan(rank->controller))
         lb_caller_reply(rank, news_for(rank), NULL);
 }
 
 static bool op_routes(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_subscriber *subscription = lb_subscriber_new(from->network->topology, request, error);
+    lb_subscriber *subscription = lb_subscriber_new(from->controller->topology, request, error);
     if (!subscription)
         return false;
     const lb_placement *placement = lb_subscriber_placement(subscription);
-    lb_layout layout = lb_layout_of(from->network->topology, placement->hosts, placement->ranks);
-    lb_live_job *job = lb_online_replanner_join(&from->network->pilot, layout.has);
+    lb_layout layout = lb_layout_of(from->controller->topology, placement->hosts, placement->ranks);
+    lb_live_job *job = lb_online_replanner_join(&from->controller->replanner, layout.has);
     lb_layout_clear(&layout);
-    lb_planned_job *planned = lb_controller_plan_for(from->network, placement);
+    lb_planned_job *planned = lb_controller_plan_for(from->controller, placement);
     unsubscribe(from);
     from->subscription = subscription;
     from->job = job;
@@ -181,7 +181,7 @@ static bool op_demand(lb_caller *from, const json_t *request, lb_error *error)
         if (json_unpack(json_array_get(sent, i), "[II!]", &to, &bytes) != 0 ||
             (uint64_t)to >= job->ranks || bytes < 0)
             return lb_bad_input(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
-        lb_controller_report(from->network, from->job,
+        lb_controller_report(from->controller, from->job,
                              (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
     }
     lb_ipc_connection_reply(from->client, NULL);
@@ -198,7 +198,7 @@ static bool op_explain(lb_caller *from, const json_t *request, lb_error *error)
     if (!json_is_integer(size) || json_integer_value(size) < 0)
         return lb_bad_input(error, "\"size\" must be a number of bytes");
     json_t *answer =
-        lb_explain(from->network->forwarding, &from->network->pilot, &from->network->lasers.rings,
+        lb_explain(from->controller->forwarding, &from->controller->replanner, &from->controller->tuning.rings,
                    hosts, (uint64_t)json_integer_value(size));
     json_object_set_new(answer, "ok", json_true());
     lb_caller_reply(from, answer, error);
@@ -284,7 +284,7 @@ static void tell_outcome(lb_caller *to, const lb_circuit_outcome *outcome)
             to, outcome->kind == LB_CIRCUIT_WENT_DOWN ? json_pack("{sb}", "ok", true) : NULL,
             &outcome->error);
     } else if (outcome->kind == LB_CIRCUIT_CAME_UP) {
-        json_t *circuit = lb_state_circuit(to->network->topology, &outcome->circuit);
+        json_t *circuit = lb_state_circuit(to->controller->topology, &outcome->circuit);
         lb_caller_reply(to, json_pack("{sb so}", "ok", true, "circuit", circuit), NULL);
     } else if (outcome->kind == LB_CIRCUIT_NOT_ADDED) {
         lb_caller_reply(to, NULL, &outcome->error);
@@ -303,7 +303,7 @@ static void on_circuit_settled(void *context, const lb_circuit_outcome *outcome)
             tell_outcome(each, outcome);
 }
 
-static void on_rings_reviewed(void *context)
+static void on_rings_updated(void *context)
 {
     lb_api *api = context;
     lb_caller *each;
@@ -326,19 +326,19 @@ static void on_accepted(void *context, int fd)
     static const lb_ipc_connection_handlers handlers = {on_request, catch_up, dismiss};
     lb_api *api = context;
     lb_caller *newcomer = lb_malloc(sizeof *newcomer);
-    *newcomer = (lb_caller){.network = api->network,
+    *newcomer = (lb_caller){.controller = api->controller,
                             .client = lb_ipc_connection_new(api->base, fd, &handlers, newcomer)};
     LIST_INSERT_HEAD(&api->callers, newcomer, others);
 }
 
-lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *network)
+lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
 {
     lb_api *api = lb_malloc(sizeof *api);
     *api = (lb_api){.base = base,
-                    .network = network,
+                    .controller = controller,
                     .listener = lb_ipc_listener_new(base, fd, on_accepted, api)};
-    network->observer =
-        (lb_controller_observer){on_routes_changed, on_circuit_settled, on_rings_reviewed, api};
+    controller->observer =
+        (lb_controller_observer){on_routes_changed, on_circuit_settled, on_rings_updated, api};
     return api;
 }
 

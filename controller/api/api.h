@@ -6,5 +6,5 @@
 typedef struct lb_api lb_api;
 
 /* Takes over the listening socket, and becomes the network's observer. */
-lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *network);
+lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller);
 void lb_api_free(lb_api *api);

@@ -3,7 +3,7 @@
 
 static bool has_ring(const lb_caller *from, lb_error *error)
 {
-    const lb_topology *topology = from->network->topology;
+    const lb_topology *topology = from->controller->topology;
     return topology->awg.node != LB_NO_NODE ||
            lb_bad_input(error, "%s has no AWG ring; add an 'awg' section to its file",
                         topology->name);
@@ -14,22 +14,22 @@ bool lb_op_awg(lb_caller *from, const json_t *request, lb_error *error)
     (void)request;
     if (!has_ring(from, error))
         return false;
-    lb_caller_reply(from, lb_awg_tuning_json(&from->network->lasers), error);
+    lb_caller_reply(from, lb_awg_tuning_json(&from->controller->tuning), error);
     return true;
 }
 
 static bool change_to(lb_caller *from, const lb_rings *rings, lb_error *error)
 {
-    if (!lb_awg_tuning_want(&from->network->lasers, rings, error))
+    if (!lb_awg_tuning_want(&from->controller->tuning, rings, error))
         return false;
     from->awaits = LB_AWAITS_RINGS;
-    lb_controller_review_rings(from->network);
+    lb_controller_update_rings(from->controller);
     return true;
 }
 
 bool lb_op_awg_tune(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_rings rings = from->network->lasers.rings;
+    lb_rings rings = from->controller->tuning.rings;
     return has_ring(from, error) &&
            lb_rings_set(&rings, json_object_get(request, "rings"), error) &&
            change_to(from, &rings, error);
@@ -37,7 +37,7 @@ bool lb_op_awg_tune(lb_caller *from, const json_t *request, lb_error *error)
 
 bool lb_op_awg_leave(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_rings rings = from->network->lasers.rings;
+    lb_rings rings = from->controller->tuning.rings;
     uint32_t host = 0;
     return has_ring(from, error) && lb_caller_read_host(from, request, "host", &host, error) &&
            lb_rings_leave(&rings, host, error) && change_to(from, &rings, error);
@@ -45,7 +45,7 @@ bool lb_op_awg_leave(lb_caller *from, const json_t *request, lb_error *error)
 
 bool lb_op_awg_join(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_rings rings = from->network->lasers.rings;
+    lb_rings rings = from->controller->tuning.rings;
     uint32_t host = 0;
     uint32_t after = LB_NO_NODE;
     return has_ring(from, error) && lb_caller_read_host(from, request, "host", &host, error) &&
@@ -56,17 +56,17 @@ bool lb_op_awg_join(lb_caller *from, const json_t *request, lb_error *error)
 
 bool lb_op_board(lb_caller *from, const json_t *request, lb_error *error)
 {
-    lb_awg_tuning *lasers = &from->network->lasers;
+    lb_awg_tuning *tuning = &from->controller->tuning;
     if (from->is_board)
         return lb_bad_input(error, "this connection is a board's already");
     if (!has_ring(from, error) || !lb_caller_read_host(from, request, "host", &from->host, error))
         return false;
     from->is_board = true;
-    from->tuned = lasers->epoch;
-    lasers->boards[from->host].connections++;
-    lasers->stale = true;
+    from->tuned = tuning->epoch;
+    tuning->boards[from->host].connections++;
+    tuning->stale = true;
     lb_ipc_connection_reply(from->client, NULL);
-    lb_controller_review_rings(from->network);
+    lb_controller_update_rings(from->controller);
     return true;
 }
 
@@ -74,29 +74,29 @@ bool lb_op_board_settled(lb_caller *from, const json_t *request, lb_error *error
 {
     if (!from->is_board)
         return lb_bad_input(error, "only a board reports an epoch");
-    from->network->lasers.boards[from->host].settled =
+    from->controller->tuning.boards[from->host].settled =
         (uint64_t)json_integer_value(json_object_get(request, "epoch"));
     lb_ipc_connection_reply(from->client, NULL);
-    lb_controller_review_rings(from->network);
+    lb_controller_update_rings(from->controller);
     return true;
 }
 
 /* A board gets every tuning, for it must know of every host that has been out of its ring. */
 void lb_caller_tell_rings(lb_caller *to)
 {
-    const lb_awg_tuning *lasers = &to->network->lasers;
-    if (to->is_board && to->tuned != lasers->epoch) {
-        to->tuned = lasers->epoch;
-        lb_ipc_connection_push(to->client, lb_awg_tuning_tuning(lasers, to->host));
+    const lb_awg_tuning *tuning = &to->controller->tuning;
+    if (to->is_board && to->tuned != tuning->epoch) {
+        to->tuned = tuning->epoch;
+        lb_ipc_connection_push(to->client, lb_awg_tuning_board_json(tuning, to->host));
     }
-    if (to->awaits == LB_AWAITS_RINGS && lb_awg_tuning_are_settled(lasers))
-        lb_caller_reply(to, lb_awg_tuning_json(lasers), NULL);
+    if (to->awaits == LB_AWAITS_RINGS && lb_awg_tuning_is_settled(tuning))
+        lb_caller_reply(to, lb_awg_tuning_json(tuning), NULL);
 }
 
 void lb_caller_drop_board(lb_caller *gone)
 {
     if (!gone->is_board)
         return;
-    gone->network->lasers.boards[gone->host].connections--;
-    lb_controller_review_rings(gone->network);
+    gone->controller->tuning.boards[gone->host].connections--;
+    lb_controller_update_rings(gone->controller);
 }

@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct lb_caller {
     LIST_ENTRY(lb_caller) others;
-    lb_controller *network;
+    lb_controller *controller;
     lb_ipc_connection *client;
     lb_awaited awaits;
     uint64_t ticket; /* the circuit's id */

@@ -5,26 +5,26 @@
 
 typedef struct {
     lb_forwarding *forwarding;
-    const lb_online_replanner *pilot;
+    const lb_online_replanner *replanner;
     const lb_rings *rings;
     const lb_topology *topology;
     lb_placement job;  /* with one rank on each of its hosts */
     uint32_t from, to; /* ranks */
     uint64_t size;
     bool has_path; /* of shortest hops, as opposed to the plan's shares */
-} question;
+} query;
 
-static const char *name_of(const question *asked, uint32_t rank)
+static const char *name_of(const query *asked, uint32_t rank)
 {
     return asked->topology->nodes[asked->job.hosts[rank]].name;
 }
 
-static uint32_t leaf_of(const question *asked, uint32_t rank)
+static uint32_t leaf_of(const query *asked, uint32_t rank)
 {
     return lb_topology_leaf(asked->topology, asked->job.hosts[rank]);
 }
 
-static json_t *why_uplink(const question *asked)
+static json_t *why_uplink(const query *asked)
 {
     const lb_optical *optical = &asked->topology->optical;
     if (optical->node == LB_NO_NODE)
@@ -32,8 +32,8 @@ static json_t *why_uplink(const question *asked)
     if (asked->size < optical->threshold)
         return json_sprintf("the message is below the threshold of %s",
                             lb_format_bytes(optical->threshold).text);
-    const lb_circuit_table *table = asked->pilot->circuits;
-    for (size_t i = 0; i < table->count && lb_method_steers(asked->pilot->method); i++) {
+    const lb_circuit_table *table = asked->replanner->circuits;
+    for (size_t i = 0; i < table->count && lb_method_steers(asked->replanner->method); i++) {
         const lb_circuit *each = &table->circuits[i];
         lb_host_pair leaves = {lb_topology_leaf(asked->topology, each->hosts[0]),
                                lb_topology_leaf(asked->topology, each->hosts[1])};
@@ -41,13 +41,13 @@ static json_t *why_uplink(const question *asked)
             lb_same_hosts(leaves,
                           (lb_host_pair){leaf_of(asked, asked->from), leaf_of(asked, asked->to)}))
             return json_sprintf("the plan, %s, leaves this share to the uplink",
-                                lb_method_name(asked->pilot->method));
+                                lb_method_name(asked->replanner->method));
     }
     return json_sprintf("no working circuit between the job's hosts leads from s%u to s%u",
                         leaf_of(asked, asked->from), leaf_of(asked, asked->to));
 }
 
-static json_t *why(const question *asked, uint32_t at, lb_route hop)
+static json_t *why(const query *asked, uint32_t at, lb_route hop)
 {
     if (hop.remote)
         return json_sprintf("%s has a circuit %s %s", name_of(asked, at),
@@ -61,19 +61,19 @@ static json_t *why(const question *asked, uint32_t at, lb_route hop)
                             name_of(asked, hop.via));
     if (hop.via != asked->to)
         return json_sprintf("the plan, %s, gives this share to the relay %s, to spare busier links",
-                            lb_method_name(asked->pilot->method), name_of(asked, hop.via));
+                            lb_method_name(asked->replanner->method), name_of(asked, hop.via));
     if (leaf_of(asked, at) == leaf_of(asked, asked->to))
         return json_sprintf("both are on the leaf switch s%u", leaf_of(asked, at));
     return why_uplink(asked);
 }
 
-static lb_route_table table_at(question *asked, uint32_t rank)
+static lb_route_table table_at(query *asked, uint32_t rank)
 {
     asked->job.rank = rank;
     return lb_forwarding_table(asked->forwarding, &asked->job);
 }
 
-static lb_route relayed_hop(question *asked, uint32_t at)
+static lb_route relayed_hop(query *asked, uint32_t at)
 {
     lb_route_table table = table_at(asked, at);
     lb_route hop = {.via = asked->to};
@@ -100,7 +100,7 @@ static const char *optical_link_name(const lb_topology *topology, uint32_t host,
     return lb_topology_optical_link(topology, host, port)->name;
 }
 
-static json_t *hop_links(const question *asked, uint32_t at, lb_route hop)
+static json_t *hop_links(const query *asked, uint32_t at, lb_route hop)
 {
     uint32_t from = asked->job.hosts[at];
     uint32_t to = asked->job.hosts[hop.via];
@@ -111,14 +111,14 @@ static json_t *hop_links(const question *asked, uint32_t at, lb_route hop)
 }
 
 /* Takes over the hops. Replies are small, so they take the packet network and no circuit. */
-static json_t *way_of(const question *asked, json_t *hops, double share)
+static json_t *path_of(const query *asked, json_t *hops, double share)
 {
     return json_pack(
         "{sf so so}", "share", share, "hops", hops, "reply_links",
         packet_links(asked->topology, asked->job.hosts[asked->to], asked->job.hosts[asked->from]));
 }
 
-static json_t *way_json(question *asked, lb_route hop, double share)
+static json_t *path_json(query *asked, lb_route hop, double share)
 {
     json_t *hops = json_array();
     for (uint32_t at = asked->from; at != asked->to; at = hop.via, hop = relayed_hop(asked, at))
@@ -129,21 +129,21 @@ static json_t *way_json(question *asked, lb_route hop, double share)
                             : leaf_of(asked, at) == leaf_of(asked, hop.via) ? "leaf"
                                                                             : "uplink",
                             "reason", why(asked, at, hop), "links", hop_links(asked, at, hop)));
-    return way_of(asked, hops, share);
+    return path_of(asked, hops, share);
 }
 
 /* Without a tree: from host to host along the shortest path. */
-static json_t *graph_way(const question *asked)
+static json_t *graph_path(const query *asked)
 {
     const lb_topology *topology = asked->topology;
     uint32_t at = asked->job.hosts[asked->from];
-    lb_packet_route journey = lb_topology_route(topology, at, asked->job.hosts[asked->to]);
+    lb_packet_route route = lb_topology_route(topology, at, asked->job.hosts[asked->to]);
     json_t *hops = json_array();
     json_t *links = json_array(); /* since the last host */
     char *reason = lb_strdup("");
-    for (size_t i = 0; i < journey.count; i++) {
-        json_array_append_new(links, json_string(topology->links[journey.ways[i] / 2].name));
-        uint32_t node = lb_directed_link_source(topology, journey.ways[i] ^ 1)->node;
+    for (size_t i = 0; i < route.count; i++) {
+        json_array_append_new(links, json_string(topology->links[route.ways[i] / 2].name));
+        uint32_t node = lb_directed_link_source(topology, route.ways[i] ^ 1)->node;
         const char *name = topology->nodes[node].name;
         bool is_host = node < topology->host_count;
         if (is_host)
@@ -151,7 +151,7 @@ static json_t *graph_way(const question *asked)
                 hops, json_pack("{ss ss ss so so}", "from", topology->nodes[at].name, "to", name,
                                 "network", *reason ? "switches" : "direct", "reason",
                                 json_sprintf("link %zu of %zu on a shortest path%s", i + 1,
-                                             journey.count, reason),
+                                             route.count, reason),
                                 "links", links));
         links = is_host ? json_array() : links;
         char *longer = is_host ? lb_strdup("")
@@ -162,11 +162,11 @@ static json_t *graph_way(const question *asked)
     }
     free(reason);
     json_decref(links);
-    return way_of(asked, hops, 1);
+    return path_of(asked, hops, 1);
 }
 
 /* The hops from one host to another of its ring, or NULL if it is in no such ring. */
-static json_t *ring_hops(const question *asked, const char *reason)
+static json_t *ring_hops(const query *asked, const char *reason)
 {
     const lb_node *nodes = asked->topology->nodes;
     uint32_t from = asked->job.hosts[asked->from];
@@ -189,11 +189,11 @@ static json_t *ring_hops(const question *asked, const char *reason)
 }
 
 /* As the transport chooses, for a message that no route takes. */
-static json_t *ring_or_tree(question *asked)
+static json_t *ring_or_tree(query *asked)
 {
     const lb_topology *topology = asked->topology;
     json_t *tree =
-        topology->is_tree ? way_json(asked, (lb_route){.via = asked->to}, 1) : graph_way(asked);
+        topology->is_tree ? path_json(asked, (lb_route){.via = asked->to}, 1) : graph_path(asked);
     if (topology->awg.node == LB_NO_NODE || asked->from == asked->to)
         return tree;
     lb_tree_cost cost =
@@ -215,32 +215,31 @@ static json_t *ring_or_tree(question *asked)
     return tree;
 }
 
-static json_t *ways_json(question *asked)
+static json_t *paths_json(query *asked)
 {
-    json_t *ways = json_array();
+    json_t *paths = json_array();
     lb_route_table table = table_at(asked, asked->from);
     const lb_route *first = table.own ? table.own : table.routes;
     size_t count = asked->size < table.threshold ? 0 : table.own ? table.own_count : table.count;
     for (size_t i = 0; i < count; i++)
         if (first[i].to == asked->to)
             json_array_append_new(
-                ways,
-                way_json(asked, first[i], table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
-    if (json_array_size(ways) == 0)
-        json_array_append_new(ways, ring_or_tree(asked));
+                paths, path_json(asked, first[i], table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
+    if (json_array_size(paths) == 0)
+        json_array_append_new(paths, ring_or_tree(asked));
     lb_routes_clear(&table);
-    return ways;
+    return paths;
 }
 
-json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *pilot,
+json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *replanner,
                    const lb_rings *rings, lb_host_pair hosts, uint64_t size)
 {
-    const lb_topology *topology = pilot->circuits->topology;
-    const lb_live_job *job = pilot->jobs;
+    const lb_topology *topology = replanner->circuits->topology;
+    const lb_live_job *job = replanner->jobs;
     while (job && !(job->has[hosts.a] && job->has[hosts.b]))
         job = job->next;
-    question asked = {forwarding,
-                      pilot,
+    query asked = {forwarding,
+                      replanner,
                       rings,
                       topology,
                       .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)),
@@ -256,7 +255,7 @@ json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *pilot,
     asked.has_path = lb_forwarding_has_path(forwarding, has, hosts.a, hosts.b);
     json_t *answer = json_pack("{ss ss sI ss so}", "from", topology->nodes[hosts.a].name, "to",
                                topology->nodes[hosts.b].name, "size", (json_int_t)size, "plan",
-                               lb_method_name(pilot->method), "ways", ways_json(&asked));
+                               lb_method_name(replanner->method), "ways", paths_json(&asked));
     free(has);
     free(asked.job.hosts);
     return answer;

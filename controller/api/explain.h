@@ -9,5 +9,5 @@
  *   {"from", "to", "size", "plan",
  *    "ways": [{"share", "hops": [{"from", "to", "network", "reason", "links"}], "reply_links"}]}
  * Links are given by name, whether they are up or not. */
-json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *pilot,
+json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *replanner,
                    const lb_rings *rings, lb_host_pair hosts, uint64_t size);

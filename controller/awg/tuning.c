@@ -8,101 +8,101 @@
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
 
-bool lb_awg_tuning_init(lb_awg_tuning *lasers, const lb_topology *topology, const char *state_path,
+bool lb_awg_tuning_init(lb_awg_tuning *tuning, const lb_topology *topology, const char *state_path,
                         lb_time now, lb_error *error)
 {
-    *lasers = (lb_awg_tuning){.rings = lb_rings_of(topology),
+    *tuning = (lb_awg_tuning){.rings = lb_rings_of(topology),
                               .path = lb_format("%s.rings", state_path),
-                              .patient_until = LB_NEVER};
-    if (topology->awg.node == LB_NO_NODE || access(lasers->path, F_OK) != 0)
+                              .boards_deadline = LB_NEVER};
+    if (topology->awg.node == LB_NO_NODE || access(tuning->path, F_OK) != 0)
         return true;
-    lasers->patient_until = now + LB_BOARDS_TIMEOUT;
-    json_t *kept = json_load_file(lasers->path, 0, NULL);
-    bool restored = lb_rings_set(&lasers->rings, kept, error);
+    tuning->boards_deadline = now + LB_BOARDS_TIMEOUT;
+    json_t *kept = json_load_file(tuning->path, 0, NULL);
+    bool restored = lb_rings_set(&tuning->rings, kept, error);
     json_decref(kept);
     return restored || lb_bad_input(error, "%s: %s; remove the file to start with one ring",
-                                    lasers->path, error->text);
+                                    tuning->path, error->text);
 }
 
-void lb_awg_tuning_clear(lb_awg_tuning *lasers)
+void lb_awg_tuning_clear(lb_awg_tuning *tuning)
 {
-    free(lasers->path);
+    free(tuning->path);
 }
 
-bool lb_awg_tuning_want(lb_awg_tuning *lasers, const lb_rings *rings, lb_error *error)
+bool lb_awg_tuning_want(lb_awg_tuning *tuning, const lb_rings *rings, lb_error *error)
 {
-    if (!lb_state_replace(lasers->path, lb_rings_wanted_json(rings), "the rings", error))
+    if (!lb_state_replace(tuning->path, lb_rings_wanted_json(rings), "the rings", error))
         return false;
-    lasers->rings = *rings;
-    lasers->stale = true;
+    tuning->rings = *rings;
+    tuning->stale = true;
     return true;
 }
 
 /* Epochs come from the clock, so that they also grow across restarts. */
-void lb_awg_tuning_review(lb_awg_tuning *lasers, lb_time now)
+void lb_awg_tuning_update(lb_awg_tuning *tuning, lb_time now)
 {
     bool all_there = true;
-    for (uint32_t host = 0; host < lasers->rings.topology->host_count; host++) {
-        bool failed = lasers->boards[host].cut || lasers->boards[host].connections == 0;
-        all_there &= lasers->boards[host].connections > 0;
-        lasers->stale |= failed != lasers->rings.failed[host];
-        lasers->rings.failed[host] = failed;
+    for (uint32_t host = 0; host < tuning->rings.topology->host_count; host++) {
+        bool failed = tuning->boards[host].cut || tuning->boards[host].connections == 0;
+        all_there &= tuning->boards[host].connections > 0;
+        tuning->stale |= failed != tuning->rings.failed[host];
+        tuning->rings.failed[host] = failed;
     }
-    if (lasers->epoch ? !lasers->stale : !all_there && now < lasers->patient_until)
+    if (tuning->epoch ? !tuning->stale : !all_there && now < tuning->boards_deadline)
         return;
     lb_error error;
-    if (!lasers->epoch && !lb_awg_tuning_want(lasers, &lasers->rings, &error))
+    if (!tuning->epoch && !lb_awg_tuning_want(tuning, &tuning->rings, &error))
         lb_log("%s", error.text);
-    lasers->epoch = MAX(lasers->epoch + 1, (uint64_t)(now / LB_MICROSECOND));
-    lasers->stale = false;
+    tuning->epoch = MAX(tuning->epoch + 1, (uint64_t)(now / LB_MICROSECOND));
+    tuning->stale = false;
 }
 
-static bool is_lit(const lb_awg_tuning *lasers, uint32_t host)
+static bool is_lit(const lb_awg_tuning *tuning, uint32_t host)
 {
-    return lb_rings_successor(&lasers->rings, host) != LB_NO_NODE;
+    return lb_rings_successor(&tuning->rings, host) != LB_NO_NODE;
 }
 
-bool lb_awg_tuning_are_settled(const lb_awg_tuning *lasers)
+bool lb_awg_tuning_is_settled(const lb_awg_tuning *tuning)
 {
-    bool settled = lasers->epoch && !lasers->stale;
-    for (uint32_t host = 0; host < lasers->rings.topology->host_count; host++)
-        settled &= !is_lit(lasers, host) || lasers->boards[host].settled == lasers->epoch;
+    bool settled = tuning->epoch && !tuning->stale;
+    for (uint32_t host = 0; host < tuning->rings.topology->host_count; host++)
+        settled &= !is_lit(tuning, host) || tuning->boards[host].settled == tuning->epoch;
     return settled;
 }
 
-static json_t *wavelength_json(const lb_awg_tuning *lasers, uint32_t host)
+static json_t *wavelength_json(const lb_awg_tuning *tuning, uint32_t host)
 {
-    return is_lit(lasers, host) ? json_integer(lb_rings_wavelength(&lasers->rings, host))
+    return is_lit(tuning, host) ? json_integer(lb_rings_wavelength(&tuning->rings, host))
                                 : json_null();
 }
 
-json_t *lb_awg_tuning_tuning(const lb_awg_tuning *lasers, uint32_t host)
+json_t *lb_awg_tuning_board_json(const lb_awg_tuning *tuning, uint32_t host)
 {
-    return json_pack("{sb sI so so}", "ok", true, "epoch", (json_int_t)lasers->epoch, "ring",
-                     lb_rings_ring_json(&lasers->rings, host), "wavelength",
-                     wavelength_json(lasers, host));
+    return json_pack("{sb sI so so}", "ok", true, "epoch", (json_int_t)tuning->epoch, "ring",
+                     lb_rings_ring_json(&tuning->rings, host), "wavelength",
+                     wavelength_json(tuning, host));
 }
 
-static const char *state_of(const lb_awg_tuning *lasers, uint32_t host)
+static const char *state_of(const lb_awg_tuning *tuning, uint32_t host)
 {
-    if (lasers->rings.failed[host])
-        return lasers->boards[host].cut ? "link-down" : "board-failed";
-    if (!is_lit(lasers, host))
+    if (tuning->rings.failed[host])
+        return tuning->boards[host].cut ? "link-down" : "board-failed";
+    if (!is_lit(tuning, host))
         return "out";
-    return lasers->epoch && lasers->boards[host].settled == lasers->epoch ? "in" : "forming";
+    return tuning->epoch && tuning->boards[host].settled == tuning->epoch ? "in" : "forming";
 }
 
-json_t *lb_awg_tuning_json(const lb_awg_tuning *lasers)
+json_t *lb_awg_tuning_json(const lb_awg_tuning *tuning)
 {
-    const lb_topology *topology = lasers->rings.topology;
+    const lb_topology *topology = tuning->rings.topology;
     json_t *hosts = json_array();
     for (uint32_t host = 0; host < topology->host_count; host++) {
-        uint32_t next = lb_rings_successor(&lasers->rings, host);
+        uint32_t next = lb_rings_successor(&tuning->rings, host);
         json_array_append_new(
             hosts, json_pack("{ss ss so ss?}", "name", topology->nodes[host].name, "state",
-                             state_of(lasers, host), "wavelength", wavelength_json(lasers, host),
+                             state_of(tuning, host), "wavelength", wavelength_json(tuning, host),
                              "next", next == LB_NO_NODE ? NULL : topology->nodes[next].name));
     }
-    return json_pack("{sb sb so so}", "ok", true, "settled", lb_awg_tuning_are_settled(lasers),
-                     "rings", lb_rings_json(&lasers->rings), "hosts", hosts);
+    return json_pack("{sb sb so so}", "ok", true, "settled", lb_awg_tuning_is_settled(tuning),
+                     "rings", lb_rings_json(&tuning->rings), "hosts", hosts);
 }

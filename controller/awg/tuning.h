@@ -11,7 +11,7 @@ typedef struct {
     lb_rings rings;
     char *path;     /* of the file that keeps the wanted rings */
     uint64_t epoch; /* 0 until the first tuning */
-    lb_time patient_until;
+    lb_time boards_deadline;
     bool stale; /* the next review begins an epoch */
     struct {
         unsigned connections;
@@ -21,21 +21,21 @@ typedef struct {
 } lb_awg_tuning;
 
 /* The file lies beside the circuits' state file. */
-bool lb_awg_tuning_init(lb_awg_tuning *lasers, const lb_topology *topology, const char *state_path,
+bool lb_awg_tuning_init(lb_awg_tuning *tuning, const lb_topology *topology, const char *state_path,
                         lb_time now, lb_error *error);
-void lb_awg_tuning_clear(lb_awg_tuning *lasers);
+void lb_awg_tuning_clear(lb_awg_tuning *tuning);
 
 /* Saves the rings and takes them on. */
-bool lb_awg_tuning_want(lb_awg_tuning *lasers, const lb_rings *rings, lb_error *error);
+bool lb_awg_tuning_want(lb_awg_tuning *tuning, const lb_rings *rings, lb_error *error);
 
 /* Call it after any change, once the router is programmed. */
-void lb_awg_tuning_review(lb_awg_tuning *lasers, lb_time now);
+void lb_awg_tuning_update(lb_awg_tuning *tuning, lb_time now);
 
 /* Whether every board in a ring has reported the present epoch. */
-bool lb_awg_tuning_are_settled(const lb_awg_tuning *lasers);
+bool lb_awg_tuning_is_settled(const lb_awg_tuning *tuning);
 
 /* For a board: {"ok", "epoch", "ring", "wavelength"}. */
-json_t *lb_awg_tuning_tuning(const lb_awg_tuning *lasers, uint32_t host);
+json_t *lb_awg_tuning_board_json(const lb_awg_tuning *tuning, uint32_t host);
 
 /* For users: {"ok", "settled", "rings", "hosts": [{"name", "state", "wavelength", "next"}]}. */
-json_t *lb_awg_tuning_json(const lb_awg_tuning *lasers);
+json_t *lb_awg_tuning_json(const lb_awg_tuning *tuning);

@@ -106,12 +106,12 @@ void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_e
 
 lb_time lb_reconciler_advance(lb_reconciler *reconciler, lb_time now)
 {
-    bool news = reconciler->revision != reconciler->sent;
-    if (reconciler->phase == SETTLED && news)
+    bool changed = reconciler->revision != reconciler->sent;
+    if (reconciler->phase == SETTLED && changed)
         send_changes(reconciler);
     if (reconciler->phase != UNKNOWN)
         return LB_NEVER;
-    if (!news && now < reconciler->retry)
+    if (!changed && now < reconciler->retry)
         return reconciler->retry;
     lb_openflow_session_ask(reconciler->session, LB_ASK_FLOWS);
     reconciler->sent = reconciler->revision;

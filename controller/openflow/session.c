@@ -22,17 +22,17 @@ struct lb_openflow_session {
     lb_time deadline;
     bool probing;
     question_slot questions[LB_QUESTIONS];
-    struct evbuffer *news; /* of a port */
-    bool complained;       /* since the last barrier, */
-    lb_error complaint;    /* first of this */
+    struct evbuffer *port_status; /* of a port */
+    bool has_error;       /* since the last barrier, */
+    lb_error first_error;    /* first of this */
 };
 
 lb_openflow_session *lb_openflow_session_new(struct evbuffer *output, lb_time now)
 {
     lb_openflow_session *session = lb_malloc(sizeof *session);
     *session = (lb_openflow_session){.output = output,
-                                     .news = evbuffer_new(),
-                                     .deadline = now + LB_OPENFLOW_SESSION_GIVE_UP_AFTER};
+                                     .port_status = evbuffer_new(),
+                                     .deadline = now + LB_OPENFLOW_SESSION_TIMEOUT};
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         session->questions[i].answer = evbuffer_new();
     lb_of_put_hello(output, ++session->xid);
@@ -43,7 +43,7 @@ void lb_openflow_session_free(lb_openflow_session *session)
 {
     for (size_t i = 0; i < LB_QUESTIONS; i++)
         evbuffer_free(session->questions[i].answer);
-    evbuffer_free(session->news);
+    evbuffer_free(session->port_status);
     free(session);
 }
 
@@ -76,10 +76,10 @@ static bool close_question(lb_openflow_session *session, lb_question question,
     event->question = question;
     event->answer =
         (lb_bytes){evbuffer_pullup(slot->answer, -1), evbuffer_get_length(slot->answer)};
-    if (question == LB_ASK_BARRIER && session->complained) {
-        session->complained = false;
+    if (question == LB_ASK_BARRIER && session->has_error) {
+        session->has_error = false;
         event->kind = LB_OPENFLOW_SESSION_REFUSAL;
-        event->error = session->complaint;
+        event->error = session->first_error;
     }
     return true;
 }
@@ -119,10 +119,10 @@ static bool on_error(lb_openflow_session *session, const lb_of_message *message,
     lb_question question = find_question(session, message->xid);
     if (question != LB_QUESTIONS)
         return close_question(session, question, LB_OPENFLOW_SESSION_REFUSAL, event);
-    if (!session->complained)
-        session->complaint = event->error;
-    session->complained = true;
-    event->kind = LB_OPENFLOW_SESSION_COMPLAINT;
+    if (!session->has_error)
+        session->first_error = event->error;
+    session->has_error = true;
+    event->kind = LB_OPENFLOW_SESSION_ERROR;
     return true;
 }
 
@@ -154,11 +154,11 @@ static bool on_reply(lb_openflow_session *session, const lb_of_message *message,
 static bool on_port_status(lb_openflow_session *session, const lb_of_message *message,
                            lb_openflow_session_event *event)
 {
-    evbuffer_drain(session->news, evbuffer_get_length(session->news));
-    evbuffer_add(session->news, message->body.data, message->body.size);
+    evbuffer_drain(session->port_status, evbuffer_get_length(session->port_status));
+    evbuffer_add(session->port_status, message->body.data, message->body.size);
     event->kind = LB_OPENFLOW_SESSION_ANSWER;
     event->question = LB_ASK_PORT_STATES;
-    event->answer = (lb_bytes){evbuffer_pullup(session->news, -1), message->body.size};
+    event->answer = (lb_bytes){evbuffer_pullup(session->port_status, -1), message->body.size};
     return session->phase == RUNNING;
 }
 
@@ -196,7 +196,7 @@ static bool on_deadline(lb_openflow_session *session, lb_time now, lb_openflow_s
         return end(session, event, "it does not answer");
     lb_of_put(session->output, LB_OF_ECHO_REQUEST, ++session->xid, (lb_bytes){0});
     session->probing = true;
-    session->deadline = now + LB_OPENFLOW_SESSION_GIVE_UP_AFTER;
+    session->deadline = now + LB_OPENFLOW_SESSION_TIMEOUT;
     return false;
 }
 

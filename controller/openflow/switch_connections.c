@@ -16,7 +16,7 @@ enum {
 
 typedef struct connection {
     LIST_ENTRY(connection) others;
-    lb_switch_connections *fabric;
+    lb_switch_connections *connections;
     lb_stream *stream;
     lb_openflow_session *session;
     uint32_t node; /* LB_NO_NODE until it has named itself */
@@ -31,48 +31,48 @@ typedef struct {
 struct lb_switch_connections {
     struct event_base *base;
     const lb_topology *topology;
-    struct event *news;
+    struct event *answered;
     lb_ipc_listener *listener;
-    LIST_HEAD(, connection) connections;
+    LIST_HEAD(, connection) list;
     switch_slot *switches; /* by node */
 };
 
 static const char *name_of(const connection *peer)
 {
     return peer->node == LB_NO_NODE ? "of unknown name"
-                                    : peer->fabric->topology->nodes[peer->node].name;
+                                    : peer->connections->topology->nodes[peer->node].name;
 }
 
 /* A switch is outside the clock, and its answers are to take no time. */
-static void hold_clock(const lb_switch_connections *fabric)
+static void hold_clock(const lb_switch_connections *connections)
 {
     bool awaits = false;
     const connection *peer = NULL;
-    LIST_FOREACH (peer, &fabric->connections, others)
+    LIST_FOREACH (peer, &connections->list, others)
         awaits |= lb_openflow_session_awaits_answer(peer->session);
     lb_virtual_time()->hold(awaits);
 }
 
 static void disconnect(connection *peer)
 {
-    lb_switch_connections *fabric = peer->fabric;
+    lb_switch_connections *connections = peer->connections;
     if (peer->node != LB_NO_NODE) {
-        fabric->switches[peer->node].connection = NULL;
-        lb_reconciler_attach(fabric->switches[peer->node].table, NULL);
+        connections->switches[peer->node].connection = NULL;
+        lb_reconciler_attach(connections->switches[peer->node].table, NULL);
     }
     LIST_REMOVE(peer, others);
     lb_stream_flush(peer->stream);
     lb_openflow_session_free(peer->session);
     lb_stream_free(peer->stream);
     free(peer);
-    hold_clock(fabric);
+    hold_clock(connections);
 }
 
 static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
 {
-    const lb_topology *topology = peer->fabric->topology;
+    const lb_topology *topology = peer->connections->topology;
     for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
-        switch_slot *slot = &peer->fabric->switches[node];
+        switch_slot *slot = &peer->connections->switches[node];
         if (topology->nodes[node].datapath_id != datapath_id)
             continue;
         if (slot->connection && slot->connection != peer)
@@ -97,12 +97,12 @@ static void note_port_states(switch_slot *slot, lb_bytes states)
 
 static void pass_on(connection *peer, const lb_openflow_session_event *event, lb_time now)
 {
-    lb_switch_connections *fabric = peer->fabric;
+    lb_switch_connections *connections = peer->connections;
     if (event->question != LB_ASK_PORT_STATES)
-        lb_reconciler_handle(fabric->switches[peer->node].table, event, now);
+        lb_reconciler_handle(connections->switches[peer->node].table, event, now);
     else
-        note_port_states(&fabric->switches[peer->node], event->answer);
-    event_active(fabric->news, 0, 0);
+        note_port_states(&connections->switches[peer->node], event->answer);
+    event_active(connections->answered, 0, 0);
 }
 
 static bool take_input(connection *peer, lb_time now, lb_error *error)
@@ -113,7 +113,7 @@ static bool take_input(connection *peer, lb_time now, lb_error *error)
             return lb_fail(error, "%s", event.error.text);
         if (event.kind == LB_OPENFLOW_SESSION_READY && !identify(peer, event.datapath_id, error))
             return false;
-        if (event.kind == LB_OPENFLOW_SESSION_COMPLAINT ||
+        if (event.kind == LB_OPENFLOW_SESSION_ERROR ||
             event.kind == LB_OPENFLOW_SESSION_REFUSAL)
             lb_log("switch %s refused a request: %s", name_of(peer), event.error.text);
         if (event.kind == LB_OPENFLOW_SESSION_ANSWER || event.kind == LB_OPENFLOW_SESSION_REFUSAL)
@@ -129,12 +129,12 @@ static void send_what_is_due(connection *peer)
 {
     lb_time deadline = lb_openflow_session_deadline(peer->session);
     if (peer->node != LB_NO_NODE) {
-        lb_time retry = lb_reconciler_advance(peer->fabric->switches[peer->node].table, lb_now());
+        lb_time retry = lb_reconciler_advance(peer->connections->switches[peer->node].table, lb_now());
         deadline = retry < deadline ? retry : deadline;
     }
     lb_stream_flush(peer->stream);
     lb_stream_wake(peer->stream, deadline);
-    hold_clock(peer->fabric);
+    hold_clock(peer->connections);
 }
 
 static void serve(void *context)
@@ -151,70 +151,70 @@ static void serve(void *context)
 
 static void on_accepted(void *context, int fd)
 {
-    lb_switch_connections *fabric = context;
+    lb_switch_connections *connections = context;
     connection *peer = lb_malloc(sizeof *peer);
-    *peer = (connection){.fabric = fabric,
-                         .stream = lb_stream_new(fabric->base, fd, INPUT_LIMIT, serve, peer),
+    *peer = (connection){.connections = connections,
+                         .stream = lb_stream_new(connections->base, fd, INPUT_LIMIT, serve, peer),
                          .node = LB_NO_NODE};
     peer->session = lb_openflow_session_new(peer->stream->output, lb_now());
-    LIST_INSERT_HEAD(&fabric->connections, peer, others);
+    LIST_INSERT_HEAD(&connections->list, peer, others);
     send_what_is_due(peer);
 }
 
 lb_switch_connections *lb_switch_connections_new(struct event_base *base,
                                                  const lb_topology *topology, int fd,
-                                                 struct event *news)
+                                                 struct event *answered)
 {
-    lb_switch_connections *fabric = lb_malloc(sizeof *fabric);
-    *fabric =
+    lb_switch_connections *connections = lb_malloc(sizeof *connections);
+    *connections =
         (lb_switch_connections){.base = base,
                                 .topology = topology,
-                                .news = news,
-                                .listener = lb_ipc_listener_new(base, fd, on_accepted, fabric),
+                                .answered = answered,
+                                .listener = lb_ipc_listener_new(base, fd, on_accepted, connections),
                                 .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
     for (size_t node = topology->host_count; node < topology->node_count; node++) {
-        fabric->switches[node].table = lb_reconciler_new();
-        fabric->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+        connections->switches[node].table = lb_reconciler_new();
+        connections->switches[node].down = lb_calloc(PORTS, sizeof(bool));
     }
-    return fabric;
+    return connections;
 }
 
-void lb_switch_connections_free(lb_switch_connections *fabric)
+void lb_switch_connections_free(lb_switch_connections *connections)
 {
-    for (connection *next, *peer = LIST_FIRST(&fabric->connections); peer; peer = next) {
+    for (connection *next, *peer = LIST_FIRST(&connections->list); peer; peer = next) {
         next = LIST_NEXT(peer, others);
         disconnect(peer);
     }
-    for (size_t node = fabric->topology->host_count; node < fabric->topology->node_count; node++) {
-        lb_reconciler_free(fabric->switches[node].table);
-        free(fabric->switches[node].down);
+    for (size_t node = connections->topology->host_count; node < connections->topology->node_count; node++) {
+        lb_reconciler_free(connections->switches[node].table);
+        free(connections->switches[node].down);
     }
-    lb_ipc_listener_free(fabric->listener);
-    free(fabric->switches);
-    free(fabric);
+    lb_ipc_listener_free(connections->listener);
+    free(connections->switches);
+    free(connections);
 }
 
-void lb_switch_connections_program(lb_switch_connections *fabric, uint32_t node,
+void lb_switch_connections_program(lb_switch_connections *connections, uint32_t node,
                                    lb_flow_set program, uint64_t revision)
 {
-    switch_slot *slot = &fabric->switches[node];
+    switch_slot *slot = &connections->switches[node];
     lb_reconciler_want(slot->table, program, revision);
     if (slot->connection)
         send_what_is_due(slot->connection);
 }
 
-bool lb_switch_connections_is_down(const lb_switch_connections *fabric, const lb_link_end *port)
+bool lb_switch_connections_is_down(const lb_switch_connections *connections, const lb_link_end *port)
 {
-    const bool *down = fabric->switches[port->node].down;
+    const bool *down = connections->switches[port->node].down;
     return down && down[port->port];
 }
 
-bool lb_switch_connections_connected(const lb_switch_connections *fabric, uint32_t node)
+bool lb_switch_connections_connected(const lb_switch_connections *connections, uint32_t node)
 {
-    return fabric->switches[node].connection != NULL;
+    return connections->switches[node].connection != NULL;
 }
 
-const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *fabric, uint32_t node)
+const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *connections, uint32_t node)
 {
-    return fabric->switches[node].table;
+    return connections->switches[node].table;
 }

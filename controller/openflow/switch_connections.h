@@ -10,16 +10,16 @@ typedef struct lb_switch_connections lb_switch_connections;
 /* Takes over the listening socket. `news` is activated after a switch has answered anything. */
 lb_switch_connections *lb_switch_connections_new(struct event_base *base,
                                                  const lb_topology *topology, int fd,
-                                                 struct event *news);
-void lb_switch_connections_free(lb_switch_connections *fabric);
+                                                 struct event *answered);
+void lb_switch_connections_free(lb_switch_connections *connections);
 
 /* As lb_reconciler_want. Give every switch a program before the loop runs. */
-void lb_switch_connections_program(lb_switch_connections *fabric, uint32_t node,
+void lb_switch_connections_program(lb_switch_connections *connections, uint32_t node,
                                    lb_flow_set program, uint64_t revision);
 
 /* As its switch last said. A host's port never counts as down. */
-bool lb_switch_connections_is_down(const lb_switch_connections *fabric, const lb_link_end *port);
+bool lb_switch_connections_is_down(const lb_switch_connections *connections, const lb_link_end *port);
 
-bool lb_switch_connections_connected(const lb_switch_connections *fabric, uint32_t node);
-const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *fabric,
+bool lb_switch_connections_connected(const lb_switch_connections *connections, uint32_t node);
+const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *connections,
                                                  uint32_t node);

@@ -42,7 +42,7 @@ bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
            table->failed[circuit->hosts[1]][circuit->ports[1]];
 }
 
-static bool can_make_way(const lb_circuit *holder)
+static bool is_preemptible(const lb_circuit *holder)
 {
     return !holder || holder->origin == LB_ORIGIN_PLANNED;
 }
@@ -51,7 +51,7 @@ uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t hos
 {
     uint32_t count = 0;
     for (uint32_t port = 0; port < table->topology->optical.ports; port++)
-        count += !table->failed[host][port] && can_make_way(holder_of(table, host, port));
+        count += !table->failed[host][port] && is_preemptible(holder_of(table, host, port));
     return count;
 }
 
@@ -65,10 +65,10 @@ static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_o
         if (!holder_of(table, host, *port) && !table->failed[host][*port])
             return true;
     for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
-        if (can_make_way(holder_of(table, host, *port)) && !table->failed[host][*port])
+        if (is_preemptible(holder_of(table, host, *port)) && !table->failed[host][*port])
             return true;
     for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
-        if (can_make_way(holder_of(table, host, *port)))
+        if (is_preemptible(holder_of(table, host, *port)))
             return true;
     const lb_circuit *holder = holder_of(table, host, 0);
     if (ports > 1 || !holder)
@@ -173,7 +173,7 @@ static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
     return false;
 }
 
-bool lb_circuits_follow(lb_circuit_table *table, const lb_splits *wanted, lb_time now)
+bool lb_circuits_apply_plan(lb_circuit_table *table, const lb_splits *wanted, lb_time now)
 {
     bool begun = false;
     for (size_t i = 0; i < table->count; i++) {

@@ -83,7 +83,7 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
 
 /* Begins to tear down the planned circuits that are not wanted or are cut, and to set up those that
  * are wanted and not blocked. Returns whether it has begun anything. */
-bool lb_circuits_follow(lb_circuit_table *table, const lb_splits *wanted, lb_time now);
+bool lb_circuits_apply_plan(lb_circuit_table *table, const lb_splits *wanted, lb_time now);
 
 /* Takes back the change that was last begun for a circuit. */
 void lb_circuits_undo(lb_circuit_table *table, uint64_t id);

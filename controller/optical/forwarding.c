@@ -8,22 +8,22 @@
 #include "controller/planner/shortest_paths.h"
 
 enum {
-    KEPT_JOBS = 8
+    CACHED_JOBS = 8
 };
 
 /* The circuits that a job can use. */
 typedef struct {
     bool *hosts;
     lb_paths *paths;        /* over those that no shares command */
-    lb_circuit *steered;    /* the others, */
+    lb_circuit *planned;    /* the others, */
     lb_crossings crossings; /* and their directions */
     lb_paths *unplanned;    /* over those that no steering commands */
 } job_view;
 
 struct lb_forwarding {
     const lb_circuit_table *circuits;
-    const lb_splits *steering;
-    job_view jobs[KEPT_JOBS];
+    const lb_splits *splits;
+    job_view jobs[CACHED_JOBS];
     size_t oldest;
 };
 
@@ -34,10 +34,10 @@ lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits)
     return forwarding;
 }
 
-void lb_forwarding_steer(lb_forwarding *forwarding, const lb_splits *steering)
+void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits)
 {
-    forwarding->steering = steering;
-    lb_forwarding_forget(forwarding);
+    forwarding->splits = splits;
+    lb_forwarding_invalidate(forwarding);
 }
 
 static void clear_view(job_view *job)
@@ -45,20 +45,20 @@ static void clear_view(job_view *job)
     free(job->hosts);
     lb_paths_free(job->paths);
     lb_paths_free(job->unplanned);
-    free(job->steered);
+    free(job->planned);
     free(job->crossings.all);
     *job = (job_view){0};
 }
 
-void lb_forwarding_forget(lb_forwarding *forwarding)
+void lb_forwarding_invalidate(lb_forwarding *forwarding)
 {
-    for (size_t i = 0; i < KEPT_JOBS; i++)
+    for (size_t i = 0; i < CACHED_JOBS; i++)
         clear_view(&forwarding->jobs[i]);
 }
 
 void lb_forwarding_free(lb_forwarding *forwarding)
 {
-    lb_forwarding_forget(forwarding);
+    lb_forwarding_invalidate(forwarding);
     free(forwarding);
 }
 
@@ -67,7 +67,7 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
     const lb_circuit_table *table = forwarding->circuits;
     size_t size = table->topology->host_count * sizeof *hosts;
     job_view job = {.hosts = memcpy(lb_malloc(size), hosts, size),
-                    .steered = lb_calloc(table->count, sizeof(lb_circuit))};
+                    .planned = lb_calloc(table->count, sizeof(lb_circuit))};
     lb_circuit *others = lb_calloc(table->count, sizeof *others);
     lb_host_pair *pairs = lb_calloc(table->count, sizeof *pairs);
     size_t other_count = 0;
@@ -77,17 +77,17 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
         if (each->state != LB_CIRCUIT_UP || lb_circuit_is_cut(table, each) ||
             !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
             continue;
-        if (forwarding->steering && each->origin == LB_ORIGIN_PLANNED) {
+        if (forwarding->splits && each->origin == LB_ORIGIN_PLANNED) {
             pairs[count] = lb_circuit_hosts(each);
-            job.steered[count++] = *each;
+            job.planned[count++] = *each;
         } else {
             others[other_count++] = *each;
         }
     }
     job.unplanned = lb_paths_new(table->topology, others, other_count);
-    if (forwarding->steering && forwarding->steering->shortest_paths)
+    if (forwarding->splits && forwarding->splits->shortest_paths)
         while (count > 0)
-            others[other_count++] = job.steered[--count];
+            others[other_count++] = job.planned[--count];
     job.paths = lb_paths_new(table->topology, others, other_count);
     job.crossings = lb_crossings_of(table->topology, pairs, count);
     free(others);
@@ -98,10 +98,10 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
 static const job_view *view_of(lb_forwarding *forwarding, const bool *hosts)
 {
     size_t size = forwarding->circuits->topology->host_count * sizeof *hosts;
-    for (size_t i = 0; i < KEPT_JOBS; i++)
+    for (size_t i = 0; i < CACHED_JOBS; i++)
         if (forwarding->jobs[i].hosts && memcmp(forwarding->jobs[i].hosts, hosts, size) == 0)
             return &forwarding->jobs[i];
-    job_view *job = &forwarding->jobs[forwarding->oldest++ % KEPT_JOBS];
+    job_view *job = &forwarding->jobs[forwarding->oldest++ % CACHED_JOBS];
     clear_view(job);
     *job = make_view(forwarding, hosts);
     return job;
@@ -127,87 +127,87 @@ typedef struct {
     const job_view *job;
     uint32_t here;
     lb_route_table table;
-} drawing;
+} table_builder;
 
 static uint32_t address_of(const lb_topology *topology, uint32_t host, uint32_t port)
 {
     return port == LB_TREE_HOP ? 0 : lb_topology_optical_link(topology, host, port)->lower.address;
 }
 
-static lb_route route_by(const drawing *of, uint32_t to, lb_path_hop hop)
+static lb_route route_by(const table_builder *builder, uint32_t to, lb_path_hop hop)
 {
     return (lb_route){
         .to = to,
-        .via = hop.host == of->placement->hosts[to] ? to : of->layout.lowest_rank[hop.host],
-        .local = address_of(of->topology, of->here, hop.local_port),
-        .remote = address_of(of->topology, hop.host, hop.remote_port)};
+        .via = hop.host == builder->placement->hosts[to] ? to : builder->layout.lowest_rank[hop.host],
+        .local = address_of(builder->topology, builder->here, hop.local_port),
+        .remote = address_of(builder->topology, hop.host, hop.remote_port)};
 }
 
-static lb_path_hop hop_to(const drawing *of, const lb_crossing *crossing)
+static lb_path_hop hop_to(const table_builder *builder, const lb_crossing *crossing)
 {
-    if (crossing->entry != of->here)
+    if (crossing->entry != builder->here)
         return (lb_path_hop){crossing->entry, LB_TREE_HOP, LB_TREE_HOP};
-    const lb_circuit *circuit = &of->job->steered[crossing->circuit];
-    size_t end = circuit->hosts[1] == of->here;
+    const lb_circuit *circuit = &builder->job->planned[crossing->circuit];
+    size_t end = circuit->hosts[1] == builder->here;
     return (lb_path_hop){crossing->exit, circuit->ports[end], circuit->ports[!end]};
 }
 
-static void add_own(drawing *of, uint32_t to, lb_path_hop hop, uint32_t parts)
+static void add_own(table_builder *builder, uint32_t to, lb_path_hop hop, uint32_t parts)
 {
-    lb_route_table *table = &of->table;
+    lb_route_table *table = &builder->table;
     table->own = lb_realloc(table->own, table->own_count + 1, sizeof(lb_route));
-    table->own[table->own_count] = route_by(of, to, hop);
+    table->own[table->own_count] = route_by(builder, to, hop);
     table->own[table->own_count++].parts = parts;
 }
 
 /* The share of a circuit that is not up takes the uplink. */
-static void add_shares(drawing *of, const lb_splits *steering, uint32_t to)
+static void add_shares(table_builder *builder, const lb_splits *splits, uint32_t to)
 {
-    uint32_t there = of->placement->hosts[to];
+    uint32_t there = builder->placement->hosts[to];
     const lb_share *shares = NULL;
-    size_t count = lb_splits_shares(steering, of->here, there, &shares);
+    size_t count = lb_splits_shares(splits, builder->here, there, &shares);
     long rest = LB_ROUTE_PARTS;
     for (size_t i = 0; i < count; i++) {
-        const lb_crossing *crossing = lb_crossing_from(&of->job->crossings, shares[i].relay, there);
+        const lb_crossing *crossing = lb_crossing_from(&builder->job->crossings, shares[i].relay, there);
         long parts = crossing ? lround(shares[i].share * LB_ROUTE_PARTS) : 0;
         if (parts > 0)
-            add_own(of, to, hop_to(of, crossing), (uint32_t)parts);
+            add_own(builder, to, hop_to(builder, crossing), (uint32_t)parts);
         rest -= parts;
     }
     if (rest > 0 && rest < LB_ROUTE_PARTS)
-        add_own(of, to, (lb_path_hop){there, LB_TREE_HOP, LB_TREE_HOP}, (uint32_t)rest);
+        add_own(builder, to, (lb_path_hop){there, LB_TREE_HOP, LB_TREE_HOP}, (uint32_t)rest);
 }
 
-static void add_routes(drawing *of, const lb_splits *steering, uint32_t to)
+static void add_routes(table_builder *builder, const lb_splits *splits, uint32_t to)
 {
-    uint32_t there = of->placement->hosts[to];
-    const lb_crossing *own = lb_crossing_from(&of->job->crossings, of->here, there);
+    uint32_t there = builder->placement->hosts[to];
+    const lb_crossing *own = lb_crossing_from(&builder->job->crossings, builder->here, there);
     lb_path_hop hop;
     bool has_path =
-        lb_paths_next(of->job->paths, of->here, there, of->layout.position[of->placement->rank],
-                      of->layout.position[to], &hop);
+        lb_paths_next(builder->job->paths, builder->here, there, builder->layout.position[builder->placement->rank],
+                      builder->layout.position[to], &hop);
     bool takes_own = own && !(has_path && hop.local_port != LB_TREE_HOP);
     if (own || has_path)
-        of->table.routes[of->table.count++] = route_by(of, to, takes_own ? hop_to(of, own) : hop);
-    if (steering && has_path)
-        add_own(of, to, hop, LB_ROUTE_PARTS);
-    else if (steering)
-        add_shares(of, steering, to);
+        builder->table.routes[builder->table.count++] = route_by(builder, to, takes_own ? hop_to(builder, own) : hop);
+    if (splits && has_path)
+        add_own(builder, to, hop, LB_ROUTE_PARTS);
+    else if (splits)
+        add_shares(builder, splits, to);
 }
 
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement)
 {
     const lb_topology *topology = forwarding->circuits->topology;
-    drawing of = {.topology = topology,
+    table_builder builder = {.topology = topology,
                   .placement = placement,
                   .layout = lb_layout_of(topology, placement->hosts, placement->ranks),
                   .here = placement->hosts[placement->rank],
                   .table = {.threshold = topology->optical.threshold,
                             .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
-                            .own = forwarding->steering ? lb_calloc(1, sizeof(lb_route)) : NULL}};
-    of.job = view_of(forwarding, of.layout.has);
+                            .own = forwarding->splits ? lb_calloc(1, sizeof(lb_route)) : NULL}};
+    builder.job = view_of(forwarding, builder.layout.has);
     for (uint32_t to = 0; to < placement->ranks; to++)
-        add_routes(&of, forwarding->steering, to);
-    lb_layout_clear(&of.layout);
-    return of.table;
+        add_routes(&builder, forwarding->splits, to);
+    lb_layout_clear(&builder.layout);
+    return builder.table;
 }

@@ -19,10 +19,10 @@ lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
 void lb_forwarding_free(lb_forwarding *forwarding);
 
 /* From now on, planned circuits carry what the steering says: its shares, or shortest paths. */
-void lb_forwarding_steer(lb_forwarding *forwarding, const lb_splits *steering);
+void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits);
 
 /* Call it when the set of circuits that work has changed. */
-void lb_forwarding_forget(lb_forwarding *forwarding);
+void lb_forwarding_invalidate(lb_forwarding *forwarding);
 
 /* Whether a job on these hosts sends along a shortest path, which goes before any shares. */
 bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,

@@ -18,7 +18,7 @@ typedef struct lb_live_job {
 typedef struct {
     const lb_circuit_table *circuits;
     lb_plan_method method;
-    lb_splits steering;
+    lb_splits splits;
     lb_time setup, period; /* emulated; ranks report once a period, or never if that is 0 */
     lb_live_job *jobs;
     uint64_t changes; /* of plan */
@@ -30,18 +30,18 @@ typedef struct {
 
 /* Takes over the steering. A live method begins with the planned circuits that the table has. */
 lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_plan_method method,
-                                           lb_splits steering, lb_time setup);
-void lb_online_replanner_clear(lb_online_replanner *pilot);
+                                           lb_splits splits, lb_time setup);
+void lb_online_replanner_clear(lb_online_replanner *replanner);
 
 /* For each rank. Leaving returns whether the steering has changed: a live method gives up its
  * circuits with the last job, so that the next begins like the first. */
-lb_live_job *lb_online_replanner_join(lb_online_replanner *pilot, const bool *hosts);
-bool lb_online_replanner_leave(lb_online_replanner *pilot, lb_live_job *job);
+lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool *hosts);
+bool lb_online_replanner_leave(lb_online_replanner *replanner, lb_live_job *job);
 
 /* Bytes of large messages, but for those that the user's own circuits carry. */
-void lb_online_replanner_report(lb_online_replanner *pilot, const lb_live_job *job,
+void lb_online_replanner_report(lb_online_replanner *replanner, const lb_live_job *job,
                                 lb_transfer transfer);
 
 /* Call it a period after a report, and once the ranks have had time to come back to a new pilot.
  * Returns whether the steering has changed. */
-bool lb_online_replanner_step(lb_online_replanner *pilot);
+bool lb_online_replanner_step(lb_online_replanner *replanner);

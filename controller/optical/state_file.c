@@ -30,8 +30,8 @@ static json_t *address_of(const lb_topology *topology, const lb_circuit *circuit
     const lb_link *link =
         lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
     char text[INET_ADDRSTRLEN];
-    struct in_addr wire = {.s_addr = htonl(link->lower.address)};
-    return json_string(inet_ntop(AF_INET, &wire, text, sizeof text));
+    struct in_addr in = {.s_addr = htonl(link->lower.address)};
+    return json_string(inet_ntop(AF_INET, &in, text, sizeof text));
 }
 
 json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit)
@@ -75,7 +75,7 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
         "the circuits", error);
 }
 
-void lb_state_record(const char *path, const lb_topology *topology,
+void lb_state_append_history(const char *path, const lb_topology *topology,
                      const lb_circuit_outcome *outcome, lb_time now)
 {
     bool up = outcome->kind == LB_CIRCUIT_CAME_UP;

@@ -16,7 +16,7 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
 /* Beside the state file, a line {"at", "up", "circuit"} for each circuit that has come up or gone.
  */
 #define LB_HISTORY_SUFFIX ".history"
-void lb_state_record(const char *path, const lb_topology *topology,
+void lb_state_append_history(const char *path, const lb_topology *topology,
                      const lb_circuit_outcome *outcome, lb_time now);
 
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */

@@ -26,13 +26,13 @@ typedef struct {
 } group;
 
 typedef struct {
-    const lb_means_of_plan *means;
+    const lb_plan_resources *resources;
     bool by_bytes;
     uint32_t *used;       /* ports, by host */
     uint32_t *leaf_given; /* circuits, by leaf */
     double *traffic;      /* bytes, by host */
     lb_splits chosen;
-} dealing;
+} allocation;
 
 static int by_hosts(const void *one, const void *other)
 {
@@ -53,16 +53,16 @@ static int by_merit(const void *one, const void *other)
     return a->bytes > b->bytes ? -1 : 1;
 }
 
-static size_t list_partners(dealing *state, const lb_demand *demand, partners *all)
+static size_t list_partners(allocation *state, const lb_demand *demand, partners *all)
 {
-    const lb_topology *topology = state->means->topology;
+    const lb_topology *topology = state->resources->topology;
     size_t count = 0;
     for (size_t i = 0; i < demand->count; i++) {
         const lb_transfer *each = &demand->transfers[i];
         lb_host_pair hosts = {MIN(each->from, each->to), MAX(each->from, each->to)};
         state->traffic[hosts.a] += each->bytes;
         state->traffic[hosts.b] += each->bytes;
-        if (each->steerable)
+        if (each->circuit_eligible)
             all[count++] = (partners){
                 {lb_topology_leaf(topology, hosts.a), lb_topology_leaf(topology, hosts.b)},
                 hosts,
@@ -81,8 +81,8 @@ static size_t list_partners(dealing *state, const lb_demand *demand, partners *a
         all[kept - 1].bytes += all[i].bytes;
         all[kept - 1].order = MIN(all[kept - 1].order, all[i].order);
     }
-    for (size_t i = 0; i < kept && state->means->present; i++)
-        all[i].bytes *= lb_splits_has(state->means->present, all[i].hosts) ? STICKINESS : 1;
+    for (size_t i = 0; i < kept && state->resources->present; i++)
+        all[i].bytes *= lb_splits_has(state->resources->present, all[i].hosts) ? STICKINESS : 1;
     qsort(all, kept, sizeof *all, by_merit);
     return kept;
 }
@@ -100,13 +100,13 @@ static size_t list_groups(partners *all, size_t count, bool by_bytes, group *gro
     return made;
 }
 
-static bool is_free(const dealing *state, uint32_t host)
+static bool is_free(const allocation *state, uint32_t host)
 {
-    return state->used[host] < lb_ports_of(state->means, host);
+    return state->used[host] < lb_ports_of(state->resources, host);
 }
 
 /* Among equals, leaves that have few circuits come first, so that a small budget reaches all. */
-static bool comes_before(const dealing *state, const group *one, const group *other)
+static bool comes_before(const allocation *state, const group *one, const group *other)
 {
     double claims[] = {one->weight * (other->given + 1), other->weight * (one->given + 1)};
     const uint32_t *given = state->leaf_given;
@@ -117,9 +117,9 @@ static bool comes_before(const dealing *state, const group *one, const group *ot
 }
 
 /* The host with the least traffic of those on another's leaf that have no circuit yet. */
-static uint32_t idlest(const dealing *state, uint32_t neighbour, const bool *relays)
+static uint32_t idlest(const allocation *state, uint32_t neighbour, const bool *relays)
 {
-    const lb_node *nodes = state->means->topology->nodes;
+    const lb_node *nodes = state->resources->topology->nodes;
     const lb_node *leaf = &nodes[nodes[neighbour].parent];
     uint32_t best = LB_NO_NODE;
     for (uint32_t host = leaf->first_host; host < leaf->first_host + leaf->host_count; host++)
@@ -129,7 +129,7 @@ static uint32_t idlest(const dealing *state, uint32_t neighbour, const bool *rel
     return best;
 }
 
-static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
+static bool pick_hosts(const allocation *state, group *leaves, lb_host_pair *hosts)
 {
     while (leaves->next < leaves->end) {
         const partners *pair = leaves->next++;
@@ -143,7 +143,7 @@ static bool pick_hosts(const dealing *state, group *leaves, lb_host_pair *hosts)
     return state->by_bytes && hosts->a != LB_NO_NODE && hosts->b != LB_NO_NODE;
 }
 
-static void give(dealing *state, group *leaves, lb_host_pair hosts)
+static void give(allocation *state, group *leaves, lb_host_pair hosts)
 {
     lb_splits_add_circuit(&state->chosen, hosts);
     state->used[hosts.a]++;
@@ -153,7 +153,7 @@ static void give(dealing *state, group *leaves, lb_host_pair hosts)
     leaves->given++;
 }
 
-static bool deal_one(dealing *state, group *groups, size_t count)
+static bool allocate_one(allocation *state, group *groups, size_t count)
 {
     group *best = NULL;
     for (group *each = groups; each < groups + count; each++)
@@ -179,7 +179,7 @@ static int by_weight(const void *one, const void *other)
     return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
 }
 
-static void connect_partners(dealing *state, group *groups, size_t group_count, size_t pair_count)
+static void connect_partners(allocation *state, group *groups, size_t group_count, size_t pair_count)
 {
     claim *claims = lb_calloc(pair_count + 1, sizeof *claims);
     claim *end = claims;
@@ -187,7 +187,7 @@ static void connect_partners(dealing *state, group *groups, size_t group_count, 
         for (partners *pair = leaves->first; pair < leaves->end; pair++)
             *end++ = (claim){pair, leaves};
     qsort(claims, pair_count, sizeof *claims, by_weight);
-    for (claim *each = claims; each < end && state->chosen.circuit_count < state->means->budget;
+    for (claim *each = claims; each < end && state->chosen.circuit_count < state->resources->budget;
          each++) {
         lb_host_pair hosts = each->pair->hosts;
         each->pair->connected = is_free(state, hosts.a) && is_free(state, hosts.b);
@@ -198,16 +198,16 @@ static void connect_partners(dealing *state, group *groups, size_t group_count, 
 }
 
 typedef enum {
-    IN_TURN,
+    ROUND_ROBIN,
     IN_PROPORTION,
     PARTNERS_FIRST,
-} dealing_rule;
+} allocation_rule;
 
-static lb_splits deal(const lb_means_of_plan *means, const lb_demand *demand, dealing_rule rule)
+static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *demand, allocation_rule rule)
 {
-    bool by_bytes = rule != IN_TURN;
-    size_t hosts = means->topology->host_count;
-    dealing state = {.means = means,
+    bool by_bytes = rule != ROUND_ROBIN;
+    size_t hosts = resources->topology->host_count;
+    allocation state = {.resources = resources,
                      .by_bytes = by_bytes,
                      .used = lb_calloc(hosts, sizeof(uint32_t)),
                      .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
@@ -218,7 +218,7 @@ static lb_splits deal(const lb_means_of_plan *means, const lb_demand *demand, de
     size_t count = list_groups(all, pairs, by_bytes, groups);
     if (rule == PARTNERS_FIRST)
         connect_partners(&state, groups, count, pairs);
-    while (state.chosen.circuit_count < means->budget && deal_one(&state, groups, count))
+    while (state.chosen.circuit_count < resources->budget && allocate_one(&state, groups, count))
         continue;
     free(groups);
     free(all);
@@ -228,19 +228,19 @@ static lb_splits deal(const lb_means_of_plan *means, const lb_demand *demand, de
     return state.chosen;
 }
 
-lb_splits lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_round_robin(const lb_plan_resources *resources, const lb_demand *demand)
 {
-    lb_splits chosen = deal(means, demand, IN_TURN);
+    lb_splits chosen = allocate(resources, demand, ROUND_ROBIN);
     chosen.shortest_paths = true;
     return chosen;
 }
 
-lb_splits lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_in_proportion(const lb_plan_resources *resources, const lb_demand *demand)
 {
-    return deal(means, demand, IN_PROPORTION);
+    return allocate(resources, demand, IN_PROPORTION);
 }
 
-lb_splits lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand)
+lb_splits lb_choose_partners_first(const lb_plan_resources *resources, const lb_demand *demand)
 {
-    return deal(means, demand, PARTNERS_FIRST);
+    return allocate(resources, demand, PARTNERS_FIRST);
 }

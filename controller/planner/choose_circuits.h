@@ -10,20 +10,20 @@ typedef struct {
     uint32_t budget;
     const uint32_t *ports;    /* by host; NULL for all that the topology has */
     const lb_splits *present; /* circuits to prefer; may be NULL */
-} lb_means_of_plan;
+} lb_plan_resources;
 
-static inline uint32_t lb_ports_of(const lb_means_of_plan *means, uint32_t host)
+static inline uint32_t lb_ports_of(const lb_plan_resources *resources, uint32_t host)
 {
-    return means->ports ? means->ports[host] : means->topology->optical.ports;
+    return resources->ports ? resources->ports[host] : resources->topology->optical.ports;
 }
 
 /* As in the paper: round-robin, each between the lowest partners that have free ports. */
-lb_splits lb_choose_in_turn(const lb_means_of_plan *means, const lb_demand *demand);
+lb_splits lb_choose_round_robin(const lb_plan_resources *resources, const lb_demand *demand);
 
 /* In proportion to the bytes, each between the heaviest partners that have free ports, or else
  * between idle hosts, which can relay. That suits traffic which many hosts of a leaf share. But a
  * heavy pair of leaves can take the ports and the budget that a lighter one needs more. */
-lb_splits lb_choose_in_proportion(const lb_means_of_plan *means, const lb_demand *demand);
+lb_splits lb_choose_in_proportion(const lb_plan_resources *resources, const lb_demand *demand);
 
 /* First one for each pair of partners, the heaviest first, and only the rest in proportion. */
-lb_splits lb_choose_partners_first(const lb_means_of_plan *means, const lb_demand *demand);
+lb_splits lb_choose_partners_first(const lb_plan_resources *resources, const lb_demand *demand);

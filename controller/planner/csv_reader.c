@@ -70,55 +70,55 @@ char *lb_csv_load(const char *path, size_t *size, lb_error *error)
     return text;
 }
 
-void lb_csv_begin(lb_csv *sheet, const char *text, size_t size, char delimiter)
+void lb_csv_begin(lb_csv *csv, const char *text, size_t size, char delimiter)
 {
-    sheet->at = text;
-    sheet->end = text + size;
-    sheet->delimiter = delimiter;
-    sheet->next_line = 1;
-    sheet->line = sheet->count = 0;
+    csv->at = text;
+    csv->end = text + size;
+    csv->delimiter = delimiter;
+    csv->next_line = 1;
+    csv->line = csv->count = 0;
 }
 
-static bool skip(lb_csv *sheet, char wanted)
+static bool skip(lb_csv *csv, char wanted)
 {
-    bool there = sheet->at < sheet->end && *sheet->at == wanted;
-    sheet->at += there;
+    bool there = csv->at < csv->end && *csv->at == wanted;
+    csv->at += there;
     return there;
 }
 
 /* Gives '\n' for any line ending, and for the end of the text. */
-static char take(lb_csv *sheet)
+static char take(lb_csv *csv)
 {
-    if (sheet->at == sheet->end)
+    if (csv->at == csv->end)
         return '\n';
-    if (begins(sheet->at, (size_t)(sheet->end - sheet->at), NO_BREAK_SPACE)) {
-        sheet->at += strlen(NO_BREAK_SPACE);
+    if (begins(csv->at, (size_t)(csv->end - csv->at), NO_BREAK_SPACE)) {
+        csv->at += strlen(NO_BREAK_SPACE);
         return ' ';
     }
-    char next = *sheet->at++;
+    char next = *csv->at++;
     if (next == '\r')
-        skip(sheet, '\n');
+        skip(csv, '\n');
     if (next != '\r' && next != '\n')
         return (char)(next ? next : '?');
-    sheet->next_line++;
+    csv->next_line++;
     return '\n';
 }
 
 /* Returns whether the row goes on. A quote that is never closed stays in the cell. */
-static bool read_cell(lb_csv *sheet, char *cell, size_t room)
+static bool read_cell(lb_csv *csv, char *cell, size_t room)
 {
     size_t length = 0;
     bool quoted = false;
-    char next = take(sheet);
-    for (; quoted || (next != '\n' && next != sheet->delimiter); next = take(sheet)) {
-        if (next == '"' && quoted && !skip(sheet, '"'))
+    char next = take(csv);
+    for (; quoted || (next != '\n' && next != csv->delimiter); next = take(csv)) {
+        if (next == '"' && quoted && !skip(csv, '"'))
             quoted = false;
         else if (next == '"' && !quoted && length == 0 &&
-                 memchr(sheet->at, '"', (size_t)(sheet->end - sheet->at)))
+                 memchr(csv->at, '"', (size_t)(csv->end - csv->at)))
             quoted = true;
         else if (length + 1 < room && (length > 0 || (next != ' ' && next != '\t')))
             cell[length++] = next;
-        quoted = quoted && sheet->at < sheet->end;
+        quoted = quoted && csv->at < csv->end;
     }
     while (length > 0 && (cell[length - 1] == ' ' || cell[length - 1] == '\t'))
         length--;
@@ -126,18 +126,18 @@ static bool read_cell(lb_csv *sheet, char *cell, size_t room)
     return next != '\n';
 }
 
-bool lb_csv_next(lb_csv *sheet)
+bool lb_csv_next(lb_csv *csv)
 {
     char surplus[1];
-    for (sheet->count = 0; sheet->count == 0 && sheet->at < sheet->end;) {
-        sheet->line = sheet->next_line;
+    for (csv->count = 0; csv->count == 0 && csv->at < csv->end;) {
+        csv->line = csv->next_line;
         bool more = true;
         for (size_t column = 0; more; column++) {
             bool kept = column < LB_MAX_COLUMNS;
-            char *cell = kept ? sheet->cells[column] : surplus;
-            more = read_cell(sheet, cell, kept ? sizeof *sheet->cells : sizeof surplus);
-            sheet->count = *cell ? column + 1 : sheet->count;
+            char *cell = kept ? csv->cells[column] : surplus;
+            more = read_cell(csv, cell, kept ? sizeof *csv->cells : sizeof surplus);
+            csv->count = *cell ? column + 1 : csv->count;
         }
     }
-    return sheet->count > 0;
+    return csv->count > 0;
 }

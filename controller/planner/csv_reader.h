@@ -22,7 +22,7 @@ typedef struct {
 /* The file's text in UTF-8, without a byte order mark. The caller frees it. */
 char *lb_csv_load(const char *path, size_t *size, lb_error *error);
 
-void lb_csv_begin(lb_csv *sheet, const char *text, size_t size, char delimiter);
+void lb_csv_begin(lb_csv *csv, const char *text, size_t size, char delimiter);
 
 /* Reads the next row that is not empty; false at the end. */
-bool lb_csv_next(lb_csv *sheet);
+bool lb_csv_next(lb_csv *csv);

@@ -23,11 +23,11 @@ static int compare(const void *one, const void *other)
 {
     const lb_transfer *a = one;
     const lb_transfer *b = other;
-    return lb_compare_keys((uint64_t[]){a->steerable, a->from, a->to, a->phase},
-                           (uint64_t[]){b->steerable, b->from, b->to, b->phase}, 4);
+    return lb_compare_keys((uint64_t[]){a->circuit_eligible, a->from, a->to, a->phase},
+                           (uint64_t[]){b->circuit_eligible, b->from, b->to, b->phase}, 4);
 }
 
-void lb_demand_tidy(lb_demand *demand)
+void lb_demand_merge(lb_demand *demand)
 {
     if (demand->count == 0)
         return;
@@ -48,7 +48,7 @@ lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                        const uint32_t *hosts, const bool *relays)
 {
     lb_demand demand = {.traffic = traffic, .hosts = hosts};
-    for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
+    for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
         uint32_t from = hosts[row->src];
         uint32_t to = hosts[row->dst];
         if (from == to || row->count == 0)
@@ -57,7 +57,7 @@ lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                       (lb_transfer){.from = from,
                                     .to = to,
                                     .phase = row->phase,
-                                    .steerable = row->size >= topology->optical.threshold &&
+                                    .circuit_eligible = row->size >= topology->optical.threshold &&
                                                  lb_topology_leaf(topology, from) !=
                                                      lb_topology_leaf(topology, to),
                                     .bytes = (double)row->size * (double)row->count,
@@ -65,6 +65,6 @@ lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                                              MAX(row->src, row->dst),
                                     .relays = relays});
     }
-    lb_demand_tidy(&demand);
+    lb_demand_merge(&demand);
     return demand;
 }

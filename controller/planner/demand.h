@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t from, to, phase;
-    bool steerable; /* large messages between leaves */
+    bool circuit_eligible; /* large messages between leaves */
     double bytes;
     uint64_t order;     /* among transfers, by their lowest ranks */
     const bool *relays; /* by host: it may relay these bytes */
@@ -26,7 +26,7 @@ void lb_demand_add(lb_demand *demand, lb_transfer transfer);
 void lb_demand_clear(lb_demand *demand);
 
 /* Adds up what is alike, and sorts by `steerable`, the hosts and the phase. Planners need that. */
-void lb_demand_tidy(lb_demand *demand);
+void lb_demand_merge(lb_demand *demand);
 
 /* Of ranks that run on `hosts`; tidy. It borrows the traffic, the hosts and the relays. */
 lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,

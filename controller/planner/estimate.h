@@ -4,12 +4,12 @@
 #include "controller/planner/loads.h"
 
 /* By the steering's own way of routing. */
-double lb_steered_seconds(const lb_topology *topology, const lb_demand *demand,
-                          const lb_splits *steering);
+double lb_estimate_seconds(const lb_topology *topology, const lb_demand *demand,
+                          const lb_splits *splits);
 
 /* The same where that is at most `limit`, and otherwise some time above it. This can be quicker. */
-double lb_steered_seconds_within(const lb_topology *topology, const lb_demand *demand,
-                                 const lb_splits *steering, double limit);
+double lb_estimate_seconds_within(const lb_topology *topology, const lb_demand *demand,
+                                 const lb_splits *splits, double limit);
 
 /* By more than the rounding of sums that were added up in different orders. */
 static inline bool lb_is_quicker(double seconds, double than)

@@ -6,30 +6,30 @@
 #include "common/memory.h"
 
 /* Link n of the tree is above node n. Its ways are 2n, upwards, and 2n + 1. Then come ports. */
-void lb_trail_tree(lb_trail *trail, const lb_topology *topology, uint32_t from, uint32_t to)
+void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to)
 {
     for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
-        trail->ways[trail->count++] = 2 * from;
-        trail->ways[trail->count++] = 2 * to + 1;
+        path->links[path->count++] = 2 * from;
+        path->links[path->count++] = 2 * to + 1;
     }
 }
 
-void lb_trail_circuit(lb_trail *trail, const lb_topology *topology, uint32_t host, uint32_t port)
+void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host, uint32_t port)
 {
-    trail->ways[trail->count++] =
+    path->links[path->count++] =
         2 * (uint32_t)topology->tree_link_count + host * topology->optical.ports + port;
 }
 
-lb_trail lb_trail_of(const lb_topology *topology, uint32_t from, uint32_t to,
+lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
                      const lb_crossing *crossing)
 {
-    lb_trail trail = {0};
-    lb_trail_tree(&trail, topology, from, crossing ? crossing->entry : to);
+    lb_link_path path = {0};
+    lb_link_path_add_tree(&path, topology, from, crossing ? crossing->entry : to);
     if (crossing) {
-        lb_trail_circuit(&trail, topology, crossing->entry, crossing->port);
-        lb_trail_tree(&trail, topology, crossing->exit, to);
+        lb_link_path_add_circuit(&path, topology, crossing->entry, crossing->port);
+        lb_link_path_add_tree(&path, topology, crossing->exit, to);
     }
-    return trail;
+    return path;
 }
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
@@ -38,9 +38,9 @@ lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
     size_t count = 2 * tree + (size_t)topology->host_count * topology->optical.ports;
     lb_loads loads = {count, phases, lb_calloc(count, sizeof(double)),
                       lb_calloc(count * phases, sizeof(double))};
-    for (size_t way = 0; way < count; way++) {
-        uint64_t rate = topology->links[way < 2 * tree ? way / 2 : way - tree].wire.rate;
-        loads.seconds_per_byte[way] = rate == LB_RATE_UNLIMITED ? 0 : 8 / (double)rate;
+    for (size_t link = 0; link < count; link++) {
+        uint64_t rate = topology->links[link < 2 * tree ? link / 2 : link - tree].wire.rate;
+        loads.seconds_per_byte[link] = rate == LB_RATE_UNLIMITED ? 0 : 8 / (double)rate;
     }
     return loads;
 }
@@ -52,59 +52,59 @@ void lb_loads_clear(lb_loads *loads)
     *loads = (lb_loads){0};
 }
 
-void lb_loads_add(lb_loads *loads, const lb_trail *trail, uint32_t phase, double bytes)
+void lb_loads_add(lb_loads *loads, const lb_link_path *path, uint32_t phase, double bytes)
 {
-    for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++)
-        loads->seconds[phase * loads->way_count + *way] += bytes * loads->seconds_per_byte[*way];
+    for (const uint32_t *link = path->links; link < path->links + path->count; link++)
+        loads->seconds[phase * loads->link_count + *link] += bytes * loads->seconds_per_byte[*link];
 }
 
-double lb_loads_most(const lb_loads *loads, uint32_t phase)
+double lb_loads_max(const lb_loads *loads, uint32_t phase)
 {
-    double most = 0;
-    for (size_t way = 0; way < loads->way_count; way++)
-        most = MAX(most, loads->seconds[phase * loads->way_count + way]);
-    return most;
+    double max = 0;
+    for (size_t link = 0; link < loads->link_count; link++)
+        max = MAX(max, loads->seconds[phase * loads->link_count + link]);
+    return max;
 }
 
 double lb_loads_phased(const lb_loads *loads)
 {
     double sum = 0;
     for (uint32_t phase = 0; phase < loads->phases; phase++)
-        sum += lb_loads_most(loads, phase);
+        sum += lb_loads_max(loads, phase);
     return sum;
 }
 
 double lb_loads_overall(const lb_loads *loads)
 {
-    double most = 0;
-    for (size_t way = 0; way < loads->way_count; way++) {
+    double max = 0;
+    for (size_t link = 0; link < loads->link_count; link++) {
         double sum = 0;
         for (uint32_t phase = 0; phase < loads->phases; phase++)
-            sum += loads->seconds[phase * loads->way_count + way];
-        most = MAX(most, sum);
+            sum += loads->seconds[phase * loads->link_count + link];
+        max = MAX(max, sum);
     }
-    return most;
+    return max;
 }
 
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_splits *steering)
+                     const lb_splits *splits)
 {
     lb_loads loads = lb_loads_new(topology, demand->phases);
-    lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
+    lb_crossings crossings = lb_crossings_of(topology, splits->circuits, splits->circuit_count);
     for (size_t i = 0; i < demand->count; i++) {
         const lb_transfer *each = &demand->transfers[i];
         const lb_share *shares = NULL;
         size_t count =
-            each->steerable ? lb_splits_shares(steering, each->from, each->to, &shares) : 0;
+            each->circuit_eligible ? lb_splits_shares(splits, each->from, each->to, &shares) : 0;
         double rest = 1;
         for (size_t k = 0; k < count; k++) {
-            lb_trail trail = lb_trail_of(topology, each->from, each->to,
+            lb_link_path path = lb_link_path_of(topology, each->from, each->to,
                                          lb_crossing_from(&crossings, shares[k].relay, each->to));
-            lb_loads_add(&loads, &trail, each->phase, shares[k].share * each->bytes);
+            lb_loads_add(&loads, &path, each->phase, shares[k].share * each->bytes);
             rest -= shares[k].share;
         }
-        lb_trail trail = lb_trail_of(topology, each->from, each->to, NULL);
-        lb_loads_add(&loads, &trail, each->phase, rest * each->bytes);
+        lb_link_path path = lb_link_path_of(topology, each->from, each->to, NULL);
+        lb_loads_add(&loads, &path, each->phase, rest * each->bytes);
     }
     free(crossings.all);
     return loads;

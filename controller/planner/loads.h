@@ -7,19 +7,19 @@
 /* The link directions that some bytes take. */
 typedef struct {
     size_t count;
-    uint32_t ways[2 * LB_MAX_TREE_LEVELS + 1];
-} lb_trail;
+    uint32_t links[2 * LB_MAX_TREE_LEVELS + 1];
+} lb_link_path;
 
 /* Each appends. A circuit counts once, at the port that sends. */
-void lb_trail_tree(lb_trail *trail, const lb_topology *topology, uint32_t from, uint32_t to);
-void lb_trail_circuit(lb_trail *trail, const lb_topology *topology, uint32_t host, uint32_t port);
+void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to);
+void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host, uint32_t port);
 
 /* Over the crossing, or over the tree for NULL. */
-lb_trail lb_trail_of(const lb_topology *topology, uint32_t from, uint32_t to,
+lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
                      const lb_crossing *crossing);
 
 typedef struct {
-    size_t way_count;
+    size_t link_count;
     uint32_t phases;
     double *seconds_per_byte; /* by way */
     double *seconds;          /* by phase and then by way */
@@ -27,13 +27,13 @@ typedef struct {
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases);
 void lb_loads_clear(lb_loads *loads);
-void lb_loads_add(lb_loads *loads, const lb_trail *trail, uint32_t phase, double bytes);
+void lb_loads_add(lb_loads *loads, const lb_link_path *path, uint32_t phase, double bytes);
 
 /* The busiest way's time in one phase; those of all phases added up; and that of the whole. */
-double lb_loads_most(const lb_loads *loads, uint32_t phase);
+double lb_loads_max(const lb_loads *loads, uint32_t phase);
 double lb_loads_phased(const lb_loads *loads);
 double lb_loads_overall(const lb_loads *loads);
 
 /* Of a demand that follows the steering's shares. */
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_splits *steering);
+                     const lb_splits *splits);

@@ -14,7 +14,7 @@ typedef struct {
     lb_paths *paths; /* NULL if messages follow shares */
     lb_crossings crossings;
     double fastest; /* rate, whose links have the length 1 */
-} survey;
+} measurement;
 
 /* A negative weight takes back what was counted, as long as there are few different values. */
 typedef struct {
@@ -23,10 +23,10 @@ typedef struct {
         double value, weight;
     } first[LB_MAX_TREE_LEVELS + 4];
     size_t count;
-    double most; /* of the values after those */
+    double max; /* of the values after those */
 } average;
 
-static void count_in(average *all, double value, double weight)
+static void add_sample(average *all, double value, double weight)
 {
     all->sum += value * weight;
     all->weight += weight;
@@ -34,7 +34,7 @@ static void count_in(average *all, double value, double weight)
     while (place < all->count && all->first[place].value != value)
         place++;
     if (place == LB_COUNT(all->first)) {
-        all->most = weight > 0 ? MAX(all->most, value) : all->most;
+        all->max = weight > 0 ? MAX(all->max, value) : all->max;
         return;
     }
     all->count = MAX(all->count, place + 1);
@@ -45,17 +45,17 @@ static void count_in(average *all, double value, double weight)
 static json_t *average_json(average all)
 {
     for (size_t i = 0; i < all.count; i++)
-        all.most = all.first[i].weight > 1e-9 ? MAX(all.most, all.first[i].value) : all.most;
-    return json_pack("{sf sf}", "mean", all.weight > 0 ? all.sum / all.weight : 0, "max", all.most);
+        all.max = all.first[i].weight > 1e-9 ? MAX(all.max, all.first[i].value) : all.max;
+    return json_pack("{sf sf}", "mean", all.weight > 0 ? all.sum / all.weight : 0, "max", all.max);
 }
 
-static double length_of(const survey *of, const lb_link_parameters *wire)
+static double length_of(const measurement *of, const lb_link_parameters *parameters)
 {
-    return wire->rate == LB_RATE_UNLIMITED ? 0 : of->fastest / (double)wire->rate;
+    return parameters->rate == LB_RATE_UNLIMITED ? 0 : of->fastest / (double)parameters->rate;
 }
 
 /* As in the paper, the way into the highest switch and out again counts as one link. */
-static double tree_distance(const survey *of, uint32_t from, uint32_t to)
+static double tree_distance(const measurement *of, uint32_t from, uint32_t to)
 {
     const lb_node *nodes = of->topology->nodes;
     double distance = 0;
@@ -65,54 +65,54 @@ static double tree_distance(const survey *of, uint32_t from, uint32_t to)
     return distance;
 }
 
-static double distance_of(const survey *of, lb_path_size size)
+static double distance_of(const measurement *of, lb_path_size size)
 {
     return size.tree_hops * length_of(of, &of->topology->links[0].wire) +
            size.circuits * length_of(of, &of->topology->optical.wire);
 }
 
 /* Of large messages from host to host, each way with its share of the weight. */
-static void count_distance(const survey *of, uint32_t from, uint32_t to, double weight,
+static void count_distance(const measurement *of, uint32_t from, uint32_t to, double weight,
                            average *all)
 {
     lb_path_size size;
     if (of->paths && lb_paths_size(of->paths, from, to, &size)) {
-        count_in(all, distance_of(of, size), weight);
+        add_sample(all, distance_of(of, size), weight);
         return;
     }
     const lb_share *shares = NULL;
-    size_t count = of->paths ? 0 : lb_splits_shares(&of->plan->steering, from, to, &shares);
+    size_t count = of->paths ? 0 : lb_splits_shares(&of->plan->splits, from, to, &shares);
     double rest = 1;
     for (size_t i = 0; i < count; i++) {
         const lb_crossing *crossing = lb_crossing_from(&of->crossings, shares[i].relay, to);
         size = (lb_path_size){(crossing->entry != from) + (crossing->exit != to), 1};
-        count_in(all, distance_of(of, size), weight * shares[i].share);
+        add_sample(all, distance_of(of, size), weight * shares[i].share);
         rest -= shares[i].share;
     }
-    count_in(all, tree_distance(of, from, to), weight * rest);
+    add_sample(all, tree_distance(of, from, to), weight * rest);
 }
 
 /* Hosts that are all as far from any other: one with a circuit, or the rest of a leaf. */
 typedef struct {
     uint32_t host;
     double ranks, squares; /* the sum of each host's ranks, and of their squares */
-} kind;
+} host_class;
 
-static size_t list_kinds(const survey *of, const double *ranks, kind *kinds)
+static size_t list_classes(const measurement *of, const double *ranks, host_class *classes)
 {
     const lb_topology *topology = of->topology;
     bool *special = lb_calloc(topology->host_count, sizeof *special);
     for (size_t i = 0; i < of->crossings.count && of->paths; i++)
         special[of->crossings.all[i].entry] = true;
     size_t count = 0;
-    kind *rest = NULL;
+    host_class *rest = NULL;
     for (uint32_t host = 0; host < topology->host_count; host++) {
         if (ranks[host] == 0)
             continue;
         bool joins = !special[host] && rest &&
                      lb_topology_leaf(topology, rest->host) == lb_topology_leaf(topology, host);
-        kind *own = joins ? rest : &kinds[count++];
-        *own = (kind){joins ? own->host : host, own->ranks + ranks[host],
+        host_class *own = joins ? rest : &classes[count++];
+        *own = (host_class){joins ? own->host : host, own->ranks + ranks[host],
                       own->squares + ranks[host] * ranks[host]};
         rest = special[host] ? rest : own;
     }
@@ -121,40 +121,40 @@ static size_t list_kinds(const survey *of, const double *ranks, kind *kinds)
 }
 
 /* A steered plan differs from the tree only in the pairs that have shares. */
-static average steered_distance(const survey *of, const double *ranks, average on_tree)
+static average distance_with_shares(const measurement *of, const double *ranks, average on_tree)
 {
-    const lb_splits *steering = &of->plan->steering;
-    for (size_t i = 0; i < steering->share_count; i++) {
-        const lb_share *each = &steering->shares[i];
+    const lb_splits *splits = &of->plan->splits;
+    for (size_t i = 0; i < splits->share_count; i++) {
+        const lb_share *each = &splits->shares[i];
         if (i > 0 && each[-1].from == each->from && each[-1].to == each->to)
             continue;
         double weight = ranks[each->from] * ranks[each->to];
-        count_in(&on_tree, tree_distance(of, each->from, each->to), -weight);
+        add_sample(&on_tree, tree_distance(of, each->from, each->to), -weight);
         count_distance(of, each->from, each->to, weight, &on_tree);
     }
     return on_tree;
 }
 
-static average distance_to_all(const survey *of)
+static average distance_to_all(const measurement *of)
 {
     double *ranks = lb_calloc(of->topology->host_count, sizeof *ranks);
-    kind *kinds = lb_calloc(of->topology->host_count, sizeof *kinds);
+    host_class *classes = lb_calloc(of->topology->host_count, sizeof *classes);
     for (uint32_t rank = 0; rank < of->plan->ranks; rank++)
         ranks[of->plan->hosts[rank]]++;
-    size_t count = list_kinds(of, ranks, kinds);
+    size_t count = list_classes(of, ranks, classes);
     average all = {0};
-    for (const kind *to = kinds; to < kinds + count; to++) {
-        count_in(&all, 0, to->squares - to->ranks);
-        count_in(&all, distance_of(of, (lb_path_size){1, 0}), to->ranks * to->ranks - to->squares);
-        for (const kind *from = kinds; from < kinds + count; from++) {
+    for (const host_class *to = classes; to < classes + count; to++) {
+        add_sample(&all, 0, to->squares - to->ranks);
+        add_sample(&all, distance_of(of, (lb_path_size){1, 0}), to->ranks * to->ranks - to->squares);
+        for (const host_class *from = classes; from < classes + count; from++) {
             if (from != to && of->paths)
                 count_distance(of, from->host, to->host, from->ranks * to->ranks, &all);
             else if (from != to)
-                count_in(&all, tree_distance(of, from->host, to->host), from->ranks * to->ranks);
+                add_sample(&all, tree_distance(of, from->host, to->host), from->ranks * to->ranks);
         }
     }
-    all = steered_distance(of, ranks, all);
-    free(kinds);
+    all = distance_with_shares(of, ranks, all);
+    free(classes);
     free(ranks);
     return all;
 }
@@ -163,16 +163,16 @@ static average distance_to_all(const survey *of)
 static lb_demand partners_of(const lb_traffic *traffic, uint64_t threshold)
 {
     lb_demand partners = {0};
-    for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++)
+    for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++)
         if (row->size >= threshold && row->src != row->dst && row->count > 0)
             lb_demand_add(
                 &partners,
                 (lb_transfer){.from = row->src, .to = row->dst, .bytes = (double)row->count});
-    lb_demand_tidy(&partners);
+    lb_demand_merge(&partners);
     return partners;
 }
 
-static json_t *switch_pairs(const survey *of, const lb_demand *partners)
+static json_t *switch_pairs(const measurement *of, const lb_demand *partners)
 {
     size_t leaves = lb_topology_leaf(of->topology, of->topology->host_count - 1) + 1;
     json_t *zero = json_integer(0);
@@ -197,16 +197,16 @@ static json_t *switch_pairs(const survey *of, const lb_demand *partners)
 
 json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
-    survey of = {.topology = topology,
+    measurement of = {.topology = topology,
                  .plan = plan,
                  .layout = lb_layout_of(topology, plan->hosts, plan->ranks),
-                 .crossings = lb_crossings_of(topology, plan->steering.circuits,
-                                              plan->steering.circuit_count)};
-    if (plan->steering.shortest_paths)
-        of.paths = lb_paths_of_splits(topology, &plan->steering, of.layout.has);
+                 .crossings = lb_crossings_of(topology, plan->splits.circuits,
+                                              plan->splits.circuit_count)};
+    if (plan->splits.shortest_paths)
+        of.paths = lb_paths_of_splits(topology, &plan->splits, of.layout.has);
     lb_demand demand = lb_demand_of(topology, traffic, plan->hosts, of.layout.has);
     lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
-                              : lb_loads_of(topology, &demand, &plan->steering);
+                              : lb_loads_of(topology, &demand, &plan->splits);
     lb_demand_clear(&demand);
     for (size_t i = 0; i < topology->routing.first_link; i++)
         of.fastest = MAX(of.fastest, (double)topology->links[i].wire.rate);
@@ -216,7 +216,7 @@ json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, 
         const lb_transfer *each = &partners.transfers[i];
         count_distance(&of, plan->hosts[each->from], plan->hosts[each->to], each->bytes, &near);
     }
-    json_t *figures = json_pack(
+    json_t *metrics = json_pack(
         "{sf so s{so so} sf sf}", "partners_per_rank", (double)partners.count / plan->ranks,
         "switch_pairs", switch_pairs(&of, &partners), "distance", "partners", average_json(near),
         "all", average_json(distance_to_all(&of)), "bottleneck_seconds", lb_loads_overall(&loads),
@@ -226,5 +226,5 @@ json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, 
     lb_paths_free(of.paths);
     lb_layout_clear(&of.layout);
     free(of.crossings.all);
-    return figures;
+    return metrics;
 }

@@ -12,9 +12,9 @@
 #define MAX_RELAYS 32 /* that one pair weighs */
 /* A relay's port idles while frames arrive whole and acknowledgements return, and so carries about
  * three quarters of its rate. */
-#define RELAYING 1.3
+#define RELAY_PENALTY 1.3
 /* How much lighter a further relay must be. Frames that are spread over many all arrive late. */
-#define FURTHER_RELAY 1.4
+#define FURTHER_RELAY_PENALTY 1.4
 
 /* Each sweep's k is 2 to this power. */
 static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
@@ -32,43 +32,43 @@ typedef struct {
     double norms[LB_MAX_PHASES];
     int squarings;
     double *costs; /* by way, for the pair at hand; NaN since it was last loaded or unloaded */
-} balance;
+} optimiser;
 
-static double power(const balance *state, double base)
+static double power(const optimiser *state, double base)
 {
     for (int i = 0; i < state->squarings; i++)
         base = base > 1e-100 ? base * base : 0;
     return base;
 }
 
-static void measure_norms(balance *state)
+static void measure_norms(optimiser *state)
 {
     const lb_loads *loads = &state->loads;
     for (uint32_t phase = 0; phase < loads->phases; phase++) {
-        double most = lb_loads_most(loads, phase);
+        double max = lb_loads_max(loads, phase);
         double sum = 0;
-        for (size_t way = 0; way < loads->way_count && most > 0; way++)
-            sum += power(state, loads->seconds[phase * loads->way_count + way] / most);
-        state->norms[phase] = most * pow(sum, 1.0 / (1 << state->squarings));
+        for (size_t link = 0; link < loads->link_count && max > 0; link++)
+            sum += power(state, loads->seconds[phase * loads->link_count + link] / max);
+        state->norms[phase] = max * pow(sum, 1.0 / (1 << state->squarings));
     }
 }
 
-static double seconds_of_part(const balance *state, const lb_transfer *transfer, size_t option,
-                              uint32_t way)
+static double seconds_of_part(const optimiser *state, const lb_transfer *transfer, size_t option,
+                              uint32_t link)
 {
-    bool relays = option > 0 && way / 2 != transfer->from && way / 2 != transfer->to;
-    return transfer->bytes / PARTS * state->loads.seconds_per_byte[way] * (relays ? RELAYING : 1);
+    bool relays = option > 0 && link / 2 != transfer->from && link / 2 != transfer->to;
+    return transfer->bytes / PARTS * state->loads.seconds_per_byte[link] * (relays ? RELAY_PENALTY : 1);
 }
 
 /* What one more part on one link direction adds to the norms. */
-static double cost_on_way(const balance *state, const pair *hosts, size_t option, uint32_t way)
+static double cost_on_link(const optimiser *state, const pair *hosts, size_t option, uint32_t link)
 {
     const lb_loads *loads = &state->loads;
     double cost = 0;
     for (const lb_transfer *each = hosts->first; each < hosts->end; each++) {
         double norm = state->norms[each->phase];
-        double before = loads->seconds[each->phase * loads->way_count + way];
-        double after = before + seconds_of_part(state, each, option, way);
+        double before = loads->seconds[each->phase * loads->link_count + link];
+        double after = before + seconds_of_part(state, each, option, link);
         cost += norm > 0 ? norm * (power(state, after / norm) - power(state, before / norm)) : 0;
     }
     return cost;
@@ -76,48 +76,48 @@ static double cost_on_way(const balance *state, const pair *hosts, size_t option
 
 /* A pair's options have many ways in common, and placing a part changes only the few that it takes.
  * A way costs the same in every option that has it. */
-static double cost_of(balance *state, const pair *hosts, size_t option, const lb_trail *trail)
+static double cost_of(optimiser *state, const pair *hosts, size_t option, const lb_link_path *path)
 {
     double cost = 0;
-    for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++) {
-        if (isnan(state->costs[*way]))
-            state->costs[*way] = cost_on_way(state, hosts, option, *way);
-        cost += state->costs[*way];
+    for (const uint32_t *link = path->links; link < path->links + path->count; link++) {
+        if (isnan(state->costs[*link]))
+            state->costs[*link] = cost_on_link(state, hosts, option, *link);
+        cost += state->costs[*link];
     }
     return cost;
 }
 
-static void move(balance *state, pair *hosts, size_t option, const lb_trail *trail, int parts)
+static void move(optimiser *state, pair *hosts, size_t option, const lb_link_path *path, int parts)
 {
     for (const lb_transfer *each = hosts->first; each < hosts->end; each++)
-        for (const uint32_t *way = trail->ways; way < trail->ways + trail->count; way++)
-            state->loads.seconds[each->phase * state->loads.way_count + *way] +=
-                parts * seconds_of_part(state, each, option, *way);
-    for (size_t i = 0; i < trail->count; i++)
-        state->costs[trail->ways[i]] = NAN;
+        for (const uint32_t *link = path->links; link < path->links + path->count; link++)
+            state->loads.seconds[each->phase * state->loads.link_count + *link] +=
+                parts * seconds_of_part(state, each, option, *link);
+    for (size_t i = 0; i < path->count; i++)
+        state->costs[path->links[i]] = NAN;
     hosts->parts[option] = (uint8_t)(hosts->parts[option] + parts);
 }
 
-static void rebalance(balance *state, pair *hosts)
+static void rebalance(optimiser *state, pair *hosts)
 {
-    lb_trail trails[MAX_RELAYS + 1];
+    lb_link_path paths[MAX_RELAYS + 1];
     for (size_t i = 0; i < hosts->count; i++) {
-        trails[i] =
-            lb_trail_of(state->topology, hosts->first->from, hosts->first->to, hosts->crossings[i]);
-        move(state, hosts, i, &trails[i], -hosts->parts[i]);
+        paths[i] =
+            lb_link_path_of(state->topology, hosts->first->from, hosts->first->to, hosts->crossings[i]);
+        move(state, hosts, i, &paths[i], -hosts->parts[i]);
     }
     double surcharge = 1;
     for (int part = 0; part < PARTS && hosts->count > 0; part++) {
         size_t best = 0;
-        double least = INFINITY;
+        double min = INFINITY;
         for (size_t i = 0; i < hosts->count; i++) {
             double cost =
-                cost_of(state, hosts, i, &trails[i]) * (i > 0 && !hosts->parts[i] ? surcharge : 1);
-            best = cost < least ? i : best;
-            least = MIN(least, cost);
+                cost_of(state, hosts, i, &paths[i]) * (i > 0 && !hosts->parts[i] ? surcharge : 1);
+            best = cost < min ? i : best;
+            min = MIN(min, cost);
         }
-        move(state, hosts, best, &trails[best], 1);
-        surcharge = best > 0 ? power(state, FURTHER_RELAY) : surcharge;
+        move(state, hosts, best, &paths[best], 1);
+        surcharge = best > 0 ? power(state, FURTHER_RELAY_PENALTY) : surcharge;
     }
 }
 
@@ -143,11 +143,11 @@ static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings,
     const lb_transfer *end = demand->transfers + demand->count;
     for (const lb_transfer *next = demand->transfers; next < end;) {
         pair hosts = {.first = next, .parts = {PARTS}, .count = 1};
-        while (next < end && next->steerable == hosts.first->steerable &&
+        while (next < end && next->circuit_eligible == hosts.first->circuit_eligible &&
                next->from == hosts.first->from && next->to == hosts.first->to)
             next++;
         hosts.end = next;
-        if (hosts.first->steerable)
+        if (hosts.first->circuit_eligible)
             list_options(crossings, &hosts);
         if (hosts.count == 1)
             continue;
@@ -157,11 +157,11 @@ static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings,
     return count;
 }
 
-void lb_split(const lb_topology *topology, const lb_demand *demand, lb_splits *steering)
+void lb_optimise_splits(const lb_topology *topology, const lb_demand *demand, lb_splits *splits)
 {
-    lb_crossings crossings = lb_crossings_of(topology, steering->circuits, steering->circuit_count);
-    balance state = {.topology = topology, .loads = lb_loads_of(topology, demand, steering)};
-    state.costs = lb_calloc(state.loads.way_count, sizeof *state.costs);
+    lb_crossings crossings = lb_crossings_of(topology, splits->circuits, splits->circuit_count);
+    optimiser state = {.topology = topology, .loads = lb_loads_of(topology, demand, splits)};
+    state.costs = lb_calloc(state.loads.link_count, sizeof *state.costs);
     pair *pairs = NULL;
     size_t count = list_pairs(demand, &crossings, &pairs);
     for (size_t sweep = 0; sweep < LB_COUNT(squarings); sweep++) {
@@ -173,10 +173,10 @@ void lb_split(const lb_topology *topology, const lb_demand *demand, lb_splits *s
     for (size_t i = 0; i < count; i++)
         for (size_t option = 1; option < pairs[i].count; option++)
             if (pairs[i].parts[option] > 0)
-                lb_splits_add_share(steering, (lb_share){pairs[i].first->from, pairs[i].first->to,
+                lb_splits_add_share(splits, (lb_share){pairs[i].first->from, pairs[i].first->to,
                                                          pairs[i].crossings[option]->entry,
                                                          (double)pairs[i].parts[option] / PARTS});
-    lb_splits_sort(steering);
+    lb_splits_sort(splits);
     lb_loads_clear(&state.loads);
     free(state.costs);
     free(crossings.all);

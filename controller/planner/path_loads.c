@@ -8,7 +8,7 @@
 
 typedef struct {
     const lb_topology *topology;
-    const lb_splits *steering;
+    const lb_splits *splits;
     lb_loads loads;
     double peaks[LB_MAX_PHASES]; /* the busiest way's time in each phase, */
     double phased, limit;        /* and their sum */
@@ -20,14 +20,14 @@ typedef struct {
     lb_paths *paths;
 } routed_job;
 
-lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *steering,
+lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *splits,
                              const bool *relays)
 {
-    lb_circuit *circuits = lb_calloc(steering->circuit_count + 1, sizeof *circuits);
+    lb_circuit *circuits = lb_calloc(splits->circuit_count + 1, sizeof *circuits);
     uint32_t *ports = lb_calloc(topology->host_count, sizeof *ports);
     size_t kept = 0;
-    for (size_t i = 0; i < steering->circuit_count; i++) {
-        lb_host_pair ends = steering->circuits[i];
+    for (size_t i = 0; i < splits->circuit_count; i++) {
+        lb_host_pair ends = splits->circuits[i];
         circuits[kept] =
             (lb_circuit){.hosts = {ends.a, ends.b}, .ports = {ports[ends.a]++, ports[ends.b]++}};
         kept += relays[ends.a] && relays[ends.b];
@@ -42,7 +42,7 @@ static routed_job job_on(const path_loader *loader, const uint32_t *hosts, uint3
 {
     lb_layout layout = lb_layout_of(loader->topology, hosts, ranks);
     return (routed_job){hosts, layout,
-                        lb_paths_of_splits(loader->topology, loader->steering, layout.has)};
+                        lb_paths_of_splits(loader->topology, loader->splits, layout.has)};
 }
 
 static void clear_job(routed_job *job)
@@ -51,12 +51,12 @@ static void clear_job(routed_job *job)
     lb_layout_clear(&job->layout);
 }
 
-static void load_trail(path_loader *loader, const lb_trail *trail, uint32_t phase, double bytes)
+static void load_links(path_loader *loader, const lb_link_path *path, uint32_t phase, double bytes)
 {
     lb_loads *loads = &loader->loads;
-    lb_loads_add(loads, trail, phase, bytes);
-    for (size_t i = 0; i < trail->count; i++) {
-        double seconds = loads->seconds[phase * loads->way_count + trail->ways[i]];
+    lb_loads_add(loads, path, phase, bytes);
+    for (size_t i = 0; i < path->count; i++) {
+        double seconds = loads->seconds[phase * loads->link_count + path->links[i]];
         if (seconds > loader->peaks[phase]) {
             loader->phased += seconds - loader->peaks[phase];
             loader->peaks[phase] = seconds;
@@ -72,15 +72,15 @@ static void load_path(path_loader *loader, const routed_job *job, lb_transfer tr
     for (uint32_t at = job->hosts[sender], to = job->hosts[transfer.to];
          at != to && loader->phased <= loader->limit;) {
         lb_path_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
-        if (transfer.steerable)
+        if (transfer.circuit_eligible)
             lb_paths_next(job->paths, at, to, layout->position[sender],
                           layout->position[transfer.to], &hop);
-        lb_trail trail = {0};
+        lb_link_path path = {0};
         if (hop.local_port == LB_TREE_HOP)
-            lb_trail_tree(&trail, loader->topology, at, hop.host);
+            lb_link_path_add_tree(&path, loader->topology, at, hop.host);
         else
-            lb_trail_circuit(&trail, loader->topology, at, hop.local_port);
-        load_trail(loader, &trail, transfer.phase, transfer.bytes);
+            lb_link_path_add_circuit(&path, loader->topology, at, hop.local_port);
+        load_links(loader, &path, transfer.phase, transfer.bytes);
         at = hop.host;
         sender = layout->lowest_rank[at];
     }
@@ -88,11 +88,11 @@ static void load_path(path_loader *loader, const routed_job *job, lb_transfer tr
 
 static void load_ranks(path_loader *loader, const lb_traffic *traffic, const routed_job *job)
 {
-    for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++)
+    for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++)
         if (row->count > 0)
             load_path(loader, job,
                       (lb_transfer){row->src, row->dst, row->phase,
-                                    .steerable = row->size >= loader->topology->optical.threshold,
+                                    .circuit_eligible = row->size >= loader->topology->optical.threshold,
                                     .bytes = (double)row->size * (double)row->count});
 }
 
@@ -123,9 +123,9 @@ static void load_hosts(path_loader *loader, const lb_demand *demand, const bool 
 }
 
 lb_loads lb_path_loads(const lb_topology *topology, const lb_demand *demand,
-                       const lb_splits *steering, double limit)
+                       const lb_splits *splits, double limit)
 {
-    path_loader loader = {topology, steering, lb_loads_new(topology, demand->phases),
+    path_loader loader = {topology, splits, lb_loads_new(topology, demand->phases),
                           .limit = limit};
     if (demand->traffic) {
         routed_job job = job_on(&loader, demand->hosts, demand->traffic->ranks);

@@ -7,12 +7,12 @@
 #include "controller/planner/shortest_paths.h"
 
 /* Over those of the steering's circuits whose hosts may both relay. */
-lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *steering,
+lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *splits,
                              const bool *relays);
 
 /* Finding paths is costly, so this stops early once lb_loads_phased would be above `limit`. */
 lb_loads lb_path_loads(const lb_topology *topology, const lb_demand *demand,
-                       const lb_splits *steering, double limit);
+                       const lb_splits *splits, double limit);
 
 /* With the paths of lb_paths_of_splits, for a caller that has other uses for them. The demand
  * must know its ranks. */

@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "controller/planner/demand.h"
 
-#define ALL_WEIGHTS 5e8 /* METIS adds them up in 32 bits */
+#define TOTAL_WEIGHT 5e8 /* METIS adds them up in 32 bits */
 
 typedef struct {
     idx_t ranks;
@@ -27,7 +27,7 @@ static graph graph_of(const lb_traffic *traffic, uint64_t threshold)
 {
     lb_demand edges = {0};
     double total = 1;
-    for (const lb_messages *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
+    for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++) {
         double bytes = (double)row->size * (double)row->count;
         if (row->size < threshold || row->src == row->dst || row->count == 0)
             continue;
@@ -35,14 +35,14 @@ static graph graph_of(const lb_traffic *traffic, uint64_t threshold)
         lb_demand_add(&edges, (lb_transfer){.from = row->dst, .to = row->src, .bytes = bytes});
         total += 2 * bytes;
     }
-    lb_demand_tidy(&edges);
+    lb_demand_merge(&edges);
     graph made = {(idx_t)traffic->ranks, lb_calloc(traffic->ranks + 1, sizeof(idx_t)),
                   lb_calloc(edges.count + 1, sizeof(idx_t)),
                   lb_calloc(edges.count + 1, sizeof(idx_t))};
     for (size_t i = 0; i < edges.count; i++) {
         made.first[edges.transfers[i].from + 1]++;
         made.partners[i] = (idx_t)edges.transfers[i].to;
-        made.weights[i] = 1 + (idx_t)(edges.transfers[i].bytes / total * ALL_WEIGHTS);
+        made.weights[i] = 1 + (idx_t)(edges.transfers[i].bytes / total * TOTAL_WEIGHT);
     }
     for (idx_t rank = 0; rank < made.ranks; rank++)
         made.first[rank + 1] += made.first[rank];
@@ -50,24 +50,24 @@ static graph graph_of(const lb_traffic *traffic, uint64_t threshold)
     return made;
 }
 
-static long long pull_of(const graph *ranks, const idx_t *leaf_of, idx_t rank, idx_t leaf)
+static long long weight_to_leaf(const graph *ranks, const idx_t *leaf_of, idx_t rank, idx_t leaf)
 {
-    long long pull = 0;
+    long long weight = 0;
     for (idx_t edge = ranks->first[rank]; edge < ranks->first[rank + 1]; edge++)
-        pull += leaf_of[ranks->partners[edge]] == leaf ? ranks->weights[edge] : 0;
-    return pull;
+        weight += leaf_of[ranks->partners[edge]] == leaf ? ranks->weights[edge] : 0;
+    return weight;
 }
 
-static long long uncut(const graph *ranks, const idx_t *leaf_of)
+static long long uncut_weight(const graph *ranks, const idx_t *leaf_of)
 {
     long long weight = 0;
     for (idx_t rank = 0; rank < ranks->ranks; rank++)
-        weight += pull_of(ranks, leaf_of, rank, leaf_of[rank]);
+        weight += weight_to_leaf(ranks, leaf_of, rank, leaf_of[rank]);
     return weight;
 }
 
 /* METIS balances only roughly. Makes the cheapest move from a full leaf to one with room. */
-static void relieve(const graph *ranks, idx_t *leaf_of, idx_t *room, idx_t leaves, idx_t full)
+static void move_one_rank(const graph *ranks, idx_t *leaf_of, idx_t *room, idx_t leaves, idx_t full)
 {
     idx_t roomy = 0;
     while (roomy + 1 < leaves && room[roomy] <= 0)
@@ -79,8 +79,8 @@ static void relieve(const graph *ranks, idx_t *leaf_of, idx_t *room, idx_t leave
         for (idx_t edge = ranks->first[rank] - 1;
              leaf_of[rank] == full && edge < ranks->first[rank + 1]; edge++) {
             idx_t leaf = edge < ranks->first[rank] ? roomy : leaf_of[ranks->partners[edge]];
-            long long gain = room[leaf] > 0 ? pull_of(ranks, leaf_of, rank, leaf) -
-                                                  pull_of(ranks, leaf_of, rank, full)
+            long long gain = room[leaf] > 0 ? weight_to_leaf(ranks, leaf_of, rank, leaf) -
+                                                  weight_to_leaf(ranks, leaf_of, rank, full)
                                             : LLONG_MIN;
             mover = gain > best ? rank : mover;
             target = gain > best ? leaf : target;
@@ -108,7 +108,7 @@ static void partition(graph *ranks, idx_t leaves, idx_t capacity, idx_t *leaf_of
         room[leaf_of[rank]]--;
     for (idx_t leaf = 0; leaf < leaves; leaf++)
         while (room[leaf] < 0)
-            relieve(ranks, leaf_of, room, leaves, leaf);
+            move_one_rank(ranks, leaf_of, room, leaves, leaf);
     free(room);
 }
 
@@ -124,9 +124,9 @@ uint32_t *lb_place_by_traffic(const lb_topology *topology, const lb_traffic *tra
     uint32_t *filled = lb_calloc(leaves, sizeof *filled);
     for (uint32_t rank = 0; rank < traffic->ranks; rank++)
         leaf_of[rank] = (idx_t)(rank / capacity);
-    long long in_order = uncut(&ranks, leaf_of);
+    long long in_order = uncut_weight(&ranks, leaf_of);
     partition(&ranks, (idx_t)leaves, (idx_t)capacity, leaf_of);
-    bool better = uncut(&ranks, leaf_of) > in_order;
+    bool better = uncut_weight(&ranks, leaf_of) > in_order;
     for (uint32_t rank = 0; rank < traffic->ranks && better; rank++)
         hosts[rank] =
             ((uint32_t)leaf_of[rank] * capacity + filled[leaf_of[rank]]++) / topology->slots;

@@ -38,47 +38,47 @@ bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
         LB_SHOWN(text));
 }
 
-lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_order order)
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request)
 {
-    lb_splits steering = {0};
-    lb_means_of_plan means = {.topology = topology, .budget = order.budget};
-    if (order.method == LB_PLAN_BALANCED)
-        steering = lb_choose_balanced(&means, demand);
-    else if (order.method == LB_PLAN_SWITCH || order.method == LB_PLAN_COMMUNICATION)
-        steering = lb_choose_in_turn(&means, demand);
-    for (size_t i = 0; order.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
-        lb_splits_add_circuit(&steering, topology->optical.connect[i]);
-    steering.shortest_paths |= !lb_method_steers(order.method);
-    return steering;
+    lb_splits splits = {0};
+    lb_plan_resources resources = {.topology = topology, .budget = request.budget};
+    if (request.method == LB_PLAN_BALANCED)
+        splits = lb_choose_balanced(&resources, demand);
+    else if (request.method == LB_PLAN_SWITCH || request.method == LB_PLAN_COMMUNICATION)
+        splits = lb_choose_round_robin(&resources, demand);
+    for (size_t i = 0; request.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
+        lb_splits_add_circuit(&splits, topology->optical.connect[i]);
+    splits.shortest_paths |= !lb_method_steers(request.method);
+    return splits;
 }
 
 /* Takes over the hosts. Returns the busiest link's time if there is another placement to try. */
-static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                       uint32_t *hosts, lb_plan *plan)
 {
-    *plan = (lb_plan){.method = order.method, .ranks = traffic->ranks};
+    *plan = (lb_plan){.method = request.method, .ranks = traffic->ranks};
     plan->hosts = hosts;
     lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
     lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
-    plan->steering = lb_plan_splits(topology, &demand, order);
-    double seconds = order.places ? lb_steered_seconds(topology, &demand, &plan->steering) : 0;
+    plan->splits = lb_plan_splits(topology, &demand, request);
+    double seconds = request.may_move_ranks ? lb_estimate_seconds(topology, &demand, &plan->splits) : 0;
     lb_demand_clear(&demand);
     lb_layout_clear(&layout);
     return seconds;
 }
 
-static bool check_order(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+static bool check_request(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                         lb_error *error)
 {
     uint32_t slots = topology->host_count * topology->slots;
-    if (lb_method_is_live(order.method))
+    if (lb_method_is_live(request.method))
         return lb_bad_input(
             error,
             "%s plans while a job runs, from no traffic file; use `lambdabed run FILE --plan %s`",
-            names[order.method], names[order.method]);
-    if (order.places && order.method != LB_PLAN_BALANCED)
+            names[request.method], names[request.method]);
+    if (request.may_move_ranks && request.method != LB_PLAN_BALANCED)
         return lb_bad_input(error, "--place goes with balanced; %s",
-                            order.method == LB_PLAN_COMMUNICATION
+                            request.method == LB_PLAN_COMMUNICATION
                                 ? "communication always places ranks"
                                 : "leave it out");
     if (traffic->ranks == 0)
@@ -98,19 +98,19 @@ bool lb_plan_check_shape(const lb_topology *topology, lb_error *error)
                topology->name);
 }
 
-bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                   lb_plan *plan, lb_error *error)
 {
-    if (!lb_plan_check_shape(topology, error) || !check_order(topology, traffic, order, error))
+    if (!lb_plan_check_shape(topology, error) || !check_request(topology, traffic, request, error))
         return false;
     double seconds =
-        plan_on(topology, traffic, order,
-                order.method == LB_PLAN_COMMUNICATION ? lb_place_by_traffic(topology, traffic)
+        plan_on(topology, traffic, request,
+                request.method == LB_PLAN_COMMUNICATION ? lb_place_by_traffic(topology, traffic)
                                                       : lb_place_in_order(topology, traffic->ranks),
                 plan);
-    if (order.places) {
+    if (request.may_move_ranks) {
         lb_plan other;
-        bool better = plan_on(topology, traffic, order, lb_place_by_traffic(topology, traffic),
+        bool better = plan_on(topology, traffic, request, lb_place_by_traffic(topology, traffic),
                               &other) < seconds;
         lb_plan_clear(better ? plan : &other);
         *plan = better ? other : *plan;
@@ -135,7 +135,7 @@ uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan)
 void lb_plan_clear(lb_plan *plan)
 {
     free(plan->hosts);
-    lb_splits_clear(&plan->steering);
+    lb_splits_clear(&plan->splits);
     lb_traffic_clear(&plan->traffic);
     *plan = (lb_plan){0};
 }

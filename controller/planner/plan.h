@@ -34,22 +34,25 @@ typedef struct {
     lb_plan_method method;
     uint32_t ranks;
     uint32_t *hosts; /* of each rank */
-    lb_splits steering;
+    union {
+        lb_splits splits;
+        lb_splits steering; /* the same, as testbed/init/server.c spells it */
+    };
     lb_traffic traffic; /* that it was made from, if it is to follow the ranks; see replanner.h */
 } lb_plan;
 
 typedef struct {
     lb_plan_method method;
     uint32_t budget;
-    bool places; /* `balanced` may move ranks */
-} lb_plan_order;
+    bool may_move_ranks; /* `balanced` may move ranks */
+} lb_plan_request;
 
-bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_order order,
+bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                   lb_plan *plan, lb_error *error);
 void lb_plan_clear(lb_plan *plan);
 
 /* The part of planning that follows the placing of ranks. The demand is tidy. */
-lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_order order);
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request);
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
 uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);

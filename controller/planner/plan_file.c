@@ -12,23 +12,23 @@
 json_t *lb_plan_json(const lb_topology *topology, const lb_plan *plan)
 {
     const lb_node *nodes = topology->nodes;
-    const lb_splits *steering = &plan->steering;
+    const lb_splits *splits = &plan->splits;
     json_t *circuits = json_array();
     json_t *placement = json_array();
     json_t *shares = json_array();
-    for (size_t i = 0; i < steering->circuit_count; i++)
-        json_array_append_new(circuits, json_pack("[ss]", nodes[steering->circuits[i].a].name,
-                                                  nodes[steering->circuits[i].b].name));
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        json_array_append_new(circuits, json_pack("[ss]", nodes[splits->circuits[i].a].name,
+                                                  nodes[splits->circuits[i].b].name));
     for (uint32_t rank = 0; rank < plan->ranks; rank++)
         json_array_append_new(placement, json_string(nodes[plan->hosts[rank]].name));
-    for (size_t i = 0; i < steering->share_count; i++) {
-        const lb_share *each = &steering->shares[i];
+    for (size_t i = 0; i < splits->share_count; i++) {
+        const lb_share *each = &splits->shares[i];
         json_array_append_new(shares, json_pack("{ss ss ss sf}", "from", nodes[each->from].name,
                                                 "to", nodes[each->to].name, "relay",
                                                 nodes[each->relay].name, "share", each->share));
     }
     return json_pack("{si ss sb so so so}", "format", FORMAT, "method",
-                     lb_method_name(plan->method), "shortest_paths", steering->shortest_paths,
+                     lb_method_name(plan->method), "shortest_paths", splits->shortest_paths,
                      "circuits", circuits, "placement", placement, "shares", shares);
 }
 
@@ -37,16 +37,16 @@ typedef struct {
     lb_plan *plan;
     uint32_t *ports, *slots; /* taken, by host */
     lb_crossings crossings;
-} reading;
+} parser;
 
-static bool read_host(const reading *file, const json_t *name, uint32_t *host, lb_error *error)
+static bool read_host(const parser *file, const json_t *name, uint32_t *host, lb_error *error)
 {
     if (!json_is_string(name))
         return lb_bad_input(error, "a host is missing; write its name, such as \"h0\"");
     return lb_topology_host(file->topology, json_string_value(name), host, error);
 }
 
-static bool read_circuit(reading *file, const json_t *entry, lb_error *error)
+static bool read_circuit(parser *file, const json_t *entry, lb_error *error)
 {
     uint32_t ends[2];
     if (json_array_size(entry) != 2)
@@ -59,13 +59,13 @@ static bool read_circuit(reading *file, const json_t *entry, lb_error *error)
                                 ends[end]);
     }
     lb_host_pair pair = {ends[0], ends[1]};
-    if (pair.a == pair.b || lb_splits_has(&file->plan->steering, pair))
+    if (pair.a == pair.b || lb_splits_has(&file->plan->splits, pair))
         return lb_bad_input(error, "it joins a host to itself, or repeats a circuit; delete it");
-    lb_splits_add_circuit(&file->plan->steering, pair);
+    lb_splits_add_circuit(&file->plan->splits, pair);
     return true;
 }
 
-static bool read_place(reading *file, const json_t *entry, lb_error *error)
+static bool read_place(parser *file, const json_t *entry, lb_error *error)
 {
     uint32_t *host = &file->plan->hosts[file->plan->ranks++];
     return read_host(file, entry, host, error) &&
@@ -74,7 +74,7 @@ static bool read_place(reading *file, const json_t *entry, lb_error *error)
                          *host, file->topology->slots));
 }
 
-static bool read_share(reading *file, const json_t *entry, lb_error *error)
+static bool read_share(parser *file, const json_t *entry, lb_error *error)
 {
     lb_share share = {.share = json_number_value(json_object_get(entry, "share"))};
     if (!read_host(file, json_object_get(entry, "from"), &share.from, error) ||
@@ -89,12 +89,12 @@ static bool read_share(reading *file, const json_t *entry, lb_error *error)
         return lb_bad_input(
             error, "the relay must be on the leaf of h%u, with a circuit to the leaf of h%u",
             share.from, share.to);
-    lb_splits_add_share(&file->plan->steering, share);
+    lb_splits_add_share(&file->plan->splits, share);
     return true;
 }
 
-static bool read_list(reading *file, const json_t *root, const char *key,
-                      bool (*read)(reading *, const json_t *, lb_error *), lb_error *error)
+static bool read_list(parser *file, const json_t *root, const char *key,
+                      bool (*read)(parser *, const json_t *, lb_error *), lb_error *error)
 {
     const json_t *list = json_object_get(root, key);
     if (list && !json_is_array(list))
@@ -105,12 +105,12 @@ static bool read_list(reading *file, const json_t *root, const char *key,
     return true;
 }
 
-static bool check_sums(lb_splits *steering, lb_error *error)
+static bool check_sums(lb_splits *splits, lb_error *error)
 {
-    lb_splits_sort(steering);
+    lb_splits_sort(splits);
     double sum = 0;
-    for (size_t i = 0; i < steering->share_count; i++) {
-        const lb_share *each = &steering->shares[i];
+    for (size_t i = 0; i < splits->share_count; i++) {
+        const lb_share *each = &splits->shares[i];
         bool same = i > 0 && each[-1].from == each->from && each[-1].to == each->to;
         sum = each->share + (same ? sum : 0);
         if (sum > 1 + 1e-6)
@@ -159,10 +159,10 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
         return lb_bad_input(error, "a plan of the method %s %s; leave \"method\" out", method,
                             shared ? "has no shares" : "cannot be stored");
     const json_t *shortest = json_object_get(root, "shortest_paths");
-    plan->steering.shortest_paths = json_is_true(shortest) || !lb_method_steers(plan->method);
+    plan->splits.shortest_paths = json_is_true(shortest) || !lb_method_steers(plan->method);
     if (shortest && !json_is_boolean(shortest))
         return lb_bad_input(error, "\"shortest_paths\" must be true or false, without quotes");
-    if (shared && plan->steering.shortest_paths)
+    if (shared && plan->splits.shortest_paths)
         return lb_bad_input(error,
                             "messages follow either \"shares\" or \"shortest_paths\"; delete one");
     return circuits <= budget ||
@@ -170,7 +170,7 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
                         circuits, budget);
 }
 
-static bool read_plan(reading *file, const json_t *root, uint32_t budget, lb_error *error)
+static bool read_plan(parser *file, const json_t *root, uint32_t budget, lb_error *error)
 {
     lb_plan *plan = file->plan;
     plan->hosts =
@@ -180,8 +180,8 @@ static bool read_plan(reading *file, const json_t *root, uint32_t budget, lb_err
         !read_list(file, root, "placement", read_place, error))
         return false;
     file->crossings =
-        lb_crossings_of(file->topology, plan->steering.circuits, plan->steering.circuit_count);
-    return read_list(file, root, "shares", read_share, error) && check_sums(&plan->steering, error);
+        lb_crossings_of(file->topology, plan->splits.circuits, plan->splits.circuit_count);
+    return read_list(file, root, "shares", read_share, error) && check_sums(&plan->splits, error);
 }
 
 bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget, lb_plan *plan,
@@ -199,7 +199,7 @@ bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget
         return lb_bad_input(
             error, "%s:%d:%d: %s; a plan is JSON, as `lambdabed plan --json` prints it",
             LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
-    reading file = {.topology = topology,
+    parser file = {.topology = topology,
                     .plan = plan,
                     .ports = lb_calloc(topology->host_count, sizeof(uint32_t)),
                     .slots = lb_calloc(topology->host_count, sizeof(uint32_t))};

@@ -3,13 +3,13 @@
 #include "common/memory.h"
 
 #define UNREACHED UINT64_MAX
-#define DWARFING 65536 /* more than any path has hops */
+#define LIMITED_HOP 65536 /* more than any path has hops */
 
 /* A host that has a circuit. Other hosts of one leaf are all alike. */
 typedef struct {
     uint32_t host, leaf;
     lb_path_hop circuits[LB_MAX_OPTICAL_PORTS]; /* by port; LB_NO_NODE if there is none */
-} station;
+} endpoint;
 
 typedef struct {
     uint64_t length;
@@ -19,17 +19,17 @@ typedef struct {
 struct lb_paths {
     const lb_topology *topology;
     uint64_t tree_length, circuit_length;
-    station *stations; /* in the order of their hosts */
-    uint32_t station_count, leaf_count;
-    uint32_t *station_of;    /* by host, or LB_NO_NODE */
-    uint32_t *first_station; /* by leaf, and one more */
+    endpoint *endpoints; /* in the order of their hosts */
+    uint32_t endpoint_count, leaf_count;
+    uint32_t *endpoint_of;    /* by host, or LB_NO_NODE */
+    uint32_t *first_endpoint; /* by leaf, and one more */
     /* To each station and then to each leaf, or NULL: from each station, and then from the nearest
      * station of each leaf. */
     distance **to;
 };
 
 typedef struct {
-    uint32_t station;
+    uint32_t endpoint;
     uint64_t length;
 } visit;
 
@@ -53,29 +53,29 @@ static void set_lengths(lb_paths *paths)
     uint64_t tree_rate = paths->topology->links[0].wire.rate;
     uint64_t optical_rate = paths->topology->optical.wire.rate;
     bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
-    paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : DWARFING;
-    paths->circuit_length = limited ? tree_rate : optical_rate == LB_RATE_UNLIMITED ? 1 : DWARFING;
+    paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
+    paths->circuit_length = limited ? tree_rate : optical_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
 }
 
-static void list_stations(lb_paths *paths, const lb_circuit *circuits, size_t count)
+static void list_endpoints(lb_paths *paths, const lb_circuit *circuits, size_t count)
 {
     for (size_t i = 0; i < 2 * count; i++)
-        paths->station_of[circuits[i / 2].hosts[i % 2]] = 1;
+        paths->endpoint_of[circuits[i / 2].hosts[i % 2]] = 1;
     for (uint32_t host = 0; host < paths->topology->host_count; host++) {
         uint32_t leaf = lb_topology_leaf(paths->topology, host);
-        paths->station_of[host] = paths->station_of[host] ? paths->station_count++ : LB_NO_NODE;
-        paths->first_station[leaf + 1] = paths->station_count;
-        if (paths->station_of[host] == LB_NO_NODE)
+        paths->endpoint_of[host] = paths->endpoint_of[host] ? paths->endpoint_count++ : LB_NO_NODE;
+        paths->first_endpoint[leaf + 1] = paths->endpoint_count;
+        if (paths->endpoint_of[host] == LB_NO_NODE)
             continue;
-        station *fresh = &paths->stations[paths->station_of[host]];
-        *fresh = (station){.host = host, .leaf = leaf};
+        endpoint *fresh = &paths->endpoints[paths->endpoint_of[host]];
+        *fresh = (endpoint){.host = host, .leaf = leaf};
         for (size_t port = 0; port < LB_MAX_OPTICAL_PORTS; port++)
             fresh->circuits[port].host = LB_NO_NODE;
     }
     for (size_t i = 0; i < 2 * count; i++) {
         const lb_circuit *circuit = &circuits[i / 2];
         size_t end = i % 2;
-        paths->stations[paths->station_of[circuit->hosts[end]]].circuits[circuit->ports[end]] =
+        paths->endpoints[paths->endpoint_of[circuit->hosts[end]]].circuits[circuit->ports[end]] =
             (lb_path_hop){circuit->hosts[!end], circuit->ports[end], circuit->ports[!end]};
     }
 }
@@ -86,12 +86,12 @@ lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit *circuits, 
     lb_paths *paths = lb_malloc(sizeof *paths);
     *paths = (lb_paths){.topology = topology,
                         .leaf_count = leaves,
-                        .stations = lb_calloc(2 * count, sizeof(station)),
-                        .station_of = lb_calloc(topology->host_count, sizeof(uint32_t)),
-                        .first_station = lb_calloc(leaves + 1, sizeof(uint32_t)),
+                        .endpoints = lb_calloc(2 * count, sizeof(endpoint)),
+                        .endpoint_of = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                        .first_endpoint = lb_calloc(leaves + 1, sizeof(uint32_t)),
                         .to = lb_calloc(2 * count + leaves, sizeof(distance *))};
     set_lengths(paths);
-    list_stations(paths, circuits, count);
+    list_endpoints(paths, circuits, count);
     return paths;
 }
 
@@ -99,20 +99,20 @@ void lb_paths_free(lb_paths *paths)
 {
     if (!paths)
         return;
-    for (size_t i = 0; i < paths->station_count + paths->leaf_count; i++)
+    for (size_t i = 0; i < paths->endpoint_count + paths->leaf_count; i++)
         free(paths->to[i]);
     free(paths->to);
-    free(paths->stations);
-    free(paths->station_of);
-    free(paths->first_station);
+    free(paths->endpoints);
+    free(paths->endpoint_of);
+    free(paths->first_endpoint);
     free(paths);
 }
 
-static void offer(search *state, visit_queue *queue, uint32_t to, distance way)
+static void relax(search *state, visit_queue *queue, uint32_t to, distance so_far)
 {
-    if (way.length < state->found[to].length) {
-        state->found[to] = way;
-        queue->visits[queue->tail++] = (visit){to, way.length};
+    if (so_far.length < state->found[to].length) {
+        state->found[to] = so_far;
+        queue->visits[queue->tail++] = (visit){to, so_far.length};
     }
 }
 
@@ -127,38 +127,38 @@ static const visit *take_nearest(search *state)
     return tree->head < tree->tail ? &tree->visits[tree->head++] : NULL;
 }
 
-static distance and_tree_hop(const lb_paths *paths, distance way)
+static distance and_tree_hop(const lb_paths *paths, distance so_far)
 {
-    return (distance){way.length + paths->tree_length, {way.size.tree_hops + 1, way.size.circuits}};
+    return (distance){so_far.length + paths->tree_length, {so_far.size.tree_hops + 1, so_far.size.circuits}};
 }
 
-static void reach_leaf(search *state, uint32_t leaf, distance way)
+static void reach_leaf(search *state, uint32_t leaf, distance so_far)
 {
     const lb_paths *paths = state->paths;
-    if (state->found[paths->station_count + leaf].length != UNREACHED)
+    if (state->found[paths->endpoint_count + leaf].length != UNREACHED)
         return;
-    state->found[paths->station_count + leaf] = way;
-    for (uint32_t i = paths->first_station[leaf]; i < paths->first_station[leaf + 1]; i++)
-        offer(state, &state->by_tree, i, and_tree_hop(paths, way));
+    state->found[paths->endpoint_count + leaf] = so_far;
+    for (uint32_t i = paths->first_endpoint[leaf]; i < paths->first_endpoint[leaf + 1]; i++)
+        relax(state, &state->by_tree, i, and_tree_hop(paths, so_far));
 }
 
 static void expand(search *state, uint32_t at)
 {
     const lb_paths *paths = state->paths;
-    distance way = state->found[at];
-    reach_leaf(state, paths->stations[at].leaf, way);
-    way.length += paths->circuit_length;
-    way.size.circuits++;
+    distance so_far = state->found[at];
+    reach_leaf(state, paths->endpoints[at].leaf, so_far);
+    so_far.length += paths->circuit_length;
+    so_far.size.circuits++;
     for (uint32_t port = 0; port < paths->topology->optical.ports; port++) {
-        uint32_t far = paths->stations[at].circuits[port].host;
-        if (far != LB_NO_NODE && paths->stations[paths->station_of[far]].leaf != state->last_leaf)
-            offer(state, &state->by_circuit, paths->station_of[far], way);
+        uint32_t far = paths->endpoints[at].circuits[port].host;
+        if (far != LB_NO_NODE && paths->endpoints[paths->endpoint_of[far]].leaf != state->last_leaf)
+            relax(state, &state->by_circuit, paths->endpoint_of[far], so_far);
     }
 }
 
-static distance *find_ways(const lb_paths *paths, uint32_t destination)
+static distance *find_distances(const lb_paths *paths, uint32_t destination)
 {
-    size_t count = paths->station_count + paths->leaf_count;
+    size_t count = paths->endpoint_count + paths->leaf_count;
     search state = {.paths = paths,
                     .found = lb_calloc(count, sizeof(distance)),
                     .last_leaf = lb_topology_leaf(paths->topology, destination),
@@ -166,39 +166,39 @@ static distance *find_ways(const lb_paths *paths, uint32_t destination)
                     .by_circuit.visits = lb_calloc(count, sizeof(visit))};
     for (size_t i = 0; i < count; i++)
         state.found[i].length = UNREACHED;
-    if (paths->station_of[destination] != LB_NO_NODE)
-        offer(&state, &state.by_tree, paths->station_of[destination], (distance){0});
+    if (paths->endpoint_of[destination] != LB_NO_NODE)
+        relax(&state, &state.by_tree, paths->endpoint_of[destination], (distance){0});
     reach_leaf(&state, state.last_leaf, (distance){0});
     for (const visit *at; (at = take_nearest(&state));)
-        if (at->length == state.found[at->station].length)
-            expand(&state, at->station);
+        if (at->length == state.found[at->endpoint].length)
+            expand(&state, at->endpoint);
     free(state.by_tree.visits);
     free(state.by_circuit.visits);
     return state.found;
 }
 
 /* NULL where no path leads. */
-static const distance *ways_between(lb_paths *paths, uint32_t from, uint32_t to)
+static const distance *distances_between(lb_paths *paths, uint32_t from, uint32_t to)
 {
     uint32_t first = lb_topology_leaf(paths->topology, from);
     uint32_t last = lb_topology_leaf(paths->topology, to);
-    if (first == last || paths->first_station[last] == paths->first_station[last + 1])
+    if (first == last || paths->first_endpoint[last] == paths->first_endpoint[last + 1])
         return NULL;
-    uint32_t kind = paths->station_of[to];
-    distance **ways = &paths->to[kind != LB_NO_NODE ? kind : paths->station_count + last];
-    if (!*ways)
-        *ways = find_ways(paths, to);
-    return (*ways)[paths->station_count + first].length == UNREACHED ? NULL : *ways;
+    uint32_t last_endpoint = paths->endpoint_of[to];
+    distance **distances = &paths->to[last_endpoint != LB_NO_NODE ? last_endpoint : paths->endpoint_count + last];
+    if (!*distances)
+        *distances = find_distances(paths, to);
+    return (*distances)[paths->endpoint_count + first].length == UNREACHED ? NULL : *distances;
 }
 
 bool lb_paths_size(lb_paths *paths, uint32_t from, uint32_t to, lb_path_size *size)
 {
-    const distance *ways = ways_between(paths, from, to);
-    if (!ways)
+    const distance *distances = distances_between(paths, from, to);
+    if (!distances)
         return false;
-    uint32_t own = paths->station_of[from];
-    distance nearest = ways[paths->station_count + lb_topology_leaf(paths->topology, from)];
-    *size = (own != LB_NO_NODE ? ways[own] : and_tree_hop(paths, nearest)).size;
+    uint32_t own = paths->endpoint_of[from];
+    distance nearest = distances[paths->endpoint_count + lb_topology_leaf(paths->topology, from)];
+    *size = (own != LB_NO_NODE ? distances[own] : and_tree_hop(paths, nearest)).size;
     return true;
 }
 
@@ -209,17 +209,17 @@ static uint32_t spread(uint32_t fast, uint32_t slow, uint32_t choices)
 }
 
 /* Spread by receiver, since all that a relay passes on has the relay as its sender. */
-static bool own_circuit(const lb_paths *paths, const distance *ways, uint32_t from, uint32_t sender,
+static bool own_circuit(const lb_paths *paths, const distance *distances, uint32_t from, uint32_t sender,
                         uint32_t receiver, lb_path_hop *hop)
 {
     const lb_path_hop *leading[LB_MAX_OPTICAL_PORTS];
     uint32_t count = 0;
     for (uint32_t port = 0; port < paths->topology->optical.ports; port++) {
-        const lb_path_hop *circuit = &paths->stations[from].circuits[port];
+        const lb_path_hop *circuit = &paths->endpoints[from].circuits[port];
         if (circuit->host != LB_NO_NODE &&
-            ways[paths->station_of[circuit->host]].length < ways[from].length &&
-            ways[paths->station_of[circuit->host]].length + paths->circuit_length ==
-                ways[from].length)
+            distances[paths->endpoint_of[circuit->host]].length < distances[from].length &&
+            distances[paths->endpoint_of[circuit->host]].length + paths->circuit_length ==
+                distances[from].length)
             leading[count++] = circuit;
     }
     if (count > 0)
@@ -231,21 +231,21 @@ static bool own_circuit(const lb_paths *paths, const distance *ways, uint32_t fr
 bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender, uint32_t receiver,
                    lb_path_hop *hop)
 {
-    const distance *ways = ways_between(paths, from, to);
-    if (!ways)
+    const distance *distances = distances_between(paths, from, to);
+    if (!distances)
         return false;
-    if (paths->station_of[from] != LB_NO_NODE &&
-        own_circuit(paths, ways, paths->station_of[from], sender, receiver, hop))
+    if (paths->endpoint_of[from] != LB_NO_NODE &&
+        own_circuit(paths, distances, paths->endpoint_of[from], sender, receiver, hop))
         return true;
     uint32_t leaf = lb_topology_leaf(paths->topology, from);
-    uint64_t least = ways[paths->station_count + leaf].length;
+    uint64_t least = distances[paths->endpoint_count + leaf].length;
     uint32_t nearest = 0;
-    for (uint32_t i = paths->first_station[leaf]; i < paths->first_station[leaf + 1]; i++)
-        nearest += ways[i].length == least;
+    for (uint32_t i = paths->first_endpoint[leaf]; i < paths->first_endpoint[leaf + 1]; i++)
+        nearest += distances[i].length == least;
     uint32_t skip = nearest ? spread(sender, receiver, nearest) : 0;
-    uint32_t relay = paths->first_station[leaf];
-    while (ways[relay].length != least || skip-- > 0)
+    uint32_t relay = paths->first_endpoint[leaf];
+    while (distances[relay].length != least || skip-- > 0)
         relay++;
-    *hop = (lb_path_hop){paths->stations[relay].host, LB_TREE_HOP, LB_TREE_HOP};
+    *hop = (lb_path_hop){paths->endpoints[relay].host, LB_TREE_HOP, LB_TREE_HOP};
     return true;
 }

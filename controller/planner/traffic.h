@@ -16,10 +16,10 @@ typedef struct {
     uint32_t src, dst;
     uint32_t phase; /* from 0, in the order in which the file first names them */
     uint64_t size, count;
-} lb_messages;
+} lb_traffic_row;
 
 typedef struct {
-    lb_messages *rows;
+    lb_traffic_row *rows;
     size_t count;
     uint32_t ranks; /* one more than the highest that is named */
 } lb_traffic;

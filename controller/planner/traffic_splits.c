@@ -5,17 +5,17 @@
 #include "common/memory.h"
 #include "controller/planner/sorting.h"
 
-void lb_splits_add_circuit(lb_splits *steering, lb_host_pair circuit)
+void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit)
 {
-    steering->circuits =
-        lb_realloc(steering->circuits, steering->circuit_count + 1, sizeof circuit);
-    steering->circuits[steering->circuit_count++] = circuit;
+    splits->circuits =
+        lb_realloc(splits->circuits, splits->circuit_count + 1, sizeof circuit);
+    splits->circuits[splits->circuit_count++] = circuit;
 }
 
-void lb_splits_add_share(lb_splits *steering, lb_share share)
+void lb_splits_add_share(lb_splits *splits, lb_share share)
 {
-    steering->shares = lb_grown(steering->shares, steering->share_count, sizeof share);
-    steering->shares[steering->share_count++] = share;
+    splits->shares = lb_grown(splits->shares, splits->share_count, sizeof share);
+    splits->shares[splits->share_count++] = share;
 }
 
 static int compare_shares(const void *one, const void *other)
@@ -26,39 +26,39 @@ static int compare_shares(const void *one, const void *other)
                            (uint64_t[]){b->from, b->to, b->relay}, 3);
 }
 
-void lb_splits_sort(lb_splits *steering)
+void lb_splits_sort(lb_splits *splits)
 {
-    if (steering->share_count > 0)
-        qsort(steering->shares, steering->share_count, sizeof(lb_share), compare_shares);
+    if (splits->share_count > 0)
+        qsort(splits->shares, splits->share_count, sizeof(lb_share), compare_shares);
 }
 
-void lb_splits_clear(lb_splits *steering)
+void lb_splits_clear(lb_splits *splits)
 {
-    free(steering->circuits);
-    free(steering->shares);
-    *steering = (lb_splits){0};
+    free(splits->circuits);
+    free(splits->shares);
+    *splits = (lb_splits){0};
 }
 
-bool lb_splits_has(const lb_splits *steering, lb_host_pair circuit)
+bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit)
 {
-    for (size_t i = 0; i < steering->circuit_count; i++)
-        if (lb_same_hosts(steering->circuits[i], circuit))
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        if (lb_same_hosts(splits->circuits[i], circuit))
             return true;
     return false;
 }
 
-static size_t share_from(const lb_splits *steering, uint32_t from, uint32_t to)
+static size_t share_from(const lb_splits *splits, uint32_t from, uint32_t to)
 {
-    return lb_lower_bound(&(lb_share){.from = from, .to = to}, steering->shares,
-                          steering->share_count, sizeof(lb_share), compare_shares);
+    return lb_lower_bound(&(lb_share){.from = from, .to = to}, splits->shares,
+                          splits->share_count, sizeof(lb_share), compare_shares);
 }
 
-size_t lb_splits_shares(const lb_splits *steering, uint32_t from, uint32_t to,
+size_t lb_splits_shares(const lb_splits *splits, uint32_t from, uint32_t to,
                         const lb_share **first)
 {
-    size_t begin = share_from(steering, from, to);
-    *first = steering->shares ? &steering->shares[begin] : NULL;
-    return share_from(steering, from, to + 1) - begin;
+    size_t begin = share_from(splits, from, to);
+    *first = splits->shares ? &splits->shares[begin] : NULL;
+    return share_from(splits, from, to + 1) - begin;
 }
 
 static int compare_crossings(const void *one, const void *other)

@@ -19,20 +19,20 @@ typedef struct {
                             are no shares. */
 } lb_splits;
 
-void lb_splits_add_circuit(lb_splits *steering, lb_host_pair circuit);
-void lb_splits_add_share(lb_splits *steering, lb_share share);
-void lb_splits_sort(lb_splits *steering);
-void lb_splits_clear(lb_splits *steering);
+void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit);
+void lb_splits_add_share(lb_splits *splits, lb_share share);
+void lb_splits_sort(lb_splits *splits);
+void lb_splits_clear(lb_splits *splits);
 
 static inline bool lb_same_hosts(lb_host_pair one, lb_host_pair other)
 {
     return (one.a == other.a && one.b == other.b) || (one.a == other.b && one.b == other.a);
 }
 
-bool lb_splits_has(const lb_splits *steering, lb_host_pair circuit);
+bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit);
 
 /* Returns the number of a pair's shares. */
-size_t lb_splits_shares(const lb_splits *steering, uint32_t from, uint32_t to,
+size_t lb_splits_shares(const lb_splits *splits, uint32_t from, uint32_t to,
                         const lb_share **first);
 
 /* One direction of a circuit. */

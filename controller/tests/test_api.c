@@ -22,7 +22,7 @@
 static char folder[] = "/tmp/lambdabed-api-XXXXXX";
 static struct event_base *base;
 static lb_topology *topology;
-static lb_controller *network;
+static lb_controller *controller;
 static lb_api *api;
 static lb_link_counters counters[64];
 static lb_stream *clients[3];
@@ -109,9 +109,9 @@ static void start(void)
                                        true,
                                        .openflow_fd = open_socket("openflow", true),
                                        .counters = counters};
-    network = lb_controller_new(base, &settings, &error);
-    assert_non_null(network);
-    api = lb_api_new(base, open_socket("control", true), network);
+    controller = lb_controller_new(base, &settings, &error);
+    assert_non_null(controller);
+    api = lb_api_new(base, open_socket("control", true), controller);
     for (size_t i = 0; i < LB_COUNT(switches); i++)
         switches[i].stream =
             lb_stream_new(base, open_socket("openflow", false), SIZE_MAX, serve_peer, &switches[i]);
@@ -122,7 +122,7 @@ static void start(void)
 static void stop(void)
 {
     lb_api_free(api);
-    lb_controller_free(network);
+    lb_controller_free(controller);
     for (size_t i = 0; i < LB_COUNT(switches); i++)
         lb_stream_free(switches[i].stream);
     for (size_t i = 0; i < LB_COUNT(clients); i++)

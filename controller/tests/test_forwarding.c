@@ -39,7 +39,7 @@ static void join(uint32_t a, uint32_t b, lb_circuit_state state)
     lb_error error;
     if (lb_circuits_add(&circuits, (lb_host_pair){a, b}, LB_ORIGIN_USER, 0, &error))
         circuits.circuits[circuits.count - 1].state = state;
-    lb_forwarding_forget(forwarding);
+    lb_forwarding_invalidate(forwarding);
 }
 
 static void ask(void)

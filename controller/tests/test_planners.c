@@ -17,9 +17,9 @@
 
 static double estimate(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
-    json_t *figures = lb_plan_metrics(topology, traffic, plan);
-    double seconds = json_number_value(json_object_get(figures, "phased_seconds"));
-    json_decref(figures);
+    json_t *metrics = lb_plan_metrics(topology, traffic, plan);
+    double seconds = json_number_value(json_object_get(metrics, "phased_seconds"));
+    json_decref(metrics);
     return seconds;
 }
 
@@ -29,12 +29,12 @@ static double phased_seconds(const lb_topology *topology, const lb_traffic *traf
     lb_plan plan;
     lb_error error;
     assert_true(
-        lb_plan_make(topology, traffic, (lb_plan_order){method, budget, false}, &plan, &error));
-    assert_in_range(plan.steering.circuit_count, 0, budget);
+        lb_plan_make(topology, traffic, (lb_plan_request){method, budget, false}, &plan, &error));
+    assert_in_range(plan.splits.circuit_count, 0, budget);
     uint32_t ports[LB_MAX_HOSTS] = {0};
-    for (size_t i = 0; i < plan.steering.circuit_count; i++)
-        assert_true(++ports[plan.steering.circuits[i].a] <= topology->optical.ports &&
-                    ++ports[plan.steering.circuits[i].b] <= topology->optical.ports);
+    for (size_t i = 0; i < plan.splits.circuit_count; i++)
+        assert_true(++ports[plan.splits.circuits[i].a] <= topology->optical.ports &&
+                    ++ports[plan.splits.circuits[i].b] <= topology->optical.ports);
     double seconds = estimate(topology, traffic, &plan);
     lb_plan_clear(&plan);
     return seconds;
@@ -44,13 +44,13 @@ static void phases_let_a_halo_exchange_gain_more_than_its_totals(void **state)
 {
     (void)state;
     lb_topology *topology = topology_of(HYBRID_64, 1);
-    lb_messages rows[64 * 6];
+    lb_traffic_row rows[64 * 6];
     lb_traffic traffic = {rows, LB_COUNT(rows), 64};
     for (uint32_t i = 0; i < traffic.count; i++) {
         uint32_t rank = i / 6;
         uint32_t shift = i % 6 / 2 * 2;
         uint32_t moved = ((rank >> shift) + (i % 2 ? 1 : 3)) % 4;
-        rows[i] = (lb_messages){rank, (rank & ~(3U << shift)) | moved << shift, shift / 2, FACE, 1};
+        rows[i] = (lb_traffic_row){rank, (rank & ~(3U << shift)) | moved << shift, shift / 2, FACE, 1};
     }
     assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_NONE, 32), 12e-3, 1e-9);
     assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_SWITCH, 4), 4e-3 + 16e-3, 2e-3);
@@ -61,7 +61,7 @@ static void phases_let_a_halo_exchange_gain_more_than_its_totals(void **state)
 
 typedef struct {
     lb_topology *topology;
-    lb_messages rows[60];
+    lb_traffic_row rows[60];
     lb_traffic traffic;
     uint32_t budget;
 } random_case;
@@ -90,7 +90,7 @@ static void draw_case(random_case *made, uint64_t seed, bool is_live)
     int ranks = slots - below(&random, slots / 2);
     made->traffic =
         (lb_traffic){made->rows, 1 + (size_t)below(&random, seed % 2 ? 8 : 60), (uint32_t)ranks};
-    for (lb_messages *row = made->rows; row < made->rows + made->traffic.count; row++) {
+    for (lb_traffic_row *row = made->rows; row < made->rows + made->traffic.count; row++) {
         row->src = (uint32_t)below(&random, ranks);
         row->dst = (uint32_t)below(&random, ranks);
         row->phase = is_live ? 0 : (uint32_t)below(&random, 1 + (int)(seed % 3));
@@ -107,10 +107,10 @@ static double seconds_of(const random_case *drawn, lb_plan_method method)
 static void assert_beats_baselines(const random_case *drawn, double seconds, uint64_t seed)
 {
     double tree = seconds_of(drawn, LB_PLAN_NONE);
-    double in_turn = seconds_of(drawn, LB_PLAN_SWITCH);
-    if (seconds > MIN(tree, in_turn) * (1 + 1e-9))
+    double round_robin = seconds_of(drawn, LB_PLAN_SWITCH);
+    if (seconds > MIN(tree, round_robin) * (1 + 1e-9))
         fail_msg("seed %d: %g s, against %g on the tree and %g under switch", (int)seed, seconds,
-                 tree, in_turn);
+                 tree, round_robin);
 }
 
 static void any_plan_fits_and_balanced_never_loses_to_switch_or_the_tree(void **state)
@@ -135,22 +135,22 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         uint32_t *hosts = lb_place_in_order(drawn.topology, drawn.traffic.ranks);
         lb_layout layout = lb_layout_of(drawn.topology, hosts, drawn.traffic.ranks);
         lb_plan plan = {.method = LB_PLAN_ONLINE, .ranks = drawn.traffic.ranks, .hosts = hosts};
-        lb_means_of_plan means = {drawn.topology, drawn.budget, NULL, &plan.steering};
+        lb_plan_resources resources = {drawn.topology, drawn.budget, NULL, &plan.splits};
 
         /* It begins with the plan for other traffic: the first half of the rows. */
         lb_traffic earlier = {drawn.rows, drawn.traffic.count / 2, drawn.traffic.ranks};
         lb_demand demand = lb_demand_of(drawn.topology, &earlier, hosts, layout.has);
-        plan.steering = lb_choose_balanced(&means, &demand);
+        plan.splits = lb_choose_balanced(&resources, &demand);
         lb_demand_clear(&demand);
 
         demand = lb_demand_of(drawn.topology, &drawn.traffic, hosts, layout.has);
         demand.traffic = NULL;
         lb_online online = {0};
         int changes = 0;
-        while (lb_online_step(&online, &means, &demand, 0, 5e-3, &plan.steering))
+        while (lb_online_step(&online, &resources, &demand, 0, 5e-3, &plan.splits))
             assert_in_range(++changes, 1, 4);
         assert_beats_baselines(&drawn, estimate(drawn.topology, &drawn.traffic, &plan), seed);
-        lb_demand_clear(&online.usual);
+        lb_demand_clear(&online.history);
         lb_demand_clear(&demand);
         lb_layout_clear(&layout);
         lb_plan_clear(&plan);
@@ -161,85 +161,85 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
 typedef struct {
     lb_topology *topology;
     lb_circuit_table circuits;
-    lb_online_replanner pilot;
+    lb_online_replanner replanner;
     lb_live_job *job;
-} flight;
+} live_run;
 
-static void take_off(flight *all, lb_plan_method method, uint32_t budget, lb_time setup)
+static void start_run(live_run *all, lb_plan_method method, uint32_t budget, lb_time setup)
 {
     bool hosts[64];
     memset(hosts, true, sizeof hosts);
     all->topology = topology_of(HYBRID_64, 1);
     lb_circuits_init(&all->circuits, all->topology, budget);
-    all->pilot = lb_online_replanner_of(&all->circuits, method, (lb_splits){0}, setup);
-    all->job = lb_online_replanner_join(&all->pilot, hosts);
+    all->replanner = lb_online_replanner_of(&all->circuits, method, (lb_splits){0}, setup);
+    all->job = lb_online_replanner_join(&all->replanner, hosts);
 }
 
-static void land(flight *all)
+static void end_run(live_run *all)
 {
-    assert_true(lb_online_replanner_leave(&all->pilot, all->job));
+    assert_true(lb_online_replanner_leave(&all->replanner, all->job));
     lb_circuits_clear(&all->circuits);
     lb_topology_free(all->topology);
 }
 
 /* Every host sends a face to the next leaf but `skipped`: 4 ms on the tree. */
-static bool shift(flight *all, uint32_t skipped)
+static bool shift(live_run *all, uint32_t skipped)
 {
     for (uint32_t host = 0; host < 64; host++)
-        lb_online_replanner_report(&all->pilot, all->job,
+        lb_online_replanner_report(&all->replanner, all->job,
                                    (lb_transfer){host, (host + 16 * (1 + skipped)) % 64,
-                                                 .steerable = true, .bytes = FACE});
-    return lb_online_replanner_step(&all->pilot);
+                                                 .circuit_eligible = true, .bytes = FACE});
+    return lb_online_replanner_step(&all->replanner);
 }
 
 static void online_waits_until_the_gain_has_paid_for_the_set_up(void **state)
 {
     (void)state;
-    flight all;
-    take_off(&all, LB_PLAN_ONLINE, 32, 20 * LB_MILLISECOND);
+    live_run all;
+    start_run(&all, LB_PLAN_ONLINE, 32, 20 * LB_MILLISECOND);
     int steps = 1;
     while (steps < 99 && !shift(&all, 1))
         steps++;
     assert_int_equal(steps, 6); /* A circuit for each pair would save 3.97 ms each time. */
     for (int i = 0; i < 30; i++)
         assert_false(shift(&all, 1));
-    land(&all);
+    end_run(&all);
 }
 
 static void online_does_not_flap_between_short_phases_and_follows_long_ones(void **state)
 {
     (void)state;
-    flight all;
-    take_off(&all, LB_PLAN_ONLINE, 32, 5 * LB_MILLISECOND);
+    live_run all;
+    start_run(&all, LB_PLAN_ONLINE, 32, 5 * LB_MILLISECOND);
     for (uint32_t i = 0; i < 60; i++)
         shift(&all, i % 2);
-    uint64_t settled = all.pilot.changes;
+    uint64_t settled = all.replanner.changes;
     for (uint32_t i = 0; i < 60; i++)
         shift(&all, i % 2);
-    assert_int_equal(all.pilot.changes, settled);
+    assert_int_equal(all.replanner.changes, settled);
     for (int i = 0; i < 150; i++)
         shift(&all, 1);
-    assert_true(lb_splits_has(&all.pilot.steering, (lb_host_pair){0, 32}));
-    land(&all);
+    assert_true(lb_splits_has(&all.replanner.splits, (lb_host_pair){0, 32}));
+    end_run(&all);
 }
 
 static void planned_circuits_make_way_for_the_users_and_avoid_failed_ports(void **state)
 {
     (void)state;
-    flight all;
-    take_off(&all, LB_PLAN_ON_DEMAND, 2, 0);
+    live_run all;
+    start_run(&all, LB_PLAN_ON_DEMAND, 2, 0);
     shift(&all, 1);
-    assert_true(lb_circuits_follow(&all.circuits, &all.pilot.steering, 0));
+    assert_true(lb_circuits_apply_plan(&all.circuits, &all.replanner.splits, 0));
     assert_int_equal(all.circuits.count, 2);
     lb_error error;
     assert_true(lb_circuits_add(&all.circuits, (lb_host_pair){0, 9}, LB_ORIGIN_USER, 0, &error));
     assert_int_equal(all.circuits.circuits[0].state, LB_CIRCUIT_TEARING_DOWN);
-    assert_false(lb_circuits_follow(&all.circuits, &all.pilot.steering, 0));
+    assert_false(lb_circuits_apply_plan(&all.circuits, &all.replanner.splits, 0));
     all.circuits.failed[1][0] = true;
     assert_true(shift(&all, 1));
-    assert_int_equal(all.pilot.steering.circuit_count, 1);
-    assert_true(lb_splits_has(&all.pilot.steering, (lb_host_pair){2, 34}));
-    land(&all);
+    assert_int_equal(all.replanner.splits.circuit_count, 1);
+    assert_true(lb_splits_has(&all.replanner.splits, (lb_host_pair){2, 34}));
+    end_run(&all);
 }
 
 static void any_bytes_are_traffic_or_a_named_line(void **state)

@@ -17,7 +17,7 @@ static void talk(void)
             assert_int_not_equal(event.kind, LB_OPENFLOW_SESSION_BROKEN);
             if (event.kind == LB_OPENFLOW_SESSION_READY)
                 lb_reconciler_attach(reconciler, session);
-            else if (event.kind != LB_OPENFLOW_SESSION_COMPLAINT)
+            else if (event.kind != LB_OPENFLOW_SESSION_ERROR)
                 lb_reconciler_handle(reconciler, &event, now);
         }
         lb_reconciler_advance(reconciler, now);

@@ -70,30 +70,30 @@ static void a_restarted_controller_keeps_the_rings_and_waits_a_while_for_boards(
     char path[] = "/tmp/lambdabed-rings-XXXXXX";
     close(mkstemp(path));
     lb_error error;
-    lb_awg_tuning lasers;
+    lb_awg_tuning tuning;
     lb_topology *topology = topology_of(FIVE);
-    assert_true(lb_awg_tuning_init(&lasers, topology, path, 0, &error));
-    lb_awg_tuning_review(&lasers, 100 * LB_SECOND);
-    assert_int_equal(lasers.epoch, 0);
-    lb_rings rings = lasers.rings;
+    assert_true(lb_awg_tuning_init(&tuning, topology, path, 0, &error));
+    lb_awg_tuning_update(&tuning, 100 * LB_SECOND);
+    assert_int_equal(tuning.epoch, 0);
+    lb_rings rings = tuning.rings;
     assert_true(set(&rings, "[[\"h0\", \"h2\", \"h1\"]]", &error) &&
-                lb_awg_tuning_want(&lasers, &rings, &error));
-    lb_awg_tuning_clear(&lasers);
+                lb_awg_tuning_want(&tuning, &rings, &error));
+    lb_awg_tuning_clear(&tuning);
 
-    assert_true(lb_awg_tuning_init(&lasers, topology, path, LB_SECOND, &error));
-    lasers.boards[0].connections = lasers.boards[1].connections = 1;
-    lb_awg_tuning_review(&lasers, LB_BOARDS_TIMEOUT);
-    assert_int_equal(lasers.epoch, 0);
-    lb_awg_tuning_review(&lasers, LB_SECOND + LB_BOARDS_TIMEOUT);
-    expect_rings(&lasers.rings, "01");
-    lasers.boards[0].settled = lasers.boards[1].settled = lasers.epoch;
-    assert_true(lb_awg_tuning_are_settled(&lasers));
-    lasers.boards[2].connections = 1;
-    lb_awg_tuning_review(&lasers, LB_SECOND + LB_BOARDS_TIMEOUT);
-    expect_rings(&lasers.rings, "021");
-    assert_false(lb_awg_tuning_are_settled(&lasers));
-    assert_true(unlink(lasers.path) == 0 && unlink(path) == 0);
-    lb_awg_tuning_clear(&lasers);
+    assert_true(lb_awg_tuning_init(&tuning, topology, path, LB_SECOND, &error));
+    tuning.boards[0].connections = tuning.boards[1].connections = 1;
+    lb_awg_tuning_update(&tuning, LB_BOARDS_TIMEOUT);
+    assert_int_equal(tuning.epoch, 0);
+    lb_awg_tuning_update(&tuning, LB_SECOND + LB_BOARDS_TIMEOUT);
+    expect_rings(&tuning.rings, "01");
+    tuning.boards[0].settled = tuning.boards[1].settled = tuning.epoch;
+    assert_true(lb_awg_tuning_is_settled(&tuning));
+    tuning.boards[2].connections = 1;
+    lb_awg_tuning_update(&tuning, LB_SECOND + LB_BOARDS_TIMEOUT);
+    expect_rings(&tuning.rings, "021");
+    assert_false(lb_awg_tuning_is_settled(&tuning));
+    assert_true(unlink(tuning.path) == 0 && unlink(path) == 0);
+    lb_awg_tuning_clear(&tuning);
     lb_topology_free(topology);
 }
 

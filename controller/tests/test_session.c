@@ -95,7 +95,7 @@ static void a_refused_change_fails_its_barrier_and_no_other(void **state)
     greet();
     lb_openflow_session_add_flow(session, &(lb_flow){.output = 1});
     lb_openflow_session_ask(session, LB_ASK_BARRIER);
-    reports("0401000c 00000003 0005 0001", LB_OPENFLOW_SESSION_COMPLAINT);
+    reports("0401000c 00000003 0005 0001", LB_OPENFLOW_SESSION_ERROR);
     reports("04150008 00000004", LB_OPENFLOW_SESSION_REFUSAL);
     assert_contains(event.error.text, "flow change failed (OpenFlow error type 5, code 1)");
     lb_openflow_session_ask(session, LB_ASK_BARRIER);
@@ -149,7 +149,7 @@ static void a_quiet_switch_is_probed_and_then_given_up(void **state)
     now += LB_OPENFLOW_SESSION_PROBE_AFTER;
     assert_false(hears(""));
     expect_hex(output, "04020008 00000004");
-    now += LB_OPENFLOW_SESSION_GIVE_UP_AFTER - 1;
+    now += LB_OPENFLOW_SESSION_TIMEOUT - 1;
     assert_false(hears(""));
     now++;
     reports("", LB_OPENFLOW_SESSION_BROKEN);
@@ -158,7 +158,7 @@ static void a_quiet_switch_is_probed_and_then_given_up(void **state)
 static void a_greeting_does_not_take_for_ever(void **state)
 {
     (void)state;
-    now = LB_OPENFLOW_SESSION_GIVE_UP_AFTER;
+    now = LB_OPENFLOW_SESSION_TIMEOUT;
     reports("04000008 00000001", LB_OPENFLOW_SESSION_BROKEN);
 }
 

@@ -13,28 +13,28 @@ static double figure(const json_t *plan, const char *whom, const char *which)
         json_object_get(json_object_get(json_object_get(plan, "distance"), whom), which));
 }
 
-static void print_plan(const lb_topology *topology, const lb_plan *plan, const json_t *figures)
+static void print_plan(const lb_topology *topology, const lb_plan *plan, const json_t *metrics)
 {
-    const lb_splits *steering = &plan->steering;
+    const lb_splits *splits = &plan->splits;
     size_t moved = 0;
     for (uint32_t rank = 0; rank < plan->ranks; rank++)
         moved += plan->hosts[rank] != rank / topology->slots;
     printf("method        %s\n", lb_method_name(plan->method));
     printf("ranks         %u, with %.3g partners each; %zu moved\n", plan->ranks,
-           json_number_value(json_object_get(figures, "partners_per_rank")), moved);
-    printf("circuits      %zu", steering->circuit_count);
-    for (size_t i = 0; i < steering->circuit_count; i++)
-        printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", steering->circuits[i].a,
-               steering->circuits[i].b);
-    printf("\nroutes        %s", steering->circuit_count == 0 ? "the tree"
-                                 : steering->shortest_paths   ? "shortest paths"
+           json_number_value(json_object_get(metrics, "partners_per_rank")), moved);
+    printf("circuits      %zu", splits->circuit_count);
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", splits->circuits[i].a,
+               splits->circuits[i].b);
+    printf("\nroutes        %s", splits->circuit_count == 0 ? "the tree"
+                                 : splits->shortest_paths   ? "shortest paths"
                                                               : "shares");
     printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
-           figure(figures, "partners", "mean"), figure(figures, "partners", "max"),
-           figure(figures, "all", "mean"), figure(figures, "all", "max"));
+           figure(metrics, "partners", "mean"), figure(metrics, "partners", "max"),
+           figure(metrics, "all", "mean"), figure(metrics, "all", "max"));
     printf("busiest link  %.4g s; phase by phase, %.4g s\n",
-           json_number_value(json_object_get(figures, "bottleneck_seconds")),
-           json_number_value(json_object_get(figures, "phased_seconds")));
+           json_number_value(json_object_get(metrics, "bottleneck_seconds")),
+           json_number_value(json_object_get(metrics, "phased_seconds")));
 }
 
 static void show(const lb_arguments *arguments, const lb_topology *topology,
@@ -53,14 +53,14 @@ static bool make_plan(const lb_arguments *arguments, int *status, lb_error *erro
 {
     (void)status;
     const char *method = arguments->options[LB_OPTION_METHOD];
-    lb_plan_order order = {.method = LB_PLAN_BALANCED};
-    if (method && !lb_method_parse(method, &order.method, error))
+    lb_plan_request request = {.method = LB_PLAN_BALANCED};
+    if (method && !lb_method_parse(method, &request.method, error))
         return lb_bad_input(error, "--method: %s", error->text);
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_PLANNED_HOSTS, error);
     lb_traffic traffic = {0};
     lb_plan plan = {0};
-    bool made = topology && lb_budget_from_arguments(arguments, topology, &order.budget, error) &&
-                lb_plan_from_arguments(arguments, topology, order, &traffic, &plan, error);
+    bool made = topology && lb_budget_from_arguments(arguments, topology, &request.budget, error) &&
+                lb_plan_from_arguments(arguments, topology, request, &traffic, &plan, error);
     if (made)
         show(arguments, topology, &traffic, &plan);
     lb_plan_clear(&plan);

@@ -23,31 +23,31 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
                       lb_bad_input(error, "--circuits: %s", error->text)));
 }
 
-static bool fits_standing(const lb_topology *topology, lb_plan_order order, lb_error *error)
+static bool fits_standing(const lb_topology *topology, lb_plan_request request, lb_error *error)
 {
-    return order.method != LB_PLAN_STATIC || order.budget >= topology->optical.connect_count ||
+    return request.method != LB_PLAN_STATIC || request.budget >= topology->optical.connect_count ||
            lb_bad_input(
                error,
                "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
                "choose another method, such as none",
-               order.budget, topology->optical.connect_count, topology->name);
+               request.budget, topology->optical.connect_count, topology->name);
 }
 
 bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
-                            lb_plan_order order, lb_traffic *traffic, lb_plan *plan,
+                            lb_plan_request request, lb_traffic *traffic, lb_plan *plan,
                             lb_error *error)
 {
     const char *path = arguments->options[LB_OPTION_TRAFFIC];
-    order.places = arguments->options[LB_OPTION_PLACE];
+    request.may_move_ranks = arguments->options[LB_OPTION_PLACE];
     if (!path)
         return lb_bad_input(
             error,
             "%s plans from a program's messages; add --traffic CSV, which a run with "
             "--profile writes",
-            lb_method_name(order.method));
-    return fits_standing(topology, order, error) && lb_input_begin(error) &&
+            lb_method_name(request.method));
+    return fits_standing(topology, request, error) && lb_input_begin(error) &&
            lb_input_end(path, lb_traffic_load(path, traffic, error), error) &&
-           lb_plan_make(topology, traffic, order, plan, error);
+           lb_plan_make(topology, traffic, request, plan, error);
 }
 
 static bool choose_method(const lb_arguments *arguments, const lb_topology *topology,
@@ -77,18 +77,18 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
         return lb_input_begin(error) &&
                lb_input_end(path, lb_plan_load(path, topology, spec->circuits, &spec->plan, error),
                             error);
-    lb_plan_order order = {.budget = spec->circuits};
-    if (!choose_method(arguments, topology, &order.method, error))
+    lb_plan_request request = {.budget = spec->circuits};
+    if (!choose_method(arguments, topology, &request.method, error))
         return false;
-    if (order.method <= LB_PLAN_STATIC || lb_method_is_live(order.method)) {
+    if (request.method <= LB_PLAN_STATIC || lb_method_is_live(request.method)) {
         spec->plan_is_stored = false;
-        spec->plan.method = order.method;
+        spec->plan.method = request.method;
         if (planning)
-            lb_log("--plan %s makes no use of --traffic or --place", lb_method_name(order.method));
-        return fits_standing(topology, order, error);
+            lb_log("--plan %s makes no use of --traffic or --place", lb_method_name(request.method));
+        return fits_standing(topology, request, error);
     }
     lb_traffic traffic = {0};
-    bool made = lb_plan_from_arguments(arguments, topology, order, &traffic, &spec->plan, error);
+    bool made = lb_plan_from_arguments(arguments, topology, request, &traffic, &spec->plan, error);
     spec->plan.traffic = traffic;
     if (!made)
         lb_plan_clear(&spec->plan);

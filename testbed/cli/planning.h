@@ -11,7 +11,7 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
 
 /* Plans for --traffic, which it leaves in *traffic. Clear both afterwards, also on failure. */
 bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
-                            lb_plan_order order, lb_traffic *traffic, lb_plan *plan,
+                            lb_plan_request request, lb_traffic *traffic, lb_plan *plan,
                             lb_error *error);
 
 /* Fills in the spec's budget and plan. */

@@ -7,7 +7,7 @@
 
 #include "controller/planner/choose_circuits.h"
 
-lb_splits lb_choose_balanced(const lb_means_of_plan *means, const lb_demand *demand);
+lb_splits lb_choose_balanced(const lb_plan_resources *resources, const lb_demand *demand);
 
 /* The time of the quicker of `switch` and the tree, or `limit` if that is less. */
-double lb_baseline_seconds(const lb_means_of_plan *means, const lb_demand *demand, double limit);
+double lb_baseline_seconds(const lb_plan_resources *resources, const lb_demand *demand, double limit);

@@ -17,5 +17,5 @@ void lb_on_demand_clear(lb_on_demand *state);
 
 /* Takes the traffic since the last call. A circuit that this has used stays. Returns whether the
  * steering has changed. */
-bool lb_on_demand_step(lb_on_demand *state, const lb_means_of_plan *means, const lb_demand *recent,
-                       lb_splits *steering);
+bool lb_on_demand_step(lb_on_demand *state, const lb_plan_resources *resources, const lb_demand *recent,
+                       lb_splits *splits);

@@ -235,7 +235,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                                settings->topology->optical.setup);
     controller->first_plan = settings->plan;
     controller->job_plans = lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
-    if (lb_method_steers(settings->plan.method))
+    if (lb_planner_of(settings->plan.method)->splits_traffic)
         lb_forwarding_use_splits(controller->forwarding, &controller->replanner.splits);
     lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
     controller->planning = evtimer_new(base, on_planning_due, controller);

@@ -83,9 +83,9 @@ static bool read_plan(const char *const *values, lb_controller_settings *setting
                (!values[TRAFFIC] || lb_traffic_load(values[TRAFFIC], &plan->traffic, error));
     if (!lb_method_parse(values[PLAN] ? values[PLAN] : "static", &plan->method, error))
         return lb_bad_input(error, "--plan: %s", error->text);
-    settings->standing = plan->method == LB_PLAN_STATIC;
-    return settings->standing || plan->method == LB_PLAN_NONE || lb_method_is_live(plan->method) ||
-           lb_bad_input(error, "--plan %s needs --plan-file", values[PLAN]);
+    const lb_planner *planner = lb_planner_of(plan->method);
+    settings->standing = planner->uses_standing;
+    return !planner->needs_traffic || lb_bad_input(error, "--plan %s needs --plan-file", values[PLAN]);
 }
 
 static bool read_settings(const char *const *values, lb_controller_settings *settings,

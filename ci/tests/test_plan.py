@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -19,6 +20,13 @@ def plan(method, circuits=None, *more, traffic=MG, topology="hybrid-64"):
 
 def greatest(made):
     return made["distance"]["partners"]["max"], made["distance"]["all"]["max"]
+
+
+def test_the_help_and_the_completion_offer_every_method_of_the_table():
+    refusal = lambdabed("plan", "hybrid-16", "--method", "z" * 20, status=2).stderr
+    methods = refusal.split("; use ")[1].strip()
+    assert methods in lambdabed("up", "--help").stdout
+    assert re.sub(",| or", "", methods) in (ROOT / "testbed/cli/completion.bash").read_text()
 
 
 def test_the_tree_alone_has_the_papers_partners_table_and_distances():
@@ -39,6 +47,17 @@ def test_switch_reaches_the_papers_distances(circuits):
     made = plan("switch", circuits)
     assert greatest(made) == (65, 98) and len(made["circuits"]) == circuits
     assert made["circuits"][:4] == [["h0", "h16"], ["h1", "h49"], ["h17", "h33"], ["h32", "h48"]]
+
+
+def test_the_text_has_the_same_metrics_as_the_json():
+    made = plan("switch", 4)
+    text = lambdabed("plan", "hybrid-64", "--traffic", MG, "--method", "switch", "--circuits", 4)
+    near, far = made["distance"]["partners"], made["distance"]["all"]
+    assert text.stdout.splitlines()[-2:] == [
+        f"distance      to partners {near['mean']:.4g} on average and 65 at most; "
+        f"to all {far['mean']:.4g} and 98",
+        f"busiest link  {made['bottleneck_seconds']:.4g} s; "
+        f"phase by phase, {made['phased_seconds']:.4g} s"]
 
 
 def test_too_few_circuits_leave_the_uplink_or_a_long_way_round():

@@ -33,7 +33,8 @@ static json_t *why_uplink(const query *asked)
         return json_sprintf("the message is below the threshold of %s",
                             lb_format_bytes(optical->threshold).text);
     const lb_circuit_table *table = asked->replanner->circuits;
-    for (size_t i = 0; i < table->count && lb_method_steers(asked->replanner->method); i++) {
+    bool has_shares = lb_planner_of(asked->replanner->method)->splits_traffic;
+    for (size_t i = 0; i < table->count && has_shares; i++) {
         const lb_circuit *each = &table->circuits[i];
         lb_host_pair leaves = {lb_topology_leaf(asked->topology, each->hosts[0]),
                                lb_topology_leaf(asked->topology, each->hosts[1])};

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     bool *hosts;
     lb_paths *paths;        /* over those that no shares command */
-    lb_circuit *planned;    /* the others, */
+    lb_circuit_ends *planned;    /* the others, */
     lb_crossings crossings; /* and their directions */
     lb_paths *unplanned;    /* over those that no steering commands */
 } job_view;
@@ -67,8 +67,8 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
     const lb_circuit_table *table = forwarding->circuits;
     size_t size = table->topology->host_count * sizeof *hosts;
     job_view job = {.hosts = memcpy(lb_malloc(size), hosts, size),
-                    .planned = lb_calloc(table->count, sizeof(lb_circuit))};
-    lb_circuit *others = lb_calloc(table->count, sizeof *others);
+                    .planned = lb_calloc(table->count, sizeof(lb_circuit_ends))};
+    lb_circuit_ends *others = lb_calloc(table->count, sizeof *others);
     lb_host_pair *pairs = lb_calloc(table->count, sizeof *pairs);
     size_t other_count = 0;
     size_t count = 0;
@@ -77,11 +77,12 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
         if (each->state != LB_CIRCUIT_UP || lb_circuit_is_cut(table, each) ||
             !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
             continue;
+        lb_circuit_ends ends = {{each->hosts[0], each->hosts[1]}, {each->ports[0], each->ports[1]}};
         if (forwarding->splits && each->origin == LB_ORIGIN_PLANNED) {
             pairs[count] = lb_circuit_hosts(each);
-            job.planned[count++] = *each;
+            job.planned[count++] = ends;
         } else {
-            others[other_count++] = *each;
+            others[other_count++] = ends;
         }
     }
     job.unplanned = lb_paths_new(table->topology, others, other_count);
@@ -147,7 +148,7 @@ static lb_path_hop hop_to(const table_builder *builder, const lb_crossing *cross
 {
     if (crossing->entry != builder->here)
         return (lb_path_hop){crossing->entry, LB_TREE_HOP, LB_TREE_HOP};
-    const lb_circuit *circuit = &builder->job->planned[crossing->circuit];
+    const lb_circuit_ends *circuit = &builder->job->planned[crossing->circuit];
     size_t end = circuit->hosts[1] == builder->here;
     return (lb_path_hop){crossing->exit, circuit->ports[end], circuit->ports[!end]};
 }

@@ -1,13 +1,16 @@
 #include "controller/optical/online_replanner.h"
 
+#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 #define MIN_PERIOD (5 * LB_MILLISECOND)
 #define MAX_PERIOD LB_SECOND
-#define MAX_REPORTS (1 << 20) /* that wait without being added up */
+#define MAX_REPORTS (1 << 20) /* that are kept before they are merged */
 
 lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_plan_method method,
                                            lb_splits splits, lb_time setup)
@@ -27,9 +30,10 @@ void lb_online_replanner_clear(lb_online_replanner *replanner)
 {
     lb_splits_clear(&replanner->splits);
     lb_demand_clear(&replanner->recent);
-    lb_demand_clear(&replanner->online.history);
-    replanner->online.regret = 0;
-    lb_on_demand_clear(&replanner->on_demand);
+    if (replanner->state)
+        lb_planner_of(replanner->method)->clear(replanner->state);
+    free(replanner->state);
+    replanner->state = NULL;
 }
 
 lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool *hosts)
@@ -48,21 +52,15 @@ lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool
     return job;
 }
 
-static void forget(lb_demand *demand, const lb_live_job *job)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < demand->count; i++)
-        if (demand->transfers[i].relays != job->has)
-            demand->transfers[kept++] = demand->transfers[i];
-    demand->count = kept;
-}
-
 bool lb_online_replanner_leave(lb_online_replanner *replanner, lb_live_job *job)
 {
+    const lb_planner *planner = lb_planner_of(replanner->method);
+    assert(job->ranks > 0);
     if (--job->ranks > 0)
         return false;
-    forget(&replanner->recent, job);
-    forget(&replanner->online.history, job);
+    lb_demand_remove_job(&replanner->recent, job->has);
+    if (replanner->state && planner->forget_job)
+        planner->forget_job(replanner->state, job->has);
     lb_live_job **place = &replanner->jobs;
     while (*place != job)
         place = &(*place)->next;
@@ -98,7 +96,8 @@ static lb_plan_resources resources_of(const lb_online_replanner *replanner, uint
     return resources;
 }
 
-/* Drops the circuits that no longer fit, and then all shares, which are soon planned again. */
+/* Drops the circuits that no longer fit. If there are any, it drops all shares too, since some
+ * may name those circuits; the planner makes new ones. */
 static bool keep_within(const lb_plan_resources *resources, lb_splits *splits)
 {
     uint32_t *used = lb_calloc(resources->topology->host_count, sizeof *used);
@@ -130,12 +129,19 @@ bool lb_online_replanner_step(lb_online_replanner *replanner)
     lb_plan_resources resources = resources_of(replanner, &ports);
     lb_demand_merge(&replanner->recent);
     bool changed = keep_within(&resources, &replanner->splits);
-    if (replanner->method == LB_PLAN_ONLINE)
-        changed |=
-            lb_online_step(&replanner->online, &resources, &replanner->recent, (double)replanner->setup / LB_SECOND,
-                           (double)replanner->period / LB_SECOND, &replanner->splits);
-    else
-        changed |= lb_on_demand_step(&replanner->on_demand, &resources, &replanner->recent, &replanner->splits);
+    const lb_planner *planner = lb_planner_of(replanner->method);
+    if (!replanner->state)
+        replanner->state = lb_calloc(1, planner->state_size);
+    lb_live_input input = {.resources = &resources,
+                           .recent = &replanner->recent,
+                           .setup = (double)replanner->setup / LB_SECOND,
+                           .period = (double)replanner->period / LB_SECOND};
+    changed |= planner->step(replanner->state, &input, &replanner->splits);
+    assert(replanner->splits.circuit_count <= resources.budget);
+    if (changed)
+        lb_info("%s now wants %zu circuits and %zu shares, for %zu transfers", planner->name,
+                replanner->splits.circuit_count, replanner->splits.share_count,
+                replanner->recent.count);
     lb_demand_clear(&replanner->recent);
     free(ports);
     replanner->changes += changed;

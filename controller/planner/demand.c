@@ -19,6 +19,15 @@ void lb_demand_clear(lb_demand *demand)
     *demand = (lb_demand){0};
 }
 
+void lb_demand_remove_job(lb_demand *demand, const bool *relays)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < demand->count; i++)
+        if (demand->transfers[i].relays != relays)
+            demand->transfers[kept++] = demand->transfers[i];
+    demand->count = kept;
+}
+
 static int compare(const void *one, const void *other)
 {
     const lb_transfer *a = one;

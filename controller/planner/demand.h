@@ -1,4 +1,5 @@
-/* Traffic between hosts, which is what circuits are planned for. */
+/* The demand matrix: bytes from host to host in each phase. Planners work from this, and not
+ * from the traffic between ranks, because circuits join hosts. */
 #pragma once
 
 #include "controller/planner/traffic.h"
@@ -8,8 +9,8 @@ typedef struct {
     uint32_t from, to, phase;
     bool circuit_eligible; /* large messages between leaves */
     double bytes;
-    uint64_t order;     /* among transfers, by their lowest ranks */
-    const bool *relays; /* by host: it may relay these bytes */
+    uint64_t order;     /* breaks ties: transfers between lower ranks come first */
+    const bool *relays; /* by host, whether it may relay; one array for each job */
 } lb_transfer;
 
 /* Starts as {0}. */
@@ -17,7 +18,7 @@ typedef struct {
     lb_transfer *transfers;
     size_t count;
     uint32_t phases;
-    /* What it was added up from, and each rank's host; NULL if only the hosts' sums are known. */
+    /* The traffic that it sums up, and each rank's host. Both are NULL in a live planner's. */
     const lb_traffic *traffic;
     const uint32_t *hosts;
 } lb_demand;
@@ -25,9 +26,13 @@ typedef struct {
 void lb_demand_add(lb_demand *demand, lb_transfer transfer);
 void lb_demand_clear(lb_demand *demand);
 
-/* Adds up what is alike, and sorts by `steerable`, the hosts and the phase. Planners need that. */
+/* Removes the transfers whose `relays` are this very array. */
+void lb_demand_remove_job(lb_demand *demand, const bool *relays);
+
+/* Sorts the transfers by `circuit_eligible`, hosts and phase, and adds up those that agree in all
+ * of these. Planners take only a demand that has been merged. */
 void lb_demand_merge(lb_demand *demand);
 
-/* Of ranks that run on `hosts`; tidy. It borrows the traffic, the hosts and the relays. */
+/* The merged demand of ranks that run on `hosts`. It borrows the traffic, hosts and relays. */
 lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                        const uint32_t *hosts, const bool *relays);

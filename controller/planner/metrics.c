@@ -7,6 +7,19 @@
 #include "controller/planner/job_layout.h"
 #include "controller/planner/path_loads.h"
 
+static const lb_record_type summary_type = LB_RECORD_TYPE(
+    lb_distance_summary, LB_FIELD(lb_distance_summary, mean), LB_FIELD(lb_distance_summary, max));
+
+static const lb_record_type distances_type =
+    LB_RECORD_TYPE(lb_plan_distances, LB_FIELD(lb_plan_distances, partners, .type = &summary_type),
+                   LB_FIELD(lb_plan_distances, all, .type = &summary_type));
+
+const lb_record_type lb_plan_metrics_type = LB_RECORD_TYPE(
+    lb_plan_metrics, LB_FIELD(lb_plan_metrics, partners_per_rank),
+    LB_FIELD(lb_plan_metrics, switch_pairs),
+    LB_FIELD(lb_plan_metrics, distance, .type = &distances_type),
+    LB_FIELD(lb_plan_metrics, bottleneck_seconds), LB_FIELD(lb_plan_metrics, phased_seconds));
+
 typedef struct {
     const lb_topology *topology;
     const lb_plan *plan;
@@ -42,11 +55,11 @@ static void add_sample(average *all, double value, double weight)
     all->first[place].weight += weight;
 }
 
-static json_t *average_json(average all)
+static lb_distance_summary summary_of(average all)
 {
     for (size_t i = 0; i < all.count; i++)
         all.max = all.first[i].weight > 1e-9 ? MAX(all.max, all.first[i].value) : all.max;
-    return json_pack("{sf sf}", "mean", all.weight > 0 ? all.sum / all.weight : 0, "max", all.max);
+    return (lb_distance_summary){all.weight > 0 ? all.sum / all.weight : 0, all.max};
 }
 
 static double length_of(const measurement *of, const lb_link_parameters *parameters)
@@ -195,7 +208,7 @@ static json_t *switch_pairs(const measurement *of, const lb_demand *partners)
     return table;
 }
 
-json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
+lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
     measurement of = {.topology = topology,
                  .plan = plan,
@@ -216,11 +229,11 @@ json_t *lb_plan_metrics(const lb_topology *topology, const lb_traffic *traffic, 
         const lb_transfer *each = &partners.transfers[i];
         count_distance(&of, plan->hosts[each->from], plan->hosts[each->to], each->bytes, &near);
     }
-    json_t *metrics = json_pack(
-        "{sf so s{so so} sf sf}", "partners_per_rank", (double)partners.count / plan->ranks,
-        "switch_pairs", switch_pairs(&of, &partners), "distance", "partners", average_json(near),
-        "all", average_json(distance_to_all(&of)), "bottleneck_seconds", lb_loads_overall(&loads),
-        "phased_seconds", lb_loads_phased(&loads));
+    lb_plan_metrics metrics = {.partners_per_rank = (double)partners.count / plan->ranks,
+                               .switch_pairs = switch_pairs(&of, &partners),
+                               .distance = {summary_of(near), summary_of(distance_to_all(&of))},
+                               .bottleneck_seconds = lb_loads_overall(&loads),
+                               .phased_seconds = lb_loads_phased(&loads)};
     lb_loads_clear(&loads);
     lb_demand_clear(&partners);
     lb_paths_free(of.paths);

@@ -23,13 +23,13 @@ typedef struct {
 lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *splits,
                              const bool *relays)
 {
-    lb_circuit *circuits = lb_calloc(splits->circuit_count + 1, sizeof *circuits);
+    lb_circuit_ends *circuits = lb_calloc(splits->circuit_count + 1, sizeof *circuits);
     uint32_t *ports = lb_calloc(topology->host_count, sizeof *ports);
     size_t kept = 0;
     for (size_t i = 0; i < splits->circuit_count; i++) {
         lb_host_pair ends = splits->circuits[i];
         circuits[kept] =
-            (lb_circuit){.hosts = {ends.a, ends.b}, .ports = {ports[ends.a]++, ports[ends.b]++}};
+            (lb_circuit_ends){.hosts = {ends.a, ends.b}, .ports = {ports[ends.a]++, ports[ends.b]++}};
         kept += relays[ends.a] && relays[ends.b];
     }
     lb_paths *paths = lb_paths_new(topology, circuits, kept);

@@ -1,54 +1,20 @@
 #include "controller/planner/plan.h"
 
+#include <assert.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
-#include "controller/planner/methods/balanced.h"
 #include "controller/planner/estimate.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/place_ranks.h"
 
-static const char *const names[] = {
-    [LB_PLAN_NONE] = "none",         [LB_PLAN_STATIC] = "static",
-    [LB_PLAN_SWITCH] = "switch",     [LB_PLAN_COMMUNICATION] = "communication",
-    [LB_PLAN_BALANCED] = "balanced", [LB_PLAN_ON_DEMAND] = "on-demand",
-    [LB_PLAN_ONLINE] = "online",
-};
-
-const char *lb_method_name(lb_plan_method method)
-{
-    return names[method];
-}
-
-bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
-{
-    for (*method = 0; *method < LB_COUNT(names); ++*method)
-        if (strcasecmp(text, names[*method]) == 0)
-            return true;
-    const char *near = lb_suggest(text, names, LB_COUNT(names));
-    if (near)
-        return lb_bad_input(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
-                            near);
-    return lb_bad_input(
-        error,
-        "there is no method '%s'; use none, static, switch, communication, balanced, "
-        "on-demand or online",
-        LB_SHOWN(text));
-}
-
 lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request)
 {
-    lb_splits splits = {0};
+    const lb_planner *planner = lb_planner_of(request.method);
+    assert(planner->choose);
     lb_plan_resources resources = {.topology = topology, .budget = request.budget};
-    if (request.method == LB_PLAN_BALANCED)
-        splits = lb_choose_balanced(&resources, demand);
-    else if (request.method == LB_PLAN_SWITCH || request.method == LB_PLAN_COMMUNICATION)
-        splits = lb_choose_round_robin(&resources, demand);
-    for (size_t i = 0; request.method == LB_PLAN_STATIC && i < topology->optical.connect_count; i++)
-        lb_splits_add_circuit(&splits, topology->optical.connect[i]);
-    splits.shortest_paths |= !lb_method_steers(request.method);
+    lb_splits splits = planner->choose(&resources, demand);
+    splits.shortest_paths |= !planner->splits_traffic;
     return splits;
 }
 
@@ -67,20 +33,34 @@ static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb
     return seconds;
 }
 
+static bool moves_ranks_if_asked(lb_plan_method method)
+{
+    return lb_planner_of(method)->ranks == LB_RANKS_MOVE_IF_ASKED;
+}
+
+static bool refuse_to_move_ranks(const lb_planner *planner, lb_error *error)
+{
+    char *names = lb_method_names(moves_ranks_if_asked);
+    if (planner->ranks == LB_RANKS_BY_TRAFFIC)
+        lb_bad_input(error, "--place goes with %s; %s always places ranks", names, planner->name);
+    else
+        lb_bad_input(error, "--place goes with %s; leave it out", names);
+    free(names);
+    return false;
+}
+
 static bool check_request(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                         lb_error *error)
 {
+    const lb_planner *planner = lb_planner_of(request.method);
     uint32_t slots = topology->host_count * topology->slots;
     if (lb_method_is_live(request.method))
         return lb_bad_input(
             error,
             "%s plans while a job runs, from no traffic file; use `lambdabed run FILE --plan %s`",
-            names[request.method], names[request.method]);
-    if (request.may_move_ranks && request.method != LB_PLAN_BALANCED)
-        return lb_bad_input(error, "--place goes with balanced; %s",
-                            request.method == LB_PLAN_COMMUNICATION
-                                ? "communication always places ranks"
-                                : "leave it out");
+            planner->name, planner->name);
+    if (request.may_move_ranks && !moves_ranks_if_asked(request.method))
+        return refuse_to_move_ranks(planner, error);
     if (traffic->ranks == 0)
         return lb_bad_input(error, "the traffic has no messages; record some with --profile");
     return traffic->ranks <= slots || lb_bad_input(error,
@@ -103,11 +83,10 @@ bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_pla
 {
     if (!lb_plan_check_shape(topology, error) || !check_request(topology, traffic, request, error))
         return false;
-    double seconds =
-        plan_on(topology, traffic, request,
-                request.method == LB_PLAN_COMMUNICATION ? lb_place_by_traffic(topology, traffic)
-                                                      : lb_place_in_order(topology, traffic->ranks),
-                plan);
+    uint32_t *hosts = lb_planner_of(request.method)->ranks == LB_RANKS_BY_TRAFFIC
+                          ? lb_place_by_traffic(topology, traffic)
+                          : lb_place_in_order(topology, traffic->ranks);
+    double seconds = plan_on(topology, traffic, request, hosts, plan);
     if (request.may_move_ranks) {
         lb_plan other;
         bool better = plan_on(topology, traffic, request, lb_place_by_traffic(topology, traffic),

@@ -1,34 +1,9 @@
-/* A plan: circuits, the ranks' hosts and the way of routing. docs/planning.md has the methods. */
+/* A plan: the circuits, the host of each rank, and the routes of large messages. This module
+ * makes one from a traffic file: it checks the request, places the ranks, and has a planner of
+ * planners.h choose the rest. */
 #pragma once
 
-#include "controller/planner/demand.h"
-#include "controller/planner/traffic.h"
-#include "controller/planner/traffic_splits.h"
-
-typedef enum {
-    LB_PLAN_NONE,
-    LB_PLAN_STATIC,
-    LB_PLAN_SWITCH,
-    LB_PLAN_COMMUNICATION,
-    LB_PLAN_BALANCED,
-    LB_PLAN_ON_DEMAND,
-    LB_PLAN_ONLINE,
-} lb_plan_method;
-
-const char *lb_method_name(lb_plan_method method);
-bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error);
-
-/* The plan says which way messages take: by shares, unless its steering says otherwise. */
-static inline bool lb_method_steers(lb_plan_method method)
-{
-    return method >= LB_PLAN_BALANCED;
-}
-
-/* It plans while jobs run. */
-static inline bool lb_method_is_live(lb_plan_method method)
-{
-    return method >= LB_PLAN_ON_DEMAND;
-}
+#include "controller/planner/planners.h"
 
 typedef struct {
     lb_plan_method method;
@@ -38,20 +13,20 @@ typedef struct {
         lb_splits splits;
         lb_splits steering; /* the same, as testbed/init/server.c spells it */
     };
-    lb_traffic traffic; /* that it was made from, if it is to follow the ranks; see replanner.h */
+    lb_traffic traffic; /* kept if the plan is to follow the ranks; see job_plans.h */
 } lb_plan;
 
 typedef struct {
     lb_plan_method method;
     uint32_t budget;
-    bool may_move_ranks; /* `balanced` may move ranks */
+    bool may_move_ranks; /* --place */
 } lb_plan_request;
 
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                   lb_plan *plan, lb_error *error);
 void lb_plan_clear(lb_plan *plan);
 
-/* The part of planning that follows the placing of ranks. The demand is tidy. */
+/* The part of planning that follows the placement. The method is static, and the demand merged. */
 lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request);
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */

@@ -155,11 +155,12 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
                             FORMAT);
     if (method && !lb_method_parse(method, &plan->method, error))
         return false;
-    if (lb_method_is_live(plan->method) || (shared && plan->method != LB_PLAN_BALANCED))
+    bool splits_traffic = lb_planner_of(plan->method)->splits_traffic;
+    if (lb_method_is_live(plan->method) || (shared && !splits_traffic))
         return lb_bad_input(error, "a plan of the method %s %s; leave \"method\" out", method,
                             shared ? "has no shares" : "cannot be stored");
     const json_t *shortest = json_object_get(root, "shortest_paths");
-    plan->splits.shortest_paths = json_is_true(shortest) || !lb_method_steers(plan->method);
+    plan->splits.shortest_paths = json_is_true(shortest) || !splits_traffic;
     if (shortest && !json_is_boolean(shortest))
         return lb_bad_input(error, "\"shortest_paths\" must be true or false, without quotes");
     if (shared && plan->splits.shortest_paths)

@@ -1,5 +1,7 @@
 #include "controller/planner/shortest_paths.h"
 
+#include <stdlib.h>
+
 #include "common/memory.h"
 
 #define UNREACHED UINT64_MAX
@@ -57,7 +59,7 @@ static void set_lengths(lb_paths *paths)
     paths->circuit_length = limited ? tree_rate : optical_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
 }
 
-static void list_endpoints(lb_paths *paths, const lb_circuit *circuits, size_t count)
+static void list_endpoints(lb_paths *paths, const lb_circuit_ends *circuits, size_t count)
 {
     for (size_t i = 0; i < 2 * count; i++)
         paths->endpoint_of[circuits[i / 2].hosts[i % 2]] = 1;
@@ -73,14 +75,14 @@ static void list_endpoints(lb_paths *paths, const lb_circuit *circuits, size_t c
             fresh->circuits[port].host = LB_NO_NODE;
     }
     for (size_t i = 0; i < 2 * count; i++) {
-        const lb_circuit *circuit = &circuits[i / 2];
+        const lb_circuit_ends *circuit = &circuits[i / 2];
         size_t end = i % 2;
         paths->endpoints[paths->endpoint_of[circuit->hosts[end]]].circuits[circuit->ports[end]] =
             (lb_path_hop){circuit->hosts[!end], circuit->ports[end], circuit->ports[!end]};
     }
 }
 
-lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit *circuits, size_t count)
+lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit_ends *circuits, size_t count)
 {
     uint32_t leaves = lb_topology_leaf(topology, topology->host_count - 1) + 1;
     lb_paths *paths = lb_malloc(sizeof *paths);

@@ -3,9 +3,14 @@
  * to the destination. Pure; a set of paths never changes. */
 #pragma once
 
-#include "controller/optical/circuits.h"
+#include "topologies/model/topology.h"
 
 #define LB_TREE_HOP UINT32_MAX
+
+typedef struct {
+    uint32_t hosts[2];
+    uint32_t ports[2]; /* optical */
+} lb_circuit_ends;
 
 typedef struct {
     uint32_t host;       /* the next one */
@@ -21,7 +26,7 @@ typedef struct lb_paths lb_paths;
 
 /* Paths over all of these circuits. They are found when first asked for, once for each leaf and
  * each host that has a circuit, in time proportional to the number of those. */
-lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit *circuits, size_t count);
+lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit_ends *circuits, size_t count);
 void lb_paths_free(lb_paths *paths);
 
 /* The first hop of a shortest path; false within a leaf, and where circuits do not reach.

@@ -17,10 +17,19 @@
 
 static double estimate(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
 {
-    json_t *metrics = lb_plan_metrics(topology, traffic, plan);
-    double seconds = json_number_value(json_object_get(metrics, "phased_seconds"));
-    json_decref(metrics);
+    lb_plan_metrics metrics = lb_plan_measure(topology, traffic, plan);
+    double seconds = metrics.phased_seconds;
+    lb_record_clear(&lb_plan_metrics_type, &metrics);
     return seconds;
+}
+
+static void assert_fits(const lb_topology *topology, const lb_splits *splits, uint32_t budget)
+{
+    assert_in_range(splits->circuit_count, 0, budget);
+    uint32_t ports[LB_MAX_HOSTS] = {0};
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        assert_true(++ports[splits->circuits[i].a] <= topology->optical.ports &&
+                    ++ports[splits->circuits[i].b] <= topology->optical.ports);
 }
 
 static double phased_seconds(const lb_topology *topology, const lb_traffic *traffic,
@@ -30,11 +39,7 @@ static double phased_seconds(const lb_topology *topology, const lb_traffic *traf
     lb_error error;
     assert_true(
         lb_plan_make(topology, traffic, (lb_plan_request){method, budget, false}, &plan, &error));
-    assert_in_range(plan.splits.circuit_count, 0, budget);
-    uint32_t ports[LB_MAX_HOSTS] = {0};
-    for (size_t i = 0; i < plan.splits.circuit_count; i++)
-        assert_true(++ports[plan.splits.circuits[i].a] <= topology->optical.ports &&
-                    ++ports[plan.splits.circuits[i].b] <= topology->optical.ports);
+    assert_fits(topology, &plan.splits, budget);
     double seconds = estimate(topology, traffic, &plan);
     lb_plan_clear(&plan);
     return seconds;
@@ -145,12 +150,14 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
 
         demand = lb_demand_of(drawn.topology, &drawn.traffic, hosts, layout.has);
         demand.traffic = NULL;
-        lb_online online = {0};
+        void *online = lb_calloc(1, lb_planner_online.state_size);
+        lb_live_input input = {&resources, &demand, .setup = 0, .period = 5e-3};
         int changes = 0;
-        while (lb_online_step(&online, &resources, &demand, 0, 5e-3, &plan.splits))
+        while (lb_planner_online.step(online, &input, &plan.splits))
             assert_in_range(++changes, 1, 4);
         assert_beats_baselines(&drawn, estimate(drawn.topology, &drawn.traffic, &plan), seed);
-        lb_demand_clear(&online.history);
+        lb_planner_online.clear(online);
+        free(online);
         lb_demand_clear(&demand);
         lb_layout_clear(&layout);
         lb_plan_clear(&plan);
@@ -242,6 +249,98 @@ static void planned_circuits_make_way_for_the_users_and_avoid_failed_ports(void 
     end_run(&all);
 }
 
+static void every_planner_is_whole_and_is_found_by_its_name(void **state)
+{
+    (void)state;
+    lb_error error;
+    lb_plan_method found = LB_PLAN_NONE;
+    assert_false(lb_method_parse("zzzzzzzzzzzzzzzzzzzz", &found, &error));
+    for (lb_plan_method method = 0; method < LB_PLAN_METHOD_COUNT; method++) {
+        const lb_planner *planner = lb_planner_of(method);
+        assert_contains(error.text, planner->name);
+        assert_true(lb_method_parse(planner->name, &found, &(lb_error){0}));
+        assert_int_equal(found, method);
+        assert_int_equal(lb_method_is_live(method), planner->choose == NULL);
+        if (lb_method_is_live(method))
+            assert_true(planner->state_size > 0 && planner->clear && planner->splits_traffic &&
+                        !planner->needs_traffic && planner->ranks == LB_RANKS_IN_ORDER);
+    }
+    assert_false(lb_method_parse("balancd", &found, &error));
+    assert_contains(error.text, "did you mean 'balanced'?");
+}
+
+static bool is_first_three(lb_plan_method method)
+{
+    return method < 3;
+}
+
+static void names_are_listed_as_in_a_sentence(void **state)
+{
+    (void)state;
+    char *names = lb_method_names(is_first_three);
+    assert_string_equal(names, "none, static or switch");
+    free(names);
+}
+
+/* On this traffic, a planner that may relay does, and one that may not does not. */
+static void assert_routes_as_declared(const lb_planner *planner, const lb_splits *splits)
+{
+    assert_true(planner->splits_traffic || (splits->shortest_paths && splits->share_count == 0));
+    bool relayed = splits->shortest_paths && splits->circuit_count > 0;
+    for (size_t i = 0; i < splits->share_count; i++)
+        relayed |= splits->shares[i].relay != splits->shares[i].from;
+    assert_int_equal(relayed, planner->relays);
+}
+
+static void check_live_planner(lb_plan_method method)
+{
+    live_run all;
+    start_run(&all, method, 4, 0);
+    for (int i = 0; i < 4; i++)
+        shift(&all, 1);
+    assert_true(all.replanner.splits.circuit_count > 0);
+    assert_fits(all.topology, &all.replanner.splits, 4);
+    assert_routes_as_declared(lb_planner_of(method), &all.replanner.splits);
+    end_run(&all);
+    assert_int_equal(all.replanner.splits.circuit_count, 0);
+}
+
+/* Each rank sends to the one 32 further on, so that moving ranks can keep all bytes on a leaf. */
+static void check_static_planner(lb_plan_method method)
+{
+    const lb_planner *planner = lb_planner_of(method);
+    lb_topology *topology = topology_of("tree: [{fanout: 16, rate: 1G}, {fanout: 4, rate: 1G}]\n"
+                                        "optical: {rate: 32G, circuits: 4, connect: [[h9, h25]]}");
+    lb_traffic_row rows[64];
+    for (uint32_t rank = 0; rank < 64; rank++)
+        rows[rank] = (lb_traffic_row){rank, (rank + 32) % 64, 0, FACE, 1};
+    lb_traffic traffic = {rows, 64, 64};
+    lb_plan plan;
+    lb_error error;
+    assert_true(lb_plan_make(topology, &traffic, (lb_plan_request){method, 4, false}, &plan, &error));
+    assert_fits(topology, &plan.splits, 4);
+    assert_int_equal(lb_splits_has(&plan.splits, (lb_host_pair){9, 25}), planner->uses_standing);
+    bool moved = plan.hosts[0] / 16 == plan.hosts[32] / 16;
+    assert_int_equal(moved, planner->ranks == LB_RANKS_BY_TRAFFIC);
+    if (!moved)
+        assert_routes_as_declared(planner, &plan.splits);
+    lb_plan_clear(&plan);
+
+    bool made = lb_plan_make(topology, &traffic, (lb_plan_request){method, 4, true}, &plan, &error);
+    assert_int_equal(made, planner->ranks == LB_RANKS_MOVE_IF_ASKED);
+    if (!made)
+        assert_contains(error.text, "--place goes with balanced");
+    lb_plan_clear(&plan);
+    lb_topology_free(topology);
+}
+
+static void every_planner_does_what_its_row_declares(void **state)
+{
+    (void)state;
+    for (lb_plan_method method = 0; method < LB_PLAN_METHOD_COUNT; method++)
+        (lb_method_is_live(method) ? check_live_planner : check_static_planner)(method);
+}
+
 static void any_bytes_are_traffic_or_a_named_line(void **state)
 {
     (void)state;
@@ -271,6 +370,9 @@ int main(void)
         cmocka_unit_test(online_waits_until_the_gain_has_paid_for_the_set_up),
         cmocka_unit_test(online_does_not_flap_between_short_phases_and_follows_long_ones),
         cmocka_unit_test(planned_circuits_make_way_for_the_users_and_avoid_failed_ports),
+        cmocka_unit_test(every_planner_is_whole_and_is_found_by_its_name),
+        cmocka_unit_test(names_are_listed_as_in_a_sentence),
+        cmocka_unit_test(every_planner_does_what_its_row_declares),
         cmocka_unit_test(any_bytes_are_traffic_or_a_named_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
-#include "common/strv.h"
+/* `lambdabed plan`: makes a plan from a traffic file, and prints it with its metrics. It needs
+ * no cluster. */
 #include "controller/planner/metrics.h"
 #include "controller/planner/plan_file.h"
 #include "testbed/cli/planning.h"
@@ -7,13 +8,7 @@
 
 #define CIRCUITS_A_LINE 8
 
-static double figure(const json_t *plan, const char *whom, const char *which)
-{
-    return json_number_value(
-        json_object_get(json_object_get(json_object_get(plan, "distance"), whom), which));
-}
-
-static void print_plan(const lb_topology *topology, const lb_plan *plan, const json_t *metrics)
+static void print_plan(const lb_topology *topology, const lb_plan *plan, const lb_plan_metrics *metrics)
 {
     const lb_splits *splits = &plan->splits;
     size_t moved = 0;
@@ -21,7 +16,7 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan, const j
         moved += plan->hosts[rank] != rank / topology->slots;
     printf("method        %s\n", lb_method_name(plan->method));
     printf("ranks         %u, with %.3g partners each; %zu moved\n", plan->ranks,
-           json_number_value(json_object_get(metrics, "partners_per_rank")), moved);
+           metrics->partners_per_rank, moved);
     printf("circuits      %zu", splits->circuit_count);
     for (size_t i = 0; i < splits->circuit_count; i++)
         printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", splits->circuits[i].a,
@@ -30,23 +25,26 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan, const j
                                  : splits->shortest_paths   ? "shortest paths"
                                                               : "shares");
     printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
-           figure(metrics, "partners", "mean"), figure(metrics, "partners", "max"),
-           figure(metrics, "all", "mean"), figure(metrics, "all", "max"));
+           metrics->distance.partners.mean, metrics->distance.partners.max,
+           metrics->distance.all.mean, metrics->distance.all.max);
     printf("busiest link  %.4g s; phase by phase, %.4g s\n",
-           json_number_value(json_object_get(metrics, "bottleneck_seconds")),
-           json_number_value(json_object_get(metrics, "phased_seconds")));
+           metrics->bottleneck_seconds,
+           metrics->phased_seconds);
 }
 
 static void show(const lb_arguments *arguments, const lb_topology *topology,
                  const lb_traffic *traffic, const lb_plan *plan)
 {
-    json_t *whole = lb_plan_json(topology, plan);
-    json_object_update_new(whole, lb_plan_metrics(topology, traffic, plan));
-    if (arguments->options[LB_OPTION_JSON])
+    lb_plan_metrics metrics = lb_plan_measure(topology, traffic, plan);
+    if (arguments->options[LB_OPTION_JSON]) {
+        json_t *whole = lb_plan_json(topology, plan);
+        json_object_update_new(whole, lb_record_encode(&lb_plan_metrics_type, &metrics));
         lb_print_json(whole);
-    else
-        print_plan(topology, plan, whole);
-    json_decref(whole);
+        json_decref(whole);
+    } else {
+        print_plan(topology, plan, &metrics);
+    }
+    lb_record_clear(&lb_plan_metrics_type, &metrics);
 }
 
 static bool make_plan(const lb_arguments *arguments, int *status, lb_error *error)

@@ -25,7 +25,7 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
 
 static bool fits_standing(const lb_topology *topology, lb_plan_request request, lb_error *error)
 {
-    return request.method != LB_PLAN_STATIC || request.budget >= topology->optical.connect_count ||
+    return !lb_planner_of(request.method)->uses_standing || request.budget >= topology->optical.connect_count ||
            lb_bad_input(
                error,
                "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
@@ -80,7 +80,7 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
     lb_plan_request request = {.budget = spec->circuits};
     if (!choose_method(arguments, topology, &request.method, error))
         return false;
-    if (request.method <= LB_PLAN_STATIC || lb_method_is_live(request.method)) {
+    if (!lb_planner_of(request.method)->needs_traffic) {
         spec->plan_is_stored = false;
         spec->plan.method = request.method;
         if (planning)

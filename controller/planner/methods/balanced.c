@@ -5,8 +5,9 @@
 #include "common/memory.h"
 #include "controller/planner/estimate.h"
 #include "controller/planner/optimise_splits.h"
+#include "controller/planner/planners.h"
 
-#define MAX_TIME_RATIO 0.95
+#define MAX_TIME_RATIO 0.95 /* of a plan's time to the tree's, for circuits to be worth having */
 
 static void drop_idle_circuits(const lb_topology *topology, lb_splits *splits)
 {
@@ -72,3 +73,12 @@ lb_splits lb_choose_balanced(const lb_plan_resources *resources, const lb_demand
         lb_splits_clear(&best.splits);
     return best.splits;
 }
+
+const lb_planner lb_planner_balanced = {
+    .name = "balanced",
+    .needs_traffic = true,
+    .splits_traffic = true,
+    .relays = true,
+    .ranks = LB_RANKS_MOVE_IF_ASKED,
+    .choose = lb_choose_balanced,
+};

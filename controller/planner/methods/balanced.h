@@ -1,8 +1,11 @@
-/* The method `balanced`: the quickest of several plans, by the measure of estimate.h.
+/* The method `balanced`: the quickest of three plans, by the measure of estimate.h.
  *
- * Two are dealt by bytes, and have their traffic split. The third is that of `switch`, whose paths
- * can cross several circuits, as shares cannot. The tree alone is preferred to a gain of less than
- * 5%, unless `switch` beats it. So the result is never slower than either of those two. */
+ * Two of them allocate circuits by bytes, and split the traffic over them. The third is that of
+ * `switch`, whose paths can cross several circuits, which shares cannot. The tree alone is
+ * preferred to a gain of less than 5%, unless `switch` beats the tree. So the result is never
+ * slower than `switch` or the tree.
+ *
+ * The method `online` builds on the two functions here. */
 #pragma once
 
 #include "controller/planner/choose_circuits.h"

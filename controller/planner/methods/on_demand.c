@@ -1,25 +1,29 @@
-#include "controller/planner/methods/on_demand.h"
-
+/* The method `on-demand`, after Barker and others: a pair of hosts whose traffic has grown gets
+ * a circuit of its own, in place of the least recently used one. A circuit that was used since
+ * the last step is never released. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/planner/planners.h"
 
-void lb_on_demand_clear(lb_on_demand *state)
-{
-    free(state->waiting);
-    free(state->last_used);
-    *state = (lb_on_demand){0};
-}
+#define MIN_BYTES (128 * 1024) /* on the tree, before a pair gets a circuit */
 
-static size_t place_of(const lb_plan_resources *resources, lb_host_pair pair)
+/* Both tables are indexed by the lower and then the higher host. */
+typedef struct {
+    double *waiting;     /* bytes that have taken the tree */
+    uint64_t *last_used; /* the step */
+    uint64_t step;
+} on_demand_state;
+
+static size_t index_of(const lb_plan_resources *resources, lb_host_pair pair)
 {
     return (size_t)MIN(pair.a, pair.b) * resources->topology->host_count + MAX(pair.a, pair.b);
 }
 
-/* Makes room at a host, or for LB_NO_NODE in the budget. False if all in the way is in use. */
-static bool make_room(const lb_on_demand *state, const lb_plan_resources *resources, uint32_t host,
+/* Frees a port of the host, or for LB_NO_NODE a place in the budget, if none is free. False if
+ * every circuit that could be released is in use. */
+static bool make_room(const on_demand_state *state, const lb_plan_resources *resources, uint32_t host,
                       lb_splits *splits)
 {
     lb_host_pair *oldest = NULL;
@@ -30,19 +34,19 @@ static bool make_room(const lb_on_demand *state, const lb_plan_resources *resour
             continue;
         count++;
         if (!oldest ||
-            state->last_used[place_of(resources, *each)] < state->last_used[place_of(resources, *oldest)])
+            state->last_used[index_of(resources, *each)] < state->last_used[index_of(resources, *oldest)])
             oldest = each;
     }
     if (count < (host == LB_NO_NODE ? resources->budget : lb_ports_of(resources, host)))
         return true;
-    if (!oldest || state->last_used[place_of(resources, *oldest)] == state->step)
+    if (!oldest || state->last_used[index_of(resources, *oldest)] == state->step)
         return false;
     *oldest = splits->circuits[--splits->circuit_count];
     return true;
 }
 
 /* Releases nothing unless the pair then gets its circuit. */
-static bool connect_pair(const lb_on_demand *state, const lb_plan_resources *resources,
+static bool connect_pair(const on_demand_state *state, const lb_plan_resources *resources,
                          lb_host_pair pair, lb_splits *splits)
 {
     lb_splits trial = {0};
@@ -59,7 +63,7 @@ static bool connect_pair(const lb_on_demand *state, const lb_plan_resources *res
     return fits;
 }
 
-static void share_out(lb_splits *splits)
+static void add_direct_shares(lb_splits *splits)
 {
     for (size_t i = 0; i < splits->circuit_count; i++) {
         lb_host_pair pair = splits->circuits[i];
@@ -69,9 +73,11 @@ static void share_out(lb_splits *splits)
     lb_splits_sort(splits);
 }
 
-bool lb_on_demand_step(lb_on_demand *state, const lb_plan_resources *resources, const lb_demand *recent,
-                       lb_splits *splits)
+static bool step(void *context, const lb_live_input *input, lb_splits *splits)
 {
+    on_demand_state *state = context;
+    const lb_plan_resources *resources = input->resources;
+    const lb_demand *recent = input->recent;
     size_t pairs = (size_t)resources->topology->host_count * resources->topology->host_count;
     if (state->step++ == 0) {
         state->waiting = lb_calloc(pairs, sizeof *state->waiting);
@@ -79,20 +85,35 @@ bool lb_on_demand_step(lb_on_demand *state, const lb_plan_resources *resources, 
     }
     for (size_t i = 0; i < recent->count; i++) {
         const lb_transfer *each = &recent->transfers[i];
-        size_t place = place_of(resources, (lb_host_pair){each->from, each->to});
-        state->last_used[place] = state->step;
-        state->waiting[place] += each->circuit_eligible ? each->bytes : 0;
+        size_t index = index_of(resources, (lb_host_pair){each->from, each->to});
+        state->last_used[index] = state->step;
+        state->waiting[index] += each->circuit_eligible ? each->bytes : 0;
     }
     bool changed = splits->share_count != 2 * splits->circuit_count;
     for (size_t i = 0; i < recent->count; i++) {
         lb_host_pair pair = {recent->transfers[i].from, recent->transfers[i].to};
-        double *waiting = &state->waiting[place_of(resources, pair)];
-        if (*waiting >= LB_ON_DEMAND_BYTES && !lb_splits_has(splits, pair))
+        double *waiting = &state->waiting[index_of(resources, pair)];
+        if (*waiting >= MIN_BYTES && !lb_splits_has(splits, pair))
             changed |= connect_pair(state, resources, pair, splits);
         if (lb_splits_has(splits, pair))
             *waiting = 0;
     }
     if (changed && splits->share_count == 0)
-        share_out(splits);
+        add_direct_shares(splits);
     return changed;
 }
+
+static void clear(void *context)
+{
+    on_demand_state *state = context;
+    free(state->waiting);
+    free(state->last_used);
+}
+
+const lb_planner lb_planner_on_demand = {
+    .name = "on-demand",
+    .splits_traffic = true,
+    .state_size = sizeof(on_demand_state),
+    .step = step,
+    .clear = clear,
+};

@@ -1,15 +1,26 @@
-#include "controller/planner/methods/online.h"
-
+/* The method `online`: `balanced`, applied to what running jobs have sent lately.
+ *
+ * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner
+ * adds up the time that a better plan would have saved, which is its regret, and changes once
+ * that exceeds the set-up time. A change of the shares alone needs a quarter as much. The regret
+ * returns to 0 whenever the present plan is good enough, so short phases never make the circuits
+ * flap. */
 #include <math.h>
 
-#include "controller/planner/methods/balanced.h"
 #include "controller/planner/estimate.h"
+#include "controller/planner/methods/balanced.h"
 #include "controller/planner/optimise_splits.h"
+#include "controller/planner/planners.h"
 
 /* In periods of communication, so that a pause for computing makes it forget nothing. */
 #define HALF_LIFE 8
-#define MAX_TIME_RATIO 0.92
-#define MIN_WEIGHT 1e-3 /* of the heaviest transfer */
+#define MAX_TIME_RATIO 0.92 /* of a better plan's time to the present one's */
+#define MIN_WEIGHT 1e-3     /* of a transfer that is remembered, against the heaviest recent one */
+
+typedef struct {
+    lb_demand history; /* past traffic, decaying exponentially */
+    double regret;     /* seconds */
+} online_state;
 
 static void add_to_history(lb_demand *history, const lb_demand *recent, double decay)
 {
@@ -35,13 +46,14 @@ static bool is_worth_it(double possible, double present, double baseline)
            (lb_is_quicker(baseline, present) && lb_is_quicker(possible, present));
 }
 
-bool lb_online_step(lb_online *online, const lb_plan_resources *resources, const lb_demand *recent,
-                    double setup, double period, lb_splits *splits)
+static bool step(void *state, const lb_live_input *input, lb_splits *splits)
 {
+    online_state *online = state;
+    const lb_plan_resources *resources = input->resources;
     const lb_topology *topology = resources->topology;
     const lb_demand *history = &online->history;
-    double busy = lb_estimate_seconds(topology, recent, splits);
-    add_to_history(&online->history, recent, exp2(-busy / (HALF_LIFE * period)));
+    double busy = lb_estimate_seconds(topology, input->recent, splits);
+    add_to_history(&online->history, input->recent, exp2(-busy / (HALF_LIFE * input->period)));
 
     lb_splits rerouted = {0};
     for (size_t i = 0; i < splits->circuit_count; i++)
@@ -59,7 +71,7 @@ bool lb_online_step(lb_online *online, const lb_plan_resources *resources, const
     online->regret = is_worth_it(possible, present, baseline)
                          ? online->regret + busy * (1 - possible / present)
                          : 0;
-    bool changes = online->regret > (rewires ? setup : setup / 4);
+    bool changes = online->regret > (rewires ? input->setup : input->setup / 4);
     if (changes) {
         lb_splits old = *splits;
         *splits = *best;
@@ -70,3 +82,25 @@ bool lb_online_step(lb_online *online, const lb_plan_resources *resources, const
     lb_splits_clear(&rewired);
     return changes;
 }
+
+static void forget_job(void *state, const bool *relays)
+{
+    online_state *online = state;
+    lb_demand_remove_job(&online->history, relays);
+}
+
+static void clear(void *state)
+{
+    online_state *online = state;
+    lb_demand_clear(&online->history);
+}
+
+const lb_planner lb_planner_online = {
+    .name = "online",
+    .splits_traffic = true,
+    .relays = true,
+    .state_size = sizeof(online_state),
+    .step = step,
+    .forget_job = forget_job,
+    .clear = clear,
+};

@@ -1,0 +1,62 @@
+#include "controller/planner/planners.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "common/suggest.h"
+
+#define ADDRESS(method, planner) &(planner),
+static const lb_planner *const planners[] = {LB_PLANNERS(ADDRESS)};
+
+const lb_planner *lb_planner_of(lb_plan_method method)
+{
+    assert(method < LB_PLAN_METHOD_COUNT);
+    return planners[method];
+}
+
+const char *lb_method_name(lb_plan_method method)
+{
+    return lb_planner_of(method)->name;
+}
+
+bool lb_method_is_live(lb_plan_method method)
+{
+    return lb_planner_of(method)->step != NULL;
+}
+
+char *lb_method_names(bool (*filter)(lb_plan_method method))
+{
+    char *names = lb_strdup("");
+    size_t listed = 0;
+    for (lb_plan_method method = LB_PLAN_METHOD_COUNT; method-- > 0;) {
+        if (filter && !filter(method))
+            continue;
+        const char *separator = listed == 0 ? "" : listed == 1 ? " or " : ", ";
+        char *longer = lb_format("%s%s%s", lb_method_name(method), separator, names);
+        free(names);
+        names = longer;
+        listed++;
+    }
+    return names;
+}
+
+bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
+{
+    lb_suggestion suggestion = {.typed = text};
+    for (lb_plan_method each = 0; each < LB_PLAN_METHOD_COUNT; each++) {
+        if (strcasecmp(text, lb_method_name(each)) == 0) {
+            *method = each;
+            return true;
+        }
+        lb_suggestion_offer(&suggestion, lb_method_name(each));
+    }
+    if (suggestion.best)
+        return lb_bad_input(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
+                            suggestion.best);
+    char *names = lb_method_names(NULL);
+    lb_bad_input(error, "there is no method '%s'; use %s", LB_SHOWN(text), names);
+    free(names);
+    return false;
+}

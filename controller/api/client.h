@@ -1,45 +1,54 @@
-/* A connection to the control API, for the files that serve its requests. */
+/* One client of the control API, and the form of the operations that it can request.
+ *
+ * A client may be a user's command, a rank or a host's AWG board. It has at most one open request.
+ * Where the reply has to wait for an event, `awaits` says for which. */
 #pragma once
 
 #include <sys/queue.h>
 
 #include "common/ipc/server.h"
+#include "common/record.h"
 #include "controller/controller.h"
-#include "controller/optical/subscriber.h"
 
 typedef enum {
     LB_AWAITS_NOTHING,
     LB_AWAITS_CIRCUIT_UP,
     LB_AWAITS_CIRCUIT_DOWN,
-    LB_AWAITS_PLAN,
-    LB_AWAITS_RINGS,
-} lb_awaited;
+    LB_AWAITS_PLAN,  /* that the planned circuits are up */
+    LB_AWAITS_RINGS, /* that every board has formed its ring */
+} lb_api_wait;
 
-typedef struct lb_caller {
-    LIST_ENTRY(lb_caller) others;
+/* A rank's standing request for its forwarding table. All zeros for any other client. */
+typedef struct {
+    lb_placement placement;
+    lb_route_table sent; /* the last table; its routes are NULL before the first */
+    bool stale;          /* its table may have changed since */
+    lb_live_job *job;
+    lb_planned_job *planned; /* NULL unless the plan is from a traffic file */
+} lb_api_subscription;
+
+typedef struct lb_api_client {
+    LIST_ENTRY(lb_api_client) others;
     lb_controller *controller;
-    lb_ipc_connection *client;
-    lb_awaited awaits;
-    uint64_t ticket; /* the circuit's id */
-    lb_subscriber *subscription;
-    lb_live_job *job;        /* that the subscription is for */
-    lb_planned_job *planned; /* the same, under a plan from a traffic file */
-    bool behind;             /* its table may have changed */
-    bool is_board;           /* of this host, */
-    uint32_t host;
-    uint64_t tuned; /* and last told this epoch */
-} lb_caller;
+    lb_ipc_connection *connection;
+    lb_api_wait awaits;
+    uint64_t circuit_id; /* that it awaits */
+    lb_api_subscription subscription;
+    struct {
+        bool registered;
+        uint32_t host;
+        uint64_t epoch; /* of the last tuning that it was sent */
+    } board;
+} lb_api_client;
 
-/* api.c. For a message of NULL, the error is the reply. */
-void lb_caller_reply(lb_caller *to, json_t *message, const lb_error *error);
-bool lb_caller_read_host(const lb_caller *from, const json_t *request, const char *key,
-                         uint32_t *host, lb_error *error);
+/* Both end the open request. The reply is released; for NULL, none is sent. */
+void lb_api_reply(lb_api_client *client, json_t *reply);
+void lb_api_refuse(lb_api_client *client, const lb_error *error);
 
-/* An operation replies, or says what its caller awaits, or fails. */
-typedef bool lb_operation(lb_caller *from, const json_t *request, lb_error *error);
-
-/* api_awg.c */
-lb_operation lb_op_awg, lb_op_awg_tune, lb_op_awg_leave, lb_op_awg_join, lb_op_board,
-    lb_op_board_settled;
-void lb_caller_tell_rings(lb_caller *to);
-void lb_caller_drop_board(lb_caller *gone);
+typedef struct {
+    const char *name;              /* the request's "op" */
+    const lb_record_type *request; /* its other keys; NULL if it has none */
+    const char *hint;              /* what those must hold, for when they do not */
+    /* Gets the decoded request. It replies, or sets what the client awaits, or fails. */
+    bool (*run)(lb_api_client *client, const void *request, lb_error *error);
+} lb_api_operation;

@@ -35,7 +35,7 @@ bool lb_rings_set(lb_rings *rings, const json_t *lists, lb_error *error)
 {
     lb_rings draft = *rings;
     if (!json_is_array(lists))
-        return lb_bad_input(error, "\"rings\" must be lists of hosts, such as [[\"h0\", \"h1\"]]");
+        return lb_bad_input(error, LB_RINGS_HINT);
     for (uint32_t host = 0; host < LB_AWG_MAX_HOSTS; host++)
         draft.next[host] = LB_NO_NODE;
     for (size_t i = 0; i < json_array_size(lists); i++)

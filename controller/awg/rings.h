@@ -4,6 +4,8 @@
 
 #include "topologies/model/topology.h"
 
+#define LB_RINGS_HINT "\"rings\" must be lists of hosts, such as [[\"h0\", \"h1\"]]"
+
 typedef struct {
     const lb_topology *topology;
     uint32_t next[LB_AWG_MAX_HOSTS]; /* as wanted; LB_NO_NODE for a host in no ring */

@@ -6,7 +6,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "controller/optical/state_file.h"
+#include "controller/json_file.h"
 
 bool lb_awg_tuning_init(lb_awg_tuning *tuning, const lb_topology *topology, const char *state_path,
                         lb_time now, lb_error *error)

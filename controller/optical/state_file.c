@@ -2,10 +2,11 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/memory.h"
+#include "common/record.h"
 
 enum {
     FORMAT = 1
@@ -54,20 +55,6 @@ json_t *lb_state_circuits(const lb_circuit_table *table)
     return circuits;
 }
 
-/* There is no fsync: the file must outlive a process, and no cluster outlives its machine. */
-bool lb_state_replace(const char *path, json_t *content, const char *what, lb_error *error)
-{
-    char *draft = lb_format("%s.new", path);
-    bool saved = json_dump_file(content, draft, JSON_COMPACT) == 0 && rename(draft, path) == 0;
-    if (!saved) {
-        lb_fail(error, "cannot save %s in %s: %s", what, path, strerror(errno));
-        unlink(draft);
-    }
-    free(draft);
-    json_decref(content);
-    return saved;
-}
-
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error)
 {
     return lb_state_replace(
@@ -92,30 +79,42 @@ void lb_state_append_history(const char *path, const lb_topology *topology,
     json_decref(line);
 }
 
-static int find_name(const char *const *names, const char *name)
+typedef struct {
+    char **hosts;
+    uint32_t *ports;
+    size_t host_count, port_count;
+    lb_circuit_state state;
+    lb_circuit_origin origin;
+} saved_circuit;
+
+static const lb_record_type saved_type =
+    LB_RECORD_TYPE(saved_circuit, LB_LIST_FIELD(saved_circuit, hosts, host_count),
+                   LB_LIST_FIELD(saved_circuit, ports, port_count),
+                   LB_FIELD(saved_circuit, state, .names = states),
+                   LB_FIELD(saved_circuit, origin, .names = origins));
+
+static bool circuit_of(const lb_topology *topology, const saved_circuit *saved, lb_circuit *circuit,
+                       lb_error *error)
 {
-    for (int i = 0; names[i]; i++)
-        if (strcmp(names[i], name) == 0)
-            return i;
-    return -1;
+    if (saved->host_count != 2 || saved->port_count != 2)
+        return lb_fail(error, "it does not have two hosts and two ports");
+    *circuit = (lb_circuit){.ports = {saved->ports[0], saved->ports[1]},
+                            .state = saved->state,
+                            .origin = saved->origin};
+    return lb_topology_host(topology, saved->hosts[0], &circuit->hosts[0], error) &&
+           lb_topology_host(topology, saved->hosts[1], &circuit->hosts[1], error);
 }
 
-static bool restore_circuit(json_t *entry, lb_circuit_table *table, lb_time now, lb_error *error)
+static bool restore_circuit(const json_t *entry, lb_circuit_table *table, lb_time now,
+                            lb_error *error)
 {
-    const char *hosts[2];
-    int ports[2];
-    const char *state = NULL;
-    const char *origin = NULL;
-    if (json_unpack(entry, "{s[ss!] s[ii!] ss ss}", "hosts", &hosts[0], &hosts[1], "ports",
-                    &ports[0], &ports[1], "state", &state, "origin", &origin) != 0 ||
-        find_name(states, state) < 0 || find_name(origins, origin) < 0)
-        return lb_fail(error, "it lacks its hosts, ports, state or origin");
-    lb_circuit circuit = {.ports = {(uint32_t)ports[0], (uint32_t)ports[1]},
-                          .state = find_name(states, state),
-                          .origin = find_name(origins, origin)};
-    return lb_topology_host(table->topology, hosts[0], &circuit.hosts[0], error) &&
-           lb_topology_host(table->topology, hosts[1], &circuit.hosts[1], error) &&
-           lb_circuits_restore(table, &circuit, now, error);
+    saved_circuit saved = {0};
+    lb_circuit circuit;
+    bool restored = lb_record_decode(&saved_type, entry, &saved, error) &&
+                    circuit_of(table->topology, &saved, &circuit, error) &&
+                    lb_circuits_restore(table, &circuit, now, error);
+    lb_record_clear(&saved_type, &saved);
+    return restored;
 }
 
 static bool restore(const json_t *state, lb_circuit_table *table, lb_time now, lb_error *error)

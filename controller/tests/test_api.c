@@ -1,4 +1,4 @@
-/* The whole controller in one thread, between pretended switches and clients on real sockets. */
+/* The whole controller in one thread, between fake switches and clients on real sockets. */
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -53,7 +53,7 @@ static void serve_peer(void *context)
     lb_stream_flush(peer->stream);
 }
 
-/* The set-up time is 0, so this is all that can happen before a request's patience ends. */
+/* The set-up time is 0, so this is all that can happen before a request times out. */
 static void settle(void)
 {
     for (size_t i = 0; i < LB_COUNT(switches); i++)
@@ -244,6 +244,13 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
         {"[]\n", "one of status, circuit-add,"},
         {"{'op':'status','verbose':true}\n", "status takes nothing"},
         {"{'op':'circuit-add','a':'h0','b':3}\n", "must be a host's name"},
+        {"{'op':'circuit-add','a':'h0'}\n", "circuit-add takes 'a' and 'b' beside"},
+        {"{'op':'circuit-add','a':'h0','c':'h1'}\n", "'b' is missing"},
+        {"{'op':'explain','from':'h0','to':'h1','size':-1}\n", "a number of bytes"},
+        {"{'op':'demand','sent':[]}\n", "only a rank reports demand"},
+        {"{'op':'awg-join','host':'h0','after':null}\n", "has no AWG ring"},
+        {"{'op':'board-settled','epoch':'1'}\n", "'epoch' is not a whole number"},
+        {"{'op':'routes','rank':0,'hosts':['h0',1]}\n", "'hosts[1]' is not text"},
         {"{'op':'routes','rank':-1,'hosts':['h0']}\n", "from 0 to 0"},
         {"{'op':'routes','rank':0,'hosts':[]}\n", "1 to 16384 ranks"},
         {"{'op':'routes','rank':0,'hosts':['h0','s0']}\n", "rank 1: there is no host 's0'"},
@@ -254,6 +261,25 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
     call(huge, "at most 1048576 bytes");
     free(huge);
     call(LIST, "'budget':2,'circuits'");
+}
+
+static void only_a_bad_report_of_demand_gets_a_reply(void **state)
+{
+    (void)state;
+    call(ROUTES, VIA_H0);
+    call("{'op':'demand','sent':[[3,9000]]}\n", NULL);
+    call("{'op':'demand','sent':[[3,9000],[4,1]]}\n", "entry 1 of");
+    call("{'op':'demand','sent':9000}\n", "must be a list");
+}
+
+static void a_rank_that_subscribes_again_gets_only_its_new_tables(void **state)
+{
+    (void)state;
+    call(ROUTES, VIA_H0);
+    call("{'op':'routes','rank':0,'hosts':['h1','h3']}\n", "'routes':[]");
+    say(1, DEL("h0", "h2"));
+    hears(1, "{'ok':true}");
+    hears(0, NULL);
 }
 
 static void clients_may_leave_or_stop_sending_at_any_time(void **state)
@@ -304,6 +330,8 @@ int main(void)
         TEST(a_circuit_can_be_deleted_while_it_is_set_up),
         TEST(counters_are_read_after_they_are_asked_for),
         TEST(a_bad_line_gets_an_error_and_the_next_is_served),
+        TEST(only_a_bad_report_of_demand_gets_a_reply),
+        TEST(a_rank_that_subscribes_again_gets_only_its_new_tables),
         TEST(clients_may_leave_or_stop_sending_at_any_time),
         TEST(a_client_that_does_not_read_only_holds_itself_up),
     };

@@ -206,7 +206,8 @@ static void a_damaged_state_file_is_refused(void **state)
     const char *cases[][2] = {
         {"{\"format\":1,\"circ", "not a state file"},
         {"{\"format\":2,\"circuits\":[]}", "not a state file of format 1"},
-        {FILE_OF(SAVED(H0_H2, "0,0", "sideways")), "circuit 1: it lacks"},
+        {FILE_OF(SAVED(H0_H2, "0,0", "sideways")), "circuit 1: 'state' is not one of setting-up"},
+        {FILE_OF(SAVED(H0_H2, "0", "up")), "circuit 1: it does not have two hosts and two ports"},
         {FILE_OF(SAVED("\"h0\",\"h9\"", "0,0", "up")), "no host 'h9'"},
         {FILE_OF(SAVED(H0_H2, "0,2", "up")), "h2 has no free optical port 2"},
         {FILE_OF(SAVED(H0_H2, "0,0", "up") "," SAVED(H0_H2, "0,1", "up")), "circuit 2: h0"},

@@ -1,0 +1,24 @@
+/* The operations of the control API, by subject. Each subject also has the functions by which api.c
+ * tells one client of an event. Those do nothing for a client that the event does not concern. */
+#pragma once
+
+#include "controller/api/client.h"
+
+/* status_requests.c */
+extern const lb_api_operation lb_op_status, lb_op_counters, lb_op_explain;
+
+/* circuit_requests.c */
+extern const lb_api_operation lb_op_circuit_add, lb_op_circuit_del, lb_op_circuit_list;
+void lb_api_circuit_settled(lb_api_client *client, const lb_circuit_outcome *outcome);
+
+/* route_requests.c */
+extern const lb_api_operation lb_op_routes, lb_op_demand;
+void lb_api_routes_changed(lb_api_client *client);
+void lb_api_send_stale_routes(lb_api_client *client);
+void lb_api_unsubscribe(lb_api_client *client);
+
+/* awg_requests.c */
+extern const lb_api_operation lb_op_awg, lb_op_awg_tune, lb_op_awg_leave, lb_op_awg_join,
+    lb_op_board, lb_op_board_settled;
+void lb_api_rings_updated(lb_api_client *client);
+void lb_api_unregister_board(lb_api_client *client);

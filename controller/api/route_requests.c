@@ -1,0 +1,169 @@
+/* The requests of ranks, which common/abi/routes.h describes. A rank subscribes to its forwarding
+ * table, and under a live planner also reports its demand.
+ *
+ * A rank is never sent the same table twice in a row. One that is not reading misses the tables in
+ * between, and gets the newest when it reads again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "controller/api/requests.h"
+#include "controller/planner/job_layout.h"
+
+#define MAX_RANKS 16384
+
+static bool is_subscribed(const lb_api_client *client)
+{
+    return client->subscription.placement.hosts != NULL;
+}
+
+static bool are_same(const lb_route *one, size_t count, const lb_route *other, size_t other_count)
+{
+    return count == other_count && (count == 0 || memcmp(one, other, count * sizeof *one) == 0);
+}
+
+/* The message with the present table, or NULL if the rank has that already. */
+static json_t *next_table(lb_api_client *client)
+{
+    lb_controller *controller = client->controller;
+    lb_route_table table =
+        lb_forwarding_table(controller->forwarding, &client->subscription.placement);
+    lb_route_table *sent = &client->subscription.sent;
+    table.report_every = controller->replanner.period;
+    bool same = sent->routes && are_same(sent->routes, sent->count, table.routes, table.count) &&
+                are_same(sent->own, sent->own_count, table.own, table.own_count);
+    lb_routes_clear(sent);
+    *sent = table;
+    return same ? NULL : lb_routes_reply(sent);
+}
+
+/* A rank waits for its first table in MPI_Init. Holding that back while planned circuits are being
+ * set up lets the job start with them, wherever it runs. */
+static void send_first_table(lb_api_client *client)
+{
+    if (!client->subscription.planned || !lb_controller_is_setting_up_plan(client->controller))
+        lb_api_reply(client, next_table(client));
+}
+
+void lb_api_send_stale_routes(lb_api_client *client)
+{
+    if (!client->subscription.stale || !lb_ipc_connection_has_room(client->connection))
+        return;
+    client->subscription.stale = false;
+    json_t *table = next_table(client);
+    if (table)
+        lb_ipc_connection_push(client->connection, table);
+}
+
+void lb_api_routes_changed(lb_api_client *client)
+{
+    if (client->awaits == LB_AWAITS_PLAN) {
+        send_first_table(client);
+    } else if (is_subscribed(client)) {
+        client->subscription.stale = true;
+        lb_api_send_stale_routes(client);
+    }
+}
+
+/* Leaving can change the routes, so the client stops being a subscriber first. */
+void lb_api_unsubscribe(lb_api_client *client)
+{
+    if (!is_subscribed(client))
+        return;
+    lb_api_subscription old = client->subscription;
+    client->subscription = (lb_api_subscription){0};
+    lb_debug("rank %u of %u has left", old.placement.rank, old.placement.ranks);
+    free(old.placement.hosts);
+    lb_routes_clear(&old.sent);
+    lb_job_plans_leave(old.planned);
+    lb_controller_leave(client->controller, old.job);
+}
+
+typedef struct {
+    int64_t rank;
+    char **hosts; /* of each rank */
+    size_t ranks;
+} routes_request;
+
+static const lb_record_type routes_type = LB_RECORD_TYPE(
+    routes_request, LB_FIELD(routes_request, rank), LB_LIST_FIELD(routes_request, hosts, ranks));
+
+static bool read_placement(const lb_topology *topology, const routes_request *request,
+                           lb_placement *placement, lb_error *error)
+{
+    if (request->ranks == 0 || request->ranks > MAX_RANKS)
+        return lb_bad_input(error, "\"hosts\" must list the host of each of 1 to %d ranks",
+                            MAX_RANKS);
+    if ((uint64_t)request->rank >= request->ranks)
+        return lb_bad_input(error, "\"rank\" must be a number from 0 to %zu", request->ranks - 1);
+    uint32_t *hosts = lb_calloc(request->ranks, sizeof *hosts);
+    for (size_t rank = 0; rank < request->ranks; rank++) {
+        if (!lb_topology_host(topology, request->hosts[rank], &hosts[rank], error)) {
+            free(hosts);
+            return lb_bad_input(error, "rank %zu: %s", rank, error->text);
+        }
+    }
+    *placement = (lb_placement){(uint32_t)request->rank, (uint32_t)request->ranks, hosts};
+    return true;
+}
+
+/* A client that subscribes again joins before it leaves, so that its job keeps its circuits. */
+static bool subscribe(lb_api_client *client, const void *request, lb_error *error)
+{
+    lb_controller *controller = client->controller;
+    lb_placement placement = {0};
+    if (!read_placement(controller->topology, request, &placement, error))
+        return false;
+    lb_debug("rank %u of %u subscribes from h%u", placement.rank, placement.ranks,
+             placement.hosts[placement.rank]);
+    lb_layout layout = lb_layout_of(controller->topology, placement.hosts, placement.ranks);
+    lb_live_job *job = lb_online_replanner_join(&controller->replanner, layout.has);
+    lb_layout_clear(&layout);
+    lb_planned_job *planned = lb_controller_plan_for(controller, &placement);
+    lb_api_unsubscribe(client);
+    client->subscription =
+        (lb_api_subscription){.placement = placement, .job = job, .planned = planned};
+    client->awaits = LB_AWAITS_PLAN;
+    send_first_table(client);
+    return true;
+}
+
+const lb_api_operation lb_op_routes = {
+    .name = "routes",
+    .request = &routes_type,
+    .hint = "\"rank\" must be a number, and \"hosts\" the name of each rank's host, such as \"h0\"",
+    .run = subscribe,
+};
+
+#define DEMAND_HINT "\"sent\" must be a list of pairs of a rank and its bytes"
+
+typedef struct {
+    json_t *sent;
+} demand_request;
+
+static const lb_record_type demand_type =
+    LB_RECORD_TYPE(demand_request, LB_FIELD(demand_request, sent));
+
+static bool report_demand(lb_api_client *client, const void *decoded, lb_error *error)
+{
+    const demand_request *request = decoded;
+    const lb_placement *job = &client->subscription.placement;
+    if (!is_subscribed(client))
+        return lb_bad_input(error, "only a rank reports demand; ask for its routes first");
+    if (!json_is_array(request->sent))
+        return lb_bad_input(error, DEMAND_HINT);
+    for (size_t i = 0; i < json_array_size(request->sent); i++) {
+        json_int_t to = 0;
+        json_int_t bytes = 0;
+        if (json_unpack(json_array_get(request->sent, i), "[II!]", &to, &bytes) != 0 ||
+            (uint64_t)to >= job->ranks || bytes < 0)
+            return lb_bad_input(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
+        lb_controller_report(client->controller, client->subscription.job,
+                             (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
+    }
+    lb_api_reply(client, NULL);
+    return true;
+}
+
+const lb_api_operation lb_op_demand = {"demand", &demand_type, DEMAND_HINT, report_demand};

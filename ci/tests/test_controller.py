@@ -145,6 +145,14 @@ def test_ranks_hear_of_circuits_as_they_come_and_go(shared):
         assert rank.receive() == relayed
 
 
+def test_the_commands_print_what_the_controller_replies(shared):
+    added = shared.verb("circuit", "add", "h1", "h3").stdout
+    listed = shared.verb("circuit", "list").stdout
+    assert shared.verb("circuit", "del", "h1", "h3").stdout == ""
+    assert added.split() == ["h1", "h3", optical_address(1), optical_address(3), "up", "user"]
+    assert listed.endswith(f" standing\n{added}2 of 2 circuits in use\n")
+
+
 @pytest.mark.parametrize(
     "words, status, text",
     [

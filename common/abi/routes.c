@@ -98,16 +98,19 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
 {
     if (!lb_reply_ok(reply, error))
         return false;
-    const json_t *threshold = json_object_get(reply, "threshold");
-    const json_t *routes = json_object_get(reply, "routes");
-    if (!json_is_integer(threshold) || json_integer_value(threshold) < 0 || !json_is_array(routes))
-        return lb_fail(error, "the forwarding table lacks its threshold or its routes");
-    *table = (lb_route_table){.threshold = (uint64_t)json_integer_value(threshold),
-                              .report_every =
-                                  json_integer_value(json_object_get(reply, "report_every_ns"))};
+    json_int_t threshold = 0;
+    json_int_t report_every = 0;
+    json_t *routes = NULL;
+    json_t *own = NULL;
+    if (json_unpack((json_t *)reply, "{sI so s?o s?I}", "threshold", &threshold, "routes", &routes,
+                    "own", &own, "report_every_ns", &report_every) != 0 ||
+        threshold < 0 || report_every < 0 || !json_is_array(routes) || (own && !json_is_array(own)))
+        return lb_fail(error, "the forwarding table lacks its threshold or its routes, or has a "
+                              "value of the wrong type");
+    *table = (lb_route_table){.threshold = (uint64_t)threshold, .report_every = report_every};
     bool valid =
         parse_routes(routes, ranks, &table->routes, &table->count, error) &&
-        parse_routes(json_object_get(reply, "own"), ranks, &table->own, &table->own_count, error);
+        parse_routes(own, ranks, &table->own, &table->own_count, error);
     if (!valid)
         lb_routes_clear(table);
     return valid;

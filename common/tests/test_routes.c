@@ -5,13 +5,17 @@ static void a_table_survives_the_trip(void **state)
 {
     (void)state;
     lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005, 0}, {7, 1, 0, 0, 0}};
-    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 2, .routes = routes});
+    lb_route own[] = {{4, 1, 0, 0, 250}, {4, 4, 0x0a100001, 0x0a100005, 750}};
+    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 2, routes, 2, own, LB_SECOND});
     lb_route_table table;
     lb_error error;
     assert_true(lb_routes_parse(reply, 8, &table, &error));
     assert_int_equal(table.threshold, 8192);
     assert_int_equal(table.count, 2);
     assert_memory_equal(table.routes, routes, sizeof routes);
+    assert_int_equal(table.own_count, 2);
+    assert_memory_equal(table.own, own, sizeof own);
+    assert_int_equal(table.report_every, LB_SECOND);
     lb_routes_clear(&table);
     json_decref(reply);
 }
@@ -37,11 +41,31 @@ static void a_bad_entry_is_refused(void **state)
     }
 }
 
+static void a_missing_or_mistyped_key_is_refused(void **state)
+{
+    (void)state;
+    const char *replies[] = {
+        "{\"ok\":true,\"routes\":[]}",
+        "{\"ok\":true,\"threshold\":1}",
+        "{\"ok\":true,\"threshold\":1,\"routes\":[],\"own\":1}",
+        "{\"ok\":true,\"threshold\":1,\"routes\":[],\"report_every_ns\":\"5ms\"}",
+    };
+    for (size_t i = 0; i < sizeof replies / sizeof *replies; i++) {
+        json_t *reply = json_loads(replies[i], 0, NULL);
+        lb_route_table table;
+        lb_error error;
+        assert_false(lb_routes_parse(reply, 8, &table, &error));
+        assert_contains(error.text, "the forwarding table lacks");
+        json_decref(reply);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_survives_the_trip),
         cmocka_unit_test(a_bad_entry_is_refused),
+        cmocka_unit_test(a_missing_or_mistyped_key_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,8 @@
+/* `lambdabed awg`: shows the rings on a cluster's AWG, or asks the controller to change them. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/memory.h"
+#include "common/record.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
@@ -9,24 +10,50 @@
 /* Real time. A change has no such limit, since the clock may run at any speed. */
 #define TIMEOUT (30 * LB_SECOND)
 
-static void print_rings(const json_t *reply)
+typedef struct {
+    char *name, *state;
+    int wavelength;
+    char *next; /* NULL while its laser is off */
+} ring_host;
+
+static const lb_record_type host_type =
+    LB_RECORD_TYPE(ring_host, LB_FIELD(ring_host, name), LB_FIELD(ring_host, state),
+                   LB_FIELD(ring_host, wavelength, .nullable = true),
+                   LB_FIELD(ring_host, next, .nullable = true));
+
+typedef struct {
+    json_t **rings; /* each is an array of names */
+    ring_host *hosts;
+    size_t ring_count, host_count;
+} awg_status;
+
+static const lb_record_type status_type =
+    LB_RECORD_TYPE(awg_status, LB_LIST_FIELD(awg_status, rings, ring_count),
+                   LB_LIST_FIELD(awg_status, hosts, host_count, .type = &host_type));
+
+static void print_ring(const json_t *names)
 {
-    size_t index = 0;
-    const json_t *one = NULL;
-    json_array_foreach (json_object_get(reply, "rings"), index, one) {
-        fputs("ring ", stdout);
-        for (size_t i = 0; i <= json_array_size(one); i++)
-            printf("%s%s", i ? " -> " : " ",
-                   json_string_value(json_array_get(one, i % json_array_size(one))));
+    fputs("ring  ", stdout);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        printf("%s -> ", json_string_value(json_array_get(names, i)));
+    puts(json_string_value(json_array_get(names, 0)));
+}
+
+static bool print_status(const json_t *reply, lb_error *error)
+{
+    awg_status status = {0};
+    if (!lb_record_decode(&status_type, reply, &status, error))
+        return lb_fail(error, "cannot read the controller's rings: %s", error->text);
+    for (size_t i = 0; i < status.ring_count; i++)
+        print_ring(status.rings[i]);
+    for (const ring_host *host = status.hosts; host < status.hosts + status.host_count; host++) {
+        printf("%-5s %s", host->name, host->state);
+        if (host->next)
+            printf(", on wavelength %d to %s", host->wavelength, host->next);
         putchar('\n');
     }
-    json_array_foreach (json_object_get(reply, "hosts"), index, one) {
-        printf("%-5s %s", lb_json_text(one, "name"), lb_json_text(one, "state"));
-        if (json_is_string(json_object_get(one, "next")))
-            printf(", on wavelength %lld to %s", lb_json_integer(one, "wavelength"),
-                   lb_json_text(one, "next"));
-        putchar('\n');
-    }
+    lb_record_clear(&status_type, &status);
+    return true;
 }
 
 /* A slash ends a ring. Where commas join the hosts, so does a space that has no comma beside it. */
@@ -84,15 +111,20 @@ static bool awg(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_cluster cluster;
     json_t *reply = NULL;
-    lb_time patience = arguments->operand_count > 1 ? LB_NEVER / 2 : TIMEOUT;
+    lb_time timeout = arguments->operand_count > 1 ? LB_NEVER / 2 : TIMEOUT;
     if (lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error))
-        reply = lb_cluster_control(&cluster, json_incref(request), patience, error);
+        reply = lb_cluster_control(&cluster, json_incref(request), timeout, error);
     lb_cluster_close(&cluster);
     json_decref(request);
-    if (reply)
-        (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_rings)(reply);
+    if (!reply)
+        return false;
+    bool printed = true;
+    if (arguments->options[LB_OPTION_JSON])
+        lb_print_json(reply);
+    else
+        printed = print_status(reply, error);
     json_decref(reply);
-    return reply;
+    return printed;
 }
 
 const lb_verb lb_verb_awg = {

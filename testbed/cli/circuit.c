@@ -1,33 +1,63 @@
+/* `lambdabed circuit`: asks a cluster's controller to add, delete or list optical circuits. */
+#include <assert.h>
 #include <string.h>
 
+#include "common/record.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 
-static const char *end_of(const json_t *circuit, const char *key, size_t end)
+typedef struct {
+    char **hosts, **addresses;
+    size_t host_count, address_count;
+    char *state, *origin;
+    bool cut;
+} listed_circuit;
+
+static const lb_record_type circuit_type =
+    LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count),
+                   LB_LIST_FIELD(listed_circuit, addresses, address_count),
+                   LB_FIELD(listed_circuit, state), LB_FIELD(listed_circuit, origin),
+                   LB_FIELD(listed_circuit, cut, .optional = true));
+
+typedef struct {
+    uint32_t budget;
+    listed_circuit *circuits;
+    size_t count;
+} circuit_list;
+
+static const lb_record_type list_type =
+    LB_RECORD_TYPE(circuit_list, LB_FIELD(circuit_list, budget),
+                   LB_LIST_FIELD(circuit_list, circuits, count, .type = &circuit_type));
+
+static void print_circuit(const listed_circuit *circuit)
 {
-    return json_string_value(json_array_get(json_object_get(circuit, key), end));
+    assert(circuit->host_count == 2 && circuit->address_count == 2);
+    printf("%-5s %-5s %-12s %-12s %-13s %s%s\n", circuit->hosts[0], circuit->hosts[1],
+           circuit->addresses[0], circuit->addresses[1], circuit->state, circuit->origin,
+           circuit->cut ? ", cut by a failed port" : "");
 }
 
-static void print_circuit(const json_t *circuit)
+static bool print_added(const json_t *reply, lb_error *error)
 {
-    printf("%-5s %-5s %-12s %-12s %-13s %s%s\n", end_of(circuit, "hosts", 0),
-           end_of(circuit, "hosts", 1), end_of(circuit, "addresses", 0),
-           end_of(circuit, "addresses", 1), lb_json_text(circuit, "state"),
-           lb_json_text(circuit, "origin"),
-           json_object_get(circuit, "cut") ? ", cut by a failed port" : "");
+    listed_circuit added = {0};
+    if (!lb_record_decode(&circuit_type, json_object_get(reply, "circuit"), &added, error))
+        return lb_fail(error, "cannot read the controller's circuit: %s", error->text);
+    print_circuit(&added);
+    lb_record_clear(&circuit_type, &added);
+    return true;
 }
 
-static void print_reply(const json_t *reply)
+static bool print_list(const json_t *reply, lb_error *error)
 {
-    const json_t *circuits = json_object_get(reply, "circuits");
-    if (json_object_get(reply, "circuit"))
-        print_circuit(json_object_get(reply, "circuit"));
-    for (size_t i = 0; i < json_array_size(circuits); i++)
-        print_circuit(json_array_get(circuits, i));
-    if (circuits)
-        printf("%zu of %lld circuits in use\n", json_array_size(circuits),
-               lb_json_integer(reply, "budget"));
+    circuit_list list = {0};
+    if (!lb_record_decode(&list_type, reply, &list, error))
+        return lb_fail(error, "cannot read the controller's circuits: %s", error->text);
+    for (size_t i = 0; i < list.count; i++)
+        print_circuit(&list.circuits[i]);
+    printf("%zu of %u circuits in use\n", list.count, list.budget);
+    lb_record_clear(&list_type, &list);
+    return true;
 }
 
 static json_t *make_request(const lb_arguments *arguments, lb_error *error)
@@ -58,9 +88,15 @@ static bool circuit(const lb_arguments *arguments, int *status, lb_error *error)
     json_decref(request);
     if (!reply)
         return false;
-    (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_reply)(reply);
+    bool printed = true;
+    if (arguments->options[LB_OPTION_JSON])
+        lb_print_json(reply);
+    else if (strcmp(arguments->operands[0], "add") == 0)
+        printed = print_added(reply, error);
+    else if (strcmp(arguments->operands[0], "list") == 0)
+        printed = print_list(reply, error);
     json_decref(reply);
-    return true;
+    return printed;
 }
 
 const lb_verb lb_verb_circuit = {

@@ -1,7 +1,10 @@
+/* `lambdabed explain`: asks the controller which paths a message would take and why. The
+ * controller's answer ignores links that are down, so this command marks the hops that they cut. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/record.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
@@ -9,6 +12,47 @@
 #include "testbed/cluster/down_links.h"
 
 #define TIMEOUT (30 * LB_SECOND)
+
+/* Links are arrays of names. The optional keys are those that this command adds. */
+typedef struct {
+    char *from, *to, *network, *reason;
+    json_t *links, *down_links;
+} explained_hop;
+
+static const lb_record_type hop_type = LB_RECORD_TYPE(
+    explained_hop, LB_FIELD(explained_hop, from), LB_FIELD(explained_hop, to),
+    LB_FIELD(explained_hop, network), LB_FIELD(explained_hop, reason),
+    LB_FIELD(explained_hop, links), LB_FIELD(explained_hop, down_links, .optional = true));
+
+typedef struct {
+    double share;
+    explained_hop *hops;
+    size_t hop_count;
+    json_t *reply_links, *down_reply_links;
+    bool cut;
+} explained_path;
+
+static const lb_record_type path_type =
+    LB_RECORD_TYPE(explained_path, LB_FIELD(explained_path, share),
+                   LB_LIST_FIELD(explained_path, hops, hop_count, .type = &hop_type),
+                   LB_FIELD(explained_path, reply_links),
+                   LB_FIELD(explained_path, down_reply_links, .optional = true),
+                   LB_FIELD(explained_path, cut, .optional = true));
+
+typedef struct {
+    char *from, *to, *plan;
+    uint64_t size;
+    explained_path *paths;
+    size_t path_count;
+    bool ok;
+    json_t *down_links; /* of the whole cluster */
+} explanation;
+
+static const lb_record_type explanation_type = LB_RECORD_TYPE(
+    explanation, LB_FIELD(explanation, from), LB_FIELD(explanation, to),
+    LB_FIELD(explanation, size), LB_FIELD(explanation, plan),
+    LB_LIST_FIELD(explanation, paths, path_count, .key = "ways", .type = &path_type),
+    LB_FIELD(explanation, ok), LB_FIELD(explanation, down_links, .optional = true));
 
 static bool is_digits(const char *text)
 {
@@ -28,26 +72,13 @@ static json_t *host_named(const lb_cluster *cluster, const char *word, lb_error 
     return host;
 }
 
-/* Returns whether any of the links are down. */
-static bool note_down(json_t *object, const char *links, const char *key, const json_t *down)
+static void mark_cuts(explained_path *path, const json_t *down)
 {
-    json_object_set_new(object, key, lb_links_select(json_object_get(object, links), down, true));
-    return json_array_size(json_object_get(object, key)) > 0;
-}
-
-static void mark_cuts(json_t *answer, const json_t *down)
-{
-    size_t index = 0;
-    json_t *way = NULL;
-    json_array_foreach (json_object_get(answer, "ways"), index, way) {
-        const json_t *hops = json_object_get(way, "hops");
-        bool cut = false;
-        for (size_t i = 0; i < json_array_size(hops); i++)
-            cut |= note_down(json_array_get(hops, i), "links", "down_links", down);
-        note_down(way, "reply_links", "down_reply_links", down);
-        json_object_set_new(way, "cut", json_boolean(cut));
+    for (explained_hop *hop = path->hops; hop < path->hops + path->hop_count; hop++) {
+        hop->down_links = lb_links_select(hop->links, down, true);
+        path->cut |= json_array_size(hop->down_links) > 0;
     }
-    json_object_set(answer, "down_links", (json_t *)down);
+    path->down_reply_links = lb_links_select(path->reply_links, down, true);
 }
 
 /* Takes the links off those that have yet to be mentioned. */
@@ -59,64 +90,66 @@ static lb_path mention(const json_t *links, json_t **unmentioned)
     return lb_down_links_text(links);
 }
 
-static void print_way(const json_t *way, json_t **unmentioned)
+static void print_path(const explained_path *path, json_t **unmentioned)
 {
-    const json_t *hops = json_object_get(way, "hops");
-    if (json_array_size(hops) == 0)
+    if (path->hop_count == 0)
         puts("  it stays on the host, in shared memory");
-    for (size_t i = 0; i < json_array_size(hops); i++) {
-        const json_t *hop = json_array_get(hops, i);
-        const json_t *down = json_object_get(hop, "down_links");
-        printf("  %-4s -> %-4s  %-7s  ", lb_json_text(hop, "from"), lb_json_text(hop, "to"),
-               lb_json_text(hop, "network"));
-        if (json_array_size(down) > 0)
-            printf("CUT: %s\n", mention(down, unmentioned).text);
+    for (const explained_hop *hop = path->hops; hop < path->hops + path->hop_count; hop++) {
+        printf("  %-4s -> %-4s  %-7s  ", hop->from, hop->to, hop->network);
+        if (json_array_size(hop->down_links) > 0)
+            printf("CUT: %s\n", mention(hop->down_links, unmentioned).text);
         else
-            puts(lb_json_text(hop, "reason"));
+            puts(hop->reason);
     }
-    const json_t *replies = json_object_get(way, "down_reply_links");
-    if (json_is_true(json_object_get(way, "cut")))
+    if (path->cut)
         puts("  These bytes do not arrive, as the route does not go around a link that is down.");
-    else if (json_array_size(replies) > 0)
+    else if (json_array_size(path->down_reply_links) > 0)
         printf("  The way back is CUT: %s. A sender that needs a reply will wait.\n",
-               mention(replies, unmentioned).text);
+               mention(path->down_reply_links, unmentioned).text);
 }
 
-static void print_ways(const json_t *answer)
+static void print_text(const explanation *answer)
 {
-    const json_t *ways = json_object_get(answer, "ways");
-    printf("%s from %s to %s, under the plan %s\n",
-           lb_format_bytes((uint64_t)lb_json_integer(answer, "size")).text,
-           lb_json_text(answer, "from"), lb_json_text(answer, "to"), lb_json_text(answer, "plan"));
-    json_t *unmentioned = json_incref(json_object_get(answer, "down_links"));
-    size_t index = 0;
-    const json_t *way = NULL;
-    json_array_foreach (ways, index, way) {
-        if (json_array_size(ways) > 1)
-            printf("%.3g%% of such bytes:\n",
-                   100 * json_number_value(json_object_get(way, "share")));
-        print_way(way, &unmentioned);
+    printf("%s from %s to %s, under the plan %s\n", lb_format_bytes(answer->size).text,
+           answer->from, answer->to, answer->plan);
+    json_t *unmentioned = json_incref(answer->down_links);
+    for (size_t i = 0; i < answer->path_count; i++) {
+        if (answer->path_count > 1)
+            printf("%.3g%% of such bytes:\n", 100 * answer->paths[i].share);
+        print_path(&answer->paths[i], &unmentioned);
     }
     if (json_array_size(unmentioned) > 0)
         printf("Off this path, %s.\n", lb_down_links_text(unmentioned).text);
     json_decref(unmentioned);
 }
 
-static json_t *ask(const lb_cluster *cluster, const lb_arguments *arguments, uint64_t size,
-                   lb_error *error)
+static void print_json(const explanation *answer)
 {
-    uint64_t usual = MAX(cluster->topology->optical.threshold, 1024 * 1024);
+    json_t *json = lb_record_encode(&explanation_type, answer);
+    lb_print_json(json);
+    json_decref(json);
+}
+
+static bool ask(const lb_cluster *cluster, const lb_arguments *arguments, uint64_t size,
+                explanation *answer, lb_error *error)
+{
+    if (!arguments->options[LB_OPTION_SIZE])
+        size = MAX(cluster->topology->optical.threshold, 1024 * 1024);
     json_t *request = json_pack("{ss so so sI}", "op", "explain", "from",
                                 host_named(cluster, arguments->operands[0], error), "to",
                                 host_named(cluster, arguments->operands[1], error), "size",
-                                (json_int_t)(arguments->options[LB_OPTION_SIZE] ? size : usual));
-    json_t *answer = request ? lb_cluster_control(cluster, request, TIMEOUT, error) : NULL;
-    if (answer) {
-        json_t *down = lb_down_links_now(cluster);
-        mark_cuts(answer, down);
-        json_decref(down);
-    }
-    return answer;
+                                (json_int_t)size);
+    json_t *reply = request ? lb_cluster_control(cluster, request, TIMEOUT, error) : NULL;
+    if (!reply)
+        return false;
+    bool decoded = lb_record_decode(&explanation_type, reply, answer, error);
+    json_decref(reply);
+    if (!decoded)
+        return lb_fail(error, "cannot read the controller's explanation: %s", error->text);
+    answer->down_links = lb_down_links_now(cluster);
+    for (size_t i = 0; i < answer->path_count; i++)
+        mark_cuts(&answer->paths[i], answer->down_links);
+    return true;
 }
 
 static bool explain(const lb_arguments *arguments, int *status, lb_error *error)
@@ -128,14 +161,14 @@ static bool explain(const lb_arguments *arguments, int *status, lb_error *error)
         !lb_parse_size(lb_path_of("%s%s", text, is_digits(text) ? "B" : "").text, &size, error))
         return lb_bad_input(error, "--size: %s", error->text);
     lb_cluster cluster;
-    json_t *answer = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error)
-                         ? ask(&cluster, arguments, size, error)
-                         : NULL;
+    explanation answer = {0};
+    bool answered = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+                    ask(&cluster, arguments, size, &answer, error);
     lb_cluster_close(&cluster);
-    if (answer)
-        (arguments->options[LB_OPTION_JSON] ? lb_print_json : print_ways)(answer);
-    json_decref(answer);
-    return answer;
+    if (answered)
+        (arguments->options[LB_OPTION_JSON] ? print_json : print_text)(&answer);
+    lb_record_clear(&explanation_type, &answer);
+    return answered;
 }
 
 const lb_verb lb_verb_explain = {

@@ -1,4 +1,5 @@
-/* From a command's options to a plan. */
+/* Turns the options --circuits, --plan, --plan-file, --traffic and --place into a budget and a
+ * plan, for `plan` and for the commands that start a cluster. */
 #pragma once
 
 #include "controller/planner/plan.h"

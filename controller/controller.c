@@ -38,6 +38,16 @@ static size_t collect_outcomes(lb_controller *controller, lb_circuit_outcome **o
     return count;
 }
 
+static void log_outcome(const lb_circuit_outcome *outcome)
+{
+    if (outcome->kind == LB_CIRCUIT_NOT_ADDED || outcome->kind == LB_CIRCUIT_NOT_DELETED)
+        lb_log("%s", outcome->error.text);
+    else
+        lb_info("the circuit between h%u and h%u is %s", outcome->circuit.hosts[0],
+                outcome->circuit.hosts[1], outcome->kind == LB_CIRCUIT_CAME_UP ? "up" : "down");
+}
+
+/* `changed` says that the plan or a port has changed. */
 static void advance_circuits(lb_controller *controller, bool changed)
 {
     lb_circuit_outcome *outcomes = NULL;
@@ -45,7 +55,7 @@ static void advance_circuits(lb_controller *controller, bool changed)
     changed |= count > 0;
     if (changed) {
         lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
-        /* The file has the change as begun, so at worst a restart does it again. */
+        /* If this fails, the file still lists the change as begun, and a restart repeats it. */
         lb_error error;
         if (!lb_state_save(controller->state_path, &controller->circuits, &error))
             lb_log("%s", error.text);
@@ -53,8 +63,7 @@ static void advance_circuits(lb_controller *controller, bool changed)
     }
     program_optical_switch(controller);
     for (size_t i = 0; i < count; i++) {
-        if (outcomes[i].kind == LB_CIRCUIT_NOT_ADDED || outcomes[i].kind == LB_CIRCUIT_NOT_DELETED)
-            lb_log("%s", outcomes[i].error.text);
+        log_outcome(&outcomes[i]);
         lb_state_append_history(controller->state_path, controller->topology, &outcomes[i], lb_now());
         controller->observer.circuit_settled(controller->observer.context, &outcomes[i]);
     }
@@ -106,9 +115,12 @@ lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_place
     bool changed = false;
     lb_planned_job *planned = lb_job_plans_join(&controller->job_plans, job->hosts, job->ranks,
                                                 &controller->replanner.splits, &changed);
-    controller->replanner.changes += changed;
-    if (changed)
+    if (changed) {
+        lb_info("planned %zu circuits for a job of %u ranks",
+                controller->replanner.splits.circuit_count, job->ranks);
+        controller->replanner.changes++;
         advance_circuits(controller, true);
+    }
     return planned;
 }
 
@@ -122,7 +134,7 @@ bool lb_controller_is_setting_up_plan(const lb_controller *controller)
     return false;
 }
 
-/* Returns whether any has failed or come back. */
+/* Returns whether any optical port has failed or come back. */
 static bool note_ports(lb_controller *controller)
 {
     const lb_topology *topology = controller->topology;
@@ -131,6 +143,8 @@ static bool note_ports(lb_controller *controller)
         for (uint32_t port = 0; port < topology->optical.ports; port++) {
             bool down = lb_switch_connections_is_down(
                 controller->switches, &lb_topology_optical_link(topology, host, port)->upper);
+            if (down != controller->circuits.failed[host][port])
+                lb_info("optical port %u of h%u is %s", port, host, down ? "down" : "up");
             changed |= down != controller->circuits.failed[host][port];
             controller->circuits.failed[host][port] = down;
         }
@@ -246,6 +260,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->switches =
         lb_switch_connections_new(base, controller->topology, settings->openflow_fd, controller->switch_answered);
     program_switches(controller);
+    lb_info("started with the plan %s, and %zu of %u circuits", lb_method_name(settings->plan.method),
+            controller->circuits.count, settings->budget);
     return controller;
 }
 

@@ -1,5 +1,6 @@
 #include "controller/awg/tuning.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -38,7 +39,8 @@ bool lb_awg_tuning_want(lb_awg_tuning *tuning, const lb_rings *rings, lb_error *
     return true;
 }
 
-/* Epochs come from the clock, so that they also grow across restarts. */
+/* The first epoch waits for all boards, or for their deadline. Epochs come from the clock, so that
+ * they also grow across restarts. */
 void lb_awg_tuning_update(lb_awg_tuning *tuning, lb_time now)
 {
     bool all_there = true;
@@ -54,6 +56,7 @@ void lb_awg_tuning_update(lb_awg_tuning *tuning, lb_time now)
     if (!tuning->epoch && !lb_awg_tuning_want(tuning, &tuning->rings, &error))
         lb_log("%s", error.text);
     tuning->epoch = MAX(tuning->epoch + 1, (uint64_t)(now / LB_MICROSECOND));
+    lb_info("the rings begin epoch %" PRIu64, tuning->epoch);
     tuning->stale = false;
 }
 

@@ -1,12 +1,14 @@
 #include "controller/openflow/reconcile.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 typedef enum {
     OFFLINE,
-    UNKNOWN, /* what the table holds */
-    READING,
-    CHANGING,
+    UNKNOWN,  /* The table has to be read. */
+    READING,  /* A request for its flows is open. */
+    CHANGING, /* Changes have been sent, and the barrier behind them is open. */
     SETTLED,
 } table_phase;
 
@@ -35,6 +37,7 @@ void lb_reconciler_free(lb_reconciler *reconciler)
 
 void lb_reconciler_want(lb_reconciler *reconciler, lb_flow_set program, uint64_t revision)
 {
+    assert(revision > reconciler->revision);
     lb_flows_clear(&reconciler->program);
     reconciler->program = program;
     reconciler->revision = revision;

@@ -1,5 +1,7 @@
 #include "controller/openflow/session.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 typedef enum {
@@ -22,9 +24,9 @@ struct lb_openflow_session {
     lb_time deadline;
     bool probing;
     question_slot questions[LB_QUESTIONS];
-    struct evbuffer *port_status; /* of a port */
-    bool has_error;       /* since the last barrier, */
-    lb_error first_error;    /* first of this */
+    struct evbuffer *port_status; /* the body of the last such message */
+    bool has_error;               /* The switch has sent an error since the last barrier. */
+    lb_error first_error;
 };
 
 lb_openflow_session *lb_openflow_session_new(struct evbuffer *output, lb_time now)
@@ -245,6 +247,7 @@ bool lb_openflow_session_awaits_answer(const lb_openflow_session *session)
 void lb_openflow_session_ask(lb_openflow_session *session, lb_question question)
 {
     question_slot *slot = &session->questions[question];
+    assert(!slot->open);
     slot->open = true;
     slot->xid = ++session->xid;
     evbuffer_drain(slot->answer, evbuffer_get_length(slot->answer));

@@ -43,7 +43,8 @@ static const char *name_of(const connection *peer)
                                     : peer->connections->topology->nodes[peer->node].name;
 }
 
-/* A switch is outside the clock, and its answers are to take no time. */
+/* Switches run in real time. Emulated time stands still while one owes an answer, so that its
+ * answers take no emulated time. */
 static void hold_clock(const lb_switch_connections *connections)
 {
     bool awaits = false;
@@ -77,6 +78,7 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
             continue;
         if (slot->connection && slot->connection != peer)
             disconnect(slot->connection);
+        lb_info("switch %s has connected", topology->nodes[node].name);
         peer->node = node;
         slot->connection = peer;
         lb_reconciler_attach(slot->table, peer->session);

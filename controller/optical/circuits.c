@@ -1,7 +1,9 @@
 #include "controller/optical/circuits.h"
 
+#include <assert.h>
 #include <string.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget)
@@ -21,6 +23,7 @@ static const char *name_of(const lb_circuit_table *table, uint32_t node)
     return table->topology->nodes[node].name;
 }
 
+/* A planned circuit that is being torn down holds neither its ports nor a place in the budget. */
 static bool is_released(const lb_circuit *circuit)
 {
     return circuit->origin == LB_ORIGIN_PLANNED && circuit->state == LB_CIRCUIT_TEARING_DOWN;
@@ -55,8 +58,8 @@ uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t hos
     return count;
 }
 
-/* The lowest port that is free and works. Unless it is for a plan, then one that makes way, and
- * last one that has failed. */
+/* Takes the lowest port that is free and works. Failing that, a circuit that is not planned takes a
+ * working port from a planned one, and as a last resort a port that has failed. */
 static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_origin origin,
                       uint32_t *port, lb_error *error)
 {
@@ -137,7 +140,7 @@ static void await_switch(lb_circuit_table *table, lb_circuit *circuit, lb_time d
     circuit->deadline = deadline;
 }
 
-/* It waits for the switch for ever, so it never comes back to ports that another has taken. */
+/* The teardown has no deadline and so is never undone, as another circuit may take the ports. */
 static void release(lb_circuit_table *table, lb_circuit *circuit)
 {
     if (!circuit)
@@ -160,6 +163,8 @@ uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_
     for (size_t i = table->count; i-- > 0 && held(table, true) >= table->budget;)
         release(table, table->circuits[i].origin == LB_ORIGIN_PLANNED ? &table->circuits[i] : NULL);
     lb_circuit *circuit = append(table, &ends, now);
+    assert(held(table, true) <= table->budget);
+    lb_debug("setting up a circuit between h%u and h%u", pair.a, pair.b);
     circuit->requested = origin == LB_ORIGIN_USER;
     return circuit->id;
 }
@@ -213,8 +218,8 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
     return 0;
 }
 
-/* The switch may yet act on what it was sent. The new revision then sets that right, and no later
- * circuit on these ports comes up before it has. */
+/* The switch may still act on what it was sent. The new revision corrects that, and no later
+ * circuit on these ports comes up before the switch has confirmed it. */
 static void undo(lb_circuit_table *table, lb_circuit *circuit)
 {
     await_switch(table, circuit, LB_NEVER);

@@ -1,5 +1,6 @@
 #include "controller/optical/forwarding.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -198,6 +199,7 @@ static void add_routes(table_builder *builder, const lb_splits *splits, uint32_t
 
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement)
 {
+    assert(placement->rank < placement->ranks);
     const lb_topology *topology = forwarding->circuits->topology;
     table_builder builder = {.topology = topology,
                   .placement = placement,

@@ -1,5 +1,6 @@
 #include "controller/planner/job_plans.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -110,6 +111,8 @@ lb_planned_job *lb_job_plans_join(lb_job_plans *job_plans, const uint32_t *hosts
 
 void lb_job_plans_leave(lb_planned_job *job)
 {
-    if (job)
-        job->joined--;
+    if (!job)
+        return;
+    assert(job->joined > 0);
+    job->joined--;
 }

@@ -1,5 +1,10 @@
-/* The network under control: keeps the circuit table, the state file, the forwarding tables and the
- * switches in step. A change reaches them in that order, and only then whoever asked for it. */
+/* The controller's core, which joins its parts and owns their timers: the switch connections
+ * (openflow/), the circuits and the ranks' forwarding tables (optical/), the AWG's rings (awg/)
+ * and the plan (planner/). api/ serves clients on top of it.
+ *
+ * A change reaches the circuit table, the state file, the forwarding tables and the switches in
+ * that order, and only then whoever asked for it. So a restarted controller knows every change
+ * that a rank or a switch has seen. */
 #pragma once
 
 #include "controller/awg/tuning.h"
@@ -16,7 +21,7 @@ typedef struct {
     uint32_t budget;
     bool standing; /* without a state file, begin with the topology's standing circuits */
     int openflow_fd;
-    lb_plan plan; /* The network takes over its steering, and borrows the rest. */
+    lb_plan plan; /* The controller takes over its splits, and borrows the rest. */
     const lb_link_counters *counters;
 } lb_controller_settings;
 
@@ -41,7 +46,7 @@ typedef struct {
     lb_controller_observer observer;
 
     const char *state_path;
-    uint64_t programmed; /* the revision of the circuits that the fabric has */
+    uint64_t programmed; /* the revision of the circuits that the optical switch was given */
     struct event *switch_answered, *timer, *planning, *boards_overdue;
 } lb_controller;
 
@@ -49,7 +54,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                                  lb_error *error);
 void lb_controller_free(lb_controller *controller);
 
-/* For lb_online_replanner's reports and leavers, of which the network has to know. */
+/* A rank has sent these bytes of large messages, or has left. Both go to the online replanner, and
+ * the circuits follow what that decides. */
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
                           double bytes);
 void lb_controller_leave(lb_controller *controller, lb_live_job *job);
@@ -58,7 +64,7 @@ void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job);
 bool lb_controller_is_setting_up_plan(const lb_controller *controller);
 
-/* After a change to the lasers' rings or boards. */
+/* Call it after a change to the wanted rings or to a board. */
 void lb_controller_update_rings(lb_controller *controller);
 
 /* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has

@@ -112,10 +112,10 @@ def test_tables_hold_unicast_flows_and_nothing_else(shared):
 def test_counters_agree_with_what_was_sent(shared):
     def counts():
         return {
-            (name, way["from"]): (way["packets"], way["bytes"])
+            (name, each["from"]): (each["packets"], each["bytes"])
             for name, link in shared.links().items()
             if link["kind"] != "management"
-            for way in link["directions"]
+            for each in link["directions"]
         }
 
     before = counts()

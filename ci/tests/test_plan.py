@@ -1,4 +1,7 @@
-"""`lambdabed plan`, which needs no cluster: the paper's figures, and files as people save them."""
+"""`lambdabed plan`, which needs no cluster: published metrics, and files as people save them.
+
+"The paper" is that of Takizawa, Endo and Matsuoka; see docs/planning.md.
+"""
 
 import csv
 import json
@@ -60,7 +63,7 @@ def test_the_text_has_the_same_metrics_as_the_json():
         f"phase by phase, {made['phased_seconds']:.4g} s"]
 
 
-def test_too_few_circuits_leave_the_uplink_or_a_long_way_round():
+def test_too_few_circuits_leave_the_uplink_or_a_detour():
     assert greatest(plan("switch", 1)) == (72, 72)
     assert greatest(plan("switch", 3))[0] == 32 + 3 * 33
 
@@ -99,7 +102,7 @@ def test_balanced_starves_no_pair(tmp_path, rows, budget):
     assert made["phased_seconds"] <= 8e6 * max(rows.values()) / 1e9 * (1 + 1e-9)
 
 
-def test_a_steered_plans_greatest_distance_is_of_the_ways_that_are_used(tmp_path):
+def test_with_shares_the_greatest_distance_is_of_the_paths_that_are_used(tmp_path):
     (tmp_path / "two.yaml").write_text("tree: [{fanout: 1, rate: 1G}, {fanout: 2, rate: 1G}]\n"
                                        "optical: {rate: 99G, circuits: 1}")
     (tmp_path / "t.csv").write_text("src,dst,size,count\n0,1,9999,1\n1,0,9999,1")

@@ -27,29 +27,29 @@ def circuits_of(cluster, origin="planned"):
             if each["state"] == "up" and each["origin"] == origin}
 
 
-def ways(cluster, *words):
-    """{the hosts on the way and the networks between them: its share}"""
-    return {" ".join(f"{hop['network']} {hop['to']}" for hop in way["hops"]): way["share"]
-            for way in cluster.json("explain", *words)["ways"]}
+def paths(cluster, *words):
+    """{the hosts on a path and the networks between them: its share}"""
+    return {" ".join(f"{hop['network']} {hop['to']}" for hop in path["hops"]): path["share"]
+            for path in cluster.json("explain", *words)["ways"]}
 
 
 @contextlib.contextmanager
-def streaming(cluster, orders, *hosts):
-    """A job whose ranks keep sending as the file `orders` says: "0>2 1>3", or "stop"."""
+def streaming(cluster, commands, *hosts):
+    """A job whose ranks keep sending as the file `commands` says: "0>2 1>3", or "stop"."""
     where = ["--host", ",".join(hosts)] if hosts else []
-    with cluster.background("mpirun", *where, *scene("streams", orders)) as job:
+    with cluster.background("mpirun", *where, *scene("streams", commands)) as job:
         try:
             yield
         finally:
-            give(orders, "stop")
+            give(commands, "stop")
         errors = job.communicate(timeout=harness.PATIENCE)[1]
     assert job.returncode == 0, errors
 
 
-def give(orders, text):
-    orders.with_suffix(".new").write_text(text)
-    orders.with_suffix(".new").replace(orders)
-    return orders
+def give(commands, text):
+    commands.with_suffix(".new").write_text(text)
+    commands.with_suffix(".new").replace(commands)
+    return commands
 
 
 @pytest.mark.parametrize("btl", ["tcp", "lambda"])
@@ -145,7 +145,7 @@ def test_shares_split_the_bytes_and_a_failed_port_gives_its_share_to_the_uplink(
                    {"from": "h0", "to": "h3", "relay": "h1", "share": 0.25}]}))
     cluster = up(LAB, "--plan-file", tmp_path / "p.json")
     expected = {"circuit h2 leaf h3": 0.5, "leaf h1 circuit h3": 0.25, "uplink h3": 0.25}
-    assert ways(cluster, "h0", "h3") == expected
+    assert paths(cluster, "h0", "h3") == expected
     assert "below the threshold of 8 KiB" in cluster.verb("explain", 0, 3, "--size", 8191).stdout
     job = Job(cluster, *parameters(compress="off"), *scene("transfer", 0, 3, MEGABYTE, 2))
     for hop, share in zip([("o0", "h2"), ("o0", "h3"), ("s0", "s3")], expected.values()):
@@ -154,9 +154,9 @@ def test_shares_split_the_bytes_and_a_failed_port_gives_its_share_to_the_uplink(
     cluster.verb("link", "h2-o0", "down")
     cluster.kill_controller()
     degraded = {"leaf h1 circuit h3": 0.25, "uplink h3": 0.75}
-    harness.wait_until(lambda: ways(cluster, "h0", "h3") == degraded, "the port is avoided")
+    harness.wait_until(lambda: paths(cluster, "h0", "h3") == degraded, "the port is avoided")
     cluster.verb("link", "h2-o0", "up")
-    harness.wait_until(lambda: ways(cluster, "h0", "h3") == expected, "the port is used again")
+    harness.wait_until(lambda: paths(cluster, "h0", "h3") == expected, "the port is used again")
 
 
 def test_the_users_circuit_goes_before_a_planned_one(up, tmp_path):
@@ -165,7 +165,7 @@ def test_the_users_circuit_goes_before_a_planned_one(up, tmp_path):
         "shares": [{"from": "h0", "to": "h3", "relay": "h0", "share": 1}]}))
     cluster = up(LAB.replace("setup", "ports: 2, setup"), "--plan-file", tmp_path / "p.json")
     cluster.verb("circuit", "add", "h0", "h3")
-    assert ways(cluster, 1, 0) == {"circuit h3": 1}
+    assert paths(cluster, 1, 0) == {"circuit h3": 1}
     assert cluster.json("explain", 0, 2)["to"] == "h1"
 
 
@@ -179,7 +179,7 @@ def test_balanced_takes_a_path_over_two_circuits_where_that_is_quicker(up, tmp_p
         f"{a},{b},{MEGABYTE},1\n" for a, b in TRIANGLE))
     cluster = up(NARROW_UPLINKS, "--traffic", tmp_path / "t.csv")
     assert cluster.status()["plan"] == "balanced"
-    assert ways(cluster, "h3", "h4") == {
+    assert paths(cluster, "h3", "h4") == {
         "leaf h2 circuit h0 leaf h1 circuit h5 leaf h4": 1}
     job = Job(cluster, *parameters(compress="off"), *scene("transfer", 3, 4, MEGABYTE, 1))
     assert job.crossed("o0", "h5") > MEGABYTE and job.bytes["uplink"] < MEGABYTE / 10
@@ -187,20 +187,20 @@ def test_balanced_takes_a_path_over_two_circuits_where_that_is_quicker(up, tmp_p
 
 def test_online_takes_such_a_path_too_and_still_follows_a_change(up, tmp_path):
     cluster = up(NARROW_UPLINKS)
-    orders = give(tmp_path / "orders", " ".join(f"{a}>{b}" for a, b in TRIANGLE))
-    with streaming(cluster, orders):
-        harness.wait_until(lambda: any(way.count("circuit") == 2 for a, b in TRIANGLE
-                                       for way in ways(cluster, a, b)), "a path has two circuits")
-        give(orders, "2>5")
+    commands = give(tmp_path / "commands", " ".join(f"{a}>{b}" for a, b in TRIANGLE))
+    with streaming(cluster, commands):
+        harness.wait_until(lambda: any(path.count("circuit") == 2 for a, b in TRIANGLE
+                                       for path in paths(cluster, a, b)), "a path has two circuits")
+        give(commands, "2>5")
         harness.wait_until(lambda: ("h2", "h5") in circuits_of(cluster), "the plan has followed")
 
 
 def test_online_follows_a_change_of_phase_and_then_holds_still(up, tmp_path):
     cluster = up(LAB, "--circuits", 1)
-    orders = give(tmp_path / "orders", "0>2")
-    with streaming(cluster, orders):
+    commands = give(tmp_path / "commands", "0>2")
+    with streaming(cluster, commands):
         harness.wait_until(lambda: circuits_of(cluster) == {("h0", "h2")}, "the first circuit")
-        give(orders, "3>5")
+        give(commands, "3>5")
         harness.wait_until(lambda: circuits_of(cluster) == {("h3", "h5")}, "the second circuit")
         changes, before = cluster.status()["plan_changes"], cluster.links()["h5-o0"]["bytes"]
         harness.wait_until(lambda: cluster.links()["h5-o0"]["bytes"] > before + 10 * MEGABYTE,
@@ -225,14 +225,14 @@ def test_jobs_share_the_budget_and_the_users_circuit_comes_first_and_stays(up, t
 
 def test_on_demand_releases_the_least_recently_used_and_never_relays(up, tmp_path):
     cluster = up(LAB.replace("setup", "ports: 2, setup"), "--plan", "on-demand")
-    orders = give(tmp_path / "orders", "")
-    with streaming(cluster, orders):
+    commands = give(tmp_path / "commands", "")
+    with streaming(cluster, commands):
         for peer, expected in [(2, "2"), (3, "23"), (4, "34")]:
-            give(orders, f"0>{peer}")
+            give(commands, f"0>{peer}")
             harness.wait_until(lambda: circuits_of(cluster) == {("h0", f"h{n}") for n in expected},
                                f"h0 has circuits to {expected}")
-        assert ways(cluster, "h0", "h4") == {"circuit h4": 1}
-        assert ways(cluster, "h1", "h4") == {"uplink h4": 1}
+        assert paths(cluster, "h0", "h4") == {"circuit h4": 1}
+        assert paths(cluster, "h1", "h4") == {"uplink h4": 1}
 
 
 @pytest.mark.parametrize("plan", ["online", "on-demand"])

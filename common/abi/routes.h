@@ -21,8 +21,8 @@
 typedef struct {
     uint32_t to;
     uint32_t via;    /* may equal `to` */
-    uint32_t local;  /* IPv4 addresses of the circuit's two ends, in host byte order; */
-    uint32_t remote; /* both 0 for a hop on the tree */
+    /* The IPv4 addresses of the circuit's ends, in host byte order. Both are 0 on the tree. */
+    uint32_t local, remote;
     uint32_t parts;  /* among a table's `own`: its share, of LB_ROUTE_PARTS */
 } lb_route;
 
@@ -35,7 +35,7 @@ typedef struct {
      * are sorted by destination, and several for one split its bytes. */
     size_t own_count;
     lb_route *own;
-    lb_time report_every; /* or 0 */
+    lb_time report_every; /* how often to send "demand", or 0 for never */
 } lb_route_table;
 
 json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);

@@ -1,7 +1,8 @@
-/* Messages between components: one JSON object a line, on a Unix stream socket.
+/* Messages between components: one JSON object a line, on a Unix stream socket. This is the
+ * client's side, which blocks; server.h is the other.
  *
- * A request is {"op": NAME, ...}. A reply is {"ok": true, ...}, or
- * {"ok": false, "error": TEXT, "bad_input": BOOL}. One thread at a time may use a channel. */
+ * A request is {"op": NAME, ...}. A reply is {"ok": true, ...}, or {"ok": false, "error": TEXT,
+ * "bad_input": BOOL}. One thread at a time may use a channel. */
 #pragma once
 
 #include <jansson.h>

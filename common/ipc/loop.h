@@ -1,4 +1,5 @@
-/* What the controller adds to libevent: timers by lb_time, listeners, and buffered streams. */
+/* What the daemons add to libevent: timers that take an lb_time, listeners that survive a
+ * shortage of descriptors, and buffered streams. */
 #pragma once
 
 #include <event2/buffer.h>
@@ -23,12 +24,12 @@ lb_ipc_listener *lb_ipc_listener_new(struct event_base *base, int fd,
                                      void (*accepted)(void *, int fd), void *context);
 void lb_ipc_listener_free(lb_ipc_listener *listener);
 
-/* Unlike a bufferevent it writes when told to, so that writes to different sockets have an order.
- */
+/* A buffered socket. Unlike a bufferevent it writes as soon as it is flushed, so that the caller
+ * decides the order of writes to different sockets. */
 typedef struct {
     struct evbuffer *input, *output;
     bool ended;  /* the other side will send no more */
-    bool broken; /* and takes no more; output is thrown away */
+    bool broken; /* a write has failed; further output is thrown away */
 
     size_t input_limit;
     struct event *readable, *writable, *timer;
@@ -37,7 +38,7 @@ typedef struct {
 } lb_stream;
 
 /* Takes over the socket. `serve` runs from the loop after each read and delayed write, and when
- * woken; it may free the stream. Reading rests while the input holds `input_limit` bytes. */
+ * woken; it may free the stream. Reading pauses while the input holds `input_limit` bytes. */
 lb_stream *lb_stream_new(struct event_base *base, int fd, size_t input_limit, void (*serve)(void *),
                          void *context);
 void lb_stream_free(lb_stream *stream);

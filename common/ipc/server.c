@@ -85,7 +85,8 @@ static void take_request(lb_ipc_connection *connection, size_t size)
     json_decref(request);
 }
 
-/* Takes a line, or what there will ever be room or input for of one. False if there is none. */
+/* Takes one line. A line without its newline counts too if it is over the limit, or if the client
+ * has stopped sending. False if there is none. */
 static bool take_line(lb_ipc_connection *connection)
 {
     size_t size = whole_line(connection);
@@ -105,8 +106,8 @@ static bool take_line(lb_ipc_connection *connection)
     return true;
 }
 
-/* One line a turn, so that others get theirs. A client that has only stopped sending still gets
- * its replies. */
+/* Serves one line at each call, so that other connections are not starved. A client that has only
+ * stopped sending still gets its replies. */
 static void serve(void *context)
 {
     lb_ipc_connection *connection = context;

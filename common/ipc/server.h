@@ -1,5 +1,9 @@
-/* One connection to the control socket: lines in, replies out, one request at a time.
- * A client that sends too much or reads too little only makes itself wait. */
+/* The server's side of a connection that carries the requests of channel.h, on a libevent loop.
+ * Use a listener of loop.h to accept connections.
+ *
+ * It frames and parses the lines, refuses those that are not JSON or are too long, and hands
+ * over one request at a time, so replies are always in order. A client that sends too much or
+ * reads too little delays only itself. */
 #pragma once
 
 #include <event2/event.h>
@@ -16,9 +20,9 @@ typedef struct lb_ipc_connection lb_ipc_connection;
 typedef struct {
     /* No other request follows until this one has had its reply, now or later. */
     void (*request)(void *context, json_t *request);
-    /* It has room for output, and awaits no reply. */
+    /* The connection has room for output and no open request, so this is a time to push. */
     void (*idle)(void *context);
-    /* Nothing more can be done for it: free it. */
+    /* The client has gone, or has stopped sending and has had every reply. Free the connection. */
     void (*finished)(void *context);
 } lb_ipc_connection_handlers;
 

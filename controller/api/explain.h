@@ -1,4 +1,5 @@
-/* The ways that a message takes, read from the tables that ranks would get, and why. Pure. */
+/* Works out the paths that a message takes, and the reason for each hop. It follows the same
+ * forwarding tables that the ranks get, so it cannot disagree with them. It does no I/O. */
 #pragma once
 
 #include "controller/awg/rings.h"

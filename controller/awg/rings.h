@@ -1,5 +1,6 @@
-/* The rings that the user wants on the AWG, and those that the working hosts make of them. No I/O.
- */
+/* The rings on the AWG: those that the user wants, and those that the working hosts make of
+ * them. Each host has one laser, so the wanted rings are disjoint cycles. A host that has failed
+ * keeps its place, and its predecessor skips it. This module does no I/O. */
 #pragma once
 
 #include "topologies/model/topology.h"
@@ -9,7 +10,7 @@
 typedef struct {
     const lb_topology *topology;
     uint32_t next[LB_AWG_MAX_HOSTS]; /* as wanted; LB_NO_NODE for a host in no ring */
-    bool failed[LB_AWG_MAX_HOSTS];   /* it keeps its place, and is passed over */
+    bool failed[LB_AWG_MAX_HOSTS];   /* its board is gone, or its link is down */
 } lb_rings;
 
 /* One ring of all hosts, in order. */
@@ -28,6 +29,6 @@ uint32_t lb_rings_wavelength(const lb_rings *rings, uint32_t host); /* of a lase
 /* The names in a host's working ring, from the lowest on; none if its laser is off. */
 json_t *lb_rings_ring_json(const lb_rings *rings, uint32_t host);
 
-/* An array of all such, or of the wanted ones. */
+/* An array of all working rings, or of all wanted ones. */
 json_t *lb_rings_json(const lb_rings *rings);
 json_t *lb_rings_wanted_json(const lb_rings *rings);

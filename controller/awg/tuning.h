@@ -1,5 +1,6 @@
-/* Tunes the boards' lasers to the wanted rings, without the hosts that have failed. Each change
- * begins an epoch, in which the boards form their rings anew and then say so. */
+/* Tunes the boards' lasers to the wanted rings, leaving out the hosts that have failed. Each
+ * change begins an epoch, in which the boards form their rings anew and then report that. The
+ * wanted rings are kept in a file, so that they outlast a restart. */
 #pragma once
 
 #include "controller/awg/rings.h"
@@ -11,8 +12,8 @@ typedef struct {
     lb_rings rings;
     char *path;     /* of the file that keeps the wanted rings */
     uint64_t epoch; /* 0 until the first tuning */
-    lb_time boards_deadline;
-    bool stale; /* the next review begins an epoch */
+    lb_time boards_deadline; /* for the first tuning */
+    bool stale; /* the next update begins an epoch */
     struct {
         unsigned connections;
         bool cut;         /* its port on the router is down */

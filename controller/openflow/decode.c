@@ -101,7 +101,7 @@ bool lb_of_decode(lb_bytes bytes, lb_of_message *message)
     return !from.overrun && size == bytes.size;
 }
 
-/* True if the flow says all that the fields do. */
+/* True if an lb_flow can express all of the fields. */
 static bool decode_fields(reader *fields, lb_flow *flow)
 {
     bool ordinary = true;

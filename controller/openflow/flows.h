@@ -1,9 +1,11 @@
-/* Flow programs: what each switch's table should hold, as data. */
+/* Flow programs: what each switch's table should hold, as plain data. reconcile.h brings a
+ * switch to its program. */
 #pragma once
 
 #include "topologies/model/topology.h"
 
-/* The only kind of flow that we use: a match, and one port to send on. It has no padding. */
+/* The only kind of flow that we use: a match, and one port to send on. It has no padding, so
+ * that memcmp can compare flows. */
 typedef struct {
     uint32_t priority;
     uint32_t in_port;     /* 0 for any */

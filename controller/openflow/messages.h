@@ -43,8 +43,8 @@ typedef struct {
     lb_bytes body;        /* of a multipart reply or a port's status, its entries */
     bool offers_1_3;      /* hello */
     uint64_t datapath_id; /* features reply */
-    uint16_t subject;     /* multipart reply, */
-    bool more;            /* and whether further parts follow */
+    uint16_t subject; /* multipart reply */
+    bool more; /* multipart reply: further parts follow */
     uint16_t error_type;
     uint16_t error_code;
 } lb_of_message;
@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     uint8_t table;
     lb_bytes match; /* as on the wire, padding included */
-    bool ordinary;  /* `flow` says all that it does; if not, only its priority is right */
+    bool ordinary;  /* `flow` describes it in full; if not, only the priority is valid */
     lb_flow flow;
 } lb_of_flow_entry;
 

@@ -1,5 +1,9 @@
-/* Keeps one switch's table equal to its program, and leaves flows that are right untouched.
- * It reads the table on each new connection and after a refusal. It does no I/O. */
+/* Keeps one switch's flow table equal to its program, and leaves flows that are right untouched.
+ * It does no I/O.
+ *
+ * It reads the table on each new connection and after a refusal, and otherwise sends only
+ * differences. At most one batch of changes is under way, and a barrier ends it, so a barrier's
+ * reply confirms exactly the revision that the batch was made from. */
 #pragma once
 
 #include "controller/openflow/session.h"

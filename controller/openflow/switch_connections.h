@@ -1,4 +1,6 @@
-/* The real switches: accepts their connections, and keeps each programmed. */
+/* The connections to the switches. This is the part of openflow/ that does I/O: it accepts each
+ * connection, identifies the switch by its datapath id, and drives its session and its
+ * reconciler. A switch's program outlasts its connection. */
 #pragma once
 
 #include <event2/event.h>
@@ -7,7 +9,7 @@
 
 typedef struct lb_switch_connections lb_switch_connections;
 
-/* Takes over the listening socket. `news` is activated after a switch has answered anything. */
+/* Takes over the listening socket. `answered` is activated after a switch has answered anything. */
 lb_switch_connections *lb_switch_connections_new(struct event_base *base,
                                                  const lb_topology *topology, int fd,
                                                  struct event *answered);

@@ -1,5 +1,10 @@
-/* The circuit table: who holds which optical port, and how far each circuit has come.
- * It does no I/O and is handed the time. */
+/* The circuit table: who holds which optical port, and how far each circuit has come. It does no
+ * I/O and is handed the time.
+ *
+ * It keeps these invariants. No port has two holders, and the circuits that hold ports fit the
+ * budget. A circuit's flows enter the optical switch's program only once its set-up time has
+ * passed. Each change to that program has a new revision, and a circuit is up, or gone, only
+ * once the switch has confirmed that revision or a later one. */
 #pragma once
 
 #include "controller/openflow/reconcile.h"
@@ -17,7 +22,7 @@ typedef enum {
 typedef enum {
     LB_ORIGIN_STANDING,
     LB_ORIGIN_USER,
-    LB_ORIGIN_PLANNED, /* It makes way for the others, and holds nothing while torn down. */
+    LB_ORIGIN_PLANNED, /* The others preempt it. It holds nothing while it is torn down. */
 } lb_circuit_origin;
 
 typedef struct {
@@ -65,10 +70,10 @@ static inline lb_host_pair lb_circuit_hosts(const lb_circuit *circuit)
     return (lb_host_pair){circuit->hosts[0], circuit->hosts[1]};
 }
 
-/* One of its ports has failed. */
+/* Whether one of its ports has failed. */
 bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit);
 
-/* Those that work, and that no circuit holds but a planned one. */
+/* Counts the ports that work, and that are free or held by a planned circuit. */
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
 
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget);

@@ -15,10 +15,10 @@ enum {
 /* The circuits that a job can use. */
 typedef struct {
     bool *hosts;
-    lb_paths *paths;        /* over those that no shares command */
-    lb_circuit_ends *planned;    /* the others, */
-    lb_crossings crossings; /* and their directions */
-    lb_paths *unplanned;    /* over those that no steering commands */
+    lb_paths *paths;          /* over all but those that carry shares */
+    lb_circuit_ends *planned; /* those that carry shares */
+    lb_crossings crossings;   /* the two directions of each of those */
+    lb_paths *unplanned;      /* over all but the planned ones */
 } job_view;
 
 struct lb_forwarding {

@@ -1,4 +1,9 @@
-/* Forwarding tables for ranks, from the paths among their job's hosts. Pure. */
+/* Computes a rank's forwarding table: the next hop of its large messages to each other rank. It
+ * does no I/O.
+ *
+ * A job uses only the circuits that are up, are not cut, and join two of its own hosts. Where
+ * those give a shortest path, messages take it. Planned circuits count towards such paths only
+ * if the plan says so; otherwise they carry the plan's shares. */
 #pragma once
 
 #include "common/abi/routes.h"
@@ -18,7 +23,7 @@ typedef struct lb_forwarding lb_forwarding;
 lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
 void lb_forwarding_free(lb_forwarding *forwarding);
 
-/* From now on, planned circuits carry what the steering says: its shares, or shortest paths. */
+/* From now on, planned circuits carry what the splits say: shares, or shortest paths. */
 void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits);
 
 /* Call it when the set of circuits that work has changed. */
@@ -28,7 +33,7 @@ void lb_forwarding_invalidate(lb_forwarding *forwarding);
 bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
                             uint32_t to);
 
-/* The same without a steering's circuits. Such traffic is not the plan's to provide for. */
+/* The same without the planned circuits. The plan need not provide for such traffic. */
 bool lb_forwarding_has_unplanned_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
                                       uint32_t to);
 

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "controller/planner/sorting.h"
 
-#define STICKINESS 1.5 /* by which a circuit that exists seems heavier */
+#define STICKINESS 1.5 /* multiplies the bytes of a pair that has a circuit already */
 
 /* Two hosts that communicate, the lower first. */
 typedef struct {
@@ -105,7 +105,8 @@ static bool is_free(const allocation *state, uint32_t host)
     return state->used[host] < lb_ports_of(state->resources, host);
 }
 
-/* Among equals, leaves that have few circuits come first, so that a small budget reaches all. */
+/* The greatest weight over one more than the circuits given so far wins, which is D'Hondt's rule.
+ * Among equals, leaves that have few circuits come first, so that a small budget reaches all. */
 static bool comes_before(const allocation *state, const group *one, const group *other)
 {
     double claims[] = {one->weight * (other->given + 1), other->weight * (one->given + 1)};

@@ -1,4 +1,8 @@
-/* Choosing circuits: they are dealt out to the pairs of leaves that communicate. */
+/* Chooses circuits for a demand, by three greedy rules that the planners share.
+ *
+ * Each rule gives out one circuit at a time to a pair of leaves that communicate, until the
+ * budget is spent or no pair can take another. No host gets more circuits than it has ports, and
+ * the result depends only on the input. */
 #pragma once
 
 #include "controller/planner/demand.h"
@@ -17,7 +21,8 @@ static inline uint32_t lb_ports_of(const lb_plan_resources *resources, uint32_t 
     return resources->ports ? resources->ports[host] : resources->topology->optical.ports;
 }
 
-/* As in the paper: round-robin, each between the lowest partners that have free ports. */
+/* As Takizawa, Endo and Matsuoka do: round-robin over the pairs of leaves, each circuit between the
+ * lowest partners that have free ports. Messages take shortest paths. */
 lb_splits lb_choose_round_robin(const lb_plan_resources *resources, const lb_demand *demand);
 
 /* In proportion to the bytes, each between the heaviest partners that have free ports, or else

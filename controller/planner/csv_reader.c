@@ -12,7 +12,7 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* Up to a byte beyond the limit. It may be a pipe, whose size is unknown. */
+/* Reads up to one byte beyond the limit. The file may be a pipe, whose size is unknown. */
 static char *read_all(FILE *file, size_t *size)
 {
     char *text = NULL;
@@ -25,7 +25,7 @@ static char *read_all(FILE *file, size_t *size)
     return text;
 }
 
-/* Stops at what is not UTF-16, and leaves a byte there that no number has. */
+/* Stops at invalid UTF-16 and ends the text with '?', so that a cut number does not parse. */
 static char *from_utf16(char *text, size_t *size)
 {
     size_t room = 2 * *size;

@@ -6,7 +6,7 @@
 #include "common/error.h"
 
 #define LB_MAX_CSV_BYTES (256 * 1024 * 1024)
-#define LB_MAX_COLUMNS 64 /* further ones are passed over */
+#define LB_MAX_COLUMNS 64 /* further ones are ignored */
 
 typedef struct {
     const char *at, *end;

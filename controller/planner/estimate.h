@@ -1,9 +1,10 @@
-/* The measure by which plans are compared: the busiest link's time, summed over the phases. */
+/* The measure by which planners compare plans: the busiest link's time, summed over the phases.
+ * It ignores latency. */
 #pragma once
 
 #include "controller/planner/loads.h"
 
-/* By the steering's own way of routing. */
+/* The demand follows shares or shortest paths, as the splits say. */
 double lb_estimate_seconds(const lb_topology *topology, const lb_demand *demand,
                           const lb_splits *splits);
 
@@ -11,7 +12,7 @@ double lb_estimate_seconds(const lb_topology *topology, const lb_demand *demand,
 double lb_estimate_seconds_within(const lb_topology *topology, const lb_demand *demand,
                                  const lb_splits *splits, double limit);
 
-/* By more than the rounding of sums that were added up in different orders. */
+/* Ignores the rounding of sums that were added up in different orders. */
 static inline bool lb_is_quicker(double seconds, double than)
 {
     return seconds < than * (1 - 1e-10);

@@ -1,4 +1,4 @@
-/* Where a job's ranks run, as routing needs to know it. Pure. */
+/* Where a job's ranks run, in the forms that routing needs. */
 #pragma once
 
 #include "topologies/model/topology.h"

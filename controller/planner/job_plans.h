@@ -22,12 +22,12 @@ typedef struct {
     lb_planned_job *jobs;
 } lb_job_plans;
 
-/* Both pointers must outlive it. The plan's steering is not used. */
+/* Both pointers must outlive it. The plan's splits are not used. */
 lb_job_plans lb_job_plans_of(const lb_topology *topology, uint32_t budget, const lb_plan *plan);
 void lb_job_plans_clear(lb_job_plans *job_plans);
 
 /* For each rank of a job. Returns NULL if the plan has no traffic, and otherwise what to give to
- * lb_job_plans_leave. Sets *changed if it has replaced the steering. */
+ * lb_job_plans_leave. Sets *changed if it has replaced the splits. */
 lb_planned_job *lb_job_plans_join(lb_job_plans *job_plans, const uint32_t *hosts, uint32_t ranks,
                                   lb_splits *splits, bool *changed);
 void lb_job_plans_leave(lb_planned_job *job);

@@ -5,7 +5,6 @@
 
 #include "common/memory.h"
 
-/* Link n of the tree is above node n. Its ways are 2n, upwards, and 2n + 1. Then come ports. */
 void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to)
 {
     for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {

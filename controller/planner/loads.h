@@ -1,10 +1,13 @@
-/* The time for which each direction of each link is busy, in each phase. */
+/* The time for which each directed link is busy, in each phase.
+ *
+ * Link n of the tree is the one above node n. It is the directed link 2n upwards, and 2n + 1
+ * downwards. After those come the hosts' optical ports, each for what it sends. */
 #pragma once
 
 #include "controller/planner/demand.h"
 #include "controller/planner/traffic_splits.h"
 
-/* The link directions that some bytes take. */
+/* The directed links that some bytes take. */
 typedef struct {
     size_t count;
     uint32_t links[2 * LB_MAX_TREE_LEVELS + 1];
@@ -21,19 +24,19 @@ lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_
 typedef struct {
     size_t link_count;
     uint32_t phases;
-    double *seconds_per_byte; /* by way */
-    double *seconds;          /* by phase and then by way */
+    double *seconds_per_byte; /* by link */
+    double *seconds;          /* by phase and then by link */
 } lb_loads;
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases);
 void lb_loads_clear(lb_loads *loads);
 void lb_loads_add(lb_loads *loads, const lb_link_path *path, uint32_t phase, double bytes);
 
-/* The busiest way's time in one phase; those of all phases added up; and that of the whole. */
+/* The busiest link's time: in one phase, summed over the phases, and with all phases as one. */
 double lb_loads_max(const lb_loads *loads, uint32_t phase);
 double lb_loads_phased(const lb_loads *loads);
 double lb_loads_overall(const lb_loads *loads);
 
-/* Of a demand that follows the steering's shares. */
+/* Of a demand that follows the shares. */
 lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
                      const lb_splits *splits);

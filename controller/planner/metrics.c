@@ -26,17 +26,18 @@ typedef struct {
     lb_layout layout;
     lb_paths *paths; /* NULL if messages follow shares */
     lb_crossings crossings;
-    double fastest; /* rate, whose links have the length 1 */
+    double fastest; /* the rate of the links whose length is 1 */
 } measurement;
 
-/* A negative weight takes back what was counted, as long as there are few different values. */
+/* A weighted mean and a maximum. A negative weight takes back a sample. For the maximum that works
+ * only among the first few distinct values, which are therefore kept with their weights. */
 typedef struct {
     double sum, weight;
     struct {
         double value, weight;
     } first[LB_MAX_TREE_LEVELS + 4];
     size_t count;
-    double max; /* of the values after those */
+    double max; /* of the values that did not fit */
 } average;
 
 static void add_sample(average *all, double value, double weight)
@@ -67,7 +68,7 @@ static double length_of(const measurement *of, const lb_link_parameters *paramet
     return parameters->rate == LB_RATE_UNLIMITED ? 0 : of->fastest / (double)parameters->rate;
 }
 
-/* As in the paper, the way into the highest switch and out again counts as one link. */
+/* As Takizawa, Endo and Matsuoka count, into the highest switch and out again is one link. */
 static double tree_distance(const measurement *of, uint32_t from, uint32_t to)
 {
     const lb_node *nodes = of->topology->nodes;
@@ -84,7 +85,7 @@ static double distance_of(const measurement *of, lb_path_size size)
            size.circuits * length_of(of, &of->topology->optical.wire);
 }
 
-/* Of large messages from host to host, each way with its share of the weight. */
+/* Adds the distance of each path of large messages, with its share of the weight. */
 static void count_distance(const measurement *of, uint32_t from, uint32_t to, double weight,
                            average *all)
 {
@@ -105,7 +106,7 @@ static void count_distance(const measurement *of, uint32_t from, uint32_t to, do
     add_sample(all, tree_distance(of, from, to), weight * rest);
 }
 
-/* Hosts that are all as far from any other: one with a circuit, or the rest of a leaf. */
+/* Hosts that are equally far from any other host: one that has a circuit, or the rest of a leaf. */
 typedef struct {
     uint32_t host;
     double ranks, squares; /* the sum of each host's ranks, and of their squares */
@@ -133,7 +134,7 @@ static size_t list_classes(const measurement *of, const double *ranks, host_clas
     return count;
 }
 
-/* A steered plan differs from the tree only in the pairs that have shares. */
+/* A plan with shares differs from the tree only in the pairs that have shares. */
 static average distance_with_shares(const measurement *of, const double *ranks, average on_tree)
 {
     const lb_splits *splits = &of->plan->splits;
@@ -172,7 +173,7 @@ static average distance_to_all(const measurement *of)
     return all;
 }
 
-/* Between ranks, with the number of messages for bytes. */
+/* A demand between ranks, whose `bytes` count messages. */
 static lb_demand partners_of(const lb_traffic *traffic, uint64_t threshold)
 {
     lb_demand partners = {0};

@@ -1,5 +1,9 @@
-/* The greatest of a phase's loads is approached by their k-norm. Each pair in turn takes its bytes
- * off the links, and puts them back part by part where that raises the norms least. */
+/* This is a local search. The maximum of a phase's loads is not smooth, so their k-norm stands
+ * in for it, with k growing from sweep to sweep. In a sweep, each pair of hosts in turn takes
+ * its bytes off the links, and puts them back part by part where that raises the norms least.
+ *
+ * Between two pairs' turns, each pair has exactly PARTS parts placed, and the loads include all
+ * of them. */
 #include "controller/planner/optimise_splits.h"
 
 #include <math.h>
@@ -31,7 +35,7 @@ typedef struct {
     lb_loads loads;
     double norms[LB_MAX_PHASES];
     int squarings;
-    double *costs; /* by way, for the pair at hand; NaN since it was last loaded or unloaded */
+    double *costs; /* by link, for the pair at hand; NaN since it was last loaded or unloaded */
 } optimiser;
 
 static double power(const optimiser *state, double base)
@@ -60,7 +64,7 @@ static double seconds_of_part(const optimiser *state, const lb_transfer *transfe
     return transfer->bytes / PARTS * state->loads.seconds_per_byte[link] * (relays ? RELAY_PENALTY : 1);
 }
 
-/* What one more part on one link direction adds to the norms. */
+/* What one more part on one directed link adds to the norms. */
 static double cost_on_link(const optimiser *state, const pair *hosts, size_t option, uint32_t link)
 {
     const lb_loads *loads = &state->loads;
@@ -74,8 +78,8 @@ static double cost_on_link(const optimiser *state, const pair *hosts, size_t opt
     return cost;
 }
 
-/* A pair's options have many ways in common, and placing a part changes only the few that it takes.
- * A way costs the same in every option that has it. */
+/* A pair's options have many links in common, and placing a part changes only the few that it takes.
+ * A link costs the same in every option that has it. */
 static double cost_of(optimiser *state, const pair *hosts, size_t option, const lb_link_path *path)
 {
     double cost = 0;
@@ -121,7 +125,8 @@ static void rebalance(optimiser *state, pair *hosts)
     }
 }
 
-/* Of many relays it takes those that save a hop on the tree, and others in turn. */
+/* Where there are too many relays, those that save a hop on the tree come first. Each sender starts
+ * at a different place among them. */
 static void list_options(const lb_crossings *crossings, pair *hosts)
 {
     const lb_transfer *transfer = hosts->first;
@@ -136,7 +141,7 @@ static void list_options(const lb_crossings *crossings, pair *hosts)
     }
 }
 
-/* Those that have a choice, with all their parts on the uplink. */
+/* Lists the pairs that have a choice of paths, with all their parts on the uplink. */
 static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings, pair **pairs)
 {
     size_t count = 0;

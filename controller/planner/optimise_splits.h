@@ -4,6 +4,6 @@
 
 #include "controller/planner/loads.h"
 
-/* Fills in the shares of a steering that has only circuits. Takes time in proportion to the pairs
- * of hosts that communicate, times the circuits between their leaves. */
+/* Adds the shares to splits that have only circuits. Takes time in proportion to the pairs of hosts
+ * that communicate, times the circuits between their leaves. */
 void lb_optimise_splits(const lb_topology *topology, const lb_demand *demand, lb_splits *splits);

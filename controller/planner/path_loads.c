@@ -10,8 +10,9 @@ typedef struct {
     const lb_topology *topology;
     const lb_splits *splits;
     lb_loads loads;
-    double peaks[LB_MAX_PHASES]; /* the busiest way's time in each phase, */
-    double phased, limit;        /* and their sum */
+    double peaks[LB_MAX_PHASES]; /* the busiest link's time in each phase */
+    double phased;               /* their sum */
+    double limit;                /* of that, above which loading stops */
 } path_loader;
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "controller/planner/loads.h"
 #include "controller/planner/shortest_paths.h"
 
-/* Over those of the steering's circuits whose hosts may both relay. */
+/* Over those circuits whose hosts may both relay. */
 lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *splits,
                              const bool *relays);
 

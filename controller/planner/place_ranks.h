@@ -7,6 +7,6 @@
 /* As mpirun does: host by host. */
 uint32_t *lb_place_in_order(const lb_topology *topology, uint32_t ranks);
 
-/* On as few leaves, so that few bytes of large messages go between them. Ranks stay in order unless
- * METIS finds a smaller cut. */
+/* Uses as many leaves as that does, but so that few bytes of large messages go between them. Ranks
+ * stay in order unless METIS finds a smaller cut. */
 uint32_t *lb_place_by_traffic(const lb_topology *topology, const lb_traffic *traffic);

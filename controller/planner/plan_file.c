@@ -121,7 +121,7 @@ static bool check_sums(lb_splits *splits, lb_error *error)
     return true;
 }
 
-/* Other keys are passed over, but a misspelt one would silently drop a part of the plan. */
+/* Other keys are ignored, but a misspelt one would silently drop a part of the plan. */
 static bool check_keys(const json_t *root, lb_error *error)
 {
     static const char *const known[] = {"format",   "method",    "shortest_paths",

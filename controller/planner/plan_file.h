@@ -1,4 +1,4 @@
-/* The JSON of a plan, without its figures; docs/planning.md has the format. */
+/* The JSON of a plan, without its metrics; docs/planning.md has the format. */
 #pragma once
 
 #include "controller/planner/plan.h"

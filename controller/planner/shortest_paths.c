@@ -5,9 +5,10 @@
 #include "common/memory.h"
 
 #define UNREACHED UINT64_MAX
-#define LIMITED_HOP 65536 /* more than any path has hops */
+#define LIMITED_HOP 65536 /* its length against an unlimited hop's; more than any path has hops */
 
-/* A host that has a circuit. Other hosts of one leaf are all alike. */
+/* A host that has a circuit. Only these are nodes of the search, since the other hosts of a leaf
+ * all have the same distances. */
 typedef struct {
     uint32_t host, leaf;
     lb_path_hop circuits[LB_MAX_OPTICAL_PORTS]; /* by port; LB_NO_NODE if there is none */
@@ -25,8 +26,9 @@ struct lb_paths {
     uint32_t endpoint_count, leaf_count;
     uint32_t *endpoint_of;    /* by host, or LB_NO_NODE */
     uint32_t *first_endpoint; /* by leaf, and one more */
-    /* To each station and then to each leaf, or NULL: from each station, and then from the nearest
-     * station of each leaf. */
+    /* Indexed by destination: the endpoints, and then the leaves for their other hosts. An entry is
+     * NULL until it is needed. It holds the distance from each endpoint, and then from the nearest
+     * endpoint of each leaf. */
     distance **to;
 };
 
@@ -36,11 +38,13 @@ typedef struct {
 } visit;
 
 typedef struct {
-    visit *visits; /* hops of one length never improve a station's distance twice */
+    visit *visits; /* hops of one length never improve an endpoint's distance twice */
     size_t head, tail;
 } visit_queue;
 
-/* Dijkstra's algorithm. With a queue for each of the two lengths, both stay sorted unaided. */
+/* Dijkstra's algorithm, backwards from the destination. Hops have only two lengths, and each has
+ * its own FIFO queue. Nodes are expanded in order of distance, so each queue stays sorted, and the
+ * nearest node is at the head of one of them. */
 typedef struct {
     const lb_paths *paths;
     distance *found;

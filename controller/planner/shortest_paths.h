@@ -1,6 +1,6 @@
 /* Shortest paths from leaf to leaf, made of circuits and of hops between the hosts of one leaf.
  * A hop's length is inverse to its rate. A path that reaches the destination's leaf goes straight
- * to the destination. Pure; a set of paths never changes. */
+ * to the destination. A set of paths never changes once it is made. */
 #pragma once
 
 #include "topologies/model/topology.h"

@@ -170,7 +170,7 @@ static uint32_t phase_of(parser *file)
     return (uint32_t)json_integer_value(json_object_get(file->labels, label)) % LB_MAX_PHASES;
 }
 
-/* Such as between two ditto marks. */
+/* Whether a quoted cell holds whole rows, as happens between two ditto marks. */
 static bool has_swallowed_rows(const lb_csv *csv)
 {
     for (size_t i = 0; i < csv->count; i++) {

@@ -1,5 +1,6 @@
-/* A set of circuits, and how traffic is split over them. A steered message crosses one circuit:
- * from a relay on its own leaf, which may be its sender, to a host on its destination's leaf. */
+/* Traffic splits: a set of circuits, and how each pair's large messages are divided among them
+ * and the uplink. A share crosses exactly one circuit, from a relay on the sender's leaf, which
+ * may be the sender, to a host on the destination's leaf. */
 #pragma once
 
 #include "topologies/model/topology.h"
@@ -15,8 +16,7 @@ typedef struct {
     size_t circuit_count;
     lb_share *shares; /* sorted by their hosts */
     size_t share_count;
-    bool shortest_paths; /* Messages take those of controller/planner/shortest_paths.h, and there
-                            are no shares. */
+    bool shortest_paths; /* Messages take those, and there are no shares. */
 } lb_splits;
 
 void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit);

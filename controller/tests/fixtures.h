@@ -1,4 +1,4 @@
-/* What the controller's tests share: topologies, bytes written in hex, and a pretended switch. */
+/* What the controller's tests share: topologies, bytes written in hex, and a fake switch. */
 #pragma once
 
 #include "common/tests/unit.h"

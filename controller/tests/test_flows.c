@@ -38,7 +38,7 @@ static void expect_trip(const lb_topology *topology, uint32_t from, uint32_t add
     assert_int_equal(node, end);
 }
 
-static void packets_take_the_shortest_way_through_a_deep_tree(void **state)
+static void packets_take_the_shortest_path_through_a_deep_tree(void **state)
 {
     (void)state;
     lb_topology *topology = topology_of("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 3, rate: 1Gbit},"
@@ -57,7 +57,7 @@ static void packets_take_the_shortest_way_through_a_deep_tree(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(packets_take_the_shortest_way_through_a_deep_tree),
+        cmocka_unit_test(packets_take_the_shortest_path_through_a_deep_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

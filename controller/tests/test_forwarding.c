@@ -171,7 +171,7 @@ static void find_distances(uint32_t to, double *distance)
     }
 }
 
-/* Follows the tables, checks each hop, and returns the length of the way. */
+/* Follows the tables, checks each hop, and returns the length of the path. */
 static double follow(uint32_t at, uint32_t to)
 {
     double tree = length_at(topology->links[0].wire.rate);

@@ -230,7 +230,7 @@ static void online_does_not_flap_between_short_phases_and_follows_long_ones(void
     end_run(&all);
 }
 
-static void planned_circuits_make_way_for_the_users_and_avoid_failed_ports(void **state)
+static void the_user_preempts_planned_circuits_and_they_avoid_failed_ports(void **state)
 {
     (void)state;
     live_run all;
@@ -369,7 +369,7 @@ int main(void)
         cmocka_unit_test(online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree),
         cmocka_unit_test(online_waits_until_the_gain_has_paid_for_the_set_up),
         cmocka_unit_test(online_does_not_flap_between_short_phases_and_follows_long_ones),
-        cmocka_unit_test(planned_circuits_make_way_for_the_users_and_avoid_failed_ports),
+        cmocka_unit_test(the_user_preempts_planned_circuits_and_they_avoid_failed_ports),
         cmocka_unit_test(every_planner_is_whole_and_is_found_by_its_name),
         cmocka_unit_test(names_are_listed_as_in_a_sentence),
         cmocka_unit_test(every_planner_does_what_its_row_declares),

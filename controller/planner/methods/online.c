@@ -3,8 +3,8 @@
  * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner
  * adds up the time that a better plan would have saved, which is its regret, and changes once
  * that exceeds the set-up time. A change of the shares alone needs a quarter as much. The regret
- * returns to 0 whenever the present plan is good enough, so short phases never make the circuits
- * flap. */
+ * returns to 0 whenever the present plan is good enough, which keeps short phases from
+ * making the circuits flap. */
 #include <math.h>
 
 #include "controller/planner/estimate.h"

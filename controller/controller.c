@@ -64,7 +64,8 @@ static void advance_circuits(lb_controller *controller, bool changed)
     program_optical_switch(controller);
     for (size_t i = 0; i < count; i++) {
         log_outcome(&outcomes[i]);
-        lb_state_append_history(controller->state_path, controller->topology, &outcomes[i], lb_now());
+        lb_state_append_history(controller->state_path, controller->topology, &outcomes[i],
+                                lb_now());
         controller->observer.circuit_settled(controller->observer.context, &outcomes[i]);
     }
     free(outcomes);
@@ -89,7 +90,8 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
                           double bytes)
 {
     const lb_topology *topology = controller->topology;
-    bool circuit_eligible = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
+    bool circuit_eligible =
+        lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
     if (!controller->replanner.period ||
         lb_forwarding_has_unplanned_path(controller->forwarding, job->has, hosts.a, hosts.b))
         return;
@@ -156,8 +158,8 @@ void lb_controller_update_rings(lb_controller *controller)
 {
     const lb_topology *topology = controller->topology;
     if (topology->awg.node == LB_NO_NODE ||
-        !(controller->tuning.epoch ||
-          lb_reconciler_done(lb_switch_connections_table(controller->switches, topology->awg.node))))
+        !(controller->tuning.epoch || lb_reconciler_done(lb_switch_connections_table(
+                                          controller->switches, topology->awg.node))))
         return;
     for (uint32_t host = 0; host < topology->host_count; host++)
         controller->tuning.boards[host].cut = lb_switch_connections_is_down(
@@ -230,8 +232,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
 {
     lb_controller *controller = lb_malloc(sizeof *controller);
     *controller = (lb_controller){.topology = settings->topology,
-                               .state_path = settings->state_path,
-                               .counters = settings->counters};
+                                  .state_path = settings->state_path,
+                                  .counters = settings->counters};
     lb_circuits_init(&controller->circuits, settings->topology, settings->budget);
     controller->timer = lb_exact_timer_new(base, on_timer, controller, error);
     if (!controller->timer || !recover_circuits(&controller->circuits, settings, error) ||
@@ -248,7 +250,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
         lb_online_replanner_of(&controller->circuits, settings->plan.method, settings->plan.splits,
                                settings->topology->optical.setup);
     controller->first_plan = settings->plan;
-    controller->job_plans = lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
+    controller->job_plans =
+        lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
     if (lb_planner_of(settings->plan.method)->splits_traffic)
         lb_forwarding_use_splits(controller->forwarding, &controller->replanner.splits);
     lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
@@ -257,11 +260,11 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
         lb_timer_set(controller->planning, lb_now() + RECONNECT_TIME);
     controller->switch_answered = evtimer_new(base, on_switch_answered, controller);
     controller->boards_overdue = evtimer_new(base, on_boards_overdue, controller);
-    controller->switches =
-        lb_switch_connections_new(base, controller->topology, settings->openflow_fd, controller->switch_answered);
+    controller->switches = lb_switch_connections_new(
+        base, controller->topology, settings->openflow_fd, controller->switch_answered);
     program_switches(controller);
-    lb_info("started with the plan %s, and %zu of %u circuits", lb_method_name(settings->plan.method),
-            controller->circuits.count, settings->budget);
+    lb_info("started with the plan %s, and %zu of %u circuits",
+            lb_method_name(settings->plan.method), controller->circuits.count, settings->budget);
     return controller;
 }
 
@@ -303,5 +306,6 @@ uint64_t lb_controller_add_circuit(lb_controller *controller, lb_host_pair pair,
 
 uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error)
 {
-    return commit(controller, lb_circuits_delete(&controller->circuits, pair, lb_now(), error), error);
+    return commit(controller, lb_circuits_delete(&controller->circuits, pair, lb_now(), error),
+                  error);
 }

@@ -70,4 +70,5 @@ void lb_controller_update_rings(lb_controller *controller);
 /* Both return the circuit's id, and the observer later hears the outcome; or 0, and nothing has
  * changed. */
 uint64_t lb_controller_add_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error);
-uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error);
+uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair,
+                                      lb_error *error);

@@ -85,7 +85,8 @@ static bool read_plan(const char *const *values, lb_controller_settings *setting
         return lb_bad_input(error, "--plan: %s", error->text);
     const lb_planner *planner = lb_planner_of(plan->method);
     settings->standing = planner->uses_standing;
-    return !planner->needs_traffic || lb_bad_input(error, "--plan %s needs --plan-file", values[PLAN]);
+    return !planner->needs_traffic ||
+           lb_bad_input(error, "--plan %s needs --plan-file", values[PLAN]);
 }
 
 static bool read_settings(const char *const *values, lb_controller_settings *settings,

@@ -108,9 +108,8 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
         return lb_fail(error, "the forwarding table lacks its threshold or its routes, or has a "
                               "value of the wrong type");
     *table = (lb_route_table){.threshold = (uint64_t)threshold, .report_every = report_every};
-    bool valid =
-        parse_routes(routes, ranks, &table->routes, &table->count, error) &&
-        parse_routes(own, ranks, &table->own, &table->own_count, error);
+    bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
+                 parse_routes(own, ranks, &table->own, &table->own_count, error);
     if (!valid)
         lb_routes_clear(table);
     return valid;

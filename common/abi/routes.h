@@ -20,10 +20,10 @@
 /* The next hop of large messages to one rank. */
 typedef struct {
     uint32_t to;
-    uint32_t via;    /* may equal `to` */
+    uint32_t via; /* may equal `to` */
     /* The IPv4 addresses of the circuit's ends, in host byte order. Both are 0 on the tree. */
     uint32_t local, remote;
-    uint32_t parts;  /* among a table's `own`: its share, of LB_ROUTE_PARTS */
+    uint32_t parts; /* among a table's `own`: its share, of LB_ROUTE_PARTS */
 } lb_route;
 
 /* A rank that has no entry is reached directly, on the tree. */

@@ -93,8 +93,9 @@ static void on_accepted(void *context, int fd)
     static const lb_ipc_connection_handlers handlers = {on_request, on_idle, remove_client};
     lb_api *api = context;
     lb_api_client *client = lb_malloc(sizeof *client);
-    *client = (lb_api_client){.controller = api->controller,
-                              .connection = lb_ipc_connection_new(api->base, fd, &handlers, client)};
+    *client =
+        (lb_api_client){.controller = api->controller,
+                        .connection = lb_ipc_connection_new(api->base, fd, &handlers, client)};
     LIST_INSERT_HEAD(&api->clients, client, others);
 }
 

@@ -225,7 +225,8 @@ static json_t *paths_json(query *asked)
     for (size_t i = 0; i < count; i++)
         if (first[i].to == asked->to)
             json_array_append_new(
-                paths, path_json(asked, first[i], table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
+                paths, path_json(asked, first[i],
+                                 table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
     if (json_array_size(paths) == 0)
         json_array_append_new(paths, ring_or_tree(asked));
     lb_routes_clear(&table);
@@ -240,11 +241,11 @@ json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *replann
     while (job && !(job->has[hosts.a] && job->has[hosts.b]))
         job = job->next;
     query asked = {forwarding,
-                      replanner,
-                      rings,
-                      topology,
-                      .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)),
-                      .size = size};
+                   replanner,
+                   rings,
+                   topology,
+                   .job.hosts = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                   .size = size};
     bool *has = lb_calloc(topology->host_count, sizeof *has);
     for (uint32_t host = 0; host < topology->host_count; host++) {
         asked.from = host == hosts.a ? asked.job.ranks : asked.from;

@@ -87,6 +87,7 @@ static bool explain(lb_api_client *client, const void *decoded, lb_error *error)
 const lb_api_operation lb_op_explain = {
     .name = "explain",
     .request = &explain_type,
-    .hint = "\"from\" and \"to\" must be hosts' names, such as \"h0\", and \"size\" a number of bytes",
+    .hint =
+        "\"from\" and \"to\" must be hosts' names, such as \"h0\", and \"size\" a number of bytes",
     .run = explain,
 };

@@ -10,10 +10,10 @@
 
 typedef struct {
     lb_rings rings;
-    char *path;     /* of the file that keeps the wanted rings */
-    uint64_t epoch; /* 0 until the first tuning */
+    char *path;              /* of the file that keeps the wanted rings */
+    uint64_t epoch;          /* 0 until the first tuning */
     lb_time boards_deadline; /* for the first tuning */
-    bool stale; /* the next update begins an epoch */
+    bool stale;              /* the next update begins an epoch */
     struct {
         unsigned connections;
         bool cut;         /* its port on the router is down */

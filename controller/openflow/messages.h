@@ -43,8 +43,8 @@ typedef struct {
     lb_bytes body;        /* of a multipart reply or a port's status, its entries */
     bool offers_1_3;      /* hello */
     uint64_t datapath_id; /* features reply */
-    uint16_t subject; /* multipart reply */
-    bool more; /* multipart reply: further parts follow */
+    uint16_t subject;     /* multipart reply */
+    bool more;            /* multipart reply: further parts follow */
     uint16_t error_type;
     uint16_t error_code;
 } lb_of_message;

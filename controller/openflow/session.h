@@ -4,8 +4,8 @@
 
 #include "controller/openflow/messages.h"
 
-#define LB_OPENFLOW_SESSION_PROBE_AFTER (10 * LB_SECOND)   /* of silence */
-#define LB_OPENFLOW_SESSION_TIMEOUT (30 * LB_SECOND) /* of a probe, or of the greeting */
+#define LB_OPENFLOW_SESSION_PROBE_AFTER (10 * LB_SECOND) /* of silence */
+#define LB_OPENFLOW_SESSION_TIMEOUT (30 * LB_SECOND)     /* of a probe, or of the greeting */
 #define LB_OPENFLOW_SESSION_MAX_ANSWER ((size_t)16 * 1024 * 1024)
 
 typedef struct lb_openflow_session lb_openflow_session;
@@ -18,11 +18,11 @@ typedef enum {
 } lb_question;
 
 typedef enum {
-    LB_OPENFLOW_SESSION_READY,     /* the switch has named itself, and can be asked and changed */
-    LB_OPENFLOW_SESSION_ANSWER,    /* to a question */
-    LB_OPENFLOW_SESSION_REFUSAL,   /* of a question */
-    LB_OPENFLOW_SESSION_ERROR, /* of any other kind; the next barrier will be refused */
-    LB_OPENFLOW_SESSION_BROKEN,    /* send the rest of the output, and close the connection */
+    LB_OPENFLOW_SESSION_READY,   /* the switch has named itself, and can be asked and changed */
+    LB_OPENFLOW_SESSION_ANSWER,  /* to a question */
+    LB_OPENFLOW_SESSION_REFUSAL, /* of a question */
+    LB_OPENFLOW_SESSION_ERROR,   /* of any other kind; the next barrier will be refused */
+    LB_OPENFLOW_SESSION_BROKEN,  /* send the rest of the output, and close the connection */
 } lb_openflow_session_event_kind;
 
 typedef struct {

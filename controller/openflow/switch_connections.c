@@ -115,8 +115,7 @@ static bool take_input(connection *peer, lb_time now, lb_error *error)
             return lb_fail(error, "%s", event.error.text);
         if (event.kind == LB_OPENFLOW_SESSION_READY && !identify(peer, event.datapath_id, error))
             return false;
-        if (event.kind == LB_OPENFLOW_SESSION_ERROR ||
-            event.kind == LB_OPENFLOW_SESSION_REFUSAL)
+        if (event.kind == LB_OPENFLOW_SESSION_ERROR || event.kind == LB_OPENFLOW_SESSION_REFUSAL)
             lb_log("switch %s refused a request: %s", name_of(peer), event.error.text);
         if (event.kind == LB_OPENFLOW_SESSION_ANSWER || event.kind == LB_OPENFLOW_SESSION_REFUSAL)
             pass_on(peer, &event, now);
@@ -131,7 +130,8 @@ static void send_what_is_due(connection *peer)
 {
     lb_time deadline = lb_openflow_session_deadline(peer->session);
     if (peer->node != LB_NO_NODE) {
-        lb_time retry = lb_reconciler_advance(peer->connections->switches[peer->node].table, lb_now());
+        lb_time retry =
+            lb_reconciler_advance(peer->connections->switches[peer->node].table, lb_now());
         deadline = retry < deadline ? retry : deadline;
     }
     lb_stream_flush(peer->stream);
@@ -187,7 +187,8 @@ void lb_switch_connections_free(lb_switch_connections *connections)
         next = LIST_NEXT(peer, others);
         disconnect(peer);
     }
-    for (size_t node = connections->topology->host_count; node < connections->topology->node_count; node++) {
+    for (size_t node = connections->topology->host_count; node < connections->topology->node_count;
+         node++) {
         lb_reconciler_free(connections->switches[node].table);
         free(connections->switches[node].down);
     }
@@ -205,7 +206,8 @@ void lb_switch_connections_program(lb_switch_connections *connections, uint32_t 
         send_what_is_due(slot->connection);
 }
 
-bool lb_switch_connections_is_down(const lb_switch_connections *connections, const lb_link_end *port)
+bool lb_switch_connections_is_down(const lb_switch_connections *connections,
+                                   const lb_link_end *port)
 {
     const bool *down = connections->switches[port->node].down;
     return down && down[port->port];
@@ -216,7 +218,8 @@ bool lb_switch_connections_connected(const lb_switch_connections *connections, u
     return connections->switches[node].connection != NULL;
 }
 
-const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *connections, uint32_t node)
+const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *connections,
+                                                 uint32_t node)
 {
     return connections->switches[node].table;
 }

@@ -20,7 +20,8 @@ void lb_switch_connections_program(lb_switch_connections *connections, uint32_t 
                                    lb_flow_set program, uint64_t revision);
 
 /* As its switch last said. A host's port never counts as down. */
-bool lb_switch_connections_is_down(const lb_switch_connections *connections, const lb_link_end *port);
+bool lb_switch_connections_is_down(const lb_switch_connections *connections,
+                                   const lb_link_end *port);
 
 bool lb_switch_connections_connected(const lb_switch_connections *connections, uint32_t node);
 const lb_reconciler *lb_switch_connections_table(const lb_switch_connections *connections,

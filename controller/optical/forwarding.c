@@ -138,11 +138,12 @@ static uint32_t address_of(const lb_topology *topology, uint32_t host, uint32_t 
 
 static lb_route route_by(const table_builder *builder, uint32_t to, lb_path_hop hop)
 {
-    return (lb_route){
-        .to = to,
-        .via = hop.host == builder->placement->hosts[to] ? to : builder->layout.lowest_rank[hop.host],
-        .local = address_of(builder->topology, builder->here, hop.local_port),
-        .remote = address_of(builder->topology, hop.host, hop.remote_port)};
+    return (lb_route){.to = to,
+                      .via = hop.host == builder->placement->hosts[to]
+                                 ? to
+                                 : builder->layout.lowest_rank[hop.host],
+                      .local = address_of(builder->topology, builder->here, hop.local_port),
+                      .remote = address_of(builder->topology, hop.host, hop.remote_port)};
 }
 
 static lb_path_hop hop_to(const table_builder *builder, const lb_crossing *crossing)
@@ -170,7 +171,8 @@ static void add_shares(table_builder *builder, const lb_splits *splits, uint32_t
     size_t count = lb_splits_shares(splits, builder->here, there, &shares);
     long rest = LB_ROUTE_PARTS;
     for (size_t i = 0; i < count; i++) {
-        const lb_crossing *crossing = lb_crossing_from(&builder->job->crossings, shares[i].relay, there);
+        const lb_crossing *crossing =
+            lb_crossing_from(&builder->job->crossings, shares[i].relay, there);
         long parts = crossing ? lround(shares[i].share * LB_ROUTE_PARTS) : 0;
         if (parts > 0)
             add_own(builder, to, hop_to(builder, crossing), (uint32_t)parts);
@@ -185,12 +187,13 @@ static void add_routes(table_builder *builder, const lb_splits *splits, uint32_t
     uint32_t there = builder->placement->hosts[to];
     const lb_crossing *own = lb_crossing_from(&builder->job->crossings, builder->here, there);
     lb_path_hop hop;
-    bool has_path =
-        lb_paths_next(builder->job->paths, builder->here, there, builder->layout.position[builder->placement->rank],
-                      builder->layout.position[to], &hop);
+    bool has_path = lb_paths_next(builder->job->paths, builder->here, there,
+                                  builder->layout.position[builder->placement->rank],
+                                  builder->layout.position[to], &hop);
     bool takes_own = own && !(has_path && hop.local_port != LB_TREE_HOP);
     if (own || has_path)
-        builder->table.routes[builder->table.count++] = route_by(builder, to, takes_own ? hop_to(builder, own) : hop);
+        builder->table.routes[builder->table.count++] =
+            route_by(builder, to, takes_own ? hop_to(builder, own) : hop);
     if (splits && has_path)
         add_own(builder, to, hop, LB_ROUTE_PARTS);
     else if (splits)
@@ -201,13 +204,14 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
 {
     assert(placement->rank < placement->ranks);
     const lb_topology *topology = forwarding->circuits->topology;
-    table_builder builder = {.topology = topology,
-                  .placement = placement,
-                  .layout = lb_layout_of(topology, placement->hosts, placement->ranks),
-                  .here = placement->hosts[placement->rank],
-                  .table = {.threshold = topology->optical.threshold,
-                            .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
-                            .own = forwarding->splits ? lb_calloc(1, sizeof(lb_route)) : NULL}};
+    table_builder builder = {
+        .topology = topology,
+        .placement = placement,
+        .layout = lb_layout_of(topology, placement->hosts, placement->ranks),
+        .here = placement->hosts[placement->rank],
+        .table = {.threshold = topology->optical.threshold,
+                  .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
+                  .own = forwarding->splits ? lb_calloc(1, sizeof(lb_route)) : NULL}};
     builder.job = view_of(forwarding, builder.layout.has);
     for (uint32_t to = 0; to < placement->ranks; to++)
         add_routes(&builder, forwarding->splits, to);

@@ -63,7 +63,7 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
 }
 
 void lb_state_append_history(const char *path, const lb_topology *topology,
-                     const lb_circuit_outcome *outcome, lb_time now)
+                             const lb_circuit_outcome *outcome, lb_time now)
 {
     bool up = outcome->kind == LB_CIRCUIT_CAME_UP;
     char *history = lb_format("%s" LB_HISTORY_SUFFIX, path);

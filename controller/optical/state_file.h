@@ -15,7 +15,7 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
  * time that a circuit has come up or gone down. */
 #define LB_HISTORY_SUFFIX ".history"
 void lb_state_append_history(const char *path, const lb_topology *topology,
-                     const lb_circuit_outcome *outcome, lb_time now);
+                             const lb_circuit_outcome *outcome, lb_time now);
 
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */
 bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,

@@ -180,7 +180,8 @@ static int by_weight(const void *one, const void *other)
     return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
 }
 
-static void connect_partners(allocation *state, group *groups, size_t group_count, size_t pair_count)
+static void connect_partners(allocation *state, group *groups, size_t group_count,
+                             size_t pair_count)
 {
     claim *claims = lb_calloc(pair_count + 1, sizeof *claims);
     claim *end = claims;
@@ -204,15 +205,16 @@ typedef enum {
     PARTNERS_FIRST,
 } allocation_rule;
 
-static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *demand, allocation_rule rule)
+static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *demand,
+                          allocation_rule rule)
 {
     bool by_bytes = rule != ROUND_ROBIN;
     size_t hosts = resources->topology->host_count;
     allocation state = {.resources = resources,
-                     .by_bytes = by_bytes,
-                     .used = lb_calloc(hosts, sizeof(uint32_t)),
-                     .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
-                     .traffic = lb_calloc(hosts, sizeof(double))};
+                        .by_bytes = by_bytes,
+                        .used = lb_calloc(hosts, sizeof(uint32_t)),
+                        .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
+                        .traffic = lb_calloc(hosts, sizeof(double))};
     partners *all = lb_calloc(demand->count + 1, sizeof *all);
     size_t pairs = list_partners(&state, demand, all);
     group *groups = lb_calloc(pairs + 1, sizeof *groups);

@@ -67,8 +67,8 @@ lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
                                     .to = to,
                                     .phase = row->phase,
                                     .circuit_eligible = row->size >= topology->optical.threshold &&
-                                                 lb_topology_leaf(topology, from) !=
-                                                     lb_topology_leaf(topology, to),
+                                                        lb_topology_leaf(topology, from) !=
+                                                            lb_topology_leaf(topology, to),
                                     .bytes = (double)row->size * (double)row->count,
                                     .order = (uint64_t)MIN(row->src, row->dst) << 32 |
                                              MAX(row->src, row->dst),

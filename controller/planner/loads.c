@@ -5,7 +5,8 @@
 
 #include "common/memory.h"
 
-void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to)
+void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from,
+                           uint32_t to)
 {
     for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
         path->links[path->count++] = 2 * from;
@@ -13,14 +14,15 @@ void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint
     }
 }
 
-void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host, uint32_t port)
+void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host,
+                              uint32_t port)
 {
     path->links[path->count++] =
         2 * (uint32_t)topology->tree_link_count + host * topology->optical.ports + port;
 }
 
 lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
-                     const lb_crossing *crossing)
+                             const lb_crossing *crossing)
 {
     lb_link_path path = {0};
     lb_link_path_add_tree(&path, topology, from, crossing ? crossing->entry : to);
@@ -85,8 +87,7 @@ double lb_loads_overall(const lb_loads *loads)
     return max;
 }
 
-lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_splits *splits)
+lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand, const lb_splits *splits)
 {
     lb_loads loads = lb_loads_new(topology, demand->phases);
     lb_crossings crossings = lb_crossings_of(topology, splits->circuits, splits->circuit_count);
@@ -97,8 +98,9 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
             each->circuit_eligible ? lb_splits_shares(splits, each->from, each->to, &shares) : 0;
         double rest = 1;
         for (size_t k = 0; k < count; k++) {
-            lb_link_path path = lb_link_path_of(topology, each->from, each->to,
-                                         lb_crossing_from(&crossings, shares[k].relay, each->to));
+            lb_link_path path =
+                lb_link_path_of(topology, each->from, each->to,
+                                lb_crossing_from(&crossings, shares[k].relay, each->to));
             lb_loads_add(&loads, &path, each->phase, shares[k].share * each->bytes);
             rest -= shares[k].share;
         }

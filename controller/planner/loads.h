@@ -14,12 +14,14 @@ typedef struct {
 } lb_link_path;
 
 /* Each appends. A circuit counts once, at the port that sends. */
-void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to);
-void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host, uint32_t port);
+void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from,
+                           uint32_t to);
+void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host,
+                              uint32_t port);
 
 /* Over the crossing, or over the tree for NULL. */
 lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
-                     const lb_crossing *crossing);
+                             const lb_crossing *crossing);
 
 typedef struct {
     size_t link_count;
@@ -38,5 +40,4 @@ double lb_loads_phased(const lb_loads *loads);
 double lb_loads_overall(const lb_loads *loads);
 
 /* Of a demand that follows the shares. */
-lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand,
-                     const lb_splits *splits);
+lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand, const lb_splits *splits);

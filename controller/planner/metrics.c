@@ -127,7 +127,7 @@ static size_t list_classes(const measurement *of, const double *ranks, host_clas
                      lb_topology_leaf(topology, rest->host) == lb_topology_leaf(topology, host);
         host_class *own = joins ? rest : &classes[count++];
         *own = (host_class){joins ? own->host : host, own->ranks + ranks[host],
-                      own->squares + ranks[host] * ranks[host]};
+                            own->squares + ranks[host] * ranks[host]};
         rest = special[host] ? rest : own;
     }
     free(special);
@@ -159,7 +159,8 @@ static average distance_to_all(const measurement *of)
     average all = {0};
     for (const host_class *to = classes; to < classes + count; to++) {
         add_sample(&all, 0, to->squares - to->ranks);
-        add_sample(&all, distance_of(of, (lb_path_size){1, 0}), to->ranks * to->ranks - to->squares);
+        add_sample(&all, distance_of(of, (lb_path_size){1, 0}),
+                   to->ranks * to->ranks - to->squares);
         for (const host_class *from = classes; from < classes + count; from++) {
             if (from != to && of->paths)
                 count_distance(of, from->host, to->host, from->ranks * to->ranks, &all);
@@ -209,13 +210,14 @@ static json_t *switch_pairs(const measurement *of, const lb_demand *partners)
     return table;
 }
 
-lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
+lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *traffic,
+                                const lb_plan *plan)
 {
-    measurement of = {.topology = topology,
-                 .plan = plan,
-                 .layout = lb_layout_of(topology, plan->hosts, plan->ranks),
-                 .crossings = lb_crossings_of(topology, plan->splits.circuits,
-                                              plan->splits.circuit_count)};
+    measurement of = {
+        .topology = topology,
+        .plan = plan,
+        .layout = lb_layout_of(topology, plan->hosts, plan->ranks),
+        .crossings = lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
     if (plan->splits.shortest_paths)
         of.paths = lb_paths_of_splits(topology, &plan->splits, of.layout.has);
     lb_demand demand = lb_demand_of(topology, traffic, plan->hosts, of.layout.has);

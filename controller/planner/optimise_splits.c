@@ -61,7 +61,8 @@ static double seconds_of_part(const optimiser *state, const lb_transfer *transfe
                               uint32_t link)
 {
     bool relays = option > 0 && link / 2 != transfer->from && link / 2 != transfer->to;
-    return transfer->bytes / PARTS * state->loads.seconds_per_byte[link] * (relays ? RELAY_PENALTY : 1);
+    return transfer->bytes / PARTS * state->loads.seconds_per_byte[link] *
+           (relays ? RELAY_PENALTY : 1);
 }
 
 /* What one more part on one directed link adds to the norms. */
@@ -78,8 +79,8 @@ static double cost_on_link(const optimiser *state, const pair *hosts, size_t opt
     return cost;
 }
 
-/* A pair's options have many links in common, and placing a part changes only the few that it takes.
- * A link costs the same in every option that has it. */
+/* A pair's options have many links in common, and placing a part changes only the few that it
+ * takes. A link costs the same in every option that has it. */
 static double cost_of(optimiser *state, const pair *hosts, size_t option, const lb_link_path *path)
 {
     double cost = 0;
@@ -106,8 +107,8 @@ static void rebalance(optimiser *state, pair *hosts)
 {
     lb_link_path paths[MAX_RELAYS + 1];
     for (size_t i = 0; i < hosts->count; i++) {
-        paths[i] =
-            lb_link_path_of(state->topology, hosts->first->from, hosts->first->to, hosts->crossings[i]);
+        paths[i] = lb_link_path_of(state->topology, hosts->first->from, hosts->first->to,
+                                   hosts->crossings[i]);
         move(state, hosts, i, &paths[i], -hosts->parts[i]);
     }
     double surcharge = 1;
@@ -179,8 +180,8 @@ void lb_optimise_splits(const lb_topology *topology, const lb_demand *demand, lb
         for (size_t option = 1; option < pairs[i].count; option++)
             if (pairs[i].parts[option] > 0)
                 lb_splits_add_share(splits, (lb_share){pairs[i].first->from, pairs[i].first->to,
-                                                         pairs[i].crossings[option]->entry,
-                                                         (double)pairs[i].parts[option] / PARTS});
+                                                       pairs[i].crossings[option]->entry,
+                                                       (double)pairs[i].parts[option] / PARTS});
     lb_splits_sort(splits);
     lb_loads_clear(&state.loads);
     free(state.costs);

@@ -29,8 +29,8 @@ lb_paths *lb_paths_of_splits(const lb_topology *topology, const lb_splits *split
     size_t kept = 0;
     for (size_t i = 0; i < splits->circuit_count; i++) {
         lb_host_pair ends = splits->circuits[i];
-        circuits[kept] =
-            (lb_circuit_ends){.hosts = {ends.a, ends.b}, .ports = {ports[ends.a]++, ports[ends.b]++}};
+        circuits[kept] = (lb_circuit_ends){.hosts = {ends.a, ends.b},
+                                           .ports = {ports[ends.a]++, ports[ends.b]++}};
         kept += relays[ends.a] && relays[ends.b];
     }
     lb_paths *paths = lb_paths_new(topology, circuits, kept);
@@ -91,10 +91,11 @@ static void load_ranks(path_loader *loader, const lb_traffic *traffic, const rou
 {
     for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++)
         if (row->count > 0)
-            load_path(loader, job,
-                      (lb_transfer){row->src, row->dst, row->phase,
-                                    .circuit_eligible = row->size >= loader->topology->optical.threshold,
-                                    .bytes = (double)row->size * (double)row->count});
+            load_path(
+                loader, job,
+                (lb_transfer){row->src, row->dst, row->phase,
+                              .circuit_eligible = row->size >= loader->topology->optical.threshold,
+                              .bytes = (double)row->size * (double)row->count});
 }
 
 /* Loads the transfers of the job that runs on `relays`, and marks them as done. */
@@ -126,8 +127,7 @@ static void load_hosts(path_loader *loader, const lb_demand *demand, const bool 
 lb_loads lb_path_loads(const lb_topology *topology, const lb_demand *demand,
                        const lb_splits *splits, double limit)
 {
-    path_loader loader = {topology, splits, lb_loads_new(topology, demand->phases),
-                          .limit = limit};
+    path_loader loader = {topology, splits, lb_loads_new(topology, demand->phases), .limit = limit};
     if (demand->traffic) {
         routed_job job = job_on(&loader, demand->hosts, demand->traffic->ranks);
         load_ranks(&loader, demand->traffic, &job);

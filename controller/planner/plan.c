@@ -8,7 +8,8 @@
 #include "controller/planner/job_layout.h"
 #include "controller/planner/place_ranks.h"
 
-lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request)
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand,
+                         lb_plan_request request)
 {
     const lb_planner *planner = lb_planner_of(request.method);
     assert(planner->choose);
@@ -19,15 +20,16 @@ lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, l
 }
 
 /* Takes over the hosts. Returns the busiest link's time if there is another placement to try. */
-static double plan_on(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
-                      uint32_t *hosts, lb_plan *plan)
+static double plan_on(const lb_topology *topology, const lb_traffic *traffic,
+                      lb_plan_request request, uint32_t *hosts, lb_plan *plan)
 {
     *plan = (lb_plan){.method = request.method, .ranks = traffic->ranks};
     plan->hosts = hosts;
     lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
     lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
     plan->splits = lb_plan_splits(topology, &demand, request);
-    double seconds = request.may_move_ranks ? lb_estimate_seconds(topology, &demand, &plan->splits) : 0;
+    double seconds =
+        request.may_move_ranks ? lb_estimate_seconds(topology, &demand, &plan->splits) : 0;
     lb_demand_clear(&demand);
     lb_layout_clear(&layout);
     return seconds;
@@ -49,8 +51,8 @@ static bool refuse_to_move_ranks(const lb_planner *planner, lb_error *error)
     return false;
 }
 
-static bool check_request(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
-                        lb_error *error)
+static bool check_request(const lb_topology *topology, const lb_traffic *traffic,
+                          lb_plan_request request, lb_error *error)
 {
     const lb_planner *planner = lb_planner_of(request.method);
     uint32_t slots = topology->host_count * topology->slots;

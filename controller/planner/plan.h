@@ -27,7 +27,8 @@ bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_pla
 void lb_plan_clear(lb_plan *plan);
 
 /* The part of planning that follows the placement. The method is static, and the demand merged. */
-lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand, lb_plan_request request);
+lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand,
+                         lb_plan_request request);
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
 uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);

@@ -201,9 +201,9 @@ bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget
             error, "%s:%d:%d: %s; a plan is JSON, as `lambdabed plan --json` prints it",
             LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
     parser file = {.topology = topology,
-                    .plan = plan,
-                    .ports = lb_calloc(topology->host_count, sizeof(uint32_t)),
-                    .slots = lb_calloc(topology->host_count, sizeof(uint32_t))};
+                   .plan = plan,
+                   .ports = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                   .slots = lb_calloc(topology->host_count, sizeof(uint32_t))};
     bool read = read_plan(&file, root, budget, error) ||
                 lb_bad_input(error, "%s: %s", LB_SHOWN_PATH(path), error->text);
     if (!read)

@@ -60,7 +60,9 @@ static void set_lengths(lb_paths *paths)
     uint64_t optical_rate = paths->topology->optical.wire.rate;
     bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
     paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
-    paths->circuit_length = limited ? tree_rate : optical_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
+    paths->circuit_length = limited                             ? tree_rate
+                            : optical_rate == LB_RATE_UNLIMITED ? 1
+                                                                : LIMITED_HOP;
 }
 
 static void list_endpoints(lb_paths *paths, const lb_circuit_ends *circuits, size_t count)
@@ -135,7 +137,8 @@ static const visit *take_nearest(search *state)
 
 static distance and_tree_hop(const lb_paths *paths, distance so_far)
 {
-    return (distance){so_far.length + paths->tree_length, {so_far.size.tree_hops + 1, so_far.size.circuits}};
+    return (distance){so_far.length + paths->tree_length,
+                      {so_far.size.tree_hops + 1, so_far.size.circuits}};
 }
 
 static void reach_leaf(search *state, uint32_t leaf, distance so_far)
@@ -191,7 +194,8 @@ static const distance *distances_between(lb_paths *paths, uint32_t from, uint32_
     if (first == last || paths->first_endpoint[last] == paths->first_endpoint[last + 1])
         return NULL;
     uint32_t last_endpoint = paths->endpoint_of[to];
-    distance **distances = &paths->to[last_endpoint != LB_NO_NODE ? last_endpoint : paths->endpoint_count + last];
+    distance **distances =
+        &paths->to[last_endpoint != LB_NO_NODE ? last_endpoint : paths->endpoint_count + last];
     if (!*distances)
         *distances = find_distances(paths, to);
     return (*distances)[paths->endpoint_count + first].length == UNREACHED ? NULL : *distances;
@@ -215,8 +219,8 @@ static uint32_t spread(uint32_t fast, uint32_t slow, uint32_t choices)
 }
 
 /* Spread by receiver, since all that a relay passes on has the relay as its sender. */
-static bool own_circuit(const lb_paths *paths, const distance *distances, uint32_t from, uint32_t sender,
-                        uint32_t receiver, lb_path_hop *hop)
+static bool own_circuit(const lb_paths *paths, const distance *distances, uint32_t from,
+                        uint32_t sender, uint32_t receiver, lb_path_hop *hop)
 {
     const lb_path_hop *leading[LB_MAX_OPTICAL_PORTS];
     uint32_t count = 0;

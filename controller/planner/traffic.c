@@ -189,16 +189,16 @@ static bool read_row(parser *file, lb_traffic *traffic, lb_error *error)
     if (has_swallowed_rows(&file->csv))
         return lb_bad_input(error, "a quote opens here, and takes in the rows below; delete it");
     if (file->csv.count > file->width)
-        return lb_bad_input(
-            error, "the row has %zu cells, and the header %zu; look for a stray '%s'",
-            file->csv.count, file->width,
-            file->csv.delimiter == '\t' ? "\\t" : (char[]){file->csv.delimiter, 0});
+        return lb_bad_input(error,
+                            "the row has %zu cells, and the header %zu; look for a stray '%s'",
+                            file->csv.count, file->width,
+                            file->csv.delimiter == '\t' ? "\\t" : (char[]){file->csv.delimiter, 0});
     for (size_t which = 0; which < PHASE; which++)
         if (!read_number(file, which, &values[which], error))
             return false;
     traffic->rows = lb_grown(traffic->rows, traffic->count, sizeof *traffic->rows);
     traffic->rows[traffic->count++] = (lb_traffic_row){(uint32_t)values[SRC], (uint32_t)values[DST],
-                                                    phase_of(file), values[SIZE], values[COUNT]};
+                                                       phase_of(file), values[SIZE], values[COUNT]};
     traffic->ranks = MAX(traffic->ranks, (uint32_t)MAX(values[SRC], values[DST]) + 1);
     return true;
 }

@@ -7,8 +7,7 @@
 
 void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit)
 {
-    splits->circuits =
-        lb_realloc(splits->circuits, splits->circuit_count + 1, sizeof circuit);
+    splits->circuits = lb_realloc(splits->circuits, splits->circuit_count + 1, sizeof circuit);
     splits->circuits[splits->circuit_count++] = circuit;
 }
 
@@ -49,12 +48,11 @@ bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit)
 
 static size_t share_from(const lb_splits *splits, uint32_t from, uint32_t to)
 {
-    return lb_lower_bound(&(lb_share){.from = from, .to = to}, splits->shares,
-                          splits->share_count, sizeof(lb_share), compare_shares);
+    return lb_lower_bound(&(lb_share){.from = from, .to = to}, splits->shares, splits->share_count,
+                          sizeof(lb_share), compare_shares);
 }
 
-size_t lb_splits_shares(const lb_splits *splits, uint32_t from, uint32_t to,
-                        const lb_share **first)
+size_t lb_splits_shares(const lb_splits *splits, uint32_t from, uint32_t to, const lb_share **first)
 {
     size_t begin = share_from(splits, from, to);
     *first = splits->shares ? &splits->shares[begin] : NULL;

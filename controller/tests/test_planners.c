@@ -4,8 +4,8 @@
 
 #include "common/memory.h"
 #include "controller/optical/online_replanner.h"
-#include "controller/planner/methods/balanced.h"
 #include "controller/planner/job_layout.h"
+#include "controller/planner/methods/balanced.h"
 #include "controller/planner/metrics.h"
 #include "controller/planner/place_ranks.h"
 #include "controller/tests/fixtures.h"
@@ -55,7 +55,8 @@ static void phases_let_a_halo_exchange_gain_more_than_its_totals(void **state)
         uint32_t rank = i / 6;
         uint32_t shift = i % 6 / 2 * 2;
         uint32_t moved = ((rank >> shift) + (i % 2 ? 1 : 3)) % 4;
-        rows[i] = (lb_traffic_row){rank, (rank & ~(3U << shift)) | moved << shift, shift / 2, FACE, 1};
+        rows[i] =
+            (lb_traffic_row){rank, (rank & ~(3U << shift)) | moved << shift, shift / 2, FACE, 1};
     }
     assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_NONE, 32), 12e-3, 1e-9);
     assert_float_equal(phased_seconds(topology, &traffic, LB_PLAN_SWITCH, 4), 4e-3 + 16e-3, 2e-3);
@@ -317,7 +318,8 @@ static void check_static_planner(lb_plan_method method)
     lb_traffic traffic = {rows, 64, 64};
     lb_plan plan;
     lb_error error;
-    assert_true(lb_plan_make(topology, &traffic, (lb_plan_request){method, 4, false}, &plan, &error));
+    assert_true(
+        lb_plan_make(topology, &traffic, (lb_plan_request){method, 4, false}, &plan, &error));
     assert_fits(topology, &plan.splits, 4);
     assert_int_equal(lb_splits_has(&plan.splits, (lb_host_pair){9, 25}), planner->uses_standing);
     bool moved = plan.hosts[0] / 16 == plan.hosts[32] / 16;

@@ -16,10 +16,9 @@ typedef struct {
     char *next; /* NULL while its laser is off */
 } ring_host;
 
-static const lb_record_type host_type =
-    LB_RECORD_TYPE(ring_host, LB_FIELD(ring_host, name), LB_FIELD(ring_host, state),
-                   LB_FIELD(ring_host, wavelength, .nullable = true),
-                   LB_FIELD(ring_host, next, .nullable = true));
+static const lb_record_type host_type = LB_RECORD_TYPE(
+    ring_host, LB_FIELD(ring_host, name), LB_FIELD(ring_host, state),
+    LB_FIELD(ring_host, wavelength, .nullable = true), LB_FIELD(ring_host, next, .nullable = true));
 
 typedef struct {
     json_t **rings; /* each is an array of names */

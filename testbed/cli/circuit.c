@@ -14,11 +14,10 @@ typedef struct {
     bool cut;
 } listed_circuit;
 
-static const lb_record_type circuit_type =
-    LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count),
-                   LB_LIST_FIELD(listed_circuit, addresses, address_count),
-                   LB_FIELD(listed_circuit, state), LB_FIELD(listed_circuit, origin),
-                   LB_FIELD(listed_circuit, cut, .optional = true));
+static const lb_record_type circuit_type = LB_RECORD_TYPE(
+    listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count),
+    LB_LIST_FIELD(listed_circuit, addresses, address_count), LB_FIELD(listed_circuit, state),
+    LB_FIELD(listed_circuit, origin), LB_FIELD(listed_circuit, cut, .optional = true));
 
 typedef struct {
     uint32_t budget;

@@ -48,11 +48,11 @@ typedef struct {
     json_t *down_links; /* of the whole cluster */
 } explanation;
 
-static const lb_record_type explanation_type = LB_RECORD_TYPE(
-    explanation, LB_FIELD(explanation, from), LB_FIELD(explanation, to),
-    LB_FIELD(explanation, size), LB_FIELD(explanation, plan),
-    LB_LIST_FIELD(explanation, paths, path_count, .key = "ways", .type = &path_type),
-    LB_FIELD(explanation, ok), LB_FIELD(explanation, down_links, .optional = true));
+static const lb_record_type explanation_type =
+    LB_RECORD_TYPE(explanation, LB_FIELD(explanation, from), LB_FIELD(explanation, to),
+                   LB_FIELD(explanation, size), LB_FIELD(explanation, plan),
+                   LB_LIST_FIELD(explanation, paths, path_count, .key = "ways", .type = &path_type),
+                   LB_FIELD(explanation, ok), LB_FIELD(explanation, down_links, .optional = true));
 
 static bool is_digits(const char *text)
 {
@@ -135,10 +135,10 @@ static bool ask(const lb_cluster *cluster, const lb_arguments *arguments, uint64
 {
     if (!arguments->options[LB_OPTION_SIZE])
         size = MAX(cluster->topology->optical.threshold, 1024 * 1024);
-    json_t *request = json_pack("{ss so so sI}", "op", "explain", "from",
-                                host_named(cluster, arguments->operands[0], error), "to",
-                                host_named(cluster, arguments->operands[1], error), "size",
-                                (json_int_t)size);
+    json_t *request =
+        json_pack("{ss so so sI}", "op", "explain", "from",
+                  host_named(cluster, arguments->operands[0], error), "to",
+                  host_named(cluster, arguments->operands[1], error), "size", (json_int_t)size);
     json_t *reply = request ? lb_cluster_control(cluster, request, TIMEOUT, error) : NULL;
     if (!reply)
         return false;

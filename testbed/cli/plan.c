@@ -8,7 +8,8 @@
 
 #define CIRCUITS_A_LINE 8
 
-static void print_plan(const lb_topology *topology, const lb_plan *plan, const lb_plan_metrics *metrics)
+static void print_plan(const lb_topology *topology, const lb_plan *plan,
+                       const lb_plan_metrics *metrics)
 {
     const lb_splits *splits = &plan->splits;
     size_t moved = 0;
@@ -23,12 +24,11 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan, const l
                splits->circuits[i].b);
     printf("\nroutes        %s", splits->circuit_count == 0 ? "the tree"
                                  : splits->shortest_paths   ? "shortest paths"
-                                                              : "shares");
+                                                            : "shares");
     printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
            metrics->distance.partners.mean, metrics->distance.partners.max,
            metrics->distance.all.mean, metrics->distance.all.max);
-    printf("busiest link  %.4g s; phase by phase, %.4g s\n",
-           metrics->bottleneck_seconds,
+    printf("busiest link  %.4g s; phase by phase, %.4g s\n", metrics->bottleneck_seconds,
            metrics->phased_seconds);
 }
 

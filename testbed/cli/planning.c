@@ -25,7 +25,8 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
 
 static bool fits_standing(const lb_topology *topology, lb_plan_request request, lb_error *error)
 {
-    return !lb_planner_of(request.method)->uses_standing || request.budget >= topology->optical.connect_count ||
+    return !lb_planner_of(request.method)->uses_standing ||
+           request.budget >= topology->optical.connect_count ||
            lb_bad_input(
                error,
                "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
@@ -84,7 +85,8 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
         spec->plan_is_stored = false;
         spec->plan.method = request.method;
         if (planning)
-            lb_log("--plan %s makes no use of --traffic or --place", lb_method_name(request.method));
+            lb_log("--plan %s makes no use of --traffic or --place",
+                   lb_method_name(request.method));
         return fits_standing(topology, request, error);
     }
     lb_traffic traffic = {0};

@@ -14,8 +14,8 @@ static void drop_idle_circuits(const lb_topology *topology, lb_splits *splits)
     lb_crossings crossings = lb_crossings_of(topology, splits->circuits, splits->circuit_count);
     bool *used = lb_calloc(splits->circuit_count + 1, sizeof *used);
     for (size_t i = 0; i < splits->share_count; i++)
-        used[lb_crossing_from(&crossings, splits->shares[i].relay, splits->shares[i].to)
-                 ->circuit] = true;
+        used[lb_crossing_from(&crossings, splits->shares[i].relay, splits->shares[i].to)->circuit] =
+            true;
     size_t kept = 0;
     for (size_t i = 0; i < splits->circuit_count; i++)
         if (used[i])
@@ -49,7 +49,8 @@ static void keep_quicker(const lb_topology *topology, const lb_demand *demand, r
         *best = (rated_plan){candidate, seconds};
 }
 
-double lb_baseline_seconds(const lb_plan_resources *resources, const lb_demand *demand, double limit)
+double lb_baseline_seconds(const lb_plan_resources *resources, const lb_demand *demand,
+                           double limit)
 {
     rated_plan best = {.seconds = limit};
     keep_quicker(resources->topology, demand, &best, (lb_splits){0});

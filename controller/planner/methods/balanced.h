@@ -13,4 +13,5 @@
 lb_splits lb_choose_balanced(const lb_plan_resources *resources, const lb_demand *demand);
 
 /* The time of the quicker of `switch` and the tree, or `limit` if that is less. */
-double lb_baseline_seconds(const lb_plan_resources *resources, const lb_demand *demand, double limit);
+double lb_baseline_seconds(const lb_plan_resources *resources, const lb_demand *demand,
+                           double limit);

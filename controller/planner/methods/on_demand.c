@@ -23,8 +23,8 @@ static size_t index_of(const lb_plan_resources *resources, lb_host_pair pair)
 
 /* Frees a port of the host, or for LB_NO_NODE a place in the budget, if none is free. False if
  * every circuit that could be released is in use. */
-static bool make_room(const on_demand_state *state, const lb_plan_resources *resources, uint32_t host,
-                      lb_splits *splits)
+static bool make_room(const on_demand_state *state, const lb_plan_resources *resources,
+                      uint32_t host, lb_splits *splits)
 {
     lb_host_pair *oldest = NULL;
     size_t count = 0;
@@ -33,8 +33,8 @@ static bool make_room(const on_demand_state *state, const lb_plan_resources *res
         if (host != LB_NO_NODE && each->a != host && each->b != host)
             continue;
         count++;
-        if (!oldest ||
-            state->last_used[index_of(resources, *each)] < state->last_used[index_of(resources, *oldest)])
+        if (!oldest || state->last_used[index_of(resources, *each)] <
+                           state->last_used[index_of(resources, *oldest)])
             oldest = each;
     }
     if (count < (host == LB_NO_NODE ? resources->budget : lb_ports_of(resources, host)))

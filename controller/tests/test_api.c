@@ -244,7 +244,7 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
         {"[]\n", "one of status, circuit-add,"},
         {"{'op':'status','verbose':true}\n", "status takes nothing"},
         {"{'op':'circuit-add','a':'h0','b':3}\n", "must be a host's name"},
-        {"{'op':'circuit-add','a':'h0'}\n", "circuit-add takes 'a' and 'b' beside"},
+        {"{'op':'circuit-add','a':'h0'}\n", "circuit-add takes \\'a\\' and \\'b\\' beside"},
         {"{'op':'circuit-add','a':'h0','c':'h1'}\n", "'b' is missing"},
         {"{'op':'explain','from':'h0','to':'h1','size':-1}\n", "a number of bytes"},
         {"{'op':'demand','sent':[]}\n", "only a rank reports demand"},

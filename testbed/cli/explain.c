@@ -44,7 +44,6 @@ typedef struct {
     uint64_t size;
     explained_path *paths;
     size_t path_count;
-    bool ok;
     json_t *down_links; /* of the whole cluster */
 } explanation;
 
@@ -52,7 +51,7 @@ static const lb_record_type explanation_type =
     LB_RECORD_TYPE(explanation, LB_FIELD(explanation, from), LB_FIELD(explanation, to),
                    LB_FIELD(explanation, size), LB_FIELD(explanation, plan),
                    LB_LIST_FIELD(explanation, paths, path_count, .key = "ways", .type = &path_type),
-                   LB_FIELD(explanation, ok), LB_FIELD(explanation, down_links, .optional = true));
+                   LB_FIELD(explanation, down_links, .optional = true));
 
 static bool is_digits(const char *text)
 {

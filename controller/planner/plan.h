@@ -11,7 +11,7 @@ typedef struct {
     uint32_t *hosts; /* of each rank */
     union {
         lb_splits splits;
-        lb_splits steering; /* the same, as testbed/init/server.c spells it */
+        lb_splits steering; /* the same, as testbed/init/requests.c spells it */
     };
     lb_traffic traffic; /* kept if the plan is to follow the ranks; see job_plans.h */
 } lb_plan;

@@ -4,7 +4,7 @@
 #include "common/suggest.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/pages/picture.h"
+#include "testbed/pages/topology_picture.h"
 #include "testbed/report/report_file.h"
 
 static bool choose_dot(const lb_arguments *arguments, bool *dot, lb_error *error)

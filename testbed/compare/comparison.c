@@ -13,7 +13,7 @@
 #include "common/suggest.h"
 #include "testbed/compare/dependencies.h"
 #include "testbed/compare/results.h"
-#include "testbed/compare/setup.h"
+#include "testbed/compare/runner.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
 #include "testbed/report/report_file.h"

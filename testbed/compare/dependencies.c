@@ -13,7 +13,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "testbed/compare/mentions.h"
+#include "testbed/compare/references.h"
 #include "testbed/compare/results.h"
 
 /* These act on a job whether or not the command names them. */
@@ -36,7 +36,7 @@ static json_t *digest_text(XXH128_hash_t hash)
 /* Null for a file that is not there to be read. */
 static json_t *file_digest(const char *name)
 {
-    int fd = open(lb_mention_locate(name).text, O_RDONLY | O_CLOEXEC);
+    int fd = open(lb_reference_locate(name).text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return json_null();
     XXH3_state_t *state = XXH3_createState();
@@ -154,7 +154,7 @@ json_t *lb_dependencies_snapshot(const json_t *results, size_t run)
     json_object_foreach (set, key, value)
         json_array_append(words, value);
     json_array_append_new(words, json_string("lambdabed"));
-    lb_mentions_find(words, files, named);
+    lb_references_find(words, files, named);
     json_object_foreach (named, key, value)
         if (fnmatch(SESSION_VARIABLES, key, FNM_EXTMATCH) != 0 &&
             !json_object_get(set, lb_path_of("env.%s", key).text))
@@ -176,7 +176,7 @@ typedef struct {
 /* Starting a cluster takes far longer than a tick of the clock that stamps files. */
 static bool was_written(const intake *run, const char *name)
 {
-    lb_path path = lb_mention_locate(name);
+    lb_path path = lb_reference_locate(name);
     struct stat file;
     struct stat link;
     return stat(path.text, &file) < 0 || lstat(path.text, &link) < 0 ||
@@ -245,7 +245,7 @@ static void add_files(const intake *run, const json_t *snapshot, const json_t *r
     json_object_foreach (data, name, value)
         add_file(run, name);
     json_object_foreach (parameters, name, value) {
-        if (*lb_mention_locate(name).text)
+        if (*lb_reference_locate(name).text)
             add_file(run, name);
         else if (!json_object_get(run->files, name))
             json_object_set_new(run->files, name, json_null());

@@ -8,7 +8,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "testbed/compare/effect.h"
+#include "testbed/compare/void_variants.h"
 #include "testbed/report/links.h"
 #include "testbed/report/outcome.h"
 #include "topologies/model/experiment.h"

@@ -5,7 +5,7 @@
 
 #include "common/json.h"
 #include "common/memory.h"
-#include "testbed/compare/effect.h"
+#include "testbed/compare/void_variants.h"
 #include "testbed/compare/results.h"
 
 static int compare_numbers(const void *a, const void *b)

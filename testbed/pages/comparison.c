@@ -62,7 +62,7 @@ static void put_chart(FILE *out, const json_t *results)
                  lb_json_integer(row, "ok") ? lb_table_cells(row).median : "no run is ok",
                  json_is_true(json_object_get(row, "void")) ? ", void" : "");
     }
-    lb_figure_begin(
+    lb_page_figure_begin(
         out, "comparison", "Medians",
         lb_path_of("A whisker spans the runs that are ok. %.6s is better.",
                    strcmp(lb_json_text(json_object_get(results, "experiment"), "better"), "higher")
@@ -70,7 +70,7 @@ static void put_chart(FILE *out, const json_t *results)
                        : "Higher")
             .text);
     lb_chart_bars(out, lb_results_unit(results), bars, json_array_size(summary), 0);
-    lb_figure_end(out);
+    lb_page_figure_end(out);
     free(bars);
 }
 

@@ -89,7 +89,7 @@ void lb_page_verdict(FILE *out, bool good, const char *text, const json_t *reaso
     fputs(json_array_size(reasons) ? "</ul></div>\n" : "</div>\n", out);
 }
 
-void lb_figure_begin(FILE *out, const char *name, const char *heading, const char *caption)
+void lb_page_figure_begin(FILE *out, const char *name, const char *heading, const char *caption)
 {
     lb_page_put(out, "h2", "%s", heading);
     fputs("<figure><figcaption>", out);
@@ -97,7 +97,7 @@ void lb_figure_begin(FILE *out, const char *name, const char *heading, const cha
     fprintf(out, "<button data-save=\"%s\">Save as SVG</button></figcaption><div>\n", name);
 }
 
-void lb_figure_end(FILE *out)
+void lb_page_figure_end(FILE *out)
 {
     fputs("</div></figure>\n", out);
 }

@@ -32,8 +32,8 @@ void lb_page_verdict(FILE *out, bool good, const char *text, const json_t *reaso
 lb_path lb_page_dilation(const json_t *stored, const char *words);
 
 /* A figure holds one SVG element, and a button that saves it under the name. */
-void lb_figure_begin(FILE *out, const char *name, const char *heading, const char *caption);
-void lb_figure_end(FILE *out);
+void lb_page_figure_begin(FILE *out, const char *name, const char *heading, const char *caption);
+void lb_page_figure_end(FILE *out);
 
 /* Words as one would type them into a shell. The caller frees the line. */
 char *lb_page_shell_line(const json_t *words);

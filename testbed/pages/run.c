@@ -9,7 +9,7 @@
 #include "common/units.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"
-#include "testbed/pages/picture.h"
+#include "testbed/pages/topology_picture.h"
 
 #define BUSIEST 12   /* links that are listed */
 #define LAST_JOBS 3  /* that get charts */
@@ -162,10 +162,10 @@ static void put_busiest(const view *of, const double *loads)
                  lb_format_bytes((uint64_t)MIN(MAX(busier_bytes(of, i), 0), 1e18)).text);
     }
     qsort(bars, count, sizeof *bars, by_value);
-    lb_figure_begin(of->out, "links", "The busiest links",
+    lb_page_figure_begin(of->out, "links", "The busiest links",
                     lb_path_of("Each in its busier direction, %s.", of->period).text);
     lb_chart_bars(of->out, "% of the rate in the file", bars, MIN(count, BUSIEST), 100);
-    lb_figure_end(of->out);
+    lb_page_figure_end(of->out);
     free(bars);
 }
 
@@ -175,28 +175,28 @@ static void put_network(const view *of)
     lb_host_pair pairs[MAX_CIRCUITS];
     lb_bar *spans = lb_calloc(json_array_size(recorded), sizeof *spans);
     double *loads = lb_calloc(of->topology->link_count, sizeof *loads);
-    lb_picture_use use = {loads, pairs, 0};
+    lb_picture_overlay use = {loads, pairs, 0};
     size_t count = list_circuits(of, pairs, &use.circuit_count, spans);
     if (of->is_live)
         use.circuit_count = keep_present(of, pairs, use.circuit_count, spans, count);
     for (size_t i = 0; i < of->topology->link_count; i++)
         loads[i] = load_of(of, i);
-    lb_figure_begin(
+    lb_page_figure_begin(
         of->out, "topology", "Topology",
         json_is_array(of->links)
             ? lb_path_of("A link is darker and wider with its load, %s.", of->period).text
             : "The links' bytes were not measured.");
     lb_picture_svg(of->out, of->topology, json_is_array(of->links) ? &use : NULL);
-    lb_figure_end(of->out);
+    lb_page_figure_end(of->out);
     if (json_is_array(of->links))
         put_busiest(of, loads);
     if (count > 0) {
-        lb_figure_begin(of->out, "circuits", "Circuits over time",
+        lb_page_figure_begin(of->out, "circuits", "Circuits over time",
                         count < json_array_size(recorded)
                             ? lb_path_of("Only the first %d pairs of hosts.", MAX_CIRCUITS).text
                             : "When each was set up.");
         lb_chart_spans(of->out, spans, count, lb_json_number(of->report, "seconds"));
-        lb_figure_end(of->out);
+        lb_page_figure_end(of->out);
     } else if (!recorded && of->topology->optical.node != LB_NO_NODE) {
         lb_page_put(of->out, "p", "This report has no record of its circuits.");
     }
@@ -217,10 +217,10 @@ static void put_matrix(const view *of, const json_t *ranks, const char *job)
                 bytes[from / step * side + strtoul(key, NULL, 10) / step] +=
                     json_number_value(sent);
     }
-    lb_figure_begin(of->out, "traffic", lb_path_of("Traffic%s", job).text,
+    lb_page_figure_begin(of->out, "traffic", lb_path_of("Traffic%s", job).text,
                     "Payload between hosts, before compression.");
     lb_chart_matrix(of->out, bytes, side, step);
-    lb_figure_end(of->out);
+    lb_page_figure_end(of->out);
     free(bytes);
 }
 
@@ -231,10 +231,10 @@ static void put_compression(const view *of, const json_t *ranks, const char *job
         double wire = lb_json_number(json_array_get(ranks, i), "wire_bytes");
         ratios[i] = wire > 0 ? lb_json_number(json_array_get(ranks, i), "payload_bytes") / wire : 0;
     }
-    lb_figure_begin(of->out, "compression", lb_path_of("Compression%s", job).text,
+    lb_page_figure_begin(of->out, "compression", lb_path_of("Compression%s", job).text,
                     "Below 1, headers outweigh the gain.");
     lb_chart_columns(of->out, "payload over bytes on the wire", ratios, json_array_size(ranks));
-    lb_figure_end(of->out);
+    lb_page_figure_end(of->out);
     free(ratios);
 }
 

@@ -48,12 +48,12 @@ void lb_page_schedule(FILE *out, const json_t *report)
                           count);
     if (count == 0)
         return;
-    lb_figure_begin(out, "schedule", "Turns",
+    lb_page_figure_begin(out, "schedule", "Turns",
                     json_array_size(jobs) > LAST_JOBS
                         ? lb_path_of("Only the last %d jobs.", LAST_JOBS).text
                         : "When each submitted job had its partition.");
     lb_chart_spans(out, spans, count, lb_json_number(report, "seconds"));
-    lb_figure_end(out);
+    lb_page_figure_end(out);
     fputs("<ul>", out);
     const json_t *job = NULL;
     for (size_t i = 0; (job = last_job(jobs, i)); i++)

@@ -1,4 +1,4 @@
-#include "testbed/compare/mentions.h"
+#include "testbed/compare/references.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static bool is_program(const char *path)
     return is_lasting_file(path) && access(path, X_OK) == 0;
 }
 
-lb_path lb_mention_locate(const char *name)
+lb_path lb_reference_locate(const char *name)
 {
     if (strchr(name, '/'))
         return lb_path_of("%s", is_lasting_file(name) ? name : "");
@@ -75,7 +75,7 @@ static void add_file(const char *name, json_t *files, json_t *variables)
 {
     if (json_object_get(files, name))
         return;
-    lb_path path = lb_mention_locate(name);
+    lb_path path = lb_reference_locate(name);
     if (*path.text && json_object_set_new(files, name, json_null()) == 0)
         scan_script(path.text, files, variables);
 }
@@ -105,7 +105,7 @@ static void scan_line(const char *line, json_t *files, json_t *variables)
     }
 }
 
-void lb_mentions_find(const json_t *words, json_t *files, json_t *variables)
+void lb_references_find(const json_t *words, json_t *files, json_t *variables)
 {
     size_t index = 0;
     const json_t *word = NULL;

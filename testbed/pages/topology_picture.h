@@ -10,10 +10,10 @@ typedef struct {
     const double *loads;          /* by link: its busier direction's share of its rate */
     const lb_host_pair *circuits; /* in place of the standing ones */
     size_t circuit_count;
-} lb_picture_use;
+} lb_picture_overlay;
 
 /* The tree above a row of hosts, and below them the circuits and the ring. `use` may be NULL. */
-void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use *use);
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *use);
 
 /* For Graphviz: every node and link, and the standing circuits. */
 void lb_picture_dot(FILE *out, const lb_topology *topology);

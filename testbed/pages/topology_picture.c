@@ -1,4 +1,4 @@
-#include "testbed/pages/picture.h"
+#include "testbed/pages/topology_picture.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "common/files.h"
 #include "common/units.h"
 #include "testbed/pages/charts.h"
-#include "testbed/pages/layout.h"
+#include "testbed/pages/topology_layout.h"
 #include "testbed/pages/markup.h"
 
 #define TREE "#52606d"
@@ -32,8 +32,8 @@ enum {
 typedef struct {
     FILE *out;
     const lb_topology *topology;
-    lb_picture_use use;
-    lb_spot *spots;
+    lb_picture_overlay use;
+    lb_node_position *positions;
     unsigned top_row;
     double span, left, width;  /* of the rows, and of the whole */
     double hosts_y, hosts_end; /* the middle of their row, and its lower edge */
@@ -41,12 +41,12 @@ typedef struct {
 
 static double x_of(const canvas *on, uint32_t node)
 {
-    return on->left + on->span * on->spots[node].across;
+    return on->left + on->span * on->positions[node].across;
 }
 
 static double y_of(const canvas *on, uint32_t node)
 {
-    return TITLE + BOX / 2.0 + LEVEL * (on->top_row - on->spots[node].row);
+    return TITLE + BOX / 2.0 + LEVEL * (on->top_row - on->positions[node].row);
 }
 
 static void draw_node(const canvas *on, uint32_t node)
@@ -185,16 +185,16 @@ static void draw_captions(const canvas *on, double y)
                                 lb_format_bytes(topology->awg.model.memory).text));
 }
 
-void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use *use)
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *use)
 {
     bool many = topology->host_count > NAMED;
-    lb_picture_use unused = {NULL, topology->optical.connect, topology->optical.connect_count};
+    lb_picture_overlay unused = {NULL, topology->optical.connect, topology->optical.connect_count};
     canvas on = {out, topology, use ? *use : unused,
                  .span = (many ? 17.0 : 48.0) * topology->host_count};
-    on.spots = lb_spots_of(topology, &on.top_row);
+    on.positions = lb_topology_layout(topology, &on.top_row);
     for (size_t node = topology->host_count; node < topology->node_count; node++)
         on.span = MAX(on.span,
-                      (double)on.spots[node].row_size *
+                      (double)on.positions[node].row_size *
                           MAX(SWITCH_PITCH, 16 + 7.5 * (double)strlen(topology->nodes[node].name)));
     on.width = MAX(on.span + 2 * MARGIN, MIN_WIDTH);
     on.left = (on.width - on.span) / 2;
@@ -216,7 +216,7 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_use
     draw_network(&on);
     draw_captions(&on, captions_y);
     fputs("</svg>\n", out);
-    free(on.spots);
+    free(on.positions);
 }
 
 /* In a label, Graphviz reads backslashes and entities. */

@@ -1,4 +1,4 @@
-#include "testbed/compare/effect.h"
+#include "testbed/compare/void_variants.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "common/json.h"
 #include "common/suggest.h"
 #include "testbed/compare/results.h"
-#include "testbed/compare/setup.h"
+#include "testbed/compare/runner.h"
 
 /* Their parameters act in the ranks. Those of other frameworks may act in mpirun alone. */
 #define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"

@@ -1,4 +1,4 @@
-#include "testbed/compare/setup.h"
+#include "testbed/compare/runner.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

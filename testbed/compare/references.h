@@ -6,11 +6,11 @@
 #include "common/files.h"
 
 /* Adds keys to the objects `files` and `variables`, from an array of words. */
-void lb_mentions_find(const json_t *words, json_t *files, json_t *variables);
+void lb_references_find(const json_t *words, json_t *files, json_t *variables);
 
 /* A file's name has a slash, or else is that of a program on a cluster's PATH. Returns its path,
  * which is empty unless it is a regular file that can outlast a run. */
-lb_path lb_mention_locate(const char *name);
+lb_path lb_reference_locate(const char *name);
 
 /* Whether a path is the kernel's or a cluster's own. */
 bool lb_path_is_transient(const char *path);

@@ -8,7 +8,7 @@ typedef struct {
     unsigned row;  /* 0 for hosts */
     double across; /* from 0 to 1 */
     size_t row_size;
-} lb_spot;
+} lb_node_position;
 
 /* One for each node. The caller frees them. */
-lb_spot *lb_spots_of(const lb_topology *topology, unsigned *top_row);
+lb_node_position *lb_topology_layout(const lb_topology *topology, unsigned *top_row);

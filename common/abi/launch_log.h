@@ -1,6 +1,6 @@
 /* The launch log: a file in which each mpirun of a cluster notes its beginning and its end. The
  * verdict reads it, since a shell's pipe or list can hide mpirun's exit status.
- * A line is the process id, the ledger's label, the event's number and a text, divided by tabs. */
+ * A line is the process id, the job log's label, the event's number and a text, divided by tabs. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@ typedef enum {
     LB_LAUNCH_BEGAN,
     LB_LAUNCH_REFUSED, /* The text says why. */
     LB_LAUNCH_ENDED,   /* The text is the exit status. It may come twice, or with no beginning. */
-    LB_LAUNCH_CONTROL_PACKETS, /* The text is how many it exchanged from a host with other hosts. */
+    LB_LAUNCH_CONTROL_PACKETS, /* The text counts its own packets between hosts. */
 } lb_launch_event;
 
 /* These need the C library alone, so that a preloaded library can have them. The text is one

@@ -1,3 +1,4 @@
+/* `lambdabed compare`: makes an experiment from a file or from the command line, and runs it. */
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,19 +27,19 @@ static bool is_file(const char *path)
 }
 
 /* A key that is given once has its values between commas. */
-static bool add_values(const lb_arguments *arguments, const char *word, json_t *vary,
+static bool add_values(const lb_arguments *arguments, const char *operand, json_t *vary,
                        lb_error *error)
 {
-    size_t length = strcspn(word, "=");
+    size_t length = strcspn(operand, "=");
     size_t times = 0;
-    if (length == 0 || !word[length] || strcmp(LB_SHOWN_PATH(word), word) != 0)
+    if (length == 0 || !operand[length] || strcmp(LB_SHOWN_PATH(operand), operand) != 0)
         return lb_bad_input(
             error,
             "'%s' is not KEY=VALUE,VALUE, in up to 500 bytes of text; the command follows --",
-            LB_SHOWN(word));
+            LB_SHOWN(operand));
     for (size_t i = 1; i < arguments->operand_count; i++)
-        times += strncmp(arguments->operands[i], word, length + 1) == 0;
-    char *key = lb_strdup(word);
+        times += strncmp(arguments->operands[i], operand, length + 1) == 0;
+    char *key = lb_strdup(operand);
     key[length] = '\0';
     if (!json_object_get(vary, key))
         json_object_set_new(vary, key, json_array());
@@ -51,7 +52,7 @@ static bool add_values(const lb_arguments *arguments, const char *word, json_t *
     return true;
 }
 
-static json_t *from_words(const lb_arguments *arguments, lb_error *error)
+static json_t *from_command_line(const lb_arguments *arguments, lb_error *error)
 {
     json_t *vary = json_object();
     json_t *run = json_array();
@@ -59,9 +60,9 @@ static json_t *from_words(const lb_arguments *arguments, lb_error *error)
                 lb_bad_input(error, "nothing varies; add for example plan=none,online before --");
     for (size_t i = 1; i < arguments->operand_count && read; i++)
         read = add_values(arguments, arguments->operands[i], vary, error);
-    for (char **word = arguments->command; *word && read; word++)
-        read = json_array_append_new(run, json_string(*word)) == 0 ||
-               lb_bad_input(error, "'%s' is not UTF-8; put it in a script", LB_SHOWN(*word));
+    for (char **argument = arguments->command; *argument && read; argument++)
+        read = json_array_append_new(run, json_string(*argument)) == 0 ||
+               lb_bad_input(error, "'%s' is not UTF-8; put it in a script", LB_SHOWN(*argument));
     lb_topology *topology =
         read ? lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error) : NULL;
     json_t *experiment = topology ? json_pack("{ss so sO so}", "name", topology->name, "topology",
@@ -77,10 +78,10 @@ static json_t *from_words(const lb_arguments *arguments, lb_error *error)
 /* A topology's path counts from the experiment's folder. */
 static bool load_topology(json_t *experiment, lb_path file, lb_error *error)
 {
-    const char *name = lb_json_text(experiment, "topology");
+    const char *name = json_string_value(json_object_get(experiment, "topology"));
+    if (!name)
+        return true; /* The file has the topology's keys themselves. */
     lb_path beside = lb_path_of("%s/%s", dirname(file.text), name);
-    if (json_is_object(json_object_get(experiment, "topology")))
-        return true;
     lb_topology *topology = lb_find_topology(
         *name != '/' && is_file(beside.text) ? beside.text : name, LB_MAX_HOSTS, error);
     if (topology)
@@ -89,7 +90,7 @@ static bool load_topology(json_t *experiment, lb_path file, lb_error *error)
     return topology;
 }
 
-static json_t *refuse_name(const char *name, lb_error *error)
+static json_t *reject_name(const char *name, lb_error *error)
 {
     json_t *shipped = lb_topology_shipped(lb_installed(SHIPPED).text);
     lb_strv names = lb_strv_from_json(shipped);
@@ -115,7 +116,7 @@ static json_t *from_file(const lb_arguments *arguments, lb_error *error)
     }
     json_t *experiment = NULL;
     if (!is_file(path.text))
-        return refuse_name(name, error);
+        return reject_name(name, error);
     bool shipped = !strchr(name, '/') && strcmp(name, path.text) != 0;
     if (shipped || lb_input_begin(error))
         experiment = lb_experiment_load(path.text, error);
@@ -125,15 +126,27 @@ static json_t *from_file(const lb_arguments *arguments, lb_error *error)
         return NULL;
     }
     const char *own = basename(path.text);
-    json_object_update_missing_new(
-        experiment,
-        json_pack("{ss}", "name", LB_SHOWN(lb_path_of("%.*s", (int)strcspn(own, "."), own).text)));
+    lb_path stem = lb_path_of("%.*s", (int)strcspn(own, "."), own);
+    json_object_update_missing_new(experiment, json_pack("{ss}", "name", LB_SHOWN(stem.text)));
     return experiment;
 }
 
-/* Takes the repeats out, so that more can be added to the same results. */
-static bool apply_options(const lb_arguments *arguments, json_t *experiment, uint32_t *repeats,
-                          lb_error *error)
+/* The keys of an experiment that the command reads before it runs. */
+typedef struct {
+    char *name;
+    char *repeats, *better, *measure; /* Each may be NULL. */
+} experiment_head;
+
+// clang-format off
+static const lb_record_type head_type = LB_RECORD_TYPE(experiment_head,
+    LB_FIELD(experiment_head, name),
+    LB_FIELD(experiment_head, repeats, .optional = true),
+    LB_FIELD(experiment_head, better, .optional = true),
+    LB_FIELD(experiment_head, measure, .optional = true));
+// clang-format on
+
+/* The file's "better" is about the file's measure, and so goes with it. */
+static void apply_options(const lb_arguments *arguments, json_t *experiment)
 {
     static const struct {
         lb_option option;
@@ -144,34 +157,49 @@ static bool apply_options(const lb_arguments *arguments, json_t *experiment, uin
                      {LB_OPTION_REPEATS, "repeats"},
                      {LB_OPTION_TIMEOUT, "timeout"}};
     const char *measure = arguments->options[LB_OPTION_MEASURE];
-    if (measure && strcmp(measure, lb_json_text(experiment, "measure")) != 0)
+    const char *stated = json_string_value(json_object_get(experiment, "measure"));
+    if (measure && strcmp(measure, stated ? stated : "") != 0)
         json_object_del(experiment, "better");
     for (size_t i = 0; i < LB_COUNT(overrides); i++)
         if (arguments->options[overrides[i].option])
             json_object_set_new(
                 experiment, overrides[i].key,
                 json_string(LB_SHOWN_PATH(arguments->options[overrides[i].option])));
-    const char *count = lb_json_text(experiment, "repeats");
-    const char *better = lb_json_text(experiment, "better");
+}
+
+static bool is_given(const char *text)
+{
+    return text && *text;
+}
+
+/* Takes the repeats out of the experiment, so that more can be added to the same results. */
+static bool normalise(const experiment_head *head, json_t *experiment, uint32_t *repeats,
+                      lb_error *error)
+{
+    const char *better = is_given(head->better) ? head->better : is_given(head->measure) ? "" : "lower";
     bool higher = strcasecmp(better, "higher") == 0;
-    if (!lb_parse_count(*count ? count : DEFAULT_REPEATS, 1, LB_MAX_REPEATS, repeats, error))
+    if (!lb_parse_count(is_given(head->repeats) ? head->repeats : DEFAULT_REPEATS, 1, LB_MAX_REPEATS,
+                        repeats, error))
         return lb_bad_input(error, "--repeats: %s", error->text);
-    if (!higher && strcasecmp(better, "lower") != 0 &&
-        (*better || *lb_json_text(experiment, "measure")))
+    if (!higher && strcasecmp(better, "lower") != 0)
         return lb_bad_input(error, "a speed-up needs to know which way the measure is better; give "
                                    "--better, or 'better' in the file, as higher or lower");
+    json_object_del(experiment, "repeats");
+    json_object_set_new(experiment, "better", json_string(higher ? "higher" : "lower"));
+    return true;
+}
+
+static bool check_limits(const lb_arguments *arguments, lb_error *error)
+{
     const char *dilation = arguments->options[LB_OPTION_DILATION];
     if (dilation && !lb_parse_dilation(dilation, &(double){0}, error))
         return lb_bad_input(error, "--dilation: %s", error->text);
-    json_object_del(experiment, "repeats");
-    json_object_set_new(experiment, "better", json_string(higher ? "higher" : "lower"));
     return lb_arguments_timeout(arguments, &(lb_time){0}, error);
 }
 
-static lb_path stem_of(const char *output, const json_t *experiment)
+static lb_path stem_of(const char *output, const char *name)
 {
-    lb_path stem = output ? lb_path_of("%s", output)
-                          : lb_path_of("%s-comparison", lb_json_text(experiment, "name"));
+    lb_path stem = output ? lb_path_of("%s", output) : lb_path_of("%s-comparison", name);
     char *ending = strrchr(stem.text, '.');
     if (ending && (strcasecmp(ending, ".json") == 0 || strcasecmp(ending, ".csv") == 0))
         *ending = '\0';
@@ -180,28 +208,48 @@ static lb_path stem_of(const char *output, const json_t *experiment)
     return stem;
 }
 
-static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
+static void print_results(const lb_results *results, bool as_json)
+{
+    json_t *json = as_json ? lb_results_encode(results) : NULL;
+    if (json)
+        lb_print_json(json);
+    else
+        lb_table_print(results, stdout);
+    json_decref(json);
+}
+
+static bool run_experiment(const lb_arguments *arguments, json_t *experiment,
+                           const experiment_head *head, int *status, lb_error *error)
 {
     uint32_t repeats = 0;
-    json_t *experiment = (arguments->command ? from_words : from_file)(arguments, error);
-    lb_path stem = stem_of(arguments->options[LB_OPTION_OUTPUT], experiment);
-    json_t *results = experiment && apply_options(arguments, experiment, &repeats, error)
-                          ? lb_comparison_run(experiment, repeats, stem.text, error)
-                          : NULL;
-    if (results && arguments->options[LB_OPTION_JSON])
-        lb_print_json(results);
-    else if (results)
-        lb_table_print(results, stdout);
-    if (results)
+    lb_results results = {0};
+    lb_path stem = stem_of(arguments->options[LB_OPTION_OUTPUT], head->name);
+    bool ok = normalise(head, experiment, &repeats, error) && check_limits(arguments, error) &&
+              lb_comparison_run(experiment, repeats, stem.text, &results, error);
+    if (ok) {
+        print_results(&results, arguments->options[LB_OPTION_JSON]);
         lb_log("the results are in %s.json and .csv; `lambdabed report` draws the first",
                LB_SHOWN_PATH(stem.text));
-    const json_t *runs = json_object_get(results, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        if (lb_run_has_failed(json_array_get(runs, i)))
+    }
+    for (size_t i = 0; ok && i < results.run_count; i++)
+        if (lb_compared_run_has_failed(&results.runs[i]))
             *status = LB_EXIT_FAILURE;
-    json_decref(results);
+    lb_results_clear(&results);
+    return ok;
+}
+
+static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    json_t *experiment = (arguments->command ? from_command_line : from_file)(arguments, error);
+    if (!experiment)
+        return false;
+    apply_options(arguments, experiment);
+    experiment_head head = {0};
+    bool ok = lb_record_decode(&head_type, experiment, &head, error) &&
+              run_experiment(arguments, experiment, &head, status, error);
+    lb_record_clear(&head_type, &head);
     json_decref(experiment);
-    return results;
+    return ok;
 }
 
 const lb_verb lb_verb_compare = {

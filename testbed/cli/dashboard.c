@@ -1,3 +1,5 @@
+/* `lambdabed dashboard`: serves a running cluster's page over HTTP. The cluster is sampled only when
+ * a browser asks, and all browsers share one cached page. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/buffer.h>
@@ -9,6 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/log.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/pages/page.h"
@@ -16,18 +19,20 @@
 #include "testbed/report/report.h"
 
 #define DEFAULT_PORT "8080"
-#define SHORTEST_PAUSE 2.0 /* real seconds between two pages */
-#define GROWTH 1.5         /* from one pause to the next, for a slow look may only have waited */
-#define PAUSES_A_LOOK 100  /* so that watching takes a hundredth of the time */
+#define MIN_PAUSE 2.0 /* real seconds between two samples */
+/* A pause is so many times as long as its sample took, so that watching takes a hundredth of the
+ * time. But it grows only gradually, for a slow sample may have waited rather than worked. */
+#define PAUSE_PER_SAMPLE_TIME 100
+#define MAX_PAUSE_GROWTH 1.5
 
 typedef struct {
     const char *name; /* of the cluster, or NULL */
     lb_draft page;
     lb_time renew_at;
-    /* The last look: */
-    json_t *links;
-    double seconds; /* emulated, since the cluster came up */
-    lb_time ready_since;
+    /* The last sample: */
+    lb_reported_links links;
+    double seconds;      /* emulated, since the cluster came up */
+    lb_time ready_since; /* tells one cluster of this name from the next */
     double pause;
 } dashboard;
 
@@ -35,46 +40,49 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
 {
     lb_time began = lb_now();
     if (self->ready_since != lb_cluster_ready_since(cluster)) {
-        json_decref(self->links);
-        self->links = NULL;
+        lb_info("watching the cluster %s", cluster->name);
+        lb_reported_links_clear(&self->links);
         self->seconds = 0;
         self->ready_since = lb_cluster_ready_since(cluster);
     }
     lb_report whole = {.exit_status = -1};
-    if (!lb_cluster_start(cluster, &whole.before, error))
+    lb_run_report report;
+    if (!lb_cluster_start(cluster, &whole.before, error) ||
+        !lb_report_now(cluster, &whole, &report, error))
         return false;
-    json_t *report = lb_report_now(cluster, &whole);
-    double seconds = lb_json_number(report, "seconds");
-    json_t *recent = json_deep_copy(json_object_get(report, "links"));
-    bool counted =
-        json_is_array(recent) && (!self->links || lb_links_subtract(recent, self->links, error));
-    double wanted = PAUSES_A_LOOK * (double)(lb_now() - began) / LB_SECOND;
-    self->pause = *pause = MAX(*pause, MIN(wanted, GROWTH * self->pause));
-    lb_live live = {counted && seconds > self->seconds ? recent : NULL, seconds - self->seconds,
-                    *pause};
-    bool drawn = lb_page_of_run(self->page.out, report, &live, error);
-    if (json_is_array(recent)) {
-        json_decref(self->links);
-        self->links = json_incref(json_object_get(report, "links"));
+    double seconds = lb_run_report_length(&report);
+    lb_reported_links recent = lb_reported_links_copy(&report.links);
+    bool counted = report.links.items &&
+                   (!self->links.items || lb_reported_links_subtract(&recent, &self->links, error));
+    double wanted = PAUSE_PER_SAMPLE_TIME * (double)(lb_now() - began) / LB_SECOND;
+    self->pause = *pause = MAX(*pause, MIN(wanted, MAX_PAUSE_GROWTH * self->pause));
+    lb_debug("sampled at %g emulated seconds; pausing for %g real ones", seconds, *pause);
+    lb_live live = {counted && seconds > self->seconds ? recent : (lb_reported_links){0},
+                    seconds - self->seconds, *pause};
+    bool drawn = lb_page_of_run(self->page.out, &report, &live, error);
+    if (report.links.items) {
+        lb_reported_links_clear(&self->links);
+        self->links = report.links;
+        report.links = (lb_reported_links){0};
         self->seconds = seconds;
     }
-    json_decref(recent);
-    json_decref(report);
+    lb_reported_links_clear(&recent);
+    lb_run_report_clear(&report);
     return drawn;
 }
 
-/* It outlives any cluster, so that a page can stay open from one run to the next. */
+/* Connects afresh each time, so that a page can stay open from one run to the next. */
 static void renew(dashboard *self)
 {
     lb_cluster cluster;
     lb_error error = {.text = "the cluster is starting"};
-    double pause = SHORTEST_PAUSE;
+    double pause = MIN_PAUSE;
     free(self->page.text);
     lb_draft_begin(&self->page);
     if (!lb_cluster_connect(&cluster, self->name, &(bool){false}, &error) ||
         !lb_cluster_describe(&cluster, &error) || !lb_cluster_ready_since(&cluster) ||
         !draw_cluster(self, &cluster, &pause, &error)) {
-        lb_page_begin(self->page.out, "Waiting for a cluster", pause);
+        lb_page_begin(self->page.out, pause, "Waiting for a cluster");
         lb_page_put(self->page.out, "p", "%s", error.text);
         lb_page_end(self->page.out);
     }
@@ -83,7 +91,7 @@ static void renew(dashboard *self)
     self->renew_at = lb_now() + (lb_time)(pause * LB_SECOND);
 }
 
-/* Another name would be a web page's trick to read this one. */
+/* By DNS rebinding, a web page could read this one under another name. */
 static bool is_loopback(const char *host)
 {
     return host &&

@@ -1,3 +1,4 @@
+/* `lambdabed graph`: draws a topology's file, without starting it. */
 #include <string.h>
 #include <strings.h>
 

@@ -1,3 +1,4 @@
+/* `lambdabed report`: makes a page from a stored report or from a comparison's results. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,16 +9,18 @@
 #include "common/log.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/compare/summary.h"
 #include "testbed/pages/page.h"
 #include "testbed/report/report_file.h"
 
-#define LARGEST (256 * 1024 * 1024) /* bytes of JSON */
+#define MAX_FILE_SIZE (256 * 1024 * 1024)
+#define CURE "name the JSON that --report or compare wrote, as it wrote it"
 
 static json_t *load(const char *path, lb_error *error)
 {
     json_error_t fault;
     struct stat status = {0};
-    if (stat(path, &status) == 0 && status.st_size > LARGEST) {
+    if (stat(path, &status) == 0 && status.st_size > MAX_FILE_SIZE) {
         lb_bad_input(error, "%s: larger than the limit of 256 MiB", LB_SHOWN_PATH(path));
         return NULL;
     }
@@ -31,7 +34,7 @@ static json_t *load(const char *path, lb_error *error)
     fclose(file);
     if (!content)
         lb_bad_input(error,
-                     "%s:%d:%d: %s; name the JSON that --report or compare wrote, as it wrote it",
+                     "%s:%d:%d: %s; " CURE,
                      LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
     return content;
 }
@@ -43,6 +46,30 @@ static bool is_same_file(const char *one, const char *other)
            files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
 }
 
+static bool draw_comparison(FILE *out, const json_t *json, lb_error *error)
+{
+    lb_results results;
+    if (!lb_results_decode(json, &results, error))
+        return lb_bad_input(error, "these are not the results of a comparison: %s; " CURE,
+                            error->text);
+    lb_summarise(&results); /* Release 0.1.0 also counted runs that were not ok. */
+    lb_page_of_comparison(out, &results);
+    lb_results_clear(&results);
+    return true;
+}
+
+static bool draw_run(FILE *out, const json_t *json, lb_error *error)
+{
+    lb_run_report stored;
+    if (!lb_run_report_decode(json, &stored, error))
+        return lb_bad_input(error, "this is not a run's report or a comparison's results: %s; " CURE,
+                            error->text);
+    bool drawn = lb_page_of_run(out, &stored, NULL, error) ||
+                 lb_bad_input(error, "%s; " CURE, error->text);
+    lb_run_report_clear(&stored);
+    return drawn;
+}
+
 static bool draw(const char *input, const char *output, lb_user user, lb_error *error)
 {
     json_t *content = lb_input_begin(error) ? load(input, error) : NULL;
@@ -50,9 +77,7 @@ static bool draw(const char *input, const char *output, lb_user user, lb_error *
         return false;
     lb_draft draft;
     lb_draft_begin(&draft);
-    bool drawn = json_object_get(content, "experiment")
-                     ? lb_page_of_comparison(draft.out, content, error)
-                     : lb_page_of_run(draft.out, content, NULL, error);
+    bool drawn = json_object_get(content, "experiment") ? draw_comparison(draft.out, content, error) : draw_run(draft.out, content, error);
     json_decref(content);
     if (drawn)
         return lb_draft_save(&draft, LB_OUTPUT_PAGE, output, user, error);
@@ -68,9 +93,9 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
     const char *ending = strrchr(input, '.');
     int stem = (int)(ending && strcasecmp(ending, ".json") == 0 ? (size_t)(ending - input)
                                                                 : strlen(input));
-    lb_path usual = lb_path_of("%.*s.html", stem, input);
+    lb_path beside = lb_path_of("%.*s.html", stem, input);
     const char *output =
-        arguments->options[LB_OPTION_OUTPUT] ? arguments->options[LB_OPTION_OUTPUT] : usual.text;
+        arguments->options[LB_OPTION_OUTPUT] ? arguments->options[LB_OPTION_OUTPUT] : beside.text;
     lb_user user;
     if (is_same_file(input, output))
         return lb_bad_input(error, "the page would replace %s; give another --output",
@@ -79,7 +104,7 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
         !lb_report_check_path(LB_OUTPUT_PAGE, output, user, error) ||
         !draw(input, output, user, error))
         return false;
-    if (output == usual.text)
+    if (output == beside.text)
         lb_log("wrote %s", LB_SHOWN_PATH(output));
     return true;
 }

@@ -1,13 +1,10 @@
-/* Carrying an experiment out, run by run, with its results on the disk after each. */
+/* Carries an experiment out, run by run, and saves its results after each run. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
-
-#include "common/error.h"
+#include "testbed/compare/results.h"
 
 /* The results go to `stem` with .json and .csv. If the first has runs of the same experiment, it
- * repeats those that failed and goes on from there, unless the set-up has changed. Returns the
- * results, in which runs may have failed. */
-json_t *lb_comparison_run(const json_t *experiment, uint32_t repeats, const char *stem,
-                          lb_error *error);
+ * repeats those that failed and goes on from there, unless the set-up has changed. It succeeds also
+ * if runs have failed. Clear the results either way. */
+bool lb_comparison_run(json_t *experiment, uint32_t repeats, const char *stem, lb_results *results,
+                       lb_error *error);

@@ -11,15 +11,16 @@
 #include <xxhash.h>
 
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/suggest.h"
+#include "testbed/compare/mca.h"
 #include "testbed/compare/references.h"
-#include "testbed/compare/results.h"
 
 /* These act on a job whether or not the command names them. */
 #define AMBIENT_VARIABLES                                                                          \
-    "@(OMPI_MCA_*|PMIX_MCA_*|OMP_*|UCX_*|FI_*|LD_PRELOAD|LD_LIBRARY_PATH|PYTHONPATH|LAMBDABED_"    \
-    "DATAPATH)"
+    "@(" LB_MCA_VARIABLES                                                                          \
+    "|OMP_*|UCX_*|FI_*|LD_PRELOAD|LD_LIBRARY_PATH|PYTHONPATH|LAMBDABED_DATAPATH)"
 /* These differ from one terminal to the next. What PATH leads to is recorded instead. */
 #define SESSION_VARIABLES "@(_|PATH|PWD|OLDPWD|SHLVL|TERM|TMPDIR|DISPLAY|SSH_*|SUDO_*|XDG_*)"
 
@@ -50,7 +51,7 @@ static json_t *file_digest(const char *name)
     return digest;
 }
 
-/* Null if it is unset. Any but an ambient one may hold a secret, and results get passed on. */
+/* Null if it is unset. Results get passed on, so a variable that may hold a secret gets a digest. */
 static json_t *variable_value(const char *name)
 {
     const char *value = getenv(name);
@@ -64,22 +65,20 @@ static json_t *ambient_variables(void)
 {
     json_t *variables = json_object();
     for (char **entry = environ; *entry; entry++) {
-        lb_path name = lb_path_of("%.*s", (int)strcspn(*entry, "="), *entry);
-        if (is_ambient(name.text))
-            json_object_set_new(variables, name.text, variable_value(name.text));
+        char *name = lb_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        if (is_ambient(name))
+            json_object_set_new(variables, name, variable_value(name));
+        free(name);
     }
     return variables;
 }
 
-json_t *lb_dependencies_new(void)
+lb_dependencies *lb_dependencies_new(void)
 {
-    return json_pack("{so s{} s{} s{}}", "variables", ambient_variables(), "files", "outputs",
-                     "variants");
-}
-
-static json_t *part_of(const json_t *results, const char *key)
-{
-    return json_object_get(json_object_get(results, "dependencies"), key);
+    lb_dependencies *dependencies = lb_malloc(sizeof *dependencies);
+    *dependencies =
+        (lb_dependencies){ambient_variables(), json_object(), json_object(), json_object()};
+    return dependencies;
 }
 
 /* Releases `now`. */
@@ -96,15 +95,16 @@ static bool is_unchanged(const char *kind, const char *name, const json_t *then,
     return same;
 }
 
-static bool check_variables(const json_t *results, lb_error *error)
+/* An ambient variable that was not recorded was unset. */
+static bool check_variables(json_t *recorded, lb_error *error)
 {
     json_t *names = ambient_variables();
-    json_object_update(names, part_of(results, "variables"));
+    json_object_update(names, recorded);
     bool same = true;
     const char *name = NULL;
     const json_t *value = NULL;
     json_object_foreach (names, name, value) {
-        const json_t *then = json_object_get(part_of(results, "variables"), name);
+        const json_t *then = json_object_get(recorded, name);
         same = same && is_unchanged("variable", name, then ? then : json_null(),
                                     variable_value(name), error);
     }
@@ -112,165 +112,179 @@ static bool check_variables(const json_t *results, lb_error *error)
     return same;
 }
 
-bool lb_dependencies_check(const json_t *results, lb_error *error)
+bool lb_dependencies_check(const lb_results *results, lb_error *error)
 {
-    if (!json_is_object(part_of(results, "variables")) ||
-        !json_is_object(part_of(results, "files")) ||
-        !json_is_object(part_of(results, "outputs")) ||
-        !json_is_object(part_of(results, "variants")))
+    const lb_dependencies *recorded = results->dependencies;
+    if (!recorded || !json_is_object(recorded->variables) || !json_is_object(recorded->files) ||
+        !json_is_object(recorded->outputs) || !json_is_object(recorded->variants))
         return lb_bad_input(error, "it does not record which programs and settings its runs had");
-    if (strcmp(lb_json_text(results, "version"), LB_VERSION) != 0)
+    if (strcmp(results->version, LB_VERSION) != 0)
         return lb_bad_input(error, "its runs are of lambdabed %s, and this is " LB_VERSION,
-                            LB_SHOWN(lb_json_text(results, "version")));
-    if (!check_variables(results, error))
+                            LB_SHOWN(results->version));
+    if (!check_variables(recorded->variables, error))
         return false;
     const char *name = NULL;
     const json_t *digest = NULL;
-    json_object_foreach (part_of(results, "files"), name, digest)
+    json_object_foreach (recorded->files, name, digest)
         if (!is_unchanged("file", name, digest, file_digest(name), error))
             return false;
     return true;
 }
 
-static const json_t *variant_of(const json_t *results, size_t run)
+static bool sets_variable(const lb_variant *variant, const char *name)
 {
-    return json_array_get(lb_results_variants(results), lb_results_turn(results, run));
+    char *key = lb_format(LB_VARIABLE_KEY_PREFIX "%s", name);
+    bool sets = json_object_get(variant->set, key);
+    free(key);
+    return sets;
 }
 
-static lb_time nanoseconds(struct timespec time)
+lb_dependency_snapshot lb_dependency_snapshot_take(const lb_results *results, size_t number)
 {
-    return time.tv_sec * LB_SECOND + time.tv_nsec;
-}
-
-json_t *lb_dependencies_snapshot(const json_t *results, size_t run)
-{
-    json_t *words = json_deep_copy(json_object_get(json_object_get(results, "experiment"), "run"));
-    json_t *set = json_object_get(variant_of(results, run), "set");
-    json_t *files = json_object();
-    json_t *named = json_object();
+    const lb_variant *variant = lb_results_variant(results, number);
+    lb_dependency_snapshot snapshot = {.files = json_object(), .variables = json_object()};
     json_t *variables = json_object();
     const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (set, key, value)
-        json_array_append(words, value);
-    json_array_append_new(words, json_string("lambdabed"));
-    lb_references_find(words, files, named);
-    json_object_foreach (named, key, value)
-        if (fnmatch(SESSION_VARIABLES, key, FNM_EXTMATCH) != 0 &&
-            !json_object_get(set, lb_path_of("env.%s", key).text))
-            json_object_set_new(variables, key, variable_value(key));
-    json_decref(words);
-    json_decref(named);
+    const json_t *value = NULL;
+    for (size_t i = 0; i < results->experiment.run.count; i++)
+        lb_references_find(results->experiment.run.items[i], snapshot.files, variables);
+    json_object_foreach (variant->set, key, value)
+        if (json_is_string(value))
+            lb_references_find(json_string_value(value), snapshot.files, variables);
+    lb_references_find("lambdabed", snapshot.files, variables);
+    json_object_foreach (variables, key, value)
+        if (fnmatch(SESSION_VARIABLES, key, FNM_EXTMATCH) != 0 && !sets_variable(variant, key))
+            json_object_set_new(snapshot.variables, key, variable_value(key));
+    json_decref(variables);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return json_pack("{so so sI}", "files", files, "variables", variables, "at",
-                     (json_int_t)nanoseconds(now));
+    snapshot.taken = lb_time_of(&now);
+    return snapshot;
 }
 
-typedef struct {
-    json_t *files, *outputs; /* of the results */
-    json_t *programs;        /* of this run */
-    lb_time began;
-} intake;
+void lb_dependency_snapshot_clear(lb_dependency_snapshot *snapshot)
+{
+    json_decref(snapshot->files);
+    json_decref(snapshot->variables);
+    *snapshot = (lb_dependency_snapshot){0};
+}
 
-/* Starting a cluster takes far longer than a tick of the clock that stamps files. */
-static bool was_written(const intake *run, const char *name)
+/* What must be the same in all runs of one variant, and may differ between variants. */
+typedef struct {
+    json_t *programs; /* from name to digest */
+    char *datapath;
+} variant_platform;
+
+// clang-format off
+static const lb_record_type platform_type = LB_RECORD_TYPE(variant_platform,
+    LB_FIELD(variant_platform, programs),
+    LB_FIELD(variant_platform, datapath));
+// clang-format on
+
+typedef struct {
+    lb_dependencies *dependencies;
+    json_t *programs; /* of this run's platform */
+    lb_time began;
+} file_collector;
+
+/* File times are coarse, but starting a cluster takes far longer than one of their ticks. So a file
+ * that the run wrote cannot seem older than the run. */
+static bool was_written(const file_collector *collector, const char *name)
 {
     lb_path path = lb_reference_locate(name);
     struct stat file;
     struct stat link;
     return stat(path.text, &file) < 0 || lstat(path.text, &link) < 0 ||
-           nanoseconds(file.st_ctim) >= run->began || nanoseconds(link.st_ctim) >= run->began;
+           lb_time_of(&file.st_ctim) >= collector->began ||
+           lb_time_of(&link.st_ctim) >= collector->began;
 }
 
-static void add_file(const intake *run, const char *name)
+static void add_file(const file_collector *collector, const char *name)
 {
-    if (json_object_get(run->files, name) || json_object_get(run->outputs, name))
+    const lb_dependencies *known = collector->dependencies;
+    if (json_object_get(known->files, name) || json_object_get(known->outputs, name))
         return;
-    if (was_written(run, name))
-        json_object_set_new(run->outputs, name, json_true());
+    bool is_output = was_written(collector, name);
+    lb_debug("%s is an %s", name, is_output ? "output" : "input");
+    if (is_output)
+        json_object_set_new(known->outputs, name, json_true());
     else
-        json_object_set_new(run->files, name, file_digest(name));
+        json_object_set_new(known->files, name, file_digest(name));
 }
 
-static void add_program(const intake *run, const char *name, bool is_library)
+static void add_program(const file_collector *collector, const char *name, bool is_library)
 {
-    add_file(run, name);
-    if (!is_library || json_object_get(run->outputs, name))
-        json_object_set_new(run->programs, name, file_digest(name));
+    add_file(collector, name);
+    if (!is_library || json_object_get(collector->dependencies->outputs, name))
+        json_object_set_new(collector->programs, name, file_digest(name));
 }
 
-/* The set of the files of one kind that any rank has recorded. Those under this folder are named
- * from here, so that it can be moved. */
-static json_t *recorded(const json_t *report, const char *kind)
+/* Open MPI also looks for files that are not there. One that appears later is a change too. */
+static void add_parameter_file(const file_collector *collector, const char *name)
 {
-    json_t *names = json_object();
+    if (*lb_reference_locate(name).text)
+        add_file(collector, name);
+    else if (!json_object_get(collector->dependencies->files, name))
+        json_object_set_new(collector->dependencies->files, name, json_null());
+}
+
+/* Files under the current folder, `here`, are named from there, so that the folder can be moved. */
+static void add_names(json_t *set, char *const *paths, const char *here)
+{
+    for (; paths && *paths; paths++) {
+        const char *path = *paths;
+        if (!*path || lb_path_is_transient(path))
+            continue;
+        path += strncmp(path, here, strlen(here)) == 0 ? strlen(here) : 0;
+        json_object_set_new(set, lb_path_of("%s%s", *path == '/' ? "" : "./", path).text,
+                            json_true());
+    }
+}
+
+static void add_files(const file_collector *collector, json_t *referred_to,
+                      const lb_rank_setups *ranks)
+{
     char *folder = getcwd(NULL, 0);
     lb_path here = lb_path_of("%s/", folder ? folder : ".");
     free(folder);
-    size_t index = 0;
-    size_t inner = 0;
-    const json_t *job = NULL;
-    const json_t *rank = NULL;
-    json_array_foreach (json_object_get(report, "jobs"), index, job)
-        json_array_foreach (json_object_get(job, "ranks"), inner, rank) {
-            const json_t *paths = json_object_get(json_object_get(rank, "setup"), kind);
-            for (size_t i = 0; i < (json_is_array(paths) ? json_array_size(paths) : 1); i++) {
-                const char *path =
-                    json_string_value(json_is_array(paths) ? json_array_get(paths, i) : paths);
-                if (!path || !*path || lb_path_is_transient(path))
-                    continue;
-                size_t skip = strncmp(path, here.text, strlen(here.text)) ? 0 : strlen(here.text);
-                json_object_set_new(
-                    names, lb_path_of("%s%s", path[skip] == '/' ? "" : "./", path + skip).text,
-                    json_true());
-            }
-        }
-    return names;
-}
-
-static void add_files(const intake *run, const json_t *snapshot, const json_t *report)
-{
-    json_t *programs = recorded(report, "program");
-    json_t *libraries = recorded(report, "libraries");
-    json_t *data = recorded(report, "arguments");
-    json_t *parameters = recorded(report, "parameter_files");
-    json_object_update(data, json_object_get(snapshot, "files"));
+    json_t *programs = json_object();
+    json_t *libraries = json_object();
+    json_t *data = json_object();
+    json_t *parameter_files = json_object();
+    for (size_t i = 0; i < ranks->count; i++) {
+        const lb_rank_setup *rank = &ranks->items[i];
+        add_names(programs, (char *[]){rank->program, NULL}, here.text);
+        add_names(libraries, rank->libraries.items, here.text);
+        add_names(data, rank->arguments.items, here.text);
+        add_names(parameter_files, rank->parameter_files.items, here.text);
+    }
+    json_object_update(data, referred_to);
     const char *name = NULL;
     const json_t *value = NULL;
     json_object_foreach (programs, name, value)
-        add_program(run, name, false);
+        add_program(collector, name, false);
     json_object_foreach (libraries, name, value)
-        add_program(run, name, true);
+        add_program(collector, name, true);
     json_object_foreach (data, name, value)
-        add_file(run, name);
-    json_object_foreach (parameters, name, value) {
-        if (*lb_reference_locate(name).text)
-            add_file(run, name);
-        else if (!json_object_get(run->files, name))
-            json_object_set_new(run->files, name, json_null());
-    }
+        add_file(collector, name);
+    json_object_foreach (parameter_files, name, value)
+        add_parameter_file(collector, name);
     json_decref(programs);
     json_decref(libraries);
     json_decref(data);
-    json_decref(parameters);
+    json_decref(parameter_files);
 }
 
-static bool kept_programs(const json_t *report, lb_error *error)
+static bool kept_programs(const lb_rank_setups *ranks, lb_error *error)
 {
-    size_t index = 0;
-    size_t inner = 0;
-    const json_t *job = NULL;
-    const json_t *rank = NULL;
-    json_array_foreach (json_object_get(report, "jobs"), index, job)
-        json_array_foreach (json_object_get(job, "ranks"), inner, rank)
-            if (json_is_null(json_object_get(json_object_get(rank, "setup"), "program")))
-                return lb_bad_input(error, "a program was replaced or removed while it ran");
+    for (size_t i = 0; i < ranks->count; i++)
+        if (ranks->items[i].lost_program)
+            return lb_bad_input(error, "a program was replaced or removed while it ran");
     return true;
 }
 
-/* By content, for a program may be built in a new folder each time. */
-static const char *stranger_among(json_t *programs, json_t *others)
+/* Programs are compared by content, for one may be built in a new folder each time. */
+static const char *first_new_program(json_t *programs, json_t *earlier)
 {
     const char *name = NULL;
     const char *other = NULL;
@@ -278,7 +292,7 @@ static const char *stranger_among(json_t *programs, json_t *others)
     const json_t *known = NULL;
     json_object_foreach (programs, name, digest) {
         bool found = false;
-        json_object_foreach (others, other, known)
+        json_object_foreach (earlier, other, known)
             found |= json_equal(digest, known);
         if (!found)
             return name;
@@ -286,34 +300,37 @@ static const char *stranger_among(json_t *programs, json_t *others)
     return NULL;
 }
 
-static bool ran_as_before(const json_t *now, const json_t *then, lb_error *error)
+static bool ran_as_before(const variant_platform *now, const json_t *recorded, lb_error *error)
 {
-    const char *program =
-        stranger_among(json_object_get(now, "programs"), json_object_get(then, "programs"));
+    variant_platform then = {0};
+    if (!lb_record_decode(&platform_type, recorded, &then, error))
+        return lb_bad_input(error, "in 'dependencies.variants', %s", error->text);
+    const char *program = first_new_program(now->programs, then.programs);
+    bool same = true;
     if (program)
-        return lb_bad_input(error, "the program %s is not one that this variant ran before",
+        same = lb_bad_input(error, "the program %s is not one that this variant ran before",
                             LB_SHOWN_PATH(program));
-    return strcmp(lb_json_text(now, "datapath"), lb_json_text(then, "datapath")) == 0 ||
-           lb_bad_input(error, "the datapath was %s and is now %s",
-                        LB_SHOWN(lb_json_text(then, "datapath")), lb_json_text(now, "datapath"));
+    else if (strcmp(now->datapath, then.datapath) != 0)
+        same = lb_bad_input(error, "the datapath was %s and is now %s", LB_SHOWN(then.datapath),
+                            now->datapath);
+    lb_record_clear(&platform_type, &then);
+    return same;
 }
 
-bool lb_dependencies_add(json_t *results, size_t run, const json_t *snapshot, const json_t *report,
-                         lb_error *error)
+bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency_snapshot *snapshot,
+                         const lb_run_report *report, const lb_rank_setups *ranks, lb_error *error)
 {
-    const char *variant = lb_json_text(variant_of(results, run), "name");
-    const json_t *then = json_object_get(part_of(results, "variants"), variant);
-    json_t *now = json_pack("{s{} ss}", "programs", "datapath", lb_json_text(report, "datapath"));
-    add_files(&(intake){part_of(results, "files"), part_of(results, "outputs"),
-                        json_object_get(now, "programs"), lb_json_integer(snapshot, "at")},
-              snapshot, report);
-    json_object_update_missing(part_of(results, "variables"),
-                               json_object_get(snapshot, "variables"));
-    bool failed = lb_run_has_failed(json_array_get(json_object_get(results, "runs"), run));
-    bool same = kept_programs(report, error) && lb_dependencies_check(results, error) &&
-                (!then || failed || ran_as_before(now, then, error));
-    if (!then && !failed && json_object_size(json_object_get(now, "programs")) > 0)
-        json_object_set(part_of(results, "variants"), variant, now);
-    json_decref(now);
+    lb_dependencies *dependencies = results->dependencies;
+    const char *variant = lb_results_variant(results, number)->name;
+    const json_t *then = json_object_get(dependencies->variants, variant);
+    variant_platform now = {json_object(), report->datapath};
+    add_files(&(file_collector){dependencies, now.programs, snapshot->taken}, snapshot->files, ranks);
+    json_object_update_missing(dependencies->variables, snapshot->variables);
+    bool failed = lb_compared_run_has_failed(&results->runs[number]);
+    bool same = kept_programs(ranks, error) && lb_dependencies_check(results, error) &&
+                (!then || failed || ran_as_before(&now, then, error));
+    if (!then && !failed && json_object_size(now.programs) > 0)
+        json_object_set_new(dependencies->variants, variant, lb_record_encode(&platform_type, &now));
+    json_decref(now.programs);
     return same;
 }

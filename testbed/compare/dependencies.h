@@ -6,21 +6,27 @@
  * build is an output too, but has to come out the same in each run of one variant. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "testbed/compare/rank_setup.h"
+#include "testbed/compare/results.h"
+#include "testbed/report/model.h"
 
-#include "common/error.h"
-
-/* The "dependencies" of results that have no runs yet. */
-json_t *lb_dependencies_new(void);
+/* Those of results that have no runs yet. */
+lb_dependencies *lb_dependencies_new(void);
 
 /* Fails, naming the first difference, unless all is as the results have recorded it. */
-bool lb_dependencies_check(const json_t *results, lb_error *error);
+bool lb_dependencies_check(const lb_results *results, lb_error *error);
 
-/* How things stand before the run with this number. */
-json_t *lb_dependencies_snapshot(const json_t *results, size_t run);
+/* What a run's command and variant refer to, before the run. */
+typedef struct {
+    json_t *files;     /* the set of their names */
+    json_t *variables; /* as in lb_dependencies */
+    lb_time taken;     /* on the clock that stamps files */
+} lb_dependency_snapshot;
+
+lb_dependency_snapshot lb_dependency_snapshot_take(const lb_results *results, size_t number);
+void lb_dependency_snapshot_clear(lb_dependency_snapshot *snapshot);
 
 /* Adds what that run has depended on, once it is in the results. Fails if its set-up was not that
  * of the earlier runs; the results are then not to be kept. */
-bool lb_dependencies_add(json_t *results, size_t run, const json_t *snapshot, const json_t *report,
-                         lb_error *error);
+bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency_snapshot *snapshot,
+                         const lb_run_report *report, const lb_rank_setups *ranks, lb_error *error);

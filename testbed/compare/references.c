@@ -80,14 +80,15 @@ static void add_file(const char *name, json_t *files, json_t *variables)
         scan_script(path.text, files, variables);
 }
 
-/* A bare word may be a program, and a file in this folder too. */
-static void add_word(const char *word, json_t *files, json_t *variables)
+/* A token without a slash may name a program on the PATH, and also a file in this folder. */
+static void add_token(const char *token, json_t *files, json_t *variables)
 {
-    add_file(word, files, variables);
-    if (!strchr(word, '/'))
-        add_file(lb_path_of("./%s", word).text, files, variables);
+    add_file(token, files, variables);
+    if (!strchr(token, '/'))
+        add_file(lb_path_of("./%s", token).text, files, variables);
 }
 
+/* The target of a redirection is an output, and is left out. */
 static void scan_line(const char *line, json_t *files, json_t *variables)
 {
     for (const char *at = line; (at = strchr(at, '$'));) {
@@ -100,19 +101,13 @@ static void scan_line(const char *line, json_t *files, json_t *variables)
         size_t length = strcspn(at + gap, SEPARATORS);
         bool is_redirection = memchr(at, '>', gap);
         if (length > 0 && !is_redirection)
-            add_word(lb_path_of("%.*s", (int)length, at + gap).text, files, variables);
+            add_token(lb_path_of("%.*s", (int)length, at + gap).text, files, variables);
         at += gap + length;
     }
 }
 
-void lb_references_find(const json_t *words, json_t *files, json_t *variables)
+void lb_references_find(const char *argument, json_t *files, json_t *variables)
 {
-    size_t index = 0;
-    const json_t *word = NULL;
-    json_array_foreach (words, index, word) {
-        if (!json_is_string(word))
-            continue;
-        add_word(json_string_value(word), files, variables);
-        scan_line(json_string_value(word), files, variables);
-    }
+    add_token(argument, files, variables);
+    scan_line(argument, files, variables);
 }

@@ -1,12 +1,12 @@
-/* The files and variables that a command names, also in the scripts that it names. Nothing is
- * expanded or run, so this finds some words that are only text, and misses names that are made up
- * while the command runs. The ranks' own records make up for the latter. */
+/* Finds the files and variables that a command refers to, also in the scripts that it names.
+ * Nothing is expanded or run. So it finds some names that are only text, and it misses names that
+ * are computed while the command runs; testbed/compare/rank_setup.h has many of those. */
 #pragma once
 
 #include "common/files.h"
 
-/* Adds keys to the objects `files` and `variables`, from an array of words. */
-void lb_references_find(const json_t *words, json_t *files, json_t *variables);
+/* Adds what one argument refers to as keys of the objects `files` and `variables`. */
+void lb_references_find(const char *argument, json_t *files, json_t *variables);
 
 /* A file's name has a slash, or else is that of a program on a cluster's PATH. Returns its path,
  * which is empty unless it is a regular file that can outlast a run. */

@@ -1,39 +1,102 @@
-/* A comparison's results, as the JSON of docs/experiments.md. No I/O. */
+/* A comparison's results as a record. One table of fields writes and reads their file, and
+ * docs/experiments.md gives the meaning of each key. No I/O.
+ *
+ * Runs are numbered from 0 and come in rounds, in which each variant runs once. A run's number alone
+ * decides its variant and its repeat, so an interrupted comparison can go on where it stopped. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
-
-#include "common/error.h"
+#include "testbed/compare/experiment_spec.h"
+#include "testbed/report/verdict.h"
 
 #define LB_COMPARISON_FORMAT 1
-#define LB_NETWORK_COUNT 5
 
-/* The keys of a run's "bytes". */
-extern const char *const lb_networks[LB_NETWORK_COUNT];
+typedef struct {
+    int64_t host, uplink, direct, optical, awg;
+} lb_bytes_by_kind;
 
-/* With no runs yet. */
-json_t *lb_results_new(const json_t *experiment);
+typedef struct {
+    char *variant;
+    uint32_t repeat; /* from 1 */
+    double value;    /* of the measure */
+    double seconds;  /* NAN if a job did not finish */
+    lb_fidelity fidelity;
+    lb_bytes_by_kind bytes;
+    /* Release 0.1.0 did not record these. */
+    size_t jobs;
+    lb_strv void_reasons;
+    char *errors; /* the end of the error output, or NULL */
+    double dilation;
+} lb_compared_run;
 
-/* Whether this is what that makes, with runs that are whole. */
-bool lb_results_are_sound(const json_t *results);
+/* One variant's row of the table. A number that it lacks is NAN. */
+typedef struct {
+    char *variant;
+    size_t runs, ok;
+    double median, min, max;
+    char *published; /* or NULL */
+    bool is_void;
+    lb_strv notes; /* why it has no speed-up */
+    char *against;
+    double speed_up;
+} lb_summary_row;
 
-const json_t *lb_results_variants(const json_t *results);
+extern const lb_record_type lb_summary_row_type;
 
-/* The variant of the run with this number. Every other round goes backwards, so that a machine that
- * drifts favours none. */
-size_t lb_results_turn(const json_t *results, size_t run);
+/* Maps by name, which testbed/compare/dependencies.h keeps. A digest of null means "not there". */
+typedef struct {
+    json_t *variables; /* to a value, or to its digest */
+    json_t *files;     /* to a digest */
+    json_t *outputs;   /* to true */
+    json_t *variants;  /* to what the variant's first good run ran on */
+} lb_dependencies;
+
+typedef struct {
+    int format;
+    char *version;
+    lb_experiment_spec experiment;
+    json_t *experiment_json; /* the same as it was given, which is what gets written */
+    double dilation;
+    lb_summary_row *summary;
+    size_t row_count;
+    lb_compared_run *runs;
+    size_t run_count;
+    /* Release 0.1.0 did not record these. */
+    lb_dependencies *dependencies;
+    uint32_t repeats;
+    bool finished;
+} lb_results;
+
+/* With no runs yet. It keeps a reference to the experiment. On failure the results are {0}. */
+bool lb_results_init(lb_results *results, json_t *experiment, lb_error *error);
+
+/* On failure the results are {0}, and the error names the key. The caller adds the source. */
+bool lb_results_decode(const json_t *json, lb_results *results, lb_error *error);
+
+json_t *lb_results_encode(const lb_results *results);
+void lb_results_clear(lb_results *results);
+
+/* The variant of the run with this number. Every other round goes backwards, so that a machine
+ * whose speed drifts favours no variant. */
+size_t lb_results_variant_index(const lb_results *results, size_t number);
+const lb_variant *lb_results_variant(const lb_results *results, size_t number);
 
 /* How many runs a finished comparison has: the repeats asked for, and only whole rounds. */
-size_t lb_results_planned(const json_t *results);
+size_t lb_results_planned(const lb_results *results);
 
-/* Enters the next run, or one that had failed, from its report, its standard output and its error
- * output. Any run that turns out to lack jobs is marked as failed. The summary is left as it is. */
-bool lb_results_put(json_t *results, size_t number, const json_t *report, const char *output,
-                    const char *errors, lb_error *error);
+/* Takes over the next run, or one in place of a run that had failed, and gives it its variant and
+ * repeat. Any run that now turns out to lack jobs is marked as failed. The summary is left as it is.
+ */
+void lb_results_put(lb_results *results, size_t number, lb_compared_run run);
 
-bool lb_run_is_ok(const json_t *run);
-bool lb_run_has_failed(const json_t *run);
+/* Puts the reason first, unless the run has failed already. */
+void lb_compared_run_fail(lb_compared_run *run, const char *reason);
 
-/* What the experiment measures, for a column's head. */
-const char *lb_results_unit(const json_t *results);
+static inline bool lb_compared_run_is_ok(const lb_compared_run *run)
+{
+    return run->fidelity.verdict == LB_VERDICT_OK;
+}
+
+static inline bool lb_compared_run_has_failed(const lb_compared_run *run)
+{
+    return run->fidelity.verdict == LB_VERDICT_FAILED;
+}

@@ -1,26 +1,26 @@
-/* From a variant of an experiment (topologies/model/experiment.h) to a run of it. */
+/* Turns one variant of an experiment into a call of `lambdabed run`, and makes that call. All of a
+ * variant's settings are checked when its runner is made, so a mistake costs no run. */
 #pragma once
 
 #include "common/child.h"
+#include "testbed/compare/experiment_spec.h"
+#include "testbed/report/model.h"
 #include "topologies/model/topology.h"
 
 typedef struct {
     lb_topology *topology;
     lb_strv options; /* of `lambdabed run` */
     lb_strv command;
-    bool needs_profile; /* its plan needs traffic, and none was given */
+    bool needs_profile; /* Its plan needs traffic, and none was given. */
     int traffic;        /* that profile once it is made, or -1 */
     bool needs_optics;
-} lb_setup;
+} lb_variant_runner;
 
-/* The MCA parameter that a variant's key sets, or NULL if it sets something else. */
-const char *lb_setup_parameter(const char *key);
+/* Clear the runner afterwards, also on failure. */
+bool lb_variant_runner_init(lb_variant_runner *runner, const lb_experiment_spec *experiment,
+                            const lb_variant *variant, lb_error *error);
+void lb_variant_runner_clear(lb_variant_runner *runner);
 
-/* `experiment` has its topology as settings. Clear the setup afterwards, also on failure. */
-bool lb_setup_make(const json_t *experiment, const json_t *variant, lb_setup *setup,
-                   lb_error *error);
-void lb_setup_clear(lb_setup *setup);
-
-/* Runs it once. Returns the report if the command has succeeded, and leaves its output in *result,
- * which is to be cleared either way. */
-json_t *lb_setup_run(lb_setup *setup, lb_child_result *result, lb_error *error);
+/* Runs the variant once, and fails unless the command succeeds. Clear both results either way. */
+bool lb_variant_runner_run(lb_variant_runner *runner, lb_child_result *child, lb_run_report *report,
+                           lb_error *error);

@@ -4,102 +4,79 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
-#include "common/json.h"
 #include "common/suggest.h"
-#include "testbed/compare/results.h"
-#include "testbed/compare/runner.h"
-
-/* Their parameters act in the ranks. Those of other frameworks may act in mpirun alone. */
-#define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"
+#include "testbed/compare/mca.h"
 
 static bool matches(const char *pattern, const char *text)
 {
     return fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-static void add_once(json_t *reasons, const char *reason)
+/* A BTL may be loaded and yet lose every peer to another. */
+static bool uses_component(const lb_rank_setup *rank, const lb_rank_parameter *parameter)
 {
-    for (size_t i = 0; i < json_array_size(reasons); i++)
-        if (strcmp(json_string_value(json_array_get(reasons, i)), reason) == 0)
-            return;
-    json_array_append_new(reasons, json_string(reason));
+    char *btl = lb_mca_btl_of(parameter->name);
+    bool uses = btl ? json_object_get(rank->btls, btl) != NULL : parameter->loaded;
+    free(btl);
+    return uses;
 }
 
-static bool uses_component(const json_t *setup, const char *name)
+static void check_value(const lb_rank_parameter *parameter, const char *wanted, lb_strv *reasons)
 {
-    const json_t *parameter = json_object_get(json_object_get(setup, "parameters"), name);
-    if (!matches("btl_*", name) || matches("btl_base_*", name))
-        return json_is_true(json_object_get(parameter, "loaded"));
-    const char *btl = name + strlen("btl_");
-    return json_object_getn(json_object_get(setup, "btls"), btl, strcspn(btl, "_"));
+    const char *name = LB_SHOWN(parameter->name);
+    if (parameter->needs)
+        lb_reasons_add(reasons, "%s had no effect, as %s was off", name, LB_SHOWN(parameter->needs));
+    if (!parameter->value)
+        lb_reasons_add(reasons, "%s was unset or overridden before the ranks read it", name);
+    else if (strcmp(parameter->value, wanted) != 0)
+        lb_reasons_add(reasons, "%s was overridden: ranks ran with '%s', not '%s'", name,
+                       LB_SHOWN(parameter->value), LB_SHOWN(wanted));
 }
 
-static void check_parameter(const json_t *jobs, const char *name, const char *wanted,
-                            json_t *reasons)
+static void check_parameter(const lb_rank_setups *ranks, const char *name, const char *wanted,
+                            lb_strv *reasons)
 {
-    bool used = !matches(RANK_FRAMEWORKS, name);
-    size_t index = 0;
-    size_t inner = 0;
-    const json_t *job = NULL;
-    const json_t *rank = NULL;
-    json_array_foreach (jobs, index, job)
-        json_array_foreach (json_object_get(job, "ranks"), inner, rank) {
-            const json_t *setup = json_object_get(rank, "setup");
-            const json_t *parameter = json_object_get(json_object_get(setup, "parameters"), name);
-            const char *value = json_string_value(json_object_get(parameter, "value"));
-            used |= !parameter || uses_component(setup, name);
-            if (json_object_get(parameter, "needs"))
-                add_once(reasons, lb_path_of("%s had no effect, as %s was off", LB_SHOWN(name),
-                                             LB_SHOWN(lb_json_text(parameter, "needs")))
-                                      .text);
-            if (!parameter)
-                add_once(reasons, "the command dropped the variant's environment before a job");
-            else if (!value)
-                add_once(reasons, lb_path_of("%s was unset or overridden before the ranks read it",
-                                             LB_SHOWN(name))
-                                      .text);
-            else if (strcmp(value, wanted) != 0)
-                add_once(reasons, lb_path_of("%s was overridden: ranks ran with '%s', not '%s'",
-                                             LB_SHOWN(name), LB_SHOWN(value), LB_SHOWN(wanted))
-                                      .text);
-        }
-    if (!used)
-        add_once(reasons,
-                 lb_path_of("%s had no effect, as %s", LB_SHOWN(name),
-                            json_array_size(jobs) ? "no rank used the component that it belongs to"
-                                                  : "no MPI job ran")
-                     .text);
+    bool may_have_acted = !lb_mca_acts_in_ranks(name);
+    for (size_t i = 0; i < ranks->count; i++) {
+        const lb_rank_parameter *parameter = lb_rank_setup_parameter(&ranks->items[i], name);
+        may_have_acted |= !parameter || uses_component(&ranks->items[i], parameter);
+        if (parameter)
+            check_value(parameter, wanted, reasons);
+        else
+            lb_reasons_add(reasons, "the command dropped the variant's environment before a job");
+    }
+    if (!may_have_acted)
+        lb_reasons_add(reasons, "%s had no effect, as %s", LB_SHOWN(name),
+                       ranks->count ? "no rank used the component that it belongs to"
+                                    : "no MPI job ran");
 }
 
-json_t *lb_effect_check_run(const json_t *variant, const json_t *report)
+lb_strv lb_void_reasons_of_run(const lb_variant *variant, const lb_run_report *report,
+                               const lb_rank_setups *ranks)
 {
-    json_t *reasons = json_array();
-    const json_t *jobs = json_object_get(report, "jobs");
+    lb_strv reasons = {0};
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (json_object_get(variant, "set"), key, value) {
-        if (lb_setup_parameter(key))
-            check_parameter(jobs, lb_setup_parameter(key), json_string_value(value), reasons);
-        else if (matches("@(policy|quantum)", key) &&
-                 !json_is_object(json_object_get(report, "schedule")))
-            add_once(reasons, lb_path_of("%s had no effect, as no job was submitted", key).text);
+    json_object_foreach (variant->set, key, value) {
+        const char *parameter = lb_variant_key_parameter(key);
+        if (parameter)
+            check_parameter(ranks, parameter, json_string_value(value), &reasons);
+        else if (matches("@(policy|quantum)", key) && !report->schedule)
+            lb_reasons_add(&reasons, "%s had no effect, as no job was submitted", key);
     }
     return reasons;
 }
 
-/* Whether there are runs that did their work, and none of them sent a byte over such links. */
-static bool left_idle(const json_t *runs, const char *network)
+/* What some runs have used. A network counts as idle only if one of the runs did its work. */
+typedef struct {
+    bool worked, optical, awg;
+} network_use;
+
+static void add_use(network_use *use, const lb_compared_run *run)
 {
-    bool any = false;
-    size_t index = 0;
-    const json_t *run = NULL;
-    json_array_foreach (runs, index, run) {
-        if (lb_json_integer(json_object_get(run, "bytes"), network) > 0)
-            return false;
-        any |= !lb_run_has_failed(run);
-    }
-    return any;
+    use->worked |= !lb_compared_run_has_failed(run);
+    use->optical |= run->bytes.optical > 0;
+    use->awg |= run->bytes.awg > 0;
 }
 
 static bool turns_circuits_off(const char *key, const json_t *value)
@@ -112,45 +89,50 @@ static bool turns_circuits_off(const char *key, const json_t *value)
 }
 
 /* A variant without circuits is the control of those with them, and a threshold or a set-up time
- * may rightly keep all traffic off them. Such rows are void only if the whole sweep is. */
-static bool wants_circuits_in_vain(const json_t *variant, const json_t *own, const json_t *all)
+ * may rightly keep all traffic off them. Such a variant is void only if no variant used a circuit.
+ */
+static bool wants_circuits_in_vain(const lb_variant *variant, network_use own, network_use all)
 {
     bool wants = false;
     bool may_spare = false;
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (json_object_get(variant, "set"), key, value) {
+    json_object_foreach (variant->set, key, value) {
         bool off = turns_circuits_off(key, value);
         wants |= !off && matches("@(plan|circuits|traffic|optical|optical.*)", key);
         may_spare |= off || matches("optical.@(threshold|setup)", key);
     }
-    return wants && left_idle(own, "optical") && (!may_spare || left_idle(all, "optical"));
+    return wants && own.worked && !(may_spare ? all.optical : own.optical);
 }
 
-static bool sets_ring(const json_t *variant)
+static bool sets_ring(const lb_variant *variant)
 {
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (json_object_get(variant, "set"), key, value)
-        if (matches("@(awg|awg.*|?(mca.)btl_lambda_awg_*)", key) && !json_is_null(value))
+    json_object_foreach (variant->set, key, value)
+        if (matches("@(awg|awg.*|?(mca.)" LB_MCA_AWG_PARAMETERS ")", key) && !json_is_null(value))
             return true;
     return false;
 }
 
-json_t *lb_effect_check_variant(const json_t *variant, const json_t *own, const json_t *all)
+lb_strv lb_void_reasons_of_variant(const lb_results *results, size_t variant_index)
 {
-    json_t *reasons = json_array();
-    size_t index = 0;
-    size_t inner = 0;
-    const json_t *run = NULL;
-    const json_t *reason = NULL;
-    json_array_foreach (own, index, run)
-        json_array_foreach (json_object_get(run, "void"), inner, reason)
-            if (json_is_string(reason) && !lb_run_has_failed(run))
-                add_once(reasons, json_string_value(reason));
+    const lb_variant *variant = &results->experiment.variants[variant_index];
+    lb_strv reasons = {0};
+    network_use own = {0};
+    network_use all = {0};
+    for (size_t i = 0; i < results->run_count; i++) {
+        const lb_compared_run *run = &results->runs[i];
+        add_use(&all, run);
+        if (lb_results_variant_index(results, i) != variant_index)
+            continue;
+        add_use(&own, run);
+        for (size_t k = 0; k < run->void_reasons.count && !lb_compared_run_has_failed(run); k++)
+            lb_reasons_add(&reasons, "%s", run->void_reasons.items[k]);
+    }
     if (wants_circuits_in_vain(variant, own, all))
-        add_once(reasons, "no circuit carried a byte");
-    if (sets_ring(variant) && left_idle(own, "awg") && left_idle(all, "awg"))
-        add_once(reasons, "the AWG ring carried no byte in any variant");
+        lb_reasons_add(&reasons, "no circuit carried a byte");
+    if (sets_ring(variant) && own.worked && !all.awg)
+        lb_reasons_add(&reasons, "the AWG ring carried no byte in any variant");
     return reasons;
 }

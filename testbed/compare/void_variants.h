@@ -1,12 +1,17 @@
-/* Whether a variant's settings took effect. One that did not is void: its runs measured something
- * other than its name says. The evidence is what the ranks recorded and what the links carried.
- * Whether anything read a variable of env.NAME cannot be known. No I/O. */
+/* Finds the variants of which a setting had no effect. Such a variant is void: its runs measured
+ * something other than its name says. The evidence is what the ranks recorded and what the links
+ * carried. Whether anything read a variable of env.NAME cannot be known. No I/O.
+ *
+ * Both functions return reasons, and none if all is well. */
 #pragma once
 
-#include <jansson.h>
+#include "testbed/compare/rank_setup.h"
+#include "testbed/compare/results.h"
+#include "testbed/report/model.h"
 
-/* Both return reasons, and none if all is well. The first judges one run by its report. */
-json_t *lb_effect_check_run(const json_t *variant, const json_t *report);
+/* What one run of the variant shows by itself. */
+lb_strv lb_void_reasons_of_run(const lb_variant *variant, const lb_run_report *report,
+                               const lb_rank_setups *ranks);
 
-/* From the variant's own runs, and those of the whole comparison, as results.h has them. */
-json_t *lb_effect_check_variant(const json_t *variant, const json_t *own, const json_t *all);
+/* Those of the variant's runs, and what only the whole comparison shows. */
+lb_strv lb_void_reasons_of_variant(const lb_results *results, size_t variant_index);

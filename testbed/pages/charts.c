@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/files.h"
 #include "common/units.h"
 #include "testbed/pages/markup.h"
 
@@ -38,10 +37,13 @@ void lb_chart_begin(FILE *out, double width, double height)
             width, height, width, height);
 }
 
-static void put_text(FILE *out, double x, double y, const char *anchor, const char *text)
+LB_PRINTF(5, 6) static void put_text(FILE *out, double x, double y, const char *anchor, const char *text, ...)
 {
     fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
-    lb_markup_text(out, text);
+    va_list arguments;
+    va_start(arguments, text);
+    lb_markup_vprintf(out, text, arguments);
+    va_end(arguments);
     fputs("</text>\n", out);
 }
 
@@ -53,7 +55,8 @@ static double tick_for(double end)
     return power * (steps > 16 ? 5 : steps > 8 ? 2 : 1);
 }
 
-static double usable(double end)
+/* An axis needs a length from which ticks can be computed. */
+static double axis_end(double end)
 {
     return end > 1e-100 && end < 1e100 ? end : 1;
 }
@@ -74,22 +77,22 @@ static double begin_rows(FILE *out, const char *unit, const lb_bar *bars, size_t
     for (int i = 0; i * tick_for(end) <= end * 1.0001; i++) {
         double x = left + PLOT * i * tick_for(end) / end;
         fprintf(out, "<path d=\"M%.1f %dV%.1f\" stroke=\"" GRID "\"/>\n", x, TOP, bottom);
-        put_text(out, x, bottom + 16, "middle", lb_path_of("%g", i * tick_for(end)).text);
+        put_text(out, x, bottom + 16, "middle", "%g", i * tick_for(end));
     }
-    put_text(out, left + PLOT / 2.0, bottom + 36, "middle", unit);
+    put_text(out, left + PLOT / 2.0, bottom + 36, "middle", "%s", unit);
     return left;
 }
 
-void lb_chart_bars(FILE *out, const char *unit, const lb_bar *bars, size_t count, double least_end)
+void lb_chart_bars(FILE *out, const char *unit, const lb_bar *bars, size_t count, double min_end)
 {
-    double end = least_end;
+    double end = min_end;
     for (size_t i = 0; i < count; i++)
         end = MAX(end, MAX(bars[i].value, bars[i].high));
-    end = usable(end);
+    end = axis_end(end);
     double left = begin_rows(out, unit, bars, count, count, end);
     for (const lb_bar *bar = bars; bar < bars + count; bar++) {
         double y = TOP + ROW * (double)(bar - bars);
-        put_text(out, left - 8, y + 15, "end", bar->label);
+        put_text(out, left - 8, y + 15, "end", "%s", bar->label);
         fprintf(out,
                 "<path d=\"M%.1f %.1fh%.1f\" stroke=\"" INK
                 "\" stroke-opacity=\"0.7\" stroke-width=\"15\"/>\n",
@@ -98,7 +101,7 @@ void lb_chart_bars(FILE *out, const char *unit, const lb_bar *bars, size_t count
             fprintf(
                 out, "<path d=\"M%.1f %.1fv10m0-5H%.1fm0-5v10\" stroke=\"#000\" fill=\"none\"/>\n",
                 left + PLOT * MAX(bar->low, 0) / end, y + 6, left + PLOT * MAX(bar->high, 0) / end);
-        put_text(out, left + PLOT + 10, y + 15, "start", bar->note);
+        put_text(out, left + PLOT + 10, y + 15, "start", "%s", bar->note);
     }
     fputs("</svg>\n", out);
 }
@@ -108,13 +111,13 @@ void lb_chart_spans(FILE *out, const lb_bar *spans, size_t count, double end)
     size_t rows = 0;
     for (size_t i = 0; i < count; i++)
         rows = MAX(rows, spans[i].row + 1);
-    end = usable(end);
+    end = axis_end(end);
     double left = begin_rows(out, "emulated seconds", spans, count, rows, end);
     rows = 0;
     for (const lb_bar *span = spans; span < spans + count; span++) {
         double y = TOP + ROW * (double)span->row;
         if (span->row == rows) {
-            put_text(out, left - 8, y + 15, "end", span->label);
+            put_text(out, left - 8, y + 15, "end", "%s", span->label);
             rows++;
         }
         fprintf(out, "<path d=\"M%.1f %.1fh%.1f\" stroke=\"#c2410c\" stroke-width=\"12\"/>\n",
@@ -141,15 +144,15 @@ void lb_chart_columns(FILE *out, const char *unit, const double *values, size_t 
     double end = 1;
     for (size_t i = 0; i < count; i++)
         end = MAX(end, values[i]);
-    end = usable(end);
+    end = axis_end(end);
     double pitch = MIN((double)PLOT / (double)count, 40);
     lb_chart_begin(out, left + PLOT + 20, top + height + AXIS);
-    put_text(out, left, 16, "start", unit);
+    put_text(out, left, 16, "start", "%s", unit);
     for (int i = 0; i * tick_for(end) <= end * 1.0001; i++) {
         double y = top + height * (1 - i * tick_for(end) / end);
         fprintf(out, "<path d=\"M%.1f %.1fh%.1f\" stroke=\"" GRID "\"/>\n", left, y,
                 pitch * (double)count);
-        put_text(out, left - 6, y + 4, "end", lb_path_of("%g", i * tick_for(end)).text);
+        put_text(out, left - 6, y + 4, "end", "%g", i * tick_for(end));
     }
     for (size_t i = 0; i < count; i++) {
         double x = left + pitch * ((double)i + 0.5);
@@ -159,7 +162,7 @@ void lb_chart_columns(FILE *out, const char *unit, const double *values, size_t 
                 "%.3g</title></path>\n",
                 x, top + height, -height * values[i] / end, 0.8 * pitch, i, values[i]);
         if (i % rank_tick(count) == 0)
-            put_text(out, x, top + height + 16, "middle", lb_path_of("%zu", i).text);
+            put_text(out, x, top + height + 16, "middle", "%zu", i);
     }
     put_text(out, left + pitch * (double)count / 2, top + height + 36, "middle", "rank");
     fputs("</svg>\n", out);
@@ -188,9 +191,9 @@ void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
             top + size / 2);
     for (size_t i = 0; i < side; i += rank_tick(side)) {
         put_text(out, left + cell * ((double)i + 0.5), top - 8, "middle",
-                 lb_path_of("%zu", i * step).text);
+                 "%zu", i * step);
         put_text(out, left - 6, top + cell * ((double)i + 0.5) + 4, "end",
-                 lb_path_of("%zu", i * step).text);
+                 "%zu", i * step);
     }
     for (int shade = SHADES; shade > 0; shade--) {
         lb_colour colour = lb_chart_shade((double)shade / SHADES);
@@ -205,10 +208,7 @@ void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
         fprintf(out, "\"/>\n<rect x=\"%.0f\" y=\"%.0f\" width=\"16\" height=\"16\" fill=\"%s\"/>\n",
                 left + size + 20, y, colour.text);
         put_text(out, left + size + 42, y + 13, "start",
-                 lb_path_of(
-                     "up to %s",
-                     lb_format_bytes((uint64_t)MIN(ceil(most / pow(4, SHADES - shade)), 1e18)).text)
-                     .text);
+                 "up to %s", lb_format_bytes((uint64_t)MIN(ceil(most / pow(4, SHADES - shade)), 1e18)).text);
     }
     fprintf(out,
             "<rect x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\" fill=\"none\" "

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 
+/* XML forbids the characters U+FFFE and U+FFFF, which are valid UTF-8. */
 static void put_part(FILE *out, const char *line)
 {
     size_t size = strlen(line) + 4;
@@ -34,4 +35,11 @@ void lb_markup_text(FILE *out, const char *text)
             fprintf(out, "&#%d;", *separator == '\t' ? '\t' : '\n');
     }
     free(copy);
+}
+
+void lb_markup_vprintf(FILE *out, const char *format, va_list arguments)
+{
+    char *text = lb_vformat(format, arguments);
+    lb_markup_text(out, text);
+    free(text);
 }

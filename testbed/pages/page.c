@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/json.h"
 #include "common/memory.h"
 #include "testbed/pages/markup.h"
 
@@ -46,31 +45,39 @@ static const char script[] =
     "}\n"
     "plan();\n";
 
+LB_PRINTF(3, 0) static void put_element(FILE *out, const char *tag, const char *text, va_list arguments)
+{
+    fprintf(out, "<%s>", tag);
+    lb_markup_vprintf(out, text, arguments);
+    fprintf(out, "</%s>\n", tag);
+}
+
 void lb_page_put(FILE *out, const char *tag, const char *text, ...)
 {
     va_list arguments;
     va_start(arguments, text);
-    char *content = lb_vformat(text, arguments);
+    put_element(out, tag, text, arguments);
     va_end(arguments);
-    fprintf(out, "<%s>", tag);
-    lb_markup_text(out, content);
-    fprintf(out, "</%s>\n", tag);
-    free(content);
 }
 
-void lb_page_begin(FILE *out, const char *title, double pause)
+void lb_page_begin(FILE *out, double pause, const char *title, ...)
 {
+    va_list arguments;
+    va_start(arguments, title);
+    char *text = lb_vformat(title, arguments);
+    va_end(arguments);
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" "
             "href=\"data:,\">\n<style>%s</style>\n",
             style);
-    lb_page_put(out, "title", "%s", title);
+    lb_page_put(out, "title", "%s", text);
     fprintf(out,
             "<p id=\"stale\" class=\"bad\" hidden>The dashboard does not answer, so this is out of "
             "date.</p>\n<main data-pause=\"%g\">\n",
             pause);
-    lb_page_put(out, "h1", "%s", title);
+    lb_page_put(out, "h1", "%s", text);
+    free(text);
 }
 
 void lb_page_end(FILE *out)
@@ -78,22 +85,26 @@ void lb_page_end(FILE *out)
     fprintf(out, "</main>\n<script>\n%s</script>\n</html>\n", script);
 }
 
-void lb_page_verdict(FILE *out, bool good, const char *text, const json_t *reasons)
+void lb_page_verdict(FILE *out, bool good, const lb_strv *reasons, const char *text, ...)
 {
     fprintf(out, "<div class=\"%s\">", good ? "good" : "bad");
-    lb_page_put(out, "b", "%s", text);
-    fputs(json_array_size(reasons) ? "<ul>" : "", out);
-    for (size_t i = 0; i < json_array_size(reasons); i++)
-        if (json_is_string(json_array_get(reasons, i)))
-            lb_page_put(out, "li", "%s", json_string_value(json_array_get(reasons, i)));
-    fputs(json_array_size(reasons) ? "</ul></div>\n" : "</div>\n", out);
+    va_list arguments;
+    va_start(arguments, text);
+    put_element(out, "b", text, arguments);
+    va_end(arguments);
+    fputs(reasons->count ? "<ul>" : "", out);
+    for (size_t i = 0; i < reasons->count; i++)
+        lb_page_put(out, "li", "%s", reasons->items[i]);
+    fputs(reasons->count ? "</ul></div>\n" : "</div>\n", out);
 }
 
-void lb_page_figure_begin(FILE *out, const char *name, const char *heading, const char *caption)
+void lb_page_figure_begin(FILE *out, const char *name, const char *caption, ...)
 {
-    lb_page_put(out, "h2", "%s", heading);
     fputs("<figure><figcaption>", out);
-    lb_markup_text(out, caption);
+    va_list arguments;
+    va_start(arguments, caption);
+    lb_markup_vprintf(out, caption, arguments);
+    va_end(arguments);
     fprintf(out, "<button data-save=\"%s\">Save as SVG</button></figcaption><div>\n", name);
 }
 
@@ -102,29 +113,29 @@ void lb_page_figure_end(FILE *out)
     fputs("</div></figure>\n", out);
 }
 
-char *lb_page_shell_line(const json_t *words)
+char *lb_page_shell_line(const lb_strv *command)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=+,./:@%";
     char *line = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&line, &size);
-    for (size_t i = 0; i < json_array_size(words); i++) {
-        const char *word = json_is_string(json_array_get(words, i))
-                               ? json_string_value(json_array_get(words, i))
-                               : "";
-        const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    for (size_t i = 0; i < command->count; i++) {
+        const char *at = command->items[i];
+        const char *quote = *at && !at[strspn(at, plain)] ? "" : "'";
         fprintf(out, "%s%s", i ? " " : "", quote);
-        for (; *word; word++)
-            fprintf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+        for (; *at; at++)
+            fprintf(out, *at == '\'' ? "'\\'%c" : "%c", *at);
         fputs(quote, out);
     }
     fclose(out);
     return line;
 }
 
-lb_path lb_page_dilation(const json_t *stored, const char *words)
+lb_quantity lb_page_dilation(const char *prefix, double dilation)
 {
-    double dilation = lb_json_number(stored, "dilation");
-    return dilation > 1 ? lb_path_of("%s %g", words, dilation) : lb_path_of("%s", "");
+    lb_quantity shown = {""};
+    if (dilation > 1)
+        snprintf(shown.text, sizeof shown.text, "%s %g", prefix, dilation);
+    return shown;
 }

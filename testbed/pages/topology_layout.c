@@ -5,31 +5,32 @@
 
 #include "common/memory.h"
 
-/* Returns whether the row has any nodes. They are in the order of the nodes below them. */
+/* Places the unplaced neighbours of the row below, and returns whether there were any. To keep links
+ * from crossing, they are ordered by the mean position of their neighbours there. */
 static bool place_row(const lb_topology *topology, lb_node_position *positions, unsigned row)
 {
     size_t count = topology->node_count;
-    double *pull = lb_calloc(count, sizeof *pull);
+    double *mean = lb_calloc(count, sizeof *mean);
     size_t *links = lb_calloc(count, sizeof *links);
     size_t size = 0;
-    for (uint32_t way = 0; way < 2 * topology->tree_link_count; way++) {
-        const lb_node_position *below = &positions[lb_directed_link_source(topology, way)->node];
-        uint32_t node = lb_directed_link_source(topology, way ^ 1)->node;
+    for (uint32_t directed = 0; directed < 2 * topology->tree_link_count; directed++) {
+        const lb_node_position *below = &positions[lb_directed_link_source(topology, directed)->node];
+        uint32_t node = lb_directed_link_source(topology, directed ^ 1)->node;
         if (below->row != row - 1 || positions[node].row < row)
             continue;
         size += links[node]++ == 0;
-        pull[node] += (below->across - pull[node]) / (double)links[node];
+        mean[node] += (below->across - mean[node]) / (double)links[node];
         positions[node].row = row;
     }
     for (size_t node = 0; node < count; node++) {
         size_t place = 0;
         for (size_t other = 0; other < count && links[node]; other++)
             place += links[other] &&
-                     (pull[other] < pull[node] || (pull[other] == pull[node] && other < node));
+                     (mean[other] < mean[node] || (mean[other] == mean[node] && other < node));
         if (links[node])
             positions[node] = (lb_node_position){row, ((double)place + 0.5) / (double)size, size};
     }
-    free(pull);
+    free(mean);
     free(links);
     return size > 0;
 }

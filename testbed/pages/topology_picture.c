@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/files.h"
 #include "common/units.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/topology_layout.h"
@@ -23,7 +22,7 @@ enum {
     BOX = 22,   /* a node's height */
     NAMED = 16, /* hosts up to which names are written across */
     MIN_WIDTH = 520,
-    DEEPEST_ARC = 110,
+    MAX_ARC_DEPTH = 110,
     SAMPLES = 8,
     SWITCH_PITCH = 60,
     LINE = 20, /* of a caption */
@@ -32,7 +31,7 @@ enum {
 typedef struct {
     FILE *out;
     const lb_topology *topology;
-    lb_picture_overlay use;
+    lb_picture_overlay overlay;
     lb_node_position *positions;
     unsigned top_row;
     double span, left, width;  /* of the rows, and of the whole */
@@ -55,7 +54,7 @@ static void draw_node(const canvas *on, uint32_t node)
     bool upright = is_host && on->topology->host_count > NAMED;
     double width = upright ? 34 : MAX(36, 8 + 7.5 * (double)strlen(on->topology->nodes[node].name));
     double height = upright ? 15 : BOX;
-    double load = is_host && on->use.loads && on->topology->is_tree ? on->use.loads[node] : 0;
+    double load = is_host && on->overlay.loads && on->topology->is_tree ? on->overlay.loads[node] : 0;
     fprintf(on->out,
             "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
             "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
@@ -65,18 +64,9 @@ static void draw_node(const canvas *on, uint32_t node)
             upright ? 11 : 12, on->topology->nodes[node].name);
 }
 
-static lb_path stroke_of(const canvas *on, const lb_link *link)
-{
-    if (!on->use.loads)
-        return lb_path_of("stroke=\"" TREE "\"><title>");
-    double load = on->use.loads[link - on->topology->links];
-    return lb_path_of("stroke=\"%s\" stroke-width=\"%.1f\"><title>%.0f%% of ",
-                      lb_chart_shade(0.25 + 0.75 * load).text, 1 + 4 * MIN(load, 1), 100 * load);
-}
-
 static double arc_depth(const canvas *on, double span)
 {
-    return 12 + (DEEPEST_ARC - 12) * sqrt(fabs(span) / on->span);
+    return 12 + (MAX_ARC_DEPTH - 12) * sqrt(fabs(span) / on->span);
 }
 
 /* Within a row it is an arc: below hosts, and above switches. */
@@ -88,13 +78,29 @@ static void draw_link(const canvas *on, const lb_link *link)
         y[0] = y[1] = on->hosts_end;
     else if (link->kind == LB_LINK_HOST)
         y[0] = 2 * on->hosts_y - on->hosts_end;
-    double pull =
+    double control_y =
         y[0] + (link->kind == LB_LINK_DIRECT ? arc_depth(on, x[1] - x[0]) * 4 / 3 : -1.5 * BOX);
-    fprintf(on->out, "<path d=\"M%.1f %.1f%s%.1f %.1f\" fill=\"none\" %s%s: %s</title></path>\n",
-            x[0], y[0],
-            y[0] == y[1] ? lb_path_of("C%.1f %.1f %.1f %.1f ", x[0], pull, x[1], pull).text : "L",
-            x[1], y[1], stroke_of(on, link).text, link->name,
+    fprintf(on->out, "<path d=\"M%.1f %.1f", x[0], y[0]);
+    if (y[0] == y[1])
+        fprintf(on->out, "C%.1f %.1f %.1f %.1f ", x[0], control_y, x[1], control_y);
+    else
+        putc('L', on->out);
+    fprintf(on->out, "%.1f %.1f\" fill=\"none\" ", x[1], y[1]);
+    if (on->overlay.loads) {
+        double load = on->overlay.loads[link - on->topology->links];
+        fprintf(on->out, "stroke=\"%s\" stroke-width=\"%.1f\"><title>%.0f%% of ",
+                lb_chart_shade(0.25 + 0.75 * load).text, 1 + 4 * MIN(load, 1), 100 * load);
+    } else {
+        fputs("stroke=\"" TREE "\"><title>", on->out);
+    }
+    fprintf(on->out, "%s: %s</title></path>\n", link->name,
             lb_link_parameters_describe(&link->wire).text);
+}
+
+/* The optical switch and the AWG router are not drawn, only the arcs that they give the hosts. */
+static bool is_drawn(const lb_link *link)
+{
+    return link->kind != LB_LINK_OPTICAL && link->kind != LB_LINK_AWG;
 }
 
 static void draw_network(const canvas *on)
@@ -102,45 +108,49 @@ static void draw_network(const canvas *on)
     const lb_topology *topology = on->topology;
     for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
          link++)
-        if (link->kind <= LB_LINK_DIRECT)
+        if (is_drawn(link))
             draw_link(on, link);
     for (uint32_t node = 0; node < topology->node_count; node++)
-        if (topology->nodes[node].kind <= LB_NODE_TREE_SWITCH)
+        if (node != topology->optical.node && node != topology->awg.node)
             draw_node(on, node);
     for (uint32_t node = topology->host_count;
-         node < topology->tree_link_count && topology->is_tree && on->use.loads; node++)
+         node < topology->tree_link_count && topology->is_tree && on->overlay.loads; node++)
         fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
-                x_of(on, node) + 22, y_of(on, node) + 4, 100 * on->use.loads[node]);
+                x_of(on, node) + 22, y_of(on, node) + 4, 100 * on->overlay.loads[node]);
 }
 
 static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
 {
     double from = x_of(on, hosts.a);
     double to = x_of(on, hosts.b);
-    double pull = on->hosts_end + arc_depth(on, to - from) * 4 / 3;
+    double control_y = on->hosts_end + arc_depth(on, to - from) * 4 / 3;
     fprintf(on->out,
             "<path d=\"M%.1f %.1fC%.1f %.1f %.1f %.1f %.1f %.1f\" fill=\"none\" stroke-width=\"2\" "
             "%s><title>h%u to h%u</title></path>\n",
-            from, on->hosts_end, from, pull, to, pull, to, on->hosts_end, style, hosts.a, hosts.b);
+            from, on->hosts_end, from, control_y, to, control_y, to, on->hosts_end, style, hosts.a, hosts.b);
 }
 
 static void draw_optics(const canvas *on)
 {
     const lb_topology *topology = on->topology;
-    for (size_t i = 0; i < on->use.circuit_count; i++)
-        draw_arc(on, on->use.circuits[i], "stroke=\"" OPTICAL "\"");
+    for (size_t i = 0; i < on->overlay.circuit_count; i++)
+        draw_arc(on, on->overlay.circuits[i], "stroke=\"" OPTICAL "\"");
     for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE; host++)
         draw_arc(on, (lb_host_pair){host, (host + 1) % topology->host_count},
                  "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
 }
 
-static void draw_caption(const canvas *on, double *y, const char *colour, lb_path words)
+LB_PRINTF(4, 5) static void draw_caption(const canvas *on, double *y, const char *colour, const char *text, ...)
 {
     *y += LINE;
     fprintf(on->out,
-            "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/><text x=\"%d\" "
-            "y=\"%.1f\">%s</text>\n",
-            MARGIN, *y - 4, colour, MARGIN + 32, *y, words.text);
+            "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/><text x=\"%d\" y=\"%.1f\">",
+            MARGIN, *y - 4, colour, MARGIN + 32, *y);
+    va_list arguments;
+    va_start(arguments, text);
+    vfprintf(on->out, text, arguments);
+    va_end(arguments);
+    fputs("</text>\n", on->out);
 }
 
 /* The first link of each kind and setting, for a few of those. Returns how many. */
@@ -149,7 +159,7 @@ static size_t find_samples(const lb_topology *topology, const lb_link **samples)
     size_t count = 0;
     for (const lb_link *link = topology->links;
          link < topology->links + topology->link_count && count < SAMPLES; link++) {
-        bool known = link->kind > LB_LINK_DIRECT;
+        bool known = !is_drawn(link);
         for (size_t i = 0; i < count; i++)
             known |= samples[i]->kind == link->kind &&
                      strcmp(lb_link_parameters_describe(&samples[i]->wire).text,
@@ -168,28 +178,28 @@ static void draw_captions(const canvas *on, double y)
     for (size_t i = 0, count = find_samples(topology, samples); i < count; i++)
         draw_caption(
             on, &y, TREE,
-            lb_path_of("%s links such as %s: %s",
+            "%s links such as %s: %s",
                        samples[i]->kind == LB_LINK_UPLINK ? "switch"
                                                           : lb_link_kind_name(samples[i]->kind),
-                       samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text));
+                       samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text);
     if (optical->node != LB_NO_NODE)
         draw_caption(on, &y, OPTICAL,
-                     lb_path_of("optical circuits: %s; %zu %s, with a budget of %u",
+                     "optical circuits: %s; %zu %s, with a budget of %u",
                                 lb_link_parameters_describe(&optical->wire).text,
-                                on->use.circuit_count, on->use.loads ? "used" : "standing",
-                                optical->circuits));
+                                on->overlay.circuit_count, on->overlay.loads ? "used" : "standing",
+                                optical->circuits);
     if (topology->awg.node != LB_NO_NODE)
         draw_caption(on, &y, RING,
-                     lb_path_of("AWG ring, as it starts: %s; %s of shared memory",
+                     "AWG ring, as it starts: %s; %s of shared memory",
                                 lb_link_parameters_describe(&topology->awg.wire).text,
-                                lb_format_bytes(topology->awg.model.memory).text));
+                                lb_format_bytes(topology->awg.model.memory).text);
 }
 
-void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *use)
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *overlay)
 {
     bool many = topology->host_count > NAMED;
-    lb_picture_overlay unused = {NULL, topology->optical.connect, topology->optical.connect_count};
-    canvas on = {out, topology, use ? *use : unused,
+    lb_picture_overlay standing = {NULL, topology->optical.connect, topology->optical.connect_count};
+    canvas on = {out, topology, overlay ? *overlay : standing,
                  .span = (many ? 17.0 : 48.0) * topology->host_count};
     on.positions = lb_topology_layout(topology, &on.top_row);
     for (size_t node = topology->host_count; node < topology->node_count; node++)
@@ -200,10 +210,10 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_ove
     on.left = (on.width - on.span) / 2;
     on.hosts_y = y_of(&on, 0);
     on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
-    bool has_arcs = on.use.circuit_count || topology->awg.node != LB_NO_NODE;
+    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE;
     for (size_t i = 0; i < topology->link_count; i++)
         has_arcs |= topology->links[i].kind == LB_LINK_DIRECT;
-    double captions_y = on.hosts_end + (has_arcs ? DEEPEST_ARC : 0) + LINE / 2.0;
+    double captions_y = on.hosts_end + (has_arcs ? MAX_ARC_DEPTH : 0) + LINE / 2.0;
     double height =
         captions_y + MARGIN +
         LINE * ((double)find_samples(topology, (const lb_link *[SAMPLES]){0}) +

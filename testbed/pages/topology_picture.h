@@ -1,4 +1,4 @@
-/* Drawings of a topology. */
+/* Draws a topology, for `lambdabed graph` and for the page of a run. */
 #pragma once
 
 #include <stdio.h>
@@ -12,8 +12,8 @@ typedef struct {
     size_t circuit_count;
 } lb_picture_overlay;
 
-/* The tree above a row of hosts, and below them the circuits and the ring. `use` may be NULL. */
-void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *use);
+/* The tree above a row of hosts, and below them the circuits and the ring. `overlay` may be NULL. */
+void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *overlay);
 
 /* For Graphviz: every node and link, and the standing circuits. */
 void lb_picture_dot(FILE *out, const lb_topology *topology);

@@ -1,4 +1,5 @@
-/* What init knows of a cluster at one moment: its clocks, and the counts that verdicts rest on. */
+/* What init knows of a cluster at one moment: its clocks, and the counts that verdicts rest on.
+ * Every count only grows, so a run is judged by the difference between its two ends. */
 #pragma once
 
 #include <jansson.h>
@@ -8,7 +9,7 @@
 
 typedef struct {
     long long now, real_now;                   /* emulated and real nanoseconds */
-    long long escapes;                         /* from the clock */
+    long long escapes;                         /* times that something ran outside the clock */
     long long real_timeouts, memory_shortages; /* of the kernel's TCP */
     long long emulator_drops;
     long long management_packets; /* from host to host */

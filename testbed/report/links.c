@@ -2,48 +2,96 @@
 
 #include <string.h>
 
-#include "common/files.h"
-#include "common/memory.h"
+// clang-format off
+static const lb_record_type direction_type = LB_RECORD_TYPE(lb_reported_direction,
+    LB_FIELD(lb_reported_direction, from),
+    LB_FIELD(lb_reported_direction, to),
+    LB_FIELD(lb_reported_direction, bytes),
+    LB_FIELD(lb_reported_direction, packets),
+    LB_FIELD(lb_reported_direction, drops),
+    LB_FIELD(lb_reported_direction, emulator_drops));
 
-static json_t *direction(const json_t *link, size_t which)
+const lb_record_type lb_reported_link_type = LB_RECORD_TYPE(lb_reported_link,
+    LB_FIELD(lb_reported_link, name),
+    LB_FIELD(lb_reported_link, kind),
+    LB_FIELD(lb_reported_link, bytes),
+    LB_LIST_FIELD(lb_reported_link, directions, direction_count, .type = &direction_type));
+
+static const lb_record_type list_type = LB_RECORD_TYPE(lb_reported_links,
+    LB_LIST_FIELD(lb_reported_links, items, count, .key = "links", .type = &lb_reported_link_type));
+// clang-format on
+
+bool lb_reported_links_decode(const json_t *array, lb_reported_links *links, lb_error *error)
 {
-    return json_array_get(json_object_get(link, "directions"), which);
+    *links = (lb_reported_links){0};
+    json_t *json = json_pack("{sO?}", "links", array);
+    bool ok = lb_record_decode(&list_type, json, links, error);
+    json_decref(json);
+    return ok;
 }
 
-static void add_to(json_t *object, const char *key, long long amount)
+lb_reported_links lb_reported_links_copy(const lb_reported_links *links)
 {
-    json_object_set_new(object, key, json_integer(lb_json_integer(object, key) + amount));
+    lb_reported_links copy = {0};
+    json_t *json = lb_record_encode(&list_type, links);
+    lb_record_decode(&list_type, json, &copy, &(lb_error){0});
+    json_decref(json);
+    return copy;
 }
 
-static bool subtract(json_t *counters, const json_t *earlier, const char *key)
+void lb_reported_links_clear(lb_reported_links *links)
 {
-    add_to(counters, key, -lb_json_integer(earlier, key));
-    return lb_json_integer(counters, key) >= 0;
+    lb_record_clear(&list_type, links);
 }
 
-bool lb_links_subtract(json_t *links, const json_t *earlier, lb_error *error)
+static bool subtract_count(int64_t *count, int64_t earlier)
 {
-    static const char *const keys[] = {"bytes", "packets", "drops", "emulator_drops"};
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        json_t *link = json_array_get(links, i);
-        const json_t *before = json_array_get(earlier, i);
-        bool forward = subtract(link, before, "bytes");
-        for (size_t way = 0; way < 2; way++)
-            for (size_t k = 0; k < LB_COUNT(keys); k++)
-                forward =
-                    forward && subtract(direction(link, way), direction(before, way), keys[k]);
-        if (!forward)
-            return lb_fail(error, "a counter of link %s has gone backwards",
-                           lb_json_text(link, "name"));
+    *count -= earlier;
+    return *count >= 0;
+}
+
+static bool subtract_link(lb_reported_link *link, const lb_reported_link *earlier)
+{
+    bool ok = link->direction_count == earlier->direction_count &&
+              subtract_count(&link->bytes, earlier->bytes);
+    for (size_t i = 0; i < link->direction_count && ok; i++) {
+        lb_reported_direction *now = &link->directions[i];
+        const lb_reported_direction *then = &earlier->directions[i];
+        ok = subtract_count(&now->bytes, then->bytes) &&
+             subtract_count(&now->packets, then->packets) &&
+             subtract_count(&now->drops, then->drops) &&
+             subtract_count(&now->emulator_drops, then->emulator_drops);
     }
+    return ok;
+}
+
+bool lb_reported_links_subtract(lb_reported_links *links, const lb_reported_links *earlier,
+                                lb_error *error)
+{
+    if (links->count != earlier->count)
+        return lb_fail(error, "the cluster had %zu links and now has %zu", earlier->count,
+                       links->count);
+    for (size_t i = 0; i < links->count; i++)
+        if (!subtract_link(&links->items[i], &earlier->items[i]))
+            return lb_fail(error, "a counter of link %s has gone backwards", links->items[i].name);
     return true;
+}
+
+int64_t lb_reported_links_bytes(const lb_reported_links *links, const char *kind)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < links->count; i++)
+        if (strcmp(links->items[i].kind, kind) == 0)
+            bytes += links->items[i].bytes;
+    return bytes;
 }
 
 long long lb_links_bytes(const json_t *links, const char *kind)
 {
-    long long bytes = 0;
-    for (size_t i = 0; i < json_array_size(links); i++)
-        if (strcmp(lb_json_text(json_array_get(links, i), "kind"), kind) == 0)
-            bytes += lb_json_integer(json_array_get(links, i), "bytes");
+    lb_reported_links list;
+    if (!lb_reported_links_decode(links, &list, &(lb_error){0}))
+        return -1;
+    int64_t bytes = lb_reported_links_bytes(&list, kind);
+    lb_reported_links_clear(&list);
     return bytes;
 }

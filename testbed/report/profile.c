@@ -21,8 +21,10 @@ bool lb_profile_start(const char *collection, const lb_topology *topology, lb_er
     const lb_optical *optical = &topology->optical;
     unsigned long long threshold =
         optical->node == LB_NO_NODE ? LB_DEFAULT_THRESHOLD : optical->threshold;
-    lb_path heading = lb_path_of(LB_PROFILE_HEADING, threshold);
-    return lb_file_write(collection, heading.text, strlen(heading.text), error);
+    char *heading = lb_format(LB_PROFILE_HEADING, threshold);
+    bool written = lb_file_write(collection, heading, strlen(heading), error);
+    free(heading);
+    return written;
 }
 
 /* How many ranks have written each number after a mark. The caller frees the counts. */
@@ -36,28 +38,30 @@ static uint32_t *count_marks(const char *text, const char *mark)
     return counts;
 }
 
-/* Such as "rank 1" or "5 ranks (0 2 3 ...)", without commas, as it goes into a cell. Empty if every
- * rank of every job has ended. */
-static lb_path missing_ranks(const char *text)
+/* Such as "rank 1" or "ranks 0 2 3", without commas, as it goes into a CSV cell. NULL if every rank
+ * of every job has ended. The caller frees it.
+ *
+ * A rank that begins writes the size of its job, so n marks of size s stand for ceil(n / s) jobs,
+ * even if a rank died before its mark. Rank r must end once for every job that is larger than r. */
+static char *missing_ranks(const char *text)
 {
     uint32_t *began = count_marks(text, LB_PROFILE_BEGAN);
     uint32_t *ended = count_marks(text, LB_PROFILE_ENDED);
-    /* A rank can die before its first line, and then its job still counts whole. */
-    uint32_t jobs = 0; /* that have the rank at hand */
+    uint32_t larger_jobs = 0;
     for (uint32_t size = 1; size < LB_MAX_TRAFFIC_RANKS; size++)
-        jobs += howmany(began[size], size);
-    lb_path list = {""};
+        larger_jobs += howmany(began[size], size);
+    char list[MAX_LISTED_RANKS * sizeof " 4294967295"] = "";
     size_t count = 0;
-    for (uint32_t rank = 0; jobs > 0; rank++) {
-        if (ended[rank] < jobs && count++ < MAX_LISTED_RANKS)
-            list = lb_path_of("%s %u", list.text, rank);
-        jobs -= howmany(began[rank + 1], rank + 1);
+    for (uint32_t rank = 0; larger_jobs > 0; rank++) {
+        if (ended[rank] < larger_jobs && count++ < MAX_LISTED_RANKS)
+            snprintf(list + strlen(list), sizeof list - strlen(list), " %u", rank);
+        larger_jobs -= howmany(began[rank + 1], rank + 1);
     }
     free(began);
     free(ended);
     if (count > MAX_LISTED_RANKS)
-        return lb_path_of("ranks%s and %zu more", list.text, count - MAX_LISTED_RANKS);
-    return count ? lb_path_of("rank%s%s", count > 1 ? "s" : "", list.text) : list;
+        return lb_format("ranks%s and %zu more", list, count - MAX_LISTED_RANKS);
+    return count ? lb_format("rank%s%s", count > 1 ? "s" : "", list) : NULL;
 }
 
 /* p.csv becomes p.partial.csv. */
@@ -70,7 +74,7 @@ static lb_path partial_path(const char *path)
                                      : lb_path_of("%.*s.partial.csv", (int)stem, path);
 }
 
-/* Leaves in `error` what has happened, even when it has saved the rows. */
+/* Also on success, `error` tells the user what is missing and where the rows are. */
 static bool save_partial(const char *path, const char *rows, const char *missing, lb_error *error)
 {
     lb_path partial = partial_path(path);
@@ -105,15 +109,17 @@ static save_outcome save_collected(const char *text, size_t size, const char *pa
         lb_fail(error, "cannot make the profile: %s", error->text);
         return NOT_SAVED;
     }
-    lb_path missing = missing_ranks(text);
-    if (traffic.count == 0 && !*missing.text)
+    char *missing = missing_ranks(text);
+    if (traffic.count == 0 && !missing)
         lb_log("the profile is empty: no rank sent a message to another");
     char *rows = lb_traffic_csv(&traffic);
-    bool saved = *missing.text ? save_partial(path, rows, missing.text, error)
+    bool saved = missing ? save_partial(path, rows, missing, error)
                                : lb_report_save(LB_OUTPUT_PROFILE, path, rows, error);
     free(rows);
     lb_traffic_clear(&traffic);
-    return !saved ? NOT_SAVED : *missing.text ? INCOMPLETE : SAVED_WHOLE;
+    save_outcome outcome = !saved ? NOT_SAVED : missing ? INCOMPLETE : SAVED_WHOLE;
+    free(missing);
+    return outcome;
 }
 
 static save_outcome save(const char *collection, const char *path, lb_error *error)

@@ -1,4 +1,5 @@
-/* The command's side of --profile: a file that ranks append to, and the CSV made of it. */
+/* The command's side of --profile. It starts the collection, a file to which ranks append as
+ * common/abi/profile.h describes, and afterwards makes the user's CSV file of it. */
 #pragma once
 
 #include "common/user.h"

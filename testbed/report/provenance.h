@@ -1,14 +1,8 @@
-/* The parts of a report that come from the state folder and from this process. */
+/* What a report records so that its run can be repeated. */
 #pragma once
 
-#include "testbed/cluster/cluster.h"
+#include "testbed/report/model.h"
+#include "topologies/model/topology.h"
 
-#define LB_MAX_SPANS 10000
-
-/* {"version", "topology_file", "command", "environment"}: what it takes to repeat the
- * run. The last two are null unless it is this process's. */
-json_t *lb_provenance(const lb_cluster *cluster, bool of_command);
-
-/* The latest [{"hosts", "from", "to"}] in emulated seconds since then; `to` is null while it is up.
- */
-json_t *lb_circuit_spans(const lb_cluster *cluster, lb_time since);
+/* With `of_command`, this process's command line and MCA parameters are part of it. */
+lb_provenance lb_provenance_collect(const lb_topology *topology, bool of_command);

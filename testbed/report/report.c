@@ -1,9 +1,9 @@
 #include "testbed/report/report.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-#include "common/abi/job_log.h"
 #include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -11,25 +11,64 @@
 #include "common/suggest.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
-#include "testbed/report/links.h"
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
-#include "testbed/report/verdict.h"
+#include "testbed/report/timeline.h"
 
-#define COUNTERS_TIME (20 * LB_SECOND)
+#define COUNTERS_TIMEOUT (20 * LB_SECOND)
 
-/* What has been learnt of a run at its end. */
+/* The part of init's description of the cluster that a report needs. */
 typedef struct {
-    json_t *jobs; /* null if they could not be read */
-    lb_evidence after;
-    bool has_evidence;
-} run_facts;
+    char *plan, *datapath;
+    bool strict;
+    lb_strv planned_for;
+    char *report, *profile; /* the paths that `up` was given, or NULL */
+} cluster_settings;
+
+// clang-format off
+static const lb_record_type settings_type = LB_RECORD_TYPE(cluster_settings,
+    LB_FIELD(cluster_settings, plan),
+    LB_FIELD(cluster_settings, datapath),
+    LB_FIELD(cluster_settings, strict),
+    LB_LIST_FIELD(cluster_settings, planned_for.items, planned_for.count, .key = "planned_for"),
+    LB_FIELD(cluster_settings, report, .optional = true, .is_bytes = true),
+    LB_FIELD(cluster_settings, profile, .optional = true, .is_bytes = true));
+// clang-format on
+
+typedef struct {
+    const lb_cluster *cluster;
+    const lb_report *request;
+    cluster_settings settings;
+    lb_run_report report;
+    bool has_gap;
+    lb_error gap; /* why the last of the missing parts is missing */
+} builder;
+
+static bool read_settings(const lb_cluster *cluster, cluster_settings *settings, lb_error *error)
+{
+    return lb_record_decode(&settings_type, cluster->description, settings, error) ||
+           lb_fail(error, "in the cluster's description, %s; use the lambdabed that started it",
+                   error->text);
+}
+
+static void builder_clear(builder *self)
+{
+    lb_record_clear(&settings_type, &self->settings);
+    lb_run_report_clear(&self->report);
+}
+
+static void note_gap(builder *self, const char *part, const lb_error *cause)
+{
+    self->has_gap = true;
+    lb_fail(&self->gap, "the report has no %s: %s", part, cause->text);
+    lb_fidelity_lower(&self->report.fidelity, LB_VERDICT_UNCHECKED, "%s", self->gap.text);
+}
 
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
 {
     json_t *emulated =
-        lb_cluster_control(cluster, json_pack("{ss}", "op", "counters"), COUNTERS_TIME, error);
+        lb_cluster_control(cluster, json_pack("{ss}", "op", "counters"), COUNTERS_TIMEOUT, error);
     if (!emulated)
         return NULL;
     json_t *management =
@@ -41,219 +80,173 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
     return links;
 }
 
-/* Notes in `reasons` why a part is missing. */
-static json_t *or_null(json_t *part, const char *name, json_t *reasons, lb_error *error)
+static bool measure_links(builder *self, lb_error *error)
 {
-    if (part)
-        return part;
-    lb_fail(error, "the report has no %s: %s", name, error->text);
-    json_array_append_new(reasons, lb_bytes_to_json(error->text));
-    return json_null();
+    lb_reported_links *links = &self->report.links;
+    lb_reported_links earlier = {0};
+    json_t *now = lb_report_links(self->cluster, error);
+    bool ok = now && lb_reported_links_decode(now, links, error);
+    if (ok && self->request->links)
+        ok = lb_reported_links_decode(self->request->links, &earlier, error) &&
+             lb_reported_links_subtract(links, &earlier, error);
+    if (!ok)
+        lb_reported_links_clear(links);
+    lb_reported_links_clear(&earlier);
+    json_decref(now);
+    return ok;
 }
 
-static json_t *measure_links(const lb_cluster *cluster, const json_t *earlier, lb_error *error)
+/* Fills in what a verdict needs even where no report is written. */
+static void judge(builder *self, bool ended)
 {
-    json_t *links = lb_report_links(cluster, error);
-    if (links && earlier && !lb_links_subtract(links, earlier, error)) {
-        json_decref(links);
-        return NULL;
+    const lb_cluster *cluster = self->cluster;
+    const lb_report *request = self->request;
+    lb_run_report *report = &self->report;
+    lb_error jobs_error;
+    lb_error error;
+    lb_evidence after;
+    bool has_jobs = lb_job_log_read(lb_state_path(cluster->name, LB_STATE_JOB_LOG).text,
+                                    request->label, &report->jobs, &jobs_error);
+    bool has_evidence = lb_cluster_evidence(cluster, &after, &error);
+    char *launch_log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, &error);
+    lb_run_facts facts = {
+        .ended = ended,
+        .exit_status = request->exit_status,
+        .launch_log = launch_log ? launch_log : "",
+        .label = request->label,
+        .jobs = report->jobs,
+        .head_segments = has_evidence ? after.head_segments - request->before.head_segments : 0,
+        .planned_hosts = self->settings.planned_for};
+    lb_run_facts_judge(&facts, &report->fidelity);
+    if (!has_evidence || !launch_log) {
+        lb_fidelity_lower(&report->fidelity, LB_VERDICT_UNCHECKED, "%s", error.text);
+    } else if (has_jobs) {
+        after.management_packets -= lb_launches_control_packets(launch_log, request->label);
+        lb_evidence_judge(&request->before, &after, &report->fidelity);
     }
-    return links;
+    if (!has_jobs)
+        note_gap(self, "jobs", &jobs_error);
+    report->seconds = has_evidence ? (double)(after.now - request->before.now) / LB_SECOND : NAN;
+    lb_timeline_add_events(cluster, report);
+    lb_info("judged %zu jobs in %g emulated seconds", report->jobs.count, report->seconds);
+    free(launch_log);
 }
 
-/* Also those before the report began, for they say how the links stood. */
-static json_t *link_changes(const lb_cluster *cluster, lb_time since, lb_error *error)
+/* Fills in the rest, and returns the report's JSON. */
+static json_t *complete(builder *self)
 {
-    json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, error);
-    json_t *changes = json_incref(json_object_get(reply, "changes"));
-    size_t index = 0;
-    json_t *change = NULL;
-    json_array_foreach (changes, index, change) {
-        json_object_set_new(change, "seconds",
-                            json_real((double)(lb_json_integer(change, "at") - since) / LB_SECOND));
-        json_object_del(change, "at");
-    }
-    json_decref(reply);
-    return changes;
+    const lb_cluster *cluster = self->cluster;
+    const lb_evidence *before = &self->request->before;
+    lb_run_report *report = &self->report;
+    lb_error error;
+    if (!measure_links(self, &error))
+        note_gap(self, "links", &error);
+    if (!lb_timeline_add_link_changes(cluster, before->now, report, &error))
+        note_gap(self, "link_changes", &error);
+    report->format = LB_REPORT_FORMAT;
+    report->exit_status = MAX(self->request->exit_status, -1);
+    report->wall_seconds = (double)(lb_now() - before->real_now) / LB_SECOND;
+    report->dilation = lb_cluster_dilation(cluster);
+    report->plan = lb_strdup(self->settings.plan);
+    report->datapath = lb_strdup(self->settings.datapath);
+    report->topology_json = lb_topology_json(cluster->topology);
+    lb_timeline_add_circuits(cluster, before->now, report);
+    report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
+    report->schedule_json =
+        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, before->now);
+    return lb_run_report_encode(report);
 }
 
-static json_t *events_of(const lb_cluster *cluster)
+bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_report *report,
+                   lb_error *error)
 {
-    json_t *outcomes = json_load_file(lb_state_path(cluster->name, LB_STATE_EVENTS).text, 0, NULL);
-    json_t *events = json_array();
-    size_t index = 0;
-    const json_t *event = NULL;
-    json_array_foreach (cluster->topology->events, index, event) {
-        const json_t *outcome = json_array_get(outcomes, index);
-        json_array_append_new(events,
-                              json_pack("{sO sO sO? sO?}", "what", json_object_get(event, "what"),
-                                        "at", json_object_get(event, "at"), "seconds",
-                                        json_object_get(outcome, "seconds"), "error",
-                                        json_object_get(outcome, "error")));
-    }
-    json_decref(outcomes);
-    return events;
+    builder self = {.cluster = cluster, .request = request};
+    if (!read_settings(cluster, &self.settings, error))
+        return false;
+    judge(&self, false);
+    json_t *json = complete(&self);
+    bool ok = lb_run_report_decode(json, report, error);
+    json_decref(json);
+    builder_clear(&self);
+    return ok;
 }
 
-/* Those that have not happened, as a run is then not the one that the file describes. */
-static void announce_events(const lb_cluster *cluster)
+static bool write_report(builder *self, lb_error *error)
 {
-    json_t *events = events_of(cluster);
-    size_t index = 0;
-    const json_t *event = NULL;
-    json_array_foreach (events, index, event) {
-        if (*lb_json_text(event, "error"))
-            lb_log("the event %s failed: %s", lb_json_text(event, "what"),
-                   LB_SHOWN_PATH(lb_json_text(event, "error")));
-        else if (!json_is_number(json_object_get(event, "seconds")))
+    json_t *json = complete(self);
+    bool saved =
+        lb_output_save_json(json, LB_OUTPUT_REPORT, self->request->path, self->request->writer, error);
+    json_decref(json);
+    return saved && (!self->has_gap || lb_fail(error, "%s", self->gap.text));
+}
+
+static bool write_profile(const builder *self, lb_error *error)
+{
+    const lb_report *request = self->request;
+    lb_path collection = lb_state_path(self->cluster->name, LB_STATE_PROFILE);
+    return lb_profile_save(request->collection ? request->collection : collection.text,
+                           request->profile, request->writer, request->exit_status > 0, error);
+}
+
+/* A run that has missed an event is not the one that the topology's file describes. */
+static void announce_missed_events(const lb_run_report *report)
+{
+    for (size_t i = 0; i < report->event_count; i++) {
+        const lb_reported_event *event = &report->events[i];
+        if (event->error)
+            lb_log("the event %s failed: %s", event->what, LB_SHOWN_PATH(event->error));
+        else if (isnan(event->seconds))
             lb_log(
                 "the event %s has not happened; events count from the start of the first MPI job",
-                lb_json_text(event, "what"));
+                event->what);
     }
-    json_decref(events);
 }
 
-static json_t *judge(const lb_cluster *cluster, const lb_report *report, const run_facts *run,
-                     bool ended, lb_error *error)
+static void announce_verdict(const lb_fidelity *fidelity)
 {
-    char *log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, error);
-    lb_evidence after = run->after;
-    after.management_packets -= lb_outcome_control_packets(log ? log : "", report->label);
-    json_t *fidelity = log && json_is_array(run->jobs) && run->has_evidence
-                           ? lb_verdict(&report->before, &after)
-                           : json_pack("{ss s[o]}", "verdict", "unchecked", "reasons",
-                                       lb_bytes_to_json(error->text));
-    lb_outcome_facts outcome = {.ended = ended,
-                                .exit_status = report->exit_status,
-                                .launch_log = log ? log : "",
-                                .label = report->label,
-                                .jobs = run->jobs,
-                                .head_segments =
-                                    run->after.head_segments - report->before.head_segments,
-                                .placement = json_object_get(cluster->description, "planned_for")};
-    lb_outcome_judge(&outcome, fidelity);
-    free(log);
-    return fidelity;
-}
-
-static void announce(const json_t *fidelity)
-{
-    const json_t *reasons = json_object_get(fidelity, "reasons");
-    lb_error line;
-    lb_log("verdict: %s", lb_json_text(fidelity, "verdict"));
-    for (size_t i = 0; i < json_array_size(reasons); i++) {
-        char *reason = lb_bytes_from_json(json_array_get(reasons, i));
-        lb_fail(&line, "  %s", reason);
+    lb_log("verdict: %s", lb_verdict_names[fidelity->verdict]);
+    for (size_t i = 0; i < fidelity->reasons.count; i++) {
+        lb_error line;
+        lb_fail(&line, "  %s", fidelity->reasons.items[i]);
         lb_error_print(&line);
-        free(reason);
     }
 }
 
-/* Appends to `gaps` what could not be measured. */
-static json_t *compose(const lb_cluster *cluster, const lb_report *report, const run_facts *run,
-                       json_t *fidelity, json_t *gaps, lb_error *error)
-{
-    json_t *links = or_null(measure_links(cluster, report->links, error), "links", gaps, error);
-    json_t *changes =
-        or_null(link_changes(cluster, report->before.now, error), "link_changes", gaps, error);
-    json_array_extend(json_object_get(fidelity, "reasons"), gaps);
-    if (json_array_size(gaps) > 0 &&
-        strcmp(lb_json_text(fidelity, "verdict"), LB_VERDICT_FAILED) != 0)
-        json_object_set_new(fidelity, "verdict", json_string("unchecked"));
-    return json_pack(
-        "{si so sf so sf sO ss ss so so so so so so so? sO}", "format", 1, "exit_status",
-        report->exit_status < 0 ? json_null() : json_integer(report->exit_status), "wall_seconds",
-        (double)(lb_now() - report->before.real_now) / LB_SECOND, "seconds",
-        run->has_evidence ? json_real((double)(run->after.now - report->before.now) / LB_SECOND)
-                          : json_null(),
-        "dilation", lb_cluster_dilation(cluster), "fidelity", fidelity, "plan",
-        lb_json_text(cluster->description, "plan"), "datapath",
-        lb_json_text(cluster->description, "datapath"), "topology",
-        lb_topology_json(cluster->topology), "links", links, "link_changes", changes, "events",
-        events_of(cluster), "circuit_spans", lb_circuit_spans(cluster, report->before.now),
-        "provenance", lb_provenance(cluster, report->of_command), "schedule",
-        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, report->before.now),
-        "jobs", run->jobs);
-}
-
-static bool write_file(const lb_report *report, json_t *content, lb_error *error)
-{
-    lb_draft draft;
-    json_dumpf(content, lb_draft_begin(&draft), JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    putc('\n', draft.out);
-    json_decref(content);
-    return lb_draft_save(&draft, LB_OUTPUT_REPORT, report->path, report->writer, error);
-}
-
-/* The caller releases its jobs. */
-static run_facts gather(const lb_cluster *cluster, const lb_report *report, json_t *gaps,
+bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int *status,
                         lb_error *error)
 {
-    lb_path ledger = lb_state_path(cluster->name, LB_STATE_JOB_LOG);
-    run_facts run = {.after = report->before};
-    run.jobs = or_null(lb_job_log_jobs(ledger.text, report->label, error), "jobs", gaps, error);
-    run.has_evidence = lb_cluster_evidence(cluster, &run.after, error);
-    return run;
-}
-
-json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report)
-{
-    lb_error error;
-    json_t *gaps = json_array();
-    run_facts run = gather(cluster, report, gaps, &error);
-    json_t *fidelity = judge(cluster, report, &run, false, &error);
-    json_t *content = compose(cluster, report, &run, fidelity, gaps, &error);
-    json_decref(fidelity);
-    json_decref(run.jobs);
-    json_decref(gaps);
-    return content;
-}
-
-bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int *status,
-                        lb_error *error)
-{
-    json_t *gaps = json_array();
-    run_facts run = gather(cluster, report, gaps, error);
-    json_t *fidelity = judge(cluster, report, &run, true, error);
-    bool whole =
-        !report->path ||
-        (write_file(report, compose(cluster, report, &run, fidelity, gaps, error), error) &&
-         json_array_size(gaps) == 0);
-    lb_path collection = lb_state_path(cluster->name, LB_STATE_PROFILE);
+    builder self = {.cluster = cluster, .request = request};
+    if (!read_settings(cluster, &self.settings, error))
+        return false;
+    judge(&self, true);
+    bool ok = !request->path || write_report(&self, error);
     lb_error later;
-    if (report->profile &&
-        !lb_profile_save(report->collection ? report->collection : collection.text, report->profile,
-                         report->writer, report->exit_status > 0, &later))
-        whole = lb_fail_also(whole, error, &later);
-    announce_events(cluster);
-    if (report->exit_status > 0)
+    if (request->profile && !write_profile(&self, &later))
+        ok = lb_fail_also(ok, error, &later);
+    announce_missed_events(&self.report);
+    if (request->exit_status > 0)
         lb_down_links_announce(cluster);
-    announce(fidelity);
-    bool strict = report->strict || json_is_true(json_object_get(cluster->description, "strict"));
-    if (strict && *status == 0 && strcmp(lb_json_text(fidelity, "verdict"), "ok") != 0)
+    announce_verdict(&self.report.fidelity);
+    if ((request->strict || self.settings.strict) && *status == 0 &&
+        self.report.fidelity.verdict != LB_VERDICT_OK)
         *status = LB_EXIT_DEGRADED;
-    json_decref(fidelity);
-    json_decref(run.jobs);
-    json_decref(gaps);
-    return whole;
+    builder_clear(&self);
+    return ok;
 }
 
 bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
 {
-    if (!lb_cluster_describe(cluster, error))
+    cluster_settings settings = {0};
+    if (!lb_cluster_describe(cluster, error) || !read_settings(cluster, &settings, error))
         return false;
-    char *path = lb_bytes_from_json(json_object_get(cluster->description, "report"));
-    char *profile = lb_bytes_from_json(json_object_get(cluster->description, "profile"));
-    lb_report report = {.path = *path ? path : NULL,
-                        .profile = *profile ? profile : NULL,
-                        .writer = lb_cluster_owner(cluster),
-                        .exit_status = -1};
+    lb_report request = {.path = settings.report,
+                         .profile = settings.profile,
+                         .writer = lb_cluster_owner(cluster),
+                         .exit_status = -1};
     int ignored = 0; /* Each job has had its own verdict. */
-    bool written = (!*path && !*profile) || !lb_cluster_ready_since(cluster) ||
-                   (lb_cluster_start(cluster, &report.before, error) &&
-                    lb_report_conclude(cluster, &report, &ignored, error));
-    free(path);
-    free(profile);
+    bool written = (!request.path && !request.profile) || !lb_cluster_ready_since(cluster) ||
+                   (lb_cluster_start(cluster, &request.before, error) &&
+                    lb_report_conclude(cluster, &request, &ignored, error));
+    lb_record_clear(&settings_type, &settings);
     return written;
 }

@@ -1,31 +1,36 @@
-/* The run report; docs/commands.md has its format. */
+/* Measures and judges a run, and writes its report and its profile. It collects from the cluster's
+ * daemons and logs what testbed/report/model.h describes. A part that cannot be measured does not
+ * stop it: the part is written as null, and the verdict becomes unchecked. */
 #pragma once
 
 #include "testbed/cluster/cluster.h"
+#include "testbed/report/model.h"
 #include "testbed/report/report_file.h"
 
+/* Which run to report on, and where to write. */
 typedef struct {
     const char *path;       /* NULL for a verdict alone */
-    const char *profile;    /* or NULL, */
-    const char *collection; /* and the file of testbed/report/profile.h, if not the cluster's */
+    const char *profile;    /* NULL for none */
+    const char *collection; /* the file of testbed/report/profile.h; NULL for the cluster's */
     lb_user writer;
     int exit_status;     /* negative for none */
-    lb_evidence before;  /* at its beginning */
-    const json_t *links; /* the links at that time, or NULL for the cluster's start */
+    lb_evidence before;  /* at the run's beginning */
+    const json_t *links; /* lb_report_links at that time, or NULL for the cluster's start */
     bool strict;
-    bool of_command;   /* this process's own command line made the run */
+    bool of_command;   /* This process's own command line made the run. */
     const char *label; /* of the jobs to list, or NULL for all */
 } lb_report;
 
-/* The links as they stand now. */
+/* What has crossed the links since the cluster's start, as a report's "links". */
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 
-/* The report as it would be written now, with null for what cannot be measured. */
-json_t *lb_report_now(const lb_cluster *cluster, const lb_report *report);
+/* The report of a run that goes on, as a reader would get it from the file. */
+bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_report *report,
+                   lb_error *error);
 
 /* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
- * --strict. What cannot be measured is written as null, and counts as a failure. */
-bool lb_report_conclude(const lb_cluster *cluster, const lb_report *report, int *status,
+ * --strict. Fails, after all that, if the report that it wrote lacks a part. */
+bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int *status,
                         lb_error *error);
 
 /* Writes the report and the profile that `up` was asked for, if it was. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/log.h"
 #include "common/suggest.h"
 
 static const struct {
@@ -25,14 +26,15 @@ static const struct {
  * one of our own descriptors is written to. */
 typedef struct {
     lb_path target;
-    lb_path draft;
+    lb_path temporary;
     bool is_stream;
     int inherited; /* or -1 */
     mode_t mode;
 } destination;
 
-/* Opening such a path afresh would give a second offset in the caller's file, and the user may have
- * no right to open a pipe that sudo made. */
+/* A path such as /dev/stdout is written through the descriptor that it names. Opening it afresh
+ * would give a second offset in the caller's file, and the user may have no right to open a pipe
+ * that sudo made. */
 static int named_descriptor(const char *path)
 {
     return strcmp(path, LB_REPORT_TO_OUTPUT) == 0 ? STDOUT_FILENO : lb_descriptor_named(path);
@@ -73,12 +75,12 @@ bool lb_report_is_stream(const char *path)
     return find_destination(path, &to) && to.is_stream;
 }
 
-static int open_draft(destination *to)
+static int open_temporary(destination *to)
 {
     lb_path folder = to->target;
     bool names_folder = folder.text[strlen(folder.text) - 1] == '/';
-    to->draft = lb_path_of("%s/.report-XXXXXX", names_folder ? folder.text : dirname(folder.text));
-    return mkostemp(to->draft.text, O_CLOEXEC);
+    to->temporary = lb_path_of("%s/.report-XXXXXX", names_folder ? folder.text : dirname(folder.text));
+    return mkostemp(to->temporary.text, O_CLOEXEC);
 }
 
 static bool could_write(const char *path)
@@ -86,10 +88,10 @@ static bool could_write(const char *path)
     destination to;
     if (!find_destination(path, &to))
         return false;
-    int draft = to.is_stream ? -1 : open_draft(&to);
-    if (draft >= 0)
-        unlink(to.draft.text);
-    return to.is_stream || (draft >= 0 && close(draft) == 0);
+    int fd = to.is_stream ? -1 : open_temporary(&to);
+    if (fd >= 0)
+        unlink(to.temporary.text);
+    return to.is_stream || (fd >= 0 && close(fd) == 0);
 }
 
 bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error)
@@ -117,15 +119,15 @@ static bool put_in_place(const char *path, const char *text)
         fflush(stdout);
     if (to.inherited >= 0)
         return lb_write_all(to.inherited, text, strlen(text));
-    int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_draft(&to);
+    int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_temporary(&to);
     if (fd < 0)
         return false;
     bool saved = lb_write_all(fd, text, strlen(text)) &&
                  (to.is_stream || (fchmod(fd, to.mode) == 0 && fsync(fd) == 0 &&
-                                   rename(to.draft.text, to.target.text) == 0));
+                                   rename(to.temporary.text, to.target.text) == 0));
     int cause = errno;
     if (!saved && !to.is_stream)
-        unlink(to.draft.text);
+        unlink(to.temporary.text);
     close(fd);
     errno = cause;
     return saved;
@@ -145,6 +147,7 @@ static bool rescue_in(const char *folder, lb_output kind, const char *text, lb_p
 
 bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error)
 {
+    lb_info("writing the %s to %s", kinds[kind].name, LB_SHOWN_PATH(path));
     if (put_in_place(path, text))
         return true;
     const char *cause = strerror(errno);
@@ -175,4 +178,13 @@ bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user wr
     lb_user_return();
     free(draft->text);
     return saved;
+}
+
+bool lb_output_save_json(const json_t *json, lb_output kind, const char *path, lb_user writer,
+                         lb_error *error)
+{
+    lb_draft draft;
+    json_dumpf(json, lb_draft_begin(&draft), JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    putc('\n', draft.out);
+    return lb_draft_save(&draft, kind, path, writer, error);
 }

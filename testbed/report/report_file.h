@@ -1,6 +1,9 @@
-/* Putting a report or another result where the user asked for it. */
+/* Writes a report or another output where the user asked for it, with the user's rights. A run may
+ * have taken hours, so the path is checked before it starts, an older file is replaced atomically,
+ * and an output that cannot be put in its place is rescued to another. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "common/user.h"
@@ -29,7 +32,7 @@ bool lb_report_is_stream(const char *path);
  * in /tmp, or else in /dev/shm, which counts as a failure. */
 bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error);
 
-/* A text in the making. Saving it, with the user's rights, ends it. */
+/* An output that is built in memory. Saving it closes the stream and frees the text. */
 typedef struct {
     FILE *out;
     char *text;
@@ -39,3 +42,6 @@ typedef struct {
 FILE *lb_draft_begin(lb_draft *draft);
 bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user writer,
                    lb_error *error);
+
+bool lb_output_save_json(const json_t *json, lb_output kind, const char *path, lb_user writer,
+                         lb_error *error);

@@ -1,38 +1,48 @@
 #include "common/tests/unit.h"
 
-#include "common/strv.h"
 #include "testbed/report/links.h"
 
-static json_t *link_of(const char *name, int up, int down, int drops)
+static json_t *direction_of(int bytes, int drops)
 {
-    return json_pack("{ss si s[{si si si} {si si si}]}", "name", name, "bytes", up + down,
-                     "directions", "bytes", up, "packets", 1, "drops", drops, "bytes", down,
-                     "packets", 1, "drops", 0);
+    return json_pack("{ss ss si si si si}", "from", "a", "to", "b", "bytes", bytes, "packets",
+                     bytes / 5, "drops", drops, "emulator_drops", drops / 2);
 }
 
-static long long count(const json_t *links, size_t link, size_t way, const char *key)
+static lb_reported_links one_link(int up, int down, int drops)
 {
-    const json_t *directions = json_object_get(json_array_get(links, link), "directions");
-    return lb_json_integer(json_array_get(directions, way), key);
+    json_t *json = json_pack("[{ss ss si s[oo]}]", "name", "h0-s0", "kind", "host", "bytes",
+                             up + down, "directions", direction_of(up, drops), direction_of(down, 0));
+    lb_reported_links links;
+    assert_true(lb_reported_links_decode(json, &links, &(lb_error){0}));
+    json_decref(json);
+    return links;
 }
 
 static void a_difference_is_never_negative(void **state)
 {
     (void)state;
-    json_t *earlier = json_pack("[o]", link_of("h0-s0", 10, 20, 5));
-    json_t *later = json_pack("[o]", link_of("h0-s0", 110, 25, 7));
-    json_t *reset = json_pack("[o]", link_of("h0-s0", 110, 25, 0));
+    lb_reported_links earlier = one_link(10, 20, 5);
+    lb_reported_links later = one_link(110, 25, 7);
+    lb_reported_links reset = one_link(110, 25, 0);
+    lb_reported_links difference = lb_reported_links_copy(&later);
     lb_error error;
-    assert_true(lb_links_subtract(later, earlier, &error));
-    assert_int_equal(lb_json_integer(json_array_get(later, 0), "bytes"), 105);
-    assert_int_equal(count(later, 0, 0, "bytes"), 100);
-    assert_int_equal(count(later, 0, 1, "bytes"), 5);
-    assert_int_equal(count(later, 0, 0, "drops"), 2);
-    assert_false(lb_links_subtract(reset, earlier, &error));
+    assert_true(lb_reported_links_subtract(&difference, &earlier, &error));
+    assert_int_equal(lb_reported_links_bytes(&difference, "host"), 105);
+    assert_int_equal(lb_reported_links_bytes(&difference, "uplink"), 0);
+    assert_int_equal(lb_reported_links_bytes(&later, "host"), 135);
+    const lb_reported_direction *directions = difference.items[0].directions;
+    assert_int_equal(directions[0].bytes, 100);
+    assert_int_equal(directions[1].bytes, 5);
+    assert_int_equal(directions[0].packets, 20);
+    assert_int_equal(directions[0].drops, 2);
+    assert_int_equal(directions[0].emulator_drops, 1);
+    assert_false(lb_reported_links_subtract(&reset, &earlier, &error));
     assert_contains(error.text, "h0-s0 has gone backwards");
-    json_decref(earlier);
-    json_decref(later);
-    json_decref(reset);
+    assert_false(lb_reported_links_subtract(&later, &(lb_reported_links){0}, &error));
+    lb_reported_links_clear(&earlier);
+    lb_reported_links_clear(&later);
+    lb_reported_links_clear(&reset);
+    lb_reported_links_clear(&difference);
 }
 
 int main(void)

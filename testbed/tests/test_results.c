@@ -1,63 +1,56 @@
 #include "common/tests/unit.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-#include "common/json.h"
-#include "testbed/compare/results.h"
+#include "testbed/compare/measurement.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
 
-/* JSON with apostrophes for quotation marks. */
-static json_t *parse(const char *text)
+/* The variants are JSON with apostrophes for quotation marks. A name and `set` may be left out. */
+static lb_results results_of(const char *text, uint32_t repeats)
 {
     char *copy = strdup(text);
     for (char *at = copy; (at = strchr(at, '\''));)
         *at = '"';
-    json_t *value = json_loads(copy, 0, NULL);
-    assert_non_null(value);
+    json_t *variants = json_loads(copy, 0, NULL);
     free(copy);
-    return value;
-}
-
-static json_t *results_of(const char *variants, int repeats)
-{
-    json_t *experiment = json_pack("{so}", "variants", parse(variants));
-    json_t *results = lb_results_new(experiment);
-    json_object_set_new(results, "repeats", json_integer(repeats));
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        json_object_update_missing_new(json_array_get(variants, i),
+                                       json_pack("{so s{}}", "name", json_sprintf("%zu", i), "set"));
+    json_t *experiment = json_pack("{ss s{} s[] so ss}", "name", "test", "topology", "run",
+                                   "variants", variants, "better", "lower");
+    lb_results results;
+    assert_true(lb_results_init(&results, experiment, &(lb_error){0}));
+    results.repeats = repeats;
     json_decref(experiment);
     return results;
 }
 
 typedef struct {
     double seconds; /* of each job, and of the command */
-    int jobs, optical_bytes;
+    size_t jobs;
+    int optical_bytes;
     bool degraded;
 } outcome;
 
-static void put(json_t *results, outcome run)
+static void put(lb_results *results, outcome given)
 {
-    json_t *jobs = json_array();
-    for (int i = 0; i < run.jobs; i++)
-        json_array_append_new(jobs, json_pack("{sf}", "seconds", run.seconds));
-    json_t *report =
-        json_pack("{sf so so s[{ss si}]}", "seconds", run.seconds, "jobs", jobs, "fidelity",
-                  parse(run.degraded ? "{'verdict': 'degraded', 'reasons': ['late', 'lossy']}"
-                                     : "{'verdict': 'ok', 'reasons': []}"),
-                  "links", "kind", "optical", "bytes", run.optical_bytes);
-    lb_error error;
-    assert_true(lb_results_put(results, json_array_size(json_object_get(results, "runs")), report,
-                               "", "", &error));
-    json_decref(report);
+    lb_logged_job jobs[] = {{.began = 0, .seconds = given.seconds},
+                            {.began = given.seconds, .seconds = given.seconds}};
+    lb_reported_link link = {.kind = "optical", .bytes = given.optical_bytes};
+    char *reasons[] = {"late", "lossy"};
+    lb_run_report report = {
+        .seconds = given.seconds, .dilation = 1, .links = {&link, 1}, .jobs = {jobs, given.jobs}};
+    if (given.degraded)
+        report.fidelity = (lb_fidelity){LB_VERDICT_DEGRADED, {reasons, 2}};
+    lb_compared_run run;
+    assert_true(lb_measure_run(&results->experiment, &report, "", &run, &(lb_error){0}));
+    lb_results_put(results, results->run_count, run);
     lb_summarise(results);
 }
 
-/* 0 for none. */
-static double cell(const json_t *results, size_t row, const char *key)
-{
-    return lb_json_number(json_array_get(json_object_get(results, "summary"), row), key);
-}
-
-static void assert_printed(const json_t *results, const char *part)
+static void assert_printed(const lb_results *results, const char *part)
 {
     char *text = NULL;
     size_t size = 0;
@@ -71,39 +64,39 @@ static void assert_printed(const json_t *results, const char *part)
 static void only_runs_that_are_ok_count(void **state)
 {
     (void)state;
-    json_t *results = results_of("[{'name': 'a'}, {'name': 'b'}]", 2);
-    put(results, (outcome){8, 1, .degraded = true});
-    assert_printed(results, "unfinished, with 1 of 4 runs");
-    assert_printed(results, "b has no speed-up: it has not run yet");
-    put(results, (outcome){2, .jobs = 1});
-    assert_true(cell(results, 0, "median") == 0 && cell(results, 1, "speed_up") == 0);
-    assert_printed(results, "a has no speed-up: none of its runs is ok");
-    put(results, (outcome){100, 1, .degraded = true});
-    assert_true(json_is_false(json_object_get(results, "finished")));
-    put(results, (outcome){6, .jobs = 1});
-    assert_true(json_is_true(json_object_get(results, "finished")));
-    assert_true(cell(results, 0, "median") == 6 && cell(results, 1, "max") == 2);
-    assert_true(cell(results, 1, "speed_up") == 3);
-    assert_printed(results, "b, repeat 2, is left out as degraded: late\n"
-                            "b, repeat 2, is left out as degraded: lossy\n");
-    json_decref(results);
+    lb_results results = results_of("[{'name': 'a'}, {'name': 'b'}]", 2);
+    put(&results, (outcome){8, 1, .degraded = true});
+    assert_printed(&results, "unfinished, with 1 of 4 runs");
+    assert_printed(&results, "b has no speed-up: it has not run yet");
+    put(&results, (outcome){2, .jobs = 1});
+    assert_true(isnan(results.summary[0].median) && isnan(results.summary[1].speed_up));
+    assert_printed(&results, "a has no speed-up: none of its runs is ok");
+    put(&results, (outcome){100, 1, .degraded = true});
+    assert_false(results.finished);
+    put(&results, (outcome){6, .jobs = 1});
+    assert_true(results.finished);
+    assert_true(results.summary[0].median == 6 && results.summary[1].max == 2);
+    assert_true(results.summary[1].speed_up == 3);
+    assert_printed(&results, "b, repeat 2, is left out as degraded: late\n"
+                             "b, repeat 2, is left out as degraded: lossy\n");
+    lb_results_clear(&results);
 }
 
 static void a_run_that_lacks_jobs_fails_whenever_it_came(void **state)
 {
     (void)state;
-    json_t *results = results_of("[{'name': 'none'}, {'name': 'all'}, {'name': 'half'},"
-                                 " {'name': 'meant', 'jobs': '1', 'against': 'all'}]",
-                                 1);
-    const int jobs[] = {0, 2, 1, 1};
+    lb_results results = results_of("[{'name': 'none'}, {'name': 'all'}, {'name': 'half'},"
+                                    " {'name': 'meant', 'jobs': '1', 'against': 'all'}]",
+                                    1);
+    const size_t jobs[] = {0, 2, 1, 1};
     for (size_t i = 0; i < 4; i++)
-        put(results, (outcome){1, .jobs = jobs[i]});
+        put(&results, (outcome){1, .jobs = jobs[i]});
     for (size_t i = 0; i < 4; i++)
-        assert_true(cell(results, i, "ok") == (double)(i % 2));
-    assert_printed(results, "none, repeat 1, is left out as failed: it ran 0 MPI jobs, where");
-    assert_printed(results, "half, repeat 1, is left out as failed: it ran 1 MPI job, where");
-    assert_true(cell(results, 1, "speed_up") == 0 && cell(results, 3, "speed_up") == 2);
-    json_decref(results);
+        assert_int_equal(results.summary[i].ok, i % 2);
+    assert_printed(&results, "none, repeat 1, is left out as failed: it ran 0 MPI jobs, where");
+    assert_printed(&results, "half, repeat 1, is left out as failed: it ran 1 MPI job, where");
+    assert_true(isnan(results.summary[1].speed_up) && results.summary[3].speed_up == 2);
+    lb_results_clear(&results);
 }
 
 static void circuits_that_carry_nothing_are_void_but_for_a_control(void **state)
@@ -124,20 +117,30 @@ static void circuits_that_carry_nothing_are_void_but_for_a_control(void **state)
         {"[{'set': {'optical.rate': '1Gbit'}}, {'set': {'awg.rate': '1Gbit'}}]", 0, {true, true}},
     };
     for (size_t i = 0; i < sizeof sweeps / sizeof *sweeps; i++) {
-        json_t *results = results_of(sweeps[i].variants, 1);
-        for (size_t k = 0; k < 2; k++)
-            json_object_set_new(json_array_get(lb_results_variants(results), k), "name",
-                                json_sprintf("%zu", k));
-        put(results, (outcome){4, .jobs = 1});
-        put(results, (outcome){1, 1, .optical_bytes = sweeps[i].bytes});
+        lb_results results = results_of(sweeps[i].variants, 1);
+        put(&results, (outcome){4, .jobs = 1});
+        put(&results, (outcome){1, 1, .optical_bytes = sweeps[i].bytes});
         const bool *is_void = sweeps[i].is_void;
-        for (size_t k = 0; k < 2; k++) {
-            const json_t *row = json_array_get(json_object_get(results, "summary"), k);
-            assert_int_equal(json_is_true(json_object_get(row, "void")), is_void[k]);
-        }
-        assert_true(cell(results, 1, "speed_up") == (is_void[0] || is_void[1] ? 0 : 4));
-        json_decref(results);
+        for (size_t k = 0; k < 2; k++)
+            assert_int_equal(results.summary[k].is_void, is_void[k]);
+        double speed_up = results.summary[1].speed_up;
+        assert_true(is_void[0] || is_void[1] ? isnan(speed_up) : speed_up == 4);
+        lb_results_clear(&results);
     }
+}
+
+static void the_measure_is_the_last_number_printed_at_its_path(void **state)
+{
+    (void)state;
+    lb_experiment_spec experiment = {.measure = "a.1.b"};
+    lb_run_report report = {.seconds = 2};
+    lb_compared_run run;
+    lb_error error;
+    const char *output = "{\"a\": [0, {\"b\": 1}]}\ntext\n{\"a\": [0, {\"b\": 7}]}\n{\"a\": 9}\n";
+    assert_true(lb_measure_run(&experiment, &report, output, &run, &error));
+    assert_true(run.value == 7 && run.seconds == 2);
+    assert_false(lb_measure_run(&experiment, &report, "{\"a\": 9}", &run, &error));
+    assert_contains(error.text, "no JSON object with a number at 'a.1.b'");
 }
 
 int main(void)
@@ -146,6 +149,7 @@ int main(void)
         cmocka_unit_test(only_runs_that_are_ok_count),
         cmocka_unit_test(a_run_that_lacks_jobs_fails_whenever_it_came),
         cmocka_unit_test(circuits_that_carry_nothing_are_void_but_for_a_control),
+        cmocka_unit_test(the_measure_is_the_last_number_printed_at_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,19 +1,17 @@
-#include "common/files.h"
-#include "common/strv.h"
 #include "common/tests/unit.h"
 #include "testbed/report/verdict.h"
 
 static const lb_evidence earlier = {1, 2, 3, 4, 5, 6, 7, 8, "an earlier program"};
 
-static void expect_reason(const lb_evidence *after, const char *words)
+static void expect_reason(const lb_evidence *after, const char *part)
 {
-    json_t *fidelity = lb_verdict(&earlier, after);
-    const json_t *reasons = json_object_get(fidelity, "reasons");
-    assert_string_equal(lb_json_text(fidelity, "verdict"), words ? "degraded" : "ok");
-    assert_int_equal(json_array_size(reasons), words != NULL);
-    if (words)
-        assert_contains(json_string_value(json_array_get(reasons, 0)), words);
-    json_decref(fidelity);
+    lb_fidelity fidelity = {0};
+    lb_evidence_judge(&earlier, after, &fidelity);
+    assert_int_equal(fidelity.verdict, part ? LB_VERDICT_DEGRADED : LB_VERDICT_OK);
+    assert_int_equal(fidelity.reasons.count, part != NULL);
+    for (size_t i = 0; part && i < fidelity.reasons.count; i++)
+        assert_contains(fidelity.reasons.items[i], part);
+    lb_strv_clear(&fidelity.reasons);
 }
 
 static void only_what_happened_during_the_run_counts(void **state)
@@ -21,7 +19,10 @@ static void only_what_happened_during_the_run_counts(void **state)
     (void)state;
     lb_evidence after = earlier;
     after.now += LB_SECOND;
+    after.management_packets += 3;
     expect_reason(&after, NULL);
+    after.management_packets++;
+    expect_reason(&after, "4 packets went between hosts");
 }
 
 static void each_cause_is_named(void **state)

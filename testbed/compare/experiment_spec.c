@@ -1,0 +1,71 @@
+#include "testbed/compare/experiment_spec.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "testbed/compare/mca.h"
+#include "topologies/model/experiment.h"
+
+#define RUN_OPTIONS "@(plan|circuits|traffic|datapath|policy|quantum)"
+#define PARAMETER_KEY_PREFIX "mca."
+
+static const char *const better_names[] = {
+    [LB_LOWER_IS_BETTER] = "lower",
+    [LB_HIGHER_IS_BETTER] = "higher",
+    NULL,
+};
+
+// clang-format off
+static const lb_record_type variant_type = LB_RECORD_TYPE(lb_variant,
+    LB_FIELD(lb_variant, name),
+    LB_FIELD(lb_variant, set),
+    LB_FIELD(lb_variant, against, .optional = true),
+    LB_FIELD(lb_variant, published, .optional = true),
+    LB_FIELD(lb_variant, jobs, .optional = true));
+
+const lb_record_type lb_experiment_spec_type = LB_RECORD_TYPE(lb_experiment_spec,
+    LB_FIELD(lb_experiment_spec, name),
+    LB_FIELD(lb_experiment_spec, topology),
+    LB_LIST_FIELD(lb_experiment_spec, run.items, run.count, .key = "run"),
+    LB_LIST_FIELD(lb_experiment_spec, variants, variant_count, .type = &variant_type),
+    LB_FIELD(lb_experiment_spec, better, .names = better_names),
+    LB_FIELD(lb_experiment_spec, about, .optional = true),
+    LB_FIELD(lb_experiment_spec, measure, .optional = true),
+    LB_FIELD(lb_experiment_spec, dilation, .optional = true),
+    LB_FIELD(lb_experiment_spec, timeout, .optional = true));
+// clang-format on
+
+const char *lb_experiment_measure(const lb_experiment_spec *experiment)
+{
+    return experiment->measure && *experiment->measure ? experiment->measure : NULL;
+}
+
+const char *lb_experiment_unit(const lb_experiment_spec *experiment)
+{
+    return lb_experiment_measure(experiment) ? experiment->measure : "seconds";
+}
+
+lb_variant_key_kind lb_variant_key_classify(const char *key)
+{
+    if (lb_settings_has(key))
+        return LB_VARIES_TOPOLOGY;
+    if (fnmatch(RUN_OPTIONS, key, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+        return LB_VARIES_OPTION;
+    return fnmatch(LB_VARIABLE_KEY_PREFIX "*", key, FNM_CASEFOLD) == 0 ? LB_VARIES_VARIABLE
+                                                                       : LB_VARIES_PARAMETER;
+}
+
+const char *lb_variant_key_parameter(const char *key)
+{
+    lb_variant_key_kind kind = lb_variant_key_classify(key);
+    if (kind == LB_VARIES_PARAMETER)
+        return fnmatch(PARAMETER_KEY_PREFIX "*", key, FNM_CASEFOLD) == 0
+                   ? key + strlen(PARAMETER_KEY_PREFIX)
+                   : key;
+    if (kind != LB_VARIES_VARIABLE)
+        return NULL;
+    const char *variable = key + strlen(LB_VARIABLE_KEY_PREFIX);
+    return fnmatch(LB_MCA_VARIABLE_PREFIX "*", variable, 0) == 0
+               ? variable + strlen(LB_MCA_VARIABLE_PREFIX)
+               : NULL;
+}

@@ -1,0 +1,50 @@
+#include "testbed/compare/mca.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "mpi-plugin/launch/environment.h"
+
+#define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"
+#define MCA_OPTION "-?(-)?(g)mca"
+
+bool lb_mca_check_name(const char *parameter, lb_error *error)
+{
+    return lb_openmpi_check_parameter(parameter, error);
+}
+
+bool lb_mca_check_value(const char *parameter, const char *value, lb_error *error)
+{
+    return lb_openmpi_check_value(parameter, value, error);
+}
+
+/* An argument may be a whole line for a shell, so the command is split again. */
+bool lb_mca_is_set_by(const lb_strv *command, const char *parameter)
+{
+    char *line = lb_strv_join(command->items, " ");
+    char *assignment = lb_format(LB_MCA_VARIABLE_PREFIX "%s=", parameter);
+    bool sets = strstr(line, assignment);
+    const char *previous = "";
+    for (char *rest = line, *token = NULL; (token = strsep(&rest, " \t\n\\'\""));) {
+        sets |= strcmp(token, parameter) == 0 && fnmatch(MCA_OPTION, previous, FNM_EXTMATCH) == 0;
+        previous = *token ? token : previous;
+    }
+    free(assignment);
+    free(line);
+    return sets;
+}
+
+bool lb_mca_acts_in_ranks(const char *parameter)
+{
+    return fnmatch(RANK_FRAMEWORKS, parameter, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+char *lb_mca_btl_of(const char *parameter)
+{
+    if (fnmatch("btl_!(base_*)", parameter, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+        return NULL;
+    const char *btl = parameter + strlen("btl_");
+    return lb_format("%.*s", (int)strcspn(btl, "_"), btl);
+}

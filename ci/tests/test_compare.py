@@ -71,10 +71,14 @@ def test_topology_values_and_parameters_reach_the_run(compare, star):
     assert [run["verdict"] for run in runs.values()] == ["ok"] * 4
     assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])
     assert not any(row["void"] for row in results["summary"])
+    assert [" ".join(each) for each in (results, slow, results["summary"][0])] == [
+        "format version experiment dilation summary runs dependencies repeats finished",
+        "variant repeat value seconds verdict reasons bytes jobs void errors dilation",
+        "variant runs ok median min max published void notes against speed_up"]
 
 
 def test_a_slower_processor_takes_longer_in_proportion(compare):
-    """The wide bound is for measured computation; without any, only the wires are left."""
+    """The wide bound is for measured computation; without any, only the links are left."""
     done = compare("star-2", "cpu.speed=0.01,0.1,unlimited", "--repeats", 1, "--json", "--",
                    "mpirun", "-np", 1, "lambdabed-poisson", "--size", "XS", "--iterations", 20)
     slow, fast, free = (row["median"] for row in json.loads(done.stdout)["summary"])
@@ -197,6 +201,8 @@ def test_a_changed_set_up_is_refused_and_the_results_are_kept(compare, tmp_path)
     assert (tmp_path / "c.json").read_text() == kept
     (tmp_path / "c.json").write_text(json.dumps(json.loads(kept) | {"version": "0.0.1"}))
     assert "its runs are of lambdabed 0.0.1" in resume(2)
+    (tmp_path / "c.json").write_text(kept.replace('"verdict"', '"judged"'))
+    assert "c.json is damaged: 'runs[0].verdict' is missing; remove it" in resume(2)
 
     (tmp_path / "c.json").write_text(kept)
     (tmp_path / "log").write_text("an output may change")

@@ -80,36 +80,42 @@ def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp
     assert "M3 0h1v1h-1z" in ElementTree.tostring(ElementTree.parse(saved).getroot(), "unicode")
 
 
-def test_a_report_without_the_later_keys_opens(browser, report, tmp_path):
-    older = json.loads(json.dumps(report))
-    del older["provenance"], older["circuit_spans"], older["events"], older["topology"]["awg"]
-    for rank in older["jobs"][0]["ranks"]:
+def test_what_was_not_measured_is_said(browser, report, tmp_path):
+    partial = json.loads(json.dumps(report)) | {"links": None, "link_changes": None}
+    partial["jobs"][0]["seconds"] = None
+    for rank in partial["jobs"][0]["ranks"]:
         del rank["sent_to"]
-    text = show(browser, tmp_path, older)
-    assert "switch links such as s0-s2: 100 Mbit/s" in text and "no record of its circuits" in text
+    text = show(browser, tmp_path, partial)
+    assert "switch links such as s0-s2: 100 Mbit/s" in text and "bytes were not measured" in text
+    assert "Job 1, of 4 ranks, has not finished" in text
     assert "no traffic matrix" in text and re.search(r"rank 0: (1\.9|2)", text)
+
+
+def with_file(report, text):
+    return report | {"provenance": report["provenance"] | {"topology_file": text}}
 
 
 def test_a_file_from_windows_can_be_copied_from_the_page(browser, report, tmp_path):
     file = report["provenance"]["topology_file"] + "#\tthe end\n"
-    show(browser, tmp_path, report | {"provenance": {"topology_file": file.replace("\n", "\r\n")}})
+    show(browser, tmp_path, with_file(report, file.replace("\n", "\r\n")))
     shown = browser.find_element("css selector", "pre").get_attribute("textContent")
     assert shown.strip() == file.strip()
 
 
 def test_bytes_that_a_job_had_no_time_for_count_over_the_whole_run(browser, report, tmp_path):
     assert "over the time of the jobs" in show(browser, tmp_path, report)
-    assert "over the whole run" in show(browser, tmp_path, report | {"jobs": [{"seconds": 1e-6}]})
+    brief = report["jobs"][0] | {"seconds": 1e-6}
+    assert "over the whole run" in show(browser, tmp_path, report | {"jobs": [brief]})
 
 
 def grown(report, leaves):
     """The report as if all ranks of leaves of 16 hosts had sent to each other."""
-    ranks = [{"payload_bytes": 9, "wire_bytes": 4,
-              "sent_to": {str(to): 1 + rank * to for to in range(16 * leaves)}}
+    ranks = [{"rank": rank, "host": f"h{rank}", "payload_bytes": 9, "wire_bytes": 4,
+              "relayed_bytes": 0, "sent_to": {str(to): 1 + rank * to for to in range(16 * leaves)}}
              for rank in range(16 * leaves)]
     file = f"tree: [{{fanout: 16, rate: 1Gbit}}, {{fanout: {leaves}, rate: 4Gbit}}]"
-    return report | {"provenance": {"topology_file": file}, "jobs": [{"ranks": ranks}] * 4,
-                     "links": report["links"][:1] * 17 * leaves}
+    return with_file(report, file) | {"jobs": [report["jobs"][0] | {"ranks": ranks}] * 4,
+                                      "links": report["links"][:1] * 17 * leaves}
 
 
 def test_64_hosts_fit_a_screen_and_256_a_few_megabytes(browser, report, tmp_path):
@@ -133,11 +139,36 @@ def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
 
 @pytest.mark.parametrize("content, complaint", [
     ("{\n,", "r.json:2:1: "), ("[]", "not a run's report"),
-    ('{"format": 1, "fidelity": 1}', "its topology"), ('{"experiment": 1}', "not the results"),
+    ('{"format": 2}', "'format' is not 1"), ('{"experiment": 1}', "not the results"),
 ])
 def test_other_files_are_refused(lambdabed, tmp_path, content, complaint):
     (tmp_path / "r.json").write_text(content)
     assert complaint in lambdabed("report", tmp_path / "r.json", status=2).stderr
+    assert not (tmp_path / "r.html").exists()
+
+
+@pytest.mark.parametrize("name, path, value, complaint", [
+    ("report", ["fidelity", "verdict"], "fine", "'fidelity.verdict' is not one of ok, "),
+    ("report", ["provenance"], ..., "'provenance' is missing"),
+    ("report", ["links", 2, "directions", 1, "bytes"], ..., "'links[2].directions[1].bytes' is"),
+    ("report", ["links"], [], "'links' lacks some"),
+    ("report", ["jobs", 0, "ranks", 1, "sent_to", "0"], "9", "'jobs[0].ranks[1].sent_to' is not"),
+    ("report", ["provenance", "topology_file"], "tree: 1", "provenance.topology_file:1:"),
+    ("comparison", ["runs", 1, "value"], None, "'runs[1].value' is not a number"),
+    ("comparison", ["runs", 1, "variant"], "other", "'runs[1].variant' is not"),
+    ("comparison", ["experiment", "variants"], [], "'experiment.variants' is empty"),
+])
+def test_a_damaged_file_is_refused_by_its_key(lambdabed, tmp_path, name, path, value, complaint):
+    """An ellipsis removes the key."""
+    content = parent = json.loads((harness.ROOT / f"ci/tests/released/{name}.json").read_text())
+    for key in path[:-1]:
+        parent = parent[key]
+    parent[path[-1]] = value
+    if value is ...:
+        del parent[path[-1]]
+    (tmp_path / "r.json").write_text(json.dumps(content))
+    errors = lambdabed("report", tmp_path / "r.json", status=2).stderr
+    assert "r.json: " in errors and complaint in errors and "as it wrote it" in errors
     assert not (tmp_path / "r.html").exists()
 
 

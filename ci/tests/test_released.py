@@ -76,7 +76,7 @@ def test_a_topology_keeps_its_expectations_and_events(root):
             if link["kind"] == "uplink"] == [(20_000_000, 0.002)] * 2
 
 
-def test_traffic_gives_the_figures_that_it_gave():
+def test_traffic_gives_the_metrics_that_it_gave():
     done = harness.lambdabed("plan", HYBRID, "--traffic", RELEASED / "traffic.csv", "--json")
     assert_holds(json.loads(done.stdout), stored("plan.json"))
 
@@ -105,8 +105,8 @@ def test_a_comparison_is_drawn_with_its_values(tmp_path):
     assert "4 of 4 runs are ok, at dilation 5" in text and "unfinished" not in text
     assert "=off 0.4659 0.4659 to 0.466 1.00x btl_lambda_compress=off 2 of 2" in text
     assert "=auto 0.215 0.215 to 0.2151 2.17x btl_lambda_compress=off 2 of 2" in text
-    recipe, _ = json.JSONDecoder().raw_decode(text.partition("with lambdabed 0.1.0. ")[2])
-    assert recipe == stored("comparison.json")["experiment"] | {"repeats": 2}
+    experiment, _ = json.JSONDecoder().raw_decode(text.partition("with lambdabed 0.1.0. ")[2])
+    assert experiment == stored("comparison.json")["experiment"] | {"repeats": 2}
 
 
 def test_a_comparison_is_not_continued_and_not_lost(tmp_path):

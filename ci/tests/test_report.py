@@ -32,6 +32,13 @@ def test_a_run_reports_its_jobs_and_links(run, path):
     assert (report["format"], report["exit_status"], report["dilation"]) == (1, 0, 1)
     assert report["fidelity"] == {"verdict": "ok", "reasons": []}
     assert report["topology"]["name"] == "star-2"
+    assert list(report) == [
+        "format", "exit_status", "wall_seconds", "seconds", "dilation", "fidelity", "plan",
+        "datapath", "topology", "links", "link_changes", "events", "circuit_spans", "provenance",
+        "schedule", "jobs"]
+    assert [report[key] for key in ("link_changes", "events", "circuit_spans", "schedule")] == [
+        [], [], [], None]
+    assert report["provenance"]["command"][-len(JOB):] == JOB
 
     ours, stock = report["jobs"]
     # Each of the ten messages waits a frame's time in the switch. The rest is for handshakes.
@@ -61,6 +68,7 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
     share, whole = read(path), read(tmp_path / "whole.json")
     assert (len(share["jobs"]), len(whole["jobs"])) == (1, 2) and whole["exit_status"] is None
     assert share["jobs"][0] == whole["jobs"][1]
+    assert (whole["provenance"]["command"], whole["provenance"]["environment"]) == (None, None)
     assert share["links"][0]["bytes"] / whole["links"][0]["bytes"] == pytest.approx(0.5, 0.01)
 
 

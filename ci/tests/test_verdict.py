@@ -39,8 +39,8 @@ def test_a_static_program_runs_and_is_named(lab, reason_for, tmp_path):
     static = tmp_path / "static"
     harness.call("cc", "-static", "-x", "c", "-", "-o", static, input="int main(void) {}")
     by_spawn = "import os, sys; os.waitpid(os.posix_spawn(sys.argv[1], ['x'], {}), 0)"
-    for way in [], ["sh", "-c", '"$0"; true'], [PYTHON, "-c", by_spawn]:
-        assert f"{static} is linked statically" in reason_for(lab, "-np", 1, *way, static)
+    for starter in [], ["sh", "-c", '"$0"; true'], [PYTHON, "-c", by_spawn]:
+        assert f"{static} is linked statically" in reason_for(lab, "-np", 1, *starter, static)
     lab.mpirun("--strict", "-np", 1, "env", "-i", "/bin/true")
 
 

@@ -1,7 +1,7 @@
 /* The file in which ranks collect a traffic profile. While jobs are profiled, the variable lists
  * such files, divided by colons. Each begins with LB_PROFILE_HEADING. Every rank appends a line
- * LB_PROFILE_BEGAN at MPI_Init, and at MPI_Finalize its rows and a line LB_PROFILE_ENDED. From those
- * two lines the reader can tell which ranks a profile lacks. */
+ * LB_PROFILE_BEGAN at MPI_Init, and at MPI_Finalize its rows and a line LB_PROFILE_ENDED. From
+ * those two lines the reader can tell which ranks a profile lacks. */
 #pragma once
 
 #define LB_PROFILE_VARIABLE "LAMBDABED_PROFILE"

@@ -126,8 +126,10 @@ int main(void)
                                         create_log, remove_log),
         cmocka_unit_test_setup_teardown(the_time_of_jobs_that_overlap_counts_once, create_log,
                                         remove_log),
-        cmocka_unit_test_setup_teardown(unknown_facts_are_passed_on_and_a_torn_line_is_skipped, create_log, remove_log),
-        cmocka_unit_test_setup_teardown(a_known_fact_of_the_wrong_type_is_an_error, create_log, remove_log),
+        cmocka_unit_test_setup_teardown(unknown_facts_are_passed_on_and_a_torn_line_is_skipped,
+                                        create_log, remove_log),
+        cmocka_unit_test_setup_teardown(a_known_fact_of_the_wrong_type_is_an_error, create_log,
+                                        remove_log),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

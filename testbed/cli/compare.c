@@ -176,10 +176,12 @@ static bool is_given(const char *text)
 static bool normalise(const experiment_head *head, json_t *experiment, uint32_t *repeats,
                       lb_error *error)
 {
-    const char *better = is_given(head->better) ? head->better : is_given(head->measure) ? "" : "lower";
+    const char *better = is_given(head->better)    ? head->better
+                         : is_given(head->measure) ? ""
+                                                   : "lower";
     bool higher = strcasecmp(better, "higher") == 0;
-    if (!lb_parse_count(is_given(head->repeats) ? head->repeats : DEFAULT_REPEATS, 1, LB_MAX_REPEATS,
-                        repeats, error))
+    if (!lb_parse_count(is_given(head->repeats) ? head->repeats : DEFAULT_REPEATS, 1,
+                        LB_MAX_REPEATS, repeats, error))
         return lb_bad_input(error, "--repeats: %s", error->text);
     if (!higher && strcasecmp(better, "lower") != 0)
         return lb_bad_input(error, "a speed-up needs to know which way the measure is better; give "

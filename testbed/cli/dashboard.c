@@ -1,5 +1,5 @@
-/* `lambdabed dashboard`: serves a running cluster's page over HTTP. The cluster is sampled only when
- * a browser asks, and all browsers share one cached page. */
+/* `lambdabed dashboard`: serves a running cluster's page over HTTP. The cluster is sampled only
+ * when a browser asks, and all browsers share one cached page. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/buffer.h>

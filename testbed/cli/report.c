@@ -33,9 +33,8 @@ static json_t *load(const char *path, lb_error *error)
     json_t *content = json_loadf(file, 0, &fault);
     fclose(file);
     if (!content)
-        lb_bad_input(error,
-                     "%s:%d:%d: %s; " CURE,
-                     LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
+        lb_bad_input(error, "%s:%d:%d: %s; " CURE, LB_SHOWN_PATH(path), fault.line, fault.column,
+                     LB_SHOWN_PATH(fault.text));
     return content;
 }
 
@@ -62,10 +61,10 @@ static bool draw_run(FILE *out, const json_t *json, lb_error *error)
 {
     lb_run_report stored;
     if (!lb_run_report_decode(json, &stored, error))
-        return lb_bad_input(error, "this is not a run's report or a comparison's results: %s; " CURE,
-                            error->text);
-    bool drawn = lb_page_of_run(out, &stored, NULL, error) ||
-                 lb_bad_input(error, "%s; " CURE, error->text);
+        return lb_bad_input(
+            error, "this is not a run's report or a comparison's results: %s; " CURE, error->text);
+    bool drawn =
+        lb_page_of_run(out, &stored, NULL, error) || lb_bad_input(error, "%s; " CURE, error->text);
     lb_run_report_clear(&stored);
     return drawn;
 }
@@ -77,7 +76,8 @@ static bool draw(const char *input, const char *output, lb_user user, lb_error *
         return false;
     lb_draft draft;
     lb_draft_begin(&draft);
-    bool drawn = json_object_get(content, "experiment") ? draw_comparison(draft.out, content, error) : draw_run(draft.out, content, error);
+    bool drawn = json_object_get(content, "experiment") ? draw_comparison(draft.out, content, error)
+                                                        : draw_run(draft.out, content, error);
     json_decref(content);
     if (drawn)
         return lb_draft_save(&draft, LB_OUTPUT_PAGE, output, user, error);

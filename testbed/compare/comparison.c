@@ -39,10 +39,12 @@ static bool make_runners(comparison *self, lb_error *error)
             if (strcmp(earlier->name, variant->name) == 0)
                 return lb_bad_input(error, "two variants are called '%s'; keep one",
                                     LB_SHOWN(variant->name));
-        if (!lb_variant_runner_init(&self->runners[self->runner_count++], experiment, variant, error))
+        if (!lb_variant_runner_init(&self->runners[self->runner_count++], experiment, variant,
+                                    error))
             return false;
     }
-    return self->runner_count > 0 || lb_bad_input(error, "the experiment has no variants; add some");
+    return self->runner_count > 0 ||
+           lb_bad_input(error, "the experiment has no variants; add some");
 }
 
 static double greatest_dilation(const comparison *self)
@@ -83,10 +85,11 @@ static bool adopt_results(comparison *self, json_t *stored, lb_error *error)
 {
     const char *path = LB_SHOWN_PATH(self->json.text);
     if (!is_same_experiment(json_object_get(stored, "experiment"), self->results->experiment_json))
-        return lb_bad_input(error,
-                            "%s holds something other than this experiment's results; remove it, or "
-                            "give another --output",
-                            path);
+        return lb_bad_input(
+            error,
+            "%s holds something other than this experiment's results; remove it, or "
+            "give another --output",
+            path);
     lb_results_clear(self->results);
     if (!lb_results_decode(stored, self->results, error))
         return lb_bad_input(error, "%s is damaged: %s; remove it, or give another --output", path,
@@ -103,8 +106,9 @@ static bool resume(comparison *self, lb_error *error)
     if (!lb_input_begin(error))
         return false;
     json_t *stored = json_load_file(path, 0, NULL);
-    bool readable = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 ||
-                    lb_bad_input(error, "cannot read %s; give another --output", LB_SHOWN_PATH(path));
+    bool readable =
+        faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 ||
+        lb_bad_input(error, "cannot read %s; give another --output", LB_SHOWN_PATH(path));
     bool ok = lb_input_end(path, readable, error) && adopt_results(self, stored, error);
     json_decref(stored);
     return ok;

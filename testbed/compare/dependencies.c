@@ -51,7 +51,8 @@ static json_t *file_digest(const char *name)
     return digest;
 }
 
-/* Null if it is unset. Results get passed on, so a variable that may hold a secret gets a digest. */
+/* Null if it is unset. Results get passed on, so a variable that may hold a secret gets a digest.
+ */
 static json_t *variable_value(const char *name)
 {
     const char *value = getenv(name);
@@ -324,13 +325,15 @@ bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency
     const char *variant = lb_results_variant(results, number)->name;
     const json_t *then = json_object_get(dependencies->variants, variant);
     variant_platform now = {json_object(), report->datapath};
-    add_files(&(file_collector){dependencies, now.programs, snapshot->taken}, snapshot->files, ranks);
+    add_files(&(file_collector){dependencies, now.programs, snapshot->taken}, snapshot->files,
+              ranks);
     json_object_update_missing(dependencies->variables, snapshot->variables);
     bool failed = lb_compared_run_has_failed(&results->runs[number]);
     bool same = kept_programs(ranks, error) && lb_dependencies_check(results, error) &&
                 (!then || failed || ran_as_before(&now, then, error));
     if (!then && !failed && json_object_size(now.programs) > 0)
-        json_object_set_new(dependencies->variants, variant, lb_record_encode(&platform_type, &now));
+        json_object_set_new(dependencies->variants, variant,
+                            lb_record_encode(&platform_type, &now));
     json_decref(now.programs);
     return same;
 }

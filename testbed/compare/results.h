@@ -1,8 +1,9 @@
 /* A comparison's results as a record. One table of fields writes and reads their file, and
  * docs/experiments.md gives the meaning of each key. No I/O.
  *
- * Runs are numbered from 0 and come in rounds, in which each variant runs once. A run's number alone
- * decides its variant and its repeat, so an interrupted comparison can go on where it stopped. */
+ * Runs are numbered from 0 and come in rounds, in which each variant runs once. A run's number
+ * alone decides its variant and its repeat, so an interrupted comparison can go on where it
+ * stopped. */
 #pragma once
 
 #include "testbed/compare/experiment_spec.h"
@@ -84,7 +85,8 @@ const lb_variant *lb_results_variant(const lb_results *results, size_t number);
 size_t lb_results_planned(const lb_results *results);
 
 /* Takes over the next run, or one in place of a run that had failed, and gives it its variant and
- * repeat. Any run that now turns out to lack jobs is marked as failed. The summary is left as it is.
+ * repeat. Any run that now turns out to lack jobs is marked as failed. The summary is left as it
+ * is.
  */
 void lb_results_put(lb_results *results, size_t number, lb_compared_run run);
 

@@ -137,8 +137,8 @@ void lb_variant_runner_clear(lb_variant_runner *runner)
     lb_close(&runner->traffic);
 }
 
-static bool run_with(const lb_variant_runner *runner, const lb_strv *options, lb_child_result *child,
-                     lb_run_report *report, lb_error *error)
+static bool run_with(const lb_variant_runner *runner, const lb_strv *options,
+                     lb_child_result *child, lb_run_report *report, lb_error *error)
 {
     int file = lb_child_file(runner->topology->source, runner->topology->source_size);
     json_t *json = NULL;

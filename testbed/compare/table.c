@@ -71,8 +71,8 @@ void lb_table_print(const lb_results *results, FILE *out)
         width = MAX(width, (int)strlen(LB_SHOWN_PATH(results->summary[i].variant)));
     if (experiment->about && *experiment->about)
         fprintf(out, "%s\n", LB_SHOWN_PATH(experiment->about));
-    fprintf(out, "%s\n%-*s  %10s  %-22s  %8s  %s\n", LB_SHOWN(lb_experiment_unit(experiment)), width,
-            "variant", "median", "spread", "speed-up", "verdicts");
+    fprintf(out, "%s\n%-*s  %10s  %-22s  %8s  %s\n", LB_SHOWN(lb_experiment_unit(experiment)),
+            width, "variant", "median", "spread", "speed-up", "verdicts");
     for (size_t i = 0; i < results->row_count; i++)
         print_row(&results->summary[i], &results->summary[0], width, out);
     lb_strv notes = lb_table_notes(results);
@@ -109,8 +109,9 @@ void lb_table_csv(const lb_results *results, FILE *out)
         put_cell(out, lb_experiment_unit(&results->experiment), ',');
         put_cell(out, lb_verdict_names[run->fidelity.verdict], ',');
         fprintf(out, "%u,%.12g,%g,", run->repeat, run->value, run->dilation);
-        fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",", run->bytes.host,
-                run->bytes.uplink, run->bytes.direct, run->bytes.optical, run->bytes.awg);
+        fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",",
+                run->bytes.host, run->bytes.uplink, run->bytes.direct, run->bytes.optical,
+                run->bytes.awg);
         put_sentences(out, run->fidelity.reasons.items, ',');
         put_sentences(out, row->is_void ? row->notes.items : NULL, '\n');
     }

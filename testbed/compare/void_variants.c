@@ -25,7 +25,8 @@ static void check_value(const lb_rank_parameter *parameter, const char *wanted, 
 {
     const char *name = LB_SHOWN(parameter->name);
     if (parameter->needs)
-        lb_reasons_add(reasons, "%s had no effect, as %s was off", name, LB_SHOWN(parameter->needs));
+        lb_reasons_add(reasons, "%s had no effect, as %s was off", name,
+                       LB_SHOWN(parameter->needs));
     if (!parameter->value)
         lb_reasons_add(reasons, "%s was unset or overridden before the ranks read it", name);
     else if (strcmp(parameter->value, wanted) != 0)

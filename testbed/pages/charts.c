@@ -37,7 +37,8 @@ void lb_chart_begin(FILE *out, double width, double height)
             width, height, width, height);
 }
 
-LB_PRINTF(5, 6) static void put_text(FILE *out, double x, double y, const char *anchor, const char *text, ...)
+LB_PRINTF(5, 6)
+static void put_text(FILE *out, double x, double y, const char *anchor, const char *text, ...)
 {
     fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
     va_list arguments;
@@ -190,10 +191,8 @@ void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
             "rank</text>\n",
             top + size / 2);
     for (size_t i = 0; i < side; i += rank_tick(side)) {
-        put_text(out, left + cell * ((double)i + 0.5), top - 8, "middle",
-                 "%zu", i * step);
-        put_text(out, left - 6, top + cell * ((double)i + 0.5) + 4, "end",
-                 "%zu", i * step);
+        put_text(out, left + cell * ((double)i + 0.5), top - 8, "middle", "%zu", i * step);
+        put_text(out, left - 6, top + cell * ((double)i + 0.5) + 4, "end", "%zu", i * step);
     }
     for (int shade = SHADES; shade > 0; shade--) {
         lb_colour colour = lb_chart_shade((double)shade / SHADES);
@@ -207,8 +206,8 @@ void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
         double y = top + ROW * (SHADES - shade);
         fprintf(out, "\"/>\n<rect x=\"%.0f\" y=\"%.0f\" width=\"16\" height=\"16\" fill=\"%s\"/>\n",
                 left + size + 20, y, colour.text);
-        put_text(out, left + size + 42, y + 13, "start",
-                 "up to %s", lb_format_bytes((uint64_t)MIN(ceil(most / pow(4, SHADES - shade)), 1e18)).text);
+        put_text(out, left + size + 42, y + 13, "start", "up to %s",
+                 lb_format_bytes((uint64_t)MIN(ceil(most / pow(4, SHADES - shade)), 1e18)).text);
     }
     fprintf(out,
             "<rect x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\" fill=\"none\" "

@@ -45,7 +45,8 @@ static const char script[] =
     "}\n"
     "plan();\n";
 
-LB_PRINTF(3, 0) static void put_element(FILE *out, const char *tag, const char *text, va_list arguments)
+LB_PRINTF(3, 0)
+static void put_element(FILE *out, const char *tag, const char *text, va_list arguments)
 {
     fprintf(out, "<%s>", tag);
     lb_markup_vprintf(out, text, arguments);

@@ -55,7 +55,8 @@ static int64_t busier_bytes(const view *of, size_t link)
 static double load_of(const view *of, size_t link)
 {
     double rate = (double)of->topology->links[link].wire.rate;
-    return rate > 0 && of->seconds > 0 ? 8 * (double)busier_bytes(of, link) / rate / of->seconds : 0;
+    return rate > 0 && of->seconds > 0 ? 8 * (double)busier_bytes(of, link) / rate / of->seconds
+                                       : 0;
 }
 
 /* Gives each pair of hosts a row, up to MAX_CIRCUITS of them, and returns the count of spans. */
@@ -129,7 +130,8 @@ static void put_circuits(const view *of, const lb_bar *spans, size_t count)
 {
     lb_page_put(of->out, "h2", "Circuits over time");
     if (count < of->report->circuit_span_count)
-        lb_page_figure_begin(of->out, "circuits", "Only the first %d pairs of hosts.", MAX_CIRCUITS);
+        lb_page_figure_begin(of->out, "circuits", "Only the first %d pairs of hosts.",
+                             MAX_CIRCUITS);
     else
         lb_page_figure_begin(of->out, "circuits", "When each was set up.");
     lb_chart_spans(of->out, spans, count, lb_run_report_length(of->report));
@@ -286,9 +288,9 @@ static void put_how_to_repeat(const view *of)
     lb_strv_clear(&command);
 }
 
-/* Starting and ending a job sends next to nothing, so loads are taken over the jobs' time alone. But
- * a link that carried more than it could in that time has had other traffic, and then they are taken
- * over the whole run. */
+/* Starting and ending a job sends next to nothing, so loads are taken over the jobs' time alone.
+ * But a link that carried more than it could in that time has had other traffic, and then they are
+ * taken over the whole run. */
 static void choose_period(view *of)
 {
     view jobs = *of;
@@ -314,7 +316,8 @@ bool lb_page_of_run(FILE *out, const lb_run_report *report, const lb_live *live,
         return false;
     if (!live)
         choose_period(&of);
-    lb_page_begin(out, live ? live->pause : 0, live ? "%s, live" : "A run on %s", of.topology->name);
+    lb_page_begin(out, live ? live->pause : 0, live ? "%s, live" : "A run on %s",
+                  of.topology->name);
     put_summary(out, report);
     put_network(&of);
     lb_page_schedule(out, report);

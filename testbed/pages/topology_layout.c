@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 
-/* Places the unplaced neighbours of the row below, and returns whether there were any. To keep links
- * from crossing, they are ordered by the mean position of their neighbours there. */
+/* Places the unplaced neighbours of the row below, and returns whether there were any. To keep
+ * links from crossing, they are ordered by the mean position of their neighbours there. */
 static bool place_row(const lb_topology *topology, lb_node_position *positions, unsigned row)
 {
     size_t count = topology->node_count;
@@ -14,7 +14,8 @@ static bool place_row(const lb_topology *topology, lb_node_position *positions, 
     size_t *links = lb_calloc(count, sizeof *links);
     size_t size = 0;
     for (uint32_t directed = 0; directed < 2 * topology->tree_link_count; directed++) {
-        const lb_node_position *below = &positions[lb_directed_link_source(topology, directed)->node];
+        const lb_node_position *below =
+            &positions[lb_directed_link_source(topology, directed)->node];
         uint32_t node = lb_directed_link_source(topology, directed ^ 1)->node;
         if (below->row != row - 1 || positions[node].row < row)
             continue;
@@ -39,9 +40,10 @@ lb_node_position *lb_topology_layout(const lb_topology *topology, unsigned *top_
 {
     lb_node_position *positions = lb_calloc(topology->node_count, sizeof *positions);
     for (uint32_t node = 0; node < topology->node_count; node++)
-        positions[node] = node < topology->host_count
-                          ? (lb_node_position){0, (node + 0.5) / topology->host_count, topology->host_count}
-                          : (lb_node_position){.row = UINT_MAX};
+        positions[node] =
+            node < topology->host_count
+                ? (lb_node_position){0, (node + 0.5) / topology->host_count, topology->host_count}
+                : (lb_node_position){.row = UINT_MAX};
     for (*top_row = 0; place_row(topology, positions, *top_row + 1);)
         ++*top_row;
     return positions;

@@ -7,8 +7,8 @@
 
 #include "common/units.h"
 #include "testbed/pages/charts.h"
-#include "testbed/pages/topology_layout.h"
 #include "testbed/pages/markup.h"
+#include "testbed/pages/topology_layout.h"
 
 #define TREE "#52606d"
 #define OPTICAL "#c2410c"
@@ -54,7 +54,8 @@ static void draw_node(const canvas *on, uint32_t node)
     bool upright = is_host && on->topology->host_count > NAMED;
     double width = upright ? 34 : MAX(36, 8 + 7.5 * (double)strlen(on->topology->nodes[node].name));
     double height = upright ? 15 : BOX;
-    double load = is_host && on->overlay.loads && on->topology->is_tree ? on->overlay.loads[node] : 0;
+    double load =
+        is_host && on->overlay.loads && on->topology->is_tree ? on->overlay.loads[node] : 0;
     fprintf(on->out,
             "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
             "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
@@ -127,7 +128,8 @@ static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
     fprintf(on->out,
             "<path d=\"M%.1f %.1fC%.1f %.1f %.1f %.1f %.1f %.1f\" fill=\"none\" stroke-width=\"2\" "
             "%s><title>h%u to h%u</title></path>\n",
-            from, on->hosts_end, from, control_y, to, control_y, to, on->hosts_end, style, hosts.a, hosts.b);
+            from, on->hosts_end, from, control_y, to, control_y, to, on->hosts_end, style, hosts.a,
+            hosts.b);
 }
 
 static void draw_optics(const canvas *on)
@@ -140,7 +142,8 @@ static void draw_optics(const canvas *on)
                  "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
 }
 
-LB_PRINTF(4, 5) static void draw_caption(const canvas *on, double *y, const char *colour, const char *text, ...)
+LB_PRINTF(4, 5)
+static void draw_caption(const canvas *on, double *y, const char *colour, const char *text, ...)
 {
     *y += LINE;
     fprintf(on->out,
@@ -176,29 +179,25 @@ static void draw_captions(const canvas *on, double y)
     const lb_optical *optical = &topology->optical;
     const lb_link *samples[SAMPLES];
     for (size_t i = 0, count = find_samples(topology, samples); i < count; i++)
-        draw_caption(
-            on, &y, TREE,
-            "%s links such as %s: %s",
-                       samples[i]->kind == LB_LINK_UPLINK ? "switch"
-                                                          : lb_link_kind_name(samples[i]->kind),
-                       samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text);
+        draw_caption(on, &y, TREE, "%s links such as %s: %s",
+                     samples[i]->kind == LB_LINK_UPLINK ? "switch"
+                                                        : lb_link_kind_name(samples[i]->kind),
+                     samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text);
     if (optical->node != LB_NO_NODE)
-        draw_caption(on, &y, OPTICAL,
-                     "optical circuits: %s; %zu %s, with a budget of %u",
-                                lb_link_parameters_describe(&optical->wire).text,
-                                on->overlay.circuit_count, on->overlay.loads ? "used" : "standing",
-                                optical->circuits);
+        draw_caption(on, &y, OPTICAL, "optical circuits: %s; %zu %s, with a budget of %u",
+                     lb_link_parameters_describe(&optical->wire).text, on->overlay.circuit_count,
+                     on->overlay.loads ? "used" : "standing", optical->circuits);
     if (topology->awg.node != LB_NO_NODE)
-        draw_caption(on, &y, RING,
-                     "AWG ring, as it starts: %s; %s of shared memory",
-                                lb_link_parameters_describe(&topology->awg.wire).text,
-                                lb_format_bytes(topology->awg.model.memory).text);
+        draw_caption(on, &y, RING, "AWG ring, as it starts: %s; %s of shared memory",
+                     lb_link_parameters_describe(&topology->awg.wire).text,
+                     lb_format_bytes(topology->awg.model.memory).text);
 }
 
 void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *overlay)
 {
     bool many = topology->host_count > NAMED;
-    lb_picture_overlay standing = {NULL, topology->optical.connect, topology->optical.connect_count};
+    lb_picture_overlay standing = {NULL, topology->optical.connect,
+                                   topology->optical.connect_count};
     canvas on = {out, topology, overlay ? *overlay : standing,
                  .span = (many ? 17.0 : 48.0) * topology->host_count};
     on.positions = lb_topology_layout(topology, &on.top_row);

@@ -101,7 +101,8 @@ static bool check_traffic(const lb_job_list *jobs, lb_error *error)
             json_t *sent_to = jobs->items[i].ranks[k].sent_to;
             if (sent_to && !is_map_of_counts(sent_to))
                 return lb_bad_input(
-                    error, "'jobs[%zu].ranks[%zu].sent_to' is not an object of whole numbers", i, k);
+                    error, "'jobs[%zu].ranks[%zu].sent_to' is not an object of whole numbers", i,
+                    k);
         }
     return true;
 }

@@ -114,7 +114,7 @@ static save_outcome save_collected(const char *text, size_t size, const char *pa
         lb_log("the profile is empty: no rank sent a message to another");
     char *rows = lb_traffic_csv(&traffic);
     bool saved = missing ? save_partial(path, rows, missing, error)
-                               : lb_report_save(LB_OUTPUT_PROFILE, path, rows, error);
+                         : lb_report_save(LB_OUTPUT_PROFILE, path, rows, error);
     free(rows);
     lb_traffic_clear(&traffic);
     save_outcome outcome = !saved ? NOT_SAVED : missing ? INCOMPLETE : SAVED_WHOLE;

@@ -174,8 +174,8 @@ bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_r
 static bool write_report(builder *self, lb_error *error)
 {
     json_t *json = complete(self);
-    bool saved =
-        lb_output_save_json(json, LB_OUTPUT_REPORT, self->request->path, self->request->writer, error);
+    bool saved = lb_output_save_json(json, LB_OUTPUT_REPORT, self->request->path,
+                                     self->request->writer, error);
     json_decref(json);
     return saved && (!self->has_gap || lb_fail(error, "%s", self->gap.text));
 }

@@ -79,7 +79,8 @@ static int open_temporary(destination *to)
 {
     lb_path folder = to->target;
     bool names_folder = folder.text[strlen(folder.text) - 1] == '/';
-    to->temporary = lb_path_of("%s/.report-XXXXXX", names_folder ? folder.text : dirname(folder.text));
+    to->temporary =
+        lb_path_of("%s/.report-XXXXXX", names_folder ? folder.text : dirname(folder.text));
     return mkostemp(to->temporary.text, O_CLOEXEC);
 }
 

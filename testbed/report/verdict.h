@@ -1,5 +1,6 @@
-/* Whether a run's times can be trusted, and why not. docs/fidelity.md gives the reasoning. A verdict
- * starts as ok and can only get worse, so the checks are independent of each other. No I/O. */
+/* Whether a run's times can be trusted, and why not. docs/fidelity.md gives the reasoning. A
+ * verdict starts as ok and can only get worse, so the checks are independent of each other. No I/O.
+ */
 #pragma once
 
 #include "common/record.h"

@@ -10,8 +10,9 @@ static json_t *direction_of(int bytes, int drops)
 
 static lb_reported_links one_link(int up, int down, int drops)
 {
-    json_t *json = json_pack("[{ss ss si s[oo]}]", "name", "h0-s0", "kind", "host", "bytes",
-                             up + down, "directions", direction_of(up, drops), direction_of(down, 0));
+    json_t *json =
+        json_pack("[{ss ss si s[oo]}]", "name", "h0-s0", "kind", "host", "bytes", up + down,
+                  "directions", direction_of(up, drops), direction_of(down, 0));
     lb_reported_links links;
     assert_true(lb_reported_links_decode(json, &links, &(lb_error){0}));
     json_decref(json);

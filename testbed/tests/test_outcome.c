@@ -27,8 +27,8 @@ static void only_the_launches_of_this_command_count(void **state)
 {
     (void)state;
     lb_run_facts run = {.ended = true,
-                            .launch_log = "5\ta\t0\t\n6\tb\t0\t\n7\tc\t0\t\n5\ta\t2\t0\n"
-                                          "6\tb\t2\t3\n6\tb\t2\t3\nnonsense\n"};
+                        .launch_log = "5\ta\t0\t\n6\tb\t0\t\n7\tc\t0\t\n5\ta\t2\t0\n"
+                                      "6\tb\t2\t3\n6\tb\t2\t3\nnonsense\n"};
     run.label = "a";
     expect(run, LB_VERDICT_OK, "ok");
     run.label = "b";
@@ -72,9 +72,10 @@ static void ranks_must_finish_and_run_where_a_plan_file_put_them(void **state)
     expect(run, LB_VERDICT_OK, "failed\nin 1 of 1 MPI jobs, a rank did not reach MPI_Finalize");
     job.seconds = 1;
     run.planned_hosts.count = 2;
-    expect(run, LB_VERDICT_UNCHECKED,
-           "unchecked\nranks ran on other hosts than the plan file's circuits were chosen for; plan "
-           "with --traffic, or take \"placement\" out of the file");
+    expect(
+        run, LB_VERDICT_UNCHECKED,
+        "unchecked\nranks ran on other hosts than the plan file's circuits were chosen for; plan "
+        "with --traffic, or take \"placement\" out of the file");
 }
 
 int main(void)

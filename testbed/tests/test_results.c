@@ -16,8 +16,9 @@ static lb_results results_of(const char *text, uint32_t repeats)
     json_t *variants = json_loads(copy, 0, NULL);
     free(copy);
     for (size_t i = 0; i < json_array_size(variants); i++)
-        json_object_update_missing_new(json_array_get(variants, i),
-                                       json_pack("{so s{}}", "name", json_sprintf("%zu", i), "set"));
+        json_object_update_missing_new(
+            json_array_get(variants, i),
+            json_pack("{so s{}}", "name", json_sprintf("%zu", i), "set"));
     json_t *experiment = json_pack("{ss s{} s[] so ss}", "name", "test", "topology", "run",
                                    "variants", variants, "better", "lower");
     lb_results results;

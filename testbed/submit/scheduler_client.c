@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/units.h"
 #include "testbed/init/daemon_specifications.h"
 
@@ -11,45 +10,24 @@ lb_path lb_scheduler_socket(const lb_cluster *cluster)
     return lb_state_path(cluster->name, LB_STATE_GANG "/" LB_SCHEDULER_SOCKET);
 }
 
-typedef struct {
-    char *name;
-    bool given_up;
-} stopped_daemon;
-
-/* A part of init's description of the cluster. */
-typedef struct {
-    stopped_daemon *stopped;
-    size_t count;
-} daemon_list;
-
-static const lb_record_type stopped_daemon_type = LB_RECORD_TYPE(
-    stopped_daemon, LB_FIELD(stopped_daemon, name), LB_FIELD(stopped_daemon, given_up));
-static const lb_record_type daemon_list_type = LB_RECORD_TYPE(
-    daemon_list, LB_LIST_FIELD(daemon_list, stopped, count, .type = &stopped_daemon_type));
-
 /* Init keeps the socket of a daemon that it has given up, so a job would wait for it for ever. */
 static bool check_daemons(const lb_cluster *cluster, lb_error *error)
 {
-    daemon_list list = {0};
-    bool ok = lb_record_decode(&daemon_list_type, cluster->description, &list, error) ||
-              lb_fail(error, "cannot read the cluster's description: %s", error->text);
-    for (size_t i = 0; ok && i < list.count; i++) {
-        const char *name = list.stopped[i].name;
-        if (list.stopped[i].given_up &&
+    for (size_t i = 0; i < cluster->info.stopped_count; i++) {
+        const char *name = cluster->info.stopped[i].name;
+        if (cluster->info.stopped[i].given_up &&
             fnmatch("@(*-gang|" LB_SCHEDULER_DAEMON ")", name, FNM_EXTMATCH) == 0)
-            ok = lb_fail(error, "%s kept dying and was given up; see %s/%s.log", name,
-                         lb_state_path(cluster->name, LB_STATE_LOGS).text, name);
+            return lb_fail(error, "%s kept dying and was given up; see %s/%s.log", name,
+                           lb_state_path(cluster->name, LB_STATE_LOGS).text, name);
     }
-    lb_record_clear(&daemon_list_type, &list);
-    return ok;
+    return true;
 }
 
 lb_channel *lb_scheduler_connect(const lb_cluster *cluster, lb_error *error)
 {
-    json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "schedule"), NULL, error);
-    bool started = reply && check_daemons(cluster, error);
-    json_decref(reply);
+    const lb_init_request request = {.operation = LB_INIT_SCHEDULE};
+    bool started =
+        lb_init_call(cluster->socket, &request, NULL, NULL, error) && check_daemons(cluster, error);
     return started ? lb_channel_connect(lb_scheduler_socket(cluster).text, error) : NULL;
 }
 

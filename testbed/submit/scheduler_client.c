@@ -53,11 +53,3 @@ lb_path lb_host_range_name(char *const *hosts, size_t count)
     return lb_path_of("%.16s%s%.16s", count ? hosts[0] : "", count > 1 ? "-" : "",
                       count > 1 ? hosts[count - 1] : "");
 }
-
-lb_path lb_partition_name(const json_t *job)
-{
-    lb_strv hosts = lb_strv_from_json(json_object_get(job, "partition"));
-    lb_path name = lb_host_range_name(hosts.items, hosts.count);
-    lb_strv_clear(&hosts);
-    return name;
-}

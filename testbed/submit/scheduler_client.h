@@ -19,6 +19,3 @@ bool lb_parse_job(const char *text, uint32_t *job, lb_error *error);
 
 /* "h0-h3", "h5", or "" for no hosts. */
 lb_path lb_host_range_name(char *const *hosts, size_t count);
-
-/* The same for the partition of a job in a report. */
-lb_path lb_partition_name(const json_t *job);

@@ -5,20 +5,9 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "mpi-plugin/launch/environment.h"
 
 #define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"
 #define MCA_OPTION "-?(-)?(g)mca"
-
-bool lb_mca_check_name(const char *parameter, lb_error *error)
-{
-    return lb_openmpi_check_parameter(parameter, error);
-}
-
-bool lb_mca_check_value(const char *parameter, const char *value, lb_error *error)
-{
-    return lb_openmpi_check_value(parameter, value, error);
-}
 
 /* An argument may be a whole line for a shell, so the command is split again. */
 bool lb_mca_is_set_by(const lb_strv *command, const char *parameter)

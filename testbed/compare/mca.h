@@ -11,10 +11,6 @@
 #define LB_MCA_VARIABLES "@(" LB_MCA_VARIABLE_PREFIX "*|PMIX_MCA_*)"
 #define LB_MCA_AWG_PARAMETERS "btl_lambda_awg_*"
 
-/* Fails for a parameter that Open MPI does not have, which it would ignore. */
-bool lb_mca_check_name(const char *parameter, lb_error *error);
-bool lb_mca_check_value(const char *parameter, const char *value, lb_error *error);
-
 /* Whether the command sets the parameter itself, by an option or a variable. */
 bool lb_mca_is_set_by(const lb_strv *command, const char *parameter);
 

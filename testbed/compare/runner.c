@@ -10,6 +10,7 @@
 #include "common/log.h"
 #include "common/suggest.h"
 #include "controller/planner/plan.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"
 #include "testbed/compare/mca.h"
 #include "topologies/model/experiment.h"
@@ -24,9 +25,9 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
                                 strcasecmp(key, "quantum") == 0 ? value : NULL,
                                 &(lb_gang_settings){.quantum = LB_DEFAULT_QUANTUM}, error))
         return false;
-    runner->needs_profile |= method > LB_PLAN_STATIC && !lb_method_is_live(method);
-    runner->needs_optics |=
-        method == LB_PLAN_STATIC || lb_method_is_live(method) || strcasecmp(key, "circuits") == 0;
+    runner->needs_profile |= lb_planner_of(method)->needs_traffic;
+    runner->needs_optics |= lb_planner_of(method)->uses_standing || lb_method_is_live(method) ||
+                            strcasecmp(key, "circuits") == 0;
     lb_strv_add(&runner->options, "--%s=%s", key, value);
     for (char *at = runner->options.items[runner->options.count - 1]; *at != '='; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -38,12 +39,12 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
 static bool add_parameter(lb_variant_runner *runner, const lb_strv *command, const char *parameter,
                           const char *value, lb_error *error)
 {
-    if (!lb_mca_check_name(parameter, error))
+    if (!lb_launcher_in_use()->check_parameter(parameter, error))
         return lb_bad_input(error,
                             "%s. A key is an MCA parameter, a topology's such as tree.0.rate, "
                             "env.NAME, plan or circuits",
                             error->text);
-    if (!lb_mca_check_value(parameter, value, error))
+    if (!lb_launcher_in_use()->check_value(parameter, value, error))
         return false;
     lb_strv_add(&runner->command, LB_MCA_VARIABLE_PREFIX "%s=%s", parameter, value);
     return !lb_mca_is_set_by(command, parameter) ||

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
@@ -18,45 +17,13 @@
 
 #define COUNTERS_TIMEOUT (20 * LB_SECOND)
 
-/* The part of init's description of the cluster that a report needs. */
-typedef struct {
-    char *plan, *datapath;
-    bool strict;
-    lb_strv planned_for;
-    char *report, *profile; /* the paths that `up` was given, or NULL */
-} cluster_settings;
-
-// clang-format off
-static const lb_record_type settings_type = LB_RECORD_TYPE(cluster_settings,
-    LB_FIELD(cluster_settings, plan),
-    LB_FIELD(cluster_settings, datapath),
-    LB_FIELD(cluster_settings, strict),
-    LB_LIST_FIELD(cluster_settings, planned_for.items, planned_for.count, .key = "planned_for"),
-    LB_FIELD(cluster_settings, report, .optional = true, .is_bytes = true),
-    LB_FIELD(cluster_settings, profile, .optional = true, .is_bytes = true));
-// clang-format on
-
 typedef struct {
     const lb_cluster *cluster;
     const lb_report *request;
-    cluster_settings settings;
     lb_run_report report;
     bool has_gap;
     lb_error gap; /* why the last of the missing parts is missing */
 } builder;
-
-static bool read_settings(const lb_cluster *cluster, cluster_settings *settings, lb_error *error)
-{
-    return lb_record_decode(&settings_type, cluster->description, settings, error) ||
-           lb_fail(error, "in the cluster's description, %s; use the lambdabed that started it",
-                   error->text);
-}
-
-static void builder_clear(builder *self)
-{
-    lb_record_clear(&settings_type, &self->settings);
-    lb_run_report_clear(&self->report);
-}
 
 static void note_gap(builder *self, const char *part, const lb_error *cause)
 {
@@ -71,12 +38,15 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
         lb_cluster_control(cluster, json_pack("{ss}", "op", "counters"), COUNTERS_TIMEOUT, error);
     if (!emulated)
         return NULL;
-    json_t *management =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "management"), NULL, error);
-    json_t *links = management ? json_incref(json_object_get(emulated, "links")) : NULL;
-    json_array_extend(links, json_object_get(management, "links"));
+    lb_init_reply management;
+    json_t *links = NULL;
+    if (lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_MANAGEMENT},
+                     &management, NULL, error)) {
+        links = json_incref(json_object_get(emulated, "links"));
+        json_array_extend(links, management.links.links);
+        lb_init_reply_clear(LB_INIT_MANAGEMENT, &management);
+    }
     json_decref(emulated);
-    json_decref(management);
     return links;
 }
 
@@ -116,7 +86,7 @@ static void judge(builder *self, bool ended)
         .label = request->label,
         .jobs = report->jobs,
         .head_segments = has_evidence ? after.head_segments - request->before.head_segments : 0,
-        .planned_hosts = self->settings.planned_for};
+        .planned_hosts = {(char **)cluster->info.planned_for, cluster->info.planned_for_count}};
     lb_run_facts_judge(&facts, &report->fidelity);
     if (!has_evidence || !launch_log) {
         lb_fidelity_lower(&report->fidelity, LB_VERDICT_UNCHECKED, "%s", error.text);
@@ -147,8 +117,8 @@ static json_t *complete(builder *self)
     report->exit_status = MAX(self->request->exit_status, -1);
     report->wall_seconds = (double)(lb_now() - before->real_now) / LB_SECOND;
     report->dilation = lb_cluster_dilation(cluster);
-    report->plan = lb_strdup(self->settings.plan);
-    report->datapath = lb_strdup(self->settings.datapath);
+    report->plan = lb_strdup(cluster->info.plan);
+    report->datapath = lb_strdup(cluster->info.datapath);
     report->topology_json = lb_topology_json(cluster->topology);
     lb_timeline_add_circuits(cluster, before->now, report);
     report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
@@ -161,13 +131,11 @@ bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_r
                    lb_error *error)
 {
     builder self = {.cluster = cluster, .request = request};
-    if (!read_settings(cluster, &self.settings, error))
-        return false;
     judge(&self, false);
     json_t *json = complete(&self);
     bool ok = lb_run_report_decode(json, report, error);
     json_decref(json);
-    builder_clear(&self);
+    lb_run_report_clear(&self.report);
     return ok;
 }
 
@@ -216,8 +184,6 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int
                         lb_error *error)
 {
     builder self = {.cluster = cluster, .request = request};
-    if (!read_settings(cluster, &self.settings, error))
-        return false;
     judge(&self, true);
     bool ok = !request->path || write_report(&self, error);
     lb_error later;
@@ -227,26 +193,23 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int
     if (request->exit_status > 0)
         lb_down_links_announce(cluster);
     announce_verdict(&self.report.fidelity);
-    if ((request->strict || self.settings.strict) && *status == 0 &&
+    if ((request->strict || cluster->info.strict) && *status == 0 &&
         self.report.fidelity.verdict != LB_VERDICT_OK)
         *status = LB_EXIT_DEGRADED;
-    builder_clear(&self);
+    lb_run_report_clear(&self.report);
     return ok;
 }
 
 bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
 {
-    cluster_settings settings = {0};
-    if (!lb_cluster_describe(cluster, error) || !read_settings(cluster, &settings, error))
+    if (!lb_cluster_describe(cluster, error))
         return false;
-    lb_report request = {.path = settings.report,
-                         .profile = settings.profile,
+    lb_report request = {.path = cluster->info.report,
+                         .profile = cluster->info.profile,
                          .writer = lb_cluster_owner(cluster),
                          .exit_status = -1};
     int ignored = 0; /* Each job has had its own verdict. */
-    bool written = (!request.path && !request.profile) || !lb_cluster_ready_since(cluster) ||
-                   (lb_cluster_start(cluster, &request.before, error) &&
-                    lb_report_conclude(cluster, &request, &ignored, error));
-    lb_record_clear(&settings_type, &settings);
-    return written;
+    return (!request.path && !request.profile) || !lb_cluster_ready_since(cluster) ||
+           (lb_cluster_start(cluster, &request.before, error) &&
+            lb_report_conclude(cluster, &request, &ignored, error));
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/ipc/fd_message.h"
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
 
@@ -20,11 +19,11 @@ static double seconds_between(lb_time from, lb_time to)
 bool lb_timeline_add_link_changes(const lb_cluster *cluster, lb_time since, lb_run_report *report,
                                   lb_error *error)
 {
-    json_t *reply =
-        lb_fd_message_call(cluster->socket, json_pack("{ss}", "op", "link"), NULL, error);
-    if (!reply)
+    lb_init_reply reply;
+    if (!lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_LINK}, &reply, NULL,
+                      error))
         return false;
-    json_t *changes = json_object_get(reply, "changes");
+    json_t *changes = reply.links.changes;
     bool ok = json_is_array(changes);
     for (size_t i = 0; i < json_array_size(changes) && ok; i++) {
         json_t *change = json_array_get(changes, i);
@@ -34,7 +33,7 @@ bool lb_timeline_add_link_changes(const lb_cluster *cluster, lb_time since, lb_r
         json_object_del(change, "at");
     }
     report->link_changes_json = ok ? json_incref(changes) : NULL;
-    json_decref(reply);
+    lb_init_reply_clear(LB_INIT_LINK, &reply);
     return ok || lb_fail(error, "init's 'changes' are not a list of changes with their times; use "
                                 "the lambdabed that started the cluster");
 }

@@ -72,16 +72,16 @@ testbed = declare_dependency(
 
 command = executable(
   'lambdabed',
-  'check/courses.c',
+  'check/routes.c',
   'check/delays.c',
   'check/jobs.c',
   'check/optical.c',
   'check/pairs.c',
   'check/probes.c',
   'check/rates.c',
-  'check/reach.c',
-  'check/rings.c',
-  'check/trials.c',
+  'check/reachability.c',
+  'check/awg.c',
+  'check/measurements.c',
   'cli/agent.c',
   'cli/awg.c',
   'cli/cancel.c',
@@ -132,7 +132,7 @@ install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 
 
 foreach name, sources : {
   'events': ['init/events_main.c'],
-  'probe': ['check/probe/datagrams.c', 'check/probe/flows.c', 'check/probe/main.c'],
+  'probe': ['check/probe/datagrams.c', 'check/probe/transfers.c', 'check/probe/main.c'],
 }
   executable(
     'lambdabed-' + name,

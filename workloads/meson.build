@@ -34,7 +34,7 @@ workload_job = static_library(
 
 foreach name, sources : {
   'multigrid': ['multigrid/charges.c', 'multigrid/cycle.c', 'multigrid/main.c'],
-  'pingpong': ['pingpong/main.c', 'pingpong/rally.c'],
+  'pingpong': ['pingpong/main.c', 'pingpong/round_trips.c'],
   'poisson': ['poisson/checkpoint.c', 'poisson/main.c'],
 }
   executable(
@@ -50,7 +50,7 @@ foreach name : ['counter', 'jacobi', 'sort']
   executable(
     'lambdabed-dsm-' + name,
     'dsm' / name + '.c',
-    'dsm/common.c',
+    'dsm/job.c',
     link_with: workload_job,
     dependencies: [workload_core, workload_mpi, dsm_public],
     install: true,

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 #define ROUNDING 1e-9 /* seconds, on each link */
 #define BAD_LUCK 1e-9 /* the chance that a lossy way loses all frames */

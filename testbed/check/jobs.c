@@ -4,7 +4,7 @@
 
 #include "common/abi/job_log.h"
 #include "common/child.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 #include "testbed/report/links.h"
 
 #define DEFAULT_TIMEOUT 600.0

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 #define MIN_SIZE 32
 #define SIZES 479

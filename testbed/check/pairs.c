@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "common/suggest.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 #define DEFAULT_SIZE (1024 * 1024) /* as for `explain` */
 #define ECHOES 9

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/ipc/channel.h"
-#include "testbed/check/courses.h"
+#include "testbed/check/routes.h"
 #include "testbed/cluster/cluster.h"
 
 /* Emulated seconds that a probe waits for an answer, beyond what the network should take. */

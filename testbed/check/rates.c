@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 /* Times a link's rate, where other links allow, so that one that is too fast shows too. */
 #define OFFERED 1.5

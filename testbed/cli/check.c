@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/suggest.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/start.h"

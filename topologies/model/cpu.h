@@ -1,7 +1,7 @@
 /* The `cpu` section of a file. Private to topologies/. */
 #pragma once
 
-#include "topologies/model/keys.h"
+#include "topologies/model/yaml/keys.h"
 #include "topologies/model/topology.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "topologies/model/keys.h"
+#include "topologies/model/yaml/keys.h"
 #include "topologies/model/scenario.h"
 
 #define EXAMPLE "{at: 50ms, link: h0-s0, state: down}"

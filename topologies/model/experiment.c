@@ -8,7 +8,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "common/units.h"
-#include "topologies/model/keys.h"
+#include "topologies/model/yaml/keys.h"
 #include "topologies/model/scenario.h"
 
 enum {

@@ -7,10 +7,10 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "topologies/model/cpu.h"
-#include "topologies/model/expand.h"
+#include "topologies/model/networks/build.h"
 #include "topologies/model/experiment.h"
-#include "topologies/model/graph.h"
-#include "topologies/model/keys.h"
+#include "topologies/model/networks/graph.h"
+#include "topologies/model/yaml/keys.h"
 #include "topologies/model/scenario.h"
 
 typedef struct {

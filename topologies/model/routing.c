@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "topologies/model/graph.h"
+#include "topologies/model/networks/graph.h"
 
 typedef struct {
     const lb_topology *topology;

@@ -9,7 +9,7 @@
  * a request for that, or "kill": {"controller" | "switch" | "board": its node's name or null}. */
 #pragma once
 
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
 
 json_t *lb_expectations_read(const lb_topology *topology, const lb_value *list, lb_error *error);

@@ -1,5 +1,5 @@
 /* lambdabed-dsm-counter: all ranks count, under a lock and with an atomic. */
-#include "workloads/dsm/common.h"
+#include "workloads/dsm/job.h"
 #include "workloads/shared/result.h"
 
 int main(int argc, char **argv)

@@ -1,7 +1,7 @@
 /* lambdabed-dsm-jacobi: Laplace's equation on a square, whose rows the ranks share out. */
 #include <stdlib.h>
 
-#include "workloads/dsm/common.h"
+#include "workloads/dsm/job.h"
 #include "workloads/shared/mix.h"
 #include "workloads/shared/result.h"
 

@@ -2,7 +2,7 @@
  * then stores them one by one into their places in the shared array. */
 #include <stdlib.h>
 
-#include "workloads/dsm/common.h"
+#include "workloads/dsm/job.h"
 #include "workloads/shared/mix.h"
 #include "workloads/shared/result.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "workloads/pingpong/rally.h"
+#include "workloads/pingpong/round_trips.h"
 #include "workloads/shared/job.h"
 #include "workloads/shared/result.h"
 

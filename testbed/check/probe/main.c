@@ -1,7 +1,7 @@
 /* lambdabed-probe: does `lambdabed check`'s measuring on one host. Its standard input is a socket
  * for common/ipc/channel.h. It first says {"port", "datagram_port", "board_port"}, and then answers
  * until that closes:
- *   flows    "flows", as in testbed/check/probe/flows.h -> "flows"
+ *   flows    "flows", as in testbed/check/probe/transfers.h -> "flows"
  *   datagrams  as in testbed/check/probe/datagrams.h -> "arrivals"
  *   control  "request": for the controller -> "seconds" that its answer took
  *   pause    "seconds"
@@ -22,7 +22,7 @@
 #include "common/process.h"
 #include "common/strv.h"
 #include "testbed/check/probe/datagrams.h"
-#include "testbed/check/probe/flows.h"
+#include "testbed/check/probe/transfers.h"
 #include "topologies/model/topology.h"
 #include "transport/awg/client/client.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 
 typedef struct lb_key lb_key;
 

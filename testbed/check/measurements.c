@@ -1,4 +1,4 @@
-#include "testbed/check/trials.h"
+#include "testbed/check/measurements.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "topologies/model/keys.h"
+#include "topologies/model/yaml/keys.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "testbed/check/trials.h"
+#include "testbed/check/measurements.h"
 
 /* Returns whether all hosts are reached, without which nothing is worth measuring. */
 bool lb_check_reachability(const lb_probes *probes, lb_suite *suite);

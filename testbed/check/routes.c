@@ -1,4 +1,4 @@
-#include "testbed/check/courses.h"
+#include "testbed/check/routes.h"
 
 #include <math.h>
 #include <sys/param.h>

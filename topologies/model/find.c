@@ -9,7 +9,7 @@
 #include "common/descriptors.h"
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
 
 #define EXTENSION ".yaml"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 #define SIGNALS 8 /* for one that is lost and sent again has not come all the way */
 #define LAPS 1000 /* that it may take */

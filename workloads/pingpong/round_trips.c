@@ -1,4 +1,4 @@
-#include "workloads/pingpong/rally.h"
+#include "workloads/pingpong/round_trips.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "workloads/dsm/common.h"
+#include "workloads/dsm/job.h"
 
 #include <mpi.h>
 

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "common/units.h"
-#include "topologies/model/keys.h"
+#include "topologies/model/yaml/keys.h"
 #include "topologies/model/scenario.h"
 
 #define EXAMPLE "{from: h0, to: h1, rate: 100Mbit}"

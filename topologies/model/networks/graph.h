@@ -1,7 +1,7 @@
 /* The sections `switches` and `links`. Private to topologies/. */
 #pragma once
 
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
 
 /* Both take a list or NULL. The topology has its hosts, and room for the rest. */

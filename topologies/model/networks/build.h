@@ -1,7 +1,7 @@
 /* Turns the checked numbers of a file into nodes, links and addresses. Private to topologies/. */
 #pragma once
 
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
 
 typedef struct {

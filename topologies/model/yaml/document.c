@@ -1,4 +1,4 @@
-#include "topologies/model/document.h"
+#include "topologies/model/yaml/document.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

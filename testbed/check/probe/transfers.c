@@ -1,4 +1,4 @@
-#include "testbed/check/probe/flows.h"
+#include "testbed/check/probe/transfers.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "testbed/check/checks.h"
+#include "testbed/check/groups.h"
 
 #define ALL_PAIRS 16 /* hosts at most */
 #define FRAMES 24

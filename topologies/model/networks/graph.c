@@ -1,4 +1,4 @@
-#include "topologies/model/graph.h"
+#include "topologies/model/networks/graph.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -8,8 +8,8 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "topologies/model/expand.h"
-#include "topologies/model/keys.h"
+#include "topologies/model/networks/build.h"
+#include "topologies/model/yaml/keys.h"
 
 #define EXAMPLE "{between: [h0, h1], rate: 100Mbit}"
 #define LONGEST_NAME 12

@@ -1,4 +1,4 @@
-#include "topologies/model/expand.h"
+#include "topologies/model/networks/build.h"
 
 #include <stdio.h>
 

@@ -3,16 +3,12 @@
 #include <stdbool.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum {
-    LONGEST_WORD = 48,
-    SHORTEST_ABBREVIATION = 3,
+    MAX_WORD = 48,
+    MIN_ABBREVIATION = 3,
 };
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 static bool same_letter(const char *a, const char *b)
 {
@@ -22,7 +18,7 @@ static bool same_letter(const char *a, const char *b)
 /* Counts insertions, deletions, replacements and swaps of neighbours, ignoring letter case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    size_t cost[MAX_WORD + 1][MAX_WORD + 1];
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
@@ -30,10 +26,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
                 continue;
             }
             size_t best = cost[i - 1][j - 1] + !same_letter(&a[i - 1], &b[j - 1]);
-            best = smaller(best, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            size_t shorter = MIN(cost[i - 1][j], cost[i][j - 1]);
+            best = MIN(best, shorter + 1);
             if (i > 1 && j > 1 && same_letter(&a[i - 1], &b[j - 2]) &&
                 same_letter(&a[i - 2], &b[j - 1]))
-                best = smaller(best, cost[i - 2][j - 2] + 1);
+                best = MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }
     }
@@ -44,13 +41,13 @@ void lb_suggestion_offer(lb_suggestion *suggestion, const char *known)
 {
     size_t typed_length = strlen(suggestion->typed);
     size_t known_length = strlen(known);
-    if (typed_length > LONGEST_WORD || known_length > LONGEST_WORD)
+    if (typed_length > MAX_WORD || known_length > MAX_WORD)
         return;
-    size_t shared = smaller(typed_length, known_length);
+    size_t shared = MIN(typed_length, known_length);
     size_t distance = edit_distance(suggestion->typed, typed_length, known, known_length);
     bool misspelt = distance < shared && distance <= (known_length + 2) / 3;
     bool abbreviated =
-        shared >= SHORTEST_ABBREVIATION && strncasecmp(suggestion->typed, known, shared) == 0;
+        shared >= MIN_ABBREVIATION && strncasecmp(suggestion->typed, known, shared) == 0;
     if ((misspelt || abbreviated) && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = known;
         suggestion->distance = distance;

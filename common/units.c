@@ -165,14 +165,14 @@ static bool split(const char *text, const char *expected, reading *out, lb_error
 }
 
 /* Multiplies without rounding. `least` names the unit of the result. */
-static bool scale(const reading *in, uint64_t factor, const char *least, uint64_t *result,
+static bool scale(const reading *in, uint64_t factor, const char *smallest_unit, uint64_t *result,
                   lb_error *error)
 {
     wide value = (wide)in->digits * factor;
     for (int power = in->exponent; power < 0; power++) {
         if (value % 10)
             return lb_bad_input(error, "'%s' is not a whole number of %s; round it",
-                                LB_SHOWN(in->text), least);
+                                LB_SHOWN(in->text), smallest_unit);
         value /= 10;
     }
     for (int power = in->exponent; power > 0 && value <= INT64_MAX; power--)

@@ -43,10 +43,10 @@ static bool check_place(const lb_probes *probes, const json_t *ring, size_t plac
     lb_path name = lb_path_of("h%u to h%u", hosts[0], hosts[1]);
     lb_path expected = lb_path_of("%zu hop%s", place, place == 1 ? "" : "s");
     if (seen)
-        lb_suite_note(suite, lb_outcome_of(seen == (long long)place), name.text, expected.text,
+        lb_suite_add(suite, lb_outcome_of(seen == (long long)place), name.text, expected.text,
                       "%lld", seen);
     else
-        lb_suite_note(suite, LB_FAILED, name.text, expected.text, "%s",
+        lb_suite_add(suite, LB_FAILED, name.text, expected.text, "%s",
                       reply ? "no signal arrived" : error.text);
     json_decref(reply);
     return seen;
@@ -60,7 +60,7 @@ static void check_tuning(const lb_topology *topology, const json_t *rings, lb_su
         json_array_append_new(all, json_string(topology->nodes[host].name));
     char *seen = json_dumps(rings, 0);
     if (seen && !json_equal(json_array_get(rings, 0), all))
-        lb_suite_note(suite, LB_FAILED, "the tuning", "one ring of all hosts, in order", "%s",
+        lb_suite_add(suite, LB_FAILED, "the tuning", "one ring of all hosts, in order", "%s",
                       seen);
     free(seen);
     json_decref(all);
@@ -75,12 +75,12 @@ void lb_check_rings(const lb_probes *probes, lb_suite *suite)
     json_t *tuning =
         lb_cluster_control(probes->cluster, json_pack("{ss}", "op", "awg"), LB_NEVER, &error);
     if (!tuning)
-        lb_suite_note(suite, LB_FAILED, "the controller", "an answer", "%s", error.text);
+        lb_suite_add(suite, LB_FAILED, "the controller", "an answer", "%s", error.text);
     check_tuning(probes->topology, json_object_get(tuning, "rings"), suite);
     json_array_foreach (json_object_get(tuning, "hosts"), index, one) {
         const char *state = lb_json_text(one, "state");
         if (strcmp(state, "in") != 0 && strcmp(state, "out") != 0)
-            lb_suite_note(suite, LB_FAILED, lb_json_text(one, "name"), "in its ring", "%s", state);
+            lb_suite_add(suite, LB_FAILED, lb_json_text(one, "name"), "in its ring", "%s", state);
     }
     json_array_foreach (json_object_get(tuning, "rings"), index, one)
         for (size_t place = 1;

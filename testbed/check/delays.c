@@ -7,49 +7,49 @@
 #include "testbed/check/groups.h"
 
 #define ROUNDING 1e-9 /* seconds, on each link */
-#define BAD_LUCK 1e-9 /* the chance that a lossy way loses all frames */
+#define MAX_FALSE_ALARM 1e-9 /* the chance that a lossy way loses all frames */
 #define MAX_FRAMES 1000
 
-static void judge(const lb_topology *topology, const lb_trial *trial, lb_suite *suite)
+static void evaluate(const lb_topology *topology, const lb_measurement *measurement, lb_suite *suite)
 {
-    const lb_series *series = trial->series;
-    lb_way_cost cost = lb_way_cost_of(topology, &series->course.way);
-    double due = lb_way_latency(cost, trial->frame);
-    double leeway = cost.jitter + ROUNDING * (double)series->course.way.count;
-    if (!series->passage_count) {
-        lb_suite_note(suite, LB_FAILED, trial->name, lb_figure_of_time(due).text,
+    const lb_packet_train *trains = measurement->trains;
+    lb_route_cost cost = lb_route_cost_of(topology, &trains->route.hops);
+    double due = lb_route_latency(cost, measurement->frame);
+    double tolerance = cost.jitter + ROUNDING * (double)trains->route.hops.count;
+    if (!trains->arrival_count) {
+        lb_suite_add(suite, LB_FAILED, measurement->name, lb_rounded_time(due).text,
                       "no frame arrived");
         return;
     }
-    json_t *range = json_pack("[ff]", MAX(due - leeway, 0), due + leeway);
-    lb_suite_compare(suite, trial->name, range, series->passages->arrived - series->passages->sent,
-                     lb_figure_of_time);
+    json_t *range = json_pack("[ff]", MAX(due - tolerance, 0), due + tolerance);
+    lb_suite_compare(suite, measurement->name, range, trains->arrivals->arrived - trains->arrivals->sent,
+                     lb_rounded_time);
     json_decref(range);
 }
 
-void lb_plan_delay_trial(const lb_topology *topology, const char *name, const lb_course *course,
-                         lb_trials *trials, lb_suite *suite)
+void lb_plan_delay_measurement(const lb_topology *topology, const char *name, const lb_probe_route *route,
+                         lb_measurements *measurements, lb_suite *suite)
 {
-    lb_way_cost cost = lb_way_cost_of(topology, &course->way);
-    double count = cost.survival < 1 ? ceil(log(BAD_LUCK) / log1p(-cost.survival)) : 1;
+    lb_route_cost cost = lb_route_cost_of(topology, &route->hops);
+    double count = cost.survival < 1 ? ceil(log(MAX_FALSE_ALARM) / log1p(-cost.survival)) : 1;
     if (count > MAX_FRAMES) {
-        lb_suite_note(suite, LB_SKIPPED, name, "", "its links lose nearly all frames");
+        lb_suite_add(suite, LB_SKIPPED, name, "", "its links lose nearly all frames");
         return;
     }
-    lb_trial trial = {.frame = lb_trial_frame(topology, cost.rate), .judge = judge};
-    snprintf(trial.name, sizeof trial.name, "%s", name);
-    double period = 8 * cost.bit_time * trial.frame + 2 * cost.jitter + ROUNDING;
-    trial.seconds = count * period + cost.delay;
-    lb_trial_add(&trial, (lb_series){*course, (uint32_t)count, .period = period});
-    lb_trials_add(trials, trial);
+    lb_measurement measurement = {.frame = lb_measurement_frame(topology, cost.rate), .evaluate = evaluate};
+    snprintf(measurement.name, sizeof measurement.name, "%s", name);
+    double period = 8 * cost.bit_time * measurement.frame + 2 * cost.jitter + ROUNDING;
+    measurement.seconds = count * period + cost.delay;
+    lb_measurement_add_train(&measurement, (lb_packet_train){*route, (uint32_t)count, .period = period});
+    lb_measurements_add(measurements, measurement);
 }
 
-static bool covers_more(const lb_packet_route *way, bool *covered)
+static bool covers_more(const lb_packet_route *hops, bool *covered)
 {
     bool more = false;
-    for (size_t i = 0; i < way->count; i++) {
-        more |= !covered[way->ways[i]];
-        covered[way->ways[i]] = true;
+    for (size_t i = 0; i < hops->count; i++) {
+        more |= !covered[hops->ways[i]];
+        covered[hops->ways[i]] = true;
     }
     return more;
 }
@@ -60,20 +60,20 @@ void lb_check_delays(lb_probes *probes, lb_suite *suite)
     const lb_topology *topology = probes->topology;
     bool *covered = lb_calloc(2 * topology->link_count, sizeof *covered);
     bool has_direct = topology->is_tree && topology->routing.link_count > 0;
-    lb_trials trials = {0};
+    lb_measurements measurements = {0};
     lb_suite_group(suite, "delays");
     for (uint32_t pair = 0; pair < topology->host_count * (topology->host_count - 1); pair++) {
-        lb_course course = lb_course_nearest(topology, pair);
-        lb_path name = lb_path_of("h%u to h%u", course.from, course.to);
-        if (covers_more(&course.way, covered))
-            lb_plan_delay_trial(topology, name.text, &course, &trials, suite);
+        lb_probe_route route = lb_probe_route_nearest(topology, pair);
+        lb_path name = lb_path_of("h%u to h%u", route.from, route.to);
+        if (covers_more(&route.hops, covered))
+            lb_plan_delay_measurement(topology, name.text, &route, &measurements, suite);
         if (!has_direct)
             continue;
-        course = lb_course_direct(topology, course.from, course.to);
-        if (covers_more(&course.way, covered))
-            lb_plan_delay_trial(topology, lb_path_of("%s, direct", name.text).text, &course,
-                                &trials, suite);
+        route = lb_probe_route_direct(topology, route.from, route.to);
+        if (covers_more(&route.hops, covered))
+            lb_plan_delay_measurement(topology, lb_path_of("%s, direct", name.text).text, &route,
+                                &measurements, suite);
     }
-    lb_trials_make(probes, &trials, suite);
+    lb_measurements_run(probes, &measurements, suite);
     free(covered);
 }

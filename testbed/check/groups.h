@@ -16,6 +16,6 @@ void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite 
 void lb_check_job(const lb_strv *run, const json_t *expectation, lb_suite *suite);
 
 /* Each adds a trial, or notes why it is skipped. The rate is that of the course's first link. */
-typedef void lb_trial_planner(const lb_topology *topology, const char *name,
-                              const lb_course *course, lb_trials *trials, lb_suite *suite);
-lb_trial_planner lb_plan_delay_trial, lb_plan_rate_trial;
+typedef void lb_measurement_planner(const lb_topology *topology, const char *name,
+                              const lb_probe_route *route, lb_measurements *measurements, lb_suite *suite);
+lb_measurement_planner lb_plan_delay_measurement, lb_plan_rate_measurement;

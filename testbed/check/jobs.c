@@ -26,7 +26,7 @@ static void check_status(const job *done)
 {
     long long wanted = lb_json_integer(done->expectation, "status");
     bool holds = done->report && done->result.status == wanted;
-    lb_suite_note(done->suite, lb_outcome_of(holds), name_of(done, "exit status").text,
+    lb_suite_add(done->suite, lb_outcome_of(holds), name_of(done, "exit status").text,
                   lb_path_of("%lld", wanted).text, "%d%s%s", done->result.status,
                   holds ? "" : ", after\n",
                   holds ? "" : lb_last_lines(done->result.errors, QUOTED_LINES));
@@ -40,7 +40,7 @@ static void check_output(const job *done)
         bool holds = strstr(done->result.output, text);
         const char *ending =
             *done->result.output ? lb_last_lines(done->result.output, QUOTED_LINES) : "no output";
-        lb_suite_note(done->suite, lb_outcome_of(holds),
+        lb_suite_add(done->suite, lb_outcome_of(holds),
                       name_of(done, lb_path_of("output %zu", i + 1).text).text, text, "%s",
                       holds ? "it is there" : ending);
     }
@@ -55,9 +55,9 @@ static void check_bytes(const job *done)
         lb_path name = name_of(done, lb_path_of("bytes on %s links", kind).text);
         double bytes = (double)lb_links_bytes(links, kind);
         if (json_is_array(links))
-            lb_suite_compare(done->suite, name.text, range, bytes, lb_figure_of_bytes);
+            lb_suite_compare(done->suite, name.text, range, bytes, lb_rounded_bytes);
         else
-            lb_suite_note(done->suite, LB_FAILED, name.text, "counters", "the report has none");
+            lb_suite_add(done->suite, LB_FAILED, name.text, "counters", "the report has none");
     }
 }
 
@@ -71,7 +71,7 @@ static void check_verdict(const job *done)
     lb_strv_extend(&words, reasons.items);
     char *seen = lb_strv_join(words.items, "\n");
     if (*wanted)
-        lb_suite_note(done->suite, lb_outcome_of(strcmp(wanted, words.items[0]) == 0),
+        lb_suite_add(done->suite, lb_outcome_of(strcmp(wanted, words.items[0]) == 0),
                       name_of(done, "verdict").text, wanted, "%s", seen);
     free(seen);
     lb_strv_clear(&words);
@@ -88,16 +88,16 @@ static void check_events(const job *done)
         lb_path name = name_of(done, lb_json_text(event, "what"));
         lb_path expected =
             lb_path_of("at %s, during the job",
-                       lb_figure_of_time(json_number_value(json_object_get(event, "at"))).text);
+                       lb_rounded_time(json_number_value(json_object_get(event, "at"))).text);
         const json_t *when = json_object_get(event, "seconds");
         if (*lb_json_text(event, "error"))
-            lb_suite_note(done->suite, LB_FAILED, name.text, expected.text, "%s",
+            lb_suite_add(done->suite, LB_FAILED, name.text, expected.text, "%s",
                           lb_json_text(event, "error"));
         else if (json_is_number(when) && lb_jobs_run_at(jobs, json_number_value(when)))
-            lb_suite_note(done->suite, LB_PASSED, name.text, expected.text, "done at %s",
-                          lb_figure_of_time(json_number_value(when)).text);
+            lb_suite_add(done->suite, LB_PASSED, name.text, expected.text, "done at %s",
+                          lb_rounded_time(json_number_value(when)).text);
         else
-            lb_suite_note(done->suite, LB_FAILED, name.text, expected.text, "%s",
+            lb_suite_add(done->suite, LB_FAILED, name.text, expected.text, "%s",
                           json_array_size(jobs)
                               ? "the job ended first; make it longer, or the event earlier"
                               : "no MPI job started");
@@ -127,7 +127,7 @@ void lb_check_job(const lb_strv *run, const json_t *expectation, lb_suite *suite
     if (run_job(run, &done, &error))
         check_status(&done);
     else
-        lb_suite_note(suite, LB_FAILED, name_of(&done, "start").text, "a running job", "%s",
+        lb_suite_add(suite, LB_FAILED, name_of(&done, "start").text, "a running job", "%s",
                       error.text);
     if (done.report) {
         check_output(&done);

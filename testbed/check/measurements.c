@@ -5,68 +5,68 @@
 
 #include "common/memory.h"
 
-#define LONGEST_FRAME 0.001 /* seconds */
+#define MAX_FRAME_TIME 0.001 /* seconds */
 #define GRACE 0.2           /* seconds, so that a failure can say how late they were */
 
 /* The series of the trials that are made together. A datagram's tag is the place here. */
 typedef struct {
-    lb_series **series;
+    lb_packet_train **trains;
     size_t count;
     json_t *requests; /* by host */
     double seconds;
 } heat;
 
-void lb_trial_add(lb_trial *trial, lb_series series)
+void lb_measurement_add_train(lb_measurement *measurement, lb_packet_train trains)
 {
-    trial->series = lb_grown(trial->series, trial->count, sizeof series);
-    trial->series[trial->count++] = series;
+    measurement->trains = lb_grown(measurement->trains, measurement->count, sizeof trains);
+    measurement->trains[measurement->count++] = trains;
 }
 
-void lb_trials_add(lb_trials *trials, lb_trial trial)
+void lb_measurements_add(lb_measurements *measurements, lb_measurement measurement)
 {
-    trials->items = lb_grown(trials->items, trials->count, sizeof trial);
-    trials->items[trials->count++] = trial;
+    measurements->items = lb_grown(measurements->items, measurements->count, sizeof measurement);
+    measurements->items[measurements->count++] = measurement;
 }
 
-uint32_t lb_trial_frame(const lb_topology *topology, double rate)
+uint32_t lb_measurement_frame(const lb_topology *topology, double rate)
 {
-    return (uint32_t)MAX(MIN(rate / 8 * LONGEST_FRAME, topology->mtu + LB_ETHERNET_HEADER),
+    return (uint32_t)MAX(MIN(rate / 8 * MAX_FRAME_TIME, topology->mtu + LB_ETHERNET_HEADER),
                          LB_MIN_FRAME);
 }
 
 /* Marks the trial's ways, unless one is marked already. */
-static bool take_ways(const lb_trial *trial, bool *taken)
+static bool take_ways(const lb_measurement *measurement, bool *taken)
 {
     for (int marking = false; marking <= true; marking++) {
-        for (const lb_series *one = trial->series; one < trial->series + trial->count; one++) {
-            for (size_t i = 0; i < one->course.way.count; i++) {
-                if (taken[one->course.way.ways[i]] && !marking)
+        for (const lb_packet_train *one = measurement->trains; one < measurement->trains + measurement->count; one++) {
+            for (size_t i = 0; i < one->route.hops.count; i++) {
+                if (taken[one->route.hops.ways[i]] && !marking)
                     return false;
-                taken[one->course.way.ways[i]] = marking;
+                taken[one->route.hops.ways[i]] = marking;
             }
         }
     }
     return true;
 }
 
-static void enter(const lb_probes *probes, heat *self, const lb_trial *trial)
+static void enter(const lb_probes *probes, heat *self, const lb_measurement *measurement)
 {
-    self->seconds = MAX(self->seconds, trial->seconds);
-    for (lb_series *one = trial->series; one < trial->series + trial->count; one++) {
-        const lb_course *course = &one->course;
-        json_t *receiver = json_array_get(self->requests, course->to);
+    self->seconds = MAX(self->seconds, measurement->seconds);
+    for (lb_packet_train *one = measurement->trains; one < measurement->trains + measurement->count; one++) {
+        const lb_probe_route *route = &one->route;
+        json_t *receiver = json_array_get(self->requests, route->to);
         json_object_set_new(receiver, "awaited",
                             json_integer(lb_json_integer(receiver, "awaited") + one->count));
         json_array_append_new(
-            json_object_get(json_array_get(self->requests, course->from), "series"),
+            json_object_get(json_array_get(self->requests, route->from), "series"),
             json_pack("{sI sI sI sO sI sI sf sf}", "tag", (json_int_t)self->count, "from",
-                      (json_int_t)course->from_address, "to", (json_int_t)course->to_address,
-                      "port", json_object_get(probes->all[course->to].hello, "datagram_port"),
-                      "bytes", (json_int_t)(trial->frame - LB_DATAGRAM_HEADERS), "count",
+                      (json_int_t)route->from_address, "to", (json_int_t)route->to_address,
+                      "port", json_object_get(probes->all[route->to].hello, "datagram_port"),
+                      "bytes", (json_int_t)(measurement->frame - LB_DATAGRAM_HEADERS), "count",
                       (json_int_t)one->count, "first", one->first * LB_SECOND, "period",
                       one->period * LB_SECOND));
-        self->series = lb_grown(self->series, self->count, sizeof(lb_series *));
-        self->series[self->count++] = one;
+        self->trains = lb_grown(self->trains, self->count, sizeof(lb_packet_train *));
+        self->trains[self->count++] = one;
     }
 }
 
@@ -78,10 +78,10 @@ static void take_arrivals(const heat *self, const json_t *arrivals)
         size_t tag = (size_t)json_integer_value(json_array_get(arrival, 0));
         if (tag >= self->count)
             continue;
-        lb_series *one = self->series[tag];
-        one->passages = lb_grown(one->passages, one->passage_count, sizeof(lb_passage));
-        one->passages[one->passage_count++] =
-            (lb_passage){json_number_value(json_array_get(arrival, 1)) / LB_SECOND,
+        lb_packet_train *one = self->trains[tag];
+        one->arrivals = lb_grown(one->arrivals, one->arrival_count, sizeof(lb_packet_times));
+        one->arrivals[one->arrival_count++] =
+            (lb_packet_times){json_number_value(json_array_get(arrival, 1)) / LB_SECOND,
                          json_number_value(json_array_get(arrival, 2)) / LB_SECOND};
     }
 }
@@ -100,15 +100,15 @@ static bool run(lb_probes *probes, const heat *self, lb_error *error)
     return replies;
 }
 
-static void clear(lb_trial *trial)
+static void clear(lb_measurement *measurement)
 {
-    for (size_t i = 0; i < trial->count; i++)
-        free(trial->series[i].passages);
-    free(trial->series);
-    trial->series = NULL;
+    for (size_t i = 0; i < measurement->count; i++)
+        free(measurement->trains[i].arrivals);
+    free(measurement->trains);
+    measurement->trains = NULL;
 }
 
-static void make_heat(lb_probes *probes, lb_trial *trials, size_t count, lb_suite *suite)
+static void make_heat(lb_probes *probes, lb_measurement *measurements, size_t count, lb_suite *suite)
 {
     bool *taken = lb_calloc(2 * probes->topology->link_count, sizeof *taken);
     bool *chosen = lb_calloc(count, sizeof *chosen);
@@ -118,30 +118,30 @@ static void make_heat(lb_probes *probes, lb_trial *trials, size_t count, lb_suit
         json_array_append_new(self.requests, json_pack("{ss sI s[]}", "op", "datagrams", "round",
                                                        (json_int_t)probes->rounds, "series"));
     for (size_t i = 0; i < count; i++)
-        if ((chosen[i] = trials[i].series && take_ways(&trials[i], taken)))
-            enter(probes, &self, &trials[i]);
+        if ((chosen[i] = measurements[i].trains && take_ways(&measurements[i], taken)))
+            enter(probes, &self, &measurements[i]);
     lb_error error;
     bool made = run(probes, &self, &error);
     for (size_t i = 0; i < count; i++) {
         if (!chosen[i])
             continue;
         if (made)
-            trials[i].judge(probes->topology, &trials[i], suite);
+            measurements[i].evaluate(probes->topology, &measurements[i], suite);
         else
-            lb_suite_note(suite, LB_FAILED, trials[i].name, "a measurement", "%s", error.text);
-        clear(&trials[i]);
+            lb_suite_add(suite, LB_FAILED, measurements[i].name, "a measurement", "%s", error.text);
+        clear(&measurements[i]);
     }
     json_decref(self.requests);
-    free(self.series);
+    free(self.trains);
     free(chosen);
     free(taken);
 }
 
-void lb_trials_make(lb_probes *probes, lb_trials *trials, lb_suite *suite)
+void lb_measurements_run(lb_probes *probes, lb_measurements *measurements, lb_suite *suite)
 {
-    for (size_t i = 0; i < trials->count; i++)
-        if (trials->items[i].series)
-            make_heat(probes, trials->items + i, trials->count - i, suite);
-    free(trials->items);
-    *trials = (lb_trials){0};
+    for (size_t i = 0; i < measurements->count; i++)
+        if (measurements->items[i].trains)
+            make_heat(probes, measurements->items + i, measurements->count - i, suite);
+    free(measurements->items);
+    *measurements = (lb_measurements){0};
 }

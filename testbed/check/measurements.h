@@ -10,36 +10,36 @@
 
 typedef struct {
     double sent, arrived;
-} lb_passage;
+} lb_packet_times;
 
 typedef struct {
-    lb_course course;
+    lb_probe_route route;
     uint32_t count;
     double first, period;
-    lb_passage *passages; /* of those that arrived */
-    size_t passage_count;
-} lb_series;
+    lb_packet_times *arrivals; /* of those that arrived */
+    size_t arrival_count;
+} lb_packet_train;
 
-typedef struct lb_trial {
+typedef struct lb_measurement {
     char name[96];
     uint32_t frame; /* bytes of each datagram on the wire */
-    lb_series *series;
+    lb_packet_train *trains;
     size_t count;
-    uint32_t way;   /* whose rate is on trial */
+    uint32_t directed_link; /* whose rate is on trial */
     double seconds; /* by which all should have arrived */
-    void (*judge)(const lb_topology *topology, const struct lb_trial *trial, lb_suite *suite);
-} lb_trial;
+    void (*evaluate)(const lb_topology *topology, const struct lb_measurement *measurement, lb_suite *suite);
+} lb_measurement;
 
 typedef struct {
-    lb_trial *items;
+    lb_measurement *items;
     size_t count;
-} lb_trials;
+} lb_measurements;
 
-void lb_trial_add(lb_trial *trial, lb_series series);
-void lb_trials_add(lb_trials *trials, lb_trial trial);
+void lb_measurement_add_train(lb_measurement *measurement, lb_packet_train trains);
+void lb_measurements_add(lb_measurements *measurements, lb_measurement measurement);
 
 /* A full frame, unless a link of this rate would be long in sending it. */
-uint32_t lb_trial_frame(const lb_topology *topology, double rate);
+uint32_t lb_measurement_frame(const lb_topology *topology, double rate);
 
 /* Makes them, side by side where they share no way, has each judged, and frees them. */
-void lb_trials_make(lb_probes *probes, lb_trials *trials, lb_suite *suite);
+void lb_measurements_run(lb_probes *probes, lb_measurements *measurements, lb_suite *suite);

@@ -64,7 +64,7 @@ static void check_standing(const survey *self)
             there |= partner != LB_NO_NODE && partner / optical->ports == pair->b;
         }
         if (!there)
-            lb_suite_note(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair->a, pair->b).text,
+            lb_suite_add(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair->a, pair->b).text,
                           "a circuit, as 'connect' says", "none");
     }
 }
@@ -98,10 +98,10 @@ static long long due_at(const survey *self, size_t port)
 /* The counters, once the largest has had the time to cross two links. */
 static json_t *await_shouts(survey *self)
 {
-    lb_course course =
-        lb_course_optical(self->probes->topology, link_of(self, 0), link_of(self, 0));
-    lb_way_cost cost = lb_way_cost_of(self->probes->topology, &course.way);
-    double seconds = lb_way_latency(cost, MIN_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
+    lb_probe_route route =
+        lb_probe_route_optical(self->probes->topology, link_of(self, 0), link_of(self, 0));
+    lb_route_cost cost = lb_route_cost_of(self->probes->topology, &route.hops);
+    double seconds = lb_route_latency(cost, MIN_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
     return lb_probes_pause(self->probes, seconds, &self->error)
                ? control(self, json_pack("{ss}", "op", "counters"))
                : NULL;
@@ -115,10 +115,10 @@ static void judge_port(survey *self, size_t port, long long sent, long long hear
                                         link_of(self, self->partners[port])->name)
                            : lb_path_of("nothing, as it has no circuit");
     if (sent == 0 && !lossy)
-        lb_suite_note(self->suite, LB_FAILED, link_of(self, port)->name,
+        lb_suite_add(self->suite, LB_FAILED, link_of(self, port)->name,
                       "that what it sends reaches the switch", "nothing did");
     else
-        lb_suite_note(self->suite, lb_outcome_of(heard == due || (lossy && heard == 0)),
+        lb_suite_add(self->suite, lb_outcome_of(heard == due || (lossy && heard == 0)),
                       link_of(self, port)->name, expected.text, "%lld bytes arrived", heard);
 }
 
@@ -145,21 +145,21 @@ static bool check_isolation(survey *self)
     return after;
 }
 
-static void check_circuits(survey *self, const char *group, lb_trial_planner *plan)
+static void check_circuits(survey *self, const char *group, lb_measurement_planner *plan)
 {
     const lb_topology *topology = self->probes->topology;
-    lb_trials trials = {0};
+    lb_measurements measurements = {0};
     lb_suite_group(self->suite, group);
     for (size_t port = 0; port < self->ports; port++) {
         if (self->partners[port] == LB_NO_NODE)
             continue;
         const lb_link *from = link_of(self, port);
         const lb_link *to = link_of(self, self->partners[port]);
-        lb_course course = lb_course_optical(topology, from, to);
-        plan(topology, lb_path_of("%s to %s", from->name, to->name).text, &course, &trials,
+        lb_probe_route route = lb_probe_route_optical(topology, from, to);
+        plan(topology, lb_path_of("%s to %s", from->name, to->name).text, &route, &measurements,
              self->suite);
     }
-    lb_trials_make(self->probes, &trials, self->suite);
+    lb_measurements_run(self->probes, &measurements, self->suite);
 }
 
 /* A request about the first and the last host with a free port, or NULL. */
@@ -193,7 +193,7 @@ static bool check_set_up(survey *self, json_t *request)
     lb_path name = lb_path_of("%s and %s", lb_json_text(request, "a"), lb_json_text(request, "b"));
     if (reply)
         lb_suite_compare(self->suite, name.text, range,
-                         json_number_value(json_object_get(reply, "seconds")), lb_figure_of_time);
+                         json_number_value(json_object_get(reply, "seconds")), lb_rounded_time);
     json_decref(range);
     json_decref(reply);
     return reply;
@@ -215,15 +215,15 @@ void lb_check_optical(lb_probes *probes, lb_suite *suite)
     bool ok =
         circuits >= 0 && (!spare || added) && list_circuits(&self) >= 0 && check_isolation(&self);
     if (ok && suite->failures == failures) {
-        check_circuits(&self, "circuits' delays", lb_plan_delay_trial);
+        check_circuits(&self, "circuits' delays", lb_plan_delay_measurement);
         if (probes->topology->optical.wire.rate != LB_RATE_UNLIMITED)
-            check_circuits(&self, "circuits' rates", lb_plan_rate_trial);
+            check_circuits(&self, "circuits' rates", lb_plan_rate_measurement);
     }
     if (added &&
         (json_object_set_new(spare, "op", json_string("circuit-del")) || !ask(&self, spare)))
         ok = false;
     if (!ok)
-        lb_suite_note(suite, LB_FAILED, "the controller and the probes", "answers", "%s",
+        lb_suite_add(suite, LB_FAILED, "the controller and the probes", "answers", "%s",
                       self.error.text);
     json_decref(spare);
     free(self.partners);

@@ -18,39 +18,39 @@ static lb_path name_of(const json_t *expectation, const char *what)
                       lb_json_text(expectation, "from"), lb_json_text(expectation, "to"));
 }
 
-static bool transfer(const lb_probes *probes, lb_flow_test *flow, const char *name, lb_suite *suite)
+static bool run_transfer(const lb_probes *probes, lb_tcp_transfer *transfer, const char *name, lb_suite *suite)
 {
-    lb_probes_transfer(probes, flow, 1);
-    if (flow->error[0])
-        lb_suite_note(suite, LB_FAILED, name, "a transfer over TCP", "%s", flow->error);
-    return !flow->error[0];
+    lb_probes_transfer(probes, transfer, 1);
+    if (transfer->error[0])
+        lb_suite_add(suite, LB_FAILED, name, "a transfer over TCP", "%s", transfer->error);
+    return !transfer->error[0];
 }
 
 /* Over the second half of a transfer. */
-static void check_rate(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
+static void check_rate(const lb_probes *probes, const json_t *expectation, lb_tcp_transfer transfer,
                        lb_suite *suite)
 {
     lb_path name = name_of(expectation, "rate");
-    lb_way_cost cost = lb_way_cost_of(probes->topology, &flow.course.way);
-    bool is_rough = lb_way_is_random(cost) || cost.queue < LB_DEFAULT_QUEUE;
+    lb_route_cost cost = lb_route_cost_of(probes->topology, &transfer.route.hops);
+    bool is_rough = lb_route_is_random(cost) || cost.queue < LB_DEFAULT_QUEUE;
     double seconds = MAX(is_rough ? ROUGH_SECONDS : 0, ROUND_TRIPS * 2 * cost.delay);
     double bytes = seconds > 0 ? MIN(cost.rate / 8 * seconds, MAX_BYTES) : 0;
-    flow.bytes = (uint64_t)MAX(bytes, MIN_FRAMES * probes->topology->mtu);
-    if (transfer(probes, &flow, name.text, suite))
+    transfer.bytes = (uint64_t)MAX(bytes, MIN_FRAMES * probes->topology->mtu);
+    if (run_transfer(probes, &transfer, name.text, suite))
         lb_suite_compare(suite, name.text, json_object_get(expectation, "rate"),
-                         lb_tcp_bits(probes->topology, (uint64_t)flow.late_bytes) /
-                             flow.late_seconds,
-                         lb_figure_of_rate);
+                         lb_tcp_bits(probes->topology, (uint64_t)transfer.late_bytes) /
+                             transfer.late_seconds,
+                         lb_rounded_rate);
 }
 
-static void check_delay(const lb_probes *probes, const json_t *expectation, lb_flow_test flow,
+static void check_delay(const lb_probes *probes, const json_t *expectation, lb_tcp_transfer transfer,
                         lb_suite *suite)
 {
     lb_path name = name_of(expectation, "delay");
-    flow.echoes = ECHOES;
-    if (transfer(probes, &flow, name.text, suite))
+    transfer.echoes = ECHOES;
+    if (run_transfer(probes, &transfer, name.text, suite))
         lb_suite_compare(suite, name.text, json_object_get(expectation, "delay"),
-                         flow.round_trip / 2, lb_figure_of_time);
+                         transfer.round_trip / 2, lb_rounded_time);
 }
 
 static char *joined(const json_t *hosts)
@@ -74,7 +74,7 @@ static void compare_paths(const json_t *expectation, json_t *seen, lb_suite *sui
 {
     const json_t *wanted = json_object_get(expectation, "path");
     char *texts[] = {joined(wanted), joined(seen)};
-    lb_suite_note(suite, lb_outcome_of(json_equal(seen, wanted)), name_of(expectation, "path").text,
+    lb_suite_add(suite, lb_outcome_of(json_equal(seen, wanted)), name_of(expectation, "path").text,
                   texts[0], "%s", texts[1]);
     free(texts[0]);
     free(texts[1]);
@@ -82,14 +82,14 @@ static void compare_paths(const json_t *expectation, json_t *seen, lb_suite *sui
 }
 
 static void check_route(const lb_topology *topology, const json_t *expectation,
-                        const lb_course *course, lb_suite *suite)
+                        const lb_probe_route *route, lb_suite *suite)
 {
-    json_t *nodes = json_pack("[s]", topology->nodes[course->from].name);
-    for (size_t i = 0; i < course->way.count; i++)
+    json_t *nodes = json_pack("[s]", topology->nodes[route->from].name);
+    for (size_t i = 0; i < route->hops.count; i++)
         json_array_append_new(
             nodes,
             json_string(
-                topology->nodes[lb_directed_link_source(topology, course->way.ways[i] ^ 1)->node]
+                topology->nodes[lb_directed_link_source(topology, route->hops.ways[i] ^ 1)->node]
                     .name));
     compare_paths(expectation, nodes, suite);
 }
@@ -128,13 +128,13 @@ void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite 
     uint32_t to = 0;
     lb_topology_host(probes->topology, lb_json_text(expectation, "from"), &from, &(lb_error){0});
     lb_topology_host(probes->topology, lb_json_text(expectation, "to"), &to, &(lb_error){0});
-    lb_flow_test flow = {.course = lb_course_between(probes->topology, from, to)};
+    lb_tcp_transfer transfer = {.route = lb_probe_route_between(probes->topology, from, to)};
     if (json_object_get(expectation, "rate"))
-        check_rate(probes, expectation, flow, suite);
+        check_rate(probes, expectation, transfer, suite);
     if (json_object_get(expectation, "delay"))
-        check_delay(probes, expectation, flow, suite);
+        check_delay(probes, expectation, transfer, suite);
     if (names_a_switch(probes->topology, json_object_get(expectation, "path")))
-        check_route(probes->topology, expectation, &flow.course, suite);
+        check_route(probes->topology, expectation, &transfer.route, suite);
     else if (json_object_get(expectation, "path"))
         check_path(probes, expectation, suite);
 }

@@ -125,64 +125,64 @@ json_t *lb_probes_call_together(const lb_probes *probes, json_t *requests, lb_er
 }
 
 /* As if all flows shared this one's slowest link. */
-static double patience_for(const lb_topology *topology, const lb_flow_test *flow,
+static double patience_for(const lb_topology *topology, const lb_tcp_transfer *transfer,
                            uint64_t all_bytes)
 {
-    lb_way_cost cost = lb_way_cost_of(topology, &flow->course.way);
-    uint64_t bytes = MIN(all_bytes, SLOWNESS * flow->bytes) + topology->mtu;
+    lb_route_cost cost = lb_route_cost_of(topology, &transfer->route.hops);
+    uint64_t bytes = MIN(all_bytes, SLOWNESS * transfer->bytes) + topology->mtu;
     double sending = lb_tcp_bits(topology, bytes) / cost.rate;
     bool may_lose = cost.survival < 1 || cost.queue < LB_DEFAULT_QUEUE;
     return LB_PROBE_TIMEOUT + 2 * sending + ROUND_TRIPS * (cost.delay + cost.jitter) +
            (may_lose ? SLOWNESS * (TIMEOUTS + sending) : 0);
 }
 
-static void take_outcome(lb_flow_test *flow, const json_t *outcome, const lb_error *error)
+static void take_outcome(lb_tcp_transfer *transfer, const json_t *outcome, const lb_error *error)
 {
-    snprintf(flow->error, sizeof flow->error, "%.119s",
+    snprintf(transfer->error, sizeof transfer->error, "%.119s",
              outcome ? lb_json_text(outcome, "error") : error->text);
-    flow->late_bytes = json_number_value(json_object_get(outcome, "late_bytes"));
-    flow->late_seconds = json_number_value(json_object_get(outcome, "late_seconds"));
-    flow->round_trip = json_number_value(json_object_get(outcome, "round_trip"));
+    transfer->late_bytes = json_number_value(json_object_get(outcome, "late_bytes"));
+    transfer->late_seconds = json_number_value(json_object_get(outcome, "late_seconds"));
+    transfer->round_trip = json_number_value(json_object_get(outcome, "round_trip"));
 }
 
-static void await_last_packets(const lb_probes *probes, const lb_flow_test *flows, size_t count)
+static void await_last_packets(const lb_probes *probes, const lb_tcp_transfer *transfers, size_t count)
 {
     double seconds = 0;
-    for (const lb_flow_test *flow = flows; flow < flows + count; flow++) {
-        lb_way_cost cost = lb_way_cost_of(probes->topology, &flow->course.way);
-        seconds = MAX(seconds, lb_way_latency(cost, LAST_BYTES) + cost.jitter);
+    for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+        lb_route_cost cost = lb_route_cost_of(probes->topology, &transfer->route.hops);
+        seconds = MAX(seconds, lb_route_latency(cost, LAST_BYTES) + cost.jitter);
     }
     lb_probes_pause(probes, seconds, &(lb_error){0});
 }
 
-void lb_probes_transfer(const lb_probes *probes, lb_flow_test *flows, size_t count)
+void lb_probes_transfer(const lb_probes *probes, lb_tcp_transfer *transfers, size_t count)
 {
     lb_error error;
     uint64_t all_bytes = 0;
     for (size_t i = 0; i < count; i++)
-        all_bytes += flows[i].bytes;
+        all_bytes += transfers[i].bytes;
     for (uint32_t host = 0; host < probes->topology->host_count; host++) {
         json_t *request = json_pack("{ss s[]}", "op", "flows", "flows");
-        for (const lb_flow_test *flow = flows; flow < flows + count; flow++)
-            if (flow->course.from == host)
+        for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
+            if (transfer->route.from == host)
                 json_array_append_new(
                     json_object_get(request, "flows"),
-                    json_pack("{sI sI sO sI sI sf}", "from", (json_int_t)flow->course.from_address,
-                              "to", (json_int_t)flow->course.to_address, "port",
-                              json_object_get(probes->all[flow->course.to].hello, "port"), "bytes",
-                              (json_int_t)flow->bytes, "echoes", (json_int_t)flow->echoes,
-                              "patience", patience_for(probes->topology, flow, all_bytes)));
+                    json_pack("{sI sI sO sI sI sf}", "from", (json_int_t)transfer->route.from_address,
+                              "to", (json_int_t)transfer->route.to_address, "port",
+                              json_object_get(probes->all[transfer->route.to].hello, "port"), "bytes",
+                              (json_int_t)transfer->bytes, "echoes", (json_int_t)transfer->echoes,
+                              "patience", patience_for(probes->topology, transfer, all_bytes)));
         lb_channel_send(probes->all[host].channel, request, &error); /* A failure shows below. */
         json_decref(request);
     }
     for (uint32_t host = 0; host < probes->topology->host_count; host++) {
         json_t *reply = hear(&probes->all[host], &error);
         size_t place = 0;
-        for (lb_flow_test *flow = flows; flow < flows + count; flow++)
-            if (flow->course.from == host)
-                take_outcome(flow, json_array_get(json_object_get(reply, "flows"), place++),
+        for (lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
+            if (transfer->route.from == host)
+                take_outcome(transfer, json_array_get(json_object_get(reply, "flows"), place++),
                              &error);
         json_decref(reply);
     }
-    await_last_packets(probes, flows, count);
+    await_last_packets(probes, transfers, count);
 }

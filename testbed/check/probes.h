@@ -36,14 +36,14 @@ json_t *lb_probes_call_together(const lb_probes *probes, json_t *requests, lb_er
 
 /* A transfer over TCP. */
 typedef struct {
-    lb_course course;
+    lb_probe_route route;
     uint64_t bytes;
     uint32_t echoes;
     /* Its outcome, in emulated seconds: */
     char error[120]; /* or empty */
     double round_trip;
     double late_bytes, late_seconds; /* of about its second half */
-} lb_flow_test;
+} lb_tcp_transfer;
 
 /* Makes them all at once, and returns when the network is idle again. */
-void lb_probes_transfer(const lb_probes *probes, lb_flow_test *flows, size_t count);
+void lb_probes_transfer(const lb_probes *probes, lb_tcp_transfer *transfers, size_t count);

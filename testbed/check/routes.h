@@ -6,21 +6,21 @@
 typedef struct {
     uint32_t from, to;
     uint32_t from_address, to_address;
-    lb_packet_route way;
-} lb_course;
+    lb_packet_route hops;
+} lb_probe_route;
 
 /* On the packet network. */
-lb_course lb_course_between(const lb_topology *topology, uint32_t from, uint32_t to);
+lb_probe_route lb_probe_route_between(const lb_topology *topology, uint32_t from, uint32_t to);
 
 /* On the direct links beside a tree. Its way is empty if they do not lead there. */
-lb_course lb_course_direct(const lb_topology *topology, uint32_t from, uint32_t to);
+lb_probe_route lb_probe_route_direct(const lb_topology *topology, uint32_t from, uint32_t to);
 
 /* Over a circuit between two optical links. */
-lb_course lb_course_optical(const lb_topology *topology, const lb_link *from, const lb_link *to);
+lb_probe_route lb_probe_route_optical(const lb_topology *topology, const lb_link *from, const lb_link *to);
 
 /* The pairs of hosts on the packet network, the nearest first, for `pair` from 0 to below their
  * number, which is hosts * (hosts - 1). */
-lb_course lb_course_nearest(const lb_topology *topology, uint32_t pair);
+lb_probe_route lb_probe_route_nearest(const lb_topology *topology, uint32_t pair);
 
 /* Of some links in a row. Times are seconds. */
 typedef struct {
@@ -29,20 +29,20 @@ typedef struct {
     double delay, jitter;
     double survival; /* a frame's chance */
     double queue;    /* the shortest, in bytes */
-} lb_way_cost;
+} lb_route_cost;
 
 /* Of the way's links from `first` to before `end`; or of all. */
-lb_way_cost lb_part_cost_of(const lb_topology *topology, const lb_packet_route *way, size_t first,
+lb_route_cost lb_route_part_cost(const lb_topology *topology, const lb_packet_route *hops, size_t first,
                             size_t end);
-lb_way_cost lb_way_cost_of(const lb_topology *topology, const lb_packet_route *way);
+lb_route_cost lb_route_cost_of(const lb_topology *topology, const lb_packet_route *hops);
 
 /* What a frame takes that meets no other, on average. */
-static inline double lb_way_latency(lb_way_cost cost, uint32_t frame)
+static inline double lb_route_latency(lb_route_cost cost, uint32_t frame)
 {
     return cost.delay + 8 * cost.bit_time * frame;
 }
 
-static inline bool lb_way_is_random(lb_way_cost cost)
+static inline bool lb_route_is_random(lb_route_cost cost)
 {
     return cost.jitter > 0 || cost.survival < 1;
 }

@@ -64,7 +64,7 @@ static void print_field(const char *label, const char *text)
     putchar('\n');
 }
 
-void lb_suite_note(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
+void lb_suite_add(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
                    const char *observed, ...)
 {
     va_list arguments;
@@ -88,9 +88,9 @@ void lb_suite_note(lb_suite *suite, lb_outcome outcome, const char *name, const 
 }
 
 /* To seven digits, in the largest of four units, each a thousand times the one before. */
-static lb_figure in_units(double number, const char *const units[4])
+static lb_quantity in_units(double number, const char *const units[4])
 {
-    lb_figure figure;
+    lb_quantity figure;
     int unit = 0;
     for (; unit < 3 && number >= 1000; unit++)
         number /= 1000;
@@ -98,34 +98,34 @@ static lb_figure in_units(double number, const char *const units[4])
     return figure;
 }
 
-lb_figure lb_figure_of_rate(double rate)
+lb_quantity lb_rounded_rate(double rate)
 {
     return in_units(rate, (const char *[]){"bit/s", "kbit/s", "Mbit/s", "Gbit/s"});
 }
 
-lb_figure lb_figure_of_time(double seconds)
+lb_quantity lb_rounded_time(double seconds)
 {
     return in_units(seconds * LB_SECOND, (const char *[]){"ns", "us", "ms", "s"});
 }
 
-lb_figure lb_figure_of_bytes(double bytes)
+lb_quantity lb_rounded_bytes(double bytes)
 {
-    lb_figure figure;
+    lb_quantity figure;
     snprintf(figure.text, sizeof figure.text, "%.0f B", bytes);
     return figure;
 }
 
 void lb_suite_compare(lb_suite *suite, const char *name, const json_t *range, double number,
-                      lb_figure (*format)(double))
+                      lb_quantity (*format)(double))
 {
-    double least = json_number_value(json_array_get(range, 0));
-    const json_t *most = json_array_get(range, 1);
-    lb_figure limit = format(json_number_value(most));
-    lb_path expected = json_is_null(most) ? lb_path_of("at least %s", format(least).text)
-                       : least == 0       ? lb_path_of("at most %s", limit.text)
-                                          : lb_path_of("%s to %s", format(least).text, limit.text);
-    bool holds = number >= least && (json_is_null(most) || number <= json_number_value(most));
-    lb_suite_note(suite, lb_outcome_of(holds), name, expected.text, "%s", format(number).text);
+    double min = json_number_value(json_array_get(range, 0));
+    const json_t *max = json_array_get(range, 1);
+    lb_quantity limit = format(json_number_value(max));
+    lb_path expected = json_is_null(max) ? lb_path_of("at least %s", format(min).text)
+                       : min == 0       ? lb_path_of("at most %s", limit.text)
+                                          : lb_path_of("%s to %s", format(min).text, limit.text);
+    bool holds = number >= min && (json_is_null(max) || number <= json_number_value(max));
+    lb_suite_add(suite, lb_outcome_of(holds), name, expected.text, "%s", format(number).text);
 }
 
 static void put_attribute(FILE *out, const char *name, const char *value)

@@ -29,7 +29,7 @@ lb_suite lb_suite_begin(const char *name, bool quiet);
 /* Ends the group before. NULL begins no other. */
 void lb_suite_group(lb_suite *suite, const char *group);
 
-void lb_suite_note(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
+void lb_suite_add(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
                    const char *observed, ...) LB_PRINTF(5, 6);
 
 static inline lb_outcome lb_outcome_of(bool holds)
@@ -41,11 +41,11 @@ static inline lb_outcome lb_outcome_of(bool holds)
  */
 typedef struct {
     char text[40];
-} lb_figure;
+} lb_quantity;
 void lb_suite_compare(lb_suite *suite, const char *name, const json_t *range, double number,
-                      lb_figure (*format)(double));
-lb_figure lb_figure_of_rate(double rate), lb_figure_of_time(double seconds),
-    lb_figure_of_bytes(double bytes);
+                      lb_quantity (*format)(double));
+lb_quantity lb_rounded_rate(double rate), lb_rounded_time(double seconds),
+    lb_rounded_bytes(double bytes);
 
 /* JUnit's XML for an array of suites' JSON. */
 void lb_suites_junit(FILE *out, const json_t *suites);

@@ -26,7 +26,7 @@ static void check_network(const lb_cluster *cluster, lb_suite *suite)
     lb_probes probes;
     lb_error error;
     if (!lb_probes_start(&probes, cluster, &error)) {
-        lb_suite_note(suite, LB_FAILED, "probes", "one on every host", "%s", error.text);
+        lb_suite_add(suite, LB_FAILED, "probes", "one on every host", "%s", error.text);
         lb_probes_stop(&probes);
         return;
     }
@@ -57,11 +57,11 @@ static void check_jobs(const lb_topology *topology, const lb_strv *run, lb_suite
         if (is_job(one) && run)
             lb_check_job(run, one, suite);
         else if (is_job(one))
-            lb_suite_note(suite, LB_SKIPPED, lb_json_text(one, "name"), "",
+            lb_suite_add(suite, LB_SKIPPED, lb_json_text(one, "name"), "",
                           "a job needs a fresh cluster; check the file");
     }
     if (!any && json_array_size(topology->events) > 0)
-        lb_suite_note(suite, LB_SKIPPED, "events", "",
+        lb_suite_add(suite, LB_SKIPPED, "events", "",
                       "they need a job; add an entry with 'run' to 'expect'");
     lb_suite_group(suite, NULL);
 }
@@ -88,7 +88,7 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
     lb_error error;
     lb_suite_group(suite, "start");
     bool up = bring_up(spec, &started, &error);
-    lb_suite_note(suite, lb_outcome_of(up), "the cluster", "it comes up", "%s",
+    lb_suite_add(suite, lb_outcome_of(up), "the cluster", "it comes up", "%s",
                   up ? "it did" : error.text);
     if (up)
         check_network(&started.cluster, suite);

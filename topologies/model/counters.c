@@ -22,11 +22,11 @@ lb_link_counters *lb_counters_map(const char *path, const lb_topology *topology,
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-static json_t *direction_json(const lb_topology *topology, uint32_t way, lb_link_counters counters)
+static json_t *direction_json(const lb_topology *topology, uint32_t directed_link, lb_link_counters counters)
 {
     return json_pack("{ss ss sI sI sI sI}", "from",
-                     topology->nodes[lb_directed_link_source(topology, way)->node].name, "to",
-                     topology->nodes[lb_directed_link_source(topology, way ^ 1)->node].name,
+                     topology->nodes[lb_directed_link_source(topology, directed_link)->node].name, "to",
+                     topology->nodes[lb_directed_link_source(topology, directed_link ^ 1)->node].name,
                      "bytes", (json_int_t)counters.bytes, "packets", (json_int_t)counters.packets,
                      "drops", (json_int_t)counters.drops, "emulator_drops",
                      (json_int_t)counters.emulator_drops);
@@ -35,15 +35,15 @@ static json_t *direction_json(const lb_topology *topology, uint32_t way, lb_link
 json_t *lb_counters_json(const lb_topology *topology, const lb_link_counters *counters)
 {
     json_t *links = json_array();
-    for (uint32_t way = 0; way < 2 * topology->link_count; way += 2) {
-        const lb_link *link = &topology->links[way / 2];
-        lb_link_counters up = counters[way];
-        lb_link_counters down = counters[way + 1];
+    for (uint32_t directed_link = 0; directed_link < 2 * topology->link_count; directed_link += 2) {
+        const lb_link *link = &topology->links[directed_link / 2];
+        lb_link_counters up = counters[directed_link];
+        lb_link_counters down = counters[directed_link + 1];
         json_array_append_new(links, json_pack("{ss ss sI s[oo]}", "name", link->name, "kind",
                                                lb_link_kind_name(link->kind), "bytes",
                                                (json_int_t)(up.bytes + down.bytes), "directions",
-                                               direction_json(topology, way, up),
-                                               direction_json(topology, way + 1, down)));
+                                               direction_json(topology, directed_link, up),
+                                               direction_json(topology, directed_link + 1, down)));
     }
     return links;
 }

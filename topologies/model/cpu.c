@@ -20,7 +20,7 @@ static bool read_speed(const lb_key *key, const lb_value *value, void *field, lb
     char *end = NULL;
     *speed = strtod(value->text, &end);
     return (!*end && !strpbrk(value->text, "xX") && *speed >= MIN_SPEED && *speed <= MAX_SPEED) ||
-           lb_refuse_at(error, value,
+           lb_bad_input_at(error, value,
                         "%s: '%s' is not a speed; write a plain number from %g to %d, where 1 is a "
                         "core of this machine, or unlimited",
                         key->name, LB_SHOWN(value->text), MIN_SPEED, MAX_SPEED);
@@ -47,12 +47,12 @@ bool lb_cpu_apply(lb_topology *topology, const lb_cpu_draft *cpu, lb_error *erro
         const lb_value *name = cpu->hosts->items[i];
         uint32_t host = 0;
         if (name->kind != LB_VALUE_TEXT)
-            return lb_refuse_at(error, name, "expected a host's name, as in {h3: 0.5}");
+            return lb_bad_input_at(error, name, "expected a host's name, as in {h3: 0.5}");
         if (!lb_topology_host(topology, name->text, &host, error))
-            return lb_refuse_at(error, name, "%s", error->text);
+            return lb_bad_input_at(error, name, "%s", error->text);
         lb_node *node = &topology->nodes[host];
         if (node->speed >= 0)
-            return lb_refuse_at(error, name, "%s has a speed already; keep one", node->name);
+            return lb_bad_input_at(error, name, "%s has a speed already; keep one", node->name);
         if (!read_speed(&(lb_key){node->name, .example = "0.5"}, cpu->hosts->items[i + 1],
                         &node->speed, error))
             return false;

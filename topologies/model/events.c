@@ -49,10 +49,10 @@ static bool add_setting(const lb_link *link, int which, const lb_value *value, j
     const char *key = keys[which].name;
     bool down = strcasecmp(value->text, "down") == 0;
     if (which == STATE && !down && strcasecmp(value->text, "up") != 0)
-        return lb_refuse_at(error, value, "state: '%s' is none; write up or down",
+        return lb_bad_input_at(error, value, "state: '%s' is none; write up or down",
                             LB_SHOWN(value->text));
     if (which != STATE && link->kind == LB_LINK_AWG && strcmp(key, "loss") != 0)
-        return lb_refuse_at(
+        return lb_bad_input_at(
             error, value,
             "%s: the boards fix that for the ring's links; change only 'state' or 'loss'", key);
     if (which != STATE &&
@@ -71,13 +71,13 @@ static json_t *change_link(const lb_topology *topology, const lb_value *const *v
     json_t *settings = json_object();
     bool read = lb_key_expect(&keys[LINK], values[LINK], LB_VALUE_TEXT, error) &&
                 (lb_topology_link(topology, values[LINK]->text, &index, error) ||
-                 lb_refuse_at(error, values[LINK], "%s", error->text));
+                 lb_bad_input_at(error, values[LINK], "%s", error->text));
     for (int which = STATE; which < KEY_COUNT && read; which++)
         read = !values[which] ||
                add_setting(&topology->links[index], which, values[which], settings, error);
     if (read && json_object_size(settings) == 0)
         read =
-            lb_refuse_at(error, values[LINK], "this changes nothing; write for example " EXAMPLE);
+            lb_bad_input_at(error, values[LINK], "this changes nothing; write for example " EXAMPLE);
     json_t *action = read ? json_pack("{s{ss ss sO}}", "init", "op", "link", "name",
                                       topology->links[index].name, "settings", settings)
                           : NULL;
@@ -92,7 +92,7 @@ static json_t *change_circuit(const lb_topology *topology, int which, const lb_v
     json_t *action = NULL;
     if (hosts && (json_array_size(hosts) != 2 ||
                   json_equal(json_array_get(hosts, 0), json_array_get(hosts, 1))))
-        lb_refuse_at(error, value, "a circuit joins two hosts; write for example %s: [h0, h1]",
+        lb_bad_input_at(error, value, "a circuit joins two hosts; write for example %s: [h0, h1]",
                      keys[which].name);
     else if (hosts)
         action = json_pack("{s{ss sO sO}}", "controller", "op", keys[which].name, "a",
@@ -143,7 +143,7 @@ static json_t *read_victim(const lb_topology *topology, const lb_value *value, l
             (!is_host || topology->awg.node != LB_NO_NODE))
             return json_pack("{s{ss}}", "kill", is_host ? "board" : "switch", name);
     }
-    lb_refuse_at(error, value,
+    lb_bad_input_at(error, value,
                  "kill: there is no '%s'; write controller, a switch such as s0, or with a ring a "
                  "board such as h0-board",
                  LB_SHOWN(value->text));
@@ -159,7 +159,7 @@ static json_t *read_action(const lb_topology *topology, int which, const lb_valu
     if (which == KILL)
         return read_victim(topology, values[KILL], error);
     if ((optical ? topology->optical.node : topology->awg.node) == LB_NO_NODE) {
-        lb_refuse_at(error, values[which], "'%s' needs an '%s' section; add one", keys[which].name,
+        lb_bad_input_at(error, values[which], "'%s' needs an '%s' section; add one", keys[which].name,
                      optical ? "optical" : "awg");
         return NULL;
     }
@@ -172,17 +172,17 @@ static bool find_action(const lb_value *entry, const lb_value *const *values, in
     *action = AT;
     for (int which = LINK; which < KEY_COUNT; which++) {
         if (values[which] && which < STATE && *action != AT)
-            return lb_refuse_at(error, values[which],
+            return lb_bad_input_at(error, values[which],
                                 "an event does one thing, and this has '%s' too; make two events",
                                 keys[*action].name);
         if (values[which] && which >= STATE && *action != LINK)
-            return lb_refuse_at(error, values[which],
+            return lb_bad_input_at(error, values[which],
                                 "'%s' is a link's setting; write for example " EXAMPLE,
                                 keys[which].name);
         *action = values[which] && which < STATE ? which : *action;
     }
     return *action != AT ||
-           lb_refuse_at(error, entry, "this event does nothing; write for example " EXAMPLE);
+           lb_bad_input_at(error, entry, "this event does nothing; write for example " EXAMPLE);
 }
 
 static json_t *read_event(const lb_topology *topology, const lb_value *entry, lb_error *error)

@@ -10,7 +10,7 @@
 #include "topologies/model/scenario.h"
 
 #define EXAMPLE "{from: h0, to: h1, rate: 100Mbit}"
-#define LEEWAY 0.1 /* of a single value that stands for a range */
+#define TOLERANCE 0.1 /* of a single value that stands for a range */
 
 enum {
     NAME,
@@ -64,7 +64,7 @@ json_t *lb_scenario_host(const lb_topology *topology, const char *key, const lb_
     uint32_t host = 0;
     bool found = lb_key_expect(&(lb_key){key, .example = "h0"}, value, LB_VALUE_TEXT, error) &&
                  (lb_topology_host(topology, value->text, &host, error) ||
-                  lb_refuse_at(error, value, "%s: %s", key, error->text));
+                  lb_bad_input_at(error, value, "%s: %s", key, error->text));
     return found ? json_string(topology->nodes[host].name) : NULL;
 }
 
@@ -94,13 +94,13 @@ static bool read_number(int which, const lb_value *value, double *number, lb_err
         bool read = lb_key_duration(&key, value, &time, error);
         *number = (double)time / LB_SECOND;
         return read && (time || which == DELAY ||
-                        lb_refuse_at(error, value, "timeout: it must be above 0"));
+                        lb_bad_input_at(error, value, "timeout: it must be above 0"));
     }
     if (!(which == RATE ? lb_key_rate : lb_key_size)(&key, value, &amount, error))
         return false;
     *number = (double)amount;
     return amount || which != RATE ||
-           lb_refuse_at(error, value,
+           lb_bad_input_at(error, value,
                         "rate: no test can show 'unlimited'; write for example {min: 1Gbit}");
 }
 
@@ -111,16 +111,16 @@ static json_t *read_range(int which, const lb_value *value, lb_error *error)
     double most = 0;
     if (value->kind != LB_VALUE_MAP)
         return read_number(which, value, &most, error)
-                   ? json_pack("[ff]", most * (1 - LEEWAY), most * (1 + LEEWAY))
+                   ? json_pack("[ff]", most * (1 - TOLERANCE), most * (1 + TOLERANCE))
                    : NULL;
     bool read = lb_section_read(&range_section, value, ends, error) &&
                 (!ends[0] || read_number(which, ends[0], &least, error)) &&
                 (!ends[1] || read_number(which, ends[1], &most, error));
     if (read && !ends[1] && least == 0)
-        read = lb_refuse_at(error, value,
+        read = lb_bad_input_at(error, value,
                             "anything is in this range; give a 'max', or a 'min' above 0");
     if (read && ends[1] && least > most)
-        read = lb_refuse_at(error, value, "nothing is in this range; make 'min' at most 'max'");
+        read = lb_bad_input_at(error, value, "nothing is in this range; make 'min' at most 'max'");
     return read ? json_pack("[fo]", least, ends[1] ? json_real(most) : json_null()) : NULL;
 }
 
@@ -131,7 +131,7 @@ static bool check_network(const lb_topology *topology, const char *kind, const l
     for (size_t i = 0; i < topology->link_count; i++)
         found |= strcmp(lb_link_kind_name(topology->links[i].kind), kind) == 0;
     return found ||
-           lb_refuse_at(error, place,
+           lb_bad_input_at(error, place,
                         "bytes: this topology has no %s links to count on; remove the range", kind);
 }
 
@@ -140,7 +140,7 @@ static json_t *read_bytes(const lb_topology *topology, const lb_value *value, lb
     const lb_value *ranges[LB_COUNT(network_keys)] = {NULL};
     json_t *by_kind = json_object();
     bool read = lb_section_read(&bytes_section, value, ranges, error) &&
-                (value->count || lb_refuse_at(error, value, "bytes: name a network, as in %s",
+                (value->count || lb_bad_input_at(error, value, "bytes: name a network, as in %s",
                                               bytes_section.example));
     for (size_t i = 0; i < LB_COUNT(ranges) && read; i++)
         read = !ranges[i] || (json_object_set_new(by_kind, network_keys[i].name,
@@ -161,7 +161,7 @@ static json_t *read_texts(int which, const lb_value *value, lb_error *error)
         const lb_value *one = is_list ? value->items[i] : value;
         if (!lb_key_expect(&keys[which], one, LB_VALUE_TEXT, error) ||
             (!one->text[0] && !(which == RUN && i > 0) &&
-             !lb_refuse_at(error, one, "'%s' is empty; write for example %s: %s", keys[which].name,
+             !lb_bad_input_at(error, one, "'%s' is empty; write for example %s: %s", keys[which].name,
                            keys[which].name, keys[which].example))) {
             json_decref(texts);
             return NULL;
@@ -197,7 +197,7 @@ static json_t *read_verdict(const lb_value *value, lb_error *error)
     for (size_t i = 0; i < LB_COUNT(verdicts); i++)
         if (strcasecmp(value->text, verdicts[i]) == 0)
             return json_string(verdicts[i]);
-    lb_refuse_at(error, value, "verdict: '%s' is none; write ok, degraded or failed",
+    lb_bad_input_at(error, value, "verdict: '%s' is none; write ok, degraded or failed",
                  LB_SHOWN(value->text));
     return NULL;
 }
@@ -238,25 +238,25 @@ static bool check_shape(const lb_value *entry, const lb_value *const *values, lb
 {
     for (int which = FROM; which < KEY_COUNT; which++) {
         if (values[which] && which < RUN && values[RUN])
-            return lb_refuse_at(
+            return lb_bad_input_at(
                 error, values[which],
                 "'%s' is about a pair of hosts, and this entry is about a job; make two entries",
                 keys[which].name);
         if (values[which] && which > RUN && !values[RUN])
-            return lb_refuse_at(error, values[which],
+            return lb_bad_input_at(error, values[which],
                                 "'%s' is about a job; add for example run: %s", keys[which].name,
                                 keys[RUN].example);
     }
     if (values[RUN])
         return true;
     if (!values[FROM] || !values[TO] || !(values[RATE] || values[DELAY] || values[PATH]))
-        return lb_refuse_at(error, entry,
+        return lb_bad_input_at(error, entry,
                             "an entry needs 'run', or else 'from', 'to' and one of 'rate', 'delay' "
                             "and 'path'; write for example " EXAMPLE);
     if (values[FROM]->text[0] && strcasecmp(values[FROM]->text, values[TO]->text) == 0)
-        return lb_refuse_at(error, values[TO], "'from' and 'to' are one host; name two");
+        return lb_bad_input_at(error, values[TO], "'from' and 'to' are one host; name two");
     return !values[SIZE] || values[PATH] ||
-           lb_refuse_at(error, values[SIZE],
+           lb_bad_input_at(error, values[SIZE],
                         "'size' is that of the message for 'path'; add that, or remove it");
 }
 

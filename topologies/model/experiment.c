@@ -85,7 +85,7 @@ static bool check_repeats(const lb_value *value, lb_error *error)
     for (size_t i = 0; i < value->count && (is_map || value->kind == LB_VALUE_LIST); i++) {
         for (size_t k = 0; k < i && is_map && i % 2 == 0; k += 2)
             if (strcasecmp(value->items[k]->text, value->items[i]->text) == 0)
-                return lb_refuse_at(error, value->items[i], "'%s' is given twice; keep one",
+                return lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
                                     LB_SHOWN(value->items[i]->text));
         if (!check_repeats(value->items[i], error))
             return false;
@@ -184,7 +184,7 @@ static json_t *read_map(const lb_key *key, const lb_value *value, lb_error *erro
     json_t *map = json_object();
     for (size_t i = 0; i < value->count; i += 2) {
         if (json_object_get(map, value->items[i]->text)
-                ? !lb_refuse_at(error, value->items[i], "'%s' is given twice; keep one",
+                ? !lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
                                 LB_SHOWN(value->items[i]->text))
                 : !check_repeats(value->items[i + 1], error)) {
             json_decref(map);
@@ -207,7 +207,7 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
     json_t *variant = json_pack("{s{}}", "set");
     json_array_append_new(variants, variant);
     if (json_array_size(variants) > LB_MAX_VARIANTS)
-        return lb_refuse_at(error, entry, "there are more than %d variants; use fewer",
+        return lb_bad_input_at(error, entry, "there are more than %d variants; use fewer",
                             LB_MAX_VARIANTS);
     bool read = lb_section_read(&variant_section, entry, values, error);
     for (size_t i = 0; i < 3 && read; i++)
@@ -223,7 +223,7 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
     for (size_t i = 0; i + 1 < json_array_size(variants); i++)
         found |= json_equal(json_object_get(json_array_get(variants, i), "name"),
                             json_object_get(variant, "against"));
-    return found || lb_refuse_at(error, values[1], "against: no earlier variant is called '%s'",
+    return found || lb_bad_input_at(error, values[1], "against: no earlier variant is called '%s'",
                                  LB_SHOWN(values[1]->text));
 }
 
@@ -231,7 +231,7 @@ static bool add_variants(json_t *experiment, const lb_value *root, const lb_valu
                          lb_error *error)
 {
     if (!values[VARY] == !values[VARIANTS])
-        return lb_refuse_at(
+        return lb_bad_input_at(
             error, root,
             "an experiment has either 'vary' or 'variants'; write for example vary: %s",
             keys[VARY].example);
@@ -239,7 +239,7 @@ static bool add_variants(json_t *experiment, const lb_value *root, const lb_valu
         json_t *vary = read_map(&keys[VARY], values[VARY], error);
         bool made = vary && (json_object_set_new(experiment, "variants",
                                                  lb_experiment_cross(vary, error)) == 0 ||
-                             lb_refuse_at(error, values[VARY], "%s", error->text));
+                             lb_bad_input_at(error, values[VARY], "%s", error->text));
         json_decref(vary);
         return made;
     }
@@ -265,7 +265,7 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
         (values[TIMEOUT] && !lb_key_duration(&keys[TIMEOUT], values[TIMEOUT], &timeout, error)))
         return false;
     if (values[DILATION] && !lb_parse_dilation(values[DILATION]->text, &(double){0}, error))
-        return lb_refuse_at(error, values[DILATION], "dilation: %s", error->text);
+        return lb_bad_input_at(error, values[DILATION], "dilation: %s", error->text);
     if (values[TOPOLOGY]->kind != LB_VALUE_MAP &&
         !lb_key_expect(&keys[TOPOLOGY], values[TOPOLOGY], LB_VALUE_TEXT, error))
         return false;

@@ -32,12 +32,12 @@ char *lb_document_load(const char *path, const char *what, size_t *size, lb_erro
     return text;
 }
 
-static lb_topology *load(const char *path, uint32_t most_hosts, lb_error *error)
+static lb_topology *load(const char *path, uint32_t max_hosts, lb_error *error)
 {
     size_t size = 0;
     char *text = lb_document_load(path, "a topology", &size, error);
     lb_topology *topology =
-        text ? lb_topology_parse_within(path, text, size, most_hosts, error) : NULL;
+        text ? lb_topology_parse_within(path, text, size, max_hosts, error) : NULL;
     free(text);
     return topology;
 }
@@ -88,20 +88,20 @@ static lb_topology *refuse_unknown(const char *name, const char *shipped_folder,
 }
 
 lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
-                              uint32_t most_hosts, lb_error *error)
+                              uint32_t max_hosts, lb_error *error)
 {
     struct stat status;
     bool exists = stat(path_or_name, &status) == 0;
     bool absent = !exists && errno == ENOENT;
     if (strchr(path_or_name, '/') || (exists && !S_ISDIR(status.st_mode)))
-        return load(path_or_name, most_hosts, error);
+        return load(path_or_name, max_hosts, error);
     /* A folder of results that is named after a shipped topology does not hide it. */
     char *shipped = lb_format("%s/%s" EXTENSION, shipped_folder, path_or_name);
     lb_topology *topology = NULL;
     if (stat(shipped, &status) == 0)
-        topology = load(shipped, most_hosts, error);
+        topology = load(shipped, max_hosts, error);
     else if (!absent)
-        topology = load(path_or_name, most_hosts, error);
+        topology = load(path_or_name, max_hosts, error);
     else
         topology = refuse_unknown(path_or_name, shipped_folder, error);
     free(shipped);

@@ -109,16 +109,16 @@ static json_t *routes_of(const lb_topology *topology, uint32_t host)
 {
     const lb_routing *routing = &topology->routing;
     json_t *interfaces = json_object();
-    for (uint32_t way = 2 * (uint32_t)routing->first_link;
-         way < 2 * (routing->first_link + routing->link_count); way++)
-        if (lb_directed_link_source(topology, way)->node == host)
-            json_object_set_new(interfaces, lb_directed_link_source(topology, way)->interface,
+    for (uint32_t directed_link = 2 * (uint32_t)routing->first_link;
+         directed_link < 2 * (routing->first_link + routing->link_count); directed_link++)
+        if (lb_directed_link_source(topology, directed_link)->node == host)
+            json_object_set_new(interfaces, lb_directed_link_source(topology, directed_link)->interface,
                                 json_array());
     for (uint32_t to = 0; to < topology->host_count; to++) {
-        uint32_t way = lb_topology_next_hop(topology, host, to);
-        if (way != LB_NO_DIRECTED_LINK)
+        uint32_t directed_link = lb_topology_next_hop(topology, host, to);
+        if (directed_link != LB_NO_DIRECTED_LINK)
             json_array_append_new(
-                json_object_get(interfaces, lb_directed_link_source(topology, way)->interface),
+                json_object_get(interfaces, lb_directed_link_source(topology, directed_link)->interface),
                 address_json(routing->network + to + 1));
     }
     return json_pack("{so so}", "address", address_json(routing->network + host + 1), "interfaces",

@@ -22,73 +22,73 @@ static bool read_queue(const char *text, uint64_t *queue, lb_error *error)
                          lb_format_bytes(LB_MAX_QUEUE).text));
 }
 
-bool lb_link_parameters_set(lb_link_parameters *wire, const char *key, const char *text,
+bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, const char *text,
                             lb_error *error)
 {
     if (strcmp(key, "rate") == 0)
-        return lb_parse_rate(text, &wire->rate, error);
+        return lb_parse_rate(text, &parameters->rate, error);
     if (strcmp(key, "delay") == 0)
-        return read_delay(text, &wire->delay, error);
+        return read_delay(text, &parameters->delay, error);
     if (strcmp(key, "jitter") == 0)
-        return read_delay(text, &wire->jitter, error);
+        return read_delay(text, &parameters->jitter, error);
     if (strcmp(key, "loss") == 0)
-        return lb_parse_percentage(text, &wire->loss, error);
+        return lb_parse_percentage(text, &parameters->loss, error);
     if (strcmp(key, "queue") == 0)
-        return read_queue(text, &wire->queue, error);
+        return read_queue(text, &parameters->queue, error);
     return lb_bad_input(error, "a link has no setting '%s'", LB_SHOWN(key));
 }
 
-bool lb_link_parameters_check(const lb_link_parameters *wire, uint32_t mtu, lb_error *error)
+bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error)
 {
-    if (wire->jitter > wire->delay)
+    if (parameters->jitter > parameters->delay)
         return lb_bad_input(error,
                             "a jitter of %s is more than the delay of %s, and no packet arrives "
                             "before it is sent; raise the delay or lower the jitter",
-                            lb_format_duration(wire->jitter).text,
-                            lb_format_duration(wire->delay).text);
-    if (wire->queue && wire->rate == LB_RATE_UNLIMITED)
+                            lb_format_duration(parameters->jitter).text,
+                            lb_format_duration(parameters->delay).text);
+    if (parameters->queue && parameters->rate == LB_RATE_UNLIMITED)
         return lb_bad_input(error, "nothing queues at an unlimited rate; give a rate, or no queue");
-    if (wire->queue && wire->queue < mtu + LB_ETHERNET_HEADER)
+    if (parameters->queue && parameters->queue < mtu + LB_ETHERNET_HEADER)
         return lb_bad_input(error, "a queue of %s holds no full frame; make it at least %u B",
-                            lb_format_bytes(wire->queue).text, mtu + LB_ETHERNET_HEADER);
+                            lb_format_bytes(parameters->queue).text, mtu + LB_ETHERNET_HEADER);
     return true;
 }
 
-uint64_t lb_link_parameters_queue(const lb_link_parameters *wire)
+uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters)
 {
-    return wire->queue ? wire->queue : LB_DEFAULT_QUEUE;
+    return parameters->queue ? parameters->queue : LB_DEFAULT_QUEUE;
 }
 
-json_t *lb_link_parameters_add_json(const lb_link_parameters *wire, json_t *object)
+json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t *object)
 {
-    bool shaped = wire->rate != LB_RATE_UNLIMITED;
+    bool shaped = parameters->rate != LB_RATE_UNLIMITED;
     json_object_update_new(
         object,
         json_pack("{so sf sf sf so}", "rate",
-                  shaped ? json_integer((json_int_t)wire->rate) : json_null(), "delay_seconds",
-                  (double)wire->delay / LB_SECOND, "jitter_seconds",
-                  (double)wire->jitter / LB_SECOND, "loss", wire->loss, "queue",
-                  shaped ? json_integer((json_int_t)lb_link_parameters_queue(wire)) : json_null()));
+                  shaped ? json_integer((json_int_t)parameters->rate) : json_null(), "delay_seconds",
+                  (double)parameters->delay / LB_SECOND, "jitter_seconds",
+                  (double)parameters->jitter / LB_SECOND, "loss", parameters->loss, "queue",
+                  shaped ? json_integer((json_int_t)lb_link_parameters_queue(parameters)) : json_null()));
     return object;
 }
 
-static void add_part(lb_link_parameters_text *words, bool present, const char *name,
+static void add_part(lb_link_parameters_text *description, bool present, const char *name,
                      const char *value)
 {
-    size_t used = strlen(words->text);
+    size_t used = strlen(description->text);
     if (present)
-        snprintf(words->text + used, sizeof words->text - used, ", %s %s", name, value);
+        snprintf(description->text + used, sizeof description->text - used, ", %s %s", name, value);
 }
 
-lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *wire)
+lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *parameters)
 {
-    lb_link_parameters_text words;
+    lb_link_parameters_text description;
     char loss[24];
-    snprintf(words.text, sizeof words.text, "%s", lb_format_rate(wire->rate).text);
-    snprintf(loss, sizeof loss, "%.9g%%", 100 * wire->loss);
-    add_part(&words, wire->delay, "delay", lb_format_duration(wire->delay).text);
-    add_part(&words, wire->jitter, "jitter", lb_format_duration(wire->jitter).text);
-    add_part(&words, wire->loss > 0, "loss", loss);
-    add_part(&words, wire->queue, "queue", lb_format_bytes(wire->queue).text);
-    return words;
+    snprintf(description.text, sizeof description.text, "%s", lb_format_rate(parameters->rate).text);
+    snprintf(loss, sizeof loss, "%.9g%%", 100 * parameters->loss);
+    add_part(&description, parameters->delay, "delay", lb_format_duration(parameters->delay).text);
+    add_part(&description, parameters->jitter, "jitter", lb_format_duration(parameters->jitter).text);
+    add_part(&description, parameters->loss > 0, "loss", loss);
+    add_part(&description, parameters->queue, "queue", lb_format_bytes(parameters->queue).text);
+    return description;
 }

@@ -23,20 +23,20 @@ typedef struct {
 } lb_link_parameters;
 
 /* Reads the value of "rate", "delay", "jitter", "loss" or "queue". The caller adds the place. */
-bool lb_link_parameters_set(lb_link_parameters *wire, const char *key, const char *text,
+bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, const char *text,
                             lb_error *error);
 
 /* Refuses settings that could not be honoured together. */
-bool lb_link_parameters_check(const lb_link_parameters *wire, uint32_t mtu, lb_error *error);
+bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error);
 
-uint64_t lb_link_parameters_queue(const lb_link_parameters *wire);
+uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters);
 
 /* Adds "rate" and "queue" (both null if unlimited), "delay_seconds", "jitter_seconds" and "loss"
  * to an object, and returns it. */
-json_t *lb_link_parameters_add_json(const lb_link_parameters *wire, json_t *object);
+json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t *object);
 
 /* For people: "100 Mbit/s, delay 5 ms". It leaves defaults out. */
 typedef struct {
     char text[200];
 } lb_link_parameters_text;
-lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *wire);
+lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *parameters);

@@ -138,7 +138,7 @@ static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_
     if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
         return false;
     if (!value->text[0] || strcmp(lb_printable(value->text, field, size), value->text) != 0)
-        return lb_refuse_at(error, value,
+        return lb_bad_input_at(error, value,
                             "name: '%s' cannot be a name; write 1 to %zu bytes of text on one line",
                             LB_SHOWN(value->text), size - 1);
     return true;
@@ -148,7 +148,7 @@ static bool read_dilation(const lb_key *key, const lb_value *value, void *field,
 {
     return lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
            (lb_parse_dilation(value->text, field, error) ||
-            lb_refuse_at(error, value, "dilation: %s", error->text));
+            lb_bad_input_at(error, value, "dilation: %s", error->text));
 }
 
 static bool read_cpu(const lb_key *key, const lb_value *value, void *field, lb_error *error)
@@ -161,7 +161,7 @@ static bool read_cpu(const lb_key *key, const lb_value *value, void *field, lb_e
 static bool add_level(lb_tree *tree, const lb_value *value, lb_error *error)
 {
     if (tree->level_count == LB_MAX_TREE_LEVELS)
-        return lb_refuse_at(error, value,
+        return lb_bad_input_at(error, value,
                             "the tree has more than the limit of %d levels; use fewer",
                             LB_MAX_TREE_LEVELS);
     lb_tree_level *level = &tree->levels[tree->level_count++];
@@ -170,16 +170,16 @@ static bool add_level(lb_tree *tree, const lb_value *value, lb_error *error)
         return false;
     tree->host_count *= level->fanout;
     tree->switch_count = tree->switch_count * level->fanout + 1;
-    if (tree->host_count > tree->most_hosts)
-        return lb_refuse_at(
+    if (tree->host_count > tree->max_hosts)
+        return lb_bad_input_at(
             error, value,
             "the fanouts up to here make %u hosts, and the limit is %u; use smaller ones",
-            tree->host_count, tree->most_hosts);
-    if (tree->switch_count > LB_SWITCHES_PER_HOST * tree->most_hosts)
-        return lb_refuse_at(
+            tree->host_count, tree->max_hosts);
+    if (tree->switch_count > LB_SWITCHES_PER_HOST * tree->max_hosts)
+        return lb_bad_input_at(
             error, value,
             "the levels up to here make %u switches, and the limit is %u; use fewer levels",
-            tree->switch_count, LB_SWITCHES_PER_HOST * tree->most_hosts);
+            tree->switch_count, LB_SWITCHES_PER_HOST * tree->max_hosts);
     return true;
 }
 
@@ -189,7 +189,7 @@ static bool read_tree(const lb_key *key, const lb_value *value, void *field, lb_
     if (!lb_key_expect(key, value, LB_VALUE_LIST, error))
         return false;
     if (value->count == 0)
-        return lb_refuse_at(error, value, "'tree' has no levels; add one such as " LEVEL_EXAMPLE);
+        return lb_bad_input_at(error, value, "'tree' has no levels; add one such as " LEVEL_EXAMPLE);
     tree->host_count = 1;
     for (size_t i = 0; i < value->count; i++)
         if (!add_level(tree, value->items[i], error))
@@ -226,14 +226,14 @@ static bool read_pair(const lb_topology *topology, const lb_value *value, lb_hos
 {
     if (value->kind != LB_VALUE_LIST || value->count != 2 ||
         value->items[0]->kind != LB_VALUE_TEXT || value->items[1]->kind != LB_VALUE_TEXT)
-        return lb_refuse_at(
+        return lb_bad_input_at(
             error, value,
             "a circuit is a list of two hosts; write for example connect: [[h0, h1]]");
     for (size_t i = 0; i < 2; i++)
         if (!lb_topology_host(topology, value->items[i]->text, i ? &pair->b : &pair->a, error))
-            return lb_refuse_at(error, value->items[i], "%s", error->text);
+            return lb_bad_input_at(error, value->items[i], "%s", error->text);
     if (pair->a == pair->b)
-        return lb_refuse_at(error, value,
+        return lb_bad_input_at(error, value,
                             "this circuit joins h%u to itself; name two different hosts", pair->a);
     return true;
 }
@@ -250,19 +250,19 @@ static bool circuit_fits(const lb_optical *optical, lb_host_pair pair, const lb_
     for (size_t i = 0; i < optical->connect_count; i++) {
         lb_host_pair earlier = optical->connect[i];
         if (joins(earlier, pair.a) && joins(earlier, pair.b))
-            return lb_refuse_at(error, value, "h%u and h%u are connected twice; keep one circuit",
+            return lb_bad_input_at(error, value, "h%u and h%u are connected twice; keep one circuit",
                                 pair.a, pair.b);
         used[0] += joins(earlier, pair.a);
         used[1] += joins(earlier, pair.b);
     }
     for (size_t i = 0; i < 2; i++)
         if (used[i] == optical->ports)
-            return lb_refuse_at(error, value->items[i],
+            return lb_bad_input_at(error, value->items[i],
                                 "h%u has no free optical port, as 'ports' is %u; raise 'ports' or "
                                 "connect another host",
                                 i ? pair.b : pair.a, optical->ports);
     if (optical->connect_count == optical->circuits)
-        return lb_refuse_at(error, value,
+        return lb_bad_input_at(error, value,
                             "this circuit is over the budget, as 'circuits' is %u; raise "
                             "'circuits' or connect fewer hosts",
                             optical->circuits);
@@ -299,7 +299,7 @@ static bool check_wire(const lb_link_parameters *wire, const lb_value *place, ui
                        lb_error *error)
 {
     return !place || lb_link_parameters_check(wire, mtu, error) ||
-           lb_refuse_at(error, place, "%s", error->text);
+           lb_bad_input_at(error, place, "%s", error->text);
 }
 
 /* Only now, for the MTU may come last in the file. */
@@ -319,11 +319,11 @@ static bool check_awg(const draft *file, lb_error *error)
     if (!awg->place)
         return true;
     if (file->tree.host_count > LB_AWG_MAX_HOSTS)
-        return lb_refuse_at(error, awg->place,
+        return lb_bad_input_at(error, awg->place,
                             "there are %u hosts, and an AWG has %d ports; use fewer",
                             file->tree.host_count, LB_AWG_MAX_HOSTS);
     if (file->topology.mtu < mtu)
-        return lb_refuse_at(error, awg->place, "the ring's frames need an MTU of %u; raise 'mtu'",
+        return lb_bad_input_at(error, awg->place, "the ring's frames need an MTU of %u; raise 'mtu'",
                             mtu);
     return check_wire(&awg->settings.wire, awg->place, file->topology.mtu, error);
 }
@@ -342,16 +342,16 @@ static bool check_shape(const lb_value *root, draft *file, lb_error *error)
     static const lb_key count = {"hosts", .example = "4", .min = 1, .max = LB_MAX_HOSTS};
     const lb_value *misplaced = file->hosts ? file->hosts : file->switches;
     if (file->tree.level_count > 0)
-        return !misplaced || lb_refuse_at(error, misplaced,
+        return !misplaced || lb_bad_input_at(error, misplaced,
                                           "'tree' makes its own hosts and switches; keep either "
                                           "that, or 'hosts' and 'switches'");
     if (!file->hosts)
-        return lb_refuse_at(
+        return lb_bad_input_at(
             error, root,
             "'tree' is missing at the top level; add for example %s, or 'hosts' and 'links'",
             file_section.example);
     if (file->optical.place)
-        return lb_refuse_at(error, file->optical.place,
+        return lb_bad_input_at(error, file->optical.place,
                             "circuits join the leaves of a tree; write 'tree' in place of 'hosts', "
                             "or remove 'optical'");
     return lb_key_count(&count, file->hosts, &file->tree.host_count, error);
@@ -371,14 +371,14 @@ static bool expand(lb_topology *topology, const draft *file, lb_error *error)
     return true;
 }
 
-static bool read_topology(const lb_value *root, uint32_t most_hosts, lb_topology *topology,
+static bool read_topology(const lb_value *root, uint32_t max_hosts, lb_topology *topology,
                           lb_error *error)
 {
     if (root->kind == LB_VALUE_NOTHING)
-        return lb_refuse_at(error, root, "the file is empty; write for example %s",
+        return lb_bad_input_at(error, root, "the file is empty; write for example %s",
                             file_section.example);
     draft file = file_defaults;
-    file.tree.most_hosts = most_hosts;
+    file.tree.max_hosts = max_hosts;
     name_after_file(&file.topology, root->path);
     if (!lb_section_read(&file_section, root, &file, error) || !check_shape(root, &file, error) ||
         !check_wires(&file, error) || !check_awg(&file, error))
@@ -400,13 +400,13 @@ lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, 
 }
 
 lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
-                                      uint32_t most_hosts, lb_error *error)
+                                      uint32_t max_hosts, lb_error *error)
 {
     lb_document *document = lb_document_parse(path, text, size, error);
     if (!document)
         return NULL;
     lb_topology *topology = lb_calloc(1, sizeof *topology);
-    bool ok = read_topology(lb_document_root(document), most_hosts, topology, error);
+    bool ok = read_topology(lb_document_root(document), max_hosts, topology, error);
     lb_document_free(document);
     if (!ok) {
         lb_topology_free(topology);

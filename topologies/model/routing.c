@@ -11,24 +11,24 @@ typedef struct {
     uint32_t *first, *after; /* the ways out of each node, as lists */
     uint32_t *order, *hops;  /* of nodes, from one destination */
     uint64_t *pairs;         /* by way */
-} survey;
+} router;
 
-static uint32_t far_end(const lb_topology *topology, uint32_t way)
+static uint32_t far_end(const lb_topology *topology, uint32_t directed_link)
 {
-    return lb_directed_link_source(topology, way ^ 1)->node;
+    return lb_directed_link_source(topology, directed_link ^ 1)->node;
 }
 
 /* Returns the number of nodes that are reached. */
-static size_t search_from(const survey *self, uint32_t destination)
+static size_t search_from(const router *self, uint32_t destination)
 {
     for (size_t node = 0; node < self->topology->node_count; node++)
         self->hops[node] = UINT32_MAX;
     size_t count = 0;
     self->hops[self->order[count++] = destination] = 0;
     for (size_t i = 0; i < count; i++) {
-        for (uint32_t way = self->first[self->order[i]]; way != LB_NO_DIRECTED_LINK;
-             way = self->after[way]) {
-            uint32_t node = far_end(self->topology, way);
+        for (uint32_t directed_link = self->first[self->order[i]]; directed_link != LB_NO_DIRECTED_LINK;
+             directed_link = self->after[directed_link]) {
+            uint32_t node = far_end(self->topology, directed_link);
             if (self->hops[node] == UINT32_MAX)
                 self->hops[self->order[count++] = node] = self->hops[self->order[i]] + 1;
         }
@@ -37,17 +37,17 @@ static size_t search_from(const survey *self, uint32_t destination)
 }
 
 /* From the farthest node in, so that each knows how many hosts send through it. */
-static void route_to(const survey *self, size_t reached, uint32_t *next)
+static void route_to(const router *self, size_t reached, uint32_t *next)
 {
     const lb_topology *topology = self->topology;
     uint64_t *senders = lb_calloc(topology->node_count, sizeof *senders);
     while (--reached > 0) {
         uint32_t node = self->order[reached];
         uint32_t best = LB_NO_DIRECTED_LINK;
-        for (uint32_t way = self->first[node]; way != LB_NO_DIRECTED_LINK; way = self->after[way])
-            if (self->hops[far_end(topology, way)] < self->hops[node] &&
-                (best == LB_NO_DIRECTED_LINK || self->pairs[way] <= self->pairs[best]))
-                best = way;
+        for (uint32_t directed_link = self->first[node]; directed_link != LB_NO_DIRECTED_LINK; directed_link = self->after[directed_link])
+            if (self->hops[far_end(topology, directed_link)] < self->hops[node] &&
+                (best == LB_NO_DIRECTED_LINK || self->pairs[directed_link] <= self->pairs[best]))
+                best = directed_link;
         senders[node] += node < topology->host_count;
         senders[far_end(topology, best)] += senders[node];
         self->pairs[best] += senders[node];
@@ -56,26 +56,26 @@ static void route_to(const survey *self, size_t reached, uint32_t *next)
     free(senders);
 }
 
-static uint32_t *no_ways(size_t count)
+static uint32_t *new_unset(size_t count)
 {
-    uint32_t *ways = lb_calloc(count, sizeof *ways);
+    uint32_t *directed_links = lb_calloc(count, sizeof *directed_links);
     for (size_t i = 0; i < count; i++)
-        ways[i] = LB_NO_DIRECTED_LINK;
-    return ways;
+        directed_links[i] = LB_NO_DIRECTED_LINK;
+    return directed_links;
 }
 
 bool lb_routing_make(lb_topology *topology, lb_error *error)
 {
     lb_routing *routing = &topology->routing;
     size_t nodes = routing->node_count = topology->node_count;
-    size_t ways = 2 * topology->link_count;
-    survey self = {topology,       no_ways(nodes), no_ways(ways),
-                   no_ways(nodes), no_ways(nodes), lb_calloc(ways, sizeof(uint64_t))};
-    for (uint32_t way = 2 * (uint32_t)routing->first_link; way < ways; way++) {
-        self.after[way] = self.first[lb_directed_link_source(topology, way)->node];
-        self.first[lb_directed_link_source(topology, way)->node] = way;
+    size_t directed_links = 2 * topology->link_count;
+    router self = {topology,       new_unset(nodes), new_unset(directed_links),
+                   new_unset(nodes), new_unset(nodes), lb_calloc(directed_links, sizeof(uint64_t))};
+    for (uint32_t directed_link = 2 * (uint32_t)routing->first_link; directed_link < directed_links; directed_link++) {
+        self.after[directed_link] = self.first[lb_directed_link_source(topology, directed_link)->node];
+        self.first[lb_directed_link_source(topology, directed_link)->node] = directed_link;
     }
-    routing->next = no_ways(topology->host_count * nodes);
+    routing->next = new_unset(topology->host_count * nodes);
     bool made = true;
     for (uint32_t host = 0; host < topology->host_count && made; host++) {
         size_t reached = search_from(&self, host);
@@ -104,19 +104,19 @@ uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32
 /* Link n of a tree is above node n, and all hosts are equally deep. */
 lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, uint32_t to)
 {
-    lb_packet_route journey;
-    journey.count = 0;
+    lb_packet_route route;
+    route.count = 0;
     for (uint32_t at = from; at != to && !topology->is_tree;
-         at = far_end(topology, journey.ways[journey.count++]))
-        journey.ways[journey.count] = lb_topology_next_hop(topology, at, to);
+         at = far_end(topology, route.ways[route.count++]))
+        route.ways[route.count] = lb_topology_next_hop(topology, at, to);
     for (uint32_t a = from, b = to; a != b && topology->is_tree;
          a = topology->nodes[a].parent, b = topology->nodes[b].parent)
-        journey.count += 2;
-    for (size_t i = 0; i < journey.count / 2 && topology->is_tree; i++) {
-        journey.ways[i] = 2 * from;
-        journey.ways[journey.count - 1 - i] = 2 * to + 1;
+        route.count += 2;
+    for (size_t i = 0; i < route.count / 2 && topology->is_tree; i++) {
+        route.ways[i] = 2 * from;
+        route.ways[route.count - 1 - i] = 2 * to + 1;
         from = topology->nodes[from].parent;
         to = topology->nodes[to].parent;
     }
-    return journey;
+    return route;
 }

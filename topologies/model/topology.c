@@ -52,9 +52,9 @@ const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     lb_tree_cost cost = {.mtu = topology->mtu};
-    lb_packet_route journey = lb_topology_route(topology, from, to);
-    for (size_t i = 0; i < journey.count; i++) {
-        const lb_link_parameters *wire = &topology->links[journey.ways[i] / 2].wire;
+    lb_packet_route route = lb_topology_route(topology, from, to);
+    for (size_t i = 0; i < route.count; i++) {
+        const lb_link_parameters *wire = &topology->links[route.ways[i] / 2].wire;
         double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
         cost.delay += wire->delay;
         cost.all_links += time;
@@ -76,8 +76,8 @@ const char *lb_link_kind_name(lb_link_kind kind)
 static bool stands_for(const lb_topology *topology, const lb_link *link)
 {
     size_t count = 0;
-    for (uint32_t way = 0; way < 2 * topology->tree_link_count && !topology->is_tree; way++)
-        count += lb_directed_link_source(topology, way)->node == link->lower.node;
+    for (uint32_t directed_link = 0; directed_link < 2 * topology->tree_link_count && !topology->is_tree; directed_link++)
+        count += lb_directed_link_source(topology, directed_link)->node == link->lower.node;
     return link < topology->links + topology->tree_link_count && count <= 1;
 }
 

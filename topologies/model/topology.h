@@ -135,14 +135,14 @@ lb_topology *lb_topology_parse(const char *path, const char *text, size_t size, 
 
 /* Loads a path or, where no such file exists, the shipped topology of that name. */
 lb_topology *lb_topology_find(const char *path_or_name, const char *shipped_folder,
-                              uint32_t most_hosts, lb_error *error);
+                              uint32_t max_hosts, lb_error *error);
 
 /* The names of the shipped topologies, as a new JSON array of strings in natural order. */
 json_t *lb_topology_shipped(const char *shipped_folder);
 
 /* Parses with another limit than LB_MAX_HOSTS. */
 lb_topology *lb_topology_parse_within(const char *path, const char *text, size_t size,
-                                      uint32_t most_hosts, lb_error *error);
+                                      uint32_t max_hosts, lb_error *error);
 
 void lb_topology_free(lb_topology *topology);
 
@@ -165,9 +165,9 @@ static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t ho
 
 /* A way is a link in one direction: 2n from link n's lower end, and 2n + 1 from its upper end. This
  * is the end that it leaves from. */
-static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology, uint32_t way)
+static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology, uint32_t directed_link)
 {
-    return way % 2 ? &topology->links[way / 2].upper : &topology->links[way / 2].lower;
+    return directed_link % 2 ? &topology->links[directed_link / 2].upper : &topology->links[directed_link / 2].lower;
 }
 
 /* Over the file's `links`, from any node towards a host; or LB_NO_DIRECTED_LINK. */

@@ -176,7 +176,7 @@ static void reads_a_file_however_it_was_saved(void **state)
     json_decref(expected);
 }
 
-static void gives_each_link_its_wire_and_finds_it_by_any_name(void **state)
+static void gives_each_link_its_parameters_and_finds_it_by_any_name(void **state)
 {
     (void)state;
     lb_topology *topology = parse("tree: [{fanout: 2, rate: 1G}, {fanout: 2, rate: 1G, delay: 2ms, "
@@ -258,7 +258,7 @@ int main(void)
         cmocka_unit_test(numbers_a_deep_tree_from_the_leaves),
         cmocka_unit_test(admits_the_largest_machine),
         cmocka_unit_test(reads_a_file_however_it_was_saved),
-        cmocka_unit_test(gives_each_link_its_wire_and_finds_it_by_any_name),
+        cmocka_unit_test(gives_each_link_its_parameters_and_finds_it_by_any_name),
         cmocka_unit_test(loads_every_shipped_topology),
         cmocka_unit_test(the_ring_has_the_papers_numbers_and_leaves_other_links_in_place),
         cmocka_unit_test(hybrid_16_joins_every_pair_of_leaves),

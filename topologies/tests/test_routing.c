@@ -11,14 +11,14 @@ static lb_topology *shipped(const char *name)
 /* Counts it on its ways, after checking that they join up. */
 static size_t hops_of(const lb_topology *topology, uint32_t from, uint32_t to, size_t *pairs)
 {
-    lb_packet_route journey = lb_topology_route(topology, from, to);
-    for (size_t i = 0; i < journey.count; i++) {
-        assert_int_equal(lb_directed_link_source(topology, journey.ways[i])->node, from);
-        from = lb_directed_link_source(topology, journey.ways[i] ^ 1)->node;
-        pairs[journey.ways[i]]++;
+    lb_packet_route route = lb_topology_route(topology, from, to);
+    for (size_t i = 0; i < route.count; i++) {
+        assert_int_equal(lb_directed_link_source(topology, route.ways[i])->node, from);
+        from = lb_directed_link_source(topology, route.ways[i] ^ 1)->node;
+        pairs[route.ways[i]]++;
     }
     assert_int_equal(from, to);
-    return journey.count;
+    return route.count;
 }
 
 static size_t round_four(uint32_t a, uint32_t b)
@@ -53,8 +53,8 @@ static void all_pairs_load_each_level_of_a_fat_tree_evenly(void **state)
     size_t pairs[96] = {0};
     for (uint32_t pair = 0; pair < 256; pair++)
         hops_of(topology, pair / 16, pair % 16, pairs);
-    for (size_t way = 0; way < 96; way++)
-        assert_in_range(pairs[way], by_level[way / 32] - 2, by_level[way / 32] + 2);
+    for (size_t directed_link = 0; directed_link < 96; directed_link++)
+        assert_in_range(pairs[directed_link], by_level[directed_link / 32] - 2, by_level[directed_link / 32] + 2);
     lb_topology_free(topology);
 }
 

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     size_t first, count; /* this rank's keys */
     uint32_t *keys, *ordered;
-    lambdabed_dsm_address tallies; /* a page for each rank */
+    lambdabed_dsm_address histograms; /* a page for each rank */
 } sorter;
 
 /* Where this rank's first key with each digit goes. */
@@ -23,13 +23,13 @@ static void find_places(const sorter *self, const uint32_t counts[DIGITS], uint3
 {
     uint32_t own[DIGITS];
     uint32_t totals[DIGITS] = {0};
-    lambdabed_dsm_put(self->tallies + (size_t)lb_job_rank() * LAMBDABED_DSM_PAGE, counts,
+    lambdabed_dsm_put(self->histograms + (size_t)lb_job_rank() * LAMBDABED_DSM_PAGE, counts,
                       sizeof own);
     lambdabed_dsm_barrier();
     memset(places, 0, sizeof own);
     for (int i = 0; i < lb_job_ranks(); i++) {
         int rank = (lb_job_rank() + i) % lb_job_ranks();
-        lambdabed_dsm_get(own, self->tallies + (size_t)rank * LAMBDABED_DSM_PAGE, sizeof own);
+        lambdabed_dsm_get(own, self->histograms + (size_t)rank * LAMBDABED_DSM_PAGE, sizeof own);
         for (size_t digit = 0; digit < DIGITS; digit++) {
             totals[digit] += own[digit];
             places[digit] += rank < lb_job_rank() ? own[digit] : 0;
@@ -95,7 +95,7 @@ int main(int argc, char **argv)
     self.count = lb_dsm_job_share((size_t)count, lb_job_rank() + 1) - self.first;
     self.keys = lb_job_allocate(self.count * KEY);
     self.ordered = lb_job_allocate(self.count * KEY);
-    self.tallies =
+    self.histograms =
         lb_dsm_job_allocate((size_t)lb_job_ranks() * LAMBDABED_DSM_PAGE, LAMBDABED_DSM_CYCLIC);
     uint32_t *all = lb_job_allocate(size);
     for (int64_t i = 0; i < count; i++)

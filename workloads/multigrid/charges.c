@@ -18,7 +18,7 @@ enum {
 typedef struct {
     uint64_t score[CHARGES];
     size_t index[CHARGES];
-} podium;
+} top_scores;
 
 static uint64_t draw_of(uint64_t point)
 {
@@ -29,7 +29,7 @@ static uint64_t draw_of(uint64_t point)
     return draw & MASK;
 }
 
-static void enter(podium *best, uint64_t score, size_t index)
+static void insert(top_scores *best, uint64_t score, size_t index)
 {
     if (score <= best->score[CHARGES - 1])
         return;
@@ -43,14 +43,14 @@ static void enter(podium *best, uint64_t score, size_t index)
 }
 
 /* Collective. Charges those of this block's best points that are among the best of all. */
-static void charge_winners(const podium *own, double charge, double *field)
+static void place_charges(const top_scores *own, double charge, double *field)
 {
     size_t count = (size_t)lb_job_ranks() * CHARGES;
     uint64_t *scores = lb_job_allocate(count * sizeof *scores);
     MPI_Allgather(own->score, CHARGES, MPI_UINT64_T, scores, CHARGES, MPI_UINT64_T, MPI_COMM_WORLD);
-    podium all = {0};
+    top_scores all = {0};
     for (size_t i = 0; i < count; i++)
-        enter(&all, scores[i], 0);
+        insert(&all, scores[i], 0);
     free(scores);
     for (int place = 0; place < CHARGES && own->score[place] >= all.score[CHARGES - 1]; place++)
         field[own->index[place]] = charge;
@@ -59,18 +59,18 @@ static void charge_winners(const podium *own, double charge, double *field)
 void lb_charges_place(const lb_block *block, double *field)
 {
     const int *points = block->grid.points, *start = block->start;
-    podium greatest = {0}, least = {0};
+    top_scores greatest = {0}, smallest = {0};
     for (int i = 0; i < block->count[0]; i++) {
         for (int j = 0; j < block->count[1]; j++) {
             uint64_t row = (uint64_t)(start[0] + i) * points[1] + start[1] + j;
             uint64_t draw = draw_of(row * points[2] + start[2]);
             for (int k = 0; k < block->count[2]; k++, draw = draw * MULTIPLIER & MASK) {
                 size_t index = lb_block_index(block, i + 1, j + 1, k + 1);
-                enter(&greatest, draw, index);
-                enter(&least, MASK + 1 - draw, index);
+                insert(&greatest, draw, index);
+                insert(&smallest, MASK + 1 - draw, index);
             }
         }
     }
-    charge_winners(&greatest, 1, field);
-    charge_winners(&least, -1, field);
+    place_charges(&greatest, 1, field);
+    place_charges(&smallest, -1, field);
 }

@@ -50,7 +50,7 @@ static void descend(lb_hierarchy *grids, const lb_level *fine, lb_level *coarse)
     lb_halo_exchange(grids->halo, &coarse->block, coarse->residual);
 }
 
-static bool revives_ranks(const lb_grid *coarse)
+static bool has_idle_ranks(const lb_grid *coarse)
 {
     for (int axis = 0; axis < 3; axis++)
         if (coarse->split[axis] > coarse->points[axis])
@@ -62,7 +62,7 @@ static void ascend(lb_hierarchy *grids, const lb_level *coarse, lb_level *fine)
 {
     if (computes(coarse))
         lb_operator_prolong(&coarse->block, coarse->solution, &fine->block, fine->solution);
-    if (revives_ranks(&coarse->block.grid))
+    if (has_idle_ranks(&coarse->block.grid))
         lb_halo_spread(grids->halo, &fine->block, fine->solution);
     update_residual(grids, fine, fine == grids->level ? grids->charges : fine->residual);
     smooth(grids, fine);

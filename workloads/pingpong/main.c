@@ -51,16 +51,16 @@ static settings read_settings(int argc, char **argv)
                        (set.pair[0] != set.pair[1] && set.pair[0] < ranks && set.pair[1] < ranks),
                    "--pair takes two different ranks from 0 to %d, not %d,%d", ranks - 1,
                    set.pair[0], set.pair[1]);
-    size_t most = 0;
+    size_t max_bytes = 0;
     for (int i = 0; i < set.sizes.count; i++)
-        if (lb_rally_bytes(set.sizes.bytes[i]) > most)
-            most = lb_rally_bytes(set.sizes.bytes[i]);
-    lb_job_require_memory((double)most);
+        if (lb_round_trips_bytes(set.sizes.bytes[i]) > max_bytes)
+            max_bytes = lb_round_trips_bytes(set.sizes.bytes[i]);
+    lb_job_require_memory((double)max_bytes);
     return set;
 }
 
 /* The rank that `rank` serves to, if it serves. */
-static int served_by(const settings *set, int rank)
+static int responder_of(const settings *set, int rank)
 {
     if (set->pair[0] != NOBODY)
         return rank == set->pair[0] ? set->pair[1] : NOBODY;
@@ -68,18 +68,18 @@ static int served_by(const settings *set, int rank)
     return rank < half ? rank + half : NOBODY;
 }
 
-static lb_rally join(const settings *set)
+static lb_round_trips find_pair(const settings *set)
 {
-    lb_rally rally = {.peer = served_by(set, lb_job_rank()),
-                      .in_step = set->sync,
+    lb_round_trips pair = {.peer = responder_of(set, lb_job_rank()),
+                      .synchronised = set->sync,
                       .payload = set->payload,
                       .seed = set->seed};
-    rally.serves = rally.peer != NOBODY;
+    pair.initiates = pair.peer != NOBODY;
     for (int rank = 0; rank < lb_job_ranks(); rank++)
-        if (served_by(set, rank) == lb_job_rank())
-            rally.peer = rank;
-    MPI_Comm_split(MPI_COMM_WORLD, rally.peer == NOBODY ? MPI_UNDEFINED : 0, 0, &rally.players);
-    return rally;
+        if (responder_of(set, rank) == lb_job_rank())
+            pair.peer = rank;
+    MPI_Comm_split(MPI_COMM_WORLD, pair.peer == NOBODY ? MPI_UNDEFINED : 0, 0, &pair.participants);
+    return pair;
 }
 
 static int by_value(const void *one, const void *other)
@@ -94,12 +94,12 @@ static double sorted_median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static timing measure(const settings *set, lb_rally *rally, size_t size)
+static timing measure(const settings *set, lb_round_trips *pair, size_t size)
 {
     size_t count = set->iterations;
     double *trips = lb_job_allocate(count * sizeof *trips);
-    lb_rally_play(rally, size, set->warmup, NULL);
-    timing time = {.all_pairs = lb_rally_play(rally, size, count, trips)};
+    lb_round_trips_run(pair, size, set->warmup, NULL);
+    timing time = {.all_pairs = lb_round_trips_run(pair, size, count, trips)};
 
     time.median = sorted_median(trips, count) / 2;
     time.min = trips[0] / 2;
@@ -127,10 +127,10 @@ static double tabulate(const settings *set, int size, const timing *by_rank, jso
     int pairs = 0;
     for (int rank = 0; rank < lb_job_ranks(); rank++) {
         const timing *time = &by_rank[rank];
-        if (served_by(set, rank) == NOBODY)
+        if (responder_of(set, rank) == NOBODY)
             continue;
         json_t *row =
-            json_pack("{s:i, s:i, s:i}", "size", size, "a", rank, "b", served_by(set, rank));
+            json_pack("{s:i, s:i, s:i}", "size", size, "a", rank, "b", responder_of(set, rank));
         append_row(json_object_get(result, "pairs"), row, time, megabits / time->mean);
         medians[pairs++] = time->median;
         total.min = fmin(total.min, time->min);
@@ -174,14 +174,14 @@ static json_t *report(const settings *set, const timing *by_size)
 int main(int argc, char **argv)
 {
     settings set = read_settings(argc, argv);
-    lb_rally rally = join(&set);
+    lb_round_trips pair = find_pair(&set);
     timing by_size[LB_MAX_SIZES] = {0};
-    if (rally.peer != NOBODY) {
+    if (pair.peer != NOBODY) {
         for (int i = 0; i < set.sizes.count; i++)
-            by_size[i] = measure(&set, &rally, set.sizes.bytes[i]);
-        MPI_Comm_free(&rally.players);
+            by_size[i] = measure(&set, &pair, set.sizes.bytes[i]);
+        MPI_Comm_free(&pair.participants);
     }
-    lb_rally_rest(MPI_COMM_WORLD);
-    lb_job_check("payload", !rally.fault[0], "%s", rally.fault);
+    lb_sleeping_barrier(MPI_COMM_WORLD);
+    lb_job_check("payload", !pair.fault[0], "%s", pair.fault);
     return lb_job_finish(report(&set, by_size));
 }

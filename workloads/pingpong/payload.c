@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t random;
     uint64_t bucket;
-    double height, slope, pace;
+    double height, slope, step;
 } source;
 
 static uint64_t next_zeros(source *from)
@@ -37,8 +37,8 @@ static uint64_t next_keys(source *from)
 /* An oscillator, not sin(), whose last bit may differ between the two ends' machines. */
 static uint64_t next_floats(source *from)
 {
-    from->slope -= from->pace * from->height;
-    from->height += from->pace * from->slope;
+    from->slope -= from->step * from->height;
+    from->height += from->step * from->slope;
     double value = 3 + from->height;
     uint64_t word;
     memcpy(&word, &value, sizeof word);
@@ -75,7 +75,7 @@ void lb_payload_fill(lb_payload kind, uint64_t key, void *buffer, size_t bytes)
     from.bucket = (lb_mix_next(&from.random) >> 43) * 1024; /* keys stay below 2^31 */
     from.height = 2 * next_fraction(&from.random) - 1;
     from.slope = 0.5 + next_fraction(&from.random) / 2;
-    from.pace = (1 + next_fraction(&from.random)) / 1024;
+    from.step = (1 + next_fraction(&from.random)) / 1024;
 
     char *cursor = buffer;
     uint64_t word;

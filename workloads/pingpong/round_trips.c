@@ -12,13 +12,13 @@ enum {
     BATCH_BYTES = 16 << 20, /* each way */
     BATCH_TRIPS = 4096,
     UNRECEIVED = 0xa5, /* not zero, which is a payload */
-    FIRST_NAP_NS = 50 * 1000,
-    LAST_NAP_NS = 10 * 1000 * 1000,
+    MIN_SLEEP_NS = 50 * 1000,
+    MAX_SLEEP_NS = 10 * 1000 * 1000,
 };
 
 enum {
     DATA_TAG,
-    CUE_TAG
+    HANDSHAKE_TAG
 };
 
 /* Round trips that run back to back, with their data made before and checked after. */
@@ -29,19 +29,19 @@ typedef struct {
     double *times;
 } batch;
 
-void lb_rally_rest(MPI_Comm ranks)
+void lb_sleeping_barrier(MPI_Comm ranks)
 {
     MPI_Request barrier;
     MPI_Ibarrier(ranks, &barrier);
-    struct timespec nap = {.tv_nsec = FIRST_NAP_NS};
+    struct timespec interval = {.tv_nsec = MIN_SLEEP_NS};
     for (;;) {
         int over;
         MPI_Test(&barrier, &over, MPI_STATUS_IGNORE);
         if (over)
             return;
-        nanosleep(&nap, NULL);
-        if (2 * nap.tv_nsec <= LAST_NAP_NS)
-            nap.tv_nsec *= 2;
+        nanosleep(&interval, NULL);
+        if (2 * interval.tv_nsec <= MAX_SLEEP_NS)
+            interval.tv_nsec *= 2;
     }
 }
 
@@ -52,103 +52,103 @@ static size_t batch_room(size_t size)
     return size * BATCH_TRIPS <= BATCH_BYTES ? BATCH_TRIPS : BATCH_BYTES / size;
 }
 
-size_t lb_rally_bytes(size_t size)
+size_t lb_round_trips_bytes(size_t size)
 {
     return (2 * batch_room(size) + 1) * size;
 }
 
-static void generate(const lb_rally *rally, int sender, size_t trip, char *buffer, size_t size)
+static void generate(const lb_round_trips *pair, int sender, size_t trip, char *buffer, size_t size)
 {
-    uint64_t key = lb_mix_in(lb_mix_in(rally->seed, sender), rally->trips + trip);
-    lb_payload_fill(rally->payload, key, buffer, size);
+    uint64_t key = lb_mix_in(lb_mix_in(pair->seed, sender), pair->trips + trip);
+    lb_payload_fill(pair->payload, key, buffer, size);
 }
 
-static void prepare(const lb_rally *rally, batch *set)
+static void prepare(const lb_round_trips *pair, batch *set)
 {
     for (size_t trip = 0; trip < set->trips; trip++)
-        generate(rally, lb_job_rank(), trip, set->outgoing + trip * set->size, set->size);
+        generate(pair, lb_job_rank(), trip, set->outgoing + trip * set->size, set->size);
     memset(set->incoming, UNRECEIVED, set->trips * set->size);
 }
 
-static void send_trip(const lb_rally *rally, const batch *set, size_t trip)
+static void send_trip(const lb_round_trips *pair, const batch *set, size_t trip)
 {
-    MPI_Send(set->outgoing + trip * set->size, (int)set->size, MPI_BYTE, rally->peer, DATA_TAG,
+    MPI_Send(set->outgoing + trip * set->size, (int)set->size, MPI_BYTE, pair->peer, DATA_TAG,
              MPI_COMM_WORLD);
 }
 
-static void receive_trip(const lb_rally *rally, batch *set, size_t trip)
+static void receive_trip(const lb_round_trips *pair, batch *set, size_t trip)
 {
-    MPI_Recv(set->incoming + trip * set->size, (int)set->size, MPI_BYTE, rally->peer, DATA_TAG,
+    MPI_Recv(set->incoming + trip * set->size, (int)set->size, MPI_BYTE, pair->peer, DATA_TAG,
              MPI_COMM_WORLD, &set->statuses[trip]);
 }
 
-static void keep_step(const lb_rally *rally)
+static void synchronise(const lb_round_trips *pair)
 {
-    if (rally->in_step)
-        MPI_Barrier(rally->players);
+    if (pair->synchronised)
+        MPI_Barrier(pair->participants);
 }
 
-static void serve(const lb_rally *rally, batch *set)
+static void initiate(const lb_round_trips *pair, batch *set)
 {
-    MPI_Recv(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     for (size_t trip = 0; trip < set->trips; trip++) {
-        keep_step(rally);
+        synchronise(pair);
         double start = MPI_Wtime();
-        send_trip(rally, set, trip);
-        receive_trip(rally, set, trip);
+        send_trip(pair, set, trip);
+        receive_trip(pair, set, trip);
         set->times[trip] = MPI_Wtime() - start;
     }
-    MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
+    MPI_Send(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD);
 }
 
 /* The cues keep this rank inside MPI from before the first message until its last reply is in. */
-static void reply(const lb_rally *rally, batch *set)
+static void reply(const lb_round_trips *pair, batch *set)
 {
-    MPI_Send(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD);
+    MPI_Send(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD);
     for (size_t trip = 0; trip < set->trips; trip++) {
-        keep_step(rally);
-        receive_trip(rally, set, trip);
-        send_trip(rally, set, trip);
+        synchronise(pair);
+        receive_trip(pair, set, trip);
+        send_trip(pair, set, trip);
     }
-    MPI_Recv(NULL, 0, MPI_BYTE, rally->peer, CUE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-static void inspect(lb_rally *rally, batch *set, size_t trip)
+static void inspect(lb_round_trips *pair, batch *set, size_t trip)
 {
     const char *received = set->incoming + trip * set->size;
     int length;
     MPI_Get_count(&set->statuses[trip], MPI_BYTE, &length);
-    generate(rally, rally->peer, trip, set->expected, set->size);
+    generate(pair, pair->peer, trip, set->expected, set->size);
     if ((size_t)length == set->size && memcmp(received, set->expected, set->size) == 0)
         return;
     int byte = 0;
     while (byte < length && received[byte] == set->expected[byte])
         byte++;
-    snprintf(rally->fault, sizeof rally->fault,
+    snprintf(pair->fault, sizeof pair->fault,
              "message %" PRIu64 " from rank %d to rank %d is wrong from byte %d of %zu",
-             rally->trips + trip + 1, rally->peer, lb_job_rank(), byte, set->size);
+             pair->trips + trip + 1, pair->peer, lb_job_rank(), byte, set->size);
 }
 
 /* No player makes or checks data while any pair is timed. Gives the slowest pair's seconds. */
-static double play_batch(lb_rally *rally, batch *set)
+static double run_batch(lb_round_trips *pair, batch *set)
 {
-    prepare(rally, set);
-    lb_rally_rest(rally->players);
-    MPI_Barrier(rally->players); /* resting ranks wake at different times */
-    (rally->serves ? serve : reply)(rally, set);
-    lb_rally_rest(rally->players);
+    prepare(pair, set);
+    lb_sleeping_barrier(pair->participants);
+    MPI_Barrier(pair->participants); /* resting ranks wake at different times */
+    (pair->initiates ? initiate : reply)(pair, set);
+    lb_sleeping_barrier(pair->participants);
 
     double seconds = 0;
-    for (size_t trip = 0; rally->serves && trip < set->trips; trip++)
+    for (size_t trip = 0; pair->initiates && trip < set->trips; trip++)
         seconds += set->times[trip];
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, rally->players);
-    for (size_t trip = 0; trip < set->trips && !rally->fault[0]; trip++)
-        inspect(rally, set, trip);
-    rally->trips += set->trips;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, pair->participants);
+    for (size_t trip = 0; trip < set->trips && !pair->fault[0]; trip++)
+        inspect(pair, set, trip);
+    pair->trips += set->trips;
     return seconds;
 }
 
-double lb_rally_play(lb_rally *rally, size_t size, size_t count, double *round_trips)
+double lb_round_trips_run(lb_round_trips *pair, size_t size, size_t count, double *round_trips)
 {
     size_t room = count < batch_room(size) ? count : batch_room(size);
     batch set = {
@@ -162,7 +162,7 @@ double lb_rally_play(lb_rally *rally, size_t size, size_t count, double *round_t
     double seconds = 0;
     for (size_t done = 0; done < count; done += set.trips) {
         set.trips = count - done < room ? count - done : room;
-        seconds += play_batch(rally, &set);
+        seconds += run_batch(pair, &set);
         for (size_t trip = 0; round_trips && trip < set.trips; trip++)
             round_trips[done + trip] = set.times[trip];
     }

@@ -29,15 +29,15 @@ typedef struct {
     uint64_t grid[3]; /* boundary included */
     uint64_t iteration;
     uint64_t checksum; /* of the field */
-    uint64_t seal;     /* of the numbers above */
+    uint64_t header_checksum;     /* of the numbers above */
 } header;
 
-static uint64_t seal_of(const header *head)
+static uint64_t header_checksum_of(const header *head)
 {
-    uint64_t seal = head->version;
+    uint64_t header_checksum = head->version;
     for (int axis = 0; axis < 3; axis++)
-        seal = lb_mix_in(seal, head->grid[axis]);
-    return lb_mix_in(lb_mix_in(seal, head->iteration), head->checksum);
+        header_checksum = lb_mix_in(header_checksum, head->grid[axis]);
+    return lb_mix_in(lb_mix_in(header_checksum, head->iteration), head->checksum);
 }
 
 static off_t offset_of(const lb_grid *grid, int i, int j, int k)
@@ -58,7 +58,7 @@ static header read_header(const char *path, int file)
     lb_job_require(head.version == VERSION,
                    "%s has format version %" PRIu64 ", and this solver reads version %d" CURE, path,
                    head.version, VERSION);
-    lb_job_require(head.seal == seal_of(&head) && head.iteration <= INT64_MAX / 2,
+    lb_job_require(head.header_checksum == header_checksum_of(&head) && head.iteration <= INT64_MAX / 2,
                    "%s has a damaged header" CURE, path);
     return head;
 }
@@ -112,13 +112,13 @@ int64_t lb_checkpoint_load(const char *path, const lb_block *block, float *field
 }
 
 /* Opens a new file beside `path`. Gives NULL and sets errno on failure. */
-static FILE *open_draft(const char *path, char draft[PATH_MAX])
+static FILE *open_temporary(const char *path, char temporary[PATH_MAX])
 {
-    if (snprintf(draft, PATH_MAX, "%s.%08" PRIx32 ".part", path, arc4random()) >= PATH_MAX) {
+    if (snprintf(temporary, PATH_MAX, "%s.%08" PRIx32 ".part", path, arc4random()) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return NULL;
     }
-    return fopen(draft, "wbx");
+    return fopen(temporary, "wbx");
 }
 
 void lb_checkpoint_probe(const char *path)
@@ -127,12 +127,12 @@ void lb_checkpoint_probe(const char *path)
     struct stat old;
     lb_job_require(!writer || stat(path, &old) != 0 || S_ISREG(old.st_mode),
                    "cannot write %s: it is not a regular file; give --save another name", path);
-    char draft[PATH_MAX];
-    FILE *file = writer ? open_draft(path, draft) : NULL;
+    char temporary[PATH_MAX];
+    FILE *file = writer ? open_temporary(path, temporary) : NULL;
     int cause = errno;
     if (file) {
         fclose(file);
-        unlink(draft);
+        unlink(temporary);
     }
     lb_job_require(!writer || file, "cannot write %s: %s", path, strerror(cause));
 }
@@ -151,17 +151,17 @@ static bool write_rows(FILE *file, const lb_block *whole, const float *field)
 static int write_file(const char *path, const header *head, const lb_block *whole,
                       const float *field)
 {
-    char draft[PATH_MAX];
-    FILE *file = open_draft(path, draft);
+    char temporary[PATH_MAX];
+    FILE *file = open_temporary(path, temporary);
     if (!file)
         return errno;
     bool written = fwrite(head, sizeof *head, 1, file) == 1 && write_rows(file, whole, field) &&
                    fflush(file) == 0 && fsync(fileno(file)) == 0;
     int cause = written ? 0 : errno;
-    if (fclose(file) != 0 || (written && rename(draft, path) != 0))
+    if (fclose(file) != 0 || (written && rename(temporary, path) != 0))
         cause = errno;
     if (cause)
-        unlink(draft);
+        unlink(temporary);
     return cause;
 }
 
@@ -204,7 +204,7 @@ void lb_checkpoint_save(const char *path, const lb_block *block, const float *fi
         .iteration = iteration,
         .checksum = lb_job_total(lb_block_checksum(block, field)),
     };
-    head.seal = seal_of(&head);
+    head.header_checksum = header_checksum_of(&head);
 
     float *all = lb_job_rank() == 0 ? lb_job_allocate(lb_block_values(&whole) * sizeof *all) : NULL;
     for (int rank = 0; rank < lb_job_ranks(); rank++)

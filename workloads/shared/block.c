@@ -19,20 +19,20 @@ static double cut_area(const int points[3], const int split[3])
 
 bool lb_grid_balance(lb_grid *grid, int ranks)
 {
-    double least = INFINITY;
+    double min_area = INFINITY;
     for (int first = ranks; first >= 1; first--) {
         if (ranks % first != 0)
             continue;
         for (int second = ranks / first; second >= 1; second--) {
             int split[3] = {first, second, ranks / first / second};
             double area = cut_area(grid->points, split);
-            if (first * second * split[2] == ranks && area < least) {
-                least = area;
+            if (first * second * split[2] == ranks && area < min_area) {
+                min_area = area;
                 memcpy(grid->split, split, sizeof split);
             }
         }
     }
-    return isfinite(least);
+    return isfinite(min_area);
 }
 
 static int first_point(const lb_grid *grid, int axis, int place)

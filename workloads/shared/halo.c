@@ -71,13 +71,13 @@ static step plan_spread(const lb_block *block, int axis)
 
 static size_t buffer_words(const lb_block *block)
 {
-    size_t most = 0;
+    size_t max_values = 0;
     for (int axis = 0; axis < 3; axis++) {
         lb_box box = slab(block, axis, 0, 2, 0); /* spreading sends two layers */
-        if (lb_box_values(&box) > most)
-            most = lb_box_values(&box);
+        if (lb_box_values(&box) > max_values)
+            max_values = lb_box_values(&box);
     }
-    return most;
+    return max_values;
 }
 
 lb_halo *lb_halo_new(const lb_block *largest, lb_meter *meter)

@@ -109,8 +109,8 @@ void lb_job_start(int argc, char **argv, const char *summary, const lb_option *t
     job.checks = json_object();
 
     lb_option *options = with_shared_options(table);
-    lb_complaint complaint = {""};
-    bool understood = lb_options_parse(options, argc, argv, &complaint);
+    lb_option_error error = {""};
+    bool understood = lb_options_parse(options, argc, argv, &error);
     if (job.help && job.rank == 0) {
         printf("Usage: mpirun -np N %s [OPTIONS]\n\n%s\n\n", program_invocation_short_name,
                summary);
@@ -120,7 +120,7 @@ void lb_job_start(int argc, char **argv, const char *summary, const lb_option *t
     free(options);
     if (job.help)
         exit(leave(0));
-    lb_job_require(understood, "%s", complaint.text);
+    lb_job_require(understood, "%s", error.text);
 }
 
 void lb_job_require_memory(double bytes)

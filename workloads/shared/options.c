@@ -8,12 +8,12 @@
 #include <string.h>
 #include <strings.h>
 
-__attribute__((format(printf, 2, 3))) static bool complain(lb_complaint *complaint,
+__attribute__((format(printf, 2, 3))) static bool complain(lb_option_error *error,
                                                            const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(complaint->text, sizeof complaint->text, format, arguments);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -116,7 +116,7 @@ static bool store(const lb_option *option, const char *text)
     return false;
 }
 
-static bool complain_of_value(const lb_option *option, const char *text, lb_complaint *complaint)
+static bool complain_of_value(const lb_option *option, const char *text, lb_option_error *error)
 {
     static const char *const wanted[] = {
         [LB_OPTION_FLAG] = "no value",
@@ -130,7 +130,7 @@ static bool complain_of_value(const lb_option *option, const char *text, lb_comp
     char range[64] = "";
     if (option->max > 0)
         snprintf(range, sizeof range, " from %" PRId64 " to %" PRId64, option->min, option->max);
-    return complain(complaint, "%s takes %s%s, not \"%.80s\"", option->name, wanted[option->kind],
+    return complain(error, "%s takes %s%s, not \"%.80s\"", option->name, wanted[option->kind],
                     option->kind == LB_OPTION_CHOICE ? option->value : range, text);
 }
 
@@ -143,25 +143,25 @@ static const lb_option *find(const lb_option *table, const char *argument)
     return NULL;
 }
 
-bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_complaint *complaint)
+bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error)
 {
     for (const lb_option *option = table; option->name; option++)
-        if (option->preset && !store(option, option->preset))
-            return complain_of_value(option, option->preset, complaint);
+        if (option->default_value && !store(option, option->default_value))
+            return complain_of_value(option, option->default_value, error);
 
     for (int i = 1; i < argc; i++) {
         const lb_option *option = find(table, argv[i]);
         if (!option)
-            return complain(complaint, "unknown option \"%.80s\"; --help lists them", argv[i]);
+            return complain(error, "unknown option \"%.80s\"; --help lists them", argv[i]);
         const char *equals = strchr(argv[i], '=');
         const char *text = equals ? equals + 1 : NULL;
         if (!text && option->kind != LB_OPTION_FLAG) {
             if (++i == argc || strncmp(argv[i], "--", 2) == 0)
-                return complain(complaint, "%s needs a value: %s", option->name, option->value);
+                return complain(error, "%s needs a value: %s", option->name, option->value);
             text = argv[i];
         }
         if (!store(option, text))
-            return complain_of_value(option, text, complaint);
+            return complain_of_value(option, text, error);
     }
     return true;
 }
@@ -171,8 +171,8 @@ void lb_options_print(const lb_option *table, FILE *out)
     for (const lb_option *option = table; option->name; option++) {
         fprintf(out, "  %s%s%s\n      %s", option->name, option->value ? " " : "",
                 option->value ? option->value : "", option->help);
-        if (option->preset)
-            fprintf(out, " (default: %s)", option->preset);
+        if (option->default_value)
+            fprintf(out, " (default: %s)", option->default_value);
         fputc('\n', out);
     }
 }

@@ -30,16 +30,16 @@ typedef struct {
     lb_option_kind kind;
     void *target;
     const char *value;  /* how the help shows the value; NULL for a flag */
-    const char *preset; /* the default, as a user would type it; NULL leaves the target alone */
+    const char *default_value; /* the default, as a user would type it; NULL leaves the target alone */
     const char *help;
     int64_t min, max; /* of each number in the value */
 } lb_option;
 
 typedef struct {
     char text[512];
-} lb_complaint;
+} lb_option_error;
 
 /* Stores the presets, then the arguments after argv[0], as `--name value` or `--name=value`. */
-bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_complaint *complaint);
+bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error);
 
 void lb_options_print(const lb_option *table, FILE *out);

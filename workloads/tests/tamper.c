@@ -27,12 +27,12 @@ int MPI_Init(int *argc, char ***argv)
 {
     int status = PMPI_Init(argc, argv), rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const char *order = getenv("TAMPER"), *folder = getenv("TAMPER_RECORD");
-    if (order) {
-        int length = (int)strcspn(order, " ");
+    const char *setting = getenv("TAMPER"), *folder = getenv("TAMPER_RECORD");
+    if (setting) {
+        int length = (int)strcspn(setting, " ");
         char *rest;
-        if (strtol(order + length, &rest, 10) == rank)
-            snprintf(fault, sizeof fault, "%.*s", length, order);
+        if (strtol(setting + length, &rest, 10) == rank)
+            snprintf(fault, sizeof fault, "%.*s", length, setting);
         nth = strtol(rest, &rest, 10);
         byte = strtol(rest, &rest, 10);
     }

@@ -9,7 +9,7 @@ static int64_t number;
 static int choice, triple[3], pair[2];
 static const char *path;
 static lb_sizes sizes;
-static lb_complaint complaint;
+static lb_option_error error;
 
 static const lb_option table[] = {
     {"--flag", LB_OPTION_FLAG, &flag, .help = ""},
@@ -24,10 +24,10 @@ static const lb_option table[] = {
 
 static bool parse(char *name, char *value)
 {
-    return lb_options_parse(table, value ? 3 : 2, (char *[]){"program", name, value}, &complaint);
+    return lb_options_parse(table, value ? 3 : 2, (char *[]){"program", name, value}, &error);
 }
 
-static void presets_apply_until_replaced(void **state)
+static void defaults_apply_until_replaced(void **state)
 {
     (void)state;
     assert_true(parse("--flag", NULL));
@@ -70,10 +70,10 @@ static void bad_values_are_refused_by_name(void **state)
     };
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         assert_false(parse(bad[i][0], bad[i][1]));
-        assert_non_null(strstr(complaint.text, bad[i][0]));
+        assert_non_null(strstr(error.text, bad[i][0]));
     }
     assert_false(parse("--flag=no", NULL));
-    assert_string_equal(complaint.text, "--flag takes no value, not \"no\"");
+    assert_string_equal(error.text, "--flag takes no value, not \"no\"");
 }
 
 static void a_list_of_sizes_has_a_limit(void **state)
@@ -90,7 +90,7 @@ static void a_list_of_sizes_has_a_limit(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(presets_apply_until_replaced),
+        cmocka_unit_test(defaults_apply_until_replaced),
         cmocka_unit_test(values_are_read_as_typed),
         cmocka_unit_test(bad_values_are_refused_by_name),
         cmocka_unit_test(a_list_of_sizes_has_a_limit),

@@ -24,7 +24,7 @@ typedef struct {
     int fd;
     long long sent;
     lb_time due; /* or LB_NEVER */
-} series;
+} trains;
 
 static int inbox;
 
@@ -46,23 +46,23 @@ static struct sockaddr_in address_of(const json_t *order, const char *key, long 
                                 .sin_addr.s_addr = htonl((uint32_t)lb_json_integer(order, key))};
 }
 
-static void plan_next(series *one)
+static void plan_next(trains *one)
 {
     double due = json_number_value(json_object_get(one->order, "first")) +
                  (double)one->sent * json_number_value(json_object_get(one->order, "period"));
     one->due = one->sent < lb_json_integer(one->order, "count") ? (lb_time)due : LB_NEVER;
 }
 
-static bool open_series(series *one, const json_t *order)
+static bool open_series(trains *one, const json_t *order)
 {
     struct sockaddr_in from = address_of(order, "from", 0);
-    *one = (series){order, .fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    *one = (trains){order, .fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
     plan_next(one);
     return bind(one->fd, (struct sockaddr *)&from, sizeof from) == 0;
 }
 
 /* One that cannot be sent, as on an interface that is down, is missed at the other end. */
-static void send_next(series *one, uint32_t round, lb_time now)
+static void send_next(trains *one, uint32_t round, lb_time now)
 {
     static char bytes[UINT16_MAX];
     struct sockaddr_in to = address_of(one->order, "to", lb_json_integer(one->order, "port"));
@@ -74,7 +74,7 @@ static void send_next(series *one, uint32_t round, lb_time now)
     plan_next(one);
 }
 
-static json_t *exchange(const json_t *orders, series *all, size_t count)
+static json_t *exchange(const json_t *orders, trains *all, size_t count)
 {
     uint32_t round = (uint32_t)lb_json_integer(orders, "round");
     json_t *arrivals = json_array();
@@ -85,7 +85,7 @@ static json_t *exchange(const json_t *orders, series *all, size_t count)
                 json_array_append_new(arrivals, json_pack("[III]", (json_int_t)got.tag,
                                                           (json_int_t)got.sent, (json_int_t)now));
         lb_time next = LB_NEVER;
-        for (series *one = all; one < all + count; one++) {
+        for (trains *one = all; one < all + count; one++) {
             while (one->due <= now)
                 send_next(one, round, now);
             next = MIN(next, one->due);
@@ -104,7 +104,7 @@ static json_t *exchange(const json_t *orders, series *all, size_t count)
 json_t *lb_datagrams_exchange(const json_t *orders, lb_error *error)
 {
     const json_t *list = json_object_get(orders, "series");
-    series *all = lb_calloc(json_array_size(list), sizeof *all);
+    trains *all = lb_calloc(json_array_size(list), sizeof *all);
     size_t count = 0;
     bool open = true;
     for (; open && count < json_array_size(list); count++)

@@ -28,7 +28,7 @@ typedef struct {
     pthread_t thread;
     const json_t *order;
     json_t *outcome;
-} flow;
+} transfer;
 
 static uint8_t data[CYCLE];
 
@@ -155,7 +155,7 @@ static json_t *send_flow(int fd, const json_t *order)
 
 static void *run_flow(void *context)
 {
-    flow *self = context;
+    transfer *self = context;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     self->outcome = send_flow(fd, self->order);
     /* A reset is one packet. An orderly end would go on into the next measurement. */
@@ -164,14 +164,14 @@ static void *run_flow(void *context)
     return NULL;
 }
 
-json_t *lb_flows_make(const json_t *flows)
+json_t *lb_flows_make(const json_t *transfers)
 {
-    size_t count = json_array_size(flows);
-    flow *all = lb_calloc(count, sizeof *all);
+    size_t count = json_array_size(transfers);
+    transfer *all = lb_calloc(count, sizeof *all);
     json_t *outcomes = json_array();
     size_t started = 0;
     for (; started < count; started++) {
-        all[started].order = json_array_get(flows, started);
+        all[started].order = json_array_get(transfers, started);
         if (pthread_create(&all[started].thread, NULL, run_flow, &all[started]) != 0)
             break;
     }

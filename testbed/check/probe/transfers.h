@@ -11,4 +11,4 @@ unsigned lb_flows_serve(lb_error *error);
 /* Makes the transfers side by side. Each is {"from" and "to": addresses, "port", "bytes", "echoes",
  * "patience": seconds of silence}, and gives {"error"} or {"round_trip": the least of the
  * echoes, "late_bytes" and "late_seconds": what came after half had, and how long that took}. */
-json_t *lb_flows_make(const json_t *flows);
+json_t *lb_flows_make(const json_t *transfers);

@@ -15,7 +15,7 @@ typedef struct {
     size_t level_count;
     uint32_t host_count;
     uint32_t switch_count;
-    uint32_t most_hosts;
+    uint32_t max_hosts;
 } lb_tree;
 
 /* Makes the hosts, the tree if it has levels, and an optical switch if topology->optical.ports is

@@ -12,7 +12,7 @@
 #include "topologies/model/yaml/keys.h"
 
 #define EXAMPLE "{between: [h0, h1], rate: 100Mbit}"
-#define LONGEST_NAME 12
+#define MAX_NAME 12
 /* Hosts, the other networks' switches, interfaces, and words that stand where a link's name can. */
 #define TAKEN "@(h+([0-9])|p+([0-9])|o0|a0|head|lo|controller|up|down|set|list|all|default)"
 
@@ -42,14 +42,14 @@ static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *e
 {
     const char *name = value->text;
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    if (name[length] || length > LONGEST_NAME || !isalpha((unsigned char)*name))
-        return lb_refuse_at(error, value,
+    if (name[length] || length > MAX_NAME || !isalpha((unsigned char)*name))
+        return lb_bad_input_at(error, value,
                             "'%s' cannot name a switch; write a letter, and up to %d more letters, "
                             "digits or underscores",
-                            LB_SHOWN(name), LONGEST_NAME - 1);
+                            LB_SHOWN(name), MAX_NAME - 1);
     if (fnmatch(TAKEN, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
         find_node(topology, name) != LB_NO_NODE)
-        return lb_refuse_at(error, value, "the name '%s' is taken; choose another, such as s%zu",
+        return lb_bad_input_at(error, value, "the name '%s' is taken; choose another, such as s%zu",
                             name, topology->node_count - topology->host_count);
     lb_node *node = &topology->nodes[lb_topology_add_node(topology, LB_NODE_TREE_SWITCH, 0, 0, 0)];
     for (size_t i = 0; i <= length; i++)
@@ -60,7 +60,7 @@ static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *e
 bool lb_graph_add_switches(lb_topology *topology, const lb_value *list, lb_error *error)
 {
     if (list && list->count > LB_MAX_SWITCHES)
-        return lb_refuse_at(error, list, "there are %zu switches, and the limit is %d; use fewer",
+        return lb_bad_input_at(error, list, "there are %zu switches, and the limit is %d; use fewer",
                             list->count, LB_MAX_SWITCHES);
     for (size_t i = 0; list && i < list->count; i++)
         if (!add_switch(topology, list->items[i], error))
@@ -75,11 +75,11 @@ static bool read_end(const lb_topology *topology, const lb_value *value, uint32_
     if (*node < (topology->is_tree ? topology->host_count : topology->node_count))
         return true;
     if (topology->is_tree)
-        return lb_refuse_at(error, value,
+        return lb_bad_input_at(error, value,
                             "'%s' is none of the hosts h0 to h%u, and beside a tree links join "
                             "only those; for any shape, write 'hosts' in place of 'tree'",
                             LB_SHOWN(value->text), topology->host_count - 1);
-    return lb_refuse_at(
+    return lb_bad_input_at(
         error, value,
         "there is no '%s'; the hosts are h0 to h%u, and a switch is listed under 'switches'",
         LB_SHOWN(value->text), topology->host_count - 1);
@@ -89,18 +89,18 @@ static bool read_ends(const lb_topology *topology, const lb_value *value, uint32
                       lb_error *error)
 {
     if (value->kind != LB_VALUE_LIST || value->count != 2)
-        return lb_refuse_at(error, value, "a link has two ends; write for example " EXAMPLE);
+        return lb_bad_input_at(error, value, "a link has two ends; write for example " EXAMPLE);
     if (!read_end(topology, value->items[0], &nodes[0], error) ||
         !read_end(topology, value->items[1], &nodes[1], error))
         return false;
     if (nodes[0] == nodes[1])
-        return lb_refuse_at(error, value, "this link joins %s to itself; name two different ends",
+        return lb_bad_input_at(error, value, "this link joins %s to itself; name two different ends",
                             topology->nodes[nodes[0]].name);
     for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
          link++)
         for (size_t i = 0; i < 2; i++)
             if (link->lower.node == nodes[i] && link->upper.node == nodes[!i])
-                return lb_refuse_at(error, value,
+                return lb_bad_input_at(error, value,
                                     "%s is there already, and routes would use only one of the "
                                     "two; keep one, with both rates added",
                                     link->name);
@@ -132,7 +132,7 @@ static bool add_link(lb_topology *topology, const lb_value *value, lb_error *err
         !read_ends(topology, draft.between, nodes, error))
         return false;
     if (!lb_link_parameters_check(&draft.wire, topology->mtu, error))
-        return lb_refuse_at(error, value, "%s", error->text);
+        return lb_bad_input_at(error, value, "%s", error->text);
     bool on_host[] = {nodes[0] < topology->host_count, nodes[1] < topology->host_count};
     bool swapped = on_host[1] && !on_host[0];
     lb_link_kind kind = on_host[0] && on_host[1]   ? LB_LINK_DIRECT
@@ -146,12 +146,12 @@ static bool add_link(lb_topology *topology, const lb_value *value, lb_error *err
 static bool check_joined(const lb_topology *topology, const lb_value *place, lb_error *error)
 {
     if (topology->link_count == 0)
-        return lb_refuse_at(error, place,
+        return lb_bad_input_at(error, place,
                             "without a tree there must be 'links'; add for example links: [" EXAMPLE
                             "]");
     for (uint32_t node = 1; node < topology->node_count; node++)
         if (lb_topology_next_hop(topology, node, 0) == LB_NO_DIRECTED_LINK)
-            return lb_refuse_at(error, place, "no links lead from %s to h0; add one",
+            return lb_bad_input_at(error, place, "no links lead from %s to h0; add one",
                                 topology->nodes[node].name);
     return true;
 }
@@ -163,12 +163,12 @@ bool lb_graph_add_links(lb_topology *topology, const lb_value *list, const lb_va
     *routing = (lb_routing){.first_link = topology->link_count,
                             .network = topology->is_tree ? LB_DIRECT_NETWORK : LB_TREE_NETWORK};
     if (list && list->count > 0 && topology->host_count > LB_MAX_HOSTS)
-        return lb_refuse_at(error, list, "with links, the limit is %d hosts; use fewer",
+        return lb_bad_input_at(error, list, "with links, the limit is %d hosts; use fewer",
                             LB_MAX_HOSTS);
     for (; list && routing->link_count < list->count; routing->link_count++)
         if (!add_link(topology, list->items[routing->link_count], error))
             return false;
     if (routing->link_count > 0 && !lb_routing_make(topology, error))
-        return lb_refuse_at(error, list, "%s", error->text);
+        return lb_bad_input_at(error, list, "%s", error->text);
     return topology->is_tree || check_joined(topology, list && list->count ? list : place, error);
 }

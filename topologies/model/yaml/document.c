@@ -52,7 +52,7 @@ static lb_value place_of_mark(const reader *in, yaml_mark_t mark)
 static bool refuse_event(const reader *in, const char *cause)
 {
     lb_value place = place_of_mark(in, in->event.start_mark);
-    return lb_refuse_at(in->error, &place, "%s", cause);
+    return lb_bad_input_at(in->error, &place, "%s", cause);
 }
 
 /* libyaml knows only the byte offset of a fault in the encoding. */
@@ -66,7 +66,7 @@ static bool refuse_encoding(const reader *in)
         place.column = in->text[i] == '\n' ? 1 : place.column + starts_character;
     }
     bool nul = in->parser.problem_value == 0;
-    return lb_refuse_at(in->error, &place, "%s; save the file as plain UTF-8 text",
+    return lb_bad_input_at(in->error, &place, "%s; save the file as plain UTF-8 text",
                         nul ? "found a NUL byte" : in->parser.problem);
 }
 
@@ -102,9 +102,9 @@ static bool refuse_syntax(const reader *in)
     lb_value place = place_of_mark(in, parser->problem_mark);
     const char *cure = syntax_cure(in, parser->problem_mark.line);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
-        return lb_refuse_at(in->error, &place, "not valid YAML: %s %s from line %zu; %s",
+        return lb_bad_input_at(in->error, &place, "not valid YAML: %s %s from line %zu; %s",
                             parser->problem, parser->context, parser->context_mark.line + 1, cure);
-    return lb_refuse_at(in->error, &place, "not valid YAML: %s; %s", parser->problem, cure);
+    return lb_bad_input_at(in->error, &place, "not valid YAML: %s; %s", parser->problem, cure);
 }
 
 static bool advance(reader *in)
@@ -119,7 +119,7 @@ static bool count_values(reader *in, size_t more)
     if (in->value_count <= LB_MAX_DOCUMENT_VALUES)
         return true;
     lb_value place = place_of_mark(in, in->event.start_mark);
-    return lb_refuse_at(in->error, &place,
+    return lb_bad_input_at(in->error, &place,
                         "more than the limit of %d values, counting what aliases stand for; "
                         "check that this is a topology file",
                         LB_MAX_DOCUMENT_VALUES);
@@ -190,7 +190,7 @@ static bool read_collection(reader *in, int depth, lb_value **value)
                        : add_entry(in, LB_VALUE_LIST, start->data.sequence_start.anchor, "");
     lb_value *collection = *value = &added->value;
     if (depth > LB_MAX_DOCUMENT_DEPTH)
-        return lb_refuse_at(
+        return lb_bad_input_at(
             in->error, collection,
             "nested deeper than the limit of %d; check that this is a topology file",
             LB_MAX_DOCUMENT_DEPTH);
@@ -236,7 +236,7 @@ static bool read_stream(reader *in)
         if (value->kind == LB_VALUE_NOTHING)
             continue;
         if (in->document->root)
-            return lb_refuse_at(in->error, &place,
+            return lb_bad_input_at(in->error, &place,
                                 "a second YAML document begins here; keep one topology in a file");
         in->document->root = value;
     }

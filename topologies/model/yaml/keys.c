@@ -76,20 +76,20 @@ static bool refuse_unknown(const lb_section *section, const lb_value *key, lb_er
 {
     const char *name = LB_SHOWN(key->text);
     if (slip_cure(key->text))
-        return lb_refuse_at(error, key, "unknown key '%s'; %s", name, slip_cure(key->text));
+        return lb_bad_input_at(error, key, "unknown key '%s'; %s", name, slip_cure(key->text));
     char list[256] = "";
     for (const lb_section *const *other = section->all; *other; other++)
         if (find_key(*other, name))
             append(list, sizeof list, " or ", (*other)->place);
     if (list[0])
-        return lb_refuse_at(error, key, "'%s' does not belong %s; move it to be %s", name,
+        return lb_bad_input_at(error, key, "'%s' does not belong %s; move it to be %s", name,
                             section->place, list);
     const char *closest = closest_key(section, name);
     if (closest)
-        return lb_refuse_at(error, key, "unknown key '%s'; did you mean '%s'?", name, closest);
+        return lb_bad_input_at(error, key, "unknown key '%s'; did you mean '%s'?", name, closest);
     for (size_t i = 0; i < section->key_count; i++)
         append(list, sizeof list, ", ", section->keys[i].name);
-    return lb_refuse_at(error, key, "unknown key '%s'; the keys %s are %s", name, section->place,
+    return lb_bad_input_at(error, key, "unknown key '%s'; the keys %s are %s", name, section->place,
                         list);
 }
 
@@ -97,7 +97,7 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
 {
     const lb_value *key = map->items[index];
     if (key->kind != LB_VALUE_TEXT)
-        return lb_refuse_at(error, key, "expected a key but found %s; write for example %s",
+        return lb_bad_input_at(error, key, "expected a key but found %s; write for example %s",
                             kind_names[key->kind], section->example);
     const lb_key *row = find_key(section, key->text);
     if (!row)
@@ -105,7 +105,7 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
     lb_value earlier = {.items = map->items, .count = index};
     const lb_value *first = find_in_map(&earlier, row->name);
     if (first)
-        return lb_refuse_at(error, key, "'%s' is given twice, first on line %zu; keep one",
+        return lb_bad_input_at(error, key, "'%s' is given twice, first on line %zu; keep one",
                             row->name, first->line);
     return true;
 }
@@ -113,7 +113,7 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
 bool lb_section_read(const lb_section *section, const lb_value *map, void *target, lb_error *error)
 {
     if (map->kind != LB_VALUE_MAP)
-        return lb_refuse_at(error, map,
+        return lb_bad_input_at(error, map,
                             "expected keys with values %s but found %s; write for example %s",
                             section->place, kind_names[map->kind], section->example);
     /* A bad key often explains a bad or missing value, so keys are checked first. */
@@ -127,7 +127,7 @@ bool lb_section_read(const lb_section *section, const lb_value *map, void *targe
     }
     for (const lb_key *row = section->keys; row < section->keys + section->key_count; row++)
         if (row->required && !find_in_map(map, row->name))
-            return lb_refuse_at(error, map, "'%s' is missing %s; add for example %s: %s", row->name,
+            return lb_bad_input_at(error, map, "'%s' is missing %s; add for example %s: %s", row->name,
                                 section->place, row->name, row->example);
     return true;
 }
@@ -135,7 +135,7 @@ bool lb_section_read(const lb_section *section, const lb_value *map, void *targe
 bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind, lb_error *error)
 {
     return value->kind == kind ||
-           lb_refuse_at(error, value, "'%s' takes %s but has %s; write for example %s: %s",
+           lb_bad_input_at(error, value, "'%s' takes %s but has %s; write for example %s: %s",
                         key->name, kind_names[kind], kind_names[value->kind], key->name,
                         key->example);
 }
@@ -143,7 +143,7 @@ bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind,
 /* Puts the place and the key in front of the error of a quantity's parser. */
 static bool located(const lb_key *key, const lb_value *value, lb_error *error)
 {
-    return lb_refuse_at(error, value, "%s: %s", key->name, error->text);
+    return lb_bad_input_at(error, value, "%s: %s", key->name, error->text);
 }
 
 bool lb_key_keep(const lb_key *key, const lb_value *value, void *field, lb_error *error)
@@ -181,7 +181,7 @@ bool lb_key_size(const lb_key *key, const lb_value *value, void *field, lb_error
     if (!lb_parse_size(value->text, size, error))
         return located(key, value, error);
     if (key->max && (*size < key->min || *size > key->max))
-        return lb_refuse_at(error, value, "%s: '%s' is out of range; write from %s to %s",
+        return lb_bad_input_at(error, value, "%s: '%s' is out of range; write from %s to %s",
                             key->name, LB_SHOWN(value->text), lb_format_bytes(key->min).text,
                             lb_format_bytes(key->max).text);
     return true;
@@ -201,7 +201,7 @@ bool lb_key_length(const lb_key *key, const lb_value *value, void *field, lb_err
     if (!lb_parse_length(value->text, millimetres, error))
         return located(key, value, error);
     if (*millimetres > key->max * UINT64_C(1000000))
-        return lb_refuse_at(error, value, "%s: '%s' is too long; write at most %u km", key->name,
+        return lb_bad_input_at(error, value, "%s: '%s' is too long; write at most %u km", key->name,
                             LB_SHOWN(value->text), key->max);
     return true;
 }
@@ -214,7 +214,7 @@ bool lb_key_duration(const lb_key *key, const lb_value *value, void *field, lb_e
     if (!lb_parse_duration(value->text, duration, error))
         return located(key, value, error);
     if (*duration > key->max * LB_SECOND)
-        return lb_refuse_at(error, value, "%s: '%s' is too long; write at most %u s", key->name,
+        return lb_bad_input_at(error, value, "%s: '%s' is too long; write at most %u s", key->name,
                             LB_SHOWN(value->text), key->max);
     return true;
 }

@@ -37,8 +37,8 @@ bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind,
 
 /* The rows for an lb_link_parameters. */
 // clang-format off
-#define LB_LINK_PARAMETERS_KEYS(offset, usual_rate, needs_rate)                                               \
-    {"rate", lb_key_link_parameter, offset, usual_rate, .required = (needs_rate),                            \
+#define LB_LINK_PARAMETERS_KEYS(offset, example_rate, needs_rate)                                               \
+    {"rate", lb_key_link_parameter, offset, example_rate, .required = (needs_rate),                            \
      .synonyms = "bandwidth bw speed capacity"},                                                   \
     {"delay", lb_key_link_parameter, offset, "5ms", .synonyms = "latency"},                                  \
     {"jitter", lb_key_link_parameter, offset, .example = "1ms"},                                             \

@@ -4,19 +4,25 @@ topologies_lib = static_library(
   'topologies',
   'model/counters.c',
   'model/cpu.c',
-  'model/yaml/document.c',
   'model/events.c',
-  'model/networks/build.c',
   'model/expectations.c',
   'model/experiment.c',
   'model/find.c',
-  'model/networks/graph.c',
+  'model/host_names.c',
   'model/json.c',
-  'model/yaml/keys.c',
   'model/link_parameters.c',
+  'model/networks/awg.c',
+  'model/networks/build.c',
+  'model/networks/graph.c',
+  'model/networks/optical.c',
+  'model/networks/table.c',
+  'model/networks/tree.c',
   'model/parse.c',
   'model/routing.c',
+  'model/settings.c',
   'model/topology.c',
+  'model/yaml/document.c',
+  'model/yaml/keys.c',
   dependencies: [common, yaml],
 )
 topologies = declare_dependency(link_with: topologies_lib, dependencies: [common, yaml])
@@ -39,7 +45,7 @@ install_data(
 
 install_data('topology.schema.json', install_dir: data_dir)
 
-foreach name : ['errors', 'model', 'routing']
+foreach name : ['errors', 'model', 'routing', 'expect_and_events']
   test(
     'topologies/' + name,
     executable(

@@ -1,3 +1,4 @@
+/* lambdabed validate: parses a topology file without starting it, and prints what it describes. */
 #include "common/units.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
@@ -5,11 +6,6 @@
 static const char *plural(size_t count, const char *ending)
 {
     return count == 1 ? "" : ending;
-}
-
-static const lb_link *link_above(const lb_topology *topology, uint32_t node)
-{
-    return topology->is_tree && node < topology->tree_link_count ? &topology->links[node] : NULL;
 }
 
 static lb_path speed_text(double speed)
@@ -42,25 +38,7 @@ static void print_summary(const lb_topology *topology)
     printf("%s is valid: %u host%s, %zu switch%s, %zu link%s\n", topology->name,
            topology->host_count, plural(topology->host_count, "s"), switches,
            plural(switches, "es"), topology->link_count, plural(topology->link_count, "s"));
-    unsigned level = 1;
-    for (const lb_link *link = link_above(topology, 0); link;
-         link = link_above(topology, link->upper.node))
-        printf("  tree level %u: fanout %u, %s\n", level++,
-               topology->nodes[link->upper.node].host_count /
-                   topology->nodes[link->lower.node].host_count,
-               lb_link_parameters_describe(&link->wire).text);
-    const lb_optical *optical = &topology->optical;
-    if (optical->node != LB_NO_NODE)
-        printf("  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
-               lb_link_parameters_describe(&optical->wire).text, optical->circuits,
-               plural(optical->circuits, "s"), optical->connect_count,
-               lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
-    const lb_awg *ring = &topology->awg.model;
-    if (topology->awg.node != LB_NO_NODE)
-        printf("  awg: %s, frames of %s, boards of %s that write at %s and read at %s\n",
-               lb_link_parameters_describe(&topology->awg.wire).text,
-               lb_format_bytes(ring->frame).text, lb_format_bytes(ring->memory).text,
-               lb_format_rate(ring->write).text, lb_format_rate(ring->read).text);
+    lb_topology_print_networks(topology, stdout);
     print_cpu(topology);
     if (has_randomness(topology))
         printf("  seed of loss and jitter: %u\n", topology->seed);

@@ -1,18 +1,14 @@
-/* The `cpu` section of a file. Private to topologies/. */
+/* The section `cpu`: how fast the hosts compute, and what a message costs them. Private to
+ * topologies/. */
 #pragma once
 
-#include "topologies/model/yaml/keys.h"
 #include "topologies/model/topology.h"
-
-typedef struct {
-    lb_cpu settings;
-    const lb_value *hosts; /* read once the hosts are known */
-} lb_cpu_draft;
+#include "topologies/model/yaml/keys.h"
 
 #define LB_CPU_EXAMPLE "{speed: 1, overhead: 1us}"
-#define LB_CPU_KEY_COUNT 3
 
-extern const lb_key lb_cpu_keys[LB_CPU_KEY_COUNT];
+extern const lb_section lb_cpu_section;
 
-/* Gives each host its speed. */
-bool lb_cpu_apply(lb_topology *topology, const lb_cpu_draft *cpu, lb_error *error);
+/* Gives each host its speed. The map may be NULL; `sections` is as for lb_section_read_among. */
+bool lb_cpu_read(lb_topology *topology, const lb_value *map, const lb_section *const *sections,
+                 lb_error *error);

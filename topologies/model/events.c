@@ -1,224 +1,312 @@
-/* The section `events`. */
+#include "topologies/model/events.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
+#include "topologies/model/host_names.h"
 #include "topologies/model/yaml/keys.h"
-#include "topologies/model/scenario.h"
 
 #define EXAMPLE "{at: 50ms, link: h0-s0, state: down}"
 
+/* The keys: the time, one for each action, and a link's settings. */
 enum {
     AT,
-    LINK, /* the first action */
-    CIRCUIT_ADD,
-    CIRCUIT_DEL,
-    AWG_TUNE,
-    AWG_LEAVE,
-    AWG_JOIN,
-    KILL,
-    STATE, /* the first of a link's settings */
-    KEY_COUNT = STATE + 6
+    FIRST_ACTION,
+    STATE = FIRST_ACTION + LB_ACTION_KILL + 1,
+    FIRST_PARAMETER,
+    KEY_COUNT = FIRST_PARAMETER + LB_LINK_PARAMETER_COUNT
 };
 
 static const lb_key keys[] = {
     LB_KEPT(AT, "at", "50ms", .required = true, .max = 7 * 86400, .synonyms = "time after when"),
-    LB_KEPT(LINK, "link", "h0-s0"),
-    LB_KEPT(CIRCUIT_ADD, "circuit-add", "[h0, h4]"),
-    LB_KEPT(CIRCUIT_DEL, "circuit-del", "[h0, h4]"),
-    LB_KEPT(AWG_TUNE, "awg-tune", "[[h0, h2], [h1, h3]]"),
-    LB_KEPT(AWG_LEAVE, "awg-leave", "h2"),
-    LB_KEPT(AWG_JOIN, "awg-join", "h2"),
-    LB_KEPT(KILL, "kill", "controller"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_LINK, "link", "h0-s0"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_CIRCUIT_ADD, "circuit-add", "[h0, h4]"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_CIRCUIT_DEL, "circuit-del", "[h0, h4]"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_AWG_TUNE, "awg-tune", "[[h0, h2], [h1, h3]]"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_AWG_LEAVE, "awg-leave", "h2"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_AWG_JOIN, "awg-join", "h2"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_KILL, "kill", "controller"),
     LB_KEPT(STATE, "state", "down"),
-    LB_KEPT(STATE + 1, "rate", "10Mbit"),
-    LB_KEPT(STATE + 2, "delay", "5ms"),
-    LB_KEPT(STATE + 3, "jitter", "1ms"),
-    LB_KEPT(STATE + 4, "loss", "1%"),
-    LB_KEPT(STATE + 5, "queue", "64KiB"),
+    LB_KEPT(FIRST_PARAMETER + LB_LINK_RATE, "rate", "10Mbit"),
+    LB_KEPT(FIRST_PARAMETER + LB_LINK_DELAY, "delay", "5ms"),
+    LB_KEPT(FIRST_PARAMETER + LB_LINK_JITTER, "jitter", "1ms"),
+    LB_KEPT(FIRST_PARAMETER + LB_LINK_LOSS, "loss", "1%"),
+    LB_KEPT(FIRST_PARAMETER + LB_LINK_QUEUE, "queue", "64KiB"),
 };
+static const lb_section section = {"in an event", EXAMPLE, keys, KEY_COUNT};
 
-static const lb_section *const no_others[] = {NULL};
-static const lb_section section = {"in an event", EXAMPLE, keys, KEY_COUNT, no_others};
-
-static bool add_setting(const lb_link *link, int which, const lb_value *value, json_t *settings,
-                        lb_error *error)
+/* An action's key is also the name of its request. */
+static const char *name_of(lb_event_action action)
 {
-    const char *key = keys[which].name;
-    bool down = strcasecmp(value->text, "down") == 0;
-    if (which == STATE && !down && strcasecmp(value->text, "up") != 0)
-        return lb_bad_input_at(error, value, "state: '%s' is none; write up or down",
-                            LB_SHOWN(value->text));
-    if (which != STATE && link->kind == LB_LINK_AWG && strcmp(key, "loss") != 0)
-        return lb_bad_input_at(
-            error, value,
-            "%s: the boards fix that for the ring's links; change only 'state' or 'loss'", key);
-    if (which != STATE &&
-        !lb_key_link_parameter(&keys[which], value, &(lb_link_parameters){0}, error))
+    return keys[FIRST_ACTION + action].name;
+}
+
+static bool read_state(const lb_value *value, lb_topology_event *event, lb_error *error)
+{
+    event->state = strcasecmp(value->text, "down") == 0 ? "down" : "up";
+    return strcasecmp(value->text, event->state) == 0 ||
+           lb_bad_input_at(error, value, "state: '%s' is none; write up or down",
+                           LB_SHOWN(value->text));
+}
+
+static bool refuse_fixed(lb_link_kind kind, const char *key, const lb_value *value, lb_error *error)
+{
+    lb_bad_input_at(error, value, "%s: %s; change only 'state'", key,
+                    lb_link_kind_properties(kind)->why_fixed);
+    for (size_t i = 0; i < LB_LINK_PARAMETER_COUNT; i++)
+        if (lb_link_kind_may_change(kind, lb_link_parameter_names[i]))
+            lb_bad_input(error, "%s or '%s'", error->text, lb_link_parameter_names[i]);
+    return false;
+}
+
+static bool read_link_change(const lb_topology *topology, const lb_value *const *values,
+                             lb_topology_event *event, lb_error *error)
+{
+    const lb_value *name = values[FIRST_ACTION + LB_ACTION_LINK];
+    if (!lb_key_expect(&keys[FIRST_ACTION + LB_ACTION_LINK], name, LB_VALUE_TEXT, error))
         return false;
-    return json_object_set_new(settings, key,
-                               json_string(which != STATE ? value->text
-                                           : down         ? "down"
-                                                          : "up")) == 0;
+    if (!lb_topology_link(topology, name->text, &event->link, error))
+        return lb_bad_input_at(error, name, "%s", error->text);
+    if (values[STATE] && !read_state(values[STATE], event, error))
+        return false;
+    bool changes = values[STATE];
+    lb_link_kind kind = topology->links[event->link].kind;
+    for (size_t i = 0; i < LB_LINK_PARAMETER_COUNT; i++) {
+        const lb_key *key = &keys[FIRST_PARAMETER + i];
+        const lb_value *value = values[FIRST_PARAMETER + i];
+        if (!value)
+            continue;
+        if (!lb_link_kind_may_change(kind, key->name))
+            return refuse_fixed(kind, key->name, value, error);
+        if (!lb_key_link_parameter(key, value, &(lb_link_parameters){0}, error))
+            return false;
+        event->parameters[i] = lb_strdup(value->text);
+        changes = true;
+    }
+    return changes ||
+           lb_bad_input_at(error, name, "this changes nothing; write for example " EXAMPLE);
 }
 
-static json_t *change_link(const lb_topology *topology, const lb_value *const *values,
-                           lb_error *error)
+static bool read_circuit(const lb_topology *topology, const lb_value *value,
+                         lb_topology_event *event, lb_error *error)
 {
-    size_t index = 0;
-    json_t *settings = json_object();
-    bool read = lb_key_expect(&keys[LINK], values[LINK], LB_VALUE_TEXT, error) &&
-                (lb_topology_link(topology, values[LINK]->text, &index, error) ||
-                 lb_bad_input_at(error, values[LINK], "%s", error->text));
-    for (int which = STATE; which < KEY_COUNT && read; which++)
-        read = !values[which] ||
-               add_setting(&topology->links[index], which, values[which], settings, error);
-    if (read && json_object_size(settings) == 0)
-        read =
-            lb_bad_input_at(error, values[LINK], "this changes nothing; write for example " EXAMPLE);
-    json_t *action = read ? json_pack("{s{ss ss sO}}", "init", "op", "link", "name",
-                                      topology->links[index].name, "settings", settings)
-                          : NULL;
-    json_decref(settings);
-    return action;
-}
-
-static json_t *change_circuit(const lb_topology *topology, int which, const lb_value *value,
-                              lb_error *error)
-{
-    json_t *hosts = lb_scenario_hosts(topology, keys[which].name, value, error);
-    json_t *action = NULL;
-    if (hosts && (json_array_size(hosts) != 2 ||
-                  json_equal(json_array_get(hosts, 0), json_array_get(hosts, 1))))
-        lb_bad_input_at(error, value, "a circuit joins two hosts; write for example %s: [h0, h1]",
-                     keys[which].name);
-    else if (hosts)
-        action = json_pack("{s{ss sO sO}}", "controller", "op", keys[which].name, "a",
-                           json_array_get(hosts, 0), "b", json_array_get(hosts, 1));
-    json_decref(hosts);
-    return action;
+    const char *key = name_of(event->action);
+    lb_node_list hosts = {0};
+    bool read = lb_host_names_read(topology, key, value, &hosts, error);
+    if (read && (hosts.count != 2 || hosts.nodes[0] == hosts.nodes[1]))
+        read = lb_bad_input_at(error, value,
+                               "a circuit joins two hosts; write for example %s: [h0, h1]", key);
+    if (read)
+        event->circuit = (lb_host_pair){hosts.nodes[0], hosts.nodes[1]};
+    free(hosts.nodes);
+    return read;
 }
 
 /* A plain list of hosts is one ring. */
-static json_t *read_rings(const lb_topology *topology, const lb_value *value, lb_error *error)
+static bool read_rings(const lb_topology *topology, const lb_value *value, lb_topology_event *event,
+                       lb_error *error)
 {
     bool several =
         value->kind == LB_VALUE_LIST && value->count && value->items[0]->kind == LB_VALUE_LIST;
-    json_t *rings = json_array();
-    for (size_t i = 0; i < (several ? value->count : 1); i++) {
-        if (json_array_append_new(rings,
-                                  lb_scenario_hosts(topology, "awg-tune",
-                                                    several ? value->items[i] : value, error))) {
-            json_decref(rings);
-            return NULL;
-        }
-    }
-    return rings;
+    event->ring_count = several ? value->count : 1;
+    event->rings = lb_calloc(event->ring_count, sizeof *event->rings);
+    for (size_t i = 0; i < event->ring_count; i++)
+        if (!lb_host_names_read(topology, name_of(event->action), several ? value->items[i] : value,
+                                &event->rings[i], error))
+            return false;
+    return true;
 }
 
-static json_t *change_rings(const lb_topology *topology, int which, const lb_value *value,
-                            lb_error *error)
+static bool read_daemon(const lb_topology *topology, const lb_value *value, uint32_t *node,
+                        lb_error *error)
 {
-    const char *op = keys[which].name;
-    if (which == AWG_TUNE)
-        return json_pack("{s{ss so}}", "controller", "op", op, "rings",
-                         read_rings(topology, value, error));
-    return json_pack("{s{ss so so*}}", "controller", "op", op, "host",
-                     lb_scenario_host(topology, op, value, error), "after",
-                     which == AWG_JOIN ? json_null() : NULL);
-}
-
-static json_t *read_victim(const lb_topology *topology, const lb_value *value, lb_error *error)
-{
+    *node = LB_NO_NODE;
     if (strcasecmp(value->text, "controller") == 0)
-        return json_pack("{s{sn}}", "kill", "controller");
-    for (size_t node = 0; node < topology->node_count; node++) {
-        const char *name = topology->nodes[node].name;
-        bool is_host = node < topology->host_count;
+        return true;
+    for (*node = 0; *node < topology->node_count; ++*node) {
+        const char *name = topology->nodes[*node].name;
+        bool is_host = *node < topology->host_count;
         size_t length = strlen(name);
         if (strncasecmp(value->text, name, length) == 0 &&
             strcasecmp(value->text + length, is_host ? "-board" : "") == 0 &&
             (!is_host || topology->awg.node != LB_NO_NODE))
-            return json_pack("{s{ss}}", "kill", is_host ? "board" : "switch", name);
+            return true;
     }
-    lb_bad_input_at(error, value,
-                 "kill: there is no '%s'; write controller, a switch such as s0, or with a ring a "
-                 "board such as h0-board",
-                 LB_SHOWN(value->text));
-    return NULL;
+    return lb_bad_input_at(error, value,
+                           "kill: there is no '%s'; write controller, a switch such as s0, or with "
+                           "a ring a board such as h0-board",
+                           LB_SHOWN(value->text));
 }
 
-static json_t *read_action(const lb_topology *topology, int which, const lb_value *const *values,
-                           lb_error *error)
+/* An action on a network needs its links, whose kind has the name of the network's section. */
+static bool require(const lb_topology *topology, lb_link_kind kind, const char *key,
+                    const lb_value *value, lb_error *error)
 {
-    bool optical = which == CIRCUIT_ADD || which == CIRCUIT_DEL;
-    if (which == LINK)
-        return change_link(topology, values, error);
-    if (which == KILL)
-        return read_victim(topology, values[KILL], error);
-    if ((optical ? topology->optical.node : topology->awg.node) == LB_NO_NODE) {
-        lb_bad_input_at(error, values[which], "'%s' needs an '%s' section; add one", keys[which].name,
-                     optical ? "optical" : "awg");
-        return NULL;
-    }
-    return (optical ? change_circuit : change_rings)(topology, which, values[which], error);
+    return lb_topology_has_links(topology, kind) ||
+           lb_bad_input_at(error, value, "'%s' needs an '%s' section; add one", key,
+                           lb_link_kind_name(kind));
 }
 
-static bool find_action(const lb_value *entry, const lb_value *const *values, int *action,
-                        lb_error *error)
+static bool read_action(const lb_topology *topology, const lb_value *const *values,
+                        lb_topology_event *event, lb_error *error)
 {
-    *action = AT;
-    for (int which = LINK; which < KEY_COUNT; which++) {
-        if (values[which] && which < STATE && *action != AT)
-            return lb_bad_input_at(error, values[which],
-                                "an event does one thing, and this has '%s' too; make two events",
-                                keys[*action].name);
-        if (values[which] && which >= STATE && *action != LINK)
-            return lb_bad_input_at(error, values[which],
-                                "'%s' is a link's setting; write for example " EXAMPLE,
-                                keys[which].name);
-        *action = values[which] && which < STATE ? which : *action;
+    const char *key = name_of(event->action);
+    const lb_value *value = values[FIRST_ACTION + event->action];
+    switch (event->action) {
+    case LB_ACTION_LINK:
+        return read_link_change(topology, values, event, error);
+    case LB_ACTION_CIRCUIT_ADD:
+    case LB_ACTION_CIRCUIT_DEL:
+        return require(topology, LB_LINK_OPTICAL, key, value, error) &&
+               read_circuit(topology, value, event, error);
+    case LB_ACTION_AWG_TUNE:
+        return require(topology, LB_LINK_AWG, key, value, error) &&
+               read_rings(topology, value, event, error);
+    case LB_ACTION_AWG_LEAVE:
+    case LB_ACTION_AWG_JOIN:
+        return require(topology, LB_LINK_AWG, key, value, error) &&
+               lb_host_name_read(topology, key, value, &event->node, error);
+    case LB_ACTION_KILL:
+        return read_daemon(topology, value, &event->node, error);
     }
-    return *action != AT ||
+    return false;
+}
+
+/* An event has exactly one action, and a link's settings only if that action is `link`. */
+static bool find_action(const lb_value *entry, const lb_value *const *values,
+                        lb_event_action *action, lb_error *error)
+{
+    bool found = false;
+    for (int key = FIRST_ACTION; key < STATE; key++) {
+        if (!values[key])
+            continue;
+        if (found)
+            return lb_bad_input_at(error, values[key],
+                                   "an event does one thing, and this has '%s' too; make two events",
+                                   name_of(*action));
+        *action = (lb_event_action)(key - FIRST_ACTION);
+        found = true;
+    }
+    for (int key = STATE; key < KEY_COUNT; key++)
+        if (values[key] && !values[FIRST_ACTION + LB_ACTION_LINK])
+            return lb_bad_input_at(error, values[key],
+                                   "'%s' is a link's setting; write for example " EXAMPLE,
+                                   keys[key].name);
+    return found ||
            lb_bad_input_at(error, entry, "this event does nothing; write for example " EXAMPLE);
 }
 
-static json_t *read_event(const lb_topology *topology, const lb_value *entry, lb_error *error)
+static bool read_event(const lb_topology *topology, const lb_value *entry, lb_topology_event *event,
+                       lb_error *error)
 {
     const lb_value *values[KEY_COUNT] = {NULL};
-    lb_time at = 0;
-    int action = AT;
-    json_t *event = lb_section_read(&section, entry, values, error) &&
-                            lb_key_duration(&keys[AT], values[AT], &at, error) &&
-                            find_action(entry, values, &action, error)
-                        ? read_action(topology, action, values, error)
-                        : NULL;
-    if (event)
-        json_object_update_new(
-            event, json_pack("{sf so}", "at", (double)at / LB_SECOND, "what",
-                             json_sprintf("%s on line %zu", keys[action].name, entry->line)));
-    return event;
+    if (!lb_section_read(&section, entry, values, error) ||
+        !lb_key_duration(&keys[AT], values[AT], &event->at, error) ||
+        !find_action(entry, values, &event->action, error))
+        return false;
+    snprintf(event->what, sizeof event->what, "%s on line %zu", name_of(event->action),
+             entry->line);
+    return read_action(topology, values, event, error);
 }
 
-static double time_of(const json_t *event)
+/* Events of the same time keep the file's order. */
+bool lb_events_read(lb_topology *topology, const lb_value *list, lb_error *error)
 {
-    return json_real_value(json_object_get(event, "at"));
-}
-
-json_t *lb_events_read(const lb_topology *topology, const lb_value *list, lb_error *error)
-{
-    json_t *all = json_array();
-    for (size_t i = 0; list && i < list->count; i++) {
-        json_t *event = read_event(topology, list->items[i], error);
+    size_t count = topology->event_count = list ? list->count : 0;
+    lb_topology_event *events = topology->event_list = lb_calloc(count, sizeof *events);
+    for (size_t i = 0; i < count; i++) {
+        if (!read_event(topology, list->items[i], &events[i], error))
+            return false;
+        lb_topology_event event = events[i];
         size_t place = i;
-        while (place > 0 && time_of(json_array_get(all, place - 1)) > time_of(event))
-            place--;
-        if (json_array_insert_new(all, place, event) != 0) {
-            json_decref(all);
-            return NULL;
-        }
+        for (; place > 0 && events[place - 1].at > event.at; place--)
+            events[place] = events[place - 1];
+        events[place] = event;
     }
-    return all;
+    topology->events = lb_events_json(topology);
+    return true;
+}
+
+void lb_events_free(lb_topology_event *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < LB_LINK_PARAMETER_COUNT; k++)
+            free(events[i].parameters[k]);
+        for (size_t k = 0; k < events[i].ring_count; k++)
+            free(events[i].rings[k].nodes);
+        free(events[i].rings);
+    }
+    free(events);
+}
+
+static json_t *settings_json(const lb_topology_event *event)
+{
+    json_t *settings = json_pack("{ss*}", "state", event->state);
+    for (size_t i = 0; i < LB_LINK_PARAMETER_COUNT; i++)
+        if (event->parameters[i])
+            json_object_set_new(settings, lb_link_parameter_names[i],
+                                json_string(event->parameters[i]));
+    return settings;
+}
+
+static json_t *rings_json(const lb_node *nodes, const lb_topology_event *event)
+{
+    json_t *rings = json_array();
+    for (size_t i = 0; i < event->ring_count; i++) {
+        json_t *ring = json_array();
+        for (size_t k = 0; k < event->rings[i].count; k++)
+            json_array_append_new(ring, json_string(nodes[event->rings[i].nodes[k]].name));
+        json_array_append_new(rings, ring);
+    }
+    return rings;
+}
+
+json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology_event *event)
+{
+    const char *op = name_of(event->action);
+    const lb_node *nodes = topology->nodes;
+    switch (event->action) {
+    case LB_ACTION_LINK:
+        return json_pack("{ss ss so}", "op", op, "name", topology->links[event->link].name,
+                         "settings", settings_json(event));
+    case LB_ACTION_CIRCUIT_ADD:
+    case LB_ACTION_CIRCUIT_DEL:
+        return json_pack("{ss ss ss}", "op", op, "a", nodes[event->circuit.a].name, "b",
+                         nodes[event->circuit.b].name);
+    case LB_ACTION_AWG_TUNE:
+        return json_pack("{ss so}", "op", op, "rings", rings_json(nodes, event));
+    case LB_ACTION_AWG_LEAVE:
+        return json_pack("{ss ss}", "op", op, "host", nodes[event->node].name);
+    case LB_ACTION_AWG_JOIN:
+        return json_pack("{ss ss sn}", "op", op, "host", nodes[event->node].name, "after");
+    case LB_ACTION_KILL:
+        break;
+    }
+    return NULL;
+}
+
+static json_t *event_json(const lb_topology *topology, const lb_topology_event *event)
+{
+    json_t *json = json_pack("{sf ss}", "at", (double)event->at / LB_SECOND, "what", event->what);
+    if (event->action != LB_ACTION_KILL)
+        json_object_set_new(json, event->action == LB_ACTION_LINK ? "init" : "controller",
+                            lb_topology_event_request(topology, event));
+    else if (event->node == LB_NO_NODE)
+        json_object_set_new(json, "kill", json_pack("{sn}", "controller"));
+    else
+        json_object_set_new(json, "kill",
+                            json_pack("{ss}", event->node < topology->host_count ? "board" : "switch",
+                                      topology->nodes[event->node].name));
+    return json;
+}
+
+json_t *lb_events_json(const lb_topology *topology)
+{
+    json_t *events = json_array();
+    for (size_t i = 0; i < topology->event_count; i++)
+        json_array_append_new(events, event_json(topology, &topology->event_list[i]));
+    return events;
 }

@@ -1,15 +1,11 @@
 #include "topologies/model/experiment.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "common/units.h"
 #include "topologies/model/yaml/keys.h"
-#include "topologies/model/scenario.h"
 
 enum {
     NAME,
@@ -24,6 +20,14 @@ enum {
     VARY,
     VARIANTS,
     KEY_COUNT
+};
+
+enum {
+    VARIANT_NAME,
+    AGAINST,
+    PUBLISHED,
+    SET,
+    JOBS
 };
 
 #define VARIANT "{name: plain, set: {btl_lambda_compress: off}}"
@@ -42,44 +46,19 @@ static const lb_key keys[] = {
     LB_KEPT(VARIANTS, "variants", "[" VARIANT "]"),
 };
 static const lb_key variant_keys[] = {
-    LB_KEPT(0, "name", "plain", .required = true),
-    LB_KEPT(1, "against", "plain", .synonyms = "baseline"),
-    LB_KEPT(2, "published", "1.3 to 1.6 times"),
-    LB_KEPT(3, "set", "{plan: none}"),
-    LB_KEPT(4, "jobs", "1", .max = 1000000),
+    LB_KEPT(VARIANT_NAME, "name", "plain", .required = true),
+    LB_KEPT(AGAINST, "against", "plain", .synonyms = "baseline"),
+    LB_KEPT(PUBLISHED, "published", "1.3 to 1.6 times"),
+    LB_KEPT(SET, "set", "{plan: none}"),
+    LB_KEPT(JOBS, "jobs", "1", .max = 1000000),
 };
 
-static const lb_section *const no_others[] = {NULL};
-static const lb_section section = {"in an experiment", "topology: star-2", keys, KEY_COUNT,
-                                   no_others};
+static const lb_section section = {"in an experiment", "topology: star-2", keys, KEY_COUNT};
 static const lb_section variant_section = {"in a variant", VARIANT, variant_keys,
-                                           LB_COUNT(variant_keys), no_others};
+                                           LB_COUNT(variant_keys)};
 
-static char *lowered(const char *text, size_t length)
-{
-    char *copy = lb_format("%.*s", (int)length, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
-static json_t *json_of(const lb_value *value)
-{
-    if (value->kind == LB_VALUE_NOTHING || value->kind == LB_VALUE_TEXT)
-        return value->kind == LB_VALUE_TEXT ? json_string(value->text) : json_null();
-    json_t *made = value->kind == LB_VALUE_LIST ? json_array() : json_object();
-    for (size_t i = 0; i < value->count && json_is_array(made); i++)
-        json_array_append_new(made, json_of(value->items[i]));
-    for (size_t i = 0; i < value->count && json_is_object(made); i += 2) {
-        char *key = lowered(value->items[i]->text, strlen(value->items[i]->text));
-        json_object_set_new(made, key, json_of(value->items[i + 1]));
-        free(key);
-    }
-    return made;
-}
-
-/* JSON would keep the last of them. */
-static bool check_repeats(const lb_value *value, lb_error *error)
+/* Refuses a key that a map has twice, at any depth. JSON would silently keep the last. */
+static bool check_distinct_keys(const lb_value *value, lb_error *error)
 {
     bool is_map = value->kind == LB_VALUE_MAP;
     for (size_t i = 0; i < value->count && (is_map || value->kind == LB_VALUE_LIST); i++) {
@@ -87,57 +66,10 @@ static bool check_repeats(const lb_value *value, lb_error *error)
             if (strcasecmp(value->items[k]->text, value->items[i]->text) == 0)
                 return lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
                                     LB_SHOWN(value->items[i]->text));
-        if (!check_repeats(value->items[i], error))
+        if (!check_distinct_keys(value->items[i], error))
             return false;
     }
     return true;
-}
-
-json_t *lb_topology_settings(const lb_topology *topology)
-{
-    lb_document *document =
-        lb_document_parse("", topology->source, topology->source_size, &(lb_error){0});
-    json_t *settings = json_of(lb_document_root(document));
-    lb_document_free(document);
-    json_object_set_new(settings, "name", json_string(topology->name));
-    return settings;
-}
-
-static bool set_in_list(json_t *list, const char *part, const char *rest, json_t *value,
-                        lb_error *error)
-{
-    uint32_t index = 0;
-    if (json_array_size(list) == 0 ||
-        !lb_parse_count(part, 0, (uint32_t)json_array_size(list) - 1, &index, error))
-        return lb_bad_input(error, "'%s' is no place in a list of %zu; they count from 0",
-                            LB_SHOWN(part), json_array_size(list));
-    if (rest)
-        return lb_settings_set(json_array_get(list, index), rest, value, error);
-    return (json_is_null(value) ? json_array_remove(list, index)
-                                : json_array_set_new(list, index, json_deep_copy(value))) == 0;
-}
-
-bool lb_settings_set(json_t *settings, const char *key, json_t *value, lb_error *error)
-{
-    char *part = lowered(key, strcspn(key, "."));
-    const char *rest = strchr(key, '.') ? strchr(key, '.') + 1 : NULL;
-    bool set = true;
-    if (json_is_array(settings)) {
-        set = set_in_list(settings, part, rest, value, error);
-    } else if (!json_is_object(settings)) {
-        set = lb_bad_input(error, "'%s' follows a key that has a single value", LB_SHOWN(part));
-    } else if (rest) {
-        if (!json_object_get(settings, part) || json_is_null(json_object_get(settings, part)))
-            json_object_set_new(settings, part, json_object());
-        set = lb_settings_set(json_object_get(settings, part), rest, value, error);
-    } else if (json_is_null(value)) {
-        set = json_object_del(settings, part) == 0 ||
-              lb_bad_input(error, "there is no '%s' to remove", LB_SHOWN(part));
-    } else {
-        json_object_set_new(settings, part, json_deep_copy(value));
-    }
-    free(part);
-    return set;
 }
 
 static json_t *with_value(const json_t *variant, const char *key, json_t *value)
@@ -186,11 +118,11 @@ static json_t *read_map(const lb_key *key, const lb_value *value, lb_error *erro
         if (json_object_get(map, value->items[i]->text)
                 ? !lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
                                 LB_SHOWN(value->items[i]->text))
-                : !check_repeats(value->items[i + 1], error)) {
+                : !check_distinct_keys(value->items[i + 1], error)) {
             json_decref(map);
             return NULL;
         }
-        json_object_set_new(map, value->items[i]->text, json_of(value->items[i + 1]));
+        json_object_set_new(map, value->items[i]->text, lb_settings_of_value(value->items[i + 1]));
     }
     return map;
 }
@@ -199,6 +131,18 @@ static bool add_text(json_t *to, const lb_key *key, const lb_value *value, lb_er
 {
     return !value || (lb_key_expect(key, value, LB_VALUE_TEXT, error) &&
                       json_object_set_new(to, key->name, json_string(value->text)) == 0);
+}
+
+static bool add_command(json_t *experiment, const lb_value *value, lb_error *error)
+{
+    lb_strv command = {0};
+    bool read = lb_key_command(&keys[RUN], value, &command, error);
+    json_t *words = json_array();
+    for (size_t i = 0; i < command.count; i++)
+        json_array_append_new(words, json_string(command.items[i]));
+    json_object_set_new(experiment, "run", words);
+    lb_strv_clear(&command);
+    return read;
 }
 
 static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error)
@@ -210,21 +154,21 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
         return lb_bad_input_at(error, entry, "there are more than %d variants; use fewer",
                             LB_MAX_VARIANTS);
     bool read = lb_section_read(&variant_section, entry, values, error);
-    for (size_t i = 0; i < 3 && read; i++)
+    for (size_t i = 0; i <= PUBLISHED && read; i++)
         read = add_text(variant, &variant_keys[i], values[i], error);
     uint32_t jobs = 0;
-    if (read && values[4] && (read = lb_key_count(&variant_keys[4], values[4], &jobs, error)))
+    if (read && values[JOBS] && (read = lb_key_count(&variant_keys[JOBS], values[JOBS], &jobs, error)))
         json_object_set_new(variant, "jobs", json_sprintf("%u", jobs));
     if (!read ||
-        (values[3] &&
-         json_object_set_new(variant, "set", read_map(&variant_keys[3], values[3], error)) != 0))
+        (values[SET] &&
+         json_object_set_new(variant, "set", read_map(&variant_keys[SET], values[SET], error)) != 0))
         return false;
-    bool found = !values[1];
+    bool found = !values[AGAINST];
     for (size_t i = 0; i + 1 < json_array_size(variants); i++)
         found |= json_equal(json_object_get(json_array_get(variants, i), "name"),
                             json_object_get(variant, "against"));
-    return found || lb_bad_input_at(error, values[1], "against: no earlier variant is called '%s'",
-                                 LB_SHOWN(values[1]->text));
+    return found || lb_bad_input_at(error, values[AGAINST], "against: no earlier variant is called '%s'",
+                                 LB_SHOWN(values[AGAINST]->text));
 }
 
 static bool add_variants(json_t *experiment, const lb_value *root, const lb_value *const *values,
@@ -257,7 +201,7 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
     uint32_t repeats = 0;
     lb_time timeout = 0;
     bool read =
-        lb_section_read(&section, root, values, error) && check_repeats(values[TOPOLOGY], error);
+        lb_section_read(&section, root, values, error) && check_distinct_keys(values[TOPOLOGY], error);
     for (int which = NAME; which <= BETTER && read; which++)
         read = add_text(experiment, &keys[which], values[which], error);
     if (!read ||
@@ -269,10 +213,10 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
     if (values[TOPOLOGY]->kind != LB_VALUE_MAP &&
         !lb_key_expect(&keys[TOPOLOGY], values[TOPOLOGY], LB_VALUE_TEXT, error))
         return false;
-    json_object_set_new(experiment, "topology", json_of(values[TOPOLOGY]));
+    json_object_set_new(experiment, "topology", lb_settings_of_value(values[TOPOLOGY]));
     return add_text(experiment, &keys[REPEATS], values[REPEATS], error) &&
            add_text(experiment, &keys[TIMEOUT], values[TIMEOUT], error) &&
-           json_object_set_new(experiment, "run", lb_scenario_command(values[RUN], error)) == 0 &&
+           add_command(experiment, values[RUN], error) &&
            add_variants(experiment, root, values, error);
 }
 

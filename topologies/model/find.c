@@ -1,4 +1,4 @@
-/* Finds and reads topology files. */
+/* Finds a topology file by its path, or by its name among the shipped ones, and loads it. */
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -6,31 +6,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/descriptors.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
 
 #define EXTENSION ".yaml"
-
-char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error)
-{
-    FILE *file = lb_input_open(path);
-    /* One byte beyond the limit is enough for the parser to refuse the file. */
-    char *text = file ? lb_malloc(LB_MAX_DOCUMENT_BYTES + 1) : NULL;
-    *size = file ? fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file) : 0;
-    if (!file || ferror(file)) {
-        lb_error_set(error, true, "%s: %s; give the path of %s file that you can read",
-                     LB_SHOWN_PATH(path), errno == EISDIR ? "this is a folder" : strerror(errno),
-                     what);
-        free(text);
-        text = NULL;
-    }
-    if (file)
-        fclose(file);
-    return text;
-}
 
 static lb_topology *load(const char *path, uint32_t max_hosts, lb_error *error)
 {

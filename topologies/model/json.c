@@ -1,5 +1,5 @@
-/* The expanded topology as JSON. */
-#include "topologies/model/topology.h"
+/* The expanded topology as JSON, for output only. topology.h describes the format. */
+#include "topologies/model/networks/network.h"
 
 static json_t *address_json(uint32_t address)
 {
@@ -15,18 +15,19 @@ static json_t *speed_json(double speed)
 static json_t *host_json(const lb_topology *topology, uint32_t host)
 {
     const lb_node *node = &topology->nodes[host];
-    return json_pack("{s:s, s:s?, s:o, s:o}", "name", node->name, "leaf",
+    return json_pack("{s:s, s:s?, s:o, s:o, s:o}", "name", node->name, "leaf",
                      topology->is_tree ? topology->nodes[node->parent].name : NULL, "address",
                      address_json(LB_TREE_NETWORK + host + 1), "management_address",
-                     address_json(LB_MANAGEMENT_NETWORK + host + 1));
+                     address_json(LB_MANAGEMENT_NETWORK + host + 1), "speed",
+                     speed_json(node->speed));
 }
 
 static json_t *switch_json(const lb_node *node)
 {
-    static const char *const kinds[] = {[LB_NODE_TREE_SWITCH] = "tree",
-                                        [LB_NODE_OPTICAL_SWITCH] = "optical",
-                                        [LB_NODE_AWG_ROUTER] = "awg"};
-    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", kinds[node->kind],
+    const lb_network_kind *const *network = lb_network_kinds;
+    while ((*network)->switch_kind != node->kind)
+        network++;
+    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", (*network)->name,
                      "datapath_id", (json_int_t)node->datapath_id);
 }
 
@@ -45,64 +46,27 @@ static json_t *link_json(const lb_topology *topology, const lb_link *link)
                   "ends", end_json(topology, &link->lower), end_json(topology, &link->upper)));
 }
 
-static json_t *optical_json(const lb_topology *topology)
-{
-    const lb_optical *optical = &topology->optical;
-    if (optical->node == LB_NO_NODE)
-        return json_null();
-    json_t *connect = json_array();
-    for (size_t i = 0; i < optical->connect_count; i++)
-        json_array_append_new(connect,
-                              json_pack("[s, s]", topology->nodes[optical->connect[i].a].name,
-                                        topology->nodes[optical->connect[i].b].name));
-    return lb_link_parameters_add_json(
-        &optical->wire,
-        json_pack("{s:i, s:i, s:f, s:I, s:o}", "circuits", (int)optical->circuits, "ports",
-                  (int)optical->ports, "setup_seconds", (double)optical->setup / (double)LB_SECOND,
-                  "threshold", (json_int_t)optical->threshold, "connect", connect));
-}
-
-static json_t *rate_json(uint64_t rate)
-{
-    return rate == LB_RATE_UNLIMITED ? json_null() : json_integer((json_int_t)rate);
-}
-
-static json_t *awg_json(const lb_awg_network *awg)
-{
-    const lb_awg *model = &awg->model;
-    if (awg->node == LB_NO_NODE)
-        return json_null();
-    return lb_link_parameters_add_json(
-        &awg->wire,
-        json_pack("{sI si sf sf so so sf sI}", "frame", (json_int_t)model->frame,
-                  "frames_per_token", (int)model->frames_per_token, "hop_delay_seconds",
-                  (double)model->hop_delay / LB_SECOND, "fibre_metres", (double)model->fibre / 1000,
-                  "write", rate_json(model->write), "read", rate_json(model->read),
-                  "access_seconds", (double)model->access / LB_SECOND, "memory",
-                  (json_int_t)model->memory));
-}
-
 json_t *lb_topology_json(const lb_topology *topology)
 {
     json_t *hosts = json_array();
     json_t *switches = json_array();
     json_t *links = json_array();
-    for (uint32_t host = 0; host < topology->host_count; host++) {
+    for (uint32_t host = 0; host < topology->host_count; host++)
         json_array_append_new(hosts, host_json(topology, host));
-        json_object_set_new(json_array_get(hosts, host), "speed",
-                            speed_json(topology->nodes[host].speed));
-    }
     for (size_t node = topology->host_count; node < topology->node_count; node++)
         json_array_append_new(switches, switch_json(&topology->nodes[node]));
     for (size_t link = 0; link < topology->link_count; link++)
         json_array_append_new(links, link_json(topology, &topology->links[link]));
-    return json_pack("{s:s, s:i, s:i, s:I, s:{s:o, s:f}, s:o, s:o, s:o, s:o, s:o}", "name",
+    json_t *model = json_pack("{s:s, s:i, s:i, s:I, s:{s:o, s:f}, s:o, s:o, s:o}", "name",
                      topology->name, "slots", (int)topology->slots, "mtu", (int)topology->mtu,
                      "seed", (json_int_t)topology->seed, "cpu", "speed",
                      speed_json(topology->cpu.speed), "overhead_seconds",
                      (double)topology->cpu.overhead / LB_SECOND, "hosts", hosts, "switches",
-                     switches, "links", links, "optical", optical_json(topology), "awg",
-                     awg_json(&topology->awg));
+                     switches, "links", links);
+    for (const lb_network_kind *const *network = lb_network_kinds; *network; network++)
+        if ((*network)->json)
+            json_object_set_new(model, (*network)->name, (*network)->json(topology));
+    return model;
 }
 
 static json_t *routes_of(const lb_topology *topology, uint32_t host)

@@ -6,6 +6,30 @@
 #include "common/suggest.h"
 #include "common/units.h"
 
+const char *const lb_link_parameter_names[] = {
+    [LB_LINK_RATE] = "rate", [LB_LINK_DELAY] = "delay", [LB_LINK_JITTER] = "jitter",
+    [LB_LINK_LOSS] = "loss", [LB_LINK_QUEUE] = "queue",
+};
+
+lb_link_parameter lb_link_parameter_named(const char *key)
+{
+    lb_link_parameter which = LB_LINK_RATE;
+    while (which < LB_LINK_PARAMETER_COUNT && strcmp(key, lb_link_parameter_names[which]) != 0)
+        which++;
+    return which;
+}
+
+lb_link_parameters lb_link_parameters_only(lb_link_parameters parameters, unsigned set)
+{
+    return (lb_link_parameters){
+        .rate = set & 1U << LB_LINK_RATE ? parameters.rate : LB_RATE_UNLIMITED,
+        .delay = set & 1U << LB_LINK_DELAY ? parameters.delay : 0,
+        .jitter = set & 1U << LB_LINK_JITTER ? parameters.jitter : 0,
+        .loss = set & 1U << LB_LINK_LOSS ? parameters.loss : 0,
+        .queue = set & 1U << LB_LINK_QUEUE ? parameters.queue : 0,
+    };
+}
+
 static bool read_delay(const char *text, lb_time *delay, lb_error *error)
 {
     return lb_parse_duration(text, delay, error) &&
@@ -25,17 +49,20 @@ static bool read_queue(const char *text, uint64_t *queue, lb_error *error)
 bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, const char *text,
                             lb_error *error)
 {
-    if (strcmp(key, "rate") == 0)
+    switch (lb_link_parameter_named(key)) {
+    case LB_LINK_RATE:
         return lb_parse_rate(text, &parameters->rate, error);
-    if (strcmp(key, "delay") == 0)
+    case LB_LINK_DELAY:
         return read_delay(text, &parameters->delay, error);
-    if (strcmp(key, "jitter") == 0)
+    case LB_LINK_JITTER:
         return read_delay(text, &parameters->jitter, error);
-    if (strcmp(key, "loss") == 0)
+    case LB_LINK_LOSS:
         return lb_parse_percentage(text, &parameters->loss, error);
-    if (strcmp(key, "queue") == 0)
+    case LB_LINK_QUEUE:
         return read_queue(text, &parameters->queue, error);
-    return lb_bad_input(error, "a link has no setting '%s'", LB_SHOWN(key));
+    default:
+        return lb_bad_input(error, "a link has no setting '%s'", LB_SHOWN(key));
+    }
 }
 
 bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error)

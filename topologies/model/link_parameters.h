@@ -1,4 +1,5 @@
-/* What a link does to packets, the same in each direction. */
+/* A link's parameters: what it does to packets, the same in each direction. Topology files, events
+ * and `lambdabed link` all read and check them here. */
 #pragma once
 
 #include <jansson.h>
@@ -22,13 +23,35 @@ typedef struct {
     uint64_t queue; /* bytes that may wait for the rate; 0 for LB_DEFAULT_QUEUE */
 } lb_link_parameters;
 
-/* Reads the value of "rate", "delay", "jitter", "loss" or "queue". The caller adds the place. */
+typedef enum {
+    LB_LINK_RATE,
+    LB_LINK_DELAY,
+    LB_LINK_JITTER,
+    LB_LINK_LOSS,
+    LB_LINK_QUEUE,
+    LB_LINK_PARAMETER_COUNT
+} lb_link_parameter;
+
+/* A set of parameters has the bit 1 << parameter for each. */
+#define LB_ALL_LINK_PARAMETERS ((1U << LB_LINK_PARAMETER_COUNT) - 1)
+
+/* "rate", "delay", "jitter", "loss" and "queue". */
+extern const char *const lb_link_parameter_names[LB_LINK_PARAMETER_COUNT];
+
+/* Gives LB_LINK_PARAMETER_COUNT for any other key. */
+lb_link_parameter lb_link_parameter_named(const char *key);
+
+/* The parameters of a set, with the others at their defaults. */
+lb_link_parameters lb_link_parameters_only(lb_link_parameters parameters, unsigned set);
+
+/* Reads the value of the parameter that the key names. The caller adds the place. */
 bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, const char *text,
                             lb_error *error);
 
 /* Refuses settings that could not be honoured together. */
 bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error);
 
+/* The queue's size in bytes, with the default filled in. */
 uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters);
 
 /* Adds "rate" and "queue" (both null if unlimited), "delay_seconds", "jitter_seconds" and "loss"

@@ -1,16 +1,15 @@
-/* Shortest paths over the file's links, by hops. Among equal ones, a node takes for each
- * destination the link that has the fewest pairs of hosts so far, which spreads them evenly over a
- * fat tree. */
+#include "topologies/model/routing.h"
+
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "topologies/model/networks/graph.h"
 
 typedef struct {
     const lb_topology *topology;
-    uint32_t *first, *after; /* the ways out of each node, as lists */
-    uint32_t *order, *hops;  /* of nodes, from one destination */
-    uint64_t *pairs;         /* by way */
+    uint32_t *first, *after; /* linked lists of the directed links that leave each node */
+    uint32_t *order;         /* the nodes, by rising distance from one destination */
+    uint32_t *hops;          /* by node: that distance */
+    uint64_t *pairs;         /* by directed link: the pairs of hosts that are routed over it */
 } router;
 
 static uint32_t far_end(const lb_topology *topology, uint32_t directed_link)
@@ -18,7 +17,7 @@ static uint32_t far_end(const lb_topology *topology, uint32_t directed_link)
     return lb_directed_link_source(topology, directed_link ^ 1)->node;
 }
 
-/* Returns the number of nodes that are reached. */
+/* A breadth-first search. Returns the number of nodes that it reaches. */
 static size_t search_from(const router *self, uint32_t destination)
 {
     for (size_t node = 0; node < self->topology->node_count; node++)
@@ -36,7 +35,8 @@ static size_t search_from(const router *self, uint32_t destination)
     return count;
 }
 
-/* From the farthest node in, so that each knows how many hosts send through it. */
+/* Chooses each node's next hop. It begins with the farthest node, so that all hosts that send
+ * through a node have been counted by the time that it chooses. */
 static void route_to(const router *self, size_t reached, uint32_t *next)
 {
     const lb_topology *topology = self->topology;
@@ -83,7 +83,7 @@ bool lb_routing_make(lb_topology *topology, lb_error *error)
         route_to(&self, reached, routing->next + host * nodes);
         made =
             self.hops[farthest] <= LB_MAX_HOPS ||
-            lb_bad_input(error, "%s is %u links from h%u, and the limit is %d; add a shorter way",
+            lb_bad_input(error, "%s is %u links from h%u, and the limit is %d; add a shorter path",
                          topology->nodes[farthest].name, self.hops[farthest], host, LB_MAX_HOPS);
     }
     free(self.first);
@@ -101,22 +101,27 @@ uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32
                                       : LB_NO_DIRECTED_LINK;
 }
 
-/* Link n of a tree is above node n, and all hosts are equally deep. */
+/* Link n is above node n, and all hosts are equally deep, so both ends climb in step. */
+static void route_in_tree(const lb_node *nodes, uint32_t from, uint32_t to, lb_packet_route *route)
+{
+    for (uint32_t a = from, b = to; a != b; a = nodes[a].parent, b = nodes[b].parent)
+        route->count += 2;
+    for (size_t i = 0; i < route->count / 2; i++) {
+        route->ways[i] = 2 * from;
+        route->ways[route->count - 1 - i] = 2 * to + 1;
+        from = nodes[from].parent;
+        to = nodes[to].parent;
+    }
+}
+
 lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     lb_packet_route route;
     route.count = 0;
-    for (uint32_t at = from; at != to && !topology->is_tree;
-         at = far_end(topology, route.ways[route.count++]))
-        route.ways[route.count] = lb_topology_next_hop(topology, at, to);
-    for (uint32_t a = from, b = to; a != b && topology->is_tree;
-         a = topology->nodes[a].parent, b = topology->nodes[b].parent)
-        route.count += 2;
-    for (size_t i = 0; i < route.count / 2 && topology->is_tree; i++) {
-        route.ways[i] = 2 * from;
-        route.ways[route.count - 1 - i] = 2 * to + 1;
-        from = topology->nodes[from].parent;
-        to = topology->nodes[to].parent;
-    }
+    if (topology->is_tree)
+        route_in_tree(topology->nodes, from, to, &route);
+    else
+        for (uint32_t at = from; at != to; at = far_end(topology, route.ways[route.count++]))
+            route.ways[route.count] = lb_topology_next_hop(topology, at, to);
     return route;
 }

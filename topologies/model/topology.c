@@ -1,4 +1,4 @@
-/* Questions to a loaded topology. */
+/* Look-ups in a loaded topology. */
 #include "topologies/model/topology.h"
 
 #include <stdio.h>
@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #include "common/suggest.h"
+#include "topologies/model/events.h"
+#include "topologies/model/expectations.h"
 
 void lb_topology_free(lb_topology *topology)
 {
@@ -17,7 +19,8 @@ void lb_topology_free(lb_topology *topology)
     free(topology->links);
     free(topology->routing.next);
     free(topology->optical.connect);
-    json_decref(topology->expectations);
+    lb_expectations_free(topology->expectations);
+    lb_events_free(topology->event_list, topology->event_count);
     json_decref(topology->events);
     free(topology->source);
     free(topology);
@@ -38,15 +41,20 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
                         topology->host_count - 1);
 }
 
-const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
+uint32_t lb_topology_node_named(const lb_topology *topology, const char *name)
 {
-    size_t ports = topology->optical.ports;
-    return &topology->links[topology->tree_link_count + host * ports + port];
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        if (strcasecmp(topology->nodes[node].name, name) == 0)
+            return node;
+    return LB_NO_NODE;
 }
 
-const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host)
+bool lb_topology_has_links(const lb_topology *topology, lb_link_kind kind)
 {
-    return &topology->links[topology->link_count - topology->host_count + host];
+    for (size_t i = 0; i < topology->link_count; i++)
+        if (topology->links[i].kind == kind)
+            return true;
+    return false;
 }
 
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to)
@@ -54,25 +62,17 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
     lb_tree_cost cost = {.mtu = topology->mtu};
     lb_packet_route route = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < route.count; i++) {
-        const lb_link_parameters *wire = &topology->links[route.ways[i] / 2].wire;
-        double time = wire->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)wire->rate;
-        cost.delay += wire->delay;
+        const lb_link_parameters *link = &topology->links[route.ways[i] / 2].wire;
+        double time = link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)link->rate;
+        cost.delay += link->delay;
         cost.all_links += time;
         cost.slowest_link = MAX(cost.slowest_link, time);
     }
     return cost;
 }
 
-const char *lb_link_kind_name(lb_link_kind kind)
-{
-    static const char *const names[] = {
-        [LB_LINK_HOST] = "host",       [LB_LINK_UPLINK] = "uplink", [LB_LINK_DIRECT] = "direct",
-        [LB_LINK_OPTICAL] = "optical", [LB_LINK_AWG] = "awg",
-    };
-    return names[kind];
-}
-
-/* In a tree, a node's name stands for the link above it. Elsewhere, for its only one. */
+/* Whether the name of a link's lower node may stand for the link. In a tree it stands for the link
+ * above that node. In any other shape it does so only if the node has no other link. */
 static bool stands_for(const lb_topology *topology, const lb_link *link)
 {
     size_t count = 0;
@@ -100,16 +100,4 @@ bool lb_topology_link(const lb_topology *topology, const char *name, size_t *lin
     return lb_bad_input(
         error, "%s has no link '%s'; links have names such as %s, and `lambdabed link` lists them",
         topology->name, LB_SHOWN(name), topology->links[0].name);
-}
-
-bool lb_parse_dilation(const char *text, double *dilation, lb_error *error)
-{
-    char *end = NULL;
-    bool automatic = strcasecmp(text, "auto") == 0;
-    *dilation = automatic ? 1 : strtod(text, &end);
-    if (automatic ||
-        (!*end && !strpbrk(text, "xX") && *dilation >= 1 && *dilation <= LB_MAX_DILATION))
-        return true;
-    return lb_bad_input(error, "'%s' is not a dilation; write a number from 1 to %d, or auto",
-                        LB_SHOWN(text), LB_MAX_DILATION);
 }

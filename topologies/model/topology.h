@@ -1,10 +1,14 @@
 /* A topology file, checked and expanded into every node, link, port and address of the machine.
- * A loaded topology is plain data: any thread may read it. */
+ * Every program that loads the same file gets the same numbers for them, and so programs can refer
+ * to nodes and links by number. A loaded topology is plain data: any thread may read it.
+ *
+ * Each kind of network, such as the tree or the optical switch, has a file in networks/. */
 #pragma once
 
 #include <jansson.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "common/abi/awg_model.h"
 #include "common/clock.h"
@@ -16,9 +20,9 @@
 #define LB_MAX_OPTICAL_PORTS 8     /* per host */
 #define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
 #define LB_MAX_TREE_LEVELS 32
-#define LB_SWITCHES_PER_HOST 2 /* times the limit of hosts, that of tree switches */
+#define LB_SWITCHES_PER_HOST 2 /* the limit of switches, as a multiple of that of hosts */
 #define LB_MAX_SWITCHES (LB_SWITCHES_PER_HOST * LB_MAX_HOSTS)
-#define LB_MAX_HOPS 250 /* links on a way; IP allows few more */
+#define LB_MAX_HOPS 250 /* links on a route; IP's time to live allows only 255 */
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
 #define LB_DEFAULT_THRESHOLD 8192
@@ -50,13 +54,25 @@ typedef struct {
     double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
 } lb_node;
 
+/* Their order means nothing. Ask lb_link_kind_properties what a kind is like. */
 typedef enum {
-    LB_LINK_HOST,
+    LB_LINK_HOST,  /* between a host and a switch */
     LB_LINK_UPLINK, /* between switches */
     LB_LINK_DIRECT, /* between hosts */
     LB_LINK_OPTICAL,
     LB_LINK_AWG,
 } lb_link_kind;
+
+typedef struct {
+    lb_link_kind kind;
+    const char *name;     /* in files, reports and the API, such as "uplink" */
+    const char *synonyms; /* what people write in its place, separated by spaces; or NULL */
+    bool is_packet;       /* it carries IP on fixed routes, with no circuit and no board */
+    /* The set of parameters that the timekeeper applies. Only those can change while a cluster is
+     * up. If that is not all, `why_fixed` says what applies the others. */
+    unsigned timed;
+    const char *why_fixed;
+} lb_link_properties;
 
 typedef struct {
     uint32_t node;
@@ -78,6 +94,11 @@ typedef struct {
 } lb_host_pair;
 
 typedef struct {
+    uint32_t *nodes;
+    size_t count;
+} lb_node_list;
+
+typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
     lb_link_parameters wire;
     uint32_t circuits; /* at one time */
@@ -86,12 +107,14 @@ typedef struct {
     uint64_t threshold;    /* bytes */
     lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
     size_t connect_count;
+    size_t first_link; /* the links follow host by host, and port by port */
 } lb_optical;
 
 typedef struct {
     uint32_t node; /* the router, or LB_NO_NODE, and then all the rest is 0 */
     lb_link_parameters wire;
     lb_awg model;
+    size_t first_link; /* the links follow host by host */
 } lb_awg_network;
 
 /* Shortest paths over the file's `links`. */
@@ -99,7 +122,7 @@ typedef struct {
     size_t first_link, link_count;
     uint32_t network;
     size_t node_count; /* 0 without such links */
-    uint32_t *next;    /* by destination, and then by node */
+    uint32_t *next;    /* the directed link to take, by destination and then by node */
 } lb_routing;
 
 typedef struct {
@@ -123,7 +146,10 @@ typedef struct {
     lb_routing routing;
     lb_optical optical;
     lb_awg_network awg;
-    json_t *expectations, *events; /* arrays, as in topologies/model/scenario.h */
+    struct lb_expectations *expectations; /* see topologies/model/expectations.h */
+    struct lb_topology_event *event_list; /* in order of time; see topologies/model/events.h */
+    size_t event_count;
+    json_t *events; /* the same list, as lb_events_json gives it */
     char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;
@@ -153,6 +179,9 @@ bool lb_parse_dilation(const char *text, double *dilation, lb_error *error);
 bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
                       lb_error *error);
 
+/* Looks up a host or a switch, or gives LB_NO_NODE. */
+uint32_t lb_topology_node_named(const lb_topology *topology, const char *name);
+
 /* Looks up a link by its name, with the two nodes in either order, or by the name of the host or
  * switch whose uplink it is. */
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
@@ -163,19 +192,20 @@ static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t ho
     return topology->is_tree ? topology->nodes[host].parent - topology->host_count : 0;
 }
 
-/* A way is a link in one direction: 2n from link n's lower end, and 2n + 1 from its upper end. This
- * is the end that it leaves from. */
+/* A directed link is a link in one direction: 2n leaves link n's lower end, and 2n + 1 leaves its
+ * upper end. So d ^ 1 is the reverse of d. This gives the end that a directed link leaves. */
 static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology, uint32_t directed_link)
 {
     return directed_link % 2 ? &topology->links[directed_link / 2].upper : &topology->links[directed_link / 2].lower;
 }
 
-/* Over the file's `links`, from any node towards a host; or LB_NO_DIRECTED_LINK. */
+/* The directed link that a node takes towards a host over the file's `links`, or
+ * LB_NO_DIRECTED_LINK if they do not lead there. */
 uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32_t host);
 
 typedef struct {
     size_t count;
-    uint32_t ways[LB_MAX_HOPS];
+    uint32_t ways[LB_MAX_HOPS]; /* directed links, from the source on */
 } lb_packet_route;
 
 /* Between two hosts, on the packet network. */
@@ -187,29 +217,36 @@ const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t ho
 /* The link from a host's board to the router, which must exist. */
 const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host);
 
+/* The delay and the times for a byte on that route, for comparing it with the AWG ring. */
 lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, uint32_t to);
 
-/* The part of a link's settings that the timekeeper applies. The boards model all else of a ring.
- */
-static inline lb_link_parameters lb_link_timed_parameters(lb_link_kind kind,
-                                                          lb_link_parameters wire)
-{
-    return kind == LB_LINK_AWG ? (lb_link_parameters){.loss = wire.loss} : wire;
-}
+const lb_link_properties *lb_link_kind_properties(lb_link_kind kind);
 
 /* "host", "uplink", "direct", "optical" or "awg". */
 const char *lb_link_kind_name(lb_link_kind kind);
+
+/* The part of a link's parameters that the timekeeper applies. */
+lb_link_parameters lb_link_timed_parameters(lb_link_kind kind, lb_link_parameters parameters);
+
+/* Whether the parameter that a key such as "rate" names can change while a cluster is up. */
+bool lb_link_kind_may_change(lb_link_kind kind, const char *key);
+
+bool lb_topology_has_links(const lb_topology *topology, lb_link_kind kind);
+
+/* For people: indented lines with the settings of each network. */
+void lb_topology_print_networks(const lb_topology *topology, FILE *out);
 
 /* The whole model, for the Mininet driver and for scripts.
  *   {"name", "slots", "mtu", "seed", "cpu": {"speed", "overhead_seconds"},
  *    "hosts": [{"name", "speed", "leaf", "address", "management_address"}],
  *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
- *    "links": [{"name", "kind", WIRE, "ends": [{"node", "port", "interface", "address"}, ...]}],
- *    "optical": null | {WIRE, "circuits", "ports", "setup_seconds", "threshold", "connect"},
- *    "awg": null | {WIRE, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
+ *    "links": [{"name", "kind", PARAMETERS,
+ *               "ends": [{"node", "port", "interface", "address"}, ...]}],
+ *    "optical": null | {PARAMETERS, "circuits", "ports", "setup_seconds", "threshold", "connect"},
+ *    "awg": null | {PARAMETERS, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
- * WIRE is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a host's
- * end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
+ * PARAMETERS is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a
+ * host's end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
 json_t *lb_topology_json(const lb_topology *topology);
 
 /* For the driver, the hosts' routes over the file's `links`:

@@ -38,6 +38,8 @@ static void explains_bad_keys(void **state)
         {STAR "colour: red", "f:2:1: unknown key 'colour'; the keys at the top level are name,"},
         {STAR "circuits: 8",
          "f:2:1: 'circuits' does not belong at the top level; move it to be under 'optical'"},
+        {STAR "awg: {seed: 1}", "move it to be at the top level"},
+        {STAR "rate: 1G", "in a level of 'tree' or under 'optical' or under 'awg'"},
         {"tree: [{fanout:4, rate: 1G}]", "a space"},
         {"tree: [{fanout: 4, rate: 2,5G}]", "f:1:28: unknown key '5G'; a comma ends a value"},
         {STAR "\u00a0mtu: 1500", "no-break space"},
@@ -102,6 +104,10 @@ static void explains_bad_expectations_and_events(void **state)
         {STAR "events: [{at: 1s, link: h0, kill: s0}]", "make two events"},
         {STAR "events: [{at: 1s, kill: h0-board}]", "there is no 'h0-board'"},
         {STAR "events: [{at: 1s, circuit-add: [h0, h1]}]", "needs an 'optical' section"},
+        {STAR "events: [{at: 1s, kill: s0, loss: 1%}]", "'loss' is a link's setting"},
+        {STAR "awg:\nevents: [{at: 1s, link: h0-a0, rate: 1G}]",
+         "rate: the boards fix that for the ring's links; change only 'state' or 'loss'"},
+        {STAR "expect: [{run: x, bytes: {optical: 1MB}}]", "has no optical links"},
         {STAR "awg:\nevents: [{at: 1s, awg-tune: [[h0], [h7]]}]", "there is no host 'h7'"},
     };
     check(files, LB_COUNT(files));

@@ -199,6 +199,34 @@ static void gives_each_link_its_parameters_and_finds_it_by_any_name(void **state
     lb_topology_free(topology);
 }
 
+static void numbers_links_network_by_network_and_knows_their_properties(void **state)
+{
+    (void)state;
+    lb_topology *topology = parse("awg: {loss: 1%, delay: 1us}\n"
+                                  "links: [{between: [h0, h1], rate: 1G}]\n"
+                                  "optical: {rate: 1G, circuits: 1}\n"
+                                  "tree: [{fanout: 2, rate: 1G}, {fanout: 1, rate: 1G}]");
+    char links[400] = "";
+    for (size_t i = 0; i < topology->link_count; i++) {
+        const lb_link *link = &topology->links[i];
+        lb_link_parameters timed = lb_link_timed_parameters(link->kind, link->wire);
+        snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s%s%s: %s\n", link->name,
+                 lb_link_kind_name(link->kind),
+                 lb_link_kind_properties(link->kind)->is_packet ? " packet" : "",
+                 lb_link_kind_may_change(link->kind, "rate") ? "" : " fixed",
+                 lb_link_parameters_describe(&timed).text);
+    }
+    assert_string_equal(links, "h0-s0 host packet: 1 Gbit/s\n"
+                               "h1-s0 host packet: 1 Gbit/s\n"
+                               "s0-s1 uplink packet: 1 Gbit/s\n"
+                               "h0-o0 optical: 1 Gbit/s\n"
+                               "h1-o0 optical: 1 Gbit/s\n"
+                               "h0-h1 direct packet: 1 Gbit/s\n"
+                               "h0-a0 awg fixed: unlimited, loss 1%\n"
+                               "h1-a0 awg fixed: unlimited, loss 1%\n");
+    lb_topology_free(topology);
+}
+
 static void loads_every_shipped_topology(void **state)
 {
     (void)state;
@@ -215,21 +243,21 @@ static void loads_every_shipped_topology(void **state)
     json_decref(names);
 }
 
-static void the_ring_has_the_papers_numbers_and_leaves_other_links_in_place(void **state)
+static void the_ring_defaults_to_awg_4_and_leaves_other_links_in_place(void **state)
 {
     (void)state;
     lb_error error;
-    lb_topology *paper = lb_topology_find("awg-4", SHIPPED_FOLDER, LB_MAX_HOSTS, &error);
+    lb_topology *shipped = lb_topology_find("awg-4", SHIPPED_FOLDER, LB_MAX_HOSTS, &error);
     const char *text = "tree: [{fanout: 2, rate: 1G}]\noptical: {rate: 1G, circuits: 1}\nawg:";
     lb_topology *both = lb_topology_parse("f", text, strlen(text), &error);
-    json_t *models[] = {lb_topology_json(paper), lb_topology_json(both)};
+    json_t *models[] = {lb_topology_json(shipped), lb_topology_json(both)};
     assert_true(json_equal(json_object_get(models[0], "awg"), json_object_get(models[1], "awg")));
     assert_int_equal(lb_awg_lap(&both->awg.model, 4, 1024), 4 * (3867 + 500 + 50));
     assert_string_equal(lb_topology_optical_link(both, 1, 0)->name, "h1-o0");
     assert_string_equal(lb_topology_awg_link(both, 1)->name, "h1-a0");
     json_decref(models[0]);
     json_decref(models[1]);
-    lb_topology_free(paper);
+    lb_topology_free(shipped);
     lb_topology_free(both);
 }
 
@@ -259,8 +287,9 @@ int main(void)
         cmocka_unit_test(admits_the_largest_machine),
         cmocka_unit_test(reads_a_file_however_it_was_saved),
         cmocka_unit_test(gives_each_link_its_parameters_and_finds_it_by_any_name),
+        cmocka_unit_test(numbers_links_network_by_network_and_knows_their_properties),
         cmocka_unit_test(loads_every_shipped_topology),
-        cmocka_unit_test(the_ring_has_the_papers_numbers_and_leaves_other_links_in_place),
+        cmocka_unit_test(the_ring_defaults_to_awg_4_and_leaves_other_links_in_place),
         cmocka_unit_test(hybrid_16_joins_every_pair_of_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

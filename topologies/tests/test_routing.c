@@ -8,7 +8,7 @@ static lb_topology *shipped(const char *name)
     return topology;
 }
 
-/* Counts it on its ways, after checking that they join up. */
+/* Checks that the route's directed links join up, counts the pair on each, and gives its length. */
 static size_t hops_of(const lb_topology *topology, uint32_t from, uint32_t to, size_t *pairs)
 {
     lb_packet_route route = lb_topology_route(topology, from, to);

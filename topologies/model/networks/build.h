@@ -1,30 +1,27 @@
-/* Turns the checked numbers of a file into nodes, links and addresses. Private to topologies/. */
+/* What the kinds of network build a topology with. Private to topologies/.
+ *
+ * Adding a node or a link may move the array that holds them. */
 #pragma once
 
-#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
+#include "topologies/model/yaml/document.h"
 
-typedef struct {
-    uint32_t fanout;
-    lb_link_parameters wire;
-    const lb_value *place; /* in the file */
-} lb_tree_level;
+/* The hosts come before all other nodes. */
+void lb_topology_add_hosts(lb_topology *topology, uint32_t count);
 
-typedef struct {
-    lb_tree_level levels[LB_MAX_TREE_LEVELS]; /* from the hosts up */
-    size_t level_count;
-    uint32_t host_count;
-    uint32_t switch_count;
-    uint32_t max_hosts;
-} lb_tree;
+/* Returns its index. It serves `host_count` hosts from `first_host` on. */
+uint32_t lb_topology_add_switch(lb_topology *topology, lb_node_kind kind, const char *name,
+                                uint32_t first_host, uint32_t host_count);
 
-/* Makes the hosts, the tree if it has levels, and an optical switch if topology->optical.ports is
- * not 0. It leaves room for so many more switches and links, and for the ring, which comes last. */
-void lb_topology_expand(lb_topology *topology, const lb_tree *tree, size_t switches, size_t links);
-void lb_topology_add_awg(lb_topology *topology);
+/* It is named after its two ends. */
+lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
+                              lb_link_parameters parameters, lb_link_end lower, lb_link_end upper);
 
-/* Returns its index. It is named by its kind and the number. */
-uint32_t lb_topology_add_node(lb_topology *topology, lb_node_kind kind, uint32_t number,
-                              uint32_t first_host, uint32_t host_count);
-void lb_topology_add_link(lb_topology *topology, lb_link_kind kind, lb_link_parameters wire,
-                          lb_link_end lower, lb_link_end upper);
+lb_link_end lb_switch_end(uint32_t node, uint32_t port);
+
+/* A NIC whose name is the prefix and the number. With a network of 0 it has no address. */
+lb_link_end lb_host_end(uint32_t host, const char *prefix, uint32_t nic, uint32_t network);
+
+/* As lb_link_parameters_check, with the place in the file in front of an error. */
+bool lb_check_link_at(const lb_topology *topology, const lb_link_parameters *parameters,
+                      const lb_value *place, lb_error *error);

@@ -1,42 +1,50 @@
-#include "topologies/model/networks/graph.h"
-
+/* A packet network of any shape, from the keys `hosts`, `switches` and `links`. Its routes are
+ * shortest paths. Beside a tree, `links` may only join hosts, and they form a second IP network. */
+#include <assert.h>
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/memory.h"
 #include "common/suggest.h"
 #include "topologies/model/networks/build.h"
-#include "topologies/model/yaml/keys.h"
+#include "topologies/model/networks/network.h"
+#include "topologies/model/routing.h"
 
 #define EXAMPLE "{between: [h0, h1], rate: 100Mbit}"
 #define MAX_NAME 12
-/* Hosts, the other networks' switches, interfaces, and words that stand where a link's name can. */
+/* Names that a switch cannot have: those of hosts, of the other networks' switches and of
+ * interfaces, and the words that a command takes where a link's name can stand. */
 #define TAKEN "@(h+([0-9])|p+([0-9])|o0|a0|head|lo|controller|up|down|set|list|all|default)"
 
 typedef struct {
     const lb_value *between;
-    lb_link_parameters wire;
-} link_draft;
+    lb_link_parameters parameters;
+} link_entry;
 
-static const lb_key link_keys[] = {
-    {"between", lb_key_keep, offsetof(link_draft, between), "[h0, h1]", .required = true,
-     .synonyms = "endpoints nodes ends hosts"},
-    LB_LINK_PARAMETERS_KEYS(offsetof(link_draft, wire), "100Mbit", true),
+enum {
+    HOSTS,
+    SWITCHES,
+    LINKS
 };
-static const lb_section *const no_others[] = {NULL};
-static const lb_section link_section = {"in a link", EXAMPLE, link_keys, LB_COUNT(link_keys),
-                                        no_others};
 
-static uint32_t find_node(const lb_topology *topology, const char *name)
-{
-    for (uint32_t node = 0; node < topology->node_count; node++)
-        if (strcasecmp(topology->nodes[node].name, name) == 0)
-            return node;
-    return LB_NO_NODE;
-}
+static const lb_key file_keys[] = {
+    [HOSTS] = {"hosts", lb_key_skip, .example = "4", .min = 1, .max = LB_MAX_HOSTS,
+               .synonyms = "nodes"},
+    [SWITCHES] = {"switches", lb_key_skip, .example = "[s0, s1]"},
+    [LINKS] = {"links", lb_key_skip, .example = "[" EXAMPLE "]", .synonyms = "edges cables"},
+};
+static const lb_key link_keys[] = {
+    {"between", lb_key_keep, offsetof(link_entry, between), "[h0, h1]", .required = true,
+     .synonyms = "endpoints nodes ends hosts"},
+    LB_LINK_PARAMETERS_KEYS(offsetof(link_entry, parameters), "100Mbit", true),
+};
+static const lb_section link_section = {"in a link", EXAMPLE, link_keys, LB_COUNT(link_keys)};
+
+/* Its other links are of the tree's kinds. */
+static const lb_link_properties link_kinds[] = {
+    {LB_LINK_DIRECT, "direct", .is_packet = true, .timed = LB_ALL_LINK_PARAMETERS},
+};
 
 static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *error)
 {
@@ -48,16 +56,17 @@ static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *e
                             "digits or underscores",
                             LB_SHOWN(name), MAX_NAME - 1);
     if (fnmatch(TAKEN, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
-        find_node(topology, name) != LB_NO_NODE)
+        lb_topology_node_named(topology, name) != LB_NO_NODE)
         return lb_bad_input_at(error, value, "the name '%s' is taken; choose another, such as s%zu",
                             name, topology->node_count - topology->host_count);
-    lb_node *node = &topology->nodes[lb_topology_add_node(topology, LB_NODE_TREE_SWITCH, 0, 0, 0)];
+    char lower_case[MAX_NAME + 1];
     for (size_t i = 0; i <= length; i++)
-        node->name[i] = (char)tolower((unsigned char)name[i]);
+        lower_case[i] = (char)tolower((unsigned char)name[i]);
+    lb_topology_add_switch(topology, LB_NODE_TREE_SWITCH, lower_case, 0, 0);
     return true;
 }
 
-bool lb_graph_add_switches(lb_topology *topology, const lb_value *list, lb_error *error)
+static bool add_switches(lb_topology *topology, const lb_value *list, lb_error *error)
 {
     if (list && list->count > LB_MAX_SWITCHES)
         return lb_bad_input_at(error, list, "there are %zu switches, and the limit is %d; use fewer",
@@ -71,7 +80,7 @@ bool lb_graph_add_switches(lb_topology *topology, const lb_value *list, lb_error
 static bool read_end(const lb_topology *topology, const lb_value *value, uint32_t *node,
                      lb_error *error)
 {
-    *node = find_node(topology, value->text);
+    *node = lb_topology_node_named(topology, value->text);
     if (*node < (topology->is_tree ? topology->host_count : topology->node_count))
         return true;
     if (topology->is_tree)
@@ -96,54 +105,49 @@ static bool read_ends(const lb_topology *topology, const lb_value *value, uint32
     if (nodes[0] == nodes[1])
         return lb_bad_input_at(error, value, "this link joins %s to itself; name two different ends",
                             topology->nodes[nodes[0]].name);
-    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
-         link++)
+    for (size_t index = 0; index < topology->link_count; index++) {
+        const lb_link *link = &topology->links[index];
         for (size_t i = 0; i < 2; i++)
             if (link->lower.node == nodes[i] && link->upper.node == nodes[!i])
                 return lb_bad_input_at(error, value,
                                     "%s is there already, and routes would use only one of the "
                                     "two; keep one, with both rates added",
                                     link->name);
+    }
     return true;
 }
 
 /* A host has its address on its first NIC of the network. */
 static lb_link_end next_end(const lb_topology *topology, uint32_t node)
 {
-    lb_link_end end = {.node = node};
+    uint32_t used = 0;
     for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
-        end.port += topology->links[i].lower.node == node || topology->links[i].upper.node == node;
-    bool is_host = node < topology->host_count;
-    end.port += !is_host;
-    end.address = is_host && end.port == 0 ? topology->routing.network + node + 1 : 0;
-    snprintf(end.interface, sizeof end.interface, "%s%u",
-             !is_host            ? "p"
-             : topology->is_tree ? "dir"
-                                 : "eth",
-             end.port);
-    return end;
+        used += topology->links[i].lower.node == node || topology->links[i].upper.node == node;
+    if (node >= topology->host_count)
+        return lb_switch_end(node, used + 1);
+    return lb_host_end(node, topology->is_tree ? "dir" : "eth", used,
+                       used == 0 ? topology->routing.network : 0);
 }
 
 static bool add_link(lb_topology *topology, const lb_value *value, lb_error *error)
 {
-    link_draft draft = {0};
+    link_entry entry = {0};
     uint32_t nodes[2] = {0, 0};
-    if (!lb_section_read(&link_section, value, &draft, error) ||
-        !read_ends(topology, draft.between, nodes, error))
+    if (!lb_section_read(&link_section, value, &entry, error) ||
+        !read_ends(topology, entry.between, nodes, error) ||
+        !lb_check_link_at(topology, &entry.parameters, value, error))
         return false;
-    if (!lb_link_parameters_check(&draft.wire, topology->mtu, error))
-        return lb_bad_input_at(error, value, "%s", error->text);
     bool on_host[] = {nodes[0] < topology->host_count, nodes[1] < topology->host_count};
     bool swapped = on_host[1] && !on_host[0];
     lb_link_kind kind = on_host[0] && on_host[1]   ? LB_LINK_DIRECT
                         : on_host[0] || on_host[1] ? LB_LINK_HOST
                                                    : LB_LINK_UPLINK;
-    lb_topology_add_link(topology, kind, draft.wire, next_end(topology, nodes[swapped]),
+    lb_topology_add_link(topology, kind, entry.parameters, next_end(topology, nodes[swapped]),
                          next_end(topology, nodes[!swapped]));
     return true;
 }
 
-static bool check_joined(const lb_topology *topology, const lb_value *place, lb_error *error)
+static bool check_connected(const lb_topology *topology, const lb_value *place, lb_error *error)
 {
     if (topology->link_count == 0)
         return lb_bad_input_at(error, place,
@@ -156,7 +160,7 @@ static bool check_joined(const lb_topology *topology, const lb_value *place, lb_
     return true;
 }
 
-bool lb_graph_add_links(lb_topology *topology, const lb_value *list, const lb_value *place,
+static bool add_links(lb_topology *topology, const lb_value *list,
                         lb_error *error)
 {
     lb_routing *routing = &topology->routing;
@@ -170,5 +174,40 @@ bool lb_graph_add_links(lb_topology *topology, const lb_value *list, const lb_va
             return false;
     if (routing->link_count > 0 && !lb_routing_make(topology, error))
         return lb_bad_input_at(error, list, "%s", error->text);
-    return topology->is_tree || check_joined(topology, list && list->count ? list : place, error);
+    return true;
 }
+
+static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error *error)
+{
+    const lb_value *hosts = lb_map_value(file->root, file_keys[HOSTS].name);
+    const lb_value *switches = lb_map_value(file->root, file_keys[SWITCHES].name);
+    const lb_value *links = lb_map_value(file->root, file_keys[LINKS].name);
+    if ((switches && !lb_key_keep_list(&file_keys[SWITCHES], switches, &switches, error)) ||
+        (links && !lb_key_keep_list(&file_keys[LINKS], links, &links, error)))
+        return false;
+    if (topology->is_tree && (hosts || switches))
+        return lb_bad_input_at(error, hosts ? hosts : switches,
+                               "'tree' makes its own hosts and switches; keep either that, or "
+                               "'hosts' and 'switches'");
+    if (topology->is_tree)
+        return add_links(topology, links, error);
+
+    assert(hosts); /* or the tree would have refused the file */
+    uint32_t host_count = 0;
+    if (!lb_key_count(&file_keys[HOSTS], hosts, &host_count, error))
+        return false;
+    lb_topology_add_hosts(topology, host_count);
+    if (!add_switches(topology, switches, error) || !add_links(topology, links, error))
+        return false;
+    topology->tree_link_count = topology->link_count;
+    return check_connected(topology, links && links->count ? links : hosts, error);
+}
+
+const lb_network_kind lb_network_graph = {
+    .name = "graph",
+    .keys = file_keys,
+    .key_count = LB_COUNT(file_keys),
+    .link_kinds = link_kinds,
+    .link_kind_count = LB_COUNT(link_kinds),
+    .expand = expand,
+};

@@ -1,10 +1,12 @@
 #include "topologies/model/yaml/document.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
+#include "common/descriptors.h"
 #include "common/memory.h"
 #include "common/suggest.h"
 
@@ -13,7 +15,7 @@
 typedef struct entry {
     lb_value value;
     char *anchor;
-    size_t weight; /* the values in it, itself included; 0 until it is complete */
+    size_t weight; /* the number of values in it, itself included; 0 until it is complete */
     struct entry *older;
 } entry;
 
@@ -80,7 +82,8 @@ static bool line_has(const reader *in, size_t line, const char *part)
     return memmem(start, (size_t)((newline ? newline : end) - start), part, strlen(part)) != NULL;
 }
 
-/* Looks for what pasting brings in. A key without its space fails only on the line after it. */
+/* Looks for characters that come with pasted text. A no-break space after a colon makes the parser
+ * fail only on the next line, so the line before counts too. */
 static const char *syntax_cure(const reader *in, size_t line)
 {
     if (line_has(in, line, "```"))
@@ -241,6 +244,24 @@ static bool read_stream(reader *in)
         in->document->root = value;
     }
     return false;
+}
+
+char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error)
+{
+    FILE *file = lb_input_open(path);
+    /* One byte beyond the limit is enough for the parser to refuse the file. */
+    char *text = file ? lb_malloc(LB_MAX_DOCUMENT_BYTES + 1) : NULL;
+    *size = file ? fread(text, 1, LB_MAX_DOCUMENT_BYTES + 1, file) : 0;
+    if (!file || ferror(file)) {
+        lb_error_set(error, true, "%s: %s; give the path of %s file that you can read",
+                     LB_SHOWN_PATH(path), errno == EISDIR ? "this is a folder" : strerror(errno),
+                     what);
+        free(text);
+        text = NULL;
+    }
+    if (file)
+        fclose(file);
+    return text;
 }
 
 lb_document *lb_document_parse(const char *path, const char *text, size_t size, lb_error *error)

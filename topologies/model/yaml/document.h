@@ -1,5 +1,5 @@
-/* One YAML document as a tree of values that know their place in the file. Private to topologies/.
- */
+/* One YAML document as a tree of values that know their line and column, so that every error can
+ * point at its cause. The limits keep a wrong file from using up memory. Private to topologies/. */
 #pragma once
 
 #include <stddef.h>
@@ -28,7 +28,7 @@ typedef struct lb_value {
 
 typedef struct lb_document lb_document;
 
-/* A file's bytes, which the caller frees. `what` is "a topology", say. */
+/* A file's bytes, which the caller frees. `what` is for the error, such as "a topology". */
 char *lb_document_load(const char *path, const char *what, size_t *size, lb_error *error);
 
 /* The path is for messages, and must outlive the document. */

@@ -32,6 +32,14 @@ static const lb_value *find_in_map(const lb_value *map, const char *name)
     return NULL;
 }
 
+const lb_value *lb_map_value(const lb_value *map, const char *name)
+{
+    for (size_t i = 0; i < map->count; i += 2)
+        if (strcasecmp(map->items[i]->text, name) == 0)
+            return map->items[i + 1];
+    return NULL;
+}
+
 static bool has_synonym(const lb_key *key, const char *name)
 {
     for (const char *at = key->synonyms; at && *at;) {
@@ -60,8 +68,8 @@ static void append(char *list, size_t size, const char *separator, const char *i
     snprintf(list + used, size - used, "%s%s", used ? separator : "", item);
 }
 
-/* The cure for a slip in typing YAML that makes something else look like a key, or NULL. */
-static const char *slip_cure(const char *name)
+/* Some typing errors make YAML take other text for a key. Returns the cure for one, or NULL. */
+static const char *typo_cure(const char *name)
 {
     if (strstr(name, "\u00a0"))
         return "it has a no-break space: use plain spaces";
@@ -72,13 +80,13 @@ static const char *slip_cure(const char *name)
     return NULL;
 }
 
-static bool refuse_unknown(const lb_section *section, const lb_value *key, lb_error *error)
+static bool refuse_unknown(const lb_section *section, const lb_section *const *sections, const lb_value *key, lb_error *error)
 {
     const char *name = LB_SHOWN(key->text);
-    if (slip_cure(key->text))
-        return lb_bad_input_at(error, key, "unknown key '%s'; %s", name, slip_cure(key->text));
+    if (typo_cure(key->text))
+        return lb_bad_input_at(error, key, "unknown key '%s'; %s", name, typo_cure(key->text));
     char list[256] = "";
-    for (const lb_section *const *other = section->all; *other; other++)
+    for (const lb_section *const *other = sections; other && *other; other++)
         if (find_key(*other, name))
             append(list, sizeof list, " or ", (*other)->place);
     if (list[0])
@@ -93,7 +101,7 @@ static bool refuse_unknown(const lb_section *section, const lb_value *key, lb_er
                         list);
 }
 
-static bool check_key(const lb_section *section, const lb_value *map, size_t index, lb_error *error)
+static bool check_key(const lb_section *section, const lb_section *const *sections, const lb_value *map, size_t index, lb_error *error)
 {
     const lb_value *key = map->items[index];
     if (key->kind != LB_VALUE_TEXT)
@@ -101,7 +109,7 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
                             kind_names[key->kind], section->example);
     const lb_key *row = find_key(section, key->text);
     if (!row)
-        return refuse_unknown(section, key, error);
+        return refuse_unknown(section, sections, key, error);
     lb_value earlier = {.items = map->items, .count = index};
     const lb_value *first = find_in_map(&earlier, row->name);
     if (first)
@@ -112,13 +120,19 @@ static bool check_key(const lb_section *section, const lb_value *map, size_t ind
 
 bool lb_section_read(const lb_section *section, const lb_value *map, void *target, lb_error *error)
 {
+    return lb_section_read_among(section, NULL, map, target, error);
+}
+
+bool lb_section_read_among(const lb_section *section, const lb_section *const *sections,
+                           const lb_value *map, void *target, lb_error *error)
+{
     if (map->kind != LB_VALUE_MAP)
         return lb_bad_input_at(error, map,
                             "expected keys with values %s but found %s; write for example %s",
                             section->place, kind_names[map->kind], section->example);
     /* A bad key often explains a bad or missing value, so keys are checked first. */
     for (size_t i = 0; i < map->count; i += 2)
-        if (!check_key(section, map, i, error))
+        if (!check_key(section, sections, map, i, error))
             return false;
     for (size_t i = 0; i < map->count; i += 2) {
         const lb_key *row = find_key(section, map->items[i]->text);
@@ -146,6 +160,12 @@ static bool located(const lb_key *key, const lb_value *value, lb_error *error)
     return lb_bad_input_at(error, value, "%s: %s", key->name, error->text);
 }
 
+bool lb_key_skip(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    (void)key, (void)value, (void)field, (void)error;
+    return true;
+}
+
 bool lb_key_keep(const lb_key *key, const lb_value *value, void *field, lb_error *error)
 {
     (void)key, (void)error;
@@ -157,6 +177,12 @@ bool lb_key_keep_list(const lb_key *key, const lb_value *value, void *field, lb_
 {
     return lb_key_keep(key, value, field, error) &&
            (value->kind == LB_VALUE_NOTHING || lb_key_expect(key, value, LB_VALUE_LIST, error));
+}
+
+bool lb_key_keep_map(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    return value->kind == LB_VALUE_NOTHING || (lb_key_expect(key, value, LB_VALUE_MAP, error) &&
+                                               lb_key_keep(key, value, field, error));
 }
 
 bool lb_key_count(const lb_key *key, const lb_value *value, void *field, lb_error *error)
@@ -217,4 +243,38 @@ bool lb_key_duration(const lb_key *key, const lb_value *value, void *field, lb_e
         return lb_bad_input_at(error, value, "%s: '%s' is too long; write at most %u s", key->name,
                             LB_SHOWN(value->text), key->max);
     return true;
+}
+
+static bool is_filled_list(const lb_value *value)
+{
+    return value->kind == LB_VALUE_LIST && value->count > 0;
+}
+
+/* Only the first `required` texts must not be empty. */
+static bool add_texts(const lb_key *key, const lb_value *value, size_t required, lb_strv *texts,
+                      lb_error *error)
+{
+    bool is_list = is_filled_list(value);
+    for (size_t i = 0; i < (is_list ? value->count : 1); i++) {
+        const lb_value *one = is_list ? value->items[i] : value;
+        if (!lb_key_expect(key, one, LB_VALUE_TEXT, error))
+            return false;
+        if (!one->text[0] && i < required)
+            return lb_bad_input_at(error, one, "'%s' is empty; write for example %s: %s", key->name,
+                                   key->name, key->example);
+        lb_strv_add(texts, "%s", one->text);
+    }
+    return true;
+}
+
+bool lb_key_texts(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    return add_texts(key, value, SIZE_MAX, field, error);
+}
+
+bool lb_key_command(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    if (!is_filled_list(value))
+        lb_strv_extend(field, (char *[]){"sh", "-c", NULL});
+    return add_texts(key, value, 1, field, error);
 }

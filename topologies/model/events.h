@@ -1,0 +1,45 @@
+/* The section `events`: changes and faults that happen at set times in a cluster's first job. This
+ * only reads them, and lambdabed-events carries them out. docs/check.md has the keys. */
+#pragma once
+
+#include "topologies/model/topology.h"
+
+typedef enum {
+    LB_ACTION_LINK,
+    LB_ACTION_CIRCUIT_ADD,
+    LB_ACTION_CIRCUIT_DEL,
+    LB_ACTION_AWG_TUNE,
+    LB_ACTION_AWG_LEAVE,
+    LB_ACTION_AWG_JOIN,
+    LB_ACTION_KILL,
+} lb_event_action;
+
+typedef struct lb_topology_event {
+    lb_time at;    /* emulated time since the first rank left MPI_Init */
+    char what[48]; /* for people: "kill on line 11" */
+    lb_event_action action;
+
+    /* Each action uses only its own members. */
+    size_t link;
+    const char *state;                         /* the link's: "up", "down" or NULL */
+    char *parameters[LB_LINK_PARAMETER_COUNT]; /* the link's new values as written, or NULL */
+    lb_host_pair circuit;
+    lb_node_list *rings;
+    size_t ring_count;
+    /* The host that leaves or joins its ring. For a kill it is a switch, a host whose board is
+     * meant, or LB_NO_NODE for the controller. */
+    uint32_t node;
+} lb_topology_event;
+
+/* The request that carries an event out: for init if it changes a link, and else for the
+ * controller. A kill has none, and gives NULL. */
+json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology_event *event);
+
+/* An array. Each event has "at" in seconds, "what", and either its request as "init" or
+ * "controller", or "kill": {"controller" | "switch" | "board": its node's name or null}. */
+json_t *lb_events_json(const lb_topology *topology);
+
+/* For the parser. It sets the topology's events, also on failure. The list may be NULL. */
+struct lb_value;
+bool lb_events_read(lb_topology *topology, const struct lb_value *list, lb_error *error);
+void lb_events_free(lb_topology_event *events, size_t count);

@@ -1,4 +1,5 @@
-/* Time is a count of nanoseconds on the machine's monotonic clock, which all hosts share. */
+/* Times and durations, in nanoseconds. A time is a reading of the monotonic clock. That gives
+ * emulated time in a process that runs on a cluster's clock, and real time in any other. */
 #pragma once
 
 #include <stdint.h>
@@ -13,12 +14,14 @@ typedef int64_t lb_time;
 
 lb_time lb_now(void);
 
+/* A huge value is capped at about 146 years, so that the present can be added to it. */
 static inline lb_time lb_time_of(const struct timespec *time)
 {
     const time_t furthest = INT64_MAX / 2 / LB_SECOND;
     return (time->tv_sec < furthest ? time->tv_sec : furthest) * LB_SECOND + time->tv_nsec;
 }
 
+/* A negative time gives 0. */
 static inline struct timespec lb_timespec_of(lb_time time)
 {
     return time > 0 ? (struct timespec){time / LB_SECOND, time % LB_SECOND} : (struct timespec){0};

@@ -1,4 +1,5 @@
-/* Naming and closing descriptors, and passing them on a Unix socket with a packet. */
+/* File descriptors: closing them, finding the one that a path names, and passing them to another
+ * process along with a packet on a Unix socket. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,8 @@
 void *lb_malloc(size_t size) LB_RETURNS_MEMORY;
 void *lb_calloc(size_t count, size_t size) LB_RETURNS_MEMORY;
 void *lb_realloc(void *old, size_t count, size_t size) LB_RETURNS_MEMORY;
-/* An array of `count` items that has only ever grown this way, with room for one more. */
+/* Makes room for one more item in an array of `count`. The array must have grown from NULL through
+ * this function alone: its capacity is not stored, but doubles whenever `count` is a power of 2. */
 void *lb_grown(void *old, size_t count, size_t size) LB_RETURNS_MEMORY;
 char *lb_strdup(const char *text) LB_RETURNS_MEMORY;
 char *lb_vformat(const char *format, va_list arguments) LB_PRINTF(1, 0) LB_RETURNS_MEMORY;

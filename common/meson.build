@@ -16,6 +16,7 @@ common_lib = static_library(
   'json.c',
   'log.c',
   'memory.c',
+  'printable.c',
   'process.c',
   'record.c',
   'signals.c',

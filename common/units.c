@@ -164,7 +164,7 @@ static bool split(const char *text, const char *expected, reading *out, lb_error
     return true;
 }
 
-/* Multiplies without rounding. `least` names the unit of the result. */
+/* Multiplies without rounding. `smallest_unit` names the unit of the result. */
 static bool scale(const reading *in, uint64_t factor, const char *smallest_unit, uint64_t *result,
                   lb_error *error)
 {
@@ -183,7 +183,8 @@ static bool scale(const reading *in, uint64_t factor, const char *smallest_unit,
     return true;
 }
 
-/* A lone b is bits and a lone B is bytes, but only if the writer seems to have minded the case. */
+/* By convention b is bits and B is bytes. That is not trusted where the letter case looks careless,
+ * as in "mb/s" and "MB/S", nor in "MB" and "MBps", which people write for either. */
 static bool rate_is_ambiguous(const char *whole, const char *base)
 {
     bool lower_case_prefix = strchr("mgt", whole[0]) != NULL;
@@ -257,7 +258,6 @@ static bool size_factor(const reading *in, uint64_t *factor, lb_error *error)
         return lb_bad_input(error, "'%s' has no known unit of size; use B, KiB, MiB, kB or MB",
                             LB_SHOWN(in->text));
     bool decimal = *factor % KILO == 0;
-
     if (strcmp(base, "b") == 0 && (decimal || *factor == 1))
         return lb_bad_input(error, "'%s' could mean bits or bytes; write bytes, as in 512B or 8KiB",
                             LB_SHOWN(in->text));

@@ -2,7 +2,6 @@ mnl = dependency('libmnl')
 
 testbed_lib = static_library(
   'testbed',
-  'check/suite.c',
   'cli/options.c',
   'cluster/cluster.c',
   'cluster/command.c',
@@ -72,16 +71,20 @@ testbed = declare_dependency(
 
 command = executable(
   'lambdabed',
-  'check/routes.c',
+  'check/awg.c',
   'check/delays.c',
+  'check/groups.c',
   'check/jobs.c',
+  'check/junit.c',
+  'check/measurements.c',
   'check/optical.c',
+  'check/packet.c',
   'check/pairs.c',
+  'check/probe/protocol.c',
   'check/probes.c',
   'check/rates.c',
-  'check/reachability.c',
-  'check/awg.c',
-  'check/measurements.c',
+  'check/routes.c',
+  'check/suite.c',
   'cli/agent.c',
   'cli/awg.c',
   'cli/cancel.c',
@@ -132,12 +135,17 @@ install_data('cli/completion.bash', rename: 'lambdabed', install_dir: 'share' / 
 
 foreach name, sources : {
   'events': ['init/events_main.c'],
-  'probe': ['check/probe/datagrams.c', 'check/probe/transfers.c', 'check/probe/main.c'],
+  'probe': [
+    'check/probe/datagrams.c',
+    'check/probe/main.c',
+    'check/probe/protocol.c',
+    'check/probe/transfers.c',
+  ],
 }
   executable(
     'lambdabed-' + name,
     sources,
-    dependencies: [testbed, awg],
+    dependencies: [testbed, awg, server],
     install: true,
     install_dir: private_dir,
   )

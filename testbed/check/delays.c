@@ -1,30 +1,30 @@
-/* Delays: a frame that meets no other takes what the file says of its links. */
+#include "testbed/check/delays.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/files.h"
 #include "common/memory.h"
-#include "testbed/check/groups.h"
 
 #define ROUNDING 1e-9 /* seconds, on each link */
-#define MAX_FALSE_ALARM 1e-9 /* the chance that a lossy way loses all frames */
+#define MAX_FALSE_ALARM 1e-9 /* the chance that a lossy route loses all frames */
 #define MAX_FRAMES 1000
 
 static void evaluate(const lb_topology *topology, const lb_measurement *measurement, lb_suite *suite)
 {
-    const lb_packet_train *trains = measurement->trains;
-    lb_route_cost cost = lb_route_cost_of(topology, &trains->route.hops);
+    const lb_packet_train *train = measurement->trains;
+    lb_route_cost cost = lb_route_cost_of(topology, &train->route.hops);
     double due = lb_route_latency(cost, measurement->frame);
-    double tolerance = cost.jitter + ROUNDING * (double)trains->route.hops.count;
-    if (!trains->arrival_count) {
+    double tolerance = cost.jitter + ROUNDING * (double)train->route.hops.count;
+    if (!train->arrival_count) {
         lb_suite_add(suite, LB_FAILED, measurement->name, lb_rounded_time(due).text,
                       "no frame arrived");
         return;
     }
-    json_t *range = json_pack("[ff]", MAX(due - tolerance, 0), due + tolerance);
-    lb_suite_compare(suite, measurement->name, range, trains->arrivals->arrived - trains->arrivals->sent,
+    lb_value_range range = {MAX(due - tolerance, 0), due + tolerance};
+    lb_suite_compare(suite, measurement->name, range, train->arrivals->arrived - train->arrivals->sent,
                      lb_rounded_time);
-    json_decref(range);
 }
 
 void lb_plan_delay_measurement(const lb_topology *topology, const char *name, const lb_probe_route *route,
@@ -44,6 +44,7 @@ void lb_plan_delay_measurement(const lb_topology *topology, const char *name, co
     lb_measurements_add(measurements, measurement);
 }
 
+/* Marks the route's directed links, and says whether any of them was unmarked. */
 static bool covers_more(const lb_packet_route *hops, bool *covered)
 {
     bool more = false;
@@ -54,12 +55,11 @@ static bool covers_more(const lb_packet_route *hops, bool *covered)
     return more;
 }
 
-/* Between as few pairs as cover each direction of each link that a route uses. */
 void lb_check_delays(lb_probes *probes, lb_suite *suite)
 {
     const lb_topology *topology = probes->topology;
     bool *covered = lb_calloc(2 * topology->link_count, sizeof *covered);
-    bool has_direct = topology->is_tree && topology->routing.link_count > 0;
+    bool has_direct = lb_has_direct_network(topology);
     lb_measurements measurements = {0};
     lb_suite_group(suite, "delays");
     for (uint32_t pair = 0; pair < topology->host_count * (topology->host_count - 1); pair++) {

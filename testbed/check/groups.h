@@ -1,21 +1,23 @@
-/* The groups of `lambdabed check`, each in a file of its own. docs/check.md says what they assert.
- */
+/* What `lambdabed check` tests on a running cluster. docs/check.md says what each group asserts.
+ *
+ * Each kind of network has a file here that defines an lb_network_checks, and a row in the table in
+ * groups.c. */
 #pragma once
 
-#include "testbed/check/measurements.h"
+#include "testbed/check/probes.h"
+#include "testbed/check/suite.h"
 
-/* Returns whether all hosts are reached, without which nothing is worth measuring. */
-bool lb_check_reachability(const lb_probes *probes, lb_suite *suite);
-void lb_check_delays(lb_probes *probes, lb_suite *suite);
-void lb_check_rates(lb_probes *probes, lb_suite *suite);
-void lb_check_optical(lb_probes *probes, lb_suite *suite);
-void lb_check_rings(const lb_probes *probes, lb_suite *suite);
+typedef struct {
+    /* NULL if it applies to every topology. */
+    bool (*applies)(const lb_topology *topology);
+    /* Adds one group of cases or several, and leaves the network as it found it. */
+    void (*run)(lb_probes *probes, lb_suite *suite);
+} lb_network_checks;
 
-/* Entries of the topology's `expect`. `run` is the words that begin `lambdabed run` for it. */
-void lb_check_pair(const lb_probes *probes, const json_t *expectation, lb_suite *suite);
-void lb_check_job(const lb_strv *run, const json_t *expectation, lb_suite *suite);
+extern const lb_network_checks lb_packet_checks, lb_optical_checks, lb_awg_checks;
 
-/* Each adds a trial, or notes why it is skipped. The rate is that of the course's first link. */
-typedef void lb_measurement_planner(const lb_topology *topology, const char *name,
-                              const lb_probe_route *route, lb_measurements *measurements, lb_suite *suite);
-lb_measurement_planner lb_plan_delay_measurement, lb_plan_rate_measurement;
+/* The user's expectations about pairs of hosts. */
+extern const lb_network_checks lb_pair_checks;
+
+/* Starts the probes, and runs all that apply. */
+void lb_check_networks(const lb_cluster *cluster, lb_suite *suite);

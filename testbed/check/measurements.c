@@ -1,25 +1,26 @@
 #include "testbed/check/measurements.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 #define MAX_FRAME_TIME 0.001 /* seconds */
-#define GRACE 0.2           /* seconds, so that a failure can say how late they were */
+#define GRACE 0.2 /* seconds of further waiting, so that a failure can say how late frames were */
 
-/* The series of the trials that are made together. A datagram's tag is the place here. */
 typedef struct {
-    lb_packet_train **trains;
-    size_t count;
-    json_t *requests; /* by host */
+    lb_packet_train **trains; /* by tag */
+    size_t train_count;
+    lb_datagram_request *requests; /* by host */
     double seconds;
-} heat;
+} measurement_round;
 
-void lb_measurement_add_train(lb_measurement *measurement, lb_packet_train trains)
+void lb_measurement_add_train(lb_measurement *measurement, lb_packet_train train)
 {
-    measurement->trains = lb_grown(measurement->trains, measurement->count, sizeof trains);
-    measurement->trains[measurement->count++] = trains;
+    measurement->trains = lb_grown(measurement->trains, measurement->count, sizeof train);
+    measurement->trains[measurement->count++] = train;
 }
 
 void lb_measurements_add(lb_measurements *measurements, lb_measurement measurement)
@@ -34,70 +35,74 @@ uint32_t lb_measurement_frame(const lb_topology *topology, double rate)
                          LB_MIN_FRAME);
 }
 
-/* Marks the trial's ways, unless one is marked already. */
-static bool take_ways(const lb_measurement *measurement, bool *taken)
+static bool are_links_free(const lb_measurement *measurement, const bool *taken)
 {
-    for (int marking = false; marking <= true; marking++) {
-        for (const lb_packet_train *one = measurement->trains; one < measurement->trains + measurement->count; one++) {
-            for (size_t i = 0; i < one->route.hops.count; i++) {
-                if (taken[one->route.hops.ways[i]] && !marking)
-                    return false;
-                taken[one->route.hops.ways[i]] = marking;
-            }
-        }
+    for (size_t i = 0; i < measurement->count; i++) {
+        const lb_packet_route *hops = &measurement->trains[i].route.hops;
+        for (size_t k = 0; k < hops->count; k++)
+            if (taken[hops->ways[k]])
+                return false;
     }
     return true;
 }
 
-static void enter(const lb_probes *probes, heat *self, const lb_measurement *measurement)
+static void add_to_round(const lb_probes *probes, const lb_measurement *measurement,
+                         measurement_round *round, bool *taken)
 {
-    self->seconds = MAX(self->seconds, measurement->seconds);
-    for (lb_packet_train *one = measurement->trains; one < measurement->trains + measurement->count; one++) {
-        const lb_probe_route *route = &one->route;
-        json_t *receiver = json_array_get(self->requests, route->to);
-        json_object_set_new(receiver, "awaited",
-                            json_integer(lb_json_integer(receiver, "awaited") + one->count));
-        json_array_append_new(
-            json_object_get(json_array_get(self->requests, route->from), "series"),
-            json_pack("{sI sI sI sO sI sI sf sf}", "tag", (json_int_t)self->count, "from",
-                      (json_int_t)route->from_address, "to", (json_int_t)route->to_address,
-                      "port", json_object_get(probes->all[route->to].hello, "datagram_port"),
-                      "bytes", (json_int_t)(measurement->frame - LB_DATAGRAM_HEADERS), "count",
-                      (json_int_t)one->count, "first", one->first * LB_SECOND, "period",
-                      one->period * LB_SECOND));
-        self->trains = lb_grown(self->trains, self->count, sizeof(lb_packet_train *));
-        self->trains[self->count++] = one;
+    round->seconds = MAX(round->seconds, measurement->seconds);
+    for (size_t i = 0; i < measurement->count; i++) {
+        lb_packet_train *train = &measurement->trains[i];
+        const lb_probe_route *route = &train->route;
+        for (size_t k = 0; k < route->hops.count; k++)
+            taken[route->hops.ways[k]] = true;
+        round->requests[route->to].expected += train->count;
+        lb_datagram_request *sender = &round->requests[route->from];
+        sender->trains = lb_grown(sender->trains, sender->train_count, sizeof *sender->trains);
+        sender->trains[sender->train_count++] = (lb_train_order){
+            .tag = (uint32_t)round->train_count,
+            .from = route->from_address,
+            .to = route->to_address,
+            .port = probes->all[route->to].hello.udp_port,
+            .bytes = measurement->frame - LB_DATAGRAM_HEADERS,
+            .count = train->count,
+            .first = train->first * LB_SECOND,
+            .period = train->period * LB_SECOND,
+        };
+        round->trains = lb_grown(round->trains, round->train_count, sizeof(lb_packet_train *));
+        round->trains[round->train_count++] = train;
     }
 }
 
-static void take_arrivals(const heat *self, const json_t *arrivals)
+static void record_arrivals(const measurement_round *round, const lb_datagram_reply *reply)
 {
-    size_t index = 0;
-    const json_t *arrival = NULL;
-    json_array_foreach (arrivals, index, arrival) {
-        size_t tag = (size_t)json_integer_value(json_array_get(arrival, 0));
-        if (tag >= self->count)
+    for (size_t i = 0; i < reply->count; i++) {
+        const lb_datagram_arrival *arrival = &reply->arrivals[i];
+        if (arrival->tag >= round->train_count)
             continue;
-        lb_packet_train *one = self->trains[tag];
-        one->arrivals = lb_grown(one->arrivals, one->arrival_count, sizeof(lb_packet_times));
-        one->arrivals[one->arrival_count++] =
-            (lb_packet_times){json_number_value(json_array_get(arrival, 1)) / LB_SECOND,
-                         json_number_value(json_array_get(arrival, 2)) / LB_SECOND};
+        lb_packet_train *train = round->trains[arrival->tag];
+        train->arrivals = lb_grown(train->arrivals, train->arrival_count, sizeof *train->arrivals);
+        train->arrivals[train->arrival_count++] = (lb_packet_times){
+            (double)arrival->sent / LB_SECOND, (double)arrival->arrived / LB_SECOND};
     }
 }
 
-static bool run(lb_probes *probes, const heat *self, lb_error *error)
+/* Frees the round's requests. */
+static bool exchange(lb_probes *probes, const measurement_round *round, lb_error *error)
 {
-    size_t index = 0;
-    json_t *each = NULL;
-    json_array_foreach (self->requests, index, each)
-        json_object_set_new(each, "until",
-                            json_integer((json_int_t)((2 * self->seconds + GRACE) * LB_SECOND)));
-    json_t *replies = lb_probes_call_together(probes, self->requests, error);
-    json_array_foreach (replies, index, each)
-        take_arrivals(self, json_object_get(each, "arrivals"));
-    json_decref(replies);
-    return replies;
+    uint32_t hosts = probes->topology->host_count;
+    lb_datagram_reply *replies = lb_calloc(hosts, sizeof *replies);
+    lb_debug("a round of %zu trains, for %.9f s", round->train_count, round->seconds);
+    for (uint32_t host = 0; host < hosts; host++)
+        round->requests[host].deadline = (lb_time)((2 * round->seconds + GRACE) * LB_SECOND);
+    bool ok = lb_probes_exchange(probes, round->requests, replies, error);
+    for (uint32_t host = 0; host < hosts; host++) {
+        record_arrivals(round, &replies[host]);
+        lb_record_clear(lb_probe_datagrams.reply, &replies[host]);
+        lb_record_clear(lb_probe_datagrams.request, &round->requests[host]);
+    }
+    free(replies);
+    free(round->requests);
+    return ok;
 }
 
 static void clear(lb_measurement *measurement)
@@ -108,20 +113,22 @@ static void clear(lb_measurement *measurement)
     measurement->trains = NULL;
 }
 
-static void make_heat(lb_probes *probes, lb_measurement *measurements, size_t count, lb_suite *suite)
+/* Runs the first measurement, and with it each later one that is still to run and fits beside. */
+static void run_round(lb_probes *probes, lb_measurement *measurements, size_t count,
+                      lb_suite *suite)
 {
     bool *taken = lb_calloc(2 * probes->topology->link_count, sizeof *taken);
     bool *chosen = lb_calloc(count, sizeof *chosen);
-    heat self = {.requests = json_array()};
-    probes->rounds++;
-    for (uint32_t host = 0; host < probes->topology->host_count; host++)
-        json_array_append_new(self.requests, json_pack("{ss sI s[]}", "op", "datagrams", "round",
-                                                       (json_int_t)probes->rounds, "series"));
-    for (size_t i = 0; i < count; i++)
-        if ((chosen[i] = measurements[i].trains && take_ways(&measurements[i], taken)))
-            enter(probes, &self, &measurements[i]);
+    measurement_round round = {
+        .requests = lb_calloc(probes->topology->host_count, sizeof(lb_datagram_request))};
+    for (size_t i = 0; i < count; i++) {
+        chosen[i] = measurements[i].trains && are_links_free(&measurements[i], taken);
+        if (chosen[i])
+            add_to_round(probes, &measurements[i], &round, taken);
+    }
+    assert(chosen[0]);
     lb_error error;
-    bool made = run(probes, &self, &error);
+    bool made = exchange(probes, &round, &error);
     for (size_t i = 0; i < count; i++) {
         if (!chosen[i])
             continue;
@@ -131,8 +138,7 @@ static void make_heat(lb_probes *probes, lb_measurement *measurements, size_t co
             lb_suite_add(suite, LB_FAILED, measurements[i].name, "a measurement", "%s", error.text);
         clear(&measurements[i]);
     }
-    json_decref(self.requests);
-    free(self.trains);
+    free(round.trains);
     free(chosen);
     free(taken);
 }
@@ -141,7 +147,7 @@ void lb_measurements_run(lb_probes *probes, lb_measurements *measurements, lb_su
 {
     for (size_t i = 0; i < measurements->count; i++)
         if (measurements->items[i].trains)
-            make_heat(probes, measurements->items + i, measurements->count - i, suite);
+            run_round(probes, measurements->items + i, measurements->count - i, suite);
     free(measurements->items);
     *measurements = (lb_measurements){0};
 }

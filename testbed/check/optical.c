@@ -1,157 +1,239 @@
-/* Circuits: what a port sends reaches the other end of its circuit, at its rate, and nothing else.
- */
+/* The optical switch: its circuits are there, a new one takes the set-up time, and what a port
+ * sends reaches the other end of its circuit and no other port. The circuits' delays and rates are
+ * measured like those of links.
+ *
+ * Ports are numbered host by host here, in the order of the optical links. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
+#include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
+#include "testbed/check/rates.h"
 
-#define MIN_SIZE 32
-#define SIZES 479
-#define ROUNDING 1e-9 /* seconds */
+#define MIN_MARKER 32
+#define MARKER_SIZES 479
+#define ROUNDING 1e-9    /* seconds */
+#define NO_PORT UINT32_MAX
+
+_Static_assert(MIN_MARKER + MARKER_SIZES <= LB_MAX_MARKER, "a probe can send every marker");
 
 typedef struct {
     lb_probes *probes;
+    const lb_topology *topology;
     lb_suite *suite;
-    size_t ports;       /* of all hosts, numbered host by host */
-    uint32_t *partners; /* by port: the other end of its circuit, or LB_NO_NODE */
+    size_t ports;
+    uint32_t *partners; /* by port: the other end of its circuit, or NO_PORT */
+    size_t circuits;
     lb_error error;
-} survey;
+} optical_check;
 
-static json_t *control(survey *self, json_t *request)
+/* The parts that are used here of the replies to "circuit-list" and "counters", and of the
+ * cluster's description. */
+typedef struct {
+    char **hosts;
+    uint32_t *ports;
+    size_t host_count, port_count;
+} listed_circuit;
+
+typedef struct {
+    listed_circuit *circuits;
+    size_t count;
+} circuit_list;
+
+typedef struct {
+    uint64_t bytes;
+} direction_counters;
+
+typedef struct {
+    direction_counters *directions; /* from the host, and to it */
+    size_t count;
+} link_counters;
+
+typedef struct {
+    link_counters *links;
+    size_t count;
+} counters;
+
+typedef struct {
+    char plan[32];
+} description;
+
+static const lb_record_type circuit_type = LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count), LB_LIST_FIELD(listed_circuit, ports, port_count));
+static const lb_record_type list_type = LB_RECORD_TYPE(circuit_list, LB_LIST_FIELD(circuit_list, circuits, count, .type = &circuit_type));
+static const lb_record_type direction_type = LB_RECORD_TYPE(direction_counters, LB_FIELD(direction_counters, bytes));
+static const lb_record_type link_type = LB_RECORD_TYPE(link_counters, LB_LIST_FIELD(link_counters, directions, count, .type = &direction_type));
+static const lb_record_type counters_type = LB_RECORD_TYPE(counters, LB_LIST_FIELD(counters, links, count, .type = &link_type));
+static const lb_record_type description_type = LB_RECORD_TYPE(description, LB_FIELD(description, plan));
+
+static const lb_link *link_of(const optical_check *self, size_t port)
 {
-    return lb_cluster_control(self->probes->cluster, request, LB_NEVER, &self->error);
+    return &self->topology->links[self->topology->optical.first_link + port];
 }
 
-static const lb_link *link_of(const survey *self, size_t port)
+static bool add_partners(optical_check *self, const listed_circuit *circuit)
 {
-    return &self->probes->topology->links[self->probes->topology->tree_link_count + port];
+    uint32_t per_host = self->topology->optical.ports;
+    uint32_t ends[2];
+    for (size_t i = 0; i < 2; i++) {
+        uint32_t host = 0;
+        if (circuit->host_count != 2 || circuit->port_count != 2 || circuit->ports[i] >= per_host)
+            return lb_fail(&self->error, "the controller lists a circuit that joins no two ports");
+        if (!lb_topology_host(self->topology, circuit->hosts[i], &host, &self->error))
+            return false;
+        ends[i] = host * per_host + circuit->ports[i];
+    }
+    self->partners[ends[0]] = ends[1];
+    self->partners[ends[1]] = ends[0];
+    return true;
 }
 
-static uint32_t port_at(survey *self, const json_t *circuit, size_t end)
+static bool list_circuits(optical_check *self)
 {
-    uint32_t host = 0;
-    lb_topology_host(self->probes->topology,
-                     json_string_value(json_array_get(json_object_get(circuit, "hosts"), end)),
-                     &host, &self->error);
-    return host * self->probes->topology->optical.ports +
-           (uint32_t)json_integer_value(json_array_get(json_object_get(circuit, "ports"), end));
-}
-
-/* Returns how many there are, or -1. */
-static long list_circuits(survey *self)
-{
-    json_t *reply = control(self, json_pack("{ss}", "op", "circuit-list"));
-    const json_t *circuits = json_object_get(reply, "circuits");
+    circuit_list list = {0};
+    bool ok = lb_probes_ask_controller(self->probes, json_pack("{ss}", "op", "circuit-list"),
+                                       &list_type, &list, &self->error);
     for (size_t port = 0; port < self->ports; port++)
-        self->partners[port] = LB_NO_NODE;
-    for (size_t i = 0; i < 2 * json_array_size(circuits); i++)
-        self->partners[port_at(self, json_array_get(circuits, i / 2), i % 2)] =
-            port_at(self, json_array_get(circuits, i / 2), 1 - i % 2);
-    long count = reply ? (long)json_array_size(circuits) : -1;
-    json_decref(reply);
-    return count;
+        self->partners[port] = NO_PORT;
+    for (size_t i = 0; i < list.count && ok; i++)
+        ok = add_partners(self, &list.circuits[i]);
+    self->circuits = list.count;
+    lb_record_clear(&list_type, &list);
+    return ok;
 }
 
-static void check_standing(const survey *self)
+/* Only the plan `static` keeps the file's circuits. */
+static bool check_standing(optical_check *self)
 {
-    const lb_optical *optical = &self->probes->topology->optical;
-    for (const lb_host_pair *pair = optical->connect;
-         pair < optical->connect + optical->connect_count; pair++) {
+    const lb_optical *optical = &self->topology->optical;
+    description cluster = {0};
+    if (!lb_record_decode(&description_type, self->probes->cluster->description, &cluster,
+                          &self->error))
+        return false;
+    for (size_t k = 0; k < optical->connect_count && strcmp(cluster.plan, "static") == 0; k++) {
+        lb_host_pair pair = optical->connect[k];
         bool there = false;
         for (size_t i = 0; i < optical->ports; i++) {
-            uint32_t partner = self->partners[(size_t)pair->a * optical->ports + i];
-            there |= partner != LB_NO_NODE && partner / optical->ports == pair->b;
+            uint32_t partner = self->partners[(size_t)pair.a * optical->ports + i];
+            there |= partner != NO_PORT && partner / optical->ports == pair.b;
         }
         if (!there)
-            lb_suite_add(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair->a, pair->b).text,
-                          "a circuit, as 'connect' says", "none");
+            lb_suite_add(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair.a, pair.b).text,
+                         "a circuit, as 'connect' says", "none");
     }
+    return true;
 }
 
-/* The size tells who sent it. */
-static long long shout_size(size_t port)
+/* Chooses the first and the last host with a free port, if the budget allows one more circuit. */
+static bool find_spare_circuit(const optical_check *self, lb_host_pair *pair)
 {
-    return MIN_SIZE + (long long)(port % SIZES);
-}
-
-static long long growth(const survey *self, const json_t *before, const json_t *after, size_t port,
-                        size_t direction)
-{
-    long long bytes[2];
-    for (size_t i = 0; i < 2; i++) {
-        const json_t *link = json_array_get(json_object_get(i ? after : before, "links"),
-                                            self->probes->topology->tree_link_count + port);
-        bytes[i] = lb_json_integer(json_array_get(json_object_get(link, "directions"), direction),
-                                   "bytes");
+    *pair = (lb_host_pair){LB_NO_NODE, LB_NO_NODE};
+    for (size_t port = 0; port < self->ports; port++) {
+        if (self->partners[port] != NO_PORT)
+            continue;
+        pair->b = link_of(self, port)->lower.node;
+        if (pair->a == LB_NO_NODE)
+            pair->a = pair->b;
     }
-    return bytes[1] - bytes[0];
+    return self->circuits < self->topology->optical.circuits && pair->a != pair->b;
 }
 
-static long long due_at(const survey *self, size_t port)
+static json_t *circuit_request(const optical_check *self, const char *op, lb_host_pair pair)
 {
-    return self->partners[port] == LB_NO_NODE
-               ? 0
-               : shout_size(self->partners[port]) + LB_DATAGRAM_HEADERS;
+    return json_pack("{ss ss ss}", "op", op, "a", self->topology->nodes[pair.a].name, "b",
+                     self->topology->nodes[pair.b].name);
 }
 
-/* The counters, once the largest has had the time to cross two links. */
-static json_t *await_shouts(survey *self)
+/* A probe asks for the circuit, since only a host can tell how much emulated time that takes. */
+static bool check_set_up(optical_check *self, lb_host_pair pair)
 {
+    lb_control_request request = {circuit_request(self, "circuit-add", pair)};
+    lb_probe_duration taken = {0};
+    bool added = lb_probes_call(self->probes, 0, &lb_probe_control, &request, &taken, &self->error);
+    double setup = (double)self->topology->optical.setup / LB_SECOND;
+    if (added)
+        lb_suite_compare(self->suite, lb_path_of("h%u and h%u", pair.a, pair.b).text,
+                         (lb_value_range){setup, setup + ROUNDING}, (double)taken.time / LB_SECOND,
+                         lb_rounded_time);
+    json_decref(request.request);
+    return added;
+}
+
+/* Each port sends one marker, whose size tells in the counters which port it came from. */
+static uint32_t marker_size(size_t port)
+{
+    return MIN_MARKER + (uint32_t)(port % MARKER_SIZES);
+}
+
+/* Returns once the largest has had the time to cross two links. */
+static bool send_markers(optical_check *self)
+{
+    for (size_t port = 0; port < self->ports; port++) {
+        const lb_link_end *end = &link_of(self, port)->lower;
+        lb_marker_request marker = {end->address, marker_size(port)};
+        if (!lb_probes_call(self->probes, end->node, &lb_probe_marker, &marker, NULL, &self->error))
+            return false;
+    }
     lb_probe_route route =
-        lb_probe_route_optical(self->probes->topology, link_of(self, 0), link_of(self, 0));
-    lb_route_cost cost = lb_route_cost_of(self->probes->topology, &route.hops);
-    double seconds = lb_route_latency(cost, MIN_SIZE + SIZES + LB_DATAGRAM_HEADERS) + cost.jitter;
-    return lb_probes_pause(self->probes, seconds, &self->error)
-               ? control(self, json_pack("{ss}", "op", "counters"))
-               : NULL;
+        lb_probe_route_optical(self->topology, link_of(self, 0), link_of(self, 0));
+    lb_route_cost cost = lb_route_cost_of(self->topology, &route.hops);
+    double latency = lb_route_latency(cost, MIN_MARKER + MARKER_SIZES + LB_DATAGRAM_HEADERS);
+    return lb_probes_sleep(self->probes, latency + cost.jitter, &self->error);
 }
 
-static void judge_port(survey *self, size_t port, long long sent, long long heard)
+static bool read_counters(optical_check *self, counters *all)
 {
-    bool lossy = self->probes->topology->optical.wire.loss > 0;
-    long long due = due_at(self, port);
+    if (!lb_probes_ask_controller(self->probes, json_pack("{ss}", "op", "counters"), &counters_type,
+                                  all, &self->error))
+        return false;
+    bool complete = all->count >= self->topology->link_count;
+    for (size_t i = 0; i < all->count; i++)
+        complete &= all->links[i].count == 2;
+    return complete || lb_fail(&self->error, "the controller's counters lack a link");
+}
+
+static void check_port(optical_check *self, size_t port, const counters *before,
+                       const counters *after)
+{
+    size_t link = self->topology->optical.first_link + port;
+    const direction_counters *earlier = before->links[link].directions;
+    const direction_counters *later = after->links[link].directions;
+    long long sent = (long long)(later[0].bytes - earlier[0].bytes);
+    long long received = (long long)(later[1].bytes - earlier[1].bytes);
+    bool lossy = self->topology->optical.wire.loss > 0;
+    uint32_t partner = self->partners[port];
+    long long due = partner == NO_PORT ? 0 : marker_size(partner) + LB_DATAGRAM_HEADERS;
     lb_path expected = due ? lb_path_of("the %lld bytes that %s sent, and no others", due,
-                                        link_of(self, self->partners[port])->name)
+                                        link_of(self, partner)->name)
                            : lb_path_of("nothing, as it has no circuit");
     if (sent == 0 && !lossy)
         lb_suite_add(self->suite, LB_FAILED, link_of(self, port)->name,
-                      "that what it sends reaches the switch", "nothing did");
+                     "that what it sends reaches the switch", "nothing did");
     else
-        lb_suite_add(self->suite, lb_outcome_of(heard == due || (lossy && heard == 0)),
-                      link_of(self, port)->name, expected.text, "%lld bytes arrived", heard);
+        lb_suite_add(self->suite, lb_passed_if(received == due || (lossy && received == 0)),
+                     link_of(self, port)->name, expected.text, "%lld bytes arrived", received);
 }
 
-static bool check_isolation(survey *self)
+static bool check_isolation(optical_check *self)
 {
-    json_t *before = control(self, json_pack("{ss}", "op", "counters"));
-    bool ok = before;
-    for (size_t port = 0; port < self->ports && ok; port++) {
-        const lb_link_end *end = &link_of(self, port)->lower;
-        json_t *reply =
-            lb_probes_call(self->probes, end->node,
-                           json_pack("{ss sI sI}", "op", "shout", "from", (json_int_t)end->address,
-                                     "bytes", shout_size(port)),
-                           &self->error);
-        ok = reply;
-        json_decref(reply);
-    }
-    json_t *after = ok ? await_shouts(self) : NULL;
-    for (size_t port = 0; port < self->ports && after; port++)
-        judge_port(self, port, growth(self, before, after, port, 0),
-                   growth(self, before, after, port, 1));
-    json_decref(before);
-    json_decref(after);
-    return after;
+    counters before = {0};
+    counters after = {0};
+    bool ok = read_counters(self, &before) && send_markers(self) && read_counters(self, &after);
+    for (size_t port = 0; port < self->ports && ok; port++)
+        check_port(self, port, &before, &after);
+    lb_record_clear(&counters_type, &before);
+    lb_record_clear(&counters_type, &after);
+    return ok;
 }
 
-static void check_circuits(survey *self, const char *group, lb_measurement_planner *plan)
+static void measure_circuits(optical_check *self, const char *group, lb_measurement_planner *plan)
 {
-    const lb_topology *topology = self->probes->topology;
+    const lb_topology *topology = self->topology;
     lb_measurements measurements = {0};
     lb_suite_group(self->suite, group);
     for (size_t port = 0; port < self->ports; port++) {
-        if (self->partners[port] == LB_NO_NODE)
+        if (self->partners[port] == NO_PORT)
             continue;
         const lb_link *from = link_of(self, port);
         const lb_link *to = link_of(self, self->partners[port]);
@@ -162,69 +244,40 @@ static void check_circuits(survey *self, const char *group, lb_measurement_plann
     lb_measurements_run(self->probes, &measurements, self->suite);
 }
 
-/* A request about the first and the last host with a free port, or NULL. */
-static json_t *spare_circuit(const survey *self, long circuits)
+static void run(lb_probes *probes, lb_suite *suite)
 {
-    const lb_topology *topology = self->probes->topology;
-    uint32_t ends[2] = {LB_NO_NODE, LB_NO_NODE};
-    for (size_t port = 0; port < self->ports; port++)
-        if (self->partners[port] == LB_NO_NODE)
-            ends[ends[0] != LB_NO_NODE] = link_of(self, port)->lower.node;
-    if (circuits >= (long)topology->optical.circuits || ends[1] == LB_NO_NODE || ends[0] == ends[1])
-        return NULL;
-    return json_pack("{ss ss ss}", "op", "circuit-add", "a", topology->nodes[ends[0]].name, "b",
-                     topology->nodes[ends[1]].name);
-}
-
-static bool ask(survey *self, json_t *request)
-{
-    json_t *reply = control(self, json_incref(request));
-    json_decref(reply);
-    return reply;
-}
-
-/* A probe asks for it, since only a host can tell how long that takes. */
-static bool check_set_up(survey *self, json_t *request)
-{
-    json_t *reply = lb_probes_call(
-        self->probes, 0, json_pack("{ss sO}", "op", "control", "request", request), &self->error);
-    double setup = (double)self->probes->topology->optical.setup / LB_SECOND;
-    json_t *range = json_pack("[ff]", setup, setup + ROUNDING);
-    lb_path name = lb_path_of("%s and %s", lb_json_text(request, "a"), lb_json_text(request, "b"));
-    if (reply)
-        lb_suite_compare(self->suite, name.text, range,
-                         json_number_value(json_object_get(reply, "seconds")), lb_rounded_time);
-    json_decref(range);
-    json_decref(reply);
-    return reply;
-}
-
-void lb_check_optical(lb_probes *probes, lb_suite *suite)
-{
-    survey self = {probes, suite,
-                   .ports = (size_t)probes->topology->host_count * probes->topology->optical.ports};
+    const lb_topology *topology = probes->topology;
+    optical_check self = {probes, topology, suite,
+                          .ports = (size_t)topology->host_count * topology->optical.ports};
     self.partners = lb_calloc(self.ports, sizeof *self.partners);
     lb_suite_group(suite, "circuits' set-up");
-    long circuits = list_circuits(&self);
-    if (circuits >= 0 && strcmp(lb_json_text(probes->cluster->description, "plan"), "static") == 0)
-        check_standing(&self);
-    json_t *spare = circuits >= 0 ? spare_circuit(&self, circuits) : NULL;
-    bool added = spare && check_set_up(&self, spare);
+    lb_host_pair spare = {0, 0};
+    bool ok = list_circuits(&self) && check_standing(&self);
+    bool added = false;
+    if (ok && find_spare_circuit(&self, &spare))
+        ok = added = check_set_up(&self, spare);
+
     lb_suite_group(suite, "optical isolation");
     size_t failures = suite->failures;
-    bool ok =
-        circuits >= 0 && (!spare || added) && list_circuits(&self) >= 0 && check_isolation(&self);
+    ok = ok && list_circuits(&self) && check_isolation(&self);
     if (ok && suite->failures == failures) {
-        check_circuits(&self, "circuits' delays", lb_plan_delay_measurement);
-        if (probes->topology->optical.wire.rate != LB_RATE_UNLIMITED)
-            check_circuits(&self, "circuits' rates", lb_plan_rate_measurement);
+        measure_circuits(&self, "circuits' delays", lb_plan_delay_measurement);
+        if (topology->optical.wire.rate != LB_RATE_UNLIMITED)
+            measure_circuits(&self, "circuits' rates", lb_plan_rate_measurement);
     }
-    if (added &&
-        (json_object_set_new(spare, "op", json_string("circuit-del")) || !ask(&self, spare)))
-        ok = false;
+
+    if (added)
+        ok &= lb_probes_ask_controller(probes, circuit_request(&self, "circuit-del", spare), NULL,
+                                       NULL, &self.error);
     if (!ok)
         lb_suite_add(suite, LB_FAILED, "the controller and the probes", "answers", "%s",
-                      self.error.text);
-    json_decref(spare);
+                     self.error.text);
     free(self.partners);
 }
+
+static bool applies(const lb_topology *topology)
+{
+    return lb_topology_has_links(topology, LB_LINK_OPTICAL);
+}
+
+const lb_network_checks lb_optical_checks = {applies, run};

@@ -1,24 +1,24 @@
-/* Rates. Hosts offer a link more than it can carry, and no other link more than that can. Frames
- * then leave it back to back, and their times of arrival tell its rate. */
+#include "testbed/check/rates.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "testbed/check/groups.h"
 
-/* Times a link's rate, where other links allow, so that one that is too fast shows too. */
+/* The load that a link is offered, as a multiple of its rate. A link that is too fast then shows. */
 #define OFFERED 1.5
-#define MIN_CLEAN_SHARE (1.0 / 16) /* of the rate, that a series offers at least unless it is slow */
+/* A route counts as clean only if it can bring at least this share of the link's rate. */
+#define MIN_CLEAN_SHARE (1.0 / 16)
 #define TOLERANCE 0.001
-#define MAX_TIMING_ERROR 0.009 /* that is added to it */
-#define ROUNDING 2e-9  /* seconds */
+#define MAX_TIMING_ERROR 0.009 /* relative, and added to the tolerance */
+#define ROUNDING 2e-9          /* seconds */
 #define FRAMES_A_TRAIN 16
 #define FRAMES_UNDER_LOSS 200
 #define MIN_SURVIVAL 0.7 /* so that most frames still follow their predecessor */
-#define FRAMES_A_QUEUE 8
+#define FRAMES_A_QUEUE 8 /* frames are made small enough that every queue holds so many */
 #define MAX_FRAMES 20000
-#define MAX_SECONDS 20.0 /* seconds */
+#define MAX_SECONDS 20.0
 
 static double rate_of(const lb_topology *topology, uint32_t directed_link)
 {
@@ -26,7 +26,7 @@ static double rate_of(const lb_topology *topology, uint32_t directed_link)
     return rate == LB_RATE_UNLIMITED ? INFINITY : (double)rate;
 }
 
-/* The way's count if the step is not on it. */
+/* Gives the number of hops if the directed link is not among them. */
 static size_t place_of(uint32_t directed_link, const lb_packet_route *hops)
 {
     size_t place = 0;
@@ -35,15 +35,15 @@ static size_t place_of(uint32_t directed_link, const lb_packet_route *hops)
     return place;
 }
 
-static lb_route_cost cost_before(const lb_topology *topology, const lb_measurement *measurement, size_t trains)
+static lb_route_cost cost_before(const lb_topology *topology, const lb_measurement *measurement, size_t train)
 {
-    const lb_packet_route *hops = &measurement->trains[trains].route.hops;
+    const lb_packet_route *hops = &measurement->trains[train].route.hops;
     return lb_route_part_cost(topology, hops, 0, place_of(measurement->directed_link, hops));
 }
 
-static lb_route_cost cost_after(const lb_topology *topology, const lb_measurement *measurement, size_t trains)
+static lb_route_cost cost_after(const lb_topology *topology, const lb_measurement *measurement, size_t train)
 {
-    const lb_packet_route *hops = &measurement->trains[trains].route.hops;
+    const lb_packet_route *hops = &measurement->trains[train].route.hops;
     return lb_route_part_cost(topology, hops, place_of(measurement->directed_link, hops) + 1, hops->count);
 }
 
@@ -60,7 +60,8 @@ static lb_route_cost worst_cost(const lb_topology *topology, const lb_measuremen
     return worst;
 }
 
-/* How far the time between two arrivals may be from that between the two frames' leaving. */
+/* How many seconds the gap between two arrivals may differ from the gap with which the two frames
+ * left the link. Jitter adds to it, and so does queueing at a slower link further on. */
 static double timing_error(const lb_topology *topology, const lb_measurement *measurement)
 {
     double slowest = INFINITY;
@@ -92,7 +93,7 @@ static size_t collect_departures(const lb_topology *topology, const lb_measureme
     return count;
 }
 
-/* The median time from a frame to the one `span` later. It uses the times up. */
+/* The median time from a frame to the one `span` later. It overwrites the times. */
 static double median_span(double *times, size_t count, size_t span)
 {
     for (size_t i = 0; i + span < count; i++)
@@ -101,7 +102,8 @@ static double median_span(double *times, size_t count, size_t span)
     return times[(count - span) / 2];
 }
 
-/* A lost frame has had its time on the link, so under loss only neighbours tell the rate. */
+/* A long span averages timing errors out. But a lost frame has taken its time on the link without
+ * being counted, so under loss only the gaps between neighbouring frames tell the rate. */
 static void evaluate(const lb_topology *topology, const lb_measurement *measurement, lb_suite *suite)
 {
     double rate = rate_of(topology, measurement->directed_link);
@@ -114,15 +116,15 @@ static void evaluate(const lb_topology *topology, const lb_measurement *measurem
         size_t span = worst_cost(topology, measurement).survival < 1 ? 1 : count / 2;
         double bits = 8.0 * measurement->frame * (double)span;
         double tolerance = TOLERANCE + MIN(timing_error(topology, measurement) * rate / bits, MAX_TIMING_ERROR);
-        json_t *range = json_pack("[ff]", (1 - tolerance) * rate, (1 + tolerance) * rate);
+        lb_value_range range = {(1 - tolerance) * rate, (1 + tolerance) * rate};
         lb_suite_compare(suite, measurement->name, range, bits / median_span(times, count, span),
                          lb_rounded_rate);
-        json_decref(range);
     }
     free(times);
 }
 
-/* The series are spread evenly, and reach the link in step however far each has to go. */
+/* A train that is nearer to the link starts later, so that all reach it together. Their phases are
+ * spread evenly, so that their frames interleave. */
 static void schedule(const lb_topology *topology, lb_measurement *measurement, const double *rates,
                      double seconds)
 {
@@ -140,7 +142,8 @@ static void schedule(const lb_topology *topology, lb_measurement *measurement, c
         lead + OFFERED * seconds + lb_route_latency(worst_cost(topology, measurement), measurement->frame);
 }
 
-/* `rates` are what each series offers. Returns why it cannot be made, or NULL. */
+/* Chooses the size and number of frames. `rates` has what each train offers. Returns why the rate
+ * cannot be measured, or NULL. */
 static const char *size_measurement(const lb_topology *topology, lb_measurement *measurement, const double *rates)
 {
     double rate = rate_of(topology, measurement->directed_link);
@@ -150,11 +153,11 @@ static const char *size_measurement(const lb_topology *topology, lb_measurement 
     double frame_time = 8 * measurement->frame / rate;
     double span = timing_error(topology, measurement) / MAX_TIMING_ERROR / frame_time;
     if (worst.survival < 1 && (span > 1 || worst.survival < MIN_SURVIVAL))
-        return "the losses on its way hide its rate";
+        return "the losses on its route hide its rate";
     double frames = MAX(2 * span + 2, FRAMES_A_TRAIN * (double)measurement->count);
     frames = worst.survival < 1 ? MAX(frames, FRAMES_UNDER_LOSS) : frames;
     if (frames > MAX_FRAMES)
-        return "jitter or a much slower link on its way hides its rate";
+        return "jitter or a much slower link on its route hides its rate";
     if (frames * frame_time > MAX_SECONDS)
         return "it is so slow that a measurement would take over 20 s";
     schedule(topology, measurement, rates, frames * frame_time);
@@ -188,7 +191,7 @@ void lb_plan_rate_measurement(const lb_topology *topology, const char *name, con
     plan(topology, measurement, &(double){OFFERED * rate_of(topology, measurement.directed_link)}, measurements, suite);
 }
 
-/* What the links of a way can still add, if it has the step; or else 0. */
+/* The rate that a route can still carry, if it crosses the directed link; or else 0. */
 static double room_on(const lb_packet_route *hops, uint32_t directed_link, const double *left)
 {
     double room = place_of(directed_link, hops) < hops->count ? INFINITY : 0;
@@ -197,16 +200,17 @@ static double room_on(const lb_packet_route *hops, uint32_t directed_link, const
     return room;
 }
 
-/* Adds series, the nearest first. `left` is what each way can still take. */
+/* Adds trains over the link, each as fast as its route allows. `left` has the rate that each
+ * directed link can still take. */
 static void add_trains(const lb_topology *topology, bool only_clean, double *left, lb_measurement *measurement,
                        double **rates)
 {
-    double min = only_clean ? MIN_CLEAN_SHARE * rate_of(topology, measurement->directed_link) : 1;
+    double min_rate = only_clean ? MIN_CLEAN_SHARE * rate_of(topology, measurement->directed_link) : 1;
     uint32_t pairs = topology->host_count * (topology->host_count - 1);
-    for (uint32_t pair = 0; pair < pairs && left[measurement->directed_link] >= min; pair++) {
+    for (uint32_t pair = 0; pair < pairs && left[measurement->directed_link] >= min_rate; pair++) {
         lb_probe_route route = lb_probe_route_nearest(topology, pair);
         double room = room_on(&route.hops, measurement->directed_link, left);
-        if (room < min || (only_clean && lb_route_is_random(lb_route_cost_of(topology, &route.hops))))
+        if (room < min_rate || (only_clean && lb_route_is_random(lb_route_cost_of(topology, &route.hops))))
             continue;
         for (size_t i = 0; i < route.hops.count; i++)
             left[route.hops.ways[i]] -= room;
@@ -216,7 +220,8 @@ static void add_trains(const lb_topology *topology, bool only_clean, double *lef
     }
 }
 
-/* Returns the series' rates. Slow and random ways blur the result, and are a last resort. */
+/* Chooses the trains, and returns their rates. A clean route is fast and has no loss or jitter.
+ * Others make the result less exact, so they are used only if the clean ones cannot fill the link. */
 static double *fill(const lb_topology *topology, lb_measurement *measurement)
 {
     double *rates = NULL;
@@ -242,7 +247,7 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
         lb_measurement measurement = {.directed_link = directed_link};
         snprintf(measurement.name, sizeof measurement.name, "%s, towards %s", link->name,
                  topology->nodes[towards].name);
-        if (link->wire.rate == LB_RATE_UNLIMITED || link->kind > LB_LINK_DIRECT)
+        if (link->wire.rate == LB_RATE_UNLIMITED || !lb_link_kind_properties(link->kind)->is_packet)
             continue;
         if (directed_link / 2 < topology->tree_link_count) {
             double *rates = fill(topology, &measurement);

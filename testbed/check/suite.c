@@ -1,30 +1,32 @@
 #include "testbed/check/suite.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/files.h"
+#include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
-#include "testbed/pages/markup.h"
+#include "common/printable.h"
 
 #define MAX_SHOWN 10 /* failed cases of a group, and as many skipped */
 
-static const char *const outcomes[] = {"passed", "failed", "skipped"};
+static const char *const outcomes[] = {"passed", "failed", "skipped", NULL};
 
-/* Lines are kept, and any other control character or bad byte is not. */
-static json_t *clean_text(const char *text)
+static const lb_record_type case_type = LB_RECORD_TYPE(lb_suite_case, LB_FIELD(lb_suite_case, group), LB_FIELD(lb_suite_case, name), LB_FIELD(lb_suite_case, outcome, .names = outcomes), LB_FIELD(lb_suite_case, expected), LB_FIELD(lb_suite_case, observed), LB_FIELD(lb_suite_case, seconds));
+const lb_record_type lb_suite_type = LB_RECORD_TYPE(lb_suite, LB_FIELD(lb_suite, name), LB_LIST_FIELD(lb_suite, cases, case_count, .type = &case_type));
+
+/* As lb_printable, but line by line, so that newlines stay. */
+static char *clean_text(const char *text)
 {
     char *copy = lb_strdup(text);
     lb_strv lines = {0};
     for (char *rest = copy; rest;)
         lb_strv_add(&lines, "%s", LB_SHOWN_PATH(strsep(&rest, "\n")));
     char *joined = lb_strv_join(lines.items, "\n");
-    json_t *clean = json_string(joined);
-    free(joined);
     free(copy);
     lb_strv_clear(&lines);
-    return clean;
+    return joined;
 }
 
 lb_suite lb_suite_begin(const char *name, bool quiet)
@@ -32,8 +34,7 @@ lb_suite lb_suite_begin(const char *name, bool quiet)
     if (!quiet)
         printf("%s\n", LB_SHOWN_PATH(name));
     fflush(stdout);
-    return (lb_suite){json_pack("{so s[]}", "name", clean_text(name), "cases"), quiet,
-                      .since = lb_now()};
+    return (lb_suite){.name = clean_text(name), .quiet = quiet, .last_case = lb_now()};
 }
 
 void lb_suite_group(lb_suite *suite, const char *group)
@@ -51,6 +52,8 @@ void lb_suite_group(lb_suite *suite, const char *group)
         putchar('\n');
         fflush(stdout);
     }
+    if (group)
+        lb_info("%s: group %s", suite->name, group);
     suite->group = group;
     memset(suite->counts, 0, sizeof suite->counts);
 }
@@ -64,38 +67,42 @@ static void print_field(const char *label, const char *text)
     putchar('\n');
 }
 
-void lb_suite_add(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
+void lb_suite_add(lb_suite *suite, lb_case_outcome outcome, const char *name, const char *expected,
                    const char *observed, ...)
 {
     va_list arguments;
     va_start(arguments, observed);
     char *text = lb_vformat(observed, arguments);
     va_end(arguments);
-    json_t *one =
-        json_pack("{ss so ss so so sf}", "group", suite->group, "name", clean_text(name), "outcome",
-                  outcomes[outcome], "expected", clean_text(expected), "observed", clean_text(text),
-                  "seconds", (double)(lb_now() - suite->since) / LB_SECOND);
+    lb_time now = lb_now();
+    lb_suite_case one = {.group = lb_strdup(suite->group),
+                         .name = clean_text(name),
+                         .outcome = outcome,
+                         .expected = clean_text(expected),
+                         .observed = clean_text(text),
+                         .seconds = (double)(now - suite->last_case) / LB_SECOND};
     free(text);
-    json_array_append_new(json_object_get(suite->json, "cases"), one);
-    suite->since = lb_now();
+    suite->cases = lb_grown(suite->cases, suite->case_count, sizeof one);
+    suite->cases[suite->case_count++] = one;
+    suite->last_case = now;
     suite->failures += outcome == LB_FAILED;
     if (++suite->counts[outcome] > MAX_SHOWN || outcome == LB_PASSED || suite->quiet)
         return;
-    printf("        %s: %s\n", outcomes[outcome], lb_json_text(one, "name"));
+    printf("        %s: %s\n", outcomes[outcome], one.name);
     if (outcome == LB_FAILED)
-        print_field("expected", lb_json_text(one, "expected"));
-    print_field(outcome == LB_FAILED ? "observed" : "because", lb_json_text(one, "observed"));
+        print_field("expected", one.expected);
+    print_field(outcome == LB_FAILED ? "observed" : "because", one.observed);
 }
 
 /* To seven digits, in the largest of four units, each a thousand times the one before. */
 static lb_quantity in_units(double number, const char *const units[4])
 {
-    lb_quantity figure;
+    lb_quantity quantity;
     int unit = 0;
     for (; unit < 3 && number >= 1000; unit++)
         number /= 1000;
-    snprintf(figure.text, sizeof figure.text, "%.7g %s", number, units[unit]);
-    return figure;
+    snprintf(quantity.text, sizeof quantity.text, "%.7g %s", number, units[unit]);
+    return quantity;
 }
 
 lb_quantity lb_rounded_rate(double rate)
@@ -110,81 +117,19 @@ lb_quantity lb_rounded_time(double seconds)
 
 lb_quantity lb_rounded_bytes(double bytes)
 {
-    lb_quantity figure;
-    snprintf(figure.text, sizeof figure.text, "%.0f B", bytes);
-    return figure;
+    lb_quantity quantity;
+    snprintf(quantity.text, sizeof quantity.text, "%.0f B", bytes);
+    return quantity;
 }
 
-void lb_suite_compare(lb_suite *suite, const char *name, const json_t *range, double number,
+void lb_suite_compare(lb_suite *suite, const char *name, lb_value_range range, double number,
                       lb_quantity (*format)(double))
 {
-    double min = json_number_value(json_array_get(range, 0));
-    const json_t *max = json_array_get(range, 1);
-    lb_quantity limit = format(json_number_value(max));
-    lb_path expected = json_is_null(max) ? lb_path_of("at least %s", format(min).text)
-                       : min == 0       ? lb_path_of("at most %s", limit.text)
-                                          : lb_path_of("%s to %s", format(min).text, limit.text);
-    bool holds = number >= min && (json_is_null(max) || number <= json_number_value(max));
-    lb_suite_add(suite, lb_outcome_of(holds), name, expected.text, "%s", format(number).text);
-}
-
-static void put_attribute(FILE *out, const char *name, const char *value)
-{
-    fprintf(out, " %s=\"", name);
-    lb_markup_text(out, value);
-    putc('"', out);
-}
-
-static void put_case(FILE *out, const char *suite, const json_t *one)
-{
-    const char *outcome = lb_json_text(one, "outcome");
-    char *both = lb_format("expected %s\nobserved %s", lb_json_text(one, "expected"),
-                           lb_json_text(one, "observed"));
-    fputs("    <testcase", out);
-    put_attribute(out, "classname", lb_path_of("%s.%s", suite, lb_json_text(one, "group")).text);
-    put_attribute(out, "name", lb_json_text(one, "name"));
-    fprintf(out, " time=\"%.3f\">", json_number_value(json_object_get(one, "seconds")));
-    if (strcmp(outcome, "skipped") == 0) {
-        fputs("<skipped", out);
-        put_attribute(out, "message", lb_json_text(one, "observed"));
-        fputs("/>", out);
-    } else {
-        bool failed = strcmp(outcome, "failed") == 0;
-        fputs(failed ? "<failure" : "<system-out", out);
-        if (failed)
-            put_attribute(out, "message", both);
-        putc('>', out);
-        lb_markup_text(out, both);
-        fputs(failed ? "</failure>" : "</system-out>", out);
-    }
-    fputs("</testcase>\n", out);
-    free(both);
-}
-
-static void put_suite(FILE *out, const json_t *suite)
-{
-    const json_t *cases = json_object_get(suite, "cases");
-    size_t counts[LB_COUNT(outcomes)] = {0};
-    double seconds = 0;
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        seconds += json_number_value(json_object_get(json_array_get(cases, i), "seconds"));
-        for (size_t k = 0; k < LB_COUNT(outcomes); k++)
-            counts[k] +=
-                strcmp(lb_json_text(json_array_get(cases, i), "outcome"), outcomes[k]) == 0;
-    }
-    fputs("  <testsuite", out);
-    put_attribute(out, "name", lb_json_text(suite, "name"));
-    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\" time=\"%.3f\">\n",
-            json_array_size(cases), counts[LB_FAILED], counts[LB_SKIPPED], seconds);
-    for (size_t i = 0; i < json_array_size(cases); i++)
-        put_case(out, lb_json_text(suite, "name"), json_array_get(cases, i));
-    fputs("  </testsuite>\n", out);
-}
-
-void lb_suites_junit(FILE *out, const json_t *suites)
-{
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
-    for (size_t i = 0; i < json_array_size(suites); i++)
-        put_suite(out, json_array_get(suites, i));
-    fputs("</testsuites>\n", out);
+    lb_quantity min = format(range.min);
+    lb_quantity max = format(range.max);
+    lb_path expected = isinf(range.max) ? lb_path_of("at least %s", min.text)
+                       : range.min == 0 ? lb_path_of("at most %s", max.text)
+                                        : lb_path_of("%s to %s", min.text, max.text);
+    lb_suite_add(suite, lb_passed_if(number >= range.min && number <= range.max), name,
+                 expected.text, "%s", format(number).text);
 }

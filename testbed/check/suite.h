@@ -1,51 +1,59 @@
-/* The results of checking one topology, for people and for CI. As JSON:
- *   {"name", "cases": [{"group", "name", "outcome": "passed" | "failed" | "skipped", "expected",
- *                       "observed", "seconds"}]}
- * For a skipped case, "observed" says why. */
+/* The results of checking one topology. A suite is a list of cases in named groups, and prints them
+ * for people as they come. docs/check.md describes its JSON. */
 #pragma once
 
-#include <jansson.h>
-
-#include "common/clock.h"
-#include "common/error.h"
+#include "common/record.h"
+#include "common/units.h"
+#include "topologies/model/expectations.h"
 
 typedef enum {
     LB_PASSED,
     LB_FAILED,
     LB_SKIPPED,
-} lb_outcome;
+    LB_CASE_OUTCOMES
+} lb_case_outcome;
+
+/* Its texts are printable UTF-8, and may have several lines. */
+typedef struct {
+    char *group, *name;
+    lb_case_outcome outcome;
+    char *expected;
+    char *observed; /* for a skipped case, the reason */
+    double seconds; /* of real time since the case before */
+} lb_suite_case;
 
 typedef struct {
-    json_t *json;
-    bool quiet;        /* or it prints as it goes */
-    const char *group; /* of the cases to come */
-    size_t counts[3];  /* in that group, by outcome */
+    char *name;
+    lb_suite_case *cases;
+    size_t case_count;
     size_t failures;
-    lb_time since;
+
+    bool quiet;                      /* it prints nothing */
+    const char *group;               /* of the cases to come */
+    size_t counts[LB_CASE_OUTCOMES]; /* in that group */
+    lb_time last_case;
 } lb_suite;
+
+/* For encoding a suite, and for freeing it. */
+extern const lb_record_type lb_suite_type;
 
 lb_suite lb_suite_begin(const char *name, bool quiet);
 
-/* Ends the group before. NULL begins no other. */
+/* Ends the current group, and begins another unless that is NULL. */
 void lb_suite_group(lb_suite *suite, const char *group);
 
-void lb_suite_add(lb_suite *suite, lb_outcome outcome, const char *name, const char *expected,
-                   const char *observed, ...) LB_PRINTF(5, 6);
+void lb_suite_add(lb_suite *suite, lb_case_outcome outcome, const char *name, const char *expected,
+                  const char *observed, ...) LB_PRINTF(5, 6);
 
-static inline lb_outcome lb_outcome_of(bool holds)
+static inline lb_case_outcome lb_passed_if(bool holds)
 {
     return holds ? LB_PASSED : LB_FAILED;
 }
 
-/* Notes whether a number is in a range of topologies/model/scenario.h. `format` words such numbers.
- */
-typedef struct {
-    char text[40];
-} lb_quantity;
-void lb_suite_compare(lb_suite *suite, const char *name, const json_t *range, double number,
+/* Adds a case that passes if the number is in the range. `format` is one of the three below. */
+void lb_suite_compare(lb_suite *suite, const char *name, lb_value_range range, double number,
                       lb_quantity (*format)(double));
-lb_quantity lb_rounded_rate(double rate), lb_rounded_time(double seconds),
-    lb_rounded_bytes(double bytes);
 
-/* JUnit's XML for an array of suites' JSON. */
-void lb_suites_junit(FILE *out, const json_t *suites);
+lb_quantity lb_rounded_rate(double rate);
+lb_quantity lb_rounded_time(double seconds);
+lb_quantity lb_rounded_bytes(double bytes);

@@ -1,3 +1,5 @@
+/* lambdabed check: brings topologies up, or joins a running cluster, and runs the tests of
+ * testbed/check/ on them. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +10,8 @@
 #include "common/process.h"
 #include "common/suggest.h"
 #include "testbed/check/groups.h"
+#include "testbed/check/jobs.h"
+#include "testbed/check/junit.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/start.h"
@@ -15,58 +19,26 @@
 
 #define PASSED_ON (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS))
 
-static bool is_job(const json_t *expectation)
+typedef struct {
+    int format;
+    lb_suite *suites;
+    size_t count;
+} check_results;
+
+static const lb_record_type results_type = LB_RECORD_TYPE(check_results, LB_FIELD(check_results, format), LB_LIST_FIELD(check_results, suites, count, .type = &lb_suite_type));
+
+/* The suite stays in its place until the next is begun. */
+static lb_suite *begin_suite(const lb_arguments *arguments, const char *name,
+                             check_results *results)
 {
-    return json_object_get(expectation, "run");
+    results->suites = lb_grown(results->suites, results->count, sizeof *results->suites);
+    lb_suite *suite = &results->suites[results->count++];
+    *suite = lb_suite_begin(name, arguments->options[LB_OPTION_JSON]);
+    lb_suite_group(suite, "start");
+    return suite;
 }
 
-static void check_network(const lb_cluster *cluster, lb_suite *suite)
-{
-    const lb_topology *topology = cluster->topology;
-    lb_probes probes;
-    lb_error error;
-    if (!lb_probes_start(&probes, cluster, &error)) {
-        lb_suite_add(suite, LB_FAILED, "probes", "one on every host", "%s", error.text);
-        lb_probes_stop(&probes);
-        return;
-    }
-    if (lb_check_reachability(&probes, suite)) {
-        lb_check_delays(&probes, suite);
-        lb_check_rates(&probes, suite);
-    }
-    if (topology->optical.node != LB_NO_NODE)
-        lb_check_optical(&probes, suite);
-    if (topology->awg.node != LB_NO_NODE)
-        lb_check_rings(&probes, suite);
-    lb_suite_group(suite, "pairs");
-    for (size_t i = 0; i < json_array_size(topology->expectations); i++)
-        if (!is_job(json_array_get(topology->expectations, i)))
-            lb_check_pair(&probes, json_array_get(topology->expectations, i), suite);
-    lb_probes_stop(&probes);
-}
-
-/* `run` is NULL for a cluster that is up already. */
-static void check_jobs(const lb_topology *topology, const lb_strv *run, lb_suite *suite)
-{
-    size_t index = 0;
-    const json_t *one = NULL;
-    bool any = false;
-    lb_suite_group(suite, "jobs");
-    json_array_foreach (topology->expectations, index, one) {
-        any |= is_job(one);
-        if (is_job(one) && run)
-            lb_check_job(run, one, suite);
-        else if (is_job(one))
-            lb_suite_add(suite, LB_SKIPPED, lb_json_text(one, "name"), "",
-                          "a job needs a fresh cluster; check the file");
-    }
-    if (!any && json_array_size(topology->events) > 0)
-        lb_suite_add(suite, LB_SKIPPED, "events", "",
-                      "they need a job; add an entry with 'run' to 'expect'");
-    lb_suite_group(suite, NULL);
-}
-
-/* Afterwards signals end this process as usual, and the cluster with it. */
+/* Afterwards a signal has its default effect again: it ends this process, and so the cluster. */
 static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error *error)
 {
     lb_signals signals = lb_signals_watch();
@@ -86,12 +58,11 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
 {
     lb_started started;
     lb_error error;
-    lb_suite_group(suite, "start");
     bool up = bring_up(spec, &started, &error);
-    lb_suite_add(suite, lb_outcome_of(up), "the cluster", "it comes up", "%s",
+    lb_suite_add(suite, lb_passed_if(up), "the cluster", "it comes up", "%s",
                   up ? "it did" : error.text);
     if (up)
-        check_network(&started.cluster, suite);
+        lb_check_networks(&started.cluster, suite);
     lb_started_end(&started);
     lb_strv run = {0};
     lb_strv_add(&run, "run");
@@ -99,14 +70,14 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
     lb_strv_add(&run, "/dev/fd/%d", file);
     lb_arguments_pass_on(arguments, PASSED_ON, &run);
     if (up)
-        check_jobs(spec->topology, &run, suite);
+        lb_check_jobs(spec->topology, &run, suite);
     lb_suite_group(suite, NULL);
     lb_strv_clear(&run);
     lb_close(&file);
 }
 
-/* All files are read before the first is started, so that a slip in the last costs no time. */
-static bool check_files(const lb_arguments *arguments, json_t *suites, size_t *failures,
+/* All files are read before the first is started, so that an error in the last shows at once. */
+static bool check_files(const lb_arguments *arguments, check_results *results,
                         lb_error *error)
 {
     lb_path name = lb_unique_name("check");
@@ -119,13 +90,8 @@ static bool check_files(const lb_arguments *arguments, json_t *suites, size_t *f
             break;
     }
     for (size_t i = 0; i < count; i++) {
-        if (count == arguments->operand_count) {
-            lb_suite suite =
-                lb_suite_begin(arguments->operands[i], arguments->options[LB_OPTION_JSON]);
-            check_file(arguments, &specs[i], &suite);
-            json_array_append_new(suites, suite.json);
-            *failures += suite.failures;
-        }
+        if (count == arguments->operand_count)
+            check_file(arguments, &specs[i], begin_suite(arguments, arguments->operands[i], results));
         lb_plan_clear(&specs[i].plan);
         lb_topology_free(topologies[i]);
     }
@@ -134,7 +100,7 @@ static bool check_files(const lb_arguments *arguments, json_t *suites, size_t *f
     return count == arguments->operand_count;
 }
 
-static bool check_running(const lb_arguments *arguments, json_t *suites, size_t *failures,
+static bool check_running(const lb_arguments *arguments, check_results *results,
                           lb_error *error)
 {
     lb_strv unused = {0};
@@ -146,12 +112,10 @@ static bool check_running(const lb_arguments *arguments, json_t *suites, size_t 
     lb_cluster cluster = {.socket = -1};
     bool open = plain && lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error);
     if (open) {
-        lb_suite suite = lb_suite_begin(cluster.topology->name, arguments->options[LB_OPTION_JSON]);
-        lb_suite_group(&suite, "start");
-        check_network(&cluster, &suite);
-        check_jobs(cluster.topology, NULL, &suite);
-        json_array_append_new(suites, suite.json);
-        *failures += suite.failures;
+        lb_suite *suite = begin_suite(arguments, cluster.topology->name, results);
+        lb_check_networks(&cluster, suite);
+        lb_check_jobs(cluster.topology, NULL, suite);
+        lb_suite_group(suite, NULL);
     }
     lb_cluster_close(&cluster);
     return open;
@@ -164,21 +128,25 @@ static bool check(const lb_arguments *arguments, int *status, lb_error *error)
     if (!lb_user_calling(&user, error) ||
         !lb_report_check_path(LB_OUTPUT_JUNIT, junit, user, error))
         return false;
-    json_t *results = json_pack("{si s[]}", "format", 1, "suites");
-    json_t *suites = json_object_get(results, "suites");
+    check_results results = {.format = 1};
+    bool done =
+        (arguments->operand_count ? check_files : check_running)(arguments, &results, error);
     size_t failures = 0;
-    bool done = (arguments->operand_count ? check_files : check_running)(arguments, suites,
-                                                                         &failures, error);
-    if (done && arguments->options[LB_OPTION_JSON])
-        lb_print_json(results);
-    else if (done && failures)
+    for (size_t i = 0; i < results.count; i++)
+        failures += results.suites[i].failures;
+    if (done && arguments->options[LB_OPTION_JSON]) {
+        json_t *json = lb_record_encode(&results_type, &results);
+        lb_print_json(json);
+        json_decref(json);
+    } else if (done && failures) {
         printf("%zu failed\n", failures);
+    }
     if (done && junit) {
         lb_draft draft;
-        lb_suites_junit(lb_draft_begin(&draft), suites);
+        lb_junit_write(lb_draft_begin(&draft), results.suites, results.count);
         done = lb_draft_save(&draft, LB_OUTPUT_JUNIT, junit, user, error);
     }
-    json_decref(results);
+    lb_record_clear(&results_type, &results);
     *status = failures ? LB_EXIT_FAILURE : 0;
     return done;
 }

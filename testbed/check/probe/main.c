@@ -1,154 +1,191 @@
-/* lambdabed-probe: does `lambdabed check`'s measuring on one host. Its standard input is a socket
- * for common/ipc/channel.h. It first says {"port", "datagram_port", "board_port"}, and then answers
- * until that closes:
- *   flows    "flows", as in testbed/check/probe/transfers.h -> "flows"
- *   datagrams  as in testbed/check/probe/datagrams.h -> "arrivals"
- *   control  "request": for the controller -> "seconds" that its answer took
- *   pause    "seconds"
- *   shout    "from": an address, "bytes": sends one datagram from it that no host is meant to take
- *   signal   "host", "port", "count": sends so many signals round the ring
- *   listen   "count", "patience" -> "hops": the boards that each of those has passed
- * A request with "releases" is answered twice: at once, and when it is done. It begins on a signal
- * from the semaphore that is all probes' standard output, which it first raises by that number. */
-#include <arpa/inet.h>
+/* lambdabed-probe: makes the measurements of `lambdabed check` on one host, in emulated time.
+ * protocol.h has its requests. Its standard input is the socket on which they come, and it ends
+ * when that closes. Its standard output is the semaphore that all probes share. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "common/abi/awg_model.h"
 #include "common/abi/routes.h"
 #include "common/ipc/channel.h"
-#include "common/process.h"
-#include "common/strv.h"
+#include "common/ipc/server.h"
+#include "common/log.h"
+#include "common/memory.h"
 #include "testbed/check/probe/datagrams.h"
 #include "testbed/check/probe/transfers.h"
-#include "topologies/model/topology.h"
 #include "transport/awg/client/client.h"
 
-#define NOBODY (LB_OPTICAL_NETWORK | 0xff01)
-#define DISCARD_PORT 9
+/* The request and the reply are the records of its operation. */
+typedef bool handler(const void *request, void *reply, lb_error *error);
 
-static lb_board *board;
+static lb_ipc_connection *connection;
+static lb_board *board; /* or NULL */
 
-static json_t *shout(const json_t *request, lb_error *error)
+static json_t *success(const lb_record_type *type, const void *reply)
 {
-    static const char zeros[512];
-    struct sockaddr_in from = {.sin_family = AF_INET,
-                               .sin_addr.s_addr =
-                                   htonl((uint32_t)lb_json_integer(request, "from"))};
-    struct sockaddr_in to = {
-        .sin_family = AF_INET, .sin_port = htons(DISCARD_PORT), .sin_addr.s_addr = htonl(NOBODY)};
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    bool sent = (bind(fd, (struct sockaddr *)&from, sizeof from) == 0 &&
-                 sendto(fd, zeros, (size_t)lb_json_integer(request, "bytes") % sizeof zeros, 0,
-                        (struct sockaddr *)&to, sizeof to) >= 0) ||
-                lb_fail(error, "cannot send: %s", strerror(errno));
-    close(fd);
-    return sent ? json_object() : NULL;
+    json_t *message = type ? lb_record_encode(type, reply) : json_object();
+    json_object_set_new(message, "ok", json_true());
+    return message;
 }
 
-static json_t *send_signals(const json_t *request, lb_error *error)
+static bool on_transfer(const void *request, void *reply, lb_error *error)
 {
-    lb_awg_signal signal = {.host = (uint32_t)lb_json_integer(request, "host"),
-                            .port = (uint32_t)lb_json_integer(request, "port")};
-    for (long long i = 0; i < lb_json_integer(request, "count"); i++)
-        if (!lb_board_write(board, 0, NULL, 0, &signal, error))
-            return NULL;
-    return json_object();
+    (void)error;
+    lb_transfers_run(request, reply);
+    return true;
 }
 
-static json_t *await_signals(const json_t *request, lb_error *error)
+static bool on_datagrams(const void *request, void *reply, lb_error *error)
 {
-    lb_time deadline =
-        lb_now() + (lb_time)(json_number_value(json_object_get(request, "patience")) * LB_SECOND);
-    json_t *hops = json_array();
-    lb_awg_signal signal = {0};
-    lb_board_news news = LB_BOARD_CHANGED;
-    while (news != LB_BOARD_QUIET &&
-           (long long)json_array_size(hops) < lb_json_integer(request, "count") &&
-           lb_board_check(board, error))
-        if ((news = lb_board_await(board, deadline, &signal)) == LB_BOARD_SIGNAL)
-            json_array_append_new(hops, json_integer(signal.hops));
-    return json_pack("{so}", "hops", hops);
+    const lb_datagram_request *round = request;
+    lb_ipc_connection_push(connection, success(NULL, NULL));
+    if (eventfd_write(STDOUT_FILENO, round->releases) != 0 ||
+        eventfd_read(STDOUT_FILENO, &(eventfd_t){0}) != 0)
+        return lb_fail(error, "cannot wait for the other probes: %s", strerror(errno));
+    return lb_datagrams_exchange(round, reply, error);
 }
 
-static json_t *time_controller(const json_t *request, lb_error *error)
+static bool on_marker(const void *request, void *reply, lb_error *error)
 {
+    (void)reply;
+    return lb_datagrams_send_marker(request, error);
+}
+
+static bool on_sleep(const void *request, void *reply, lb_error *error)
+{
+    (void)reply, (void)error;
+    struct timespec length = lb_timespec_of(((const lb_probe_duration *)request)->time);
+    nanosleep(&length, NULL);
+    return true;
+}
+
+static bool on_control(const void *request, void *reply, lb_error *error)
+{
+    const lb_control_request *asked = request;
     const char *path = getenv(LB_CONTROL_VARIABLE);
     lb_channel *controller = lb_channel_connect(path ? path : "", error);
+    if (!controller)
+        return false;
     lb_time began = lb_now();
-    json_t *reply =
-        controller ? lb_channel_call(controller, json_incref(json_object_get(request, "request")),
-                                     LB_NEVER, error)
-                   : NULL;
-    double seconds = (double)(lb_now() - began) / LB_SECOND;
+    json_t *answer = lb_channel_call(controller, json_incref(asked->request), LB_NEVER, error);
+    ((lb_probe_duration *)reply)->time = lb_now() - began;
     lb_channel_close(controller);
-    json_decref(reply);
-    return reply ? json_pack("{sf}", "seconds", seconds) : NULL;
+    json_decref(answer);
+    return answer;
 }
 
-static json_t *pause_for(const json_t *request)
+static bool has_board(lb_error *error)
 {
-    double seconds = json_number_value(json_object_get(request, "seconds"));
-    struct timespec length = lb_timespec_of((lb_time)(seconds * LB_SECOND) + 1);
-    nanosleep(&length, NULL);
-    return json_object();
+    return board || lb_fail(error, "the host has no board");
 }
 
-static json_t *answer(const json_t *request, lb_error *error)
+static bool on_signal(const void *request, void *reply, lb_error *error)
 {
-    const char *op = lb_json_text(request, "op");
-    if (strcmp(op, "flows") == 0)
-        return json_pack("{so}", "flows", lb_flows_make(json_object_get(request, "flows")));
-    if (strcmp(op, "datagrams") == 0)
-        return json_pack("{so}", "arrivals", lb_datagrams_exchange(request, error));
-    if (strcmp(op, "control") == 0)
-        return time_controller(request, error);
-    if (strcmp(op, "pause") == 0)
-        return pause_for(request);
-    if (strcmp(op, "shout") == 0)
-        return shout(request, error);
-    lb_fail(error, "the host has no board");
-    return board ? (strcmp(op, "signal") == 0 ? send_signals : await_signals)(request, error)
-                 : NULL;
+    (void)reply;
+    const lb_signal_request *asked = request;
+    lb_awg_signal signal = {.host = asked->host, .port = asked->port};
+    bool ok = has_board(error);
+    for (uint32_t i = 0; i < asked->count && ok; i++)
+        ok = lb_board_write(board, 0, NULL, 0, &signal, error);
+    return ok;
 }
 
-static bool reply(lb_channel *channel, json_t *body, lb_error *error)
+static bool on_listen(const void *request, void *reply, lb_error *error)
 {
-    body = body ? body : lb_reply_from_error(error);
-    json_object_update_missing_new(body, json_pack("{sb}", "ok", true));
-    bool sent = lb_channel_send(channel, body, error);
-    json_decref(body);
-    return sent;
+    const lb_listen_request *asked = request;
+    lb_listen_reply *heard = reply;
+    if (!has_board(error))
+        return false;
+    lb_time deadline = lb_now() + asked->timeout;
+    heard->hops = lb_calloc(asked->count, sizeof *heard->hops);
+    while (heard->count < asked->count && lb_board_check(board, error)) {
+        lb_awg_signal signal = {0};
+        lb_board_news event = lb_board_await(board, deadline, &signal);
+        if (event == LB_BOARD_QUIET)
+            break;
+        if (event == LB_BOARD_SIGNAL)
+            heard->hops[heard->count++] = signal.hops;
+    }
+    return true;
 }
 
-static bool await_signal(lb_channel *channel, const json_t *request, lb_error *error)
+static const struct {
+    const lb_probe_operation *operation;
+    handler *handle;
+} handlers[] = {
+    {&lb_probe_transfer, on_transfer}, {&lb_probe_datagrams, on_datagrams},
+    {&lb_probe_marker, on_marker},     {&lb_probe_sleep, on_sleep},
+    {&lb_probe_control, on_control},   {&lb_probe_signal, on_signal},
+    {&lb_probe_listen, on_listen},
+};
+
+static json_t *answer_with(const lb_probe_operation *operation, handler *handle,
+                           const json_t *message)
 {
-    const json_t *releases = json_object_get(request, "releases");
-    return !releases ||
-           (reply(channel, json_object(), error) &&
-            eventfd_write(STDOUT_FILENO, (eventfd_t)json_integer_value(releases)) == 0 &&
-            eventfd_read(STDOUT_FILENO, &(eventfd_t){0}) == 0);
+    lb_error error;
+    void *request = lb_calloc(1, operation->request->size);
+    void *reply = operation->reply ? lb_calloc(1, operation->reply->size) : NULL;
+    lb_debug("request: %s", operation->name);
+    bool ok = lb_record_decode(operation->request, message, request, &error) &&
+              handle(request, reply, &error);
+    json_t *answer = ok ? success(operation->reply, reply) : lb_reply_from_error(&error);
+    lb_record_clear(operation->request, request);
+    if (reply)
+        lb_record_clear(operation->reply, reply);
+    free(request);
+    free(reply);
+    return answer;
+}
+
+/* Nothing else waits in the loop, so a handler may block. */
+static void on_request(void *context, json_t *message)
+{
+    (void)context;
+    const char *op = json_string_value(json_object_get(message, "op"));
+    for (size_t i = 0; op && i < LB_COUNT(handlers); i++) {
+        if (strcmp(op, handlers[i].operation->name) == 0) {
+            lb_ipc_connection_reply(connection,
+                                    answer_with(handlers[i].operation, handlers[i].handle, message));
+            return;
+        }
+    }
+    lb_ipc_connection_refuse(connection, &(lb_error){.text = "the probe has no such operation"});
+}
+
+static void on_idle(void *context)
+{
+    (void)context;
+}
+
+static void on_finished(void *base)
+{
+    event_base_loopbreak(base);
+}
+
+static json_t *open_ports(void)
+{
+    lb_error error;
+    board = lb_board_open(getenv(LB_BOARDS_VARIABLE), &error);
+    lb_probe_hello hello = {.board_port = board ? lb_board_about(board)->port : 0};
+    hello.tcp_port = lb_transfers_serve(&error);
+    hello.udp_port = hello.tcp_port ? lb_datagrams_open(&error) : 0;
+    return hello.udp_port ? success(&lb_probe_hello_type, &hello) : lb_reply_from_error(&error);
 }
 
 int main(void)
 {
-    lb_error error;
-    lb_channel *channel = lb_channel_adopt(STDIN_FILENO, "the check");
-    board = lb_board_open(getenv(LB_BOARDS_VARIABLE), &error);
-    unsigned port = lb_flows_serve(&error);
-    unsigned datagram_port = port ? lb_datagrams_open(&error) : 0;
-    bool ok = reply(channel,
-                    datagram_port ? json_pack("{si si sI}", "port", (int)port, "datagram_port",
-                                              (int)datagram_port, "board_port",
-                                              (json_int_t)(board ? lb_board_about(board)->port : 0))
-                                  : NULL,
-                    &error);
-    for (json_t *request = NULL; ok && lb_channel_receive(channel, LB_NEVER, &request, &error);
-         json_decref(request))
-        ok = await_signal(channel, request, &error) &&
-             reply(channel, answer(request, &error), &error);
-    lb_channel_close(channel);
+    static const lb_ipc_connection_handlers callbacks = {
+        .request = on_request, .idle = on_idle, .finished = on_finished};
+    struct event_base *base = event_base_new();
+    if (!base)
+        return EXIT_FAILURE;
+    evutil_make_socket_nonblocking(STDIN_FILENO);
+    connection = lb_ipc_connection_new(base, STDIN_FILENO, &callbacks, base);
+    lb_ipc_connection_push(connection, open_ports());
+    event_base_dispatch(base);
+    lb_ipc_connection_free(connection);
+    event_base_free(base);
     return 0;
 }

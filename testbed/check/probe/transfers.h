@@ -1,14 +1,10 @@
-/* Checked TCP transfers between probes. Times are the host's own, and so emulated. */
+/* The probe's TCP side: transfers whose every byte the receiver verifies. Each connection has a
+ * thread at either end. */
 #pragma once
 
-#include <jansson.h>
+#include "testbed/check/probe/protocol.h"
 
-#include "common/error.h"
+/* Accepts other probes' transfers from now on. Returns the port, or 0. */
+unsigned lb_transfers_serve(lb_error *error);
 
-/* Answers other probes from now on, in threads, and returns the port; or 0. */
-unsigned lb_flows_serve(lb_error *error);
-
-/* Makes the transfers side by side. Each is {"from" and "to": addresses, "port", "bytes", "echoes",
- * "patience": seconds of silence}, and gives {"error"} or {"round_trip": the least of the
- * echoes, "late_bytes" and "late_seconds": what came after half had, and how long that took}. */
-json_t *lb_flows_make(const json_t *transfers);
+void lb_transfers_run(const lb_transfer_request *request, lb_transfer_reply *reply);

@@ -1,16 +1,20 @@
-/* Reachability. */
+/* The packet network: every host reaches the others over TCP, and its links have their delays and
+ * rates. */
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/files.h"
 #include "common/memory.h"
+#include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
+#include "testbed/check/rates.h"
 
-#define MAX_HOSTS_FOR_ALL_PAIRS 16 /* hosts at most */
+#define MAX_HOSTS_FOR_ALL_PAIRS 16
 #define FRAMES 24
-#define MAX_SECONDS 0.2 /* seconds of sending, on a slow way */
+#define MAX_SECONDS 0.2 /* seconds of sending, on a slow route */
 
-/* In a round, every host sends to the one so many further on. */
-static bool make_round(const lb_probes *probes, uint32_t shift, bool direct, lb_suite *suite)
+/* Every host sends to the one whose number is `shift` higher. */
+static bool check_round(const lb_probes *probes, uint32_t shift, bool direct, lb_suite *suite)
 {
     const lb_topology *topology = probes->topology;
     uint32_t hosts = topology->host_count;
@@ -28,24 +32,34 @@ static bool make_round(const lb_probes *probes, uint32_t shift, bool direct, lb_
     size_t before = suite->failures;
     for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
         lb_suite_add(
-            suite, lb_outcome_of(!transfer->error[0]),
+            suite, lb_passed_if(!transfer->result.error[0]),
             lb_path_of("h%u to h%u%s", transfer->route.from, transfer->route.to, direct ? ", direct" : "")
                 .text,
             lb_path_of("%llu bytes over TCP, intact", (unsigned long long)transfer->bytes).text, "%s",
-            transfer->error[0] ? transfer->error : "all arrived");
+            transfer->result.error[0] ? transfer->result.error : "all arrived");
     free(transfers);
     return suite->failures == before;
 }
 
-/* It ends with the first round that fails, as each of those has to wait for its silence. */
-bool lb_check_reachability(const lb_probes *probes, lb_suite *suite)
+/* It stops after the first round that fails, since each such round has to wait for a timeout. */
+static bool check_reachability(const lb_probes *probes, lb_suite *suite)
 {
     uint32_t count = probes->topology->host_count;
-    bool has_direct = probes->topology->is_tree && probes->topology->routing.link_count > 0;
+    bool has_direct = lb_has_direct_network(probes->topology);
     lb_suite_group(suite, "reachability");
     for (uint32_t shift = 1; shift < count; shift = count <= MAX_HOSTS_FOR_ALL_PAIRS ? shift + 1 : 2 * shift)
-        if (!make_round(probes, shift, false, suite) ||
-            (has_direct && !make_round(probes, shift, true, suite)))
+        if (!check_round(probes, shift, false, suite) ||
+            (has_direct && !check_round(probes, shift, true, suite)))
             return false;
     return true;
 }
+
+static void run(lb_probes *probes, lb_suite *suite)
+{
+    if (!check_reachability(probes, suite))
+        return;
+    lb_check_delays(probes, suite);
+    lb_check_rates(probes, suite);
+}
+
+const lb_network_checks lb_packet_checks = {.run = run};

@@ -207,7 +207,7 @@ def test_pingpong_pairs_the_two_halves(shim, tmp_path):
     assert 0 < result["totals"][1]["mbit_per_second"] <= 2 * slowest * (1 + 1e-9)
 
 
-def test_pingpong_plays_one_chosen_pair():
+def test_pingpong_times_one_chosen_pair():
     result = result_of(4, "pingpong --pair 3,1 --size 8 --iterations 5000")
     (pair,), (total,) = result["pairs"], result["totals"]
     assert (pair["a"], pair["b"], total["pairs"]) == (3, 1, 1)
@@ -246,6 +246,8 @@ def test_multigrid_sends_what_npb_sends(shim, tmp_path):
 
 @pytest.mark.parametrize("ranks, command, reason", [
     (3, "poisson --sizes\x1b M", 'unknown option "--sizes?"'),
+    (2, "poisson --json --iterations", "--iterations needs a value: N"),
+    (2, "poisson --iterations 0", '--iterations takes a whole number from 1 to 1000000000, not'),
     (2, "poisson --size M --grid 9x9x9", "not both"),
     (2, "poisson --split 1x1x4", "needs 4 ranks and the job has 2"),
     (2, "poisson --grid 3x9x9 --split 2x1x1", "2 ranks along an axis with 1 inner"),
@@ -261,7 +263,7 @@ def test_bad_input_is_explained_once(ranks, command, reason):
 
 
 @pytest.mark.parametrize("command, words", [
-    ("poisson --help", ["Usage:", "--split IxJxK", "(default: 100)"]),
+    ("poisson --help", ["Usage:", "--split=IxJxK", "(default: 100)"]),
     ("pingpong --size 8", ["\npairs\n", "\ntotals\n", "verified               yes"]),
 ])
 def test_text_is_printed_once(command, words):

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
         {0},
     };
     lb_dsm_job_start(argc, argv, "Counts in shared memory, and checks the totals.", options);
-    /* On three pages, so that their homes differ. */
+    /* On three pages, so that different ranks keep their directories. */
     lambdabed_dsm_address lock = lb_dsm_job_allocate(3 * LAMBDABED_DSM_PAGE, LAMBDABED_DSM_CYCLIC);
     lambdabed_dsm_address locked = lock + LAMBDABED_DSM_PAGE;
     lambdabed_dsm_address atomic = locked + LAMBDABED_DSM_PAGE;

@@ -4,14 +4,12 @@
 
 #include "workloads/shared/result.h"
 
-#define MAX_OPTIONS 16
-
 void lb_dsm_job_start(int argc, char **argv, const char *summary, const lb_option *table)
 {
     int model = -1;
     int64_t line = 0;
     int64_t entries = 0;
-    lb_option all[MAX_OPTIONS] = {
+    lb_option all[LB_MAX_OPTIONS] = {
         {"--model", LB_OPTION_CHOICE, &model, "sc|pso", NULL,
          .help = "sequential consistency, or partial store ordering (the default)"},
         {"--line", LB_OPTION_NUMBER, &line, "N", NULL, "bytes in a line (default 32)", 16, 4096},

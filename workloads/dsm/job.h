@@ -1,4 +1,5 @@
-/* What the programs on the shared memory have in common. All of it is collective. */
+/* The start and the result of a workload on the distributed shared memory. Every function but
+ * lb_dsm_job_share is collective. */
 #pragma once
 
 #include <lambdabed/dsm.h>
@@ -17,7 +18,7 @@ double lb_dsm_job_time(void);
 /* With the settings and `seconds`. */
 json_t *lb_dsm_job_result(const char *workload, double seconds);
 
-/* The first of `count` things that is this rank's, when they are dealt out in equal runs. */
+/* Where a rank's part begins, when `count` items are divided into equal contiguous parts. */
 static inline size_t lb_dsm_job_share(size_t count, int rank)
 {
     return count * (size_t)rank / (size_t)lb_job_ranks();

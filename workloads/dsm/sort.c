@@ -50,7 +50,7 @@ static void order_own(const sorter *self, int shift, uint32_t counts[DIGITS])
         self->ordered[next[self->keys[i] >> shift & (DIGITS - 1)]++] = self->keys[i];
 }
 
-/* Each rank begins with another digit, or all would turn to one home at once. */
+/* Each rank begins with another digit, or all would write to one rank's pages at once. */
 static void pass(const sorter *self, int shift, lambdabed_dsm_address from,
                  lambdabed_dsm_address to)
 {
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     for (int64_t i = 0; i < count; i++)
         all[i] = (uint32_t)(lb_mix_in((uint64_t)seed, (uint64_t)i) >> (64 - bits));
     lambdabed_dsm_put(arrays[0] + self.first * KEY, all + self.first, self.count * KEY);
-    /* so that no connection is made in the timed part */
+    /* This untimed exchange opens the connections. */
     find_places(&self, (uint32_t[DIGITS]){0}, (uint32_t[DIGITS]){0});
 
     int passes = 0;

@@ -50,6 +50,7 @@ static void descend(lb_hierarchy *grids, const lb_level *fine, lb_level *coarse)
     lb_halo_exchange(grids->halo, &coarse->block, coarse->residual);
 }
 
+/* Such ranks own no point of the coarse level, and need values handed to them on the finer one. */
 static bool has_idle_ranks(const lb_grid *coarse)
 {
     for (int axis = 0; axis < 3; axis++)

@@ -17,7 +17,7 @@ typedef struct {
     bool sync;
 } settings;
 
-/* What a serving rank measured for one size. One-way times, in seconds. */
+/* What an initiating rank measured for one size. One-way times, in seconds. */
 typedef struct {
     double median, min, mean;
     double all_pairs; /* how long all pairs' round trips took together */
@@ -59,7 +59,7 @@ static settings read_settings(int argc, char **argv)
     return set;
 }
 
-/* The rank that `rank` serves to, if it serves. */
+/* The peer of a rank that initiates round trips; NOBODY for any other rank. */
 static int responder_of(const settings *set, int rank)
 {
     if (set->pair[0] != NOBODY)

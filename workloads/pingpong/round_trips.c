@@ -101,7 +101,8 @@ static void initiate(const lb_round_trips *pair, batch *set)
     MPI_Send(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD);
 }
 
-/* The cues keep this rank inside MPI from before the first message until its last reply is in. */
+/* The two handshakes keep this rank inside MPI from before the first message is sent until its
+ * last reply has arrived. */
 static void reply(const lb_round_trips *pair, batch *set)
 {
     MPI_Send(NULL, 0, MPI_BYTE, pair->peer, HANDSHAKE_TAG, MPI_COMM_WORLD);
@@ -129,12 +130,12 @@ static void inspect(lb_round_trips *pair, batch *set, size_t trip)
              pair->trips + trip + 1, pair->peer, lb_job_rank(), byte, set->size);
 }
 
-/* No player makes or checks data while any pair is timed. Gives the slowest pair's seconds. */
+/* No rank makes or checks data while any pair is timed. Gives the slowest pair's seconds. */
 static double run_batch(lb_round_trips *pair, batch *set)
 {
     prepare(pair, set);
     lb_sleeping_barrier(pair->participants);
-    MPI_Barrier(pair->participants); /* resting ranks wake at different times */
+    MPI_Barrier(pair->participants); /* sleeping ranks wake at different times */
     (pair->initiates ? initiate : reply)(pair, set);
     lb_sleeping_barrier(pair->participants);
 

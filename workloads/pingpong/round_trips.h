@@ -1,4 +1,5 @@
-/* Timed round trips between pairs of ranks, all pairs at once. */
+/* Timed round trips between pairs of ranks, all pairs at once. Every message has fresh data, and
+ * every byte of it is verified outside the timed part. */
 #pragma once
 
 #include <mpi.h>
@@ -20,9 +21,9 @@ typedef struct {
 /* Memory that lb_round_trips_run takes for messages of a size. */
 size_t lb_round_trips_bytes(size_t size);
 
-/* Collective over the players. On a serving rank, fills `round_trips` with `count` times in seconds
- * unless it is NULL. Gives, on every player, the seconds that all pairs together took. */
+/* Collective over the participants. On an initiating rank, fills `round_trips` with `count` times in seconds
+ * unless it is NULL. Gives, on every participant, the seconds that all pairs together took. */
 double lb_round_trips_run(lb_round_trips *pair, size_t size, size_t count, double *round_trips);
 
-/* A barrier that leaves the CPU to ranks that are still being timed. */
+/* A barrier that sleeps, and so leaves the CPU to ranks that are still being timed. */
 void lb_sleeping_barrier(MPI_Comm ranks);

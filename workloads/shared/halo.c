@@ -106,8 +106,7 @@ void lb_halo_free(lb_halo *halo)
     free(halo);
 }
 
-/* A tag names the axis and the side that the message leaves from: both neighbours may be one rank.
- */
+/* Both neighbours may be one rank, so a tag names the side that the message leaves from. */
 static int tag_of(int axis, int sender_side)
 {
     return 2 * axis + sender_side;

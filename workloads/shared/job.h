@@ -1,4 +1,6 @@
-/* A workload's life on MPI_COMM_WORLD: its start, its checks and its three ways to end.
+/* What every workload does on MPI_COMM_WORLD: it starts, refuses bad input with status 2, records
+ * its checks, and prints its result. An error is printed once, however many ranks find it.
+ *
  * "Collective" means that every rank must make the call. */
 #pragma once
 

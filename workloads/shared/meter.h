@@ -1,4 +1,4 @@
-/* Where one rank's time goes during the timed part of a solver. */
+/* Measures where one rank's time goes during the timed part of a solver. */
 #pragma once
 
 #include <jansson.h>
@@ -19,7 +19,8 @@ typedef struct {
 void lb_meter_start(lb_meter *meter);
 void lb_meter_stop(lb_meter *meter);
 
-/* Go around a communication; collective under `sync`. Leaving gives the seconds in between. */
+/* Call these before and after a communication. They are collective under `sync`. The second takes
+ * what the first gave, and gives the seconds in between. */
 double lb_meter_enter(lb_meter *meter);
 double lb_meter_leave(lb_meter *meter, double entered);
 

@@ -1,5 +1,7 @@
 #include "workloads/shared/options.h"
 
+#include <argp.h>
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -8,7 +10,21 @@
 #include <string.h>
 #include <strings.h>
 
-__attribute__((format(printf, 2, 3))) static bool complain(lb_option_error *error,
+/* An option's key for argp is this plus its row. Such a key gives it no short form. */
+#define FIRST_KEY 256
+
+typedef struct {
+    struct argp_option rows[LB_MAX_OPTIONS + 1];
+    char help[LB_MAX_OPTIONS][200];
+} argp_table;
+
+typedef struct {
+    const lb_option *table;
+    int next; /* the first word of argv that no option has taken */
+    lb_option_error *error;
+} parser;
+
+__attribute__((format(printf, 2, 3))) static bool refuse(lb_option_error *error,
                                                            const char *format, ...)
 {
     va_list arguments;
@@ -95,7 +111,7 @@ static bool store(const lb_option *option, const char *text)
     switch (option->kind) {
     case LB_OPTION_FLAG:
         *(bool *)option->target = true;
-        return text == NULL;
+        return true;
     case LB_OPTION_NUMBER:
         return scan_list(option, text, ',', option->target, 1) == 1;
     case LB_OPTION_CHOICE:
@@ -116,7 +132,7 @@ static bool store(const lb_option *option, const char *text)
     return false;
 }
 
-static bool complain_of_value(const lb_option *option, const char *text, lb_option_error *error)
+static bool refuse_value(const lb_option *option, const char *text, lb_option_error *error)
 {
     static const char *const wanted[] = {
         [LB_OPTION_FLAG] = "no value",
@@ -130,7 +146,7 @@ static bool complain_of_value(const lb_option *option, const char *text, lb_opti
     char range[64] = "";
     if (option->max > 0)
         snprintf(range, sizeof range, " from %" PRId64 " to %" PRId64, option->min, option->max);
-    return complain(error, "%s takes %s%s, not \"%.80s\"", option->name, wanted[option->kind],
+    return refuse(error, "%s takes %s%s, not \"%.80s\"", option->name, wanted[option->kind],
                     option->kind == LB_OPTION_CHOICE ? option->value : range, text);
 }
 
@@ -143,36 +159,70 @@ static const lb_option *find(const lb_option *table, const char *argument)
     return NULL;
 }
 
+/* argp can say why it rejects a word only by printing, so the reason is worked out here. */
+static bool refuse_word(const lb_option *table, const char *word, lb_option_error *error)
+{
+    const lb_option *option = find(table, word);
+    if (!option)
+        return refuse(error, "unknown option \"%.80s\"; --help lists them", word);
+    if (option->kind == LB_OPTION_FLAG && strchr(word, '='))
+        return refuse_value(option, strchr(word, '=') + 1, error);
+    return refuse(error, "%s needs a value: %s", option->name, option->value);
+}
+
+/* It rejects two things that argp allows: an abbreviated name, and a value that is the next option.
+ */
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    parser *self = state->input;
+    if (key < FIRST_KEY || key >= FIRST_KEY + LB_MAX_OPTIONS)
+        return ARGP_ERR_UNKNOWN;
+    const lb_option *option = &self->table[key - FIRST_KEY];
+    if (find(self->table, state->argv[self->next]) != option ||
+        (value && value == state->argv[state->next - 1] && strncmp(value, "--", 2) == 0))
+        return EINVAL;
+    self->next = state->next;
+    return store(option, value) || refuse_value(option, value, self->error) ? 0 : EINVAL;
+}
+
+/* Each option is a group of its own, so that the help keeps the table's order. */
+static struct argp argp_of(const lb_option *table, argp_table *made)
+{
+    memset(made, 0, sizeof *made);
+    for (int i = 0; table[i].name; i++) {
+        assert(i < LB_MAX_OPTIONS);
+        const lb_option *option = &table[i];
+        if (option->default_value)
+            snprintf(made->help[i], sizeof made->help[i], "%s (default: %s)", option->help,
+                     option->default_value);
+        made->rows[i] = (struct argp_option){
+            .name = option->name + strlen("--"),
+            .key = FIRST_KEY + i,
+            .arg = option->value,
+            .doc = option->default_value ? made->help[i] : option->help,
+            .group = i + 1,
+        };
+    }
+    return (struct argp){.options = made->rows, .parser = parse_option};
+}
+
 bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error)
 {
     for (const lb_option *option = table; option->name; option++)
         if (option->default_value && !store(option, option->default_value))
-            return complain_of_value(option, option->default_value, error);
+            return refuse_value(option, option->default_value, error);
 
-    for (int i = 1; i < argc; i++) {
-        const lb_option *option = find(table, argv[i]);
-        if (!option)
-            return complain(error, "unknown option \"%.80s\"; --help lists them", argv[i]);
-        const char *equals = strchr(argv[i], '=');
-        const char *text = equals ? equals + 1 : NULL;
-        if (!text && option->kind != LB_OPTION_FLAG) {
-            if (++i == argc || strncmp(argv[i], "--", 2) == 0)
-                return complain(error, "%s needs a value: %s", option->name, option->value);
-            text = argv[i];
-        }
-        if (!store(option, text))
-            return complain_of_value(option, text, error);
-    }
-    return true;
+    argp_table rows;
+    struct argp argp = argp_of(table, &rows);
+    parser self = {table, 1, error};
+    error->text[0] = '\0';
+    argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &self);
+    return !error->text[0] && (self.next >= argc || refuse_word(table, argv[self.next], error));
 }
 
 void lb_options_print(const lb_option *table, FILE *out)
 {
-    for (const lb_option *option = table; option->name; option++) {
-        fprintf(out, "  %s%s%s\n      %s", option->name, option->value ? " " : "",
-                option->value ? option->value : "", option->help);
-        if (option->default_value)
-            fprintf(out, " (default: %s)", option->default_value);
-        fputc('\n', out);
-    }
+    argp_table rows;
+    struct argp argp = argp_of(table, &rows);
+    argp_help(&argp, out, ARGP_HELP_LONG, "");
 }

@@ -1,4 +1,8 @@
-/* Command lines described by a table. Knows no MPI, and prints only the help. */
+/* A workload's options, as a table with a row for each. argp splits the command line and lays out
+ * the help. This adds the types and ranges of the values. It knows no MPI.
+ *
+ * Parsing neither prints nor exits, since only one rank should report an error. It also keeps no
+ * state in the C library, as getopt would: under SimGrid all ranks share that library. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +21,7 @@ typedef enum {
 } lb_option_kind;
 
 enum {
+    LB_MAX_OPTIONS = 16, /* in a table */
     LB_MAX_SIZES = 64
 };
 
@@ -30,7 +35,7 @@ typedef struct {
     lb_option_kind kind;
     void *target;
     const char *value;  /* how the help shows the value; NULL for a flag */
-    const char *default_value; /* the default, as a user would type it; NULL leaves the target alone */
+    const char *default_value; /* as a user would type it; NULL leaves the target alone */
     const char *help;
     int64_t min, max; /* of each number in the value */
 } lb_option;
@@ -39,7 +44,7 @@ typedef struct {
     char text[512];
 } lb_option_error;
 
-/* Stores the presets, then the arguments after argv[0], as `--name value` or `--name=value`. */
+/* Stores the defaults, then the arguments after argv[0], as `--name value` or `--name=value`. */
 bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error);
 
 void lb_options_print(const lb_option *table, FILE *out);

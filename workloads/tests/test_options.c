@@ -24,7 +24,7 @@ static const lb_option table[] = {
 
 static bool parse(char *name, char *value)
 {
-    return lb_options_parse(table, value ? 3 : 2, (char *[]){"program", name, value}, &error);
+    return lb_options_parse(table, value ? 3 : 2, (char *[]){"program", name, value, NULL}, &error);
 }
 
 static void defaults_apply_until_replaced(void **state)
@@ -74,6 +74,21 @@ static void bad_values_are_refused_by_name(void **state)
     }
     assert_false(parse("--flag=no", NULL));
     assert_string_equal(error.text, "--flag takes no value, not \"no\"");
+    assert_false(parse("--path", "--flag"));
+    assert_string_equal(error.text, "--path needs a value: FILE");
+}
+
+static void the_first_unknown_word_is_named(void **state)
+{
+    (void)state;
+    char *unknown[] = {"--num", "--p", "-xy", "-", "--", "operand", "--usage"};
+    for (size_t i = 0; i < sizeof unknown / sizeof *unknown; i++) {
+        char expected[80];
+        snprintf(expected, sizeof expected, "unknown option \"%s\"; --help lists them", unknown[i]);
+        char *argv[] = {"program", "--number", "5", unknown[i], "6", NULL};
+        assert_false(lb_options_parse(table, 5, argv, &error));
+        assert_string_equal(error.text, expected);
+    }
 }
 
 static void a_list_of_sizes_has_a_limit(void **state)
@@ -93,6 +108,7 @@ int main(void)
         cmocka_unit_test(defaults_apply_until_replaced),
         cmocka_unit_test(values_are_read_as_typed),
         cmocka_unit_test(bad_values_are_refused_by_name),
+        cmocka_unit_test(the_first_unknown_word_is_named),
         cmocka_unit_test(a_list_of_sizes_has_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

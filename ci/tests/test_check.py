@@ -43,11 +43,11 @@ def test_a_shipped_topology_passes(root, name):
     assert groups.count("ring order") == (len(model["hosts"]) - 1) * bool(model["awg"])
 
 
-@pytest.mark.parametrize("wire", ["delay: 10ms", "queue: 1514B", "loss: 2%",
-                                  "delay: 1ms, jitter: 50us"])
-def test_an_impaired_link_is_measured_too(root, tmp_path, wire):
+@pytest.mark.parametrize("impairment", ["delay: 10ms", "queue: 1514B", "loss: 2%",
+                                        "delay: 1ms, jitter: 50us"])
+def test_an_impaired_link_is_measured_too(root, tmp_path, impairment):
     done = check_file(tmp_path, "tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 40Mbit, %s}]"
-                      % wire, "--json")
+                      % impairment, "--json")
     assert cases(done, "skipped") == {}
     assert [group for group, _ in cases(done, "passed")].count("rates") == 12
 
@@ -101,10 +101,18 @@ def test_a_delay_hides_no_fast_link_and_is_checked_to_nanoseconds(up):
 
 @pytest.mark.parametrize("words", [["check", "star-2", "--junit"],
                                    ["graph", "star-2", "--format", "svg", "--output"]])
-def test_no_topology_is_overwritten_by_a_slip(lambdabed, tmp_path, words):
+def test_no_topology_is_overwritten_by_a_mistyped_option(lambdabed, tmp_path, words):
     (tmp_path / "a.yaml").write_text(EVERYTHING)
     assert "would replace" in lambdabed(*words, tmp_path / "a.yaml", status=2).stderr
     assert (tmp_path / "a.yaml").read_text() == EVERYTHING
+
+
+def test_a_running_cluster_skips_its_jobs_and_says_so_in_junit(up, tmp_path):
+    cluster = up("tree: [{fanout: 2, rate: 1Gbit}]\nexpect: [{name: job, run: 'false'}]")
+    cluster.verb("check", "--junit", tmp_path / "results.xml")
+    [suite] = ElementTree.parse(tmp_path / "results.xml").getroot()
+    assert (suite.get("skipped"), suite.get("failures")) == ("1", "0")
+    assert [case.get("name") for case in suite if case[0].tag == "skipped"] == ["job"]
 
 
 def test_a_file_from_a_pipe_serves_its_jobs_too(root):
@@ -128,10 +136,16 @@ def test_a_miswired_switch_fails(up):
 
 def test_the_manuals_example_passes(root, tmp_path):
     manual = (harness.ROOT / "docs" / "check.md").read_text()
-    passed = cases(check_file(tmp_path, manual.split("```yaml\n")[1].split("```")[0], "--json"),
-                   "passed")
+    done = check_file(tmp_path, manual.split("```yaml\n")[1].split("```")[0], "--json")
+    passed = cases(done, "passed")
+    assert cases(done, "skipped") == {}
     assert [group for group, _ in passed].count("pairs") == 3
-    assert ("jobs", "the solver outlives its circuit: link on line 11") in passed
+    job = {name.partition(": ")[2]: case["expected"] for (group, name), case in passed.items()
+           if group == "jobs"}
+    assert job == {"exit status": "0", "output 1": '"verified": true',
+                   "bytes on optical links": "at least 1000 B",
+                   "bytes on uplink links": "at least 1000 B",
+                   "link on line 11": "at 100 ms, during the job"}
 
 
 def test_every_kind_of_expectation_can_fail_and_stays_text_in_junit(root, tmp_path):
@@ -159,6 +173,7 @@ def test_every_kind_of_expectation_can_fail_and_stays_text_in_junit(root, tmp_pa
     assert "the job ended first" in failures["job: kill on line 11"]
     assert "budget" in failures["job: circuit-add on line 11"]
     assert "no MPI job started" in failures["plain: kill on line 11"]
+    assert failures["plain: verdict"].startswith("expected degraded\nobserved ")
     assert "plain: exit status" not in failures
 
 

@@ -1,4 +1,4 @@
-"""What makes the command feel at home: its manual page, completion and captures."""
+"""The command's manual page, its completion in bash, and packet captures."""
 
 import struct
 

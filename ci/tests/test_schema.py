@@ -11,7 +11,7 @@ import harness
 
 SCHEMA = json.loads((harness.ROOT / "topologies/topology.schema.json").read_text())
 STAR = "tree: [{fanout: 2, rate: 1G}]\n"
-# A file with a place for one more key, and the way to that place's part of the schema.
+# A file with a place for one more key, and the path to that place's part of the schema.
 SECTIONS = [
     (STAR + "%s", []),
     ("tree: [{fanout: 1, rate: 1G, %s}]", ["tree", "items"]),
@@ -37,19 +37,19 @@ def assert_agreed(text, folder):
     return accepted
 
 
-@pytest.mark.parametrize("template, way", SECTIONS)
-def test_a_section_has_the_same_keys_and_bounds(tmp_path, template, way):
+@pytest.mark.parametrize("template, path", SECTIONS)
+def test_a_section_has_the_same_keys_and_bounds(tmp_path, template, path):
     part = SCHEMA
-    for step in way:
+    for step in path:
         part = part["items"] if step == "items" else part["properties"][step]
     listed = parse(template % "qqqqqq: 1", tmp_path).stderr.rpartition(" are ")[2]
     assert set(listed.strip().split(", ")) == set(part["properties"])
     for key, rule in part["properties"].items():
         if rule.get("type") == "integer" and key not in ("hosts", "fanout"):
-            least, most = rule["minimum"], rule["maximum"]
+            low, high = rule["minimum"], rule["maximum"]
             text = template.replace("circuits: 1, ", "") if key == "circuits" else template
             assert [assert_agreed(text % f"{key}: {number}", tmp_path)
-                    for number in (least - 1, least, most, most + 1)] == [False, True, True, False]
+                    for number in (low - 1, low, high, high + 1)] == [False, True, True, False]
 
 
 def test_both_take_the_shipped_files_and_the_manuals(tmp_path):

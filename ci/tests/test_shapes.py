@@ -43,18 +43,18 @@ def test_a_direct_link_that_is_down_counts_drops_and_no_bytes(up):
     cluster = up("hosts: 2\nlinks: [{between: [h0, h1], rate: 10Mbit}]")
     cluster.verb("link", "h0-h1", "down")
     cluster.exec("h0", "ping", "-c", 1, "-W", 0.01, "h1", status=1)
-    way = cluster.links()["h0-h1"]
-    assert (way["bytes"], way["directions"][0]["drops"]) == (0, 1)
+    link = cluster.links()["h0-h1"]
+    assert (link["bytes"], link["directions"][0]["drops"]) == (0, 1)
 
 
 def test_a_loop_of_switches_takes_its_shortest_path(up):
     cluster = up(LOOP)
     job = Job(cluster, "--host", "h0,h2", *scene("transfer", 0, 1, 500000, 1))
     assert carrying(job) == {"h0-left", "left-right", "h1-right", "h2-h1"}
-    [way] = cluster.json("explain", "h0", "h2")["ways"]
-    assert [(hop["to"], hop["network"]) for hop in way["hops"]] == [("h1", "switches"),
-                                                                    ("h2", "direct")]
-    assert way["hops"][0]["reason"].endswith("through left, right")
+    [path] = cluster.json("explain", "h0", "h2")["ways"]
+    assert [(hop["to"], hop["network"]) for hop in path["hops"]] == [("h1", "switches"),
+                                                                     ("h2", "direct")]
+    assert path["hops"][0]["reason"].endswith("through left, right")
     cases = json.loads(cluster.verb("check", "--json", status=1).stdout)["suites"][0]["cases"]
     assert [(case["name"], case["observed"]) for case in cases if case["outcome"] == "failed"] == [
         ("long: path from h0 to h1", "h0, left, right, h1")]
@@ -70,6 +70,7 @@ def test_links_beside_a_tree_serve_the_path_direct(up):
                             *scene("transfer", 0, 1, 500000, 1))) == links
     cases = cluster.json("check")["suites"][0]["cases"]
     assert {"h1-h2, towards h1", "h2 to h0, direct"} <= {case["name"] for case in cases}
+    assert {case["outcome"] for case in cases} == {"passed"}
 
 
 def test_a_shape_is_drawn_and_not_planned(lambdabed, tmp_path):

@@ -22,8 +22,11 @@ typedef struct {
     size_t host_count;
 } tuning;
 
-static const lb_record_type member_type = LB_RECORD_TYPE(ring_member, LB_FIELD(ring_member, name), LB_FIELD(ring_member, state));
-static const lb_record_type tuning_type = LB_RECORD_TYPE(tuning, LB_FIELD(tuning, rings), LB_LIST_FIELD(tuning, hosts, host_count, .type = &member_type));
+static const lb_record_type member_type =
+    LB_RECORD_TYPE(ring_member, LB_FIELD(ring_member, name), LB_FIELD(ring_member, state));
+static const lb_record_type tuning_type =
+    LB_RECORD_TYPE(tuning, LB_FIELD(tuning, rings),
+                   LB_LIST_FIELD(tuning, hosts, host_count, .type = &member_type));
 
 static bool host_at(const lb_topology *topology, const json_t *ring, size_t place, uint32_t *host,
                     lb_error *error)
@@ -75,8 +78,7 @@ static void check_tuning(const lb_topology *topology, const json_t *rings, lb_su
         json_array_append_new(all, json_string(topology->nodes[host].name));
     char *seen = json_dumps(rings, 0);
     if (seen && !json_equal(json_array_get(rings, 0), all))
-        lb_suite_add(suite, LB_FAILED, "the tuning", "one ring of all hosts, in order", "%s",
-                      seen);
+        lb_suite_add(suite, LB_FAILED, "the tuning", "one ring of all hosts, in order", "%s", seen);
     free(seen);
     json_decref(all);
 }

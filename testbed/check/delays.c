@@ -7,11 +7,12 @@
 #include "common/files.h"
 #include "common/memory.h"
 
-#define ROUNDING 1e-9 /* seconds, on each link */
+#define ROUNDING 1e-9        /* seconds, on each link */
 #define MAX_FALSE_ALARM 1e-9 /* the chance that a lossy route loses all frames */
 #define MAX_FRAMES 1000
 
-static void evaluate(const lb_topology *topology, const lb_measurement *measurement, lb_suite *suite)
+static void evaluate(const lb_topology *topology, const lb_measurement *measurement,
+                     lb_suite *suite)
 {
     const lb_packet_train *train = measurement->trains;
     lb_route_cost cost = lb_route_cost_of(topology, &train->route.hops);
@@ -19,16 +20,17 @@ static void evaluate(const lb_topology *topology, const lb_measurement *measurem
     double tolerance = cost.jitter + ROUNDING * (double)train->route.hops.count;
     if (!train->arrival_count) {
         lb_suite_add(suite, LB_FAILED, measurement->name, lb_rounded_time(due).text,
-                      "no frame arrived");
+                     "no frame arrived");
         return;
     }
     lb_value_range range = {MAX(due - tolerance, 0), due + tolerance};
-    lb_suite_compare(suite, measurement->name, range, train->arrivals->arrived - train->arrivals->sent,
-                     lb_rounded_time);
+    lb_suite_compare(suite, measurement->name, range,
+                     train->arrivals->arrived - train->arrivals->sent, lb_rounded_time);
 }
 
-void lb_plan_delay_measurement(const lb_topology *topology, const char *name, const lb_probe_route *route,
-                         lb_measurements *measurements, lb_suite *suite)
+void lb_plan_delay_measurement(const lb_topology *topology, const char *name,
+                               const lb_probe_route *route, lb_measurements *measurements,
+                               lb_suite *suite)
 {
     lb_route_cost cost = lb_route_cost_of(topology, &route->hops);
     double count = cost.survival < 1 ? ceil(log(MAX_FALSE_ALARM) / log1p(-cost.survival)) : 1;
@@ -36,11 +38,13 @@ void lb_plan_delay_measurement(const lb_topology *topology, const char *name, co
         lb_suite_add(suite, LB_SKIPPED, name, "", "its links lose nearly all frames");
         return;
     }
-    lb_measurement measurement = {.frame = lb_measurement_frame(topology, cost.rate), .evaluate = evaluate};
+    lb_measurement measurement = {.frame = lb_measurement_frame(topology, cost.rate),
+                                  .evaluate = evaluate};
     snprintf(measurement.name, sizeof measurement.name, "%s", name);
     double period = 8 * cost.bit_time * measurement.frame + 2 * cost.jitter + ROUNDING;
     measurement.seconds = count * period + cost.delay;
-    lb_measurement_add_train(&measurement, (lb_packet_train){*route, (uint32_t)count, .period = period});
+    lb_measurement_add_train(&measurement,
+                             (lb_packet_train){*route, (uint32_t)count, .period = period});
     lb_measurements_add(measurements, measurement);
 }
 
@@ -72,7 +76,7 @@ void lb_check_delays(lb_probes *probes, lb_suite *suite)
         route = lb_probe_route_direct(topology, route.from, route.to);
         if (covers_more(&route.hops, covered))
             lb_plan_delay_measurement(topology, lb_path_of("%s, direct", name.text).text, &route,
-                                &measurements, suite);
+                                      &measurements, suite);
     }
     lb_measurements_run(probes, &measurements, suite);
     free(covered);

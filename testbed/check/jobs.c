@@ -38,10 +38,20 @@ typedef struct {
     json_t *jobs;
 } run_report;
 
-static const lb_record_type link_type = LB_RECORD_TYPE(reported_link, LB_FIELD(reported_link, kind), LB_FIELD(reported_link, bytes));
-static const lb_record_type fidelity_type = LB_RECORD_TYPE(reported_fidelity, LB_FIELD(reported_fidelity, verdict), LB_LIST_FIELD(reported_fidelity, reasons, reason_count, .is_bytes = true));
-static const lb_record_type event_type = LB_RECORD_TYPE(reported_event, LB_FIELD(reported_event, what), LB_FIELD(reported_event, at), LB_FIELD(reported_event, seconds, .nullable = true), LB_FIELD(reported_event, error, .nullable = true, .is_bytes = true));
-static const lb_record_type report_type = LB_RECORD_TYPE(run_report, LB_LIST_FIELD(run_report, links, link_count, .type = &link_type, .nullable = true), LB_FIELD(run_report, fidelity, .type = &fidelity_type), LB_LIST_FIELD(run_report, events, event_count, .type = &event_type), LB_FIELD(run_report, jobs, .nullable = true));
+static const lb_record_type link_type =
+    LB_RECORD_TYPE(reported_link, LB_FIELD(reported_link, kind), LB_FIELD(reported_link, bytes));
+static const lb_record_type fidelity_type =
+    LB_RECORD_TYPE(reported_fidelity, LB_FIELD(reported_fidelity, verdict),
+                   LB_LIST_FIELD(reported_fidelity, reasons, reason_count, .is_bytes = true));
+static const lb_record_type event_type =
+    LB_RECORD_TYPE(reported_event, LB_FIELD(reported_event, what), LB_FIELD(reported_event, at),
+                   LB_FIELD(reported_event, seconds, .nullable = true),
+                   LB_FIELD(reported_event, error, .nullable = true, .is_bytes = true));
+static const lb_record_type report_type = LB_RECORD_TYPE(
+    run_report, LB_LIST_FIELD(run_report, links, link_count, .type = &link_type, .nullable = true),
+    LB_FIELD(run_report, fidelity, .type = &fidelity_type),
+    LB_LIST_FIELD(run_report, events, event_count, .type = &event_type),
+    LB_FIELD(run_report, jobs, .nullable = true));
 
 typedef struct {
     const lb_job_expectation *expected;

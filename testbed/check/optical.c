@@ -14,7 +14,7 @@
 
 #define MIN_MARKER 32
 #define MARKER_SIZES 479
-#define ROUNDING 1e-9    /* seconds */
+#define ROUNDING 1e-9 /* seconds */
 #define NO_PORT UINT32_MAX
 
 _Static_assert(MIN_MARKER + MARKER_SIZES <= LB_MAX_MARKER, "a probe can send every marker");
@@ -60,12 +60,19 @@ typedef struct {
     char plan[32];
 } description;
 
-static const lb_record_type circuit_type = LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count), LB_LIST_FIELD(listed_circuit, ports, port_count));
-static const lb_record_type list_type = LB_RECORD_TYPE(circuit_list, LB_LIST_FIELD(circuit_list, circuits, count, .type = &circuit_type));
-static const lb_record_type direction_type = LB_RECORD_TYPE(direction_counters, LB_FIELD(direction_counters, bytes));
-static const lb_record_type link_type = LB_RECORD_TYPE(link_counters, LB_LIST_FIELD(link_counters, directions, count, .type = &direction_type));
-static const lb_record_type counters_type = LB_RECORD_TYPE(counters, LB_LIST_FIELD(counters, links, count, .type = &link_type));
-static const lb_record_type description_type = LB_RECORD_TYPE(description, LB_FIELD(description, plan));
+static const lb_record_type circuit_type =
+    LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count),
+                   LB_LIST_FIELD(listed_circuit, ports, port_count));
+static const lb_record_type list_type = LB_RECORD_TYPE(
+    circuit_list, LB_LIST_FIELD(circuit_list, circuits, count, .type = &circuit_type));
+static const lb_record_type direction_type =
+    LB_RECORD_TYPE(direction_counters, LB_FIELD(direction_counters, bytes));
+static const lb_record_type link_type = LB_RECORD_TYPE(
+    link_counters, LB_LIST_FIELD(link_counters, directions, count, .type = &direction_type));
+static const lb_record_type counters_type =
+    LB_RECORD_TYPE(counters, LB_LIST_FIELD(counters, links, count, .type = &link_type));
+static const lb_record_type description_type =
+    LB_RECORD_TYPE(description, LB_FIELD(description, plan));
 
 static const lb_link *link_of(const optical_check *self, size_t port)
 {

@@ -22,8 +22,8 @@ static bool check_round(const lb_probes *probes, uint32_t shift, bool direct, lb
     size_t count = 0;
     for (uint32_t host = 0; host < hosts; host++) {
         lb_tcp_transfer *transfer = &transfers[count];
-        transfer->route =
-            (direct ? lb_probe_route_direct : lb_probe_route_between)(topology, host, (host + shift) % hosts);
+        transfer->route = (direct ? lb_probe_route_direct
+                                  : lb_probe_route_between)(topology, host, (host + shift) % hosts);
         double max = lb_route_cost_of(topology, &transfer->route.hops).rate / 8 * MAX_SECONDS;
         transfer->bytes = (uint64_t)MAX(MIN(max, FRAMES * topology->mtu), 2 * topology->mtu);
         count += transfer->route.hops.count > 0;
@@ -33,10 +33,11 @@ static bool check_round(const lb_probes *probes, uint32_t shift, bool direct, lb
     for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
         lb_suite_add(
             suite, lb_passed_if(!transfer->result.error[0]),
-            lb_path_of("h%u to h%u%s", transfer->route.from, transfer->route.to, direct ? ", direct" : "")
+            lb_path_of("h%u to h%u%s", transfer->route.from, transfer->route.to,
+                       direct ? ", direct" : "")
                 .text,
-            lb_path_of("%llu bytes over TCP, intact", (unsigned long long)transfer->bytes).text, "%s",
-            transfer->result.error[0] ? transfer->result.error : "all arrived");
+            lb_path_of("%llu bytes over TCP, intact", (unsigned long long)transfer->bytes).text,
+            "%s", transfer->result.error[0] ? transfer->result.error : "all arrived");
     free(transfers);
     return suite->failures == before;
 }
@@ -47,7 +48,8 @@ static bool check_reachability(const lb_probes *probes, lb_suite *suite)
     uint32_t count = probes->topology->host_count;
     bool has_direct = lb_has_direct_network(probes->topology);
     lb_suite_group(suite, "reachability");
-    for (uint32_t shift = 1; shift < count; shift = count <= MAX_HOSTS_FOR_ALL_PAIRS ? shift + 1 : 2 * shift)
+    for (uint32_t shift = 1; shift < count;
+         shift = count <= MAX_HOSTS_FOR_ALL_PAIRS ? shift + 1 : 2 * shift)
         if (!check_round(probes, shift, false, suite) ||
             (has_direct && !check_round(probes, shift, true, suite)))
             return false;

@@ -34,8 +34,10 @@ typedef struct {
 } explanation;
 
 static const lb_record_type hop_type = LB_RECORD_TYPE(explained_hop, LB_FIELD(explained_hop, to));
-static const lb_record_type path_type = LB_RECORD_TYPE(explained_path, LB_LIST_FIELD(explained_path, hops, count, .type = &hop_type));
-static const lb_record_type explanation_type = LB_RECORD_TYPE(explanation, LB_LIST_FIELD(explanation, paths, count, .key = "ways", .type = &path_type));
+static const lb_record_type path_type =
+    LB_RECORD_TYPE(explained_path, LB_LIST_FIELD(explained_path, hops, count, .type = &hop_type));
+static const lb_record_type explanation_type = LB_RECORD_TYPE(
+    explanation, LB_LIST_FIELD(explanation, paths, count, .key = "ways", .type = &path_type));
 
 static lb_path name_of(const lb_pair_expectation *pair, const char *what)
 {

@@ -41,7 +41,8 @@ static bool start_probe(lb_probes *probes, uint32_t host, int semaphore, lb_erro
     return probes->all[host].pid > 0;
 }
 
-/* Releases the message, which may be NULL after an error. With no type, only its presence counts. */
+/* Releases the message, which may be NULL after an error. With no type, only its presence counts.
+ */
 static bool decode(json_t *message, const lb_record_type *type, void *reply, const char *source,
                    lb_error *error)
 {
@@ -82,7 +83,8 @@ bool lb_probes_start(lb_probes *probes, const lb_cluster *cluster, lb_error *err
         ok = start_probe(probes, host, semaphore, error);
     lb_close(&semaphore);
     for (uint32_t host = 0; host < count && ok; host++)
-        ok = receive_reply(&probes->all[host], &lb_probe_hello_type, &probes->all[host].hello, error);
+        ok = receive_reply(&probes->all[host], &lb_probe_hello_type, &probes->all[host].hello,
+                           error);
     lb_info("%u probes %s", count, ok ? "are ready" : "did not all start");
     return ok;
 }
@@ -199,7 +201,8 @@ static void receive_results(const lb_probes *probes, uint32_t host, lb_tcp_trans
     lb_record_clear(lb_probe_transfer.reply, &reply);
 }
 
-static void await_last_packets(const lb_probes *probes, const lb_tcp_transfer *transfers, size_t count)
+static void await_last_packets(const lb_probes *probes, const lb_tcp_transfer *transfers,
+                               size_t count)
 {
     double seconds = 0;
     for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++) {

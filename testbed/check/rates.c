@@ -6,7 +6,8 @@
 
 #include "common/memory.h"
 
-/* The load that a link is offered, as a multiple of its rate. A link that is too fast then shows. */
+/* The load that a link is offered, as a multiple of its rate. A link that is too fast then shows.
+ */
 #define OFFERED 1.5
 /* A route counts as clean only if it can bring at least this share of the link's rate. */
 #define MIN_CLEAN_SHARE (1.0 / 16)
@@ -35,16 +36,19 @@ static size_t place_of(uint32_t directed_link, const lb_packet_route *hops)
     return place;
 }
 
-static lb_route_cost cost_before(const lb_topology *topology, const lb_measurement *measurement, size_t train)
+static lb_route_cost cost_before(const lb_topology *topology, const lb_measurement *measurement,
+                                 size_t train)
 {
     const lb_packet_route *hops = &measurement->trains[train].route.hops;
     return lb_route_part_cost(topology, hops, 0, place_of(measurement->directed_link, hops));
 }
 
-static lb_route_cost cost_after(const lb_topology *topology, const lb_measurement *measurement, size_t train)
+static lb_route_cost cost_after(const lb_topology *topology, const lb_measurement *measurement,
+                                size_t train)
 {
     const lb_packet_route *hops = &measurement->trains[train].route.hops;
-    return lb_route_part_cost(topology, hops, place_of(measurement->directed_link, hops) + 1, hops->count);
+    return lb_route_part_cost(topology, hops, place_of(measurement->directed_link, hops) + 1,
+                              hops->count);
 }
 
 static lb_route_cost worst_cost(const lb_topology *topology, const lb_measurement *measurement)
@@ -54,8 +58,8 @@ static lb_route_cost worst_cost(const lb_topology *topology, const lb_measuremen
         lb_route_cost cost = lb_route_cost_of(topology, &measurement->trains[i].route.hops);
         worst =
             (lb_route_cost){MIN(worst.rate, cost.rate),         MAX(worst.bit_time, cost.bit_time),
-                          MAX(worst.delay, cost.delay),       MAX(worst.jitter, cost.jitter),
-                          MIN(worst.survival, cost.survival), MIN(worst.queue, cost.queue)};
+                            MAX(worst.delay, cost.delay),       MAX(worst.jitter, cost.jitter),
+                            MIN(worst.survival, cost.survival), MIN(worst.queue, cost.queue)};
     }
     return worst;
 }
@@ -67,7 +71,9 @@ static double timing_error(const lb_topology *topology, const lb_measurement *me
     double slowest = INFINITY;
     for (size_t i = 0; i < measurement->count; i++)
         slowest = MIN(slowest, cost_after(topology, measurement, i).rate);
-    double queueing = slowest < rate_of(topology, measurement->directed_link) ? 8 * measurement->frame / slowest : 0;
+    double queueing = slowest < rate_of(topology, measurement->directed_link)
+                          ? 8 * measurement->frame / slowest
+                          : 0;
     return ROUNDING + 4 * worst_cost(topology, measurement).jitter + queueing;
 }
 
@@ -78,7 +84,8 @@ static int compare_times(const void *one, const void *other)
 }
 
 /* When the frames that arrived had left the link, in order. */
-static size_t collect_departures(const lb_topology *topology, const lb_measurement *measurement, double **times)
+static size_t collect_departures(const lb_topology *topology, const lb_measurement *measurement,
+                                 double **times)
 {
     size_t count = 0;
     for (size_t i = 0; i < measurement->count; i++) {
@@ -104,18 +111,20 @@ static double median_span(double *times, size_t count, size_t span)
 
 /* A long span averages timing errors out. But a lost frame has taken its time on the link without
  * being counted, so under loss only the gaps between neighbouring frames tell the rate. */
-static void evaluate(const lb_topology *topology, const lb_measurement *measurement, lb_suite *suite)
+static void evaluate(const lb_topology *topology, const lb_measurement *measurement,
+                     lb_suite *suite)
 {
     double rate = rate_of(topology, measurement->directed_link);
     double *times = NULL;
     size_t count = collect_departures(topology, measurement, &times);
     if (count < 2) {
         lb_suite_add(suite, LB_FAILED, measurement->name, lb_rounded_rate(rate).text,
-                      "%s frame arrived", count ? "only one" : "no");
+                     "%s frame arrived", count ? "only one" : "no");
     } else {
         size_t span = worst_cost(topology, measurement).survival < 1 ? 1 : count / 2;
         double bits = 8.0 * measurement->frame * (double)span;
-        double tolerance = TOLERANCE + MIN(timing_error(topology, measurement) * rate / bits, MAX_TIMING_ERROR);
+        double tolerance =
+            TOLERANCE + MIN(timing_error(topology, measurement) * rate / bits, MAX_TIMING_ERROR);
         lb_value_range range = {(1 - tolerance) * rate, (1 + tolerance) * rate};
         lb_suite_compare(suite, measurement->name, range, bits / median_span(times, count, span),
                          lb_rounded_rate);
@@ -130,26 +139,30 @@ static void schedule(const lb_topology *topology, lb_measurement *measurement, c
 {
     double lead = 0;
     for (size_t i = 0; i < measurement->count; i++)
-        lead = MAX(lead, lb_route_latency(cost_before(topology, measurement, i), measurement->frame));
+        lead =
+            MAX(lead, lb_route_latency(cost_before(topology, measurement, i), measurement->frame));
     for (size_t i = 0; i < measurement->count; i++) {
         lb_packet_train *one = &measurement->trains[i];
         one->period = 8 * measurement->frame / rates[i];
         double phase = one->period * (double)i / (double)measurement->count;
-        one->first = lead - lb_route_latency(cost_before(topology, measurement, i), measurement->frame) + phase;
+        one->first = lead -
+                     lb_route_latency(cost_before(topology, measurement, i), measurement->frame) +
+                     phase;
         one->count = (uint32_t)MAX(ceil((seconds - phase) / one->period), 0);
     }
-    measurement->seconds =
-        lead + OFFERED * seconds + lb_route_latency(worst_cost(topology, measurement), measurement->frame);
+    measurement->seconds = lead + OFFERED * seconds +
+                           lb_route_latency(worst_cost(topology, measurement), measurement->frame);
 }
 
 /* Chooses the size and number of frames. `rates` has what each train offers. Returns why the rate
  * cannot be measured, or NULL. */
-static const char *size_measurement(const lb_topology *topology, lb_measurement *measurement, const double *rates)
+static const char *size_measurement(const lb_topology *topology, lb_measurement *measurement,
+                                    const double *rates)
 {
     double rate = rate_of(topology, measurement->directed_link);
     lb_route_cost worst = worst_cost(topology, measurement);
     measurement->frame = MIN(lb_measurement_frame(topology, worst.rate),
-                       (uint32_t)MAX(worst.queue / FRAMES_A_QUEUE, LB_MIN_FRAME));
+                             (uint32_t)MAX(worst.queue / FRAMES_A_QUEUE, LB_MIN_FRAME));
     double frame_time = 8 * measurement->frame / rate;
     double span = timing_error(topology, measurement) / MAX_TIMING_ERROR / frame_time;
     if (worst.survival < 1 && (span > 1 || worst.survival < MIN_SURVIVAL))
@@ -182,13 +195,15 @@ static void plan(const lb_topology *topology, lb_measurement measurement, const 
     }
 }
 
-void lb_plan_rate_measurement(const lb_topology *topology, const char *name, const lb_probe_route *route,
-                        lb_measurements *measurements, lb_suite *suite)
+void lb_plan_rate_measurement(const lb_topology *topology, const char *name,
+                              const lb_probe_route *route, lb_measurements *measurements,
+                              lb_suite *suite)
 {
     lb_measurement measurement = {.directed_link = route->hops.ways[0]};
     snprintf(measurement.name, sizeof measurement.name, "%s", name);
     lb_measurement_add_train(&measurement, (lb_packet_train){.route = *route});
-    plan(topology, measurement, &(double){OFFERED * rate_of(topology, measurement.directed_link)}, measurements, suite);
+    plan(topology, measurement, &(double){OFFERED * rate_of(topology, measurement.directed_link)},
+         measurements, suite);
 }
 
 /* The rate that a route can still carry, if it crosses the directed link; or else 0. */
@@ -202,15 +217,17 @@ static double room_on(const lb_packet_route *hops, uint32_t directed_link, const
 
 /* Adds trains over the link, each as fast as its route allows. `left` has the rate that each
  * directed link can still take. */
-static void add_trains(const lb_topology *topology, bool only_clean, double *left, lb_measurement *measurement,
-                       double **rates)
+static void add_trains(const lb_topology *topology, bool only_clean, double *left,
+                       lb_measurement *measurement, double **rates)
 {
-    double min_rate = only_clean ? MIN_CLEAN_SHARE * rate_of(topology, measurement->directed_link) : 1;
+    double min_rate =
+        only_clean ? MIN_CLEAN_SHARE * rate_of(topology, measurement->directed_link) : 1;
     uint32_t pairs = topology->host_count * (topology->host_count - 1);
     for (uint32_t pair = 0; pair < pairs && left[measurement->directed_link] >= min_rate; pair++) {
         lb_probe_route route = lb_probe_route_nearest(topology, pair);
         double room = room_on(&route.hops, measurement->directed_link, left);
-        if (room < min_rate || (only_clean && lb_route_is_random(lb_route_cost_of(topology, &route.hops))))
+        if (room < min_rate ||
+            (only_clean && lb_route_is_random(lb_route_cost_of(topology, &route.hops))))
             continue;
         for (size_t i = 0; i < route.hops.count; i++)
             left[route.hops.ways[i]] -= room;
@@ -221,7 +238,8 @@ static void add_trains(const lb_topology *topology, bool only_clean, double *lef
 }
 
 /* Chooses the trains, and returns their rates. A clean route is fast and has no loss or jitter.
- * Others make the result less exact, so they are used only if the clean ones cannot fill the link. */
+ * Others make the result less exact, so they are used only if the clean ones cannot fill the link.
+ */
 static double *fill(const lb_topology *topology, lb_measurement *measurement)
 {
     double *rates = NULL;
@@ -230,7 +248,8 @@ static double *fill(const lb_topology *topology, lb_measurement *measurement)
         left[directed_link] = rate_of(topology, directed_link);
     left[measurement->directed_link] *= OFFERED;
     add_trains(topology, true, left, measurement, &rates);
-    if (left[measurement->directed_link] > (OFFERED - 1) * rate_of(topology, measurement->directed_link))
+    if (left[measurement->directed_link] >
+        (OFFERED - 1) * rate_of(topology, measurement->directed_link))
         add_trains(topology, false, left, measurement, &rates);
     free(left);
     return rates;
@@ -254,8 +273,8 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
             plan(topology, measurement, rates, &measurements, suite);
             free(rates);
         } else { /* Beside a tree, a direct link is its own shortest path. */
-            lb_probe_route route =
-                lb_probe_route_direct(topology, lb_directed_link_source(topology, directed_link)->node, towards);
+            lb_probe_route route = lb_probe_route_direct(
+                topology, lb_directed_link_source(topology, directed_link)->node, towards);
             lb_plan_rate_measurement(topology, measurement.name, &route, &measurements, suite);
         }
     }

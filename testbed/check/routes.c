@@ -6,24 +6,27 @@
 lb_probe_route lb_probe_route_between(const lb_topology *topology, uint32_t from, uint32_t to)
 {
     return (lb_probe_route){from, to, LB_TREE_NETWORK + from + 1, LB_TREE_NETWORK + to + 1,
-                       lb_topology_route(topology, from, to)};
+                            lb_topology_route(topology, from, to)};
 }
 
 lb_probe_route lb_probe_route_direct(const lb_topology *topology, uint32_t from, uint32_t to)
 {
-    lb_probe_route route = {from, to, LB_DIRECT_NETWORK + from + 1, LB_DIRECT_NETWORK + to + 1, {0}};
+    lb_probe_route route = {
+        from, to, LB_DIRECT_NETWORK + from + 1, LB_DIRECT_NETWORK + to + 1, {0}};
     for (uint32_t next = lb_topology_next_hop(topology, from, to); next != LB_NO_DIRECTED_LINK;
-         next = lb_topology_next_hop(topology, lb_directed_link_source(topology, next ^ 1)->node, to))
+         next =
+             lb_topology_next_hop(topology, lb_directed_link_source(topology, next ^ 1)->node, to))
         route.hops.ways[route.hops.count++] = next;
     return route;
 }
 
-lb_probe_route lb_probe_route_optical(const lb_topology *topology, const lb_link *from, const lb_link *to)
+lb_probe_route lb_probe_route_optical(const lb_topology *topology, const lb_link *from,
+                                      const lb_link *to)
 {
     lb_packet_route hops = {
         2, {2 * (uint32_t)(from - topology->links), 2 * (uint32_t)(to - topology->links) + 1}};
-    return (lb_probe_route){from->lower.node, to->lower.node, from->lower.address, to->lower.address,
-                       hops};
+    return (lb_probe_route){from->lower.node, to->lower.node, from->lower.address,
+                            to->lower.address, hops};
 }
 
 lb_probe_route lb_probe_route_nearest(const lb_topology *topology, uint32_t pair)
@@ -31,12 +34,12 @@ lb_probe_route lb_probe_route_nearest(const lb_topology *topology, uint32_t pair
     uint32_t hosts = topology->host_count;
     uint32_t distance = pair / hosts / 2 + 1;
     uint32_t from = pair % hosts;
-    return lb_probe_route_between(topology, from,
-                             (from + (pair / hosts % 2 ? hosts - distance : distance)) % hosts);
+    return lb_probe_route_between(
+        topology, from, (from + (pair / hosts % 2 ? hosts - distance : distance)) % hosts);
 }
 
-lb_route_cost lb_route_part_cost(const lb_topology *topology, const lb_packet_route *hops, size_t first,
-                            size_t end)
+lb_route_cost lb_route_part_cost(const lb_topology *topology, const lb_packet_route *hops,
+                                 size_t first, size_t end)
 {
     lb_route_cost cost = {.rate = INFINITY, .survival = 1, .queue = INFINITY};
     for (size_t i = first; i < end; i++) {

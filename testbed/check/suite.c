@@ -13,8 +13,13 @@
 
 static const char *const outcomes[] = {"passed", "failed", "skipped", NULL};
 
-static const lb_record_type case_type = LB_RECORD_TYPE(lb_suite_case, LB_FIELD(lb_suite_case, group), LB_FIELD(lb_suite_case, name), LB_FIELD(lb_suite_case, outcome, .names = outcomes), LB_FIELD(lb_suite_case, expected), LB_FIELD(lb_suite_case, observed), LB_FIELD(lb_suite_case, seconds));
-const lb_record_type lb_suite_type = LB_RECORD_TYPE(lb_suite, LB_FIELD(lb_suite, name), LB_LIST_FIELD(lb_suite, cases, case_count, .type = &case_type));
+static const lb_record_type case_type = LB_RECORD_TYPE(
+    lb_suite_case, LB_FIELD(lb_suite_case, group), LB_FIELD(lb_suite_case, name),
+    LB_FIELD(lb_suite_case, outcome, .names = outcomes), LB_FIELD(lb_suite_case, expected),
+    LB_FIELD(lb_suite_case, observed), LB_FIELD(lb_suite_case, seconds));
+const lb_record_type lb_suite_type =
+    LB_RECORD_TYPE(lb_suite, LB_FIELD(lb_suite, name),
+                   LB_LIST_FIELD(lb_suite, cases, case_count, .type = &case_type));
 
 /* As lb_printable, but line by line, so that newlines stay. */
 static char *clean_text(const char *text)
@@ -68,7 +73,7 @@ static void print_field(const char *label, const char *text)
 }
 
 void lb_suite_add(lb_suite *suite, lb_case_outcome outcome, const char *name, const char *expected,
-                   const char *observed, ...)
+                  const char *observed, ...)
 {
     va_list arguments;
     va_start(arguments, observed);

@@ -25,7 +25,9 @@ typedef struct {
     size_t count;
 } check_results;
 
-static const lb_record_type results_type = LB_RECORD_TYPE(check_results, LB_FIELD(check_results, format), LB_LIST_FIELD(check_results, suites, count, .type = &lb_suite_type));
+static const lb_record_type results_type =
+    LB_RECORD_TYPE(check_results, LB_FIELD(check_results, format),
+                   LB_LIST_FIELD(check_results, suites, count, .type = &lb_suite_type));
 
 /* The suite stays in its place until the next is begun. */
 static lb_suite *begin_suite(const lb_arguments *arguments, const char *name,
@@ -60,7 +62,7 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
     lb_error error;
     bool up = bring_up(spec, &started, &error);
     lb_suite_add(suite, lb_passed_if(up), "the cluster", "it comes up", "%s",
-                  up ? "it did" : error.text);
+                 up ? "it did" : error.text);
     if (up)
         lb_check_networks(&started.cluster, suite);
     lb_started_end(&started);
@@ -77,8 +79,7 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
 }
 
 /* All files are read before the first is started, so that an error in the last shows at once. */
-static bool check_files(const lb_arguments *arguments, check_results *results,
-                        lb_error *error)
+static bool check_files(const lb_arguments *arguments, check_results *results, lb_error *error)
 {
     lb_path name = lb_unique_name("check");
     lb_cluster_spec *specs = lb_calloc(arguments->operand_count, sizeof *specs);
@@ -91,7 +92,8 @@ static bool check_files(const lb_arguments *arguments, check_results *results,
     }
     for (size_t i = 0; i < count; i++) {
         if (count == arguments->operand_count)
-            check_file(arguments, &specs[i], begin_suite(arguments, arguments->operands[i], results));
+            check_file(arguments, &specs[i],
+                       begin_suite(arguments, arguments->operands[i], results));
         lb_plan_clear(&specs[i].plan);
         lb_topology_free(topologies[i]);
     }
@@ -100,8 +102,7 @@ static bool check_files(const lb_arguments *arguments, check_results *results,
     return count == arguments->operand_count;
 }
 
-static bool check_running(const lb_arguments *arguments, check_results *results,
-                          lb_error *error)
+static bool check_running(const lb_arguments *arguments, check_results *results, lb_error *error)
 {
     lb_strv unused = {0};
     lb_arguments_pass_on(arguments, PASSED_ON, &unused);

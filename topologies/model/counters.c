@@ -22,14 +22,15 @@ lb_link_counters *lb_counters_map(const char *path, const lb_topology *topology,
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-static json_t *direction_json(const lb_topology *topology, uint32_t directed_link, lb_link_counters counters)
+static json_t *direction_json(const lb_topology *topology, uint32_t directed_link,
+                              lb_link_counters counters)
 {
-    return json_pack("{ss ss sI sI sI sI}", "from",
-                     topology->nodes[lb_directed_link_source(topology, directed_link)->node].name, "to",
-                     topology->nodes[lb_directed_link_source(topology, directed_link ^ 1)->node].name,
-                     "bytes", (json_int_t)counters.bytes, "packets", (json_int_t)counters.packets,
-                     "drops", (json_int_t)counters.drops, "emulator_drops",
-                     (json_int_t)counters.emulator_drops);
+    return json_pack(
+        "{ss ss sI sI sI sI}", "from",
+        topology->nodes[lb_directed_link_source(topology, directed_link)->node].name, "to",
+        topology->nodes[lb_directed_link_source(topology, directed_link ^ 1)->node].name, "bytes",
+        (json_int_t)counters.bytes, "packets", (json_int_t)counters.packets, "drops",
+        (json_int_t)counters.drops, "emulator_drops", (json_int_t)counters.emulator_drops);
 }
 
 json_t *lb_counters_json(const lb_topology *topology, const lb_link_counters *counters)

@@ -27,10 +27,11 @@ static bool read_speed(const lb_key *key, const lb_value *value, void *field, lb
     char *end = NULL;
     *speed = strtod(value->text, &end);
     return (!*end && !strpbrk(value->text, "xX") && *speed >= MIN_SPEED && *speed <= MAX_SPEED) ||
-           lb_bad_input_at(error, value,
-                        "%s: '%s' is not a speed; write a plain number from %g to %d, where 1 is a "
-                        "core of this machine, or unlimited",
-                        key->name, LB_SHOWN(value->text), MIN_SPEED, MAX_SPEED);
+           lb_bad_input_at(
+               error, value,
+               "%s: '%s' is not a speed; write a plain number from %g to %d, where 1 is a "
+               "core of this machine, or unlimited",
+               key->name, LB_SHOWN(value->text), MIN_SPEED, MAX_SPEED);
 }
 
 static const lb_key keys[] = {

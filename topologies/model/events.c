@@ -184,9 +184,10 @@ static bool find_action(const lb_value *entry, const lb_value *const *values,
         if (!values[key])
             continue;
         if (found)
-            return lb_bad_input_at(error, values[key],
-                                   "an event does one thing, and this has '%s' too; make two events",
-                                   name_of(*action));
+            return lb_bad_input_at(
+                error, values[key],
+                "an event does one thing, and this has '%s' too; make two events",
+                name_of(*action));
         *action = (lb_event_action)(key - FIRST_ACTION);
         found = true;
     }
@@ -298,7 +299,8 @@ static json_t *event_json(const lb_topology *topology, const lb_topology_event *
         json_object_set_new(json, "kill", json_pack("{sn}", "controller"));
     else
         json_object_set_new(json, "kill",
-                            json_pack("{ss}", event->node < topology->host_count ? "board" : "switch",
+                            json_pack("{ss}",
+                                      event->node < topology->host_count ? "board" : "switch",
                                       topology->nodes[event->node].name));
     return json;
 }

@@ -205,7 +205,8 @@ static bool read_pair(const lb_topology *topology, const lb_value *const *values
     pair->has_size = values[SIZE];
     return lb_host_name_read(topology, keys[FROM].name, values[FROM], &pair->from, error) &&
            lb_host_name_read(topology, keys[TO].name, values[TO], &pair->to, error) &&
-           (!values[RATE] || read_range(&keys[RATE], read_rate, values[RATE], &pair->rate, error)) &&
+           (!values[RATE] ||
+            read_range(&keys[RATE], read_rate, values[RATE], &pair->rate, error)) &&
            (!values[DELAY] ||
             read_range(&keys[DELAY], read_seconds, values[DELAY], &pair->delay, error)) &&
            (!values[PATH] || read_path(topology, values[PATH], &pair->path, error)) &&
@@ -223,20 +224,21 @@ static bool check_shape(const lb_value *entry, const lb_value *const *values, lb
                 keys[which].name);
         if (values[which] && which > RUN && !values[RUN])
             return lb_bad_input_at(error, values[which],
-                                "'%s' is about a job; add for example run: %s", keys[which].name,
-                                keys[RUN].example);
+                                   "'%s' is about a job; add for example run: %s", keys[which].name,
+                                   keys[RUN].example);
     }
     if (values[RUN])
         return true;
     if (!values[FROM] || !values[TO] || !(values[RATE] || values[DELAY] || values[PATH]))
-        return lb_bad_input_at(error, entry,
-                            "an entry needs 'run', or else 'from', 'to' and one of 'rate', 'delay' "
-                            "and 'path'; write for example " EXAMPLE);
+        return lb_bad_input_at(
+            error, entry,
+            "an entry needs 'run', or else 'from', 'to' and one of 'rate', 'delay' "
+            "and 'path'; write for example " EXAMPLE);
     if (values[FROM]->text[0] && strcasecmp(values[FROM]->text, values[TO]->text) == 0)
         return lb_bad_input_at(error, values[TO], "'from' and 'to' are one host; name two");
     return !values[SIZE] || values[PATH] ||
            lb_bad_input_at(error, values[SIZE],
-                        "'size' is that of the message for 'path'; add that, or remove it");
+                           "'size' is that of the message for 'path'; add that, or remove it");
 }
 
 /* An entry joins its list before it is read, so that the list owns whatever a failure leaves. */

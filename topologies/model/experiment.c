@@ -65,7 +65,7 @@ static bool check_distinct_keys(const lb_value *value, lb_error *error)
         for (size_t k = 0; k < i && is_map && i % 2 == 0; k += 2)
             if (strcasecmp(value->items[k]->text, value->items[i]->text) == 0)
                 return lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
-                                    LB_SHOWN(value->items[i]->text));
+                                       LB_SHOWN(value->items[i]->text));
         if (!check_distinct_keys(value->items[i], error))
             return false;
     }
@@ -117,7 +117,7 @@ static json_t *read_map(const lb_key *key, const lb_value *value, lb_error *erro
     for (size_t i = 0; i < value->count; i += 2) {
         if (json_object_get(map, value->items[i]->text)
                 ? !lb_bad_input_at(error, value->items[i], "'%s' is given twice; keep one",
-                                LB_SHOWN(value->items[i]->text))
+                                   LB_SHOWN(value->items[i]->text))
                 : !check_distinct_keys(value->items[i + 1], error)) {
             json_decref(map);
             return NULL;
@@ -152,23 +152,25 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
     json_array_append_new(variants, variant);
     if (json_array_size(variants) > LB_MAX_VARIANTS)
         return lb_bad_input_at(error, entry, "there are more than %d variants; use fewer",
-                            LB_MAX_VARIANTS);
+                               LB_MAX_VARIANTS);
     bool read = lb_section_read(&variant_section, entry, values, error);
     for (size_t i = 0; i <= PUBLISHED && read; i++)
         read = add_text(variant, &variant_keys[i], values[i], error);
     uint32_t jobs = 0;
-    if (read && values[JOBS] && (read = lb_key_count(&variant_keys[JOBS], values[JOBS], &jobs, error)))
+    if (read && values[JOBS] &&
+        (read = lb_key_count(&variant_keys[JOBS], values[JOBS], &jobs, error)))
         json_object_set_new(variant, "jobs", json_sprintf("%u", jobs));
     if (!read ||
-        (values[SET] &&
-         json_object_set_new(variant, "set", read_map(&variant_keys[SET], values[SET], error)) != 0))
+        (values[SET] && json_object_set_new(variant, "set",
+                                            read_map(&variant_keys[SET], values[SET], error)) != 0))
         return false;
     bool found = !values[AGAINST];
     for (size_t i = 0; i + 1 < json_array_size(variants); i++)
         found |= json_equal(json_object_get(json_array_get(variants, i), "name"),
                             json_object_get(variant, "against"));
-    return found || lb_bad_input_at(error, values[AGAINST], "against: no earlier variant is called '%s'",
-                                 LB_SHOWN(values[AGAINST]->text));
+    return found ||
+           lb_bad_input_at(error, values[AGAINST], "against: no earlier variant is called '%s'",
+                           LB_SHOWN(values[AGAINST]->text));
 }
 
 static bool add_variants(json_t *experiment, const lb_value *root, const lb_value *const *values,
@@ -200,8 +202,8 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
     const lb_value *values[KEY_COUNT] = {NULL};
     uint32_t repeats = 0;
     lb_time timeout = 0;
-    bool read =
-        lb_section_read(&section, root, values, error) && check_distinct_keys(values[TOPOLOGY], error);
+    bool read = lb_section_read(&section, root, values, error) &&
+                check_distinct_keys(values[TOPOLOGY], error);
     for (int which = NAME; which <= BETTER && read; which++)
         read = add_text(experiment, &keys[which], values[which], error);
     if (!read ||

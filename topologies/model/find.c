@@ -8,8 +8,8 @@
 
 #include "common/memory.h"
 #include "common/suggest.h"
-#include "topologies/model/yaml/document.h"
 #include "topologies/model/topology.h"
+#include "topologies/model/yaml/document.h"
 
 #define EXTENSION ".yaml"
 

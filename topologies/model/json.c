@@ -27,8 +27,8 @@ static json_t *switch_json(const lb_node *node)
     const lb_network_kind *const *network = lb_network_kinds;
     while ((*network)->switch_kind != node->kind)
         network++;
-    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", (*network)->name,
-                     "datapath_id", (json_int_t)node->datapath_id);
+    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", (*network)->name, "datapath_id",
+                     (json_int_t)node->datapath_id);
 }
 
 static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
@@ -57,12 +57,12 @@ json_t *lb_topology_json(const lb_topology *topology)
         json_array_append_new(switches, switch_json(&topology->nodes[node]));
     for (size_t link = 0; link < topology->link_count; link++)
         json_array_append_new(links, link_json(topology, &topology->links[link]));
-    json_t *model = json_pack("{s:s, s:i, s:i, s:I, s:{s:o, s:f}, s:o, s:o, s:o}", "name",
-                     topology->name, "slots", (int)topology->slots, "mtu", (int)topology->mtu,
-                     "seed", (json_int_t)topology->seed, "cpu", "speed",
-                     speed_json(topology->cpu.speed), "overhead_seconds",
-                     (double)topology->cpu.overhead / LB_SECOND, "hosts", hosts, "switches",
-                     switches, "links", links);
+    json_t *model =
+        json_pack("{s:s, s:i, s:i, s:I, s:{s:o, s:f}, s:o, s:o, s:o}", "name", topology->name,
+                  "slots", (int)topology->slots, "mtu", (int)topology->mtu, "seed",
+                  (json_int_t)topology->seed, "cpu", "speed", speed_json(topology->cpu.speed),
+                  "overhead_seconds", (double)topology->cpu.overhead / LB_SECOND, "hosts", hosts,
+                  "switches", switches, "links", links);
     for (const lb_network_kind *const *network = lb_network_kinds; *network; network++)
         if ((*network)->json)
             json_object_set_new(model, (*network)->name, (*network)->json(topology));
@@ -76,13 +76,15 @@ static json_t *routes_of(const lb_topology *topology, uint32_t host)
     for (uint32_t directed_link = 2 * (uint32_t)routing->first_link;
          directed_link < 2 * (routing->first_link + routing->link_count); directed_link++)
         if (lb_directed_link_source(topology, directed_link)->node == host)
-            json_object_set_new(interfaces, lb_directed_link_source(topology, directed_link)->interface,
+            json_object_set_new(interfaces,
+                                lb_directed_link_source(topology, directed_link)->interface,
                                 json_array());
     for (uint32_t to = 0; to < topology->host_count; to++) {
         uint32_t directed_link = lb_topology_next_hop(topology, host, to);
         if (directed_link != LB_NO_DIRECTED_LINK)
             json_array_append_new(
-                json_object_get(interfaces, lb_directed_link_source(topology, directed_link)->interface),
+                json_object_get(interfaces,
+                                lb_directed_link_source(topology, directed_link)->interface),
                 address_json(routing->network + to + 1));
     }
     return json_pack("{so so}", "address", address_json(routing->network + host + 1), "interfaces",

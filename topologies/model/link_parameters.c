@@ -90,12 +90,12 @@ json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t
 {
     bool shaped = parameters->rate != LB_RATE_UNLIMITED;
     json_object_update_new(
-        object,
-        json_pack("{so sf sf sf so}", "rate",
-                  shaped ? json_integer((json_int_t)parameters->rate) : json_null(), "delay_seconds",
-                  (double)parameters->delay / LB_SECOND, "jitter_seconds",
-                  (double)parameters->jitter / LB_SECOND, "loss", parameters->loss, "queue",
-                  shaped ? json_integer((json_int_t)lb_link_parameters_queue(parameters)) : json_null()));
+        object, json_pack("{so sf sf sf so}", "rate",
+                          shaped ? json_integer((json_int_t)parameters->rate) : json_null(),
+                          "delay_seconds", (double)parameters->delay / LB_SECOND, "jitter_seconds",
+                          (double)parameters->jitter / LB_SECOND, "loss", parameters->loss, "queue",
+                          shaped ? json_integer((json_int_t)lb_link_parameters_queue(parameters))
+                                 : json_null()));
     return object;
 }
 
@@ -111,10 +111,12 @@ lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *pa
 {
     lb_link_parameters_text description;
     char loss[24];
-    snprintf(description.text, sizeof description.text, "%s", lb_format_rate(parameters->rate).text);
+    snprintf(description.text, sizeof description.text, "%s",
+             lb_format_rate(parameters->rate).text);
     snprintf(loss, sizeof loss, "%.9g%%", 100 * parameters->loss);
     add_part(&description, parameters->delay, "delay", lb_format_duration(parameters->delay).text);
-    add_part(&description, parameters->jitter, "jitter", lb_format_duration(parameters->jitter).text);
+    add_part(&description, parameters->jitter, "jitter",
+             lb_format_duration(parameters->jitter).text);
     add_part(&description, parameters->loss > 0, "loss", loss);
     add_part(&description, parameters->queue, "queue", lb_format_bytes(parameters->queue).text);
     return description;

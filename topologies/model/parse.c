@@ -26,9 +26,9 @@ static bool read_name(const lb_key *key, const lb_value *value, void *field, lb_
     if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
         return false;
     if (!value->text[0] || strcmp(lb_printable(value->text, field, size), value->text) != 0)
-        return lb_bad_input_at(error, value,
-                            "name: '%s' cannot be a name; write 1 to %zu bytes of text on one line",
-                            LB_SHOWN(value->text), size - 1);
+        return lb_bad_input_at(
+            error, value, "name: '%s' cannot be a name; write 1 to %zu bytes of text on one line",
+            LB_SHOWN(value->text), size - 1);
     return true;
 }
 
@@ -57,7 +57,8 @@ static const lb_key general_keys[] = {
      .synonyms = "cores cpus ranks"},
     {"mtu", lb_key_count, offsetof(top_level, topology.mtu), "1500", .min = 576, .max = 9000},
     {"dilation", read_dilation, offsetof(top_level, topology.dilation), .example = "auto"},
-    {"cpu", lb_key_keep_map, offsetof(top_level, cpu), LB_CPU_EXAMPLE, .synonyms = "processor compute"},
+    {"cpu", lb_key_keep_map, offsetof(top_level, cpu), LB_CPU_EXAMPLE,
+     .synonyms = "processor compute"},
     {"seed", lb_key_count, offsetof(top_level, topology.seed), "1", .max = UINT32_MAX},
     {"expect", lb_key_keep_list, offsetof(top_level, expect), "[{run: mpirun ./solver}]",
      .synonyms = "tests checks assert"},

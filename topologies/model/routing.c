@@ -25,8 +25,8 @@ static size_t search_from(const router *self, uint32_t destination)
     size_t count = 0;
     self->hops[self->order[count++] = destination] = 0;
     for (size_t i = 0; i < count; i++) {
-        for (uint32_t directed_link = self->first[self->order[i]]; directed_link != LB_NO_DIRECTED_LINK;
-             directed_link = self->after[directed_link]) {
+        for (uint32_t directed_link = self->first[self->order[i]];
+             directed_link != LB_NO_DIRECTED_LINK; directed_link = self->after[directed_link]) {
             uint32_t node = far_end(self->topology, directed_link);
             if (self->hops[node] == UINT32_MAX)
                 self->hops[self->order[count++] = node] = self->hops[self->order[i]] + 1;
@@ -44,7 +44,8 @@ static void route_to(const router *self, size_t reached, uint32_t *next)
     while (--reached > 0) {
         uint32_t node = self->order[reached];
         uint32_t best = LB_NO_DIRECTED_LINK;
-        for (uint32_t directed_link = self->first[node]; directed_link != LB_NO_DIRECTED_LINK; directed_link = self->after[directed_link])
+        for (uint32_t directed_link = self->first[node]; directed_link != LB_NO_DIRECTED_LINK;
+             directed_link = self->after[directed_link])
             if (self->hops[far_end(topology, directed_link)] < self->hops[node] &&
                 (best == LB_NO_DIRECTED_LINK || self->pairs[directed_link] <= self->pairs[best]))
                 best = directed_link;
@@ -69,10 +70,12 @@ bool lb_routing_make(lb_topology *topology, lb_error *error)
     lb_routing *routing = &topology->routing;
     size_t nodes = routing->node_count = topology->node_count;
     size_t directed_links = 2 * topology->link_count;
-    router self = {topology,       new_unset(nodes), new_unset(directed_links),
+    router self = {topology,         new_unset(nodes), new_unset(directed_links),
                    new_unset(nodes), new_unset(nodes), lb_calloc(directed_links, sizeof(uint64_t))};
-    for (uint32_t directed_link = 2 * (uint32_t)routing->first_link; directed_link < directed_links; directed_link++) {
-        self.after[directed_link] = self.first[lb_directed_link_source(topology, directed_link)->node];
+    for (uint32_t directed_link = 2 * (uint32_t)routing->first_link; directed_link < directed_links;
+         directed_link++) {
+        self.after[directed_link] =
+            self.first[lb_directed_link_source(topology, directed_link)->node];
         self.first[lb_directed_link_source(topology, directed_link)->node] = directed_link;
     }
     routing->next = new_unset(topology->host_count * nodes);

@@ -76,7 +76,8 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
 static bool stands_for(const lb_topology *topology, const lb_link *link)
 {
     size_t count = 0;
-    for (uint32_t directed_link = 0; directed_link < 2 * topology->tree_link_count && !topology->is_tree; directed_link++)
+    for (uint32_t directed_link = 0;
+         directed_link < 2 * topology->tree_link_count && !topology->is_tree; directed_link++)
         count += lb_directed_link_source(topology, directed_link)->node == link->lower.node;
     return link < topology->links + topology->tree_link_count && count <= 1;
 }

@@ -56,7 +56,7 @@ typedef struct {
 
 /* Their order means nothing. Ask lb_link_kind_properties what a kind is like. */
 typedef enum {
-    LB_LINK_HOST,  /* between a host and a switch */
+    LB_LINK_HOST,   /* between a host and a switch */
     LB_LINK_UPLINK, /* between switches */
     LB_LINK_DIRECT, /* between hosts */
     LB_LINK_OPTICAL,
@@ -150,7 +150,7 @@ typedef struct {
     struct lb_topology_event *event_list; /* in order of time; see topologies/model/events.h */
     size_t event_count;
     json_t *events; /* the same list, as lb_events_json gives it */
-    char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
+    char *source;   /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;
 
@@ -194,9 +194,11 @@ static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t ho
 
 /* A directed link is a link in one direction: 2n leaves link n's lower end, and 2n + 1 leaves its
  * upper end. So d ^ 1 is the reverse of d. This gives the end that a directed link leaves. */
-static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology, uint32_t directed_link)
+static inline const lb_link_end *lb_directed_link_source(const lb_topology *topology,
+                                                         uint32_t directed_link)
 {
-    return directed_link % 2 ? &topology->links[directed_link / 2].upper : &topology->links[directed_link / 2].lower;
+    return directed_link % 2 ? &topology->links[directed_link / 2].upper
+                             : &topology->links[directed_link / 2].lower;
 }
 
 /* The directed link that a node takes towards a host over the file's `links`, or
@@ -246,7 +248,8 @@ void lb_topology_print_networks(const lb_topology *topology, FILE *out);
  *    "awg": null | {PARAMETERS, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
  * PARAMETERS is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a
- * host's end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null. */
+ * host's end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null.
+ */
 json_t *lb_topology_json(const lb_topology *topology);
 
 /* For the driver, the hosts' routes over the file's `links`:

@@ -54,7 +54,8 @@ static void all_pairs_load_each_level_of_a_fat_tree_evenly(void **state)
     for (uint32_t pair = 0; pair < 256; pair++)
         hops_of(topology, pair / 16, pair % 16, pairs);
     for (size_t directed_link = 0; directed_link < 96; directed_link++)
-        assert_in_range(pairs[directed_link], by_level[directed_link / 32] - 2, by_level[directed_link / 32] + 2);
+        assert_in_range(pairs[directed_link], by_level[directed_link / 32] - 2,
+                        by_level[directed_link / 32] + 2);
     lb_topology_free(topology);
 }
 

@@ -71,9 +71,9 @@ static int responder_of(const settings *set, int rank)
 static lb_round_trips find_pair(const settings *set)
 {
     lb_round_trips pair = {.peer = responder_of(set, lb_job_rank()),
-                      .synchronised = set->sync,
-                      .payload = set->payload,
-                      .seed = set->seed};
+                           .synchronised = set->sync,
+                           .payload = set->payload,
+                           .seed = set->seed};
     pair.initiates = pair.peer != NOBODY;
     for (int rank = 0; rank < lb_job_ranks(); rank++)
         if (responder_of(set, rank) == lb_job_rank())

@@ -28,8 +28,8 @@ typedef struct {
     uint64_t version;
     uint64_t grid[3]; /* boundary included */
     uint64_t iteration;
-    uint64_t checksum; /* of the field */
-    uint64_t header_checksum;     /* of the numbers above */
+    uint64_t checksum;        /* of the field */
+    uint64_t header_checksum; /* of the numbers above */
 } header;
 
 static uint64_t header_checksum_of(const header *head)
@@ -58,7 +58,8 @@ static header read_header(const char *path, int file)
     lb_job_require(head.version == VERSION,
                    "%s has format version %" PRIu64 ", and this solver reads version %d" CURE, path,
                    head.version, VERSION);
-    lb_job_require(head.header_checksum == header_checksum_of(&head) && head.iteration <= INT64_MAX / 2,
+    lb_job_require(head.header_checksum == header_checksum_of(&head) &&
+                       head.iteration <= INT64_MAX / 2,
                    "%s has a damaged header" CURE, path);
     return head;
 }

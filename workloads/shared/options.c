@@ -24,8 +24,8 @@ typedef struct {
     lb_option_error *error;
 } parser;
 
-__attribute__((format(printf, 2, 3))) static bool refuse(lb_option_error *error,
-                                                           const char *format, ...)
+__attribute__((format(printf, 2, 3))) static bool refuse(lb_option_error *error, const char *format,
+                                                         ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -147,7 +147,7 @@ static bool refuse_value(const lb_option *option, const char *text, lb_option_er
     if (option->max > 0)
         snprintf(range, sizeof range, " from %" PRId64 " to %" PRId64, option->min, option->max);
     return refuse(error, "%s takes %s%s, not \"%.80s\"", option->name, wanted[option->kind],
-                    option->kind == LB_OPTION_CHOICE ? option->value : range, text);
+                  option->kind == LB_OPTION_CHOICE ? option->value : range, text);
 }
 
 static const lb_option *find(const lb_option *table, const char *argument)

@@ -34,7 +34,7 @@ typedef struct {
     const char *name; /* with its dashes; NULL ends the table */
     lb_option_kind kind;
     void *target;
-    const char *value;  /* how the help shows the value; NULL for a flag */
+    const char *value;         /* how the help shows the value; NULL for a flag */
     const char *default_value; /* as a user would type it; NULL leaves the target alone */
     const char *help;
     int64_t min, max; /* of each number in the value */

@@ -146,8 +146,8 @@ static void on_request(void *context, json_t *message)
     const char *op = json_string_value(json_object_get(message, "op"));
     for (size_t i = 0; op && i < LB_COUNT(handlers); i++) {
         if (strcmp(op, handlers[i].operation->name) == 0) {
-            lb_ipc_connection_reply(connection,
-                                    answer_with(handlers[i].operation, handlers[i].handle, message));
+            lb_ipc_connection_reply(
+                connection, answer_with(handlers[i].operation, handlers[i].handle, message));
             return;
         }
     }

@@ -31,14 +31,14 @@ static const lb_section section = {"under 'awg'", EXAMPLE, keys, LB_COUNT(keys)}
 
 /* topologies/awg-4.yaml says where these come from. */
 static const lb_awg_network defaults = {.wire.rate = 2152000000,
-                                            .model = {.frame = 1024,
-                                                      .hop_delay = 500,
-                                                      .fibre = 10000,
-                                                      .frames_per_token = 256,
-                                                      .write = 8 * 64000000,
-                                                      .read = 8 * 80000000,
-                                                      .access = LB_MICROSECOND,
-                                                      .memory = 64 * 1024 * 1024}};
+                                        .model = {.frame = 1024,
+                                                  .hop_delay = 500,
+                                                  .fibre = 10000,
+                                                  .frames_per_token = 256,
+                                                  .write = 8 * 64000000,
+                                                  .read = 8 * 80000000,
+                                                  .access = LB_MICROSECOND,
+                                                  .memory = 64 * 1024 * 1024}};
 
 static const lb_link_properties link_kinds[] = {
     {LB_LINK_AWG, "awg", .synonyms = "ring", .timed = 1U << LB_LINK_LOSS,

@@ -51,14 +51,15 @@ static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *e
     const char *name = value->text;
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     if (name[length] || length > MAX_NAME || !isalpha((unsigned char)*name))
-        return lb_bad_input_at(error, value,
-                            "'%s' cannot name a switch; write a letter, and up to %d more letters, "
-                            "digits or underscores",
-                            LB_SHOWN(name), MAX_NAME - 1);
+        return lb_bad_input_at(
+            error, value,
+            "'%s' cannot name a switch; write a letter, and up to %d more letters, "
+            "digits or underscores",
+            LB_SHOWN(name), MAX_NAME - 1);
     if (fnmatch(TAKEN, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
         lb_topology_node_named(topology, name) != LB_NO_NODE)
         return lb_bad_input_at(error, value, "the name '%s' is taken; choose another, such as s%zu",
-                            name, topology->node_count - topology->host_count);
+                               name, topology->node_count - topology->host_count);
     char lower_case[MAX_NAME + 1];
     for (size_t i = 0; i <= length; i++)
         lower_case[i] = (char)tolower((unsigned char)name[i]);
@@ -69,8 +70,9 @@ static bool add_switch(lb_topology *topology, const lb_value *value, lb_error *e
 static bool add_switches(lb_topology *topology, const lb_value *list, lb_error *error)
 {
     if (list && list->count > LB_MAX_SWITCHES)
-        return lb_bad_input_at(error, list, "there are %zu switches, and the limit is %d; use fewer",
-                            list->count, LB_MAX_SWITCHES);
+        return lb_bad_input_at(error, list,
+                               "there are %zu switches, and the limit is %d; use fewer",
+                               list->count, LB_MAX_SWITCHES);
     for (size_t i = 0; list && i < list->count; i++)
         if (!add_switch(topology, list->items[i], error))
             return false;
@@ -85,9 +87,9 @@ static bool read_end(const lb_topology *topology, const lb_value *value, uint32_
         return true;
     if (topology->is_tree)
         return lb_bad_input_at(error, value,
-                            "'%s' is none of the hosts h0 to h%u, and beside a tree links join "
-                            "only those; for any shape, write 'hosts' in place of 'tree'",
-                            LB_SHOWN(value->text), topology->host_count - 1);
+                               "'%s' is none of the hosts h0 to h%u, and beside a tree links join "
+                               "only those; for any shape, write 'hosts' in place of 'tree'",
+                               LB_SHOWN(value->text), topology->host_count - 1);
     return lb_bad_input_at(
         error, value,
         "there is no '%s'; the hosts are h0 to h%u, and a switch is listed under 'switches'",
@@ -103,16 +105,17 @@ static bool read_ends(const lb_topology *topology, const lb_value *value, uint32
         !read_end(topology, value->items[1], &nodes[1], error))
         return false;
     if (nodes[0] == nodes[1])
-        return lb_bad_input_at(error, value, "this link joins %s to itself; name two different ends",
-                            topology->nodes[nodes[0]].name);
+        return lb_bad_input_at(error, value,
+                               "this link joins %s to itself; name two different ends",
+                               topology->nodes[nodes[0]].name);
     for (size_t index = 0; index < topology->link_count; index++) {
         const lb_link *link = &topology->links[index];
         for (size_t i = 0; i < 2; i++)
             if (link->lower.node == nodes[i] && link->upper.node == nodes[!i])
                 return lb_bad_input_at(error, value,
-                                    "%s is there already, and routes would use only one of the "
-                                    "two; keep one, with both rates added",
-                                    link->name);
+                                       "%s is there already, and routes would use only one of the "
+                                       "two; keep one, with both rates added",
+                                       link->name);
     }
     return true;
 }
@@ -150,25 +153,24 @@ static bool add_link(lb_topology *topology, const lb_value *value, lb_error *err
 static bool check_connected(const lb_topology *topology, const lb_value *place, lb_error *error)
 {
     if (topology->link_count == 0)
-        return lb_bad_input_at(error, place,
-                            "without a tree there must be 'links'; add for example links: [" EXAMPLE
-                            "]");
+        return lb_bad_input_at(
+            error, place,
+            "without a tree there must be 'links'; add for example links: [" EXAMPLE "]");
     for (uint32_t node = 1; node < topology->node_count; node++)
         if (lb_topology_next_hop(topology, node, 0) == LB_NO_DIRECTED_LINK)
             return lb_bad_input_at(error, place, "no links lead from %s to h0; add one",
-                                topology->nodes[node].name);
+                                   topology->nodes[node].name);
     return true;
 }
 
-static bool add_links(lb_topology *topology, const lb_value *list,
-                        lb_error *error)
+static bool add_links(lb_topology *topology, const lb_value *list, lb_error *error)
 {
     lb_routing *routing = &topology->routing;
     *routing = (lb_routing){.first_link = topology->link_count,
                             .network = topology->is_tree ? LB_DIRECT_NETWORK : LB_TREE_NETWORK};
     if (list && list->count > 0 && topology->host_count > LB_MAX_HOSTS)
         return lb_bad_input_at(error, list, "with links, the limit is %d hosts; use fewer",
-                            LB_MAX_HOSTS);
+                               LB_MAX_HOSTS);
     for (; list && routing->link_count < list->count; routing->link_count++)
         if (!add_link(topology, list->items[routing->link_count], error))
             return false;

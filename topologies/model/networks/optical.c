@@ -1,5 +1,6 @@
 /* The optical circuit switch, from the section `optical`. Every host has the same number of ports
- * on it. The controller joins pairs of ports into circuits; the file only lists the standing ones. */
+ * on it. The controller joins pairs of ports into circuits; the file only lists the standing ones.
+ */
 #include <string.h>
 
 #include "common/memory.h"
@@ -45,8 +46,8 @@ static bool read_pair(const lb_topology *topology, const lb_value *value, lb_hos
         if (!lb_topology_host(topology, value->items[i]->text, i ? &pair->b : &pair->a, error))
             return lb_bad_input_at(error, value->items[i], "%s", error->text);
     if (pair->a == pair->b)
-        return lb_bad_input_at(error, value,
-                            "this circuit joins h%u to itself; name two different hosts", pair->a);
+        return lb_bad_input_at(
+            error, value, "this circuit joins h%u to itself; name two different hosts", pair->a);
     return true;
 }
 
@@ -62,22 +63,23 @@ static bool circuit_fits(const lb_optical *optical, lb_host_pair pair, const lb_
     for (size_t i = 0; i < optical->connect_count; i++) {
         lb_host_pair earlier = optical->connect[i];
         if (joins(earlier, pair.a) && joins(earlier, pair.b))
-            return lb_bad_input_at(error, value, "h%u and h%u are connected twice; keep one circuit",
-                                pair.a, pair.b);
+            return lb_bad_input_at(
+                error, value, "h%u and h%u are connected twice; keep one circuit", pair.a, pair.b);
         used[0] += joins(earlier, pair.a);
         used[1] += joins(earlier, pair.b);
     }
     for (size_t i = 0; i < 2; i++)
         if (used[i] == optical->ports)
-            return lb_bad_input_at(error, value->items[i],
-                                "h%u has no free optical port, as 'ports' is %u; raise 'ports' or "
-                                "connect another host",
-                                i ? pair.b : pair.a, optical->ports);
+            return lb_bad_input_at(
+                error, value->items[i],
+                "h%u has no free optical port, as 'ports' is %u; raise 'ports' or "
+                "connect another host",
+                i ? pair.b : pair.a, optical->ports);
     if (optical->connect_count == optical->circuits)
         return lb_bad_input_at(error, value,
-                            "this circuit is over the budget, as 'circuits' is %u; raise "
-                            "'circuits' or connect fewer hosts",
-                            optical->circuits);
+                               "this circuit is over the budget, as 'circuits' is %u; raise "
+                               "'circuits' or connect fewer hosts",
+                               optical->circuits);
     return true;
 }
 

@@ -69,7 +69,7 @@ static bool refuse_encoding(const reader *in)
     }
     bool nul = in->parser.problem_value == 0;
     return lb_bad_input_at(in->error, &place, "%s; save the file as plain UTF-8 text",
-                        nul ? "found a NUL byte" : in->parser.problem);
+                           nul ? "found a NUL byte" : in->parser.problem);
 }
 
 static bool line_has(const reader *in, size_t line, const char *part)
@@ -106,7 +106,8 @@ static bool refuse_syntax(const reader *in)
     const char *cure = syntax_cure(in, parser->problem_mark.line);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         return lb_bad_input_at(in->error, &place, "not valid YAML: %s %s from line %zu; %s",
-                            parser->problem, parser->context, parser->context_mark.line + 1, cure);
+                               parser->problem, parser->context, parser->context_mark.line + 1,
+                               cure);
     return lb_bad_input_at(in->error, &place, "not valid YAML: %s; %s", parser->problem, cure);
 }
 
@@ -123,9 +124,9 @@ static bool count_values(reader *in, size_t more)
         return true;
     lb_value place = place_of_mark(in, in->event.start_mark);
     return lb_bad_input_at(in->error, &place,
-                        "more than the limit of %d values, counting what aliases stand for; "
-                        "check that this is a topology file",
-                        LB_MAX_DOCUMENT_VALUES);
+                           "more than the limit of %d values, counting what aliases stand for; "
+                           "check that this is a topology file",
+                           LB_MAX_DOCUMENT_VALUES);
 }
 
 static bool read_alias(reader *in, lb_value **value)
@@ -239,8 +240,9 @@ static bool read_stream(reader *in)
         if (value->kind == LB_VALUE_NOTHING)
             continue;
         if (in->document->root)
-            return lb_bad_input_at(in->error, &place,
-                                "a second YAML document begins here; keep one topology in a file");
+            return lb_bad_input_at(
+                in->error, &place,
+                "a second YAML document begins here; keep one topology in a file");
         in->document->root = value;
     }
     return false;

@@ -37,6 +37,7 @@ const lb_value *lb_document_root(const lb_document *document);
 void lb_document_free(lb_document *document);
 
 /* As lb_bad_input, with "FILE:LINE:COLUMN: " in front. */
-#define lb_bad_input_at(error, value, ...) (lb_value_error((error), (value), __VA_ARGS__), lb_failed())
+#define lb_bad_input_at(error, value, ...)                                                         \
+    (lb_value_error((error), (value), __VA_ARGS__), lb_failed())
 void lb_value_error(lb_error *error, const lb_value *value, const char *format, ...)
     LB_PRINTF(3, 4);

@@ -80,7 +80,8 @@ static const char *typo_cure(const char *name)
     return NULL;
 }
 
-static bool refuse_unknown(const lb_section *section, const lb_section *const *sections, const lb_value *key, lb_error *error)
+static bool refuse_unknown(const lb_section *section, const lb_section *const *sections,
+                           const lb_value *key, lb_error *error)
 {
     const char *name = LB_SHOWN(key->text);
     if (typo_cure(key->text))
@@ -91,22 +92,23 @@ static bool refuse_unknown(const lb_section *section, const lb_section *const *s
             append(list, sizeof list, " or ", (*other)->place);
     if (list[0])
         return lb_bad_input_at(error, key, "'%s' does not belong %s; move it to be %s", name,
-                            section->place, list);
+                               section->place, list);
     const char *closest = closest_key(section, name);
     if (closest)
         return lb_bad_input_at(error, key, "unknown key '%s'; did you mean '%s'?", name, closest);
     for (size_t i = 0; i < section->key_count; i++)
         append(list, sizeof list, ", ", section->keys[i].name);
     return lb_bad_input_at(error, key, "unknown key '%s'; the keys %s are %s", name, section->place,
-                        list);
+                           list);
 }
 
-static bool check_key(const lb_section *section, const lb_section *const *sections, const lb_value *map, size_t index, lb_error *error)
+static bool check_key(const lb_section *section, const lb_section *const *sections,
+                      const lb_value *map, size_t index, lb_error *error)
 {
     const lb_value *key = map->items[index];
     if (key->kind != LB_VALUE_TEXT)
         return lb_bad_input_at(error, key, "expected a key but found %s; write for example %s",
-                            kind_names[key->kind], section->example);
+                               kind_names[key->kind], section->example);
     const lb_key *row = find_key(section, key->text);
     if (!row)
         return refuse_unknown(section, sections, key, error);
@@ -114,7 +116,7 @@ static bool check_key(const lb_section *section, const lb_section *const *sectio
     const lb_value *first = find_in_map(&earlier, row->name);
     if (first)
         return lb_bad_input_at(error, key, "'%s' is given twice, first on line %zu; keep one",
-                            row->name, first->line);
+                               row->name, first->line);
     return true;
 }
 
@@ -128,8 +130,8 @@ bool lb_section_read_among(const lb_section *section, const lb_section *const *s
 {
     if (map->kind != LB_VALUE_MAP)
         return lb_bad_input_at(error, map,
-                            "expected keys with values %s but found %s; write for example %s",
-                            section->place, kind_names[map->kind], section->example);
+                               "expected keys with values %s but found %s; write for example %s",
+                               section->place, kind_names[map->kind], section->example);
     /* A bad key often explains a bad or missing value, so keys are checked first. */
     for (size_t i = 0; i < map->count; i += 2)
         if (!check_key(section, sections, map, i, error))
@@ -141,8 +143,8 @@ bool lb_section_read_among(const lb_section *section, const lb_section *const *s
     }
     for (const lb_key *row = section->keys; row < section->keys + section->key_count; row++)
         if (row->required && !find_in_map(map, row->name))
-            return lb_bad_input_at(error, map, "'%s' is missing %s; add for example %s: %s", row->name,
-                                section->place, row->name, row->example);
+            return lb_bad_input_at(error, map, "'%s' is missing %s; add for example %s: %s",
+                                   row->name, section->place, row->name, row->example);
     return true;
 }
 
@@ -150,8 +152,8 @@ bool lb_key_expect(const lb_key *key, const lb_value *value, lb_value_kind kind,
 {
     return value->kind == kind ||
            lb_bad_input_at(error, value, "'%s' takes %s but has %s; write for example %s: %s",
-                        key->name, kind_names[kind], kind_names[value->kind], key->name,
-                        key->example);
+                           key->name, kind_names[kind], kind_names[value->kind], key->name,
+                           key->example);
 }
 
 /* Puts the place and the key in front of the error of a quantity's parser. */
@@ -208,8 +210,8 @@ bool lb_key_size(const lb_key *key, const lb_value *value, void *field, lb_error
         return located(key, value, error);
     if (key->max && (*size < key->min || *size > key->max))
         return lb_bad_input_at(error, value, "%s: '%s' is out of range; write from %s to %s",
-                            key->name, LB_SHOWN(value->text), lb_format_bytes(key->min).text,
-                            lb_format_bytes(key->max).text);
+                               key->name, LB_SHOWN(value->text), lb_format_bytes(key->min).text,
+                               lb_format_bytes(key->max).text);
     return true;
 }
 
@@ -228,7 +230,7 @@ bool lb_key_length(const lb_key *key, const lb_value *value, void *field, lb_err
         return located(key, value, error);
     if (*millimetres > key->max * UINT64_C(1000000))
         return lb_bad_input_at(error, value, "%s: '%s' is too long; write at most %u km", key->name,
-                            LB_SHOWN(value->text), key->max);
+                               LB_SHOWN(value->text), key->max);
     return true;
 }
 
@@ -241,7 +243,7 @@ bool lb_key_duration(const lb_key *key, const lb_value *value, void *field, lb_e
         return located(key, value, error);
     if (*duration > key->max * LB_SECOND)
         return lb_bad_input_at(error, value, "%s: '%s' is too long; write at most %u s", key->name,
-                            LB_SHOWN(value->text), key->max);
+                               LB_SHOWN(value->text), key->max);
     return true;
 }
 

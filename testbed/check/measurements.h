@@ -2,8 +2,7 @@
  * and no TCP stands between the link and the result, so a few are enough. Times are emulated
  * seconds since the round began.
  *
- * Measurements run in rounds. No two in one round share a directed link, so none disturbs another.
- */
+ * Measurements run in rounds. No two in one round share a directed link. */
 #pragma once
 
 #include "testbed/check/probes.h"

@@ -41,8 +41,7 @@ static bool start_probe(lb_probes *probes, uint32_t host, int semaphore, lb_erro
     return probes->all[host].pid > 0;
 }
 
-/* Releases the message, which may be NULL after an error. With no type, only its presence counts.
- */
+/* Releases the message, which may be NULL after an error. With no type it is not decoded. */
 static bool decode(json_t *message, const lb_record_type *type, void *reply, const char *source,
                    lb_error *error)
 {

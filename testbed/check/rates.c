@@ -6,8 +6,7 @@
 
 #include "common/memory.h"
 
-/* The load that a link is offered, as a multiple of its rate. A link that is too fast then shows.
- */
+/* The load that a link is offered, as a multiple of its rate. Too fast a link then shows. */
 #define OFFERED 1.5
 /* A route counts as clean only if it can bring at least this share of the link's rate. */
 #define MIN_CLEAN_SHARE (1.0 / 16)
@@ -238,8 +237,7 @@ static void add_trains(const lb_topology *topology, bool only_clean, double *lef
 }
 
 /* Chooses the trains, and returns their rates. A clean route is fast and has no loss or jitter.
- * Others make the result less exact, so they are used only if the clean ones cannot fill the link.
- */
+ * Others make the result less exact, so they are used only if clean ones cannot fill the link. */
 static double *fill(const lb_topology *topology, lb_measurement *measurement)
 {
     double *rates = NULL;

@@ -7,7 +7,7 @@
 
 /* The sequence is x' = 5^13 x mod 2^46. No draw repeats within a grid. */
 #define MULTIPLIER UINT64_C(1220703125)
-#define SEED UINT64_C(314159265)
+#define FIRST_DRAW UINT64_C(314159265)
 #define MASK ((UINT64_C(1) << 46) - 1)
 
 enum {
@@ -22,7 +22,7 @@ typedef struct {
 
 static uint64_t draw_of(uint64_t point)
 {
-    uint64_t draw = SEED, power = MULTIPLIER;
+    uint64_t draw = FIRST_DRAW, power = MULTIPLIER;
     for (uint64_t steps = point + 1; steps; steps /= 2, power *= power)
         if (steps % 2)
             draw *= power;

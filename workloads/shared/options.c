@@ -170,8 +170,7 @@ static bool refuse_word(const lb_option *table, const char *word, lb_option_erro
     return refuse(error, "%s needs a value: %s", option->name, option->value);
 }
 
-/* It rejects two things that argp allows: an abbreviated name, and a value that is the next option.
- */
+/* Unlike argp, it rejects an abbreviated name, and a value that is the next option. */
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     parser *self = state->input;

@@ -1,6 +1,5 @@
 /* The optical circuit switch, from the section `optical`. Every host has the same number of ports
- * on it. The controller joins pairs of ports into circuits; the file only lists the standing ones.
- */
+ * on it. The controller joins pairs of ports into circuits; the file lists the standing ones. */
 #include <string.h>
 
 #include "common/memory.h"

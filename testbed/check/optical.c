@@ -11,6 +11,7 @@
 #include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
 #include "testbed/check/rates.h"
+#include "testbed/report/links.h"
 
 #define MIN_MARKER 32
 #define MARKER_SIZES 479
@@ -29,8 +30,7 @@ typedef struct {
     lb_error error;
 } optical_check;
 
-/* The parts that are used here of the replies to "circuit-list" and "counters", and of the
- * cluster's description. */
+/* The part that is used here of the controller's reply to "circuit-list". */
 typedef struct {
     char **hosts;
     uint32_t *ports;
@@ -42,37 +42,14 @@ typedef struct {
     size_t count;
 } circuit_list;
 
-typedef struct {
-    uint64_t bytes;
-} direction_counters;
-
-typedef struct {
-    direction_counters *directions; /* from the host, and to it */
-    size_t count;
-} link_counters;
-
-typedef struct {
-    link_counters *links;
-    size_t count;
-} counters;
-
-typedef struct {
-    char plan[32];
-} description;
-
 static const lb_record_type circuit_type =
     LB_RECORD_TYPE(listed_circuit, LB_LIST_FIELD(listed_circuit, hosts, host_count),
                    LB_LIST_FIELD(listed_circuit, ports, port_count));
 static const lb_record_type list_type = LB_RECORD_TYPE(
     circuit_list, LB_LIST_FIELD(circuit_list, circuits, count, .type = &circuit_type));
-static const lb_record_type direction_type =
-    LB_RECORD_TYPE(direction_counters, LB_FIELD(direction_counters, bytes));
-static const lb_record_type link_type = LB_RECORD_TYPE(
-    link_counters, LB_LIST_FIELD(link_counters, directions, count, .type = &direction_type));
 static const lb_record_type counters_type =
-    LB_RECORD_TYPE(counters, LB_LIST_FIELD(counters, links, count, .type = &link_type));
-static const lb_record_type description_type =
-    LB_RECORD_TYPE(description, LB_FIELD(description, plan));
+    LB_RECORD_TYPE(lb_reported_links, LB_LIST_FIELD(lb_reported_links, items, count, .key = "links",
+                                                    .type = &lb_reported_link_type));
 
 static const lb_link *link_of(const optical_check *self, size_t port)
 {
@@ -111,14 +88,12 @@ static bool list_circuits(optical_check *self)
 }
 
 /* Only the plan `static` keeps the file's circuits. */
-static bool check_standing(optical_check *self)
+static void check_standing(const optical_check *self)
 {
     const lb_optical *optical = &self->topology->optical;
-    description cluster = {0};
-    if (!lb_record_decode(&description_type, self->probes->cluster->description, &cluster,
-                          &self->error))
-        return false;
-    for (size_t k = 0; k < optical->connect_count && strcmp(cluster.plan, "static") == 0; k++) {
+    if (strcmp(self->probes->cluster->info.plan, "static") != 0)
+        return;
+    for (size_t k = 0; k < optical->connect_count; k++) {
         lb_host_pair pair = optical->connect[k];
         bool there = false;
         for (size_t i = 0; i < optical->ports; i++) {
@@ -129,7 +104,6 @@ static bool check_standing(optical_check *self)
             lb_suite_add(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair.a, pair.b).text,
                          "a circuit, as 'connect' says", "none");
     }
-    return true;
 }
 
 /* Chooses the first and the last host with a free port, if the budget allows one more circuit. */
@@ -189,25 +163,25 @@ static bool send_markers(optical_check *self)
     return lb_probes_sleep(self->probes, latency + cost.jitter, &self->error);
 }
 
-static bool read_counters(optical_check *self, counters *all)
+static bool read_counters(optical_check *self, lb_reported_links *all)
 {
     if (!lb_probes_ask_controller(self->probes, json_pack("{ss}", "op", "counters"), &counters_type,
                                   all, &self->error))
         return false;
     bool complete = all->count >= self->topology->link_count;
     for (size_t i = 0; i < all->count; i++)
-        complete &= all->links[i].count == 2;
+        complete &= all->items[i].direction_count == 2;
     return complete || lb_fail(&self->error, "the controller's counters lack a link");
 }
 
-static void check_port(optical_check *self, size_t port, const counters *before,
-                       const counters *after)
+static void check_port(optical_check *self, size_t port, const lb_reported_links *before,
+                       const lb_reported_links *after)
 {
     size_t link = self->topology->optical.first_link + port;
-    const direction_counters *earlier = before->links[link].directions;
-    const direction_counters *later = after->links[link].directions;
-    long long sent = (long long)(later[0].bytes - earlier[0].bytes);
-    long long received = (long long)(later[1].bytes - earlier[1].bytes);
+    const lb_reported_direction *earlier = before->items[link].directions;
+    const lb_reported_direction *later = after->items[link].directions;
+    long long sent = later[0].bytes - earlier[0].bytes;
+    long long received = later[1].bytes - earlier[1].bytes;
     bool lossy = self->topology->optical.wire.loss > 0;
     uint32_t partner = self->partners[port];
     long long due = partner == NO_PORT ? 0 : marker_size(partner) + LB_DATAGRAM_HEADERS;
@@ -224,8 +198,8 @@ static void check_port(optical_check *self, size_t port, const counters *before,
 
 static bool check_isolation(optical_check *self)
 {
-    counters before = {0};
-    counters after = {0};
+    lb_reported_links before = {0};
+    lb_reported_links after = {0};
     bool ok = read_counters(self, &before) && send_markers(self) && read_counters(self, &after);
     for (size_t port = 0; port < self->ports && ok; port++)
         check_port(self, port, &before, &after);
@@ -259,7 +233,9 @@ static void run(lb_probes *probes, lb_suite *suite)
     self.partners = lb_calloc(self.ports, sizeof *self.partners);
     lb_suite_group(suite, "circuits' set-up");
     lb_host_pair spare = {0, 0};
-    bool ok = list_circuits(&self) && check_standing(&self);
+    bool ok = list_circuits(&self);
+    if (ok)
+        check_standing(&self);
     bool added = false;
     if (ok && find_spare_circuit(&self, &spare))
         ok = added = check_set_up(&self, spare);

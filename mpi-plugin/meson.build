@@ -33,13 +33,13 @@ plugins = {
   },
   'hook': {
     'sources': [
-      'hook/charges.c',
+      'hook/btl_parameter_check.c',
       'hook/component.c',
       'hook/gang.c',
       'hook/phase_counter.c',
       'hook/profile.c',
-      'hook/setup.c',
-      'hook/unselected.c',
+      'hook/provenance.c',
+      'hook/time_accounting.c',
       'hook/wait_tracker.c',
       'mca/job_log.c',
       'mca/parameter_names.c',

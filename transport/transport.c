@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
 #define EVENTS_PER_TURN 32

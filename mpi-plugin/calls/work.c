@@ -1,5 +1,5 @@
 /* Real work inside MPI's calls, which is charged like the program's own: packing, copying within a
- * rank, and the program's reduction functions. hook/charges.c has the rest. */
+ * rank, and the program's reduction functions. hook/time_accounting.c has the rest. */
 #include "opal_config.h"
 
 #include "opal/datatype/opal_convertor.h"

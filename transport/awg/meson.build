@@ -38,7 +38,7 @@ executable(
   install_dir: private_dir,
 )
 
-foreach name, helpers : {'replica': [], 'ring': 'tests/lab.c'}
+foreach name, helpers : {'replica': [], 'ring': 'tests/simulator.c'}
   test(
     'awg/' + name,
     executable('test_' + name, 'tests' / 'test_' + name + '.c', helpers, dependencies: [awg, cmocka]),

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "ompi_config.h"
 
-#include "mpi-plugin/hook/unselected.h"
+#include "mpi-plugin/hook/btl_parameter_check.h"
 
 #include <string.h>
 

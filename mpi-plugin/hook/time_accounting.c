@@ -1,6 +1,6 @@
 #include "ompi_config.h"
 
-#include "mpi-plugin/hook/charges.h"
+#include "mpi-plugin/hook/time_accounting.h"
 
 #include "ompi/mca/bml/base/base.h"
 #include "ompi/op/op.h"

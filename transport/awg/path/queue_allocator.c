@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "common/units.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 
 #define DEFAULT_QUEUE (128 * 1024) /* at most, on demand: room for three of the largest pieces */
 #define SPARE_SHARE 8              /* one part in so many is left for other jobs' seeds */

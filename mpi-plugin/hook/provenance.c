@@ -1,6 +1,6 @@
 #include "ompi_config.h"
 
-#include "mpi-plugin/hook/setup.h"
+#include "mpi-plugin/hook/provenance.h"
 
 #include <fnmatch.h>
 #include <link.h>

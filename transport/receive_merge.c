@@ -7,7 +7,7 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
 #define READS_PER_TURN 8

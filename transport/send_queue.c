@@ -3,7 +3,7 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
 /* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */

@@ -1,4 +1,4 @@
-#include "transport/awg/tests/lab.h"
+#include "transport/awg/tests/simulator.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

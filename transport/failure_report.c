@@ -1,5 +1,5 @@
 /* What ends a job, and when the user is told. */
-#include "transport/state.h"
+#include "transport/shared_state.h"
 
 /* A launcher that sees a rank die ends the job itself, with that rank's status and words. Waiting
  * keeps the other ranks' complaints from burying those. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/state.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
 static void init_peer(lb_peer *peer, const lb_endpoint_address *card)

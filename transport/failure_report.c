@@ -9,7 +9,7 @@ static void fail_after(lb_transport *transport, lb_time grace, const char *text)
 {
     if (transport->failed)
         return;
-    const lb_endpoint_address *own = &transport->card;
+    const lb_endpoint_address *own = &transport->endpoint;
     lb_fail(&transport->failure, "rank %u on %s: %s", own->name.rank, own->host, text);
     transport->failed = true;
     transport->fail_at = lb_now() + grace;
@@ -20,7 +20,7 @@ static lb_error about(lb_transport *transport, const lb_peer *peer, const char *
 {
     lb_error error;
     pthread_mutex_lock(&transport->sending);
-    lb_fail(&error, "%s rank %u on %s (%s)", what, peer->card.name.rank, peer->card.host, why);
+    lb_fail(&error, "%s rank %u on %s (%s)", what, peer->endpoint.name.rank, peer->endpoint.host, why);
     pthread_mutex_unlock(&transport->sending);
     return error;
 }

@@ -8,15 +8,15 @@
 #include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 
-static void init_peer(lb_peer *peer, const lb_endpoint_address *card)
+static void init_peer(lb_peer *peer, const lb_endpoint_address *endpoint)
 {
-    *peer = (lb_peer){.card = *card};
+    *peer = (lb_peer){.endpoint = *endpoint};
     for (size_t i = 0; i < LB_COUNT(peer->sockets); i++)
         peer->sockets[i] = (lb_socket){.peer = peer, .fd = -1};
     STAILQ_INIT(&peer->out.queue);
     STAILQ_INIT(&peer->in.routed);
     STAILQ_INIT(&peer->in.from_ring);
-    lb_ring_buffer_init(&peer->out.circle);
+    lb_ring_buffer_init(&peer->out.queue);
 }
 
 static void clear_peer(lb_peer *peer)
@@ -36,7 +36,7 @@ static void clear_peer(lb_peer *peer)
     lb_unpacking_clear(&peer->in.unpacking);
     lb_frame_queue_clear(&peer->in.routed);
     lb_frame_queue_clear(&peer->in.from_ring);
-    lb_ring_buffer_clear(&peer->out.circle, NULL);
+    lb_ring_buffer_clear(&peer->out.queue, NULL);
 }
 
 static void free_outsider(void *peer)
@@ -54,15 +54,15 @@ static int compare_names(lb_name a, lb_name b)
 
 static int compare_peers(const void *a, const void *b)
 {
-    return compare_names(((const lb_peer *)a)->card.name, ((const lb_peer *)b)->card.name);
+    return compare_names(((const lb_peer *)a)->endpoint.name, ((const lb_peer *)b)->endpoint.name);
 }
 
-void lb_peers_create(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks)
+void lb_peers_create(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks)
 {
     transport->members = lb_calloc(ranks, sizeof(lb_peer));
     transport->ranks = ranks;
     for (uint32_t i = 0; i < ranks; i++)
-        init_peer(&transport->members[i], &cards[i]);
+        init_peer(&transport->members[i], &endpoints[i]);
 }
 
 void lb_peers_destroy(lb_transport *transport)
@@ -75,7 +75,7 @@ void lb_peers_destroy(lb_transport *transport)
 
 lb_peer *lb_peers_find(lb_transport *transport, lb_name name)
 {
-    if (name.job == transport->card.name.job && name.rank < transport->ranks)
+    if (name.job == transport->endpoint.name.job && name.rank < transport->ranks)
         return &transport->members[name.rank];
     lb_peer *fresh = lb_malloc(sizeof *fresh);
     init_peer(fresh, &(lb_endpoint_address){.name = name, .host = "another job's host"});
@@ -85,10 +85,10 @@ lb_peer *lb_peers_find(lb_transport *transport, lb_name name)
     return known;
 }
 
-void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool dialled)
+void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated)
 {
-    int order = compare_names(transport->card.name, peer->card.name);
-    lb_socket *socket = &peer->sockets[dialled == (order <= 0) ? 0 : 1];
+    int order = compare_names(transport->endpoint.name, peer->endpoint.name);
+    lb_socket *socket = &peer->sockets[initiated == (order <= 0) ? 0 : 1];
     if (socket->fd >= 0) { /* a peer dials once, so this is not the peer */
         close(fd);
         return;

@@ -41,19 +41,19 @@ static void report_consumed(lb_transport *transport, lb_peer *peer)
     if (peer->in.consumed - peer->in.reported < LB_MIN_WINDOW / 2)
         return;
     peer->in.reported = peer->in.consumed;
-    lb_receipt receipt = {.rank = peer->card.name.rank, .consumed = peer->in.consumed};
-    lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_CONSUMED, .receipt = receipt});
+    lb_relay_ack ack = {.rank = peer->endpoint.name.rank, .consumed = peer->in.consumed};
+    lb_mailbox_post(&transport->commands, (lb_mail){.kind = LB_MAIL_CONSUMED, .ack = ack});
 }
 
 /* Returns its size, or 0. After the ring was lost, a frame may come by both ways. */
-static size_t take_first(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels)
+static size_t take_first(lb_transport *transport, lb_peer *peer, lb_frame_queue *buffers)
 {
-    lb_frame_buffer *first = STAILQ_FIRST(parcels);
+    lb_frame_buffer *first = STAILQ_FIRST(buffers);
     if (!first || lb_before(peer->in.sequence, first->frame.sequence) ||
         (first->frame.sequence == peer->in.sequence && !consume(transport, peer, &first->frame)))
         return 0;
     size_t size = lb_frame_size(&first->frame);
-    STAILQ_REMOVE_HEAD(parcels, next);
+    STAILQ_REMOVE_HEAD(buffers, next);
     free(first);
     return size;
 }
@@ -131,7 +131,7 @@ static void hang_up(lb_transport *transport, lb_socket *socket, int reason)
     lb_socket_close(transport, socket);
     pthread_mutex_unlock(&transport->sending);
     if (!socket->peer->departed)
-        lb_lose_peer(transport, socket->peer, lb_socket_trouble(reason));
+        lb_lose_peer(transport, socket->peer, lb_socket_strerror(reason));
 }
 
 void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
@@ -151,23 +151,23 @@ void lb_receiver_readable(lb_transport *transport, lb_socket *socket)
 }
 
 /* Frames that were meant for the ring come behind later ones. */
-static void insert_routed(lb_peer *peer, lb_frame_buffer *parcel)
+static void insert_routed(lb_peer *peer, lb_frame_buffer *buffer)
 {
     lb_frame_buffer **place = &STAILQ_FIRST(&peer->in.routed);
-    if (!*place || !lb_before(parcel->frame.sequence, peer->in.routed_sequence)) {
-        STAILQ_INSERT_TAIL(&peer->in.routed, parcel, next);
-        peer->in.routed_sequence = parcel->frame.sequence;
+    if (!*place || !lb_before(buffer->frame.sequence, peer->in.routed_sequence)) {
+        STAILQ_INSERT_TAIL(&peer->in.routed, buffer, next);
+        peer->in.routed_sequence = buffer->frame.sequence;
         return;
     }
-    while (!lb_before(parcel->frame.sequence, (*place)->frame.sequence))
+    while (!lb_before(buffer->frame.sequence, (*place)->frame.sequence))
         place = &STAILQ_NEXT(*place, next);
-    STAILQ_NEXT(parcel, next) = *place;
-    *place = parcel;
+    STAILQ_NEXT(buffer, next) = *place;
+    *place = buffer;
 }
 
-void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *parcel)
+void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *buffer)
 {
-    lb_peer *peer = &transport->members[parcel->frame.origin];
-    insert_routed(peer, parcel);
+    lb_peer *peer = &transport->members[buffer->frame.origin];
+    insert_routed(peer, buffer);
     lb_receiver_merge(transport, peer);
 }

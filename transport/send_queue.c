@@ -9,7 +9,7 @@
 /* A relay passes on only whole frames, so each hop adds a frame's time to a routed message. */
 #define ROUTED_BLOCK (16 * 1024)
 
-static void count_frame(lb_counters *counters, const lb_frame *frame)
+static void count_frame(lb_transport_counters *counters, const lb_frame *frame)
 {
     counters->wire_bytes += lb_frame_size(frame);
     counters->codec_bytes[frame->codec] += frame->plain_size;
@@ -20,12 +20,12 @@ static void count_frame(lb_counters *counters, const lb_frame *frame)
 }
 
 /* `socket` is NULL for a routed frame. */
-static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket *socket)
+static lb_pack_params way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket *socket)
 {
     const lb_send *first = STAILQ_FIRST(&peer->out.queue);
     bool relayed = !socket && peer->out.route != LB_ROUTE_ONE_CIRCUIT;
-    lb_way way = {.limit = relayed ? ROUTED_BLOCK : LB_MAX_BLOCK, .whole_size = first->whole_size};
-    if (!lb_pack_weighs_rate(&transport->out.packer, &first->message))
+    lb_pack_params way = {.limit = relayed ? ROUTED_BLOCK : LB_MAX_BLOCK, .whole_size = first->whole_size};
+    if (!lb_pack_needs_rate(&transport->out.packer, &first->message))
         return way;
     if (socket)
         lb_rate_estimator_read(&peer->out.direct_pace, lb_socket_measure(socket->fd));
@@ -37,16 +37,16 @@ static lb_way way_ahead(lb_transport *transport, lb_peer *peer, const lb_socket 
 /* The next large message sends the report, so a rank that is silent needs no timer. */
 static void note_demand(lb_transport *transport, const lb_peer *peer, size_t bytes)
 {
-    if (!transport->out.report_every || peer->card.name.job != transport->card.name.job ||
+    if (!transport->out.report_every || peer->endpoint.name.job != transport->endpoint.name.job ||
         STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold)
         return;
     if (!transport->out.demand)
         transport->out.demand = lb_calloc(transport->ranks, sizeof(uint64_t));
-    transport->out.demand[peer->card.name.rank] += bytes;
+    transport->out.demand[peer->endpoint.name.rank] += bytes;
     lb_time now = lb_now();
     if (now < transport->out.report_at)
         return;
-    lb_mailbox_post(&transport->orders,
+    lb_mailbox_post(&transport->commands,
                     (lb_mail){.kind = LB_MAIL_DEMAND, .attachment = transport->out.demand});
     transport->out.demand = NULL;
     transport->out.report_at = now + transport->out.report_every;
@@ -65,15 +65,15 @@ static bool has_successor(const lb_transport *transport, lb_peer *peer, const lb
     return more;
 }
 
-static void make_frame(lb_transport *transport, lb_peer *peer, lb_way way, lb_frame *frame)
+static void make_frame(lb_transport *transport, lb_peer *peer, lb_pack_params way, lb_frame *frame)
 {
     const lb_message *message = &STAILQ_FIRST(&peer->out.queue)->message;
     bool works = lb_begin_work_on(message->body_size);
     peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, message, way, frame);
-    frame->origin = transport->card.name.rank;
-    frame->destination = peer->card.name.rank;
+    frame->origin = transport->endpoint.name.rank;
+    frame->destination = peer->endpoint.name.rank;
     frame->sequence = peer->out.sequence++;
-    frame->ticket = peer->out.routed ? peer->out.ticket++ : 0;
+    frame->routed_sequence = peer->out.routed ? peer->out.routed_sequence++ : 0;
     frame->more = peer->out.routed && has_successor(transport, peer, frame);
     lb_frame_seal(frame);
     lb_end_work_if(works);
@@ -88,26 +88,26 @@ static void starve(lb_transport *transport, lb_peer *peer)
     peer->out.starved = true;
 }
 
-static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *parcel)
+static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *buffer)
 {
-    size_t size = lb_frame_size(&parcel->frame);
+    size_t size = lb_frame_size(&buffer->frame);
     lb_rate_estimator_sent(&peer->out.routed_pace, size, lb_now());
     peer->out.sent += (uint32_t)size;
     transport->out.in_network += size;
     lb_mailbox_post(
-        &transport->orders,
-        (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = parcel->frame.more, .attachment = parcel});
+        &transport->commands,
+        (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
 }
 
 /* They are no more than their queue held, so they need not wait for the window. */
-void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels)
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *buffers)
 {
-    for (lb_frame_buffer *parcel = NULL; (parcel = STAILQ_FIRST(parcels));) {
-        STAILQ_REMOVE_HEAD(parcels, next);
-        parcel->frame.ticket = peer->out.ticket++;
-        lb_frame_seal(&parcel->frame);
-        transport->out.counters.resent_bytes += lb_frame_size(&parcel->frame);
-        originate(transport, peer, parcel);
+    for (lb_frame_buffer *buffer = NULL; (buffer = STAILQ_FIRST(buffers));) {
+        STAILQ_REMOVE_HEAD(buffers, next);
+        buffer->frame.routed_sequence = peer->out.routed_sequence++;
+        lb_frame_seal(&buffer->frame);
+        transport->out.counters.resent_bytes += lb_frame_size(&buffer->frame);
+        originate(transport, peer, buffer);
     }
 }
 
@@ -135,9 +135,9 @@ static lb_socket *direct_socket(lb_transport *transport, lb_peer *peer)
         if (peer->sockets[i].fd >= 0)
             return &peer->sockets[i];
     if (!peer->out.dialling) {
-        lb_endpoint_address *card = lb_malloc(sizeof *card);
-        *card = peer->card;
-        lb_mailbox_post(&transport->orders, (lb_mail){.kind = LB_MAIL_DIAL, .attachment = card});
+        lb_endpoint_address *endpoint = lb_malloc(sizeof *endpoint);
+        *endpoint = peer->endpoint;
+        lb_mailbox_post(&transport->commands, (lb_mail){.kind = LB_MAIL_CONNECT, .attachment = endpoint});
     }
     peer->out.dialling = true;
     return NULL;
@@ -164,7 +164,7 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
         return false;
     lb_frame frame;
     make_frame(transport, peer, way_ahead(transport, peer, socket), &frame);
-    if (frame.body_size >= LB_PROBE_MIN)
+    if (frame.body_size >= LB_MIN_CLASSIFIED_BYTES)
         lb_rate_estimator_wrote(&peer->out.direct_pace, lb_frame_size(&frame));
     if (write_frame(transport, socket, &frame))
         return true;
@@ -176,7 +176,7 @@ static bool send_direct_frame(lb_transport *transport, lb_peer *peer)
 /* If the ring is lost, the message goes on directly, where that is allowed. */
 static bool send_ring_frame(lb_transport *transport, lb_peer *peer)
 {
-    lb_way way;
+    lb_pack_params way;
     lb_frame frame;
     if (!lb_awg_path_reach(transport, peer)) {
         peer->out.on_ring = transport->config.ring_only;
@@ -225,14 +225,14 @@ void lb_sender_pump(lb_transport *transport, lb_peer *peer)
         STAILQ_INSERT_TAIL(&transport->out.done, first, next);
 }
 
-void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt)
+void lb_sender_receipt(lb_transport *transport, const lb_relay_ack *ack)
 {
-    lb_peer *peer = &transport->members[receipt->rank];
-    uint32_t arrived = receipt->arrived - peer->out.arrived;
+    lb_peer *peer = &transport->members[ack->rank];
+    uint32_t arrived = ack->arrived - peer->out.arrived;
     transport->out.in_network -= arrived;
-    lb_rate_estimator_arrived(&peer->out.routed_pace, arrived, receipt->when);
-    peer->out.arrived = receipt->arrived;
-    peer->out.consumed = receipt->consumed;
+    lb_rate_estimator_arrived(&peer->out.routed_pace, arrived, ack->when);
+    peer->out.arrived = ack->arrived;
+    peer->out.consumed = ack->consumed;
     if (!STAILQ_EMPTY(&peer->out.queue))
         starve(transport, peer); /* it takes its turn behind those that waited longer */
     while (transport->out.in_network < transport->window &&
@@ -256,7 +256,7 @@ bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
         STAILQ_INSERT_TAIL(&transport->out.done, send, next);
         done = false;
         if (transport->out.sleepers)
-            lb_mailbox_ring(&transport->news);
+            lb_mailbox_wake(&transport->events);
     }
     pthread_mutex_unlock(&transport->sending);
     return done;

@@ -26,7 +26,7 @@ typedef struct {
 } lb_socket;
 
 struct lb_peer {
-    lb_endpoint_address card; /* only the name, until the user has introduced it */
+    lb_endpoint_address endpoint; /* only the name, until the user has introduced it */
     lb_socket sockets[2];     /* by caller: the lesser name's first */
     bool departed;            /* it has said goodbye */
     struct {
@@ -34,7 +34,7 @@ struct lb_peer {
         lb_packing packing;
         lb_rate_estimator direct_pace, routed_pace;
         uint64_t payload_bytes;
-        uint32_t sequence, ticket;
+        uint32_t sequence, routed_sequence;
         bool dialling;
         lb_route_kind route;
         bool routed;                      /* the first in the queue follows the route */
@@ -46,7 +46,7 @@ struct lb_peer {
         size_t unannounced;               /* bytes of the last routed frames that said `more` */
         bool starved;                     /* in the list of those that wait for the window */
         STAILQ_ENTRY(lb_peer) next_starved;
-        lb_ring_buffer circle;
+        lb_ring_buffer queue;
         bool on_ring;   /* the first in the queue goes through the board */
         bool partner;   /* its queue there has needed more than its seed */
         bool ring_lost; /* for good */
@@ -66,10 +66,10 @@ struct lb_peer {
 
 struct lb_transport {
     lb_transport_config config;
-    lb_endpoint_address card;
+    lb_endpoint_address endpoint;
     int listening, epoll;
-    lb_mailbox orders, news;
-    lb_relay_thread *courier;
+    lb_mailbox commands, events;
+    lb_relay_thread *relay_thread;
     lb_peer *members; /* the job's ranks */
     uint32_t ranks;
     void *outsiders; /* a search tree of other jobs' processes */
@@ -84,7 +84,7 @@ struct lb_transport {
         STAILQ_HEAD(, lb_peer) starved;
         lb_sends done;
         int sleepers; /* threads that wait for events, and know nothing of `done` */
-        lb_counters counters;
+        lb_transport_counters counters;
     } out;
     struct {
         lb_board *board; /* or NULL; the rest is "out" */
@@ -101,10 +101,10 @@ struct lb_transport {
 };
 
 /* peers.c; these need `sending`. */
-void lb_peers_create(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks);
+void lb_peers_create(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks);
 void lb_peers_destroy(lb_transport *transport);
 lb_peer *lb_peers_find(lb_transport *transport, lb_name name);
-void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool dialled);
+void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated);
 void lb_socket_rewatch(lb_transport *transport, lb_socket *socket);
 void lb_socket_close(lb_transport *transport, lb_socket *socket);
 
@@ -116,8 +116,8 @@ void lb_report_failure(lb_transport *transport);
 
 /* sender.c; these need `sending`. */
 void lb_sender_pump(lb_transport *transport, lb_peer *peer);
-void lb_sender_receipt(lb_transport *transport, const lb_receipt *receipt);
-void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *parcels);
+void lb_sender_receipt(lb_transport *transport, const lb_relay_ack *ack);
+void lb_sender_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *buffers);
 
 /* queues.c; these need `sending`. `fit` fails only if the peer has no queue at all. */
 bool lb_queues_start(lb_transport *transport, lb_error *error);
@@ -128,7 +128,7 @@ void lb_queues_tidy(lb_transport *transport, lb_peer *peer);
 bool lb_awg_path_open(lb_transport *transport, lb_error *error);
 bool lb_awg_path_are_quicker(const lb_transport *transport, const lb_peer *peer, uint64_t size);
 bool lb_awg_path_reach(lb_transport *transport, lb_peer *peer); /* If not, it acts on the loss. */
-bool lb_awg_path_way(lb_transport *transport, lb_peer *peer, lb_way *way); /* false while full */
+bool lb_awg_path_way(lb_transport *transport, lb_peer *peer, lb_pack_params *way); /* false while full */
 void lb_awg_path_send(lb_transport *transport, lb_peer *peer, const lb_frame *frame);
 void lb_awg_path_prod(lb_transport *transport, lb_peer *peer);
 void lb_awg_path_receipt(lb_transport *transport, lb_peer *peer);
@@ -137,6 +137,6 @@ void lb_awg_path_readable(lb_transport *transport);
 
 /* receiver.c; these need `progressing`, and not `sending`. */
 void lb_receiver_readable(lb_transport *transport, lb_socket *socket);
-void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *parcel);
+void lb_receiver_arrived(lb_transport *transport, lb_frame_buffer *buffer);
 void lb_receiver_merge(lb_transport *transport, lb_peer *peer);
 void lb_receiver_refuse(lb_transport *transport, lb_peer *peer, const lb_error *error);

@@ -14,14 +14,14 @@
 
 /* At worst a relay holds one window of every rank's, so by default they share this much. */
 #define ALL_WINDOWS (12 * 1024 * 1024)
-#define LARGEST_DEFAULT_WINDOW (2 * 1024 * 1024)
+#define MAX_DEFAULT_WINDOW (2 * 1024 * 1024)
 
 static bool open_epoll(lb_transport *transport, lb_error *error)
 {
     transport->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (transport->epoll < 0 || epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->news.fd,
+    if (transport->epoll < 0 || epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->events.fd,
                                           &(struct epoll_event){.events = EPOLLIN}) < 0)
-        return lb_fail(error, "cannot watch for events: %s", lb_socket_trouble(errno));
+        return lb_fail(error, "cannot watch for events: %s", lb_socket_strerror(errno));
     return true;
 }
 
@@ -38,13 +38,13 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     STAILQ_INIT(&transport->out.done);
     pthread_mutex_init(&transport->sending, NULL);
     pthread_mutex_init(&transport->progressing, NULL);
-    bool opened = lb_mailbox_open(&transport->orders, error);
-    opened = lb_mailbox_open(&transport->news, error) && opened && open_epoll(transport, error) &&
-             lb_endpoint_address_make(&transport->card, config->name, config->include,
+    bool opened = lb_mailbox_open(&transport->commands, error);
+    opened = lb_mailbox_open(&transport->events, error) && opened && open_epoll(transport, error) &&
+             lb_endpoint_address_make(&transport->endpoint, config->name, config->include,
                                       config->exclude, error) &&
              lb_awg_path_open(transport, error);
     if (opened)
-        transport->listening = lb_socket_listen(&transport->card.port, error);
+        transport->listening = lb_socket_listen(&transport->endpoint.port, error);
     if (transport->listening >= 0)
         return transport;
     lb_transport_close(transport);
@@ -53,7 +53,7 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
 
 const lb_endpoint_address *lb_transport_address(const lb_transport *transport)
 {
-    return &transport->card;
+    return &transport->endpoint;
 }
 
 static void take_routes(lb_transport *transport, const lb_mail *mail)
@@ -68,7 +68,7 @@ static void take_routes(lb_transport *transport, const lb_mail *mail)
 static void take_connection(lb_transport *transport, lb_mail *mail)
 {
     lb_peer *peer = lb_peers_find(transport, mail->connection.peer);
-    lb_peer_connected(transport, peer, mail->connection.fd, mail->connection.dialled);
+    lb_peer_connected(transport, peer, mail->connection.fd, mail->connection.initiated);
     mail->connection.fd = -1;
     lb_sender_pump(transport, peer);
 }
@@ -89,52 +89,52 @@ static void take_news(void *context, lb_mail *mail)
         pthread_mutex_lock(&transport->sending);
         if (mail->kind == LB_MAIL_CONNECTED)
             take_connection(transport, mail);
-        else if (mail->kind == LB_MAIL_RECEIPT)
-            lb_sender_receipt(transport, &mail->receipt);
+        else if (mail->kind == LB_MAIL_ACKNOWLEDGED)
+            lb_sender_receipt(transport, &mail->ack);
         else
             take_routes(transport, mail);
         pthread_mutex_unlock(&transport->sending);
     }
 }
 
-bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks,
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks,
                         lb_error *error)
 {
     size_t window = transport->config.window;
     if (!window)
-        window = MIN(ALL_WINDOWS / ranks, LARGEST_DEFAULT_WINDOW);
+        window = MIN(ALL_WINDOWS / ranks, MAX_DEFAULT_WINDOW);
     transport->window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
-    lb_peers_create(transport, cards, ranks);
+    lb_peers_create(transport, endpoints, ranks);
     if (transport->ring.board && !lb_queues_start(transport, error))
         return false;
-    lb_relay_thread_setup setup = {.cards = cards,
+    lb_relay_thread_setup setup = {.endpoints = endpoints,
                                    .ranks = ranks,
-                                   .rank = transport->card.name.rank,
+                                   .rank = transport->endpoint.name.rank,
                                    .listening = transport->listening,
                                    .control = transport->config.control,
-                                   .orders = &transport->orders,
-                                   .news = &transport->news};
-    transport->courier = lb_relay_thread_new(&setup, error);
-    lb_mailbox_read(&transport->news, take_news, transport); /* the first table, and no more yet */
-    return transport->courier && lb_relay_thread_start(transport->courier, error);
+                                   .commands = &transport->commands,
+                                   .events = &transport->events};
+    transport->relay_thread = lb_relay_thread_new(&setup, error);
+    lb_mailbox_read(&transport->events, take_news, transport); /* the first table, and no more yet */
+    return transport->relay_thread && lb_relay_thread_start(transport->relay_thread, error);
 }
 
-static lb_counters with_relay(lb_counters counters, lb_relay_counters relay)
+static lb_transport_counters with_relay(lb_transport_counters counters, lb_relay_counters relay)
 {
     counters.relayed_bytes = relay.relayed_bytes;
     counters.resent_bytes += relay.resent_bytes;
     return counters;
 }
 
-lb_counters lb_transport_close(lb_transport *transport)
+lb_transport_counters lb_transport_close(lb_transport *transport)
 {
-    lb_counters counters = transport->out.counters;
-    if (transport->courier)
-        counters = with_relay(counters, lb_relay_thread_stop(transport->courier));
+    lb_transport_counters counters = transport->out.counters;
+    if (transport->relay_thread)
+        counters = with_relay(counters, lb_relay_thread_stop(transport->relay_thread));
     lb_peers_destroy(transport);
     lb_board_close(transport->ring.board);
-    lb_mailbox_close(&transport->orders);
-    lb_mailbox_close(&transport->news);
+    lb_mailbox_close(&transport->commands);
+    lb_mailbox_close(&transport->events);
     free(transport->out.demand);
     lb_packer_clear(&transport->out.packer);
     lb_unpacker_clear(&transport->unpacker);
@@ -148,12 +148,12 @@ lb_counters lb_transport_close(lb_transport *transport)
     return counters;
 }
 
-lb_counters lb_transport_count(lb_transport *transport)
+lb_transport_counters lb_transport_count(lb_transport *transport)
 {
     pthread_mutex_lock(&transport->sending);
-    lb_counters counters = transport->out.counters;
+    lb_transport_counters counters = transport->out.counters;
     pthread_mutex_unlock(&transport->sending);
-    return transport->courier ? with_relay(counters, lb_relay_thread_count(transport->courier))
+    return transport->relay_thread ? with_relay(counters, lb_relay_thread_count(transport->relay_thread))
                               : counters;
 }
 
@@ -170,12 +170,12 @@ json_t *lb_transport_sent_to(const lb_transport *transport)
     return sent;
 }
 
-lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *card)
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint)
 {
     pthread_mutex_lock(&transport->sending);
-    lb_peer *peer = lb_peers_find(transport, card->name);
-    if (!peer->card.port && card->port)
-        peer->card = *card;
+    lb_peer *peer = lb_peers_find(transport, endpoint->name);
+    if (!peer->endpoint.port && endpoint->port)
+        peer->endpoint = *endpoint;
     pthread_mutex_unlock(&transport->sending);
     return peer;
 }
@@ -198,7 +198,7 @@ static void handle(lb_transport *transport, const struct epoll_event *event)
 {
     lb_socket *socket = event->data.ptr;
     if (!socket) {
-        lb_mailbox_read(&transport->news, take_news, transport);
+        lb_mailbox_read(&transport->events, take_news, transport);
         return;
     }
     if (event->data.ptr == transport->ring.board) {
@@ -250,5 +250,5 @@ void lb_transport_sleep(lb_transport *transport, lb_time longest)
 
 void lb_transport_wake(lb_transport *transport)
 {
-    lb_mailbox_ring(&transport->news);
+    lb_mailbox_wake(&transport->events);
 }

@@ -57,22 +57,22 @@ typedef struct {
     uint64_t ring_memory_bytes; /* the most of the board's memory that it held */
     uint64_t codec_bytes[LB_CODEC_COUNT]; /* the payload, by the codec that it took */
     uint64_t filtered_bytes;              /* and the part of it that took a filter */
-} lb_counters;
+} lb_transport_counters;
 
 /* Opens a port. The configuration's strings must last until the start. */
 lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error);
 const lb_endpoint_address *lb_transport_address(const lb_transport *transport);
 
 /* Begins to answer and to relay, given the cards of the whole job by rank. */
-bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *cards, uint32_t ranks,
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks,
                         lb_error *error);
 
 /* Close only when all peers have what they need, for this rank may be their relay. Sends that are
  * still waiting are dropped. Returns the final counters. */
-lb_counters lb_transport_close(lb_transport *transport);
+lb_transport_counters lb_transport_close(lb_transport *transport);
 
 /* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
-lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *card);
+lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint);
 
 /* Waits for nobody, but a write to the board takes its time. Returns true if the send is done
  * already, and then there is no callback. */
@@ -88,7 +88,7 @@ void lb_transport_sleep(lb_transport *transport, lb_time longest);
 /* Ends a sleep, or else the next one. */
 void lb_transport_wake(lb_transport *transport);
 
-lb_counters lb_transport_count(lb_transport *transport);
+lb_transport_counters lb_transport_count(lb_transport *transport);
 
 /* {RANK: bytes}: the payload sent to each rank of the job that has had any. Once sending has ended.
  */

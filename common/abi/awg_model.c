@@ -2,12 +2,12 @@
 
 #include <sys/param.h>
 
-#define MILLIMETRES_A_NANOSECOND 200 /* of light in glass */
+#define MILLIMETRES_PER_NANOSECOND 200 /* of light in glass */
 #define MESSAGE_HEADERS 54           /* the transport's and Open MPI's */
 #define TCP_HEADERS 66               /* with IP's and Ethernet's */
 #define PIECES 4
 #define MIN_PIECE (8 * 1024)
-#define LARGEST_PIECE (32 * 1024)
+#define MAX_PIECE (32 * 1024)
 
 lb_time lb_awg_time_at(uint64_t rate, size_t bytes)
 {
@@ -21,7 +21,7 @@ lb_time lb_awg_line_time(const lb_awg *awg, size_t bytes)
 
 lb_time lb_awg_flight_time(const lb_awg *awg)
 {
-    return awg->hop_delay + awg->delay + (lb_time)(awg->fibre / MILLIMETRES_A_NANOSECOND);
+    return awg->hop_delay + awg->delay + (lb_time)(awg->fibre / MILLIMETRES_PER_NANOSECOND);
 }
 
 lb_time lb_awg_lap(const lb_awg *awg, uint32_t hosts, size_t bytes)
@@ -31,7 +31,7 @@ lb_time lb_awg_lap(const lb_awg *awg, uint32_t hosts, size_t bytes)
 
 size_t lb_awg_piece(uint64_t size)
 {
-    return MIN(MAX(size / PIECES, MIN_PIECE), LARGEST_PIECE);
+    return MIN(MAX(size / PIECES, MIN_PIECE), MAX_PIECE);
 }
 
 /* The slowest stage takes all of the bytes, and the faster bus one piece. On average the token is

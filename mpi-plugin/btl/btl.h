@@ -12,7 +12,7 @@ OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
 
 /* component.c */
 extern lb_transport *lb_btl_transport; /* NULL outside MPI_Init ... MPI_Finalize */
-extern lb_slots *lb_btl_slots;         /* NULL outside a submitted job */
+extern lb_slots *lb_btl_request_page;         /* NULL outside a submitted job */
 int lb_btl_progress(void);
 int lb_btl_finalize(mca_btl_base_module_t *module);
 
@@ -25,7 +25,7 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message);
 
 /* counters.c */
 void lb_btl_register_counters(void);
-void lb_btl_record_counters(const lb_counters *values, json_t *sent_to); /* releases that */
+void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to); /* releases that */
 
 /* parameters.c */
 int lb_btl_register_parameters(void);

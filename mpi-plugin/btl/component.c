@@ -11,7 +11,7 @@
 #include "mpi-plugin/progress/idle.h"
 
 lb_transport *lb_btl_transport;
-lb_slots *lb_btl_slots;
+lb_slots *lb_btl_request_page;
 static lb_time spin;
 
 void lb_btl_abort(const lb_error *error)
@@ -47,7 +47,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
         return NULL; /* It needs no network, as for a program started alone on the head node. */
     if (!lb_btl_transport || !lb_btl_publish_address(&error))
         lb_btl_abort(&error);
-    lb_btl_slots = lb_slots_map();
+    lb_btl_request_page = lb_slots_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
     *count = 1;
@@ -79,7 +79,7 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
         return OPAL_SUCCESS;
     lb_idle_end();
     json_t *sent_to = lb_transport_sent_to(lb_btl_transport);
-    lb_counters counters = lb_transport_close(lb_btl_transport);
+    lb_transport_counters counters = lb_transport_close(lb_btl_transport);
     lb_btl_transport = NULL;
     lb_btl_record_counters(&counters, sent_to);
     return OPAL_SUCCESS;

@@ -12,7 +12,7 @@ typedef struct {
     const char *help;
 } counter;
 
-#define AT(field) offsetof(lb_counters, field)
+#define AT(field) offsetof(lb_transport_counters, field)
 
 static const counter counters[] = {
     {"fragments", AT(messages), "Fragments sent, those that only control a transfer included"},
@@ -31,7 +31,7 @@ static const counter counters[] = {
     {"filtered_bytes", AT(filtered_bytes), "Payload bytes shuffled before compression"},
 };
 
-static uint64_t value_of(const counter *which, lb_counters values)
+static uint64_t value_of(const counter *which, lb_transport_counters values)
 {
     values.codec_bytes[LB_CODEC_ZSTD] += values.codec_bytes[LB_CODEC_ZSTD_ENTROPY];
     uint64_t value = 0;
@@ -42,7 +42,7 @@ static uint64_t value_of(const counter *which, lb_counters values)
 static int read_counter(const mca_base_pvar_t *variable, void *value, void *object)
 {
     (void)object;
-    lb_counters values = lb_btl_transport ? lb_transport_count(lb_btl_transport) : (lb_counters){0};
+    lb_transport_counters values = lb_btl_transport ? lb_transport_count(lb_btl_transport) : (lb_transport_counters){0};
     *(unsigned long long *)value = value_of(variable->ctx, values);
     return OPAL_SUCCESS;
 }
@@ -58,11 +58,11 @@ void lb_btl_register_counters(void)
             (void *)&counters[i]);
 }
 
-void lb_btl_record_counters(const lb_counters *values, json_t *sent_to)
+void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to)
 {
     json_t *facts = json_pack("{so}", "sent_to", sent_to);
     for (size_t i = 0; i < LB_COUNT(counters); i++)
         json_object_set_new(facts, counters[i].name,
                             json_integer((json_int_t)value_of(&counters[i], *values)));
-    lb_record(facts);
+    lb_rank_log_facts(facts);
 }

@@ -99,8 +99,8 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;
-    if (lb_btl_slots)
-        lb_btl_slots->sent++;
+    if (lb_btl_request_page)
+        lb_btl_request_page->sent++;
     if (!lb_transport_send(lb_btl_transport, (lb_peer *)endpoint, &out->send))
         return 0;
     if (descriptor->des_flags & MCA_BTL_DES_FLAGS_BTL_OWNERSHIP)
@@ -112,8 +112,8 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
 {
     (void)context;
     (void)from;
-    if (lb_btl_slots)
-        lb_btl_slots->received++;
+    if (lb_btl_request_page)
+        lb_btl_request_page->received++;
     if (message->tag >= MCA_BTL_TAG_MAX)
         return;
     mca_btl_base_segment_t segment = {.seg_addr.pval = (void *)message->head,

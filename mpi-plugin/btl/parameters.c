@@ -18,7 +18,7 @@ typedef struct {
     const char *fallback;
     const char *help;
     const char *choices; /* either these, */
-    size_t least, most;  /* or a range of bytes; or neither */
+    size_t min, max;  /* or a range of bytes; or neither */
     char *value;
 } parameter;
 
@@ -51,11 +51,11 @@ static parameter parameters[] = {
                 "it; whole compresses, then sends, then expands",
                 .choices = "block, stream, whole"},
     [COMPRESSION_BUFFER] = {"compression_buffer", "16KiB",
-                            "With method stream, the output asked of zlib at a time", .least = 16,
-                            .most = LB_MAX_BODY},
+                            "With method stream, the output asked of zlib at a time", .min = 16,
+                            .max = LB_MAX_BODY},
     [COMMUNICATION_BUFFER] = {"communication_buffer", "16KiB",
                               "With method stream, the compressed bytes sent at a time",
-                              .least = 16, .most = LB_MAX_BODY},
+                              .min = 16, .max = LB_MAX_BODY},
     [PATH] = {"path", "auto",
               "Way of messages. auto takes circuits where a controller has routes, and else the "
               "quicker of the AWG ring and the tree",
@@ -67,10 +67,10 @@ static parameter parameters[] = {
         {"awg_queue", "auto",
          "The most that a queue on the AWG board grows to, or its fixed size; auto is 128KiB, "
          "or the memory over the square of the job's size",
-         .least = LB_MIN_QUEUE, .most = LB_AWG_MAX_MEMORY},
+         .min = LB_MIN_QUEUE, .max = LB_AWG_MAX_MEMORY},
     [WINDOW] = {"window", "auto",
                 "Relayed bytes that a rank may have on their way; auto goes by the job's size",
-                .least = LB_MIN_WINDOW, .most = LB_MAX_WINDOW},
+                .min = LB_MIN_WINDOW, .max = LB_MAX_WINDOW},
     [INCLUDE] = {"if_include", "",
                  "Interfaces to use, as names or IPv4 subnets: eth0,10.1.0.0/16. Empty for all"},
     [EXCLUDE] = {"if_exclude", "", "Interfaces not to use, as names or IPv4 subnets"},
@@ -132,11 +132,11 @@ static bool read_choice(int which, int *choice, lb_error *error)
                         parameters[which].name, value, parameters[which].choices);
 }
 
-static bool in_range(const char *name, uint64_t value, size_t least, size_t most, lb_error *error)
+static bool in_range(const char *name, uint64_t value, size_t min, size_t max, lb_error *error)
 {
-    return (value >= least && value <= most) ||
+    return (value >= min && value <= max) ||
            lb_bad_input(error, "btl_lambda_%s is %" PRIu64 "; it must be from %zu to %zu bytes",
-                        name, value, least, most);
+                        name, value, min, max);
 }
 
 /* As for Open MPI's own sizes, a bare number is bytes, and 16k is 16,384. */
@@ -151,7 +151,7 @@ static bool read_size(int which, size_t *size, lb_error *error)
     bool parsed = lb_parse_size(spelt_out, &bytes, error);
     free(spelt_out);
     *size = bytes;
-    return parsed ? in_range(from->name, bytes, from->least, from->most, error)
+    return parsed ? in_range(from->name, bytes, from->min, from->max, error)
                   : lb_bad_input(error, "btl_lambda_%s: %s", from->name, error->text);
 }
 
@@ -168,9 +168,9 @@ static bool read_compression(lb_compression *compression, lb_error *error)
     compression->method = method;
     compression->codec_fixed = codec > 0;
     compression->filter_fixed = filter > 0;
-    compression->recipe = (lb_codec_config){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
+    compression->config = (lb_codec_config){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
     if (method != LB_METHOD_BLOCK &&
-        ((codec && !is(COMPRESS, "zlib")) || compression->recipe.filter != LB_FILTER_NONE))
+        ((codec && !is(COMPRESS, "zlib")) || compression->config.filter != LB_FILTER_NONE))
         return lb_bad_input(error,
                             "btl_lambda_method %s is zlib with no filter; "
                             "unset btl_lambda_compress and btl_lambda_filter",

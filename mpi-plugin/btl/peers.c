@@ -20,16 +20,16 @@ bool lb_btl_publish_address(lb_error *error)
                    opal_strerror(status));
 }
 
-static bool fetch_card(opal_proc_t *proc, lb_endpoint_address *card)
+static bool fetch_address(opal_proc_t *proc, lb_endpoint_address *address)
 {
     int status = OPAL_SUCCESS;
     uint8_t *bytes = NULL;
     size_t size = 0;
     OPAL_MODEX_RECV(status, &mca_btl_lambda_component.btl_version, &proc->proc_name, &bytes, &size);
-    bool found = status == OPAL_SUCCESS && bytes && size == sizeof *card;
+    bool found = status == OPAL_SUCCESS && bytes && size == sizeof *address;
     if (found) {
-        memcpy(card, bytes, sizeof *card);
-        card->host[sizeof card->host - 1] = '\0';
+        memcpy(address, bytes, sizeof *address);
+        address->host[sizeof address->host - 1] = '\0';
     }
     free(bytes);
     return found;
@@ -38,11 +38,11 @@ static bool fetch_card(opal_proc_t *proc, lb_endpoint_address *card)
 /* The first processes to be added are the whole job. */
 static void start(size_t count, opal_proc_t **procs)
 {
-    lb_endpoint_address *cards = lb_calloc(count, sizeof *cards);
+    lb_endpoint_address *addresses = lb_calloc(count, sizeof *addresses);
     lb_error error;
     for (size_t i = 0; i < count; i++) {
         opal_vpid_t rank = procs[i]->proc_name.vpid;
-        if (rank >= count || !fetch_card(procs[i], &cards[rank])) {
+        if (rank >= count || !fetch_address(procs[i], &addresses[rank])) {
             lb_fail(&error,
                     "rank %u does not use this BTL; install the same version of the plugin on "
                     "every host, and select it for all ranks",
@@ -50,9 +50,9 @@ static void start(size_t count, opal_proc_t **procs)
             lb_btl_abort(&error);
         }
     }
-    if (!lb_transport_start(lb_btl_transport, cards, (uint32_t)count, &error))
+    if (!lb_transport_start(lb_btl_transport, addresses, (uint32_t)count, &error))
         lb_btl_abort(&error);
-    free(cards);
+    free(addresses);
     started = true;
 }
 
@@ -63,10 +63,10 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
     if (!started)
         start(count, procs);
     for (size_t i = 0; i < count; i++) {
-        lb_endpoint_address card;
-        if (procs[i] == opal_proc_local_get() || !fetch_card(procs[i], &card))
+        lb_endpoint_address address;
+        if (procs[i] == opal_proc_local_get() || !fetch_address(procs[i], &address))
             continue;
-        endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &card);
+        endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &address);
         if (reachable)
             opal_bitmap_set_bit(reachable, (int)i);
     }

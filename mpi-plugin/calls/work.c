@@ -13,11 +13,11 @@
     LB_EXPORTED int32_t name(opal_convertor_t *convertor, struct iovec *pieces, uint32_t *count,   \
                              size_t *size)                                                         \
     {                                                                                              \
-        __typeof__(&name) usual = LB_NEXT(name);                                                   \
+        __typeof__(&name) original = LB_NEXT(name);                                                   \
         if (convertor->flags & CONVERTOR_NO_OP)                                                    \
-            return usual(convertor, pieces, count, size);                                          \
+            return original(convertor, pieces, count, size);                                          \
         lb_begin_work();                                                                           \
-        int32_t result = usual(convertor, pieces, count, size);                                    \
+        int32_t result = original(convertor, pieces, count, size);                                    \
         lb_end_work();                                                                             \
         return result;                                                                             \
     }
@@ -27,12 +27,12 @@ CONVERT(opal_convertor_unpack)
 LB_EXPORTED int32_t opal_datatype_copy_content_same_ddt(const opal_datatype_t *type, int32_t count,
                                                         char *to, char *from)
 {
-    __typeof__(&opal_datatype_copy_content_same_ddt) usual =
+    __typeof__(&opal_datatype_copy_content_same_ddt) original =
         LB_NEXT(opal_datatype_copy_content_same_ddt);
     if (type->size * (size_t)count < LB_MIN_CHARGED_BYTES)
-        return usual(type, count, to, from);
+        return original(type, count, to, from);
     lb_begin_work();
-    int32_t result = usual(type, count, to, from);
+    int32_t result = original(type, count, to, from);
     lb_end_work();
     return result;
 }

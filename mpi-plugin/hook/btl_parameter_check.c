@@ -38,7 +38,7 @@ static int btl_parameter_group(void)
     return mca_base_var_group_find("*", "btl", "lambda");
 }
 
-void lb_unselected_btl_check(void)
+void lb_btl_parameter_check(void)
 {
     if (!getenv(LB_CONTROL_VARIABLE) || btl_parameter_group() >= 0)
         return;

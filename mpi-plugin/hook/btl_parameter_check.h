@@ -3,4 +3,4 @@
 #pragma once
 
 /* In a cluster, ends such a job if it has a misspelt parameter of our BTL. */
-void lb_unselected_btl_check(void);
+void lb_btl_parameter_check(void);

@@ -34,7 +34,7 @@ static int do_nothing(void)
 }
 
 /* Stock tcp only ever polls, so on the clock the hook lets its ranks sleep. */
-static int rest(void)
+static int sleep_when_idle(void)
 {
     return lb_idle_progress(&(lb_idler){.progress = do_nothing}, 0);
 }
@@ -49,14 +49,14 @@ static void before_init(INIT_ARGUMENTS)
 
 static void after_init(INIT_ARGUMENTS)
 {
-    lb_unselected_btl_check();
+    lb_btl_parameter_check();
     if (lb_virtual_time()->is_on() && !has_our_btl())
-        lb_idle_begin(rest);
+        lb_idle_begin(sleep_when_idle);
     if (lb_virtual_time()->is_on())
-        lb_charges_begin();
+        lb_time_accounting_begin();
     lb_profile_begin();
     lb_gang_after_init();
-    lb_record(json_pack("{sI}", "started", (json_int_t)lb_now()));
+    lb_rank_log_facts(json_pack("{sI}", "started", (json_int_t)lb_now()));
 }
 
 static void before_finalize(void)
@@ -64,11 +64,11 @@ static void before_finalize(void)
     lb_virtual_time()->take_turn();
     json_t *facts = json_pack("{sI}", "finished", (json_int_t)lb_now());
     json_object_update_new(facts, lb_gang_before_finalize());
-    lb_record(facts);
-    lb_setup_record();
+    lb_rank_log_facts(facts);
+    lb_provenance_record();
     lb_profile_end();
     if (lb_virtual_time()->is_on())
-        lb_charges_end();
+        lb_time_accounting_end();
     lb_idle_end();
 }
 

@@ -21,61 +21,61 @@ static int compare(const void *one, const void *other)
     return (a->size > b->size) - (a->size < b->size);
 }
 
-static void add(lb_phase_counter *tally, lb_phase_counter_row row)
+static void add(lb_phase_counter *counter, lb_phase_counter_row row)
 {
-    lb_phase_counter_row **known = tfind(&row, &tally->rows, compare);
+    lb_phase_counter_row **known = tfind(&row, &counter->rows, compare);
     if (known) {
         (*known)->count += row.count;
         return;
     }
     lb_phase_counter_row *fresh = lb_malloc(sizeof *fresh);
     *fresh = row;
-    tsearch(fresh, &tally->rows, compare);
+    tsearch(fresh, &counter->rows, compare);
 }
 
-static uint32_t phase_of_step(lb_phase_counter *tally)
+static uint32_t phase_of_step(lb_phase_counter *counter)
 {
-    qsort(tally->step, tally->step_count, sizeof *tally->step, compare);
+    qsort(counter->step, counter->step_count, sizeof *counter->step, compare);
     uint64_t signature = 0;
-    for (size_t i = 0; i < tally->step_count; i++)
-        if (i == 0 || tally->step[i].to != tally->step[i - 1].to)
-            signature = signature * 0x100000001b3 + tally->step[i].to + 1;
+    for (size_t i = 0; i < counter->step_count; i++)
+        if (i == 0 || counter->step[i].to != counter->step[i - 1].to)
+            signature = signature * 0x100000001b3 + counter->step[i].to + 1;
     size_t phase = 0;
-    while (phase < tally->phase_count && tally->signatures[phase] != signature)
+    while (phase < counter->phase_count && counter->signatures[phase] != signature)
         phase++;
-    if (phase == tally->phase_count && phase < LB_PHASE_COUNTER_PHASES)
-        tally->signatures[tally->phase_count++] = signature;
+    if (phase == counter->phase_count && phase < LB_PHASE_COUNTER_PHASES)
+        counter->signatures[counter->phase_count++] = signature;
     phase = phase < LB_PHASE_COUNTER_PHASES ? phase : signature % LB_PHASE_COUNTER_PHASES;
-    tally->steps[phase]++;
+    counter->steps[phase]++;
     return 1 + (uint32_t)phase;
 }
 
-void lb_phase_counter_wait(lb_phase_counter *tally)
+void lb_phase_counter_wait(lb_phase_counter *counter)
 {
-    uint32_t phase = tally->step_count ? phase_of_step(tally) : 0;
-    for (size_t i = 0; i < tally->step_count; i++) {
-        tally->step[i].phase = phase;
-        add(tally, tally->step[i]);
+    uint32_t phase = counter->step_count ? phase_of_step(counter) : 0;
+    for (size_t i = 0; i < counter->step_count; i++) {
+        counter->step[i].phase = phase;
+        add(counter, counter->step[i]);
     }
-    tally->step_count = 0;
+    counter->step_count = 0;
 }
 
-void lb_phase_counter_send(lb_phase_counter *tally, uint32_t to, uint64_t size)
+void lb_phase_counter_send(lb_phase_counter *counter, uint32_t to, uint64_t size)
 {
     lb_phase_counter_row row = {0, to, size, 1};
-    if (size < tally->threshold) {
-        add(tally, row);
+    if (size < counter->threshold) {
+        add(counter, row);
         return;
     }
-    for (size_t i = tally->step_count; i-- > 0;) {
-        if (compare(&tally->step[i], &row) == 0) {
-            tally->step[i].count++;
+    for (size_t i = counter->step_count; i-- > 0;) {
+        if (compare(&counter->step[i], &row) == 0) {
+            counter->step[i].count++;
             return;
         }
     }
-    if (tally->step_count == LB_PHASE_COUNTER_STEP)
-        lb_phase_counter_wait(tally);
-    tally->step[tally->step_count++] = row;
+    if (counter->step_count == LB_PHASE_COUNTER_STEP)
+        lb_phase_counter_wait(counter);
+    counter->step[counter->step_count++] = row;
 }
 
 typedef struct {
@@ -93,20 +93,20 @@ static void print_row(const void *node, VISIT visit, void *context)
                 row->count, to->numbers[row->phase]);
 }
 
-char *lb_phase_counter_finish(lb_phase_counter *tally, uint32_t rank)
+char *lb_phase_counter_finish(lb_phase_counter *counter, uint32_t rank)
 {
-    lb_phase_counter_wait(tally);
+    lb_phase_counter_wait(counter);
     char *text = NULL;
     size_t size = 0;
     printing to = {open_memstream(&text, &size), rank, {0}};
     uint64_t most = 0;
-    for (size_t i = 0; i < tally->phase_count; i++)
-        most = MAX(most, tally->steps[i]);
-    for (uint32_t i = 0, last = 0; i < tally->phase_count; i++)
-        to.numbers[1 + i] = RARE * tally->steps[i] > most ? ++last : 0;
-    twalk_r(tally->rows, print_row, &to);
+    for (size_t i = 0; i < counter->phase_count; i++)
+        most = MAX(most, counter->steps[i]);
+    for (uint32_t i = 0, last = 0; i < counter->phase_count; i++)
+        to.numbers[1 + i] = RARE * counter->steps[i] > most ? ++last : 0;
+    twalk_r(counter->rows, print_row, &to);
     fclose(to.out);
-    tdestroy(tally->rows, free);
-    tally->rows = NULL;
+    tdestroy(counter->rows, free);
+    counter->rows = NULL;
     return text;
 }

@@ -27,8 +27,8 @@ typedef struct {
     size_t phase_count;
 } lb_phase_counter;
 
-void lb_phase_counter_send(lb_phase_counter *tally, uint32_t to, uint64_t size);
-void lb_phase_counter_wait(lb_phase_counter *tally);
+void lb_phase_counter_send(lb_phase_counter *counter, uint32_t to, uint64_t size);
+void lb_phase_counter_wait(lb_phase_counter *counter);
 
 /* Empties the tally into rows of src,dst,size,count,phase, which the caller frees. */
-char *lb_phase_counter_finish(lb_phase_counter *tally, uint32_t rank);
+char *lb_phase_counter_finish(lb_phase_counter *counter, uint32_t rank);

@@ -17,8 +17,8 @@
 #include "common/memory.h"
 #include "mpi-plugin/hook/phase_counter.h"
 
-static lb_phase_counter *tally; /* NULL unless profiling */
-static char *collections;       /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
+static lb_phase_counter *counter; /* NULL unless profiling */
+static char *profile_paths;       /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static mca_pml_base_module_t pml;
 static ompi_request_fns_t waits;
@@ -28,8 +28,8 @@ static void note_send(ompi_communicator_t *comm, int to, size_t size)
 {
     opal_process_name_t peer = ompi_comm_peer_lookup(comm, to)->super.proc_name;
     pthread_mutex_lock(&lock);
-    if (tally && peer.jobid == OPAL_PROC_MY_NAME.jobid && peer.vpid != OPAL_PROC_MY_NAME.vpid)
-        lb_phase_counter_send(tally, peer.vpid, size);
+    if (counter && peer.jobid == OPAL_PROC_MY_NAME.jobid && peer.vpid != OPAL_PROC_MY_NAME.vpid)
+        lb_phase_counter_send(counter, peer.vpid, size);
     pthread_mutex_unlock(&lock);
 }
 
@@ -37,7 +37,7 @@ static int waited(int result, bool done)
 {
     if (done) {
         pthread_mutex_lock(&lock);
-        lb_phase_counter_wait(tally);
+        lb_phase_counter_wait(counter);
         pthread_mutex_unlock(&lock);
     }
     return result;
@@ -132,7 +132,7 @@ static uint64_t threshold_in(const char *files)
 /* One write to each file, opened for appending, so that ranks' lines never mix. Frees the lines. */
 static void append(char *lines)
 {
-    for (const char *rest = collections; *rest; rest += *rest == ':') {
+    for (const char *rest = profile_paths; *rest; rest += *rest == ':') {
         char *path = lb_format("%.*s", (int)strcspn(rest, ":"), rest);
         rest += strlen(path);
         int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -151,9 +151,9 @@ void lb_profile_begin(void)
     const char *files = getenv(LB_PROFILE_VARIABLE);
     if (!files)
         return;
-    tally = lb_calloc(1, sizeof *tally);
-    tally->threshold = threshold_in(files);
-    collections = lb_strdup(files);
+    counter = lb_calloc(1, sizeof *counter);
+    counter->threshold = threshold_in(files);
+    profile_paths = lb_strdup(files);
     append(lb_format(LB_PROFILE_BEGAN "%d\n", ompi_comm_size(&ompi_mpi_comm_world.comm)));
     pml = mca_pml;
     mca_pml.pml_send = send_noted;
@@ -169,14 +169,14 @@ void lb_profile_begin(void)
 
 void lb_profile_end(void)
 {
-    if (!tally)
+    if (!counter)
         return;
     mca_pml = pml;
     ompi_request_functions = waits;
-    char *rows = lb_phase_counter_finish(tally, OPAL_PROC_MY_NAME.vpid);
+    char *rows = lb_phase_counter_finish(counter, OPAL_PROC_MY_NAME.vpid);
     append(lb_format("%s" LB_PROFILE_ENDED "%u\n", rows, OPAL_PROC_MY_NAME.vpid));
-    free(collections);
+    free(profile_paths);
     free(rows);
-    free(tally);
-    tally = NULL;
+    free(counter);
+    counter = NULL;
 }

@@ -128,20 +128,20 @@ static json_t *parameter(const char *name)
                      missing_switch(name));
 }
 
-void lb_setup_record(void)
+void lb_provenance_record(void)
 {
-    const char *wanted = getenv(LB_JOB_LOG_SETUP_VARIABLE);
-    if (!wanted)
+    const char *requested = getenv(LB_JOB_LOG_SETUP_VARIABLE);
+    if (!requested)
         return;
     json_t *parameters = json_object();
-    char *names = lb_strdup(wanted);
+    char *names = lb_strdup(requested);
     for (char *rest = names, *name = NULL; (name = strsep(&rest, ","));)
         if (*name)
             json_object_set_new(parameters, name, parameter(name));
     free(names);
     json_t *libraries = json_array();
     dl_iterate_phdr(add_library, libraries);
-    lb_record(json_pack("{s{so* so so so so so}}", "setup", "program", program(), "libraries",
+    lb_rank_log_facts(json_pack("{s{so* so so so so so}}", "setup", "program", program(), "libraries",
                         libraries, "arguments", files_in_arguments(), "parameter_files",
                         parameter_files(), "btls", btls_in_use(), "parameters", parameters));
 }

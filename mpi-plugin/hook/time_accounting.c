@@ -19,7 +19,7 @@ typedef struct mca_btl_base_registration_handle_t handle;
 
 typedef struct {
     module *wrapped;
-    module usual;
+    module original;
     bool is_local; /* It copies through memory, which no system call shows. */
 } btl;
 
@@ -27,7 +27,7 @@ static const lb_virtual_time_table *clock_calls;
 static btl *btls;
 static size_t btl_count;
 static mca_btl_active_message_callback_t handlers[MCA_BTL_TAG_MAX];
-static mca_bml_base_module_register_fn_t usual_register;
+static mca_bml_base_module_register_fn_t original_register;
 
 static const btl *btl_of(const module *wrapped)
 {
@@ -68,7 +68,7 @@ static int send_charged(module *wrapped, endpoint *to, mca_btl_base_descriptor_t
 {
     const btl *through = btl_of(wrapped);
     before_sending(through, tag);
-    int result = through->usual.btl_send(wrapped, to, fragment, tag);
+    int result = through->original.btl_send(wrapped, to, fragment, tag);
     after_sending(through);
     return result;
 }
@@ -80,7 +80,7 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
     const btl *through = btl_of(wrapped);
     bool copies = begin_copy(through, *size);
     mca_btl_base_descriptor_t *fragment =
-        through->usual.btl_prepare_src(wrapped, to, convertor, order, reserve, size, flags);
+        through->original.btl_prepare_src(wrapped, to, convertor, order, reserve, size, flags);
     lb_end_work_if(copies);
     return fragment;
 }
@@ -93,7 +93,7 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
         const btl *through = btl_of(wrapped);                                                      \
         before_sending(through, 0);                                                                \
         bool copies = begin_copy(through, size);                                                   \
-        int result = through->usual.btl_##name(wrapped, to, local, remote, own, other, size,       \
+        int result = through->original.btl_##name(wrapped, to, local, remote, own, other, size,       \
                                                flags, order, done, context, data);                 \
         lb_end_work_if(copies);                                                                    \
         after_sending(through);                                                                    \
@@ -129,7 +129,7 @@ static void wrap_handler(size_t tag)
 static int register_charged(mca_btl_base_tag_t tag, mca_btl_base_module_recv_cb_fn_t handler,
                             void *context)
 {
-    int result = usual_register(tag, handler, context);
+    int result = original_register(tag, handler, context);
     wrap_handler(tag);
     return result;
 }
@@ -165,18 +165,18 @@ static reduction reductions[LB_COUNT(operations)][OMPI_OP_BASE_TYPE_MAX];
 static void reduce_two(const void *in, void *in_out, int *count, struct ompi_datatype_t **type,
                        ompi_op_base_module_t *kept)
 {
-    const reduction *usual = (const reduction *)kept;
+    const reduction *original = (const reduction *)kept;
     bool works = lb_begin_work_on((size_t)*count * (*type)->super.size);
-    usual->of_two(in, in_out, count, type, usual->module_of_two);
+    original->of_two(in, in_out, count, type, original->module_of_two);
     lb_end_work_if(works);
 }
 
 static void reduce_three(const void *one, const void *other, void *out, int *count,
                          struct ompi_datatype_t **type, ompi_op_base_module_t *kept)
 {
-    const reduction *usual = (const reduction *)kept;
+    const reduction *original = (const reduction *)kept;
     bool works = lb_begin_work_on((size_t)*count * (*type)->super.size);
-    usual->of_three(one, other, out, count, type, usual->module_of_three);
+    original->of_three(one, other, out, count, type, original->module_of_three);
     lb_end_work_if(works);
 }
 
@@ -200,7 +200,7 @@ static void wrap_reductions(ompi_op_t *operation, reduction *kept)
     }
 }
 
-void lb_charges_begin(void)
+void lb_time_accounting_begin(void)
 {
     clock_calls = lb_virtual_time();
     mca_btl_base_selected_module_t *each = NULL;
@@ -208,14 +208,14 @@ void lb_charges_begin(void)
         wrap_btl(each);
     for (size_t tag = 0; tag < MCA_BTL_TAG_MAX; tag++)
         wrap_handler(tag);
-    usual_register = mca_bml.bml_register;
+    original_register = mca_bml.bml_register;
     mca_bml.bml_register = register_charged;
     for (size_t i = 0; i < LB_COUNT(operations); i++)
         wrap_reductions(&operations[i]->op, reductions[i]);
 }
 
 /* Open MPI releases the reductions' modules. The BTLs' wrappers may stay. */
-void lb_charges_end(void)
+void lb_time_accounting_end(void)
 {
     for (size_t i = 0; i < LB_COUNT(operations); i++)
         for (size_t type = 0; type < OMPI_OP_BASE_TYPE_MAX; type++)

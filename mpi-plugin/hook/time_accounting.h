@@ -2,5 +2,5 @@
  * each message, copies within a host, and the built-in reductions. */
 #pragma once
 
-void lb_charges_begin(void);
-void lb_charges_end(void);
+void lb_time_accounting_begin(void);
+void lb_time_accounting_end(void);

@@ -6,7 +6,7 @@
 
 #include "common/abi/job_log.h"
 
-void lb_record(json_t *facts)
+void lb_rank_log_facts(json_t *facts)
 {
     lb_job_log_record(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid, facts);
 }

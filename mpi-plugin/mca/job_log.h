@@ -4,4 +4,4 @@
 #include <jansson.h>
 
 /* Releases the facts, which are as lb_job_log_append takes them. */
-void lb_record(json_t *facts);
+void lb_rank_log_facts(json_t *facts);

@@ -45,7 +45,7 @@ static void dispose(lb_window *window)
         ompi_comm_free(&window->comm);
     free(window->allocated);
     free(window->extents);
-    free(window->partners);
+    free(window->peers);
     free(window);
 }
 
@@ -107,7 +107,7 @@ static int create_window(ompi_win_t *win, void **base, size_t size, int unit,
     window->ranks = ompi_comm_size(comm);
     window->dynamic = flavour == MPI_WIN_FLAVOR_DYNAMIC;
     window->extents = lb_calloc((size_t)window->ranks, sizeof(lb_extent));
-    window->partners = lb_calloc((size_t)window->ranks, sizeof(lb_partner));
+    window->peers = lb_calloc((size_t)window->ranks, sizeof(lb_osc_peer));
     TAILQ_INIT(&window->transfers);
     TAILQ_INIT(&window->arrivals);
     TAILQ_INIT(&window->lock_queue);

@@ -19,21 +19,21 @@ static span all(ompi_win_t *win)
     return (span){0, lb_window_of(win)->ranks};
 }
 
-static void ask(lb_window *window, int target, lb_order_kind kind)
+static void send_sync(lb_window *window, int target, lb_osc_command_kind kind)
 {
-    lb_order *order = lb_calloc(1, sizeof *order);
-    order->size = sizeof *order;
-    order->kind = (int32_t)kind;
+    lb_osc_command *command = lb_calloc(1, sizeof *command);
+    command->size = sizeof *command;
+    command->kind = (int32_t)kind;
     lb_osc_buffer nothing = lb_bytes_at(NULL, 0);
-    lb_window_order(window, target, order, kind == LB_ORDER_COMPLETE ? NULL : &nothing, NULL);
+    lb_window_send_command(window, target, command, kind == LB_OSC_COMPLETE ? NULL : &nothing, NULL);
 }
 
 /* Makes progress at least once, for a program that polls its own window between such calls. */
-static int await_answers(lb_window *window, span targets)
+static int await_replies(lb_window *window, span targets)
 {
     opal_progress();
     for (int target = targets.first; target < targets.last; target++)
-        lb_window_wait(&window->partners[target].awaited, 0);
+        lb_window_wait(&window->peers[target].replies_due, 0);
     atomic_thread_fence(memory_order_seq_cst);
     return OMPI_SUCCESS;
 }
@@ -42,34 +42,34 @@ static int flush_span(lb_window *window, span targets)
 {
     pthread_mutex_lock(&lb_osc_mutex);
     for (int target = targets.first; target < targets.last; target++)
-        if (window->partners[target].unflushed)
-            ask(window, target, LB_ORDER_FLUSH);
+        if (window->peers[target].unflushed)
+            send_sync(window, target, LB_OSC_FLUSH);
     pthread_mutex_unlock(&lb_osc_mutex);
-    return await_answers(window, targets);
+    return await_replies(window, targets);
 }
 
 static bool all_are(const lb_window *window, span targets, bool locked)
 {
     for (int target = targets.first; target < targets.last; target++)
-        if (window->partners[target].locked != locked)
+        if (window->peers[target].locked != locked)
             return false;
     return true;
 }
 
-static int lock_span(lb_window *window, span targets, lb_order_kind kind, int assertion)
+static int lock_span(lb_window *window, span targets, lb_osc_command_kind kind, int assertion)
 {
     if (!all_are(window, targets, false))
         return OMPI_ERR_RMA_SYNC;
     pthread_mutex_lock(&lb_osc_mutex);
     for (int target = targets.first; target < targets.last; target++) {
-        lb_partner *partner = &window->partners[target];
-        partner->locked = true;
-        partner->lock_taken = !(assertion & MPI_MODE_NOCHECK);
-        if (partner->lock_taken)
-            ask(window, target, kind);
+        lb_osc_peer *peer = &window->peers[target];
+        peer->locked = true;
+        peer->lock_taken = !(assertion & MPI_MODE_NOCHECK);
+        if (peer->lock_taken)
+            send_sync(window, target, kind);
     }
     pthread_mutex_unlock(&lb_osc_mutex);
-    return await_answers(window, targets);
+    return await_replies(window, targets);
 }
 
 static int unlock_span(lb_window *window, span targets)
@@ -78,9 +78,9 @@ static int unlock_span(lb_window *window, span targets)
         return OMPI_ERR_RMA_SYNC;
     pthread_mutex_lock(&lb_osc_mutex);
     for (int target = targets.first; target < targets.last; target++) {
-        window->partners[target].locked = false;
-        if (window->partners[target].lock_taken)
-            ask(window, target, LB_ORDER_UNLOCK);
+        window->peers[target].locked = false;
+        if (window->peers[target].lock_taken)
+            send_sync(window, target, LB_OSC_UNLOCK);
     }
     pthread_mutex_unlock(&lb_osc_mutex);
     return flush_span(window, targets);
@@ -88,14 +88,14 @@ static int unlock_span(lb_window *window, span targets)
 
 static int lock(int type, int target, int assertion, ompi_win_t *win)
 {
-    lb_order_kind kind =
-        type == MPI_LOCK_EXCLUSIVE ? LB_ORDER_LOCK_EXCLUSIVE : LB_ORDER_LOCK_SHARED;
+    lb_osc_command_kind kind =
+        type == MPI_LOCK_EXCLUSIVE ? LB_OSC_LOCK_EXCLUSIVE : LB_OSC_LOCK_SHARED;
     return lock_span(lb_window_of(win), one(target), kind, assertion);
 }
 
 static int lock_all(int assertion, ompi_win_t *win)
 {
-    return lock_span(lb_window_of(win), all(win), LB_ORDER_LOCK_SHARED, assertion);
+    return lock_span(lb_window_of(win), all(win), LB_OSC_LOCK_SHARED, assertion);
 }
 
 static int unlock(int target, ompi_win_t *win)
@@ -125,17 +125,17 @@ static int flush_all(ompi_win_t *win)
 
 static int flush_local(int target, ompi_win_t *win)
 {
-    return is_rank(target, win) ? await_answers(lb_window_of(win), one(target)) : MPI_ERR_RANK;
+    return is_rank(target, win) ? await_replies(lb_window_of(win), one(target)) : MPI_ERR_RANK;
 }
 
 static int flush_local_all(ompi_win_t *win)
 {
-    return await_answers(lb_window_of(win), all(win));
+    return await_replies(lb_window_of(win), all(win));
 }
 
 static int sync_memory(ompi_win_t *win)
 {
-    return await_answers(lb_window_of(win), (span){0, 0});
+    return await_replies(lb_window_of(win), (span){0, 0});
 }
 
 static int fence(int assertion, ompi_win_t *win)
@@ -186,12 +186,12 @@ static int start(ompi_group_t *group, int assertion, ompi_win_t *win)
     pthread_mutex_lock(&lb_osc_mutex);
     for (int member = 0; member < ompi_group_size(group); member++) {
         int target = rank_in(window, group, member);
-        window->partners[target].started = true;
+        window->peers[target].started = true;
         if (!(assertion & MPI_MODE_NOCHECK))
             lb_window_expect_post(window, target);
     }
     pthread_mutex_unlock(&lb_osc_mutex);
-    return await_answers(window, all(win));
+    return await_replies(window, all(win));
 }
 
 /* The epoch's end follows its orders to each target, and needs no answer. The origin stays until
@@ -204,14 +204,14 @@ static int complete(ompi_win_t *win)
     window->started = false;
     pthread_mutex_lock(&lb_osc_mutex);
     for (int target = 0; target < window->ranks; target++) {
-        if (window->partners[target].started)
-            ask(window, target, LB_ORDER_COMPLETE);
-        window->partners[target].started = false;
+        if (window->peers[target].started)
+            send_sync(window, target, LB_OSC_COMPLETE);
+        window->peers[target].started = false;
     }
     pthread_mutex_unlock(&lb_osc_mutex);
     for (int target = 0; target < window->ranks; target++)
-        lb_window_wait(&window->partners[target].unsent, 0);
-    return await_answers(window, all(win));
+        lb_window_wait(&window->peers[target].unsent_commands, 0);
+    return await_replies(window, all(win));
 }
 
 static int test(ompi_win_t *win, int *over)

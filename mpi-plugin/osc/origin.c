@@ -9,28 +9,28 @@ typedef struct {
     ptrdiff_t displacement;
     int count;
     ompi_datatype_t *type;
-} place;
+} target_buffer;
 
 typedef struct {
-    lb_order_kind kind;
+    lb_osc_command_kind kind;
     MPI_Op operation;
     lb_osc_buffer data, expected, result;
     ompi_request_t **request; /* or NULL */
-} intent;
+} access_request;
 
 static lb_osc_buffer buffer_of(const void *address, int count, ompi_datatype_t *type)
 {
     return (lb_osc_buffer){(void *)address, (size_t)count, type};
 }
 
-static int check(const lb_window *window, place target, const intent *what)
+static int check(const lb_window *window, target_buffer target, const access_request *what)
 {
-    const lb_partner *partner = &window->partners[target.rank];
-    if (!window->fenced && !partner->started && !partner->locked)
+    const lb_osc_peer *peer = &window->peers[target.rank];
+    if (!window->fenced && !peer->started && !peer->locked)
         return OMPI_ERR_RMA_SYNC;
     size_t size = lb_osc_buffer_size(buffer_of(NULL, target.count, target.type));
     if (lb_osc_buffer_size(what->data) > size ||
-        (what->kind != LB_ORDER_UPDATE && lb_osc_buffer_size(what->result) < size))
+        (what->kind != LB_OSC_UPDATE && lb_osc_buffer_size(what->result) < size))
         return MPI_ERR_TYPE;
     if (window->dynamic || size == 0)
         return OMPI_SUCCESS;
@@ -42,27 +42,27 @@ static int check(const lb_window *window, place target, const intent *what)
                                                                  : OMPI_ERR_RMA_RANGE;
 }
 
-static lb_order *write_order(const lb_window *window, place target, const intent *what)
+static lb_osc_command *new_command(const lb_window *window, target_buffer target, const access_request *what)
 {
     const void *description = NULL;
     lb_osc_check(ompi_datatype_get_pack_description(target.type, &description));
     size_t type_size = ompi_datatype_pack_description_length(target.type);
     size_t data_size = lb_osc_buffer_size(what->data);
-    size_t size = sizeof(lb_order) + type_size + data_size + lb_osc_buffer_size(what->expected);
+    size_t size = sizeof(lb_osc_command) + type_size + data_size + lb_osc_buffer_size(what->expected);
     const lb_extent *extent = &window->extents[target.rank];
-    lb_order *order = lb_malloc(size);
-    memset(order, 0, sizeof *order);
-    order->size = size;
-    order->address = extent->base + (uint64_t)target.displacement * extent->unit;
-    order->type_size = type_size;
-    order->data_size = data_size;
-    order->kind = (int32_t)what->kind;
-    order->operation = PMPI_Op_c2f(what->operation);
-    order->count = target.count;
-    memcpy(order->rest, description, type_size);
-    lb_osc_buffer_pack(what->data, order->rest + type_size);
-    lb_osc_buffer_pack(what->expected, order->rest + type_size + data_size);
-    return order;
+    lb_osc_command *command = lb_malloc(size);
+    memset(command, 0, sizeof *command);
+    command->size = size;
+    command->address = extent->base + (uint64_t)target.displacement * extent->unit;
+    command->type_size = type_size;
+    command->data_size = data_size;
+    command->kind = (int32_t)what->kind;
+    command->operation = PMPI_Op_c2f(what->operation);
+    command->count = target.count;
+    memcpy(command->rest, description, type_size);
+    lb_osc_buffer_pack(what->data, command->rest + type_size);
+    lb_osc_buffer_pack(what->expected, command->rest + type_size + data_size);
+    return command;
 }
 
 static int free_request(ompi_request_t **request)
@@ -87,7 +87,7 @@ static ompi_request_t *new_request(ompi_win_t *win)
     return request;
 }
 
-static int issue(ompi_win_t *win, place target, intent what)
+static int issue(ompi_win_t *win, target_buffer target, access_request what)
 {
     lb_window *window = lb_window_of(win);
     if (what.operation == MPI_NO_OP)
@@ -96,13 +96,13 @@ static int issue(ompi_win_t *win, place target, intent what)
     if (status != OMPI_SUCCESS)
         return status;
     lb_window_wait(&window->buffered, lb_osc_max_buffered);
-    bool fetches = what.kind != LB_ORDER_UPDATE;
+    bool fetches = what.kind != LB_OSC_UPDATE;
     ompi_request_t *request = what.request && fetches ? new_request(win) : NULL;
     if (what.request)
         *what.request = request ? request : &ompi_request_empty;
-    lb_order *order = write_order(window, target, &what);
+    lb_osc_command *command = new_command(window, target, &what);
     pthread_mutex_lock(&lb_osc_mutex);
-    lb_window_order(window, target.rank, order, fetches ? &what.result : NULL, request);
+    lb_window_send_command(window, target.rank, command, fetches ? &what.result : NULL, request);
     pthread_mutex_unlock(&lb_osc_mutex);
     return OMPI_SUCCESS;
 }
@@ -117,15 +117,15 @@ static int issue(ompi_win_t *win, place target, intent what)
 
 static int raccumulate(ORIGIN, TARGET, MPI_Op op, ompi_win_t *win, ompi_request_t **request)
 {
-    return issue(win, (place){THE_TARGET},
-                 (intent){LB_ORDER_UPDATE, op, buffer_of(THE_ORIGIN), .request = request});
+    return issue(win, (target_buffer){THE_TARGET},
+                 (access_request){LB_OSC_UPDATE, op, buffer_of(THE_ORIGIN), .request = request});
 }
 
 static int rget_accumulate(ORIGIN, RESULT, TARGET, MPI_Op op, ompi_win_t *win,
                            ompi_request_t **request)
 {
-    return issue(win, (place){THE_TARGET},
-                 (intent){LB_ORDER_FETCH_UPDATE, op, buffer_of(THE_ORIGIN),
+    return issue(win, (target_buffer){THE_TARGET},
+                 (access_request){LB_OSC_FETCH_UPDATE, op, buffer_of(THE_ORIGIN),
                           .result = buffer_of(THE_RESULT), .request = request});
 }
 
@@ -133,8 +133,8 @@ static int compare_and_swap(const void *data, const void *expected, void *result
                             ompi_datatype_t *type, int rank, ptrdiff_t displacement,
                             ompi_win_t *win)
 {
-    return issue(win, (place){rank, displacement, 1, type},
-                 (intent){LB_ORDER_SWAP_IF, MPI_REPLACE, buffer_of(data, 1, type),
+    return issue(win, (target_buffer){rank, displacement, 1, type},
+                 (access_request){LB_OSC_COMPARE_AND_SWAP, MPI_REPLACE, buffer_of(data, 1, type),
                           buffer_of(expected, 1, type), buffer_of(result, 1, type), NULL});
 }
 

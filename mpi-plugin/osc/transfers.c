@@ -52,7 +52,7 @@ static void start_send(lb_window *window, int to, int tag, size_t size, transfer
 
 static void start_receive(lb_window *window, int from, int tag, lb_osc_buffer into, transfer in)
 {
-    in.counter = &window->partners[from].awaited;
+    in.counter = &window->peers[from].replies_due;
     lb_osc_check(MCA_PML_CALL(irecv(into.address, into.count, into.type, from, tag, window->comm,
                                     &track(window, in)->request)));
 }
@@ -60,7 +60,7 @@ static void start_receive(lb_window *window, int from, int tag, lb_osc_buffer in
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size)
 {
     start_send(window, to, tag, size,
-               (transfer){.bytes = bytes, .counter = &window->partners[to].answering});
+               (transfer){.bytes = bytes, .counter = &window->peers[to].unsent_replies});
 }
 
 void lb_window_expect_post(lb_window *window, int target)
@@ -68,34 +68,34 @@ void lb_window_expect_post(lb_window *window, int target)
     start_receive(window, target, LB_TAG_POST, lb_bytes_at(NULL, 0), (transfer){0});
 }
 
-static size_t weight_of(const lb_order *order, size_t size)
+static size_t weight_of(const lb_osc_command *command, size_t size)
 {
-    return order->kind < LB_ORDER_COMPLETE ? size + OVERHEAD : 0;
+    return command->kind < LB_OSC_COMPLETE ? size + OVERHEAD : 0;
 }
 
-static void send_order(lb_window *window, int target, int tag, lb_order *order, size_t size)
+static void send_command(lb_window *window, int target, int tag, lb_osc_command *command, size_t size)
 {
     start_send(window, target, tag, size,
-               (transfer){.bytes = order,
-                          .weight = weight_of(order, size),
-                          .counter = &window->partners[target].unsent});
+               (transfer){.bytes = command,
+                          .weight = weight_of(command, size),
+                          .counter = &window->peers[target].unsent_commands});
 }
 
-void lb_window_order(lb_window *window, int target, lb_order *order, const lb_osc_buffer *result,
+void lb_window_send_command(lb_window *window, int target, lb_osc_command *command, const lb_osc_buffer *result,
                      ompi_request_t *to_complete)
 {
-    window->partners[target].unflushed = order->kind == LB_ORDER_UPDATE;
+    window->peers[target].unflushed = command->kind == LB_OSC_UPDATE;
     if (result) /* It has weight, for the target holds a copy. */
-        start_receive(window, target, LB_TAG_ANSWER, *result,
-                      (transfer){.weight = weight_of(order, lb_osc_buffer_size(*result)),
+        start_receive(window, target, LB_TAG_REPLY, *result,
+                      (transfer){.weight = weight_of(command, lb_osc_buffer_size(*result)),
                                  .to_complete = to_complete});
-    bool bulky = order->size > LB_ENVELOPE_SIZE;
+    bool bulky = command->size > LB_ENVELOPE_SIZE;
     if (bulky) {
-        lb_order *header = lb_malloc(sizeof *header);
-        *header = *order;
-        send_order(window, target, LB_TAG_ENVELOPE, header, sizeof *header);
+        lb_osc_command *header = lb_malloc(sizeof *header);
+        *header = *command;
+        send_command(window, target, LB_TAG_ENVELOPE, header, sizeof *header);
     }
-    send_order(window, target, bulky ? LB_TAG_BULK : LB_TAG_ENVELOPE, order, order->size);
+    send_command(window, target, bulky ? LB_TAG_BULK : LB_TAG_ENVELOPE, command, command->size);
 }
 
 int lb_window_finish_transfers(lb_window *window)

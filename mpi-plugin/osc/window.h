@@ -26,20 +26,20 @@
 enum {
     LB_TAG_ENVELOPE,
     LB_TAG_BULK,
-    LB_TAG_ANSWER,
+    LB_TAG_REPLY,
     LB_TAG_POST,
 };
 
 typedef enum {
-    LB_ORDER_UPDATE,       /* by the operation; a put is MPI_REPLACE */
-    LB_ORDER_FETCH_UPDATE, /* the same, answering with what was there; a get is MPI_NO_OP */
-    LB_ORDER_SWAP_IF,      /* the data are the new value and the expected one */
-    LB_ORDER_COMPLETE,     /* ends an access epoch, and has no answer */
-    LB_ORDER_FLUSH,        /* this one and the rest are answered with an empty message */
-    LB_ORDER_LOCK_SHARED,
-    LB_ORDER_LOCK_EXCLUSIVE,
-    LB_ORDER_UNLOCK,
-} lb_order_kind;
+    LB_OSC_UPDATE,       /* by the operation; a put is MPI_REPLACE */
+    LB_OSC_FETCH_UPDATE, /* the same, answering with what was there; a get is MPI_NO_OP */
+    LB_OSC_COMPARE_AND_SWAP,      /* the data are the new value and the expected one */
+    LB_OSC_COMPLETE,     /* ends an access epoch, and has no answer */
+    LB_OSC_FLUSH,        /* this one and the rest are answered with an empty message */
+    LB_OSC_LOCK_SHARED,
+    LB_OSC_LOCK_EXCLUSIVE,
+    LB_OSC_UNLOCK,
+} lb_osc_command_kind;
 
 typedef struct {
     uint64_t size; /* of the whole order */
@@ -48,20 +48,20 @@ typedef struct {
     uint64_t data_size; /* which may be less than the target's datatype holds */
     int32_t kind, operation, count;
     _Alignas(8) uint8_t rest[]; /* the target datatype's description, then packed data */
-} lb_order;
+} lb_osc_command;
 
 typedef struct {
     uint64_t base, size, unit;
 } lb_extent;
 
 typedef struct {
-    _Atomic size_t awaited;   /* answers */
-    _Atomic size_t unsent;    /* orders that Open MPI is still sending */
-    _Atomic size_t answering; /* the same for answers and posts */
+    _Atomic size_t replies_due;   /* answers */
+    _Atomic size_t unsent_commands;    /* orders that Open MPI is still sending */
+    _Atomic size_t unsent_replies; /* the same for answers and posts */
     bool unflushed;           /* updates have been sent that no answer covers */
     bool locked, lock_taken, started;
-    unsigned busy_in_turn; /* as an origin of orders: the last turn in which one was incomplete */
-} lb_partner;
+    unsigned blocked_in_pass; /* as an origin of orders: the last turn in which one was incomplete */
+} lb_osc_peer;
 
 typedef struct lb_window {
     ompi_osc_base_module_t module;
@@ -71,7 +71,7 @@ typedef struct lb_window {
     bool dynamic;
     void *allocated;
     lb_extent *extents;
-    lb_partner *partners;
+    lb_osc_peer *peers;
 
     /* As an origin: */
     TAILQ_HEAD(, lb_transfer) transfers;
@@ -84,7 +84,7 @@ typedef struct lb_window {
     ompi_request_t *listening;
     _Alignas(8) uint8_t envelope[LB_ENVELOPE_SIZE];
     TAILQ_HEAD(, lb_arrival) arrivals;
-    unsigned turn;
+    unsigned pass;
     int lock_holders;
     bool lock_exclusive;
     TAILQ_HEAD(, lb_arrival) lock_queue;
@@ -123,7 +123,7 @@ void lb_osc_buffer_update(lb_osc_buffer buffer, MPI_Op operation, const void *pa
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
 void lb_window_expect_post(lb_window *window, int target);
 /* Frees the order. With a result buffer an answer is expected, and completes the request if any. */
-void lb_window_order(lb_window *window, int target, lb_order *order, const lb_osc_buffer *result,
+void lb_window_send_command(lb_window *window, int target, lb_osc_command *command, const lb_osc_buffer *result,
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 /* Exported, for the BTL sleeps when it finds this name on the stack. */

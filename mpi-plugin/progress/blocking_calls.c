@@ -8,16 +8,16 @@
 
 #include "common/memory.h"
 
-#define DEEPEST 32
+#define MAX_STACK_DEPTH 32
 
 typedef struct {
     bool is_mpi;
-    const char *waits; /* the function's name, or NULL if it polls */
-} verdict;
+    const char *blocking_name; /* the function's name, or NULL if it polls */
+} frame_info;
 
 /* Beginnings of names. Whatever is not listed is taken to poll, which costs some CPU time, and
  * hides a deadlock in it. */
-static const char *const waiting[] = {
+static const char *const blocking_prefixes[] = {
     "Wait",
     "Recv",
     "Mrecv",
@@ -63,43 +63,43 @@ static const char *const waiting[] = {
 
 /* Finding a symbol is slow, and the same few places come up again and again. */
 static _Thread_local struct {
-    void *place;
-    verdict verdict;
-} known[127];
+    void *address;
+    frame_info frame_info;
+} cache[127];
 
 bool lb_is_blocking_call(const char *name)
 {
-    for (size_t i = 0; i < LB_COUNT(waiting); i++)
-        if (strncmp(name + strlen("MPI_"), waiting[i], strlen(waiting[i])) == 0)
+    for (size_t i = 0; i < LB_COUNT(blocking_prefixes); i++)
+        if (strncmp(name + strlen("MPI_"), blocking_prefixes[i], strlen(blocking_prefixes[i])) == 0)
             return true;
     return false;
 }
 
-static verdict look_up(void *place)
+static frame_info look_up(void *address)
 {
     Dl_info symbol;
-    if (!dladdr(place, &symbol) || !symbol.dli_sname)
-        return (verdict){0};
+    if (!dladdr(address, &symbol) || !symbol.dli_sname)
+        return (frame_info){0};
     if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for an answer */
-        return (verdict){true, "a one-sided call"};
+        return (frame_info){true, "a one-sided call"};
     const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
     if (strncmp(name, "MPI_", 4) != 0)
-        return (verdict){0};
-    return (verdict){true, lb_is_blocking_call(name) ? name : NULL};
+        return (frame_info){0};
+    return (frame_info){true, lb_is_blocking_call(name) ? name : NULL};
 }
 
 const char *lb_blocking_caller(void)
 {
-    void *places[DEEPEST];
-    int depth = backtrace(places, DEEPEST);
+    void *addresses[MAX_STACK_DEPTH];
+    int depth = backtrace(addresses, MAX_STACK_DEPTH);
     for (int i = 0; i < depth; i++) {
-        size_t slot = (uintptr_t)places[i] % LB_COUNT(known);
-        if (known[slot].place != places[i]) {
-            known[slot].place = places[i];
-            known[slot].verdict = look_up(places[i]);
+        size_t slot = (uintptr_t)addresses[i] % LB_COUNT(cache);
+        if (cache[slot].address != addresses[i]) {
+            cache[slot].address = addresses[i];
+            cache[slot].frame_info = look_up(addresses[i]);
         }
-        if (known[slot].verdict.is_mpi)
-            return known[slot].verdict.waits;
+        if (cache[slot].frame_info.is_mpi)
+            return cache[slot].frame_info.blocking_name;
     }
     return NULL;
 }

@@ -30,7 +30,7 @@
 #define CALLER_CHECK_PAUSE (500 * LB_MICROSECOND)
 
 /* Shared memory and other threads wake no sleeper, so a sleep is a small part of the wait. */
-#define SLEEPS_A_WAIT 16
+#define SLEEPS_PER_WAIT 16
 #define MAX_SLEEP (2 * LB_MILLISECOND)
 
 /* On the clock everything wakes a sleeper. It only looks up for its timers and the scheduler. */
@@ -127,7 +127,7 @@ static lb_time longest_sleep(lb_time waited)
     if (adopted_count > 0 && ranks_here == ompi_process_info.num_procs)
         return 0;
     bool alone = adopted_count == 0 && !opal_using_threads();
-    return alone ? MAX_SLEEP : MIN(waited / SLEEPS_A_WAIT, MAX_SLEEP);
+    return alone ? MAX_SLEEP : MIN(waited / SLEEPS_PER_WAIT, MAX_SLEEP);
 }
 
 static bool is_surely_blocking(const lb_virtual_time_table *clock)

@@ -23,19 +23,19 @@ static size_t pack_plane(lb_block_state *state, lb_codec codec, const uint8_t *p
     return size ? PREFIX + size : 0;
 }
 
-size_t lb_block_pack(lb_block_state *state, lb_codec_config recipe, const uint8_t *plain,
+size_t lb_block_pack(lb_block_state *state, lb_codec_config config, const uint8_t *plain,
                      size_t size, uint8_t *packed)
 {
-    size_t width = lb_filter_width(recipe.filter);
+    size_t width = lb_filter_width(config.filter);
     if (size <= width)
         return 0;
     if (width == 1)
-        return lb_codec_compress(&state->codecs, recipe.codec, plain, size, packed, size - 1);
+        return lb_codec_compress(&state->codecs, config.codec, plain, size, packed, size - 1);
     size_t count = size / width;
-    lb_filter_apply(recipe.filter, plain, count, state->planes);
+    lb_filter_apply(config.filter, plain, count, state->planes);
     size_t used = 0;
     for (size_t plane = 0; plane < width; plane++) {
-        size_t more = pack_plane(state, recipe.codec, state->planes + plane * count, count,
+        size_t more = pack_plane(state, config.codec, state->planes + plane * count, count,
                                  packed + used, count * width - 1 - used);
         if (!more)
             return 0;
@@ -45,20 +45,20 @@ size_t lb_block_pack(lb_block_state *state, lb_codec_config recipe, const uint8_
     return used + size % width;
 }
 
-bool lb_block_expand(lb_block_state *state, lb_codec_config recipe, const uint8_t *packed,
+bool lb_block_expand(lb_block_state *state, lb_codec_config config, const uint8_t *packed,
                      size_t size, uint8_t *plain, size_t plain_size)
 {
-    if (recipe.filter >= LB_FILTER_COUNT || plain_size > LB_MAX_BLOCK)
+    if (config.filter >= LB_FILTER_COUNT || plain_size > LB_MAX_BLOCK)
         return false;
-    size_t width = lb_filter_width(recipe.filter);
+    size_t width = lb_filter_width(config.filter);
     if (width == 1)
-        return lb_codec_expand(&state->codecs, recipe.codec, packed, size, plain, plain_size);
+        return lb_codec_expand(&state->codecs, config.codec, packed, size, plain, plain_size);
     size_t count = plain_size / width;
     for (size_t plane = 0; plane < width; plane++) {
         if (size < PREFIX || lb_get32(packed) > size - PREFIX)
             return false;
         size_t stored = lb_get32(packed);
-        if (!lb_codec_expand(&state->codecs, stored == count ? LB_CODEC_NONE : recipe.codec,
+        if (!lb_codec_expand(&state->codecs, stored == count ? LB_CODEC_NONE : config.codec,
                              packed + PREFIX, stored, state->planes + plane * count, count))
             return false;
         packed += PREFIX + stored;
@@ -66,7 +66,7 @@ bool lb_block_expand(lb_block_state *state, lb_codec_config recipe, const uint8_
     }
     if (size != plain_size % width)
         return false;
-    lb_filter_undo(recipe.filter, state->planes, count, plain);
+    lb_filter_undo(config.filter, state->planes, count, plain);
     memcpy(plain + count * width, packed, size);
     return true;
 }

@@ -18,9 +18,9 @@ typedef struct {
 } lb_block_state;
 
 /* `packed` has room for `size` bytes, at most LB_MAX_BLOCK. Returns fewer than that, or 0. */
-size_t lb_block_pack(lb_block_state *state, lb_codec_config recipe, const uint8_t *plain,
+size_t lb_block_pack(lb_block_state *state, lb_codec_config config, const uint8_t *plain,
                      size_t size, uint8_t *packed);
 
 /* True only if all the input gives exactly `plain_size` bytes. Never writes beyond them. */
-bool lb_block_expand(lb_block_state *state, lb_codec_config recipe, const uint8_t *packed,
+bool lb_block_expand(lb_block_state *state, lb_codec_config config, const uint8_t *packed,
                      size_t size, uint8_t *plain, size_t plain_size);

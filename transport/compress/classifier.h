@@ -6,12 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LB_PROBE_MIN 1024 /* bytes that a block must have */
-#define LB_KIND_COUNT 30
+#define LB_MIN_CLASSIFIED_BYTES 1024 /* bytes that a block must have */
+#define LB_DATA_CLASS_COUNT 30
 
 typedef struct {
-    unsigned index; /* below LB_KIND_COUNT */
+    unsigned index; /* below LB_DATA_CLASS_COUNT */
     size_t width;   /* of the words that it seems to be made of: 4, 8, or 1 for none */
-} lb_kind;
+} lb_data_class;
 
-lb_kind lb_probe(const uint8_t *block, size_t size);
+lb_data_class lb_classify(const uint8_t *block, size_t size);

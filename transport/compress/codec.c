@@ -69,7 +69,7 @@ void lb_inflater_free(z_stream *stream)
     free(stream);
 }
 
-static void zlib_aim(z_stream *stream, const uint8_t *in, size_t in_size, uint8_t *out,
+static void zlib_set_buffers(z_stream *stream, const uint8_t *in, size_t in_size, uint8_t *out,
                      size_t out_size)
 {
     stream->next_in = in;
@@ -85,7 +85,7 @@ static size_t zlib_compress(lb_codec_state *state, const uint8_t *plain, size_t 
         state->deflater = lb_deflater_new();
     z_stream *stream = state->deflater;
     deflateReset(stream);
-    zlib_aim(stream, plain, size, packed, capacity);
+    zlib_set_buffers(stream, plain, size, packed, capacity);
     return deflate(stream, Z_FINISH) == Z_STREAM_END ? stream->total_out : 0;
 }
 
@@ -96,7 +96,7 @@ static bool zlib_expand(lb_codec_state *state, const uint8_t *packed, size_t siz
         state->inflater = lb_inflater_new();
     z_stream *stream = state->inflater;
     inflateReset(stream);
-    zlib_aim(stream, packed, size, plain, plain_size);
+    zlib_set_buffers(stream, packed, size, plain, plain_size);
     return inflate(stream, Z_FINISH) == Z_STREAM_END && !stream->avail_in && !stream->avail_out;
 }
 

@@ -10,19 +10,19 @@ typedef struct {
     double ratio; /* packed size over plain size */
     double pack_time;
     double expand_time;
-} lb_measure;
+} lb_codec_measure;
 
 typedef struct {
-    lb_codec_config recipe;
-    lb_measure measure;
+    lb_codec_config config;
+    lb_codec_measure measure;
     bool tried;
-} lb_dish;
+} lb_codec_candidate;
 
 typedef struct {
-    lb_dish dishes[LB_COST_MODEL_SIZE]; /* the quickest codecs first */
+    lb_codec_candidate candidates[LB_COST_MODEL_SIZE]; /* the quickest codecs first */
     size_t count;
-    bool insist;        /* the codec is fixed: only the ratio counts */
-    bool surprised;     /* a block's ratio was not as expected */
+    bool codec_fixed;        /* the codec is fixed: only the ratio counts */
+    bool mispredicted;     /* a block's ratio was not as expected */
     double trial_cost;  /* nanoseconds that the last trial took; 0 before the first */
     double since_trial; /* nanoseconds of sending since */
 } lb_cost_model;
@@ -30,19 +30,19 @@ typedef struct {
 typedef struct {
     double wire_time; /* of the path, a byte */
     double share;     /* the block's part of its message: what cannot overlap with other blocks */
-} lb_setting;
+} lb_block_context;
 
-void lb_cost_model_init(lb_cost_model *menu, const lb_compression *compression, size_t width);
+void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression, size_t width);
 
 /* The dish with which the block is expected to arrive soonest, or NULL to send it as it is. */
-lb_dish *lb_cost_model_choose(lb_cost_model *menu, lb_setting setting);
+lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context context);
 
 /* A trial measures dishes on a sample. It takes 1% of the time at most, or 10% after a surprise. */
-bool lb_cost_model_trial_due(const lb_cost_model *menu);
-bool lb_cost_model_worth_trying(lb_cost_model *menu, lb_dish *dish, lb_setting setting);
-void lb_cost_model_tried(lb_dish *dish, lb_measure measure);
-void lb_cost_model_trial_over(lb_cost_model *menu, double cost);
+bool lb_cost_model_trial_due(const lb_cost_model *model);
+bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context);
+void lb_cost_model_tried(lb_codec_candidate *candidate, lb_codec_measure measure);
+void lb_cost_model_trial_over(lb_cost_model *model, double cost);
 
 /* After each block. `dish` is NULL if none was chosen, and then the measure does not count. */
-void lb_cost_model_served(lb_cost_model *menu, lb_dish *dish, lb_setting setting, size_t size,
+void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context, size_t size,
                           double ratio, double pack_time);

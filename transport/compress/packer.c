@@ -4,17 +4,17 @@
 
 /* Large blocks compress better and faster, but the first one's packing and the last one's expanding
  * overlap with nothing. So a message is cut in about this many, within the limits. */
-#define BLOCKS_A_MESSAGE 4
-#define SMALLEST_CUT (16 * 1024)
+#define BLOCKS_PER_MESSAGE 4
+#define MIN_CUT (16 * 1024)
 
 static bool compresses(const lb_packer *packer, size_t size)
 {
     const lb_compression *compression = &packer->compression;
-    return size >= LB_PROBE_MIN &&
-           !(compression->codec_fixed && compression->recipe.codec == LB_CODEC_NONE);
+    return size >= LB_MIN_CLASSIFIED_BYTES &&
+           !(compression->codec_fixed && compression->config.codec == LB_CODEC_NONE);
 }
 
-bool lb_pack_weighs_rate(const lb_packer *packer, const lb_message *message)
+bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message)
 {
     return packer->compression.method == LB_METHOD_BLOCK && compresses(packer, message->body_size);
 }
@@ -27,15 +27,15 @@ static void set_plain_block(const lb_packing *packing, const lb_message *message
 }
 
 static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message *message,
-                       lb_way way, lb_frame *frame)
+                       lb_pack_params params, lb_frame *frame)
 {
-    size_t most = MIN(message->body_size - packing->offset, way.limit);
+    size_t most = MIN(message->body_size - packing->offset, params.limit);
     if (compresses(packer, most)) {
-        size_t cut = MAX(way.whole_size / BLOCKS_A_MESSAGE, SMALLEST_CUT);
+        size_t cut = MAX(params.whole_size / BLOCKS_PER_MESSAGE, MIN_CUT);
         size_t size = most < cut + cut / 2 ? most : cut;
-        lb_setting setting = {way.wire_time, (double)size / (double)MAX(way.whole_size, size)};
+        lb_block_context context = {params.wire_time, (double)size / (double)MAX(params.whole_size, size)};
         set_plain_block(packing, message, size, frame);
-        lb_selector_pack(&packer->chooser, &packing->tastes, &packer->compression, setting, frame);
+        lb_selector_pack(&packer->selector, &packing->models, &packer->compression, context, frame);
     }
     if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
         set_plain_block(packing, message, most, frame);
@@ -43,7 +43,7 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
     return packing->offset == message->body_size;
 }
 
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_way way,
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_pack_params params,
              lb_frame *frame)
 {
     if (!packing->begun) {
@@ -56,9 +56,9 @@ bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, 
                         .head_size = packing->begun ? 0 : (uint8_t)message->head_size,
                         .body_size = (uint32_t)message->body_size};
     if (packer->compression.method == LB_METHOD_BLOCK || !compresses(packer, message->body_size)) {
-        packing->begun = !pack_block(packer, packing, message, way, frame);
+        packing->begun = !pack_block(packer, packing, message, params, frame);
     } else {
-        lb_stream_next(&packing->stream, &packer->compression, message, way.limit, frame);
+        lb_stream_next(&packing->stream, &packer->compression, message, params.limit, frame);
         packing->begun = frame->form != LB_FORM_STREAM_END;
     }
     return !packing->begun;
@@ -67,10 +67,10 @@ bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, 
 void lb_packing_clear(lb_packing *packing)
 {
     lb_stream_out_clear(&packing->stream);
-    lb_tastes_clear(&packing->tastes);
+    lb_peer_models_clear(&packing->models);
 }
 
 void lb_packer_clear(lb_packer *packer)
 {
-    lb_selector_clear(&packer->chooser);
+    lb_selector_clear(&packer->selector);
 }

@@ -8,7 +8,7 @@
 /* Shared by all of a rank's peers. Starts zeroed, apart from the settings. */
 typedef struct {
     lb_compression compression;
-    lb_selector chooser;
+    lb_selector selector;
 } lb_packer;
 
 /* For one peer. Starts zeroed. */
@@ -16,7 +16,7 @@ typedef struct {
     bool begun; /* the current message has had its first frame */
     size_t offset;
     lb_stream_out stream;
-    lb_tastes tastes;
+    lb_peer_models models;
 } lb_packing;
 
 /* What the next frame has ahead of it. */
@@ -24,14 +24,14 @@ typedef struct {
     size_t limit;        /* on its block's size */
     uint64_t whole_size; /* of what the message is a part of */
     double wire_time;    /* nanoseconds a byte */
-} lb_way;
+} lb_pack_params;
 
 /* Whether the way's wire time has any bearing on this message, and so is worth finding out. */
-bool lb_pack_weighs_rate(const lb_packer *packer, const lb_message *message);
+bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 
 /* Fills in the frame's content; the caller addresses and seals it. The frame is valid until the
  * packer's next use. Returns true for the message's last frame. */
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_way way,
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_pack_params params,
              lb_frame *frame);
 
 /* Clear a packing only when the packer is not to be used again. */

@@ -18,87 +18,87 @@ static double cpu_time(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static lb_measure measure(lb_selector *chooser, lb_codec_config recipe, const uint8_t *sample,
+static lb_codec_measure measure(lb_selector *selector, lb_codec_config config, const uint8_t *sample,
                           size_t size)
 {
     double start = cpu_time();
-    size_t packed = lb_block_pack(&chooser->blocks, recipe, sample, size, chooser->packed);
+    size_t packed = lb_block_pack(&selector->blocks, config, sample, size, selector->packed);
     double middle = cpu_time();
     if (packed)
-        lb_block_expand(&chooser->blocks, recipe, chooser->packed, packed, chooser->expanded, size);
-    return (lb_measure){.ratio = packed ? (double)packed / (double)size : 1,
+        lb_block_expand(&selector->blocks, config, selector->packed, packed, selector->expanded, size);
+    return (lb_codec_measure){.ratio = packed ? (double)packed / (double)size : 1,
                         .pack_time = (middle - start) / (double)size,
                         .expand_time = (cpu_time() - middle) / (double)size};
 }
 
-static void hold_trial(lb_selector *chooser, lb_cost_model *menu, lb_setting setting,
+static void run_trial(lb_selector *selector, lb_cost_model *model, lb_block_context context,
                        const lb_frame *frame)
 {
     size_t size = MIN(frame->plain_size, SAMPLE_SIZE);
     const uint8_t *sample = frame->block + (frame->plain_size - size) / 2;
     double cost = 0;
-    for (lb_dish *dish = menu->dishes; dish < menu->dishes + menu->count; dish++) {
-        if (!lb_cost_model_worth_trying(menu, dish, setting))
+    for (lb_codec_candidate *candidate = model->candidates; candidate < model->candidates + model->count; candidate++) {
+        if (!lb_cost_model_worth_trying(model, candidate, context))
             continue;
         /* A first use may allocate memory, which says nothing about speed. */
-        if (!dish->tried)
-            lb_cost_model_tried(dish, measure(chooser, dish->recipe, sample, size));
-        lb_measure fresh = measure(chooser, dish->recipe, sample, size);
-        lb_cost_model_tried(dish, fresh);
+        if (!candidate->tried)
+            lb_cost_model_tried(candidate, measure(selector, candidate->config, sample, size));
+        lb_codec_measure fresh = measure(selector, candidate->config, sample, size);
+        lb_cost_model_tried(candidate, fresh);
         cost += MAX(fresh.pack_time + fresh.expand_time, MIN_TRIAL_TIME) * (double)size;
     }
-    lb_cost_model_trial_over(menu, cost);
+    lb_cost_model_trial_over(model, cost);
 }
 
-static lb_cost_model *menu_for(const lb_selector *chooser, lb_tastes *tastes,
-                               const lb_compression *compression, lb_kind kind)
+static lb_cost_model *model_for(const lb_selector *selector, lb_peer_models *models,
+                               const lb_compression *compression, lb_data_class data_class)
 {
-    if (tastes->menus[kind.index])
-        return tastes->menus[kind.index];
-    lb_cost_model *menu = tastes->menus[kind.index] = lb_malloc(sizeof *menu);
-    if (chooser->latest[kind.index])
-        *menu = *chooser->latest[kind.index];
+    if (models->by_class[data_class.index])
+        return models->by_class[data_class.index];
+    lb_cost_model *model = models->by_class[data_class.index] = lb_malloc(sizeof *model);
+    if (selector->latest[data_class.index])
+        *model = *selector->latest[data_class.index];
     else
-        lb_cost_model_init(menu, compression, kind.width);
-    return menu;
+        lb_cost_model_init(model, compression, data_class.width);
+    return model;
 }
 
-void lb_selector_pack(lb_selector *chooser, lb_tastes *tastes, const lb_compression *compression,
-                      lb_setting setting, lb_frame *frame)
+void lb_selector_pack(lb_selector *selector, lb_peer_models *models, const lb_compression *compression,
+                      lb_block_context context, lb_frame *frame)
 {
     size_t size = frame->plain_size;
-    lb_kind kind = lb_probe(frame->block, size);
-    lb_cost_model *menu = menu_for(chooser, tastes, compression, kind);
-    if (lb_cost_model_trial_due(menu)) {
-        hold_trial(chooser, menu, setting, frame);
-        chooser->latest[kind.index] = menu;
+    lb_data_class data_class = lb_classify(frame->block, size);
+    lb_cost_model *model = model_for(selector, models, compression, data_class);
+    if (lb_cost_model_trial_due(model)) {
+        run_trial(selector, model, context, frame);
+        selector->latest[data_class.index] = model;
     }
-    lb_dish *dish = lb_cost_model_choose(menu, setting);
-    if (!dish) {
-        lb_cost_model_served(menu, NULL, setting, size, 1, 0);
+    lb_codec_candidate *candidate = lb_cost_model_choose(model, context);
+    if (!candidate) {
+        lb_cost_model_update(model, NULL, context, size, 1, 0);
         return;
     }
     double start = cpu_time();
     size_t packed =
-        lb_block_pack(&chooser->blocks, dish->recipe, frame->block, size, chooser->packed);
-    lb_cost_model_served(menu, dish, setting, size, packed ? (double)packed / (double)size : 1,
+        lb_block_pack(&selector->blocks, candidate->config, frame->block, size, selector->packed);
+    lb_cost_model_update(model, candidate, context, size, packed ? (double)packed / (double)size : 1,
                          (cpu_time() - start) / (double)size);
     if (packed) {
-        frame->codec = dish->recipe.codec;
-        frame->filter = dish->recipe.filter;
-        frame->block = chooser->packed;
+        frame->codec = candidate->config.codec;
+        frame->filter = candidate->config.filter;
+        frame->block = selector->packed;
         frame->block_size = (uint32_t)packed;
     }
 }
 
-void lb_tastes_clear(lb_tastes *tastes)
+void lb_peer_models_clear(lb_peer_models *models)
 {
-    for (size_t i = 0; i < LB_KIND_COUNT; i++)
-        free(tastes->menus[i]);
-    *tastes = (lb_tastes){0};
+    for (size_t i = 0; i < LB_DATA_CLASS_COUNT; i++)
+        free(models->by_class[i]);
+    *models = (lb_peer_models){0};
 }
 
-void lb_selector_clear(lb_selector *chooser)
+void lb_selector_clear(lb_selector *selector)
 {
-    lb_codec_clear(&chooser->blocks.codecs);
+    lb_codec_clear(&selector->blocks.codecs);
 }

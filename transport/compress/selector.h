@@ -6,23 +6,23 @@
 
 /* What is known about one peer's data, by kind. Starts zeroed. */
 typedef struct {
-    lb_cost_model *menus[LB_KIND_COUNT];
-} lb_tastes;
+    lb_cost_model *by_class[LB_DATA_CLASS_COUNT];
+} lb_peer_models;
 
 /* Shared by all of a rank's peers. Starts zeroed. */
 typedef struct {
     lb_block_state blocks;
     const lb_cost_model
-        *latest[LB_KIND_COUNT]; /* a new peer starts from the last trial with any other */
+        *latest[LB_DATA_CLASS_COUNT]; /* a new peer starts from the last trial with any other */
     uint8_t packed[LB_MAX_BLOCK];
     uint8_t expanded[LB_MAX_BLOCK];
 } lb_selector;
 
-/* Given a frame with a plain block of at least LB_PROBE_MIN bytes, may replace that by a packed
+/* Given a frame with a plain block of at least LB_MIN_CLASSIFIED_BYTES bytes, may replace that by a packed
  * one, which is valid until the next call. */
-void lb_selector_pack(lb_selector *chooser, lb_tastes *tastes, const lb_compression *compression,
-                      lb_setting setting, lb_frame *frame);
+void lb_selector_pack(lb_selector *selector, lb_peer_models *models, const lb_compression *compression,
+                      lb_block_context context, lb_frame *frame);
 
 /* Clear a peer's tastes only when the chooser is not to be used again. */
-void lb_tastes_clear(lb_tastes *tastes);
-void lb_selector_clear(lb_selector *chooser);
+void lb_peer_models_clear(lb_peer_models *models);
+void lb_selector_clear(lb_selector *selector);

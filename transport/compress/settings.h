@@ -13,7 +13,7 @@ typedef struct {
     lb_compression_method method;
     /* For LB_METHOD_BLOCK. A fixed codec is used whenever it makes a block smaller. */
     bool codec_fixed, filter_fixed;
-    lb_codec_config recipe;
+    lb_codec_config config;
     /* For LB_METHOD_STREAM, from 1 to LB_MAX_BODY: */
     size_t compression_buffer;   /* zlib is asked for this much output at a time */
     size_t communication_buffer; /* which is sent in pieces of this size */

@@ -18,33 +18,33 @@ static void begin(lb_stream_out *out, const lb_message *message, size_t capacity
 }
 
 /* Compresses until a communication buffer is full, which may leave some over for the next. */
-static void fill(lb_stream_out *out, size_t step, size_t wanted)
+static void fill(lb_stream_out *out, size_t step, size_t buffer_size)
 {
-    if (out->end - out->start < wanted) {
+    if (out->end - out->start < buffer_size) {
         out->end -= out->start;
         memmove(out->buffer, out->buffer + out->start, out->end);
         out->start = 0;
     }
-    while (!out->finished && out->end - out->start < wanted) {
+    while (!out->finished && out->end - out->start < buffer_size) {
         out->zlib->next_out = out->buffer + out->end;
         out->zlib->avail_out = (unsigned)step;
         out->finished = deflate(out->zlib, Z_FINISH) == Z_STREAM_END;
         out->end += step - out->zlib->avail_out;
     }
-    out->due = MIN(out->end - out->start, wanted);
+    out->due = MIN(out->end - out->start, buffer_size);
 }
 
 void lb_stream_next(lb_stream_out *out, const lb_compression *compression,
                     const lb_message *message, size_t limit, lb_frame *frame)
 {
     bool whole = compression->method == LB_METHOD_WHOLE;
-    size_t most = compressBound(message->body_size);
-    size_t step = whole ? most : MIN(compression->compression_buffer, most);
-    size_t wanted = whole ? most : MIN(compression->communication_buffer, most);
+    size_t bound = compressBound(message->body_size);
+    size_t step = whole ? bound : MIN(compression->compression_buffer, bound);
+    size_t buffer_size = whole ? bound : MIN(compression->communication_buffer, bound);
     if (!out->zlib)
-        begin(out, message, step + wanted);
+        begin(out, message, step + buffer_size);
     if (out->due == 0)
-        fill(out, step, wanted);
+        fill(out, step, buffer_size);
     frame->block = out->buffer + out->start;
     frame->block_size = (uint32_t)MIN(out->due, limit);
     out->start += frame->block_size;

@@ -21,16 +21,16 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
     free(lb_frame_buffer_new(frame));
 }
 
-static void on_deliver(void *context, lb_frame_buffer *parcel)
+static void on_deliver(void *context, lb_frame_buffer *buffer)
 {
     (void)context;
-    free(parcel);
+    free(buffer);
 }
 
-static void on_receipt(void *context, const lb_receipt *receipt)
+static void on_acknowledged(void *context, const lb_relay_ack *ack)
 {
     (void)context;
-    assert(receipt->rank < RANKS);
+    assert(ack->rank < RANKS);
 }
 
 static void take(lb_relay *relay, lb_unpacking *unpacking, lb_frame frame)
@@ -50,7 +50,7 @@ static void take(lb_relay *relay, lb_unpacking *unpacking, lb_frame frame)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     lb_relay *relay =
-        lb_relay_new(0, RANKS, &(lb_relay_io){NULL, on_send, NULL, on_deliver, on_receipt});
+        lb_relay_new(0, RANKS, &(lb_relay_io){NULL, on_send, NULL, on_deliver, on_acknowledged});
     lb_reader reader = {0};
     lb_unpacking unpacking = {0};
     lb_read_result result = LB_READ_MORE;

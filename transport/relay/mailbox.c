@@ -12,10 +12,10 @@ bool lb_mailbox_open(lb_mailbox *mailbox, lb_error *error)
 {
     pthread_mutex_init(&mailbox->lock, NULL);
     STAILQ_INIT(&mailbox->mails);
-    mailbox->rung = false;
+    mailbox->woken = false;
     mailbox->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return mailbox->fd >= 0 ||
-           lb_fail(error, "cannot make an event descriptor: %s", lb_socket_trouble(errno));
+           lb_fail(error, "cannot make an event descriptor: %s", lb_socket_strerror(errno));
 }
 
 void lb_mailbox_close(lb_mailbox *mailbox)
@@ -31,15 +31,15 @@ void lb_mailbox_post(lb_mailbox *mailbox, lb_mail mail)
     lb_mail *copy = lb_malloc(sizeof *copy);
     *copy = mail;
     pthread_mutex_lock(&mailbox->lock);
-    bool rings = !mail.quiet && !mailbox->rung;
-    mailbox->rung |= rings;
+    bool wakes = !mail.quiet && !mailbox->woken;
+    mailbox->woken |= wakes;
     STAILQ_INSERT_TAIL(&mailbox->mails, copy, next);
     pthread_mutex_unlock(&mailbox->lock);
-    if (rings)
-        lb_mailbox_ring(mailbox);
+    if (wakes)
+        lb_mailbox_wake(mailbox);
 }
 
-void lb_mailbox_ring(lb_mailbox *mailbox)
+void lb_mailbox_wake(lb_mailbox *mailbox)
 {
     eventfd_write(mailbox->fd, 1);
 }
@@ -51,7 +51,7 @@ void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail 
     pthread_mutex_lock(&mailbox->lock);
     lb_mail *mail = STAILQ_FIRST(&mailbox->mails);
     STAILQ_INIT(&mailbox->mails);
-    mailbox->rung = false;
+    mailbox->woken = false;
     pthread_mutex_unlock(&mailbox->lock);
     for (lb_mail *next = NULL; mail; mail = next) {
         next = STAILQ_NEXT(mail, next);

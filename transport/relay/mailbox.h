@@ -8,7 +8,7 @@
 
 typedef enum {
     /* To the courier: */
-    LB_MAIL_DIAL,      /* card: make a direct connection */
+    LB_MAIL_CONNECT,      /* card: make a direct connection */
     LB_MAIL_ORIGINATE, /* parcel */
     LB_MAIL_CONSUMED,  /* receipt: its rank and consumed */
     LB_MAIL_DEMAND,    /* bytes of large messages, as a uint64_t for each rank */
@@ -16,7 +16,7 @@ typedef enum {
     /* From the courier: */
     LB_MAIL_CONNECTED, /* connection */
     LB_MAIL_ARRIVED,   /* parcel */
-    LB_MAIL_RECEIPT,   /* receipt */
+    LB_MAIL_ACKNOWLEDGED,   /* receipt */
     LB_MAIL_ROUTES,    /* routes */
     LB_MAIL_LOST,      /* trouble: the peer cannot be reached */
     LB_MAIL_BROKEN,    /* trouble: the text says all */
@@ -34,11 +34,11 @@ typedef struct lb_mail {
     bool quiet;       /* it may wait for the next mail */
     void *attachment; /* freed with the mail, unless the reader takes it and leaves NULL */
     union {
-        lb_receipt receipt;
+        lb_relay_ack ack;
         struct {
             lb_name peer;
             int fd; /* closed with the mail, unless the reader takes it and leaves -1 */
-            bool dialled;
+            bool initiated;
         } connection;
         struct {
             uint64_t threshold;
@@ -53,7 +53,7 @@ typedef STAILQ_HEAD(lb_mails, lb_mail) lb_mails;
 typedef struct {
     pthread_mutex_t lock;
     lb_mails mails;
-    bool rung;
+    bool woken;
     int fd; /* readable while there is mail that is not quiet */
 } lb_mailbox;
 
@@ -64,7 +64,7 @@ void lb_mailbox_close(lb_mailbox *mailbox);
 void lb_mailbox_post(lb_mailbox *mailbox, lb_mail mail);
 
 /* Wakes the reader with no mail. */
-void lb_mailbox_ring(lb_mailbox *mailbox);
+void lb_mailbox_wake(lb_mailbox *mailbox);
 
 /* Hands each waiting mail to the reader, in order, and then frees it. */
 void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail *mail),

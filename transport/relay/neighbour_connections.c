@@ -12,9 +12,9 @@
 
 typedef struct outgoing {
     LIST_ENTRY(outgoing) next;
-    lb_neighbours *lanes;
+    lb_neighbours *neighbours;
     lb_hop hop;
-    lb_connect *dial; /* until it is connected; then the two events exist */
+    lb_connect *connecting; /* until it is connected; then the two events exist */
     struct event *writable;
     struct event *closed;
     lb_frame_queue queue;
@@ -23,7 +23,7 @@ typedef struct outgoing {
 
 typedef struct incoming {
     LIST_ENTRY(incoming) next;
-    lb_neighbours *lanes;
+    lb_neighbours *neighbours;
     uint32_t neighbour;
     struct event *readable;
     lb_reader reader;
@@ -33,56 +33,56 @@ typedef LIST_HEAD(outgoing_list, outgoing) outgoing_list;
 
 struct lb_neighbours {
     struct event_base *loop;
-    const lb_endpoint_address *cards;
+    const lb_endpoint_address *endpoints;
     uint32_t ranks, rank;
     lb_neighbours_io io;
     outgoing_list *outgoing; /* by neighbour */
     LIST_HEAD(, incoming) incoming;
 };
 
-static void close_outgoing(outgoing *lane)
+static void close_outgoing(outgoing *connection)
 {
-    LIST_REMOVE(lane, next);
-    if (lane->dial)
-        lb_connect_cancel(lane->dial);
-    if (lane->writable) {
-        int fd = event_get_fd(lane->writable);
-        event_free(lane->writable);
-        event_free(lane->closed);
+    LIST_REMOVE(connection, next);
+    if (connection->connecting)
+        lb_connect_cancel(connection->connecting);
+    if (connection->writable) {
+        int fd = event_get_fd(connection->writable);
+        event_free(connection->writable);
+        event_free(connection->closed);
         close(fd);
     }
-    lb_frame_queue_clear(&lane->queue);
-    free(lane);
+    lb_frame_queue_clear(&connection->queue);
+    free(connection);
 }
 
-static void lose(outgoing *lane, const char *reason)
+static void lose(outgoing *connection, const char *reason)
 {
-    lb_neighbours_io io = lane->lanes->io;
-    lb_hop hop = lane->hop;
+    lb_neighbours_io io = connection->neighbours->io;
+    lb_hop hop = connection->hop;
     lb_error error;
     lb_fail(&error, "%s", reason);
-    close_outgoing(lane);
+    close_outgoing(connection);
     io.lost(io.context, &hop, &error);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    outgoing *lane = context;
+    outgoing *connection = context;
     lb_frame_buffer *first = NULL;
-    while ((first = STAILQ_FIRST(&lane->queue))) {
-        ssize_t written = lb_socket_write(fd, &first->frame, lane->written);
+    while ((first = STAILQ_FIRST(&connection->queue))) {
+        ssize_t written = lb_socket_write(fd, &first->frame, connection->written);
         if (written < 0) {
-            lose(lane, lb_socket_trouble(errno));
+            lose(connection, lb_socket_strerror(errno));
             return;
         }
-        lane->written += (size_t)written;
-        if (lane->written < lb_frame_size(&first->frame)) {
-            event_add(lane->writable, NULL);
+        connection->written += (size_t)written;
+        if (connection->written < lb_frame_size(&first->frame)) {
+            event_add(connection->writable, NULL);
             return;
         }
-        lane->written = 0;
-        STAILQ_REMOVE_HEAD(&lane->queue, next);
+        connection->written = 0;
+        STAILQ_REMOVE_HEAD(&connection->queue, next);
         free(first);
     }
 }
@@ -91,92 +91,92 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
 static void on_closed(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    lose(context, lb_socket_trouble(read(fd, &(char){0}, 1) < 0 ? errno : 0));
+    lose(context, lb_socket_strerror(read(fd, &(char){0}, 1) < 0 ? errno : 0));
 }
 
-static void on_dialled(void *context, int fd, const lb_error *error)
+static void on_connected(void *context, int fd, const lb_error *error)
 {
-    outgoing *lane = context;
-    lane->dial = NULL;
+    outgoing *connection = context;
+    connection->connecting = NULL;
     if (fd < 0) {
-        lose(lane, error->text);
+        lose(connection, error->text);
         return;
     }
-    lane->writable = event_new(lane->lanes->loop, fd, EV_WRITE, on_writable, lane);
-    lane->closed = event_new(lane->lanes->loop, fd, EV_READ, on_closed, lane);
-    event_add(lane->closed, NULL);
-    on_writable(fd, EV_WRITE, lane);
+    connection->writable = event_new(connection->neighbours->loop, fd, EV_WRITE, on_writable, connection);
+    connection->closed = event_new(connection->neighbours->loop, fd, EV_READ, on_closed, connection);
+    event_add(connection->closed, NULL);
+    on_writable(fd, EV_WRITE, connection);
 }
 
-static outgoing *find(const lb_neighbours *lanes, const lb_hop *hop)
+static outgoing *find(const lb_neighbours *neighbours, const lb_hop *hop)
 {
-    outgoing *lane = NULL;
-    LIST_FOREACH (lane, &lanes->outgoing[hop->via], next)
-        if (lb_same_hop(&lane->hop, hop))
+    outgoing *connection = NULL;
+    LIST_FOREACH (connection, &neighbours->outgoing[hop->via], next)
+        if (lb_same_hop(&connection->hop, hop))
             break;
-    return lane;
+    return connection;
 }
 
-static outgoing *open_outgoing(lb_neighbours *lanes, const lb_hop *hop)
+static outgoing *open_outgoing(lb_neighbours *neighbours, const lb_hop *hop)
 {
-    outgoing *lane = lb_calloc(1, sizeof *lane);
-    lane->lanes = lanes;
-    lane->hop = *hop;
-    STAILQ_INIT(&lane->queue);
-    LIST_INSERT_HEAD(&lanes->outgoing[hop->via], lane, next);
-    lb_connect_request request = {.own = &lanes->cards[lanes->rank],
-                                  .peer = &lanes->cards[hop->via],
+    outgoing *connection = lb_calloc(1, sizeof *connection);
+    connection->neighbours = neighbours;
+    connection->hop = *hop;
+    STAILQ_INIT(&connection->queue);
+    LIST_INSERT_HEAD(&neighbours->outgoing[hop->via], connection, next);
+    lb_connect_request request = {.own = &neighbours->endpoints[neighbours->rank],
+                                  .peer = &neighbours->endpoints[hop->via],
                                   .purpose = hop->remote ? LB_FOR_CIRCUIT : LB_FOR_TREE,
                                   .local = hop->local,
                                   .remote = hop->remote,
-                                  .context = lane,
-                                  .done = on_dialled};
-    lane->dial = lb_connect_start(lanes->loop, &request);
-    return lane;
+                                  .context = connection,
+                                  .done = on_connected};
+    connection->connecting = lb_connect_start(neighbours->loop, &request);
+    return connection;
 }
 
-void lb_neighbours_send(lb_neighbours *lanes, const lb_hop *hop, const lb_frame *frame)
+void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame)
 {
-    outgoing *lane = find(lanes, hop);
-    if (!lane)
-        lane = open_outgoing(lanes, hop);
-    if (lane->writable && STAILQ_EMPTY(&lane->queue)) {
-        ssize_t written = lb_socket_write(event_get_fd(lane->writable), frame, 0);
+    outgoing *connection = find(neighbours, hop);
+    if (!connection)
+        connection = open_outgoing(neighbours, hop);
+    if (connection->writable && STAILQ_EMPTY(&connection->queue)) {
+        ssize_t written = lb_socket_write(event_get_fd(connection->writable), frame, 0);
         if (written == (ssize_t)lb_frame_size(frame))
             return;
-        lane->written = written > 0 ? (size_t)written : 0; /* an error shows again in the loop */
-        event_add(lane->writable, NULL);
+        connection->written = written > 0 ? (size_t)written : 0; /* an error shows again in the loop */
+        event_add(connection->writable, NULL);
     }
-    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
-    STAILQ_INSERT_TAIL(&lane->queue, parcel, next);
+    lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
+    STAILQ_INSERT_TAIL(&connection->queue, buffer, next);
 }
 
-void lb_neighbours_abandon(lb_neighbours *lanes, const lb_hop *hop)
+void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop)
 {
-    outgoing *lane = find(lanes, hop);
-    if (lane)
-        close_outgoing(lane);
+    outgoing *connection = find(neighbours, hop);
+    if (connection)
+        close_outgoing(connection);
 }
 
-static void close_incoming(incoming *lane)
+static void close_incoming(incoming *connection)
 {
-    int fd = event_get_fd(lane->readable);
-    LIST_REMOVE(lane, next);
-    event_free(lane->readable);
+    int fd = event_get_fd(connection->readable);
+    LIST_REMOVE(connection, next);
+    event_free(connection->readable);
     close(fd);
-    lb_reader_clear(&lane->reader);
-    free(lane);
+    lb_reader_clear(&connection->reader);
+    free(connection);
 }
 
-static bool pass_on_frames(incoming *lane, lb_error *error)
+static bool pass_on_frames(incoming *connection, lb_error *error)
 {
-    const lb_neighbours_io *io = &lane->lanes->io;
+    const lb_neighbours_io *io = &connection->neighbours->io;
     lb_frame frame;
     lb_read_result result;
-    while ((result = lb_reader_peek(&lane->reader, &frame, error)) == LB_READ_FRAME) {
+    while ((result = lb_reader_peek(&connection->reader, &frame, error)) == LB_READ_FRAME) {
         if (!io->frame(io->context, &frame, error))
             return false;
-        lb_reader_drop(&lane->reader, &frame);
+        lb_reader_drop(&connection->reader, &frame);
     }
     return result == LB_READ_MORE;
 }
@@ -185,59 +185,59 @@ static bool pass_on_frames(incoming *lane, lb_error *error)
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    incoming *lane = context;
-    lb_neighbours_io io = lane->lanes->io;
+    incoming *connection = context;
+    lb_neighbours_io io = connection->neighbours->io;
     lb_fill_result fill = LB_FILL_MORE;
     for (int reads = 0; reads < READS_PER_TURN && fill == LB_FILL_MORE; reads++) {
         lb_error error;
-        fill = lb_socket_fill(fd, &lane->reader);
-        if (!pass_on_frames(lane, &error)) {
-            io.corrupt(io.context, lane->neighbour, &error);
+        fill = lb_socket_fill(fd, &connection->reader);
+        if (!pass_on_frames(connection, &error)) {
+            io.corrupt(io.context, connection->neighbour, &error);
             fill = LB_FILL_CLOSED;
         }
     }
     if (fill == LB_FILL_CLOSED)
-        close_incoming(lane);
+        close_incoming(connection);
     else
-        lb_socket_await_frame(fd, &lane->reader);
+        lb_socket_await_frame(fd, &connection->reader);
     io.batch_over(io.context);
 }
 
-void lb_neighbours_adopt(lb_neighbours *lanes, int fd, uint32_t neighbour)
+void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour)
 {
-    incoming *lane = lb_calloc(1, sizeof *lane);
-    lane->lanes = lanes;
-    lane->neighbour = neighbour;
-    lane->readable = event_new(lanes->loop, fd, EV_READ | EV_PERSIST, on_readable, lane);
-    event_add(lane->readable, NULL);
-    LIST_INSERT_HEAD(&lanes->incoming, lane, next);
+    incoming *connection = lb_calloc(1, sizeof *connection);
+    connection->neighbours = neighbours;
+    connection->neighbour = neighbour;
+    connection->readable = event_new(neighbours->loop, fd, EV_READ | EV_PERSIST, on_readable, connection);
+    event_add(connection->readable, NULL);
+    LIST_INSERT_HEAD(&neighbours->incoming, connection, next);
 }
 
-lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *cards,
+lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *endpoints,
                                  uint32_t ranks, uint32_t rank, const lb_neighbours_io *io)
 {
-    lb_neighbours *lanes = lb_malloc(sizeof *lanes);
-    *lanes = (lb_neighbours){.loop = loop,
-                             .cards = cards,
+    lb_neighbours *neighbours = lb_malloc(sizeof *neighbours);
+    *neighbours = (lb_neighbours){.loop = loop,
+                             .endpoints = endpoints,
                              .ranks = ranks,
                              .rank = rank,
                              .io = *io,
                              .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
-    return lanes;
+    return neighbours;
 }
 
-void lb_neighbours_free(lb_neighbours *lanes)
+void lb_neighbours_free(lb_neighbours *neighbours)
 {
-    for (uint32_t i = 0; i < lanes->ranks; i++) {
-        for (outgoing *lane = LIST_FIRST(&lanes->outgoing[i]), *next; lane; lane = next) {
-            next = LIST_NEXT(lane, next);
-            close_outgoing(lane);
+    for (uint32_t i = 0; i < neighbours->ranks; i++) {
+        for (outgoing *connection = LIST_FIRST(&neighbours->outgoing[i]), *next; connection; connection = next) {
+            next = LIST_NEXT(connection, next);
+            close_outgoing(connection);
         }
     }
-    for (incoming *lane = LIST_FIRST(&lanes->incoming), *next; lane; lane = next) {
-        next = LIST_NEXT(lane, next);
-        close_incoming(lane);
+    for (incoming *connection = LIST_FIRST(&neighbours->incoming), *next; connection; connection = next) {
+        next = LIST_NEXT(connection, next);
+        close_incoming(connection);
     }
-    free(lanes->outgoing);
-    free(lanes);
+    free(neighbours->outgoing);
+    free(neighbours);
 }

@@ -21,13 +21,13 @@ typedef struct {
 typedef struct lb_neighbours lb_neighbours;
 
 /* The cards, by rank, must outlive the lanes. */
-lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *cards,
+lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *endpoints,
                                  uint32_t ranks, uint32_t rank, const lb_neighbours_io *io);
-void lb_neighbours_free(lb_neighbours *lanes);
+void lb_neighbours_free(lb_neighbours *neighbours);
 
 /* Opens the lane if need be, and copies what cannot be written at once. */
-void lb_neighbours_send(lb_neighbours *lanes, const lb_hop *hop, const lb_frame *frame);
-void lb_neighbours_abandon(lb_neighbours *lanes, const lb_hop *hop);
+void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame);
+void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop);
 
 /* Takes over a neighbour's connection. */
-void lb_neighbours_adopt(lb_neighbours *lanes, int fd, uint32_t neighbour);
+void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour);

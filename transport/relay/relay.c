@@ -13,38 +13,38 @@
 typedef struct {
     lb_hop hop;
     int64_t parts, credit;
-} branch;
+} first_hop;
 
 typedef struct {
     lb_hop hop;
     /* As its origin: */
-    branch *branches;
-    size_t branch_count;
-    lb_frame_queue kept;
-    uint32_t safe_before; /* tickets before this one have been sent again, and cannot be lost */
+    first_hop *first_hops;
+    size_t first_hop_count;
+    lb_frame_queue unacknowledged;
+    uint32_t resent_before; /* tickets before this one have been sent again, and cannot be lost */
     uint32_t arrived;
     /* As its destination: */
-    lb_frame_queue early; /* sorted by ticket */
-    uint32_t next_ticket;
+    lb_frame_queue out_of_order; /* sorted by ticket */
+    uint32_t next_expected;
     uint32_t consumed;
     bool ack_due;
-} partner;
+} peer;
 
 typedef struct circuit {
     struct circuit *next;
     lb_hop hop;
-    lb_time unusable_until, pause;
+    lb_time unusable_until, backoff;
     bool used_by[]; /* by origin */
 } circuit;
 
 struct lb_relay {
     uint32_t rank, ranks;
     lb_relay_io io;
-    partner *partners;
+    peer *peers;
     uint32_t *acks_due;
     size_t ack_count;
     circuit *circuits;
-    branch *branches; /* of all partners; NULL if its own frames go like those that it relays */
+    first_hop *first_hops; /* of all partners; NULL if its own frames go like those that it relays */
     lb_relay_counters counters;
 };
 
@@ -54,12 +54,12 @@ lb_relay *lb_relay_new(uint32_t rank, uint32_t ranks, const lb_relay_io *io)
     *relay = (lb_relay){.rank = rank,
                         .ranks = ranks,
                         .io = *io,
-                        .partners = lb_calloc(ranks, sizeof(partner)),
+                        .peers = lb_calloc(ranks, sizeof(peer)),
                         .acks_due = lb_calloc(ranks, sizeof(uint32_t))};
     for (uint32_t i = 0; i < ranks; i++) {
-        relay->partners[i].hop.via = i;
-        STAILQ_INIT(&relay->partners[i].kept);
-        STAILQ_INIT(&relay->partners[i].early);
+        relay->peers[i].hop.via = i;
+        STAILQ_INIT(&relay->peers[i].unacknowledged);
+        STAILQ_INIT(&relay->peers[i].out_of_order);
     }
     return relay;
 }
@@ -67,15 +67,15 @@ lb_relay *lb_relay_new(uint32_t rank, uint32_t ranks, const lb_relay_io *io)
 void lb_relay_free(lb_relay *relay)
 {
     for (uint32_t i = 0; i < relay->ranks; i++) {
-        lb_frame_queue_clear(&relay->partners[i].kept);
-        lb_frame_queue_clear(&relay->partners[i].early);
+        lb_frame_queue_clear(&relay->peers[i].unacknowledged);
+        lb_frame_queue_clear(&relay->peers[i].out_of_order);
     }
     for (circuit *known = relay->circuits, *next; known; known = next) {
         next = known->next;
         free(known);
     }
-    free(relay->branches);
-    free(relay->partners);
+    free(relay->first_hops);
+    free(relay->peers);
     free(relay->acks_due);
     free(relay);
 }
@@ -90,7 +90,7 @@ static void send_on_tree(lb_relay *relay, const lb_frame *frame)
     relay->io.send(relay->io.context, &(lb_hop){.via = frame->destination}, frame);
 }
 
-static void send_notice(lb_relay *relay, uint32_t to, lb_frame frame)
+static void send_control(lb_relay *relay, uint32_t to, lb_frame frame)
 {
     frame.origin = relay->rank;
     frame.destination = to;
@@ -98,28 +98,28 @@ static void send_notice(lb_relay *relay, uint32_t to, lb_frame frame)
     send_on_tree(relay, &frame);
 }
 
-static void resend_kept(lb_relay *relay)
+static void resend_unacknowledged(lb_relay *relay)
 {
     for (uint32_t i = 0; i < relay->ranks; i++) {
-        partner *to = &relay->partners[i];
-        const lb_frame_buffer *parcel = NULL;
-        STAILQ_FOREACH (parcel, &to->kept, next) {
-            if (lb_before(parcel->frame.ticket, to->safe_before))
+        peer *to = &relay->peers[i];
+        const lb_frame_buffer *buffer = NULL;
+        STAILQ_FOREACH (buffer, &to->unacknowledged, next) {
+            if (lb_before(buffer->frame.routed_sequence, to->resent_before))
                 continue;
-            send_on_tree(relay, &parcel->frame);
-            relay->counters.resent_bytes += lb_frame_size(&parcel->frame);
-            to->safe_before = parcel->frame.ticket + 1;
+            send_on_tree(relay, &buffer->frame);
+            relay->counters.resent_bytes += lb_frame_size(&buffer->frame);
+            to->resent_before = buffer->frame.routed_sequence + 1;
         }
     }
 }
 
-static void tell_users_of(lb_relay *relay, circuit *lost)
+static void request_resends(lb_relay *relay, circuit *lost)
 {
     for (uint32_t origin = 0; origin < relay->ranks; origin++) {
         if (lost->used_by[origin] && origin == relay->rank)
-            resend_kept(relay);
+            resend_unacknowledged(relay);
         else if (lost->used_by[origin])
-            send_notice(relay, origin, (lb_frame){.type = LB_FRAME_RESEND});
+            send_control(relay, origin, (lb_frame){.type = LB_FRAME_RESEND});
         lost->used_by[origin] = false;
     }
 }
@@ -139,41 +139,41 @@ static circuit *circuit_of(lb_relay *relay, const lb_hop *hop)
 static bool is_routed_over(const lb_relay *relay, const lb_hop *hop)
 {
     for (uint32_t i = 0; i < relay->ranks; i++)
-        if (lb_same_hop(&relay->partners[i].hop, hop))
+        if (lb_same_hop(&relay->peers[i].hop, hop))
             return true;
     return false;
 }
 
-static void set_branches(lb_relay *relay, const lb_route_table *table)
+static void set_first_hops(lb_relay *relay, const lb_route_table *table)
 {
-    free(relay->branches);
-    relay->branches = table->own ? lb_calloc(table->own_count, sizeof(branch)) : NULL;
+    free(relay->first_hops);
+    relay->first_hops = table->own ? lb_calloc(table->own_count, sizeof(first_hop)) : NULL;
     for (uint32_t i = 0; i < relay->ranks; i++)
-        relay->partners[i].branch_count = 0;
+        relay->peers[i].first_hop_count = 0;
     for (size_t i = 0; i < table->own_count && table->own; i++) {
         const lb_route *route = &table->own[i];
-        partner *to = &relay->partners[route->to];
-        relay->branches[i] = (branch){
+        peer *to = &relay->peers[route->to];
+        relay->first_hops[i] = (first_hop){
             {route->via == relay->rank ? route->to : route->via, route->local, route->remote},
             route->parts,
             0};
         if (i == 0 || route[-1].to != route->to) {
-            to->branches = &relay->branches[i];
-            to->branch_count = 0;
+            to->first_hops = &relay->first_hops[i];
+            to->first_hop_count = 0;
         }
-        to->branch_count++;
+        to->first_hop_count++;
     }
 }
 
 void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 {
-    set_branches(relay, table);
+    set_first_hops(relay, table);
     for (uint32_t i = 0; i < relay->ranks; i++)
-        relay->partners[i].hop = (lb_hop){.via = i};
+        relay->peers[i].hop = (lb_hop){.via = i};
     for (size_t i = 0; i < table->count; i++) {
         const lb_route *route = &table->routes[i];
         if (route->via != relay->rank)
-            relay->partners[route->to].hop = (lb_hop){route->via, route->local, route->remote};
+            relay->peers[route->to].hop = (lb_hop){route->via, route->local, route->remote};
     }
     for (circuit **place = &relay->circuits; *place;) {
         circuit *known = *place;
@@ -183,7 +183,7 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
         }
         *place = known->next;
         relay->io.abandon(relay->io.context, &known->hop);
-        tell_users_of(relay, known);
+        request_resends(relay, known);
         free(known);
     }
 }
@@ -191,31 +191,31 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time now)
 {
     circuit *failed = circuit_of(relay, circuit_hop);
-    if (!failed->pause || now > failed->unusable_until + MAX_CIRCUIT_RETRY)
-        failed->pause = LB_CIRCUIT_RETRY;
-    else if (now >= failed->unusable_until && failed->pause < MAX_CIRCUIT_RETRY)
-        failed->pause *= 2;
-    failed->unusable_until = now + failed->pause;
-    tell_users_of(relay, failed);
+    if (!failed->backoff || now > failed->unusable_until + MAX_CIRCUIT_RETRY)
+        failed->backoff = LB_CIRCUIT_RETRY;
+    else if (now >= failed->unusable_until && failed->backoff < MAX_CIRCUIT_RETRY)
+        failed->backoff *= 2;
+    failed->unusable_until = now + failed->backoff;
+    request_resends(relay, failed);
 }
 
 /* The branch that is furthest behind its share of the bytes. */
-static lb_hop first_hop(lb_relay *relay, const lb_frame *frame)
+static lb_hop choose_first_hop(lb_relay *relay, const lb_frame *frame)
 {
-    partner *to = &relay->partners[frame->destination];
-    if (!relay->branches)
+    peer *to = &relay->peers[frame->destination];
+    if (!relay->first_hops)
         return to->hop;
-    branch *best = NULL;
-    int64_t dealt = 0;
-    for (size_t i = 0; i < to->branch_count; i++) {
-        branch *each = &to->branches[i];
+    first_hop *best = NULL;
+    int64_t total_credit = 0;
+    for (size_t i = 0; i < to->first_hop_count; i++) {
+        first_hop *each = &to->first_hops[i];
         each->credit += each->parts * (int64_t)lb_frame_size(frame);
-        dealt += each->parts * (int64_t)lb_frame_size(frame);
+        total_credit += each->parts * (int64_t)lb_frame_size(frame);
         best = !best || each->credit > best->credit ? each : best;
     }
     if (!best)
         return (lb_hop){.via = frame->destination};
-    best->credit -= dealt;
+    best->credit -= total_credit;
     return best->hop;
 }
 
@@ -231,49 +231,49 @@ static void forward(lb_relay *relay, const lb_hop *hop, const lb_frame *frame, l
     relay->io.send(relay->io.context, hop, frame);
 }
 
-void lb_relay_originate(lb_relay *relay, lb_frame_buffer *parcel, lb_time now)
+void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now)
 {
-    STAILQ_INSERT_TAIL(&relay->partners[parcel->frame.destination].kept, parcel, next);
-    lb_hop hop = first_hop(relay, &parcel->frame);
-    forward(relay, &hop, &parcel->frame, now);
+    STAILQ_INSERT_TAIL(&relay->peers[buffer->frame.destination].unacknowledged, buffer, next);
+    lb_hop hop = choose_first_hop(relay, &buffer->frame);
+    forward(relay, &hop, &buffer->frame, now);
 }
 
 static void owe_ack(lb_relay *relay, uint32_t origin)
 {
-    if (!relay->partners[origin].ack_due)
+    if (!relay->peers[origin].ack_due)
         relay->acks_due[relay->ack_count++] = origin;
-    relay->partners[origin].ack_due = true;
+    relay->peers[origin].ack_due = true;
 }
 
-static void hold(partner *from, const lb_frame *frame)
+static void insert_sorted(peer *from, const lb_frame *frame)
 {
     lb_frame_buffer *previous = NULL;
     lb_frame_buffer *held = NULL;
-    STAILQ_FOREACH (held, &from->early, next) {
-        if (held->frame.ticket == frame->ticket)
+    STAILQ_FOREACH (held, &from->out_of_order, next) {
+        if (held->frame.routed_sequence == frame->routed_sequence)
             return;
-        if (lb_before(frame->ticket, held->frame.ticket))
+        if (lb_before(frame->routed_sequence, held->frame.routed_sequence))
             break;
         previous = held;
     }
-    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
-    parcel->frame.checked = true;
+    lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
+    buffer->frame.checked = true;
     if (previous)
-        STAILQ_INSERT_AFTER(&from->early, previous, parcel, next);
+        STAILQ_INSERT_AFTER(&from->out_of_order, previous, buffer, next);
     else
-        STAILQ_INSERT_HEAD(&from->early, parcel, next);
+        STAILQ_INSERT_HEAD(&from->out_of_order, buffer, next);
 }
 
 static void accept_data(lb_relay *relay, const lb_frame *frame)
 {
-    partner *from = &relay->partners[frame->origin];
-    if (lb_before(frame->ticket, from->next_ticket))
+    peer *from = &relay->peers[frame->origin];
+    if (lb_before(frame->routed_sequence, from->next_expected))
         return;
-    hold(from, frame);
+    insert_sorted(from, frame);
     lb_frame_buffer *first = NULL;
-    while ((first = STAILQ_FIRST(&from->early)) && first->frame.ticket == from->next_ticket) {
-        STAILQ_REMOVE_HEAD(&from->early, next);
-        from->next_ticket++;
+    while ((first = STAILQ_FIRST(&from->out_of_order)) && first->frame.routed_sequence == from->next_expected) {
+        STAILQ_REMOVE_HEAD(&from->out_of_order, next);
+        from->next_expected++;
         if (!first->frame.more)
             owe_ack(relay, frame->origin);
         relay->io.deliver(relay->io.context, first);
@@ -282,17 +282,17 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
 
 static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
 {
-    partner *to = &relay->partners[ack->origin];
+    peer *to = &relay->peers[ack->origin];
     lb_frame_buffer *first = NULL;
-    while ((first = STAILQ_FIRST(&to->kept)) && lb_before(first->frame.ticket, ack->ticket)) {
-        STAILQ_REMOVE_HEAD(&to->kept, next);
+    while ((first = STAILQ_FIRST(&to->unacknowledged)) && lb_before(first->frame.routed_sequence, ack->routed_sequence)) {
+        STAILQ_REMOVE_HEAD(&to->unacknowledged, next);
         to->arrived += (uint32_t)lb_frame_size(&first->frame);
         free(first);
     }
-    if (lb_before(to->safe_before, ack->ticket))
-        to->safe_before = ack->ticket;
-    relay->io.receipt(relay->io.context,
-                      &(lb_receipt){ack->origin, to->arrived, lb_get32(ack->block), now});
+    if (lb_before(to->resent_before, ack->routed_sequence))
+        to->resent_before = ack->routed_sequence;
+    relay->io.acknowledged(relay->io.context,
+                      &(lb_relay_ack){ack->origin, to->arrived, lb_get32(ack->block), now});
 }
 
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error)
@@ -303,7 +303,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         lb_frame onward = *frame;
         onward.hops += onward.hops < MAX_HOPS;
         relay->counters.relayed_bytes += lb_frame_size(frame);
-        forward(relay, &relay->partners[frame->destination].hop, &onward, now);
+        forward(relay, &relay->peers[frame->destination].hop, &onward, now);
         return true;
     }
     /* Checked here, or a damaged ticket could make a frame pass for a duplicate. */
@@ -314,7 +314,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
     else if (frame->type == LB_FRAME_ACK && frame->block_size == sizeof(uint32_t))
         accept_ack(relay, frame, now);
     else if (frame->type == LB_FRAME_RESEND)
-        resend_kept(relay);
+        resend_unacknowledged(relay);
     else
         return lb_fail(error, "a frame is of a type that relays do not exchange");
     return true;
@@ -322,20 +322,20 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
 
 void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total)
 {
-    relay->partners[origin].consumed = total;
+    relay->peers[origin].consumed = total;
     owe_ack(relay, origin);
 }
 
 void lb_relay_acknowledge(lb_relay *relay)
 {
     for (size_t i = 0; i < relay->ack_count; i++) {
-        partner *from = &relay->partners[relay->acks_due[i]];
+        peer *from = &relay->peers[relay->acks_due[i]];
         uint8_t consumed[sizeof(uint32_t)];
         lb_put32(consumed, from->consumed);
         from->ack_due = false;
-        send_notice(relay, relay->acks_due[i],
+        send_control(relay, relay->acks_due[i],
                     (lb_frame){.type = LB_FRAME_ACK,
-                               .ticket = from->next_ticket,
+                               .routed_sequence = from->next_expected,
                                .block = consumed,
                                .block_size = sizeof consumed});
     }

@@ -31,15 +31,15 @@ typedef struct {
     uint32_t arrived;
     uint32_t consumed;
     lb_time when;
-} lb_receipt;
+} lb_relay_ack;
 
 /* None of these may call back into the relay. */
 typedef struct {
     void *context;
     void (*send)(void *context, const lb_hop *hop, const lb_frame *frame);
     void (*abandon)(void *context, const lb_hop *circuit);   /* and whatever waits for it */
-    void (*deliver)(void *context, lb_frame_buffer *parcel); /* in order, once; takes it over */
-    void (*receipt)(void *context, const lb_receipt *receipt);
+    void (*deliver)(void *context, lb_frame_buffer *buffer); /* in order, once; takes it over */
+    void (*acknowledged)(void *context, const lb_relay_ack *acknowledged);
 } lb_relay_io;
 
 typedef struct {
@@ -57,7 +57,7 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table);
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit, lb_time now);
 
 /* Takes over a sealed data frame of this rank's. Tickets to a destination count up from 0. */
-void lb_relay_originate(lb_relay *relay, lb_frame_buffer *parcel, lb_time now);
+void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now);
 
 /* A frame from any neighbour. Fails if it is corrupt. */
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error);

@@ -15,72 +15,72 @@
 #include "transport/tcp/sockets.h"
 
 /* A direct connection that is being made for the application's side. */
-typedef struct errand {
-    LIST_ENTRY(errand) next;
-    lb_relay_thread *courier;
+typedef struct direct_connect {
+    LIST_ENTRY(direct_connect) next;
+    lb_relay_thread *thread;
     lb_name peer;
-    lb_connect *dial;
-} errand;
+    lb_connect *connecting;
+} direct_connect;
 
 struct lb_relay_thread {
-    lb_endpoint_address *cards;
+    lb_endpoint_address *endpoints;
     uint32_t ranks;
     const lb_endpoint_address *own;
-    lb_mailbox *orders, *news;
-    pthread_t thread;
+    lb_mailbox *commands, *events;
+    pthread_t id;
     bool running;
     struct event_base *loop;
-    struct event *orders_waiting;
+    struct event *commands_waiting;
     lb_listener *listener;
-    lb_neighbours *lanes;
+    lb_neighbours *neighbours;
     lb_relay *relay;
-    lb_subscription *subscription;
-    LIST_HEAD(, errand) errands;
+    lb_route_subscription *subscription;
+    LIST_HEAD(, direct_connect) direct_connects;
     _Atomic uint64_t relayed_bytes, resent_bytes;
 };
 
-static void report(lb_relay_thread *courier, lb_mail_kind kind, lb_name peer, char *text)
+static void report(lb_relay_thread *thread, lb_mail_kind kind, lb_name peer, char *text)
 {
-    lb_mailbox_post(courier->news, (lb_mail){.kind = kind, .peer = peer, .attachment = text});
+    lb_mailbox_post(thread->events, (lb_mail){.kind = kind, .peer = peer, .attachment = text});
 }
 
-static void hand_over(lb_relay_thread *courier, int fd, lb_name peer, bool dialled)
+static void hand_over(lb_relay_thread *thread, int fd, lb_name peer, bool initiated)
 {
-    lb_mailbox_post(courier->news,
-                    (lb_mail){.kind = LB_MAIL_CONNECTED, .connection = {peer, fd, dialled}});
+    lb_mailbox_post(thread->events,
+                    (lb_mail){.kind = LB_MAIL_CONNECTED, .connection = {peer, fd, initiated}});
 }
 
 static void on_batch_over(void *context)
 {
-    lb_relay_thread *courier = context;
-    lb_relay_acknowledge(courier->relay);
-    lb_relay_counters counters = lb_relay_count(courier->relay);
-    courier->relayed_bytes = counters.relayed_bytes;
-    courier->resent_bytes = counters.resent_bytes;
+    lb_relay_thread *thread = context;
+    lb_relay_acknowledge(thread->relay);
+    lb_relay_counters counters = lb_relay_count(thread->relay);
+    thread->relayed_bytes = counters.relayed_bytes;
+    thread->resent_bytes = counters.resent_bytes;
 }
 
 static void relay_send(void *context, const lb_hop *hop, const lb_frame *frame)
 {
-    lb_neighbours_send(((lb_relay_thread *)context)->lanes, hop, frame);
+    lb_neighbours_send(((lb_relay_thread *)context)->neighbours, hop, frame);
 }
 
 static void relay_abandon(void *context, const lb_hop *circuit)
 {
-    lb_neighbours_abandon(((lb_relay_thread *)context)->lanes, circuit);
+    lb_neighbours_abandon(((lb_relay_thread *)context)->neighbours, circuit);
 }
 
-static void relay_deliver(void *context, lb_frame_buffer *parcel)
+static void relay_deliver(void *context, lb_frame_buffer *buffer)
 {
-    lb_relay_thread *courier = context;
+    lb_relay_thread *thread = context;
     lb_mailbox_post(
-        courier->news,
-        (lb_mail){.kind = LB_MAIL_ARRIVED, .quiet = parcel->frame.more, .attachment = parcel});
+        thread->events,
+        (lb_mail){.kind = LB_MAIL_ARRIVED, .quiet = buffer->frame.more, .attachment = buffer});
 }
 
-static void relay_receipt(void *context, const lb_receipt *receipt)
+static void relay_acknowledged(void *context, const lb_relay_ack *ack)
 {
-    lb_relay_thread *courier = context;
-    lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_RECEIPT, .receipt = *receipt});
+    lb_relay_thread *thread = context;
+    lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ACKNOWLEDGED, .ack = *ack});
 }
 
 static bool on_frame(void *context, const lb_frame *frame, lb_error *error)
@@ -93,102 +93,102 @@ static bool on_frame(void *context, const lb_frame *frame, lb_error *error)
 
 static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)
 {
-    lb_relay_thread *courier = context;
-    const lb_endpoint_address *from = &courier->cards[neighbour];
-    report(courier, LB_MAIL_BROKEN, from->name,
+    lb_relay_thread *thread = context;
+    const lb_endpoint_address *from = &thread->endpoints[neighbour];
+    report(thread, LB_MAIL_BROKEN, from->name,
            lb_format("corrupt data came by way of rank %u on %s: %s", neighbour, from->host,
                      error->text));
 }
 
-static void on_lane_lost(void *context, const lb_hop *hop, const lb_error *error)
+static void on_neighbour_lost(void *context, const lb_hop *hop, const lb_error *error)
 {
-    lb_relay_thread *courier = context;
+    lb_relay_thread *thread = context;
     if (hop->remote)
-        lb_relay_circuit_failed(courier->relay, hop, lb_now());
+        lb_relay_circuit_failed(thread->relay, hop, lb_now());
     else
-        report(courier, LB_MAIL_LOST, courier->cards[hop->via].name, lb_strdup(error->text));
+        report(thread, LB_MAIL_LOST, thread->endpoints[hop->via].name, lb_strdup(error->text));
 }
 
-static void on_accepted(void *context, int fd, lb_name caller, lb_purpose purpose)
+static void on_accepted(void *context, int fd, lb_name client, lb_purpose purpose)
 {
-    lb_relay_thread *courier = context;
+    lb_relay_thread *thread = context;
     if (purpose == LB_FOR_CIRCUIT)
         lb_socket_watch_circuit(fd);
     if (purpose == LB_FOR_DIRECT)
-        hand_over(courier, fd, caller, false);
-    else if (caller.job == courier->own->name.job && caller.rank < courier->ranks)
-        lb_neighbours_adopt(courier->lanes, fd, caller.rank);
+        hand_over(thread, fd, client, false);
+    else if (client.job == thread->own->name.job && client.rank < thread->ranks)
+        lb_neighbours_adopt(thread->neighbours, fd, client.rank);
     else
         close(fd);
 }
 
 static void on_listener_failed(void *context, const lb_error *error)
 {
-    lb_relay_thread *courier = context;
-    report(courier, LB_MAIL_BROKEN, courier->own->name, lb_strdup(error->text));
+    lb_relay_thread *thread = context;
+    report(thread, LB_MAIL_BROKEN, thread->own->name, lb_strdup(error->text));
 }
 
 static void on_table(void *context, const lb_route_table *table)
 {
-    lb_relay_thread *courier = context;
-    lb_relay_set_routes(courier->relay, table);
-    lb_route_kind *kinds = lb_calloc(courier->ranks, sizeof *kinds);
+    lb_relay_thread *thread = context;
+    lb_relay_set_routes(thread->relay, table);
+    lb_route_kind *kinds = lb_calloc(thread->ranks, sizeof *kinds);
     for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
         const lb_route *route = &(table->own ? table->own : table->routes)[i];
         bool alone = kinds[route->to] == LB_ROUTE_NONE && route->via == route->to && route->remote;
         kinds[route->to] = alone ? LB_ROUTE_ONE_CIRCUIT : LB_ROUTE_RELAYED;
     }
-    lb_mailbox_post(courier->news, (lb_mail){.kind = LB_MAIL_ROUTES,
+    lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
                                              .routes = {table->threshold, table->report_every},
                                              .attachment = kinds});
 }
 
-static void on_errand_done(void *context, int fd, const lb_error *error)
+static void on_direct_connected(void *context, int fd, const lb_error *error)
 {
-    errand *done = context;
+    direct_connect *done = context;
     if (fd >= 0)
-        hand_over(done->courier, fd, done->peer, true);
+        hand_over(done->thread, fd, done->peer, true);
     else
-        report(done->courier, LB_MAIL_LOST, done->peer, lb_strdup(error->text));
+        report(done->thread, LB_MAIL_LOST, done->peer, lb_strdup(error->text));
     LIST_REMOVE(done, next);
     free(done);
 }
 
-static void start_errand(lb_relay_thread *courier, const lb_endpoint_address *peer)
+static void start_direct_connect(lb_relay_thread *thread, const lb_endpoint_address *peer)
 {
-    errand *fresh = lb_malloc(sizeof *fresh);
-    lb_connect_request request = {.own = courier->own,
+    direct_connect *fresh = lb_malloc(sizeof *fresh);
+    lb_connect_request request = {.own = thread->own,
                                   .peer = peer,
                                   .purpose = LB_FOR_DIRECT,
                                   .context = fresh,
-                                  .done = on_errand_done};
-    *fresh = (errand){
-        .courier = courier, .peer = peer->name, .dial = lb_connect_start(courier->loop, &request)};
-    LIST_INSERT_HEAD(&courier->errands, fresh, next);
+                                  .done = on_direct_connected};
+    *fresh = (direct_connect){
+        .thread = thread, .peer = peer->name, .connecting = lb_connect_start(thread->loop, &request)};
+    LIST_INSERT_HEAD(&thread->direct_connects, fresh, next);
 }
 
-static void obey(void *context, lb_mail *order)
+static void run_command(void *context, lb_mail *command)
 {
-    lb_relay_thread *courier = context;
-    if (order->kind == LB_MAIL_DIAL) {
-        start_errand(courier, order->attachment);
-    } else if (order->kind == LB_MAIL_ORIGINATE) {
-        lb_relay_originate(courier->relay, order->attachment, lb_now());
-        order->attachment = NULL;
-    } else if (order->kind == LB_MAIL_CONSUMED) {
-        lb_relay_consumed(courier->relay, order->receipt.rank, order->receipt.consumed);
-    } else if (order->kind == LB_MAIL_DEMAND) {
-        lb_subscription_report(courier->subscription, order->attachment);
+    lb_relay_thread *thread = context;
+    if (command->kind == LB_MAIL_CONNECT) {
+        start_direct_connect(thread, command->attachment);
+    } else if (command->kind == LB_MAIL_ORIGINATE) {
+        lb_relay_originate(thread->relay, command->attachment, lb_now());
+        command->attachment = NULL;
+    } else if (command->kind == LB_MAIL_CONSUMED) {
+        lb_relay_consumed(thread->relay, command->ack.rank, command->ack.consumed);
+    } else if (command->kind == LB_MAIL_DEMAND) {
+        lb_route_subscription_report(thread->subscription, command->attachment);
     } else {
-        event_base_loopbreak(courier->loop);
+        event_base_loopbreak(thread->loop);
     }
 }
 
-static void on_orders(evutil_socket_t fd, short what, void *context)
+static void on_commands(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    lb_mailbox_read(((lb_relay_thread *)context)->orders, obey, context);
+    lb_mailbox_read(((lb_relay_thread *)context)->commands, run_command, context);
     on_batch_over(context);
 }
 
@@ -198,27 +198,27 @@ static void *run(void *context)
     return NULL;
 }
 
-bool lb_relay_thread_start(lb_relay_thread *courier, lb_error *error)
+bool lb_relay_thread_start(lb_relay_thread *thread, lb_error *error)
 {
-    return courier->running =
-               lb_thread_start(&courier->thread, "lambda-courier", run, courier, error);
+    return thread->running =
+               lb_thread_start(&thread->id, "lambda-relay", run, thread, error);
 }
 
-static void free_courier(lb_relay_thread *courier)
+static void free_thread(lb_relay_thread *thread)
 {
-    for (errand *open = LIST_FIRST(&courier->errands), *next; open; open = next) {
+    for (direct_connect *open = LIST_FIRST(&thread->direct_connects), *next; open; open = next) {
         next = LIST_NEXT(open, next);
-        lb_connect_cancel(open->dial);
+        lb_connect_cancel(open->connecting);
         free(open);
     }
-    lb_subscription_free(courier->subscription);
-    lb_listener_free(courier->listener);
-    lb_neighbours_free(courier->lanes);
-    lb_relay_free(courier->relay);
-    event_free(courier->orders_waiting);
-    event_base_free(courier->loop);
-    free(courier->cards);
-    free(courier);
+    lb_route_subscription_free(thread->subscription);
+    lb_listener_free(thread->listener);
+    lb_neighbours_free(thread->neighbours);
+    lb_relay_free(thread->relay);
+    event_free(thread->commands_waiting);
+    event_base_free(thread->loop);
+    free(thread->endpoints);
+    free(thread);
 }
 
 lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_error *error)
@@ -228,44 +228,44 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
         lb_fail(error, "cannot make an event loop; check `ulimit -n`");
         return NULL;
     }
-    lb_relay_thread *courier = lb_calloc(1, sizeof *courier);
-    courier->cards = lb_calloc(setup->ranks, sizeof(lb_endpoint_address));
-    memcpy(courier->cards, setup->cards, setup->ranks * sizeof(lb_endpoint_address));
-    courier->ranks = setup->ranks;
-    courier->own = &courier->cards[setup->rank];
-    courier->orders = setup->orders;
-    courier->news = setup->news;
-    courier->loop = loop;
-    courier->orders_waiting =
-        event_new(loop, setup->orders->fd, EV_READ | EV_PERSIST, on_orders, courier);
-    event_add(courier->orders_waiting, NULL);
-    courier->listener =
-        lb_listener_new(loop, setup->listening, courier->own,
-                        &(lb_listener_io){courier, on_accepted, on_listener_failed});
-    courier->lanes = lb_neighbours_new(
-        loop, courier->cards, setup->ranks, setup->rank,
-        &(lb_neighbours_io){courier, on_frame, on_batch_over, on_corrupt, on_lane_lost});
-    courier->relay = lb_relay_new(
+    lb_relay_thread *thread = lb_calloc(1, sizeof *thread);
+    thread->endpoints = lb_calloc(setup->ranks, sizeof(lb_endpoint_address));
+    memcpy(thread->endpoints, setup->endpoints, setup->ranks * sizeof(lb_endpoint_address));
+    thread->ranks = setup->ranks;
+    thread->own = &thread->endpoints[setup->rank];
+    thread->commands = setup->commands;
+    thread->events = setup->events;
+    thread->loop = loop;
+    thread->commands_waiting =
+        event_new(loop, setup->commands->fd, EV_READ | EV_PERSIST, on_commands, thread);
+    event_add(thread->commands_waiting, NULL);
+    thread->listener =
+        lb_listener_new(loop, setup->listening, thread->own,
+                        &(lb_listener_io){thread, on_accepted, on_listener_failed});
+    thread->neighbours = lb_neighbours_new(
+        loop, thread->endpoints, setup->ranks, setup->rank,
+        &(lb_neighbours_io){thread, on_frame, on_batch_over, on_corrupt, on_neighbour_lost});
+    thread->relay = lb_relay_new(
         setup->rank, setup->ranks,
-        &(lb_relay_io){courier, relay_send, relay_abandon, relay_deliver, relay_receipt});
+        &(lb_relay_io){thread, relay_send, relay_abandon, relay_deliver, relay_acknowledged});
     if (setup->control)
-        courier->subscription = lb_subscribe(loop, setup->control, courier->cards, setup->ranks,
-                                             setup->rank, on_table, courier);
-    return courier;
+        thread->subscription = lb_route_subscription_new(loop, setup->control, thread->endpoints, setup->ranks,
+                                             setup->rank, on_table, thread);
+    return thread;
 }
 
-lb_relay_counters lb_relay_thread_stop(lb_relay_thread *courier)
+lb_relay_counters lb_relay_thread_stop(lb_relay_thread *thread)
 {
-    if (courier->running) {
-        lb_mailbox_post(courier->orders, (lb_mail){.kind = LB_MAIL_STOP});
-        pthread_join(courier->thread, NULL);
+    if (thread->running) {
+        lb_mailbox_post(thread->commands, (lb_mail){.kind = LB_MAIL_STOP});
+        pthread_join(thread->id, NULL);
     }
-    lb_relay_counters counters = lb_relay_count(courier->relay);
-    free_courier(courier);
+    lb_relay_counters counters = lb_relay_count(thread->relay);
+    free_thread(thread);
     return counters;
 }
 
-lb_relay_counters lb_relay_thread_count(const lb_relay_thread *courier)
+lb_relay_counters lb_relay_thread_count(const lb_relay_thread *thread)
 {
-    return (lb_relay_counters){courier->relayed_bytes, courier->resent_bytes};
+    return (lb_relay_counters){thread->relayed_bytes, thread->resent_bytes};
 }

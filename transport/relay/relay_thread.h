@@ -5,22 +5,22 @@
 #include "transport/relay/mailbox.h"
 
 typedef struct {
-    const lb_endpoint_address *cards; /* the job's, by rank; copied */
+    const lb_endpoint_address *endpoints; /* the job's, by rank; copied */
     uint32_t ranks, rank;
     int listening;
     const char *control; /* the controller's socket, or NULL */
-    lb_mailbox *orders;  /* to the courier */
-    lb_mailbox *news;    /* from it */
+    lb_mailbox *commands;  /* to the courier */
+    lb_mailbox *events;    /* from it */
 } lb_relay_thread_setup;
 
 typedef struct lb_relay_thread lb_relay_thread;
 
 /* Fetches the first forwarding table. Nothing else happens until the start. */
 lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_error *error);
-bool lb_relay_thread_start(lb_relay_thread *courier, lb_error *error);
+bool lb_relay_thread_start(lb_relay_thread *thread, lb_error *error);
 
 /* Ends the thread, closes its connections and frees it. Returns its final counters. */
-lb_relay_counters lb_relay_thread_stop(lb_relay_thread *courier);
+lb_relay_counters lb_relay_thread_stop(lb_relay_thread *thread);
 
 /* Any thread may ask. */
-lb_relay_counters lb_relay_thread_count(const lb_relay_thread *courier);
+lb_relay_counters lb_relay_thread_count(const lb_relay_thread *thread);

@@ -7,21 +7,21 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-#define FIRST_TABLE_WAIT (10 * LB_SECOND)
+#define FIRST_TABLE_TIMEOUT (10 * LB_SECOND)
 static const struct timeval retry_pause = {.tv_usec = 200000};
 
-struct lb_subscription {
+struct lb_route_subscription {
     char *path;
     json_t *request;
     uint32_t ranks;
-    lb_table_handler *handler;
+    lb_route_table_handler *handler;
     void *context;
     lb_channel *channel;
     struct event *readable;
     struct event *retry;
 };
 
-static void disconnect(lb_subscription *subscription)
+static void disconnect(lb_route_subscription *subscription)
 {
     if (subscription->readable)
         event_free(subscription->readable);
@@ -30,14 +30,14 @@ static void disconnect(lb_subscription *subscription)
     subscription->channel = NULL;
 }
 
-static void start_over(lb_subscription *subscription)
+static void start_over(lb_route_subscription *subscription)
 {
     disconnect(subscription);
     event_add(subscription->retry, &retry_pause);
 }
 
 /* Returns how many tables there were, waiting for the first until the deadline, or -1. */
-static int read_tables(lb_subscription *subscription, lb_time deadline, lb_error *error)
+static int read_tables(lb_route_subscription *subscription, lb_time deadline, lb_error *error)
 {
     for (int count = 0;; count++, deadline = 0) {
         json_t *reply = NULL;
@@ -64,7 +64,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         start_over(context);
 }
 
-static bool ask(lb_subscription *subscription, lb_error *error)
+static bool ask(lb_route_subscription *subscription, lb_error *error)
 {
     subscription->channel = lb_channel_connect(subscription->path, error);
     if (!subscription->channel ||
@@ -86,30 +86,30 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
         start_over(context);
 }
 
-static json_t *request_for(const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank)
+static json_t *request_for(const lb_endpoint_address *endpoints, uint32_t ranks, uint32_t rank)
 {
     const char **hosts = lb_calloc(ranks, sizeof *hosts);
     for (uint32_t i = 0; i < ranks; i++)
-        hosts[i] = cards[i].host;
+        hosts[i] = endpoints[i].host;
     json_t *request = lb_routes_request(rank, hosts, ranks);
     free(hosts);
     return request;
 }
 
-lb_subscription *lb_subscribe(struct event_base *loop, const char *path,
-                              const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank,
-                              lb_table_handler *handler, void *context)
+lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
+                              const lb_endpoint_address *endpoints, uint32_t ranks, uint32_t rank,
+                              lb_route_table_handler *handler, void *context)
 {
-    lb_subscription *subscription = lb_malloc(sizeof *subscription);
-    *subscription = (lb_subscription){.path = lb_strdup(path),
-                                      .request = request_for(cards, ranks, rank),
+    lb_route_subscription *subscription = lb_malloc(sizeof *subscription);
+    *subscription = (lb_route_subscription){.path = lb_strdup(path),
+                                      .request = request_for(endpoints, ranks, rank),
                                       .ranks = ranks,
                                       .handler = handler,
                                       .context = context,
                                       .retry = evtimer_new(loop, on_retry, subscription)};
     lb_error error = {.text = "the controller does not answer"};
     int tables = ask(subscription, &error)
-                     ? read_tables(subscription, lb_now() + FIRST_TABLE_WAIT, &error)
+                     ? read_tables(subscription, lb_now() + FIRST_TABLE_TIMEOUT, &error)
                      : -1;
     if (tables <= 0)
         lb_log("lambda: rank %u has no forwarding table (%s), so it uses no circuit for now", rank,
@@ -119,7 +119,7 @@ lb_subscription *lb_subscribe(struct event_base *loop, const char *path,
     return subscription;
 }
 
-void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes)
+void lb_route_subscription_report(lb_route_subscription *subscription, const uint64_t *bytes)
 {
     if (!subscription->channel ||
         poll(&(struct pollfd){.fd = lb_channel_fd(subscription->channel), .events = POLLOUT}, 1,
@@ -132,7 +132,7 @@ void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes
     json_decref(report);
 }
 
-void lb_subscription_free(lb_subscription *subscription)
+void lb_route_subscription_free(lb_route_subscription *subscription)
 {
     if (!subscription)
         return;

@@ -7,15 +7,15 @@
 #include "common/abi/routes.h"
 #include "transport/wire/endpoint_address.h"
 
-typedef void lb_table_handler(void *context, const lb_route_table *table);
-typedef struct lb_subscription lb_subscription;
+typedef void lb_route_table_handler(void *context, const lb_route_table *table);
+typedef struct lb_route_subscription lb_route_subscription;
 
 /* Waits for the first table, so that a job's first message already follows it. If none comes, it
  * says so on standard error and keeps trying from the loop. */
-lb_subscription *lb_subscribe(struct event_base *loop, const char *path,
-                              const lb_endpoint_address *cards, uint32_t ranks, uint32_t rank,
-                              lb_table_handler *handler, void *context);
-void lb_subscription_free(lb_subscription *subscription);
+lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
+                              const lb_endpoint_address *endpoints, uint32_t ranks, uint32_t rank,
+                              lb_route_table_handler *handler, void *context);
+void lb_route_subscription_free(lb_route_subscription *subscription);
 
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
-void lb_subscription_report(lb_subscription *subscription, const uint64_t *bytes);
+void lb_route_subscription_report(lb_route_subscription *subscription, const uint64_t *bytes);

@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    lb_connect *dial;
+    lb_connect *connection;
     uint32_t address;
     struct event *event; /* NULL unless under way */
 } attempt;
@@ -42,34 +42,34 @@ static int stop(attempt *try)
     return fd;
 }
 
-void lb_connect_cancel(lb_connect *dial)
+void lb_connect_cancel(lb_connect *connection)
 {
-    for (size_t i = 0; i < dial->started; i++)
-        if (dial->attempts[i].event)
-            close(stop(&dial->attempts[i]));
-    event_free(dial->pause);
-    free(dial);
+    for (size_t i = 0; i < connection->started; i++)
+        if (connection->attempts[i].event)
+            close(stop(&connection->attempts[i]));
+    event_free(connection->pause);
+    free(connection);
 }
 
-static void finish(lb_connect *dial, int fd)
+static void finish(lb_connect *connection, int fd)
 {
-    lb_connect_request request = dial->request;
-    lb_error reasons = dial->reasons;
-    lb_connect_cancel(dial);
+    lb_connect_request request = connection->request;
+    lb_error reasons = connection->reasons;
+    lb_connect_cancel(connection);
     request.done(request.context, fd, &reasons);
 }
 
 static void fail(attempt *try, const char *reason)
 {
-    lb_connect *dial = try->dial;
+    lb_connect *connection = try->connection;
     char address[INET_ADDRSTRLEN];
     inet_ntop(AF_INET, &(struct in_addr){htonl(try->address)}, address, sizeof address);
-    lb_fail(&dial->reasons, "%s%s%s: %s", dial->reasons.text, dial->failed ? "; " : "", address,
+    lb_fail(&connection->reasons, "%s%s%s: %s", connection->reasons.text, connection->failed ? "; " : "", address,
             reason);
     if (try->event)
         close(stop(try));
-    dial->failed++;
-    event_active(dial->pause, EV_TIMEOUT, 0);
+    connection->failed++;
+    event_active(connection->pause, EV_TIMEOUT, 0);
 }
 
 static void on_answer(evutil_socket_t fd, short what, void *context)
@@ -81,14 +81,14 @@ static void on_answer(evutil_socket_t fd, short what, void *context)
     if (size < 0 && errno == EAGAIN)
         return;
     if (answer == LB_WELCOME && send(fd, &(char){LB_CONFIRM}, 1, MSG_NOSIGNAL) == 1)
-        finish(try->dial, stop(try));
+        finish(try->connection, stop(try));
     else
         fail(try, "another process answers there");
 }
 
 static void await(attempt *try, int fd, short what, event_callback_fn callback)
 {
-    try->event = event_new(event_get_base(try->dial->pause), fd, what, callback, try);
+    try->event = event_new(event_get_base(try->connection->pause), fd, what, callback, try);
     event_add(try->event, NULL);
 }
 
@@ -96,30 +96,30 @@ static void on_connected(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     attempt *try = context;
-    if (send(fd, try->dial->hello, LB_HELLO_SIZE, MSG_NOSIGNAL) == LB_HELLO_SIZE)
+    if (send(fd, try->connection->hello, LB_HELLO_SIZE, MSG_NOSIGNAL) == LB_HELLO_SIZE)
         await(try, stop(try), EV_READ | EV_PERSIST, on_answer);
     else
-        fail(try, lb_socket_trouble(errno));
+        fail(try, lb_socket_strerror(errno));
 }
 
 static void on_pause_over(evutil_socket_t unused, short what, void *context)
 {
     (void)unused;
     (void)what;
-    lb_connect *dial = context;
-    if (dial->failed == dial->count) {
-        finish(dial, -1);
+    lb_connect *connection = context;
+    if (connection->failed == connection->count) {
+        finish(connection, -1);
         return;
     }
-    if (dial->started == dial->count)
+    if (connection->started == connection->count)
         return;
-    bool circuit = dial->request.purpose == LB_FOR_CIRCUIT;
-    long pause = circuit ? CIRCUIT_PAUSE_MICROSECONDS << dial->started : ADDRESS_PAUSE_MICROSECONDS;
-    event_add(dial->pause, &(struct timeval){.tv_usec = pause});
-    attempt *try = &dial->attempts[dial->started++];
-    int fd = lb_socket_connect(dial->request.local, try->address, dial->port);
+    bool circuit = connection->request.purpose == LB_FOR_CIRCUIT;
+    long pause = circuit ? CIRCUIT_PAUSE_MICROSECONDS << connection->started : ADDRESS_PAUSE_MICROSECONDS;
+    event_add(connection->pause, &(struct timeval){.tv_usec = pause});
+    attempt *try = &connection->attempts[connection->started++];
+    int fd = lb_socket_connect(connection->request.local, try->address, connection->port);
     if (fd < 0) {
-        fail(try, lb_socket_trouble(errno));
+        fail(try, lb_socket_strerror(errno));
         return;
     }
     if (circuit)
@@ -129,18 +129,18 @@ static void on_pause_over(evutil_socket_t unused, short what, void *context)
 
 lb_connect *lb_connect_start(struct event_base *loop, const lb_connect_request *request)
 {
-    lb_connect *dial = lb_calloc(1, sizeof *dial);
-    dial->request = *request;
-    dial->port = request->peer->port;
-    lb_hello_write(dial->hello, request->own->name, request->peer, request->purpose);
+    lb_connect *connection = lb_calloc(1, sizeof *connection);
+    connection->request = *request;
+    connection->port = request->peer->port;
+    lb_hello_write(connection->hello, request->own->name, request->peer, request->purpose);
     uint32_t addresses[LB_MAX_ADDRESSES];
     bool circuit = request->purpose == LB_FOR_CIRCUIT;
-    dial->count = circuit ? CIRCUIT_TRIES
+    connection->count = circuit ? CIRCUIT_TRIES
                           : lb_endpoint_address_candidates(request->own, request->peer, addresses);
-    for (size_t i = 0; i < dial->count; i++)
-        dial->attempts[i] =
-            (attempt){.dial = dial, .address = circuit ? request->remote : addresses[i]};
-    dial->pause = evtimer_new(loop, on_pause_over, dial);
-    event_active(dial->pause, EV_TIMEOUT, 0);
-    return dial;
+    for (size_t i = 0; i < connection->count; i++)
+        connection->attempts[i] =
+            (attempt){.connection = connection, .address = circuit ? request->remote : addresses[i]};
+    connection->pause = evtimer_new(loop, on_pause_over, connection);
+    event_active(connection->pause, EV_TIMEOUT, 0);
+    return connection;
 }

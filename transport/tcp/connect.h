@@ -19,4 +19,4 @@ typedef struct {
 typedef struct lb_connect lb_connect;
 
 lb_connect *lb_connect_start(struct event_base *loop, const lb_connect_request *request);
-void lb_connect_cancel(lb_connect *dial);
+void lb_connect_cancel(lb_connect *connection);

@@ -10,10 +10,10 @@
 
 /* A caller may be silent because it is stopped, so there is no time limit. But strangers must not
  * use up the descriptors: beyond this many without a hello, the oldest is dropped. */
-#define MAX_STRANGERS 256
+#define MAX_UNIDENTIFIED 256
 
-typedef struct caller {
-    TAILQ_ENTRY(caller) next;
+typedef struct handshake {
+    TAILQ_ENTRY(handshake) next;
     lb_listener *listener;
     struct event *readable;
     uint8_t hello[LB_HELLO_SIZE];
@@ -21,28 +21,28 @@ typedef struct caller {
     bool welcomed;
     lb_name name;
     lb_purpose purpose;
-} caller;
+} handshake;
 
 struct lb_listener {
     const lb_endpoint_address *own;
     lb_listener_io io;
     struct event *readable;
-    TAILQ_HEAD(, caller) callers;
-    size_t strangers;
+    TAILQ_HEAD(, handshake) handshakes;
+    size_t unidentified;
 };
 
 /* Returns the socket, still open. */
-static int release(lb_listener *listener, caller *gone)
+static int release(lb_listener *listener, handshake *gone)
 {
     int fd = event_get_fd(gone->readable);
-    listener->strangers -= !gone->welcomed;
-    TAILQ_REMOVE(&listener->callers, gone, next);
+    listener->unidentified -= !gone->welcomed;
+    TAILQ_REMOVE(&listener->handshakes, gone, next);
     event_free(gone->readable);
     free(gone);
     return fd;
 }
 
-static bool read_hello(caller *from, int fd)
+static bool read_hello(handshake *from, int fd)
 {
     ssize_t size = recv(fd, from->hello + from->size, sizeof from->hello - from->size, 0);
     if (size <= 0)
@@ -53,14 +53,14 @@ static bool read_hello(caller *from, int fd)
     if (!lb_hello_read(from->hello, from->listener->own, &from->name, &from->purpose))
         return false;
     from->welcomed = true;
-    from->listener->strangers--;
+    from->listener->unidentified--;
     return send(fd, &(char){LB_WELCOME}, 1, MSG_NOSIGNAL) == 1;
 }
 
-static void on_caller(evutil_socket_t fd, short what, void *context)
+static void on_handshake(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    caller *from = context;
+    handshake *from = context;
     lb_listener *listener = from->listener;
     if (!from->welcomed) {
         if (!read_hello(from, fd))
@@ -70,7 +70,7 @@ static void on_caller(evutil_socket_t fd, short what, void *context)
     char answer = 0;
     if (recv(fd, &answer, 1, 0) < 0 && errno == EAGAIN)
         return;
-    caller confirmed = *from;
+    handshake confirmed = *from;
     release(listener, from);
     if (answer == LB_CONFIRM)
         listener->io.accepted(listener->io.context, fd, confirmed.name, confirmed.purpose);
@@ -78,10 +78,10 @@ static void on_caller(evutil_socket_t fd, short what, void *context)
         close(fd);
 }
 
-static void drop_oldest_stranger(lb_listener *listener)
+static void drop_oldest_unidentified(lb_listener *listener)
 {
-    caller *waiting = NULL;
-    TAILQ_FOREACH (waiting, &listener->callers, next) {
+    handshake *waiting = NULL;
+    TAILQ_FOREACH (waiting, &listener->handshakes, next) {
         if (!waiting->welcomed) {
             close(release(listener, waiting));
             return;
@@ -93,24 +93,24 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
 {
     (void)what;
     lb_listener *listener = context;
-    if (listener->strangers >= MAX_STRANGERS)
-        drop_oldest_stranger(listener);
+    if (listener->unidentified >= MAX_UNIDENTIFIED)
+        drop_oldest_unidentified(listener);
     int fd = lb_socket_accept(listening);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         lb_error error;
-        lb_fail(&error, "cannot accept a connection: %s", lb_socket_trouble(errno));
+        lb_fail(&error, "cannot accept a connection: %s", lb_socket_strerror(errno));
         event_del(listener->readable);
         listener->io.failed(listener->io.context, &error);
     }
     if (fd < 0)
         return;
-    caller *fresh = lb_calloc(1, sizeof *fresh);
+    handshake *fresh = lb_calloc(1, sizeof *fresh);
     fresh->listener = listener;
     fresh->readable =
-        event_new(event_get_base(listener->readable), fd, EV_READ | EV_PERSIST, on_caller, fresh);
+        event_new(event_get_base(listener->readable), fd, EV_READ | EV_PERSIST, on_handshake, fresh);
     event_add(fresh->readable, NULL);
-    TAILQ_INSERT_TAIL(&listener->callers, fresh, next);
-    listener->strangers++;
+    TAILQ_INSERT_TAIL(&listener->handshakes, fresh, next);
+    listener->unidentified++;
 }
 
 lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_address *own,
@@ -119,7 +119,7 @@ lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_
     lb_listener *listener = lb_calloc(1, sizeof *listener);
     listener->own = own;
     listener->io = *io;
-    TAILQ_INIT(&listener->callers);
+    TAILQ_INIT(&listener->handshakes);
     listener->readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_connection, listener);
     event_add(listener->readable, NULL);
     return listener;
@@ -127,7 +127,7 @@ lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_
 
 void lb_listener_free(lb_listener *listener)
 {
-    for (caller *waiting = TAILQ_FIRST(&listener->callers), *next; waiting; waiting = next) {
+    for (handshake *waiting = TAILQ_FIRST(&listener->handshakes), *next; waiting; waiting = next) {
         next = TAILQ_NEXT(waiting, next);
         close(release(listener, waiting));
     }

@@ -7,7 +7,7 @@
 
 typedef struct {
     void *context;
-    void (*accepted)(void *context, int fd, lb_name caller, lb_purpose purpose); /* takes the fd */
+    void (*accepted)(void *context, int fd, lb_name client, lb_purpose purpose); /* takes the fd */
     void (*failed)(void *context, const lb_error *error);
 } lb_listener_io;
 

@@ -22,7 +22,7 @@ typedef struct {
 } lb_rate_estimator;
 
 /* The median of the latest samples, which ignores a burst or a stall. Without any, 1 Gbit/s. */
-double lb_rate_estimator_wire_time(const lb_rate_estimator *pace);
+double lb_rate_estimator_wire_time(const lb_rate_estimator *estimator);
 
 typedef struct {
     double wire_time;   /* of TCP's latest flight of packets; 0 if it has none */
@@ -31,9 +31,9 @@ typedef struct {
 } lb_tcp_reading;
 
 /* Either TCP measures the path, */
-void lb_rate_estimator_wrote(lb_rate_estimator *pace, size_t bytes);
-void lb_rate_estimator_read(lb_rate_estimator *pace, lb_tcp_reading reading);
+void lb_rate_estimator_wrote(lb_rate_estimator *estimator, size_t bytes);
+void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_tcp_reading reading);
 
 /* or the samples come from the time during which bytes were outstanding. */
-void lb_rate_estimator_sent(lb_rate_estimator *pace, size_t bytes, lb_time now);
-void lb_rate_estimator_arrived(lb_rate_estimator *pace, size_t bytes, lb_time now);
+void lb_rate_estimator_sent(lb_rate_estimator *estimator, size_t bytes, lb_time now);
+void lb_rate_estimator_arrived(lb_rate_estimator *estimator, size_t bytes, lb_time now);

@@ -14,7 +14,7 @@ enum {
     CIRCUIT_SILENCE_SECONDS = 10,
     /* Silence may be a cut link. This is about as long as TCP keeps resending data. */
     SILENCE_MINUTES = 15,
-    WORTH_AWAITING = 4096, /* bytes */
+    MIN_LOW_WATER_MARK = 4096, /* bytes */
 };
 
 static void set_option(int fd, int level, int name, int value)
@@ -58,7 +58,7 @@ int lb_socket_listen(uint16_t *port, lb_error *error)
     int fd = open_socket();
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
         getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
-        lb_fail(error, "cannot listen on a TCP port: %s", lb_socket_trouble(errno));
+        lb_fail(error, "cannot listen on a TCP port: %s", lb_socket_strerror(errno));
         return give_up(fd);
     }
     *port = ntohs(address.sin_port);
@@ -114,10 +114,10 @@ lb_fill_result lb_socket_fill(int fd, lb_reader *reader)
 
 void lb_socket_await_frame(int fd, lb_reader *reader)
 {
-    size_t awaited = reader->missing >= WORTH_AWAITING ? reader->missing : 0;
-    if (awaited != reader->awaited)
-        set_option(fd, SOL_SOCKET, SO_RCVLOWAT, (int)MAX(awaited, 1));
-    reader->awaited = awaited;
+    size_t low_water_mark = reader->missing >= MIN_LOW_WATER_MARK ? reader->missing : 0;
+    if (low_water_mark != reader->low_water_mark)
+        set_option(fd, SOL_SOCKET, SO_RCVLOWAT, (int)MAX(low_water_mark, 1));
+    reader->low_water_mark = low_water_mark;
 }
 
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
@@ -142,7 +142,7 @@ ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
     return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
 }
 
-const char *lb_socket_trouble(int number)
+const char *lb_socket_strerror(int number)
 {
     if (number == 0)
         return "the other side closed the connection";

@@ -36,4 +36,4 @@ void lb_socket_await_frame(int fd, lb_reader *reader);
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip);
 
 /* Words for an errno value of the functions above. */
-const char *lb_socket_trouble(int number);
+const char *lb_socket_strerror(int number);

@@ -24,7 +24,7 @@ typedef struct {
     job_member *from;
     uint8_t head[4];
     uint8_t body[];
-} letter;
+} test_message;
 
 /* Every other message is compressible. */
 static uint8_t next_byte(uint64_t *seed, uint32_t number)
@@ -53,13 +53,13 @@ static void on_failure(void *context, const lb_error *error)
 
 static void on_done(lb_send *send)
 {
-    ((letter *)send)->from->unfinished--;
+    ((test_message *)send)->from->unfinished--;
     free(send);
 }
 
 void job_send(uint32_t from, uint32_t to, size_t size)
 {
-    letter *out = lb_malloc(sizeof *out + size);
+    test_message *out = lb_malloc(sizeof *out + size);
     uint32_t number = job[from].sent[to]++;
     uint64_t seed = number + size;
     for (size_t i = 0; i < size; i++)
@@ -113,12 +113,12 @@ static void open_control(void)
 void job_start(const char *const tables[JOB_RANKS])
 {
     open_control();
-    lb_endpoint_address cards[JOB_RANKS];
+    lb_endpoint_address endpoints[JOB_RANKS];
     lb_error error;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
         lb_transport_config config = {
             .name = {1, rank},
-            .compression = {.codec_fixed = true, .recipe.codec = LB_CODEC_ZSTD},
+            .compression = {.codec_fixed = true, .config.codec = LB_CODEC_ZSTD},
             .include = "lo",
             .control = control.sun_path,
             .window = LB_MIN_WINDOW,
@@ -127,14 +127,14 @@ void job_start(const char *const tables[JOB_RANKS])
             .fail = on_failure};
         job[rank] = (job_member){.transport = lb_transport_open(&config, &error)};
         assert_non_null(job[rank].transport);
-        cards[rank] = *lb_transport_address(job[rank].transport);
+        endpoints[rank] = *lb_transport_address(job[rank].transport);
     }
     pthread_t server;
     pthread_create(&server, NULL, serve_first_tables, (void *)tables);
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
-        assert_true(lb_transport_start(job[rank].transport, cards, JOB_RANKS, &error));
+        assert_true(lb_transport_start(job[rank].transport, endpoints, JOB_RANKS, &error));
         for (uint32_t other = 0; other < JOB_RANKS; other++)
-            job[rank].peers[other] = lb_transport_peer(job[rank].transport, &cards[other]);
+            job[rank].peers[other] = lb_transport_peer(job[rank].transport, &endpoints[other]);
     }
     pthread_join(server, NULL);
 }

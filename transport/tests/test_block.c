@@ -49,26 +49,26 @@ static void the_vector_filters_agree_with_the_portable_ones(void **state)
 }
 
 /* Returns the size on the wire. */
-static size_t round_trip(lb_codec_config recipe, size_t size)
+static size_t round_trip(lb_codec_config config, size_t size)
 {
     uint8_t *packed = lb_malloc(size);
     uint8_t *back = lb_malloc(size + 8);
-    size_t packed_size = lb_block_pack(&blocks, recipe, plain, size, packed);
+    size_t packed_size = lb_block_pack(&blocks, config, plain, size, packed);
     if (packed_size) {
         assert_in_range(packed_size, 1, size - 1);
-        assert_true(lb_block_expand(&blocks, recipe, packed, packed_size, back, size));
+        assert_true(lb_block_expand(&blocks, config, packed, packed_size, back, size));
         assert_memory_equal(back, plain, size);
-        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size - 1, back, size));
-        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size, back, size + 8));
+        assert_false(lb_block_expand(&blocks, config, packed, packed_size - 1, back, size));
+        assert_false(lb_block_expand(&blocks, config, packed, packed_size, back, size + 8));
         /* It would inflate past the size stated here, and must not write there. */
-        assert_false(lb_block_expand(&blocks, recipe, packed, packed_size, back + 16, size - 8));
+        assert_false(lb_block_expand(&blocks, config, packed, packed_size, back + 16, size - 8));
     }
     free(packed);
     free(back);
     return packed_size ? packed_size : size;
 }
 
-static void every_recipe_is_lossless_and_exact_about_sizes(void **state)
+static void every_configuration_is_lossless_and_exact_about_sizes(void **state)
 {
     (void)state;
     const size_t sizes[] = {0, 1, 7, 9, 1024, 4099, 16389, LB_MAX_BLOCK};
@@ -93,17 +93,17 @@ static void ratios_come_near_the_entropy(void **state)
     assert_in_range(round_trip(entropy, 64000), 64000 * 10 / 32, 64000 * 10.2 / 32);
 }
 
-static void the_probe_finds_the_word_size_and_tells_kinds_apart(void **state)
+static void the_classifier_finds_the_word_size_and_tells_data_apart(void **state)
 {
     (void)state;
     const size_t widths[DATA_KINDS] = {1, 1, 1, 4, 4, 8};
     unsigned index[DATA_KINDS];
     for (int kind = 0; kind < DATA_KINDS; kind++) {
         make_data(kind, 1, plain, sizeof plain);
-        assert_int_equal(lb_probe(plain, LB_PROBE_MIN).width, widths[kind]);
-        assert_int_equal(lb_probe(plain + 14, 30000).width, widths[kind]);
-        index[kind] = lb_probe(plain, sizeof plain).index;
-        assert_in_range(index[kind], 0, LB_KIND_COUNT - 1);
+        assert_int_equal(lb_classify(plain, LB_MIN_CLASSIFIED_BYTES).width, widths[kind]);
+        assert_int_equal(lb_classify(plain + 14, 30000).width, widths[kind]);
+        index[kind] = lb_classify(plain, sizeof plain).index;
+        assert_in_range(index[kind], 0, LB_DATA_CLASS_COUNT - 1);
     }
     assert_int_not_equal(index[DATA_NOISE], index[DATA_DIGITS]);
     assert_int_not_equal(index[DATA_ZEROS], index[DATA_DIGITS]);
@@ -114,9 +114,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(filters_give_the_planes_that_their_names_say),
         cmocka_unit_test(the_vector_filters_agree_with_the_portable_ones),
-        cmocka_unit_test(every_recipe_is_lossless_and_exact_about_sizes),
+        cmocka_unit_test(every_configuration_is_lossless_and_exact_about_sizes),
         cmocka_unit_test(ratios_come_near_the_entropy),
-        cmocka_unit_test(the_probe_finds_the_word_size_and_tells_kinds_apart),
+        cmocka_unit_test(the_classifier_finds_the_word_size_and_tells_data_apart),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     lb_codec_clear(&blocks.codecs);

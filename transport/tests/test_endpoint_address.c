@@ -8,12 +8,12 @@ static void lists_take_names_and_subnets(void **state)
     (void)state;
     const char *lists[] = {"lo", "127.0.0.0/8", "no-such-nic, 127.0.0.1"};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        lb_endpoint_address card;
+        lb_endpoint_address endpoint;
         lb_error error;
-        assert_true(lb_endpoint_address_make(&card, name, lists[i], NULL, &error));
-        assert_int_equal(card.address_count, 1);
-        assert_int_equal(card.addresses[0].address, 0x7f000001);
-        assert_false(lb_endpoint_address_make(&card, name, "lo", lists[i], &error));
+        assert_true(lb_endpoint_address_make(&endpoint, name, lists[i], NULL, &error));
+        assert_int_equal(endpoint.address_count, 1);
+        assert_int_equal(endpoint.addresses[0].address, 0x7f000001);
+        assert_false(lb_endpoint_address_make(&endpoint, name, "lo", lists[i], &error));
         assert_contains(error.text, "has no IPv4 interface");
     }
 }
@@ -23,9 +23,9 @@ static void a_malformed_subnet_is_refused(void **state)
     (void)state;
     const char *lists[] = {"10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "10.1", "eth0/8"};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        lb_endpoint_address card;
+        lb_endpoint_address endpoint;
         lb_error error;
-        assert_false(lb_endpoint_address_make(&card, name, NULL, lists[i], &error));
+        assert_false(lb_endpoint_address_make(&endpoint, name, NULL, lists[i], &error));
         assert_contains(error.text, "malformed subnet");
     }
 }
@@ -47,20 +47,20 @@ static void a_common_subnet_comes_first_and_an_own_address_last(void **state)
 static void a_hello_needs_every_bit_of_the_secret(void **state)
 {
     (void)state;
-    lb_endpoint_address card;
+    lb_endpoint_address endpoint;
     lb_error error;
-    assert_true(lb_endpoint_address_make(&card, name, "lo", NULL, &error));
+    assert_true(lb_endpoint_address_make(&endpoint, name, "lo", NULL, &error));
     uint8_t hello[LB_HELLO_SIZE];
-    lb_hello_write(hello, (lb_name){7, 5}, &card, LB_FOR_TREE);
-    lb_name caller;
+    lb_hello_write(hello, (lb_name){7, 5}, &endpoint, LB_FOR_TREE);
+    lb_name client;
     lb_purpose purpose;
-    assert_true(lb_hello_read(hello, &card, &caller, &purpose));
-    assert_int_equal(caller.rank, 5);
+    assert_true(lb_hello_read(hello, &endpoint, &client, &purpose));
+    assert_int_equal(client.rank, 5);
     assert_int_equal(purpose, LB_FOR_TREE);
     for (int bit = 0; bit < 8 * LB_SECRET_SIZE; bit++) {
-        lb_endpoint_address other = card;
+        lb_endpoint_address other = endpoint;
         other.secret[bit / 8] ^= 1 << bit % 8;
-        assert_false(lb_hello_read(hello, &other, &caller, &purpose));
+        assert_false(lb_hello_read(hello, &other, &client, &purpose));
     }
 }
 

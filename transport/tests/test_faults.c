@@ -16,10 +16,10 @@ static int call(uint32_t rank)
 }
 
 /* Returns the byte that answers the hello, or 0 if the connection is dropped. */
-static int greet(int fd, uint32_t as, const lb_endpoint_address *callee, lb_purpose purpose)
+static int greet(int fd, uint32_t as, const lb_endpoint_address *server, lb_purpose purpose)
 {
     uint8_t hello[LB_HELLO_SIZE];
-    lb_hello_write(hello, (lb_name){1, as}, callee, purpose);
+    lb_hello_write(hello, (lb_name){1, as}, server, purpose);
     assert_int_equal(write(fd, hello, sizeof hello), sizeof hello);
     assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 60000), 1);
     char answer = 0;

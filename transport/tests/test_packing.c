@@ -51,7 +51,7 @@ static void pack(data_kind kind, size_t size)
     lb_message message = {7, (const uint8_t *)"head", 4, body, size};
     wire_size = frame_count = 0;
     for (bool last = false; !last; frame_count++) {
-        last = lb_pack(&packer, &packing, &message, (lb_way){LB_MAX_BLOCK, size, 1e6}, &last_frame);
+        last = lb_pack(&packer, &packing, &message, (lb_pack_params){LB_MAX_BLOCK, size, 1e6}, &last_frame);
         put_on_wire(&last_frame);
     }
 }
@@ -103,7 +103,7 @@ static void every_method_is_lossless(void **state)
     const lb_compression settings[] = {
         {0},
         {.codec_fixed = true},
-        {.codec_fixed = true, .filter_fixed = true, .recipe = {LB_CODEC_LZ4, LB_FILTER_DELTA8}},
+        {.codec_fixed = true, .filter_fixed = true, .config = {LB_CODEC_LZ4, LB_FILTER_DELTA8}},
         {.method = LB_METHOD_WHOLE},
         {.method = LB_METHOD_STREAM, .compression_buffer = 128, .communication_buffer = 524288},
         {.method = LB_METHOD_STREAM, .compression_buffer = 524288, .communication_buffer = 128},

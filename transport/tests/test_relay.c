@@ -15,9 +15,9 @@ enum {
 typedef struct {
     uint32_t rank;
     lb_relay *relay;
-    lb_frame_queue lanes[RANKS][2];
+    lb_frame_queue links[RANKS][2];
     uint32_t originated[RANKS], delivered[RANKS];
-    lb_receipt receipts[RANKS];
+    lb_relay_ack acks[RANKS];
     size_t data_frames[2];
 } node;
 
@@ -32,39 +32,39 @@ static lb_hop circuit_to(uint32_t via)
 static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
 {
     node *from = context;
-    int way = hop->remote ? CIRCUIT : TREE;
-    lb_frame_buffer *parcel = lb_frame_buffer_new(frame);
-    assert_true(way == TREE || frame->type == LB_FRAME_DATA);
-    from->data_frames[way] += frame->type == LB_FRAME_DATA;
-    STAILQ_INSERT_TAIL(&from->lanes[hop->via][way], parcel, next);
+    int network = hop->remote ? CIRCUIT : TREE;
+    lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
+    assert_true(network == TREE || frame->type == LB_FRAME_DATA);
+    from->data_frames[network] += frame->type == LB_FRAME_DATA;
+    STAILQ_INSERT_TAIL(&from->links[hop->via][network], buffer, next);
 }
 
 static void on_abandon(void *context, const lb_hop *circuit)
 {
-    lb_frame_queue_clear(&((node *)context)->lanes[circuit->via][CIRCUIT]);
+    lb_frame_queue_clear(&((node *)context)->links[circuit->via][CIRCUIT]);
 }
 
-static void on_deliver(void *context, lb_frame_buffer *parcel)
+static void on_deliver(void *context, lb_frame_buffer *buffer)
 {
     node *to = context;
-    assert_int_equal(parcel->frame.destination, to->rank);
-    assert_int_equal(lb_get32(parcel->frame.block), to->delivered[parcel->frame.origin]++);
-    free(parcel);
+    assert_int_equal(buffer->frame.destination, to->rank);
+    assert_int_equal(lb_get32(buffer->frame.block), to->delivered[buffer->frame.origin]++);
+    free(buffer);
 }
 
-static void on_receipt(void *context, const lb_receipt *receipt)
+static void on_acknowledged(void *context, const lb_relay_ack *ack)
 {
-    ((node *)context)->receipts[receipt->rank] = *receipt;
+    ((node *)context)->acks[ack->rank] = *ack;
 }
 
 static int create(void **state)
 {
     (void)state;
     for (uint32_t i = 0; i < RANKS; i++) {
-        lb_relay_io io = {&nodes[i], on_send, on_abandon, on_deliver, on_receipt};
+        lb_relay_io io = {&nodes[i], on_send, on_abandon, on_deliver, on_acknowledged};
         nodes[i] = (node){.rank = i, .relay = lb_relay_new(i, RANKS, &io)};
-        for (int lane = 0; lane < 2 * RANKS; lane++)
-            STAILQ_INIT(&nodes[i].lanes[lane / 2][lane % 2]);
+        for (int link = 0; link < 2 * RANKS; link++)
+            STAILQ_INIT(&nodes[i].links[link / 2][link % 2]);
     }
     return 0;
 }
@@ -74,8 +74,8 @@ static int destroy(void **state)
     (void)state;
     for (uint32_t i = 0; i < RANKS; i++) {
         lb_relay_free(nodes[i].relay);
-        for (int lane = 0; lane < 2 * RANKS; lane++)
-            lb_frame_queue_clear(&nodes[i].lanes[lane / 2][lane % 2]);
+        for (int link = 0; link < 2 * RANKS; link++)
+            lb_frame_queue_clear(&nodes[i].links[link / 2][link % 2]);
     }
     return 0;
 }
@@ -89,23 +89,23 @@ static void originate(uint32_t from, uint32_t to)
     lb_frame frame = {.type = LB_FRAME_DATA,
                       .origin = from,
                       .destination = to,
-                      .ticket = nodes[from].originated[to]++,
+                      .routed_sequence = nodes[from].originated[to]++,
                       .block = number,
                       .block_size = sizeof number};
     lb_frame_seal(&frame);
     lb_relay_originate(nodes[from].relay, lb_frame_buffer_new(&frame), now);
 }
 
-static bool carry_one(uint32_t from, uint32_t to, int way)
+static bool carry_one(uint32_t from, uint32_t to, int network)
 {
-    lb_frame_buffer *parcel = STAILQ_FIRST(&nodes[from].lanes[to][way]);
-    if (!parcel)
+    lb_frame_buffer *buffer = STAILQ_FIRST(&nodes[from].links[to][network]);
+    if (!buffer)
         return false;
-    STAILQ_REMOVE_HEAD(&nodes[from].lanes[to][way], next);
+    STAILQ_REMOVE_HEAD(&nodes[from].links[to][network], next);
     lb_error error;
-    assert_true(lb_relay_receive(nodes[to].relay, &parcel->frame, now, &error));
+    assert_true(lb_relay_receive(nodes[to].relay, &buffer->frame, now, &error));
     lb_relay_acknowledge(nodes[to].relay);
-    free(parcel);
+    free(buffer);
     return true;
 }
 
@@ -113,8 +113,8 @@ static void settle(void)
 {
     for (bool moved = true; moved;) {
         moved = false;
-        for (uint32_t lane = 0; lane < 2 * RANKS * RANKS; lane++)
-            moved |= carry_one(lane / 2 / RANKS, lane / 2 % RANKS, (int)lane % 2);
+        for (uint32_t link = 0; link < 2 * RANKS * RANKS; link++)
+            moved |= carry_one(link / 2 / RANKS, link / 2 % RANKS, (int)link % 2);
     }
 }
 
@@ -145,12 +145,12 @@ static void a_frame_crosses_two_circuits_and_is_acknowledged(void **state)
         assert_int_equal(lb_relay_count(nodes[i].relay).relayed_bytes, i % 5 ? FRAME_SIZE : 0);
         assert_int_equal(nodes[i].data_frames[CIRCUIT], i == 1 || i == 3);
     }
-    assert_int_equal(nodes[0].receipts[5].arrived, FRAME_SIZE);
-    assert_int_equal(nodes[0].receipts[5].consumed, 0);
+    assert_int_equal(nodes[0].acks[5].arrived, FRAME_SIZE);
+    assert_int_equal(nodes[0].acks[5].consumed, 0);
     lb_relay_consumed(nodes[5].relay, 0, FRAME_SIZE);
     lb_relay_acknowledge(nodes[5].relay);
     settle();
-    assert_int_equal(nodes[0].receipts[5].consumed, FRAME_SIZE);
+    assert_int_equal(nodes[0].acks[5].consumed, FRAME_SIZE);
 }
 
 static void a_failed_circuit_is_avoided_for_a_while_and_loses_nothing(void **state)
@@ -180,7 +180,7 @@ static void a_failed_circuit_is_avoided_for_a_while_and_loses_nothing(void **sta
     }
 }
 
-static void a_frame_escapes_tables_that_form_a_circle(void **state)
+static void a_frame_escapes_a_routing_loop(void **state)
 {
     (void)state;
     route(0, 5, circuit_to(1));
@@ -194,9 +194,9 @@ static void a_damaged_frame_is_refused_at_its_destination(void **state)
 {
     (void)state;
     originate(0, 1);
-    lb_frame frame = STAILQ_FIRST(&nodes[0].lanes[1][TREE])->frame;
+    lb_frame frame = STAILQ_FIRST(&nodes[0].links[1][TREE])->frame;
     lb_error error;
-    frame.ticket--;
+    frame.routed_sequence--;
     assert_false(lb_relay_receive(nodes[1].relay, &frame, now, &error));
     assert_contains(error.text, "checksum");
     frame.destination = RANKS;
@@ -237,7 +237,7 @@ static void everything_arrives_once_and_in_order_whatever_happens(void **state)
         assert_true(lb_relay_count(nodes[a].relay).resent_bytes > 0);
         for (uint32_t b = 0; b < RANKS; b++) {
             assert_int_equal(nodes[b].delivered[a], nodes[a].originated[b]);
-            assert_int_equal(nodes[a].receipts[b].arrived, nodes[a].originated[b] * FRAME_SIZE);
+            assert_int_equal(nodes[a].acks[b].arrived, nodes[a].originated[b] * FRAME_SIZE);
         }
     }
 }
@@ -249,7 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_frame_crosses_two_circuits_and_is_acknowledged),
         TEST(a_failed_circuit_is_avoided_for_a_while_and_loses_nothing),
-        TEST(a_frame_escapes_tables_that_form_a_circle),
+        TEST(a_frame_escapes_a_routing_loop),
         TEST(a_damaged_frame_is_refused_at_its_destination),
         TEST(everything_arrives_once_and_in_order_whatever_happens),
     };

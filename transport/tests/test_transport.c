@@ -1,7 +1,7 @@
 #include "common/tests/unit.h"
 #include "transport/tests/job.h"
 
-static lb_counters counters(uint32_t rank)
+static lb_transport_counters counters(uint32_t rank)
 {
     return lb_transport_count(job[rank].transport);
 }

@@ -65,7 +65,7 @@ static uint32_t ipv4_of(const struct sockaddr *address)
     return ntohl(ipv4.sin_addr.s_addr);
 }
 
-static bool add_addresses(lb_endpoint_address *card, const struct ifaddrs *all, bool with_loopback,
+static bool add_addresses(lb_endpoint_address *endpoint, const struct ifaddrs *all, bool with_loopback,
                           const char *include, const char *exclude, lb_error *error)
 {
     for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
@@ -79,45 +79,45 @@ static bool add_addresses(lb_endpoint_address *card, const struct ifaddrs *all, 
             return false;
         if (!include || !*include)
             included = with_loopback || !(at->ifa_flags & IFF_LOOPBACK);
-        if (included && !excluded && card->address_count < LB_MAX_ADDRESSES)
-            card->addresses[card->address_count++] = found;
+        if (included && !excluded && endpoint->address_count < LB_MAX_ADDRESSES)
+            endpoint->addresses[endpoint->address_count++] = found;
     }
     return true;
 }
 
-bool lb_endpoint_address_make(lb_endpoint_address *card, lb_name name, const char *include,
+bool lb_endpoint_address_make(lb_endpoint_address *endpoint, lb_name name, const char *include,
                               const char *exclude, lb_error *error)
 {
-    *card = (lb_endpoint_address){.name = name};
+    *endpoint = (lb_endpoint_address){.name = name};
     struct ifaddrs *all = NULL;
-    if (gethostname(card->host, sizeof card->host - 1) < 0 ||
-        getrandom(card->secret, sizeof card->secret, 0) != sizeof card->secret ||
+    if (gethostname(endpoint->host, sizeof endpoint->host - 1) < 0 ||
+        getrandom(endpoint->secret, sizeof endpoint->secret, 0) != sizeof endpoint->secret ||
         getifaddrs(&all) < 0)
         return lb_fail(error, "cannot learn this host's name and addresses: %s", strerror(errno));
-    bool listed = add_addresses(card, all, false, include, exclude, error) &&
-                  (card->address_count || add_addresses(card, all, true, include, exclude, error));
+    bool listed = add_addresses(endpoint, all, false, include, exclude, error) &&
+                  (endpoint->address_count || add_addresses(endpoint, all, true, include, exclude, error));
     freeifaddrs(all);
-    if (listed && !card->address_count)
+    if (listed && !endpoint->address_count)
         return lb_bad_input(
             error,
             "%s has no IPv4 interface that is up, in the include list \"%s\" and not "
             "in the exclude list \"%s\"; `ip address` there shows what it has",
-            card->host, include ? include : "", exclude ? exclude : "");
+            endpoint->host, include ? include : "", exclude ? exclude : "");
     return listed;
 }
 
 /* An address that both have, such as that of a Docker bridge, leads to the peer only if the two
  * share a host. So it comes last, and one on a common subnet comes first. */
-static int promise_of(const lb_endpoint_address *own, uint32_t address)
+static int preference_of(const lb_endpoint_address *own, uint32_t address)
 {
-    int promise = 1;
+    int preference = 1;
     for (size_t i = 0; i < own->address_count; i++) {
         if (address == own->addresses[i].address)
             return 0;
         if (in_subnet(address, own->addresses[i]))
-            promise = 2;
+            preference = 2;
     }
-    return promise;
+    return preference;
 }
 
 size_t lb_endpoint_address_candidates(const lb_endpoint_address *own,
@@ -125,9 +125,9 @@ size_t lb_endpoint_address_candidates(const lb_endpoint_address *own,
                                       uint32_t candidates[LB_MAX_ADDRESSES])
 {
     size_t count = 0;
-    for (int promise = 2; promise >= 0; promise--)
+    for (int preference = 2; preference >= 0; preference--)
         for (size_t i = 0; i < peer->address_count && i < LB_MAX_ADDRESSES; i++)
-            if (promise_of(own, peer->addresses[i].address) == promise)
+            if (preference_of(own, peer->addresses[i].address) == preference)
                 candidates[count++] = peer->addresses[i].address;
     return count;
 }

@@ -43,7 +43,7 @@ static inline bool lb_same_name(lb_name a, lb_name b)
 /* Fills in the host, a fresh secret, and the addresses of the interfaces that are up. Each list is
  * NULL or holds names and subnets with commas between: "eth0,10.1.0.0/16". Loopback serves only
  * where it is included or where there is nothing else. */
-bool lb_endpoint_address_make(lb_endpoint_address *card, lb_name name, const char *include,
+bool lb_endpoint_address_make(lb_endpoint_address *endpoint, lb_name name, const char *include,
                               const char *exclude, lb_error *error);
 
 /* The peer's addresses, the most promising first. Returns how many. */

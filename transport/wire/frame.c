@@ -37,7 +37,7 @@ void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER
                               frame->codec,
                               frame->filter};
     const uint32_t large[8] = {frame->block_size,  frame->plain_size, frame->body_size,
-                               frame->sequence,    frame->ticket,     frame->origin,
+                               frame->sequence,    frame->routed_sequence,     frame->origin,
                                frame->destination, frame->checksum};
     memcpy(header, small, sizeof small);
     for (size_t i = 0; i < LB_COUNT(large); i++)
@@ -60,7 +60,7 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
         .plain_size = lb_get32(header + 12),
         .body_size = lb_get32(header + 16),
         .sequence = lb_get32(header + 20),
-        .ticket = lb_get32(header + 24),
+        .routed_sequence = lb_get32(header + 24),
         .origin = lb_get32(header + 28),
         .destination = lb_get32(header + 32),
         .checksum = lb_get32(header + 36),
@@ -101,38 +101,38 @@ bool lb_frame_check(const lb_frame *frame, lb_error *error)
            lb_fail(error, "a frame's checksum is wrong");
 }
 
-static lb_frame_buffer *new_parcel(const lb_frame *frame, size_t ahead)
+static lb_frame_buffer *new_buffer(const lb_frame *frame, size_t ahead)
 {
-    lb_frame_buffer *parcel =
-        lb_malloc(sizeof *parcel + ahead + frame->head_size + frame->block_size);
-    uint8_t *head = parcel->bytes + ahead;
-    parcel->frame = *frame;
-    parcel->frame.head = head;
-    parcel->frame.block = head + frame->head_size;
+    lb_frame_buffer *buffer =
+        lb_malloc(sizeof *buffer + ahead + frame->head_size + frame->block_size);
+    uint8_t *head = buffer->bytes + ahead;
+    buffer->frame = *frame;
+    buffer->frame.head = head;
+    buffer->frame.block = head + frame->head_size;
     if (frame->head_size)
         memcpy(head, frame->head, frame->head_size);
     if (frame->block_size)
         memcpy(head + frame->head_size, frame->block, frame->block_size);
-    return parcel;
+    return buffer;
 }
 
 lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame)
 {
-    return new_parcel(frame, 0);
+    return new_buffer(frame, 0);
 }
 
 lb_frame_buffer *lb_frame_buffer_as_sent(const lb_frame *frame)
 {
-    lb_frame_buffer *parcel = new_parcel(frame, LB_FRAME_HEADER);
-    lb_frame_write_header(frame, parcel->bytes);
-    return parcel;
+    lb_frame_buffer *buffer = new_buffer(frame, LB_FRAME_HEADER);
+    lb_frame_write_header(frame, buffer->bytes);
+    return buffer;
 }
 
-void lb_frame_queue_clear(lb_frame_queue *parcels)
+void lb_frame_queue_clear(lb_frame_queue *buffers)
 {
-    for (lb_frame_buffer *parcel = STAILQ_FIRST(parcels), *next; parcel; parcel = next) {
-        next = STAILQ_NEXT(parcel, next);
-        free(parcel);
+    for (lb_frame_buffer *buffer = STAILQ_FIRST(buffers), *next; buffer; buffer = next) {
+        next = STAILQ_NEXT(buffer, next);
+        free(buffer);
     }
-    STAILQ_INIT(parcels);
+    STAILQ_INIT(buffers);
 }

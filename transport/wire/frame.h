@@ -43,7 +43,7 @@ typedef struct {
     uint32_t plain_size; /* of the block once decoded */
     uint32_t body_size;  /* of the whole message */
     uint32_t sequence;   /* counts all data frames from origin to destination */
-    uint32_t ticket;     /* counts the routed ones among them */
+    uint32_t routed_sequence;     /* counts the routed ones among them */
     uint32_t origin;
     uint32_t destination;
     uint32_t checksum;
@@ -73,7 +73,7 @@ typedef STAILQ_HEAD(lb_frame_queue, lb_frame_buffer) lb_frame_queue;
 lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame);
 lb_frame_buffer *
 lb_frame_buffer_as_sent(const lb_frame *frame); /* its bytes begin with the header */
-void lb_frame_queue_clear(lb_frame_queue *parcels);
+void lb_frame_queue_clear(lb_frame_queue *buffers);
 
 /* Whether one counter is behind another, across their wrapping around. */
 static inline bool lb_before(uint32_t a, uint32_t b)

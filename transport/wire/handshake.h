@@ -15,9 +15,9 @@ typedef enum {
     LB_FOR_CIRCUIT,    /* the same, over a circuit */
 } lb_purpose;
 
-void lb_hello_write(uint8_t hello[LB_HELLO_SIZE], lb_name caller, const lb_endpoint_address *callee,
+void lb_hello_write(uint8_t hello[LB_HELLO_SIZE], lb_name client, const lb_endpoint_address *server,
                     lb_purpose purpose);
 
 /* False unless it is a hello of this protocol version, with this process's secret. */
 bool lb_hello_read(const uint8_t hello[LB_HELLO_SIZE], const lb_endpoint_address *own,
-                   lb_name *caller, lb_purpose *purpose);
+                   lb_name *client, lb_purpose *purpose);

@@ -64,7 +64,7 @@ static lb_time act(void)
     lb_time next = lb_ring_advance(board.ring, board.now);
     board.page->next_due = lb_ring_next_due(board.ring);
     lb_fibre_flush(board.fibre);
-    lb_time tuning = lb_tuner_tend(&board.tuner, lb_ports_settled(board.ports), lb_now());
+    lb_time tuning = lb_tuner_update(&board.tuner, lb_ports_settled(board.ports), lb_now());
     return MIN(next, tuning);
 }
 

@@ -11,7 +11,7 @@
 #include "common/memory.h"
 #include "transport/awg/board/backlog.h"
 
-#define REQUESTS_A_TURN 16
+#define REQUESTS_PER_ROUND 16
 /* Beyond the model's own queue. Programs keep to that themselves, so this only bounds many. */
 #define MAX_BACKLOG (64 * 1024 * 1024)
 
@@ -71,15 +71,15 @@ static void on_signal(void *context, const lb_awg_signal *signal, lb_time when)
 {
     lb_ports *ports = context;
     lb_board_event event = {.is_signal = true, .at = when, .signal = *signal};
-    bool heard = false;
+    bool delivered = false;
     for (port *one = ports->all; one < ports->all + ports->count; one++) {
         if ((one->number == signal->port || one->region_port == signal->port) &&
             !is_lost(ports, one)) {
             post(one, &event);
-            heard = true;
+            delivered = true;
         }
     }
-    if (!heard && signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
+    if (!delivered && signal->port & LB_REGION_PORT && !lb_backlog_add(&ports->unclaimed, &event))
         lb_log("a signal is dropped: %d wait for regions that nobody has open", LB_MAX_EVENTS);
 }
 
@@ -92,21 +92,21 @@ static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant
     uint32_t region_port = LB_REGION_PORT | grant->region.offset;
     if (named && cell->type == LB_CELL_RELEASE)
         lb_backlog_move(&ports->unclaimed, region_port, NULL);
-    port *asker = cell->origin == ports->setup.hello.host ? find(ports, cell->address) : NULL;
-    if (!asker || asker->awaits < LB_BOARD_CLAIM)
+    port *requester = cell->origin == ports->setup.hello.host ? find(ports, cell->address) : NULL;
+    if (!requester || requester->awaits < LB_BOARD_CLAIM)
         return;
-    reply(asker, (lb_board_reply){.at = cell->due, .grant = *grant});
+    reply(requester, (lb_board_reply){.at = cell->due, .grant = *grant});
     if (named && cell->type == LB_CELL_CLAIM && (!claim.size || claim.size == grant->region.size)) {
-        asker->region_port = region_port;
-        lb_backlog_move(&ports->unclaimed, region_port, &asker->backlog);
-        lb_backlog_send(&asker->backlog, asker->events);
+        requester->region_port = region_port;
+        lb_backlog_move(&ports->unclaimed, region_port, &requester->backlog);
+        lb_backlog_send(&requester->backlog, requester->events);
     }
 }
 
-static void answer_flush(port *asker)
+static void answer_flush(port *requester)
 {
-    if (asker->awaits == LB_BOARD_FLUSH && asker->unconfirmed == 0)
-        reply(asker, (lb_board_reply){.at = asker->confirmed_at});
+    if (requester->awaits == LB_BOARD_FLUSH && requester->unconfirmed == 0)
+        reply(requester, (lb_board_reply){.at = requester->confirmed_at});
 }
 
 static void on_confirmed(void *context, uint32_t number, lb_time when)
@@ -159,7 +159,7 @@ void lb_ports_set_time(lb_ports *ports, lb_time now)
     ports->now = now;
 }
 
-static bool greet(const lb_ports *ports, const port *fresh, int events)
+static bool send_hello(const lb_ports *ports, const port *fresh, int events)
 {
     lb_board_hello hello = ports->setup.hello;
     hello.port = fresh->number;
@@ -177,7 +177,7 @@ void lb_ports_accept(lb_ports *ports, int listener)
                   .events = ends[0],
                   .number = ports->last_number,
                   .epoch = ports->view.settled};
-    if (fresh.requests >= 0 && ends[1] >= 0 && greet(ports, &fresh, ends[1])) {
+    if (fresh.requests >= 0 && ends[1] >= 0 && send_hello(ports, &fresh, ends[1])) {
         ports->all = lb_grown(ports->all, ports->count, sizeof fresh);
         ports->all[ports->count++] = fresh;
     } else {
@@ -196,7 +196,7 @@ static void submit_write(lb_ports *ports, port *from, size_t size)
                          request->signals ? &request->signal : NULL});
 }
 
-static bool is_sound(const lb_ports *ports, size_t size)
+static bool is_valid(const lb_ports *ports, size_t size)
 {
     const lb_board_request *request = &ports->request.head;
     return request->kind <= LB_BOARD_RELEASE && request->at > 0 && request->at < LB_NEVER / 8 &&
@@ -204,7 +204,7 @@ static bool is_sound(const lb_ports *ports, size_t size)
            request->signal.host < ports->setup.hello.hosts;
 }
 
-static void obey(lb_ports *ports, port *from, size_t size)
+static void run_request(lb_ports *ports, port *from, size_t size)
 {
     const lb_board_request *request = &ports->request.head;
     from->awaits = request->kind;
@@ -223,21 +223,21 @@ static void obey(lb_ports *ports, port *from, size_t size)
 }
 
 /* Returns whether the program is still there. */
-static bool hear(lb_ports *ports, port *from)
+static bool read_requests(lb_ports *ports, port *from)
 {
-    for (int i = 0; i < REQUESTS_A_TURN; i++) {
+    for (int i = 0; i < REQUESTS_PER_ROUND; i++) {
         ssize_t size = recv(from->requests, &ports->request, sizeof ports->request, 0);
         if (size < 0 && errno == EAGAIN)
             break;
         size -= (ssize_t)sizeof ports->request.head;
-        if (size < 0 || !is_sound(ports, (size_t)size))
+        if (size < 0 || !is_valid(ports, (size_t)size))
             return false;
-        obey(ports, from, (size_t)size);
+        run_request(ports, from, (size_t)size);
     }
     return true;
 }
 
-static void dismiss(lb_ports *ports, port *gone)
+static void remove_port(lb_ports *ports, port *gone)
 {
     if (gone->overrun)
         lb_log("a program is cut off: %d signals wait for it", LB_MAX_EVENTS);
@@ -273,8 +273,8 @@ void lb_ports_serve(lb_ports *ports, const struct pollfd *watched)
             lb_backlog_clear(&one->backlog);
         else if (watched[2 * i + 1].revents)
             lb_backlog_send(&one->backlog, one->events);
-        if (one->overrun || (watched[2 * i].revents && !hear(ports, one)))
-            dismiss(ports, one);
+        if (one->overrun || (watched[2 * i].revents && !read_requests(ports, one)))
+            remove_port(ports, one);
     }
 }
 

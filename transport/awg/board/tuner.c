@@ -4,31 +4,31 @@
 
 #define RETRY_PAUSE (100 * LB_MILLISECOND)
 
-static void hang_up(lb_tuner *tuner)
+static void disconnect(lb_tuner *tuner)
 {
     lb_channel_close(tuner->channel);
     tuner->channel = NULL;
     tuner->reported = 0;
 }
 
-static void tell(lb_tuner *tuner, json_t *request)
+static void send_request(lb_tuner *tuner, json_t *request)
 {
     if (tuner->channel && !lb_channel_send(tuner->channel, request, &(lb_error){0}))
-        hang_up(tuner);
+        disconnect(tuner);
     json_decref(request);
 }
 
-lb_time lb_tuner_tend(lb_tuner *tuner, uint64_t settled, lb_time now)
+lb_time lb_tuner_update(lb_tuner *tuner, uint64_t settled, lb_time now)
 {
     if (!tuner->channel && now >= tuner->retry_at) {
         tuner->retry_at = now + RETRY_PAUSE;
         tuner->channel = lb_channel_connect(tuner->path, &(lb_error){0});
-        tell(tuner,
+        send_request(tuner,
              json_pack("{ss ss}", "op", "board", "host", tuner->topology->nodes[tuner->host].name));
     }
     if (tuner->channel && settled != tuner->reported) {
         tuner->reported = settled;
-        tell(tuner, json_pack("{ss sI}", "op", "board-settled", "epoch", (json_int_t)settled));
+        send_request(tuner, json_pack("{ss sI}", "op", "board-settled", "epoch", (json_int_t)settled));
     }
     return tuner->channel ? LB_NEVER : tuner->retry_at;
 }
@@ -58,7 +58,7 @@ bool lb_tuner_next(lb_tuner *tuner, lb_tuning *tuning, uint32_t *wavelength)
     lb_error error;
     json_t *message = NULL;
     if (tuner->channel && !lb_channel_receive(tuner->channel, 0, &message, &error))
-        hang_up(tuner);
+        disconnect(tuner);
     if (!message)
         return false;
     bool read = lb_reply_ok(message, &error) && read_tuning(tuner, message, tuning, &error);
@@ -66,7 +66,7 @@ bool lb_tuner_next(lb_tuner *tuner, lb_tuning *tuning, uint32_t *wavelength)
     json_decref(message);
     if (!read) {
         lb_log("%s", error.text);
-        hang_up(tuner);
+        disconnect(tuner);
     }
     return read;
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 /* Connects if it has to, and reports the epoch in which the ring became whole. Returns when to call
  * it again. */
-lb_time lb_tuner_tend(lb_tuner *tuner, uint64_t settled, lb_time now);
+lb_time lb_tuner_update(lb_tuner *tuner, uint64_t settled, lb_time now);
 
 int lb_tuner_fd(const lb_tuner *tuner); /* or -1 */
 

@@ -182,7 +182,7 @@ static lb_time book_bus(lb_board *board, lb_time now, lb_time duration)
     return MAX(free_from, now);
 }
 
-static bool tell(lb_board *board, const lb_board_request *request, const void *bytes, size_t size,
+static bool send_request(lb_board *board, const lb_board_request *request, const void *bytes, size_t size,
                  lb_error *error)
 {
     struct iovec parts[] = {{(void *)request, sizeof *request}, {(void *)bytes, size}};
@@ -194,13 +194,13 @@ static bool tell(lb_board *board, const lb_board_request *request, const void *b
     return !board->gone || explain_loss(board, error);
 }
 
-static bool ask(lb_board *board, lb_board_request request, lb_grant *grant, lb_error *error)
+static bool call(lb_board *board, lb_board_request request, lb_grant *grant, lb_error *error)
 {
     lb_board_reply reply = {.lost = true};
     lb_time now = begin_access();
     lb_time cost = request.kind >= LB_BOARD_CLAIM ? board->about.model.access : 0;
     request.at = cost ? book_bus(board, now, cost) + cost : now;
-    if (!tell(board, &request, NULL, 0, error)) {
+    if (!send_request(board, &request, NULL, 0, error)) {
         end_access(0);
         return false;
     }
@@ -217,7 +217,7 @@ static bool ask(lb_board *board, lb_board_request request, lb_grant *grant, lb_e
 bool lb_board_flush(lb_board *board, lb_error *error)
 {
     board->unflushed = 0;
-    return ask(board, (lb_board_request){.kind = LB_BOARD_FLUSH}, &(lb_grant){0}, error);
+    return call(board, (lb_board_request){.kind = LB_BOARD_FLUSH}, &(lb_grant){0}, error);
 }
 
 bool lb_board_let_token_park(lb_board *board, lb_error *error)
@@ -231,12 +231,12 @@ bool lb_board_let_token_park(lb_board *board, lb_error *error)
 
 bool lb_board_claim(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error)
 {
-    return ask(board, (lb_board_request){.kind = LB_BOARD_CLAIM, .claim = *claim}, grant, error);
+    return call(board, (lb_board_request){.kind = LB_BOARD_CLAIM, .claim = *claim}, grant, error);
 }
 
 bool lb_board_release(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error)
 {
-    return ask(board, (lb_board_request){.kind = LB_BOARD_RELEASE, .claim = *claim}, grant, error);
+    return call(board, (lb_board_request){.kind = LB_BOARD_RELEASE, .claim = *claim}, grant, error);
 }
 
 /* A long write goes in parts, between which others get the bus. Only the first is an access. */
@@ -257,9 +257,9 @@ bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t 
                            model->access * ((at == 0 && part > 0) + (lb_time)request.signals);
         lb_time begins = book_bus(board, begin_access(), duration);
         request.at = begins - (at ? model->access : 0);
-        bool told = tell(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error);
-        end_access(told ? begins + duration : 0);
-        if (!told)
+        bool sent = send_request(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error);
+        end_access(sent ? begins + duration : 0);
+        if (!sent)
             return false;
         board->unflushed += part + request.signals * LB_SIGNAL_SIZE;
         at += part;
@@ -277,7 +277,7 @@ static bool read_copy(lb_board *board, uint32_t offset, void *bytes, size_t size
         lb_time begins = book_bus(board, begin_access(), duration);
         sleep_until(begins);
         if (catches_up && board->page->next_due <= begins)
-            ask(board, (lb_board_request){.kind = LB_BOARD_CATCH_UP}, &(lb_grant){0}, error);
+            call(board, (lb_board_request){.kind = LB_BOARD_CATCH_UP}, &(lb_grant){0}, error);
         memcpy((uint8_t *)bytes + at, board->memory + offset + at, part);
         end_access(begins + duration);
     }

@@ -12,7 +12,7 @@
 #include "common/units.h"
 #include "transport/awg/client/client.h"
 
-#define LONGEST_WAIT 1e9 /* seconds; any more is for ever */
+#define MAX_WAIT 1e9 /* seconds; any more is for ever */
 
 struct lambdabed_awg {
     lb_board *board;
@@ -231,7 +231,7 @@ static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64
         return status_of(lb_bad_input(
             &failure,
             "the timeout is not a number; give seconds, or a negative time to wait for ever"));
-    lb_time deadline = seconds >= 0 && seconds < LONGEST_WAIT
+    lb_time deadline = seconds >= 0 && seconds < MAX_WAIT
                            ? lb_now() + (lb_time)(seconds * LB_SECOND)
                            : LB_NEVER;
     lb_awg_signal signal = {0};

@@ -50,7 +50,7 @@ static lb_region seed_of(const lb_transport *transport, const lb_peer *peer)
     lb_region seeds = transport->ring.seeds;
     uint32_t size = seeds.size / transport->ranks;
     bool member = peer >= transport->members && peer < transport->members + transport->ranks;
-    return member ? (lb_region){seeds.offset + peer->card.name.rank * size, size} : (lb_region){0};
+    return member ? (lb_region){seeds.offset + peer->endpoint.name.rank * size, size} : (lb_region){0};
 }
 
 bool lb_queues_start(lb_transport *transport, lb_error *error)
@@ -66,7 +66,7 @@ bool lb_queues_start(lb_transport *transport, lb_error *error)
     transport->ring.seeds = grant.region;
     count_held(transport, (int64_t)row);
     for (lb_peer *peer = transport->members; peer < transport->members + transport->ranks; peer++)
-        peer->out.circle.region = seed_of(transport, peer);
+        peer->out.queue.region = seed_of(transport, peer);
     /* Then the order in which the ranks started leaves no trace in the job's times. */
     return lb_board_let_token_park(transport->ring.board, error);
 }
@@ -78,7 +78,7 @@ static bool is_seed(const lb_transport *transport, lb_region region)
 
 void lb_queues_tidy(lb_transport *transport, lb_peer *peer)
 {
-    lb_region done = lb_ring_buffer_take_retired(&peer->out.circle);
+    lb_region done = lb_ring_buffer_take_retired(&peer->out.queue);
     if (!done.size || is_seed(transport, done))
         return;
     count_held(transport, -(int64_t)done.size);
@@ -88,7 +88,7 @@ void lb_queues_tidy(lb_transport *transport, lb_peer *peer)
 
 static void move(lb_transport *transport, lb_peer *peer, lb_region region)
 {
-    lb_ring_buffer_move(&peer->out.circle, region);
+    lb_ring_buffer_move(&peer->out.queue, region);
     lb_awg_path_prod(transport, peer);
     lb_queues_tidy(transport, peer);
 }
@@ -117,9 +117,9 @@ static void add_partner(lb_transport *transport, lb_peer *fresh)
     transport->ring.partners++;
     uint64_t share = share_of(transport);
     for (lb_peer *peer = transport->members; peer < transport->members + transport->ranks; peer++) {
-        const lb_ring_buffer *circle = &peer->out.circle;
-        if (circle->region.size > share && !is_seed(transport, circle->region) &&
-            !circle->retired.size && !peer->out.ring_lost)
+        const lb_ring_buffer *queue = &peer->out.queue;
+        if (queue->region.size > share && !is_seed(transport, queue->region) &&
+            !queue->retired.size && !peer->out.ring_lost)
             move(transport, peer, seed_of(transport, peer));
     }
 }
@@ -140,15 +140,15 @@ static bool claim(lb_transport *transport, lb_peer *peer, uint64_t size)
 
 bool lb_queues_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, bool full)
 {
-    const lb_ring_buffer *circle = &peer->out.circle;
-    if (!circle->region.size && !claim(transport, peer, seed_size(transport)) &&
+    const lb_ring_buffer *queue = &peer->out.queue;
+    if (!queue->region.size && !claim(transport, peer, seed_size(transport)) &&
         !claim(transport, peer, LB_MIN_QUEUE))
         return false;
-    uint64_t size = circle->region.size;
+    uint64_t size = queue->region.size;
     uint64_t most = transport->config.queue ? transport->config.queue : DEFAULT_QUEUE;
     uint64_t wanted =
         MIN(MAX(power_of_two_from(4 * MIN(whole_size, most)), full ? 2 * size : 0), most);
-    if (transport->config.fixed_layout || wanted <= size || circle->retired.size)
+    if (transport->config.fixed_layout || wanted <= size || queue->retired.size)
         return true;
     if (!peer->out.partner)
         add_partner(transport, peer);
@@ -157,7 +157,7 @@ bool lb_queues_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, 
         return true;
     for (; !claim(transport, peer, wanted) && wanted / 2 >= size + size / 4; wanted /= 2)
         continue;
-    if (circle->region.size != wanted / LB_REGION_GRAIN * LB_REGION_GRAIN)
+    if (queue->region.size != wanted / LB_REGION_GRAIN * LB_REGION_GRAIN)
         transport->ring.claim_from = lb_now() + AFTER_REFUSAL;
     return true;
 }

@@ -15,32 +15,32 @@ typedef struct {
     lb_region region;
     lb_region retired;     /* the one before, */
     size_t retired_frames; /* and how many of the flights are in it */
-    STAILQ_HEAD(, lb_queued_frame) flights;
+    STAILQ_HEAD(, lb_queued_frame) frames;
     uint32_t head, tail, used; /* in the region */
-    uint32_t unasked;          /* bytes since it last asked for a receipt */
+    uint32_t unrequested;          /* bytes since it last asked for a receipt */
 } lb_ring_buffer;
 
-void lb_ring_buffer_init(lb_ring_buffer *circle);
+void lb_ring_buffer_init(lb_ring_buffer *queue);
 
 /* Forgets all flights, and adds their copies to the list, or frees them if that is NULL. */
-void lb_ring_buffer_clear(lb_ring_buffer *circle, lb_frame_queue *copies);
+void lb_ring_buffer_clear(lb_ring_buffer *queue, lb_frame_queue *copies);
 
 /* The size of the largest frame that fits now. */
-size_t lb_ring_buffer_room(const lb_ring_buffer *circle);
+size_t lb_ring_buffer_room(const lb_ring_buffer *queue);
 
 /* Takes over the copy, and returns the frame's offset in the memory. */
-uint32_t lb_ring_buffer_add(lb_ring_buffer *circle, uint32_t sequence, uint32_t size,
+uint32_t lb_ring_buffer_add(lb_ring_buffer *queue, uint32_t sequence, uint32_t size,
                             lb_frame_buffer *copy);
 
 /* Whether to ask for a receipt now, which it then takes as done. Unless it is `urgent`, that is
  * only once a quarter of the queue waits for one, since replies carry receipts for nothing. */
-bool lb_ring_buffer_asks(lb_ring_buffer *circle, bool urgent);
+bool lb_ring_buffer_take_ack_request(lb_ring_buffer *queue, bool urgent);
 
 /* The receiver has consumed the frames before this number. */
-void lb_ring_buffer_consumed(lb_ring_buffer *circle, uint32_t sequence);
+void lb_ring_buffer_consumed(lb_ring_buffer *queue, uint32_t sequence);
 
 /* Later frames go to another region. Not while one is retired. */
-void lb_ring_buffer_move(lb_ring_buffer *circle, lb_region region);
+void lb_ring_buffer_move(lb_ring_buffer *queue, lb_region region);
 
 /* The retired region, once no frame is left in it; or else one of size 0. */
-lb_region lb_ring_buffer_take_retired(lb_ring_buffer *circle);
+lb_region lb_ring_buffer_take_retired(lb_ring_buffer *queue);

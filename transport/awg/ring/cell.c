@@ -3,12 +3,12 @@
 #include "common/memory.h"
 #include "transport/wire/bytes.h"
 
-#define FURTHEST (UINT64_C(1) << 61) /* of times and numbers, so that no sum overflows */
+#define MAX_VALUE (UINT64_C(1) << 61) /* of times and numbers, so that no sum overflows */
 
 size_t lb_cell_write(const lb_cell *cell, uint8_t *bytes)
 {
     const uint8_t small[8] = {cell->type, cell->origin, cell->target,
-                              cell->hops, cell->owed,   cell->marked};
+                              cell->hops, cell->min_hops,   cell->marked};
     const uint64_t large[] = {cell->epoch, cell->sequence, cell->stable, cell->serial,
                               (uint64_t)cell->due};
     memcpy(bytes, small, sizeof small);
@@ -26,13 +26,13 @@ bool lb_cell_read(const uint8_t *bytes, size_t size, lb_cell *cell)
     if (size < LB_CELL_HEADER || size > LB_MAX_CELL || lb_get32(bytes + 8) != size - LB_CELL_HEADER)
         return false;
     for (size_t at = 16; at < LB_CELL_HEADER; at += 8)
-        if (lb_get64(bytes + at) >= FURTHEST)
+        if (lb_get64(bytes + at) >= MAX_VALUE)
             return false;
     *cell = (lb_cell){.type = bytes[0],
                       .origin = bytes[1],
                       .target = bytes[2],
                       .hops = bytes[3],
-                      .owed = bytes[4],
+                      .min_hops = bytes[4],
                       .marked = bytes[5],
                       .size = (uint16_t)(size - LB_CELL_HEADER),
                       .address = lb_get32(bytes + 12),

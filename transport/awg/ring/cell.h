@@ -16,7 +16,7 @@ typedef enum {
     LB_CELL_SETTLED,   /* they have it all */
     LB_CELL_TOKEN,     /* whose `address` says whether it parks */
     /* These are the emulator's own, and take no time in the model. */
-    LB_CELL_WANT,   /* fetches the token */
+    LB_CELL_TOKEN_REQUEST,   /* fetches the token */
     LB_CELL_CHECK,  /* collects the numbers that boards lack */
     LB_CELL_GATHER, /* collects what each board of a new ring has */
     LB_CELL_COMMIT, /* and tells all of them */
@@ -26,7 +26,7 @@ typedef struct {
     uint8_t type;
     uint8_t origin, target; /* hosts */
     uint8_t hops;           /* boards that have passed it on */
-    uint8_t owed;           /* token: hops to go at least; check: 1 if it also is a want */
+    uint8_t min_hops;           /* token: hops to go at least; check: 1 if it also is a want */
     bool marked;            /* it has passed a board that lacks something */
     uint16_t size;
     uint32_t address;

@@ -24,7 +24,7 @@ static uint64_t members_of(const lb_tuning *tuning)
 }
 
 /* A ring's name: no other has the same epoch and leader. */
-static uint64_t lineage_of(const lb_tuning *tuning)
+static uint64_t history_of(const lb_tuning *tuning)
 {
     return tuning->epoch * LB_AWG_MAX_HOSTS + tuning->hosts[0];
 }
@@ -40,18 +40,18 @@ static void lose(lb_ring *ring, uint64_t hosts)
 
 static void enter_own_state(const lb_ring *ring, uint8_t *table, size_t place)
 {
-    lb_put64(table + place * LB_MEMBER_SIZE, ring->forming.lineage);
+    lb_put64(table + place * LB_MEMBER_SIZE, ring->membership.history);
     lb_put64(table + place * LB_MEMBER_SIZE + 8,
-             ring->have | (ring->forming.has_been_out ? HAS_BEEN_OUT : 0));
+             ring->have | (ring->membership.has_been_out ? HAS_BEEN_OUT : 0));
 }
 
 void lb_membership_lead(lb_ring *ring)
 {
-    if (!ring->forming.committed)
-        enter_own_state(ring, ring->forming.table, 0);
-    lb_ring_send_untimed(
-        ring, (lb_cell){.type = ring->forming.committed ? LB_CELL_COMMIT : LB_CELL_GATHER,
-                        .payload = ring->forming.table,
+    if (!ring->membership.committed)
+        enter_own_state(ring, ring->membership.table, 0);
+    lb_line_send_untimed(
+        ring, (lb_cell){.type = ring->membership.committed ? LB_CELL_COMMIT : LB_CELL_GATHER,
+                        .payload = ring->membership.table,
                         .size = (uint16_t)(ring->tuning.count * LB_MEMBER_SIZE)});
 }
 
@@ -60,24 +60,24 @@ void lb_ring_tune(lb_ring *ring, const lb_tuning *tuning)
     if (tuning->epoch <= ring->tuning.epoch)
         return;
     ring->tuning = *tuning;
-    ring->forming.has_been_out |= tuning->count == 0;
-    ring->forming.committed = ring->forming.copying = false;
-    ring->forming.leading = tuning->count > 0 && tuning->hosts[0] == ring->setup.host;
+    ring->membership.has_been_out |= tuning->count == 0;
+    ring->membership.committed = ring->membership.copying = false;
+    ring->membership.leading = tuning->count > 0 && tuning->hosts[0] == ring->setup.host;
     ring->token = (__typeof__(ring->token)){0};
-    lb_ring_progressed(ring);
+    lb_ring_reset_retries(ring);
     lose(ring, ring->view.present & ~members_of(tuning));
-    if (ring->forming.leading)
+    if (ring->membership.leading)
         lb_membership_lead(ring);
 }
 
-static uint64_t lineage_at(const lb_ring *ring, size_t place)
+static uint64_t history_at(const lb_ring *ring, size_t place)
 {
-    return lb_get64(ring->forming.table + place * LB_MEMBER_SIZE);
+    return lb_get64(ring->membership.table + place * LB_MEMBER_SIZE);
 }
 
 static uint64_t count_at(const lb_ring *ring, size_t place)
 {
-    return lb_get64(ring->forming.table + place * LB_MEMBER_SIZE + 8);
+    return lb_get64(ring->membership.table + place * LB_MEMBER_SIZE + 8);
 }
 
 /* The place of the first board with the commonest history; the leader's if none has any. Boards
@@ -88,8 +88,8 @@ static uint32_t find_source(const lb_ring *ring)
     uint32_t most = 0;
     for (uint32_t place = 0; place < ring->tuning.count; place++) {
         uint32_t alike = 0;
-        for (uint32_t other = 0; other < ring->tuning.count && lineage_at(ring, place); other++)
-            alike += lineage_at(ring, other) == lineage_at(ring, place);
+        for (uint32_t other = 0; other < ring->tuning.count && history_at(ring, place); other++)
+            alike += history_at(ring, other) == history_at(ring, place);
         alike += alike && !(count_at(ring, place) & HAS_BEEN_OUT) ? LB_AWG_MAX_HOSTS : 0;
         source = alike > most ? place : source;
         most = MAX(most, alike);
@@ -100,10 +100,10 @@ static uint32_t find_source(const lb_ring *ring)
 /* Its own cells beyond the common history are sent again, under new numbers. */
 static void keep_copy(lb_ring *ring)
 {
-    lose(ring, members_of(&ring->tuning) & ~ring->forming.keepers);
-    ring->forming.lineage = lineage_of(&ring->tuning);
-    lb_order_forget_from(ring, ring->top);
-    lb_queued *item = STAILQ_FIRST(&ring->own);
+    lose(ring, members_of(&ring->tuning) & ~ring->membership.up_to_date);
+    ring->membership.history = history_of(&ring->tuning);
+    lb_sequencing_forget_from(ring, ring->top);
+    lb_queued_cell *item = STAILQ_FIRST(&ring->own);
     while (item != ring->unsent && item->cell->sequence < ring->top)
         item = STAILQ_NEXT(item, next);
     ring->unsent = item;
@@ -112,13 +112,13 @@ static void keep_copy(lb_ring *ring)
 static void start_afresh(lb_ring *ring)
 {
     lose(ring, UINT64_MAX);
-    ring->forming.lineage = 0;
+    ring->membership.history = 0;
     ring->have = ring->top;
-    lb_order_forget_from(ring, 0);
+    lb_sequencing_forget_from(ring, 0);
     while (!STAILQ_EMPTY(&ring->arriving))
-        lb_ring_drop_first(&ring->arriving);
+        lb_cell_queue_drop_first(&ring->arriving);
     while (!STAILQ_EMPTY(&ring->own))
-        lb_ring_drop_first(&ring->own);
+        lb_cell_queue_drop_first(&ring->own);
     ring->unsent = NULL;
     ring->backlog = 0;
     lb_replica_wipe(ring->setup.replica);
@@ -126,25 +126,25 @@ static void start_afresh(lb_ring *ring)
 
 static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
-    memcpy(ring->forming.table, cell->payload, cell->size);
+    memcpy(ring->membership.table, cell->payload, cell->size);
     uint32_t source = find_source(ring);
     uint64_t least = UINT64_MAX;
-    ring->top = ring->forming.keepers = 0;
+    ring->top = ring->membership.up_to_date = 0;
     for (uint32_t place = 0; place < ring->tuning.count; place++) {
-        if (!lineage_at(ring, place) || lineage_at(ring, place) != lineage_at(ring, source))
+        if (!history_at(ring, place) || history_at(ring, place) != history_at(ring, source))
             continue;
         uint64_t have = count_at(ring, place) & ~HAS_BEEN_OUT;
-        ring->forming.keepers |= bit(ring->tuning.hosts[place]);
+        ring->membership.up_to_date |= bit(ring->tuning.hosts[place]);
         ring->top = MAX(ring->top, have);
         least = MIN(least, have);
     }
-    (ring->forming.keepers & bit(ring->setup.host) ? keep_copy : start_afresh)(ring);
+    (ring->membership.up_to_date & bit(ring->setup.host) ? keep_copy : start_afresh)(ring);
     ring->stable = MIN(least, ring->top);
     ring->own_top = ring->top; /* so that it checks until it has been told that all are there */
-    ring->forming.committed = true;
-    ring->forming.has_been_out = false;
-    ring->forming.copying = ring->token.held = ring->tuning.hosts[source] == ring->setup.host;
-    ring->forming.copied = 0;
+    ring->membership.committed = true;
+    ring->membership.has_been_out = false;
+    ring->membership.copying = ring->token.held = ring->tuning.hosts[source] == ring->setup.host;
+    ring->membership.copied = 0;
     ring->line_free = MAX(ring->line_free, now);
     ring->random = ring->setup.seed * LB_AWG_MAX_HOSTS + ring->setup.host;
 }
@@ -155,20 +155,20 @@ void lb_membership_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     if (cell->size != ring->tuning.count * LB_MEMBER_SIZE)
         return;
     if (!lb_ring_is_back(ring, cell)) {
-        uint8_t table[sizeof ring->forming.table];
+        uint8_t table[sizeof ring->membership.table];
         lb_cell onward = *cell;
         onward.payload = memcpy(table, cell->payload, cell->size);
         onward.hops++;
         if (gathering)
             enter_own_state(ring, table, onward.hops);
-        else if (!ring->forming.committed)
+        else if (!ring->membership.committed)
             commit(ring, cell, now);
-        lb_ring_send_untimed(ring, onward);
+        lb_line_send_untimed(ring, onward);
     } else if (!gathering) {
-        ring->forming.leading = false;
-    } else if (!ring->forming.committed) {
+        ring->membership.leading = false;
+    } else if (!ring->membership.committed) {
         commit(ring, cell, now);
-        lb_ring_progressed(ring);
+        lb_ring_reset_retries(ring);
         lb_membership_lead(ring);
     }
 }
@@ -176,16 +176,16 @@ void lb_membership_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
 static void originate(lb_ring *ring, lb_cell cell)
 {
     cell.origin = (uint8_t)ring->setup.host;
-    lb_order_originate(ring, &cell);
+    lb_sequencing_originate(ring, &cell);
 }
 
 static void finish_copying(lb_ring *ring)
 {
     uint8_t payload[SETTLED_SIZE];
     lb_put64(payload, ring->tuning.epoch);
-    lb_put64(payload + 8, ring->forming.keepers);
+    lb_put64(payload + 8, ring->membership.up_to_date);
     originate(ring, (lb_cell){.type = LB_CELL_SETTLED, .payload = payload, .size = sizeof payload});
-    ring->forming.copying = false;
+    ring->membership.copying = false;
     ring->token.due = ring->line_free;
     ring->token.motion = LB_TOKEN_PARKING;
 }
@@ -194,16 +194,16 @@ static void finish_copying(lb_ring *ring)
 lb_time lb_membership_copy(lb_ring *ring, lb_time now)
 {
     const lb_awg *model = &ring->setup.model;
-    bool has_joiners = ring->forming.keepers != members_of(&ring->tuning);
-    if (ring->forming.copied == 0 && (ring->have < ring->top || lb_ring_next_due(ring) != LB_NEVER))
+    bool has_joiners = ring->membership.up_to_date != members_of(&ring->tuning);
+    if (ring->membership.copied == 0 && (ring->have < ring->top || lb_ring_next_due(ring) != LB_NEVER))
         return lb_ring_next_due(ring);
     if (ring->line_free > now)
         return ring->line_free;
     ring->line_free = now;
-    for (int i = 0; i < LB_LOG_SIZE / 16 && lb_order_has_room(ring); i++) {
+    for (int i = 0; i < LB_CELL_LOG_SIZE / 16 && lb_sequencing_has_room(ring); i++) {
         size_t size = 0;
         const uint8_t *bytes =
-            has_joiners ? lb_replica_next_written(ring->setup.replica, &ring->forming.copied,
+            has_joiners ? lb_replica_next_written(ring->setup.replica, &ring->membership.copied,
                                                   model->frame, &size)
                         : NULL;
         if (!bytes) {
@@ -211,12 +211,12 @@ lb_time lb_membership_copy(lb_ring *ring, lb_time now)
             return LB_NEVER;
         }
         originate(ring, (lb_cell){.type = LB_CELL_COPY,
-                                  .address = ring->forming.copied,
+                                  .address = ring->membership.copied,
                                   .payload = bytes,
                                   .size = (uint16_t)size});
-        ring->forming.copied += (uint32_t)size;
+        ring->membership.copied += (uint32_t)size;
     }
-    return lb_order_has_room(ring) ? ring->line_free : LB_NEVER;
+    return lb_sequencing_has_room(ring) ? ring->line_free : LB_NEVER;
 }
 
 void lb_membership_settle(lb_ring *ring, const lb_cell *cell)
@@ -226,7 +226,7 @@ void lb_membership_settle(lb_ring *ring, const lb_cell *cell)
     lb_replica_keep_only(ring->setup.replica, lb_get64(cell->payload + 8));
     if (lb_get64(cell->payload) != ring->tuning.epoch)
         return;
-    ring->forming.lineage = lineage_of(&ring->tuning);
+    ring->membership.history = history_of(&ring->tuning);
     ring->view.settled = ring->tuning.epoch;
     ring->view.present = members_of(&ring->tuning);
     ring->setup.io.changed(ring->setup.io.context, &ring->view);

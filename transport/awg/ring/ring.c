@@ -6,10 +6,10 @@
 #include "common/memory.h"
 #include "transport/awg/ring/ring_state.h"
 
-#define MAX_CELLS_A_WAKING 64
+#define MAX_CELLS_PER_WAKE 64
 /* Retries that get no answer grow rarer, so that a ring that is cut costs next to nothing. */
-#define RETRIES_A_DOUBLING 4
-#define SHORTEST_PAUSE LB_MICROSECOND
+#define RETRIES_PER_DOUBLING 4
+#define MIN_RETRY_PAUSE LB_MICROSECOND
 #define LONG_PAUSE (100 * LB_MILLISECOND) /* is not doubled */
 
 lb_ring *lb_ring_new(const lb_ring_setup *setup)
@@ -22,16 +22,16 @@ lb_ring *lb_ring_new(const lb_ring_setup *setup)
     return ring;
 }
 
-void lb_ring_append(lb_cells *cells, lb_queued item)
+void lb_cell_queue_append(lb_cell_queue *cells, lb_queued_cell item)
 {
-    lb_queued *copy = lb_malloc(sizeof *copy);
+    lb_queued_cell *copy = lb_malloc(sizeof *copy);
     *copy = item;
     STAILQ_INSERT_TAIL(cells, copy, next);
 }
 
-void lb_ring_drop_first(lb_cells *cells)
+void lb_cell_queue_drop_first(lb_cell_queue *cells)
 {
-    lb_queued *first = STAILQ_FIRST(cells);
+    lb_queued_cell *first = STAILQ_FIRST(cells);
     STAILQ_REMOVE_HEAD(cells, next);
     free(first->cell);
     free(first);
@@ -39,15 +39,15 @@ void lb_ring_drop_first(lb_cells *cells)
 
 void lb_ring_free(lb_ring *ring)
 {
-    lb_order_forget_from(ring, 0);
+    lb_sequencing_forget_from(ring, 0);
     while (!STAILQ_EMPTY(&ring->arriving))
-        lb_ring_drop_first(&ring->arriving);
+        lb_cell_queue_drop_first(&ring->arriving);
     while (!STAILQ_EMPTY(&ring->own))
-        lb_ring_drop_first(&ring->own);
+        lb_cell_queue_drop_first(&ring->own);
     free(ring);
 }
 
-void lb_ring_send_untimed(lb_ring *ring, lb_cell cell)
+void lb_line_send_untimed(lb_ring *ring, lb_cell cell)
 {
     cell.epoch = ring->tuning.epoch;
     cell.stable = ring->stable;
@@ -71,7 +71,7 @@ static void book_lines_ahead(lb_ring *ring, const lb_cell *cell, lb_time line)
 }
 
 /* The token has no jitter of its own, since most of its hops are only calculated. */
-lb_cell lb_ring_send_timed(lb_ring *ring, lb_cell cell)
+lb_cell lb_line_send_timed(lb_ring *ring, lb_cell cell)
 {
     const lb_awg *model = &ring->setup.model;
     lb_time line = lb_awg_line_time(model, cell.size);
@@ -82,7 +82,7 @@ lb_cell lb_ring_send_timed(lb_ring *ring, lb_cell cell)
         due += jitter_of(ring);
     }
     cell.due = ring->last_due = MAX(due, ring->last_due);
-    lb_ring_send_untimed(ring, cell);
+    lb_line_send_untimed(ring, cell);
     return cell;
 }
 
@@ -92,25 +92,25 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
         return;
     if (cell->type == LB_CELL_GATHER || cell->type == LB_CELL_COMMIT) {
         lb_membership_receive(ring, cell, now);
-    } else if (!ring->forming.committed) {
+    } else if (!ring->membership.committed) {
         return;
     } else if (lb_cell_is_numbered(cell)) {
-        lb_order_receive(ring, cell, now);
+        lb_sequencing_receive(ring, cell, now);
     } else if (cell->type == LB_CELL_TOKEN) {
         lb_token_receive(ring, cell, now);
     } else if (cell->type == LB_CELL_CHECK) {
-        lb_order_receive_check(ring, cell, now);
-    } else if (!lb_ring_is_back(ring, cell) && !lb_token_hear_want(ring, cell)) {
-        lb_ring_send_untimed(
-            ring, (lb_cell){.type = LB_CELL_WANT, .origin = cell->origin, .hops = cell->hops + 1});
+        lb_repair_receive_check(ring, cell, now);
+    } else if (!lb_ring_is_back(ring, cell) && !lb_token_take_request(ring, cell)) {
+        lb_line_send_untimed(
+            ring, (lb_cell){.type = LB_CELL_TOKEN_REQUEST, .origin = cell->origin, .hops = cell->hops + 1});
     }
 }
 
 static void submit(lb_ring *ring, lb_cell cell, uint32_t port)
 {
-    lb_queued **place = ring->own.stqh_last;
+    lb_queued_cell **place = ring->own.stqh_last;
     cell.origin = (uint8_t)ring->setup.host;
-    lb_ring_append(&ring->own, (lb_queued){.cell = lb_cell_copy(&cell), .port = port});
+    lb_cell_queue_append(&ring->own, (lb_queued_cell){.cell = lb_cell_copy(&cell), .port = port});
     ring->unsent = ring->unsent ? ring->unsent : *place;
     ring->backlog += LB_CELL_HEADER + (size_t)cell.size;
 }
@@ -183,7 +183,7 @@ static void apply(lb_ring *ring, const lb_cell *cell)
 {
     if (cell->type == LB_CELL_WRITE) {
         lb_replica_write(ring->setup.replica, cell->address, cell->payload, cell->size);
-    } else if (cell->type == LB_CELL_COPY && !ring->forming.lineage) {
+    } else if (cell->type == LB_CELL_COPY && !ring->membership.history) {
         lb_replica_restore(ring->setup.replica, cell->address, cell->payload, cell->size);
     } else if (cell->type == LB_CELL_SETTLED) {
         lb_membership_settle(ring, cell);
@@ -198,7 +198,7 @@ static void apply(lb_ring *ring, const lb_cell *cell)
 }
 
 /* Whether anyone here waits for it. The others are applied whenever the board next runs. */
-static bool is_awaited(const lb_ring *ring, const lb_cell *cell)
+static bool has_waiter(const lb_ring *ring, const lb_cell *cell)
 {
     bool is_claim = cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE;
     return is_signal_for(ring, cell) || cell->type == LB_CELL_SETTLED ||
@@ -209,18 +209,18 @@ void lb_ring_apply(lb_ring *ring, lb_time now)
 {
     while (lb_ring_next_due(ring) <= now) {
         apply(ring, STAILQ_FIRST(&ring->arriving)->cell);
-        lb_ring_drop_first(&ring->arriving);
+        lb_cell_queue_drop_first(&ring->arriving);
     }
 }
 
-static lb_time next_awaited(const lb_ring *ring)
+static lb_time next_due_with_waiter(const lb_ring *ring)
 {
     lb_time deadline = 0;
     int count = 0;
-    const lb_queued *item = NULL;
+    const lb_queued_cell *item = NULL;
     STAILQ_FOREACH (item, &ring->arriving, next) {
         deadline = MAX(deadline, item->cell->due);
-        if (is_awaited(ring, item->cell) || ++count == MAX_CELLS_A_WAKING)
+        if (has_waiter(ring, item->cell) || ++count == MAX_CELLS_PER_WAKE)
             return deadline;
     }
     return LB_NEVER;
@@ -231,25 +231,25 @@ lb_time lb_ring_next_due(const lb_ring *ring)
     return STAILQ_EMPTY(&ring->arriving) ? LB_NEVER : STAILQ_FIRST(&ring->arriving)->cell->due;
 }
 
-void lb_ring_progressed(lb_ring *ring)
+void lb_ring_reset_retries(lb_ring *ring)
 {
     ring->retry_at = LB_NEVER;
     ring->retries = 0;
 }
 
-static bool awaits_something(const lb_ring *ring)
+static bool needs_retries(const lb_ring *ring)
 {
-    return ring->forming.leading ||
-           (ring->forming.committed &&
-            (ring->have < ring->top || ring->stable < ring->own_top || ring->token.wanted ||
-             (ring->token.held && !lb_order_has_room(ring))));
+    return ring->membership.leading ||
+           (ring->membership.committed &&
+            (ring->have < ring->top || ring->stable < ring->own_top || ring->token.requested ||
+             (ring->token.held && !lb_sequencing_has_room(ring))));
 }
 
 static lb_time retry_pause(const lb_ring *ring)
 {
     const lb_awg *model = &ring->setup.model;
-    lb_time pause = MAX(2 * lb_awg_lap(model, ring->tuning.count, model->frame), SHORTEST_PAUSE);
-    for (unsigned i = 0; i < ring->retries / RETRIES_A_DOUBLING && pause < LONG_PAUSE; i++)
+    lb_time pause = MAX(2 * lb_awg_lap(model, ring->tuning.count, model->frame), MIN_RETRY_PAUSE);
+    for (unsigned i = 0; i < ring->retries / RETRIES_PER_DOUBLING && pause < LONG_PAUSE; i++)
         pause *= 2;
     return pause;
 }
@@ -257,15 +257,15 @@ static lb_time retry_pause(const lb_ring *ring)
 /* A retry that was not needed costs the model nothing. */
 static lb_time retry_if_due(lb_ring *ring, lb_time now)
 {
-    if (!awaits_something(ring)) {
-        lb_ring_progressed(ring);
+    if (!needs_retries(ring)) {
+        lb_ring_reset_retries(ring);
         return LB_NEVER;
     }
     if (now >= ring->retry_at) {
-        if (ring->forming.leading)
+        if (ring->membership.leading)
             lb_membership_lead(ring);
-        if (ring->forming.committed)
-            lb_order_send_check(ring, now);
+        if (ring->membership.committed)
+            lb_repair_send_check(ring, now);
         ring->retries++;
         ring->retry_at = LB_NEVER;
     }
@@ -277,11 +277,11 @@ static lb_time retry_if_due(lb_ring *ring, lb_time now)
 lb_time lb_ring_advance(lb_ring *ring, lb_time now)
 {
     lb_ring_apply(ring, now);
-    lb_time copying = ring->forming.copying ? lb_membership_copy(ring, now) : LB_NEVER;
-    bool may_send = ring->forming.committed && !ring->forming.copying;
+    lb_time copying = ring->membership.copying ? lb_membership_copy(ring, now) : LB_NEVER;
+    bool may_send = ring->membership.committed && !ring->membership.copying;
     lb_time sending = may_send ? lb_token_advance(ring, now) : copying;
     lb_ring_apply(ring, now);
-    lb_time applying = next_awaited(ring);
+    lb_time applying = next_due_with_waiter(ring);
     lb_time retry = retry_if_due(ring, now);
     return MIN(MIN(sending, applying), retry);
 }

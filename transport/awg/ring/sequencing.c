@@ -16,18 +16,18 @@ typedef struct {
 
 static const lb_cell *logged(const lb_ring *ring, uint64_t number)
 {
-    const lb_cell *cell = ring->log[number % LB_LOG_SIZE];
+    const lb_cell *cell = ring->log[number % LB_CELL_LOG_SIZE];
     return cell && cell->sequence == number ? cell : NULL;
 }
 
-bool lb_order_has_room(const lb_ring *ring)
+bool lb_sequencing_has_room(const lb_ring *ring)
 {
-    return ring->top - ring->stable < LB_LOG_SIZE;
+    return ring->top - ring->stable < LB_CELL_LOG_SIZE;
 }
 
-void lb_order_forget_from(lb_ring *ring, uint64_t number)
+void lb_sequencing_forget_from(lb_ring *ring, uint64_t number)
 {
-    for (size_t i = 0; i < LB_LOG_SIZE; i++) {
+    for (size_t i = 0; i < LB_CELL_LOG_SIZE; i++) {
         if (ring->log[i] && ring->log[i]->sequence >= number) {
             free(ring->log[i]);
             ring->log[i] = NULL;
@@ -37,43 +37,43 @@ void lb_order_forget_from(lb_ring *ring, uint64_t number)
 
 static void take_in(lb_ring *ring, const lb_cell *cell)
 {
-    if (cell->sequence - ring->have >= LB_LOG_SIZE || logged(ring, cell->sequence))
+    if (cell->sequence - ring->have >= LB_CELL_LOG_SIZE || logged(ring, cell->sequence))
         return;
-    lb_cell **slot = &ring->log[cell->sequence % LB_LOG_SIZE];
+    lb_cell **slot = &ring->log[cell->sequence % LB_CELL_LOG_SIZE];
     free(*slot);
     *slot = lb_cell_copy(cell);
     ring->top = MAX(ring->top, cell->sequence + 1);
     for (const lb_cell *next = NULL; (next = logged(ring, ring->have)); ring->have++)
-        lb_ring_append(&ring->arriving, (lb_queued){.cell = lb_cell_copy(next)});
+        lb_cell_queue_append(&ring->arriving, (lb_queued_cell){.cell = lb_cell_copy(next)});
 }
 
-void lb_order_originate(lb_ring *ring, lb_cell *cell)
+void lb_sequencing_originate(lb_ring *ring, lb_cell *cell)
 {
     lb_cell sent = *cell;
     sent.due = MAX(cell->due, ring->line_free);
     cell->sequence = sent.sequence = ring->top;
     take_in(ring, &sent);
     ring->own_top = ring->top = sent.sequence + 1;
-    lb_ring_send_timed(ring, sent);
+    lb_line_send_timed(ring, sent);
 }
 
-void lb_order_hear_stable(lb_ring *ring, uint64_t stable, lb_time when)
+void lb_sequencing_raise_stable(lb_ring *ring, uint64_t stable, lb_time when)
 {
     stable = MIN(stable, ring->have);
     if (stable <= ring->stable)
         return;
     ring->stable = stable;
-    if (!ring->token.wanted)
-        lb_ring_progressed(ring);
-    for (const lb_queued *first = NULL;
+    if (!ring->token.requested)
+        lb_ring_reset_retries(ring);
+    for (const lb_queued_cell *first = NULL;
          (first = STAILQ_FIRST(&ring->own)) != ring->unsent && first->cell->sequence < stable;) {
         ring->setup.io.confirmed(ring->setup.io.context, first->port, when);
         ring->backlog -= LB_CELL_HEADER + (size_t)first->cell->size;
-        lb_ring_drop_first(&ring->own);
+        lb_cell_queue_drop_first(&ring->own);
     }
 }
 
-void lb_order_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
+void lb_sequencing_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
     bool finds_gap = cell->sequence > ring->top && !cell->marked;
     take_in(ring, cell);
@@ -82,12 +82,12 @@ void lb_order_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     onward.hops++;
     bool back = lb_ring_is_back(ring, cell);
     if (back && !onward.marked)
-        lb_order_hear_stable(ring, cell->sequence + 1, cell->due);
-    lb_order_hear_stable(ring, cell->stable, now);
+        lb_sequencing_raise_stable(ring, cell->sequence + 1, cell->due);
+    lb_sequencing_raise_stable(ring, cell->stable, now);
     if (!back)
-        lb_ring_send_timed(ring, onward);
+        lb_line_send_timed(ring, onward);
     if (finds_gap)
-        lb_order_send_check(ring, now);
+        lb_repair_send_check(ring, now);
 }
 
 static void add_number(numbers *list, uint64_t number)
@@ -104,22 +104,22 @@ static void add_number(numbers *list, uint64_t number)
 /* A token that was lost goes ahead of the check. */
 static void pass_check(lb_ring *ring, lb_cell check, numbers *missing, lb_time now)
 {
-    for (uint64_t number = ring->have; number < MIN(ring->top, ring->have + LB_LOG_SIZE); number++)
+    for (uint64_t number = ring->have; number < MIN(ring->top, ring->have + LB_CELL_LOG_SIZE); number++)
         if (!logged(ring, number))
             add_number(missing, number);
     check.marked |= ring->have < check.sequence;
     check.payload = missing->bytes;
     check.size = (uint16_t)missing->size;
     lb_token_send_again(ring, now);
-    lb_ring_send_untimed(ring, check);
+    lb_line_send_untimed(ring, check);
 }
 
-void lb_order_send_check(lb_ring *ring, lb_time now)
+void lb_repair_send_check(lb_ring *ring, lb_time now)
 {
     pass_check(ring,
                (lb_cell){.type = LB_CELL_CHECK,
                          .origin = (uint8_t)ring->setup.host,
-                         .owed = ring->token.wanted,
+                         .min_hops = ring->token.requested,
                          .sequence = ring->top},
                &(numbers){0}, now);
 }
@@ -129,10 +129,10 @@ static void send_again(lb_ring *ring, lb_cell cell, lb_time now)
     cell.hops = 0;
     cell.marked = false;
     cell.due = now;
-    lb_ring_send_timed(ring, cell);
+    lb_line_send_timed(ring, cell);
 }
 
-void lb_order_receive_check(lb_ring *ring, const lb_cell *cell, lb_time now)
+void lb_repair_receive_check(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
     numbers missing = {0};
     for (size_t at = 0; at + 8 <= cell->size; at += 8) {
@@ -143,16 +143,16 @@ void lb_order_receive_check(lb_ring *ring, const lb_cell *cell, lb_time now)
             add_number(&missing, lb_get64(cell->payload + at));
     }
     ring->top = MAX(ring->top, cell->sequence);
-    lb_order_hear_stable(ring, cell->stable, now);
+    lb_sequencing_raise_stable(ring, cell->stable, now);
     if (lb_ring_is_back(ring, cell)) {
         ring->retries = 0; /* the ring is there, so the next may follow as soon */
         if (!cell->marked)
-            lb_order_hear_stable(ring, cell->sequence, now);
+            lb_sequencing_raise_stable(ring, cell->sequence, now);
         return;
     }
     lb_cell onward = *cell;
     onward.hops++;
-    if (cell->owed && lb_token_hear_want(ring, cell))
-        onward.owed = 0;
+    if (cell->min_hops && lb_token_take_request(ring, cell))
+        onward.min_hops = 0;
     pass_check(ring, onward, &missing, now);
 }

@@ -55,20 +55,20 @@ static void skip_idle_laps(lb_ring *ring, lb_time now)
 }
 
 /* It sets out from the leader, so it is all the same which board finds that out first. */
-static void set_out(lb_ring *ring, lb_time now)
+static void unpark(lb_ring *ring, lb_time now)
 {
     uint32_t place = 0;
     while (place < ring->tuning.count && ring->tuning.hosts[place] != ring->setup.host)
         place++;
     ring->token.due = now + lb_awg_lap(&ring->setup.model, place, 0) - idle_lap(ring);
-    ring->token.motion = LB_TOKEN_CIRCLING;
+    ring->token.motion = LB_TOKEN_CIRCULATING;
 }
 
 /* A visit in the future is not booked, for another board may yet have something for an earlier one.
  */
 static bool may_send(const lb_ring *ring, lb_time now)
 {
-    return lb_order_has_room(ring) && (continues_batch(ring, now) ||
+    return lb_sequencing_has_room(ring) && (continues_batch(ring, now) ||
                                        (has_ready_by(ring, now) && visit_from(ring, now) == now));
 }
 
@@ -77,27 +77,27 @@ static void send_next(lb_ring *ring, lb_time now)
     lb_cell *cell = ring->unsent->cell;
     ring->token.batch = continues_batch(ring, now) ? ring->token.batch + 1 : 1;
     cell->due = MAX(cell->due, now);
-    lb_order_originate(ring, cell);
+    lb_sequencing_originate(ring, cell);
     bool is_claim = cell->type == LB_CELL_CLAIM || cell->type == LB_CELL_RELEASE;
-    ring->token.motion = is_claim ? LB_TOKEN_PARKING : LB_TOKEN_CIRCLING;
+    ring->token.motion = is_claim ? LB_TOKEN_PARKING : LB_TOKEN_CIRCULATING;
     ring->unsent = STAILQ_NEXT(ring->unsent, next);
 }
 
 static void pass(lb_ring *ring, lb_time now)
 {
     ring->token.held = false;
-    ring->token.wanted = has_ready_by(ring, now) || has_ready_by(ring, comes_back(ring));
-    uint32_t hops = ring->token.wanted ? ring->tuning.count : ring->token.owed;
+    ring->token.requested = has_ready_by(ring, now) || has_ready_by(ring, comes_back(ring));
+    uint32_t hops = ring->token.requested ? ring->tuning.count : ring->token.min_hops;
     ring->token.passed = (lb_cell){.type = LB_CELL_TOKEN,
-                                   .owed = (uint8_t)(hops - 1),
+                                   .min_hops = (uint8_t)(hops - 1),
                                    .address = ring->token.motion,
                                    .sequence = ring->top,
                                    .serial = ring->token.serial + 1,
                                    .due = departure(ring)};
     if (ring->token.motion == LB_TOKEN_PARKED)
-        lb_ring_send_untimed(ring, ring->token.passed);
+        lb_line_send_untimed(ring, ring->token.passed);
     else
-        ring->token.passed = lb_ring_send_timed(ring, ring->token.passed);
+        ring->token.passed = lb_line_send_timed(ring, ring->token.passed);
 }
 
 static lb_time next_use(const lb_ring *ring, lb_time now)
@@ -105,7 +105,7 @@ static lb_time next_use(const lb_ring *ring, lb_time now)
     if (!ring->unsent)
         return LB_NEVER;
     lb_time ready = ring->unsent->cell->due;
-    bool may_park = ring->token.motion != LB_TOKEN_CIRCLING;
+    bool may_park = ring->token.motion != LB_TOKEN_CIRCULATING;
     return ready > now && may_park ? ready : visit_from(ring, MAX(ready, now));
 }
 
@@ -120,12 +120,12 @@ static lb_time use(lb_ring *ring, lb_time now)
 {
     skip_idle_laps(ring, now);
     if (ring->token.motion == LB_TOKEN_PARKED && has_ready_by(ring, now))
-        set_out(ring, now);
+        unpark(ring, now);
     while (may_send(ring, now))
         send_next(ring, now);
-    if (!lb_order_has_room(ring))
+    if (!lb_sequencing_has_room(ring))
         return LB_NEVER;
-    if (!ring->token.owed)
+    if (!ring->token.min_hops)
         return next_use(ring, now);
     if (may_still_use(ring, now))
         return departure(ring);
@@ -136,13 +136,13 @@ static lb_time use(lb_ring *ring, lb_time now)
 lb_time lb_token_advance(lb_ring *ring, lb_time now)
 {
     lb_time deadline = ring->token.held ? use(ring, now) : LB_NEVER;
-    if (ring->token.held || ring->token.wanted || !ring->unsent)
+    if (ring->token.held || ring->token.requested || !ring->unsent)
         return deadline;
     if (!has_ready_by(ring, now))
         return ring->unsent->cell->due;
-    ring->token.wanted = true;
-    lb_ring_send_untimed(ring,
-                         (lb_cell){.type = LB_CELL_WANT, .origin = (uint8_t)ring->setup.host});
+    ring->token.requested = true;
+    lb_line_send_untimed(ring,
+                         (lb_cell){.type = LB_CELL_TOKEN_REQUEST, .origin = (uint8_t)ring->setup.host});
     return LB_NEVER;
 }
 
@@ -150,21 +150,21 @@ void lb_token_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
     if (cell->serial <= ring->token.serial || ring->token.held)
         return;
-    if (ring->token.wanted)
-        lb_ring_progressed(ring);
+    if (ring->token.requested)
+        lb_ring_reset_retries(ring);
     ring->token = (__typeof__(ring->token)){.held = true,
                                             .motion = MIN(cell->address, LB_TOKEN_PARKED),
                                             .serial = cell->serial,
-                                            .owed = MIN(cell->owed, ring->tuning.count),
+                                            .min_hops = MIN(cell->min_hops, ring->tuning.count),
                                             .due = cell->due};
     ring->top = MAX(ring->top, cell->sequence);
-    lb_order_hear_stable(ring, cell->stable, now);
+    lb_sequencing_raise_stable(ring, cell->stable, now);
 }
 
-bool lb_token_hear_want(lb_ring *ring, const lb_cell *cell)
+bool lb_token_take_request(lb_ring *ring, const lb_cell *cell)
 {
     if (ring->token.held)
-        ring->token.owed = MAX(ring->token.owed, ring->tuning.count - cell->hops - 1);
+        ring->token.min_hops = MAX(ring->token.min_hops, ring->tuning.count - cell->hops - 1);
     return ring->token.held;
 }
 
@@ -174,5 +174,5 @@ void lb_token_send_again(lb_ring *ring, lb_time now)
     lb_cell again = ring->token.passed;
     again.due = MAX(again.due, now);
     if (again.type)
-        lb_ring_send_untimed(ring, again);
+        lb_line_send_untimed(ring, again);
 }

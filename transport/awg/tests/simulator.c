@@ -13,12 +13,12 @@ typedef struct packet {
     uint8_t bytes[];
 } packet;
 
-struct lab lab;
+struct sim sim;
 static lb_awg model_in_use;
 static uint64_t epoch;
-static STAILQ_HEAD(, packet) inboxes[LAB_HOSTS];
+static STAILQ_HEAD(, packet) inboxes[SIM_HOSTS];
 
-lb_awg lab_model(void)
+lb_awg sim_model(void)
 {
     return (lb_awg){.rate = 2152000000,
                     .write = 512000000,
@@ -27,45 +27,45 @@ lb_awg lab_model(void)
                     .access = 1000,
                     .fibre = 10000,
                     .frame = 1024,
-                    .memory = LAB_MEMORY,
+                    .memory = SIM_MEMORY,
                     .frames_per_token = 256};
 }
 
 static void on_send(void *context, const lb_cell *cell)
 {
-    const lab_board *from = context;
-    bool chosen = cell->type == lab.lose_next;
-    lab.lose_next = chosen ? 0 : lab.lose_next;
-    lab.cells++;
-    if (chosen || from->next < 0 || (double)(unit_random(&lab.random) % 10000) < lab.loss * 10000) {
-        lab.lost++;
+    const sim_board *from = context;
+    bool chosen = cell->type == sim.lose_next;
+    sim.lose_next = chosen ? 0 : sim.lose_next;
+    sim.cells++;
+    if (chosen || from->next < 0 || (double)(unit_random(&sim.random) % 10000) < sim.loss * 10000) {
+        sim.lost++;
         return;
     }
     packet *sent = lb_malloc(sizeof *sent + LB_CELL_HEADER + cell->size);
     sent->size = lb_cell_write(cell, sent->bytes);
-    sent->arrives = lab.now + (lb_time)(unit_random(&lab.random) % (uint64_t)(lab.slowest_hop + 1));
+    sent->arrives = sim.now + (lb_time)(unit_random(&sim.random) % (uint64_t)(sim.slowest_hop + 1));
     STAILQ_INSERT_TAIL(&inboxes[from->next], sent, next);
 }
 
 static void on_signal(void *context, const lb_awg_signal *signal, lb_time when)
 {
-    lab_board *board = context;
-    assert_true(when <= lab.now);
-    board->signalled_at = lab.now;
+    sim_board *board = context;
+    assert_true(when <= sim.now);
+    board->signalled_at = sim.now;
     board->signals++;
-    if (lab.on_signal)
-        lab.on_signal((uint32_t)(board - lab.boards), signal);
+    if (sim.on_signal)
+        sim.on_signal((uint32_t)(board - sim.boards), signal);
 }
 
 static void on_granted(void *context, const lb_cell *cell, const lb_grant *grant)
 {
-    if (context == &lab.boards[cell->origin])
-        lab.boards[cell->origin].grant = *grant;
+    if (context == &sim.boards[cell->origin])
+        sim.boards[cell->origin].grant = *grant;
 }
 
 static void on_confirmed(void *context, uint32_t port, lb_time when)
 {
-    lab_board *board = context;
+    sim_board *board = context;
     assert_int_equal(port, 1);
     board->unconfirmed--;
     board->confirmed_at = when;
@@ -73,10 +73,10 @@ static void on_confirmed(void *context, uint32_t port, lb_time when)
 
 static void on_changed(void *context, const lb_ring_view *view)
 {
-    ((lab_board *)context)->view = *view;
+    ((sim_board *)context)->view = *view;
 }
 
-static void remove_board(lab_board *board)
+static void remove_board(sim_board *board)
 {
     if (!board->ring)
         return;
@@ -85,24 +85,24 @@ static void remove_board(lab_board *board)
     free(board->image);
 }
 
-void lab_replace(uint32_t host)
+void sim_replace(uint32_t host)
 {
-    lab_board *board = &lab.boards[host];
+    sim_board *board = &sim.boards[host];
     remove_board(board);
-    *board = (lab_board){.next = -1, .image = lb_calloc(lb_replica_image_size(LAB_MEMORY), 1)};
-    board->replica = lb_replica_new(board->image, LAB_MEMORY);
+    *board = (sim_board){.next = -1, .image = lb_calloc(lb_replica_image_size(SIM_MEMORY), 1)};
+    board->replica = lb_replica_new(board->image, SIM_MEMORY);
     board->ring = lb_ring_new(&(lb_ring_setup){
         model_in_use, host, board->replica, 1,
         (lb_ring_io){board, on_send, on_signal, on_granted, on_confirmed, on_changed}});
 }
 
-void lab_start(const lb_awg *model, uint64_t seed)
+void sim_start(const lb_awg *model, uint64_t seed)
 {
-    lab = (struct lab){.now = LB_SECOND, .random = seed};
+    sim = (struct sim){.now = LB_SECOND, .random = seed};
     model_in_use = *model;
-    for (uint32_t host = 0; host < LAB_HOSTS; host++) {
+    for (uint32_t host = 0; host < SIM_HOSTS; host++) {
         STAILQ_INIT(&inboxes[host]);
-        lab_replace(host);
+        sim_replace(host);
     }
 }
 
@@ -113,15 +113,15 @@ static void drop_first(uint32_t host)
     free(first);
 }
 
-int lab_end(void **state)
+int sim_end(void **state)
 {
     (void)state;
-    for (uint32_t host = 0; host < LAB_HOSTS; host++) {
-        remove_board(&lab.boards[host]);
+    for (uint32_t host = 0; host < SIM_HOSTS; host++) {
+        remove_board(&sim.boards[host]);
         while (!STAILQ_EMPTY(&inboxes[host]))
             drop_first(host);
     }
-    lab = (struct lab){0};
+    sim = (struct sim){0};
     return 0;
 }
 
@@ -134,18 +134,18 @@ static lb_time next_arrival(uint32_t host)
 static lb_time take_turn(void)
 {
     lb_time next = LB_NEVER;
-    for (uint32_t host = 0; host < LAB_HOSTS; host++) {
-        for (lb_cell cell; next_arrival(host) <= lab.now; drop_first(host)) {
+    for (uint32_t host = 0; host < SIM_HOSTS; host++) {
+        for (lb_cell cell; next_arrival(host) <= sim.now; drop_first(host)) {
             const packet *first = STAILQ_FIRST(&inboxes[host]);
             assert_true(lb_cell_read(first->bytes, first->size, &cell));
-            lb_ring_receive(lab.boards[host].ring, &cell, lab.now);
+            lb_ring_receive(sim.boards[host].ring, &cell, sim.now);
         }
-        lb_time deadline = lb_ring_advance(lab.boards[host].ring, lab.now);
+        lb_time deadline = lb_ring_advance(sim.boards[host].ring, sim.now);
         next = MIN(next, deadline);
     }
-    for (uint32_t host = 0; host < LAB_HOSTS; host++)
+    for (uint32_t host = 0; host < SIM_HOSTS; host++)
         next = MIN(next, next_arrival(host));
-    return MAX(next, lab.now);
+    return MAX(next, sim.now);
 }
 
 static bool run_until(lb_time end)
@@ -154,31 +154,31 @@ static bool run_until(lb_time end)
         lb_time next = take_turn();
         if (next > end)
             return next == LB_NEVER;
-        lab.now = next;
+        sim.now = next;
     }
     return false;
 }
 
-void lab_run_for(lb_time duration)
+void sim_run_for(lb_time duration)
 {
-    lb_time end = lab.now + duration;
+    lb_time end = sim.now + duration;
     run_until(end);
-    lab.now = end;
+    sim.now = end;
     take_turn();
 }
 
-void lab_settle(void)
+void sim_settle(void)
 {
-    assert_true(run_until(lab.now + 60 * LB_SECOND));
-    for (uint32_t host = 0; host < LAB_HOSTS; host++)
-        for (lb_time due = 0; (due = lb_ring_next_due(lab.boards[host].ring)) != LB_NEVER;)
-            lab_run_for(MAX(due - lab.now, 0));
+    assert_true(run_until(sim.now + 60 * LB_SECOND));
+    for (uint32_t host = 0; host < SIM_HOSTS; host++)
+        for (lb_time due = 0; (due = lb_ring_next_due(sim.boards[host].ring)) != LB_NEVER;)
+            sim_run_for(MAX(due - sim.now, 0));
 }
 
-void lab_tune(const char *rings)
+void sim_tune(const char *rings)
 {
     epoch++;
-    for (uint32_t host = 0; host < LAB_HOSTS; host++) {
+    for (uint32_t host = 0; host < SIM_HOSTS; host++) {
         lb_tuning tuning = {.epoch = epoch};
         const char *own = strchr(rings, (int)('0' + host));
         const char *first = own;
@@ -186,29 +186,29 @@ void lab_tune(const char *rings)
             first--;
         for (const char *at = first; at && *at && *at != ' '; at++)
             tuning.hosts[tuning.count++] = (uint8_t)(*at - '0');
-        lab.boards[host].next =
+        sim.boards[host].next =
             tuning.count ? tuning.hosts[(uint32_t)(own - first + 1) % tuning.count] : -1;
-        lb_ring_tune(lab.boards[host].ring, &tuning);
-        lab_run_for(lab.slowest_hop); /* so some still send the old way */
+        lb_ring_tune(sim.boards[host].ring, &tuning);
+        sim_run_for(sim.slowest_hop); /* so some still send the old way */
     }
 }
 
-void lab_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
+void sim_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
                const lb_awg_signal *signal)
 {
-    lab.boards[host].unconfirmed += lb_ring_submit_write(
-        lab.boards[host].ring, &(lb_ring_write){1, lab.now, offset, bytes, size, signal});
+    sim.boards[host].unconfirmed += lb_ring_submit_write(
+        sim.boards[host].ring, &(lb_ring_write){1, sim.now, offset, bytes, size, signal});
 }
 
-lb_grant lab_claim(uint32_t host, lb_cell_type type, lb_claim claim)
+lb_grant sim_claim(uint32_t host, lb_cell_type type, lb_claim claim)
 {
-    lab.boards[host].unconfirmed +=
-        lb_ring_submit_claim(lab.boards[host].ring, type, 1, &claim, lab.now);
-    lab_settle();
-    return lab.boards[host].grant;
+    sim.boards[host].unconfirmed +=
+        lb_ring_submit_claim(sim.boards[host].ring, type, 1, &claim, sim.now);
+    sim_settle();
+    return sim.boards[host].grant;
 }
 
-bool lab_are_equal(uint32_t a, uint32_t b)
+bool sim_are_equal(uint32_t a, uint32_t b)
 {
-    return memcmp(lab.boards[a].image, lab.boards[b].image, lb_replica_image_size(LAB_MEMORY)) == 0;
+    return memcmp(sim.boards[a].image, sim.boards[b].image, lb_replica_image_size(SIM_MEMORY)) == 0;
 }

@@ -5,8 +5,8 @@
 #include "common/tests/unit.h"
 #include "transport/awg/ring/ring.h"
 
-#define LAB_HOSTS 6
-#define LAB_MEMORY (256 * 1024)
+#define SIM_HOSTS 6
+#define SIM_MEMORY (256 * 1024)
 
 typedef struct {
     lb_ring *ring;
@@ -19,10 +19,10 @@ typedef struct {
     lb_grant grant; /* its own last */
     size_t signals;
     lb_time signalled_at;
-} lab_board;
+} sim_board;
 
-extern struct lab {
-    lab_board boards[LAB_HOSTS];
+extern struct sim {
+    sim_board boards[SIM_HOSTS];
     lb_time now;
     lb_time slowest_hop; /* of that network */
     double loss;
@@ -30,27 +30,27 @@ extern struct lab {
     size_t cells, lost;
     uint64_t random;
     void (*on_signal)(uint32_t host, const lb_awg_signal *signal);
-} lab;
+} sim;
 
 /* The paper's numbers. */
-lb_awg lab_model(void);
+lb_awg sim_model(void);
 
-void lab_start(const lb_awg *model, uint64_t seed);
-int lab_end(void **state);
+void sim_start(const lb_awg *model, uint64_t seed);
+int sim_end(void **state);
 
 /* Rings are digits with spaces between: "021 34". Returns once all boards have been told. */
-void lab_tune(const char *rings);
+void sim_tune(const char *rings);
 
 /* Gives a host a new, blank board. */
-void lab_replace(uint32_t host);
+void sim_replace(uint32_t host);
 
-void lab_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
+void sim_write(uint32_t host, uint32_t offset, const void *bytes, size_t size,
                const lb_awg_signal *signal);
-lb_grant lab_claim(uint32_t host, lb_cell_type type, lb_claim claim);
+lb_grant sim_claim(uint32_t host, lb_cell_type type, lb_claim claim);
 
-void lab_run_for(lb_time duration);
+void sim_run_for(lb_time duration);
 
 /* Runs until nothing is left to do, and fails if that takes absurdly long. */
-void lab_settle(void);
+void sim_settle(void);
 
-bool lab_are_equal(uint32_t a, uint32_t b);
+bool sim_are_equal(uint32_t a, uint32_t b);

@@ -26,14 +26,14 @@ static int tear_down(void **state)
     return 0;
 }
 
-static lb_grant claim(lb_claim wanted, uint32_t port)
+static lb_grant claim(lb_claim request, uint32_t port)
 {
-    return lb_replica_claim(replica, &wanted, 1, port);
+    return lb_replica_claim(replica, &request, 1, port);
 }
 
-static lb_grant release(lb_claim wanted, uint32_t port)
+static lb_grant release(lb_claim request, uint32_t port)
 {
-    return lb_replica_release(replica, &wanted, 1, port);
+    return lb_replica_release(replica, &request, 1, port);
 }
 
 static void regions_fill_the_first_gap_and_belong_to_their_port(void **state)

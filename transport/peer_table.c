@@ -1,118 +1,101 @@
-/* The table of peers, and their direct connections. */
+#include "transport/peer_table.h"
+
 #include <search.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
 #include "common/memory.h"
-#include "transport/shared_state.h"
-#include "transport/tcp/sockets.h"
 
-static void init_peer(lb_peer *peer, const lb_endpoint_address *endpoint)
+typedef struct {
+    const lb_transport *transport;
+    void (*visit)(const lb_transport *transport, lb_peer *peer, void *context);
+    void *context;
+} visitor;
+
+static void visit_outsider(const void *node, VISIT when, void *context)
+{
+    const visitor *each = context;
+    if (when == postorder || when == leaf)
+        each->visit(each->transport, *(lb_peer *const *)node, each->context);
+}
+
+static void visit_all(visitor each)
+{
+    for (uint32_t rank = 0; rank < each.transport->ranks; rank++)
+        each.visit(each.transport, &each.transport->members[rank], each.context);
+    twalk_r(each.transport->outsiders, visit_outsider, &each);
+}
+
+static void init_peer(const lb_transport *transport, lb_peer *peer,
+                      const lb_endpoint_address *endpoint)
 {
     *peer = (lb_peer){.endpoint = *endpoint};
-    for (size_t i = 0; i < LB_COUNT(peer->sockets); i++)
-        peer->sockets[i] = (lb_socket){.peer = peer, .fd = -1};
     STAILQ_INIT(&peer->out.queue);
-    STAILQ_INIT(&peer->in.routed);
-    STAILQ_INIT(&peer->in.from_ring);
-    lb_ring_buffer_init(&peer->out.queue);
+    for (size_t i = 0; i < transport->path_count; i++)
+        transport->paths[i]->init_peer(peer);
 }
 
-static void clear_peer(lb_peer *peer)
+static void clear_peer(const lb_transport *transport, lb_peer *peer, void *context)
 {
-    lb_frame bye = {.type = LB_FRAME_BYE};
-    lb_frame_seal(&bye);
-    for (size_t i = 0; i < LB_COUNT(peer->sockets); i++) {
-        lb_socket *socket = &peer->sockets[i];
-        if (socket->fd >= 0 && !socket->full)
-            lb_socket_write(socket->fd, &bye, 0);
-        if (socket->fd >= 0)
-            close(socket->fd);
-        lb_reader_clear(&socket->reader);
-    }
-    free(peer->out.unsent);
+    (void)context;
+    for (size_t i = 0; i < transport->path_count; i++)
+        transport->paths[i]->clear_peer(peer);
     lb_packing_clear(&peer->out.packing);
     lb_unpacking_clear(&peer->in.unpacking);
-    lb_frame_queue_clear(&peer->in.routed);
-    lb_frame_queue_clear(&peer->in.from_ring);
-    lb_ring_buffer_clear(&peer->out.queue, NULL);
 }
 
-static void free_outsider(void *peer)
-{
-    clear_peer(peer);
-    free(peer);
-}
-
-static int compare_names(lb_name a, lb_name b)
-{
-    if (a.job != b.job)
-        return a.job < b.job ? -1 : 1;
-    return (a.rank > b.rank) - (a.rank < b.rank);
-}
-
-static int compare_peers(const void *a, const void *b)
-{
-    return compare_names(((const lb_peer *)a)->endpoint.name, ((const lb_peer *)b)->endpoint.name);
-}
-
-void lb_peers_create(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks)
+void lb_peer_table_create(lb_transport *transport, const lb_endpoint_address *endpoints,
+                          uint32_t ranks)
 {
     transport->members = lb_calloc(ranks, sizeof(lb_peer));
     transport->ranks = ranks;
-    for (uint32_t i = 0; i < ranks; i++)
-        init_peer(&transport->members[i], &endpoints[i]);
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        init_peer(transport, &transport->members[rank], &endpoints[rank]);
 }
 
-void lb_peers_destroy(lb_transport *transport)
+void lb_peer_table_destroy(lb_transport *transport)
 {
-    for (uint32_t i = 0; i < transport->ranks; i++)
-        clear_peer(&transport->members[i]);
+    visit_all((visitor){transport, clear_peer, NULL});
     free(transport->members);
-    tdestroy(transport->outsiders, free_outsider);
+    tdestroy(transport->outsiders, free);
 }
 
-lb_peer *lb_peers_find(lb_transport *transport, lb_name name)
+/* A peer begins with its name, so a bare name serves as a key. */
+static int compare_peers(const void *a, const void *b)
+{
+    _Static_assert(offsetof(lb_peer, endpoint.name) == 0, "a peer is its own key");
+    return lb_compare_names(*(const lb_name *)a, *(const lb_name *)b);
+}
+
+lb_peer *lb_peer_table_find(lb_transport *transport, lb_name name)
 {
     if (name.job == transport->endpoint.name.job && name.rank < transport->ranks)
         return &transport->members[name.rank];
+    lb_peer **known = tfind(&name, &transport->outsiders, compare_peers);
+    if (known)
+        return *known;
     lb_peer *fresh = lb_malloc(sizeof *fresh);
-    init_peer(fresh, &(lb_endpoint_address){.name = name, .host = "another job's host"});
-    lb_peer *known = *(lb_peer **)tsearch(fresh, &transport->outsiders, compare_peers);
-    if (known != fresh)
-        free(fresh);
-    return known;
+    init_peer(transport, fresh, &(lb_endpoint_address){.name = name, .host = "another job's host"});
+    tsearch(fresh, &transport->outsiders, compare_peers);
+    return fresh;
 }
 
-void lb_peer_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated)
+static void describe_peer(const lb_transport *transport, lb_peer *peer, void *out)
 {
-    int order = compare_names(transport->endpoint.name, peer->endpoint.name);
-    lb_socket *socket = &peer->sockets[initiated == (order <= 0) ? 0 : 1];
-    if (socket->fd >= 0) { /* a peer dials once, so this is not the peer */
-        close(fd);
-        return;
-    }
-    socket->fd = fd;
-    lb_socket_rewatch(transport, socket);
+    for (size_t i = 0; i < transport->path_count; i++)
+        transport->paths[i]->describe(peer, out);
 }
 
-void lb_socket_rewatch(lb_transport *transport, lb_socket *socket)
+void lb_peer_table_describe(const lb_transport *transport, FILE *out)
 {
-    uint32_t wanted = (socket->held ? 0 : EPOLLIN) | (socket->full ? EPOLLOUT : 0);
-    if (socket->fd < 0 || wanted == socket->watched)
-        return;
-    int change = !wanted ? EPOLL_CTL_DEL : socket->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-    epoll_ctl(transport->epoll, change, socket->fd,
-              &(struct epoll_event){.events = wanted, .data.ptr = socket});
-    socket->watched = wanted;
+    visit_all((visitor){transport, describe_peer, out});
 }
 
-void lb_socket_close(lb_transport *transport, lb_socket *socket)
+void lb_peer_describe(const lb_peer *peer, FILE *out, const char *format, ...)
 {
-    /* Closing alone would leave it watched if the application has forked. */
-    epoll_ctl(transport->epoll, EPOLL_CTL_DEL, socket->fd, NULL);
-    close(socket->fd);
-    lb_reader_clear(&socket->reader);
-    *socket = (lb_socket){.peer = socket->peer, .fd = -1};
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(out, "rank %u: ", peer->endpoint.name.rank);
+    vfprintf(out, format, arguments);
+    fputc('\n', out);
+    va_end(arguments);
 }

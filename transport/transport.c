@@ -1,20 +1,27 @@
-/* Opening and closing the transport, and the turn that moves everything along. */
+/* The transport's entry points: opening and closing it, and the progress call, which hands events
+ * to the paths and completed sends to the user. */
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/param.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
-#include "transport/shared_state.h"
+#include "transport/failure_report.h"
+#include "transport/peer_table.h"
+#include "transport/send_queue.h"
 #include "transport/tcp/sockets.h"
 
-#define EVENTS_PER_TURN 32
+#define EVENTS_PER_PROGRESS 32
 
-/* At worst a relay holds one window of every rank's, so by default they share this much. */
-#define ALL_WINDOWS (12 * 1024 * 1024)
-#define MAX_DEFAULT_WINDOW (2 * 1024 * 1024)
+/* A message takes the last path that accepts it. The first path takes all the rest. */
+static const lb_path_ops *const paths[] = {
+    &lb_direct_path,
+    &lb_awg_path,
+    &lb_routed_path,
+};
 
 static bool open_epoll(lb_transport *transport, lb_error *error)
 {
@@ -25,16 +32,26 @@ static bool open_epoll(lb_transport *transport, lb_error *error)
     return true;
 }
 
+static bool open_paths(lb_transport *transport, lb_error *error)
+{
+    for (size_t i = 0; i < LB_COUNT(paths); i++)
+        if (paths[i]->open && !paths[i]->open(transport, error))
+            return false;
+    return true;
+}
+
 lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error)
 {
+    assert(!config->ring_only || (config->boards && !config->control));
     lb_transport *transport = lb_calloc(1, sizeof *transport);
     transport->config = *config;
+    transport->paths = paths;
+    transport->path_count = LB_COUNT(paths);
     transport->listening = transport->epoll = -1;
-    transport->fail_at = LB_NEVER;
+    transport->failure.report_at = LB_NEVER;
     transport->out.packer.compression = config->compression;
     if (config->compression.method == LB_METHOD_STREAM)
         transport->unpacker.stream_step = config->compression.compression_buffer;
-    STAILQ_INIT(&transport->out.starved);
     STAILQ_INIT(&transport->out.done);
     pthread_mutex_init(&transport->sending, NULL);
     pthread_mutex_init(&transport->progressing, NULL);
@@ -42,7 +59,7 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     opened = lb_mailbox_open(&transport->events, error) && opened && open_epoll(transport, error) &&
              lb_endpoint_address_make(&transport->endpoint, config->name, config->include,
                                       config->exclude, error) &&
-             lb_awg_path_open(transport, error);
+             open_paths(transport, error);
     if (opened)
         transport->listening = lb_socket_listen(&transport->endpoint.port, error);
     if (transport->listening >= 0)
@@ -56,57 +73,47 @@ const lb_endpoint_address *lb_transport_address(const lb_transport *transport)
     return &transport->endpoint;
 }
 
-static void take_routes(lb_transport *transport, const lb_mail *mail)
+static void take_event_for_sender(lb_transport *transport, lb_mail *mail)
 {
-    const lb_route_kind *kinds = mail->attachment;
-    transport->out.threshold = mail->routes.threshold;
-    transport->out.report_every = mail->routes.report_every;
-    for (uint32_t i = 0; i < transport->ranks; i++)
-        transport->members[i].out.route = kinds[i];
+    pthread_mutex_lock(&transport->sending);
+    if (mail->kind == LB_MAIL_CONNECTED) {
+        lb_direct_path_connected(transport, lb_peer_table_find(transport, mail->connection.peer),
+                                 mail->connection.fd, mail->connection.initiated);
+        mail->connection.fd = -1;
+    } else if (mail->kind == LB_MAIL_ACKNOWLEDGED) {
+        lb_routed_path_acknowledged(transport, &mail->ack);
+    } else {
+        assert(mail->kind == LB_MAIL_ROUTES);
+        transport->out.threshold = mail->routes.threshold;
+        transport->out.report_every = mail->routes.report_every;
+        lb_routed_path_set_routes(transport, mail->attachment);
+    }
+    pthread_mutex_unlock(&transport->sending);
 }
 
-static void take_connection(lb_transport *transport, lb_mail *mail)
-{
-    lb_peer *peer = lb_peers_find(transport, mail->connection.peer);
-    lb_peer_connected(transport, peer, mail->connection.fd, mail->connection.initiated);
-    mail->connection.fd = -1;
-    lb_sender_pump(transport, peer);
-}
-
-static void take_news(void *context, lb_mail *mail)
+static void take_event(void *context, lb_mail *mail)
 {
     lb_transport *transport = context;
     if (mail->kind == LB_MAIL_ARRIVED) {
-        lb_receiver_arrived(transport, mail->attachment);
+        lb_routed_path_arrived(transport, mail->attachment);
         mail->attachment = NULL;
     } else if (mail->kind == LB_MAIL_BROKEN) {
-        lb_fail_job(transport, mail->attachment);
+        lb_failure_set(transport, mail->attachment);
     } else if (mail->kind == LB_MAIL_LOST) {
         lb_peer *peer = lb_transport_peer(transport, &(lb_endpoint_address){.name = mail->peer});
-        if (!peer->departed)
-            lb_lose_peer(transport, peer, mail->attachment);
+        lb_failure_peer_lost(transport, peer, mail->attachment);
     } else {
-        pthread_mutex_lock(&transport->sending);
-        if (mail->kind == LB_MAIL_CONNECTED)
-            take_connection(transport, mail);
-        else if (mail->kind == LB_MAIL_ACKNOWLEDGED)
-            lb_sender_receipt(transport, &mail->ack);
-        else
-            take_routes(transport, mail);
-        pthread_mutex_unlock(&transport->sending);
+        take_event_for_sender(transport, mail);
     }
 }
 
-bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks,
-                        lb_error *error)
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints,
+                        uint32_t ranks, lb_error *error)
 {
-    size_t window = transport->config.window;
-    if (!window)
-        window = MIN(ALL_WINDOWS / ranks, MAX_DEFAULT_WINDOW);
-    transport->window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
-    lb_peers_create(transport, endpoints, ranks);
-    if (transport->ring.board && !lb_queues_start(transport, error))
-        return false;
+    lb_peer_table_create(transport, endpoints, ranks);
+    for (size_t i = 0; i < LB_COUNT(paths); i++)
+        if (paths[i]->start && !paths[i]->start(transport, error))
+            return false;
     lb_relay_thread_setup setup = {.endpoints = endpoints,
                                    .ranks = ranks,
                                    .rank = transport->endpoint.name.rank,
@@ -115,7 +122,8 @@ bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endp
                                    .commands = &transport->commands,
                                    .events = &transport->events};
     transport->relay_thread = lb_relay_thread_new(&setup, error);
-    lb_mailbox_read(&transport->events, take_news, transport); /* the first table, and no more yet */
+    lb_mailbox_read(&transport->events, take_event, transport); /* only the first table so far */
+    lb_info("rank %u of %u starts on port %u", setup.rank, ranks, transport->endpoint.port);
     return transport->relay_thread && lb_relay_thread_start(transport->relay_thread, error);
 }
 
@@ -131,8 +139,10 @@ lb_transport_counters lb_transport_close(lb_transport *transport)
     lb_transport_counters counters = transport->out.counters;
     if (transport->relay_thread)
         counters = with_relay(counters, lb_relay_thread_stop(transport->relay_thread));
-    lb_peers_destroy(transport);
-    lb_board_close(transport->ring.board);
+    lb_peer_table_destroy(transport);
+    for (size_t i = 0; i < LB_COUNT(paths); i++)
+        if (paths[i]->close)
+            paths[i]->close(transport);
     lb_mailbox_close(&transport->commands);
     lb_mailbox_close(&transport->events);
     free(transport->out.demand);
@@ -173,11 +183,25 @@ json_t *lb_transport_sent_to(const lb_transport *transport)
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint)
 {
     pthread_mutex_lock(&transport->sending);
-    lb_peer *peer = lb_peers_find(transport, endpoint->name);
+    lb_peer *peer = lb_peer_table_find(transport, endpoint->name);
     if (!peer->endpoint.port && endpoint->port)
         peer->endpoint = *endpoint;
     pthread_mutex_unlock(&transport->sending);
     return peer;
+}
+
+bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
+{
+    pthread_mutex_lock(&transport->sending);
+    bool done = lb_send_queue_add(transport, peer, send);
+    if (done && send->always_call_back) {
+        STAILQ_INSERT_TAIL(&transport->out.done, send, next);
+        done = false;
+        if (transport->out.sleepers)
+            lb_mailbox_wake(&transport->events);
+    }
+    pthread_mutex_unlock(&transport->sending);
+    return done;
 }
 
 static int call_back_done(lb_transport *transport)
@@ -194,24 +218,14 @@ static int call_back_done(lb_transport *transport)
     return count;
 }
 
+/* Only the mailbox has no handler. */
 static void handle(lb_transport *transport, const struct epoll_event *event)
 {
-    lb_socket *socket = event->data.ptr;
-    if (!socket) {
-        lb_mailbox_read(&transport->events, take_news, transport);
-        return;
-    }
-    if (event->data.ptr == transport->ring.board) {
-        lb_awg_path_readable(transport);
-        return;
-    }
-    if (event->events & EPOLLOUT) {
-        pthread_mutex_lock(&transport->sending);
-        lb_sender_pump(transport, socket->peer);
-        pthread_mutex_unlock(&transport->sending);
-    }
-    if (event->events & ~(uint32_t)EPOLLOUT)
-        lb_receiver_readable(transport, socket);
+    lb_poll_handler *handler = event->data.ptr;
+    if (handler)
+        handler->ready(transport, handler, event->events);
+    else
+        lb_mailbox_read(&transport->events, take_event, transport);
 }
 
 int lb_transport_progress(lb_transport *transport)
@@ -219,13 +233,13 @@ int lb_transport_progress(lb_transport *transport)
     if (pthread_mutex_trylock(&transport->progressing) != 0)
         return 0;
     int count = call_back_done(transport);
-    struct epoll_event events[EVENTS_PER_TURN];
-    int ready = epoll_wait(transport->epoll, events, EVENTS_PER_TURN, 0);
+    struct epoll_event events[EVENTS_PER_PROGRESS];
+    int ready = epoll_wait(transport->epoll, events, EVENTS_PER_PROGRESS, 0);
     for (int i = 0; i < ready; i++)
         handle(transport, &events[i]);
     if (ready > 0)
         count += ready + call_back_done(transport);
-    lb_report_failure(transport);
+    lb_failure_report(transport);
     pthread_mutex_unlock(&transport->progressing);
     return count;
 }

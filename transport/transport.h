@@ -1,6 +1,7 @@
-/* The transport: messages between the processes of a job, in order and exactly once, compressed,
- * and relayed along routes that a controller supplies or passed through an AWG board. It knows no
- * MPI and no topology.
+/* The transport: messages between the processes of a job, in order and exactly once. They are
+ * compressed where that pays, and go over a direct connection, through relays along routes that
+ * a controller supplies, or through an AWG board (transport/paths/path.h). It knows no MPI and
+ * no topology.
  *
  * Between start and close, any thread may call any function, from within callbacks too. */
 #pragma once
@@ -19,10 +20,10 @@
 typedef struct lb_transport lb_transport;
 typedef struct lb_peer lb_peer;
 
-/* The user's, to be left alone, with the bytes that it points to, until it is done. */
+/* The user owns it, and leaves it and the message's bytes unchanged until it is done. */
 typedef struct lb_send {
     lb_message message;
-    uint64_t whole_size; /* of what the message is a part of; this is held against the threshold */
+    uint64_t whole_size; /* of the user's message that this one is a part of; it decides the path */
     void (*done)(struct lb_send *send); /* called from lb_transport_progress */
     bool always_call_back;
     /* The transport's own: */
@@ -36,7 +37,7 @@ typedef struct {
     const char *control;           /* the controller's socket, or NULL for no routes */
     size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
     const char *boards; /* the folder of the AWG boards' sockets, or NULL for no ring */
-    bool ring_only;     /* needs boards; otherwise each message takes the quicker way */
+    bool ring_only;     /* needs `boards` and no `control`; else each takes the quicker path */
     bool fixed_layout;  /* all queues on the board have one size, from the start */
     size_t queue;       /* that size, or else the most that one grows to; 0 picks */
 
@@ -63,7 +64,7 @@ typedef struct {
 lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *error);
 const lb_endpoint_address *lb_transport_address(const lb_transport *transport);
 
-/* Begins to answer and to relay, given the cards of the whole job by rank. */
+/* Begins to accept connections and to relay, given the addresses of the whole job by rank. */
 bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks,
                         lb_error *error);
 
@@ -74,7 +75,7 @@ lb_transport_counters lb_transport_close(lb_transport *transport);
 /* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint);
 
-/* Waits for nobody, but a write to the board takes its time. Returns true if the send is done
+/* Never waits for a peer, but a write to the board takes its time. Returns true if the send is done
  * already, and then there is no callback. */
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send);
 
@@ -90,6 +91,6 @@ void lb_transport_wake(lb_transport *transport);
 
 lb_transport_counters lb_transport_count(lb_transport *transport);
 
-/* {RANK: bytes}: the payload sent to each rank of the job that has had any. Once sending has ended.
- */
+/* For the run report, {RANK: bytes}: the payload sent to each rank of the job that has had any.
+ * Call it only once sending has ended. */
 json_t *lb_transport_sent_to(const lb_transport *transport);

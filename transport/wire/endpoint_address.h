@@ -35,9 +35,11 @@ typedef struct {
     lb_board_address board;
 } lb_endpoint_address;
 
-static inline bool lb_same_name(lb_name a, lb_name b)
+static inline int lb_compare_names(lb_name a, lb_name b)
 {
-    return a.job == b.job && a.rank == b.rank;
+    if (a.job != b.job)
+        return a.job < b.job ? -1 : 1;
+    return (a.rank > b.rank) - (a.rank < b.rank);
 }
 
 /* Fills in the host, a fresh secret, and the addresses of the interfaces that are up. Each list is

@@ -1,0 +1,244 @@
+#include "transport/paths/direct.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/thread.h"
+#include "transport/failure_report.h"
+#include "transport/peer_table.h"
+#include "transport/receive_merge.h"
+#include "transport/send_queue.h"
+#include "transport/tcp/sockets.h"
+
+#define READS_PER_EVENT 8
+
+static void update_watch(lb_transport *transport, lb_direct_socket *socket)
+{
+    uint32_t events = (socket->paused ? 0 : EPOLLIN) | (socket->full ? EPOLLOUT : 0);
+    if (socket->fd < 0 || events == socket->watched)
+        return;
+    int change = !events ? EPOLL_CTL_DEL : socket->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    epoll_ctl(transport->epoll, change, socket->fd,
+              &(struct epoll_event){.events = events, .data.ptr = &socket->handler});
+    socket->watched = events;
+}
+
+void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated)
+{
+    lb_assert_locked(&transport->sending);
+    bool is_lesser = lb_compare_names(transport->endpoint.name, peer->endpoint.name) <= 0;
+    lb_direct_socket *socket = &peer->direct.sockets[initiated == is_lesser ? 0 : 1];
+    if (socket->fd >= 0) { /* A peer connects only once, so this is not the peer. */
+        close(fd);
+    } else {
+        lb_info("rank %u has %s a direct connection with rank %u", transport->endpoint.name.rank,
+                initiated ? "made" : "accepted", peer->endpoint.name.rank);
+        socket->fd = fd;
+        update_watch(transport, socket);
+    }
+    lb_send_queue_resume(transport, peer);
+}
+
+/* Both sides prefer the same socket, so that TCP's acknowledgements ride on the replies. */
+static lb_direct_socket *socket_for_sending(lb_transport *transport, lb_peer *peer)
+{
+    lb_direct_peer *direct = &peer->direct;
+    for (size_t i = 0; i < LB_COUNT(direct->sockets); i++)
+        if (direct->sockets[i].fd >= 0)
+            return &direct->sockets[i];
+    if (!direct->connect_requested) {
+        lb_endpoint_address *endpoint = lb_malloc(sizeof *endpoint);
+        *endpoint = peer->endpoint;
+        lb_mailbox_post(&transport->commands,
+                        (lb_mail){.kind = LB_MAIL_CONNECT, .attachment = endpoint});
+    }
+    direct->connect_requested = true;
+    return NULL;
+}
+
+/* Returns whether the frame is written whole. An error only blocks the path, because the reading
+ * side sees it too and reports it. */
+static bool write_frame(lb_transport *transport, lb_direct_socket *socket, const lb_frame *frame)
+{
+    size_t *done = &socket->peer->direct.partial.written;
+    ssize_t written = socket->fd < 0 ? -1 : lb_socket_write(socket->fd, frame, *done);
+    *done += written > 0 ? (size_t)written : 0;
+    bool whole = *done == lb_frame_size(frame);
+    if (whole)
+        *done = 0;
+    socket->full = !whole && written >= 0;
+    update_watch(transport, socket);
+    return whole;
+}
+
+static lb_path_result finish_partial_frame(lb_transport *transport, lb_direct_peer *direct)
+{
+    if (!write_frame(transport, direct->partial.socket, &direct->partial.buffer->frame))
+        return LB_PATH_BLOCKED;
+    free(direct->partial.buffer);
+    direct->partial.buffer = NULL;
+    return LB_PATH_SENT;
+}
+
+static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
+{
+    lb_direct_peer *direct = &peer->direct;
+    if (direct->partial.buffer)
+        return finish_partial_frame(transport, direct);
+    lb_direct_socket *socket = socket_for_sending(transport, peer);
+    if (!socket)
+        return LB_PATH_BLOCKED;
+    double wire_time = 0;
+    if (lb_send_queue_needs_rate(transport, peer)) {
+        lb_rate_estimator_read(&direct->estimator, lb_socket_measure(socket->fd));
+        wire_time = lb_rate_estimator_wire_time(&direct->estimator);
+    }
+    lb_frame frame;
+    lb_send_queue_next_frame(transport, peer, LB_MAX_BLOCK, wire_time, &frame);
+    if (frame.body_size >= LB_MIN_CLASSIFIED_BYTES)
+        lb_rate_estimator_wrote(&direct->estimator, lb_frame_size(&frame));
+    if (write_frame(transport, socket, &frame))
+        return LB_PATH_SENT;
+    direct->partial.buffer = lb_frame_buffer_new(&frame);
+    direct->partial.socket = socket;
+    return LB_PATH_BLOCKED;
+}
+
+static void set_paused(lb_transport *transport, lb_direct_socket *socket, bool paused)
+{
+    if (socket->paused == paused)
+        return;
+    pthread_mutex_lock(&transport->sending);
+    socket->paused = paused;
+    update_watch(transport, socket);
+    pthread_mutex_unlock(&transport->sending);
+}
+
+/* Any frame but the next in sequence must be a later one, which stays, or a goodbye. Its checksum
+ * is tested when it is first seen, for a damaged number would make it wait for ever. Returns
+ * whether the frame is dealt with. */
+static bool take_out_of_sequence(lb_transport *transport, lb_direct_socket *socket,
+                                 const lb_frame *frame)
+{
+    if (socket->paused)
+        return false;
+    lb_peer *peer = socket->peer;
+    lb_error error = {.text = "a frame is out of place"};
+    bool is_early = frame->type == LB_FRAME_DATA && lb_before(peer->in.sequence, frame->sequence);
+    bool is_goodbye = frame->type == LB_FRAME_BYE;
+    if (!lb_frame_check(frame, &error) || !(is_early || is_goodbye)) {
+        lb_failure_corrupt_data(transport, peer, &error);
+        return false;
+    }
+    peer->departed |= is_goodbye;
+    return is_goodbye;
+}
+
+static bool deliver_from(lb_transport *transport, lb_direct_socket *socket)
+{
+    lb_frame frame;
+    lb_error error;
+    lb_read_result result = lb_reader_peek(&socket->reader, &frame, &error);
+    bool taken = false;
+    if (result == LB_READ_CORRUPT)
+        lb_failure_corrupt_data(transport, socket->peer, &error);
+    else if (result == LB_READ_FRAME && frame.type == LB_FRAME_DATA &&
+             frame.sequence == socket->peer->in.sequence)
+        taken = lb_merge_deliver(transport, socket->peer, &frame);
+    else if (result == LB_READ_FRAME)
+        taken = take_out_of_sequence(transport, socket, &frame);
+    if (taken)
+        lb_reader_drop(&socket->reader, &frame);
+    set_paused(transport, socket, !taken && result != LB_READ_MORE);
+    return taken;
+}
+
+static bool deliver_next(lb_transport *transport, lb_peer *peer)
+{
+    return deliver_from(transport, &peer->direct.sockets[0]) ||
+           deliver_from(transport, &peer->direct.sockets[1]);
+}
+
+static void on_closed(lb_transport *transport, lb_direct_socket *socket, int reason)
+{
+    pthread_mutex_lock(&transport->sending);
+    /* Closing alone would leave it watched if the application has forked. */
+    epoll_ctl(transport->epoll, EPOLL_CTL_DEL, socket->fd, NULL);
+    close(socket->fd);
+    lb_reader_clear(&socket->reader);
+    *socket = (lb_direct_socket){.handler = socket->handler, .peer = socket->peer, .fd = -1};
+    pthread_mutex_unlock(&transport->sending);
+    lb_failure_peer_lost(transport, socket->peer, lb_socket_strerror(reason));
+}
+
+static void on_readable(lb_transport *transport, lb_direct_socket *socket)
+{
+    lb_fill_result fill = LB_FILL_MORE;
+    for (int i = 0; i < READS_PER_EVENT && fill == LB_FILL_MORE && !socket->paused; i++) {
+        fill = lb_socket_fill(socket->fd, &socket->reader);
+        if (fill == LB_FILL_CLOSED) {
+            on_closed(transport, socket, errno);
+            return;
+        }
+        lb_merge_paths(transport, socket->peer);
+        if (socket->peer->in.corrupt)
+            set_paused(transport, socket, true);
+    }
+    lb_socket_await_frame(socket->fd, &socket->reader);
+}
+
+static void on_ready(lb_transport *transport, lb_poll_handler *handler, uint32_t events)
+{
+    lb_direct_socket *socket = (lb_direct_socket *)handler;
+    if (events & EPOLLOUT) {
+        pthread_mutex_lock(&transport->sending);
+        lb_send_queue_resume(transport, socket->peer);
+        pthread_mutex_unlock(&transport->sending);
+    }
+    if (events & ~(uint32_t)EPOLLOUT)
+        on_readable(transport, socket);
+}
+
+static void describe(const lb_peer *peer, FILE *out)
+{
+    for (size_t i = 0; i < LB_COUNT(peer->direct.sockets); i++) {
+        if (peer->direct.sockets[i].full)
+            lb_peer_describe(peer, out, "the direct connection's socket is full");
+        if (peer->direct.sockets[i].paused)
+            lb_peer_describe(peer, out,
+                             "the direct connection is not read until frame %u has come by "
+                             "another path",
+                             peer->in.sequence);
+    }
+}
+
+static void init_peer(lb_peer *peer)
+{
+    for (size_t i = 0; i < LB_COUNT(peer->direct.sockets); i++)
+        peer->direct.sockets[i] = (lb_direct_socket){.handler = {on_ready}, .peer = peer, .fd = -1};
+}
+
+static void clear_peer(lb_peer *peer)
+{
+    lb_frame bye = {.type = LB_FRAME_BYE};
+    lb_frame_seal(&bye);
+    for (size_t i = 0; i < LB_COUNT(peer->direct.sockets); i++) {
+        lb_direct_socket *socket = &peer->direct.sockets[i];
+        if (socket->fd >= 0 && !socket->full)
+            lb_socket_write(socket->fd, &bye, 0);
+        if (socket->fd >= 0)
+            close(socket->fd);
+        lb_reader_clear(&socket->reader);
+    }
+    free(peer->direct.partial.buffer);
+}
+
+const lb_path_ops lb_direct_path = {.init_peer = init_peer,
+                                    .clear_peer = clear_peer,
+                                    .send_frame = send_frame,
+                                    .describe = describe,
+                                    .deliver_next = deliver_next};

@@ -1,0 +1,193 @@
+#include "transport/paths/routed.h"
+
+#include <sys/param.h>
+
+#include "common/thread.h"
+#include "transport/peer_table.h"
+#include "transport/receive_merge.h"
+#include "transport/send_queue.h"
+
+/* A relay passes on only whole frames, so each hop adds a frame's time to a message. */
+#define RELAYED_BLOCK (16 * 1024)
+
+/* At worst a relay holds one window of every rank's, so by default they share this much. */
+#define ALL_WINDOWS (12 * 1024 * 1024)
+#define MAX_DEFAULT_WINDOW (2 * 1024 * 1024)
+
+static bool start(lb_transport *transport, lb_error *error)
+{
+    (void)error;
+    size_t window = transport->config.window;
+    if (!window)
+        window = MIN(ALL_WINDOWS / transport->ranks, MAX_DEFAULT_WINDOW);
+    transport->routed.window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
+    STAILQ_INIT(&transport->routed.waiting);
+    return true;
+}
+
+void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kinds)
+{
+    lb_assert_locked(&transport->sending);
+    for (uint32_t rank = 0; rank < transport->ranks; rank++)
+        transport->members[rank].routed.out.route = kinds[rank];
+}
+
+static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t whole_size)
+{
+    return peer->routed.out.route != LB_ROUTE_NONE && whole_size >= transport->out.threshold;
+}
+
+static uint32_t unconsumed(const lb_peer *peer)
+{
+    return peer->routed.out.sent - peer->routed.out.consumed;
+}
+
+/* Waking threads is most of what a routed frame costs, so a frame wakes none if the next is sure to
+ * follow at once. A compressed frame always wakes them, so that packing, travelling and expanding
+ * overlap. */
+static void stamp_frame(const lb_transport *transport, lb_peer *peer, lb_frame *frame)
+{
+    const lb_routed_state *state = &transport->routed;
+    size_t size = lb_frame_size(frame);
+    frame->routed_sequence = peer->routed.out.sequence++;
+    frame->more = !peer->out.packed && frame->form == LB_FORM_BLOCK &&
+                  frame->codec == LB_CODEC_NONE && peer->routed.out.batched + size < LB_MAX_BLOCK &&
+                  unconsumed(peer) + size < state->window &&
+                  state->in_network + size < state->window;
+    peer->routed.out.batched = frame->more ? peer->routed.out.batched + size : 0;
+}
+
+static void wait_for_window(lb_transport *transport, lb_peer *peer)
+{
+    if (!peer->routed.out.waiting)
+        STAILQ_INSERT_TAIL(&transport->routed.waiting, peer, routed.out.next_waiting);
+    peer->routed.out.waiting = true;
+}
+
+static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *buffer)
+{
+    size_t size = lb_frame_size(&buffer->frame);
+    lb_rate_estimator_sent(&peer->routed.out.estimator, size, lb_now());
+    peer->routed.out.sent += (uint32_t)size;
+    transport->routed.in_network += size;
+    lb_mailbox_post(
+        &transport->commands,
+        (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
+}
+
+static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
+{
+    if (unconsumed(peer) >= transport->routed.window)
+        return LB_PATH_BLOCKED;
+    if (transport->routed.in_network >= transport->routed.window) {
+        wait_for_window(transport, peer);
+        return LB_PATH_BLOCKED;
+    }
+    size_t limit = peer->routed.out.route == LB_ROUTE_ONE_CIRCUIT ? LB_MAX_BLOCK : RELAYED_BLOCK;
+    double wire_time = lb_send_queue_needs_rate(transport, peer)
+                           ? lb_rate_estimator_wire_time(&peer->routed.out.estimator)
+                           : 0;
+    lb_frame frame;
+    lb_send_queue_next_frame(transport, peer, limit, wire_time, &frame);
+    transport->out.counters.routed_bytes += lb_frame_size(&frame);
+    originate(transport, peer, lb_frame_buffer_new(&frame));
+    return LB_PATH_SENT;
+}
+
+void lb_routed_path_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *frames)
+{
+    lb_assert_locked(&transport->sending);
+    for (lb_frame_buffer *buffer = NULL; (buffer = STAILQ_FIRST(frames));) {
+        STAILQ_REMOVE_HEAD(frames, next);
+        buffer->frame.routed_sequence = peer->routed.out.sequence++;
+        lb_frame_seal(&buffer->frame);
+        transport->out.counters.resent_bytes += lb_frame_size(&buffer->frame);
+        originate(transport, peer, buffer);
+    }
+}
+
+void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack)
+{
+    lb_routed_state *state = &transport->routed;
+    lb_peer *peer = &transport->members[ack->rank];
+    uint32_t arrived = ack->arrived - peer->routed.out.arrived;
+    assert(arrived <= state->in_network);
+    state->in_network -= arrived;
+    lb_rate_estimator_arrived(&peer->routed.out.estimator, arrived, ack->when);
+    peer->routed.out.arrived = ack->arrived;
+    peer->routed.out.consumed = ack->consumed;
+    if (!STAILQ_EMPTY(&peer->out.queue))
+        wait_for_window(transport, peer); /* behind the peers that have waited longer */
+    while (state->in_network < state->window && (peer = STAILQ_FIRST(&state->waiting))) {
+        STAILQ_REMOVE_HEAD(&state->waiting, routed.out.next_waiting);
+        peer->routed.out.waiting = false;
+        lb_send_queue_resume(transport, peer);
+    }
+}
+
+/* Only frames that are resent for another path arrive behind later ones. */
+static void insert_sorted(lb_routed_peer *routed, lb_frame_buffer *buffer)
+{
+    lb_frame_buffer **place = &STAILQ_FIRST(&routed->in.frames);
+    if (!*place || !lb_before(buffer->frame.sequence, routed->in.last_sequence)) {
+        STAILQ_INSERT_TAIL(&routed->in.frames, buffer, next);
+        routed->in.last_sequence = buffer->frame.sequence;
+        return;
+    }
+    while (!lb_before(buffer->frame.sequence, (*place)->frame.sequence))
+        place = &STAILQ_NEXT(*place, next);
+    STAILQ_NEXT(buffer, next) = *place;
+    *place = buffer;
+}
+
+void lb_routed_path_arrived(lb_transport *transport, lb_frame_buffer *buffer)
+{
+    lb_peer *peer = &transport->members[buffer->frame.origin];
+    insert_sorted(&peer->routed, buffer);
+    lb_merge_paths(transport, peer);
+}
+
+/* The origin learns of consumed bytes in steps of half the smallest window, so its window for this
+ * rank can never stay closed while this rank has consumed everything. */
+static bool deliver_next(lb_transport *transport, lb_peer *peer)
+{
+    lb_routed_peer *routed = &peer->routed;
+    size_t size = lb_merge_take_first(transport, peer, &routed->in.frames);
+    routed->in.consumed += (uint32_t)size;
+    if (routed->in.consumed - routed->in.reported >= LB_MIN_WINDOW / 2) {
+        routed->in.reported = routed->in.consumed;
+        lb_relay_ack ack = {.rank = peer->endpoint.name.rank, .consumed = routed->in.consumed};
+        lb_mailbox_post(&transport->commands, (lb_mail){.kind = LB_MAIL_CONSUMED, .ack = ack});
+    }
+    return size > 0;
+}
+
+static void describe(const lb_peer *peer, FILE *out)
+{
+    if (!lb_send_queue_is_blocked_on(peer, &lb_routed_path))
+        return;
+    if (peer->routed.out.waiting)
+        lb_peer_describe(peer, out, "a message waits until routed frames have arrived");
+    else
+        lb_peer_describe(peer, out, "a message waits until it has consumed some of %u routed bytes",
+                         unconsumed(peer));
+}
+
+static void init_peer(lb_peer *peer)
+{
+    STAILQ_INIT(&peer->routed.in.frames);
+}
+
+static void clear_peer(lb_peer *peer)
+{
+    lb_frame_queue_clear(&peer->routed.in.frames);
+}
+
+const lb_path_ops lb_routed_path = {.start = start,
+                                    .init_peer = init_peer,
+                                    .clear_peer = clear_peer,
+                                    .accepts = accepts,
+                                    .send_frame = send_frame,
+                                    .stamp_frame = stamp_frame,
+                                    .describe = describe,
+                                    .deliver_next = deliver_next};

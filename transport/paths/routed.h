@@ -1,0 +1,53 @@
+/* The routed path: large messages follow the controller's forwarding table, through relays and
+ * over optical circuits. This is the application's end of it. It hands frames to the relay
+ * thread, which carries them (transport/relay/), and it does the flow control.
+ *
+ * Two windows of the same size bound the memory that routed frames take:
+ *
+ * - The network window counts this rank's frames that have not reached their destinations. It
+ *   bounds what relays hold, and opens as frames arrive. Peers that wait for it take turns.
+ * - Each peer's window counts the frames that its application has not consumed. It bounds what a
+ *   slow receiver holds, without holding up the other peers. */
+#pragma once
+
+#include "transport/paths/path.h"
+#include "transport/relay/mailbox.h"
+#include "transport/tcp/rate_estimator.h"
+
+/* The counts of bytes are totals of frames' sizes, and wrap around. */
+typedef struct {
+    struct { /* under `sending` */
+        lb_route_kind route;
+        lb_rate_estimator estimator;
+        uint32_t sequence; /* the next frame's routed sequence number */
+        uint32_t sent, arrived, consumed;
+        size_t batched; /* bytes of the latest frames that were marked `more` */
+        bool waiting;   /* in the list of those that wait for the network window */
+        STAILQ_ENTRY(lb_peer) next_waiting;
+    } out;
+    struct {                    /* under `progressing` */
+        lb_frame_queue frames;  /* sorted by sequence number */
+        uint32_t last_sequence; /* of the last of those */
+        uint32_t consumed, reported;
+    } in;
+} lb_routed_peer;
+
+/* Under `sending`. */
+typedef struct {
+    size_t window;
+    size_t in_network;
+    STAILQ_HEAD(, lb_peer) waiting;
+} lb_routed_state;
+
+extern const lb_path_ops lb_routed_path;
+
+/* These need `sending`. `kinds` has an entry for each rank. */
+void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kinds);
+void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack);
+
+/* Takes over frames that another path may have lost, and sends them again. They keep their sequence
+ * numbers and do not wait for the windows, so the caller must bound them. Needs `sending`. */
+void lb_routed_path_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *frames);
+
+/* Takes over a frame that the relay thread has received. Needs `progressing`. */
+void lb_routed_path_arrived(lb_transport *transport, lb_frame_buffer *buffer);

@@ -56,7 +56,7 @@ typedef struct {
     uint64_t resent_bytes;      /* frames sent again on the tree after a circuit or ring was lost */
     uint64_t ring_bytes;        /* the part of the wire bytes that went through the board */
     uint64_t ring_memory_bytes; /* the most of the board's memory that it held */
-    uint64_t codec_bytes[LB_CODEC_COUNT]; /* the payload, by the codec that it took */
+    uint64_t codec_bytes[LB_MAX_CODECS]; /* the payload, by the codec that it took */
     uint64_t filtered_bytes;              /* and the part of it that took a filter */
 } lb_transport_counters;
 

@@ -25,44 +25,79 @@ static const counter counters[] = {
     {"ring_bytes", AT(ring_bytes), "The part of the wire bytes that went through the AWG board"},
     {"ring_memory_bytes", AT(ring_memory_bytes), "The most of the AWG board's memory held at once"},
     {"uncompressed_bytes", AT(codec_bytes[LB_CODEC_NONE]), "Payload bytes sent as they were"},
-    {"zlib_bytes", AT(codec_bytes[LB_CODEC_ZLIB]), "Payload bytes compressed with zlib"},
-    {"lz4_bytes", AT(codec_bytes[LB_CODEC_LZ4]), "Payload bytes compressed with LZ4"},
-    {"zstd_bytes", AT(codec_bytes[LB_CODEC_ZSTD]), "Payload bytes compressed with zstd"},
-    {"filtered_bytes", AT(filtered_bytes), "Payload bytes shuffled before compression"},
 };
 
-static uint64_t value_of(const counter *which, lb_transport_counters values)
+static const counter filtered = {"filtered_bytes", AT(filtered_bytes),
+                                 "Payload bytes shuffled before compression"};
+
+/* The counters above, with one between them for each name in the table of codecs. */
+static void for_each_counter(void (*visit)(const counter *which, void *context), void *context)
 {
-    values.codec_bytes[LB_CODEC_ZSTD] += values.codec_bytes[LB_CODEC_ZSTD_ENTROPY];
+    for (size_t i = 0; i < LB_COUNT(counters); i++)
+        visit(&counters[i], context);
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++) {
+        if (lb_codec_named(lb_codecs[codec].name) != codec)
+            continue;
+        char *name = lb_format("%s_bytes", lb_codecs[codec].name);
+        char *help = lb_format("Payload bytes compressed with %s", lb_codecs[codec].name);
+        visit(&(counter){name, AT(codec_bytes) + codec * sizeof(uint64_t), help}, context);
+        free(name);
+        free(help);
+    }
+    visit(&filtered, context);
+}
+
+/* A codec's variants count under the first of them. */
+static uint64_t value_at(size_t offset, lb_transport_counters values)
+{
+    for (size_t codec = 0; codec < lb_codec_count; codec++)
+        if (lb_codec_named(lb_codecs[codec].name) != codec)
+            values.codec_bytes[lb_codec_named(lb_codecs[codec].name)] += values.codec_bytes[codec];
     uint64_t value = 0;
-    memcpy(&value, (const char *)&values + which->offset, sizeof value);
+    memcpy(&value, (const char *)&values + offset, sizeof value);
     return value;
 }
 
 static int read_counter(const mca_base_pvar_t *variable, void *value, void *object)
 {
     (void)object;
-    lb_transport_counters values = lb_btl_transport ? lb_transport_count(lb_btl_transport) : (lb_transport_counters){0};
-    *(unsigned long long *)value = value_of(variable->ctx, values);
+    lb_transport_counters values =
+        lb_btl_transport ? lb_transport_count(lb_btl_transport) : (lb_transport_counters){0};
+    *(unsigned long long *)value = value_at((uintptr_t)variable->ctx, values);
     return OPAL_SUCCESS;
+}
+
+static void register_counter(const counter *which, void *context)
+{
+    (void)context;
+    mca_base_component_pvar_register(
+        &mca_btl_lambda_component.btl_version, which->name, which->help, OPAL_INFO_LVL_1,
+        MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL,
+        MCA_BASE_VAR_BIND_NO_OBJECT, MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS,
+        read_counter, NULL, NULL,
+        (void *)which->offset); // NOLINT(performance-no-int-to-ptr): it only carries the number
 }
 
 void lb_btl_register_counters(void)
 {
-    for (size_t i = 0; i < LB_COUNT(counters); i++)
-        mca_base_component_pvar_register(
-            &mca_btl_lambda_component.btl_version, counters[i].name, counters[i].help,
-            OPAL_INFO_LVL_1, MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG,
-            NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
-            MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, read_counter, NULL, NULL,
-            (void *)&counters[i]);
+    for_each_counter(register_counter, NULL);
+}
+
+typedef struct {
+    const lb_transport_counters *values;
+    json_t *facts;
+} report;
+
+static void add_to_report(const counter *which, void *context)
+{
+    const report *to = context;
+    json_object_set_new(to->facts, which->name,
+                        json_integer((json_int_t)value_at(which->offset, *to->values)));
 }
 
 void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to)
 {
-    json_t *facts = json_pack("{so}", "sent_to", sent_to);
-    for (size_t i = 0; i < LB_COUNT(counters); i++)
-        json_object_set_new(facts, counters[i].name,
-                            json_integer((json_int_t)value_of(&counters[i], *values)));
-    lb_rank_log_facts(facts);
+    report all = {values, json_pack("{so}", "sent_to", sent_to)};
+    for_each_counter(add_to_report, &all);
+    lb_rank_log_facts(all.facts);
 }

@@ -38,12 +38,14 @@ enum {
     SPIN,
 };
 
-/* After "auto", choices are in the order of their enumerations. */
+static char codec_choices[128]; /* from the table of codecs */
+
+/* After "auto", the choices of filter and method are in the order of their enumerations. */
 static parameter parameters[] = {
     [COMPRESS] = {"compress", "auto",
                   "Codec. auto picks one, or none, for each peer from measured ratios, speeds and "
                   "the path's rate; a named one is used whenever it makes a block smaller",
-                  .choices = "auto, off, zlib, lz4, zstd"},
+                  .choices = codec_choices},
     [FILTER] = {"filter", "auto", "Filter before the codec, for 4- or 8-byte words",
                 .choices = "auto, none, shuffle4, shuffle8, delta4, delta8"},
     [METHOD] = {"method", "block",
@@ -57,7 +59,7 @@ static parameter parameters[] = {
                               "With method stream, the compressed bytes sent at a time",
                               .min = 16, .max = LB_MAX_BODY},
     [PATH] = {"path", "auto",
-              "Way of messages. auto takes circuits where a controller has routes, and else the "
+              "Path of messages. auto takes circuits where a controller has routes, and else the "
               "quicker of the AWG ring and the tree",
               .choices = "auto, tree, awg, direct"},
     [LAYOUT] = {"awg_layout", "on-demand",
@@ -101,8 +103,19 @@ static int register_parameter(parameter *which)
     return index;
 }
 
+static void list_codecs(void)
+{
+    FILE *out = fmemopen(codec_choices, sizeof codec_choices, "w");
+    fputs("auto", out);
+    for (size_t codec = 0; codec < lb_codec_count; codec++)
+        if (lb_codec_named(lb_codecs[codec].name) == codec)
+            fprintf(out, ", %s", lb_codecs[codec].name);
+    fclose(out);
+}
+
 int lb_btl_register_parameters(void)
 {
+    list_codecs();
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         if (register_parameter(&parameters[i]) < 0)
             return OPAL_ERROR;
@@ -168,9 +181,9 @@ static bool read_compression(lb_compression *compression, lb_error *error)
     compression->method = method;
     compression->codec_fixed = codec > 0;
     compression->filter_fixed = filter > 0;
-    compression->config = (lb_codec_config){codec ? codec - 1 : 0, filter ? filter - 1 : 0};
+    compression->fixed = (lb_codec_config){codec ? lb_codec_named(text_of(COMPRESS)) : LB_CODEC_NONE, filter ? filter - 1 : LB_FILTER_NONE};
     if (method != LB_METHOD_BLOCK &&
-        ((codec && !is(COMPRESS, "zlib")) || compression->config.filter != LB_FILTER_NONE))
+        ((codec && !is(COMPRESS, "zlib")) || compression->fixed.filter != LB_FILTER_NONE))
         return lb_bad_input(error,
                             "btl_lambda_method %s is zlib with no filter; "
                             "unset btl_lambda_compress and btl_lambda_filter",

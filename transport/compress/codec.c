@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define ZLIB_CONST
 #define ZSTD_STATIC_LINKING_ONLY /* for one parameter, which zstd may refuse without harm */
@@ -155,27 +156,36 @@ static bool zstd_expand(lb_codec_state *state, const uint8_t *packed, size_t siz
            ZSTD_decompressDCtx(state->zstd_expander, plain, plain_size, packed, size) == plain_size;
 }
 
-static const struct {
-    size_t (*compress)(lb_codec_state *, const uint8_t *, size_t, uint8_t *, size_t);
-    bool (*expand)(lb_codec_state *, const uint8_t *, size_t, uint8_t *, size_t);
-} codecs[LB_CODEC_COUNT] = {
-    [LB_CODEC_NONE] = {none_compress, none_expand},
-    [LB_CODEC_ZLIB] = {zlib_compress, zlib_expand},
-    [LB_CODEC_LZ4] = {lz4_compress, lz4_expand},
-    [LB_CODEC_ZSTD] = {zstd_compress, zstd_expand},
-    [LB_CODEC_ZSTD_ENTROPY] = {zstd_entropy_compress, zstd_expand},
+const lb_codec_ops lb_codecs[] = {
+    [LB_CODEC_NONE] = {"off", none_compress, none_expand, .min_time = 0},
+    /* Wherever filters help, zstd beats zlib. */
+    [LB_CODEC_ZLIB] = {"zlib", zlib_compress, zlib_expand, .min_time = 3, .unfiltered = true},
+    [LB_CODEC_LZ4] = {"lz4", lz4_compress, lz4_expand, .min_time = 0.02},
+    [LB_CODEC_ZSTD] = {"zstd", zstd_compress, zstd_expand, .min_time = 0.4},
+    /* It hardly looks for repeats, and is twice as fast on data that has none. */
+    [LB_CODEC_ZSTD_ENTROPY] = {"zstd", zstd_entropy_compress, zstd_expand, .min_time = 0.2},
 };
+const size_t lb_codec_count = LB_COUNT(lb_codecs);
+_Static_assert(LB_COUNT(lb_codecs) <= LB_MAX_CODECS, "raise LB_MAX_CODECS");
+
+lb_codec lb_codec_named(const char *name)
+{
+    size_t codec = 0;
+    while (codec < lb_codec_count && strcasecmp(lb_codecs[codec].name, name) != 0)
+        codec++;
+    return (lb_codec)codec;
+}
 
 size_t lb_codec_compress(lb_codec_state *state, lb_codec codec, const uint8_t *plain, size_t size,
                          uint8_t *packed, size_t capacity)
 {
-    return codecs[codec].compress(state, plain, size, packed, capacity);
+    return lb_codecs[codec].compress(state, plain, size, packed, capacity);
 }
 
 bool lb_codec_expand(lb_codec_state *state, lb_codec codec, const uint8_t *packed, size_t size,
                      uint8_t *plain, size_t plain_size)
 {
-    return codec < LB_CODEC_COUNT && codecs[codec].expand(state, packed, size, plain, plain_size);
+    return codec < lb_codec_count && lb_codecs[codec].expand(state, packed, size, plain, plain_size);
 }
 
 void lb_codec_clear(lb_codec_state *state)

@@ -1,8 +1,8 @@
 #include "transport/compress/cost_model.h"
 
+#include <assert.h>
 #include <math.h>
-
-#include "common/memory.h"
+#include <string.h>
 
 #define TRIAL_SHARE 0.01
 #define TRIAL_SHARE_MISPREDICTED 0.1
@@ -10,45 +10,41 @@
 #define MIN_GAIN 0.97  /* of time, for compression to be worth the application's CPU */
 #define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING_RATE 0.25
-#define MAX_SLOWDOWN 1.1 /* of a dish, in one trial */
+#define MAX_SLOWDOWN 1.1 /* of a candidate, in one trial */
 
-/* Until a codec is measured, a time that no machine beats, so that a fast path is spared trials of
- * slow codecs. zlib loses to filters and zstd wherever filters help, so it is offered only plain.
- */
-static const struct {
-    lb_codec codec, family;
-    double min_time;
-} codecs[] = {
-    {LB_CODEC_LZ4, LB_CODEC_LZ4, 0.02},
-    {LB_CODEC_ZSTD_ENTROPY, LB_CODEC_ZSTD, 0.2},
-    {LB_CODEC_ZSTD, LB_CODEC_ZSTD, 0.4},
-    {LB_CODEC_ZLIB, LB_CODEC_ZLIB, 3},
-};
-
-static bool offers_filter(const lb_compression *compression, lb_codec codec, lb_filter filter,
-                          size_t width)
+static bool offers(const lb_compression *compression, lb_codec_config config, size_t width)
 {
+    const lb_codec_ops *codec = &lb_codecs[config.codec];
+    if (compression->codec_fixed &&
+        strcmp(codec->name, lb_codecs[compression->fixed.codec].name) != 0)
+        return false;
     if (compression->filter_fixed)
-        return filter == compression->config.filter;
-    return filter == LB_FILTER_NONE || (lb_filter_width(filter) == width &&
-                                        (compression->codec_fixed || codec != LB_CODEC_ZLIB));
+        return config.filter == compression->fixed.filter;
+    return config.filter == LB_FILTER_NONE || (lb_filter_width(config.filter) == width &&
+                                               (compression->codec_fixed || !codec->unfiltered));
+}
+
+static void add_candidate(lb_cost_model *model, lb_codec_config config)
+{
+    assert(model->count < LB_COST_MODEL_SIZE);
+    double min_time = lb_codecs[config.codec].min_time;
+    size_t place = model->count++;
+    for (; place > 0 && model->candidates[place - 1].measure.pack_time > min_time; place--)
+        model->candidates[place] = model->candidates[place - 1];
+    model->candidates[place] = (lb_codec_candidate){config, {1, min_time, 0}, false};
 }
 
 void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression, size_t width)
 {
     *model = (lb_cost_model){.codec_fixed = compression->codec_fixed};
-    for (size_t i = 0; i < LB_COUNT(codecs); i++) {
-        if (compression->codec_fixed && codecs[i].family != compression->config.codec)
-            continue;
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++)
         for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
-            if (offers_filter(compression, codecs[i].codec, filter, width))
-                model->candidates[model->count++] =
-                    (lb_codec_candidate){{codecs[i].codec, filter}, {1, codecs[i].min_time, 0}, false};
-    }
+            if (offers(compression, (lb_codec_config){codec, filter}, width))
+                add_candidate(model, (lb_codec_config){codec, filter});
 }
 
-/* The CPUs and the wire work side by side: the slower sets the pace, and the faster adds the time
- * to fill the pipeline. */
+/* The CPUs and the wire work as a pipeline: the slower stage sets the rate, and the faster one adds
+ * the time to fill the pipeline. */
 static double time_with(lb_codec_measure measure, lb_block_context context)
 {
     double cpu = measure.pack_time + measure.expand_time;
@@ -61,8 +57,7 @@ static double expected_time(const lb_codec_candidate *candidate, lb_block_contex
     return candidate ? time_with(candidate->measure, context) : context.wire_time;
 }
 
-/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a
- * dish must beat plain sending even with half of it. */
+/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a candidate must beat plain sending even with half of it. */
 static bool is_sure_gain(lb_codec_measure measure, lb_block_context context)
 {
     context.share = fmax(context.share, 0.5);
@@ -97,7 +92,7 @@ bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candid
     if (model->codec_fixed || candidate == best ||
         candidate->measure.pack_time + candidate->measure.expand_time < expected_time(best, context))
         return true;
-    /* One unlucky measurement must not shut a dish out for ever, nor a stale one let it back in. */
+    /* One unlucky measurement must not shut a candidate out for ever, nor a stale one let it back in. */
     candidate->measure = (lb_codec_measure){1, candidate->measure.pack_time * 0.9, candidate->measure.expand_time * 0.9};
     return false;
 }
@@ -128,8 +123,8 @@ void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate, l
     if (candidate) {
         lb_codec_measure *known = &candidate->measure;
         model->mispredicted |= ratio > known->ratio * MISPREDICTION || ratio * MISPREDICTION < known->ratio;
-        /* The other dishes would have fared worse on harder data too. Moving them along keeps the
-         * choice from hopping to whichever has the oldest figure. */
+        /* The other candidates would have done worse on harder data too. Scaling their ratios alike
+         * keeps the choice from hopping to whichever was measured longest ago. */
         double change = 1 + LEARNING_RATE * (ratio / known->ratio - 1);
         for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count; each++)
             if (each == candidate || each->measure.ratio < 1)

@@ -1,10 +1,13 @@
-/* A menu: the recipes on offer for one kind of data to one peer, what is known of each, and the
- * choice among them. It does no I/O and reads no clock. Times are nanoseconds a plain byte. */
+/* The cost model for one class of data to one peer. It holds the candidates, which are codec
+ * configurations with their measured ratios and times, and chooses the one with which a block is
+ * expected to arrive soonest. It does no I/O and reads no clock. Times are nanoseconds a plain
+ * byte. */
 #pragma once
 
 #include "transport/compress/settings.h"
 
-#define LB_COST_MODEL_SIZE 12
+/* Each codec plain, and behind the two filters of one word size. */
+#define LB_COST_MODEL_SIZE (3 * (LB_MAX_CODECS - 1))
 
 typedef struct {
     double ratio; /* packed size over plain size */
@@ -21,7 +24,7 @@ typedef struct {
 typedef struct {
     lb_codec_candidate candidates[LB_COST_MODEL_SIZE]; /* the quickest codecs first */
     size_t count;
-    bool codec_fixed;        /* the codec is fixed: only the ratio counts */
+    bool codec_fixed;        /* and so only the ratio counts */
     bool mispredicted;     /* a block's ratio was not as expected */
     double trial_cost;  /* nanoseconds that the last trial took; 0 before the first */
     double since_trial; /* nanoseconds of sending since */
@@ -34,15 +37,16 @@ typedef struct {
 
 void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression, size_t width);
 
-/* The dish with which the block is expected to arrive soonest, or NULL to send it as it is. */
+/* The candidate with which the block is expected to arrive soonest, or NULL to send it as it is. */
 lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context context);
 
-/* A trial measures dishes on a sample. It takes 1% of the time at most, or 10% after a surprise. */
+/* A trial measures candidates on a sample. Trials take at most 1% of the sending time, or 10% after
+ * a misprediction. */
 bool lb_cost_model_trial_due(const lb_cost_model *model);
 bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context);
 void lb_cost_model_tried(lb_codec_candidate *candidate, lb_codec_measure measure);
 void lb_cost_model_trial_over(lb_cost_model *model, double cost);
 
-/* After each block. `dish` is NULL if none was chosen, and then the measure does not count. */
+/* After each block. `candidate` is NULL if none was chosen, and then ratio and time are ignored. */
 void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context, size_t size,
                           double ratio, double pack_time);

@@ -11,7 +11,7 @@ static bool compresses(const lb_packer *packer, size_t size)
 {
     const lb_compression *compression = &packer->compression;
     return size >= LB_MIN_CLASSIFIED_BYTES &&
-           !(compression->codec_fixed && compression->config.codec == LB_CODEC_NONE);
+           !(compression->codec_fixed && compression->fixed.codec == LB_CODEC_NONE);
 }
 
 bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message)

@@ -1,4 +1,4 @@
-/* The block decoders, on any bytes and on nearly valid ones. Input: a recipe, a size, and data. */
+/* The block decoders, on any bytes and on nearly valid ones. Input: codec, filter, size, data. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,13 +20,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 5 || size > LB_MAX_BLOCK)
         return 0;
-    lb_codec_config config = {data[0] % (LB_CODEC_COUNT + 1), data[1] % (LB_FILTER_COUNT + 1)};
+    lb_codec_config config = {data[0] % (lb_codec_count + 1), data[1] % (LB_FILTER_COUNT + 1)};
     size_t number = data[2] | (size_t)data[3] << 8;
     uint8_t damage = data[4];
     data += 5;
     size -= 5;
     expand(config, data, size, number);
-    if (config.codec == LB_CODEC_COUNT || config.filter == LB_FILTER_COUNT)
+    if (config.codec == lb_codec_count || config.filter == LB_FILTER_COUNT)
         return 0;
 
     uint8_t *packed = lb_malloc(size);

@@ -118,7 +118,7 @@ void job_start(const char *const tables[JOB_RANKS])
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
         lb_transport_config config = {
             .name = {1, rank},
-            .compression = {.codec_fixed = true, .config.codec = LB_CODEC_ZSTD},
+            .compression = {.codec_fixed = true, .fixed.codec = LB_CODEC_ZSTD},
             .include = "lo",
             .control = control.sun_path,
             .window = LB_MIN_WINDOW,

@@ -74,12 +74,31 @@ static void every_configuration_is_lossless_and_exact_about_sizes(void **state)
     const size_t sizes[] = {0, 1, 7, 9, 1024, 4099, 16389, LB_MAX_BLOCK};
     for (int kind = 0; kind < DATA_KINDS; kind++) {
         make_data(kind, 1, plain, sizeof plain);
-        for (int codec = LB_CODEC_ZLIB; codec < LB_CODEC_COUNT; codec++)
+        for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++)
             for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
                 for (size_t i = 0; i < LB_COUNT(sizes); i++)
                     if (sizes[i] >= 8 || kind == DATA_NOISE)
                         round_trip((lb_codec_config){codec, filter}, sizes[i]);
     }
+}
+
+/* A codec that never compresses would pass the test above. */
+static void every_configuration_shrinks_zeros(void **state)
+{
+    (void)state;
+    make_data(DATA_ZEROS, 1, plain, sizeof plain);
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++)
+        for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
+            assert_in_range(round_trip((lb_codec_config){codec, filter}, sizeof plain), 1,
+                            sizeof plain / 4);
+}
+
+static void a_name_leads_to_its_first_variant(void **state)
+{
+    (void)state;
+    assert_int_equal(lb_codec_named("off"), LB_CODEC_NONE);
+    assert_int_equal(lb_codec_named("ZSTD"), LB_CODEC_ZSTD);
+    assert_int_equal(lb_codec_named("no-such-codec"), lb_codec_count);
 }
 
 static void ratios_come_near_the_entropy(void **state)
@@ -115,6 +134,8 @@ int main(void)
         cmocka_unit_test(filters_give_the_planes_that_their_names_say),
         cmocka_unit_test(the_vector_filters_agree_with_the_portable_ones),
         cmocka_unit_test(every_configuration_is_lossless_and_exact_about_sizes),
+        cmocka_unit_test(every_configuration_shrinks_zeros),
+        cmocka_unit_test(a_name_leads_to_its_first_variant),
         cmocka_unit_test(ratios_come_near_the_entropy),
         cmocka_unit_test(the_classifier_finds_the_word_size_and_tells_data_apart),
     };

@@ -1,16 +1,22 @@
-/* The choice of recipe and the path's rate, with made-up measurements and no clock. */
+/* The choice of codec and the path's rate, with made-up measurements and no clock. */
 #include "common/tests/unit.h"
 #include "transport/compress/cost_model.h"
 #include "transport/tcp/rate_estimator.h"
 
 static lb_cost_model model;
 
-static const lb_codec_measure measures[LB_CODEC_COUNT] = {
+static const lb_codec_measure measures[LB_MAX_CODECS] = {
     [LB_CODEC_LZ4] = {0.6, 0.5, 0.2},
     [LB_CODEC_ZSTD_ENTROPY] = {0.45, 1, 0.4},
     [LB_CODEC_ZSTD] = {0.4, 3, 1},
     [LB_CODEC_ZLIB] = {0.38, 15, 4},
 };
+
+/* A codec that is not listed above never pays. */
+static lb_codec_measure measure_of(lb_codec codec)
+{
+    return measures[codec].ratio > 0 ? measures[codec] : (lb_codec_measure){1, 20, 0};
+}
 
 static lb_block_context at_mbit(double rate)
 {
@@ -23,7 +29,7 @@ static unsigned run_trial(double rate)
     unsigned tried = 0;
     for (lb_codec_candidate *candidate = model.candidates; candidate < model.candidates + model.count; candidate++) {
         if (lb_cost_model_worth_trying(&model, candidate, at_mbit(rate))) {
-            lb_cost_model_tried(candidate, measures[candidate->config.codec]);
+            lb_cost_model_tried(candidate, measure_of(candidate->config.codec));
             tried |= 1U << candidate->config.codec;
         }
     }
@@ -70,7 +76,7 @@ static void one_slow_trial_does_not_stop_compression(void **state)
 static void a_fixed_codec_is_used_whatever_it_costs(void **state)
 {
     (void)state;
-    lb_cost_model_init(&model, &(lb_compression){.codec_fixed = true, .config.codec = LB_CODEC_ZLIB},
+    lb_cost_model_init(&model, &(lb_compression){.codec_fixed = true, .fixed.codec = LB_CODEC_ZLIB},
                        1);
     assert_false(lb_cost_model_trial_due(&model));
     assert_int_equal(choice(100000), LB_CODEC_ZLIB);
@@ -80,9 +86,24 @@ static void only_filters_of_the_word_size_are_offered(void **state)
 {
     (void)state;
     lb_cost_model_init(&model, &(lb_compression){0}, 8);
-    assert_int_equal(model.count, 10);
+    unsigned filters[LB_MAX_CODECS] = {0};
     for (size_t i = 0; i < model.count; i++)
-        assert_int_not_equal(lb_filter_width(model.candidates[i].config.filter), 4);
+        filters[model.candidates[i].config.codec] |= 1U << model.candidates[i].config.filter;
+    unsigned plain = 1U << LB_FILTER_NONE;
+    unsigned all = plain | 1U << LB_FILTER_SHUFFLE8 | 1U << LB_FILTER_DELTA8;
+    assert_int_equal(filters[LB_CODEC_NONE], 0);
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++)
+        assert_int_equal(filters[codec], codec == LB_CODEC_ZLIB ? plain : all);
+}
+
+static void a_named_codec_brings_its_variants_with_the_quickest_first(void **state)
+{
+    (void)state;
+    lb_cost_model_init(&model, &(lb_compression){.codec_fixed = true, .fixed.codec = LB_CODEC_ZSTD},
+                       1);
+    assert_int_equal(model.count, 2);
+    assert_int_equal(model.candidates[0].config.codec, LB_CODEC_ZSTD_ENTROPY);
+    assert_int_equal(model.candidates[1].config.codec, LB_CODEC_ZSTD);
 }
 
 static int blocks_until_trial(double ratio)
@@ -150,6 +171,7 @@ int main(void)
         cmocka_unit_test(one_slow_trial_does_not_stop_compression),
         cmocka_unit_test(a_fixed_codec_is_used_whatever_it_costs),
         cmocka_unit_test(only_filters_of_the_word_size_are_offered),
+        cmocka_unit_test(a_named_codec_brings_its_variants_with_the_quickest_first),
         cmocka_unit_test(trials_are_rare_until_the_data_changes),
         cmocka_unit_test(tcps_figure_loses_its_round_trip_and_its_outliers),
         cmocka_unit_test(a_rate_is_bytes_over_busy_time),

@@ -103,7 +103,7 @@ static void every_method_is_lossless(void **state)
     const lb_compression settings[] = {
         {0},
         {.codec_fixed = true},
-        {.codec_fixed = true, .filter_fixed = true, .config = {LB_CODEC_LZ4, LB_FILTER_DELTA8}},
+        {.codec_fixed = true, .filter_fixed = true, .fixed = {LB_CODEC_LZ4, LB_FILTER_DELTA8}},
         {.method = LB_METHOD_WHOLE},
         {.method = LB_METHOD_STREAM, .compression_buffer = 128, .communication_buffer = 524288},
         {.method = LB_METHOD_STREAM, .compression_buffer = 524288, .communication_buffer = 128},

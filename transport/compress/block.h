@@ -1,5 +1,6 @@
-/* Packs one block by a recipe: a filter, then a codec. A filtered block is compressed plane by
- * plane, since planes differ, and a plane that does not shrink is left as it is. */
+/* Packs one block by a codec configuration: a filter, then a codec. A filtered block is
+ * compressed plane by plane, since planes differ, and a plane that does not shrink is left as it
+ * is. */
 #pragma once
 
 #include "transport/compress/codec.h"

@@ -27,8 +27,8 @@ static bool stands_out(unsigned count, unsigned background)
     return count > background + background / 4 + SAMPLED_BYTES / 64;
 }
 
-/* In an array of numbers, a byte more often equals the one a word on than one at an odd distance.
- */
+/* In an array of numbers, bytes that are a word apart are equal more often than bytes at an odd
+ * distance. */
 lb_data_class lb_classify(const uint8_t *block, size_t size)
 {
     static const unsigned percent_steps[] = {2, 18, 40, 80};

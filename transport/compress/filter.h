@@ -33,13 +33,12 @@ static inline bool lb_filter_has_delta(lb_filter filter)
 void lb_filter_apply(lb_filter filter, const uint8_t *words, size_t count, uint8_t *planes);
 void lb_filter_undo(lb_filter filter, const uint8_t *planes, size_t count, uint8_t *words);
 
-/* The portable way, for words `first` up to `last` of `count`. Those before must be done. */
+/* The portable code, for words `first` up to `last` of `count`. Those before must be done. */
 void lb_filter_apply_portably(lb_filter filter, const uint8_t *words, size_t count, size_t first,
                               size_t last, uint8_t *planes);
 void lb_filter_undo_portably(lb_filter filter, const uint8_t *planes, size_t count, size_t first,
                              size_t last, uint8_t *words);
 
-/* The vector way, on x86-64 only, from word 1 on. Returns the first word that it has left undone.
- */
+/* The vector code, on x86-64 only, from word 1 on. Returns the first word that it leaves undone. */
 size_t lb_filter_apply_avx2(lb_filter filter, const uint8_t *words, size_t count, uint8_t *planes);
 size_t lb_filter_undo_avx2(lb_filter filter, const uint8_t *planes, size_t count, uint8_t *words);

@@ -19,14 +19,14 @@ typedef struct {
     lb_peer_models models;
 } lb_packing;
 
-/* What the next frame has ahead of it. */
+/* What the packer needs to know of the next frame's path. */
 typedef struct {
     size_t limit;        /* on its block's size */
     uint64_t whole_size; /* of what the message is a part of */
     double wire_time;    /* nanoseconds a byte */
 } lb_pack_params;
 
-/* Whether the way's wire time has any bearing on this message, and so is worth finding out. */
+/* Whether the path's wire time has any bearing on this message, and so is worth measuring. */
 bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 
 /* Fills in the frame's content; the caller addresses and seals it. The frame is valid until the

@@ -1,4 +1,6 @@
-/* The application's side and the courier thread share nothing but two mailboxes. */
+/* A queue of mail between threads, with a descriptor that the reader can poll. The application's
+ * threads and the relay thread exchange all their work through two of these: commands go to the
+ * relay thread, and events come from it. */
 #pragma once
 
 #include <pthread.h>
@@ -7,19 +9,19 @@
 #include "transport/wire/endpoint_address.h"
 
 typedef enum {
-    /* To the courier: */
-    LB_MAIL_CONNECT,      /* card: make a direct connection */
-    LB_MAIL_ORIGINATE, /* parcel */
-    LB_MAIL_CONSUMED,  /* receipt: its rank and consumed */
-    LB_MAIL_DEMAND,    /* bytes of large messages, as a uint64_t for each rank */
+    /* Commands: */
+    LB_MAIL_CONNECT,   /* make a direct connection to the attached endpoint address */
+    LB_MAIL_ORIGINATE, /* send the attached frame buffer along its route */
+    LB_MAIL_CONSUMED,  /* tell `ack.rank` of `ack.consumed` */
+    LB_MAIL_DEMAND,    /* report the attached bytes of large messages, a uint64_t for each rank */
     LB_MAIL_STOP,
-    /* From the courier: */
-    LB_MAIL_CONNECTED, /* connection */
-    LB_MAIL_ARRIVED,   /* parcel */
-    LB_MAIL_ACKNOWLEDGED,   /* receipt */
-    LB_MAIL_ROUTES,    /* routes */
-    LB_MAIL_LOST,      /* trouble: the peer cannot be reached */
-    LB_MAIL_BROKEN,    /* trouble: the text says all */
+    /* Events: */
+    LB_MAIL_CONNECTED,    /* `connection` is a new direct one */
+    LB_MAIL_ARRIVED,      /* the attached frame buffer is for this rank */
+    LB_MAIL_ACKNOWLEDGED, /* `ack` has come */
+    LB_MAIL_ROUTES,       /* there is a new table, `routes` */
+    LB_MAIL_LOST,         /* `peer` cannot be reached, for the attached reason */
+    LB_MAIL_BROKEN,       /* the job cannot go on, for the attached reason */
 } lb_mail_kind;
 
 typedef enum {
@@ -31,7 +33,7 @@ typedef enum {
 typedef struct lb_mail {
     STAILQ_ENTRY(lb_mail) next;
     lb_mail_kind kind;
-    bool quiet;       /* it may wait for the next mail */
+    bool quiet;       /* it wakes nobody, and is read with the next mail */
     void *attachment; /* freed with the mail, unless the reader takes it and leaves NULL */
     union {
         lb_relay_ack ack;
@@ -44,7 +46,7 @@ typedef struct lb_mail {
             uint64_t threshold;
             lb_time report_every;
         } routes;     /* the attachment has an lb_route_kind for each rank */
-        lb_name peer; /* trouble; the attachment is its text */
+        lb_name peer;
     };
 } lb_mail;
 

@@ -8,7 +8,7 @@
 #include "transport/tcp/connect.h"
 #include "transport/tcp/sockets.h"
 
-#define READS_PER_TURN 8
+#define READS_PER_EVENT 8
 
 typedef struct outgoing {
     LIST_ENTRY(outgoing) next;
@@ -87,7 +87,7 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
     }
 }
 
-/* Nothing is ever sent against a lane's direction, so readable means ended. */
+/* Nothing is ever sent against a connection's direction, so readable means ended. */
 static void on_closed(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
@@ -181,14 +181,14 @@ static bool pass_on_frames(incoming *connection, lb_error *error)
     return result == LB_READ_MORE;
 }
 
-/* The end of an incoming lane is no news: its sender sees it too, and knows what was lost. */
+/* The end of an incoming connection is not reported: its sender sees it, and knows what is lost. */
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     incoming *connection = context;
     lb_neighbours_io io = connection->neighbours->io;
     lb_fill_result fill = LB_FILL_MORE;
-    for (int reads = 0; reads < READS_PER_TURN && fill == LB_FILL_MORE; reads++) {
+    for (int reads = 0; reads < READS_PER_EVENT && fill == LB_FILL_MORE; reads++) {
         lb_error error;
         fill = lb_socket_fill(fd, &connection->reader);
         if (!pass_on_frames(connection, &error)) {

@@ -1,7 +1,9 @@
-/* Lanes: the one-way connections between ranks' relay threads. One thread only.
+/* The connections between this rank's relay thread and its neighbours'. Each carries frames one
+ * way, on the tree or over a circuit, and is made when its first frame needs it. One thread
+ * only.
  *
- * Incoming lanes are always read, so no cycle of relays can block. The queues of outgoing ones are
- * bounded all the same, because every origin limits what it has in the network. */
+ * Incoming connections are always read, so no cycle of relays can block. The queues of outgoing
+ * ones are bounded all the same, because every origin limits what it has in the network. */
 #pragma once
 
 #include <event2/event.h>
@@ -15,17 +17,17 @@ typedef struct {
     bool (*frame)(void *context, const lb_frame *frame, lb_error *error);
     void (*batch_over)(void *context);
     void (*corrupt)(void *context, uint32_t neighbour, const lb_error *error);
-    void (*lost)(void *context, const lb_hop *hop, const lb_error *error); /* with its queue */
+    void (*lost)(void *context, const lb_hop *hop, const lb_error *error); /* and its queue */
 } lb_neighbours_io;
 
 typedef struct lb_neighbours lb_neighbours;
 
-/* The cards, by rank, must outlive the lanes. */
+/* The addresses, by rank, are not copied. */
 lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *endpoints,
                                  uint32_t ranks, uint32_t rank, const lb_neighbours_io *io);
 void lb_neighbours_free(lb_neighbours *neighbours);
 
-/* Opens the lane if need be, and copies what cannot be written at once. */
+/* Opens the connection if need be, and copies what cannot be written at once. */
 void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame);
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop);
 

@@ -5,8 +5,10 @@
 #include "common/memory.h"
 #include "transport/wire/bytes.h"
 
-/* Ranks learn of a new table at different moments, so for a while a frame can go in a circle. */
 #define MAX_CIRCUIT_RETRY (64 * LB_CIRCUIT_RETRY)
+
+/* Ranks learn of a new table at different moments, so for a while routes can form a loop. A frame
+ * that has made this many hops takes the tree. */
 #define MAX_HOPS UINT8_MAX
 
 /* One of the first hops among which the rank's own frames to a destination are split. */
@@ -21,10 +23,10 @@ typedef struct {
     first_hop *first_hops;
     size_t first_hop_count;
     lb_frame_queue unacknowledged;
-    uint32_t resent_before; /* tickets before this one have been sent again, and cannot be lost */
+    uint32_t resent_before; /* earlier frames have been resent on the tree, or have arrived */
     uint32_t arrived;
     /* As its destination: */
-    lb_frame_queue out_of_order; /* sorted by ticket */
+    lb_frame_queue out_of_order; /* sorted by routed sequence number */
     uint32_t next_expected;
     uint32_t consumed;
     bool ack_due;
@@ -44,7 +46,7 @@ struct lb_relay {
     uint32_t *acks_due;
     size_t ack_count;
     circuit *circuits;
-    first_hop *first_hops; /* of all partners; NULL if its own frames go like those that it relays */
+    first_hop *first_hops; /* of all peers; NULL if its own frames go like relayed ones */
     lb_relay_counters counters;
 };
 
@@ -199,7 +201,7 @@ void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time
     request_resends(relay, failed);
 }
 
-/* The branch that is furthest behind its share of the bytes. */
+/* Weighted round robin by bytes: the first hop that is furthest behind its share. */
 static lb_hop choose_first_hop(lb_relay *relay, const lb_frame *frame)
 {
     peer *to = &relay->peers[frame->destination];
@@ -306,7 +308,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         forward(relay, &relay->peers[frame->destination].hop, &onward, now);
         return true;
     }
-    /* Checked here, or a damaged ticket could make a frame pass for a duplicate. */
+    /* Checked here, or a damaged number could make a frame pass for a duplicate. */
     if (!lb_frame_check(frame, error))
         return false;
     if (frame->type == LB_FRAME_DATA)

@@ -1,9 +1,13 @@
 /* The protocol of routed frames, for one rank as origin, relay and destination. No I/O.
  *
- * A frame goes from hop to hop by each rank's table. Hops on the tree are reliable, but a circuit
- * can vanish with frames in it. So the origin keeps each frame until the destination has
- * acknowledged it; a rank that loses a circuit tells the origins that used it, and they send what
- * they keep straight over the tree. The destination restores order and drops duplicates.
+ * A frame goes from hop to hop by each rank's table. Hops on the tree are reliable, but a
+ * circuit can vanish with frames in it. These rules deliver every frame once and in order:
+ *
+ * - The origin keeps each frame until the destination has acknowledged it.
+ * - Each rank remembers which origins' frames it has sent over each circuit. When it loses the
+ *   circuit it tells those origins, and they send what they keep straight over the tree.
+ * - The destination restores order by the routed sequence number, and drops duplicates.
+ *
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once
 
@@ -25,7 +29,7 @@ static inline bool lb_same_hop(const lb_hop *a, const lb_hop *b)
     return a->via == b->via && a->local == b->local && a->remote == b->remote;
 }
 
-/* News from a destination. Both counts are totals of frames' sizes, and wrap around. */
+/* A destination's acknowledgement. Both counts are totals of frames' sizes, and wrap around. */
 typedef struct {
     uint32_t rank;
     uint32_t arrived;
@@ -39,7 +43,7 @@ typedef struct {
     void (*send)(void *context, const lb_hop *hop, const lb_frame *frame);
     void (*abandon)(void *context, const lb_hop *circuit);   /* and whatever waits for it */
     void (*deliver)(void *context, lb_frame_buffer *buffer); /* in order, once; takes it over */
-    void (*acknowledged)(void *context, const lb_relay_ack *acknowledged);
+    void (*acknowledged)(void *context, const lb_relay_ack *ack);
 } lb_relay_io;
 
 typedef struct {
@@ -56,7 +60,8 @@ lb_relay_counters lb_relay_count(const lb_relay *relay);
 void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table);
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit, lb_time now);
 
-/* Takes over a sealed data frame of this rank's. Tickets to a destination count up from 0. */
+/* Takes over a sealed data frame of this rank's. Routed sequence numbers count up from 0 for each
+ * destination. */
 void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now);
 
 /* A frame from any neighbour. Fails if it is corrupt. */

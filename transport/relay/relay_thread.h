@@ -1,5 +1,7 @@
-/* The courier: the thread that makes and accepts all connections and carries routed frames, so
- * that both go on while the application computes or sleeps. */
+/* The relay thread makes and accepts all connections and carries routed frames, so that both go
+ * on while the application computes or sleeps. It joins the relay protocol (relay.h) to the
+ * neighbour connections, the controller's tables and the application's mailboxes, in one event
+ * loop. */
 #pragma once
 
 #include "transport/relay/mailbox.h"
@@ -9,7 +11,7 @@ typedef struct {
     uint32_t ranks, rank;
     int listening;
     const char *control; /* the controller's socket, or NULL */
-    lb_mailbox *commands;  /* to the courier */
+    lb_mailbox *commands;  /* to the relay thread */
     lb_mailbox *events;    /* from it */
 } lb_relay_thread_setup;
 

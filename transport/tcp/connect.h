@@ -12,7 +12,7 @@ typedef struct {
     lb_purpose purpose;
     uint32_t local, remote; /* for LB_FOR_CIRCUIT, its ends */
     void *context;
-    /* Called once, from the loop, after the dial has been freed. With a socket, or -1 and why. */
+    /* Called once, from the loop, after the lb_connect is freed. With a socket, or -1 and why. */
     void (*done)(void *context, int fd, const lb_error *error);
 } lb_connect_request;
 

@@ -8,8 +8,9 @@
 #include "common/memory.h"
 #include "transport/tcp/sockets.h"
 
-/* A caller may be silent because it is stopped, so there is no time limit. But strangers must not
- * use up the descriptors: beyond this many without a hello, the oldest is dropped. */
+/* A client may be silent because it is stopped, so there is no time limit. But connections from
+ * outside the job must not use up the descriptors: beyond this many without a hello, the oldest is
+ * dropped. */
 #define MAX_UNIDENTIFIED 256
 
 typedef struct handshake {

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct lb_listener lb_listener;
 
-/* The card and the listening socket stay the caller's, and must outlive the listener. */
+/* The address and the listening socket stay the caller's, and must outlive the listener. */
 lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_address *own,
                              const lb_listener_io *io);
 void lb_listener_free(lb_listener *listener);

@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#define GIGABIT 8.0
+#define GIGABIT 8.0 /* nanoseconds a byte */
 #define SAMPLE_BYTES (32 * 1024)
-/* TCP repeats its best figure for as long as the sender leaves the path idle. That is weak
+/* TCP repeats its best estimate for as long as the sender leaves the path idle. That is weak
  * evidence, but in time it must outweigh older samples. */
 #define REPEATS_PER_SAMPLE 8
 #define MIN_OF_READING 0.2
@@ -32,7 +32,7 @@ void lb_rate_estimator_wrote(lb_rate_estimator *estimator, size_t bytes)
     estimator->burst += bytes;
 }
 
-/* TCP's figure includes a round trip, which fewer bytes would not shorten. For a short burst on a
+/* TCP's estimate includes a round trip, which fewer bytes would not shorten. For a short burst on a
  * fast path that is most of it. */
 void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_tcp_reading reading)
 {

@@ -1,4 +1,5 @@
-/* The real rate of a path, from what has been seen to cross it. No I/O. Starts zeroed. */
+/* Estimates a path's real rate from what has been seen to cross it. The cost model weighs
+ * compressing against that rate. No I/O. Starts zeroed. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,7 @@ typedef struct {
     /* For a path that acknowledges: */
     size_t outstanding;
     lb_time since;
-    double bytes, time; /* of the sample in the making */
+    double bytes, time; /* of the sample that is being collected */
 } lb_rate_estimator;
 
 /* The median of the latest samples, which ignores a burst or a stall. Without any, 1 Gbit/s. */
@@ -30,10 +31,10 @@ typedef struct {
     bool idle;
 } lb_tcp_reading;
 
-/* Either TCP measures the path, */
+/* For a path that TCP measures. */
 void lb_rate_estimator_wrote(lb_rate_estimator *estimator, size_t bytes);
 void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_tcp_reading reading);
 
-/* or the samples come from the time during which bytes were outstanding. */
+/* For a path that acknowledges: samples come from the time during which bytes were outstanding. */
 void lb_rate_estimator_sent(lb_rate_estimator *estimator, size_t bytes, lb_time now);
 void lb_rate_estimator_arrived(lb_rate_estimator *estimator, size_t bytes, lb_time now);

@@ -28,12 +28,13 @@ typedef enum {
 /* Reads once into the reader. */
 lb_fill_result lb_socket_fill(int fd, lb_reader *reader);
 
-/* After reading: has the socket ready again once the frame is whole, and not for each packet. */
+/* After reading: sets the low-water mark, so that the socket becomes readable again only once the
+ * frame is whole, and not for each packet. */
 void lb_socket_await_frame(int fd, lb_reader *reader);
 
 /* Writes the frame from byte `skip` on, as far as the socket takes it. Returns the number of bytes
  * written, which may be 0, or -1 with errno set. */
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip);
 
-/* Words for an errno value of the functions above. */
+/* A message for an errno value of the functions above. */
 const char *lb_socket_strerror(int number);

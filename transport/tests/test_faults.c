@@ -35,7 +35,7 @@ static int call_as_rank_3(lb_purpose purpose)
     return fd;
 }
 
-static void strangers_are_dropped_and_the_job_goes_on(void **state)
+static void outsiders_are_dropped_and_the_job_goes_on(void **state)
 {
     (void)state;
     job_start((const char *[JOB_RANKS]){0});
@@ -109,7 +109,7 @@ static void a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye(void **s
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(strangers_are_dropped_and_the_job_goes_on),
+        TEST(outsiders_are_dropped_and_the_job_goes_on),
         TEST(a_corrupt_direct_frame_ends_the_job),
         TEST(a_damaged_sequence_number_is_not_waited_for),
         TEST(a_corrupt_routed_frame_ends_the_job),

@@ -1,5 +1,6 @@
-/* A process's card: who it is and how to reach it. The launcher hands cards round, and shows them
- * to nobody outside the job. A card is plain bytes with no padding, in the machine's byte order. */
+/* A process's endpoint address: who it is and how to reach it. The launcher distributes these
+ * within the job and shows them to nobody else, which is what keeps the secret. An address is
+ * plain bytes with no padding, in the machine's byte order. */
 #pragma once
 
 #include <stddef.h>
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct {
     uint32_t host, port; /* a port of 0 for a process that uses no AWG board */
-    uint64_t epoch;      /* of the ring, when it began to */
+    uint64_t epoch;      /* of the ring, when the process opened the board */
 } lb_board_address;
 
 typedef struct {

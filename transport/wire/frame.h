@@ -1,4 +1,5 @@
-/* The frame: the unit that ranks exchange and that relays pass on unopened. No I/O. */
+/* The frame: the unit that ranks exchange, and that relays pass on without expanding it. A
+ * message is one or more frames. The format is private to one version of the transport. No I/O. */
 #pragma once
 
 #include <stddef.h>
@@ -31,8 +32,7 @@ typedef enum {
 typedef struct {
     uint8_t type;
     uint8_t hops; /* relays passed so far; the only field that the checksum leaves out */
-    /* Another routed frame follows at once, so this one needs no acknowledgement and wakes nobody.
-     */
+    /* Another routed frame follows at once, so this one is not acknowledged and wakes nobody. */
     bool more;
     bool checked; /* by this process already; not on the wire */
     uint8_t tag;
@@ -58,7 +58,7 @@ void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER
 /* Checks every size against its limit. Head and block are taken to follow the header. */
 bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error);
 
-/* The origin seals a frame, and the destination checks the seal. */
+/* The origin sets a frame's checksum, and the destination checks it. */
 void lb_frame_seal(lb_frame *frame);
 bool lb_frame_check(const lb_frame *frame, lb_error *error);
 
@@ -71,8 +71,8 @@ typedef struct lb_frame_buffer {
 typedef STAILQ_HEAD(lb_frame_queue, lb_frame_buffer) lb_frame_queue;
 
 lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame);
-lb_frame_buffer *
-lb_frame_buffer_as_sent(const lb_frame *frame); /* its bytes begin with the header */
+/* The same, with `bytes` as they are on the wire, the header included. */
+lb_frame_buffer *lb_frame_buffer_as_sent(const lb_frame *frame);
 void lb_frame_queue_clear(lb_frame_queue *buffers);
 
 /* Whether one counter is behind another, across their wrapping around. */

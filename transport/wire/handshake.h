@@ -1,6 +1,7 @@
-/* How a connection starts. The caller sends a hello with the callee's secret, the callee answers
- * with one byte, and the caller confirms with another. The last step lets a caller try several
- * addresses at once and drop all but one, without the callee taking that for a death. No I/O. */
+/* The handshake that starts a connection. The client sends a hello with the server's secret, the
+ * server answers with one byte, and the client confirms with another. The last step lets a
+ * client try several addresses at once and drop all but one, without the server taking that for
+ * a peer's death. No I/O. */
 #pragma once
 
 #include "transport/wire/endpoint_address.h"

@@ -1,5 +1,9 @@
-/* The sender's view of one queue in the board's memory: where frames lie until their receiver has
- * consumed them. A frame is always in one piece. No I/O. */
+/* The sender's view of one queue in the board's memory: a ring buffer in which frames lie until
+ * their receiver has consumed them. No I/O.
+ *
+ * A frame is always in one piece, so one that does not fit at the end goes to the start. The
+ * queue can move to another region while frames are still in the old one, which is then called
+ * retired. */
 #pragma once
 
 #include "transport/awg/ring/replica.h"
@@ -13,16 +17,16 @@ typedef struct lb_queued_frame {
 
 typedef struct {
     lb_region region;
-    lb_region retired;     /* the one before, */
-    size_t retired_frames; /* and how many of the flights are in it */
+    lb_region retired;     /* of size 0 if there is none */
+    size_t retired_frames; /* so many of the first frames are in it */
     STAILQ_HEAD(, lb_queued_frame) frames;
     uint32_t head, tail, used; /* in the region */
-    uint32_t unrequested;          /* bytes since it last asked for a receipt */
+    uint32_t unrequested;          /* bytes added since the last request for an acknowledgement */
 } lb_ring_buffer;
 
 void lb_ring_buffer_init(lb_ring_buffer *queue);
 
-/* Forgets all flights, and adds their copies to the list, or frees them if that is NULL. */
+/* Forgets all frames, and adds their copies to the list, or frees them if that is NULL. */
 void lb_ring_buffer_clear(lb_ring_buffer *queue, lb_frame_queue *copies);
 
 /* The size of the largest frame that fits now. */
@@ -32,8 +36,9 @@ size_t lb_ring_buffer_room(const lb_ring_buffer *queue);
 uint32_t lb_ring_buffer_add(lb_ring_buffer *queue, uint32_t sequence, uint32_t size,
                             lb_frame_buffer *copy);
 
-/* Whether to ask for a receipt now, which it then takes as done. Unless it is `urgent`, that is
- * only once a quarter of the queue waits for one, since replies carry receipts for nothing. */
+/* Whether to request an acknowledgement now; if so, it counts as requested. Unless it is
+ * `urgent`, that is only once a quarter of the queue waits for one, since replies carry them for
+ * free. */
 bool lb_ring_buffer_take_ack_request(lb_ring_buffer *queue, bool urgent);
 
 /* The receiver has consumed the frames before this number. */

@@ -36,11 +36,19 @@ common = declare_dependency(
   dependencies: [jansson, libm],
 )
 
-# For the daemons, which alone need libevent.
+# For the daemons and the relay thread, which alone need libevent.
 server = declare_dependency(
-  link_with: static_library('server', 'ipc/loop.c', 'ipc/server.c', dependencies: [common, libevent]),
+  link_with: static_library(
+    'server',
+    'ipc/loop.c',
+    'ipc/server.c',
+    'ipc/waits.c',
+    dependencies: [common, libevent],
+    gnu_symbol_visibility: 'hidden',
+  ),
   dependencies: [common, libevent],
 )
+test('common/waits', executable('test_waits', 'tests/test_waits.c', dependencies: [server, cmocka]))
 
 foreach name : [
   'awg_model',

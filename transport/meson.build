@@ -13,8 +13,8 @@ subdir('awg')
 transport_needs = [
   awg,
   common,
+  server,
   threads,
-  dependency('libevent_core'),
   dependency('liblz4'),
   dependency('libzstd'),
   xxhash,

@@ -107,6 +107,18 @@ static void take_event(void *context, lb_mail *mail)
     }
 }
 
+/* On the relay thread, which must not wait for the application. */
+static void describe_peers(void *context, FILE *out)
+{
+    lb_transport *transport = context;
+    if (pthread_mutex_trylock(&transport->sending) != 0) {
+        fputs("the application is in the middle of a send\n", out);
+        return;
+    }
+    lb_peer_table_describe(transport, out);
+    pthread_mutex_unlock(&transport->sending);
+}
+
 bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints,
                         uint32_t ranks, lb_error *error)
 {
@@ -120,7 +132,9 @@ bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endp
                                    .listening = transport->listening,
                                    .control = transport->config.control,
                                    .commands = &transport->commands,
-                                   .events = &transport->events};
+                                   .events = &transport->events,
+.describe = describe_peers,
+.context = transport};
     transport->relay_thread = lb_relay_thread_new(&setup, error);
     lb_mailbox_read(&transport->events, take_event, transport); /* only the first table so far */
     lb_info("rank %u of %u starts on port %u", setup.rank, ranks, transport->endpoint.port);

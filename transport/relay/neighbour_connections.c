@@ -241,3 +241,21 @@ void lb_neighbours_free(lb_neighbours *neighbours)
     free(neighbours->outgoing);
     free(neighbours);
 }
+
+void lb_neighbours_describe(const lb_neighbours *neighbours, FILE *out)
+{
+    for (uint32_t rank = 0; rank < neighbours->ranks; rank++) {
+        const outgoing *connection = NULL;
+        LIST_FOREACH (connection, &neighbours->outgoing[rank], next)
+            if (!STAILQ_EMPTY(&connection->queue))
+                fprintf(out, "rank %u: the connection %s %s; frames queued: %zu\n", rank,
+                        connection->hop.remote ? "over the circuit" : "on the tree",
+                        connection->connecting ? "is being made" : "has a full socket",
+                        lb_frame_queue_length(&connection->queue));
+    }
+    const incoming *from = NULL;
+    LIST_FOREACH (from, &neighbours->incoming, next)
+        if (from->reader.missing)
+            fprintf(out, "rank %u: a frame from it lacks its last %zu bytes\n",
+                    from->neighbour, from->reader.missing);
+}

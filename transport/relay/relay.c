@@ -343,3 +343,21 @@ void lb_relay_acknowledge(lb_relay *relay)
     }
     relay->ack_count = 0;
 }
+
+void lb_relay_describe(const lb_relay *relay, lb_time now, FILE *out)
+{
+    for (uint32_t rank = 0; rank < relay->ranks; rank++) {
+        const peer *other = &relay->peers[rank];
+        if (!STAILQ_EMPTY(&other->unacknowledged))
+            fprintf(out, "rank %u: has not acknowledged routed frame %u; frames kept: %zu\n", rank,
+                    STAILQ_FIRST(&other->unacknowledged)->frame.routed_sequence,
+                    lb_frame_queue_length(&other->unacknowledged));
+        if (!STAILQ_EMPTY(&other->out_of_order))
+            fprintf(out, "rank %u: its routed frame %u is missing; later frames held: %zu\n", rank,
+                    other->next_expected, lb_frame_queue_length(&other->out_of_order));
+    }
+    for (const circuit *known = relay->circuits; known; known = known->next)
+        if (now < known->unusable_until)
+            fprintf(out, "rank %u: the circuit has failed, and is avoided for another %.3f s\n",
+                    known->hop.via, (double)(known->unusable_until - now) / LB_SECOND);
+}

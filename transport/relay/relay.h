@@ -11,6 +11,8 @@
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once
 
+#include <stdio.h>
+
 #include "common/abi/routes.h"
 #include "common/clock.h"
 #include "transport/wire/frame.h"
@@ -72,3 +74,6 @@ void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total);
 
 /* Sends the acknowledgements that are due. Call it after each batch of the two above. */
 void lb_relay_acknowledge(lb_relay *relay);
+
+/* Writes a line for each thing that is outstanding. */
+void lb_relay_describe(const lb_relay *relay, lb_time now, FILE *out);

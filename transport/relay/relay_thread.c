@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/abi/virtual_time.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/thread.h"
 #include "transport/relay/neighbour_connections.h"
@@ -36,6 +37,9 @@ struct lb_relay_thread {
     lb_relay *relay;
     lb_route_subscription *subscription;
     LIST_HEAD(, direct_connect) direct_connects;
+    lb_waits_listener *waits;
+    lb_waits_describe *describe_application;
+    void *application;
     _Atomic uint64_t relayed_bytes, resent_bytes;
 };
 
@@ -103,6 +107,8 @@ static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)
 static void on_neighbour_lost(void *context, const lb_hop *hop, const lb_error *error)
 {
     lb_relay_thread *thread = context;
+    lb_info("rank %u has lost its %s connection to rank %u: %s", thread->own->name.rank,
+            hop->remote ? "circuit" : "tree", hop->via, error->text);
     if (hop->remote)
         lb_relay_circuit_failed(thread->relay, hop, lb_now());
     else
@@ -112,6 +118,7 @@ static void on_neighbour_lost(void *context, const lb_hop *hop, const lb_error *
 static void on_accepted(void *context, int fd, lb_name client, lb_purpose purpose)
 {
     lb_relay_thread *thread = context;
+    lb_debug("rank %u accepts a connection from rank %u", thread->own->name.rank, client.rank);
     if (purpose == LB_FOR_CIRCUIT)
         lb_socket_watch_circuit(fd);
     if (purpose == LB_FOR_DIRECT)
@@ -131,6 +138,7 @@ static void on_listener_failed(void *context, const lb_error *error)
 static void on_table(void *context, const lb_route_table *table)
 {
     lb_relay_thread *thread = context;
+    lb_info("rank %u has a table of %zu routes", thread->own->name.rank, table->count);
     lb_relay_set_routes(thread->relay, table);
     lb_route_kind *kinds = lb_calloc(thread->ranks, sizeof *kinds);
     for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
@@ -192,6 +200,29 @@ static void on_commands(evutil_socket_t fd, short what, void *context)
     on_batch_over(context);
 }
 
+static void describe(void *context, FILE *out)
+{
+    const lb_relay_thread *thread = context;
+    fprintf(out, "the relay of rank %u of %u\n", thread->own->name.rank, thread->ranks);
+    if (thread->subscription)
+        lb_route_subscription_describe(thread->subscription, out);
+    const direct_connect *pending = NULL;
+    LIST_FOREACH (pending, &thread->direct_connects, next)
+        fprintf(out, "rank %u: the direct connection is being made\n", pending->peer.rank);
+    lb_neighbours_describe(thread->neighbours, out);
+    lb_relay_describe(thread->relay, lb_now(), out);
+    thread->describe_application(thread->application, out);
+}
+
+static void listen_for_questions(lb_relay_thread *thread, const lb_relay_thread_setup *setup)
+{
+    thread->describe_application = setup->describe;
+    thread->application = setup->context;
+    char *name = lb_format("%s-relay-%d", thread->own->host, getpid());
+    thread->waits = lb_waits_listen(thread->loop, name, describe, thread);
+    free(name);
+}
+
 static void *run(void *context)
 {
     event_base_dispatch(((lb_relay_thread *)context)->loop);
@@ -211,6 +242,7 @@ static void free_thread(lb_relay_thread *thread)
         lb_connect_cancel(open->connecting);
         free(open);
     }
+    lb_waits_close(thread->waits);
     lb_route_subscription_free(thread->subscription);
     lb_listener_free(thread->listener);
     lb_neighbours_free(thread->neighbours);
@@ -251,6 +283,7 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     if (setup->control)
         thread->subscription = lb_route_subscription_new(loop, setup->control, thread->endpoints, setup->ranks,
                                              setup->rank, on_table, thread);
+    listen_for_questions(thread, setup);
     return thread;
 }
 

@@ -4,6 +4,7 @@
  * loop. */
 #pragma once
 
+#include "common/ipc/waits.h"
 #include "transport/relay/mailbox.h"
 
 typedef struct {
@@ -13,6 +14,9 @@ typedef struct {
     const char *control; /* the controller's socket, or NULL */
     lb_mailbox *commands;  /* to the relay thread */
     lb_mailbox *events;    /* from it */
+    /* Adds the application's part when the thread is asked what it waits for. */
+    lb_waits_describe *describe;
+    void *context;
 } lb_relay_thread_setup;
 
 typedef struct lb_relay_thread lb_relay_thread;

@@ -19,6 +19,7 @@ struct lb_route_subscription {
     lb_channel *channel;
     struct event *readable;
     struct event *retry;
+    bool has_table;
 };
 
 static void disconnect(lb_route_subscription *subscription)
@@ -50,6 +51,7 @@ static int read_tables(lb_route_subscription *subscription, lb_time deadline, lb
         json_decref(reply);
         if (!valid)
             return -1;
+        subscription->has_table = true;
         subscription->handler(subscription->context, &table);
         lb_routes_clear(&table);
     }
@@ -60,8 +62,10 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     lb_error error;
-    if (read_tables(context, 0, &error) < 0)
+    if (read_tables(context, 0, &error) < 0) {
+        lb_info("the controller is lost, and the last table stays: %s", error.text);
         start_over(context);
+    }
 }
 
 static bool ask(lb_route_subscription *subscription, lb_error *error)
@@ -130,6 +134,14 @@ void lb_route_subscription_report(lb_route_subscription *subscription, const uin
     if (!lb_channel_send(subscription->channel, report, &error))
         start_over(subscription);
     json_decref(report);
+}
+
+void lb_route_subscription_describe(const lb_route_subscription *subscription, FILE *out)
+{
+    if (!subscription->has_table)
+        fputs("controller: has sent no forwarding table, so no circuit is used\n", out);
+    else if (!subscription->channel)
+        fputs("controller: cannot be reached, so its last table stays in force\n", out);
 }
 
 void lb_route_subscription_free(lb_route_subscription *subscription)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdio.h>
 
 #include "common/abi/routes.h"
 #include "transport/wire/endpoint_address.h"
@@ -19,3 +20,6 @@ void lb_route_subscription_free(lb_route_subscription *subscription);
 
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
 void lb_route_subscription_report(lb_route_subscription *subscription, const uint64_t *bytes);
+
+/* Writes a line if it has no table from the controller, or no connection to it. */
+void lb_route_subscription_describe(const lb_route_subscription *subscription, FILE *out);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/tests/described.h"
 #include "common/tests/unit.h"
 #include "transport/relay/relay.h"
 #include "transport/wire/bytes.h"
@@ -204,6 +205,35 @@ static void a_damaged_frame_is_refused_at_its_destination(void **state)
     assert_int_equal(nodes[1].delivered[0], 0);
 }
 
+static const char *description_of(uint32_t rank)
+{
+    return described(lb_relay_describe(nodes[rank].relay, now, out));
+}
+
+static void a_relay_says_what_it_waits_for(void **state)
+{
+    (void)state;
+    assert_string_equal(description_of(0), "");
+    route(0, 2, (lb_hop){.via = 1});
+    route(1, 2, circuit_to(2));
+    originate(0, 2);
+    carry_one(0, 1, TREE);
+    fail_circuit(1, 2);
+    originate(0, 2);
+    carry_one(0, 1, TREE);
+    carry_one(1, 2, TREE);
+    assert_string_equal(description_of(0),
+                        "rank 2: has not acknowledged routed frame 0; frames kept: 2\n");
+    assert_string_equal(description_of(1),
+                        "rank 2: the circuit has failed, and is avoided for another 5.000 s\n");
+    assert_string_equal(description_of(2),
+                        "rank 0: its routed frame 0 is missing; later frames held: 1\n");
+    settle();
+    now += LB_CIRCUIT_RETRY;
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        assert_string_equal(description_of(rank), "");
+}
+
 static void scramble_table(uint32_t at, uint64_t *seed)
 {
     lb_route routes[RANKS];
@@ -251,6 +281,7 @@ int main(void)
         TEST(a_failed_circuit_is_avoided_for_a_while_and_loses_nothing),
         TEST(a_frame_escapes_a_routing_loop),
         TEST(a_damaged_frame_is_refused_at_its_destination),
+        TEST(a_relay_says_what_it_waits_for),
         TEST(everything_arrives_once_and_in_order_whatever_happens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,9 @@
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/ipc/waits.h"
 #include "common/tests/unit.h"
 #include "transport/tests/job.h"
 
@@ -77,6 +83,43 @@ static void order_holds_while_tables_change_under_traffic(void **state)
     }
 }
 
+/* Rank 0 starts first, so its socket is the one without a number at the end. */
+static bool rank_0_says(const char *folder, const char *line)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%.20s/%.64s-relay-%d", folder,
+             lb_transport_address(job[0].transport)->host, getpid());
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    char text[4096] = "";
+    assert_true(recv(fd, text, sizeof text - 1, MSG_WAITALL) > 0);
+    close(fd);
+    assert_contains(text, "the relay of rank 0 of 4\n");
+    return strstr(text, line);
+}
+
+static void a_stalled_rank_says_what_it_waits_for(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/waits-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    setenv(LB_WAITS_VARIABLE, folder, 1);
+    job_start((const char *[JOB_RANKS]){"2>1"});
+    unsetenv(LB_WAITS_VARIABLE);
+    assert_false(rank_0_says(folder, ":"));
+    job[2].asleep = job[3].asleep = true;
+    job_send(0, 2, 4000000);
+    job_run_until(rank_0_says(folder, "rank 2: a message waits until it has consumed"));
+    for (int i = 0; i < 4; i++)
+        job_send(0, 3, 4000000);
+    job_run_until(rank_0_says(folder, "rank 3: the direct connection's socket is full\n"));
+    job[2].asleep = job[3].asleep = false;
+    job_run_until(job_all_delivered() && !rank_0_says(folder, ":"));
+    for (uint32_t rank = 0; rank < JOB_RANKS; rank++)
+        job_leave(rank);
+    assert_int_equal(rmdir(folder), 0);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, job_end)
 
 int main(void)
@@ -85,6 +128,7 @@ int main(void)
         TEST(messages_of_every_size_cross_in_both_directions),
         TEST(only_large_messages_are_relayed_and_by_sleeping_ranks),
         TEST(a_sleeping_receiver_stops_its_sender_and_nobody_else),
+        TEST(a_stalled_rank_says_what_it_waits_for),
         TEST(order_holds_while_tables_change_under_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,3 +136,12 @@ void lb_frame_queue_clear(lb_frame_queue *buffers)
     }
     STAILQ_INIT(buffers);
 }
+
+size_t lb_frame_queue_length(const lb_frame_queue *buffers)
+{
+    size_t length = 0;
+    const lb_frame_buffer *buffer = NULL;
+    STAILQ_FOREACH (buffer, buffers, next)
+        length++;
+    return length;
+}

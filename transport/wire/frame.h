@@ -74,6 +74,7 @@ lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame);
 /* The same, with `bytes` as they are on the wire, the header included. */
 lb_frame_buffer *lb_frame_buffer_as_sent(const lb_frame *frame);
 void lb_frame_queue_clear(lb_frame_queue *buffers);
+size_t lb_frame_queue_length(const lb_frame_queue *buffers); /* It walks the queue. */
 
 /* Whether one counter is behind another, across their wrapping around. */
 static inline bool lb_before(uint32_t a, uint32_t b)

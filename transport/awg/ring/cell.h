@@ -1,4 +1,5 @@
-/* A cell is one frame on the AWG ring; "frame" in the code means the transport's. No I/O. */
+/* A cell is what the manual calls a frame on the AWG ring. The code keeps "frame" for the
+ * transport's, which may take many cells. No I/O. */
 #pragma once
 
 #include "common/abi/awg_model.h"
@@ -13,10 +14,10 @@ typedef enum {
     LB_CELL_CLAIM,     /* for the origin's port `address` */
     LB_CELL_RELEASE,   /* the same */
     LB_CELL_COPY,      /* a write for boards that are joining */
-    LB_CELL_SETTLED,   /* they have it all */
-    LB_CELL_TOKEN,     /* whose `address` says whether it parks */
+    LB_CELL_SETTLED,   /* those boards now have the whole memory */
+    LB_CELL_TOKEN,     /* This one is not numbered. Its `address` is an lb_token_motion. */
     /* These are the emulator's own, and take no time in the model. */
-    LB_CELL_TOKEN_REQUEST,   /* fetches the token */
+    LB_CELL_TOKEN_REQUEST,   /* asks the holder to pass the token on */
     LB_CELL_CHECK,  /* collects the numbers that boards lack */
     LB_CELL_GATHER, /* collects what each board of a new ring has */
     LB_CELL_COMMIT, /* and tells all of them */
@@ -26,7 +27,7 @@ typedef struct {
     uint8_t type;
     uint8_t origin, target; /* hosts */
     uint8_t hops;           /* boards that have passed it on */
-    uint8_t min_hops;           /* token: hops to go at least; check: 1 if it also is a want */
+    uint8_t min_hops;           /* token: hops to go at least; check: 1 if it also requests the token */
     bool marked;            /* it has passed a board that lacks something */
     uint16_t size;
     uint32_t address;

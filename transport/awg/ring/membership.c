@@ -1,14 +1,20 @@
-/* Forming a ring after the lasers have been tuned. The leader gathers what each board has, and
- * sends the table round again. From it all draw the same conclusions: boards with the commonest
- * history keep their copies, and the first of those brings the others up to date. */
+/* Membership: how the boards agree on one memory after the lasers have been tuned.
+ *
+ * The leader sends a gather round the ring, in which each board enters its history and how many
+ * cells of it it has. The leader then sends that table round as a commit. All boards draw the
+ * same conclusions from it. Those with the commonest history keep their copies, and the others
+ * wipe theirs. The first that keeps its copy is the source: it holds the token, sends its memory
+ * to the others, and ends with a settled cell. No board sends a write of its own before that. */
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/log.h"
 #include "transport/awg/ring/ring_state.h"
 #include "transport/wire/bytes.h"
 
 #define HAS_BEEN_OUT (UINT64_C(1) << 63) /* beside a board's count in the table */
-#define SETTLED_SIZE 16                  /* its epoch, and the keepers */
+#define SETTLED_SIZE 16                  /* its epoch, and the hosts that were up to date */
 
 static uint64_t bit(uint32_t host)
 {
@@ -23,7 +29,7 @@ static uint64_t members_of(const lb_tuning *tuning)
     return members;
 }
 
-/* A ring's name: no other has the same epoch and leader. */
+/* A history is named after its ring, for no other has the same epoch and leader. */
 static uint64_t history_of(const lb_tuning *tuning)
 {
     return tuning->epoch * LB_AWG_MAX_HOSTS + tuning->hosts[0];
@@ -59,6 +65,8 @@ void lb_ring_tune(lb_ring *ring, const lb_tuning *tuning)
 {
     if (tuning->epoch <= ring->tuning.epoch)
         return;
+    lb_info("h%u is tuned into a ring of %u hosts in epoch %" PRIu64, ring->setup.host,
+ tuning->count, tuning->epoch);
     ring->tuning = *tuning;
     ring->membership.has_been_out |= tuning->count == 0;
     ring->membership.committed = ring->membership.copying = false;
@@ -115,10 +123,8 @@ static void start_afresh(lb_ring *ring)
     ring->membership.history = 0;
     ring->have = ring->top;
     lb_sequencing_forget_from(ring, 0);
-    while (!STAILQ_EMPTY(&ring->arriving))
-        lb_cell_queue_drop_first(&ring->arriving);
-    while (!STAILQ_EMPTY(&ring->own))
-        lb_cell_queue_drop_first(&ring->own);
+    lb_cell_queue_clear(&ring->arriving);
+    lb_cell_queue_clear(&ring->own);
     ring->unsent = NULL;
     ring->backlog = 0;
     lb_replica_wipe(ring->setup.replica);
@@ -227,6 +233,7 @@ void lb_membership_settle(lb_ring *ring, const lb_cell *cell)
     if (lb_get64(cell->payload) != ring->tuning.epoch)
         return;
     ring->membership.history = history_of(&ring->tuning);
+    lb_info("the ring of h%u is whole in epoch %" PRIu64, ring->setup.host, ring->tuning.epoch);
     ring->view.settled = ring->tuning.epoch;
     ring->view.present = members_of(&ring->tuning);
     ring->setup.io.changed(ring->setup.io.context, &ring->view);

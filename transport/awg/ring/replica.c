@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     uint32_t count;
-    entry entries[LB_MAX_REGIONS]; /* by offset; a claim of a named region is an empty one before it
-                                    */
+    /* Sorted by offset. Each port that has a named region open has an empty entry just before it. */
+    entry entries[LB_MAX_REGIONS];
 } directory;
 
 struct lb_replica {

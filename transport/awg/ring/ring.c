@@ -1,4 +1,5 @@
-/* The line, the cells that wait for their time, and the timer of all retries. */
+/* The ring's entry points: it dispatches the cells that arrive, cuts writes into cells, applies
+ * cells to the memory when they are due, and keeps the one timer of all retries. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -22,68 +23,12 @@ lb_ring *lb_ring_new(const lb_ring_setup *setup)
     return ring;
 }
 
-void lb_cell_queue_append(lb_cell_queue *cells, lb_queued_cell item)
-{
-    lb_queued_cell *copy = lb_malloc(sizeof *copy);
-    *copy = item;
-    STAILQ_INSERT_TAIL(cells, copy, next);
-}
-
-void lb_cell_queue_drop_first(lb_cell_queue *cells)
-{
-    lb_queued_cell *first = STAILQ_FIRST(cells);
-    STAILQ_REMOVE_HEAD(cells, next);
-    free(first->cell);
-    free(first);
-}
-
 void lb_ring_free(lb_ring *ring)
 {
     lb_sequencing_forget_from(ring, 0);
-    while (!STAILQ_EMPTY(&ring->arriving))
-        lb_cell_queue_drop_first(&ring->arriving);
-    while (!STAILQ_EMPTY(&ring->own))
-        lb_cell_queue_drop_first(&ring->own);
+    lb_cell_queue_clear(&ring->arriving);
+    lb_cell_queue_clear(&ring->own);
     free(ring);
-}
-
-void lb_line_send_untimed(lb_ring *ring, lb_cell cell)
-{
-    cell.epoch = ring->tuning.epoch;
-    cell.stable = ring->stable;
-    ring->setup.io.send(ring->setup.io.context, &cell);
-}
-
-static lb_time jitter_of(lb_ring *ring)
-{
-    lb_time most = ring->setup.model.jitter;
-    ring->random = ring->random * 6364136223846793005U + 1442695040888963407U;
-    return (lb_time)((ring->random >> 16) % (uint64_t)(2 * most + 1)) - most;
-}
-
-static void book_lines_ahead(lb_ring *ring, const lb_cell *cell, lb_time line)
-{
-    lb_time time = ring->line_free - line;
-    for (uint32_t hop = 0; hop + cell->hops < ring->tuning.count; hop++) {
-        ring->lines_ahead[hop] = MAX(time, ring->lines_ahead[hop]) + line;
-        time = ring->lines_ahead[hop] + lb_awg_flight_time(&ring->setup.model);
-    }
-}
-
-/* The token has no jitter of its own, since most of its hops are only calculated. */
-lb_cell lb_line_send_timed(lb_ring *ring, lb_cell cell)
-{
-    const lb_awg *model = &ring->setup.model;
-    lb_time line = lb_awg_line_time(model, cell.size);
-    ring->line_free = MAX(cell.due, ring->line_free) + line;
-    lb_time due = ring->line_free + lb_awg_flight_time(model);
-    if (lb_cell_is_numbered(&cell)) {
-        book_lines_ahead(ring, &cell, line);
-        due += jitter_of(ring);
-    }
-    cell.due = ring->last_due = MAX(due, ring->last_due);
-    lb_line_send_untimed(ring, cell);
-    return cell;
 }
 
 void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
@@ -95,7 +40,8 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     } else if (!ring->membership.committed) {
         return;
     } else if (lb_cell_is_numbered(cell)) {
-        lb_sequencing_receive(ring, cell, now);
+        if (lb_sequencing_receive(ring, cell, now))
+            lb_repair_send_check(ring, now);
     } else if (cell->type == LB_CELL_TOKEN) {
         lb_token_receive(ring, cell, now);
     } else if (cell->type == LB_CELL_CHECK) {
@@ -108,10 +54,9 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
 
 static void submit(lb_ring *ring, lb_cell cell, uint32_t port)
 {
-    lb_queued_cell **place = ring->own.stqh_last;
     cell.origin = (uint8_t)ring->setup.host;
-    lb_cell_queue_append(&ring->own, (lb_queued_cell){.cell = lb_cell_copy(&cell), .port = port});
-    ring->unsent = ring->unsent ? ring->unsent : *place;
+    lb_queued_cell *entry = lb_cell_queue_append(&ring->own, &cell, port);
+    ring->unsent = ring->unsent ? ring->unsent : entry;
     ring->backlog += LB_CELL_HEADER + (size_t)cell.size;
 }
 
@@ -231,12 +176,6 @@ lb_time lb_ring_next_due(const lb_ring *ring)
     return STAILQ_EMPTY(&ring->arriving) ? LB_NEVER : STAILQ_FIRST(&ring->arriving)->cell->due;
 }
 
-void lb_ring_reset_retries(lb_ring *ring)
-{
-    ring->retry_at = LB_NEVER;
-    ring->retries = 0;
-}
-
 static bool needs_retries(const lb_ring *ring)
 {
     return ring->membership.leading ||
@@ -254,7 +193,7 @@ static lb_time retry_pause(const lb_ring *ring)
     return pause;
 }
 
-/* A retry that was not needed costs the model nothing. */
+/* Retries are untimed cells, so one that was not needed changes no time in the model. */
 static lb_time retry_if_due(lb_ring *ring, lb_time now)
 {
     if (!needs_retries(ring)) {

@@ -1,9 +1,12 @@
-/* One board's part in the ring protocol: the token, the order of writes, repair, and forming anew
- * when the lasers are tuned. No I/O; it is handed the emulated time.
+/* One board's part in the ring protocol: the token, the sequencing of writes, the repair of
+ * losses, and membership when the lasers are tuned. It does no I/O, and is handed the emulated
+ * time.
  *
  * Cells pass between boards in no time, and carry the time at which the model has them arrive. A
- * board applies none before then. docs/awg.md describes the protocol. */
+ * board applies none before then, so the times that programs see are exactly the model's. */
 #pragma once
+
+#include <stdio.h>
 
 #include "transport/awg/ring/cell.h"
 #include "transport/awg/ring/replica.h"
@@ -35,7 +38,7 @@ typedef struct {
     void *context;
     void (*send)(void *context, const lb_cell *cell); /* to the next board */
     void (*signalled)(void *context, const lb_awg_signal *signal, lb_time when);
-    /* A claim or release has been applied. Any host's are told. */
+    /* A claim or release has been applied, whichever host it came from. */
     void (*granted)(void *context, const lb_cell *cell, const lb_grant *grant);
     /* A cell that was submitted has reached all boards. */
     void (*confirmed)(void *context, uint32_t port, lb_time when);
@@ -63,8 +66,8 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
 /* Does what is due, and returns when to call it again. Call it after any other function. */
 lb_time lb_ring_advance(lb_ring *ring, lb_time now);
 
-/* Applies the cells that are due. Call it before the memory is read, for the time that
- * lb_ring_advance returns does not heed writes. */
+/* Applies the cells that are due. Call it before the memory is read, since lb_ring_advance does not
+ * ask to be called for each write. */
 void lb_ring_apply(lb_ring *ring, lb_time now);
 
 /* The time of the first cell that has come but is not applied yet, or LB_NEVER. */

@@ -1,8 +1,9 @@
-/* State that the files of the ring protocol share. Nobody else's business. */
+/* The state that the files of the ring protocol share, which is private to them. They are
+ * layered, and each calls only those that come before it in the list of functions below. ring.c
+ * is on top. */
 #pragma once
 
-#include <sys/queue.h>
-
+#include "transport/awg/ring/cell_queue.h"
 #include "transport/awg/ring/ring.h"
 
 /* Numbered cells that a board keeps for others that may lack them. No more are sent until the
@@ -11,15 +12,9 @@
 
 #define LB_MEMBER_SIZE 16 /* bytes about each board in a gather or commit */
 
-typedef struct lb_queued_cell {
-    STAILQ_ENTRY(lb_queued_cell) next;
-    lb_cell *cell; /* until it is sent, `due` is when it is ready */
-    uint32_t port;
-} lb_queued_cell;
-typedef STAILQ_HEAD(lb_cell_queue, lb_queued_cell) lb_cell_queue;
-
-/* Where the token is must not depend on when the ring formed or a program began. So it parks at the
- * leader if it laps unused after a forming, a claim or a release, until any cell is ready. */
+/* The token's position must not depend on when the ring formed or a program began. So after a
+ * change of membership, a claim or a release, a token that makes one unused lap parks at the
+ * leader. It starts again as soon as any board has a cell ready. */
 typedef enum {
     LB_TOKEN_CIRCULATING,
     LB_TOKEN_PARKING,
@@ -33,8 +28,8 @@ struct lb_ring {
     struct {
         bool committed;
         bool leading;      /* its gather or commit has not come back */
-        uint64_t history;  /* the ring whose history the copy has, or 0 for none */
-        bool has_been_out; /* since it last took on a lineage */
+        uint64_t history;  /* names the ring whose writes the copy has, or 0 for none */
+        bool has_been_out; /* of any ring, since the last commit */
         uint64_t up_to_date;  /* hosts that brought this ring's history with them, as bits */
         uint8_t table[LB_AWG_MAX_HOSTS * LB_MEMBER_SIZE];
         bool copying; /* this board brings the others up to date */
@@ -42,13 +37,14 @@ struct lb_ring {
     } membership;
 
     lb_cell *log[LB_CELL_LOG_SIZE]; /* by number */
-    uint64_t have;             /* it has all numbers below this, */
-    uint64_t stable;           /* and so have all boards below this; */
-    uint64_t top;              /* numbers below this are in use, */
-    uint64_t own_top;          /* and its own are below this */
+    uint64_t have;                  /* this board has all numbers below this */
+    uint64_t stable;                /* all boards have all numbers below this */
+    uint64_t top;                   /* numbers below this are in use */
+    uint64_t own_top;               /* this board retries until `stable` has reached this */
     lb_cell_queue arriving;         /* in order, until they are due */
-    lb_cell_queue own;              /* submitted, until they are confirmed */
-    lb_queued_cell *unsent;         /* the first such among those */
+    /* Submitted cells, until they are confirmed. Until one is sent, `due` is when it is ready. */
+    lb_cell_queue own;
+    lb_queued_cell *unsent; /* the first of those that is not sent */
     size_t backlog;
 
     lb_time line_free, last_due;
@@ -58,10 +54,10 @@ struct lb_ring {
     struct {
         bool held, requested;
         uint64_t serial;
-        uint32_t min_hops;
+        uint32_t min_hops; /* that it must go to reach the boards that have requested it */
         lb_token_motion motion;
-        lb_time due;    /* when it is or was here, unless a batch has begun since; */
-        uint32_t batch; /* the cells of that */
+        lb_time due;    /* when it is or was here, unless a batch has begun since */
+        uint32_t batch; /* cells sent in this visit */
         lb_cell passed; /* as last sent on, or of type 0 */
     } token;
 
@@ -69,26 +65,31 @@ struct lb_ring {
     unsigned retries;
 };
 
-/* ring.c */
-void lb_line_send_untimed(lb_ring *ring, lb_cell cell);
-/* Puts a cell on the line, no earlier than its `due`, and returns it as sent. */
-lb_cell lb_line_send_timed(lb_ring *ring, lb_cell cell);
-void lb_ring_reset_retries(lb_ring *ring);
-void lb_cell_queue_append(lb_cell_queue *cells, lb_queued_cell item);
-void lb_cell_queue_drop_first(lb_cell_queue *cells);
+/* Whether the cell has been round the ring. */
 static inline bool lb_ring_is_back(const lb_ring *ring, const lb_cell *cell)
 {
     return cell->hops + 1U >= ring->tuning.count;
 }
 
-/* order.c */
+static inline void lb_ring_reset_retries(lb_ring *ring)
+{
+    ring->retry_at = LB_NEVER;
+    ring->retries = 0;
+}
+
+/* line.c */
+void lb_line_send_untimed(lb_ring *ring, lb_cell cell);
+/* Puts a cell on the line, no earlier than its `due`, and returns it as sent. */
+lb_cell lb_line_send_timed(lb_ring *ring, lb_cell cell);
+
+/* sequencing.c */
 bool lb_sequencing_has_room(const lb_ring *ring);
+const lb_cell *lb_sequencing_logged(const lb_ring *ring, uint64_t number); /* or NULL */
 /* Numbers a cell, takes it in and sends it, no earlier than its `due`. */
 void lb_sequencing_originate(lb_ring *ring, lb_cell *cell);
-void lb_sequencing_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
+/* Returns whether this board is the first to see that cells before this one are missing. */
+bool lb_sequencing_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
 void lb_sequencing_raise_stable(lb_ring *ring, uint64_t stable, lb_time when);
-void lb_repair_send_check(lb_ring *ring, lb_time now);
-void lb_repair_receive_check(lb_ring *ring, const lb_cell *cell, lb_time now);
 void lb_sequencing_forget_from(lb_ring *ring, uint64_t number);
 
 /* token.c */
@@ -98,7 +99,11 @@ void lb_token_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
 bool lb_token_take_request(lb_ring *ring, const lb_cell *cell);
 void lb_token_send_again(lb_ring *ring, lb_time now);
 
-/* forming.c */
+/* repair.c */
+void lb_repair_send_check(lb_ring *ring, lb_time now);
+void lb_repair_receive_check(lb_ring *ring, const lb_cell *cell, lb_time now);
+
+/* membership.c */
 void lb_membership_lead(lb_ring *ring);
 void lb_membership_receive(lb_ring *ring, const lb_cell *cell, lb_time now);
 lb_time lb_membership_copy(lb_ring *ring, lb_time now);

@@ -1,5 +1,7 @@
-/* The token. In the model it circles. Here it rests with the last board that used it until another
- * sends a want, and the laps that it would have made meanwhile are calculated. */
+/* The token. In the model it circulates all the time, and a board may send a batch of cells at
+ * each visit. Here it rests with the last board that used it until another board requests it,
+ * and the laps that it would have made meanwhile are calculated. So an idle ring costs nothing,
+ * and yet every cell is sent at the time at which a circulating token would have allowed it. */
 #include <sys/param.h>
 
 #include "transport/awg/ring/ring_state.h"
@@ -20,7 +22,7 @@ static lb_time departure(const lb_ring *ring)
     return ring->token.batch ? ring->line_free : ring->token.due;
 }
 
-/* If nobody else used it. It stays behind the cells that are on their way. */
+/* When the token would be back if nobody else used it. It stays behind the cells on their way. */
 static lb_time comes_back(const lb_ring *ring)
 {
     const lb_awg *model = &ring->setup.model;
@@ -36,6 +38,7 @@ static lb_time idle_lap(const lb_ring *ring)
     return MAX(lb_awg_lap(&ring->setup.model, ring->tuning.count, 0), 1);
 }
 
+/* The token's first visit at that time or later. */
 static lb_time visit_from(const lb_ring *ring, lb_time time)
 {
     if (!ring->token.batch && ring->token.due >= time)
@@ -54,7 +57,8 @@ static void skip_idle_laps(lb_ring *ring, lb_time now)
         ring->token.motion = LB_TOKEN_PARKED;
 }
 
-/* It sets out from the leader, so it is all the same which board finds that out first. */
+/* In the model the token starts from the leader, whichever board holds it here. This makes it due
+ * one idle lap before it would first reach this board. */
 static void unpark(lb_ring *ring, lb_time now)
 {
     uint32_t place = 0;
@@ -64,8 +68,7 @@ static void unpark(lb_ring *ring, lb_time now)
     ring->token.motion = LB_TOKEN_CIRCULATING;
 }
 
-/* A visit in the future is not booked, for another board may yet have something for an earlier one.
- */
+/* A future visit is never used ahead of time, for another board may yet use an earlier one. */
 static bool may_send(const lb_ring *ring, lb_time now)
 {
     return lb_sequencing_has_room(ring) && (continues_batch(ring, now) ||
@@ -168,7 +171,7 @@ bool lb_token_take_request(lb_ring *ring, const lb_cell *cell)
     return ring->token.held;
 }
 
-/* The next board knows by the serial whether it has had this one. */
+/* The next board drops it by its serial number if the first one did arrive. */
 void lb_token_send_again(lb_ring *ring, lb_time now)
 {
     lb_cell again = ring->token.passed;

@@ -1,5 +1,5 @@
-/* Boards on a pretended AWG, with a fake clock. The network keeps each hop's order, takes a random
- * time, and loses what it is told to. */
+/* Boards on a simulated AWG, with a simulated clock. The network keeps each hop's order, takes a
+ * random time, and loses what it is told to. */
 #pragma once
 
 #include "common/tests/unit.h"
@@ -32,7 +32,7 @@ extern struct sim {
     void (*on_signal)(uint32_t host, const lb_awg_signal *signal);
 } sim;
 
-/* The paper's numbers. */
+/* The default model. */
 lb_awg sim_model(void);
 
 void sim_start(const lb_awg *model, uint64_t seed);

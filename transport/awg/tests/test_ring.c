@@ -2,7 +2,7 @@
 
 #include "transport/awg/tests/simulator.h"
 
-/* By hand from the paper's numbers, in nanoseconds: 1,040 and 16 bytes at 2.152 Gbit/s, 500 ns and
+/* By hand from the default model, in nanoseconds: 1,040 and 16 bytes at 2.152 Gbit/s, 500 ns and
  * 10 m of glass, and 1 KiB at 64 MB/s. */
 enum {
     FRAME = 3867,

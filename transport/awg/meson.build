@@ -3,6 +3,7 @@ awg_lib = static_library(
   'client/client.c',
   'ring/cell.c',
   'ring/cell_queue.c',
+  'ring/describe.c',
   'ring/line.c',
   'ring/membership.c',
   'ring/repair.c',
@@ -36,7 +37,8 @@ executable(
   'board/main.c',
   'board/program_requests.c',
   'board/tuner.c',
-  dependencies: [topologies, awg],
+  'board/watch.c',
+  dependencies: [topologies, awg, server],
   install: true,
   install_dir: private_dir,
 )

@@ -1,5 +1,6 @@
 #include "transport/awg/board/backlog.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -8,7 +9,7 @@
 
 bool lb_backlog_add(lb_backlog *backlog, const lb_board_event *event)
 {
-    size_t count = backlog->end - backlog->first;
+    size_t count = lb_backlog_length(backlog);
     if (count == LB_MAX_EVENTS)
         return false;
     if (backlog->first > count) {
@@ -26,6 +27,8 @@ void lb_backlog_send(lb_backlog *backlog, int fd)
            send(fd, &backlog->events[backlog->first], sizeof(lb_board_event),
                 MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
         backlog->first++;
+    if (backlog->first < backlog->end && (errno == EPIPE || errno == ECONNRESET))
+        lb_backlog_clear(backlog);
 }
 
 void lb_backlog_move(lb_backlog *from, uint32_t port, lb_backlog *to)

@@ -12,16 +12,24 @@
 #include "transport/awg/board/backlog.h"
 
 #define REQUESTS_PER_ROUND 16
-/* Beyond the model's own queue. Programs keep to that themselves, so this only bounds many. */
+/* No requests are read while so many bytes beyond the model's queue are unconfirmed. Each program
+ * keeps within the model's queue by itself, so only many together can reach this. */
 #define MAX_BACKLOG (64 * 1024 * 1024)
 
+static const char *const request_names[] = {[LB_BOARD_WRITE] = "write",
+                                            [LB_BOARD_CATCH_UP] = "catch-up",
+                                            [LB_BOARD_FLUSH] = "flush",
+                                            [LB_BOARD_CLAIM] = "claim",
+                                            [LB_BOARD_RELEASE] = "release"};
+
 typedef struct {
-    int requests, events; /* -1 once it is to be removed */
+    int requests, events;
+    lb_board_watch *readable, *writable; /* of those two */
     uint32_t number, region_port;
     uint64_t epoch;
     size_t unconfirmed;
     lb_time confirmed_at;
-    lb_board_request_kind awaits; /* LB_BOARD_WRITE for nothing */
+    lb_board_request_kind awaits; /* the request to reply to; LB_BOARD_WRITE for none */
     lb_backlog backlog;
     bool overrun;
 } port;
@@ -168,16 +176,19 @@ static bool send_hello(const lb_ports *ports, const port *fresh, int events)
     return lb_packet_send(fresh->requests, &hello, sizeof hello, fds, LB_COUNT(fds));
 }
 
-void lb_ports_accept(lb_ports *ports, int listener)
+void lb_ports_add(lb_ports *ports, int fd)
 {
     int ends[2] = {-1, -1};
     socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
     ports->last_number = ports->last_number % (LB_REGION_PORT - 1) + 1;
-    port fresh = {.requests = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK),
+    port fresh = {.requests = fd,
                   .events = ends[0],
                   .number = ports->last_number,
                   .epoch = ports->view.settled};
-    if (fresh.requests >= 0 && ends[1] >= 0 && send_hello(ports, &fresh, ends[1])) {
+    if (ends[1] >= 0 && send_hello(ports, &fresh, ends[1])) {
+        lb_info("a program opens port %u", fresh.number);
+        fresh.readable = lb_board_watch_new(ports->setup.round, fresh.requests, EV_READ);
+        fresh.writable = lb_board_watch_new(ports->setup.round, fresh.events, EV_WRITE);
         ports->all = lb_grown(ports->all, ports->count, sizeof fresh);
         ports->all[ports->count++] = fresh;
     } else {
@@ -207,6 +218,7 @@ static bool is_valid(const lb_ports *ports, size_t size)
 static void run_request(lb_ports *ports, port *from, size_t size)
 {
     const lb_board_request *request = &ports->request.head;
+    lb_debug("port %u requests a %s", from->number, request_names[request->kind]);
     from->awaits = request->kind;
     if (is_lost(ports, from) && request->kind != LB_BOARD_WRITE)
         reply(from, (lb_board_reply){.lost = true, .at = ports->now});
@@ -243,39 +255,52 @@ static void remove_port(lb_ports *ports, port *gone)
         lb_log("a program is cut off: %d signals wait for it", LB_MAX_EVENTS);
     lb_ring_submit_claim(ports->ring, LB_CELL_RELEASE, gone->number,
                          &(lb_claim){.offset = LB_ALL_REGIONS}, ports->now);
+    lb_info("port %u closes", gone->number);
+    lb_board_watch_free(gone->readable);
+    lb_board_watch_free(gone->writable);
     close(gone->requests);
     close(gone->events);
     lb_backlog_clear(&gone->backlog);
     *gone = ports->all[--ports->count];
 }
 
-size_t lb_ports_watch_count(const lb_ports *ports)
-{
-    return 2 * ports->count;
-}
-
-void lb_ports_watch(const lb_ports *ports, struct pollfd *watched)
+void lb_ports_update_watches(lb_ports *ports)
 {
     bool has_room = lb_ring_backlog(ports->ring) < ports->setup.hello.model.queue + MAX_BACKLOG;
     for (const port *one = ports->all; one < ports->all + ports->count; one++) {
-        bool behind = one->backlog.first < one->backlog.end;
-        *watched++ =
-            (struct pollfd){has_room || is_lost(ports, one) ? one->requests : -1, POLLIN, 0};
-        *watched++ = (struct pollfd){behind ? one->events : -1, POLLOUT, 0};
+        lb_board_watch_enable(one->readable, has_room || is_lost(ports, one));
+        lb_board_watch_enable(one->writable, lb_backlog_length(&one->backlog) > 0);
     }
 }
 
-void lb_ports_serve(lb_ports *ports, const struct pollfd *watched)
+/* It goes backwards, because removing a port moves the last one into its place. */
+void lb_ports_serve(lb_ports *ports)
 {
     for (size_t i = ports->count; i-- > 0;) {
         port *one = &ports->all[i];
-        if (watched[2 * i + 1].revents & POLLHUP)
-            lb_backlog_clear(&one->backlog);
-        else if (watched[2 * i + 1].revents)
+        if (lb_board_watch_take(one->writable))
             lb_backlog_send(&one->backlog, one->events);
-        if (one->overrun || (watched[2 * i].revents && !read_requests(ports, one)))
+        if (one->overrun || (lb_board_watch_take(one->readable) && !read_requests(ports, one)))
             remove_port(ports, one);
     }
+}
+
+void lb_ports_describe(const lb_ports *ports, FILE *out)
+{
+    for (const port *one = ports->all; one < ports->all + ports->count; one++) {
+        if (one->awaits != LB_BOARD_WRITE)
+            fprintf(out, "port %u: waits for a %s; its cells not confirmed: %zu\n", one->number,
+                    request_names[one->awaits], one->unconfirmed);
+        if (lb_backlog_length(&one->backlog))
+            fprintf(out, "port %u: its socket is full; events held for it: %zu\n", one->number,
+                    lb_backlog_length(&one->backlog));
+        if (is_lost(ports, one))
+            fprintf(out, "port %u: is cut off, for this host has been out of its ring\n",
+                    one->number);
+    }
+    if (lb_backlog_length(&ports->unclaimed))
+        fprintf(out, "signals held for regions that nobody here has open: %zu\n",
+                lb_backlog_length(&ports->unclaimed));
 }
 
 uint64_t lb_ports_settled(const lb_ports *ports)

@@ -2,17 +2,19 @@
  * the last tuning stays. */
 #pragma once
 
+#include "common/ipc/channel.h"
 #include "topologies/model/topology.h"
+#include "transport/awg/board/watch.h"
 #include "transport/awg/ring/ring.h"
 
-#include "common/ipc/channel.h"
-
-/* Start from {.path, .topology, .host}. */
+/* Start from {.path, .topology, .host, .round}. */
 typedef struct {
     const char *path;
     const lb_topology *topology;
     uint32_t host;
-    lb_channel *channel;
+    struct event *round;
+    lb_channel *channel;   /* NULL while there is no connection */
+    lb_board_watch *watch; /* likewise */
     lb_time retry_at;
     uint64_t reported;
 } lb_tuner;
@@ -21,7 +23,7 @@ typedef struct {
  * it again. */
 lb_time lb_tuner_update(lb_tuner *tuner, uint64_t settled, lb_time now);
 
-int lb_tuner_fd(const lb_tuner *tuner); /* or -1 */
+bool lb_tuner_is_readable(lb_tuner *tuner);
 
 /* Returns whether there was another tuning. */
 bool lb_tuner_next(lb_tuner *tuner, lb_tuning *tuning, uint32_t *wavelength);

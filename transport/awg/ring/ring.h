@@ -90,3 +90,6 @@ size_t lb_ring_submit_claim(lb_ring *ring, lb_cell_type type, uint32_t port, con
 
 /* Bytes of submitted cells that are not confirmed yet. */
 size_t lb_ring_backlog(const lb_ring *ring);
+
+/* Writes lines with the ring's state, where the token is, and which cells are outstanding. */
+void lb_ring_describe(const lb_ring *ring, FILE *out);

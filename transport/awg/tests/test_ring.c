@@ -1,5 +1,6 @@
 #include <sys/param.h>
 
+#include "common/tests/described.h"
 #include "transport/awg/tests/simulator.h"
 
 /* By hand from the default model, in nanoseconds: 1,040 and 16 bytes at 2.152 Gbit/s, 500 ns and
@@ -253,6 +254,39 @@ static void a_cut_ring_is_seldom_tried_and_mends(void **state)
     assert_int_equal(sim.boards[1].image[0], 'x');
 }
 
+static const char *description_of(uint32_t host)
+{
+    return described(lb_ring_describe(sim.boards[host].ring, out));
+}
+
+static void a_board_says_what_it_waits_for(void **state)
+{
+    (void)state;
+    start_default("021");
+    uint64_t epoch = sim.boards[0].view.settled;
+    char whole[64];
+    snprintf(whole, sizeof whole, "ring: h0 h2 h1, epoch %u, is whole\ntoken: is here\n",
+             (unsigned)epoch);
+    assert_string_equal(description_of(0), whole);
+    assert_string_equal(description_of(3), "ring: this host is tuned out\n");
+    sim.lose_next = LB_CELL_WRITE;
+    sim_write(0, 0, data, 2000, NULL);
+    while (sim.lose_next)
+        sim_run_for(LB_MICROSECOND);
+    sim.loss = 1;
+    sim_write(1, 0, "x", 1, NULL);
+    sim_run_for(LB_MILLISECOND);
+    assert_contains(description_of(0), "own cells sent and not confirmed: 2\nretries without");
+    assert_contains(description_of(1), "has been requested\nown cells not sent yet: 1\n");
+    sim_tune("012");
+    assert_contains(description_of(0), "waits for its gather to come back\n");
+    assert_contains(description_of(2), "waits for the leader's commit\n");
+    sim.loss = 0;
+    sim_settle();
+    for (uint32_t host = 0; host < 3; host++)
+        assert_null(strstr(description_of(host), "cell"));
+}
+
 static void hosts_that_were_out_never_replace_a_running_rings_memory(void **state)
 {
     (void)state;
@@ -429,6 +463,7 @@ int main(void)
         cmocka_unit_test_teardown(a_cut_ring_is_seldom_tried_and_mends, sim_end),
         cmocka_unit_test_teardown(hosts_that_were_out_never_replace_a_running_rings_memory,
                                   sim_end),
+        cmocka_unit_test_teardown(a_board_says_what_it_waits_for, sim_end),
         cmocka_unit_test_teardown(an_idle_ring_is_silent, sim_end),
         cmocka_unit_test(any_one_lost_cell_is_made_up_for),
         cmocka_unit_test_teardown(rings_apart_go_their_own_ways_and_the_larger_prevails, sim_end),

@@ -34,8 +34,9 @@ size_t lb_awg_piece(uint64_t size)
     return MIN(MAX(size / PIECES, MIN_PIECE), MAX_PIECE);
 }
 
-/* The slowest stage takes all of the bytes, and the faster bus one piece. On average the token is
- * half a lap away, and so is the target. */
+/* Writing, the line and reading form a pipeline: the first piece passes through all of it, and
+ * the others follow at the slowest stage's rate. On average the token is half a lap away, and so
+ * is the target. */
 static lb_time ring_time(const lb_awg *awg, uint32_t hosts, uint64_t bytes)
 {
     size_t piece = MIN(bytes, lb_awg_piece(bytes));

@@ -17,9 +17,9 @@
 #define LB_AWG_MIN_MEMORY 1024
 #define LB_AWG_MAX_MEMORY (1024 * 1024 * 1024)
 #define LB_AWG_HEADER 16 /* bytes that a frame, or the token, takes on the line beside its data */
-/* The emulator's own frames need an MTU of the frame's size, or this if it is more, */
+/* The emulator's frames need an MTU of the larger of `frame` and the first, plus the second. */
 #define LB_AWG_MIN_PAYLOAD 1024
-#define LB_AWG_ENVELOPE 64 /* and this. */
+#define LB_AWG_ENVELOPE 64
 
 /* A wavelength's VLAN tag on the router's bridge. */
 #define LB_AWG_TAG(wavelength) ((wavelength) + 1)
@@ -27,8 +27,8 @@
 typedef struct {
     uint64_t rate, write, read; /* bits a second, or 0 for unlimited */
     lb_time hop_delay;
-    lb_time delay, jitter; /* of each hop, beyond that */
-    lb_time access;
+    lb_time delay, jitter; /* of each hop, on top of that */
+    lb_time access; /* the fixed cost of each access to the board */
     uint64_t fibre;                /* millimetres a hop */
     uint64_t frame, memory, queue; /* bytes */
     uint32_t frames_per_token;
@@ -55,7 +55,7 @@ typedef struct {
     lb_time ring, tree;
 } lb_awg_choice;
 
-/* One message's time either way, on idle networks. */
+/* One message's time on the ring and on the tree, if both are idle. */
 lb_awg_choice lb_awg_compare(const lb_awg *awg, uint32_t hosts, const lb_tree_cost *tree,
                              uint64_t size);
 

@@ -1,5 +1,6 @@
-/* Talking to the board is no work of the emulated host's. So it counts as a library's call, which
- * is free, and the thread then sleeps until the model's time. */
+/* Talking to the board's daemon is no work of the emulated host's. So it is done inside a
+ * library call, where computation is free, and the thread then sleeps until the time that the
+ * model gives. */
 #include "transport/awg/client/client.h"
 
 #include <errno.h>
@@ -36,7 +37,7 @@ static bool wait_for(int fd, lb_time duration)
                  duration == LB_NEVER ? NULL : &timeout, NULL) > 0;
 }
 
-/* Each access lies between these two. The first returns the time. */
+/* Each access lies between this and end_access. Returns the time. */
 static lb_time begin_access(void)
 {
     lb_virtual_time()->enter_library("an access to the AWG board");
@@ -239,7 +240,8 @@ bool lb_board_release(lb_board *board, const lb_claim *claim, lb_grant *grant, l
     return call(board, (lb_board_request){.kind = LB_BOARD_RELEASE, .claim = *claim}, grant, error);
 }
 
-/* A long write goes in parts, between which others get the bus. Only the first is an access. */
+/* A long write goes in parts, between which others get the bus. Only the first part pays the
+ * model's access time, and a signal pays it once more. */
 bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t size,
                     const lb_awg_signal *signal, lb_error *error)
 {
@@ -311,7 +313,7 @@ lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *s
     board->gone |= !is_quiet && size != sizeof event;
     end_access(size == sizeof event ? event.at : 0);
     if (is_quiet && only_looks)
-        wait_for(board->events, 0); /* The clock knows a loop of such polls, and skips it. */
+        wait_for(board->events, 0); /* The clock recognises a loop of such polls, and skips ahead. */
     if (is_quiet || board->gone)
         return is_quiet ? LB_BOARD_QUIET : LB_BOARD_CHANGED;
     *signal = event.signal;

@@ -17,7 +17,7 @@ const lb_board_hello *lb_board_about(const lb_board *board);
 /* Whether nothing between this host and that one can have been lost since the epoch. */
 bool lb_board_reaches(const lb_board *board, uint32_t host, uint64_t epoch);
 
-/* The same for its own host since the hello, which every access needs. */
+/* Fails if this host has been out of its ring since the hello. Every access then fails too. */
 bool lb_board_check(const lb_board *board, lb_error *error);
 
 /* The range must lie in the memory. The signal follows the bytes, and may be NULL. */
@@ -35,8 +35,7 @@ bool lb_board_flush(lb_board *board, lb_error *error);
 /* After a claim: waits until the token has parked, unless others use it. */
 bool lb_board_let_token_park(lb_board *board, lb_error *error);
 
-/* They succeed even where the grant is of no region. Closing releases all regions but named ones.
- */
+/* A refusal is a grant of no region, not a failure. Closing releases all regions but named ones. */
 bool lb_board_claim(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error);
 bool lb_board_release(lb_board *board, const lb_claim *claim, lb_grant *grant, lb_error *error);
 

@@ -9,7 +9,7 @@
 #define LB_BOARD_LISTENER_FD 3         /* which the board inherits */
 #define LB_BOARD_MAX_BYTES (64 * 1024) /* of data in one request */
 
-/* With a named region's offset, the port of the programs that have that region open. */
+/* This bit and a named region's offset make the port of all programs that have that region open. */
 #define LB_REGION_PORT 0x80000000U
 
 /* Shared by a board with its own host's programs. They write only the first field. */

@@ -1,4 +1,6 @@
-/* The BTL "lambda": thin glue between Open MPI's byte transfer layer and the transport. */
+/* The BTL "lambda": thin glue between Open MPI's byte transfer layer and the transport. Open
+ * MPI's ob1 matches messages and cuts them into fragments. Each fragment becomes one message of
+ * the transport, which decides on compression and path. */
 #pragma once
 
 #include "opal_config.h"
@@ -16,7 +18,7 @@ extern lb_slots *lb_btl_request_page;         /* NULL outside a submitted job */
 int lb_btl_progress(void);
 int lb_btl_finalize(mca_btl_base_module_t *module);
 
-/* Says why and ends the job. Going on without this BTL would give numbers of another one. */
+/* Prints the error and ends the job. Going on without this BTL would measure another one. */
 _Noreturn void lb_btl_abort(const lb_error *error);
 
 /* module.c. An endpoint is a transport's peer. */
@@ -25,7 +27,7 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message);
 
 /* counters.c */
 void lb_btl_register_counters(void);
-void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to); /* releases that */
+void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to); /* releases `sent_to` */
 
 /* parameters.c */
 int lb_btl_register_parameters(void);

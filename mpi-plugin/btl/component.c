@@ -47,6 +47,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
         return NULL; /* It needs no network, as for a program started alone on the head node. */
     if (!lb_btl_transport || !lb_btl_publish_address(&error))
         lb_btl_abort(&error);
+    lb_info("rank %u has opened the transport", config.name.rank);
     lb_btl_request_page = lb_slots_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
@@ -54,7 +55,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     return modules;
 }
 
-static int move_transport(void)
+static int progress_transport(void)
 {
     return lb_transport_progress(lb_btl_transport);
 }
@@ -68,7 +69,7 @@ static void await_transport(lb_time longest)
  * a job on one host. */
 int lb_btl_progress(void)
 {
-    return lb_btl_transport ? lb_idle_progress(&(lb_idler){move_transport, await_transport}, spin)
+    return lb_btl_transport ? lb_idle_progress(&(lb_idler){progress_transport, await_transport}, spin)
                             : 0;
 }
 

@@ -17,8 +17,8 @@ typedef struct {
     const char *name;
     const char *fallback;
     const char *help;
-    const char *choices; /* either these, */
-    size_t min, max;  /* or a range of bytes; or neither */
+    const char *choices; /* or NULL */
+    size_t min, max;  /* of a size in bytes */
     char *value;
 } parameter;
 

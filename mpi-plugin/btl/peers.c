@@ -1,4 +1,5 @@
-/* Cards go round through Open MPI's launcher, and Open MPI's processes become peers. */
+/* Endpoint addresses are exchanged through Open MPI's modex, and Open MPI's processes become
+ * peers. */
 #include "mpi-plugin/btl/btl.h"
 
 #include "opal/class/opal_bitmap.h"

@@ -37,7 +37,7 @@ LB_EXPORTED int32_t opal_datatype_copy_content_same_ddt(const opal_datatype_t *t
     return result;
 }
 
-/* MPI hands a reduction function no context, so each needs a stand-in of its own. */
+/* MPI hands a reduction function no context, so each needs a wrapper of its own. */
 typedef void reduction(void *in, void *in_out, void *count, void *type, void *more);
 
 static void *_Atomic reductions[LB_STAND_INS];

@@ -1,6 +1,6 @@
-/* Open MPI adds seconds and nanoseconds as floating-point numbers, so the last bits of its
- * MPI_Wtime depend on where in a second the job began. This one repeats exactly. It too begins at
- * 0. */
+/* MPI_Wtime for programs on the clock. Open MPI adds seconds and nanoseconds as floating-point
+ * numbers, so the last bits of its own depend on where in a second the job began. This one
+ * repeats exactly. Like Open MPI's, it begins at 0. */
 #include "clock/preload/self.h"
 
 static double seconds_since_first_call(void)

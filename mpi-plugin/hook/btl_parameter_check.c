@@ -51,6 +51,6 @@ void lb_btl_parameter_check(void)
         lb_log("btl lambda: %s", error.text);
         ompi_rte_abort(1, NULL);
     }
-    /* Or the parameters would count as used. */
+    /* Otherwise the parameters would count as used by this job. */
     mca_base_var_group_deregister(btl_parameter_group());
 }

@@ -8,7 +8,7 @@
 
 #include "common/memory.h"
 
-#define RARE 4 /* times fewer steps than the commonest phase has */
+#define RARE 4 /* A phase is rare if the commonest one has this many times its steps. */
 
 static int compare(const void *one, const void *other)
 {

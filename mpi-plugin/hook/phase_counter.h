@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define LB_PHASE_COUNTER_PHASES 63 /* further ones are folded onto these */
-#define LB_PHASE_COUNTER_STEP 1024 /* kinds of message; a longer step is cut */
+#define LB_PHASE_COUNTER_STEP 1024 /* distinct rows in a step; a longer step is cut */
 
 typedef struct {
     uint32_t phase, to;
@@ -30,5 +30,5 @@ typedef struct {
 void lb_phase_counter_send(lb_phase_counter *counter, uint32_t to, uint64_t size);
 void lb_phase_counter_wait(lb_phase_counter *counter);
 
-/* Empties the tally into rows of src,dst,size,count,phase, which the caller frees. */
+/* Empties the counter into rows of src,dst,size,count,phase, which the caller frees. */
 char *lb_phase_counter_finish(lb_phase_counter *counter, uint32_t rank);

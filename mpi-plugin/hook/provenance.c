@@ -36,7 +36,7 @@ static json_t *program(void)
     return realpath("/proc/self/exe", path) ? json_string(path) : json_null();
 }
 
-/* Among them are an interpreter's script, and inputs. */
+/* The files that the command line names, such as an interpreter's script, and inputs. */
 static json_t *files_in_arguments(void)
 {
     json_t *files = json_array();
@@ -64,7 +64,7 @@ static const void *storage_of(const char *name)
                : NULL;
 }
 
-/* Also those that Open MPI looked for in vain. */
+/* This includes the files that Open MPI looked for and did not find. */
 static json_t *parameter_files(void)
 {
     static const char *const lists[] = {"mca_base_param_files", "mca_base_override_param_file"};

@@ -1,4 +1,5 @@
-/* What a rank really ran with, for `compare`: its files, and its MCA parameters. */
+/* Records what a rank really ran with: its program, libraries, input files, BTLs and MCA
+ * parameters. `compare` uses this to tell whether two runs differ in more than was intended. */
 #pragma once
 
 /* Records the rank's "setup" (common/abi/job_log.h) if it is asked for. Call it at the top of

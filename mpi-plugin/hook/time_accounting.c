@@ -56,7 +56,8 @@ static void before_sending(const btl *through, mca_btl_base_tag_t tag)
         clock_calls->take_turn();
 }
 
-/* The thread that waits on the network for all of a rank's may now have more to wait for. */
+/* A send can give work to others that sleep: to a local receiver, or to the one thread of this rank
+ * that polls the network for all its threads. */
 static void after_sending(const btl *through)
 {
     if (through->is_local || opal_using_threads())
@@ -114,7 +115,7 @@ static void receive_charged(module *wrapped, mca_btl_base_tag_t tag,
     bool copies = begin_copy(through, size);
     handlers[tag].cbfunc(wrapped, tag, fragment, context);
     lb_end_work_if(copies);
-    if (through && through->is_local) /* which hands the sender its buffer back */
+    if (through && through->is_local) /* The sender may wait for its buffer. */
         clock_calls->wake_neighbours();
 }
 
@@ -134,7 +135,8 @@ static int register_charged(mca_btl_base_tag_t tag, mca_btl_base_module_recv_cb_
     return result;
 }
 
-/* An immediate send may refuse, and ob1 then sends the usual way. That would be charged twice. */
+/* An immediate send may refuse, and ob1 then sends the ordinary way. That would be
+ * charged twice, so immediate sends are switched off. */
 static void wrap_btl(const mca_btl_base_selected_module_t *selected)
 {
     module *wrapped = selected->btl_module;
@@ -149,7 +151,7 @@ static void wrap_btl(const mca_btl_base_selected_module_t *selected)
     wrapped->btl_get = wrapped->btl_get ? get_charged : NULL;
 }
 
-/* Open MPI hands a reduction its module, so that is where the usual function is kept. */
+/* Open MPI hands a reduction its module, so that is where the original function is kept. */
 typedef struct {
     ompi_op_base_handler_fn_t of_two;
     ompi_op_base_3buff_handler_fn_t of_three;

@@ -1,4 +1,5 @@
-/* Follows what each thread waits for inside MPI, above whichever BTL is in use. */
+/* Tracks which message or requests each thread waits for inside MPI, so that the scheduler can
+ * explain a deadlock. It wraps the PML and the request functions, and so works with any BTL. */
 #pragma once
 
 #include <stdatomic.h>

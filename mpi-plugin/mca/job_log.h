@@ -3,5 +3,5 @@
 
 #include <jansson.h>
 
-/* Releases the facts, which are as lb_job_log_append takes them. */
+/* Appends the facts to the job log, and releases them. lb_job_log_append describes them. */
 void lb_rank_log_facts(json_t *facts);

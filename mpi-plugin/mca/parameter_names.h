@@ -1,4 +1,5 @@
-/* Open MPI ignores a parameter that nobody registered, and the run would measure the default. */
+/* Catches misspelt MCA parameters. Open MPI ignores a parameter that nobody registered, and the
+ * run would then measure the default. */
 #pragma once
 
 #include <stdbool.h>

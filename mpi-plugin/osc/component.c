@@ -26,7 +26,7 @@ static int progress(void)
     return count;
 }
 
-/* Orders carry whole addresses, so attached memory needs no record. */
+/* Commands carry whole addresses, so attached memory needs no record. */
 static int attach(ompi_win_t *win, void *base, size_t size)
 {
     (void)base;
@@ -75,8 +75,8 @@ static int query(ompi_win_t *win, void **base, size_t size, int unit, ompi_commu
     return flavour != MPI_WIN_FLAVOR_SHARED && lb_plugins_enabled() ? PRIORITY : -1;
 }
 
-/* It serves allocated windows inside one host, with no help from the target. Were we to decline
- * those, "rdma" would get them. */
+/* Open MPI's "sm" serves allocated windows inside one host, with no help from the target. We
+ * hand such windows to it, for if we declined them, "rdma" would get them. */
 static const ompi_osc_base_component_t *shared_memory_component(void)
 {
     mca_base_component_list_item_t *item = NULL;
@@ -130,6 +130,7 @@ static int create_window(ompi_win_t *win, void **base, size_t size, int unit,
     lb_window_listen(window);
     LIST_INSERT_HEAD(&windows, window, next);
     pthread_mutex_unlock(&lb_osc_mutex);
+    lb_debug("a window of %zu bytes is made among %d ranks", size, window->ranks);
     return opal_progress_register(progress);
 }
 

@@ -1,5 +1,5 @@
-/* Synchronisation. Since a target keeps each origin's orders in turn, any answer proves that all
- * earlier ones have been carried out. */
+/* Synchronisation. Since a target keeps each origin's commands in order, any reply proves that all
+ * earlier ones have been executed. */
 #include "mpi-plugin/osc/window.h"
 
 #include "common/memory.h"
@@ -194,7 +194,7 @@ static int start(ompi_group_t *group, int assertion, ompi_win_t *win)
     return await_replies(window, all(win));
 }
 
-/* The epoch's end follows its orders to each target, and needs no answer. The origin stays until
+/* The epoch's end follows its commands to each target, and needs no reply. The origin stays until
  * they have left, or a long one would hold up the target until the origin's next call. */
 static int complete(ompi_win_t *win)
 {

@@ -1,4 +1,4 @@
-/* MPI's one-sided operations become orders. An origin's data is copied at once, so only what is
+/* MPI's one-sided operations become commands. An origin's data is copied at once, so only what is
  * fetched is ever locally incomplete. */
 #include "mpi-plugin/osc/window.h"
 

@@ -1,9 +1,11 @@
-/* Carrying out orders. Doing one at a time, under the mutex, is what makes them atomic. */
+/* The target's side: it executes commands. Doing one at a time, under the mutex, makes them
+ * atomic. */
 #include "mpi-plugin/osc/window.h"
 
 #include "ompi/mca/pml/pml.h"
 
 #include "common/memory.h"
+#include "common/thread.h"
 
 typedef struct lb_arrival {
     TAILQ_ENTRY(lb_arrival) next;
@@ -18,7 +20,7 @@ static void release(arrival *done)
     free(done);
 }
 
-/* The answer goes last, for the origin takes it to mean that the update is in place. */
+/* The reply goes last, for the origin takes it to mean that the update is in place. */
 static void access_memory(lb_window *window, int origin, lb_osc_command *command)
 {
     void *description = command->rest;
@@ -43,6 +45,7 @@ static void access_memory(lb_window *window, int origin, lb_osc_command *command
 /* A shared lock may pass a waiting exclusive one, or MPI_Win_lock_all could deadlock. */
 static void grant_locks(lb_window *window)
 {
+    lb_assert_locked(&lb_osc_mutex);
     for (arrival *waiter = TAILQ_FIRST(&window->lock_queue), *next; waiter; waiter = next) {
         next = TAILQ_NEXT(waiter, next);
         bool exclusive = waiter->command->kind == LB_OSC_LOCK_EXCLUSIVE;
@@ -72,6 +75,7 @@ static void execute(lb_window *window, arrival *arrived)
         access_memory(window, arrived->origin, arrived->command);
     release(arrived);
     if (kind == LB_OSC_UNLOCK) {
+        assert(window->lock_holders > 0);
         window->lock_holders--;
         grant_locks(window);
     }
@@ -101,7 +105,7 @@ static void open_envelope(lb_window *window)
     lb_window_listen(window);
 }
 
-/* An epoch ends only once its answers have left, for the target may then stop making progress. */
+/* An epoch ends only once its replies have left, for the target may then stop making progress. */
 static bool is_ready(const arrival *arrived, const lb_osc_peer *origin)
 {
     if (arrived->bulk)
@@ -109,6 +113,8 @@ static bool is_ready(const arrival *arrived, const lb_osc_peer *origin)
     return arrived->command->kind != LB_OSC_COMPLETE || origin->unsent_replies == 0;
 }
 
+/* Once an origin's command is not ready, its later ones are skipped for the rest of the pass. That
+ * keeps each origin's commands in order without holding up the other origins. */
 int lb_window_serve(lb_window *window)
 {
     int count = 0;

@@ -85,7 +85,7 @@ void lb_window_send_command(lb_window *window, int target, lb_osc_command *comma
                      ompi_request_t *to_complete)
 {
     window->peers[target].unflushed = command->kind == LB_OSC_UPDATE;
-    if (result) /* It has weight, for the target holds a copy. */
+    if (result) /* It counts as buffered, for the target holds a copy. */
         start_receive(window, target, LB_TAG_REPLY, *result,
                       (transfer){.weight = weight_of(command, lb_osc_buffer_size(*result)),
                                  .to_complete = to_complete});

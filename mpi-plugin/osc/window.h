@@ -3,8 +3,8 @@
  * refuses MPI_THREAD_MULTIPLE, which mpi4py asks for. In 4.1.4, "rdma" deadlocks on dynamic windows
  * and takes one rank for another where hosts have unequal numbers of ranks.
  *
- * An origin sends orders, and the target carries out each origin's orders in turn whenever it makes
- * progress. Answers come in the same order, so they need no numbers. */
+ * An origin sends commands, and the target executes each origin's commands in order whenever it makes
+ * progress. Replies come in the same order, so they need no numbers. */
 #pragma once
 
 #include "ompi_config.h"
@@ -19,8 +19,7 @@
 #include "ompi/request/request.h"
 #include "ompi/win/win.h"
 
-/* An order up to this size is one message. Of a longer one the header goes first, then all of it.
- */
+/* A command up to this size is one message. A longer one sends its header first, then all of it. */
 #define LB_ENVELOPE_SIZE 4096
 
 enum {
@@ -32,17 +31,17 @@ enum {
 
 typedef enum {
     LB_OSC_UPDATE,       /* by the operation; a put is MPI_REPLACE */
-    LB_OSC_FETCH_UPDATE, /* the same, answering with what was there; a get is MPI_NO_OP */
+    LB_OSC_FETCH_UPDATE, /* the same, replying with what was there; a get is MPI_NO_OP */
     LB_OSC_COMPARE_AND_SWAP,      /* the data are the new value and the expected one */
-    LB_OSC_COMPLETE,     /* ends an access epoch, and has no answer */
-    LB_OSC_FLUSH,        /* this one and the rest are answered with an empty message */
+    LB_OSC_COMPLETE,     /* ends an access epoch, and has no reply */
+    LB_OSC_FLUSH,        /* this one and the rest get an empty reply */
     LB_OSC_LOCK_SHARED,
     LB_OSC_LOCK_EXCLUSIVE,
     LB_OSC_UNLOCK,
 } lb_osc_command_kind;
 
 typedef struct {
-    uint64_t size; /* of the whole order */
+    uint64_t size; /* of the whole command */
     uint64_t address;
     uint64_t type_size;
     uint64_t data_size; /* which may be less than the target's datatype holds */
@@ -55,12 +54,12 @@ typedef struct {
 } lb_extent;
 
 typedef struct {
-    _Atomic size_t replies_due;   /* answers */
-    _Atomic size_t unsent_commands;    /* orders that Open MPI is still sending */
-    _Atomic size_t unsent_replies; /* the same for answers and posts */
-    bool unflushed;           /* updates have been sent that no answer covers */
+    _Atomic size_t replies_due;
+    _Atomic size_t unsent_commands;    /* that Open MPI is still sending */
+    _Atomic size_t unsent_replies; /* likewise, and posts too */
+    bool unflushed;           /* updates have been sent that no reply covers */
     bool locked, lock_taken, started;
-    unsigned blocked_in_pass; /* as an origin of orders: the last turn in which one was incomplete */
+    unsigned blocked_in_pass; /* the last pass in which one of its commands was not ready */
 } lb_osc_peer;
 
 typedef struct lb_window {
@@ -122,7 +121,7 @@ void lb_osc_buffer_update(lb_osc_buffer buffer, MPI_Op operation, const void *pa
 /* transfers.c. All but waiting need the mutex. */
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
 void lb_window_expect_post(lb_window *window, int target);
-/* Frees the order. With a result buffer an answer is expected, and completes the request if any. */
+/* Frees the command. With a result buffer a reply is expected, and completes the request if any. */
 void lb_window_send_command(lb_window *window, int target, lb_osc_command *command, const lb_osc_buffer *result,
                      ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);

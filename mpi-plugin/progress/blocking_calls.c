@@ -15,7 +15,7 @@ typedef struct {
     const char *blocking_name; /* the function's name, or NULL if it polls */
 } frame_info;
 
-/* Beginnings of names. Whatever is not listed is taken to poll, which costs some CPU time, and
+/* These follow "MPI_". Whatever is not listed is taken to poll, which costs some CPU time, and
  * hides a deadlock in it. */
 static const char *const blocking_prefixes[] = {
     "Wait",
@@ -80,7 +80,7 @@ static frame_info look_up(void *address)
     Dl_info symbol;
     if (!dladdr(address, &symbol) || !symbol.dli_sname)
         return (frame_info){0};
-    if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for an answer */
+    if (strcmp(symbol.dli_sname, "lb_window_wait") == 0) /* our windows, waiting for a reply */
         return (frame_info){true, "a one-sided call"};
     const char *name = symbol.dli_sname + (symbol.dli_sname[0] == 'P');
     if (strncmp(name, "MPI_", 4) != 0)

@@ -1,5 +1,5 @@
-/* Open MPI asks a BTL for progress in the same way from MPI_Recv as from MPI_Test.
- * Only the stack tells them apart. */
+/* Detects whether a thread is in a blocking MPI call. Open MPI asks a BTL for progress in the
+ * same way from MPI_Recv as from MPI_Test, and only the stack tells them apart. */
 #pragma once
 
 #include <stdbool.h>

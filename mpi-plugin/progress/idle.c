@@ -1,6 +1,5 @@
 /* The invariant: a thread sleeps only after QUIET_PASSES whole passes of Open MPI's progress loop,
- * all inside blocking calls, in which no BTL did anything and no activity was counted. Clocks can
- * put a sleep off, but never bring one about. */
+ * all inside blocking calls, in which no BTL did anything and no activity was counted. The time that has passed can delay a sleep, but never cause one. */
 #include "ompi_config.h"
 
 #include "mpi-plugin/progress/idle.h"
@@ -33,7 +32,7 @@
 #define SLEEPS_PER_WAIT 16
 #define MAX_SLEEP (2 * LB_MILLISECOND)
 
-/* On the clock everything wakes a sleeper. It only looks up for its timers and the scheduler. */
+/* On the clock all events wake a sleeper. This limit is for Open MPI's timers and the scheduler. */
 #define SLEEP_ON_CLOCK (10 * LB_MILLISECOND)
 
 /* A rank that is busy with shared memory is not idle, but Open MPI tells no BTL what the others

@@ -1,9 +1,11 @@
-/* What a rank does when Open MPI asks for progress and there is none. */
+/* Lets a rank sleep when Open MPI asks for progress and there is none. Open MPI itself only
+ * spins. Sleeping in every call would make MPI_Test slow, so a rank sleeps only inside a
+ * blocking call. */
 #pragma once
 
 #include "common/clock.h"
 
-/* A way of communicating. */
+/* The network that the caller makes progress on, and sleeps on. */
 typedef struct {
     int (*progress)(void); /* returns how much it has done */
 

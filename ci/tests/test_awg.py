@@ -212,7 +212,8 @@ def test_a_job_repeats_exactly_from_cluster_to_cluster(up, settings):
         assert job.report["fidelity"]["verdict"] == "ok"
         return json.loads(job.output)["seconds"], job.report["jobs"][0]["seconds"]
 
-    assert times() == times()
+    first = times()
+    assert min(first) > 0 and times() == first
 
 
 def transfer(cluster, size, *more):
@@ -265,10 +266,10 @@ def exchanging(cluster, folder, *more):
     return job
 
 
-def another_turn(folder):
+def another_round(folder):
     for _ in range(2):
         (folder / "started").unlink()
-        wait_until((folder / "started").exists, "the job has made a turn")
+        wait_until((folder / "started").exists, "the job has made a round")
 
 
 def test_a_job_on_the_ring_outlives_any_order_but_not_a_host_that_leaves(ring, tmp_path):
@@ -277,7 +278,7 @@ def test_a_job_on_the_ring_outlives_any_order_but_not_a_host_that_leaves(ring, t
         ring.verb("awg", "tune", *order.split())
     ring.kill_controller()
     ring.wait_until_ready()
-    another_turn(tmp_path)
+    another_round(tmp_path)
     ring.verb("awg", "leave", "h2")
     assert "the AWG ring does not lead to rank" in job.communicate(timeout=60)[1]
     assert job.returncode == 1
@@ -286,12 +287,13 @@ def test_a_job_on_the_ring_outlives_any_order_but_not_a_host_that_leaves(ring, t
 def test_under_auto_a_job_goes_on_over_the_tree(ring, tmp_path):
     job = exchanging(ring, tmp_path)
     ring.verb("link", "h1-a0", "down")
-    another_turn(tmp_path)
+    another_round(tmp_path)
     ring.verb("link", "h1-a0", "up")
     os.kill(ring.status()["hosts"][3]["board_pid"], signal.SIGKILL)
-    another_turn(tmp_path)
+    another_round(tmp_path)
     (tmp_path / "stop").touch()
     assert job.wait(60) == 0, job.communicate()
     report = json.loads((tmp_path / "report.json").read_text())
-    assert all(rank["wire_bytes"] > rank["ring_bytes"] > 0 for rank in report["jobs"][0]["ranks"])
+    ranks = report["jobs"][0]["ranks"]
+    assert [rank["wire_bytes"] > rank["ring_bytes"] > 0 for rank in ranks] == [True] * 4
     ring.wait_until_ready()

@@ -169,6 +169,8 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
     job = Job(narrow, "-np", 2, *parameters(**settings), "lambdabed-pingpong", "--data", data,
               "--size", "512KiB", "--iterations", iterations, "--warmup", 0)
     assert job.total(counter) > least_share * job.total("payload_bytes")
+    by_codec = ("uncompressed_bytes", "zlib_bytes", "lz4_bytes", "zstd_bytes")
+    assert sum(map(job.total, by_codec)) == job.total("payload_bytes")
     assert job.total("payload_bytes") / job.total("wire_bytes") > least_ratio
     assert job.total("wire_bytes") < sum(job.crossed(switch, host) for switch in ("s0", "a0")
                                          for host in ("h0", "h1"))

@@ -235,17 +235,17 @@ static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64
                            ? lb_now() + (lb_time)(seconds * LB_SECOND)
                            : LB_NEVER;
     lb_awg_signal signal = {0};
-    lb_board_news news = LB_BOARD_CHANGED;
-    while (news == LB_BOARD_CHANGED) {
+    lb_board_news event = LB_BOARD_CHANGED;
+    while (event == LB_BOARD_CHANGED) {
         if (!lb_board_check(region->board, &failure))
             return -1;
-        news = lb_board_await(region->board, deadline, &signal);
+        event = lb_board_await(region->board, deadline, &signal);
     }
-    if (news == LB_BOARD_SIGNAL && host)
+    if (event == LB_BOARD_SIGNAL && host)
         *host = (int)signal.host;
-    if (news == LB_BOARD_SIGNAL && value)
+    if (event == LB_BOARD_SIGNAL && value)
         memcpy(value, signal.value, sizeof *value);
-    return news == LB_BOARD_SIGNAL;
+    return event == LB_BOARD_SIGNAL;
 }
 
 int lambdabed_awg_wait(lambdabed_awg *region, double seconds, int *host, uint64_t *value)

@@ -133,8 +133,8 @@ bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endp
                                    .control = transport->config.control,
                                    .commands = &transport->commands,
                                    .events = &transport->events,
-.describe = describe_peers,
-.context = transport};
+                                   .describe = describe_peers,
+                                   .context = transport};
     transport->relay_thread = lb_relay_thread_new(&setup, error);
     lb_mailbox_read(&transport->events, take_event, transport); /* only the first table so far */
     lb_info("rank %u of %u starts on port %u", setup.rank, ranks, transport->endpoint.port);
@@ -177,8 +177,9 @@ lb_transport_counters lb_transport_count(lb_transport *transport)
     pthread_mutex_lock(&transport->sending);
     lb_transport_counters counters = transport->out.counters;
     pthread_mutex_unlock(&transport->sending);
-    return transport->relay_thread ? with_relay(counters, lb_relay_thread_count(transport->relay_thread))
-                              : counters;
+    return transport->relay_thread
+               ? with_relay(counters, lb_relay_thread_count(transport->relay_thread))
+               : counters;
 }
 
 json_t *lb_transport_sent_to(const lb_transport *transport)

@@ -57,7 +57,7 @@ typedef struct {
     uint64_t ring_bytes;        /* the part of the wire bytes that went through the board */
     uint64_t ring_memory_bytes; /* the most of the board's memory that it held */
     uint64_t codec_bytes[LB_MAX_CODECS]; /* the payload, by the codec that it took */
-    uint64_t filtered_bytes;              /* and the part of it that took a filter */
+    uint64_t filtered_bytes;             /* and the part of it that took a filter */
 } lb_transport_counters;
 
 /* Opens a port. The configuration's strings must last until the start. */
@@ -65,8 +65,8 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
 const lb_endpoint_address *lb_transport_address(const lb_transport *transport);
 
 /* Begins to accept connections and to relay, given the addresses of the whole job by rank. */
-bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints, uint32_t ranks,
-                        lb_error *error);
+bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endpoints,
+                        uint32_t ranks, lb_error *error);
 
 /* Close only when all peers have what they need, for this rank may be their relay. Sends that are
  * still waiting are dropped. Returns the final counters. */

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #define MILLIMETRES_PER_NANOSECOND 200 /* of light in glass */
-#define MESSAGE_HEADERS 54           /* the transport's and Open MPI's */
-#define TCP_HEADERS 66               /* with IP's and Ethernet's */
+#define MESSAGE_HEADERS 54             /* the transport's and Open MPI's */
+#define TCP_HEADERS 66                 /* with IP's and Ethernet's */
 #define PIECES 4
 #define MIN_PIECE (8 * 1024)
 #define MAX_PIECE (32 * 1024)

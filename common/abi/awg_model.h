@@ -27,8 +27,8 @@
 typedef struct {
     uint64_t rate, write, read; /* bits a second, or 0 for unlimited */
     lb_time hop_delay;
-    lb_time delay, jitter; /* of each hop, on top of that */
-    lb_time access; /* the fixed cost of each access to the board */
+    lb_time delay, jitter;         /* of each hop, on top of that */
+    lb_time access;                /* the fixed cost of each access to the board */
     uint64_t fibre;                /* millimetres a hop */
     uint64_t frame, memory, queue; /* bytes */
     uint32_t frames_per_token;

@@ -51,8 +51,8 @@ static bool is_dead_socket(const struct sockaddr_un *address)
     if (lstat(address->sun_path, &status) < 0 || !S_ISSOCK(status.st_mode))
         return false;
     int fd = new_socket();
-    bool is_dead = connect(fd, (const struct sockaddr *)address, sizeof *address) < 0 &&
-                   errno == ECONNREFUSED;
+    bool is_dead =
+        connect(fd, (const struct sockaddr *)address, sizeof *address) < 0 && errno == ECONNREFUSED;
     close(fd);
     return is_dead;
 }
@@ -93,8 +93,8 @@ lb_waits_listener *lb_waits_listen(struct event_base *loop, const char *name,
     if (fd >= 0 && bind_to_free_name(fd, folder, name, &address) && listen(fd, SOMAXCONN) == 0) {
         chmod(address.sun_path, 0666);
         waits = lb_malloc(sizeof *waits);
-        *waits = (lb_waits_listener){lb_ipc_listener_new(loop, fd, answer, waits), address, describe,
-                                     context};
+        *waits = (lb_waits_listener){lb_ipc_listener_new(loop, fd, answer, waits), address,
+                                     describe, context};
     } else {
         lb_log("cannot listen as %s in %s: %s; check " LB_WAITS_VARIABLE, name, folder,
                strerror(errno));

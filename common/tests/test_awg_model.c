@@ -3,12 +3,12 @@
 #include "common/units.h"
 
 static const lb_awg defaults = {.rate = 2152000000,
-                             .write = 512000000,
-                             .read = 640000000,
-                             .hop_delay = 500,
-                             .access = 1000,
-                             .fibre = 10000,
-                             .frame = 1024};
+                                .write = 512000000,
+                                .read = 640000000,
+                                .hop_delay = 500,
+                                .access = 1000,
+                                .fibre = 10000,
+                                .frame = 1024};
 
 static bool takes_ring(const lb_awg *awg, double nanoseconds_a_byte, uint64_t size)
 {

@@ -14,7 +14,7 @@ OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
 
 /* component.c */
 extern lb_transport *lb_btl_transport; /* NULL outside MPI_Init ... MPI_Finalize */
-extern lb_slots *lb_btl_request_page;         /* NULL outside a submitted job */
+extern lb_slots *lb_btl_request_page;  /* NULL outside a submitted job */
 int lb_btl_progress(void);
 int lb_btl_finalize(mca_btl_base_module_t *module);
 
@@ -27,7 +27,8 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message);
 
 /* counters.c */
 void lb_btl_register_counters(void);
-void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to); /* releases `sent_to` */
+void lb_btl_record_counters(const lb_transport_counters *values,
+                            json_t *sent_to); /* releases `sent_to` */
 
 /* parameters.c */
 int lb_btl_register_parameters(void);

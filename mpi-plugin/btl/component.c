@@ -69,8 +69,9 @@ static void await_transport(lb_time longest)
  * a job on one host. */
 int lb_btl_progress(void)
 {
-    return lb_btl_transport ? lb_idle_progress(&(lb_idler){progress_transport, await_transport}, spin)
-                            : 0;
+    return lb_btl_transport
+               ? lb_idle_progress(&(lb_idler){progress_transport, await_transport}, spin)
+               : 0;
 }
 
 int lb_btl_finalize(mca_btl_base_module_t *module)

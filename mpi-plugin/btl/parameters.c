@@ -18,7 +18,7 @@ typedef struct {
     const char *fallback;
     const char *help;
     const char *choices; /* or NULL */
-    size_t min, max;  /* of a size in bytes */
+    size_t min, max;     /* of a size in bytes */
     char *value;
 } parameter;
 
@@ -56,8 +56,8 @@ static parameter parameters[] = {
                             "With method stream, the output asked of zlib at a time", .min = 16,
                             .max = LB_MAX_BODY},
     [COMMUNICATION_BUFFER] = {"communication_buffer", "16KiB",
-                              "With method stream, the compressed bytes sent at a time",
-                              .min = 16, .max = LB_MAX_BODY},
+                              "With method stream, the compressed bytes sent at a time", .min = 16,
+                              .max = LB_MAX_BODY},
     [PATH] = {"path", "auto",
               "Path of messages. auto takes circuits where a controller has routes, and else the "
               "quicker of the AWG ring and the tree",
@@ -181,7 +181,9 @@ static bool read_compression(lb_compression *compression, lb_error *error)
     compression->method = method;
     compression->codec_fixed = codec > 0;
     compression->filter_fixed = filter > 0;
-    compression->fixed = (lb_codec_config){codec ? lb_codec_named(text_of(COMPRESS)) : LB_CODEC_NONE, filter ? filter - 1 : LB_FILTER_NONE};
+    compression->fixed =
+        (lb_codec_config){codec ? lb_codec_named(text_of(COMPRESS)) : LB_CODEC_NONE,
+                          filter ? filter - 1 : LB_FILTER_NONE};
     if (method != LB_METHOD_BLOCK &&
         ((codec && !is(COMPRESS, "zlib")) || compression->fixed.filter != LB_FILTER_NONE))
         return lb_bad_input(error,

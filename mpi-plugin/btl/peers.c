@@ -67,7 +67,8 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
         lb_endpoint_address address;
         if (procs[i] == opal_proc_local_get() || !fetch_address(procs[i], &address))
             continue;
-        endpoints[i] = (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &address);
+        endpoints[i] =
+            (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &address);
         if (reachable)
             opal_bitmap_set_bit(reachable, (int)i);
     }

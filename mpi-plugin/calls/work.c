@@ -13,11 +13,11 @@
     LB_EXPORTED int32_t name(opal_convertor_t *convertor, struct iovec *pieces, uint32_t *count,   \
                              size_t *size)                                                         \
     {                                                                                              \
-        __typeof__(&name) original = LB_NEXT(name);                                                   \
+        __typeof__(&name) original = LB_NEXT(name);                                                \
         if (convertor->flags & CONVERTOR_NO_OP)                                                    \
-            return original(convertor, pieces, count, size);                                          \
+            return original(convertor, pieces, count, size);                                       \
         lb_begin_work();                                                                           \
-        int32_t result = original(convertor, pieces, count, size);                                    \
+        int32_t result = original(convertor, pieces, count, size);                                 \
         lb_end_work();                                                                             \
         return result;                                                                             \
     }

@@ -7,11 +7,11 @@
 #include "opal/mca/btl/base/base.h"
 
 #include "common/abi/virtual_time.h"
-#include "mpi-plugin/hook/time_accounting.h"
+#include "mpi-plugin/hook/btl_parameter_check.h"
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/provenance.h"
-#include "mpi-plugin/hook/btl_parameter_check.h"
+#include "mpi-plugin/hook/time_accounting.h"
 #include "mpi-plugin/mca/job_log.h"
 #include "mpi-plugin/progress/idle.h"
 

@@ -141,7 +141,8 @@ void lb_provenance_record(void)
     free(names);
     json_t *libraries = json_array();
     dl_iterate_phdr(add_library, libraries);
-    lb_rank_log_facts(json_pack("{s{so* so so so so so}}", "setup", "program", program(), "libraries",
-                        libraries, "arguments", files_in_arguments(), "parameter_files",
-                        parameter_files(), "btls", btls_in_use(), "parameters", parameters));
+    lb_rank_log_facts(json_pack("{s{so* so so so so so}}", "setup", "program", program(),
+                                "libraries", libraries, "arguments", files_in_arguments(),
+                                "parameter_files", parameter_files(), "btls", btls_in_use(),
+                                "parameters", parameters));
 }

@@ -94,8 +94,8 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
         const btl *through = btl_of(wrapped);                                                      \
         before_sending(through, 0);                                                                \
         bool copies = begin_copy(through, size);                                                   \
-        int result = through->original.btl_##name(wrapped, to, local, remote, own, other, size,       \
-                                               flags, order, done, context, data);                 \
+        int result = through->original.btl_##name(wrapped, to, local, remote, own, other, size,    \
+                                                  flags, order, done, context, data);              \
         lb_end_work_if(copies);                                                                    \
         after_sending(through);                                                                    \
         return result;                                                                             \

@@ -25,7 +25,8 @@ static void send_sync(lb_window *window, int target, lb_osc_command_kind kind)
     command->size = sizeof *command;
     command->kind = (int32_t)kind;
     lb_osc_buffer nothing = lb_bytes_at(NULL, 0);
-    lb_window_send_command(window, target, command, kind == LB_OSC_COMPLETE ? NULL : &nothing, NULL);
+    lb_window_send_command(window, target, command, kind == LB_OSC_COMPLETE ? NULL : &nothing,
+                           NULL);
 }
 
 /* Makes progress at least once, for a program that polls its own window between such calls. */

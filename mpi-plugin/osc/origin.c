@@ -42,13 +42,15 @@ static int check(const lb_window *window, target_buffer target, const access_req
                                                                  : OMPI_ERR_RMA_RANGE;
 }
 
-static lb_osc_command *new_command(const lb_window *window, target_buffer target, const access_request *what)
+static lb_osc_command *new_command(const lb_window *window, target_buffer target,
+                                   const access_request *what)
 {
     const void *description = NULL;
     lb_osc_check(ompi_datatype_get_pack_description(target.type, &description));
     size_t type_size = ompi_datatype_pack_description_length(target.type);
     size_t data_size = lb_osc_buffer_size(what->data);
-    size_t size = sizeof(lb_osc_command) + type_size + data_size + lb_osc_buffer_size(what->expected);
+    size_t size =
+        sizeof(lb_osc_command) + type_size + data_size + lb_osc_buffer_size(what->expected);
     const lb_extent *extent = &window->extents[target.rank];
     lb_osc_command *command = lb_malloc(size);
     memset(command, 0, sizeof *command);
@@ -126,7 +128,7 @@ static int rget_accumulate(ORIGIN, RESULT, TARGET, MPI_Op op, ompi_win_t *win,
 {
     return issue(win, (target_buffer){THE_TARGET},
                  (access_request){LB_OSC_FETCH_UPDATE, op, buffer_of(THE_ORIGIN),
-                          .result = buffer_of(THE_RESULT), .request = request});
+                                  .result = buffer_of(THE_RESULT), .request = request});
 }
 
 static int compare_and_swap(const void *data, const void *expected, void *result,
@@ -135,7 +137,7 @@ static int compare_and_swap(const void *data, const void *expected, void *result
 {
     return issue(win, (target_buffer){rank, displacement, 1, type},
                  (access_request){LB_OSC_COMPARE_AND_SWAP, MPI_REPLACE, buffer_of(data, 1, type),
-                          buffer_of(expected, 1, type), buffer_of(result, 1, type), NULL});
+                                  buffer_of(expected, 1, type), buffer_of(result, 1, type), NULL});
 }
 
 static int accumulate(ORIGIN, TARGET, MPI_Op op, ompi_win_t *win)

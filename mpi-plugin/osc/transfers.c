@@ -73,7 +73,8 @@ static size_t weight_of(const lb_osc_command *command, size_t size)
     return command->kind < LB_OSC_COMPLETE ? size + OVERHEAD : 0;
 }
 
-static void send_command(lb_window *window, int target, int tag, lb_osc_command *command, size_t size)
+static void send_command(lb_window *window, int target, int tag, lb_osc_command *command,
+                         size_t size)
 {
     start_send(window, target, tag, size,
                (transfer){.bytes = command,
@@ -81,8 +82,8 @@ static void send_command(lb_window *window, int target, int tag, lb_osc_command 
                           .counter = &window->peers[target].unsent_commands});
 }
 
-void lb_window_send_command(lb_window *window, int target, lb_osc_command *command, const lb_osc_buffer *result,
-                     ompi_request_t *to_complete)
+void lb_window_send_command(lb_window *window, int target, lb_osc_command *command,
+                            const lb_osc_buffer *result, ompi_request_t *to_complete)
 {
     window->peers[target].unflushed = command->kind == LB_OSC_UPDATE;
     if (result) /* It counts as buffered, for the target holds a copy. */

@@ -3,8 +3,8 @@
  * refuses MPI_THREAD_MULTIPLE, which mpi4py asks for. In 4.1.4, "rdma" deadlocks on dynamic windows
  * and takes one rank for another where hosts have unequal numbers of ranks.
  *
- * An origin sends commands, and the target executes each origin's commands in order whenever it makes
- * progress. Replies come in the same order, so they need no numbers. */
+ * An origin sends commands, and the target executes each origin's commands in order whenever it
+ * makes progress. Replies come in the same order, so they need no numbers. */
 #pragma once
 
 #include "ompi_config.h"
@@ -30,11 +30,11 @@ enum {
 };
 
 typedef enum {
-    LB_OSC_UPDATE,       /* by the operation; a put is MPI_REPLACE */
-    LB_OSC_FETCH_UPDATE, /* the same, replying with what was there; a get is MPI_NO_OP */
-    LB_OSC_COMPARE_AND_SWAP,      /* the data are the new value and the expected one */
-    LB_OSC_COMPLETE,     /* ends an access epoch, and has no reply */
-    LB_OSC_FLUSH,        /* this one and the rest get an empty reply */
+    LB_OSC_UPDATE,           /* by the operation; a put is MPI_REPLACE */
+    LB_OSC_FETCH_UPDATE,     /* the same, replying with what was there; a get is MPI_NO_OP */
+    LB_OSC_COMPARE_AND_SWAP, /* the data are the new value and the expected one */
+    LB_OSC_COMPLETE,         /* ends an access epoch, and has no reply */
+    LB_OSC_FLUSH,            /* this one and the rest get an empty reply */
     LB_OSC_LOCK_SHARED,
     LB_OSC_LOCK_EXCLUSIVE,
     LB_OSC_UNLOCK,
@@ -55,9 +55,9 @@ typedef struct {
 
 typedef struct {
     _Atomic size_t replies_due;
-    _Atomic size_t unsent_commands;    /* that Open MPI is still sending */
-    _Atomic size_t unsent_replies; /* likewise, and posts too */
-    bool unflushed;           /* updates have been sent that no reply covers */
+    _Atomic size_t unsent_commands; /* that Open MPI is still sending */
+    _Atomic size_t unsent_replies;  /* likewise, and posts too */
+    bool unflushed;                 /* updates have been sent that no reply covers */
     bool locked, lock_taken, started;
     unsigned blocked_in_pass; /* the last pass in which one of its commands was not ready */
 } lb_osc_peer;
@@ -122,8 +122,8 @@ void lb_osc_buffer_update(lb_osc_buffer buffer, MPI_Op operation, const void *pa
 void lb_window_send(lb_window *window, int to, int tag, void *bytes, size_t size); /* frees them */
 void lb_window_expect_post(lb_window *window, int target);
 /* Frees the command. With a result buffer a reply is expected, and completes the request if any. */
-void lb_window_send_command(lb_window *window, int target, lb_osc_command *command, const lb_osc_buffer *result,
-                     ompi_request_t *to_complete);
+void lb_window_send_command(lb_window *window, int target, lb_osc_command *command,
+                            const lb_osc_buffer *result, ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 /* Exported, for the BTL sleeps when it finds this name on the stack. */
 OMPI_MODULE_DECLSPEC void lb_window_wait(const _Atomic size_t *counter, size_t at_most);

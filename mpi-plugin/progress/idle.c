@@ -1,5 +1,6 @@
 /* The invariant: a thread sleeps only after QUIET_PASSES whole passes of Open MPI's progress loop,
- * all inside blocking calls, in which no BTL did anything and no activity was counted. The time that has passed can delay a sleep, but never cause one. */
+ * all inside blocking calls, in which no BTL did anything and no activity was counted. The time
+ * that has passed can delay a sleep, but never cause one. */
 #include "ompi_config.h"
 
 #include "mpi-plugin/progress/idle.h"

@@ -40,6 +40,7 @@ lb_data_class lb_classify(const uint8_t *block, size_t size)
     while (similarity < LB_COUNT(percent_steps) &&
            100 * at8 >= percent_steps[similarity] * (unsigned)SAMPLED_BYTES)
         similarity++;
-    return (lb_data_class){.index = (similarity * 3 + (unsigned)width / 4) * 2 + (size >= LARGE_BLOCK),
-                     .width = width};
+    return (lb_data_class){.index =
+                               (similarity * 3 + (unsigned)width / 4) * 2 + (size >= LARGE_BLOCK),
+                           .width = width};
 }

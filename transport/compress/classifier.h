@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define LB_MIN_CLASSIFIED_BYTES 1024 /* bytes that a block must have */
-#define LB_DATA_CLASS_COUNT 30 /* 5 degrees of similarity, 3 word sizes, 2 block sizes */
+#define LB_DATA_CLASS_COUNT 30       /* 5 degrees of similarity, 3 word sizes, 2 block sizes */
 
 typedef struct {
     unsigned index; /* below LB_DATA_CLASS_COUNT */

@@ -71,7 +71,7 @@ void lb_inflater_free(z_stream *stream)
 }
 
 static void zlib_set_buffers(z_stream *stream, const uint8_t *in, size_t in_size, uint8_t *out,
-                     size_t out_size)
+                             size_t out_size)
 {
     stream->next_in = in;
     stream->avail_in = (unsigned)in_size;
@@ -185,7 +185,8 @@ size_t lb_codec_compress(lb_codec_state *state, lb_codec codec, const uint8_t *p
 bool lb_codec_expand(lb_codec_state *state, lb_codec codec, const uint8_t *packed, size_t size,
                      uint8_t *plain, size_t plain_size)
 {
-    return codec < lb_codec_count && lb_codecs[codec].expand(state, packed, size, plain, plain_size);
+    return codec < lb_codec_count &&
+           lb_codecs[codec].expand(state, packed, size, plain, plain_size);
 }
 
 void lb_codec_clear(lb_codec_state *state)

@@ -6,9 +6,9 @@
 
 #define TRIAL_SHARE 0.01
 #define TRIAL_SHARE_MISPREDICTED 0.1
-#define MISPREDICTION 1.25  /* a ratio this far off, either way */
-#define MIN_GAIN 0.97  /* of time, for compression to be worth the application's CPU */
-#define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
+#define MISPREDICTION 1.25 /* a ratio this far off, either way */
+#define MIN_GAIN 0.97      /* of time, for compression to be worth the application's CPU */
+#define MIN_SHARE 0.25     /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING_RATE 0.25
 #define MAX_SLOWDOWN 1.1 /* of a candidate, in one trial */
 
@@ -57,7 +57,8 @@ static double expected_time(const lb_codec_candidate *candidate, lb_block_contex
     return candidate ? time_with(candidate->measure, context) : context.wire_time;
 }
 
-/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a candidate must beat plain sending even with half of it. */
+/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a
+ * candidate must beat plain sending even with half of it. */
 static bool is_sure_gain(lb_codec_measure measure, lb_block_context context)
 {
     context.share = fmax(context.share, 0.5);
@@ -68,8 +69,10 @@ lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context 
 {
     lb_codec_candidate *best = NULL;
     double least = INFINITY;
-    for (lb_codec_candidate *candidate = model->candidates; candidate < model->candidates + model->count; candidate++) {
-        double cost = model->codec_fixed ? candidate->measure.ratio : expected_time(candidate, context);
+    for (lb_codec_candidate *candidate = model->candidates;
+         candidate < model->candidates + model->count; candidate++) {
+        double cost =
+            model->codec_fixed ? candidate->measure.ratio : expected_time(candidate, context);
         if (cost < least && (model->codec_fixed || is_sure_gain(candidate->measure, context))) {
             least = cost;
             best = candidate;
@@ -86,14 +89,18 @@ bool lb_cost_model_trial_due(const lb_cost_model *model)
            model->trial_cost;
 }
 
-bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context)
+bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate,
+                                lb_block_context context)
 {
     const lb_codec_candidate *best = lb_cost_model_choose(model, context);
     if (model->codec_fixed || candidate == best ||
-        candidate->measure.pack_time + candidate->measure.expand_time < expected_time(best, context))
+        candidate->measure.pack_time + candidate->measure.expand_time <
+            expected_time(best, context))
         return true;
-    /* One unlucky measurement must not shut a candidate out for ever, nor a stale one let it back in. */
-    candidate->measure = (lb_codec_measure){1, candidate->measure.pack_time * 0.9, candidate->measure.expand_time * 0.9};
+    /* One unlucky measurement must not shut a candidate out for ever, nor a stale one let it back
+     * in. */
+    candidate->measure = (lb_codec_measure){1, candidate->measure.pack_time * 0.9,
+                                            candidate->measure.expand_time * 0.9};
     return false;
 }
 
@@ -104,7 +111,8 @@ void lb_cost_model_tried(lb_codec_candidate *candidate, lb_codec_measure measure
     if (candidate->tried) {
         measure.pack_time = fmin(measure.pack_time, candidate->measure.pack_time * MAX_SLOWDOWN);
         if (candidate->measure.ratio < 1) /* or there was nothing to expand */
-            measure.expand_time = fmin(measure.expand_time, candidate->measure.expand_time * MAX_SLOWDOWN);
+            measure.expand_time =
+                fmin(measure.expand_time, candidate->measure.expand_time * MAX_SLOWDOWN);
     }
     candidate->measure = measure;
     candidate->tried = true;
@@ -117,19 +125,22 @@ void lb_cost_model_trial_over(lb_cost_model *model, double cost)
     model->mispredicted = false;
 }
 
-void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context, size_t size,
-                          double ratio, double pack_time)
+void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate,
+                          lb_block_context context, size_t size, double ratio, double pack_time)
 {
     if (candidate) {
         lb_codec_measure *known = &candidate->measure;
-        model->mispredicted |= ratio > known->ratio * MISPREDICTION || ratio * MISPREDICTION < known->ratio;
+        model->mispredicted |=
+            ratio > known->ratio * MISPREDICTION || ratio * MISPREDICTION < known->ratio;
         /* The other candidates would have done worse on harder data too. Scaling their ratios alike
          * keeps the choice from hopping to whichever was measured longest ago. */
         double change = 1 + LEARNING_RATE * (ratio / known->ratio - 1);
-        for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count; each++)
+        for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
+             each++)
             if (each == candidate || each->measure.ratio < 1)
                 each->measure.ratio = fmin(each->measure.ratio * change, 1);
-        known->pack_time += LEARNING_RATE * (fmin(pack_time, 2 * known->pack_time) - known->pack_time);
+        known->pack_time +=
+            LEARNING_RATE * (fmin(pack_time, 2 * known->pack_time) - known->pack_time);
     }
     model->since_trial += expected_time(candidate, context) * (double)size;
 }

@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     lb_codec_candidate candidates[LB_COST_MODEL_SIZE]; /* the quickest codecs first */
     size_t count;
-    bool codec_fixed;        /* and so only the ratio counts */
-    bool mispredicted;     /* a block's ratio was not as expected */
+    bool codec_fixed;   /* and so only the ratio counts */
+    bool mispredicted;  /* a block's ratio was not as expected */
     double trial_cost;  /* nanoseconds that the last trial took; 0 before the first */
     double since_trial; /* nanoseconds of sending since */
 } lb_cost_model;
@@ -43,10 +43,11 @@ lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context 
 /* A trial measures candidates on a sample. Trials take at most 1% of the sending time, or 10% after
  * a misprediction. */
 bool lb_cost_model_trial_due(const lb_cost_model *model);
-bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context);
+bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate,
+                                lb_block_context context);
 void lb_cost_model_tried(lb_codec_candidate *candidate, lb_codec_measure measure);
 void lb_cost_model_trial_over(lb_cost_model *model, double cost);
 
 /* After each block. `candidate` is NULL if none was chosen, and then ratio and time are ignored. */
-void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate, lb_block_context context, size_t size,
-                          double ratio, double pack_time);
+void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate,
+                          lb_block_context context, size_t size, double ratio, double pack_time);

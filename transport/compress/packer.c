@@ -33,7 +33,8 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
     if (compresses(packer, most)) {
         size_t cut = MAX(params.whole_size / BLOCKS_PER_MESSAGE, MIN_CUT);
         size_t size = most < cut + cut / 2 ? most : cut;
-        lb_block_context context = {params.wire_time, (double)size / (double)MAX(params.whole_size, size)};
+        lb_block_context context = {params.wire_time,
+                                    (double)size / (double)MAX(params.whole_size, size)};
         set_plain_block(packing, message, size, frame);
         lb_selector_pack(&packer->selector, &packing->models, &packer->compression, context, frame);
     }
@@ -43,8 +44,8 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
     return packing->offset == message->body_size;
 }
 
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_pack_params params,
-             lb_frame *frame)
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
+             lb_pack_params params, lb_frame *frame)
 {
     if (!packing->begun) {
         packing->offset = 0;

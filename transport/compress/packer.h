@@ -31,8 +31,8 @@ bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 
 /* Fills in the frame's content; the caller addresses and seals it. The frame is valid until the
  * packer's next use. Returns true for the message's last frame. */
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message, lb_pack_params params,
-             lb_frame *frame);
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
+             lb_pack_params params, lb_frame *frame);
 
 /* Clear a packing only when the packer is not to be used again. */
 void lb_packing_clear(lb_packing *packing);

@@ -18,26 +18,28 @@ static double cpu_time(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static lb_codec_measure measure(lb_selector *selector, lb_codec_config config, const uint8_t *sample,
-                          size_t size)
+static lb_codec_measure measure(lb_selector *selector, lb_codec_config config,
+                                const uint8_t *sample, size_t size)
 {
     double start = cpu_time();
     size_t packed = lb_block_pack(&selector->blocks, config, sample, size, selector->packed);
     double middle = cpu_time();
     if (packed)
-        lb_block_expand(&selector->blocks, config, selector->packed, packed, selector->expanded, size);
+        lb_block_expand(&selector->blocks, config, selector->packed, packed, selector->expanded,
+                        size);
     return (lb_codec_measure){.ratio = packed ? (double)packed / (double)size : 1,
-                        .pack_time = (middle - start) / (double)size,
-                        .expand_time = (cpu_time() - middle) / (double)size};
+                              .pack_time = (middle - start) / (double)size,
+                              .expand_time = (cpu_time() - middle) / (double)size};
 }
 
 static void run_trial(lb_selector *selector, lb_cost_model *model, lb_block_context context,
-                       const lb_frame *frame)
+                      const lb_frame *frame)
 {
     size_t size = MIN(frame->plain_size, SAMPLE_SIZE);
     const uint8_t *sample = frame->block + (frame->plain_size - size) / 2;
     double cost = 0;
-    for (lb_codec_candidate *candidate = model->candidates; candidate < model->candidates + model->count; candidate++) {
+    for (lb_codec_candidate *candidate = model->candidates;
+         candidate < model->candidates + model->count; candidate++) {
         if (!lb_cost_model_worth_trying(model, candidate, context))
             continue;
         /* A first use may allocate memory, which says nothing about speed. */
@@ -51,7 +53,7 @@ static void run_trial(lb_selector *selector, lb_cost_model *model, lb_block_cont
 }
 
 static lb_cost_model *model_for(const lb_selector *selector, lb_peer_models *models,
-                               const lb_compression *compression, lb_data_class data_class)
+                                const lb_compression *compression, lb_data_class data_class)
 {
     if (models->by_class[data_class.index])
         return models->by_class[data_class.index];
@@ -63,8 +65,8 @@ static lb_cost_model *model_for(const lb_selector *selector, lb_peer_models *mod
     return model;
 }
 
-void lb_selector_pack(lb_selector *selector, lb_peer_models *models, const lb_compression *compression,
-                      lb_block_context context, lb_frame *frame)
+void lb_selector_pack(lb_selector *selector, lb_peer_models *models,
+                      const lb_compression *compression, lb_block_context context, lb_frame *frame)
 {
     size_t size = frame->plain_size;
     lb_data_class data_class = lb_classify(frame->block, size);
@@ -81,7 +83,8 @@ void lb_selector_pack(lb_selector *selector, lb_peer_models *models, const lb_co
     double start = cpu_time();
     size_t packed =
         lb_block_pack(&selector->blocks, candidate->config, frame->block, size, selector->packed);
-    lb_cost_model_update(model, candidate, context, size, packed ? (double)packed / (double)size : 1,
+    lb_cost_model_update(model, candidate, context, size,
+                         packed ? (double)packed / (double)size : 1,
                          (cpu_time() - start) / (double)size);
     if (packed) {
         frame->codec = candidate->config.codec;

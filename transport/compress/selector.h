@@ -20,10 +20,10 @@ typedef struct {
     uint8_t expanded[LB_MAX_BLOCK];
 } lb_selector;
 
-/* Given a frame with a plain block of at least LB_MIN_CLASSIFIED_BYTES bytes, may replace that by a packed
- * one, which is valid until the next call. */
-void lb_selector_pack(lb_selector *selector, lb_peer_models *models, const lb_compression *compression,
-                      lb_block_context context, lb_frame *frame);
+/* Given a frame with a plain block of at least LB_MIN_CLASSIFIED_BYTES bytes, may replace that by a
+ * packed one, which is valid until the next call. */
+void lb_selector_pack(lb_selector *selector, lb_peer_models *models,
+                      const lb_compression *compression, lb_block_context context, lb_frame *frame);
 
 /* The selector points into peers' models, so clear those only when it is not to be used again. */
 void lb_peer_models_clear(lb_peer_models *models);

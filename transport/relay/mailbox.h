@@ -45,7 +45,7 @@ typedef struct lb_mail {
         struct {
             uint64_t threshold;
             lb_time report_every;
-        } routes;     /* the attachment has an lb_route_kind for each rank */
+        } routes; /* the attachment has an lb_route_kind for each rank */
         lb_name peer;
     };
 } lb_mail;

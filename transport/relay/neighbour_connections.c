@@ -102,8 +102,10 @@ static void on_connected(void *context, int fd, const lb_error *error)
         lose(connection, error->text);
         return;
     }
-    connection->writable = event_new(connection->neighbours->loop, fd, EV_WRITE, on_writable, connection);
-    connection->closed = event_new(connection->neighbours->loop, fd, EV_READ, on_closed, connection);
+    connection->writable =
+        event_new(connection->neighbours->loop, fd, EV_WRITE, on_writable, connection);
+    connection->closed =
+        event_new(connection->neighbours->loop, fd, EV_READ, on_closed, connection);
     event_add(connection->closed, NULL);
     on_writable(fd, EV_WRITE, connection);
 }
@@ -144,7 +146,8 @@ void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_f
         ssize_t written = lb_socket_write(event_get_fd(connection->writable), frame, 0);
         if (written == (ssize_t)lb_frame_size(frame))
             return;
-        connection->written = written > 0 ? (size_t)written : 0; /* an error shows again in the loop */
+        connection->written =
+            written > 0 ? (size_t)written : 0; /* an error shows again in the loop */
         event_add(connection->writable, NULL);
     }
     lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
@@ -208,7 +211,8 @@ void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour)
     incoming *connection = lb_calloc(1, sizeof *connection);
     connection->neighbours = neighbours;
     connection->neighbour = neighbour;
-    connection->readable = event_new(neighbours->loop, fd, EV_READ | EV_PERSIST, on_readable, connection);
+    connection->readable =
+        event_new(neighbours->loop, fd, EV_READ | EV_PERSIST, on_readable, connection);
     event_add(connection->readable, NULL);
     LIST_INSERT_HEAD(&neighbours->incoming, connection, next);
 }
@@ -218,23 +222,25 @@ lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_addr
 {
     lb_neighbours *neighbours = lb_malloc(sizeof *neighbours);
     *neighbours = (lb_neighbours){.loop = loop,
-                             .endpoints = endpoints,
-                             .ranks = ranks,
-                             .rank = rank,
-                             .io = *io,
-                             .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
+                                  .endpoints = endpoints,
+                                  .ranks = ranks,
+                                  .rank = rank,
+                                  .io = *io,
+                                  .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
     return neighbours;
 }
 
 void lb_neighbours_free(lb_neighbours *neighbours)
 {
     for (uint32_t i = 0; i < neighbours->ranks; i++) {
-        for (outgoing *connection = LIST_FIRST(&neighbours->outgoing[i]), *next; connection; connection = next) {
+        for (outgoing *connection = LIST_FIRST(&neighbours->outgoing[i]), *next; connection;
+             connection = next) {
             next = LIST_NEXT(connection, next);
             close_outgoing(connection);
         }
     }
-    for (incoming *connection = LIST_FIRST(&neighbours->incoming), *next; connection; connection = next) {
+    for (incoming *connection = LIST_FIRST(&neighbours->incoming), *next; connection;
+         connection = next) {
         next = LIST_NEXT(connection, next);
         close_incoming(connection);
     }
@@ -256,6 +262,6 @@ void lb_neighbours_describe(const lb_neighbours *neighbours, FILE *out)
     const incoming *from = NULL;
     LIST_FOREACH (from, &neighbours->incoming, next)
         if (from->reader.missing)
-            fprintf(out, "rank %u: a frame from it lacks its last %zu bytes\n",
-                    from->neighbour, from->reader.missing);
+            fprintf(out, "rank %u: a frame from it lacks its last %zu bytes\n", from->neighbour,
+                    from->reader.missing);
 }

@@ -273,7 +273,8 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
         return;
     insert_sorted(from, frame);
     lb_frame_buffer *first = NULL;
-    while ((first = STAILQ_FIRST(&from->out_of_order)) && first->frame.routed_sequence == from->next_expected) {
+    while ((first = STAILQ_FIRST(&from->out_of_order)) &&
+           first->frame.routed_sequence == from->next_expected) {
         STAILQ_REMOVE_HEAD(&from->out_of_order, next);
         from->next_expected++;
         if (!first->frame.more)
@@ -286,7 +287,8 @@ static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
 {
     peer *to = &relay->peers[ack->origin];
     lb_frame_buffer *first = NULL;
-    while ((first = STAILQ_FIRST(&to->unacknowledged)) && lb_before(first->frame.routed_sequence, ack->routed_sequence)) {
+    while ((first = STAILQ_FIRST(&to->unacknowledged)) &&
+           lb_before(first->frame.routed_sequence, ack->routed_sequence)) {
         STAILQ_REMOVE_HEAD(&to->unacknowledged, next);
         to->arrived += (uint32_t)lb_frame_size(&first->frame);
         free(first);
@@ -294,7 +296,7 @@ static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
     if (lb_before(to->resent_before, ack->routed_sequence))
         to->resent_before = ack->routed_sequence;
     relay->io.acknowledged(relay->io.context,
-                      &(lb_relay_ack){ack->origin, to->arrived, lb_get32(ack->block), now});
+                           &(lb_relay_ack){ack->origin, to->arrived, lb_get32(ack->block), now});
 }
 
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error)
@@ -336,10 +338,10 @@ void lb_relay_acknowledge(lb_relay *relay)
         lb_put32(consumed, from->consumed);
         from->ack_due = false;
         send_control(relay, relay->acks_due[i],
-                    (lb_frame){.type = LB_FRAME_ACK,
-                               .routed_sequence = from->next_expected,
-                               .block = consumed,
-                               .block_size = sizeof consumed});
+                     (lb_frame){.type = LB_FRAME_ACK,
+                                .routed_sequence = from->next_expected,
+                                .block = consumed,
+                                .block_size = sizeof consumed});
     }
     relay->ack_count = 0;
 }

@@ -147,8 +147,8 @@ static void on_table(void *context, const lb_route_table *table)
         kinds[route->to] = alone ? LB_ROUTE_ONE_CIRCUIT : LB_ROUTE_RELAYED;
     }
     lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
-                                             .routes = {table->threshold, table->report_every},
-                                             .attachment = kinds});
+                                              .routes = {table->threshold, table->report_every},
+                                              .attachment = kinds});
 }
 
 static void on_direct_connected(void *context, int fd, const lb_error *error)
@@ -170,8 +170,9 @@ static void start_direct_connect(lb_relay_thread *thread, const lb_endpoint_addr
                                   .purpose = LB_FOR_DIRECT,
                                   .context = fresh,
                                   .done = on_direct_connected};
-    *fresh = (direct_connect){
-        .thread = thread, .peer = peer->name, .connecting = lb_connect_start(thread->loop, &request)};
+    *fresh = (direct_connect){.thread = thread,
+                              .peer = peer->name,
+                              .connecting = lb_connect_start(thread->loop, &request)};
     LIST_INSERT_HEAD(&thread->direct_connects, fresh, next);
 }
 
@@ -231,8 +232,7 @@ static void *run(void *context)
 
 bool lb_relay_thread_start(lb_relay_thread *thread, lb_error *error)
 {
-    return thread->running =
-               lb_thread_start(&thread->id, "lambda-relay", run, thread, error);
+    return thread->running = lb_thread_start(&thread->id, "lambda-relay", run, thread, error);
 }
 
 static void free_thread(lb_relay_thread *thread)
@@ -271,9 +271,8 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     thread->commands_waiting =
         event_new(loop, setup->commands->fd, EV_READ | EV_PERSIST, on_commands, thread);
     event_add(thread->commands_waiting, NULL);
-    thread->listener =
-        lb_listener_new(loop, setup->listening, thread->own,
-                        &(lb_listener_io){thread, on_accepted, on_listener_failed});
+    thread->listener = lb_listener_new(loop, setup->listening, thread->own,
+                                       &(lb_listener_io){thread, on_accepted, on_listener_failed});
     thread->neighbours = lb_neighbours_new(
         loop, thread->endpoints, setup->ranks, setup->rank,
         &(lb_neighbours_io){thread, on_frame, on_batch_over, on_corrupt, on_neighbour_lost});
@@ -281,8 +280,8 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
         setup->rank, setup->ranks,
         &(lb_relay_io){thread, relay_send, relay_abandon, relay_deliver, relay_acknowledged});
     if (setup->control)
-        thread->subscription = lb_route_subscription_new(loop, setup->control, thread->endpoints, setup->ranks,
-                                             setup->rank, on_table, thread);
+        thread->subscription = lb_route_subscription_new(
+            loop, setup->control, thread->endpoints, setup->ranks, setup->rank, on_table, thread);
     listen_for_questions(thread, setup);
     return thread;
 }

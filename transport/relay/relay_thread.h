@@ -11,9 +11,9 @@ typedef struct {
     const lb_endpoint_address *endpoints; /* the job's, by rank; copied */
     uint32_t ranks, rank;
     int listening;
-    const char *control; /* the controller's socket, or NULL */
-    lb_mailbox *commands;  /* to the relay thread */
-    lb_mailbox *events;    /* from it */
+    const char *control;  /* the controller's socket, or NULL */
+    lb_mailbox *commands; /* to the relay thread */
+    lb_mailbox *events;   /* from it */
     /* Adds the application's part when the thread is asked what it waits for. */
     lb_waits_describe *describe;
     void *context;

@@ -101,16 +101,17 @@ static json_t *request_for(const lb_endpoint_address *endpoints, uint32_t ranks,
 }
 
 lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
-                              const lb_endpoint_address *endpoints, uint32_t ranks, uint32_t rank,
-                              lb_route_table_handler *handler, void *context)
+                                                 const lb_endpoint_address *endpoints,
+                                                 uint32_t ranks, uint32_t rank,
+                                                 lb_route_table_handler *handler, void *context)
 {
     lb_route_subscription *subscription = lb_malloc(sizeof *subscription);
     *subscription = (lb_route_subscription){.path = lb_strdup(path),
-                                      .request = request_for(endpoints, ranks, rank),
-                                      .ranks = ranks,
-                                      .handler = handler,
-                                      .context = context,
-                                      .retry = evtimer_new(loop, on_retry, subscription)};
+                                            .request = request_for(endpoints, ranks, rank),
+                                            .ranks = ranks,
+                                            .handler = handler,
+                                            .context = context,
+                                            .retry = evtimer_new(loop, on_retry, subscription)};
     lb_error error = {.text = "the controller does not answer"};
     int tables = ask(subscription, &error)
                      ? read_tables(subscription, lb_now() + FIRST_TABLE_TIMEOUT, &error)

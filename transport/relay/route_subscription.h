@@ -14,8 +14,9 @@ typedef struct lb_route_subscription lb_route_subscription;
 /* Waits for the first table, so that a job's first message already follows it. If none comes, it
  * says so on standard error and keeps trying from the loop. */
 lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
-                              const lb_endpoint_address *endpoints, uint32_t ranks, uint32_t rank,
-                              lb_route_table_handler *handler, void *context);
+                                                 const lb_endpoint_address *endpoints,
+                                                 uint32_t ranks, uint32_t rank,
+                                                 lb_route_table_handler *handler, void *context);
 void lb_route_subscription_free(lb_route_subscription *subscription);
 
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */

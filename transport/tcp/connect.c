@@ -64,8 +64,8 @@ static void fail(attempt *try, const char *reason)
     lb_connect *connection = try->connection;
     char address[INET_ADDRSTRLEN];
     inet_ntop(AF_INET, &(struct in_addr){htonl(try->address)}, address, sizeof address);
-    lb_fail(&connection->reasons, "%s%s%s: %s", connection->reasons.text, connection->failed ? "; " : "", address,
-            reason);
+    lb_fail(&connection->reasons, "%s%s%s: %s", connection->reasons.text,
+            connection->failed ? "; " : "", address, reason);
     if (try->event)
         close(stop(try));
     connection->failed++;
@@ -114,7 +114,8 @@ static void on_pause_over(evutil_socket_t unused, short what, void *context)
     if (connection->started == connection->count)
         return;
     bool circuit = connection->request.purpose == LB_FOR_CIRCUIT;
-    long pause = circuit ? CIRCUIT_PAUSE_MICROSECONDS << connection->started : ADDRESS_PAUSE_MICROSECONDS;
+    long pause =
+        circuit ? CIRCUIT_PAUSE_MICROSECONDS << connection->started : ADDRESS_PAUSE_MICROSECONDS;
     event_add(connection->pause, &(struct timeval){.tv_usec = pause});
     attempt *try = &connection->attempts[connection->started++];
     int fd = lb_socket_connect(connection->request.local, try->address, connection->port);
@@ -135,11 +136,12 @@ lb_connect *lb_connect_start(struct event_base *loop, const lb_connect_request *
     lb_hello_write(connection->hello, request->own->name, request->peer, request->purpose);
     uint32_t addresses[LB_MAX_ADDRESSES];
     bool circuit = request->purpose == LB_FOR_CIRCUIT;
-    connection->count = circuit ? CIRCUIT_TRIES
-                          : lb_endpoint_address_candidates(request->own, request->peer, addresses);
+    connection->count =
+        circuit ? CIRCUIT_TRIES
+                : lb_endpoint_address_candidates(request->own, request->peer, addresses);
     for (size_t i = 0; i < connection->count; i++)
-        connection->attempts[i] =
-            (attempt){.connection = connection, .address = circuit ? request->remote : addresses[i]};
+        connection->attempts[i] = (attempt){.connection = connection,
+                                            .address = circuit ? request->remote : addresses[i]};
     connection->pause = evtimer_new(loop, on_pause_over, connection);
     event_active(connection->pause, EV_TIMEOUT, 0);
     return connection;

@@ -107,8 +107,8 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
         return;
     handshake *fresh = lb_calloc(1, sizeof *fresh);
     fresh->listener = listener;
-    fresh->readable =
-        event_new(event_get_base(listener->readable), fd, EV_READ | EV_PERSIST, on_handshake, fresh);
+    fresh->readable = event_new(event_get_base(listener->readable), fd, EV_READ | EV_PERSIST,
+                                on_handshake, fresh);
     event_add(fresh->readable, NULL);
     TAILQ_INSERT_TAIL(&listener->handshakes, fresh, next);
     listener->unidentified++;

@@ -27,7 +27,8 @@ static lb_block_context at_mbit(double rate)
 static unsigned run_trial(double rate)
 {
     unsigned tried = 0;
-    for (lb_codec_candidate *candidate = model.candidates; candidate < model.candidates + model.count; candidate++) {
+    for (lb_codec_candidate *candidate = model.candidates;
+         candidate < model.candidates + model.count; candidate++) {
         if (lb_cost_model_worth_trying(&model, candidate, at_mbit(rate))) {
             lb_cost_model_tried(candidate, measure_of(candidate->config.codec));
             tried |= 1U << candidate->config.codec;
@@ -68,7 +69,8 @@ static void one_slow_trial_does_not_stop_compression(void **state)
     (void)state;
     lb_cost_model_init(&model, &(lb_compression){0}, 1);
     run_trial(1000);
-    for (lb_codec_candidate *candidate = model.candidates; candidate < model.candidates + model.count; candidate++)
+    for (lb_codec_candidate *candidate = model.candidates;
+         candidate < model.candidates + model.count; candidate++)
         lb_cost_model_tried(candidate, (lb_codec_measure){candidate->measure.ratio, 9, 9});
     assert_int_equal(choice(1000), LB_CODEC_ZSTD_ENTROPY);
 }
@@ -135,7 +137,8 @@ static void a_rate_is_bytes_over_busy_time(void **state)
     for (lb_time second = 0; second < 3; second++) {
         lb_rate_estimator_sent(&estimator, 100000, second * LB_SECOND);
         lb_rate_estimator_arrived(&estimator, 50000, second * LB_SECOND + 4 * LB_MILLISECOND);
-        lb_rate_estimator_arrived(&estimator, 50000, second * LB_SECOND + 8 * LB_MILLISECOND + second);
+        lb_rate_estimator_arrived(&estimator, 50000,
+                                  second * LB_SECOND + 8 * LB_MILLISECOND + second);
     }
     assert_float_equal(lb_rate_estimator_wire_time(&estimator), 80, 0.01);
 }
@@ -143,7 +146,8 @@ static void a_rate_is_bytes_over_busy_time(void **state)
 static void read_after(lb_rate_estimator *estimator, size_t bytes, double wire_time)
 {
     lb_rate_estimator_wrote(estimator, bytes);
-    lb_rate_estimator_read(estimator, (lb_tcp_reading){wire_time, 100 * LB_MICROSECOND, .idle = true});
+    lb_rate_estimator_read(estimator,
+                           (lb_tcp_reading){wire_time, 100 * LB_MICROSECOND, .idle = true});
 }
 
 static void tcps_figure_loses_its_round_trip_and_its_outliers(void **state)

@@ -51,7 +51,8 @@ static void pack(data_kind kind, size_t size)
     lb_message message = {7, (const uint8_t *)"head", 4, body, size};
     wire_size = frame_count = 0;
     for (bool last = false; !last; frame_count++) {
-        last = lb_pack(&packer, &packing, &message, (lb_pack_params){LB_MAX_BLOCK, size, 1e6}, &last_frame);
+        last = lb_pack(&packer, &packing, &message, (lb_pack_params){LB_MAX_BLOCK, size, 1e6},
+                       &last_frame);
         put_on_wire(&last_frame);
     }
 }

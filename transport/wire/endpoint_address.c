@@ -65,8 +65,9 @@ static uint32_t ipv4_of(const struct sockaddr *address)
     return ntohl(ipv4.sin_addr.s_addr);
 }
 
-static bool add_addresses(lb_endpoint_address *endpoint, const struct ifaddrs *all, bool with_loopback,
-                          const char *include, const char *exclude, lb_error *error)
+static bool add_addresses(lb_endpoint_address *endpoint, const struct ifaddrs *all,
+                          bool with_loopback, const char *include, const char *exclude,
+                          lb_error *error)
 {
     for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
         if (!at->ifa_addr || at->ifa_addr->sa_family != AF_INET || !(at->ifa_flags & IFF_UP))
@@ -94,8 +95,9 @@ bool lb_endpoint_address_make(lb_endpoint_address *endpoint, lb_name name, const
         getrandom(endpoint->secret, sizeof endpoint->secret, 0) != sizeof endpoint->secret ||
         getifaddrs(&all) < 0)
         return lb_fail(error, "cannot learn this host's name and addresses: %s", strerror(errno));
-    bool listed = add_addresses(endpoint, all, false, include, exclude, error) &&
-                  (endpoint->address_count || add_addresses(endpoint, all, true, include, exclude, error));
+    bool listed =
+        add_addresses(endpoint, all, false, include, exclude, error) &&
+        (endpoint->address_count || add_addresses(endpoint, all, true, include, exclude, error));
     freeifaddrs(all);
     if (listed && !endpoint->address_count)
         return lb_bad_input(

@@ -36,8 +36,8 @@ void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER
                               frame->form,
                               frame->codec,
                               frame->filter};
-    const uint32_t large[8] = {frame->block_size,  frame->plain_size, frame->body_size,
-                               frame->sequence,    frame->routed_sequence,     frame->origin,
+    const uint32_t large[8] = {frame->block_size,  frame->plain_size,      frame->body_size,
+                               frame->sequence,    frame->routed_sequence, frame->origin,
                                frame->destination, frame->checksum};
     memcpy(header, small, sizeof small);
     for (size_t i = 0; i < LB_COUNT(large); i++)

@@ -40,10 +40,10 @@ typedef struct {
     uint8_t codec, filter; /* of a block in the form LB_FORM_BLOCK */
     uint8_t head_size;     /* not 0 only in a message's first frame */
     uint32_t block_size;
-    uint32_t plain_size; /* of the block once decoded */
-    uint32_t body_size;  /* of the whole message */
-    uint32_t sequence;   /* counts all data frames from origin to destination */
-    uint32_t routed_sequence;     /* counts the routed ones among them */
+    uint32_t plain_size;      /* of the block once decoded */
+    uint32_t body_size;       /* of the whole message */
+    uint32_t sequence;        /* counts all data frames from origin to destination */
+    uint32_t routed_sequence; /* counts the routed ones among them */
     uint32_t origin;
     uint32_t destination;
     uint32_t checksum;

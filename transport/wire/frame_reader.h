@@ -8,7 +8,7 @@
 typedef struct {
     uint8_t *buffer;
     size_t start, end;
-    size_t missing; /* bytes that the first frame still lacks, where its header has told */
+    size_t missing;        /* bytes that the first frame still lacks, where its header has told */
     size_t low_water_mark; /* for lb_socket_await_frame */
 } lb_reader;
 

@@ -12,9 +12,10 @@ typedef struct {
     int wavelength; /* -1 for a host that is tuned out */
 } tuning_message;
 
-static const lb_record_type tuning_type = LB_RECORD_TYPE(
-    tuning_message, LB_FIELD(tuning_message, epoch), LB_LIST_FIELD(tuning_message, ring, ring_count),
-    LB_FIELD(tuning_message, wavelength, .nullable = true));
+static const lb_record_type tuning_type =
+    LB_RECORD_TYPE(tuning_message, LB_FIELD(tuning_message, epoch),
+                   LB_LIST_FIELD(tuning_message, ring, ring_count),
+                   LB_FIELD(tuning_message, wavelength, .nullable = true));
 
 static void disconnect(lb_tuner *tuner)
 {
@@ -40,12 +41,13 @@ lb_time lb_tuner_update(lb_tuner *tuner, uint64_t settled, lb_time now)
         tuner->channel = lb_channel_connect(tuner->path, &(lb_error){0});
         if (tuner->channel)
             tuner->watch = lb_board_watch_new(tuner->round, lb_channel_fd(tuner->channel), EV_READ);
-        send_request(tuner,
-             json_pack("{ss ss}", "op", "board", "host", tuner->topology->nodes[tuner->host].name));
+        send_request(tuner, json_pack("{ss ss}", "op", "board", "host",
+                                      tuner->topology->nodes[tuner->host].name));
     }
     if (tuner->channel && settled != tuner->reported) {
         tuner->reported = settled;
-        send_request(tuner, json_pack("{ss sI}", "op", "board-settled", "epoch", (json_int_t)settled));
+        send_request(tuner,
+                     json_pack("{ss sI}", "op", "board-settled", "epoch", (json_int_t)settled));
     }
     return tuner->channel ? LB_NEVER : tuner->retry_at;
 }

@@ -183,8 +183,8 @@ static lb_time book_bus(lb_board *board, lb_time now, lb_time duration)
     return MAX(free_from, now);
 }
 
-static bool send_request(lb_board *board, const lb_board_request *request, const void *bytes, size_t size,
-                 lb_error *error)
+static bool send_request(lb_board *board, const lb_board_request *request, const void *bytes,
+                         size_t size, lb_error *error)
 {
     struct iovec parts[] = {{(void *)request, sizeof *request}, {(void *)bytes, size}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = LB_COUNT(parts)};
@@ -259,7 +259,8 @@ bool lb_board_write(lb_board *board, uint32_t offset, const void *bytes, size_t 
                            model->access * ((at == 0 && part > 0) + (lb_time)request.signals);
         lb_time begins = book_bus(board, begin_access(), duration);
         request.at = begins - (at ? model->access : 0);
-        bool sent = send_request(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error);
+        bool sent =
+            send_request(board, &request, part ? (const uint8_t *)bytes + at : NULL, part, error);
         end_access(sent ? begins + duration : 0);
         if (!sent)
             return false;
@@ -313,7 +314,8 @@ lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *s
     board->gone |= !is_quiet && size != sizeof event;
     end_access(size == sizeof event ? event.at : 0);
     if (is_quiet && only_looks)
-        wait_for(board->events, 0); /* The clock recognises a loop of such polls, and skips ahead. */
+        wait_for(board->events,
+                 0); /* The clock recognises a loop of such polls, and skips ahead. */
     if (is_quiet || board->gone)
         return is_quiet ? LB_BOARD_QUIET : LB_BOARD_CHANGED;
     *signal = event.signal;

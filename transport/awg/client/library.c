@@ -231,9 +231,8 @@ static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64
         return status_of(lb_bad_input(
             &failure,
             "the timeout is not a number; give seconds, or a negative time to wait for ever"));
-    lb_time deadline = seconds >= 0 && seconds < MAX_WAIT
-                           ? lb_now() + (lb_time)(seconds * LB_SECOND)
-                           : LB_NEVER;
+    lb_time deadline =
+        seconds >= 0 && seconds < MAX_WAIT ? lb_now() + (lb_time)(seconds * LB_SECOND) : LB_NEVER;
     lb_awg_signal signal = {0};
     lb_board_news event = LB_BOARD_CHANGED;
     while (event == LB_BOARD_CHANGED) {

@@ -16,7 +16,8 @@
 #include "transport/send_queue.h"
 #include "transport/tcp/sockets.h"
 
-/* Whether the peer has been in this host's ring ever since the earlier of the two began to use it. */
+/* Whether the peer has been in this host's ring ever since the earlier of the two began to use it.
+ */
 static bool reaches(const lb_transport *transport, const lb_peer *peer)
 {
     const lb_board_address *far = &peer->endpoint.board;
@@ -100,8 +101,8 @@ static void write_frame(lb_transport *transport, lb_peer *peer, const lb_frame *
     lb_frame_buffer *buffer = lb_frame_buffer_as_sent(frame);
     lb_awg_descriptor descriptor = {.size = (uint32_t)lb_frame_size(frame)};
     bool kept = !transport->config.ring_only;
-    descriptor.offset =
-        lb_ring_buffer_add(&peer->awg.queue, frame->sequence, descriptor.size, kept ? buffer : NULL);
+    descriptor.offset = lb_ring_buffer_add(&peer->awg.queue, frame->sequence, descriptor.size,
+                                           kept ? buffer : NULL);
     descriptor.requests_ack = lb_ring_buffer_take_ack_request(&peer->awg.queue, false);
     transport->out.counters.ring_bytes += descriptor.size;
     if (!peer->awg.used)
@@ -144,7 +145,8 @@ static void on_ring_changed(lb_transport *transport)
 }
 
 /* Returns the descriptor's sender. */
-static lb_peer *take_ack(lb_transport *transport, const lb_awg_descriptor *descriptor, uint32_t host)
+static lb_peer *take_ack(lb_transport *transport, const lb_awg_descriptor *descriptor,
+                         uint32_t host)
 {
     pthread_mutex_lock(&transport->sending);
     lb_peer *peer = lb_peer_table_find(transport, descriptor->from);

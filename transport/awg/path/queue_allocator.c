@@ -19,7 +19,7 @@ static void count_held(lb_transport *transport, int64_t change)
 }
 
 static bool explain_refusal(const lb_transport *transport, uint64_t base, const lb_grant *grant,
-                       lb_error *error)
+                            lb_error *error)
 {
     uint64_t needed = base * transport->ranks * transport->ranks;
     uint64_t memory = lb_board_about(transport->awg.board)->model.memory;
@@ -50,7 +50,8 @@ static lb_region base_region_of(const lb_transport *transport, const lb_peer *pe
     lb_region bases = transport->awg.base_regions;
     uint32_t size = bases.size / transport->ranks;
     bool member = peer >= transport->members && peer < transport->members + transport->ranks;
-    return member ? (lb_region){bases.offset + peer->endpoint.name.rank * size, size} : (lb_region){0};
+    return member ? (lb_region){bases.offset + peer->endpoint.name.rank * size, size}
+                  : (lb_region){0};
 }
 
 bool lb_awg_queues_start(lb_transport *transport, lb_error *error)

@@ -65,7 +65,7 @@ uint32_t lb_ring_buffer_add(lb_ring_buffer *queue, uint32_t sequence, uint32_t s
 bool lb_ring_buffer_take_ack_request(lb_ring_buffer *queue, bool urgent)
 {
     bool requests = urgent ? queue->unrequested > 0
-                       : MIN(queue->unrequested, queue->used) >= queue->region.size / 4;
+                           : MIN(queue->unrequested, queue->used) >= queue->region.size / 4;
     queue->unrequested = requests ? 0 : queue->unrequested;
     return requests;
 }

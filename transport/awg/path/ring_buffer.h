@@ -21,7 +21,7 @@ typedef struct {
     size_t retired_frames; /* so many of the first frames are in it */
     STAILQ_HEAD(, lb_queued_frame) frames;
     uint32_t head, tail, used; /* in the region */
-    uint32_t unrequested;          /* bytes added since the last request for an acknowledgement */
+    uint32_t unrequested;      /* bytes added since the last request for an acknowledgement */
 } lb_ring_buffer;
 
 void lb_ring_buffer_init(lb_ring_buffer *queue);

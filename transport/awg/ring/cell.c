@@ -7,8 +7,8 @@
 
 size_t lb_cell_write(const lb_cell *cell, uint8_t *bytes)
 {
-    const uint8_t small[8] = {cell->type, cell->origin, cell->target,
-                              cell->hops, cell->min_hops,   cell->marked};
+    const uint8_t small[8] = {cell->type, cell->origin,   cell->target,
+                              cell->hops, cell->min_hops, cell->marked};
     const uint64_t large[] = {cell->epoch, cell->sequence, cell->stable, cell->serial,
                               (uint64_t)cell->due};
     memcpy(bytes, small, sizeof small);

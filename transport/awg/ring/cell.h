@@ -17,17 +17,17 @@ typedef enum {
     LB_CELL_SETTLED,   /* those boards now have the whole memory */
     LB_CELL_TOKEN,     /* This one is not numbered. Its `address` is an lb_token_motion. */
     /* These are the emulator's own, and take no time in the model. */
-    LB_CELL_TOKEN_REQUEST,   /* asks the holder to pass the token on */
-    LB_CELL_CHECK,  /* collects the numbers that boards lack */
-    LB_CELL_GATHER, /* collects what each board of a new ring has */
-    LB_CELL_COMMIT, /* and tells all of them */
+    LB_CELL_TOKEN_REQUEST, /* asks the holder to pass the token on */
+    LB_CELL_CHECK,         /* collects the numbers that boards lack */
+    LB_CELL_GATHER,        /* collects what each board of a new ring has */
+    LB_CELL_COMMIT,        /* and tells all of them */
 } lb_cell_type;
 
 typedef struct {
     uint8_t type;
     uint8_t origin, target; /* hosts */
     uint8_t hops;           /* boards that have passed it on */
-    uint8_t min_hops;           /* token: hops to go at least; check: 1 if it also requests the token */
+    uint8_t min_hops;       /* token: hops to go at least; check: 1 if it also requests the token */
     bool marked;            /* it has passed a board that lacks something */
     uint16_t size;
     uint32_t address;

@@ -66,7 +66,7 @@ void lb_ring_tune(lb_ring *ring, const lb_tuning *tuning)
     if (tuning->epoch <= ring->tuning.epoch)
         return;
     lb_info("h%u is tuned into a ring of %u hosts in epoch %" PRIu64, ring->setup.host,
- tuning->count, tuning->epoch);
+            tuning->count, tuning->epoch);
     ring->tuning = *tuning;
     ring->membership.has_been_out |= tuning->count == 0;
     ring->membership.committed = ring->membership.copying = false;
@@ -201,7 +201,8 @@ lb_time lb_membership_copy(lb_ring *ring, lb_time now)
 {
     const lb_awg *model = &ring->setup.model;
     bool has_joiners = ring->membership.up_to_date != members_of(&ring->tuning);
-    if (ring->membership.copied == 0 && (ring->have < ring->top || lb_ring_next_due(ring) != LB_NEVER))
+    if (ring->membership.copied == 0 &&
+        (ring->have < ring->top || lb_ring_next_due(ring) != LB_NEVER))
         return lb_ring_next_due(ring);
     if (ring->line_free > now)
         return ring->line_free;

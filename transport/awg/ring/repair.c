@@ -28,7 +28,8 @@ static void add_number(numbers *list, uint64_t number)
 /* The last token that this board passed on may be what was lost, so it is repeated first. */
 static void pass_check(lb_ring *ring, lb_cell check, numbers *missing, lb_time now)
 {
-    for (uint64_t number = ring->have; number < MIN(ring->top, ring->have + LB_CELL_LOG_SIZE); number++)
+    for (uint64_t number = ring->have; number < MIN(ring->top, ring->have + LB_CELL_LOG_SIZE);
+         number++)
         if (!lb_sequencing_logged(ring, number))
             add_number(missing, number);
     check.marked |= ring->have < check.sequence;

@@ -47,8 +47,9 @@ void lb_ring_receive(lb_ring *ring, const lb_cell *cell, lb_time now)
     } else if (cell->type == LB_CELL_CHECK) {
         lb_repair_receive_check(ring, cell, now);
     } else if (!lb_ring_is_back(ring, cell) && !lb_token_take_request(ring, cell)) {
-        lb_line_send_untimed(
-            ring, (lb_cell){.type = LB_CELL_TOKEN_REQUEST, .origin = cell->origin, .hops = cell->hops + 1});
+        lb_line_send_untimed(ring, (lb_cell){.type = LB_CELL_TOKEN_REQUEST,
+                                             .origin = cell->origin,
+                                             .hops = cell->hops + 1});
     }
 }
 

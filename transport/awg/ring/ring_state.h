@@ -27,10 +27,10 @@ struct lb_ring {
     lb_ring_view view;
     struct {
         bool committed;
-        bool leading;      /* its gather or commit has not come back */
-        uint64_t history;  /* names the ring whose writes the copy has, or 0 for none */
-        bool has_been_out; /* of any ring, since the last commit */
-        uint64_t up_to_date;  /* hosts that brought this ring's history with them, as bits */
+        bool leading;        /* its gather or commit has not come back */
+        uint64_t history;    /* names the ring whose writes the copy has, or 0 for none */
+        bool has_been_out;   /* of any ring, since the last commit */
+        uint64_t up_to_date; /* hosts that brought this ring's history with them, as bits */
         uint8_t table[LB_AWG_MAX_HOSTS * LB_MEMBER_SIZE];
         bool copying; /* this board brings the others up to date */
         uint32_t copied;

@@ -36,7 +36,8 @@ void lb_sequencing_forget_from(lb_ring *ring, uint64_t number)
 
 static void take_in(lb_ring *ring, const lb_cell *cell)
 {
-    if (cell->sequence - ring->have >= LB_CELL_LOG_SIZE || lb_sequencing_logged(ring, cell->sequence))
+    if (cell->sequence - ring->have >= LB_CELL_LOG_SIZE ||
+        lb_sequencing_logged(ring, cell->sequence))
         return;
     lb_cell **slot = &ring->log[cell->sequence % LB_CELL_LOG_SIZE];
     free(*slot);

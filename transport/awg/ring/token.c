@@ -71,8 +71,9 @@ static void unpark(lb_ring *ring, lb_time now)
 /* A future visit is never used ahead of time, for another board may yet use an earlier one. */
 static bool may_send(const lb_ring *ring, lb_time now)
 {
-    return lb_sequencing_has_room(ring) && (continues_batch(ring, now) ||
-                                       (has_ready_by(ring, now) && visit_from(ring, now) == now));
+    return lb_sequencing_has_room(ring) &&
+           (continues_batch(ring, now) ||
+            (has_ready_by(ring, now) && visit_from(ring, now) == now));
 }
 
 static void send_next(lb_ring *ring, lb_time now)
@@ -144,8 +145,8 @@ lb_time lb_token_advance(lb_ring *ring, lb_time now)
     if (!has_ready_by(ring, now))
         return ring->unsent->cell->due;
     ring->token.requested = true;
-    lb_line_send_untimed(ring,
-                         (lb_cell){.type = LB_CELL_TOKEN_REQUEST, .origin = (uint8_t)ring->setup.host});
+    lb_line_send_untimed(
+        ring, (lb_cell){.type = LB_CELL_TOKEN_REQUEST, .origin = (uint8_t)ring->setup.host});
     return LB_NEVER;
 }
 

@@ -205,6 +205,7 @@ static void describe(void *context, FILE *out)
 {
     const lb_relay_thread *thread = context;
     fprintf(out, "the relay of rank %u of %u\n", thread->own->name.rank, thread->ranks);
+    long heading = ftell(out);
     if (thread->subscription)
         lb_route_subscription_describe(thread->subscription, out);
     const direct_connect *pending = NULL;
@@ -213,6 +214,8 @@ static void describe(void *context, FILE *out)
     lb_neighbours_describe(thread->neighbours, out);
     lb_relay_describe(thread->relay, lb_now(), out);
     thread->describe_application(thread->application, out);
+    if (ftell(out) == heading)
+        fputs("waits for nothing\n", out);
 }
 
 static void listen_for_questions(lb_relay_thread *thread, const lb_relay_thread_setup *setup)

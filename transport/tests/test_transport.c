@@ -106,7 +106,7 @@ static void a_stalled_rank_says_what_it_waits_for(void **state)
     setenv(LB_WAITS_VARIABLE, folder, 1);
     job_start((const char *[JOB_RANKS]){"2>1"});
     unsetenv(LB_WAITS_VARIABLE);
-    assert_false(rank_0_says(folder, ":"));
+    assert_true(rank_0_says(folder, "waits for nothing\n"));
     job[2].asleep = job[3].asleep = true;
     job_send(0, 2, 4000000);
     job_run_until(rank_0_says(folder, "rank 2: a message waits until it has consumed"));
@@ -114,7 +114,7 @@ static void a_stalled_rank_says_what_it_waits_for(void **state)
         job_send(0, 3, 4000000);
     job_run_until(rank_0_says(folder, "rank 3: the direct connection's socket is full\n"));
     job[2].asleep = job[3].asleep = false;
-    job_run_until(job_all_delivered() && !rank_0_says(folder, ":"));
+    job_run_until(job_all_delivered() && rank_0_says(folder, "waits for nothing\n"));
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++)
         job_leave(rank);
     assert_int_equal(rmdir(folder), 0);

@@ -7,12 +7,10 @@
 
 #include "transport/shared_state.h"
 
-/* A path calls this when it has received something. It delivers until no path has the next frame.
- */
+/* A path calls this after receiving. It delivers until no path has the next frame. */
 void lb_merge_paths(lb_transport *transport, lb_peer *peer);
 
-/* For a path's `deliver_next`: delivers the frame that is next in sequence. False if it is corrupt.
- */
+/* For a path's `deliver_next`: delivers the next frame in sequence. False if it is corrupt. */
 bool lb_merge_deliver(lb_transport *transport, lb_peer *peer, const lb_frame *frame);
 
 /* For a path that keeps its frames in a queue: removes the first unless it is ahead of its turn. It

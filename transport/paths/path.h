@@ -38,8 +38,7 @@ typedef struct {
     bool (*accepts)(const lb_transport *transport, const lb_peer *peer, uint64_t whole_size);
     /* Sends one frame of the peer's first message, which it gets from lb_send_queue_next_frame. */
     lb_path_result (*send_frame)(lb_transport *transport, lb_peer *peer);
-    /* Optional. Fills in the header fields that only this path uses, before the checksum is taken.
-     */
+    /* Optional. Fills in the header fields that only this path uses, before the checksum. */
     void (*stamp_frame)(const lb_transport *transport, lb_peer *peer, lb_frame *frame);
     /* Writes a line for each thing that the path waits for with this peer. */
     void (*describe)(const lb_peer *peer, FILE *out);

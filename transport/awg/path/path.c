@@ -16,8 +16,7 @@
 #include "transport/send_queue.h"
 #include "transport/tcp/sockets.h"
 
-/* Whether the peer has been in this host's ring ever since the earlier of the two began to use it.
- */
+/* Whether the peer has been in this host's ring since the earlier of the two began to use it. */
 static bool reaches(const lb_transport *transport, const lb_peer *peer)
 {
     const lb_board_address *far = &peer->endpoint.board;

@@ -11,8 +11,7 @@
 bool lb_awg_queues_start(lb_transport *transport, lb_error *error);
 
 /* Grows the peer's queue to suit messages of this size, if it may. With `full` it tries to double
- * the queue at least. Fails only if the peer has no queue at all, which takes another job's peer.
- */
+ * the queue at least. Fails only for another job's peer that can get no queue at all. */
 bool lb_awg_queue_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_size, bool full);
 
 /* Gives back the region that the queue has moved out of, once no frame is left in it. */

@@ -17,8 +17,7 @@ typedef struct {
 
 typedef struct {
     uint32_t count;
-    /* Sorted by offset. Each port that has a named region open has an empty entry just before it.
-     */
+    /* Sorted by offset. Each port that has a named region open has an empty entry before it. */
     entry entries[LB_MAX_REGIONS];
 } directory;
 

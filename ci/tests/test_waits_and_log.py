@@ -45,7 +45,7 @@ def test_without_log_levels_init_logs_nothing(up):
 def test_waits_prints_each_answer_and_names_the_silent(up, tmp_path):
     cluster = up("star-2")
     folder = STATE / cluster.name / "waits"
-    (folder / "clock").unlink(missing_ok=True)
+    (folder / "clock").unlink()
     with contextlib.ExitStack() as stack:
         def listen(path):
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
@@ -73,6 +73,24 @@ def test_waits_prints_each_answer_and_names_the_silent(up, tmp_path):
         "h0-relay-7:", silent, "h0-relay-10:", silent, "h1-relay-8:", silent]
     assert (asking.returncode, errors) == (0, "")
     assert 2 <= time.monotonic() - began < 3 * 2
+
+
+def test_a_stalled_job_says_what_its_threads_relays_and_boards_wait_for(up):
+    cluster = up("awg-4")
+    job = cluster.background("mpirun", "-np", 2, PYTHON, "-c", """if True:
+        import time
+        from mpi4py import MPI
+        MPI.COMM_WORLD.Recv(bytearray(1), 1) if MPI.COMM_WORLD.rank == 0 else time.sleep(100)
+    """)
+    expected = [r"h0 python3 \(thread \d+\) in MPI_Recv waits for a message\n",
+                r"h1 python3 \(thread \d+\) sleeps, in system call 230, for up to 9\d\.",
+                r"\nh1-relay-\d+:\n  \w", r"\nh3-board:\n  \w"]
+    try:
+        wait_until(lambda: all(re.search(each, cluster.verb("waits").stdout) for each in expected),
+                   "the stall is described")
+    finally:
+        job.terminate()
+        job.communicate(timeout=PATIENCE)
 
 
 def test_the_users_ranks_may_listen_for_waits_and_others_cannot_look(root, public_folder):

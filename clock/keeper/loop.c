@@ -37,7 +37,8 @@ static void serve_descriptors(loop *self, int count)
 static int sleep_until(loop *self, lb_real_time real)
 {
     self->keeper->page->keeper_sleeps = true;
-    int count = lb_threads_call(self->threads) ? 0 : await_descriptors(self, lb_real_poll_timeout(real));
+    int count =
+        lb_threads_call(self->threads) ? 0 : await_descriptors(self, lb_real_poll_timeout(real));
     self->keeper->page->keeper_sleeps = false;
     return count;
 }

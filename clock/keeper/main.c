@@ -19,6 +19,7 @@
 #include "clock/keeper/loop.h"
 #include "clock/keeper/switches.h"
 #include "common/descriptors.h"
+#include "common/ipc/waits.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -85,7 +86,7 @@ static bool is_switch(uint32_t way)
 static void change_link(const lb_keeper_request *request)
 {
     lb_info("link %s is %s", keeper.topology->links[request->way / 2].name,
- request->down ? "down" : lb_link_parameters_describe(&request->wire).text);
+            request->down ? "down" : lb_link_parameters_describe(&request->wire).text);
     lb_links_change(links, request->way / 2, request->wire, request->down);
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->way ^ side))
@@ -124,6 +125,17 @@ static void on_connection(lb_watch *listener)
 {
     for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd))
         lb_packet_send(fd, "", 1, library_fds, LB_CLOCK_FDS);
+}
+
+static void describe_threads(void *context, FILE *out)
+{
+    lb_threads_describe(context, out);
+}
+
+static void on_asker(lb_watch *listener)
+{
+    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        lb_waits_answer(fd, describe_threads, threads);
 }
 
 static void on_doorbell(lb_watch *doorbell)
@@ -190,6 +202,7 @@ static bool set_up(const settings *chosen, lb_error *error)
 {
     static lb_watch control = {LB_KEEPER_CONTROL_FD, on_request};
     static lb_watch listener = {LB_KEEPER_LISTENER_FD, on_connection};
+    static lb_watch askers = {.ready = on_asker};
     static lb_watch doorbell = {.ready = on_doorbell};
     keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
     lb_log_use_clock(&keeper.now);
@@ -207,6 +220,8 @@ static bool set_up(const settings *chosen, lb_error *error)
     lb_keeper_watch(&keeper, &control, EPOLLIN);
     lb_keeper_watch(&keeper, &listener, EPOLLIN);
     lb_keeper_watch(&keeper, &doorbell, EPOLLIN);
+    askers.fd = lb_waits_open("clock", &(struct sockaddr_un){0});
+    lb_keeper_watch(&keeper, &askers, EPOLLIN);
     return threads || lb_fail(error, "cannot start a thread; see `ulimit -u`");
 }
 

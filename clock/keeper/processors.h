@@ -26,7 +26,8 @@ void lb_processors_settle(lb_processors *processors);
 void lb_processors_review_home(lb_processors *processors, lb_real_time now);
 
 /* Threads begin to compute at home, and the kernel leaves other processors idle until its next
- * tick. So a survey is shown each running thread, and then moves one to a processor that has none. */
+ * tick. So a survey is shown each running thread, and then moves one to a processor that has none.
+ */
 typedef struct {
     cpu_set_t vacant;
     lb_thread_slot *movable; /* It shares its processor, or is at home. */

@@ -15,6 +15,7 @@ void lb_speed_limit_update(lb_speed_limit *limit, lb_time now, lb_real_time real
 lb_real_time lb_speed_limit_real_time(const lb_speed_limit *limit, lb_time emulated)
 {
     double wait = (double)(emulated - limit->allowed) * limit->dilation;
-    return emulated == LB_NEVER || wait > (double)(LB_NEVER / 2) ? LB_REAL_NEVER
-                                                                 : lb_real_after(limit->real, (lb_time)wait + 1);
+    return emulated == LB_NEVER || wait > (double)(LB_NEVER / 2)
+               ? LB_REAL_NEVER
+               : lb_real_after(limit->real, (lb_time)wait + 1);
 }

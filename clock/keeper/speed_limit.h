@@ -10,8 +10,8 @@
 
 typedef struct {
     double dilation;
-    lb_time allowed; /* the emulated time that may be reached, */
-    lb_real_time real;    /* as of this real time */
+    lb_time allowed;   /* the emulated time that may be reached, */
+    lb_real_time real; /* as of this real time */
 } lb_speed_limit;
 
 /* `idle` says that the clock has stood at `now` only for want of events, and so has kept up. */

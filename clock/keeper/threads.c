@@ -239,7 +239,8 @@ static void await_exit(const thread *one)
 {
     lb_real_time began = lb_real_now();
     while (slot_of(one)->wake.count && one->watched.thread != one->watched.process &&
-           tgkill(one->watched.process, one->watched.thread, 0) == 0 && lb_real_since(began) < MAX_EXIT_TIME)
+           tgkill(one->watched.process, one->watched.thread, 0) == 0 &&
+           lb_real_since(began) < MAX_EXIT_TIME)
         sched_yield();
 }
 
@@ -333,7 +334,8 @@ void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
 
 lb_real_time lb_threads_held_until(lb_threads *threads)
 {
-    if (threads->holders && lb_real_is_set(threads->held_until) && lb_real_has_come(threads->held_until, lb_real_now())) {
+    if (threads->holders && lb_real_is_set(threads->held_until) &&
+        lb_real_has_come(threads->held_until, lb_real_now())) {
         lb_clock_page *page = threads->keeper->page;
         snprintf(page->last_escape, sizeof page->last_escape,
                  "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
@@ -350,8 +352,9 @@ void lb_threads_describe(const lb_threads *threads, FILE *out)
         for (size_t slot = 0; slot < 64 * attention_words(threads); slot++) {
             const thread *one = threads->by_slot[slot];
             if (one && one->place == place)
-                lb_thread_report(out, place < topology->host_count ? topology->nodes[place].name : "head",
-                                 &one->task, slot_of(one), threads->keeper->now);
+                lb_thread_report(
+                    out, place < topology->host_count ? topology->nodes[place].name : "head",
+                    &one->task, slot_of(one), threads->keeper->now);
         }
     }
 }

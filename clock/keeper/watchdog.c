@@ -85,7 +85,9 @@ static lb_sighting look_at(lb_watched *one, lb_real_time now)
     one->is_traced |= state == 't';
     if (state == 'T' || state == 't')
         return LB_SEEN_STOPPED;
-    return state == 'S' && lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER ? LB_SEEN_UNRESPONSIVE : LB_SEEN_NOTHING;
+    return state == 'S' && lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER
+               ? LB_SEEN_UNRESPONSIVE
+               : LB_SEEN_NOTHING;
 }
 
 static void tend(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
@@ -112,7 +114,8 @@ static void tend(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
         }
     }
     if (one->reason == LB_WATCHED_RUNNING && lb_real_has_come(one->next_signal, now)) {
-        one->next_signal = lb_real_after(now, MIN(lb_real_between(one->since, now) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE));
+        one->next_signal = lb_real_after(
+            now, MIN(lb_real_between(one->since, now) / SIGNALS_A_RUN, MAX_SIGNAL_PAUSE));
         /* A debugger would find a new signal at each step, and never get on. */
         if (!one->is_traced || state_of(one) != 't')
             tgkill(one->process, one->thread, LB_CHECKPOINT_SIGNAL);
@@ -130,8 +133,9 @@ static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
         pthread_mutex_lock(&watchdog->lock);
         return;
     }
-    struct timespec until = lb_timespec_of(
-        lb_real_now().nanoseconds + (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
+    struct timespec until =
+        lb_timespec_of(lb_real_now().nanoseconds +
+                       (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
     watchdog->sleeps_long = true;
     pthread_cond_clockwait(&watchdog->wanted, &watchdog->lock, CLOCK_MONOTONIC, &until);
     watchdog->sleeps_long = false;

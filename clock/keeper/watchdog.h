@@ -17,9 +17,9 @@ typedef struct lb_watchdog lb_watchdog;
 
 typedef enum {
     LB_SEEN_NOTHING,
-    LB_SEEN_STOPPED,   /* by a signal or a debugger */
-    LB_SEEN_CONTINUED, /* from outside the clock */
-    LB_SEEN_UNRESPONSIVE,      /* It sleeps through signals, so it has no clock library. */
+    LB_SEEN_STOPPED,      /* by a signal or a debugger */
+    LB_SEEN_CONTINUED,    /* from outside the clock */
+    LB_SEEN_UNRESPONSIVE, /* It sleeps through signals, so it has no clock library. */
 } lb_sighting;
 
 typedef enum {
@@ -36,7 +36,7 @@ typedef struct lb_watched {
 
     LIST_ENTRY(lb_watched) next;
     lb_watch_reason reason;
-    bool is_traced;                               /* A debugger has been seen to stop it. */
+    bool is_traced;                                    /* A debugger has been seen to stop it. */
     lb_real_time since, heard, next_signal, next_look; /* not set until the next tick */
 } lb_watched;
 

@@ -69,7 +69,7 @@ static void become_child(const uint64_t *notes)
     lb_self.deferred_signals = 0;
     lb_signals_set_mask(notes[NOTE_MASK]);
     lb_timers_forget();
-    lb_waits_forget();
+    lb_wait_set_forget();
     lb_polls_forget();
     lb_descriptors_drop_other_threads();
     if (!slot_noted(notes))
@@ -302,7 +302,7 @@ long lb_on_exit(const lb_call *call)
     if (call->number == SYS_exit) {
         lb_signals_set_mask(UINT64_MAX);
         lb_process.program_threads -= !lb_self.is_helper;
-        lb_waits_forget();
+        lb_wait_set_forget();
         lb_polls_forget();
         lb_scratch_release(&exec_memory);
         if (lb_timers_next() != LB_NEVER) /* Another thread has to wait for it now. */

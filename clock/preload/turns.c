@@ -162,7 +162,8 @@ static unsigned await_turn(lb_outside outside)
     lb_thread_slot *slot = lb_self.slot;
     for (uint32_t state = 0; (state = slot->state) != LB_SLOT_STATE_RUNNING;) {
         lb_time pause = outside.pause ? outside.pause : LB_NEVER;
-        lb_time left = lb_real_is_set(outside.deadline) ? -lb_real_since(outside.deadline) : LB_NEVER;
+        lb_time left =
+            lb_real_is_set(outside.deadline) ? -lb_real_since(outside.deadline) : LB_NEVER;
         struct timespec timeout = lb_timespec_of(MIN(pause, left));
         if (lb_syscall(SYS_futex, &slot->state, FUTEX_WAIT, state,
                        MIN(pause, left) == LB_NEVER ? NULL : &timeout) != -ETIMEDOUT)

@@ -31,7 +31,7 @@ void lb_note_call(void);
 /* What a wait looks at by real time, since something outside the clock may end it. */
 typedef struct {
     lb_time pause;                 /* between looks; 0 for none */
-    lb_real_time deadline; /* if it is set */
+    lb_real_time deadline;         /* if it is set */
     const volatile uint32_t *word; /* of a futex; without one, each look is a turn */
     uint32_t value;
 } lb_outside;

@@ -67,7 +67,7 @@ static bool watch_all(const struct pollfd *descriptors, size_t count)
     return watched;
 }
 
-void lb_waits_forget(void)
+void lb_wait_set_forget(void)
 {
     if (set.fd)
         lb_descriptor_close_hidden(&set.fd);
@@ -112,7 +112,7 @@ lb_awakening lb_block(const lb_blocking *blocking)
     uint64_t usual_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
     show_call(&wait);
     strncpy(lb_self.slot->library_call, lb_self.library_call ? lb_self.library_call : "",
- sizeof lb_self.slot->library_call - 1);
+            sizeof lb_self.slot->library_call - 1);
     unsigned woken_by = lb_park(wait, (lb_futex_wake){0}, outside);
     lb_self.slot->blocked.serial = 0;
     lb_self.slot->library_call[0] = '\0';

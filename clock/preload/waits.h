@@ -41,7 +41,7 @@ lb_awakening lb_block_on(int fd, short events, lb_time deadline);
 lb_time lb_deadline_after(const struct timespec *duration);
 
 /* When a thread ends, or in the child of a fork. */
-void lb_waits_forget(void);
+void lb_wait_set_forget(void);
 
 /* Makes the call in the kernel. If that turns out to sleep there, the thread leaves the clock
  * meanwhile, and unless `is_excused` the verdict names the call. */

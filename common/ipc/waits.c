@@ -21,23 +21,28 @@ struct lb_waits_listener {
 };
 
 /* What does not fit in the socket's buffer is cut off, so an asker can never hold the loop up. */
-static void answer(void *context, int fd)
+void lb_waits_answer(int connection, lb_waits_describe *describe, void *context)
 {
-    const lb_waits_listener *waits = context;
     lb_virtual_time()->enter_library(LB_WAITS_VARIABLE);
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        waits->describe(waits->context, out);
+        describe(context, out);
         if (ftell(out) == 0)
             fputs("waits for nothing\n", out);
         fclose(out);
-        send(fd, text, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        send(connection, text, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
     free(text);
-    close(fd);
+    close(connection);
     lb_virtual_time()->leave_library();
+}
+
+static void answer(void *context, int connection)
+{
+    const lb_waits_listener *waits = context;
+    lb_waits_answer(connection, waits->describe, waits->context);
 }
 
 static int new_socket(void)
@@ -80,27 +85,34 @@ static bool bind_to_free_name(int fd, const char *folder, const char *name,
     }
 }
 
-lb_waits_listener *lb_waits_listen(struct event_base *loop, const char *name,
-                                   lb_waits_describe *describe, void *context)
+int lb_waits_open(const char *name, struct sockaddr_un *address)
 {
     const char *folder = getenv(LB_WAITS_VARIABLE);
     if (!folder || !*folder)
-        return NULL;
-    lb_virtual_time()->enter_library(LB_WAITS_VARIABLE);
-    lb_waits_listener *waits = NULL;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+        return -1;
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     int fd = new_socket();
-    if (fd >= 0 && bind_to_free_name(fd, folder, name, &address) && listen(fd, SOMAXCONN) == 0) {
-        chmod(address.sun_path, 0666);
-        waits = lb_malloc(sizeof *waits);
+    if (fd >= 0 && bind_to_free_name(fd, folder, name, address) && listen(fd, SOMAXCONN) == 0) {
+        chmod(address->sun_path, 0666);
+        return fd;
+    }
+    lb_log("cannot listen as %s in %s: %s; check " LB_WAITS_VARIABLE, name, folder,
+           strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+lb_waits_listener *lb_waits_listen(struct event_base *loop, const char *name,
+                                   lb_waits_describe *describe, void *context)
+{
+    lb_virtual_time()->enter_library(LB_WAITS_VARIABLE);
+    struct sockaddr_un address;
+    int fd = lb_waits_open(name, &address);
+    lb_waits_listener *waits = fd < 0 ? NULL : lb_malloc(sizeof *waits);
+    if (waits)
         *waits = (lb_waits_listener){lb_ipc_listener_new(loop, fd, answer, waits), address,
                                      describe, context};
-    } else {
-        lb_log("cannot listen as %s in %s: %s; check " LB_WAITS_VARIABLE, name, folder,
-               strerror(errno));
-        if (fd >= 0)
-            close(fd);
-    }
     lb_virtual_time()->leave_library();
     return waits;
 }

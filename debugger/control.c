@@ -99,7 +99,7 @@ static void stop_those_due(run *self)
     }
 }
 
-/* Outside the job's time slices the ranks are frozen on the clock, which GDB does not on_event. */
+/* Outside the job's time slices the ranks are frozen on the clock, which GDB does not notice. */
 static bool await_stops(run *self, lb_error *error)
 {
     lb_debugger *session = self->session;

@@ -299,6 +299,19 @@ static void on_delay_over(lb_event *event, lb_time now)
     end_delay(LB_CONTAINER(event, flow, delay), true, now);
 }
 
+/* Data that was written ahead of the clock may have been made before the waiting acknowledgement.
+ */
+static void take_over_acknowledgement(lb_packet *data, lb_packet *bare)
+{
+    uint8_t *own = lb_tcp_header(data);
+    const uint8_t *newer = lb_tcp_header(bare);
+    if (!is_before(lb_get32(own + LB_TCP_ACKNOWLEDGED), lb_get32(newer + LB_TCP_ACKNOWLEDGED)))
+        return;
+    lb_put32(own + LB_TCP_ACKNOWLEDGED, lb_get32(newer + LB_TCP_ACKNOWLEDGED));
+    lb_put16(own + LB_TCP_WINDOW, lb_get16(newer + LB_TCP_WINDOW));
+    lb_packet_mend_headers(data);
+}
+
 /* A prompt reply would otherwise queue behind the acknowledgement that Linux lets ride on it. So on
  * an idle link a bare one waits for its own time on the wire. Returns whether it does. */
 static bool delays(flow *from, lb_packet *packet, lb_time now)
@@ -308,6 +321,8 @@ static bool delays(flow *from, lb_packet *packet, lb_time now)
     bool is_second = is_bare && from->delayed; /* or a stream of them would never end the wait */
     bool is_long = packet->frames > MAX_RIDDEN_FRAMES ||
                    lb_nic_time_of(from->nic, packet->size) > MAX_ACKNOWLEDGEMENT_DELAY;
+    if (from->delayed)
+        take_over_acknowledgement(packet, from->delayed);
     end_delay(from, !is_idle || is_long, now);
     lb_time delay = is_bare && is_idle && !is_second ? lb_nic_time_of(from->nic, packet->size) : 0;
     if (delay) {

@@ -1,5 +1,6 @@
 #include "clock/preload/early_sends.h"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 
 #include "clock/preload/descriptors.h"
@@ -43,12 +44,19 @@ static connection *connection_of(int fd)
     return known;
 }
 
-/* The timekeeper cannot tell two writes of one turn apart, so only the first may be early. */
+static bool has_unsent_data(int fd)
+{
+    int size = 0;
+    return lb_syscall(SYS_ioctl, fd, SIOCOUTQNSD, &size) < 0 || size > 0;
+}
+
+/* The timekeeper would hold all of the connection's packets. So there must be no earlier ones, from
+ * this turn or from before it. */
 static bool send_early(const connection *to)
 {
     lb_time lead = lb_self.work - lb_self.work_at_turn;
     if (!lead || lead > MAX_LEAD || !lb_self.slot->has_own_core || !to->ends.remote ||
-        to->sent == lb_self.turn_began)
+        to->sent == lb_self.turn_began || has_unsent_data(to->fd))
         return false;
     lb_early_send *all = lb_process.page->early_sends[lb_process.place];
     lb_early_send *spare = NULL;

@@ -258,6 +258,21 @@ static void an_acknowledgement_rides_on_a_prompt_reply(void **state)
     network_free(net);
 }
 
+static void a_reply_that_is_older_than_the_acknowledgement_takes_it_over(void **state)
+{
+    (void)state;
+    connect_over("rate: 10Mbit");
+    net->answer = NULL;
+    size_t before = net->delivered;
+    kernel_sends((segment_spec){0, 1, TH_ACK, sequence_after(1), PEER_FIRST + 9, 0});
+    send_frames(1);
+    run_until(net, LB_SECOND + 100 * MS);
+    assert_int_equal(net->delivered, before + 1);
+    const lb_packet *got = net->deliveries[before].packet;
+    assert_int_equal(lb_get32(got->bytes + got->tcp + LB_TCP_ACKNOWLEDGED), PEER_FIRST + 9);
+    network_free(net);
+}
+
 static void an_acknowledgement_goes_ahead_of_a_long_reply(void **state)
 {
     (void)state;
@@ -359,6 +374,7 @@ int main(void)
         cmocka_unit_test(the_window_is_twice_what_the_path_holds_and_some_trains),
         cmocka_unit_test(an_acknowledgement_waits_for_its_own_time_on_the_wire),
         cmocka_unit_test(an_acknowledgement_rides_on_a_prompt_reply),
+        cmocka_unit_test(a_reply_that_is_older_than_the_acknowledgement_takes_it_over),
         cmocka_unit_test(an_acknowledgement_goes_ahead_of_a_long_reply),
         cmocka_unit_test(an_early_send_and_what_follows_it_leave_at_the_noted_time),
         cmocka_unit_test(a_loss_halves_the_window),

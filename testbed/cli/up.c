@@ -91,7 +91,7 @@ static bool up(const lb_arguments *arguments, int *status, lb_error *error)
 const lb_verb lb_verb_up = {
     .name = "up",
     .usage = "FILE [OPTIONS]",
-    .summary = "Bring a cluster up and declare_ready it running",
+    .summary = "Bring a cluster up and keep it running",
     .example = "sudo lambdabed up hybrid-16 --name lab",
     .options = LB_CLUSTER_OPTIONS | LB_TAKES(FOREGROUND),
     .least_operands = 1,

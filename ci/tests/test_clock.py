@@ -161,6 +161,24 @@ def test_a_run_repeats_exactly_under_load_and_at_any_speed_limit(exchange, btl, 
     assert exchange(topology, btl, "--dilation", 2.5) == alone
 
 
+def test_messages_that_wait_together_are_read_in_the_same_order_in_every_run(up):
+    script = """if True:
+        import time
+        from mpi4py import MPI
+        world = MPI.COMM_WORLD
+        for _ in range(20):
+            if world.rank:
+                world.send(world.rank, 0)
+            else:
+                time.sleep(0.001)
+                print(*[world.recv() for _ in range(3)])
+            world.Barrier()
+    """
+    cluster = up("{cpu: {speed: unlimited}, tree: [{fanout: 4, rate: 1Gbit}]}")
+    first, second = (cluster.mpirun(*over("tcp"), PYTHON, "-c", script).stdout for _ in range(2))
+    assert len(first.split()) == 60 and first == second
+
+
 def test_the_seed_decides_the_jitter(exchange):
     def times_with(seed):
         return exchange(f"seed: {seed}\n"

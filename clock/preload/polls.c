@@ -169,6 +169,20 @@ static bool is_last_list(const struct pollfd *descriptors, size_t count)
            memcmp(descriptors, polled.memory.bytes, count * sizeof *descriptors) == 0;
 }
 
+/* Open MPI's libevent serves ready descriptors from a random one on, by a seed that it takes from
+ * the date. A run that is to repeat exactly is therefore shown only the first, and the rest later.
+ */
+static long keep_first_ready(struct pollfd *descriptors, size_t count)
+{
+    bool has_one = false;
+    for (struct pollfd *each = descriptors; each < descriptors + count; each++) {
+        if (has_one)
+            each->revents = 0;
+        has_one |= each->revents != 0;
+    }
+    return 1;
+}
+
 static long poll_once(struct pollfd *descriptors, size_t count)
 {
     if (!may_look_early())
@@ -179,6 +193,8 @@ static long poll_once(struct pollfd *descriptors, size_t count)
         lb_take_turn();
         ready = poll_now(descriptors, count);
     }
+    if (ready > 1 && lb_process.speed == 0 && lb_self.library_depth)
+        ready = keep_first_ready(descriptors, count);
     if (ready)
         return found(ready);
     if (!is_same && lb_scratch_reserve(&polled.memory, (count + 1) * sizeof *descriptors)) {

@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     lb_keeper_operation operation;
     uint32_t way;
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     bool down;
     uint64_t serial; /* which the reply repeats */
 } lb_keeper_request;

@@ -24,8 +24,8 @@ static size_t printable_length(const unsigned char *text)
 
 char *lb_printable(const char *text, char *buffer, size_t size)
 {
-    const char *ending = strnlen(text, size) < size ? "" : "...";
-    size_t room = size - 1 - strlen(ending);
+    const char *suffix = strnlen(text, size) < size ? "" : "...";
+    size_t room = size - 1 - strlen(suffix);
     size_t used = 0;
     while (text[used]) {
         size_t length = printable_length((const unsigned char *)text + used);
@@ -35,6 +35,6 @@ char *lb_printable(const char *text, char *buffer, size_t size)
         memcpy(buffer + used, length ? text + used : "?", step);
         used += step;
     }
-    memcpy(buffer + used, ending, strlen(ending) + 1);
+    memcpy(buffer + used, suffix, strlen(suffix) + 1);
     return buffer;
 }

@@ -20,7 +20,7 @@ lb_signals lb_signals_watch(void)
     /* We hand the terminal back and forth, and must not be stopped for touching it. */
     sigaddset(&watched, SIGTTIN);
     sigaddset(&watched, SIGTTOU);
-    sigprocmask(SIG_BLOCK, &watched, &signals.usual_mask);
+    sigprocmask(SIG_BLOCK, &watched, &signals.saved_mask);
     return signals;
 }
 

@@ -8,7 +8,7 @@
 typedef struct {
     int fd;
     sigset_t watched;
-    sigset_t usual_mask; /* the mask from before lb_signals_watch */
+    sigset_t saved_mask; /* the mask from before lb_signals_watch */
 } lb_signals;
 
 typedef struct {

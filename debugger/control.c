@@ -128,7 +128,7 @@ void lb_debugger_report_idle(lb_debugger *session, lb_gang_waits waits, bool dea
     lb_ranges_print_groups(stdout, waits.texts, waits.count);
 }
 
-/* What the scheduler has said of an earlier run must not be taken for news of this one. */
+/* What the scheduler has said of an earlier run must not be taken to be about this one. */
 static bool forget_last_run(lb_debugger *session, lb_error *error)
 {
     if (!lb_debugger_sync(session, LB_NEVER, error))

@@ -5,13 +5,13 @@
 
 #include "scheduler/rank/signals.h"
 
-static lb_slots *page;
+static lb_request_page *page;
 static bool multiple;
 
 bool lb_scheduler_hooks_open(bool other_threads_may_act)
 {
     multiple = other_threads_may_act;
-    return page || (page = lb_slots_map());
+    return page || (page = lb_request_page_map());
 }
 
 void lb_scheduler_hooks_note_sent(void)

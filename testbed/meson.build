@@ -57,7 +57,7 @@ testbed_lib = static_library(
   'report/profile.c',
   'report/provenance.c',
   'report/report.c',
-  'report/report_file.c',
+  'report/output_file.c',
   'report/timeline.c',
   'report/verdict.c',
   'submit/front_end.c',

@@ -19,7 +19,7 @@ typedef struct {
     lb_links *links;
     uint32_t number;
     bool ends_at_host, down, watched;
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     double byte_time, queue_time; /* nanoseconds; both 0 on an unlimited link */
     lb_time free_at;
     double free_fraction; /* of a nanosecond more, so that rounding does not add up */
@@ -48,7 +48,7 @@ struct lb_links {
     lb_links_io io;
     uint32_t frame_size;
     size_t way_count;
-    way_state ways[];
+    way_state directed_links[];
 };
 
 /* Evenly from 0 up to 1 (SplitMix64). */
@@ -93,15 +93,15 @@ static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time no
     }
     on->free_at += (lb_time)length;
     on->free_fraction = length - (double)(lb_time)length;
-    if (on->wire.loss > 0 && draw(on) < on->wire.loss) {
+    if (on->parameters.loss > 0 && draw(on) < on->parameters.loss) {
         on->counters->drops++;
         return;
     }
     on->counters->bytes += size;
     on->counters->packets++;
-    lb_time time = on->free_at + (on->free_fraction >= 0.5) + on->wire.delay;
-    if (on->wire.jitter)
-        time += (lb_time)((2 * draw(on) - 1) * (double)on->wire.jitter);
+    lb_time time = on->free_at + (on->free_fraction >= 0.5) + on->parameters.delay;
+    if (on->parameters.jitter)
+        time += (lb_time)((2 * draw(on) - 1) * (double)on->parameters.jitter);
     on->last_arrival = MAX(on->last_arrival, time);
     if (on->ends_at_host && !on->watched && !train->is_in_transit)
         train->arrived |= UINT64_C(1) << frame; /* Only the last frame's time will matter. */
@@ -226,12 +226,12 @@ static void arrive(lb_event *event, lb_time now)
 lb_train *lb_links_begin(lb_links *links, uint32_t way, lb_packet *packet, lb_path_cost so_far,
                          lb_shipment *shipment)
 {
-    way_state *on = &links->ways[way];
+    way_state *on = &links->directed_links[way];
     lb_train *train = lb_malloc(sizeof *train);
     *train = (lb_train){.way = on,
                         .packet = lb_packet_retain(packet),
                         .shipment = shipment,
-                        .cost = {so_far.latency + on->wire.delay + on->wire.jitter +
+                        .cost = {so_far.latency + on->parameters.delay + on->parameters.jitter +
                                      (lb_time)(links->frame_size * on->byte_time),
                                  MAX(so_far.slowest_byte, on->byte_time)},
                         .holds = 1,
@@ -260,29 +260,29 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *p
     train->onward = next;
 }
 
-void lb_links_change(lb_links *links, size_t link, lb_link_parameters wire, bool down)
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down)
 {
-    for (way_state *on = &links->ways[2 * link]; on < &links->ways[2 * link + 2]; on++) {
-        on->wire = wire;
+    for (way_state *on = &links->directed_links[2 * link]; on < &links->directed_links[2 * link + 2]; on++) {
+        on->parameters = parameters;
         on->down = down;
-        on->byte_time = wire.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)wire.rate;
-        on->queue_time = (double)lb_link_parameters_queue(&wire) * on->byte_time;
+        on->byte_time = parameters.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)parameters.rate;
+        on->queue_time = (double)lb_link_parameters_queue(&parameters) * on->byte_time;
     }
 }
 
 void lb_links_watch(lb_links *links, size_t link, bool watched)
 {
-    links->ways[2 * link].watched = links->ways[2 * link + 1].watched = watched;
+    links->directed_links[2 * link].watched = links->directed_links[2 * link + 1].watched = watched;
 }
 
 const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way)
 {
-    return &links->ways[way].wire;
+    return &links->directed_links[way].parameters;
 }
 
 lb_time lb_links_free_at(const lb_links *links, uint32_t way)
 {
-    return links->ways[way].free_at;
+    return links->directed_links[way].free_at;
 }
 
 lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_counters *counters,
@@ -292,7 +292,7 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_c
     lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(way_state));
     *links = (lb_links){agenda, *io, topology->mtu + LB_ETHERNET_HEADER, count};
     for (uint32_t number = 0; number < count; number++) {
-        way_state *on = &links->ways[number];
+        way_state *on = &links->directed_links[number];
         *on = (way_state){
             .event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
             .links = links,
@@ -306,7 +306,7 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_c
     for (size_t link = 0; link < topology->link_count; link++)
         lb_links_change(
             links, link,
-            lb_link_timed_parameters(topology->links[link].kind, topology->links[link].wire),
+            lb_link_timed_parameters(topology->links[link].kind, topology->links[link].parameters),
             false);
     return links;
 }
@@ -314,6 +314,6 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_c
 void lb_links_free(lb_links *links)
 {
     for (size_t number = 0; number < links->way_count; number++)
-        free(links->ways[number].ring);
+        free(links->directed_links[number].ring);
     free(links);
 }

@@ -48,7 +48,7 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_c
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
-void lb_links_change(lb_links *links, size_t link, lb_link_parameters wire, bool down);
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down);
 void lb_links_watch(lb_links *links, size_t link, bool watched);
 const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way);
 

@@ -86,8 +86,8 @@ static bool is_switch(uint32_t way)
 static void change_link(const lb_keeper_request *request)
 {
     lb_info("link %s is %s", keeper.topology->links[request->way / 2].name,
-            request->down ? "down" : lb_link_parameters_describe(&request->wire).text);
-    lb_links_change(links, request->way / 2, request->wire, request->down);
+            request->down ? "down" : lb_link_parameters_describe(&request->parameters).text);
+    lb_links_change(links, request->way / 2, request->parameters, request->down);
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->way ^ side))
             lb_switches_await_port_change(

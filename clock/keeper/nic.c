@@ -54,9 +54,9 @@ static void transmit(lb_event *event, lb_time now)
 void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
                  lb_shipment *shipment, lb_time now)
 {
-    const lb_link_parameters *wire = lb_links_parameters(nic->links, nic->way);
-    if (queue == &nic->shared && wire->rate != LB_RATE_UNLIMITED &&
-        queue->bytes + packet->size > lb_link_parameters_queue(wire)) {
+    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->way);
+    if (queue == &nic->shared && parameters->rate != LB_RATE_UNLIMITED &&
+        queue->bytes + packet->size > lb_link_parameters_queue(parameters)) {
         nic->counters->drops += packet->frames;
         return;
     }
@@ -78,8 +78,8 @@ bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
 
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
 {
-    const lb_link_parameters *wire = lb_links_parameters(nic->links, nic->way);
-    return wire->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)wire->rate);
+    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->way);
+    return parameters->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)parameters->rate);
 }
 
 void lb_nic_queue_init(lb_nic_queue *queue)

@@ -109,7 +109,7 @@ lb_awakening lb_block(const lb_blocking *blocking)
         outside.deadline.nanoseconds = blocking->deadline == LB_NEVER ? 0 : wait.deadline;
         wait.deadline = LB_NEVER;
     }
-    uint64_t usual_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
+    uint64_t saved_mask = blocking->signal_mask ? lb_signals_set_mask(*blocking->signal_mask) : 0;
     show_call(&wait);
     strncpy(lb_self.slot->library_call, lb_self.library_call ? lb_self.library_call : "",
             sizeof lb_self.slot->library_call - 1);
@@ -124,7 +124,7 @@ lb_awakening lb_block(const lb_blocking *blocking)
     else if (lb_self.deferred_signals)
         outcome = lb_signals_run_handlers() ? LB_RESTARTED : LB_INTERRUPTED;
     if (blocking->signal_mask)
-        lb_signals_set_mask(usual_mask);
+        lb_signals_set_mask(saved_mask);
     return outcome;
 }
 

@@ -83,12 +83,12 @@ static void observe(void *context, uint32_t way, const lb_packet *packet, unsign
     ((network *)context)->observed++;
 }
 
-network *network_new(const char *wire, unsigned seed)
+network *network_new(const char *parameters, unsigned seed)
 {
     char text[200];
     lb_error error = {0};
     network *self = lb_calloc(1, sizeof *self);
-    snprintf(text, sizeof text, "{seed: %u, tree: [{fanout: %d, %s}]}", seed, HOSTS, wire);
+    snprintf(text, sizeof text, "{seed: %u, tree: [{fanout: %d, %s}]}", seed, HOSTS, parameters);
     if (!(self->topology = lb_topology_parse("star.yaml", text, strlen(text), &error)))
         fail_msg("%s", error.text);
     self->links = lb_links_new(self->topology, &self->agenda, self->counters,
@@ -114,7 +114,7 @@ void run_until(network *self, lb_time end)
 
 void set_down(network *self, unsigned host, bool down)
 {
-    lb_links_change(self->links, host, self->topology->links[host].wire, down);
+    lb_links_change(self->links, host, self->topology->links[host].parameters, down);
 }
 
 void network_free(network *self)

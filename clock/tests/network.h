@@ -44,8 +44,8 @@ typedef struct {
     void (*answer)(const delivery *one); /* As a kernel's, it comes after the event. */
 } network;
 
-/* `wire` is as in a topology file: "rate: 1Gbit, delay: 1us". */
-network *network_new(const char *wire, unsigned seed);
+/* `parameters` is as in a topology file: "rate: 1Gbit, delay: 1us". */
+network *network_new(const char *parameters, unsigned seed);
 
 /* Lets all that is under way arrive first. */
 void network_free(network *self);

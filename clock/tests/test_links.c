@@ -128,9 +128,9 @@ static void a_full_queue_drops_what_does_not_fit(void **state)
 }
 
 /* Of the times and sequence numbers of all that arrives, which must be in order. */
-static uint64_t digest_of(const char *wire, unsigned seed, bool watched)
+static uint64_t digest_of(const char *parameters, unsigned seed, bool watched)
 {
-    network *net = network_new(wire, seed);
+    network *net = network_new(parameters, seed);
     lb_links_watch(net->links, 2, watched);
     send_trains(net, 0, 100, 10);
     run_until(net, LB_NEVER);
@@ -159,8 +159,8 @@ static void the_seed_decides_loss_and_jitter(void **state)
 static void watching_a_link_changes_nothing(void **state)
 {
     (void)state;
-    const char *wire = "rate: 1Gbit, delay: 1ms, loss: 10%";
-    assert_int_equal(digest_of(wire, 1, true), digest_of(wire, 1, false));
+    const char *parameters = "rate: 1Gbit, delay: 1ms, loss: 10%";
+    assert_int_equal(digest_of(parameters, 1, true), digest_of(parameters, 1, false));
 }
 
 static void each_frame_is_lost_with_the_links_chance(void **state)

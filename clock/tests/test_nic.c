@@ -20,11 +20,11 @@ static void expect_order(network *net, const char *letters)
 
 static lb_nic_queue one, other;
 
-static network *start(const char *wire)
+static network *start(const char *parameters)
 {
     lb_nic_queue_init(&one);
     lb_nic_queue_init(&other);
-    return network_new(wire, 1);
+    return network_new(parameters, 1);
 }
 
 static void connections_take_turns_and_leave_the_link_no_gap(void **state)

@@ -55,9 +55,9 @@ static void reset(void *context, uint32_t way, lb_packet *packet)
     reset_at = net->now;
 }
 
-static void begin_to_connect(const char *wire, unsigned seed)
+static void begin_to_connect(const char *parameters, unsigned seed)
 {
-    net = network_new(wire, seed);
+    net = network_new(parameters, seed);
     net->answer = receive;
     net->tcp = lb_tcp_new(&net->agenda, reset, NULL);
     memset(has_arrived, 0, sizeof has_arrived);
@@ -67,9 +67,9 @@ static void begin_to_connect(const char *wire, unsigned seed)
 }
 
 /* It is then a whole second. */
-static void connect_over(const char *wire)
+static void connect_over(const char *parameters)
 {
-    begin_to_connect(wire, 1);
+    begin_to_connect(parameters, 1);
     run_until(net, LB_SECOND);
 }
 

@@ -89,7 +89,7 @@ typedef struct {
     _Atomic uint64_t sent, received; /* fragments, through our BTL */
 
     lb_service_slot slots[LB_SERVICE_SLOTS];
-} lb_slots;
+} lb_request_page;
 
 /* The first and only packet that a rank sends to the daemon. The rank's process group is killed
  * when that connection closes, so the daemon never sends on it. */
@@ -108,13 +108,13 @@ enum {
 };
 
 /* This process's page, which stays mapped; or NULL outside a submitted job. */
-static inline lb_slots *lb_slots_map(void)
+static inline lb_request_page *lb_request_page_map(void)
 {
     const char *path = getenv(LB_REQUEST_PAGE_VARIABLE);
     int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;
-    void *page = mmap(NULL, sizeof(lb_slots), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page = mmap(NULL, sizeof(lb_request_page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     return page == MAP_FAILED ? NULL : page;
 }

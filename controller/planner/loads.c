@@ -18,7 +18,7 @@ void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, u
                               uint32_t port)
 {
     path->links[path->count++] =
-        2 * (uint32_t)topology->tree_link_count + host * topology->optical.ports + port;
+        2 * (uint32_t)topology->packet_link_count + host * topology->optical.ports + port;
 }
 
 lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
@@ -35,12 +35,12 @@ lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
 {
-    size_t tree = topology->tree_link_count;
+    size_t tree = topology->packet_link_count;
     size_t count = 2 * tree + (size_t)topology->host_count * topology->optical.ports;
     lb_loads loads = {count, phases, lb_calloc(count, sizeof(double)),
                       lb_calloc(count * phases, sizeof(double))};
     for (size_t link = 0; link < count; link++) {
-        uint64_t rate = topology->links[link < 2 * tree ? link / 2 : link - tree].wire.rate;
+        uint64_t rate = topology->links[link < 2 * tree ? link / 2 : link - tree].parameters.rate;
         loads.seconds_per_byte[link] = rate == LB_RATE_UNLIMITED ? 0 : 8 / (double)rate;
     }
     return loads;

@@ -74,15 +74,15 @@ static double tree_distance(const measurement *of, uint32_t from, uint32_t to)
     const lb_node *nodes = of->topology->nodes;
     double distance = 0;
     for (; from != to; from = nodes[from].parent, to = nodes[to].parent)
-        distance += length_of(of, &of->topology->links[from].wire) *
+        distance += length_of(of, &of->topology->links[from].parameters) *
                     (nodes[from].parent == nodes[to].parent ? 1 : 2);
     return distance;
 }
 
 static double distance_of(const measurement *of, lb_path_size size)
 {
-    return size.tree_hops * length_of(of, &of->topology->links[0].wire) +
-           size.circuits * length_of(of, &of->topology->optical.wire);
+    return size.tree_hops * length_of(of, &of->topology->links[0].parameters) +
+           size.circuits * length_of(of, &of->topology->optical.parameters);
 }
 
 /* Adds the distance of each path of large messages, with its share of the weight. */
@@ -225,7 +225,7 @@ lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *t
                               : lb_loads_of(topology, &demand, &plan->splits);
     lb_demand_clear(&demand);
     for (size_t i = 0; i < topology->routing.first_link; i++)
-        of.fastest = MAX(of.fastest, (double)topology->links[i].wire.rate);
+        of.fastest = MAX(of.fastest, (double)topology->links[i].parameters.rate);
     lb_demand partners = partners_of(traffic, topology->optical.threshold);
     average near = {0};
     for (size_t i = 0; i < partners.count; i++) {

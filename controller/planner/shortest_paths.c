@@ -56,8 +56,8 @@ typedef struct {
  * hop still counts, but any path's worth of them counts less than one limited hop. */
 static void set_lengths(lb_paths *paths)
 {
-    uint64_t tree_rate = paths->topology->links[0].wire.rate;
-    uint64_t optical_rate = paths->topology->optical.wire.rate;
+    uint64_t tree_rate = paths->topology->links[0].parameters.rate;
+    uint64_t optical_rate = paths->topology->optical.parameters.rate;
     bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
     paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
     paths->circuit_length = limited                             ? tree_rate
@@ -248,13 +248,13 @@ bool lb_paths_next(lb_paths *paths, uint32_t from, uint32_t to, uint32_t sender,
         own_circuit(paths, distances, paths->endpoint_of[from], sender, receiver, hop))
         return true;
     uint32_t leaf = lb_topology_leaf(paths->topology, from);
-    uint64_t least = distances[paths->endpoint_count + leaf].length;
+    uint64_t min = distances[paths->endpoint_count + leaf].length;
     uint32_t nearest = 0;
     for (uint32_t i = paths->first_endpoint[leaf]; i < paths->first_endpoint[leaf + 1]; i++)
-        nearest += distances[i].length == least;
+        nearest += distances[i].length == min;
     uint32_t skip = nearest ? spread(sender, receiver, nearest) : 0;
     uint32_t relay = paths->first_endpoint[leaf];
-    while (distances[relay].length != least || skip-- > 0)
+    while (distances[relay].length != min || skip-- > 0)
         relay++;
     *hop = (lb_path_hop){paths->endpoints[relay].host, LB_TREE_HOP, LB_TREE_HOP};
     return true;

@@ -80,7 +80,7 @@ static bool refuse_early_data(parser *file, size_t line, lb_error *error)
 /* The header also tells the delimiter. */
 static bool find_header(parser *file, const char *text, size_t size, lb_error *error)
 {
-    size_t most = 0;
+    size_t max = 0;
     size_t line = 1;
     lb_bad_input(error, "there is no header row; begin the file with src,dst,size,count");
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
@@ -91,13 +91,13 @@ static bool find_header(parser *file, const char *text, size_t size, lb_error *e
             if (found == PHASE)
                 return data ? refuse_early_data(file, data, error) : names_each_once(file, error);
             data = !data && is_numbers(&file->csv) ? file->csv.line : data;
-            for (size_t which = 0; which < PHASE && found > most; which++)
+            for (size_t which = 0; which < PHASE && found > max; which++)
                 if (file->columns[which] == ABSENT)
                     lb_bad_input(error,
                                  "the header has no column '%s'; it needs src, dst, size and count",
                                  titles[which]);
-            line = found > most ? file->csv.line : line;
-            most = MAX(most, found);
+            line = found > max ? file->csv.line : line;
+            max = MAX(max, found);
         }
     }
     file->csv.line = line;
@@ -132,14 +132,14 @@ static const char *cell_of(const parser *file, size_t which)
 static bool read_number(const parser *file, size_t which, uint64_t *value, lb_error *error)
 {
     const char *text = cell_of(file, which);
-    uint64_t most = which == SRC || which == DST ? LB_MAX_TRAFFIC_RANKS - 1 : MAX_NUMBER;
+    uint64_t max = which == SRC || which == DST ? LB_MAX_TRAFFIC_RANKS - 1 : MAX_NUMBER;
     if (!*text)
         return lb_bad_input(error, "%s is empty; fill it in, or delete the row", titles[which]);
     if (!parse_whole(text, file->csv.delimiter, value))
         return lb_bad_input(error, "%s is '%s'; write a whole number in plain digits, such as %s",
                             titles[which], LB_SHOWN(text), which == SIZE ? "8192 (bytes)" : "12");
-    return *value <= most || lb_bad_input(error, "%s is %s, and the limit is %" PRIu64,
-                                          titles[which], LB_SHOWN(text), most);
+    return *value <= max || lb_bad_input(error, "%s is %s, and the limit is %" PRIu64,
+                                          titles[which], LB_SHOWN(text), max);
 }
 
 /* The same for any letter case, any encoding of accents, and with or without a full stop. What is

@@ -151,7 +151,7 @@ static bool is_circuit(uint32_t from, uint32_t to, const lb_route *route)
 /* The reference: Bellman and Ford's algorithm among ranks, in floating point. */
 static void find_distances(uint32_t to, double *distance)
 {
-    double tree = length_at(topology->links[0].wire.rate);
+    double tree = length_at(topology->links[0].parameters.rate);
     for (uint32_t rank = 0; rank < ranks; rank++)
         distance[rank] = hosts[rank] == hosts[to]            ? 0
                          : same_leaf(hosts[rank], hosts[to]) ? tree
@@ -162,7 +162,7 @@ static void find_distances(uint32_t to, double *distance)
             uint32_t a = i / ranks, b = i % ranks;
             double hop = same_leaf(hosts[a], hosts[b]) ? tree : INFINITY;
             if (is_circuit(hosts[a], hosts[b], NULL))
-                hop = fmin(hop, length_at(topology->optical.wire.rate));
+                hop = fmin(hop, length_at(topology->optical.parameters.rate));
             if (!same_leaf(hosts[a], hosts[to]) && distance[b] + hop < distance[a]) {
                 distance[a] = distance[b] + hop;
                 changed = true;
@@ -174,7 +174,7 @@ static void find_distances(uint32_t to, double *distance)
 /* Follows the tables, checks each hop, and returns the length of the path. */
 static double follow(uint32_t at, uint32_t to)
 {
-    double tree = length_at(topology->links[0].wire.rate);
+    double tree = length_at(topology->links[0].parameters.rate);
     double length = 0;
     for (uint32_t hops = 0; !same_leaf(hosts[at], hosts[to]); hops++) {
         const lb_route *route = entry(at, to);
@@ -186,7 +186,7 @@ static double follow(uint32_t at, uint32_t to)
         uint32_t next = hosts[route->via];
         assert_int_equal(route->via, next == hosts[to] ? to : lowest_rank(next));
         assert_true(route->local ? is_circuit(hosts[at], next, route) : same_leaf(hosts[at], next));
-        length += route->local ? length_at(topology->optical.wire.rate) : tree;
+        length += route->local ? length_at(topology->optical.parameters.rate) : tree;
         at = route->via;
     }
     assert_null(entry(at, to));

@@ -11,7 +11,7 @@
 #include "mpi-plugin/progress/idle.h"
 
 lb_transport *lb_btl_transport;
-lb_slots *lb_btl_request_page;
+lb_request_page *lb_btl_request_page;
 static lb_time spin;
 
 void lb_btl_abort(const lb_error *error)
@@ -48,7 +48,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     if (!lb_btl_transport || !lb_btl_publish_address(&error))
         lb_btl_abort(&error);
     lb_info("rank %u has opened the transport", config.name.rank);
-    lb_btl_request_page = lb_slots_map();
+    lb_btl_request_page = lb_request_page_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
     *count = 1;

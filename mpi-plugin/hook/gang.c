@@ -17,7 +17,7 @@
 #include "scheduler/rank/hold.h"
 #include "scheduler/rank/signals.h"
 
-static lb_slots *page;
+static lb_request_page *page;
 static pid_t *own_threads; /* the program's, from before MPI_Init */
 static size_t own_count;
 static lb_gang_description job;
@@ -39,7 +39,7 @@ static size_t list_threads(pid_t **threads)
 
 void lb_gang_before_init(void)
 {
-    if (!(page = lb_slots_map()))
+    if (!(page = lb_request_page_map()))
         return;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* A script may have started this process. */
     own_count = list_threads(&own_threads);

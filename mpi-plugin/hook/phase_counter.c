@@ -99,11 +99,11 @@ char *lb_phase_counter_finish(lb_phase_counter *counter, uint32_t rank)
     char *text = NULL;
     size_t size = 0;
     printing to = {open_memstream(&text, &size), rank, {0}};
-    uint64_t most = 0;
+    uint64_t max = 0;
     for (size_t i = 0; i < counter->phase_count; i++)
-        most = MAX(most, counter->steps[i]);
+        max = MAX(max, counter->steps[i]);
     for (uint32_t i = 0, last = 0; i < counter->phase_count; i++)
-        to.numbers[1 + i] = RARE * counter->steps[i] > most ? ++last : 0;
+        to.numbers[1 + i] = RARE * counter->steps[i] > max ? ++last : 0;
     twalk_r(counter->rows, print_row, &to);
     fclose(to.out);
     tdestroy(counter->rows, free);

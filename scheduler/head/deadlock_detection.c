@@ -36,7 +36,7 @@ static void begin_round(lb_scheduler *scheduler, lb_head_job *job)
     for (uint32_t rank = 0; rank < job->size; rank++)
         set_wait(job, rank, NULL);
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
-        job->hosts[host].owes_probe = true;
+        job->hosts[host].probe_pending = true;
     lb_job_command(scheduler, job,
                    LB_GANG_MESSAGE(LB_GANG_PROBE, job->id,
                                    .probe = {job->detector.probe, job->detector.streak > 0}));
@@ -50,7 +50,7 @@ void lb_detector_take(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
     if (!job->detector.under_way || probed->probe != job->detector.probe)
         return;
     lb_probe_round *round = &job->detector.round;
-    job->hosts[host].owes_probe = false;
+    job->hosts[host].probe_pending = false;
     round->signature += probed->signature;
     round->unreceived += probed->unreceived;
     lb_flight_add(&round->flight, &probed->flight);
@@ -67,7 +67,7 @@ void lb_detector_take(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
 static bool is_round_complete(const lb_scheduler *scheduler, const lb_head_job *job)
 {
     for (uint32_t host = 0; host < scheduler->topology->host_count; host++)
-        if (job->hosts[host].processes && job->hosts[host].owes_probe)
+        if (job->hosts[host].processes && job->hosts[host].probe_pending)
             return false;
     return true;
 }

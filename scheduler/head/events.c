@@ -70,12 +70,12 @@ static void on_call(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
     } else if (service == LB_SERVICE_YIELD) {
         yield(scheduler, job, service);
     } else if (service == LB_SERVICE_START && may_hold && !job->has_spawned) {
-        if (++job->callers[service] >= job->size) {
+        if (++job->arrivals[service] >= job->size) {
             lb_detector_restart(scheduler, job);
             yield(scheduler, job, service);
         }
     } else if (service == LB_SERVICE_MAIN && may_hold && job->hold_wanted == LB_HOLD_START) {
-        if (++job->callers[service] == job->size)
+        if (++job->arrivals[service] == job->size)
             lb_job_hold(scheduler, job, (lb_gang_held){.reason = LB_HOLD_START});
     } else if (holds_crash) {
         if (!job->held.reason)
@@ -84,7 +84,7 @@ static void on_call(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
                                        .rank = event->call.rank,
                                        .signal = event->call.argument});
     } else {
-        job->callers[LB_SERVICE_START] += service == LB_SERVICE_START;
+        job->arrivals[LB_SERVICE_START] += service == LB_SERVICE_START;
         lb_scheduler_send(scheduler, scheduler->daemons[host],
                           LB_GANG_MESSAGE(LB_GANG_ANSWER, job->id, .answer.service = service));
     }

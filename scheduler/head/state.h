@@ -18,7 +18,7 @@ typedef struct {
     uint32_t processes;
     bool has_reported; /* its flight, in the drain under way */
     lb_flight flight;
-    bool owes_probe; /* has not answered the probe round under way */
+    bool probe_pending; /* has not answered the probe round under way */
 } lb_job_on_host;
 
 typedef enum {
@@ -54,7 +54,7 @@ typedef struct lb_head_job {
     bool killed;
     lb_time kill_at;   /* when a cancelled job's grace ends; or LB_NEVER */
     lb_time remind_at; /* the run time at which the debugger wants a reminder; or LB_NEVER */
-    uint32_t callers[LB_SERVICE_END]; /* of the services that are barriers */
+    uint32_t arrivals[LB_SERVICE_END]; /* of the services that are barriers */
 
     lb_job_stage stage;
     lb_time since;    /* the stage's beginning */

@@ -7,7 +7,7 @@
 #include "common/abi/request_page.h"
 
 typedef struct {
-    lb_slots *page;
+    lb_request_page *page;
     lb_service open[LB_SERVICE_SLOTS]; /* 0 for none */
 } lb_calls;
 

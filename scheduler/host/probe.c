@@ -10,7 +10,7 @@
 /* Adds to the signature every counter that grows when the rank makes progress. */
 static lb_probe_answer state_of(lb_host_rank *rank, uint32_t probe, uint64_t *signature)
 {
-    const lb_slots *page = rank->calls.page;
+    const lb_request_page *page = rank->calls.page;
     lb_probe_answer answer = lb_calls_probe(&rank->calls, probe);
     bool may_read = lb_rank_input_is_empty(rank);
     if (lb_calls_are_open(&rank->calls, 0))

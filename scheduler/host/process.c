@@ -114,7 +114,7 @@ static thread_activity activity_of(const lb_rank_process *process, const lb_bloc
     return SLEEPS;
 }
 
-static bool is_mpi_thread(const lb_slots *page, pid_t thread)
+static bool is_mpi_thread(const lb_request_page *page, pid_t thread)
 {
     for (size_t i = 0; i < LB_MAX_MPI_THREADS; i++)
         if (page->mpi_threads[i] == thread)
@@ -123,7 +123,7 @@ static bool is_mpi_thread(const lb_slots *page, pid_t thread)
 }
 
 /* A thread that sleeps cannot end another's wait in MPI, unless it may call MPI itself. */
-lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_slots *page,
+lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_request_page *page,
                                      const lb_probe_answer *answer)
 {
     lb_thread_summary found = {0};

@@ -21,7 +21,7 @@ typedef struct {
 } lb_thread_summary;
 
 /* Sums up the program's threads, except MPI's own and the one that has answered the probe. */
-lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_slots *page,
+lb_thread_summary lb_process_threads(const lb_rank_process *process, const lb_request_page *page,
                                      const lb_probe_answer *answer);
 
 /* Adds the inodes of its sockets to an array that lb_grown has made. */

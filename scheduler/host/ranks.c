@@ -32,7 +32,7 @@ static lb_host_job *find_or_add_job(lb_host_daemon *daemon, uint32_t id)
 static void free_rank(lb_host_rank *rank)
 {
     if (rank->calls.page)
-        munmap(rank->calls.page, sizeof(lb_slots));
+        munmap(rank->calls.page, sizeof(lb_request_page));
     lb_host_event_close(&rank->connection);
     lb_host_event_close(&rank->exited);
     lb_host_event_close(&rank->doorbell);
@@ -93,14 +93,14 @@ static void on_doorbell(evutil_socket_t fd, short what, void *context)
 }
 
 /* The page must be sealed, for the daemon would get SIGBUS if it shrank. */
-static lb_slots *map_page(int fd)
+static lb_request_page *map_page(int fd)
 {
     struct stat status;
     int seals = fcntl(fd, F_GET_SEALS);
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) < 0 ||
-        status.st_size != sizeof(lb_slots))
+        status.st_size != sizeof(lb_request_page))
         return NULL;
-    void *page = mmap(NULL, sizeof(lb_slots), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page = mmap(NULL, sizeof(lb_request_page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return page == MAP_FAILED ? NULL : page;
 }
 

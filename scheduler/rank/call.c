@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
-static lb_service_slot *take_slot(lb_slots *page)
+static lb_service_slot *take_slot(lb_request_page *page)
 {
     for (;; poll(NULL, 0, 1))
         for (lb_service_slot *slot = page->slots; slot < page->slots + LB_SERVICE_SLOTS; slot++)
@@ -15,7 +15,7 @@ static lb_service_slot *take_slot(lb_slots *page)
                 return slot;
 }
 
-int lb_call_daemon(lb_slots *page, lb_service service, int argument,
+int lb_call_daemon(lb_request_page *page, lb_service service, int argument,
                    lb_gang_description *description)
 {
     /* Opened each time, for programs close descriptors that they do not know. */

@@ -6,5 +6,5 @@
 
 /* Only the calling thread waits. Returns 0 or an errno value, and fills the description unless that
  * is NULL. May be called from a signal handler. */
-int lb_call_daemon(lb_slots *page, lb_service service, int argument,
+int lb_call_daemon(lb_request_page *page, lb_service service, int argument,
                    lb_gang_description *description);

@@ -7,7 +7,7 @@
 
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 static struct sigaction previous[NSIG];
-static lb_slots *page;
+static lb_request_page *page;
 
 /* Once the job is let go, the signal takes its usual course. The debugger knows this name. */
 static void lb_hold_on_crash(int number)
@@ -30,7 +30,7 @@ __attribute__((visibility("default"))) void lb_catch_crashes(void)
 __attribute__((constructor)) static void lb_hold_begin(void)
 {
     static char room[256 * 1024]; /* for a handler, should the stack itself overflow */
-    if (!(page = lb_slots_map()))
+    if (!(page = lb_request_page_map()))
         return;
     sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
     lb_catch_crashes();

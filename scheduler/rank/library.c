@@ -5,11 +5,11 @@
 #include "scheduler/rank/call.h"
 #include "scheduler/rank/lambdabed/gang.h"
 
-static lb_slots *page;
+static lb_request_page *page;
 
 static void map_page(void)
 {
-    page = lb_slots_map();
+    page = lb_request_page_map();
 }
 
 static int call(lb_service service, lb_gang_description *description)

@@ -42,11 +42,11 @@ static int keep(int fd)
 }
 
 /* The page and the doorbell are named by paths in /proc, so that the rank's children reach them. */
-static lb_slots *make_page(int *fds)
+static lb_request_page *make_page(int *fds)
 {
     int doorbell[2];
     fds[LB_JOIN_PAGE] = memfd_create("request-page", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    require(ftruncate(fds[LB_JOIN_PAGE], sizeof(lb_slots)) == 0 &&
+    require(ftruncate(fds[LB_JOIN_PAGE], sizeof(lb_request_page)) == 0 &&
                 fcntl(fds[LB_JOIN_PAGE], F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
                 pipe2(doorbell, O_CLOEXEC) == 0,
             "make the request page");
@@ -54,7 +54,7 @@ static lb_slots *make_page(int *fds)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), keep(fds[LB_JOIN_PAGE]));
     setenv(LB_REQUEST_PAGE_VARIABLE, path, true);
-    lb_slots *page = lb_slots_map();
+    lb_request_page *page = lb_request_page_map();
     require(page, "map the request page");
     snprintf(page->doorbell, sizeof page->doorbell, "/proc/%d/fd/%d", getpid(), keep(doorbell[1]));
     return page;
@@ -109,7 +109,7 @@ int main(int argc, char **argv)
     setpgid(0, 0);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* under Yama, for GDB and the daemon */
     int fds[LB_JOIN_DESCRIPTORS];
-    lb_slots *page = make_page(fds);
+    lb_request_page *page = make_page(fds);
     size_t count = divert_input(fds) ? LB_JOIN_DESCRIPTORS : LB_JOIN_SOURCE;
     lb_join_packet packet = {
         (uint32_t)number_in(LB_JOB_VARIABLE),

@@ -13,7 +13,7 @@ static void ask(lb_service_slot *slot, int service, int argument)
 static void a_call_is_taken_once_and_answered_alone(void **state)
 {
     (void)state;
-    static lb_slots page;
+    static lb_request_page page;
     lb_calls calls = {.page = &page};
     lb_service_request requests[LB_SERVICE_SLOTS];
     ask(&page.slots[0], LB_SERVICE_INPUT, 0);
@@ -34,7 +34,7 @@ static void a_call_is_taken_once_and_answered_alone(void **state)
 static void nothing_senseless_comes_out_of_a_page_of_noise(void **state)
 {
     (void)state;
-    static lb_slots page;
+    static lb_request_page page;
     uint64_t seed = 41;
     size_t taken = 0;
     for (int round = 0; round < 8000; round++) {

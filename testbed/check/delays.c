@@ -53,8 +53,8 @@ static bool covers_more(const lb_packet_route *hops, bool *covered)
 {
     bool more = false;
     for (size_t i = 0; i < hops->count; i++) {
-        more |= !covered[hops->ways[i]];
-        covered[hops->ways[i]] = true;
+        more |= !covered[hops->directed_links[i]];
+        covered[hops->directed_links[i]] = true;
     }
     return more;
 }

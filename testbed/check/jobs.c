@@ -109,10 +109,10 @@ static void check_job(const lb_strv *run, const lb_job_expectation *expected, lb
     lb_error error;
     finished_job job = {.expected = expected, .suite = suite};
     json_t *report = NULL;
-    lb_strv words = {0};
-    lb_strv_extend(&words, run->items);
-    lb_strv_add(&words, "--timeout=%.9f", (double)expected->timeout / LB_SECOND);
-    if (lb_child_report(&words, expected->command.items, &job.result, &report, &error))
+    lb_strv argv = {0};
+    lb_strv_extend(&argv, run->items);
+    lb_strv_add(&argv, "--timeout=%.9f", (double)expected->timeout / LB_SECOND);
+    if (lb_child_report(&argv, expected->command.items, &job.result, &report, &error))
         check_status(&job, report);
     else
         lb_suite_add(suite, LB_FAILED, name_of(&job, "start").text, "a running job", "%s",
@@ -121,7 +121,7 @@ static void check_job(const lb_strv *run, const lb_job_expectation *expected, lb
         check_report(&job, report);
     json_decref(report);
     lb_child_clear(&job.result);
-    lb_strv_clear(&words);
+    lb_strv_clear(&argv);
 }
 
 void lb_check_jobs(const lb_topology *topology, const lb_strv *run, lb_suite *suite)

@@ -40,7 +40,7 @@ static bool are_links_free(const lb_measurement *measurement, const bool *taken)
     for (size_t i = 0; i < measurement->count; i++) {
         const lb_packet_route *hops = &measurement->trains[i].route.hops;
         for (size_t k = 0; k < hops->count; k++)
-            if (taken[hops->ways[k]])
+            if (taken[hops->directed_links[k]])
                 return false;
     }
     return true;
@@ -54,7 +54,7 @@ static void add_to_round(const lb_probes *probes, const lb_measurement *measurem
         lb_packet_train *train = &measurement->trains[i];
         const lb_probe_route *route = &train->route;
         for (size_t k = 0; k < route->hops.count; k++)
-            taken[route->hops.ways[k]] = true;
+            taken[route->hops.directed_links[k]] = true;
         round->requests[route->to].expected += train->count;
         lb_datagram_request *sender = &round->requests[route->from];
         sender->trains = lb_grown(sender->trains, sender->train_count, sizeof *sender->trains);

@@ -182,7 +182,7 @@ static void check_port(optical_check *self, size_t port, const lb_reported_links
     const lb_reported_direction *later = after->items[link].directions;
     long long sent = later[0].bytes - earlier[0].bytes;
     long long received = later[1].bytes - earlier[1].bytes;
-    bool lossy = self->topology->optical.wire.loss > 0;
+    bool lossy = self->topology->optical.parameters.loss > 0;
     uint32_t partner = self->partners[port];
     long long due = partner == NO_PORT ? 0 : marker_size(partner) + LB_DATAGRAM_HEADERS;
     lb_path expected = due ? lb_path_of("the %lld bytes that %s sent, and no others", due,
@@ -245,7 +245,7 @@ static void run(lb_probes *probes, lb_suite *suite)
     ok = ok && list_circuits(&self) && check_isolation(&self);
     if (ok && suite->failures == failures) {
         measure_circuits(&self, "circuits' delays", lb_plan_delay_measurement);
-        if (topology->optical.wire.rate != LB_RATE_UNLIMITED)
+        if (topology->optical.parameters.rate != LB_RATE_UNLIMITED)
             measure_circuits(&self, "circuits' rates", lb_plan_rate_measurement);
     }
 

@@ -96,7 +96,7 @@ static char *packet_path(const lb_topology *topology, const lb_pair_expectation 
     lb_strv names = {0};
     for (size_t i = 0; i < route.count; i++)
         lb_strv_add(&names, "%s",
-                    topology->nodes[lb_directed_link_source(topology, route.ways[i])->node].name);
+                    topology->nodes[lb_directed_link_source(topology, route.directed_links[i])->node].name);
     lb_strv_add(&names, "%s", topology->nodes[pair->to].name);
     return path_text(&names);
 }

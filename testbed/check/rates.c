@@ -22,7 +22,7 @@
 
 static double rate_of(const lb_topology *topology, uint32_t directed_link)
 {
-    uint64_t rate = topology->links[directed_link / 2].wire.rate;
+    uint64_t rate = topology->links[directed_link / 2].parameters.rate;
     return rate == LB_RATE_UNLIMITED ? INFINITY : (double)rate;
 }
 
@@ -30,7 +30,7 @@ static double rate_of(const lb_topology *topology, uint32_t directed_link)
 static size_t place_of(uint32_t directed_link, const lb_packet_route *hops)
 {
     size_t place = 0;
-    while (place < hops->count && hops->ways[place] != directed_link)
+    while (place < hops->count && hops->directed_links[place] != directed_link)
         place++;
     return place;
 }
@@ -198,7 +198,7 @@ void lb_plan_rate_measurement(const lb_topology *topology, const char *name,
                               const lb_probe_route *route, lb_measurements *measurements,
                               lb_suite *suite)
 {
-    lb_measurement measurement = {.directed_link = route->hops.ways[0]};
+    lb_measurement measurement = {.directed_link = route->hops.directed_links[0]};
     snprintf(measurement.name, sizeof measurement.name, "%s", name);
     lb_measurement_add_train(&measurement, (lb_packet_train){.route = *route});
     plan(topology, measurement, &(double){OFFERED * rate_of(topology, measurement.directed_link)},
@@ -210,7 +210,7 @@ static double room_on(const lb_packet_route *hops, uint32_t directed_link, const
 {
     double room = place_of(directed_link, hops) < hops->count ? INFINITY : 0;
     for (size_t i = 0; i < hops->count; i++)
-        room = MIN(room, left[hops->ways[i]]);
+        room = MIN(room, left[hops->directed_links[i]]);
     return room;
 }
 
@@ -229,7 +229,7 @@ static void add_trains(const lb_topology *topology, bool only_clean, double *lef
             (only_clean && lb_route_is_random(lb_route_cost_of(topology, &route.hops))))
             continue;
         for (size_t i = 0; i < route.hops.count; i++)
-            left[route.hops.ways[i]] -= room;
+            left[route.hops.directed_links[i]] -= room;
         *rates = lb_grown(*rates, measurement->count, sizeof **rates);
         (*rates)[measurement->count] = room;
         lb_measurement_add_train(measurement, (lb_packet_train){.route = route});
@@ -264,9 +264,9 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
         lb_measurement measurement = {.directed_link = directed_link};
         snprintf(measurement.name, sizeof measurement.name, "%s, towards %s", link->name,
                  topology->nodes[towards].name);
-        if (link->wire.rate == LB_RATE_UNLIMITED || !lb_link_kind_properties(link->kind)->is_packet)
+        if (link->parameters.rate == LB_RATE_UNLIMITED || !lb_link_kind_properties(link->kind)->is_packet)
             continue;
-        if (directed_link / 2 < topology->tree_link_count) {
+        if (directed_link / 2 < topology->packet_link_count) {
             double *rates = fill(topology, &measurement);
             plan(topology, measurement, rates, &measurements, suite);
             free(rates);

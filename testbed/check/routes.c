@@ -16,7 +16,7 @@ lb_probe_route lb_probe_route_direct(const lb_topology *topology, uint32_t from,
     for (uint32_t next = lb_topology_next_hop(topology, from, to); next != LB_NO_DIRECTED_LINK;
          next =
              lb_topology_next_hop(topology, lb_directed_link_source(topology, next ^ 1)->node, to))
-        route.hops.ways[route.hops.count++] = next;
+        route.hops.directed_links[route.hops.count++] = next;
     return route;
 }
 
@@ -43,7 +43,7 @@ lb_route_cost lb_route_part_cost(const lb_topology *topology, const lb_packet_ro
 {
     lb_route_cost cost = {.rate = INFINITY, .survival = 1, .queue = INFINITY};
     for (size_t i = first; i < end; i++) {
-        const lb_link_parameters *parameters = &topology->links[hops->ways[i] / 2].wire;
+        const lb_link_parameters *parameters = &topology->links[hops->directed_links[i] / 2].parameters;
         double rate = parameters->rate == LB_RATE_UNLIMITED ? INFINITY : (double)parameters->rate;
         cost.rate = MIN(cost.rate, rate);
         cost.bit_time += 1 / rate;

@@ -47,8 +47,8 @@ const lb_verb lb_verb_agent = {
     .usage = "HOST COMMAND...",
     .summary = "Run a shell's command line on a host, as ssh would",
     .example = LB_AGENT_NAME " h0 hostname",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
     .act = agent,
 };

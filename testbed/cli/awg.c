@@ -56,18 +56,18 @@ static bool print_status(const json_t *reply, lb_error *error)
 }
 
 /* A slash ends a ring. Where commas join the hosts, so does a space that has no comma beside it. */
-static json_t *read_rings(const char *const *words, size_t count)
+static json_t *read_rings(const char *const *operands, size_t count)
 {
     bool commas = false;
     for (size_t i = 0; i < count; i++)
-        commas |= strchr(words[i], ',') != NULL;
+        commas |= strchr(operands[i], ',') != NULL;
     json_t *rings = json_array();
     json_t *ring = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (commas && i > 0 && *words[i - 1] && strchr(words[i - 1], '\0')[-1] != ',' &&
-            *words[i] != ',')
+        if (commas && i > 0 && *operands[i - 1] && strchr(operands[i - 1], '\0')[-1] != ',' &&
+            *operands[i] != ',')
             ring = NULL;
-        for (const char *at = words[i]; *at;) {
+        for (const char *at = operands[i]; *at;) {
             size_t length = strcspn(at, ", /");
             if (length && !ring)
                 json_array_append_new(rings, ring = json_array());
@@ -81,18 +81,18 @@ static json_t *read_rings(const char *const *words, size_t count)
     return rings;
 }
 
-static json_t *make_request(const char *const *words, size_t count, lb_error *error)
+static json_t *make_request(const char *const *operands, size_t count, lb_error *error)
 {
-    const char *action = count ? words[0] : "show";
+    const char *action = count ? operands[0] : "show";
     if (count <= 1 && (strcmp(action, "show") == 0 || strcmp(action, "list") == 0))
         return json_pack("{ss}", "op", "awg");
     if (count == 2 && strcmp(action, "leave") == 0)
-        return json_pack("{ss ss}", "op", "awg-leave", "host", LB_SHOWN(words[1]));
+        return json_pack("{ss ss}", "op", "awg-leave", "host", LB_SHOWN(operands[1]));
     if ((count == 2 || count == 3) && strcmp(action, "join") == 0)
-        return json_pack("{ss ss ss?}", "op", "awg-join", "host", LB_SHOWN(words[1]), "after",
-                         count == 3 ? LB_SHOWN(words[2]) : NULL);
+        return json_pack("{ss ss ss?}", "op", "awg-join", "host", LB_SHOWN(operands[1]), "after",
+                         count == 3 ? LB_SHOWN(operands[2]) : NULL);
     json_t *rings =
-        count > 1 && strcmp(action, "tune") == 0 ? read_rings(words + 1, count - 1) : NULL;
+        count > 1 && strcmp(action, "tune") == 0 ? read_rings(operands + 1, count - 1) : NULL;
     if (json_array_size(rings) > 0)
         return json_pack("{ss so}", "op", "awg-tune", "rings", rings);
     json_decref(rings);
@@ -132,6 +132,6 @@ const lb_verb lb_verb_awg = {
     .summary = "Show the rings on the AWG, or tune the hosts' lasers to others",
     .example = "lambdabed awg tune h0 h2 / h1 h3",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON),
-    .most_operands = LB_MAX_OPERANDS,
+    .max_operands = LB_MAX_OPERANDS,
     .act = awg,
 };

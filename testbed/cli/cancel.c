@@ -44,7 +44,7 @@ const lb_verb lb_verb_cancel = {
     .summary = "End submitted jobs, and return when their ranks are gone",
     .example = "lambdabed cancel 3 4",
     .options = LB_TAKES(NAME),
-    .least_operands = 1,
-    .most_operands = LB_MAX_OPERANDS,
+    .min_operands = 1,
+    .max_operands = LB_MAX_OPERANDS,
     .act = cancel,
 };

@@ -14,7 +14,7 @@
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #define NANOSECOND_PCAP 0xa1b23c4dU
 #define MAX_FRAME_SIZE 65535
@@ -86,7 +86,7 @@ static bool open_output(const char *path, capture *self, lb_error *error)
         return !isatty(STDOUT_FILENO) ||
                lb_bad_input(error, "a capture is no text; give --output FILE.pcap, or a pipe");
     if (!lb_user_calling(&user, error) ||
-        !lb_report_check_path(LB_OUTPUT_CAPTURE, path, user, error) || !lb_user_borrow(user, error))
+        !lb_output_check_path(LB_OUTPUT_CAPTURE, path, user, error) || !lb_user_borrow(user, error))
         return false;
     bool opened = (self->out = fopen(path, "we")) ||
                   lb_bad_input(error, "cannot write '%s': %s; choose another path",
@@ -130,7 +130,7 @@ const lb_verb lb_verb_capture = {
     .summary = "Write a link's frames, in both directions, as pcap",
     .example = "lambdabed capture h0-s0 --output h0.pcap --timeout 10",
     .options = LB_TAKES(NAME) | LB_TAKES(OUTPUT) | LB_TAKES(PACKETS) | LB_TAKES(TIMEOUT),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = capture_link,
 };

@@ -15,7 +15,7 @@
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/start.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #define PASSED_ON (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS))
 
@@ -46,7 +46,7 @@ static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error 
     lb_signals signals = lb_signals_watch();
     bool up = lb_start(spec, &signals, started, error);
     close(signals.fd);
-    sigprocmask(SIG_SETMASK, &signals.usual_mask, NULL);
+    sigprocmask(SIG_SETMASK, &signals.saved_mask, NULL);
     if (started->interrupted_by)
         raise(started->interrupted_by);
     json_t *reply = up ? lb_fd_message_call(started->cluster.socket,
@@ -127,7 +127,7 @@ static bool check(const lb_arguments *arguments, int *status, lb_error *error)
     const char *junit = arguments->options[LB_OPTION_JUNIT];
     lb_user user;
     if (!lb_user_calling(&user, error) ||
-        !lb_report_check_path(LB_OUTPUT_JUNIT, junit, user, error))
+        !lb_output_check_path(LB_OUTPUT_JUNIT, junit, user, error))
         return false;
     check_results results = {.format = 1};
     bool done =
@@ -158,6 +158,6 @@ const lb_verb lb_verb_check = {
     .summary = "Bring each topology up and test it; without a file, test a cluster that is up",
     .example = "sudo lambdabed check lab.yaml hybrid-16 --junit results.xml",
     .options = PASSED_ON | LB_TAKES(NAME) | LB_TAKES(JUNIT) | LB_TAKES(JSON),
-    .most_operands = LB_MAX_OPERANDS,
+    .max_operands = LB_MAX_OPERANDS,
     .act = check,
 };

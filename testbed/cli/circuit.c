@@ -61,12 +61,12 @@ static bool print_list(const json_t *reply, lb_error *error)
 
 static json_t *make_request(const lb_arguments *arguments, lb_error *error)
 {
-    const char *const *words = arguments->operands;
-    bool is_change = strcmp(words[0], "add") == 0 || strcmp(words[0], "del") == 0;
+    const char *const *operands = arguments->operands;
+    bool is_change = strcmp(operands[0], "add") == 0 || strcmp(operands[0], "del") == 0;
     if (is_change && arguments->operand_count == 3)
-        return json_pack("{ss+ ss ss}", "op", "circuit-", words[0], "a", LB_SHOWN(words[1]), "b",
-                         LB_SHOWN(words[2]));
-    if (strcmp(words[0], "list") == 0 && arguments->operand_count == 1)
+        return json_pack("{ss+ ss ss}", "op", "circuit-", operands[0], "a", LB_SHOWN(operands[1]), "b",
+                         LB_SHOWN(operands[2]));
+    if (strcmp(operands[0], "list") == 0 && arguments->operand_count == 1)
         return json_pack("{ss}", "op", "circuit-list");
     lb_bad_input(error, "circuit takes `add A B`, `del A B` or `list`, where A and B are hosts");
     return NULL;
@@ -104,7 +104,7 @@ const lb_verb lb_verb_circuit = {
     .summary = "Set up, tear down or list optical circuits",
     .example = "lambdabed circuit add h2 h9",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON),
-    .least_operands = 1,
-    .most_operands = 3,
+    .min_operands = 1,
+    .max_operands = 3,
     .act = circuit,
 };

@@ -202,9 +202,9 @@ static bool check_limits(const lb_arguments *arguments, lb_error *error)
 static lb_path stem_of(const char *output, const char *name)
 {
     lb_path stem = output ? lb_path_of("%s", output) : lb_path_of("%s-comparison", name);
-    char *ending = strrchr(stem.text, '.');
-    if (ending && (strcasecmp(ending, ".json") == 0 || strcasecmp(ending, ".csv") == 0))
-        *ending = '\0';
+    char *extension = strrchr(stem.text, '.');
+    if (extension && (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".csv") == 0))
+        *extension = '\0';
     for (char *slash = NULL; !output && (slash = strchr(stem.text, '/'));)
         *slash = '-';
     return stem;
@@ -261,8 +261,8 @@ const lb_verb lb_verb_compare = {
     .example = "sudo lambdabed compare hybrid-16 plan=none,static -- mpirun -np 16 ./solver",
     .options = LB_TAKES(REPEATS) | LB_TAKES(DILATION) | LB_TAKES(MEASURE) | LB_TAKES(BETTER) |
                LB_TAKES(TIMEOUT) | LB_TAKES(OUTPUT) | LB_TAKES(JSON),
-    .least_operands = 1,
-    .most_operands = LB_MAX_OPERANDS,
+    .min_operands = 1,
+    .max_operands = LB_MAX_OPERANDS,
     .tail = LB_COMMAND_MAY_FOLLOW,
     .act = compare,
 };

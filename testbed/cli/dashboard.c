@@ -45,7 +45,7 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
         self->seconds = 0;
         self->ready_since = lb_cluster_ready_since(cluster);
     }
-    lb_report whole = {.exit_status = -1};
+    lb_report_request whole = {.exit_status = -1};
     lb_run_report report;
     if (!lb_cluster_start(cluster, &whole.before, error) ||
         !lb_report_now(cluster, &whole, &report, error))

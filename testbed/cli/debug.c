@@ -29,7 +29,7 @@ const lb_verb lb_verb_debug = {
     .summary = "Debug all ranks of a submitted job, or of a new one from its start",
     .example = "lambdabed debug -n 4 --batch -ex 'break solve' -ex continue -ex stacks ./solver",
     .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT) | LB_SUBMIT_OPTIONS,
-    .most_operands = 1,
-    .tail = LB_WORDS_FOLLOW,
+    .max_operands = 1,
+    .tail = LB_MPIRUN_ARGUMENTS_FOLLOW,
     .act = debug,
 };

@@ -34,8 +34,8 @@ const lb_verb lb_verb_exec = {
     .summary = "Run a command on a host, or on the head node, `head`",
     .example = "lambdabed exec h0 -- ping -c 3 h1",
     .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
     .act = exec,
 };

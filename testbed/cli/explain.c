@@ -176,7 +176,7 @@ const lb_verb lb_verb_explain = {
     .summary = "Show the path that a message takes between two hosts or ranks, and why",
     .example = "lambdabed explain h3 h12 --size 64KiB",
     .options = LB_TAKES(NAME) | LB_TAKES(SIZE) | LB_TAKES(JSON),
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .act = explain,
 };

@@ -8,7 +8,7 @@
 #include "common/process.h"
 #include "common/suggest.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 #include "topologies/model/topology.h"
 
 /* The importer executes the user's script, so it runs as the user. */
@@ -47,7 +47,7 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
         return lb_bad_input(error, "%s exists; remove it, or give another --output",
                             LB_SHOWN_PATH(output));
     if (!lb_user_calling(&user, error) ||
-        !lb_report_check_path(LB_OUTPUT_TOPOLOGY, output, user, error))
+        !lb_output_check_path(LB_OUTPUT_TOPOLOGY, output, user, error))
         return false;
     int file = lb_child_file("", 0);
     bool converted = convert(arguments, user, file, error);
@@ -65,7 +65,7 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
     repeat_notes(topology->source);
     fputs(topology->source, lb_draft_begin(&draft));
     lb_topology_free(topology);
-    return lb_draft_save(&draft, LB_OUTPUT_TOPOLOGY, output ? output : LB_REPORT_TO_OUTPUT, user,
+    return lb_draft_save(&draft, LB_OUTPUT_TOPOLOGY, output ? output : LB_STANDARD_OUTPUT_PATH, user,
                          error);
 }
 
@@ -75,7 +75,7 @@ const lb_verb lb_verb_import = {
     .summary = "Turn a Mininet script into a topology file, and list what is left out",
     .example = "lambdabed import mytopo.py --topo mytopo,4 --output lab.yaml",
     .options = LB_TAKES(TOPO) | LB_TAKES(OUTPUT),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = import,
 };

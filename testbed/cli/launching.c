@@ -13,7 +13,7 @@
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
 
-static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job, lb_report report,
+static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job, lb_report_request report,
                               int *status, lb_error *error)
 {
     const lb_cluster *cluster = launch->cluster;
@@ -52,15 +52,15 @@ bool lb_launch_measured(const lb_arguments *arguments, lb_job_runner *run_job, i
 {
     lb_time timeout = 0;
     char collection[] = "/tmp/lambdabed-profile-XXXXXX";
-    lb_report report = {.path = arguments->options[LB_OPTION_REPORT],
+    lb_report_request report = {.path = arguments->options[LB_OPTION_REPORT],
                         .profile = arguments->options[LB_OPTION_PROFILE],
                         .collection = collection,
                         .of_command = true,
                         .strict = arguments->options[LB_OPTION_STRICT]};
     if (!lb_arguments_timeout(arguments, &timeout, error) ||
         !lb_user_calling(&report.writer, error) ||
-        !lb_report_check_path(LB_OUTPUT_REPORT, report.path, report.writer, error) ||
-        !lb_report_check_path(LB_OUTPUT_PROFILE, report.profile, report.writer, error))
+        !lb_output_check_path(LB_OUTPUT_REPORT, report.path, report.writer, error) ||
+        !lb_output_check_path(LB_OUTPUT_PROFILE, report.profile, report.writer, error))
         return false;
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&

@@ -79,6 +79,6 @@ const lb_verb lb_verb_link = {
     .example = "lambdabed link h0-s0 --rate 10Mbit --delay 5ms",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON) | LB_TAKES(RATE) | LB_TAKES(DELAY) |
                LB_TAKES(JITTER) | LB_TAKES(LOSS) | LB_TAKES(QUEUE),
-    .most_operands = 3,
+    .max_operands = 3,
     .act = link_verb,
 };

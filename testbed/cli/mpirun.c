@@ -31,6 +31,6 @@ const lb_verb lb_verb_mpirun = {
     .summary = "Run Open MPI's mpirun on a cluster that is up",
     .example = "lambdabed mpirun --report r.json -np 16 --mca btl self,tcp ./solver",
     .options = LB_LAUNCH_OPTIONS,
-    .tail = LB_WORDS_FOLLOW,
+    .tail = LB_MPIRUN_ARGUMENTS_FOLLOW,
     .act = mpirun,
 };

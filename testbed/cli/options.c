@@ -136,8 +136,8 @@ static bool check_counts(const lb_verb *verb, const lb_arguments *arguments, lb_
     if (verb->tail == LB_NO_COMMAND && arguments->command)
         return lb_bad_input(error, "'%s' is one argument too many; usage: lambdabed %s %s",
                             LB_SHOWN(arguments->command[0]), verb->name, verb->usage);
-    bool has_number = verb->tail == LB_WORDS_FOLLOW && arguments->operand_count > 0;
-    if (arguments->operand_count < verb->least_operands ||
+    bool has_number = verb->tail == LB_MPIRUN_ARGUMENTS_FOLLOW && arguments->operand_count > 0;
+    if (arguments->operand_count < verb->min_operands ||
         (verb->tail >= LB_COMMAND_FOLLOWS && !arguments->command && !has_number))
         return lb_bad_input(error, "an argument is missing; usage: lambdabed %s %s", verb->name,
                             verb->usage);
@@ -169,16 +169,16 @@ bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *argument
     while (*argv && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
         size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *argv);
         bool is_operand =
-            arguments->operand_count < verb->most_operands &&
+            arguments->operand_count < verb->max_operands &&
             !(options_ended && verb->tail != LB_NO_COMMAND) &&
-            (verb->tail != LB_WORDS_FOLLOW || fnmatch("+([0-9])", *argv, FNM_EXTMATCH) == 0);
+            (verb->tail != LB_MPIRUN_ARGUMENTS_FOLLOW || fnmatch("+([0-9])", *argv, FNM_EXTMATCH) == 0);
         if (option < LB_OPTION_COUNT) {
             if (!take_option(option, &argv, arguments, error))
                 return false;
         } else if (!options_ended && strcmp(*argv, "--") == 0) {
             options_ended = true;
             argv++;
-        } else if (!options_ended && **argv == '-' && verb->tail != LB_WORDS_FOLLOW) {
+        } else if (!options_ended && **argv == '-' && verb->tail != LB_MPIRUN_ARGUMENTS_FOLLOW) {
             return refuse_unknown(verb, *argv, error);
         } else if (is_operand) {
             arguments->operands[arguments->operand_count++] = *argv++;
@@ -186,7 +186,7 @@ bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *argument
             arguments->command = argv;
         }
     }
-    if (verb->tail == LB_WORDS_FOLLOW && arguments->command && !options_ended &&
+    if (verb->tail == LB_MPIRUN_ARGUMENTS_FOLLOW && arguments->command && !options_ended &&
         !take_from_mpirun(verb, arguments, error))
         return false;
     return arguments->options[LB_OPTION_HELP] || check_counts(verb, arguments, error);

@@ -70,7 +70,7 @@ typedef enum {
     LB_NO_COMMAND,
     LB_COMMAND_MAY_FOLLOW, /* after "--"; the verb's exit statuses stay the usual ones */
     LB_COMMAND_FOLLOWS,    /* after "--", or from the first argument that is no option or operand */
-    LB_WORDS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a number. */
+    LB_MPIRUN_ARGUMENTS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a number. */
 } lb_tail;
 
 typedef struct {
@@ -79,7 +79,7 @@ typedef struct {
     const char *summary;
     const char *example;
     uint64_t options;
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     lb_tail tail;
     /* *status starts as 0, and is the exit status unless the verb fails. */
     bool (*act)(const lb_arguments *arguments, int *status, lb_error *error);

@@ -74,7 +74,7 @@ const lb_verb lb_verb_plan = {
     .example = "lambdabed plan hybrid-64 --traffic mg.csv --method balanced --circuits 8",
     .options = LB_TAKES(TRAFFIC) | LB_TAKES(METHOD) | LB_TAKES(CIRCUITS) | LB_TAKES(PLACE) |
                LB_TAKES(JSON),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = make_plan,
 };

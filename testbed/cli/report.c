@@ -11,7 +11,7 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/summary.h"
 #include "testbed/pages/page.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #define MAX_FILE_SIZE (256 * 1024 * 1024)
 #define CURE "name the JSON that --report or compare wrote, as it wrote it"
@@ -90,8 +90,8 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
     const char *input = arguments->operands[0];
-    const char *ending = strrchr(input, '.');
-    int stem = (int)(ending && strcasecmp(ending, ".json") == 0 ? (size_t)(ending - input)
+    const char *extension = strrchr(input, '.');
+    int stem = (int)(extension && strcasecmp(extension, ".json") == 0 ? (size_t)(extension - input)
                                                                 : strlen(input));
     lb_path beside = lb_path_of("%.*s.html", stem, input);
     const char *output =
@@ -101,7 +101,7 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
         return lb_bad_input(error, "the page would replace %s; give another --output",
                             LB_SHOWN_PATH(input));
     if (!lb_user_calling(&user, error) ||
-        !lb_report_check_path(LB_OUTPUT_PAGE, output, user, error) ||
+        !lb_output_check_path(LB_OUTPUT_PAGE, output, user, error) ||
         !draw(input, output, user, error))
         return false;
     if (output == beside.text)
@@ -115,7 +115,7 @@ const lb_verb lb_verb_report = {
     .summary = "Make one HTML file from a run's report or a comparison's results",
     .example = "lambdabed report r.json --output r.html",
     .options = LB_TAKES(OUTPUT),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = report,
 };

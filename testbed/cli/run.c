@@ -10,10 +10,10 @@
 #include "testbed/report/report.h"
 
 static bool run_command(const lb_cluster *cluster, const lb_command *command,
-                        const lb_report *report, int *status, lb_error *error)
+                        const lb_report_request *report, int *status, lb_error *error)
 {
     bool in_foreground = tcgetpgrp(STDIN_FILENO) == getpgrp();
-    lb_report judged = *report;
+    lb_report_request judged = *report;
     if (!lb_cluster_evidence(cluster, &judged.before, error))
         return false;
     bool ended =
@@ -37,14 +37,14 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_signals signals = lb_signals_watch();
     spec.command = arguments->command;
-    spec.signal_mask = signals.usual_mask;
+    spec.signal_mask = signals.saved_mask;
     lb_started started;
     bool done = lb_start(&spec, &signals, &started, error);
     if (done) {
         command.socket = started.cluster.socket;
         command.signals = &signals;
         command.cluster = started.cluster.name;
-        lb_report report = {
+        lb_report_request report = {
             .path = spec.report, .profile = spec.profile, .writer = spec.owner, .of_command = true};
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);
@@ -62,8 +62,8 @@ const lb_verb lb_verb_run = {
     .summary = "Bring a cluster up, run a command on its head node, and take it down",
     .example = "sudo lambdabed run hybrid-16 --report r.json -- mpirun -np 16 ./solver",
     .options = LB_CLUSTER_OPTIONS | LB_TAKES(TIMEOUT),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
     .act = run,
 };

@@ -71,8 +71,8 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
                                &spec->scheduling, error) &&
         lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
-        lb_report_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
-        lb_report_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&
+        lb_output_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
+        lb_output_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&
         lb_user_check_root(error))
         return topology;
     lb_plan_clear(&spec->plan);

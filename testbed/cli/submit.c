@@ -23,6 +23,6 @@ const lb_verb lb_verb_submit = {
     .summary = "Run an MPI job under the gang scheduler, which shares the hosts among jobs",
     .example = "lambdabed submit -n 4 --mca btl self,tcp ./solver",
     .options = LB_LAUNCH_OPTIONS | LB_SUBMIT_OPTIONS | LB_TAKES(DEBUG),
-    .tail = LB_WORDS_FOLLOW,
+    .tail = LB_MPIRUN_ARGUMENTS_FOLLOW,
     .act = submit,
 };

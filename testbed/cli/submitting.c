@@ -7,11 +7,11 @@
 #include "mpi-plugin/launch/mpirun_line.h"
 #include "testbed/submit/scheduler_client.h"
 
-static char **program_in(char **words)
+static char **program_in(char **argv)
 {
-    for (size_t size = 0; (size = lb_mpirun_option_size(words)) > 0;)
-        words += size;
-    return words + (*words && strcmp(*words, "--") == 0);
+    for (size_t size = 0; (size = lb_mpirun_option_size(argv)) > 0;)
+        argv += size;
+    return argv + (*argv && strcmp(*argv, "--") == 0);
 }
 
 static bool parse_ranks(const lb_arguments *arguments, uint32_t *ranks, lb_error *error)
@@ -54,7 +54,7 @@ bool lb_submission_run(const lb_launch *launch, lb_hold hold, int *status, lb_er
                         .user = launch->user,
                         .timeout = launch->timeout,
                         .hold = hold,
-                        .words = arguments->command,
+                        .mpirun_argv = arguments->command,
                         .program = arguments->command ? program_in(arguments->command) : NULL,
                         .debugger = debugger.items};
     bool done = (arguments->command ? parse_ranks(arguments, &job.ranks, error)

@@ -59,7 +59,7 @@ static bool make_absolute(const char **given, lb_path *absolute, lb_error *error
     if (!path)
         return true;
     lb_path folder = {""};
-    bool relative = *path != '/' && strcmp(path, LB_REPORT_TO_OUTPUT) != 0;
+    bool relative = *path != '/' && strcmp(path, LB_STANDARD_OUTPUT_PATH) != 0;
     if (relative && !getcwd(folder.text, sizeof folder.text))
         return lb_fail(error, "cannot tell the current folder: %s", strerror(errno));
     *absolute = lb_path_of("%s%s%s", folder.text, relative ? "/" : "", path);
@@ -94,7 +94,7 @@ const lb_verb lb_verb_up = {
     .summary = "Bring a cluster up and keep it running",
     .example = "sudo lambdabed up hybrid-16 --name lab",
     .options = LB_CLUSTER_OPTIONS | LB_TAKES(FOREGROUND),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = up,
 };

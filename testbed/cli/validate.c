@@ -3,9 +3,9 @@
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 
-static const char *plural(size_t count, const char *ending)
+static const char *plural(size_t count, const char *suffix)
 {
-    return count == 1 ? "" : ending;
+    return count == 1 ? "" : suffix;
 }
 
 static lb_path speed_text(double speed)
@@ -27,7 +27,7 @@ static void print_cpu(const lb_topology *topology)
 static bool has_randomness(const lb_topology *topology)
 {
     for (size_t i = 0; i < topology->link_count; i++)
-        if (topology->links[i].wire.jitter || topology->links[i].wire.loss)
+        if (topology->links[i].parameters.jitter || topology->links[i].parameters.loss)
             return true;
     return false;
 }
@@ -69,7 +69,7 @@ const lb_verb lb_verb_validate = {
     .summary = "Check a topology file, and say what it describes",
     .example = "lambdabed validate hybrid-16",
     .options = LB_TAKES(JSON),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .act = validate,
 };

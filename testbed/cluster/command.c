@@ -63,7 +63,7 @@ static void on_deadline(waiter *self)
 static void wait_for_reply(waiter *self)
 {
     for (lb_progress_line line = {.cluster = self->command->cluster};;) {
-        lb_time progress = lb_progress_line_tend(&line);
+        lb_time progress = lb_progress_line_update(&line);
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
         lb_terminal_watch(self->terminal, &watched[2]);

@@ -19,7 +19,7 @@ static lb_time emulated_now(const char *cluster)
     return answered ? reply.clock.now : 0;
 }
 
-lb_time lb_progress_line_tend(lb_progress_line *line)
+lb_time lb_progress_line_update(lb_progress_line *line)
 {
     lb_time now = lb_now();
     if (!line->cluster || now < line->due)

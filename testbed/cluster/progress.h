@@ -10,4 +10,4 @@ typedef struct {
 } lb_progress_line;
 
 /* Returns when to call it again. */
-lb_time lb_progress_line_tend(lb_progress_line *line);
+lb_time lb_progress_line_update(lb_progress_line *line);

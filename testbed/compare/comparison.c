@@ -17,7 +17,7 @@
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
 #include "testbed/compare/void_variants.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #define QUOTED_LINES 40
 
@@ -117,8 +117,8 @@ static bool resume(comparison *self, lb_error *error)
 static bool begin(comparison *self, lb_error *error)
 {
     if (!lb_user_calling(&self->user, error) ||
-        !lb_report_check_path(LB_OUTPUT_RESULTS, self->json.text, self->user, error) ||
-        !lb_report_check_path(LB_OUTPUT_RESULTS, self->csv.text, self->user, error))
+        !lb_output_check_path(LB_OUTPUT_RESULTS, self->json.text, self->user, error) ||
+        !lb_output_check_path(LB_OUTPUT_RESULTS, self->csv.text, self->user, error))
         return false;
     if (access(self->json.text, F_OK) == 0)
         return resume(self, error);

@@ -147,12 +147,12 @@ void lb_compared_run_fail(lb_compared_run *run, const char *reason)
  * some, so all runs are looked at again. */
 static void fail_runs_that_lack_jobs(lb_results *results)
 {
-    size_t most = 0;
+    size_t max = 0;
     for (size_t i = 0; i < results->run_count; i++)
-        most = MAX(most, results->runs[i].jobs);
+        max = MAX(max, results->runs[i].jobs);
     for (size_t i = 0; i < results->run_count; i++) {
         const char *stated = lb_results_variant(results, i)->jobs;
-        size_t expected = stated ? strtoul(stated, NULL, 10) : most;
+        size_t expected = stated ? strtoul(stated, NULL, 10) : max;
         size_t jobs = results->runs[i].jobs;
         if (jobs >= expected)
             continue;

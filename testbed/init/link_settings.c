@@ -30,7 +30,7 @@ lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_nam
         (lb_link_settings){topology, nodes, timekeeper,
                            lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
     for (size_t i = 0; i < topology->link_count; i++)
-        settings->links[i].parameters = topology->links[i].wire;
+        settings->links[i].parameters = topology->links[i].parameters;
     return settings;
 }
 

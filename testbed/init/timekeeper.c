@@ -67,7 +67,7 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
                                       end->node < topology->host_count, error);
         attached =
             tap >= 0 &&
-            lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .way = directed},
+            lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .directed_link = directed},
                               &tap, 1, &(lb_keeper_status){0}, error);
         lb_close(&tap);
     }

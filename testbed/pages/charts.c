@@ -170,18 +170,18 @@ void lb_chart_columns(FILE *out, const char *unit, const double *values, size_t 
 }
 
 /* Each shade is for a quarter of the one before, and the lightest for all that is left. */
-static int shade_of(double bytes, double most)
+static int shade_of(double bytes, double max)
 {
-    return bytes > 0 ? (int)MAX(SHADES - floor(log2(most / bytes) / 2), 1) : 0;
+    return bytes > 0 ? (int)MAX(SHADES - floor(log2(max / bytes) / 2), 1) : 0;
 }
 
 void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
 {
     const double left = 60;
     const double top = 44;
-    double most = 1;
+    double max = 1;
     for (size_t i = 0; i < side * side; i++)
-        most = MAX(most, bytes[i]);
+        max = MAX(max, bytes[i]);
     double cell = MIN(floor(512.0 / (double)side), 36);
     double size = cell * (double)side;
     lb_chart_begin(out, left + size + 190, top + MAX(size, SHADES * ROW) + 12);
@@ -201,13 +201,13 @@ void lb_chart_matrix(FILE *out, const double *bytes, size_t side, size_t step)
                 "shape-rendering=\"crispEdges\" fill=\"%s\" d=\"",
                 left, top, cell, colour.text);
         for (size_t i = 0; i < side * side; i++)
-            if (shade_of(bytes[i], most) == shade)
+            if (shade_of(bytes[i], max) == shade)
                 fprintf(out, "M%zu %zuh1v1h-1z", i % side, i / side);
         double y = top + ROW * (SHADES - shade);
         fprintf(out, "\"/>\n<rect x=\"%.0f\" y=\"%.0f\" width=\"16\" height=\"16\" fill=\"%s\"/>\n",
                 left + size + 20, y, colour.text);
         put_text(out, left + size + 42, y + 13, "start", "up to %s",
-                 lb_format_bytes((uint64_t)MIN(ceil(most / pow(4, SHADES - shade)), 1e18)).text);
+                 lb_format_bytes((uint64_t)MIN(ceil(max / pow(4, SHADES - shade)), 1e18)).text);
     }
     fprintf(out,
             "<rect x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\" fill=\"none\" "

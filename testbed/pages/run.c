@@ -46,15 +46,15 @@ static lb_topology *topology_of(const lb_run_report *report, lb_error *error)
 
 static int64_t busier_bytes(const view *of, size_t link)
 {
-    int64_t most = 0;
+    int64_t max = 0;
     for (size_t i = 0; of->links && i < of->links[link].direction_count; i++)
-        most = MAX(most, of->links[link].directions[i].bytes);
-    return most;
+        max = MAX(max, of->links[link].directions[i].bytes);
+    return max;
 }
 
 static double load_of(const view *of, size_t link)
 {
-    double rate = (double)of->topology->links[link].wire.rate;
+    double rate = (double)of->topology->links[link].parameters.rate;
     return rate > 0 && of->seconds > 0 ? 8 * (double)busier_bytes(of, link) / rate / of->seconds
                                        : 0;
 }

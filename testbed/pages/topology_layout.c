@@ -13,7 +13,7 @@ static bool place_row(const lb_topology *topology, lb_node_position *positions, 
     double *mean = lb_calloc(count, sizeof *mean);
     size_t *links = lb_calloc(count, sizeof *links);
     size_t size = 0;
-    for (uint32_t directed = 0; directed < 2 * topology->tree_link_count; directed++) {
+    for (uint32_t directed = 0; directed < 2 * topology->packet_link_count; directed++) {
         const lb_node_position *below =
             &positions[lb_directed_link_source(topology, directed)->node];
         uint32_t node = lb_directed_link_source(topology, directed ^ 1)->node;

@@ -95,7 +95,7 @@ static void draw_link(const canvas *on, const lb_link *link)
         fputs("stroke=\"" TREE "\"><title>", on->out);
     }
     fprintf(on->out, "%s: %s</title></path>\n", link->name,
-            lb_link_parameters_describe(&link->wire).text);
+            lb_link_parameters_describe(&link->parameters).text);
 }
 
 /* The optical switch and the AWG router are not drawn, only the arcs that they give the hosts. */
@@ -115,7 +115,7 @@ static void draw_network(const canvas *on)
         if (node != topology->optical.node && node != topology->awg.node)
             draw_node(on, node);
     for (uint32_t node = topology->host_count;
-         node < topology->tree_link_count && topology->is_tree && on->overlay.loads; node++)
+         node < topology->packet_link_count && topology->is_tree && on->overlay.loads; node++)
         fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
                 x_of(on, node) + 22, y_of(on, node) + 4, 100 * on->overlay.loads[node]);
 }
@@ -165,8 +165,8 @@ static size_t find_samples(const lb_topology *topology, const lb_link **samples)
         bool known = !is_drawn(link);
         for (size_t i = 0; i < count; i++)
             known |= samples[i]->kind == link->kind &&
-                     strcmp(lb_link_parameters_describe(&samples[i]->wire).text,
-                            lb_link_parameters_describe(&link->wire).text) == 0;
+                     strcmp(lb_link_parameters_describe(&samples[i]->parameters).text,
+                            lb_link_parameters_describe(&link->parameters).text) == 0;
         if (!known)
             samples[count++] = link;
     }
@@ -182,14 +182,14 @@ static void draw_captions(const canvas *on, double y)
         draw_caption(on, &y, TREE, "%s links such as %s: %s",
                      samples[i]->kind == LB_LINK_UPLINK ? "switch"
                                                         : lb_link_kind_name(samples[i]->kind),
-                     samples[i]->name, lb_link_parameters_describe(&samples[i]->wire).text);
+                     samples[i]->name, lb_link_parameters_describe(&samples[i]->parameters).text);
     if (optical->node != LB_NO_NODE)
         draw_caption(on, &y, OPTICAL, "optical circuits: %s; %zu %s, with a budget of %u",
-                     lb_link_parameters_describe(&optical->wire).text, on->overlay.circuit_count,
+                     lb_link_parameters_describe(&optical->parameters).text, on->overlay.circuit_count,
                      on->overlay.loads ? "used" : "standing", optical->circuits);
     if (topology->awg.node != LB_NO_NODE)
         draw_caption(on, &y, RING, "AWG ring, as it starts: %s; %s of shared memory",
-                     lb_link_parameters_describe(&topology->awg.wire).text,
+                     lb_link_parameters_describe(&topology->awg.parameters).text,
                      lb_format_bytes(topology->awg.model.memory).text);
 }
 
@@ -255,11 +255,11 @@ void lb_picture_dot(FILE *out, const lb_topology *topology)
                 node < topology->host_count ? "box" : "ellipse");
     for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
          link++) {
-        bool in_tree = link < topology->links + topology->tree_link_count;
+        bool in_tree = link < topology->links + topology->packet_link_count;
         fprintf(out, "  \"%s\" -- \"%s\" [label=\"%s\", color=\"%s\"]\n",
                 nodes[(in_tree ? &link->upper : &link->lower)->node].name,
                 nodes[(in_tree ? &link->lower : &link->upper)->node].name,
-                lb_link_parameters_describe(&link->wire).text, colours[link->kind]);
+                lb_link_parameters_describe(&link->parameters).text, colours[link->kind]);
     }
     for (size_t i = 0; i < topology->optical.connect_count; i++)
         fprintf(out,

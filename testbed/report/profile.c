@@ -12,7 +12,7 @@
 #include "common/suggest.h"
 #include "controller/planner/csv_reader.h"
 #include "controller/planner/traffic.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #define MAX_LISTED_RANKS 8
 
@@ -70,7 +70,7 @@ static lb_path partial_path(const char *path)
     size_t stem = strlen(path);
     if (fnmatch("*.csv", path, FNM_CASEFOLD) == 0)
         stem -= strlen(".csv");
-    return lb_report_is_stream(path) ? lb_path_of("%s", path)
+    return lb_output_is_stream(path) ? lb_path_of("%s", path)
                                      : lb_path_of("%.*s.partial.csv", (int)stem, path);
 }
 
@@ -80,7 +80,7 @@ static bool save_partial(const char *path, const char *rows, const char *missing
     lb_path partial = partial_path(path);
     char *text = lb_format(LB_PARTIAL_TRAFFIC "%s\n%s", missing, rows);
     lb_error cause;
-    bool saved = lb_report_save(LB_OUTPUT_PROFILE, partial.text, text, &cause);
+    bool saved = lb_output_save(LB_OUTPUT_PROFILE, partial.text, text, &cause);
     free(text);
     lb_fail(error, "the profile lacks %s, which did not reach MPI_Finalize", missing);
     if (!saved)
@@ -114,7 +114,7 @@ static save_outcome save_collected(const char *text, size_t size, const char *pa
         lb_log("the profile is empty: no rank sent a message to another");
     char *rows = lb_traffic_csv(&traffic);
     bool saved = missing ? save_partial(path, rows, missing, error)
-                         : lb_report_save(LB_OUTPUT_PROFILE, path, rows, error);
+                         : lb_output_save(LB_OUTPUT_PROFILE, path, rows, error);
     free(rows);
     lb_traffic_clear(&traffic);
     save_outcome outcome = !saved ? NOT_SAVED : missing ? INCOMPLETE : SAVED_WHOLE;

@@ -19,7 +19,7 @@
 
 typedef struct {
     const lb_cluster *cluster;
-    const lb_report *request;
+    const lb_report_request *request;
     lb_run_report report;
     bool has_gap;
     lb_error gap; /* why the last of the missing parts is missing */
@@ -70,7 +70,7 @@ static bool measure_links(builder *self, lb_error *error)
 static void judge(builder *self, bool ended)
 {
     const lb_cluster *cluster = self->cluster;
-    const lb_report *request = self->request;
+    const lb_report_request *request = self->request;
     lb_run_report *report = &self->report;
     lb_error jobs_error;
     lb_error error;
@@ -127,7 +127,7 @@ static json_t *complete(builder *self)
     return lb_run_report_encode(report);
 }
 
-bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_report *report,
+bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request, lb_run_report *report,
                    lb_error *error)
 {
     builder self = {.cluster = cluster, .request = request};
@@ -150,7 +150,7 @@ static bool write_report(builder *self, lb_error *error)
 
 static bool write_profile(const builder *self, lb_error *error)
 {
-    const lb_report *request = self->request;
+    const lb_report_request *request = self->request;
     lb_path collection = lb_state_path(self->cluster->name, LB_STATE_PROFILE);
     return lb_profile_save(request->collection ? request->collection : collection.text,
                            request->profile, request->writer, request->exit_status > 0, error);
@@ -180,7 +180,7 @@ static void announce_verdict(const lb_fidelity *fidelity)
     }
 }
 
-bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int *status,
+bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *request, int *status,
                         lb_error *error)
 {
     builder self = {.cluster = cluster, .request = request};
@@ -204,7 +204,7 @@ bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
 {
     if (!lb_cluster_describe(cluster, error))
         return false;
-    lb_report request = {.path = cluster->info.report,
+    lb_report_request request = {.path = cluster->info.report,
                          .profile = cluster->info.profile,
                          .writer = lb_cluster_owner(cluster),
                          .exit_status = -1};

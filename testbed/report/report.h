@@ -5,7 +5,7 @@
 
 #include "testbed/cluster/cluster.h"
 #include "testbed/report/model.h"
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 /* Which run to report on, and where to write. */
 typedef struct {
@@ -19,18 +19,18 @@ typedef struct {
     bool strict;
     bool of_command;   /* This process's own command line made the run. */
     const char *label; /* of the jobs to list, or NULL for all */
-} lb_report;
+} lb_report_request;
 
 /* What has crossed the links since the cluster's start, as a report's "links". */
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 
 /* The report of a run that goes on, as a reader would get it from the file. */
-bool lb_report_now(const lb_cluster *cluster, const lb_report *request, lb_run_report *report,
+bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request, lb_run_report *report,
                    lb_error *error);
 
 /* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
  * --strict. Fails, after all that, if the report that it wrote lacks a part. */
-bool lb_report_conclude(const lb_cluster *cluster, const lb_report *request, int *status,
+bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *request, int *status,
                         lb_error *error);
 
 /* Writes the report and the profile that `up` was asked for, if it was. */

@@ -50,7 +50,7 @@ static void tell(front_end *self, const lb_gang_message *message)
         lb_gang_send(self->scheduler, message, &(lb_error){0});
 }
 
-/* Releases the words. */
+/* Releases `argv`. */
 static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_terminal_kind input)
 {
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
@@ -98,7 +98,7 @@ static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)
                                      lb_path_of("%u", self->job->ranks).text, NULL});
     if (self->job->hold == LB_HOLD_START)
         lb_strv_extend(&argv, (char *[]){"--stdin", "none", NULL});
-    lb_strv_extend(&argv, self->job->words);
+    lb_strv_extend(&argv, self->job->mpirun_argv);
     free(list);
     lb_strv_clear(&hosts);
     set_variables(self);
@@ -340,7 +340,7 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
         self.scheduler && (job->existing ? start_debugger(&self, job->debugger) : submit(&self));
     lb_progress_line line = {.cluster = job->hold == LB_HOLD_START ? NULL : job->cluster->name};
     while (ok && (self.queued || self.mpirun.socket >= 0 || self.debugger.socket >= 0))
-        ok = poll_once(&self, lb_progress_line_tend(&line));
+        ok = poll_once(&self, lb_progress_line_update(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
     if (ok && self.id && !job->existing)
         record_end(&self, *status);

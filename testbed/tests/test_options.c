@@ -6,11 +6,11 @@ static const lb_verb like_run = {
     .name = "run",
     .usage = "FILE -- COMMAND",
     .options = LB_TAKES(NAME) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) | LB_TAKES(JSON),
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
 };
-static const lb_verb like_mpirun = {.options = LB_TAKES(REPORT), .tail = LB_WORDS_FOLLOW};
+static const lb_verb like_mpirun = {.options = LB_TAKES(REPORT), .tail = LB_MPIRUN_ARGUMENTS_FOLLOW};
 
 static lb_arguments parsed;
 static lb_error error;

@@ -137,10 +137,10 @@ static bool add_command(json_t *experiment, const lb_value *value, lb_error *err
 {
     lb_strv command = {0};
     bool read = lb_key_command(&keys[RUN], value, &command, error);
-    json_t *words = json_array();
+    json_t *argv = json_array();
     for (size_t i = 0; i < command.count; i++)
-        json_array_append_new(words, json_string(command.items[i]));
-    json_object_set_new(experiment, "run", words);
+        json_array_append_new(argv, json_string(command.items[i]));
+    json_object_set_new(experiment, "run", argv);
     lb_strv_clear(&command);
     return read;
 }

@@ -41,7 +41,7 @@ static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
 static json_t *link_json(const lb_topology *topology, const lb_link *link)
 {
     return lb_link_parameters_add_json(
-        &link->wire,
+        &link->parameters,
         json_pack("{s:s, s:s, s:[o, o]}", "name", link->name, "kind", lb_link_kind_name(link->kind),
                   "ends", end_json(topology, &link->lower), end_json(topology, &link->upper)));
 }

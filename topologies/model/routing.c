@@ -110,8 +110,8 @@ static void route_in_tree(const lb_node *nodes, uint32_t from, uint32_t to, lb_p
     for (uint32_t a = from, b = to; a != b; a = nodes[a].parent, b = nodes[b].parent)
         route->count += 2;
     for (size_t i = 0; i < route->count / 2; i++) {
-        route->ways[i] = 2 * from;
-        route->ways[route->count - 1 - i] = 2 * to + 1;
+        route->directed_links[i] = 2 * from;
+        route->directed_links[route->count - 1 - i] = 2 * to + 1;
         from = nodes[from].parent;
         to = nodes[to].parent;
     }
@@ -124,7 +124,7 @@ lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, ui
     if (topology->is_tree)
         route_in_tree(topology->nodes, from, to, &route);
     else
-        for (uint32_t at = from; at != to; at = far_end(topology, route.ways[route.count++]))
-            route.ways[route.count] = lb_topology_next_hop(topology, at, to);
+        for (uint32_t at = from; at != to; at = far_end(topology, route.directed_links[route.count++]))
+            route.directed_links[route.count] = lb_topology_next_hop(topology, at, to);
     return route;
 }

@@ -62,7 +62,7 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
     lb_tree_cost cost = {.mtu = topology->mtu};
     lb_packet_route route = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < route.count; i++) {
-        const lb_link_parameters *link = &topology->links[route.ways[i] / 2].wire;
+        const lb_link_parameters *link = &topology->links[route.directed_links[i] / 2].parameters;
         double time = link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)link->rate;
         cost.delay += link->delay;
         cost.all_links += time;
@@ -77,9 +77,9 @@ static bool stands_for(const lb_topology *topology, const lb_link *link)
 {
     size_t count = 0;
     for (uint32_t directed_link = 0;
-         directed_link < 2 * topology->tree_link_count && !topology->is_tree; directed_link++)
+         directed_link < 2 * topology->packet_link_count && !topology->is_tree; directed_link++)
         count += lb_directed_link_source(topology, directed_link)->node == link->lower.node;
-    return link < topology->links + topology->tree_link_count && count <= 1;
+    return link < topology->links + topology->packet_link_count && count <= 1;
 }
 
 static bool is_called(const lb_topology *topology, const lb_link *link, const char *name)

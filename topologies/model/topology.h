@@ -84,7 +84,7 @@ typedef struct {
 typedef struct {
     char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
     lb_link_kind kind;
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     lb_link_end lower; /* the host, or the switch nearer to the hosts, or the first named */
     lb_link_end upper; /* a switch, unless the link is direct */
 } lb_link;
@@ -100,7 +100,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     uint32_t circuits; /* at one time */
     uint32_t ports;    /* per host */
     lb_time setup;
@@ -112,7 +112,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node; /* the router, or LB_NO_NODE, and then all the rest is 0 */
-    lb_link_parameters wire;
+    lb_link_parameters parameters;
     lb_awg model;
     size_t first_link; /* the links follow host by host */
 } lb_awg_network;
@@ -142,7 +142,7 @@ typedef struct {
     lb_node *nodes;
     size_t node_count;
     lb_link *links; /* the packet network's, optical ones, direct ones beside a tree, the ring's */
-    size_t link_count, tree_link_count; /* all, and those of the packet network */
+    size_t link_count, packet_link_count; /* all, and those of the packet network */
     lb_routing routing;
     lb_optical optical;
     lb_awg_network awg;
@@ -207,7 +207,7 @@ uint32_t lb_topology_next_hop(const lb_topology *topology, uint32_t node, uint32
 
 typedef struct {
     size_t count;
-    uint32_t ways[LB_MAX_HOPS]; /* directed links, from the source on */
+    uint32_t directed_links[LB_MAX_HOPS]; /* directed links, from the source on */
 } lb_packet_route;
 
 /* Between two hosts, on the packet network. */

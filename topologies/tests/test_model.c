@@ -121,7 +121,7 @@ static void numbers_a_deep_tree_from_the_leaves(void **state)
     for (size_t i = 0; i < topology->link_count; i++) {
         const lb_link *link = &topology->links[i];
         snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s %s %d;", link->name,
-                 link->lower.interface, link->upper.interface, (int)(link->wire.rate / 1000000));
+                 link->lower.interface, link->upper.interface, (int)(link->parameters.rate / 1000000));
         assert_int_equal(link->kind, i < 6 ? LB_LINK_HOST : LB_LINK_UPLINK);
         assert_int_equal(topology->nodes[link->lower.node].parent, link->upper.node);
     }
@@ -190,7 +190,7 @@ static void gives_each_link_its_parameters_and_finds_it_by_any_name(void **state
     lb_error error;
     for (size_t i = 0; i < LB_COUNT(names); i++) {
         assert_true(lb_topology_link(topology, names[i][0], &link, &error));
-        assert_string_equal(lb_link_parameters_describe(&topology->links[link].wire).text,
+        assert_string_equal(lb_link_parameters_describe(&topology->links[link].parameters).text,
                             names[i][1]);
     }
     assert_string_equal(topology->links[link].name, "h3-o0.1");
@@ -209,7 +209,7 @@ static void numbers_links_network_by_network_and_knows_their_properties(void **s
     char links[400] = "";
     for (size_t i = 0; i < topology->link_count; i++) {
         const lb_link *link = &topology->links[i];
-        lb_link_parameters timed = lb_link_timed_parameters(link->kind, link->wire);
+        lb_link_parameters timed = lb_link_timed_parameters(link->kind, link->parameters);
         snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s%s%s: %s\n", link->name,
                  lb_link_kind_name(link->kind),
                  lb_link_kind_properties(link->kind)->is_packet ? " packet" : "",

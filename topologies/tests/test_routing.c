@@ -13,9 +13,9 @@ static size_t hops_of(const lb_topology *topology, uint32_t from, uint32_t to, s
 {
     lb_packet_route route = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < route.count; i++) {
-        assert_int_equal(lb_directed_link_source(topology, route.ways[i])->node, from);
-        from = lb_directed_link_source(topology, route.ways[i] ^ 1)->node;
-        pairs[route.ways[i]]++;
+        assert_int_equal(lb_directed_link_source(topology, route.directed_links[i])->node, from);
+        from = lb_directed_link_source(topology, route.directed_links[i] ^ 1)->node;
+        pairs[route.directed_links[i]]++;
     }
     assert_int_equal(from, to);
     return route.count;

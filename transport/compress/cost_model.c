@@ -68,13 +68,13 @@ static bool is_sure_gain(lb_codec_measure measure, lb_block_context context)
 lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context context)
 {
     lb_codec_candidate *best = NULL;
-    double least = INFINITY;
+    double min = INFINITY;
     for (lb_codec_candidate *candidate = model->candidates;
          candidate < model->candidates + model->count; candidate++) {
         double cost =
             model->codec_fixed ? candidate->measure.ratio : expected_time(candidate, context);
-        if (cost < least && (model->codec_fixed || is_sure_gain(candidate->measure, context))) {
-            least = cost;
+        if (cost < min && (model->codec_fixed || is_sure_gain(candidate->measure, context))) {
+            min = cost;
             best = candidate;
         }
     }

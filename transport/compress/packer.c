@@ -29,17 +29,17 @@ static void set_plain_block(const lb_packing *packing, const lb_message *message
 static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message *message,
                        lb_pack_params params, lb_frame *frame)
 {
-    size_t most = MIN(message->body_size - packing->offset, params.limit);
-    if (compresses(packer, most)) {
+    size_t max = MIN(message->body_size - packing->offset, params.limit);
+    if (compresses(packer, max)) {
         size_t cut = MAX(params.whole_size / BLOCKS_PER_MESSAGE, MIN_CUT);
-        size_t size = most < cut + cut / 2 ? most : cut;
+        size_t size = max < cut + cut / 2 ? max : cut;
         lb_block_context context = {params.wire_time,
                                     (double)size / (double)MAX(params.whole_size, size)};
         set_plain_block(packing, message, size, frame);
         lb_selector_pack(&packer->selector, &packing->models, &packer->compression, context, frame);
     }
     if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
-        set_plain_block(packing, message, most, frame);
+        set_plain_block(packing, message, max, frame);
     packing->offset += frame->plain_size;
     return packing->offset == message->body_size;
 }

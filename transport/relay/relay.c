@@ -240,7 +240,7 @@ void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now)
     forward(relay, &hop, &buffer->frame, now);
 }
 
-static void owe_ack(lb_relay *relay, uint32_t origin)
+static void schedule_ack(lb_relay *relay, uint32_t origin)
 {
     if (!relay->peers[origin].ack_due)
         relay->acks_due[relay->ack_count++] = origin;
@@ -278,7 +278,7 @@ static void accept_data(lb_relay *relay, const lb_frame *frame)
         STAILQ_REMOVE_HEAD(&from->out_of_order, next);
         from->next_expected++;
         if (!first->frame.more)
-            owe_ack(relay, frame->origin);
+            schedule_ack(relay, frame->origin);
         relay->io.deliver(relay->io.context, first);
     }
 }
@@ -327,7 +327,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
 void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total)
 {
     relay->peers[origin].consumed = total;
-    owe_ack(relay, origin);
+    schedule_ack(relay, origin);
 }
 
 void lb_relay_acknowledge(lb_relay *relay)

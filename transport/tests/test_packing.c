@@ -76,8 +76,8 @@ static lb_unpack_result unpack(lb_message *message)
     lb_unpack_result result = LB_UNPACK_MORE;
     for (size_t at = 0; at < wire_size && result == LB_UNPACK_MORE;) {
         struct iovec space = lb_reader_space(&reader);
-        size_t most = 1 + unit_random(&seed) % (seed % 2 ? 50 : 100000);
-        size_t size = MIN(MIN(space.iov_len, wire_size - at), most);
+        size_t max = 1 + unit_random(&seed) % (seed % 2 ? 50 : 100000);
+        size_t size = MIN(MIN(space.iov_len, wire_size - at), max);
         memcpy(space.iov_base, wire + at, size);
         lb_reader_filled(&reader, size);
         at += size;

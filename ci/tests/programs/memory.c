@@ -81,9 +81,9 @@ static void use_atomics(void)
 
 static void fill_memory(void)
 {
-    size_t most = lambdabed_dsm_settings().memory - LAMBDABED_DSM_PAGE;
+    size_t max = lambdabed_dsm_settings().memory - LAMBDABED_DSM_PAGE;
     for (int i = 0; i < 3; i++) {
-        lambdabed_dsm_address all = lambdabed_dsm_alloc(most, 1);
+        lambdabed_dsm_address all = lambdabed_dsm_alloc(max, 1);
         EXPECT(all && lambdabed_dsm_load_double(all) == 0);
         EXPECT(!lambdabed_dsm_alloc(1, 1) && strstr(lambdabed_dsm_error(), "rank 1 has 0 B left"));
         lambdabed_dsm_store_double(all, 1);

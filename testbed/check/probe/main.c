@@ -102,7 +102,7 @@ static bool on_listen(const void *request, void *reply, lb_error *error)
     heard->hops = lb_calloc(asked->count, sizeof *heard->hops);
     while (heard->count < asked->count && lb_board_check(board, error)) {
         lb_awg_signal signal = {0};
-        lb_board_news event = lb_board_await(board, deadline, &signal);
+        lb_board_wait_result event = lb_board_await(board, deadline, &signal);
         if (event == LB_BOARD_QUIET)
             break;
         if (event == LB_BOARD_SIGNAL)

@@ -14,7 +14,7 @@ static const lb_key file_key = {"awg", lb_key_skip, .example = EXAMPLE,
                                 .synonyms = "ring awg-star"};
 #define IN_MODEL(field) offsetof(lb_awg_network, model.field)
 static const lb_key keys[] = {
-    LB_LINK_PARAMETERS_KEYS(offsetof(lb_awg_network, wire), "2.152Gbit", false),
+    LB_LINK_PARAMETERS_KEYS(offsetof(lb_awg_network, parameters), "2.152Gbit", false),
     {"frame", lb_key_size, IN_MODEL(frame), "1KiB", .min = LB_AWG_MIN_FRAME,
      .max = LB_AWG_MAX_FRAME},
     {"hop-delay", lb_key_duration, IN_MODEL(hop_delay), "500ns", .max = 1},
@@ -30,7 +30,7 @@ static const lb_key keys[] = {
 static const lb_section section = {"under 'awg'", EXAMPLE, keys, LB_COUNT(keys)};
 
 /* topologies/awg-4.yaml says where these come from. */
-static const lb_awg_network defaults = {.wire.rate = 2152000000,
+static const lb_awg_network defaults = {.parameters.rate = 2152000000,
                                         .model = {.frame = 1024,
                                                   .hop_delay = 500,
                                                   .fibre = 10000,
@@ -55,7 +55,7 @@ static bool check_fit(const lb_topology *topology, const lb_value *place, lb_err
     if (topology->mtu < mtu)
         return lb_bad_input_at(error, place, "the ring's frames need an MTU of %u; raise 'mtu'",
                                mtu);
-    return lb_check_link_at(topology, &topology->awg.wire, place, error);
+    return lb_check_link_at(topology, &topology->awg.parameters, place, error);
 }
 
 /* Every key has a default, so the section may be empty. */
@@ -72,15 +72,15 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
                  lb_section_read_among(&section, file->sections, value, awg, error));
     if (!read || !check_fit(topology, value, error))
         return false;
-    awg->model.rate = awg->wire.rate;
-    awg->model.delay = awg->wire.delay;
-    awg->model.jitter = awg->wire.jitter;
-    awg->model.queue = lb_link_parameters_queue(&awg->wire);
+    awg->model.rate = awg->parameters.rate;
+    awg->model.delay = awg->parameters.delay;
+    awg->model.jitter = awg->parameters.jitter;
+    awg->model.queue = lb_link_parameters_queue(&awg->parameters);
 
     awg->node = lb_topology_add_switch(topology, LB_NODE_AWG_ROUTER, "a0", 0, topology->host_count);
     awg->first_link = topology->link_count;
     for (uint32_t host = 0; host < topology->host_count; host++)
-        lb_topology_add_link(topology, LB_LINK_AWG, awg->wire, lb_host_end(host, "awg", 0, 0),
+        lb_topology_add_link(topology, LB_LINK_AWG, awg->parameters, lb_host_end(host, "awg", 0, 0),
                              lb_switch_end(awg->node, host + 1));
     return true;
 }
@@ -102,7 +102,7 @@ static json_t *to_json(const lb_topology *topology)
     if (awg->node == LB_NO_NODE)
         return json_null();
     return lb_link_parameters_add_json(
-        &awg->wire,
+        &awg->parameters,
         json_pack("{sI si sf sf so so sf sI}", "frame", (json_int_t)model->frame,
                   "frames_per_token", (int)model->frames_per_token, "hop_delay_seconds",
                   (double)model->hop_delay / LB_SECOND, "fibre_metres", (double)model->fibre / 1000,
@@ -116,7 +116,7 @@ static void print(const lb_topology *topology, FILE *out)
     const lb_awg *model = &topology->awg.model;
     if (topology->awg.node != LB_NO_NODE)
         fprintf(out, "  awg: %s, frames of %s, boards of %s that write at %s and read at %s\n",
-                lb_link_parameters_describe(&topology->awg.wire).text,
+                lb_link_parameters_describe(&topology->awg.parameters).text,
                 lb_format_bytes(model->frame).text, lb_format_bytes(model->memory).text,
                 lb_format_rate(model->write).text, lb_format_rate(model->read).text);
 }

@@ -38,7 +38,7 @@ uint32_t lb_topology_add_switch(lb_topology *topology, lb_node_kind kind, const 
 lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
                               lb_link_parameters parameters, lb_link_end lower, lb_link_end upper)
 {
-    lb_link link = {.kind = kind, .wire = parameters, .lower = lower, .upper = upper};
+    lb_link link = {.kind = kind, .parameters = parameters, .lower = lower, .upper = upper};
     snprintf(link.name, sizeof link.name, "%s-%s", topology->nodes[lower.node].name,
              topology->nodes[upper.node].name);
     topology->links = lb_grown(topology->links, topology->link_count, sizeof link);

@@ -201,7 +201,7 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
     lb_topology_add_hosts(topology, host_count);
     if (!add_switches(topology, switches, error) || !add_links(topology, links, error))
         return false;
-    topology->tree_link_count = topology->link_count;
+    topology->packet_link_count = topology->link_count;
     return check_connected(topology, links && links->count ? links : hosts, error);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 
 static const lb_key file_key = {"optical", lb_key_skip, .example = EXAMPLE};
 static const lb_key keys[] = {
-    LB_LINK_PARAMETERS_KEYS(offsetof(optical_section, settings.wire), "1Gbit", true),
+    LB_LINK_PARAMETERS_KEYS(offsetof(optical_section, settings.parameters), "1Gbit", true),
     {"circuits", lb_key_count, offsetof(optical_section, settings.circuits), "8", .required = true,
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_section, settings.ports), "1", .min = 1,
@@ -117,7 +117,7 @@ static void add_switch(lb_topology *topology)
         for (uint32_t port = 0; port < optical->ports; port++) {
             uint32_t network = LB_OPTICAL_NETWORK + (port << (32 - LB_NETWORK_PREFIX));
             lb_link *link = lb_topology_add_link(
-                topology, LB_LINK_OPTICAL, optical->wire, lb_host_end(host, "opt", port, network),
+                topology, LB_LINK_OPTICAL, optical->parameters, lb_host_end(host, "opt", port, network),
                 lb_switch_end(optical->node, host * optical->ports + port + 1));
             size_t length = strlen(link->name);
             if (port > 0)
@@ -140,10 +140,10 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
         return lb_bad_input_at(error, value,
                                "circuits join the leaves of a tree; write 'tree' in place of "
                                "'hosts', or remove 'optical'");
-    if (!lb_check_link_at(topology, &given.settings.wire, value, error))
+    if (!lb_check_link_at(topology, &given.settings.parameters, value, error))
         return false;
     if (given.settings.threshold == UNSET)
-        given.settings.threshold = default_threshold(&given.settings.wire);
+        given.settings.threshold = default_threshold(&given.settings.parameters);
     topology->optical = given.settings;
     add_switch(topology);
     return add_circuits(topology, given.connect, error);
@@ -166,7 +166,7 @@ static json_t *to_json(const lb_topology *topology)
                               json_pack("[s, s]", topology->nodes[optical->connect[i].a].name,
                                         topology->nodes[optical->connect[i].b].name));
     return lb_link_parameters_add_json(
-        &optical->wire,
+        &optical->parameters,
         json_pack("{s:i, s:i, s:f, s:I, s:o}", "circuits", (int)optical->circuits, "ports",
                   (int)optical->ports, "setup_seconds", (double)optical->setup / (double)LB_SECOND,
                   "threshold", (json_int_t)optical->threshold, "connect", connect));
@@ -177,7 +177,7 @@ static void print(const lb_topology *topology, FILE *out)
     const lb_optical *optical = &topology->optical;
     if (optical->node != LB_NO_NODE)
         fprintf(out, "  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
-                lb_link_parameters_describe(&optical->wire).text, optical->circuits,
+                lb_link_parameters_describe(&optical->parameters).text, optical->circuits,
                 optical->circuits == 1 ? "" : "s", optical->connect_count,
                 lb_format_duration(optical->setup).text, lb_format_bytes(optical->threshold).text);
 }

@@ -103,7 +103,7 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
     for (size_t level = 0; level < tree.level_count; level++)
         for (size_t end = topology->node_count; child < end; child += tree.levels[level].fanout)
             add_switch(topology, &tree, level, child);
-    topology->tree_link_count = topology->link_count;
+    topology->packet_link_count = topology->link_count;
     return true;
 }
 
@@ -113,7 +113,7 @@ static void print(const lb_topology *topology, FILE *out)
     for (uint32_t node = 0, level = 1; nodes[node].parent != LB_NO_NODE; node = nodes[node].parent)
         fprintf(out, "  tree level %u: fanout %u, %s\n", level++,
                 nodes[nodes[node].parent].host_count / nodes[node].host_count,
-                lb_link_parameters_describe(&topology->links[node].wire).text);
+                lb_link_parameters_describe(&topology->links[node].parameters).text);
 }
 
 const lb_network_kind lb_network_tree = {

@@ -302,7 +302,7 @@ bool lb_board_read_signalled(lb_board *board, uint32_t offset, void *bytes, size
     return read_copy(board, offset, bytes, size, false, error);
 }
 
-lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal)
+lb_board_wait_result lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal)
 {
     lb_board_event event;
     long size = 0;

@@ -46,7 +46,7 @@ typedef enum {
     LB_BOARD_QUIET,
     LB_BOARD_SIGNAL,
     LB_BOARD_CHANGED, /* the ring has, or the board has gone */
-} lb_board_news;
+} lb_board_wait_result;
 
 /* Waits until the deadline at most; one of 0 only looks. */
-lb_board_news lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal);
+lb_board_wait_result lb_board_await(lb_board *board, lb_time deadline, lb_awg_signal *signal);

@@ -234,7 +234,7 @@ static int await_signal(lambdabed_awg *region, double seconds, int *host, uint64
     lb_time deadline =
         seconds >= 0 && seconds < MAX_WAIT ? lb_now() + (lb_time)(seconds * LB_SECOND) : LB_NEVER;
     lb_awg_signal signal = {0};
-    lb_board_news event = LB_BOARD_CHANGED;
+    lb_board_wait_result event = LB_BOARD_CHANGED;
     while (event == LB_BOARD_CHANGED) {
         if (!lb_board_check(region->board, &failure))
             return -1;

@@ -198,7 +198,7 @@ static void on_board_event(lb_transport *transport, lb_poll_handler *handler, ui
     (void)handler, (void)events;
     lb_awg_signal signal = {0};
     lb_awg_descriptor descriptor;
-    lb_board_news event = lb_board_await(transport->awg.board, 0, &signal);
+    lb_board_wait_result event = lb_board_await(transport->awg.board, 0, &signal);
     memcpy(&descriptor, signal.value, sizeof descriptor);
     if (event == LB_BOARD_CHANGED)
         on_ring_changed(transport);

@@ -13,9 +13,9 @@
 
 static void count_held(lb_transport *transport, int64_t change)
 {
-    uint64_t *most = &transport->out.counters.ring_memory_bytes;
+    uint64_t *max = &transport->out.counters.ring_memory_bytes;
     transport->awg.held += (uint64_t)change;
-    *most = MAX(*most, transport->awg.held);
+    *max = MAX(*max, transport->awg.held);
 }
 
 static bool explain_refusal(const lb_transport *transport, uint64_t base, const lb_grant *grant,
@@ -94,10 +94,10 @@ static void move(lb_transport *transport, lb_peer *peer, lb_region region)
     lb_awg_queue_release_retired(transport, peer);
 }
 
-static uint64_t power_of_two_from(uint64_t least)
+static uint64_t power_of_two_from(uint64_t min)
 {
     uint64_t power = 1;
-    while (power < least)
+    while (power < min)
         power *= 2;
     return power;
 }
@@ -148,10 +148,10 @@ bool lb_awg_queue_fit(lb_transport *transport, lb_peer *peer, uint64_t whole_siz
         !claim(transport, peer, LB_MIN_QUEUE))
         return false;
     uint64_t size = queue->region.size;
-    uint64_t most = transport->config.queue ? transport->config.queue : DEFAULT_QUEUE;
+    uint64_t max = transport->config.queue ? transport->config.queue : DEFAULT_QUEUE;
     /* A queue should hold four messages. It moves only if that makes it a quarter larger. */
     uint64_t wanted =
-        MIN(MAX(power_of_two_from(4 * MIN(whole_size, most)), full ? 2 * size : 0), most);
+        MIN(MAX(power_of_two_from(4 * MIN(whole_size, max)), full ? 2 * size : 0), max);
     if (transport->config.fixed_layout || wanted <= size || queue->retired.size)
         return true;
     if (!peer->awg.growing)

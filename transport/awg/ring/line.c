@@ -14,9 +14,9 @@ void lb_line_send_untimed(lb_ring *ring, lb_cell cell)
 
 static lb_time jitter_of(lb_ring *ring)
 {
-    lb_time most = ring->setup.model.jitter;
+    lb_time max = ring->setup.model.jitter;
     ring->random = ring->random * 6364136223846793005U + 1442695040888963407U;
-    return (lb_time)((ring->random >> 16) % (uint64_t)(2 * most + 1)) - most;
+    return (lb_time)((ring->random >> 16) % (uint64_t)(2 * max + 1)) - max;
 }
 
 /* The token cannot overtake a cell, so its next lap depends on when each later line is free. */

@@ -93,14 +93,14 @@ static uint64_t count_at(const lb_ring *ring, size_t place)
 static uint32_t find_source(const lb_ring *ring)
 {
     uint32_t source = 0;
-    uint32_t most = 0;
+    uint32_t max = 0;
     for (uint32_t place = 0; place < ring->tuning.count; place++) {
         uint32_t alike = 0;
         for (uint32_t other = 0; other < ring->tuning.count && history_at(ring, place); other++)
             alike += history_at(ring, other) == history_at(ring, place);
         alike += alike && !(count_at(ring, place) & HAS_BEEN_OUT) ? LB_AWG_MAX_HOSTS : 0;
-        source = alike > most ? place : source;
-        most = MAX(most, alike);
+        source = alike > max ? place : source;
+        max = MAX(max, alike);
     }
     return source;
 }
@@ -134,7 +134,7 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
 {
     memcpy(ring->membership.table, cell->payload, cell->size);
     uint32_t source = find_source(ring);
-    uint64_t least = UINT64_MAX;
+    uint64_t min = UINT64_MAX;
     ring->top = ring->membership.up_to_date = 0;
     for (uint32_t place = 0; place < ring->tuning.count; place++) {
         if (!history_at(ring, place) || history_at(ring, place) != history_at(ring, source))
@@ -142,10 +142,10 @@ static void commit(lb_ring *ring, const lb_cell *cell, lb_time now)
         uint64_t have = count_at(ring, place) & ~HAS_BEEN_OUT;
         ring->membership.up_to_date |= bit(ring->tuning.hosts[place]);
         ring->top = MAX(ring->top, have);
-        least = MIN(least, have);
+        min = MIN(min, have);
     }
     (ring->membership.up_to_date & bit(ring->setup.host) ? keep_copy : start_afresh)(ring);
-    ring->stable = MIN(least, ring->top);
+    ring->stable = MIN(min, ring->top);
     ring->own_top = ring->top; /* so that it checks until it has been told that all are there */
     ring->membership.committed = true;
     ring->membership.has_been_out = false;

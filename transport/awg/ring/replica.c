@@ -84,12 +84,12 @@ void lb_replica_write(lb_replica *replica, uint32_t offset, const uint8_t *bytes
         lb_replica_restore(replica, offset, bytes, size);
 }
 
-const uint8_t *lb_replica_next_written(const lb_replica *replica, uint32_t *offset, size_t most,
+const uint8_t *lb_replica_next_written(const lb_replica *replica, uint32_t *offset, size_t max,
                                        size_t *size)
 {
     while (*offset < replica->size && !replica->written[*offset / PAGE])
         *offset = roundup(*offset + 1, PAGE);
-    *size = MIN(most, PAGE - *offset % PAGE);
+    *size = MIN(max, PAGE - *offset % PAGE);
     return *offset < replica->size ? replica->image + *offset : NULL;
 }
 

@@ -46,9 +46,9 @@ void lb_replica_wipe(lb_replica *replica);
 void lb_replica_write(lb_replica *replica, uint32_t offset, const uint8_t *bytes, size_t size);
 void lb_replica_restore(lb_replica *replica, uint32_t offset, const uint8_t *bytes, size_t size);
 
-/* The first part of the image from *offset on that has been written to, of `most` bytes at most.
+/* The first part of the image from *offset on that has been written to, of `max` bytes at most.
  * Moves *offset to it, and returns NULL if there is none. */
-const uint8_t *lb_replica_next_written(const lb_replica *replica, uint32_t *offset, size_t most,
+const uint8_t *lb_replica_next_written(const lb_replica *replica, uint32_t *offset, size_t max,
                                        size_t *size);
 
 lb_grant lb_replica_claim(lb_replica *replica, const lb_claim *claim, uint32_t host, uint32_t port);

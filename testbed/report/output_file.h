@@ -8,7 +8,7 @@
 
 #include "common/user.h"
 
-#define LB_REPORT_TO_OUTPUT "-" /* as a path */
+#define LB_STANDARD_OUTPUT_PATH "-" /* as a path */
 
 typedef enum {
     LB_OUTPUT_REPORT,
@@ -23,14 +23,14 @@ typedef enum {
 } lb_output;
 
 /* Whether the user could write there; true for NULL. Changes nothing. */
-bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error);
+bool lb_output_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error);
 
 /* A pipe, a device or one of our own descriptors, as opposed to a file that is replaced. */
-bool lb_report_is_stream(const char *path);
+bool lb_output_is_stream(const char *path);
 
 /* An older file is replaced whole or not at all. A report that cannot be put in its place is left
  * in /tmp, or else in /dev/shm, which counts as a failure. */
-bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error);
+bool lb_output_save(lb_output kind, const char *path, const char *text, lb_error *error);
 
 /* An output that is built in memory. Saving it closes the stream and frees the text. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "testbed/report/report_file.h"
+#include "testbed/report/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +37,7 @@ typedef struct {
  * that sudo made. */
 static int named_descriptor(const char *path)
 {
-    return strcmp(path, LB_REPORT_TO_OUTPUT) == 0 ? STDOUT_FILENO : lb_descriptor_named(path);
+    return strcmp(path, LB_STANDARD_OUTPUT_PATH) == 0 ? STDOUT_FILENO : lb_descriptor_named(path);
 }
 
 static bool is_open_for_writing(int fd)
@@ -69,7 +69,7 @@ static bool find_destination(const char *path, destination *to)
            (to->is_stream || realpath(path, to->target.text));
 }
 
-bool lb_report_is_stream(const char *path)
+bool lb_output_is_stream(const char *path)
 {
     destination to;
     return find_destination(path, &to) && to.is_stream;
@@ -95,7 +95,7 @@ static bool could_write(const char *path)
     return to.is_stream || (fd >= 0 && close(fd) == 0);
 }
 
-bool lb_report_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error)
+bool lb_output_check_path(lb_output kind, const char *path, lb_user writer, lb_error *error)
 {
     if (!path)
         return true;
@@ -146,7 +146,7 @@ static bool rescue_in(const char *folder, lb_output kind, const char *text, lb_p
     return saved;
 }
 
-bool lb_report_save(lb_output kind, const char *path, const char *text, lb_error *error)
+bool lb_output_save(lb_output kind, const char *path, const char *text, lb_error *error)
 {
     lb_info("writing the %s to %s", kinds[kind].name, LB_SHOWN_PATH(path));
     if (put_in_place(path, text))
@@ -175,7 +175,7 @@ bool lb_draft_save(lb_draft *draft, lb_output kind, const char *path, lb_user wr
                    lb_error *error)
 {
     fclose(draft->out);
-    bool saved = lb_user_borrow(writer, error) && lb_report_save(kind, path, draft->text, error);
+    bool saved = lb_user_borrow(writer, error) && lb_output_save(kind, path, draft->text, error);
     lb_user_return();
     free(draft->text);
     return saved;

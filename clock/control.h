@@ -9,14 +9,14 @@
 
 typedef enum {
     LB_KEEPER_STATUS,
-    LB_KEEPER_ATTACH,  /* the TAP from which `way` leaves */
-    LB_KEEPER_CHANGE,  /* the link of `way` */
+    LB_KEEPER_ATTACH,  /* the TAP from which `directed_link` leaves */
+    LB_KEEPER_CHANGE,  /* the link of `directed_link` */
     LB_KEEPER_CAPTURE, /* that link to a stream socket; or else two packet sockets that follow */
 } lb_keeper_operation;
 
 typedef struct {
     lb_keeper_operation operation;
-    uint32_t way;
+    uint32_t directed_link;
     lb_link_parameters parameters;
     bool down;
     uint64_t serial; /* which the reply repeats */

@@ -1,6 +1,6 @@
 keeper_lib = static_library(
   'keeper',
-  'keeper/agenda.c',
+  'keeper/event_queue.c',
   'keeper/flow_cache.c',
   'keeper/held_sends.c',
   'keeper/links.c',
@@ -63,7 +63,7 @@ clock_library_sources = files(
 )
 
 network = static_library('network', 'tests/network.c', dependencies: [keeper, cmocka])
-foreach name : ['agenda', 'flow_cache', 'links', 'nic', 'packet', 'reno', 'scheduler', 'speed_limit', 'tcp']
+foreach name : ['event_queue', 'flow_cache', 'links', 'nic', 'packet', 'reno', 'scheduler', 'speed_limit', 'tcp']
   test(
     'clock/' + name,
     executable(

@@ -33,9 +33,9 @@ enum {
 
 /* Places beyond the hosts, counted from their number. */
 enum {
-    LB_PLACE_LAUNCHER,
-    LB_PLACE_HEAD,
-    LB_EXTRA_PLACES
+    LB_DOMAIN_LAUNCHER,
+    LB_DOMAIN_HEAD,
+    LB_EXTRA_DOMAINS
 };
 
 typedef struct {
@@ -47,11 +47,11 @@ typedef struct {
     lb_time deadline; /* 0 for a turn as soon as may be; LB_NEVER for none */
     lb_futex futex;
     uint8_t for_descriptors; /* those in the thread's epoll set */
-    uint8_t for_neighbours;  /* LB_NEWS_FOR_NEIGHBOURS from another thread of the host */
+    uint8_t for_neighbours;  /* LB_NOTICE_FOR_NEIGHBOURS from another thread of the host */
 } lb_wait;
 
 typedef enum {
-    LB_WOKEN_BY_POKE = 1, /* Something may have changed: a signal, a child, a timer. */
+    LB_WOKEN_TO_RECHECK = 1, /* Something may have changed: a signal, a child, a timer. */
     LB_WOKEN_BY_DESCRIPTOR = 2,
     LB_WOKEN_BY_NEIGHBOUR = 4,
     LB_WOKEN_BY_FUTEX = 8,
@@ -72,7 +72,7 @@ typedef struct {
     lb_tcp_ends ends;
     lb_time user_timeout; /* to set; negative to leave it */
     uint8_t is_known;
-    lb_time round_trip, variation, least_round_trip, timeout;
+    lb_time round_trip, variation, min_round_trip, timeout;
     uint64_t delivery_rate; /* bytes a second */
 } lb_tcp_query;
 
@@ -95,17 +95,17 @@ typedef enum {
 } lb_thread_state;
 
 typedef enum {
-    LB_NEWS_POKE = 1,           /* A signal has come, or real time has ended the wait. */
-    LB_NEWS_FUTEX_CHANGED = 2,  /* It no longer has the value that the thread waits on. */
-    LB_NEWS_FOR_NEIGHBOURS = 4, /* The thread has written to memory that others may poll. */
-    LB_NEWS_SIGNALLED = 8,      /* It has sent `signal`. */
-    LB_NEWS_REPLACED = 16,      /* The process has a new program, and no other threads. */
-    LB_NEWS_TCP_QUERY = 32,     /* to be answered with its next turn */
-} lb_news;
+    LB_NOTICE_RECHECK = 1,           /* A signal has come, or real time has ended the wait. */
+    LB_NOTICE_FUTEX_CHANGED = 2,  /* It no longer has the value that the thread waits on. */
+    LB_NOTICE_FOR_NEIGHBOURS = 4, /* The thread has written to memory that others may poll. */
+    LB_NOTICE_SIGNALLED = 8,      /* It has sent `signal`. */
+    LB_NOTICE_REPLACED = 16,      /* The process has a new program, and no other threads. */
+    LB_NOTICE_TCP_QUERY = 32,     /* to be answered with its next turn */
+} lb_thread_notice;
 
 typedef struct {
     _Alignas(64) _Atomic uint32_t state; /* lb_thread_state */
-    _Atomic uint32_t news;               /* lb_news, which the timekeeper clears */
+    _Atomic uint32_t notices;               /* lb_thread_notice, which the timekeeper clears */
     _Atomic lb_time work;                /* in all of its life */
     lb_time now;                         /* of its turn, */
     uint32_t woken_by;                   /* and why */
@@ -120,7 +120,7 @@ typedef struct {
 
     _Atomic int32_t process, thread; /* their ids */
     int32_t parent;
-    uint32_t place;
+    uint32_t domain;
     struct {
         int32_t target, number; /* as for kill() */
     } signal;

@@ -118,13 +118,13 @@ void lb_captures_add(lb_captures *captures, size_t link, const int *fds, size_t 
         lb_links_watch(captures->links, link, true);
 }
 
-void lb_captures_observe(lb_captures *captures, uint32_t way, const lb_packet *packet,
+void lb_captures_observe(lb_captures *captures, uint32_t directed_link, const lb_packet *packet,
                          unsigned frame)
 {
     lb_packet *whole = lb_packet_wire_frame(packet, frame);
     capture *one = NULL;
     LIST_FOREACH (one, &captures->list, next)
-        if (one->link == way / 2)
+        if (one->link == directed_link / 2)
             record(one, whole->bytes, whole->size);
     lb_packet_release(whole);
 }

@@ -12,5 +12,5 @@ lb_captures *lb_captures_new(lb_keeper *keeper, lb_links *links);
 void lb_captures_add(lb_captures *captures, size_t link, const int *fds, size_t count);
 
 /* For lb_links_io. */
-void lb_captures_observe(lb_captures *captures, uint32_t way, const lb_packet *packet,
+void lb_captures_observe(lb_captures *captures, uint32_t directed_link, const lb_packet *packet,
                          unsigned frame);

@@ -18,7 +18,7 @@ typedef struct lb_held {
 static void schedule(lb_held_sends *sends)
 {
     const lb_held *first = TAILQ_FIRST(&sends->held);
-    lb_agenda_set(sends->agenda, &sends->event, first ? first->due : LB_NEVER);
+    lb_event_queue_set(sends->event_queue, &sends->event, first ? first->due : LB_NEVER);
 }
 
 static void release_first(lb_event *event, lb_time now)
@@ -67,12 +67,12 @@ void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb
     schedule(sends);
 }
 
-void lb_held_sends_init(lb_held_sends *sends, lb_agenda *agenda, lb_tcp *tcp, uint32_t host,
+void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp, uint32_t host,
                         const lb_early_send *notes)
 {
     *sends = (lb_held_sends){
         .event = {.rank = lb_event_rank(LB_EVENT_HELD_SEND, host, 0), .happen = release_first},
-        .agenda = agenda,
+        .event_queue = event_queue,
         .tcp = tcp,
         .notes = notes,
         .held = TAILQ_HEAD_INITIALIZER(sends->held)};

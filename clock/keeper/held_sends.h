@@ -8,13 +8,13 @@
 
 typedef struct {
     lb_event event; /* the first packet is due */
-    lb_agenda *agenda;
+    lb_event_queue *event_queue;
     lb_tcp *tcp;
     const lb_early_send *notes; /* the host's, in the page */
     TAILQ_HEAD(, lb_held) held; /* by time, and then in order of sending */
 } lb_held_sends;
 
-void lb_held_sends_init(lb_held_sends *sends, lb_agenda *agenda, lb_tcp *tcp, uint32_t host,
+void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp, uint32_t host,
                         const lb_early_send *notes);
 
 /* Hands a TCP packet of the host's own to lb_tcp_send, now or when it is due. */

@@ -23,7 +23,7 @@ struct lb_hosts {
     lb_tcp *tcp;
     lb_held_sends *held; /* by host */
     interface **by_host; /* any one of its interfaces */
-    interface by_way[];  /* that leaves from it */
+    interface by_directed_link[];  /* that leaves from it */
 };
 
 /* Host n has the address n + 1 on every network. */
@@ -42,7 +42,7 @@ static void send_datagram(interface *from, lb_packet *packet, lb_time now)
         nic->counters->emulator_drops += nic->counters->drops - drops;
 }
 
-static void collect(interface *from, lb_path_cost so_far, lb_shipment *onward)
+static void collect(interface *from, lb_path_cost so_far, lb_delivery_tracker *onward)
 {
     lb_time now = from->hosts->keeper->now;
     for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));) {
@@ -61,12 +61,12 @@ static void on_readable(lb_watch *tap)
     collect(LB_CONTAINER(tap, interface, tap), (lb_path_cost){0}, NULL);
 }
 
-static void write_to(void *context, uint32_t way, lb_packet *packet)
+static void write_to(void *context, uint32_t directed_link, lb_packet *packet)
 {
     lb_hosts *hosts = context;
-    lb_link_counters *counters = &hosts->keeper->counters[way ^ 1];
+    lb_link_counters *counters = &hosts->keeper->counters[directed_link ^ 1];
     hosts->keeper->must_look = true;
-    if (write(hosts->by_way[way].tap.fd, (char *)packet + offsetof(lb_packet, offload),
+    if (write(hosts->by_directed_link[directed_link].tap.fd, (char *)packet + offsetof(lb_packet, offload),
               sizeof packet->offload + packet->size) >= 0)
         return;
     counters->drops += packet->frames;
@@ -74,32 +74,32 @@ static void write_to(void *context, uint32_t way, lb_packet *packet)
         counters->emulator_drops += packet->frames;
 }
 
-bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet *packet)
+bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t directed_link, const lb_packet *packet)
 {
-    return packet->ip && !is_own(hosts->by_way[way ^ 1].host, packet, LB_IP_DESTINATION);
+    return packet->ip && !is_own(hosts->by_directed_link[directed_link ^ 1].host, packet, LB_IP_DESTINATION);
 }
 
-void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost,
-                      lb_shipment *onward)
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
+                      lb_delivery_tracker *onward)
 {
-    bool in_transit = lb_hosts_is_in_transit(hosts, way, packet);
+    bool in_transit = lb_hosts_is_in_transit(hosts, directed_link, packet);
     if (packet->tcp && !in_transit)
         lb_tcp_deliver(hosts->tcp, packet, cost, hosts->keeper->now);
-    write_to(hosts, way ^ 1, packet);
-    interface *entry = &hosts->by_way[way ^ 1];
+    write_to(hosts, directed_link ^ 1, packet);
+    interface *entry = &hosts->by_directed_link[directed_link ^ 1];
     for (interface *other = entry->next; in_transit && other != entry; other = other->next)
         collect(other, cost, onward);
 }
 
-void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap)
+void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap)
 {
     lb_keeper *keeper = hosts->keeper;
-    interface *fresh = &hosts->by_way[way];
+    interface *fresh = &hosts->by_directed_link[directed_link];
     *fresh = (interface){.tap = {tap, on_readable},
                          .hosts = hosts,
-                         .host = lb_directed_link_source(keeper->topology, way)->node,
+                         .host = lb_directed_link_source(keeper->topology, directed_link)->node,
                          .next = fresh};
-    lb_nic_init(&fresh->nic, &keeper->agenda, hosts->links, way, &keeper->counters[way]);
+    lb_nic_init(&fresh->nic, &keeper->event_queue, hosts->links, directed_link, &keeper->counters[directed_link]);
     interface *other = hosts->by_host[fresh->host];
     if (other) {
         fresh->next = other->next;
@@ -120,11 +120,11 @@ lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links)
     lb_hosts *hosts = lb_calloc(1, sizeof *hosts + 2 * topology->link_count * sizeof(interface));
     *hosts = (lb_hosts){.keeper = keeper,
                         .links = links,
-                        .tcp = lb_tcp_new(&keeper->agenda, write_to, hosts),
+                        .tcp = lb_tcp_new(&keeper->event_queue, write_to, hosts),
                         .by_host = lb_calloc(topology->host_count, sizeof(interface *))};
     hosts->held = lb_calloc(topology->host_count, sizeof *hosts->held);
     for (uint32_t host = 0; host < topology->host_count; host++)
-        lb_held_sends_init(&hosts->held[host], &keeper->agenda, hosts->tcp, host,
+        lb_held_sends_init(&hosts->held[host], &keeper->event_queue, hosts->tcp, host,
                            keeper->page->early_sends[host]);
     return hosts;
 }

@@ -9,10 +9,10 @@
 typedef struct lb_hosts lb_hosts;
 
 lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links);
-void lb_hosts_attach(lb_hosts *hosts, uint32_t way, int tap);
+void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap);
 lb_tcp *lb_hosts_tcp(const lb_hosts *hosts);
 
 /* For lb_links_io. */
-bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t way, const lb_packet *packet);
-void lb_hosts_deliver(lb_hosts *hosts, uint32_t way, lb_packet *packet, lb_path_cost cost,
-                      lb_shipment *onward);
+bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t directed_link, const lb_packet *packet);
+void lb_hosts_deliver(lb_hosts *hosts, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
+                      lb_delivery_tracker *onward);

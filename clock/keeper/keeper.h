@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clock/control.h"
-#include "clock/keeper/agenda.h"
+#include "clock/keeper/event_queue.h"
 #include "clock/keeper/packet.h"
 #include "clock/real_time.h"
 #include "topologies/model/counters.h"
@@ -11,7 +11,7 @@ typedef struct {
     const lb_topology *topology;
     lb_clock_page *page;
     lb_time now;
-    lb_agenda agenda;
+    lb_event_queue event_queue;
     lb_link_counters *counters;
     int watches;
     bool must_look; /* Something was done that may have made a descriptor ready. */

@@ -28,14 +28,14 @@ typedef struct {
     lb_link_counters *counters;
     arrival *ring; /* what is on its way, in order of time; `room` is a power of two */
     size_t first, end, room;
-} way_state;
+} directed_link_state;
 
 /* It lives while it has holds: one for its feeder, which is the sender or the train before it, and
  * one for each of its entries in the way's ring. */
 struct lb_train {
-    way_state *way;
+    directed_link_state *directed_link;
     lb_packet *packet;
-    lb_shipment *shipment;
+    lb_delivery_tracker *tracker;
     lb_train *onward, *sibling; /* what the switch at the far end made of it */
     lb_path_cost cost;
     uint64_t arrived; /* frames, which the host at the far end has yet to get */
@@ -44,15 +44,15 @@ struct lb_train {
 };
 
 struct lb_links {
-    lb_agenda *agenda;
+    lb_event_queue *event_queue;
     lb_links_io io;
     uint32_t frame_size;
-    size_t way_count;
-    way_state directed_links[];
+    size_t directed_link_count;
+    directed_link_state directed_links[];
 };
 
 /* Evenly from 0 up to 1 (SplitMix64). */
-static double draw(way_state *on)
+static double draw(directed_link_state *on)
 {
     uint64_t mixed = (on->random += 0x9e3779b97f4a7c15U);
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
@@ -60,7 +60,7 @@ static double draw(way_state *on)
     return (double)((mixed ^ (mixed >> 31)) >> 11) * 0x1p-53;
 }
 
-static void expect(way_state *on, arrival next)
+static void expect(directed_link_state *on, arrival next)
 {
     if (on->end - on->first == on->room) {
         size_t room = MAX(2 * on->room, 64);
@@ -74,12 +74,12 @@ static void expect(way_state *on, arrival next)
     next.train->holds++;
     on->ring[on->end++ & (on->room - 1)] = next;
     if (!on->event.position)
-        lb_agenda_set(on->links->agenda, &on->event, next.time);
+        lb_event_queue_set(on->links->event_queue, &on->event, next.time);
 }
 
 static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time now)
 {
-    way_state *on = train->way;
+    directed_link_state *on = train->directed_link;
     uint32_t size = lb_packet_frame_size(train->packet, frame);
     if (on->free_at < now) {
         on->free_at = now;
@@ -109,17 +109,17 @@ static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time no
         expect(on, (arrival){on->last_arrival, train, frame});
 }
 
-static void end_train_of(lb_shipment *shipment, lb_time now)
+static void end_train_of(lb_delivery_tracker *tracker, lb_time now)
 {
-    if (shipment && --shipment->trains == 0)
-        shipment->ended(shipment, now);
+    if (tracker && --tracker->trains == 0)
+        tracker->ended(tracker, now);
 }
 
 static void drop_hold(lb_train *train, lb_time now)
 {
     if (--train->holds > 0)
         return;
-    way_state *on = train->way;
+    directed_link_state *on = train->directed_link;
     if (train->arrived) {
         expect(on, (arrival){on->last_arrival = MAX(on->last_arrival, now), train, WHOLE_TRAIN});
         return;
@@ -128,18 +128,18 @@ static void drop_hold(lb_train *train, lb_time now)
         after = next->sibling;
         drop_hold(next, now);
     }
-    end_train_of(train->shipment, now);
+    end_train_of(train->tracker, now);
     lb_packet_release(train->packet);
     free(train);
 }
 
 /* One frame of a shipment, beyond a host that has passed it on. */
 typedef struct {
-    lb_shipment own, *whole;
+    lb_delivery_tracker own, *whole;
     uint64_t frame;
 } further_leg;
 
-static void on_leg_ended(lb_shipment *own, lb_time now)
+static void on_leg_ended(lb_delivery_tracker *own, lb_time now)
 {
     further_leg *leg = LB_CONTAINER(own, further_leg, own);
     leg->whole->delivered |= own->delivered ? leg->frame : 0;
@@ -147,7 +147,7 @@ static void on_leg_ended(lb_shipment *own, lb_time now)
     free(leg);
 }
 
-static lb_shipment *begin_leg(lb_shipment *whole, uint64_t frame)
+static lb_delivery_tracker *begin_leg(lb_delivery_tracker *whole, uint64_t frame)
 {
     further_leg *leg = lb_malloc(sizeof *leg);
     *leg = (further_leg){{.trains = 1, .ended = on_leg_ended}, whole, frame};
@@ -158,12 +158,12 @@ static lb_shipment *begin_leg(lb_shipment *whole, uint64_t frame)
 /* Each unbroken run of the frames becomes one packet. */
 static void hand_over(lb_train *train, uint64_t frames, lb_time now)
 {
-    const lb_links_io *io = &train->way->links->io;
-    lb_shipment *onward = NULL;
-    if (train->shipment && train->is_in_transit)
-        onward = begin_leg(train->shipment, frames);
-    else if (train->shipment)
-        train->shipment->delivered |= frames;
+    const lb_links_io *io = &train->directed_link->links->io;
+    lb_delivery_tracker *onward = NULL;
+    if (train->tracker && train->is_in_transit)
+        onward = begin_leg(train->tracker, frames);
+    else if (train->tracker)
+        train->tracker->delivered |= frames;
     for (unsigned first = 0, count = 0; first < train->packet->frames; first += count + 1) {
         for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
             count++;
@@ -172,7 +172,7 @@ static void hand_over(lb_train *train, uint64_t frames, lb_time now)
         lb_packet *run = count == train->packet->frames
                              ? lb_packet_retain(train->packet)
                              : lb_packet_cut(train->packet, first, count);
-        io->deliver(io->context, train->way->number, run, train->cost, onward, now);
+        io->deliver(io->context, train->directed_link->number, run, train->cost, onward, now);
         lb_packet_release(run);
     }
     end_train_of(onward, now);
@@ -180,15 +180,15 @@ static void hand_over(lb_train *train, uint64_t frames, lb_time now)
 
 static void forward(lb_train *train, unsigned frame, lb_time now)
 {
-    const lb_links_io *io = &train->way->links->io;
+    const lb_links_io *io = &train->directed_link->links->io;
     if (!train->is_routed && train->crossings < MAX_CROSSINGS)
-        io->route(io->context, train, train->way->number, train->packet);
+        io->route(io->context, train, train->directed_link->number, train->packet);
     train->is_routed = true;
     for (lb_train *next = train->onward; next; next = next->sibling)
         enter(next, frame, true, now);
 }
 
-static void land(way_state *on, arrival next)
+static void land(directed_link_state *on, arrival next)
 {
     lb_train *train = next.train;
     uint64_t frames = next.frame == WHOLE_TRAIN ? train->arrived : UINT64_C(1) << next.frame;
@@ -210,7 +210,7 @@ static void land(way_state *on, arrival next)
 
 static void arrive(lb_event *event, lb_time now)
 {
-    way_state *on = LB_CONTAINER(event, way_state, event);
+    directed_link_state *on = LB_CONTAINER(event, directed_link_state, event);
     arrival next = on->ring[on->first++ & (on->room - 1)];
     land(on, next);
     /* On a watched link each frame arrives by itself, but the host must not notice. */
@@ -219,26 +219,26 @@ static void arrive(lb_event *event, lb_time now)
         next.train->arrived = 0;
     }
     drop_hold(next.train, now);
-    lb_agenda_set(on->links->agenda, event,
+    lb_event_queue_set(on->links->event_queue, event,
                   on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
 }
 
-lb_train *lb_links_begin(lb_links *links, uint32_t way, lb_packet *packet, lb_path_cost so_far,
-                         lb_shipment *shipment)
+lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet, lb_path_cost so_far,
+                         lb_delivery_tracker *tracker)
 {
-    way_state *on = &links->directed_links[way];
+    directed_link_state *on = &links->directed_links[directed_link];
     lb_train *train = lb_malloc(sizeof *train);
-    *train = (lb_train){.way = on,
+    *train = (lb_train){.directed_link = on,
                         .packet = lb_packet_retain(packet),
-                        .shipment = shipment,
+                        .tracker = tracker,
                         .cost = {so_far.latency + on->parameters.delay + on->parameters.jitter +
                                      (lb_time)(links->frame_size * on->byte_time),
                                  MAX(so_far.slowest_byte, on->byte_time)},
                         .holds = 1,
                         .is_in_transit = on->ends_at_host &&
-                                         links->io.is_in_transit(links->io.context, way, packet)};
-    if (shipment)
-        shipment->trains++;
+                                         links->io.is_in_transit(links->io.context, directed_link, packet)};
+    if (tracker)
+        tracker->trains++;
     return train;
 }
 
@@ -252,9 +252,9 @@ void lb_train_end(lb_train *train, lb_time now)
     drop_hold(train, now);
 }
 
-void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *packet)
+void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
-    lb_train *next = lb_links_begin(links, way, packet, train->cost, train->shipment);
+    lb_train *next = lb_links_begin(links, directed_link, packet, train->cost, train->tracker);
     next->crossings = train->crossings + 1;
     next->sibling = train->onward;
     train->onward = next;
@@ -262,7 +262,7 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *p
 
 void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down)
 {
-    for (way_state *on = &links->directed_links[2 * link]; on < &links->directed_links[2 * link + 2]; on++) {
+    for (directed_link_state *on = &links->directed_links[2 * link]; on < &links->directed_links[2 * link + 2]; on++) {
         on->parameters = parameters;
         on->down = down;
         on->byte_time = parameters.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)parameters.rate;
@@ -275,25 +275,25 @@ void lb_links_watch(lb_links *links, size_t link, bool watched)
     links->directed_links[2 * link].watched = links->directed_links[2 * link + 1].watched = watched;
 }
 
-const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way)
+const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t directed_link)
 {
-    return &links->directed_links[way].parameters;
+    return &links->directed_links[directed_link].parameters;
 }
 
-lb_time lb_links_free_at(const lb_links *links, uint32_t way)
+lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link)
 {
-    return links->directed_links[way].free_at;
+    return links->directed_links[directed_link].free_at;
 }
 
-lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_counters *counters,
+lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue, lb_link_counters *counters,
                        const lb_links_io *io)
 {
     size_t count = 2 * topology->link_count;
-    lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(way_state));
-    *links = (lb_links){agenda, *io, topology->mtu + LB_ETHERNET_HEADER, count};
+    lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(directed_link_state));
+    *links = (lb_links){event_queue, *io, topology->mtu + LB_ETHERNET_HEADER, count};
     for (uint32_t number = 0; number < count; number++) {
-        way_state *on = &links->directed_links[number];
-        *on = (way_state){
+        directed_link_state *on = &links->directed_links[number];
+        *on = (directed_link_state){
             .event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
             .links = links,
             .number = number,
@@ -313,7 +313,7 @@ lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_c
 
 void lb_links_free(lb_links *links)
 {
-    for (size_t number = 0; number < links->way_count; number++)
+    for (size_t number = 0; number < links->directed_link_count; number++)
         free(links->directed_links[number].ring);
     free(links);
 }

@@ -7,7 +7,7 @@
  * packet when its last frame has arrived, in pieces if frames were lost. */
 #pragma once
 
-#include "clock/keeper/agenda.h"
+#include "clock/keeper/event_queue.h"
 #include "clock/keeper/packet.h"
 #include "topologies/model/counters.h"
 
@@ -23,43 +23,43 @@ typedef struct {
 } lb_path_cost;
 
 /* A sender that wants to know the fate of a packet embeds this. */
-typedef struct lb_shipment {
+typedef struct lb_delivery_tracker {
     uint64_t delivered; /* the frames that have reached their destination */
     unsigned trains;    /* still under way */
-    void (*ended)(struct lb_shipment *shipment, lb_time now);
-} lb_shipment;
+    void (*ended)(struct lb_delivery_tracker *tracker, lb_time now);
+} lb_delivery_tracker;
 
 typedef struct {
     void *context;
-    /* The train has reached a switch by `way`. Answer with lb_links_route, once for each copy. */
-    void (*route)(void *context, lb_train *train, uint32_t way, lb_packet *packet);
-    /* Whether the host at the end of `way` will pass the packet on. It then gets single frames. */
-    bool (*is_in_transit)(void *context, uint32_t way, const lb_packet *packet);
+    /* The train has reached a switch by `directed_link`. Answer with lb_links_route, once for each copy. */
+    void (*route)(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet);
+    /* Whether the host at the end of `directed_link` will pass the packet on. It then gets single frames. */
+    bool (*is_in_transit)(void *context, uint32_t directed_link, const lb_packet *packet);
     /* What the host passes on is to be sent as the shipment `onward`, which may be NULL. */
-    void (*deliver)(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
-                    lb_shipment *onward, lb_time now);
+    void (*deliver)(void *context, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
+                    lb_delivery_tracker *onward, lb_time now);
     /* For each frame that arrives on a watched link. */
-    void (*observe)(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
+    void (*observe)(void *context, uint32_t directed_link, const lb_packet *packet, unsigned frame,
                     lb_time now);
 } lb_links_io;
 
-lb_links *lb_links_new(const lb_topology *topology, lb_agenda *agenda, lb_link_counters *counters,
+lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue, lb_link_counters *counters,
                        const lb_links_io *io);
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
 void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down);
 void lb_links_watch(lb_links *links, size_t link, bool watched);
-const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t way);
+const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t directed_link);
 
 /* When the way's queue will be empty. */
-lb_time lb_links_free_at(const lb_links *links, uint32_t way);
+lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link);
 
-/* A sender begins a train, sends its frames in order, and ends it. `shipment` may be NULL. A NIC
+/* A sender begins a train, sends its frames in order, and ends it. `tracker` may be NULL. A NIC
  * has a queue of its own, so its frames do not count against the way's. */
-lb_train *lb_links_begin(lb_links *links, uint32_t way, lb_packet *packet, lb_path_cost so_far,
-                         lb_shipment *shipment);
+lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet, lb_path_cost so_far,
+                         lb_delivery_tracker *tracker);
 void lb_train_send(lb_train *train, unsigned frame, lb_time now);
 void lb_train_end(lb_train *train, lb_time now);
 
-void lb_links_route(lb_links *links, lb_train *train, uint32_t way, lb_packet *packet);
+void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb_packet *packet);

@@ -59,7 +59,7 @@ static void idle_until(loop *self, lb_time next)
 static void begin_round(loop *self)
 {
     const lb_keeper *keeper = self->keeper;
-    for (lb_appointment first; (first = lb_agenda_first(&keeper->agenda)).time <= keeper->now &&
+    for (lb_queued_event first; (first = lb_event_queue_first(&keeper->event_queue)).time <= keeper->now &&
                                lb_event_class_of(first.rank) == LB_EVENT_HOST;)
         first.event->happen(first.event, keeper->now);
 }
@@ -69,7 +69,7 @@ static void advance(loop *self)
 {
     lb_keeper *keeper = self->keeper;
     for (int done = 0; !keeper->must_look && !lb_task_scheduler_turns(self->scheduler); done++) {
-        lb_appointment first = lb_agenda_first(&keeper->agenda);
+        lb_queued_event first = lb_event_queue_first(&keeper->event_queue);
         if (first.time > keeper->now && lb_task_scheduler_stalls(self->scheduler)) {
             serve_descriptors(self, sleep_until(self, LB_REAL_NEVER));
             return;

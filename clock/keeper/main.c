@@ -39,30 +39,30 @@ static lb_switches *switches;
 static lb_captures *captures;
 static lb_threads *threads;
 
-static void route(void *context, lb_train *train, uint32_t way, lb_packet *packet)
+static void route(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
     (void)context;
-    lb_switches_route(switches, train, way, packet);
+    lb_switches_route(switches, train, directed_link, packet);
 }
 
-static bool is_in_transit(void *context, uint32_t way, const lb_packet *packet)
+static bool is_in_transit(void *context, uint32_t directed_link, const lb_packet *packet)
 {
     (void)context;
-    return lb_hosts_is_in_transit(hosts, way, packet);
+    return lb_hosts_is_in_transit(hosts, directed_link, packet);
 }
 
-static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
-                    lb_shipment *onward, lb_time now)
+static void deliver(void *context, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
+                    lb_delivery_tracker *onward, lb_time now)
 {
     (void)context, (void)now;
-    lb_hosts_deliver(hosts, way, packet, cost, onward);
+    lb_hosts_deliver(hosts, directed_link, packet, cost, onward);
 }
 
-static void observe(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
+static void observe(void *context, uint32_t directed_link, const lb_packet *packet, unsigned frame,
                     lb_time now)
 {
     (void)context, (void)now;
-    lb_captures_observe(captures, way, packet, frame);
+    lb_captures_observe(captures, directed_link, packet, frame);
 }
 
 static lb_keeper_status status(void)
@@ -73,25 +73,25 @@ static lb_keeper_status status(void)
                             .turns = lb_threads_turns(threads),
                             .switch_questions = lb_switches_questions(switches)};
     memcpy(now.last_escape, keeper.page->last_escape, sizeof now.last_escape - 1);
-    for (size_t way = 0; way < 2 * keeper.topology->link_count; way++)
-        now.emulator_drops += keeper.counters[way].emulator_drops;
+    for (size_t directed_link = 0; directed_link < 2 * keeper.topology->link_count; directed_link++)
+        now.emulator_drops += keeper.counters[directed_link].emulator_drops;
     return now;
 }
 
-static bool is_switch(uint32_t way)
+static bool is_switch(uint32_t directed_link)
 {
-    return lb_directed_link_source(keeper.topology, way)->node >= keeper.topology->host_count;
+    return lb_directed_link_source(keeper.topology, directed_link)->node >= keeper.topology->host_count;
 }
 
 static void change_link(const lb_keeper_request *request)
 {
-    lb_info("link %s is %s", keeper.topology->links[request->way / 2].name,
+    lb_info("link %s is %s", keeper.topology->links[request->directed_link / 2].name,
             request->down ? "down" : lb_link_parameters_describe(&request->parameters).text);
-    lb_links_change(links, request->way / 2, request->parameters, request->down);
+    lb_links_change(links, request->directed_link / 2, request->parameters, request->down);
     for (uint32_t side = 0; side < 2; side++)
-        if (is_switch(request->way ^ side))
+        if (is_switch(request->directed_link ^ side))
             lb_switches_await_port_change(
-                switches, lb_directed_link_source(keeper.topology, request->way ^ side)->node);
+                switches, lb_directed_link_source(keeper.topology, request->directed_link ^ side)->node);
     keeper.must_look = true;
 }
 
@@ -102,14 +102,14 @@ static bool serve_request(const lb_watch *control)
     size_t count = LB_COUNT(fds);
     if (lb_packet_receive(control->fd, &request, sizeof request, fds, &count) != sizeof request)
         return false;
-    if (request.operation == LB_KEEPER_ATTACH && is_switch(request.way))
-        lb_switches_attach(switches, request.way, fds[0]);
+    if (request.operation == LB_KEEPER_ATTACH && is_switch(request.directed_link))
+        lb_switches_attach(switches, request.directed_link, fds[0]);
     else if (request.operation == LB_KEEPER_ATTACH)
-        lb_hosts_attach(hosts, request.way, fds[0]);
+        lb_hosts_attach(hosts, request.directed_link, fds[0]);
     else if (request.operation == LB_KEEPER_CHANGE)
         change_link(&request);
     else if (request.operation == LB_KEEPER_CAPTURE)
-        lb_captures_add(captures, request.way / 2, fds, count);
+        lb_captures_add(captures, request.directed_link / 2, fds, count);
     lb_keeper_status reply = status();
     reply.serial = request.serial;
     return lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
@@ -211,7 +211,7 @@ static bool set_up(const settings *chosen, lb_error *error)
         return false;
     keeper.watches = library_fds[LB_WATCHES_FD] = epoll_create1(EPOLL_CLOEXEC);
     doorbell.fd = library_fds[LB_DOORBELL_FD] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    links = lb_links_new(keeper.topology, &keeper.agenda, keeper.counters,
+    links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters,
                          &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
     hosts = lb_hosts_new(&keeper, links);
     switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);

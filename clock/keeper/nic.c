@@ -20,7 +20,7 @@ static void serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
     do
         lb_train_send(first->train, first->sent++, now);
     while (first->sent < first->packet->frames &&
-           lb_links_free_at(nic->links, nic->way) < now + QUANTUM);
+           lb_links_free_at(nic->links, nic->directed_link) < now + QUANTUM);
     if (first->sent < first->packet->frames)
         return;
     STAILQ_REMOVE_HEAD(&queue->packets, next);
@@ -32,8 +32,8 @@ static void serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
 static void schedule(lb_nic *nic, lb_time now)
 {
     bool idle = STAILQ_EMPTY(&nic->round) && STAILQ_EMPTY(&nic->acknowledgements.packets);
-    lb_agenda_set(nic->agenda, &nic->event,
-                  idle ? LB_NEVER : MAX(now, lb_links_free_at(nic->links, nic->way)));
+    lb_event_queue_set(nic->event_queue, &nic->event,
+                  idle ? LB_NEVER : MAX(now, lb_links_free_at(nic->links, nic->directed_link)));
 }
 
 static void transmit(lb_event *event, lb_time now)
@@ -52,9 +52,9 @@ static void transmit(lb_event *event, lb_time now)
 }
 
 void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
-                 lb_shipment *shipment, lb_time now)
+                 lb_delivery_tracker *tracker, lb_time now)
 {
-    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->way);
+    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->directed_link);
     if (queue == &nic->shared && parameters->rate != LB_RATE_UNLIMITED &&
         queue->bytes + packet->size > lb_link_parameters_queue(parameters)) {
         nic->counters->drops += packet->frames;
@@ -62,7 +62,7 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
     }
     lb_queued *queued = lb_malloc(sizeof *queued);
     *queued = (lb_queued){.packet = packet,
-                          .train = lb_links_begin(nic->links, nic->way, packet, so_far, shipment)};
+                          .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker)};
     if (STAILQ_EMPTY(&queue->packets) && queue != &nic->acknowledgements)
         STAILQ_INSERT_TAIL(&nic->round, queue, next);
     STAILQ_INSERT_TAIL(&queue->packets, queued, next);
@@ -73,12 +73,12 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
 
 bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
 {
-    return !nic->event.position && lb_links_free_at(nic->links, nic->way) <= now;
+    return !nic->event.position && lb_links_free_at(nic->links, nic->directed_link) <= now;
 }
 
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
 {
-    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->way);
+    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->directed_link);
     return parameters->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)parameters->rate);
 }
 
@@ -87,15 +87,15 @@ void lb_nic_queue_init(lb_nic_queue *queue)
     *queue = (lb_nic_queue){.packets = STAILQ_HEAD_INITIALIZER(queue->packets)};
 }
 
-void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
+void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint32_t directed_link,
                  lb_link_counters *counters)
 {
     *nic = (lb_nic){
-        .event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, way, 0), .happen = transmit},
-        .agenda = agenda,
+        .event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, directed_link, 0), .happen = transmit},
+        .event_queue = event_queue,
         .links = links,
         .counters = counters,
-        .way = way,
+        .directed_link = directed_link,
         .round = STAILQ_HEAD_INITIALIZER(nic->round)};
     lb_nic_queue_init(&nic->acknowledgements);
     lb_nic_queue_init(&nic->shared);

@@ -18,16 +18,16 @@ typedef struct lb_nic_queue {
 
 typedef struct {
     lb_event event; /* the link is free for more */
-    lb_agenda *agenda;
+    lb_event_queue *event_queue;
     lb_links *links;
     lb_link_counters *counters;
-    uint32_t way;
+    uint32_t directed_link;
     uint32_t connections; /* that it has begun, which numbers them */
     lb_nic_queue acknowledgements, shared;
     STAILQ_HEAD(, lb_nic_queue) round;
 } lb_nic;
 
-void lb_nic_init(lb_nic *nic, lb_agenda *agenda, lb_links *links, uint32_t way,
+void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint32_t directed_link,
                  lb_link_counters *counters);
 void lb_nic_queue_init(lb_nic_queue *queue);
 
@@ -36,6 +36,6 @@ bool lb_nic_is_idle(const lb_nic *nic, lb_time now);
 /* How long so many bytes take on its link. */
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size);
 
-/* `queue` is a connection's, or one of the NIC's own two. `shipment` may be NULL. */
+/* `queue` is a connection's, or one of the NIC's own two. `tracker` may be NULL. */
 void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_cost so_far,
-                 lb_shipment *shipment, lb_time now);
+                 lb_delivery_tracker *tracker, lb_time now);

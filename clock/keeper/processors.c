@@ -27,7 +27,7 @@ lb_processors lb_processors_find(lb_clock_page *page)
     return processors;
 }
 
-void lb_processors_settle(lb_processors *processors)
+void lb_processors_choose_home(lb_processors *processors)
 {
     move_home(processors, sched_getcpu());
     /* Then a thread that rings the doorbell gets to sleep before the timekeeper runs. */

@@ -20,7 +20,7 @@ typedef struct {
 lb_processors lb_processors_find(lb_clock_page *page);
 
 /* Makes the timekeeper's present processor the home. */
-void lb_processors_settle(lb_processors *processors);
+void lb_processors_choose_home(lb_processors *processors);
 
 /* Now and then moves the home away from a processor that others keep busy. */
 void lb_processors_review_home(lb_processors *processors, lb_real_time now);

@@ -10,22 +10,22 @@
 #define FINE 27720
 #define MAX_WORK (INT64_MAX / 2 / FINE) /* nearly two days */
 
-typedef struct lb_place {
+typedef struct lb_scheduling_domain {
     lb_event event; /* the next time that one of its threads finishes its work or its wait */
     lb_task_scheduler *scheduler;
     TAILQ_HEAD(, lb_task) tasks;
     lb_task *turn;
-    lb_time settled; /* the time for which the threads' remaining work is right */
+    lb_time updated_at; /* the time for which the threads' remaining work is right */
     unsigned working, stalls;
-} lb_place;
+} lb_scheduling_domain;
 
 struct lb_task_scheduler {
-    lb_agenda *agenda;
+    lb_event_queue *event_queue;
     lb_task_scheduler_io io;
     uint32_t hosts, cores;
     unsigned turns, stalls;
-    uint64_t tickets;
-    lb_place places[];
+    uint64_t waits_begun;
+    lb_scheduling_domain domains[];
 };
 
 static bool works(const lb_task *task)
@@ -34,24 +34,24 @@ static bool works(const lb_task *task)
 }
 
 /* What each working thread gets done in a nanosecond. */
-static int64_t pace_of(const lb_place *place)
+static int64_t work_rate_of(const lb_scheduling_domain *domain)
 {
-    uint32_t cores = place->scheduler->cores;
-    return place->working <= cores ? FINE : MAX(FINE * cores / place->working, 1);
+    uint32_t cores = domain->scheduler->cores;
+    return domain->working <= cores ? FINE : MAX(FINE * cores / domain->working, 1);
 }
 
 /* The place's event is never later than the end of any thread's work, so none is overshot. */
-static void settle(lb_place *place, lb_time now)
+static void update_work(lb_scheduling_domain *domain, lb_time now)
 {
-    assert(now >= place->settled);
-    if (place->working && now > place->settled) {
-        int64_t done = (now - place->settled) * pace_of(place);
+    assert(now >= domain->updated_at);
+    if (domain->working && now > domain->updated_at) {
+        int64_t done = (now - domain->updated_at) * work_rate_of(domain);
         lb_task *task = NULL;
-        TAILQ_FOREACH (task, &place->tasks, next)
+        TAILQ_FOREACH (task, &domain->tasks, next)
             if (works(task))
                 task->remaining = MAX(task->remaining - done, 0);
     }
-    place->settled = now;
+    domain->updated_at = now;
 }
 
 static bool awaits(const lb_task *task, lb_futex futex)
@@ -67,7 +67,7 @@ static bool awaits_barrier(const lb_task *waker)
     if (!waker->wake.is_barrier)
         return false;
     const lb_task *task = NULL;
-    TAILQ_FOREACH (task, &waker->place->tasks, next)
+    TAILQ_FOREACH (task, &waker->domain->tasks, next)
         if (awaits(task, waker->wake.futex) && works(task))
             return true;
     return false;
@@ -82,42 +82,42 @@ static lb_time due_time(const lb_task *task)
     return task->woken_by ? 0 : task->wait.deadline;
 }
 
-static void review(lb_place *place, lb_time now)
+static void review(lb_scheduling_domain *domain, lb_time now)
 {
-    lb_task_scheduler *scheduler = place->scheduler;
+    lb_task_scheduler *scheduler = domain->scheduler;
     lb_time due = LB_NEVER;
-    int64_t least_work = INT64_MAX;
-    scheduler->stalls -= place->stalls;
-    place->working = place->stalls = 0;
+    int64_t min_work = INT64_MAX;
+    scheduler->stalls -= domain->stalls;
+    domain->working = domain->stalls = 0;
     const lb_task *task = NULL;
-    TAILQ_FOREACH (task, &place->tasks, next) {
-        place->stalls += lb_task_stalls(task);
-        place->working += works(task);
-        least_work = works(task) ? MIN(least_work, task->remaining) : least_work;
-        lb_time own = place->turn ? LB_NEVER : due_time(task);
+    TAILQ_FOREACH (task, &domain->tasks, next) {
+        domain->stalls += lb_task_stalls(task);
+        domain->working += works(task);
+        min_work = works(task) ? MIN(min_work, task->remaining) : min_work;
+        lb_time own = domain->turn ? LB_NEVER : due_time(task);
         due = MIN(due, own);
     }
-    scheduler->stalls += place->stalls;
-    if (place->working)
-        due = MIN(due, now + howmany(least_work, pace_of(place)));
-    lb_agenda_set(scheduler->agenda, &place->event, MAX(due, now));
+    scheduler->stalls += domain->stalls;
+    if (domain->working)
+        due = MIN(due, now + howmany(min_work, work_rate_of(domain)));
+    lb_event_queue_set(scheduler->event_queue, &domain->event, MAX(due, now));
 }
 
 static void end_turn(lb_task *task)
 {
-    if (task->place->turn != task)
+    if (task->domain->turn != task)
         return;
-    task->place->turn = NULL;
-    task->place->scheduler->turns--;
+    task->domain->turn = NULL;
+    task->domain->scheduler->turns--;
 }
 
-static void wake_waiters(lb_place *place, lb_futex_wake wake)
+static void wake_waiters(lb_scheduling_domain *domain, lb_futex_wake wake)
 {
     for (uint32_t woken = 0; woken < wake.count; woken++) {
         lb_task *oldest = NULL;
         lb_task *task = NULL;
-        TAILQ_FOREACH (task, &place->tasks, next)
-            if (awaits(task, wake.futex) && (!oldest || task->ticket < oldest->ticket))
+        TAILQ_FOREACH (task, &domain->tasks, next)
+            if (awaits(task, wake.futex) && (!oldest || task->wait_order < oldest->wait_order))
                 oldest = task;
         if (!oldest)
             return;
@@ -127,85 +127,85 @@ static void wake_waiters(lb_place *place, lb_futex_wake wake)
 
 static void begin_turn(lb_event *event, lb_time now)
 {
-    lb_place *place = LB_CONTAINER(event, lb_place, event);
-    const lb_task_scheduler_io *io = &place->scheduler->io;
-    settle(place, now);
+    lb_scheduling_domain *domain = LB_CONTAINER(event, lb_scheduling_domain, event);
+    const lb_task_scheduler_io *io = &domain->scheduler->io;
+    update_work(domain, now);
     lb_task *task = NULL;
-    TAILQ_FOREACH (task, &place->tasks, next)
-        if (!place->turn && due_time(task) <= now)
+    TAILQ_FOREACH (task, &domain->tasks, next)
+        if (!domain->turn && due_time(task) <= now)
             break;
     if (task) {
         assert(task->remaining == 0 && !task->is_stopped);
         unsigned woken_by = task->woken_by;
-        place->turn = task;
-        place->scheduler->turns++;
+        domain->turn = task;
+        domain->scheduler->turns++;
         task->state = LB_TASK_RUNNING;
         task->woken_by = 0;
         task->has_ready_descriptor = false;
-        wake_waiters(place, task->wake);
+        wake_waiters(domain, task->wake);
         io->begin_turn(io->context, task, woken_by, now);
     }
-    review(place, now);
+    review(domain, now);
 }
 
 void lb_task_work(lb_task *task, lb_time work, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     task->state = LB_TASK_RUNNING;
     task->remaining = MIN(task->remaining + MIN(work, MAX_WORK) * FINE, MAX_WORK * FINE);
     if (work > 0)
         end_turn(task);
-    review(task->place, now);
+    review(task->domain, now);
 }
 
 void lb_task_wait(lb_task *task, lb_wait wait, lb_futex_wake wake, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     end_turn(task);
     task->state = LB_TASK_WAITING;
     task->wait = wait;
     task->wake = wake;
-    task->ticket = task->place->scheduler->tickets++;
+    task->wait_order = task->domain->scheduler->waits_begun++;
     if (wait.for_descriptors && task->has_ready_descriptor)
         task->woken_by |= LB_WOKEN_BY_DESCRIPTOR;
-    review(task->place, now);
+    review(task->domain, now);
 }
 
 void lb_task_go_away(lb_task *task, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     end_turn(task);
     task->state = LB_TASK_AWAY;
-    review(task->place, now);
+    review(task->domain, now);
 }
 
 void lb_task_leave(lb_task *task, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     end_turn(task);
-    TAILQ_REMOVE(&task->place->tasks, task, next);
-    review(task->place, now);
+    TAILQ_REMOVE(&task->domain->tasks, task, next);
+    review(task->domain, now);
 }
 
 void lb_task_set_stopped(lb_task *task, bool stopped, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     task->is_stopped = stopped;
     if (stopped)
         end_turn(task);
-    review(task->place, now);
+    review(task->domain, now);
 }
 
 static void wake(lb_task *task, lb_wake_reason reason, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     task->woken_by |= reason;
-    review(task->place, now);
+    review(task->domain, now);
 }
 
-void lb_task_poke(lb_task *task, lb_time now)
+void lb_task_recheck(lb_task *task, lb_time now)
 {
-    wake(task, LB_WOKEN_BY_POKE, now);
+    wake(task, LB_WOKEN_TO_RECHECK, now);
 }
 
 void lb_task_descriptor_ready(lb_task *task, lb_time now)
@@ -217,18 +217,18 @@ void lb_task_descriptor_ready(lb_task *task, lb_time now)
 
 void lb_task_wake_neighbours(lb_task *task, lb_time now)
 {
-    settle(task->place, now);
+    update_work(task->domain, now);
     lb_task *other = NULL;
-    TAILQ_FOREACH (other, &task->place->tasks, next)
+    TAILQ_FOREACH (other, &task->domain->tasks, next)
         if (other != task && other->state == LB_TASK_WAITING && other->wait.for_neighbours)
             other->woken_by |= LB_WOKEN_BY_NEIGHBOUR;
-    review(task->place, now);
+    review(task->domain, now);
 }
 
 void lb_task_futex_changed(lb_task *task, lb_time now)
 {
     const lb_task *other = NULL;
-    TAILQ_FOREACH (other, &task->place->tasks, next)
+    TAILQ_FOREACH (other, &task->domain->tasks, next)
         if (other->state == LB_TASK_WAITING && other->wake.count && awaits(task, other->wake.futex))
             return;
     if (task->state == LB_TASK_WAITING && task->wait.futex.address)
@@ -237,24 +237,24 @@ void lb_task_futex_changed(lb_task *task, lb_time now)
 
 void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now)
 {
-    settle(task->place, now);
-    wake_waiters(task->place, wake);
-    review(task->place, now);
+    update_work(task->domain, now);
+    wake_waiters(task->domain, wake);
+    review(task->domain, now);
 }
 
-void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t place)
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain)
 {
-    *task = (lb_task){.place = &scheduler->places[place], .state = LB_TASK_AWAY};
-    TAILQ_INSERT_TAIL(&task->place->tasks, task, next);
+    *task = (lb_task){.domain = &scheduler->domains[domain], .state = LB_TASK_AWAY};
+    TAILQ_INSERT_TAIL(&task->domain->tasks, task, next);
 }
 
 bool lb_task_has_own_core(const lb_task *task)
 {
     unsigned busy = 0;
     const lb_task *other = NULL;
-    TAILQ_FOREACH (other, &task->place->tasks, next)
-        busy += other != task && (works(other) || due_time(other) <= task->place->settled);
-    return busy < task->place->scheduler->cores;
+    TAILQ_FOREACH (other, &task->domain->tasks, next)
+        busy += other != task && (works(other) || due_time(other) <= task->domain->updated_at);
+    return busy < task->domain->scheduler->cores;
 }
 
 unsigned lb_task_scheduler_turns(const lb_task_scheduler *scheduler)
@@ -269,26 +269,26 @@ unsigned lb_task_scheduler_stalls(const lb_task_scheduler *scheduler)
 
 bool lb_task_scheduler_serve_head(lb_task_scheduler *scheduler, lb_time now)
 {
-    lb_event *event = &scheduler->places[scheduler->hosts + LB_PLACE_HEAD].event;
-    if (lb_agenda_time_of(scheduler->agenda, event) > now)
+    lb_event *event = &scheduler->domains[scheduler->hosts + LB_DOMAIN_HEAD].event;
+    if (lb_event_queue_time_of(scheduler->event_queue, event) > now)
         return false;
     begin_turn(event, now);
     return true;
 }
 
-lb_task_scheduler *lb_task_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
+lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts, uint32_t cores,
                                          const lb_task_scheduler_io *io)
 {
-    size_t count = hosts + LB_EXTRA_PLACES;
-    lb_task_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_place));
-    *scheduler = (lb_task_scheduler){.agenda = agenda, .io = *io, .hosts = hosts, .cores = cores};
+    size_t count = hosts + LB_EXTRA_DOMAINS;
+    lb_task_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_scheduling_domain));
+    *scheduler = (lb_task_scheduler){.event_queue = event_queue, .io = *io, .hosts = hosts, .cores = cores};
     for (uint32_t number = 0; number < count; number++) {
-        lb_place *place = &scheduler->places[number];
-        lb_event_class class = number == hosts + LB_PLACE_HEAD ? LB_EVENT_HEAD : LB_EVENT_HOST;
-        *place =
-            (lb_place){.event = {.rank = lb_event_rank(class, number, 0), .happen = begin_turn},
+        lb_scheduling_domain *domain = &scheduler->domains[number];
+        lb_event_class class = number == hosts + LB_DOMAIN_HEAD ? LB_EVENT_HEAD : LB_EVENT_HOST;
+        *domain =
+            (lb_scheduling_domain){.event = {.rank = lb_event_rank(class, number, 0), .happen = begin_turn},
                        .scheduler = scheduler,
-                       .tasks = TAILQ_HEAD_INITIALIZER(place->tasks)};
+                       .tasks = TAILQ_HEAD_INITIALIZER(domain->tasks)};
     }
     return scheduler;
 }

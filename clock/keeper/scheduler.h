@@ -14,7 +14,7 @@
 
 #include <sys/queue.h>
 
-#include "clock/keeper/agenda.h"
+#include "clock/keeper/event_queue.h"
 #include "clock/page.h"
 
 typedef struct lb_task_scheduler lb_task_scheduler;
@@ -22,7 +22,7 @@ typedef struct lb_task_scheduler lb_task_scheduler;
 /* Its user embeds it, and only reads it. */
 typedef struct lb_task {
     TAILQ_ENTRY(lb_task) next;
-    struct lb_place *place;
+    struct lb_scheduling_domain *domain;
     enum {
         LB_TASK_WAITING,
         LB_TASK_RUNNING,
@@ -30,7 +30,7 @@ typedef struct lb_task {
     } state;
     lb_wait wait;
     lb_futex_wake wake; /* to be carried out when its turn begins */
-    uint64_t ticket;    /* the order of futex waiters */
+    uint64_t wait_order;    /* the order of futex waiters */
     int64_t remaining;  /* work, in a finer unit */
     unsigned woken_by;  /* lb_wake_reason */
     bool is_stopped;
@@ -42,13 +42,13 @@ typedef struct {
     void (*begin_turn)(void *context, lb_task *task, unsigned woken_by, lb_time now);
 } lb_task_scheduler_io;
 
-/* The places are the hosts, and then LB_PLACE_LAUNCHER and LB_PLACE_HEAD beyond them. */
-lb_task_scheduler *lb_task_scheduler_new(lb_agenda *agenda, uint32_t hosts, uint32_t cores,
+/* The places are the hosts, and then LB_DOMAIN_LAUNCHER and LB_DOMAIN_HEAD beyond them. */
+lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts, uint32_t cores,
                                          const lb_task_scheduler_io *io);
 void lb_task_scheduler_free(lb_task_scheduler *scheduler);
 
 /* It begins away, until it reports work or a wait. */
-void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t place);
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain);
 
 /* The thread is running, and has done so much more. Any work ends its turn. */
 void lb_task_work(lb_task *task, lb_time work, lb_time now);
@@ -63,7 +63,7 @@ void lb_task_leave(lb_task *task, lb_time now);
 void lb_task_set_stopped(lb_task *task, bool stopped, lb_time now);
 
 /* Each ends a wait that listens for it. Every wait listens for a poke. */
-void lb_task_poke(lb_task *task, lb_time now);
+void lb_task_recheck(lb_task *task, lb_time now);
 void lb_task_descriptor_ready(lb_task *task, lb_time now);
 void lb_task_wake_neighbours(lb_task *task, lb_time now);
 void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now);

@@ -19,7 +19,7 @@
 
 typedef struct {
     int tap;
-    uint32_t way; /* that leaves from it */
+    uint32_t directed_link; /* that leaves from it */
 } port;
 
 typedef struct {
@@ -156,7 +156,7 @@ static lb_packet *next_output(openflow_switch *one, const port **from)
     if (count <= 0)
         return NULL;
     *from = &one->ports[lowest];
-    return lb_tap_read((*from)->tap, &one->all->keeper->counters[(*from)->way]);
+    return lb_tap_read((*from)->tap, &one->all->keeper->counters[(*from)->directed_link]);
 }
 
 /* Frames that answer no question of ours, such as those of someone else's packet-out. */
@@ -166,7 +166,7 @@ static void send_outputs(lb_watch *outputs)
     const port *from = NULL;
     for (lb_packet *frame; (frame = next_output(one, &from)); lb_packet_release(frame)) {
         lb_train *train =
-            lb_links_begin(one->all->links, from->way, frame, (lb_path_cost){0}, NULL);
+            lb_links_begin(one->all->links, from->directed_link, frame, (lb_path_cost){0}, NULL);
         lb_train_send(train, 0, one->all->keeper->now);
         lb_train_end(train, one->all->keeper->now);
     }
@@ -183,9 +183,9 @@ static void route_as_answered(openflow_switch *one, lb_train *train, uint32_t in
         bool same = frame->size == asked->size && !memcmp(frame->bytes, asked->bytes, asked->size);
         lb_packet *onward = same ? lb_packet_retain(packet) : lb_packet_rewritten(packet, frame);
         if (onward)
-            lb_links_route(one->all->links, train, from->way, onward);
+            lb_links_route(one->all->links, train, from->directed_link, onward);
         else
-            one->all->keeper->counters[from->way].emulator_drops += packet->frames;
+            one->all->keeper->counters[from->directed_link].emulator_drops += packet->frames;
         lb_packet_release(onward);
         unchanged &= same;
         out_port = (uint32_t)(from - one->ports);
@@ -194,14 +194,14 @@ static void route_as_answered(openflow_switch *one, lb_train *train, uint32_t in
         lb_flow_cache_store(&one->cache, in_port, packet, out_port);
 }
 
-void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t way, lb_packet *packet)
+void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
-    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, way ^ 1);
+    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, directed_link ^ 1);
     openflow_switch *one = &switches->by_node[end->node];
     uint32_t out_port = LB_DROPPED;
     if (lb_flow_cache_find(&one->cache, end->port, packet, &out_port)) {
         if (out_port != LB_DROPPED)
-            lb_links_route(switches->links, train, one->ports[out_port].way, packet);
+            lb_links_route(switches->links, train, one->ports[out_port].directed_link, packet);
         return;
     }
     lb_packet *first = lb_packet_wire_frame(packet, 0);
@@ -215,9 +215,9 @@ void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t way, lb_
     if (answered)
         route_as_answered(one, train, end->port, packet, first);
     else
-        switches->keeper->counters[way].drops += packet->frames;
+        switches->keeper->counters[directed_link].drops += packet->frames;
     if (one->awaited)
-        switches->keeper->counters[way].emulator_drops += packet->frames;
+        switches->keeper->counters[directed_link].emulator_drops += packet->frames;
     lb_packet_release(first);
 }
 
@@ -235,13 +235,13 @@ uint64_t lb_switches_questions(const lb_switches *switches)
     return switches->questions;
 }
 
-void lb_switches_attach(lb_switches *switches, uint32_t way, int tap)
+void lb_switches_attach(lb_switches *switches, uint32_t directed_link, int tap)
 {
-    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, way);
+    const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, directed_link);
     openflow_switch *one = &switches->by_node[end->node];
     if (end->port >= one->port_count)
         one->ports = lb_realloc(one->ports, one->port_count = end->port + 1, sizeof *one->ports);
-    one->ports[end->port] = (port){tap, way};
+    one->ports[end->port] = (port){tap, directed_link};
     epoll_ctl(one->outputs.fd, EPOLL_CTL_ADD, tap,
               &(struct epoll_event){.events = EPOLLIN, .data.u32 = end->port});
 }

@@ -30,7 +30,7 @@ typedef struct flow flow;
 typedef struct segment {
     STAILQ_ENTRY(segment) next;
     TAILQ_ENTRY(segment) next_lossy;
-    lb_shipment shipment;
+    lb_delivery_tracker tracker;
     flow *flow;
     lb_packet *packet;
     uint32_t start, end; /* sequence numbers */
@@ -63,16 +63,16 @@ struct flow {
     uint32_t first, unacknowledged, highest; /* sequence numbers */
     uint32_t stamp;                          /* the latest that has been delivered */
     unsigned segment_size, window_scale, retries;
-    bool has_lost, owes_acknowledgement, has_probed, is_closing;
+    bool has_lost, is_ack_pending, has_probed, is_closing;
     lb_time timer_began, progress, user_timeout;
     uint64_t acknowledged; /* bytes */
-    lb_time round_trip, variation, least_round_trip;
+    lb_time round_trip, variation, min_round_trip;
     uint64_t delivery_rate;
 };
 
 struct lb_tcp {
-    lb_agenda *agenda;
-    void (*reset)(void *context, uint32_t way, lb_packet *packet);
+    lb_event_queue *event_queue;
+    void (*reset)(void *context, uint32_t directed_link, lb_packet *packet);
     void *context;
     uint64_t real_timeouts;
     LIST_HEAD(bucket, flow) buckets[BUCKETS];
@@ -131,13 +131,13 @@ static lb_time deadline_of(const flow *one)
 static void arm(flow *one, lb_time now)
 {
     lb_time deadline = MAX(deadline_of(one), now);
-    if (deadline < lb_agenda_time_of(one->tcp->agenda, &one->timer))
-        lb_agenda_set(one->tcp->agenda, &one->timer, deadline);
+    if (deadline < lb_event_queue_time_of(one->tcp->event_queue, &one->timer))
+        lb_event_queue_set(one->tcp->event_queue, &one->timer, deadline);
 }
 
 static void free_if_done(segment *one)
 {
-    if (one->is_kept || one->missing || one->shipment.trains)
+    if (one->is_kept || one->missing || one->tracker.trains)
         return;
     one->flow->segments--;
     lb_packet_release(one->packet);
@@ -165,8 +165,8 @@ static void note_loss(segment *one, uint64_t frames, lb_time now)
     if (one->start != one->end && is_before(from->unacknowledged, one->end)) {
         one->missing = frames;
         TAILQ_INSERT_TAIL(&from->lossy, one, next_lossy);
-    } else if (one->start == one->end && !from->owes_acknowledgement) {
-        from->owes_acknowledgement = true;
+    } else if (one->start == one->end && !from->is_ack_pending) {
+        from->is_ack_pending = true;
         from->timer_began = STAILQ_EMPTY(&from->kept) ? now : from->timer_began;
     }
     arm(from, now);
@@ -174,19 +174,19 @@ static void note_loss(segment *one, uint64_t frames, lb_time now)
 
 static void repair(flow *from, lb_time now);
 
-static void on_shipment_ended(lb_shipment *shipment, lb_time now)
+static void on_tracker_ended(lb_delivery_tracker *tracker, lb_time now)
 {
-    segment *one = LB_CONTAINER(shipment, segment, shipment);
+    segment *one = LB_CONTAINER(tracker, segment, tracker);
     flow *from = one->flow;
-    uint64_t lost = lb_packet_all_frames(one->packet) & ~shipment->delivered;
-    flow *back = shipment->delivered ? find(from->tcp, lb_tcp_reversed(from->ends)) : NULL;
+    uint64_t lost = lb_packet_all_frames(one->packet) & ~tracker->delivered;
+    flow *back = tracker->delivered ? find(from->tcp, lb_tcp_reversed(from->ends)) : NULL;
     if (lost)
         note_loss(one, lost, now);
-    if (shipment->delivered && one->start != one->end)
+    if (tracker->delivered && one->start != one->end)
         from->arrived = MAX(from->arrived, one->position + LB_MAX_TRAIN -
-                                               (unsigned)__builtin_clzll(shipment->delivered));
-    if (shipment->delivered && one->start == one->end && from->owes_acknowledgement) {
-        from->owes_acknowledgement = false;
+                                               (unsigned)__builtin_clzll(tracker->delivered));
+    if (tracker->delivered && one->start == one->end && from->is_ack_pending) {
+        from->is_ack_pending = false;
         from->retries = STAILQ_EMPTY(&from->kept) ? 0 : from->retries;
     }
     if (back)
@@ -204,7 +204,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
     const flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
     segment *one = lb_malloc(sizeof *one);
-    *one = (segment){.shipment.ended = on_shipment_ended,
+    *one = (segment){.tracker.ended = on_tracker_ended,
                      .flow = from,
                      .packet = packet,
                      .start = start,
@@ -216,7 +216,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     from->segments++;
     bool is_bare = length == 0 && !(flags & TH_RST);
     lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : &from->queue, packet,
-                (lb_path_cost){0}, &one->shipment, now);
+                (lb_path_cost){0}, &one->tracker, now);
     return one;
 }
 
@@ -236,7 +236,7 @@ static bool offer_frame(flow *from, uint32_t sequence, lb_time now)
     STAILQ_FOREACH (each, &from->kept, next)
         if (!is_before(sequence, each->start) && is_before(sequence, each->end))
             found = each;
-    if (!found || found->shipment.trains)
+    if (!found || found->tracker.trains)
         return false;
     const lb_packet *packet = found->packet;
     unsigned frame = packet->frames > 1 ? (sequence - found->start) / packet->segment : 0;
@@ -287,7 +287,7 @@ static void end_delay(flow *one, bool sends, lb_time now)
 {
     lb_packet *packet = one->delayed;
     one->delayed = NULL;
-    lb_agenda_set(one->tcp->agenda, &one->delay, LB_NEVER);
+    lb_event_queue_set(one->tcp->event_queue, &one->delay, LB_NEVER);
     if (packet && sends)
         ship(one, packet, now);
     else
@@ -327,7 +327,7 @@ static bool delays(flow *from, lb_packet *packet, lb_time now)
     lb_time delay = is_bare && is_idle && !is_second ? lb_nic_time_of(from->nic, packet->size) : 0;
     if (delay) {
         from->delayed = lb_packet_retain(packet);
-        lb_agenda_set(from->tcp->agenda, &from->delay, now + delay);
+        lb_event_queue_set(from->tcp->event_queue, &from->delay, now + delay);
     }
     return delay;
 }
@@ -339,7 +339,7 @@ static void close_flow(flow *one, lb_time now)
         forget_first(one);
     one->unacknowledged = one->highest;
     repair(one, now);
-    one->owes_acknowledgement = false;
+    one->is_ack_pending = false;
     one->is_closing = true;
     arm(one, now);
 }
@@ -349,7 +349,7 @@ static void give_up(flow *one, lb_time now)
     lb_packet *reset = bare_segment(one, TH_RST | TH_ACK);
     lb_tcp_turn_around(reset);
     close_flow(one, now);
-    one->tcp->reset(one->tcp->context, one->nic->way, reset);
+    one->tcp->reset(one->tcp->context, one->nic->directed_link, reset);
     lb_packet_release(reset);
 }
 
@@ -376,7 +376,7 @@ static void time_out(flow *one, lb_time now)
 
 static void free_flow(flow *one)
 {
-    lb_agenda_set(one->tcp->agenda, &one->timer, LB_NEVER);
+    lb_event_queue_set(one->tcp->event_queue, &one->timer, LB_NEVER);
     LIST_REMOVE(one, next);
     lb_packet_release(one->latest);
     free(one);
@@ -384,7 +384,7 @@ static void free_flow(flow *one)
 
 static bool is_waiting(const flow *one)
 {
-    return !STAILQ_EMPTY(&one->kept) || one->owes_acknowledgement;
+    return !STAILQ_EMPTY(&one->kept) || one->is_ack_pending;
 }
 
 static void on_timer(lb_event *event, lb_time now)
@@ -394,11 +394,11 @@ static void on_timer(lb_event *event, lb_time now)
         time_out(one, now);
     const flow *back = find(one->tcp, lb_tcp_reversed(one->ends));
     if (is_waiting(one))
-        lb_agenda_set(one->tcp->agenda, event, MAX(deadline_of(one), now + LB_MILLISECOND));
+        lb_event_queue_set(one->tcp->event_queue, event, MAX(deadline_of(one), now + LB_MILLISECOND));
     else if (!one->is_closing || (back && !back->is_closing))
-        lb_agenda_set(one->tcp->agenda, event, LB_NEVER);
+        lb_event_queue_set(one->tcp->event_queue, event, LB_NEVER);
     else if (one->segments || one->delayed)
-        lb_agenda_set(one->tcp->agenda, event, now + MIN_TIMEOUT);
+        lb_event_queue_set(one->tcp->event_queue, event, now + MIN_TIMEOUT);
     else
         free_flow(one);
 }
@@ -417,9 +417,9 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
     *one = (flow){.ends = lb_tcp_ends_of(syn),
                   .tcp = tcp,
                   .nic = nic,
-                  .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, number),
+                  .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number),
                             .happen = on_timer},
-                  .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->way, number + 1),
+                  .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number + 1),
                             .happen = on_delay_over},
                   .kept = STAILQ_HEAD_INITIALIZER(one->kept),
                   .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
@@ -494,7 +494,7 @@ static void measure(flow *one, const segment *newest, lb_time now)
     lb_time sample = MAX(now - newest->sent, 1);
     one->variation =
         one->round_trip ? (3 * one->variation + llabs(one->round_trip - sample)) / 4 : sample / 2;
-    one->least_round_trip = one->round_trip ? MIN(one->least_round_trip, sample) : sample;
+    one->min_round_trip = one->round_trip ? MIN(one->min_round_trip, sample) : sample;
     one->round_trip = one->round_trip ? (7 * one->round_trip + sample) / 8 : sample;
     uint64_t bytes = one->acknowledged - newest->acknowledged_before;
     uint64_t rate = (uint64_t)((double)bytes * 1e9 / (double)MAX(now - newest->progress_before, 1));
@@ -585,7 +585,7 @@ void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query)
         one->user_timeout = MIN(query->user_timeout, LB_NEVER / 4);
     query->round_trip = one->round_trip;
     query->variation = one->variation;
-    query->least_round_trip = one->least_round_trip;
+    query->min_round_trip = one->min_round_trip;
     query->timeout = retransmission_timeout(one);
     query->delivery_rate = one->delivery_rate;
 }
@@ -595,11 +595,11 @@ uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)
     return tcp->real_timeouts;
 }
 
-lb_tcp *lb_tcp_new(lb_agenda *agenda, void (*reset)(void *context, uint32_t way, lb_packet *packet),
+lb_tcp *lb_tcp_new(lb_event_queue *event_queue, void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
                    void *context)
 {
     lb_tcp *tcp = lb_calloc(1, sizeof *tcp);
-    tcp->agenda = agenda;
+    tcp->event_queue = event_queue;
     tcp->reset = reset;
     tcp->context = context;
     return tcp;

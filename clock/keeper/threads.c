@@ -25,7 +25,7 @@ typedef struct process process;
 typedef struct thread {
     lb_task task;
     lb_watched watched;
-    uint32_t place;
+    uint32_t domain;
     LIST_ENTRY(thread) next;
     process *process;
     lb_time work; /* as far as the scheduler has been told */
@@ -133,7 +133,7 @@ static void follow_signal(process *to, int number)
             rewatch(one, false);
         }
         if (!stops)
-            lb_task_poke(&one->task, now);
+            lb_task_recheck(&one->task, now);
     }
 }
 
@@ -181,18 +181,18 @@ static process *process_of(lb_threads *all, pid_t id, pid_t parent)
 static thread *admit(lb_threads *all, uint32_t number)
 {
     lb_thread_slot *slot = &all->keeper->page->slots[number];
-    uint32_t place = slot->place;
-    bool is_sound = place < all->keeper->topology->host_count + LB_EXTRA_PLACES;
+    uint32_t domain = slot->domain;
+    bool is_sound = domain < all->keeper->topology->host_count + LB_EXTRA_DOMAINS;
     process *of = is_sound ? process_of(all, slot->process, slot->parent) : NULL;
     if (!of) {
         slot->state = LB_SLOT_STATE_FREE;
         return NULL;
     }
     thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
-    *one = (thread){.watched = {of->id, slot->thread, number}, .place = place, .process = of};
-    lb_debug("thread %d of process %d joins place %u", one->watched.thread, of->id, place);
+    *one = (thread){.watched = {of->id, slot->thread, number}, .domain = domain, .process = of};
+    lb_debug("thread %d of process %d joins place %u", one->watched.thread, of->id, domain);
     LIST_INSERT_HEAD(&of->threads, one, next);
-    lb_task_scheduler_join(all->scheduler, &one->task, place);
+    lb_task_scheduler_join(all->scheduler, &one->task, domain);
     return one;
 }
 
@@ -213,24 +213,24 @@ static void take_sighting(thread *one, lb_sighting seen)
     page->escapes++;
 }
 
-static void take_news(thread *one, unsigned news)
+static void take_notices(thread *one, unsigned notices)
 {
     lb_threads *all = one->process->all;
     const lb_thread_slot *slot = slot_of(one);
     lb_time now = all->keeper->now;
-    one->asks_tcp |= news & LB_NEWS_TCP_QUERY;
-    if (news & LB_NEWS_REPLACED) {
+    one->asks_tcp |= notices & LB_NOTICE_TCP_QUERY;
+    if (notices & LB_NOTICE_REPLACED) {
         remove_threads(one->process, one);
         lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
         one->watched.thread = one->process->id;
     }
-    if (news & LB_NEWS_POKE)
-        lb_task_poke(&one->task, now);
-    if (news & LB_NEWS_FUTEX_CHANGED)
+    if (notices & LB_NOTICE_RECHECK)
+        lb_task_recheck(&one->task, now);
+    if (notices & LB_NOTICE_FUTEX_CHANGED)
         lb_task_futex_changed(&one->task, now);
-    if (news & LB_NEWS_FOR_NEIGHBOURS)
+    if (notices & LB_NOTICE_FOR_NEIGHBOURS)
         lb_task_wake_neighbours(&one->task, now);
-    if (news & LB_NEWS_SIGNALLED)
+    if (notices & LB_NOTICE_SIGNALLED)
         follow_kill(all, slot->signal.target, slot->signal.number);
 }
 
@@ -256,7 +256,7 @@ static void wake_early(thread *waker)
     LIST_FOREACH (other, &waker->process->threads, next)
         if (other != waker && other->task.state != LB_TASK_WAITING &&
             slot_of(other)->state == LB_SLOT_STATE_WAITING &&
-            !(slot_of(other)->news & LB_NEWS_REPLACED))
+            !(slot_of(other)->notices & LB_NOTICE_REPLACED))
             attend_to(all, other->watched.slot);
     lb_task_wake_futex(&waker->task, wake, all->keeper->now);
 }
@@ -266,9 +266,9 @@ static void wake_early(thread *waker)
 static void attend_to(lb_threads *all, uint32_t number)
 {
     lb_thread_slot *slot = &all->keeper->page->slots[number];
-    unsigned news = atomic_exchange(&slot->news, 0);
+    unsigned notices = atomic_exchange(&slot->notices, 0);
     uint32_t state = slot->state;
-    news |= atomic_fetch_and(&slot->news, LB_NEWS_FUTEX_CHANGED) & ~(unsigned)LB_NEWS_FUTEX_CHANGED;
+    notices |= atomic_fetch_and(&slot->notices, LB_NOTICE_FUTEX_CHANGED) & ~(unsigned)LB_NOTICE_FUTEX_CHANGED;
     thread *one = all->by_slot[number];
     if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(all, number))))
         return;
@@ -288,7 +288,7 @@ static void attend_to(lb_threads *all, uint32_t number)
             lb_task_go_away(&one->task, now);
         set_holding(one, slot->holds_clock);
     }
-    take_news(one, news);
+    take_notices(one, notices);
     if (seen != LB_SEEN_NOTHING)
         take_sighting(one, seen);
     if (state == LB_SLOT_STATE_EXITED) {
@@ -348,12 +348,12 @@ lb_real_time lb_threads_held_until(lb_threads *threads)
 void lb_threads_describe(const lb_threads *threads, FILE *out)
 {
     const lb_topology *topology = threads->keeper->topology;
-    for (uint32_t place = 0; place < topology->host_count + LB_EXTRA_PLACES; place++) {
+    for (uint32_t domain = 0; domain < topology->host_count + LB_EXTRA_DOMAINS; domain++) {
         for (size_t slot = 0; slot < 64 * attention_words(threads); slot++) {
             const thread *one = threads->by_slot[slot];
-            if (one && one->place == place)
+            if (one && one->domain == domain)
                 lb_thread_report(
-                    out, place < topology->host_count ? topology->nodes[place].name : "head",
+                    out, domain < topology->host_count ? topology->nodes[domain].name : "head",
                     &one->task, slot_of(one), threads->keeper->now);
         }
     }
@@ -379,7 +379,7 @@ lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell)
     all->tcp = tcp;
     all->watchdog = watchdog;
     all->scheduler =
-        lb_task_scheduler_new(&keeper->agenda, keeper->topology->host_count,
+        lb_task_scheduler_new(&keeper->event_queue, keeper->topology->host_count,
                               keeper->topology->slots, &(lb_task_scheduler_io){all, begin_turn});
     return all;
 }

@@ -30,7 +30,7 @@ struct lb_watchdog {
     lb_clock_page *page;
     int doorbell;
     pthread_mutex_t lock;
-    pthread_cond_t wanted;
+    pthread_cond_t has_work;
     LIST_HEAD(, lb_watched) watched;
     bool has_had_turns; /* since the last tick */
     bool sleeps_long;
@@ -90,7 +90,7 @@ static lb_sighting look_at(lb_watched *one, lb_real_time now)
                : LB_SEEN_NOTHING;
 }
 
-static void tend(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
+static void check_thread(lb_watchdog *watchdog, lb_watched *one, lb_real_time now)
 {
     lb_time look_pause = one->reason == LB_WATCHED_RUNNING ? LOOK_PAUSE : STOPPED_LOOK_PAUSE;
     if (!lb_real_is_set(one->since)) {
@@ -137,7 +137,7 @@ static void pause_after_tick(lb_watchdog *watchdog, bool any_runs)
         lb_timespec_of(lb_real_now().nanoseconds +
                        (LIST_EMPTY(&watchdog->watched) ? 3600 * LB_SECOND : STOPPED_LOOK_PAUSE));
     watchdog->sleeps_long = true;
-    pthread_cond_clockwait(&watchdog->wanted, &watchdog->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_clockwait(&watchdog->has_work, &watchdog->lock, CLOCK_MONOTONIC, &until);
     watchdog->sleeps_long = false;
 }
 
@@ -166,7 +166,7 @@ static void *run(void *context)
         bool any_runs = false;
         lb_watched *one = NULL;
         LIST_FOREACH (one, &watchdog->watched, next) {
-            tend(watchdog, one, now);
+            check_thread(watchdog, one, now);
             any_runs |= one->reason == LB_WATCHED_RUNNING;
             if (one->reason == LB_WATCHED_RUNNING)
                 lb_load_survey_add(&survey, &watchdog->processors, one->slot, one->thread);
@@ -195,7 +195,7 @@ void lb_watchdog_watch(lb_watchdog *watchdog, lb_watched *watched, lb_watch_reas
     watchdog->sleeps_long &= !wakes;
     pthread_mutex_unlock(&watchdog->lock);
     if (wakes)
-        pthread_cond_signal(&watchdog->wanted);
+        pthread_cond_signal(&watchdog->has_work);
 }
 
 lb_watchdog *lb_watchdog_start(lb_clock_page *page, int doorbell)
@@ -204,11 +204,11 @@ lb_watchdog *lb_watchdog_start(lb_clock_page *page, int doorbell)
     *watchdog = (lb_watchdog){.page = page,
                               .doorbell = doorbell,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .wanted = PTHREAD_COND_INITIALIZER};
+                              .has_work = PTHREAD_COND_INITIALIZER};
     watchdog->processors = lb_processors_find(page);
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, watchdog) != 0)
         return NULL;
-    lb_processors_settle(&watchdog->processors);
+    lb_processors_choose_home(&watchdog->processors);
     return watchdog;
 }

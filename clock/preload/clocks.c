@@ -160,13 +160,13 @@ long lb_on_clock(const lb_call *call)
     bool is_date = call->number != SYS_clock_gettime;
     struct timespec now;
     long result = lb_pass_on(call, false);
-    void *place = call->arguments[!is_date].pointer;
+    void *destination = call->arguments[!is_date].pointer;
     if (result < 0 || !read_clock(is_date ? CLOCK_REALTIME : (int)call->arguments[0].value, &now))
         return result;
-    if (place && call->number == SYS_gettimeofday)
-        *(struct timeval *)place = in_microseconds(now);
-    else if (place)
-        memcpy(place, &now, is_date ? sizeof now.tv_sec : sizeof now);
+    if (destination && call->number == SYS_gettimeofday)
+        *(struct timeval *)destination = in_microseconds(now);
+    else if (destination)
+        memcpy(destination, &now, is_date ? sizeof now.tv_sec : sizeof now);
     return call->number == SYS_time ? now.tv_sec : 0;
 }
 

@@ -19,7 +19,7 @@
 static struct {
     uint32_t generation;
     lb_descriptor_kind kind;
-    int *place; /* of a hidden one's number */
+    int *holder; /* of a hidden one's number */
 } known[KNOWN];
 static int highest_known;
 
@@ -83,7 +83,7 @@ static void forget(int fd)
     known[fd].kind = LB_DESCRIPTOR_UNKNOWN;
 }
 
-bool lb_descriptor_hide(int fd, int *place)
+bool lb_descriptor_hide(int fd, int *holder)
 {
     struct rlimit files;
     lb_syscall(SYS_getrlimit, RLIMIT_NOFILE, &files);
@@ -97,18 +97,18 @@ bool lb_descriptor_hide(int fd, int *place)
     }
     if (is_known(fd)) {
         known[fd].kind = LB_DESCRIPTOR_HIDDEN;
-        known[fd].place = place;
+        known[fd].holder = holder;
         highest_known = MAX(highest_known, fd);
     }
-    *place = fd;
+    *holder = fd;
     return true;
 }
 
-void lb_descriptor_close_hidden(int *place)
+void lb_descriptor_close_hidden(int *holder)
 {
-    forget(*place);
-    lb_syscall(SYS_close, *place);
-    *place = 0;
+    forget(*holder);
+    lb_syscall(SYS_close, *holder);
+    *holder = 0;
 }
 
 void lb_descriptors_drop_other_threads(void)
@@ -163,7 +163,7 @@ long lb_on_duplicate(const lb_call *call)
     int target = (int)call->arguments[1].value;
     lb_take_turn();
     if ((call->number == SYS_dup2 || call->number == SYS_dup3) && is_hidden(target))
-        lb_descriptor_hide(target, known[target].place);
+        lb_descriptor_hide(target, known[target].holder);
     long result = lb_pass_on(call, false);
     int copy = (int)result;
     if (result >= 0 && copy != original) {

@@ -21,8 +21,8 @@ uint32_t lb_descriptor_generation(int fd);
 
 /* Moves a descriptor of the library's to a high number, which it keeps in *place. The program can
  * neither close nor replace it, and it is closed on exec. False if `fd` is negative. */
-bool lb_descriptor_hide(int fd, int *place);
-void lb_descriptor_close_hidden(int *place);
+bool lb_descriptor_hide(int fd, int *holder);
+void lb_descriptor_close_hidden(int *holder);
 
 /* In the child of a fork, where other threads' descriptors have no owner. */
 void lb_descriptors_drop_other_threads(void);

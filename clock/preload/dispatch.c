@@ -281,7 +281,7 @@ void lb_on_system_call(int number, siginfo_t *information, void *context)
 
 void lb_dispatch_calibrate(void)
 {
-    lb_time least = LB_NEVER;
+    lb_time min = LB_NEVER;
     double speed = lb_process.speed;
     lb_process.speed = 0;
     lb_leave();
@@ -291,8 +291,8 @@ void lb_dispatch_calibrate(void)
         lb_real_time between = lb_real_now();
         getppid();
         lb_time cost = lb_real_since(between) - lb_real_between(began, between);
-        least = i ? MIN(least, cost) : least;
-        trap_cost = MAX(least, 0);
+        min = i ? MIN(min, cost) : min;
+        trap_cost = MAX(min, 0);
     }
     lb_enter(0);
     lb_process.speed = speed;

@@ -31,7 +31,7 @@ static lb_tcp_ends ends_of(int fd)
                         ntohs(local.sin_port), ntohs(remote.sin_port)};
     bool is_emulated = protocol == IPPROTO_TCP && remote.sin_family == AF_INET &&
                        ends.remote >> 16 == LB_PACKET_NETWORK_PREFIX &&
-                       (ends.remote & UINT16_MAX) != lb_process.place + 1;
+                       (ends.remote & UINT16_MAX) != lb_process.domain + 1;
     return is_emulated ? ends : (lb_tcp_ends){0};
 }
 
@@ -58,7 +58,7 @@ static bool send_early(const connection *to)
     if (!lead || lead > MAX_LEAD || !lb_self.slot->has_own_core || !to->ends.remote ||
         to->sent == lb_self.turn_began || has_unsent_data(to->fd))
         return false;
-    lb_early_send *all = lb_process.page->early_sends[lb_process.place];
+    lb_early_send *all = lb_process.page->early_sends[lb_process.domain];
     lb_early_send *spare = NULL;
     for (lb_early_send *one = all; one < all + LB_MAX_EARLY_SENDS; one++)
         spare = one->time < lb_self.turn_began ? one : spare;

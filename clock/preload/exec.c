@@ -78,11 +78,11 @@ lb_program_kind lb_program_kind_of(const char *path)
 
 const char *lb_program_escape(lb_program_kind kind)
 {
-    static const char *const words[] = {
+    static const char *const reasons[] = {
         [LB_PROGRAM_STATIC] = "is linked statically; link it dynamically",
         [LB_PROGRAM_FOREIGN] = "is not a program for x86-64",
         [LB_PROGRAM_GO] = "is a Go program",
         [LB_PROGRAM_PRIVILEGED] = "is set-user-ID or has capabilities; run a plain copy",
         [LB_PROGRAM_PING] = NULL};
-    return words[kind];
+    return reasons[kind];
 }

@@ -169,14 +169,14 @@ long lb_on_lock(const lb_call *call)
         command != F_OFD_SETLK && command != F_OFD_SETLKW)
         return lb_pass_on(call, false);
     struct sembuf operations[MAX_SEMAPHORE_OPERATIONS];
-    lb_call impatient = *call;
-    long busy = make_impatient(&impatient, operations);
+    lb_call nonblocking = *call;
+    long busy = make_impatient(&nonblocking, operations);
     lb_take_turn();
     lb_time deadline =
         lb_deadline_after(call->number == SYS_semtimedop ? call->arguments[3].pointer : NULL);
     bool restarts = call->number == SYS_fcntl || call->number == SYS_flock; /* unlike System V's */
     long result = 0;
-    while ((result = lb_pass_on(&impatient, false)) == busy && busy && lb_thread_now() < deadline) {
+    while ((result = lb_pass_on(&nonblocking, false)) == busy && busy && lb_thread_now() < deadline) {
         lb_time again = lb_thread_now() + LOCK_PAUSE;
         lb_awakening outcome =
             lb_block(&(lb_blocking){.deadline = MIN(again, deadline), .for_neighbours = true});
@@ -184,6 +184,6 @@ long lb_on_lock(const lb_call *call)
             return -EINTR;
     }
     if (result >= 0)
-        lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
+        lb_notify_later(LB_NOTICE_FOR_NEIGHBOURS);
     return result;
 }

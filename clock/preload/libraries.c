@@ -105,7 +105,7 @@ static void take_turn(void)
 static void wake_neighbours(void)
 {
     if (lb_self.slot)
-        lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
+        lb_notify_later(LB_NOTICE_FOR_NEIGHBOURS);
 }
 
 static void will_wait(bool waits)

@@ -8,7 +8,7 @@
 #include "clock/preload/machine.h"
 #include "clock/preload/self.h"
 
-long usual_sysconf(int name) __asm__("__sysconf");
+long original_sysconf(int name) __asm__("__sysconf");
 
 /* Before each daemon that it starts, mpirun closes every descriptor up to this limit. */
 static long descriptor_table_size(void)
@@ -19,7 +19,7 @@ static long descriptor_table_size(void)
     lb_syscall(SYS_read, fd, status, sizeof status - 1);
     lb_syscall(SYS_close, fd);
     const char *line = strstr(status, key);
-    return line ? strtol(line + strlen(key), NULL, 10) : usual_sysconf(_SC_OPEN_MAX);
+    return line ? strtol(line + strlen(key), NULL, 10) : original_sysconf(_SC_OPEN_MAX);
 }
 
 LB_EXPORTED long sysconf(int name)
@@ -28,11 +28,11 @@ LB_EXPORTED long sysconf(int name)
     if (cores && name == _SC_NPROCESSORS_ONLN)
         return cores;
     /* Programs size tables by it, for both their threads and the machine's own processors. */
-    if (cores && name == _SC_NPROCESSORS_CONF && cores > usual_sysconf(name))
+    if (cores && name == _SC_NPROCESSORS_CONF && cores > original_sysconf(name))
         return cores;
     if (lb_process.starts_ranks && name == _SC_OPEN_MAX)
         return descriptor_table_size();
-    return usual_sysconf(name);
+    return original_sysconf(name);
 }
 
 LB_EXPORTED int get_nprocs_conf(void)

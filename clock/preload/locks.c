@@ -70,16 +70,16 @@ typedef int operation(void *lock, long a, long b);
 
 /* The C library's headers declare these names with their true types. */
 #define DEFINE(name)                                                                               \
-    static operation *usual_##name;                                                                \
+    static operation *original_##name;                                                                \
     LB_EXPORTED operation ordered_##name __asm__(#name);                                           \
     int ordered_##name(void *lock, long a, long b)                                                 \
     {                                                                                              \
         lb_keep_order(lock);                                                                       \
-        return usual_##name(lock, a, b);                                                           \
+        return original_##name(lock, a, b);                                                           \
     }
 LOCKS(DEFINE)
 
-static operation *usual_pthread_spin_unlock;
+static operation *original_pthread_spin_unlock;
 LB_EXPORTED operation polling_spin_lock __asm__("pthread_spin_lock");
 LB_EXPORTED operation waking_spin_unlock __asm__("pthread_spin_unlock");
 
@@ -96,7 +96,7 @@ int waking_spin_unlock(void *lock, long a, long b)
 {
     lb_keep_order(lock);
     lb_virtual_time_functions.wake_neighbours();
-    return usual_pthread_spin_unlock(lock, a, b);
+    return original_pthread_spin_unlock(lock, a, b);
 }
 
 /* These release a mutex, their second argument, without calling any of the above. */
@@ -109,19 +109,19 @@ int waking_spin_unlock(void *lock, long a, long b)
 typedef int condition_wait(void *condition, void *mutex, long a, long b);
 
 #define DEFINE_WAIT(name)                                                                          \
-    static condition_wait *usual_##name;                                                           \
+    static condition_wait *original_##name;                                                           \
     LB_EXPORTED condition_wait ordered_##name __asm__(#name);                                      \
     int ordered_##name(void *condition, void *mutex, long a, long b)                               \
     {                                                                                              \
         lb_keep_order(mutex);                                                                      \
-        return usual_##name(condition, mutex, a, b);                                               \
+        return original_##name(condition, mutex, a, b);                                               \
     }
 CONDITIONS(DEFINE_WAIT)
 
 /* From glibc 2.36 on, dlsym gives a function's current version. */
 void lb_locks_prepare(void)
 {
-#define FIND(name) usual_##name = dlsym(RTLD_NEXT, #name);
+#define FIND(name) original_##name = dlsym(RTLD_NEXT, #name);
     LOCKS(FIND)
     FIND(pthread_spin_unlock)
     CONDITIONS(FIND)

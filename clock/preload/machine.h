@@ -112,8 +112,8 @@ static inline lb_resumption *lb_resumption_on(void *stack, const lb_call *call)
 {
     const mcontext_t *machine = &call->context->uc_mcontext;
     const size_t red_zone = 128;
-    char *place = (char *)stack - red_zone - sizeof(lb_resumption);
-    lb_resumption *resumption = (lb_resumption *)(place - (uintptr_t)place % 16);
+    char *address = (char *)stack - red_zone - sizeof(lb_resumption);
+    lb_resumption *resumption = (lb_resumption *)(address - (uintptr_t)address % 16);
     for (int i = 0; i <= REG_RIP; i++)
         resumption->registers[i] = machine->gregs[i];
     resumption->registers[REG_RSP] = (greg_t)stack;

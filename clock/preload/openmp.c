@@ -31,8 +31,8 @@ static long ordered(long address)
 {
     static task *const stand_ins[LB_STAND_INS] = {LB_EACH_STAND_IN(NAME)};
     lb_keep_order(NULL);
-    size_t place = lb_stand_in_for(tasks, (void *)address); // NOLINT(performance-no-int-to-ptr)
-    return place < LB_STAND_INS ? (long)stand_ins[place] : address;
+    size_t position = lb_stand_in_for(tasks, (void *)address); // NOLINT(performance-no-int-to-ptr)
+    return position < LB_STAND_INS ? (long)stand_ins[position] : address;
 }
 
 // clang-format off
@@ -65,11 +65,11 @@ typedef long entry(LB_ANY_PARAMETERS);
  */
 #define DEFINE(name, statement)                                                                    \
     LB_EXPORTED entry name;                                                                        \
-    static entry *usual_##name;                                                                    \
+    static entry *original_##name;                                                                    \
     static long wrap_##name(LB_ANY_PARAMETERS)                                                     \
     {                                                                                              \
         statement;                                                                                 \
-        return (usual_##name ? usual_##name : LB_NEXT(name))(LB_ANY_ARGUMENTS);                    \
+        return (original_##name ? original_##name : LB_NEXT(name))(LB_ANY_ARGUMENTS);                    \
     }                                                                                              \
     LB_EXPORTED entry name __attribute__((alias("wrap_" #name)));
 FUNCTIONS(DEFINE)
@@ -101,13 +101,13 @@ static void hide(void *wrapper)
 void lb_openmp_prepare(void)
 {
     bool is_linked = is_linked_with_runtime();
-#define FIND(name, statement) {#name, wrap_##name, &usual_##name},
+#define FIND(name, statement) {#name, wrap_##name, &original_##name},
     const struct {
         const char *name;
-        entry *wrapper, **usual;
+        entry *wrapper, **original;
     } all[] = {FUNCTIONS(FIND)};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
-        if (!is_linked || !(*all[i].usual = dlsym(RTLD_NEXT, all[i].name)))
+        if (!is_linked || !(*all[i].original = dlsym(RTLD_NEXT, all[i].name)))
             hide(all[i].wrapper);
     if (is_linked)
         dlerror(); /* The program is not to find our failures. */

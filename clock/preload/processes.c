@@ -146,7 +146,7 @@ long lb_on_clone(const lb_call *call)
     beginning *begin = beginning_for(flags);
     bool is_thread = begin == begin_thread;
     bool joins = begin != begin_foreign && !(flags & CLONE_NEWPID) &&
-                 (is_thread || lb_process.place < lb_process.page->host_count);
+                 (is_thread || lb_process.domain < lb_process.page->host_count);
     lb_take_turn();
     if (!is_thread)
         lb_unpin();
@@ -264,7 +264,7 @@ static long exec(const lb_call *given, lb_thread_slot *slot)
     }
     lb_note_escape(path, escape);
     if (!lb_self.lent) {
-        lb_tell_later(LB_NEWS_REPLACED);
+        lb_notify_later(LB_NOTICE_REPLACED);
         lb_exit_clock((lb_futex_wake){0});
     }
     return lb_call_make(&call);
@@ -306,7 +306,7 @@ long lb_on_exit(const lb_call *call)
         lb_polls_forget();
         lb_scratch_release(&exec_memory);
         if (lb_timers_next() != LB_NEVER) /* Another thread has to wait for it now. */
-            lb_signals_poke_process();
+            lb_signals_recheck_waits();
         lb_exit_clock(lb_futex_wake_at_exit(lb_self.id_address));
     }
     return lb_syscall(call->number, call->arguments[0].value);
@@ -314,25 +314,25 @@ long lb_on_exit(const lb_call *call)
 
 long lb_on_wait(const lb_call *call)
 {
-    size_t place = call->number == SYS_wait4 ? 2 : 3;
-    long options = call->arguments[place].value;
+    size_t position = call->number == SYS_wait4 ? 2 : 3;
+    long options = call->arguments[position].value;
     siginfo_t own = {0};
-    lb_call impatient = *call;
-    impatient.arguments[place].value |= WNOHANG;
+    lb_call nonblocking = *call;
+    nonblocking.arguments[position].value |= WNOHANG;
     if (call->number == SYS_waitid && !call->arguments[2].pointer)
-        impatient.arguments[2].pointer = &own;
-    const siginfo_t *found = call->number == SYS_waitid ? impatient.arguments[2].pointer : &own;
+        nonblocking.arguments[2].pointer = &own;
+    const siginfo_t *found = call->number == SYS_waitid ? nonblocking.arguments[2].pointer : &own;
     bool looks_often =
         options & (WUNTRACED | WCONTINUED | __WALL | __WCLONE) || lb_process.has_foreign_children;
     lb_blocking blocking = {.deadline = LB_NEVER,
                             .outside.pause = looks_often ? LB_OUTSIDE_PAUSE : ORPHAN_PAUSE};
     lb_take_turn();
     for (;;) {
-        long result = lb_pass_on(&impatient, false);
+        long result = lb_pass_on(&nonblocking, false);
         if (result != 0 || found->si_pid || options & WNOHANG)
             return result;
         if (lb_block(&blocking) == LB_INTERRUPTED) {
-            result = lb_pass_on(&impatient, false); /* The kernel too looks before it gives up. */
+            result = lb_pass_on(&nonblocking, false); /* The kernel too looks before it gives up. */
             return result != 0 || found->si_pid ? result : -EINTR;
         }
     }

@@ -27,7 +27,7 @@ typedef struct {
     lb_clock_page *page;
     int doorbell, watches;
     pid_t id;
-    uint32_t place;
+    uint32_t domain;
     lb_role role;
     bool starts_ranks; /* It is the launcher itself, and not on the way to it. */
     double speed;      /* 0 if computation is free */
@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     volatile char selector; /* The kernel reads it: whether to hand system calls to the library. */
     volatile bool is_inside;
-    volatile bool owes_checkpoint;
+    volatile bool is_checkpoint_pending;
     volatile uint64_t deferred_signals;
     lb_thread_slot *slot; /* NULL if it is not on the clock */
     lb_thread_slot *lent; /* for the child of a vfork, which runs on this thread's memory */

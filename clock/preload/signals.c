@@ -54,7 +54,7 @@ static void defer(int number, siginfo_t *information, ucontext_t *context)
                information);
     lb_self.deferred_signals |= BIT(number);
     if (lb_self.slot && lb_self.slot->state == LB_SLOT_STATE_WAITING)
-        lb_tell(LB_NEWS_POKE);
+        lb_notify(LB_NOTICE_RECHECK);
 }
 
 static void on_signal(int number, siginfo_t *information, void *context)
@@ -93,7 +93,7 @@ static void on_checkpoint(int number, siginfo_t *information, void *context)
         lb_checkpoint();
         lb_leave();
     } else {
-        lb_self.owes_checkpoint = true;
+        lb_self.is_checkpoint_pending = true;
     }
     errno = cause;
 }
@@ -225,10 +225,10 @@ static void tell_of_signal(pid_t target, int number)
 {
     lb_self.slot->signal.target = target;
     lb_self.slot->signal.number = number;
-    lb_tell_later(LB_NEWS_SIGNALLED);
+    lb_notify_later(LB_NOTICE_SIGNALLED);
 }
 
-void lb_signals_poke_process(void)
+void lb_signals_recheck_waits(void)
 {
     tell_of_signal(lb_process.id, 0);
 }
@@ -248,7 +248,7 @@ void lb_signals_send(pid_t thread, siginfo_t *information)
     else if (lb_syscall(SYS_rt_sigqueueinfo, lb_process.id, number, information) < 0)
         lb_syscall(SYS_kill, lb_process.id,
                    number); /* Only the first thread may pose as the kernel. */
-    lb_signals_poke_process();
+    lb_signals_recheck_waits();
 }
 
 long lb_on_kill(const lb_call *call)

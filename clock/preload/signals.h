@@ -25,7 +25,7 @@ bool lb_signals_run_handlers(void);
 uint64_t lb_signals_set_mask(uint64_t mask);
 
 /* Has all its threads look at their waits again. */
-void lb_signals_poke_process(void);
+void lb_signals_recheck_waits(void);
 
 /* See common/abi/virtual_time.h. */
 void lb_signals_freeze(pid_t group, bool freezes);

@@ -34,7 +34,7 @@ static lb_tcp_query ask_about(const struct sockaddr_in *local, const struct sock
         (lb_tcp_query){{ntohl(local->sin_addr.s_addr), ntohl(remote->sin_addr.s_addr),
                         ntohs(local->sin_port), ntohs(remote->sin_port)},
                        .user_timeout = user_timeout};
-    lb_tell_later(LB_NEWS_TCP_QUERY);
+    lb_notify_later(LB_NOTICE_TCP_QUERY);
     lb_park((lb_wait){0}, (lb_futex_wake){0}, (lb_outside){0});
     return lb_self.slot->query;
 }
@@ -137,7 +137,7 @@ static void mend_information(int fd, struct tcp_info *information, socklen_t siz
     information->tcpi_rttvar = microseconds(answer.variation);
     if (size < offsetof(struct tcp_info, tcpi_busy_time))
         return;
-    information->tcpi_min_rtt = microseconds(answer.least_round_trip);
+    information->tcpi_min_rtt = microseconds(answer.min_round_trip);
     information->tcpi_delivery_rate = answer.delivery_rate;
 }
 

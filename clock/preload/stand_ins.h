@@ -17,10 +17,10 @@
 /* The function's place in the table, or LB_STAND_INS if that is full. */
 static inline size_t lb_stand_in_for(void *_Atomic *table, void *function)
 {
-    size_t place = 0;
-    for (void *known = NULL; place < LB_STAND_INS; place++, known = NULL)
-        if (table[place] == function ||
-            atomic_compare_exchange_strong(&table[place], &known, function) || known == function)
+    size_t position = 0;
+    for (void *known = NULL; position < LB_STAND_INS; position++, known = NULL)
+        if (table[position] == function ||
+            atomic_compare_exchange_strong(&table[position], &known, function) || known == function)
             break;
-    return place;
+    return position;
 }

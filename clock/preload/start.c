@@ -137,7 +137,7 @@ static void join(void)
     lb_clocks_prepare();
     lb_turns_prepare();
     lb_signals_prepare(lb_on_system_call);
-    slot->news |= LB_NEWS_REPLACED;
+    slot->notices |= LB_NOTICE_REPLACED;
     lb_announce(slot, lb_process.id, lb_process.id);
     bool is_dispatched = lb_adopt_slot(slot);
     slot->is_replacing = false;
@@ -172,10 +172,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     lb_process.name = argc ? argv[0] : "a program";
     lb_process.program_threads = 1;
     lb_process.speed = lb_process.role == LB_ROLE_PROGRAM ? page->speeds[host] : 0;
-    lb_process.place =
+    lb_process.domain =
         host >= 0 ? (uint32_t)host
                   : page->host_count +
-                        (lb_process.role == LB_ROLE_DAEMON ? LB_PLACE_HEAD : LB_PLACE_LAUNCHER);
+                        (lb_process.role == LB_ROLE_DAEMON ? LB_DOMAIN_HEAD : LB_DOMAIN_LAUNCHER);
     if (lb_process.starts_ranks) /* Its threads take turns, and need no heaps of their own. */
         mallopt(M_ARENA_MAX, 1);
     join();

@@ -298,12 +298,12 @@ long lb_on_queue_transfer(const lb_call *call)
     if (until && (until->tv_sec < 0 || until->tv_nsec < 0 || until->tv_nsec >= LB_SECOND))
         return -EINVAL;
     lb_time deadline = until ? lb_deadline_at(CLOCK_REALTIME, until) : LB_NEVER;
-    lb_call impatient = *call;
-    impatient.arguments[4].pointer = &(struct timespec){0};
+    lb_call nonblocking = *call;
+    nonblocking.arguments[4].pointer = &(struct timespec){0};
     lb_take_turn();
     lb_note_activity();
     long result = 0;
-    while ((result = lb_pass_on(&impatient, false)) == -ETIMEDOUT && lb_thread_now() < deadline)
+    while ((result = lb_pass_on(&nonblocking, false)) == -ETIMEDOUT && lb_thread_now() < deadline)
         if (lb_block_on((int)call->arguments[0].value,
                         call->number == SYS_mq_timedsend ? POLLOUT : POLLIN,
                         deadline) == LB_INTERRUPTED)

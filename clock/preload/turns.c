@@ -64,7 +64,7 @@ static bool is_launching(void)
 
 void lb_leave(void)
 {
-    if (lb_self.owes_checkpoint && lb_self.slot)
+    if (lb_self.is_checkpoint_pending && lb_self.slot)
         lb_checkpoint();
     if (lb_self.slot)
         atomic_store_explicit(&lb_self.slot->is_launching, is_launching(), memory_order_relaxed);
@@ -91,14 +91,14 @@ static void call_keeper(const lb_thread_slot *slot)
         lb_syscall(SYS_write, lb_process.doorbell, &(uint64_t){1}, sizeof(uint64_t));
 }
 
-void lb_tell_later(lb_news news)
+void lb_notify_later(lb_thread_notice notices)
 {
-    lb_self.slot->news |= news;
+    lb_self.slot->notices |= notices;
 }
 
-void lb_tell(lb_news news)
+void lb_notify(lb_thread_notice notices)
 {
-    lb_tell_later(news);
+    lb_notify_later(notices);
     call_keeper(lb_self.slot);
 }
 
@@ -150,11 +150,11 @@ static void leave_home(void)
 static void look_outside(const lb_outside *outside)
 {
     if (lb_real_is_set(outside->deadline) && lb_real_has_come(outside->deadline, lb_real_now()))
-        lb_tell(LB_NEWS_POKE);
+        lb_notify(LB_NOTICE_RECHECK);
     else if (outside->word && *outside->word != outside->value)
-        lb_tell(LB_NEWS_FUTEX_CHANGED);
+        lb_notify(LB_NOTICE_FUTEX_CHANGED);
     else if (!outside->word && outside->pause)
-        lb_tell(LB_NEWS_POKE);
+        lb_notify(LB_NOTICE_RECHECK);
 }
 
 static unsigned await_turn(lb_outside outside)
@@ -178,7 +178,7 @@ static unsigned await_turn(lb_outside outside)
     lb_self.work_at_turn = lb_self.work;
     lb_self.turns++;
     lb_self.has_turn = lb_self.may_read_late = true;
-    lb_self.owes_checkpoint = false;
+    lb_self.is_checkpoint_pending = false;
     placement.turn_real = lb_real_now();
     lb_meter_forget();
     return slot->woken_by;
@@ -193,13 +193,13 @@ static unsigned park(lb_wait wait, lb_futex_wake wake, lb_outside outside)
     lb_self.slot->wake = wake;
     report(LB_SLOT_STATE_WAITING);
     if (outside.word && *outside.word != outside.value)
-        lb_tell(LB_NEWS_FUTEX_CHANGED);
+        lb_notify(LB_NOTICE_FUTEX_CHANGED);
     if (lb_self.deferred_signals && wait.deadline)
-        lb_tell(LB_NEWS_POKE);
+        lb_notify(LB_NOTICE_RECHECK);
     choose_processor();
     unsigned woken_by = await_turn(outside);
     if (is_interrupted && lb_process.interrupted_threads-- > 0 && lb_process.has_spinners)
-        lb_tell_later(LB_NEWS_FOR_NEIGHBOURS);
+        lb_notify_later(LB_NOTICE_FOR_NEIGHBOURS);
     lb_timers_fire();
     return woken_by;
 }
@@ -289,7 +289,7 @@ static void borrow_a_nanosecond(void)
  */
 void lb_checkpoint(void)
 {
-    lb_self.owes_checkpoint = false;
+    lb_self.is_checkpoint_pending = false;
     lb_time ran = lb_real_since(placement.turn_real);
     if (gives_way(ran))
         return;
@@ -340,14 +340,14 @@ lb_thread_slot *lb_claim_slot(void)
         for (uint32_t used = page->slots_used;
              used <= number && !atomic_compare_exchange_weak(&page->slots_used, &used, number + 1);)
             continue;
-        slot->news = slot->holds_clock = slot->is_replacing = 0;
+        slot->notices = slot->holds_clock = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;
         slot->blocked.serial = 0;
         slot->has_early_wake = false;
         slot->is_launching = is_launching();
         slot->wait = (lb_wait){0};
         slot->wake = (lb_futex_wake){0};
-        slot->place = lb_process.place;
+        slot->domain = lb_process.domain;
         return slot;
     }
     return NULL;

@@ -45,8 +45,8 @@ void lb_wake(lb_futex_wake wake);
 void lb_finish_wakes(void);
 
 /* Tells the timekeeper at once, or with the next report. */
-void lb_tell(lb_news news);
-void lb_tell_later(lb_news news);
+void lb_notify(lb_thread_notice notices);
+void lb_notify_later(lb_thread_notice notices);
 
 /* Leaves the clock, until the next lb_take_turn or for good. */
 void lb_go_away(void);

@@ -49,9 +49,9 @@ uint32_t sequence_of(const lb_packet *packet)
     return lb_get32(packet->bytes + packet->tcp + LB_TCP_SEQUENCE);
 }
 
-static void route(void *context, lb_train *train, uint32_t way, lb_packet *packet)
+static void route(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
-    (void)way;
+    (void)directed_link;
     network *self = context;
     uint32_t host = lb_get32(packet->bytes + packet->ip + LB_IP_DESTINATION) - address_of(0);
     self->questions++;
@@ -59,27 +59,27 @@ static void route(void *context, lb_train *train, uint32_t way, lb_packet *packe
         lb_links_route(self->links, train, DOWN(host), packet);
 }
 
-static bool is_in_transit(void *context, uint32_t way, const lb_packet *packet)
+static bool is_in_transit(void *context, uint32_t directed_link, const lb_packet *packet)
 {
-    (void)way, (void)packet;
+    (void)directed_link, (void)packet;
     return ((network *)context)->forwards;
 }
 
-static void deliver(void *context, uint32_t way, lb_packet *packet, lb_path_cost cost,
-                    lb_shipment *onward, lb_time now)
+static void deliver(void *context, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
+                    lb_delivery_tracker *onward, lb_time now)
 {
     (void)onward;
     network *self = context;
     self->deliveries = lb_grown(self->deliveries, self->delivered, sizeof *self->deliveries);
-    self->deliveries[self->delivered++] = (delivery){now, way / 2, lb_packet_retain(packet), cost};
+    self->deliveries[self->delivered++] = (delivery){now, directed_link / 2, lb_packet_retain(packet), cost};
     if (self->tcp)
         lb_tcp_deliver(self->tcp, packet, cost, now);
 }
 
-static void observe(void *context, uint32_t way, const lb_packet *packet, unsigned frame,
+static void observe(void *context, uint32_t directed_link, const lb_packet *packet, unsigned frame,
                     lb_time now)
 {
-    (void)way, (void)packet, (void)frame, (void)now;
+    (void)directed_link, (void)packet, (void)frame, (void)now;
     ((network *)context)->observed++;
 }
 
@@ -91,18 +91,18 @@ network *network_new(const char *parameters, unsigned seed)
     snprintf(text, sizeof text, "{seed: %u, tree: [{fanout: %d, %s}]}", seed, HOSTS, parameters);
     if (!(self->topology = lb_topology_parse("star.yaml", text, strlen(text), &error)))
         fail_msg("%s", error.text);
-    self->links = lb_links_new(self->topology, &self->agenda, self->counters,
+    self->links = lb_links_new(self->topology, &self->event_queue, self->counters,
                                &(lb_links_io){self, route, is_in_transit, deliver, observe});
     for (unsigned host = 0; host < HOSTS; host++)
-        lb_nic_init(&self->nics[host], &self->agenda, self->links, UP(host),
+        lb_nic_init(&self->nics[host], &self->event_queue, self->links, UP(host),
                     &self->counters[UP(host)]);
     return self;
 }
 
 void run_until(network *self, lb_time end)
 {
-    for (lb_appointment first;
-         (first = lb_agenda_first(&self->agenda)).time <= end && first.event;) {
+    for (lb_queued_event first;
+         (first = lb_event_queue_first(&self->event_queue)).time <= end && first.event;) {
         assert_true(first.time >= self->now);
         size_t answered = self->delivered;
         first.event->happen(first.event, self->now = first.time);
@@ -126,7 +126,7 @@ void network_free(network *self)
     if (self->tcp)
         lb_tcp_free(self->tcp);
     lb_links_free(self->links);
-    lb_agenda_clear(&self->agenda);
+    lb_event_queue_clear(&self->event_queue);
     lb_topology_free(self->topology);
     free(self);
 }

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     lb_topology *topology;
-    lb_agenda agenda;
+    lb_event_queue event_queue;
     lb_links *links;
     lb_link_counters counters[2 * HOSTS];
     lb_nic nics[HOSTS];

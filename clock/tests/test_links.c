@@ -7,11 +7,11 @@
 #define US LB_MICROSECOND
 #define FRAME_TIME ((lb_time)FRAME * 8) /* at 1 Gbit/s */
 
-static void send_now(network *net, segment_spec spec, lb_shipment *shipment)
+static void send_now(network *net, segment_spec spec, lb_delivery_tracker *tracker)
 {
     lb_packet *packet = tcp_packet(spec);
     lb_train *train =
-        lb_links_begin(net->links, UP(spec.from), packet, (lb_path_cost){0}, shipment);
+        lb_links_begin(net->links, UP(spec.from), packet, (lb_path_cost){0}, tracker);
     for (unsigned frame = 0; frame < packet->frames; frame++)
         lb_train_send(train, frame, net->now);
     lb_train_end(train, net->now);
@@ -149,10 +149,10 @@ static uint64_t digest_of(const char *parameters, unsigned seed, bool watched)
 static void the_seed_decides_loss_and_jitter(void **state)
 {
     (void)state;
-    const char *wires[] = {"rate: 1Gbit, loss: 10%", "rate: 1Gbit, delay: 1ms, jitter: 500us"};
+    const char *settings[] = {"rate: 1Gbit, loss: 10%", "rate: 1Gbit, delay: 1ms, jitter: 500us"};
     for (size_t i = 0; i < 2; i++) {
-        assert_int_equal(digest_of(wires[i], 1, false), digest_of(wires[i], 1, false));
-        assert_int_not_equal(digest_of(wires[i], 1, false), digest_of(wires[i], 2, false));
+        assert_int_equal(digest_of(settings[i], 1, false), digest_of(settings[i], 1, false));
+        assert_int_not_equal(digest_of(settings[i], 1, false), digest_of(settings[i], 2, false));
     }
 }
 
@@ -199,9 +199,9 @@ static void jitter_spreads_evenly_around_the_delay(void **state)
 
 static lb_time ended_at;
 
-static void note_end(lb_shipment *shipment, lb_time now)
+static void note_end(lb_delivery_tracker *tracker, lb_time now)
 {
-    (void)shipment;
+    (void)tracker;
     ended_at = now;
 }
 
@@ -209,14 +209,14 @@ static void a_link_that_is_down_for_a_moment_splits_a_train(void **state)
 {
     (void)state;
     network *net = network_new("rate: 1Gbit, delay: 0us", 1);
-    lb_shipment shipment = {.ended = note_end};
-    send_now(net, (segment_spec){0, 2, .payload = (size_t)8 * SEGMENT}, &shipment);
+    lb_delivery_tracker tracker = {.ended = note_end};
+    send_now(net, (segment_spec){0, 2, .payload = (size_t)8 * SEGMENT}, &tracker);
     run_until(net, 3 * FRAME_TIME);
     set_down(net, 0, true);
     run_until(net, 5 * FRAME_TIME);
     set_down(net, 0, false);
     run_until(net, LB_NEVER);
-    assert_int_equal(shipment.delivered, 0xe7);
+    assert_int_equal(tracker.delivered, 0xe7);
     assert_int_equal(ended_at, 9 * FRAME_TIME);
     assert_int_equal(net->counters[UP(0)].drops, 2);
     assert_int_equal(net->delivered, 2);
@@ -241,11 +241,11 @@ static void nothing_passes_a_switch_that_gives_no_route(void **state)
 {
     (void)state;
     network *net = network_new("rate: 1Gbit, delay: 0us", 1);
-    lb_shipment shipment = {.ended = note_end};
-    send_now(net, (segment_spec){0, HOSTS, .payload = (size_t)3 * SEGMENT}, &shipment);
+    lb_delivery_tracker tracker = {.ended = note_end};
+    send_now(net, (segment_spec){0, HOSTS, .payload = (size_t)3 * SEGMENT}, &tracker);
     run_until(net, LB_NEVER);
     assert_int_equal(net->delivered, 0);
-    assert_int_equal(shipment.delivered, 0);
+    assert_int_equal(tracker.delivered, 0);
     assert_int_equal(ended_at, 3 * FRAME_TIME);
     network_free(net);
 }

@@ -5,7 +5,7 @@
 #include "common/tests/unit.h"
 
 #define HOSTS 2
-#define HEAD (HOSTS + LB_PLACE_HEAD)
+#define HEAD (HOSTS + LB_DOMAIN_HEAD)
 #define FUTEX ((lb_futex){0x1000, 7})
 
 enum {
@@ -16,7 +16,7 @@ enum {
     THREADS
 };
 
-static lb_agenda agenda;
+static lb_event_queue event_queue;
 static lb_task_scheduler *scheduler;
 static lb_task tasks[THREADS];
 static unsigned reasons[THREADS];
@@ -33,26 +33,26 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
 }
 
 /* One digit for each thread: its place. */
-static void start(uint32_t cores, const char *places)
+static void start(uint32_t cores, const char *domains)
 {
     now = 0;
     scheduler =
-        lb_task_scheduler_new(&agenda, HOSTS, cores, &(lb_task_scheduler_io){NULL, begin_turn});
-    for (size_t i = 0; places[i]; i++)
-        lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(places[i] - '0'));
+        lb_task_scheduler_new(&event_queue, HOSTS, cores, &(lb_task_scheduler_io){NULL, begin_turn});
+    for (size_t i = 0; domains[i]; i++)
+        lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(domains[i] - '0'));
 }
 
 static void finish(void)
 {
     lb_task_scheduler_free(scheduler);
-    lb_agenda_clear(&agenda);
+    lb_event_queue_clear(&event_queue);
 }
 
 /* Runs the clock as the timekeeper does, until a round has begun or the clock has to stand. */
 static void expect_round(const char *expected)
 {
     turns[0] = '\0';
-    for (lb_appointment first; (first = lb_agenda_first(&agenda)).event;) {
+    for (lb_queued_event first; (first = lb_event_queue_first(&event_queue)).event;) {
         bool joins_round =
             turns[0] && first.time == now && lb_event_class_of(first.rank) == LB_EVENT_HOST;
         if ((lb_task_scheduler_turns(scheduler) && !joins_round) ||
@@ -223,10 +223,10 @@ static void a_wait_ends_only_by_what_it_listens_for(void **state)
     lb_task_wake_neighbours(&tasks[B], now);
     leaves(B);
     expect_round("C@0");
-    lb_task_poke(&tasks[A], now);
+    lb_task_recheck(&tasks[A], now);
     leaves(C);
     expect_round("A@0");
-    assert_int_equal(reasons[A], LB_WOKEN_BY_POKE);
+    assert_int_equal(reasons[A], LB_WOKEN_TO_RECHECK);
     assert_int_equal(reasons[B], LB_WOKEN_BY_DESCRIPTOR);
     assert_int_equal(reasons[C], LB_WOKEN_BY_NEIGHBOUR);
     finish();

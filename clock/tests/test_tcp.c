@@ -46,10 +46,10 @@ static void receive(const delivery *one)
     kernel_sends((segment_spec){1, 0, TH_ACK, PEER_FIRST + 1, sequence_after(in_order), 0});
 }
 
-static void reset(void *context, uint32_t way, lb_packet *packet)
+static void reset(void *context, uint32_t directed_link, lb_packet *packet)
 {
     (void)context;
-    assert_int_equal(way, UP(0));
+    assert_int_equal(directed_link, UP(0));
     assert_int_equal(packet->bytes[packet->tcp + LB_TCP_FLAGS], TH_RST | TH_ACK);
     assert_int_equal(lb_get32(packet->bytes + packet->ip + LB_IP_DESTINATION), address_of(0));
     reset_at = net->now;
@@ -59,7 +59,7 @@ static void begin_to_connect(const char *parameters, unsigned seed)
 {
     net = network_new(parameters, seed);
     net->answer = receive;
-    net->tcp = lb_tcp_new(&net->agenda, reset, NULL);
+    net->tcp = lb_tcp_new(&net->event_queue, reset, NULL);
     memset(has_arrived, 0, sizeof has_arrived);
     sent = in_order = 0;
     complete_at = reset_at = 0;
@@ -112,7 +112,7 @@ static void the_round_trip_and_the_timeout_are_emulated(void **state)
     run_until(net, LB_NEVER);
     lb_tcp_query answer = ask(-1);
     assert_int_equal(answer.round_trip, ROUND_TRIP);
-    assert_int_equal(answer.least_round_trip, ROUND_TRIP);
+    assert_int_equal(answer.min_round_trip, ROUND_TRIP);
     assert_int_equal(answer.timeout, ROUND_TRIP + 200 * MS);
     assert_int_equal(answer.delivery_rate, LB_SECOND * 10 * SEGMENT / ROUND_TRIP);
     assert_int_equal(net->counters[UP(0)].packets, 2 + 10);
@@ -294,7 +294,7 @@ static void an_early_send_and_what_follows_it_leave_at_the_noted_time(void **sta
         {{address_of(0), address_of(1), 1000, 1001}, LB_SECOND + 7},
         {{address_of(0), address_of(1), 1000, 1002}, LB_SECOND + 9}};
     lb_held_sends held;
-    lb_held_sends_init(&held, &net->agenda, net->tcp, 0, notes);
+    lb_held_sends_init(&held, &net->event_queue, net->tcp, 0, notes);
     const segment_spec specs[] = {{0, 1, TH_ACK, sequence_after(0), PEER_FIRST + 1, SEGMENT},
                                   {0, 1, TH_FIN | TH_ACK, sequence_after(1), PEER_FIRST + 1, 0},
                                   {0, 1, TH_ACK, sequence_after(1) + 1, PEER_FIRST + 1, 0}};

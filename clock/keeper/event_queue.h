@@ -29,12 +29,12 @@ typedef struct {
     lb_time time;
     uint64_t rank;
     lb_event *event;
-} lb_appointment;
+} lb_queued_event;
 
 typedef struct {
-    lb_appointment *heap;
+    lb_queued_event *heap;
     size_t count, room;
-} lb_agenda;
+} lb_event_queue;
 
 #define LB_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
@@ -49,17 +49,17 @@ static inline lb_event_class lb_event_class_of(uint64_t rank)
 }
 
 /* Queues or moves the event. LB_NEVER takes it out. */
-void lb_agenda_set(lb_agenda *agenda, lb_event *event, lb_time time);
+void lb_event_queue_set(lb_event_queue *event_queue, lb_event *event, lb_time time);
 
-static inline lb_time lb_agenda_time_of(const lb_agenda *agenda, const lb_event *event)
+static inline lb_time lb_event_queue_time_of(const lb_event_queue *event_queue, const lb_event *event)
 {
-    return event->position ? agenda->heap[event->position].time : LB_NEVER;
+    return event->position ? event_queue->heap[event->position].time : LB_NEVER;
 }
 
 /* Its time is LB_NEVER if there is none. */
-static inline lb_appointment lb_agenda_first(const lb_agenda *agenda)
+static inline lb_queued_event lb_event_queue_first(const lb_event_queue *event_queue)
 {
-    return agenda->count ? agenda->heap[1] : (lb_appointment){.time = LB_NEVER};
+    return event_queue->count ? event_queue->heap[1] : (lb_queued_event){.time = LB_NEVER};
 }
 
-void lb_agenda_clear(lb_agenda *agenda);
+void lb_event_queue_clear(lb_event_queue *event_queue);

@@ -14,7 +14,7 @@ from typing import Any
 Json = dict[str, Any]
 Words = Sequence[object]
 
-PATIENCE = 600  # seconds for one job
+TIMEOUT = 600  # seconds for one job
 FREE_CPU = {"cpu": {"speed": "unlimited"}}
 STOCK_TCP = ["--mca", "btl", "self,vader,tcp", "--mca", "mpi_yield_when_idle", 1]
 
@@ -27,10 +27,10 @@ def ours(**parameters: object) -> list[object]:
     return words
 
 
-def call(*words: object, patience: float | None = PATIENCE) -> str:
+def call(*words: object, timeout: float | None = TIMEOUT) -> str:
     command = [str(word) for word in words]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                          timeout=patience, check=False)
+                          timeout=timeout, check=False)
     if done.returncode != 0:
         raise SystemExit(f"bench: `{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -97,7 +97,7 @@ class Bench:
         path.write_text(json.dumps(experiment))
         results: Json = json.loads(call(
             self.command, "compare", experiment if isinstance(experiment, str) else path, "--json",
-            "--output", path.with_suffix(""), patience=None))
+            "--output", path.with_suffix(""), timeout=None))
         return results
 
     def side_by_side(

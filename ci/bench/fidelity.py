@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clusters import STOCK_TCP, Bench, Cluster, Words, pingpong, star
 from formula import FRAME, KIB, MIB, framed, one_way
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, count_ok, figure, judge
 from transport import total
 
 SIZES = [0, 8, KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB]
@@ -33,7 +33,7 @@ def one_way_times(bench: Bench) -> Table:
                 result = pingpong(cluster, STOCK_TCP, "zeros",
                                   ",".join(f"{size}B" for size in SIZES),
                                   1 if mbit == 10 else 15, warmup=1)
-            tally(table, case, [result])
+            count_ok(table, case, [result])
             rows = [(size, 1e6 * one_way(size, [1e6 * mbit] * 2, delay / 1e6),
                      total("median_us", row)(result)) for row, size in enumerate(SIZES)]
             error, size, expected, measured = max(
@@ -51,7 +51,7 @@ def fair_shares(bench: Bench) -> Table:
         for case, shift, share in ("inside leaves", 4, 1e9), ("across uplinks", 16, 4e9 / 16):
             order: Words = ["--map-by", "seq", "--hostfile", hosts] if shift == 4 else []
             result = cluster.job("-np", 64, *order, *STOCK_TCP, program, "stream", shift, 2 * MIB)
-            tally(table, case, [result])
+            count_ok(table, case, [result])
             for which, choose in ("fastest", min), ("slowest", max):
                 add_error(table, f"{case}, the {which}", 8e6 * framed(2 * MIB) / share,
                           1e6 * choose(result["seconds"]), 3)
@@ -71,7 +71,7 @@ def first_packet(bench: Bench) -> Table:
                                  microseconds / 1e6, frame)
         late = (result["seconds"] - microseconds / 1e6) / frame - 1  # less the second link
         case = f"{microseconds:,} µs"
-        tally(table, case, [result])
+        count_ok(table, case, [result])
         table.rows.append([case, f"{late:.2f}", judge(table, case, abs(late), Target(1, True))])
     return table
 
@@ -88,12 +88,12 @@ def steps_a_second(bench: Bench, program: Path) -> float:
 def computation(bench: Bench) -> Table:
     table = accuracy("A dependent computation on 64 ranks, against one rank alone", "ms")
     program = bench.built("probe.c")
-    pace = steps_a_second(bench, program)
+    rate = steps_a_second(bench, program)
     with bench.cluster("hybrid-64") as cluster:
         for ms, rounds in (0.1, 50), (1, 20), (10, 4), (100, 1):
             alone, together = (
                 1000 / rounds * computing_time(cluster, ranks, program, "compute", rounds,
-                                               round(pace * ms / 1000)) for ranks in (1, 64))
+                                               round(rate * ms / 1000)) for ranks in (1, 64))
             add_error(table, f"{ms} ms", alone, together, 5)
     return table
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from clusters import Bench, Json, Words, call, ours
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, count_ok, figure, judge
 
 BUDGETS = [4, 8, 16, 32]
 PLAIN = ours(compress="off")
@@ -33,7 +33,7 @@ def without_phases(path: Path) -> Path:
 
 def add_gain(table: Table, case: str, base: Json, result: Json, target: Target | None) -> None:
     gain = base["seconds"] / result["seconds"]
-    tally(table, case, [base, result])
+    count_ok(table, case, [base, result])
     table.rows.append([case, figure(1000 * result["seconds"]), f"{gain:.2f}×", result["verdict"],
                        judge(table, case, gain, target)])
     print("bench:", *table.rows[-1], file=sys.stderr, flush=True)

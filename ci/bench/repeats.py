@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from clusters import FREE_CPU, STOCK_TCP, Bench, Json, Words, ours, star
 from formula import MIB
-from tables import Table, Target, judge, tally
+from tables import Table, Target, count_ok, judge
 from transport import BOTH, resumed_solver
 
 RELAYS = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "1Gbit"}],
@@ -39,7 +39,7 @@ def add_spread(table: Table, case: str, runs: list[Json], most: float) -> None:
     times = [round(1000 * seconds_of(run), 6) for run in runs]
     spread = 100 * (max(times) / min(times) - 1)
     table.rows.append([case, f"{min(times):,.4f}", f"{max(times):,.4f}", f"{spread:.3f}%",
-                       tally(table, case, runs), judge(table, case, spread, Target(most, True))])
+                       count_ok(table, case, runs), judge(table, case, spread, Target(most, True))])
 
 
 def in_all_conditions(bench: Bench, topology: Json, job: Words, dilation: int) -> list[Json]:
@@ -65,10 +65,11 @@ def repeats(bench: Bench) -> Table:
     }
     for case, (topology, job) in cases.items():
         runs = in_all_conditions(bench, topology, job, 3 if "loss" in case else 40)
-        ways = [(link["kind"], way) for link in runs[0]["links"] for way in link["directions"]]
-        if "loss" in case and not any(way["drops"] for _, way in ways):
+        directions = [(link["kind"], one) for link in runs[0]["links"]
+                      for one in link["directions"]]
+        if "loss" in case and not any(one["drops"] for _, one in directions):
             raise SystemExit("bench: nothing was lost")
-        if "ring" in case and sum(way["bytes"] for kind, way in ways if kind == "awg") < MIB:
+        if "ring" in case and sum(one["bytes"] for kind, one in directions if kind == "awg") < MIB:
             raise SystemExit("bench: the ring carried next to nothing")
         if "relays" in case and not any(
                 rank["relayed_bytes"] for rank in runs[0]["jobs"][0]["ranks"]):

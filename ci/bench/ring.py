@@ -4,7 +4,7 @@ import functools
 import sys
 
 from clusters import Bench, Json, call, ours, star
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, count_ok, figure, judge
 from transport import SPLITS, resumed_solver
 
 WRITE, READ = 64e6, 80e6  # bytes a second
@@ -39,7 +39,7 @@ def model(bench: Bench) -> Table:
              1e6 * result["latency"]),
         ]:
             case, error = f"{hosts} hosts, {words}", 100 * (measured / expected - 1)
-            tally(table, case, [result])
+            count_ok(table, case, [result])
             table.rows.append([case, figure(expected), figure(measured), f"{error:+.1f}%",
                                result["verdict"],
                                judge(table, case, abs(error), Target(1, at_most=True))])
@@ -53,7 +53,7 @@ def stream(bench: Bench) -> Table:
     with bench.cluster("awg-4") as cluster:
         for case, btl in ("our defaults", ours()), ("the paper's layout", PAPERS):
             result = cluster.job("-np", 2, *btl, program, MEBIBYTE, rounds)
-            tally(table, case, [result])
+            count_ok(table, case, [result])
             rate = rounds * MEBIBYTE / result["seconds"]
             table.rows.append([
                 case, figure(rate / 1e6), f"{rate / WRITE:.2f}", result["verdict"],
@@ -74,7 +74,7 @@ def compression(bench: Bench) -> Table:
             theirs, own = (1000 * run["communication_seconds"] for run in runs)
             case = f"split {split}"
             table.rows.append([case, figure(theirs), figure(own), f"{theirs / own:.2f}×",
-                               tally(table, case, runs),
+                               count_ok(table, case, runs),
                                judge(table, case, theirs / own, Target(2))])
     return table
 
@@ -109,6 +109,6 @@ def memory(bench: Bench) -> Table:
         ratio = needs[layout] / needs["fixed"]
         table.rows.append([
             layout, figure(needs[layout]), *(f"{best / each['seconds']:.2f}" for each in runs),
-            tally(table, layout, runs), "" if layout == "fixed" else
+            count_ok(table, layout, runs), "" if layout == "fixed" else
             f"{ratio:.2f}×: " + judge(table, layout, ratio, Target(0.25, at_most=True))])
     return table

@@ -1,7 +1,7 @@
 """The comparisons of Imoto, Taniguchi, Baba and Murata, with their layout and no compression."""
 
 from clusters import Bench, Json
-from tables import Table, figure, tally
+from tables import Table, count_ok, figure
 
 GRIDS = {"33x33x65": 10, "65x65x129": 4, "129x129x257": 2}  # and their iterations
 ACCESSES_US = [1, 100, 300, 1000]
@@ -23,7 +23,7 @@ def solve(bench: Bench, grid: str, ranks: int, variants: list[Json]) -> list[Jso
 def add(table: Table, case: str, runs: list[Json]) -> None:
     first, second = (run["value"] for run in runs)
     table.rows.append([case, figure(first), figure(second), f"{first / second:.2f}×",
-                       tally(table, case, runs)])
+                       count_ok(table, case, runs)])
 
 
 def against_ethernet(bench: Bench) -> Table:
@@ -61,5 +61,5 @@ def access(bench: Bench) -> Table:
                                                   for cost in ACCESSES_US)])
         ethernet, *rings = (run["value"] for run in runs)
         table.rows.append([grid, *(f"{ring / ethernet:.2f}×" for ring in rings),
-                           break_even(ethernet, rings), tally(table, grid, runs)])
+                           break_even(ethernet, rings), count_ok(table, grid, runs)])
     return table

@@ -4,7 +4,7 @@ import shlex
 import statistics
 
 from clusters import Bench, Json, call
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, count_ok, figure, judge
 
 MODELS = {model: ["-x", f"LAMBDABED_DSM_MODEL={model}"] for model in ("sc", "pso")}
 
@@ -15,7 +15,7 @@ def add(table: Table, case: str, pairs: list[tuple[float, float]], target: Targe
     ratio = statistics.median(ratios)
     table.rows.append([case, *(figure(statistics.median(each)) for each in zip(*pairs)),
                        f"{figure(ratio)}×", f"{figure(min(ratios))}–{figure(max(ratios))}",
-                       tally(table, case, runs), judge(table, case, ratio, target)])
+                       count_ok(table, case, runs), judge(table, case, ratio, target)])
 
 
 def costs(bench: Bench) -> Table:

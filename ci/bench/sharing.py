@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from clusters import STOCK_TCP, Bench, Cluster, Json, Words, call, star
-from tables import Table, Target, figure, judge, tally
+from tables import Table, Target, count_ok, figure, judge
 
 DEADLOCK = 122
 SIXTEEN = {"tree": [{"fanout": 4, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}]}
@@ -75,7 +75,7 @@ def turns(bench: Bench) -> Table:
                 f"{statistics.median(changes):+.1f}%",
                 f"{min(changes):+.0f}% to {max(changes):+.0f}%",
                 f"{100 * statistics.median(run['idle'] for run in runs[quantum]):.1f}%",
-                tally(table, case, both),
+                count_ok(table, case, both),
                 judge(table, case, statistics.median(changes), Target(bound, at_most=True))])
     return table
 

@@ -62,13 +62,13 @@ class Comparison(Table):
         tcp, ours = ([value(result) for result in results[name]] for name in ("tcp", "lambda"))
         ratios = [a / b if inverse else b / a for a, b in zip(tcp, ours)]
         ratio = statistics.median(ratios)
-        tally(self, case, [*results["tcp"], *results["lambda"]])
+        count_ok(self, case, [*results["tcp"], *results["lambda"]])
         self.rows.append([case, figure(statistics.median(tcp)), figure(statistics.median(ours)),
                           f"{ratio:.2f}×", f"{min(ratios):.2f}–{max(ratios):.2f}",
                           judge(self, case, ratio, target)])
 
 
-def tally(table: Table, case: str, runs: Sequence[Json]) -> str:
+def count_ok(table: Table, case: str, runs: Sequence[Json]) -> str:
     """A run that is not ok is a fault."""
     good = sum(run["verdict"] == "ok" for run in runs)
     if good < len(runs):

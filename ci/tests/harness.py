@@ -18,7 +18,7 @@ NOT_INHERITED = ("SUDO_", "LAMBDABED_", "PYTHONUNBUFFERED")
 COMMAND = STAGE / "bin" / "lambdabed"
 PYTHON = "/usr/bin/python3"
 STRANGER = 54321  # a user and a group that no system file lists
-PATIENCE = 120  # seconds; only a hang takes this long
+TIMEOUT = 120  # seconds; only a hang takes this long
 
 
 def unique_name():
@@ -41,7 +41,7 @@ def call(*words, status=0, env=None, **options):
 
     `env` holds changes to the environment. Other options go to subprocess.run.
     """
-    options = {"text": True, "timeout": PATIENCE, **options}
+    options = {"text": True, "timeout": TIMEOUT, **options}
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     done = subprocess.run(words_of(*words), env=environment(env), capture_output=True, **options)
@@ -152,7 +152,7 @@ class Terminal:
         return before
 
     def status(self):
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)
 
 
 class Cluster:

@@ -60,7 +60,7 @@ class Submitted:
 
     def finish(self, status, **options):
         """Returns its output and its errors, once nothing of it is left."""
-        output, errors = self.front.communicate(timeout=harness.PATIENCE, **options)
+        output, errors = self.front.communicate(timeout=harness.TIMEOUT, **options)
         assert status is None or self.front.returncode == status, (output, errors)
         harness.wait_until(lambda: not harness.processes_with(f"MARK={self.mark}"), "it is gone")
         return output, errors

@@ -74,23 +74,23 @@ def test_tuning_changes_wavelengths_and_never_the_table(ring):
     tuning = ring.json("awg", "tune", "h0", "H3", "h1", "h2")
     assert tuning["rings"] == [["h0", "h3", "h1", "h2"]]
     assert [host["wavelength"] for host in tuning["hosts"]] == [3, 1, 2, 2]
-    [way] = ring.json("explain", "h0", "h1")["ways"]
-    assert [(hop["to"], hop["network"]) for hop in way["hops"]] == [("h3", "ring"), ("h1", "ring")]
+    [path] = ring.json("explain", "h0", "h1")["ways"]
+    assert [(hop["to"], hop["network"]) for hop in path["hops"]] == [("h3", "ring"), ("h1", "ring")]
     for words in "h0,h1 h2,h3", "h0 h1 / h2 h3", "h0, h1 h2 , h3":
         assert ring.json("awg", "tune", *words.split())["rings"] == [ALL[:2], ALL[2:]]
     assert "ring  h2 -> h3 -> h2\n" in ring.verb("awg").stdout
     assert flows(ring) == table
 
 
-@pytest.mark.parametrize("words, complaint", [
+@pytest.mark.parametrize("words, message", [
     (["awg", "tune", "h0", "h1", "h0"], "h0 is named twice"),
     (["awg", "leave", "h9"], "the hosts are h0 to h3"),
     (["awg", "join", "h1"], "in a ring already"),
     (["awg", "spin"], "awg takes nothing"),
     (["link", "h0-a0", "--rate", "1Gbit"], "set it under 'awg'"),
 ])
-def test_a_bad_change_changes_nothing(shared, words, complaint):
-    assert complaint in shared.verb(*words, status=2).stderr
+def test_a_bad_change_changes_nothing(shared, words, message):
+    assert message in shared.verb(*words, status=2).stderr
     assert shared.json("awg")["rings"] == [ALL]
 
 
@@ -125,7 +125,7 @@ def test_rings_apart_have_memories_apart(ring):
     assert get(ring, "h0", "apart") == "all three"
 
 
-@pytest.mark.parametrize("host, words, complaint", [
+@pytest.mark.parametrize("host, words, message", [
     ("h0", ["put", "big", 2**20 + 1, 0, "x"], "needs 1048577 bytes in one piece"),
     ("h0", ["put", "small", 8, 7, "xy"], "2 bytes at offset 7 are outside"),
     ("h0", ["put", "small", 9, 0, "x"], "has 8 bytes, not 9"),
@@ -134,8 +134,8 @@ def test_rings_apart_have_memories_apart(ring):
     ("h0", ["tell", "bell", 4, 0], "the hosts are 0 to 3"),
     ("head", ["get", "small"], "head has no board"),
 ])
-def test_the_library_says_what_is_wrong(shared, host, words, complaint):
-    assert complaint in shared.exec(host, *board(*words), status=1).stderr
+def test_the_library_says_what_is_wrong(shared, host, words, message):
+    assert message in shared.exec(host, *board(*words), status=1).stderr
 
 
 def test_a_signal_waits_for_the_next_handle_that_opens(shared):
@@ -165,7 +165,7 @@ def test_a_ring_that_is_idle_or_cut_costs_next_to_nothing(up):
     writer = cluster.background("exec", "h2", "--", *board("put", "cut", 64, 0, "x"))
     assert turns_in_a_second(cluster) < 1000 and writer.poll() is None
     cluster.verb("link", "h1-a0", "--loss", "0%")
-    assert writer.wait(harness.PATIENCE) == 0
+    assert writer.wait(harness.TIMEOUT) == 0
 
 
 def test_a_failed_host_is_tuned_out_and_comes_back_up_to_date(ring):
@@ -190,8 +190,10 @@ def test_copies_end_equal_on_lossy_fibres(up, tmp_path):
     cluster.mpirun("--report", report, "-np", 4, *board("scramble", "lossy", 20))
     digests = cluster.mpirun("-np", 4, *board("digest", "lossy")).stdout.split()
     assert len(digests) == 4 and len(set(digests)) == 1
-    ways = [way for link in json.loads(report.read_text())["links"] for way in link["directions"]]
-    assert sum(way["drops"] for way in ways) > 50 and not any(w["emulator_drops"] for w in ways)
+    directions = [one for link in json.loads(report.read_text())["links"]
+                  for one in link["directions"]]
+    assert sum(one["drops"] for one in directions) > 50
+    assert not any(one["emulator_drops"] for one in directions)
     assert cluster.mpirun("-np", 4, *ON_RING, built("collectives.c")).stdout == "passed\n"
 
 
@@ -242,7 +244,7 @@ def test_a_job_that_the_memory_cannot_hold_is_told_what_it_needs(shared):
 def test_jobs_share_the_board_and_give_its_memory_back(shared):
     words = ["-np", 6, *ON_RING, "--mca", "btl", "self,lambda", built("collectives.c")]
     jobs = [shared.background("mpirun", *words) for _ in range(2)]
-    assert [job.communicate(timeout=harness.PATIENCE)[0] for job in jobs] == ["passed\n"] * 2
+    assert [job.communicate(timeout=harness.TIMEOUT)[0] for job in jobs] == ["passed\n"] * 2
     shared.exec("h0", *board("put", "most", 900000, 0, "x"))
     shared.exec("h0", *board("remove", "most"))
 
@@ -253,8 +255,8 @@ def test_auto_picks_ring_or_tree_by_size(up):
         job = transfer(cluster, size)
         assert (job.total("ring_bytes") > 3 * size) == (network == "ring")
         assert (job.bytes["host"] > 6 * size) == (network == "leaf")
-        [way] = cluster.json("explain", "h0", "h2", "--size", size)["ways"]
-        assert way["hops"][0]["network"] == network
+        [path] = cluster.json("explain", "h0", "h2", "--size", size)["ways"]
+        assert path["hops"][0]["network"] == network
     assert transfer(cluster, 50000, *parameters(path="tree")).bytes["awg"] == 0
 
 

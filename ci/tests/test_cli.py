@@ -103,8 +103,8 @@ def test_validate_describes_a_file_or_places_its_fault(lambdabed, tmp_path):
     model = json.loads(lambdabed("validate", "star-2", "--json").stdout)
     assert [link["rate"] for link in model["links"]] == [100_000_000] * 2
     (tmp_path / "bad.yaml").write_text("name: bad\ntree:\n  - {fanuot: 2, rate: 1Gbit}\n")
-    complaint = lambdabed("validate", "bad.yaml", cwd=tmp_path, status=2).stderr
-    assert "bad.yaml:3:6:" in complaint and "'fanout'" in complaint
+    message = lambdabed("validate", "bad.yaml", cwd=tmp_path, status=2).stderr
+    assert "bad.yaml:3:6:" in message and "'fanout'" in message
 
 
 def test_validate_shows_the_processors_and_a_seed_that_matters(lambdabed, tmp_path):
@@ -169,5 +169,5 @@ def test_another_processor_is_named_by_doctor_and_by_a_start(lambdabed, root):
     checks = diagnosis(call(*elsewhere, "doctor", "--json", status=1))
     assert [name for name, check in checks.items() if check["result"] != "ok"] == ["virtual time"]
     assert "x86-64 only, and this processor is i686" in checks["virtual time"]["detail"]
-    complaint = call(*elsewhere, "run", "star-2", "--", "true", status=125).stderr
-    assert "x86-64 only" in complaint and "make install-plugin" in complaint
+    message = call(*elsewhere, "run", "star-2", "--", "true", status=125).stderr
+    assert "x86-64 only" in message and "make install-plugin" in message

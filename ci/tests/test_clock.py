@@ -200,14 +200,14 @@ def test_a_process_that_is_stopped_from_outside_does_not_hold_the_clock(pair):
             pair.exec(host, "sleep", 0.02)
     finally:
         os.kill(pid, signal.SIGKILL)
-        spinner.communicate(timeout=harness.PATIENCE)
+        spinner.communicate(timeout=harness.TIMEOUT)
 
 
 def end_timekeeper_under(command, cluster):
     """Returns what the command wrote to standard error."""
     assert command.stdout.readline() == "started\n"
     os.kill(cluster.status()["pids"]["timekeeper"], signal.SIGKILL)
-    stderr = command.communicate(timeout=harness.PATIENCE)[1]
+    stderr = command.communicate(timeout=harness.TIMEOUT)[1]
     assert command.returncode == 125, stderr
     return stderr
 

@@ -109,8 +109,8 @@ def test_openmp_has_a_thread_for_each_slot_and_waits_for_the_slowest(lab):
 @pytest.mark.parametrize("compiler, count", [("gcc", 12), ("clang", 11)])
 def test_short_sections_exclude_and_short_loops_are_shared(lab, tmp_path, compiler, count):
     """Threads that ran ahead of each other would read 0.3 times as long, or 1.5 times."""
-    program = tmp_path / "meetings"
-    harness.call(compiler, "-O2", "-fopenmp", SOURCES / "meetings.c", "-o", program)
+    program = tmp_path / "synchronisation"
+    harness.call(compiler, "-O2", "-fopenmp", SOURCES / "synchronisation.c", "-o", program)
     found = on_host(lab, "h1", "env", "OMP_WAIT_POLICY=active", program)
     assert len(found) == count and found == approx(dict.fromkeys(found, SHARE), rel=0.2)
 

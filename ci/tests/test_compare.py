@@ -260,7 +260,7 @@ def test_a_setting_is_void_unless_the_run_used_it(compare, tmp_path, launcher, s
     assert reason in found if reason else found is None
 
 
-@pytest.mark.parametrize("words, complaint", [
+@pytest.mark.parametrize("words, message", [
     (["btl_lambda_compres=off,auto"], "but one called btl_lambda_compress"),
     (["btl=tcp,lambda", "--", "mpirun", "--mca", "btl", "self,tcp"], "own --mca would win"),
     (["btl=tcp,lambda", "--", "sh", "-c", "mpirun -gmca  'btl' tcp"], "own --mca would win"),
@@ -278,9 +278,9 @@ def test_a_setting_is_void_unless_the_run_used_it(compare, tmp_path, launcher, s
     ([], "nothing varies"),
     (["mtu=1500", "--measure", "x"], "give --better"),
 ])
-def test_a_bad_comparison_runs_nothing(lambdabed, tmp_path, words, complaint):
+def test_a_bad_comparison_runs_nothing(lambdabed, tmp_path, words, message):
     words = words if "--" in words else [*words, "--", "touch", "ran"]
-    assert complaint in lambdabed("compare", "star-2", *words, cwd=tmp_path, status=2).stderr
+    assert message in lambdabed("compare", "star-2", *words, cwd=tmp_path, status=2).stderr
     assert list(tmp_path.iterdir()) == []
 
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.long
 
 BOOTSTRAPPED = "lambdabed-base:12"
 BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", BOOTSTRAPPED)
-BUILD_PATIENCE = 1800  # seconds, for a slow mirror
+BUILD_TIMEOUT = 1800  # seconds, for a slow mirror
 OWNER = (4321, 8765)  # has no entry in the image's passwd
 SOLVER = ["lambdabed-poisson", "--size", "S", "--iterations", "10", "--json"]
 PROGRAM = r"""
@@ -65,11 +65,11 @@ def image(root):
     if not succeeds("docker", "info"):
         pytest.skip("no Docker daemon answers")
     if BASE_IMAGE == BOOTSTRAPPED and not succeeds("docker", "image", "inspect", BASE_IMAGE):
-        output_of(harness.ROOT / "docker/make-base-image", BASE_IMAGE, timeout=BUILD_PATIENCE)
+        output_of(harness.ROOT / "docker/make-base-image", BASE_IMAGE, timeout=BUILD_TIMEOUT)
 
     def build(*options):
         output_of("docker", "build", harness.ROOT, "--file", harness.ROOT / "docker/Dockerfile",
-                  "--build-arg", f"BASE_IMAGE={BASE_IMAGE}", *options, timeout=BUILD_PATIENCE)
+                  "--build-arg", f"BASE_IMAGE={BASE_IMAGE}", *options, timeout=BUILD_TIMEOUT)
 
     build("--target", "tools", "--tag", "lambdabed-test-packages")
     name = f"lambdabed-{harness.unique_name()}"
@@ -91,7 +91,7 @@ def compose_command(request, image, tmp_path_factory):
         pytest.skip("there is neither `docker compose` nor micromamba to install it")
     folder = tmp_path_factory.mktemp("compose") / "environment"
     output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "docker-compose",
-              timeout=BUILD_PATIENCE)
+              timeout=BUILD_TIMEOUT)
     return [folder / "bin/docker-compose"]
 
 
@@ -104,7 +104,7 @@ class Project:
                             "LAMBDABED_TOPOLOGY": ""}
 
     def compose(self, *arguments):
-        timeout = BUILD_PATIENCE if "up" in arguments else harness.PATIENCE
+        timeout = BUILD_TIMEOUT if "up" in arguments else harness.TIMEOUT
         return output_of(*self.command, *arguments, env=self.environment, timeout=timeout)
 
     def execute(self, *command):
@@ -118,7 +118,7 @@ class Project:
         return json.loads(output_of("docker", "inspect", *self.containers()))[0]
 
     def wait_until(self, what, condition):
-        harness.wait_until(lambda: condition(self.inspect()["State"]), what, harness.PATIENCE)
+        harness.wait_until(lambda: condition(self.inspect()["State"]), what, harness.TIMEOUT)
 
 
 @pytest.fixture
@@ -214,7 +214,7 @@ def test_the_dashboard_shows_the_containers_cluster_and_ends_with_it(project):
 
     for _ in range(2):
         project.compose("--profile", "dashboard", "up", "--detach")
-        harness.wait_until(shows_it, "the dashboard shows the cluster", harness.PATIENCE)
+        harness.wait_until(shows_it, "the dashboard shows the cluster", harness.TIMEOUT)
         project.compose("down")
         harness.wait_until(lambda: not project.containers("--filter", "status=running"),
                            "no container runs")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import PATIENCE, PYTHON, call, wait_until
+from harness import TIMEOUT, PYTHON, call, wait_until
 
 HEADERS = 14 + 20 + 8  # Ethernet, IPv4 and ICMP
 
@@ -76,7 +76,7 @@ def optical_arrivals(cluster):
 class Client:
     def __init__(self, cluster):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(PATIENCE)
+        self.socket.settimeout(TIMEOUT)
         self.socket.connect(cluster.status()["control_socket"])
         self.lines = self.socket.makefile("rb")
 

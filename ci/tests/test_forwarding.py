@@ -167,5 +167,5 @@ def test_nothing_is_lost_when_circuits_and_the_controller_go_under_traffic(up, t
                 wait_for_traffic("h1-o0")
         finally:
             stop.touch()
-        assert harness.before_verdict(job.communicate(timeout=harness.PATIENCE)[1]) == ""
+        assert harness.before_verdict(job.communicate(timeout=harness.TIMEOUT)[1]) == ""
     assert job.returncode == 0

@@ -8,7 +8,7 @@ from mpi_programs import Job, parameters
 
 pytestmark = pytest.mark.long
 
-PATIENCE = 900  # seconds; no input makes its section on latency and bandwidth smaller
+TIMEOUT = 900  # seconds; no input makes its section on latency and bandwidth smaller
 RELAYS = """
 tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]
 optical: {rate: 10Gbit, circuits: 1, connect: [[h1, h2]]}
@@ -24,7 +24,7 @@ def test_hpcc_passes_its_own_checks(up, tmp_path, topology, path, kind):
                 1, 1, 2, 64, 0, 0, 1, 8, "", 0, 200, 0, 50]
     (tmp_path / "hpccinf.txt").write_text("".join(f"{line}\n" for line in settings))
     job = Job(up(topology), "-np", 4, *parameters(path=path), "hpcc", cwd=tmp_path,
-              timeout=PATIENCE)
+              timeout=TIMEOUT)
     assert job.report["fidelity"]["verdict"] == "ok"
     output = (tmp_path / "hpccoutf.txt").read_text()
     summary = dict(line.split("=", 1) for line in output.split("Begin of Summary")[1].split()

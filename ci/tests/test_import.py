@@ -74,7 +74,7 @@ def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
     assert "Mininet(): left out host=int" in notes
 
 
-@pytest.mark.parametrize("more, topo, complaint", [
+@pytest.mark.parametrize("more, topo, message", [
     ("", "ring", "one of: Line, line"),
     ("", "line,colour=red", "unexpected keyword argument 'colour'"),
     ("def (", "line", "SyntaxError"),
@@ -82,10 +82,10 @@ def test_what_a_script_gives_to_mininet_is_listed(lambdabed, tmp_path):
      "topos = {'a': apart}", "a", "no links lead from h2 to h0"),
     ("raise SystemExit", "line", "as it is loaded, it exits in line 16"),
 ])
-def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, complaint):
+def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, message):
     (tmp_path / "t.py").write_text(SCRIPT + more)
     done = lambdabed("import", "t.py", "--topo", topo, "--output", "t.yaml", cwd=tmp_path, status=2)
-    assert complaint in done.stderr and not (tmp_path / "t.yaml").exists()
+    assert message in done.stderr and not (tmp_path / "t.yaml").exists()
 
 
 @pytest.mark.parametrize("options, settings, note", [
@@ -107,7 +107,7 @@ def test_a_links_settings_are_carried_over(imported, options, settings, note):
     assert note in text if note else "# link" not in text
 
 
-@pytest.mark.parametrize("script, complaint", [
+@pytest.mark.parametrize("script, message", [
     (PAIR.format("params1={'bw': 10}, params2={'bw': 1}"), "rate 10Mbit from a but 1Mbit from b"),
     (PAIR.format("params2={'bw': 10}"), "rate unlimited from a but 10Mbit from b"),
     (PAIR.format("bw=1, params1={'loss': 1}"), "loss 1% from a but unset from b"),
@@ -121,9 +121,9 @@ def test_a_links_settings_are_carried_over(imported, options, settings, note):
     (SCRIPT + "topos['other'] = Line", "one of: Line, line, other"),
     ("print('nothing')", "nor does it call Mininet()"),
 ])
-def test_a_network_is_refused_rather_than_guessed(imported, script, complaint):
+def test_a_network_is_refused_rather_than_guessed(imported, script, message):
     done = imported(script, status=2)
-    assert complaint in done.stderr and done.stdout == ""
+    assert message in done.stderr and done.stdout == ""
 
 
 @pytest.mark.parametrize("ending, words, hosts", [

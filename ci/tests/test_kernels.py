@@ -60,7 +60,7 @@ def test_tcp_overflows_a_switchs_short_queue_on_either_datapath(up, datapath):
     with cluster.background("exec", "h1", "--", harness.PYTHON, "-c", take) as receiver:
         receiver.stdout.readline()
         cluster.exec("h0", harness.PYTHON, "-c", send)
-        assert receiver.communicate(timeout=harness.PATIENCE)[0] == "300000\n"
+        assert receiver.communicate(timeout=harness.TIMEOUT)[0] == "300000\n"
     uplink = cluster.links()["s0-s2"]["directions"][0]
     assert uplink["drops"] > 0 and uplink["emulator_drops"] == 0
 
@@ -73,5 +73,5 @@ def test_all_hosts_of_hybrid_64_reach_each_other(up):
 from mpi4py.MPI import COMM_WORLD as world
 heard = world.allreduce(sum(world.alltoall([1] * world.size)))
 world.rank or print(heard)
-""", timeout=10 * harness.PATIENCE).stdout
+""", timeout=10 * harness.TIMEOUT).stdout
     assert shown == f"{64 * 64}\n"

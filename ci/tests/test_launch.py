@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import (
-    COMMAND, PATIENCE, STRANGER, Cluster, Terminal, as_user, before_verdict, call, copy_of_stage,
+    COMMAND, TIMEOUT, STRANGER, Cluster, Terminal, as_user, before_verdict, call, copy_of_stage,
     processes_with, unique_name, wait_until,
 )
 
@@ -54,7 +54,7 @@ def test_sigterm_is_passed_on_and_then_enforced(star):
     client = star.background("exec", "h0", "--", "sh", "-c", stubborn)
     client.stdout.readline()
     client.terminate()
-    assert client.communicate(timeout=PATIENCE)[0] == "heard\n"
+    assert client.communicate(timeout=TIMEOUT)[0] == "heard\n"
     assert client.returncode == 128 + signal.SIGKILL
 
 
@@ -65,7 +65,7 @@ def test_a_vanished_clients_job_is_killed(star):
         job.stdout.readline()
     assert len(processes_with(f"MARK={mark}")) > 8
     job.kill()
-    job.communicate(timeout=PATIENCE)
+    job.communicate(timeout=TIMEOUT)
     wait_until(lambda: not processes_with(f"MARK={mark}"), "the ranks are gone")
 
 

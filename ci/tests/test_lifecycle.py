@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    COMMAND, PATIENCE, Cluster, call, copy_of_stage, processes_with, unique_name, wait_until,
+    COMMAND, TIMEOUT, Cluster, call, copy_of_stage, processes_with, unique_name, wait_until,
 )
 
 STATE = Path("/run/lambdabed")
@@ -46,14 +46,14 @@ def test_down_returns_when_everything_is_gone(up):
     assert len(remains(cluster)) > 8
     cluster.verb("down")
     assert remains(cluster) == []
-    assert "gone down" in waiting.communicate(timeout=PATIENCE)[1] and waiting.returncode == 125
+    assert "gone down" in waiting.communicate(timeout=TIMEOUT)[1] and waiting.returncode == 125
 
 
 def test_two_clusters_run_side_by_side(up):
     one, other = up("star-2"), up("star-4")
     assert "already up" in one.verb("up", "star-2", status=1).stderr
     jobs = [each.background("mpirun", "lambdabed-pingpong", "--size=8") for each in (one, other)]
-    assert [job.wait(PATIENCE) for job in jobs] == [0, 0]
+    assert [job.wait(TIMEOUT) for job in jobs] == [0, 0]
     before = other.links()["h0-s0"]["bytes"]
     one.exec("h0", "ping", "-c", "1", "-s", "60000", "h1")
     assert other.links()["h0-s0"]["bytes"] == before
@@ -65,7 +65,7 @@ def test_of_simultaneous_starts_under_one_name_one_wins(lambdabed, root):
     cluster = Cluster()
     try:
         starts = [cluster.background("up", "star-2") for _ in range(4)]
-        errors = [start.communicate(timeout=PATIENCE)[1] for start in starts]
+        errors = [start.communicate(timeout=TIMEOUT)[1] for start in starts]
         assert sorted(start.returncode for start in starts) == [0, 1, 1, 1]
         assert sum("is already up" in each for each in errors) == 3
         cluster.verb("status")
@@ -86,7 +86,7 @@ def test_a_signal_at_any_moment_leaves_nothing(lambdabed, root, number):
         starter = cluster.background(*verb, *command, env=marked(cluster), process_group=0)
         time.sleep(1.3 * span * ((step + chance.random()) / 8) ** 2)
         (os.killpg if step % 2 else os.kill)(starter.pid, number)
-        starter.communicate(timeout=PATIENCE)
+        starter.communicate(timeout=TIMEOUT)
         if number == signal.SIGKILL:
             wait_until(lambda: not remains(cluster), f"the cluster of step {step} is gone")
         assert remains(cluster) == []
@@ -102,7 +102,7 @@ def test_up_killed_during_start_up_leaves_nothing(lambdabed, root):
         assert cluster.json("status", status=1)["state"] == "starting"
     finally:
         starter.kill()
-        starter.communicate(timeout=PATIENCE)
+        starter.communicate(timeout=TIMEOUT)
     wait_until(lambda: not remains(cluster), "the cluster is gone")
 
 
@@ -119,7 +119,7 @@ def test_a_start_waits_for_the_name_of_a_cluster_that_is_ending(lambdabed, root)
         time.sleep(1)
     finally:
         os.kill(init, signal.SIGCONT)
-    output, errors = second.communicate(timeout=PATIENCE)
+    output, errors = second.communicate(timeout=TIMEOUT)
     assert output == "started\n" and errors.startswith("lambdabed: verdict")
 
 
@@ -142,7 +142,7 @@ def test_up_in_the_foreground_stays_until_it_is_ended(lambdabed, root, tmp_path,
             cluster.verb("status")
             assert starter.poll() is None
             starter.terminate() if stopped_by == "signal" else cluster.verb("down")
-            assert starter.wait(PATIENCE) == 0
+            assert starter.wait(TIMEOUT) == 0
         finally:
             starter.kill()
     assert remains(cluster) == [] and json.loads(report.read_text())["links"]
@@ -176,8 +176,8 @@ def test_a_failed_start_tells_the_cause_and_leaves_nothing(lambdabed, root, tmp_
     assert "not permitted" in call("setpriv", "--bounding-set=-net_admin", *start, status=1).stderr
     assert "SYS_ADMIN" in call("setpriv", "--bounding-set=-sys_admin", *start, status=1).stderr
     (prefix / "lib/lambdabed/lambdabed-controller").write_text("#!/bin/sh\necho no luck; exit 3\n")
-    complaint = call(*start, status=1).stderr
-    assert "controller ended with status 3" in complaint and "no luck" in complaint
+    message = call(*start, status=1).stderr
+    assert "controller ended with status 3" in message and "no luck" in message
     assert remains(cluster) == []
 
 

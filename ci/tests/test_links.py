@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import PATIENCE, PYTHON, call, wait_until
+from harness import TIMEOUT, PYTHON, call, wait_until
 from mpi_programs import parameters
 
 EXACT = "\ncpu: {speed: unlimited, overhead: 0}\n"
@@ -179,7 +179,7 @@ def test_a_capture_has_real_frames_at_their_emulated_times(up, tmp_path):
         assert "capturing" in capture.stderr.readline()
         receiver.stdout.readline()
         sent = int(cluster.exec("h0", PYTHON, "-c", send).stdout)
-        receiver.wait(PATIENCE)
+        receiver.wait(TIMEOUT)
         capture.terminate()
     with open(tmp_path / "h1.pcap") as file:
         shown = call("tcpdump", "--nano", "-tt", "-envvr", "-", "greater", 100, stdin=file).stdout
@@ -211,12 +211,12 @@ def test_settings_come_and_go(up):
 def test_a_bad_change_changes_nothing(up):
     cluster = up("star-2")
     before = cluster.json("link")
-    for words, complaint in [
+    for words, message in [
         (["h7", "down"], "has no link 'h7'"),
         (["--delay", "1ms"], "name the link"),
         (["h0", "down", "--rate", "100"], "--rate: '100' has no unit"),
         (["h0", "--rate", "1G", "--jitter", "1ms"], "more than the delay"),
         (["h0", "up", "down"], "has no link"),
     ]:
-        assert complaint in cluster.verb("link", *words, status=2).stderr
+        assert message in cluster.verb("link", *words, status=2).stderr
     assert cluster.json("link") == before

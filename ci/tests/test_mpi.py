@@ -177,7 +177,7 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
 
 
 @pytest.mark.parametrize(
-    "settings, complaint",
+    "settings, message",
     [
         ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd"),
         ({"path": "air"}, "one of: auto, tree, awg, direct"),
@@ -191,9 +191,9 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
         ({"if_include": "ib0"}, "has no IPv4 interface"),
     ],
 )
-def test_a_bad_parameter_ends_the_job(slow, settings, complaint):
+def test_a_bad_parameter_ends_the_job(slow, settings, message):
     done = slow.mpirun("-np", 2, *parameters(**settings), "lambdabed-poisson", status=1)
-    assert complaint in done.stderr and done.stdout == ""
+    assert message in done.stderr and done.stdout == ""
 
 
 def test_ompi_info_and_the_manual_cover_every_parameter_and_counter(slow):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import PATIENCE, PYTHON, Terminal, bytes_by_kind, call, wait_until
+from harness import TIMEOUT, PYTHON, Terminal, bytes_by_kind, call, wait_until
 
 EXACT = "\ncpu: {speed: unlimited, overhead: 0}"
 THREE_LEVELS = """
@@ -71,7 +71,7 @@ def test_both_directions_keep_to_the_rate(up, host_rate, uplink_rate):
         listening.stdout.readline()
         cluster.exec(sender, PYTHON, "-c", SENDER, receiver)
         # The frames, another on the second slow link, and a few small ones.
-        assert float(listening.communicate(timeout=PATIENCE)[0]) == pytest.approx(
+        assert float(listening.communicate(timeout=TIMEOUT)[0]) == pytest.approx(
             8e6 * 100 * 1448 / (101 * 1514 + 5 * 67), rel=0.001)
 
 

@@ -137,17 +137,17 @@ def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
     assert [run["variant"] for run in again["runs"]] == ["env.X=<i>", "env.X=b"]
 
 
-@pytest.mark.parametrize("content, complaint", [
+@pytest.mark.parametrize("content, message", [
     ("{\n,", "r.json:2:1: "), ("[]", "not a run's report"),
     ('{"format": 2}', "'format' is not 1"), ('{"experiment": 1}', "not the results"),
 ])
-def test_other_files_are_refused(lambdabed, tmp_path, content, complaint):
+def test_other_files_are_refused(lambdabed, tmp_path, content, message):
     (tmp_path / "r.json").write_text(content)
-    assert complaint in lambdabed("report", tmp_path / "r.json", status=2).stderr
+    assert message in lambdabed("report", tmp_path / "r.json", status=2).stderr
     assert not (tmp_path / "r.html").exists()
 
 
-@pytest.mark.parametrize("name, path, value, complaint", [
+@pytest.mark.parametrize("name, path, value, message", [
     ("report", ["fidelity", "verdict"], "fine", "'fidelity.verdict' is not one of ok, "),
     ("report", ["provenance"], ..., "'provenance' is missing"),
     ("report", ["links", 2, "directions", 1, "bytes"], ..., "'links[2].directions[1].bytes' is"),
@@ -158,7 +158,7 @@ def test_other_files_are_refused(lambdabed, tmp_path, content, complaint):
     ("comparison", ["runs", 1, "variant"], "other", "'runs[1].variant' is not"),
     ("comparison", ["experiment", "variants"], [], "'experiment.variants' is empty"),
 ])
-def test_a_damaged_file_is_refused_by_its_key(lambdabed, tmp_path, name, path, value, complaint):
+def test_a_damaged_file_is_refused_by_its_key(lambdabed, tmp_path, name, path, value, message):
     """An ellipsis removes the key."""
     content = parent = json.loads((harness.ROOT / f"ci/tests/released/{name}.json").read_text())
     for key in path[:-1]:
@@ -168,7 +168,7 @@ def test_a_damaged_file_is_refused_by_its_key(lambdabed, tmp_path, name, path, v
         del parent[path[-1]]
     (tmp_path / "r.json").write_text(json.dumps(content))
     errors = lambdabed("report", tmp_path / "r.json", status=2).stderr
-    assert "r.json: " in errors and complaint in errors and "as it wrote it" in errors
+    assert "r.json: " in errors and message in errors and "as it wrote it" in errors
     assert not (tmp_path / "r.html").exists()
 
 

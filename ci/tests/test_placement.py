@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PATIENCE, before_verdict, call, lambdabed, topology_argument, wait_until
+from harness import TIMEOUT, before_verdict, call, lambdabed, topology_argument, wait_until
 from mpi_programs import SOURCES, Job, built, parameters, scene
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
@@ -134,7 +134,7 @@ def test_mpirun_on_a_host_is_blamed_only_for_payload(run, network, blamed):
     assert ("over the management network" in done.stderr) == blamed
 
 
-@pytest.mark.parametrize("words, variables, complaint", [
+@pytest.mark.parametrize("words, variables, message", [
     (["--mca", "btl", "self,tcp", *parameters(compression="off")], {}, "by --mca"),
     (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, "own.conf"),
     (parameters(compression="off"), {}, "by --mca"),
@@ -143,14 +143,14 @@ def test_mpirun_on_a_host_is_blamed_only_for_payload(run, network, blamed):
     (["--tune", "tune.conf"], {}, "tune.conf"),
     ([], {"HOME": "."}, ".openmpi/mca-params.conf"),
 ])
-def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, complaint):
+def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, message):
     (tmp_path / ".openmpi").mkdir()
     for name in ("own.conf", ".openmpi/mca-params.conf"):
         (tmp_path / name).write_text("btl_lambda_spin = 0\nbtl_lambda_compres = off\n")
     (tmp_path / "tune.conf").write_text("--mca btl_lambda_Compress off\n")
     done = triples.mpirun(*words, *AT_ONCE, "-np", 1, built("size.c"), cwd=tmp_path, env=variables,
                           status=1)
-    assert complaint in done.stderr and "did you mean btl_lambda_compress?" in done.stderr
+    assert message in done.stderr and "did you mean btl_lambda_compress?" in done.stderr
     assert done.stdout == ""
 
 
@@ -203,17 +203,17 @@ def test_the_users_placing_replaces_that_of_the_plan(up, tmp_path):
 
 def test_jobs_side_by_side_are_planned_together(up, tmp_path):
     cluster = up(LEAVES, "--traffic", traffic_of(tmp_path, 0, 3))
-    orders = tmp_path / "orders"
-    orders.write_text("")
-    jobs = [cluster.background("submit", "-n", 4, *scene("streams", orders)) for _ in range(2)]
+    commands = tmp_path / "commands"
+    commands.write_text("")
+    jobs = [cluster.background("submit", "-n", 4, *scene("streams", commands)) for _ in range(2)]
     try:
         both = [["h0", "h3"], ["h4", "h7"]]
         wait_until(lambda: circuits_of(cluster) == both, "each job has its circuit")
         cluster.kill_controller()
         wait_until(lambda: circuits_of(cluster) == both, "each job has its circuit again")
     finally:
-        orders.write_text("stop")
-        errors = [job.communicate(timeout=PATIENCE)[1] for job in jobs]
+        commands.write_text("stop")
+        errors = [job.communicate(timeout=TIMEOUT)[1] for job in jobs]
     assert [job.returncode for job in jobs] == [0, 0], errors
 
 

@@ -145,7 +145,7 @@ def test_phase_labels_are_the_same_in_any_letter_case(tmp_path, one, other, phas
     assert made["phased_seconds"] == pytest.approx(2 * phases)
 
 
-@pytest.mark.parametrize("content, complaint", [
+@pytest.mark.parametrize("content, message", [
     (SMALL + '"# partial profile without rank 1",,,\r\n', "t.csv:4: this profile is partial"),
     (SMALL + "\n1,2,8KiB,1\n", "t.csv:5: size is '8KiB'"),
     (SMALL + "1,2,8.192,1\n", "t.csv:4: size is '8.192'"),
@@ -161,13 +161,13 @@ def test_phase_labels_are_the_same_in_any_letter_case(tmp_path, one, other, phas
     ("src,dst,size,count\n", "no messages"),
     (SMALL + "16,0,8,1\n", "names rank 16"),
 ])
-def test_a_bad_row_is_named(tmp_path, content, complaint):
+def test_a_bad_row_is_named(tmp_path, content, message):
     (tmp_path / "t.csv").write_text(content)
     done = lambdabed("plan", "hybrid-16", "--traffic", tmp_path / "t.csv", status=2)
-    assert complaint in done.stderr and done.stdout == ""
+    assert message in done.stderr and done.stdout == ""
 
 
-@pytest.mark.parametrize("content, complaint", [
+@pytest.mark.parametrize("content, message", [
     ({"circuits": [["h0", "h4"], ["h0", "h8"]]}, "circuits[1]: h0 has no free optical port"),
     ({"circuits": [], "placement": ["h1", "h1"]}, "placement[1]: h1 has no free slot"),
     ({"circuits": [["h0", "h99"]]}, "no host 'h99'"),
@@ -182,7 +182,7 @@ def test_a_bad_row_is_named(tmp_path, content, complaint):
     ({"format": "1", "circuits": []}, "without quotes"),
     ({"format": 2, "circuits": []}, "this is no plan"),
 ])
-def test_a_bad_plan_file_is_refused(tmp_path, content, complaint):
+def test_a_bad_plan_file_is_refused(tmp_path, content, message):
     (tmp_path / "p.json").write_text(json.dumps({"format": 1, **content}))
-    assert complaint in lambdabed("up", "hybrid-16", "--plan-file", tmp_path / "p.json",
+    assert message in lambdabed("up", "hybrid-16", "--plan-file", tmp_path / "p.json",
                                   status=2).stderr

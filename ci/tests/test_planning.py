@@ -42,7 +42,7 @@ def streaming(cluster, commands, *hosts):
             yield
         finally:
             give(commands, "stop")
-        errors = job.communicate(timeout=harness.PATIENCE)[1]
+        errors = job.communicate(timeout=harness.TIMEOUT)[1]
     assert job.returncode == 0, errors
 
 

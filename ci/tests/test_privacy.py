@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    COMMAND, PATIENCE, STRANGER, as_user, background, call, copy_of_stage, unique_name, wait_until,
+    COMMAND, TIMEOUT, STRANGER, as_user, background, call, copy_of_stage, unique_name, wait_until,
 )
 
 SUDO = {"SUDO_UID": str(STRANGER), "SUDO_GID": str(STRANGER)}
@@ -58,7 +58,7 @@ def test_under_sudo_a_comparisons_cluster_ends_with_it(lambdabed, root, public_f
     with background("compare", "star-2", "slots=1", "--", "sh", "-c", script, env=SUDO,
                     cwd=public_folder) as starter:
         try:
-            wait_until((public_folder / "name").exists, "the command runs", PATIENCE)
+            wait_until((public_folder / "name").exists, "the command runs", TIMEOUT)
         finally:
             starter.kill()
     folder = Path("/run/lambdabed", (public_folder / "name").read_text().strip())

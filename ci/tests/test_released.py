@@ -110,7 +110,7 @@ def test_a_comparison_is_drawn_with_its_values(tmp_path):
 
 
 def test_a_comparison_is_not_continued_and_not_lost(tmp_path):
-    """The experiment is recognised, or the complaint would be another."""
+    """The experiment is recognised, or the message would be another."""
     shutil.copy(RELEASED / "comparison.json", tmp_path)
     done = harness.lambdabed("compare", RELEASED / "experiment.yaml", "--repeats", 3, "--output",
                              "comparison", cwd=tmp_path, status=2)

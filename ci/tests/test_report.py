@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, PATIENCE, PYTHON, STRANGER, Cluster, bytes_by_kind, call
+from harness import COMMAND, TIMEOUT, PYTHON, STRANGER, Cluster, bytes_by_kind, call
 from mpi_programs import scene
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
@@ -120,7 +120,7 @@ def test_an_interrupted_command_is_reported(lambdabed, root, path, ending, numbe
     starter = cluster.background("run", "star-2", "--report", path, "--", *command)
     starter.stdout.readline()
     starter.send_signal(number) if ending == "signal" else cluster.verb("down")
-    assert starter.wait(PATIENCE) == read(path)["exit_status"] == 128 + number
+    assert starter.wait(TIMEOUT) == read(path)["exit_status"] == 128 + number
 
 
 def test_an_older_report_outlives_a_failed_start(up, path):

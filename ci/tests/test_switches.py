@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import PATIENCE, PYTHON, call
+from harness import TIMEOUT, PYTHON, call
 from mpi_programs import parameters
 
 STAR = "tree: [{fanout: 3, rate: 100Mbit}]\ncpu: {speed: unlimited}"
@@ -73,7 +73,7 @@ def test_rewritten_headers_hold_for_every_frame_of_a_train(star):
     with star.background("exec", "h2", "--", PYTHON, "-c", take) as receiver:
         receiver.stdout.readline()
         star.exec("h0", PYTHON, "-c", send)
-        assert receiver.communicate(timeout=PATIENCE)[0] == "True\n"
+        assert receiver.communicate(timeout=TIMEOUT)[0] == "True\n"
 
 
 def test_nothing_passes_without_flows_until_a_new_controller_writes_them(up):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from harness import (
-    PATIENCE, PYTHON, STRANGER, as_user, call, copy_of_stage, unique_name, wait_until,
+    TIMEOUT, PYTHON, STRANGER, as_user, call, copy_of_stage, unique_name, wait_until,
 )
 
 STATE = Path("/run/lambdabed")
@@ -49,7 +49,7 @@ def test_waits_prints_each_answer_and_names_the_silent(up, tmp_path):
     with contextlib.ExitStack() as stack:
         def listen(path):
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-            listener.settimeout(PATIENCE)
+            listener.settimeout(TIMEOUT)
             listener.bind(str(path))
             listener.listen()
             return listener
@@ -66,7 +66,7 @@ def test_waits_prints_each_answer_and_names_the_silent(up, tmp_path):
         for listener, answer in answers.items():
             with listener.accept()[0] as connection:
                 connection.sendall(answer)
-        output, errors = asking.communicate(timeout=PATIENCE)
+        output, errors = asking.communicate(timeout=TIMEOUT)
     silent = "  no answer within 2 seconds; the process may be stopped or busy"
     assert output.splitlines() == [
         "clock:", "  one", "  two", "a-board:", "  no ?[2J line feed",
@@ -90,7 +90,7 @@ def test_a_stalled_job_says_what_its_threads_relays_and_boards_wait_for(up):
                    "the stall is described")
     finally:
         job.terminate()
-        job.communicate(timeout=PATIENCE)
+        job.communicate(timeout=TIMEOUT)
 
 
 def test_the_users_ranks_may_listen_for_waits_and_others_cannot_look(root, public_folder):

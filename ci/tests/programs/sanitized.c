@@ -5,7 +5,7 @@
 
 static void *sleeper(void *unused)
 {
-    nap(20 * MILLISECOND);
+    sleep_for(20 * MILLISECOND);
     return unused;
 }
 

@@ -85,10 +85,10 @@ def all_to_all(size, started, stop):
         turn += 1
 
 
-def streams(orders):
+def streams(commands):
     """Checked messages between the pairs that a file names, "0>2 1>3", until it says "stop"."""
     message, buffer = payload("noise", 100000, 0), bytearray(100000)
-    while (text := world.bcast(Path(orders).read_text())) != "stop":
+    while (text := world.bcast(Path(commands).read_text())) != "stop":
         for source, target in (map(int, pair.split(">")) for pair in text.split()):
             if rank == source:
                 world.Send(message, target)
@@ -133,7 +133,7 @@ def crowd_a_window():
 
 
 def flush_means_done():
-    """A second thread may carry out slow orders while rank 0's first looks at the window."""
+    """A second thread may carry out slow commands while rank 0's first looks at the window."""
     count, over = 1 << 16, threading.Event()
     memory, ones, old = (array.array("i", [value] * count * 2) for value in (0, 1, 0))
     window = MPI.Win.Create(memory, comm=world)

@@ -69,12 +69,12 @@ static void scribble(void)
         open(getenv("LAMBDABED_SLOTS"), O_RDWR); // NOLINT(clang-analyzer-core.NonNullParamChecker)
     size_t size = (size_t)lseek(fd, 0, SEEK_END);
     unsigned *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    int bell = open((char *)page, O_RDWR);
+    int doorbell = open((char *)page, O_RDWR);
     printf("%s\n", ftruncate(fd, 0) < 0 ? "sealed" : "shrunk");
     for (int round = 0; round < 300; round++) {
         for (size_t i = 0; i < size / sizeof *page; i++)
             page[i] = (unsigned)(random() % 2 ? random() : random() % 8);
-        if (write(bell, "", 1) != 1)
+        if (write(doorbell, "", 1) != 1)
             exit(4);
         usleep(1000);
     }

@@ -136,7 +136,7 @@ static void bother(void)
             abort();
 }
 
-static void complain(int number)
+static void on_alarm(int number)
 {
     if (write(STDOUT_FILENO, "too late\n", strlen("too late\n")) < 0)
         _exit(number);
@@ -146,7 +146,7 @@ static void read_with_alarm(void)
 {
     if (rank > 0)
         return;
-    (void)signal(SIGALRM, complain);
+    (void)signal(SIGALRM, on_alarm);
     alarm(2);
     (void)getchar();
 }

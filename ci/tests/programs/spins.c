@@ -17,7 +17,7 @@ static void on_alarm(int number)
 
 static void *set_later(void *unused)
 {
-    nap(MILLISECOND);
+    sleep_for(MILLISECOND);
     is_set = 1;
     return unused;
 }

@@ -37,7 +37,7 @@ static inline struct timespec timespec_of(int64_t time)
     return (struct timespec){time / SECOND, time % SECOND};
 }
 
-static inline void nap(int64_t time)
+static inline void sleep_for(int64_t time)
 {
     struct timespec duration = timespec_of(time);
     REQUIRE(nanosleep(&duration, NULL) == 0);

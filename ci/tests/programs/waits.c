@@ -65,14 +65,14 @@ static void clocks(void)
                              CLOCK_TAI};
     for (size_t i = 0; i < sizeof ids / sizeof *ids; i++) {
         int64_t before = reading_of(ids[i]);
-        nap(WAIT);
+        sleep_for(WAIT);
         printf("clock ");
         show((char[]){(char)('a' + i), 0}, reading_of(ids[i]) - before);
     }
     struct timespec standard, raw;
     struct timeval day;
     int64_t before = reading_of(CLOCK_REALTIME);
-    nap(WAIT);
+    sleep_for(WAIT);
     REQUIRE(timespec_get(&standard, TIME_UTC) && gettimeofday(&day, NULL) == 0);
     REQUIRE(syscall(SYS_clock_gettime, CLOCK_REALTIME, &raw) == 0);
     REQUIRE(time(NULL) - day.tv_sec <= 1 && time(NULL) >= day.tv_sec);
@@ -95,7 +95,7 @@ static void sleeps(void)
 
 static void *write_later(void *unused)
 {
-    nap(WAIT);
+    sleep_for(WAIT);
     REQUIRE(write(ends[1], "x", 1) == 1);
     return unused;
 }
@@ -134,7 +134,7 @@ static int impatient(int fd, int option)
 static void *drain_later(void *fd)
 {
     static char room[65536];
-    nap(WAIT);
+    sleep_for(WAIT);
     while (read(*(int *)fd, room, sizeof room) > 0)
         continue;
     return NULL;
@@ -176,11 +176,11 @@ static void *hold_locks(void *unused)
     pthread_mutex_lock(&inheriting);
     pthread_rwlock_wrlock(&shared_lock);
     sem_wait(&semaphore);
-    nap(WAIT);
+    sleep_for(WAIT);
     pthread_mutex_unlock(&mutex);
-    nap(WAIT);
+    sleep_for(WAIT);
     pthread_mutex_unlock(&inheriting);
-    nap(WAIT);
+    sleep_for(WAIT);
     return unused;
 }
 
@@ -215,7 +215,7 @@ static void locks(void)
 
 static void *send_later(void *queue)
 {
-    nap(WAIT);
+    sleep_for(WAIT);
     REQUIRE(mq_send(*(mqd_t *)queue, "x", 1, 0) == 0);
     return NULL;
 }
@@ -317,14 +317,14 @@ static void signals(void)
     show("siglongjmp", now() - began);
 
     sigset_t alarms = block(SIGALRM);
-    struct signalfd_siginfo news;
+    struct signalfd_siginfo information;
     TIME(FAILS(sigtimedwait(&alarms, NULL, &span), EAGAIN));
     alarm_soon(do_nothing, 0);
     TIME(FAILS(sigsuspend(&none), EINTR));
     alarm_soon(do_nothing, 0);
     TIME(REQUIRE(sigwaitinfo(&alarms, NULL) == SIGALRM));
     alarm_soon(do_nothing, 0);
-    TIME(REQUIRE(read(signalfd(-1, &alarms, 0), &news, sizeof news) == sizeof news));
+    TIME(REQUIRE(read(signalfd(-1, &alarms, 0), &information, sizeof information) == sizeof information));
 }
 
 static void post(union sigval value)
@@ -350,7 +350,7 @@ static void timers(void)
                     NULL);
     TIME(REQUIRE(read(fd, &count, sizeof count) == sizeof count && count == 1));
     timerfd_settime(fd, 0, &often, NULL);
-    nap(WAIT);
+    sleep_for(WAIT);
     REQUIRE(read(fd, &count, sizeof count) == sizeof count);
     show("timerfd's periods", (int64_t)count * WAIT / 5);
     int copy = dup(fd);
@@ -358,11 +358,11 @@ static void timers(void)
     TIME(REQUIRE(read(copy, &count, sizeof count) == sizeof count));
 
     sigset_t set = block(SIGRTMIN);
-    siginfo_t news;
+    siginfo_t information;
     struct sigevent by_signal = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
     timer_t timer = timer_for(by_signal, &often);
-    nap(WAIT);
-    REQUIRE(sigwaitinfo(&set, &news) == SIGRTMIN && news.si_code == SI_TIMER);
+    sleep_for(WAIT);
+    REQUIRE(sigwaitinfo(&set, &information) == SIGRTMIN && information.si_code == SI_TIMER);
     show("overruns", (timer_getoverrun(timer) + 1) * WAIT / 5);
     timer_delete(timer);
     timer_for(by_signal, &once);
@@ -399,7 +399,7 @@ static void cancel(char *how)
 {
     void *result = NULL;
     pthread_t thread = start(wait_for_ever, how);
-    nap(WAIT);
+    sleep_for(WAIT);
     REQUIRE(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
     REQUIRE(result == PTHREAD_CANCELED && sem_trywait(&semaphore) == 0);
 }
@@ -412,9 +412,9 @@ static void cancellations(void)
     TIME(cancel("condition"));
 }
 
-static void nap_once(void)
+static void sleep_once(void)
 {
-    nap(WAIT);
+    sleep_for(WAIT);
 }
 
 static pid_t forked(void (*function)(void))
@@ -431,21 +431,21 @@ static pid_t vforked(void)
 {
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0)
-        _exit(execl(program, program, "nap_once", NULL));
+        _exit(execl(program, program, "sleep_once", NULL));
     return child;
 }
 
 static pid_t spawned(char **environment)
 {
     pid_t child = 0;
-    char *arguments[] = {program, "nap_once", NULL};
+    char *arguments[] = {program, "sleep_once", NULL};
     REQUIRE(posix_spawn(&child, program, NULL, NULL, arguments, environment) == 0);
     return child;
 }
 
 static void exec_bare(void)
 {
-    execve(program, (char *[]){program, "nap_once", NULL}, (char *[]){NULL});
+    execve(program, (char *[]){program, "sleep_once", NULL}, (char *[]){NULL});
 }
 
 static void exec_under_alarm(void)
@@ -456,7 +456,7 @@ static void exec_under_alarm(void)
 
 static void stop_later(void)
 {
-    nap(WAIT);
+    sleep_for(WAIT);
     raise(SIGSTOP);
 }
 
@@ -464,14 +464,14 @@ static sem_t *shared_semaphore;
 
 static void post_later(void)
 {
-    nap(WAIT);
+    sleep_for(WAIT);
     sem_post(shared_semaphore);
 }
 
 static void children(void)
 {
     int status = 0;
-    TIME(reap(forked(nap_once)));
+    TIME(reap(forked(sleep_once)));
     TIME(reap(vforked()));
     TIME(reap(spawned(environ)));
     TIME(reap(spawned((char *[]){NULL})));
@@ -486,14 +486,14 @@ static void children(void)
     TIME(sem_wait(shared_semaphore));
     reap(child);
 
-    child = forked(nap_once);
-    nap(WAIT / 2);
-    TIME(kill(child, SIGSTOP); nap(WAIT));
+    child = forked(sleep_once);
+    sleep_for(WAIT / 2);
+    TIME(kill(child, SIGSTOP); sleep_for(WAIT));
     REQUIRE(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
-    TIME(kill(child, SIGCONT); reap(child); nap(WAIT));
+    TIME(kill(child, SIGCONT); reap(child); sleep_for(WAIT));
     child = forked(stop_later);
     TIME(REQUIRE(waitpid(child, &status, WUNTRACED) == child));
-    TIME(kill(child, SIGKILL); waitpid(child, NULL, 0); nap(WAIT));
+    TIME(kill(child, SIGKILL); waitpid(child, NULL, 0); sleep_for(WAIT));
 }
 
 int main(int argc, char **argv)
@@ -507,7 +507,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } groups[] = {GROUP(clocks),        GROUP(sleeps),   GROUP(polls),   GROUP(sockets),
                   GROUP(locks),         GROUP(queues),   GROUP(signals), GROUP(timers),
-                  GROUP(cancellations), GROUP(children), GROUP(nap_once)};
+                  GROUP(cancellations), GROUP(children), GROUP(sleep_once)};
     REQUIRE(argc == 2 && pipe(ends) == 0);
     program = argv[0];
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++)

@@ -15,7 +15,7 @@
 static const struct itimerspec soon = {.it_value = {1, 500000000}};
 static const char *how;
 static int has_thread;
-static sem_t *bell;
+static sem_t *semaphore;
 
 static int is(const char *name)
 {
@@ -27,13 +27,13 @@ static void ring(int number)
     (void)number;
     if (!has_thread)
         _exit(7);
-    sem_post(bell);
+    sem_post(semaphore);
 }
 
 static void ring_from_thread(union sigval unused)
 {
     (void)unused;
-    sem_post(bell);
+    sem_post(semaphore);
 }
 
 static void ignore(int number)
@@ -47,13 +47,13 @@ static void *send_when_woken(void *unused)
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec += 2;
     if (is("timed-wait")) {
-        sem_timedwait(bell, &until);
+        sem_timedwait(semaphore, &until);
     } else if (is("timerfd")) {
         int timer = timerfd_create(CLOCK_MONOTONIC, 0);
         timerfd_settime(timer, 0, &soon, NULL);
         poll(&(struct pollfd){timer, POLLIN, 0}, 1, -1);
     } else {
-        while (sem_wait(bell) != 0)
+        while (sem_wait(semaphore) != 0)
             continue;
     }
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
@@ -79,17 +79,17 @@ static void start_process(void)
     if (is("stranger"))
         kill(rank_process, SIGUSR1);
     if (is("semaphore"))
-        sem_post(bell);
+        sem_post(semaphore);
     _exit(0);
 }
 
 static void arrange(void)
 {
     static sem_t own;
-    bell = is("semaphore")
-               ? mmap(NULL, sizeof *bell, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+    semaphore = is("semaphore")
+               ? mmap(NULL, sizeof *semaphore, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
                : &own;
-    sem_init(bell, is("semaphore"), 0);
+    sem_init(semaphore, is("semaphore"), 0);
     if (is("alarm") || is("vain-alarm")) {
         (void)signal(SIGALRM, is("alarm") ? ring : ignore);
         alarm(is("alarm") ? 2 : 1);

@@ -101,7 +101,7 @@ static void compute_until_alarm(void)
 static int64_t real_cpu_time(void)
 {
     long long time = 0;
-    nap(MILLISECOND);
+    sleep_for(MILLISECOND);
     FILE *file = fopen("/proc/thread-self/schedstat", "r");
     REQUIRE(file && fscanf(file, "%lld", &time) == 1);
     fclose(file);
@@ -175,7 +175,7 @@ static void cpu_clocks(void)
     getrusage(RUSAGE_SELF, &before);
     int64_t process = reading_of(CLOCK_PROCESS_CPUTIME_ID);
     clock_t ticks = clock();
-    nap(SHARE);
+    sleep_for(SHARE);
     work_for(SHARE);
     getrusage(RUSAGE_SELF, &after);
     show("clock", (clock() - ticks) * (SECOND / CLOCKS_PER_SEC));

@@ -31,7 +31,8 @@ enum {
 #define LB_CHECKPOINT_SIGNAL SIGURG /* asks a thread that computes how far it is */
 #define LB_FREEZE_SIGNAL (-1)       /* is never sent, and stops threads on the clock alone */
 
-/* Places beyond the hosts, counted from their number. */
+/* A scheduling domain is a set of threads that share cores and have one turn at a time. Host n is
+ * domain n. These further domains are numbered on from the count of hosts. */
 enum {
     LB_DOMAIN_LAUNCHER,
     LB_DOMAIN_HEAD,
@@ -94,6 +95,7 @@ typedef enum {
     LB_SLOT_STATE_EXITED,
 } lb_thread_state;
 
+/* What a thread tells the timekeeper beside its state, as bits. */
 typedef enum {
     LB_NOTICE_RECHECK = 1,           /* A signal has come, or real time has ended the wait. */
     LB_NOTICE_FUTEX_CHANGED = 2,  /* It no longer has the value that the thread waits on. */
@@ -120,7 +122,7 @@ typedef struct {
 
     _Atomic int32_t process, thread; /* their ids */
     int32_t parent;
-    uint32_t domain;
+    uint32_t domain; /* its scheduling domain */
     struct {
         int32_t target, number; /* as for kill() */
     } signal;

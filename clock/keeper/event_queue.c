@@ -15,7 +15,7 @@ static void put(lb_event_queue *event_queue, size_t position, lb_queued_event qu
     queued.event->position = position;
 }
 
-/* Fills the hole at `position`, moving it up or down until the appointment fits. */
+/* Fills the hole at `position`, moving it up or down until the entry fits. */
 static void sift(lb_event_queue *event_queue, size_t position, lb_queued_event queued)
 {
     const lb_queued_event *heap = event_queue->heap;

@@ -14,7 +14,7 @@ typedef struct interface {
     lb_hosts *hosts;
     lb_nic nic;
     uint32_t host;
-    struct interface *next; /* of the same host, in a circle */
+    struct interface *next; /* of the same host, in a circular list */
 } interface;
 
 struct lb_hosts {

@@ -26,12 +26,12 @@ typedef struct {
     lb_time last_arrival;
     uint64_t random;
     lb_link_counters *counters;
-    arrival *ring; /* what is on its way, in order of time; `room` is a power of two */
+    arrival *ring; /* the frames in flight, in order of time; `room` is a power of two */
     size_t first, end, room;
 } directed_link_state;
 
 /* It lives while it has holds: one for its feeder, which is the sender or the train before it, and
- * one for each of its entries in the way's ring. */
+ * one for each of its entries in the directed link's ring buffer. */
 struct lb_train {
     directed_link_state *directed_link;
     lb_packet *packet;
@@ -133,7 +133,7 @@ static void drop_hold(lb_train *train, lb_time now)
     free(train);
 }
 
-/* One frame of a shipment, beyond a host that has passed it on. */
+/* One frame of a tracked packet, beyond a host that has passed it on. */
 typedef struct {
     lb_delivery_tracker own, *whole;
     uint64_t frame;

@@ -1,10 +1,10 @@
 /* Every link, as arithmetic. It times each frame through each queue, and does no I/O.
  *
- * A way (one direction of a link) is first in, first out. A frame that enters at time t leaves at
- * max(t, the previous frame's leaving) + size / rate, and arrives one delay later. A switch takes
- * no time, but forwards only whole frames. The links never choose a route: when the first frame of
- * a train reaches a switch they ask their user, and the other frames follow it. A host gets a
- * packet when its last frame has arrived, in pieces if frames were lost. */
+ * A directed link (one direction of a link) is first in, first out. A frame that enters at time t
+ * leaves at max(t, the previous frame's leaving) + size / rate, and arrives one delay later. A
+ * switch takes no time, but forwards only whole frames. The links never choose a route: when the
+ * first frame of a train reaches a switch they ask their user, and the other frames follow it. A
+ * host gets a packet when its last frame has arrived, in pieces if frames were lost. */
 #pragma once
 
 #include "clock/keeper/event_queue.h"
@@ -13,7 +13,7 @@
 
 typedef struct lb_links lb_links;
 
-/* The frames of one packet on one way. */
+/* The frames of one packet on one directed link. */
 typedef struct lb_train lb_train;
 
 /* What a packet has met so far. */
@@ -25,7 +25,7 @@ typedef struct {
 /* A sender that wants to know the fate of a packet embeds this. */
 typedef struct lb_delivery_tracker {
     uint64_t delivered; /* the frames that have reached their destination */
-    unsigned trains;    /* still under way */
+    unsigned trains;    /* still in flight */
     void (*ended)(struct lb_delivery_tracker *tracker, lb_time now);
 } lb_delivery_tracker;
 
@@ -35,7 +35,7 @@ typedef struct {
     void (*route)(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet);
     /* Whether the host at the end of `directed_link` will pass the packet on. It then gets single frames. */
     bool (*is_in_transit)(void *context, uint32_t directed_link, const lb_packet *packet);
-    /* What the host passes on is to be sent as the shipment `onward`, which may be NULL. */
+    /* What the host passes on is to be sent with the tracker `onward`, which may be NULL. */
     void (*deliver)(void *context, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
                     lb_delivery_tracker *onward, lb_time now);
     /* For each frame that arrives on a watched link. */
@@ -52,11 +52,11 @@ void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters
 void lb_links_watch(lb_links *links, size_t link, bool watched);
 const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t directed_link);
 
-/* When the way's queue will be empty. */
+/* When the directed link's queue will be empty. */
 lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link);
 
 /* A sender begins a train, sends its frames in order, and ends it. `tracker` may be NULL. A NIC
- * has a queue of its own, so its frames do not count against the way's. */
+ * has a queue of its own, so its frames do not count against the link's. */
 lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet, lb_path_cost so_far,
                          lb_delivery_tracker *tracker);
 void lb_train_send(lb_train *train, unsigned frame, lb_time now);

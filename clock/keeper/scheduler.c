@@ -40,7 +40,8 @@ static int64_t work_rate_of(const lb_scheduling_domain *domain)
     return domain->working <= cores ? FINE : MAX(FINE * cores / domain->working, 1);
 }
 
-/* The place's event is never later than the end of any thread's work, so none is overshot. */
+/* Subtracts the work that has been done since the last update. The domain's event is never later
+ * than the end of any thread's work, so the rate has been constant since then. */
 static void update_work(lb_scheduling_domain *domain, lb_time now)
 {
     assert(now >= domain->updated_at);

@@ -42,7 +42,7 @@ typedef struct {
     void (*begin_turn)(void *context, lb_task *task, unsigned woken_by, lb_time now);
 } lb_task_scheduler_io;
 
-/* The places are the hosts, and then LB_DOMAIN_LAUNCHER and LB_DOMAIN_HEAD beyond them. */
+/* It has one scheduling domain for each host, and the extra ones of clock/page.h. */
 lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts, uint32_t cores,
                                          const lb_task_scheduler_io *io);
 void lb_task_scheduler_free(lb_task_scheduler *scheduler);
@@ -62,7 +62,7 @@ void lb_task_leave(lb_task *task, lb_time now);
 /* A stopped thread's work stands still. */
 void lb_task_set_stopped(lb_task *task, bool stopped, lb_time now);
 
-/* Each ends a wait that listens for it. Every wait listens for a poke. */
+/* Each ends a wait that listens for it. Every wait listens for the first. */
 void lb_task_recheck(lb_task *task, lb_time now);
 void lb_task_descriptor_ready(lb_task *task, lb_time now);
 void lb_task_wake_neighbours(lb_task *task, lb_time now);

@@ -174,7 +174,7 @@ static void note_loss(segment *one, uint64_t frames, lb_time now)
 
 static void repair(flow *from, lb_time now);
 
-static void on_tracker_ended(lb_delivery_tracker *tracker, lb_time now)
+static void on_delivery_ended(lb_delivery_tracker *tracker, lb_time now)
 {
     segment *one = LB_CONTAINER(tracker, segment, tracker);
     flow *from = one->flow;
@@ -204,7 +204,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
     const flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
     segment *one = lb_malloc(sizeof *one);
-    *one = (segment){.tracker.ended = on_tracker_ended,
+    *one = (segment){.tracker.ended = on_delivery_ended,
                      .flow = from,
                      .packet = packet,
                      .start = start,

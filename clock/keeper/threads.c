@@ -190,7 +190,7 @@ static thread *admit(lb_threads *all, uint32_t number)
     }
     thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
     *one = (thread){.watched = {of->id, slot->thread, number}, .domain = domain, .process = of};
-    lb_debug("thread %d of process %d joins place %u", one->watched.thread, of->id, domain);
+    lb_debug("thread %d of process %d joins domain %u", one->watched.thread, of->id, domain);
     LIST_INSERT_HEAD(&of->threads, one, next);
     lb_task_scheduler_join(all->scheduler, &one->task, domain);
     return one;
@@ -246,7 +246,8 @@ static void await_exit(const thread *one)
 
 static void attend_to(lb_threads *all, uint32_t number);
 
-/* A fellow that ran without a turn may have begun its wait just before, and be yet unheard. */
+/* Another thread of the process may have begun its wait just before, without a turn. Its slot has
+ * to be read first, or it would miss the wake-up. */
 static void wake_early(thread *waker)
 {
     lb_threads *all = waker->process->all;
@@ -261,8 +262,8 @@ static void wake_early(thread *waker)
     lb_task_wake_futex(&waker->task, wake, all->keeper->now);
 }
 
-/* The news are read on both sides of the state. What a thread said before it began to wait must be
- * known by its next turn, but a changed futex is news only once the wait is known. */
+/* The notices are read both before and after the state. What a thread said before it began to wait
+ * must be known by its next turn, but a changed futex counts only once the wait is known. */
 static void attend_to(lb_threads *all, uint32_t number)
 {
     lb_thread_slot *slot = &all->keeper->page->slots[number];

@@ -19,7 +19,7 @@ bool lb_descriptor_blocks(int fd);
 /* Differs whenever the number has been closed since. */
 uint32_t lb_descriptor_generation(int fd);
 
-/* Moves a descriptor of the library's to a high number, which it keeps in *place. The program can
+/* Moves a descriptor of the library's to a high number, which it keeps in *holder. The program can
  * neither close nor replace it, and it is closed on exec. False if `fd` is negative. */
 bool lb_descriptor_hide(int fd, int *holder);
 void lb_descriptor_close_hidden(int *holder);

@@ -14,7 +14,7 @@
     LB_EIGHT(X, 1)                                                                                 \
     LB_EIGHT(X, 2) LB_EIGHT(X, 3) LB_EIGHT(X, 4) LB_EIGHT(X, 5) LB_EIGHT(X, 6) LB_EIGHT(X, 7)
 
-/* The function's place in the table, or LB_STAND_INS if that is full. */
+/* The function's position in the table, or LB_STAND_INS if that is full. */
 static inline size_t lb_stand_in_for(void *_Atomic *table, void *function)
 {
     size_t position = 0;

@@ -285,7 +285,7 @@ static void borrow_a_nanosecond(void)
 
 /* Threads that share memory must not drift apart, or one would see what another has yet to do. So
  * these wait for the clock here, as does one that a timer may interrupt. Any other only reports.
- * Free computation takes no time, and is interrupted only to let a spinning thread's fellows run.
+ * Free computation takes no time, and is interrupted only to let others run while a thread spins.
  */
 void lb_checkpoint(void)
 {
@@ -299,13 +299,13 @@ void lb_checkpoint(void)
     }
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
-    bool has_fellows = lb_process.program_threads > 1;
-    if (has_fellows && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
+    bool has_other_threads = lb_process.program_threads > 1;
+    if (has_other_threads && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
         lb_spend(1);
     bool has_worked = lb_self.work != lb_self.work_at_turn;
     bool is_polling = lb_self.will_wait && !lb_self.work_depth;
     bool is_timed = (lb_process.speed > 0 && !is_polling) || !lb_is_in_library();
-    if (has_worked && is_timed && (has_fellows || lb_timers_next() <= lb_thread_now())) {
+    if (has_worked && is_timed && (has_other_threads || lb_timers_next() <= lb_thread_now())) {
         placement.short_turns = 0;
         lb_take_turn();
     } else if (has_worked && (is_timed || !lb_self.has_turn)) {

@@ -1,4 +1,4 @@
-/* A star of hosts around one switch, on an agenda of its own, and packets to send through it. */
+/* A star of hosts around one switch, with its own event queue, and packets to send through it. */
 #pragma once
 
 #include "clock/keeper/tcp.h"

@@ -32,7 +32,7 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     reasons[task - tasks] = woken_by;
 }
 
-/* One digit for each thread: its place. */
+/* One digit for each thread: its scheduling domain. */
 static void start(uint32_t cores, const char *domains)
 {
     now = 0;

@@ -218,7 +218,7 @@ bool lb_add_scheduler(lb_supervisor *supervisor, const lb_cluster_spec *spec,
 
 void lb_add_events(lb_supervisor *supervisor, const lb_cluster_spec *spec)
 {
-    if (json_array_size(spec->topology->events) == 0)
+    if (spec->topology->event_count == 0)
         return;
     lb_daemon *events = lb_supervisor_add(supervisor, "events");
     events->once = events->is_on_clock = true;

@@ -12,66 +12,52 @@
 
 #include "common/abi/job_log.h"
 #include "common/abi/virtual_time.h"
+#include "common/files.h"
 #include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/process.h"
-#include "controller/optical/state_file.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/init/daemon_specifications.h"
+#include "topologies/model/events.h"
 
-/* With neither name, the victim is the controller. */
-typedef struct {
-    char *switch_name, *board;
-} victim;
-
-/* An event with no request for init or the controller kills a daemon. */
-typedef struct {
-    lb_time at;
-    char *what;
-    json_t *init, *controller;
-    victim kill;
-} timed_event;
-
-static const lb_record_type victim_type =
-    LB_RECORD_TYPE(victim, LB_FIELD(victim, switch_name, .key = "switch", .optional = true),
-                   LB_FIELD(victim, board, .optional = true));
-
-static const lb_record_type event_type =
-    LB_RECORD_TYPE(timed_event, LB_FIELD(timed_event, at, .in_seconds = true),
-                   LB_FIELD(timed_event, what), LB_FIELD(timed_event, init, .optional = true),
-                   LB_FIELD(timed_event, controller, .optional = true),
-                   LB_FIELD(timed_event, kill, .type = &victim_type, .optional = true));
-
-static bool kill_daemon(const lb_cluster *cluster, const victim *target, lb_error *error)
+static bool kill_daemon(const lb_cluster *cluster, uint32_t node, lb_error *error)
 {
+    const lb_topology *topology = cluster->topology;
     char name[LB_DAEMON_NAME_SIZE] = LB_CONTROLLER_DAEMON;
-    if (target->switch_name)
-        snprintf(name, sizeof name, LB_SWITCH_DAEMON, target->switch_name);
-    if (target->board)
-        snprintf(name, sizeof name, LB_BOARD_DAEMON, target->board);
+    if (node < topology->host_count)
+        snprintf(name, sizeof name, LB_BOARD_DAEMON, topology->nodes[node].name);
+    else if (node != LB_NO_NODE)
+        snprintf(name, sizeof name, LB_SWITCH_DAEMON, topology->nodes[node].name);
     pid_t pid = lb_cluster_pid(cluster, name);
     return (pid > 0 && kill(pid, SIGKILL) == 0) || lb_fail(error, "%s is not running", name);
 }
 
-static bool carry_out(const lb_cluster *cluster, const timed_event *event, lb_error *error)
+static bool is_for_controller(const lb_topology_event *event)
 {
-    if (!event->init && !event->controller)
-        return kill_daemon(cluster, &event->kill, error);
-    json_t *reply =
-        event->init ? lb_fd_message_call(cluster->socket, json_incref(event->init), NULL, error)
-                    : lb_cluster_control(cluster, json_incref(event->controller), LB_NEVER, error);
+    return event->action != LB_ACTION_KILL && event->action != LB_ACTION_LINK;
+}
+
+static bool carry_out(const lb_cluster *cluster, const lb_topology_event *event, lb_error *error)
+{
+    if (event->action == LB_ACTION_KILL)
+        return kill_daemon(cluster, event->node, error);
+    json_t *request = lb_topology_event_request(cluster->topology, event);
+    json_t *reply = is_for_controller(event)
+                        ? lb_cluster_control(cluster, request, LB_NEVER, error)
+                        : lb_fd_message_call(cluster->socket, request, NULL, error);
     json_decref(reply);
     return reply;
 }
 
 /* Waits for the event's time, and returns its outcome for the report. */
-static json_t *run_event(const lb_cluster *cluster, const timed_event *event, lb_time began)
+static json_t *run_event(const lb_cluster *cluster, const lb_topology_event *event, lb_time began)
 {
     struct timespec due = lb_timespec_of(began + event->at);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
         continue;
     lb_error error;
-    lb_virtual_time()->hold(!event->controller); /* That is on the clock, and may need time. */
+    /* The controller is on the clock, and may need time to answer. */
+    lb_virtual_time()->hold(!is_for_controller(event));
     bool done = carry_out(cluster, event, &error);
     lb_virtual_time()->hold(false);
     double seconds = (double)(lb_now() - began) / LB_SECOND;
@@ -121,13 +107,8 @@ int main(int argc, char **argv)
         lb_give_up(&error);
     lb_virtual_time()->hold(false);
     json_t *outcomes = json_array();
-    for (size_t i = 0; i < json_array_size(cluster.topology->events); i++) {
-        timed_event event = {0};
-        if (!lb_record_decode(&event_type, json_array_get(cluster.topology->events, i), &event,
-                              &error))
-            lb_give_up(&error);
-        json_array_append_new(outcomes, run_event(&cluster, &event, began));
-        lb_record_clear(&event_type, &event);
+    for (size_t i = 0; i < cluster.topology->event_count; i++) {
+        json_array_append_new(outcomes, run_event(&cluster, &cluster.topology->event_list[i], began));
         if (!lb_state_replace(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
                               json_incref(outcomes), "the events", &error))
             lb_give_up(&error);

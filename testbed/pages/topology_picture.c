@@ -101,7 +101,7 @@ static void draw_link(const canvas *on, const lb_link *link)
 /* The optical switch and the AWG router are not drawn, only the arcs that they give the hosts. */
 static bool is_drawn(const lb_link *link)
 {
-    return link->kind != LB_LINK_OPTICAL && link->kind != LB_LINK_AWG;
+    return lb_link_kind_properties(link->kind)->is_packet;
 }
 
 static void draw_network(const canvas *on)

@@ -85,13 +85,3 @@ int64_t lb_reported_links_bytes(const lb_reported_links *links, const char *kind
             bytes += links->items[i].bytes;
     return bytes;
 }
-
-long long lb_links_bytes(const json_t *links, const char *kind)
-{
-    lb_reported_links list;
-    if (!lb_reported_links_decode(links, &list, &(lb_error){0}))
-        return -1;
-    int64_t bytes = lb_reported_links_bytes(&list, kind);
-    lb_reported_links_clear(&list);
-    return bytes;
-}

@@ -35,6 +35,3 @@ bool lb_reported_links_subtract(lb_reported_links *links, const lb_reported_link
 
 /* The bytes on all links of a kind. */
 int64_t lb_reported_links_bytes(const lb_reported_links *links, const char *kind);
-
-/* The same for a report's "links" as JSON, or -1 if they cannot be decoded. */
-long long lb_links_bytes(const json_t *links, const char *kind);

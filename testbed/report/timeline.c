@@ -1,6 +1,5 @@
 #include "testbed/report/timeline.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
+#include "topologies/model/events.h"
 
 #define MAX_SPANS 10000
 
@@ -39,36 +39,31 @@ bool lb_timeline_add_link_changes(const lb_cluster *cluster, lb_time since, lb_r
 }
 
 // clang-format off
-/* A report's event joins the topology's entry with what lambdabed-events has noted of it. */
-static const lb_record_type planned_event_type = LB_RECORD_TYPE(lb_reported_event,
-    LB_FIELD(lb_reported_event, what),
-    LB_FIELD(lb_reported_event, at));
-
+/* What lambdabed-events notes of each event that it has carried out. */
 static const lb_record_type event_outcome_type = LB_RECORD_TYPE(lb_reported_event,
     LB_FIELD(lb_reported_event, seconds),
     LB_FIELD(lb_reported_event, error, .nullable = true, .is_bytes = true));
 // clang-format on
 
-static lb_reported_event event_of(const json_t *planned, const json_t *outcome)
+static lb_reported_event event_of(const lb_topology_event *planned, const json_t *outcome)
 {
     lb_reported_event event = {.seconds = NAN};
     lb_error error;
     if (outcome && !lb_record_decode(&event_outcome_type, outcome, &event, &error))
         event = (lb_reported_event){.seconds = NAN,
                                     .error = lb_format("in its outcome, %s", error.text)};
-    lb_record_decode(&planned_event_type, planned, &event, &error);
-    assert(event.what); /* The topology's parser has made the entry. */
+    event.what = lb_strdup(planned->what);
+    event.at = seconds_between(0, planned->at);
     return event;
 }
 
 void lb_timeline_add_events(const lb_cluster *cluster, lb_run_report *report)
 {
-    const json_t *planned = cluster->topology->events;
     json_t *outcomes = json_load_file(lb_state_path(cluster->name, LB_STATE_EVENTS).text, 0, NULL);
-    report->event_count = json_array_size(planned);
+    report->event_count = cluster->topology->event_count;
     report->events = lb_calloc(report->event_count, sizeof *report->events);
     for (size_t i = 0; i < report->event_count; i++)
-        report->events[i] = event_of(json_array_get(planned, i), json_array_get(outcomes, i));
+        report->events[i] = event_of(&cluster->topology->event_list[i], json_array_get(outcomes, i));
     json_decref(outcomes);
 }
 

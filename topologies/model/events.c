@@ -227,7 +227,6 @@ bool lb_events_read(lb_topology *topology, const lb_value *list, lb_error *error
             events[place] = events[place - 1];
         events[place] = event;
     }
-    topology->events = lb_events_json(topology);
     return true;
 }
 
@@ -287,28 +286,4 @@ json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology
         break;
     }
     return NULL;
-}
-
-static json_t *event_json(const lb_topology *topology, const lb_topology_event *event)
-{
-    json_t *json = json_pack("{sf ss}", "at", (double)event->at / LB_SECOND, "what", event->what);
-    if (event->action != LB_ACTION_KILL)
-        json_object_set_new(json, event->action == LB_ACTION_LINK ? "init" : "controller",
-                            lb_topology_event_request(topology, event));
-    else if (event->node == LB_NO_NODE)
-        json_object_set_new(json, "kill", json_pack("{sn}", "controller"));
-    else
-        json_object_set_new(json, "kill",
-                            json_pack("{ss}",
-                                      event->node < topology->host_count ? "board" : "switch",
-                                      topology->nodes[event->node].name));
-    return json;
-}
-
-json_t *lb_events_json(const lb_topology *topology)
-{
-    json_t *events = json_array();
-    for (size_t i = 0; i < topology->event_count; i++)
-        json_array_append_new(events, event_json(topology, &topology->event_list[i]));
-    return events;
 }

@@ -35,10 +35,6 @@ typedef struct lb_topology_event {
  * controller. A kill has none, and gives NULL. */
 json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology_event *event);
 
-/* An array. Each event has "at" in seconds, "what", and either its request as "init" or
- * "controller", or "kill": {"controller" | "switch" | "board": its node's name or null}. */
-json_t *lb_events_json(const lb_topology *topology);
-
 /* For the parser. It sets the topology's events, also on failure. The list may be NULL. */
 struct lb_value;
 bool lb_events_read(lb_topology *topology, const struct lb_value *list, lb_error *error);

@@ -21,7 +21,6 @@ void lb_topology_free(lb_topology *topology)
     free(topology->optical.connect);
     lb_expectations_free(topology->expectations);
     lb_events_free(topology->event_list, topology->event_count);
-    json_decref(topology->events);
     free(topology->source);
     free(topology);
 }

@@ -149,7 +149,6 @@ typedef struct {
     struct lb_expectations *expectations; /* see topologies/model/expectations.h */
     struct lb_topology_event *event_list; /* in order of time; see topologies/model/events.h */
     size_t event_count;
-    json_t *events; /* the same list, as lb_events_json gives it */
     char *source;   /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;

@@ -108,7 +108,7 @@ int main(int argc, char **argv)
     lb_virtual_time()->hold(false);
     json_t *outcomes = json_array();
     for (size_t i = 0; i < cluster.topology->event_count; i++) {
-        json_array_append_new(outcomes, run_event(&cluster, &cluster.topology->event_list[i], began));
+        json_array_append_new(outcomes, run_event(&cluster, &cluster.topology->events[i], began));
         if (!lb_state_replace(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
                               json_incref(outcomes), "the events", &error))
             lb_give_up(&error);

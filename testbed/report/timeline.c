@@ -63,7 +63,7 @@ void lb_timeline_add_events(const lb_cluster *cluster, lb_run_report *report)
     report->event_count = cluster->topology->event_count;
     report->events = lb_calloc(report->event_count, sizeof *report->events);
     for (size_t i = 0; i < report->event_count; i++)
-        report->events[i] = event_of(&cluster->topology->event_list[i], json_array_get(outcomes, i));
+        report->events[i] = event_of(&cluster->topology->events[i], json_array_get(outcomes, i));
     json_decref(outcomes);
 }
 

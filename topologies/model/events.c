@@ -217,7 +217,7 @@ static bool read_event(const lb_topology *topology, const lb_value *entry, lb_to
 bool lb_events_read(lb_topology *topology, const lb_value *list, lb_error *error)
 {
     size_t count = topology->event_count = list ? list->count : 0;
-    lb_topology_event *events = topology->event_list = lb_calloc(count, sizeof *events);
+    lb_topology_event *events = topology->events = lb_calloc(count, sizeof *events);
     for (size_t i = 0; i < count; i++) {
         if (!read_event(topology, list->items[i], &events[i], error))
             return false;

@@ -20,7 +20,7 @@ void lb_topology_free(lb_topology *topology)
     free(topology->routing.next);
     free(topology->optical.connect);
     lb_expectations_free(topology->expectations);
-    lb_events_free(topology->event_list, topology->event_count);
+    lb_events_free(topology->events, topology->event_count);
     free(topology->source);
     free(topology);
 }

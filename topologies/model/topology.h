@@ -147,7 +147,7 @@ typedef struct {
     lb_optical optical;
     lb_awg_network awg;
     struct lb_expectations *expectations; /* see topologies/model/expectations.h */
-    struct lb_topology_event *event_list; /* in order of time; see topologies/model/events.h */
+    struct lb_topology_event *events; /* in order of time; see topologies/model/events.h */
     size_t event_count;
     char *source;   /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;

@@ -78,7 +78,7 @@ static void orders_events_by_time_and_makes_their_requests(void **state)
     };
     assert_int_equal(topology->event_count, 5);
     for (size_t i = 0; i < LB_COUNT(requests); i++) {
-        json_t *request = lb_topology_event_request(topology, &topology->event_list[i]);
+        json_t *request = lb_topology_event_request(topology, &topology->events[i]);
         char *text = json_dumps(request, JSON_COMPACT);
         for (char *quote = strchr(text, '"'); quote; quote = strchr(quote, '"'))
             *quote = '\'';
@@ -86,7 +86,7 @@ static void orders_events_by_time_and_makes_their_requests(void **state)
         free(text);
         json_decref(request);
     }
-    const lb_topology_event *last = &topology->event_list[4];
+    const lb_topology_event *last = &topology->events[4];
     assert_true(last->action == LB_ACTION_KILL && last->node == 2);
     assert_int_equal(last->at, 4 * LB_MILLISECOND);
     assert_string_equal(last->what, "kill on line 9");

@@ -13,7 +13,6 @@ common_lib = static_library(
   'files.c',
   'ipc/channel.c',
   'ipc/fd_message.c',
-  'json.c',
   'log.c',
   'memory.c',
   'printable.c',

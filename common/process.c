@@ -11,7 +11,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 int lb_exit_status(int wait_status)
 {

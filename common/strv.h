@@ -5,7 +5,6 @@
 #include <stddef.h>
 
 #include "common/error.h"
-#include "common/json.h"
 
 typedef struct {
     char **items; /* NULL until the first string is added */

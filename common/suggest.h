@@ -3,8 +3,6 @@
 
 #include <stddef.h>
 
-#include "common/printable.h"
-
 /* Finds the known word that a typed one most likely stands for. Start from {.typed = word} and
  * offer each known word; `best` stays NULL unless one is close. The words are not copied. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 #define DIGITS "0123456789"
 #define KILO UINT64_C(1000)

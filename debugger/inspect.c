@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "debugger/stack.h"
 #include "debugger/stack_tree.h"
 #include "scheduler/ranges.h"

@@ -1,7 +1,7 @@
 #include "dsm/counters.h"
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/thread.h"
 #include "dsm/node.h"
 

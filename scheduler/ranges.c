@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 char *lb_ranges_text(const bool *set, size_t ranks)
 {

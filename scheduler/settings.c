@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 
 const char *const lb_gang_policy_names[] = {

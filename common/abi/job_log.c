@@ -262,14 +262,3 @@ bool lb_job_list_runs_at(const lb_job_list *jobs, double seconds)
     }
     return false;
 }
-
-bool lb_jobs_run_at(const json_t *jobs, double seconds)
-{
-    json_t *json = json_pack("{sO?}", "jobs", jobs);
-    lb_job_list list = {0};
-    bool runs = lb_record_decode(&list_type, json, &list, &(lb_error){0}) &&
-                lb_job_list_runs_at(&list, seconds);
-    lb_job_list_clear(&list);
-    json_decref(json);
-    return runs;
-}

@@ -80,6 +80,3 @@ double lb_job_list_seconds(const lb_job_list *jobs);
 
 /* Whether a job was running so many seconds after the log's first start. */
 bool lb_job_list_runs_at(const lb_job_list *jobs, double seconds);
-
-/* The same for a report's "jobs" as JSON. False if they cannot be decoded. */
-bool lb_jobs_run_at(const json_t *jobs, double seconds);

@@ -15,7 +15,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 
 /* Held to make or remove a folder, so that nobody meets one that is half made or half gone. */
 #define ROOT_LOCK LB_STATE_ROOT "/.lock"

@@ -30,10 +30,7 @@
 #define LB_STATE_GANG "gang"
 #define LB_STATE_LOGS "logs"
 #define LB_STATE_SWITCHES "switches"
-/* The timekeeper, the boards and the ranks' relays each listen here on a stream socket, and answer
- * a connection with lines that say what they wait for. `lambdabed waits` prints those. */
-#define LB_STATE_WAITS "waits"
-#define LB_WAITS_VARIABLE "LAMBDABED_WAITS" /* that folder's path */
+#define LB_STATE_WAITS "waits" /* the sockets of common/ipc/waits.h */
 /* Open vSwitch accepts a controller's socket only in the folder of its own sockets. */
 #define LB_STATE_OPENFLOW_SOCKET LB_STATE_SWITCHES "/openflow.sock"
 /* A tmpfs that only the cluster sees, and the folders in it. */

@@ -1,6 +1,7 @@
 #include "common/tests/unit.h"
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 
 static const char *suggest(const char *typed)

@@ -9,10 +9,7 @@ typedef struct {
     lb_plan_method method;
     uint32_t ranks;
     uint32_t *hosts; /* of each rank */
-    union {
-        lb_splits splits;
-        lb_splits steering; /* the same, as testbed/init/requests.c spells it */
-    };
+    lb_splits splits;
     lb_traffic traffic; /* kept if the plan is to follow the ranks; see job_plans.h */
 } lb_plan;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 #include "controller/planner/csv_reader.h"
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 
 #define ADDRESS(method, planner) &(planner),

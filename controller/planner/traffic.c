@@ -11,7 +11,7 @@
 #include <unistr.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "controller/planner/csv_reader.h"
 #include "controller/planner/sorting.h"
 

@@ -9,6 +9,7 @@
 #include "opal/util/opal_environ.h"
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 
 #define COMPONENT "lambda"

@@ -10,7 +10,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/signals.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"

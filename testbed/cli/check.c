@@ -5,10 +5,9 @@
 
 #include "common/child.h"
 #include "common/files.h"
-#include "common/ipc/fd_message.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/check/groups.h"
 #include "testbed/check/jobs.h"
 #include "testbed/check/junit.h"
@@ -49,11 +48,7 @@ static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error 
     sigprocmask(SIG_SETMASK, &signals.saved_mask, NULL);
     if (started->interrupted_by)
         raise(started->interrupted_by);
-    json_t *reply = up ? lb_fd_message_call(started->cluster.socket,
-                                            json_pack("{ss}", "op", "start"), NULL, error)
-                       : NULL;
-    json_decref(reply);
-    return reply;
+    return up && lb_init_call(started->cluster.socket, &(lb_init_request){.operation = LB_INIT_START}, NULL, NULL, error);
 }
 
 static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spec, lb_suite *suite)

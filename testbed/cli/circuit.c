@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/record.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 

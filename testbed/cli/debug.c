@@ -1,7 +1,7 @@
 /* `lambdabed debug` runs the parallel debugger on a new job, or on one that has been submitted. */
-#include "mpi-plugin/launch/environment.h"
 #include "testbed/cli/submitting.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/cluster/environment.h"
 
 /* Unlike `submit` it gives no verdict, since a debugged job's times mean nothing. */
 static bool debug(const lb_arguments *arguments, int *status, lb_error *error)

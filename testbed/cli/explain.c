@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "common/record.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
@@ -61,14 +61,14 @@ static bool is_digits(const char *text)
 /* A host's name, or a rank where mpirun would put it. */
 static json_t *host_named(const lb_cluster *cluster, const char *word, lb_error *error)
 {
-    const json_t *placement = json_object_get(cluster->description, "placement");
     if (!is_digits(word))
         return json_string(LB_SHOWN(word));
-    json_t *host = json_incref(json_array_get(placement, strtoul(word, NULL, 10)));
-    if (!host)
-        lb_bad_input(error, "there is no rank %s; the slots are for ranks 0 to %zu", LB_SHOWN(word),
-                     json_array_size(placement) - 1);
-    return host;
+    size_t rank = strtoul(word, NULL, 10);
+    if (rank < cluster->info.placement_count)
+        return json_string(cluster->info.placement[rank]);
+    lb_bad_input(error, "there is no rank %s; the slots are for ranks 0 to %zu", LB_SHOWN(word),
+                 cluster->info.placement_count - 1);
+    return NULL;
 }
 
 static void mark_cuts(explained_path *path, const json_t *down)

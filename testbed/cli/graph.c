@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/pages/topology_picture.h"

@@ -6,7 +6,7 @@
 #include "common/child.h"
 #include "common/files.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/report/output_file.h"
 #include "topologies/model/topology.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 

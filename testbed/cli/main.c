@@ -8,6 +8,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/process.h"
 #include "common/suggest.h"
 #include "mpi-plugin/launch/launcher.h"

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "mpi-plugin/launch/launcher.h"

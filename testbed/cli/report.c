@@ -7,7 +7,7 @@
 
 #include "common/files.h"
 #include "common/log.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/summary.h"
 #include "testbed/pages/page.h"

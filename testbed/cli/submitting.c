@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
-#include "mpi-plugin/launch/mpirun_line.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "testbed/submit/scheduler_client.h"
 
 static char **program_in(char **argv)
 {
-    for (size_t size = 0; (size = lb_mpirun_option_size(argv)) > 0;)
+    for (size_t size = 0; (size = lb_launcher_in_use()->option_size(argv)) > 0;)
         argv += size;
     return argv + (*argv && strcmp(*argv, "--") == 0);
 }
@@ -26,7 +26,7 @@ static bool parse_ranks(const lb_arguments *arguments, uint32_t *ranks, lb_error
 bool lb_submission_check(const lb_arguments *arguments, lb_error *error)
 {
     char **program = program_in(arguments->command);
-    const char *placing = lb_mpirun_placing(arguments->command);
+    const char *placing = lb_launcher_in_use()->placing_option(arguments->command);
     if (!parse_ranks(arguments, &(uint32_t){0}, error))
         return false;
     if (placing)

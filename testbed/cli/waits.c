@@ -14,7 +14,7 @@
 #include <sys/un.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 

@@ -87,25 +87,14 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
 static void forget_description(lb_cluster *cluster)
 {
     lb_init_reply_clear(LB_INIT_DESCRIBE, &(lb_init_reply){.description = cluster->info});
-    json_decref(cluster->description);
     cluster->info = (lb_init_description){0};
-    cluster->description = NULL;
-}
-
-/* For the operations whose replies are not decoded by lb_init_call. */
-static json_t *ask_init(const lb_cluster *cluster, lb_init_operation operation, lb_error *error)
-{
-    json_t *request = lb_init_request_encode(&(lb_init_request){.operation = operation});
-    return lb_fd_message_call(cluster->socket, request, NULL, error);
 }
 
 bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
 {
     forget_description(cluster);
     lb_init_reply reply;
-    cluster->description = ask_init(cluster, LB_INIT_DESCRIBE, error);
-    if (!cluster->description ||
-        !lb_init_reply_decode(LB_INIT_DESCRIBE, cluster->description, &reply, error))
+    if (!lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_DESCRIBE}, &reply, NULL, error))
         return false;
     cluster->info = reply.description;
     if (!cluster->topology)
@@ -153,7 +142,8 @@ bool lb_cluster_start(const lb_cluster *cluster, lb_evidence *evidence, lb_error
 
 bool lb_cluster_evidence(const lb_cluster *cluster, lb_evidence *evidence, lb_error *error)
 {
-    json_t *reply = ask_init(cluster, LB_INIT_EVIDENCE, error);
+    json_t *request = lb_init_request_encode(&(lb_init_request){.operation = LB_INIT_EVIDENCE});
+    json_t *reply = lb_fd_message_call(cluster->socket, request, NULL, error);
     bool decoded = reply && lb_evidence_decode(reply, evidence, error);
     json_decref(reply);
     return decoded;

@@ -15,7 +15,6 @@ typedef struct {
     char name[LB_MAX_CLUSTER_NAME + 1];
     int socket;               /* to its init; see testbed/init/protocol.h */
     lb_init_description info; /* init's latest answer to LB_INIT_DESCRIBE */
-    json_t *description;      /* the same, as it was sent */
     lb_topology *topology;    /* with the budget of circuits that is in force */
 } lb_cluster;
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 
 const char *lb_datapath_name(lb_datapath datapath)
 {

@@ -13,7 +13,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "mpi-plugin/launch/launcher.h"
 #include "testbed/init/isolation.h"
 

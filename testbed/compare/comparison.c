@@ -10,7 +10,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/compare/dependencies.h"
 #include "testbed/compare/measurement.h"
 #include "testbed/compare/runner.h"

@@ -13,7 +13,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/compare/mca.h"
 #include "testbed/compare/references.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 #define SHOWN_REASON(text) lb_printable((text), (char[1024]){0}, 1024)
 

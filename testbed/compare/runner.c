@@ -8,7 +8,7 @@
 #include "common/abi/job_log.h"
 #include "common/files.h"
 #include "common/log.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "controller/planner/plan.h"
 #include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"

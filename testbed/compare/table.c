@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 
 #define SHOWN_LINE(text) lb_printable((text), (char[2048]){0}, 2048)
 

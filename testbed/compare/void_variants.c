@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/compare/mca.h"
 
 static bool matches(const char *pattern, const char *text)

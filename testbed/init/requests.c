@@ -73,8 +73,8 @@ static const char **names_of(const lb_topology *topology, const uint32_t *hosts,
 /* A plan file has no traffic from which to plan again, so its circuits suit only its placement. */
 static bool depends_on_placement(const lb_plan *plan)
 {
-    return plan->traffic.count == 0 && plan->method != LB_PLAN_STATIC &&
-           plan->steering.circuit_count > 0;
+    return plan->traffic.count == 0 && !lb_planner_of(plan->method)->uses_standing &&
+           plan->splits.circuit_count > 0;
 }
 
 static bool on_describe(exchange *call)

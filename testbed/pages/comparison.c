@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "testbed/compare/table.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"

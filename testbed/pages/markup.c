@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 /* XML forbids the characters U+FFFE and U+FFFF, which are valid UTF-8. */
 static void put_part(FILE *out, const char *line)

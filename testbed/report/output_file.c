@@ -11,7 +11,7 @@
 
 #include "common/files.h"
 #include "common/log.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 static const struct {
     const char *name, *extension;

@@ -9,7 +9,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "controller/planner/csv_reader.h"
 #include "controller/planner/traffic.h"
 #include "testbed/report/output_file.h"

@@ -7,7 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/report/outcome.h"

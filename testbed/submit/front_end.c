@@ -8,7 +8,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "scheduler/ranges.h"
 #include "scheduler/rank/hold.h"

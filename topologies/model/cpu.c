@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 #define MIN_SPEED 0.001
 #define MAX_SPEED 1000000

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "topologies/model/host_names.h"
 #include "topologies/model/yaml/keys.h"
 

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "topologies/model/yaml/keys.h"
 
 enum {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/suggest.h"
 #include "topologies/model/topology.h"
 #include "topologies/model/yaml/document.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 
 const char *const lb_link_parameter_names[] = {

@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "topologies/model/cpu.h"
 #include "topologies/model/events.h"
 #include "topologies/model/expectations.h"

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "topologies/model/parse.h"
 

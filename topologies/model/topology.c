@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "topologies/model/events.h"
 #include "topologies/model/expectations.h"
 

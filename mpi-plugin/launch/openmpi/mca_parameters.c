@@ -7,6 +7,7 @@
 
 #include "common/child.h"
 #include "common/files.h"
+#include "common/printable.h"
 #include "common/process.h"
 #include "common/suggest.h"
 #include "mpi-plugin/launch/openmpi/openmpi.h"

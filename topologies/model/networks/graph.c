@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "topologies/model/networks/build.h"
 #include "topologies/model/networks/network.h"
 #include "topologies/model/routing.h"

@@ -8,7 +8,7 @@
 
 #include "common/descriptors.h"
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 
 #define NO_BREAK_SPACE "\u00a0"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/printable.h"
 #include "common/suggest.h"
 #include "common/units.h"
 #include "topologies/model/link_parameters.h"

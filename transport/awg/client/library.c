@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "transport/awg/client/client.h"
 

@@ -8,7 +8,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "mpi-plugin/launch/openmpi/ras/host_lists.h"
 
 #define MAX_FILE_SIZE (4 * 1024 * 1024)

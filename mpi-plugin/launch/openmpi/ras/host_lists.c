@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "common/suggest.h"
+#include "common/printable.h"
 #include "common/units.h"
 
 #define BLANKS " \t\f\v"

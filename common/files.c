@@ -65,6 +65,20 @@ bool lb_file_write(const char *path, const void *data, size_t size, lb_error *er
     return written;
 }
 
+/* There is no fsync: the file must outlive a process, and no cluster outlives its machine. */
+bool lb_file_replace_json(const char *path, json_t *content, const char *what, lb_error *error)
+{
+    char *draft = lb_format("%s.new", path);
+    bool saved = json_dump_file(content, draft, JSON_COMPACT) == 0 && rename(draft, path) == 0;
+    if (!saved) {
+        lb_fail(error, "cannot save %s in %s: %s", what, path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    json_decref(content);
+    return saved;
+}
+
 char *lb_file_text(const char *path, lb_error *error)
 {
     FILE *file = fopen(path, "re");

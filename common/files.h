@@ -22,6 +22,10 @@ lb_path lb_installed(const char *relative);
 bool lb_write_all(int fd, const void *data, size_t size);
 bool lb_file_write(const char *path, const void *data, size_t size, lb_error *error);
 
+/* Saves JSON so that a process that is killed leaves either the old file or the new. It releases
+ * the content, which `what` names for the error. */
+bool lb_file_replace_json(const char *path, json_t *content, const char *what, lb_error *error);
+
 /* The whole of a text file, or NULL. The caller frees it. */
 char *lb_file_text(const char *path, lb_error *error);
 

@@ -13,7 +13,6 @@ controller_lib = static_library(
   'awg/rings.c',
   'awg/tuning.c',
   'controller.c',
-  'json_file.c',
   'openflow/decode.c',
   'openflow/encode.c',
   'openflow/flows.c',

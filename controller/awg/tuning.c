@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "controller/json_file.h"
 
 bool lb_awg_tuning_init(lb_awg_tuning *tuning, const lb_topology *topology, const char *state_path,
                         lb_time now, lb_error *error)
@@ -32,7 +32,7 @@ void lb_awg_tuning_clear(lb_awg_tuning *tuning)
 
 bool lb_awg_tuning_want(lb_awg_tuning *tuning, const lb_rings *rings, lb_error *error)
 {
-    if (!lb_state_replace(tuning->path, lb_rings_wanted_json(rings), "the rings", error))
+    if (!lb_file_replace_json(tuning->path, lb_rings_wanted_json(rings), "the rings", error))
         return false;
     tuning->rings = *rings;
     tuning->stale = true;

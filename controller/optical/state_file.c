@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/record.h"
 
@@ -57,7 +58,7 @@ json_t *lb_state_circuits(const lb_circuit_table *table)
 
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error)
 {
-    return lb_state_replace(
+    return lb_file_replace_json(
         path, json_pack("{si so}", "format", FORMAT, "circuits", lb_state_circuits(table)),
         "the circuits", error);
 }

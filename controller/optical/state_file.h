@@ -2,7 +2,6 @@
  * the state file to carry on where the last one stopped. */
 #pragma once
 
-#include "controller/json_file.h"
 #include "controller/optical/circuits.h"
 
 /* {"hosts", "ports", "addresses", "state", "origin"}, and an array of those. */

@@ -9,7 +9,7 @@
 #include "common/strv.h"
 
 /* A path by value, so that it needs no freeing: open(lb_path_of("%s/x", folder).text, ...).
- * One that does not fit is empty, and so names no file. For other text, use lb_format. */
+ * One that does not fit is empty, and so names no file. For other text, use lb_sprintf. */
 typedef struct {
     char text[PATH_MAX];
 } lb_path;

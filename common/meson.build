@@ -21,6 +21,7 @@ common_lib = static_library(
   'signals.c',
   'strv.c',
   'suggest.c',
+  'text.c',
   'thread.c',
   'units.c',
   'user.c',

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
+#include "common/text.h"
 #include "testbed/check/groups.h"
 
 /* A signal that is lost is sent again from further on, and counts too few hops. So several are
@@ -59,8 +59,8 @@ static bool check_place(const lb_probes *probes, const json_t *ring, size_t plac
     size_t hops = 0;
     for (size_t i = 0; i < heard.count && hops != place; i++)
         hops = (size_t)heard.hops[i] + 1;
-    lb_path name = lb_path_of("h%u to h%u", from, to);
-    lb_path expected = lb_path_of("%zu hop%s", place, place == 1 ? "" : "s");
+    lb_text name = lb_sprintf("h%u to h%u", from, to);
+    lb_text expected = lb_sprintf("%zu hop%s", place, place == 1 ? "" : "s");
     if (hops)
         lb_suite_add(suite, lb_passed_if(hops == place), name.text, expected.text, "%zu", hops);
     else

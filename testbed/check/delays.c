@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/files.h"
+#include "common/text.h"
 #include "common/memory.h"
 
 #define ROUNDING 1e-9        /* seconds, on each link */
@@ -68,14 +68,14 @@ void lb_check_delays(lb_probes *probes, lb_suite *suite)
     lb_suite_group(suite, "delays");
     for (uint32_t pair = 0; pair < topology->host_count * (topology->host_count - 1); pair++) {
         lb_probe_route route = lb_probe_route_nearest(topology, pair);
-        lb_path name = lb_path_of("h%u to h%u", route.from, route.to);
+        lb_text name = lb_sprintf("h%u to h%u", route.from, route.to);
         if (covers_more(&route.hops, covered))
             lb_plan_delay_measurement(topology, name.text, &route, &measurements, suite);
         if (!has_direct)
             continue;
         route = lb_probe_route_direct(topology, route.from, route.to);
         if (covers_more(&route.hops, covered))
-            lb_plan_delay_measurement(topology, lb_path_of("%s, direct", name.text).text, &route,
+            lb_plan_delay_measurement(topology, lb_sprintf("%s, direct", name.text).text, &route,
                                       &measurements, suite);
     }
     lb_measurements_run(probes, &measurements, suite);

@@ -6,6 +6,7 @@
 
 #include "common/child.h"
 #include "common/files.h"
+#include "common/text.h"
 #include "testbed/report/model.h"
 
 #define QUOTED_LINES 12
@@ -17,9 +18,9 @@ typedef struct {
     lb_run_report report;
 } finished_job;
 
-static lb_path name_of(const finished_job *job, const char *what)
+static lb_text name_of(const finished_job *job, const char *what)
 {
-    return lb_path_of("%.200s: %s", job->expected->name, what);
+    return lb_sprintf("%.200s: %s", job->expected->name, what);
 }
 
 /* Without a report the status is that of `run` itself, and so never counts as the job's. */
@@ -27,7 +28,7 @@ static void check_status(const finished_job *job, bool has_report)
 {
     bool holds = has_report && job->result.status == (int)job->expected->status;
     lb_suite_add(job->suite, lb_passed_if(holds), name_of(job, "exit status").text,
-                 lb_path_of("%u", job->expected->status).text, "%d%s%s", job->result.status,
+                 lb_sprintf("%u", job->expected->status).text, "%d%s%s", job->result.status,
                  holds ? "" : ", after\n",
                  holds ? "" : lb_last_lines(job->result.errors, QUOTED_LINES));
 }
@@ -40,14 +41,14 @@ static void check_output(const finished_job *job)
         bool holds = strstr(output, text);
         const char *tail = *output ? lb_last_lines(output, QUOTED_LINES) : "no output";
         lb_suite_add(job->suite, lb_passed_if(holds),
-                     name_of(job, lb_path_of("output %zu", i + 1).text).text, text, "%s",
+                     name_of(job, lb_sprintf("output %zu", i + 1).text).text, text, "%s",
                      holds ? "it is there" : tail);
     }
 }
 
 static void check_bytes(const finished_job *job, const lb_bytes_expectation *expected)
 {
-    lb_path name = name_of(job, lb_path_of("bytes on %s links", expected->link_kind).text);
+    lb_text name = name_of(job, lb_sprintf("bytes on %s links", expected->link_kind).text);
     if (!job->report.links.items) {
         lb_suite_add(job->suite, LB_FAILED, name.text, "counters", "the report has none");
         return;
@@ -72,8 +73,8 @@ static void check_verdict(const finished_job *job)
 /* An event that comes after the job has ended has not tested the job, and so fails. */
 static void check_event(const finished_job *job, const lb_reported_event *event)
 {
-    lb_path name = name_of(job, event->what);
-    lb_path expected = lb_path_of("at %s, during the job", lb_rounded_time(event->at).text);
+    lb_text name = name_of(job, event->what);
+    lb_text expected = lb_sprintf("at %s, during the job", lb_rounded_time(event->at).text);
     if (event->error)
         lb_suite_add(job->suite, LB_FAILED, name.text, expected.text, "%s", event->error);
     else if (!isnan(event->seconds) && lb_job_list_runs_at(&job->report.jobs, event->seconds))

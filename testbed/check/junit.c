@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/files.h"
+#include "common/text.h"
 #include "common/memory.h"
 #include "testbed/pages/markup.h"
 
@@ -17,7 +17,7 @@ static void put_case(FILE *out, const char *suite, const lb_suite_case *one)
 {
     char *both = lb_format("expected %s\nobserved %s", one->expected, one->observed);
     fputs("    <testcase", out);
-    put_attribute(out, "classname", lb_path_of("%s.%s", suite, one->group).text);
+    put_attribute(out, "classname", lb_sprintf("%s.%s", suite, one->group).text);
     put_attribute(out, "name", one->name);
     fprintf(out, " time=\"%.3f\">", one->seconds);
     if (one->outcome == LB_SKIPPED) {

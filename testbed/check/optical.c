@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
+#include "common/text.h"
 #include "common/memory.h"
 #include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
@@ -101,7 +101,7 @@ static void check_standing(const optical_check *self)
             there |= partner != NO_PORT && partner / optical->ports == pair.b;
         }
         if (!there)
-            lb_suite_add(self->suite, LB_FAILED, lb_path_of("h%u and h%u", pair.a, pair.b).text,
+            lb_suite_add(self->suite, LB_FAILED, lb_sprintf("h%u and h%u", pair.a, pair.b).text,
                          "a circuit, as 'connect' says", "none");
     }
 }
@@ -134,7 +134,7 @@ static bool check_set_up(optical_check *self, lb_host_pair pair)
     bool added = lb_probes_call(self->probes, 0, &lb_probe_control, &request, &taken, &self->error);
     double setup = (double)self->topology->optical.setup / LB_SECOND;
     if (added)
-        lb_suite_compare(self->suite, lb_path_of("h%u and h%u", pair.a, pair.b).text,
+        lb_suite_compare(self->suite, lb_sprintf("h%u and h%u", pair.a, pair.b).text,
                          (lb_value_range){setup, setup + ROUNDING}, (double)taken.time / LB_SECOND,
                          lb_rounded_time);
     json_decref(request.request);
@@ -185,9 +185,9 @@ static void check_port(optical_check *self, size_t port, const lb_reported_links
     bool lossy = self->topology->optical.parameters.loss > 0;
     uint32_t partner = self->partners[port];
     long long due = partner == NO_PORT ? 0 : marker_size(partner) + LB_DATAGRAM_HEADERS;
-    lb_path expected = due ? lb_path_of("the %lld bytes that %s sent, and no others", due,
+    lb_text expected = due ? lb_sprintf("the %lld bytes that %s sent, and no others", due,
                                         link_of(self, partner)->name)
-                           : lb_path_of("nothing, as it has no circuit");
+                           : lb_sprintf("nothing, as it has no circuit");
     if (sent == 0 && !lossy)
         lb_suite_add(self->suite, LB_FAILED, link_of(self, port)->name,
                      "that what it sends reaches the switch", "nothing did");
@@ -219,7 +219,7 @@ static void measure_circuits(optical_check *self, const char *group, lb_measurem
         const lb_link *from = link_of(self, port);
         const lb_link *to = link_of(self, self->partners[port]);
         lb_probe_route route = lb_probe_route_optical(topology, from, to);
-        plan(topology, lb_path_of("%s to %s", from->name, to->name).text, &route, &measurements,
+        plan(topology, lb_sprintf("%s to %s", from->name, to->name).text, &route, &measurements,
              self->suite);
     }
     lb_measurements_run(self->probes, &measurements, self->suite);

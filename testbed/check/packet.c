@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/files.h"
+#include "common/text.h"
 #include "common/memory.h"
 #include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
@@ -33,10 +33,10 @@ static bool check_round(const lb_probes *probes, uint32_t shift, bool direct, lb
     for (const lb_tcp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
         lb_suite_add(
             suite, lb_passed_if(!transfer->result.error[0]),
-            lb_path_of("h%u to h%u%s", transfer->route.from, transfer->route.to,
+            lb_sprintf("h%u to h%u%s", transfer->route.from, transfer->route.to,
                        direct ? ", direct" : "")
                 .text,
-            lb_path_of("%llu bytes over TCP, intact", (unsigned long long)transfer->bytes).text,
+            lb_sprintf("%llu bytes over TCP, intact", (unsigned long long)transfer->bytes).text,
             "%s", transfer->result.error[0] ? transfer->result.error : "all arrived");
     free(transfers);
     return suite->failures == before;

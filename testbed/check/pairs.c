@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "testbed/check/groups.h"
 
 #define DEFAULT_SIZE (1024 * 1024) /* as for `explain` */
@@ -39,9 +40,9 @@ static const lb_record_type path_type =
 static const lb_record_type explanation_type = LB_RECORD_TYPE(
     explanation, LB_LIST_FIELD(explanation, paths, count, .key = "ways", .type = &path_type));
 
-static lb_path name_of(const lb_pair_expectation *pair, const char *what)
+static lb_text name_of(const lb_pair_expectation *pair, const char *what)
 {
-    return lb_path_of("%s: %s from h%u to h%u", pair->name, what, pair->from, pair->to);
+    return lb_sprintf("%s: %s from h%u to h%u", pair->name, what, pair->from, pair->to);
 }
 
 static bool run_transfer(const lb_probes *probes, lb_tcp_transfer *transfer, const char *name,
@@ -57,7 +58,7 @@ static bool run_transfer(const lb_probes *probes, lb_tcp_transfer *transfer, con
 static void check_rate(const lb_probes *probes, const lb_pair_expectation *pair, lb_suite *suite)
 {
     const lb_topology *topology = probes->topology;
-    lb_path name = name_of(pair, "rate");
+    lb_text name = name_of(pair, "rate");
     lb_tcp_transfer transfer = {.route = lb_probe_route_between(topology, pair->from, pair->to)};
     lb_route_cost cost = lb_route_cost_of(topology, &transfer.route.hops);
     bool may_lose = lb_route_is_random(cost) || cost.queue < LB_DEFAULT_QUEUE;
@@ -73,7 +74,7 @@ static void check_rate(const lb_probes *probes, const lb_pair_expectation *pair,
 
 static void check_delay(const lb_probes *probes, const lb_pair_expectation *pair, lb_suite *suite)
 {
-    lb_path name = name_of(pair, "delay");
+    lb_text name = name_of(pair, "delay");
     lb_tcp_transfer transfer = {
         .route = lb_probe_route_between(probes->topology, pair->from, pair->to), .echoes = ECHOES};
     if (run_transfer(probes, &transfer, name.text, suite))

@@ -13,6 +13,7 @@
 #include "common/child.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 /* A transfer's timeout allows for these. */
 #define SLOWNESS 20          /* the factor by which losses or other transfers may slow it down */
@@ -35,7 +36,7 @@ static bool start_probe(lb_probes *probes, uint32_t host, int semaphore, lb_erro
                                       "env", as_daemon,
                                       lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
     probes->all[host].pid = lb_child_start(&argv, (int[]){ends[1], semaphore, -1}, error);
-    probes->all[host].channel = lb_channel_adopt(ends[0], lb_path_of("the probe on %s", name).text);
+    probes->all[host].channel = lb_channel_adopt(ends[0], lb_sprintf("the probe on %s", name).text);
     close(ends[1]);
     lb_strv_clear(&argv);
     return probes->all[host].pid > 0;

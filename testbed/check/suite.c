@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
+#include "common/text.h"
 
 #define MAX_SHOWN 10 /* failed cases of a group, and as many skipped */
 
@@ -132,9 +133,9 @@ void lb_suite_compare(lb_suite *suite, const char *name, lb_value_range range, d
 {
     lb_quantity min = format(range.min);
     lb_quantity max = format(range.max);
-    lb_path expected = isinf(range.max) ? lb_path_of("at least %s", min.text)
-                       : range.min == 0 ? lb_path_of("at most %s", max.text)
-                                        : lb_path_of("%s to %s", min.text, max.text);
+    lb_text expected = isinf(range.max) ? lb_sprintf("at least %s", min.text)
+                       : range.min == 0 ? lb_sprintf("at most %s", max.text)
+                                        : lb_sprintf("%s to %s", min.text, max.text);
     lb_suite_add(suite, lb_passed_if(number >= range.min && number <= range.max), name,
                  expected.text, "%s", format(number).text);
 }

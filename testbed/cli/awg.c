@@ -4,6 +4,7 @@
 
 #include "common/record.h"
 #include "common/printable.h"
+#include "common/text.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 
@@ -73,7 +74,7 @@ static json_t *read_rings(const char *const *operands, size_t count)
                 json_array_append_new(rings, ring = json_array());
             if (length)
                 json_array_append_new(
-                    ring, json_string(LB_SHOWN(lb_path_of("%.*s", (int)length, at).text)));
+                    ring, json_string(LB_SHOWN(lb_sprintf("%.*s", (int)length, at).text)));
             ring = at[length] == '/' ? NULL : ring;
             at += length + (at[length] != '\0');
         }

@@ -76,7 +76,7 @@ static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spe
 /* All files are read before the first is started, so that an error in the last shows at once. */
 static bool check_files(const lb_arguments *arguments, check_results *results, lb_error *error)
 {
-    lb_path name = lb_unique_name("check");
+    lb_text name = lb_unique_name("check");
     lb_cluster_spec *specs = lb_calloc(arguments->operand_count, sizeof *specs);
     lb_topology **topologies = lb_calloc(arguments->operand_count, sizeof(lb_topology *));
     size_t count = 0;

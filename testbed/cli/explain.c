@@ -6,6 +6,7 @@
 
 #include "common/record.h"
 #include "common/printable.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
@@ -81,7 +82,7 @@ static void mark_cuts(explained_path *path, const json_t *down)
 }
 
 /* Takes the links off those that have yet to be mentioned. */
-static lb_path mention(const json_t *links, json_t **unmentioned)
+static lb_text mention(const json_t *links, json_t **unmentioned)
 {
     json_t *rest = lb_links_select(*unmentioned, links, false);
     json_decref(*unmentioned);
@@ -157,7 +158,7 @@ static bool explain(const lb_arguments *arguments, int *status, lb_error *error)
     const char *text = arguments->options[LB_OPTION_SIZE];
     uint64_t size = 0;
     if (text &&
-        !lb_parse_size(lb_path_of("%s%s", text, is_digits(text) ? "B" : "").text, &size, error))
+        !lb_parse_size(lb_sprintf("%s%s", text, is_digits(text) ? "B" : "").text, &size, error))
         return lb_bad_input(error, "--size: %s", error->text);
     lb_cluster cluster;
     explanation answer = {0};

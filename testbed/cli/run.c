@@ -27,7 +27,7 @@ static bool run_command(const lb_cluster *cluster, const lb_command *command,
 
 static bool run(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    lb_path name = lb_unique_name("run");
+    lb_text name = lb_unique_name("run");
     lb_command command = {.shares_terminal = true};
     lb_cluster_spec spec;
     if (!lb_arguments_timeout(arguments, &command.timeout, error))

@@ -1,4 +1,5 @@
 /* `lambdabed scheduler` shows and changes the gang scheduler's settings. */
+#include "common/text.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/init/daemon_specifications.h"
@@ -15,7 +16,7 @@ static void print_as_json(const lb_cluster *cluster, lb_gang_settings settings)
     json_t *pids = json_pack("{so}", LB_HEAD_NAME, pid_of(cluster, LB_SCHEDULER_DAEMON));
     for (uint32_t host = 0; host < cluster->topology->host_count; host++) {
         const char *name = cluster->topology->nodes[host].name;
-        json_object_set_new(pids, name, pid_of(cluster, lb_path_of(LB_GANG_DAEMON, name).text));
+        json_object_set_new(pids, name, pid_of(cluster, lb_sprintf(LB_GANG_DAEMON, name).text));
     }
     json_t *shown =
         json_pack("{ss sf so}", "policy", lb_policy_name(settings.policy), "quantum_seconds",

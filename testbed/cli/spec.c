@@ -30,9 +30,9 @@ lb_topology *lb_find_topology(const char *file, uint32_t max_hosts, lb_error *er
 }
 
 /* Process ids repeat among containers that share the state folder; the time does not. */
-lb_path lb_unique_name(const char *verb)
+lb_text lb_unique_name(const char *verb)
 {
-    return lb_path_of("%s-%d-%06llx", verb, getpid(), (unsigned long long)lb_now() & 0xffffff);
+    return lb_sprintf("%s-%d-%06llx", verb, getpid(), (unsigned long long)lb_now() & 0xffffff);
 }
 
 static bool choose_dilation(const char *text, lb_cluster_spec *spec, lb_error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/files.h"
+#include "common/text.h"
 #include "testbed/cli/options.h"
 #include "testbed/init/init.h"
 
@@ -15,7 +16,7 @@
 lb_topology *lb_find_topology(const char *file, uint32_t max_hosts, lb_error *error);
 
 /* A name for a cluster's state folder that no other cluster has. */
-lb_path lb_unique_name(const char *verb);
+lb_text lb_unique_name(const char *verb);
 
 /* Checks all input, and last that this is root. Fills the spec but for its command and signal
  * mask. Returns the spec's topology; the caller frees that, and clears the plan. */

@@ -1,4 +1,5 @@
 /* lambdabed validate: parses a topology file without starting it, and prints what it describes. */
+#include "common/text.h"
 #include "common/units.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
@@ -8,9 +9,9 @@ static const char *plural(size_t count, const char *suffix)
     return count == 1 ? "" : suffix;
 }
 
-static lb_path speed_text(double speed)
+static lb_text speed_text(double speed)
 {
-    return speed == LB_SPEED_UNLIMITED ? lb_path_of("unlimited") : lb_path_of("%g", speed);
+    return speed == LB_SPEED_UNLIMITED ? lb_sprintf("unlimited") : lb_sprintf("%g", speed);
 }
 
 static void print_cpu(const lb_topology *topology)

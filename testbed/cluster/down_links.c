@@ -59,10 +59,10 @@ json_t *lb_links_select(const json_t *names, const json_t *others, bool inside)
     return selected;
 }
 
-lb_path lb_down_links_text(const json_t *names)
+lb_text lb_down_links_text(const json_t *names)
 {
     size_t count = json_array_size(names);
-    lb_path sentence = {""};
+    lb_text sentence = {""};
     FILE *out = fmemopen(sentence.text, sizeof sentence.text, "w");
     if (!out)
         return sentence;

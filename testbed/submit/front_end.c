@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/printable.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "scheduler/ranges.h"
 #include "scheduler/rank/hold.h"
@@ -72,7 +73,7 @@ static void close_child(child *gone)
 static void set_variables(const front_end *self)
 {
     const char *cluster = self->job->cluster->name;
-    setenv(LB_JOB_VARIABLE, lb_path_of("%u", self->id).text, true);
+    setenv(LB_JOB_VARIABLE, lb_sprintf("%u", self->id).text, true);
     setenv(LB_DAEMONS_VARIABLE, lb_state_path(cluster, LB_STATE_GANG).text, true);
     if (self->job->hold)
         setenv(LB_HOLD_VARIABLE, lb_state_path(cluster, LB_HOLD_LIBRARY).text, true);
@@ -95,7 +96,7 @@ static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)
                                        [LB_HOLD_CRASH] = LB_TERMINAL_ANY};
     lb_strv argv = {0};
     lb_strv_extend(&argv, (char *[]){"mpirun", "--host", list, "-np",
-                                     lb_path_of("%u", self->job->ranks).text, NULL});
+                                     lb_sprintf("%u", self->job->ranks).text, NULL});
     if (self->job->hold == LB_HOLD_START)
         lb_strv_extend(&argv, (char *[]){"--stdin", "none", NULL});
     lb_strv_extend(&argv, self->job->mpirun_argv);

@@ -48,8 +48,8 @@ bool lb_parse_job(const char *text, uint32_t *job, lb_error *error)
                         error->text);
 }
 
-lb_path lb_host_range_name(char *const *hosts, size_t count)
+lb_text lb_host_range_name(char *const *hosts, size_t count)
 {
-    return lb_path_of("%.16s%s%.16s", count ? hosts[0] : "", count > 1 ? "-" : "",
+    return lb_sprintf("%.16s%s%.16s", count ? hosts[0] : "", count > 1 ? "-" : "",
                       count > 1 ? hosts[count - 1] : "");
 }

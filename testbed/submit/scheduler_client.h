@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/files.h"
+#include "common/text.h"
 #include "scheduler/protocol.h"
 #include "testbed/cluster/cluster.h"
 
@@ -18,4 +19,4 @@ bool lb_scheduler_call(const lb_cluster *cluster, const lb_gang_message *request
 bool lb_parse_job(const char *text, uint32_t *job, lb_error *error);
 
 /* "h0-h3", "h5", or "" for no hosts. */
-lb_path lb_host_range_name(char *const *hosts, size_t count);
+lb_text lb_host_range_name(char *const *hosts, size_t count);

@@ -45,7 +45,7 @@ static json_t *link_json(const lb_link_settings *settings, size_t index)
                   lb_link_parameters_describe(&link->parameters).text));
 }
 
-static bool apply_change(const lb_link_settings *settings, bool of_ring,
+static bool apply_change(const lb_link_settings *settings, lb_link_kind kind,
                          const lb_init_link_change *change, live_link *link, lb_error *error)
 {
     const struct {
@@ -58,11 +58,9 @@ static bool apply_change(const lb_link_settings *settings, bool of_ring,
     for (size_t i = 0; i < LB_COUNT(given); i++) {
         if (!given[i].text)
             continue;
-        if (of_ring && strcmp(given[i].key, "loss") != 0)
-            return lb_bad_input(
-                error,
-                "--%s: the boards fix that for the ring's links; set it under 'awg' in the file",
-                given[i].key);
+        if (!lb_link_kind_may_change(kind, given[i].key))
+            return lb_bad_input(error, "--%s: %s; set it under '%s' in the file", given[i].key,
+                                lb_link_kind_properties(kind)->why_fixed, lb_link_kind_name(kind));
         if (!lb_link_parameters_set(&link->parameters, given[i].key, given[i].text, error))
             return lb_bad_input(error, "--%s: %s", given[i].key, error->text);
     }
@@ -87,7 +85,7 @@ bool lb_link_settings_change(lb_link_settings *settings, size_t index,
 {
     const lb_link *model = &settings->topology->links[index];
     live_link link = settings->links[index];
-    if (!apply_change(settings, model->kind == LB_LINK_AWG, change, &link, error))
+    if (!apply_change(settings, model->kind, change, &link, error))
         return false;
     if (json_array_size(settings->changes) == MAX_CHANGES)
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",

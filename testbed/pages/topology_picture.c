@@ -209,9 +209,7 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_ove
     on.left = (on.width - on.span) / 2;
     on.hosts_y = y_of(&on, 0);
     on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
-    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE;
-    for (size_t i = 0; i < topology->link_count; i++)
-        has_arcs |= topology->links[i].kind == LB_LINK_DIRECT;
+    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE || lb_topology_has_links(topology, LB_LINK_DIRECT);
     double captions_y = on.hosts_end + (has_arcs ? MAX_ARC_DEPTH : 0) + LINE / 2.0;
     double height =
         captions_y + MARGIN +

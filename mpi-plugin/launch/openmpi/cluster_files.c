@@ -136,10 +136,7 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
         lb_strv_add(&lines, "%s = %s\n", parameters[i].name, parameters[i].value);
     if (!can_read_across_processes())
         lb_strv_add(&lines, "btl_vader_single_copy_mechanism = none\n");
-    bool has_direct = false;
-    for (size_t i = 0; i < topology->link_count; i++)
-        has_direct |= topology->links[i].kind == LB_LINK_DIRECT;
-    if (has_direct)
+    if (lb_topology_has_links(topology, LB_LINK_DIRECT))
         lb_strv_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
                     topology->is_tree ? 2 : 0);
     if (in_sequence)

@@ -35,6 +35,13 @@ typedef struct {
      * `cluster` is NULL if the environment names none. */
     void (*prepare_command)(const char *cluster, char **arguments);
 
+    /* Makes the next command start a job for the gang scheduler. That job uses only the hosts on
+     * its command line, and starts each rank through `rank_program`. */
+    void (*prepare_submitted_job)(const char *rank_program);
+
+    /* Whether a variable, as NAME=VALUE, is a parameter of this MPI that a report should list. */
+    bool (*is_reported_variable)(const char *variable);
+
     /* How many arguments the option at arguments[0] takes, with its values. It is 0 where the
      * launcher's options end. */
     size_t (*option_size)(char *const *arguments);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "topologies/model/experiment.h"
 
 static lb_strv own_command(void)
@@ -20,13 +21,12 @@ static lb_strv own_command(void)
     return command;
 }
 
-/* Only what sets Open MPI's parameters. The rest may hold secrets, and a report gets passed on. */
+/* Only what sets MPI's parameters. The rest may hold secrets, and a report gets passed on. */
 static lb_strv own_parameters(void)
 {
     lb_strv variables = {lb_calloc(1, sizeof(char *)), 0};
     for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "OMPI_MCA_", 9) == 0 &&
-            strncmp(*variable, "OMPI_MCA_mca_base_param_files=", 30) != 0)
+        if (lb_launcher_in_use()->is_reported_variable(*variable))
             lb_strv_add(&variables, "%s", *variable);
     return variables;
 }

@@ -11,6 +11,7 @@
 #include "common/printable.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "mpi-plugin/launch/launcher.h"
 #include "scheduler/ranges.h"
 #include "scheduler/rank/hold.h"
 #include "testbed/cluster/command.h"
@@ -68,8 +69,6 @@ static void close_child(child *gone)
     lb_terminal_close(&gone->terminal);
 }
 
-/* Open MPI sends SIGCONT and waits a second before it kills ranks. That wait is taken away, or they
- * would run in other jobs' time slices. */
 static void set_variables(const front_end *self)
 {
     const char *cluster = self->job->cluster->name;
@@ -77,10 +76,7 @@ static void set_variables(const front_end *self)
     setenv(LB_DAEMONS_VARIABLE, lb_state_path(cluster, LB_STATE_GANG).text, true);
     if (self->job->hold)
         setenv(LB_HOLD_VARIABLE, lb_state_path(cluster, LB_HOLD_LIBRARY).text, true);
-    setenv("OMPI_MCA_orte_fork_agent", lb_state_path(cluster, LB_RANK_PROGRAM).text, true);
-    setenv("OMPI_MCA_orte_default_hostfile", "none", true);
-    setenv("OMPI_MCA_rmaps_base_mapping_policy", "slot", false);
-    setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", true);
+    lb_launcher_in_use()->prepare_submitted_job(lb_state_path(cluster, LB_RANK_PROGRAM).text);
 }
 
 static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)

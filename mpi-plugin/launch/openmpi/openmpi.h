@@ -24,6 +24,8 @@ bool lb_openmpi_prepare_cluster(const char *cluster, const lb_topology *topology
 /* variables.c */
 void lb_openmpi_set_environment(const char *cluster, lb_user user);
 void lb_openmpi_prepare_command(const char *cluster, char **arguments);
+void lb_openmpi_prepare_submitted_job(const char *rank_program);
+bool lb_openmpi_is_reported_variable(const char *variable);
 
 /* mpirun_line.c */
 size_t lb_openmpi_option_size(char *const *arguments);

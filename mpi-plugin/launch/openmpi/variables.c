@@ -1,5 +1,6 @@
 /* The environment in which Open MPI's mpirun runs on a cluster. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/abi/state_folder.h"
@@ -73,4 +74,21 @@ void lb_openmpi_prepare_command(const char *cluster, char **arguments)
         return;
     put_parameter_file_first(cluster); /* A script may have named files of its own. */
     preload_into_mpirun(cluster);
+}
+
+void lb_openmpi_prepare_submitted_job(const char *rank_program)
+{
+    setenv("OMPI_MCA_orte_fork_agent", rank_program, true);
+    setenv("OMPI_MCA_orte_default_hostfile", "none", true);
+    setenv("OMPI_MCA_rmaps_base_mapping_policy", "slot", false);
+    /* Open MPI sends SIGCONT and waits a second before it kills ranks. That wait is taken away, or
+     * they would run in other jobs' time slices. */
+    setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", true);
+}
+
+/* The list of parameter files is left out, since it names the cluster's own file. */
+bool lb_openmpi_is_reported_variable(const char *variable)
+{
+    return strncmp(variable, "OMPI_MCA_", 9) == 0 &&
+           strncmp(variable, "OMPI_MCA_mca_base_param_files=", 30) != 0;
 }

@@ -26,6 +26,9 @@ def test_the_manual_page_and_the_manual_have_every_verb_and_option(lambdabed):
     ("ch", ["check"]),
     ("run --pl", ["--plan", "--plan-file", "--place"]),
     ("up star-2 --plan on", ["on-demand", "online"]),
+    ("up star-2 --plan n", ["none"]),
+    ("plan star-2 --method b", ["balanced"]),
+    ("plan star-2 --method o", []),
     ("compare aw", ["awg", "awg-16", "awg-4"]),
     ("run star-2 -- --pl", []),
 ])

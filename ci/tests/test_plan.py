@@ -25,11 +25,11 @@ def greatest(made):
     return made["distance"]["partners"]["max"], made["distance"]["all"]["max"]
 
 
-def test_the_help_and_the_completion_offer_every_method_of_the_table():
+def test_the_help_offers_every_method_of_the_table():
     refusal = lambdabed("plan", "hybrid-16", "--method", "z" * 20, status=2).stderr
     methods = refusal.split("; use ")[1].strip()
     assert methods in lambdabed("up", "--help").stdout
-    assert re.sub(",| or", "", methods) in (ROOT / "testbed/cli/completion.bash").read_text()
+    assert " balanced (the default)" in lambdabed("plan", "--help").stdout
 
 
 def test_the_tree_alone_has_the_papers_partners_table_and_distances():

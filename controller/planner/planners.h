@@ -38,7 +38,6 @@ typedef struct {
     bool needs_traffic;  /* It plans from a traffic file. */
     bool uses_standing;  /* Its circuits are the topology's `connect`. */
     bool splits_traffic; /* It may choose shares. Otherwise messages take shortest paths. */
-    bool relays;         /* A host's messages may cross the circuits of other hosts. */
     lb_rank_policy ranks;
 
     /* A static planner has this alone. The demand is merged. */
@@ -58,6 +57,8 @@ typedef struct {
 typedef enum {
     LB_PLANNERS(LB_PLANNER_CONSTANT) LB_PLAN_METHOD_COUNT
 } lb_plan_method;
+
+#define LB_DEFAULT_METHOD LB_PLAN_BALANCED /* for a traffic file */
 
 #define LB_PLANNER_DECLARATION(method, planner) extern const lb_planner planner;
 LB_PLANNERS(LB_PLANNER_DECLARATION)

@@ -283,14 +283,18 @@ static void names_are_listed_as_in_a_sentence(void **state)
     free(names);
 }
 
-/* On this traffic, a planner that may relay does, and one that may not does not. */
+/* On this traffic, the planners that may relay do, and the two that may not do not. */
 static void assert_routes_as_declared(const lb_planner *planner, const lb_splits *splits)
 {
     assert_true(planner->splits_traffic || (splits->shortest_paths && splits->share_count == 0));
     bool relayed = splits->shortest_paths && splits->circuit_count > 0;
     for (size_t i = 0; i < splits->share_count; i++)
         relayed |= splits->shares[i].relay != splits->shares[i].from;
-    assert_int_equal(relayed, planner->relays);
+    const lb_planner *const relaying[] = {&lb_planner_static, &lb_planner_switch, &lb_planner_communication, &lb_planner_balanced, &lb_planner_online};
+    for (size_t i = 0; i < LB_COUNT(relaying); i++)
+        assert_true(planner != relaying[i] || relayed);
+    if (planner == &lb_planner_none || planner == &lb_planner_on_demand)
+        assert_false(relayed);
 }
 
 static void check_live_planner(lb_plan_method method)

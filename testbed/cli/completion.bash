@@ -1,5 +1,5 @@
 #!/bin/bash
-# Completion for lambdabed. Verbs and options come from the command's own help.
+# Completion for lambdabed. Verbs, options and methods come from the command's own help.
 
 _lambdabed() {
     local word=${COMP_WORDS[COMP_CWORD]} verb=${COMP_WORDS[1]} choices='' data
@@ -11,7 +11,8 @@ _lambdabed() {
     elif [[ $word == -* ]]; then
         choices=$("$1" "$verb" --help 2>/dev/null | grep -o '^  --[a-z-]*')
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --@(plan|method) ]]; then
-        choices='none static switch communication balanced on-demand online'
+        choices=$("$1" "$verb" --help 2>/dev/null |
+            sed -nE "s/,| or |\(.*\)/ /g; s/^  ${COMP_WORDS[COMP_CWORD - 1]} METHOD//p")
     elif [[ $verb == @(run|up|check|compare|graph|plan|validate) ]]; then
         [[ $verb == compare ]] && choices=$(basename -s .yaml "$data"/experiments/*)
         choices+=" $(basename -s .yaml "$data"/topologies/*)"

@@ -8,7 +8,9 @@
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/suggest.h"
+#include "common/text.h"
 #include "common/units.h"
+#include "controller/planner/planners.h"
 #include "mpi-plugin/launch/launcher.h"
 
 #define MAX_TIMEOUT (LB_SECOND * 3600 * 24 * 365)
@@ -16,14 +18,13 @@
 static const struct {
     const char *name;
     const char *value; /* NULL if it takes none */
-    const char *help;
+    const char *help;  /* NULL if help_of makes it from the table of planners */
 } options[LB_OPTION_COUNT] = {
     [LB_OPTION_NAME] = {"--name", "NAME", "the cluster's name"},
     [LB_OPTION_REPORT] = {"--report", "OUT.json", "write times and bytes per link to this file"},
     [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
-    [LB_OPTION_PLAN] = {"--plan", "METHOD",
-                        "none, static, switch, communication, balanced, on-demand or online"},
+    [LB_OPTION_PLAN] = {"--plan", "METHOD", NULL},
     [LB_OPTION_DILATION] = {"--dilation", "N|auto",
                             "never let the clock run faster than 1/N of real time"},
     [LB_OPTION_DATAPATH] = {"--datapath", "WHICH",
@@ -42,8 +43,7 @@ static const struct {
     [LB_OPTION_PROFILE] = {"--profile", "OUT.csv", "write who sent what to whom to this file"},
     [LB_OPTION_PLAN_FILE] = {"--plan-file", "PLAN.json",
                              "follow a plan that `lambdabed plan --json` printed"},
-    [LB_OPTION_METHOD] = {"--method", "METHOD",
-                          "none, static, switch, communication or balanced (the default)"},
+    [LB_OPTION_METHOD] = {"--method", "METHOD", NULL},
     [LB_OPTION_PLACE] = {"--place", NULL, "let `balanced` move ranks to other hosts"},
     [LB_OPTION_SIZE] = {"--size", "SIZE", "of the message; 1MiB by default"},
     [LB_OPTION_JUNIT] = {"--junit", "OUT.xml", "write the results for CI to this file"},
@@ -218,6 +218,26 @@ void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv
                         arguments->options[option]);
 }
 
+static bool is_static(lb_plan_method method)
+{
+    return !lb_method_is_live(method);
+}
+
+static lb_text help_of(size_t option)
+{
+    if (options[option].help)
+        return lb_sprintf("%s", options[option].help);
+    char *names = lb_method_names(option == LB_OPTION_METHOD ? is_static : NULL);
+    lb_text help = lb_sprintf("%s", names);
+    if (option == LB_OPTION_METHOD) {
+        const char *chosen = lb_method_name(LB_DEFAULT_METHOD);
+        const char *rest = strstr(names, chosen) + strlen(chosen);
+        help = lb_sprintf("%.*s (the default)%s", (int)(rest - names), names, rest);
+    }
+    free(names);
+    return help;
+}
+
 void lb_verb_help(const lb_verb *verb, FILE *out)
 {
     fprintf(out, "Usage: lambdabed %s %s\n\n%s.\n\nOptions:\n", verb->name, verb->usage,
@@ -227,7 +247,7 @@ void lb_verb_help(const lb_verb *verb, FILE *out)
         if (!takes(verb, option))
             continue;
         char *usage = lb_format("%s %s", options[option].name, value ? value : "");
-        fprintf(out, "  %-21s %s\n", usage, options[option].help);
+        fprintf(out, "  %-21s %s\n", usage, help_of(option).text);
         free(usage);
     }
     fprintf(out, "\nExample:\n  %s\n", verb->example);
@@ -240,7 +260,7 @@ void lb_verb_manual(const lb_verb *verb, FILE *out)
     for (size_t option = 0; option < LB_OPTION_COUNT; option++)
         if (verb->options & UINT64_C(1) << option)
             fprintf(out, ".TP\n.B %s %s\n%s\n", options[option].name,
-                    options[option].value ? options[option].value : "", options[option].help);
+                    options[option].value ? options[option].value : "", help_of(option).text);
     fprintf(out, ".PP\n.EX\n%s\n.EE\n", verb->example);
 }
 

@@ -51,7 +51,7 @@ static bool make_plan(const lb_arguments *arguments, int *status, lb_error *erro
 {
     (void)status;
     const char *method = arguments->options[LB_OPTION_METHOD];
-    lb_plan_request request = {.method = LB_PLAN_BALANCED};
+    lb_plan_request request = {.method = LB_DEFAULT_METHOD};
     if (method && !lb_method_parse(method, &request.method, error))
         return lb_bad_input(error, "--method: %s", error->text);
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_PLANNED_HOSTS, error);

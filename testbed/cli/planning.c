@@ -55,7 +55,7 @@ static bool choose_method(const lb_arguments *arguments, const lb_topology *topo
                           lb_plan_method *method, lb_error *error)
 {
     const char *text = arguments->options[LB_OPTION_PLAN];
-    *method = arguments->options[LB_OPTION_TRAFFIC] ? LB_PLAN_BALANCED
+    *method = arguments->options[LB_OPTION_TRAFFIC] ? LB_DEFAULT_METHOD
               : topology->optical.connect_count     ? LB_PLAN_STATIC
                                                     : LB_PLAN_ONLINE;
     return !text || lb_method_parse(text, method, error) ||

@@ -79,7 +79,6 @@ const lb_planner lb_planner_balanced = {
     .name = "balanced",
     .needs_traffic = true,
     .splits_traffic = true,
-    .relays = true,
     .ranks = LB_RANKS_MOVE_IF_ASKED,
     .choose = lb_choose_balanced,
 };

@@ -5,7 +5,6 @@
 const lb_planner lb_planner_communication = {
     .name = "communication",
     .needs_traffic = true,
-    .relays = true,
     .ranks = LB_RANKS_BY_TRAFFIC,
     .choose = lb_choose_round_robin,
 };

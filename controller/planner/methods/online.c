@@ -98,7 +98,6 @@ static void clear(void *state)
 const lb_planner lb_planner_online = {
     .name = "online",
     .splits_traffic = true,
-    .relays = true,
     .state_size = sizeof(online_state),
     .step = step,
     .forget_job = forget_job,

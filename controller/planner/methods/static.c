@@ -14,6 +14,5 @@ static lb_splits choose(const lb_plan_resources *resources, const lb_demand *dem
 const lb_planner lb_planner_static = {
     .name = "static",
     .uses_standing = true,
-    .relays = true,
     .choose = choose,
 };

@@ -5,6 +5,5 @@
 const lb_planner lb_planner_switch = {
     .name = "switch",
     .needs_traffic = true,
-    .relays = true,
     .choose = lb_choose_round_robin,
 };

@@ -39,6 +39,9 @@ void lb_timer_set(struct event *timer, lb_time deadline)
 {
     if (deadline == LB_NEVER) {
         event_del(timer);
+        /* A timer that stayed armed would still be due on the emulated clock. */
+        if (event_get_fd(timer) >= 0)
+            timerfd_settime(event_get_fd(timer), 0, &(struct itimerspec){0}, NULL);
         return;
     }
     if (event_get_fd(timer) >= 0) {

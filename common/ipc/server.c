@@ -118,7 +118,8 @@ static void serve(void *context)
     }
     if (connection->waiting || !lb_ipc_connection_has_room(connection))
         return;
-    connection->handlers->idle(connection->context);
+    if (connection->handlers->idle)
+        connection->handlers->idle(connection->context);
     if (!take_line(connection) && stream->ended && evbuffer_get_length(stream->output) == 0)
         connection->handlers->finished(connection->context);
 }

@@ -20,7 +20,8 @@ typedef struct lb_ipc_connection lb_ipc_connection;
 typedef struct {
     /* No other request follows until this one has had its reply, now or later. */
     void (*request)(void *context, json_t *request);
-    /* The connection has room for output and no open request, so this is a time to push. */
+    /* The connection has room for output and no open request, so this is a time to push. It may
+     * be NULL. */
     void (*idle)(void *context);
     /* The client has gone, or has stopped sending and has had every reply. Free the connection. */
     void (*finished)(void *context);

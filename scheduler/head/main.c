@@ -65,11 +65,6 @@ static void on_message(void *context, json_t *json)
     step();
 }
 
-static void on_idle(void *context)
-{
-    (void)context;
-}
-
 static void on_closed(void *context)
 {
     peer *gone = context;
@@ -82,7 +77,7 @@ static void on_closed(void *context)
 static void on_accepted(void *context, int fd)
 {
     (void)context;
-    static const lb_ipc_connection_handlers handlers = {on_message, on_idle, on_closed};
+    static const lb_ipc_connection_handlers handlers = {on_message, NULL, on_closed};
     peer *fresh = lb_calloc(1, sizeof *fresh);
     fresh->connection = lb_ipc_connection_new(loop, fd, &handlers, fresh);
 }

@@ -29,11 +29,6 @@ static void on_command(void *context, json_t *json)
     lb_ipc_connection_reply(host.scheduler, NULL);
 }
 
-static void on_idle(void *context)
-{
-    (void)context;
-}
-
 static void on_scheduler_gone(void *context)
 {
     (void)context;
@@ -77,7 +72,7 @@ static lb_time step(void)
 /* The daemon makes the connection, but is the server on it: the scheduler sends the commands. */
 static bool connect_to_scheduler(const char *path, lb_error *error)
 {
-    static const lb_ipc_connection_handlers handlers = {on_command, on_idle, on_scheduler_gone};
+    static const lb_ipc_connection_handlers handlers = {on_command, NULL, on_scheduler_gone};
     lb_channel *channel = lb_channel_connect(path, error);
     if (!channel)
         return false;

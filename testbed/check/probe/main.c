@@ -154,11 +154,6 @@ static void on_request(void *context, json_t *message)
     lb_ipc_connection_refuse(connection, &(lb_error){.text = "the probe has no such operation"});
 }
 
-static void on_idle(void *context)
-{
-    (void)context;
-}
-
 static void on_finished(void *base)
 {
     event_base_loopbreak(base);
@@ -177,7 +172,7 @@ static json_t *open_ports(void)
 int main(void)
 {
     static const lb_ipc_connection_handlers callbacks = {
-        .request = on_request, .idle = on_idle, .finished = on_finished};
+        .request = on_request, .finished = on_finished};
     struct event_base *base = event_base_new();
     if (!base)
         return EXIT_FAILURE;

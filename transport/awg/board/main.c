@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "common/ipc/loop.h"
@@ -72,8 +71,6 @@ static void set_deadline(lb_time deadline)
         return;
     board.deadline = deadline;
     lb_timer_set(board.timer, deadline);
-    if (deadline == LB_NEVER)
-        timerfd_settime(event_get_fd(board.timer), 0, &(struct itimerspec){0}, NULL);
 }
 
 /* The page shows what is due before the cells go on. So a program here knows of a cell before

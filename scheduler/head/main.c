@@ -1,5 +1,6 @@
 /* The scheduler's process on the head node. It connects the state machine of scheduler.h to the
  * peers' sockets, to the history's files, and to a timer that is exact to the nanosecond. */
+#include <getopt.h>
 #include <signal.h>
 
 #include "common/ipc/loop.h"
@@ -82,18 +83,37 @@ static void on_accepted(void *context, int fd)
     fresh->connection = lb_ipc_connection_new(loop, fd, &handlers, fresh);
 }
 
-static bool set_up(int argc, char **argv, lb_error *error)
+typedef struct {
+    const char *topology, *name, *folder, *policy, *quantum;
+} options;
+
+static bool parse_options(int argc, char **argv, options *given, lb_error *error)
+{
+    static const struct option known[] = {
+        {"topology", required_argument, NULL, 0}, {"name", required_argument, NULL, 0},
+        {"folder", required_argument, NULL, 0},   {"policy", required_argument, NULL, 0},
+        {"quantum", required_argument, NULL, 0},  {0}};
+    const char **values[] = {&given->topology, &given->name, &given->folder, &given->policy,
+                             &given->quantum};
+    int result = 0;
+    for (int which = 0; (result = getopt_long(argc, argv, "", known, &which)) == 0;)
+        *values[which] = optarg;
+    bool ok = result == -1 && optind == argc;
+    for (size_t i = 0; i < LB_COUNT(values); i++)
+        ok = ok && *values[i];
+    return ok || lb_bad_input(error, "usage: lambdabed-scheduler --topology FILE --name NAME "
+                                     "--folder FOLDER --policy POLICY --quantum TIME");
+}
+
+static bool set_up(const options *given, lb_error *error)
 {
     lb_gang_settings settings = {0};
     uint32_t last_job = 0;
-    if (argc != 6)
-        return lb_bad_input(error,
-                            "usage: lambdabed-scheduler TOPOLOGY NAME FOLDER POLICY QUANTUM");
-    lb_topology *topology = lb_topology_load(argv[1], error);
-    if (!topology || !lb_gang_settings_parse(argv[4], argv[5], &settings, error) ||
-        !lb_history_open(&history, argv[3], &settings, &last_job, error))
+    lb_topology *topology = lb_topology_load(given->topology, error);
+    if (!topology || !lb_gang_settings_parse(given->policy, given->quantum, &settings, error) ||
+        !lb_history_open(&history, given->folder, &settings, &last_job, error))
         return false;
-    snprintf(topology->name, sizeof topology->name, "%s", argv[2]);
+    snprintf(topology->name, sizeof topology->name, "%s", given->name);
     scheduler = lb_scheduler_new(topology, settings, last_job,
                                  (lb_scheduler_io){&history, send_to, record});
     if (!(loop = event_base_new()))
@@ -106,7 +126,8 @@ static bool set_up(int argc, char **argv, lb_error *error)
 int main(int argc, char **argv)
 {
     lb_error error;
-    if (!set_up(argc, argv, &error)) {
+    options given = {0};
+    if (!parse_options(argc, argv, &given, &error) || !set_up(&given, &error)) {
         lb_log("%s", error.text);
         return 1;
     }

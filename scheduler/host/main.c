@@ -2,12 +2,14 @@
  * when their frames have landed, and serves their calls. Without the scheduler it ends, and its
  * ranks with it. */
 #include <errno.h>
+#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/ipc/loop.h"
 #include "common/log.h"
+#include "common/units.h"
 #include "scheduler/host/commands.h"
 #include "scheduler/host/drain.h"
 #include "scheduler/host/rank_input.h"
@@ -85,27 +87,43 @@ static bool connect_to_scheduler(const char *path, lb_error *error)
     return host.scheduler;
 }
 
-static bool set_up(int argc, char **argv, lb_error *error)
+typedef struct {
+    uint32_t host;
+    const char *scheduler; /* the path of its socket */
+} options;
+
+static bool parse_options(int argc, char **argv, options *given, lb_error *error)
 {
-    if (argc != 3)
-        return lb_bad_input(error, "usage: lambdabed-gang HOST_NUMBER SCHEDULER_SOCKET");
+    static const struct option known[] = {
+        {"host", required_argument, NULL, 'h'}, {"scheduler", required_argument, NULL, 's'}, {0}};
+    const char *number = NULL;
+    int option = 0;
+    while ((option = getopt_long(argc, argv, "", known, NULL)) == 'h' || option == 's')
+        *(option == 'h' ? &number : &given->scheduler) = optarg;
+    if (option != -1 || optind < argc || !number || !given->scheduler)
+        return lb_bad_input(error, "usage: lambdabed-gang --host NUMBER --scheduler SOCKET");
+    return lb_parse_count(number, 0, UINT32_MAX, &given->host, error);
+}
+
+static bool set_up(const options *given, lb_error *error)
+{
     if (!(host.loop = event_base_new()))
         return lb_fail(error, "cannot make an event loop");
     lb_ipc_listener_new(host.loop, LB_GANG_LISTENER_FD, on_accepted, &host);
     timer = lb_exact_timer_new(host.loop, on_timer, NULL, error);
-    return timer && lb_connections_prepare(error) && connect_to_scheduler(argv[2], error);
+    return timer && lb_connections_prepare(error) && connect_to_scheduler(given->scheduler, error);
 }
 
 int main(int argc, char **argv)
 {
     lb_error error;
-    if (!set_up(argc, argv, &error)) {
+    options given = {0};
+    if (!parse_options(argc, argv, &given, &error) || !set_up(&given, &error)) {
         lb_log("%s", error.text);
         return 1;
     }
     (void)signal(SIGPIPE, SIG_IGN);
-    uint32_t number = (uint32_t)strtoul(argv[1], NULL, 10);
-    lb_host_daemon_send(&host, LB_GANG_MESSAGE(LB_GANG_HELLO, 0, .hello.host = number));
+    lb_host_daemon_send(&host, LB_GANG_MESSAGE(LB_GANG_HELLO, 0, .hello.host = given.host));
     while (event_base_loop(host.loop, EVLOOP_ONCE) == 0)
         lb_timer_set(timer, step());
     return 1;

@@ -178,8 +178,8 @@ static bool add_gang_daemon(lb_supervisor *supervisor, const lb_cluster_spec *sp
     lb_daemon *daemon = as_gang_daemon(lb_supervisor_add(supervisor, LB_GANG_DAEMON, name),
                                        LB_PRIVATE_DIR "/lambdabed-gang", listener);
     daemon->node = node;
-    lb_strv_add(&daemon->argv, "%u", host);
-    lb_strv_add(&daemon->argv, "%s/" LB_SCHEDULER_SOCKET,
+    lb_strv_add(&daemon->argv, "--host=%u", host);
+    lb_strv_add(&daemon->argv, "--scheduler=%s/" LB_SCHEDULER_SOCKET,
                 lb_state_path(spec->name, LB_STATE_GANG).text);
     return true;
 }
@@ -199,10 +199,11 @@ static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec 
     lb_strv *argv = &as_gang_daemon(lb_supervisor_add(supervisor, LB_SCHEDULER_DAEMON),
                                     LB_PRIVATE_DIR "/lambdabed-scheduler", listener)
                          ->argv;
-    lb_strv_extend(argv, (char *[]){lb_state_path(spec->name, LB_STATE_TOPOLOGY).text,
-                                    (char *)spec->topology->name, folder.text, NULL});
-    lb_strv_add(argv, "%s", lb_policy_name(spec->scheduling.policy));
-    lb_strv_add(argv, "%lldns", (long long)spec->scheduling.quantum);
+    lb_strv_add(argv, "--topology=%s", lb_state_path(spec->name, LB_STATE_TOPOLOGY).text);
+    lb_strv_add(argv, "--name=%s", spec->topology->name);
+    lb_strv_add(argv, "--folder=%s", folder.text);
+    lb_strv_add(argv, "--policy=%s", lb_policy_name(spec->scheduling.policy));
+    lb_strv_add(argv, "--quantum=%lldns", (long long)spec->scheduling.quantum);
     return true;
 }
 

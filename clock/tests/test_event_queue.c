@@ -1,3 +1,4 @@
+/* The event queue's order: by time, and at one instant by rank. */
 #include "clock/keeper/event_queue.h"
 #include "common/memory.h"
 #include "common/tests/unit.h"

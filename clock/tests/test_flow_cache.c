@@ -1,3 +1,4 @@
+/* Which of a switch's answers the flow cache keeps, and for which ports they hold. */
 #include "clock/keeper/flow_cache.h"
 #include "clock/tests/network.h"
 #include "common/tests/unit.h"

@@ -1,3 +1,4 @@
+/* The arrival times, queues and losses of frames and trains on the links. */
 #include <math.h>
 #include <netinet/tcp.h>
 

@@ -1,3 +1,4 @@
+/* How a NIC shares its link among connections and acknowledgements. */
 #include "clock/tests/network.h"
 #include "common/tests/unit.h"
 

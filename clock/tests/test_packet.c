@@ -1,3 +1,4 @@
+/* Parsing packets, also damaged ones, and cutting trains into frames. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 

@@ -1,3 +1,4 @@
+/* Reno's congestion window after acknowledgements, losses and timeouts. */
 #include <math.h>
 
 #include "clock/keeper/reno.h"

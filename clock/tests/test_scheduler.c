@@ -1,3 +1,4 @@
+/* Transcripts of the timekeeper's scheduler: which thread has a turn, and when. */
 #include <stdio.h>
 
 #include "clock/keeper/scheduler.h"

@@ -1,3 +1,4 @@
+/* How far the speed limit lets the clock go in a given real time. */
 #include "clock/keeper/speed_limit.h"
 #include "common/tests/unit.h"
 

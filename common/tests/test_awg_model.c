@@ -1,3 +1,4 @@
+/* The AWG ring's cost model, against times that are worked out from its formulas. */
 #include "common/abi/awg_model.h"
 #include "common/tests/unit.h"
 #include "common/units.h"

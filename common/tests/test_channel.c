@@ -1,3 +1,4 @@
+/* The framing of JSON lines, and how a refusal reaches the caller. */
 #include <sys/socket.h>
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+/* JSON messages that carry descriptors over a Unix socket. */
 #include "common/tests/unit.h"
 
 #include <fcntl.h>

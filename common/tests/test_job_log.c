@@ -1,3 +1,4 @@
+/* Reading jobs and their times from a job log, also from a damaged one. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* How LAMBDABED_LOG chooses each part's level. */
 #include <stdlib.h>
 
 #include "common/log.h"

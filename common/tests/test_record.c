@@ -1,3 +1,4 @@
+/* Typed records: their round trip through JSON, and the errors of strict decoding. */
 #include <math.h>
 
 #include "common/clock.h"

@@ -1,3 +1,4 @@
+/* Route tables: their round trip through JSON, and the refusal of bad ones. */
 #include "common/abi/routes.h"
 #include "common/tests/unit.h"
 

@@ -1,3 +1,4 @@
+/* Suggestions for mistyped words, and the safe quoting of a user's text. */
 #include "common/tests/unit.h"
 
 #include "common/memory.h"

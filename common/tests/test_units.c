@@ -1,3 +1,4 @@
+/* Reading and writing rates, sizes, durations and other quantities. */
 #include "common/tests/unit.h"
 
 #include "common/memory.h"

@@ -1,3 +1,4 @@
+/* Changing lists in environment variables, and removing variables by pattern. */
 #include "common/tests/unit.h"
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+/* The listeners that tell what a process waits for. */
 #include "common/tests/unit.h"
 
 #include <event2/event.h>

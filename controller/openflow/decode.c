@@ -1,3 +1,4 @@
+/* The decoders of messages.h. They take any bytes, and never read past a message's end. */
 #include "common/memory.h"
 #include "controller/openflow/messages.h"
 #include "controller/openflow/numbers.h"

@@ -1,3 +1,4 @@
+/* The encoders of messages.h, which write OpenFlow 1.3 in network byte order. */
 #include "controller/openflow/messages.h"
 #include "controller/openflow/numbers.h"
 

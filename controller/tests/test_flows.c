@@ -1,3 +1,4 @@
+/* Follows packets through the flow tables that the controller computes. */
 #include "controller/tests/fixtures.h"
 
 /* The port of the best match, or 0. */

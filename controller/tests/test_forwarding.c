@@ -1,3 +1,4 @@
+/* The ranks' route tables: shortest paths over circuits and relays, with no loops. */
 #include <math.h>
 
 #include "common/memory.h"

@@ -1,3 +1,4 @@
+/* The OpenFlow encoders and decoders, against known bytes and mutations of them. */
 #include "common/memory.h"
 #include "controller/tests/fixtures.h"
 

@@ -1,3 +1,4 @@
+/* Transcripts of bringing a switch's flow table into line with the controller's. */
 #include "controller/openflow/reconcile.h"
 #include "controller/tests/fixtures.h"
 

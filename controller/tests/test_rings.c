@@ -1,3 +1,4 @@
+/* The AWG's rings as hosts leave, join and fail, and across a controller's restart. */
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+/* The debugger's handling of text: gdb's MI records, merged stacks and sets of ranks. */
 #include <stdlib.h>
 
 #include "common/memory.h"

@@ -1,3 +1,4 @@
+/* The shared memory's modules one by one: buffer, batches, cache, heartbeat and space. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,3 +1,4 @@
+/* How the host lists and host files that a user gives mpirun are checked and rewritten. */
 #include "common/tests/unit.h"
 
 #include <stdlib.h>

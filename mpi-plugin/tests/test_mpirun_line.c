@@ -1,3 +1,4 @@
+/* How the launcher reads and adjusts mpirun's command line. */
 #include "common/tests/unit.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* How the host's daemon takes and answers calls on a request page, also a corrupt one. */
 #include <errno.h>
 #include <signal.h>
 

@@ -1,3 +1,4 @@
+/* The scheduler's history files, across a restart. */
 #include "common/files.h"
 #include "common/tests/unit.h"
 #include "scheduler/history.h"

@@ -1,3 +1,4 @@
+/* The names and the strict decoding of the scheduler's messages. */
 #include "common/tests/unit.h"
 #include "scheduler/protocol.h"
 

@@ -1,3 +1,4 @@
+/* How jobs are placed on partitions, and which of them run in each time slice. */
 #include <stdio.h>
 
 #include "common/memory.h"

@@ -4,9 +4,8 @@
 
 #include "common/clock.h"
 
-#define LB_RESTART_HEALTHY                                                                         \
-    (2 * LB_SECOND) /* After so long a life, earlier deaths are forgotten.                         \
-                     */
+/* Once a daemon has run this long, its earlier deaths are forgotten. */
+#define LB_RESTART_HEALTHY (2 * LB_SECOND)
 #define LB_RESTART_ATTEMPTS 10
 
 /* Start from {0}. */

@@ -1,3 +1,4 @@
+/* The round trip and the strict decoding of init's requests and replies. */
 #include "common/tests/unit.h"
 
 #include "testbed/init/protocol.h"

@@ -1,3 +1,4 @@
+/* The subtraction of links' counters for a report. */
 #include "common/tests/unit.h"
 
 #include "testbed/report/links.h"

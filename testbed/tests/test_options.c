@@ -1,3 +1,4 @@
+/* The parser of the command line, and its errors. */
 #include "common/tests/unit.h"
 
 #include "testbed/cli/options.h"

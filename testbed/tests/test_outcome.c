@@ -1,3 +1,4 @@
+/* How a command's status, launches and ranks bear on a run's verdict. */
 #include "common/tests/unit.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* The back-off with which init restarts a daemon. */
 #include "common/tests/unit.h"
 
 #include "testbed/init/restart.h"

@@ -1,3 +1,4 @@
+/* Which runs of a comparison count, and how their measure is found. */
 #include "common/tests/unit.h"
 
 #include <math.h>

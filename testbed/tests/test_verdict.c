@@ -1,3 +1,4 @@
+/* The verdict and the reasons that follow from a run's evidence. */
 #include "common/tests/unit.h"
 #include "testbed/report/verdict.h"
 

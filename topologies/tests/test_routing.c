@@ -1,3 +1,4 @@
+/* Routes over a file's `links` are shortest, and spread the load evenly. */
 #include "common/tests/unit.h"
 #include "topologies/model/topology.h"
 

@@ -1,3 +1,4 @@
+/* Filters and codecs on single blocks: round trips, sizes and ratios. */
 #include <stdlib.h>
 
 #include "common/memory.h"

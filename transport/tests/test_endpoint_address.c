@@ -1,3 +1,4 @@
+/* The choice and the order of a peer's addresses, and the handshake's secret. */
 #include "common/tests/unit.h"
 #include "transport/wire/handshake.h"
 

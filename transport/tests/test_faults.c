@@ -1,3 +1,4 @@
+/* How the transport deals with connections that misbehave or break. */
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>

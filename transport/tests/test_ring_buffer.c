@@ -1,3 +1,4 @@
+/* The accounting of a queue in the AWG's memory: its room and its acknowledgements. */
 #include "common/tests/unit.h"
 #include "transport/awg/path/ring_buffer.h"
 

@@ -1,3 +1,4 @@
+/* The whole transport, between ranks that run in one process. */
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -1,3 +1,4 @@
+/* How a grid is split into blocks, and the checksums of a block and its ghosts. */
 #include "workloads/shared/block.h"
 
 #include "workloads/tests/unit.h"

@@ -1,3 +1,4 @@
+/* The Poisson solver's stencil and its first residual. */
 #include "workloads/poisson/jacobi.h"
 
 #include <math.h>

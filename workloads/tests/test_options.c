@@ -1,3 +1,4 @@
+/* The workloads' options: defaults, values and errors. */
 #include "workloads/shared/options.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The statistics and the repeatability of the ping-pong's payloads. */
 #include "workloads/pingpong/payload.h"
 
 #include <math.h>

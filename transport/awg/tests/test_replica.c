@@ -1,3 +1,4 @@
+/* The allocation of regions in a board's copy of the ring's memory. */
 #include "common/tests/unit.h"
 
 #include <stdlib.h>

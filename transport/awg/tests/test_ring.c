@@ -1,3 +1,4 @@
+/* The ring's protocol and its timing, on the boards of simulator.h. */
 #include <sys/param.h>
 
 #include "common/tests/described.h"

@@ -5,7 +5,7 @@
 int main(int argc, char **argv)
 {
     int64_t increments = 0;
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--increments", LB_OPTION_NUMBER, &increments, "N", "200", "by each rank", 1, 10000000},
         {0},
     };

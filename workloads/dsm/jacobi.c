@@ -58,7 +58,7 @@ static double *solve_alone(size_t side, int64_t iterations)
 int main(int argc, char **argv)
 {
     int64_t wanted = 0, iterations = 0;
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--side", LB_OPTION_NUMBER, &wanted, "N", "128", "points along each axis", 3, 8192},
         {"--iterations", LB_OPTION_NUMBER, &iterations, "N", "20", "sweeps", 1, 1000000},
         {0},

@@ -4,19 +4,19 @@
 
 #include "workloads/shared/result.h"
 
-void lb_dsm_job_start(int argc, char **argv, const char *summary, const lb_option *table)
+void lb_dsm_job_start(int argc, char **argv, const char *summary, const lb_workload_option *table)
 {
     int model = -1;
     int64_t line = 0;
     int64_t entries = 0;
-    lb_option all[LB_MAX_OPTIONS] = {
+    lb_workload_option all[LB_MAX_OPTIONS] = {
         {"--model", LB_OPTION_CHOICE, &model, "sc|pso", NULL,
          .help = "sequential consistency, or partial store ordering (the default)"},
         {"--line", LB_OPTION_NUMBER, &line, "N", NULL, "bytes in a line (default 32)", 16, 4096},
         {"--entries", LB_OPTION_NUMBER, &entries, "N", NULL,
          "of the Transaction Buffer (default 16)", 1, 256},
     };
-    for (lb_option *row = all + 3; table->name;)
+    for (lb_workload_option *row = all + 3; table->name;)
         *row++ = *table++;
     lb_job_start(argc, argv, summary, all);
     lambdabed_dsm_options options = {model + LAMBDABED_DSM_SC, (size_t)line, (size_t)entries, 0, 0};

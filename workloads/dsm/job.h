@@ -7,7 +7,7 @@
 #include "workloads/shared/job.h"
 
 /* Like lb_job_start, with the memory's own options added, and then starts the memory. */
-void lb_dsm_job_start(int argc, char **argv, const char *summary, const lb_option *table);
+void lb_dsm_job_start(int argc, char **argv, const char *summary, const lb_workload_option *table);
 
 /* Ends the job with status 2 if there is no room. */
 lambdabed_dsm_address lb_dsm_job_allocate(size_t size, int placement);

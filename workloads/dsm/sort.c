@@ -79,7 +79,7 @@ static int by_value(const void *one, const void *other)
 int main(int argc, char **argv)
 {
     int64_t count = 0, bits = 0, seed = 0;
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--keys", LB_OPTION_NUMBER, &count, "N", "32768", "keys for each rank", 1, 1 << 20},
         {"--bits", LB_OPTION_NUMBER, &bits, "N", "24", "in a key; each 8 take a pass", 1, 32},
         {"--seed", LB_OPTION_NUMBER, &seed, "N", "1", "seed of the keys", 0, INT64_MAX},

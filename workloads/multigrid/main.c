@@ -50,7 +50,7 @@ static settings read_settings(int argc, char **argv)
     settings set = {0};
     int class = CLASS_UNSET;
     bool exchange_only = false;
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--class", LB_OPTION_CHOICE, &class, "S|W|A|B|C",
          .help = "a problem of NPB MG: 32, 128, 256, 256 or 512 points an axis (default: S)"},
         {"--grid", LB_OPTION_NUMBER, &set.points, "N", NULL, "points an axis, a power of two", 4,

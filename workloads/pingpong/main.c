@@ -26,7 +26,7 @@ typedef struct {
 static settings read_settings(int argc, char **argv)
 {
     settings set = {.pair = {NOBODY, NOBODY}};
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--size", LB_OPTION_SIZES, &set.sizes, "SIZE,...", "512KiB", "bytes in a message", 0,
          1 << 30},
         {"--iterations", LB_OPTION_NUMBER, &set.iterations, "N", "20",

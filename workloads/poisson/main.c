@@ -48,7 +48,7 @@ typedef struct {
 static settings read_settings(int argc, char **argv)
 {
     settings set = {.size = SIZE_UNSET};
-    const lb_option options[] = {
+    const lb_workload_option options[] = {
         {"--size", LB_OPTION_CHOICE, &set.size, "XS|S|M|L",
          .help = "32x32x64, 64x64x128, 128x128x256 or 256x256x512 points (default: S)"},
         {"--grid", LB_OPTION_TRIPLE, set.points, "IxJxK", NULL,

@@ -85,9 +85,9 @@ bool lb_job_verified(void)
     return !job.failed;
 }
 
-static lb_option *with_shared_options(const lb_option *table)
+static lb_workload_option *with_shared_options(const lb_workload_option *table)
 {
-    const lb_option shared[] = {
+    const lb_workload_option shared[] = {
         {"--json", LB_OPTION_FLAG, &job.json, .help = "print the result as one JSON object"},
         {"--help", LB_OPTION_FLAG, &job.help, .help = "print this help"},
         {0},
@@ -95,20 +95,20 @@ static lb_option *with_shared_options(const lb_option *table)
     size_t rows = 0;
     while (table[rows].name)
         rows++;
-    lb_option *all = lb_job_allocate(rows * sizeof *table + sizeof shared);
+    lb_workload_option *all = lb_job_allocate(rows * sizeof *table + sizeof shared);
     memcpy(all, table, rows * sizeof *table);
     memcpy(all + rows, shared, sizeof shared);
     return all;
 }
 
-void lb_job_start(int argc, char **argv, const char *summary, const lb_option *table)
+void lb_job_start(int argc, char **argv, const char *summary, const lb_workload_option *table)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     job.checks = json_object();
 
-    lb_option *options = with_shared_options(table);
+    lb_workload_option *options = with_shared_options(table);
     lb_option_error error = {""};
     bool understood = lb_options_parse(options, argc, argv, &error);
     if (job.help && job.rank == 0) {

@@ -12,7 +12,7 @@
 
 /* Starts MPI and reads the command line, adding --json and --help to the table.
  * Does not return after --help or a bad option. */
-void lb_job_start(int argc, char **argv, const char *summary, const lb_option *table);
+void lb_job_start(int argc, char **argv, const char *summary, const lb_workload_option *table);
 
 int lb_job_rank(void);
 int lb_job_ranks(void);

@@ -19,7 +19,7 @@ typedef struct {
 } argp_table;
 
 typedef struct {
-    const lb_option *table;
+    const lb_workload_option *table;
     int next; /* the first word of argv that no option has taken */
     lb_option_error *error;
 } parser;
@@ -54,7 +54,7 @@ static int64_t scan_unit(const char **cursor)
     return 0;
 }
 
-static bool scan_number(const lb_option *option, const char **cursor, int64_t *number)
+static bool scan_number(const lb_workload_option *option, const char **cursor, int64_t *number)
 {
     if (!isdigit((unsigned char)**cursor))
         return false;
@@ -70,7 +70,7 @@ static bool scan_number(const lb_option *option, const char **cursor, int64_t *n
 }
 
 /* Gives how many numbers the text holds, or 0 if it is anything but a list of at most `room`. */
-static int scan_list(const lb_option *option, const char *text, char separator, int64_t *numbers,
+static int scan_list(const lb_workload_option *option, const char *text, char separator, int64_t *numbers,
                      int room)
 {
     for (int count = 0; count < room && scan_number(option, &text, &numbers[count]); count++) {
@@ -82,7 +82,7 @@ static int scan_list(const lb_option *option, const char *text, char separator, 
     return 0;
 }
 
-static bool store_ints(const lb_option *option, const char *text, char separator, int count)
+static bool store_ints(const lb_workload_option *option, const char *text, char separator, int count)
 {
     int64_t numbers[3];
     if (scan_list(option, text, separator, numbers, count) != count)
@@ -92,7 +92,7 @@ static bool store_ints(const lb_option *option, const char *text, char separator
     return true;
 }
 
-static bool store_choice(const lb_option *option, const char *text)
+static bool store_choice(const lb_workload_option *option, const char *text)
 {
     const char *word = option->value;
     for (int position = 0; *word; position++) {
@@ -106,7 +106,7 @@ static bool store_choice(const lb_option *option, const char *text)
     return false;
 }
 
-static bool store(const lb_option *option, const char *text)
+static bool store(const lb_workload_option *option, const char *text)
 {
     switch (option->kind) {
     case LB_OPTION_FLAG:
@@ -132,7 +132,7 @@ static bool store(const lb_option *option, const char *text)
     return false;
 }
 
-static bool refuse_value(const lb_option *option, const char *text, lb_option_error *error)
+static bool refuse_value(const lb_workload_option *option, const char *text, lb_option_error *error)
 {
     static const char *const wanted[] = {
         [LB_OPTION_FLAG] = "no value",
@@ -150,19 +150,19 @@ static bool refuse_value(const lb_option *option, const char *text, lb_option_er
                   option->kind == LB_OPTION_CHOICE ? option->value : range, text);
 }
 
-static const lb_option *find(const lb_option *table, const char *argument)
+static const lb_workload_option *find(const lb_workload_option *table, const char *argument)
 {
     size_t length = strcspn(argument, "=");
-    for (const lb_option *option = table; option->name; option++)
+    for (const lb_workload_option *option = table; option->name; option++)
         if (strlen(option->name) == length && strncmp(option->name, argument, length) == 0)
             return option;
     return NULL;
 }
 
 /* argp can say why it rejects a word only by printing, so the reason is worked out here. */
-static bool refuse_word(const lb_option *table, const char *word, lb_option_error *error)
+static bool refuse_word(const lb_workload_option *table, const char *word, lb_option_error *error)
 {
-    const lb_option *option = find(table, word);
+    const lb_workload_option *option = find(table, word);
     if (!option)
         return refuse(error, "unknown option \"%.80s\"; --help lists them", word);
     if (option->kind == LB_OPTION_FLAG && strchr(word, '='))
@@ -176,7 +176,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     parser *self = state->input;
     if (key < FIRST_KEY || key >= FIRST_KEY + LB_MAX_OPTIONS)
         return ARGP_ERR_UNKNOWN;
-    const lb_option *option = &self->table[key - FIRST_KEY];
+    const lb_workload_option *option = &self->table[key - FIRST_KEY];
     if (find(self->table, state->argv[self->next]) != option ||
         (value && value == state->argv[state->next - 1] && strncmp(value, "--", 2) == 0))
         return EINVAL;
@@ -185,12 +185,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 }
 
 /* Each option is a group of its own, so that the help keeps the table's order. */
-static struct argp argp_of(const lb_option *table, argp_table *made)
+static struct argp argp_of(const lb_workload_option *table, argp_table *made)
 {
     memset(made, 0, sizeof *made);
     for (int i = 0; table[i].name; i++) {
         assert(i < LB_MAX_OPTIONS);
-        const lb_option *option = &table[i];
+        const lb_workload_option *option = &table[i];
         if (option->default_value)
             snprintf(made->help[i], sizeof made->help[i], "%s (default: %s)", option->help,
                      option->default_value);
@@ -205,9 +205,9 @@ static struct argp argp_of(const lb_option *table, argp_table *made)
     return (struct argp){.options = made->rows, .parser = parse_option};
 }
 
-bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error)
+bool lb_options_parse(const lb_workload_option *table, int argc, char **argv, lb_option_error *error)
 {
-    for (const lb_option *option = table; option->name; option++)
+    for (const lb_workload_option *option = table; option->name; option++)
         if (option->default_value && !store(option, option->default_value))
             return refuse_value(option, option->default_value, error);
 
@@ -219,7 +219,7 @@ bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_e
     return !error->text[0] && (self.next >= argc || refuse_word(table, argv[self.next], error));
 }
 
-void lb_options_print(const lb_option *table, FILE *out)
+void lb_options_print(const lb_workload_option *table, FILE *out)
 {
     argp_table rows;
     struct argp argp = argp_of(table, &rows);

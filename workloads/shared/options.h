@@ -38,13 +38,13 @@ typedef struct {
     const char *default_value; /* as a user would type it; NULL leaves the target alone */
     const char *help;
     int64_t min, max; /* of each number in the value */
-} lb_option;
+} lb_workload_option;
 
 typedef struct {
     char text[512];
 } lb_option_error;
 
 /* Stores the defaults, then the arguments after argv[0], as `--name value` or `--name=value`. */
-bool lb_options_parse(const lb_option *table, int argc, char **argv, lb_option_error *error);
+bool lb_options_parse(const lb_workload_option *table, int argc, char **argv, lb_option_error *error);
 
-void lb_options_print(const lb_option *table, FILE *out);
+void lb_options_print(const lb_workload_option *table, FILE *out);

@@ -12,7 +12,7 @@ static const char *path;
 static lb_sizes sizes;
 static lb_option_error error;
 
-static const lb_option table[] = {
+static const lb_workload_option table[] = {
     {"--flag", LB_OPTION_FLAG, &flag, .help = ""},
     {"--number", LB_OPTION_NUMBER, &number, "N", "7", "", 1, 100},
     {"--choice", LB_OPTION_CHOICE, &choice, "XS|S|M", "S", .help = ""},

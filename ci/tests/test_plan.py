@@ -5,7 +5,6 @@
 
 import csv
 import json
-import re
 
 import pytest
 

@@ -97,7 +97,7 @@ typedef enum {
 
 /* What a thread tells the timekeeper beside its state, as bits. */
 typedef enum {
-    LB_NOTICE_RECHECK = 1,           /* A signal has come, or real time has ended the wait. */
+    LB_NOTICE_RECHECK = 1,        /* A signal has come, or real time has ended the wait. */
     LB_NOTICE_FUTEX_CHANGED = 2,  /* It no longer has the value that the thread waits on. */
     LB_NOTICE_FOR_NEIGHBOURS = 4, /* The thread has written to memory that others may poll. */
     LB_NOTICE_SIGNALLED = 8,      /* It has sent `signal`. */
@@ -107,7 +107,7 @@ typedef enum {
 
 typedef struct {
     _Alignas(64) _Atomic uint32_t state; /* lb_thread_state */
-    _Atomic uint32_t notices;               /* lb_thread_notice, which the timekeeper clears */
+    _Atomic uint32_t notices;            /* lb_thread_notice, which the timekeeper clears */
     _Atomic lb_time work;                /* in all of its life */
     lb_time now;                         /* of its turn, */
     uint32_t woken_by;                   /* and why */

@@ -149,10 +149,10 @@ static char *run_in_gdb(lb_debugger *session, size_t rank, const char *command, 
     /* GDB has one place in the source and one history of values for all ranks. So `list` is given
      * its place, and `print/x` becomes `output/x`, which leaves out the value's number. */
     char *gdb_command = strcmp(command, "list") == 0 && own && lb_frame_has_lines(own)
-                      ? lb_format("list %s:%s", own->at.file, own->at.line)
-                  : fnmatch("p?(rint)/*", command, FNM_EXTMATCH) == 0
-                      ? lb_format("output%s", strchr(command, '/'))
-                      : lb_strdup(command);
+                            ? lb_format("list %s:%s", own->at.file, own->at.line)
+                        : fnmatch("p?(rint)/*", command, FNM_EXTMATCH) == 0
+                            ? lb_format("output%s", strchr(command, '/'))
+                            : lb_strdup(command);
     lb_stack_clear(&stack);
     bool done = lb_gdb_done(lb_gdb_call(lb_gdb_of(session, rank), error, gdb_command,
                                         "-interpreter-exec --thread %ld --frame %ld console",

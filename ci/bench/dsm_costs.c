@@ -29,7 +29,7 @@ static double seconds_a_miss(lambdabed_dsm_address memory)
 #define TIMED(name, type, load)                                                                    \
     static __attribute__((noinline)) double name(type memory, uint64_t *sum)                       \
     {                                                                                              \
-        double min = 1e9;                                                                        \
+        double min = 1e9;                                                                          \
         for (int try = 0; try < 5; try++) {                                                        \
             double began = MPI_Wtime();                                                            \
             uint64_t total = 0;                                                                    \
@@ -37,10 +37,10 @@ static double seconds_a_miss(lambdabed_dsm_address memory)
                 for (uint64_t i = 0; i < WORDS; i++)                                               \
                     total += (load);                                                               \
             double took = MPI_Wtime() - began;                                                     \
-            min = took < min ? took : min;                                                   \
+            min = took < min ? took : min;                                                         \
             *sum += total;                                                                         \
         }                                                                                          \
-        return min / SWEEPS / WORDS;                                                             \
+        return min / SWEEPS / WORDS;                                                               \
     }
 
 TIMED(seconds_a_load, const volatile uint32_t *, memory[i])

@@ -43,7 +43,8 @@ void lb_event_queue_set(lb_event_queue *event_queue, lb_event *event, lb_time ti
         position = ++event_queue->count;
     if (position >= event_queue->room) {
         event_queue->room = 2 * position;
-        event_queue->heap = lb_realloc(event_queue->heap, event_queue->room, sizeof *event_queue->heap);
+        event_queue->heap =
+            lb_realloc(event_queue->heap, event_queue->room, sizeof *event_queue->heap);
     }
     sift(event_queue, position, (lb_queued_event){time, event->rank, event});
 }

@@ -51,7 +51,8 @@ static inline lb_event_class lb_event_class_of(uint64_t rank)
 /* Queues or moves the event. LB_NEVER takes it out. */
 void lb_event_queue_set(lb_event_queue *event_queue, lb_event *event, lb_time time);
 
-static inline lb_time lb_event_queue_time_of(const lb_event_queue *event_queue, const lb_event *event)
+static inline lb_time lb_event_queue_time_of(const lb_event_queue *event_queue,
+                                             const lb_event *event)
 {
     return event->position ? event_queue->heap[event->position].time : LB_NEVER;
 }

@@ -67,8 +67,8 @@ void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb
     schedule(sends);
 }
 
-void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp, uint32_t host,
-                        const lb_early_send *notes)
+void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp,
+                        uint32_t host, const lb_early_send *notes)
 {
     *sends = (lb_held_sends){
         .event = {.rank = lb_event_rank(LB_EVENT_HELD_SEND, host, 0), .happen = release_first},

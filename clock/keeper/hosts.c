@@ -21,9 +21,9 @@ struct lb_hosts {
     lb_keeper *keeper;
     lb_links *links;
     lb_tcp *tcp;
-    lb_held_sends *held; /* by host */
-    interface **by_host; /* any one of its interfaces */
-    interface by_directed_link[];  /* that leaves from it */
+    lb_held_sends *held;          /* by host */
+    interface **by_host;          /* any one of its interfaces */
+    interface by_directed_link[]; /* that leaves from it */
 };
 
 /* Host n has the address n + 1 on every network. */
@@ -66,7 +66,8 @@ static void write_to(void *context, uint32_t directed_link, lb_packet *packet)
     lb_hosts *hosts = context;
     lb_link_counters *counters = &hosts->keeper->counters[directed_link ^ 1];
     hosts->keeper->must_look = true;
-    if (write(hosts->by_directed_link[directed_link].tap.fd, (char *)packet + offsetof(lb_packet, offload),
+    if (write(hosts->by_directed_link[directed_link].tap.fd,
+              (char *)packet + offsetof(lb_packet, offload),
               sizeof packet->offload + packet->size) >= 0)
         return;
     counters->drops += packet->frames;
@@ -76,7 +77,8 @@ static void write_to(void *context, uint32_t directed_link, lb_packet *packet)
 
 bool lb_hosts_is_in_transit(const lb_hosts *hosts, uint32_t directed_link, const lb_packet *packet)
 {
-    return packet->ip && !is_own(hosts->by_directed_link[directed_link ^ 1].host, packet, LB_IP_DESTINATION);
+    return packet->ip &&
+           !is_own(hosts->by_directed_link[directed_link ^ 1].host, packet, LB_IP_DESTINATION);
 }
 
 void lb_hosts_deliver(lb_hosts *hosts, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
@@ -99,7 +101,8 @@ void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap)
                          .hosts = hosts,
                          .host = lb_directed_link_source(keeper->topology, directed_link)->node,
                          .next = fresh};
-    lb_nic_init(&fresh->nic, &keeper->event_queue, hosts->links, directed_link, &keeper->counters[directed_link]);
+    lb_nic_init(&fresh->nic, &keeper->event_queue, hosts->links, directed_link,
+                &keeper->counters[directed_link]);
     interface *other = hosts->by_host[fresh->host];
     if (other) {
         fresh->next = other->next;

@@ -220,11 +220,11 @@ static void arrive(lb_event *event, lb_time now)
     }
     drop_hold(next.train, now);
     lb_event_queue_set(on->links->event_queue, event,
-                  on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
+                       on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
 }
 
-lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet, lb_path_cost so_far,
-                         lb_delivery_tracker *tracker)
+lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,
+                         lb_path_cost so_far, lb_delivery_tracker *tracker)
 {
     directed_link_state *on = &links->directed_links[directed_link];
     lb_train *train = lb_malloc(sizeof *train);
@@ -235,8 +235,9 @@ lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *pac
                                      (lb_time)(links->frame_size * on->byte_time),
                                  MAX(so_far.slowest_byte, on->byte_time)},
                         .holds = 1,
-                        .is_in_transit = on->ends_at_host &&
-                                         links->io.is_in_transit(links->io.context, directed_link, packet)};
+                        .is_in_transit =
+                            on->ends_at_host &&
+                            links->io.is_in_transit(links->io.context, directed_link, packet)};
     if (tracker)
         tracker->trains++;
     return train;
@@ -262,7 +263,8 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb
 
 void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down)
 {
-    for (directed_link_state *on = &links->directed_links[2 * link]; on < &links->directed_links[2 * link + 2]; on++) {
+    for (directed_link_state *on = &links->directed_links[2 * link];
+         on < &links->directed_links[2 * link + 2]; on++) {
         on->parameters = parameters;
         on->down = down;
         on->byte_time = parameters.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)parameters.rate;
@@ -285,8 +287,8 @@ lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link)
     return links->directed_links[directed_link].free_at;
 }
 
-lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue, lb_link_counters *counters,
-                       const lb_links_io *io)
+lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
+                       lb_link_counters *counters, const lb_links_io *io)
 {
     size_t count = 2 * topology->link_count;
     lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(directed_link_state));

@@ -31,9 +31,11 @@ typedef struct lb_delivery_tracker {
 
 typedef struct {
     void *context;
-    /* The train has reached a switch by `directed_link`. Answer with lb_links_route, once for each copy. */
+    /* The train has reached a switch by `directed_link`. Answer with lb_links_route, once for each
+     * copy. */
     void (*route)(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet);
-    /* Whether the host at the end of `directed_link` will pass the packet on. It then gets single frames. */
+    /* Whether the host at the end of `directed_link` will pass the packet on. It then gets single
+     * frames. */
     bool (*is_in_transit)(void *context, uint32_t directed_link, const lb_packet *packet);
     /* What the host passes on is to be sent with the tracker `onward`, which may be NULL. */
     void (*deliver)(void *context, uint32_t directed_link, lb_packet *packet, lb_path_cost cost,
@@ -43,8 +45,8 @@ typedef struct {
                     lb_time now);
 } lb_links_io;
 
-lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue, lb_link_counters *counters,
-                       const lb_links_io *io);
+lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
+                       lb_link_counters *counters, const lb_links_io *io);
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
@@ -57,8 +59,8 @@ lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link);
 
 /* A sender begins a train, sends its frames in order, and ends it. `tracker` may be NULL. A NIC
  * has a queue of its own, so its frames do not count against the link's. */
-lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet, lb_path_cost so_far,
-                         lb_delivery_tracker *tracker);
+lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,
+                         lb_path_cost so_far, lb_delivery_tracker *tracker);
 void lb_train_send(lb_train *train, unsigned frame, lb_time now);
 void lb_train_end(lb_train *train, lb_time now);
 

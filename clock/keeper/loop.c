@@ -59,8 +59,9 @@ static void idle_until(loop *self, lb_time next)
 static void begin_round(loop *self)
 {
     const lb_keeper *keeper = self->keeper;
-    for (lb_queued_event first; (first = lb_event_queue_first(&keeper->event_queue)).time <= keeper->now &&
-                               lb_event_class_of(first.rank) == LB_EVENT_HOST;)
+    for (lb_queued_event first;
+         (first = lb_event_queue_first(&keeper->event_queue)).time <= keeper->now &&
+         lb_event_class_of(first.rank) == LB_EVENT_HOST;)
         first.event->happen(first.event, keeper->now);
 }
 

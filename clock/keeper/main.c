@@ -80,7 +80,8 @@ static lb_keeper_status status(void)
 
 static bool is_switch(uint32_t directed_link)
 {
-    return lb_directed_link_source(keeper.topology, directed_link)->node >= keeper.topology->host_count;
+    return lb_directed_link_source(keeper.topology, directed_link)->node >=
+           keeper.topology->host_count;
 }
 
 static void change_link(const lb_keeper_request *request)
@@ -91,7 +92,8 @@ static void change_link(const lb_keeper_request *request)
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->directed_link ^ side))
             lb_switches_await_port_change(
-                switches, lb_directed_link_source(keeper.topology, request->directed_link ^ side)->node);
+                switches,
+                lb_directed_link_source(keeper.topology, request->directed_link ^ side)->node);
     keeper.must_look = true;
 }
 

@@ -33,7 +33,8 @@ static void schedule(lb_nic *nic, lb_time now)
 {
     bool idle = STAILQ_EMPTY(&nic->round) && STAILQ_EMPTY(&nic->acknowledgements.packets);
     lb_event_queue_set(nic->event_queue, &nic->event,
-                  idle ? LB_NEVER : MAX(now, lb_links_free_at(nic->links, nic->directed_link)));
+                       idle ? LB_NEVER
+                            : MAX(now, lb_links_free_at(nic->links, nic->directed_link)));
 }
 
 static void transmit(lb_event *event, lb_time now)
@@ -61,8 +62,9 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
         return;
     }
     lb_queued *queued = lb_malloc(sizeof *queued);
-    *queued = (lb_queued){.packet = packet,
-                          .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker)};
+    *queued = (lb_queued){
+        .packet = packet,
+        .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker)};
     if (STAILQ_EMPTY(&queue->packets) && queue != &nic->acknowledgements)
         STAILQ_INSERT_TAIL(&nic->round, queue, next);
     STAILQ_INSERT_TAIL(&queue->packets, queued, next);
@@ -79,7 +81,8 @@ bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
 {
     const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->directed_link);
-    return parameters->rate == LB_RATE_UNLIMITED ? 0 : (lb_time)(8e9 * size / (double)parameters->rate);
+    return parameters->rate == LB_RATE_UNLIMITED ? 0
+                                                 : (lb_time)(8e9 * size / (double)parameters->rate);
 }
 
 void lb_nic_queue_init(lb_nic_queue *queue)
@@ -90,13 +93,13 @@ void lb_nic_queue_init(lb_nic_queue *queue)
 void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint32_t directed_link,
                  lb_link_counters *counters)
 {
-    *nic = (lb_nic){
-        .event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, directed_link, 0), .happen = transmit},
-        .event_queue = event_queue,
-        .links = links,
-        .counters = counters,
-        .directed_link = directed_link,
-        .round = STAILQ_HEAD_INITIALIZER(nic->round)};
+    *nic = (lb_nic){.event = {.rank = lb_event_rank(LB_EVENT_TRANSMISSION, directed_link, 0),
+                              .happen = transmit},
+                    .event_queue = event_queue,
+                    .links = links,
+                    .counters = counters,
+                    .directed_link = directed_link,
+                    .round = STAILQ_HEAD_INITIALIZER(nic->round)};
     lb_nic_queue_init(&nic->acknowledgements);
     lb_nic_queue_init(&nic->shared);
 }

@@ -277,19 +277,21 @@ bool lb_task_scheduler_serve_head(lb_task_scheduler *scheduler, lb_time now)
     return true;
 }
 
-lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts, uint32_t cores,
-                                         const lb_task_scheduler_io *io)
+lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts,
+                                         uint32_t cores, const lb_task_scheduler_io *io)
 {
     size_t count = hosts + LB_EXTRA_DOMAINS;
-    lb_task_scheduler *scheduler = lb_calloc(1, sizeof *scheduler + count * sizeof(lb_scheduling_domain));
-    *scheduler = (lb_task_scheduler){.event_queue = event_queue, .io = *io, .hosts = hosts, .cores = cores};
+    lb_task_scheduler *scheduler =
+        lb_calloc(1, sizeof *scheduler + count * sizeof(lb_scheduling_domain));
+    *scheduler =
+        (lb_task_scheduler){.event_queue = event_queue, .io = *io, .hosts = hosts, .cores = cores};
     for (uint32_t number = 0; number < count; number++) {
         lb_scheduling_domain *domain = &scheduler->domains[number];
         lb_event_class class = number == hosts + LB_DOMAIN_HEAD ? LB_EVENT_HEAD : LB_EVENT_HOST;
-        *domain =
-            (lb_scheduling_domain){.event = {.rank = lb_event_rank(class, number, 0), .happen = begin_turn},
-                       .scheduler = scheduler,
-                       .tasks = TAILQ_HEAD_INITIALIZER(domain->tasks)};
+        *domain = (lb_scheduling_domain){
+            .event = {.rank = lb_event_rank(class, number, 0), .happen = begin_turn},
+            .scheduler = scheduler,
+            .tasks = TAILQ_HEAD_INITIALIZER(domain->tasks)};
     }
     return scheduler;
 }

@@ -29,10 +29,10 @@ typedef struct lb_task {
         LB_TASK_AWAY
     } state;
     lb_wait wait;
-    lb_futex_wake wake; /* to be carried out when its turn begins */
-    uint64_t wait_order;    /* the order of futex waiters */
-    int64_t remaining;  /* work, in a finer unit */
-    unsigned woken_by;  /* lb_wake_reason */
+    lb_futex_wake wake;  /* to be carried out when its turn begins */
+    uint64_t wait_order; /* the order of futex waiters */
+    int64_t remaining;   /* work, in a finer unit */
+    unsigned woken_by;   /* lb_wake_reason */
     bool is_stopped;
     bool has_ready_descriptor; /* since its turn began */
 } lb_task;
@@ -43,8 +43,8 @@ typedef struct {
 } lb_task_scheduler_io;
 
 /* It has one scheduling domain for each host, and the extra ones of clock/page.h. */
-lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts, uint32_t cores,
-                                         const lb_task_scheduler_io *io);
+lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t hosts,
+                                         uint32_t cores, const lb_task_scheduler_io *io);
 void lb_task_scheduler_free(lb_task_scheduler *scheduler);
 
 /* It begins away, until it reports work or a wait. */

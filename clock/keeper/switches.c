@@ -194,7 +194,8 @@ static void route_as_answered(openflow_switch *one, lb_train *train, uint32_t in
         lb_flow_cache_store(&one->cache, in_port, packet, out_port);
 }
 
-void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t directed_link, lb_packet *packet)
+void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t directed_link,
+                       lb_packet *packet)
 {
     const lb_link_end *end = lb_directed_link_source(switches->keeper->topology, directed_link ^ 1);
     openflow_switch *one = &switches->by_node[end->node];

@@ -17,7 +17,8 @@ lb_switches *lb_switches_new(lb_keeper *keeper, lb_links *links, const char *fol
 void lb_switches_attach(lb_switches *switches, uint32_t directed_link, int tap);
 
 /* For lb_links_io. A switch that is not running drops everything. */
-void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t directed_link, lb_packet *packet);
+void lb_switches_route(lb_switches *switches, lb_train *train, uint32_t directed_link,
+                       lb_packet *packet);
 
 /* Returns once the switch has noticed a change to one of its ports, and told the controller. */
 void lb_switches_await_port_change(lb_switches *switches, uint32_t node);

@@ -394,7 +394,8 @@ static void on_timer(lb_event *event, lb_time now)
         time_out(one, now);
     const flow *back = find(one->tcp, lb_tcp_reversed(one->ends));
     if (is_waiting(one))
-        lb_event_queue_set(one->tcp->event_queue, event, MAX(deadline_of(one), now + LB_MILLISECOND));
+        lb_event_queue_set(one->tcp->event_queue, event,
+                           MAX(deadline_of(one), now + LB_MILLISECOND));
     else if (!one->is_closing || (back && !back->is_closing))
         lb_event_queue_set(one->tcp->event_queue, event, LB_NEVER);
     else if (one->segments || one->delayed)
@@ -414,21 +415,22 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
     const uint8_t *largest = lb_tcp_option(syn, TCPOPT_MAXSEG, TCPOLEN_MAXSEG);
     uint32_t number = 2 * nic->connections++;
     flow *one = lb_malloc(sizeof *one);
-    *one = (flow){.ends = lb_tcp_ends_of(syn),
-                  .tcp = tcp,
-                  .nic = nic,
-                  .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number),
-                            .happen = on_timer},
-                  .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number + 1),
-                            .happen = on_delay_over},
-                  .kept = STAILQ_HEAD_INITIALIZER(one->kept),
-                  .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
-                  .latest = lb_packet_new(LB_MAX_HEADER),
-                  .first = first,
-                  .unacknowledged = first,
-                  .highest = first,
-                  .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
-                  .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
+    *one = (flow){
+        .ends = lb_tcp_ends_of(syn),
+        .tcp = tcp,
+        .nic = nic,
+        .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number),
+                  .happen = on_timer},
+        .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number + 1),
+                  .happen = on_delay_over},
+        .kept = STAILQ_HEAD_INITIALIZER(one->kept),
+        .lossy = TAILQ_HEAD_INITIALIZER(one->lossy),
+        .latest = lb_packet_new(LB_MAX_HEADER),
+        .first = first,
+        .unacknowledged = first,
+        .highest = first,
+        .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
+        .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
     lb_nic_queue_init(&one->queue);
     LIST_INSERT_HEAD(bucket_of(tcp, one->ends), one, next);
     return one;
@@ -595,7 +597,8 @@ uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)
     return tcp->real_timeouts;
 }
 
-lb_tcp *lb_tcp_new(lb_event_queue *event_queue, void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
+lb_tcp *lb_tcp_new(lb_event_queue *event_queue,
+                   void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
                    void *context)
 {
     lb_tcp *tcp = lb_calloc(1, sizeof *tcp);

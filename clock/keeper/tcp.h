@@ -16,7 +16,8 @@
 typedef struct lb_tcp lb_tcp;
 
 /* `reset` hands a packet straight back to the host that sends on `directed_link`. */
-lb_tcp *lb_tcp_new(lb_event_queue *event_queue, void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
+lb_tcp *lb_tcp_new(lb_event_queue *event_queue,
+                   void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
                    void *context);
 void lb_tcp_free(lb_tcp *tcp);
 

@@ -269,7 +269,8 @@ static void attend_to(lb_threads *all, uint32_t number)
     lb_thread_slot *slot = &all->keeper->page->slots[number];
     unsigned notices = atomic_exchange(&slot->notices, 0);
     uint32_t state = slot->state;
-    notices |= atomic_fetch_and(&slot->notices, LB_NOTICE_FUTEX_CHANGED) & ~(unsigned)LB_NOTICE_FUTEX_CHANGED;
+    notices |= atomic_fetch_and(&slot->notices, LB_NOTICE_FUTEX_CHANGED) &
+               ~(unsigned)LB_NOTICE_FUTEX_CHANGED;
     thread *one = all->by_slot[number];
     if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(all, number))))
         return;

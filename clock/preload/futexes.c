@@ -176,7 +176,8 @@ long lb_on_lock(const lb_call *call)
         lb_deadline_after(call->number == SYS_semtimedop ? call->arguments[3].pointer : NULL);
     bool restarts = call->number == SYS_fcntl || call->number == SYS_flock; /* unlike System V's */
     long result = 0;
-    while ((result = lb_pass_on(&nonblocking, false)) == busy && busy && lb_thread_now() < deadline) {
+    while ((result = lb_pass_on(&nonblocking, false)) == busy && busy &&
+           lb_thread_now() < deadline) {
         lb_time again = lb_thread_now() + LOCK_PAUSE;
         lb_awakening outcome =
             lb_block(&(lb_blocking){.deadline = MIN(again, deadline), .for_neighbours = true});

@@ -70,12 +70,12 @@ typedef int operation(void *lock, long a, long b);
 
 /* The C library's headers declare these names with their true types. */
 #define DEFINE(name)                                                                               \
-    static operation *original_##name;                                                                \
+    static operation *original_##name;                                                             \
     LB_EXPORTED operation ordered_##name __asm__(#name);                                           \
     int ordered_##name(void *lock, long a, long b)                                                 \
     {                                                                                              \
         lb_keep_order(lock);                                                                       \
-        return original_##name(lock, a, b);                                                           \
+        return original_##name(lock, a, b);                                                        \
     }
 LOCKS(DEFINE)
 
@@ -109,12 +109,12 @@ int waking_spin_unlock(void *lock, long a, long b)
 typedef int condition_wait(void *condition, void *mutex, long a, long b);
 
 #define DEFINE_WAIT(name)                                                                          \
-    static condition_wait *original_##name;                                                           \
+    static condition_wait *original_##name;                                                        \
     LB_EXPORTED condition_wait ordered_##name __asm__(#name);                                      \
     int ordered_##name(void *condition, void *mutex, long a, long b)                               \
     {                                                                                              \
         lb_keep_order(mutex);                                                                      \
-        return original_##name(condition, mutex, a, b);                                               \
+        return original_##name(condition, mutex, a, b);                                            \
     }
 CONDITIONS(DEFINE_WAIT)
 

@@ -65,11 +65,11 @@ typedef long entry(LB_ANY_PARAMETERS);
  */
 #define DEFINE(name, statement)                                                                    \
     LB_EXPORTED entry name;                                                                        \
-    static entry *original_##name;                                                                    \
+    static entry *original_##name;                                                                 \
     static long wrap_##name(LB_ANY_PARAMETERS)                                                     \
     {                                                                                              \
         statement;                                                                                 \
-        return (original_##name ? original_##name : LB_NEXT(name))(LB_ANY_ARGUMENTS);                    \
+        return (original_##name ? original_##name : LB_NEXT(name))(LB_ANY_ARGUMENTS);              \
     }                                                                                              \
     LB_EXPORTED entry name __attribute__((alias("wrap_" #name)));
 FUNCTIONS(DEFINE)

@@ -48,14 +48,14 @@ static long take_shortcut(const lb_call *call)
 }
 
 #define DEFINE(type, name, number, parameters, passed, a, b, c, d, e)                              \
-    static __typeof__(name) *original_##name;                                                         \
+    static __typeof__(name) *original_##name;                                                      \
     LB_EXPORTED type name parameters                                                               \
     {                                                                                              \
         lb_call call = {number, {{(long)a}, {(long)b}, {(long)c}, {(long)d}, {(long)e}}, NULL};    \
         if (enter_shortcut())                                                                      \
             return (type)take_shortcut(&call);                                                     \
         return lb_self.is_inside && !lb_self.lent ? (type)syscall(number, a, b, c, d, e, 0)        \
-                                                  : original_##name passed;                           \
+                                                  : original_##name passed;                        \
     }
 SHORTCUTS(DEFINE)
 

@@ -71,7 +71,8 @@ static void deliver(void *context, uint32_t directed_link, lb_packet *packet, lb
     (void)onward;
     network *self = context;
     self->deliveries = lb_grown(self->deliveries, self->delivered, sizeof *self->deliveries);
-    self->deliveries[self->delivered++] = (delivery){now, directed_link / 2, lb_packet_retain(packet), cost};
+    self->deliveries[self->delivered++] =
+        (delivery){now, directed_link / 2, lb_packet_retain(packet), cost};
     if (self->tcp)
         lb_tcp_deliver(self->tcp, packet, cost, now);
 }

@@ -37,8 +37,8 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
 static void start(uint32_t cores, const char *domains)
 {
     now = 0;
-    scheduler =
-        lb_task_scheduler_new(&event_queue, HOSTS, cores, &(lb_task_scheduler_io){NULL, begin_turn});
+    scheduler = lb_task_scheduler_new(&event_queue, HOSTS, cores,
+                                      &(lb_task_scheduler_io){NULL, begin_turn});
     for (size_t i = 0; domains[i]; i++)
         lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(domains[i] - '0'));
 }

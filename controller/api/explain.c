@@ -89,7 +89,8 @@ static json_t *packet_links(const lb_topology *topology, uint32_t from, uint32_t
     lb_packet_route route = lb_topology_route(topology, from, to);
     json_t *names = json_array();
     for (size_t i = 0; i < route.count; i++)
-        json_array_append_new(names, json_string(topology->links[route.directed_links[i] / 2].name));
+        json_array_append_new(names,
+                              json_string(topology->links[route.directed_links[i] / 2].name));
     return names;
 }
 
@@ -143,7 +144,8 @@ static json_t *graph_path(const query *asked)
     json_t *links = json_array(); /* since the last host */
     char *reason = lb_strdup("");
     for (size_t i = 0; i < route.count; i++) {
-        json_array_append_new(links, json_string(topology->links[route.directed_links[i] / 2].name));
+        json_array_append_new(links,
+                              json_string(topology->links[route.directed_links[i] / 2].name));
         uint32_t node = lb_directed_link_source(topology, route.directed_links[i] ^ 1)->node;
         const char *name = topology->nodes[node].name;
         bool is_host = node < topology->host_count;

@@ -139,7 +139,7 @@ static bool read_number(const parser *file, size_t which, uint64_t *value, lb_er
         return lb_bad_input(error, "%s is '%s'; write a whole number in plain digits, such as %s",
                             titles[which], LB_SHOWN(text), which == SIZE ? "8192 (bytes)" : "12");
     return *value <= max || lb_bad_input(error, "%s is %s, and the limit is %" PRIu64,
-                                          titles[which], LB_SHOWN(text), max);
+                                         titles[which], LB_SHOWN(text), max);
 }
 
 /* The same for any letter case, any encoding of accents, and with or without a full stop. What is

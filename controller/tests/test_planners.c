@@ -290,7 +290,9 @@ static void assert_routes_as_declared(const lb_planner *planner, const lb_splits
     bool relayed = splits->shortest_paths && splits->circuit_count > 0;
     for (size_t i = 0; i < splits->share_count; i++)
         relayed |= splits->shares[i].relay != splits->shares[i].from;
-    const lb_planner *const relaying[] = {&lb_planner_static, &lb_planner_switch, &lb_planner_communication, &lb_planner_balanced, &lb_planner_online};
+    const lb_planner *const relaying[] = {&lb_planner_static, &lb_planner_switch,
+                                          &lb_planner_communication, &lb_planner_balanced,
+                                          &lb_planner_online};
     for (size_t i = 0; i < LB_COUNT(relaying); i++)
         assert_true(planner != relaying[i] || relayed);
     if (planner == &lb_planner_none || planner == &lb_planner_on_demand)

@@ -13,8 +13,8 @@
 OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
 
 /* component.c */
-extern lb_transport *lb_btl_transport; /* NULL outside MPI_Init ... MPI_Finalize */
-extern lb_request_page *lb_btl_request_page;  /* NULL outside a submitted job */
+extern lb_transport *lb_btl_transport;       /* NULL outside MPI_Init ... MPI_Finalize */
+extern lb_request_page *lb_btl_request_page; /* NULL outside a submitted job */
 int lb_btl_progress(void);
 int lb_btl_finalize(mca_btl_base_module_t *module);
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/text.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 #define ROUNDING 1e-9        /* seconds, on each link */
 #define MAX_FALSE_ALARM 1e-9 /* the chance that a lossy route loses all frames */

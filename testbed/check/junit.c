@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "common/text.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "testbed/pages/markup.h"
 
 static void put_attribute(FILE *out, const char *name, const char *value)

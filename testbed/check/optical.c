@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
 #include "testbed/check/rates.h"

@@ -96,8 +96,9 @@ static char *packet_path(const lb_topology *topology, const lb_pair_expectation 
     lb_packet_route route = lb_topology_route(topology, pair->from, pair->to);
     lb_strv names = {0};
     for (size_t i = 0; i < route.count; i++)
-        lb_strv_add(&names, "%s",
-                    topology->nodes[lb_directed_link_source(topology, route.directed_links[i])->node].name);
+        lb_strv_add(
+            &names, "%s",
+            topology->nodes[lb_directed_link_source(topology, route.directed_links[i])->node].name);
     lb_strv_add(&names, "%s", topology->nodes[pair->to].name);
     return path_text(&names);
 }

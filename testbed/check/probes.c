@@ -33,8 +33,8 @@ static bool start_probe(lb_probes *probes, uint32_t host, int semaphore, lb_erro
     char as_daemon[] = LB_DAEMON_VARIABLE "=1";
     lb_strv argv = {0};
     lb_strv_extend(&argv, (char *[]){"exec", "--name", (char *)probes->cluster->name, name, "--",
-                                      "env", as_daemon,
-                                      lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
+                                     "env", as_daemon,
+                                     lb_installed(LB_PRIVATE_DIR "/lambdabed-probe").text, NULL});
     probes->all[host].pid = lb_child_start(&argv, (int[]){ends[1], semaphore, -1}, error);
     probes->all[host].channel = lb_channel_adopt(ends[0], lb_sprintf("the probe on %s", name).text);
     close(ends[1]);

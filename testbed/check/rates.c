@@ -264,7 +264,8 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
         lb_measurement measurement = {.directed_link = directed_link};
         snprintf(measurement.name, sizeof measurement.name, "%s, towards %s", link->name,
                  topology->nodes[towards].name);
-        if (link->parameters.rate == LB_RATE_UNLIMITED || !lb_link_kind_properties(link->kind)->is_packet)
+        if (link->parameters.rate == LB_RATE_UNLIMITED ||
+            !lb_link_kind_properties(link->kind)->is_packet)
             continue;
         if (directed_link / 2 < topology->packet_link_count) {
             double *rates = fill(topology, &measurement);

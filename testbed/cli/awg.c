@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/record.h"
 #include "common/printable.h"
+#include "common/record.h"
 #include "common/text.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"

@@ -9,8 +9,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/signals.h"
 #include "common/printable.h"
+#include "common/signals.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"

@@ -6,8 +6,8 @@
 #include "common/child.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "testbed/check/groups.h"
 #include "testbed/check/jobs.h"
 #include "testbed/check/junit.h"
@@ -48,7 +48,8 @@ static bool bring_up(const lb_cluster_spec *spec, lb_started *started, lb_error 
     sigprocmask(SIG_SETMASK, &signals.saved_mask, NULL);
     if (started->interrupted_by)
         raise(started->interrupted_by);
-    return up && lb_init_call(started->cluster.socket, &(lb_init_request){.operation = LB_INIT_START}, NULL, NULL, error);
+    return up && lb_init_call(started->cluster.socket,
+                              &(lb_init_request){.operation = LB_INIT_START}, NULL, NULL, error);
 }
 
 static void check_file(const lb_arguments *arguments, const lb_cluster_spec *spec, lb_suite *suite)

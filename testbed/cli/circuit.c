@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/record.h"
 #include "common/printable.h"
+#include "common/record.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 
@@ -64,8 +64,8 @@ static json_t *make_request(const lb_arguments *arguments, lb_error *error)
     const char *const *operands = arguments->operands;
     bool is_change = strcmp(operands[0], "add") == 0 || strcmp(operands[0], "del") == 0;
     if (is_change && arguments->operand_count == 3)
-        return json_pack("{ss+ ss ss}", "op", "circuit-", operands[0], "a", LB_SHOWN(operands[1]), "b",
-                         LB_SHOWN(operands[2]));
+        return json_pack("{ss+ ss ss}", "op", "circuit-", operands[0], "a", LB_SHOWN(operands[1]),
+                         "b", LB_SHOWN(operands[2]));
     if (strcmp(operands[0], "list") == 0 && arguments->operand_count == 1)
         return json_pack("{ss}", "op", "circuit-list");
     lb_bad_input(error, "circuit takes `add A B`, `del A B` or `list`, where A and B are hosts");

@@ -7,8 +7,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "common/units.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/record.h"
 #include "common/printable.h"
+#include "common/record.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"

@@ -5,8 +5,8 @@
 
 #include "common/child.h"
 #include "common/files.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/report/output_file.h"
 #include "topologies/model/topology.h"
@@ -65,8 +65,8 @@ static bool import(const lb_arguments *arguments, int *status, lb_error *error)
     repeat_notes(topology->source);
     fputs(topology->source, lb_draft_begin(&draft));
     lb_topology_free(topology);
-    return lb_draft_save(&draft, LB_OUTPUT_TOPOLOGY, output ? output : LB_STANDARD_OUTPUT_PATH, user,
-                         error);
+    return lb_draft_save(&draft, LB_OUTPUT_TOPOLOGY, output ? output : LB_STANDARD_OUTPUT_PATH,
+                         user, error);
 }
 
 const lb_verb lb_verb_import = {

@@ -13,8 +13,8 @@
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
 
-static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job, lb_report_request report,
-                              int *status, lb_error *error)
+static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job,
+                              lb_report_request report, int *status, lb_error *error)
 {
     const lb_cluster *cluster = launch->cluster;
     json_t *links = NULL;
@@ -53,10 +53,10 @@ bool lb_launch_measured(const lb_arguments *arguments, lb_job_runner *run_job, i
     lb_time timeout = 0;
     char collection[] = "/tmp/lambdabed-profile-XXXXXX";
     lb_report_request report = {.path = arguments->options[LB_OPTION_REPORT],
-                        .profile = arguments->options[LB_OPTION_PROFILE],
-                        .collection = collection,
-                        .of_command = true,
-                        .strict = arguments->options[LB_OPTION_STRICT]};
+                                .profile = arguments->options[LB_OPTION_PROFILE],
+                                .collection = collection,
+                                .of_command = true,
+                                .strict = arguments->options[LB_OPTION_STRICT]};
     if (!lb_arguments_timeout(arguments, &timeout, error) ||
         !lb_user_calling(&report.writer, error) ||
         !lb_output_check_path(LB_OUTPUT_REPORT, report.path, report.writer, error) ||

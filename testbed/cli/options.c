@@ -169,10 +169,10 @@ bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *argument
     bool options_ended = false;
     while (*argv && !arguments->command && !arguments->options[LB_OPTION_HELP]) {
         size_t option = options_ended ? LB_OPTION_COUNT : find_option(verb, *argv);
-        bool is_operand =
-            arguments->operand_count < verb->max_operands &&
-            !(options_ended && verb->tail != LB_NO_COMMAND) &&
-            (verb->tail != LB_MPIRUN_ARGUMENTS_FOLLOW || fnmatch("+([0-9])", *argv, FNM_EXTMATCH) == 0);
+        bool is_operand = arguments->operand_count < verb->max_operands &&
+                          !(options_ended && verb->tail != LB_NO_COMMAND) &&
+                          (verb->tail != LB_MPIRUN_ARGUMENTS_FOLLOW ||
+                           fnmatch("+([0-9])", *argv, FNM_EXTMATCH) == 0);
         if (option < LB_OPTION_COUNT) {
             if (!take_option(option, &argv, arguments, error))
                 return false;

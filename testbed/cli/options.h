@@ -70,7 +70,8 @@ typedef enum {
     LB_NO_COMMAND,
     LB_COMMAND_MAY_FOLLOW, /* after "--"; the verb's exit statuses stay the usual ones */
     LB_COMMAND_FOLLOWS,    /* after "--", or from the first argument that is no option or operand */
-    LB_MPIRUN_ARGUMENTS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a number. */
+    LB_MPIRUN_ARGUMENTS_FOLLOW, /* mpirun's; our options may stand among its own. An operand is a
+                                   number. */
 } lb_tail;
 
 typedef struct {

@@ -92,7 +92,7 @@ static bool report(const lb_arguments *arguments, int *status, lb_error *error)
     const char *input = arguments->operands[0];
     const char *extension = strrchr(input, '.');
     int stem = (int)(extension && strcasecmp(extension, ".json") == 0 ? (size_t)(extension - input)
-                                                                : strlen(input));
+                                                                      : strlen(input));
     lb_path beside = lb_path_of("%.*s.html", stem, input);
     const char *output =
         arguments->options[LB_OPTION_OUTPUT] ? arguments->options[LB_OPTION_OUTPUT] : beside.text;

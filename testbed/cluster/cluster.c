@@ -94,7 +94,8 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
 {
     forget_description(cluster);
     lb_init_reply reply;
-    if (!lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_DESCRIBE}, &reply, NULL, error))
+    if (!lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_DESCRIBE}, &reply,
+                      NULL, error))
         return false;
     cluster->info = reply.description;
     if (!cluster->topology)

@@ -12,8 +12,8 @@
 
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "mpi-plugin/launch/launcher.h"
 #include "testbed/init/isolation.h"
 

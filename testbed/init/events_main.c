@@ -110,7 +110,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < cluster.topology->event_count; i++) {
         json_array_append_new(outcomes, run_event(&cluster, &cluster.topology->events[i], began));
         if (!lb_file_replace_json(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
-                              json_incref(outcomes), "the events", &error))
+                                  json_incref(outcomes), "the events", &error))
             lb_give_up(&error);
     }
     json_decref(outcomes);

@@ -216,14 +216,14 @@ static bool on_capture(exchange *call)
     int fds[] = {-1, -1, -1, -1}; /* the reader's end, the timekeeper's, and the sources */
     size_t link = 0;
     int sources = find_sources(call, &link, &fds[2]);
-    bool sent =
-        sources >= 0 &&
-        (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, fds) == 0 ||
-         lb_fail(call->error, "cannot make a socket: %s", strerror(errno))) &&
-        lb_timekeeper_ask(call->state->timekeeper,
-                          (lb_keeper_request){LB_KEEPER_CAPTURE, .directed_link = 2 * (uint32_t)link},
-                          &fds[1], 1 + (size_t)sources, &(lb_keeper_status){0}, call->error) &&
-        reply(call, NULL, fds[0]);
+    bool sent = sources >= 0 &&
+                (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, fds) == 0 ||
+                 lb_fail(call->error, "cannot make a socket: %s", strerror(errno))) &&
+                lb_timekeeper_ask(
+                    call->state->timekeeper,
+                    (lb_keeper_request){LB_KEEPER_CAPTURE, .directed_link = 2 * (uint32_t)link},
+                    &fds[1], 1 + (size_t)sources, &(lb_keeper_status){0}, call->error) &&
+                reply(call, NULL, fds[0]);
     for (size_t i = 0; i < LB_COUNT(fds); i++)
         lb_close(&fds[i]);
     return sent;

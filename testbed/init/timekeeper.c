@@ -65,10 +65,10 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
         const lb_link_end *end = lb_directed_link_source(topology, directed);
         int tap = lb_devices_open_tap(nodes[end->node].network, end->interface,
                                       end->node < topology->host_count, error);
-        attached =
-            tap >= 0 &&
-            lb_timekeeper_ask(timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .directed_link = directed},
-                              &tap, 1, &(lb_keeper_status){0}, error);
+        attached = tap >= 0 &&
+                   lb_timekeeper_ask(
+                       timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .directed_link = directed},
+                       &tap, 1, &(lb_keeper_status){0}, error);
         lb_close(&tap);
     }
     return attached;

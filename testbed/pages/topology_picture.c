@@ -185,8 +185,9 @@ static void draw_captions(const canvas *on, double y)
                      samples[i]->name, lb_link_parameters_describe(&samples[i]->parameters).text);
     if (optical->node != LB_NO_NODE)
         draw_caption(on, &y, OPTICAL, "optical circuits: %s; %zu %s, with a budget of %u",
-                     lb_link_parameters_describe(&optical->parameters).text, on->overlay.circuit_count,
-                     on->overlay.loads ? "used" : "standing", optical->circuits);
+                     lb_link_parameters_describe(&optical->parameters).text,
+                     on->overlay.circuit_count, on->overlay.loads ? "used" : "standing",
+                     optical->circuits);
     if (topology->awg.node != LB_NO_NODE)
         draw_caption(on, &y, RING, "AWG ring, as it starts: %s; %s of shared memory",
                      lb_link_parameters_describe(&topology->awg.parameters).text,
@@ -209,7 +210,8 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_ove
     on.left = (on.width - on.span) / 2;
     on.hosts_y = y_of(&on, 0);
     on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
-    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE || lb_topology_has_links(topology, LB_LINK_DIRECT);
+    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE ||
+                    lb_topology_has_links(topology, LB_LINK_DIRECT);
     double captions_y = on.hosts_end + (has_arcs ? MAX_ARC_DEPTH : 0) + LINE / 2.0;
     double height =
         captions_y + MARGIN +

@@ -6,8 +6,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/report/outcome.h"
@@ -127,8 +127,8 @@ static json_t *complete(builder *self)
     return lb_run_report_encode(report);
 }
 
-bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request, lb_run_report *report,
-                   lb_error *error)
+bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request,
+                   lb_run_report *report, lb_error *error)
 {
     builder self = {.cluster = cluster, .request = request};
     judge(&self, false);
@@ -205,9 +205,9 @@ bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
     if (!lb_cluster_describe(cluster, error))
         return false;
     lb_report_request request = {.path = cluster->info.report,
-                         .profile = cluster->info.profile,
-                         .writer = lb_cluster_owner(cluster),
-                         .exit_status = -1};
+                                 .profile = cluster->info.profile,
+                                 .writer = lb_cluster_owner(cluster),
+                                 .exit_status = -1};
     int ignored = 0; /* Each job has had its own verdict. */
     return (!request.path && !request.profile) || !lb_cluster_ready_since(cluster) ||
            (lb_cluster_start(cluster, &request.before, error) &&

@@ -25,8 +25,8 @@ typedef struct {
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 
 /* The report of a run that goes on, as a reader would get it from the file. */
-bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request, lb_run_report *report,
-                   lb_error *error);
+bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request,
+                   lb_run_report *report, lb_error *error);
 
 /* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
  * --strict. Fails, after all that, if the report that it wrote lacks a part. */

@@ -7,8 +7,8 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/process.h"
 #include "common/printable.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "mpi-plugin/launch/launcher.h"

@@ -10,11 +10,11 @@ typedef struct {
     lb_user user;
     lb_time timeout; /* 0 for none */
     uint32_t ranks;
-    char *const *mpirun_argv;    /* mpirun's options, the program and its arguments */
-    char *const *program;  /* where the program begins among them */
-    lb_hold hold;          /* when to start a debugger: never, at the start, or on a crash */
-    uint32_t existing;     /* if not 0, nothing is submitted, and this job is debugged */
-    char *const *debugger; /* its options, or NULL */
+    char *const *mpirun_argv; /* mpirun's options, the program and its arguments */
+    char *const *program;     /* where the program begins among them */
+    lb_hold hold;             /* when to start a debugger: never, at the start, or on a crash */
+    uint32_t existing;        /* if not 0, nothing is submitted, and this job is debugged */
+    char *const *debugger;    /* its options, or NULL */
 } lb_front_end;
 
 bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error);

@@ -11,7 +11,8 @@ static const lb_verb like_run = {
     .max_operands = 1,
     .tail = LB_COMMAND_FOLLOWS,
 };
-static const lb_verb like_mpirun = {.options = LB_TAKES(REPORT), .tail = LB_MPIRUN_ARGUMENTS_FOLLOW};
+static const lb_verb like_mpirun = {.options = LB_TAKES(REPORT),
+                                    .tail = LB_MPIRUN_ARGUMENTS_FOLLOW};
 
 static lb_arguments parsed;
 static lb_error error;

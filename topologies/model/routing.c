@@ -124,7 +124,8 @@ lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, ui
     if (topology->is_tree)
         route_in_tree(topology->nodes, from, to, &route);
     else
-        for (uint32_t at = from; at != to; at = far_end(topology, route.directed_links[route.count++]))
+        for (uint32_t at = from; at != to;
+             at = far_end(topology, route.directed_links[route.count++]))
             route.directed_links[route.count] = lb_topology_next_hop(topology, at, to);
     return route;
 }

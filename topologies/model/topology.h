@@ -147,9 +147,9 @@ typedef struct {
     lb_optical optical;
     lb_awg_network awg;
     struct lb_expectations *expectations; /* see topologies/model/expectations.h */
-    struct lb_topology_event *events; /* in order of time; see topologies/model/events.h */
+    struct lb_topology_event *events;     /* in order of time; see topologies/model/events.h */
     size_t event_count;
-    char *source;   /* the file's bytes, from which lb_topology_parse gives the same topology */
+    char *source; /* the file's bytes, from which lb_topology_parse gives the same topology */
     size_t source_size;
 } lb_topology;
 

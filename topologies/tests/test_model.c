@@ -121,7 +121,8 @@ static void numbers_a_deep_tree_from_the_leaves(void **state)
     for (size_t i = 0; i < topology->link_count; i++) {
         const lb_link *link = &topology->links[i];
         snprintf(links + strlen(links), sizeof links - strlen(links), "%s %s %s %d;", link->name,
-                 link->lower.interface, link->upper.interface, (int)(link->parameters.rate / 1000000));
+                 link->lower.interface, link->upper.interface,
+                 (int)(link->parameters.rate / 1000000));
         assert_int_equal(link->kind, i < 6 ? LB_LINK_HOST : LB_LINK_UPLINK);
         assert_int_equal(topology->nodes[link->lower.node].parent, link->upper.node);
     }

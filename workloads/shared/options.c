@@ -70,8 +70,8 @@ static bool scan_number(const lb_workload_option *option, const char **cursor, i
 }
 
 /* Gives how many numbers the text holds, or 0 if it is anything but a list of at most `room`. */
-static int scan_list(const lb_workload_option *option, const char *text, char separator, int64_t *numbers,
-                     int room)
+static int scan_list(const lb_workload_option *option, const char *text, char separator,
+                     int64_t *numbers, int room)
 {
     for (int count = 0; count < room && scan_number(option, &text, &numbers[count]); count++) {
         if (*text == '\0')
@@ -82,7 +82,8 @@ static int scan_list(const lb_workload_option *option, const char *text, char se
     return 0;
 }
 
-static bool store_ints(const lb_workload_option *option, const char *text, char separator, int count)
+static bool store_ints(const lb_workload_option *option, const char *text, char separator,
+                       int count)
 {
     int64_t numbers[3];
     if (scan_list(option, text, separator, numbers, count) != count)
@@ -205,7 +206,8 @@ static struct argp argp_of(const lb_workload_option *table, argp_table *made)
     return (struct argp){.options = made->rows, .parser = parse_option};
 }
 
-bool lb_options_parse(const lb_workload_option *table, int argc, char **argv, lb_option_error *error)
+bool lb_options_parse(const lb_workload_option *table, int argc, char **argv,
+                      lb_option_error *error)
 {
     for (const lb_workload_option *option = table; option->name; option++)
         if (option->default_value && !store(option, option->default_value))

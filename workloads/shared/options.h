@@ -45,6 +45,7 @@ typedef struct {
 } lb_option_error;
 
 /* Stores the defaults, then the arguments after argv[0], as `--name value` or `--name=value`. */
-bool lb_options_parse(const lb_workload_option *table, int argc, char **argv, lb_option_error *error);
+bool lb_options_parse(const lb_workload_option *table, int argc, char **argv,
+                      lb_option_error *error);
 
 void lb_options_print(const lb_workload_option *table, FILE *out);

@@ -324,7 +324,8 @@ static void signals(void)
     alarm_soon(do_nothing, 0);
     TIME(REQUIRE(sigwaitinfo(&alarms, NULL) == SIGALRM));
     alarm_soon(do_nothing, 0);
-    TIME(REQUIRE(read(signalfd(-1, &alarms, 0), &information, sizeof information) == sizeof information));
+    TIME(REQUIRE(read(signalfd(-1, &alarms, 0), &information, sizeof information) ==
+                 sizeof information));
 }
 
 static void post(union sigval value)
@@ -505,8 +506,8 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(void);
-    } groups[] = {GROUP(clocks),        GROUP(sleeps),   GROUP(polls),   GROUP(sockets),
-                  GROUP(locks),         GROUP(queues),   GROUP(signals), GROUP(timers),
+    } groups[] = {GROUP(clocks),        GROUP(sleeps),   GROUP(polls),     GROUP(sockets),
+                  GROUP(locks),         GROUP(queues),   GROUP(signals),   GROUP(timers),
                   GROUP(cancellations), GROUP(children), GROUP(sleep_once)};
     REQUIRE(argc == 2 && pipe(ends) == 0);
     program = argv[0];

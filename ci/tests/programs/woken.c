@@ -86,9 +86,9 @@ static void start_process(void)
 static void arrange(void)
 {
     static sem_t own;
-    semaphore = is("semaphore")
-               ? mmap(NULL, sizeof *semaphore, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
-               : &own;
+    semaphore = is("semaphore") ? mmap(NULL, sizeof *semaphore, PROT_READ | PROT_WRITE,
+                                       MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+                                : &own;
     sem_init(semaphore, is("semaphore"), 0);
     if (is("alarm") || is("vain-alarm")) {
         (void)signal(SIGALRM, is("alarm") ? ring : ignore);

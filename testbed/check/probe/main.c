@@ -171,8 +171,8 @@ static json_t *open_ports(void)
 
 int main(void)
 {
-    static const lb_ipc_connection_handlers callbacks = {
-        .request = on_request, .finished = on_finished};
+    static const lb_ipc_connection_handlers callbacks = {.request = on_request,
+                                                         .finished = on_finished};
     struct event_base *base = event_base_new();
     if (!base)
         return EXIT_FAILURE;

@@ -117,7 +117,8 @@ static void add_switch(lb_topology *topology)
         for (uint32_t port = 0; port < optical->ports; port++) {
             uint32_t network = LB_OPTICAL_NETWORK + (port << (32 - LB_NETWORK_PREFIX));
             lb_link *link = lb_topology_add_link(
-                topology, LB_LINK_OPTICAL, optical->parameters, lb_host_end(host, "opt", port, network),
+                topology, LB_LINK_OPTICAL, optical->parameters,
+                lb_host_end(host, "opt", port, network),
                 lb_switch_end(optical->node, host * optical->ports + port + 1));
             size_t length = strlen(link->name);
             if (port > 0)

@@ -184,4 +184,4 @@ def test_a_bad_row_is_named(tmp_path, content, message):
 def test_a_bad_plan_file_is_refused(tmp_path, content, message):
     (tmp_path / "p.json").write_text(json.dumps({"format": 1, **content}))
     assert message in lambdabed("up", "hybrid-16", "--plan-file", tmp_path / "p.json",
-                                  status=2).stderr
+                                status=2).stderr

@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+from clusters import Json
 from tables import Score, Table, Target
 
 FIGURES = Path(__file__).with_name("figures.json")
@@ -12,10 +13,14 @@ PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 NOISE = 0.15  # the share by which a figure may be worse before that counts
 
 
+def table_of(stored: Json) -> Table:
+    scores = [Score(each["case"], each["value"], Target(**each["target"]))
+              for each in stored["scores"]]
+    return Table(stored["title"], stored["columns"], stored["rows"], scores, stored["faults"])
+
+
 def read(path: Path) -> dict[str, Table]:
-    return {part: Table(**{**table, "scores": [
-        Score(**{**score, "target": Target(**score["target"])}) for score in table["scores"]]})
-        for part, table in json.loads(path.read_text()).items()}
+    return {part: table_of(table) for part, table in json.loads(path.read_text()).items()}
 
 
 def write(path: Path, tables: dict[str, Table]) -> None:

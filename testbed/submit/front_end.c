@@ -301,15 +301,19 @@ static bool submit(front_end *self)
 }
 
 /* Waits until the job's end is in the history, from which the report is made. A timeout or a signal
- * cuts that wait short. */
-static void record_end(front_end *self, int status)
+ * cuts that wait short. A daemon's death kills the ranks, so its news may come after mpirun's end. */
+static void record_end(front_end *self, int *status)
 {
-    tell(self, LB_GANG_MESSAGE(LB_GANG_ENDED, self->id, .ended.status = status));
+    tell(self, LB_GANG_MESSAGE(LB_GANG_ENDED, self->id, .ended.status = *status));
     lb_time deadline = self->next_signal ? lb_now() + LB_SHUTDOWN_GRACE : self->deadline;
     for (bool waits = self->scheduler; waits;) {
         lb_gang_message message;
         waits = lb_gang_receive(self->scheduler, 0, &message, &(lb_error){0}) &&
                 message.op != LB_GANG_DONE && message.op != LB_GANG_REFUSED;
+        if (message.op == LB_GANG_END && message.end.why && self->own_status == NO_STATUS) {
+            lb_log("job %u %s", self->id, message.end.why);
+            *status = message.end.status;
+        }
         struct pollfd watched[] = {{lb_channel_fd(self->scheduler), POLLIN, 0},
                                    {self->signals.fd, POLLIN, 0}};
         if (waits && message.op == LB_GANG_NOTHING)
@@ -340,7 +344,7 @@ bool lb_front_end_run(const lb_front_end *job, int *status, lb_error *error)
         ok = poll_once(&self, lb_progress_line_update(&line));
     *status = self.own_status == NO_STATUS ? self.status : self.own_status;
     if (ok && self.id && !job->existing)
-        record_end(&self, *status);
+        record_end(&self, status);
     close_child(&self.mpirun);
     close_child(&self.debugger);
     lb_channel_close(self.scheduler);

@@ -103,14 +103,25 @@ static void queue(void)
     }
 }
 
-#define REPEAT(name)                                                                               \
-    do {                                                                                           \
-        name();                                                                                    \
-        int64_t began = now();                                                                     \
-        for (int region = 0; region < REGIONS; region++)                                           \
-            name();                                                                                \
-        show(#name, now() - began);                                                                \
-    } while (0)
+static int by_size(const void *one, const void *other)
+{
+    return (*(const int64_t *)one > *(const int64_t *)other) -
+           (*(const int64_t *)one < *(const int64_t *)other);
+}
+
+/* By the median, since a stall of the machine is charged to the region that it hits. */
+static void repeat(const char *name, void (*region)(void))
+{
+    int64_t times[REGIONS];
+    for (int i = 0; i < REGIONS; i++) {
+        int64_t began = now();
+        region();
+        times[i] = now() - began;
+    }
+    qsort(times, REGIONS, sizeof *times, by_size);
+    show(name, REGIONS * times[REGIONS / 2]);
+}
+#define REPEAT(name) repeat(#name, name)
 
 int main(void)
 {

@@ -95,7 +95,7 @@ static int finalize(void)
     if (packets > 0)
         lb_launch_log_number(log_in_use, LB_LAUNCH_CONTROL_PACKETS, packets);
     if (log_in_use)
-        lb_launch_log_number(log_in_use, LB_LAUNCH_ENDED, orte_exit_status);
+        lb_launch_log_number(log_in_use, LB_LAUNCH_ENDED, orte_exit_status & 0xff);
     free(log_in_use);
     log_in_use = NULL;
     return ORTE_SUCCESS;

@@ -28,8 +28,8 @@ static void release_first(lb_event *event, lb_time now)
     TAILQ_REMOVE(&sends->held, first, next);
     lb_tcp_send(sends->tcp, first->nic, first->packet, now);
     lb_packet_release(first->packet);
-    free(first);
     schedule(sends);
+    free(first);
 }
 
 /* 0 if no note holds it. One for the present instant does, or the packet could overtake others. */

@@ -58,7 +58,7 @@ static char state_of(const lb_watched *one)
 {
     proc_file stat = read_proc_file(one, "stat");
     const char *name_end = strrchr(stat.text, ')');
-    return name_end && name_end[1] ? name_end[2] : 0;
+    return (char)(name_end && name_end[1] ? name_end[2] : 0);
 }
 
 /* All its threads sleep on until one of them has had a processor to take the signal. */

@@ -85,7 +85,8 @@ static inline bool lb_is_pausing(const ucontext_t *context)
         greg_t value;
         const uint8_t *pointer;
     } next = {context->uc_mcontext.gregs[REG_RIP]};
-    return next.value % 4096 >= 2 && next.pointer[-2] == 0xf3 && next.pointer[-1] == 0x90;
+    return next.pointer && next.value % 4096 >= 2 && next.pointer[-2] == 0xf3 &&
+           next.pointer[-1] == 0x90;
 }
 
 /* Where signal handlers return to. */

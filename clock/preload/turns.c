@@ -149,12 +149,12 @@ static void leave_home(void)
 
 static void look_outside(const lb_outside *outside)
 {
-    if (lb_real_is_set(outside->deadline) && lb_real_has_come(outside->deadline, lb_real_now()))
+    bool is_due =
+        lb_real_is_set(outside->deadline) && lb_real_has_come(outside->deadline, lb_real_now());
+    if (is_due || (!outside->word && outside->pause))
         lb_notify(LB_NOTICE_RECHECK);
     else if (outside->word && *outside->word != outside->value)
         lb_notify(LB_NOTICE_FUTEX_CHANGED);
-    else if (!outside->word && outside->pause)
-        lb_notify(LB_NOTICE_RECHECK);
 }
 
 static unsigned await_turn(lb_outside outside)

@@ -116,9 +116,10 @@ static void serve(void *context)
         connection->handlers->finished(connection->context);
         return;
     }
-    if (connection->waiting || !lb_ipc_connection_has_room(connection))
+    bool has_room = lb_ipc_connection_has_room(connection);
+    if (connection->waiting || (!has_room && !connection->handlers->always_reads))
         return;
-    if (connection->handlers->idle)
+    if (has_room && connection->handlers->idle)
         connection->handlers->idle(connection->context);
     if (!take_line(connection) && stream->ended && evbuffer_get_length(stream->output) == 0)
         connection->handlers->finished(connection->context);

@@ -25,6 +25,9 @@ typedef struct {
     void (*idle)(void *context);
     /* The client has gone, or has stopped sending and has had every reply. Free the connection. */
     void (*finished)(void *context);
+    /* Requests are then taken even while the output is full. One end must, where both are servers,
+     * and it has to bound its output itself. */
+    bool always_reads;
 } lb_ipc_connection_handlers;
 
 lb_ipc_connection *lb_ipc_connection_new(struct event_base *base, int fd,

@@ -90,7 +90,8 @@ static void remove_client(void *context)
 
 static void on_accepted(void *context, int fd)
 {
-    static const lb_ipc_connection_handlers handlers = {on_request, on_idle, remove_client};
+    static const lb_ipc_connection_handlers handlers = {
+        .request = on_request, .idle = on_idle, .finished = remove_client};
     lb_api *api = context;
     lb_api_client *client = lb_malloc(sizeof *client);
     *client =

@@ -78,7 +78,8 @@ static void on_closed(void *context)
 static void on_accepted(void *context, int fd)
 {
     (void)context;
-    static const lb_ipc_connection_handlers handlers = {on_message, NULL, on_closed};
+    static const lb_ipc_connection_handlers handlers = {
+        .request = on_message, .finished = on_closed, .always_reads = true};
     peer *fresh = lb_calloc(1, sizeof *fresh);
     fresh->connection = lb_ipc_connection_new(loop, fd, &handlers, fresh);
 }

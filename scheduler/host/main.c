@@ -74,7 +74,8 @@ static lb_time step(void)
 /* The daemon makes the connection, but is the server on it: the scheduler sends the commands. */
 static bool connect_to_scheduler(const char *path, lb_error *error)
 {
-    static const lb_ipc_connection_handlers handlers = {on_command, NULL, on_scheduler_gone};
+    static const lb_ipc_connection_handlers handlers = {.request = on_command,
+                                                        .finished = on_scheduler_gone};
     lb_channel *channel = lb_channel_connect(path, error);
     if (!channel)
         return false;

@@ -301,7 +301,8 @@ static bool submit(front_end *self)
 }
 
 /* Waits until the job's end is in the history, from which the report is made. A timeout or a signal
- * cuts that wait short. A daemon's death kills the ranks, so its news may come after mpirun's end. */
+ * cuts that wait short. A daemon's death kills the ranks, so its news may come after mpirun's end.
+ */
 static void record_end(front_end *self, int *status)
 {
     tell(self, LB_GANG_MESSAGE(LB_GANG_ENDED, self->id, .ended.status = *status));

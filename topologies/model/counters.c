@@ -40,11 +40,12 @@ json_t *lb_counters_json(const lb_topology *topology, const lb_link_counters *co
         const lb_link *link = &topology->links[directed_link / 2];
         lb_link_counters up = counters[directed_link];
         lb_link_counters down = counters[directed_link + 1];
-        json_array_append_new(links, json_pack("{ss ss sI s[oo]}", "name", link->name, "kind",
-                                               lb_link_kind_name(link->kind), "bytes",
-                                               (json_int_t)(up.bytes + down.bytes), "directions",
-                                               direction_json(topology, directed_link, up),
-                                               direction_json(topology, directed_link + 1, down)));
+        json_array_append_new(links,
+                              json_pack("{ss ss sI s[oo]}", "name", link->name, "kind",
+                                        lb_link_kind_name(link->kind), "bytes",
+                                        (json_int_t)up.bytes + (json_int_t)down.bytes, "directions",
+                                        direction_json(topology, directed_link, up),
+                                        direction_json(topology, directed_link + 1, down)));
     }
     return links;
 }

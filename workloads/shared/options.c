@@ -119,7 +119,7 @@ static bool store(const lb_workload_option *option, const char *text)
         return store_choice(option, text);
     case LB_OPTION_PATH:
         *(const char **)option->target = text;
-        return *text != '\0';
+        return text && *text;
     case LB_OPTION_TRIPLE:
         return store_ints(option, text, 'x', 3);
     case LB_OPTION_PAIR:

@@ -106,7 +106,7 @@ def test_openmp_has_a_thread_for_each_slot_and_waits_for_the_slowest(lab):
     assert found == approx({"short_regions()": SHARE, "uneven_barriers()": SHARE}, rel=0.14)
 
 
-@pytest.mark.parametrize("compiler, count", [("gcc", 12), ("clang", 11)])
+@pytest.mark.parametrize("compiler, count", [("gcc", 13), ("clang", 12)])
 def test_short_sections_exclude_and_short_loops_are_shared(lab, tmp_path, compiler, count):
     """Threads that ran ahead of each other would read 0.3 times as long, or 1.5 times."""
     program = tmp_path / "synchronisation"

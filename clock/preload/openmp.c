@@ -1,7 +1,9 @@
 #include "clock/preload/openmp.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -55,6 +57,8 @@ static long ordered(long address)
     SHARED(X, __kmpc_critical) SHARED(X, __kmpc_end_critical) SHARED(X, __kmpc_single)             \
     SHARED(X, __kmpc_dispatch_next_4) SHARED(X, __kmpc_dispatch_next_4u)                           \
     SHARED(X, __kmpc_dispatch_next_8) SHARED(X, __kmpc_dispatch_next_8u)                           \
+    SHARED(X, __kmpc_barrier) SHARED(X, __kmpc_cancel_barrier) SHARED(X, __kmpc_copyprivate)       \
+    SHARED(X, __kmpc_reduce) SHARED(X, __kmpc_reduce_nowait)                                       \
     X(GOMP_task, a = ordered(a)) X(GOMP_taskloop, a = ordered(a))                                  \
     X(GOMP_taskloop_ull, a = ordered(a)) X(__kmpc_omp_task_alloc, f = ordered(f))
 // clang-format on
@@ -73,6 +77,43 @@ typedef long entry(LB_ANY_PARAMETERS);
     }                                                                                              \
     LB_EXPORTED entry name __attribute__((alias("wrap_" #name)));
 FUNCTIONS(DEFINE)
+
+/* LLVM's runtime ends a region once it sees each thread's flag, without a system call. So each
+ * thread waits for the clock before it sets its flag. */
+typedef struct {
+    void *function;
+    int count;
+    void **arguments;
+} region;
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+int __kmp_invoke_microtask(void *function, int global_id, int team_id, int count, void **arguments,
+                           void **frame);
+LB_EXPORTED void __kmpc_fork_call(void *place, int count, void *function, ...);
+// NOLINTEND(bugprone-reserved-identifier)
+
+static __typeof__(&__kmp_invoke_microtask) invoke;
+static __typeof__(&__kmpc_fork_call) usual_fork;
+
+static void run_region(const int *global_id, const int *team_id, const region *one)
+{
+    invoke(one->function, *global_id, *team_id, one->count, one->arguments, &(void *){NULL});
+    lb_keep_order(NULL);
+}
+
+static void wrap_fork(void *place, int count, void *function, ...)
+{
+    region one = {function, count, alloca((size_t)(count + 4) * sizeof(void *))};
+    va_list list;
+    va_start(list, function);
+    for (int i = 0; i < count; i++)
+        one.arguments[i] = va_arg(list, void *);
+    va_end(list);
+    invoke = invoke ? invoke : LB_NEXT(__kmp_invoke_microtask);
+    (usual_fork ? usual_fork : LB_NEXT(__kmpc_fork_call))(place, 1, (void *)run_region, &one);
+}
+void __kmpc_fork_call(void *place, int count, void *function, ...)
+    __attribute__((alias("wrap_fork")));
 
 static bool is_linked_with_runtime(void)
 {
@@ -109,6 +150,9 @@ void lb_openmp_prepare(void)
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (!is_linked || !(*all[i].original = dlsym(RTLD_NEXT, all[i].name)))
             hide(all[i].wrapper);
+    if (!is_linked || !(invoke = dlsym(RTLD_NEXT, "__kmp_invoke_microtask")) ||
+        !(usual_fork = dlsym(RTLD_NEXT, "__kmpc_fork_call")))
+        hide(wrap_fork);
     if (is_linked)
         dlerror(); /* The program is not to find our failures. */
 }

@@ -9,10 +9,11 @@
 #define SHARE (10 * MILLISECOND)
 #define TEAM 4
 #define REGIONS 50
-#define PIECES 8 /* of a thread in a region */
+#define PIECES 4 /* of a thread in a region */
 #define PIECE (SHARE / REGIONS / PIECES)
 
 /* Each compiler has its own omp.h, and the linter may have none. */
+int omp_get_thread_num(void);
 void omp_init_lock(void *lock);
 void omp_set_lock(void *lock);
 void omp_unset_lock(void *lock);
@@ -90,6 +91,13 @@ __attribute__((unused)) static void tasks(void)
     }
 }
 
+/* The thread that has the most to do is not the one that goes on after the region. */
+static void uneven(void)
+{
+#pragma omp parallel
+    work_for(omp_get_thread_num() == TEAM - 1 ? PIECES * PIECE : PIECE);
+}
+
 static void queue(void)
 {
     int left = TEAM * PIECES;
@@ -142,6 +150,7 @@ int main(void)
 #ifndef __clang__ /* whose runtime spins while it waits for tasks */
     REPEAT(tasks);
 #endif
+    REPEAT(uneven);
     REPEAT(queue);
     return 0;
 }

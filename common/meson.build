@@ -42,7 +42,7 @@ server = declare_dependency(
     'server',
     'ipc/loop.c',
     'ipc/server.c',
-    'ipc/waits.c',
+    'ipc/stall_report.c',
     dependencies: [common, libevent],
     gnu_symbol_visibility: 'hidden',
   ),

@@ -81,7 +81,7 @@ static void on_planning_due(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     lb_controller *controller = context;
-    bool changed = lb_online_replanner_step(&controller->replanner);
+    bool changed = lb_live_planning_step(&controller->replanner);
     if (changed)
         advance_circuits(controller, true);
 }
@@ -95,7 +95,7 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
     if (!controller->replanner.period ||
         lb_forwarding_has_unplanned_path(controller->forwarding, job->has, hosts.a, hosts.b))
         return;
-    lb_online_replanner_report(
+    lb_live_planning_report(
         &controller->replanner, job,
         (lb_transfer){.from = hosts.a,
                       .to = hosts.b,
@@ -108,7 +108,7 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
 
 void lb_controller_leave(lb_controller *controller, lb_live_job *job)
 {
-    if (lb_online_replanner_leave(&controller->replanner, job))
+    if (lb_live_planning_leave(&controller->replanner, job))
         advance_circuits(controller, true);
 }
 
@@ -247,8 +247,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     }
     controller->forwarding = lb_forwarding_new(&controller->circuits);
     controller->replanner =
-        lb_online_replanner_of(&controller->circuits, settings->plan.method, settings->plan.splits,
-                               settings->topology->optical.setup);
+        lb_live_planning_of(&controller->circuits, settings->plan.method, settings->plan.splits,
+                            settings->topology->optical.setup);
     controller->first_plan = settings->plan;
     controller->job_plans =
         lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
@@ -276,7 +276,7 @@ void lb_controller_free(lb_controller *controller)
     event_free(controller->planning);
     event_free(controller->boards_overdue);
     lb_awg_tuning_clear(&controller->tuning);
-    lb_online_replanner_clear(&controller->replanner);
+    lb_live_planning_clear(&controller->replanner);
     lb_job_plans_clear(&controller->job_plans);
     lb_forwarding_free(controller->forwarding);
     lb_circuits_clear(&controller->circuits);

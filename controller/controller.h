@@ -11,7 +11,7 @@
 #include "controller/openflow/switch_connections.h"
 #include "controller/optical/circuits.h"
 #include "controller/optical/forwarding.h"
-#include "controller/optical/online_replanner.h"
+#include "controller/optical/live_planning.h"
 #include "controller/planner/job_plans.h"
 #include "topologies/model/counters.h"
 
@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
-    lb_online_replanner replanner;
+    lb_live_planning replanner;
     lb_plan first_plan;
     lb_job_plans job_plans;
     lb_awg_tuning tuning;
@@ -54,7 +54,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                                  lb_error *error);
 void lb_controller_free(lb_controller *controller);
 
-/* A rank has sent these bytes of large messages, or has left. Both go to the online replanner, and
+/* A rank has sent these bytes of large messages, or has left. Both go to the live planner, and
  * the circuits follow what that decides. */
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
                           double bytes);

@@ -21,7 +21,7 @@ controller_lib = static_library(
   'openflow/switch_connections.c',
   'optical/circuits.c',
   'optical/forwarding.c',
-  'optical/online_replanner.c',
+  'optical/live_planning.c',
   'optical/state_file.c',
   'planner/choose_circuits.c',
   'planner/csv_reader.c',

@@ -8,7 +8,7 @@ if not openmpi.version().startswith('4.1.')
 endif
 openmpi_internals = [
   openmpi.as_system(),
-  declare_dependency(include_directories: include_directories('missing', is_system: true)),
+  declare_dependency(include_directories: include_directories('header_stubs', is_system: true)),
   cc.find_library('open-pal', dirs: openmpi.get_variable('libdir')),
   cc.find_library('open-rte', dirs: openmpi.get_variable('libdir')),
 ]

@@ -85,7 +85,7 @@ command = executable(
   'check/rates.c',
   'check/routes.c',
   'check/suite.c',
-  'cli/agent.c',
+  'cli/rsh_agent.c',
   'cli/awg.c',
   'cli/cancel.c',
   'cli/capture.c',

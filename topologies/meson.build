@@ -6,7 +6,7 @@ topologies_lib = static_library(
   'model/cpu.c',
   'model/events.c',
   'model/expectations.c',
-  'model/experiment.c',
+  'model/experiment_file.c',
   'model/find.c',
   'model/host_names.c',
   'model/json.c',

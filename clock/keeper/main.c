@@ -19,7 +19,7 @@
 #include "clock/keeper/loop.h"
 #include "clock/keeper/switches.h"
 #include "common/descriptors.h"
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 #include "common/log.h"
 #include "common/memory.h"
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "clock/keeper/keeper.h"
-#include "clock/keeper/scheduler.h"
 #include "clock/keeper/tcp.h"
+#include "clock/keeper/thread_scheduler.h"
 
 typedef struct lb_threads lb_threads;
 

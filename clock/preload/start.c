@@ -18,11 +18,11 @@
 #include "clock/preload/descriptors.h"
 #include "clock/preload/dispatch.h"
 #include "clock/preload/exec.h"
+#include "clock/preload/fast_wrappers.h"
 #include "clock/preload/locks.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/openmp.h"
 #include "clock/preload/processes.h"
-#include "clock/preload/shortcuts.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/timers.h"
 #include "clock/preload/turns.h"
@@ -153,7 +153,7 @@ static void join(void)
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     lb_meter_prepare();
-    lb_shortcuts_prepare();
+    lb_fast_wrappers_prepare();
     lb_locks_prepare();
     lb_openmp_prepare();
     const char *variable = find_variable(environment, LB_CLOCK_VARIABLE "=");

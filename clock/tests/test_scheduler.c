@@ -1,7 +1,7 @@
 /* Transcripts of the timekeeper's scheduler: which thread has a turn, and when. */
 #include <stdio.h>
 
-#include "clock/keeper/scheduler.h"
+#include "clock/keeper/thread_scheduler.h"
 #include "common/memory.h"
 #include "common/tests/unit.h"
 

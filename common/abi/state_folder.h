@@ -30,7 +30,7 @@
 #define LB_STATE_GANG "gang"
 #define LB_STATE_LOGS "logs"
 #define LB_STATE_SWITCHES "switches"
-#define LB_STATE_WAITS "waits" /* the sockets of common/ipc/waits.h */
+#define LB_STATE_WAITS "waits" /* the sockets of common/ipc/stall_report.h */
 /* Open vSwitch accepts a controller's socket only in the folder of its own sockets. */
 #define LB_STATE_OPENFLOW_SOCKET LB_STATE_SWITCHES "/openflow.sock"
 /* A tmpfs that only the cluster sees, and the folders in it. */

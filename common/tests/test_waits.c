@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 
 static char folder[32];
 static struct event_base *loop;

@@ -5,7 +5,7 @@
 
 typedef struct {
     lb_forwarding *forwarding;
-    const lb_online_replanner *replanner;
+    const lb_live_planning *replanner;
     const lb_rings *rings;
     const lb_topology *topology;
     lb_placement job;  /* with one rank on each of its hosts */
@@ -235,7 +235,7 @@ static json_t *paths_json(query *asked)
     return paths;
 }
 
-json_t *lb_explain(lb_forwarding *forwarding, const lb_online_replanner *replanner,
+json_t *lb_explain(lb_forwarding *forwarding, const lb_live_planning *replanner,
                    const lb_rings *rings, lb_host_pair hosts, uint64_t size)
 {
     const lb_topology *topology = replanner->circuits->topology;

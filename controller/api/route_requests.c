@@ -118,7 +118,7 @@ static bool subscribe(lb_api_client *client, const void *request, lb_error *erro
     lb_debug("rank %u of %u subscribes from h%u", placement.rank, placement.ranks,
              placement.hosts[placement.rank]);
     lb_layout layout = lb_layout_of(controller->topology, placement.hosts, placement.ranks);
-    lb_live_job *job = lb_online_replanner_join(&controller->replanner, layout.has);
+    lb_live_job *job = lb_live_planning_join(&controller->replanner, layout.has);
     lb_layout_clear(&layout);
     lb_planned_job *planned = lb_controller_plan_for(controller, &placement);
     lb_api_unsubscribe(client);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "controller/optical/online_replanner.h"
+#include "controller/optical/live_planning.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/methods/balanced.h"
 #include "controller/planner/metrics.h"
@@ -169,7 +169,7 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
 typedef struct {
     lb_topology *topology;
     lb_circuit_table circuits;
-    lb_online_replanner replanner;
+    lb_live_planning replanner;
     lb_live_job *job;
 } live_run;
 
@@ -179,13 +179,13 @@ static void start_run(live_run *all, lb_plan_method method, uint32_t budget, lb_
     memset(hosts, true, sizeof hosts);
     all->topology = topology_of(HYBRID_64, 1);
     lb_circuits_init(&all->circuits, all->topology, budget);
-    all->replanner = lb_online_replanner_of(&all->circuits, method, (lb_splits){0}, setup);
-    all->job = lb_online_replanner_join(&all->replanner, hosts);
+    all->replanner = lb_live_planning_of(&all->circuits, method, (lb_splits){0}, setup);
+    all->job = lb_live_planning_join(&all->replanner, hosts);
 }
 
 static void end_run(live_run *all)
 {
-    assert_true(lb_online_replanner_leave(&all->replanner, all->job));
+    assert_true(lb_live_planning_leave(&all->replanner, all->job));
     lb_circuits_clear(&all->circuits);
     lb_topology_free(all->topology);
 }
@@ -194,10 +194,10 @@ static void end_run(live_run *all)
 static bool shift(live_run *all, uint32_t skipped)
 {
     for (uint32_t host = 0; host < 64; host++)
-        lb_online_replanner_report(&all->replanner, all->job,
-                                   (lb_transfer){host, (host + 16 * (1 + skipped)) % 64,
-                                                 .circuit_eligible = true, .bytes = FACE});
-    return lb_online_replanner_step(&all->replanner);
+        lb_live_planning_report(&all->replanner, all->job,
+                                (lb_transfer){host, (host + 16 * (1 + skipped)) % 64,
+                                              .circuit_eligible = true, .bytes = FACE});
+    return lb_live_planning_step(&all->replanner);
 }
 
 static void online_waits_until_the_gain_has_paid_for_the_set_up(void **state)

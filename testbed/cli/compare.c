@@ -15,7 +15,7 @@
 #include "testbed/compare/comparison.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/table.h"
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 #define DEFAULT_REPEATS "3"
 #define SHIPPED LB_DATA_DIR "/experiments"

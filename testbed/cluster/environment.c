@@ -11,7 +11,7 @@
 #include "common/abi/profile.h"
 #include "common/abi/routes.h"
 #include "common/abi/state_folder.h"
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 #include "common/process.h"
 #include "common/variables.h"
 #include "mpi-plugin/launch/launcher.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "testbed/compare/mca.h"
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 #define RUN_OPTIONS "@(plan|circuits|traffic|datapath|policy|quantum)"
 #define PARAMETER_KEY_PREFIX "mca."

@@ -1,5 +1,5 @@
 /* An experiment as a comparison runs it: with the command line's options applied, and its topology
- * spelt out. It is decoded from the JSON of topologies/model/experiment.h. No I/O. */
+ * spelt out. It is decoded from the JSON of topologies/model/experiment_file.h. No I/O. */
 #pragma once
 
 #include "common/record.h"

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 // clang-format off
 static const lb_record_type bytes_type = LB_RECORD_TYPE(lb_bytes_by_kind,

@@ -13,7 +13,7 @@
 #include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"
 #include "testbed/compare/mca.h"
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 static bool add_option(lb_variant_runner *runner, const char *key, const char *value,
                        lb_error *error)

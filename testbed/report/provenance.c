@@ -6,7 +6,7 @@
 
 #include "common/memory.h"
 #include "mpi-plugin/launch/launcher.h"
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 static lb_strv own_command(void)
 {

@@ -4,7 +4,7 @@
  * loop. */
 #pragma once
 
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 #include "transport/relay/mailbox.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 #include "common/tests/unit.h"
 #include "transport/tests/job.h"
 

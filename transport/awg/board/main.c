@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/ipc/loop.h"
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "transport/awg/board/fibre.h"

@@ -27,22 +27,22 @@ typedef struct {
 
     lb_demand recent; /* reported since the last step */
     void *state;      /* of the live planner; NULL before its first step */
-} lb_online_replanner;
+} lb_live_planning;
 
 /* Takes over the splits. A live method begins with the planned circuits that the table has. */
-lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_plan_method method,
-                                           lb_splits splits, lb_time setup);
-void lb_online_replanner_clear(lb_online_replanner *replanner);
+lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_method method,
+                                     lb_splits splits, lb_time setup);
+void lb_live_planning_clear(lb_live_planning *replanner);
 
 /* For each rank. Leaving returns whether the splits have changed: a live method gives up its
  * circuits with the last job, so that the next begins like the first. */
-lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool *hosts);
-bool lb_online_replanner_leave(lb_online_replanner *replanner, lb_live_job *job);
+lb_live_job *lb_live_planning_join(lb_live_planning *replanner, const bool *hosts);
+bool lb_live_planning_leave(lb_live_planning *replanner, lb_live_job *job);
 
 /* Takes bytes of large messages. Leave out those that the user's own circuits carry. */
-void lb_online_replanner_report(lb_online_replanner *replanner, const lb_live_job *job,
-                                lb_transfer transfer);
+void lb_live_planning_report(lb_live_planning *replanner, const lb_live_job *job,
+                             lb_transfer transfer);
 
 /* Call it one period after a report, and after a restart once the ranks have had time to
  * reconnect. Returns whether the splits have changed. */
-bool lb_online_replanner_step(lb_online_replanner *replanner);
+bool lb_live_planning_step(lb_live_planning *replanner);

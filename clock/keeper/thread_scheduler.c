@@ -1,4 +1,4 @@
-#include "clock/keeper/scheduler.h"
+#include "clock/keeper/thread_scheduler.h"
 
 #include <assert.h>
 #include <stdlib.h>

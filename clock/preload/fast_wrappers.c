@@ -1,4 +1,4 @@
-#include "clock/preload/shortcuts.h"
+#include "clock/preload/fast_wrappers.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,7 +11,7 @@
 #include "clock/preload/turns.h"
 
 // clang-format off
-#define SHORTCUTS(X)                                                                               \
+#define FAST_WRAPPERS(X)                                                                           \
     X(ssize_t, read, SYS_read, (int a, void *b, size_t c), (a, b, c), a, b, c, 0, 0)               \
     X(ssize_t, write, SYS_write, (int a, const void *b, size_t c), (a, b, c), a, b, c, 0, 0)       \
     X(ssize_t, readv, SYS_readv, (int a, const struct iovec *b, int c), (a, b, c), a, b, c, 0, 0)  \
@@ -32,13 +32,13 @@
     X(int, close, SYS_close, (int a), (a), a, 0, 0, 0, 0)
 // clang-format on
 
-static bool enter_shortcut(void)
+static bool enter_directly(void)
 {
     return (lb_is_in_library() || lb_process.role != LB_ROLE_PROGRAM) && !lb_self.lent &&
            lb_enter(0);
 }
 
-static long take_shortcut(const lb_call *call)
+static long dispatch_directly(const lb_call *call)
 {
     long result = lb_dispatch(call);
     lb_leave();
@@ -52,15 +52,15 @@ static long take_shortcut(const lb_call *call)
     LB_EXPORTED type name parameters                                                               \
     {                                                                                              \
         lb_call call = {number, {{(long)a}, {(long)b}, {(long)c}, {(long)d}, {(long)e}}, NULL};    \
-        if (enter_shortcut())                                                                      \
-            return (type)take_shortcut(&call);                                                     \
+        if (enter_directly())                                                                      \
+            return (type)dispatch_directly(&call);                                                 \
         return lb_self.is_inside && !lb_self.lent ? (type)syscall(number, a, b, c, d, e, 0)        \
                                                   : original_##name passed;                        \
     }
-SHORTCUTS(DEFINE)
+FAST_WRAPPERS(DEFINE)
 
-void lb_shortcuts_prepare(void)
+void lb_fast_wrappers_prepare(void)
 {
 #define FIND(type, name, ...) original_##name = dlsym(RTLD_NEXT, #name);
-    SHORTCUTS(FIND)
+    FAST_WRAPPERS(FIND)
 }

@@ -1,4 +1,4 @@
-#include "topologies/model/experiment.h"
+#include "topologies/model/experiment_file.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -2,4 +2,4 @@
  * way through a signal. Elsewhere they are the C library's, where threads can be cancelled. */
 #pragma once
 
-void lb_shortcuts_prepare(void);
+void lb_fast_wrappers_prepare(void);

@@ -1,4 +1,4 @@
-#include "controller/optical/online_replanner.h"
+#include "controller/optical/live_planning.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -12,10 +12,10 @@
 #define MAX_PERIOD LB_SECOND
 #define MAX_REPORTS (1 << 20) /* that are kept before they are merged */
 
-lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_plan_method method,
-                                           lb_splits splits, lb_time setup)
+lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_method method,
+                                     lb_splits splits, lb_time setup)
 {
-    lb_online_replanner replanner = {
+    lb_live_planning replanner = {
         .circuits = circuits, .method = method, .splits = splits, .setup = setup};
     if (!lb_method_is_live(method) || circuits->budget == 0)
         return replanner;
@@ -26,7 +26,7 @@ lb_online_replanner lb_online_replanner_of(const lb_circuit_table *circuits, lb_
     return replanner;
 }
 
-void lb_online_replanner_clear(lb_online_replanner *replanner)
+void lb_live_planning_clear(lb_live_planning *replanner)
 {
     lb_splits_clear(&replanner->splits);
     lb_demand_clear(&replanner->recent);
@@ -36,7 +36,7 @@ void lb_online_replanner_clear(lb_online_replanner *replanner)
     replanner->state = NULL;
 }
 
-lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool *hosts)
+lb_live_job *lb_live_planning_join(lb_live_planning *replanner, const bool *hosts)
 {
     size_t size = replanner->circuits->topology->host_count * sizeof *hosts;
     lb_live_job *job = replanner->jobs;
@@ -52,7 +52,7 @@ lb_live_job *lb_online_replanner_join(lb_online_replanner *replanner, const bool
     return job;
 }
 
-bool lb_online_replanner_leave(lb_online_replanner *replanner, lb_live_job *job)
+bool lb_live_planning_leave(lb_live_planning *replanner, lb_live_job *job)
 {
     const lb_planner *planner = lb_planner_of(replanner->method);
     assert(job->ranks > 0);
@@ -68,12 +68,12 @@ bool lb_online_replanner_leave(lb_online_replanner *replanner, lb_live_job *job)
     free(job);
     if (replanner->jobs || !replanner->period)
         return false;
-    lb_online_replanner_clear(replanner);
+    lb_live_planning_clear(replanner);
     return true;
 }
 
-void lb_online_replanner_report(lb_online_replanner *replanner, const lb_live_job *job,
-                                lb_transfer transfer)
+void lb_live_planning_report(lb_live_planning *replanner, const lb_live_job *job,
+                             lb_transfer transfer)
 {
     transfer.relays = job->has;
     if (replanner->period && transfer.from != transfer.to)
@@ -83,7 +83,7 @@ void lb_online_replanner_report(lb_online_replanner *replanner, const lb_live_jo
 }
 
 /* What the user's circuits and failed ports leave over. The caller frees the ports. */
-static lb_plan_resources resources_of(const lb_online_replanner *replanner, uint32_t **ports)
+static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_t **ports)
 {
     const lb_circuit_table *table = replanner->circuits;
     const lb_topology *topology = table->topology;
@@ -117,10 +117,10 @@ static bool keep_within(const lb_plan_resources *resources, lb_splits *splits)
     return dropped;
 }
 
-bool lb_online_replanner_step(lb_online_replanner *replanner)
+bool lb_live_planning_step(lb_live_planning *replanner)
 {
     if (!replanner->jobs && replanner->period) {
-        lb_online_replanner_clear(replanner);
+        lb_live_planning_clear(replanner);
         return true;
     }
     if (replanner->recent.count == 0)

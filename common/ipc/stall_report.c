@@ -1,4 +1,4 @@
-#include "common/ipc/waits.h"
+#include "common/ipc/stall_report.h"
 
 #include <errno.h>
 #include <stdlib.h>

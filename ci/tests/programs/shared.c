@@ -16,6 +16,7 @@ static void compute(double seconds)
     for (clock_t until = clock() + (clock_t)(seconds * CLOCKS_PER_SEC); clock() < until;)
         for (volatile int i = 0; i < 20000; i++)
             continue;
+    (void)time(NULL); /* waits for the clock, or a breakpoint could be reached ahead of it */
 }
 
 static void await_message(int from, int tag)

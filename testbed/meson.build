@@ -1,5 +1,8 @@
 mnl = dependency('libmnl')
 
+subdir('compare')
+subdir('pages')
+
 testbed_lib = static_library(
   'testbed',
   'cli/options.c',
@@ -14,18 +17,7 @@ testbed_lib = static_library(
   'cluster/start.c',
   'cluster/terminal.c',
   'cluster/wrappers.c',
-  'compare/comparison.c',
-  'compare/dependencies.c',
-  'compare/experiment_spec.c',
-  'compare/mca.c',
-  'compare/measurement.c',
-  'compare/rank_setup.c',
-  'compare/references.c',
-  'compare/results.c',
-  'compare/runner.c',
-  'compare/summary.c',
-  'compare/table.c',
-  'compare/void_variants.c',
+  compare_sources,
   'init/daemon_specifications.c',
   'init/devices.c',
   'init/head_ranks.c',
@@ -42,14 +34,7 @@ testbed_lib = static_library(
   'init/state_files.c',
   'init/supervisor.c',
   'init/timekeeper.c',
-  'pages/charts.c',
-  'pages/comparison.c',
-  'pages/markup.c',
-  'pages/page.c',
-  'pages/run.c',
-  'pages/schedule.c',
-  'pages/topology_layout.c',
-  'pages/topology_picture.c',
+  pages_sources,
   'report/evidence.c',
   'report/links.c',
   'report/model.c',
@@ -58,6 +43,7 @@ testbed_lib = static_library(
   'report/provenance.c',
   'report/report.c',
   'report/output_file.c',
+  'report/network_history.c',
   'report/timeline.c',
   'report/verdict.c',
   'submit/front_end.c',

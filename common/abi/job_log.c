@@ -58,11 +58,19 @@ static const lb_record_type rank_type = LB_RECORD_TYPE(lb_logged_rank,
     LB_FIELD(lb_logged_rank, setup, .optional = true),
     LB_POINTER_FIELD(lb_logged_rank, dsm, .type = &lb_logged_dsm_type, .optional = true));
 
+static const lb_record_type path_part_type = LB_RECORD_TYPE(lb_path_part,
+    LB_FIELD(lb_path_part, kind),
+    LB_FIELD(lb_path_part, name),
+    LB_FIELD(lb_path_part, seconds),
+    LB_FIELD(lb_path_part, description));
+
 /* Where two rows have one key, both are decoded and the later one is written. */
 const lb_record_type lb_logged_job_type = LB_RECORD_TYPE(lb_logged_job,
     LB_POINTER_FIELD(lb_logged_job, id, .optional = true),
     LB_FIELD(lb_logged_job, began, .nullable = true),
     LB_FIELD(lb_logged_job, seconds, .nullable = true),
+    LB_LIST_FIELD(lb_logged_job, critical_path, critical_path_count, .type = &path_part_type,
+                  .optional = true),
     LB_LIST_FIELD(lb_logged_job, ranks, rank_count, .type = &rank_type),
     LB_FIELD(lb_logged_job, ranks_json, .key = "ranks"));
 

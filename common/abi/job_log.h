@@ -54,6 +54,13 @@ typedef struct {
     lb_logged_dsm *dsm;                               /* or NULL */
 } lb_logged_rank;
 
+/* Something that a job's time is made of. docs/tracing.md lists the kinds. */
+typedef struct {
+    char *kind, *name;
+    char *description; /* such as "waiting for s0-s4" */
+    double seconds;
+} lb_path_part;
+
 /* A job lasts from the first rank's leaving MPI_Init to the last one's entering MPI_Finalize. */
 typedef struct {
     uint32_t *id;   /* NULL unless it was submitted */
@@ -62,6 +69,8 @@ typedef struct {
     lb_logged_rank *ranks;
     size_t rank_count;
     json_t *ranks_json; /* the same ranks with all of their facts, which is what gets written */
+    lb_path_part *critical_path; /* greatest first; NULL unless the job was traced and finished */
+    size_t critical_path_count;
 } lb_logged_job;
 
 extern const lb_record_type lb_logged_job_type;

@@ -22,6 +22,8 @@ static const struct {
 } options[LB_OPTION_COUNT] = {
     [LB_OPTION_NAME] = {"--name", "NAME", "the cluster's name"},
     [LB_OPTION_REPORT] = {"--report", "OUT.json", "write times and bytes per link to this file"},
+    [LB_OPTION_TRACE] = {"--trace", "OUT.json|OUT.otf2",
+                         "write a timeline, and say what the time was spent on"},
     [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
     [LB_OPTION_PLAN] = {"--plan", "METHOD", NULL},

@@ -75,7 +75,8 @@ static const lb_record_type report_type = LB_RECORD_TYPE(lb_run_report,
     LB_POINTER_FIELD(lb_run_report, schedule, .type = &schedule_type, .nullable = true),
     LB_FIELD(lb_run_report, schedule_json, .key = "schedule", .nullable = true),
     LB_LIST_FIELD(lb_run_report, jobs.items, jobs.count, .key = "jobs",
-                  .type = &lb_logged_job_type, .nullable = true));
+                  .type = &lb_logged_job_type, .nullable = true),
+    LB_POINTER_FIELD(lb_run_report, timeline, .type = &lb_timeline_type, .optional = true));
 // clang-format on
 
 json_t *lb_run_report_encode(const lb_run_report *report)

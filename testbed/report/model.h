@@ -8,6 +8,7 @@
 
 #include "common/abi/job_log.h"
 #include "testbed/report/links.h"
+#include "testbed/report/timeline.h"
 #include "testbed/report/verdict.h"
 
 #define LB_REPORT_FORMAT 1
@@ -87,6 +88,7 @@ typedef struct {
     lb_reported_schedule *schedule; /* NULL if no job was submitted */
     json_t *schedule_json;
     lb_job_list jobs;
+    lb_timeline *timeline; /* NULL unless the run was traced */
 } lb_run_report;
 
 json_t *lb_run_report_encode(const lb_run_report *report);

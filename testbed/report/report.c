@@ -10,10 +10,10 @@
 #include "common/process.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
+#include "testbed/report/network_history.h"
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
-#include "testbed/report/timeline.h"
 
 #define COUNTERS_TIMEOUT (20 * LB_SECOND)
 
@@ -97,7 +97,7 @@ static void judge(builder *self, bool ended)
     if (!has_jobs)
         note_gap(self, "jobs", &jobs_error);
     report->seconds = has_evidence ? (double)(after.now - request->before.now) / LB_SECOND : NAN;
-    lb_timeline_add_events(cluster, report);
+    lb_network_history_add_events(cluster, report);
     lb_info("judged %zu jobs in %g emulated seconds", report->jobs.count, report->seconds);
     free(launch_log);
 }
@@ -111,7 +111,7 @@ static json_t *complete(builder *self)
     lb_error error;
     if (!measure_links(self, &error))
         note_gap(self, "links", &error);
-    if (!lb_timeline_add_link_changes(cluster, before->now, report, &error))
+    if (!lb_network_history_add_link_changes(cluster, before->now, report, &error))
         note_gap(self, "link_changes", &error);
     report->format = LB_REPORT_FORMAT;
     report->exit_status = MAX(self->request->exit_status, -1);
@@ -120,7 +120,7 @@ static json_t *complete(builder *self)
     report->plan = lb_strdup(cluster->info.plan);
     report->datapath = lb_strdup(cluster->info.datapath);
     report->topology_json = lb_topology_json(cluster->topology);
-    lb_timeline_add_circuits(cluster, before->now, report);
+    lb_network_history_add_circuits(cluster, before->now, report);
     report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
     report->schedule_json =
         lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, before->now);

@@ -1,151 +1,44 @@
 #include "testbed/report/timeline.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
-
-#include "common/memory.h"
-#include "controller/optical/state_file.h"
-#include "topologies/model/events.h"
-
-#define MAX_SPANS 10000
-
-static double seconds_between(lb_time from, lb_time to)
-{
-    return (double)(to - from) / LB_SECOND;
-}
-
-bool lb_timeline_add_link_changes(const lb_cluster *cluster, lb_time since, lb_run_report *report,
-                                  lb_error *error)
-{
-    lb_init_reply reply;
-    if (!lb_init_call(cluster->socket, &(lb_init_request){.operation = LB_INIT_LINK}, &reply, NULL,
-                      error))
-        return false;
-    json_t *changes = reply.links.changes;
-    bool ok = json_is_array(changes);
-    for (size_t i = 0; i < json_array_size(changes) && ok; i++) {
-        json_t *change = json_array_get(changes, i);
-        json_int_t at = 0;
-        ok = json_unpack(change, "{sI}", "at", &at) == 0;
-        json_object_set_new(change, "seconds", json_real(seconds_between(since, at)));
-        json_object_del(change, "at");
-    }
-    report->link_changes_json = ok ? json_incref(changes) : NULL;
-    lb_init_reply_clear(LB_INIT_LINK, &reply);
-    return ok || lb_fail(error, "init's 'changes' are not a list of changes with their times; use "
-                                "the lambdabed that started the cluster");
-}
-
 // clang-format off
-/* What lambdabed-events notes of each event that it has carried out. */
-static const lb_record_type event_outcome_type = LB_RECORD_TYPE(lb_reported_event,
-    LB_FIELD(lb_reported_event, seconds),
-    LB_FIELD(lb_reported_event, error, .nullable = true, .is_bytes = true));
+static const lb_record_type thread_type = LB_RECORD_TYPE(lb_timeline_thread,
+    LB_FIELD(lb_timeline_thread, job),
+    LB_FIELD(lb_timeline_thread, rank),
+    LB_FIELD(lb_timeline_thread, thread),
+    LB_FIELD(lb_timeline_thread, calls));
+
+static const lb_record_type link_type = LB_RECORD_TYPE(lb_timeline_link,
+    LB_FIELD(lb_timeline_link, name),
+    LB_FIELD(lb_timeline_link, from),
+    LB_FIELD(lb_timeline_link, to),
+    LB_FIELD(lb_timeline_link, spans));
+
+static const lb_record_type setup_type = LB_RECORD_TYPE(lb_timeline_setup,
+    LB_LIST_FIELD(lb_timeline_setup, hosts.items, hosts.count, .key = "hosts"),
+    LB_FIELD(lb_timeline_setup, from),
+    LB_FIELD(lb_timeline_setup, to));
+
+static const lb_record_type path_type = LB_RECORD_TYPE(lb_timeline_path,
+    LB_FIELD(lb_timeline_path, job),
+    LB_FIELD(lb_timeline_path, steps));
+
+const lb_record_type lb_timeline_type = LB_RECORD_TYPE(lb_timeline,
+    LB_LIST_FIELD(lb_timeline, names.items, names.count, .key = "names"),
+    LB_LIST_FIELD(lb_timeline, threads, thread_count, .type = &thread_type),
+    LB_FIELD(lb_timeline, messages),
+    LB_FIELD(lb_timeline, omitted_messages),
+    LB_LIST_FIELD(lb_timeline, links, link_count, .type = &link_type),
+    LB_LIST_FIELD(lb_timeline, setups, setup_count, .type = &setup_type),
+    LB_LIST_FIELD(lb_timeline, paths, path_count, .type = &path_type));
 // clang-format on
 
-static lb_reported_event event_of(const lb_topology_event *planned, const json_t *outcome)
+void lb_timeline_pack(FILE *table, const uint64_t *row, size_t count)
 {
-    lb_reported_event event = {.seconds = NAN};
-    lb_error error;
-    if (outcome && !lb_record_decode(&event_outcome_type, outcome, &event, &error))
-        event = (lb_reported_event){.seconds = NAN,
-                                    .error = lb_format("in its outcome, %s", error.text)};
-    event.what = lb_strdup(planned->what);
-    event.at = seconds_between(0, planned->at);
-    return event;
-}
-
-void lb_timeline_add_events(const lb_cluster *cluster, lb_run_report *report)
-{
-    json_t *outcomes = json_load_file(lb_state_path(cluster->name, LB_STATE_EVENTS).text, 0, NULL);
-    report->event_count = cluster->topology->event_count;
-    report->events = lb_calloc(report->event_count, sizeof *report->events);
-    for (size_t i = 0; i < report->event_count; i++)
-        report->events[i] = event_of(&cluster->topology->events[i], json_array_get(outcomes, i));
-    json_decref(outcomes);
-}
-
-typedef struct {
-    lb_strv hosts, addresses;
-} logged_circuit;
-
-/* A line of the controller's history of circuits. */
-typedef struct {
-    lb_time at;
-    bool up;
-    logged_circuit circuit;
-} circuit_change;
-
-// clang-format off
-static const lb_record_type logged_circuit_type = LB_RECORD_TYPE(logged_circuit,
-    LB_LIST_FIELD(logged_circuit, hosts.items, hosts.count, .key = "hosts"),
-    LB_LIST_FIELD(logged_circuit, addresses.items, addresses.count, .key = "addresses"));
-
-static const lb_record_type circuit_change_type = LB_RECORD_TYPE(circuit_change,
-    LB_FIELD(circuit_change, at),
-    LB_FIELD(circuit_change, up),
-    LB_FIELD(circuit_change, circuit, .type = &logged_circuit_type));
-// clang-format on
-
-/* `open` maps the addresses of each circuit that is up to the index of its span. Two hosts may have
- * several circuits, but each has its own addresses. */
-static void apply_change(const circuit_change *change, lb_time since, json_t *open,
-                         lb_run_report *report)
-{
-    double seconds = seconds_between(since, change->at);
-    char *key = lb_strv_join(change->circuit.addresses.items, " ");
-    const json_t *index = json_object_get(open, key);
-    if (change->up && !index) {
-        size_t count = report->circuit_span_count++;
-        report->circuit_spans = lb_grown(report->circuit_spans, count, sizeof(lb_circuit_span));
-        report->circuit_spans[count] = (lb_circuit_span){.from = MAX(seconds, 0), .to = NAN};
-        lb_strv_extend(&report->circuit_spans[count].hosts, change->circuit.hosts.items);
-        json_object_set_new(open, key, json_integer((json_int_t)count));
-    } else if (!change->up && index) {
-        report->circuit_spans[json_integer_value(index)].to = seconds;
-        json_object_del(open, key);
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t i = 0; i < count; i++) {
+        uint64_t rest = row[i];
+        for (; rest >= 32; rest >>= 5)
+            putc_unlocked(digits[32 + rest % 32], table);
+        putc_unlocked(digits[rest], table);
     }
-    free(key);
-}
-
-/* Drops the spans that had ended before the report began, and the oldest beyond the limit. */
-static void keep_latest_spans(lb_run_report *report)
-{
-    lb_circuit_span *spans = report->circuit_spans;
-    size_t count = report->circuit_span_count;
-    size_t first = count; /* Those that are kept gather at the end. */
-    for (size_t i = count; i-- > 0;) {
-        if (spans[i].to < 0 || count - first == MAX_SPANS)
-            lb_record_clear(&lb_circuit_span_type, &spans[i]);
-        else
-            spans[--first] = spans[i];
-    }
-    report->circuit_span_count = count - first;
-    if (first > 0)
-        memmove(spans, spans + first, (count - first) * sizeof *spans);
-}
-
-/* A line that does not decode is skipped, for the controller may be writing it at this moment. */
-void lb_timeline_add_circuits(const lb_cluster *cluster, lb_time since, lb_run_report *report)
-{
-    FILE *file =
-        fopen(lb_state_path(cluster->name, LB_STATE_CIRCUITS LB_HISTORY_SUFFIX).text, "re");
-    if (!file)
-        return;
-    json_t *open = json_object();
-    char *text = NULL;
-    for (size_t room = 0; getline(&text, &room, file) > 0;) {
-        json_t *line = json_loads(text, 0, NULL);
-        circuit_change change = {0};
-        if (lb_record_decode(&circuit_change_type, line, &change, &(lb_error){0}))
-            apply_change(&change, since, open, report);
-        lb_record_clear(&circuit_change_type, &change);
-        json_decref(line);
-    }
-    free(text);
-    fclose(file);
-    json_decref(open);
-    keep_latest_spans(report);
 }

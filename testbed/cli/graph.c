@@ -5,7 +5,7 @@
 #include "common/printable.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
-#include "testbed/pages/topology_picture.h"
+#include "testbed/pages/topology/topology_picture.h"
 #include "testbed/report/output_file.h"
 
 static bool choose_dot(const lb_arguments *arguments, bool *dot, lb_error *error)

@@ -5,6 +5,5 @@ pages_sources = files(
   'page.c',
   'run.c',
   'schedule.c',
-  'topology_layout.c',
-  'topology_picture.c',
 )
+subdir('topology')

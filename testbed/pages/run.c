@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/page.h"
-#include "testbed/pages/topology_picture.h"
+#include "testbed/pages/topology/topology_picture.h"
 
 #define MAX_LISTED_LINKS 12
 #define MAX_CHARTED_JOBS 3

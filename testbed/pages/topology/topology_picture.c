@@ -1,4 +1,4 @@
-#include "testbed/pages/topology_picture.h"
+#include "testbed/pages/topology/topology_picture.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "common/units.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/markup.h"
-#include "testbed/pages/topology_layout.h"
+#include "testbed/pages/topology/topology_layout.h"
 
 #define TREE "#52606d"
 #define OPTICAL "#c2410c"

@@ -1,4 +1,4 @@
-#include "testbed/pages/topology_layout.h"
+#include "testbed/pages/topology/topology_layout.h"
 
 #include <limits.h>
 #include <stdlib.h>

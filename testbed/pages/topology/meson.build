@@ -1,0 +1,4 @@
+pages_sources += files(
+  'topology_layout.c',
+  'topology_picture.c',
+)

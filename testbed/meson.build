@@ -1,6 +1,7 @@
 mnl = dependency('libmnl')
 
 subdir('compare')
+subdir('figure')
 subdir('pages')
 
 testbed_lib = static_library(
@@ -18,6 +19,7 @@ testbed_lib = static_library(
   'cluster/terminal.c',
   'cluster/wrappers.c',
   compare_sources,
+  figure_sources,
   'init/daemon_specifications.c',
   'init/devices.c',
   'init/head_ranks.c',

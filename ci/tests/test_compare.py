@@ -74,7 +74,8 @@ def test_topology_values_and_parameters_reach_the_run(compare, star):
     assert [" ".join(each) for each in (results, slow, results["summary"][0])] == [
         "format version experiment dilation summary runs dependencies repeats finished",
         "variant repeat value seconds verdict reasons bytes jobs void errors dilation",
-        "variant runs ok median min max published void notes against speed_up"]
+        "variant runs ok median min max published void notes against speed_up median_interval "
+        "speed_up_interval in_series"]
 
 
 def test_a_slower_processor_takes_longer_in_proportion(compare):

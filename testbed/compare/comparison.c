@@ -17,6 +17,7 @@
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
 #include "testbed/compare/void_variants.h"
+#include "testbed/figure/figure.h"
 #include "testbed/report/output_file.h"
 
 #define QUOTED_LINES 40
@@ -26,7 +27,7 @@ typedef struct {
     lb_variant_runner *runners; /* by variant */
     size_t runner_count;
     lb_user user;
-    lb_path json, csv;
+    lb_path json, csv, svg;
 } comparison;
 
 static bool make_runners(comparison *self, lb_error *error)
@@ -138,7 +139,10 @@ static bool save(const comparison *self, lb_error *error)
     lb_draft draft;
     lb_error later;
     lb_table_csv(self->results, lb_draft_begin(&draft));
-    return lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, &later)
+    if (!lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, &later))
+        saved = lb_fail_also(saved, error, &later);
+    lb_figure_svg(lb_draft_begin(&draft), self->results);
+    return lb_draft_save(&draft, LB_OUTPUT_PICTURE, self->svg.text, self->user, &later)
                ? saved
                : lb_fail_also(saved, error, &later);
 }
@@ -284,7 +288,7 @@ bool lb_comparison_run(json_t *experiment, uint32_t repeats, const char *stem, l
                        lb_error *error)
 {
     comparison self = {results, .json = lb_path_of("%s.json", stem),
-                       .csv = lb_path_of("%s.csv", stem)};
+                       .csv = lb_path_of("%s.csv", stem), .svg = lb_path_of("%s.svg", stem)};
     bool ok = lb_results_init(results, experiment, error) && make_runners(&self, error) &&
               begin(&self, error) && run_all(&self, repeats, error);
     for (size_t i = 0; i < self.runner_count; i++)

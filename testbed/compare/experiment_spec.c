@@ -31,6 +31,8 @@ const lb_record_type lb_experiment_spec_type = LB_RECORD_TYPE(lb_experiment_spec
     LB_FIELD(lb_experiment_spec, better, .names = better_names),
     LB_FIELD(lb_experiment_spec, about, .optional = true),
     LB_FIELD(lb_experiment_spec, measure, .optional = true),
+    LB_FIELD(lb_experiment_spec, pattern, .optional = true),
+    LB_FIELD(lb_experiment_spec, unit, .optional = true),
     LB_FIELD(lb_experiment_spec, dilation, .optional = true),
     LB_FIELD(lb_experiment_spec, timeout, .optional = true));
 // clang-format on
@@ -45,6 +47,11 @@ const char *lb_experiment_unit(const lb_experiment_spec *experiment)
     return lb_experiment_measure(experiment) ? experiment->measure : "seconds";
 }
 
+lb_text lb_experiment_quantity(const lb_experiment_spec *experiment)
+{
+    return lb_sprintf("%s", lb_experiment_measure(experiment) ? experiment->measure : "time (s)");
+}
+
 lb_variant_key_kind lb_variant_key_classify(const char *key)
 {
     if (lb_settings_has(key))
@@ -53,6 +60,12 @@ lb_variant_key_kind lb_variant_key_classify(const char *key)
         return LB_VARIES_OPTION;
     return fnmatch(LB_VARIABLE_KEY_PREFIX "*", key, FNM_CASEFOLD) == 0 ? LB_VARIES_VARIABLE
                                                                        : LB_VARIES_PARAMETER;
+}
+
+const char *lb_variant_key_name(const char *key)
+{
+    bool is_variable = lb_variant_key_classify(key) == LB_VARIES_VARIABLE;
+    return key + (is_variable ? strlen(LB_VARIABLE_KEY_PREFIX) : 0);
 }
 
 const char *lb_variant_key_parameter(const char *key)

@@ -4,6 +4,7 @@
 
 #include "common/record.h"
 #include "common/strv.h"
+#include "common/text.h"
 
 typedef struct {
     char *name;
@@ -26,7 +27,7 @@ typedef struct {
     lb_variant *variants;
     size_t variant_count;
     lb_better better;
-    char *about, *measure, *dilation, *timeout; /* Each may be NULL. */
+    char *about, *measure, *dilation, *timeout, *pattern, *unit; /* Each may be NULL. */
 } lb_experiment_spec;
 
 extern const lb_record_type lb_experiment_spec_type;
@@ -36,6 +37,9 @@ const char *lb_experiment_measure(const lb_experiment_spec *experiment);
 
 /* What the experiment measures, for a column's head. */
 const char *lb_experiment_unit(const lb_experiment_spec *experiment);
+
+/* The same with its unit, for an axis. */
+lb_text lb_experiment_quantity(const lb_experiment_spec *experiment);
 
 /* What a key of a variant's `set` changes. */
 typedef enum {
@@ -48,6 +52,9 @@ typedef enum {
 #define LB_VARIABLE_KEY_PREFIX "env."
 
 lb_variant_key_kind lb_variant_key_classify(const char *key);
+
+/* Without the prefix of a variable. */
+const char *lb_variant_key_name(const char *key);
 
 /* The MCA parameter that the key sets, also through its variable, or NULL. */
 const char *lb_variant_key_parameter(const char *key);

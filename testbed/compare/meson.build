@@ -1,5 +1,6 @@
 compare_sources = files(
   'comparison.c',
+  'confidence.c',
   'dependencies.c',
   'experiment_spec.c',
   'mca.c',
@@ -9,6 +10,7 @@ compare_sources = files(
   'results.c',
   'runner.c',
   'summary.c',
+  'sweep.c',
   'table.c',
   'void_variants.c',
 )

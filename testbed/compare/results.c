@@ -16,6 +16,15 @@ static const lb_record_type bytes_type = LB_RECORD_TYPE(lb_bytes_by_kind,
     LB_FIELD(lb_bytes_by_kind, optical),
     LB_FIELD(lb_bytes_by_kind, awg));
 
+static const lb_record_type interval_type = LB_RECORD_TYPE(lb_interval,
+    LB_FIELD(lb_interval, low, .nullable = true),
+    LB_FIELD(lb_interval, high, .nullable = true));
+
+static const lb_record_type series_speed_up_type = LB_RECORD_TYPE(lb_series_speed_up,
+    LB_FIELD(lb_series_speed_up, against),
+    LB_FIELD(lb_series_speed_up, ratio, .key = "speed_up", .nullable = true),
+    LB_FIELD(lb_series_speed_up, interval, .key = "speed_up_interval", .type = &interval_type));
+
 /* In these tables, a key is optional if release 0.1.0 did not write it. */
 static const lb_record_type run_type = LB_RECORD_TYPE(lb_compared_run,
     LB_FIELD(lb_compared_run, variant),
@@ -43,7 +52,10 @@ const lb_record_type lb_summary_row_type = LB_RECORD_TYPE(lb_summary_row,
     LB_FIELD(lb_summary_row, is_void, .key = "void", .optional = true),
     LB_LIST_FIELD(lb_summary_row, notes.items, notes.count, .key = "notes", .optional = true),
     LB_FIELD(lb_summary_row, against),
-    LB_FIELD(lb_summary_row, speed_up, .nullable = true));
+    LB_FIELD(lb_summary_row, speed_up, .nullable = true),
+    LB_FIELD(lb_summary_row, median_interval, .type = &interval_type, .optional = true),
+    LB_FIELD(lb_summary_row, speed_up_interval, .type = &interval_type, .optional = true),
+    LB_POINTER_FIELD(lb_summary_row, in_series, .type = &series_speed_up_type, .optional = true));
 
 static const lb_record_type dependencies_type = LB_RECORD_TYPE(lb_dependencies,
     LB_FIELD(lb_dependencies, variables),

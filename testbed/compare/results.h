@@ -6,6 +6,7 @@
  * stopped. */
 #pragma once
 
+#include "testbed/compare/confidence.h"
 #include "testbed/compare/experiment_spec.h"
 #include "testbed/report/verdict.h"
 
@@ -29,6 +30,13 @@ typedef struct {
     double dilation;
 } lb_compared_run;
 
+/* A speed-up over the first series of a sweep (testbed/compare/sweep.h). */
+typedef struct {
+    char *against;
+    double ratio; /* or NAN */
+    lb_interval interval;
+} lb_series_speed_up;
+
 /* One variant's row of the table. A number that it lacks is NAN. */
 typedef struct {
     char *variant;
@@ -39,7 +47,20 @@ typedef struct {
     lb_strv notes; /* why it has no speed-up */
     char *against;
     double speed_up;
+    lb_interval median_interval, speed_up_interval;
+    lb_series_speed_up *in_series; /* NULL unless the variants form several series */
 } lb_summary_row;
+
+/* Whether its median measures what its name says. If not, the flaw is the cause in a few words. */
+static inline bool lb_summary_row_is_good(const lb_summary_row *row)
+{
+    return row->ok > 0 && !row->is_void;
+}
+
+static inline const char *lb_summary_row_flaw(const lb_summary_row *row)
+{
+    return row->is_void ? "void" : row->runs ? "no run is ok" : "not run yet";
+}
 
 extern const lb_record_type lb_summary_row_type;
 

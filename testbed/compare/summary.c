@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "testbed/compare/sweep.h"
 #include "testbed/compare/void_variants.h"
 
 static int compare_numbers(const void *a, const void *b)
@@ -12,31 +13,39 @@ static int compare_numbers(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* The values of the variant's runs that are ok. The caller frees them. */
+static lb_sorted_sample sample_of(const lb_results *results, size_t index)
+{
+    lb_sorted_sample sample = {.values = lb_calloc(results->run_count, sizeof *sample.values)};
+    for (size_t i = 0; i < results->run_count; i++)
+        if (lb_results_variant_index(results, i) == index &&
+            lb_compared_run_is_ok(&results->runs[i]))
+            sample.values[sample.count++] = results->runs[i].value;
+    qsort(sample.values, sample.count, sizeof *sample.values, compare_numbers);
+    return sample;
+}
+
 static void add_median(const lb_results *results, size_t index, lb_summary_row *row)
 {
-    double *values = lb_calloc(results->run_count, sizeof *values);
-    for (size_t i = 0; i < results->run_count; i++) {
-        if (lb_results_variant_index(results, i) != index)
-            continue;
-        row->runs++;
-        if (lb_compared_run_is_ok(&results->runs[i]))
-            values[row->ok++] = results->runs[i].value;
-    }
-    qsort(values, row->ok, sizeof *values, compare_numbers);
-    row->median = row->ok ? (values[(row->ok - 1) / 2] + values[row->ok / 2]) / 2 : NAN;
-    row->min = row->ok ? values[0] : NAN;
-    row->max = row->ok ? values[row->ok - 1] : NAN;
-    free(values);
+    for (size_t i = 0; i < results->run_count; i++)
+        row->runs += lb_results_variant_index(results, i) == index;
+    lb_sorted_sample sample = sample_of(results, index);
+    row->ok = sample.count;
+    row->median = lb_median(sample);
+    row->median_interval = lb_median_interval(sample);
+    row->min = row->ok ? sample.values[0] : NAN;
+    row->max = row->ok ? sample.values[row->ok - 1] : NAN;
+    free(sample.values);
 }
 
 /* The baseline is an earlier row, or the first. */
-static const lb_summary_row *baseline_of(const lb_results *results, size_t index)
+static size_t baseline_of(const lb_results *results, size_t index)
 {
     const char *against = results->experiment.variants[index].against;
     for (size_t i = 0; against && i < index; i++)
         if (strcmp(results->summary[i].variant, against) == 0)
-            return &results->summary[i];
-    return &results->summary[0];
+            return i;
+    return 0;
 }
 
 static const char *why_no_speed_up(const lb_summary_row *row, const lb_summary_row *baseline)
@@ -54,28 +63,47 @@ static const char *why_no_speed_up(const lb_summary_row *row, const lb_summary_r
     return NULL;
 }
 
+/* A variant's speed-up over itself is exactly 1, and so has no interval. */
+static double speed_up_of(const lb_results *results, size_t index, size_t baseline,
+                          lb_interval *interval)
+{
+    const lb_summary_row *rows = results->summary;
+    *interval = LB_NO_INTERVAL;
+    if (rows[index].is_void || why_no_speed_up(&rows[index], &rows[baseline]))
+        return NAN;
+    bool higher = results->experiment.better == LB_HIGHER_IS_BETTER;
+    lb_sorted_sample numerator = sample_of(results, higher ? index : baseline);
+    lb_sorted_sample denominator = sample_of(results, higher ? baseline : index);
+    double ratio = lb_median(numerator) / lb_median(denominator);
+    if (index != baseline)
+        *interval = lb_ratio_interval(numerator, denominator);
+    free(numerator.values);
+    free(denominator.values);
+    return ratio;
+}
+
 /* The earlier rows are complete. */
-static void fill_row(lb_results *results, size_t index)
+static void fill_row(lb_results *results, const lb_sweep *sweep, size_t index)
 {
     const lb_variant *variant = &results->experiment.variants[index];
     lb_summary_row *row = &results->summary[index];
     *row = (lb_summary_row){.variant = lb_strdup(variant->name),
                             .published = variant->published ? lb_strdup(variant->published) : NULL,
-                            .notes = lb_void_reasons_of_variant(results, index),
-                            .speed_up = NAN};
+                            .notes = lb_void_reasons_of_variant(results, index)};
     row->is_void = row->notes.count > 0;
     add_median(results, index, row);
-    const lb_summary_row *baseline = baseline_of(results, index);
-    row->against = lb_strdup(baseline->variant);
-    if (row->is_void)
-        return;
-    const char *obstacle = why_no_speed_up(row, baseline);
-    if (obstacle)
+    size_t baseline = baseline_of(results, index);
+    row->against = lb_strdup(results->summary[baseline].variant);
+    row->speed_up = speed_up_of(results, index, baseline, &row->speed_up_interval);
+    const char *obstacle = why_no_speed_up(row, &results->summary[baseline]);
+    if (obstacle && !row->is_void)
         lb_strv_add(&row->notes, "%s", obstacle);
-    else if (results->experiment.better == LB_HIGHER_IS_BETTER)
-        row->speed_up = row->median / baseline->median;
-    else
-        row->speed_up = baseline->median / row->median;
+    if (sweep->series == 1)
+        return;
+    baseline = lb_sweep_in_first_series(sweep, index);
+    row->in_series = lb_malloc(sizeof *row->in_series);
+    row->in_series->against = lb_strdup(results->summary[baseline].variant);
+    row->in_series->ratio = speed_up_of(results, index, baseline, &row->in_series->interval);
 }
 
 void lb_summarise(lb_results *results)
@@ -84,7 +112,9 @@ void lb_summarise(lb_results *results)
         lb_record_clear(&lb_summary_row_type, &results->summary[i]);
     results->row_count = results->experiment.variant_count;
     results->summary = lb_realloc(results->summary, results->row_count, sizeof *results->summary);
+    lb_sweep sweep = lb_sweep_find(&results->experiment);
     for (size_t i = 0; i < results->row_count; i++)
-        fill_row(results, i);
+        fill_row(results, &sweep, i);
+    lb_sweep_clear(&sweep);
     results->finished = results->run_count == lb_results_planned(results);
 }

@@ -72,12 +72,17 @@ static bool check_distinct_keys(const lb_value *value, lb_error *error)
     return true;
 }
 
+char *lb_experiment_value_text(const json_t *value)
+{
+    return json_is_string(value) ? lb_strdup(json_string_value(value))
+                                 : json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+}
+
 static json_t *with_value(const json_t *variant, const char *key, json_t *value)
 {
     json_t *made = json_deep_copy(variant);
     const char *name = json_string_value(json_object_get(variant, "name"));
-    char *text = json_is_string(value) ? lb_strdup(json_string_value(value))
-                                       : json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    char *text = lb_experiment_value_text(value);
     json_object_set_new(made, "name", json_sprintf("%s%s%s=%s", name, *name ? " " : "", key, text));
     json_object_set(json_object_get(made, "set"), key, value);
     free(text);

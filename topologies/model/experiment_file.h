@@ -14,3 +14,6 @@ json_t *lb_experiment_load(const char *path, lb_error *error);
 
 /* The variants for all combinations in {KEY: [values]}, with the last key changing fastest. */
 json_t *lb_experiment_cross(const json_t *vary, lb_error *error);
+
+/* A key's value as a variant's name has it. The caller frees it. */
+char *lb_experiment_value_text(const json_t *value);

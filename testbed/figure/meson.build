@@ -1,0 +1,8 @@
+figure_sources = files(
+  'bars.c',
+  'canvas.c',
+  'figure.c',
+  'key_axis.c',
+  'panels.c',
+  'value_axis.c',
+)

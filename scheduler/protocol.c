@@ -6,10 +6,10 @@
 #define OTHER_VERSION "another version of lambdabed started the cluster; use that one"
 
 // clang-format off
-static const char *const hold_names[] = {"none", "start", "crash", "deadlock", NULL};
+static const char *const hold_names[] = {"none", "start", "crash", "deadlock", "mpi_error", NULL};
 static const char *const state_names[] = {"busy", "waits", "finalizes", "reads", "unknown", NULL};
 static const char *const service_names[] = {
-    "none", "describe", "yield", "input", "main", "start", "crash", NULL};
+    "none", "describe", "yield", "input", "main", "start", "crash", "mpi_error", NULL};
 
 static const lb_record_type waits_type = LB_RECORD_TYPE(lb_gang_waits,
     LB_LIST_FIELD(lb_gang_waits, texts, count, .nullable = true));

@@ -84,7 +84,8 @@ typedef enum {
     LB_HOLD_NONE,
     LB_HOLD_START,
     LB_HOLD_CRASH,
-    LB_HOLD_DEADLOCK
+    LB_HOLD_DEADLOCK,
+    LB_HOLD_MPI_ERROR /* A job that wants to be held for a crash is held for this too. */
 } lb_hold;
 
 /* What each rank waits for, in words; NULL for a rank that has not said. */

@@ -37,6 +37,7 @@ typedef enum {
     LB_SERVICE_MAIN,         /* the program is loaded, and a debugger may want it */
     LB_SERVICE_START,        /* a barrier at the end of MPI_Init */
     LB_SERVICE_CRASH,        /* with a signal's number; holds the job for a debugger */
+    LB_SERVICE_MPI_ERROR,    /* a fatal one; likewise holds the job */
     LB_SERVICE_END
 } lb_service;
 
@@ -69,8 +70,8 @@ typedef enum {
 typedef struct {
     uint32_t state; /* an lb_rank_state */
     int32_t thread;
-    uint32_t multiple; /* other threads may call MPI meanwhile */
-    char text[240];
+    uint32_t multiple;        /* other threads may call MPI meanwhile */
+    char text[1400];          /* what it waits for, and a line for each unmatched message */
     uint32_t handles_signals; /* the program has a handler that may wake those threads */
 } lb_probe_answer;
 

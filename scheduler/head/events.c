@@ -60,7 +60,9 @@ static void on_call(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
     lb_service service = event->call.service;
     lb_head_rank *rank = rank_of(job, event->call.rank);
     bool may_hold = rank && !job->debugger;
-    bool holds_crash = service == LB_SERVICE_CRASH && may_hold && job->hold_wanted == LB_HOLD_CRASH;
+    bool is_error = service == LB_SERVICE_MPI_ERROR;
+    bool holds_crash =
+        (service == LB_SERVICE_CRASH || is_error) && may_hold && job->hold_wanted == LB_HOLD_CRASH;
     if (rank && (service == LB_SERVICE_START || holds_crash)) {
         rank->process = event->call.process;
         rank->thread = event->call.thread;
@@ -80,7 +82,7 @@ static void on_call(lb_scheduler *scheduler, lb_head_job *job, uint32_t host,
     } else if (holds_crash) {
         if (!job->held.reason)
             lb_job_hold(scheduler, job,
-                        (lb_gang_held){.reason = LB_HOLD_CRASH,
+                        (lb_gang_held){.reason = is_error ? LB_HOLD_MPI_ERROR : LB_HOLD_CRASH,
                                        .rank = event->call.rank,
                                        .signal = event->call.argument});
     } else {

@@ -85,7 +85,7 @@ static void hand_to_debugger(lb_scheduler *scheduler, lb_head_job *job)
     job->hold_wanted = LB_HOLD_NONE;
     job->attached = true;
     job->needs_input = false;
-    for (lb_service service = LB_SERVICE_MAIN; service <= LB_SERVICE_CRASH; service++)
+    for (lb_service service = LB_SERVICE_MAIN; service <= LB_SERVICE_MPI_ERROR; service++)
         lb_job_command(scheduler, job,
                        LB_GANG_MESSAGE(LB_GANG_ANSWER, job->id, .answer.service = service));
 }

@@ -65,7 +65,7 @@ lb_probe_answer lb_calls_probe(const lb_calls *calls, uint32_t probe)
         return (lb_probe_answer){.state = LB_RANK_BUSY};
     copy.text[sizeof copy.text - 1] = '\0';
     for (char *at = copy.text; *at; at++)
-        if (*at < ' ' || *at > '~')
+        if ((*at < ' ' || *at > '~') && *at != '\n')
             *at = '?';
     return copy;
 }

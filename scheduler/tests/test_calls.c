@@ -57,7 +57,7 @@ static void nothing_senseless_comes_out_of_a_page_of_noise(void **state)
         lb_probe_answer answer = lb_calls_probe(&calls, page.answered);
         assert_in_range(answer.state, LB_RANK_BUSY, LB_RANK_FINALIZES);
         for (const char *at = answer.text; *at; at++)
-            assert_in_range(*at, ' ', '~');
+            assert_true(*at == '\n' || (*at >= ' ' && *at <= '~'));
     }
     assert_true(taken > 100);
 }

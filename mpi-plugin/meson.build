@@ -35,11 +35,13 @@ plugins = {
     'sources': [
       'hook/btl_parameter_check.c',
       'hook/component.c',
+      'hook/fatal_errors.c',
       'hook/gang.c',
       'hook/phase_counter.c',
       'hook/profile.c',
       'hook/provenance.c',
       'hook/time_accounting.c',
+      'hook/unexpected_queue.c',
       'hook/wait_tracker.c',
       'mca/job_log.c',
       'mca/parameter_names.c',

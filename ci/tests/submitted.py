@@ -12,10 +12,15 @@ def shared():
     return built("shared.c", "-g", "-O0")
 
 
-def line_of(mark):
-    """The place in shared.c that has this comment."""
-    lines = (SOURCES / "shared.c").read_text().splitlines()
-    return f"shared.c:{[f'/* {mark} */' in line for line in lines].index(True) + 1}"
+def mistakes():
+    return built("mistakes.c", "-g", "-O0")
+
+
+def line_of(mark, source="shared.c"):
+    """The place in a program that has this comment."""
+    comment = {".c": "/* {} */", ".py": "# {}", ".f90": "! {}"}[Path(source).suffix].format(mark)
+    lines = (SOURCES / source).read_text().splitlines()
+    return f"{source}:{[comment in line for line in lines].index(True) + 1}"
 
 
 def listed(lab):

@@ -13,7 +13,7 @@ import pytest
 import harness
 from harness import PYTHON
 from mpi_programs import built, parameters, scene
-from submitted import Submitted, line_of, listed, schedule_in, shared, wait_until_stopped
+from submitted import Submitted, line_of, listed, mistakes, schedule_in, shared, wait_until_stopped
 
 LAB = """
 tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
@@ -250,10 +250,30 @@ def test_a_deadlock_is_reported_with_what_each_rank_waits_for(lab, btl):
     other.kill()
 
 
+@pytest.mark.parametrize("btl", [[], TCP])
+def test_a_deadlock_is_reported_with_the_unmatched_messages(lab, btl):
+    errors = lab.verb("submit", "-n", 4, *btl, mistakes(), "mismatch", status=DEADLOCK).stderr
+    world = "on MPI_COMM_WORLD"
+    assert "\n".join([
+        "[0] waits in MPI_Recv for a message from rank 2 (tag 7)",
+        f"    unmatched: 1048576 bytes from rank 2 (tag 8) {world}; only the tag differs",
+        "[1] waits in MPI_Recv for a message from rank 0 (tag 5)",
+        "    unmatched: 12 bytes from rank 0 (tag 5) on reversed; only the communicator differs",
+        "[2] waits in MPI_Waitall for rank 0 to receive (tag 8), "
+        "for a message from rank 3 (tag 20)",
+        f"    unmatched: 24 bytes in 3 messages from rank 3 (tag 21) {world}; only the tag differs",
+        *(f"    unmatched: 0 bytes from rank 0 (tag {tag}) {world}" for tag in range(5)),
+        "    unmatched: 5 more",
+        "[3] waits in MPI_Finalize",
+        f"    unmatched: 1 byte from rank 0 (tag 1) {world}\n",
+    ]) in errors
+
+
 def test_a_deadlock_in_python_is_found(lab):
     script = "from mpi4py import MPI; w = MPI.COMM_WORLD; w.recv(source=1 - w.rank)"
     errors = lab.verb("submit", "-n", 2, PYTHON, "-c", script, status=DEADLOCK).stderr
     assert "[1] waits in MPI_M" in errors and "from rank 0" in errors
+    assert "\n[0-1] <module> at <string>:1\n  [0-1] MPI_M" in errors
 
 
 def test_a_deadlock_in_collective_file_access_is_found(lab, tmp_path):

@@ -11,6 +11,7 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
+#include "mpi-plugin/hook/fatal_errors.h"
 #include "mpi-plugin/hook/wait_tracker.h"
 #include "mpi-plugin/progress/blocking_calls.h"
 #include "scheduler/rank/call.h"
@@ -62,9 +63,14 @@ static void publish_mpi_threads(void)
     free(own_threads);
 }
 
-/* A rank that is connected to another job counts as busy, since a message may come from there. */
+/* A rank that is connected to another job counts as busy, since a message may come from there.
+ * Unmatched messages may be many, so they are listed only if nothing has happened since the last
+ * answer. That is always so in the round that finds a deadlock. */
 static lb_probe_answer own_state(void)
 {
+    static uint64_t last_activity;
+    bool is_quiet = last_activity == page->activity;
+    last_activity = page->activity;
     lb_probe_answer answer = {LB_RANK_BUSY, gettid(), .multiple = ompi_mpi_thread_multiple};
     bool finalizes = ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
     const char *call = finalizes ? "MPI_Finalize" : lb_blocking_caller();
@@ -74,6 +80,8 @@ static lb_probe_answer own_state(void)
     answer.state = finalizes ? LB_RANK_FINALIZES : LB_RANK_WAITS;
     fprintf(out, "waits in %s", call);
     lb_wait_tracker_print(out);
+    if (is_quiet)
+        lb_wait_tracker_print_unmatched(out);
     fclose(out);
     if (!finalizes)
         lb_account_for_signals(&answer);
@@ -103,6 +111,7 @@ void lb_gang_after_init(void)
         catch_crashes();
     publish_mpi_threads();
     lb_wait_tracker_begin(&page->activity);
+    lb_fatal_errors_begin(page);
     opal_progress_register(answer_probe);
     lb_call_daemon(page, LB_SERVICE_START, 0, &job);
     paused_before = page->paused;
@@ -112,6 +121,7 @@ json_t *lb_gang_before_finalize(void)
 {
     if (!page)
         return json_object();
+    lb_fatal_errors_end();
     lb_wait_tracker_end();
     return json_pack("{sI sf}", "id", (json_int_t)job.job, "paused_seconds",
                      (double)(page->paused - paused_before) / LB_SECOND);

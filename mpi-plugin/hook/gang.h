@@ -1,6 +1,6 @@
 /* The rank's part in a job that the gang scheduler runs: it waits for the other ranks at the end
- * of MPI_Init, and answers the probes of deadlock detection from Open MPI's progress loop. In any
- * other job these functions do nothing. */
+ * of MPI_Init, answers the probes of deadlock detection from Open MPI's progress loop, and stops at
+ * a fatal error for a debugger. In any other job these functions do nothing. */
 #pragma once
 
 #include <jansson.h>

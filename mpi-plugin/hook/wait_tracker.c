@@ -7,7 +7,10 @@
 #include "ompi/mca/pml/pml.h"
 #include "opal/mca/btl/btl.h"
 
+#include "mpi-plugin/hook/unexpected_queue.h"
+
 #define MAX_NAMED 3
+#define MAX_UNMATCHED_LINES 6
 
 typedef struct {
     bool sends;
@@ -78,6 +81,7 @@ void lb_wait_tracker_begin(_Atomic uint64_t *activity)
     mca_pml.pml_recv = recv_followed;
     mca_pml.pml_probe = probe_followed;
     mca_pml.pml_mprobe = mprobe_followed;
+    lb_unexpected_queue_begin();
     waits = ompi_request_functions;
     ompi_request_functions.req_wait = wait_followed;
     ompi_request_functions.req_wait_any = wait_any_followed;
@@ -96,35 +100,145 @@ void lb_wait_tracker_end(void)
     ompi_request_functions = waits;
 }
 
+static unsigned world_rank(ompi_communicator_t *comm, int peer)
+{
+    return ompi_comm_peer_lookup(comm, peer)->super.proc_name.vpid;
+}
+
+/* Open MPI names some communicators by their number itself, and leaves others without a name. */
+static void print_comm(FILE *out, const ompi_communicator_t *comm)
+{
+    if (*comm->c_name)
+        fprintf(out, " on %s", comm->c_name);
+    else
+        fprintf(out, " on communicator %u", comm->c_contextid);
+}
+
 /* Collectives have negative tags of their own. */
 static void print_transfer(FILE *out, transfer what)
 {
     char peer[24] = "any rank";
     if (what.peer >= 0)
-        snprintf(peer, sizeof peer, "rank %u",
-                 ompi_comm_peer_lookup(what.comm, what.peer)->super.proc_name.vpid);
+        snprintf(peer, sizeof peer, "rank %u", world_rank(what.comm, what.peer));
     fprintf(out, what.sends ? " for %s to receive" : " for a message from %s", peer);
     if (what.tag >= 0)
         fprintf(out, " (tag %d)", what.tag);
     if (what.comm != MPI_COMM_WORLD)
-        fprintf(out, " on %s", *what.comm->c_name ? what.comm->c_name : "another communicator");
+        print_comm(out, what.comm);
+}
+
+/* Takes the next transfer that this thread waits for. `position` starts at 0. */
+static bool next_transfer(size_t *position, transfer *found)
+{
+    if (current && current->one.comm) {
+        *found = current->one;
+        return (*position)++ == 0;
+    }
+    while (current && *position < current->count) {
+        const ompi_request_t *request = current->requests[(*position)++];
+        if (!request || request->req_type != OMPI_REQUEST_PML || REQUEST_COMPLETE(request))
+            continue;
+        const mca_pml_base_request_t *message = (const mca_pml_base_request_t *)request;
+        *found = (transfer){message->req_type == MCA_PML_REQUEST_SEND, message->req_peer,
+                            message->req_tag, message->req_comm};
+        return true;
+    }
+    return false;
 }
 
 void lb_wait_tracker_print(FILE *out)
 {
-    if (current && current->one.comm)
-        print_transfer(out, current->one);
     size_t open = 0;
-    for (size_t i = 0; current && i < current->count; i++) {
-        const ompi_request_t *request = current->requests[i];
-        if (!request || request->req_type != OMPI_REQUEST_PML || REQUEST_COMPLETE(request) ||
-            ++open > MAX_NAMED)
+    transfer each;
+    for (size_t position = 0; next_transfer(&position, &each);) {
+        if (++open > MAX_NAMED)
             continue;
-        const mca_pml_base_request_t *message = (const mca_pml_base_request_t *)request;
         fputs(open > 1 ? "," : "", out);
-        print_transfer(out, (transfer){message->req_type == MCA_PML_REQUEST_SEND, message->req_peer,
-                                       message->req_tag, message->req_comm});
+        print_transfer(out, each);
     }
     if (open > MAX_NAMED)
         fprintf(out, ", and %zu more", open - MAX_NAMED);
+}
+
+/* The one part of a message's envelope that keeps an awaited receive from matching it, or NULL. */
+static const char *sole_difference(lb_unexpected_message message)
+{
+    transfer wanted;
+    for (size_t position = 0; message.tag >= 0 && next_transfer(&position, &wanted);) {
+        if (wanted.sends || wanted.tag < MPI_ANY_TAG)
+            continue;
+        bool comm = wanted.comm != message.comm;
+        bool tag = wanted.tag != MPI_ANY_TAG && wanted.tag != message.tag;
+        bool sender = wanted.peer >= 0 && world_rank(wanted.comm, wanted.peer) !=
+                                              world_rank(message.comm, message.source);
+        if (comm + tag + sender == 1)
+            return comm ? "communicator" : tag ? "tag" : "sender";
+    }
+    return NULL;
+}
+
+/* Messages with the same envelope share a line. */
+typedef struct {
+    lb_unexpected_message envelope; /* with the size of all; only a visit may follow its `comm` */
+    size_t count;
+    char text[160];
+} unmatched_line;
+
+typedef struct {
+    unmatched_line lines[MAX_UNMATCHED_LINES];
+    size_t line_count, left_out;
+    bool takes_near_misses; /* in this pass, or else the others */
+} unmatched_list;
+
+static unmatched_line line_for(lb_unexpected_message message, const char *difference)
+{
+    unmatched_line line = {message, .count = 1};
+    FILE *out = fmemopen(line.text, sizeof line.text, "w");
+    if (!out)
+        return line;
+    fprintf(out, " from rank %u", world_rank(message.comm, message.source));
+    fprintf(out, message.tag >= 0 ? " (tag %d)" : " (of a collective)", message.tag);
+    print_comm(out, message.comm);
+    if (difference)
+        fprintf(out, "; only the %s differs", difference);
+    fclose(out);
+    return line;
+}
+
+static void add_unmatched(void *context, lb_unexpected_message message)
+{
+    unmatched_list *list = context;
+    const char *difference = sole_difference(message);
+    if ((difference != NULL) != list->takes_near_misses)
+        return;
+    for (size_t i = 0; i < list->line_count; i++) {
+        lb_unexpected_message *known = &list->lines[i].envelope;
+        if (known->comm == message.comm && known->source == message.source &&
+            known->tag == message.tag) {
+            known->size += message.size;
+            list->lines[i].count++;
+            return;
+        }
+    }
+    if (list->line_count == MAX_UNMATCHED_LINES)
+        list->left_out++;
+    else
+        list->lines[list->line_count++] = line_for(message, difference);
+}
+
+void lb_wait_tracker_print_unmatched(FILE *out)
+{
+    unmatched_list list = {.takes_near_misses = true};
+    lb_unexpected_queue_visit(add_unmatched, &list);
+    list.takes_near_misses = false;
+    lb_unexpected_queue_visit(add_unmatched, &list);
+    for (const unmatched_line *line = list.lines; line < list.lines + list.line_count; line++) {
+        size_t size = line->envelope.size;
+        fprintf(out, "\n    unmatched: %zu byte%s", size, size == 1 ? "" : "s");
+        if (line->count > 1)
+            fprintf(out, " in %zu messages", line->count);
+        fputs(line->text, out);
+    }
+    if (list.left_out)
+        fprintf(out, "\n    unmatched: %zu more", list.left_out);
 }

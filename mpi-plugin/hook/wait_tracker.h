@@ -15,3 +15,7 @@ void lb_wait_tracker_end(void);
 /* Adds " for a message from rank 1 (tag 7)", or nothing if it is not known. Ranks are those of
  * MPI_COMM_WORLD. */
 void lb_wait_tracker_print(FILE *out);
+
+/* Adds a line, after a line break, for each kind of message that has arrived and that no receive
+ * has matched. Those that a receive of this thread has nearly matched come first. */
+void lb_wait_tracker_print_unmatched(FILE *out);

@@ -2,29 +2,19 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "debugger/gdb_events.h"
 
-/* GDB has its own numbers for threads, and gives the kernel's only in a description. */
 static void choose_thread(lb_debugger *session, size_t rank)
 {
-    char *name = lb_format("LWP %d", session->ranks[rank].initial_thread);
     for (size_t i = 0; i < session->thread_count; i++) {
-        if (session->threads[i].rank != rank)
-            continue;
-        long number = session->threads[i].number;
-        lb_mi_record *info =
-            lb_gdb_call(lb_gdb_of(session, rank), &(lb_error){0}, NULL, "-thread-info %ld", number);
-        const char *found =
-            info && info->thread_count ? strstr(info->threads->target_id, name) : NULL;
-        if (found && strchr(")", found[strlen(name)]))
-            session->ranks[rank].thread = number;
-        lb_mi_free(info);
+        lb_rank_thread thread = session->threads[i];
+        if (thread.rank == rank && lb_gdb_kernel_id(lb_gdb_of(session, rank), thread.number) ==
+                                       session->ranks[rank].initial_thread)
+            session->ranks[rank].thread = thread.number;
     }
-    free(name);
 }
 
 static bool finish_attaching(lb_debugger *session, size_t rank, lb_error *error)

@@ -30,11 +30,19 @@ static bool on_break(const invocation *typed)
 {
     const lb_breakpoint *one = NULL;
     if (!*typed->arguments) {
-        TAILQ_FOREACH (one, &typed->session->breakpoints, next)
-            puts(one->description);
+        lb_breakpoints_print(typed->session);
         return true;
     }
     if ((one = lb_breakpoint_add(typed->session, typed->set, typed->arguments, typed->error)))
+        puts(one->description);
+    return one;
+}
+
+static bool on_watch(const invocation *typed)
+{
+    const lb_breakpoint *one =
+        lb_watchpoint_add(typed->session, typed->set, typed->arguments, typed->error);
+    if (one)
         puts(one->description);
     return one;
 }
@@ -81,6 +89,20 @@ static bool on_stacks(const invocation *typed)
         return lb_bad_input(typed->error, "stacks takes `full`, `threads` or nothing");
     lb_print_stacks(typed->session, typed->set, whole, threads);
     return true;
+}
+
+static bool on_move(const invocation *typed)
+{
+    uint32_t count = 1;
+    if (*typed->arguments && !lb_parse_count(typed->arguments, 0, INT32_MAX, &count, typed->error))
+        return false;
+    return lb_select_frames(typed->session, typed->set,
+                            strcmp(typed->name, "up") == 0 ? count : -(long)count, typed->error);
+}
+
+static bool on_frame(const invocation *typed)
+{
+    return lb_select_frames(typed->session, typed->set, 0, typed->error);
 }
 
 static bool on_print(const invocation *typed)
@@ -141,13 +163,17 @@ static const struct {
 } commands[] = {
     {"break", "b", "[PLACE [if CONDITION]]", on_break,
      "stop at a function or FILE:LINE; or list those"},
-    {"delete", "d", "[NUMBER]", on_delete, "remove a breakpoint, or all, from every rank"},
+    {"watch", "", "EXPRESSION [if COND]", on_watch, "stop when its value changes"},
+    {"delete", "d", "[NUMBER]", on_delete, "remove a breakpoint or watchpoint, or all"},
     {"start", "", "", on_start, "run to main"},
     {"continue", "@(c|cont|run|r)", "", on_resume, "run until the ranks stop"},
     {"next", "n", "", on_resume, "run to the next line"},
     {"step", "s", "", on_resume, "the same, but into calls"},
     {"finish", "", "", on_resume, "run to the end of the function"},
     {"stacks", "@(bt|backtrace|where)", "[full|threads]", on_stacks, "show one merged tree"},
+    {"up", "", "[COUNT]", on_move, "select the caller's frame, for print, watch, list and finish"},
+    {"down", "", "[COUNT]", on_move, "select the frame that it has called"},
+    {"frame", "f", "", on_frame, "show the selected frame"},
     {"print", "@(p|compare)", "EXPRESSION", on_print, "show its value, for ranks that agree once"},
     {"ranks", "", "", on_ranks, "show where each has stopped, and why"},
     {"focus", "", "RANKS", on_focus, "choose the ranks for later commands: 0-3,8 or all"},
@@ -167,6 +193,15 @@ static bool on_help(const invocation *typed)
     for (size_t i = 0; i < LB_COUNT(commands); i++)
         printf("  %-8s %-22s %s\n", commands[i].name, commands[i].arguments, commands[i].help);
     return true;
+}
+
+lb_strv lb_commands_beginning(const char *prefix)
+{
+    lb_strv names = {0};
+    for (size_t i = 0; i < LB_COUNT(commands); i++)
+        if (strncmp(commands[i].name, prefix, strlen(prefix)) == 0)
+            lb_strv_add(&names, "%s", commands[i].name);
+    return names;
 }
 
 static bool dispatch(invocation *typed, const char *word)

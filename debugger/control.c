@@ -6,6 +6,7 @@
 #include "debugger/attach.h"
 #include "debugger/gdb_events.h"
 #include "debugger/inspect.h"
+#include "debugger/mpi_errors.h"
 #include "debugger/scheduler_link.h"
 #include "debugger/stack.h"
 #include "debugger/waiting.h"
@@ -45,17 +46,23 @@ static bool follow_running(const run *self)
 
 /* A rank inside MPI steps out of that call, and one with no source lines left runs on. The other
  * threads are resumed before the one that steps: it could otherwise finish its step first, and be
- * resumed with them. */
+ * resumed with them. GDB cannot step through Python's lines. */
 static bool resume(lb_debugger *session, size_t rank, const char *action, lb_error *error)
 {
     lb_debuggee *debuggee = &session->ranks[rank];
     lb_gdb *gdb = lb_gdb_of(session, rank);
     lb_stack stack =
         strcmp(action, "continue") ? lb_stack_of(session, rank, debuggee->thread) : (lb_stack){0};
-    long frame = lb_frame_level(stack.frames[stack.own]);
-    bool steps = stack.own < stack.count;
+    size_t from = strcmp(action, "finish") == 0 ? stack.selected : stack.own;
+    while (from < stack.count && stack.frames[from]->is_python)
+        from = lb_stack_caller(&stack, from);
+    long frame = lb_frame_level(stack.frames[from]);
+    bool steps = from < stack.count;
+    bool is_in_call = frame > 0 && (strcmp(action, "finish") != 0 || from == stack.own);
     lb_stack_clear(&stack);
-    *debuggee = (lb_debuggee){debuggee->process, .thread = debuggee->thread, .why = "interrupted"};
+    lb_catch_mpi_errors(session, rank);
+    *debuggee = (lb_debuggee){debuggee->process, .thread = debuggee->thread,
+                              .error_breakpoint = debuggee->error_breakpoint, .why = "interrupted"};
     if (!steps)
         return lb_gdb_done(lb_gdb_call(gdb, error, NULL, "-exec-continue --all"));
     long own = debuggee->thread;
@@ -64,7 +71,7 @@ static bool resume(lb_debugger *session, size_t rank, const char *action, lb_err
             !session->threads[i].runs)
             lb_gdb_done(lb_gdb_call(gdb, error, NULL, "-exec-continue --thread %ld",
                                     session->threads[i].number));
-    if (frame > 0) {
+    if (is_in_call) {
         action = "finish";
         frame--;
     }
@@ -108,8 +115,8 @@ static bool await_stops(run *self, lb_error *error)
             lb_debugger_tell(session, LB_GANG_MESSAGE(LB_GANG_REMIND, session->job,
                                                       .remind.after = session->patience));
         events = session->events;
-        self->halts |=
-            session->crashed || session->idle.op == LB_GANG_IDLE || session->is_out_of_patience;
+        self->halts |= session->crashed || session->has_mpi_error ||
+                       session->idle.op == LB_GANG_IDLE || session->is_out_of_patience;
         stop_those_due(self);
         if (!follow_running(self))
             return true;
@@ -134,7 +141,8 @@ static bool forget_last_run(lb_debugger *session, lb_error *error)
     if (!lb_debugger_sync(session, LB_NEVER, error))
         return false;
     lb_gang_clear(&session->idle);
-    session->has_slice = session->crashed = session->is_out_of_patience = false;
+    session->has_slice = session->crashed = session->has_mpi_error = session->is_out_of_patience =
+        false;
     session->events = 0;
     return true;
 }
@@ -159,6 +167,8 @@ bool lb_debugger_resume(lb_debugger *session, const bool *set, const char *actio
     ok = ok && await_stops(&self, error);
     free(self.running);
     if (ok && resumed) {
+        if (session->has_mpi_error)
+            lb_note_mpi_errors(session);
         if (session->idle.op == LB_GANG_IDLE)
             lb_debugger_report_idle(session, session->idle.idle.waits, session->idle.idle.deadlock);
         lb_print_stops(session, set);

@@ -1,8 +1,8 @@
 /* Runs ranks, in the job's time slices only, until all have stopped again.
  *
  * The scheduler always knows which ranks are running, and gives the job slices only while there are
- * any. A rank stops with all its threads. The others are interrupted after a crash, on Ctrl-C, when
- * all of them wait, and when the patience after a breakpoint has run out. */
+ * any. A rank stops with all its threads. The others are interrupted after a crash or an MPI error,
+ * on Ctrl-C, when all of them wait, and when the patience after a breakpoint has run out. */
 #pragma once
 
 #include "debugger/state.h"

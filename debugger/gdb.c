@@ -156,6 +156,27 @@ lb_mi_record *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const 
     return await_result(gdb, error);
 }
 
+uint64_t lb_gdb_address_of(lb_gdb *gdb, long thread, const char *symbol)
+{
+    lb_mi_record *reply =
+        lb_gdb_call(gdb, &(lb_error){0}, NULL,
+                    "-data-evaluate-expression --thread %ld --language c \"(unsigned long)&%s\"",
+                    thread, symbol);
+    uint64_t address = reply && reply->value ? strtoull(reply->value, NULL, 0) : 0;
+    lb_mi_free(reply);
+    return address;
+}
+
+/* GDB gives it only in a description: "Thread 0x7f5e (LWP 41)", or "process 41". */
+pid_t lb_gdb_kernel_id(lb_gdb *gdb, long thread)
+{
+    lb_mi_record *info = lb_gdb_call(gdb, &(lb_error){0}, NULL, "-thread-info %ld", thread);
+    pid_t id = (pid_t)lb_mi_number(
+        info && info->thread_count ? strrchr(info->threads->target_id, ' ') : NULL);
+    lb_mi_free(info);
+    return id;
+}
+
 bool lb_gdb_done(lb_mi_record *result)
 {
     bool any = result;

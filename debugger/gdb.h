@@ -2,6 +2,7 @@
  * a call waits for its result, and passes the asynchronous records before it to a callback. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "common/error.h"
@@ -33,6 +34,12 @@ void lb_gdb_end(lb_gdb *gdb);
  * and becomes the last argument. It must not be called from `on_event`. */
 lb_mi_record *lb_gdb_call(lb_gdb *gdb, lb_error *error, const char *text, const char *format, ...)
     LB_PRINTF(4, 5);
+
+/* The address of a symbol in a thread's process, or 0. It needs no debugging information. */
+uint64_t lb_gdb_address_of(lb_gdb *gdb, long thread, const char *symbol);
+
+/* The kernel's number for one of GDB's threads, or 0. */
+pid_t lb_gdb_kernel_id(lb_gdb *gdb, long thread);
 
 /* Frees a result, and returns whether there was one. */
 bool lb_gdb_done(lb_mi_record *result);

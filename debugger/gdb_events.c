@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "common/process.h"
 
 static lb_rank_thread *thread_of(const lb_debugger *session, const lb_gdb *gdb, long number)
@@ -46,6 +47,33 @@ static bool is_interruption(const char *signal)
     return *signal && fnmatch("SIG@(SEGV|BUS|FPE|ILL|ABRT|TRAP|INT)", signal, FNM_EXTMATCH) != 0;
 }
 
+/* GDB reports no old value if that could not be read, and deletes a watchpoint whose scope ends. */
+static void note_breakpoint(lb_debuggee *rank, const lb_breakpoint *one, long in_gdb,
+                            const lb_mi_record *record)
+{
+    const lb_mi_change *change = record->change;
+    if (in_gdb == lb_mi_number(record->breakpoint_number)) {
+        snprintf(rank->why, sizeof rank->why, "at breakpoint %ld", one->number);
+    } else if (in_gdb == lb_mi_number(record->ended_watchpoint)) {
+        snprintf(rank->why, sizeof rank->why, "left the scope of watchpoint %ld (%s)", one->number,
+                 LB_SHOWN(one->watched));
+    } else if (change && record->watchpoint && in_gdb == lb_mi_number(record->watchpoint->number)) {
+        snprintf(rank->why, sizeof rank->why, "at watchpoint %ld (%s: %s -> %s)", one->number,
+                 LB_SHOWN(one->watched), LB_SHOWN(change->before ? change->before : "?"),
+                 LB_SHOWN(change->after ? change->after : "?"));
+        rank->at_watchpoint = true;
+    }
+}
+
+static void on_breakpoint_deleted(lb_debugger *session, const lb_gdb *from, long number)
+{
+    size_t rank = (size_t)(from - session->gdbs);
+    lb_breakpoint *one = NULL;
+    TAILQ_FOREACH (one, &session->breakpoints, next)
+        if (one->in_gdb[rank] == number)
+            one->in_gdb[rank] = 0;
+}
+
 static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const lb_mi_record *record)
 {
     const char *name = record->signal_name ? record->signal_name : "";
@@ -57,8 +85,9 @@ static void on_stopped(lb_debugger *session, lb_rank_thread *thread, const lb_mi
     long hit = lb_mi_number(record->breakpoint_number);
     const lb_breakpoint *one = NULL;
     TAILQ_FOREACH (one, &session->breakpoints, next)
-        if (hit && one->in_gdb[thread->rank] == hit)
-            snprintf(rank->why, sizeof rank->why, "at breakpoint %ld", one->number);
+        if (one->in_gdb[thread->rank])
+            note_breakpoint(rank, one, one->in_gdb[thread->rank], record);
+    session->has_mpi_error |= hit && hit == rank->error_breakpoint;
     if (signal_named(name))
         lb_debugger_note_crash(session, thread->rank, signal_named(name));
     rank->thread = thread->number;
@@ -111,6 +140,8 @@ void lb_debugger_take_event(void *context, const lb_gdb *from, const lb_mi_recor
         session->threads[session->thread_count++] =
             (lb_rank_thread){lb_mi_number(record->id), rank, .runs = true};
         ensure_selected_thread(session, rank);
+    } else if (strcmp(kind, "=breakpoint-deleted") == 0) {
+        on_breakpoint_deleted(session, from, lb_mi_number(record->id));
     } else if (strcmp(kind, "=thread-group-exited") == 0 && rank < session->size) {
         on_exit_of(session, &session->ranks[rank], record);
     }

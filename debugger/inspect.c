@@ -2,12 +2,15 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "common/printable.h"
 #include "debugger/stack.h"
 #include "debugger/stack_tree.h"
 #include "scheduler/ranges.h"
+
+#define LISTED_LINES 10
 
 typedef struct {
     char text[512];
@@ -30,24 +33,33 @@ static label label_of(const lb_mi_frame *frame)
     return shown;
 }
 
-static label source_of(const lb_mi_frame *frame)
+/* Empty if the file has no such line. */
+static label line_of(const char *path, long number)
 {
     label shown = {""};
-    FILE *file = frame && frame->path ? fopen(frame->path, "re") : NULL;
+    FILE *file = path ? fopen(path, "re") : NULL;
     if (!file)
         return shown;
     char *line = NULL;
     size_t room = 0;
-    long left = lb_mi_number(frame->at.line);
-    while (left > 0 && getline(&line, &room, file) > 0)
-        left--;
-    if (line && left == 0) {
-        line[strcspn(line, "\r\n")] = '\0';
-        snprintf(shown.text, sizeof shown.text, "\n    %s",
-                 lb_printable(line + strspn(line, " \t"), (char[160]){0}, 160));
-    }
+    while (number > 0 && getline(&line, &room, file) > 0)
+        number--;
+    if (line && number == 0)
+        snprintf(shown.text, sizeof shown.text, "%s", line);
     free(line);
     fclose(file);
+    return shown;
+}
+
+static label source_of(const lb_mi_frame *frame)
+{
+    label shown = {""};
+    label line = frame ? line_of(frame->path, lb_mi_number(frame->at.line)) : shown;
+    if (!*line.text)
+        return shown;
+    line.text[strcspn(line.text, "\r\n")] = '\0';
+    snprintf(shown.text, sizeof shown.text, "\n    %s",
+             lb_printable(line.text + strspn(line.text, " \t"), (char[160]){0}, 160));
     return shown;
 }
 
@@ -83,6 +95,38 @@ void lb_print_stops(lb_debugger *session, const bool *set)
     print_groups(session, texts);
 }
 
+/* Sets *moved if the selection has changed. */
+static char *move_selection(lb_debugger *session, size_t rank, long count, bool *moved)
+{
+    lb_debuggee *debuggee = &session->ranks[rank];
+    lb_stack stack = lb_stack_of(session, rank, debuggee->thread);
+    size_t wanted = (size_t)MAX((long)debuggee->frames_up + count, 0);
+    size_t frame = stack.own;
+    size_t up = 0;
+    for (; up < wanted && lb_stack_caller(&stack, frame) < stack.count; up++)
+        frame = lb_stack_caller(&stack, frame);
+    *moved |= up != debuggee->frames_up;
+    debuggee->frames_up = up;
+    const lb_mi_frame *selected = debuggee->at_start ? NULL : stack.frames[frame];
+    char *text = selected ? lb_format("%s%s", label_of(selected).text, source_of(selected).text)
+                          : lb_strdup("no frame has source lines");
+    lb_stack_clear(&stack);
+    return text;
+}
+
+bool lb_select_frames(lb_debugger *session, const bool *set, long count, lb_error *error)
+{
+    char **texts = lb_calloc(session->size, sizeof *texts);
+    bool moved = count == 0;
+    for (size_t rank = 0; rank < session->size; rank++)
+        if (set[rank] && session->ranks[rank].process)
+            texts[rank] = move_selection(session, rank, count, &moved);
+    print_groups(session, texts);
+    return moved ||
+           lb_bad_input(error, "no frame further %s has source lines; `stacks` shows them all",
+                        count > 0 ? "up" : "down");
+}
+
 static void add_stack(lb_debugger *session, lb_stack_tree *tree, size_t rank, long thread,
                       bool whole)
 {
@@ -90,7 +134,7 @@ static void add_stack(lb_debugger *session, lb_stack_tree *tree, size_t rank, lo
         lb_stack_tree_enter(tree, "(before main)", rank);
         return;
     }
-    lb_stack stack = lb_stack_of(session, rank, thread);
+    lb_stack stack = (whole ? lb_whole_stack_of : lb_stack_of)(session, rank, thread);
     size_t count = stack.count;
     if (count == 0 || stack.is_cut)
         tree = lb_stack_tree_enter(tree, count ? "(more frames)" : "(no stack)", rank);
@@ -117,25 +161,35 @@ void lb_print_stacks(lb_debugger *session, const bool *set, bool whole, bool all
     lb_stack_tree_free(tree);
 }
 
-/* Evaluates in the innermost of the program's frames that knows the expression's names. */
 static char *evaluate(lb_debugger *session, size_t rank, const char *expression, lb_error *error)
 {
-    long thread = session->ranks[rank].thread;
-    lb_stack stack = lb_stack_of(session, rank, thread);
-    size_t count = stack.count;
-    size_t frame = stack.own < count ? stack.own : 0;
-    lb_mi_record *result = NULL;
-    do {
-        result = lb_gdb_call(lb_gdb_of(session, rank), error, expression,
-                             "-data-evaluate-expression --thread %ld --frame %ld", thread,
-                             lb_frame_level(stack.frames[frame]));
-        while (++frame < count && !lb_frame_has_lines(stack.frames[frame]))
-            continue;
-    } while (!result && frame < count && strncmp(error->text, "No symbol \"", 11) == 0);
+    lb_mi_record *result =
+        lb_call_in_scope(session, rank, "-data-evaluate-expression", "", expression, error);
     char *text =
         result ? lb_format("%s = %s", expression, result->value ? result->value : "") : NULL;
     lb_mi_free(result);
-    lb_stack_clear(&stack);
+    return text;
+}
+
+/* The same lines as GDB would list, which knows nothing of Python's files. */
+static char *list_python(const lb_mi_frame *frame, lb_error *error)
+{
+    char *text = NULL;
+    long middle = lb_mi_number(frame->at.line);
+    for (long number = MAX(middle - LISTED_LINES / 2, 1); number < middle + LISTED_LINES / 2;
+         number++) {
+        label line = line_of(frame->path, number);
+        if (!*line.text)
+            break;
+        size_t indent = strspn(line.text, " \t");
+        line.text[strcspn(line.text, "\r\n")] = '\0';
+        char *more = lb_format("%s%s%ld\t%.*s%s", text ? text : "", text ? "\n" : "", number,
+                               (int)indent, line.text, LB_SHOWN_PATH(line.text + indent));
+        free(text);
+        text = more;
+    }
+    if (!text)
+        lb_bad_input(error, "cannot read the source in %s", LB_SHOWN_PATH(frame->path));
     return text;
 }
 
@@ -143,9 +197,14 @@ static char *run_in_gdb(lb_debugger *session, size_t rank, const char *command, 
 {
     long thread = session->ranks[rank].thread;
     lb_stack stack = lb_stack_of(session, rank, thread);
-    size_t frame = stack.own < stack.count ? stack.own : 0;
+    size_t frame = stack.selected < stack.count ? stack.selected : 0;
     const lb_mi_frame *own = stack.frames[frame];
     long level = lb_frame_level(stack.frames[frame]);
+    if (strcmp(command, "list") == 0 && own && own->is_python) {
+        char *text = list_python(own, error);
+        lb_stack_clear(&stack);
+        return text;
+    }
     /* GDB has one place in the source and one history of values for all ranks. So `list` is given
      * its place, and `print/x` becomes `output/x`, which leaves out the value's number. */
     char *gdb_command = strcmp(command, "list") == 0 && own && lb_frame_has_lines(own)

@@ -5,7 +5,7 @@
  *   --own                  the job ends with the debugger
  *   --ex=COMMAND           to run first; may be repeated
  *   --batch                read no commands from standard input
- *   --prompt               the input is a terminal
+ *   --prompt               the input is typed; if it is a terminal itself, lines can be edited
  *   --post-mortem          print the stacks to standard error, and nothing else */
 #include <errno.h>
 #include <getopt.h>
@@ -13,9 +13,11 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "common/strv.h"
+#include "common/text.h"
 #include "debugger/commands.h"
 #include "debugger/gdb_events.h"
 #include "debugger/inspect.h"
+#include "debugger/line_editor.h"
 #include "debugger/session.h"
 #include "debugger/waiting.h"
 #include "scheduler/ranges.h"
@@ -73,25 +75,35 @@ static bool execute(lb_debugger *session, const char *line, bool forgives, lb_er
     return forgives && error->bad_input;
 }
 
-static void prompt(const lb_debugger *session)
+/* Sets *line as lb_line_editor_read does. */
+static bool read_line(lb_debugger *session, lb_lines *input, lb_line_editor *editor, bool prompts,
+                      char **line, lb_error *error)
 {
     char *focus = lb_ranges_text(session->focus, session->size);
-    printf("(debug %s) ", focus);
+    lb_text prompt = lb_sprintf("(debug %s) ", focus);
     free(focus);
+    if (editor)
+        return lb_line_editor_read(editor, prompt.text, line, error);
+    if (prompts)
+        fputs(prompt.text, stdout);
+    bool ok = true;
+    bool interrupted = false;
+    while (ok && !(*line = lb_lines_take(input)) && !input->ended && !interrupted &&
+           goes_on(session))
+        ok = lb_debugger_wait(session, input, LB_NEVER, &interrupted, error);
+    return ok;
 }
 
 static bool read_commands(lb_debugger *session, bool prompts, lb_error *error)
 {
     lb_lines input = {.fd = STDIN_FILENO};
+    lb_line_editor *editor = prompts && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)
+                                 ? lb_line_editor_open(session, &input)
+                                 : NULL;
     bool ok = true;
     while (ok && goes_on(session)) {
-        if (prompts)
-            prompt(session);
         char *line = NULL;
-        bool interrupted = false;
-        while (ok && !(line = lb_lines_take(&input)) && !input.ended && !interrupted &&
-               goes_on(session))
-            ok = lb_debugger_wait(session, &input, LB_NEVER, &interrupted, error);
+        ok = read_line(session, &input, editor, prompts, &line, error);
         if (!line && prompts)
             putchar('\n');
         if (!line && !lb_debugger_is_alive(session))
@@ -100,6 +112,7 @@ static bool read_commands(lb_debugger *session, bool prompts, lb_error *error)
         ok = ok && (!line || execute(session, line, prompts, error));
         free(line);
     }
+    lb_line_editor_close(editor);
     free(input.text);
     return ok;
 }

@@ -36,6 +36,10 @@ static const lb_record_type breakpoint_type = LB_RECORD_TYPE(lb_mi_breakpoint,
 static const lb_record_type thread_type = LB_RECORD_TYPE(lb_mi_thread,
     LB_FIELD(lb_mi_thread, target_id, .key = "target-id"));
 
+static const lb_record_type change_type = LB_RECORD_TYPE(lb_mi_change,
+    OPTIONAL(lb_mi_change, before, "old"),
+    OPTIONAL(lb_mi_change, after, "new"));
+
 static const lb_record_type record_type = LB_RECORD_TYPE(lb_mi_record,
     LB_FIELD(lb_mi_record, kind),
     OPTIONAL(lb_mi_record, text, "text"),
@@ -51,6 +55,10 @@ static const lb_record_type record_type = LB_RECORD_TYPE(lb_mi_record,
     OPTIONAL(lb_mi_record, group_id, "group-id"),
     OPTIONAL(lb_mi_record, signal_name, "signal-name"),
     OPTIONAL(lb_mi_record, breakpoint_number, "bkptno"),
+    LB_POINTER_FIELD(lb_mi_record, watchpoint, .key = "wpt", .type = &breakpoint_type,
+                     .optional = true),
+    LB_POINTER_FIELD(lb_mi_record, change, .type = &change_type, .optional = true),
+    OPTIONAL(lb_mi_record, ended_watchpoint, "wpnum"),
     OPTIONAL(lb_mi_record, exit_code, "exit-code"));
 // clang-format on
 
@@ -126,7 +134,8 @@ static json_t *take_value(const char **at, int depth)
     return NULL;
 }
 
-/* Tuples become objects, and lists become arrays that lose their members' names. */
+/* Tuples become objects, and lists become arrays that lose their members' names. A "value" is a
+ * string, except for a watchpoint's, which is therefore renamed. */
 static json_t *parse_tree(const char *line)
 {
     if (!*line || !strchr("^*=~@&", *line))
@@ -137,6 +146,10 @@ static json_t *parse_tree(const char *line)
     json_t *record = json_object();
     bool parsed = is_stream ? json_object_set_new(record, "text", take_string(&at)) == 0
                             : take_members(&at, '\0', record, 0);
+    if (json_is_object(json_object_get(record, "value"))) {
+        json_object_set(record, "change", json_object_get(record, "value"));
+        json_object_del(record, "value");
+    }
     if (parsed && json_object_set_new(record, "kind", json_stringn(line, length)) == 0)
         return record;
     json_decref(record);

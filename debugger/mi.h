@@ -17,8 +17,9 @@ typedef struct {
 typedef struct {
     char *level, *function; /* required */
     lb_mi_location at;
-    char *path;    /* the file's full name */
-    char *library; /* where there are no source lines */
+    char *path;     /* the file's full name */
+    char *library;  /* where there are no source lines */
+    bool is_python; /* It is not GDB's, but has been made by debugger/python_stack.h. */
 } lb_mi_frame;
 
 typedef struct {
@@ -33,6 +34,10 @@ typedef struct {
 typedef struct {
     char *target_id; /* required; such as "Thread 0x7f5e (LWP 41)" */
 } lb_mi_thread;
+
+typedef struct {
+    char *before, *after;
+} lb_mi_change;
 
 /* One line, with the results that the debugger uses. */
 typedef struct {
@@ -50,6 +55,9 @@ typedef struct {
     /* Of an asynchronous record. */
     char *id, *thread_id, *group_id;
     char *signal_name, *breakpoint_number, *exit_code;
+    lb_mi_breakpoint *watchpoint; /* that has been triggered */
+    lb_mi_change *change;         /* of its value */
+    char *ended_watchpoint;       /* the number of one whose variable has gone out of scope */
 } lb_mi_record;
 
 /* Returns NULL for the prompt, and for any line that is not MI. A command's result that lacks a

@@ -9,6 +9,7 @@
 #include "debugger/control.h"
 #include "debugger/gdb_events.h"
 #include "debugger/inspect.h"
+#include "debugger/mpi_errors.h"
 #include "debugger/scheduler_link.h"
 #include "debugger/waiting.h"
 
@@ -18,6 +19,8 @@ static void announce(lb_debugger *session, const lb_gang_held *held)
         session->ranks[rank].at_start = held->reason == LB_HOLD_START;
     if (held->reason == LB_HOLD_CRASH && (size_t)held->rank < session->size)
         lb_debugger_note_crash(session, (size_t)held->rank, held->signal);
+    if (held->reason == LB_HOLD_MPI_ERROR)
+        lb_note_mpi_errors(session);
     printf("Attached to job %u, of %zu rank%s.\n", session->job, session->size,
            session->size == 1 ? "" : "s");
     if (held->reason == LB_HOLD_DEADLOCK)

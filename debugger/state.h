@@ -1,7 +1,8 @@
 /* What the debugger knows of a job, its ranks and their threads. The modules that act on this state
  * call each other in one direction only:
  *
- *   main -> commands, session -> control -> breakpoints, inspect, waiting -> attach, stack
+ *   main -> line_editor -> commands, session -> control
+ *        -> breakpoints, inspect, mpi_errors, waiting -> attach, stack -> python_stack
  *        -> gdb_events -> gdb, scheduler_link */
 #pragma once
 
@@ -11,12 +12,15 @@
 #include "scheduler/protocol.h"
 
 typedef struct {
-    pid_t process;        /* 0 once it has gone */
-    pid_t initial_thread; /* the one to select on attaching, by the kernel's number; or 0 */
-    long thread;          /* the one that commands are about, by its GDB's number */
-    char why[96];         /* it has stopped, or gone */
-    bool by_event;        /* It has stopped by itself, so its innermost frame is of interest. */
+    pid_t process;         /* 0 once it has gone */
+    pid_t initial_thread;  /* the one to select on attaching, by the kernel's number; or 0 */
+    long thread;           /* the one that commands are about, by its GDB's number */
+    long error_breakpoint; /* GDB's number for the one at fatal MPI errors, or 0 */
+    size_t frames_up;      /* how far `up` has gone, in frames with source lines */
+    char why[256];         /* it has stopped, or gone */
+    bool by_event;         /* It has stopped by itself, so its innermost frame is of interest. */
     bool has_crashed;
+    bool at_watchpoint;
     bool at_start; /* before main */
 } lb_debuggee;
 
@@ -30,6 +34,7 @@ typedef struct lb_breakpoint {
     TAILQ_ENTRY(lb_breakpoint) next;
     long number;
     char *description;
+    char *watched; /* a watchpoint's expression, or NULL */
     long in_gdb[]; /* its number in each rank's GDB, or 0 */
 } lb_breakpoint;
 
@@ -52,11 +57,12 @@ typedef struct {
     bool has_slice;
     bool is_out_of_patience;
     bool crashed;
+    bool has_mpi_error;
     unsigned events;      /* stops that ranks have made by themselves */
     lb_gang_message idle; /* LB_GANG_IDLE if all running ranks wait, and else LB_GANG_NOTHING */
 
     bool is_attached;
-    int exit_status; /* for a crash, a deadlock or a rank that has failed; or 0 */
+    int exit_status; /* for a crash, an MPI error, a deadlock or a rank that has failed; or 0 */
     bool is_own;     /* The job ends with the debugger. */
     bool is_over;    /* The debugger is to exit. */
 } lb_debugger;

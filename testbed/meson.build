@@ -49,6 +49,7 @@ testbed_lib = static_library(
   'report/timeline.c',
   'report/verdict.c',
   'submit/front_end.c',
+  'submit/keyboard.c',
   'submit/scheduler_client.c',
   dependencies: [controller, gang, launch, libm, mnl, threads, xxhash],
 )

@@ -17,6 +17,7 @@
 #include "testbed/cluster/command.h"
 #include "testbed/cluster/progress.h"
 #include "testbed/init/daemon_specifications.h"
+#include "testbed/submit/keyboard.h"
 #include "testbed/submit/scheduler_client.h"
 
 #define BACKGROUND_POLL_PERIOD (200 * LB_MILLISECOND)
@@ -53,10 +54,10 @@ static void tell(front_end *self, const lb_gang_message *message)
 }
 
 /* Releases `argv`. */
-static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_terminal_kind input)
+static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_terminal terminal)
 {
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
-    fresh->terminal = lb_terminal_open(input);
+    fresh->terminal = terminal;
     bool started = lb_command_start(fresh->socket, LB_HEAD_NAME, argv->items, self->job->user,
                                     &fresh->terminal, self->error);
     lb_strv_clear(argv);
@@ -66,7 +67,7 @@ static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_termina
 static void close_child(child *gone)
 {
     lb_close(&gone->socket);
-    lb_terminal_close(&gone->terminal);
+    lb_keyboard_close(&gone->terminal);
 }
 
 static void set_variables(const front_end *self)
@@ -100,7 +101,14 @@ static bool start_mpirun(front_end *self, uint32_t first, uint32_t count)
     lb_strv_clear(&hosts);
     set_variables(self);
     self->queued = false;
-    return start_child(self, &self->mpirun, &argv, inputs[self->job->hold]);
+    return start_child(self, &self->mpirun, &argv, lb_terminal_open(inputs[self->job->hold]));
+}
+
+static bool is_batch(char *const *options)
+{
+    while (options && *options && strcmp(*options, "--batch") != 0)
+        options++;
+    return options && *options;
 }
 
 static bool start_debugger(front_end *self, char *const *options)
@@ -115,8 +123,10 @@ static bool start_debugger(front_end *self, char *const *options)
         lb_strv_add(&argv, "--own");
     if (options)
         lb_strv_extend(&argv, options);
+    bool prompts = !self->is_post_mortem && !is_batch(options);
+    lb_terminal terminal = prompts ? lb_keyboard_open() : lb_terminal_open(LB_TERMINAL_JOB);
     self->has_debugged = true;
-    return start_child(self, &self->debugger, &argv, LB_TERMINAL_JOB);
+    return start_child(self, &self->debugger, &argv, terminal);
 }
 
 typedef enum {
@@ -214,6 +224,7 @@ static void suspend(front_end *self)
     bool is_own = self->id && !self->job->existing;
     if (is_own)
         tell(self, LB_GANG_MESSAGE(LB_GANG_SUSPEND, self->id));
+    lb_keyboard_release(&self->debugger.terminal);
     lb_signals_suspend();
     if (is_own)
         tell(self, LB_GANG_MESSAGE(LB_GANG_RESUME, self->id));
@@ -225,6 +236,8 @@ static void on_signal(front_end *self)
     lb_signal signal = lb_signals_take(&self->signals);
     if (signal.number == SIGTSTP) {
         suspend(self);
+    } else if (signal.number == SIGWINCH) {
+        lb_terminal_resize(&self->debugger.terminal);
     } else if (signal.number == SIGINT && self->debugger.socket >= 0 && !self->is_post_mortem) {
         lb_command_signal(self->debugger.socket, SIGINT);
     } else if (lb_signal_ends(signal.number)) {
@@ -272,9 +285,9 @@ static bool poll_once(front_end *self, lb_time wake)
                                 {self->signals.fd, POLLIN, 0},
                                 {self->mpirun.socket, POLLIN, 0},
                                 {self->debugger.socket, POLLIN, 0}};
-    lb_terminal_watch(terminal, &watched[4]);
-    if (lb_terminal_is_in_background(terminal))
+    if (lb_keyboard_resume(terminal) || lb_terminal_is_in_background(terminal))
         wake = MIN(wake, lb_now() + BACKGROUND_POLL_PERIOD);
+    lb_terminal_watch(terminal, &watched[4]);
     poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(wake, self->deadline)));
     if (watched[1].revents)
         on_signal(self);

@@ -1,50 +1,100 @@
 #include "testbed/pages/topology/topology_layout.h"
 
-#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
+#include "testbed/pages/topology/layouts.h"
 
-/* Places the unplaced neighbours of the row below, and returns whether there were any. To keep
- * links from crossing, they are ordered by the mean position of their neighbours there. */
-static bool place_row(const lb_topology *topology, lb_node_position *positions, unsigned row)
+#define MAX_SHARE_WITHIN_ROWS 0.25 /* enough for links between pairs of leaves or of spines */
+
+enum {
+    USUAL_TIERS = 3, /* a network with more may be a mesh with few hosts */
+    MAX_TIERS = 8,
+    MAX_LINE = 16, /* a longer one is bent into a circle */
+};
+
+static void name_grid(lb_drawing *drawing, const lb_grid_shape *grid)
 {
-    size_t count = topology->node_count;
-    double *mean = lb_calloc(count, sizeof *mean);
-    size_t *links = lb_calloc(count, sizeof *links);
-    size_t size = 0;
-    for (uint32_t directed = 0; directed < 2 * topology->packet_link_count; directed++) {
-        const lb_node_position *below =
-            &positions[lb_directed_link_source(topology, directed)->node];
-        uint32_t node = lb_directed_link_source(topology, directed ^ 1)->node;
-        if (below->row != row - 1 || positions[node].row < row)
-            continue;
-        size += links[node]++ == 0;
-        mean[node] += (below->across - mean[node]) / (double)links[node];
-        positions[node].row = row;
+    char sizes[64] = "";
+    bool wraps = false;
+    bool has_ends = false;
+    bool is_hypercube = grid->count > 1;
+    for (const lb_dimension *d = grid->dimensions; d < grid->dimensions + grid->count; d++) {
+        size_t used = strlen(sizes);
+        snprintf(sizes + used, sizeof sizes - used, "%s%u", used ? " × " : "", d->size);
+        wraps |= d->wraps;
+        has_ends |= !d->wraps && d->size > 2;
+        is_hypercube &= d->size == (d->wraps ? 4 : 2);
     }
-    for (size_t node = 0; node < count; node++) {
-        size_t place = 0;
-        for (size_t other = 0; other < count && links[node]; other++)
-            place += links[other] &&
-                     (mean[other] < mean[node] || (mean[other] == mean[node] && other < node));
-        if (links[node])
-            positions[node] = (lb_node_position){row, ((double)place + 0.5) / (double)size, size};
-    }
-    free(mean);
-    free(links);
-    return size > 0;
+    if (grid->count == 1)
+        snprintf(drawing->shape, sizeof drawing->shape, "%s of %s", wraps ? "ring" : "line", sizes);
+    else
+        snprintf(drawing->shape, sizeof drawing->shape, "%s %s%s", sizes,
+                 !wraps     ? "mesh"
+                 : has_ends ? "partly wrapped mesh"
+                            : "torus",
+                 is_hypercube ? ", or hypercube" : "");
 }
 
-lb_node_position *lb_topology_layout(const lb_topology *topology, unsigned *top_row)
+static void lay_out_circle(lb_drawing *drawing, const lb_backbone *backbone, const uint32_t *ranks,
+                           const uint32_t *groups)
 {
-    lb_node_position *positions = lb_calloc(topology->node_count, sizeof *positions);
-    for (uint32_t node = 0; node < topology->node_count; node++)
-        positions[node] =
-            node < topology->host_count
-                ? (lb_node_position){0, (node + 0.5) / topology->host_count, topology->host_count}
-                : (lb_node_position){.row = UINT_MAX};
-    for (*top_row = 0; place_row(topology, positions, *top_row + 1);)
-        ++*top_row;
-    return positions;
+    uint32_t *order = lb_sets_new(backbone->count);
+    double *keys = lb_calloc(backbone->count, sizeof *keys);
+    for (size_t v = 0; v < backbone->count && ranks; v++)
+        keys[v] = ranks[v];
+    lb_sort_by_keys(order, backbone->count, keys);
+    lb_layout_circle(drawing, backbone, order, groups);
+    free(keys);
+    free(order);
+}
+
+static bool try_grid(lb_drawing *drawing, const lb_backbone *backbone)
+{
+    lb_grid_shape grid;
+    if (!lb_grid_find(backbone, &grid))
+        return false;
+    if (grid.count == 1 && (grid.dimensions[0].wraps || grid.dimensions[0].size > MAX_LINE))
+        lay_out_circle(drawing, backbone, grid.dimensions[0].coordinates, NULL);
+    else
+        lb_layout_grid(drawing, backbone, &grid);
+    name_grid(drawing, &grid);
+    lb_grid_free(&grid);
+    return true;
+}
+
+static bool try_full_mesh(lb_drawing *drawing, const lb_backbone *backbone)
+{
+    if (backbone->count < 2 || 2 * backbone->edge_count != backbone->count * (backbone->count - 1))
+        return false;
+    lay_out_circle(drawing, backbone, NULL, NULL);
+    snprintf(drawing->shape, sizeof drawing->shape, "full mesh of %zu", backbone->count);
+    return true;
+}
+
+static bool try_dragonfly(lb_drawing *drawing, const lb_backbone *backbone)
+{
+    uint32_t *groups = lb_dragonfly_find(backbone);
+    if (!groups)
+        return false;
+    lay_out_circle(drawing, backbone, groups, groups);
+    snprintf(drawing->shape, sizeof drawing->shape, "dragonfly of %zu groups",
+             drawing->outline_count);
+    free(groups);
+    return true;
+}
+
+lb_drawing lb_topology_layout(const lb_topology *topology)
+{
+    lb_drawing drawing = lb_drawing_new(topology);
+    if (lb_layout_rows(&drawing, USUAL_TIERS, 0))
+        return drawing;
+    lb_backbone backbone = lb_backbone_new(topology);
+    if (!try_grid(&drawing, &backbone) && !try_full_mesh(&drawing, &backbone) &&
+        !try_dragonfly(&drawing, &backbone) &&
+        !lb_layout_rows(&drawing, MAX_TIERS, MAX_SHARE_WITHIN_ROWS))
+        lb_layout_stress(&drawing, &backbone);
+    lb_backbone_free(&backbone);
+    return drawing;
 }

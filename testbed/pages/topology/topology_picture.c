@@ -5,227 +5,304 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/memory.h"
 #include "common/units.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/markup.h"
 #include "testbed/pages/topology/topology_layout.h"
 
 #define TREE "#52606d"
+#define MARKED "#9333ea"
 #define OPTICAL "#c2410c"
 #define TINT 0.45 /* of the darkest shade, behind a name */
 #define RING "#0f766e"
+#define LETTER 7.0        /* pixels wide in a caption, on average */
+#define TITLE_LETTER 10.0 /* and in the title */
 
 enum {
     MARGIN = 20,
     TITLE = 50,
-    LEVEL = 80, /* from one row of nodes to the next */
-    BOX = 22,   /* a node's height */
-    NAMED = 16, /* hosts up to which names are written across */
     MIN_WIDTH = 520,
-    MAX_ARC_DEPTH = 110,
     SAMPLES = 8,
-    SWITCH_PITCH = 60,
     LINE = 20, /* of a caption */
+    KEY = 32,  /* the room for its sample of a link */
 };
+
+typedef struct {
+    const char *colour;
+    char *text;
+} caption;
 
 typedef struct {
     FILE *out;
     const lb_topology *topology;
     lb_picture_overlay overlay;
-    lb_node_position *positions;
-    unsigned top_row;
-    double span, left, width;  /* of the rows, and of the whole */
-    double hosts_y, hosts_end; /* the middle of their row, and its lower edge */
+    lb_drawing drawing;
+    lb_curve *arcs; /* the circuits, and then the hops of the AWG ring */
+    size_t arc_count;
+    lb_point origin; /* of the drawing */
+    caption captions[SAMPLES + 2];
+    size_t caption_count;
 } canvas;
 
-static double x_of(const canvas *on, uint32_t node)
+static void put_point(const canvas *on, const char *before, lb_point point)
 {
-    return on->left + on->span * on->positions[node].across;
+    fprintf(on->out, "%s%.1f %.1f", before, creal(on->origin + point), cimag(on->origin + point));
 }
 
-static double y_of(const canvas *on, uint32_t node)
+/* That of its busiest link in the packet network. */
+static double host_load(const canvas *on, uint32_t host)
 {
-    return TITLE + BOX / 2.0 + LEVEL * (on->top_row - on->positions[node].row);
+    double load = 0;
+    for (uint32_t directed = 0; directed < 2 * on->topology->packet_link_count && on->overlay.loads;
+         directed++)
+        if (lb_directed_link_source(on->topology, directed)->node == host)
+            load = MAX(load, on->overlay.loads[directed / 2]);
+    return load;
 }
 
 static void draw_node(const canvas *on, uint32_t node)
 {
-    bool is_host = node < on->topology->host_count;
-    bool upright = is_host && on->topology->host_count > NAMED;
-    double width = upright ? 34 : MAX(36, 8 + 7.5 * (double)strlen(on->topology->nodes[node].name));
-    double height = upright ? 15 : BOX;
-    double load =
-        is_host && on->overlay.loads && on->topology->is_tree ? on->overlay.loads[node] : 0;
+    const lb_node_box *box = &on->drawing.boxes[node];
+    put_point(on, "<g transform=\"translate(", box->centre);
+    if (box->angle != 0)
+        fprintf(on->out, ") rotate(%.1f", box->angle * 180 / M_PI);
     fprintf(on->out,
-            "<g transform=\"translate(%.1f %.1f)%s\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
+            ")\"><rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
             "height=\"%.1f\" rx=\"4\" fill=\"%s\" stroke=\"" TREE "\"/>"
             "<text y=\"4\" text-anchor=\"middle\" font-size=\"%d\">%s</text></g>\n",
-            x_of(on, node), y_of(on, node), upright ? " rotate(-90)" : "", -width / 2, -height / 2,
-            width, height, is_host ? lb_chart_shade(load * TINT).text : "#e4e7eb",
-            upright ? 11 : 12, on->topology->nodes[node].name);
+            -box->width / 2, -box->height / 2, box->width, box->height,
+            node < on->topology->host_count ? lb_chart_shade(host_load(on, node) * TINT).text
+                                            : "#e4e7eb",
+            box->is_small ? 11 : 12, on->topology->nodes[node].name);
 }
 
-static double arc_depth(const canvas *on, double span)
+/* Leaves the element open for more attributes. */
+static void begin_path(const canvas *on, const lb_curve *curve)
 {
-    return 12 + (MAX_ARC_DEPTH - 12) * sqrt(fabs(span) / on->span);
+    for (size_t i = 0; i < curve->count; i++)
+        put_point(on,
+                  i == 0             ? "<path d=\"M"
+                  : i > 1            ? " "
+                  : curve->count > 2 ? "C"
+                                     : "L",
+                  curve->points[i]);
+    fputs("\" fill=\"none\" ", on->out);
 }
 
-/* Within a row it is an arc: below hosts, and above switches. */
-static void draw_link(const canvas *on, const lb_link *link)
+/* As lb_chart_shade, but to dark purple. */
+static lb_colour marked_shade(double share)
 {
-    double x[] = {x_of(on, link->lower.node), x_of(on, link->upper.node)};
-    double y[] = {y_of(on, link->lower.node), y_of(on, link->upper.node)};
-    if (link->kind == LB_LINK_DIRECT)
-        y[0] = y[1] = on->hosts_end;
-    else if (link->kind == LB_LINK_HOST)
-        y[0] = 2 * on->hosts_y - on->hosts_end;
-    double control_y =
-        y[0] + (link->kind == LB_LINK_DIRECT ? arc_depth(on, x[1] - x[0]) * 4 / 3 : -1.5 * BOX);
-    fprintf(on->out, "<path d=\"M%.1f %.1f", x[0], y[0]);
-    if (y[0] == y[1])
-        fprintf(on->out, "C%.1f %.1f %.1f %.1f ", x[0], control_y, x[1], control_y);
-    else
-        putc('L', on->out);
-    fprintf(on->out, "%.1f %.1f\" fill=\"none\" ", x[1], y[1]);
+    lb_colour colour;
+    share = share > 0 ? MIN(share, 1) : 0;
+    snprintf(colour.text, sizeof colour.text, "#%02x%02x%02x", (unsigned char)(255 - 145 * share),
+             (unsigned char)(255 - 245 * share), (unsigned char)(255 - 95 * share));
+    return colour;
+}
+
+static void draw_link(const canvas *on, size_t number)
+{
+    const lb_link *link = &on->topology->links[number];
+    bool is_marked = on->drawing.is_marked[number];
+    begin_path(on, &on->drawing.curves[number]);
     if (on->overlay.loads) {
-        double load = on->overlay.loads[link - on->topology->links];
+        double load = on->overlay.loads[number];
         fprintf(on->out, "stroke=\"%s\" stroke-width=\"%.1f\"><title>%.0f%% of ",
-                lb_chart_shade(0.25 + 0.75 * load).text, 1 + 4 * MIN(load, 1), 100 * load);
+                (is_marked ? marked_shade : lb_chart_shade)(0.25 + 0.75 * load).text,
+                1 + 4 * MIN(load, 1), 100 * load);
     } else {
-        fputs("stroke=\"" TREE "\"><title>", on->out);
+        fprintf(on->out, "stroke=\"%s\"><title>", is_marked ? MARKED : TREE);
     }
-    fprintf(on->out, "%s: %s</title></path>\n", link->name,
-            lb_link_parameters_describe(&link->parameters).text);
+    fprintf(on->out, "%s: %s", link->name, lb_link_parameters_describe(&link->parameters).text);
+    if (is_marked)
+        fprintf(on->out, " (%s)", on->drawing.marked);
+    fputs("</title></path>\n", on->out);
+}
+
+static int by_load(const void *a, const void *b, void *loads)
+{
+    size_t first = *(const size_t *)a;
+    size_t second = *(const size_t *)b;
+    const double *of = loads;
+    if (of && of[first] != of[second])
+        return of[first] < of[second] ? -1 : 1;
+    return first < second ? -1 : 1;
+}
+
+/* The busiest come last, so that idle links do not hide them. The one under the pointer stands out,
+ * which lets a reader follow it through a crowd. */
+static void draw_links(const canvas *on)
+{
+    size_t *links = lb_calloc(on->topology->link_count, sizeof *links);
+    size_t count = 0;
+    for (size_t link = 0; link < on->topology->link_count; link++)
+        if (on->drawing.curves[link].count)
+            links[count++] = link;
+    qsort_r(links, count, sizeof *links, by_load, (void *)on->overlay.loads);
+    fputs("<style>.topology-links path:hover{stroke:#dc2626;stroke-width:5px}</style>\n"
+          "<g class=\"topology-links\">\n",
+          on->out);
+    for (size_t i = 0; i < count; i++)
+        draw_link(on, links[i]);
+    fputs("</g>\n", on->out);
+    free(links);
+}
+
+static void draw_nodes(const canvas *on)
+{
+    const lb_topology *topology = on->topology;
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        if (on->drawing.boxes[node].width > 0)
+            draw_node(on, node);
+    for (uint32_t node = topology->host_count;
+         node < topology->packet_link_count && topology->is_tree && on->overlay.loads; node++) {
+        lb_point at = on->origin + on->drawing.boxes[node].centre;
+        fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
+                creal(at) + 22, cimag(at) + 4, 100 * on->overlay.loads[node]);
+    }
+}
+
+static void draw_outlines(const canvas *on)
+{
+    for (size_t i = 0; i < on->drawing.outline_count; i++) {
+        const lb_outline *outline = &on->drawing.outlines[i];
+        for (size_t point = 0; point < outline->count; point++)
+            put_point(on, point ? " " : "<polygon points=\"", outline->points[point]);
+        fputs("\" fill=\"#f3f5f8\" stroke=\"#d9e2ec\"/>\n", on->out);
+    }
+}
+
+static lb_host_pair hosts_of_arc(const canvas *on, size_t arc)
+{
+    if (arc < on->overlay.circuit_count)
+        return on->overlay.circuits[arc];
+    uint32_t host = (uint32_t)(arc - on->overlay.circuit_count);
+    return (lb_host_pair){host, (host + 1) % on->topology->host_count};
 }
 
 /* The optical switch and the AWG router are not drawn, only the arcs that they give the hosts. */
-static bool is_drawn(const lb_link *link)
-{
-    return lb_link_kind_properties(link->kind)->is_packet;
-}
-
-static void draw_network(const canvas *on)
+static void route_arcs(canvas *on, lb_bounds *bounds)
 {
     const lb_topology *topology = on->topology;
-    for (const lb_link *link = topology->links; link < topology->links + topology->link_count;
-         link++)
-        if (is_drawn(link))
-            draw_link(on, link);
-    for (uint32_t node = 0; node < topology->node_count; node++)
-        if (node != topology->optical.node && node != topology->awg.node)
-            draw_node(on, node);
-    for (uint32_t node = topology->host_count;
-         node < topology->packet_link_count && topology->is_tree && on->overlay.loads; node++)
-        fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
-                x_of(on, node) + 22, y_of(on, node) + 4, 100 * on->overlay.loads[node]);
-}
-
-static void draw_arc(const canvas *on, lb_host_pair hosts, const char *style)
-{
-    double from = x_of(on, hosts.a);
-    double to = x_of(on, hosts.b);
-    double control_y = on->hosts_end + arc_depth(on, to - from) * 4 / 3;
-    fprintf(on->out,
-            "<path d=\"M%.1f %.1fC%.1f %.1f %.1f %.1f %.1f %.1f\" fill=\"none\" stroke-width=\"2\" "
-            "%s><title>h%u to h%u</title></path>\n",
-            from, on->hosts_end, from, control_y, to, control_y, to, on->hosts_end, style, hosts.a,
-            hosts.b);
-}
-
-static void draw_optics(const canvas *on)
-{
-    const lb_topology *topology = on->topology;
-    for (size_t i = 0; i < on->overlay.circuit_count; i++)
-        draw_arc(on, on->overlay.circuits[i], "stroke=\"" OPTICAL "\"");
-    for (uint32_t host = 0; host < topology->host_count && topology->awg.node != LB_NO_NODE; host++)
-        draw_arc(on, (lb_host_pair){host, (host + 1) % topology->host_count},
-                 "stroke=\"" RING "\" stroke-dasharray=\"5 3\"");
-}
-
-LB_PRINTF(4, 5)
-static void draw_caption(const canvas *on, double *y, const char *colour, const char *text, ...)
-{
-    *y += LINE;
-    fprintf(on->out,
-            "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/><text x=\"%d\" y=\"%.1f\">",
-            MARGIN, *y - 4, colour, MARGIN + 32, *y);
-    va_list arguments;
-    va_start(arguments, text);
-    vfprintf(on->out, text, arguments);
-    va_end(arguments);
-    fputs("</text>\n", on->out);
-}
-
-/* The first link of each kind and setting, for a few of those. Returns how many. */
-static size_t find_samples(const lb_topology *topology, const lb_link **samples)
-{
-    size_t count = 0;
-    for (const lb_link *link = topology->links;
-         link < topology->links + topology->link_count && count < SAMPLES; link++) {
-        bool known = !is_drawn(link);
-        for (size_t i = 0; i < count; i++)
-            known |= samples[i]->kind == link->kind &&
-                     strcmp(lb_link_parameters_describe(&samples[i]->parameters).text,
-                            lb_link_parameters_describe(&link->parameters).text) == 0;
-        if (!known)
-            samples[count++] = link;
+    bool has_ring = topology->awg.node != LB_NO_NODE && topology->host_count > 1;
+    on->arc_count = on->overlay.circuit_count + (has_ring ? topology->host_count : 0);
+    on->arcs = lb_calloc(on->arc_count, sizeof *on->arcs);
+    for (size_t arc = 0; arc < on->arc_count; arc++) {
+        on->arcs[arc] = lb_drawing_arc(&on->drawing, hosts_of_arc(on, arc));
+        lb_bounds_add_curve(bounds, &on->arcs[arc]);
     }
-    return count;
 }
 
-static void draw_captions(const canvas *on, double y)
+static void draw_arcs(const canvas *on)
 {
-    const lb_topology *topology = on->topology;
-    const lb_optical *optical = &topology->optical;
-    const lb_link *samples[SAMPLES];
-    for (size_t i = 0, count = find_samples(topology, samples); i < count; i++)
-        draw_caption(on, &y, TREE, "%s links such as %s: %s",
-                     samples[i]->kind == LB_LINK_UPLINK ? "switch"
-                                                        : lb_link_kind_name(samples[i]->kind),
-                     samples[i]->name, lb_link_parameters_describe(&samples[i]->parameters).text);
+    for (size_t arc = 0; arc < on->arc_count; arc++) {
+        lb_host_pair hosts = hosts_of_arc(on, arc);
+        begin_path(on, &on->arcs[arc]);
+        fprintf(on->out, "stroke-width=\"2\" %s><title>h%u to h%u</title></path>\n",
+                arc < on->overlay.circuit_count ? "stroke=\"" OPTICAL "\""
+                                                : "stroke=\"" RING "\" stroke-dasharray=\"5 3\"",
+                hosts.a, hosts.b);
+    }
+}
+
+static void add_caption(canvas *on, const char *colour, char *text)
+{
+    on->captions[on->caption_count++] = (caption){colour, text};
+}
+
+static bool are_alike(const canvas *on, size_t a, size_t b)
+{
+    const lb_link *links = on->topology->links;
+    return links[a].kind == links[b].kind && on->drawing.is_marked[a] == on->drawing.is_marked[b] &&
+           strcmp(lb_link_parameters_describe(&links[a].parameters).text,
+                  lb_link_parameters_describe(&links[b].parameters).text) == 0;
+}
+
+/* The first link of each kind and setting, for a few of those. */
+static void caption_links(canvas *on)
+{
+    size_t samples[SAMPLES];
+    size_t count = 0;
+    for (size_t number = 0; number < on->topology->link_count && count < SAMPLES; number++) {
+        bool known = on->drawing.curves[number].count == 0;
+        for (size_t i = 0; i < count && !known; i++)
+            known = are_alike(on, samples[i], number);
+        if (known)
+            continue;
+        samples[count++] = number;
+        const lb_link *link = &on->topology->links[number];
+        bool is_marked = on->drawing.is_marked[number];
+        add_caption(
+            on, is_marked ? MARKED : TREE,
+            lb_format("%s links such as %s: %s%s%s%s",
+                      link->kind == LB_LINK_UPLINK ? "switch" : lb_link_kind_name(link->kind),
+                      link->name, lb_link_parameters_describe(&link->parameters).text,
+                      is_marked ? " (" : "", is_marked ? on->drawing.marked : "",
+                      is_marked ? ")" : ""));
+    }
+}
+
+static void caption_optics(canvas *on)
+{
+    const lb_optical *optical = &on->topology->optical;
+    const lb_awg_network *awg = &on->topology->awg;
     if (optical->node != LB_NO_NODE)
-        draw_caption(on, &y, OPTICAL, "optical circuits: %s; %zu %s, with a budget of %u",
-                     lb_link_parameters_describe(&optical->parameters).text,
-                     on->overlay.circuit_count, on->overlay.loads ? "used" : "standing",
-                     optical->circuits);
-    if (topology->awg.node != LB_NO_NODE)
-        draw_caption(on, &y, RING, "AWG ring, as it starts: %s; %s of shared memory",
-                     lb_link_parameters_describe(&topology->awg.parameters).text,
-                     lb_format_bytes(topology->awg.model.memory).text);
+        add_caption(on, OPTICAL,
+                    lb_format("optical circuits: %s; %zu %s, with a budget of %u",
+                              lb_link_parameters_describe(&optical->parameters).text,
+                              on->overlay.circuit_count, on->overlay.loads ? "used" : "standing",
+                              optical->circuits));
+    if (awg->node != LB_NO_NODE)
+        add_caption(on, RING,
+                    lb_format("AWG ring, as it starts: %s; %s of shared memory",
+                              lb_link_parameters_describe(&awg->parameters).text,
+                              lb_format_bytes(awg->model.memory).text));
+}
+
+static void draw_words(const canvas *on, double y)
+{
+    fprintf(on->out, "<text x=\"%d\" y=\"30\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
+    lb_markup_text(on->out, on->topology->name);
+    fputs("</text>\n", on->out);
+    if (*on->drawing.shape)
+        fprintf(on->out, "<text x=\"%d\" y=\"%d\">%s</text>\n", MARGIN, TITLE, on->drawing.shape);
+    for (const caption *each = on->captions; each < on->captions + on->caption_count; each++) {
+        y += LINE;
+        fprintf(on->out,
+                "<path d=\"M%d %.1fh24\" stroke=\"%s\" stroke-width=\"2\"/>"
+                "<text x=\"%d\" y=\"%.1f\">%s</text>\n",
+                MARGIN, y - 4, each->colour, MARGIN + KEY, y, each->text);
+    }
 }
 
 void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *overlay)
 {
-    bool many = topology->host_count > NAMED;
     lb_picture_overlay standing = {NULL, topology->optical.connect,
                                    topology->optical.connect_count};
     canvas on = {out, topology, overlay ? *overlay : standing,
-                 .span = (many ? 17.0 : 48.0) * topology->host_count};
-    on.positions = lb_topology_layout(topology, &on.top_row);
-    for (size_t node = topology->host_count; node < topology->node_count; node++)
-        on.span = MAX(on.span,
-                      (double)on.positions[node].row_size *
-                          MAX(SWITCH_PITCH, 16 + 7.5 * (double)strlen(topology->nodes[node].name)));
-    on.width = MAX(on.span + 2 * MARGIN, MIN_WIDTH);
-    on.left = (on.width - on.span) / 2;
-    on.hosts_y = y_of(&on, 0);
-    on.hosts_end = on.hosts_y + (many ? 17 : BOX / 2.0);
-    bool has_arcs = on.overlay.circuit_count || topology->awg.node != LB_NO_NODE ||
-                    lb_topology_has_links(topology, LB_LINK_DIRECT);
-    double captions_y = on.hosts_end + (has_arcs ? MAX_ARC_DEPTH : 0) + LINE / 2.0;
-    double height =
-        captions_y + MARGIN +
-        LINE * ((double)find_samples(topology, (const lb_link *[SAMPLES]){0}) +
-                (topology->optical.node != LB_NO_NODE) + (topology->awg.node != LB_NO_NODE));
-    lb_chart_begin(out, on.width, height);
-    fprintf(out, "<text x=\"%d\" y=\"30\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
-    lb_markup_text(out, topology->name);
-    fputs("</text>\n", out);
-    draw_optics(&on);
-    draw_network(&on);
-    draw_captions(&on, captions_y);
+                 .drawing = lb_topology_layout(topology)};
+    lb_bounds bounds = lb_drawing_bounds(&on.drawing);
+    route_arcs(&on, &bounds);
+    caption_links(&on);
+    caption_optics(&on);
+    double width = MAX(bounds.right - bounds.left, TITLE_LETTER * (double)strlen(topology->name));
+    for (size_t i = 0; i < on.caption_count; i++)
+        width = MAX(width, KEY + LETTER * (double)strlen(on.captions[i].text));
+    width = MAX(width + 2 * MARGIN, MIN_WIDTH);
+    on.origin = (width - bounds.left - bounds.right) / 2 +
+                I * (TITLE + (*on.drawing.shape ? LINE : 0) - bounds.top);
+    double captions_y = cimag(on.origin) + bounds.bottom + LINE / 2.0;
+    lb_chart_begin(out, width, captions_y + MARGIN + LINE * (double)on.caption_count);
+    draw_outlines(&on);
+    draw_arcs(&on);
+    draw_links(&on);
+    draw_nodes(&on);
+    draw_words(&on, captions_y);
     fputs("</svg>\n", out);
-    free(on.positions);
+    for (size_t i = 0; i < on.caption_count; i++)
+        free(on.captions[i].text);
+    free(on.arcs);
+    lb_drawing_free(&on.drawing);
 }
 
 /* In a label, Graphviz reads backslashes and entities. */

@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     size_t count;
-    lb_point points[3 * STEPS + 1];
+    lb_vector points[3 * STEPS + 1];
 } polyline;
 
 static const lb_bounds empty = {INFINITY, INFINITY, -INFINITY, -INFINITY};
@@ -61,9 +61,9 @@ void lb_box_turn(lb_node_box *box, double angle)
     box->angle = remainder(angle, M_PI);
 }
 
-lb_point lb_box_edge(const lb_node_box *box, lb_point direction)
+lb_vector lb_box_edge(const lb_node_box *box, lb_vector direction)
 {
-    lb_point own = direction * lb_polar(1, -box->angle);
+    lb_vector own = direction * lb_polar(1, -box->angle);
     return box->centre +
            direction / (2 * MAX(fabs(creal(own)) / box->width, fabs(cimag(own)) / box->height));
 }
@@ -80,7 +80,7 @@ static void flatten(const lb_curve *curve, polyline *flat)
     flat->count = curve->count > 2 ? 1 : curve->count;
     for (size_t first = 0; first + 3 < curve->count; first += 3)
         for (int step = 1; step <= STEPS; step++) {
-            const lb_point *p = &curve->points[first];
+            const lb_vector *p = &curve->points[first];
             double t = (double)step / STEPS;
             double s = 1 - t;
             flat->points[flat->count++] =
@@ -88,9 +88,9 @@ static void flatten(const lb_curve *curve, polyline *flat)
         }
 }
 
-static void add_points(lb_bounds *bounds, const lb_point *points, size_t count)
+static void add_points(lb_bounds *bounds, const lb_vector *points, size_t count)
 {
-    for (const lb_point *at = points; at < points + count; at++)
+    for (const lb_vector *at = points; at < points + count; at++)
         *bounds = (lb_bounds){MIN(bounds->left, creal(*at)), MIN(bounds->top, cimag(*at)),
                               MAX(bounds->right, creal(*at)), MAX(bounds->bottom, cimag(*at))};
 }
@@ -107,10 +107,10 @@ lb_bounds lb_drawing_bounds(const lb_drawing *drawing)
     lb_bounds bounds = empty;
     for (size_t node = 0; node < drawing->topology->node_count; node++) {
         const lb_node_box *box = &drawing->boxes[node];
-        lb_point rising = (box->width - I * box->height) * lb_polar(0.5, box->angle);
-        lb_point falling = (box->width + I * box->height) * lb_polar(0.5, box->angle);
-        lb_point corners[] = {box->centre + rising, box->centre - rising, box->centre + falling,
-                              box->centre - falling};
+        lb_vector rising = (box->width - I * box->height) * lb_polar(0.5, box->angle);
+        lb_vector falling = (box->width + I * box->height) * lb_polar(0.5, box->angle);
+        lb_vector corners[] = {box->centre + rising, box->centre - rising, box->centre + falling,
+                               box->centre - falling};
         add_points(&bounds, corners, box->width > 0 ? LB_COUNT(corners) : 0);
     }
     for (size_t link = 0; link < drawing->topology->link_count; link++)
@@ -127,12 +127,12 @@ lb_bounds lb_drawing_bounds(const lb_drawing *drawing)
 /* A segment misses a box if one of the box's axes, or the segment's normal, separates them. */
 static bool meets(const polyline *flat, const lb_node_box *box)
 {
-    lb_point turn = lb_polar(1, -box->angle);
+    lb_vector turn = lb_polar(1, -box->angle);
     double x = box->width / 2 + CLEARANCE;
     double y = box->height / 2 + CLEARANCE;
-    for (const lb_point *at = flat->points; at + 1 < flat->points + flat->count; at++) {
-        lb_point middle = ((at[0] + at[1]) / 2 - box->centre) * turn;
-        lb_point half = (at[1] - at[0]) / 2 * turn;
+    for (const lb_vector *at = flat->points; at + 1 < flat->points + flat->count; at++) {
+        lb_vector middle = ((at[0] + at[1]) / 2 - box->centre) * turn;
+        lb_vector half = (at[1] - at[0]) / 2 * turn;
         double dx = fabs(creal(half));
         double dy = fabs(cimag(half));
         if (fabs(creal(middle)) < x + dx && fabs(cimag(middle)) < y + dy &&
@@ -165,18 +165,18 @@ static size_t count_met(const lb_drawing *drawing, const lb_curve *curve, uint32
 bool lb_drawing_route(const lb_drawing *drawing, uint32_t from, uint32_t to, double min_bulge,
                       lb_curve *curve)
 {
-    lb_point a = drawing->boxes[from].centre;
-    lb_point b = drawing->boxes[to].centre;
+    lb_vector a = drawing->boxes[from].centre;
+    lb_vector b = drawing->boxes[to].centre;
     /* The curve must not depend on which end the file names first. */
     if (creal(a) > creal(b) || (creal(a) == creal(b) && cimag(a) > cimag(b)))
         return lb_drawing_route(drawing, to, from, min_bulge, curve);
-    lb_point along = b - a;
+    lb_vector along = b - a;
     size_t fewest = SIZE_MAX;
     for (int step = 0; step < BULGES && fewest > 0; step++)
         for (int variant = 0; variant < 4 && fewest > 0; variant++) {
             double bulge = min_bulge + step * BULGE_STEP;
-            lb_point aside = along / cabs(along) * (variant % 2 ? I : -I) * bulge * 4 / 3;
-            lb_point inset = along * (variant < 2 ? 0.3 : 0.05);
+            lb_vector aside = along / cabs(along) * (variant % 2 ? I : -I) * bulge * 4 / 3;
+            lb_vector inset = along * (variant < 2 ? 0.3 : 0.05);
             lb_curve tried = bulge > 0 ? (lb_curve){4, {a, a + inset + aside, b - inset + aside, b}}
                                        : lb_line(a, b);
             size_t met = count_met(drawing, &tried, from, to, fewest);
@@ -189,10 +189,11 @@ bool lb_drawing_route(const lb_drawing *drawing, uint32_t from, uint32_t to, dou
 }
 
 /* It leaves each box in the direction given, and the harder the longer that is. */
-static lb_curve swing(const lb_node_box *a, lb_point from_a, const lb_node_box *b, lb_point from_b)
+static lb_curve swing(const lb_node_box *a, lb_vector from_a, const lb_node_box *b,
+                      lb_vector from_b)
 {
-    lb_point from = lb_box_edge(a, from_a);
-    lb_point to = lb_box_edge(b, from_b);
+    lb_vector from = lb_box_edge(a, from_a);
+    lb_vector to = lb_box_edge(b, from_b);
     return (lb_curve){4, {from, from + from_a, to + from_b, to}};
 }
 
@@ -225,8 +226,8 @@ lb_curve lb_drawing_arc(const lb_drawing *drawing, lb_host_pair hosts)
 {
     if (drawing->host_row_width == 0)
         return arc_among_nodes(drawing, hosts);
-    lb_point a = lb_box_edge(&drawing->boxes[hosts.a], I);
-    lb_point b = lb_box_edge(&drawing->boxes[hosts.b], I);
+    lb_vector a = lb_box_edge(&drawing->boxes[hosts.a], I);
+    lb_vector b = lb_box_edge(&drawing->boxes[hosts.b], I);
     double depth = 12 + (MAX_ARC_DEPTH - 12) * sqrt(cabs(b - a) / drawing->host_row_width);
     return (lb_curve){4, {a, a + I * depth * 4 / 3, b + I * depth * 4 / 3, b}};
 }

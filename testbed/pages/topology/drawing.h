@@ -12,26 +12,26 @@
 #define LB_SMALL_BOX_PITCH 17.0 /* from one small box to the next, along their long sides */
 #define LB_OUTLINE_POINTS 48
 
-typedef double complex lb_point;
+typedef double complex lb_vector;
 
 typedef struct {
-    lb_point centre;
+    lb_vector centre;
     double width, height; /* along its name, and across it */
     double angle;         /* in radians, clockwise */
     bool is_small;
-    lb_point outward; /* of length 1, away from a terminal's switch; or 0 */
+    lb_vector outward; /* of length 1, away from a terminal's switch; or 0 */
 } lb_node_box;
 
 /* A straight line of 2 points, or a chain of cubic Bézier curves of 4, 7 or 10. */
 typedef struct {
     size_t count;
-    lb_point points[10];
+    lb_vector points[10];
 } lb_curve;
 
 /* A polygon behind a pod or a group. */
 typedef struct {
     size_t count;
-    lb_point points[LB_OUTLINE_POINTS];
+    lb_vector points[LB_OUTLINE_POINTS];
 } lb_outline;
 
 typedef struct {
@@ -57,17 +57,17 @@ lb_node_box lb_box_for(const lb_topology *topology, uint32_t node, bool is_small
 void lb_box_turn(lb_node_box *box, double angle);
 
 /* Where a ray from the box's centre leaves it. */
-lb_point lb_box_edge(const lb_node_box *box, lb_point direction);
+lb_vector lb_box_edge(const lb_node_box *box, lb_vector direction);
 
 /* Of the circle around it. */
 double lb_box_radius(const lb_node_box *box);
 
-static inline lb_point lb_polar(double radius, double angle)
+static inline lb_vector lb_polar(double radius, double angle)
 {
     return radius * cexp(I * angle);
 }
 
-static inline lb_curve lb_line(lb_point from, lb_point to)
+static inline lb_curve lb_line(lb_vector from, lb_vector to)
 {
     return (lb_curve){2, {from, to}};
 }

@@ -106,13 +106,13 @@ static void place(const circle *on, uint32_t node, bool is_terminal, double angl
     }
 }
 
-static lb_curve local_link(const circle *on, lb_point from, lb_point to, lb_edge edge)
+static lb_curve local_link(const circle *on, lb_vector from, lb_vector to, lb_edge edge)
 {
     double apart = fabs((double)on->places[edge.a] - (double)on->places[edge.b]);
     double depth = on->band * (apart + 0.5) / ((double)on->longest_local + 1);
     double half = (on->angles[edge.b] - on->angles[edge.a]) / 2;
-    lb_point middle = lb_polar(on->inner - depth, on->angles[edge.a] + half);
-    lb_point handle = middle * I * half * 0.5;
+    lb_vector middle = lb_polar(on->inner - depth, on->angles[edge.a] + half);
+    lb_vector handle = middle * I * half * 0.5;
     double bend = on->inner - 0.6 * depth;
     return (lb_curve){7,
                       {from, lb_polar(bend, on->angles[edge.a] + half / 6), middle - handle, middle,
@@ -120,14 +120,14 @@ static lb_curve local_link(const circle *on, lb_point from, lb_point to, lb_edge
 }
 
 /* Where a global link leaves the band. Those of one vertex fan out towards their other ends. */
-static lb_point leave_band(const circle *on, uint32_t v, uint32_t towards)
+static lb_vector leave_band(const circle *on, uint32_t v, uint32_t towards)
 {
     double turn = fmod(on->angles[towards] - on->angles[v] + 2 * M_PI, 2 * M_PI) / (2 * M_PI);
     return lb_polar(on->inner - on->band - PADDING, on->angles[v] + on->sectors[v] * (0.5 - turn));
 }
 
 /* Short chords bend inwards, to stand clear of the circle. Long ones are nearly straight. */
-static lb_curve chord(lb_point from, lb_point to)
+static lb_curve chord(lb_vector from, lb_vector to)
 {
     double length = cabs(to - from);
     double radius = (cabs(from) + cabs(to)) / 2;
@@ -146,14 +146,14 @@ static lb_curve join(const circle *on, lb_edge edge)
     }
     if (on->is_ring)
         return lb_line(a->centre, b->centre);
-    lb_point from = lb_box_edge(a, -a->centre);
-    lb_point to = lb_box_edge(b, -b->centre);
+    lb_vector from = lb_box_edge(a, -a->centre);
+    lb_vector to = lb_box_edge(b, -b->centre);
     if (!on->groups)
         return chord(from, to);
     if (on->groups[edge.a] == on->groups[edge.b])
         return local_link(on, from, to, edge);
     lb_curve middle = chord(leave_band(on, edge.a, edge.b), leave_band(on, edge.b, edge.a));
-    const lb_point *p = middle.points;
+    const lb_vector *p = middle.points;
     return (lb_curve){10, {from, from, p[0], p[0], p[1], p[2], p[3], p[3], to, to}};
 }
 

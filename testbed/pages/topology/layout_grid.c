@@ -19,7 +19,7 @@ typedef struct {
     double half_width; /* of the widest vertex */
     bool upright;      /* the terminals */
     double pitch, drop;
-    lb_point size; /* with the lanes */
+    lb_vector size; /* with the lanes */
 } tile;
 
 static tile measure_tile(const lb_backbone *backbone)
@@ -56,11 +56,11 @@ static void place_nodes(lb_drawing *drawing, const lb_backbone *backbone, const 
     double planes = 1;
     for (size_t d = 2; d < grid->count; d++)
         planes *= grid->dimensions[d].size;
-    lb_point step = conj(each->size) + (planes > 1 ? LANE - I * LANE : 0);
-    lb_point cell = planes * conj(step) + SPACING + I * SPACING;
+    lb_vector step = conj(each->size) + (planes > 1 ? LANE - I * LANE : 0);
+    lb_vector cell = planes * conj(step) + SPACING + I * SPACING;
     for (uint32_t v = 0; v < backbone->count; v++) {
         const lb_vertex *vertex = &backbone->vertices[v];
-        lb_point centre =
+        lb_vector centre =
             creal(cell) * grid->dimensions[0].coordinates[v] + step * plane_of(grid, v);
         if (grid->count > 1)
             centre += I * cimag(cell) * grid->dimensions[1].coordinates[v];
@@ -78,11 +78,11 @@ static void place_nodes(lb_drawing *drawing, const lb_backbone *backbone, const 
 }
 
 /* It leaves both boxes outwards, turns back, and runs along the lane that is `aside` from them. */
-static lb_curve wrap_around(const lb_node_box *a, const lb_node_box *b, lb_point aside)
+static lb_curve wrap_around(const lb_node_box *a, const lb_node_box *b, lb_vector aside)
 {
-    lb_point out = (a->centre - b->centre) / cabs(a->centre - b->centre);
-    lb_point from = lb_box_edge(a, out);
-    lb_point to = lb_box_edge(b, -out);
+    lb_vector out = (a->centre - b->centre) / cabs(a->centre - b->centre);
+    lb_vector from = lb_box_edge(a, out);
+    lb_vector to = lb_box_edge(b, -out);
     out *= LOOP;
     return (lb_curve){10,
                       {from, from + out, from + out + aside, from + aside, from + aside, to + aside,

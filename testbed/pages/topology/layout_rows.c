@@ -180,7 +180,7 @@ static void lift_rows(const tiers *of)
     double y = 0;
     for (unsigned row = 1; row <= of->top; row++) {
         for (size_t i = 0; i < of->drawing->outline_count && row == of->top; i++) {
-            lb_point *corners = of->drawing->outlines[i].points;
+            lb_vector *corners = of->drawing->outlines[i].points;
             for (int corner = 0; corner < 4; corner++)
                 corners[corner] += I * (corner < 2 ? y - LB_BOX_HEIGHT / 2 - POD_PADDING
                                                    : cimag(lb_box_edge(boxes, I)) + POD_PADDING);
@@ -206,13 +206,13 @@ static lb_curve join(const tiers *of, const lb_link *link)
     const lb_node_box *upper = &of->drawing->boxes[(rises ? link->upper : link->lower).node];
     if (link->kind == LB_LINK_DIRECT)
         return lb_drawing_arc(of->drawing, (lb_host_pair){link->lower.node, link->upper.node});
-    lb_point from = lb_box_edge(lower, -I);
+    lb_vector from = lb_box_edge(lower, -I);
     if (of->topology->is_tree)
         return lb_line(link->kind == LB_LINK_HOST ? from : lower->centre, upper->centre);
     if (of->rows[link->lower.node] != of->rows[link->upper.node])
         return lb_line(from, lb_box_edge(upper, I));
-    lb_point to = lb_box_edge(upper, -I);
-    lb_point up = -I * MIN(12 + 2 * sqrt(cabs(to - from)), LEVEL - 16);
+    lb_vector to = lb_box_edge(upper, -I);
+    lb_vector up = -I * MIN(12 + 2 * sqrt(cabs(to - from)), LEVEL - 16);
     return (lb_curve){4, {from, from + up, to + up, to}};
 }
 

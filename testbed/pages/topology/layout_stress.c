@@ -27,23 +27,23 @@ typedef struct {
     uint16_t a, b;
 } pair;
 
-static double distance(lb_point between)
+static double distance(lb_vector between)
 {
     return sqrt(creal(between) * creal(between) + cimag(between) * cimag(between)) + 1e-9;
 }
 
 /* Moves two points that share of the way to being `wanted` apart. */
-static void relax(lb_point *a, lb_point *b, double wanted, double share)
+static void relax(lb_vector *a, lb_vector *b, double wanted, double share)
 {
-    lb_point move = (*a - *b) * (share / 2 * (1 - wanted / distance(*a - *b)));
+    lb_vector move = (*a - *b) * (share / 2 * (1 - wanted / distance(*a - *b)));
     *a -= move;
     *b += move;
 }
 
-static lb_point *minimise_stress(const lb_backbone *backbone, const uint32_t *order)
+static lb_vector *minimise_stress(const lb_backbone *backbone, const uint32_t *order)
 {
     unsigned short seed[3] = {1, 2, 3};
-    lb_point *points = lb_calloc(backbone->count, sizeof *points);
+    lb_vector *points = lb_calloc(backbone->count, sizeof *points);
     pair *pairs = lb_calloc(backbone->count * backbone->count / 2 + 1, sizeof *pairs);
     size_t count = 0;
     double diameter = 1;
@@ -74,10 +74,10 @@ static lb_point *minimise_stress(const lb_backbone *backbone, const uint32_t *or
 }
 
 /* Centres the points, and turns them so that they stretch from left to right. */
-static void straighten(lb_point *points, const uint32_t *order, size_t count)
+static void straighten(lb_vector *points, const uint32_t *order, size_t count)
 {
-    lb_point centre = 0;
-    lb_point moment = 0;
+    lb_vector centre = 0;
+    lb_vector moment = 0;
     for (size_t i = 0; i < count; i++)
         centre += points[order[i]] / (double)count;
     for (size_t i = 0; i < count; i++)
@@ -87,7 +87,7 @@ static void straighten(lb_point *points, const uint32_t *order, size_t count)
 }
 
 /* Returns the widest angle between the vertex's links, and gives its middle. */
-static double widest_gap(const lb_vertex *vertex, lb_point at, const lb_point *points,
+static double widest_gap(const lb_vertex *vertex, lb_vector at, const lb_vector *points,
                          double *middle)
 {
     double widest = vertex->degree ? 0 : 2 * M_PI;
@@ -107,8 +107,8 @@ static double widest_gap(const lb_vertex *vertex, lb_point at, const lb_point *p
 }
 
 /* Places a vertex's terminals as if it were at the origin. */
-static void place_fan(lb_drawing *drawing, const lb_vertex *vertex, lb_point at,
-                      const lb_point *points)
+static void place_fan(lb_drawing *drawing, const lb_vertex *vertex, lb_vector at,
+                      const lb_vector *points)
 {
     drawing->boxes[vertex->node] = lb_box_for(drawing->topology, vertex->node, false);
     double radius = lb_box_radius(&drawing->boxes[vertex->node]);
@@ -132,7 +132,7 @@ static void place_fan(lb_drawing *drawing, const lb_vertex *vertex, lb_point at,
 
 /* The pixels for a link's length above which no two nodes of different fans touch. */
 static double least_scale(const lb_drawing *drawing, const lb_backbone *backbone,
-                          const lb_point *points)
+                          const lb_vector *points)
 {
     double scale = MIN_LINK;
     const lb_node_box *boxes = drawing->boxes;
@@ -140,9 +140,9 @@ static double least_scale(const lb_drawing *drawing, const lb_backbone *backbone
         for (size_t b = 0; b < a && boxes[a].width > 0; b++) {
             if (boxes[b].width == 0 || backbone->vertex_of[a] == backbone->vertex_of[b])
                 continue;
-            lb_point apart = points[backbone->vertex_of[a]] - points[backbone->vertex_of[b]];
+            lb_vector apart = points[backbone->vertex_of[a]] - points[backbone->vertex_of[b]];
             double length = distance(apart);
-            lb_point offset = (boxes[a].centre - boxes[b].centre) * conj(apart) / length;
+            lb_vector offset = (boxes[a].centre - boxes[b].centre) * conj(apart) / length;
             double room = (boxes[a].width + boxes[b].width) / 2 + SPACING;
             double along = room * room - cimag(offset) * cimag(offset);
             if (along > 0)
@@ -151,7 +151,7 @@ static double least_scale(const lb_drawing *drawing, const lb_backbone *backbone
     return scale;
 }
 
-static bool draw_at(lb_drawing *drawing, const lb_backbone *backbone, const lb_point *points,
+static bool draw_at(lb_drawing *drawing, const lb_backbone *backbone, const lb_vector *points,
                     double scale)
 {
     const lb_topology *topology = drawing->topology;
@@ -173,7 +173,7 @@ static bool draw_at(lb_drawing *drawing, const lb_backbone *backbone, const lb_p
 void lb_layout_stress(lb_drawing *drawing, const lb_backbone *backbone)
 {
     uint32_t *order = lb_backbone_canonical_order(backbone);
-    lb_point *points = minimise_stress(backbone, order);
+    lb_vector *points = minimise_stress(backbone, order);
     straighten(points, order, backbone->count);
     for (size_t v = 0; v < backbone->count; v++)
         place_fan(drawing, &backbone->vertices[v], points[v], points);

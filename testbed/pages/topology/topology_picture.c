@@ -40,12 +40,12 @@ typedef struct {
     lb_drawing drawing;
     lb_curve *arcs; /* the circuits, and then the hops of the AWG ring */
     size_t arc_count;
-    lb_point origin; /* of the drawing */
+    lb_vector origin; /* of the drawing */
     caption captions[SAMPLES + 2];
     size_t caption_count;
 } canvas;
 
-static void put_point(const canvas *on, const char *before, lb_point point)
+static void put_point(const canvas *on, const char *before, lb_vector point)
 {
     fprintf(on->out, "%s%.1f %.1f", before, creal(on->origin + point), cimag(on->origin + point));
 }
@@ -156,7 +156,7 @@ static void draw_nodes(const canvas *on)
             draw_node(on, node);
     for (uint32_t node = topology->host_count;
          node < topology->packet_link_count && topology->is_tree && on->overlay.loads; node++) {
-        lb_point at = on->origin + on->drawing.boxes[node].centre;
+        lb_vector at = on->origin + on->drawing.boxes[node].centre;
         fprintf(on->out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"11\">%.0f%%</text>\n",
                 creal(at) + 22, cimag(at) + 4, 100 * on->overlay.loads[node]);
     }

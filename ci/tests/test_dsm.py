@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import chromium
 import harness
 from mpi_programs import Job, built
 
@@ -88,7 +89,7 @@ def test_the_counters_add_up_to_the_accesses(ring, tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(job.report))
     harness.lambdabed("report", tmp_path / "r.json")
     messages = sum(rank["dsm"]["messages"] for rank in job.ranks)
-    assert f"messages: {messages}<" in (tmp_path / "r.html").read_text()
+    assert f"messages: {messages} " in chromium.text_of_page(tmp_path / "r.html")
 
 
 @pytest.mark.parametrize("values", [

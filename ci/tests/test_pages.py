@@ -2,16 +2,15 @@
 
 import json
 import re
-import shutil
 import urllib.error
 import urllib.request
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
+import chromium
 import harness
+from chromium import show, text_of
 from mpi_programs import scene
 
 NAME = "</title><script>document.title='run'</script>"
@@ -23,21 +22,9 @@ optical: {{rate: 1Gbit, circuits: 1, connect: [[h1, h2]]}}
 
 
 @pytest.fixture(scope="module")
-def downloads(tmp_path_factory):
-    return tmp_path_factory.mktemp("downloads")
-
-
-@pytest.fixture(scope="module")
-def browser(downloads):
-    options = webdriver.ChromeOptions()
-    for flag in ["--headless=new", "--no-sandbox", "--disable-background-networking",
-                 "--disable-dev-shm-usage", "--window-size=1280,900",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]:
-        options.add_argument(flag)
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    yield driver
-    driver.quit()
+def browser():
+    with chromium.started() as driver:
+        yield driver
 
 
 @pytest.fixture(scope="module")
@@ -49,20 +36,7 @@ def report(lambdabed, root, tmp_path_factory):
     return json.loads((folder / "r.json").read_text())
 
 
-def show(browser, folder, content):
-    (folder / "r.json").write_text(json.dumps(content))
-    harness.lambdabed("report", folder / "r.json")
-    browser.get((folder / "r.html").as_uri())
-    assert browser.get_log("browser") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-    return text_of(browser)
-
-
-def text_of(browser):
-    return browser.execute_script("return document.querySelector('main').textContent")
-
-
-def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp_path, downloads):
+def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp_path):
     assert report["jobs"][0]["ranks"][0]["sent_to"]["3"] == 1_000_000
     assert report["circuit_spans"] == [{"hosts": ["h1", "h2"], "from": 0, "to": None}]
     text = show(browser, tmp_path, report)
@@ -71,13 +45,20 @@ def test_a_runs_page_has_all_its_parts_and_saves_its_charts(browser, report, tmp
                  "env OMPI_MCA_btl_lambda_compress=zlib ", "transfer 0 3 500000 2 digits"]:
         assert part in text
     assert "hunter2" not in json.dumps(report) and "dilation" not in text
-    buttons = browser.find_elements("css selector", "button")
-    assert [button.get_attribute("data-save") for button in buttons] == [
-        "topology", "links", "circuits", "traffic", "compression"]
-    buttons[3].click()
-    saved = downloads / "traffic.svg"
-    harness.wait_until(lambda: saved.exists() and saved.stat().st_size, "the chart is saved")
-    assert "M3 0h1v1h-1z" in ElementTree.tostring(ElementTree.parse(saved).getroot(), "unicode")
+    assert "has no trace" in text and "--trace t.json --report r.json" in text
+    assert "Redistribution and use" in (tmp_path / "r.html").read_text()
+    saved = {name: chromium.save(browser, name, tmp_path)
+             for name in ["timeline", "links", "topology", "traffic", "compression"]}
+    assert "M3 0h1v1h-1z" in ElementTree.tostring(saved["traffic"], "unicode")
+    assert "h1 – h2" in saved["timeline"].itertext()
+
+
+def test_a_moved_tree_makes_pages_and_a_damaged_one_says_so(tmp_path):
+    command = harness.copy_of_stage(tmp_path) / "bin/lambdabed"
+    words = ["report", harness.ROOT / "ci/tests/released/report.json", "--output", tmp_path / "p"]
+    harness.call(command, *words)
+    (command.parents[1] / "share/lambdabed/pages/run.html").unlink()
+    assert "run.html is missing" in harness.call(command, *words, status=1).stderr
 
 
 def test_what_was_not_measured_is_said(browser, report, tmp_path):
@@ -121,7 +102,7 @@ def grown(report, leaves):
 def test_64_hosts_fit_a_screen_and_256_a_few_megabytes(browser, report, tmp_path):
     show(browser, tmp_path, grown(report, 4))
     assert browser.execute_script("""
-        return [...document.querySelectorAll('figure div')].every(
+        return [...document.querySelectorAll('.scroller')].every(
             figure => figure.scrollWidth <= figure.clientWidth)""")
     show(browser, tmp_path, grown(report, 16))
     assert (tmp_path / "r.html").stat().st_size < 5_000_000
@@ -132,6 +113,7 @@ def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
               cwd=tmp_path)
     text = show(browser, tmp_path, json.loads((tmp_path / "c.json").read_text()))
     assert "env.X=<i>" in text and "2 of 2 runs are ok" in text
+    assert any("<i>" in text for text in chromium.save(browser, "comparison", tmp_path).itertext())
     (tmp_path / "again.yaml").write_text(browser.find_element("css selector", "pre").text)
     again = json.loads(lambdabed("compare", "again.yaml", "--json", cwd=tmp_path).stdout)
     assert [run["variant"] for run in again["runs"]] == ["env.X=<i>", "env.X=b"]
@@ -200,19 +182,34 @@ def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
     harness.wait_until(browser.find_element("id", "stale").is_displayed, "it says so", 100)
 
 
-def test_the_dashboards_loads_are_in_emulated_time(up):
+def test_the_dashboard_keeps_its_history_in_emulated_time_and_the_users_view(browser, up):
     """By the real clock, this full link would seem a quarter full."""
     cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)
     pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")
+    pings.stdout.readline()
     server = cluster.background("dashboard", "--port", 0)
+
+    def load():
+        return int((re.search(r"h0-s0 (\d+)%, ", text_of(browser)) or [0, -1])[1])
+
+    def state():
+        return browser.execute_script("""return [scrollY, ...['from', 'to'].map(
+            name => document.getElementsByName(name)[0].value)]""")
+
     try:
-        url = server.stdout.readline().strip()
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        pings.stdout.readline()
-        first = opener.open(url, timeout=30).read()
-        page = harness.wait_until(
-            lambda: (page := opener.open(url, timeout=30).read()) != first and page, "it changes")
-        assert int(re.search(rb">(\d+)%, ", page)[1]) == pytest.approx(100, abs=1)
+        browser.get(server.stdout.readline().strip())
+        harness.wait_until(lambda: "h0 → s0" in text_of(browser), "the history begins")
+        assert load() == pytest.approx(100, abs=1)
+        whole = state()
+        browser.find_element("name", "in").click()
+        browser.execute_script("document.body.style.minHeight = '200vh'; scrollTo(0, 150)")
+        zoomed = harness.wait_until(lambda: state()[1] != whole[1] and state(), "it zooms")
+        cluster.verb("link", "h0-s0", "down")
+        harness.wait_until(lambda: load() == 0, "the link is idle", 100)
+        assert state() == zoomed and zoomed[0] == 150
+        browser.refresh()
+        assert "h0 → s0" in text_of(browser) and state()[1] == whole[1]
+        assert float(state()[2]) > float(whole[2])
     finally:
         for process in server, pings:
             process.kill()

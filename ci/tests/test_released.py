@@ -1,12 +1,12 @@
 """Files that release 0.1.0 read or wrote still open whole. Those in released/ are never edited."""
 
-import html
 import json
 import re
 import shutil
 
 import pytest
 
+import chromium
 import harness
 from test_workloads import result_of
 
@@ -37,8 +37,7 @@ def assert_holds(now, then, place=""):
 
 def text_of_page(name, folder):
     harness.lambdabed("report", RELEASED / name, "--output", folder / "page.html")
-    page = (folder / "page.html").read_text()
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+    return chromium.text_of_page(folder / "page.html")
 
 
 def test_a_hybrid_topology_is_the_one_in_its_report():
@@ -103,8 +102,10 @@ def test_a_report_is_drawn_with_its_values(tmp_path):
 def test_a_comparison_is_drawn_with_its_values(tmp_path):
     text = text_of_page("comparison.json", tmp_path)
     assert "4 of 4 runs are ok, at dilation 5" in text and "unfinished" not in text
-    assert "=off 0.4659 0.4659 to 0.466 1.00x btl_lambda_compress=off 2 of 2" in text
-    assert "=auto 0.215 0.215 to 0.2151 2.17x btl_lambda_compress=off 2 of 2" in text
+    interval = r"(\S+ to \S+|-)"
+    for row in (f"=off 0.4659 {interval} 0.4659 to 0.466 1.00x {interval}",
+                f"=auto 0.215 {interval} 0.215 to 0.2151 2.17x {interval}"):
+        assert re.search(f"{row} btl_lambda_compress=off 2 of 2", text)
     experiment, _ = json.JSONDecoder().raw_decode(text.partition("with lambdabed 0.1.0. ")[2])
     assert experiment == stored("comparison.json")["experiment"] | {"repeats": 2}
 

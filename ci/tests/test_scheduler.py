@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import chromium
 import harness
 from harness import PYTHON
 from mpi_programs import built, parameters, scene
@@ -113,7 +114,7 @@ def test_jobs_that_overlap_alternate_and_others_run_side_by_side(lab, tmp_path):
     assert overlap(left.id, right.id)
     assert not overlap(left.id, whole["id"]) and not overlap(right.id, whole["id"])
     harness.lambdabed("report", tmp_path / "r.json")
-    assert f"job {right.id}, h2-h3" in (tmp_path / "r.html").read_text()
+    assert f"job {right.id}, h2-h3" in chromium.text_of_page(tmp_path / "r.html")
     lab.verb("cancel", left.id, right.id)
     assert left.processes("shared") == {}
     for job in left, right:

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+import chromium
 import harness
 
 
@@ -25,8 +26,11 @@ def test_the_tutorial_ends_in_a_figure(root, tmp_path):
     assert [each["verdict"] for each in verdicts] == ["ok"] * 5
     assert [run["bytes"]["optical"] > 0 for run in runs] == [False, False, True, True]
     assert runs[1]["bytes"]["uplink"] < runs[0]["bytes"]["uplink"]
-    for picture in "lab.svg", "run.html", "lab-comparison.html":
-        assert "<svg" in (tmp_path / picture).read_text()
+    assert "<svg" in (tmp_path / "lab.svg").read_text()
+    with chromium.started() as browser:
+        for page in "run.html", "lab-comparison.html":
+            chromium.load(browser, tmp_path / page)
+            assert browser.find_elements("css selector", "figure svg")
 
 
 @pytest.mark.long

@@ -1,19 +1,23 @@
-/* `lambdabed dashboard`: serves a running cluster's page over HTTP. The cluster is sampled only
- * when a browser asks, and all browsers share one cached page. */
+/* `lambdabed dashboard`: serves a running cluster's page over HTTP. The cluster is sampled on a
+ * timer, so that its history has no gaps, and all browsers get the last sample's data. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/log.h"
+#include "common/memory.h"
+#include "common/printable.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/pages/load_history.h"
 #include "testbed/pages/page.h"
 #include "testbed/report/links.h"
 #include "testbed/report/report.h"
@@ -27,21 +31,58 @@
 
 typedef struct {
     const char *name; /* of the cluster, or NULL */
-    lb_draft page;
-    lb_time renew_at;
+    struct event *timer;
+    json_t *data; /* the page's */
     /* The last sample: */
     lb_reported_links links;
     double seconds;      /* emulated, since the cluster came up */
     lb_time ready_since; /* tells one cluster of this name from the next */
     double pause;
+    lb_load_history history;
 } dashboard;
 
-static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pause, lb_error *error)
+static void add_to_history(dashboard *self, const lb_topology *topology, const lb_live *live)
+{
+    size_t count = MIN(topology->link_count, live->links.count);
+    uint64_t *rates = lb_calloc(count, sizeof *rates);
+    for (size_t i = 0; i < count; i++)
+        rates[i] = topology->links[i].parameters.rate;
+    lb_load_history_add(&self->history, self->seconds, self->seconds + live->seconds,
+                        live->links.items, rates, count);
+    free(rates);
+}
+
+/* Takes over the report's links. The first sample of a cluster only starts its history. */
+static json_t *data_of_sample(dashboard *self, const lb_topology *topology, lb_run_report *report,
+                              lb_error *error)
+{
+    double seconds = lb_run_report_length(report);
+    lb_reported_links recent = lb_reported_links_copy(&report->links);
+    bool counted = report->links.items && seconds > self->seconds &&
+                   (!self->links.items || lb_reported_links_subtract(&recent, &self->links, error));
+    lb_live live = {counted ? recent : (lb_reported_links){0}, seconds - self->seconds};
+    if (counted && self->links.items)
+        add_to_history(self, topology, &live);
+    json_t *data = lb_page_data_of_run(report, &live, error);
+    if (report->links.items && seconds > self->seconds) {
+        lb_reported_links_clear(&self->links);
+        self->links = report->links;
+        report->links = (lb_reported_links){0};
+        self->seconds = seconds;
+    }
+    json_object_set_new(data, "history", lb_load_history_encode(&self->history, self->links.items));
+    json_object_set_new(data, "cluster", json_integer(self->ready_since));
+    lb_reported_links_clear(&recent);
+    return data;
+}
+
+static json_t *sample(dashboard *self, const lb_cluster *cluster, double *pause, lb_error *error)
 {
     lb_time began = lb_now();
     if (self->ready_since != lb_cluster_ready_since(cluster)) {
         lb_info("watching the cluster %s", cluster->name);
         lb_reported_links_clear(&self->links);
+        lb_load_history_clear(&self->history);
         self->seconds = 0;
         self->ready_since = lb_cluster_ready_since(cluster);
     }
@@ -49,46 +90,33 @@ static bool draw_cluster(dashboard *self, const lb_cluster *cluster, double *pau
     lb_run_report report;
     if (!lb_cluster_start(cluster, &whole.before, error) ||
         !lb_report_now(cluster, &whole, &report, error))
-        return false;
-    double seconds = lb_run_report_length(&report);
-    lb_reported_links recent = lb_reported_links_copy(&report.links);
-    bool counted = report.links.items &&
-                   (!self->links.items || lb_reported_links_subtract(&recent, &self->links, error));
+        return NULL;
+    json_t *data = data_of_sample(self, cluster->topology, &report, error);
+    lb_run_report_clear(&report);
     double wanted = PAUSE_PER_SAMPLE_TIME * (double)(lb_now() - began) / LB_SECOND;
     self->pause = *pause = MAX(*pause, MIN(wanted, MAX_PAUSE_GROWTH * self->pause));
-    lb_debug("sampled at %g emulated seconds; pausing for %g real ones", seconds, *pause);
-    lb_live live = {counted && seconds > self->seconds ? recent : (lb_reported_links){0},
-                    seconds - self->seconds, *pause};
-    bool drawn = lb_page_of_run(self->page.out, &report, &live, error);
-    if (report.links.items) {
-        lb_reported_links_clear(&self->links);
-        self->links = report.links;
-        report.links = (lb_reported_links){0};
-        self->seconds = seconds;
-    }
-    lb_reported_links_clear(&recent);
-    lb_run_report_clear(&report);
-    return drawn;
+    lb_debug("sampled at %g emulated seconds; pausing for %g real ones", self->seconds, *pause);
+    return data;
 }
 
 /* Connects afresh each time, so that a page can stay open from one run to the next. */
-static void renew(dashboard *self)
+static void renew(evutil_socket_t unused, short events, void *context)
 {
+    (void)unused, (void)events;
+    dashboard *self = context;
     lb_cluster cluster;
     lb_error error = {.text = "the cluster is starting"};
     double pause = MIN_PAUSE;
-    free(self->page.text);
-    lb_draft_begin(&self->page);
-    if (!lb_cluster_connect(&cluster, self->name, &(bool){false}, &error) ||
-        !lb_cluster_describe(&cluster, &error) || !lb_cluster_ready_since(&cluster) ||
-        !draw_cluster(self, &cluster, &pause, &error)) {
-        lb_page_begin(self->page.out, pause, "Waiting for a cluster");
-        lb_page_put(self->page.out, "p", "%s", error.text);
-        lb_page_end(self->page.out);
-    }
-    fclose(self->page.out);
+    json_decref(self->data);
+    bool ready = lb_cluster_connect(&cluster, self->name, &(bool){false}, &error) &&
+                 lb_cluster_describe(&cluster, &error) && lb_cluster_ready_since(&cluster);
+    self->data = ready ? sample(self, &cluster, &pause, &error) : NULL;
+    if (!self->data)
+        self->data = json_pack("{ss ss}", "title", "Waiting for a cluster", "reason",
+                               LB_SHOWN_PATH(error.text));
+    json_object_set_new(self->data, "pause", json_real(pause));
     lb_cluster_close(&cluster);
-    self->renew_at = lb_now() + (lb_time)(pause * LB_SECOND);
+    evtimer_add(self->timer, (&(struct timeval){(time_t)pause, (long)(fmod(pause, 1) * 1e6)}));
 }
 
 /* By DNS rebinding, a web page could read this one under another name. */
@@ -100,18 +128,26 @@ static bool is_loopback(const char *host)
 
 static void serve(struct evhttp_request *request, void *context)
 {
-    dashboard *self = context;
+    const dashboard *self = context;
     if (!is_loopback(evhttp_find_header(evhttp_request_get_input_headers(request), "Host"))) {
         evhttp_send_error(request, 403, "Use the name localhost or 127.0.0.1");
         return;
     }
-    if (lb_now() >= self->renew_at)
-        renew(self);
+    lb_error error = {0};
+    bool is_page = strcmp(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), "/") == 0;
+    char *text =
+        is_page ? lb_page_text("run", self->data, &error) : json_dumps(self->data, JSON_COMPACT);
+    if (!text) {
+        lb_log("%s", error.text);
+        evhttp_send_error(request, HTTP_INTERNAL, NULL);
+        return;
+    }
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                      "text/html; charset=utf-8");
+                      is_page ? "text/html; charset=utf-8" : "application/json");
     evhttp_add_header(evhttp_request_get_output_headers(request), "Cache-Control", "no-store");
-    evbuffer_add(evhttp_request_get_output_buffer(request), self->page.text, self->page.size);
+    evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+    free(text);
 }
 
 static bool listen_on(struct evhttp *server, uint32_t port, lb_error *error)
@@ -146,8 +182,12 @@ static bool show_dashboard(const lb_arguments *arguments, int *status, lb_error 
     evhttp_set_max_headers_size(server, 16384);
     evhttp_set_max_body_size(server, 0);
     evhttp_set_cb(server, "/", serve, &self);
+    evhttp_set_cb(server, "/data.json", serve, &self);
+    self.timer = evtimer_new(loop, renew, &self);
+    event_active(self.timer, EV_TIMEOUT, 0); /* so it runs before any request */
     bool served = listen_on(server, port, error) &&
                   (event_base_dispatch(loop) == 0 || lb_fail(error, "the event loop failed"));
+    event_free(self.timer);
     evhttp_free(server);
     event_base_free(loop);
     return served;

@@ -45,28 +45,30 @@ static bool is_same_file(const char *one, const char *other)
            files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
 }
 
-static bool draw_comparison(FILE *out, const json_t *json, lb_error *error)
+static json_t *data_of_comparison(const json_t *json, lb_error *error)
 {
     lb_results results;
-    if (!lb_results_decode(json, &results, error))
-        return lb_bad_input(error, "these are not the results of a comparison: %s; " CURE,
-                            error->text);
+    if (!lb_results_decode(json, &results, error)) {
+        lb_bad_input(error, "these are not the results of a comparison: %s", error->text);
+        return NULL;
+    }
     lb_summarise(&results); /* Release 0.1.0 also counted runs that were not ok. */
-    lb_page_of_comparison(out, &results);
+    json_t *data = lb_page_data_of_comparison(&results);
     lb_results_clear(&results);
-    return true;
+    return data;
 }
 
-static bool draw_run(FILE *out, const json_t *json, lb_error *error)
+static json_t *data_of_run(const json_t *json, lb_error *error)
 {
     lb_run_report stored;
-    if (!lb_run_report_decode(json, &stored, error))
-        return lb_bad_input(
-            error, "this is not a run's report or a comparison's results: %s; " CURE, error->text);
-    bool drawn =
-        lb_page_of_run(out, &stored, NULL, error) || lb_bad_input(error, "%s; " CURE, error->text);
+    if (!lb_run_report_decode(json, &stored, error)) {
+        lb_bad_input(error, "this is not a run's report or a comparison's results: %s",
+                     error->text);
+        return NULL;
+    }
+    json_t *data = lb_page_data_of_run(&stored, NULL, error);
     lb_run_report_clear(&stored);
-    return drawn;
+    return data;
 }
 
 static bool draw(const char *input, const char *output, lb_user user, lb_error *error)
@@ -74,16 +76,18 @@ static bool draw(const char *input, const char *output, lb_user user, lb_error *
     json_t *content = lb_input_begin(error) ? load(input, error) : NULL;
     if (!lb_input_end(input, content, error))
         return false;
-    lb_draft draft;
-    lb_draft_begin(&draft);
-    bool drawn = json_object_get(content, "experiment") ? draw_comparison(draft.out, content, error)
-                                                        : draw_run(draft.out, content, error);
+    bool is_comparison = json_object_get(content, "experiment");
+    json_t *data = is_comparison ? data_of_comparison(content, error) : data_of_run(content, error);
     json_decref(content);
-    if (drawn)
-        return lb_draft_save(&draft, LB_OUTPUT_PAGE, output, user, error);
-    fclose(draft.out);
-    free(draft.text);
-    return lb_bad_input(error, "%s: %s", LB_SHOWN_PATH(input), error->text);
+    if (!data)
+        return lb_bad_input(error, "%s: %s; " CURE, LB_SHOWN_PATH(input), error->text);
+    char *page = lb_page_text(is_comparison ? "comparison" : "run", data, error);
+    json_decref(data);
+    bool saved =
+        page && lb_user_borrow(user, error) && lb_output_save(LB_OUTPUT_PAGE, output, page, error);
+    lb_user_return();
+    free(page);
+    return saved;
 }
 
 static bool report(const lb_arguments *arguments, int *status, lb_error *error)

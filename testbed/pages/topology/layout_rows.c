@@ -14,6 +14,7 @@ enum {
     NAMED = 16,      /* hosts up to which names are written across */
     HOST_PITCH = 48,
     SWITCH_PITCH = 60,
+    TREE_SWITCH_PITCH = 76, /* with room for the load that a run's page writes beside each */
     POD_GAP = 14,
     POD_PADDING = 8,
 };
@@ -127,7 +128,7 @@ static bool is_in(const tiers *of, uint32_t node, unsigned row, uint32_t pod)
 static double row_width(const tiers *of, unsigned row, uint32_t pod)
 {
     double count = 0;
-    double pitch = row > 0                          ? SWITCH_PITCH
+    double pitch = row > 0 ? (of->topology->is_tree ? TREE_SWITCH_PITCH : SWITCH_PITCH)
                    : of->drawing->boxes[0].is_small ? LB_SMALL_BOX_PITCH
                                                     : HOST_PITCH;
     for (uint32_t node = 0; node < of->topology->node_count; node++) {

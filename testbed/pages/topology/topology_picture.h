@@ -12,8 +12,8 @@ typedef struct {
     size_t circuit_count;
 } lb_picture_overlay;
 
-/* The tree above a row of hosts, and below them the circuits and the ring. `overlay` may be NULL.
- */
+/* The packet network in a layout that suits its shape, with the circuits and the AWG ring as arcs
+ * between the hosts. `overlay` may be NULL. */
 void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_overlay *overlay);
 
 /* For Graphviz: every node and link, and the standing circuits. */

@@ -12,23 +12,30 @@ class PixelPainter {
   constructor(width, height) {
     this.width = width;
     this.height = height;
-    this.light = new Float32Array(4 * width * height).fill(255);
+    this.image = new ImageData(width, height);
+    this.light = this.image.data.fill(255);
+    this.pixels = new Uint32Array(this.light.buffer);
   }
 
   prepare(colour) {
     const {r, g, b} = d3.rgb(colour);
-    return [255 - r, 255 - g, 255 - b];
+    const [solid] = new Uint32Array(Uint8Array.of(r, g, b, 255).buffer);
+    return {solid, red: 255 - r, green: 255 - g, blue: 255 - b};
   }
 
   fill(x, width, top, bottom, ink) {
-    const {light} = this;
+    const {light, pixels} = this;
     for (let y = Math.max(Math.floor(top), 0); y < bottom && y < this.height; y++) {
       const cover = Math.min(bottom, y + 1) - Math.max(top, y);
-      const first = 4 * (y * this.width + x);
-      for (let at = first; at < first + 4 * width; at += 4) {
-        light[at] -= cover * ink[0];
-        light[at + 1] -= cover * ink[1];
-        light[at + 2] -= cover * ink[2];
+      const first = y * this.width + x;
+      for (let at = first; at < first + width; at++) {
+        if (cover === 1) {
+          pixels[at] = ink.solid;
+        } else {
+          light[4 * at] -= cover * ink.red;
+          light[4 * at + 1] -= cover * ink.green;
+          light[4 * at + 2] -= cover * ink.blue;
+        }
       }
     }
   }
@@ -36,8 +43,7 @@ class PixelPainter {
   showOn(canvas) {
     const {width, height} = this;
     Object.assign(canvas, {width, height});
-    canvas.getContext('2d').putImageData(
-      new ImageData(new Uint8ClampedArray(this.light), width, height), 0, 0);
+    canvas.getContext('2d').putImageData(this.image, 0, 0);
   }
 }
 

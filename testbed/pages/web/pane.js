@@ -69,8 +69,13 @@ class Pane {
     this.heading.node().replaceChildren(heading.node());
   }
 
+  /* Reading it makes the browser lay out the page, so all panes do that before any draws. */
+  readScroll() {
+    this.scroll = Math.round(this.scroller.scrollTop);
+  }
+
   topOf(index) {
-    return index * this.rowHeight - Math.round(this.scroller.scrollTop);
+    return index * this.rowHeight - this.scroll;
   }
 
   /* The line below each row, which is left for the critical path. */

@@ -49,19 +49,15 @@ function callPalette(jobs, trace) {
   };
 }
 
-/* A band in which each span has the colour of the index that colourOf(span) gives. */
-function spanBand(track, colours, colourOf) {
-  const shares = view => {
-    const count = colours.length;
-    const sums = new Float64Array(view.width * count);
-    track.overPixels(view, (i, pixel, share) => sums[pixel * count + colourOf(i)] += share);
-    return sums;
-  };
+/* A band in which span i has the colour colours[classes[keys[i]]]. Without keys, all are 0. */
+function spanBand(track, colours, classes, keys) {
+  const indices = Int32Array.from(classes);
+  const shares = view => track.sharesByClass(view, colours.length, indices, keys);
   return {weight: 1, colours, shares};
 }
 
 function coverageBand(track, colour) {
-  return spanBand(track, [colour], () => 0);
+  return spanBand(track, [colour], [0]);
 }
 
 /* The band, with its first colour for the time of the track that the others leave. */
@@ -69,12 +65,11 @@ function withRemainder(band, track) {
   const shares = view => {
     const count = band.colours.length;
     const sums = band.shares(view);
-    track.overPixels(view, (i, pixel, share) => {
-      sums[pixel * count] += share;
-    });
+    const whole = coverageBand(track).shares(view);
     for (let at = 0; at < sums.length; at += count) {
-      for (let other = 1; other < count; other++) sums[at] -= sums[at + other];
-      sums[at] = Math.max(sums[at], 0);
+      let rest = whole[at / count];
+      for (let other = 1; other < count; other++) rest -= sums[at + other];
+      sums[at] = Math.max(rest, 0);
     }
     return sums;
   };
@@ -113,9 +108,10 @@ function pathGroup(trace, jobs) {
   const rows = trace.paths.map(({job, steps}) => {
     const partOf = i => jobs[job].critical_path[steps.part[i]];
     const nameOf = i => partOf(i).description;
+    const classes = (jobs[job].critical_path || []).map(part => kinds.indexOf(part.kind));
     return {
       label: `job ${job + 1}`,
-      bands: [spanBand(steps, kinds.map(kindColour), i => kinds.indexOf(partOf(i).kind))],
+      bands: [spanBand(steps, kinds.map(kindColour), classes, steps.part)],
       named: steps,
       nameOf,
       colourOf: i => kindColour(partOf(i).kind),
@@ -138,7 +134,7 @@ function rankGroup(trace, jobs, palette) {
       label: [jobs.length > 1 && `job ${job + 1}`, `rank ${rank}`, thread && `thread ${thread}`,
         host].filter(Boolean).join(', '),
       keys: [String(rank), host],
-      bands: [withRemainder(spanBand(calls, colours, i => colourOfName[calls.name[i]]), alive)],
+      bands: [withRemainder(spanBand(calls, colours, colourOfName, calls.name), alive)],
       thread: index,
       critical,
       named: calls,
@@ -235,7 +231,7 @@ function circuitGroup(spans, setups, end) {
     return {
       label: pair.label,
       keys: pair.keys,
-      bands: [withRemainder(spanBand(preparing, [up, setUp], () => 1), either)],
+      bands: [withRemainder(spanBand(preparing, [up, setUp], [1]), either)],
       describe: (from, to) => [...new Set([...describeTrack(preparing, () => 'set-up', from, to),
         ...describeTrack(standing, () => 'up', from, to)])],
     };

@@ -182,6 +182,7 @@ class Timeline {
   draw() {
     cancelAnimationFrame(this.request);
     this.request = 0;
+    this.shown.forEach(pane => pane.readScroll());
     this.axis.replaceChildren(this.axisChart());
     this.shown.forEach(pane => pane.draw(this.view));
     this.section.querySelector('.note').textContent = this.note();

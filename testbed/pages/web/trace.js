@@ -75,6 +75,25 @@ class Track {
       visit(i, Math.min(this.ends[i], to) - Math.max(this.starts[i], from));
   }
 
+  /* For each pixel and then each of `count` classes, the share of the pixel's time that spans of
+   * that class take. Span i is of class classes[keys[i]]. A million calls pass through here for one
+   * picture, so unlike overPixels it calls nothing. */
+  sharesByClass({from, to, width}, count, classes, keys) {
+    const {starts, ends} = this;
+    const shares = new Float64Array(width * count);
+    const scale = width / (to - from);
+    const [first, end] = this.range(from, to);
+    for (let i = first; i < end; i++) {
+      const offset = classes[keys ? keys[i] | 0 : 0];
+      const right = ends[i] < to ? (ends[i] - from) * scale : width;
+      let left = starts[i] > from ? (starts[i] - from) * scale : 0;
+      let pixel = left | 0;
+      for (; pixel + 1 < right; left = ++pixel) shares[pixel * count + offset] += pixel + 1 - left;
+      if (pixel < width) shares[pixel * count + offset] += right - left;
+    }
+    return shares;
+  }
+
   /* Calls visit(index, pixel, share) with the share that each span has of each pixel's time. */
   overPixels({from, to, width}, visit) {
     const {starts, ends} = this;

@@ -24,6 +24,11 @@ static void lines_become_records(void **state)
     assert_string_equal(record->kind, "^error");
     assert_contains(record->message, "'stack[0].func' is missing");
     lb_mi_free(record);
+    record = lb_mi_parse("*stopped,wpt={number=\"2\",exp=\"x\"},value={old=\"0\",new=\"1\"}");
+    assert_string_equal(record->watchpoint->number, "2");
+    assert_string_equal(record->change->after, "1");
+    assert_null(record->value);
+    lb_mi_free(record);
     assert_null(lb_mi_parse("(gdb) "));
     assert_null(lb_mi_parse(
         "^done,a=[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]"));

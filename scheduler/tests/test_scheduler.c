@@ -212,7 +212,8 @@ static void a_debugged_job_is_never_signalled_and_runs_only_when_wanted(void **s
     launch(a, 1);
     assert_string_equal(HEAR(gdb, LB_GANG_ATTACH, 1), "h0 stop 1; h1 stop 1; ");
     assert_string_equal(after(100), "gdb attached 1; h0 answer 1; h1 answer 1; h0 answer 1; "
-                                    "h1 answer 1; h0 answer 1; h1 answer 1; ");
+                                    "h1 answer 1; h0 answer 1; h1 answer 1; h0 answer 1; "
+                                    "h1 answer 1; ");
     assert_int_equal(last[LB_GANG_ATTACHED].attached.count, 2);
     assert_int_equal(last[LB_GANG_ATTACHED].attached.ranks[1].process, 6);
     assert_string_equal(after(9000), "");

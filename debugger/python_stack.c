@@ -59,14 +59,15 @@ void lb_stack_add_python(lb_debugger *session, size_t rank, long thread, bool wh
     lb_code_range interpreter = lb_code_around(python.process, &native.frames[last]->at);
     stack->python = lb_calloc(count, sizeof *stack->python);
     stack->count = 0;
-    for (size_t i = 0, taken = 0; i < (whole ? native.count : last + 1); i++) {
+    for (size_t i = 0, taken = 0; i < native.count; i++) {
         const lb_mi_frame *frame = native.frames[i];
         for (bool more = is_evaluator(frame) || i == last; more && taken < count; taken++) {
             append_python(stack, frames[taken], frame, whole);
             more = i == last || !frames[taken].is_entry;
         }
-        bool is_nameless = i > 0 && strcmp(frame->function, "??") == 0;
-        if (whole || !(is_nameless || lb_code_contains(interpreter, &frame->at)))
+        bool says_little =
+            i > last ? !lb_frame_has_lines(frame) : i > 0 && strcmp(frame->function, "??") == 0;
+        if (whole || !(says_little || lb_code_contains(interpreter, &frame->at)))
             append(stack, frame);
     }
     stack->frames[stack->count] = NULL;

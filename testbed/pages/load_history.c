@@ -35,12 +35,12 @@ void lb_load_history_add(lb_load_history *history, double from, double to,
     if (history->count == LB_HISTORY_INTERVALS)
         merge_two(history);
     lb_sampled_load *loads = lb_calloc(2 * count, sizeof *loads);
-    for (size_t i = 0; i < 2 * count; i++) {
-        const lb_reported_link *link = &links[i / 2];
-        double capacity = (double)rates[i / 2] / 8 * (to - from);
-        if (capacity > 0 && i % 2 < link->direction_count)
-            loads[i].average = loads[i].peak =
-                (float)((double)link->directions[i % 2].bytes / capacity);
+    for (size_t i = 0; i < count; i++) {
+        double capacity = (double)rates[i] / 8 * (to - from);
+        for (size_t k = 0; capacity > 0 && k < 2 && k < links[i].direction_count; k++) {
+            float load = (float)((double)links[i].directions[k].bytes / capacity);
+            loads[2 * i + k] = (lb_sampled_load){load, load};
+        }
     }
     history->direction_count = 2 * count;
     history->intervals[history->count++] = (lb_load_interval){from, to, 1, loads};

@@ -187,7 +187,7 @@ function describeLoad(spans, from, to) {
       `a queue of up to ${formatBytes(queue)}`] : []];
 }
 
-function linkGroup(links, title) {
+function linkGroup(links) {
   const longest = d3.max(links, link => d3.max(link.spans.queue || []));
   const rows = links.map(({name, from, to, spans, critical}) => ({
     label: name === `${from}-${to}` || name === `${to}-${from}` ? `${from} → ${to}`
@@ -204,7 +204,8 @@ function linkGroup(links, title) {
     {name: 'full at its peak', colour: LINK_COLOURS.fullPeak},
     ...longest ? [{name: `queue, up to ${formatBytes(longest)}`, colour: LINK_COLOURS.queue}] : [],
   ];
-  return {name: 'links', title, rows, legend, rowHeights: [30, 40], maxHeight: 270};
+  return {name: 'links', title: 'Links, fullest first', rows, legend, rowHeights: [30, 40],
+    maxHeight: 270};
 }
 
 /* Of items with `from` and `to` in seconds. One without an end lasts to the given one. */
@@ -269,7 +270,7 @@ function timelineGroups({report, jobs, trace, palette, links, end}) {
   return [
     trace && pathGroup(trace, jobs),
     trace && rankGroup(trace, jobs, palette),
-    linkGroup(links, trace ? 'Links, fullest first' : 'Links'),
+    linkGroup(links),
     circuitGroup(report.circuit_spans, trace ? trace.setups : [], end),
     report.schedule && scheduleGroup(report.schedule, end),
   ].filter(group => group && group.rows.length);

@@ -1,9 +1,9 @@
 /* The page about a run, and the dashboard, which is the same page asking for its data again and
  * again. testbed/pages/run.c and testbed/cli/dashboard.c make the data. */
-/* global FULL_LOAD, LINK_COLOURS, SECOND, Timeline, answerOf, barChart, callPalette, chartsOf,
-   criticalPathOf, d3, element, embeddedData, figure, formatBytes, formatShare, list, loadsDuring,
-   parsedSvg, preformatted, setTitle, shellLine, significant, timelineGroups, unpackLinks,
-   unpackTrace, verdict */
+/* global FULL_LOAD, LINK_COLOURS, SECOND, Timeline, Track, answerOf, barChart, callPalette,
+   chartsOf, criticalPathOf, d3, element, embeddedData, figure, formatBytes, formatShare, list,
+   loadsDuring, parsedSvg, preformatted, setTitle, shellLine, significant, timelineGroups,
+   unpackLinks, unpackTrace, verdict */
 'use strict';
 
 const MAX_LISTED_LINKS = 12;
@@ -54,11 +54,11 @@ function folded(summary, isOpen, partsOf) {
   return details;
 }
 
-function answersOf({jobs, trace, isLive}) {
+function answersOf({jobs, trace}) {
   if (!trace)
     return [element('p', 'This page has no trace. To see why a job took its time, and a timeline ' +
       'of its calls, messages and links, run it with ',
-    element('code', '--trace t.json --report r.json'), isLive ? ', and then ' : ' and repeat ',
+    element('code', '--trace t.json --report r.json'), ', and then run ',
     element('code', 'lambdabed report r.json'), '.')];
   return [element('h2', 'Where the time went'), ...jobs.map((job, index) => {
     const name = `Job ${index + 1}`;
@@ -157,10 +157,9 @@ function howToRepeat({provenance, dilation, plan, circuits}) {
 function runOf({report, history, dsm_counters: dsmCounters}) {
   const jobs = report.jobs || [];
   const trace = report.timeline && unpackTrace(report.timeline);
-  let links = history ? unpackLinks(history.links, 'peak') : [];
-  if (trace)
-    links = trace.links.map(link => ({...link, loads: loadsDuring(link.spans, trace.jobTime)}))
-      .sort(byFullness);
+  const period = trace ? trace.jobTime : Track.union([[0, report.seconds * SECOND]]);
+  const links = (trace ? trace.links : unpackLinks(history ? history.links : [], 'peak'))
+    .map(link => ({...link, loads: loadsDuring(link.spans, period)})).sort(byFullness);
   const tracks = [...trace ? trace.threads.map(thread => thread.calls) : [],
     ...links.map(link => link.spans)];
   const end = d3.max([(report.seconds || 0) * SECOND,
@@ -168,8 +167,7 @@ function runOf({report, history, dsm_counters: dsmCounters}) {
   const home = trace && trace.jobTime.length
     ? [trace.jobTime.starts[0], d3.max(trace.jobTime.ends)]
     : [history ? history.from * SECOND : 0, end];
-  return {report, jobs, trace, links, home, end, dsmCounters, isLive: Boolean(history),
-    palette: callPalette(jobs, trace)};
+  return {report, jobs, trace, links, home, end, dsmCounters, palette: callPalette(jobs, trace)};
 }
 
 function showRun(data) {

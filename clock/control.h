@@ -12,6 +12,8 @@ typedef enum {
     LB_KEEPER_ATTACH,  /* the TAP from which `directed_link` leaves */
     LB_KEEPER_CHANGE,  /* the link of `directed_link` */
     LB_KEEPER_CAPTURE, /* that link to a stream socket; or else two packet sockets that follow */
+    LB_KEEPER_TRACE,   /* Records in the spool that follows, or without one no longer. */
+    LB_KEEPER_FLUSH,   /* Writes what it has recorded so far. */
 } lb_keeper_operation;
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
     uint64_t real_timeouts; /* of the kernel's TCP */
     uint64_t emulator_drops;
     uint64_t turns, switch_questions; /* what the run has cost */
+    bool is_spool_full;
 } lb_keeper_status;
 
 /* A capture's stream has this before each frame. Its reader ends it by shutting down its own

@@ -6,6 +6,7 @@ keeper_lib = static_library(
   'keeper/links.c',
   'keeper/nic.c',
   'keeper/packet.c',
+  'keeper/recorder.c',
   'keeper/reno.c',
   'keeper/thread_scheduler.c',
   'keeper/speed_limit.c',
@@ -23,6 +24,7 @@ executable(
   'keeper/loop.c',
   'keeper/main.c',
   'keeper/processors.c',
+  'keeper/spool_writer.c',
   'keeper/switches.c',
   'keeper/thread_report.c',
   'keeper/threads.c',
@@ -34,6 +36,7 @@ executable(
 
 # mpi-plugin/ adds the wrappers of MPI's calls, and makes the library.
 clock_library_sources = files(
+  'preload/call_times.c',
   'preload/clocks.c',
   'preload/descriptors.c',
   'preload/dispatch.c',
@@ -53,6 +56,7 @@ clock_library_sources = files(
   'preload/signals.c',
   'preload/sockets.c',
   'preload/spins.c',
+  'preload/spool.c',
   'preload/start.c',
   'preload/timers.c',
   'preload/transfers.c',

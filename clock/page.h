@@ -22,6 +22,7 @@ enum {
     LB_PAGE_FD,
     LB_DOORBELL_FD, /* an eventfd */
     LB_WATCHES_FD,  /* the timekeeper's epoll set, to which each thread adds its own */
+    LB_SPOOL_FD,    /* only while a trace is being recorded */
     LB_CLOCK_FDS
 };
 
@@ -112,7 +113,11 @@ typedef struct {
     lb_time now;                         /* of its turn, */
     uint32_t woken_by;                   /* and why */
     bool has_own_core;                   /* then */
-    uint32_t holds_clock; /* A daemon awaits an answer from outside, which is to take no time. */
+    lb_time worked_until;    /* when the work that it had reported before that turn was done */
+    uint32_t number;         /* from 1; no other thread of the cluster ever has it */
+    uint32_t actor;          /* lb_actor */
+    lb_activity_id activity; /* in the spool, at its turn */
+    uint32_t holds_clock;    /* A daemon awaits an answer from outside, which is to take no time. */
     _Atomic bool is_launching;  /* Its work is free, so it needs few checkpoints. */
     _Atomic uint32_t processor; /* at its last checkpoint since its turn, or LB_NO_PROCESSOR */
     lb_wait wait;
@@ -146,6 +151,8 @@ typedef struct {
     lb_time overhead;
     lb_time offsets[LB_CLOCK_IDS]; /* of each clock from CLOCK_MONOTONIC */
     double speeds[LB_MAX_SPEEDS];  /* 0 for unlimited */
+
+    lb_spool_state spool;
 
     _Atomic uint32_t escapes; /* what could not be put on the clock, */
     char last_escape[300];    /* and the last such in words */

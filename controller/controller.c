@@ -47,6 +47,23 @@ static void log_outcome(const lb_circuit_outcome *outcome)
                 outcome->circuit.hosts[1], outcome->kind == LB_CIRCUIT_CAME_UP ? "up" : "down");
 }
 
+static void append_history(lb_controller *controller, const lb_circuit_outcome *outcomes,
+                           size_t count)
+{
+    const lb_circuit_table *table = &controller->circuits;
+    for (const lb_circuit_outcome *one = outcomes; one < outcomes + count; one++)
+        if (one->kind != LB_CIRCUIT_NOT_DELETED)
+            lb_state_append_history(controller->state_path, table->topology, &one->circuit,
+                                    one->kind == LB_CIRCUIT_CAME_UP ? LB_CIRCUIT_CHANGE_UP
+                                                                    : LB_CIRCUIT_CHANGE_GONE,
+                                    lb_now());
+    for (const lb_circuit *one = table->circuits; one < table->circuits + table->count; one++)
+        if (one->id > controller->last_in_history && one->state == LB_CIRCUIT_SETTING_UP)
+            lb_state_append_history(controller->state_path, table->topology, one,
+                                    LB_CIRCUIT_CHANGE_BEGUN, lb_now());
+    controller->last_in_history = table->last_id;
+}
+
 /* `changed` says that the plan or a port has changed. */
 static void advance_circuits(lb_controller *controller, bool changed)
 {
@@ -62,10 +79,9 @@ static void advance_circuits(lb_controller *controller, bool changed)
         publish_routes(controller);
     }
     program_optical_switch(controller);
+    append_history(controller, outcomes, count);
     for (size_t i = 0; i < count; i++) {
         log_outcome(&outcomes[i]);
-        lb_state_append_history(controller->state_path, controller->topology, &outcomes[i],
-                                lb_now());
         controller->observer.circuit_settled(controller->observer.context, &outcomes[i]);
     }
     free(outcomes);

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     const lb_topology *topology;
     lb_circuit_table circuits;
+    uint64_t last_in_history; /* the id of the last circuit whose beginning is there */
     lb_live_planning replanner;
     lb_plan first_plan;
     lb_job_plans job_plans;

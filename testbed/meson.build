@@ -1,4 +1,5 @@
 mnl = dependency('libmnl')
+otf2 = dependency('otf2')
 
 subdir('compare')
 subdir('figure')
@@ -36,6 +37,7 @@ testbed_lib = static_library(
   'init/state_files.c',
   'init/supervisor.c',
   'init/timekeeper.c',
+  'init/tracing.c',
   pages_sources,
   'report/evidence.c',
   'report/links.c',
@@ -51,11 +53,23 @@ testbed_lib = static_library(
   'submit/front_end.c',
   'submit/keyboard.c',
   'submit/scheduler_client.c',
-  dependencies: [controller, gang, launch, libm, mnl, threads, xxhash],
+  'trace/annotations.c',
+  'trace/chrome.c',
+  'trace/critical_path.c',
+  'trace/link_load.c',
+  'trace/messages.c',
+  'trace/otf2.c',
+  'trace/otf2_archive.c',
+  'trace/path_parts.c',
+  'trace/recording.c',
+  'trace/report_timeline.c',
+  'trace/spool_reader.c',
+  'trace/trace.c',
+  dependencies: [controller, gang, launch, libm, mnl, otf2, threads, xxhash],
 )
 testbed = declare_dependency(
   link_with: testbed_lib,
-  dependencies: [controller, gang, launch, libm, mnl, threads, xxhash],
+  dependencies: [controller, gang, launch, libm, mnl, otf2, threads, xxhash],
 )
 
 command = executable(

@@ -1,5 +1,7 @@
 #include "transport/send_queue.h"
 
+#include <stdio.h>
+
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
 
@@ -11,6 +13,22 @@ static void count_frame(lb_transport_counters *counters, const lb_frame *frame)
         counters->filtered_bytes += frame->plain_size;
     if (frame->form == LB_FORM_STREAM_END)
         counters->codec_bytes[LB_CODEC_ZLIB] += frame->body_size;
+}
+
+/* Blocks that are too small to be compressed involve no choice. */
+static void trace_codec(lb_peer *peer, const lb_frame *frame)
+{
+    unsigned choice = 1U + frame->codec * LB_FILTER_COUNT + frame->filter;
+    if (frame->form != LB_FORM_BLOCK || frame->plain_size < LB_MIN_CLASSIFIED_BYTES ||
+        choice == peer->out.traced_choice || !lb_virtual_time()->is_traced())
+        return;
+    peer->out.traced_choice = choice;
+    lb_spool_record record = {.kind = LB_SPOOL_CODEC,
+                              .detail = frame->destination,
+                              .codec = {"", frame->plain_size, frame->block_size}};
+    snprintf(record.codec.name, sizeof record.codec.name, "%s%s%s", lb_codecs[frame->codec].name,
+             frame->filter ? "+" : "", frame->filter ? lb_filter_names[frame->filter] : "");
+    lb_virtual_time()->trace(record);
 }
 
 /* A controller that replans online asks for the bytes of large messages, whatever their path. The
@@ -52,6 +70,7 @@ void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t lim
     lb_frame_seal(frame);
     lb_end_work_if(works);
     count_frame(&transport->out.counters, frame);
+    trace_codec(peer, frame);
     note_demand(transport, peer, lb_frame_size(frame));
 }
 

@@ -26,6 +26,7 @@ struct lb_peer {
         bool packed;       /* that message's last frame has been made */
         uint32_t sequence; /* of the next frame */
         uint64_t payload_bytes;
+        unsigned traced_choice; /* of codec and filter, as a trace was last told; 0 for none */
     } out;
     struct {
         lb_unpacking unpacking;

@@ -46,6 +46,7 @@ static void collect(interface *from, lb_path_cost so_far, lb_delivery_tracker *o
 {
     lb_time now = from->hosts->keeper->now;
     for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));) {
+        packet->cause = lb_recorder_latest(from->hosts->keeper->recorder, from->host);
         if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
             lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
         else if (packet->tcp)

@@ -4,6 +4,7 @@
 #include "clock/control.h"
 #include "clock/keeper/event_queue.h"
 #include "clock/keeper/packet.h"
+#include "clock/keeper/recorder.h"
 #include "clock/real_time.h"
 #include "topologies/model/counters.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     lb_time now;
     lb_event_queue event_queue;
     lb_link_counters *counters;
+    lb_recorder *recorder;
     int watches;
     bool must_look; /* Something was done that may have made a descriptor ready. */
 } lb_keeper;

@@ -17,13 +17,14 @@ typedef struct {
 typedef struct {
     lb_event event; /* the first arrival */
     lb_links *links;
-    uint32_t number;
+    uint32_t number, host; /* at its end, if there is one */
     bool ends_at_host, down, watched;
     lb_link_parameters parameters;
     double byte_time, queue_time; /* nanoseconds; both 0 on an unlimited link */
     lb_time free_at;
     double free_fraction; /* of a nanosecond more, so that rounding does not add up */
     lb_time last_arrival;
+    uint64_t backlog; /* bytes that wait in the sender's own queue */
     uint64_t random;
     lb_link_counters *counters;
     arrival *ring; /* the frames in flight, in order of time; `room` is a power of two */
@@ -41,11 +42,19 @@ struct lb_train {
     uint64_t arrived; /* frames, which the host at the far end has yet to get */
     unsigned holds, crossings;
     bool is_routed, is_in_transit;
+
+    /* For the critical path. A train's last frame is late by this link's doing from `held_since`
+     * on: since the sender queued the train, or since the last of its frames that found the link
+     * idle. Before that it was the feeder's doing, or once that has ended, the cause's. */
+    lb_time held_since;
+    lb_train *feeder;
+    lb_activity_id cause;
 };
 
 struct lb_links {
     lb_event_queue *event_queue;
     lb_links_io io;
+    lb_recorder *recorder;
     uint32_t frame_size;
     size_t directed_link_count;
     directed_link_state directed_links[];
@@ -77,10 +86,28 @@ static void expect(directed_link_state *on, arrival next)
         lb_event_queue_set(on->links->event_queue, &on->event, next.time);
 }
 
+static void lose(const lb_train *train, unsigned frames)
+{
+    train->directed_link->counters->drops += frames;
+    if (train->tracker)
+        train->tracker->lost_on = train->directed_link->number;
+}
+
+static lb_activity_id record_crossing(const lb_train *train)
+{
+    const directed_link_state *on = train->directed_link;
+    if (!lb_recorder_is_on(on->links->recorder))
+        return 0;
+    return lb_recorder_crossing(on->links->recorder, on->number, train->packet, train->held_since,
+                                train->feeder ? record_crossing(train->feeder) : train->cause);
+}
+
 static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time now)
 {
     directed_link_state *on = train->directed_link;
     uint32_t size = lb_packet_frame_size(train->packet, frame);
+    if (may_overflow && (on->free_at <= now + 1 || train->held_since == LB_NEVER))
+        train->held_since = now;
     if (on->free_at < now) {
         on->free_at = now;
         on->free_fraction = 0;
@@ -88,13 +115,16 @@ static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time no
     double length = on->free_fraction + size * on->byte_time;
     if (on->down || (may_overflow && on->byte_time > 0 &&
                      (double)(on->free_at - now) + length > on->queue_time + 1)) {
-        on->counters->drops++;
+        lose(train, 1);
         return;
     }
+    if (lb_recorder_is_on(on->links->recorder) && on->byte_time > 0)
+        lb_recorder_frame(on->links->recorder, on->number, on->free_at, (lb_time)length,
+                          on->backlog + (uint64_t)((double)(on->free_at - now) / on->byte_time));
     on->free_at += (lb_time)length;
     on->free_fraction = length - (double)(lb_time)length;
     if (on->parameters.loss > 0 && draw(on) < on->parameters.loss) {
-        on->counters->drops++;
+        lose(train, 1);
         return;
     }
     on->counters->bytes += size;
@@ -126,6 +156,8 @@ static void drop_hold(lb_train *train, lb_time now)
     }
     for (lb_train *next = train->onward, *after = NULL; next; next = after) {
         after = next->sibling;
+        next->cause = record_crossing(train);
+        next->feeder = NULL;
         drop_hold(next, now);
     }
     end_train_of(train->tracker, now);
@@ -142,6 +174,7 @@ typedef struct {
 static void on_leg_ended(lb_delivery_tracker *own, lb_time now)
 {
     further_leg *leg = LB_CONTAINER(own, further_leg, own);
+    leg->whole->lost_on = own->delivered ? leg->whole->lost_on : own->lost_on;
     leg->whole->delivered |= own->delivered ? leg->frame : 0;
     end_train_of(leg->whole, now);
     free(leg);
@@ -158,12 +191,16 @@ static lb_delivery_tracker *begin_leg(lb_delivery_tracker *whole, uint64_t frame
 /* Each unbroken run of the frames becomes one packet. */
 static void hand_over(lb_train *train, uint64_t frames, lb_time now)
 {
-    const lb_links_io *io = &train->directed_link->links->io;
+    const lb_links *links = train->directed_link->links;
+    const lb_links_io *io = &links->io;
     lb_delivery_tracker *onward = NULL;
     if (train->tracker && train->is_in_transit)
         onward = begin_leg(train->tracker, frames);
     else if (train->tracker)
         train->tracker->delivered |= frames;
+    if (lb_recorder_is_on(links->recorder))
+        lb_recorder_delivery(links->recorder, train->directed_link->host, record_crossing(train),
+                             now);
     for (unsigned first = 0, count = 0; first < train->packet->frames; first += count + 1) {
         for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
             count++;
@@ -194,7 +231,7 @@ static void land(directed_link_state *on, arrival next)
     uint64_t frames = next.frame == WHOLE_TRAIN ? train->arrived : UINT64_C(1) << next.frame;
     train->arrived &= ~frames;
     if (on->down) {
-        on->counters->drops += (uint64_t)__builtin_popcountll(frames);
+        lose(train, (unsigned)__builtin_popcountll(frames));
         return;
     }
     if (on->watched && next.frame != WHOLE_TRAIN)
@@ -223,8 +260,8 @@ static void arrive(lb_event *event, lb_time now)
                        on->first < on->end ? on->ring[on->first & (on->room - 1)].time : LB_NEVER);
 }
 
-lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,
-                         lb_path_cost so_far, lb_delivery_tracker *tracker)
+static lb_train *new_train(lb_links *links, uint32_t directed_link, lb_packet *packet,
+                           lb_path_cost so_far, lb_delivery_tracker *tracker)
 {
     directed_link_state *on = &links->directed_links[directed_link];
     lb_train *train = lb_malloc(sizeof *train);
@@ -235,6 +272,7 @@ lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *pac
                                      (lb_time)(links->frame_size * on->byte_time),
                                  MAX(so_far.slowest_byte, on->byte_time)},
                         .holds = 1,
+                        .held_since = LB_NEVER,
                         .is_in_transit =
                             on->ends_at_host &&
                             links->io.is_in_transit(links->io.context, directed_link, packet)};
@@ -243,8 +281,19 @@ lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *pac
     return train;
 }
 
+lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,
+                         lb_path_cost so_far, lb_delivery_tracker *tracker, lb_time now)
+{
+    lb_train *train = new_train(links, directed_link, packet, so_far, tracker);
+    train->held_since = now;
+    train->cause = packet->cause;
+    train->directed_link->backlog += packet->size + (packet->frames - 1U) * packet->header;
+    return train;
+}
+
 void lb_train_send(lb_train *train, unsigned frame, lb_time now)
 {
+    train->directed_link->backlog -= lb_packet_frame_size(train->packet, frame);
     enter(train, frame, false, now);
 }
 
@@ -255,7 +304,8 @@ void lb_train_end(lb_train *train, lb_time now)
 
 void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
-    lb_train *next = lb_links_begin(links, directed_link, packet, train->cost, train->tracker);
+    lb_train *next = new_train(links, directed_link, packet, train->cost, train->tracker);
+    next->feeder = train;
     next->crossings = train->crossings + 1;
     next->sibling = train->onward;
     train->onward = next;
@@ -282,25 +332,31 @@ const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t di
     return &links->directed_links[directed_link].parameters;
 }
 
+lb_recorder *lb_links_recorder(const lb_links *links)
+{
+    return links->recorder;
+}
+
 lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link)
 {
     return links->directed_links[directed_link].free_at;
 }
 
 lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
-                       lb_link_counters *counters, const lb_links_io *io)
+                       lb_link_counters *counters, lb_recorder *recorder, const lb_links_io *io)
 {
     size_t count = 2 * topology->link_count;
     lb_links *links = lb_calloc(1, sizeof *links + count * sizeof(directed_link_state));
-    *links = (lb_links){event_queue, *io, topology->mtu + LB_ETHERNET_HEADER, count};
+    *links = (lb_links){event_queue, *io, recorder, topology->mtu + LB_ETHERNET_HEADER, count};
     for (uint32_t number = 0; number < count; number++) {
         directed_link_state *on = &links->directed_links[number];
+        uint32_t end = lb_directed_link_source(topology, number ^ 1)->node;
         *on = (directed_link_state){
             .event = {.rank = lb_event_rank(LB_EVENT_ARRIVAL, number, 0), .happen = arrive},
             .links = links,
             .number = number,
-            .ends_at_host =
-                lb_directed_link_source(topology, number ^ 1)->node < topology->host_count,
+            .host = end,
+            .ends_at_host = end < topology->host_count,
             .random = (uint64_t)topology->seed << 32 | number,
             .counters = &counters[number]};
         on->random = (uint64_t)(draw(on) * 0x1p63);

@@ -9,6 +9,7 @@
 
 #include "clock/keeper/event_queue.h"
 #include "clock/keeper/packet.h"
+#include "clock/keeper/recorder.h"
 #include "topologies/model/counters.h"
 
 typedef struct lb_links lb_links;
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct lb_delivery_tracker {
     uint64_t delivered; /* the frames that have reached their destination */
     unsigned trains;    /* still in flight */
+    uint32_t lost_on;   /* the directed link that last lost one */
     void (*ended)(struct lb_delivery_tracker *tracker, lb_time now);
 } lb_delivery_tracker;
 
@@ -46,7 +48,7 @@ typedef struct {
 } lb_links_io;
 
 lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
-                       lb_link_counters *counters, const lb_links_io *io);
+                       lb_link_counters *counters, lb_recorder *recorder, const lb_links_io *io);
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
@@ -54,13 +56,15 @@ void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters
 void lb_links_watch(lb_links *links, size_t link, bool watched);
 const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t directed_link);
 
+lb_recorder *lb_links_recorder(const lb_links *links);
+
 /* When the directed link's queue will be empty. */
 lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link);
 
 /* A sender begins a train, sends its frames in order, and ends it. `tracker` may be NULL. A NIC
  * has a queue of its own, so its frames do not count against the link's. */
 lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,
-                         lb_path_cost so_far, lb_delivery_tracker *tracker);
+                         lb_path_cost so_far, lb_delivery_tracker *tracker, lb_time now);
 void lb_train_send(lb_train *train, unsigned frame, lb_time now);
 void lb_train_end(lb_train *train, lb_time now);
 

@@ -17,6 +17,7 @@
 #include "clock/keeper/capture.h"
 #include "clock/keeper/hosts.h"
 #include "clock/keeper/loop.h"
+#include "clock/keeper/spool_writer.h"
 #include "clock/keeper/switches.h"
 #include "common/descriptors.h"
 #include "common/ipc/stall_report.h"
@@ -33,6 +34,7 @@ _Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library k
 
 static lb_keeper keeper;
 static int library_fds[LB_CLOCK_FDS];
+static lb_spool_writer spool = {.fd = -1};
 static lb_links *links;
 static lb_hosts *hosts;
 static lb_switches *switches;
@@ -71,7 +73,8 @@ static lb_keeper_status status(void)
                             .escapes = keeper.page->escapes,
                             .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
                             .turns = lb_threads_turns(threads),
-                            .switch_questions = lb_switches_questions(switches)};
+                            .switch_questions = lb_switches_questions(switches),
+                            .is_spool_full = keeper.page->spool.is_full};
     memcpy(now.last_escape, keeper.page->last_escape, sizeof now.last_escape - 1);
     for (size_t directed_link = 0; directed_link < 2 * keeper.topology->link_count; directed_link++)
         now.emulator_drops += keeper.counters[directed_link].emulator_drops;
@@ -97,6 +100,20 @@ static void change_link(const lb_keeper_request *request)
     keeper.must_look = true;
 }
 
+static void trace_to(int fd)
+{
+    lb_info("%s", fd < 0 ? "the trace has ended" : "a trace begins");
+    lb_spool_writer_open(&spool, fd, &keeper.page->spool);
+    lb_recorder_switch(keeper.recorder, fd < 0 ? NULL : lb_spool_writer_append, &spool);
+    library_fds[LB_SPOOL_FD] = fd;
+}
+
+static void flush_trace(void)
+{
+    lb_recorder_flush(keeper.recorder);
+    lb_spool_writer_flush(&spool);
+}
+
 static bool serve_request(const lb_watch *control)
 {
     lb_keeper_request request;
@@ -112,6 +129,10 @@ static bool serve_request(const lb_watch *control)
         change_link(&request);
     else if (request.operation == LB_KEEPER_CAPTURE)
         lb_captures_add(captures, request.directed_link / 2, fds, count);
+    else if (request.operation == LB_KEEPER_TRACE)
+        trace_to(count ? fds[0] : -1);
+    else if (request.operation == LB_KEEPER_FLUSH)
+        flush_trace();
     lb_keeper_status reply = status();
     reply.serial = request.serial;
     return lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
@@ -126,7 +147,7 @@ static void on_request(lb_watch *control)
 static void on_connection(lb_watch *listener)
 {
     for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd))
-        lb_packet_send(fd, "", 1, library_fds, LB_CLOCK_FDS);
+        lb_packet_send(fd, "", 1, library_fds, spool.fd < 0 ? LB_SPOOL_FD : LB_CLOCK_FDS);
 }
 
 static void describe_threads(void *context, FILE *out)
@@ -213,7 +234,8 @@ static bool set_up(const settings *chosen, lb_error *error)
         return false;
     keeper.watches = library_fds[LB_WATCHES_FD] = epoll_create1(EPOLL_CLOEXEC);
     doorbell.fd = library_fds[LB_DOORBELL_FD] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters,
+    keeper.recorder = lb_recorder_new(keeper.topology);
+    links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters, keeper.recorder,
                          &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
     hosts = lb_hosts_new(&keeper, links);
     switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);

@@ -64,7 +64,7 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
     lb_queued *queued = lb_malloc(sizeof *queued);
     *queued = (lb_queued){
         .packet = packet,
-        .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker)};
+        .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker, now)};
     if (STAILQ_EMPTY(&queue->packets) && queue != &nic->acknowledgements)
         STAILQ_INSERT_TAIL(&nic->round, queue, next);
     STAILQ_INSERT_TAIL(&queue->packets, queued, next);

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "common/clock.h"
+#include "common/abi/spool.h"
 
 #define LB_MAX_TRAIN 64 /* frames; a set of them is a uint64_t */
 #define LB_MAX_PACKET (65536 + 18)
@@ -26,6 +26,7 @@ enum { /* offsets in the IPv4 and TCP headers */
 };
 
 typedef struct {
+    lb_activity_id cause; /* of its being sent */
     unsigned references;
     uint32_t size;
     uint16_t frames;

@@ -165,8 +165,8 @@ static void send_outputs(lb_watch *outputs)
     openflow_switch *one = LB_CONTAINER(outputs, openflow_switch, outputs);
     const port *from = NULL;
     for (lb_packet *frame; (frame = next_output(one, &from)); lb_packet_release(frame)) {
-        lb_train *train =
-            lb_links_begin(one->all->links, from->directed_link, frame, (lb_path_cost){0}, NULL);
+        lb_train *train = lb_links_begin(one->all->links, from->directed_link, frame,
+                                         (lb_path_cost){0}, NULL, one->all->keeper->now);
         lb_train_send(train, 0, one->all->keeper->now);
         lb_train_end(train, one->all->keeper->now);
     }

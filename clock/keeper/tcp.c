@@ -62,6 +62,7 @@ struct flow {
     lb_packet *latest;                       /* the header that it sent last */
     uint32_t first, unacknowledged, highest; /* sequence numbers */
     uint32_t stamp;                          /* the latest that has been delivered */
+    uint32_t lost_on; /* the directed link that last lost a frame either way */
     unsigned segment_size, window_scale, retries;
     bool has_lost, is_ack_pending, has_probed, is_closing;
     lb_time timer_began, progress, user_timeout;
@@ -161,7 +162,11 @@ static void clear_missing(segment *one, uint64_t frames)
 static void note_loss(segment *one, uint64_t frames, lb_time now)
 {
     flow *from = one->flow;
+    flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
     from->has_lost = true;
+    from->lost_on = one->tracker.lost_on;
+    if (back)
+        back->lost_on = from->lost_on;
     if (one->start != one->end && is_before(from->unacknowledged, one->end)) {
         one->missing = frames;
         TAILQ_INSERT_TAIL(&from->lossy, one, next_lossy);
@@ -220,12 +225,20 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     return one;
 }
 
+static void ship_again(flow *from, lb_packet *packet, lb_time first_sent, lb_time now)
+{
+    packet->cause = lb_recorder_retransmission(lb_links_recorder(from->nic->links), from->lost_on,
+                                               first_sent, packet->cause);
+    ship(from, packet, now);
+}
+
 static void offer_again(flow *from, segment *old, unsigned first, unsigned count, lb_time now)
 {
     lb_packet *packet = lb_packet_cut(old->packet, first, count);
     old->is_repeat = true;
     clear_missing(old, lb_packet_all_frames(packet) << first);
-    ship(from, packet, now);
+    packet->cause = old->packet->cause;
+    ship_again(from, packet, old->sent, now);
 }
 
 /* Offers again the frame with this sequence number, unless it may still arrive. */
@@ -356,6 +369,7 @@ static void give_up(flow *one, lb_time now)
 static void time_out(flow *one, lb_time now)
 {
     bool probes = may_probe(one);
+    lb_time began = one->timer_began;
     one->timer_began = now;
     if (probes) {
         one->has_probed = true;
@@ -366,7 +380,9 @@ static void time_out(flow *one, lb_time now)
         give_up(one, now);
     } else if (STAILQ_EMPTY(&one->kept)) {
         one->retries++; /* The lost segment may have opened the peer's window. */
-        ship(one, bare_segment(one, TH_ACK), now);
+        lb_packet *packet = bare_segment(one, TH_ACK);
+        packet->cause = one->latest->cause;
+        ship_again(one, packet, began, now);
     } else if (offer_frame(one, one->unacknowledged, now)) {
         if (!one->retries++ && !is_opening(one))
             lb_reno_time_out(&one->reno, one->highest - one->unacknowledged, one->segment_size);
@@ -419,6 +435,7 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
         .ends = lb_tcp_ends_of(syn),
         .tcp = tcp,
         .nic = nic,
+        .lost_on = nic->directed_link,
         .timer = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number),
                   .happen = on_timer},
         .delay = {.rank = lb_event_rank(LB_EVENT_RETRANSMISSION, nic->directed_link, number + 1),
@@ -478,6 +495,7 @@ void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now)
         lb_nic_send(nic, &nic->shared, packet, (lb_path_cost){0}, NULL, now);
         return;
     }
+    from->latest->cause = packet->cause;
     from->latest->offload = (struct virtio_net_hdr){0};
     memcpy(from->latest->bytes, packet->bytes, packet->header);
     lb_packet_parse(from->latest, packet->header);

@@ -49,8 +49,10 @@ static void update_work(lb_scheduling_domain *domain, lb_time now)
         int64_t done = (now - domain->updated_at) * work_rate_of(domain);
         lb_task *task = NULL;
         TAILQ_FOREACH (task, &domain->tasks, next)
-            if (works(task))
+            if (works(task)) {
                 task->remaining = MAX(task->remaining - done, 0);
+                task->worked_until = now;
+            }
     }
     domain->updated_at = now;
 }
@@ -164,6 +166,7 @@ void lb_task_wait(lb_task *task, lb_wait wait, lb_futex_wake wake, lb_time now)
     update_work(task->domain, now);
     end_turn(task);
     task->state = LB_TASK_WAITING;
+    task->worked_until = now;
     task->wait = wait;
     task->wake = wake;
     task->wait_order = task->domain->scheduler->waits_begun++;

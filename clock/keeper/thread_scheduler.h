@@ -29,10 +29,11 @@ typedef struct lb_task {
         LB_TASK_AWAY
     } state;
     lb_wait wait;
-    lb_futex_wake wake;  /* to be carried out when its turn begins */
-    uint64_t wait_order; /* the order of futex waiters */
-    int64_t remaining;   /* work, in a finer unit */
-    unsigned woken_by;   /* lb_wake_reason */
+    lb_futex_wake wake;   /* to be carried out when its turn begins */
+    uint64_t wait_order;  /* the order of futex waiters */
+    int64_t remaining;    /* work, in a finer unit */
+    lb_time worked_until; /* when that was last done */
+    unsigned woken_by;    /* lb_wake_reason */
     bool is_stopped;
     bool has_ready_descriptor; /* since its turn began */
 } lb_task;

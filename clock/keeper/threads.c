@@ -25,6 +25,7 @@ typedef struct process process;
 typedef struct thread {
     lb_task task;
     lb_watched watched;
+    lb_recorded_thread recorded;
     uint32_t domain;
     LIST_ENTRY(thread) next;
     process *process;
@@ -51,6 +52,7 @@ struct lb_threads {
     unsigned holders;
     lb_real_time held_until;
     uint64_t turns;
+    uint32_t admitted;
     thread *by_slot[LB_MAX_THREADS];
 };
 
@@ -83,6 +85,11 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     slot->processor = LB_NO_PROCESSOR;
     slot->now = now;
     slot->woken_by = woken_by;
+    slot->worked_until = task->worked_until;
+    slot->number = one->recorded.number;
+    slot->activity = lb_recorder_turn(
+        all->keeper->recorder, &one->recorded,
+        &(lb_recorded_turn){slot->actor, task->wait, task->worked_until, woken_by, now});
     slot->has_own_core = lb_task_has_own_core(task);
     slot->state = LB_SLOT_STATE_RUNNING;
     syscall(SYS_futex, &slot->state, FUTEX_WAKE, 1);
@@ -101,6 +108,7 @@ static void remove_thread(thread *one)
 {
     lb_threads *all = one->process->all;
     set_holding(one, false);
+    lb_recorder_exit(all->keeper->recorder, &one->recorded, all->keeper->now);
     lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
     lb_task_leave(&one->task, all->keeper->now);
     slot_of(one)->state = LB_SLOT_STATE_FREE;
@@ -189,7 +197,10 @@ static thread *admit(lb_threads *all, uint32_t number)
         return NULL;
     }
     thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
-    *one = (thread){.watched = {of->id, slot->thread, number}, .domain = domain, .process = of};
+    *one = (thread){.watched = {of->id, slot->thread, number},
+                    .recorded = {.number = ++all->admitted, .domain = domain},
+                    .domain = domain,
+                    .process = of};
     lb_debug("thread %d of process %d joins domain %u", one->watched.thread, of->id, domain);
     LIST_INSERT_HEAD(&of->threads, one, next);
     lb_task_scheduler_join(all->scheduler, &one->task, domain);
@@ -330,8 +341,11 @@ bool lb_threads_call(const lb_threads *threads)
 
 void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
 {
-    if (threads->by_slot[slot])
-        lb_task_descriptor_ready(&threads->by_slot[slot]->task, threads->keeper->now);
+    thread *one = threads->by_slot[slot];
+    if (!one)
+        return;
+    lb_recorder_descriptor_ready(threads->keeper->recorder, &one->recorded, threads->keeper->now);
+    lb_task_descriptor_ready(&one->task, threads->keeper->now);
 }
 
 lb_real_time lb_threads_held_until(lb_threads *threads)

@@ -114,7 +114,8 @@ void lb_descriptor_close_hidden(int *holder)
 void lb_descriptors_drop_other_threads(void)
 {
     for (int fd = 0; fd <= highest_known; fd++)
-        if (is_hidden(fd) && fd != lb_process.doorbell && fd != lb_process.watches)
+        if (is_hidden(fd) && fd != lb_process.doorbell && fd != lb_process.watches &&
+            fd != lb_process.spool)
             lb_descriptor_close_hidden(&(int){fd});
 }
 

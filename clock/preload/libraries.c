@@ -1,10 +1,12 @@
 #include "clock/preload/libraries.h"
 
+#include "clock/preload/call_times.h"
 #include "clock/preload/clocks.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/polls.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/sockets.h"
+#include "clock/preload/spool.h"
 #include "clock/preload/waits.h"
 
 #define INSIDE(statement)                                                                          \
@@ -38,6 +40,7 @@ static void begin_call(const char *name)
 static void end_call(void)
 {
     lb_finish_wakes();
+    lb_call_times_leave();
     lb_time waited =
         lb_thread_now() - lb_self.library_entered - (lb_self.cpu_time - lb_self.cpu_time_at_entry);
     if (waited > 0) {
@@ -55,6 +58,14 @@ void lb_enter_library(const char *name)
         lb_self.library_depth++;
     else
         INSIDE(begin_call(name));
+}
+
+void lb_enter_mpi(lb_mpi_call call, lb_mpi_call_kind kind)
+{
+    if (lb_self.library_depth)
+        lb_self.library_depth++;
+    else
+        INSIDE(lb_call_times_enter(call, kind); begin_call(lb_mpi_call_name(call)));
 }
 
 void lb_leave_library(void)
@@ -157,6 +168,38 @@ static lb_time round_trip(const struct sockaddr_in *local, const struct sockaddr
     return time;
 }
 
+static uint32_t begin_rank(uint32_t job, uint32_t rank)
+{
+    INSIDE(lb_spool_begin_rank(job, rank); lb_call_times_begin_rank());
+    return lb_self.slot ? lb_self.slot->number : 0;
+}
+
+static const lb_call_times *end_rank(void)
+{
+    const lb_call_times *times = NULL;
+    INSIDE(times = lb_call_times_end_rank());
+    return times;
+}
+
+static bool is_traced(void)
+{
+    return lb_process.spool > 0;
+}
+
+static void trace(lb_spool_record record)
+{
+    if (is_traced())
+        INSIDE(record.time = lb_thread_now(); lb_spool_append(record));
+}
+
+static lb_actor act_as(lb_actor actor)
+{
+    lb_actor before = lb_self.slot ? lb_self.slot->actor : actor;
+    if (lb_self.slot)
+        lb_self.slot->actor = actor;
+    return before;
+}
+
 LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .is_on = is_on,
     .real_now = real_now,
@@ -177,4 +220,9 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .leave_clock = leave_clock,
     .blocked_call = blocked_call,
     .freeze = freeze,
-    .round_trip = round_trip};
+    .round_trip = round_trip,
+    .begin_rank = begin_rank,
+    .end_rank = end_rank,
+    .is_traced = is_traced,
+    .trace = trace,
+    .act_as = act_as};

@@ -7,6 +7,7 @@
 extern const lb_virtual_time_table lb_virtual_time_functions;
 
 void lb_enter_library(const char *name);
+void lb_enter_mpi(lb_mpi_call call, lb_mpi_call_kind kind); /* The same, and it is timed. */
 void lb_leave_library(void);
 void lb_begin_work(void);
 void lb_end_work(void);

@@ -14,6 +14,7 @@
 #include "clock/preload/futexes.h"
 #include "clock/preload/polls.h"
 #include "clock/preload/signals.h"
+#include "clock/preload/spool.h"
 #include "clock/preload/timers.h"
 #include "clock/preload/waits.h"
 
@@ -71,6 +72,7 @@ static void become_child(const uint64_t *notes)
     lb_timers_forget();
     lb_wait_set_forget();
     lb_polls_forget();
+    lb_spool_end_rank();
     lb_descriptors_drop_other_threads();
     if (!slot_noted(notes))
         return;
@@ -304,6 +306,7 @@ long lb_on_exit(const lb_call *call)
         lb_process.program_threads -= !lb_self.is_helper;
         lb_wait_set_forget();
         lb_polls_forget();
+        lb_spool_release();
         lb_scratch_release(&exec_memory);
         if (lb_timers_next() != LB_NEVER) /* Another thread has to wait for it now. */
             lb_signals_recheck_waits();

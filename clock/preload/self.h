@@ -26,6 +26,7 @@ typedef enum {
 typedef struct {
     lb_clock_page *page;
     int doorbell, watches;
+    int spool; /* 0 unless it is traced */
     pid_t id;
     uint32_t domain;
     lb_role role;

@@ -24,6 +24,7 @@
 #include "clock/preload/openmp.h"
 #include "clock/preload/processes.h"
 #include "clock/preload/signals.h"
+#include "clock/preload/spool.h"
 #include "clock/preload/timers.h"
 #include "clock/preload/turns.h"
 
@@ -53,16 +54,16 @@ static bool receive_descriptors(long socket, int *fds)
     while ((size = lb_syscall(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC)) == -EINTR)
         continue;
     const struct cmsghdr *note = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
-    if (!note || note->cmsg_len != CMSG_LEN(LB_CLOCK_FDS * sizeof(int)))
+    if (!note || note->cmsg_len < CMSG_LEN(LB_SPOOL_FD * sizeof(int)))
         return false;
-    memcpy(fds, CMSG_DATA(note), LB_CLOCK_FDS * sizeof(int));
+    memcpy(fds, CMSG_DATA(note), note->cmsg_len - CMSG_LEN(0));
     return true;
 }
 
 static bool reach_keeper(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int fds[LB_CLOCK_FDS];
+    int fds[LB_CLOCK_FDS] = {[LB_SPOOL_FD] = -1};
     memcpy(address.sun_path, path, strnlen(path, sizeof address.sun_path - 1));
     long socket = lb_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool reached = lb_syscall(SYS_connect, socket, &address, sizeof address) == 0 &&
@@ -77,6 +78,8 @@ static bool reach_keeper(const char *path)
     lb_descriptor_hide(fds[LB_WATCHES_FD], &lb_process.watches);
     lb_syscall(SYS_madvise, page, sizeof(lb_clock_page), MADV_DONTDUMP);
     memcpy(&lb_process.page, &page, sizeof page);
+    if (page > 0)
+        lb_spool_prepare(fds[LB_SPOOL_FD]);
     return page > 0;
 }
 

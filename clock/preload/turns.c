@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "clock/preload/call_times.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/timers.h"
@@ -172,6 +173,8 @@ static unsigned await_turn(lb_outside outside)
         if (left <= pause)
             outside.deadline = (lb_real_time){0};
     }
+    lb_call_times_correct(
+        (lb_stretch){lb_self.turn_began, lb_self.work - lb_self.work_at_turn, slot->worked_until});
     if (slot->now != lb_self.turn_began)
         lb_self.calls_at_instant = 0;
     lb_self.turn_began = slot->now;
@@ -328,6 +331,13 @@ void lb_exit_clock(lb_futex_wake wake)
     lb_self.slot = NULL;
 }
 
+static lb_actor usual_actor(void)
+{
+    if (lb_process.role != LB_ROLE_PROGRAM)
+        return LB_ACTOR_DAEMON;
+    return lb_self.is_helper ? LB_ACTOR_LIBRARY : LB_ACTOR_PROGRAM;
+}
+
 lb_thread_slot *lb_claim_slot(void)
 {
     lb_clock_page *page = lb_process.page;
@@ -348,6 +358,7 @@ lb_thread_slot *lb_claim_slot(void)
         slot->wait = (lb_wait){0};
         slot->wake = (lb_futex_wake){0};
         slot->domain = lb_process.domain;
+        slot->actor = usual_actor();
         return slot;
     }
     return NULL;
@@ -374,6 +385,7 @@ bool lb_adopt_slot(lb_thread_slot *slot)
     lb_self.selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     lb_self.slot = slot;
     lb_self.work = slot->work;
+    slot->actor = usual_actor();
     placement.pinned_to = UNKNOWN_PIN;
     placement.short_turns = 0;
     await_turn((lb_outside){0});

@@ -92,7 +92,8 @@ network *network_new(const char *parameters, unsigned seed)
     snprintf(text, sizeof text, "{seed: %u, tree: [{fanout: %d, %s}]}", seed, HOSTS, parameters);
     if (!(self->topology = lb_topology_parse("star.yaml", text, strlen(text), &error)))
         fail_msg("%s", error.text);
-    self->links = lb_links_new(self->topology, &self->event_queue, self->counters,
+    self->recorder = lb_recorder_new(self->topology);
+    self->links = lb_links_new(self->topology, &self->event_queue, self->counters, self->recorder,
                                &(lb_links_io){self, route, is_in_transit, deliver, observe});
     for (unsigned host = 0; host < HOSTS; host++)
         lb_nic_init(&self->nics[host], &self->event_queue, self->links, UP(host),
@@ -127,6 +128,7 @@ void network_free(network *self)
     if (self->tcp)
         lb_tcp_free(self->tcp);
     lb_links_free(self->links);
+    lb_recorder_free(self->recorder);
     lb_event_queue_clear(&self->event_queue);
     lb_topology_free(self->topology);
     free(self);

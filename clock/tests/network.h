@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     lb_topology *topology;
     lb_event_queue event_queue;
+    lb_recorder *recorder;
     lb_links *links;
     lb_link_counters counters[2 * HOSTS];
     lb_nic nics[HOSTS];

@@ -11,7 +11,8 @@
 static void send_now(network *net, segment_spec spec, lb_delivery_tracker *tracker)
 {
     lb_packet *packet = tcp_packet(spec);
-    lb_train *train = lb_links_begin(net->links, UP(spec.from), packet, (lb_path_cost){0}, tracker);
+    lb_train *train =
+        lb_links_begin(net->links, UP(spec.from), packet, (lb_path_cost){0}, tracker, net->now);
     for (unsigned frame = 0; frame < packet->frames; frame++)
         lb_train_send(train, frame, net->now);
     lb_train_end(train, net->now);

@@ -28,13 +28,14 @@ static const lb_record_type line_type = LB_RECORD_TYPE(log_line,
 
 /* The facts that describe a rank's job. Each is 0 until the rank has recorded it. */
 typedef struct {
-    uint32_t id;
+    uint32_t id, thread;
     lb_time started, finished;
 } job_facts;
 
 // clang-format off
 static const lb_record_type job_facts_type = LB_RECORD_TYPE(job_facts,
     LB_FIELD(job_facts, id, .optional = true),
+    LB_FIELD(job_facts, thread, .optional = true),
     LB_FIELD(job_facts, started, .optional = true),
     LB_FIELD(job_facts, finished, .optional = true));
 
@@ -205,10 +206,13 @@ static bool take_job_facts(lb_logged_job *job, lb_time origin, lb_error *error)
             job->id = lb_malloc(sizeof *job->id);
             *job->id = facts.id;
         }
+        job->ranks[i].thread = facts.thread;
         complete = complete && facts.started && facts.finished && job->ranks[i].rank == i;
         first = MIN(first, facts.started);
         last = MAX(last, facts.finished);
     }
+    job->started = first;
+    job->finished = last;
     job->began = first ? (double)(first - origin) / LB_SECOND : NAN;
     job->seconds = complete ? (double)(last - first) / LB_SECOND : NAN;
     return true;

@@ -26,8 +26,9 @@ typedef struct {
     const char *host;
 } lb_job_log_author;
 
-/* Appends facts about a rank and releases them. "started" and "finished" are lb_time values, and
- * "id" is the scheduler's number for the job. Any other appears in the report under its name. */
+/* Appends facts about a rank and releases them. "started" and "finished" are lb_time values,
+ * "id" is the scheduler's number for the job, and "thread" is the clock's for the thread that
+ * called MPI_Init. Any other appears in the report under its name. */
 bool lb_job_log_append(const char *path, const lb_job_log_author *author, json_t *facts,
                        lb_error *error);
 
@@ -51,6 +52,7 @@ typedef struct {
     int64_t payload_bytes, wire_bytes, relayed_bytes; /* -1 under another BTL */
     json_t *sent_to;                                  /* {RANK: payload bytes}, or NULL */
     json_t *setup;                                    /* see LB_JOB_LOG_SETUP_VARIABLE, or NULL */
+    uint32_t thread;                                  /* It is not in a report. */
     lb_logged_dsm *dsm;                               /* or NULL */
 } lb_logged_rank;
 
@@ -66,6 +68,7 @@ typedef struct {
     uint32_t *id;   /* NULL unless it was submitted */
     double began;   /* seconds after the log's first start; NAN if a rank recorded no start */
     double seconds; /* NAN unless every rank has finished */
+    lb_time started, finished; /* the same two instants on the clock; they are not in a report */
     lb_logged_rank *ranks;
     size_t rank_count;
     json_t *ranks_json; /* the same ranks with all of their facts, which is what gets written */

@@ -54,6 +54,27 @@ static lb_time no_round_trip(const struct sockaddr_in *local, const struct socka
     return 0;
 }
 
+static uint32_t no_thread(uint32_t job, uint32_t rank)
+{
+    (void)job, (void)rank;
+    return 0;
+}
+
+static const lb_call_times *no_times(void)
+{
+    return NULL;
+}
+
+static void ignore_record(lb_spool_record record)
+{
+    (void)record;
+}
+
+static lb_actor same_actor(lb_actor actor)
+{
+    return actor;
+}
+
 static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .real_now = lb_now,
                                              .enter_library = ignore_text,
@@ -73,7 +94,12 @@ static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .leave_clock = do_nothing,
                                              .blocked_call = no_blocked_call,
                                              .freeze = ignore_group,
-                                             .round_trip = no_round_trip};
+                                             .round_trip = no_round_trip,
+                                             .begin_rank = no_thread,
+                                             .end_rank = no_times,
+                                             .is_traced = is_off,
+                                             .trace = ignore_record,
+                                             .act_as = same_actor};
 
 const lb_virtual_time_table *lb_virtual_time(void)
 {

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "common/clock.h"
+#include "common/abi/mpi_calls.h"
+#include "common/abi/spool.h"
 
 #define LB_CLOCK_LIBRARY "clock.so"
 #define LB_VIRTUAL_TIME_SYMBOL "lb_virtual_time_functions"
@@ -22,6 +23,15 @@ typedef struct {
     uint64_t arguments[4];
     lb_time until; /* its timeout or the process's next timer, or LB_NEVER */
 } lb_blocked_call;
+
+/* A rank's time in MPI, between MPI_Init and MPI_Finalize. */
+typedef struct {
+    _Atomic lb_time inside; /* in which at least one of its threads was in a call */
+    struct {
+        _Atomic uint64_t count;
+        _Atomic lb_time time;
+    } calls[LB_MPI_CALL_COUNT]; /* of all its threads */
+} lb_call_times;
 
 typedef struct {
     bool (*is_on)(void);
@@ -79,6 +89,21 @@ typedef struct {
 
     /* Of one of the host's TCP connections, or 0. The kernel's own is in real time. */
     lb_time (*round_trip)(const struct sockaddr_in *local, const struct sockaddr_in *remote);
+
+    /* At the end of MPI_Init. Returns the clock's number for the calling thread, or 0. */
+    uint32_t (*begin_rank)(uint32_t job, uint32_t rank);
+
+    /* At the start of MPI_Finalize, during a turn. NULL off the clock. */
+    const lb_call_times *(*end_rank)(void);
+
+    /* Whether the process began while a trace was being recorded. */
+    bool (*is_traced)(void);
+
+    /* Records something that a rank's thread does now. It takes no time, and sets `time`. */
+    void (*trace)(lb_spool_record record);
+
+    /* Says for the critical path whose time the thread's is from now on. Returns whose it was. */
+    lb_actor (*act_as)(lb_actor actor);
 } lb_virtual_time_table;
 
 /* Never NULL. */

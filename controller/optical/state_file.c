@@ -64,16 +64,15 @@ bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *er
 }
 
 void lb_state_append_history(const char *path, const lb_topology *topology,
-                             const lb_circuit_outcome *outcome, lb_time now)
+                             const lb_circuit *circuit, lb_circuit_change change, lb_time now)
 {
-    bool up = outcome->kind == LB_CIRCUIT_CAME_UP;
     char *history = lb_format("%s" LB_HISTORY_SUFFIX, path);
-    FILE *file = up || outcome->kind == LB_CIRCUIT_WENT_DOWN ? fopen(history, "ae") : NULL;
+    FILE *file = fopen(history, "ae");
     free(history);
     if (!file)
         return;
-    json_t *line = json_pack("{sI sb so}", "at", (json_int_t)now, "up", up, "circuit",
-                             lb_state_circuit(topology, &outcome->circuit));
+    json_t *line = json_pack("{sI si so}", "at", (json_int_t)now, "change", (int)change, "circuit",
+                             lb_state_circuit(topology, circuit));
     json_dumpf(line, file, JSON_COMPACT);
     putc('\n', file);
     fclose(file);

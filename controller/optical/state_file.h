@@ -10,11 +10,17 @@ json_t *lb_state_circuits(const lb_circuit_table *table);
 
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error);
 
-/* Reports draw on a history beside the state file. It has a line {"at", "up", "circuit"} for each
- * time that a circuit has come up or gone down. */
+/* Reports draw on a history beside the state file. It has a line {"at", "change", "circuit"}
+ * whenever a circuit's set-up begins, and whenever one comes up or is gone. */
+typedef enum {
+    LB_CIRCUIT_CHANGE_BEGUN,
+    LB_CIRCUIT_CHANGE_UP,
+    LB_CIRCUIT_CHANGE_GONE,
+} lb_circuit_change;
+
 #define LB_HISTORY_SUFFIX ".history"
 void lb_state_append_history(const char *path, const lb_topology *topology,
-                             const lb_circuit_outcome *outcome, lb_time now);
+                             const lb_circuit *circuit, lb_circuit_change change, lb_time now);
 
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */
 bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,

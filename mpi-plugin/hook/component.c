@@ -2,13 +2,17 @@
  * its calls on the clock, whichever BTL it uses. */
 #include "ompi_config.h"
 
+#include <sys/param.h>
+
 #include "ompi/constants.h"
 #include "ompi/mca/hook/hook.h"
 #include "opal/mca/btl/base/base.h"
+#include "opal/util/proc.h"
 
 #include "common/abi/virtual_time.h"
 #include "mpi-plugin/hook/btl_parameter_check.h"
 #include "mpi-plugin/hook/gang.h"
+#include "mpi-plugin/hook/pml_observer.h"
 #include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/provenance.h"
 #include "mpi-plugin/hook/time_accounting.h"
@@ -18,6 +22,8 @@
 #define INIT_ARGUMENTS                                                                             \
     __attribute__((unused)) int argc, __attribute__((unused)) char **argv,                         \
         __attribute__((unused)) int requested, __attribute__((unused)) int *provided
+
+static lb_time started;
 
 static bool has_our_btl(void)
 {
@@ -55,15 +61,41 @@ static void after_init(INIT_ARGUMENTS)
     if (lb_virtual_time()->is_on())
         lb_time_accounting_begin();
     lb_profile_begin();
+    lb_pml_observer_begin();
     lb_gang_after_init();
-    lb_rank_log_facts(json_pack("{sI}", "started", (json_int_t)lb_now()));
+    uint32_t thread =
+        lb_virtual_time()->begin_rank(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid);
+    started = lb_now();
+    lb_rank_log_facts(
+        json_pack("{sI sI}", "started", (json_int_t)started, "thread", (json_int_t)thread));
+}
+
+static void add_call_times(json_t *facts, const lb_call_times *times, lb_time lifetime)
+{
+    if (!times)
+        return;
+    json_t *calls = json_object();
+    for (lb_mpi_call call = 0; call < LB_MPI_CALL_COUNT; call++)
+        if (times->calls[call].count)
+            json_object_set_new(calls, lb_mpi_call_name(call),
+                                json_pack("{sI sf}", "count", (json_int_t)times->calls[call].count,
+                                          "seconds", (double)times->calls[call].time / LB_SECOND));
+    lb_time inside = MIN(times->inside, lifetime);
+    json_object_update_new(facts, json_pack("{sf sf so}", "compute_seconds",
+                                            (double)(lifetime - inside) / LB_SECOND, "mpi_seconds",
+                                            (double)inside / LB_SECOND, "calls", calls));
 }
 
 static void before_finalize(void)
 {
     lb_virtual_time()->take_turn();
-    json_t *facts = json_pack("{sI}", "finished", (json_int_t)lb_now());
+    lb_time finished = lb_now();
+    json_t *facts = json_pack("{sI}", "finished", (json_int_t)finished);
+    add_call_times(facts, lb_virtual_time()->end_rank(), finished - started);
     json_object_update_new(facts, lb_gang_before_finalize());
+    lb_pml_observer_end();
+    if (!has_our_btl()) /* It gives its own figures. */
+        json_object_set_new(facts, "sent_to", lb_pml_observer_sent_to());
     lb_rank_log_facts(facts);
     lb_provenance_record();
     lb_profile_end();

@@ -1,6 +1,15 @@
-/* The profiler. It stands between Open MPI's upper layers and ob1, where it sees every message,
- * those of collectives too, whichever BTL carries it. It is idle unless profiling is enabled. */
+/* The profiler: counts a rank's messages by phase, for `--profile`. It is told of them by
+ * pml_observer.h, and is idle unless profiling is enabled. */
 #pragma once
+
+#include <stddef.h>
+#include <stdint.h>
 
 void lb_profile_begin(void);
 void lb_profile_end(void);
+
+/* To another rank of the job. */
+void lb_profile_send(uint32_t rank, size_t size);
+
+/* The rank has received a message, or completed a request. */
+void lb_profile_wait(void);

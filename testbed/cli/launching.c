@@ -12,6 +12,7 @@
 #include "testbed/cluster/environment.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
+#include "testbed/trace/trace.h"
 
 static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job,
                               lb_report_request report, int *status, lb_error *error)
@@ -25,7 +26,8 @@ static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job,
     report.links = links;
     report.label = label;
     lb_enter_environment(cluster->name, report.writer);
-    bool ended = lb_cluster_evidence(cluster, &report.before, error) &&
+    bool ended = (!report.trace || lb_trace_begin(cluster, error)) &&
+                 lb_cluster_evidence(cluster, &report.before, error) &&
                  run_job(launch, &report.exit_status, error);
     *status = report.exit_status;
     bool done = ended && lb_report_conclude(cluster, &report, status, error);
@@ -54,13 +56,12 @@ bool lb_launch_measured(const lb_arguments *arguments, lb_job_runner *run_job, i
     char collection[] = "/tmp/lambdabed-profile-XXXXXX";
     lb_report_request report = {.path = arguments->options[LB_OPTION_REPORT],
                                 .profile = arguments->options[LB_OPTION_PROFILE],
+                                .trace = arguments->options[LB_OPTION_TRACE],
                                 .collection = collection,
                                 .of_command = true,
                                 .strict = arguments->options[LB_OPTION_STRICT]};
     if (!lb_arguments_timeout(arguments, &timeout, error) ||
-        !lb_user_calling(&report.writer, error) ||
-        !lb_output_check_path(LB_OUTPUT_REPORT, report.path, report.writer, error) ||
-        !lb_output_check_path(LB_OUTPUT_PROFILE, report.profile, report.writer, error))
+        !lb_user_calling(&report.writer, error) || !lb_report_check_paths(&report, error))
         return false;
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&

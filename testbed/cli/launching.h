@@ -1,11 +1,13 @@
-/* What `mpirun` and `submit` do around a job: the report, the profile and the verdict. */
+/* What `mpirun` and `submit` do around a job: the report, the profile, the trace and the verdict.
+ */
 #pragma once
 
 #include "testbed/cli/options.h"
 #include "testbed/cluster/cluster.h"
 
 #define LB_LAUNCH_OPTIONS                                                                          \
-    (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) | LB_TAKES(STRICT))
+    (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(TIMEOUT) | LB_TAKES(PROFILE) |                   \
+     LB_TAKES(STRICT) | LB_TAKES(TRACE))
 
 typedef struct {
     const lb_arguments *arguments;

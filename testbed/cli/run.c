@@ -44,8 +44,11 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
         command.socket = started.cluster.socket;
         command.signals = &signals;
         command.cluster = started.cluster.name;
-        lb_report_request report = {
-            .path = spec.report, .profile = spec.profile, .writer = spec.owner, .of_command = true};
+        lb_report_request report = {.path = spec.report,
+                                    .profile = spec.profile,
+                                    .trace = spec.trace,
+                                    .writer = spec.owner,
+                                    .of_command = true};
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);
     }

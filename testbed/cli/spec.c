@@ -64,6 +64,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         .scheduling.quantum = LB_DEFAULT_QUANTUM,
         .report = options[LB_OPTION_REPORT],
         .profile = options[LB_OPTION_PROFILE],
+        .trace = options[LB_OPTION_TRACE],
     };
     if (lb_state_check_name(spec->name, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
@@ -71,8 +72,11 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
                                &spec->scheduling, error) &&
         lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
-        lb_output_check_path(LB_OUTPUT_REPORT, spec->report, spec->owner, error) &&
-        lb_output_check_path(LB_OUTPUT_PROFILE, spec->profile, spec->owner, error) &&
+        lb_report_check_paths(&(lb_report_request){.path = spec->report,
+                                                   .profile = spec->profile,
+                                                   .trace = spec->trace,
+                                                   .writer = spec->owner},
+                              error) &&
         lb_user_check_root(error))
         return topology;
     lb_plan_clear(&spec->plan);

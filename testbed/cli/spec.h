@@ -10,7 +10,7 @@
     (LB_TAKES(NAME) | LB_TAKES(REPORT) | LB_TAKES(CIRCUITS) | LB_TAKES(PLAN) |                     \
      LB_TAKES(DILATION) | LB_TAKES(TRAFFIC) | LB_TAKES(PROFILE) | LB_TAKES(PLAN_FILE) |            \
      LB_TAKES(STRICT) | LB_TAKES(DATAPATH) | LB_TAKES(PLACE) | LB_TAKES(POLICY) |                  \
-     LB_TAKES(QUANTUM) | LB_TAKES(NO_FLOW_CACHE))
+     LB_TAKES(QUANTUM) | LB_TAKES(NO_FLOW_CACHE) | LB_TAKES(TRACE))
 
 /* Loads a path with the calling user's rights, or a shipped topology by its name. */
 lb_topology *lb_find_topology(const char *file, uint32_t max_hosts, lb_error *error);

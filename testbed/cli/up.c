@@ -75,10 +75,12 @@ static bool up(const lb_arguments *arguments, int *status, lb_error *error)
         return false;
     lb_path report;
     lb_path profile;
+    lb_path trace;
     lb_signals signals = lb_signals_watch();
     lb_started started = {0};
     bool done = make_absolute(&spec.report, &report, error) &&
                 make_absolute(&spec.profile, &profile, error) &&
+                make_absolute(&spec.trace, &trace, error) &&
                 lb_start(&spec, &signals, &started, error) &&
                 declare_ready(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
     lb_plan_clear(&spec.plan);

@@ -26,6 +26,7 @@
 #include "testbed/init/spawn.h"
 #include "testbed/init/state_files.h"
 #include "testbed/init/timekeeper.h"
+#include "testbed/init/tracing.h"
 
 enum {
     OPEN_FILES = 16384 /* enough for the largest cluster, and few enough to loop over */
@@ -250,6 +251,7 @@ static bool set_up(init *self)
         return false;
     self->claimed = true;
     return lb_state_files_create(spec, error) && start_timekeeper(self) &&
+           (!spec->trace || lb_tracing_begin(state, error)) &&
            lb_head_watch_start(&state->head_watch, error) &&
            lb_namespaces_open(&state->head, getpid(), error) && listen_for_clients(self) &&
            lb_add_controller(&state->supervisor, spec, error) && start_driver(self);
@@ -275,6 +277,7 @@ void lb_init_main(const lb_cluster_spec *spec, int lifeline)
                            .base = event_base_new(),
                            .supervisor.cluster = spec->name,
                            .gate = -1,
+                           .spool = -1,
                            .stop_at = LB_NEVER}};
     if (!self.state.base) {
         system_failure(&self, "make an event loop");

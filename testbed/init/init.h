@@ -27,10 +27,10 @@ typedef struct {
     lb_gang_settings scheduling;
     uint32_t circuits;
     lb_plan plan;
-    bool plan_is_stored;          /* Otherwise `plan` has only a method. */
-    const char *report, *profile; /* paths, absolute ones for `down` to write to; or NULL */
-    char *const *command;         /* what `run` runs, or NULL */
-    sigset_t signal_mask;         /* the command's */
+    bool plan_is_stored;                  /* Otherwise `plan` has only a method. */
+    const char *report, *profile, *trace; /* paths, absolute ones for `down` to write to; or NULL */
+    char *const *command;                 /* what `run` runs, or NULL */
+    sigset_t signal_mask;                 /* the command's */
 } lb_cluster_spec;
 
 /* To be called in the first process of a new PID namespace. */

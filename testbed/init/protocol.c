@@ -66,12 +66,17 @@ static const lb_record_type description_type = LB_RECORD_TYPE(lb_init_descriptio
     LB_LIST_FIELD(lb_init_description, planned_for, planned_for_count),
     OPTIONAL_TEXT(lb_init_description, report, .is_bytes = true),
     OPTIONAL_TEXT(lb_init_description, profile, .is_bytes = true),
+    OPTIONAL_TEXT(lb_init_description, trace, .is_bytes = true),
     LB_LIST_FIELD(lb_init_description, stopped, stopped_count, .type = &stopped_daemon_type));
 
 static const lb_record_type clock_type = LB_RECORD_TYPE(lb_init_clock,
     LB_FIELD(lb_init_clock, now),
     LB_FIELD(lb_init_clock, turns),
     LB_FIELD(lb_init_clock, switch_questions));
+
+static const lb_record_type trace_type = LB_RECORD_TYPE(lb_init_trace,
+    LB_FIELD(lb_init_trace, now),
+    LB_FIELD(lb_init_trace, is_full));
 
 static const lb_record_type links_type = LB_RECORD_TYPE(lb_init_links,
     LB_FIELD(lb_init_links, links),
@@ -100,6 +105,7 @@ static const struct {
     [LB_INIT_EVIDENCE]   = {"evidence",   NULL,          NULL},
     [LB_INIT_LINK]       = {"link",       &link_type,    &links_type},
     [LB_INIT_CAPTURE]    = {"capture",    &capture_type, NULL},
+    [LB_INIT_TRACE]      = {"trace",      NULL,          &trace_type},
     [LB_INIT_SCHEDULE]   = {"schedule",   NULL,          NULL},
     [LB_INIT_SPAWN]      = {"spawn",      &spawn_type,   &exit_type},
     [LB_INIT_SIGNAL]     = {"signal",     &signal_type,  NULL},

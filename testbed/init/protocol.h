@@ -18,7 +18,10 @@ typedef enum {
     LB_INIT_EVIDENCE,   /* -> the object of lb_evidence_json */
     LB_INIT_LINK,       /* link -> links: as in testbed/init/link_settings.h */
     LB_INIT_CAPTURE,    /* capture -> a stream of that link's frames, as in clock/control.h */
-    LB_INIT_SCHEDULE,   /* Starts the gang scheduler, unless it is running. */
+    /* -> trace, and the spool, with all that has been recorded so far. A trace is recorded from the
+     * first such request until every connection that has made one has closed. */
+    LB_INIT_TRACE,
+    LB_INIT_SCHEDULE, /* Starts the gang scheduler, unless it is running. */
 
     /* spawn -> exit, once the command has ended. It is killed if the connection closes first. */
     LB_INIT_SPAWN,
@@ -108,7 +111,7 @@ typedef struct {
     size_t placement_count;
     const char **planned_for; /* the same for a plan file, if its circuits depend on that */
     size_t planned_for_count;
-    const char *report, *profile; /* the paths to which `down` writes, or NULL */
+    const char *report, *profile, *trace; /* the paths to which `down` writes, or NULL */
     lb_init_stopped_daemon *stopped;
     size_t stopped_count;
 } lb_init_description;
@@ -117,6 +120,11 @@ typedef struct {
     lb_time now; /* emulated */
     uint64_t turns, switch_questions;
 } lb_init_clock;
+
+typedef struct {
+    lb_time now;
+    bool is_full; /* Records have been lost for lack of room. */
+} lb_init_trace;
 
 /* These arrays go into reports and the output of --json as they are. */
 typedef struct {
@@ -131,6 +139,7 @@ typedef struct {
 typedef union {
     lb_init_description description;
     lb_init_clock clock;
+    lb_init_trace trace;
     lb_init_links links;
     lb_init_exit exit;
 } lb_init_reply;

@@ -18,6 +18,7 @@
 #include "testbed/init/protocol.h"
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
+#include "testbed/init/tracing.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
 #define RUN_SHUTDOWN_TIMEOUT (8 * LB_SECOND)
@@ -102,6 +103,7 @@ static bool on_describe(exchange *call)
         /* `run` writes its own, also when `down` ends it. */
         .report = spec->command ? NULL : spec->report,
         .profile = spec->command ? NULL : spec->profile,
+        .trace = spec->command ? NULL : spec->trace,
     };
     description.stopped = stopped_daemons(&call->state->supervisor, &description.stopped_count);
     reply(call, &(lb_init_reply){.description = description}, -1);
@@ -229,6 +231,18 @@ static bool on_capture(exchange *call)
     return sent;
 }
 
+static bool on_trace(exchange *call)
+{
+    lb_keeper_status status;
+    call->client->traces = true;
+    return lb_tracing_begin(call->state, call->error) &&
+           lb_timekeeper_ask(call->state->timekeeper,
+                             (lb_keeper_request){.operation = LB_KEEPER_FLUSH}, NULL, 0, &status,
+                             call->error) &&
+           reply(call, &(lb_init_reply){.trace = {status.now, status.is_spool_full}},
+                 call->state->spool);
+}
+
 static bool on_schedule(exchange *call)
 {
     lb_init_state *state = call->state;
@@ -304,6 +318,7 @@ static const struct {
     [LB_INIT_EVIDENCE] = {on_evidence, true},
     [LB_INIT_LINK] = {on_link, true},
     [LB_INIT_CAPTURE] = {on_capture, true},
+    [LB_INIT_TRACE] = {on_trace, true},
     [LB_INIT_SCHEDULE] = {on_schedule, true},
     [LB_INIT_SPAWN] = {on_spawn, true},
     [LB_INIT_SIGNAL] = {on_signal, false},

@@ -10,6 +10,7 @@
 #include "common/process.h"
 #include "testbed/init/requests.h"
 #include "testbed/init/spawn.h"
+#include "testbed/init/tracing.h"
 
 static void send_failure(const lb_init_client *client, const lb_error *failure)
 {
@@ -24,6 +25,8 @@ static void disconnect(lb_init_client *client)
     lb_spawn_signal(client->command, SIGKILL);
     event_free(client->readable);
     lb_close(&client->fd);
+    client->traces = false;
+    lb_tracing_end_if_unwanted(state);
     if (client != state->lifeline) {
         LIST_REMOVE(client, entry);
         free(client);

@@ -14,6 +14,7 @@ typedef struct lb_init_client {
     struct lb_init_state *state;
     int fd;        /* -1 once the lifeline has closed */
     pid_t command; /* 0 unless one is running */
+    bool traces;
     struct event *readable;
     LIST_ENTRY(lb_init_client) entry;
 } lb_init_client;
@@ -26,6 +27,7 @@ typedef struct lb_init_state {
     lb_link_settings *links; /* likewise */
     lb_head_watch head_watch;
     int timekeeper; /* a socket */
+    int spool;      /* -1 unless a trace is being recorded */
     lb_supervisor supervisor;
     LIST_HEAD(, lb_init_client) clients;
     lb_init_client *lifeline; /* It stays among the clients after it has closed. */

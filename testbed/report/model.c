@@ -46,7 +46,7 @@ static const lb_record_type time_slice_type = LB_RECORD_TYPE(lb_reported_time_sl
     LB_FIELD(lb_reported_time_slice, from),
     LB_FIELD(lb_reported_time_slice, to, .nullable = true));
 
-static const lb_record_type schedule_type = LB_RECORD_TYPE(lb_reported_schedule,
+const lb_record_type lb_reported_schedule_type = LB_RECORD_TYPE(lb_reported_schedule,
     LB_LIST_FIELD(lb_reported_schedule, jobs, job_count, .type = &submission_type),
     LB_LIST_FIELD(lb_reported_schedule, slices, slice_count, .key = "turns",
                   .type = &time_slice_type));
@@ -72,7 +72,7 @@ static const lb_record_type report_type = LB_RECORD_TYPE(lb_run_report,
     LB_LIST_FIELD(lb_run_report, events, event_count, .type = &event_type),
     LB_LIST_FIELD(lb_run_report, circuit_spans, circuit_span_count, .type = &lb_circuit_span_type),
     LB_FIELD(lb_run_report, provenance, .type = &provenance_type),
-    LB_POINTER_FIELD(lb_run_report, schedule, .type = &schedule_type, .nullable = true),
+    LB_POINTER_FIELD(lb_run_report, schedule, .type = &lb_reported_schedule_type, .nullable = true),
     LB_FIELD(lb_run_report, schedule_json, .key = "schedule", .nullable = true),
     LB_LIST_FIELD(lb_run_report, jobs.items, jobs.count, .key = "jobs",
                   .type = &lb_logged_job_type, .nullable = true),

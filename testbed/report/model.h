@@ -67,6 +67,8 @@ typedef struct {
     size_t slice_count;
 } lb_reported_schedule;
 
+extern const lb_record_type lb_reported_schedule_type;
+
 /* What could not be measured is NAN, or a list whose pointer is NULL. */
 typedef struct {
     int format;

@@ -74,7 +74,7 @@ typedef struct {
 /* A line of the controller's history of circuits. */
 typedef struct {
     lb_time at;
-    bool up;
+    lb_circuit_change change;
     logged_circuit circuit;
 } circuit_change;
 
@@ -85,68 +85,83 @@ static const lb_record_type logged_circuit_type = LB_RECORD_TYPE(logged_circuit,
 
 static const lb_record_type circuit_change_type = LB_RECORD_TYPE(circuit_change,
     LB_FIELD(circuit_change, at),
-    LB_FIELD(circuit_change, up),
+    LB_FIELD(circuit_change, change),
     LB_FIELD(circuit_change, circuit, .type = &logged_circuit_type));
 // clang-format on
 
-/* `open` maps the addresses of each circuit that is up to the index of its span. Two hosts may have
+/* `open` maps the addresses of each circuit that is not gone to its index. Two hosts may have
  * several circuits, but each has its own addresses. */
-static void apply_change(const circuit_change *change, lb_time since, json_t *open,
-                         lb_run_report *report)
+static void apply_change(const lb_topology *topology, const circuit_change *change, json_t *open,
+                         lb_circuit_lives *lives)
 {
-    double seconds = seconds_between(since, change->at);
+    lb_circuit_life fresh = {.began = change->at, .up = LB_NEVER, .gone = LB_NEVER};
+    const lb_strv *hosts = &change->circuit.hosts;
+    if (hosts->count != 2 ||
+        !lb_topology_host(topology, hosts->items[0], &fresh.hosts.a, &(lb_error){0}) ||
+        !lb_topology_host(topology, hosts->items[1], &fresh.hosts.b, &(lb_error){0}))
+        return;
     char *key = lb_strv_join(change->circuit.addresses.items, " ");
-    const json_t *index = json_object_get(open, key);
-    if (change->up && !index) {
-        size_t count = report->circuit_span_count++;
-        report->circuit_spans = lb_grown(report->circuit_spans, count, sizeof(lb_circuit_span));
-        report->circuit_spans[count] = (lb_circuit_span){.from = MAX(seconds, 0), .to = NAN};
-        lb_strv_extend(&report->circuit_spans[count].hosts, change->circuit.hosts.items);
-        json_object_set_new(open, key, json_integer((json_int_t)count));
-    } else if (!change->up && index) {
-        report->circuit_spans[json_integer_value(index)].to = seconds;
+    if (!json_object_get(open, key)) {
+        json_object_set_new(open, key, json_integer((json_int_t)lives->count));
+        lives->items = lb_grown(lives->items, lives->count, sizeof *lives->items);
+        lives->items[lives->count++] = fresh;
+    }
+    lb_circuit_life *life = &lives->items[json_integer_value(json_object_get(open, key))];
+    if (change->change == LB_CIRCUIT_CHANGE_UP)
+        life->up = MIN(life->up, change->at);
+    if (change->change == LB_CIRCUIT_CHANGE_GONE) {
+        life->gone = change->at;
         json_object_del(open, key);
     }
     free(key);
 }
 
-/* Drops the spans that had ended before the report began, and the oldest beyond the limit. */
-static void keep_latest_spans(lb_run_report *report)
-{
-    lb_circuit_span *spans = report->circuit_spans;
-    size_t count = report->circuit_span_count;
-    size_t first = count; /* Those that are kept gather at the end. */
-    for (size_t i = count; i-- > 0;) {
-        if (spans[i].to < 0 || count - first == MAX_SPANS)
-            lb_record_clear(&lb_circuit_span_type, &spans[i]);
-        else
-            spans[--first] = spans[i];
-    }
-    report->circuit_span_count = count - first;
-    if (first > 0)
-        memmove(spans, spans + first, (count - first) * sizeof *spans);
-}
-
 /* A line that does not decode is skipped, for the controller may be writing it at this moment. */
-void lb_network_history_add_circuits(const lb_cluster *cluster, lb_time since,
-                                     lb_run_report *report)
+lb_circuit_lives lb_network_history_circuits(const lb_cluster *cluster)
 {
+    lb_circuit_lives lives = {0};
     FILE *file =
         fopen(lb_state_path(cluster->name, LB_STATE_CIRCUITS LB_HISTORY_SUFFIX).text, "re");
     if (!file)
-        return;
+        return lives;
     json_t *open = json_object();
     char *text = NULL;
     for (size_t room = 0; getline(&text, &room, file) > 0;) {
         json_t *line = json_loads(text, 0, NULL);
         circuit_change change = {0};
         if (lb_record_decode(&circuit_change_type, line, &change, &(lb_error){0}))
-            apply_change(&change, since, open, report);
+            apply_change(cluster->topology, &change, open, &lives);
         lb_record_clear(&circuit_change_type, &change);
         json_decref(line);
     }
     free(text);
     fclose(file);
     json_decref(open);
-    keep_latest_spans(report);
+    return lives;
+}
+
+static bool was_up_since(const lb_circuit_life *life, lb_time since)
+{
+    return life->up != LB_NEVER && life->gone >= since;
+}
+
+void lb_network_history_add_circuits(const lb_cluster *cluster, lb_time since,
+                                     lb_run_report *report)
+{
+    lb_circuit_lives lives = lb_network_history_circuits(cluster);
+    size_t first = lives.count;
+    for (size_t kept = 0; first > 0 && kept < MAX_SPANS;)
+        kept += was_up_since(&lives.items[--first], since);
+    report->circuit_spans = lb_calloc(lives.count - first, sizeof *report->circuit_spans);
+    for (size_t i = first; i < lives.count; i++) {
+        const lb_circuit_life *life = &lives.items[i];
+        if (!was_up_since(life, since))
+            continue;
+        lb_circuit_span *span = &report->circuit_spans[report->circuit_span_count++];
+        span->from = seconds_between(since, MAX(life->up, since));
+        span->to = life->gone == LB_NEVER ? NAN : seconds_between(since, life->gone);
+        lb_strv_add(&span->hosts, "%s", cluster->topology->nodes[life->hosts.a].name);
+        lb_strv_add(&span->hosts, "%s", cluster->topology->nodes[life->hosts.b].name);
+    }
+    free(lives.items);
 }

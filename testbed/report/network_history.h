@@ -12,6 +12,19 @@ bool lb_network_history_add_link_changes(const lb_cluster *cluster, lb_time sinc
 
 void lb_network_history_add_events(const lb_cluster *cluster, lb_run_report *report);
 
+typedef struct {
+    lb_host_pair hosts;
+    lb_time began, up, gone; /* The last two are LB_NEVER until they have happened. */
+} lb_circuit_life;
+
+typedef struct {
+    lb_circuit_life *items; /* in order of beginning; the caller frees them */
+    size_t count;
+} lb_circuit_lives;
+
+/* Every circuit since the cluster's start. */
+lb_circuit_lives lb_network_history_circuits(const lb_cluster *cluster);
+
 /* The latest circuits that were up at or after `since`. */
 void lb_network_history_add_circuits(const lb_cluster *cluster, lb_time since,
                                      lb_run_report *report);

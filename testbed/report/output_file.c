@@ -20,7 +20,7 @@ static const struct {
     [LB_OUTPUT_JUNIT] = {"results", ".xml"},    [LB_OUTPUT_PICTURE] = {"picture", ".svg"},
     [LB_OUTPUT_RESULTS] = {"results", ".json"}, [LB_OUTPUT_TABLE] = {"results", ".csv"},
     [LB_OUTPUT_PAGE] = {"page", ".html"},       [LB_OUTPUT_TOPOLOGY] = {"topology", ".yaml"},
-    [LB_OUTPUT_CAPTURE] = {"capture", ".pcap"}};
+    [LB_OUTPUT_CAPTURE] = {"capture", ".pcap"}, [LB_OUTPUT_TRACE] = {"trace", ".json"}};
 
 /* Where a report goes. A file is replaced by a new one from beside it. A pipe, a device or
  * one of our own descriptors is written to. */
@@ -75,6 +75,23 @@ bool lb_output_is_stream(const char *path)
     return find_destination(path, &to) && to.is_stream;
 }
 
+static lb_path resolved(const char *path)
+{
+    lb_path whole;
+    lb_path folder = lb_path_of("%s", path);
+    lb_path name = folder;
+    if (realpath(path, whole.text))
+        return whole;
+    return realpath(dirname(folder.text), whole.text)
+               ? lb_path_of("%s/%s", whole.text, basename(name.text))
+               : lb_path_of("%s", path);
+}
+
+bool lb_output_would_replace(const char *path, const char *other)
+{
+    return !lb_output_is_stream(path) && strcmp(resolved(path).text, resolved(other).text) == 0;
+}
+
 static int open_temporary(destination *to)
 {
     lb_path folder = to->target;
@@ -111,7 +128,27 @@ bool lb_output_check_path(lb_output kind, const char *path, lb_user writer, lb_e
     return writable;
 }
 
-static bool put_in_place(const char *path, const char *text)
+typedef struct {
+    lb_printer *print;
+    const void *context;
+} content;
+
+static ssize_t write_block(void *fd, const char *bytes, size_t size)
+{
+    return lb_write_all(*(int *)fd, bytes, size) ? (ssize_t)size : 0;
+}
+
+static bool write_content(int fd, content text)
+{
+    char buffer[65536];
+    FILE *out = fopencookie(&fd, "w", (cookie_io_functions_t){.write = write_block});
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    text.print(out, text.context);
+    bool failed = ferror(out);
+    return fclose(out) == 0 && !failed;
+}
+
+static bool put_in_place(const char *path, content text)
 {
     destination to;
     if (!find_destination(path, &to))
@@ -119,11 +156,11 @@ static bool put_in_place(const char *path, const char *text)
     if (to.is_stream)
         fflush(stdout);
     if (to.inherited >= 0)
-        return lb_write_all(to.inherited, text, strlen(text));
+        return write_content(to.inherited, text);
     int fd = to.is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_temporary(&to);
     if (fd < 0)
         return false;
-    bool saved = lb_write_all(fd, text, strlen(text)) &&
+    bool saved = write_content(fd, text) &&
                  (to.is_stream || (fchmod(fd, to.mode) == 0 && fsync(fd) == 0 &&
                                    rename(to.temporary.text, to.target.text) == 0));
     int cause = errno;
@@ -135,19 +172,21 @@ static bool put_in_place(const char *path, const char *text)
 }
 
 /* The copy is whole or absent, and only its writer may read it. */
-static bool rescue_in(const char *folder, lb_output kind, const char *text, lb_path *copy)
+static bool rescue_in(const char *folder, lb_output kind, content text, lb_path *copy)
 {
     *copy = lb_path_of("%s/lambdabed-%s-XXXXXX%s", folder, kinds[kind].name, kinds[kind].extension);
     int fd = mkostemps(copy->text, (int)strlen(kinds[kind].extension), O_CLOEXEC);
-    bool saved = fd >= 0 && lb_write_all(fd, text, strlen(text)) && fsync(fd) == 0;
+    bool saved = fd >= 0 && write_content(fd, text) && fsync(fd) == 0;
     if (fd >= 0 && !saved)
         unlink(copy->text);
     lb_close(&fd);
     return saved;
 }
 
-bool lb_output_save(lb_output kind, const char *path, const char *text, lb_error *error)
+bool lb_output_print(lb_output kind, const char *path, lb_printer *print, const void *context,
+                     lb_error *error)
 {
+    content text = {print, context};
     lb_info("writing the %s to %s", kinds[kind].name, LB_SHOWN_PATH(path));
     if (put_in_place(path, text))
         return true;
@@ -163,6 +202,16 @@ bool lb_output_save(lb_output kind, const char *path, const char *text, lb_error
                        copy.text);
     return lb_fail(error, "%s; no copy could be left in /tmp or /dev/shm either, so it is lost",
                    error->text);
+}
+
+static void print_text(FILE *out, const void *text)
+{
+    fputs(text, out);
+}
+
+bool lb_output_save(lb_output kind, const char *path, const char *text, lb_error *error)
+{
+    return lb_output_print(kind, path, print_text, text, error);
 }
 
 FILE *lb_draft_begin(lb_draft *draft)

@@ -14,6 +14,7 @@
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
+#include "testbed/trace/trace.h"
 
 #define COUNTERS_TIMEOUT (20 * LB_SECOND)
 
@@ -30,6 +31,20 @@ static void note_gap(builder *self, const char *part, const lb_error *cause)
     self->has_gap = true;
     lb_fail(&self->gap, "the report has no %s: %s", part, cause->text);
     lb_fidelity_lower(&self->report.fidelity, LB_VERDICT_UNCHECKED, "%s", self->gap.text);
+}
+
+bool lb_report_check_paths(const lb_report_request *request, lb_error *error)
+{
+    const char *paths[] = {request->path, request->profile, request->trace};
+    for (size_t i = 0; i < LB_COUNT(paths); i++)
+        for (size_t k = 0; k < i; k++)
+            if (paths[i] && paths[k] && lb_output_would_replace(paths[i], paths[k]))
+                return lb_bad_input(
+                    error, "two outputs would both be written to '%s'; give each a file of its own",
+                    LB_SHOWN_PATH(paths[i]));
+    return lb_output_check_path(LB_OUTPUT_REPORT, request->path, request->writer, error) &&
+           lb_output_check_path(LB_OUTPUT_PROFILE, request->profile, request->writer, error) &&
+           lb_trace_check_path(request->trace, request->writer, error);
 }
 
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
@@ -156,6 +171,15 @@ static bool write_profile(const builder *self, lb_error *error)
                            request->profile, request->writer, request->exit_status > 0, error);
 }
 
+static bool write_trace(builder *self, lb_error *error)
+{
+    const lb_report_request *request = self->request;
+    return lb_trace_conclude(self->cluster,
+                             &(lb_trace_request){request->trace, request->writer,
+                                                 request->before.now, request->path != NULL},
+                             &self->report, error);
+}
+
 /* A run that has missed an event is not the one that the topology's file describes. */
 static void announce_missed_events(const lb_run_report *report)
 {
@@ -185,14 +209,17 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *requ
 {
     builder self = {.cluster = cluster, .request = request};
     judge(&self, true);
-    bool ok = !request->path || write_report(&self, error);
+    bool ok = !request->trace || write_trace(&self, error);
     lb_error later;
+    if (request->path && !write_report(&self, &later))
+        ok = lb_fail_also(ok, error, &later);
     if (request->profile && !write_profile(&self, &later))
         ok = lb_fail_also(ok, error, &later);
     announce_missed_events(&self.report);
     if (request->exit_status > 0)
         lb_down_links_announce(cluster);
     announce_verdict(&self.report.fidelity);
+    lb_trace_announce(&self.report.jobs);
     if ((request->strict || cluster->info.strict) && *status == 0 &&
         self.report.fidelity.verdict != LB_VERDICT_OK)
         *status = LB_EXIT_DEGRADED;
@@ -206,10 +233,12 @@ bool lb_report_write_final(lb_cluster *cluster, lb_error *error)
         return false;
     lb_report_request request = {.path = cluster->info.report,
                                  .profile = cluster->info.profile,
+                                 .trace = cluster->info.trace,
                                  .writer = lb_cluster_owner(cluster),
                                  .exit_status = -1};
     int ignored = 0; /* Each job has had its own verdict. */
-    return (!request.path && !request.profile) || !lb_cluster_ready_since(cluster) ||
+    return (!request.path && !request.profile && !request.trace) ||
+           !lb_cluster_ready_since(cluster) ||
            (lb_cluster_start(cluster, &request.before, error) &&
             lb_report_conclude(cluster, &request, &ignored, error));
 }

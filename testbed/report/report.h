@@ -1,6 +1,6 @@
-/* Measures and judges a run, and writes its report and its profile. It collects from the cluster's
- * daemons and logs what testbed/report/model.h describes. A part that cannot be measured does not
- * stop it: the part is written as null, and the verdict becomes unchecked. */
+/* Measures and judges a run, and writes its report, its profile and its trace. It collects from the
+ * cluster's daemons and logs what testbed/report/model.h describes. A part that cannot be measured
+ * does not stop it: the part is written as null, and the verdict becomes unchecked. */
 #pragma once
 
 #include "testbed/cluster/cluster.h"
@@ -11,6 +11,7 @@
 typedef struct {
     const char *path;       /* NULL for a verdict alone */
     const char *profile;    /* NULL for none */
+    const char *trace;      /* NULL for none */
     const char *collection; /* the file of testbed/report/profile.h; NULL for the cluster's */
     lb_user writer;
     int exit_status;     /* negative for none */
@@ -21,6 +22,9 @@ typedef struct {
     const char *label; /* of the jobs to list, or NULL for all */
 } lb_report_request;
 
+/* Whether the outputs could be written, and each has a file of its own. Changes nothing. */
+bool lb_report_check_paths(const lb_report_request *request, lb_error *error);
+
 /* What has crossed the links since the cluster's start, as a report's "links". */
 json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 
@@ -28,10 +32,10 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error);
 bool lb_report_now(const lb_cluster *cluster, const lb_report_request *request,
                    lb_run_report *report, lb_error *error);
 
-/* Writes the report and the profile, and prints the verdict, which may change a *status of 0 under
+/* Writes the outputs, and prints the verdict, which may change a *status of 0 under
  * --strict. Fails, after all that, if the report that it wrote lacks a part. */
 bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *request, int *status,
                         lb_error *error);
 
-/* Writes the report and the profile that `up` was asked for, if it was. */
+/* Writes the outputs that `up` was asked for, if it was. */
 bool lb_report_write_final(lb_cluster *cluster, lb_error *error);

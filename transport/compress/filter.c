@@ -1,5 +1,7 @@
 #include "transport/compress/filter.h"
 
+const char *const lb_filter_names[] = {"none", "shuffle4", "shuffle8", "delta4", "delta8"};
+
 void lb_filter_apply_portably(lb_filter filter, const uint8_t *words, size_t count, size_t first,
                               size_t last, uint8_t *planes)
 {

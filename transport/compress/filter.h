@@ -16,6 +16,8 @@ typedef enum {
     LB_FILTER_COUNT,
 } lb_filter;
 
+extern const char *const lb_filter_names[LB_FILTER_COUNT]; /* as users write them */
+
 static inline size_t lb_filter_width(lb_filter filter)
 {
     if (filter == LB_FILTER_NONE)

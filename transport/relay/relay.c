@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/memory.h"
 #include "transport/wire/bytes.h"
 
@@ -307,6 +308,9 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         lb_frame onward = *frame;
         onward.hops += onward.hops < MAX_HOPS;
         relay->counters.relayed_bytes += lb_frame_size(frame);
+        lb_virtual_time()->trace((lb_spool_record){
+            .kind = LB_SPOOL_RELAY,
+            .relay = {frame->origin, frame->destination, (uint32_t)lb_frame_size(frame)}});
         forward(relay, &relay->peers[frame->destination].hop, &onward, now);
         return true;
     }

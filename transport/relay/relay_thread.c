@@ -229,6 +229,7 @@ static void listen_for_questions(lb_relay_thread *thread, const lb_relay_thread_
 
 static void *run(void *context)
 {
+    lb_virtual_time()->act_as(LB_ACTOR_RELAY);
     event_base_dispatch(((lb_relay_thread *)context)->loop);
     return NULL;
 }

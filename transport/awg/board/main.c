@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/ipc/loop.h"
 #include "common/ipc/stall_report.h"
 #include "common/log.h"
@@ -213,6 +214,7 @@ int main(int argc, char **argv)
         lb_log("%s", error.text);
         return error.bad_input ? 2 : 1;
     }
+    lb_virtual_time()->act_as(LB_ACTOR_RING);
     board.fibre_watch = lb_board_watch_new(board.round, lb_fibre_fd(board.fibre), EV_READ);
     board.listener = lb_ipc_listener_new(board.loop, LB_BOARD_LISTENER_FD, on_program, NULL);
     listen_for_questions(board.tuner.topology->nodes[board.tuner.host].name);

@@ -48,9 +48,11 @@ static lb_time begin_access(void)
 static void sleep_until(lb_time time)
 {
     struct timespec until = lb_timespec_of(time);
+    lb_actor usual = lb_virtual_time()->act_as(LB_ACTOR_RING);
     while (time > lb_now() &&
            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
+    lb_virtual_time()->act_as(usual);
 }
 
 static void end_access(lb_time time)

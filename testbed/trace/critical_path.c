@@ -1,0 +1,228 @@
+#include "testbed/trace/critical_path.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+#include "testbed/trace/path_parts.h"
+
+typedef struct {
+    const lb_recording *recording;
+    const lb_logged_job *job;
+    lb_time start;
+    lb_path_tally *tally;
+    lb_spool_cursor *cursors; /* by thread; each only ever moves back */
+    lb_circuit_life *setups;  /* by pair of hosts, and then by beginning */
+    size_t slice;             /* None of the job's from here on begins before the walk's time. */
+} walk;
+
+static lb_host_pair ordered(uint32_t one, uint32_t other)
+{
+    return (lb_host_pair){MIN(one, other), MAX(one, other)};
+}
+
+/* Takes the time in which the scheduler had stopped the job out of a step. */
+static void add(walk *self, lb_path_piece piece)
+{
+    const lb_recording *recording = self->recording;
+    while (self->job->id && piece.end > MAX(piece.begin, recording->slices_known_from)) {
+        while (self->slice > 0 && (recording->slices[self->slice - 1].job != *self->job->id ||
+                                   recording->slices[self->slice - 1].begin >= piece.end))
+            self->slice--;
+        lb_traced_slice slice = self->slice ? recording->slices[self->slice - 1]
+                                            : (lb_traced_slice){0, 0, recording->slices_known_from};
+        bool runs = slice.end >= piece.end;
+        lb_path_piece last = runs ? piece : lb_path_piece_of(LB_PART_SCHEDULER, 0);
+        last.begin = MAX(piece.begin, runs ? slice.begin : slice.end);
+        last.end = piece.end;
+        lb_path_tally_add(self->tally, last);
+        piece.end = last.begin;
+    }
+    lb_path_tally_add(self->tally, piece);
+}
+
+static void add_between(walk *self, lb_path_piece piece, lb_time begin, lb_time end)
+{
+    piece.begin = begin;
+    piece.end = end;
+    add(self, piece);
+}
+
+static int by_pair(const void *one, const void *other)
+{
+    const lb_circuit_life *a = one;
+    const lb_circuit_life *b = other;
+    if (a->hosts.a != b->hosts.a || a->hosts.b != b->hosts.b)
+        return a->hosts.a < b->hosts.a || (a->hosts.a == b->hosts.a && a->hosts.b < b->hosts.b) ? -1
+                                                                                                : 1;
+    return (a->began > b->began) - (a->began < b->began);
+}
+
+/* The last set-up that began before a time, between those hosts or for NULL between any. */
+static const lb_circuit_life *setup_before(const walk *self, const lb_host_pair *hosts,
+                                           lb_time time)
+{
+    const lb_circuit_lives *all = &self->recording->circuits;
+    size_t low = 0;
+    for (size_t high = all->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        bool is_before =
+            hosts ? by_pair(&self->setups[middle], &(lb_circuit_life){*hosts, .began = time}) < 0
+                  : all->items[middle].began < time;
+        low = is_before ? middle + 1 : low;
+        high = is_before ? high : middle;
+    }
+    if (low == 0 || !hosts)
+        return low ? &all->items[low - 1] : NULL;
+    const lb_circuit_life *found = &self->setups[low - 1];
+    return found->hosts.a == hosts->a && found->hosts.b == hosts->b ? found : NULL;
+}
+
+/* The same as add_between, but the time in which a circuit was being set up counts as that. */
+static void add_beside_setups(walk *self, lb_path_piece piece, const lb_host_pair *hosts,
+                              lb_time begin, lb_time end)
+{
+    for (const lb_circuit_life *life; end > begin && (life = setup_before(self, hosts, end)) &&
+                                      MIN(life->up, life->gone) > begin;) {
+        lb_host_pair pair = ordered(life->hosts.a, life->hosts.b);
+        lb_path_piece setup = lb_path_piece_of(LB_PART_SETUP, lb_path_pair(pair));
+        setup.directed_link = piece.directed_link;
+        lb_time over = MIN(MIN(life->up, life->gone), end);
+        add_between(self, piece, over, end);
+        add_between(self, setup, MAX(life->began, begin), over);
+        end = MAX(life->began, begin);
+    }
+    add_between(self, piece, begin, end);
+}
+
+static void add_crossing(walk *self, const lb_spool_record *activity, lb_time begin, lb_time end)
+{
+    const lb_link *link = &self->recording->topology->links[activity->detail / 2];
+    bool is_lost = activity->kind == LB_SPOOL_RETRANSMISSION;
+    lb_path_piece piece =
+        lb_path_piece_of(is_lost ? LB_PART_RETRANSMISSION : LB_PART_LINK, activity->detail / 2);
+    piece.directed_link = activity->detail;
+    lb_host_pair hosts = ordered(activity->activity.from, activity->activity.to);
+    if (hosts.a != hosts.b && lb_link_kind_properties(link->kind)->is_packet)
+        add_beside_setups(self, piece, &hosts, begin, end);
+    else
+        add_between(self, piece, begin, end);
+}
+
+static lb_spool_cursor *cursor_of(walk *self, const lb_traced_thread *thread)
+{
+    lb_spool_cursor *cursor = &self->cursors[thread - self->recording->threads];
+    if (!cursor->stream) {
+        lb_spool_rewind(cursor, &self->recording->spool, thread->stream);
+        lb_spool_seek_end(cursor);
+    }
+    return cursor;
+}
+
+/* Divides a program's time into its calls and the computation between them. */
+static void add_program(walk *self, const lb_traced_thread *thread, uint32_t host, lb_time begin,
+                        lb_time end)
+{
+    lb_spool_cursor *cursor = cursor_of(self, thread);
+    while (end > begin) {
+        const lb_spool_record *last = NULL;
+        while ((last = lb_spool_previous(cursor)) &&
+               ((last->kind != LB_SPOOL_ENTER && last->kind != LB_SPOOL_LEAVE) ||
+                lb_recording_time(self->recording, last->time) >= end))
+            continue;
+        cursor->position += last != NULL; /* The next piece may lie in the same call. */
+        lb_time since = last ? MAX(lb_recording_time(self->recording, last->time), begin) : begin;
+        lb_path_piece piece = lb_path_piece_of(
+            last && last->kind == LB_SPOOL_ENTER ? LB_PART_MPI : LB_PART_COMPUTE, host);
+        piece.thread = thread;
+        add_between(self, piece, since, end);
+        end = since;
+    }
+}
+
+static void add_run(walk *self, const lb_spool_record *run, lb_time begin, lb_time end)
+{
+    static const lb_part_kind kinds[] = {[LB_ACTOR_PROGRAM] = LB_PART_COMPUTE,
+                                         [LB_ACTOR_LIBRARY] = LB_PART_MPI,
+                                         [LB_ACTOR_RELAY] = LB_PART_RELAY,
+                                         [LB_ACTOR_RING] = LB_PART_RING};
+    const lb_traced_thread *thread = lb_recording_thread(self->recording, run->activity.thread);
+    uint32_t host = run->activity.domain;
+    bool is_on_host = host < self->recording->topology->host_count;
+    if (thread && is_on_host &&
+        (run->detail == LB_ACTOR_PROGRAM || run->detail == LB_ACTOR_DAEMON)) {
+        add_program(self, thread, host, begin, end);
+    } else if (is_on_host && run->detail < LB_COUNT(kinds)) {
+        lb_path_piece piece =
+            lb_path_piece_of(kinds[run->detail], run->detail == LB_ACTOR_RING ? 0 : host);
+        piece.thread = thread;
+        add_between(self, piece, begin, end);
+    } else { /* A program may have waited for the controller to make a circuit. */
+        add_beside_setups(self, lb_path_piece_of(LB_PART_OTHER, 0), NULL, begin, end);
+    }
+}
+
+/* Of the rank that was the last to enter MPI_Finalize. */
+static lb_activity_id last_activity(walk *self)
+{
+    const lb_recording *recording = self->recording;
+    lb_spool_record latest = {0};
+    for (size_t i = 0; i < self->job->rank_count; i++) {
+        const lb_traced_thread *first = lb_recording_thread(recording, self->job->ranks[i].thread);
+        if (!first)
+            continue;
+        lb_spool_cursor cursor;
+        lb_spool_rewind(&cursor, &recording->spool, first->stream);
+        lb_spool_seek_end(&cursor);
+        const lb_spool_record *record = NULL;
+        while ((record = lb_spool_previous(&cursor)) && record->kind != LB_SPOOL_FINISH)
+            continue;
+        if (record && record->time > latest.time)
+            latest = *record;
+    }
+    return latest.activity.cause;
+}
+
+static void follow(walk *self, lb_time end)
+{
+    const lb_recording *recording = self->recording;
+    lb_spool_window window = {0};
+    for (lb_activity_id id = last_activity(self); id && end > self->start;) {
+        lb_spool_record activity = *lb_spool_at(&recording->spool, &window, id);
+        lb_time begin = MIN(MAX(lb_recording_time(recording, activity.time), self->start), end);
+        if (activity.kind == LB_SPOOL_RUN)
+            add_run(self, &activity, begin, end);
+        else if ((activity.kind == LB_SPOOL_CROSSING || activity.kind == LB_SPOOL_RETRANSMISSION) &&
+                 activity.detail / 2 < recording->topology->link_count)
+            add_crossing(self, &activity, begin, end);
+        else
+            break;
+        end = begin;
+        id = activity.activity.cause < id ? activity.activity.cause : 0;
+    }
+    add_between(self, lb_path_piece_of(LB_PART_OTHER, 0), self->start, end);
+}
+
+lb_critical_path lb_critical_path_find(const lb_recording *recording, uint32_t job,
+                                       size_t max_steps)
+{
+    const lb_logged_job *logged = &recording->jobs->items[job];
+    lb_time start = lb_recording_time(recording, logged->started);
+    lb_time end = lb_recording_time(recording, logged->finished);
+    walk self = {.recording = recording,
+                 .job = logged,
+                 .start = start,
+                 .tally = lb_path_tally_new(start, end, max_steps),
+                 .cursors = lb_calloc(recording->thread_count, sizeof *self.cursors),
+                 .setups = lb_calloc(recording->circuits.count, sizeof *self.setups),
+                 .slice = recording->slice_count};
+    for (size_t i = 0; i < recording->circuits.count; i++) {
+        self.setups[i] = recording->circuits.items[i];
+        self.setups[i].hosts = ordered(self.setups[i].hosts.a, self.setups[i].hosts.b);
+    }
+    qsort(self.setups, recording->circuits.count, sizeof *self.setups, by_pair);
+    follow(&self, end);
+    free(self.cursors);
+    free(self.setups);
+    return lb_path_tally_finish(self.tally, recording->topology);
+}

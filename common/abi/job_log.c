@@ -71,7 +71,7 @@ const lb_record_type lb_logged_job_type = LB_RECORD_TYPE(lb_logged_job,
     LB_FIELD(lb_logged_job, began, .nullable = true),
     LB_FIELD(lb_logged_job, seconds, .nullable = true),
     LB_LIST_FIELD(lb_logged_job, critical_path, critical_path_count, .type = &path_part_type,
-                  .optional = true),
+                  .optional = true, .nullable = true),
     LB_LIST_FIELD(lb_logged_job, ranks, rank_count, .type = &rank_type),
     LB_FIELD(lb_logged_job, ranks_json, .key = "ranks"));
 

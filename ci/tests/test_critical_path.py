@@ -1,0 +1,135 @@
+"""Each job here has one planted cause, which its critical path must name."""
+
+import json
+
+import pytest
+
+from traced import BTLS, FREE, on_cluster, on_its_own, scene
+
+TREE = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]\n"
+STREAM_BITS = 8 * 8 * 2**20
+each_btl = pytest.mark.parametrize("btl", BTLS)
+
+
+@pytest.fixture(scope="module")
+def lab(up_for_module):
+    return up_for_module(TREE + FREE)
+
+
+@each_btl
+@pytest.mark.parametrize("link", ["s0-s2", "h3-s1"])
+def test_a_slow_link(lab, tmp_path, btl, link):
+    lab.verb("link", link, "--rate", "100Mbit")
+    try:
+        traced = on_cluster(lab, tmp_path, "-np", 4, *BTLS[btl], *scene("stream"))
+    finally:
+        lab.verb("link", link, "--rate", "1Gbit")
+    share = traced.shares()["link", link]
+    assert share > 0.95
+    assert traced.job["seconds"] == pytest.approx(STREAM_BITS / 100e6 * 1514 / 1448, rel=0.02)
+    assert f" s: {share:.0%} waiting for {link}" in traced.errors.splitlines()[-1]
+
+
+@each_btl
+@pytest.mark.parametrize("name", ["late_sender", "late_for_a_poller"])
+def test_a_late_sender_and_not_another_that_wakes_the_receiver(lab, tmp_path, btl, name):
+    traced = on_cluster(lab, tmp_path, "-np", 4, *BTLS[btl], *scene(name))
+    assert traced.seconds("compute", "h1") == pytest.approx(0.05, rel=1e-3)
+    assert traced.shares()["compute", "h2"] == 0
+    assert "% computing on h1" in traced.errors
+
+
+@each_btl
+def test_a_late_receiver_holds_a_large_message_back(lab, tmp_path, btl):
+    traced = on_cluster(lab, tmp_path, "-np", 2, *BTLS[btl], *scene("late_receiver"))
+    assert traced.seconds("compute", "h1") == pytest.approx(0.1, rel=1e-3)
+    assert traced.seconds("compute", "h0") == pytest.approx(0.02, rel=1e-3)
+
+
+@each_btl
+def test_a_message_that_came_in_time_is_not_on_the_path(lab, tmp_path, btl):
+    traced = on_cluster(lab, tmp_path, "-np", 2, *BTLS[btl], *scene("overlap"))
+    assert traced.seconds("compute", "h1") == pytest.approx(0.05, rel=1e-3)
+    assert traced.shares()["compute", "h0"] == 0
+
+
+def test_the_path_goes_through_threads(lab, tmp_path):
+    traced = on_cluster(lab, tmp_path, "-np", 2, *scene("threads"))
+    assert traced.seconds("compute", "h1") == pytest.approx(0.02, rel=1e-3)
+
+
+def test_a_link_that_loses_frames(run, tmp_path):
+    network = "tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, loss: 2%}]\n" + FREE
+    shares = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 2, *BTLS["lambda"], *scene("stream")).shares()
+    assert shares["retransmission", "s0-s2"] + shares["retransmission", "s1-s2"] > 0.5
+    assert shares["retransmission", "h0-s0"] == shares["retransmission", "h1-s1"] == 0
+
+
+def test_a_slow_host(run, tmp_path):
+    traced = on_its_own(run, TREE + "cpu: {hosts: {h2: 0.1}}", tmp_path,
+                        "--", "mpirun", "-np", 4, *scene("steps"))
+    assert traced.shares()["compute", "h2"] > 0.95
+
+
+def test_a_host_with_too_many_ranks_computes_slowly_and_does_not_call_slowly(run, tmp_path):
+    traced = on_its_own(run, TREE + "slots: 1", tmp_path, "--", "mpirun", "--oversubscribe",
+                        "--host", "h0,h1,h1,h1,h1,h1,h1", *scene("steps"))
+    assert traced.shares()["compute", "h1"] > 0.9
+    alone, *crowded = [rank["compute_seconds"] for rank in traced.job["ranks"]]
+    assert min(crowded) > 2 * alone
+
+
+def optical(setup):
+    return f"tree: [{{fanout: 2, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]\n{FREE}" \
+           f"optical: {{rate: 10Gbit, circuits: 1, setup: {setup}}}\n"
+
+
+@pytest.mark.parametrize("setup, seconds", [("400ms", 0.4), ("60s", None)])
+def test_a_long_set_up_also_if_the_job_ends_first(run, tmp_path, setup, seconds):
+    traced = on_its_own(run, optical(setup), tmp_path, "--plan", "on-demand",
+                        "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    assert max(traced.shares(), key=traced.shares().get) == ("setup", "h0-h3")
+    assert traced.seconds("setup", "h0-h3") == pytest.approx(seconds or traced.job["seconds"], rel=0.1)
+    assert "% waiting for the circuit h0-h3 to be set up" in traced.errors
+    assert [span["name"] for span in traced.spans_of("circuits")] == ["set-up", "circuit"][:1 + bool(seconds)]
+
+
+def test_the_path_follows_a_relayed_message_over_its_circuit(run, tmp_path):
+    network = TREE + FREE + "optical: {rate: 100Mbit, circuits: 1, connect: [[h1, h2]]}"
+    traced = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    shares = traced.shares()
+    assert shares["link", "h1-o0"] + shares["link", "h2-o0"] > 0.9
+    relays = traced.named("relay", "i")
+    assert {traced.processes[e["pid"]] for e in relays} == {"rank 1 on h1", "rank 2 on h2"}
+    assert sum(e["args"]["bytes"] for e in relays) == sum(r["relayed_bytes"] for r in traced.job["ranks"])
+
+
+def test_the_ring(run, tmp_path):
+    traced = on_its_own(run, f"tree: [{{fanout: 2, rate: 10Mbit}}]\nawg: {{}}\n{FREE}", tmp_path,
+                        "--", "mpirun", "-np", 2, *BTLS["lambda"], *scene("stream"))
+    assert traced.shares()["ring", "ring"] > 0.95
+
+
+def test_time_in_which_the_scheduler_ran_another_job(up, tmp_path):
+    lab = up("tree: [{fanout: 2, rate: 100Mbit}]\n" + FREE, "--quantum", "20ms")
+    other = lab.background("submit", "-n", 2, "sleep", 60)
+    try:
+        traced = on_cluster(lab, tmp_path, "-n", 2, *BTLS["lambda"], *scene("stream"), verb="submit")
+    finally:
+        other.terminate()
+        other.communicate()
+    paused = traced.job["ranks"][0]["paused_seconds"]
+    assert paused > 0.1
+    assert traced.seconds("scheduler", "scheduler") == pytest.approx(paused, rel=0.1)
+    assert traced.shares()["other", "daemons"] == 0
+    assert len(traced.spans_of("scheduler")) == len(traced.report["schedule"]["turns"])
+
+
+def test_each_job_of_a_cluster_has_its_own_path(up, tmp_path):
+    report = tmp_path / "life.json"
+    lab = up(TREE + FREE, "--trace", tmp_path / "trace.json", "--report", report)
+    lab.mpirun("-np", 4, *scene("late_sender"))
+    lab.mpirun("-np", 2, "--host", "h2,h3", *scene("overlap"))
+    errors = lab.verb("down").stderr
+    assert "of job 1" in errors and "of job 2" in errors
+    assert [job["critical_path"][0]["name"] for job in json.loads(report.read_text())["jobs"]] == ["h1", "h3"]

@@ -11,9 +11,11 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 import chromium
 import harness
 from chromium import show
+from mpi_programs import scene
 
 DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 MARKUP = "</script><!--<img src=x>\x1b"
+TREE = "tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: unlimited}]"
 NAMES = ["MPI_Init", "MPI_Finalize", "MPI_Recv", MARKUP]
 INIT, FINALIZE, RECV, ODD = range(4)
 BEGIN = 5_000_000_000  # The job takes a millisecond of a report of 10 seconds.
@@ -48,6 +50,8 @@ def traced():
     report = json.loads((harness.ROOT / "ci/tests/released/report.json").read_text())
     half = LAPS * LAP // 2
     job = report["jobs"][0]
+    report["provenance"]["topology_file"] = TREE
+    job["seconds"] = 1e-3
     job["critical_path"] = [
         {"kind": "link", "name": "s0-s2", "seconds": 6e-4, "description": "waiting for s0-s2"},
         {"kind": "compute", "name": "h1", "seconds": 4e-4, "description": f"computing {MARKUP}"}]
@@ -114,6 +118,23 @@ def press(browser, keys):
     drawn(browser)
 
 
+def test_a_real_run_under_stock_tcp_shows_its_slow_uplink(browser, run, tmp_path):
+    run("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 10Mbit}]", "--trace",
+        tmp_path / "t.json", "--report", tmp_path / "real.json", "--", "mpirun", "--mca", "btl",
+        "self,tcp", *scene("transfer", 0, 3, 500000, 2, "digits"))
+    report = json.loads((tmp_path / "real.json").read_text())
+    text = show(browser, tmp_path, report)
+    assert re.search(r"Job 1: \d+% waiting for s0-s2", text)
+    assert re.search(r"s0-s2 full 9\d% of the time, peak 100%", text)
+    assert re.search(r"h0-s0 full (<1|[01])% of the time, peak 100%, average 1%", text)
+    assert "up to 976.6 KiB" in text and "Time by MPI call" in text and "Compression" not in text
+    start, end = view_of(browser)
+    assert end - start == pytest.approx(1e9 * report["jobs"][0]["seconds"], rel=1e-3)
+    assert "MPI_Recv" in tooltip(browser, "ranks", 0.25, 3 * 26 + 9)
+    assert column(browser, "links", 0.25)[10] == FULL_RED
+    assert browser.find_element("css selector", ".messages path").get_attribute("d")
+
+
 def test_the_answer_and_the_time_by_call_are_told(browser, traced, tmp_path):
     text = show(browser, tmp_path, traced)
     assert f"Job 1: 60% waiting for s0-s2, 40% computing {MARKUP}" in text
@@ -131,6 +152,14 @@ def test_a_link_that_is_full_in_bursts_reads_as_full(browser, traced, tmp_path):
     colours = column(browser, "links", 0.2)[:40]
     assert colours.count(FULL_RED) in (4, 5) and colours.count(PALE_RED) in (18, 19)
     assert re.search("s0 → s2.*peak of 100%.*up to 3 KiB", tooltip(browser, "links", 0.2, 9), re.S)
+
+
+def test_a_lone_packet_is_no_burst(browser, traced, tmp_path):
+    """A packet takes 120 µs on this link."""
+    for packets, told in (1, "0% of the time, peak 25%"), (4, "48% of the time, peak 100%"):
+        traced["timeline"]["links"][0]["spans"] = pack(
+            [(BEGIN, 120_000, 1000, 0)] + [(0, 120_000, 1000, 0)] * (packets - 1))
+        assert f"h0-s0 full {told}, average {12 * packets}%" in show(browser, tmp_path, traced)
 
 
 def test_pixels_show_shares_of_time_on_one_axis(browser, traced, tmp_path):

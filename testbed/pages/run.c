@@ -11,6 +11,7 @@
 #include "testbed/pages/page.h"
 #include "testbed/pages/topology/topology_picture.h"
 #include "testbed/report/output_file.h"
+#include "testbed/trace/path_parts.h"
 
 #define MAX_CIRCUITS 128 /* in the picture */
 #define MAX_LOAD 1.1     /* The links of release 0.1.0 could exceed their rate. */
@@ -120,21 +121,51 @@ static json_t *loads_of(const view *of)
     return loads;
 }
 
+/* By link, the seconds that a packet of the MTU takes. */
+static json_t *packet_times_of(const lb_topology *topology)
+{
+    json_t *times = json_object();
+    for (size_t i = 0; i < topology->link_count; i++) {
+        double rate = (double)topology->links[i].parameters.rate;
+        json_object_set_new(times, topology->links[i].name,
+                            json_real(rate > 0 ? 8.0 * topology->mtu / rate : 0));
+    }
+    return times;
+}
+
+/* By job, the sentence with which a traced command ends, or null. */
+static json_t *answers_of(const lb_job_list *jobs)
+{
+    json_t *answers = json_array();
+    for (size_t i = 0; i < jobs->count; i++) {
+        const lb_logged_job *job = &jobs->items[i];
+        char *text = job->critical_path_count && job->seconds > 0 ? lb_path_summary(job) : NULL;
+        json_array_append_new(answers, json_pack("s?", text));
+        free(text);
+    }
+    return answers;
+}
+
 static json_t *data_of(const view *of)
 {
+    const lb_topology *topology = of->topology;
     json_t *report = lb_run_report_encode(of->report);
     json_object_del(report, "topology");
     json_object_del(report, "links");
     json_t *counters = json_array();
     for (size_t i = 0; i < lb_logged_dsm_type.field_count; i++)
         json_array_append_new(counters, json_string(lb_logged_dsm_type.fields[i].key));
-    const lb_topology *topology = of->topology;
-    return json_pack(
-        "{so so so so ss so* so}", "title",
-        json_sprintf(of->is_live ? "%s, live" : "A run on %s", of->report->topology.name), "report",
-        report, "picture", picture_of(of), "loads", loads_of(of), "period", of->period, "circuits",
-        topology->optical.node != LB_NO_NODE ? json_integer(topology->optical.circuits) : NULL,
-        "dsm_counters", counters);
+    json_t *data = json_pack("{so so ss so so so}", "report", report, "picture", picture_of(of),
+                             "period", of->period, "loads", loads_of(of), "answers",
+                             answers_of(&of->report->jobs), "dsm_counters", counters);
+    json_object_set_new(
+        data, "title",
+        json_sprintf(of->is_live ? "%s, live" : "A run on %s", of->report->topology.name));
+    if (topology->optical.node != LB_NO_NODE)
+        json_object_set_new(data, "circuits", json_integer(topology->optical.circuits));
+    if (of->report->timeline)
+        json_object_set_new(data, "packet_seconds", packet_times_of(topology));
+    return data;
 }
 
 json_t *lb_page_data_of_run(const lb_run_report *report, const lb_live *live, lb_error *error)

@@ -1,23 +1,16 @@
 /* The parts of a run's page that are about one job. */
 /* global COLOURS, barChart, columnChart, d3, element, figure, formatDuration, formatShare,
    kindColour, list, matrixChart, significant, table, unitOfTime */
-/* exported answerOf, chartsOf, criticalPathOf */
+/* exported chartsOf, criticalPathOf */
 'use strict';
 
 const MAX_LISTED_PARTS = 8;
 const MAX_MATRIX_SIDE = 256;
 
-/* In a sentence: "41% waiting for s0-s4, 22% computing on h5". */
-function answerOf(job) {
-  const total = d3.sum(job.critical_path, part => part.seconds) || 1;
-  return job.critical_path.slice(0, 3)
-    .map(part => `${formatShare(part.seconds / total)} ${part.description}`).join(', ');
-}
-
 function criticalPathOf(job) {
   const parts = job.critical_path;
   const secondsOf = some => d3.sum(some, part => part.seconds);
-  const total = secondsOf(parts) || 1;
+  const total = job.seconds;
   const row = (label, seconds, colour) => ({
     label,
     note: `${formatShare(seconds / total)}, ${formatDuration(seconds)}`,
@@ -31,7 +24,7 @@ function criticalPathOf(job) {
   for (const kind of kinds) {
     const more = ofKind(rest, kind);
     if (more.length)
-      rows.push(row(more.length > 1 ? `${more.length} more of the kind ${kind}`
+      rows.push(row(more.length > 1 ? `${more.length} smaller parts (${kind})`
         : more[0].description, secondsOf(more), kindColour(kind)));
   }
   const legend = kinds.map(kind => ({
@@ -39,7 +32,7 @@ function criticalPathOf(job) {
     colour: kindColour(kind),
   }));
   return [figure('critical-path', "The parts of the critical path, which make up the job's time.",
-    barChart(rows, {unit: '% of the critical path', minEnd: 100, legend}))];
+    barChart(rows, {unit: "% of the job's time", minEnd: 100, legend}))];
 }
 
 function callTable(ranks) {

@@ -6,7 +6,7 @@
  * lines. A row may have the track `critical`, and a track `named` with nameOf(index) and
  * colourOf(index). */
 /* global COLOURS, FULL_LOAD, SECOND, Track, counted, d3, formatBytes, formatDuration, formatShare,
-   loadsDuring */
+   isFull, loadsDuring */
 /* exported CRITICAL_COLOUR, LINK_COLOURS, callPalette, coverageBand, kindColour,
    timelineGroups */
 'use strict';
@@ -155,7 +155,7 @@ function loadBand(spans) {
     const peaks = new Float64Array(view.width);
     spans.overPixels(view, (i, pixel, share) => {
       const load = Math.min(spans.load[i], 1000);
-      sums[4 * pixel + (load >= FULL_LOAD ? 0 : 1)] += share * load / 1000;
+      sums[4 * pixel + (isFull(spans, i) ? 0 : 1)] += share * load / 1000;
       peaks[pixel] = Math.max(peaks[pixel], Math.min(spans.peak[i], 1000));
     });
     peaks.forEach((peak, pixel) => {

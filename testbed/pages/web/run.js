@@ -1,6 +1,6 @@
 /* The page about a run, and the dashboard, which is the same page asking for its data again and
  * again. testbed/pages/run.c and testbed/cli/dashboard.c make the data. */
-/* global FULL_LOAD, LINK_COLOURS, SECOND, Timeline, Track, answerOf, barChart, callPalette,
+/* global BURST_PACKETS, FULL_LOAD, LINK_COLOURS, SECOND, Timeline, Track, barChart, callPalette,
    chartsOf, criticalPathOf, d3, element, embeddedData, figure, formatBytes, formatShare, list,
    loadsDuring, parsedSvg, preformatted, setTitle, shellLine, significant, timelineGroups,
    unpackLinks, unpackTrace, verdict */
@@ -54,7 +54,7 @@ function folded(summary, isOpen, partsOf) {
   return details;
 }
 
-function answersOf({jobs, trace}) {
+function answersOf({jobs, trace}, answers) {
   if (!trace)
     return [element('p', 'This page has no trace. To see why a job took its time, and a timeline ' +
       'of its calls, messages and links, run it with ',
@@ -62,8 +62,8 @@ function answersOf({jobs, trace}) {
     element('code', 'lambdabed report r.json'), '.')];
   return [element('h2', 'Where the time went'), ...jobs.map((job, index) => {
     const name = `Job ${index + 1}`;
-    return job.critical_path && job.critical_path.length
-      ? folded(element('b', `${name}: ${answerOf(job)}`), index === jobs.length - 1,
+    return answers[index]
+      ? folded(element('b', `${name}: ${answers[index]}`), index === jobs.length - 1,
         () => criticalPathOf(job))
       : element('p', `${name} has no critical path`,
         job.seconds === null ? ', for it has not finished.' : '.');
@@ -104,7 +104,7 @@ function tracedLoads(links, counted) {
   const legend = [{name: 'time at full load', colour: LINK_COLOURS.full},
     {name: 'average', colour: LINK_COLOURS.load}, {name: 'peak', colour: LINK_COLOURS.peak}];
   return figure('links', 'Each in its fuller direction, over the time of the jobs. A link is ' +
-    `full from ${FULL_LOAD / 10}% of its rate. The bytes are those of its busier direction.`,
+    `full at ${FULL_LOAD / 10}% of its rate or more, for at least ${BURST_PACKETS} packets' time.`,
   barChart(rows, {unit: '%', minEnd: 100, legend}));
 }
 
@@ -154,9 +154,9 @@ function howToRepeat({provenance, dilation, plan, circuits}) {
 }
 
 /* What several parts of the page need of the data. */
-function runOf({report, history, dsm_counters: dsmCounters}) {
+function runOf({report, history, dsm_counters: dsmCounters, packet_seconds: packetSeconds}) {
   const jobs = report.jobs || [];
-  const trace = report.timeline && unpackTrace(report.timeline);
+  const trace = report.timeline && unpackTrace(report.timeline, packetSeconds);
   const period = trace ? trace.jobTime : Track.union([[0, report.seconds * SECOND]]);
   const links = (trace ? trace.links : unpackLinks(history ? history.links : [], 'peak'))
     .map(link => ({...link, loads: loadsDuring(link.spans, period)})).sort(byFullness);
@@ -175,7 +175,7 @@ function showRun(data) {
   const {provenance, dilation, plan, schedule} = report;
   const run = runOf(data);
   document.getElementById('summary').replaceChildren(...summaryOf(run));
-  section('answer', null, () => answersOf(run));
+  section('answer', null, () => answersOf(run, data.answers));
   section('links', {loads, period}, source => busiestLinksOf(run, source));
   section('topology', {picture, loads, period}, topologyOf);
   showJobs(run);

@@ -1,11 +1,13 @@
 /* Unpacks a report's timeline, which testbed/report/timeline.h defines. Times are nanoseconds since
  * the report's beginning. */
 /* global d3 */
-/* exported FULL_LOAD, SECOND, Track, loadsDuring, unpackLinks, unpackTrace */
+/* exported BURST_PACKETS, FULL_LOAD, SECOND, Track, isFull, loadsDuring, unpackLinks,
+   unpackTrace */
 'use strict';
 
 const SECOND = 1e9;
 const FULL_LOAD = 950; /* thousandths of the rate, from which a link counts as full */
+const BURST_PACKETS = 4; /* of the MTU's size */
 
 const DIGIT_VALUES = new Uint8Array(128);
 [...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'].forEach((digit, value) => {
@@ -110,11 +112,26 @@ class Track {
 
 /* The last column is "queue" in a trace, and "peak" in the dashboard's history. */
 function unpackLinks(links, lastColumn) {
-  return links.map(link => {
-    const spans = Track.unpack(link.spans, 'load', lastColumn);
-    spans.peak = spans.peak || spans.load;
-    return {...link, spans, critical: Track.union([])};
-  });
+  return links.map(link => ({...link, spans: Track.unpack(link.spans, 'load', lastColumn)}));
+}
+
+/* Any frame fills its link while it lasts, which says nothing. So the peak of a span that is
+ * shorter than a burst is the highest load over a burst's time that begins with a span, and takes
+ * in this one's start. */
+function peaksOf({starts, ends, load, length}, burst) {
+  const peaks = load.map((each, i) => ends[i] - starts[i] >= burst ? each : 0);
+  for (let first = 0; first < length; first++) {
+    const until = starts[first] + burst;
+    let [end, sum] = [first, 0];
+    for (; end < length && starts[end] < until; end++)
+      sum += load[end] * (Math.min(ends[end], until) - starts[end]);
+    for (let i = first; i < end; i++) peaks[i] = Math.max(peaks[i], Math.min(load[i], sum / burst));
+  }
+  return peaks;
+}
+
+function isFull(spans, index) {
+  return Math.min(spans.load[index], spans.peak[index]) >= FULL_LOAD;
 }
 
 /* A link's average and peak load, its share of time at full load, and its longest queue, over the
@@ -125,10 +142,10 @@ function loadsDuring(spans, periods) {
   periods.starts.forEach((from, period) => spans.within(from, periods.ends[period], (i, time) => {
     loads.average += time / total * spans.load[i] / 1000;
     loads.peak = Math.max(loads.peak, spans.peak[i] / 1000);
-    loads.full += spans.load[i] >= FULL_LOAD ? time / total : 0;
+    loads.full += isFull(spans, i) ? time / total : 0;
     loads.queue = Math.max(loads.queue, spans.queue ? spans.queue[i] : 0);
   }));
-  return loads;
+  return {...loads, peak: Math.max(loads.peak, loads.average)};
 }
 
 /* From the end of MPI_Init to the start of MPI_Finalize, or as far as the calls go. */
@@ -158,11 +175,13 @@ function unpackMessages(text) {
   return {sent, received, sender, receiver, bytes};
 }
 
-function unpackTrace(timeline) {
+function unpackTrace(timeline, packetSeconds) {
   const {names, setups} = timeline;
   const threads = timeline.threads.map(
     thread => ({...thread, calls: Track.unpack(thread.calls, 'name', 'count')}));
   const links = unpackLinks(timeline.links, 'queue');
+  for (const {name, spans} of links)
+    spans.peak = peaksOf(spans, BURST_PACKETS * SECOND * packetSeconds[name] || 0);
   const paths = timeline.paths.map(
     path => ({job: path.job, steps: Track.unpack(path.steps, 'part', 'thread', 'link')}));
   markCritical(threads, paths, 'thread');

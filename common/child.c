@@ -15,9 +15,11 @@
 #include "common/memory.h"
 #include "common/process.h"
 
-pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error)
+static pid_t start(const lb_strv *arguments, const int fds[3], lb_child_preparation *prepare,
+                   void *context, lb_error *error)
 {
     fflush(NULL);
+    pid_t parent = getpid();
     pid_t pid = fork();
     if (pid < 0)
         lb_fail(error, "cannot start a process: %s", strerror(errno));
@@ -26,12 +28,21 @@ pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error
     lb_strv argv = {0};
     lb_strv_add(&argv, "%s", lb_installed("bin/lambdabed").text);
     lb_strv_extend(&argv, arguments->items);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(fds[0] >= 0 ? fds[0] : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++)
         if (fds[number] >= 0)
             dup2(fds[number], number);
+    if (prepare && !prepare(context, error))
+        lb_give_up(error);
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* A preparation that changes ids would undo this. */
+    if (getppid() != parent)
+        _exit(LB_EXIT_OWN_FAILURE);
     lb_execute(argv.items);
+}
+
+pid_t lb_child_start(const lb_strv *arguments, const int fds[3], lb_error *error)
+{
+    return start(arguments, fds, NULL, NULL, error);
 }
 
 int lb_child_wait(pid_t pid)
@@ -61,16 +72,36 @@ static int new_capture(void)
     return fd;
 }
 
+bool lb_child_begin(const lb_strv *arguments, lb_child_preparation *prepare, void *context,
+                    lb_child *child, lb_error *error)
+{
+    *child = (lb_child){-1, new_capture(), new_capture()};
+    const int fds[] = {-1, child->output, child->errors};
+    signal(SIGCHLD, SIG_DFL);
+    if (child->output < 0 || child->errors < 0)
+        lb_fail(error, "cannot keep a command's output: %s", strerror(errno));
+    else
+        child->pid = start(arguments, fds, prepare, context, error);
+    if (child->pid < 0) {
+        lb_close(&child->output);
+        lb_close(&child->errors);
+    }
+    return child->pid > 0;
+}
+
+lb_child_result lb_child_end(lb_child *child, int status)
+{
+    lb_child_result result = {status, read_back(child->output), read_back(child->errors)};
+    *child = (lb_child){-1, -1, -1};
+    return result;
+}
+
 bool lb_child_run(const lb_strv *arguments, lb_child_result *result, lb_error *error)
 {
-    const int fds[] = {-1, new_capture(), new_capture()};
-    signal(SIGCHLD, SIG_DFL);
-    lb_fail(error, "cannot keep a command's output: %s", strerror(errno));
-    pid_t pid = fds[1] >= 0 && fds[2] >= 0 ? lb_child_start(arguments, fds, error) : -1;
-    result->status = pid > 0 ? lb_child_wait(pid) : LB_EXIT_OWN_FAILURE;
-    result->output = read_back(fds[1]);
-    result->errors = read_back(fds[2]);
-    return pid > 0;
+    lb_child child;
+    bool begun = lb_child_begin(arguments, NULL, NULL, &child, error);
+    *result = lb_child_end(&child, begun ? lb_child_wait(child.pid) : LB_EXIT_OWN_FAILURE);
+    return begun;
 }
 
 int lb_child_file(const char *content, size_t size)

@@ -23,6 +23,20 @@ typedef struct {
     char *output, *errors; /* the last LB_MAX_OUTPUT bytes of each, with spaces for zero bytes */
 } lb_child_result;
 
+/* A child whose output is being kept. */
+typedef struct {
+    pid_t pid;
+    int output, errors;
+} lb_child;
+
+/* Runs in the child, before the program. If it fails, the child prints the error and exits. */
+typedef bool lb_child_preparation(void *context, lb_error *error);
+
+/* The preparation may be NULL. Once the child has been waited for, the second gives its result. */
+bool lb_child_begin(const lb_strv *arguments, lb_child_preparation *prepare, void *context,
+                    lb_child *child, lb_error *error);
+lb_child_result lb_child_end(lb_child *child, int status);
+
 /* Runs it to its end. Clear the result afterwards, also on failure. */
 bool lb_child_run(const lb_strv *arguments, lb_child_result *result, lb_error *error);
 

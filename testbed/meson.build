@@ -101,6 +101,7 @@ command = executable(
   'cli/doctor.c',
   'cli/down.c',
   'cli/exec.c',
+  'cli/experiment.c',
   'cli/explain.c',
   'cli/graph.c',
   'cli/import.c',
@@ -170,12 +171,16 @@ install_subdir(
 )
 
 foreach name : [
+  'confidence',
+  'figure',
   'init_protocol',
   'links',
   'options',
   'outcome',
+  'pattern',
   'restart',
   'results',
+  'run_queue',
   'verdict',
 ]
   test(

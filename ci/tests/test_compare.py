@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import signal
+from xml.etree import ElementTree
 
 import pytest
 
@@ -73,9 +74,80 @@ def test_topology_values_and_parameters_reach_the_run(compare, star):
     assert not any(row["void"] for row in results["summary"])
     assert [" ".join(each) for each in (results, slow, results["summary"][0])] == [
         "format version experiment dilation summary runs dependencies repeats finished",
-        "variant repeat value seconds verdict reasons bytes jobs void errors dilation",
+        "variant repeat value seconds verdict reasons bytes jobs void errors dilation report",
         "variant runs ok median min max published void notes against speed_up median_interval "
         "speed_up_interval in_series"]
+
+
+def test_a_sweep_leaves_a_figure_a_column_for_each_key_and_its_reports(compare, tmp_path):
+    (tmp_path / "t.yaml").write_text("tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]")
+    (tmp_path / "c.svg").write_text("<svg>a topology</svg>")
+    words = ["t.yaml", "tree.*.delay+env.D=1ms,2ms", "--pattern", "Loop time of ([0-9.e+-]+)",
+             "--unit", "s", "--repeats", 2, "--output", "c", "--", "sh", "-c",
+             "echo >>count; echo Loop time of ${D%ms}0$(wc -l <count)e-2 on 2 procs"]
+    assert "c.svg is in the way" in compare(*words, status=2).stderr
+    (tmp_path / "c.svg").unlink()
+    done = compare(*words)
+    assert done.stderr.count(" s left") == 3 and "0.51x (0.42 to 0.61)" in done.stdout
+    rows = list(csv.DictReader((tmp_path / "c.csv").open()))
+    assert [(row["tree.*.delay"], row["env.D"], row["value"]) for row in rows] == [
+        ("1ms", "1ms", "1.01"), ("2ms", "2ms", "2.02"), ("2ms", "2ms", "2.03"),
+        ("1ms", "1ms", "1.04")]
+    for row in rows:
+        links = json.loads((tmp_path / row["report"]).read_text())["topology"]["links"]
+        assert [link["delay"] for link in links] == [int(row["env.D"][0]) / 1000] * 4
+    texts = set(ElementTree.parse(tmp_path / "c.svg").getroot().itertext())
+    assert {"Loop time (s)", "tree.*.delay+env.D (ms)", "speed-up (×)"} <= texts
+
+
+def test_topology_files_and_shipped_names_are_varied_and_recorded(compare, lambdabed, tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/a.yaml").write_text("tree: [{fanout: 3, rate: 1Gbit}]")
+    (tmp_path / "sub/e.yaml").write_text(
+        "run: 'true'\nrepeats: 1\nvary: {mtu: [9000], topology: [a.yaml, star-2]}")
+    assert lambdabed("validate", tmp_path / "sub/e.yaml").stdout.splitlines()[2:] == [
+        "  mtu=9000 topology=a.yaml: 3 hosts", "  mtu=9000 topology=star-2: 2 hosts"]
+    words = ["topology=sub/a.yaml,star-2", "mtu=9000", "--repeats", 1, "--json", "--", "true"]
+    results = json.loads(compare(*words).stdout)
+    ran = [json.loads((tmp_path / run["report"]).read_text())["topology"]
+           for run in results["runs"]]
+    assert [(len(each["links"]), each["mtu"]) for each in ran] == [(3, 9000), (2, 9000)]
+    (tmp_path / "sub/a.yaml").write_text("tree: [{fanout: 4, rate: 1Gbit}]")
+    assert "something other" in compare(*words, status=2).stderr
+    (tmp_path / "again.yaml").write_text(json.dumps(results["experiment"]))
+    assert "a.yaml mtu=9000: 3 hosts" in lambdabed("validate", tmp_path / "again.yaml").stdout
+
+
+def test_plan_files_are_varied(compare, lambdabed, tmp_path):
+    topology = harness.topology_argument("""
+        tree: [{fanout: 1, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
+        optical: {rate: 1Gbit, circuits: 1}""", tmp_path)
+    lambdabed("run", topology, "--profile", "t.csv", "--", *PING, cwd=tmp_path)
+    for circuits in 0, 1:
+        (tmp_path / f"{circuits}.json").write_text(lambdabed(
+            "plan", topology, "--traffic", "t.csv", "--circuits", circuits, "--json",
+            cwd=tmp_path).stdout)
+    (tmp_path / "e.yaml").write_text(json.dumps({
+        "topology": str(topology), "run": list(map(str, PING)), "repeats": 1, "variants": [
+            {"name": "none", "set": {"plan-file": "0.json"}},
+            {"name": "one", "set": {"plan-file": "1.json"}},
+            {"name": "unused", "set": {"plan-file": "1.json", "btl_lambda_path": "packet"}}]}))
+    done = compare("e.yaml", "--json")
+    assert [run["bytes"]["optical"] > 0 for run in json.loads(done.stdout)["runs"]] == [0, 1, 0]
+    assert void_reasons(done) == [None, None, "no circuit of the plan carried a byte"]
+
+
+@pytest.mark.parametrize("text, message", [
+    ("topology: star-2\nvary: {mtu: [1500]}", "e.yaml:1:1: 'run' is missing"),
+    ("run: x\nvary: {mtu: [1500]}", "has no 'topology'"),
+    ("run: x\nvary: {topology: [star-3]}", "star-3: no such file or shipped topology"),
+    ("run: x\ntopology: star-2\nvary: {tree.*.delay: [5]}", "variant 'tree.*.delay=5': delay"),
+    ("run: x\ntopology: star-2\nvary: {mtu: [1500]}\ntrace: t.json", "e.yaml:4:8: trace: write"),
+    ("run: x\ntopology: star-2\nvary: {mtu: [1500]}\npattern: t", "has no group"),
+])
+def test_validate_finds_the_faults_of_an_experiment(lambdabed, tmp_path, text, message):
+    (tmp_path / "e.yaml").write_text(text)
+    assert message in lambdabed("validate", "e.yaml", cwd=tmp_path, status=2).stderr
 
 
 def test_a_slower_processor_takes_longer_in_proportion(compare):
@@ -278,6 +350,14 @@ def test_a_setting_is_void_unless_the_run_used_it(compare, tmp_path, launcher, s
     (["plan"], "is not KEY=VALUE"),
     ([], "nothing varies"),
     (["mtu=1500", "--measure", "x"], "give --better"),
+    (["mtu=1500", "--pattern", "(x)", "--unit", "Mflop/s"], "give --better"),
+    (["mtu=1500", "--pattern", "(x)", "--measure", "x"], "keep one"),
+    (["mtu=1500", "--unit", "ms"], "the jobs' time is in seconds"),
+    (["mtu=1500", "--jobs", "0"], "--jobs: '0' is not"),
+    (["links.*.delay=1ms"], "the topology has no list there"),
+    (["topology=star-2,nowhere.yaml"], "nowhere.yaml: no such file"),
+    (["plan-file=nowhere.json"], "variant 'plan-file=nowhere.json': nowhere.json"),
+    (["plan-file=p.json", "plan=none"], "plan-file is a whole plan"),
 ])
 def test_a_bad_comparison_runs_nothing(lambdabed, tmp_path, words, message):
     words = words if "--" in words else [*words, "--", "touch", "ran"]
@@ -286,9 +366,12 @@ def test_a_bad_comparison_runs_nothing(lambdabed, tmp_path, words, message):
 
 
 @pytest.mark.parametrize("name", sorted(p.stem for p in harness.ROOT.glob("experiments/*.yaml")))
-def test_a_shipped_experiment_is_sound(root, public_folder, name):
-    """All is checked before the first run, which a user without root does not get to."""
+def test_a_shipped_experiment_is_sound(lambdabed, name):
+    assert f"{name} is a valid experiment" in lambdabed("validate", name).stdout
+
+
+def test_a_comparison_needs_root_and_leaves_nothing_without_it(root, public_folder):
     prefix = harness.copy_of_stage(public_folder)
     done = harness.call(*harness.as_user(harness.STRANGER), prefix / "bin/lambdabed", "compare",
-                        name, cwd=public_folder, status=1)
-    assert "needs root" in done.stderr
+                        "gang", cwd=public_folder, status=1)
+    assert "needs root" in done.stderr and not list(public_folder.glob("gang*"))

@@ -1,8 +1,13 @@
-/* lambdabed validate: parses a topology file without starting it, and prints what it describes. */
+/* lambdabed validate: checks a topology or an experiment without starting it, and prints what it
+ * describes. */
+#include "common/printable.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "testbed/cli/experiment.h"
 #include "testbed/cli/spec.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/compare/results.h"
+#include "testbed/compare/runner.h"
 
 static const char *plural(size_t count, const char *suffix)
 {
@@ -47,9 +52,49 @@ static void print_summary(const lb_topology *topology)
         printf("  dilation: %g, which only slows runs down\n", topology->dilation);
 }
 
+static void print_experiment(const lb_results *results, const lb_variant_runner *runners)
+{
+    const lb_experiment_spec *experiment = &results->experiment;
+    size_t count = experiment->variant_count;
+    printf("%s is a valid experiment: %zu variant%s, %u repeat%s, %zu run%s\n",
+           LB_SHOWN(experiment->name), count, plural(count, "s"), results->repeats,
+           plural(results->repeats, "s"), lb_results_planned(results),
+           plural(lb_results_planned(results), "s"));
+    printf("  measure: %s; %s is better\n", LB_SHOWN(lb_experiment_quantity(experiment).text),
+           experiment->better == LB_HIGHER_IS_BETTER ? "higher" : "lower");
+    for (size_t i = 0; i < count; i++)
+        printf("  %s: %u host%s\n", LB_SHOWN_PATH(experiment->variants[i].name),
+               runners[i].topology->host_count, plural(runners[i].topology->host_count, "s"));
+}
+
+static bool validate_experiment(const lb_arguments *arguments, lb_error *error)
+{
+    uint32_t repeats = 0;
+    lb_results results = {0};
+    json_t *experiment = lb_experiment_from_arguments(arguments, &repeats, error);
+    lb_variant_runner *runners = experiment && lb_results_init(&results, experiment, error)
+                                     ? lb_variant_runners_new(&results.experiment, error)
+                                     : NULL;
+    bool valid = runners;
+    if (valid) {
+        results.repeats = repeats;
+        json_object_set_new(experiment, "repeats", json_integer(repeats));
+        if (arguments->options[LB_OPTION_JSON])
+            lb_print_json(experiment);
+        else
+            print_experiment(&results, runners);
+        lb_variant_runners_free(runners, results.experiment.variant_count);
+    }
+    lb_results_clear(&results);
+    json_decref(experiment);
+    return valid;
+}
+
 static bool validate(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
+    if (lb_names_experiment(arguments->operands[0]))
+        return validate_experiment(arguments, error);
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_HOSTS, error);
     if (!topology)
         return false;
@@ -67,7 +112,7 @@ static bool validate(const lb_arguments *arguments, int *status, lb_error *error
 const lb_verb lb_verb_validate = {
     .name = "validate",
     .usage = "FILE [OPTIONS]",
-    .summary = "Check a topology file, and say what it describes",
+    .summary = "Check a topology or experiment file, and say what it describes",
     .example = "lambdabed validate hybrid-16",
     .options = LB_TAKES(JSON),
     .min_operands = 1,

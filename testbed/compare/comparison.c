@@ -1,150 +1,57 @@
 #include "testbed/compare/comparison.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/process.h"
 #include "testbed/compare/dependencies.h"
+#include "testbed/compare/local_runs.h"
 #include "testbed/compare/measurement.h"
-#include "testbed/compare/runner.h"
-#include "testbed/compare/summary.h"
-#include "testbed/compare/table.h"
+#include "testbed/compare/results_files.h"
+#include "testbed/compare/run_queue.h"
 #include "testbed/compare/void_variants.h"
-#include "testbed/figure/figure.h"
-#include "testbed/report/output_file.h"
 
 #define QUOTED_LINES 40
 
+/* A run from its start until it enters the results. */
 typedef struct {
+    lb_dependency_snapshot snapshot;
+    /* These are there once it has ended. */
+    lb_run_report report;
+    lb_rank_setups ranks;
+    lb_compared_run run;
+    bool is_measured, is_kept;
+    lb_error error; /* why it is not both */
+} pending_run;
+
+typedef struct {
+    const lb_comparison_request *request;
     lb_results *results;
+    lb_results_files files;
     lb_variant_runner *runners; /* by variant */
-    size_t runner_count;
-    lb_user user;
-    lb_path json, csv, svg;
+    lb_run_queue queue;
+    lb_local_runs *machine;
+    pending_run **pending; /* by number */
 } comparison;
 
-static bool make_runners(comparison *self, lb_error *error)
+static lb_run_folder folder_of(const comparison *self, size_t number)
 {
-    const lb_experiment_spec *experiment = &self->results->experiment;
-    self->runners = lb_calloc(experiment->variant_count, sizeof *self->runners);
-    while (self->runner_count < experiment->variant_count) {
-        const lb_variant *variant = &experiment->variants[self->runner_count];
-        for (const lb_variant *earlier = experiment->variants; earlier < variant; earlier++)
-            if (strcmp(earlier->name, variant->name) == 0)
-                return lb_bad_input(error, "two variants are called '%s'; keep one",
-                                    LB_SHOWN(variant->name));
-        if (!lb_variant_runner_init(&self->runners[self->runner_count++], experiment, variant,
-                                    error))
-            return false;
-    }
-    return self->runner_count > 0 ||
-           lb_bad_input(error, "the experiment has no variants; add some");
+    return (lb_run_folder){self->request->stem, number, self->files.user};
 }
 
-static double greatest_dilation(const comparison *self)
+static void forget(comparison *self, size_t number)
 {
-    double dilation = 1;
-    for (size_t i = 0; i < self->runner_count; i++)
-        dilation = MAX(dilation, self->runners[i].topology->dilation);
-    return dilation;
-}
-
-static void copy_key(json_t *to, const json_t *from, const char *key)
-{
-    json_object_del(to, key);
-    if (json_object_get(from, key))
-        json_object_set(to, key, json_object_get(from, key));
-}
-
-/* The limits of time and of speed change no result, so the stored experiment takes the new ones. */
-static bool is_same_experiment(json_t *stored, const json_t *experiment)
-{
-    copy_key(stored, experiment, "timeout");
-    copy_key(stored, experiment, "dilation");
-    copy_key(json_object_get(stored, "topology"), json_object_get(experiment, "topology"),
-             "dilation");
-    return json_equal(stored, experiment);
-}
-
-static bool reject_changed_setup(const comparison *self, lb_error *error)
-{
-    return lb_bad_input(
-        error,
-        "%s cannot be continued, for that could mix two set-ups: %s. It is left as "
-        "it is; to measure afresh, give another --output or remove it and the CSV file",
-        LB_SHOWN_PATH(self->json.text), error->text);
-}
-
-static bool adopt_results(comparison *self, json_t *stored, lb_error *error)
-{
-    const char *path = LB_SHOWN_PATH(self->json.text);
-    if (!is_same_experiment(json_object_get(stored, "experiment"), self->results->experiment_json))
-        return lb_bad_input(
-            error,
-            "%s holds something other than this experiment's results; remove it, or "
-            "give another --output",
-            path);
-    lb_results_clear(self->results);
-    if (!lb_results_decode(stored, self->results, error))
-        return lb_bad_input(error, "%s is damaged: %s; remove it, or give another --output", path,
-                            error->text);
-    bool same = lb_user_borrow(self->user, error) &&
-                (lb_dependencies_check(self->results, error) || reject_changed_setup(self, error));
-    lb_user_return();
-    return same;
-}
-
-static bool resume(comparison *self, lb_error *error)
-{
-    const char *path = self->json.text;
-    if (!lb_input_begin(error))
-        return false;
-    json_t *stored = json_load_file(path, 0, NULL);
-    bool readable =
-        faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 ||
-        lb_bad_input(error, "cannot read %s; give another --output", LB_SHOWN_PATH(path));
-    bool ok = lb_input_end(path, readable, error) && adopt_results(self, stored, error);
-    json_decref(stored);
-    return ok;
-}
-
-static bool begin(comparison *self, lb_error *error)
-{
-    if (!lb_user_calling(&self->user, error) ||
-        !lb_output_check_path(LB_OUTPUT_RESULTS, self->json.text, self->user, error) ||
-        !lb_output_check_path(LB_OUTPUT_RESULTS, self->csv.text, self->user, error))
-        return false;
-    if (access(self->json.text, F_OK) == 0)
-        return resume(self, error);
-    if (access(self->csv.text, F_OK) == 0)
-        return lb_bad_input(error, "%s is in the way; remove it, or give another --output",
-                            LB_SHOWN_PATH(self->csv.text));
-    self->results->dependencies = lb_dependencies_new();
-    return true;
-}
-
-static bool save(const comparison *self, lb_error *error)
-{
-    lb_summarise(self->results);
-    json_t *json = lb_results_encode(self->results);
-    bool saved = lb_output_save_json(json, LB_OUTPUT_RESULTS, self->json.text, self->user, error);
-    json_decref(json);
-    lb_draft draft;
-    lb_error later;
-    lb_table_csv(self->results, lb_draft_begin(&draft));
-    if (!lb_draft_save(&draft, LB_OUTPUT_TABLE, self->csv.text, self->user, &later))
-        saved = lb_fail_also(saved, error, &later);
-    lb_figure_svg(lb_draft_begin(&draft), self->results);
-    return lb_draft_save(&draft, LB_OUTPUT_PICTURE, self->svg.text, self->user, &later)
-               ? saved
-               : lb_fail_also(saved, error, &later);
+    pending_run *pending = self->pending[number];
+    lb_dependency_snapshot_clear(&pending->snapshot);
+    lb_run_report_clear(&pending->report);
+    lb_rank_setups_clear(&pending->ranks);
+    lb_compared_run_clear(&pending->run);
+    free(pending);
+    self->pending[number] = NULL;
 }
 
 /* The end of what the command wrote to standard error, fit to be shown. The verdict is cut off if
@@ -180,68 +87,178 @@ static void log_reasons(const lb_strv *reasons, const char *prefix)
         lb_log("  %s%s", prefix, LB_SHOWN_PATH(reasons->items[i]));
 }
 
-/* Enters the run in the results, which are not to be saved if this fails. */
-static bool measure(comparison *self, size_t number, const lb_dependency_snapshot *snapshot,
-                    lb_error *error)
-{
-    lb_results *results = self->results;
-    lb_child_result child;
-    lb_run_report report;
-    lb_rank_setups ranks = {0};
-    lb_compared_run run = {0};
-    bool ran = lb_variant_runner_run(&self->runners[lb_results_variant_index(results, number)],
-                                     &child, &report, error);
-    char *errors = error_output(&child, ran ? &report : NULL);
-    bool ok = ran && lb_rank_setups_decode(&report.jobs, &ranks, error) &&
-              lb_measure_run(&results->experiment, &report, child.output, &run, error);
-    if (ok) {
-        run.errors = errors;
-        run.void_reasons =
-            lb_void_reasons_of_run(lb_results_variant(results, number), &report, &ranks);
-        lb_results_put(results, number, run);
-        ok = lb_user_borrow(self->user, error) &&
-             (lb_dependencies_add(results, number, snapshot, &report, &ranks, error) ||
-              reject_changed_setup(self, error));
-        lb_user_return();
-    } else {
-        quote(errors);
-        free(errors);
-    }
-    lb_rank_setups_clear(&ranks);
-    lb_run_report_clear(&report);
-    lb_child_clear(&child);
-    return ok;
-}
-
-static bool run_one(comparison *self, size_t number, lb_error *error)
+static void start(comparison *self, size_t number)
 {
     const lb_results *results = self->results;
-    const char *name = lb_results_variant(results, number)->name;
-    size_t kept = results->run_count;
-    size_t total = lb_results_planned(results);
-    if (!lb_user_check_root(error) || !lb_user_borrow(self->user, error))
-        return false;
-    lb_dependency_snapshot snapshot = lb_dependency_snapshot_take(results, number);
+    pending_run *pending = self->pending[number] = lb_calloc(1, sizeof *pending);
+    lb_run_folder folder = folder_of(self, number);
+    lb_log("run %zu of %zu: %s", number + 1, self->queue.count,
+           LB_SHOWN_PATH(lb_results_variant(results, number)->name));
+    bool started = lb_user_borrow(self->files.user, &pending->error);
+    if (started)
+        pending->snapshot = lb_dependency_snapshot_take(results, number);
     lb_user_return();
-    lb_time began = lb_now();
-    lb_log("run %zu of %zu: %s", number + 1, total, LB_SHOWN_PATH(name));
-    bool measured = measure(self, number, &snapshot, error);
-    lb_dependency_snapshot_clear(&snapshot);
-    if (!measured) {
-        if (kept > 0 && kept < total)
-            lb_log("the comparison is unfinished, with %zu of %zu runs", kept, total);
-        lb_error_set(error, error->bad_input, "variant '%s'%s: %s", LB_SHOWN(name),
-                     kept ? " (the earlier runs are kept)" : "", error->text);
-        return false;
-    }
-    const lb_compared_run *run = &results->runs[number];
-    lb_log("  %.4g %s, %s, in %.0f s", run->value,
-           LB_SHOWN(lb_experiment_unit(&results->experiment)),
-           lb_verdict_names[run->fidelity.verdict], (double)(lb_now() - began) / LB_SECOND);
+    if (!started || !lb_run_folder_begin(folder, &pending->error) ||
+        !lb_local_runs_start(self->machine,
+                             &self->runners[lb_results_variant_index(results, number)], folder,
+                             &pending->error))
+        lb_run_queue_end(&self->queue, number, true, lb_now());
+}
+
+static bool decode_report(const char *text, lb_run_report *report, lb_error *error)
+{
+    json_t *json = json_loads(text, 0, NULL);
+    bool decoded = lb_run_report_decode(json, report, error) ||
+                   lb_fail(error, "in the run's report, %s", error->text);
+    json_decref(json);
+    return decoded;
+}
+
+static void measure(const comparison *self, const lb_ended_run *ended, bool succeeded)
+{
+    const lb_experiment_spec *experiment = &self->results->experiment;
+    pending_run *pending = self->pending[ended->number];
+    lb_compared_run *run = &pending->run;
+    bool reported = succeeded && decode_report(ended->report, &pending->report, &pending->error);
+    pending->is_measured =
+        reported &&
+        lb_rank_setups_decode(&pending->report.jobs, &pending->ranks, &pending->error) &&
+        lb_measure_run(experiment, &pending->report, ended->child.output, run, &pending->error);
+    run->errors = error_output(&ended->child, reported ? &pending->report : NULL);
+    if (!pending->is_measured)
+        return;
+    run->void_reasons = lb_void_reasons_of_run(lb_results_variant(self->results, ended->number),
+                                               &pending->report, &pending->ranks);
+    run->report = lb_run_folder_name(folder_of(self, ended->number), LB_KEPT_REPORT);
+    if (lb_experiment_is_traced(experiment))
+        run->trace = lb_run_folder_name(folder_of(self, ended->number), LB_KEPT_TRACE);
+}
+
+static void await_run(comparison *self)
+{
+    lb_ended_run ended;
+    lb_error error;
+    bool succeeded = lb_local_runs_await(self->machine, &ended, &error);
+    pending_run *pending = self->pending[ended.number];
+    if (!succeeded)
+        pending->error = error;
+    measure(self, &ended, succeeded);
+    pending->is_kept =
+        lb_run_folder_fill(folder_of(self, ended.number), &ended.child, ended.report, &error);
+    if (pending->is_measured && !pending->is_kept)
+        pending->error = error;
+    lb_run_queue_end(&self->queue, ended.number, !pending->is_measured || !pending->is_kept,
+                     lb_now());
+    lb_ended_run_clear(&ended);
+}
+
+static lb_text time_left_text(lb_time left)
+{
+    double seconds = ceil((double)left / LB_SECOND);
+    if (left == 0)
+        return (lb_text){""};
+    if (seconds < 100)
+        return lb_sprintf("; about %.0f s left", seconds);
+    return seconds < 6000 ? lb_sprintf("; about %.0f min left", seconds / 60)
+                          : lb_sprintf("; about %.1f h left", seconds / 3600);
+}
+
+static void log_result(const comparison *self, size_t number)
+{
+    const lb_compared_run *run = &self->results->runs[number];
+    const lb_queued_run *queued = &self->queue.runs[number];
+    lb_log("  %s%.4g %s, %s, in %.0f s%s",
+           self->queue.width > 1 ? lb_sprintf("run %zu gave ", number + 1).text : "", run->value,
+           LB_SHOWN(lb_experiment_unit(&self->results->experiment)),
+           lb_verdict_names[run->fidelity.verdict],
+           (double)(queued->ended - queued->began) / LB_SECOND,
+           time_left_text(lb_run_queue_time_left(&self->queue, lb_now())).text);
     log_reasons(&run->fidelity.reasons, "");
     if (!lb_compared_run_has_failed(run))
         log_reasons(&run->void_reasons, "void: ");
-    return save(self, error);
+}
+
+/* The results are not to be saved if this fails. */
+static bool put_in_results(comparison *self, size_t number, lb_error *error)
+{
+    pending_run *pending = self->pending[number];
+    lb_path draft = lb_run_folder_draft(folder_of(self, number));
+    if (!pending->is_measured) {
+        quote(pending->run.errors ? pending->run.errors : "");
+        if (pending->run.errors)
+            lb_log("what the run left is in %s", LB_SHOWN_PATH(draft.text));
+        *error = pending->error;
+        return false;
+    }
+    lb_results_put(self->results, number, pending->run);
+    pending->run = (lb_compared_run){0};
+    pending->snapshot.private_files = lb_format("%s/" LB_KEPT_FILES, draft.text);
+    bool same = lb_user_borrow(self->files.user, error) &&
+                (lb_dependencies_add(self->results, number, &pending->snapshot, &pending->report,
+                                     &pending->ranks, error) ||
+                 lb_results_files_reject_setup(&self->files, error));
+    lb_user_return();
+    return same;
+}
+
+/* A run whose folder is incomplete still counts, for it may have taken hours. */
+static bool enter(comparison *self, size_t number, lb_error *error)
+{
+    const pending_run *pending = self->pending[number];
+    size_t kept = self->results->run_count;
+    if (!put_in_results(self, number, error)) {
+        if (kept > 0 && kept < self->queue.count)
+            lb_log("the comparison is unfinished, with %zu of %zu runs", kept, self->queue.count);
+        lb_error_set(error, error->bad_input, "variant '%s'%s: %s",
+                     LB_SHOWN(lb_results_variant(self->results, number)->name),
+                     kept ? " (the earlier runs are kept)" : "", error->text);
+        return false;
+    }
+    log_result(self, number);
+    lb_error later;
+    bool ok = pending->is_kept;
+    *error = pending->error;
+    if (!lb_run_folder_finish(folder_of(self, number), &later))
+        ok = lb_fail_also(ok, error, &later);
+    return lb_results_files_save(&self->files, self->results, &later)
+               ? ok
+               : lb_fail_also(ok, error, &later);
+}
+
+static bool work_off_queue(comparison *self, lb_error *error)
+{
+    for (size_t number = 0;;) {
+        if (lb_run_queue_take(&self->queue, &number)) {
+            bool entered = enter(self, number, error);
+            forget(self, number);
+            if (!entered)
+                return false;
+        } else if (lb_run_queue_start(&self->queue, lb_now(), &number)) {
+            start(self, number);
+        } else if (lb_run_queue_running(&self->queue) > 0) {
+            await_run(self);
+        } else {
+            return true;
+        }
+    }
+}
+
+static bool make_due_runs(comparison *self, lb_error *error)
+{
+    if (!lb_user_check_root(error) ||
+        !(self->machine = lb_local_runs_new(self->queue.width, error)))
+        return false;
+    self->pending = lb_calloc(self->queue.count, sizeof(pending_run *));
+    bool done = work_off_queue(self, error);
+    lb_local_runs_free(self->machine);
+    for (size_t number = 0; number < self->queue.count; number++) {
+        if (self->pending[number]) {
+            lb_run_folder_discard(folder_of(self, number));
+            forget(self, number);
+        }
+    }
+    free(self->pending);
+    return done;
 }
 
 /* This comes at the end, since only a later run may show that a run lacked jobs. */
@@ -257,42 +274,45 @@ static void show_failures(const lb_results *results)
     }
 }
 
-static bool is_due(const lb_results *results, size_t number)
+static size_t width_of(const lb_comparison_request *request)
 {
-    return number >= results->run_count || lb_compared_run_has_failed(&results->runs[number]);
+    size_t capacity = lb_local_runs_capacity();
+    if (request->width > capacity)
+        lb_log("--jobs %u is lowered to %zu, the number of processors", request->width, capacity);
+    return MIN(request->width, capacity);
 }
 
-static bool run_all(comparison *self, uint32_t repeats, lb_error *error)
+static bool run_all(comparison *self, lb_error *error)
 {
     lb_results *results = self->results;
-    results->repeats = repeats;
-    results->dilation = greatest_dilation(self);
-    size_t total = lb_results_planned(results);
-    size_t done = 0;
-    for (size_t i = 0; i < total; i++)
-        done += !is_due(results, i);
-    if (done == total)
+    const char *path = LB_SHOWN_PATH(self->files.json.text);
+    results->repeats = self->request->repeats;
+    results->dilation = 1;
+    for (size_t i = 0; i < results->experiment.variant_count; i++)
+        results->dilation = MAX(results->dilation, self->runners[i].topology->dilation);
+    self->queue = lb_run_queue_of(results, width_of(self->request));
+    if (self->queue.due == 0)
         lb_log("%s has all of these runs already; remove it and the CSV file to measure again",
-               LB_SHOWN_PATH(self->json.text));
-    else if (done > 0)
-        lb_log("going on after the %zu runs in %s", done, LB_SHOWN_PATH(self->json.text));
-    bool ok = results->run_count == 0 || save(self, error);
-    for (size_t i = 0; i < total && ok; i++)
-        ok = !is_due(results, i) || run_one(self, i, error);
+               path);
+    else if (self->queue.due < self->queue.count)
+        lb_log("going on after the %zu runs in %s", self->queue.count - self->queue.due, path);
+    bool ok = (results->run_count == 0 || lb_results_files_save(&self->files, results, error)) &&
+              (self->queue.due == 0 || make_due_runs(self, error));
     if (ok)
         show_failures(results);
+    lb_run_queue_clear(&self->queue);
     return ok;
 }
 
-bool lb_comparison_run(json_t *experiment, uint32_t repeats, const char *stem, lb_results *results,
-                       lb_error *error)
+bool lb_comparison_run(const lb_comparison_request *request, lb_results *results, lb_error *error)
 {
-    comparison self = {results, .json = lb_path_of("%s.json", stem),
-                       .csv = lb_path_of("%s.csv", stem), .svg = lb_path_of("%s.svg", stem)};
-    bool ok = lb_results_init(results, experiment, error) && make_runners(&self, error) &&
-              begin(&self, error) && run_all(&self, repeats, error);
-    for (size_t i = 0; i < self.runner_count; i++)
-        lb_variant_runner_clear(&self.runners[i]);
-    free(self.runners);
+    comparison self = {.request = request, .results = results};
+    if (!lb_results_init(results, request->experiment, error) ||
+        !(self.runners = lb_variant_runners_new(&results->experiment, error)))
+        return false;
+    size_t count = results->experiment.variant_count;
+    bool ok =
+        lb_results_files_open(&self.files, request->stem, results, error) && run_all(&self, error);
+    lb_variant_runners_free(self.runners, count);
     return ok;
 }

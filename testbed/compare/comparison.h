@@ -1,10 +1,16 @@
-/* Carries an experiment out, run by run, and saves its results after each run. */
+/* Carries an experiment out, and saves its results after each run. */
 #pragma once
 
 #include "testbed/compare/results.h"
 
-/* The results go to `stem` with .json and .csv. If the first has runs of the same experiment, it
- * repeats those that failed and goes on from there, unless the set-up has changed. It succeeds also
- * if runs have failed. Clear the results either way. */
-bool lb_comparison_run(json_t *experiment, uint32_t repeats, const char *stem, lb_results *results,
-                       lb_error *error);
+typedef struct {
+    json_t *experiment;
+    uint32_t repeats;
+    uint32_t width;   /* how many runs may go on at a time */
+    const char *stem; /* of the paths of the results */
+} lb_comparison_request;
+
+/* If the results' files have runs of the same experiment, it repeats those that failed and goes on
+ * from there, unless the set-up has changed. It succeeds also if runs have failed. Clear the
+ * results either way. */
+bool lb_comparison_run(const lb_comparison_request *request, lb_results *results, lb_error *error);

@@ -135,7 +135,9 @@ bool lb_dependencies_check(const lb_results *results, lb_error *error)
 static bool sets_variable(const lb_variant *variant, const char *name)
 {
     char *key = lb_format(LB_VARIABLE_KEY_PREFIX "%s", name);
-    bool sets = json_object_get(variant->set, key);
+    json_t *settings = lb_variant_settings(variant);
+    bool sets = json_object_get(settings, key);
+    json_decref(settings);
     free(key);
     return sets;
 }
@@ -167,6 +169,7 @@ void lb_dependency_snapshot_clear(lb_dependency_snapshot *snapshot)
 {
     json_decref(snapshot->files);
     json_decref(snapshot->variables);
+    free(snapshot->private_files);
     *snapshot = (lb_dependency_snapshot){0};
 }
 
@@ -185,19 +188,28 @@ static const lb_record_type platform_type = LB_RECORD_TYPE(variant_platform,
 typedef struct {
     lb_dependencies *dependencies;
     json_t *programs; /* of this run's platform */
-    lb_time began;
+    const lb_dependency_snapshot *snapshot;
 } file_collector;
+
+/* The name under which the file is found as the run left it. */
+static lb_path as_left(const file_collector *collector, const char *name)
+{
+    lb_path copy = lb_path_of("%s/%s", collector->snapshot->private_files, name);
+    bool has_copy =
+        strncmp(name, "./", 2) == 0 && !strstr(name, "../") && access(copy.text, F_OK) == 0;
+    return has_copy ? copy : lb_path_of("%s", name);
+}
 
 /* File times are coarse, but starting a cluster takes far longer than one of their ticks. So a file
  * that the run wrote cannot seem older than the run. */
 static bool was_written(const file_collector *collector, const char *name)
 {
-    lb_path path = lb_reference_locate(name);
+    lb_path path = lb_reference_locate(as_left(collector, name).text);
     struct stat file;
     struct stat link;
     return stat(path.text, &file) < 0 || lstat(path.text, &link) < 0 ||
-           lb_time_of(&file.st_ctim) >= collector->began ||
-           lb_time_of(&link.st_ctim) >= collector->began;
+           lb_time_of(&file.st_ctim) >= collector->snapshot->taken ||
+           lb_time_of(&link.st_ctim) >= collector->snapshot->taken;
 }
 
 static void add_file(const file_collector *collector, const char *name)
@@ -217,7 +229,7 @@ static void add_program(const file_collector *collector, const char *name, bool 
 {
     add_file(collector, name);
     if (!is_library || json_object_get(collector->dependencies->outputs, name))
-        json_object_set_new(collector->programs, name, file_digest(name));
+        json_object_set_new(collector->programs, name, file_digest(as_left(collector, name).text));
 }
 
 /* Open MPI also looks for files that are not there. One that appears later is a change too. */
@@ -325,8 +337,7 @@ bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency
     const char *variant = lb_results_variant(results, number)->name;
     const json_t *then = json_object_get(dependencies->variants, variant);
     variant_platform now = {json_object(), report->datapath};
-    add_files(&(file_collector){dependencies, now.programs, snapshot->taken}, snapshot->files,
-              ranks);
+    add_files(&(file_collector){dependencies, now.programs, snapshot}, snapshot->files, ranks);
     json_object_update_missing(dependencies->variables, snapshot->variables);
     bool failed = lb_compared_run_has_failed(&results->runs[number]);
     bool same = kept_programs(ranks, error) && lb_dependencies_check(results, error) &&

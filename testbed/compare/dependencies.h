@@ -21,6 +21,9 @@ typedef struct {
     json_t *files;     /* the set of their names */
     json_t *variables; /* as in lb_dependencies */
     lb_time taken;     /* on the clock that stamps files */
+    /* A folder with what the run wrote in a private view of the current one, which need not exist.
+     * It is set after the run, and the snapshot owns it. */
+    char *private_files;
 } lb_dependency_snapshot;
 
 lb_dependency_snapshot lb_dependency_snapshot_take(const lb_results *results, size_t number);

@@ -15,6 +15,9 @@ typedef struct {
     char *jobs;      /* how many MPI jobs it is meant to run */
 } lb_variant;
 
+/* Its `set` with each key that joins several, as "a+b" does, taken apart. Release it. */
+json_t *lb_variant_settings(const lb_variant *variant);
+
 typedef enum {
     LB_LOWER_IS_BETTER,
     LB_HIGHER_IS_BETTER,
@@ -27,22 +30,27 @@ typedef struct {
     lb_variant *variants;
     size_t variant_count;
     lb_better better;
-    char *about, *measure, *dilation, *timeout, *pattern, *unit; /* Each may be NULL. */
+    /* Each of these may be NULL. */
+    json_t *topologies; /* the same as `topology`, for each name that a variant gives it */
+    char *about, *measure, *pattern, *unit, *dilation, *timeout, *trace;
 } lb_experiment_spec;
 
 extern const lb_record_type lb_experiment_spec_type;
 
-/* The path of the number that the command prints, or NULL if the measure is the time. */
+/* The path of the number that the command prints, in JSON, or NULL. */
 const char *lb_experiment_measure(const lb_experiment_spec *experiment);
 
-/* What the experiment measures, for a column's head. */
+bool lb_experiment_is_traced(const lb_experiment_spec *experiment);
+
+/* The measure's unit, or its path where it has none. */
 const char *lb_experiment_unit(const lb_experiment_spec *experiment);
 
-/* The same with its unit, for an axis. */
+/* The measure's name and unit, for an axis or the head of a table. */
 lb_text lb_experiment_quantity(const lb_experiment_spec *experiment);
 
 /* What a key of a variant's `set` changes. */
 typedef enum {
+    LB_VARIES_WHOLE_TOPOLOGY,
     LB_VARIES_TOPOLOGY,
     LB_VARIES_OPTION,   /* of `lambdabed run` */
     LB_VARIES_VARIABLE, /* The key is LB_VARIABLE_KEY_PREFIX and the variable's name. */

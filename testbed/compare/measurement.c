@@ -6,6 +6,7 @@
 
 #include "common/memory.h"
 #include "common/printable.h"
+#include "testbed/compare/pattern.h"
 
 #define SHOWN_REASON(text) lb_printable((text), (char[1024]){0}, 1024)
 
@@ -63,6 +64,31 @@ static lb_bytes_by_kind bytes_of(const lb_reported_links *links)
                               .awg = lb_reported_links_bytes(links, "awg")};
 }
 
+static lb_greatest_part *greatest_part_of(const lb_job_list *jobs)
+{
+    json_t *sums = json_object();
+    const char *greatest = NULL;
+    double most = 0;
+    double total = 0;
+    for (const lb_logged_job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+        for (size_t i = 0; i < job->critical_path_count; i++) {
+            const lb_path_part *part = &job->critical_path[i];
+            const char *what = part->description ? part->description : part->name;
+            double sum = json_real_value(json_object_get(sums, what)) + part->seconds;
+            json_object_set_new(sums, what, json_real(sum));
+            total += part->seconds;
+            greatest = sum > most ? what : greatest;
+            most = fmax(most, sum);
+        }
+    }
+    json_decref(sums);
+    if (!greatest)
+        return NULL;
+    lb_greatest_part *part = lb_malloc(sizeof *part);
+    *part = (lb_greatest_part){lb_strdup(greatest), most / total};
+    return part;
+}
+
 bool lb_measure_run(const lb_experiment_spec *experiment, const lb_run_report *report,
                     const char *output, lb_compared_run *run, lb_error *error)
 {
@@ -70,19 +96,24 @@ bool lb_measure_run(const lb_experiment_spec *experiment, const lb_run_report *r
     double seconds =
         report->jobs.count ? lb_job_list_seconds(&report->jobs) : lb_run_report_length(report);
     double value = measure ? printed_number(output, measure) : seconds;
+    if (experiment->pattern && !lb_pattern_find(experiment->pattern, output, &value, error))
+        value = NAN;
     if (isnan(value) && isnan(seconds))
         return lb_fail(error, "a job did not reach MPI_Finalize, and so has no result");
+    if (isnan(value) && experiment->pattern)
+        return false;
     if (isnan(value))
         return lb_bad_input(error,
                             "the command printed no JSON object with a number at '%s'; correct the "
                             "measure, or have it print one",
-                            LB_SHOWN(lb_experiment_unit(experiment)));
+                            LB_SHOWN(measure));
     *run = (lb_compared_run){.value = value,
                              .seconds = seconds,
                              .fidelity = fidelity_of(report),
                              .bytes = bytes_of(&report->links),
                              .jobs = report->jobs.count,
-                             .dilation = report->dilation};
+                             .dilation = report->dilation,
+                             .greatest_part = greatest_part_of(&report->jobs)};
     if (isnan(seconds))
         lb_compared_run_fail(run, "a job did not reach MPI_Finalize");
     return true;

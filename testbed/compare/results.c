@@ -25,6 +25,10 @@ static const lb_record_type series_speed_up_type = LB_RECORD_TYPE(lb_series_spee
     LB_FIELD(lb_series_speed_up, ratio, .key = "speed_up", .nullable = true),
     LB_FIELD(lb_series_speed_up, interval, .key = "speed_up_interval", .type = &interval_type));
 
+static const lb_record_type greatest_part_type = LB_RECORD_TYPE(lb_greatest_part,
+    LB_FIELD(lb_greatest_part, description),
+    LB_FIELD(lb_greatest_part, share));
+
 /* In these tables, a key is optional if release 0.1.0 did not write it. */
 static const lb_record_type run_type = LB_RECORD_TYPE(lb_compared_run,
     LB_FIELD(lb_compared_run, variant),
@@ -39,7 +43,10 @@ static const lb_record_type run_type = LB_RECORD_TYPE(lb_compared_run,
     LB_LIST_FIELD(lb_compared_run, void_reasons.items, void_reasons.count, .key = "void",
                   .optional = true),
     LB_FIELD(lb_compared_run, errors, .optional = true),
-    LB_FIELD(lb_compared_run, dilation, .optional = true));
+    LB_FIELD(lb_compared_run, dilation, .optional = true),
+    LB_FIELD(lb_compared_run, report, .optional = true),
+    LB_FIELD(lb_compared_run, trace, .optional = true),
+    LB_POINTER_FIELD(lb_compared_run, greatest_part, .type = &greatest_part_type, .optional = true));
 
 const lb_record_type lb_summary_row_type = LB_RECORD_TYPE(lb_summary_row,
     LB_FIELD(lb_summary_row, variant),
@@ -55,7 +62,8 @@ const lb_record_type lb_summary_row_type = LB_RECORD_TYPE(lb_summary_row,
     LB_FIELD(lb_summary_row, speed_up, .nullable = true),
     LB_FIELD(lb_summary_row, median_interval, .type = &interval_type, .optional = true),
     LB_FIELD(lb_summary_row, speed_up_interval, .type = &interval_type, .optional = true),
-    LB_POINTER_FIELD(lb_summary_row, in_series, .type = &series_speed_up_type, .optional = true));
+    LB_POINTER_FIELD(lb_summary_row, in_series, .type = &series_speed_up_type, .optional = true),
+    LB_POINTER_FIELD(lb_summary_row, greatest_part, .type = &greatest_part_type, .optional = true));
 
 static const lb_record_type dependencies_type = LB_RECORD_TYPE(lb_dependencies,
     LB_FIELD(lb_dependencies, variables),
@@ -94,6 +102,8 @@ static bool check_consistency(const lb_results *results, lb_error *error)
 {
     if (results->experiment.variant_count == 0)
         return lb_bad_input(error, "'experiment.variants' is empty");
+    if (results->experiment.variant_count > LB_MAX_VARIANTS)
+        return lb_bad_input(error, "'experiment.variants' has more than %d", LB_MAX_VARIANTS);
     if (results->dilation < 1)
         return lb_bad_input(error, "'dilation' is less than 1");
     for (size_t i = 0; i < results->run_count; i++)
@@ -143,6 +153,11 @@ size_t lb_results_planned(const lb_results *results)
     return count * MAX(begun, asked);
 }
 
+void lb_compared_run_clear(lb_compared_run *run)
+{
+    lb_record_clear(&run_type, run);
+}
+
 void lb_compared_run_fail(lb_compared_run *run, const char *reason)
 {
     if (lb_compared_run_has_failed(run))
@@ -182,7 +197,7 @@ void lb_results_put(lb_results *results, size_t number, lb_compared_run run)
     if (number == results->run_count)
         results->runs = lb_realloc(results->runs, ++results->run_count, sizeof run);
     else
-        lb_record_clear(&run_type, &results->runs[number]);
+        lb_compared_run_clear(&results->runs[number]);
     run.variant = lb_strdup(lb_results_variant(results, number)->name);
     run.repeat = (uint32_t)(number / results->experiment.variant_count) + 1;
     results->runs[number] = run;

@@ -16,6 +16,12 @@ typedef struct {
     int64_t host, uplink, direct, optical, awg;
 } lb_bytes_by_kind;
 
+/* The greatest part of a traced run's critical path, over all of its jobs. */
+typedef struct {
+    char *description;
+    double share; /* from 0 to 1 */
+} lb_greatest_part;
+
 typedef struct {
     char *variant;
     uint32_t repeat; /* from 1 */
@@ -28,7 +34,11 @@ typedef struct {
     lb_strv void_reasons;
     char *errors; /* the end of the error output, or NULL */
     double dilation;
+    char *report, *trace;            /* paths from the folder of the results; each may be NULL */
+    lb_greatest_part *greatest_part; /* or NULL */
 } lb_compared_run;
+
+void lb_compared_run_clear(lb_compared_run *run);
 
 /* A speed-up over the first series of a sweep (testbed/compare/sweep.h). */
 typedef struct {
@@ -48,7 +58,8 @@ typedef struct {
     char *against;
     double speed_up;
     lb_interval median_interval, speed_up_interval;
-    lb_series_speed_up *in_series; /* NULL unless the variants form several series */
+    lb_series_speed_up *in_series;   /* NULL unless the variants form several series */
+    lb_greatest_part *greatest_part; /* of its middle run, or NULL */
 } lb_summary_row;
 
 /* Whether its median measures what its name says. If not, the flaw is the cause in a few words. */

@@ -7,9 +7,11 @@
 
 #include "common/abi/job_log.h"
 #include "common/files.h"
-#include "common/log.h"
+#include "common/memory.h"
 #include "common/printable.h"
-#include "controller/planner/plan.h"
+#include "common/units.h"
+#include "common/user.h"
+#include "controller/planner/plan_file.h"
 #include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"
 #include "testbed/compare/mca.h"
@@ -20,6 +22,9 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
 {
     lb_plan_method method = LB_PLAN_NONE;
     if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
+        return false;
+    if (strcasecmp(key, "circuits") == 0 &&
+        !lb_parse_count(value, 0, LB_MAX_CIRCUITS, &(uint32_t){0}, error))
         return false;
     if (!lb_gang_settings_parse(strcasecmp(key, "policy") == 0 ? value : NULL,
                                 strcasecmp(key, "quantum") == 0 ? value : NULL,
@@ -64,6 +69,8 @@ static bool apply(lb_variant_runner *runner, const lb_strv *command, json_t *top
 {
     lb_variant_key_kind kind = lb_variant_key_classify(key);
     const char *text = json_string_value(value);
+    if (kind == LB_VARIES_WHOLE_TOPOLOGY)
+        return true;
     if (kind == LB_VARIES_TOPOLOGY)
         return lb_settings_set(topology, key, value, error);
     if (!text)
@@ -85,12 +92,12 @@ static bool parse_topology(lb_variant_runner *runner, const json_t *topology, lb
     return runner->topology || lb_bad_input(error, "%s", cause ? cause + 2 : error->text);
 }
 
-static void ask_for_rank_setups(lb_variant_runner *runner, const lb_variant *variant)
+static void ask_for_rank_setups(lb_variant_runner *runner, json_t *settings)
 {
     lb_strv parameters = {0};
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (variant->set, key, value)
+    json_object_foreach (settings, key, value)
         if (lb_variant_key_parameter(key))
             lb_strv_add(&parameters, "%s", lb_variant_key_parameter(key));
     char *list = lb_strv_join(parameters.items, ",");
@@ -99,96 +106,124 @@ static void ask_for_rank_setups(lb_variant_runner *runner, const lb_variant *var
     lb_strv_clear(&parameters);
 }
 
-bool lb_variant_runner_init(lb_variant_runner *runner, const lb_experiment_spec *experiment,
-                            const lb_variant *variant, lb_error *error)
+static json_t *value_of(json_t *settings, const char *wanted)
 {
-    *runner = (lb_variant_runner){.traffic = -1};
-    json_t *topology = json_deep_copy(experiment->topology);
-    bool ok = true;
-    bool has_traffic = false;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (settings, key, value)
+        if (strcasecmp(key, wanted) == 0)
+            return value;
+    return NULL;
+}
+
+/* A copy of the topology that the variant's other keys then change. */
+static json_t *base_topology(const lb_experiment_spec *experiment, json_t *settings,
+                             lb_error *error)
+{
+    const json_t *chosen = value_of(settings, LB_TOPOLOGY_KEY);
+    if (json_is_string(chosen))
+        chosen = json_object_get(experiment->topologies, json_string_value(chosen));
+    else if (!chosen)
+        chosen = experiment->topology;
+    if (json_is_object(chosen))
+        return json_deep_copy(chosen);
+    lb_bad_input(error, LB_TOPOLOGY_KEY ": it takes a path, a shipped name or a topology's keys");
+    return NULL;
+}
+
+static bool check_plan_file(const lb_topology *topology, json_t *settings, lb_error *error)
+{
+    const char *path = json_string_value(value_of(settings, "plan-file"));
+    const char *circuits = json_string_value(value_of(settings, "circuits"));
+    uint32_t budget = topology->optical.circuits;
+    lb_plan plan = {0};
+    if (!path)
+        return true;
+    if (value_of(settings, "plan") || value_of(settings, "traffic"))
+        return lb_bad_input(error, "plan-file is a whole plan; leave out plan and traffic");
+    bool fits = (!circuits || lb_parse_count(circuits, 0, LB_MAX_CIRCUITS, &budget, error)) &&
+                lb_input_begin(error) &&
+                lb_input_end(path, lb_plan_load(path, topology, budget, &plan, error), error);
+    lb_plan_clear(&plan);
+    return fits;
+}
+
+static bool check_optics(const lb_variant_runner *runner, lb_error *error)
+{
+    return !runner->needs_optics || runner->topology->optical.node != LB_NO_NODE ||
+           lb_bad_input(
+               error,
+               "without circuits this changes nothing; add an 'optical' section to the topology");
+}
+
+static bool init_runner(lb_variant_runner *runner, const lb_experiment_spec *experiment,
+                        json_t *settings, lb_error *error)
+{
+    *runner = (lb_variant_runner){.traffic = -1, .is_traced = lb_experiment_is_traced(experiment)};
+    json_t *topology = base_topology(experiment, settings, error);
+    bool ok = topology;
     const char *key = NULL;
     json_t *value = NULL;
     lb_strv_add(&runner->command, "env");
-    ask_for_rank_setups(runner, variant);
+    ask_for_rank_setups(runner, settings);
     if (experiment->dilation)
         json_object_set_new(topology, "dilation", json_string(experiment->dilation));
-    json_object_foreach (variant->set, key, value) {
-        has_traffic |= strcasecmp(key, "traffic") == 0;
+    json_object_foreach (settings, key, value)
         ok = ok && (apply(runner, &experiment->run, topology, key, value, error) ||
                     lb_bad_input(error, "%s: %s", LB_SHOWN(key), error->text));
-    }
-    runner->needs_profile &= !has_traffic;
-    if (experiment->timeout && *experiment->timeout)
+    runner->needs_profile &= !value_of(settings, "traffic");
+    /* Nobody watches the run that makes a profile, so it has no speed limit. */
+    lb_strv_extend(&runner->profile_options, (char *[]){"--dilation=1", "--plan=none", NULL});
+    if (experiment->timeout && *experiment->timeout) {
         lb_strv_add(&runner->options, "--timeout=%s", experiment->timeout);
+        lb_strv_add(&runner->profile_options, "--timeout=%s", experiment->timeout);
+    }
     lb_strv_extend(&runner->command, experiment->run.items);
-    ok = ok && parse_topology(runner, topology, error) &&
-         (!runner->needs_optics || runner->topology->optical.node != LB_NO_NODE ||
-          lb_bad_input(
-              error,
-              "without circuits this changes nothing; add an 'optical' section to the topology"));
+    ok = ok && parse_topology(runner, topology, error) && check_optics(runner, error) &&
+         check_plan_file(runner->topology, settings, error);
     json_decref(topology);
-    return ok || lb_bad_input(error, "variant '%s': %s", LB_SHOWN(variant->name), error->text);
-}
-
-void lb_variant_runner_clear(lb_variant_runner *runner)
-{
-    lb_topology_free(runner->topology);
-    lb_strv_clear(&runner->options);
-    lb_strv_clear(&runner->command);
-    lb_close(&runner->traffic);
-}
-
-static bool run_with(const lb_variant_runner *runner, const lb_strv *options,
-                     lb_child_result *child, lb_run_report *report, lb_error *error)
-{
-    int file = lb_child_file(runner->topology->source, runner->topology->source_size);
-    json_t *json = NULL;
-    lb_strv arguments = {0};
-    lb_strv_add(&arguments, "run");
-    lb_strv_add(&arguments, "/dev/fd/%d", file);
-    lb_strv_extend(&arguments, options->items);
-    bool ok = lb_child_report(&arguments, runner->command.items, child, &json, error);
-    if (ok && (child->status || !json))
-        ok = lb_fail(error, "the run ended with status %d", child->status);
-    if (ok && !lb_run_report_decode(json, report, error))
-        ok = lb_fail(error, "in the run's report, %s", error->text);
-    json_decref(json);
-    lb_strv_clear(&arguments);
-    lb_close(&file);
     return ok;
 }
 
-/* Nobody watches this run, so it has no speed limit. */
-static bool make_profile(lb_variant_runner *runner, lb_child_result *child, lb_error *error)
+static bool check_names(const lb_experiment_spec *experiment, lb_error *error)
 {
-    lb_info("one more run, for the traffic that the plan needs");
-    lb_strv options = {0};
-    runner->traffic = lb_child_file("", 0);
-    lb_strv_extend(&options, (char *[]){"--dilation=1", "--plan=none", NULL});
-    for (size_t i = 0; i < runner->options.count; i++)
-        if (strncmp(runner->options.items[i], "--timeout=", strlen("--timeout=")) == 0)
-            lb_strv_add(&options, "%s", runner->options.items[i]);
-    lb_strv_add(&options, "--profile=/dev/fd/%d", runner->traffic);
-    lb_run_report report = {0};
-    bool ok = run_with(runner, &options, child, &report, error);
-    lb_run_report_clear(&report);
-    lb_strv_clear(&options);
-    return ok;
+    const lb_variant *variants = experiment->variants;
+    for (size_t i = 0; i < experiment->variant_count; i++)
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(variants[k].name, variants[i].name) == 0)
+                return lb_bad_input(error, "two variants are called '%s'; keep one",
+                                    LB_SHOWN(variants[i].name));
+    return experiment->variant_count > 0 ||
+           lb_bad_input(error, "the experiment has no variants; add some");
 }
 
-bool lb_variant_runner_run(lb_variant_runner *runner, lb_child_result *child, lb_run_report *report,
-                           lb_error *error)
+lb_variant_runner *lb_variant_runners_new(const lb_experiment_spec *experiment, lb_error *error)
 {
-    *child = (lb_child_result){0};
-    *report = (lb_run_report){0};
-    if (runner->needs_profile && runner->traffic < 0 && !make_profile(runner, child, error))
-        return false;
-    lb_child_clear(child);
-    lb_strv options = {0};
-    lb_strv_extend(&options, runner->options.items);
-    if (runner->needs_profile)
-        lb_strv_add(&options, "--traffic=/dev/fd/%d", runner->traffic);
-    bool ok = run_with(runner, &options, child, report, error);
-    lb_strv_clear(&options);
-    return ok;
+    if (!check_names(experiment, error))
+        return NULL;
+    lb_variant_runner *runners = lb_calloc(experiment->variant_count, sizeof *runners);
+    for (size_t i = 0; i < experiment->variant_count; i++) {
+        const lb_variant *variant = &experiment->variants[i];
+        json_t *settings = lb_variant_settings(variant);
+        bool made = init_runner(&runners[i], experiment, settings, error);
+        json_decref(settings);
+        if (!made) {
+            lb_bad_input(error, "variant '%s': %s", LB_SHOWN(variant->name), error->text);
+            lb_variant_runners_free(runners, i + 1);
+            return NULL;
+        }
+    }
+    return runners;
+}
+
+void lb_variant_runners_free(lb_variant_runner *runners, size_t count)
+{
+    for (lb_variant_runner *runner = runners; runner < runners + count; runner++) {
+        lb_topology_free(runner->topology);
+        lb_strv_clear(&runner->options);
+        lb_strv_clear(&runner->profile_options);
+        lb_strv_clear(&runner->command);
+        lb_close(&runner->traffic);
+    }
+    free(runners);
 }

@@ -25,6 +25,21 @@ static lb_sorted_sample sample_of(const lb_results *results, size_t index)
     return sample;
 }
 
+static lb_greatest_part *greatest_part_at(const lb_results *results, size_t index, double value)
+{
+    for (size_t i = 0; i < results->run_count; i++) {
+        const lb_compared_run *run = &results->runs[i];
+        if (lb_results_variant_index(results, i) != index || !lb_compared_run_is_ok(run) ||
+            run->value != value || !run->greatest_part)
+            continue;
+        lb_greatest_part *part = lb_malloc(sizeof *part);
+        *part = (lb_greatest_part){lb_strdup(run->greatest_part->description),
+                                   run->greatest_part->share};
+        return part;
+    }
+    return NULL;
+}
+
 static void add_median(const lb_results *results, size_t index, lb_summary_row *row)
 {
     for (size_t i = 0; i < results->run_count; i++)
@@ -35,6 +50,8 @@ static void add_median(const lb_results *results, size_t index, lb_summary_row *
     row->median_interval = lb_median_interval(sample);
     row->min = row->ok ? sample.values[0] : NAN;
     row->max = row->ok ? sample.values[row->ok - 1] : NAN;
+    if (row->ok)
+        row->greatest_part = greatest_part_at(results, index, sample.values[(row->ok - 1) / 2]);
     free(sample.values);
 }
 

@@ -1,4 +1,4 @@
-/* Summarised results (testbed/compare/summary.h) as a table for the terminal, and as CSV. */
+/* Summarised results (testbed/compare/summary.h) as a table for the terminal. */
 #pragma once
 
 #include <stdio.h>
@@ -8,6 +8,7 @@
 /* A row's numbers, with a dash for any that it lacks. */
 typedef struct {
     char median[16], spread[40], speed_up[24];
+    char interval[48]; /* of the speed-up, in parentheses; or empty */
 } lb_row_cells;
 
 lb_row_cells lb_table_cells(const lb_summary_row *row);
@@ -17,4 +18,3 @@ lb_row_cells lb_table_cells(const lb_summary_row *row);
 lb_strv lb_table_notes(const lb_results *results);
 
 void lb_table_print(const lb_results *results, FILE *out);
-void lb_table_csv(const lb_results *results, FILE *out);

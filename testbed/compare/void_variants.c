@@ -58,13 +58,18 @@ lb_strv lb_void_reasons_of_run(const lb_variant *variant, const lb_run_report *r
     lb_strv reasons = {0};
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (variant->set, key, value) {
+    json_t *settings = lb_variant_settings(variant);
+    json_object_foreach (settings, key, value) {
         const char *parameter = lb_variant_key_parameter(key);
         if (parameter)
             check_parameter(ranks, parameter, json_string_value(value), &reasons);
         else if (matches("@(policy|quantum)", key) && !report->schedule)
             lb_reasons_add(&reasons, "%s had no effect, as no job was submitted", key);
+        else if (matches("plan-file", key) && report->circuit_span_count > 0 &&
+                 lb_reported_links_bytes(&report->links, "optical") == 0)
+            lb_reasons_add(&reasons, "no circuit of the plan carried a byte");
     }
+    json_decref(settings);
     return reasons;
 }
 
@@ -92,13 +97,13 @@ static bool turns_circuits_off(const char *key, const json_t *value)
 /* A variant without circuits is the control of those with them, and a threshold or a set-up time
  * may rightly keep all traffic off them. Such a variant is void only if no variant used a circuit.
  */
-static bool wants_circuits_in_vain(const lb_variant *variant, network_use own, network_use all)
+static bool wants_circuits_in_vain(json_t *settings, network_use own, network_use all)
 {
     bool wants = false;
     bool may_spare = false;
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (variant->set, key, value) {
+    json_object_foreach (settings, key, value) {
         bool off = turns_circuits_off(key, value);
         wants |= !off && matches("@(plan|circuits|traffic|optical|optical.*)", key);
         may_spare |= off || matches("optical.@(threshold|setup)", key);
@@ -106,11 +111,11 @@ static bool wants_circuits_in_vain(const lb_variant *variant, network_use own, n
     return wants && own.worked && !(may_spare ? all.optical : own.optical);
 }
 
-static bool sets_ring(const lb_variant *variant)
+static bool sets_ring(json_t *settings)
 {
     const char *key = NULL;
     const json_t *value = NULL;
-    json_object_foreach (variant->set, key, value)
+    json_object_foreach (settings, key, value)
         if (matches("@(awg|awg.*|?(mca.)" LB_MCA_AWG_PARAMETERS ")", key) && !json_is_null(value))
             return true;
     return false;
@@ -118,7 +123,7 @@ static bool sets_ring(const lb_variant *variant)
 
 lb_strv lb_void_reasons_of_variant(const lb_results *results, size_t variant_index)
 {
-    const lb_variant *variant = &results->experiment.variants[variant_index];
+    json_t *settings = lb_variant_settings(&results->experiment.variants[variant_index]);
     lb_strv reasons = {0};
     network_use own = {0};
     network_use all = {0};
@@ -131,9 +136,10 @@ lb_strv lb_void_reasons_of_variant(const lb_results *results, size_t variant_ind
         for (size_t k = 0; k < run->void_reasons.count && !lb_compared_run_has_failed(run); k++)
             lb_reasons_add(&reasons, "%s", run->void_reasons.items[k]);
     }
-    if (wants_circuits_in_vain(variant, own, all))
+    if (wants_circuits_in_vain(settings, own, all))
         lb_reasons_add(&reasons, "no circuit carried a byte");
-    if (sets_ring(variant) && own.worked && !all.awg)
+    if (sets_ring(settings) && own.worked && !all.awg)
         lb_reasons_add(&reasons, "the AWG ring carried no byte in any variant");
+    json_decref(settings);
     return reasons;
 }

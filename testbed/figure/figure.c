@@ -87,7 +87,8 @@ void lb_figure_svg(FILE *out, const lb_results *results)
     double width = ceil(canvas.width);
     double height = ceil(canvas.height) + 6;
     fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" version=\"1.1\" width=\"%g\" height=\"%g\" "
+            LB_FIGURE_OPENING
+            " xmlns=\"http://www.w3.org/2000/svg\" version=\"1.1\" width=\"%g\" height=\"%g\" "
             "viewBox=\"0 0 %g %g\" font-family=\"Helvetica, Arial, sans-serif\" "
             "font-size=\"%d\" fill=\"#000\">\n<title>",
             width, height, width, height, LB_FONT_SIZE);

@@ -6,6 +6,8 @@
 
 #include "testbed/compare/results.h"
 
+#define LB_FIGURE_OPENING "<svg class=\"comparison\""
+
 /* Prints one <svg> element, which serves both as a file and inside a page. The results have been
  * summarised (testbed/compare/summary.h). */
 void lb_figure_svg(FILE *out, const lb_results *results);

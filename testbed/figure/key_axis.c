@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/memory.h"
 #include "common/printable.h"
@@ -141,7 +142,8 @@ lb_key_axis lb_key_axis_of(const lb_swept_key *key)
     for (size_t i = 0; i < axis.tick_count; i++)
         axis.ticks[i].point = i;
     qsort(axis.ticks, axis.tick_count, sizeof *axis.ticks, compare_places);
-    axis.kind = unit ? kind_of(axis.ticks, axis.tick_count) : LB_AXIS_CATEGORIES;
+    bool is_name = strcasecmp(key->name, "seed") == 0; /* Its numbers have no order. */
+    axis.kind = unit && !is_name ? kind_of(axis.ticks, axis.tick_count) : LB_AXIS_CATEGORIES;
     if (axis.kind == LB_AXIS_CATEGORIES) {
         place_categories(&axis, key);
         return axis;

@@ -1,5 +1,6 @@
 #include "topologies/model/experiment_file.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -11,9 +12,13 @@ enum {
     NAME,
     ABOUT,
     MEASURE,
+    PATTERN,
+    UNIT,
     DILATION,
     BETTER,
+    TRACE,
     TOPOLOGY,
+    TOPOLOGIES,
     RUN,
     REPEATS,
     TIMEOUT,
@@ -36,9 +41,13 @@ static const lb_key keys[] = {
     LB_KEPT(NAME, "name", "compression"),
     LB_KEPT(ABOUT, "about", "Does compression pay?", .synonyms = "description paper"),
     LB_KEPT(MEASURE, "measure", "halo_seconds", .synonyms = "metric"),
+    LB_KEPT(PATTERN, "pattern", "'Loop time of ([0-9.e+-]+)'", .synonyms = "regex regexp"),
+    LB_KEPT(UNIT, "unit", "s", .synonyms = "units"),
+    LB_KEPT(TRACE, "trace", "true"),
     LB_KEPT(DILATION, "dilation", "auto"),
     LB_KEPT(BETTER, "better", "higher"),
-    LB_KEPT(TOPOLOGY, "topology", "star-2", .required = true),
+    LB_KEPT(TOPOLOGY, "topology", "star-2"),
+    LB_KEPT(TOPOLOGIES, "topologies", "{pair: {tree: [{fanout: 2, rate: 1Gbit}]}}"),
     LB_KEPT(RUN, "run", "mpirun -np 2 ./solver", .required = true, .synonyms = "command cmd"),
     LB_KEPT(REPEATS, "repeats", "3", .min = 1, .max = LB_MAX_REPEATS, .synonyms = "runs"),
     LB_KEPT(TIMEOUT, "timeout", "10min", .max = 7 * 86400),
@@ -56,6 +65,11 @@ static const lb_key variant_keys[] = {
 static const lb_section section = {"in an experiment", "topology: star-2", keys, KEY_COUNT};
 static const lb_section variant_section = {"in a variant", VARIANT, variant_keys,
                                            LB_COUNT(variant_keys)};
+
+static bool matches(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
 
 /* Refuses a key that a map has twice, at any depth. JSON would silently keep the last. */
 static bool check_distinct_keys(const lb_value *value, lb_error *error)
@@ -202,13 +216,37 @@ static bool add_variants(json_t *experiment, const lb_value *root, const lb_valu
     return read;
 }
 
+static bool add_topologies(json_t *experiment, const lb_value *const *values, lb_error *error)
+{
+    const lb_value *own = values[TOPOLOGY];
+    const lb_value *named = values[TOPOLOGIES];
+    if (own &&
+        !(own->kind == LB_VALUE_MAP ? check_distinct_keys(own, error)
+                                    : lb_key_expect(&keys[TOPOLOGY], own, LB_VALUE_TEXT, error)))
+        return false;
+    if (own)
+        json_object_set_new(experiment, "topology", lb_settings_of_value(own));
+    return !named || json_object_set_new(experiment, "topologies",
+                                         read_map(&keys[TOPOLOGIES], named, error)) == 0;
+}
+
+/* Without a trace the key is left out, so that both ways to say so are the same experiment. */
+static bool add_trace(json_t *experiment, const lb_value *value, lb_error *error)
+{
+    if (!value || (value->kind == LB_VALUE_TEXT && matches("@(false|no|off)", value->text)))
+        return true;
+    if (value->kind != LB_VALUE_TEXT || !matches("@(true|yes|on)", value->text))
+        return lb_bad_input_at(
+            error, value, "trace: write true or false; each trace is kept beside its run's report");
+    return json_object_set_new(experiment, "trace", json_string("true")) == 0;
+}
+
 static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *error)
 {
     const lb_value *values[KEY_COUNT] = {NULL};
     uint32_t repeats = 0;
     lb_time timeout = 0;
-    bool read = lb_section_read(&section, root, values, error) &&
-                check_distinct_keys(values[TOPOLOGY], error);
+    bool read = lb_section_read(&section, root, values, error);
     for (int which = NAME; which <= BETTER && read; which++)
         read = add_text(experiment, &keys[which], values[which], error);
     if (!read ||
@@ -217,14 +255,29 @@ static bool read_experiment(const lb_value *root, json_t *experiment, lb_error *
         return false;
     if (values[DILATION] && !lb_parse_dilation(values[DILATION]->text, &(double){0}, error))
         return lb_bad_input_at(error, values[DILATION], "dilation: %s", error->text);
-    if (values[TOPOLOGY]->kind != LB_VALUE_MAP &&
-        !lb_key_expect(&keys[TOPOLOGY], values[TOPOLOGY], LB_VALUE_TEXT, error))
-        return false;
-    json_object_set_new(experiment, "topology", lb_settings_of_value(values[TOPOLOGY]));
-    return add_text(experiment, &keys[REPEATS], values[REPEATS], error) &&
+    return add_topologies(experiment, values, error) &&
+           add_trace(experiment, values[TRACE], error) &&
+           add_text(experiment, &keys[REPEATS], values[REPEATS], error) &&
            add_text(experiment, &keys[TIMEOUT], values[TIMEOUT], error) &&
            add_command(experiment, values[RUN], error) &&
            add_variants(experiment, root, values, error);
+}
+
+bool lb_file_is_experiment(const char *path)
+{
+    static const int own_keys[] = {RUN, VARY, VARIANTS};
+    lb_error ignored; /* Whoever loads the file meets it again. */
+    size_t size = 0;
+    char *text = lb_document_load(path, "", &size, &ignored);
+    lb_document *document = text ? lb_document_parse(path, text, size, &ignored) : NULL;
+    const lb_value *root = document ? lb_document_root(document) : NULL;
+    bool found = false;
+    for (size_t i = 0; root && root->kind == LB_VALUE_MAP && i < LB_COUNT(own_keys); i++)
+        found = found || lb_map_value(root, keys[own_keys[i]].name);
+    if (document)
+        lb_document_free(document);
+    free(text);
+    return found;
 }
 
 json_t *lb_experiment_load(const char *path, lb_error *error)

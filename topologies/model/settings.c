@@ -55,18 +55,29 @@ json_t *lb_topology_settings(const lb_topology *topology)
     return settings;
 }
 
-static bool set_in_list(json_t *list, const char *part, const char *rest, json_t *value,
-                        lb_error *error)
+static bool set_at(json_t *list, size_t index, const char *rest, json_t *value, lb_error *error)
 {
-    uint32_t index = 0;
-    if (json_array_size(list) == 0 ||
-        !lb_parse_count(part, 0, (uint32_t)json_array_size(list) - 1, &index, error))
-        return lb_bad_input(error, "'%s' is no place in a list of %zu; they count from 0",
-                            LB_SHOWN(part), json_array_size(list));
     if (rest)
         return lb_settings_set(json_array_get(list, index), rest, value, error);
     return (json_is_null(value) ? json_array_remove(list, index)
                                 : json_array_set_new(list, index, json_deep_copy(value))) == 0;
+}
+
+static bool set_in_list(json_t *list, const char *part, const char *rest, json_t *value,
+                        lb_error *error)
+{
+    uint32_t index = 0;
+    if (strcmp(part, "*") == 0 && json_array_size(list) > 0) {
+        bool set = true;
+        for (size_t left = json_array_size(list); left > 0 && set; left--)
+            set = set_at(list, left - 1, rest, value, error);
+        return set;
+    }
+    if (json_array_size(list) == 0 ||
+        !lb_parse_count(part, 0, (uint32_t)json_array_size(list) - 1, &index, error))
+        return lb_bad_input(error, "'%s' is no place in a list of %zu; they count from 0",
+                            LB_SHOWN(part), json_array_size(list));
+    return set_at(list, index, rest, value, error);
 }
 
 bool lb_settings_set(json_t *settings, const char *key, json_t *value, lb_error *error)
@@ -76,6 +87,9 @@ bool lb_settings_set(json_t *settings, const char *key, json_t *value, lb_error 
     bool set = true;
     if (json_is_array(settings)) {
         set = set_in_list(settings, part, rest, value, error);
+    } else if (strcmp(part, "*") == 0) {
+        set = lb_bad_input(error, "'*' stands for the places of a list, and the topology has no "
+                                  "list there; join keys as in tree.0.rate+optical.rate");
     } else if (!json_is_object(settings)) {
         set = lb_bad_input(error, "'%s' follows a key that has a single value", LB_SHOWN(part));
     } else if (rest) {

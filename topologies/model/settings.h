@@ -14,5 +14,5 @@ json_t *lb_settings_of_value(const struct lb_value *value);
 /* Whether a key such as "optical.rate" or "tree.0.fanout" begins with one of a topology file's. */
 bool lb_settings_has(const char *key);
 
-/* Sets such a key. A value of null removes it. */
+/* Sets such a key. A value of null removes it. In a list, "*" stands for every place. */
 bool lb_settings_set(json_t *settings, const char *key, json_t *value, lb_error *error);

@@ -1,0 +1,84 @@
+"""With `--jobs`, runs side by side give what they would give alone."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+import harness
+
+pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2,
+                                reason="runs side by side need a processor each")
+
+PRINTED = ["--pattern", "^got (.*)", "--better", "lower", "--output", "c", "--repeats", 1]
+
+
+def values_in(folder):
+    return [run["value"] for run in json.loads((folder / "c.json").read_text())["runs"]]
+
+
+def test_the_results_are_those_of_one_run_at_a_time(lambdabed, root, tmp_path):
+    topology = harness.topology_argument(
+        "tree: [{fanout: 2, rate: 100Mbit, loss: 2%}]\ncpu: {speed: unlimited}", tmp_path)
+    alone, together = (json.loads(lambdabed(
+        "compare", topology, "seed=1,2", "btl_lambda_compress=off", "--repeats", 1, "--jobs", jobs,
+        "--output", jobs, "--json", "--", "mpirun", "lambdabed-pingpong", "--size", "64KiB",
+        "--iterations", 2, cwd=tmp_path).stdout)["summary"] for jobs in (1, 2))
+    assert alone == together and alone[0]["median"] != alone[1]["median"] and alone[1]["ok"] == 1
+
+
+def test_runs_that_write_the_same_file_each_keep_their_own(lambdabed, root, public_folder):
+    """They meet outside the current folder, after both have written and before either reads."""
+    work = public_folder / "work"
+    work.mkdir()
+    (work / "out").write_text("got 0\n")
+    for path in work, work / "out":
+        os.chown(path, harness.STRANGER, harness.STRANGER)
+    script = """echo got $N >>out; chmod 600 out; touch ../$N
+        until test -e ../1 -a -e ../2; do sleep 0.05; done; cat out"""
+    lambdabed("compare", "star-2", "env.N=1,2", "--jobs", 2, *PRINTED, "--", "sh", "-ec", script,
+              cwd=work, env={"SUDO_UID": str(harness.STRANGER)})
+    assert values_in(work) == [1, 2] and (work / "out").read_text() == "got 0\n"
+    assert (work / "c.runs/002/files/out").read_text() == "got 0\ngot 2\n"
+    assert {path.stat().st_uid for path in work.rglob("*")} == {harness.STRANGER}
+
+
+def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabed, root, tmp_path):
+    work = tmp_path / "work"
+    work.mkdir()
+    script = """echo $LAMBDABED_CLUSTER >../new$N; mv ../new$N ../began$N
+        test $N != 1 || until test -e ../began2; do sleep 0.05; done
+        test $N = 1 || { test ! -e ../fail; while test -e ../hold; do sleep 0.05; done; }
+        echo got $N"""
+    words = ["compare", "star-2", "env.N=1,2,3", "--jobs", 2, *PRINTED, "--", "sh", "-ec", script]
+    (tmp_path / "fail").touch()
+    assert "variant 'env.N=2' (the earlier runs" in lambdabed(*words, cwd=work, status=1).stderr
+    assert values_in(work) == [1]
+    assert sorted(os.listdir(work / "c.runs")) == ["001", "002-unfinished"]
+
+    (tmp_path / "fail").rename(tmp_path / "hold")
+    began = [tmp_path / "began2", tmp_path / "began3"]
+    for path in began:
+        path.unlink(missing_ok=True)
+    with harness.background(*words, cwd=work) as starter:
+        try:
+            harness.wait_until(lambda: all(map(Path.exists, began)), "both runs", harness.TIMEOUT)
+        finally:
+            starter.send_signal(signal.SIGINT)
+    clusters = [Path("/run/lambdabed", path.read_text().strip()) for path in began]
+    harness.wait_until(lambda: not any(map(Path.exists, clusters)), "the clusters are gone")
+
+    (tmp_path / "hold").unlink()
+    assert "going on after the 1 runs" in lambdabed(*words, cwd=work).stderr
+    assert values_in(work) == [1, 2, 3]
+    assert sorted(os.listdir(work / "c.runs")) == ["001", "002", "003"]
+
+
+def test_a_program_built_in_private_must_come_out_the_same(lambdabed, root, tmp_path):
+    script = f"""cp {harness.STAGE}/bin/lambdabed-pingpong built; echo $$ $LAMBDABED_CLUSTER >>built
+        mpirun ./built --size 8 --iterations 1"""
+    done = lambdabed("compare", "star-2", "mtu=1500", "--repeats", 2, "--jobs", 2, "--", "sh",
+                     "-ec", script, cwd=tmp_path, status=2)
+    assert "./built is not one that this variant ran before" in done.stderr

@@ -1,0 +1,21 @@
+/* A private view of the current folder, for a run that has others beside it. Programs write to
+ * fixed names, as hpcc does, and runs that shared such a file would read each other's results.
+ *
+ * The view is an overlay at the folder's own path. The run sees all that is there, and what it
+ * writes goes to a layer in memory, which lasts as long as its descriptor. */
+#pragma once
+
+#include "common/user.h"
+
+/* Fails if the view would hide a file system that is mounted under the current folder. */
+bool lb_private_folder_check(lb_error *error);
+
+/* Returns the descriptor of an empty layer, or -1. */
+int lb_private_folder_make(lb_error *error);
+
+/* For a child, which gets mounts of its own. What it writes to the folder `shared` is not private.
+ */
+bool lb_private_folder_enter(int layer, const char *shared, lb_user user, lb_error *error);
+
+/* Copies what was written, if anything, to the new folder `to`, with this process's rights. */
+bool lb_private_folder_copy(int layer, const char *to, lb_error *error);

@@ -1,0 +1,79 @@
+#include "testbed/compare/run_folder.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/memory.h"
+#include "common/printable.h"
+#include "testbed/report/output_file.h"
+
+#define RUNS "%s.runs"
+#define RUN RUNS "/%03zu"
+
+lb_path lb_run_folder_draft(lb_run_folder folder)
+{
+    return lb_path_of(RUN "-unfinished", folder.stem, folder.number + 1);
+}
+
+char *lb_run_folder_name(lb_run_folder folder, const char *file)
+{
+    return lb_format(RUN "/%s", basename(folder.stem), folder.number + 1, file);
+}
+
+static bool cannot_make(const char *path, lb_error *error)
+{
+    return lb_fail(error, "cannot make the folder %s: %s; give another --output",
+                   LB_SHOWN_PATH(path), strerror(errno));
+}
+
+bool lb_run_folder_begin(lb_run_folder folder, lb_error *error)
+{
+    lb_path all = lb_path_of(RUNS, folder.stem);
+    lb_path draft = lb_run_folder_draft(folder);
+    lb_run_folder_discard(folder);
+    bool made = lb_user_borrow(folder.user, error) &&
+                (mkdir(all.text, 0777) == 0 || errno == EEXIST || cannot_make(all.text, error)) &&
+                (mkdir(draft.text, 0777) == 0 || cannot_make(draft.text, error));
+    lb_user_return();
+    return made;
+}
+
+static bool save_text(const char *folder, const char *name, const char *text, lb_error *error)
+{
+    return !text || !*text ||
+           lb_file_write(lb_path_of("%s/%s", folder, name).text, text, strlen(text), error);
+}
+
+bool lb_run_folder_fill(lb_run_folder folder, const lb_child_result *child, const char *report,
+                        lb_error *error)
+{
+    lb_path draft = lb_run_folder_draft(folder);
+    lb_path path = lb_path_of("%s/" LB_KEPT_REPORT, draft.text);
+    bool saved = lb_user_borrow(folder.user, error) &&
+                 (!report || lb_output_save(LB_OUTPUT_REPORT, path.text, report, error)) &&
+                 save_text(draft.text, "output.txt", child->output, error) &&
+                 save_text(draft.text, "errors.txt", child->errors, error);
+    lb_user_return();
+    return saved;
+}
+
+bool lb_run_folder_finish(lb_run_folder folder, lb_error *error)
+{
+    lb_path path = lb_path_of(RUN, folder.stem, folder.number + 1);
+    bool moved = lb_user_borrow(folder.user, error);
+    if (moved) {
+        lb_folder_remove(path.text);
+        moved = rename(lb_run_folder_draft(folder).text, path.text) == 0 ||
+                cannot_make(path.text, error);
+    }
+    lb_user_return();
+    return moved;
+}
+
+void lb_run_folder_discard(lb_run_folder folder)
+{
+    if (lb_user_borrow(folder.user, &(lb_error){0}))
+        lb_folder_remove(lb_run_folder_draft(folder).text);
+    lb_user_return();
+}

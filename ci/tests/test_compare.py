@@ -131,7 +131,7 @@ def test_plan_files_are_varied(compare, lambdabed, tmp_path):
         "topology": str(topology), "run": list(map(str, PING)), "repeats": 1, "variants": [
             {"name": "none", "set": {"plan-file": "0.json"}},
             {"name": "one", "set": {"plan-file": "1.json"}},
-            {"name": "unused", "set": {"plan-file": "1.json", "btl_lambda_path": "packet"}}]}))
+            {"name": "unused", "set": {"plan-file": "1.json", "btl_lambda_path": "tree"}}]}))
     done = compare("e.yaml", "--json")
     assert [run["bytes"]["optical"] > 0 for run in json.loads(done.stdout)["runs"]] == [0, 1, 0]
     assert void_reasons(done) == [None, None, "no circuit of the plan carried a byte"]

@@ -49,16 +49,16 @@ def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabe
     work = tmp_path / "work"
     work.mkdir()
     script = """echo $LAMBDABED_CLUSTER >../new$N; mv ../new$N ../began$N
-        test $N != 1 || until test -e ../began2; do sleep 0.05; done
-        test $N = 1 || { test ! -e ../fail; while test -e ../hold; do sleep 0.05; done; }
-        echo got $N"""
+        test $N != 1 || until test -e ../began$((N + 1)); do sleep 0.05; done
+        test ! -e ../fail$N; while test -e ../hold$N; do sleep 0.05; done; echo got $N"""
     words = ["compare", "star-2", "env.N=1,2,3", "--jobs", 2, *PRINTED, "--", "sh", "-ec", script]
-    (tmp_path / "fail").touch()
+    (tmp_path / "fail2").touch()
     assert "variant 'env.N=2' (the earlier runs" in lambdabed(*words, cwd=work, status=1).stderr
     assert values_in(work) == [1]
     assert sorted(os.listdir(work / "c.runs")) == ["001", "002-unfinished"]
 
-    (tmp_path / "fail").rename(tmp_path / "hold")
+    (tmp_path / "fail2").rename(tmp_path / "hold2")
+    (tmp_path / "hold3").touch()
     began = [tmp_path / "began2", tmp_path / "began3"]
     for path in began:
         path.unlink(missing_ok=True)
@@ -70,7 +70,8 @@ def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabe
     clusters = [Path("/run/lambdabed", path.read_text().strip()) for path in began]
     harness.wait_until(lambda: not any(map(Path.exists, clusters)), "the clusters are gone")
 
-    (tmp_path / "hold").unlink()
+    for path in tmp_path.glob("hold?"):
+        path.unlink()
     assert "going on after the 1 runs" in lambdabed(*words, cwd=work).stderr
     assert values_in(work) == [1, 2, 3]
     assert sorted(os.listdir(work / "c.runs")) == ["001", "002", "003"]

@@ -24,30 +24,65 @@ static double t_quantile(unsigned degrees)
     return sqrt(degrees) * tan(angle);
 }
 
-typedef struct {
-    double size;
-    unsigned degrees; /* of freedom */
-} standard_error;
+static bool is_small(lb_sorted_sample sample)
+{
+    return sample.count < LB_MIN_FOR_ORDER_STATISTICS;
+}
 
 static bool is_positive(lb_sorted_sample sample)
 {
     return sample.values[0] > 0;
 }
 
-static standard_error error_of_median(lb_sorted_sample sample)
+static double on_scale(lb_sorted_sample sample, size_t index)
 {
-    size_t first = sample.count / 2 - (size_t)ceil(sqrt((double)sample.count) / 2);
-    size_t last = sample.count - 1 - first;
-    double low = sample.values[first];
-    double high = sample.values[last];
-    return (standard_error){(is_positive(sample) ? log(high / low) : high - low) / 2,
-                            (unsigned)(last - first)};
+    return is_positive(sample) ? log(sample.values[index]) : sample.values[index];
 }
 
-static lb_interval within_factor(double centre, double logarithm)
+/* Of the logarithms, if the sample has them. */
+typedef struct {
+    double value, variance; /* the mean's own, which is the square of its standard error */
+} mean;
+
+static mean mean_of(lb_sorted_sample sample)
 {
-    lb_interval interval = {centre / exp(logarithm), centre * exp(logarithm)};
-    return isfinite(interval.high) ? interval : LB_NO_INTERVAL;
+    double count = (double)sample.count;
+    mean found = {0};
+    for (size_t i = 0; i < sample.count; i++)
+        found.value += on_scale(sample, i) / count;
+    for (size_t i = 0; i < sample.count; i++)
+        found.variance += pow(on_scale(sample, i) - found.value, 2) / (count - 1) / count;
+    return found;
+}
+
+/* An interval about a mean is widened in the rare case that it lacks the estimate from medians. */
+static lb_interval including(double estimate, double low, double high)
+{
+    return isfinite(high - low) ? (lb_interval){fmin(low, estimate), fmax(high, estimate)}
+                                : LB_NO_INTERVAL;
+}
+
+static lb_interval student_interval(lb_sorted_sample sample)
+{
+    mean centre = mean_of(sample);
+    double margin = t_quantile((unsigned)sample.count - 1) * sqrt(centre.variance);
+    double low = centre.value - margin;
+    double high = centre.value + margin;
+    return is_positive(sample) ? including(lb_median(sample), exp(low), exp(high))
+                               : including(lb_median(sample), low, high);
+}
+
+/* The number of values below the true median is binomial. */
+static lb_interval order_interval(lb_sorted_sample sample)
+{
+    size_t dropped = 0; /* at either end */
+    double term = ldexp(1, -(int)sample.count);
+    for (double tail = term;; dropped++) {
+        term *= (double)(sample.count - dropped) / (double)(dropped + 1);
+        tail += term;
+        if (2 * tail > 1 - CONFIDENCE)
+            return (lb_interval){sample.values[dropped], sample.values[sample.count - 1 - dropped]};
+    }
 }
 
 double lb_median(lb_sorted_sample sample)
@@ -60,13 +95,30 @@ lb_interval lb_median_interval(lb_sorted_sample sample)
 {
     if (sample.count < 2)
         return LB_NO_INTERVAL;
-    standard_error error = error_of_median(sample);
-    double margin = t_quantile(error.degrees) * error.size;
-    double median = lb_median(sample);
-    if (is_positive(sample))
-        return within_factor(median, margin);
-    return isfinite(fabs(median) + margin) ? (lb_interval){median - margin, median + margin}
-                                           : LB_NO_INTERVAL;
+    return is_small(sample) ? student_interval(sample) : order_interval(sample);
+}
+
+static lb_interval welch_interval(lb_sorted_sample numerator, lb_sorted_sample denominator)
+{
+    mean a = mean_of(numerator);
+    mean b = mean_of(denominator);
+    double variance = a.variance + b.variance;
+    double shares = pow(a.variance / variance, 2) / (double)(numerator.count - 1) +
+                    pow(b.variance / variance, 2) / (double)(denominator.count - 1);
+    /* The degrees of freedom are rounded down, but not because of a rounding error. */
+    double margin = t_quantile(shares > 0 ? (unsigned)(1 / shares + 1e-6) : 1) * sqrt(variance);
+    return including(lb_median(numerator) / lb_median(denominator), exp(a.value - b.value - margin),
+                     exp(a.value - b.value + margin));
+}
+
+static lb_interval mover_interval(lb_sorted_sample numerator, lb_sorted_sample denominator)
+{
+    double a = lb_median(numerator);
+    double b = lb_median(denominator);
+    lb_interval of_a = lb_median_interval(numerator);
+    lb_interval of_b = lb_median_interval(denominator);
+    return including(a / b, a / b / exp(hypot(log(a / of_a.low), log(of_b.high / b))),
+                     a / b * exp(hypot(log(of_a.high / a), log(b / of_b.low))));
 }
 
 lb_interval lb_ratio_interval(lb_sorted_sample numerator, lb_sorted_sample denominator)
@@ -74,11 +126,6 @@ lb_interval lb_ratio_interval(lb_sorted_sample numerator, lb_sorted_sample denom
     if (numerator.count < 2 || denominator.count < 2 || !is_positive(numerator) ||
         !is_positive(denominator))
         return LB_NO_INTERVAL;
-    standard_error a = error_of_median(numerator);
-    standard_error b = error_of_median(denominator);
-    double size = hypot(a.size, b.size);
-    double shares = pow(a.size / size, 4) / a.degrees + pow(b.size / size, 4) / b.degrees;
-    /* Welch's degrees of freedom are rounded down, but not because of a rounding error. */
-    unsigned degrees = shares > 0 ? (unsigned)(1 / shares + 1e-6) : 1;
-    return within_factor(lb_median(numerator) / lb_median(denominator), t_quantile(degrees) * size);
+    return is_small(numerator) && is_small(denominator) ? welch_interval(numerator, denominator)
+                                                        : mover_interval(numerator, denominator);
 }

@@ -1,16 +1,19 @@
 /* Confidence intervals of 95% for a median and for a ratio of two medians. No I/O.
  *
- * The interval is Olive's: the median, plus and minus a quantile of Student's t times Bloch and
- * Gastwirth's standard error, which is half the distance between two order statistics. Unlike a
- * bootstrap or an interval of ranks, it reaches its confidence with as few as two values. It is
- * taken of the logarithms if all values are above 0. A ratio combines two errors as Welch does. */
+ * Six values or more have an interval between two order statistics, which holds for any
+ * distribution. Fewer cannot reach 95% that way, and a bootstrap would only seem to. They get
+ * Student's interval of their logarithms, which is exact for the median of a log-normal
+ * distribution; or of the values themselves, unless all are above 0.
+ *
+ * The ratio of two such small samples has Welch's interval of the logarithms. Otherwise the two
+ * medians' intervals are combined by the method of variance estimates recovery (MOVER). */
 #pragma once
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LB_CONFIDENCE_METHOD "Student's t about the median, after Olive"
+#define LB_MIN_FOR_ORDER_STATISTICS 6
 
 typedef struct {
     double low, high; /* NAN if there is none */

@@ -11,6 +11,15 @@
 
 #define MAX_NAMED_VARIANTS 6
 
+static const char *method_of(size_t fewest_runs, size_t most_runs)
+{
+    if (most_runs < LB_MIN_FOR_ORDER_STATISTICS)
+        return "Student's t on logarithms; Welch's for speed-ups";
+    if (fewest_runs >= LB_MIN_FOR_ORDER_STATISTICS)
+        return "order statistics; MOVER for speed-ups";
+    return "Student's and Welch's t on logarithms up to 5 runs; order statistics and MOVER above";
+}
+
 static void describe_points(const lb_results *results, lb_strv *caption)
 {
     size_t least = SIZE_MAX;
@@ -25,10 +34,10 @@ static void describe_points(const lb_results *results, lb_strv *caption)
         lb_strv_add(caption, "Each value is from a single run, and so has no confidence interval.");
     if (most > 1)
         lb_strv_add(caption,
-                    "Medians of %s%zu runs. Whiskers are 95%% confidence intervals "
-                    "(" LB_CONFIDENCE_METHOD ").%s",
+                    "Medians of %s%zu runs, with 95%% confidence intervals "
+                    "(%s).%s",
                     least < most ? lb_sprintf("%zu to ", least).text : "", most,
-                    least == 1 ? " A single run has none." : "");
+                    method_of(least, most), least == 1 ? " A single run has none." : "");
     lb_strv_add(caption, "%s is better.",
                 results->experiment.better == LB_HIGHER_IS_BETTER ? "Higher" : "Lower");
 }

@@ -14,19 +14,23 @@ static void assert_interval(lb_interval interval, double low, double high)
     assert_true(fabs(interval.low - low) < 2e-3 && fabs(interval.high - high) < 2e-3);
 }
 
-static void the_margin_is_a_tabulated_quantile_times_the_error(void **state)
+static void the_intervals_agree_with_tables(void **state)
 {
     (void)state;
     assert_interval(lb_median_interval(SAMPLE(-1, 1)), -12.706, 12.706);
-    assert_interval(lb_median_interval(SAMPLE(-1, 0, 1)), -4.303, 4.303);
-    assert_interval(lb_median_interval(SAMPLE(-9, -1, 0, 0, 1, 9)), -3.182, 3.182);
-    assert_interval(lb_median_interval(SAMPLE(-9, -1, 0, 0, 0, 1, 9)), -2.776, 2.776);
+    assert_interval(lb_median_interval(SAMPLE(-1, 0, 1)), -4.303 / sqrt(3), 4.303 / sqrt(3));
+    assert_interval(lb_median_interval(SAMPLE(-1, -1, 1, 1)), -3.182 / sqrt(3), 3.182 / sqrt(3));
+    assert_interval(lb_median_interval(SAMPLE(1, 2, 3, 4, 5, 6, 7, 8)), 1, 8);
+    assert_interval(lb_median_interval(SAMPLE(1, 2, 3, 4, 5, 6, 7, 8, 9)), 2, 8);
+    assert_interval(lb_median_interval(SAMPLE(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)), 3, 10);
     lb_sorted_sample near_two = SAMPLE(2 * exp(-0.1), 2, 2 * exp(0.1));
-    assert_interval(lb_median_interval(near_two), 2 * exp(-0.4303), 2 * exp(0.4303));
-    assert_interval(lb_ratio_interval(near_two, SAMPLE(4, 4)), exp(-0.4303) / 2, exp(0.4303) / 2);
-    double margin = 0.2776 * M_SQRT2;
-    assert_interval(lb_ratio_interval(near_two, near_two), exp(-margin), exp(margin));
+    double factor = exp(0.4303 / sqrt(3));
+    assert_interval(lb_median_interval(near_two), 2 / factor, 2 * factor);
+    assert_interval(lb_ratio_interval(near_two, SAMPLE(4, 4)), 0.5 / factor, 0.5 * factor);
+    factor = exp(0.2776 * sqrt(2.0 / 3));
+    assert_interval(lb_ratio_interval(near_two, near_two), 1 / factor, factor);
     assert_interval(lb_ratio_interval(SAMPLE(6, 6), SAMPLE(2, 2, 2)), 3, 3);
+    assert_interval(lb_ratio_interval(SAMPLE(6, 6), SAMPLE(1, 2, 2, 2, 2, 3)), 2, 6);
 }
 
 static void a_single_value_has_no_interval(void **state)
@@ -91,16 +95,15 @@ static void intervals_hold_the_true_value_about_as_often_as_they_say(void **stat
             medians += has_one(lb_median_interval(a));
             ratios += has_one(lb_ratio_interval(a, b));
         }
-        print_message("%zu values: %d and %d of %d\n", counts[i / 2], medians, ratios, TRIALS);
-        assert_in_range(medians, TRIALS * 88 / 100, TRIALS * 995 / 1000);
-        assert_in_range(ratios, TRIALS * 92 / 100, TRIALS - 1);
+        assert_in_range(medians, TRIALS * 93 / 100, TRIALS * 99 / 100);
+        assert_in_range(ratios, TRIALS * 94 / 100, TRIALS - 1);
     }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_margin_is_a_tabulated_quantile_times_the_error),
+        cmocka_unit_test(the_intervals_agree_with_tables),
         cmocka_unit_test(a_single_value_has_no_interval),
         cmocka_unit_test(intervals_hold_the_true_value_about_as_often_as_they_say),
     };

@@ -113,7 +113,7 @@ static void further_keys_make_series_and_panels(void **state)
     assert_contains(svg, ">p = d</text>");
     assert_contains(svg, ">&#60;b&#62;</text>");
     assert_contains(svg,
-                    "class=\"median\"><title>one=1 x=2 s=&#60;b&#62; p=d: 801 (796.7 to 805.3)");
+                    "class=\"median\"><title>one=1 x=2 s=&#60;b&#62; p=d: 801 (798.5 to 803.5)");
     assert_contains(svg, "class=\"speed-up\"><title>one=1 x=2 s=&#60;b&#62; p=d: 0.7503 (");
     assert_contains(svg, "class=\"whisker\"");
     free(svg);

@@ -6,6 +6,7 @@ run: >-
   mpirun -np 4 --mca btl_lambda_compress off --mca btl_lambda_awg_layout fixed
   lambdabed-poisson --json --verify quick --grid 129x129x257 --iterations 3 --split $SPLIT
 measure: mflops
+unit: performance (Mflop/s)
 better: higher
 repeats: 1
 variants:

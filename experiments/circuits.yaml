@@ -6,6 +6,7 @@ run: >-
   mpirun --mca btl_lambda_compress off
   lambdabed-multigrid --json --class C --exchange-only --iterations 1
 measure: seconds
+unit: time (s)
 better: lower
 repeats: 1
 variants:

@@ -5,6 +5,7 @@ topology: star-2
 run: >-
   mpirun -np $((2 * SENDERS)) lambdabed-pingpong --json --data digits --size 512KiB --iterations 8 --sync
 measure: totals.0.mbit_per_second
+unit: throughput (Mbit/s)
 better: higher
 variants:
   - name: one sender, plain

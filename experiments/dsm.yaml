@@ -4,6 +4,7 @@ about: >-
 topology: staff-ring-4
 run: mpirun lambdabed-dsm-sort --json --keys 16384 --bits 8 $OPTIONS
 measure: seconds
+unit: time (s)
 better: lower
 repeats: 1
 variants:

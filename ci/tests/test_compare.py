@@ -95,7 +95,7 @@ def test_a_sweep_leaves_a_figure_a_column_for_each_key_and_its_reports(compare, 
         ("1ms", "1ms", "1.04")]
     for row in rows:
         links = json.loads((tmp_path / row["report"]).read_text())["topology"]["links"]
-        assert [link["delay"] for link in links] == [int(row["env.D"][0]) / 1000] * 4
+        assert [link["delay_seconds"] for link in links] == [int(row["env.D"][0]) / 1000] * 4
     texts = set(ElementTree.parse(tmp_path / "c.svg").getroot().itertext())
     assert {"Loop time (s)", "tree.*.delay+env.D (ms)", "speed-up (×)"} <= texts
 

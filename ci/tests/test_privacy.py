@@ -130,7 +130,7 @@ def test_a_full_disk_names_each_output_and_its_copy(on_full_disk, script):
 
 def test_a_comparison_on_a_full_disk_rescues_its_files(on_full_disk):
     _, copies = on_full_disk(f'! "$0" compare star-2 slots=1 --output full/c -- {JOB}')
-    assert [path.suffix for _, path in copies] == [".json", ".json", ".csv", ".svg"]
+    assert sorted(path.suffix for _, path in copies) == [".csv", ".json", ".json", ".svg"]
 
 
 def test_a_failed_file_does_not_hide_a_failed_standard_output(on_full_disk):

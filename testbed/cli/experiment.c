@@ -11,6 +11,7 @@
 #include "common/printable.h"
 #include "common/units.h"
 #include "testbed/cli/spec.h"
+#include "testbed/compare/experiment_spec.h"
 #include "testbed/compare/pattern.h"
 #include "topologies/model/experiment_file.h"
 
@@ -255,9 +256,7 @@ static bool measures_time(const experiment_head *head)
 {
     if (!head->unit)
         return !head->pattern && !is_given(head->measure);
-    const char *unit = strchr(head->unit, '(') ? strrchr(head->unit, '(') + 1 : head->unit;
-    return fnmatch(TIME_UNITS, lb_sprintf("%.*s", (int)strcspn(unit, ")"), unit).text,
-                   FNM_EXTMATCH) == 0;
+    return fnmatch(TIME_UNITS, lb_unit_in(head->unit).text, FNM_EXTMATCH) == 0;
 }
 
 static bool normalise(const experiment_head *head, json_t *experiment, uint32_t *repeats,

@@ -169,7 +169,7 @@ static void log_result(const comparison *self, size_t number)
     const lb_queued_run *queued = &self->queue.runs[number];
     lb_log("  %s%.4g %s, %s, in %.0f s%s",
            self->queue.width > 1 ? lb_sprintf("run %zu gave ", number + 1).text : "", run->value,
-           LB_SHOWN(lb_experiment_unit(&self->results->experiment)),
+           LB_SHOWN(lb_experiment_unit(&self->results->experiment).text),
            lb_verdict_names[run->fidelity.verdict],
            (double)(queued->ended - queued->began) / LB_SECOND,
            time_left_text(lb_run_queue_time_left(&self->queue, lb_now())).text);

@@ -53,9 +53,9 @@ static void put_run(FILE *out, const lb_results *results, size_t number)
     const lb_experiment_spec *experiment = &results->experiment;
     const lb_compared_run *run = &results->runs[number];
     const lb_summary_row *row = &results->summary[lb_results_variant_index(results, number)];
-    bool is_printed = experiment->pattern || lb_experiment_measure(experiment);
+    const char *measure = lb_experiment_measure(experiment) ? experiment->measure : "seconds";
     put_cell(out, "", run->variant);
-    put_cell(out, ",", is_printed ? lb_experiment_quantity(experiment).text : "seconds");
+    put_cell(out, ",", experiment->pattern ? lb_experiment_quantity(experiment).text : measure);
     put_cell(out, ",", lb_verdict_names[run->fidelity.verdict]);
     fprintf(out, ",%u,%.12g,%g", run->repeat, run->value, run->dilation);
     fprintf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64, run->bytes.host,

@@ -53,13 +53,19 @@ bool lb_experiment_is_traced(const lb_experiment_spec *experiment)
     return experiment->trace && strcmp(experiment->trace, "true") == 0;
 }
 
-const char *lb_experiment_unit(const lb_experiment_spec *experiment)
+lb_text lb_unit_in(const char *label)
+{
+    const char *unit = strchr(label, '(') ? strrchr(label, '(') + 1 : label;
+    return lb_sprintf("%.*s", (int)strcspn(unit, ")"), unit);
+}
+
+lb_text lb_experiment_unit(const lb_experiment_spec *experiment)
 {
     if (experiment->unit)
-        return experiment->unit;
+        return lb_unit_in(experiment->unit);
     if (experiment->pattern)
-        return "units";
-    return lb_experiment_measure(experiment) ? experiment->measure : "seconds";
+        return lb_pattern_name(experiment->pattern);
+    return lb_sprintf("%s", lb_experiment_measure(experiment) ? experiment->measure : "seconds");
 }
 
 lb_text lb_experiment_quantity(const lb_experiment_spec *experiment)

@@ -42,8 +42,11 @@ const char *lb_experiment_measure(const lb_experiment_spec *experiment);
 
 bool lb_experiment_is_traced(const lb_experiment_spec *experiment);
 
-/* The measure's unit, or its path where it has none. */
-const char *lb_experiment_unit(const lb_experiment_spec *experiment);
+/* "s" for a `unit` of "s", and also for one of "solver time (s)". */
+lb_text lb_unit_in(const char *label);
+
+/* The measure's unit, or its name where it has none. */
+lb_text lb_experiment_unit(const lb_experiment_spec *experiment);
 
 /* The measure's name and unit, for an axis or the head of a table. */
 lb_text lb_experiment_quantity(const lb_experiment_spec *experiment);

@@ -19,10 +19,12 @@ static void copy_key(json_t *to, const json_t *from, const char *key)
         json_object_set(to, key, json_object_get(from, key));
 }
 
-/* The limits of time and of speed change no result, so the stored experiment takes the new ones. */
+/* The limits of time and of speed change no result, and nor does the name of the unit. So the
+ * stored experiment takes the new ones. */
 static bool is_same_experiment(json_t *stored, const json_t *experiment)
 {
     copy_key(stored, experiment, "timeout");
+    copy_key(stored, experiment, "unit");
     copy_key(stored, experiment, "dilation");
     copy_key(json_object_get(stored, "topology"), json_object_get(experiment, "topology"),
              "dilation");

@@ -44,7 +44,7 @@ static double width_of(const char *text, size_t length)
         else if (strchr("mwMW%@", *at) || (unsigned char)*at >= 0xe0)
             ems += 1;
         else if (!continues_character(*at))
-            ems += *at >= 'A' && *at <= 'Z' ? 0.75 : 0.6;
+            ems += (*at >= 'A' && *at <= 'Z') || strchr("=+<>#&", *at) ? 0.8 : 0.62;
     }
     return ems * LB_FONT_SIZE;
 }
@@ -155,7 +155,7 @@ void lb_canvas_marker(lb_canvas *canvas, lb_point at, size_t series)
 void lb_canvas_cross(lb_canvas *canvas, lb_point at, size_t series)
 {
     fprintf(canvas->out,
-            "<path d=\"M%.1f,%.1fm-3,-3l6,6m0,-6l-6,6\" stroke=\"%s\" stroke-width=\"1.4\"/>\n",
+            "<path d=\"M%.1f,%.1fm-4,-4l8,8m0,-8l-8,8\" stroke=\"%s\" stroke-width=\"1.4\"/>\n",
             at.x, at.y, NTH(colours, series));
 }
 

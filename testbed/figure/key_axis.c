@@ -77,6 +77,8 @@ static const char *read_numbers(const lb_swept_key *key, lb_key_tick *ticks)
         plain += !*end;
         percentages += strcmp(end + strspn(end, " "), "%") == 0 || (!*end && ticks[i].place == 0);
     }
+    if (plain == key->values.count && strcasecmp(key->name, "mtu") == 0)
+        return "B";
     return plain == key->values.count ? "" : percentages == key->values.count ? "%" : NULL;
 }
 

@@ -94,6 +94,8 @@ static void lay_out(chart *self)
         for (size_t i = 0; i < sweep->keys[key].values.count && key > 0; i++)
             self->plot_width =
                 fmax(self->plot_width, lb_label_width(setting_text(&sweep->keys[key], i).text));
+    self->medians.height =
+        fmax(self->medians.height, lb_label_width(self->medians.title.text) - GAP);
     make_room_for_ticks(self, &self->medians.axis);
     make_room_for_ticks(self, &self->speed_ups.axis);
     double widest = 0;
@@ -154,10 +156,8 @@ static void draw_frame(const chart *self, const quantity *shown, lb_point origin
     }
     lb_canvas_line(canvas, origin, top, LB_STROKE_AXIS);
     lb_canvas_line(canvas, origin, (lb_point){right, origin.y}, LB_STROKE_AXIS);
-    bool fits = lb_label_width(shown->title.text) <= shown->height + 2 * GAP;
-    lb_point title = {origin.x - self->margin + 1.5 * GAP,
-                      fits ? origin.y - shown->height / 2 : top.y - GAP};
-    lb_canvas_text(canvas, title, fits ? LB_ANCHOR_MIDDLE : LB_ANCHOR_END, 90, shown->title.text);
+    lb_point title = {origin.x - self->margin + 1.5 * GAP, origin.y - shown->height / 2};
+    lb_canvas_text(canvas, title, LB_ANCHOR_MIDDLE, 90, shown->title.text);
 }
 
 static lb_point foot_of(const chart *self, lb_point origin, size_t tick, size_t series)
@@ -200,7 +200,7 @@ static void draw_value(const chart *self, const quantity *shown, lb_point foot, 
     lb_estimate estimate = shown->estimates[variant];
     if (isnan(estimate.value)) {
         if (!shown->is_ratio)
-            lb_canvas_cross(canvas, (lb_point){foot.x, foot.y - GAP}, series);
+            lb_canvas_cross(canvas, foot, series);
         return;
     }
     lb_point at = above(shown, foot, estimate.value);

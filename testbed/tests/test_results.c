@@ -145,6 +145,24 @@ static void the_measure_is_the_last_number_printed_at_its_path(void **state)
     assert_contains(error.text, "no JSON object with a number at 'a.1.b'");
 }
 
+static void a_traced_variant_ends_with_its_greatest_part_over_all_jobs(void **state)
+{
+    (void)state;
+    lb_results results = results_of("[{}]", 1);
+    lb_path_part first[] = {{.description = "computing on h0", .seconds = 4},
+                            {.description = "waiting for s0-s4", .seconds = 3}};
+    lb_logged_job jobs[] = {
+        {.seconds = 7, .critical_path = first, .critical_path_count = 2},
+        {.began = 7, .seconds = 3, .critical_path = first + 1, .critical_path_count = 1}};
+    lb_compared_run run;
+    assert_true(lb_measure_run(&results.experiment, &(lb_run_report){.jobs = {jobs, 2}}, "", &run,
+                               &(lb_error){0}));
+    lb_results_put(&results, 0, run);
+    lb_summarise(&results);
+    assert_printed(&results, "1 of 1 ok; 60% waiting for s0-s4\n");
+    lb_results_clear(&results);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_run_that_lacks_jobs_fails_whenever_it_came),
         cmocka_unit_test(circuits_that_carry_nothing_are_void_but_for_a_control),
         cmocka_unit_test(the_measure_is_the_last_number_printed_at_its_path),
+        cmocka_unit_test(a_traced_variant_ends_with_its_greatest_part_over_all_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -199,12 +199,12 @@ function linkGroup(links) {
   }));
   const legend = [
     {name: 'full', colour: LINK_COLOURS.full},
-    {name: 'load below that', colour: LINK_COLOURS.load},
+    {name: 'average load', colour: LINK_COLOURS.load},
     {name: 'peak', colour: LINK_COLOURS.peak},
     {name: 'full at its peak', colour: LINK_COLOURS.fullPeak},
     ...longest ? [{name: `queue, up to ${formatBytes(longest)}`, colour: LINK_COLOURS.queue}] : [],
   ];
-  return {name: 'links', title: 'Links, fullest first', rows, legend, rowHeights: [30, 40],
+  return {name: 'links', title: 'Links, busiest first', rows, legend, rowHeights: [30, 40],
     maxHeight: 270};
 }
 

@@ -70,8 +70,9 @@ function answersOf({jobs, trace}, answers) {
   })];
 }
 
-function byFullness(a, b) {
-  return b.loads.full - a.loads.full || b.loads.average - a.loads.average;
+/* Time at full load counts twice, so that bursts rank above an even load of the same average. */
+function busierFirst(a, b) {
+  return b.loads.full + b.loads.average - (a.loads.full + a.loads.average);
 }
 
 function averageLoads(loads, period) {
@@ -85,12 +86,12 @@ function averageLoads(loads, period) {
   barChart(rows, {unit: '% of the rate in the file', minEnd: 100}));
 }
 
-/* `links` are a trace's, fullest first. */
+/* `links` are a trace's, busiest first. */
 function tracedLoads(links, counted) {
   const bytes = new Map((counted || []).map(link => [link.name, link.bytes]));
-  const fullest = new Map();
-  links.forEach(link => fullest.has(link.name) || fullest.set(link.name, link));
-  const rows = [...fullest.values()].slice(0, MAX_LISTED_LINKS).map(({name, loads}) => ({
+  const busiest = new Map();
+  links.forEach(link => busiest.has(link.name) || busiest.set(link.name, link));
+  const rows = [...busiest.values()].slice(0, MAX_LISTED_LINKS).map(({name, loads}) => ({
     label: name,
     note: `full ${formatShare(loads.full)} of the time, peak ${formatShare(loads.peak)}, ` +
       `average ${formatShare(loads.average)}` +
@@ -103,7 +104,7 @@ function tracedLoads(links, counted) {
   }));
   const legend = [{name: 'time at full load', colour: LINK_COLOURS.full},
     {name: 'average', colour: LINK_COLOURS.load}, {name: 'peak', colour: LINK_COLOURS.peak}];
-  return figure('links', 'Each in its fuller direction, over the time of the jobs. A link is ' +
+  return figure('links', 'Each in its busier direction, over the time of the jobs. A link is ' +
     `full at ${FULL_LOAD / 10}% of its rate or more, for at least ${BURST_PACKETS} packets' time.`,
   barChart(rows, {unit: '%', minEnd: 100, legend}));
 }
@@ -159,7 +160,7 @@ function runOf({report, history, dsm_counters: dsmCounters, packet_seconds: pack
   const trace = report.timeline && unpackTrace(report.timeline, packetSeconds);
   const period = trace ? trace.jobTime : Track.union([[0, report.seconds * SECOND]]);
   const links = (trace ? trace.links : unpackLinks(history ? history.links : [], 'peak'))
-    .map(link => ({...link, loads: loadsDuring(link.spans, period)})).sort(byFullness);
+    .map(link => ({...link, loads: loadsDuring(link.spans, period)})).sort(busierFirst);
   const tracks = [...trace ? trace.threads.map(thread => thread.calls) : [],
     ...links.map(link => link.spans)];
   const end = d3.max([(report.seconds || 0) * SECOND,

@@ -111,12 +111,22 @@ def test_64_hosts_fit_a_screen_and_256_a_few_megabytes(browser, report, tmp_path
 def test_a_comparisons_page_can_repeat_it(browser, lambdabed, root, tmp_path):
     lambdabed("compare", "star-2", "env.X=<i>,b", "--repeats", 1, "--output", "c", "--", "true",
               cwd=tmp_path)
-    text = show(browser, tmp_path, json.loads((tmp_path / "c.json").read_text()))
+    results = json.loads((tmp_path / "c.json").read_text())
+    text = show(browser, tmp_path, results)
     assert "env.X=<i>" in text and "2 of 2 runs are ok" in text
+    assert f"env.X=b 1 {results['runs'][1]['report']}" in text
     assert any("<i>" in text for text in chromium.save(browser, "comparison", tmp_path).itertext())
     (tmp_path / "again.yaml").write_text(browser.find_element("css selector", "pre").text)
     again = json.loads(lambdabed("compare", "again.yaml", "--json", cwd=tmp_path).stdout)
     assert [run["variant"] for run in again["runs"]] == ["env.X=<i>", "env.X=b"]
+
+
+def test_a_traced_comparisons_table_has_the_greatest_part(browser, tmp_path):
+    results = json.loads((harness.ROOT / "ci/tests/released/comparison.json").read_text())
+    assert "greatest part" not in show(browser, tmp_path, results)
+    for run in results["runs"]:
+        run["greatest_part"] = {"description": "waiting for s0-s4", "share": 0.41}
+    assert "2 of 2 41% waiting for s0-s4" in show(browser, tmp_path, results)
 
 
 @pytest.mark.parametrize("content, message", [

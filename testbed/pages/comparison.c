@@ -67,6 +67,19 @@ static json_t *failures_of(const lb_results *results)
     return failures;
 }
 
+static json_t *reports_of(const lb_results *results)
+{
+    json_t *reports = json_array();
+    for (size_t i = 0; i < results->run_count; i++) {
+        const lb_compared_run *run = &results->runs[i];
+        if (run->report)
+            json_array_append_new(reports,
+                                  json_pack("{ss si ss}", "variant", run->variant, "repeat",
+                                            (int)run->repeat, "report", run->report));
+    }
+    return reports;
+}
+
 /* The experiment with what the command line had added. */
 static json_t *experiment_of(const lb_results *results)
 {
@@ -85,10 +98,10 @@ static json_t *experiment_of(const lb_results *results)
 json_t *lb_page_data_of_comparison(const lb_results *results)
 {
     const lb_experiment_spec *experiment = &results->experiment;
-    return json_pack("{ss ss? ss sb so so so so so so}", "name", experiment->name, "about",
+    return json_pack("{ss ss? ss sb so so so so so so so}", "name", experiment->name, "about",
                      experiment->about, "version", results->version, "higher_is_better",
                      experiment->better == LB_HIGHER_IS_BETTER, "verdict", verdict_of(results),
                      "notes", notes_of(results), "figure", figure_of(results), "rows",
-                     rows_of(results), "failures", failures_of(results), "experiment",
-                     experiment_of(results));
+                     rows_of(results), "reports", reports_of(results), "failures",
+                     failures_of(results), "experiment", experiment_of(results));
 }

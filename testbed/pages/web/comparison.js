@@ -21,10 +21,21 @@ function tableOf(rows) {
     ['over the first series', inSeries(series => times(series.speed_up))],
     ['95% interval', inSeries(series => interval(series.speed_up_interval, times))],
     ['ok', row => `${row.ok} of ${row.runs}`],
+    ['greatest part of the critical path', ({greatest_part: part}) =>
+      part ? `${Math.round(100 * part.share)}% ${part.description}` : ''],
     ['published', row => row.published || ''],
   ].filter(([, cellOf]) => rows.some(cellOf));
   return table(columns.map(([heading]) => heading),
     rows.map(row => columns.map(([, cellOf]) => cellOf(row))));
+}
+
+function reportsOf(runs) {
+  return runs.length ? [
+    element('h2', "The runs' reports"),
+    element('p', 'Their paths start from the folder of the results. ',
+      element('code', 'lambdabed report PATH'), " makes a run's own page."),
+    table(['variant', 'repeat', 'report'], runs.map(run => [run.variant, run.repeat, run.report])),
+  ] : [];
 }
 
 function showComparison(data) {
@@ -41,6 +52,7 @@ function showComparison(data) {
       element('code', 'sudo lambdabed compare experiment.yaml'),
       ` with lambdabed ${data.version}.`),
     preformatted(data.experiment),
+    ...reportsOf(data.reports),
     ...data.failures.flatMap(({variant, repeat, errors}) => [
       element('h2', `Error output of ${variant}, repeat ${repeat}`), preformatted(errors)]));
 }

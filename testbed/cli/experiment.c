@@ -91,8 +91,8 @@ static json_t *named_topology(json_t *experiment, json_t *value, const char *fol
 static bool spell_out_topologies(json_t *experiment, const char *folder, lb_error *error)
 {
     const json_t *variants = json_object_get(experiment, "variants");
-    const json_t *own = json_object_get(experiment, "topology");
-    const char *name = json_string_value(own);
+    bool has_own = json_object_get(experiment, "topology");
+    const char *name = json_string_value(json_object_get(experiment, "topology"));
     json_t *listed = name ? json_object_get(json_object_get(experiment, "topologies"), name) : NULL;
     if (name &&
         json_object_set_new(experiment, "topology",
@@ -101,15 +101,15 @@ static bool spell_out_topologies(json_t *experiment, const char *folder, lb_erro
     for (size_t i = 0; i < json_array_size(variants); i++) {
         json_t *value = topology_of_variant(json_array_get(variants, i));
         json_t *settings = value ? named_topology(experiment, value, folder, error) : NULL;
-        if (!value && !own)
+        if (!value && !has_own)
             return lb_bad_input(error, "the experiment has no 'topology'; write for example "
                                        "topology: star-2, or give each variant one");
         if (value && !settings)
             return false;
-        if (!own && i == 0)
+        if (!has_own && i == 0)
             json_object_set(experiment, "topology", settings);
     }
-    return own || json_array_size(variants) > 0 ||
+    return has_own || json_array_size(variants) > 0 ||
            lb_bad_input(error, "the experiment has no variants; add some");
 }
 

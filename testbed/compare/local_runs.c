@@ -43,6 +43,7 @@ size_t lb_local_runs_capacity(void)
 /* A timekeeper keeps to the processors that it starts with, so no two choose the same. */
 lb_local_runs *lb_local_runs_new(size_t width, lb_error *error)
 {
+    assert(width > 0);
     if (width > 1 && !lb_private_folder_check(error))
         return NULL;
     lb_local_runs *runs = lb_malloc(sizeof *runs);

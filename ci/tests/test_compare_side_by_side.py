@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -83,3 +84,19 @@ def test_a_program_built_in_private_must_come_out_the_same(lambdabed, root, tmp_
     done = lambdabed("compare", "star-2", "mtu=1500", "--repeats", 2, "--jobs", 2, "--", "sh",
                      "-ec", script, cwd=tmp_path, status=2)
     assert "./built is not one that this variant ran before" in done.stderr
+
+
+def test_traces_are_kept_and_each_row_ends_with_its_greatest_part(lambdabed, root, tmp_path):
+    (tmp_path / "e.yaml").write_text("""
+        topology: {tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]}
+        run: mpirun --mca btl self,tcp lambdabed-pingpong --size 64KiB --iterations 2
+        vary: {tree.0.rate: [10Mbit, 1Gbit], tree.1.rate: [20Mbit]}
+        repeats: 1
+        trace: true""")
+    table = lambdabed("compare", "e.yaml", "--jobs", 2, "--output", "c", cwd=tmp_path).stdout
+    slow_hosts, slow_uplinks = table.splitlines()[2:]
+    assert re.search(r"% waiting for h\d-s\d$", slow_hosts)
+    assert re.search(r"% waiting for s\d-s\d$", slow_uplinks)
+    for run in json.loads((tmp_path / "c.json").read_text())["runs"]:
+        events = json.loads((tmp_path / run["trace"]).read_text())["traceEvents"]
+        assert "MPI_Recv" in {event.get("name") for event in events}

@@ -51,16 +51,24 @@ static void append_history(lb_controller *controller, const lb_circuit_outcome *
                            size_t count)
 {
     const lb_circuit_table *table = &controller->circuits;
-    for (const lb_circuit_outcome *one = outcomes; one < outcomes + count; one++)
-        if (one->kind != LB_CIRCUIT_NOT_DELETED)
-            lb_state_append_history(controller->state_path, table->topology, &one->circuit,
-                                    one->kind == LB_CIRCUIT_CAME_UP ? LB_CIRCUIT_CHANGE_UP
-                                                                    : LB_CIRCUIT_CHANGE_GONE,
+    for (size_t i = 0; i < count; i++)
+        if (outcomes[i].kind != LB_CIRCUIT_NOT_DELETED)
+            lb_state_append_history(controller->state_path, table->topology, &outcomes[i].circuit,
+                                    outcomes[i].kind == LB_CIRCUIT_CAME_UP ? LB_CIRCUIT_CHANGE_UP
+                                                                           : LB_CIRCUIT_CHANGE_GONE,
                                     lb_now());
-    for (const lb_circuit *one = table->circuits; one < table->circuits + table->count; one++)
-        if (one->id > controller->last_in_history && one->state == LB_CIRCUIT_SETTING_UP)
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *one = &table->circuits[i];
+        if (one->id <= controller->last_in_history || one->state != LB_CIRCUIT_SETTING_UP)
+            continue;
+        /* Traffic waits for up to one period to be reported, and for another to be planned for. */
+        if (one->origin == LB_ORIGIN_PLANNED && controller->replanner.period)
             lb_state_append_history(controller->state_path, table->topology, one,
-                                    LB_CIRCUIT_CHANGE_BEGUN, lb_now());
+                                    LB_CIRCUIT_CHANGE_WANTED,
+                                    lb_now() - 2 * controller->replanner.period);
+        lb_state_append_history(controller->state_path, table->topology, one,
+                                LB_CIRCUIT_CHANGE_BEGUN, lb_now());
+    }
     controller->last_in_history = table->last_id;
 }
 
@@ -311,6 +319,7 @@ static uint64_t commit(lb_controller *controller, uint64_t id, lb_error *error)
         id = 0;
     }
     program_optical_switch(controller);
+    append_history(controller, NULL, 0);
     return id;
 }
 

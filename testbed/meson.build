@@ -181,6 +181,7 @@ foreach name : [
   'restart',
   'results',
   'run_queue',
+  'trace',
   'verdict',
 ]
   test(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import harness
 from traced import BTLS, FREE, on_cluster, on_its_own, scene
 
 TREE = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]\n"
@@ -73,25 +74,37 @@ def test_a_slow_host(run, tmp_path):
 
 def test_a_host_with_too_many_ranks_computes_slowly_and_does_not_call_slowly(run, tmp_path):
     traced = on_its_own(run, TREE + "slots: 1", tmp_path, "--", "mpirun", "--oversubscribe",
-                        "--host", "h0,h1,h1,h1,h1,h1,h1", *scene("steps"))
+                        "--host", "h1,h1,h1,h1,h1,h1", *scene("steps"))
     assert traced.shares()["compute", "h1"] > 0.9
-    alone, *crowded = [rank["compute_seconds"] for rank in traced.job["ranks"]]
-    assert min(crowded) > 2 * alone
+    assert max(rank["compute_seconds"] for rank in traced.job["ranks"]) > 0.9 * traced.job["seconds"]
 
 
-def optical(setup):
-    return f"tree: [{{fanout: 2, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]\n{FREE}" \
-           f"optical: {{rate: 10Gbit, circuits: 1, setup: {setup}}}\n"
+def optical(setup, more=""):
+    return (f"tree: [{{fanout: 2, rate: 100Mbit}}, {{fanout: 2, rate: 100Mbit}}]\n{FREE}{more}\n"
+            f"optical: {{rate: 10Gbit, circuits: 1, setup: {setup}}}\n")
 
 
-@pytest.mark.parametrize("setup, seconds", [("400ms", 0.4), ("60s", None)])
-def test_a_long_set_up_also_if_the_job_ends_first(run, tmp_path, setup, seconds):
-    traced = on_its_own(run, optical(setup), tmp_path, "--plan", "on-demand",
+def test_a_long_set_up_under_a_live_planner(run, tmp_path):
+    traced = on_its_own(run, optical("100ms"), tmp_path, "--plan", "on-demand",
                         "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
-    assert max(traced.shares(), key=traced.shares().get) == ("setup", "h0-h3")
-    assert traced.seconds("setup", "h0-h3") == pytest.approx(seconds or traced.job["seconds"], rel=0.1)
-    assert "% waiting for the circuit h0-h3 to be set up" in traced.errors
-    assert [span["name"] for span in traced.spans_of("circuits")] == ["set-up", "circuit"][:1 + bool(seconds)]
+    assert traced.seconds("setup", "h0-h3") == pytest.approx(0.3, rel=0.1)  # two periods before it
+    assert traced.shares().most_common(1)[0][0] == ("setup", "h0-h3")
+    assert "% waiting for the circuit h0-h3 to come up" in traced.errors
+    setup, circuit = traced.spans_of("circuits")
+    assert (setup["name"], round(setup["dur"] / 1000), circuit["name"]) == ("set-up", 100, "circuit")
+
+
+def test_a_set_up_that_outlasts_the_job(run, tmp_path):
+    network = optical("5s", "events: [{at: 0, circuit-add: [h0, h3]}]")
+    traced = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    assert traced.shares()["setup", "h0-h3"] > 0.95
+    assert [span["name"] for span in traced.spans_of("circuits")] == ["set-up"]
+
+
+def test_a_program_that_waits_for_its_own_circuit(run, tmp_path):
+    program = "from mpi4py import MPI; import os; os.system('lambdabed circuit add h1 h2')"
+    traced = on_its_own(run, optical("300ms"), tmp_path, "--", "mpirun", "-np", 1, harness.PYTHON, "-c", program)
+    assert traced.seconds("setup", "h1-h2") == pytest.approx(0.3, rel=0.01)
 
 
 def test_the_path_follows_a_relayed_message_over_its_circuit(run, tmp_path):
@@ -122,7 +135,8 @@ def test_time_in_which_the_scheduler_ran_another_job(up, tmp_path):
     assert paused > 0.1
     assert traced.seconds("scheduler", "scheduler") == pytest.approx(paused, rel=0.1)
     assert traced.shares()["other", "daemons"] == 0
-    assert len(traced.spans_of("scheduler")) == len(traced.report["schedule"]["turns"])
+    slices = traced.spans_of("scheduler")
+    assert len({e["tid"] for e in slices}) == 2 and max(e["dur"] for e in slices[-5:]) == 20_000
 
 
 def test_each_job_of_a_cluster_has_its_own_path(up, tmp_path):

@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import resource
 from collections import Counter
 
 import pytest
 
 import harness
 from mpi_programs import Job, built
-from traced import BTLS, FREE, nanoseconds, on_cluster, on_its_own, scene
+from traced import BTLS, FREE, Traced, nanoseconds, on_cluster, scene
 
 STAR = "tree: [{fanout: 4, rate: 100Mbit}]\n" + FREE
 each_btl = pytest.mark.parametrize("btl", BTLS)
@@ -192,12 +191,13 @@ def test_a_bad_path_is_refused_before_anything_starts(run, tmp_path, words, comp
     assert {(tmp_path / name).read_text() for name in ("solver", "results/notes.txt")} == {"precious"}
 
 
-def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(run, tmp_path):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (64 * 2**20,) * 2)
-
-    cut = on_its_own(run, STAR, tmp_path, "--", "mpirun", "-np", 1, *scene("flood"),
-                     preexec_fn=limit, status=125)
+def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(root, tmp_path):
+    small = tmp_path / "small"
+    small.mkdir()
+    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=16m none "$TMPDIR" && exec "$@"', "sh"]
+    cut = Traced(tmp_path, lambda *asks: harness.call(
+        *mounted, harness.COMMAND, "run", "star-2", *asks, "--", "mpirun", "-np", 1, *scene("flood"),
+        env={"TMPDIR": str(small)}, status=125))
     assert "the trace ends early" in cut.errors and "verdict: ok" in cut.errors
     assert cut.job["ranks"][0]["calls"]["MPI_Send"]["count"] == 1_000_000
     assert "critical_path" not in cut.job

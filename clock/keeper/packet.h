@@ -29,6 +29,7 @@ typedef struct {
     lb_activity_id cause; /* of its being sent */
     unsigned references;
     uint32_t size;
+    bool is_bulk; /* Its connection has much data under way. */
     uint16_t frames;
     uint16_t ip, tcp;              /* where those headers begin, or 0 without them */
     uint16_t header;               /* with TCP, the bytes that each frame repeats */

@@ -56,13 +56,12 @@ static uint16_t host_at(const lb_packet *packet, size_t field)
     return (uint16_t)(lb_get32(packet->bytes + packet->ip + field) - 1);
 }
 
-/* A bare acknowledgement delays something only if a window's worth of data waits for it. */
 lb_activity_id lb_recorder_crossing(lb_recorder *recorder, uint32_t directed_link,
                                     const lb_packet *packet, lb_time since, lb_activity_id cause)
 {
     lb_spool_record record = {since, LB_SPOOL_CROSSING, directed_link,
                               .activity = {.cause = cause}};
-    if (packet->tcp && (packet->frames > 1 || packet->size == packet->header)) {
+    if (packet->is_bulk) {
         record.activity.from = host_at(packet, LB_IP_SOURCE);
         record.activity.to = host_at(packet, LB_IP_DESTINATION);
     }

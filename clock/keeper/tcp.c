@@ -219,6 +219,8 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
                      .sent = now};
     from->sent += packet->frames;
     from->segments++;
+    const flow *data = length || !back ? from : back;
+    packet->is_bulk = data->highest - data->unacknowledged + length >= LB_DEFAULT_THRESHOLD;
     bool is_bare = length == 0 && !(flags & TH_RST);
     lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : &from->queue, packet,
                 (lb_path_cost){0}, &one->tracker, now);

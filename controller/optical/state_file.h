@@ -10,9 +10,11 @@ json_t *lb_state_circuits(const lb_circuit_table *table);
 
 bool lb_state_save(const char *path, const lb_circuit_table *table, lb_error *error);
 
-/* Reports draw on a history beside the state file. It has a line {"at", "change", "circuit"}
- * whenever a circuit's set-up begins, and whenever one comes up or is gone. */
+/* Reports draw on a history beside the state file. It has a line
+ * {"at", "change", "circuit"} for each of these steps in a circuit's life. */
 typedef enum {
+    LB_CIRCUIT_CHANGE_WANTED, /* From then on traffic may have waited for a live planner's choice.
+                               */
     LB_CIRCUIT_CHANGE_BEGUN,
     LB_CIRCUIT_CHANGE_UP,
     LB_CIRCUIT_CHANGE_GONE,

@@ -94,7 +94,8 @@ static const lb_record_type circuit_change_type = LB_RECORD_TYPE(circuit_change,
 static void apply_change(const lb_topology *topology, const circuit_change *change, json_t *open,
                          lb_circuit_lives *lives)
 {
-    lb_circuit_life fresh = {.began = change->at, .up = LB_NEVER, .gone = LB_NEVER};
+    lb_circuit_life fresh = {
+        .wanted = change->at, .began = change->at, .up = LB_NEVER, .gone = LB_NEVER};
     const lb_strv *hosts = &change->circuit.hosts;
     if (hosts->count != 2 ||
         !lb_topology_host(topology, hosts->items[0], &fresh.hosts.a, &(lb_error){0}) ||
@@ -107,6 +108,8 @@ static void apply_change(const lb_topology *topology, const circuit_change *chan
         lives->items[lives->count++] = fresh;
     }
     lb_circuit_life *life = &lives->items[json_integer_value(json_object_get(open, key))];
+    if (change->change == LB_CIRCUIT_CHANGE_BEGUN && life->up == LB_NEVER)
+        life->began = change->at;
     if (change->change == LB_CIRCUIT_CHANGE_UP)
         life->up = MIN(life->up, change->at);
     if (change->change == LB_CIRCUIT_CHANGE_GONE) {

@@ -14,6 +14,7 @@ void lb_network_history_add_events(const lb_cluster *cluster, lb_run_report *rep
 
 typedef struct {
     lb_host_pair hosts;
+    lb_time wanted;          /* before its set-up began, if a live planner has chosen it */
     lb_time began, up, gone; /* The last two are LB_NEVER until they have happened. */
 } lb_circuit_life;
 

@@ -11,15 +11,10 @@ typedef struct {
     const lb_logged_job *job;
     lb_time start;
     lb_path_tally *tally;
-    lb_spool_cursor *cursors; /* by thread; each only ever moves back */
-    lb_circuit_life *setups;  /* by pair of hosts, and then by beginning */
-    size_t slice;             /* None of the job's from here on begins before the walk's time. */
+    lb_spool_cursor *cursors;  /* by thread; each only ever moves back */
+    lb_circuit_life *circuits; /* in the order of by_pair */
+    size_t slice;              /* None of the job's from here on begins before the walk's time. */
 } walk;
-
-static lb_host_pair ordered(uint32_t one, uint32_t other)
-{
-    return (lb_host_pair){MIN(one, other), MAX(one, other)};
-}
 
 /* Takes the time in which the scheduler had stopped the job out of a step. */
 static void add(walk *self, lb_path_piece piece)
@@ -48,49 +43,50 @@ static void add_between(walk *self, lb_path_piece piece, lb_time begin, lb_time 
     add(self, piece);
 }
 
+static uint32_t pair_of(const lb_circuit_life *life)
+{
+    return lb_path_pair(life->hosts.a, life->hosts.b);
+}
+
 static int by_pair(const void *one, const void *other)
 {
     const lb_circuit_life *a = one;
     const lb_circuit_life *b = other;
-    if (a->hosts.a != b->hosts.a || a->hosts.b != b->hosts.b)
-        return a->hosts.a < b->hosts.a || (a->hosts.a == b->hosts.a && a->hosts.b < b->hosts.b) ? -1
-                                                                                                : 1;
-    return (a->began > b->began) - (a->began < b->began);
+    if (pair_of(a) != pair_of(b))
+        return pair_of(a) < pair_of(b) ? -1 : 1;
+    return (a->wanted > b->wanted) - (a->wanted < b->wanted);
 }
 
-/* The last set-up that began before a time, between those hosts or for NULL between any. */
-static const lb_circuit_life *setup_before(const walk *self, const lb_host_pair *hosts,
-                                           lb_time time)
+/* The last circuit that was wanted before a time, between those hosts or for NULL between any. */
+static const lb_circuit_life *circuit_before(const walk *self, const lb_host_pair *hosts,
+                                             lb_time time)
 {
-    const lb_circuit_lives *all = &self->recording->circuits;
+    const lb_circuit_life *all = hosts ? self->circuits : self->recording->circuits.items;
+    lb_circuit_life key = {hosts ? *hosts : (lb_host_pair){0}, .wanted = time};
     size_t low = 0;
-    for (size_t high = all->count; low < high;) {
+    for (size_t high = self->recording->circuits.count; low < high;) {
         size_t middle = (low + high) / 2;
-        bool is_before =
-            hosts ? by_pair(&self->setups[middle], &(lb_circuit_life){*hosts, .began = time}) < 0
-                  : all->items[middle].began < time;
-        low = is_before ? middle + 1 : low;
-        high = is_before ? high : middle;
+        if (hosts ? by_pair(&all[middle], &key) < 0 : all[middle].wanted < time)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    if (low == 0 || !hosts)
-        return low ? &all->items[low - 1] : NULL;
-    const lb_circuit_life *found = &self->setups[low - 1];
-    return found->hosts.a == hosts->a && found->hosts.b == hosts->b ? found : NULL;
+    return low > 0 && (!hosts || pair_of(&all[low - 1]) == pair_of(&key)) ? &all[low - 1] : NULL;
 }
 
-/* The same as add_between, but the time in which a circuit was being set up counts as that. */
+/* The same as add_between, but the time in which a circuit was on its way counts as its set-up. */
 static void add_beside_setups(walk *self, lb_path_piece piece, const lb_host_pair *hosts,
                               lb_time begin, lb_time end)
 {
-    for (const lb_circuit_life *life; end > begin && (life = setup_before(self, hosts, end)) &&
+    for (const lb_circuit_life *life; end > begin && (life = circuit_before(self, hosts, end)) &&
                                       MIN(life->up, life->gone) > begin;) {
-        lb_host_pair pair = ordered(life->hosts.a, life->hosts.b);
-        lb_path_piece setup = lb_path_piece_of(LB_PART_SETUP, lb_path_pair(pair));
+        lb_path_piece setup = lb_path_piece_of(LB_PART_SETUP, pair_of(life));
         setup.directed_link = piece.directed_link;
-        lb_time over = MIN(MIN(life->up, life->gone), end);
+        lb_time since = MAX(life->wanted, begin);
+        lb_time over = MIN(MAX(MIN(life->up, life->gone), since), end);
         add_between(self, piece, over, end);
-        add_between(self, setup, MAX(life->began, begin), over);
-        end = MAX(life->began, begin);
+        add_between(self, setup, since, over);
+        end = since;
     }
     add_between(self, piece, begin, end);
 }
@@ -102,8 +98,9 @@ static void add_crossing(walk *self, const lb_spool_record *activity, lb_time be
     lb_path_piece piece =
         lb_path_piece_of(is_lost ? LB_PART_RETRANSMISSION : LB_PART_LINK, activity->detail / 2);
     piece.directed_link = activity->detail;
-    lb_host_pair hosts = ordered(activity->activity.from, activity->activity.to);
-    if (hosts.a != hosts.b && lb_link_kind_properties(link->kind)->is_packet)
+    lb_host_pair hosts = {activity->activity.from, activity->activity.to};
+    bool has_our_btl = self->job->ranks[0].payload_bytes >= 0; /* No other takes circuits. */
+    if (has_our_btl && hosts.a != hosts.b && lb_link_kind_properties(link->kind)->is_packet)
         add_beside_setups(self, piece, &hosts, begin, end);
     else
         add_between(self, piece, begin, end);
@@ -214,15 +211,13 @@ lb_critical_path lb_critical_path_find(const lb_recording *recording, uint32_t j
                  .start = start,
                  .tally = lb_path_tally_new(start, end, max_steps),
                  .cursors = lb_calloc(recording->thread_count, sizeof *self.cursors),
-                 .setups = lb_calloc(recording->circuits.count, sizeof *self.setups),
+                 .circuits = lb_calloc(recording->circuits.count, sizeof *self.circuits),
                  .slice = recording->slice_count};
-    for (size_t i = 0; i < recording->circuits.count; i++) {
-        self.setups[i] = recording->circuits.items[i];
-        self.setups[i].hosts = ordered(self.setups[i].hosts.a, self.setups[i].hosts.b);
-    }
-    qsort(self.setups, recording->circuits.count, sizeof *self.setups, by_pair);
+    for (size_t i = 0; i < recording->circuits.count; i++)
+        self.circuits[i] = recording->circuits.items[i];
+    qsort(self.circuits, recording->circuits.count, sizeof *self.circuits, by_pair);
     follow(&self, end);
     free(self.cursors);
-    free(self.setups);
+    free(self.circuits);
     return lb_path_tally_finish(self.tally, recording->topology);
 }

@@ -29,9 +29,9 @@ static inline lb_path_piece lb_path_piece_of(lb_part_kind kind, uint32_t subject
     return (lb_path_piece){.kind = kind, .subject = subject, .directed_link = LB_NO_DIRECTED_LINK};
 }
 
-static inline uint32_t lb_path_pair(lb_host_pair hosts)
+static inline uint32_t lb_path_pair(uint32_t host, uint32_t other)
 {
-    return hosts.a << 16 | hosts.b;
+    return host < other ? host << 16 | other : other << 16 | host;
 }
 
 typedef struct lb_path_tally lb_path_tally;

@@ -65,8 +65,9 @@ static void add_circuits(lb_recording *recording, const lb_cluster *cluster)
         lb_circuit_life life = all.items[i];
         if (life.gone > recording->since)
             all.items[recording->circuits.count++] = (lb_circuit_life){
-                life.hosts, lb_recording_time(recording, life.began),
-                lb_recording_time(recording, life.up), lb_recording_time(recording, life.gone)};
+                life.hosts, lb_recording_time(recording, life.wanted),
+                lb_recording_time(recording, life.began), lb_recording_time(recording, life.up),
+                lb_recording_time(recording, life.gone)};
     }
 }
 

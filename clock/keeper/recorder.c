@@ -8,15 +8,18 @@
 
 #define GENERATION (UINT64_C(1) << 40)
 
-/* A span of load has at most so many frames, and no gap of more than so many frames' time. */
+/* A span of load has at most so many frames, and no gap of more than so many frames' time. It has
+ * no gap at all after a burst, which would make a link that was full look less so. */
 #define SPAN_FRAMES 16
+#define BURST_FRAMES 3
 
 /* Between two of its sleeps, a polling loop makes a pass that takes no longer than this. */
 #define MAX_PASS (3 * LB_MICROSECOND)
 
 typedef struct lb_load_span {
     lb_spool_record record;
-    unsigned frames;
+    unsigned frames, back_to_back; /* in all, and at its end */
+    lb_time last_length;
 } lb_load_span;
 
 static lb_activity_id in_spool(const lb_recorder *recorder, lb_activity_id id)
@@ -41,8 +44,13 @@ void lb_recorder_frame(lb_recorder *recorder, uint32_t directed_link, lb_time be
                        lb_time length, uint64_t queue)
 {
     lb_load_span *span = &recorder->spans[directed_link];
-    if (span->frames == SPAN_FRAMES || begins - span->record.load.end > SPAN_FRAMES * length)
+    lb_time gap = begins - span->record.load.end;
+    bool follows = gap <= 1; /* but for rounding */
+    if (span->frames == SPAN_FRAMES || gap > SPAN_FRAMES * MIN(length, span->last_length) ||
+        (!follows && span->back_to_back >= BURST_FRAMES))
         end_span(recorder, span);
+    span->back_to_back = follows ? span->back_to_back + 1 : 1;
+    span->last_length = length;
     if (!span->frames++)
         span->record = (lb_spool_record){begins, LB_SPOOL_LOAD, directed_link, .load = {0}};
     span->record.load.end = begins + length;

@@ -130,6 +130,20 @@ static void a_link_s_spans_hold_all_of_its_busy_time_and_its_queue(void **state)
     assert_int_equal(queue, 39 * FRAME * 9 / 10);
 }
 
+static void a_pause_between_two_bursts_belongs_to_no_span(void **state)
+{
+    (void)state;
+    send_train(0, 1, 5);
+    run_until(net, net->now + 100 * US);
+    send_train(0, 1, 5);
+    run_until(net, LB_NEVER);
+    lb_recorder_flush(net->recorder);
+    size_t full = 0;
+    for (const lb_spool_record *one = spool; one < spool + used; one++)
+        full += one->kind == LB_SPOOL_LOAD && one->load.end - one->time == one->load.busy;
+    assert_int_equal(full, 4);
+}
+
 static void what_comes_while_a_thread_works_is_no_cause(void **state)
 {
     (void)state;
@@ -191,6 +205,7 @@ int main(void)
         CASE(a_slow_last_link_is_blamed_for_all_but_the_first_frame),
         CASE(a_slow_first_link_is_blamed_for_all_but_the_last_frame),
         CASE(a_link_s_spans_hold_all_of_its_busy_time_and_its_queue),
+        CASE(a_pause_between_two_bursts_belongs_to_no_span),
         CASE(what_comes_while_a_thread_works_is_no_cause),
         CASE(what_comes_during_the_pass_of_a_polling_loop_is_the_cause),
         CASE(a_timer_s_cause_is_what_set_it),

@@ -22,6 +22,8 @@ import sharing
 import simgrid
 import speed
 import stored
+import timeline
+import tracing
 import transport
 import views
 from clusters import Bench
@@ -78,6 +80,10 @@ AWG: dict[str, Callable[[Bench], Table]] = {
     "ring-access": ring_paper.access,
 }
 VIEWS: dict[str, Callable[[Bench], Table]] = {"dashboard": views.dashboard, "page": views.page}
+TRACING: dict[str, Callable[[Bench], Table]] = {
+    "trace-overhead": tracing.overhead,
+    "large-page": timeline.large_page,
+}
 SHARING: dict[str, Callable[[Bench], Table]] = {
     "turns": sharing.turns,
     "response": sharing.response,
@@ -89,8 +95,9 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-sort": shared_memory.sort,
 }
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
-          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "sharing": SHARING, "dsm": DSM}
-PARTS = TRANSPORT | EMULATION | SPEED | PLANNING | BUDGETS | AWG | VIEWS | SHARING | DSM
+          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
+          "dsm": DSM}
+PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 
 def read_options() -> argparse.Namespace:

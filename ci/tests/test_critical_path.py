@@ -59,9 +59,14 @@ def test_the_path_goes_through_threads(lab, tmp_path):
     assert traced.seconds("compute", "h1") == pytest.approx(0.02, rel=1e-3)
 
 
+def stream_on(run, network, folder, *options, ranks=4):
+    return on_its_own(run, network, folder, *options,
+                      "--", "mpirun", "-np", ranks, *BTLS["lambda"], *scene("stream"))
+
+
 def test_a_link_that_loses_frames(run, tmp_path):
     network = "tree: [{fanout: 1, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, loss: 2%}]\n" + FREE
-    shares = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 2, *BTLS["lambda"], *scene("stream")).shares()
+    shares = stream_on(run, network, tmp_path, ranks=2).shares()
     assert shares["retransmission", "s0-s2"] + shares["retransmission", "s1-s2"] > 0.5
     assert shares["retransmission", "h0-s0"] == shares["retransmission", "h1-s1"] == 0
 
@@ -76,7 +81,8 @@ def test_a_host_with_too_many_ranks_computes_slowly_and_does_not_call_slowly(run
     traced = on_its_own(run, TREE + "slots: 1", tmp_path, "--", "mpirun", "--oversubscribe",
                         "--host", "h1,h1,h1,h1,h1,h1", *scene("steps"))
     assert traced.shares()["compute", "h1"] > 0.9
-    assert max(rank["compute_seconds"] for rank in traced.job["ranks"]) > 0.9 * traced.job["seconds"]
+    longest = max(rank["compute_seconds"] for rank in traced.job["ranks"])
+    assert longest > 0.9 * traced.job["seconds"]
 
 
 def optical(setup, more=""):
@@ -85,41 +91,42 @@ def optical(setup, more=""):
 
 
 def test_a_long_set_up_under_a_live_planner(run, tmp_path):
-    traced = on_its_own(run, optical("100ms"), tmp_path, "--plan", "on-demand",
-                        "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    traced = stream_on(run, optical("100ms"), tmp_path, "--plan", "on-demand")
     assert traced.seconds("setup", "h0-h3") == pytest.approx(0.3, rel=0.1)  # two periods before it
     assert traced.shares().most_common(1)[0][0] == ("setup", "h0-h3")
     assert "% waiting for the circuit h0-h3 to come up" in traced.errors
     setup, circuit = traced.spans_of("circuits")
-    assert (setup["name"], round(setup["dur"] / 1000), circuit["name"]) == ("set-up", 100, "circuit")
+    assert (setup["name"], setup["dur"], circuit["name"]) == ("set-up", 100_000, "circuit")
 
 
 def test_a_set_up_that_outlasts_the_job(run, tmp_path):
     network = optical("5s", "events: [{at: 0, circuit-add: [h0, h3]}]")
-    traced = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    traced = stream_on(run, network, tmp_path)
     assert traced.shares()["setup", "h0-h3"] > 0.95
     assert [span["name"] for span in traced.spans_of("circuits")] == ["set-up"]
 
 
 def test_a_program_that_waits_for_its_own_circuit(run, tmp_path):
     program = "from mpi4py import MPI; import os; os.system('lambdabed circuit add h1 h2')"
-    traced = on_its_own(run, optical("300ms"), tmp_path, "--", "mpirun", "-np", 1, harness.PYTHON, "-c", program)
+    traced = on_its_own(run, optical("300ms"), tmp_path,
+                        "--", "mpirun", "-np", 1, harness.PYTHON, "-c", program)
     assert traced.seconds("setup", "h1-h2") == pytest.approx(0.3, rel=0.01)
 
 
 def test_the_path_follows_a_relayed_message_over_its_circuit(run, tmp_path):
     network = TREE + FREE + "optical: {rate: 100Mbit, circuits: 1, connect: [[h1, h2]]}"
-    traced = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 4, *BTLS["lambda"], *scene("stream"))
+    traced = stream_on(run, network, tmp_path)
     shares = traced.shares()
     assert shares["link", "h1-o0"] + shares["link", "h2-o0"] > 0.9
     relays = traced.named("relay", "i")
     assert {traced.processes[e["pid"]] for e in relays} == {"rank 1 on h1", "rank 2 on h2"}
-    assert sum(e["args"]["bytes"] for e in relays) == sum(r["relayed_bytes"] for r in traced.job["ranks"])
+    relayed = sum(rank["relayed_bytes"] for rank in traced.job["ranks"])
+    assert sum(e["args"]["bytes"] for e in relays) == relayed
 
 
 def test_the_ring(run, tmp_path):
-    traced = on_its_own(run, f"tree: [{{fanout: 2, rate: 10Mbit}}]\nawg: {{}}\n{FREE}", tmp_path,
-                        "--", "mpirun", "-np", 2, *BTLS["lambda"], *scene("stream"))
+    traced = stream_on(run, "tree: [{fanout: 2, rate: 10Mbit}]\nawg: {}\n" + FREE, tmp_path,
+                       ranks=2)
     assert traced.shares()["ring", "ring"] > 0.95
 
 
@@ -127,7 +134,8 @@ def test_time_in_which_the_scheduler_ran_another_job(up, tmp_path):
     lab = up("tree: [{fanout: 2, rate: 100Mbit}]\n" + FREE, "--quantum", "20ms")
     other = lab.background("submit", "-n", 2, "sleep", 60)
     try:
-        traced = on_cluster(lab, tmp_path, "-n", 2, *BTLS["lambda"], *scene("stream"), verb="submit")
+        traced = on_cluster(lab, tmp_path, "-n", 2, *BTLS["lambda"], *scene("stream"),
+                            verb="submit")
     finally:
         other.terminate()
         other.communicate()
@@ -146,4 +154,5 @@ def test_each_job_of_a_cluster_has_its_own_path(up, tmp_path):
     lab.mpirun("-np", 2, "--host", "h2,h3", *scene("overlap"))
     errors = lab.verb("down").stderr
     assert "of job 1" in errors and "of job 2" in errors
-    assert [job["critical_path"][0]["name"] for job in json.loads(report.read_text())["jobs"]] == ["h1", "h3"]
+    jobs = json.loads(report.read_text())["jobs"]
+    assert [job["critical_path"][0]["name"] for job in jobs] == ["h1", "h3"]

@@ -29,7 +29,8 @@ def test_every_report_has_each_rank_s_time_by_call(lab, btl):
     assert receiver["calls"]["MPI_Wait"]["seconds"] == pytest.approx(0.05, rel=0.02)
     assert late["compute_seconds"] == pytest.approx(0.05, rel=1e-3)
     for rank in job.ranks:
-        assert rank["mpi_seconds"] == pytest.approx(sum(c["seconds"] for c in rank["calls"].values()))
+        in_calls = sum(call["seconds"] for call in rank["calls"].values())
+        assert rank["mpi_seconds"] == pytest.approx(in_calls)
     assert max(r["compute_seconds"] + r["mpi_seconds"] for r in job.ranks) == pytest.approx(
         job.report["jobs"][0]["seconds"])
     assert "timeline" not in job.report and "critical_path" not in job.report["jobs"][0]
@@ -66,7 +67,7 @@ def test_the_trace_has_the_report_s_calls_and_bytes(lab, tmp_path, btl):
         spans = traced.spans_of(f"rank {rank['rank']} on {rank['host']}")
         assert (spans[0]["name"], spans[-1]["name"]) == ("MPI_Init", "MPI_Finalize")
         for span, following in zip(spans, spans[1:]):
-            assert nanoseconds(span["ts"]) + nanoseconds(span["dur"]) == nanoseconds(following["ts"])
+            assert nanoseconds(span["ts"] + span["dur"]) == nanoseconds(following["ts"])
         for name, call in rank["calls"].items():
             own = [span["dur"] for span in spans if span["name"] == name]
             assert (len(own), sum(own) / 1e6) == (call["count"], pytest.approx(call["seconds"]))
@@ -81,9 +82,11 @@ def test_a_link_s_load_adds_up_to_its_bytes_and_shows_its_bursts(lab, tmp_path):
     traced = on_cluster(lab, tmp_path, "-np", 2, *BTLS["lambda"], *scene("late_receiver"))
     samples = [(e["ts"], e["args"]["load to s0 (%)"], e["args"]["queue to s0 (bytes)"])
                for e in traced.named("h0-s0", "C") if "load to s0 (%)" in e["args"]]
-    busy = sum((after[0] - time) * load / 100 for (time, load, _), after in zip(samples, samples[1:]))
-    assert busy * 100 / 8 == pytest.approx(traced.report["links"][0]["directions"][0]["bytes"], rel=0.002)
-    full = sum(after[0] - time for (time, load, _), after in zip(samples, samples[1:]) if load > 99)
+    spans = [(after[0] - time, load) for (time, load, _), after in zip(samples, samples[1:])]
+    busy = sum(length * load / 100 for length, load in spans)
+    carried = traced.report["links"][0]["directions"][0]["bytes"]
+    assert busy * 100 / 8 == pytest.approx(carried, rel=0.002)
+    full = sum(length for length, load in spans if load > 99)
     assert full > 0.95 * busy and busy / 1e6 < 0.5 * traced.job["seconds"]
     assert max(queue for _, _, queue in samples) > 200_000
 
@@ -92,12 +95,11 @@ def test_a_link_s_load_adds_up_to_its_bytes_and_shows_its_bursts(lab, tmp_path):
 def test_each_message_goes_from_its_send_to_the_call_that_completes_its_receive(lab, tmp_path, btl):
     traced = on_cluster(lab, tmp_path, "-np", 2, *BTLS[btl], *scene("receives"))
     sends = {e["id"]: e for e in traced.named("message", "s")}
-    assert {traced.call_around(send)["name"] for send in sends.values()} == {"MPI_Send"}
-    calls = [e for e in traced.spans_of("rank 1 on h1") if e["name"].startswith("MPI_")]
-    order = [sends[e["id"]]["args"]["bytes"] for e in traced.named("message", "f")]
-    assert order == [3, 2, 1, 4, 5, 6, 7]
-    assert traced.call_around(traced.named("message", "f")[0])["name"] == "MPI_Recv"
-    assert [e["name"] for e in calls].count("MPI_Start") == 2
+    assert {traced.call_around(send) for send in sends.values()} == {"MPI_Send"}
+    assert [(sends[e["id"]]["args"]["bytes"], traced.call_around(e))
+            for e in traced.named("message", "f")] == [
+        (3, "MPI_Recv"), (2, "MPI_Waitany"), (1, "MPI_Wait"), (4, "MPI_Waitall"),
+        (5, "MPI_Waitsome"), (6, "MPI_Mrecv"), (7, "MPI_Sendrecv")]
 
 
 def test_a_polling_loop_is_a_few_events_with_their_count(lab, tmp_path):
@@ -130,7 +132,8 @@ def test_a_deadlocked_job_leaves_a_trace_that_shows_why(lab, tmp_path, verb, wor
 def test_a_killed_rank_s_last_moments_are_in_the_trace(lab, tmp_path):
     traced = on_cluster(lab, tmp_path, "-np", 2, *scene("killed"), status=137)
     *_, barrier, last = traced.spans_of("rank 1 on h1")
-    assert (barrier["name"], last["name"], round(last["dur"] / 1000)) == ("MPI_Barrier", "compute", 10)
+    assert (barrier["name"], last["name"]) == ("MPI_Barrier", "compute")
+    assert last["dur"] == pytest.approx(10_000, abs=10)
     assert traced.spans_of("rank 0 on h0")[-1]["args"] == {"unfinished": True}
 
 
@@ -166,7 +169,7 @@ def test_otf2_has_the_same_calls_and_messages(lab, tmp_path):
                      for line in events if line.startswith(kind))
              for kind, step in (("MPI_SEND", 1), ("MPI_RECV", -1))]
     assert pairs[0] == pairs[1]
-    assert sorted(os.listdir(tmp_path)) == ["out", "out.def", "out.otf2", "report.json", "trace.json"]
+    assert set(os.listdir(tmp_path)) == {"out", "out.def", "out.otf2", "report.json", "trace.json"}
 
 
 def test_a_run_without_a_job_has_a_valid_trace(run, tmp_path):
@@ -188,16 +191,18 @@ def test_a_bad_path_is_refused_before_anything_starts(run, tmp_path, words, comp
     (tmp_path / "results.otf2").touch()
     refused = run("star-2", *words, "--", "echo", "started", cwd=tmp_path, status=125)
     assert complaint in refused.stderr and refused.stdout == ""
-    assert {(tmp_path / name).read_text() for name in ("solver", "results/notes.txt")} == {"precious"}
+    for name in "solver", "results/notes.txt":
+        assert (tmp_path / name).read_text() == "precious"
 
 
 def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(root, tmp_path):
     small = tmp_path / "small"
     small.mkdir()
-    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=16m none "$TMPDIR" && exec "$@"', "sh"]
+    mounted = ["unshare", "--mount", "sh", "-c",
+               'mount -t tmpfs -o size=16m none "$TMPDIR" && exec "$@"', "sh"]
     cut = Traced(tmp_path, lambda *asks: harness.call(
-        *mounted, harness.COMMAND, "run", "star-2", *asks, "--", "mpirun", "-np", 1, *scene("flood"),
-        env={"TMPDIR": str(small)}, status=125))
+        *mounted, harness.COMMAND, "run", "star-2", *asks, "--", "mpirun", "-np", 1,
+        *scene("flood"), env={"TMPDIR": str(small)}, status=125))
     assert "the trace ends early" in cut.errors and "verdict: ok" in cut.errors
     assert cut.job["ranks"][0]["calls"]["MPI_Send"]["count"] == 1_000_000
     assert "critical_path" not in cut.job
@@ -207,8 +212,8 @@ def test_memory_does_not_grow_with_the_trace(lab, tmp_path):
     """Two million calls make a recording of 160 MB, and more rows than a timeline holds."""
     report = tmp_path / "report.json"
     peak = ["/usr/bin/time", "-f", "peak %M"]
-    done = harness.call(*peak, harness.COMMAND, "mpirun", "--name", lab.name, "--trace", "/dev/null",
-                        "--report", report, "-np", 2, *peak, *scene("flood"))
+    done = harness.call(*peak, harness.COMMAND, "mpirun", "--name", lab.name, "--report", report,
+                        "--trace", "/dev/null", "-np", 2, *peak, *scene("flood"))
     peaks = [int(kib) for kib in re.findall(r"peak (\d+)", done.stderr)]
     assert len(peaks) == 3 and max(peaks) < 60_000
     assert report.stat().st_size < 10e6 and json.loads(report.read_text())["timeline"]["threads"]

@@ -7,7 +7,8 @@ import pytest
 
 from mpi_programs import built
 
-BTLS = {"lambda": ["--mca", "btl_lambda_compress", "off"], "tcp": ["--mca", "btl", "self,vader,tcp"]}
+BTLS = {"lambda": ["--mca", "btl_lambda_compress", "off"],
+        "tcp": ["--mca", "btl", "self,vader,tcp"]}
 FREE = "cpu: {speed: unlimited}\n"
 
 
@@ -33,15 +34,14 @@ class Traced:
         return [e for e in self.events if e["name"] == name and e["ph"] == phase]
 
     def spans_of(self, process):
-        return [e for e in self.events if e["ph"] == "X" and self.processes[e["pid"]] == process]
+        return [e for e in self.events if e["ph"] == "X" and e["name"] != "arrival"
+                and self.processes[e["pid"]] == process]
 
     def call_around(self, event):
-        """The one call that a viewer joins the end of a flow to."""
-        (call,) = [e for e in self.events if e["ph"] == "X" and e["tid"] == event["tid"]
-                   and nanoseconds(e["ts"]) <= nanoseconds(event["ts"])
-                   < nanoseconds(e["ts"]) + max(nanoseconds(e["dur"]), 1)
-                   and e["name"].startswith("MPI_")][-1:]
-        return call
+        """The name of the call that holds the end of a flow. A call may take no time."""
+        time = nanoseconds(event["ts"])
+        return next(e["name"] for e in self.spans_of(self.processes[event["pid"]])
+                    if 0 <= time - nanoseconds(e["ts"]) < max(nanoseconds(e["dur"]), 1))
 
     def shares(self):
         """{(kind, name): its share of the job's time}, after checking that they are all of it."""

@@ -114,7 +114,9 @@ static void print_thread(FILE *out, const lb_recording *recording, const lb_trac
 }
 
 /* A viewer joins each end of a flow to the call around it. At a call's very edge that could be its
- * neighbour, so the ends are moved inwards by a nanosecond. */
+ * neighbour, so the ends are moved inwards by a nanosecond. Perfetto also turns an arrow round if
+ * its target began before its source, so a call that was waiting gets a span inside it as the
+ * target. */
 static void print_message(void *context, const lb_traced_message *message)
 {
     writer *self = context;
@@ -126,12 +128,17 @@ static void print_message(void *context, const lb_traced_message *message)
         return;
     }
     lb_time received = MAX(MAX(message->received - 1, message->receive_entered), message->sent);
+    place to = place_of(self->recording, message->receiver);
+    if (message->receive_entered < message->sent && received < message->received) {
+        begin_span(self->out, "arrival", to, received, message->received);
+        putc('}', self->out);
+    }
     self->flows++;
     begin_event(self->out, 's', "message", from, MIN(message->sent + 1, received));
     fprintf(self->out,
             ",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"args\":{\"tag\":%d,\"bytes\":%" PRIu64 "}}",
             self->flows, message->tag, message->bytes);
-    begin_event(self->out, 'f', "message", place_of(self->recording, message->receiver), received);
+    begin_event(self->out, 'f', "message", to, received);
     fprintf(self->out, ",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", self->flows);
 }
 

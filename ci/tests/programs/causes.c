@@ -98,6 +98,9 @@ static void overlap(void)
     }
 }
 
+/* Sets a call apart from the one before it, though both may take no time. */
+#define THEN(call) (sleep_for(MILLISECOND), call)
+
 /* Each message is one byte longer than the one before, and each receive ends in a call that no
  * other does. The first three have one envelope, and are completed in reverse. */
 static void receives(void)
@@ -111,18 +114,18 @@ static void receives(void)
     for (int i = 0; i < 2; i++)
         MPI_Irecv(bytes[i], 8, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &requests[i]);
     MPI_Recv(&(long){0}, 8, MPI_BYTE, 0, 5, WORLD, MPI_STATUS_IGNORE);
-    MPI_Waitany(1, &requests[1], &(int){0}, MPI_STATUS_IGNORE);
-    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    THEN(MPI_Waitany(1, &requests[1], &(int){0}, MPI_STATUS_IGNORE));
+    THEN(MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
     MPI_Recv_init(bytes[0], 8, MPI_BYTE, 0, 5, WORLD, &requests[2]);
     MPI_Start(&requests[2]);
-    MPI_Waitall(1, &requests[2], MPI_STATUSES_IGNORE);
+    THEN(MPI_Waitall(1, &requests[2], MPI_STATUSES_IGNORE));
     MPI_Start(&requests[2]);
-    MPI_Waitsome(1, &requests[2], &(int){0}, &(int){0}, MPI_STATUSES_IGNORE);
+    THEN(MPI_Waitsome(1, &requests[2], &(int){0}, &(int){0}, MPI_STATUSES_IGNORE));
     MPI_Request_free(&requests[2]);
     MPI_Mprobe(0, 5, WORLD, &message, MPI_STATUS_IGNORE);
-    MPI_Mrecv(bytes[0], 8, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, bytes[0], 8, MPI_BYTE, 0, 5, WORLD,
-                 MPI_STATUS_IGNORE);
+    THEN(MPI_Mrecv(bytes[0], 8, MPI_BYTE, &message, MPI_STATUS_IGNORE));
+    THEN(MPI_Sendrecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, bytes[0], 8, MPI_BYTE, 0, 5, WORLD,
+                      MPI_STATUS_IGNORE));
 }
 
 static void *receive_in_thread(void *tag)

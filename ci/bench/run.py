@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import comparisons
 import fidelity
 import paper
 import planning
@@ -84,6 +85,7 @@ TRACING: dict[str, Callable[[Bench], Table]] = {
     "trace-overhead": tracing.overhead,
     "large-page": timeline.large_page,
 }
+COMPARISONS: dict[str, Callable[[Bench], Table]] = {"side-by-side": comparisons.side_by_side}
 SHARING: dict[str, Callable[[Bench], Table]] = {
     "turns": sharing.turns,
     "response": sharing.response,
@@ -96,7 +98,7 @@ DSM: dict[str, Callable[[Bench], Table]] = {
 }
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
-          "dsm": DSM}
+          "dsm": DSM, "comparisons": COMPARISONS}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 

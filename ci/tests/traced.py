@@ -34,8 +34,7 @@ class Traced:
         return [e for e in self.events if e["name"] == name and e["ph"] == phase]
 
     def spans_of(self, process):
-        return [e for e in self.events if e["ph"] == "X" and e["name"] != "arrival"
-                and self.processes[e["pid"]] == process]
+        return [e for e in self.events if e["ph"] == "X" and self.processes[e["pid"]] == process]
 
     def call_around(self, event):
         """The name of the call that holds the end of a flow. A call may take no time."""

@@ -116,6 +116,14 @@ void lb_recorder_descriptor_ready(lb_recorder *recorder, lb_recorded_thread *thr
         thread->readiness = waker_in(recorder, thread->domain, now);
 }
 
+/* A daemon's signal, as at the start of a time slice, interrupts a wait but does not end it. */
+void lb_recorder_signal(lb_recorder *recorder, lb_recorded_thread *thread, lb_time now)
+{
+    lb_cause sender = waker_in(recorder, thread->domain, now);
+    if (recorder->sink && !sender.is_daemons)
+        thread->signal = sender;
+}
+
 static void begin_run(lb_recorder *recorder, lb_recorded_thread *thread, lb_actor actor,
                       lb_cause cause)
 {
@@ -126,19 +134,20 @@ static void begin_run(lb_recorder *recorder, lb_recorded_thread *thread, lb_acto
 }
 
 /* What the thread had to wait for, if anything. What comes while it is still working holds it up no
- * further, unless that work is the pass of a polling loop. A daemon's signal, as at the start of a
- * time slice, interrupts a wait but is not what the thread waits for. */
+ * further, unless that work is the pass of a polling loop. */
 static lb_cause awaited(const lb_recorder *recorder, const lb_recorded_thread *thread,
                         const lb_recorded_turn *turn)
 {
-    lb_cause ready = thread->readiness;
-    if (ready.id && ((turn->woken_by & LB_WOKEN_BY_DESCRIPTOR && ready.time > turn->idle_from) ||
-                     turn->now - thread->polled_until <= MAX_PASS))
-        return ready;
-    lb_cause waker = waker_in(recorder, thread->domain, turn->now);
-    bool is_woken = turn->woken_by & (LB_WOKEN_BY_NEIGHBOUR | LB_WOKEN_BY_FUTEX) ||
-                    (turn->woken_by & LB_WOKEN_TO_RECHECK && !waker.is_daemons);
-    return is_woken && turn->idle_from < turn->now ? waker : (lb_cause){0};
+    lb_cause cause = {0};
+    if (thread->readiness.id && turn->now - thread->polled_until <= MAX_PASS)
+        return thread->readiness;
+    if (turn->woken_by & LB_WOKEN_BY_DESCRIPTOR)
+        cause = thread->readiness;
+    else if (turn->woken_by & (LB_WOKEN_BY_NEIGHBOUR | LB_WOKEN_BY_FUTEX))
+        cause = waker_in(recorder, thread->domain, turn->now);
+    else if (turn->woken_by & LB_WOKEN_TO_RECHECK)
+        cause = thread->signal;
+    return cause.time > thread->idle_from ? cause : (lb_cause){0};
 }
 
 /* Whatever else has woken the thread meanwhile, a timer's cause is the activity that set it. */
@@ -165,6 +174,9 @@ lb_activity_id lb_recorder_turn(lb_recorder *recorder, lb_recorded_thread *threa
         thread->deadline = turn->wait.deadline;
         thread->set_by = thread->activity;
     }
+    if (turn->idle_from != thread->last_turn) /* A needless waking does not end a wait. */
+        thread->idle_from = turn->idle_from;
+    thread->last_turn = turn->now;
     lb_cause cause = awaited(recorder, thread, turn);
     if (!in_spool(recorder, thread->activity)) /* It is new, or the trace is. */
         cause = (lb_cause){waker_in(recorder, thread->domain, turn->now).id, turn->now, false};
@@ -172,7 +184,7 @@ lb_activity_id lb_recorder_turn(lb_recorder *recorder, lb_recorded_thread *threa
         begin_run(recorder, thread, turn->actor, cause);
     else if (turn->wait.deadline == turn->now && turn->idle_from < turn->now)
         end_sleep(recorder, thread, turn);
-    thread->readiness = (lb_cause){0};
+    thread->readiness = thread->signal = (lb_cause){0};
     note_latest(recorder, thread->domain,
                 (lb_cause){thread->activity, turn->now, turn->actor == LB_ACTOR_DAEMON});
     return in_spool(recorder, thread->activity);

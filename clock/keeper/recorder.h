@@ -65,8 +65,11 @@ lb_activity_id lb_recorder_latest(const lb_recorder *recorder, uint32_t host);
 typedef struct {
     uint32_t number, domain;
     lb_activity_id activity;
-    lb_actor actor;        /* of that */
+    lb_actor actor; /* of that */
+    lb_time last_turn;
+    lb_time idle_from;     /* It has done no work between then and that turn. */
     lb_cause readiness;    /* of the first descriptor since its last turn */
+    lb_cause signal;       /* of the latest signal or child's end since then */
     lb_time deadline;      /* of its latest wait that had one, */
     lb_activity_id set_by; /* and its activity when it first waited for that */
     lb_time polled_until;  /* when a polling loop's sleep last ended with nothing found */
@@ -81,6 +84,7 @@ typedef struct {
 } lb_recorded_turn;
 
 void lb_recorder_descriptor_ready(lb_recorder *recorder, lb_recorded_thread *thread, lb_time now);
+void lb_recorder_signal(lb_recorder *recorder, lb_recorded_thread *thread, lb_time now);
 
 /* Returns the thread's activity as the spool numbers it. */
 lb_activity_id lb_recorder_turn(lb_recorder *recorder, lb_recorded_thread *thread,

@@ -140,8 +140,10 @@ static void follow_signal(process *to, int number)
             lb_task_set_stopped(&one->task, stops, now);
             rewatch(one, false);
         }
-        if (!stops)
+        if (!stops) {
+            lb_recorder_signal(to->all->keeper->recorder, &one->recorded, now);
             lb_task_recheck(&one->task, now);
+        }
     }
 }
 

@@ -170,6 +170,20 @@ static void what_comes_during_the_pass_of_a_polling_loop_is_the_cause(void **sta
     assert_int_equal(spool[act(&thread, 1010 * US + 100)].activity.cause, sending);
 }
 
+static void a_needless_waking_at_the_same_instant_does_not_hide_the_cause(void **state)
+{
+    (void)state;
+    lb_recorded_thread thread = {.number = 1};
+    lb_recorded_thread child = {.number = 2};
+    act(&thread, 1000 * US);
+    wake(&thread, 1000 * US, LB_WOKEN_TO_RECHECK, 2000 * US);
+    lb_activity_id ending = act(&child, 2000 * US);
+    lb_recorder_signal(net->recorder, &thread, 2000 * US);
+    act(&(lb_recorded_thread){.number = 3}, 2000 * US);
+    assert_int_equal(spool[wake(&thread, 2000 * US, LB_WOKEN_TO_RECHECK, 2000 * US)].activity.cause,
+                     ending);
+}
+
 static void a_timer_s_cause_is_what_set_it(void **state)
 {
     (void)state;
@@ -208,6 +222,7 @@ int main(void)
         CASE(a_pause_between_two_bursts_belongs_to_no_span),
         CASE(what_comes_while_a_thread_works_is_no_cause),
         CASE(what_comes_during_the_pass_of_a_polling_loop_is_the_cause),
+        CASE(a_needless_waking_at_the_same_instant_does_not_hide_the_cause),
         CASE(a_timer_s_cause_is_what_set_it),
         CASE(an_earlier_trace_s_activities_are_no_causes),
     };

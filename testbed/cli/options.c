@@ -69,7 +69,7 @@ static const struct {
     [LB_OPTION_QUANTUM] = {"--quantum", "TIME",
                            "the length of a job's time slice; 100ms by default"},
     [LB_OPTION_RANKS] = {"-n", "N", "the number of ranks"},
-    [LB_OPTION_DEBUG] = {"--debug", NULL, "on a crash or a deadlock, hold the job and debug it"},
+    [LB_OPTION_DEBUG] = {"--debug", NULL, "debug the job at a crash, an MPI error or a deadlock"},
     [LB_OPTION_BATCH] = {"--batch", NULL, "quit after the commands of -ex"},
     [LB_OPTION_EX] = {"-ex", "COMMAND", "for the debugger; give it as often as needed"},
 };

@@ -113,33 +113,34 @@ static void print_thread(FILE *out, const lb_recording *recording, const lb_trac
     name_thread(out, where, relays ? "relay thread" : lb_sprintf("thread %u", thread->index).text);
 }
 
-/* A viewer joins each end of a flow to the call around it. At a call's very edge that could be its
- * neighbour, so the ends are moved inwards by a nanosecond. Perfetto also turns an arrow round if
- * its target began before its source, so a call that was waiting gets a span inside it as the
- * target. */
+/* Perfetto joins the end of a flow to the event that has begun last, and turns an arrow round if
+ * its target began before its source. So each end gets an instant of its own. */
+static void begin_flow_end(writer *self, bool sends, const lb_traced_thread *thread, lb_time time)
+{
+    place where = place_of(self->recording, thread);
+    begin_event(self->out, 'i', sends ? "send" : "receive", where, time);
+    putc('}', self->out);
+    begin_event(self->out, sends ? 's' : 'f', "message", where, time);
+    fprintf(self->out, ",\"cat\":\"mpi\",\"id\":%" PRIu64, self->flows);
+}
+
+/* At a call's very edge an end could pass for its neighbour's, so each is a nanosecond inside. */
 static void print_message(void *context, const lb_traced_message *message)
 {
     writer *self = context;
-    place from = place_of(self->recording, message->sender);
-    if (!message->receiver) {
-        begin_event(self->out, 'i', "message never received", from, message->sent);
-        fprintf(self->out, ",\"s\":\"t\",\"args\":{\"to\":%u,\"tag\":%d,\"bytes\":%" PRIu64 "}}",
-                message->to_rank, message->tag, message->bytes);
-        return;
-    }
     lb_time received = MAX(MAX(message->received - 1, message->receive_entered), message->sent);
-    place to = place_of(self->recording, message->receiver);
-    if (message->receive_entered < message->sent && received < message->received) {
-        begin_span(self->out, "arrival", to, received, message->received);
-        putc('}', self->out);
-    }
     self->flows++;
-    begin_event(self->out, 's', "message", from, MIN(message->sent + 1, received));
-    fprintf(self->out,
-            ",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"args\":{\"tag\":%d,\"bytes\":%" PRIu64 "}}",
-            self->flows, message->tag, message->bytes);
-    begin_event(self->out, 'f', "message", to, received);
-    fprintf(self->out, ",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", self->flows);
+    if (message->receiver)
+        begin_flow_end(self, true, message->sender, MIN(message->sent + 1, received));
+    else
+        begin_event(self->out, 'i', "message never received",
+                    place_of(self->recording, message->sender), message->sent);
+    fprintf(self->out, ",\"args\":{\"to\":%u,\"tag\":%d,\"bytes\":%" PRIu64 "}}", message->to_rank,
+            message->tag, message->bytes);
+    if (!message->receiver)
+        return;
+    begin_flow_end(self, false, message->receiver, received);
+    fputs(",\"bp\":\"e\"}", self->out);
 }
 
 static void print_link(FILE *out, const lb_recording *recording, uint32_t directed_link,

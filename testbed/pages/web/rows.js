@@ -131,8 +131,8 @@ function rankGroup(trace, jobs, palette) {
     const nameOf = i => trace.names[calls.name[i]];
     const alive = Track.union([[calls.starts[0], calls.ends[calls.length - 1]]]);
     return {
-      label: [jobs.length > 1 && `job ${job + 1}`, `rank ${rank}`, thread && `thread ${thread}`,
-        host].filter(Boolean).join(', '),
+      label: [jobs.length > 1 && `job ${job + 1}`, `rank ${rank}`,
+        thread && (calls.length ? `thread ${thread}` : 'relay'), host].filter(Boolean).join(', '),
       keys: [String(rank), host],
       bands: [withRemainder(spanBand(calls, colours, colourOfName, calls.name), alive)],
       thread: index,

@@ -23,7 +23,7 @@ def test_the_tutorial_ends_in_a_figure_and_its_reason(root, tmp_path):
     assert re.search(r"h1 +-> h2 +circuit.*h0 +-> h3 +uplink", done.stdout, re.S)
     results = json.loads((tmp_path / "lab-comparison.json").read_text())
     verdicts = [json.loads((tmp_path / "run.json").read_text())["fidelity"], *results["runs"]]
-    assert [each["verdict"] for each in verdicts] == ["ok"] * 13
+    assert [each["verdict"] for each in verdicts] == ["ok"] * 19
     assert re.search(r"critical path, .* s: \d+% waiting for s[01]-s2", done.stderr)
     assert re.search(r"=10Mbit plan=none .* waiting for s[01]-s2\n", done.stdout)
     assert re.search(r"=1Gbit plan=none .*% (waiting for|computing on) h\d", done.stdout)

@@ -46,6 +46,20 @@ def test_runs_that_write_the_same_file_each_keep_their_own(lambdabed, root, publ
     assert {path.stat().st_uid for path in work.rglob("*")} == {harness.STRANGER}
 
 
+def test_a_run_with_none_beside_it_is_private_too(lambdabed, root, tmp_path):
+    (tmp_path / "out").write_text("mine")
+    lambdabed("compare", "star-2", "env.N=1", "--jobs", 2, *PRINTED, "--", "sh", "-c",
+              "echo got $N | tee out", cwd=tmp_path)
+    assert (tmp_path / "out").read_text() == "mine"
+    assert (tmp_path / "c.runs/001/files/out").read_text() == "got 1\n"
+
+
+def test_the_clusters_state_is_never_private(lambdabed, root, tmp_path):
+    done = lambdabed("compare", "star-2", "env.N=1,2", "--jobs", 2, "--output", tmp_path / "c",
+                     "--", "true", cwd="/run", status=2)
+    assert "all clusters must share /run/lambdabed" in done.stderr
+
+
 def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabed, root, tmp_path):
     work = tmp_path / "work"
     work.mkdir()

@@ -243,10 +243,12 @@ static bool work_off_queue(comparison *self, lb_error *error)
     }
 }
 
+/* What a run does to the current folder follows from the request alone, and not from how many runs
+ * or processors there happen to be. */
 static bool make_due_runs(comparison *self, lb_error *error)
 {
     if (!lb_user_check_root(error) ||
-        !(self->machine = lb_local_runs_new(self->queue.width, error)))
+        !(self->machine = lb_local_runs_new(self->queue.width, self->request->width > 1, error)))
         return false;
     self->pending = lb_calloc(self->queue.count, sizeof(pending_run *));
     bool done = work_off_queue(self, error);

@@ -41,15 +41,16 @@ size_t lb_local_runs_capacity(void)
 }
 
 /* A timekeeper keeps to the processors that it starts with, so no two choose the same. */
-lb_local_runs *lb_local_runs_new(size_t width, lb_error *error)
+lb_local_runs *lb_local_runs_new(size_t width, bool are_private, lb_error *error)
 {
-    assert(width > 0);
-    if (width > 1 && !lb_private_folder_check(error))
+    assert(width == 1 || (width > 1 && are_private));
+    if (are_private && !lb_private_folder_check(error))
         return NULL;
     lb_local_runs *runs = lb_malloc(sizeof *runs);
     *runs = (lb_local_runs){lb_calloc(width, sizeof *runs->slots), width};
     for (size_t i = 0; i < width; i++)
-        runs->slots[i] = (slot){.is_private = width > 1, .report = -1, .profile = -1, .layer = -1};
+        runs->slots[i] =
+            (slot){.is_private = are_private, .report = -1, .profile = -1, .layer = -1};
     cpu_set_t all = own_processors();
     size_t dealt = 0;
     for (int processor = 0; processor < CPU_SETSIZE; processor++)

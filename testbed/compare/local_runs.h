@@ -11,8 +11,8 @@ typedef struct lb_local_runs lb_local_runs;
 /* How many runs this machine can have at a time: one for each processor. */
 size_t lb_local_runs_capacity(void);
 
-/* For up to `width` runs at a time. NULL on failure. */
-lb_local_runs *lb_local_runs_new(size_t width, lb_error *error);
+/* For up to `width` runs at a time. More than one need `are_private`. NULL on failure. */
+lb_local_runs *lb_local_runs_new(size_t width, bool are_private, lb_error *error);
 
 /* Ends the runs that still go on, and waits until their clusters are gone. */
 void lb_local_runs_free(lb_local_runs *runs);

@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/abi/state_folder.h"
 #include "common/files.h"
 #include "common/printable.h"
 
@@ -28,6 +29,12 @@ static bool cannot_make_view(lb_error *error)
                    strerror(errno));
 }
 
+static bool is_under(const char *path, const char *folder)
+{
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
 bool lb_private_folder_check(lb_error *error)
 {
     lb_path here;
@@ -35,10 +42,12 @@ bool lb_private_folder_check(lb_error *error)
         getcwd(here.text, sizeof here.text) ? setmntent("/proc/self/mounts", "re") : NULL;
     if (!mounts)
         return cannot_make_view(error);
-    size_t length = strcmp(here.text, "/") == 0 ? 0 : strlen(here.text);
-    bool clear = true;
+    bool clear = !is_under(LB_STATE_ROOT "/", here.text) ||
+                 lb_bad_input(error, "--jobs gives each run a private view of the current folder, "
+                                     "but all clusters must share " LB_STATE_ROOT
+                                     "; start from another folder");
     for (const struct mntent *entry = NULL; clear && (entry = getmntent(mounts));)
-        if (strncmp(entry->mnt_dir, here.text, length) == 0 && entry->mnt_dir[length] == '/')
+        if (is_under(entry->mnt_dir, here.text))
             clear = lb_bad_input(error,
                                  "--jobs gives each run a private view of the current folder, "
                                  "which would lack the mount %s; start from another folder",

@@ -7,7 +7,8 @@
 
 #include "common/user.h"
 
-/* Fails if the view would hide a file system that is mounted under the current folder. */
+/* Fails if the view would hide a file system that is mounted under the current folder, or would
+ * cover the clusters' state. */
 bool lb_private_folder_check(lb_error *error);
 
 /* Returns the descriptor of an empty layer, or -1. */

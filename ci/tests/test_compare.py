@@ -150,6 +150,18 @@ def test_validate_finds_the_faults_of_an_experiment(lambdabed, tmp_path, text, m
     assert message in lambdabed("validate", "e.yaml", cwd=tmp_path, status=2).stderr
 
 
+def test_a_fresh_comparison_keeps_the_runs_of_an_earlier_one(compare, tmp_path):
+    for name in "c.runs/001", "c.runs/002", "c.runs.1":
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "output.txt").write_text(name)
+    done = compare("star-2", "env.N=1", "--repeats", 1, "--output", "c", "--", "echo", "new")
+    assert "an earlier comparison are now in c.runs.2" in done.stderr
+    assert {str(path.parent.relative_to(tmp_path)): path.read_text()
+            for path in tmp_path.rglob("output.txt")} == {
+        "c.runs/001": "new\n", "c.runs.1": "c.runs.1",
+        "c.runs.2/001": "c.runs/001", "c.runs.2/002": "c.runs/002"}
+
+
 def test_a_slower_processor_takes_longer_in_proportion(compare):
     """The wide bound is for measured computation; without any, only the links are left."""
     done = compare("star-2", "cpu.speed=0.01,0.1,unlimited", "--repeats", 1, "--json", "--",

@@ -1,9 +1,11 @@
 #include "testbed/compare/run_folder.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
 #include "testbed/report/output_file.h"
@@ -25,6 +27,38 @@ static bool cannot_make(const char *path, lb_error *error)
 {
     return lb_fail(error, "cannot make the folder %s: %s; give another --output",
                    LB_SHOWN_PATH(path), strerror(errno));
+}
+
+static bool has_finished_runs(const char *path)
+{
+    lb_strv names = lb_folder_list(path);
+    bool found = false;
+    for (size_t i = 0; i < names.count; i++)
+        found |= fnmatch("+([0-9])", names.items[i], FNM_EXTMATCH) == 0;
+    lb_strv_clear(&names);
+    return found;
+}
+
+static bool move_aside(const char *path, lb_error *error)
+{
+    lb_path aside;
+    unsigned number = 0;
+    do
+        aside = lb_path_of("%s.%u", path, ++number);
+    while (lstat(aside.text, &(struct stat){0}) == 0);
+    if (rename(path, aside.text) < 0)
+        return cannot_make(aside.text, error);
+    lb_log("the runs of an earlier comparison are now in %s", LB_SHOWN_PATH(aside.text));
+    return true;
+}
+
+bool lb_run_folders_set_aside(const char *stem, lb_user user, lb_error *error)
+{
+    lb_path all = lb_path_of(RUNS, stem);
+    bool clear = lb_user_borrow(user, error) &&
+                 (!has_finished_runs(all.text) || move_aside(all.text, error));
+    lb_user_return();
+    return clear;
 }
 
 bool lb_run_folder_begin(lb_run_folder folder, lb_error *error)

@@ -25,6 +25,10 @@ lb_path lb_run_folder_draft(lb_run_folder folder);
  */
 char *lb_run_folder_name(lb_run_folder folder, const char *file);
 
+/* For a comparison that begins afresh. If STEM.runs has the finished runs of another, whose results
+ * may only have been renamed, it becomes STEM.runs.1, or gets the next free number. */
+bool lb_run_folders_set_aside(const char *stem, lb_user user, lb_error *error);
+
 /* Makes the draft, empty. */
 bool lb_run_folder_begin(lb_run_folder folder, lb_error *error);
 

@@ -9,6 +9,11 @@
 
 #define SHOWN_LINE(text) lb_printable((text), (char[2048]){0}, 2048)
 
+lb_text lb_ratio_text(double ratio)
+{
+    return ratio < 0.1 ? lb_sprintf("%#.2g", ratio) : lb_sprintf("%.2f", ratio);
+}
+
 lb_row_cells lb_table_cells(const lb_summary_row *row)
 {
     lb_row_cells cells = {"-", "-", "-", ""};
@@ -17,10 +22,12 @@ lb_row_cells lb_table_cells(const lb_summary_row *row)
         snprintf(cells.spread, sizeof cells.spread, "%.4g to %.4g", row->min, row->max);
     }
     if (isfinite(row->speed_up))
-        snprintf(cells.speed_up, sizeof cells.speed_up, "%.2fx", row->speed_up);
+        snprintf(cells.speed_up, sizeof cells.speed_up, "%.22sx",
+                 lb_ratio_text(row->speed_up).text);
     if (lb_interval_exists(row->speed_up_interval))
-        snprintf(cells.interval, sizeof cells.interval, "(%.2f to %.2f)",
-                 row->speed_up_interval.low, row->speed_up_interval.high);
+        snprintf(cells.interval, sizeof cells.interval, "(%.20s to %.20s)",
+                 lb_ratio_text(row->speed_up_interval.low).text,
+                 lb_ratio_text(row->speed_up_interval.high).text);
     return cells;
 }
 
@@ -84,7 +91,7 @@ static void print_row(const lb_results *results, const lb_summary_row *row, cons
         fprintf(out, "; against %s", LB_SHOWN(row->against));
     if (sweep->series > 1 && isfinite(row->in_series->ratio) &&
         strcmp(row->in_series->against, row->variant) != 0)
-        fprintf(out, "; %.2fx over %s", row->in_series->ratio,
+        fprintf(out, "; %sx over %s", lb_ratio_text(row->in_series->ratio).text,
                 LB_SHOWN(sweep->keys[1].values.items[0]));
     if (row->published && *row->published)
         fprintf(out, "; published: %s", LB_SHOWN_PATH(row->published));

@@ -5,6 +5,9 @@
 
 #include "testbed/compare/results.h"
 
+/* A speed-up with two decimals, or with two significant digits if that is more. */
+lb_text lb_ratio_text(double ratio);
+
 /* A row's numbers, with a dash for any that it lacks. */
 typedef struct {
     char median[16], spread[40], speed_up[24];

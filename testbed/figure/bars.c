@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "testbed/compare/table.h"
 #include "testbed/figure/value_axis.h"
 
 #define PLOT_WIDTH 280
@@ -17,12 +18,13 @@ static lb_text speed_up_text(const lb_results *results, const lb_summary_row *ro
     if (!isfinite(row->speed_up))
         return lb_sprintf("\u2013");
     bool against_first = strcmp(row->against, results->summary[0].variant) == 0;
-    return lb_sprintf("%.2f\u00d7%s%s%s", row->speed_up,
-                      lb_interval_exists(interval)
-                          ? lb_sprintf(" (%.2f\u2013%.2f)", interval.low, interval.high).text
-                          : "",
-                      against_first ? "" : " over ",
-                      against_first ? "" : lb_label_of(row->against).text);
+    return lb_sprintf(
+        "%s\u00d7%s%s%s", lb_ratio_text(row->speed_up).text,
+        lb_interval_exists(interval) ? lb_sprintf(" (%s\u2013%s)", lb_ratio_text(interval.low).text,
+                                                  lb_ratio_text(interval.high).text)
+                                           .text
+                                     : "",
+        against_first ? "" : " over ", against_first ? "" : lb_label_of(row->against).text);
 }
 
 static void draw_axis(lb_canvas *canvas, const lb_value_axis *axis, lb_point start,

@@ -163,6 +163,15 @@ static void a_traced_variant_ends_with_its_greatest_part_over_all_jobs(void **st
     lb_results_clear(&results);
 }
 
+static void a_great_slowdown_keeps_two_digits(void **state)
+{
+    (void)state;
+    lb_row_cells cells =
+        lb_table_cells(&(lb_summary_row){.speed_up = 0.0035, .speed_up_interval = {0.003, 0.126}});
+    assert_string_equal(cells.speed_up, "0.0035x");
+    assert_string_equal(cells.interval, "(0.0030 to 0.13)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +180,7 @@ int main(void)
         cmocka_unit_test(circuits_that_carry_nothing_are_void_but_for_a_control),
         cmocka_unit_test(the_measure_is_the_last_number_printed_at_its_path),
         cmocka_unit_test(a_traced_variant_ends_with_its_greatest_part_over_all_jobs),
+        cmocka_unit_test(a_great_slowdown_keeps_two_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,8 @@ function interval({low, high}, format) {
 
 function tableOf(rows) {
   const value = number => String(Number(number.toPrecision(4)));
-  const times = ratio => ratio === null ? '-' : `${ratio.toFixed(2)}x`;
+  const times = ratio =>
+    ratio === null ? '-' : `${ratio < 0.1 ? ratio.toPrecision(2) : ratio.toFixed(2)}x`;
   const inSeries = cellOf => row => row.in_series ? cellOf(row.in_series) : '';
   const columns = [
     ['variant', row => row.variant],

@@ -144,10 +144,21 @@ def test_plan_files_are_varied(compare, lambdabed, tmp_path):
     ("run: x\ntopology: star-2\nvary: {tree.*.delay: [5]}", "variant 'tree.*.delay=5': delay"),
     ("run: x\ntopology: star-2\nvary: {mtu: [1500]}\ntrace: t.json", "e.yaml:4:8: trace: write"),
     ("run: x\ntopology: star-2\nvary: {mtu: [1500]}\npattern: t", "has no group"),
+    ("run: x\ntopology: star-2\nvary: {datapath: [auto, kernl]}", "no datapath 'kernl'"),
+    ("run: x\ntopology: hybrid-16\nvary: {plan: [balanced], traffic: [t.csv]}", "t.csv: No such"),
+    ("run: x\ntopology: tree-16\nvary: {tree.1.delay: [1us, 2us], tree.*.delay: [3us]}",
+     "tree.1.delay changes nothing"),
+    ("run: x\ntopology: star-2\nvary: {env.A+env.B: [1, 2], env.A: [3]}", "is given twice"),
 ])
 def test_validate_finds_the_faults_of_an_experiment(lambdabed, tmp_path, text, message):
     (tmp_path / "e.yaml").write_text(text)
     assert message in lambdabed("validate", "e.yaml", cwd=tmp_path, status=2).stderr
+
+
+def test_a_key_may_follow_a_more_general_one(lambdabed, tmp_path):
+    (tmp_path / "e.yaml").write_text(
+        "run: x\ntopology: tree-16\nvary: {tree.*.delay: [1us, 3us], tree.1.delay: [3us]}")
+    assert "2 variants" in lambdabed("validate", "e.yaml", cwd=tmp_path).stdout
 
 
 def test_a_fresh_comparison_keeps_the_runs_of_an_earlier_one(compare, tmp_path):

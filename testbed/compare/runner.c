@@ -12,10 +12,27 @@
 #include "common/units.h"
 #include "common/user.h"
 #include "controller/planner/plan_file.h"
+#include "controller/planner/traffic.h"
 #include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"
+#include "testbed/cluster/datapath.h"
 #include "testbed/compare/mca.h"
 #include "topologies/model/experiment_file.h"
+
+/* Whether this machine has the datapath shows only in the run. */
+static bool check_datapath(const char *name, lb_error *error)
+{
+    return lb_datapath_choose(name, &(lb_datapath){0}, error) || !error->bad_input;
+}
+
+static bool check_traffic(const char *path, lb_error *error)
+{
+    lb_traffic traffic = {0};
+    bool read =
+        lb_input_begin(error) && lb_input_end(path, lb_traffic_load(path, &traffic, error), error);
+    lb_traffic_clear(&traffic);
+    return read;
+}
 
 static bool add_option(lb_variant_runner *runner, const char *key, const char *value,
                        lb_error *error)
@@ -25,6 +42,10 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
         return false;
     if (strcasecmp(key, "circuits") == 0 &&
         !lb_parse_count(value, 0, LB_MAX_CIRCUITS, &(uint32_t){0}, error))
+        return false;
+    if (strcasecmp(key, "datapath") == 0 && !check_datapath(value, error))
+        return false;
+    if (strcasecmp(key, "traffic") == 0 && !check_traffic(value, error))
         return false;
     if (!lb_gang_settings_parse(strcasecmp(key, "policy") == 0 ? value : NULL,
                                 strcasecmp(key, "quantum") == 0 ? value : NULL,
@@ -131,6 +152,64 @@ static json_t *base_topology(const lb_experiment_spec *experiment, json_t *setti
     return NULL;
 }
 
+/* The variant's topology if the key `marked` had a value that no user gives. NULL on failure. */
+static json_t *marked_topology(const lb_experiment_spec *experiment, json_t *settings,
+                               const char *marked)
+{
+    lb_error ignored;
+    json_t *topology = base_topology(experiment, settings, &ignored);
+    json_t *mark = json_string("\n");
+    bool made = true;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (settings, key, value)
+        if (made && lb_variant_key_classify(key) == LB_VARIES_TOPOLOGY)
+            made =
+                lb_settings_set(topology, key, strcmp(key, marked) == 0 ? mark : value, &ignored);
+    json_decref(mark);
+    if (made)
+        return topology;
+    json_decref(topology);
+    return NULL;
+}
+
+/* tree.0.rate may follow tree.*.rate as an exception. The other way round it would be an axis along
+ * which nothing changes. */
+static bool check_none_overwritten(const lb_experiment_spec *experiment, json_t *settings,
+                                   lb_error *error)
+{
+    json_t *real = marked_topology(experiment, settings, "");
+    bool ok = true;
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (settings, key, value) {
+        if (!ok || lb_variant_key_classify(key) != LB_VARIES_TOPOLOGY)
+            continue;
+        json_t *marked = marked_topology(experiment, settings, key);
+        ok = !json_equal(real, marked) ||
+             lb_bad_input(error,
+                          "%s changes nothing, for a later key sets the same; take one out, or put "
+                          "the general key first",
+                          LB_SHOWN(key));
+        json_decref(marked);
+    }
+    json_decref(real);
+    return ok;
+}
+
+/* `settings` has each of the variant's keys once, also those that are joined by '+'. */
+static bool check_none_twice(const lb_variant *variant, const json_t *settings, lb_error *error)
+{
+    size_t count = json_object_size(variant->set);
+    const char *joined = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (variant->set, joined, value)
+        for (const char *at = joined; *at; at++)
+            count += *at == '+';
+    return count == json_object_size(settings) ||
+           lb_bad_input(error, "a key that is joined by '+' is given twice; keep one");
+}
+
 static bool check_plan_file(const lb_topology *topology, json_t *settings, lb_error *error)
 {
     const char *path = json_string_value(value_of(settings, "plan-file"));
@@ -179,7 +258,8 @@ static bool init_runner(lb_variant_runner *runner, const lb_experiment_spec *exp
         lb_strv_add(&runner->profile_options, "--timeout=%s", experiment->timeout);
     }
     lb_strv_extend(&runner->command, experiment->run.items);
-    ok = ok && parse_topology(runner, topology, error) && check_optics(runner, error) &&
+    ok = ok && check_none_overwritten(experiment, settings, error) &&
+         parse_topology(runner, topology, error) && check_optics(runner, error) &&
          check_plan_file(runner->topology, settings, error);
     json_decref(topology);
     return ok;
@@ -205,7 +285,8 @@ lb_variant_runner *lb_variant_runners_new(const lb_experiment_spec *experiment, 
     for (size_t i = 0; i < experiment->variant_count; i++) {
         const lb_variant *variant = &experiment->variants[i];
         json_t *settings = lb_variant_settings(variant);
-        bool made = init_runner(&runners[i], experiment, settings, error);
+        bool made = init_runner(&runners[i], experiment, settings, error) &&
+                    check_none_twice(variant, settings, error);
         json_decref(settings);
         if (!made) {
             lb_bad_input(error, "variant '%s': %s", LB_SHOWN(variant->name), error->text);

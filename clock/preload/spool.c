@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "clock/preload/descriptors.h"
 
@@ -40,12 +41,16 @@ void lb_spool_release(void)
     chunk.used = 0;
 }
 
-/* Writing it first finds a full disk, which through the mapping would kill the program. */
+/* Writing it first finds a full disk, which through the mapping would kill the program. So would a
+ * write beyond the program's limit on files. */
 static long map_chunk(int64_t number)
 {
     static char zeros[LB_CHUNK_SIZE];
     long offset = number * (long)LB_CHUNK_SIZE;
-    if (lb_syscall(SYS_pwrite64, lb_process.spool, zeros, sizeof zeros, offset) != sizeof zeros)
+    struct rlimit size = {0};
+    lb_syscall(SYS_getrlimit, RLIMIT_FSIZE, &size);
+    if ((rlim_t)offset + sizeof zeros > size.rlim_cur ||
+        lb_syscall(SYS_pwrite64, lb_process.spool, zeros, sizeof zeros, offset) != sizeof zeros)
         return -1;
     return lb_syscall(SYS_mmap, NULL, LB_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
                       lb_process.spool, offset);

@@ -23,6 +23,7 @@ typedef struct {
     double byte_time, queue_time; /* nanoseconds; both 0 on an unlimited link */
     lb_time free_at;
     double free_fraction; /* of a nanosecond more, so that rounding does not add up */
+    lb_time busy_since;   /* when a frame last found it idle */
     lb_time last_arrival;
     uint64_t backlog; /* bytes that wait in the sender's own queue */
     uint64_t random;
@@ -45,7 +46,8 @@ struct lb_train {
 
     /* For the critical path. A train's last frame is late by this link's doing from `held_since`
      * on: since the sender queued the train, or since the last of its frames that found the link
-     * idle. Before that it was the feeder's doing, or once that has ended, the cause's. */
+     * idle, or as note_wait says. Before that it was the feeder's doing, or once that has ended,
+     * the cause's. */
     lb_time held_since;
     lb_train *feeder;
     lb_activity_id cause;
@@ -93,6 +95,20 @@ static void lose(const lb_train *train, unsigned frames)
         train->tracker->lost_on = train->directed_link->number;
 }
 
+/* The link to blame for a frame that the node at the end of `on` has not passed on. Routes avoid a
+ * link that is down, so such frames never reach it. */
+static uint32_t dead_end_after(const directed_link_state *on)
+{
+    const directed_link_state *all = on->links->directed_links;
+    uint32_t blamed = on->number;
+    for (uint32_t number = 0; number < on->links->directed_link_count; number++) {
+        if (all[number].down && all[number ^ 1].host == on->host)
+            return number;
+        blamed = all[number].down ? number : blamed;
+    }
+    return blamed;
+}
+
 static lb_activity_id record_crossing(const lb_train *train)
 {
     const directed_link_state *on = train->directed_link;
@@ -102,12 +118,27 @@ static lb_activity_id record_crossing(const lb_train *train)
                                 train->feeder ? record_crossing(train->feeder) : train->cause);
 }
 
+/* A frame that queues for a link would have queued there had it come sooner, as far back as the
+ * link has been busy. So its wait for the link before is this one's doing too, unless that one is
+ * slower. */
+static void note_wait(lb_train *train, lb_time now)
+{
+    directed_link_state *on = train->directed_link;
+    const lb_train *feeder = train->feeder;
+    if (on->free_at <= now + 1)
+        on->busy_since = train->held_since = now;
+    else if (on->byte_time >= feeder->directed_link->byte_time)
+        train->held_since = MIN(train->held_since, MAX(on->busy_since, feeder->held_since));
+    else
+        train->held_since = MIN(train->held_since, now);
+}
+
 static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time now)
 {
     directed_link_state *on = train->directed_link;
     uint32_t size = lb_packet_frame_size(train->packet, frame);
-    if (may_overflow && (on->free_at <= now + 1 || train->held_since == LB_NEVER))
-        train->held_since = now;
+    if (train->feeder)
+        note_wait(train, now);
     if (on->free_at < now) {
         on->free_at = now;
         on->free_fraction = 0;
@@ -169,22 +200,30 @@ static void drop_hold(lb_train *train, lb_time now)
 typedef struct {
     lb_delivery_tracker own, *whole;
     uint64_t frame;
+    const directed_link_state *came_by;
 } further_leg;
+
+#define NOT_LOST UINT32_MAX
 
 static void on_leg_ended(lb_delivery_tracker *own, lb_time now)
 {
     further_leg *leg = LB_CONTAINER(own, further_leg, own);
-    leg->whole->lost_on = own->delivered ? leg->whole->lost_on : own->lost_on;
+    if (!own->delivered)
+        leg->whole->lost_on =
+            own->lost_on == NOT_LOST ? dead_end_after(leg->came_by) : own->lost_on;
     leg->whole->delivered |= own->delivered ? leg->frame : 0;
     end_train_of(leg->whole, now);
     free(leg);
 }
 
-static lb_delivery_tracker *begin_leg(lb_delivery_tracker *whole, uint64_t frame)
+static lb_delivery_tracker *begin_leg(const lb_train *train, uint64_t frame)
 {
     further_leg *leg = lb_malloc(sizeof *leg);
-    *leg = (further_leg){{.trains = 1, .ended = on_leg_ended}, whole, frame};
-    whole->trains++;
+    *leg = (further_leg){{.trains = 1, .lost_on = NOT_LOST, .ended = on_leg_ended},
+                         train->tracker,
+                         frame,
+                         train->directed_link};
+    train->tracker->trains++;
     return &leg->own;
 }
 
@@ -195,7 +234,7 @@ static void hand_over(lb_train *train, uint64_t frames, lb_time now)
     const lb_links_io *io = &links->io;
     lb_delivery_tracker *onward = NULL;
     if (train->tracker && train->is_in_transit)
-        onward = begin_leg(train->tracker, frames);
+        onward = begin_leg(train, frames);
     else if (train->tracker)
         train->tracker->delivered |= frames;
     if (lb_recorder_is_on(links->recorder))
@@ -220,6 +259,8 @@ static void forward(lb_train *train, unsigned frame, lb_time now)
     const lb_links_io *io = &train->directed_link->links->io;
     if (!train->is_routed && train->crossings < MAX_CROSSINGS)
         io->route(io->context, train, train->directed_link->number, train->packet);
+    if (!train->is_routed && !train->onward && train->tracker)
+        train->tracker->lost_on = dead_end_after(train->directed_link);
     train->is_routed = true;
     for (lb_train *next = train->onward; next; next = next->sibling)
         enter(next, frame, true, now);

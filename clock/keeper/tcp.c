@@ -209,7 +209,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     uint32_t length = packet->size - packet->header + !!(flags & TH_SYN) + !!(flags & TH_FIN);
     const flow *back = find(from->tcp, lb_tcp_reversed(from->ends));
     segment *one = lb_malloc(sizeof *one);
-    *one = (segment){.tracker.ended = on_delivery_ended,
+    *one = (segment){.tracker = {.lost_on = from->nic->directed_link, .ended = on_delivery_ended},
                      .flow = from,
                      .packet = packet,
                      .start = start,

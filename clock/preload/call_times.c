@@ -22,19 +22,57 @@ static LB_THREAD_LOCAL struct {
     lb_spool_record leaving; /* as it will be recorded, but for its time */
 } call;
 
-static void record_entry(bool polls)
+/* A polling loop sleeps ahead inside one of its calls, and then computes on that credit while the
+ * clock stands still (polls.c). That time is taken out of the call again. */
+static LB_THREAD_LOCAL struct {
+    lb_mpi_call lender;
+    lb_time owed;         /* at most */
+    lb_time at_entry;     /* the thread's credit */
+    lb_time spent_before; /* on credit, when it left its last call */
+} credit;
+
+static lb_time spent_on_credit(void)
+{
+    return lb_self.cpu_time - lb_self.work;
+}
+
+static lb_time repay_credit(void)
+{
+    lb_time computed = MIN(MAX(spent_on_credit() - credit.spent_before, 0), credit.owed);
+    credit.owed -= computed;
+    credit.at_entry = lb_self.credit;
+    times.calls[credit.lender].time -= computed;
+    if (!threads_inside)
+        times.inside -= MIN(computed, times.inside);
+    return computed;
+}
+
+static void note_credit(lb_time now)
+{
+    if (lb_self.credit > credit.at_entry) {
+        credit.lender = call.name;
+        credit.owed = now - call.entered;
+    }
+    credit.owed = MIN(credit.owed, lb_self.credit);
+    credit.spent_before = spent_on_credit();
+}
+
+static void record_entry(bool polls, lb_time on_credit)
 {
     lb_spool_record *end = NULL;
-    bool follows = polls && lb_spool_recent(&end) && end[-1].kind == LB_SPOOL_LEAVE &&
-                   call.entered - end[-1].time <= MAX_POLL_GAP;
+    bool is_after_call = lb_spool_recent(&end) && end[-1].kind == LB_SPOOL_LEAVE;
+    bool follows = polls && is_after_call && call.entered - end[-1].time <= MAX_POLL_GAP;
     call.polls_in_a_row = follows ? call.polls_in_a_row + 1 : polls;
     if (call.polls_in_a_row > SINGLE_POLLS) {
+        call.leaving.call.computed += call.entered - end[-1].time + on_credit;
         lb_spool_retract();
         call.leaving.call.count++;
         return;
     }
-    call.leaving = (lb_spool_record){.kind = LB_SPOOL_LEAVE, .call = {call.name, 1}};
-    lb_spool_append((lb_spool_record){call.entered, LB_SPOOL_ENTER, .call = {call.name, 1}});
+    if (is_after_call)
+        end[-1].call.computed += on_credit;
+    call.leaving = (lb_spool_record){.kind = LB_SPOOL_LEAVE, .call = {call.name, 1, 0}};
+    lb_spool_append((lb_spool_record){call.entered, LB_SPOOL_ENTER, .call = {call.name, 1, 0}});
 }
 
 void lb_call_times_enter(lb_mpi_call name, lb_mpi_call_kind kind)
@@ -43,10 +81,11 @@ void lb_call_times_enter(lb_mpi_call name, lb_mpi_call_kind kind)
     call.counts = !(kind & (LB_CALL_BEGINS | LB_CALL_ENDS));
     call.name = name;
     call.entered = lb_thread_now();
+    lb_time on_credit = repay_credit();
     if (call.counts && threads_inside++ == 0)
         inside_since = call.entered;
     if (lb_process.spool)
-        record_entry(kind & LB_CALL_POLLS);
+        record_entry(kind & LB_CALL_POLLS, on_credit);
 }
 
 void lb_call_times_leave(void)
@@ -59,6 +98,7 @@ void lb_call_times_leave(void)
         lb_spool_append(call.leaving);
     if (!call.counts)
         return;
+    note_credit(now);
     times.calls[call.name].count++;
     times.calls[call.name].time += now - call.entered;
     lb_time since = inside_since;
@@ -70,7 +110,7 @@ void lb_call_times_leave(void)
 void lb_call_times_begin_rank(void)
 {
     if (call.is_open)
-        record_entry(false);
+        record_entry(false, 0);
 }
 
 const lb_call_times *lb_call_times_end_rank(void)

@@ -60,8 +60,9 @@ typedef struct {
             uint32_t job, rank;            /* the launcher's */
         } writer;
         struct {
-            uint32_t name;  /* lb_mpi_call */
-            uint64_t count; /* of the calls that the two records stand for */
+            uint32_t name;    /* lb_mpi_call */
+            uint64_t count;   /* of the calls that the two records stand for */
+            lb_time computed; /* between those, or ahead in a poll's sleep */
         } call;
         /* `detail` is a receive's number of earlier receives that have matched messages of the same
          * envelope, and are not yet recorded. */

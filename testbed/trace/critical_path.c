@@ -7,11 +7,16 @@
 #include "testbed/trace/path_parts.h"
 
 typedef struct {
+    lb_spool_cursor cursor; /* It only ever moves back. */
+    lb_spool_record leave;  /* the last that it has passed */
+} thread_place;
+
+typedef struct {
     const lb_recording *recording;
     const lb_logged_job *job;
     lb_time start;
     lb_path_tally *tally;
-    lb_spool_cursor *cursors;  /* by thread; each only ever moves back */
+    thread_place *places;      /* by thread */
     lb_circuit_life *circuits; /* in the order of by_pair */
     size_t slice;              /* None of the job's from here on begins before the walk's time. */
 } walk;
@@ -106,33 +111,52 @@ static void add_crossing(walk *self, const lb_spool_record *activity, lb_time be
         add_between(self, piece, begin, end);
 }
 
-static lb_spool_cursor *cursor_of(walk *self, const lb_traced_thread *thread)
+/* The thread's last entry to or exit from a call before a time, or NULL. */
+static const lb_spool_record *edge_before(walk *self, const lb_traced_thread *thread, lb_time time)
 {
-    lb_spool_cursor *cursor = &self->cursors[thread - self->recording->threads];
-    if (!cursor->stream) {
-        lb_spool_rewind(cursor, &self->recording->spool, thread->stream);
-        lb_spool_seek_end(cursor);
+    thread_place *place = &self->places[thread - self->recording->threads];
+    if (!place->cursor.stream) {
+        lb_spool_rewind(&place->cursor, &self->recording->spool, thread->stream);
+        lb_spool_seek_end(&place->cursor);
     }
-    return cursor;
+    for (const lb_spool_record *record; (record = lb_spool_previous(&place->cursor));) {
+        if (record->kind == LB_SPOOL_LEAVE)
+            place->leave = *record;
+        if ((record->kind == LB_SPOOL_ENTER || record->kind == LB_SPOOL_LEAVE) &&
+            lb_recording_time(self->recording, record->time) < time) {
+            place->cursor.position++; /* The next piece may lie in the same call. */
+            return record;
+        }
+    }
+    return NULL;
+}
+
+/* Of the time that follows such an edge. Joined polls have computation between them. */
+static double computed_share(const walk *self, const lb_traced_thread *thread,
+                             const lb_spool_record *edge)
+{
+    const lb_spool_record *leave = &self->places[thread - self->recording->threads].leave;
+    if (!edge || edge->kind == LB_SPOOL_LEAVE)
+        return 1;
+    double length = (double)leave->time - (double)edge->time;
+    return leave->call.computed > 0 && length > 0 ? MIN((double)leave->call.computed / length, 1)
+                                                  : 0;
 }
 
 /* Divides a program's time into its calls and the computation between them. */
 static void add_program(walk *self, const lb_traced_thread *thread, uint32_t host, lb_time begin,
                         lb_time end)
 {
-    lb_spool_cursor *cursor = cursor_of(self, thread);
+    lb_path_piece computing = lb_path_piece_of(LB_PART_COMPUTE, host);
+    lb_path_piece calling = lb_path_piece_of(LB_PART_MPI, host);
+    computing.thread = calling.thread = thread;
     while (end > begin) {
-        const lb_spool_record *last = NULL;
-        while ((last = lb_spool_previous(cursor)) &&
-               ((last->kind != LB_SPOOL_ENTER && last->kind != LB_SPOOL_LEAVE) ||
-                lb_recording_time(self->recording, last->time) >= end))
-            continue;
-        cursor->position += last != NULL; /* The next piece may lie in the same call. */
-        lb_time since = last ? MAX(lb_recording_time(self->recording, last->time), begin) : begin;
-        lb_path_piece piece = lb_path_piece_of(
-            last && last->kind == LB_SPOOL_ENTER ? LB_PART_MPI : LB_PART_COMPUTE, host);
-        piece.thread = thread;
-        add_between(self, piece, since, end);
+        const lb_spool_record *edge = edge_before(self, thread, end);
+        lb_time since = edge ? MAX(lb_recording_time(self->recording, edge->time), begin) : begin;
+        lb_time middle =
+            since + (lb_time)(computed_share(self, thread, edge) * (double)(end - since));
+        add_between(self, calling, middle, end);
+        add_between(self, computing, since, middle);
         end = since;
     }
 }
@@ -210,14 +234,14 @@ lb_critical_path lb_critical_path_find(const lb_recording *recording, uint32_t j
                  .job = logged,
                  .start = start,
                  .tally = lb_path_tally_new(start, end, max_steps),
-                 .cursors = lb_calloc(recording->thread_count, sizeof *self.cursors),
+                 .places = lb_calloc(recording->thread_count, sizeof *self.places),
                  .circuits = lb_calloc(recording->circuits.count, sizeof *self.circuits),
                  .slice = recording->slice_count};
     for (size_t i = 0; i < recording->circuits.count; i++)
         self.circuits[i] = recording->circuits.items[i];
     qsort(self.circuits, recording->circuits.count, sizeof *self.circuits, by_pair);
     follow(&self, end);
-    free(self.cursors);
+    free(self.places);
     free(self.circuits);
     return lb_path_tally_finish(self.tally, recording->topology);
 }

@@ -13,7 +13,7 @@ void lb_message_trace_send(ompi_communicator_t *comm, int to, int tag, size_t si
 /* After a blocking receive. */
 void lb_message_trace_received(ompi_communicator_t *comm, const ompi_status_public_t *status);
 
-/* After any other has been posted or started. */
+/* After any other has been posted or started, or a probe has matched its message. */
 void lb_message_trace_posted(ompi_request_t *request);
 
 /* After a wait or a test has completed something. */

@@ -80,6 +80,15 @@ static int posted(int result, ompi_request_t **request)
     return result;
 }
 
+/* A matching probe fixes the message's place in the order. ob1 receives it with the same request.
+ */
+static int probed(int result, ompi_message_t *message)
+{
+    if (result == OMPI_SUCCESS && message)
+        lb_message_trace_posted(message->req_ptr);
+    return result;
+}
+
 static int waited(int result, bool done)
 {
     if (done) {
@@ -102,18 +111,6 @@ static int recv_noted(BUFFER, int from, int tag, ompi_communicator_t *comm, STAT
     return waited(result, true);
 }
 
-static int mrecv_noted(BUFFER, ompi_message_t **message, STATUS)
-{
-    ompi_communicator_t *comm = (*message)->comm;
-    ompi_status_public_t own = {.MPI_SOURCE = MPI_ANY_SOURCE};
-    status = status ? status : &own;
-    OBJ_RETAIN(comm); /* The message may be all that keeps it. */
-    int result = pml.pml_mrecv(data, count, type, message, status);
-    lb_message_trace_received(comm, status);
-    OBJ_RELEASE(comm);
-    return waited(result, true);
-}
-
 #define NOTED(name, parameters, call, note, argument)                                              \
     static int name parameters                                                                     \
     {                                                                                              \
@@ -124,6 +121,7 @@ static int mrecv_noted(BUFFER, ompi_message_t **message, STATUS)
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define ENVELOPE int peer, int tag, ompi_communicator_t *comm
+#define MESSAGE ompi_message_t **message
 #define REQUEST ompi_request_t **one
 #define REQUESTS size_t count, ompi_request_t **all
 NOTED(send_init_noted, (const BUFFER, int peer, int tag, mca_pml_base_send_mode_t mode,
@@ -133,8 +131,12 @@ NOTED(recv_init_noted, (BUFFER, ENVELOPE, REQUEST),
       pml.pml_irecv_init(data, count, type, peer, tag, comm, one), made_persistent, one)
 NOTED(irecv_noted, (BUFFER, ENVELOPE, REQUEST),
       pml.pml_irecv(data, count, type, peer, tag, comm, one), posted, one)
-NOTED(imrecv_noted, (BUFFER, ompi_message_t **message, REQUEST),
-      pml.pml_imrecv(data, count, type, message, one), posted, one)
+NOTED(mprobe_noted, (ENVELOPE, MESSAGE, STATUS),
+      pml.pml_mprobe(peer, tag, comm, message, status), probed, *message)
+NOTED(improbe_noted, (ENVELOPE, int *found, MESSAGE, STATUS),
+      pml.pml_improbe(peer, tag, comm, found, message, status), probed, *found ? *message : NULL)
+NOTED(mrecv_noted, (BUFFER, MESSAGE, STATUS),
+      pml.pml_mrecv(data, count, type, message, status), waited, true)
 NOTED(wait_noted, (REQUEST, STATUS), waits.req_wait(one, status), waited, true)
 NOTED(wait_any_noted, (REQUESTS, int *which, STATUS),
       waits.req_wait_any(count, all, which, status), waited, true)
@@ -163,7 +165,8 @@ void lb_pml_observer_begin(void)
     mca_pml.pml_irecv = irecv_noted;
     mca_pml.pml_irecv_init = recv_init_noted;
     mca_pml.pml_mrecv = mrecv_noted;
-    mca_pml.pml_imrecv = imrecv_noted;
+    mca_pml.pml_mprobe = mprobe_noted;
+    mca_pml.pml_improbe = improbe_noted;
     waits = ompi_request_functions;
     ompi_request_functions =
         (ompi_request_fns_t){test_noted, test_any_noted, test_all_noted, test_some_noted,

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -122,12 +123,14 @@ static bool save(const lb_trace_request *request, const lb_recording *recording,
                  const lb_critical_path *paths, lb_error *error)
 {
     content trace = {recording, lb_annotations_of(recording, paths)};
+    sighandler_t usual = signal(SIGPIPE, SIG_IGN); /* The report is yet to be written. */
     bool saved =
         lb_user_borrow(request->writer, error) &&
         (is_otf2(request->path)
              ? lb_otf2_save(request->path, recording, &trace.annotations, error)
              : lb_output_print(LB_OUTPUT_TRACE, request->path, print_chrome, &trace, error));
     lb_user_return();
+    signal(SIGPIPE, usual);
     lb_annotations_clear(&trace.annotations);
     return saved;
 }

@@ -8,6 +8,9 @@ import harness
 from traced import BTLS, FREE, on_cluster, on_its_own, scene
 
 TREE = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]\n"
+FAR_TREE = "tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 1Gbit, delay: 1ms}]\n"
+FAR_LINE = "hosts: 4\nlinks:\n" + "".join(
+    f"  - {{between: [h{n}, h{n + 1}], rate: 1Gbit, delay: 1ms}}\n" for n in range(3))
 STREAM_BITS = 8 * 8 * 2**20
 each_btl = pytest.mark.parametrize("btl", BTLS)
 
@@ -69,6 +72,33 @@ def test_a_link_that_loses_frames(run, tmp_path):
     shares = stream_on(run, network, tmp_path, ranks=2).shares()
     assert shares["retransmission", "s0-s2"] + shares["retransmission", "s1-s2"] > 0.5
     assert shares["retransmission", "h0-s0"] == shares["retransmission", "h1-s1"] == 0
+
+
+@pytest.mark.parametrize("network, link", [
+    (FAR_TREE, "s1-s2"), (FAR_TREE, "h3-s1"), (FAR_LINE, "h2-h3"),
+], ids=["uplink", "host_link", "forwarded"])
+def test_a_link_that_is_down_for_a_while(run, tmp_path, network, link):
+    events = (f"events: [{{at: 10ms, link: {link}, state: down}}, "
+              f"{{at: 500ms, link: {link}, state: up}}]")
+    traced = on_its_own(run, f"{network}{FREE}{events}", tmp_path,
+                        "--", "mpirun", "-np", 4, *scene("ping_pong"))
+    assert traced.seconds("retransmission", link) > 0.49
+
+
+def test_a_shared_uplink_and_not_the_equally_fast_links_that_feed_it(run, tmp_path):
+    """The uplinks' own 2 MiB each way take nine tenths of the time, whatever feeds them."""
+    network = "tree: [{fanout: 4, rate: 1Gbit}, {fanout: 2, rate: 1Gbit}]\n" + FREE
+    shares = on_its_own(run, network, tmp_path, "--", "mpirun", "-np", 8, *BTLS["lambda"],
+                        *scene("all_to_all")).shares()
+    assert shares["link", "s0-s2"] + shares["link", "s1-s2"] > 0.85
+
+
+def test_short_work_between_polls_is_computation(run, tmp_path):
+    traced = on_its_own(run, "star-2", tmp_path, "--", "mpirun", "-np", 1, *scene("busy_poller"))
+    (rank,) = traced.job["ranks"]
+    polls = pytest.approx(100_000 * 100e-9, abs=0.05 * traced.job["seconds"])
+    assert rank["mpi_seconds"] == polls and rank["calls"]["MPI_Iprobe"]["seconds"] == polls
+    assert traced.seconds("mpi", "h0") == polls
 
 
 def test_a_slow_host(run, tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -99,7 +100,8 @@ def test_each_message_goes_from_its_send_to_the_call_that_completes_its_receive(
     assert [(sends[e["id"]]["args"]["bytes"], traced.call_around(e))
             for e in traced.named("message", "f")] == [
         (3, "MPI_Recv"), (2, "MPI_Waitany"), (1, "MPI_Wait"), (4, "MPI_Waitall"),
-        (5, "MPI_Waitsome"), (6, "MPI_Mrecv"), (7, "MPI_Sendrecv")]
+        (5, "MPI_Waitsome"), (7, "MPI_Sendrecv"), (6, "MPI_Mrecv"), (9, "MPI_Recv"),
+        (8, "MPI_Wait")]
 
 
 def test_a_polling_loop_is_a_few_events_with_their_count(lab, tmp_path):
@@ -206,6 +208,22 @@ def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(root, tmp_pa
     assert "the trace ends early" in cut.errors and "verdict: ok" in cut.errors
     assert cut.job["ranks"][0]["calls"]["MPI_Send"]["count"] == 1_000_000
     assert "critical_path" not in cut.job
+
+
+def test_a_rank_with_a_limit_on_files_is_not_killed_by_its_trace(lab, tmp_path):
+    cut = on_cluster(lab, tmp_path, "-np", 1, *scene("flood_with_small_files"), status=125)
+    assert "the trace ends early" in cut.errors
+    assert cut.job["ranks"][0]["calls"]["MPI_Send"]["count"] == 1_000_000
+
+
+def test_a_reader_that_leaves_early_costs_neither_the_trace_nor_the_report(lab, tmp_path):
+    done = harness.call("sh", "-c", '"$@" | true', "sh", harness.COMMAND, "mpirun", "--name",
+                        lab.name, "--trace", "-", "--report", tmp_path / "report.json",
+                        "-np", 2, *scene("overlap"))
+    copy = Path(re.search(r"Broken pipe; it is in (\S+) instead", done.stderr)[1])
+    events = json.loads(copy.read_text())["traceEvents"]
+    copy.unlink()
+    assert events and json.loads((tmp_path / "report.json").read_text())["jobs"][0]["critical_path"]
 
 
 def test_memory_does_not_grow_with_the_trace(lab, tmp_path):

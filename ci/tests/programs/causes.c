@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "timing.h"
 
@@ -33,6 +34,34 @@ static void stream(void)
             receive_from(0, 0);
             send_to(0, 1, 0);
         }
+    }
+}
+
+static void ping_pong(void)
+{
+    for (int i = 0; i < 20; i++) {
+        if (rank == 0) {
+            send_to(last, 1, 0);
+            receive_from(last, 0);
+        } else if (rank == last) {
+            receive_from(0, 0);
+            send_to(0, 1, 0);
+        }
+    }
+}
+
+static void all_to_all(void)
+{
+    for (int i = 0; i < 2; i++)
+        MPI_Alltoall(bytes[0], LARGE / 16, MPI_BYTE, bytes[1], LARGE / 16, MPI_BYTE, WORLD);
+}
+
+/* It polls between short pieces of work, and waits for nothing. */
+static void busy_poller(void)
+{
+    for (int i = 0; i < 100000; i++) {
+        compute(150);
+        MPI_Iprobe(0, 0, WORLD, &(int){0}, MPI_STATUS_IGNORE);
     }
 }
 
@@ -101,13 +130,13 @@ static void overlap(void)
 /* Sets a call apart from the one before it, though both may take no time. */
 #define THEN(call) (sleep_for(MILLISECOND), call)
 
-/* Each message is one byte longer than the one before, and each receive ends in a call that no
- * other does. The first three have one envelope, and are completed in reverse. */
+/* Each message is one byte longer than the one before, and all have one envelope. The first three
+ * are completed in reverse, and each that a probe has matched is completed after the next. */
 static void receives(void)
 {
     MPI_Request requests[3];
     MPI_Message message;
-    for (int size = 1; rank == 0 && size <= 7; size++)
+    for (int size = 1; rank == 0 && size <= 9; size++)
         send_to(1, size, 5);
     if (rank != 1)
         return;
@@ -123,9 +152,14 @@ static void receives(void)
     THEN(MPI_Waitsome(1, &requests[2], &(int){0}, &(int){0}, MPI_STATUSES_IGNORE));
     MPI_Request_free(&requests[2]);
     MPI_Mprobe(0, 5, WORLD, &message, MPI_STATUS_IGNORE);
-    THEN(MPI_Mrecv(bytes[0], 8, MPI_BYTE, &message, MPI_STATUS_IGNORE));
     THEN(MPI_Sendrecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, bytes[0], 8, MPI_BYTE, 0, 5, WORLD,
                       MPI_STATUS_IGNORE));
+    THEN(MPI_Mrecv(bytes[0], 8, MPI_BYTE, &message, MPI_STATUS_IGNORE));
+    for (int found = 0; !found;)
+        MPI_Improbe(0, 5, WORLD, &found, &message, MPI_STATUS_IGNORE);
+    THEN(receive_from(0, 5));
+    MPI_Imrecv(bytes[0], 8, MPI_BYTE, &message, &requests[0]);
+    THEN(MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
 }
 
 static void *receive_in_thread(void *tag)
@@ -179,6 +213,12 @@ static void flood(void)
     }
 }
 
+static void flood_with_small_files(void)
+{
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){LARGE, LARGE}) == 0);
+    flood();
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name)                                                                                \
@@ -188,9 +228,21 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(stream),   SCENE(steps),   SCENE(late_sender), SCENE(late_for_a_poller),
-                  SCENE(overlap),  SCENE(threads), SCENE(receives),    SCENE(late_receiver),
-                  SCENE(deadlock), SCENE(killed),  SCENE(flood)};
+    } scenes[] = {SCENE(stream),
+                  SCENE(steps),
+                  SCENE(late_sender),
+                  SCENE(late_for_a_poller),
+                  SCENE(overlap),
+                  SCENE(threads),
+                  SCENE(receives),
+                  SCENE(late_receiver),
+                  SCENE(deadlock),
+                  SCENE(killed),
+                  SCENE(flood),
+                  SCENE(ping_pong),
+                  SCENE(all_to_all),
+                  SCENE(busy_poller),
+                  SCENE(flood_with_small_files)};
     size_t scene = 0;
     while (argc == 2 && scene < sizeof scenes / sizeof *scenes &&
            strcmp(scenes[scene].name, argv[1]) != 0)

@@ -1,6 +1,6 @@
-/* Usage: patterns all|random|hot WARM_ROUNDS ROUNDS
+/* Usage: patterns all|random|hot|SHIFT WARM_ROUNDS ROUNDS
  * Prints {"seconds": those of the last rounds}. In a round each rank sends to all others, to three
- * that a fixed seed picks, or to rank 0. */
+ * that a fixed seed picks, to rank 0, or a larger message to the rank that is SHIFT further on. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BYTES 49152
+#define SHIFTED_BYTES 262144
 #define RANDOM_PARTNERS 3
 
 static int rank, ranks;
@@ -25,6 +26,13 @@ static bool sends(const char *pattern, int from, int to)
 
 static void exchange(const char *pattern, char *memory, MPI_Request *requests)
 {
+    int shift = (int)strtol(pattern, NULL, 10);
+    if (shift) {
+        MPI_Sendrecv(memory, SHIFTED_BYTES, MPI_BYTE, (rank + shift) % ranks, 0,
+                     memory + SHIFTED_BYTES, SHIFTED_BYTES, MPI_BYTE,
+                     (rank + ranks - shift) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
     int count = 0;
     for (int step = 1; step < ranks; step++) {
         int from = (rank + ranks - step) % ranks;
@@ -46,13 +54,15 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (argc != 4)
         MPI_Abort(MPI_COMM_WORLD, 2);
-    char *memory = calloc((size_t)ranks, BYTES);
+    char *memory = calloc(1, (size_t)ranks * BYTES + 2 * SHIFTED_BYTES);
     MPI_Request *requests = calloc(2 * (size_t)ranks, sizeof(MPI_Request));
     for (long round = strtol(argv[2], NULL, 10); round > 0; round--)
         exchange(argv[1], memory, requests);
     double began = MPI_Wtime();
     for (long round = strtol(argv[3], NULL, 10); round > 0; round--)
         exchange(argv[1], memory, requests);
+    if (strtol(argv[1], NULL, 10))
+        MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0)
         printf("{\"seconds\": %.9f}\n", MPI_Wtime() - began);
     free(requests);

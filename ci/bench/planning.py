@@ -131,3 +131,15 @@ def patterns(bench: Bench) -> Table:
             add_gain(table, f"{words}, {method}", results["none"], results[method],
                      None if method == "none" else Target(0.97))
     return table
+
+
+def shifts(bench: Bench) -> Table:
+    """These are the shifts whose messages all cross between leaves."""
+    table = gains("Ten shifts of 256 KiB under `online`, on hybrid-16")
+    program = bench.built("patterns.c")
+    with bench.cluster("hybrid-16", "--plan", "none") as tree, \
+            bench.cluster("hybrid-16", "--plan", "online") as online:
+        for shift in range(4, 13):
+            job = [*PLAIN, program, shift, 0, 10]
+            add_gain(table, f"by {shift} ranks", tree.job(*job), online.job(*job), Target(2))
+    return table

@@ -65,6 +65,7 @@ PLANNING: dict[str, Callable[[Bench], Table]] = {
     "multigrid": planning.multigrid,
     "in-step": planning.in_step,
     "patterns": planning.patterns,
+    "shifts": planning.shifts,
 }
 BUDGETS: dict[str, Callable[[Bench], Table]] = {
     **{method: functools.partial(planning.by_budget, method=method)

@@ -209,6 +209,16 @@ def test_online_follows_a_change_of_phase_and_then_holds_still(up, tmp_path):
     harness.wait_until(lambda: not circuits_of(cluster), "the circuit has gone with its job")
 
 
+def test_online_settles_when_a_round_is_longer_than_its_period(up):
+    """A shift by 5 ranks takes 88 ms on the tree alone, and the period is 5 ms."""
+    cluster = up((harness.ROOT / "topologies/hybrid-16.yaml").read_text()
+                 + "cpu: {speed: unlimited}", "--plan", "online")
+    job = Job(cluster, "--mca", "btl_lambda_compress", "off", built("../../bench/patterns.c"),
+              5, 0, 10)
+    assert len(job.report["circuit_spans"]) <= 4 * 8
+    assert json.loads(job.output)["seconds"] < 10 * 0.088 / 2
+
+
 def test_jobs_share_the_budget_and_the_users_circuit_comes_first_and_stays(up, tmp_path):
     cluster = up(LAB, "--circuits", 2)
     with streaming(cluster, give(tmp_path / "a", "0>1"), "h0", "h2"), \

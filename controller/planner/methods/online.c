@@ -4,7 +4,12 @@
  * adds up the time that a better plan would have saved, which is its regret, and changes once
  * that exceeds the set-up time. A change of the shares alone needs a quarter as much. The regret
  * returns to 0 whenever the present plan is good enough, which keeps short phases from
- * making the circuits flap. */
+ * making the circuits flap.
+ *
+ * Rewiring also loses the frames that are in the circuits, and it disturbs the very traffic that is
+ * being watched. Where one round of a program lasts longer than the planner remembers, each plan
+ * would look wrong in its turn. So the planner backs off: each rewiring doubles its patience, which
+ * adds to the price of the next one and lengthens its memory. Patience fades while a plan holds. */
 #include <math.h>
 
 #include "controller/planner/estimate.h"
@@ -18,8 +23,8 @@
 #define MIN_WEIGHT 1e-3     /* of a transfer that is remembered, against the heaviest recent one */
 
 typedef struct {
-    lb_demand history; /* past traffic, decaying exponentially */
-    double regret;     /* seconds */
+    lb_demand history;       /* past traffic, decaying exponentially */
+    double regret, patience; /* seconds */
 } online_state;
 
 static void add_to_history(lb_demand *history, const lb_demand *recent, double decay)
@@ -53,7 +58,8 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     const lb_topology *topology = resources->topology;
     const lb_demand *history = &online->history;
     double busy = lb_estimate_seconds(topology, input->recent, splits);
-    add_to_history(&online->history, input->recent, exp2(-busy / (HALF_LIFE * input->period)));
+    double decay = exp2(-busy / (HALF_LIFE * (input->period + online->patience)));
+    add_to_history(&online->history, input->recent, decay);
 
     lb_splits rerouted = {0};
     for (size_t i = 0; i < splits->circuit_count; i++)
@@ -71,7 +77,12 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     online->regret = is_worth_it(possible, present, baseline)
                          ? online->regret + busy * (1 - possible / present)
                          : 0;
-    bool changes = online->regret > (rewires ? input->setup : input->setup / 4);
+    bool changes = online->regret > (rewires ? input->setup + online->patience : input->setup / 4);
+    if (changes && rewires)
+        online->patience =
+            2 * (online->patience + lb_estimate_seconds(topology, input->recent, best));
+    else if (!rewires)
+        online->patience *= decay;
     if (changes) {
         lb_splits old = *splits;
         *splits = *best;

@@ -93,6 +93,14 @@ def test_a_shared_uplink_and_not_the_equally_fast_links_that_feed_it(run, tmp_pa
     assert shares["link", "s0-s2"] + shares["link", "s1-s2"] > 0.85
 
 
+@pytest.mark.parametrize("rate, least, most", [("2Gbit", 0.7, 1), ("20Gbit", 0, 0.05)])
+def test_a_faster_uplink_only_if_it_is_oversubscribed(run, tmp_path, rate, least, most):
+    network = f"tree: [{{fanout: 4, rate: 1Gbit}}, {{fanout: 3, rate: {rate}}}]\n" + FREE
+    shares = on_its_own(run, network, tmp_path, "--", "mpirun", *BTLS["lambda"],
+                        *scene("all_to_all")).shares()
+    assert least <= sum(shares["link", f"s{leaf}-s3"] for leaf in range(3)) <= most
+
+
 def test_short_work_between_polls_is_computation(run, tmp_path):
     traced = on_its_own(run, "star-2", tmp_path, "--", "mpirun", "-np", 1, *scene("busy_poller"))
     (rank,) = traced.job["ranks"]

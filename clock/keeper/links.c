@@ -120,14 +120,15 @@ static lb_activity_id record_crossing(const lb_train *train)
 
 /* A frame that queues for a link would have queued there had it come sooner, as far back as the
  * link has been busy. So its wait for the link before is this one's doing too, unless that one is
- * slower. */
+ * slower and needs longer for the whole packet than this queue lasts. */
 static void note_wait(lb_train *train, lb_time now)
 {
     directed_link_state *on = train->directed_link;
     const lb_train *feeder = train->feeder;
     if (on->free_at <= now + 1)
         on->busy_since = train->held_since = now;
-    else if (on->byte_time >= feeder->directed_link->byte_time)
+    else if (on->byte_time >= feeder->directed_link->byte_time ||
+             (double)(on->free_at - now) >= train->packet->size * feeder->directed_link->byte_time)
         train->held_since = MIN(train->held_since, MAX(on->busy_since, feeder->held_since));
     else
         train->held_since = MIN(train->held_since, now);

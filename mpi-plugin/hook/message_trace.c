@@ -61,6 +61,7 @@ static void record_receive(ompi_communicator_t *comm, const ompi_status_public_t
     uint32_t overtaken = 0;
     for (const pending_receive *one = TAILQ_FIRST(&pending); one != own;
          one = TAILQ_NEXT(one, next))
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see TAILQ_REMOVE unlink an item
         overtaken += comm_of(one->request) == comm &&
                      one->request->req_status.MPI_SOURCE == status->MPI_SOURCE &&
                      one->request->req_status.MPI_TAG == status->MPI_TAG;

@@ -102,7 +102,7 @@ static void apply_change(const lb_topology *topology, const circuit_change *chan
         !lb_topology_host(topology, hosts->items[1], &fresh.hosts.b, &(lb_error){0}))
         return;
     char *key = lb_strv_join(change->circuit.addresses.items, " ");
-    if (!json_object_get(open, key)) {
+    if (!lives->items || !json_object_get(open, key)) {
         json_object_set_new(open, key, json_integer((json_int_t)lives->count));
         lives->items = lb_grown(lives->items, lives->count, sizeof *lives->items);
         lives->items[lives->count++] = fresh;

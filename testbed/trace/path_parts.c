@@ -151,7 +151,7 @@ lb_critical_path lb_path_tally_finish(lb_path_tally *tally, const lb_topology *t
     lb_critical_path path = {lb_calloc(tally->sum_count, sizeof *path.parts), tally->sum_count,
                              lb_calloc(tally->step_count, sizeof *path.steps), tally->step_count};
     uint32_t *places = lb_calloc(tally->sum_count, sizeof *places);
-    if (tally->sums)
+    if (tally->sum_count)
         qsort(tally->sums, tally->sum_count, sizeof(sum *), greatest_first);
     for (uint32_t i = 0; i < tally->sum_count; i++) {
         const sum *part = tally->sums[i];

@@ -154,6 +154,26 @@ def test_a_link_that_is_full_in_bursts_reads_as_full(browser, traced, tmp_path):
     assert re.search("s0 → s2.*peak of 100%.*up to 3 KiB", tooltip(browser, "links", 0.2, 9), re.S)
 
 
+def test_the_busiest_links_include_the_rings_which_a_trace_lacks(browser, run, tmp_path):
+    job = "mpirun -np 2 lambdabed-pingpong --iterations 1 --size"
+    run("awg-4", "--trace", tmp_path / "t.json", "--report", tmp_path / "r.json", "--", "sh", "-c",
+        f"{job} 256KiB; OMPI_MCA_btl=self,tcp {job} 8")
+    text = show(browser, tmp_path, json.loads((tmp_path / "r.json").read_text()))
+    assert re.search(r"h\d-a0 average \d+%, .* h\d-s0 full 0% of the time", text)
+
+
+def test_a_trace_without_a_job_says_so(browser, traced, tmp_path):
+    traced["timeline"] |= {"paths": [], "messages": "", "threads": []}
+    text = show(browser, tmp_path, traced | {"jobs": []})
+    assert "No MPI job ran" in text and "which a trace shows" not in text
+
+
+def test_the_matrix_has_no_shade_for_less_than_a_byte(browser, traced, tmp_path):
+    for rank in traced["jobs"][0]["ranks"]:
+        rank["sent_to"] = {"0": 18}
+    assert re.findall(r"up to (\d+) B", show(browser, tmp_path, traced)) == ["18", "4", "1"]
+
+
 def test_a_lone_packet_is_no_burst(browser, traced, tmp_path):
     """A packet takes 120 µs on this link."""
     for packets, told in (1, "0% of the time, peak 25%"), (4, "48% of the time, peak 100%"):

@@ -147,13 +147,13 @@ function matrixChart(bytes, side, step) {
       outlines[Math.min(Math.floor(Math.log2(max / count) / 2), shades - 1)] +=
         `M${index % side} ${Math.floor(index / side)}h1v1h-1z`;
   });
-  outlines.forEach((outline, shade) => {
+  outlines.filter((outline, shade) => 4 ** shade <= max).forEach((outline, shade) => {
     const colour = d3.interpolateRgb('#0a3296', '#fff')(shade / shades);
     svg.append('path').attr('transform', `translate(${left} ${top}) scale(${cell})`)
       .attr('shape-rendering', 'crispEdges').attr('fill', colour).attr('d', outline);
     drawBox(svg, left + size + 20, top + ROW_HEIGHT * shade, 16, 16, colour);
     drawText(svg, left + size + 42, top + ROW_HEIGHT * shade + 13, 'start',
-      `up to ${formatBytes(Math.ceil(max / 4 ** shade))}`);
+      `up to ${formatBytes(Math.floor(max / 4 ** shade))}`);
   });
   const ranks = at => step > 1 ? `ranks ${at * step} to ${(at + 1) * step - 1}` : `rank ${at}`;
   drawBox(svg, left, top, size, size, 'none').attr('stroke', COLOURS.other)

@@ -60,6 +60,7 @@ function answersOf({jobs, trace}, answers) {
       'of its calls, messages and links, run it with ',
     element('code', '--trace t.json --report r.json'), ', and then run ',
     element('code', 'lambdabed report r.json'), '.')];
+  if (!jobs.length) return [element('p', 'No MPI job ran, so there is no critical path.')];
   return [element('h2', 'Where the time went'), ...jobs.map((job, index) => {
     const name = `Job ${index + 1}`;
     return answers[index]
@@ -75,25 +76,30 @@ function busierFirst(a, b) {
   return b.loads.full + b.loads.average - (a.loads.full + a.loads.average);
 }
 
-function averageLoads(loads, period) {
+function averageLoads(loads, period, hasTrace) {
   const rows = [...loads].sort((a, b) => b.load - a.load).slice(0, MAX_LISTED_LINKS).map(link => ({
     label: link.name,
-    note: `${Math.round(100 * link.load)}%, ${formatBytes(link.bytes)}`,
+    note: `${formatShare(link.load)}, ${formatBytes(link.bytes)}`,
     bars: [{value: 100 * link.load, colour: LINK_COLOURS.load}],
   }));
   return figure('links', `The average load of each in its busier direction, ${period}. A link ` +
-    'with a low average may still have been full in bursts, which a trace shows.',
+    'with a low average may still have been full in bursts' +
+    (hasTrace ? '.' : ', which a trace shows.'),
   barChart(rows, {unit: '% of the rate in the file', minEnd: 100}));
 }
 
-/* `links` are a trace's, busiest first. */
+/* `links` are a trace's, busiest first. It lacks those of the AWG ring, which are only counted. */
 function tracedLoads(links, counted) {
-  const bytes = new Map((counted || []).map(link => [link.name, link.bytes]));
+  const bytes = new Map(counted.map(link => [link.name, link.bytes]));
   const busiest = new Map();
   links.forEach(link => busiest.has(link.name) || busiest.set(link.name, link));
-  const rows = [...busiest.values()].slice(0, MAX_LISTED_LINKS).map(({name, loads}) => ({
+  const onlyCounted = counted.filter(({name, load}) => load > 0 && !busiest.has(name))
+    .map(({name, load}) => ({name, loads: {average: load, peak: 0, full: 0}}));
+  const all = [...busiest.values(), ...onlyCounted].sort(busierFirst);
+  const rows = all.slice(0, MAX_LISTED_LINKS).map(({name, loads}) => ({
     label: name,
-    note: `full ${formatShare(loads.full)} of the time, peak ${formatShare(loads.peak)}, ` +
+    note: (busiest.has(name)
+      ? `full ${formatShare(loads.full)} of the time, peak ${formatShare(loads.peak)}, ` : '') +
       `average ${formatShare(loads.average)}` +
       (bytes.has(name) ? `, ${formatBytes(bytes.get(name))}` : ''),
     bars: [
@@ -113,7 +119,7 @@ function busiestLinksOf({trace, links}, {loads, period}) {
   const isTraced = trace && trace.jobTime.length && links.length;
   if (!isTraced && !(loads && loads.length)) return [];
   return [element('h2', 'The busiest links'),
-    isTraced ? tracedLoads(links, loads) : averageLoads(loads, period)];
+    isTraced ? tracedLoads(links, loads || []) : averageLoads(loads, period, Boolean(trace))];
 }
 
 function topologyOf({picture, loads, period}) {

@@ -54,6 +54,15 @@ def test_a_run_with_none_beside_it_is_private_too(lambdabed, root, tmp_path):
     assert (tmp_path / "c.runs/001/files/out").read_text() == "got 1\n"
 
 
+def test_a_file_that_cannot_be_kept_costs_no_other_nor_the_result(lambdabed, root, public_folder):
+    os.chown(public_folder, harness.STRANGER, harness.STRANGER)
+    done = lambdabed("compare", "star-2", "env.N=1", "--jobs", 2, *PRINTED, "--", "sh", "-c",
+                     "echo got $N | tee a shut z; chmod 0 shut", cwd=public_folder, status=1,
+                     env={"SUDO_UID": str(harness.STRANGER)})
+    assert "files/shut: Permission denied" in done.stderr and values_in(public_folder) == [1]
+    assert sorted(os.listdir(public_folder / "c.runs/001/files")) == ["a", "z"]
+
+
 def test_the_clusters_state_is_never_private(lambdabed, root, tmp_path):
     done = lambdabed("compare", "star-2", "env.N=1,2", "--jobs", 2, "--output", tmp_path / "c",
                      "--", "true", cwd="/run", status=2)

@@ -145,6 +145,8 @@ static void await_run(comparison *self)
     measure(self, &ended, succeeded);
     pending->is_kept =
         lb_run_folder_fill(folder_of(self, ended.number), &ended.child, ended.report, &error);
+    if (ended.lost_files)
+        pending->is_kept = lb_fail_also(pending->is_kept, &error, &ended.loss);
     if (pending->is_measured && !pending->is_kept)
         pending->error = error;
     lb_run_queue_end(&self->queue, ended.number, !pending->is_measured || !pending->is_kept,

@@ -176,12 +176,12 @@ static bool collect(const slot *place, lb_ended_run *ended, lb_error *error)
         ended->report = NULL;
     }
     lb_path files = lb_path_of("%s/" LB_KEPT_FILES, lb_run_folder_draft(place->folder).text);
-    bool kept = !place->is_private || (lb_user_borrow(place->folder.user, error) &&
-                                       lb_private_folder_copy(place->layer, files.text, error));
+    ended->lost_files =
+        place->is_private && !(lb_user_borrow(place->folder.user, &ended->loss) &&
+                               lb_private_folder_copy(place->layer, files.text, &ended->loss));
     lb_user_return();
-    if (ended->child.status || !ended->report)
-        return lb_fail(error, "the run ended with status %d", ended->child.status);
-    return kept;
+    return (ended->child.status == 0 && ended->report) ||
+           lb_fail(error, "the run ended with status %d", ended->child.status);
 }
 
 bool lb_local_runs_await(lb_local_runs *runs, lb_ended_run *ended, lb_error *error)

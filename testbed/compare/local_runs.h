@@ -24,7 +24,9 @@ bool lb_local_runs_start(lb_local_runs *runs, lb_variant_runner *runner, lb_run_
 typedef struct {
     size_t number;
     lb_child_result child;
-    char *report; /* its text, or NULL */
+    char *report;    /* its text, or NULL */
+    bool lost_files; /* Some of what it wrote in private could not be kept, */
+    lb_error loss;   /* for this reason. */
 } lb_ended_run;
 
 /* Waits until a run ends. Fails unless its command succeeded. Clear `ended` either way. */

@@ -109,8 +109,10 @@ bool lb_private_folder_enter(int layer, const char *shared, lb_user user, lb_err
 static bool copy_file(const FTSENT *from, const char *to)
 {
     int input = open(from->fts_path, O_RDONLY | O_CLOEXEC);
-    int output = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, from->fts_statp->st_mode & 0777);
-    ssize_t sent = input >= 0 && output >= 0 ? 1 : -1;
+    int output = input < 0 ? -1
+                           : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                  from->fts_statp->st_mode & 0777);
+    ssize_t sent = output >= 0 ? 1 : -1;
     while (sent > 0)
         sent = sendfile(output, input, NULL, INT_MAX);
     int cause = errno;
@@ -140,18 +142,24 @@ static bool copy_entry(const FTSENT *from, const char *to)
     }
 }
 
+static bool cannot_keep(const char *path, lb_error *error)
+{
+    return lb_fail(error, "cannot keep what the run wrote as %s: %s", LB_SHOWN_PATH(path),
+                   strerror(errno));
+}
+
 bool lb_private_folder_copy(int layer, const char *to, lb_error *error)
 {
     lb_path root = lb_path_of(OWN_FD "/upper", layer);
     FTS *walk = fts_open((char *[]){root.text, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    bool copied = walk;
-    for (const FTSENT *entry = NULL; copied && (entry = fts_read(walk));)
-        copied =
-            copy_entry(entry, lb_path_of("%s%s", to, entry->fts_path + strlen(root.text)).text);
-    if (!copied)
-        lb_fail(error, "cannot keep the files that the run wrote in %s: %s", LB_SHOWN_PATH(to),
-                strerror(errno));
-    if (walk)
-        fts_close(walk);
+    if (!walk)
+        return cannot_keep(to, error);
+    bool copied = true;
+    for (const FTSENT *entry = NULL; (entry = fts_read(walk));) {
+        lb_path copy = lb_path_of("%s%s", to, entry->fts_path + strlen(root.text));
+        if (!copy_entry(entry, copy.text) && copied)
+            copied = cannot_keep(copy.text, error);
+    }
+    fts_close(walk);
     return copied;
 }

@@ -18,5 +18,6 @@ int lb_private_folder_make(lb_error *error);
  */
 bool lb_private_folder_enter(int layer, const char *shared, lb_user user, lb_error *error);
 
-/* Copies what was written, if anything, to the new folder `to`, with this process's rights. */
+/* Copies what was written, if anything, to the new folder `to`, with this process's rights. It
+ * copies all that it can, and tells the first failure. */
 bool lb_private_folder_copy(int layer, const char *to, lb_error *error);

@@ -113,7 +113,7 @@ def test_topology_files_and_shipped_names_are_varied_and_recorded(compare, lambd
            for run in results["runs"]]
     assert [(len(each["links"]), each["mtu"]) for each in ran] == [(3, 9000), (2, 9000)]
     (tmp_path / "sub/a.yaml").write_text("tree: [{fanout: 4, rate: 1Gbit}]")
-    assert "something other" in compare(*words, status=2).stderr
+    assert "'topologies.sub/a.yaml.tree.0.fanout' differs" in compare(*words, status=2).stderr
     (tmp_path / "again.yaml").write_text(json.dumps(results["experiment"]))
     assert "a.yaml mtu=9000: 3 hosts" in lambdabed("validate", tmp_path / "again.yaml").stdout
 

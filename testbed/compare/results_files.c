@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/printable.h"
@@ -40,16 +41,41 @@ bool lb_results_files_reject_setup(const lb_results_files *files, lb_error *erro
         LB_SHOWN_PATH(files->json.text), error->text);
 }
 
+/* The path to the first difference of two unequal values, with a dot before each step. */
+static lb_text first_difference(json_t *then, json_t *now)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (now, key, value)
+        if (json_is_object(then) && !json_equal(json_object_get(then, key), value))
+            return lb_sprintf(".%s%s", key,
+                              first_difference(json_object_get(then, key), value).text);
+    json_object_foreach (then, key, value)
+        if (json_is_object(now) && !json_object_get(now, key))
+            return lb_sprintf(".%s", key);
+    for (size_t i = 0; i < MIN(json_array_size(then), json_array_size(now)); i++)
+        if (!json_equal(json_array_get(then, i), json_array_get(now, i)))
+            return lb_sprintf(
+                ".%zu%s", i,
+                first_difference(json_array_get(then, i), json_array_get(now, i)).text);
+    return (lb_text){""};
+}
+
 static bool adopt_results(const lb_results_files *files, lb_results *results, json_t *stored,
                           lb_error *error)
 {
     const char *path = LB_SHOWN_PATH(files->json.text);
-    if (!is_same_experiment(json_object_get(stored, "experiment"), results->experiment_json))
+    json_t *experiment = json_object_get(stored, "experiment");
+    if (!is_same_experiment(experiment, results->experiment_json)) {
+        lb_text place = first_difference(experiment, results->experiment_json);
         return lb_bad_input(
             error,
-            "%s holds something other than this experiment's results; remove it, or "
+            "%s holds something other than this experiment's results%s; remove it, or "
             "give another --output",
-            path);
+            path,
+            *place.text ? lb_sprintf(", for '%s' differs", LB_SHOWN_PATH(place.text + 1)).text
+                        : "");
+    }
     lb_results_clear(results);
     if (!lb_results_decode(stored, results, error))
         return lb_bad_input(error, "%s is damaged: %s; remove it, or give another --output", path,

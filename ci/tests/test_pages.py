@@ -192,6 +192,25 @@ def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
     harness.wait_until(browser.find_element("id", "stale").is_displayed, "it says so", 100)
 
 
+def test_the_dashboards_history_is_of_the_rate_in_force(browser, up):
+    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]")
+    cluster.verb("link", "h0-s0", "--rate", "1Mbit")
+    pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")
+    pings.stdout.readline()
+    server = cluster.background("dashboard", "--port", 0)
+    try:
+        browser.get(server.stdout.readline().strip())
+        harness.wait_until(lambda: "h0 → s0" in text_of(browser), "the history begins")
+        loads = dict(browser.execute_async_script("""
+            fetch('data.json').then(answer => answer.json()).then(data => arguments[0](
+                runOf(data).links.map(link => [link.name, link.spans.load[0]])))"""))
+        assert loads == pytest.approx({"h0-s0": 1000, "h1-s0": 10}, rel=0.1)
+    finally:
+        for process in server, pings:
+            process.kill()
+            process.wait()
+
+
 def test_the_dashboard_keeps_its_history_in_emulated_time_and_the_users_view(browser, up):
     """By the real clock, this full link would seem a quarter full."""
     cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)

@@ -41,14 +41,34 @@ typedef struct {
     lb_load_history history;
 } dashboard;
 
-static void add_to_history(dashboard *self, const lb_topology *topology, const lb_live *live)
+/* `lambdabed link` may have changed the rate. The mean is 0 if it was unlimited for a time. */
+static uint64_t mean_rate(const lb_link *link, const lb_run_report *report, double from, double to)
 {
+    double rate = (double)link->parameters.rate;
+    double mean = rate;
+    for (size_t i = 0; i < report->link_change_count; i++) {
+        const lb_reported_link_change *change = &report->link_changes[i];
+        if (strcmp(change->name, link->name) != 0 || change->seconds >= to)
+            continue;
+        if (rate == 0 && change->seconds > from)
+            return 0;
+        double next = json_number_value(
+            json_object_get(json_array_get(report->link_changes_json, i), "rate"));
+        mean += (next - rate) * (to - fmax(change->seconds, from)) / (to - from);
+        rate = next;
+    }
+    return rate > 0 ? (uint64_t)llround(mean) : 0;
+}
+
+static void add_to_history(dashboard *self, const lb_topology *topology,
+                           const lb_run_report *report, const lb_live *live)
+{
+    double now = self->seconds + live->seconds;
     size_t count = MIN(topology->link_count, live->links.count);
     uint64_t *rates = lb_calloc(count, sizeof *rates);
     for (size_t i = 0; i < count; i++)
-        rates[i] = topology->links[i].parameters.rate;
-    lb_load_history_add(&self->history, self->seconds, self->seconds + live->seconds,
-                        live->links.items, rates, count);
+        rates[i] = mean_rate(&topology->links[i], report, self->seconds, now);
+    lb_load_history_add(&self->history, self->seconds, now, live->links.items, rates, count);
     free(rates);
 }
 
@@ -62,7 +82,7 @@ static json_t *data_of_sample(dashboard *self, const lb_topology *topology, lb_r
                    (!self->links.items || lb_reported_links_subtract(&recent, &self->links, error));
     lb_live live = {counted ? recent : (lb_reported_links){0}, seconds - self->seconds};
     if (counted && self->links.items)
-        add_to_history(self, topology, &live);
+        add_to_history(self, topology, report, &live);
     json_t *data = lb_page_data_of_run(report, &live, error);
     if (report->links.items && seconds > self->seconds) {
         lb_reported_links_clear(&self->links);

@@ -179,6 +179,8 @@ bool lb_line_editor_read(lb_line_editor *editor, const char *prompt, char **line
     editor->interrupted = false;
     editor->error = error;
     el_resize(editor->edit);
+    /* libedit would show the prompt first, and the terminal swallow a Ctrl-D that comes at once. */
+    el_set(editor->edit, EL_PREP_TERM, 1);
     const char *typed = el_gets(editor->edit, &(int){0});
     bool is_cut_short = editor->interrupted || !editor->ok;
     editor->input->ended |= !typed && !is_cut_short;

@@ -9,6 +9,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
+import chromium
 import graphs
 import harness
 from mpi_programs import scene
@@ -216,9 +217,10 @@ def test_a_runs_page_shows_the_loads_on_a_shape(lambdabed, root, tmp_path):
     lambdabed("run", path, "--report", tmp_path / "run.json", "--",
               "mpirun", "--host", "h0,h1", *scene("transfer", 0, 1, 5000000, 1))
     lambdabed("report", tmp_path / "run.json", "--output", tmp_path / "run.html")
-    page = (tmp_path / "run.html").read_text()
-    picture = Picture(next(svg for svg in re.findall(r"<svg xmlns.*?</svg>", page, re.DOTALL)
-                           if "3 × 2 mesh" in svg))
+    with chromium.started() as browser:
+        chromium.load(browser, tmp_path / "run.html")
+        chromium.save(browser, "topology", tmp_path)
+    picture = Picture((tmp_path / "topology.svg").read_text())
     widths = {ends: float(path.get("stroke-width")) for ends, path in picture.paths.items()}
     assert widths.pop(named([0, 1])) > 1 and list(widths.values()) == [1] * 6
     assert list(picture.paths)[-1] == named([0, 1])

@@ -40,6 +40,10 @@ def test_every_wait_takes_exactly_its_time(lab, group, count):
     assert found == approx(dict.fromkeys(found, WAIT), abs=MICROSECOND)
 
 
+def test_a_call_that_a_checkpoint_interrupts_is_not_taken_for_a_wait(lab):
+    assert in_job(lab, "-np", 1, built("sendfiles.c")) == {"calls": 15000}  # under --strict
+
+
 def test_time_passes_for_a_thread_that_spins_for_free(lab):
     assert on_host(lab, "h0", built("spins.c")) == {
         "alarm": approx(MILLISECOND, abs=10), "thread": approx(MILLISECOND, rel=1 / 64),

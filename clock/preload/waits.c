@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "clock/preload/descriptors.h"
 #include "clock/preload/meter.h"
@@ -12,6 +13,7 @@
 #include "clock/preload/timers.h"
 
 #define REMEMBERED 1024
+#define MAX_RETRIES 8 /* of a call that checkpoints keep interrupting, though it does not sleep */
 
 /* Nothing is ever taken out of the set. A descriptor that is no longer of interest only causes a
  * needless waking, and one that is closed leaves by itself. */
@@ -146,10 +148,31 @@ static void note_wait_outside(long number)
     lb_note_escape(lb_process.name, what);
 }
 
+static long sleeps_so_far(void)
+{
+    struct rusage usage = {0};
+    lb_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Some calls, such as sendfile, give up at a signal even if they would not have slept. */
+static long retry_unless_it_sleeps(const lb_call *call)
+{
+    long result = -EINTR;
+    long sleeps = sleeps_so_far();
+    for (int retries = 0; result == -EINTR && retries < MAX_RETRIES && !lb_self.deferred_signals &&
+                          sleeps_so_far() == sleeps;
+         retries++)
+        result = lb_call_make(call);
+    return result;
+}
+
 /* No handler restarts a call in the kernel, so a checkpoint interrupts one that sleeps. */
 static long complete(const lb_call *call, long result, bool is_excused)
 {
     bool is_away = false;
+    if (result == -EINTR && !is_excused && lb_process.role == LB_ROLE_PROGRAM)
+        result = retry_unless_it_sleeps(call);
     for (; result == -EINTR; result = lb_call_make(call)) {
         if (lb_self.deferred_signals) {
             lb_take_turn();

@@ -27,6 +27,9 @@ def test_the_tutorial_ends_in_a_figure_and_its_reason(root, tmp_path):
     assert re.search(r"critical path, .* s: \d+% waiting for s[01]-s2", done.stderr)
     assert re.search(r"=10Mbit plan=none .* waiting for s[01]-s2\n", done.stdout)
     assert re.search(r"=1Gbit plan=none .*% (waiting for|computing on) h\d", done.stdout)
+    runs = results["runs"][:6]
+    assert [run["bytes"]["optical"] > 0 for run in runs] == [False, True] * 3
+    assert runs[1]["bytes"]["uplink"] < runs[0]["bytes"]["uplink"]
     assert results["summary"][1]["speed_up"] > 2
     assert "<svg" in (tmp_path / "lab-comparison.svg").read_text()
     assert "<svg" in (tmp_path / "lab.svg").read_text()

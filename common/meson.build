@@ -3,6 +3,7 @@ common_lib = static_library(
   'abi/awg_model.c',
   'abi/job_log.c',
   'abi/launch_log.c',
+  'abi/leases.c',
   'abi/routes.c',
   'abi/state_folder.c',
   'abi/virtual_time.c',

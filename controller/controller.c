@@ -72,19 +72,48 @@ static void append_history(lb_controller *controller, const lb_circuit_outcome *
     controller->last_in_history = table->last_id;
 }
 
-/* `changed` says that the plan or a port has changed. */
-static void advance_circuits(lb_controller *controller, bool changed)
+static size_t count_routed_circuits(const lb_circuit_table *table)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++)
+        count += table->circuits[i].origin != LB_ORIGIN_LEASED &&
+                 table->circuits[i].state != LB_CIRCUIT_TEARING_DOWN;
+    return count;
+}
+
+/* Leases change at every step of a collective, but concern only their own ranks' tables. This
+ * returns whether they have preempted a circuit, which concerns all. */
+static bool apply_leases(lb_controller *controller)
+{
+    size_t before = count_routed_circuits(&controller->circuits);
+    lb_leases_apply(&controller->lessees, &controller->circuits, lb_now());
+    return count_routed_circuits(&controller->circuits) != before;
+}
+
+typedef enum {
+    CHANGED_NOTHING,
+    CHANGED_LEASES,
+    CHANGED_ROUTES, /* the plan or a port */
+} change;
+
+static void advance_circuits(lb_controller *controller, change changed)
 {
     lb_circuit_outcome *outcomes = NULL;
     size_t count = collect_outcomes(controller, &outcomes);
-    changed |= count > 0;
-    if (changed) {
-        lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
+    for (size_t i = 0; i < count; i++)
+        changed = MAX(changed, outcomes[i].circuit.origin == LB_ORIGIN_LEASED ? CHANGED_LEASES
+                                                                              : CHANGED_ROUTES);
+    if (changed != CHANGED_NOTHING) {
+        bool concerns_all = apply_leases(controller) || changed == CHANGED_ROUTES;
+        concerns_all |=
+            lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
         /* If this fails, the file still lists the change as begun, and a restart repeats it. */
         lb_error error;
         if (!lb_state_save(controller->state_path, &controller->circuits, &error))
             lb_log("%s", error.text);
-        publish_routes(controller);
+        if (concerns_all)
+            publish_routes(controller);
+        controller->observer.leases_changed(controller->observer.context);
     }
     program_optical_switch(controller);
     append_history(controller, outcomes, count);
@@ -98,7 +127,18 @@ static void advance_circuits(lb_controller *controller, bool changed)
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    advance_circuits(context, false);
+    advance_circuits(context, CHANGED_NOTHING);
+}
+
+static void on_leases_due(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    advance_circuits(context, CHANGED_LEASES);
+}
+
+void lb_controller_update_leases(lb_controller *controller)
+{
+    event_active(controller->leasing, EV_TIMEOUT, 0);
 }
 
 static void on_planning_due(evutil_socket_t fd, short what, void *context)
@@ -107,7 +147,7 @@ static void on_planning_due(evutil_socket_t fd, short what, void *context)
     lb_controller *controller = context;
     bool changed = lb_live_planning_step(&controller->replanner);
     if (changed)
-        advance_circuits(controller, true);
+        advance_circuits(controller, CHANGED_ROUTES);
 }
 
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
@@ -133,7 +173,7 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
 void lb_controller_leave(lb_controller *controller, lb_live_job *job)
 {
     if (lb_live_planning_leave(&controller->replanner, job))
-        advance_circuits(controller, true);
+        advance_circuits(controller, CHANGED_ROUTES);
 }
 
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job)
@@ -145,7 +185,7 @@ lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_place
         lb_info("planned %zu circuits for a job of %u ranks",
                 controller->replanner.splits.circuit_count, job->ranks);
         controller->replanner.changes++;
-        advance_circuits(controller, true);
+        advance_circuits(controller, CHANGED_ROUTES);
     }
     return planned;
 }
@@ -205,7 +245,7 @@ static void on_switch_answered(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     lb_controller *controller = context;
     if (controller->topology->optical.node != LB_NO_NODE)
-        advance_circuits(controller, note_ports(controller));
+        advance_circuits(controller, note_ports(controller) ? CHANGED_ROUTES : CHANGED_NOTHING);
     lb_controller_update_rings(controller);
 }
 
@@ -278,7 +318,9 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
         lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
     if (lb_planner_of(settings->plan.method)->splits_traffic)
         lb_forwarding_use_splits(controller->forwarding, &controller->replanner.splits);
+    apply_leases(controller);
     lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
+    controller->leasing = evtimer_new(base, on_leases_due, controller);
     controller->planning = evtimer_new(base, on_planning_due, controller);
     if (controller->replanner.period && controller->replanner.splits.circuit_count > 0)
         lb_timer_set(controller->planning, lb_now() + RECONNECT_TIME);
@@ -298,6 +340,7 @@ void lb_controller_free(lb_controller *controller)
     event_free(controller->switch_answered);
     lb_exact_timer_free(controller->timer);
     event_free(controller->planning);
+    event_free(controller->leasing);
     event_free(controller->boards_overdue);
     lb_awg_tuning_clear(&controller->tuning);
     lb_live_planning_clear(&controller->replanner);
@@ -313,6 +356,7 @@ static uint64_t commit(lb_controller *controller, uint64_t id, lb_error *error)
     if (!id)
         return 0;
     if (lb_state_save(controller->state_path, &controller->circuits, error)) {
+        apply_leases(controller);
         publish_routes(controller);
     } else {
         lb_circuits_undo(&controller->circuits, id);

@@ -11,6 +11,7 @@
 #include "controller/openflow/switch_connections.h"
 #include "controller/optical/circuits.h"
 #include "controller/optical/forwarding.h"
+#include "controller/optical/leases.h"
 #include "controller/optical/live_planning.h"
 #include "controller/planner/job_plans.h"
 #include "topologies/model/counters.h"
@@ -27,6 +28,7 @@ typedef struct {
 
 typedef struct {
     void (*routes_changed)(void *context);
+    void (*leases_changed)(void *context); /* those of the lessees that are marked as changed */
     void (*circuit_settled)(void *context, const lb_circuit_outcome *outcome);
     void (*rings_updated)(void *context);
     void *context;
@@ -38,6 +40,7 @@ typedef struct {
     lb_circuit_table circuits;
     uint64_t last_in_history; /* the id of the last circuit whose beginning is there */
     lb_live_planning replanner;
+    lb_lessees lessees;
     lb_plan first_plan;
     lb_job_plans job_plans;
     lb_awg_tuning tuning;
@@ -48,7 +51,7 @@ typedef struct {
 
     const char *state_path;
     uint64_t programmed; /* the revision of the circuits that the optical switch was given */
-    struct event *switch_answered, *timer, *planning, *boards_overdue;
+    struct event *switch_answered, *timer, *planning, *leasing, *boards_overdue;
 } lb_controller;
 
 lb_controller *lb_controller_new(struct event_base *base, const lb_controller_settings *settings,
@@ -64,6 +67,9 @@ void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 /* For each rank of a job: lb_job_plans_join, and the circuits follow. */
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job);
 bool lb_controller_is_setting_up_plan(const lb_controller *controller);
+
+/* Call it after a change to a lessee. The circuits follow once all waiting requests are read. */
+void lb_controller_update_leases(lb_controller *controller);
 
 /* Call it after a change to the wanted rings or to a board. */
 void lb_controller_update_rings(lb_controller *controller);

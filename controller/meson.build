@@ -8,6 +8,7 @@ controller_lib = static_library(
   'api/circuit_requests.c',
   'api/client.c',
   'api/explain.c',
+  'api/lease_requests.c',
   'api/route_requests.c',
   'api/status_requests.c',
   'awg/rings.c',
@@ -21,6 +22,7 @@ controller_lib = static_library(
   'openflow/switch_connections.c',
   'optical/circuits.c',
   'optical/forwarding.c',
+  'optical/leases.c',
   'optical/live_planning.c',
   'optical/state_file.c',
   'planner/choose_circuits.c',
@@ -63,7 +65,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'circuits', 'flows', 'forwarding', 'openflow', 'planners', 'reconcile', 'rings', 'session']
+foreach name : ['api', 'circuits', 'flows', 'forwarding', 'leases', 'openflow', 'planners', 'reconcile', 'rings', 'session']
   test(
     'controller/' + name,
     executable(

@@ -36,6 +36,7 @@ transport_lib = static_library(
   'compress/stream.c',
   'compress/unpacker.c',
   'failure_report.c',
+  'leases.c',
   'paths/direct.c',
   'paths/routed.c',
   'peer_table.c',

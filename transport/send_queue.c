@@ -36,7 +36,8 @@ static void trace_codec(lb_peer *peer, const lb_frame *frame)
 static void note_demand(lb_transport *transport, const lb_peer *peer, size_t bytes)
 {
     if (!transport->out.report_every || peer->endpoint.name.job != transport->endpoint.name.job ||
-        STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold)
+        STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold ||
+        !lb_leases_allow_report(transport, peer))
         return;
     if (!transport->out.demand)
         transport->out.demand = lb_calloc(transport->ranks, sizeof(uint64_t));

@@ -10,6 +10,7 @@
 #include "transport/awg/path/path.h"
 #include "transport/compress/packer.h"
 #include "transport/compress/unpacker.h"
+#include "transport/leases.h"
 #include "transport/paths/direct.h"
 #include "transport/paths/routed.h"
 #include "transport/relay/relay_thread.h"
@@ -36,6 +37,7 @@ struct lb_peer {
     lb_direct_peer direct;
     lb_routed_peer routed;
     lb_awg_peer awg;
+    lb_lease_peer lease;
 };
 
 struct lb_transport {
@@ -67,4 +69,5 @@ struct lb_transport {
     } failure;
     lb_routed_state routed;
     lb_awg_state awg;
+    lb_lease_table leases;
 };

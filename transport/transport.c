@@ -82,6 +82,8 @@ static void take_event_for_sender(lb_transport *transport, lb_mail *mail)
         mail->connection.fd = -1;
     } else if (mail->kind == LB_MAIL_ACKNOWLEDGED) {
         lb_routed_path_acknowledged(transport, &mail->ack);
+    } else if (mail->kind == LB_MAIL_LEASES) {
+        lb_leases_answered(transport, mail->attachment);
     } else {
         assert(mail->kind == LB_MAIL_ROUTES);
         transport->out.threshold = mail->routes.threshold;
@@ -159,6 +161,7 @@ lb_transport_counters lb_transport_close(lb_transport *transport)
             paths[i]->close(transport);
     lb_mailbox_close(&transport->commands);
     lb_mailbox_close(&transport->events);
+    lb_leases_close(transport);
     free(transport->out.demand);
     lb_packer_clear(&transport->out.packer);
     lb_unpacker_clear(&transport->unpacker);

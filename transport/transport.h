@@ -20,10 +20,17 @@
 typedef struct lb_transport lb_transport;
 typedef struct lb_peer lb_peer;
 
+typedef enum {
+    LB_SEND_POINT_TO_POINT,
+    LB_SEND_COLLECTIVE,
+    LB_SEND_SCHEDULED, /* of a collective that leases its own circuits, and so is no demand */
+} lb_send_kind;
+
 /* The user owns it, and leaves it and the message's bytes unchanged until it is done. */
 typedef struct lb_send {
     lb_message message;
     uint64_t whole_size; /* of the user's message that this one is a part of; it decides the path */
+    lb_send_kind kind;
     void (*done)(struct lb_send *send); /* called from lb_transport_progress */
     bool always_call_back;
     /* The transport's own: */

@@ -18,7 +18,7 @@ struct lb_api {
 static const lb_api_operation *const operations[] = {
     &lb_op_status,    &lb_op_circuit_add, &lb_op_circuit_del, &lb_op_circuit_list,  &lb_op_counters,
     &lb_op_routes,    &lb_op_demand,      &lb_op_explain,     &lb_op_awg,           &lb_op_awg_tune,
-    &lb_op_awg_leave, &lb_op_awg_join,    &lb_op_board,       &lb_op_board_settled,
+    &lb_op_awg_leave, &lb_op_awg_join,    &lb_op_board,       &lb_op_board_settled, &lb_op_lease,
 };
 
 static const lb_api_operation *find_operation(const json_t *message, lb_error *error)
@@ -108,6 +108,14 @@ static void on_routes_changed(void *context)
         lb_api_routes_changed(client);
 }
 
+static void on_leases_changed(void *context)
+{
+    lb_api *api = context;
+    lb_api_client *client;
+    LIST_FOREACH (client, &api->clients, others)
+        lb_api_leases_changed(client);
+}
+
 static void on_circuit_settled(void *context, const lb_circuit_outcome *outcome)
 {
     lb_api *api = context;
@@ -130,8 +138,8 @@ lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
     *api = (lb_api){.base = base,
                     .controller = controller,
                     .listener = lb_ipc_listener_new(base, fd, on_accepted, api)};
-    controller->observer =
-        (lb_controller_observer){on_routes_changed, on_circuit_settled, on_rings_updated, api};
+    controller->observer = (lb_controller_observer){on_routes_changed, on_leases_changed,
+                                                    on_circuit_settled, on_rings_updated, api};
     return api;
 }
 

@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
     lb_placement placement;
     lb_route_table sent; /* the last table; its routes are NULL before the first */
+    json_t *sent_leases; /* and its answer to the rank's leases, or NULL */
     bool stale;          /* its table may have changed since */
     lb_live_job *job;
     lb_planned_job *planned; /* NULL unless the plan is from a traffic file */
@@ -34,6 +35,7 @@ typedef struct lb_api_client {
     lb_api_wait awaits;
     uint64_t circuit_id; /* that it awaits */
     lb_api_subscription subscription;
+    lb_lessee lessee;
     struct {
         bool registered;
         uint32_t host;

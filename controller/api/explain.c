@@ -38,7 +38,8 @@ static json_t *why_uplink(const query *asked)
         const lb_circuit *each = &table->circuits[i];
         lb_host_pair leaves = {lb_topology_leaf(asked->topology, each->hosts[0]),
                                lb_topology_leaf(asked->topology, each->hosts[1])};
-        if (each->state == LB_CIRCUIT_UP && !lb_circuit_is_cut(table, each) &&
+        if (each->state == LB_CIRCUIT_UP && each->origin != LB_ORIGIN_LEASED &&
+            !lb_circuit_is_cut(table, each) &&
             lb_same_hosts(leaves,
                           (lb_host_pair){leaf_of(asked, asked->from), leaf_of(asked, asked->to)}))
             return json_sprintf("the plan, %s, leaves this share to the uplink",

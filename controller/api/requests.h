@@ -17,6 +17,12 @@ void lb_api_routes_changed(lb_api_client *client);
 void lb_api_send_stale_routes(lb_api_client *client);
 void lb_api_unsubscribe(lb_api_client *client);
 
+/* lease_requests.c */
+extern const lb_api_operation lb_op_lease;
+void lb_api_leases_changed(lb_api_client *client);
+json_t *lb_api_lease_status(const lb_api_client *client); /* NULL if its tables need none */
+void lb_api_add_leases(const lb_api_client *client, json_t *table, bool is_first);
+
 /* awg_requests.c */
 extern const lb_api_operation lb_op_awg, lb_op_awg_tune, lb_op_awg_leave, lb_op_awg_join,
     lb_op_board, lb_op_board_settled;

@@ -31,11 +31,21 @@ static json_t *next_table(lb_api_client *client)
         lb_forwarding_table(controller->forwarding, &client->subscription.placement);
     lb_route_table *sent = &client->subscription.sent;
     table.report_every = controller->replanner.period;
-    bool same = sent->routes && are_same(sent->routes, sent->count, table.routes, table.count) &&
+    lb_leases_add_routes(&client->lessee, &controller->circuits, &table);
+    json_t *leases = lb_api_lease_status(client);
+    bool is_first = !sent->routes;
+    bool same = !is_first && (!leases || json_equal(leases, client->subscription.sent_leases)) &&
+                are_same(sent->routes, sent->count, table.routes, table.count) &&
                 are_same(sent->own, sent->own_count, table.own, table.own_count);
     lb_routes_clear(sent);
     *sent = table;
-    return same ? NULL : lb_routes_reply(sent);
+    json_decref(client->subscription.sent_leases);
+    client->subscription.sent_leases = leases;
+    if (same)
+        return NULL;
+    json_t *message = lb_routes_reply(sent);
+    lb_api_add_leases(client, message, is_first);
+    return message;
 }
 
 /* A rank waits for its first table in MPI_Init. Holding that back while planned circuits are being
@@ -74,6 +84,10 @@ void lb_api_unsubscribe(lb_api_client *client)
     lb_api_subscription old = client->subscription;
     client->subscription = (lb_api_subscription){0};
     lb_debug("rank %u of %u has left", old.placement.rank, old.placement.ranks);
+    if (client->lessee.placement)
+        lb_controller_update_leases(client->controller);
+    lb_leases_leave(&client->lessee);
+    json_decref(old.sent_leases);
     free(old.placement.hosts);
     lb_routes_clear(&old.sent);
     lb_job_plans_leave(old.planned);

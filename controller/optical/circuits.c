@@ -23,10 +23,10 @@ static const char *name_of(const lb_circuit_table *table, uint32_t node)
     return table->topology->nodes[node].name;
 }
 
-/* A planned circuit that is being torn down holds neither its ports nor a place in the budget. */
+/* Such a circuit holds neither its ports nor a place in the budget. */
 static bool is_released(const lb_circuit *circuit)
 {
-    return circuit->origin == LB_ORIGIN_PLANNED && circuit->state == LB_CIRCUIT_TEARING_DOWN;
+    return !lb_circuit_is_fixed(circuit) && circuit->state == LB_CIRCUIT_TEARING_DOWN;
 }
 
 static lb_circuit *holder_of(const lb_circuit_table *table, uint32_t host, uint32_t port)
@@ -45,34 +45,52 @@ bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
            table->failed[circuit->hosts[1]][circuit->ports[1]];
 }
 
-static bool is_preemptible(const lb_circuit *holder)
+/* A free port has the lowest. */
+static int priority_of(const lb_circuit *circuit)
 {
-    return !holder || holder->origin == LB_ORIGIN_PLANNED;
+    if (!circuit)
+        return 0;
+    if (lb_circuit_is_fixed(circuit))
+        return 3 + LB_CLAIM_NOW;
+    if (circuit->claim != LB_CLAIM_NONE)
+        return 2 + (int)circuit->claim;
+    return circuit->origin == LB_ORIGIN_PLANNED ? 2 : 1;
 }
 
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host)
 {
     uint32_t count = 0;
-    for (uint32_t port = 0; port < table->topology->optical.ports; port++)
-        count += !table->failed[host][port] && is_preemptible(holder_of(table, host, port));
+    for (uint32_t port = 0; port < table->topology->optical.ports; port++) {
+        const lb_circuit *holder = holder_of(table, host, port);
+        count += !table->failed[host][port] && !(holder && lb_circuit_is_fixed(holder));
+    }
     return count;
 }
 
-/* Takes the lowest port that is free and works. Failing that, a circuit that is not planned takes a
- * working port from a planned one, and as a last resort a port that has failed. */
-static bool find_port(const lb_circuit_table *table, uint32_t host, lb_circuit_origin origin,
+/* Among the ports that work, or those that do not, the lowest whose holder has the least priority.
+ * That must be less than the newcomer's. */
+static bool find_cheapest_port(const lb_circuit_table *table, uint32_t host, bool failed,
+                               const lb_circuit *newcomer, uint32_t *port)
+{
+    int least = priority_of(newcomer);
+    for (uint32_t each = 0; each < table->topology->optical.ports; each++) {
+        int priority = priority_of(holder_of(table, host, each));
+        if (table->failed[host][each] == failed && priority < least) {
+            least = priority;
+            *port = each;
+        }
+    }
+    return least < priority_of(newcomer);
+}
+
+/* As a last resort, a fixed circuit takes a port that has failed. */
+static bool find_port(const lb_circuit_table *table, uint32_t host, const lb_circuit *newcomer,
                       uint32_t *port, lb_error *error)
 {
     uint32_t ports = table->topology->optical.ports;
-    for (*port = 0; *port < ports; ++*port)
-        if (!holder_of(table, host, *port) && !table->failed[host][*port])
-            return true;
-    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
-        if (is_preemptible(holder_of(table, host, *port)) && !table->failed[host][*port])
-            return true;
-    for (*port = 0; *port < ports && origin != LB_ORIGIN_PLANNED; ++*port)
-        if (is_preemptible(holder_of(table, host, *port)))
-            return true;
+    if (find_cheapest_port(table, host, false, newcomer, port) ||
+        (lb_circuit_is_fixed(newcomer) && find_cheapest_port(table, host, true, newcomer, port)))
+        return true;
     const lb_circuit *holder = holder_of(table, host, 0);
     if (ports > 1 || !holder)
         return lb_fail(error,
@@ -96,18 +114,18 @@ static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_erro
     return true;
 }
 
-static size_t held(const lb_circuit_table *table, bool with_planned)
+/* Counts the circuits that hold a place in the budget, and have at least this priority. */
+static size_t held(const lb_circuit_table *table, int priority)
 {
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++)
-        count += table->circuits[i].origin != LB_ORIGIN_PLANNED ||
-                 (with_planned && !is_released(&table->circuits[i]));
+        count += !is_released(&table->circuits[i]) && priority_of(&table->circuits[i]) >= priority;
     return count;
 }
 
-static bool check_budget(const lb_circuit_table *table, lb_circuit_origin origin, lb_error *error)
+static bool check_budget(const lb_circuit_table *table, const lb_circuit *newcomer, lb_error *error)
 {
-    return held(table, origin == LB_ORIGIN_PLANNED) < table->budget ||
+    return held(table, priority_of(newcomer)) < table->budget ||
            lb_fail(error,
                    "blocked: the budget of %u circuit%s is spent; delete a circuit, or start the "
                    "cluster with a larger --circuits",
@@ -122,6 +140,8 @@ static lb_circuit *append(lb_circuit_table *table, const lb_circuit *ends, lb_ti
                             .ports = {ends->ports[0], ends->ports[1]},
                             .state = ends->state,
                             .origin = ends->origin,
+                            .claim = ends->claim,
+                            .claimant = ends->claimant,
                             .id = ++table->last_id,
                             .set_up_at = now + table->topology->optical.setup,
                             .deadline = LB_NEVER};
@@ -141,32 +161,58 @@ static void await_switch(lb_circuit_table *table, lb_circuit *circuit, lb_time d
 }
 
 /* The teardown has no deadline and so is never undone, as another circuit may take the ports. */
-static void release(lb_circuit_table *table, lb_circuit *circuit)
+void lb_circuits_release(lb_circuit_table *table, lb_circuit *circuit)
 {
     if (!circuit)
         return;
+    assert(!lb_circuit_is_fixed(circuit));
     circuit->state = LB_CIRCUIT_TEARING_DOWN;
     await_switch(table, circuit, LB_NEVER);
+}
+
+/* The newest of those with the least priority. */
+static lb_circuit *cheapest_circuit(const lb_circuit_table *table)
+{
+    lb_circuit *cheapest = NULL;
+    for (size_t i = 0; i < table->count; i++)
+        if (!is_released(&table->circuits[i]) &&
+            (!cheapest || priority_of(&table->circuits[i]) <= priority_of(cheapest)))
+            cheapest = &table->circuits[i];
+    return cheapest;
+}
+
+static uint64_t add(lb_circuit_table *table, lb_circuit ends, lb_time now, lb_error *error)
+{
+    lb_host_pair pair = lb_circuit_hosts(&ends);
+    if (!check_pair(table, pair, error) ||
+        !find_port(table, pair.a, &ends, &ends.ports[0], error) ||
+        !find_port(table, pair.b, &ends, &ends.ports[1], error) ||
+        !check_budget(table, &ends, error))
+        return 0;
+    lb_circuits_release(table, holder_of(table, pair.a, ends.ports[0]));
+    lb_circuits_release(table, holder_of(table, pair.b, ends.ports[1]));
+    if (held(table, 0) >= table->budget)
+        lb_circuits_release(table, cheapest_circuit(table));
+    lb_circuit *circuit = append(table, &ends, now);
+    assert(held(table, 0) <= table->budget);
+    lb_debug("setting up a circuit between h%u and h%u", pair.a, pair.b);
+    circuit->requested = ends.origin == LB_ORIGIN_USER;
+    return circuit->id;
 }
 
 uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_origin origin,
                          lb_time now, lb_error *error)
 {
-    lb_circuit ends = {.hosts = {pair.a, pair.b}, .origin = origin};
-    if (!check_pair(table, pair, error) ||
-        !find_port(table, pair.a, origin, &ends.ports[0], error) ||
-        !find_port(table, pair.b, origin, &ends.ports[1], error) ||
-        !check_budget(table, origin, error))
-        return 0;
-    release(table, holder_of(table, pair.a, ends.ports[0]));
-    release(table, holder_of(table, pair.b, ends.ports[1]));
-    for (size_t i = table->count; i-- > 0 && held(table, true) >= table->budget;)
-        release(table, table->circuits[i].origin == LB_ORIGIN_PLANNED ? &table->circuits[i] : NULL);
-    lb_circuit *circuit = append(table, &ends, now);
-    assert(held(table, true) <= table->budget);
-    lb_debug("setting up a circuit between h%u and h%u", pair.a, pair.b);
-    circuit->requested = origin == LB_ORIGIN_USER;
-    return circuit->id;
+    return add(table, (lb_circuit){.hosts = {pair.a, pair.b}, .origin = origin}, now, error);
+}
+
+bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_claim claim,
+                       uint32_t job, lb_time now)
+{
+    lb_circuit ends = {
+        .hosts = {pair.a, pair.b}, .origin = LB_ORIGIN_LEASED, .claim = claim, .claimant = job};
+    lb_error blocked;
+    return add(table, ends, now, &blocked) != 0;
 }
 
 static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
@@ -185,13 +231,15 @@ bool lb_circuits_apply_plan(lb_circuit_table *table, const lb_splits *wanted, lb
         lb_circuit *each = &table->circuits[i];
         bool goes =
             each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
-            (lb_circuit_is_cut(table, each) || !lb_splits_has(wanted, lb_circuit_hosts(each)));
-        release(table, goes ? each : NULL);
+            (lb_circuit_is_cut(table, each) ||
+             (each->claim == LB_CLAIM_NONE && !lb_splits_has(wanted, lb_circuit_hosts(each))));
+        lb_circuits_release(table, goes ? each : NULL);
         begun |= goes;
     }
     lb_error blocked; /* Its traffic takes the tree. */
     for (size_t i = 0; i < wanted->circuit_count; i++)
-        if (!is_planned_between(table, wanted->circuits[i]))
+        if (!table->reserved[wanted->circuits[i].a] && !table->reserved[wanted->circuits[i].b] &&
+            !is_planned_between(table, wanted->circuits[i]))
             begun |=
                 lb_circuits_add(table, wanted->circuits[i], LB_ORIGIN_PLANNED, now, &blocked) != 0;
     return begun;
@@ -243,8 +291,7 @@ bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_ti
 {
     if (is_released(saved))
         return true;
-    if (!check_pair(table, lb_circuit_hosts(saved), error) ||
-        !check_budget(table, saved->origin, error))
+    if (!check_pair(table, lb_circuit_hosts(saved), error) || !check_budget(table, saved, error))
         return false;
     for (size_t end = 0; end < 2; end++)
         if (saved->ports[end] >= table->topology->optical.ports ||

@@ -4,7 +4,11 @@
  * It keeps these invariants. No port has two holders, and the circuits that hold ports fit the
  * budget. A circuit's flows enter the optical switch's program only once its set-up time has
  * passed. Each change to that program has a new revision, and a circuit is up, or gone, only
- * once the switch has confirmed that revision or a later one. */
+ * once the switch has confirmed that revision or a later one.
+ *
+ * A new circuit preempts those of lower priority. In falling order, the priorities are those of
+ * fixed circuits, leases that are needed now, those needed next, planned circuits, and idle leases.
+ */
 #pragma once
 
 #include "controller/openflow/reconcile.h"
@@ -22,14 +26,25 @@ typedef enum {
 typedef enum {
     LB_ORIGIN_STANDING,
     LB_ORIGIN_USER,
-    LB_ORIGIN_PLANNED, /* The others preempt it. It holds nothing while it is torn down. */
+    /* These two can be preempted, and hold nothing while they are torn down. */
+    LB_ORIGIN_PLANNED,
+    LB_ORIGIN_LEASED,
 } lb_circuit_origin;
+
+/* How badly the ranks that lease a circuit need it; see leases.h. */
+typedef enum {
+    LB_CLAIM_NONE,
+    LB_CLAIM_NEXT,
+    LB_CLAIM_NOW,
+} lb_circuit_claim;
 
 typedef struct {
     uint32_t hosts[2];
     uint32_t ports[2];
     lb_circuit_state state;
     lb_circuit_origin origin;
+    lb_circuit_claim claim;
+    uint32_t claimant; /* the job that has the claim */
 
     /* The table fills in the rest. */
     uint64_t id;
@@ -50,6 +65,7 @@ typedef struct {
     uint64_t revision; /* of the optical switch's program */
     uint64_t last_id;
     bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
+    bool reserved[LB_MAX_HOSTS]; /* A rank there wants leases, so no planned circuit is begun. */
 } lb_circuit_table;
 
 typedef enum {
@@ -70,10 +86,16 @@ static inline lb_host_pair lb_circuit_hosts(const lb_circuit *circuit)
     return (lb_host_pair){circuit->hosts[0], circuit->hosts[1]};
 }
 
+/* Whether it is the user's or a standing one, which nothing preempts. */
+static inline bool lb_circuit_is_fixed(const lb_circuit *circuit)
+{
+    return circuit->origin == LB_ORIGIN_STANDING || circuit->origin == LB_ORIGIN_USER;
+}
+
 /* Whether one of its ports has failed. */
 bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit);
 
-/* Counts the ports that work, and that are free or held by a planned circuit. */
+/* Counts the ports that work, and that are free or held by a circuit that is not fixed. */
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
 
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget);
@@ -86,8 +108,15 @@ uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_
 uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
                             lb_error *error);
 
-/* Begins to tear down the planned circuits that are not wanted or are cut, and to set up those that
- * are wanted and not blocked. Returns whether it has begun anything. */
+/* Begins a leased circuit, unless it is blocked. */
+bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_claim claim,
+                       uint32_t job, lb_time now);
+
+/* Begins to tear down a circuit that is not fixed. */
+void lb_circuits_release(lb_circuit_table *table, lb_circuit *circuit);
+
+/* Begins to tear down the planned circuits that are cut, or neither wanted nor claimed, and to set
+ * up those that are wanted and not blocked. Returns whether it has begun anything. */
 bool lb_circuits_apply_plan(lb_circuit_table *table, const lb_splits *wanted, lb_time now);
 
 /* Takes back the change that was last begun for a circuit. */

@@ -76,7 +76,7 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
     for (size_t i = 0; i < table->count; i++) {
         const lb_circuit *each = &table->circuits[i];
         if (each->state != LB_CIRCUIT_UP || lb_circuit_is_cut(table, each) ||
-            !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
+            each->origin == LB_ORIGIN_LEASED || !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
             continue;
         lb_circuit_ends ends = {{each->hosts[0], each->hosts[1]}, {each->ports[0], each->ports[1]}};
         if (forwarding->splits && each->origin == LB_ORIGIN_PLANNED) {

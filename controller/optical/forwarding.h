@@ -3,7 +3,8 @@
  *
  * A job uses only the circuits that are up, are not cut, and join two of its own hosts. Where
  * those give a shortest path, messages take it. Planned circuits count towards such paths only
- * if the plan says so; otherwise they carry the plan's shares. */
+ * if the plan says so; otherwise they carry the plan's shares. Leased circuits are left to
+ * leases.h. */
 #pragma once
 
 #include "common/abi/routes.h"

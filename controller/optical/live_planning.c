@@ -92,7 +92,7 @@ static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_
     for (uint32_t host = 0; host < topology->host_count; host++)
         (*ports)[host] = lb_circuits_plannable_ports(table, host);
     for (size_t i = 0; i < table->count; i++)
-        resources.budget -= table->circuits[i].origin != LB_ORIGIN_PLANNED;
+        resources.budget -= lb_circuit_is_fixed(&table->circuits[i]);
     return resources;
 }
 

@@ -24,6 +24,7 @@ static const char *const origins[] = {
     [LB_ORIGIN_STANDING] = "standing",
     [LB_ORIGIN_USER] = "user",
     [LB_ORIGIN_PLANNED] = "planned",
+    [LB_ORIGIN_LEASED] = "leased",
     NULL,
 };
 

@@ -7,6 +7,7 @@
  * add a row to LB_PLANNERS. Callers ask a planner for its properties, and do not test its name. */
 #pragma once
 
+#include "common/abi/leases.h"
 #include "controller/planner/choose_circuits.h"
 
 /* Messages list the methods in this order. A plan that is all zeros has the first. */
@@ -39,6 +40,7 @@ typedef struct {
     bool uses_standing;  /* Its circuits are the topology's `connect`. */
     bool splits_traffic; /* It may choose shares. Otherwise messages take shortest paths. */
     lb_rank_policy ranks;
+    lb_collective_policy collectives;
 
     /* A static planner has this alone. The demand is merged. */
     lb_splits (*choose)(const lb_plan_resources *resources, const lb_demand *demand);

@@ -96,6 +96,7 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     (void)module;
     fragment *out = (fragment *)descriptor;
     describe(out, tag);
+    out->send.kind = lb_ob1_kind(tag, out->bytes, out->segments[0].seg_len);
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;

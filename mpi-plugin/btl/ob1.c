@@ -1,11 +1,13 @@
-#include "opal_config.h"
+#include "ompi_config.h"
 
 #include "mpi-plugin/btl/ob1.h"
 
 #include <string.h>
 
+#include "ompi/mca/pml/base/pml_base_request.h"
 #include "opal/mca/btl/btl.h"
 
+#include "mpi-plugin/coll/tag.h"
 #include "transport/wire/frame.h"
 
 enum {
@@ -14,6 +16,10 @@ enum {
     RENDEZVOUS_TAG = MCA_BTL_TAG_PML + 2,
     RENDEZVOUS_HEADER = 32,
     RENDEZVOUS_LENGTH_AT = 16,
+    MPI_TAG_AT = 8,                     /* in both those headers */
+    FRAGMENT_TAG = MCA_BTL_TAG_PML + 6, /* for the rest of a message, after its rendezvous */
+    FRAGMENT_HEADER = 32,
+    FRAGMENT_REQUEST_AT = 16, /* the address of the sender's request */
 };
 
 lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size)
@@ -26,4 +32,20 @@ lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size)
         return fragment;
     }
     return (lb_ob1_fragment){.header_size = size <= LB_MAX_HEAD ? size : 0};
+}
+
+/* Open MPI keeps the negative tags for collectives. */
+lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size)
+{
+    int32_t mpi_tag = 0;
+    if ((tag == MATCH_TAG || tag == RENDEZVOUS_TAG) && size >= MATCH_HEADER) {
+        memcpy(&mpi_tag, header + MPI_TAG_AT, sizeof mpi_tag);
+    } else if (tag == FRAGMENT_TAG && size >= FRAGMENT_HEADER) {
+        opal_ptr_t request;
+        memcpy(&request, header + FRAGMENT_REQUEST_AT, sizeof request);
+        mpi_tag = ((const mca_pml_base_request_t *)request.pval)->req_tag;
+    }
+    if (mpi_tag == LB_COLL_TAG)
+        return LB_SEND_SCHEDULED;
+    return mpi_tag < 0 ? LB_SEND_COLLECTIVE : LB_SEND_POINT_TO_POINT;
 }

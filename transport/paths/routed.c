@@ -34,7 +34,15 @@ void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kin
 
 static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t whole_size)
 {
-    return peer->routed.out.route != LB_ROUTE_NONE && whole_size >= transport->out.threshold;
+    return peer->routed.out.route != LB_ROUTE_NONE && whole_size >= transport->out.threshold &&
+           lb_leases_allow_route(transport, peer);
+}
+
+/* A leased circuit has no relay whose memory the job's ranks would share. */
+static size_t window_of(const lb_transport *transport, const lb_peer *peer)
+{
+    bool leased = peer->lease.wanted && peer->lease.state == LB_LEASE_GRANTED;
+    return leased && !transport->config.window ? MAX_DEFAULT_WINDOW : transport->routed.window;
 }
 
 static uint32_t unconsumed(const lb_peer *peer)
@@ -52,8 +60,8 @@ static void stamp_frame(const lb_transport *transport, lb_peer *peer, lb_frame *
     frame->routed_sequence = peer->routed.out.sequence++;
     frame->more = !peer->out.packed && frame->form == LB_FORM_BLOCK &&
                   frame->codec == LB_CODEC_NONE && peer->routed.out.batched + size < LB_MAX_BLOCK &&
-                  unconsumed(peer) + size < state->window &&
-                  state->in_network + size < state->window;
+                  unconsumed(peer) + size < window_of(transport, peer) &&
+                  state->in_network + size < window_of(transport, peer);
     peer->routed.out.batched = frame->more ? peer->routed.out.batched + size : 0;
 }
 
@@ -77,9 +85,9 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *b
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
 {
-    if (unconsumed(peer) >= transport->routed.window)
+    if (unconsumed(peer) >= window_of(transport, peer))
         return LB_PATH_BLOCKED;
-    if (transport->routed.in_network >= transport->routed.window) {
+    if (transport->routed.in_network >= window_of(transport, peer)) {
         wait_for_window(transport, peer);
         return LB_PATH_BLOCKED;
     }
@@ -118,7 +126,8 @@ void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ac
     peer->routed.out.consumed = ack->consumed;
     if (!STAILQ_EMPTY(&peer->out.queue))
         wait_for_window(transport, peer); /* behind the peers that have waited longer */
-    while (state->in_network < state->window && (peer = STAILQ_FIRST(&state->waiting))) {
+    while ((peer = STAILQ_FIRST(&state->waiting)) &&
+           state->in_network < window_of(transport, peer)) {
         STAILQ_REMOVE_HEAD(&state->waiting, routed.out.next_waiting);
         peer->routed.out.waiting = false;
         lb_send_queue_resume(transport, peer);

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "common/abi/leases.h"
 #include "common/memory.h"
 #include "transport/tcp/sockets.h"
 
@@ -59,6 +60,8 @@ void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail 
             reader(context, mail);
         if (mail->kind == LB_MAIL_CONNECTED && mail->connection.fd >= 0)
             close(mail->connection.fd);
+        if (mail->kind == LB_MAIL_LEASES && mail->attachment)
+            lb_record_clear(&lb_lease_status_type, mail->attachment);
         free(mail->attachment);
         free(mail);
     }

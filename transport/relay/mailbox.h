@@ -14,12 +14,14 @@ typedef enum {
     LB_MAIL_ORIGINATE, /* send the attached frame buffer along its route */
     LB_MAIL_CONSUMED,  /* tell `ack.rank` of `ack.consumed` */
     LB_MAIL_DEMAND,    /* report the attached bytes of large messages, a uint64_t for each rank */
+    LB_MAIL_LEASE,     /* send the controller the attached request for leases, as JSON text */
     LB_MAIL_STOP,
     /* Events: */
     LB_MAIL_CONNECTED,    /* `connection` is a new direct one */
     LB_MAIL_ARRIVED,      /* the attached frame buffer is for this rank */
     LB_MAIL_ACKNOWLEDGED, /* `ack` has come */
     LB_MAIL_ROUTES,       /* there is a new table, `routes` */
+    LB_MAIL_LEASES,       /* its lb_lease_status is attached; with none, the controller is lost */
     LB_MAIL_LOST,         /* `peer` cannot be reached, for the attached reason */
     LB_MAIL_BROKEN,       /* the job cannot go on, for the attached reason */
 } lb_mail_kind;

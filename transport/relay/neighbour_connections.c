@@ -25,6 +25,7 @@ typedef struct incoming {
     LIST_ENTRY(incoming) next;
     lb_neighbours *neighbours;
     uint32_t neighbour;
+    uint64_t circuit; /* the addresses of its ends; 0 on the tree */
     struct event *readable;
     lb_reader reader;
 } incoming;
@@ -157,6 +158,8 @@ void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_f
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop)
 {
     outgoing *connection = find(neighbours, hop);
+    if (connection && connection->writable)
+        lb_socket_reset_on_close(event_get_fd(connection->writable));
     if (connection)
         close_outgoing(connection);
 }
@@ -206,9 +209,21 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     io.batch_over(io.context);
 }
 
-void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour)
+/* The end of an abandoned connection is lost with its circuit. A neighbour has only one connection
+ * over a circuit, so a new one shows that it has given up the last. */
+void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour, bool over_circuit)
 {
-    incoming *connection = lb_calloc(1, sizeof *connection);
+    uint64_t circuit = over_circuit ? lb_socket_addresses(fd) : 0;
+    incoming *connection = NULL;
+    LIST_FOREACH (connection, &neighbours->incoming, next)
+        if (circuit && connection->circuit == circuit && connection->neighbour == neighbour)
+            break;
+    if (connection) {
+        lb_socket_reset_on_close(event_get_fd(connection->readable));
+        close_incoming(connection);
+    }
+    connection = lb_calloc(1, sizeof *connection);
+    connection->circuit = circuit;
     connection->neighbours = neighbours;
     connection->neighbour = neighbour;
     connection->readable =

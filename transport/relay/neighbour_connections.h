@@ -32,7 +32,7 @@ void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_f
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop);
 
 /* Takes over a neighbour's connection. */
-void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour);
+void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour, bool over_circuit);
 
 /* Writes a line for each connection that is being made, is full, or is in the middle of a frame. */
 void lb_neighbours_describe(const lb_neighbours *neighbours, FILE *out);

@@ -124,7 +124,7 @@ static void on_accepted(void *context, int fd, lb_name client, lb_purpose purpos
     if (purpose == LB_FOR_DIRECT)
         hand_over(thread, fd, client, false);
     else if (client.job == thread->own->name.job && client.rank < thread->ranks)
-        lb_neighbours_adopt(thread->neighbours, fd, client.rank);
+        lb_neighbours_adopt(thread->neighbours, fd, client.rank, purpose == LB_FOR_CIRCUIT);
     else
         close(fd);
 }
@@ -149,6 +149,12 @@ static void on_table(void *context, const lb_route_table *table)
     lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
                                               .routes = {table->threshold, table->report_every},
                                               .attachment = kinds});
+}
+
+static void on_leases(void *context, lb_lease_status *status)
+{
+    lb_relay_thread *thread = context;
+    lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_LEASES, .attachment = status});
 }
 
 static void on_direct_connected(void *context, int fd, const lb_error *error)
@@ -188,6 +194,8 @@ static void run_command(void *context, lb_mail *command)
         lb_relay_consumed(thread->relay, command->ack.rank, command->ack.consumed);
     } else if (command->kind == LB_MAIL_DEMAND) {
         lb_route_subscription_report(thread->subscription, command->attachment);
+    } else if (command->kind == LB_MAIL_LEASE) {
+        lb_route_subscription_lease(thread->subscription, command->attachment);
     } else {
         event_base_loopbreak(thread->loop);
     }
@@ -285,7 +293,8 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
         &(lb_relay_io){thread, relay_send, relay_abandon, relay_deliver, relay_acknowledged});
     if (setup->control)
         thread->subscription = lb_route_subscription_new(
-            loop, setup->control, thread->endpoints, setup->ranks, setup->rank, on_table, thread);
+            loop, setup->control, thread->endpoints, setup->ranks, setup->rank,
+            &(lb_route_subscription_io){thread, on_table, on_leases});
     listen_for_questions(thread, setup);
     return thread;
 }

@@ -14,8 +14,8 @@ struct lb_route_subscription {
     char *path;
     json_t *request;
     uint32_t ranks;
-    lb_route_table_handler *handler;
-    void *context;
+    json_t *lease_request; /* the last, or NULL */
+    lb_route_subscription_io io;
     lb_channel *channel;
     struct event *readable;
     struct event *retry;
@@ -33,8 +33,28 @@ static void disconnect(lb_route_subscription *subscription)
 
 static void start_over(lb_route_subscription *subscription)
 {
+    if (subscription->channel)
+        subscription->io.leases(subscription->io.context, NULL);
     disconnect(subscription);
     event_add(subscription->retry, &retry_pause);
+}
+
+static bool take_table(lb_route_subscription *subscription, const json_t *reply, lb_error *error)
+{
+    lb_route_table table;
+    if (!lb_routes_parse(reply, subscription->ranks, &table, error))
+        return false;
+    lb_lease_status *status = lb_malloc(sizeof *status);
+    bool valid = lb_lease_status_parse(reply, subscription->ranks, status, error);
+    subscription->has_table |= valid;
+    if (valid)
+        subscription->io.table(subscription->io.context, &table);
+    if (valid && json_object_get(reply, "leases"))
+        subscription->io.leases(subscription->io.context, status);
+    else
+        free(status);
+    lb_routes_clear(&table);
+    return valid;
 }
 
 /* Returns how many tables there were, waiting for the first until the deadline, or -1. */
@@ -46,14 +66,10 @@ static int read_tables(lb_route_subscription *subscription, lb_time deadline, lb
             return -1;
         if (!reply)
             return count;
-        lb_route_table table;
-        bool valid = lb_routes_parse(reply, subscription->ranks, &table, error);
+        bool valid = take_table(subscription, reply, error);
         json_decref(reply);
         if (!valid)
             return -1;
-        subscription->has_table = true;
-        subscription->handler(subscription->context, &table);
-        lb_routes_clear(&table);
     }
 }
 
@@ -72,7 +88,9 @@ static bool ask(lb_route_subscription *subscription, lb_error *error)
 {
     subscription->channel = lb_channel_connect(subscription->path, error);
     if (!subscription->channel ||
-        !lb_channel_send(subscription->channel, subscription->request, error))
+        !lb_channel_send(subscription->channel, subscription->request, error) ||
+        (subscription->lease_request &&
+         !lb_channel_send(subscription->channel, subscription->lease_request, error)))
         return false;
     subscription->readable =
         event_new(event_get_base(subscription->retry), lb_channel_fd(subscription->channel),
@@ -103,14 +121,13 @@ static json_t *request_for(const lb_endpoint_address *endpoints, uint32_t ranks,
 lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
                                                  const lb_endpoint_address *endpoints,
                                                  uint32_t ranks, uint32_t rank,
-                                                 lb_route_table_handler *handler, void *context)
+                                                 const lb_route_subscription_io *io)
 {
     lb_route_subscription *subscription = lb_malloc(sizeof *subscription);
     *subscription = (lb_route_subscription){.path = lb_strdup(path),
                                             .request = request_for(endpoints, ranks, rank),
                                             .ranks = ranks,
-                                            .handler = handler,
-                                            .context = context,
+                                            .io = *io,
                                             .retry = evtimer_new(loop, on_retry, subscription)};
     lb_error error = {.text = "the controller does not answer"};
     int tables = ask(subscription, &error)
@@ -137,6 +154,16 @@ void lb_route_subscription_report(lb_route_subscription *subscription, const uin
     json_decref(report);
 }
 
+void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request)
+{
+    json_decref(subscription->lease_request);
+    subscription->lease_request = json_loads(request, 0, NULL);
+    lb_error error;
+    if (subscription->channel &&
+        !lb_channel_send(subscription->channel, subscription->lease_request, &error))
+        start_over(subscription);
+}
+
 void lb_route_subscription_describe(const lb_route_subscription *subscription, FILE *out)
 {
     if (!subscription->has_table)
@@ -152,6 +179,7 @@ void lb_route_subscription_free(lb_route_subscription *subscription)
     disconnect(subscription);
     event_free(subscription->retry);
     json_decref(subscription->request);
+    json_decref(subscription->lease_request);
     free(subscription->path);
     free(subscription);
 }

@@ -5,10 +5,18 @@
 #include <event2/event.h>
 #include <stdio.h>
 
+#include "common/abi/leases.h"
 #include "common/abi/routes.h"
 #include "transport/wire/endpoint_address.h"
 
-typedef void lb_route_table_handler(void *context, const lb_route_table *table);
+typedef struct {
+    void *context;
+    void (*table)(void *context, const lb_route_table *table);
+    /* Follows a table that has a status, and takes that over. NULL says that the controller is
+     * lost. */
+    void (*leases)(void *context, lb_lease_status *status);
+} lb_route_subscription_io;
+
 typedef struct lb_route_subscription lb_route_subscription;
 
 /* Waits for the first table, so that a job's first message already follows it. If none comes, it
@@ -16,11 +24,14 @@ typedef struct lb_route_subscription lb_route_subscription;
 lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
                                                  const lb_endpoint_address *endpoints,
                                                  uint32_t ranks, uint32_t rank,
-                                                 lb_route_table_handler *handler, void *context);
+                                                 const lb_route_subscription_io *io);
 void lb_route_subscription_free(lb_route_subscription *subscription);
 
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
 void lb_route_subscription_report(lb_route_subscription *subscription, const uint64_t *bytes);
+
+/* Sends a request for leases, given as JSON text. A new controller gets the last one again. */
+void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request);
 
 /* Writes a line if it has no table from the controller, or no connection to it. */
 void lb_route_subscription_describe(const lb_route_subscription *subscription, FILE *out);

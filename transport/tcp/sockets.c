@@ -88,6 +88,21 @@ void lb_socket_watch_circuit(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, CIRCUIT_SILENCE_SECONDS);
 }
 
+void lb_socket_reset_on_close(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}
+
+uint64_t lb_socket_addresses(int fd)
+{
+    struct sockaddr_in local = {0};
+    struct sockaddr_in remote = {0};
+    if (getsockname(fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) < 0 ||
+        getpeername(fd, (struct sockaddr *)&remote, &(socklen_t){sizeof remote}) < 0)
+        return 0;
+    return (uint64_t)local.sin_addr.s_addr << 32 | remote.sin_addr.s_addr;
+}
+
 lb_tcp_reading lb_socket_measure(int fd)
 {
     struct tcp_info info = {0};

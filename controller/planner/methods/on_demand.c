@@ -1,6 +1,6 @@
 /* The method `on-demand`, after Barker and others: a pair of hosts whose traffic has grown gets
  * a circuit of its own, in place of the least recently used one. A circuit that was used since
- * the last step is never released. */
+ * the last step is never released. Collectives stay on the tree. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -113,6 +113,7 @@ static void clear(void *context)
 const lb_planner lb_planner_on_demand = {
     .name = "on-demand",
     .splits_traffic = true,
+    .collectives = LB_COLLECTIVES_ON_TREE,
     .state_size = sizeof(on_demand_state),
     .step = step,
     .clear = clear,

@@ -109,6 +109,7 @@ static void clear(void *state)
 const lb_planner lb_planner_online = {
     .name = "online",
     .splits_traffic = true,
+    .collectives = LB_COLLECTIVES_LEASED,
     .state_size = sizeof(online_state),
     .step = step,
     .forget_job = forget_job,

@@ -1,0 +1,53 @@
+/* Leases: how a rank asks the controller for circuits to other ranks of its job, for the steps of
+ * a collective. They travel on the rank's subscription to its forwarding table (routes.h).
+ *
+ * The rank sends {"op": "lease", ...} with all that it wants, which replaces its last request and
+ * has no reply. Its tables carry the answer under the key "leases". The table that first says that
+ * a lease is granted is also the first that routes over its circuit. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/record.h"
+
+#define LB_MAX_LEASES 1024 /* that one rank wants at a time */
+
+/* What the planner does with the messages of collectives. */
+typedef enum {
+    LB_COLLECTIVES_ROUTED,  /* They are like any others. */
+    LB_COLLECTIVES_LEASED,  /* The same, but ranks may also lease circuits for them. */
+    LB_COLLECTIVES_ON_TREE, /* They take no circuit, and are not reported as demand. */
+} lb_collective_policy;
+
+typedef struct {
+    uint32_t job;    /* tells apart jobs that run on the same hosts */
+    uint64_t serial; /* counts the rank's requests, from 1 */
+    uint32_t *now;   /* the ranks that it needs circuits to, before it can go on */
+    uint32_t *next;  /* those that it will need, whose circuits may be set up meanwhile */
+    size_t now_count, next_count;
+} lb_lease_request;
+
+/* The network as the topology describes it, which is the same for all ranks of a job. */
+typedef struct {
+    uint32_t *hosts, *leaves; /* of each rank */
+    size_t ranks, leaf_entries;
+    double host_rate, uplink_rate, circuit_rate; /* bytes a second; the slowest of each kind */
+    lb_time latency;                             /* between the job's farthest hosts, on the tree */
+    lb_time setup;
+    uint32_t ports, budget;
+} lb_lease_network;
+
+typedef struct {
+    lb_collective_policy policy;
+    lb_lease_network *network;        /* only in a subscription's first table, and with leases */
+    uint32_t free_ports, free_budget; /* what the user's circuits and failed ports leave over */
+    uint64_t serial;                  /* of the request that the two lists answer; 0 if empty */
+    uint32_t *granted, *refused;      /* A rank that is in neither is still being waited for. */
+    size_t granted_count, refused_count;
+} lb_lease_status;
+
+extern const lb_record_type lb_lease_request_type, lb_lease_network_type, lb_lease_status_type;
+
+/* Reads the "leases" of a table for so many ranks. A table without them gives all zeros. Release
+ * the status with lb_record_clear. */
+bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *status,
+                           lb_error *error);

@@ -1,0 +1,312 @@
+#include "controller/optical/leases.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
+
+#define UNLIMITED_RATE 1e15 /* bytes a second, since JSON has no infinity */
+
+static uint32_t host_of(const lb_lessee *lessee)
+{
+    return lessee->placement->hosts[lessee->placement->rank];
+}
+
+static lb_wish *find_wish(lb_wish *wishes, size_t count, uint32_t to)
+{
+    for (size_t i = 0; i < count; i++)
+        if (wishes[i].to == to)
+            return &wishes[i];
+    return NULL;
+}
+
+bool lb_leases_request(lb_lessees *all, lb_lessee *lessee, const lb_placement *placement,
+                       const lb_lease_request *request, lb_error *error)
+{
+    size_t count = request->now_count + request->next_count;
+    if (count > LB_MAX_LEASES)
+        return lb_bad_input(error, "a rank may want at most %d leases at a time", LB_MAX_LEASES);
+    lb_wish *wishes = lb_calloc(count, sizeof *wishes);
+    for (size_t i = 0; i < count; i++) {
+        bool is_now = i < request->now_count;
+        uint32_t to = is_now ? request->now[i] : request->next[i - request->now_count];
+        if (to >= placement->ranks || placement->hosts[to] == placement->hosts[placement->rank] ||
+            find_wish(wishes, i, to)) {
+            free(wishes);
+            return lb_bad_input(error,
+                                "cannot lease a circuit to rank %u; name ranks of the job that are "
+                                "on other hosts, each once",
+                                to);
+        }
+        const lb_wish *old = find_wish(lessee->wishes, lessee->count, to);
+        wishes[i] = old ? *old : (lb_wish){.to = to};
+        wishes[i].urgency = is_now ? LB_CLAIM_NOW : LB_CLAIM_NEXT;
+    }
+    if (!lessee->placement)
+        LIST_INSERT_HEAD(all, lessee, others);
+    free(lessee->wishes);
+    *lessee =
+        (lb_lessee){lessee->others, placement, request->job, request->serial, wishes, count, true};
+    return true;
+}
+
+void lb_leases_leave(lb_lessee *lessee)
+{
+    if (lessee->placement)
+        LIST_REMOVE(lessee, others);
+    free(lessee->wishes);
+    *lessee = (lb_lessee){0};
+}
+
+/* One wish among those of all ranks. */
+typedef struct {
+    uint32_t job, from, to;
+    lb_host_pair hosts;
+    lb_lessee *lessee;
+    lb_wish *wish;
+    bool mutual;
+    lb_circuit_claim claim; /* the lesser of the two ranks' urgencies */
+} entry;
+
+static int compare_entries(const void *one, const void *other)
+{
+    const entry *a = one;
+    const entry *b = other;
+    if (a->job != b->job)
+        return a->job < b->job ? -1 : 1;
+    if (a->from != b->from)
+        return a->from < b->from ? -1 : 1;
+    return (a->to > b->to) - (a->to < b->to);
+}
+
+/* They are sorted, so the order in which ranks have connected decides nothing. */
+static entry *list_wishes(lb_lessees *all, size_t *count)
+{
+    entry *entries = NULL;
+    lb_lessee *lessee = NULL;
+    LIST_FOREACH (lessee, all, others) {
+        for (lb_wish *wish = lessee->wishes; wish < lessee->wishes + lessee->count; wish++) {
+            entries = lb_grown(entries, *count, sizeof *entries);
+            entries[(*count)++] =
+                (entry){.job = lessee->job,
+                        .from = lessee->placement->rank,
+                        .to = wish->to,
+                        .hosts = {host_of(lessee), lessee->placement->hosts[wish->to]},
+                        .lessee = lessee,
+                        .wish = wish};
+        }
+    }
+    if (entries)
+        qsort(entries, *count, sizeof *entries, compare_entries);
+    for (size_t i = 0; i < *count; i++) {
+        entry *each = &entries[i];
+        const entry *back = bsearch(&(entry){.job = each->job, .from = each->to, .to = each->from},
+                                    entries, *count, sizeof *entries, compare_entries);
+        each->mutual = back != NULL;
+        each->claim = MIN(each->wish->urgency, (back ? back : each)->wish->urgency);
+    }
+    return entries;
+}
+
+static bool works(const lb_circuit_table *table, const lb_circuit *circuit)
+{
+    return circuit->state != LB_CIRCUIT_TEARING_DOWN && !lb_circuit_is_cut(table, circuit);
+}
+
+/* A wish keeps the circuit that it was granted, also when the other rank has let go. Otherwise it
+ * takes the oldest between its hosts, which is the first to be up. */
+static lb_circuit *circuit_for(const lb_circuit_table *table, const entry *asked)
+{
+    lb_circuit *oldest = NULL;
+    for (size_t i = table->count; i-- > 0;) {
+        lb_circuit *each = &table->circuits[i];
+        if (!lb_same_hosts(lb_circuit_hosts(each), asked->hosts) || !works(table, each))
+            continue;
+        if (asked->wish->state == LB_WISH_GRANTED && each->id == asked->wish->circuit)
+            return each;
+        oldest = each;
+    }
+    return asked->mutual ? oldest : NULL;
+}
+
+static bool claim_existing(lb_circuit_table *table, const entry *asked)
+{
+    lb_circuit *circuit = circuit_for(table, asked);
+    if (circuit && circuit->claim < asked->claim) {
+        circuit->claim = asked->claim;
+        circuit->claimant = asked->job;
+    }
+    return circuit != NULL;
+}
+
+static uint32_t budget_left_by_user(const lb_circuit_table *table)
+{
+    uint32_t left = table->budget;
+    for (size_t i = 0; i < table->count; i++)
+        left -= lb_circuit_is_fixed(&table->circuits[i]);
+    return left;
+}
+
+/* Whether there would be room once this job's other leases have ended. */
+static bool is_worth_waiting(const lb_circuit_table *table, const entry *asked)
+{
+    long budget = budget_left_by_user(table);
+    long ports[2] = {lb_circuits_plannable_ports(table, asked->hosts.a),
+                     lb_circuits_plannable_ports(table, asked->hosts.b)};
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *each = &table->circuits[i];
+        if (lb_circuit_is_fixed(each) || !works(table, each) || each->claim != LB_CLAIM_NOW ||
+            each->claimant == asked->job)
+            continue;
+        budget--;
+        ports[0] -= each->hosts[0] == asked->hosts.a || each->hosts[1] == asked->hosts.a;
+        ports[1] -= each->hosts[0] == asked->hosts.b || each->hosts[1] == asked->hosts.b;
+    }
+    return budget > 0 && ports[0] > 0 && ports[1] > 0;
+}
+
+static void update_wish(const lb_circuit_table *table, const entry *asked)
+{
+    const lb_circuit *circuit = circuit_for(table, asked);
+    lb_wish before = *asked->wish;
+    asked->wish->circuit = circuit ? circuit->id : 0;
+    if (circuit)
+        asked->wish->state = circuit->state == LB_CIRCUIT_UP ? LB_WISH_GRANTED : LB_WISH_WAITING;
+    else
+        asked->wish->state = is_worth_waiting(table, asked) ? LB_WISH_WAITING : LB_WISH_REFUSED;
+    asked->lessee->changed |=
+        before.state != asked->wish->state || before.circuit != asked->wish->circuit;
+}
+
+/* An idle circuit stays only while it works, and both its hosts have a rank that leases. */
+static void release_useless(lb_lessees *all, lb_circuit_table *table)
+{
+    bool leases[LB_MAX_HOSTS] = {0};
+    memset(table->reserved, 0, sizeof table->reserved);
+    const lb_lessee *lessee = NULL;
+    LIST_FOREACH (lessee, all, others) {
+        leases[host_of(lessee)] = true;
+        table->reserved[host_of(lessee)] |= lessee->count > 0;
+    }
+    for (size_t i = 0; i < table->count; i++) {
+        lb_circuit *each = &table->circuits[i];
+        if (each->origin == LB_ORIGIN_LEASED && each->state != LB_CIRCUIT_TEARING_DOWN &&
+            (!works(table, each) || !leases[each->hosts[0]] || !leases[each->hosts[1]]))
+            lb_circuits_release(table, each);
+    }
+}
+
+void lb_leases_apply(lb_lessees *all, lb_circuit_table *table, lb_time now)
+{
+    release_useless(all, table);
+    for (size_t i = 0; i < table->count; i++)
+        table->circuits[i].claim = LB_CLAIM_NONE;
+    size_t count = 0;
+    entry *entries = list_wishes(all, &count);
+    for (size_t i = 0; i < count; i++)
+        claim_existing(table, &entries[i]);
+    for (lb_circuit_claim claim = LB_CLAIM_NOW; claim > LB_CLAIM_NONE; claim--)
+        for (size_t i = 0; i < count; i++)
+            if (entries[i].mutual && entries[i].claim == claim &&
+                !claim_existing(table, &entries[i]))
+                lb_circuits_lease(table, entries[i].hosts, claim, entries[i].job, now);
+    for (size_t i = 0; i < count; i++)
+        update_wish(table, &entries[i]);
+    free(entries);
+}
+
+lb_lease_status lb_leases_status(const lb_lessee *lessee, const lb_circuit_table *table,
+                                 uint32_t host)
+{
+    lb_lease_status status = {.free_ports = lb_circuits_plannable_ports(table, host),
+                              .free_budget = budget_left_by_user(table),
+                              .granted = lb_calloc(lessee->count, sizeof(uint32_t)),
+                              .refused = lb_calloc(lessee->count, sizeof(uint32_t))};
+    for (size_t i = 0; i < lessee->count; i++) {
+        if (lessee->wishes[i].state == LB_WISH_GRANTED)
+            status.granted[status.granted_count++] = lessee->wishes[i].to;
+        if (lessee->wishes[i].state == LB_WISH_REFUSED)
+            status.refused[status.refused_count++] = lessee->wishes[i].to;
+    }
+    status.serial = status.granted_count + status.refused_count ? lessee->serial : 0;
+    return status;
+}
+
+/* In a list that is sorted by destination, it takes the place of all routes to its own. */
+static void replace_routes(lb_route **routes, size_t *count, lb_route route)
+{
+    size_t first = 0;
+    while (first < *count && (*routes)[first].to < route.to)
+        first++;
+    size_t end = first;
+    while (end < *count && (*routes)[end].to == route.to)
+        end++;
+    *routes = lb_realloc(*routes, *count + 1, sizeof route);
+    memmove(*routes + first + 1, *routes + end, (*count - end) * sizeof route);
+    (*routes)[first] = route;
+    *count = *count - (end - first) + 1;
+}
+
+static uint32_t address_of(const lb_circuit_table *table, const lb_circuit *circuit, size_t end)
+{
+    return lb_topology_optical_link(table->topology, circuit->hosts[end], circuit->ports[end])
+        ->lower.address;
+}
+
+void lb_leases_add_routes(const lb_lessee *lessee, const lb_circuit_table *table,
+                          lb_route_table *routes)
+{
+    for (size_t i = 0; i < lessee->count; i++) {
+        const lb_wish *wish = &lessee->wishes[i];
+        for (const lb_circuit *each = table->circuits; each < table->circuits + table->count;
+             each++) {
+            if (wish->state != LB_WISH_GRANTED || each->id != wish->circuit)
+                continue;
+            size_t end = each->hosts[1] == host_of(lessee);
+            lb_route route = {.to = wish->to,
+                              .via = wish->to,
+                              .local = address_of(table, each, end),
+                              .remote = address_of(table, each, !end)};
+            replace_routes(&routes->routes, &routes->count, route);
+            route.parts = LB_ROUTE_PARTS;
+            if (routes->own)
+                replace_routes(&routes->own, &routes->own_count, route);
+        }
+    }
+}
+
+static double bytes_a_second(const lb_link_parameters *link)
+{
+    return link->rate == LB_RATE_UNLIMITED ? UNLIMITED_RATE : (double)link->rate / 8;
+}
+
+/* Between them, the routes from one host to all the others cross every link that the job uses. */
+lb_lease_network lb_leases_network(const lb_circuit_table *table, const lb_placement *placement)
+{
+    const lb_topology *topology = table->topology;
+    lb_lease_network network = {.hosts = lb_calloc(placement->ranks, sizeof(uint32_t)),
+                                .leaves = lb_calloc(placement->ranks, sizeof(uint32_t)),
+                                .ranks = placement->ranks,
+                                .leaf_entries = placement->ranks,
+                                .circuit_rate = bytes_a_second(&topology->optical.parameters),
+                                .setup = topology->optical.setup,
+                                .ports = topology->optical.ports,
+                                .budget = table->budget};
+    for (uint32_t rank = 0; rank < placement->ranks; rank++) {
+        network.hosts[rank] = placement->hosts[rank];
+        network.leaves[rank] = lb_topology_leaf(topology, placement->hosts[rank]);
+        lb_packet_route route =
+            lb_topology_route(topology, placement->hosts[0], placement->hosts[rank]);
+        lb_time latency = 0;
+        for (size_t i = 0; i < route.count; i++) {
+            const lb_link *link = &topology->links[route.directed_links[i] / 2];
+            double *rate = link->kind == LB_LINK_UPLINK ? &network.uplink_rate : &network.host_rate;
+            *rate = fmin(*rate > 0 ? *rate : INFINITY, bytes_a_second(&link->parameters));
+            latency += link->parameters.delay;
+        }
+        network.latency = MAX(network.latency, latency);
+    }
+    return network;
+}

@@ -26,6 +26,7 @@ transport_lib = static_library(
   'awg/path/path.c',
   'awg/path/queue_allocator.c',
   'awg/path/ring_buffer.c',
+  'bypass.c',
   'compress/block.c',
   'compress/classifier.c',
   'compress/codec.c',
@@ -65,6 +66,7 @@ transport = declare_dependency(link_with: transport_lib, dependencies: transport
 
 foreach name, helpers : {
   'block': [],
+  'bypass': [],
   'cost_model': [],
   'endpoint_address': [],
   'faults': 'tests/job.c',

@@ -11,3 +11,7 @@ typedef struct {
     const uint8_t *body; /* at most LB_MAX_BODY bytes */
     size_t body_size;
 } lb_message;
+
+/* Given a message that has all but its body, returns where that is to be written. If it
+ * returns NULL or is not asked, the body is received directly behind the head. */
+typedef uint8_t *lb_place_body(const lb_message *message);

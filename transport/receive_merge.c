@@ -1,19 +1,15 @@
 #include "transport/receive_merge.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "common/abi/virtual_time.h"
 #include "transport/failure_report.h"
 
 bool lb_merge_deliver(lb_transport *transport, lb_peer *peer, const lb_frame *frame)
 {
     lb_message message;
     lb_error error;
-    bool works = lb_begin_work_on(MAX(frame->block_size, frame->plain_size));
     lb_unpack_result result =
         lb_unpack(&transport->unpacker, &peer->in.unpacking, frame, &message, &error);
-    lb_end_work_if(works);
     if (result == LB_UNPACK_CORRUPT) {
         lb_failure_corrupt_data(transport, peer, &error);
         return false;

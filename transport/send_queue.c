@@ -1,6 +1,7 @@
 #include "transport/send_queue.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
@@ -56,18 +57,67 @@ bool lb_send_queue_needs_rate(const lb_transport *transport, const lb_peer *peer
     return lb_pack_needs_rate(&transport->out.packer, &STAILQ_FIRST(&peer->out.queue)->message);
 }
 
-void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t limit,
-                              double wire_time, lb_frame *frame)
+static size_t bytes_left(const lb_packing *packing, const lb_message *message)
+{
+    return message->body_size - (packing->begun ? packing->offset : 0);
+}
+
+bool lb_send_queue_skips_packer(const lb_transport *transport, const lb_peer *peer, size_t limit,
+                                double wire_time)
+{
+    const lb_message *message = &STAILQ_FIRST(&peer->out.queue)->message;
+    size_t size = MIN(bytes_left(&peer->out.packing, message), MIN(limit, LB_MAX_BLOCK));
+    const lb_compression *compression = &transport->config.compression;
+    return compression->method == LB_METHOD_BLOCK &&
+           (!lb_send_queue_needs_rate(transport, peer) ||
+            (!compression->codec_fixed && lb_bypass_admits(&peer->out.bypass, size, wire_time)));
+}
+
+/* Like lb_pack, it returns true for the message's last frame. */
+static bool cut_plain(lb_packing *packing, const lb_message *message, size_t size, lb_frame *frame)
+{
+    size_t offset = packing->begun ? packing->offset : 0;
+    *frame = (lb_frame){.type = LB_FRAME_DATA,
+                        .tag = message->tag,
+                        .head = message->head,
+                        .head_size = packing->begun ? 0 : (uint8_t)message->head_size,
+                        .block = size ? message->body + offset : NULL,
+                        .block_size = (uint32_t)size,
+                        .plain_size = (uint32_t)size,
+                        .body_size = (uint32_t)message->body_size};
+    packing->offset = offset + size;
+    packing->begun = packing->offset < message->body_size;
+    return !packing->begun;
+}
+
+static void fill_frame(lb_transport *transport, lb_peer *peer, size_t limit, double wire_time,
+                       lb_frame *frame)
 {
     const lb_send *first = STAILQ_FIRST(&peer->out.queue);
+    size_t size = MIN(bytes_left(&peer->out.packing, &first->message), limit);
+    if (lb_send_queue_skips_packer(transport, peer, limit, wire_time)) {
+        peer->out.packed = cut_plain(&peer->out.packing, &first->message, size, frame);
+        lb_bypass_passed(&peer->out.bypass, size, wire_time);
+        return;
+    }
+    limit = MIN(limit, LB_MAX_BLOCK);
     bool works = lb_begin_work_on(first->message.body_size);
     peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, &first->message,
                                (lb_pack_params){limit, first->whole_size, wire_time}, frame);
+    lb_end_work_if(works);
+    lb_bypass_packed(&peer->out.bypass, frame->plain_size, wire_time, !lb_frame_is_plain(frame));
+}
+
+void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t limit,
+                              double wire_time, lb_frame *frame)
+{
+    fill_frame(transport, peer, limit, wire_time, frame);
     frame->origin = transport->endpoint.name.rank;
     frame->destination = peer->endpoint.name.rank;
     frame->sequence = peer->out.sequence++;
     if (peer->out.path->stamp_frame)
         peer->out.path->stamp_frame(transport, peer, frame);
+    bool works = lb_begin_work_on(lb_frame_bytes_to_check(frame));
     lb_frame_seal(frame);
     lb_end_work_if(works);
     count_frame(&transport->out.counters, frame);
@@ -84,18 +134,29 @@ static const lb_path_ops *choose_path(const lb_transport *transport, const lb_pe
     return transport->paths[i];
 }
 
+/* That compressing did not pay on one path says nothing about another. */
+static void take_path(lb_peer *peer, const lb_path_ops *path)
+{
+    peer->out.path = path;
+    if (path == peer->out.data_path ||
+        STAILQ_FIRST(&peer->out.queue)->message.body_size < LB_MIN_CLASSIFIED_BYTES)
+        return;
+    peer->out.data_path = path;
+    peer->out.bypass = (lb_bypass){0};
+}
+
 /* Returns whether the first message has left entirely. Its path may change until its first frame is
  * made, and after that only if the path is lost. */
 static bool send_first(lb_transport *transport, lb_peer *peer)
 {
     if (!peer->out.packing.begun && !peer->out.packed)
-        peer->out.path = choose_path(transport, peer);
+        take_path(peer, choose_path(transport, peer));
     do {
         lb_path_result result = peer->out.path->send_frame(transport, peer);
         if (result == LB_PATH_BLOCKED)
             return false;
         if (result == LB_PATH_LOST)
-            peer->out.path = transport->paths[0];
+            take_path(peer, transport->paths[0]);
     } while (!peer->out.packed);
     peer->out.packed = false;
     STAILQ_REMOVE_HEAD(&peer->out.queue, next);

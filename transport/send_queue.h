@@ -12,10 +12,15 @@ bool lb_send_queue_add(lb_transport *transport, lb_peer *peer, lb_send *send);
 void lb_send_queue_resume(lb_transport *transport, lb_peer *peer);
 
 /* For a path's `send_frame`: makes the first message's next frame, with a block of at most `limit`
- * bytes. The frame is valid until the next one is made for any peer. `wire_time` is the path's
+ * bytes; only a plain one can exceed LB_MAX_BLOCK. A plain frame is valid until its message has
+ * left, and any other until the next one is made for any peer. `wire_time` is the path's
  * nanoseconds a byte, which matters only if lb_send_queue_needs_rate says so. */
 void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t limit,
                               double wire_time, lb_frame *frame);
 bool lb_send_queue_needs_rate(const lb_transport *transport, const lb_peer *peer);
+
+/* Whether that frame will be plain without the packer's being asked. */
+bool lb_send_queue_skips_packer(const lb_transport *transport, const lb_peer *peer, size_t limit,
+                                double wire_time);
 
 bool lb_send_queue_is_blocked_on(const lb_peer *peer, const lb_path_ops *path);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "transport/awg/path/path.h"
+#include "transport/bypass.h"
 #include "transport/compress/packer.h"
 #include "transport/compress/unpacker.h"
 #include "transport/leases.h"
@@ -22,8 +23,10 @@ struct lb_peer {
     bool departed;                /* it has said goodbye */
     struct {
         lb_sends queue;
-        const lb_path_ops *path; /* of the first message in the queue */
+        const lb_path_ops *path;      /* of the first message in the queue */
+        const lb_path_ops *data_path; /* of the latest one that is large enough to compress */
         lb_packing packing;
+        lb_bypass bypass;
         bool packed;       /* that message's last frame has been made */
         uint32_t sequence; /* of the next frame */
         uint64_t payload_bytes;

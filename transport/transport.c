@@ -52,6 +52,7 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     transport->out.packer.compression = config->compression;
     if (config->compression.method == LB_METHOD_STREAM)
         transport->unpacker.stream_step = config->compression.compression_buffer;
+    transport->unpacker.place = config->place;
     STAILQ_INIT(&transport->out.done);
     pthread_mutex_init(&transport->sending, NULL);
     pthread_mutex_init(&transport->progressing, NULL);
@@ -206,6 +207,15 @@ lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *e
         peer->endpoint = *endpoint;
     pthread_mutex_unlock(&transport->sending);
     return peer;
+}
+
+size_t lb_transport_piece_size(lb_transport *transport, lb_peer *peer)
+{
+    pthread_mutex_lock(&transport->sending);
+    bool is_direct = peer->out.data_path == &lb_direct_path;
+    size_t size = is_direct ? lb_direct_path_piece_size(peer) : LB_MAX_BLOCK;
+    pthread_mutex_unlock(&transport->sending);
+    return size;
 }
 
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)

@@ -40,6 +40,8 @@ typedef struct lb_send {
 typedef struct {
     lb_name name;
     lb_compression compression;
+    bool check_all; /* or else TCP's checksum alone covers large plain blocks on direct connections
+                     */
     const char *include, *exclude; /* interfaces, as lb_endpoint_address_make takes them */
     const char *control;           /* the controller's socket, or NULL for no routes */
     size_t window; /* bytes of routed frames that may be on their way; 0 picks by the job's size */
@@ -48,9 +50,10 @@ typedef struct {
     bool fixed_layout;  /* all queues on the board have one size, from the start */
     size_t queue;       /* that size, or else the most that one grows to; 0 picks */
 
-    /* Both are called from lb_transport_progress, by one thread at a time. */
+    /* These are called from lb_transport_progress, by one thread at a time. */
     void *context;
     void (*receive)(void *context, lb_peer *from, const lb_message *message);
+    lb_place_body *place; /* optional; asked before `receive` where it would save a copy */
     void (*fail)(void *context, const lb_error *error); /* once; the job cannot go on */
 } lb_transport_config;
 
@@ -81,6 +84,10 @@ lb_transport_counters lb_transport_close(lb_transport *transport);
 
 /* A peer lasts as long as the transport. One of another job is reached directly, never relayed. */
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint);
+
+/* For a user that cuts its own messages: the best size for the next piece. It is LB_MAX_BLOCK, or
+ * up to LB_MAX_LONG_BLOCK if the last piece took a fast direct connection. */
+size_t lb_transport_piece_size(lb_transport *transport, lb_peer *peer);
 
 /* Never waits for a peer, but a write to the board takes its time. Returns true if the send is done
  * already, and then there is no callback. */

@@ -12,6 +12,7 @@ from pathlib import Path
 import comparisons
 import fidelity
 import paper
+import plain_hosts
 import planning
 import plans
 import repeats
@@ -35,6 +36,7 @@ TRANSPORT: dict[str, Callable[[Bench], Table]] = {
     "latency": transport.latency,
     "solver": transport.solver,
     "fast": transport.fast,
+    "plain": plain_hosts.plain,
     "memory": transport.memory,
     "methods": paper.methods,
     "sweep-one": paper.sweep_one,

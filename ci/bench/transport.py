@@ -50,7 +50,13 @@ def fast(bench: Bench) -> Table:
         for data in "zeros", "digits", "floats", "random":
             results = compare(bench, cluster, data, ",".join(sizes), 96)
             for row, size in enumerate(sizes):
-                table.add(f"{data}, {size}", results, total("mbit_per_second", row), Target(0.9))
+                table.add(f"{data}, {size}", results, total("mbit_per_second", row), Target(0.95))
+        results = bench.side_by_side(
+            {**BOTH, "lambda": ours(checksum="all")},
+            lambda btl: pingpong(cluster, btl, "random", ",".join(sizes), 96))
+        for row, size in enumerate(sizes):
+            table.add(f"random, {size}, `checksum all`", results, total("mbit_per_second", row),
+                      None)
     return table
 
 
@@ -59,7 +65,7 @@ def latency(bench: Bench) -> Table:
     for rate in "100Mbit", "1Gbit", "100Gbit":
         with bench.cluster(star(2, rate)) as cluster:
             results = compare(bench, cluster, "random", "8", 2000)
-        table.add(rate, results, total("median_us"), Target(1.1, at_most=True))
+        table.add(rate, results, total("median_us"), Target(0.95), inverse=True)
     return table
 
 

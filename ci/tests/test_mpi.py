@@ -187,6 +187,7 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
         ({"method": "stream", "compress": "lz4"}, "is zlib with no filter"),
         ({"communication_buffer": "2k"}, "only with btl_lambda_method stream"),
         ({"window": "1k"}, "must be from 131072"),
+        ({"checksum": "off"}, "one of: auto, all"),
         ({"spin": "soon"}, "btl_lambda_spin"),
         ({"if_include": "ib0"}, "has no IPv4 interface"),
     ],

@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "mpi-plugin/btl/ob1.h"
 #include "mpi-plugin/mca/enabled.h"
 #include "mpi-plugin/progress/idle.h"
 
@@ -38,6 +39,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
         return NULL;
     lb_transport_config config = {.name = {OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid},
                                   .receive = lb_btl_receive,
+                                  .place = lb_ob1_place,
                                   .fail = on_failure};
     lb_error error;
     if (!lb_btl_configure(&config, &spin, &error))

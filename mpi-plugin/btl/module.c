@@ -1,6 +1,8 @@
 /* Open MPI's descriptors become the transport's messages, and back. */
 #include "mpi-plugin/btl/btl.h"
 
+#include <sys/param.h>
+
 #include "opal/datatype/opal_convertor.h"
 
 #include "common/memory.h"
@@ -42,14 +44,27 @@ static int free_fragment(mca_btl_base_module_t *module, mca_btl_base_descriptor_
     return OPAL_SUCCESS;
 }
 
+/* ob1 offers up to max_send_size for each fragment after a message's first, and takes less. Data
+ * that must be packed stays in small pieces, so that packing and sending overlap. */
+static size_t piece_size(struct mca_btl_base_endpoint_t *endpoint, opal_convertor_t *convertor,
+                         size_t reserve, size_t offered)
+{
+    if (!lb_btl_sizes_fragments || convertor->bConverted == 0 || reserve + offered <= LB_MAX_BLOCK)
+        return offered;
+    size_t best = opal_convertor_need_buffers(convertor)
+                      ? LB_MAX_BLOCK
+                      : lb_transport_piece_size(lb_btl_transport, (lb_peer *)endpoint);
+    return MIN(offered, best - reserve);
+}
+
 static mca_btl_base_descriptor_t *prepare(mca_btl_base_module_t *module,
                                           struct mca_btl_base_endpoint_t *endpoint,
                                           struct opal_convertor_t *convertor, uint8_t order,
                                           size_t reserve, size_t *size, uint32_t flags)
 {
     (void)module;
-    (void)endpoint;
     (void)order;
+    *size = piece_size(endpoint, convertor, reserve, *size);
     /* Given no buffer, the convertor points at contiguous data instead of copying it. */
     bool in_place = !opal_convertor_need_buffers(convertor);
     fragment *fresh = new_fragment(reserve + (in_place ? 0 : *size), flags);
@@ -117,9 +132,16 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
         lb_btl_request_page->received++;
     if (message->tag >= MCA_BTL_TAG_MAX)
         return;
-    mca_btl_base_segment_t segment = {.seg_addr.pval = (void *)message->head,
-                                      .seg_len = message->head_size + message->body_size};
-    mca_btl_base_descriptor_t descriptor = {.des_segments = &segment, .des_segment_count = 1};
+    mca_btl_base_segment_t segments[] = {
+        {.seg_addr.pval = (void *)message->head, .seg_len = message->head_size},
+        {.seg_addr.pval = (void *)message->body, .seg_len = message->body_size}};
+    bool placed = message->body != message->head + message->head_size;
+    if (placed)
+        lb_ob1_mark_placed(segments[0].seg_addr.pval);
+    else
+        segments[0].seg_len += message->body_size;
+    mca_btl_base_descriptor_t descriptor = {.des_segments = segments,
+                                            .des_segment_count = placed ? 2 : 1};
     mca_btl_active_message_callback_t *handler = &mca_btl_base_active_message_trigger[message->tag];
     if (handler->cbfunc)
         handler->cbfunc(&lb_btl_module, message->tag, &descriptor, handler->cbdata);
@@ -130,7 +152,7 @@ mca_btl_base_module_t lb_btl_module = {
     .btl_component = &mca_btl_lambda_component,
     .btl_eager_limit = 64 * 1024,
     .btl_rndv_eager_limit = 64 * 1024,
-    .btl_max_send_size = LB_MAX_BLOCK,
+    .btl_max_send_size = LB_MAX_LONG_BLOCK,
     .btl_exclusivity = MCA_BTL_EXCLUSIVITY_LOW + 200, /* above tcp, below shared memory */
     .btl_latency = 100,
     .btl_bandwidth = 100,

@@ -16,3 +16,10 @@ lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size);
 
 /* What kind of MPI message a fragment that this process sends belongs to, by its header. */
 lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size);
+
+/* The fragments that follow a rendezvous name their receive request, and so their place in the
+ * program's buffer. Returns that if the buffer is contiguous and has room, or else NULL. */
+lb_place_body lb_ob1_place;
+
+/* Changes the header of such a fragment, so that ob1 counts its data but does not copy it. */
+void lb_ob1_mark_placed(uint8_t *header);

@@ -36,7 +36,10 @@ enum {
     EXCLUDE,
     DIRECT,
     SPIN,
+    CHECKSUM,
 };
+
+bool lb_btl_sizes_fragments;
 
 static char codec_choices[128]; /* from the table of codecs */
 
@@ -81,6 +84,10 @@ static parameter parameters[] = {
                 "links sets it"},
     [SPIN] = {"spin", "200us",
               "How long a rank polls in a blocking call before it sleeps: a time, or forever"},
+    [CHECKSUM] = {"checksum", "auto",
+                  "auto leaves uncompressed data on direct connections to TCP's own checksum, as "
+                  "stock tcp does; all adds ours there too",
+                  .choices = "auto, all"},
 };
 
 /* The two zlib methods treat a fragment as their message, so it should be the whole one. */
@@ -225,16 +232,26 @@ static bool read_path(lb_transport_config *config, lb_error *error)
                         "with an 'awg' section, such as awg-4, or auto or tree");
 }
 
+static bool has_default_fragment_size(void)
+{
+    mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
+    mca_base_var_get_value(mca_base_var_find(NULL, "btl", "lambda", "max_send_size"), NULL, &source,
+                           NULL);
+    return source == MCA_BASE_VAR_SOURCE_DEFAULT;
+}
+
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error)
 {
     if (!lb_check_spelling("btl", error) || !read_compression(&config->compression, error) ||
         !read_path(config, error) ||
         !(is(WINDOW, "auto") || read_size(WINDOW, &config->window, error)) ||
-        !read_spin(spin, error) ||
+        !read_spin(spin, error) || !read_choice(CHECKSUM, &(int){0}, error) ||
         !in_range("eager_limit", lb_btl_module.btl_eager_limit, 256, LB_MAX_BODY, error) ||
         !in_range("max_send_size", lb_btl_module.btl_max_send_size, 256, LB_MAX_BODY, error))
         return false;
     config->include = text_of(is(PATH, "direct") ? DIRECT : INCLUDE);
     config->exclude = text_of(EXCLUDE);
+    config->check_all = is(CHECKSUM, "all");
+    lb_btl_sizes_fragments = is(METHOD, "block") && has_default_fragment_size();
     return true;
 }

@@ -1,16 +1,12 @@
 #include "transport/compress/unpacker.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/memory.h"
-
-static bool is_whole_and_plain(const lb_frame *frame)
-{
-    return frame->form == LB_FORM_BLOCK && frame->codec == LB_CODEC_NONE &&
-           frame->filter == LB_FILTER_NONE && frame->block_size == frame->body_size &&
-           frame->plain_size == frame->body_size;
-}
 
 static lb_message message_at(const uint8_t *bytes, const lb_frame *first)
 {
@@ -21,50 +17,98 @@ static lb_message message_at(const uint8_t *bytes, const lb_frame *first)
                         .body_size = first->body_size};
 }
 
-static void begin(lb_unpacking *unpacking, const lb_frame *first)
+static void begin(const lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *first)
 {
-    unpacking->bytes = lb_malloc((size_t)first->head_size + first->body_size);
+    lb_message message = {first->tag, first->head, first->head_size, NULL, first->body_size};
+    uint8_t *place = unpacker->place ? unpacker->place(&message) : NULL;
+    unpacking->bytes = lb_malloc((size_t)first->head_size + (place ? 0 : first->body_size));
     memcpy(unpacking->bytes, first->head, first->head_size);
+    unpacking->body = place ? place : unpacking->bytes + first->head_size;
     unpacking->message = message_at(unpacking->bytes, first);
+    unpacking->message.body = unpacking->body;
+    unpacking->placed = place;
     unpacking->streamed = first->form != LB_FORM_BLOCK;
 }
 
-static bool add_block(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame)
+static bool check(const lb_frame *frame, lb_error *error)
 {
-    if (frame->plain_size > frame->body_size - unpacking->filled)
-        return false;
-    uint8_t *place = unpacking->bytes + unpacking->message.head_size + unpacking->filled;
+    bool works = lb_begin_work_on(lb_frame_bytes_to_check(frame));
+    bool intact = lb_frame_check(frame, error);
+    lb_end_work_if(works);
+    return intact;
+}
+
+static bool wrong_size(lb_error *error)
+{
+    return lb_fail(error, "a frame does not expand to its stated size");
+}
+
+/* Begins a message with the frame, or sees that it continues the one that has begun. */
+static bool admit(const lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame,
+                  lb_error *error)
+{
+    if (!unpacking->bytes)
+        begin(unpacker, unpacking, frame);
+    if (frame->body_size != unpacking->message.body_size || frame->tag != unpacking->message.tag ||
+        (frame->form != LB_FORM_BLOCK) != unpacking->streamed)
+        return lb_fail(error, "a frame does not fit the message that it continues");
+    return unpacking->streamed || frame->plain_size <= frame->body_size - unpacking->filled ||
+           wrong_size(error);
+}
+
+static bool expand(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame)
+{
+    size_t step = unpacker->stream_step ? unpacker->stream_step : LB_MAX_BODY;
+    if (unpacking->streamed)
+        return lb_stream_take(&unpacking->stream, frame, step, unpacking->body);
+    uint8_t *place = unpacking->body + unpacking->filled;
     unpacking->filled += frame->plain_size;
-    return lb_block_expand(&unpacker->blocks, (lb_codec_config){frame->codec, frame->filter},
-                           frame->block, frame->block_size, place, frame->plain_size);
+    if (!lb_frame_is_plain(frame))
+        return lb_block_expand(&unpacker->blocks, (lb_codec_config){frame->codec, frame->filter},
+                               frame->block, frame->block_size, place, frame->plain_size);
+    if (frame->block != place)
+        memcpy(place, frame->block, frame->block_size);
+    return true;
+}
+
+/* One copy of plain bytes to their final place is part of receiving any message, and is not charged
+ * under stock tcp either. A copy to a buffer of our own is one more. */
+static size_t bytes_of_work(const lb_unpacking *unpacking, const lb_frame *frame)
+{
+    if (lb_frame_is_plain(frame) &&
+        (unpacking->placed || frame->block == unpacking->body + unpacking->filled))
+        return 0;
+    return MAX(frame->block_size, frame->plain_size);
 }
 
 static bool add_frame(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame,
                       lb_error *error)
 {
-    const lb_message *message = &unpacking->message;
-    if (frame->body_size != message->body_size || frame->tag != message->tag ||
-        (frame->form != LB_FORM_BLOCK) != unpacking->streamed)
-        return lb_fail(error, "a frame does not fit the message that it continues");
-    size_t step = unpacker->stream_step ? unpacker->stream_step : LB_MAX_BODY;
-    bool expanded = unpacking->streamed ? lb_stream_take(&unpacking->stream, frame, step,
-                                                         unpacking->bytes + message->head_size)
-                                        : add_block(unpacker, unpacking, frame);
-    return expanded || lb_fail(error, "a frame does not expand to its stated size");
+    bool works = lb_begin_work_on(bytes_of_work(unpacking, frame));
+    bool expanded = expand(unpacker, unpacking, frame);
+    lb_end_work_if(works);
+    return expanded || wrong_size(error);
+}
+
+uint8_t *lb_unpack_place(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame,
+                         lb_error *error)
+{
+    assert(frame->block_unchecked);
+    return check(frame, error) && admit(unpacker, unpacking, frame, error)
+               ? unpacking->body + unpacking->filled
+               : NULL;
 }
 
 lb_unpack_result lb_unpack(lb_unpacker *unpacker, lb_unpacking *unpacking, const lb_frame *frame,
                            lb_message *message, lb_error *error)
 {
-    if (!lb_frame_check(frame, error))
+    if (!check(frame, error))
         return LB_UNPACK_CORRUPT;
-    if (!unpacking->bytes && is_whole_and_plain(frame)) {
+    if (!unpacking->bytes && lb_frame_is_plain(frame) && frame->block_size == frame->body_size) {
         *message = message_at(frame->head, frame);
         return LB_UNPACK_MESSAGE;
     }
-    if (!unpacking->bytes)
-        begin(unpacking, frame);
-    if (!add_frame(unpacker, unpacking, frame, error))
+    if (!admit(unpacker, unpacking, frame, error) || !add_frame(unpacker, unpacking, frame, error))
         return LB_UNPACK_CORRUPT;
     if (unpacking->streamed ? frame->form != LB_FORM_STREAM_END
                             : unpacking->filled < frame->body_size)

@@ -38,13 +38,27 @@ static void take(lb_relay *relay, lb_unpacking *unpacking, lb_frame frame)
     lb_error error;
     lb_message message;
     lb_frame_seal(&frame);
-    lb_relay_receive(relay, &frame, 0, &error);
+    if (frame.block_size <= LB_MAX_BLOCK)
+        lb_relay_receive(relay, &frame, 0, &error);
     lb_relay_acknowledge(relay);
     lb_unpack_result result = lb_unpack(&unpacker, unpacking, &frame, &message, &error);
     if (result == LB_UNPACK_CORRUPT)
         lb_unpacking_clear(unpacking);
     if (result == LB_UNPACK_MESSAGE && message.body_size > 0)
         (void)((const volatile uint8_t *)message.head)[message.head_size + message.body_size - 1];
+}
+
+static lb_read_result peek(lb_reader *reader, lb_unpacking *unpacking, lb_frame *frame)
+{
+    lb_error error;
+    lb_read_result result = lb_reader_peek(reader, frame, &error);
+    if (result != LB_READ_LONG)
+        return result;
+    lb_frame_seal(frame);
+    uint8_t *place = lb_unpack_place(&unpacker, unpacking, frame, &error);
+    if (place)
+        lb_reader_place(reader, frame, place);
+    return place ? LB_READ_MORE : LB_READ_CORRUPT;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -62,8 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         data += piece;
         size -= piece;
         lb_frame frame;
-        lb_error error;
-        while ((result = lb_reader_peek(&reader, &frame, &error)) == LB_READ_FRAME) {
+        while ((result = peek(&reader, &unpacking, &frame)) == LB_READ_FRAME) {
             take(relay, &unpacking, frame);
             lb_reader_drop(&reader, &frame);
         }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -15,6 +16,9 @@
 #include "transport/tcp/sockets.h"
 
 #define READS_PER_EVENT 8
+#define MIN_UNCHECKED_BLOCK 1024 /* Checking a smaller one costs next to nothing. */
+/* Nanoseconds. Longer pieces save system calls, but other messages wait behind them. */
+#define PIECE_TIME 500e3
 
 static void update_watch(lb_transport *transport, lb_direct_socket *socket)
 {
@@ -60,52 +64,73 @@ static lb_direct_socket *socket_for_sending(lb_transport *transport, lb_peer *pe
     return NULL;
 }
 
-/* Returns whether the frame is written whole. An error only blocks the path, because the reading
- * side sees it too and reports it. */
-static bool write_frame(lb_transport *transport, lb_direct_socket *socket, const lb_frame *frame)
+/* An error only blocks the path, because the reading side sees it too and reports it. */
+static lb_path_result write_frame(lb_transport *transport, lb_direct_peer *direct)
 {
-    size_t *done = &socket->peer->direct.partial.written;
-    ssize_t written = socket->fd < 0 ? -1 : lb_socket_write(socket->fd, frame, *done);
-    *done += written > 0 ? (size_t)written : 0;
-    bool whole = *done == lb_frame_size(frame);
-    if (whole)
-        *done = 0;
+    lb_direct_socket *socket = direct->writing.socket;
+    const lb_frame *frame = &direct->writing.frame;
+    ssize_t written =
+        socket->fd < 0 ? -1 : lb_socket_write(socket->fd, frame, direct->writing.written);
+    direct->writing.written += written > 0 ? (size_t)written : 0;
+    bool whole = direct->writing.written == lb_frame_size(frame);
     socket->full = !whole && written >= 0;
     update_watch(transport, socket);
-    return whole;
+    if (!whole)
+        return LB_PATH_BLOCKED;
+    free(direct->writing.copy);
+    direct->writing.copy = NULL;
+    direct->writing.socket = NULL;
+    direct->writing.written = 0;
+    return LB_PATH_SENT;
 }
 
-static lb_path_result finish_partial_frame(lb_transport *transport, lb_direct_peer *direct)
+static void stamp_frame(const lb_transport *transport, lb_peer *peer, lb_frame *frame)
 {
-    if (!write_frame(transport, direct->partial.socket, &direct->partial.buffer->frame))
-        return LB_PATH_BLOCKED;
-    free(direct->partial.buffer);
-    direct->partial.buffer = NULL;
-    return LB_PATH_SENT;
+    lb_direct_socket *socket = peer->direct.writing.socket;
+    frame->short_header = frame->sequence == socket->sequence && lb_frame_fits_short_header(frame);
+    frame->block_unchecked = !transport->config.check_all && lb_frame_is_plain(frame) &&
+                             frame->block_size >= MIN_UNCHECKED_BLOCK;
+    socket->sequence = frame->sequence + 1;
+}
+
+size_t lb_direct_path_piece_size(const lb_peer *peer)
+{
+    double size = peer->direct.wire_time > 0 ? PIECE_TIME / peer->direct.wire_time : 0;
+    return size < 2 * LB_MAX_BLOCK ? LB_MAX_BLOCK : (size_t)MIN(size, LB_MAX_LONG_BLOCK);
+}
+
+/* The rate decides on the codec and on the size of pieces, but it costs a system call. */
+static bool is_worth_measuring(const lb_transport *transport, const lb_peer *peer, size_t limit)
+{
+    return STAILQ_FIRST(&peer->out.queue)->message.body_size > LB_MAX_BLOCK / 2 ||
+           (lb_send_queue_needs_rate(transport, peer) &&
+            !lb_send_queue_skips_packer(transport, peer, limit, peer->direct.wire_time));
 }
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
 {
     lb_direct_peer *direct = &peer->direct;
-    if (direct->partial.buffer)
-        return finish_partial_frame(transport, direct);
-    lb_direct_socket *socket = socket_for_sending(transport, peer);
-    if (!socket)
+    if (direct->writing.socket)
+        return write_frame(transport, direct);
+    direct->writing.socket = socket_for_sending(transport, peer);
+    if (!direct->writing.socket)
         return LB_PATH_BLOCKED;
-    double wire_time = 0;
-    if (lb_send_queue_needs_rate(transport, peer)) {
-        lb_rate_estimator_read(&direct->estimator, lb_socket_measure(socket->fd));
-        wire_time = lb_rate_estimator_wire_time(&direct->estimator);
+    size_t limit = transport->config.check_all ? LB_MAX_BLOCK : LB_MAX_LONG_BLOCK;
+    bool measures = is_worth_measuring(transport, peer, limit);
+    if (measures) {
+        lb_rate_estimator_read(&direct->estimator, lb_socket_measure(direct->writing.socket->fd));
+        direct->wire_time = lb_rate_estimator_wire_time(&direct->estimator);
     }
-    lb_frame frame;
-    lb_send_queue_next_frame(transport, peer, LB_MAX_BLOCK, wire_time, &frame);
-    if (frame.body_size >= LB_MIN_CLASSIFIED_BYTES)
-        lb_rate_estimator_wrote(&direct->estimator, lb_frame_size(&frame));
-    if (write_frame(transport, socket, &frame))
-        return LB_PATH_SENT;
-    direct->partial.buffer = lb_frame_buffer_new(&frame);
-    direct->partial.socket = socket;
-    return LB_PATH_BLOCKED;
+    lb_frame *frame = &direct->writing.frame;
+    lb_send_queue_next_frame(transport, peer, limit, direct->wire_time, frame);
+    if (measures)
+        lb_rate_estimator_wrote(&direct->estimator, lb_frame_size(frame));
+    lb_path_result result = write_frame(transport, direct);
+    if (result == LB_PATH_BLOCKED && !lb_frame_is_plain(frame)) {
+        direct->writing.copy = lb_frame_buffer_new(frame);
+        *frame = direct->writing.copy->frame;
+    }
+    return result;
 }
 
 static void set_paused(lb_transport *transport, lb_direct_socket *socket, bool paused)
@@ -138,6 +163,24 @@ static bool take_out_of_sequence(lb_transport *transport, lb_direct_socket *sock
     return is_goodbye;
 }
 
+static bool is_next(const lb_peer *peer, const lb_frame *frame)
+{
+    return frame->type == LB_FRAME_DATA && frame->sequence == peer->in.sequence;
+}
+
+/* Returns whether the long frame's block now has a place to be read to. */
+static bool place_block(lb_transport *transport, lb_direct_socket *socket, const lb_frame *frame)
+{
+    lb_error error;
+    uint8_t *place =
+        lb_unpack_place(&transport->unpacker, &socket->peer->in.unpacking, frame, &error);
+    if (place)
+        lb_reader_place(&socket->reader, frame, place);
+    else
+        lb_failure_corrupt_data(transport, socket->peer, &error);
+    return place;
+}
+
 static bool deliver_from(lb_transport *transport, lb_direct_socket *socket)
 {
     lb_frame frame;
@@ -146,11 +189,12 @@ static bool deliver_from(lb_transport *transport, lb_direct_socket *socket)
     bool taken = false;
     if (result == LB_READ_CORRUPT)
         lb_failure_corrupt_data(transport, socket->peer, &error);
-    else if (result == LB_READ_FRAME && frame.type == LB_FRAME_DATA &&
-             frame.sequence == socket->peer->in.sequence)
-        taken = lb_merge_deliver(transport, socket->peer, &frame);
-    else if (result == LB_READ_FRAME)
+    else if (result != LB_READ_MORE && !is_next(socket->peer, &frame))
         taken = take_out_of_sequence(transport, socket, &frame);
+    else if (result == LB_READ_FRAME)
+        taken = lb_merge_deliver(transport, socket->peer, &frame);
+    else if (result == LB_READ_LONG && place_block(transport, socket, &frame))
+        result = LB_READ_MORE;
     if (taken)
         lb_reader_drop(&socket->reader, &frame);
     set_paused(transport, socket, !taken && result != LB_READ_MORE);
@@ -234,11 +278,12 @@ static void clear_peer(lb_peer *peer)
             close(socket->fd);
         lb_reader_clear(&socket->reader);
     }
-    free(peer->direct.partial.buffer);
+    free(peer->direct.writing.copy);
 }
 
 const lb_path_ops lb_direct_path = {.init_peer = init_peer,
                                     .clear_peer = clear_peer,
                                     .send_frame = send_frame,
+                                    .stamp_frame = stamp_frame,
                                     .describe = describe,
                                     .deliver_next = deliver_next};

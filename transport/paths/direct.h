@@ -3,7 +3,10 @@
  * up, when the first message needs it.
  *
  * A connection whose next frame is ahead of its turn is not read. So however many frames
- * overtake one on a slower path, they wait in TCP and take no memory here. */
+ * overtake one on a slower path, they wait in TCP and take no memory here.
+ *
+ * A large plain block costs no more than under any other use of TCP: it is written from where the
+ * user has it, only TCP checks it, and if it is long it is read to where the user wants it. */
 #pragma once
 
 #include "transport/paths/path.h"
@@ -13,11 +16,12 @@
 typedef struct {
     lb_poll_handler handler; /* first, so that it leads to the socket */
     lb_peer *peer;
-    int fd;           /* or -1 */
-    uint32_t watched; /* the epoll events asked for */
-    bool full;        /* a frame waits for room */
-    bool paused;      /* it is not read, because its next frame is ahead of its turn */
-    lb_reader reader; /* under `progressing` */
+    int fd;            /* or -1 */
+    uint32_t watched;  /* the epoll events asked for */
+    bool full;         /* a frame waits for room */
+    bool paused;       /* it is not read, because its next frame is ahead of its turn */
+    uint32_t sequence; /* that a short header would imply if it were written next */
+    lb_reader reader;  /* under `progressing` */
 } lb_direct_socket;
 
 /* Under `sending`. */
@@ -27,14 +31,19 @@ typedef struct {
     lb_direct_socket sockets[2];
     bool connect_requested;
     lb_rate_estimator estimator;
+    double wire_time; /* its last answer, or 0 */
     struct {
-        lb_frame_buffer *buffer; /* a frame that its socket has not taken whole, or NULL */
-        lb_direct_socket *socket;
+        lb_direct_socket *socket; /* NULL unless a frame is being written */
+        lb_frame frame;
+        lb_frame_buffer *copy; /* of a block that is the packer's, if it has to wait; or NULL */
         size_t written;
-    } partial;
+    } writing;
 } lb_direct_peer;
 
 extern const lb_path_ops lb_direct_path;
+
+/* For lb_transport_piece_size. Needs `sending`. */
+size_t lb_direct_path_piece_size(const lb_peer *peer);
 
 /* Takes over a connection that the relay thread has made or accepted. Needs `sending`. */
 void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated);

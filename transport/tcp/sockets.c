@@ -129,7 +129,8 @@ lb_fill_result lb_socket_fill(int fd, lb_reader *reader)
 
 void lb_socket_await_frame(int fd, lb_reader *reader)
 {
-    size_t low_water_mark = reader->missing >= MIN_LOW_WATER_MARK ? reader->missing : 0;
+    size_t low_water_mark =
+        reader->missing >= MIN_LOW_WATER_MARK ? MIN(reader->missing, LB_MAX_FRAME) : 0;
     if (low_water_mark != reader->low_water_mark)
         set_option(fd, SOL_SOCKET, SO_RCVLOWAT, (int)MAX(low_water_mark, 1));
     reader->low_water_mark = low_water_mark;
@@ -138,8 +139,7 @@ void lb_socket_await_frame(int fd, lb_reader *reader)
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
 {
     uint8_t header[LB_FRAME_HEADER];
-    lb_frame_write_header(frame, header);
-    const struct iovec whole[] = {{header, sizeof header},
+    const struct iovec whole[] = {{header, lb_frame_write_header(frame, header)},
                                   {(void *)frame->head, frame->head_size},
                                   {(void *)frame->block, frame->block_size}};
     struct iovec rest[LB_COUNT(whole)];

@@ -35,7 +35,7 @@ typedef enum {
 lb_fill_result lb_socket_fill(int fd, lb_reader *reader);
 
 /* After reading: sets the low-water mark, so that the socket becomes readable again only once the
- * frame is whole, and not for each packet. */
+ * frame is whole, or a long one has grown by a frame's usual size, and not for each packet. */
 void lb_socket_await_frame(int fd, lb_reader *reader);
 
 /* Writes the frame from byte `skip` on, as far as the socket takes it. Returns the number of bytes

@@ -13,6 +13,12 @@
 #include "transport/wire/bytes.h"
 
 job_member job[JOB_RANKS];
+#define ZSTD                                                                                       \
+    {                                                                                              \
+        .codec_fixed = true, .fixed.codec = LB_CODEC_ZSTD                                          \
+    }
+lb_compression job_compression = ZSTD;
+bool job_checks_all;
 
 static char folder[32];
 static struct sockaddr_un control = {.sun_family = AF_UNIX};
@@ -116,15 +122,15 @@ void job_start(const char *const tables[JOB_RANKS])
     lb_endpoint_address endpoints[JOB_RANKS];
     lb_error error;
     for (uint32_t rank = 0; rank < JOB_RANKS; rank++) {
-        lb_transport_config config = {
-            .name = {1, rank},
-            .compression = {.codec_fixed = true, .fixed.codec = LB_CODEC_ZSTD},
-            .include = "lo",
-            .control = control.sun_path,
-            .window = LB_MIN_WINDOW,
-            .context = &job[rank],
-            .receive = on_receive,
-            .fail = on_failure};
+        lb_transport_config config = {.name = {1, rank},
+                                      .compression = job_compression,
+                                      .check_all = job_checks_all,
+                                      .include = "lo",
+                                      .control = control.sun_path,
+                                      .window = LB_MIN_WINDOW,
+                                      .context = &job[rank],
+                                      .receive = on_receive,
+                                      .fail = on_failure};
         job[rank] = (job_member){.transport = lb_transport_open(&config, &error)};
         assert_non_null(job[rank].transport);
         endpoints[rank] = *lb_transport_address(job[rank].transport);
@@ -153,6 +159,8 @@ int job_end(void **state)
         job_leave(rank);
         lb_channel_close(subscribers[rank]);
     }
+    job_compression = (lb_compression)ZSTD;
+    job_checks_all = false;
     close(listening);
     unlink(control.sun_path);
     return rmdir(folder);

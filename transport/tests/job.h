@@ -18,6 +18,10 @@ typedef struct {
 
 extern job_member job[JOB_RANKS];
 
+/* For the next job. Otherwise it takes zstd for every block. */
+extern lb_compression job_compression;
+extern bool job_checks_all;
+
 /* A table is text such as "2>1 3>>1": to 2 by way of 1 on the tree, to 3 over a circuit to 1. */
 void job_start(const char *const tables[JOB_RANKS]);
 void job_set_table(uint32_t rank, const char *table);

@@ -20,6 +20,9 @@ static uint8_t wire[2 * LARGEST];
 static size_t wire_size, frame_count;
 static lb_frame last_frame;
 static lb_error error;
+static bool as_direct; /* Frames are made as cheap as a direct connection may make them. */
+static uint32_t sequence;
+static uint8_t final_place[LARGEST];
 
 static int start_afresh(void **state)
 {
@@ -31,15 +34,18 @@ static int start_afresh(void **state)
     lb_reader_clear(&reader);
     memset(&packer, 0, sizeof packer);
     packing = (lb_packing){0};
+    unpacker.place = NULL;
+    sequence = 0;
     return 0;
 }
 
 static void put_on_wire(lb_frame *frame)
 {
+    frame->sequence = sequence++;
+    frame->short_header = as_direct && lb_frame_fits_short_header(frame);
     lb_frame_seal(frame);
-    lb_frame_buffer *copy = lb_frame_buffer_new(frame);
-    lb_frame_write_header(frame, wire + wire_size);
-    memcpy(wire + wire_size + LB_FRAME_HEADER, copy->bytes, lb_frame_size(frame) - LB_FRAME_HEADER);
+    lb_frame_buffer *copy = lb_frame_buffer_as_sent(frame);
+    memcpy(wire + wire_size, copy->bytes, lb_frame_size(frame));
     wire_size += lb_frame_size(frame);
     free(copy);
 }
@@ -57,13 +63,23 @@ static void pack(data_kind kind, size_t size)
     }
 }
 
+static lb_read_result peek(lb_frame *frame)
+{
+    lb_read_result read = lb_reader_peek(&reader, frame, &error);
+    if (read != LB_READ_LONG)
+        return read;
+    uint8_t *place = lb_unpack_place(&unpacker, &unpacking, frame, &error);
+    if (place)
+        lb_reader_place(&reader, frame, place);
+    return place ? LB_READ_MORE : LB_READ_CORRUPT;
+}
+
 static lb_unpack_result unpack_what_is_read(lb_message *message)
 {
     lb_frame frame;
     lb_read_result read = LB_READ_MORE;
     lb_unpack_result result = LB_UNPACK_MORE;
-    while (result == LB_UNPACK_MORE &&
-           (read = lb_reader_peek(&reader, &frame, &error)) == LB_READ_FRAME) {
+    while (result == LB_UNPACK_MORE && (read = peek(&frame)) == LB_READ_FRAME) {
         result = lb_unpack(&unpacker, &unpacking, &frame, message, &error);
         lb_reader_drop(&reader, &frame);
     }
@@ -94,9 +110,17 @@ static void round_trip(data_kind kind, size_t size)
     assert_int_equal(message.tag, 7);
     assert_int_equal(message.head_size, 4);
     assert_memory_equal(message.head, "head", 4);
-    assert_ptr_equal(message.body, message.head + 4);
+    bool passed_through = frame_count == 1 && lb_frame_is_plain(&last_frame);
+    assert_ptr_equal(message.body,
+                     unpacker.place && !passed_through ? final_place : message.head + 4);
     assert_int_equal(message.body_size, size);
     assert_memory_equal(message.body, body, size);
+}
+
+static uint8_t *give_place(const lb_message *message)
+{
+    assert_memory_equal(message->head, "head", 4);
+    return final_place;
 }
 
 static void every_method_is_lossless(void **state)
@@ -115,9 +139,11 @@ static void every_method_is_lossless(void **state)
         start_afresh(state);
         packer.compression = settings[i];
         unpacker.stream_step = settings[i].compression_buffer;
-        for (int kind = 0; kind < DATA_KINDS; kind++)
+        for (int kind = 0; kind < DATA_KINDS; kind++) {
+            unpacker.place = kind % 2 ? give_place : NULL;
             for (size_t j = 0; j < LB_COUNT(sizes); j++)
                 round_trip(kind, sizes[j]);
+        }
     }
 }
 
@@ -149,16 +175,89 @@ static void a_stream_is_sent_in_pieces_of_the_communication_buffer(void **state)
     assert_int_equal(frame_count, (compressed + 16383) / 16384);
 }
 
-static void any_flipped_bit_is_noticed_without_waiting_for_more(void **state)
+static void expect_flips_to_be_noticed(void **state, size_t bytes)
 {
-    pack(DATA_DIGITS, 1100);
-    for (size_t bit = 0; bit < 8 * wire_size; bit++) {
+    for (size_t bit = 0; bit < 8 * bytes; bit++) {
         lb_message message;
         wire[bit / 8] ^= 1 << bit % 8;
         assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
         wire[bit / 8] ^= 1 << bit % 8;
         start_afresh(state);
     }
+}
+
+static void any_flipped_bit_is_noticed_without_waiting_for_more(void **state)
+{
+    pack(DATA_DIGITS, 1100);
+    expect_flips_to_be_noticed(state, wire_size);
+    as_direct = true;
+    pack(DATA_NOISE, 8);
+    as_direct = false;
+    assert_int_equal(wire_size, LB_SHORT_HEADER + 4 + 8);
+    expect_flips_to_be_noticed(state, wire_size);
+}
+
+static void a_short_header_implies_the_number_after_the_last_frames(void **state)
+{
+    (void)state;
+    lb_message message;
+    sequence = 1000;
+    round_trip(DATA_NOISE, 8);
+    as_direct = true;
+    round_trip(DATA_NOISE, UINT16_MAX);
+    assert_true(last_frame.short_header);
+    sequence++;
+    pack(DATA_NOISE, 8);
+    as_direct = false;
+    assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
+}
+
+/* A body of LARGEST bytes in two unchecked frames. */
+static void pack_long(uint32_t first_size, uint32_t second_size)
+{
+    make_data(DATA_NOISE, first_size, body, LARGEST);
+    lb_frame frame = {.type = LB_FRAME_DATA,
+                      .block_unchecked = true,
+                      .head_size = 4,
+                      .block_size = first_size,
+                      .plain_size = first_size,
+                      .body_size = LARGEST,
+                      .head = (const uint8_t *)"head",
+                      .block = body};
+    wire_size = 0;
+    put_on_wire(&frame);
+    frame.head_size = 0;
+    frame.block = body + LARGEST - second_size;
+    frame.block_size = frame.plain_size = second_size;
+    put_on_wire(&frame);
+}
+
+static void long_blocks_are_read_to_their_place(void **state)
+{
+    (void)state;
+    const uint32_t cuts[] = {1, LB_MAX_BLOCK, LB_MAX_BLOCK + 1, LARGEST / 2, LARGEST - 1};
+    for (size_t i = 0; i < 2 * LB_COUNT(cuts); i++) {
+        unpacker.place = i % 2 ? give_place : NULL;
+        pack_long(cuts[i / 2], LARGEST - cuts[i / 2]);
+        lb_message message = {0};
+        assert_int_equal(unpack(&message), LB_UNPACK_MESSAGE);
+        assert_ptr_equal(message.body, i % 2 ? final_place : message.head + 4);
+        assert_memory_equal(message.body, body, LARGEST);
+    }
+}
+
+static void a_long_frame_is_given_no_place_if_it_is_damaged_or_too_long(void **state)
+{
+    lb_message message;
+    pack_long(LARGEST / 2, LARGEST / 2 + 1);
+    assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
+    assert_contains(error.text, "stated size");
+    start_afresh(state);
+    pack_long(LARGEST / 2, LARGEST / 2);
+    expect_flips_to_be_noticed(state, LB_FRAME_HEADER + 4);
+    wire[LB_FRAME_HEADER] ^= 1;
+    unpacker.place = give_place; /* which fails on such a head */
+    assert_int_equal(unpack(&message), LB_UNPACK_CORRUPT);
 }
 
 static void a_frame_that_inflates_past_its_stated_size_is_refused(void **state)
@@ -187,6 +286,9 @@ int main(void)
         TEST(the_choice_follows_the_data_from_message_to_message),
         TEST(a_stream_is_sent_in_pieces_of_the_communication_buffer),
         TEST(any_flipped_bit_is_noticed_without_waiting_for_more),
+        TEST(a_short_header_implies_the_number_after_the_last_frames),
+        TEST(long_blocks_are_read_to_their_place),
+        TEST(a_long_frame_is_given_no_place_if_it_is_damaged_or_too_long),
         TEST(a_frame_that_inflates_past_its_stated_size_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

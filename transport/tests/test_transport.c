@@ -121,6 +121,40 @@ static void a_stalled_rank_says_what_it_waits_for(void **state)
     assert_int_equal(rmdir(folder), 0);
 }
 
+static void plain_messages_take_short_headers_and_long_frames(void **state)
+{
+    for (int all = true; all >= false; all--) {
+        job_compression = (lb_compression){.codec_fixed = true};
+        job_checks_all = all;
+        job_start((const char *[JOB_RANKS]){0});
+        job_send(0, 1, 8);
+        job_send(0, 1, 40000);
+        job_send(0, 1, 16 * (size_t)LB_MAX_LONG_BLOCK); /* more than a socket takes at once */
+        job_run_until(job_all_delivered());
+        size_t frames = all ? 16 * LB_MAX_LONG_BLOCK / LB_MAX_BLOCK : 16;
+        assert_int_equal(counters(0).wire_bytes - counters(0).payload_bytes,
+                         3 * 4 + 2 * LB_SHORT_HEADER + frames * LB_FRAME_HEADER);
+        if (all)
+            job_end(state);
+    }
+}
+
+static void a_long_frame_waits_for_the_routed_frames_before_it(void **state)
+{
+    (void)state;
+    job_compression = (lb_compression){.codec_fixed = true};
+    job_start((const char *[JOB_RANKS]){0});
+    for (int step = 0; step < 200; step++) {
+        job_set_table(0, step % 2 ? "2>1" : "");
+        job_send(0, 2, 100000);
+        job_send(0, 2, 10);
+        job_turn();
+        if (step % 4 == 3)
+            job_run_until(job_all_delivered());
+    }
+    assert_in_range(counters(0).routed_bytes, 1, counters(0).wire_bytes - 100000);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, job_end)
 
 int main(void)
@@ -130,6 +164,8 @@ int main(void)
         TEST(only_large_messages_are_relayed_and_by_sleeping_ranks),
         TEST(a_sleeping_receiver_stops_its_sender_and_nobody_else),
         TEST(a_stalled_rank_says_what_it_waits_for),
+        TEST(plain_messages_take_short_headers_and_long_frames),
+        TEST(a_long_frame_waits_for_the_routed_frames_before_it),
         TEST(order_holds_while_tables_change_under_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

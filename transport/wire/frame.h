@@ -1,5 +1,9 @@
 /* The frame: the unit that ranks exchange, and that relays pass on without expanding it. A
- * message is one or more frames. The format is private to one version of the transport. No I/O. */
+ * message is one or more frames. The format is private to one version of the transport. No I/O.
+ *
+ * A direct connection has two ways to make a frame cheaper. A whole, plain message may have a short
+ * header, which leaves out what the connection implies. And a plain block may be left to TCP's own
+ * checksum, in which case it may also be long. */
 #pragma once
 
 #include <stddef.h>
@@ -9,11 +13,14 @@
 #include "common/error.h"
 
 #define LB_FRAME_HEADER 40
-#define LB_MAX_HEAD 255                /* bytes at a message's start that are never compressed */
-#define LB_MAX_BLOCK (64 * 1024)       /* bytes of a message's body in one frame */
-#define LB_MAX_BODY (16 * 1024 * 1024) /* bytes of a message's body */
-#define LB_MAX_FRAME (LB_FRAME_HEADER + LB_MAX_HEAD + LB_MAX_BLOCK)
+#define LB_SHORT_HEADER 10
+#define LB_MAX_HEAD 255                 /* bytes at a message's start that are never compressed */
+#define LB_MAX_BLOCK (64 * 1024)        /* bytes of a message's body in one frame */
+#define LB_MAX_LONG_BLOCK (1024 * 1024) /* the same, if the block is unchecked */
+#define LB_MAX_BODY (16 * 1024 * 1024)  /* bytes of a message's body */
+#define LB_MAX_FRAME (LB_FRAME_HEADER + LB_MAX_HEAD + LB_MAX_BLOCK) /* unless it is long */
 
+/* Below 16, for the next three bits mark a short header. */
 typedef enum {
     LB_FRAME_DATA = 1,
     LB_FRAME_ACK,    /* destination to origin: what has arrived, and what has been consumed */
@@ -34,7 +41,9 @@ typedef struct {
     uint8_t hops; /* relays passed so far; the only field that the checksum leaves out */
     /* Another routed frame follows at once, so this one is not acknowledged and wakes nobody. */
     bool more;
-    bool checked; /* by this process already; not on the wire */
+    bool checked;      /* by this process already; not on the wire */
+    bool short_header; /* It omits the ranks, and the sequence number is the connection's next. */
+    bool block_unchecked; /* The checksum covers only the header and the head. */
     uint8_t tag;
     uint8_t form;          /* an lb_form */
     uint8_t codec, filter; /* of a block in the form LB_FORM_BLOCK */
@@ -53,14 +62,29 @@ typedef struct {
 
 /* On the wire a frame is its header, its head and its block. */
 size_t lb_frame_size(const lb_frame *frame);
-void lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER]);
+size_t lb_frame_write_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEADER]); /* its size */
+
+/* Whether the block is a part of the message's body as it stands. */
+bool lb_frame_is_plain(const lb_frame *frame);
+bool lb_frame_fits_short_header(const lb_frame *frame);
 
 /* Checks every size against its limit. Head and block are taken to follow the header. */
 bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *error);
 
+/* No single flipped bit turns a short header into a full one, whose rest might never come. */
+bool lb_frame_begins_short_header(uint8_t first_byte);
+bool lb_frame_read_short_header(const uint8_t *header, uint32_t sequence, lb_frame *frame,
+                                lb_error *error);
+
 /* The origin sets a frame's checksum, and the destination checks it. */
 void lb_frame_seal(lb_frame *frame);
 bool lb_frame_check(const lb_frame *frame, lb_error *error);
+
+/* The bytes of the block that the two functions above read. */
+static inline size_t lb_frame_bytes_to_check(const lb_frame *frame)
+{
+    return frame->checked || frame->block_unchecked ? 0 : frame->block_size;
+}
 
 /* A frame with its own copy of the bytes, to be kept in a queue. Release it with free(). */
 typedef struct lb_frame_buffer {

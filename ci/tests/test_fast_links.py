@@ -1,0 +1,46 @@
+"""The BTL costs no more than stock tcp where it has nothing to gain."""
+
+import json
+
+import pytest
+
+from mpi_programs import Job, built, parameters
+
+
+@pytest.fixture(scope="module")
+def fast(up_for_module):
+    return up_for_module("tree: [{fanout: 2, rate: 100Gbit}]\ncpu: {speed: unlimited}\n")
+
+
+def pingpong(size, iterations):
+    return ["lambdabed-pingpong", "--json", "--size", size, "--iterations", iterations]
+
+
+@pytest.mark.parametrize("settings", [{"compress": "off"}, {"compress": "lz4"},
+                                      {"compress": "off", "checksum": "all"}])
+def test_large_messages_fill_their_buffers_and_nothing_else(fast, settings):
+    done = fast.mpirun("-np", 2, *parameters(**settings), built("large_receives.c"))
+    assert done.stdout == "passed\n"
+
+
+def test_a_small_message_has_24_bytes_of_headers(fast):
+    few, many = (Job(fast, "-np", 2, *pingpong(8, count)).ranks[1] for count in (1, 101))
+    assert many["wire_bytes"] - few["wire_bytes"] == 100 * (8 + 24)
+
+
+@pytest.mark.parametrize("settings, fragments", [({}, 6), ({"max_send_size": 65536}, 66),
+                                                 ({"max_send_size": 4 << 20}, 3)])
+def test_fragments_grow_on_a_fast_link_unless_their_size_is_set(fast, settings, fragments):
+    """One of them is the answer to the other rank's rendezvous."""
+    few, many = (Job(fast, "-np", 2, *parameters(compress="off", **settings),
+                     *pingpong("4MiB", count)).ranks[1] for count in (1, 2))
+    assert many["fragments"] - few["fragments"] == fragments
+
+
+def test_no_size_is_slower_than_under_stock_tcp_when_computation_is_free(fast):
+    def times(*mca):
+        job = Job(fast, "-np", 2, *mca, *pingpong("0,8,4KiB,64KiB,4MiB", 2))
+        return [row["mean_us"] for row in json.loads(job.output)["totals"]]
+
+    assert times(*parameters(compress="off")) == pytest.approx(
+        times("--mca", "btl", "self,tcp"), rel=0.01)

@@ -26,8 +26,14 @@
 
 /* A longer pause between two calls means that the program itself has run. */
 #define MAX_GAP (20 * LB_MICROSECOND)
-#define YIELD_AFTER (20 * LB_MICROSECOND)
 #define CALLER_CHECK_PAUSE (500 * LB_MICROSECOND)
+
+/* The peer may need this very core. But a yield that takes long has given a whole time slice to
+ * some other work, so there is no further one for a multiple of that time. */
+#define YIELD_AFTER (20 * LB_MICROSECOND)
+#define LONG_YIELD (500 * LB_MICROSECOND)
+#define MAX_TIME_SLICE (10 * LB_MILLISECOND)
+#define PAUSE_AFTER_LONG_YIELD 64
 
 /* Shared memory and other threads wake no sleeper, so a sleep is a small part of the wait. */
 #define SLEEPS_PER_WAIT 16
@@ -45,7 +51,7 @@ static opal_progress_callback_t own_callback;
 static _Thread_local struct {
     unsigned activity, socket_activity; /* the counts as last seen */
     int quiet_passes;
-    lb_time since, left, next_check;
+    lb_time since, left, next_check, next_yield;
 } idle;
 
 static bool is_adopted(opal_progress_callback_t function)
@@ -169,6 +175,16 @@ static void progress_on_clock(const lb_virtual_time_table *clock, const lb_idler
     }
 }
 
+static void yield_while_spinning(lb_time now)
+{
+    if (now < idle.next_yield)
+        return;
+    sched_yield();
+    lb_time taken = lb_now() - now;
+    if (taken > LONG_YIELD)
+        idle.next_yield = now + PAUSE_AFTER_LONG_YIELD * MIN(taken, MAX_TIME_SLICE);
+}
+
 int lb_idle_progress(const lb_idler *idler, lb_time spin)
 {
     const lb_virtual_time_table *clock = lb_virtual_time();
@@ -187,8 +203,10 @@ int lb_idle_progress(const lb_idler *idler, lb_time spin)
     lb_time waited = now - idle.since;
     if (waited < spin || !is_blocking(now)) {
         idle.quiet_passes = 0;
-        if (opal_progress_yield_when_idle || waited >= YIELD_AFTER)
+        if (opal_progress_yield_when_idle || waited >= spin)
             sched_yield();
+        else if (waited >= YIELD_AFTER)
+            yield_while_spinning(now);
     } else if (idle.quiet_passes++ == QUIET_PASSES) {
         idle.quiet_passes = 0;
         lb_time longest = longest_sleep(waited);

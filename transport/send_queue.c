@@ -102,8 +102,9 @@ static void fill_frame(lb_transport *transport, lb_peer *peer, size_t limit, dou
     }
     limit = MIN(limit, LB_MAX_BLOCK);
     bool works = lb_begin_work_on(first->message.body_size);
-    peer->out.packed = lb_pack(&transport->out.packer, &peer->out.packing, &first->message,
-                               (lb_pack_params){limit, first->whole_size, wire_time}, frame);
+    peer->out.packed = lb_pack(
+        &transport->out.packer, &peer->out.packing, &first->message,
+        (lb_pack_params){limit, first->whole_size, wire_time, peer->out.path->takes_cpu}, frame);
     lb_end_work_if(works);
     lb_bypass_packed(&peer->out.bypass, frame->plain_size, wire_time, !lb_frame_is_plain(frame));
 }

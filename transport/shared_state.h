@@ -57,6 +57,7 @@ struct lb_transport {
     pthread_mutex_t sending, progressing;
     struct {
         lb_packer packer;
+        lb_rate_pool direct_rates, routed_rates;
         uint64_t threshold; /* from which a message is large, by the controller's table */
         uint64_t *demand;   /* bytes of large messages by rank, since the last report; or NULL */
         lb_time report_every, report_at;

@@ -158,6 +158,7 @@ def test_counters_are_mpi_t_variables(slow):
         ("digits", {"compress": "off"}, "uncompressed_bytes", 0.997),
         ("digits", {"compress": "ZLIB"}, "zlib_bytes", 1.9),
         ("keys", {"compress": "lz4", "filter": "shuffle4"}, "lz4_bytes", 2),
+        ("floats", {"compress": "bits", "filter": "linear8"}, "bits_bytes", 1.2),
         ("digits", {"method": "whole"}, "zlib_bytes", 1.9),
         ("digits", {"method": "stream", "compression_buffer": "2k", "communication_buffer": 2048},
          "zlib_bytes", 1.9),
@@ -169,7 +170,7 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
     job = Job(narrow, "-np", 2, *parameters(**settings), "lambdabed-pingpong", "--data", data,
               "--size", "512KiB", "--iterations", iterations, "--warmup", 0)
     assert job.total(counter) > least_share * job.total("payload_bytes")
-    by_codec = ("uncompressed_bytes", "zlib_bytes", "lz4_bytes", "zstd_bytes")
+    by_codec = ("uncompressed_bytes", "zlib_bytes", "lz4_bytes", "zstd_bytes", "bits_bytes")
     assert sum(map(job.total, by_codec)) == job.total("payload_bytes")
     assert job.total("payload_bytes") / job.total("wire_bytes") > least_ratio
     assert job.total("wire_bytes") < sum(job.crossed(switch, host) for switch in ("s0", "a0")
@@ -179,7 +180,7 @@ def test_compression_is_as_asked(narrow, data, settings, counter, least_ratio):
 @pytest.mark.parametrize(
     "settings, message",
     [
-        ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd"),
+        ({"compress": "gzip"}, "one of: auto, off, zlib, lz4, zstd, bits"),
         ({"path": "air"}, "one of: auto, tree, awg, direct"),
         ({"path": "direct"}, "there are no direct links here"),
         ({"path": "awg"}, "there is no AWG ring here"),

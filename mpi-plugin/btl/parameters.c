@@ -41,16 +41,16 @@ enum {
 
 bool lb_btl_sizes_fragments;
 
-static char codec_choices[128]; /* from the table of codecs */
+static char codec_choices[128], filter_choices[128]; /* from their tables */
 
 /* After "auto", the choices of filter and method are in the order of their enumerations. */
 static parameter parameters[] = {
     [COMPRESS] = {"compress", "auto",
-                  "Codec. auto picks one, or none, for each peer from measured ratios, speeds and "
+                  "Codec. auto picks one, or none, for each block from measured ratios, speeds and "
                   "the path's rate; a named one is used whenever it makes a block smaller",
                   .choices = codec_choices},
     [FILTER] = {"filter", "auto", "Filter before the codec, for 4- or 8-byte words",
-                .choices = "auto, none, shuffle4, shuffle8, delta4, delta8"},
+                .choices = filter_choices},
     [METHOD] = {"method", "block",
                 "block compresses block by block; stream sends one zlib stream while compressing "
                 "it; whole compresses, then sends, then expands",
@@ -120,9 +120,19 @@ static void list_codecs(void)
     fclose(out);
 }
 
+static void list_filters(void)
+{
+    FILE *out = fmemopen(filter_choices, sizeof filter_choices, "w");
+    fputs("auto", out);
+    for (size_t filter = 0; filter < LB_FILTER_COUNT; filter++)
+        fprintf(out, ", %s", lb_filter_names[filter]);
+    fclose(out);
+}
+
 int lb_btl_register_parameters(void)
 {
     list_codecs();
+    list_filters();
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         if (register_parameter(&parameters[i]) < 0)
             return OPAL_ERROR;

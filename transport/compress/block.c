@@ -1,12 +1,13 @@
-/* A filtered block holds each plane as a 32-bit size and its bytes, then the bytes that make no
+/* A filtered block holds each plane as a 16-bit size and its bytes, then the bytes that make no
  * whole word. A plane that has its full size is not compressed. */
 #include "transport/compress/block.h"
 
 #include "transport/wire/bytes.h"
 
 enum {
-    PREFIX = sizeof(uint32_t)
+    PREFIX = sizeof(uint16_t)
 };
+_Static_assert(LB_MAX_BLOCK / 4 <= UINT16_MAX, "a plane's size must fit its prefix");
 
 /* Returns the bytes used, or 0 for lack of room. */
 static size_t pack_plane(lb_block_state *state, lb_codec codec, const uint8_t *plane, size_t count,
@@ -19,7 +20,7 @@ static size_t pack_plane(lb_block_state *state, lb_codec codec, const uint8_t *p
     if (size == 0 || size >= count)
         size =
             lb_codec_compress(&state->codecs, LB_CODEC_NONE, plane, count, packed + PREFIX, room);
-    lb_put32(packed, (uint32_t)size);
+    lb_put16(packed, (uint16_t)size);
     return size ? PREFIX + size : 0;
 }
 
@@ -55,9 +56,9 @@ bool lb_block_expand(lb_block_state *state, lb_codec_config config, const uint8_
         return lb_codec_expand(&state->codecs, config.codec, packed, size, plain, plain_size);
     size_t count = plain_size / width;
     for (size_t plane = 0; plane < width; plane++) {
-        if (size < PREFIX || lb_get32(packed) > size - PREFIX)
+        if (size < PREFIX || lb_get16(packed) > size - PREFIX)
             return false;
-        size_t stored = lb_get32(packed);
+        size_t stored = lb_get16(packed);
         if (!lb_codec_expand(&state->codecs, stored == count ? LB_CODEC_NONE : config.codec,
                              packed + PREFIX, stored, state->planes + plane * count, count))
             return false;

@@ -11,6 +11,7 @@
 #include <zstd.h>
 
 #include "common/memory.h"
+#include "transport/compress/bit_packing.h"
 
 static size_t none_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
                             uint8_t *packed, size_t capacity)
@@ -156,14 +157,34 @@ static bool zstd_expand(lb_codec_state *state, const uint8_t *packed, size_t siz
            ZSTD_decompressDCtx(state->zstd_expander, plain, plain_size, packed, size) == plain_size;
 }
 
+static size_t bits_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
+                            uint8_t *packed, size_t capacity)
+{
+    (void)state;
+    return lb_bits_pack(plain, size, packed, capacity);
+}
+
+static bool bits_expand(lb_codec_state *state, const uint8_t *packed, size_t size, uint8_t *plain,
+                        size_t plain_size)
+{
+    (void)state;
+    return lb_bits_expand(packed, size, plain, plain_size);
+}
+
 const lb_codec_ops lb_codecs[] = {
-    [LB_CODEC_NONE] = {"off", none_compress, none_expand, .min_time = 0},
+    [LB_CODEC_NONE] = {"off", none_compress, none_expand},
     /* Wherever filters help, zstd beats zlib. */
-    [LB_CODEC_ZLIB] = {"zlib", zlib_compress, zlib_expand, .min_time = 3, .unfiltered = true},
-    [LB_CODEC_LZ4] = {"lz4", lz4_compress, lz4_expand, .min_time = 0.02},
-    [LB_CODEC_ZSTD] = {"zstd", zstd_compress, zstd_expand, .min_time = 0.4},
-    /* It hardly looks for repeats, and is twice as fast on data that has none. */
-    [LB_CODEC_ZSTD_ENTROPY] = {"zstd", zstd_entropy_compress, zstd_expand, .min_time = 0.2},
+    [LB_CODEC_ZLIB] = {"zlib", zlib_compress, zlib_expand, .min_time = 3, .usual_time = 20,
+                       .usual_ratio = 0.5, .unfiltered = true},
+    [LB_CODEC_LZ4] = {"lz4", lz4_compress, lz4_expand, .min_time = 0.08, .usual_time = 0.7,
+                      .usual_ratio = 0.5},
+    [LB_CODEC_ZSTD] = {"zstd", zstd_compress, zstd_expand, .min_time = 0.4, .usual_time = 2,
+                       .usual_ratio = 0.4},
+    /* It hardly looks for repeats, and is up to twice as fast on data that has none. */
+    [LB_CODEC_ZSTD_ENTROPY] = {"zstd", zstd_entropy_compress, zstd_expand, .min_time = 0.3,
+                               .usual_time = 1.4, .usual_ratio = 0.45},
+    [LB_CODEC_BITS] = {"bits", bits_compress, bits_expand, .min_time = 0.05, .usual_time = 0.3,
+                       .usual_ratio = 0.6},
 };
 const size_t lb_codec_count = LB_COUNT(lb_codecs);
 _Static_assert(LB_COUNT(lb_codecs) <= LB_MAX_CODECS, "raise LB_MAX_CODECS");

@@ -18,6 +18,7 @@ typedef enum {
     LB_CODEC_LZ4,
     LB_CODEC_ZSTD,
     LB_CODEC_ZSTD_ENTROPY,
+    LB_CODEC_BITS,
 } lb_codec;
 
 /* The libraries' working memory, each part made at its first use. It serves one thread at a time,
@@ -37,9 +38,11 @@ typedef struct {
                        size_t capacity);
     bool (*expand)(lb_codec_state *state, const uint8_t *packed, size_t size, uint8_t *plain,
                    size_t plain_size);
-    /* Nanoseconds a byte that no machine beats. It stands in until the codec is measured, and so
-     * spares a fast path the trials of slow codecs. */
+    /* Nanoseconds a byte to compress and expand the easiest data. It stands in until the codec is
+     * measured, and so spares a fast path the trials of slow codecs. */
     double min_time;
+    /* Rough figures for numbers that compress by about half. They only order the first trials. */
+    double usual_time, usual_ratio;
     bool unfiltered; /* it is tried behind a filter only if the user names it */
 } lb_codec_ops;
 

@@ -4,15 +4,28 @@
 #include <math.h>
 #include <string.h>
 
+#define FIRST_BLOCK_SHARE 0.5 /* of its time on the wire, for a class's first trials */
+/* Nanoseconds. Where no codec is guessed to win, even the first trial waits for its budget. */
+#define COLD_TRIAL_COST 50e3
+#define GAIN_SHARE 0.5 /* of the time that an untried candidate is guessed to save */
 #define TRIAL_SHARE 0.01
-#define TRIAL_SHARE_MISPREDICTED 0.1
-#define MISPREDICTION 1.25 /* a ratio this far off, either way */
-#define MIN_GAIN 0.97      /* of time, for compression to be worth the application's CPU */
-#define MIN_SHARE 0.25     /* even fully overlapped, CPU time is taken from the application */
-#define LEARNING_RATE 0.25
-#define MAX_SLOWDOWN 1.1 /* of a candidate, in one trial */
+#define RETRIAL_SHARE 0.005
+/* Where computation is free, trials would otherwise follow every block. */
+#define MIN_TRIAL_TIME 0.25
+#define MAX_TRIAL_PASSES 4
+#define PASS_COST 2000 /* nanoseconds, charged for passing a candidate over */
+#define MIN_GAIN 0.98  /* of time, over plain sending and over the current candidate */
+/* Nanoseconds that a packed block takes beside its codec, mostly at the receiver. */
+#define BLOCK_COST 500
+#define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
+#define LEARNING_RATE 0.125
+#define MAX_SURPRISE 3 /* A time that is so many times the expected one was interrupted. */
+#define FORGETTING 0.9 /* of a time that is not confirmed */
+#define OTHER_FILTER_RATIO 0.15
+/* A named codec is used whatever it costs, and no measured time may change what is sent. */
+#define FIXED_WIRE_TIME 8
 
-static bool offers(const lb_compression *compression, lb_codec_config config, size_t width)
+static bool offers(const lb_compression *compression, lb_codec_config config, lb_filter filter)
 {
     const lb_codec_ops *codec = &lb_codecs[config.codec];
     if (compression->codec_fixed &&
@@ -20,60 +33,59 @@ static bool offers(const lb_compression *compression, lb_codec_config config, si
         return false;
     if (compression->filter_fixed)
         return config.filter == compression->fixed.filter;
-    return config.filter == LB_FILTER_NONE || (lb_filter_width(config.filter) == width &&
-                                               (compression->codec_fixed || !codec->unfiltered));
+    if (config.filter == LB_FILTER_NONE)
+        return true;
+    return (config.filter == filter ||
+            config.filter == lb_filter_with(lb_filter_width(filter), 0)) &&
+           (compression->codec_fixed || !codec->unfiltered);
 }
 
-static void add_candidate(lb_cost_model *model, lb_codec_config config)
+void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression, lb_filter filter)
 {
-    assert(model->count < LB_COST_MODEL_SIZE);
-    double min_time = lb_codecs[config.codec].min_time;
-    size_t place = model->count++;
-    for (; place > 0 && model->candidates[place - 1].measure.pack_time > min_time; place--)
-        model->candidates[place] = model->candidates[place - 1];
-    model->candidates[place] = (lb_codec_candidate){config, {1, min_time, 0}, false};
+    *model = (lb_cost_model){.filter = filter, .codec_fixed = compression->codec_fixed};
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++) {
+        for (int each = 0; each < LB_FILTER_COUNT; each++) {
+            lb_codec_config config = {codec, each};
+            if (!offers(compression, config, filter))
+                continue;
+            assert(model->count < LB_COST_MODEL_SIZE);
+            model->candidates[model->count++] = (lb_codec_candidate){
+                .config = config, .measure = {1, lb_codecs[codec].min_time, 0}, .slowdown = 1};
+        }
+    }
 }
 
-void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression, size_t width)
+/* The CPU and the wire work as a pipeline: the slower stage sets the rate, and the faster one adds
+ * the time to fill the pipeline. Packing and expanding are one stage, since ranks that exchange
+ * messages do both on the one core. */
+static double time_with(double ratio, double cpu, lb_block_context context)
 {
-    *model = (lb_cost_model){.codec_fixed = compression->codec_fixed};
-    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++)
-        for (int filter = 0; filter < LB_FILTER_COUNT; filter++)
-            if (offers(compression, (lb_codec_config){codec, filter}, width))
-                add_candidate(model, (lb_codec_config){codec, filter});
+    double wire = context.wire_time * fmax(ratio, 0);
+    return fmax(cpu, wire) + fmin(cpu, wire) * fmax(context.share, MIN_SHARE) +
+           BLOCK_COST / (double)context.size;
 }
 
-/* The CPUs and the wire work as a pipeline: the slower stage sets the rate, and the faster one adds
- * the time to fill the pipeline. */
-static double time_with(lb_codec_measure measure, lb_block_context context)
+static double cpu_time_of(const lb_codec_candidate *candidate)
 {
-    double cpu = measure.pack_time + measure.expand_time;
-    double wire = context.wire_time * measure.ratio;
-    return fmax(cpu, wire) + fmin(cpu, wire) * fmax(context.share, MIN_SHARE);
+    return (candidate->measure.pack_time + candidate->measure.expand_time) * candidate->slowdown;
 }
 
 static double expected_time(const lb_codec_candidate *candidate, lb_block_context context)
 {
-    return candidate ? time_with(candidate->measure, context) : context.wire_time;
-}
-
-/* Overlap needs a core to spare and a path that takes no CPU itself, and neither is certain. So a
- * candidate must beat plain sending even with half of it. */
-static bool is_sure_gain(lb_codec_measure measure, lb_block_context context)
-{
-    context.share = fmax(context.share, 0.5);
-    return time_with(measure, context) < context.wire_time * MIN_GAIN;
+    return candidate ? time_with(candidate->measure.ratio, cpu_time_of(candidate), context)
+                     : context.wire_time;
 }
 
 lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context context)
 {
     lb_codec_candidate *best = NULL;
-    double min = INFINITY;
+    double min = model->codec_fixed ? INFINITY : context.wire_time * MIN_GAIN * MIN_GAIN;
     for (lb_codec_candidate *candidate = model->candidates;
          candidate < model->candidates + model->count; candidate++) {
-        double cost =
-            model->codec_fixed ? candidate->measure.ratio : expected_time(candidate, context);
-        if (cost < min && (model->codec_fixed || is_sure_gain(candidate->measure, context))) {
+        double cost = candidate->measure.ratio;
+        if (!model->codec_fixed)
+            cost = expected_time(candidate, context) * (candidate == model->current ? MIN_GAIN : 1);
+        if (cost < min) {
             min = cost;
             best = candidate;
         }
@@ -81,66 +93,147 @@ lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context 
     return best;
 }
 
-bool lb_cost_model_trial_due(const lb_cost_model *model)
+static double time_to_beat(lb_cost_model *model, lb_block_context context)
 {
-    if (model->codec_fixed && model->count == 1)
-        return false;
-    return model->since_trial * (model->mispredicted ? TRIAL_SHARE_MISPREDICTED : TRIAL_SHARE) >=
-           model->trial_cost;
+    return model->codec_fixed ? INFINITY
+                              : expected_time(lb_cost_model_choose(model, context), context);
 }
 
-bool lb_cost_model_worth_trying(lb_cost_model *model, lb_codec_candidate *candidate,
+/* Data that has proved easy for one codec is guessed to be as easy for the others. */
+static double guess_time(const lb_cost_model *model, const lb_codec_candidate *candidate,
+                         lb_block_context context)
+{
+    const lb_codec_ops *codec = &lb_codecs[candidate->config.codec];
+    double ratio = codec->usual_ratio;
+    if (candidate->config.filter != model->filter)
+        ratio += OTHER_FILTER_RATIO;
+    if (model->current)
+        ratio *= fmin(
+            model->current->measure.ratio / lb_codecs[model->current->config.codec].usual_ratio, 1);
+    return time_with(ratio, codec->usual_time, context);
+}
+
+/* Of those that have had no trial and could win, the likeliest to. */
+static lb_codec_candidate *best_untried(lb_cost_model *model, lb_block_context context)
+{
+    lb_codec_candidate *best = NULL;
+    double limit = time_to_beat(model, context);
+    for (lb_codec_candidate *candidate = model->candidates;
+         candidate < model->candidates + model->count; candidate++)
+        if (!candidate->tried && time_with(0, cpu_time_of(candidate), context) < limit &&
+            (!best || guess_time(model, candidate, context) < guess_time(model, best, context)))
+            best = candidate;
+    return best;
+}
+
+void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context)
+{
+    double time = model->codec_fixed ? FIXED_WIRE_TIME : time_to_beat(model, context);
+    const lb_codec_candidate *untried = model->codec_fixed ? NULL : best_untried(model, context);
+    double gain = untried ? fmax(time - guess_time(model, untried, context), 0) : 0;
+    double size = (double)context.size;
+    if (model->begun)
+        model->credit = fmin(model->credit, 0) + (time * TRIAL_SHARE + gain * GAIN_SHARE) * size;
+    else if (model->codec_fixed)
+        model->credit = INFINITY;
+    else
+        model->credit = gain > 0 ? time * FIRST_BLOCK_SHARE * size : -COLD_TRIAL_COST;
+    model->begun = true;
+}
+
+/* A retrial is charged more than it takes, which gives retrials their smaller share. */
+static void charge_retrial(lb_cost_model *model, double cost)
+{
+    model->credit = fmin(model->credit, 0) - cost * TRIAL_SHARE / RETRIAL_SHARE;
+}
+
+lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_context context)
+{
+    if (model->credit <= 0 || (model->codec_fixed && model->count == 1))
+        return NULL;
+    lb_codec_candidate *candidate = best_untried(model, context);
+    if (candidate)
+        return candidate;
+    candidate = &model->candidates[model->next_retrial++ % model->count];
+    if (candidate->tried && candidate != lb_cost_model_choose(model, context)) {
+        /* One unlucky measurement must not shut a candidate out for ever. */
+        candidate->slowdown = fmax(candidate->slowdown * FORGETTING, fmin(candidate->slowdown, 1));
+        if (cpu_time_of(candidate) * FORGETTING < time_to_beat(model, context))
+            return candidate;
+        candidate->measure.pack_time *= FORGETTING;
+        candidate->measure.expand_time *= FORGETTING;
+    }
+    charge_retrial(model, PASS_COST);
+    return NULL;
+}
+
+bool lb_cost_model_is_promising(lb_cost_model *model, lb_codec_measure measure,
                                 lb_block_context context)
 {
-    const lb_codec_candidate *best = lb_cost_model_choose(model, context);
-    if (model->codec_fixed || candidate == best ||
-        candidate->measure.pack_time + candidate->measure.expand_time <
-            expected_time(best, context))
-        return true;
-    /* One unlucky measurement must not shut a candidate out for ever, nor a stale one let it back
-     * in. */
-    candidate->measure = (lb_codec_measure){1, candidate->measure.pack_time * 0.9,
-                                            candidate->measure.expand_time * 0.9};
-    return false;
+    return !model->codec_fixed && measure.ratio * context.wire_time < time_to_beat(model, context);
 }
 
-/* A trial finds caches and branch predictors cold, and can take several times as long as steady
- * use. That errs one way only, so a time may fall at once but rises slowly. */
-void lb_cost_model_tried(lb_codec_candidate *candidate, lb_codec_measure measure)
+static double blend(double old, double fresh)
 {
+    return (old + fmin(fresh, MAX_SURPRISE * old)) / 2;
+}
+
+/* A machine that beats one codec's lower bound will beat the others' too. */
+static void lower_bounds(lb_cost_model *model, double speedup)
+{
+    for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
+         each++)
+        if (!each->tried)
+            each->measure.pack_time =
+                fmin(each->measure.pack_time, lb_codecs[each->config.codec].min_time / speedup);
+}
+
+void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb_codec_trial trial)
+{
+    double min_cost = MIN_TRIAL_TIME * (double)trial.size;
+    /* What a codec allocates at its first use is no reason to put off other trials. */
+    double max_cost = MAX_TRIAL_PASSES *
+                      (trial.measure.pack_time + trial.measure.expand_time +
+                       (trial.rival ? trial.rival->measure.pack_time : 0)) *
+                      (double)trial.size;
+    double cost = model->codec_fixed ? FIXED_WIRE_TIME * min_cost
+                                     : fmax(fmin(trial.cost, max_cost), min_cost);
+    lb_codec_measure fresh = trial.measure;
+    if (trial.rival && fresh.ratio < 1)
+        fresh.ratio = fmin(fresh.ratio + trial.rival->measure.ratio - trial.rival_ratio, 1);
+    lb_codec_measure *known = &candidate->measure;
     if (candidate->tried) {
-        measure.pack_time = fmin(measure.pack_time, candidate->measure.pack_time * MAX_SLOWDOWN);
-        if (candidate->measure.ratio < 1) /* or there was nothing to expand */
-            measure.expand_time =
-                fmin(measure.expand_time, candidate->measure.expand_time * MAX_SLOWDOWN);
+        /* A sample that did not shrink was not expanded. */
+        double expand_time = fmax(known->expand_time, fresh.expand_time / MAX_SURPRISE);
+        *known = (lb_codec_measure){
+            (known->ratio + fresh.ratio) / 2, blend(known->pack_time, fresh.pack_time),
+            trial.measure.ratio < 1 ? blend(expand_time, fresh.expand_time) : expand_time};
+        charge_retrial(model, cost);
+        return;
     }
-    candidate->measure = measure;
+    *known = fresh;
     candidate->tried = true;
+    model->credit -= cost;
+    double speedup = lb_codecs[candidate->config.codec].min_time / cpu_time_of(candidate);
+    if (speedup > MAX_SURPRISE)
+        lower_bounds(model, speedup);
 }
 
-void lb_cost_model_trial_over(lb_cost_model *model, double cost)
+void lb_cost_model_used(lb_cost_model *model, lb_codec_candidate *candidate, double ratio,
+                        double pack_time)
 {
-    model->trial_cost = fmax(cost, 1);
-    model->since_trial = 0;
-    model->mispredicted = false;
-}
-
-void lb_cost_model_update(lb_cost_model *model, lb_codec_candidate *candidate,
-                          lb_block_context context, size_t size, double ratio, double pack_time)
-{
-    if (candidate) {
-        lb_codec_measure *known = &candidate->measure;
-        model->mispredicted |=
-            ratio > known->ratio * MISPREDICTION || ratio * MISPREDICTION < known->ratio;
-        /* The other candidates would have done worse on harder data too. Scaling their ratios alike
-         * keeps the choice from hopping to whichever was measured longest ago. */
-        double change = 1 + LEARNING_RATE * (ratio / known->ratio - 1);
-        for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
-             each++)
-            if (each == candidate || each->measure.ratio < 1)
-                each->measure.ratio = fmin(each->measure.ratio * change, 1);
-        known->pack_time +=
-            LEARNING_RATE * (fmin(pack_time, 2 * known->pack_time) - known->pack_time);
+    /* If the data has become harder, it has for the other candidates too. Moving their ratios alike
+     * keeps the choice from hopping to whichever was measured longest ago. A newly chosen
+     * candidate's error is more likely its own. */
+    double change = LEARNING_RATE * (ratio - candidate->measure.ratio);
+    for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
+         each++)
+        if (each == candidate || (candidate == model->current && each->measure.ratio < 1))
+            each->measure.ratio += change;
+    model->current = candidate;
+    if (candidate->measure.pack_time > 0) {
+        double slowdown =
+            fmin(pack_time / candidate->measure.pack_time, MAX_SURPRISE * candidate->slowdown);
+        candidate->slowdown += LEARNING_RATE * (slowdown - candidate->slowdown);
     }
-    model->since_trial += expected_time(candidate, context) * (double)size;
 }

@@ -3,6 +3,7 @@
 #include "transport/compress/filter.h"
 
 #include <immintrin.h>
+#include <sys/param.h>
 
 #define AVX2 __attribute__((target("avx2")))
 #define INLINE_AVX2 static inline __attribute__((target("avx2"), always_inline))
@@ -10,7 +11,6 @@
 
 enum {
     STEP = 32,
-    WIDEST = 8,
     MIDDLE_QUARTERS_SWAPPED = 0xd8,
 };
 
@@ -27,7 +27,7 @@ INLINE_AVX2 __m256i narrow(__m256i a, __m256i b)
 INLINE_AVX2 void separate(__m256i *rows, size_t width)
 {
     __m256i low = _mm256_set1_epi16(0xff);
-    __m256i old[WIDEST];
+    __m256i old[LB_MAX_WORD];
     UNROLLED
     for (size_t i = 0; i < width; i++)
         old[i] = rows[i];
@@ -42,7 +42,7 @@ INLINE_AVX2 void separate(__m256i *rows, size_t width)
 
 INLINE_AVX2 void interleave(__m256i *rows, size_t width)
 {
-    __m256i old[WIDEST];
+    __m256i old[LB_MAX_WORD];
     UNROLLED
     for (size_t i = 0; i < width; i++)
         old[i] = _mm256_permute4x64_epi64(rows[i], MIDDLE_QUARTERS_SWAPPED);
@@ -53,32 +53,32 @@ INLINE_AVX2 void interleave(__m256i *rows, size_t width)
     }
 }
 
-/* Adds to each byte all those before it, and the carry, which it then moves on. */
-INLINE_AVX2 __m256i accumulate(__m256i row, __m256i *carry)
+INLINE_AVX2 __m256i subtract(size_t width, __m256i a, __m256i b)
 {
-    __m256i last = _mm256_set1_epi8(15);
-    row = _mm256_add_epi8(row, _mm256_slli_si256(row, 1));
-    row = _mm256_add_epi8(row, _mm256_slli_si256(row, 2));
-    row = _mm256_add_epi8(row, _mm256_slli_si256(row, 4));
-    row = _mm256_add_epi8(row, _mm256_slli_si256(row, 8));
-    __m256i totals = _mm256_shuffle_epi8(row, last); /* of each half */
-    row = _mm256_add_epi8(row, _mm256_permute2x128_si256(totals, totals, 0x08));
-    row = _mm256_add_epi8(row, *carry);
-    totals = _mm256_shuffle_epi8(row, last);
-    *carry = _mm256_permute2x128_si256(totals, totals, 0x11);
-    return row;
+    return width == 4 ? _mm256_sub_epi32(a, b) : _mm256_sub_epi64(a, b);
 }
 
-INLINE_AVX2 size_t apply(size_t width, bool delta, const uint8_t *words, size_t count,
+INLINE_AVX2 __m256i differences(size_t width, unsigned order, const uint8_t *at)
+{
+    __m256i digits = _mm256_set1_epi8((char)LB_NEGATIVE_DIGITS);
+    __m256i row = subtract(width, load(at), load(at - width));
+    if (order == 2)
+        row = subtract(width, row, subtract(width, load(at - width), load(at - 2 * width)));
+    row = width == 4 ? _mm256_add_epi32(row, digits) : _mm256_add_epi64(row, digits);
+    return _mm256_xor_si256(row, digits);
+}
+
+INLINE_AVX2 size_t apply(size_t width, unsigned order, const uint8_t *words, size_t count,
                          uint8_t *planes)
 {
-    size_t word = 1;
-    for (; word + STEP <= count; word += STEP) {
-        __m256i rows[WIDEST];
+    size_t word = LB_MAX_FILTER_ORDER;
+    while (word < count && count >= LB_MAX_FILTER_ORDER + STEP) {
+        word = MIN(word, count - STEP); /* The last step repeats a part of the one before. */
+        __m256i rows[LB_MAX_WORD];
         UNROLLED
         for (size_t i = 0; i < width; i++) {
             const uint8_t *at = words + word * width + i * STEP;
-            rows[i] = delta ? _mm256_sub_epi8(load(at), load(at - width)) : load(at);
+            rows[i] = order ? differences(width, order, at) : load(at);
         }
         separate(rows, width);
         separate(rows, width);
@@ -87,25 +87,20 @@ INLINE_AVX2 size_t apply(size_t width, bool delta, const uint8_t *words, size_t 
         UNROLLED
         for (size_t i = 0; i < width; i++)
             _mm256_storeu_si256((__m256i *)(planes + i * count + word), rows[i]);
+        word += STEP;
     }
     return word;
 }
 
-INLINE_AVX2 size_t undo(size_t width, bool delta, const uint8_t *planes, size_t count,
-                        uint8_t *words)
+INLINE_AVX2 size_t unshuffle(size_t width, const uint8_t *planes, size_t count, uint8_t *words)
 {
-    __m256i carries[WIDEST];
-    for (size_t i = 0; i < width; i++)
-        carries[i] = _mm256_set1_epi8((char)words[i]);
-    size_t word = 1;
-    for (; word + STEP <= count; word += STEP) {
-        __m256i rows[WIDEST];
+    size_t word = 0;
+    while (word < count && count >= STEP) {
+        word = MIN(word, count - STEP);
+        __m256i rows[LB_MAX_WORD];
         UNROLLED
-        for (size_t i = 0; i < width; i++) {
+        for (size_t i = 0; i < width; i++)
             rows[i] = load(planes + i * count + word);
-            if (delta)
-                rows[i] = accumulate(rows[i], &carries[i]);
-        }
         interleave(rows, width);
         interleave(rows, width);
         if (width == 8)
@@ -113,6 +108,7 @@ INLINE_AVX2 size_t undo(size_t width, bool delta, const uint8_t *planes, size_t 
         UNROLLED
         for (size_t i = 0; i < width; i++)
             _mm256_storeu_si256((__m256i *)(words + word * width + i * STEP), rows[i]);
+        word += STEP;
     }
     return word;
 }
@@ -121,15 +117,12 @@ INLINE_AVX2 size_t undo(size_t width, bool delta, const uint8_t *planes, size_t 
 AVX2 size_t lb_filter_apply_avx2(lb_filter filter, const uint8_t *words, size_t count,
                                  uint8_t *planes)
 {
-    bool delta = lb_filter_has_delta(filter);
-    return lb_filter_width(filter) == 4 ? apply(4, delta, words, count, planes)
-                                        : apply(8, delta, words, count, planes);
+    unsigned order = lb_filter_order(filter);
+    return lb_filter_width(filter) == 4 ? apply(4, order, words, count, planes)
+                                        : apply(8, order, words, count, planes);
 }
 
-AVX2 size_t lb_filter_undo_avx2(lb_filter filter, const uint8_t *planes, size_t count,
-                                uint8_t *words)
+AVX2 size_t lb_unshuffle_avx2(size_t width, const uint8_t *planes, size_t count, uint8_t *words)
 {
-    bool delta = lb_filter_has_delta(filter);
-    return lb_filter_width(filter) == 4 ? undo(4, delta, planes, count, words)
-                                        : undo(8, delta, planes, count, words);
+    return width == 4 ? unshuffle(4, planes, count, words) : unshuffle(8, planes, count, words);
 }

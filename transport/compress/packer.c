@@ -29,14 +29,17 @@ static void set_plain_block(const lb_packing *packing, const lb_message *message
 static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message *message,
                        lb_pack_params params, lb_frame *frame)
 {
-    size_t max = MIN(message->body_size - packing->offset, params.limit);
+    size_t left = message->body_size - packing->offset;
+    size_t max = MIN(left, params.limit);
+    if (max < left && compresses(packer, max)) /* Filters need the next block to start a word. */
+        max -= max % LB_MAX_WORD;
     if (compresses(packer, max)) {
         size_t cut = MAX(params.whole_size / BLOCKS_PER_MESSAGE, MIN_CUT);
-        size_t size = max < cut + cut / 2 ? max : cut;
-        lb_block_context context = {params.wire_time,
-                                    (double)size / (double)MAX(params.whole_size, size)};
+        size_t size = max < cut + cut / 2 ? max : cut / LB_MAX_WORD * LB_MAX_WORD;
+        double share = params.takes_cpu ? 1 : (double)size / (double)MAX(params.whole_size, size);
         set_plain_block(packing, message, size, frame);
-        lb_selector_pack(&packer->selector, &packing->models, &packer->compression, context, frame);
+        packing->work += lb_selector_pack(&packer->selector, &packer->compression,
+                                          (lb_block_context){params.wire_time, share, size}, frame);
     }
     if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
         set_plain_block(packing, message, max, frame);
@@ -65,10 +68,16 @@ bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
     return !packing->begun;
 }
 
+double lb_packing_take_work(lb_packing *packing)
+{
+    double work = packing->work;
+    packing->work = 0;
+    return work;
+}
+
 void lb_packing_clear(lb_packing *packing)
 {
     lb_stream_out_clear(&packing->stream);
-    lb_peer_models_clear(&packing->models);
 }
 
 void lb_packer_clear(lb_packer *packer)

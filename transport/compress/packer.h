@@ -16,7 +16,7 @@ typedef struct {
     bool begun; /* the current message has had its first frame */
     size_t offset;
     lb_stream_out stream;
-    lb_peer_models models;
+    double work; /* nanoseconds that codecs took, until lb_packing_take_work */
 } lb_packing;
 
 /* What the packer needs to know of the next frame's path. */
@@ -24,6 +24,7 @@ typedef struct {
     size_t limit;        /* on its block's size */
     uint64_t whole_size; /* of what the message is a part of */
     double wire_time;    /* nanoseconds a byte */
+    bool takes_cpu;      /* for that time, so that compressing cannot overlap with it */
 } lb_pack_params;
 
 /* Whether the path's wire time has any bearing on this message, and so is worth measuring. */
@@ -34,6 +35,8 @@ bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
              lb_pack_params params, lb_frame *frame);
 
-/* Clear a packing only when the packer is not to be used again. */
+/* The nanoseconds that codecs have taken for the peer since the last call. */
+double lb_packing_take_work(lb_packing *packing);
+
 void lb_packing_clear(lb_packing *packing);
 void lb_packer_clear(lb_packer *packer);

@@ -4,11 +4,10 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 #define SAMPLE_SIZE (16 * 1024)
-/* Nanoseconds a byte. Where computation is free, trials would otherwise follow every block. */
-#define MIN_TRIAL_TIME 0.5
 
 /* The thread's own time, which other processes on a busy machine do not stretch. */
 static double cpu_time(void)
@@ -16,6 +15,11 @@ static double cpu_time(void)
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static double ratio_of(size_t packed, size_t size)
+{
+    return packed ? (double)packed / (double)size : 1;
 }
 
 static lb_codec_measure measure(lb_selector *selector, lb_codec_config config,
@@ -27,81 +31,89 @@ static lb_codec_measure measure(lb_selector *selector, lb_codec_config config,
     if (packed)
         lb_block_expand(&selector->blocks, config, selector->packed, packed, selector->expanded,
                         size);
-    return (lb_codec_measure){.ratio = packed ? (double)packed / (double)size : 1,
+    return (lb_codec_measure){.ratio = ratio_of(packed, size),
                               .pack_time = (middle - start) / (double)size,
                               .expand_time = (cpu_time() - middle) / (double)size};
 }
 
-static void run_trial(lb_selector *selector, lb_cost_model *model, lb_block_context context,
-                      const lb_frame *frame)
+/* Returns the nanoseconds that it took. */
+static double run_trial(lb_selector *selector, lb_cost_model *model, lb_codec_candidate *candidate,
+                        lb_block_context context, const lb_frame *frame)
 {
+    double start = cpu_time();
     size_t size = MIN(frame->plain_size, SAMPLE_SIZE);
-    const uint8_t *sample = frame->block + (frame->plain_size - size) / 2;
-    double cost = 0;
-    for (lb_codec_candidate *candidate = model->candidates;
-         candidate < model->candidates + model->count; candidate++) {
-        if (!lb_cost_model_worth_trying(model, candidate, context))
-            continue;
-        /* A first use may allocate memory, which says nothing about speed. */
-        if (!candidate->tried)
-            lb_cost_model_tried(candidate, measure(selector, candidate->config, sample, size));
-        lb_codec_measure fresh = measure(selector, candidate->config, sample, size);
-        lb_cost_model_tried(candidate, fresh);
-        cost += MAX(fresh.pack_time + fresh.expand_time, MIN_TRIAL_TIME) * (double)size;
-    }
-    lb_cost_model_trial_over(model, cost);
-}
-
-static lb_cost_model *model_for(const lb_selector *selector, lb_peer_models *models,
-                                const lb_compression *compression, lb_data_class data_class)
-{
-    if (models->by_class[data_class.index])
-        return models->by_class[data_class.index];
-    lb_cost_model *model = models->by_class[data_class.index] = lb_malloc(sizeof *model);
-    if (selector->latest[data_class.index])
-        *model = *selector->latest[data_class.index];
+    const uint8_t *sample =
+        frame->block + (frame->plain_size - size) / 2 / LB_MAX_WORD * LB_MAX_WORD;
+    lb_codec_trial trial = {.measure = measure(selector, candidate->config, sample, size),
+                            .rival = lb_cost_model_choose(model, context),
+                            .size = size};
+    if (trial.rival && trial.rival->tried)
+        trial.rival_ratio = ratio_of(
+            lb_block_pack(&selector->blocks, trial.rival->config, sample, size, selector->packed),
+            size);
     else
-        lb_cost_model_init(model, compression, data_class.width);
-    return model;
+        trial.rival = NULL;
+    /* A codec that has not run lately finds the caches cold, and may allocate memory. */
+    if (lb_cost_model_is_promising(model, trial.measure, context))
+        trial.measure = measure(selector, candidate->config, sample, size);
+    trial.cost = cpu_time() - start;
+    lb_cost_model_tried(model, candidate, trial);
+    lb_debug("a trial of %s+%s took %.0f ns: ratio %.3f, %.2f + %.2f ns a byte",
+             lb_codecs[candidate->config.codec].name, lb_filter_names[candidate->config.filter],
+             trial.cost, trial.measure.ratio, trial.measure.pack_time, trial.measure.expand_time);
+    return trial.cost;
 }
 
-void lb_selector_pack(lb_selector *selector, lb_peer_models *models,
-                      const lb_compression *compression, lb_block_context context, lb_frame *frame)
+static lb_cost_model *model_for(lb_selector *selector, const lb_compression *compression,
+                                lb_data_class data_class)
 {
+    lb_cost_model **model = &selector->models[data_class.index];
+    if (!*model) {
+        *model = lb_malloc(sizeof **model);
+        lb_cost_model_init(*model, compression, data_class.filter);
+    }
+    return *model;
+}
+
+double lb_selector_pack(lb_selector *selector, const lb_compression *compression,
+                        lb_block_context context, lb_frame *frame)
+{
+    if (context.wire_time == 0 && !compression->codec_fixed)
+        return 0;
     size_t size = frame->plain_size;
     lb_data_class data_class = lb_classify(frame->block, size);
-    lb_cost_model *model = model_for(selector, models, compression, data_class);
-    if (lb_cost_model_trial_due(model)) {
-        run_trial(selector, model, context, frame);
-        selector->latest[data_class.index] = model;
-    }
-    lb_codec_candidate *candidate = lb_cost_model_choose(model, context);
-    if (!candidate) {
-        lb_cost_model_update(model, NULL, context, size, 1, 0);
-        return;
-    }
+    lb_cost_model *model = model_for(selector, compression, data_class);
+    lb_cost_model_begin_block(model, context);
+    double trials = 0;
+    lb_codec_candidate *candidate = NULL;
+    while ((candidate = lb_cost_model_next_trial(model, context)))
+        trials += run_trial(selector, model, candidate, context, frame);
+    candidate = lb_cost_model_choose(model, context);
+    lb_debug("%zu bytes of class %u, on a path of %.2f ns a byte, take %s+%s", size,
+             data_class.index, context.wire_time,
+             lb_codecs[candidate ? candidate->config.codec : 0].name,
+             lb_filter_names[candidate ? candidate->config.filter : 0]);
+    if (!candidate)
+        return trials;
     double start = cpu_time();
     size_t packed =
         lb_block_pack(&selector->blocks, candidate->config, frame->block, size, selector->packed);
-    lb_cost_model_update(model, candidate, context, size,
-                         packed ? (double)packed / (double)size : 1,
-                         (cpu_time() - start) / (double)size);
+    double time = cpu_time() - start;
+    lb_cost_model_used(model, candidate, ratio_of(packed, size), time / (double)size);
     if (packed) {
         frame->codec = candidate->config.codec;
         frame->filter = candidate->config.filter;
         frame->block = selector->packed;
         frame->block_size = (uint32_t)packed;
     }
-}
-
-void lb_peer_models_clear(lb_peer_models *models)
-{
-    for (size_t i = 0; i < LB_DATA_CLASS_COUNT; i++)
-        free(models->by_class[i]);
-    *models = (lb_peer_models){0};
+    return trials + time;
 }
 
 void lb_selector_clear(lb_selector *selector)
 {
+    for (size_t i = 0; i < LB_DATA_CLASS_COUNT; i++) {
+        free(selector->models[i]);
+        selector->models[i] = NULL;
+    }
     lb_codec_clear(&selector->blocks.codecs);
 }

@@ -47,6 +47,14 @@ void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bo
     lb_send_queue_resume(transport, peer);
 }
 
+lb_time lb_direct_path_round_trip(const lb_peer *peer)
+{
+    for (size_t i = 0; i < LB_COUNT(peer->direct.sockets); i++)
+        if (peer->direct.sockets[i].fd >= 0)
+            return lb_socket_measure(peer->direct.sockets[i].fd).round_trip;
+    return 0;
+}
+
 /* Both sides prefer the same socket, so that TCP's acknowledgements ride on the replies. */
 static lb_direct_socket *socket_for_sending(lb_transport *transport, lb_peer *peer)
 {
@@ -118,13 +126,18 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
     size_t limit = transport->config.check_all ? LB_MAX_BLOCK : LB_MAX_LONG_BLOCK;
     bool measures = is_worth_measuring(transport, peer, limit);
     if (measures) {
-        lb_rate_estimator_read(&direct->estimator, lb_socket_measure(direct->writing.socket->fd));
-        direct->wire_time = lb_rate_estimator_wire_time(&direct->estimator);
+        lb_rate_estimator_read(&direct->estimator, &transport->out.direct_rates,
+                               lb_socket_measure(direct->writing.socket->fd));
+        direct->wire_time =
+            lb_rate_estimator_wire_time(&direct->estimator, &transport->out.direct_rates);
     }
     lb_frame *frame = &direct->writing.frame;
     lb_send_queue_next_frame(transport, peer, limit, direct->wire_time, frame);
     if (measures)
-        lb_rate_estimator_wrote(&direct->estimator, lb_frame_size(frame));
+        lb_rate_estimator_wrote(&direct->estimator, &transport->out.direct_rates,
+                                (lb_sent_frame){lb_frame_size(frame),
+                                                lb_packing_take_work(&peer->out.packing),
+                                                lb_now()});
     lb_path_result result = write_frame(transport, direct);
     if (result == LB_PATH_BLOCKED && !lb_frame_is_plain(frame)) {
         direct->writing.copy = lb_frame_buffer_new(frame);

@@ -22,6 +22,8 @@ typedef enum {
 
 /* Those marked as optional may be NULL. transport/shared_state.h describes the two locks. */
 typedef struct {
+    bool takes_cpu; /* for as long as bytes travel, so that compressing cannot overlap with that */
+
     /* Optional. `open` runs before the endpoint address is published, `start` once the peers exist,
      * and `close` after they have gone, even if `open` has failed or never run. */
     bool (*open)(lb_transport *transport, lb_error *error);

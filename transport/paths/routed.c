@@ -28,8 +28,12 @@ static bool start(lb_transport *transport, lb_error *error)
 void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kinds)
 {
     lb_assert_locked(&transport->sending);
-    for (uint32_t rank = 0; rank < transport->ranks; rank++)
-        transport->members[rank].routed.out.route = kinds[rank];
+    for (uint32_t rank = 0; rank < transport->ranks; rank++) {
+        lb_routed_peer *routed = &transport->members[rank].routed;
+        if (routed->out.route != kinds[rank])
+            lb_rate_estimator_forget(&routed->out.estimator);
+        routed->out.route = kinds[rank];
+    }
 }
 
 static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t whole_size)
@@ -75,12 +79,26 @@ static void wait_for_window(lb_transport *transport, lb_peer *peer)
 static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *buffer)
 {
     size_t size = lb_frame_size(&buffer->frame);
-    lb_rate_estimator_sent(&peer->routed.out.estimator, size, lb_now());
+    lb_rate_estimator_sent(
+        &peer->routed.out.estimator, &transport->out.routed_rates,
+        (lb_sent_frame){size, lb_packing_take_work(&peer->out.packing), lb_now()});
     peer->routed.out.sent += (uint32_t)size;
     transport->routed.in_network += size;
     lb_mailbox_post(
         &transport->commands,
         (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
+}
+
+/* A leased circuit is the peer's alone, and its rate is known. Acknowledgements take the tree, so
+ * the tree's round trip stands in for a route's. */
+static double wire_time_to(const lb_transport *transport, lb_peer *peer)
+{
+    if (peer->lease.wanted && peer->lease.state == LB_LEASE_GRANTED)
+        return (double)LB_SECOND / transport->leases.network->circuit_rate;
+    lb_rate_estimator *estimator = &peer->routed.out.estimator;
+    if (!estimator->round_trip)
+        estimator->round_trip = lb_direct_path_round_trip(peer);
+    return lb_rate_estimator_wire_time(estimator, &transport->out.routed_rates);
 }
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
@@ -92,9 +110,8 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
         return LB_PATH_BLOCKED;
     }
     size_t limit = peer->routed.out.route == LB_ROUTE_ONE_CIRCUIT ? LB_MAX_BLOCK : RELAYED_BLOCK;
-    double wire_time = lb_send_queue_needs_rate(transport, peer)
-                           ? lb_rate_estimator_wire_time(&peer->routed.out.estimator)
-                           : 0;
+    double wire_time =
+        lb_send_queue_needs_rate(transport, peer) ? wire_time_to(transport, peer) : 0;
     lb_frame frame;
     lb_send_queue_next_frame(transport, peer, limit, wire_time, &frame);
     transport->out.counters.routed_bytes += lb_frame_size(&frame);
@@ -121,7 +138,8 @@ void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ac
     uint32_t arrived = ack->arrived - peer->routed.out.arrived;
     assert(arrived <= state->in_network);
     state->in_network -= arrived;
-    lb_rate_estimator_arrived(&peer->routed.out.estimator, arrived, ack->when);
+    lb_rate_estimator_arrived(&peer->routed.out.estimator, &transport->out.routed_rates, arrived,
+                              ack->when);
     peer->routed.out.arrived = ack->arrived;
     peer->routed.out.consumed = ack->consumed;
     if (!STAILQ_EMPTY(&peer->out.queue))

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "transport/compress/bit_packing.h"
 #include "transport/compress/block.h"
 #include "transport/compress/classifier.h"
 #include "transport/tests/data.h"
@@ -13,11 +14,15 @@ static void filters_give_the_planes_that_their_names_say(void **state)
 {
     (void)state;
     const uint8_t words[] = {1, 2, 3, 4, 11, 22, 33, 3};
-    uint8_t planes[8];
+    uint8_t planes[16];
     lb_filter_apply(LB_FILTER_SHUFFLE4, words, 2, planes);
     assert_memory_equal(planes, ((uint8_t[]){1, 11, 2, 22, 3, 33, 4, 3}), 8);
-    lb_filter_apply(LB_FILTER_DELTA4, words, 2, planes);
-    assert_memory_equal(planes, ((uint8_t[]){1, 10, 2, 20, 3, 30, 4, 255}), 8);
+    /* Words 255, 256, 255 and 254. In base -2, 255 is 0x103, -1 is 3, -2 is 2 and -254 is 0x306. */
+    const uint8_t steps[] = {255, 0, 0, 0, 0, 1, 0, 0, 255, 0, 0, 0, 254, 0, 0, 0};
+    lb_filter_apply(LB_FILTER_DELTA4, steps, 4, planes);
+    assert_memory_equal(planes, ((uint8_t[16]){3, 1, 3, 3, 1}), 16);
+    lb_filter_apply(LB_FILTER_LINEAR4, steps, 4, planes);
+    assert_memory_equal(planes, ((uint8_t[16]){3, 6, 2, 0, 1, 3}), 16);
 }
 
 /* Buffers of the exact size, so that the sanitizer sees any vector that reaches too far. */
@@ -32,9 +37,6 @@ static void compare_with_portable(lb_filter filter, size_t count)
     lb_filter_apply_portably(filter, words, count, 0, count, portable);
     assert_memory_equal(fast, portable, size);
     lb_filter_undo(filter, portable, count, fast);
-    assert_memory_equal(fast, words, size);
-    memset(fast, 0, size);
-    lb_filter_undo_portably(filter, portable, count, 0, count, fast);
     assert_memory_equal(fast, words, size);
     free(words);
     free(fast);
@@ -113,15 +115,52 @@ static void ratios_come_near_the_entropy(void **state)
     assert_in_range(round_trip(entropy, 64000), 64000 * 10 / 32, 64000 * 10.2 / 32);
 }
 
-static void the_classifier_finds_the_word_size_and_tells_data_apart(void **state)
+static void bit_packing_keeps_each_width_and_respects_its_room(void **state)
 {
     (void)state;
-    const size_t widths[DATA_KINDS] = {1, 1, 1, 4, 4, 8};
+    enum {
+        SIZE = 4 * 32 + 5,
+        OVERHEAD = 3 + 2 + 5
+    };
+    for (size_t width = 1; width <= 8; width++) {
+        make_data(DATA_NOISE, width, plain, SIZE);
+        for (size_t i = 0; i < SIZE; i++) /* Each group has the least and the greatest value. */
+            plain[i] = (uint8_t)(~((1U << width) - 1) | (i % 32 < 2 ? 255 * (i % 32) : plain[i]));
+        size_t size = OVERHEAD + 16 * width;
+        uint8_t *packed = lb_malloc(size);
+        uint8_t back[SIZE];
+        assert_int_equal(lb_bits_pack(plain, SIZE, packed + 1, size - 1), 0);
+        assert_int_equal(lb_bits_pack(plain, SIZE, packed, size), size);
+        assert_true(lb_bits_expand(packed, size, back, SIZE));
+        assert_memory_equal(back, plain, SIZE);
+        free(packed);
+    }
+}
+
+static void each_order_of_differences_shrinks_a_smooth_curve_further(void **state)
+{
+    (void)state;
+    make_data(DATA_DOUBLES, 1, plain, sizeof plain);
+    size_t before = sizeof plain;
+    for (unsigned order = 0; order <= LB_MAX_FILTER_ORDER; order++) {
+        size_t size =
+            round_trip((lb_codec_config){LB_CODEC_BITS, lb_filter_with(8, order)}, sizeof plain);
+        assert_in_range(size, 1, before - sizeof plain / 10);
+        before = size;
+    }
+}
+
+static void the_classifier_finds_the_filter_and_tells_data_apart(void **state)
+{
+    (void)state;
+    const lb_filter filters[DATA_KINDS] = {[DATA_KEYS] = LB_FILTER_SHUFFLE4,
+                                           [DATA_FLOATS] = LB_FILTER_LINEAR4,
+                                           [DATA_DOUBLES] = LB_FILTER_LINEAR8};
     unsigned index[DATA_KINDS];
     for (int kind = 0; kind < DATA_KINDS; kind++) {
         make_data(kind, 1, plain, sizeof plain);
-        assert_int_equal(lb_classify(plain, LB_MIN_CLASSIFIED_BYTES).width, widths[kind]);
-        assert_int_equal(lb_classify(plain + 14, 30000).width, widths[kind]);
+        assert_int_equal(lb_classify(plain, LB_MIN_CLASSIFIED_BYTES).filter, filters[kind]);
+        assert_int_equal(lb_classify(plain + 16, 30001).filter, filters[kind]);
         index[kind] = lb_classify(plain, sizeof plain).index;
         assert_in_range(index[kind], 0, LB_DATA_CLASS_COUNT - 1);
     }
@@ -138,7 +177,9 @@ int main(void)
         cmocka_unit_test(every_configuration_shrinks_zeros),
         cmocka_unit_test(a_name_leads_to_its_first_variant),
         cmocka_unit_test(ratios_come_near_the_entropy),
-        cmocka_unit_test(the_classifier_finds_the_word_size_and_tells_data_apart),
+        cmocka_unit_test(bit_packing_keeps_each_width_and_respects_its_room),
+        cmocka_unit_test(each_order_of_differences_shrinks_a_smooth_curve_further),
+        cmocka_unit_test(the_classifier_finds_the_filter_and_tells_data_apart),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     lb_codec_clear(&blocks.codecs);

@@ -57,8 +57,8 @@ static void pack(data_kind kind, size_t size)
     lb_message message = {7, (const uint8_t *)"head", 4, body, size};
     wire_size = frame_count = 0;
     for (bool last = false; !last; frame_count++) {
-        last = lb_pack(&packer, &packing, &message, (lb_pack_params){LB_MAX_BLOCK, size, 1e6},
-                       &last_frame);
+        last = lb_pack(&packer, &packing, &message,
+                       (lb_pack_params){LB_MAX_BLOCK, size, 1e6, false}, &last_frame);
         put_on_wire(&last_frame);
     }
 }
@@ -160,7 +160,19 @@ static void the_choice_follows_the_data_from_message_to_message(void **state)
         assert_int_equal(last_frame.filter, LB_FILTER_NONE);
         assert_in_range(wire_size, 262144 / 2.41, 262144 / 2.25);
         round_trip(DATA_DOUBLES, 262144);
-        assert_int_equal(lb_filter_width(last_frame.filter), 8);
+        assert_int_equal(last_frame.filter, LB_FILTER_LINEAR8);
+    }
+}
+
+static void every_block_starts_on_a_word(void **state)
+{
+    (void)state;
+    make_data(DATA_DOUBLES, 1, body, 100008);
+    lb_message message = {.body = body, .body_size = 100008};
+    for (size_t limit = 5003; limit <= LB_MAX_BLOCK; limit *= 10) {
+        lb_pack_params params = {limit, message.body_size, 1e6, false};
+        while (!lb_pack(&packer, &packing, &message, params, &last_frame))
+            assert_int_equal(last_frame.plain_size % 8, 0);
     }
 }
 
@@ -284,6 +296,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(every_method_is_lossless),
         TEST(the_choice_follows_the_data_from_message_to_message),
+        TEST(every_block_starts_on_a_word),
         TEST(a_stream_is_sent_in_pieces_of_the_communication_buffer),
         TEST(any_flipped_bit_is_noticed_without_waiting_for_more),
         TEST(a_short_header_implies_the_number_after_the_last_frames),

@@ -5,6 +5,17 @@
 #include <stdint.h>
 #include <string.h>
 
+static inline void lb_put16(uint8_t *at, uint16_t value)
+{
+    at[0] = (uint8_t)value;
+    at[1] = (uint8_t)(value >> 8);
+}
+
+static inline uint16_t lb_get16(const uint8_t *at)
+{
+    return (uint16_t)(at[0] | at[1] << 8);
+}
+
 static inline void lb_put32(uint8_t *at, uint32_t value)
 {
     value = htole32(value);

@@ -280,7 +280,8 @@ static void clear_peer(lb_peer *peer)
     lb_ring_buffer_clear(&peer->awg.queue, NULL);
 }
 
-const lb_path_ops lb_awg_path = {.open = open_board,
+const lb_path_ops lb_awg_path = {.takes_cpu = true,
+                                 .open = open_board,
                                  .start = start,
                                  .close = close_board,
                                  .init_peer = init_peer,

@@ -1,0 +1,148 @@
+/* A path's time a byte, from made-up readings and acknowledgements. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/tests/unit.h"
+#include "transport/tcp/rate_estimator.h"
+
+#define STORED 1500 /* bytes whose time a switch adds to a burst */
+#define ROUND_TRIP (100 * LB_MICROSECOND)
+
+static lb_rate_pool pool;
+static lb_rate_estimator peers[4];
+static lb_time now;
+
+static int start_afresh(void **state)
+{
+    (void)state;
+    pool = (lb_rate_pool){0};
+    memset(peers, 0, sizeof peers);
+    return 0;
+}
+
+static double wire_time(size_t peer)
+{
+    return lb_rate_estimator_wire_time(&peers[peer], &pool);
+}
+
+static double flight(size_t bytes, double time_a_byte)
+{
+    return ROUND_TRIP + (double)(bytes + STORED) * time_a_byte;
+}
+
+/* The first few peers each get a burst at the same time, and TCP measures it. */
+static void write_to(size_t count, size_t bytes, double time_a_byte)
+{
+    for (size_t peer = 0; peer < count; peer++)
+        lb_rate_estimator_wrote(&peers[peer], &pool, (lb_sent_frame){bytes, 0, now});
+    now += LB_SECOND;
+    for (size_t peer = 0; peer < count; peer++)
+        lb_rate_estimator_read(
+            &peers[peer], &pool,
+            (lb_tcp_reading){flight(bytes, time_a_byte) / (double)bytes, ROUND_TRIP, true});
+}
+
+/* Eight frames, each acknowledged. Each takes `work` to make, unless a probe asks for plain ones.
+ */
+static void route(size_t bytes, double work, double time_a_byte)
+{
+    double wire = (double)bytes * time_a_byte;
+    double arrivals[8];
+    peers[0].round_trip = ROUND_TRIP;
+    for (int i = 0; i < 8; i++) {
+        double spent = wire_time(0) > 0 ? work : 0;
+        lb_rate_estimator_sent(&peers[0], &pool, (lb_sent_frame){bytes, spent, now});
+        arrivals[i] = i ? arrivals[i - 1] + MAX(spent, wire) : flight(bytes, time_a_byte);
+    }
+    for (int i = 0; i < 8; i++)
+        lb_rate_estimator_arrived(&peers[0], &pool, bytes, now + (lb_time)arrivals[i]);
+    now += LB_SECOND;
+}
+
+static void a_reading_loses_its_round_trip_and_its_outliers(void **state)
+{
+    (void)state;
+    assert_float_equal(wire_time(0), 8, 0);
+    write_to(1, 10000, 80);
+    write_to(1, 100000, 80);
+    write_to(1, 100000, 1.5);
+    write_to(1, 100000, 9000);
+    for (int i = 0; i < 8; i++) { /* a figure that TCP only repeats takes longer to count */
+        assert_float_equal(wire_time(0), 80, 0.01);
+        write_to(1, 50000, 1);
+    }
+    for (int i = 0; i < 16; i++)
+        write_to(1, 50000, 1);
+    assert_float_equal(wire_time(0), 1, 0.01);
+}
+
+static void a_handshake_is_no_sample(void **state)
+{
+    (void)state;
+    for (int frame = 0; frame < 20; frame++) {
+        lb_rate_estimator_read(&peers[0], &pool, (lb_tcp_reading){5000, ROUND_TRIP, frame == 0});
+        lb_rate_estimator_wrote(&peers[0], &pool, (lb_sent_frame){16384, 0, now});
+    }
+    assert_float_equal(wire_time(0), 8, 0);
+}
+
+static void a_new_peer_starts_from_what_the_others_found(void **state)
+{
+    (void)state;
+    write_to(1, 100000, 0.25);
+    assert_float_equal(wire_time(1), 0.25, 0.001);
+}
+
+static void peers_that_share_the_nic_share_its_time(void **state)
+{
+    (void)state;
+    write_to(4, 100000, 4 * 2);
+    for (size_t peer = 0; peer < 4; peer++)
+        assert_float_equal(wire_time(peer), 2, 0.001);
+    for (size_t i = 0; i < LB_RATE_ESTIMATOR_SAMPLES; i++)
+        write_to(1, 100000 + i, 2);
+    assert_float_equal(wire_time(0), 2, 0.001);
+}
+
+static void a_route_is_measured_while_bytes_are_outstanding(void **state)
+{
+    (void)state;
+    route(16384, 0, 80);
+    assert_float_equal(wire_time(0), 80, 0.01);
+    lb_rate_estimator_forget(&peers[0]);
+    route(4096, 0, 1);
+    assert_float_equal(wire_time(0), 1, 0.01);
+}
+
+static void a_slow_codec_is_not_taken_for_a_slow_path(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 3; i++)
+        route(16384, 16384 * 10, 0.25);
+    assert_float_equal(wire_time(0), 0.25, 0.02);
+}
+
+static void a_path_that_limits_the_sender_is_never_probed(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 1000; i++) {
+        route(16384, 16384 * 10, 80);
+        assert_float_equal(wire_time(0), 80, 0.01);
+    }
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, start_afresh)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_reading_loses_its_round_trip_and_its_outliers),
+        TEST(a_handshake_is_no_sample),
+        TEST(a_new_peer_starts_from_what_the_others_found),
+        TEST(peers_that_share_the_nic_share_its_time),
+        TEST(a_route_is_measured_while_bytes_are_outstanding),
+        TEST(a_slow_codec_is_not_taken_for_a_slow_path),
+        TEST(a_path_that_limits_the_sender_is_never_probed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,11 +1,13 @@
 #include "clock/keeper/nic.h"
 
+#include <netinet/ip.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "common/memory.h"
 
 #define QUANTUM LB_MILLISECOND /* Linux sizes its offloaded packets for this much line time. */
+#define PRECEDENCE_SHIFT 5
 
 typedef struct lb_queued {
     STAILQ_ENTRY(lb_queued) next;
@@ -31,23 +33,48 @@ static void serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
 
 static void schedule(lb_nic *nic, lb_time now)
 {
-    bool idle = STAILQ_EMPTY(&nic->round) && STAILQ_EMPTY(&nic->acknowledgements.packets);
+    bool idle = !nic->waiting && STAILQ_EMPTY(&nic->acknowledgements.packets);
     lb_event_queue_set(nic->event_queue, &nic->event,
                        idle ? LB_NEVER
                             : MAX(now, lb_links_free_at(nic->links, nic->directed_link)));
 }
 
+/* The IP precedence of the queue's first packet. */
+static unsigned precedence_of(const lb_nic_queue *queue)
+{
+    const lb_packet *packet = STAILQ_FIRST(&queue->packets)->packet;
+    return packet->ip ? IPTOS_PREC(packet->bytes[packet->ip + LB_IP_TOS]) >> PRECEDENCE_SHIFT : 0;
+}
+
+static void join_round(lb_nic *nic, lb_nic_queue *queue)
+{
+    unsigned precedence = precedence_of(queue);
+    STAILQ_INSERT_TAIL(&nic->rounds[precedence], queue, next);
+    nic->waiting |= 1U << precedence;
+}
+
+static lb_nic_queue *leave_round(lb_nic *nic)
+{
+    unsigned precedence = LB_NIC_PRECEDENCES - 1;
+    while (!(nic->waiting >> precedence))
+        precedence--;
+    lb_nic_queue *queue = STAILQ_FIRST(&nic->rounds[precedence]);
+    STAILQ_REMOVE_HEAD(&nic->rounds[precedence], next);
+    if (STAILQ_EMPTY(&nic->rounds[precedence]))
+        nic->waiting &= ~(1U << precedence);
+    return queue;
+}
+
 static void transmit(lb_event *event, lb_time now)
 {
     lb_nic *nic = LB_CONTAINER(event, lb_nic, event);
-    lb_nic_queue *queue = STAILQ_FIRST(&nic->round);
     if (!STAILQ_EMPTY(&nic->acknowledgements.packets)) {
         serve(nic, &nic->acknowledgements, now);
     } else {
-        STAILQ_REMOVE_HEAD(&nic->round, next);
+        lb_nic_queue *queue = leave_round(nic);
         serve(nic, queue, now);
         if (!STAILQ_EMPTY(&queue->packets))
-            STAILQ_INSERT_TAIL(&nic->round, queue, next);
+            join_round(nic, queue);
     }
     schedule(nic, now);
 }
@@ -65,9 +92,10 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
     *queued = (lb_queued){
         .packet = packet,
         .train = lb_links_begin(nic->links, nic->directed_link, packet, so_far, tracker, now)};
-    if (STAILQ_EMPTY(&queue->packets) && queue != &nic->acknowledgements)
-        STAILQ_INSERT_TAIL(&nic->round, queue, next);
+    bool was_empty = STAILQ_EMPTY(&queue->packets);
     STAILQ_INSERT_TAIL(&queue->packets, queued, next);
+    if (was_empty && queue != &nic->acknowledgements)
+        join_round(nic, queue);
     queue->bytes += packet->size;
     if (!nic->event.position)
         schedule(nic, now);
@@ -98,8 +126,9 @@ void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint
                     .event_queue = event_queue,
                     .links = links,
                     .counters = counters,
-                    .directed_link = directed_link,
-                    .round = STAILQ_HEAD_INITIALIZER(nic->round)};
+                    .directed_link = directed_link};
+    for (size_t i = 0; i < LB_NIC_PRECEDENCES; i++)
+        STAILQ_INIT(&nic->rounds[i]);
     lb_nic_queue_init(&nic->acknowledgements);
     lb_nic_queue_init(&nic->shared);
 }

@@ -3,16 +3,21 @@
  * A TAP gives no back-pressure, so whole TCP windows land here, and the NIC does what Linux's fair
  * queueing would. It serves its connections in turn, a packet or a millisecond of one at a time.
  * Bare acknowledgements go first, as on a real host they would wait behind little. All that is not
- * the host's own TCP shares one more queue, which overflows at the link's `queue`. */
+ * the host's own TCP shares one more queue, which overflows at the link's `queue`.
+ *
+ * Like a NIC with traffic classes, it gives strict priority to a higher IP precedence. A queue has
+ * the precedence of its first packet, so the packets of one connection stay in order. */
 #pragma once
 
 #include <sys/queue.h>
 
 #include "clock/keeper/links.h"
 
+#define LB_NIC_PRECEDENCES 8
+
 typedef struct lb_nic_queue {
     STAILQ_HEAD(, lb_queued) packets;
-    STAILQ_ENTRY(lb_nic_queue) next; /* in the NIC's round, while it has packets */
+    STAILQ_ENTRY(lb_nic_queue) next; /* in one of the NIC's rounds, while it has packets */
     uint64_t bytes;
 } lb_nic_queue;
 
@@ -24,7 +29,8 @@ typedef struct {
     uint32_t directed_link;
     uint32_t connections; /* that it has begun, which numbers them */
     lb_nic_queue acknowledgements, shared;
-    STAILQ_HEAD(, lb_nic_queue) round;
+    STAILQ_HEAD(, lb_nic_queue) rounds[LB_NIC_PRECEDENCES];
+    unsigned waiting; /* a bit for each round that has a queue */
 } lb_nic;
 
 void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint32_t directed_link,

@@ -15,6 +15,7 @@
 #define LB_MAX_HEADER (18 + 60 + 60) /* Ethernet with a tag, IPv4 and TCP */
 
 enum { /* offsets in the IPv4 and TCP headers */
+    LB_IP_TOS = 1,
     LB_IP_SOURCE = 12,
     LB_IP_DESTINATION = 16,
     LB_TCP_SEQUENCE = 4,

@@ -15,7 +15,7 @@ from harness import PYTHON
 from mpi_programs import built, parameters
 from timing import MICROSECOND, MILLISECOND, figures, in_job
 
-HEADERS = {"tcp": 22, "lambda": 54}  # bytes that each BTL puts before a message
+HEADERS = {"tcp": 22, "lambda": 24}  # bytes that each BTL puts before a message
 PAYLOAD, FRAMING = 1448, 66  # of a full frame
 PAIR = ["-np", 2, "--map-by", "node"]
 

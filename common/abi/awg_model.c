@@ -3,7 +3,8 @@
 #include <sys/param.h>
 
 #define MILLIMETRES_PER_NANOSECOND 200 /* of light in glass */
-#define MESSAGE_HEADERS 54             /* the transport's and Open MPI's */
+#define RING_HEADERS 54                /* the transport's and Open MPI's */
+#define TREE_HEADERS 24                /* the same, on a direct connection */
 #define TCP_HEADERS 66                 /* with IP's and Ethernet's */
 #define PIECES 4
 #define MIN_PIECE (8 * 1024)
@@ -61,6 +62,6 @@ static lb_time tree_time(const lb_tree_cost *tree, uint64_t bytes)
 lb_awg_choice lb_awg_compare(const lb_awg *awg, uint32_t hosts, const lb_tree_cost *tree,
                              uint64_t size)
 {
-    return (lb_awg_choice){ring_time(awg, hosts, size + MESSAGE_HEADERS),
-                           tree_time(tree, size + MESSAGE_HEADERS)};
+    return (lb_awg_choice){ring_time(awg, hosts, size + RING_HEADERS),
+                           tree_time(tree, size + TREE_HEADERS)};
 }

@@ -39,13 +39,13 @@ static void times_follow_from_the_rates_and_round_up(void **state)
     assert_int_equal(lb_awg_lap(&defaults, 4, 0), 4 * (60 + 550));
 }
 
-/* With its headers the message has 1,024 bytes. */
+/* With its headers the message has 1,024 bytes on the ring, and 994 on the tree. */
 static void a_small_message_takes_both_buses_and_half_of_two_laps(void **state)
 {
     (void)state;
     lb_awg_choice times = lb_awg_compare(&defaults, 4, &(lb_tree_cost){700, 16, 8, 1500}, 970);
     assert_int_equal(times.ring, (16000 + 2000) + (12800 + 1000) + 2 * (60 + 3867 + 2 * 550));
-    assert_int_equal(times.tree, 700 + 16 * (1024 + 66));
+    assert_int_equal(times.tree, 700 + 16 * (994 + 66));
 }
 
 static void a_message_is_cut_in_four_within_limits(void **state)

@@ -98,6 +98,8 @@ static void fill_frame(lb_transport *transport, lb_peer *peer, size_t limit, dou
     if (lb_send_queue_skips_packer(transport, peer, limit, wire_time)) {
         peer->out.packed = cut_plain(&peer->out.packing, &first->message, size, frame);
         lb_bypass_passed(&peer->out.bypass, size, wire_time);
+        if (lb_send_queue_needs_rate(transport, peer))
+            transport->out.packer.selector.unseen += size;
         return;
     }
     limit = MIN(limit, LB_MAX_BLOCK);

@@ -49,7 +49,7 @@ lb_transport *lb_transport_open(const lb_transport_config *config, lb_error *err
     transport->path_count = LB_COUNT(paths);
     transport->listening = transport->epoll = -1;
     transport->failure.report_at = LB_NEVER;
-    transport->out.packer.compression = config->compression;
+    lb_packer_init(&transport->out.packer, &config->compression, &transport->unpacker.blocks);
     if (config->compression.method == LB_METHOD_STREAM)
         transport->unpacker.stream_step = config->compression.compression_buffer;
     transport->unpacker.place = config->place;

@@ -31,7 +31,7 @@ static unsigned count_equal(const uint8_t *block, size_t size, size_t lag)
 
 static bool stands_out(unsigned count, unsigned background)
 {
-    return count > background + background / 4 + SAMPLED_BYTES / 64;
+    return count > background + background / 4 + SAMPLED_BYTES / 32;
 }
 
 static unsigned bits_in(uint64_t word, size_t width)

@@ -5,22 +5,22 @@
 #include <string.h>
 
 #define FIRST_BLOCK_SHARE 0.5 /* of its time on the wire, for a class's first trials */
-/* Nanoseconds. Where no codec is guessed to win, even the first trial waits for its budget. */
-#define COLD_TRIAL_COST 50e3
-#define GAIN_SHARE 0.5 /* of the time that an untried candidate is guessed to save */
+#define GAIN_SHARE 0.5        /* of the time that an untried candidate is guessed to save */
 #define TRIAL_SHARE 0.01
 #define RETRIAL_SHARE 0.005
 /* Where computation is free, trials would otherwise follow every block. */
 #define MIN_TRIAL_TIME 0.25
 #define MAX_TRIAL_PASSES 4
-#define PASS_COST 2000 /* nanoseconds, charged for passing a candidate over */
-#define MIN_GAIN 0.98  /* of time, over plain sending and over the current candidate */
+#define COLD_TRIAL_BYTES 65536 /* A first trial takes as long as so many in steady use. */
+#define PASS_COST 2000         /* nanoseconds, charged for passing a candidate over */
+#define MIN_GAIN 0.98          /* of time, over plain sending and over the current candidate */
 /* Nanoseconds that a packed block takes beside its codec, mostly at the receiver. */
 #define BLOCK_COST 500
 #define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING_RATE 0.125
-#define MAX_SURPRISE 3 /* A time that is so many times the expected one was interrupted. */
-#define FORGETTING 0.9 /* of a time that is not confirmed */
+#define MAX_SURPRISE 3.0   /* A time that is so many times the expected one was interrupted. */
+#define FORGETTING 0.9     /* of a time that is not confirmed */
+#define SLOWDOWN_LIFE 10e6 /* nanoseconds of sending in which an unconfirmed one fades */
 #define OTHER_FILTER_RATIO 0.15
 /* A named codec is used whatever it costs, and no measured time may change what is sent. */
 #define FIXED_WIRE_TIME 8
@@ -113,32 +113,64 @@ static double guess_time(const lb_cost_model *model, const lb_codec_candidate *c
     return time_with(ratio, codec->usual_time, context);
 }
 
-/* Of those that have had no trial and could win, the likeliest to. */
+/* Of those that have had no trial and could win, the one that is guessed to win by the most.
+ * Failing that, the one whose trial is cheapest for its chance. */
 static lb_codec_candidate *best_untried(lb_cost_model *model, lb_block_context context)
 {
     lb_codec_candidate *best = NULL;
     double limit = time_to_beat(model, context);
+    double min = INFINITY;
     for (lb_codec_candidate *candidate = model->candidates;
-         candidate < model->candidates + model->count; candidate++)
-        if (!candidate->tried && time_with(0, cpu_time_of(candidate), context) < limit &&
-            (!best || guess_time(model, candidate, context) < guess_time(model, best, context)))
+         candidate < model->candidates + model->count; candidate++) {
+        if (candidate->tried || time_with(0, cpu_time_of(candidate), context) >= limit)
+            continue;
+        double rank = guess_time(model, candidate, context);
+        if (rank >= limit)
+            rank = limit + (rank - limit) * lb_codecs[candidate->config.codec].usual_time;
+        if (rank < min) {
+            min = rank;
             best = candidate;
+        }
+    }
     return best;
 }
 
-void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context)
+/* The credit that a first trial needs. One that is not guessed to win must be paid in advance. */
+static double price_of(lb_cost_model *model, const lb_codec_candidate *untried,
+                       lb_block_context context)
+{
+    return guess_time(model, untried, context) < time_to_beat(model, context)
+               ? 0
+               : COLD_TRIAL_BYTES * lb_codecs[untried->config.codec].usual_time;
+}
+
+/* A busy moment must not shut a candidate out for ever. */
+static void fade_slowdowns(lb_cost_model *model, const lb_codec_candidate *chosen, double time)
+{
+    double kept = SLOWDOWN_LIFE / (SLOWDOWN_LIFE + time);
+    for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
+         each++)
+        if (each != chosen && each->slowdown > 1)
+            each->slowdown = 1 + (each->slowdown - 1) * kept;
+}
+
+void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context, size_t unseen)
 {
     double time = model->codec_fixed ? FIXED_WIRE_TIME : time_to_beat(model, context);
     const lb_codec_candidate *untried = model->codec_fixed ? NULL : best_untried(model, context);
     double gain = untried ? fmax(time - guess_time(model, untried, context), 0) : 0;
-    double size = (double)context.size;
-    if (model->begun)
-        model->credit = fmin(model->credit, 0) + (time * TRIAL_SHARE + gain * GAIN_SHARE) * size;
-    else if (model->codec_fixed)
+    double size = (double)(context.size + unseen);
+    fade_slowdowns(model, lb_cost_model_choose(model, context), time * size);
+    model->blocks++;
+    if (model->blocks == 1 && model->codec_fixed)
         model->credit = INFINITY;
+    else if (model->blocks == 1)
+        model->credit = gain > 0 ? time * FIRST_BLOCK_SHARE * size : 0;
+    else if (model->blocks == 2 && model->current) /* The first block has paid for its trials. */
+        model->credit = gain * GAIN_SHARE * size;
     else
-        model->credit = gain > 0 ? time * FIRST_BLOCK_SHARE * size : -COLD_TRIAL_COST;
-    model->begun = true;
+        model->credit = fmin(model->credit, untried ? price_of(model, untried, context) : 0) +
+                        (time * TRIAL_SHARE + gain * GAIN_SHARE) * size;
 }
 
 /* A retrial is charged more than it takes, which gives retrials their smaller share. */
@@ -153,13 +185,13 @@ lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_cont
         return NULL;
     lb_codec_candidate *candidate = best_untried(model, context);
     if (candidate)
-        return candidate;
+        return model->credit >= price_of(model, candidate, context) ? candidate : NULL;
     candidate = &model->candidates[model->next_retrial++ % model->count];
     if (candidate->tried && candidate != lb_cost_model_choose(model, context)) {
-        /* One unlucky measurement must not shut a candidate out for ever. */
-        candidate->slowdown = fmax(candidate->slowdown * FORGETTING, fmin(candidate->slowdown, 1));
+
         if (cpu_time_of(candidate) * FORGETTING < time_to_beat(model, context))
             return candidate;
+        /* Its measurement may have been unlucky. */
         candidate->measure.pack_time *= FORGETTING;
         candidate->measure.expand_time *= FORGETTING;
     }
@@ -186,6 +218,13 @@ static void lower_bounds(lb_cost_model *model, double speedup)
         if (!each->tried)
             each->measure.pack_time =
                 fmin(each->measure.pack_time, lb_codecs[each->config.codec].min_time / speedup);
+}
+
+static void slow_down(lb_codec_candidate *candidate, double extra_time)
+{
+    if (candidate->measure.pack_time > 0)
+        candidate->slowdown =
+            fmax(candidate->slowdown + extra_time / candidate->measure.pack_time, 1 / MAX_SURPRISE);
 }
 
 void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb_codec_trial trial)
@@ -217,23 +256,30 @@ void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb
     double speedup = lb_codecs[candidate->config.codec].min_time / cpu_time_of(candidate);
     if (speedup > MAX_SURPRISE)
         lower_bounds(model, speedup);
+    const lb_codec_candidate *rival = trial.rival;
+    if (rival && rival->slowdown > 1)
+        slow_down(candidate,
+                  fmin(rival->measure.pack_time, known->pack_time) * (rival->slowdown - 1));
 }
 
 void lb_cost_model_used(lb_cost_model *model, lb_codec_candidate *candidate, double ratio,
                         double pack_time)
 {
-    /* If the data has become harder, it has for the other candidates too. Moving their ratios alike
-     * keeps the choice from hopping to whichever was measured longest ago. A newly chosen
-     * candidate's error is more likely its own. */
-    double change = LEARNING_RATE * (ratio - candidate->measure.ratio);
+    /* If the data has become harder or the caches colder, they have for the other candidates too.
+     * Moving them all alike keeps the choice from hopping to whichever was measured longest ago. A
+     * newly chosen candidate's error is more likely its own. */
+    double known_time = candidate->measure.pack_time;
+    double expected = known_time * candidate->slowdown;
+    double slower = LEARNING_RATE * (fmin(pack_time, MAX_SURPRISE * expected) - expected);
+    double larger = LEARNING_RATE * (ratio - candidate->measure.ratio);
     for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
-         each++)
-        if (each == candidate || (candidate == model->current && each->measure.ratio < 1))
-            each->measure.ratio += change;
-    model->current = candidate;
-    if (candidate->measure.pack_time > 0) {
-        double slowdown =
-            fmin(pack_time / candidate->measure.pack_time, MAX_SURPRISE * candidate->slowdown);
-        candidate->slowdown += LEARNING_RATE * (slowdown - candidate->slowdown);
+         each++) {
+        if (each != candidate && (candidate != model->current || each->measure.ratio >= 1))
+            continue;
+        each->measure.ratio += larger;
+        slow_down(each, each->measure.pack_time < known_time
+                            ? slower * each->measure.pack_time / known_time
+                            : slower);
     }
+    model->current = candidate;
 }

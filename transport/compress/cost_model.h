@@ -30,7 +30,7 @@ typedef struct {
     size_t count;
     lb_filter filter;                  /* the classifier's */
     bool codec_fixed;                  /* and so only the ratio counts */
-    bool begun;                        /* it has seen a block */
+    uint64_t blocks;                   /* that it has seen */
     const lb_codec_candidate *current; /* the latest that has packed a block */
     size_t next_retrial;
     double credit; /* nanoseconds that trials may take now; below 0 after one */
@@ -51,8 +51,9 @@ lb_codec_candidate *lb_cost_model_choose(lb_cost_model *model, lb_block_context 
 
 /* Before each block. Trials may take 1% of the sending time until all candidates that could win
  * have had one, and 0.5% from then on. They may also take half of what an untried one is guessed to
- * save. */
-void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context);
+ * save. `unseen` bytes were sent plain since the last block, without a look, and count as its own.
+ */
+void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context, size_t unseen);
 
 /* The candidate to measure on a sample of the block, or NULL if no trial is due. */
 lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_context context);

@@ -14,6 +14,13 @@ static bool compresses(const lb_packer *packer, size_t size)
            !(compression->codec_fixed && compression->fixed.codec == LB_CODEC_NONE);
 }
 
+void lb_packer_init(lb_packer *packer, const lb_compression *compression, lb_block_state *expander)
+{
+    packer->compression = *compression;
+    if (compression->method == LB_METHOD_BLOCK && compresses(packer, LB_MAX_BLOCK))
+        lb_selector_prepare(&packer->selector, expander);
+}
+
 bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message)
 {
     return packer->compression.method == LB_METHOD_BLOCK && compresses(packer, message->body_size);

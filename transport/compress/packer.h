@@ -27,6 +27,9 @@ typedef struct {
     bool takes_cpu;      /* for that time, so that compressing cannot overlap with it */
 } lb_pack_params;
 
+/* `expander` is the state with which the same rank expands blocks. */
+void lb_packer_init(lb_packer *packer, const lb_compression *compression, lb_block_state *expander);
+
 /* Whether the path's wire time has any bearing on this message, and so is worth measuring. */
 bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 

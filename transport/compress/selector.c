@@ -8,6 +8,7 @@
 #include "common/memory.h"
 
 #define SAMPLE_SIZE (16 * 1024)
+#define MAX_PREPARED_TIME 10 /* nanoseconds a byte; a slower codec is seldom used */
 
 /* The thread's own time, which other processes on a busy machine do not stretch. */
 static double cpu_time(void)
@@ -83,7 +84,8 @@ double lb_selector_pack(lb_selector *selector, const lb_compression *compression
     size_t size = frame->plain_size;
     lb_data_class data_class = lb_classify(frame->block, size);
     lb_cost_model *model = model_for(selector, compression, data_class);
-    lb_cost_model_begin_block(model, context);
+    lb_cost_model_begin_block(model, context, selector->unseen);
+    selector->unseen = 0;
     double trials = 0;
     lb_codec_candidate *candidate = NULL;
     while ((candidate = lb_cost_model_next_trial(model, context)))
@@ -107,6 +109,29 @@ double lb_selector_pack(lb_selector *selector, const lb_compression *compression
         frame->block_size = (uint32_t)packed;
     }
     return trials + time;
+}
+
+static void rehearse(lb_selector *selector, lb_block_state *expander, lb_codec_config config,
+                     size_t size)
+{
+    size_t packed =
+        lb_block_pack(&selector->blocks, config, selector->expanded, size, selector->packed);
+    lb_block_state *states[] = {&selector->blocks, expander};
+    for (size_t i = 0; packed && i < LB_COUNT(states); i++)
+        lb_block_expand(states[i], config, selector->packed, packed, selector->expanded, size);
+}
+
+void lb_selector_prepare(lb_selector *selector, lb_block_state *expander)
+{
+    unsigned seed = 1;
+    for (size_t i = 0; i < LB_MAX_BLOCK; i += 2) /* with both repeats and rare values */
+        selector->expanded[i] = (uint8_t)__builtin_popcount((unsigned)rand_r(&seed));
+    for (size_t codec = LB_CODEC_NONE + 1; codec < lb_codec_count; codec++) {
+        if (lb_codecs[codec].usual_time > MAX_PREPARED_TIME)
+            continue;
+        rehearse(selector, expander, (lb_codec_config){codec, LB_FILTER_NONE}, SAMPLE_SIZE);
+        rehearse(selector, expander, (lb_codec_config){codec, LB_FILTER_DELTA4}, LB_MAX_BLOCK);
+    }
 }
 
 void lb_selector_clear(lb_selector *selector)

@@ -9,10 +9,16 @@
 /* Shared by all of a rank's peers. Starts zeroed. */
 typedef struct {
     lb_cost_model *models[LB_DATA_CLASS_COUNT]; /* each made at its first use */
+    size_t unseen; /* bytes that have bypassed it since its last block, which the user adds */
     lb_block_state blocks;
     uint8_t packed[LB_MAX_BLOCK];
     uint8_t expanded[LB_MAX_BLOCK];
 } lb_selector;
+
+/* Optional. Runs the codecs once, also with the receiving side's state. Otherwise the first
+ * messages wait for the codecs' memory and code to be mapped, which takes far longer than packing
+ * them. */
+void lb_selector_prepare(lb_selector *selector, lb_block_state *expander);
 
 /* Given a frame with a plain block of at least LB_MIN_CLASSIFIED_BYTES bytes, may replace that by a
  * packed one, which is valid until the next call. Returns the nanoseconds that codecs took. */

@@ -47,14 +47,6 @@ void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bo
     lb_send_queue_resume(transport, peer);
 }
 
-lb_time lb_direct_path_round_trip(const lb_peer *peer)
-{
-    for (size_t i = 0; i < LB_COUNT(peer->direct.sockets); i++)
-        if (peer->direct.sockets[i].fd >= 0)
-            return lb_socket_measure(peer->direct.sockets[i].fd).round_trip;
-    return 0;
-}
-
 /* Both sides prefer the same socket, so that TCP's acknowledgements ride on the replies. */
 static lb_direct_socket *socket_for_sending(lb_transport *transport, lb_peer *peer)
 {

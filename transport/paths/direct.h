@@ -47,6 +47,3 @@ size_t lb_direct_path_piece_size(const lb_peer *peer);
 
 /* Takes over a connection that the relay thread has made or accepted. Needs `sending`. */
 void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bool initiated);
-
-/* The shortest round trip on the tree so far, or 0 without a connection. Needs `sending`. */
-lb_time lb_direct_path_round_trip(const lb_peer *peer);

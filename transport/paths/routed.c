@@ -89,16 +89,12 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *b
         (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
 }
 
-/* A leased circuit is the peer's alone, and its rate is known. Acknowledgements take the tree, so
- * the tree's round trip stands in for a route's. */
-static double wire_time_to(const lb_transport *transport, lb_peer *peer)
+/* A leased circuit is the peer's alone, and its rate is known. */
+static double wire_time_to(const lb_transport *transport, const lb_peer *peer)
 {
     if (peer->lease.wanted && peer->lease.state == LB_LEASE_GRANTED)
         return (double)LB_SECOND / transport->leases.network->circuit_rate;
-    lb_rate_estimator *estimator = &peer->routed.out.estimator;
-    if (!estimator->round_trip)
-        estimator->round_trip = lb_direct_path_round_trip(peer);
-    return lb_rate_estimator_wire_time(estimator, &transport->out.routed_rates);
+    return lb_rate_estimator_wire_time(&peer->routed.out.estimator, &transport->out.routed_rates);
 }
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)

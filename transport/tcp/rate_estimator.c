@@ -10,8 +10,10 @@
  * evidence, but in time it must outweigh older samples. */
 #define REPEATS_PER_SAMPLE 8
 #define MIN_OF_SAMPLE 0.2 /* that is left when the round trip has been taken off */
+#define MIN_OF_FLIGHT 0.05
 #define BUSY_SENDER 0.6   /* of a sample's time spent compressing, from which it is only a bound */
 #define NEWS 0.75         /* of the estimate, below which a bound counts */
+#define CLEARLY_MORE 1.25 /* bytes than the quickest flight had */
 #define PROBE_BYTES (64 * 1024)
 #define MAX_PROBE_DOUBLINGS 7
 
@@ -31,6 +33,7 @@ void lb_rate_estimator_forget(lb_rate_estimator *estimator)
 {
     estimator->count = 0;
     estimator->probes.done = 0;
+    estimator->acks.quickest = (lb_timed_bytes){0};
 }
 
 /* It ignores a burst or a stall. Of two in the middle, it is the lesser. */
@@ -46,14 +49,12 @@ static double median(const double *samples, size_t count)
     return sorted[(count - 1) / 2];
 }
 
-static void add_sample(lb_rate_estimator *estimator, lb_rate_pool *pool, double bytes, double time,
-                       size_t round_trips)
+/* A bound is a sample that the path may well beat. */
+static void add_sample(lb_rate_estimator *estimator, lb_rate_pool *pool, double sample,
+                       bool is_bound)
 {
-    double work = estimator->burst.work / (double)MAX(estimator->burst.worked_bytes, 1) * bytes;
-    time = MAX(time - (double)estimator->round_trip * (double)round_trips, time * MIN_OF_SAMPLE);
-    double sample =
-        time / (bytes + PACKET * (double)round_trips) / (double)MAX(estimator->burst.sharers, 1);
-    if (work <= BUSY_SENDER * time && bytes >= PACKET * (double)MAX(round_trips, 1))
+    sample /= (double)MAX(estimator->burst.sharers, 1);
+    if (!is_bound)
         estimator->probes.work = 0;
     else if (sample > NEWS * estimate(estimator, pool))
         return;
@@ -98,6 +99,7 @@ static void add_to_burst(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_se
 {
     if (is_first) {
         memset(&estimator->burst, 0, sizeof estimator->burst);
+        estimator->burst.began = frame.now;
     } else if (frame.work > 0) {
         estimator->burst.work += frame.work;
         estimator->burst.worked_bytes += frame.bytes;
@@ -118,7 +120,7 @@ void lb_rate_estimator_wrote(lb_rate_estimator *estimator, lb_rate_pool *pool, l
 void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_rate_pool *pool,
                             lb_tcp_reading reading)
 {
-    estimator->round_trip = reading.round_trip;
+
     estimator->reading.idle = reading.idle;
     if (reading.wire_time != estimator->reading.wire_time) {
         estimator->reading.wire_time = reading.wire_time;
@@ -127,20 +129,61 @@ void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_rate_pool *pool,
     }
     /* Without bytes, it has measured only a handshake or control messages. */
     double bytes = (double)estimator->reading.bytes;
-    if (reading.wire_time > 0 && bytes > 0 &&
-        estimator->reading.repeats++ % REPEATS_PER_SAMPLE == 0)
-        add_sample(estimator, pool, bytes, reading.wire_time * bytes, 1);
+    if (reading.wire_time <= 0 || bytes == 0 ||
+        estimator->reading.repeats++ % REPEATS_PER_SAMPLE != 0)
+        return;
+    double time = reading.wire_time * bytes;
+    time = MAX(time - (double)reading.round_trip, time * MIN_OF_SAMPLE);
+    double work = estimator->burst.work / (double)MAX(estimator->burst.worked_bytes, 1) * bytes;
+    add_sample(estimator, pool, time / (bytes + PACKET),
+               work > BUSY_SENDER * time || bytes < PACKET);
 }
 
 void lb_rate_estimator_sent(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_sent_frame frame)
 {
-    bool idle = estimator->acks.outstanding == 0;
-    add_to_burst(estimator, pool, frame, idle);
-    if (idle) {
-        estimator->acks.since = frame.now;
-        estimator->acks.round_trips = 1;
-    }
+    add_to_burst(estimator, pool, frame, estimator->acks.outstanding == 0);
+    estimator->acks.frames[estimator->acks.frame_count++ % LB_RATE_ESTIMATOR_FRAMES] = frame;
     estimator->acks.outstanding += frame.bytes;
+}
+
+/* NULL if it is too far back. */
+static const lb_sent_frame *first_outstanding(const lb_rate_estimator *estimator)
+{
+    size_t count = estimator->acks.frame_count;
+    size_t bytes = 0;
+    for (size_t back = 1; back <= MIN(count, LB_RATE_ESTIMATOR_FRAMES); back++) {
+        const lb_sent_frame *frame =
+            &estimator->acks.frames[(count - back) % LB_RATE_ESTIMATOR_FRAMES];
+        bytes += frame->bytes;
+        if (bytes >= estimator->acks.outstanding)
+            return frame;
+    }
+    return NULL;
+}
+
+static void add_flight(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_timed_bytes flight)
+{
+    lb_timed_bytes *quickest = &estimator->acks.quickest;
+    double whole = flight.time / flight.bytes;
+    if (quickest->bytes > 0 && flight.bytes > MAX(CLEARLY_MORE * quickest->bytes, PACKET)) {
+        double slope = (flight.time - quickest->time) / (flight.bytes - quickest->bytes);
+        add_sample(estimator, pool, MIN(MAX(slope, whole * MIN_OF_FLIGHT), whole), false);
+    } else if (flight.bytes > PACKET) {
+        add_sample(estimator, pool, whole, estimator->wire_time > 0);
+    }
+    if (quickest->bytes == 0 || flight.time < quickest->time)
+        *quickest = flight;
+}
+
+static void add_queued(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_timed_bytes more)
+{
+    lb_timed_bytes *queued = &estimator->acks.queued;
+    queued->bytes += more.bytes;
+    queued->time += more.time;
+    if (queued->bytes < SAMPLE_BYTES)
+        return;
+    add_sample(estimator, pool, queued->time / queued->bytes, false);
+    *queued = (lb_timed_bytes){0};
 }
 
 void lb_rate_estimator_arrived(lb_rate_estimator *estimator, lb_rate_pool *pool, size_t bytes,
@@ -148,14 +191,13 @@ void lb_rate_estimator_arrived(lb_rate_estimator *estimator, lb_rate_pool *pool,
 {
     if (bytes == 0)
         return;
+    const lb_sent_frame *first = first_outstanding(estimator);
+    lb_time latest = estimator->acks.latest;
+    if (first && (double)(latest - first->now) < estimator->acks.quickest.time)
+        add_flight(estimator, pool,
+                   (lb_timed_bytes){(double)bytes, (double)MAX(now - first->now, 1)});
+    else if (latest >= estimator->burst.began)
+        add_queued(estimator, pool, (lb_timed_bytes){(double)bytes, (double)MAX(now - latest, 1)});
     estimator->acks.outstanding -= bytes;
-    estimator->acks.bytes += (double)bytes;
-    estimator->acks.time += (double)MAX(now - estimator->acks.since, 1);
-    estimator->acks.since = now;
-    if (estimator->acks.bytes < SAMPLE_BYTES && estimator->acks.outstanding > 0)
-        return;
-    add_sample(estimator, pool, estimator->acks.bytes, estimator->acks.time,
-               estimator->acks.round_trips);
-    estimator->acks.bytes = estimator->acks.time = 0;
-    estimator->acks.round_trips = 0;
+    estimator->acks.latest = now;
 }

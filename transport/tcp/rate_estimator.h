@@ -17,9 +17,20 @@
 #include "common/clock.h"
 
 #define LB_RATE_ESTIMATOR_SAMPLES 5
+#define LB_RATE_ESTIMATOR_FRAMES 8
 #define LB_RATE_POOL_SIZE 32
 
 typedef struct lb_rate_estimator lb_rate_estimator;
+
+typedef struct {
+    size_t bytes;
+    double work; /* nanoseconds that compressing them took */
+    lb_time now;
+} lb_sent_frame;
+
+typedef struct {
+    double bytes, time;
+} lb_timed_bytes;
 
 /* What the estimators of one kind of path have in common. Starts zeroed. */
 typedef struct {
@@ -32,14 +43,13 @@ typedef struct {
 struct lb_rate_estimator {
     double samples[LB_RATE_ESTIMATOR_SAMPLES]; /* nanoseconds a byte, the latest ones */
     size_t count;
-    double wire_time;   /* their median; 0 before the first */
-    lb_time round_trip; /* the path's shortest, or 0 if that is unknown */
-    struct {            /* what has been sent since the path was idle */
+    double wire_time; /* their median; 0 before the first */
+    struct {          /* what has been sent since the path was idle */
         size_t bytes;
         double work;         /* nanoseconds of compressing that the path may have waited for */
         size_t worked_bytes; /* that it made */
         size_t sharers;      /* the most peers that were busy at once, this one included */
-        lb_time ends;        /* as expected */
+        lb_time began, ends; /* the end as expected */
     } burst;
     struct {
         double work;   /* nanoseconds of compressing since a sample measured the path itself */
@@ -52,11 +62,12 @@ struct lb_rate_estimator {
         size_t repeats;
         bool idle;
     } reading;
-    struct { /* for a path that acknowledges */
-        size_t outstanding;
-        lb_time since;
-        double bytes, time; /* of the sample that is being collected */
-        size_t round_trips;
+    struct {                                            /* for a path that acknowledges */
+        lb_sent_frame frames[LB_RATE_ESTIMATOR_FRAMES]; /* the latest ones */
+        size_t frame_count, outstanding;
+        lb_time latest;
+        lb_timed_bytes quickest; /* flight, from sending to the acknowledgement */
+        lb_timed_bytes queued;   /* behind others, for the sample that is being collected */
     } acks;
 };
 
@@ -66,12 +77,6 @@ double lb_rate_estimator_wire_time(const lb_rate_estimator *estimator, const lb_
 
 /* The path has changed, so its next sample replaces all. */
 void lb_rate_estimator_forget(lb_rate_estimator *estimator);
-
-typedef struct {
-    size_t bytes;
-    double work; /* nanoseconds that compressing them took */
-    lb_time now;
-} lb_sent_frame;
 
 typedef struct {
     double wire_time;   /* of TCP's latest flight of packets; 0 if it has none */
@@ -84,7 +89,8 @@ void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_rate_pool *pool,
                             lb_tcp_reading reading);
 void lb_rate_estimator_wrote(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_sent_frame frame);
 
-/* For a path that acknowledges: samples come from the time during which bytes were outstanding. */
+/* For a path that acknowledges. Bytes that queued behind others are timed between acknowledgements.
+ * Any others are compared with the quickest flight, which has the same round trip in it. */
 void lb_rate_estimator_sent(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_sent_frame frame);
 void lb_rate_estimator_arrived(lb_rate_estimator *estimator, lb_rate_pool *pool, size_t bytes,
                                lb_time now);

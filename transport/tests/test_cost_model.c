@@ -50,7 +50,7 @@ static outcome send_blocks(int count, lb_block_context context)
 {
     outcome all = {0};
     for (int block = 0; block < count; block++) {
-        lb_cost_model_begin_block(&model, context);
+        lb_cost_model_begin_block(&model, context, 0);
         lb_codec_candidate *candidate = NULL;
         while ((candidate = lb_cost_model_next_trial(&model, context))) {
             lb_codec_trial trial = {measure_of(candidate), lb_cost_model_choose(&model, context),
@@ -83,7 +83,7 @@ static void the_faster_the_path_the_lighter_the_codec(void **state)
     (void)state;
     start((lb_compression){0}, LB_FILTER_NONE);
     assert_int_equal(choice(at_mbit(10)), LB_CODEC_NONE);
-    send_blocks(1, at_mbit(10));
+    send_blocks(10, at_mbit(10));
     assert_int_equal(choice(at_mbit(10)), LB_CODEC_ZLIB);
     assert_int_equal(choice(at_mbit(100)), LB_CODEC_ZSTD);
     assert_int_equal(choice(at_mbit(1000)), LB_CODEC_ZSTD_ENTROPY);
@@ -128,7 +128,7 @@ static void trials_do_not_bring_back_what_is_slow_in_real_use(void **state)
     world.slowdown = 5;
     send_blocks(1000, at_mbit(10000));
     outcome late = send_blocks(100000, at_mbit(10000));
-    assert_in_range(late.blocks[LB_CODEC_NONE], 99000, 100000);
+    assert_in_range(late.blocks[LB_CODEC_NONE], 98000, 100000);
     world.slowdown = 1;
     send_blocks(100000, at_mbit(10000));
     assert_int_equal(choice(at_mbit(10000)), LB_CODEC_BITS);

@@ -42,21 +42,28 @@ static void write_to(size_t count, size_t bytes, double time_a_byte)
             (lb_tcp_reading){flight(bytes, time_a_byte) / (double)bytes, ROUND_TRIP, true});
 }
 
-/* Eight frames, each acknowledged. Each takes `work` to make, unless a probe asks for plain ones.
- */
-static void route(size_t bytes, double work, double time_a_byte)
+/* Frames that are acknowledged one by one, and sent so far apart. Unless a probe asks for plain
+ * ones, each is compressed to half, which takes `work`. */
+static void route(size_t frames, size_t plain_bytes, double gap, double work, double time_a_byte)
 {
-    double wire = (double)bytes * time_a_byte;
-    double arrivals[8];
-    peers[0].round_trip = ROUND_TRIP;
-    for (int i = 0; i < 8; i++) {
-        double spent = wire_time(0) > 0 ? work : 0;
-        lb_rate_estimator_sent(&peers[0], &pool, (lb_sent_frame){bytes, spent, now});
-        arrivals[i] = i ? arrivals[i - 1] + MAX(spent, wire) : flight(bytes, time_a_byte);
+    struct {
+        size_t bytes;
+        lb_time time;
+    } acks[1000];
+    size_t acked = 0;
+    lb_time link_free = 0;
+    for (size_t i = 0; i <= frames; i++) {
+        bool packs = work > 0 && wire_time(0) > 0;
+        now += i < frames ? (lb_time)(gap + packs * work) : LB_SECOND;
+        for (; acked < i && acks[acked].time <= now; acked++)
+            lb_rate_estimator_arrived(&peers[0], &pool, acks[acked].bytes, acks[acked].time);
+        if (i == frames)
+            break;
+        acks[i].bytes = packs ? plain_bytes / 2 : plain_bytes;
+        lb_rate_estimator_sent(&peers[0], &pool, (lb_sent_frame){acks[i].bytes, packs * work, now});
+        link_free = MAX(link_free, now) + (lb_time)((double)acks[i].bytes * time_a_byte);
+        acks[i].time = link_free + ROUND_TRIP;
     }
-    for (int i = 0; i < 8; i++)
-        lb_rate_estimator_arrived(&peers[0], &pool, bytes, now + (lb_time)arrivals[i]);
-    now += LB_SECOND;
 }
 
 static void a_reading_loses_its_round_trip_and_its_outliers(void **state)
@@ -104,30 +111,48 @@ static void peers_that_share_the_nic_share_its_time(void **state)
     assert_float_equal(wire_time(0), 2, 0.001);
 }
 
-static void a_route_is_measured_while_bytes_are_outstanding(void **state)
+static void a_route_is_timed_by_frames_that_queue(void **state)
 {
     (void)state;
-    route(16384, 0, 80);
+    route(16, 16384, 0, 0, 80);
     assert_float_equal(wire_time(0), 80, 0.01);
     lb_rate_estimator_forget(&peers[0]);
-    route(4096, 0, 1);
+    route(64, 4096, 0, 0, 1);
     assert_float_equal(wire_time(0), 1, 0.01);
 }
 
-static void a_slow_codec_is_not_taken_for_a_slow_path(void **state)
+static void a_round_trip_is_not_taken_for_a_slow_route(void **state)
 {
     (void)state;
-    for (int i = 0; i < 3; i++)
-        route(16384, 16384 * 10, 0.25);
-    assert_float_equal(wire_time(0), 0.25, 0.02);
+    route(999, 16384, 0.9 * ROUND_TRIP, 4000, 0.5); /* never idle, and never busy */
+    assert_float_equal(wire_time(0), 0.5, 0.02);
+}
+
+static void a_slow_codec_is_not_taken_for_a_slow_connection(void **state)
+{
+    (void)state;
+    size_t probed = 0;
+    for (int burst = 0; burst < 1000; burst++) {
+        bool packs = wire_time(0) > 0;
+        probed += !packs;
+        for (int frame = 0; frame < 4; frame++)
+            lb_rate_estimator_wrote(&peers[0], &pool,
+                                    (lb_sent_frame){16384, packs * 16384 * 10.0, now});
+        now += LB_SECOND;
+        double time = flight(65536, packs ? 10 : 0.5) + burst;
+        lb_rate_estimator_read(&peers[0], &pool, (lb_tcp_reading){time / 65536, ROUND_TRIP, true});
+        if (burst == 10)
+            assert_true(wire_time(0) < 0.51);
+    }
+    assert_in_range(probed, 1, 200);
 }
 
 static void a_path_that_limits_the_sender_is_never_probed(void **state)
 {
     (void)state;
     for (int i = 0; i < 1000; i++) {
-        route(16384, 16384 * 10, 80);
-        assert_float_equal(wire_time(0), 80, 0.01);
+        route(16, 16384, 0, 16384 * 2, 80);
+        assert_true(i == 0 || wire_time(0) == 80);
     }
 }
 
@@ -140,8 +165,9 @@ int main(void)
         TEST(a_handshake_is_no_sample),
         TEST(a_new_peer_starts_from_what_the_others_found),
         TEST(peers_that_share_the_nic_share_its_time),
-        TEST(a_route_is_measured_while_bytes_are_outstanding),
-        TEST(a_slow_codec_is_not_taken_for_a_slow_path),
+        TEST(a_route_is_timed_by_frames_that_queue),
+        TEST(a_round_trip_is_not_taken_for_a_slow_route),
+        TEST(a_slow_codec_is_not_taken_for_a_slow_connection),
         TEST(a_path_that_limits_the_sender_is_never_probed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

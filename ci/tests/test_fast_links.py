@@ -37,6 +37,11 @@ def test_fragments_grow_on_a_fast_link_unless_their_size_is_set(fast, settings, 
     assert many["fragments"] - few["fragments"] == fragments
 
 
+def test_data_that_compresses_to_nothing_does_not_hide_that_the_link_is_fast(fast):
+    job = Job(fast, "-np", 2, *pingpong("1KiB", 50), "--data", "zeros")
+    assert job.total("uncompressed_bytes") > 0.9 * job.total("payload_bytes")
+
+
 def test_no_size_is_slower_than_under_stock_tcp_when_computation_is_free(fast):
     def times(*mca):
         job = Job(fast, "-np", 2, *mca, *pingpong("0,8,4KiB,64KiB,4MiB", 2))

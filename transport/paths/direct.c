@@ -17,6 +17,7 @@
 
 #define READS_PER_EVENT 8
 #define MIN_UNCHECKED_BLOCK 1024 /* Checking a smaller one costs next to nothing. */
+#define FIRST_SAMPLE 4096        /* bytes */
 /* Nanoseconds. Longer pieces save system calls, but other messages wait behind them. */
 #define PIECE_TIME 500e3
 
@@ -107,6 +108,14 @@ static bool is_worth_measuring(const lb_transport *transport, const lb_peer *pee
             !lb_send_queue_skips_packer(transport, peer, limit, peer->direct.wire_time));
 }
 
+/* Data that compresses to almost nothing would never show how fast the connection is. So while no
+ * rate is known, the first block is a small plain one. */
+static bool needs_first_sample(const lb_transport *transport, const lb_peer *peer)
+{
+    return !peer->direct.sampled && transport->out.direct_rates.wire_time == 0 &&
+           !transport->config.compression.codec_fixed && lb_send_queue_needs_rate(transport, peer);
+}
+
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
 {
     lb_direct_peer *direct = &peer->direct;
@@ -122,6 +131,11 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
                                lb_socket_measure(direct->writing.socket->fd));
         direct->wire_time =
             lb_rate_estimator_wire_time(&direct->estimator, &transport->out.direct_rates);
+    }
+    if (needs_first_sample(transport, peer)) {
+        direct->sampled = true;
+        direct->wire_time = 0;
+        limit = FIRST_SAMPLE;
     }
     lb_frame *frame = &direct->writing.frame;
     lb_send_queue_next_frame(transport, peer, limit, direct->wire_time, frame);

@@ -32,6 +32,7 @@ typedef struct {
     bool connect_requested;
     lb_rate_estimator estimator;
     double wire_time; /* its last answer, or 0 */
+    bool sampled;     /* A first block has been sent plain for it to measure. */
     struct {
         lb_direct_socket *socket; /* NULL unless a frame is being written */
         lb_frame frame;

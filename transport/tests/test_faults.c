@@ -90,6 +90,38 @@ static void a_corrupt_routed_frame_ends_the_job(void **state)
     expect_corruption_to_be_reported(LB_FOR_TREE, 0);
 }
 
+/* Whether damage to the last byte of a plain message from rank 0 would be noticed. */
+static bool damage_is_noticed(bool checks_all, size_t size)
+{
+    job_compression = (lb_compression){.codec_fixed = true};
+    job_checks_all = checks_all;
+    job_start((const char *[JOB_RANKS]){0});
+    int fd = call_as_rank_3(LB_FOR_DIRECT);
+    while (lb_transport_progress(job[0].transport) == 0) /* until it has the connection */
+        lb_transport_sleep(job[0].transport, LB_SECOND);
+    job_send(0, 3, size);
+    lb_reader reader = {0};
+    lb_frame frame;
+    lb_error error;
+    job_run_until(lb_socket_fill(fd, &reader) != LB_FILL_CLOSED &&
+                  lb_reader_peek(&reader, &frame, &error) == LB_READ_FRAME);
+    assert_true(lb_frame_check(&frame, &error));
+    reader.buffer[lb_frame_size(&frame) - 1] ^= 1;
+    bool noticed = !lb_frame_check(&frame, &error);
+    lb_reader_clear(&reader);
+    close(fd);
+    job_end(NULL);
+    return noticed;
+}
+
+static void only_large_plain_blocks_are_left_to_tcp_and_only_by_default(void **state)
+{
+    (void)state;
+    assert_true(damage_is_noticed(false, 1023));
+    assert_false(damage_is_noticed(false, 1024));
+    assert_true(damage_is_noticed(true, 1024));
+}
+
 static void a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye(void **state)
 {
     (void)state;
@@ -114,6 +146,7 @@ int main(void)
         TEST(a_corrupt_direct_frame_ends_the_job),
         TEST(a_damaged_sequence_number_is_not_waited_for),
         TEST(a_corrupt_routed_frame_ends_the_job),
+        cmocka_unit_test(only_large_plain_blocks_are_left_to_tcp_and_only_by_default),
         TEST(a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

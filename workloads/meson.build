@@ -13,6 +13,7 @@ workload_core = declare_dependency(
     'shared/block.c',
     'shared/options.c',
     'shared/result.c',
+    'training/model.c',
     c_args: [workload_args, '-fopenmp-simd'],
     override_options: ['optimization=3'],
     include_directories: root_include,
@@ -33,9 +34,11 @@ workload_job = static_library(
 )
 
 foreach name, sources : {
+  'collectives': ['collectives/calls.c', 'collectives/main.c'],
   'multigrid': ['multigrid/charges.c', 'multigrid/cycle.c', 'multigrid/main.c'],
   'pingpong': ['pingpong/main.c', 'pingpong/round_trips.c'],
   'poisson': ['poisson/checkpoint.c', 'poisson/main.c'],
+  'training': ['training/main.c'],
 }
   executable(
     'lambdabed-' + name,

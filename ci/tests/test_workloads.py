@@ -270,3 +270,29 @@ def test_text_is_printed_once(command, words):
     run = launch(2, command)
     assert run.returncode == 0
     assert [run.stdout.count(word) for word in words] == [1] * len(words)
+
+
+def test_collectives_are_timed_by_size():
+    rows = result_of(3, "collectives --size 100,64KiB --iterations 2")["times"]
+    assert [(row["collective"], row["size"]) for row in rows] == [
+        ("broadcast", 100), ("broadcast", 65536), ("allreduce", 100), ("allreduce", 65536),
+        ("allgather", 96), ("allgather", 65532), ("alltoall", 96), ("alltoall", 65532)]
+    assert all(0 < row["min_us"] <= row["mean_us"] <= row["max_us"] for row in rows)
+    assert_refused(launch(3, "collectives --size 8"), "give at least 12")
+
+
+def test_training_learns_the_same_on_any_number_of_ranks():
+    one, three = (result_of(ranks, f"training --width 50 --batch {12 // ranks} --iterations 20")
+                  for ranks in (1, 3))
+    assert one["loss"] < one["first_loss"] / 2
+    assert three["loss"] == pytest.approx(one["loss"], rel=1e-4)
+
+
+@pytest.mark.parametrize("command, fault, checks", [
+    *(("collectives --size 1KiB --iterations 1 --warmup 0", f"element 1 {nth} 1", {"results"})
+      for nth in (1, 2, 3, 4)),
+    ("training --width 20", "element 1 3 1", {"sums", "replicas"}),
+    ("training --width 20", "element 1 3 100000", {"sums", "replicas", "descent"}),
+])
+def test_a_wrong_collective_is_noticed(shim, command, fault, checks):
+    assert failed_checks(2, command, shim, fault) == checks

@@ -7,6 +7,7 @@
  *   repeat    sends the contents of the message before it
  * or, without touching a message:
  *   sum       spoils the result of RANK's NTH floating-point sum
+ *   element   adds BYTE / 10,000 to a value in the result of RANK's NTH collective on float32
  *   round     makes RANK's arithmetic round upwards from each message to the next barrier
  *
  * TAMPER_RECORD=FOLDER writes a line "destination,bytes" for each send to FOLDER/RANK. */
@@ -100,12 +101,38 @@ int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, M
     return PMPI_Isend(data, count, type, to, tag, comm, request);
 }
 
+static int spoil_element(int status, void *result, int count, MPI_Datatype type)
+{
+    if (is("element") && type == MPI_FLOAT && ++sums == nth)
+        ((float *)result)[count - 1] += (float)byte * 1e-4F;
+    return status;
+}
+
 int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
     int status = PMPI_Allreduce(in, out, count, type, op, comm);
     if (is("sum") && type == MPI_DOUBLE && op == MPI_SUM && ++sums == nth)
         *(double *)out *= 1.0001;
-    return status;
+    return spoil_element(status, out, count, type);
+}
+
+int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+    return spoil_element(PMPI_Bcast(data, count, type, root, comm), data, count, type);
+}
+
+int MPI_Allgather(const void *in, int sent, MPI_Datatype sent_type, void *out, int count,
+                  MPI_Datatype type, MPI_Comm comm)
+{
+    int status = PMPI_Allgather(in, sent, sent_type, out, count, type, comm);
+    return spoil_element(status, out, count, type);
+}
+
+int MPI_Alltoall(const void *in, int sent, MPI_Datatype sent_type, void *out, int count,
+                 MPI_Datatype type, MPI_Comm comm)
+{
+    int status = PMPI_Alltoall(in, sent, sent_type, out, count, type, comm);
+    return spoil_element(status, out, count, type);
 }
 
 int MPI_Barrier(MPI_Comm comm)

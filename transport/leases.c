@@ -2,8 +2,8 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "common/log.h"
 #include "common/memory.h"
 #include "transport/shared_state.h"
 
@@ -17,57 +17,85 @@ lb_lease_offer lb_transport_lease_offer(lb_transport *transport)
     return offer;
 }
 
-static void count_list(lb_transport *transport, lb_lease_list list, int change)
+static lb_wanted_lease *find(const lb_lease_table *table, const lb_lease *lease)
 {
-    for (size_t i = 0; i < list.count; i++) {
-        assert(list.ranks[i] < transport->ranks);
-        lb_lease_peer *lease = &transport->members[list.ranks[i]].lease;
-        if (lease->wanted == 0)
-            *lease = (lb_lease_peer){.since = transport->leases.serial};
-        lease->wanted += (uint32_t)change;
-        lease->needed += i == 0 && !list.early ? (uint32_t)change : 0;
+    for (size_t i = 0; i < table->count; i++)
+        if (lb_same_lease(&table->wanted[i].lease, lease))
+            return &table->wanted[i];
+    return NULL;
+}
+
+static bool is_listed(const lb_lease *leases, size_t count, const lb_lease *lease)
+{
+    for (size_t i = 0; i < count; i++)
+        if (lb_same_lease(&leases[i], lease))
+            return true;
+    return false;
+}
+
+static void update_peer(lb_transport *transport, uint32_t rank)
+{
+    assert(rank < transport->ranks);
+    lb_lease_peer *peer = &transport->members[rank].lease;
+    *peer = (lb_lease_peer){0};
+    for (size_t i = 0; i < transport->leases.count; i++) {
+        const lb_wanted_lease *each = &transport->leases.wanted[i];
+        if (each->lease.to == rank && peer->state != LB_LEASE_GRANTED)
+            *peer = (lb_lease_peer){true, each->state};
     }
 }
 
-static void post_request(lb_transport *transport)
+static void post_request(lb_transport *transport, lb_time term)
 {
     lb_lease_request request = {.job = transport->endpoint.name.job,
-                                .serial = transport->leases.serial,
-                                .now = lb_calloc(transport->ranks, sizeof(uint32_t)),
-                                .next = lb_calloc(transport->ranks, sizeof(uint32_t))};
-    for (uint32_t rank = 0;
-         rank < transport->ranks && request.now_count + request.next_count < LB_MAX_LEASES;
-         rank++) {
-        if (transport->members[rank].lease.needed)
-            request.now[request.now_count++] = rank;
-        else if (transport->members[rank].lease.wanted)
-            request.next[request.next_count++] = rank;
-    }
+                                .count = MIN(transport->leases.count, LB_MAX_LEASES),
+                                .term = term};
+    request.leases = lb_calloc(request.count, sizeof *request.leases);
+    for (size_t i = 0; i < request.count; i++)
+        request.leases[i] = transport->leases.wanted[i].lease;
     json_t *message = lb_record_encode(&lb_lease_request_type, &request);
     json_object_set_new(message, "op", json_string("lease"));
     lb_mailbox_post(&transport->commands,
                     (lb_mail){.kind = LB_MAIL_LEASE, .attachment = json_dumps(message, 0)});
     json_decref(message);
-    lb_record_clear(&lb_lease_request_type, &request);
+    free(request.leases);
 }
 
-/* The new list is counted first, so that a lease that is in both goes on. */
 void lb_transport_change_leases(lb_transport *transport, lb_lease_list before, lb_lease_list after)
 {
     pthread_mutex_lock(&transport->sending);
-    transport->leases.serial++;
-    count_list(transport, after, 1);
-    count_list(transport, before, -1);
-    if (transport->leases.network)
-        post_request(transport);
+    lb_lease_table *table = &transport->leases;
+    for (size_t i = 0; i < before.count; i++) {
+        lb_wanted_lease *old = find(table, &before.leases[i]);
+        if (old && !is_listed(after.leases, after.count, &old->lease)) {
+            table->outdated |= old->state == LB_LEASE_GRANTED;
+            *old = table->wanted[--table->count];
+        }
+        update_peer(transport, before.leases[i].to);
+    }
+    table->wanted =
+        lb_realloc(table->wanted, table->count + after.count + 1, sizeof *table->wanted);
+    for (size_t i = 0; i < after.count; i++) {
+        lb_wanted_lease *known = find(table, &after.leases[i]);
+        if (known)
+            known->lease = after.leases[i];
+        else
+            table->wanted[table->count++] = (lb_wanted_lease){after.leases[i], LB_LEASE_WAITING};
+    }
+    if (table->network)
+        post_request(transport, after.term);
     pthread_mutex_unlock(&transport->sending);
 }
 
-lb_lease_state lb_transport_lease_state(lb_transport *transport, uint32_t rank)
+/* When a route ends, the relay sends all frames that are under way again. So the next lease waits
+ * for the table that ends the last. */
+lb_lease_state lb_transport_lease_state(lb_transport *transport, const lb_lease *lease)
 {
     pthread_mutex_lock(&transport->sending);
-    lb_lease_state state =
-        transport->leases.connected ? transport->members[rank].lease.state : LB_LEASE_REFUSED;
+    const lb_wanted_lease *known = find(&transport->leases, lease);
+    lb_lease_state state = known && transport->leases.connected ? known->state : LB_LEASE_REFUSED;
+    if (state == LB_LEASE_GRANTED && transport->leases.outdated)
+        state = LB_LEASE_WAITING;
     pthread_mutex_unlock(&transport->sending);
     return state;
 }
@@ -81,15 +109,12 @@ bool lb_transport_has_arrived(lb_transport *transport, uint32_t rank)
     return arrived;
 }
 
-/* An answer to a request from before the lease was last wanted says nothing about it. */
-static void set_states(lb_transport *transport, const uint32_t *ranks, size_t count,
-                       uint64_t serial, lb_lease_state state)
+static lb_lease_state state_in(const lb_lease_status *status, const lb_lease *lease)
 {
-    for (size_t i = 0; i < count; i++) {
-        lb_lease_peer *lease = &transport->members[ranks[i]].lease;
-        if (serial >= lease->since)
-            lease->state = state;
-    }
+    if (is_listed(status->granted, status->granted_count, lease))
+        return LB_LEASE_GRANTED;
+    return is_listed(status->refused, status->refused_count, lease) ? LB_LEASE_REFUSED
+                                                                    : LB_LEASE_WAITING;
 }
 
 void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
@@ -105,10 +130,13 @@ void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
         leases->network = status->network;
         status->network = NULL;
     }
-    for (uint32_t rank = 0; rank < transport->ranks; rank++)
-        transport->members[rank].lease.state = LB_LEASE_WAITING;
-    set_states(transport, status->granted, status->granted_count, status->serial, LB_LEASE_GRANTED);
-    set_states(transport, status->refused, status->refused_count, status->serial, LB_LEASE_REFUSED);
+    for (size_t i = 0; i < leases->count; i++)
+        leases->wanted[i].state = state_in(status, &leases->wanted[i].lease);
+    for (size_t i = 0; i < leases->count; i++)
+        update_peer(transport, leases->wanted[i].lease.to);
+    leases->outdated = false;
+    for (size_t i = 0; i < status->granted_count; i++)
+        leases->outdated |= !find(leases, &status->granted[i]);
 }
 
 void lb_leases_close(lb_transport *transport)
@@ -116,6 +144,7 @@ void lb_leases_close(lb_transport *transport)
     if (transport->leases.network)
         lb_record_clear(&lb_lease_network_type, transport->leases.network);
     free(transport->leases.network);
+    free(transport->leases.wanted);
 }
 
 bool lb_leases_allow_route(const lb_transport *transport, const lb_peer *peer)

@@ -20,12 +20,11 @@ typedef struct {
     uint64_t threshold; /* smaller messages take no circuit */
 } lb_lease_offer;
 
-/* What one user wants: ranks of this job on other hosts. The first is needed now, unless `early`
- * is set, and the others will be. */
+/* What one user wants: leases to ranks of this job on other hosts. */
 typedef struct {
-    const uint32_t *ranks;
+    const lb_lease *leases;
     size_t count;
-    bool early;
+    lb_time term; /* as in lb_lease_request; asking for the same list again renews it */
 } lb_lease_list;
 
 lb_lease_offer lb_transport_lease_offer(lb_transport *transport);
@@ -33,7 +32,7 @@ lb_lease_offer lb_transport_lease_offer(lb_transport *transport);
 /* Gives up the list that the caller has wanted so far, and wants the new one. Several callers'
  * lists add up. Frames that have not arrived when their lease ends are sent again on the tree. */
 void lb_transport_change_leases(lb_transport *transport, lb_lease_list before, lb_lease_list after);
-lb_lease_state lb_transport_lease_state(lb_transport *transport, uint32_t rank);
+lb_lease_state lb_transport_lease_state(lb_transport *transport, const lb_lease *lease);
 
 /* Whether all frames that have followed a route to the rank are known to have arrived. */
 bool lb_transport_has_arrived(lb_transport *transport, uint32_t rank);
@@ -41,16 +40,23 @@ bool lb_transport_has_arrived(lb_transport *transport, uint32_t rank);
 /* The rest is for the transport itself, and is under `sending`. */
 
 typedef struct {
-    uint32_t wanted, needed; /* by so many callers; the second counts those that need it now */
-    uint64_t since;          /* the serial of the request from which it has been wanted */
+    lb_lease lease;
     lb_lease_state state;
+} lb_wanted_lease;
+
+/* All of those to one peer together. */
+typedef struct {
+    bool wanted;
+    lb_lease_state state; /* granted if any is */
 } lb_lease_peer;
 
 typedef struct {
     lb_collective_policy policy;
     lb_lease_network *network;
     uint32_t free_ports, free_budget;
-    uint64_t serial;
+    lb_wanted_lease *wanted;
+    size_t count;
+    bool outdated;  /* the table still routes over a lease that has been given up */
     bool connected; /* to a controller that offers leases */
 } lb_lease_table;
 

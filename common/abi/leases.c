@@ -8,11 +8,15 @@ static const char *const policies[] = {
 };
 
 // clang-format off
+static const lb_record_type lease_type = LB_RECORD_TYPE(lb_lease,
+    LB_FIELD(lb_lease, to),
+    LB_FIELD(lb_lease, purpose),
+    LB_FIELD(lb_lease, early));
+
 const lb_record_type lb_lease_request_type = LB_RECORD_TYPE(lb_lease_request,
     LB_FIELD(lb_lease_request, job),
-    LB_FIELD(lb_lease_request, serial),
-    LB_LIST_FIELD(lb_lease_request, now, now_count),
-    LB_LIST_FIELD(lb_lease_request, next, next_count));
+    LB_LIST_FIELD(lb_lease_request, leases, count, .type = &lease_type),
+    LB_FIELD(lb_lease_request, term, .key = "term_ns"));
 
 const lb_record_type lb_lease_network_type = LB_RECORD_TYPE(lb_lease_network,
     LB_LIST_FIELD(lb_lease_network, hosts, ranks),
@@ -31,18 +35,9 @@ const lb_record_type lb_lease_status_type = LB_RECORD_TYPE(lb_lease_status,
                      .optional = true),
     LB_FIELD(lb_lease_status, free_ports),
     LB_FIELD(lb_lease_status, free_budget),
-    LB_FIELD(lb_lease_status, serial),
-    LB_LIST_FIELD(lb_lease_status, granted, granted_count),
-    LB_LIST_FIELD(lb_lease_status, refused, refused_count));
+    LB_LIST_FIELD(lb_lease_status, granted, granted_count, .type = &lease_type),
+    LB_LIST_FIELD(lb_lease_status, refused, refused_count, .type = &lease_type));
 // clang-format on
-
-static bool are_below(const uint32_t *numbers, size_t count, size_t limit)
-{
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] >= limit)
-            return false;
-    return true;
-}
 
 bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *status,
                            lb_error *error)
@@ -52,9 +47,7 @@ bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *s
     if (object && !lb_record_decode(&lb_lease_status_type, object, status, error))
         return lb_fail(error, "in the forwarding table's leases, %s", error->text);
     const lb_lease_network *network = status->network;
-    if (are_below(status->granted, status->granted_count, ranks) &&
-        are_below(status->refused, status->refused_count, ranks) &&
-        (!network || (network->ranks == ranks && network->leaf_entries == ranks)))
+    if (!network || (network->ranks == ranks && network->leaf_entries == ranks))
         return true;
     lb_record_clear(&lb_lease_status_type, status);
     return lb_fail(error, "the forwarding table's leases are not for a job of %zu ranks", ranks);

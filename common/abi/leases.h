@@ -18,12 +18,23 @@ typedef enum {
     LB_COLLECTIVES_ON_TREE, /* They take no circuit, and are not reported as demand. */
 } lb_collective_policy;
 
+/* Two ranks want the same lease if they name each other and the same purpose. */
 typedef struct {
-    uint32_t job;    /* tells apart jobs that run on the same hosts */
-    uint64_t serial; /* counts the rank's requests, from 1 */
-    uint32_t *now;   /* the ranks that it needs circuits to, before it can go on */
-    uint32_t *next;  /* those that it will need, whose circuits may be set up meanwhile */
-    size_t now_count, next_count;
+    uint32_t to;
+    uint64_t purpose; /* a number that the two have not used lately */
+    bool early;       /* The rank has other things to do first, during which it may be set up. */
+} lb_lease;
+
+static inline bool lb_same_lease(const lb_lease *a, const lb_lease *b)
+{
+    return a->to == b->to && a->purpose == b->purpose;
+}
+
+typedef struct {
+    uint32_t job; /* tells apart jobs that run on the same hosts */
+    lb_lease *leases;
+    size_t count;
+    lb_time term; /* Unless 0, the request lapses if no other follows within this time. */
 } lb_lease_request;
 
 /* The network as the topology describes it, which is the same for all ranks of a job. */
@@ -40,8 +51,7 @@ typedef struct {
     lb_collective_policy policy;
     lb_lease_network *network;        /* only in a subscription's first table, and with leases */
     uint32_t free_ports, free_budget; /* what the user's circuits and failed ports leave over */
-    uint64_t serial;                  /* of the request that the two lists answer; 0 if empty */
-    uint32_t *granted, *refused;      /* A rank that is in neither is still being waited for. */
+    lb_lease *granted, *refused;      /* One that is in neither is still being waited for. */
     size_t granted_count, refused_count;
 } lb_lease_status;
 

@@ -17,7 +17,8 @@ static bool request_leases(lb_api_client *client, const void *request, lb_error 
     if (policy_of(controller) != LB_COLLECTIVES_LEASED)
         return lb_bad_input(error, "the plan %s has no circuits to lease here",
                             lb_method_name(controller->replanner.method));
-    if (!lb_leases_request(&controller->lessees, &client->lessee, &rank->placement, request, error))
+    if (!lb_leases_request(&controller->lessees, &client->lessee, &rank->placement, request,
+                           lb_now(), error))
         return false;
     lb_controller_update_leases(controller);
     lb_api_reply(client, NULL);
@@ -27,7 +28,8 @@ static bool request_leases(lb_api_client *client, const void *request, lb_error 
 const lb_api_operation lb_op_lease = {
     .name = "lease",
     .request = &lb_lease_request_type,
-    .hint = "\"job\" and \"serial\" must be numbers, and \"now\" and \"next\" lists of ranks",
+    .hint = "\"job\" and \"term_ns\" must be numbers, and each of \"leases\" must have \"to\", "
+            "\"purpose\" and \"early\"",
     .run = request_leases,
 };
 

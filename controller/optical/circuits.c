@@ -141,7 +141,6 @@ static lb_circuit *append(lb_circuit_table *table, const lb_circuit *ends, lb_ti
                             .state = ends->state,
                             .origin = ends->origin,
                             .claim = ends->claim,
-                            .claimant = ends->claimant,
                             .id = ++table->last_id,
                             .set_up_at = now + table->topology->optical.setup,
                             .deadline = LB_NEVER};
@@ -207,10 +206,9 @@ uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_
 }
 
 bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_claim claim,
-                       uint32_t job, lb_time now)
+                       lb_time now)
 {
-    lb_circuit ends = {
-        .hosts = {pair.a, pair.b}, .origin = LB_ORIGIN_LEASED, .claim = claim, .claimant = job};
+    lb_circuit ends = {.hosts = {pair.a, pair.b}, .origin = LB_ORIGIN_LEASED, .claim = claim};
     lb_error blocked;
     return add(table, ends, now, &blocked) != 0;
 }

@@ -44,7 +44,6 @@ typedef struct {
     lb_circuit_state state;
     lb_circuit_origin origin;
     lb_circuit_claim claim;
-    uint32_t claimant; /* the job that has the claim */
 
     /* The table fills in the rest. */
     uint64_t id;
@@ -110,7 +109,7 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
 
 /* Begins a leased circuit, unless it is blocked. */
 bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_claim claim,
-                       uint32_t job, lb_time now);
+                       lb_time now);
 
 /* Begins to tear down a circuit that is not fixed. */
 void lb_circuits_release(lb_circuit_table *table, lb_circuit *circuit);

@@ -14,41 +14,47 @@ static uint32_t host_of(const lb_lessee *lessee)
     return lessee->placement->hosts[lessee->placement->rank];
 }
 
-static lb_wish *find_wish(lb_wish *wishes, size_t count, uint32_t to)
+static lb_wish *find_wish(lb_wish *wishes, size_t count, const lb_lease *lease)
 {
     for (size_t i = 0; i < count; i++)
-        if (wishes[i].to == to)
+        if (lb_same_lease(&wishes[i].lease, lease))
             return &wishes[i];
     return NULL;
 }
 
 bool lb_leases_request(lb_lessees *all, lb_lessee *lessee, const lb_placement *placement,
-                       const lb_lease_request *request, lb_error *error)
+                       const lb_lease_request *request, lb_time now, lb_error *error)
 {
-    size_t count = request->now_count + request->next_count;
+    size_t count = request->count;
     if (count > LB_MAX_LEASES)
         return lb_bad_input(error, "a rank may want at most %d leases at a time", LB_MAX_LEASES);
     lb_wish *wishes = lb_calloc(count, sizeof *wishes);
     for (size_t i = 0; i < count; i++) {
-        bool is_now = i < request->now_count;
-        uint32_t to = is_now ? request->now[i] : request->next[i - request->now_count];
+        const lb_lease *lease = &request->leases[i];
+        uint32_t to = lease->to;
         if (to >= placement->ranks || placement->hosts[to] == placement->hosts[placement->rank] ||
-            find_wish(wishes, i, to)) {
+            find_wish(wishes, i, lease)) {
             free(wishes);
             return lb_bad_input(error,
                                 "cannot lease a circuit to rank %u; name ranks of the job that are "
-                                "on other hosts, each once",
+                                "on other hosts, once for each purpose",
                                 to);
         }
-        const lb_wish *old = find_wish(lessee->wishes, lessee->count, to);
-        wishes[i] = old ? *old : (lb_wish){.to = to};
-        wishes[i].urgency = is_now ? LB_CLAIM_NOW : LB_CLAIM_NEXT;
+        const lb_wish *old = find_wish(lessee->wishes, lessee->count, lease);
+        wishes[i] = old ? *old : (lb_wish){.lease = *lease};
+        wishes[i].urgency = lease->early ? LB_CLAIM_NEXT : LB_CLAIM_NOW;
     }
     if (!lessee->placement)
         LIST_INSERT_HEAD(all, lessee, others);
     free(lessee->wishes);
-    *lessee =
-        (lb_lessee){lessee->others, placement, request->job, request->serial, wishes, count, true};
+    *lessee = (lb_lessee){.others = lessee->others,
+                          .placement = placement,
+                          .job = request->job,
+                          .lapses_at = request->term > 0 ? now + MIN(request->term, LB_NEVER - now)
+                                                         : LB_NEVER,
+                          .wishes = wishes,
+                          .count = count,
+                          .changed = true};
     return true;
 }
 
@@ -63,6 +69,7 @@ void lb_leases_leave(lb_lessee *lessee)
 /* One wish among those of all ranks. */
 typedef struct {
     uint32_t job, from, to;
+    uint64_t purpose;
     lb_host_pair hosts;
     lb_lessee *lessee;
     lb_wish *wish;
@@ -78,22 +85,26 @@ static int compare_entries(const void *one, const void *other)
         return a->job < b->job ? -1 : 1;
     if (a->from != b->from)
         return a->from < b->from ? -1 : 1;
+    if (a->purpose != b->purpose)
+        return a->purpose < b->purpose ? -1 : 1;
     return (a->to > b->to) - (a->to < b->to);
 }
 
 /* They are sorted, so the order in which ranks have connected decides nothing. */
-static entry *list_wishes(lb_lessees *all, size_t *count)
+static entry *list_wishes(lb_lessees *all, lb_time now, size_t *count)
 {
     entry *entries = NULL;
     lb_lessee *lessee = NULL;
     LIST_FOREACH (lessee, all, others) {
         for (lb_wish *wish = lessee->wishes; wish < lessee->wishes + lessee->count; wish++) {
+            wish->urgency = now < lessee->lapses_at ? wish->urgency : LB_CLAIM_NONE;
             entries = lb_grown(entries, *count, sizeof *entries);
             entries[(*count)++] =
                 (entry){.job = lessee->job,
                         .from = lessee->placement->rank,
-                        .to = wish->to,
-                        .hosts = {host_of(lessee), lessee->placement->hosts[wish->to]},
+                        .to = wish->lease.to,
+                        .hosts = {host_of(lessee), lessee->placement->hosts[wish->lease.to]},
+                        .purpose = wish->lease.purpose,
                         .lessee = lessee,
                         .wish = wish};
         }
@@ -102,8 +113,10 @@ static entry *list_wishes(lb_lessees *all, size_t *count)
         qsort(entries, *count, sizeof *entries, compare_entries);
     for (size_t i = 0; i < *count; i++) {
         entry *each = &entries[i];
-        const entry *back = bsearch(&(entry){.job = each->job, .from = each->to, .to = each->from},
-                                    entries, *count, sizeof *entries, compare_entries);
+        const entry *back = bsearch(
+            &(entry){
+                .job = each->job, .from = each->to, .to = each->from, .purpose = each->purpose},
+            entries, *count, sizeof *entries, compare_entries);
         each->mutual = back != NULL;
         each->claim = MIN(each->wish->urgency, (back ? back : each)->wish->urgency);
     }
@@ -134,10 +147,8 @@ static lb_circuit *circuit_for(const lb_circuit_table *table, const entry *asked
 static bool claim_existing(lb_circuit_table *table, const entry *asked)
 {
     lb_circuit *circuit = circuit_for(table, asked);
-    if (circuit && circuit->claim < asked->claim) {
-        circuit->claim = asked->claim;
-        circuit->claimant = asked->job;
-    }
+    if (circuit)
+        circuit->claim = MAX(circuit->claim, asked->claim);
     return circuit != NULL;
 }
 
@@ -149,22 +160,12 @@ static uint32_t budget_left_by_user(const lb_circuit_table *table)
     return left;
 }
 
-/* Whether there would be room once this job's other leases have ended. */
+/* Whether there would be room once other leases have ended. */
 static bool is_worth_waiting(const lb_circuit_table *table, const entry *asked)
 {
-    long budget = budget_left_by_user(table);
-    long ports[2] = {lb_circuits_plannable_ports(table, asked->hosts.a),
-                     lb_circuits_plannable_ports(table, asked->hosts.b)};
-    for (size_t i = 0; i < table->count; i++) {
-        const lb_circuit *each = &table->circuits[i];
-        if (lb_circuit_is_fixed(each) || !works(table, each) || each->claim != LB_CLAIM_NOW ||
-            each->claimant == asked->job)
-            continue;
-        budget--;
-        ports[0] -= each->hosts[0] == asked->hosts.a || each->hosts[1] == asked->hosts.a;
-        ports[1] -= each->hosts[0] == asked->hosts.b || each->hosts[1] == asked->hosts.b;
-    }
-    return budget > 0 && ports[0] > 0 && ports[1] > 0;
+    return budget_left_by_user(table) > 0 &&
+           lb_circuits_plannable_ports(table, asked->hosts.a) > 0 &&
+           lb_circuits_plannable_ports(table, asked->hosts.b) > 0;
 }
 
 static void update_wish(const lb_circuit_table *table, const entry *asked)
@@ -181,14 +182,14 @@ static void update_wish(const lb_circuit_table *table, const entry *asked)
 }
 
 /* An idle circuit stays only while it works, and both its hosts have a rank that leases. */
-static void release_useless(lb_lessees *all, lb_circuit_table *table)
+static void release_useless(lb_lessees *all, lb_circuit_table *table, lb_time now)
 {
     bool leases[LB_MAX_HOSTS] = {0};
     memset(table->reserved, 0, sizeof table->reserved);
     const lb_lessee *lessee = NULL;
     LIST_FOREACH (lessee, all, others) {
         leases[host_of(lessee)] = true;
-        table->reserved[host_of(lessee)] |= lessee->count > 0;
+        table->reserved[host_of(lessee)] |= lessee->count > 0 && now < lessee->lapses_at;
     }
     for (size_t i = 0; i < table->count; i++) {
         lb_circuit *each = &table->circuits[i];
@@ -200,18 +201,18 @@ static void release_useless(lb_lessees *all, lb_circuit_table *table)
 
 void lb_leases_apply(lb_lessees *all, lb_circuit_table *table, lb_time now)
 {
-    release_useless(all, table);
+    release_useless(all, table, now);
     for (size_t i = 0; i < table->count; i++)
         table->circuits[i].claim = LB_CLAIM_NONE;
     size_t count = 0;
-    entry *entries = list_wishes(all, &count);
+    entry *entries = list_wishes(all, now, &count);
     for (size_t i = 0; i < count; i++)
         claim_existing(table, &entries[i]);
     for (lb_circuit_claim claim = LB_CLAIM_NOW; claim > LB_CLAIM_NONE; claim--)
         for (size_t i = 0; i < count; i++)
             if (entries[i].mutual && entries[i].claim == claim &&
                 !claim_existing(table, &entries[i]))
-                lb_circuits_lease(table, entries[i].hosts, claim, entries[i].job, now);
+                lb_circuits_lease(table, entries[i].hosts, claim, now);
     for (size_t i = 0; i < count; i++)
         update_wish(table, &entries[i]);
     free(entries);
@@ -222,15 +223,14 @@ lb_lease_status lb_leases_status(const lb_lessee *lessee, const lb_circuit_table
 {
     lb_lease_status status = {.free_ports = lb_circuits_plannable_ports(table, host),
                               .free_budget = budget_left_by_user(table),
-                              .granted = lb_calloc(lessee->count, sizeof(uint32_t)),
-                              .refused = lb_calloc(lessee->count, sizeof(uint32_t))};
+                              .granted = lb_calloc(lessee->count, sizeof(lb_lease)),
+                              .refused = lb_calloc(lessee->count, sizeof(lb_lease))};
     for (size_t i = 0; i < lessee->count; i++) {
         if (lessee->wishes[i].state == LB_WISH_GRANTED)
-            status.granted[status.granted_count++] = lessee->wishes[i].to;
+            status.granted[status.granted_count++] = lessee->wishes[i].lease;
         if (lessee->wishes[i].state == LB_WISH_REFUSED)
-            status.refused[status.refused_count++] = lessee->wishes[i].to;
+            status.refused[status.refused_count++] = lessee->wishes[i].lease;
     }
-    status.serial = status.granted_count + status.refused_count ? lessee->serial : 0;
     return status;
 }
 
@@ -265,8 +265,8 @@ void lb_leases_add_routes(const lb_lessee *lessee, const lb_circuit_table *table
             if (wish->state != LB_WISH_GRANTED || each->id != wish->circuit)
                 continue;
             size_t end = each->hosts[1] == host_of(lessee);
-            lb_route route = {.to = wish->to,
-                              .via = wish->to,
+            lb_route route = {.to = wish->lease.to,
+                              .via = wish->lease.to,
                               .local = address_of(table, each, end),
                               .remote = address_of(table, each, !end)};
             replace_routes(&routes->routes, &routes->count, route);

@@ -7,8 +7,9 @@
  * collective begins where this one ended.
  *
  * Leases cannot deadlock. A request waits only for circuits that both their ranks need now. Those
- * ranks can finish their step without any other circuit, and then let go. A request that would have
- * to wait for the user or for another job is refused, but is still granted if room appears. */
+ * ranks can finish their step without any other circuit, and then let go. A request that the user's
+ * circuits leave no room for is refused, but is still granted if room appears. A job that the
+ * scheduler may stop gives its requests a term, after which they claim nothing. */
 #pragma once
 
 #include <sys/queue.h>
@@ -23,7 +24,7 @@ typedef enum {
 } lb_wish_state;
 
 typedef struct {
-    uint32_t to;
+    lb_lease lease;
     lb_circuit_claim urgency;
     lb_wish_state state;
     uint64_t circuit; /* the id of the one that serves it, or 0 */
@@ -34,7 +35,7 @@ typedef struct lb_lessee {
     LIST_ENTRY(lb_lessee) others;
     const lb_placement *placement; /* NULL before its first request */
     uint32_t job;
-    uint64_t serial;
+    lb_time lapses_at;
     lb_wish *wishes;
     size_t count;
     bool changed; /* Its answer may differ. Whoever tells the rank clears this. */
@@ -44,7 +45,7 @@ typedef LIST_HEAD(lb_lessees, lb_lessee) lb_lessees;
 
 /* Replaces the rank's wishes. The placement must last until the rank leaves. */
 bool lb_leases_request(lb_lessees *all, lb_lessee *lessee, const lb_placement *placement,
-                       const lb_lease_request *request, lb_error *error);
+                       const lb_lease_request *request, lb_time now, lb_error *error);
 void lb_leases_leave(lb_lessee *lessee);
 
 /* Claims, begins and releases circuits, and updates the state of every wish. Call it after the two

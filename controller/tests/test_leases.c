@@ -15,12 +15,14 @@ static lb_placement placements[4];
 static uint32_t hosts[] = {0, 1, 2, 3};
 static lb_splits plan;
 static lb_error error;
-static lb_time now;
+static lb_time now, term;
+static uint64_t purpose;
 
 static void start(uint32_t ports, uint32_t budget)
 {
     topology = topology_of(SMALL_TREE "optical: {rate: 1Gbit, circuits: %u, ports: %u, setup: 5ms}",
                            budget, ports);
+    term = 0;
     lb_circuits_init(&table, topology, budget);
     for (uint32_t rank = 0; rank < 4; rank++)
         placements[rank] = (lb_placement){rank, 4, hosts};
@@ -49,8 +51,11 @@ static void pass(lb_time time)
 
 static bool request(uint32_t job, uint32_t rank, uint32_t needed, uint32_t next)
 {
-    lb_lease_request wanted = {job, 1, &needed, &next, needed != NONE, next != NONE};
-    bool taken = lb_leases_request(&all, &lessees[job][rank], &placements[rank], &wanted, &error);
+    lb_lease leases[] = {{needed, purpose, false}, {next, purpose, true}};
+    lb_lease_request wanted = {job, leases + (needed == NONE), (needed != NONE) + (next != NONE),
+                               term};
+    bool taken =
+        lb_leases_request(&all, &lessees[job][rank], &placements[rank], &wanted, now, &error);
     pass(0);
     return taken;
 }
@@ -78,6 +83,9 @@ static void a_circuit_needs_both_ranks_of_one_job_and_its_set_up_time(void **sta
     start(1, 2);
     request(0, 0, 1, NONE);
     request(1, 1, 0, NONE);
+    purpose++;
+    request(0, 1, 0, NONE);
+    purpose--;
     pass(SETUP);
     assert_int_equal(table.count, 0);
     request(0, 1, 0, NONE);
@@ -85,7 +93,7 @@ static void a_circuit_needs_both_ranks_of_one_job_and_its_set_up_time(void **sta
     assert_int_equal(state_of(0, 0), LB_WISH_WAITING);
     pass(1);
     assert_int_equal(state_of(0, 0), LB_WISH_GRANTED);
-    assert_int_equal(state_of(1, 1), LB_WISH_REFUSED);
+    assert_int_equal(state_of(1, 1), LB_WISH_WAITING);
 
     lb_route_table routes = {
         .routes = calloc(1, sizeof(lb_route)), .own = calloc(3, sizeof(lb_route)), .own_count = 3};
@@ -141,15 +149,13 @@ static void a_planned_circuit_makes_way_and_comes_back(void **state)
     expect_only(0, 2, LB_ORIGIN_PLANNED);
 }
 
-static void the_user_and_other_jobs_cause_a_refusal_that_does_not_last(void **state)
+static void the_user_and_a_failed_port_cause_a_refusal_that_does_not_last(void **state)
 {
     (void)state;
     start(1, 1);
     want(0, 0, 1);
     want(0, 2, 3);
-    want(1, 2, 3);
     assert_int_equal(state_of(0, 2), LB_WISH_WAITING);
-    assert_int_equal(state_of(1, 2), LB_WISH_REFUSED);
     assert_true(lb_circuits_add(&table, (lb_host_pair){1, 2}, LB_ORIGIN_USER, now, &error));
     pass(SETUP);
     expect_only(1, 2, LB_ORIGIN_USER);
@@ -181,6 +187,24 @@ static void the_next_circuit_is_set_up_early_unless_another_is_needed_now(void *
     assert_int_equal(lessees[0][0].wishes[1].state, LB_WISH_WAITING);
 }
 
+static void a_job_that_stops_renewing_loses_its_circuit_to_another(void **state)
+{
+    (void)state;
+    start(1, 2);
+    term = 4 * SETUP;
+    want(0, 0, 1);
+    pass(SETUP);
+    want(1, 0, 2);
+    pass(3 * SETUP - 1);
+    expect_only(0, 1, LB_ORIGIN_LEASED);
+    pass(1);
+    expect_only(0, 2, LB_ORIGIN_LEASED);
+    pass(SETUP);
+    assert_int_equal(state_of(1, 0), LB_WISH_GRANTED);
+    want(0, 0, 1);
+    expect_only(0, 1, LB_ORIGIN_LEASED);
+}
+
 static void bad_requests_are_refused(void **state)
 {
     (void)state;
@@ -199,8 +223,9 @@ int main(void)
         TEST(a_circuit_needs_both_ranks_of_one_job_and_its_set_up_time),
         TEST(a_circuit_is_held_until_both_let_go_and_kept_until_it_is_in_the_way),
         TEST(a_planned_circuit_makes_way_and_comes_back),
-        TEST(the_user_and_other_jobs_cause_a_refusal_that_does_not_last),
+        TEST(the_user_and_a_failed_port_cause_a_refusal_that_does_not_last),
         TEST(the_next_circuit_is_set_up_early_unless_another_is_needed_now),
+        TEST(a_job_that_stops_renewing_loses_its_circuit_to_another),
         TEST(bad_requests_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

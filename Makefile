@@ -86,7 +86,7 @@ deb: all
 test-install: deb base-image
 	@ci/as-root ci/test-install build/lambdabed.deb
 
-# The BTL and the one-sided component alone, for a real cluster.
+# The BTL and the one-sided component alone, for a real cluster, which has no circuits to lease.
 # For one user, PLUGIN_DIR is ~/.openmpi/components.
 install-plugin: export target = $(call at_home,$(PLUGIN_DIR))
 install-plugin: all

@@ -18,6 +18,7 @@ plugins = {
     'sources': [
       'btl/component.c',
       'btl/counters.c',
+      'btl/leases.c',
       'btl/module.c',
       'btl/ob1.c',
       'btl/parameters.c',
@@ -30,6 +31,21 @@ plugins = {
       'progress/idle.c',
     ],
     'needs': transport,
+  },
+  'coll': {
+    'sources': [
+      'coll/component.c',
+      'coll/cost_model.c',
+      'coll/module.c',
+      'coll/movement.c',
+      'coll/reduction.c',
+      'coll/schedule.c',
+      'coll/scratch.c',
+      'coll/steps.c',
+      'mca/enabled.c',
+      'mca/parameter_names.c',
+    ],
+    'needs': [common, libm, threads],
   },
   'hook': {
     'sources': [
@@ -113,6 +129,11 @@ endif
 test(
   'mpi-plugin/host_lists',
   executable('test_host_lists', 'launch/openmpi/ras/host_lists.c', 'tests/test_host_lists.c', dependencies: [topologies, cmocka]),
+)
+
+test(
+  'mpi-plugin/collectives',
+  executable('test_collectives', 'coll/cost_model.c', 'coll/schedule.c', 'tests/test_collectives.c', dependencies: [common, libm, cmocka]),
 )
 
 # Setting Open MPI's search paths replaces its defaults, so they have to be named again.

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import collectives
 import comparisons
 import fidelity
 import paper
@@ -74,6 +75,10 @@ BUDGETS: dict[str, Callable[[Bench], Table]] = {
        for method in ("switch", "communication", "balanced", "online", "on-demand")},
     "on-demand-4": functools.partial(planning.by_budget, method="on-demand", ports=4),
 }
+COLLECTIVES: dict[str, Callable[[Bench], Table]] = {
+    "large-collectives": collectives.large,
+    "break-even": collectives.break_even,
+}
 AWG: dict[str, Callable[[Bench], Table]] = {
     "ring-model": ring.model,
     "ring-stream": ring.stream,
@@ -101,7 +106,7 @@ DSM: dict[str, Callable[[Bench], Table]] = {
 }
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
-          "dsm": DSM, "comparisons": COMPARISONS}
+          "dsm": DSM, "comparisons": COMPARISONS, "collectives": COLLECTIVES}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 

@@ -119,8 +119,8 @@ static bool can_read_across_processes(void)
                             0) == 1;
 }
 
-static bool write_parameter_file(const char *cluster, const lb_topology *topology, bool in_sequence,
-                                 lb_error *error)
+static bool write_parameter_file(const char *cluster, const lb_topology *topology,
+                                 const lb_plan *plan, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     lb_strv lines = {0};
@@ -139,7 +139,10 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
     if (lb_topology_has_links(topology, LB_LINK_DIRECT))
         lb_strv_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
                     topology->is_tree ? 2 : 0);
-    if (in_sequence)
+    if (topology->optical.node != LB_NO_NODE &&
+        lb_planner_of(plan->method)->collectives == LB_COLLECTIVES_LEASED)
+        lb_strv_add(&lines, "coll_lambda_circuits = auto\n");
+    if (moves_ranks(topology, plan) && topology->slots > 1)
         lb_strv_add(&lines, "ras_lambda_in_sequence = 1\n");
     return write_lines(cluster, LB_OPENMPI_PARAMETER_FILE, &lines, error);
 }
@@ -149,7 +152,7 @@ bool lb_openmpi_prepare_cluster(const char *cluster, const lb_topology *topology
 {
     bool placed = moves_ranks(topology, plan);
     return write_host_file(cluster, topology, placed ? plan : NULL, error) &&
-           write_parameter_file(cluster, topology, placed && topology->slots > 1, error) &&
+           write_parameter_file(cluster, topology, plan, error) &&
            lb_state_link(cluster, PLUGINS, LB_PRIVATE_DIR "/openmpi", error) &&
            lb_state_link(cluster, LB_OPENMPI_PRELOAD, LB_PRIVATE_DIR "/" LB_OPENMPI_PRELOAD,
                          error) &&

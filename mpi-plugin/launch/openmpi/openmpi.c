@@ -31,6 +31,6 @@ const lb_mpi_launcher lb_openmpi_launcher = {
         "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH",
     .plugins_script =
         "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "
-        "for kind in btl hook osc ras; do case $all in *mca:$kind:lambda:*) ;; "
+        "for kind in btl coll hook osc ras; do case $all in *mca:$kind:lambda:*) ;; "
         "*) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; exit 1;; esac; done",
 };

@@ -1,6 +1,9 @@
 /* Messages become frames, a byte stream cut anywhere, frames again, and the same messages. */
 #include <stdlib.h>
 #include <sys/param.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "common/memory.h"
 #include "transport/compress/packer.h"
@@ -289,6 +292,39 @@ static void a_frame_that_inflates_past_its_stated_size_is_refused(void **state)
     }
 }
 
+#ifdef __x86_64__
+/* The processor's own record of it, or false if it keeps none. */
+static bool upper_halves_are_in_use(void)
+{
+    enum {
+        STATE_LEAF = 13,
+        HAS_RECORD = 4,
+        UPPER_HALVES = 0x44
+    };
+    unsigned words[4] = {0};
+    if (!__builtin_cpu_supports("avx") ||
+        !__get_cpuid_count(STATE_LEAF, 1, &words[0], &words[1], &words[2], &words[3]) ||
+        !(words[0] & HAS_RECORD))
+        return false;
+    __asm__ volatile("xgetbv" : "=a"(words[0]), "=d"(words[3]) : "c"(1));
+    return words[0] & UPPER_HALVES;
+}
+
+/* Otherwise a program's code without AVX is far slower after each message. */
+static void vector_registers_are_left_clean(void **state)
+{
+    (void)state;
+    make_data(DATA_DOUBLES, 1, body, 20000);
+    lb_message message = {.body = body, .body_size = 20000};
+    packer.compression = (lb_compression){.codec_fixed = true, .fixed.codec = LB_CODEC_BITS};
+    lb_pack(&packer, &packing, &message, (lb_pack_params){LB_MAX_BLOCK, 20000, 1, false},
+            &last_frame);
+    assert_false(upper_halves_are_in_use());
+    lb_frame_seal(&last_frame);
+    assert_false(upper_halves_are_in_use());
+}
+#endif
+
 #define TEST(name) cmocka_unit_test_teardown(name, start_afresh)
 
 int main(void)
@@ -297,6 +333,10 @@ int main(void)
         TEST(every_method_is_lossless),
         TEST(the_choice_follows_the_data_from_message_to_message),
         TEST(every_block_starts_on_a_word),
+
+#ifdef __x86_64__
+        TEST(vector_registers_are_left_clean),
+#endif
         TEST(a_stream_is_sent_in_pieces_of_the_communication_buffer),
         TEST(any_flipped_bit_is_noticed_without_waiting_for_more),
         TEST(a_short_header_implies_the_number_after_the_last_frames),

@@ -7,6 +7,7 @@
 #include "transport/wire/bytes.h"
 
 #ifdef LB_HAVE_XXH_DISPATCH
+#include <immintrin.h>
 #include <xxh_x86dispatch.h> /* picks the widest vectors at run time */
 #endif
 
@@ -145,6 +146,15 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
     return true;
 }
 
+#ifdef LB_HAVE_XXH_DISPATCH
+/* libxxhash leaves the upper halves of the vector registers in use. Until they are cleared, the
+ * program's own floating-point code, if built without AVX, runs at about half its speed. */
+__attribute__((target("avx"))) static void clear_upper_halves(void)
+{
+    _mm256_zeroupper();
+}
+#endif
+
 static uint32_t checksum_of(const lb_frame *frame)
 {
     lb_frame fixed = *frame;
@@ -158,6 +168,10 @@ static uint32_t checksum_of(const lb_frame *frame)
     uint64_t sum = XXH3_64bits(start, size + frame->head_size) + frame->sequence;
     if (!frame->block_unchecked)
         sum += XXH3_64bits(frame->block, frame->block_size);
+#ifdef LB_HAVE_XXH_DISPATCH
+    if (__builtin_cpu_supports("avx"))
+        clear_upper_halves();
+#endif
     return (uint32_t)sum;
 }
 

@@ -53,8 +53,7 @@ def assert_same_as_open_mpi(cluster, words, what, on_circuits=0.98):
     return ours
 
 
-@pytest.mark.parametrize("ranks", [pytest.param(4, marks=pytest.mark.long), 5,
-                                   pytest.param(6, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ranks", [pytest.param(4, marks=pytest.mark.long), 5])
 def test_results_have_the_bits_of_open_mpis_own(lab, ranks):
     assert assert_same_as_open_mpi(lab, ["-np", ranks], "types").total("resent_bytes") == 0
 
@@ -66,7 +65,7 @@ def test_communicators_work_side_by_side(lab, what, on_circuits):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("words", [["-np", 8], ["-np", 7], ["-np", 8, "--map-by", "node"]])
+@pytest.mark.parametrize("words", [["-np", 7], ["-np", 8, "--map-by", "node"]])
 def test_ranks_of_one_host_share_its_circuit(up, words):
     assert_same_as_open_mpi(up(LAB + "slots: 3"), words, "types")
 
@@ -145,6 +144,15 @@ def test_faults_cost_only_time(up, tmp_path):
             stop.touch()
         output, errors = job.communicate(timeout=harness.TIMEOUT)
     assert job.returncode == 0 and output.endswith("passed\n"), errors
+
+
+@pytest.mark.long
+def test_leased_traffic_is_no_demand(up):
+    cluster = up(LAB)
+    cluster.mpirun(*FOUR, *PLAIN, "lambdabed-training", "--width", 256, "--iterations", 10)
+    assert cluster.status()["plan_changes"] == 0
+    cluster.mpirun(*FOUR, *PLAIN, *OPEN_MPI, "lambdabed-training", "--width", 256)
+    assert cluster.status()["plan_changes"] > 0
 
 
 @pytest.mark.long

@@ -20,9 +20,9 @@ typedef enum {
 
 /* Two ranks want the same lease if they name each other and the same purpose. */
 typedef struct {
-    uint32_t to;
     uint64_t purpose; /* a number that the two have not used lately */
-    bool early;       /* The rank has other things to do first, during which it may be set up. */
+    uint32_t to;
+    bool early; /* The rank has other things to do first, during which it may be set up. */
 } lb_lease;
 
 static inline bool lb_same_lease(const lb_lease *a, const lb_lease *b)

@@ -247,6 +247,8 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
         {"{'op':'circuit-add','a':'h0'}\n", "circuit-add takes \\'a\\' and \\'b\\' beside"},
         {"{'op':'circuit-add','a':'h0','c':'h1'}\n", "'b' is missing"},
         {"{'op':'explain','from':'h0','to':'h1','size':-1}\n", "a number of bytes"},
+        {"{'op':'lease','job':1,'term_ns':0,'leases':[]}\n", "only a rank leases circuits"},
+        {"{'op':'lease','job':1,'term_ns':0,'leases':[3]}\n", "must have \\'to\\'"},
         {"{'op':'demand','sent':[]}\n", "only a rank reports demand"},
         {"{'op':'awg-join','host':'h0','after':null}\n", "has no AWG ring"},
         {"{'op':'board-settled','epoch':'1'}\n", "'epoch' is not a whole number"},
@@ -270,6 +272,7 @@ static void only_a_bad_report_of_demand_gets_a_reply(void **state)
     call("{'op':'demand','sent':[[3,9000]]}\n", NULL);
     call("{'op':'demand','sent':[[3,9000],[4,1]]}\n", "entry 1 of");
     call("{'op':'demand','sent':9000}\n", "must be a list");
+    call("{'op':'lease','job':1,'term_ns':0,'leases':[]}\n", "has no circuits to lease");
 }
 
 static void a_rank_that_subscribes_again_gets_only_its_new_tables(void **state)

@@ -51,7 +51,7 @@ static void pass(lb_time time)
 
 static bool request(uint32_t job, uint32_t rank, uint32_t needed, uint32_t next)
 {
-    lb_lease leases[] = {{needed, purpose, false}, {next, purpose, true}};
+    lb_lease leases[] = {{purpose, needed, false}, {purpose, next, true}};
     lb_lease_request wanted = {job, leases + (needed == NONE), (needed != NONE) + (next != NONE),
                                term};
     bool taken =

@@ -52,7 +52,7 @@ static bool has_chosen_algorithms(void)
     int index = 0;
     const bool *value = NULL;
     return mca_base_var_find_by_name("coll_tuned_use_dynamic_rules", &index) == OPAL_SUCCESS &&
-           mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS && *value;
+           mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS && value && *value;
 }
 
 static int init(bool progress_threads, bool mpi_threads)

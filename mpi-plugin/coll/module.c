@@ -34,16 +34,22 @@ typedef struct {
     bool backwards; /* the next all-to-all */
 } lb_coll_module;
 
-/* The greatest of each over all ranks, so the first two are inverted. */
+/* The greatest of each over all ranks, so those whose least is wanted are inverted. */
 typedef struct {
     uint64_t not_ports, not_budget, threshold, lacks_network;
+    uint64_t call, not_call; /* a hash, which differs only in an erroneous program */
 } agreement;
 
-static agreement agree(const lb_coll_module *module, ompi_communicator_t *comm, int *status)
+static agreement agree(const lb_coll_module *module, ompi_communicator_t *comm, uint64_t call,
+                       int *status)
 {
     lb_lease_offer offer = module->leases->offer(*module->leases->transport);
-    agreement all = {~(uint64_t)offer.free_ports, ~(uint64_t)offer.free_budget, offer.threshold,
-                     !offer.network};
+    agreement all = {~(uint64_t)offer.free_ports,
+                     ~(uint64_t)offer.free_budget,
+                     offer.threshold,
+                     !offer.network,
+                     call,
+                     ~call};
     *status = module->tuned->coll_allreduce(MPI_IN_PLACE, &all, sizeof all / sizeof(uint64_t),
                                             MPI_UINT64_T, MPI_MAX, comm, module->tuned);
     return all;
@@ -68,7 +74,7 @@ static int meet(lb_coll_module *module, ompi_communicator_t *comm)
     module->has_met = true;
     if (!list_members(module, comm))
         return status;
-    agreement all = agree(module, comm, &status);
+    agreement all = agree(module, comm, 0, &status);
     if (status != OMPI_SUCCESS || all.lacks_network)
         return status;
     const lb_lease_network *network = module->leases->offer(*module->leases->transport).network;
@@ -122,9 +128,12 @@ static decision decide(lb_coll_module *module, ompi_communicator_t *comm, lb_col
     lb_coll_resources resources = module->resources;
     if (!resources.network || !plan_for(module, &call, &resources)->pays)
         return LEAVE_TO_TUNED;
-    agreement all = agree(module, comm, status);
+    uint64_t hash = ((call.units * 1000003 + call.unit_size) * 1000003 + call.root) * 4 + call.kind;
+    agreement all = agree(module, comm, hash, status);
     if (*status != OMPI_SUCCESS)
         return FAIL;
+    if (all.call != ~all.not_call)
+        return LEAVE_TO_TUNED;
     resources.ports = (uint32_t)~all.not_ports;
     resources.budget = (uint32_t)~all.not_budget;
     *run = (lb_coll_run){comm,

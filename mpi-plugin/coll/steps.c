@@ -29,7 +29,8 @@ static bool lease_for(const lb_coll_run *run, size_t step, lb_lease *lease)
     if (!run->plan.on_circuits[step] || partner == LB_NO_PARTNER)
         return false;
     uint64_t call = (uint64_t)ompi_comm_get_cid(run->comm) << 32 | run->number;
-    *lease = (lb_lease){run->resources.members[partner], .purpose = call * LB_MAX_STEPS + step};
+    *lease =
+        (lb_lease){.to = run->resources.members[partner], .purpose = call * LB_MAX_STEPS + step};
     const uint32_t *hosts = run->resources.network->hosts;
     return hosts[lease->to] != hosts[run->resources.members[run->rank]];
 }

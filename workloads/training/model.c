@@ -98,8 +98,9 @@ double lb_perceptron_evaluate(const lb_perceptron *model, lb_samples samples, fl
     forward(output_weights, hidden, errors, width, count);
     double loss = 0;
     float weight = 1.0F / ((float)samples.total * (float)width);
-    for (size_t i = 0; i < values; i++) {
-        float next = inputs[i - i % width + (i + 1) % width];
+    for (size_t i = 0, row_end = width; i < values; i++) {
+        float next = inputs[i + 1 < row_end ? i + 1 : row_end - width];
+        row_end += i + 1 == row_end ? width : 0;
         errors[i] -= inputs[i] * (1 + next) / 2;
         loss += (double)errors[i] * errors[i] * weight / 2;
         errors[i] *= weight;

@@ -15,7 +15,7 @@
 #define PASS_COST 2000         /* nanoseconds, charged for passing a candidate over */
 #define MIN_GAIN 0.98          /* of time, over plain sending and over the current candidate */
 /* Nanoseconds that a packed block takes beside its codec, mostly at the receiver. */
-#define BLOCK_COST 500
+#define BLOCK_COST 1000
 #define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING_RATE 0.125
 #define MAX_SURPRISE 3.0   /* A time that is so many times the expected one was interrupted. */
@@ -99,7 +99,20 @@ static double time_to_beat(lb_cost_model *model, lb_block_context context)
                               : expected_time(lb_cost_model_choose(model, context), context);
 }
 
-/* Data that has proved easy for one codec is guessed to be as easy for the others. */
+/* The factor on usual ratios. Data that has proved easy for one codec is guessed to be as easy for
+ * the others. If it has proved hard, that is weaker evidence, since each finds other patterns. */
+static double hardness_of(const lb_cost_model *model)
+{
+    double min = INFINITY;
+    for (const lb_codec_candidate *each = model->candidates;
+         each < model->candidates + model->count; each++)
+        if (each->tried)
+            min = fmin(min, each->measure.ratio / lb_codecs[each->config.codec].usual_ratio);
+    if (isinf(min))
+        return 1;
+    return min < 1 ? min : (1 + min) / 2;
+}
+
 static double guess_time(const lb_cost_model *model, const lb_codec_candidate *candidate,
                          lb_block_context context)
 {
@@ -107,10 +120,7 @@ static double guess_time(const lb_cost_model *model, const lb_codec_candidate *c
     double ratio = codec->usual_ratio;
     if (candidate->config.filter != model->filter)
         ratio += OTHER_FILTER_RATIO;
-    if (model->current)
-        ratio *= fmin(
-            model->current->measure.ratio / lb_codecs[model->current->config.codec].usual_ratio, 1);
-    return time_with(ratio, codec->usual_time, context);
+    return time_with(ratio * hardness_of(model), codec->usual_time, context);
 }
 
 /* Of those that have had no trial and could win, the one that is guessed to win by the most.
@@ -188,7 +198,6 @@ lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_cont
         return model->credit >= price_of(model, candidate, context) ? candidate : NULL;
     candidate = &model->candidates[model->next_retrial++ % model->count];
     if (candidate->tried && candidate != lb_cost_model_choose(model, context)) {
-
         if (cpu_time_of(candidate) * FORGETTING < time_to_beat(model, context))
             return candidate;
         /* Its measurement may have been unlucky. */

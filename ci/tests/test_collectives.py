@@ -56,6 +56,8 @@ def assert_same_as_open_mpi(cluster, words, what, on_circuits=0.98):
 @pytest.mark.parametrize("ranks", [pytest.param(4, marks=pytest.mark.long), 5])
 def test_results_have_the_bits_of_open_mpis_own(lab, ranks):
     assert assert_same_as_open_mpi(lab, ["-np", ranks], "types").total("resent_bytes") == 0
+    for host in range(ranks):  # No connection goes on waiting for a circuit that has gone.
+        assert lab.exec(f"h{host}", "ss", "-Htn", "state", "fin-wait-1").stdout == ""
 
 
 @pytest.mark.long

@@ -158,8 +158,6 @@ void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_f
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop)
 {
     outgoing *connection = find(neighbours, hop);
-    if (connection && connection->writable)
-        lb_socket_reset_on_close(event_get_fd(connection->writable));
     if (connection)
         close_outgoing(connection);
 }
@@ -218,10 +216,8 @@ void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour, 
     LIST_FOREACH (connection, &neighbours->incoming, next)
         if (circuit && connection->circuit == circuit && connection->neighbour == neighbour)
             break;
-    if (connection) {
-        lb_socket_reset_on_close(event_get_fd(connection->readable));
+    if (connection)
         close_incoming(connection);
-    }
     connection = lb_calloc(1, sizeof *connection);
     connection->circuit = circuit;
     connection->neighbours = neighbours;

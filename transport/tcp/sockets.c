@@ -86,10 +86,8 @@ void lb_socket_watch_circuit(int fd)
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, CIRCUIT_SILENCE_SECONDS * 1000);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 3 * CIRCUIT_SILENCE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, CIRCUIT_SILENCE_SECONDS);
-}
-
-void lb_socket_reset_on_close(int fd)
-{
+    /* Its circuit may be gone when it is closed, and a reset is the only end that needs no answer.
+     */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
 }
 

@@ -17,9 +17,6 @@ int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port);
 /* Makes the socket fail, rather than wait, once its circuit carries nothing any more. */
 void lb_socket_watch_circuit(int fd);
 
-/* For a connection whose circuit has gone: closing it then leaves nothing to be sent again. */
-void lb_socket_reset_on_close(int fd);
-
 /* Both ends' IPv4 addresses as one number, or 0 if it is not connected. */
 uint64_t lb_socket_addresses(int fd);
 

@@ -151,19 +151,21 @@ static void on_planning_due(evutil_socket_t fd, short what, void *context)
 }
 
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
-                          double bytes)
+                          lb_demand_kind kind, double bytes)
 {
     const lb_topology *topology = controller->topology;
-    bool circuit_eligible =
-        lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
     if (!controller->replanner.period ||
-        lb_forwarding_has_unplanned_path(controller->forwarding, job->has, hosts.a, hosts.b))
+        lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
+                                      kind != LB_DEMAND_SMALL))
         return;
+    lb_circuit_rule rule = lb_method_rule(topology, controller->replanner.method);
+    uint64_t size = kind == LB_DEMAND_SMALL ? rule.direct_threshold : rule.threshold;
     lb_live_planning_report(
         &controller->replanner, job,
         (lb_transfer){.from = hosts.a,
                       .to = hosts.b,
-                      .circuit_eligible = circuit_eligible,
+                      .phase = kind == LB_DEMAND_APART,
+                      .eligibility = lb_eligibility_of(topology, rule, hosts, size),
                       .bytes = bytes,
                       .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
     if (!evtimer_pending(controller->planning, NULL))
@@ -309,7 +311,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
         free(controller);
         return NULL;
     }
-    controller->forwarding = lb_forwarding_new(&controller->circuits);
+    controller->forwarding = lb_forwarding_new(
+        &controller->circuits, lb_method_rule(settings->topology, settings->plan.method));
     controller->replanner =
         lb_live_planning_of(&controller->circuits, settings->plan.method, settings->plan.splits,
                             settings->topology->optical.setup);

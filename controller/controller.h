@@ -58,10 +58,10 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                                  lb_error *error);
 void lb_controller_free(lb_controller *controller);
 
-/* A rank has sent these bytes of large messages, or has left. Both go to the live planner, and
+/* A rank has sent these bytes, or has left. Both go to the live planner, and
  * the circuits follow what that decides. */
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
-                          double bytes);
+                          lb_demand_kind kind, double bytes);
 void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 
 /* For each rank of a job: lb_job_plans_join, and the circuits follow. */

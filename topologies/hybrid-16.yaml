@@ -8,5 +8,4 @@ optical:
   rate: 1Gbit
   circuits: 8
   setup: 5ms
-  threshold: 8KiB
   connect: [[h0, h4], [h1, h12], [h2, h8], [h5, h9], [h6, h13], [h10, h14]]

@@ -8,4 +8,3 @@ optical:
   rate: 32Gbit
   circuits: 32
   setup: 5ms
-  threshold: 8KiB

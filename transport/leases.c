@@ -147,14 +147,13 @@ void lb_leases_close(lb_transport *transport)
     free(transport->leases.wanted);
 }
 
-bool lb_leases_allow_route(const lb_transport *transport, const lb_peer *peer)
+bool lb_leases_allow_route(const lb_transport *transport, const lb_send *send)
 {
     return transport->leases.policy != LB_COLLECTIVES_ON_TREE ||
-           STAILQ_FIRST(&peer->out.queue)->kind == LB_SEND_POINT_TO_POINT;
+           send->kind == LB_SEND_POINT_TO_POINT;
 }
 
-bool lb_leases_allow_report(const lb_transport *transport, const lb_peer *peer)
+bool lb_leases_allow_report(const lb_transport *transport, const lb_send *send)
 {
-    return lb_leases_allow_route(transport, peer) &&
-           STAILQ_FIRST(&peer->out.queue)->kind != LB_SEND_SCHEDULED;
+    return lb_leases_allow_route(transport, send) && send->kind != LB_SEND_SCHEDULED;
 }

@@ -65,6 +65,6 @@ typedef struct {
 void lb_leases_answered(lb_transport *transport, lb_lease_status *status);
 void lb_leases_close(lb_transport *transport);
 
-/* Whether the first message in the peer's queue may follow a route, and counts as demand. */
-bool lb_leases_allow_route(const lb_transport *transport, const lb_peer *peer);
-bool lb_leases_allow_report(const lb_transport *transport, const lb_peer *peer);
+/* Whether a message may follow a route, and counts as demand. */
+bool lb_leases_allow_route(const lb_transport *transport, const lb_send *send);
+bool lb_leases_allow_report(const lb_transport *transport, const lb_send *send);

@@ -6,6 +6,9 @@
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
 
+#define RECENT_BYTES (1024 * 1024)
+#define MIN_DEMAND_SIZE 1024 /* Shorter messages are not worth waking the planner for. */
+
 static void count_frame(lb_transport_counters *counters, const lb_frame *frame)
 {
     counters->wire_bytes += lb_frame_size(frame);
@@ -32,24 +35,66 @@ static void trace_codec(lb_peer *peer, const lb_frame *frame)
     lb_virtual_time()->trace(record);
 }
 
-/* A controller that replans online asks for the bytes of large messages, whatever their path. The
- * next such message sends the report, so a rank that is silent needs no timer. */
-static void note_demand(lb_transport *transport, const lb_peer *peer, size_t bytes)
+static void report_demand(lb_transport *transport, lb_time now)
 {
-    if (!transport->out.report_every || peer->endpoint.name.job != transport->endpoint.name.job ||
-        STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold ||
-        !lb_leases_allow_report(transport, peer))
+    uint64_t *bytes = lb_demand_report_take(&transport->out.demand, now);
+    if (bytes)
+        lb_mailbox_post(&transport->commands,
+                        (lb_mail){.kind = LB_MAIL_DEMAND, .attachment = bytes});
+}
+
+/* A controller that replans online asks for the bytes that circuits could carry, whatever their
+ * path is now. They count when they are queued, compressed as well as the last ones were. */
+static void note_demand(lb_transport *transport, const lb_peer *peer, const lb_send *send)
+{
+    bool is_large = send->whole_size >= transport->out.threshold;
+    if (!transport->out.demand.period || peer->endpoint.name.job != transport->endpoint.name.job ||
+        (!is_large && send->whole_size < MAX(transport->out.direct_threshold, MIN_DEMAND_SIZE)) ||
+        !lb_leases_allow_report(transport, send))
         return;
-    if (!transport->out.demand)
-        transport->out.demand = lb_calloc(transport->ranks, sizeof(uint64_t));
-    transport->out.demand[peer->endpoint.name.rank] += bytes;
+    double ratio =
+        peer->out.recent_plain ? (double)peer->out.recent_packed / peer->out.recent_plain : 1;
+    size_t bytes = LB_FRAME_HEADER + (size_t)(ratio * (double)send->message.body_size);
     lb_time now = lb_now();
-    if (now < transport->out.report_at)
-        return;
-    lb_mailbox_post(&transport->commands,
-                    (lb_mail){.kind = LB_MAIL_DEMAND, .attachment = transport->out.demand});
-    transport->out.demand = NULL;
-    transport->out.report_at = now + transport->out.report_every;
+    lb_demand_report_add(&transport->out.demand,
+                         (lb_demand_part){peer->endpoint.name.rank, bytes, is_large,
+                                          !send->continues, !peer->routed.out.route.is_near},
+                         now);
+    report_demand(transport, now);
+}
+
+static void note_compression(lb_peer *peer, const lb_frame *frame)
+{
+    if (peer->out.recent_plain > RECENT_BYTES) {
+        peer->out.recent_plain /= 2;
+        peer->out.recent_packed /= 2;
+    }
+    peer->out.recent_plain +=
+        frame->form == LB_FORM_STREAM_END ? frame->body_size : frame->plain_size;
+    peer->out.recent_packed += frame->block_size;
+}
+
+void lb_send_queues_end_step(lb_transport *transport)
+{
+    lb_egress_end_step(&transport->egress);
+    lb_demand_report_end_step(&transport->out.demand);
+    if (transport->out.demand.bytes)
+        report_demand(transport, lb_now());
+}
+
+size_t lb_send_queue_piece_size(const lb_peer *peer)
+{
+    const lb_send *first = STAILQ_FIRST(&peer->out.queue);
+    return lb_egress_piece_size(first->precedence, first->whole_size);
+}
+
+static uint8_t precedence_of(lb_transport *transport, lb_peer *peer, const lb_send *send)
+{
+    if (transport->egress.wire_time == 0)
+        return LB_PRECEDENCE_BULK; /* without reading the clock */
+    lb_egress_message message = {send->whole_size, send->continues,
+                                 peer->routed.out.route.kind != LB_ROUTE_NONE};
+    return lb_egress_admit(&transport->egress, &peer->out.egress, message, lb_now());
 }
 
 bool lb_send_queue_needs_rate(const lb_transport *transport, const lb_peer *peer)
@@ -118,6 +163,7 @@ void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t lim
     frame->origin = transport->endpoint.name.rank;
     frame->destination = peer->endpoint.name.rank;
     frame->sequence = peer->out.sequence++;
+    frame->precedence = STAILQ_FIRST(&peer->out.queue)->precedence;
     if (peer->out.path->stamp_frame)
         peer->out.path->stamp_frame(transport, peer, frame);
     bool works = lb_begin_work_on(lb_frame_bytes_to_check(frame));
@@ -125,7 +171,7 @@ void lb_send_queue_next_frame(lb_transport *transport, lb_peer *peer, size_t lim
     lb_end_work_if(works);
     count_frame(&transport->out.counters, frame);
     trace_codec(peer, frame);
-    note_demand(transport, peer, lb_frame_size(frame));
+    note_compression(peer, frame);
 }
 
 static const lb_path_ops *choose_path(const lb_transport *transport, const lb_peer *peer)
@@ -171,9 +217,12 @@ bool lb_send_queue_add(lb_transport *transport, lb_peer *peer, lb_send *send)
     transport->out.counters.messages++;
     transport->out.counters.payload_bytes += send->message.body_size;
     peer->out.payload_bytes += send->message.body_size;
+    send->precedence = precedence_of(transport, peer, send);
     bool is_first = STAILQ_EMPTY(&peer->out.queue);
     STAILQ_INSERT_TAIL(&peer->out.queue, send, next);
-    return is_first && send_first(transport, peer);
+    bool has_left = is_first && send_first(transport, peer);
+    note_demand(transport, peer, send);
+    return has_left;
 }
 
 void lb_send_queue_resume(lb_transport *transport, lb_peer *peer)

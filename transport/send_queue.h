@@ -23,4 +23,10 @@ bool lb_send_queue_needs_rate(const lb_transport *transport, const lb_peer *peer
 bool lb_send_queue_skips_packer(const lb_transport *transport, const lb_peer *peer, size_t limit,
                                 double wire_time);
 
+/* The most bytes of the first message that are to share a packet on the tree. */
+size_t lb_send_queue_piece_size(const lb_peer *peer);
+
+/* The user waits, so the messages that it begins from now on belong to another step. */
+void lb_send_queues_end_step(lb_transport *transport);
+
 bool lb_send_queue_is_blocked_on(const lb_peer *peer, const lb_path_ops *path);

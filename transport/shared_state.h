@@ -11,6 +11,7 @@
 #include "transport/bypass.h"
 #include "transport/compress/packer.h"
 #include "transport/compress/unpacker.h"
+#include "transport/demand_report.h"
 #include "transport/leases.h"
 #include "transport/paths/direct.h"
 #include "transport/paths/routed.h"
@@ -29,7 +30,9 @@ struct lb_peer {
         lb_bypass bypass;
         bool packed;       /* that message's last frame has been made */
         uint32_t sequence; /* of the next frame */
+        lb_egress_peer egress;
         uint64_t payload_bytes;
+        uint32_t recent_plain, recent_packed; /* bytes before and after compression */
         unsigned traced_choice; /* of codec and filter, as a trace was last told; 0 for none */
     } out;
     struct {
@@ -58,13 +61,14 @@ struct lb_transport {
     struct {
         lb_packer packer;
         lb_rate_pool direct_rates, routed_rates;
-        uint64_t threshold; /* from which a message is large, by the controller's table */
-        uint64_t *demand;   /* bytes of large messages by rank, since the last report; or NULL */
-        lb_time report_every, report_at;
+        uint64_t threshold, direct_threshold; /* as in the controller's table */
+        bool has_relays;
+        lb_demand_report demand;
         lb_sends done; /* until they are called back */
         int sleepers;  /* threads in lb_transport_sleep, which `done` alone does not wake */
         lb_transport_counters counters;
     } out;
+    lb_egress egress;
     lb_unpacker unpacker;
     struct {
         bool happened;

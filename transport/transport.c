@@ -15,6 +15,7 @@
 #include "transport/tcp/sockets.h"
 
 #define EVENTS_PER_PROGRESS 32
+#define MAX_UNBROKEN_SIZE (256 * 1024) /* which a receiver may have to keep until it is wanted */
 
 /* A message takes the last path that accepts it. The first path takes all the rest. */
 static const lb_path_ops *const paths[] = {
@@ -88,7 +89,10 @@ static void take_event_for_sender(lb_transport *transport, lb_mail *mail)
     } else {
         assert(mail->kind == LB_MAIL_ROUTES);
         transport->out.threshold = mail->routes.threshold;
-        transport->out.report_every = mail->routes.report_every;
+        transport->out.direct_threshold = mail->routes.direct_threshold;
+        transport->out.has_relays = mail->routes.has_relays;
+        lb_demand_report_set_period(&transport->out.demand, transport->ranks,
+                                    mail->routes.report_every);
         lb_routed_path_set_routes(transport, mail->attachment);
     }
     pthread_mutex_unlock(&transport->sending);
@@ -134,6 +138,7 @@ bool lb_transport_start(lb_transport *transport, const lb_endpoint_address *endp
                                    .rank = transport->endpoint.name.rank,
                                    .listening = transport->listening,
                                    .control = transport->config.control,
+                                   .egress = &transport->egress,
                                    .commands = &transport->commands,
                                    .events = &transport->events,
                                    .describe = describe_peers,
@@ -163,7 +168,7 @@ lb_transport_counters lb_transport_close(lb_transport *transport)
     lb_mailbox_close(&transport->commands);
     lb_mailbox_close(&transport->events);
     lb_leases_close(transport);
-    free(transport->out.demand);
+    lb_demand_report_clear(&transport->out.demand);
     lb_packer_clear(&transport->out.packer);
     lb_unpacker_clear(&transport->unpacker);
     if (transport->listening >= 0)
@@ -218,6 +223,14 @@ size_t lb_transport_piece_size(lb_transport *transport, lb_peer *peer)
     return size;
 }
 
+size_t lb_transport_unbroken_size(lb_transport *transport)
+{
+    pthread_mutex_lock(&transport->sending);
+    size_t size = transport->out.has_relays ? MAX_UNBROKEN_SIZE : 0;
+    pthread_mutex_unlock(&transport->sending);
+    return size;
+}
+
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
 {
     pthread_mutex_lock(&transport->sending);
@@ -235,6 +248,7 @@ bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
 static int call_back_done(lb_transport *transport)
 {
     pthread_mutex_lock(&transport->sending);
+    lb_send_queues_end_step(transport);
     lb_send *send = STAILQ_FIRST(&transport->out.done);
     STAILQ_INIT(&transport->out.done);
     pthread_mutex_unlock(&transport->sending);

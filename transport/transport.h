@@ -31,10 +31,12 @@ typedef struct lb_send {
     lb_message message;
     uint64_t whole_size; /* of the user's message that this one is a part of; it decides the path */
     lb_send_kind kind;
+    bool continues;                     /* It is not that message's first part. */
     void (*done)(struct lb_send *send); /* called from lb_transport_progress */
     bool always_call_back;
     /* The transport's own: */
     STAILQ_ENTRY(lb_send) next;
+    uint8_t precedence;
 } lb_send;
 
 typedef struct {
@@ -88,6 +90,11 @@ lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *e
 /* For a user that cuts its own messages: the best size for the next piece. It is LB_MAX_BLOCK, or
  * up to LB_MAX_LONG_BLOCK if the last piece took a fast direct connection. */
 size_t lb_transport_piece_size(lb_transport *transport, lb_peer *peer);
+
+/* The size up to which a message had better be sent whole, without a pause for its receiver's
+ * consent; or 0. Where relays are at work, each pause empties their pipeline, and the consent
+ * waits behind other ranks' data. */
+size_t lb_transport_unbroken_size(lb_transport *transport);
 
 /* Never waits for a peer, but a write to the board takes its time. Returns true if the send is done
  * already, and then there is no callback. */

@@ -1,6 +1,7 @@
 /* Usage: patterns all|random|hot|SHIFT WARM_ROUNDS ROUNDS
- * Prints {"seconds": those of the last rounds}. In a round each rank sends to all others, to three
- * that a fixed seed picks, to rank 0, or a larger message to the rank that is SHIFT further on. */
+ * Prints {"seconds": the slowest rank's for the last rounds}. In a round each rank sends to all
+ * others, to three that a fixed seed picks, to rank 0, or a larger message to the rank that is
+ * SHIFT further on. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -63,8 +64,10 @@ int main(int argc, char **argv)
         exchange(argv[1], memory, requests);
     if (strtol(argv[1], NULL, 10))
         MPI_Barrier(MPI_COMM_WORLD);
+    double seconds = MPI_Wtime() - began;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("{\"seconds\": %.9f}\n", MPI_Wtime() - began);
+        printf("{\"seconds\": %.9f}\n", seconds);
     free(requests);
     free(memory);
     MPI_Finalize();

@@ -1,6 +1,7 @@
 #include "common/abi/routes.h"
 
 #include <arpa/inet.h>
+#include <sys/param.h>
 
 #include "common/ipc/channel.h"
 #include "common/memory.h"
@@ -20,14 +21,22 @@ static json_t *address_to_json(uint32_t address)
     return address ? json_string(inet_ntop(AF_INET, &in, text, sizeof text)) : NULL;
 }
 
-json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks)
+static json_t *bytes_to_json(const uint64_t *bytes, size_t ranks)
 {
     json_t *sent = json_array();
     for (size_t rank = 0; rank < ranks; rank++)
         if (bytes[rank] > 0)
             json_array_append_new(sent,
                                   json_pack("[II]", (json_int_t)rank, (json_int_t)bytes[rank]));
-    return json_pack("{ss so}", "op", "demand", "sent", sent);
+    return sent;
+}
+
+json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks)
+{
+    return json_pack("{ss so so so}", "op", "demand", "sent",
+                     bytes_to_json(bytes + LB_DEMAND_LARGE * ranks, ranks), "apart",
+                     bytes_to_json(bytes + LB_DEMAND_APART * ranks, ranks), "small",
+                     bytes_to_json(bytes + LB_DEMAND_SMALL * ranks, ranks));
 }
 
 static json_t *unless_zero(json_int_t number)
@@ -51,10 +60,19 @@ static json_t *routes_to_json(const lb_route *routes, size_t count)
 
 json_t *lb_routes_reply(const lb_route_table *table)
 {
-    return json_pack("{sb sI so so* so*}", "ok", true, "threshold", (json_int_t)table->threshold,
+    json_t *near = table->near_count ? json_array() : NULL;
+    for (size_t i = 0; i < table->near_count; i++)
+        json_array_append_new(near, json_integer(table->near[i]));
+    return json_pack("{sb sI so* so so* so* so* so* so*}", "ok", true, "threshold",
+                     (json_int_t)table->threshold, "direct_threshold",
+                     table->direct_threshold < table->threshold
+                         ? json_integer((json_int_t)table->direct_threshold)
+                         : NULL,
                      "routes", routes_to_json(table->routes, table->count), "own",
                      table->own ? routes_to_json(table->own, table->own_count) : NULL,
-                     "report_every_ns", unless_zero(table->report_every));
+                     "report_every_ns", unless_zero(table->report_every), "near", near, "tree_rate",
+                     unless_zero((json_int_t)table->tree_rate), "has_relays",
+                     table->has_relays ? json_true() : NULL);
 }
 
 static bool parse_address(const char *text, uint32_t *address)
@@ -94,22 +112,46 @@ static bool parse_routes(const json_t *list, size_t ranks, lb_route **routes, si
     return true;
 }
 
+static bool parse_near(const json_t *list, size_t ranks, lb_route_table *table, lb_error *error)
+{
+    table->near_count = json_array_size(list);
+    table->near = lb_calloc(table->near_count + 1, sizeof *table->near);
+    for (size_t i = 0; i < table->near_count; i++) {
+        const json_t *rank = json_array_get(list, i);
+        if (!json_is_integer(rank) || (uint64_t)json_integer_value(rank) >= ranks)
+            return lb_fail(error, "entry %zu of the forwarding table's \"near\" is no rank", i);
+        table->near[i] = (uint32_t)json_integer_value(rank);
+    }
+    return true;
+}
+
 bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, lb_error *error)
 {
     if (!lb_reply_ok(reply, error))
         return false;
     json_int_t threshold = 0;
+    json_int_t direct_threshold = INT64_MAX;
     json_int_t report_every = 0;
+    json_int_t tree_rate = 0;
     json_t *routes = NULL;
     json_t *own = NULL;
-    if (json_unpack((json_t *)reply, "{sI so s?o s?I}", "threshold", &threshold, "routes", &routes,
-                    "own", &own, "report_every_ns", &report_every) != 0 ||
-        threshold < 0 || report_every < 0 || !json_is_array(routes) || (own && !json_is_array(own)))
+    json_t *near = NULL;
+    if (json_unpack((json_t *)reply, "{sI s?I so s?o s?I s?o s?I}", "threshold", &threshold,
+                    "direct_threshold", &direct_threshold, "routes", &routes, "own", &own,
+                    "report_every_ns", &report_every, "near", &near, "tree_rate",
+                    &tree_rate) != 0 ||
+        (threshold | direct_threshold | report_every | tree_rate) < 0 || !json_is_array(routes) ||
+        (own && !json_is_array(own)))
         return lb_fail(error, "the forwarding table lacks its threshold or its routes, or has a "
                               "value of the wrong type");
-    *table = (lb_route_table){.threshold = (uint64_t)threshold, .report_every = report_every};
+    *table = (lb_route_table){.threshold = (uint64_t)threshold,
+                              .direct_threshold = (uint64_t)MIN(direct_threshold, threshold),
+                              .report_every = report_every,
+                              .tree_rate = (uint64_t)tree_rate,
+                              .has_relays = json_is_true(json_object_get(reply, "has_relays"))};
     bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
-                 parse_routes(own, ranks, &table->own, &table->own_count, error);
+                 parse_routes(own, ranks, &table->own, &table->own_count, error) &&
+                 parse_near(near, ranks, table, error);
     if (!valid)
         lb_routes_clear(table);
     return valid;
@@ -119,5 +161,6 @@ void lb_routes_clear(lb_route_table *table)
 {
     free(table->routes);
     free(table->own);
+    free(table->near);
     *table = (lb_route_table){0};
 }

@@ -3,7 +3,7 @@
  * A rank asks with {"op": "routes", "rank": R, "hosts": [the host of each rank]} and keeps the
  * connection open. It gets the table at once, and again whenever the table changes.
  * If the table asks for it, the rank sends {"op": "demand", "sent": [[RANK, BYTES], ...]} from time
- * to time, which has no reply. */
+ * to time, which has no reply. It may have like lists under "apart" and "small". */
 #pragma once
 
 #include <jansson.h>
@@ -29,6 +29,9 @@ typedef struct {
 /* A rank that has no entry is reached directly, on the tree. */
 typedef struct {
     uint64_t threshold; /* messages of this many bytes or more follow the routes */
+    /* Smaller ones from this size on take a route that is one circuit to their destination. If it
+     * is 0, acknowledgements do too. */
+    uint64_t direct_threshold;
     size_t count;
     lb_route *routes;
     /* Unless NULL, the rank's own messages follow these, and `routes` are for what it relays. They
@@ -36,10 +39,26 @@ typedef struct {
     size_t own_count;
     lb_route *own;
     lb_time report_every; /* how often to send "demand", or 0 for never */
+    size_t near_count;    /* With that, the ranks on its own leaf. */
+    uint32_t *near;
+    uint64_t tree_rate; /* its part of its host's link in bytes a second, if the job has circuits */
+    bool has_relays;    /* The plan gives shares of the job's traffic to relays. */
 } lb_route_table;
 
+typedef enum {
+    LB_DEMAND_LARGE,
+    LB_DEMAND_APART, /* large messages inside the leaf, at other times than any between leaves */
+    LB_DEMAND_SMALL,
+    LB_DEMAND_KINDS,
+} lb_demand_kind;
+
+static inline bool lb_route_is_direct(const lb_route *route)
+{
+    return route->via == route->to && route->remote;
+}
+
 json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);
-json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks);
+json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks); /* by kind, and then by rank */
 json_t *lb_routes_reply(const lb_route_table *table);
 
 /* Reads a reply, whose ranks must all be below `ranks`. Release the table with lb_routes_clear. */

@@ -38,7 +38,12 @@ static bool check_key_count(const lb_api_operation *operation, const json_t *mes
                             lb_error *error)
 {
     size_t count = operation->request ? operation->request->field_count : 0;
-    if (json_object_size(message) == count + 1)
+    size_t absent = 0;
+    for (size_t i = 0; i < count; i++) {
+        const lb_field *field = &operation->request->fields[i];
+        absent += field->optional && !json_object_get(message, field->member);
+    }
+    if (json_object_size(message) + absent == count + 1)
         return true;
     lb_bad_input(error, "%s takes%s", operation->name, count ? "" : " nothing");
     for (size_t i = 0; i < count; i++) {

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t from, to; /* ranks */
     uint64_t size;
     bool has_path; /* of shortest hops, as opposed to the plan's shares */
+    bool replies_take_circuits;
 } query;
 
 static const char *name_of(const query *asked, uint32_t rank)
@@ -29,6 +30,10 @@ static json_t *why_uplink(const query *asked)
     const lb_optical *optical = &asked->topology->optical;
     if (optical->node == LB_NO_NODE)
         return json_string("the cluster has no optical network");
+    if (asked->size < optical->threshold &&
+        asked->size >= lb_method_rule(asked->topology, asked->replanner->method).direct_threshold)
+        return json_sprintf("no circuit joins the two hosts, and a message below %s takes no relay",
+                            lb_format_bytes(optical->threshold).text);
     if (asked->size < optical->threshold)
         return json_sprintf("the message is below the threshold of %s",
                             lb_format_bytes(optical->threshold).text);
@@ -75,12 +80,13 @@ static lb_route_table table_at(query *asked, uint32_t rank)
     return lb_forwarding_table(asked->forwarding, &asked->job);
 }
 
-static lb_route relayed_hop(query *asked, uint32_t at)
+/* The next hop of what a rank relays. */
+static lb_route hop_at(query *asked, uint32_t at, uint32_t to)
 {
     lb_route_table table = table_at(asked, at);
-    lb_route hop = {.via = asked->to};
+    lb_route hop = {.via = to};
     for (size_t i = 0; i < table.count; i++)
-        hop = table.routes[i].to == asked->to ? table.routes[i] : hop;
+        hop = table.routes[i].to == to ? table.routes[i] : hop;
     lb_routes_clear(&table);
     return hop;
 }
@@ -113,18 +119,22 @@ static json_t *hop_links(const query *asked, uint32_t at, lb_route hop)
                      optical_link_name(asked->topology, to, hop.remote));
 }
 
-/* Takes over the hops. Replies are small, so they take the packet network and no circuit. */
-static json_t *path_of(const query *asked, json_t *hops, double share)
+/* Takes over the hops. Replies are small, so they take no relay. */
+static json_t *path_of(query *asked, json_t *hops, double share)
 {
-    return json_pack(
-        "{sf so so}", "share", share, "hops", hops, "reply_links",
-        packet_links(asked->topology, asked->job.hosts[asked->to], asked->job.hosts[asked->from]));
+    lb_route back =
+        asked->replies_take_circuits ? hop_at(asked, asked->to, asked->from) : (lb_route){0};
+    if (!lb_route_is_direct(&back))
+        back = (lb_route){.via = asked->from};
+    return json_pack("{sf so so}", "share", share, "hops", hops, "reply_links",
+                     hop_links(asked, asked->to, back));
 }
 
 static json_t *path_json(query *asked, lb_route hop, double share)
 {
     json_t *hops = json_array();
-    for (uint32_t at = asked->from; at != asked->to; at = hop.via, hop = relayed_hop(asked, at))
+    for (uint32_t at = asked->from; at != asked->to;
+         at = hop.via, hop = hop_at(asked, at, asked->to))
         json_array_append_new(
             hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
                             name_of(asked, hop.via), "network",
@@ -136,7 +146,7 @@ static json_t *path_json(query *asked, lb_route hop, double share)
 }
 
 /* Without a tree: from host to host along the shortest path. */
-static json_t *graph_path(const query *asked)
+static json_t *graph_path(query *asked)
 {
     const lb_topology *topology = asked->topology;
     uint32_t at = asked->job.hosts[asked->from];
@@ -223,13 +233,18 @@ static json_t *paths_json(query *asked)
 {
     json_t *paths = json_array();
     lb_route_table table = table_at(asked, asked->from);
-    const lb_route *first = table.own ? table.own : table.routes;
-    size_t count = asked->size < table.threshold ? 0 : table.own ? table.own_count : table.count;
+    bool is_large = asked->size >= table.threshold;
+    bool is_split = is_large && table.own;
+    asked->replies_take_circuits = table.direct_threshold == 0;
+    const lb_route *first = is_split ? table.own : table.routes;
+    size_t count = asked->size < table.direct_threshold ? 0
+                   : is_split                           ? table.own_count
+                                                        : table.count;
     for (size_t i = 0; i < count; i++)
-        if (first[i].to == asked->to)
+        if (first[i].to == asked->to && (is_large || lb_route_is_direct(&first[i])))
             json_array_append_new(
-                paths, path_json(asked, first[i],
-                                 table.own ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
+                paths,
+                path_json(asked, first[i], is_split ? (double)first[i].parts / LB_ROUTE_PARTS : 1));
     if (json_array_size(paths) == 0)
         json_array_append_new(paths, ring_or_tree(asked));
     lb_routes_clear(&table);

@@ -31,10 +31,12 @@ static json_t *next_table(lb_api_client *client)
         lb_forwarding_table(controller->forwarding, &client->subscription.placement);
     lb_route_table *sent = &client->subscription.sent;
     table.report_every = controller->replanner.period;
+    table.near_count = table.report_every ? table.near_count : 0;
     lb_leases_add_routes(&client->lessee, &controller->circuits, &table);
     json_t *leases = lb_api_lease_status(client);
     bool is_first = !sent->routes;
     bool same = !is_first && (!leases || json_equal(leases, client->subscription.sent_leases)) &&
+                sent->tree_rate == table.tree_rate && sent->has_relays == table.has_relays &&
                 are_same(sent->routes, sent->count, table.routes, table.count) &&
                 are_same(sent->own, sent->own_count, table.own, table.own_count);
     lb_routes_clear(sent);
@@ -153,29 +155,42 @@ const lb_api_operation lb_op_routes = {
 #define DEMAND_HINT "\"sent\" must be a list of pairs of a rank and its bytes"
 
 typedef struct {
-    json_t *sent;
+    json_t *sent, *apart, *small;
 } demand_request;
 
 static const lb_record_type demand_type =
-    LB_RECORD_TYPE(demand_request, LB_FIELD(demand_request, sent));
+    LB_RECORD_TYPE(demand_request, LB_FIELD(demand_request, sent),
+                   LB_FIELD(demand_request, apart, .optional = true),
+                   LB_FIELD(demand_request, small, .optional = true));
+
+static bool report_list(lb_api_client *client, const json_t *list, const char *key,
+                        lb_demand_kind kind, lb_error *error)
+{
+    const lb_placement *job = &client->subscription.placement;
+    if (list && !json_is_array(list))
+        return lb_bad_input(error, "\"%s\" must be a list of pairs of a rank and its bytes", key);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_int_t to = 0;
+        json_int_t bytes = 0;
+        if (json_unpack(json_array_get(list, i), "[II!]", &to, &bytes) != 0 ||
+            (uint64_t)to >= job->ranks || bytes < 0)
+            return lb_bad_input(error, "entry %zu of \"%s\" is not a rank and its bytes", i, key);
+        lb_controller_report(client->controller, client->subscription.job,
+                             (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, kind,
+                             (double)bytes);
+    }
+    return true;
+}
 
 static bool report_demand(lb_api_client *client, const void *decoded, lb_error *error)
 {
     const demand_request *request = decoded;
-    const lb_placement *job = &client->subscription.placement;
     if (!is_subscribed(client))
         return lb_bad_input(error, "only a rank reports demand; ask for its routes first");
-    if (!json_is_array(request->sent))
-        return lb_bad_input(error, DEMAND_HINT);
-    for (size_t i = 0; i < json_array_size(request->sent); i++) {
-        json_int_t to = 0;
-        json_int_t bytes = 0;
-        if (json_unpack(json_array_get(request->sent, i), "[II!]", &to, &bytes) != 0 ||
-            (uint64_t)to >= job->ranks || bytes < 0)
-            return lb_bad_input(error, "entry %zu of \"sent\" is not a rank and its bytes", i);
-        lb_controller_report(client->controller, client->subscription.job,
-                             (lb_host_pair){job->hosts[job->rank], job->hosts[to]}, (double)bytes);
-    }
+    if (!report_list(client, request->sent, "sent", LB_DEMAND_LARGE, error) ||
+        !report_list(client, request->apart, "apart", LB_DEMAND_APART, error) ||
+        !report_list(client, request->small, "small", LB_DEMAND_SMALL, error))
+        return false;
     lb_api_reply(client, NULL);
     return true;
 }

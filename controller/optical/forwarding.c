@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "controller/planner/job_layout.h"
@@ -19,19 +20,24 @@ typedef struct {
     lb_circuit_ends *planned; /* those that carry shares */
     lb_crossings crossings;   /* the two directions of each of those */
     lb_paths *unplanned;      /* over all but the planned ones */
+    lb_circuit_ends *fixed;   /* those that are not planned */
+    size_t fixed_count;
+    bool has_circuits, has_relays;
 } job_view;
 
 struct lb_forwarding {
     const lb_circuit_table *circuits;
+    lb_circuit_rule rule;
     const lb_splits *splits;
     job_view jobs[CACHED_JOBS];
     size_t oldest;
 };
 
-lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits)
+lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits, lb_circuit_rule rule)
 {
     lb_forwarding *forwarding = lb_calloc(1, sizeof *forwarding);
     forwarding->circuits = circuits;
+    forwarding->rule = rule;
     return forwarding;
 }
 
@@ -47,6 +53,7 @@ static void clear_view(job_view *job)
     lb_paths_free(job->paths);
     lb_paths_free(job->unplanned);
     free(job->planned);
+    free(job->fixed);
     free(job->crossings.all);
     *job = (job_view){0};
 }
@@ -61,6 +68,17 @@ void lb_forwarding_free(lb_forwarding *forwarding)
 {
     lb_forwarding_invalidate(forwarding);
     free(forwarding);
+}
+
+static bool has_relays(const lb_splits *splits, const lb_crossings *crossings)
+{
+    for (size_t i = 0; splits && i < splits->share_count; i++) {
+        const lb_share *share = &splits->shares[i];
+        const lb_crossing *crossing = lb_crossing_from(crossings, share->relay, share->to);
+        if (crossing && (crossing->entry != share->from || crossing->exit != share->to))
+            return true;
+    }
+    return false;
 }
 
 static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
@@ -86,13 +104,16 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
             others[other_count++] = ends;
         }
     }
+    job.fixed = others;
+    job.fixed_count = other_count;
+    job.has_circuits = other_count + count > 0;
     job.unplanned = lb_paths_new(table->topology, others, other_count);
     if (forwarding->splits && forwarding->splits->shortest_paths)
         while (count > 0)
             others[other_count++] = job.planned[--count];
     job.paths = lb_paths_new(table->topology, others, other_count);
     job.crossings = lb_crossings_of(table->topology, pairs, count);
-    free(others);
+    job.has_relays = has_relays(forwarding->splits, &job.crossings);
     free(pairs);
     return job;
 }
@@ -115,10 +136,25 @@ bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32
     return lb_paths_size(view_of(forwarding, hosts)->paths, from, to, &(lb_path_size){0});
 }
 
-bool lb_forwarding_has_unplanned_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
-                                      uint32_t to)
+/* Finds a circuit of the user's between the two hosts. */
+static bool find_fixed_circuit(const job_view *job, lb_host_pair pair, lb_path_hop *hop)
 {
-    return lb_paths_size(view_of(forwarding, hosts)->unplanned, from, to, &(lb_path_size){0});
+    for (const lb_circuit_ends *each = job->fixed; each < job->fixed + job->fixed_count; each++) {
+        size_t end = each->hosts[1] == pair.a;
+        if (each->hosts[end] == pair.a && each->hosts[!end] == pair.b) {
+            *hop = (lb_path_hop){pair.b, each->ports[end], each->ports[!end]};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool lb_forwarding_is_provided_for(lb_forwarding *forwarding, const bool *hosts, lb_host_pair pair,
+                                   bool is_large)
+{
+    const job_view *job = view_of(forwarding, hosts);
+    return (is_large && lb_paths_size(job->unplanned, pair.a, pair.b, &(lb_path_size){0})) ||
+           (forwarding->rule.inside_leaves && find_fixed_circuit(job, pair, &(lb_path_hop){0}));
 }
 
 /* One rank's table in the making. */
@@ -127,6 +163,7 @@ typedef struct {
     const lb_placement *placement;
     lb_layout layout;
     const job_view *job;
+    lb_circuit_rule rule;
     uint32_t here;
     lb_route_table table;
 } table_builder;
@@ -190,6 +227,9 @@ static void add_routes(table_builder *builder, const lb_splits *splits, uint32_t
     bool has_path = lb_paths_next(builder->job->paths, builder->here, there,
                                   builder->layout.position[builder->placement->rank],
                                   builder->layout.position[to], &hop);
+    has_path =
+        has_path || (builder->rule.inside_leaves &&
+                     find_fixed_circuit(builder->job, (lb_host_pair){builder->here, there}, &hop));
     bool takes_own = own && !(has_path && hop.local_port != LB_TREE_HOP);
     if (own || has_path)
         builder->table.routes[builder->table.count++] =
@@ -198,6 +238,25 @@ static void add_routes(table_builder *builder, const lb_splits *splits, uint32_t
         add_own(builder, to, hop, LB_ROUTE_PARTS);
     else if (splits)
         add_shares(builder, splits, to);
+}
+
+/* The ranks of a host share its link evenly. */
+static void add_neighbourhood(table_builder *builder)
+{
+    const lb_topology *topology = builder->topology;
+    const lb_placement *placement = builder->placement;
+    lb_route_table *table = &builder->table;
+    uint64_t sharing = 0;
+    table->near = lb_calloc(placement->ranks, sizeof *table->near);
+    for (uint32_t rank = 0; rank < placement->ranks && topology->is_tree; rank++) {
+        sharing += placement->hosts[rank] == builder->here;
+        if (lb_topology_leaf(topology, placement->hosts[rank]) ==
+            lb_topology_leaf(topology, builder->here))
+            table->near[table->near_count++] = rank;
+    }
+    if (builder->job->has_circuits &&
+        topology->links[builder->here].parameters.rate != LB_RATE_UNLIMITED)
+        table->tree_rate = topology->links[builder->here].parameters.rate / 8 / MAX(sharing, 1);
 }
 
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement)
@@ -209,12 +268,16 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
         .placement = placement,
         .layout = lb_layout_of(topology, placement->hosts, placement->ranks),
         .here = placement->hosts[placement->rank],
-        .table = {.threshold = topology->optical.threshold,
+        .rule = forwarding->rule,
+        .table = {.threshold = forwarding->rule.threshold,
+                  .direct_threshold = forwarding->rule.direct_threshold,
                   .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
                   .own = forwarding->splits ? lb_calloc(1, sizeof(lb_route)) : NULL}};
     builder.job = view_of(forwarding, builder.layout.has);
     for (uint32_t to = 0; to < placement->ranks; to++)
         add_routes(&builder, forwarding->splits, to);
+    add_neighbourhood(&builder);
+    builder.table.has_relays = builder.job->has_relays;
     lb_layout_clear(&builder.layout);
     return builder.table;
 }

@@ -9,6 +9,7 @@
 
 #include "common/abi/routes.h"
 #include "controller/optical/circuits.h"
+#include "controller/planner/circuit_rule.h"
 #include "controller/planner/traffic_splits.h"
 
 /* A rank, and where its job runs. */
@@ -21,7 +22,7 @@ typedef struct {
 /* Keeps the paths of recent jobs, so that only the first of a job's ranks pays for them. */
 typedef struct lb_forwarding lb_forwarding;
 
-lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits);
+lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits, lb_circuit_rule rule);
 void lb_forwarding_free(lb_forwarding *forwarding);
 
 /* From now on, planned circuits carry what the splits say: shares, or shortest paths. */
@@ -34,9 +35,9 @@ void lb_forwarding_invalidate(lb_forwarding *forwarding);
 bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
                             uint32_t to);
 
-/* The same without the planned circuits. The plan need not provide for such traffic. */
-bool lb_forwarding_has_unplanned_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,
-                                      uint32_t to);
+/* Whether the user's circuits carry a pair's large or small messages, so that the plan need not. */
+bool lb_forwarding_is_provided_for(lb_forwarding *forwarding, const bool *hosts, lb_host_pair pair,
+                                   bool is_large);
 
 /* Entries are in the order of their destinations. Release the table with lb_routes_clear. */
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement);

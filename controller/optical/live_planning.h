@@ -39,7 +39,7 @@ void lb_live_planning_clear(lb_live_planning *replanner);
 lb_live_job *lb_live_planning_join(lb_live_planning *replanner, const bool *hosts);
 bool lb_live_planning_leave(lb_live_planning *replanner, lb_live_job *job);
 
-/* Takes bytes of large messages. Leave out those that the user's own circuits carry. */
+/* Takes bytes that a rank has sent. Leave out those that the user's own circuits carry. */
 void lb_live_planning_report(lb_live_planning *replanner, const lb_live_job *job,
                              lb_transfer transfer);
 

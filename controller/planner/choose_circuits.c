@@ -4,9 +4,18 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/planner/matching.h"
 #include "controller/planner/sorting.h"
 
 #define STICKINESS 1.5 /* multiplies the bytes of a pair that has a circuit already */
+
+typedef enum {
+    ROUND_ROBIN,
+    IN_PROPORTION,
+    PARTNERS_FIRST,
+    LEAVES_LAST,
+    ANY_PARTNERS,
+} allocation_rule;
 
 /* Two hosts that communicate, the lower first. */
 typedef struct {
@@ -27,6 +36,7 @@ typedef struct {
 
 typedef struct {
     const lb_plan_resources *resources;
+    allocation_rule rule;
     bool by_bytes;
     uint32_t *used;       /* ports, by host */
     uint32_t *leaf_given; /* circuits, by leaf */
@@ -53,6 +63,14 @@ static int by_merit(const void *one, const void *other)
     return a->bytes > b->bytes ? -1 : 1;
 }
 
+static bool is_candidate(const allocation *state, const lb_transfer *transfer)
+{
+    const lb_topology *topology = state->resources->topology;
+    return transfer->eligibility >= (state->by_bytes ? LB_DIRECT_CIRCUIT : LB_ANY_ROUTE) &&
+           (state->rule >= LEAVES_LAST ||
+            lb_topology_leaf(topology, transfer->from) != lb_topology_leaf(topology, transfer->to));
+}
+
 static size_t list_partners(allocation *state, const lb_demand *demand, partners *all)
 {
     const lb_topology *topology = state->resources->topology;
@@ -62,7 +80,7 @@ static size_t list_partners(allocation *state, const lb_demand *demand, partners
         lb_host_pair hosts = {MIN(each->from, each->to), MAX(each->from, each->to)};
         state->traffic[hosts.a] += each->bytes;
         state->traffic[hosts.b] += each->bytes;
-        if (each->circuit_eligible)
+        if (is_candidate(state, each))
             all[count++] = (partners){
                 {lb_topology_leaf(topology, hosts.a), lb_topology_leaf(topology, hosts.b)},
                 hosts,
@@ -154,11 +172,16 @@ static void give(allocation *state, group *leaves, lb_host_pair hosts)
     leaves->given++;
 }
 
+static bool crosses(const partners *pair)
+{
+    return pair->leaves[0] != pair->leaves[1];
+}
+
 static bool allocate_one(allocation *state, group *groups, size_t count)
 {
     group *best = NULL;
     for (group *each = groups; each < groups + count; each++)
-        if (each->weight > 0 && (!best || comes_before(state, each, best)))
+        if (each->weight > 0 && crosses(each->first) && (!best || comes_before(state, each, best)))
             best = each;
     lb_host_pair hosts;
     if (best && pick_hosts(state, best, &hosts))
@@ -180,30 +203,42 @@ static int by_weight(const void *one, const void *other)
     return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
 }
 
+static void grant(allocation *state, claim *claims, size_t count)
+{
+    uint32_t hosts = state->resources->topology->host_count;
+    uint32_t *free_ports = lb_calloc(hosts, sizeof *free_ports);
+    for (uint32_t host = 0; host < hosts; host++)
+        free_ports[host] = lb_ports_of(state->resources, host) - state->used[host];
+    qsort(claims, count, sizeof *claims, by_weight);
+    lb_matching_edge *edges = lb_calloc(count + 1, sizeof *edges);
+    for (size_t i = 0; i < count; i++)
+        edges[i] = (lb_matching_edge){claims[i].pair->hosts, claims[i].pair->bytes, false};
+    lb_match(edges, count, free_ports, hosts,
+             state->resources->budget - state->chosen.circuit_count);
+    for (size_t i = 0; i < count; i++) {
+        claims[i].pair->connected = edges[i].is_matched;
+        if (edges[i].is_matched)
+            give(state, claims[i].leaves, edges[i].hosts);
+    }
+    free(edges);
+    free(free_ports);
+}
+
+/* The claims that must wait for the others are listed from the end. */
 static void connect_partners(allocation *state, group *groups, size_t group_count,
                              size_t pair_count)
 {
     claim *claims = lb_calloc(pair_count + 1, sizeof *claims);
-    claim *end = claims;
+    size_t first = 0;
+    size_t last = pair_count;
     for (group *leaves = groups; leaves < groups + group_count; leaves++)
         for (partners *pair = leaves->first; pair < leaves->end; pair++)
-            *end++ = (claim){pair, leaves};
-    qsort(claims, pair_count, sizeof *claims, by_weight);
-    for (claim *each = claims; each < end && state->chosen.circuit_count < state->resources->budget;
-         each++) {
-        lb_host_pair hosts = each->pair->hosts;
-        each->pair->connected = is_free(state, hosts.a) && is_free(state, hosts.b);
-        if (each->pair->connected)
-            give(state, each->leaves, hosts);
-    }
+            claims[state->rule == LEAVES_LAST && !crosses(pair) ? --last : first++] =
+                (claim){pair, leaves};
+    grant(state, claims, first);
+    grant(state, claims + first, pair_count - first);
     free(claims);
 }
-
-typedef enum {
-    ROUND_ROBIN,
-    IN_PROPORTION,
-    PARTNERS_FIRST,
-} allocation_rule;
 
 static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *demand,
                           allocation_rule rule)
@@ -211,6 +246,7 @@ static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *d
     bool by_bytes = rule != ROUND_ROBIN;
     size_t hosts = resources->topology->host_count;
     allocation state = {.resources = resources,
+                        .rule = rule,
                         .by_bytes = by_bytes,
                         .used = lb_calloc(hosts, sizeof(uint32_t)),
                         .leaf_given = lb_calloc(hosts, sizeof(uint32_t)),
@@ -219,7 +255,7 @@ static lb_splits allocate(const lb_plan_resources *resources, const lb_demand *d
     size_t pairs = list_partners(&state, demand, all);
     group *groups = lb_calloc(pairs + 1, sizeof *groups);
     size_t count = list_groups(all, pairs, by_bytes, groups);
-    if (rule == PARTNERS_FIRST)
+    if (rule >= PARTNERS_FIRST)
         connect_partners(&state, groups, count, pairs);
     while (state.chosen.circuit_count < resources->budget && allocate_one(&state, groups, count))
         continue;
@@ -246,4 +282,14 @@ lb_splits lb_choose_in_proportion(const lb_plan_resources *resources, const lb_d
 lb_splits lb_choose_partners_first(const lb_plan_resources *resources, const lb_demand *demand)
 {
     return allocate(resources, demand, PARTNERS_FIRST);
+}
+
+lb_splits lb_choose_leaves_last(const lb_plan_resources *resources, const lb_demand *demand)
+{
+    return allocate(resources, demand, LEAVES_LAST);
+}
+
+lb_splits lb_choose_any_partners(const lb_plan_resources *resources, const lb_demand *demand)
+{
+    return allocate(resources, demand, ANY_PARTNERS);
 }

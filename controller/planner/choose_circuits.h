@@ -1,4 +1,4 @@
-/* Chooses circuits for a demand, by three greedy rules that the planners share.
+/* Chooses circuits for a demand, by greedy rules that the planners share.
  *
  * Each rule gives out one circuit at a time to a pair of leaves that communicate, until the
  * budget is spent or no pair can take another. No host gets more circuits than it has ports, and
@@ -32,3 +32,8 @@ lb_splits lb_choose_in_proportion(const lb_plan_resources *resources, const lb_d
 
 /* First one for each pair of partners, the heaviest first, and only the rest in proportion. */
 lb_splits lb_choose_partners_first(const lb_plan_resources *resources, const lb_demand *demand);
+
+/* The same, but partners inside a leaf get circuits too: after those on different leaves, or on
+ * equal terms with them. */
+lb_splits lb_choose_leaves_last(const lb_plan_resources *resources, const lb_demand *demand);
+lb_splits lb_choose_any_partners(const lb_plan_resources *resources, const lb_demand *demand);

@@ -32,8 +32,8 @@ static int compare(const void *one, const void *other)
 {
     const lb_transfer *a = one;
     const lb_transfer *b = other;
-    return lb_compare_keys((uint64_t[]){a->circuit_eligible, a->from, a->to, a->phase},
-                           (uint64_t[]){b->circuit_eligible, b->from, b->to, b->phase}, 4);
+    return lb_compare_keys((uint64_t[]){a->eligibility, a->from, a->to, a->phase},
+                           (uint64_t[]){b->eligibility, b->from, b->to, b->phase}, 4);
 }
 
 void lb_demand_merge(lb_demand *demand)
@@ -53,7 +53,14 @@ void lb_demand_merge(lb_demand *demand)
     demand->count = (size_t)(last - demand->transfers) + 1;
 }
 
-lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
+bool lb_demand_joins(const lb_demand *demand, uint32_t from, uint32_t to)
+{
+    lb_transfer wanted = {from, to, .eligibility = LB_ANY_ROUTE};
+    size_t at = lb_lower_bound(&wanted, demand->transfers, demand->count, sizeof wanted, compare);
+    return at < demand->count && demand->transfers[at].from == from && demand->transfers[at].to == to;
+}
+
+lb_demand lb_demand_of(const lb_topology *topology, lb_circuit_rule rule, const lb_traffic *traffic,
                        const uint32_t *hosts, const bool *relays)
 {
     lb_demand demand = {.traffic = traffic, .hosts = hosts};
@@ -62,17 +69,16 @@ lb_demand lb_demand_of(const lb_topology *topology, const lb_traffic *traffic,
         uint32_t to = hosts[row->dst];
         if (from == to || row->count == 0)
             continue;
-        lb_demand_add(&demand,
-                      (lb_transfer){.from = from,
-                                    .to = to,
-                                    .phase = row->phase,
-                                    .circuit_eligible = row->size >= topology->optical.threshold &&
-                                                        lb_topology_leaf(topology, from) !=
-                                                            lb_topology_leaf(topology, to),
-                                    .bytes = (double)row->size * (double)row->count,
-                                    .order = (uint64_t)MIN(row->src, row->dst) << 32 |
-                                             MAX(row->src, row->dst),
-                                    .relays = relays});
+        lb_demand_add(
+            &demand, (lb_transfer){
+                         .from = from,
+                         .to = to,
+                         .phase = row->phase,
+                         .eligibility =
+                             lb_eligibility_of(topology, rule, (lb_host_pair){from, to}, row->size),
+                         .bytes = (double)row->size * (double)row->count,
+                         .order = (uint64_t)MIN(row->src, row->dst) << 32 | MAX(row->src, row->dst),
+                         .relays = relays});
     }
     lb_demand_merge(&demand);
     return demand;

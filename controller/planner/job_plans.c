@@ -60,7 +60,9 @@ static void add_demand(const lb_job_plans *job_plans, const lb_planned_job *job,
     for (const lb_traffic_row *row = whole->rows; row < whole->rows + whole->count; row++)
         if (row->src < job->ranks && row->dst < job->ranks)
             own.rows[own.count++] = *row;
-    lb_demand demand = lb_demand_of(job_plans->topology, &own, job->hosts, relays);
+    lb_demand demand = lb_demand_of(job_plans->topology,
+                                    lb_method_rule(job_plans->topology, job_plans->plan->method),
+                                    &own, job->hosts, relays);
     for (size_t i = 0; i < demand.count; i++)
         lb_demand_add(all, demand.transfers[i]);
     lb_demand_clear(&demand);

@@ -94,8 +94,9 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand, const
     for (size_t i = 0; i < demand->count; i++) {
         const lb_transfer *each = &demand->transfers[i];
         const lb_share *shares = NULL;
-        size_t count =
-            each->circuit_eligible ? lb_splits_shares(splits, each->from, each->to, &shares) : 0;
+        size_t count = each->eligibility == LB_ANY_ROUTE
+                           ? lb_splits_shares(splits, each->from, each->to, &shares)
+                           : 0;
         double rest = 1;
         for (size_t k = 0; k < count; k++) {
             lb_link_path path =
@@ -104,7 +105,10 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand, const
             lb_loads_add(&loads, &path, each->phase, shares[k].share * each->bytes);
             rest -= shares[k].share;
         }
-        lb_link_path path = lb_link_path_of(topology, each->from, each->to, NULL);
+        const lb_crossing *direct = each->eligibility == LB_DIRECT_CIRCUIT
+                                        ? lb_crossing_between(&crossings, each->from, each->to)
+                                        : NULL;
+        lb_link_path path = lb_link_path_of(topology, each->from, each->to, direct);
         lb_loads_add(&loads, &path, each->phase, rest * each->bytes);
     }
     free(crossings.all);

@@ -220,7 +220,8 @@ lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *t
         .crossings = lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
     if (plan->splits.shortest_paths)
         of.paths = lb_paths_of_splits(topology, &plan->splits, of.layout.has);
-    lb_demand demand = lb_demand_of(topology, traffic, plan->hosts, of.layout.has);
+    lb_demand demand = lb_demand_of(topology, lb_method_rule(topology, plan->method), traffic,
+                                    plan->hosts, of.layout.has);
     lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
                               : lb_loads_of(topology, &demand, &plan->splits);
     lb_demand_clear(&demand);

@@ -14,11 +14,11 @@
 
 #define PARTS 8
 #define MAX_RELAYS 32 /* that one pair weighs */
-/* A relay's port idles while frames arrive whole and acknowledgements return, and so carries about
- * three quarters of its rate. */
-#define RELAY_PENALTY 1.3
+/* Relayed bytes count a little more, for their headers and acknowledgements. */
+#define RELAY_PENALTY 1.05
 /* How much lighter a further relay must be. Frames that are spread over many all arrive late. */
 #define FURTHER_RELAY_PENALTY 1.4
+#define STRANGER_PENALTY 0.05 /* at most, for each of a path's two relays */
 
 /* Each sweep's k is 2 to this power. */
 static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
@@ -26,6 +26,7 @@ static const int squarings[] = {1, 2, 3, 3, 4, 4, 4, 5, 5, 5};
 typedef struct {
     const lb_transfer *first, *end;               /* one for each phase */
     const lb_crossing *crossings[MAX_RELAYS + 1]; /* the first is NULL, for the uplink */
+    float surcharges[MAX_RELAYS + 1];
     uint8_t parts[MAX_RELAYS + 1];
     size_t count;
 } pair;
@@ -106,18 +107,20 @@ static void move(optimiser *state, pair *hosts, size_t option, const lb_link_pat
 static void rebalance(optimiser *state, pair *hosts)
 {
     lb_link_path paths[MAX_RELAYS + 1];
+    double surcharges[MAX_RELAYS + 1];
     for (size_t i = 0; i < hosts->count; i++) {
         paths[i] = lb_link_path_of(state->topology, hosts->first->from, hosts->first->to,
                                    hosts->crossings[i]);
         move(state, hosts, i, &paths[i], -hosts->parts[i]);
+        surcharges[i] = power(state, hosts->surcharges[i]);
     }
     double surcharge = 1;
     for (int part = 0; part < PARTS && hosts->count > 0; part++) {
         size_t best = 0;
         double min = INFINITY;
         for (size_t i = 0; i < hosts->count; i++) {
-            double cost =
-                cost_of(state, hosts, i, &paths[i]) * (i > 0 && !hosts->parts[i] ? surcharge : 1);
+            double cost = cost_of(state, hosts, i, &paths[i]) * surcharges[i] *
+                          (i > 0 && !hosts->parts[i] ? surcharge : 1);
             best = cost < min ? i : best;
             min = MIN(min, cost);
         }
@@ -126,9 +129,20 @@ static void rebalance(optimiser *state, pair *hosts)
     }
 }
 
+/* A relay ties its own progress to that of the host that it serves. That costs least if the two
+ * wait for each other anyway, and if each serves the other. The distance between their numbers
+ * breaks ties the same way from both sides. */
+static double strangeness(const lb_demand *demand, uint32_t host, uint32_t relay)
+{
+    if (relay == host)
+        return 0;
+    double distance = host ^ relay;
+    return (lb_demand_joins(demand, host, relay) ? 0 : 0.5) + 0.5 * (distance - 1) / distance;
+}
+
 /* Where there are too many relays, those that save a hop on the tree come first. Each sender starts
  * at a different place among them. */
-static void list_options(const lb_crossings *crossings, pair *hosts)
+static void list_options(const lb_demand *demand, const lb_crossings *crossings, pair *hosts)
 {
     const lb_transfer *transfer = hosts->first;
     const lb_crossing *all = NULL;
@@ -136,9 +150,16 @@ static void list_options(const lb_crossings *crossings, pair *hosts)
     for (size_t i = 0; count > 0 && i < 2 * count && hosts->count <= MAX_RELAYS; i++) {
         const lb_crossing *each = &all[(i + transfer->from) % count];
         bool saves = each->entry == transfer->from || each->exit == transfer->to;
-        if (saves == (i < count) && transfer->relays[each->entry] && transfer->relays[each->exit] &&
-            lb_crossing_from(crossings, each->entry, transfer->to) == each)
+        bool is_detour = each->leaves[0] == each->leaves[1] &&
+                         (each->entry != transfer->from || each->exit != transfer->to);
+        if (saves == (i < count) && !is_detour && transfer->relays[each->entry] &&
+            transfer->relays[each->exit] &&
+            lb_crossing_from(crossings, each->entry, transfer->to) == each) {
+            hosts->surcharges[hosts->count] =
+                (float)(1 + STRANGER_PENALTY * (strangeness(demand, transfer->from, each->entry) +
+                                                strangeness(demand, transfer->to, each->exit)));
             hosts->crossings[hosts->count++] = each;
+        }
     }
 }
 
@@ -148,13 +169,13 @@ static size_t list_pairs(const lb_demand *demand, const lb_crossings *crossings,
     size_t count = 0;
     const lb_transfer *end = demand->transfers + demand->count;
     for (const lb_transfer *next = demand->transfers; next < end;) {
-        pair hosts = {.first = next, .parts = {PARTS}, .count = 1};
-        while (next < end && next->circuit_eligible == hosts.first->circuit_eligible &&
+        pair hosts = {.first = next, .surcharges = {1}, .parts = {PARTS}, .count = 1};
+        while (next < end && next->eligibility == hosts.first->eligibility &&
                next->from == hosts.first->from && next->to == hosts.first->to)
             next++;
         hosts.end = next;
-        if (hosts.first->circuit_eligible)
-            list_options(crossings, &hosts);
+        if (hosts.first->eligibility == LB_ANY_ROUTE)
+            list_options(demand, crossings, &hosts);
         if (hosts.count == 1)
             continue;
         *pairs = lb_grown(*pairs, count, sizeof hosts);

@@ -73,7 +73,7 @@ static void load_path(path_loader *loader, const routed_job *job, lb_transfer tr
     for (uint32_t at = job->hosts[sender], to = job->hosts[transfer.to];
          at != to && loader->phased <= loader->limit;) {
         lb_path_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
-        if (transfer.circuit_eligible)
+        if (transfer.eligibility == LB_ANY_ROUTE)
             lb_paths_next(job->paths, at, to, layout->position[sender],
                           layout->position[transfer.to], &hop);
         lb_link_path path = {0};
@@ -91,11 +91,12 @@ static void load_ranks(path_loader *loader, const lb_traffic *traffic, const rou
 {
     for (const lb_traffic_row *row = traffic->rows; row < traffic->rows + traffic->count; row++)
         if (row->count > 0)
-            load_path(
-                loader, job,
-                (lb_transfer){row->src, row->dst, row->phase,
-                              .circuit_eligible = row->size >= loader->topology->optical.threshold,
-                              .bytes = (double)row->size * (double)row->count});
+            load_path(loader, job,
+                      (lb_transfer){row->src, row->dst, row->phase,
+                                    .eligibility = row->size >= loader->topology->optical.threshold
+                                                       ? LB_ANY_ROUTE
+                                                       : LB_TREE_ONLY,
+                                    .bytes = (double)row->size * (double)row->count});
 }
 
 /* Loads the transfers of the job that runs on `relays`, and marks them as done. */

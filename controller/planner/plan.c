@@ -26,7 +26,8 @@ static double plan_on(const lb_topology *topology, const lb_traffic *traffic,
     *plan = (lb_plan){.method = request.method, .ranks = traffic->ranks};
     plan->hosts = hosts;
     lb_layout layout = lb_layout_of(topology, hosts, traffic->ranks);
-    lb_demand demand = lb_demand_of(topology, traffic, hosts, layout.has);
+    lb_demand demand = lb_demand_of(topology, lb_method_rule(topology, request.method), traffic,
+                                    hosts, layout.has);
     plan->splits = lb_plan_splits(topology, &demand, request);
     double seconds =
         request.may_move_ranks ? lb_estimate_seconds(topology, &demand, &plan->splits) : 0;

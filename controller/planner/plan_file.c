@@ -84,6 +84,12 @@ static bool read_share(parser *file, const json_t *entry, lb_error *error)
         return false;
     if (share.share <= 0 || share.share > 1)
         return lb_bad_input(error, "\"share\" must be a number above 0, and 1 at most");
+    if (lb_topology_leaf(file->topology, share.from) ==
+            lb_topology_leaf(file->topology, share.to) &&
+        (share.relay != share.from || !lb_crossing_between(&file->crossings, share.from, share.to)))
+        return lb_bad_input(error,
+                            "inside a leaf, the relay must be h%u itself, with a circuit to h%u",
+                            share.from, share.to);
     if (lb_topology_leaf(file->topology, share.from) !=
             lb_topology_leaf(file->topology, share.relay) ||
         !lb_crossing_from(&file->crossings, share.relay, share.to))

@@ -43,6 +43,11 @@ char *lb_method_names(bool (*filter)(lb_plan_method method))
     return names;
 }
 
+lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method method)
+{
+    return lb_circuit_rule_of(topology, lb_planner_of(method)->whenever_sooner);
+}
+
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
 {
     lb_suggestion suggestion = {.typed = text};

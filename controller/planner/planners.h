@@ -36,9 +36,10 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool needs_traffic;  /* It plans from a traffic file. */
-    bool uses_standing;  /* Its circuits are the topology's `connect`. */
-    bool splits_traffic; /* It may choose shares. Otherwise messages take shortest paths. */
+    bool needs_traffic;   /* It plans from a traffic file. */
+    bool uses_standing;   /* Its circuits are the topology's `connect`. */
+    bool splits_traffic;  /* It may choose shares. Otherwise messages take shortest paths. */
+    bool whenever_sooner; /* Its messages take circuits by our rule; see circuit_rule.h. */
     lb_rank_policy ranks;
     lb_collective_policy collectives;
 
@@ -68,6 +69,7 @@ LB_PLANNERS(LB_PLANNER_DECLARATION)
 const lb_planner *lb_planner_of(lb_plan_method method);
 const char *lb_method_name(lb_plan_method method);
 bool lb_method_is_live(lb_plan_method method);
+lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method method);
 
 /* Letter case makes no difference. The error suggests a name, or lists them all. */
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error);

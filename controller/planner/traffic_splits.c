@@ -38,6 +38,14 @@ void lb_splits_clear(lb_splits *splits)
     *splits = (lb_splits){0};
 }
 
+lb_splits lb_splits_circuits_of(const lb_splits *splits)
+{
+    lb_splits copy = {0};
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        lb_splits_add_circuit(&copy, splits->circuits[i]);
+    return copy;
+}
+
 bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit)
 {
     for (size_t i = 0; i < splits->circuit_count; i++)
@@ -102,7 +110,7 @@ size_t lb_crossings_between(const lb_crossings *crossings, uint32_t from, uint32
     uint32_t far = lb_topology_leaf(crossings->topology, to);
     size_t begin = crossing_from(crossings, near, far, 0);
     *first = &crossings->all[begin];
-    return near == far ? 0 : crossing_from(crossings, near, far + 1, 0) - begin;
+    return crossing_from(crossings, near, far + 1, 0) - begin;
 }
 
 const lb_crossing *lb_crossing_from(const lb_crossings *crossings, uint32_t relay, uint32_t to)
@@ -112,9 +120,15 @@ const lb_crossing *lb_crossing_from(const lb_crossings *crossings, uint32_t rela
     const lb_crossing *chosen = NULL;
     for (size_t i = crossing_from(crossings, near, far, relay); i < crossings->count; i++) {
         const lb_crossing *each = &crossings->all[i];
-        if (near == far || each->entry != relay || each->leaves[1] != far)
+        if (each->entry != relay || each->leaves[1] != far)
             break;
-        chosen = !chosen || each->exit == to ? each : chosen;
+        chosen = (!chosen && near != far) || each->exit == to ? each : chosen;
     }
     return chosen;
+}
+
+const lb_crossing *lb_crossing_between(const lb_crossings *crossings, uint32_t from, uint32_t to)
+{
+    const lb_crossing *crossing = lb_crossing_from(crossings, from, to);
+    return crossing && crossing->exit == to ? crossing : NULL;
 }

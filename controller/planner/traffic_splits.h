@@ -1,6 +1,7 @@
 /* Traffic splits: a set of circuits, and how each pair's large messages are divided among them
  * and the uplink. A share crosses exactly one circuit, from a relay on the sender's leaf, which
- * may be the sender, to a host on the destination's leaf. */
+ * may be the sender, to a host on the destination's leaf. Inside a leaf, a share takes the circuit
+ * between the pair itself. */
 #pragma once
 
 #include "topologies/model/topology.h"
@@ -23,6 +24,9 @@ void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit);
 void lb_splits_add_share(lb_splits *splits, lb_share share);
 void lb_splits_sort(lb_splits *splits);
 void lb_splits_clear(lb_splits *splits);
+
+/* A copy without the shares. */
+lb_splits lb_splits_circuits_of(const lb_splits *splits);
 
 static inline bool lb_same_hosts(lb_host_pair one, lb_host_pair other)
 {
@@ -57,5 +61,9 @@ lb_crossings lb_crossings_of(const lb_topology *topology, const lb_host_pair *ci
 size_t lb_crossings_between(const lb_crossings *crossings, uint32_t from, uint32_t to,
                             const lb_crossing **first);
 
-/* The circuit that a relay takes: that to the destination, or its first to that leaf, or NULL. */
+/* The circuit that a relay takes: that to the destination, or else its first to the destination's
+ * leaf if that is another; or NULL. */
 const lb_crossing *lb_crossing_from(const lb_crossings *crossings, uint32_t relay, uint32_t to);
+
+/* The circuit that joins these very hosts, or NULL. */
+const lb_crossing *lb_crossing_between(const lb_crossings *crossings, uint32_t from, uint32_t to);

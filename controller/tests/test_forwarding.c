@@ -19,7 +19,7 @@ static void begin(uint32_t fanout, uint32_t leaves, const char *tree_rate, const
                            "optical: {rate: %s, circuits: 1, ports: 2, threshold: 4KiB}",
                            fanout, tree_rate, leaves, optical_rate);
     lb_circuits_init(&circuits, topology, LB_MAX_CIRCUITS);
-    forwarding = lb_forwarding_new(&circuits);
+    forwarding = lb_forwarding_new(&circuits, lb_circuit_rule_of(circuits.topology, false));
     for (ranks = 0; ranks < topology->host_count; ranks++)
         hosts[ranks] = ranks;
 }

@@ -144,12 +144,13 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         lb_plan_resources resources = {drawn.topology, drawn.budget, NULL, &plan.splits};
 
         /* It begins with the plan for other traffic: the first half of the rows. */
+        lb_circuit_rule rule = lb_method_rule(drawn.topology, LB_PLAN_ONLINE);
         lb_traffic earlier = {drawn.rows, drawn.traffic.count / 2, drawn.traffic.ranks};
-        lb_demand demand = lb_demand_of(drawn.topology, &earlier, hosts, layout.has);
+        lb_demand demand = lb_demand_of(drawn.topology, rule, &earlier, hosts, layout.has);
         plan.splits = lb_choose_balanced(&resources, &demand);
         lb_demand_clear(&demand);
 
-        demand = lb_demand_of(drawn.topology, &drawn.traffic, hosts, layout.has);
+        demand = lb_demand_of(drawn.topology, rule, &drawn.traffic, hosts, layout.has);
         demand.traffic = NULL;
         void *online = lb_calloc(1, lb_planner_online.state_size);
         lb_live_input input = {&resources, &demand, .setup = 0, .period = 5e-3};
@@ -196,7 +197,7 @@ static bool shift(live_run *all, uint32_t skipped)
     for (uint32_t host = 0; host < 64; host++)
         lb_live_planning_report(&all->replanner, all->job,
                                 (lb_transfer){host, (host + 16 * (1 + skipped)) % 64,
-                                              .circuit_eligible = true, .bytes = FACE});
+                                              .eligibility = LB_ANY_ROUTE, .bytes = FACE});
     return lb_live_planning_step(&all->replanner);
 }
 

@@ -31,7 +31,8 @@ void lb_btl_record_counters(const lb_transport_counters *values,
                             json_t *sent_to); /* releases `sent_to` */
 
 /* parameters.c */
-extern bool lb_btl_sizes_fragments; /* by their path; or else they all have max_send_size */
+extern bool lb_btl_sizes_fragments;       /* by their path; or else they all have max_send_size */
+extern bool lb_btl_sizes_first_fragments; /* or else they keep to the eager limits */
 int lb_btl_register_parameters(void);
 bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *error);
 

@@ -44,12 +44,23 @@ static int free_fragment(mca_btl_base_module_t *module, mca_btl_base_descriptor_
     return OPAL_SUCCESS;
 }
 
+/* The first fragment of a rendezvous may hold the whole message, as it does for a short synchronous
+ * send. The send still ends only once it is matched, so the same programs block in the same sends.
+ */
+static size_t first_size(const opal_convertor_t *convertor, size_t offered)
+{
+    bool is_whole = lb_btl_sizes_first_fragments && offered > 0 &&
+                    offered < convertor->local_size &&
+                    convertor->local_size <= lb_transport_unbroken_size(lb_btl_transport);
+    return is_whole ? convertor->local_size : offered;
+}
+
 /* ob1 offers up to max_send_size for each fragment after a message's first, and takes less. Data
  * that must be packed stays in small pieces, so that packing and sending overlap. */
 static size_t piece_size(struct mca_btl_base_endpoint_t *endpoint, opal_convertor_t *convertor,
                          size_t reserve, size_t offered)
 {
-    if (!lb_btl_sizes_fragments || convertor->bConverted == 0 || reserve + offered <= LB_MAX_BLOCK)
+    if (!lb_btl_sizes_fragments || reserve + offered <= LB_MAX_BLOCK)
         return offered;
     size_t best = opal_convertor_need_buffers(convertor)
                       ? LB_MAX_BLOCK
@@ -64,7 +75,8 @@ static mca_btl_base_descriptor_t *prepare(mca_btl_base_module_t *module,
 {
     (void)module;
     (void)order;
-    *size = piece_size(endpoint, convertor, reserve, *size);
+    *size = convertor->bConverted == 0 ? first_size(convertor, *size)
+                                       : piece_size(endpoint, convertor, reserve, *size);
     /* Given no buffer, the convertor points at contiguous data instead of copying it. */
     bool in_place = !opal_convertor_need_buffers(convertor);
     fragment *fresh = new_fragment(reserve + (in_place ? 0 : *size), flags);
@@ -112,6 +124,7 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     fragment *out = (fragment *)descriptor;
     describe(out, tag);
     out->send.kind = lb_ob1_kind(tag, out->bytes, out->segments[0].seg_len);
+    out->send.continues = lb_ob1_continues(tag);
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;

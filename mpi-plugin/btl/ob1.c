@@ -36,6 +36,11 @@ lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size)
     return (lb_ob1_fragment){.header_size = size <= LB_MAX_HEAD ? size : 0};
 }
 
+bool lb_ob1_continues(uint8_t tag)
+{
+    return tag == FRAGMENT_TAG;
+}
+
 /* Open MPI keeps the negative tags for collectives. */
 lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size)
 {

@@ -14,6 +14,9 @@ typedef struct {
 /* Looks into a fragment that ob1 has filled itself, header and data in one piece. */
 lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size);
 
+/* Whether the fragment carries more of a message after its rendezvous. */
+bool lb_ob1_continues(uint8_t tag);
+
 /* What kind of MPI message a fragment that this process sends belongs to, by its header. */
 lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size);
 

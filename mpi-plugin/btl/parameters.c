@@ -39,7 +39,7 @@ enum {
     CHECKSUM,
 };
 
-bool lb_btl_sizes_fragments;
+bool lb_btl_sizes_fragments, lb_btl_sizes_first_fragments;
 
 static char codec_choices[128], filter_choices[128]; /* from their tables */
 
@@ -242,11 +242,10 @@ static bool read_path(lb_transport_config *config, lb_error *error)
                         "with an 'awg' section, such as awg-4, or auto or tree");
 }
 
-static bool has_default_fragment_size(void)
+static bool has_default(const char *name)
 {
     mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
-    mca_base_var_get_value(mca_base_var_find(NULL, "btl", "lambda", "max_send_size"), NULL, &source,
-                           NULL);
+    mca_base_var_get_value(mca_base_var_find(NULL, "btl", "lambda", name), NULL, &source, NULL);
     return source == MCA_BASE_VAR_SOURCE_DEFAULT;
 }
 
@@ -262,6 +261,8 @@ bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *erro
     config->include = text_of(is(PATH, "direct") ? DIRECT : INCLUDE);
     config->exclude = text_of(EXCLUDE);
     config->check_all = is(CHECKSUM, "all");
-    lb_btl_sizes_fragments = is(METHOD, "block") && has_default_fragment_size();
+    lb_btl_sizes_fragments = is(METHOD, "block") && has_default("max_send_size");
+    lb_btl_sizes_first_fragments =
+        lb_btl_sizes_fragments && has_default("eager_limit") && has_default("rndv_eager_limit");
     return true;
 }

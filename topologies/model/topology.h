@@ -105,6 +105,7 @@ typedef struct {
     uint32_t ports;    /* per host */
     lb_time setup;
     uint64_t threshold;    /* bytes */
+    bool is_threshold_set; /* by the file */
     lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
     size_t connect_count;
     size_t first_link; /* the links follow host by host, and port by port */

@@ -71,7 +71,10 @@ static lb_path_result write_frame(lb_transport *transport, lb_direct_peer *direc
     lb_direct_socket *socket = direct->writing.socket;
     const lb_frame *frame = &direct->writing.frame;
     ssize_t written =
-        socket->fd < 0 ? -1 : lb_socket_write(socket->fd, frame, direct->writing.written);
+        socket->fd < 0 ? -1
+                       : lb_egress_write(&transport->egress,
+                                         (lb_egress_socket){socket->fd, &socket->precedence}, frame,
+                                         direct->writing.written, direct->writing.piece_size);
     direct->writing.written += written > 0 ? (size_t)written : 0;
     bool whole = direct->writing.written == lb_frame_size(frame);
     socket->full = !whole && written >= 0;
@@ -144,6 +147,7 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
                                 (lb_sent_frame){lb_frame_size(frame),
                                                 lb_packing_take_work(&peer->out.packing),
                                                 lb_now()});
+    direct->writing.piece_size = lb_send_queue_piece_size(peer);
     lb_path_result result = write_frame(transport, direct);
     if (result == LB_PATH_BLOCKED && !lb_frame_is_plain(frame)) {
         direct->writing.copy = lb_frame_buffer_new(frame);

@@ -16,12 +16,13 @@
 typedef struct {
     lb_poll_handler handler; /* first, so that it leads to the socket */
     lb_peer *peer;
-    int fd;            /* or -1 */
-    uint32_t watched;  /* the epoll events asked for */
-    bool full;         /* a frame waits for room */
-    bool paused;       /* it is not read, because its next frame is ahead of its turn */
-    uint32_t sequence; /* that a short header would imply if it were written next */
-    lb_reader reader;  /* under `progressing` */
+    int fd;             /* or -1 */
+    uint32_t watched;   /* the epoll events asked for */
+    bool full;          /* a frame waits for room */
+    bool paused;        /* it is not read, because its next frame is ahead of its turn */
+    uint8_t precedence; /* of its packets */
+    uint32_t sequence;  /* that a short header would imply if it were written next */
+    lb_reader reader;   /* under `progressing` */
 } lb_direct_socket;
 
 /* Under `sending`. */
@@ -37,7 +38,7 @@ typedef struct {
         lb_direct_socket *socket; /* NULL unless a frame is being written */
         lb_frame frame;
         lb_frame_buffer *copy; /* of a block that is the packer's, if it has to wait; or NULL */
-        size_t written;
+        size_t written, piece_size;
     } writing;
 } lb_direct_peer;
 

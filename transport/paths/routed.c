@@ -2,13 +2,15 @@
 
 #include <sys/param.h>
 
+#include "common/abi/virtual_time.h"
 #include "common/thread.h"
 #include "transport/peer_table.h"
 #include "transport/receive_merge.h"
 #include "transport/send_queue.h"
 
 /* A relay passes on only whole frames, so each hop adds a frame's time to a message. */
-#define RELAYED_BLOCK (16 * 1024)
+#define MIN_RELAYED_BLOCK (8 * 1024)
+#define MAX_RELAYED_BLOCK (16 * 1024)
 
 /* At worst a relay holds one window of every rank's, so by default they share this much. */
 #define ALL_WINDOWS (12 * 1024 * 1024)
@@ -21,32 +23,33 @@ static bool start(lb_transport *transport, lb_error *error)
     if (!window)
         window = MIN(ALL_WINDOWS / transport->ranks, MAX_DEFAULT_WINDOW);
     transport->routed.window = MIN(MAX(window, LB_MIN_WINDOW), LB_MAX_WINDOW);
+    transport->routed.circuit_window = transport->routed.window;
     STAILQ_INIT(&transport->routed.waiting);
     return true;
 }
 
-void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kinds)
+static bool is_unrelayed(const lb_peer *peer)
 {
-    lb_assert_locked(&transport->sending);
-    for (uint32_t rank = 0; rank < transport->ranks; rank++) {
-        lb_routed_peer *routed = &transport->members[rank].routed;
-        if (routed->out.route != kinds[rank])
-            lb_rate_estimator_forget(&routed->out.estimator);
-        routed->out.route = kinds[rank];
-    }
+    return peer->routed.out.route.has_circuit && peer->routed.out.route.kind != LB_ROUTE_RELAYED;
 }
 
 static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t whole_size)
 {
-    return peer->routed.out.route != LB_ROUTE_NONE && whole_size >= transport->out.threshold &&
-           lb_leases_allow_route(transport, peer);
+    const lb_peer_route *route = &peer->routed.out.route;
+    bool has_route = whole_size >= transport->out.threshold
+                         ? route->kind != LB_ROUTE_NONE
+                         : route->has_circuit && whole_size >= transport->out.direct_threshold;
+    return has_route && lb_leases_allow_route(transport, STAILQ_FIRST(&peer->out.queue));
 }
 
-/* A leased circuit has no relay whose memory the job's ranks would share. */
 static size_t window_of(const lb_transport *transport, const lb_peer *peer)
 {
-    bool leased = peer->lease.wanted && peer->lease.state == LB_LEASE_GRANTED;
-    return leased && !transport->config.window ? MAX_DEFAULT_WINDOW : transport->routed.window;
+    return is_unrelayed(peer) ? transport->routed.circuit_window : transport->routed.window;
+}
+
+static bool fits_network(const lb_transport *transport, const lb_peer *peer, size_t more)
+{
+    return is_unrelayed(peer) || transport->routed.in_network + more < transport->routed.window;
 }
 
 static uint32_t unconsumed(const lb_peer *peer)
@@ -59,13 +62,13 @@ static uint32_t unconsumed(const lb_peer *peer)
  * overlap. */
 static void stamp_frame(const lb_transport *transport, lb_peer *peer, lb_frame *frame)
 {
-    const lb_routed_state *state = &transport->routed;
     size_t size = lb_frame_size(frame);
     frame->routed_sequence = peer->routed.out.sequence++;
+    frame->is_small = STAILQ_FIRST(&peer->out.queue)->whole_size < transport->out.threshold;
     frame->more = !peer->out.packed && frame->form == LB_FORM_BLOCK &&
                   frame->codec == LB_CODEC_NONE && peer->routed.out.batched + size < LB_MAX_BLOCK &&
                   unconsumed(peer) + size < window_of(transport, peer) &&
-                  state->in_network + size < window_of(transport, peer);
+                  fits_network(transport, peer, size);
     peer->routed.out.batched = frame->more ? peer->routed.out.batched + size : 0;
 }
 
@@ -83,7 +86,7 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *b
         &peer->routed.out.estimator, &transport->out.routed_rates,
         (lb_sent_frame){size, lb_packing_take_work(&peer->out.packing), lb_now()});
     peer->routed.out.sent += (uint32_t)size;
-    transport->routed.in_network += size;
+    transport->routed.in_network += is_unrelayed(peer) ? 0 : size;
     lb_mailbox_post(
         &transport->commands,
         (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
@@ -101,17 +104,22 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
 {
     if (unconsumed(peer) >= window_of(transport, peer))
         return LB_PATH_BLOCKED;
-    if (transport->routed.in_network >= window_of(transport, peer)) {
+    if (!fits_network(transport, peer, 0)) {
         wait_for_window(transport, peer);
         return LB_PATH_BLOCKED;
     }
-    size_t limit = peer->routed.out.route == LB_ROUTE_ONE_CIRCUIT ? LB_MAX_BLOCK : RELAYED_BLOCK;
+    size_t limit = is_unrelayed(peer) ? LB_MAX_BLOCK
+                                      : MIN(MAX(lb_send_queue_piece_size(peer), MIN_RELAYED_BLOCK),
+                                            MAX_RELAYED_BLOCK);
     double wire_time =
         lb_send_queue_needs_rate(transport, peer) ? wire_time_to(transport, peer) : 0;
     lb_frame frame;
     lb_send_queue_next_frame(transport, peer, limit, wire_time, &frame);
     transport->out.counters.routed_bytes += lb_frame_size(&frame);
-    originate(transport, peer, lb_frame_buffer_new(&frame));
+    bool works = lb_begin_work_on(frame.block_size);
+    lb_frame_buffer *kept = lb_frame_buffer_new(&frame);
+    lb_end_work_if(works);
+    originate(transport, peer, kept);
     return LB_PATH_SENT;
 }
 
@@ -127,25 +135,57 @@ void lb_routed_path_resend(lb_transport *transport, lb_peer *peer, lb_frame_queu
     }
 }
 
+static void resume_waiting(lb_transport *transport)
+{
+    lb_routed_state *state = &transport->routed;
+    for (lb_peer *peer = NULL;
+         state->in_network < state->window && (peer = STAILQ_FIRST(&state->waiting));) {
+        STAILQ_REMOVE_HEAD(&state->waiting, routed.out.next_waiting);
+        peer->routed.out.waiting = false;
+        lb_send_queue_resume(transport, peer);
+    }
+}
+
+void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *routes)
+{
+    lb_assert_locked(&transport->sending);
+    lb_routed_state *state = &transport->routed;
+    size_t unrelayed = 0;
+    state->in_network = 0;
+    for (uint32_t rank = 0; rank < transport->ranks; rank++) {
+        lb_peer *peer = &transport->members[rank];
+        if (peer->routed.out.route.kind != routes[rank].kind)
+            lb_rate_estimator_forget(&peer->routed.out.estimator);
+        peer->routed.out.route = routes[rank];
+        unrelayed += is_unrelayed(peer);
+        state->in_network +=
+            is_unrelayed(peer) ? 0 : peer->routed.out.sent - peer->routed.out.arrived;
+    }
+    if (!transport->config.window)
+        state->circuit_window =
+            MAX(MIN(ALL_WINDOWS / 2 / MAX(unrelayed, 1), MAX_DEFAULT_WINDOW), state->window);
+    for (uint32_t rank = 0; rank < transport->ranks; rank++)
+        if (is_unrelayed(&transport->members[rank]))
+            lb_send_queue_resume(transport, &transport->members[rank]);
+    resume_waiting(transport);
+}
+
 void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack)
 {
     lb_routed_state *state = &transport->routed;
     lb_peer *peer = &transport->members[ack->rank];
     uint32_t arrived = ack->arrived - peer->routed.out.arrived;
-    assert(arrived <= state->in_network);
-    state->in_network -= arrived;
+    assert(is_unrelayed(peer) || arrived <= state->in_network);
+    state->in_network -= is_unrelayed(peer) ? 0 : arrived;
     lb_rate_estimator_arrived(&peer->routed.out.estimator, &transport->out.routed_rates, arrived,
                               ack->when);
     peer->routed.out.arrived = ack->arrived;
     peer->routed.out.consumed = ack->consumed;
-    if (!STAILQ_EMPTY(&peer->out.queue))
-        wait_for_window(transport, peer); /* behind the peers that have waited longer */
-    while ((peer = STAILQ_FIRST(&state->waiting)) &&
-           state->in_network < window_of(transport, peer)) {
-        STAILQ_REMOVE_HEAD(&state->waiting, routed.out.next_waiting);
-        peer->routed.out.waiting = false;
+    if (is_unrelayed(peer))
         lb_send_queue_resume(transport, peer);
-    }
+    else if (!STAILQ_EMPTY(&peer->out.queue))
+        wait_for_window(transport, peer); /* behind the peers that have waited longer */
+    resume_waiting(transport);
 }
 
 /* Only frames that are resent for another path arrive behind later ones. */

@@ -7,7 +7,10 @@
  * - The network window counts this rank's frames that have not reached their destinations. It
  *   bounds what relays hold, and opens as frames arrive. Peers that wait for it take turns.
  * - Each peer's window counts the frames that its application has not consumed. It bounds what a
- *   slow receiver holds, without holding up the other peers. */
+ *   slow receiver holds, without holding up the other peers.
+ *
+ * Frames that take a circuit straight to their peer pass no relay. They do not count against the
+ * network window, and the few peers that have such a circuit get larger windows of their own. */
 #pragma once
 
 #include "transport/paths/path.h"
@@ -17,7 +20,7 @@
 /* The counts of bytes are totals of frames' sizes, and wrap around. */
 typedef struct {
     struct { /* under `sending` */
-        lb_route_kind route;
+        lb_peer_route route;
         lb_rate_estimator estimator;
         uint32_t sequence; /* the next frame's routed sequence number */
         uint32_t sent, arrived, consumed;
@@ -35,14 +38,15 @@ typedef struct {
 /* Under `sending`. */
 typedef struct {
     size_t window;
+    size_t circuit_window; /* of a peer whose frames take one circuit and no relay */
     size_t in_network;
     STAILQ_HEAD(, lb_peer) waiting;
 } lb_routed_state;
 
 extern const lb_path_ops lb_routed_path;
 
-/* These need `sending`. `kinds` has an entry for each rank. */
-void lb_routed_path_set_routes(lb_transport *transport, const lb_route_kind *kinds);
+/* These need `sending`. `routes` has an entry for each rank. */
+void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *routes);
 void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack);
 
 /* Takes over frames that another path may have lost, and sends them again. They keep their sequence

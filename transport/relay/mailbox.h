@@ -13,7 +13,7 @@ typedef enum {
     LB_MAIL_CONNECT,   /* make a direct connection to the attached endpoint address */
     LB_MAIL_ORIGINATE, /* send the attached frame buffer along its route */
     LB_MAIL_CONSUMED,  /* tell `ack.rank` of `ack.consumed` */
-    LB_MAIL_DEMAND,    /* report the attached bytes of large messages, a uint64_t for each rank */
+    LB_MAIL_DEMAND,    /* report the attached bytes, as lb_routes_demand takes them */
     LB_MAIL_LEASE,     /* send the controller the attached request for leases, as JSON text */
     LB_MAIL_STOP,
     /* Events: */
@@ -32,6 +32,13 @@ typedef enum {
     LB_ROUTE_ONE_CIRCUIT
 } lb_route_kind;
 
+/* What the application's side needs to know of the table, for one destination. */
+typedef struct {
+    lb_route_kind kind; /* of large messages */
+    bool has_circuit;   /* to it, which small ones may take */
+    bool is_near;       /* on the same leaf; known only under a live planner */
+} lb_peer_route;
+
 typedef struct lb_mail {
     STAILQ_ENTRY(lb_mail) next;
     lb_mail_kind kind;
@@ -45,9 +52,10 @@ typedef struct lb_mail {
             bool initiated;
         } connection;
         struct {
-            uint64_t threshold;
+            uint64_t threshold, direct_threshold;
             lb_time report_every;
-        } routes; /* the attachment has an lb_route_kind for each rank */
+            bool has_relays;
+        } routes; /* the attachment has an lb_peer_route for each rank */
         lb_name peer;
     };
 } lb_mail;

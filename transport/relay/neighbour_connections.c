@@ -19,6 +19,7 @@ typedef struct outgoing {
     struct event *closed;
     lb_frame_queue queue;
     size_t written; /* of the first in the queue */
+    uint8_t precedence;
 } outgoing;
 
 typedef struct incoming {
@@ -36,6 +37,7 @@ struct lb_neighbours {
     struct event_base *loop;
     const lb_endpoint_address *endpoints;
     uint32_t ranks, rank;
+    lb_egress *egress;
     lb_neighbours_io io;
     outgoing_list *outgoing; /* by neighbour */
     LIST_HEAD(, incoming) incoming;
@@ -66,13 +68,22 @@ static void lose(outgoing *connection, const char *reason)
     io.lost(io.context, &hop, &error);
 }
 
+static ssize_t write_frame(outgoing *connection, const lb_frame *frame, size_t skip)
+{
+    int fd = event_get_fd(connection->writable);
+    if (connection->hop.remote)
+        return lb_socket_write(fd, frame, skip);
+    return lb_egress_write(connection->neighbours->egress,
+                           (lb_egress_socket){fd, &connection->precedence}, frame, skip, SIZE_MAX);
+}
+
 static void on_writable(evutil_socket_t fd, short what, void *context)
 {
-    (void)what;
+    (void)fd, (void)what;
     outgoing *connection = context;
     lb_frame_buffer *first = NULL;
     while ((first = STAILQ_FIRST(&connection->queue))) {
-        ssize_t written = lb_socket_write(fd, &first->frame, connection->written);
+        ssize_t written = write_frame(connection, &first->frame, connection->written);
         if (written < 0) {
             lose(connection, lb_socket_strerror(errno));
             return;
@@ -144,7 +155,7 @@ void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_f
     if (!connection)
         connection = open_outgoing(neighbours, hop);
     if (connection->writable && STAILQ_EMPTY(&connection->queue)) {
-        ssize_t written = lb_socket_write(event_get_fd(connection->writable), frame, 0);
+        ssize_t written = write_frame(connection, frame, 0);
         if (written == (ssize_t)lb_frame_size(frame))
             return;
         connection->written =
@@ -229,13 +240,15 @@ void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour, 
 }
 
 lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *endpoints,
-                                 uint32_t ranks, uint32_t rank, const lb_neighbours_io *io)
+                                 uint32_t ranks, uint32_t rank, lb_egress *egress,
+                                 const lb_neighbours_io *io)
 {
     lb_neighbours *neighbours = lb_malloc(sizeof *neighbours);
     *neighbours = (lb_neighbours){.loop = loop,
                                   .endpoints = endpoints,
                                   .ranks = ranks,
                                   .rank = rank,
+                                  .egress = egress,
                                   .io = *io,
                                   .outgoing = lb_calloc(ranks, sizeof(outgoing_list))};
     return neighbours;

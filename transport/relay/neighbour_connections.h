@@ -9,6 +9,7 @@
 #include <event2/event.h>
 
 #include "transport/relay/relay.h"
+#include "transport/tcp/egress.h"
 #include "transport/wire/endpoint_address.h"
 
 /* All are called from the loop, never from within the functions below. */
@@ -24,7 +25,8 @@ typedef struct lb_neighbours lb_neighbours;
 
 /* The addresses, by rank, are not copied. */
 lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_address *endpoints,
-                                 uint32_t ranks, uint32_t rank, const lb_neighbours_io *io);
+                                 uint32_t ranks, uint32_t rank, lb_egress *egress,
+                                 const lb_neighbours_io *io);
 void lb_neighbours_free(lb_neighbours *neighbours);
 
 /* Opens the connection if need be, and copies what cannot be written at once. */

@@ -12,6 +12,8 @@
  * that has made this many hops takes the tree. */
 #define MAX_HOPS UINT8_MAX
 
+#define NO_RANK UINT32_MAX
+
 /* One of the first hops among which the rank's own frames to a destination are split. */
 typedef struct {
     lb_hop hop;
@@ -24,8 +26,7 @@ typedef struct {
     first_hop *first_hops;
     size_t first_hop_count;
     lb_frame_queue unacknowledged;
-    uint32_t resent_before; /* earlier frames have been resent on the tree, or have arrived */
-    uint32_t arrived;
+    uint32_t arrived, consumed_there;
     /* As its destination: */
     lb_frame_queue out_of_order; /* sorted by routed sequence number */
     uint32_t next_expected;
@@ -37,6 +38,7 @@ typedef struct circuit {
     struct circuit *next;
     lb_hop hop;
     lb_time unusable_until, backoff;
+    bool has_carried_ack;
     bool used_by[]; /* by origin */
 } circuit;
 
@@ -48,6 +50,7 @@ struct lb_relay {
     size_t ack_count;
     circuit *circuits;
     first_hop *first_hops; /* of all peers; NULL if its own frames go like relayed ones */
+    bool acks_take_circuits;
     lb_relay_counters counters;
 };
 
@@ -93,38 +96,49 @@ static void send_on_tree(lb_relay *relay, const lb_frame *frame)
     relay->io.send(relay->io.context, &(lb_hop){.via = frame->destination}, frame);
 }
 
-static void send_control(lb_relay *relay, uint32_t to, lb_frame frame)
+static void send_control(lb_relay *relay, const lb_hop *hop, lb_frame frame)
 {
     frame.origin = relay->rank;
-    frame.destination = to;
+    frame.destination = hop->via;
     lb_frame_seal(&frame);
-    send_on_tree(relay, &frame);
+    relay->io.send(relay->io.context, hop, &frame);
 }
 
-static void resend_unacknowledged(lb_relay *relay)
+static void schedule_ack(lb_relay *relay, uint32_t origin)
+{
+    if (!relay->peers[origin].ack_due)
+        relay->acks_due[relay->ack_count++] = origin;
+    relay->peers[origin].ack_due = true;
+}
+
+/* Resends the frames that relays were to pass on, and those that took the circuit to one rank. */
+static void resend_unacknowledged(lb_relay *relay, uint32_t cut_off)
 {
     for (uint32_t i = 0; i < relay->ranks; i++) {
-        peer *to = &relay->peers[i];
-        const lb_frame_buffer *buffer = NULL;
-        STAILQ_FOREACH (buffer, &to->unacknowledged, next) {
-            if (lb_before(buffer->frame.routed_sequence, to->resent_before))
+        lb_frame_buffer *buffer = NULL;
+        STAILQ_FOREACH (buffer, &relay->peers[i].unacknowledged, next) {
+            if (buffer->sent == LB_SENT_ON_TREE ||
+                (buffer->sent == LB_SENT_OVER_CIRCUIT && i != cut_off))
                 continue;
             send_on_tree(relay, &buffer->frame);
             relay->counters.resent_bytes += lb_frame_size(&buffer->frame);
-            to->resent_before = buffer->frame.routed_sequence + 1;
+            buffer->sent = LB_SENT_ON_TREE;
         }
     }
 }
 
-static void request_resends(lb_relay *relay, circuit *lost)
+static void recover_from(lb_relay *relay, circuit *lost)
 {
     for (uint32_t origin = 0; origin < relay->ranks; origin++) {
         if (lost->used_by[origin] && origin == relay->rank)
-            resend_unacknowledged(relay);
+            resend_unacknowledged(relay, lost->hop.via);
         else if (lost->used_by[origin])
-            send_control(relay, origin, (lb_frame){.type = LB_FRAME_RESEND});
+            send_control(relay, &(lb_hop){.via = origin}, (lb_frame){.type = LB_FRAME_RESEND});
         lost->used_by[origin] = false;
     }
+    if (lost->has_carried_ack)
+        schedule_ack(relay, lost->hop.via);
+    lost->has_carried_ack = false;
 }
 
 static circuit *circuit_of(lb_relay *relay, const lb_hop *hop)
@@ -170,6 +184,7 @@ static void set_first_hops(lb_relay *relay, const lb_route_table *table)
 
 void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 {
+    relay->acks_take_circuits = table->direct_threshold == 0;
     set_first_hops(relay, table);
     for (uint32_t i = 0; i < relay->ranks; i++)
         relay->peers[i].hop = (lb_hop){.via = i};
@@ -186,7 +201,7 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
         }
         *place = known->next;
         relay->io.abandon(relay->io.context, &known->hop);
-        request_resends(relay, known);
+        recover_from(relay, known);
         free(known);
     }
 }
@@ -199,13 +214,21 @@ void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time
     else if (now >= failed->unusable_until && failed->backoff < MAX_CIRCUIT_RETRY)
         failed->backoff *= 2;
     failed->unusable_until = now + failed->backoff;
-    request_resends(relay, failed);
+    recover_from(relay, failed);
+}
+
+/* The circuit to that very rank, or else the tree. */
+static lb_hop direct_hop(const lb_relay *relay, uint32_t to)
+{
+    return relay->peers[to].hop.via == to ? relay->peers[to].hop : (lb_hop){.via = to};
 }
 
 /* Weighted round robin by bytes: the first hop that is furthest behind its share. */
 static lb_hop choose_first_hop(lb_relay *relay, const lb_frame *frame)
 {
     peer *to = &relay->peers[frame->destination];
+    if (frame->is_small)
+        return direct_hop(relay, frame->destination);
     if (!relay->first_hops)
         return to->hop;
     first_hop *best = NULL;
@@ -222,30 +245,26 @@ static lb_hop choose_first_hop(lb_relay *relay, const lb_frame *frame)
     return best->hop;
 }
 
-static void forward(lb_relay *relay, const lb_hop *hop, const lb_frame *frame, lb_time now)
+static lb_frame_way forward(lb_relay *relay, const lb_hop *hop, const lb_frame *frame, lb_time now)
 {
     circuit *over = hop->remote ? circuit_of(relay, hop) : NULL;
     if (frame->hops == MAX_HOPS || (over && now < over->unusable_until)) {
         send_on_tree(relay, frame);
-        return;
+        return LB_SENT_ON_TREE;
     }
     if (over)
         over->used_by[frame->origin] = true;
     relay->io.send(relay->io.context, hop, frame);
+    if (hop->via != frame->destination)
+        return LB_SENT_TO_RELAY;
+    return over ? LB_SENT_OVER_CIRCUIT : LB_SENT_ON_TREE;
 }
 
 void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now)
 {
     STAILQ_INSERT_TAIL(&relay->peers[buffer->frame.destination].unacknowledged, buffer, next);
     lb_hop hop = choose_first_hop(relay, &buffer->frame);
-    forward(relay, &hop, &buffer->frame, now);
-}
-
-static void schedule_ack(lb_relay *relay, uint32_t origin)
-{
-    if (!relay->peers[origin].ack_due)
-        relay->acks_due[relay->ack_count++] = origin;
-    relay->peers[origin].ack_due = true;
+    buffer->sent = forward(relay, &hop, &buffer->frame, now);
 }
 
 static void insert_sorted(peer *from, const lb_frame *frame)
@@ -294,10 +313,10 @@ static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
         to->arrived += (uint32_t)lb_frame_size(&first->frame);
         free(first);
     }
-    if (lb_before(to->resent_before, ack->routed_sequence))
-        to->resent_before = ack->routed_sequence;
+    if (lb_before(to->consumed_there, lb_get32(ack->block))) /* It may have been overtaken. */
+        to->consumed_there = lb_get32(ack->block);
     relay->io.acknowledged(relay->io.context,
-                           &(lb_relay_ack){ack->origin, to->arrived, lb_get32(ack->block), now});
+                           &(lb_relay_ack){ack->origin, to->arrived, to->consumed_there, now});
 }
 
 bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_error *error)
@@ -322,7 +341,7 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
     else if (frame->type == LB_FRAME_ACK && frame->block_size == sizeof(uint32_t))
         accept_ack(relay, frame, now);
     else if (frame->type == LB_FRAME_RESEND)
-        resend_unacknowledged(relay);
+        resend_unacknowledged(relay, NO_RANK);
     else
         return lb_fail(error, "a frame is of a type that relays do not exchange");
     return true;
@@ -334,14 +353,25 @@ void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total)
     schedule_ack(relay, origin);
 }
 
-void lb_relay_acknowledge(lb_relay *relay)
+static lb_hop hop_of_ack(lb_relay *relay, uint32_t to, lb_time now)
+{
+    lb_hop hop = direct_hop(relay, to);
+    circuit *over = relay->acks_take_circuits && hop.remote ? circuit_of(relay, &hop) : NULL;
+    if (!over || now < over->unusable_until)
+        return (lb_hop){.via = to};
+    over->has_carried_ack = true;
+    return hop;
+}
+
+void lb_relay_acknowledge(lb_relay *relay, lb_time now)
 {
     for (size_t i = 0; i < relay->ack_count; i++) {
         peer *from = &relay->peers[relay->acks_due[i]];
         uint8_t consumed[sizeof(uint32_t)];
         lb_put32(consumed, from->consumed);
         from->ack_due = false;
-        send_control(relay, relay->acks_due[i],
+        lb_hop hop = hop_of_ack(relay, relay->acks_due[i], now);
+        send_control(relay, &hop,
                      (lb_frame){.type = LB_FRAME_ACK,
                                 .routed_sequence = from->next_expected,
                                 .block = consumed,

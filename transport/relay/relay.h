@@ -5,8 +5,9 @@
  *
  * - The origin keeps each frame until the destination has acknowledged it.
  * - Each rank remembers which origins' frames it has sent over each circuit. When it loses the
- *   circuit it tells those origins, and they send what they keep straight over the tree.
+ *   circuit it tells those origins, and they send what may have been in it straight over the tree.
  * - The destination restores order by the routed sequence number, and drops duplicates.
+ * - A rank that loses a circuit over which it has sent acknowledgements repeats the last one.
  *
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once
@@ -72,8 +73,8 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
 /* The application has consumed this total of bytes from the origin, which is to be told. */
 void lb_relay_consumed(lb_relay *relay, uint32_t origin, uint32_t total);
 
-/* Sends the acknowledgements that are due. Call it after each batch of the two above. */
-void lb_relay_acknowledge(lb_relay *relay);
+/* Sends the acknowledgements that are due. Call it after each batch of the calls above. */
+void lb_relay_acknowledge(lb_relay *relay, lb_time now);
 
 /* Writes a line for each thing that is outstanding. */
 void lb_relay_describe(const lb_relay *relay, lb_time now, FILE *out);

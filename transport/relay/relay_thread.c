@@ -28,6 +28,7 @@ struct lb_relay_thread {
     uint32_t ranks;
     const lb_endpoint_address *own;
     lb_mailbox *commands, *events;
+    lb_egress *egress;
     pthread_t id;
     bool running;
     struct event_base *loop;
@@ -57,7 +58,7 @@ static void hand_over(lb_relay_thread *thread, int fd, lb_name peer, bool initia
 static void on_batch_over(void *context)
 {
     lb_relay_thread *thread = context;
-    lb_relay_acknowledge(thread->relay);
+    lb_relay_acknowledge(thread->relay, lb_now());
     lb_relay_counters counters = lb_relay_count(thread->relay);
     thread->relayed_bytes = counters.relayed_bytes;
     thread->resent_bytes = counters.resent_bytes;
@@ -113,6 +114,7 @@ static void on_neighbour_lost(void *context, const lb_hop *hop, const lb_error *
         lb_relay_circuit_failed(thread->relay, hop, lb_now());
     else
         report(thread, LB_MAIL_LOST, thread->endpoints[hop->via].name, lb_strdup(error->text));
+    on_batch_over(thread);
 }
 
 static void on_accepted(void *context, int fd, lb_name client, lb_purpose purpose)
@@ -135,20 +137,32 @@ static void on_listener_failed(void *context, const lb_error *error)
     report(thread, LB_MAIL_BROKEN, thread->own->name, lb_strdup(error->text));
 }
 
+static lb_peer_route *peer_routes_of(const lb_route_table *table, uint32_t ranks)
+{
+    lb_peer_route *peers = lb_calloc(ranks, sizeof *peers);
+    for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
+        const lb_route *route = &(table->own ? table->own : table->routes)[i];
+        bool alone = peers[route->to].kind == LB_ROUTE_NONE && lb_route_is_direct(route);
+        peers[route->to].kind = alone ? LB_ROUTE_ONE_CIRCUIT : LB_ROUTE_RELAYED;
+    }
+    for (size_t i = 0; i < table->count; i++)
+        peers[table->routes[i].to].has_circuit = lb_route_is_direct(&table->routes[i]);
+    for (size_t i = 0; i < table->near_count; i++)
+        peers[table->near[i]].is_near = true;
+    return peers;
+}
+
 static void on_table(void *context, const lb_route_table *table)
 {
     lb_relay_thread *thread = context;
     lb_info("rank %u has a table of %zu routes", thread->own->name.rank, table->count);
+    lb_egress_set_rate(thread->egress, table->tree_rate);
     lb_relay_set_routes(thread->relay, table);
-    lb_route_kind *kinds = lb_calloc(thread->ranks, sizeof *kinds);
-    for (size_t i = 0; i < (table->own ? table->own_count : table->count); i++) {
-        const lb_route *route = &(table->own ? table->own : table->routes)[i];
-        bool alone = kinds[route->to] == LB_ROUTE_NONE && route->via == route->to && route->remote;
-        kinds[route->to] = alone ? LB_ROUTE_ONE_CIRCUIT : LB_ROUTE_RELAYED;
-    }
+    on_batch_over(thread);
     lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
-                                              .routes = {table->threshold, table->report_every},
-                                              .attachment = kinds});
+                                              .routes = {table->threshold, table->direct_threshold,
+                                                         table->report_every, table->has_relays},
+                                              .attachment = peer_routes_of(table, thread->ranks)});
 }
 
 static void on_leases(void *context, lb_lease_status *status)
@@ -279,6 +293,7 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     thread->own = &thread->endpoints[setup->rank];
     thread->commands = setup->commands;
     thread->events = setup->events;
+    thread->egress = setup->egress;
     thread->loop = loop;
     thread->commands_waiting =
         event_new(loop, setup->commands->fd, EV_READ | EV_PERSIST, on_commands, thread);
@@ -286,7 +301,7 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     thread->listener = lb_listener_new(loop, setup->listening, thread->own,
                                        &(lb_listener_io){thread, on_accepted, on_listener_failed});
     thread->neighbours = lb_neighbours_new(
-        loop, thread->endpoints, setup->ranks, setup->rank,
+        loop, thread->endpoints, setup->ranks, setup->rank, setup->egress,
         &(lb_neighbours_io){thread, on_frame, on_batch_over, on_corrupt, on_neighbour_lost});
     thread->relay = lb_relay_new(
         setup->rank, setup->ranks,

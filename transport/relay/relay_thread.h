@@ -6,12 +6,14 @@
 
 #include "common/ipc/stall_report.h"
 #include "transport/relay/mailbox.h"
+#include "transport/tcp/egress.h"
 
 typedef struct {
     const lb_endpoint_address *endpoints; /* the job's, by rank; copied */
     uint32_t ranks, rank;
     int listening;
     const char *control;  /* the controller's socket, or NULL */
+    lb_egress *egress;    /* shared with the application */
     lb_mailbox *commands; /* to the relay thread */
     lb_mailbox *events;   /* from it */
     /* Adds the application's part when the thread is asked what it waits for. */

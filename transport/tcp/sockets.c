@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <netinet/ip.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -134,7 +135,7 @@ void lb_socket_await_frame(int fd, lb_reader *reader)
     reader->low_water_mark = low_water_mark;
 }
 
-ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
+static ssize_t write_part(int fd, const lb_frame *frame, size_t skip, size_t limit, int flags)
 {
     uint8_t header[LB_FRAME_HEADER];
     const struct iovec whole[] = {{header, lb_frame_write_header(frame, header)},
@@ -147,12 +148,28 @@ ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
             skip -= whole[i].iov_len;
             continue;
         }
-        rest[message.msg_iovlen++] =
-            (struct iovec){(uint8_t *)whole[i].iov_base + skip, whole[i].iov_len - skip};
+        size_t size = MIN(whole[i].iov_len - skip, limit);
+        rest[message.msg_iovlen++] = (struct iovec){(uint8_t *)whole[i].iov_base + skip, size};
+        limit -= size;
         skip = 0;
     }
-    ssize_t written = sendmsg(fd, &message, MSG_NOSIGNAL);
+    ssize_t written = sendmsg(fd, &message, MSG_NOSIGNAL | flags);
     return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
+}
+
+ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip)
+{
+    return write_part(fd, frame, skip, SIZE_MAX, 0);
+}
+
+ssize_t lb_socket_write_piece(int fd, const lb_frame *frame, size_t skip, size_t size)
+{
+    return write_part(fd, frame, skip, size, MSG_EOR);
+}
+
+void lb_socket_set_precedence(int fd, uint8_t precedence)
+{
+    set_option(fd, IPPROTO_IP, IP_TOS, precedence * IPTOS_PREC_PRIORITY);
 }
 
 const char *lb_socket_strerror(int number)

@@ -39,5 +39,11 @@ void lb_socket_await_frame(int fd, lb_reader *reader);
  * written, which may be 0, or -1 with errno set. */
 ssize_t lb_socket_write(int fd, const lb_frame *frame, size_t skip);
 
+/* The same for at most `size` bytes, which share no packet with later ones. */
+ssize_t lb_socket_write_piece(int fd, const lb_frame *frame, size_t skip, size_t size);
+
+/* The IP precedence, from 0 to 7, of the packets that it sends from now on. */
+void lb_socket_set_precedence(int fd, uint8_t precedence);
+
 /* A message for an errno value of the functions above. */
 const char *lb_socket_strerror(int number);

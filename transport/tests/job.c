@@ -91,7 +91,8 @@ void job_set_table(uint32_t rank, const char *table)
                                      circuit ? 0x7f010001 + via : 0, 0};
         at += 3 + circuit;
     }
-    json_t *reply = lb_routes_reply(&(lb_route_table){JOB_THRESHOLD, count, .routes = routes});
+    json_t *reply =
+        lb_routes_reply(&(lb_route_table){JOB_THRESHOLD, JOB_THRESHOLD, count, .routes = routes});
     lb_error error;
     assert_true(lb_channel_send(subscribers[rank], reply, &error));
     json_decref(reply);

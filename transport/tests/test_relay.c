@@ -35,7 +35,7 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
     node *from = context;
     int network = hop->remote ? CIRCUIT : TREE;
     lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
-    assert_true(network == TREE || frame->type == LB_FRAME_DATA);
+    assert_true(network == TREE || frame->type != LB_FRAME_RESEND);
     from->data_frames[network] += frame->type == LB_FRAME_DATA;
     STAILQ_INSERT_TAIL(&from->links[hop->via][network], buffer, next);
 }
@@ -105,7 +105,7 @@ static bool carry_one(uint32_t from, uint32_t to, int network)
     STAILQ_REMOVE_HEAD(&nodes[from].links[to][network], next);
     lb_error error;
     assert_true(lb_relay_receive(nodes[to].relay, &buffer->frame, now, &error));
-    lb_relay_acknowledge(nodes[to].relay);
+    lb_relay_acknowledge(nodes[to].relay, now);
     free(buffer);
     return true;
 }
@@ -130,6 +130,7 @@ static void fail_circuit(uint32_t at, uint32_t via)
     lb_hop hop = circuit_to(via);
     on_abandon(&nodes[at], &hop);
     lb_relay_circuit_failed(nodes[at].relay, &hop, now);
+    lb_relay_acknowledge(nodes[at].relay, now);
 }
 
 static void a_frame_crosses_two_circuits_and_is_acknowledged(void **state)
@@ -149,7 +150,7 @@ static void a_frame_crosses_two_circuits_and_is_acknowledged(void **state)
     assert_int_equal(nodes[0].acks[5].arrived, FRAME_SIZE);
     assert_int_equal(nodes[0].acks[5].consumed, 0);
     lb_relay_consumed(nodes[5].relay, 0, FRAME_SIZE);
-    lb_relay_acknowledge(nodes[5].relay);
+    lb_relay_acknowledge(nodes[5].relay, now);
     settle();
     assert_int_equal(nodes[0].acks[5].consumed, FRAME_SIZE);
 }
@@ -179,6 +180,48 @@ static void a_failed_circuit_is_avoided_for_a_while_and_loses_nothing(void **sta
         settle();
         assert_int_equal(nodes[1].data_frames[CIRCUIT], 1 + pauses);
     }
+}
+
+static void an_acknowledgement_that_is_lost_with_its_circuit_is_repeated(void **state)
+{
+    (void)state;
+    route(0, 1, circuit_to(1));
+    route(1, 0, circuit_to(0));
+    originate(0, 1);
+    carry_one(0, 1, CIRCUIT);
+    assert_int_equal(lb_frame_queue_length(&nodes[1].links[0][CIRCUIT]), 1);
+    assert_int_equal(lb_frame_queue_length(&nodes[1].links[0][TREE]), 0);
+    fail_circuit(1, 0);
+    settle();
+    assert_int_equal(nodes[0].acks[1].arrived, FRAME_SIZE);
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, 0);
+}
+
+static void only_what_may_have_been_in_a_lost_circuit_is_sent_again(void **state)
+{
+    (void)state;
+    lb_route routes[] = {{1, 1, 1, 2, 0}, {2, 2, 1, 2, 0}};
+    lb_relay_set_routes(nodes[0].relay, &(lb_route_table){.count = 2, .routes = routes});
+    for (uint32_t to = 1; to <= 3; to++)
+        originate(0, to);
+    fail_circuit(0, 1);
+    settle();
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, FRAME_SIZE);
+    for (uint32_t to = 1; to <= 3; to++)
+        assert_int_equal(nodes[to].delivered[0], 1);
+}
+
+static void an_overtaken_acknowledgement_takes_nothing_back(void **state)
+{
+    (void)state;
+    lb_relay_consumed(nodes[1].relay, 0, 100);
+    lb_relay_acknowledge(nodes[1].relay, now);
+    route(1, 0, circuit_to(0));
+    lb_relay_consumed(nodes[1].relay, 0, 200);
+    lb_relay_acknowledge(nodes[1].relay, now);
+    assert_true(carry_one(1, 0, CIRCUIT));
+    assert_true(carry_one(1, 0, TREE));
+    assert_int_equal(nodes[0].acks[1].consumed, 200);
 }
 
 static void a_frame_escapes_a_routing_loop(void **state)
@@ -242,7 +285,11 @@ static void scramble_table(uint32_t at, uint64_t *seed)
         lb_hop hop = unit_random(seed) % 2 ? circuit_to(via) : (lb_hop){.via = via};
         routes[to] = (lb_route){to, hop.via, hop.local, hop.remote, 0};
     }
-    lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = RANKS, .routes = routes});
+    lb_relay_set_routes(nodes[at].relay,
+                        &(lb_route_table){.direct_threshold = unit_random(seed) % 2,
+                                          .count = RANKS,
+                                          .routes = routes});
+    lb_relay_acknowledge(nodes[at].relay, now);
 }
 
 static void everything_arrives_once_and_in_order_whatever_happens(void **state)
@@ -279,6 +326,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_frame_crosses_two_circuits_and_is_acknowledged),
         TEST(a_failed_circuit_is_avoided_for_a_while_and_loses_nothing),
+        TEST(an_acknowledgement_that_is_lost_with_its_circuit_is_repeated),
+        TEST(only_what_may_have_been_in_a_lost_circuit_is_sent_again),
+        TEST(an_overtaken_acknowledgement_takes_nothing_back),
         TEST(a_frame_escapes_a_routing_loop),
         TEST(a_damaged_frame_is_refused_at_its_destination),
         TEST(a_relay_says_what_it_waits_for),

@@ -14,6 +14,8 @@
 #define MORE 0x80      /* in the type's byte */
 #define SHORT 0x70     /* in the same place */
 #define UNCHECKED 0x80 /* in the form's byte, or in the first of a short header */
+#define FORM 0x0f      /* The precedence lies between this and that. */
+#define PRECEDENCE_SHIFT 4
 
 static size_t header_size(const lb_frame *frame)
 {
@@ -63,7 +65,8 @@ static void write_full_header(const lb_frame *frame, uint8_t header[LB_FRAME_HEA
                               frame->hops,
                               frame->tag,
                               frame->head_size,
-                              frame->form | (frame->block_unchecked ? UNCHECKED : 0),
+                              frame->form | frame->precedence << PRECEDENCE_SHIFT |
+                                  (frame->block_unchecked ? UNCHECKED : 0),
                               frame->codec,
                               frame->filter};
     const uint32_t large[8] = {frame->block_size,  frame->plain_size,      frame->body_size,
@@ -119,7 +122,8 @@ bool lb_frame_read_header(const uint8_t *header, lb_frame *frame, lb_error *erro
         .hops = header[1],
         .tag = header[2],
         .head_size = header[3],
-        .form = header[4] & ~UNCHECKED,
+        .form = header[4] & FORM,
+        .precedence = (header[4] & ~UNCHECKED) >> PRECEDENCE_SHIFT,
         .block_unchecked = header[4] & UNCHECKED,
         .codec = header[5],
         .filter = header[6],

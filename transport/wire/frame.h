@@ -44,6 +44,9 @@ typedef struct {
     bool checked;      /* by this process already; not on the wire */
     bool short_header; /* It omits the ranks, and the sequence number is the connection's next. */
     bool block_unchecked; /* The checksum covers only the header and the head. */
+    bool is_small; /* It may take no route but a circuit to its destination; not on the wire. */
+    uint8_t
+        precedence; /* at its origin, from 0 to 7 (transport/tcp/egress.h); not in a short header */
     uint8_t tag;
     uint8_t form;          /* an lb_form */
     uint8_t codec, filter; /* of a block in the form LB_FORM_BLOCK */
@@ -86,10 +89,17 @@ static inline size_t lb_frame_bytes_to_check(const lb_frame *frame)
     return frame->checked || frame->block_unchecked ? 0 : frame->block_size;
 }
 
+typedef enum {
+    LB_SENT_TO_RELAY,
+    LB_SENT_OVER_CIRCUIT, /* to its destination, like the next */
+    LB_SENT_ON_TREE,
+} lb_frame_way;
+
 /* A frame with its own copy of the bytes, to be kept in a queue. Release it with free(). */
 typedef struct lb_frame_buffer {
     STAILQ_ENTRY(lb_frame_buffer) next;
     lb_frame frame;
+    lb_frame_way sent; /* set only while its origin keeps it */
     uint8_t bytes[];
 } lb_frame_buffer;
 typedef STAILQ_HEAD(lb_frame_queue, lb_frame_buffer) lb_frame_queue;

@@ -49,9 +49,7 @@ static bool make_room(const on_demand_state *state, const lb_plan_resources *res
 static bool connect_pair(const on_demand_state *state, const lb_plan_resources *resources,
                          lb_host_pair pair, lb_splits *splits)
 {
-    lb_splits trial = {0};
-    for (size_t i = 0; i < splits->circuit_count; i++)
-        lb_splits_add_circuit(&trial, splits->circuits[i]);
+    lb_splits trial = lb_splits_circuits_of(splits);
     bool fits = make_room(state, resources, pair.a, &trial) &&
                 make_room(state, resources, pair.b, &trial) &&
                 make_room(state, resources, LB_NO_NODE, &trial);
@@ -87,7 +85,7 @@ static bool step(void *context, const lb_live_input *input, lb_splits *splits)
         const lb_transfer *each = &recent->transfers[i];
         size_t index = index_of(resources, (lb_host_pair){each->from, each->to});
         state->last_used[index] = state->step;
-        state->waiting[index] += each->circuit_eligible ? each->bytes : 0;
+        state->waiting[index] += each->eligibility == LB_ANY_ROUTE ? each->bytes : 0;
     }
     bool changed = splits->share_count != 2 * splits->circuit_count;
     for (size_t i = 0; i < recent->count; i++) {

@@ -27,6 +27,31 @@ typedef struct {
     double regret, patience; /* seconds */
 } online_state;
 
+static double bytes_in(const lb_demand *demand)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < demand->count; i++)
+        bytes += demand->transfers[i].bytes;
+    return bytes;
+}
+
+/* How long the recent traffic has kept the network busy. The ranks report one round of a program in
+ * different periods, and each part alone would seem to take as long as the whole. So it is
+ * priced as its share of all that is remembered. */
+static double seconds_of_recent(const lb_topology *topology, const lb_demand *recent,
+                                const lb_demand *history, const lb_splits *splits)
+{
+    lb_demand all = {0};
+    for (size_t i = 0; i < history->count + recent->count; i++)
+        lb_demand_add(&all, i < history->count ? history->transfers[i]
+                                               : recent->transfers[i - history->count]);
+    lb_demand_merge(&all);
+    double share = bytes_in(recent) / fmax(bytes_in(&all), 1);
+    double seconds = share * lb_estimate_seconds(topology, &all, splits);
+    lb_demand_clear(&all);
+    return seconds;
+}
+
 static void add_to_history(lb_demand *history, const lb_demand *recent, double decay)
 {
     double heaviest = 0;
@@ -57,13 +82,11 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     const lb_plan_resources *resources = input->resources;
     const lb_topology *topology = resources->topology;
     const lb_demand *history = &online->history;
-    double busy = lb_estimate_seconds(topology, input->recent, splits);
+    double busy = seconds_of_recent(topology, input->recent, history, splits);
     double decay = exp2(-busy / (HALF_LIFE * (input->period + online->patience)));
     add_to_history(&online->history, input->recent, decay);
 
-    lb_splits rerouted = {0};
-    for (size_t i = 0; i < splits->circuit_count; i++)
-        lb_splits_add_circuit(&rerouted, splits->circuits[i]);
+    lb_splits rerouted = lb_splits_circuits_of(splits);
     lb_optimise_splits(topology, history, &rerouted);
     lb_splits rewired = lb_choose_balanced(resources, history);
     double present = lb_estimate_seconds(topology, history, splits);
@@ -77,7 +100,11 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     online->regret = is_worth_it(possible, present, baseline)
                          ? online->regret + busy * (1 - possible / present)
                          : 0;
-    bool changes = online->regret > (rewires ? input->setup + online->patience : input->setup / 4);
+    double resending = splits->circuit_count > 0
+                           ? lb_estimate_seconds(topology, input->recent, &(lb_splits){0})
+                           : 0;
+    bool changes =
+        online->regret > (rewires ? input->setup + resending + online->patience : input->setup / 4);
     if (changes && rewires)
         online->patience =
             2 * (online->patience + lb_estimate_seconds(topology, input->recent, best));
@@ -109,6 +136,7 @@ static void clear(void *state)
 const lb_planner lb_planner_online = {
     .name = "online",
     .splits_traffic = true,
+    .whenever_sooner = true,
     .collectives = LB_COLLECTIVES_LEASED,
     .state_size = sizeof(online_state),
     .step = step,

@@ -143,7 +143,8 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
                                "'hosts', or remove 'optical'");
     if (!lb_check_link_at(topology, &given.settings.parameters, value, error))
         return false;
-    if (given.settings.threshold == UNSET)
+    given.settings.is_threshold_set = given.settings.threshold != UNSET;
+    if (!given.settings.is_threshold_set)
         given.settings.threshold = default_threshold(&given.settings.parameters);
     topology->optical = given.settings;
     add_switch(topology);

@@ -1,0 +1,43 @@
+#include "controller/planner/circuit_rule.h"
+
+#include <math.h>
+
+#define HEADERS 120 /* bytes that go with even an empty message */
+
+static double nanoseconds_a_byte(const lb_link_parameters *link)
+{
+    return link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)link->rate;
+}
+
+/* The size from which an idle circuit is sooner than the tree between any two hosts, even those of
+ * one leaf; or infinity. Each of the two paths has two links. */
+static double break_even_size(const lb_topology *topology)
+{
+    const lb_link_parameters *tree = &topology->links[0].parameters;
+    const lb_link_parameters *circuit = &topology->optical.parameters;
+    double gain = nanoseconds_a_byte(tree) - nanoseconds_a_byte(circuit);
+    double loss = 2 * (double)(circuit->delay - tree->delay) - 2 * HEADERS * gain;
+    return gain > 0 ? fmax(ceil(loss / gain), 0) : INFINITY;
+}
+
+lb_circuit_rule lb_circuit_rule_of(const lb_topology *topology, bool whenever_sooner)
+{
+    const lb_optical *optical = &topology->optical;
+    lb_circuit_rule rule = {optical->threshold, optical->threshold, false};
+    if (!whenever_sooner || optical->node == LB_NO_NODE)
+        return rule;
+    double size = break_even_size(topology);
+    rule.inside_leaves = size <= (double)optical->threshold;
+    if (rule.inside_leaves && !optical->is_threshold_set)
+        rule.direct_threshold = (uint64_t)size;
+    return rule;
+}
+
+lb_eligibility lb_eligibility_of(const lb_topology *topology, lb_circuit_rule rule,
+                                 lb_host_pair hosts, uint64_t size)
+{
+    bool crosses = lb_topology_leaf(topology, hosts.a) != lb_topology_leaf(topology, hosts.b);
+    if (size < rule.direct_threshold || !(crosses || rule.inside_leaves))
+        return LB_TREE_ONLY;
+    return size < rule.threshold ? LB_DIRECT_CIRCUIT : LB_ANY_ROUTE;
+}

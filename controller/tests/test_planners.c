@@ -13,6 +13,7 @@
 #define HYBRID_64                                                                                  \
     "tree: [{fanout: 16, rate: 1G}, {fanout: 4, rate: 4G}]\n"                                      \
     "optical: {rate: 32G, circuits: 32, ports: %d}"
+#define MAX_STEPS 5000
 #define FACE 125000 /* bytes, and 1 ms on a host's link */
 
 static double estimate(const lb_topology *topology, const lb_traffic *traffic, const lb_plan *plan)
@@ -131,7 +132,14 @@ static void any_plan_fits_and_balanced_never_loses_to_switch_or_the_tree(void **
     }
 }
 
-/* The set-up time is 0 here, as any other only delays the changes. */
+static bool loses(const random_case *drawn, const lb_plan *plan)
+{
+    double baseline = MIN(seconds_of(drawn, LB_PLAN_NONE), seconds_of(drawn, LB_PLAN_SWITCH));
+    return estimate(drawn->topology, &drawn->traffic, plan) > baseline * (1 + 1e-9);
+}
+
+/* The set-up time is 0 here, as any other only delays the changes. A small loss still takes many
+ * steps to outweigh the frames that a change would lose. */
 static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void **state)
 {
     (void)state;
@@ -155,8 +163,9 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         void *online = lb_calloc(1, lb_planner_online.state_size);
         lb_live_input input = {&resources, &demand, .setup = 0, .period = 5e-3};
         int changes = 0;
-        while (lb_planner_online.step(online, &input, &plan.splits))
-            assert_in_range(++changes, 1, 4);
+        for (int step = 0; step < MAX_STEPS && (step == 0 || loses(&drawn, &plan)); step++)
+            changes += lb_planner_online.step(online, &input, &plan.splits);
+        assert_in_range(changes, 0, 4);
         assert_beats_baselines(&drawn, estimate(drawn.topology, &drawn.traffic, &plan), seed);
         lb_planner_online.clear(online);
         free(online);

@@ -149,6 +149,12 @@ static outgoing *open_outgoing(lb_neighbours *neighbours, const lb_hop *hop)
     return connection;
 }
 
+void lb_neighbours_connect(lb_neighbours *neighbours, const lb_hop *hop)
+{
+    if (!find(neighbours, hop))
+        open_outgoing(neighbours, hop);
+}
+
 void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame)
 {
     outgoing *connection = find(neighbours, hop);

@@ -29,6 +29,9 @@ lb_neighbours *lb_neighbours_new(struct event_base *loop, const lb_endpoint_addr
                                  const lb_neighbours_io *io);
 void lb_neighbours_free(lb_neighbours *neighbours);
 
+/* Opens the connection ahead of its first frame. */
+void lb_neighbours_connect(lb_neighbours *neighbours, const lb_hop *hop);
+
 /* Opens the connection if need be, and copies what cannot be written at once. */
 void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame);
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop);

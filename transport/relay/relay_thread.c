@@ -152,12 +152,21 @@ static lb_peer_route *peer_routes_of(const lb_route_table *table, uint32_t ranks
     return peers;
 }
 
+/* Once the traffic flows, each trip of a handshake on the tree would wait in its queues. */
+static void connect_first_hops(lb_relay_thread *thread, const lb_route_table *table)
+{
+    for (size_t i = 0; i < table->own_count && table->has_relays; i++)
+        if (!table->own[i].remote && table->own[i].via != thread->own->name.rank)
+            lb_neighbours_connect(thread->neighbours, &(lb_hop){.via = table->own[i].via});
+}
+
 static void on_table(void *context, const lb_route_table *table)
 {
     lb_relay_thread *thread = context;
     lb_info("rank %u has a table of %zu routes", thread->own->name.rank, table->count);
     lb_egress_set_rate(thread->egress, table->tree_rate);
     lb_relay_set_routes(thread->relay, table);
+    connect_first_hops(thread, table);
     on_batch_over(thread);
     lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
                                               .routes = {table->threshold, table->direct_threshold,

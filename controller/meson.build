@@ -48,6 +48,7 @@ controller_lib = static_library(
   'planner/plan.c',
   'planner/plan_file.c',
   'planner/planners.c',
+  'planner/prediction.c',
   'planner/shortest_paths.c',
   'planner/traffic.c',
   'planner/traffic_splits.c',

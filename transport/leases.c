@@ -135,8 +135,10 @@ void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
     for (size_t i = 0; i < leases->count; i++)
         update_peer(transport, leases->wanted[i].lease.to);
     leases->outdated = false;
-    for (size_t i = 0; i < status->granted_count; i++)
+    for (size_t i = 0; i < status->granted_count; i++) {
         leases->outdated |= !find(leases, &status->granted[i]);
+        transport->members[status->granted[i].to].routed.out.route.is_leased = true;
+    }
 }
 
 void lb_leases_close(lb_transport *transport)

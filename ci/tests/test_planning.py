@@ -146,7 +146,7 @@ def test_shares_split_the_bytes_and_a_failed_port_gives_its_share_to_the_uplink(
     cluster = up(LAB, "--plan-file", tmp_path / "p.json")
     expected = {"circuit h2 leaf h3": 0.5, "leaf h1 circuit h3": 0.25, "uplink h3": 0.25}
     assert paths(cluster, "h0", "h3") == expected
-    assert "below the threshold of 8 KiB" in cluster.verb("explain", 0, 3, "--size", 8191).stdout
+    assert "below 8 KiB takes no relay" in cluster.verb("explain", 0, 3, "--size", 8191).stdout
     job = Job(cluster, *parameters(compress="off"), *scene("transfer", 0, 3, MEGABYTE, 2))
     for hop, share in zip([("o0", "h2"), ("o0", "h3"), ("s0", "s3")], expected.values()):
         assert job.crossed(*hop) == pytest.approx(2.1 * MEGABYTE * share, rel=0.08)

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/path_loads.h"
+#include "controller/planner/prediction.h"
 
 static const lb_record_type summary_type = LB_RECORD_TYPE(
     lb_distance_summary, LB_FIELD(lb_distance_summary, mean), LB_FIELD(lb_distance_summary, max));
@@ -18,7 +19,8 @@ const lb_record_type lb_plan_metrics_type = LB_RECORD_TYPE(
     lb_plan_metrics, LB_FIELD(lb_plan_metrics, partners_per_rank),
     LB_FIELD(lb_plan_metrics, switch_pairs),
     LB_FIELD(lb_plan_metrics, distance, .type = &distances_type),
-    LB_FIELD(lb_plan_metrics, bottleneck_seconds), LB_FIELD(lb_plan_metrics, phased_seconds));
+    LB_FIELD(lb_plan_metrics, bottleneck_seconds), LB_FIELD(lb_plan_metrics, phased_seconds),
+    LB_FIELD(lb_plan_metrics, estimated_seconds));
 
 typedef struct {
     const lb_topology *topology;
@@ -237,7 +239,9 @@ lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *t
                                .switch_pairs = switch_pairs(&of, &partners),
                                .distance = {summary_of(near), summary_of(distance_to_all(&of))},
                                .bottleneck_seconds = lb_loads_overall(&loads),
-                               .phased_seconds = lb_loads_phased(&loads)};
+                               .phased_seconds = lb_loads_phased(&loads),
+                               .estimated_seconds =
+                                   lb_predict_seconds(topology, traffic, plan, of.paths, &loads)};
     lb_loads_clear(&loads);
     lb_demand_clear(&partners);
     lb_paths_free(of.paths);

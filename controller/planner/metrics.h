@@ -1,5 +1,5 @@
-/* The metrics that `lambdabed plan` prints: the distances of Takizawa, Endo and Matsuoka, and the
- * time of the busiest link. docs/planning.md defines each. */
+/* The metrics that `lambdabed plan` prints: the distances of Takizawa, Endo and Matsuoka, the
+ * time of the busiest link, and the time that a run should take. docs/planning.md defines each. */
 #pragma once
 
 #include "common/record.h"
@@ -17,7 +17,7 @@ typedef struct {
     double partners_per_rank;
     json_t *switch_pairs; /* a matrix of counts, by leaf; only ever printed */
     lb_plan_distances distance;
-    double bottleneck_seconds, phased_seconds;
+    double bottleneck_seconds, phased_seconds, estimated_seconds;
 } lb_plan_metrics;
 
 extern const lb_record_type lb_plan_metrics_type;

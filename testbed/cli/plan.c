@@ -30,6 +30,7 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan,
            metrics->distance.all.mean, metrics->distance.all.max);
     printf("busiest link  %.4g s; phase by phase, %.4g s\n", metrics->bottleneck_seconds,
            metrics->phased_seconds);
+    printf("estimate      %.4g s, with headers and latency\n", metrics->estimated_seconds);
 }
 
 static void show(const lb_arguments *arguments, const lb_topology *topology,

@@ -38,7 +38,8 @@ static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t
     const lb_peer_route *route = &peer->routed.out.route;
     bool has_route = whole_size >= transport->out.threshold
                          ? route->kind != LB_ROUTE_NONE
-                         : route->has_circuit && whole_size >= transport->out.direct_threshold;
+                         : route->has_circuit && !route->is_leased &&
+                               whole_size >= transport->out.direct_threshold;
     return has_route && lb_leases_allow_route(transport, STAILQ_FIRST(&peer->out.queue));
 }
 

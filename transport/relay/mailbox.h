@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
     lb_route_kind kind; /* of large messages */
     bool has_circuit;   /* to it, which small ones may take */
+    bool is_leased;     /* That circuit may go at any moment but during a collective's step. */
     bool is_near;       /* on the same leaf; known only under a live planner */
 } lb_peer_route;
 

@@ -2,11 +2,12 @@
  *
  * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner
  * adds up the time that a better plan would have saved, which is its regret, and changes once
- * that exceeds the set-up time. A change of the shares alone needs a quarter as much. The regret
+ * that exceeds the set-up time and the time to resend what is in the circuits that go. A change of
+ * the shares alone needs a quarter of the set-up time. The regret
  * returns to 0 whenever the present plan is good enough, which keeps short phases from
  * making the circuits flap.
  *
- * Rewiring also loses the frames that are in the circuits, and it disturbs the very traffic that is
+ * Rewiring also disturbs the very traffic that is
  * being watched. Where one round of a program lasts longer than the planner remembers, each plan
  * would look wrong in its turn. So the planner backs off: each rewiring doubles its patience, which
  * adds to the price of the next one and lengthens its memory. Patience fades while a plan holds. */
@@ -76,6 +77,18 @@ static bool is_worth_it(double possible, double present, double baseline)
            (lb_is_quicker(baseline, present) && lb_is_quicker(possible, present));
 }
 
+/* What is in a circuit when it goes is sent again on the tree. */
+static double seconds_to_resend(const lb_topology *topology, const lb_demand *recent,
+                                const lb_splits *present, const lb_splits *next)
+{
+    double going = 0;
+    for (size_t i = 0; i < present->circuit_count; i++)
+        going += !lb_splits_has(next, present->circuits[i]);
+    return going > 0 ? going / (double)present->circuit_count *
+                           lb_estimate_seconds(topology, recent, &(lb_splits){0})
+                     : 0;
+}
+
 static bool step(void *state, const lb_live_input *input, lb_splits *splits)
 {
     online_state *online = state;
@@ -100,11 +113,11 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     online->regret = is_worth_it(possible, present, baseline)
                          ? online->regret + busy * (1 - possible / present)
                          : 0;
-    double resending = splits->circuit_count > 0
-                           ? lb_estimate_seconds(topology, input->recent, &(lb_splits){0})
-                           : 0;
     bool changes =
-        online->regret > (rewires ? input->setup + resending + online->patience : input->setup / 4);
+        online->regret >
+        (rewires ? input->setup + seconds_to_resend(topology, input->recent, splits, best) +
+                       online->patience
+                 : input->setup / 4);
     if (changes && rewires)
         online->patience =
             2 * (online->patience + lb_estimate_seconds(topology, input->recent, best));

@@ -68,7 +68,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'circuits', 'flows', 'forwarding', 'leases', 'openflow', 'planners', 'reconcile', 'rings', 'session']
+foreach name : ['api', 'circuits', 'flows', 'forwarding', 'leases', 'matching', 'openflow', 'planners', 'reconcile', 'rings', 'session']
   test(
     'controller/' + name,
     executable(

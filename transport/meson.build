@@ -71,6 +71,8 @@ foreach name, helpers : {
   'block': [],
   'bypass': [],
   'cost_model': [],
+  'demand_report': [],
+  'egress': [],
   'endpoint_address': [],
   'faults': 'tests/job.c',
   'packing': [],

@@ -97,7 +97,7 @@ def test_it_steps_aside_for_small_calls_chosen_algorithms_and_the_users_circuits
         blocked = timed(lab, "allreduce")
     finally:
         lab.verb("circuit", "del", "h0", "h5")
-    assert min(chosen.seconds, blocked.seconds) > SIZE * 8 / 20e6
+    assert min(chosen.seconds, blocked.seconds) > 3 * (2 * SETUP + 2 * WIRE)  # of leased circuits
     assert chosen.result["checksum"] == blocked.result["checksum"]
 
 

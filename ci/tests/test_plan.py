@@ -55,11 +55,12 @@ def test_the_text_has_the_same_metrics_as_the_json():
     made = plan("switch", 4)
     text = lambdabed("plan", "hybrid-64", "--traffic", MG, "--method", "switch", "--circuits", 4)
     near, far = made["distance"]["partners"], made["distance"]["all"]
-    assert text.stdout.splitlines()[-2:] == [
+    assert text.stdout.splitlines()[-3:] == [
         f"distance      to partners {near['mean']:.4g} on average and 65 at most; "
         f"to all {far['mean']:.4g} and 98",
         f"busiest link  {made['bottleneck_seconds']:.4g} s; "
-        f"phase by phase, {made['phased_seconds']:.4g} s"]
+        f"phase by phase, {made['phased_seconds']:.4g} s",
+        f"estimate      {made['estimated_seconds']:.4g} s, with headers and latency"]
 
 
 def test_too_few_circuits_leave_the_uplink_or_a_detour():
@@ -173,6 +174,9 @@ def test_a_bad_row_is_named(tmp_path, content, message):
     ({"circuits": [["h0", "h4"]],
       "shares": [{"from": "h1", "to": "h8", "relay": "h0", "share": 1}]},
      "shares[0]: the relay must"),
+    ({"circuits": [["h0", "h1"]],
+      "shares": [{"from": "h2", "to": "h1", "relay": "h0", "share": 1}]},
+     "shares[0]: inside a leaf, the relay must be h2 itself"),
     ({"circuits": [["h0", "h4"]] * 9}, "the budget is 8"),
     ({"circuits": [], "Placement": ["h1"]}, 'did you mean "placement"?'),
     ({"circuits": [], "share": []}, 'did you mean "shares"?'),

@@ -16,8 +16,9 @@
 #include "transport/tcp/sockets.h"
 
 #define READS_PER_EVENT 8
-#define MIN_UNCHECKED_BLOCK 1024 /* Checking a smaller one costs next to nothing. */
-#define FIRST_SAMPLE 4096        /* bytes */
+#define MIN_UNCHECKED_BLOCK 1024  /* Checking a smaller one costs next to nothing. */
+#define MAX_UNCHECKED_WIRE_TIME 4 /* nanoseconds a byte; so does checking beside a slower link */
+#define FIRST_SAMPLE 4096         /* bytes */
 /* Nanoseconds. Longer pieces save system calls, but other messages wait behind them. */
 #define PIECE_TIME 500e3
 
@@ -88,12 +89,17 @@ static lb_path_result write_frame(lb_transport *transport, lb_direct_peer *direc
     return LB_PATH_SENT;
 }
 
+static bool may_skip_checksum(const lb_transport *transport, const lb_direct_peer *direct)
+{
+    return !transport->config.check_all && direct->is_fast;
+}
+
 static void stamp_frame(const lb_transport *transport, lb_peer *peer, lb_frame *frame)
 {
     lb_direct_socket *socket = peer->direct.writing.socket;
     frame->short_header = frame->sequence == socket->sequence && lb_frame_fits_short_header(frame);
-    frame->block_unchecked = !transport->config.check_all && lb_frame_is_plain(frame) &&
-                             frame->block_size >= MIN_UNCHECKED_BLOCK;
+    frame->block_unchecked = may_skip_checksum(transport, &peer->direct) &&
+                             lb_frame_is_plain(frame) && frame->block_size >= MIN_UNCHECKED_BLOCK;
     socket->sequence = frame->sequence + 1;
 }
 
@@ -127,7 +133,7 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
     direct->writing.socket = socket_for_sending(transport, peer);
     if (!direct->writing.socket)
         return LB_PATH_BLOCKED;
-    size_t limit = transport->config.check_all ? LB_MAX_BLOCK : LB_MAX_LONG_BLOCK;
+    size_t limit = LB_MAX_BLOCK;
     bool measures = is_worth_measuring(transport, peer, limit);
     if (measures) {
         lb_rate_estimator_read(&direct->estimator, &transport->out.direct_rates,
@@ -135,6 +141,10 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
         direct->wire_time =
             lb_rate_estimator_wire_time(&direct->estimator, &transport->out.direct_rates);
     }
+    if (direct->wire_time > 0)
+        direct->is_fast = direct->wire_time < MAX_UNCHECKED_WIRE_TIME;
+    if (may_skip_checksum(transport, direct))
+        limit = LB_MAX_LONG_BLOCK;
     if (needs_first_sample(transport, peer)) {
         direct->sampled = true;
         direct->wire_time = 0;

@@ -5,8 +5,9 @@
  * A connection whose next frame is ahead of its turn is not read. So however many frames
  * overtake one on a slower path, they wait in TCP and take no memory here.
  *
- * A large plain block costs no more than under any other use of TCP: it is written from where the
- * user has it, only TCP checks it, and if it is long it is read to where the user wants it. */
+ * On a fast connection, a large plain block costs no more than under any other use of TCP: it is
+ * written from where the user has it, only TCP checks it, and if it is long it is read to where the
+ * user wants it. */
 #pragma once
 
 #include "transport/paths/path.h"
@@ -31,6 +32,7 @@ typedef struct {
      * the one that the lesser name initiated. */
     lb_direct_socket sockets[2];
     bool connect_requested;
+    bool is_fast; /* so that our checksum would slow it down */
     lb_rate_estimator estimator;
     double wire_time; /* its last answer, or 0 */
     bool sampled;     /* A first block has been sent plain for it to measure. */

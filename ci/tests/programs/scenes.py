@@ -44,6 +44,20 @@ def transfer(source, target, size, count, kind="noise", mode="Send"):
             assert buffer == payload(kind, size, seed)
 
 
+def late_receiver(source, target, size, delay):
+    """Prints how long the send has taken."""
+    data = payload("noise", int(size), 0)
+    if rank == int(source):
+        began = MPI.Wtime()
+        world.Send(data, int(target))
+        print(MPI.Wtime() - began)
+    elif rank == int(target):
+        time.sleep(float(delay))
+        buffer = bytearray(len(data))
+        world.Recv(buffer, int(source))
+        assert buffer == data
+
+
 def past_sleepers(source, target, flag):
     """Everyone else stays outside MPI until the message has arrived."""
     transfer(source, target, 1 << 20, 1)

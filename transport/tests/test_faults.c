@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/tests/unit.h"
+#include "transport/shared_state.h"
 #include "transport/tcp/sockets.h"
 #include "transport/tests/job.h"
 #include "transport/wire/handshake.h"
@@ -91,7 +92,7 @@ static void a_corrupt_routed_frame_ends_the_job(void **state)
 }
 
 /* Whether damage to the last byte of a plain message from rank 0 would be noticed. */
-static bool damage_is_noticed(bool checks_all, size_t size)
+static bool damage_is_noticed(bool checks_all, bool is_fast, size_t size)
 {
     job_compression = (lb_compression){.codec_fixed = true};
     job_checks_all = checks_all;
@@ -99,6 +100,7 @@ static bool damage_is_noticed(bool checks_all, size_t size)
     int fd = call_as_rank_3(LB_FOR_DIRECT);
     while (lb_transport_progress(job[0].transport) == 0) /* until it has the connection */
         lb_transport_sleep(job[0].transport, LB_SECOND);
+    job[0].peers[3]->direct.is_fast = is_fast; /* A message this short measures nothing. */
     job_send(0, 3, size);
     lb_reader reader = {0};
     lb_frame frame;
@@ -114,12 +116,13 @@ static bool damage_is_noticed(bool checks_all, size_t size)
     return noticed;
 }
 
-static void only_large_plain_blocks_are_left_to_tcp_and_only_by_default(void **state)
+static void only_large_plain_blocks_on_fast_connections_are_left_to_tcp(void **state)
 {
     (void)state;
-    assert_true(damage_is_noticed(false, 1023));
-    assert_false(damage_is_noticed(false, 1024));
-    assert_true(damage_is_noticed(true, 1024));
+    assert_true(damage_is_noticed(false, true, 1023));
+    assert_false(damage_is_noticed(false, true, 1024));
+    assert_true(damage_is_noticed(false, false, 1024));
+    assert_true(damage_is_noticed(true, true, 1024));
 }
 
 static void a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye(void **state)
@@ -146,7 +149,7 @@ int main(void)
         TEST(a_corrupt_direct_frame_ends_the_job),
         TEST(a_damaged_sequence_number_is_not_waited_for),
         TEST(a_corrupt_routed_frame_ends_the_job),
-        cmocka_unit_test(only_large_plain_blocks_are_left_to_tcp_and_only_by_default),
+        cmocka_unit_test(only_large_plain_blocks_on_fast_connections_are_left_to_tcp),
         TEST(a_peer_that_vanishes_is_named_but_not_one_that_says_goodbye),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

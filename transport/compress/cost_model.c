@@ -15,7 +15,7 @@
 #define PASS_COST 2000         /* nanoseconds, charged for passing a candidate over */
 #define MIN_GAIN 0.98          /* of time, over plain sending and over the current candidate */
 /* Nanoseconds that a packed block takes beside its codec, mostly at the receiver. */
-#define BLOCK_COST 1000
+#define BLOCK_COST 500
 #define MIN_SHARE 0.25 /* even fully overlapped, CPU time is taken from the application */
 #define LEARNING_RATE 0.125
 #define MAX_SURPRISE 3.0   /* A time that is so many times the expected one was interrupted. */
@@ -24,6 +24,17 @@
 #define OTHER_FILTER_RATIO 0.15
 /* A named codec is used whatever it costs, and no measured time may change what is sent. */
 #define FIXED_WIRE_TIME 8
+
+/* fmin and fmax are calls into libm, which would be most of what a choice costs. */
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
 
 static bool offers(const lb_compression *compression, lb_codec_config config, lb_filter filter)
 {
@@ -60,8 +71,8 @@ void lb_cost_model_init(lb_cost_model *model, const lb_compression *compression,
  * messages do both on the one core. */
 static double time_with(double ratio, double cpu, lb_block_context context)
 {
-    double wire = context.wire_time * fmax(ratio, 0);
-    return fmax(cpu, wire) + fmin(cpu, wire) * fmax(context.share, MIN_SHARE) +
+    double wire = context.wire_time * greater(ratio, 0);
+    return greater(cpu, wire) + lesser(cpu, wire) * greater(context.share, MIN_SHARE) +
            BLOCK_COST / (double)context.size;
 }
 
@@ -107,7 +118,7 @@ static double hardness_of(const lb_cost_model *model)
     for (const lb_codec_candidate *each = model->candidates;
          each < model->candidates + model->count; each++)
         if (each->tried)
-            min = fmin(min, each->measure.ratio / lb_codecs[each->config.codec].usual_ratio);
+            min = lesser(min, each->measure.ratio / lb_codecs[each->config.codec].usual_ratio);
     if (isinf(min))
         return 1;
     return min < 1 ? min : (1 + min) / 2;
@@ -123,6 +134,12 @@ static double guess_time(const lb_cost_model *model, const lb_codec_candidate *c
     return time_with(ratio * hardness_of(model), codec->usual_time, context);
 }
 
+/* Its trial costs next to nothing and shows how hard the data is, so it goes first and unpaid. */
+static bool is_scout(const lb_cost_model *model, const lb_codec_candidate *candidate)
+{
+    return candidate->config.codec == LB_CODEC_BITS && candidate->config.filter == model->filter;
+}
+
 /* Of those that have had no trial and could win, the one that is guessed to win by the most.
  * Failing that, the one whose trial is cheapest for its chance. */
 static lb_codec_candidate *best_untried(lb_cost_model *model, lb_block_context context)
@@ -134,6 +151,8 @@ static lb_codec_candidate *best_untried(lb_cost_model *model, lb_block_context c
          candidate < model->candidates + model->count; candidate++) {
         if (candidate->tried || time_with(0, cpu_time_of(candidate), context) >= limit)
             continue;
+        if (is_scout(model, candidate))
+            return candidate;
         double rank = guess_time(model, candidate, context);
         if (rank >= limit)
             rank = limit + (rank - limit) * lb_codecs[candidate->config.codec].usual_time;
@@ -149,7 +168,8 @@ static lb_codec_candidate *best_untried(lb_cost_model *model, lb_block_context c
 static double price_of(lb_cost_model *model, const lb_codec_candidate *untried,
                        lb_block_context context)
 {
-    return guess_time(model, untried, context) < time_to_beat(model, context)
+    return is_scout(model, untried) ||
+                   guess_time(model, untried, context) < time_to_beat(model, context)
                ? 0
                : COLD_TRIAL_BYTES * lb_codecs[untried->config.codec].usual_time;
 }
@@ -166,32 +186,34 @@ static void fade_slowdowns(lb_cost_model *model, const lb_codec_candidate *chose
 
 void lb_cost_model_begin_block(lb_cost_model *model, lb_block_context context, size_t unseen)
 {
-    double time = model->codec_fixed ? FIXED_WIRE_TIME : time_to_beat(model, context);
+    const lb_codec_candidate *chosen = lb_cost_model_choose(model, context);
+    double time = model->codec_fixed ? FIXED_WIRE_TIME : expected_time(chosen, context);
     const lb_codec_candidate *untried = model->codec_fixed ? NULL : best_untried(model, context);
-    double gain = untried ? fmax(time - guess_time(model, untried, context), 0) : 0;
+    double gain = untried ? greater(time - guess_time(model, untried, context), 0) : 0;
     double size = (double)(context.size + unseen);
-    fade_slowdowns(model, lb_cost_model_choose(model, context), time * size);
+    fade_slowdowns(model, chosen, time * size);
     model->blocks++;
+    model->price = untried && gain == 0 ? price_of(model, untried, context) : 0;
     if (model->blocks == 1 && model->codec_fixed)
         model->credit = INFINITY;
     else if (model->blocks == 1)
-        model->credit = gain > 0 ? time * FIRST_BLOCK_SHARE * size : 0;
-    else if (model->blocks == 2 && model->current) /* The first block has paid for its trials. */
+        model->credit = untried ? time * FIRST_BLOCK_SHARE * size : 0;
+    else if (model->blocks == 2) /* The first block has paid for its trials. */
         model->credit = gain * GAIN_SHARE * size;
     else
-        model->credit = fmin(model->credit, untried ? price_of(model, untried, context) : 0) +
-                        (time * TRIAL_SHARE + gain * GAIN_SHARE) * size;
+        model->credit =
+            lesser(model->credit, model->price) + (time * TRIAL_SHARE + gain * GAIN_SHARE) * size;
 }
 
 /* A retrial is charged more than it takes, which gives retrials their smaller share. */
 static void charge_retrial(lb_cost_model *model, double cost)
 {
-    model->credit = fmin(model->credit, 0) - cost * TRIAL_SHARE / RETRIAL_SHARE;
+    model->credit = lesser(model->credit, 0) - cost * TRIAL_SHARE / RETRIAL_SHARE;
 }
 
 lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_context context)
 {
-    if (model->credit <= 0 || (model->codec_fixed && model->count == 1))
+    if (model->credit <= model->price || (model->codec_fixed && model->count == 1))
         return NULL;
     lb_codec_candidate *candidate = best_untried(model, context);
     if (candidate)
@@ -216,7 +238,7 @@ bool lb_cost_model_is_promising(lb_cost_model *model, lb_codec_measure measure,
 
 static double blend(double old, double fresh)
 {
-    return (old + fmin(fresh, MAX_SURPRISE * old)) / 2;
+    return (old + lesser(fresh, MAX_SURPRISE * old)) / 2;
 }
 
 /* A machine that beats one codec's lower bound will beat the others' too. */
@@ -226,14 +248,14 @@ static void lower_bounds(lb_cost_model *model, double speedup)
          each++)
         if (!each->tried)
             each->measure.pack_time =
-                fmin(each->measure.pack_time, lb_codecs[each->config.codec].min_time / speedup);
+                lesser(each->measure.pack_time, lb_codecs[each->config.codec].min_time / speedup);
 }
 
 static void slow_down(lb_codec_candidate *candidate, double extra_time)
 {
     if (candidate->measure.pack_time > 0)
-        candidate->slowdown =
-            fmax(candidate->slowdown + extra_time / candidate->measure.pack_time, 1 / MAX_SURPRISE);
+        candidate->slowdown = greater(
+            candidate->slowdown + extra_time / candidate->measure.pack_time, 1 / MAX_SURPRISE);
 }
 
 void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb_codec_trial trial)
@@ -245,14 +267,14 @@ void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb
                        (trial.rival ? trial.rival->measure.pack_time : 0)) *
                       (double)trial.size;
     double cost = model->codec_fixed ? FIXED_WIRE_TIME * min_cost
-                                     : fmax(fmin(trial.cost, max_cost), min_cost);
+                                     : greater(lesser(trial.cost, max_cost), min_cost);
     lb_codec_measure fresh = trial.measure;
     if (trial.rival && fresh.ratio < 1)
-        fresh.ratio = fmin(fresh.ratio + trial.rival->measure.ratio - trial.rival_ratio, 1);
+        fresh.ratio = lesser(fresh.ratio + trial.rival->measure.ratio - trial.rival_ratio, 1);
     lb_codec_measure *known = &candidate->measure;
     if (candidate->tried) {
         /* A sample that did not shrink was not expanded. */
-        double expand_time = fmax(known->expand_time, fresh.expand_time / MAX_SURPRISE);
+        double expand_time = greater(known->expand_time, fresh.expand_time / MAX_SURPRISE);
         *known = (lb_codec_measure){
             (known->ratio + fresh.ratio) / 2, blend(known->pack_time, fresh.pack_time),
             trial.measure.ratio < 1 ? blend(expand_time, fresh.expand_time) : expand_time};
@@ -268,7 +290,7 @@ void lb_cost_model_tried(lb_cost_model *model, lb_codec_candidate *candidate, lb
     const lb_codec_candidate *rival = trial.rival;
     if (rival && rival->slowdown > 1)
         slow_down(candidate,
-                  fmin(rival->measure.pack_time, known->pack_time) * (rival->slowdown - 1));
+                  lesser(rival->measure.pack_time, known->pack_time) * (rival->slowdown - 1));
 }
 
 void lb_cost_model_used(lb_cost_model *model, lb_codec_candidate *candidate, double ratio,
@@ -279,7 +301,7 @@ void lb_cost_model_used(lb_cost_model *model, lb_codec_candidate *candidate, dou
      * newly chosen candidate's error is more likely its own. */
     double known_time = candidate->measure.pack_time;
     double expected = known_time * candidate->slowdown;
-    double slower = LEARNING_RATE * (fmin(pack_time, MAX_SURPRISE * expected) - expected);
+    double slower = LEARNING_RATE * (lesser(pack_time, MAX_SURPRISE * expected) - expected);
     double larger = LEARNING_RATE * (ratio - candidate->measure.ratio);
     for (lb_codec_candidate *each = model->candidates; each < model->candidates + model->count;
          each++) {

@@ -34,6 +34,7 @@ typedef struct {
     const lb_codec_candidate *current; /* the latest that has packed a block */
     size_t next_retrial;
     double credit; /* nanoseconds that trials may take now; below 0 after one */
+    double price;  /* the credit that the next one needs */
 } lb_cost_model;
 
 typedef struct {

@@ -45,8 +45,10 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
         size_t size = max < cut + cut / 2 ? max : cut / LB_MAX_WORD * LB_MAX_WORD;
         double share = params.takes_cpu ? 1 : (double)size / (double)MAX(params.whole_size, size);
         set_plain_block(packing, message, size, frame);
-        packing->work += lb_selector_pack(&packer->selector, &packer->compression,
-                                          (lb_block_context){params.wire_time, share, size}, frame);
+        double work = lb_selector_pack(&packer->selector, &packer->compression,
+                                       (lb_block_context){params.wire_time, share, size}, frame);
+        if (!packer->compression.codec_fixed)
+            packing->work += work;
     }
     if (frame->codec == LB_CODEC_NONE) /* no work to overlap, so as few frames as possible */
         set_plain_block(packing, message, max, frame);

@@ -38,7 +38,8 @@ bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
              lb_pack_params params, lb_frame *frame);
 
-/* The nanoseconds that codecs have taken for the peer since the last call. */
+/* The nanoseconds that codecs have taken for the peer since the last call. A named codec's do not
+ * count, as no probe of the path could end its use. */
 double lb_packing_take_work(lb_packing *packing);
 
 void lb_packing_clear(lb_packing *packing);

@@ -33,7 +33,7 @@ static lb_codec_measure measure(lb_selector *selector, lb_codec_config config,
         lb_block_expand(&selector->blocks, config, selector->packed, packed, selector->expanded,
                         size);
     return (lb_codec_measure){.ratio = ratio_of(packed, size),
-                              .pack_time = (middle - start) / (double)size,
+                              .pack_time = MAX(middle - start, 1) / (double)size,
                               .expand_time = (cpu_time() - middle) / (double)size};
 }
 
@@ -55,8 +55,11 @@ static double run_trial(lb_selector *selector, lb_cost_model *model, lb_codec_ca
     else
         trial.rival = NULL;
     /* A codec that has not run lately finds the caches cold, and may allocate memory. */
-    if (lb_cost_model_is_promising(model, trial.measure, context))
-        trial.measure = measure(selector, candidate->config, sample, size);
+    if (lb_cost_model_is_promising(model, trial.measure, context)) {
+        lb_codec_measure again = measure(selector, candidate->config, sample, size);
+        trial.measure.pack_time = MIN(trial.measure.pack_time, again.pack_time);
+        trial.measure.expand_time = MIN(trial.measure.expand_time, again.expand_time);
+    }
     trial.cost = cpu_time() - start;
     lb_cost_model_tried(model, candidate, trial);
     lb_debug("a trial of %s+%s took %.0f ns: ratio %.3f, %.2f + %.2f ns a byte",

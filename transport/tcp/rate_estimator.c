@@ -13,6 +13,7 @@
 #define MIN_OF_FLIGHT 0.05
 #define BUSY_SENDER 0.6   /* of a sample's time spent compressing, from which it is only a bound */
 #define NEWS 0.75         /* of the estimate, below which a bound counts */
+#define JITTER 20e3       /* nanoseconds by which busy threads may lengthen a flight */
 #define CLEARLY_MORE 1.25 /* bytes than the quickest flight had */
 #define PROBE_BYTES (64 * 1024)
 #define MAX_PROBE_DOUBLINGS 7
@@ -34,6 +35,7 @@ void lb_rate_estimator_forget(lb_rate_estimator *estimator)
     estimator->count = 0;
     estimator->probes.done = 0;
     estimator->acks.quickest = (lb_timed_bytes){0};
+    estimator->acks.flights = 0;
 }
 
 /* It ignores a burst or a stall. Of two in the middle, it is the lesser. */
@@ -165,13 +167,22 @@ static void add_flight(lb_rate_estimator *estimator, lb_rate_pool *pool, lb_time
 {
     lb_timed_bytes *quickest = &estimator->acks.quickest;
     double whole = flight.time / flight.bytes;
-    if (quickest->bytes > 0 && flight.bytes > MAX(CLEARLY_MORE * quickest->bytes, PACKET)) {
-        double slope = (flight.time - quickest->time) / (flight.bytes - quickest->bytes);
-        add_sample(estimator, pool, MIN(MAX(slope, whole * MIN_OF_FLIGHT), whole), false);
+    double longer = flight.time - quickest->time;
+    if (estimator->acks.flights++ == 0) { /* It has also waited for the route's connections. */
+        *quickest = flight;
+        return;
+    }
+    if (estimator->acks.flights > 2 && longer > 0 &&
+        flight.bytes > MAX(CLEARLY_MORE * quickest->bytes, PACKET)) {
+        double slope = longer / (flight.bytes - quickest->bytes);
+        add_sample(estimator, pool, MIN(MAX(slope, whole * MIN_OF_FLIGHT), whole),
+                   longer < JITTER && estimator->wire_time > 0);
     } else if (flight.bytes > PACKET) {
         add_sample(estimator, pool, whole, estimator->wire_time > 0);
+    } else if (pool->wire_time == 0 && estimator->probes.work > 0 && estimator->probes.done == 0) {
+        estimator->probes.done = estimator->probes.left = 1; /* Frames are too small to time. */
     }
-    if (quickest->bytes == 0 || flight.time < quickest->time)
+    if (longer < 0)
         *quickest = flight;
 }
 

@@ -64,7 +64,7 @@ struct lb_rate_estimator {
     } reading;
     struct {                                            /* for a path that acknowledges */
         lb_sent_frame frames[LB_RATE_ESTIMATOR_FRAMES]; /* the latest ones */
-        size_t frame_count, outstanding;
+        size_t frame_count, flights, outstanding;
         lb_time latest;
         lb_timed_bytes quickest; /* flight, from sending to the acknowledgement */
         lb_timed_bytes queued;   /* behind others, for the sample that is being collected */

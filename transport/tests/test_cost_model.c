@@ -105,9 +105,9 @@ static void a_fast_path_is_spared_trials(void **state)
     (void)state;
     start((lb_compression){0}, LB_FILTER_NONE);
     assert_int_equal(send_blocks(10000, at_mbit(100000)).tried, 0);
-    assert_int_equal(send_blocks(100, at_mbit(40000)).tried, 0);
-    assert_int_equal(send_blocks(10000, at_mbit(40000)).tried,
-                     1U << LB_CODEC_BITS | 1U << LB_CODEC_LZ4);
+    assert_int_equal(send_blocks(100, at_mbit(40000)).tried, 1U << LB_CODEC_BITS);
+    assert_int_equal(send_blocks(10000, at_mbit(40000)).tried & ~(1U << LB_CODEC_BITS),
+                     1U << LB_CODEC_LZ4);
     start((lb_compression){0}, LB_FILTER_NONE);
     assert_int_equal(send_blocks(1, at_mbit(10000)).blocks[LB_CODEC_BITS], 1);
     assert_false(send_blocks(10000, at_mbit(10000)).tried & 1U << LB_CODEC_ZLIB);

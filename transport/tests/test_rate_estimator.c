@@ -53,12 +53,13 @@ static void route(size_t frames, size_t plain_bytes, double gap, double work, do
     size_t acked = 0;
     lb_time link_free = 0;
     for (size_t i = 0; i <= frames; i++) {
-        bool packs = work > 0 && wire_time(0) > 0;
-        now += i < frames ? (lb_time)(gap + packs * work) : LB_SECOND;
+        now += i < frames ? (lb_time)gap : LB_SECOND;
         for (; acked < i && acks[acked].time <= now; acked++)
             lb_rate_estimator_arrived(&peers[0], &pool, acks[acked].bytes, acks[acked].time);
         if (i == frames)
             break;
+        bool packs = work > 0 && wire_time(0) > 0;
+        now += packs * (lb_time)work;
         acks[i].bytes = packs ? plain_bytes / 2 : plain_bytes;
         lb_rate_estimator_sent(&peers[0], &pool, (lb_sent_frame){acks[i].bytes, packs * work, now});
         link_free = MAX(link_free, now) + (lb_time)((double)acks[i].bytes * time_a_byte);
@@ -128,6 +129,14 @@ static void a_round_trip_is_not_taken_for_a_slow_route(void **state)
     assert_float_equal(wire_time(0), 0.5, 0.02);
 }
 
+static void frames_too_small_to_time_bring_an_early_probe(void **state)
+{
+    (void)state;
+    route(4, 2800, 2 * ROUND_TRIP, 500, 0.5);
+    assert_float_equal(wire_time(0), 0.05 * (ROUND_TRIP + 2800 * 0.5) / 2800,
+                       0.01); /* the least that a flight can show */
+}
+
 static void a_slow_codec_is_not_taken_for_a_slow_connection(void **state)
 {
     (void)state;
@@ -167,6 +176,7 @@ int main(void)
         TEST(peers_that_share_the_nic_share_its_time),
         TEST(a_route_is_timed_by_frames_that_queue),
         TEST(a_round_trip_is_not_taken_for_a_slow_route),
+        TEST(frames_too_small_to_time_bring_an_early_probe),
         TEST(a_slow_codec_is_not_taken_for_a_slow_connection),
         TEST(a_path_that_limits_the_sender_is_never_probed),
     };

@@ -11,11 +11,13 @@ from pathlib import Path
 
 import collectives
 import comparisons
+import compression
 import fidelity
 import paper
 import plain_hosts
 import planning
 import plans
+import programs
 import repeats
 import ring
 import ring_paper
@@ -42,6 +44,10 @@ TRANSPORT: dict[str, Callable[[Bench], Table]] = {
     "methods": paper.methods,
     "sweep-one": paper.sweep_one,
     "sweep-two": paper.sweep_two,
+}
+DEFAULTS: dict[str, Callable[[Bench], Table]] = {
+    "codec-choice": compression.choice,
+    "programs": programs.against_stock,
 }
 EMULATION: dict[str, Callable[[Bench], Table]] = {
     "one-way": fidelity.one_way_times,
@@ -106,7 +112,7 @@ DSM: dict[str, Callable[[Bench], Table]] = {
 }
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
-          "dsm": DSM, "comparisons": COMPARISONS, "collectives": COLLECTIVES}
+          "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS, "collectives": COLLECTIVES}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 

@@ -18,7 +18,11 @@ ALGORITHMS = {
 }
 TRIAL_SIZE = MIB
 HOPELESS = 2  # times the best algorithm's time at that size
-MIN_GAIN = 1.1  # for circuits to count as paying
+
+PLAIN = ours(compress="off")
+SETUPS = 100, 1000, 5000  # microseconds
+# Microseconds for each byte of a rank's result, on the tree's busiest link: a host's, an uplink.
+BOUND = {"allreduce": 2 * 63 / 64 * 8 / 1000, "alltoall": 16 * 48 / 64 * 8 / 4000}
 
 
 def size_text(size: int) -> str:
@@ -64,28 +68,34 @@ def large(bench: Bench) -> Table:
     return table
 
 
-def break_even(bench: Bench) -> Table:
-    """Sizes double until circuits pay. A longer set-up begins where the last has stopped."""
-    table = Table("The size from which circuits pay on hybrid-64",
-                  ["set-up", "collective", "bytes a rank", "ms on the tree", "ms with circuits",
-                   "gain"])
-    plain = ours(compress="off")
-    sizes = dict.fromkeys(ALGORITHMS, 32 * KIB)
-    on_tree: dict[tuple[str, int], float] = {}
-    with bench.cluster(HYBRID_64 | FREE_CPU, "--plan", "none") as tree:
-        def times_of(cluster: Cluster, name: str, size: int) -> tuple[float, float]:
-            if (name, size) not in on_tree:
-                on_tree[name, size] = timed(table, tree, plain, name, [size], 1)[0]["mean_us"]
-            return on_tree[name, size], timed(table, cluster, plain, name, [size], 1)[0]["mean_us"]
+def first_that_pays(table: Table, cluster: Cluster, name: str, size: int) -> tuple[int, float]:
+    """Doubles the size until a call beats the tree's bound. Returns it and its microseconds."""
+    while True:
+        time = timed(table, cluster, PLAIN, name, [size], 1)[0]["mean_us"]
+        if time < BOUND[name] * size or size == 16 * MIB:
+            return size, time
+        size *= 2
 
-        for setup in "0.1 ms", "1 ms", "5 ms":
-            optical = HYBRID_64["optical"] | {"setup": setup.replace(" ", "")}
-            with bench.cluster(HYBRID_64 | FREE_CPU | {"optical": optical}) as cluster:
-                for name in ALGORITHMS:
-                    before, after = times_of(cluster, name, sizes[name])
-                    while before < MIN_GAIN * after and sizes[name] < 16 * MIB:
-                        sizes[name] *= 2
-                        before, after = times_of(cluster, name, sizes[name])
-                    table.rows.append([setup, name, size_text(sizes[name]), figure(before / 1000),
-                                       figure(after / 1000), f"{before / after:.2f}×"])
+
+def break_even(bench: Bench) -> Table:
+    table = Table("The size from which circuits pay on hybrid-64",
+                  ["collective", "set-up", "bytes a rank", "ms with circuits",
+                   "least ms on the tree", "ms of Open MPI's default", "gain"])
+    found: dict[str, list[tuple[int, float]]] = {name: [] for name in BOUND}
+    for setup in SETUPS:
+        optical = HYBRID_64["optical"] | {"setup": f"{setup}us"}
+        with bench.cluster(HYBRID_64 | FREE_CPU | {"optical": optical}) as cluster:
+            for name, earlier in found.items():
+                size = earlier[-1][0] if earlier else 32 * KIB
+                while BOUND[name] * size < setup:
+                    size *= 2
+                earlier.append(first_that_pays(table, cluster, name, size))
+    with bench.cluster(HYBRID_64 | FREE_CPU, "--plan", "none") as tree:
+        for name, firsts in found.items():
+            defaults = timed(table, tree, PLAIN, name, [size for size, _ in firsts], 1)
+            for setup, (size, time), row in zip(SETUPS, firsts, defaults):
+                table.rows.append([
+                    name, f"{setup / 1000:g} ms", size_text(size),
+                    *(figure(each / 1000) for each in (time, BOUND[name] * size, row["mean_us"])),
+                    f"{row['mean_us'] / time:.2f}×"])
     return table

@@ -73,7 +73,8 @@ def test_relays_beat_direct_circuits_on_free_ranks_as_the_planner_estimates(up, 
     """Each rank has two partners on its leaf in one step, and two on other leaves in the next."""
     (tmp_path / "t.csv").write_text("src,dst,size,count,phase\n" + "".join(
         f"{rank},{rank // 4 * 4 + (rank + side) % 4},131072,8,near\n"
-        f"{rank},{(rank + 4 * side) % 16},131072,8,far\n" for rank in range(16) for side in (1, -1)))
+        f"{rank},{(rank + 4 * side) % 16},131072,8,far\n"
+        for rank in range(16) for side in (1, -1)))
     relayed = plan_for(HALO, tmp_path)
     relays = {(share["from"], share["relay"]) for share in relayed["shares"]}
     assert all((relay, host) in relays for host, relay in relays)
@@ -98,3 +99,11 @@ def test_a_message_that_is_sent_whole_still_waits_for_its_receiver(up, tmp_path)
     job = Job(cluster, *PLAIN, *scene("late_receiver", 0, 2, 200_000, 0.5))
     assert float(job.output) == pytest.approx(0.5, abs=0.002)
     assert job.ranks[1]["relayed_bytes"] > 200_000
+
+
+def test_a_new_connection_does_not_wait_for_the_end_of_a_stream(up):
+    cluster = up(LAB.replace("5ms", "5ms, connect: [[h0, h2]]"))
+    stream = 2**24 * 8 / 100e6
+    for source, target in (3, 0), (0, 3):
+        job = Job(cluster, *PLAIN, *scene("past_a_stream", source, target))
+        assert float(job.output) < stream / 2

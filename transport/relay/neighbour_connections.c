@@ -143,6 +143,7 @@ static outgoing *open_outgoing(lb_neighbours *neighbours, const lb_hop *hop)
                                   .purpose = hop->remote ? LB_FOR_CIRCUIT : LB_FOR_TREE,
                                   .local = hop->local,
                                   .remote = hop->remote,
+                                  .precedence = lb_egress_handshake_precedence(neighbours->egress),
                                   .context = connection,
                                   .done = on_connected};
     connection->connecting = lb_connect_start(neighbours->loop, &request);

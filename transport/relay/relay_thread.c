@@ -165,6 +165,7 @@ static void on_table(void *context, const lb_route_table *table)
     lb_relay_thread *thread = context;
     lb_info("rank %u has a table of %zu routes", thread->own->name.rank, table->count);
     lb_egress_set_rate(thread->egress, table->tree_rate);
+    lb_listener_set_precedence(thread->listener, lb_egress_handshake_precedence(thread->egress));
     lb_relay_set_routes(thread->relay, table);
     connect_first_hops(thread, table);
     on_batch_over(thread);
@@ -197,6 +198,7 @@ static void start_direct_connect(lb_relay_thread *thread, const lb_endpoint_addr
     lb_connect_request request = {.own = thread->own,
                                   .peer = peer,
                                   .purpose = LB_FOR_DIRECT,
+                                  .precedence = lb_egress_handshake_precedence(thread->egress),
                                   .context = fresh,
                                   .done = on_direct_connected};
     *fresh = (direct_connect){.thread = thread,

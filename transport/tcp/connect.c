@@ -56,6 +56,8 @@ static void finish(lb_connect *connection, int fd)
     lb_connect_request request = connection->request;
     lb_error reasons = connection->reasons;
     lb_connect_cancel(connection);
+    if (fd >= 0 && request.precedence)
+        lb_socket_set_precedence(fd, 0);
     request.done(request.context, fd, &reasons);
 }
 
@@ -118,7 +120,8 @@ static void on_pause_over(evutil_socket_t unused, short what, void *context)
         circuit ? CIRCUIT_PAUSE_MICROSECONDS << connection->started : ADDRESS_PAUSE_MICROSECONDS;
     event_add(connection->pause, &(struct timeval){.tv_usec = pause});
     attempt *try = &connection->attempts[connection->started++];
-    int fd = lb_socket_connect(connection->request.local, try->address, connection->port);
+    int fd = lb_socket_connect(connection->request.local, try->address, connection->port,
+                               connection->request.precedence);
     if (fd < 0) {
         fail(try, lb_socket_strerror(errno));
         return;

@@ -11,6 +11,7 @@ typedef struct {
     const lb_endpoint_address *peer;
     lb_purpose purpose;
     uint32_t local, remote; /* for LB_FOR_CIRCUIT, its ends */
+    uint8_t precedence;     /* of the handshake; the finished socket has 0 */
     void *context;
     /* Called once, from the loop, after the lb_connect is freed. With a socket, or -1 and why. */
     void (*done)(void *context, int fd, const lb_error *error);

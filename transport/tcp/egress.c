@@ -69,6 +69,12 @@ uint8_t lb_egress_precedence_of(const lb_frame *frame)
                : frame->precedence;
 }
 
+/* As bulk, it would wait for as long as the rank has anything else to send. */
+uint8_t lb_egress_handshake_precedence(const lb_egress *egress)
+{
+    return egress->wire_time > 0 ? LB_PRECEDENCE_CONTROL : LB_PRECEDENCE_BULK;
+}
+
 size_t lb_egress_piece_size(uint8_t precedence, uint64_t size)
 {
     return precedence == LB_PRECEDENCE_BULK ? SIZE_MAX : MAX(size / PIECES, MIN_PIECE_SIZE);

@@ -6,7 +6,7 @@
  * shared the link evenly, the slower rank would fall further behind at each step. So each frame has
  * an IP precedence, which the NIC honours. From the highest down:
  *
- * - control frames and short messages;
+ * - handshakes, control frames and short messages;
  * - the rank's earliest step, together with the frames that it passes on for other ranks;
  * - its later steps, one after the other. A step with no routed message begins one level lower,
  *   because the frames that are passed on then belong to ranks that are at another step;
@@ -61,6 +61,9 @@ void lb_egress_end_step(lb_egress *egress);
 
 /* The precedence with which a frame leaves this rank, be it its own or another's. */
 uint8_t lb_egress_precedence_of(const lb_frame *frame);
+
+/* That of a new connection, from its SYN until its handshake is over. */
+uint8_t lb_egress_handshake_precedence(const lb_egress *egress);
 
 /* The most bytes of such a message that are to share a packet; SIZE_MAX for any number. */
 size_t lb_egress_piece_size(uint8_t precedence, uint64_t size);

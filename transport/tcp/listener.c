@@ -73,6 +73,7 @@ static void on_handshake(evutil_socket_t fd, short what, void *context)
         return;
     handshake confirmed = *from;
     release(listener, from);
+    lb_socket_set_precedence(fd, 0);
     if (answer == LB_CONFIRM)
         listener->io.accepted(listener->io.context, fd, confirmed.name, confirmed.purpose);
     else
@@ -124,6 +125,12 @@ lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_
     listener->readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_connection, listener);
     event_add(listener->readable, NULL);
     return listener;
+}
+
+/* Accepted sockets inherit it. */
+void lb_listener_set_precedence(lb_listener *listener, uint8_t precedence)
+{
+    lb_socket_set_precedence(event_get_fd(listener->readable), precedence);
 }
 
 void lb_listener_free(lb_listener *listener)

@@ -71,11 +71,13 @@ int lb_socket_accept(int listener)
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
-int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port)
+int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port, uint8_t precedence)
 {
     struct sockaddr_in from = ipv4(local, 0);
     struct sockaddr_in to = ipv4(remote, port);
     int fd = open_socket();
+    if (fd >= 0 && precedence)
+        lb_socket_set_precedence(fd, precedence);
     if (fd < 0 || (local && bind(fd, (struct sockaddr *)&from, sizeof from) < 0) ||
         (connect(fd, (struct sockaddr *)&to, sizeof to) < 0 && errno != EINPROGRESS))
         return give_up(fd);

@@ -12,7 +12,7 @@ int lb_socket_listen(uint16_t *port, lb_error *error);
 
 /* Both return -1 with errno set. `local` may be 0, for any address. */
 int lb_socket_accept(int listener);
-int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port);
+int lb_socket_connect(uint32_t local, uint32_t remote, uint16_t port, uint8_t precedence);
 
 /* Makes the socket fail, rather than wait, once its circuit carries nothing any more. */
 void lb_socket_watch_circuit(int fd);

@@ -12,7 +12,8 @@
 
 static int call(uint32_t rank)
 {
-    int fd = lb_socket_connect(0, INADDR_LOOPBACK, lb_transport_address(job[rank].transport)->port);
+    int fd =
+        lb_socket_connect(0, INADDR_LOOPBACK, lb_transport_address(job[rank].transport)->port, 0);
     assert_int_equal(poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 60000), 1);
     return fd;
 }

@@ -58,6 +58,29 @@ def late_receiver(source, target, size, delay):
         assert buffer == data
 
 
+def past_a_stream(source, target):
+    """Rank 0 keeps its link busy with 16 MiB for rank 1. Part of the way through, it exchanges a
+    short message with a rank that it has no connection to, which prints when that has ended."""
+    source, target = int(source), int(target)
+    block, message = bytearray(32768), bytearray(8)
+    began, request = MPI.Wtime(), MPI.REQUEST_NULL
+    for number in range(512):
+        if rank == 0 and number == 160:
+            request = world.Isend(message, target) if source == 0 else world.Irecv(message, source)
+        if rank == 0:
+            world.Send(block, 1)
+        elif rank == 1:
+            world.Recv(block, 0)
+    request.Wait()
+    if rank == source != 0:
+        time.sleep(0.1)
+        world.Ssend(message, 0)
+    elif rank == target != 0:
+        world.Recv(message, 0)
+    if rank == source + target:
+        print(MPI.Wtime() - began)
+
+
 def past_sleepers(source, target, flag):
     """Everyone else stays outside MPI until the message has arrived."""
     transfer(source, target, 1 << 20, 1)

@@ -36,7 +36,7 @@ def test_a_threshold_and_the_papers_planners_keep_their_rule(up, more, method, s
     cluster.verb("circuit", "add", "h0", "h2")
     cluster.verb("circuit", "add", "h0", "h1")
     assert networks(cluster, "h0", "h2", 8) == [small]
-    assert networks(cluster, "h0", "h1", "200KB") == [inside]
+    assert networks(cluster, "h0", "h1", "200kB") == [inside]
     assert networks(cluster, "h1", "h2", 8) == ["uplink"]
 
 

@@ -16,6 +16,11 @@ Words = Sequence[object]
 
 TIMEOUT = 600  # seconds for one job
 FREE_CPU = {"cpu": {"speed": "unlimited"}}
+# The shipped topologies without their standing circuits, to be varied.
+HYBRID_16: Json = {"tree": [{"fanout": 4, "rate": "100Mbit"}, {"fanout": 4, "rate": "100Mbit"}],
+                   "optical": {"rate": "1Gbit", "circuits": 8, "setup": "5ms"}}
+HYBRID_64: Json = {"tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
+                   "optical": {"rate": "32Gbit", "circuits": 32, "setup": "5ms"}}
 STOCK_TCP = ["--mca", "btl", "self,vader,tcp", "--mca", "mpi_yield_when_idle", 1]
 
 

@@ -6,15 +6,15 @@ import json
 import sys
 from pathlib import Path
 
-from clusters import Bench, Json, Words, call, ours
+from clusters import FREE_CPU, HYBRID_16, HYBRID_64, Bench, Json, Words, call, ours
 from tables import Table, Target, count_ok, figure, judge
 
 BUDGETS = [4, 8, 16, 32]
 PLAIN = ours(compress="off")
 MULTIGRID = [*PLAIN, "lambdabed-multigrid", "--json", "--class", "C", "--exchange-only",
              "--iterations", 1]
-FOUR_PORTS = {"tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
-              "optical": {"rate": "32Gbit", "circuits": 32, "ports": 4, "setup": "5ms"}}
+FOUR_PORTS = HYBRID_64 | {"optical": HYBRID_64["optical"] | {"ports": 4}}
+PATTERNS = {"all to all": "all", "random": "random", "one hot host": "hot"}
 
 
 def profile(bench: Bench, topology: str, job: Words) -> Path:
@@ -22,6 +22,26 @@ def profile(bench: Bench, topology: str, job: Words) -> Path:
     with bench.cluster(topology, "--plan", "none") as cluster:
         cluster.job("--profile", path, *job)
     return path
+
+
+def plan_of(bench: Bench, topology: str, traffic: Path, method: str, budget: int) -> Json:
+    plan: Json = json.loads(call(bench.command, "plan", topology, "--json", "--method", method,
+                                 "--circuits", budget, "--traffic", traffic))
+    return plan
+
+
+def run_under(bench: Bench, topology: Json | str, plan: Json, job: Words) -> Json:
+    path = bench.folder / "plan.json"
+    path.write_text(json.dumps(plan))
+    with bench.cluster(topology, "--plan-file", path) as cluster:
+        return cluster.job(*job)
+
+
+def without_relays(plan: Json) -> Json:
+    """The same circuits, each of which carries all that its own two hosts exchange."""
+    return {**plan, "shortest_paths": False,
+            "shares": [{"from": a, "to": b, "relay": a, "share": 1}
+                       for pair in plan["circuits"] for a, b in (pair, pair[::-1])]}
 
 
 def without_phases(path: Path) -> Path:
@@ -46,19 +66,21 @@ def gains(title: str) -> Table:
 class Multigrid:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
-        self.traffic = profile(bench, "hybrid-64", MULTIGRID)
+        self.traffic = profile(bench, "hybrid-64", MULTIGRID).rename(bench.folder / "mg.csv")
         self.results: dict[str, Json] = {}
 
     def planned(self, method: str, budget: int, traffic: Path | None = None,
                 more: Words = ()) -> Json:
+        return self.run(self.plan(method, budget, traffic), more)
+
+    def plan(self, method: str, budget: int, traffic: Path | None = None) -> Json:
+        return plan_of(self.bench, "hybrid-64", traffic or self.traffic, method, budget)
+
+    def run(self, plan: Json, more: Words = ()) -> Json:
         """Methods that arrive at the same plan share one run."""
-        path = self.bench.folder / "plan.json"
-        path.write_text(call(self.bench.command, "plan", "hybrid-64", "--json", "--method", method,
-                             "--circuits", budget, "--traffic", traffic or self.traffic))
-        key = json.dumps({**json.loads(path.read_text()), "method": None, "more": more})
+        key = json.dumps({**plan, "method": None, "more": more})
         if key not in self.results:
-            with self.bench.cluster("hybrid-64", "--plan-file", path) as cluster:
-                self.results[key] = cluster.job(*MULTIGRID, *more)
+            self.results[key] = run_under(self.bench, "hybrid-64", plan, [*MULTIGRID, *more])
         return self.results[key]
 
     def in_step(self, method: str, budget: int, traffic: Path | None = None) -> Json:
@@ -81,7 +103,7 @@ def multigrid(bench: Bench) -> Table:
     runs = multigrid_runs(bench)
     tree, few = runs.planned("none", 0), runs.planned("balanced", 4)
     add_gain(table, "none", tree, tree, None)
-    add_gain(table, "balanced, 4 circuits", tree, few, Target(1.1))
+    add_gain(table, "balanced, 4 circuits", tree, few, Target(1.15))
     add_gain(table, "balanced, 32 circuits", tree, runs.planned("balanced", 32), Target(1.8))
     add_gain(table, "switch, 4 circuits", tree, runs.planned("switch", 4), None)
     add_gain(table, "balanced against switch, 4 circuits", runs.planned("switch", 4), few,
@@ -89,8 +111,55 @@ def multigrid(bench: Bench) -> Table:
     totals = runs.planned("balanced", 32, without_phases(runs.traffic))
     online = runs.live("online", 32)
     add_gain(table, "balanced without phases, 32 circuits", tree, totals, None)
-    add_gain(table, "online, 32 circuits", tree, online, Target(0.97))
-    add_gain(table, "online against balanced without phases", totals, online, Target(0.87))
+    add_gain(table, "online, 32 circuits", tree, online, None)
+    phased = runs.planned("balanced", 32)
+    add_gain(table, "balanced with phases against without", totals, phased, Target(0.98))
+    add_gain(table, "online against the better of those",
+             min(totals, phased, key=lambda result: result["seconds"]), online, Target(0.9))
+    return table
+
+
+def relays(bench: Bench) -> Table:
+    table = Table("The same under balanced, against its circuits without relays",
+                  ["circuits", "direct alone, ms", "with relays, ms", "gain", "target"])
+    runs = multigrid_runs(bench)
+    found = []
+    for budget in BUDGETS:
+        plan = runs.plan("balanced", budget)
+        pair = [runs.run(without_relays(plan)), runs.run(plan)]
+        count_ok(table, f"{budget} circuits", pair)
+        found.append(pair[0]["seconds"] / pair[1]["seconds"])
+        table.rows.append([str(budget), *(figure(1000 * run["seconds"]) for run in pair),
+                           f"{found[-1]:.2f}×",
+                           judge(table, f"{budget} circuits", found[-1], Target(0.98))])
+    table.rows.append(["at best", "", "", f"{max(found):.2f}×",
+                       judge(table, "at best", max(found), Target(1.2))])
+    return table
+
+
+def add_estimate(table: Table, case: str, plan: Json, result: Json) -> None:
+    estimate, seconds = plan["estimated_seconds"], result["jobs"][0]["seconds"]
+    error = 100 * (estimate / seconds - 1)
+    count_ok(table, case, [result])
+    table.rows.append([case, figure(1000 * estimate), figure(1000 * seconds), f"{error:+.1f}%",
+                       judge(table, case, abs(error), Target(15, at_most=True))])
+
+
+def estimates(bench: Bench) -> Table:
+    table = Table("A plan's estimate against the whole job, with free computation",
+                  ["case", "estimated, ms", "run, ms", "error", "target, %"])
+    runs = multigrid_runs(bench)
+    for method, budget in [("none", 0), ("switch", 4), ("switch", 32), ("balanced", 4),
+                           ("balanced", 32)]:
+        plan = runs.plan(method, budget)
+        add_estimate(table, f"multigrid, {method}, {budget} circuits", plan,
+                     run_under(bench, HYBRID_64 | FREE_CPU, plan, MULTIGRID))
+    program = bench.built("patterns.c")
+    for words, pattern in [*PATTERNS.items(), ("shift by 4", "4"), ("shift by 5", "5")]:
+        job = [*PLAIN, program, pattern, 0, 10]
+        plan = plan_of(bench, "hybrid-16", profile(bench, "hybrid-16", job), "balanced", 8)
+        add_estimate(table, f"{words}, balanced, 10 rounds on hybrid-16", plan,
+                     run_under(bench, HYBRID_16 | FREE_CPU, plan, job))
     return table
 
 
@@ -119,8 +188,7 @@ def by_budget(bench: Bench, method: str, ports: int = 1) -> Table:
 def patterns(bench: Bench) -> Table:
     table = gains("Other patterns, on hybrid-16 with 8 circuits")
     program = bench.built("patterns.c")
-    for words, pattern, rounds in [("all to all", "all", 1), ("random", "random", 3),
-                                   ("one hot host", "hot", 3)]:
+    for (words, pattern), rounds in zip(PATTERNS.items(), [1, 3, 3]):
         job = [*PLAIN, program, pattern, rounds, rounds]
         traffic = profile(bench, "hybrid-16", job)
         results = {}

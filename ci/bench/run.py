@@ -72,6 +72,8 @@ PLANNING: dict[str, Callable[[Bench], Table]] = {
     "distances": plans.distances,
     "large": plans.large,
     "multigrid": planning.multigrid,
+    "relays": planning.relays,
+    "estimates": planning.estimates,
     "in-step": planning.in_step,
     "patterns": planning.patterns,
     "shifts": planning.shifts,

@@ -4,12 +4,10 @@ import json
 import statistics
 import time
 
-from clusters import FREE_CPU, STOCK_TCP, Bench, Json, Words, call, ours
+from clusters import FREE_CPU, HYBRID_16, STOCK_TCP, Bench, Json, Words, call, ours
 from tables import Table, Target, count_ok, figure, judge
 
 TREE_64 = {"tree": [{"fanout": 8, "rate": "1Gbit"}, {"fanout": 8, "rate": "1Gbit"}]}
-HYBRID_16 = {"tree": [{"fanout": 4, "rate": "100Mbit"}, {"fanout": 4, "rate": "100Mbit"}],
-             "optical": {"rate": "1Gbit", "circuits": 8}}
 SOLVER = ["lambdabed-poisson", "--size", "M", "--verify", "quick", "--iterations", 100]
 MULTIGRID = ["lambdabed-multigrid", "--class", "A"]
 

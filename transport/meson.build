@@ -58,6 +58,7 @@ transport_lib = static_library(
   'transport.c',
   'wire/endpoint_address.c',
   'wire/frame.c',
+  'wire/frame_buffer.c',
   'wire/frame_reader.c',
   'wire/handshake.c',
   transport_sources,

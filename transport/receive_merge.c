@@ -30,7 +30,7 @@ size_t lb_merge_take_first(lb_transport *transport, lb_peer *peer, lb_frame_queu
         return 0;
     size_t size = lb_frame_size(&first->frame);
     STAILQ_REMOVE_HEAD(frames, next);
-    free(first);
+    lb_frame_buffer_free(first);
     return size;
 }
 

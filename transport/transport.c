@@ -168,6 +168,7 @@ lb_transport_counters lb_transport_close(lb_transport *transport)
     lb_mailbox_close(&transport->commands);
     lb_mailbox_close(&transport->events);
     lb_leases_close(transport);
+    lb_frame_buffers_free_spares();
     lb_demand_report_clear(&transport->out.demand);
     lb_packer_clear(&transport->out.packer);
     lb_unpacker_clear(&transport->unpacker);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <sys/queue.h>
 
 #include "common/clock.h"
 #include "transport/compress/settings.h"

@@ -3,12 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from clusters import FREE_CPU, Bench, Cluster, Json, Words, ours
+from clusters import FREE_CPU, HYBRID_64, Bench, Cluster, Json, Words, ours
 from tables import Table, Target, count_ok, figure, judge
 
 KIB, MIB = 1 << 10, 1 << 20
-HYBRID_64: Json = {"tree": [{"fanout": 16, "rate": "1Gbit"}, {"fanout": 4, "rate": "4Gbit"}],
-                   "optical": {"rate": "32Gbit", "circuits": 32, "setup": "5ms"}}
 
 # In the order of their numbers in Open MPI's component `tuned`, without those for two ranks.
 ALGORITHMS = {

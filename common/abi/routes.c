@@ -63,7 +63,7 @@ json_t *lb_routes_reply(const lb_route_table *table)
     json_t *near = table->near_count ? json_array() : NULL;
     for (size_t i = 0; i < table->near_count; i++)
         json_array_append_new(near, json_integer(table->near[i]));
-    return json_pack("{sb sI so* so so* so* so* so* so*}", "ok", true, "threshold",
+    return json_pack("{sb sI so* so so* so* so* so* so* so*}", "ok", true, "threshold",
                      (json_int_t)table->threshold, "direct_threshold",
                      table->direct_threshold < table->threshold
                          ? json_integer((json_int_t)table->direct_threshold)
@@ -71,7 +71,8 @@ json_t *lb_routes_reply(const lb_route_table *table)
                      "routes", routes_to_json(table->routes, table->count), "own",
                      table->own ? routes_to_json(table->own, table->own_count) : NULL,
                      "report_every_ns", unless_zero(table->report_every), "near", near, "tree_rate",
-                     unless_zero((json_int_t)table->tree_rate), "has_relays",
+                     unless_zero((json_int_t)table->tree_rate), "circuit_rate",
+                     unless_zero((json_int_t)table->circuit_rate), "has_relays",
                      table->has_relays ? json_true() : NULL);
 }
 
@@ -133,21 +134,23 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
     json_int_t direct_threshold = INT64_MAX;
     json_int_t report_every = 0;
     json_int_t tree_rate = 0;
+    json_int_t circuit_rate = 0;
     json_t *routes = NULL;
     json_t *own = NULL;
     json_t *near = NULL;
-    if (json_unpack((json_t *)reply, "{sI s?I so s?o s?I s?o s?I}", "threshold", &threshold,
+    if (json_unpack((json_t *)reply, "{sI s?I so s?o s?I s?o s?I s?I}", "threshold", &threshold,
                     "direct_threshold", &direct_threshold, "routes", &routes, "own", &own,
-                    "report_every_ns", &report_every, "near", &near, "tree_rate",
-                    &tree_rate) != 0 ||
-        (threshold | direct_threshold | report_every | tree_rate) < 0 || !json_is_array(routes) ||
-        (own && !json_is_array(own)))
+                    "report_every_ns", &report_every, "near", &near, "tree_rate", &tree_rate,
+                    "circuit_rate", &circuit_rate) != 0 ||
+        (threshold | direct_threshold | report_every | tree_rate | circuit_rate) < 0 ||
+        !json_is_array(routes) || (own && !json_is_array(own)))
         return lb_fail(error, "the forwarding table lacks its threshold or its routes, or has a "
                               "value of the wrong type");
     *table = (lb_route_table){.threshold = (uint64_t)threshold,
                               .direct_threshold = (uint64_t)MIN(direct_threshold, threshold),
                               .report_every = report_every,
                               .tree_rate = (uint64_t)tree_rate,
+                              .circuit_rate = (uint64_t)circuit_rate,
                               .has_relays = json_is_true(json_object_get(reply, "has_relays"))};
     bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
                  parse_routes(own, ranks, &table->own, &table->own_count, error) &&

@@ -42,7 +42,8 @@ typedef struct {
     size_t near_count;    /* With that, the ranks on its own leaf. */
     uint32_t *near;
     uint64_t tree_rate; /* its part of its host's link in bytes a second, if the job has circuits */
-    bool has_relays;    /* The plan gives shares of the job's traffic to relays. */
+    uint64_t circuit_rate; /* in bytes a second; 0 for unlimited */
+    bool has_relays;       /* The plan has some of the job's traffic take relays. */
 } lb_route_table;
 
 typedef enum {

@@ -70,7 +70,7 @@ void lb_forwarding_free(lb_forwarding *forwarding)
     free(forwarding);
 }
 
-static bool has_relays(const lb_splits *splits, const lb_crossings *crossings)
+static bool has_relayed_share(const lb_splits *splits, const lb_crossings *crossings)
 {
     for (size_t i = 0; splits && i < splits->share_count; i++) {
         const lb_share *share = &splits->shares[i];
@@ -97,6 +97,8 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
             each->origin == LB_ORIGIN_LEASED || !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
             continue;
         lb_circuit_ends ends = {{each->hosts[0], each->hosts[1]}, {each->ports[0], each->ports[1]}};
+        job.has_relays |= each->origin == LB_ORIGIN_PLANNED &&
+                          (!forwarding->splits || forwarding->splits->shortest_paths);
         if (forwarding->splits && each->origin == LB_ORIGIN_PLANNED) {
             pairs[count] = lb_circuit_hosts(each);
             job.planned[count++] = ends;
@@ -113,7 +115,7 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
             others[other_count++] = job.planned[--count];
     job.paths = lb_paths_new(table->topology, others, other_count);
     job.crossings = lb_crossings_of(table->topology, pairs, count);
-    job.has_relays = has_relays(forwarding->splits, &job.crossings);
+    job.has_relays |= has_relayed_share(forwarding->splits, &job.crossings);
     free(pairs);
     return job;
 }
@@ -277,6 +279,8 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
     for (uint32_t to = 0; to < placement->ranks; to++)
         add_routes(&builder, forwarding->splits, to);
     add_neighbourhood(&builder);
+    if (topology->optical.parameters.rate != LB_RATE_UNLIMITED)
+        builder.table.circuit_rate = topology->optical.parameters.rate / 8;
     builder.table.has_relays = builder.job->has_relays;
     lb_layout_clear(&builder.layout);
     return builder.table;

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 
 #define PASSES 4
+#define TIER_RATIO 8 /* of the heaviest edge in a tier to the lightest */
 
 /* How the search has reached a host: at the end of a matched edge, unless it began there. */
 typedef struct {
@@ -112,8 +113,8 @@ static size_t augment(graph *all, uint32_t hosts, size_t most)
     return added;
 }
 
-size_t lb_match(lb_matching_edge *edges, size_t count, uint32_t *free_ports, uint32_t hosts,
-                size_t most)
+static size_t match_tier(lb_matching_edge *edges, size_t count, uint32_t *free_ports,
+                         uint32_t hosts, size_t most)
 {
     size_t matched = 0;
     for (lb_matching_edge *edge = edges; edge < edges + count && matched < most; edge++) {
@@ -131,5 +132,18 @@ size_t lb_match(lb_matching_edge *edges, size_t count, uint32_t *free_ports, uin
     free(all.incident);
     free(all.seen);
     free(all.queue);
+    return matched;
+}
+
+/* Light edges wait for the paths among the heavy ones, or they would take the ports of the gaps. */
+size_t lb_match(lb_matching_edge *edges, size_t count, uint32_t *free_ports, uint32_t hosts,
+                size_t most)
+{
+    size_t matched = 0;
+    for (size_t first = 0, end = 0; first < count && matched < most; first = end) {
+        while (end < count && TIER_RATIO * edges[end].weight >= edges[first].weight)
+            end++;
+        matched += match_tier(edges + first, end - first, free_ports, hosts, most - matched);
+    }
     return matched;
 }

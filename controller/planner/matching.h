@@ -13,7 +13,7 @@ typedef struct {
     bool is_matched;
 } lb_matching_edge;
 
-/* The edges come in the order in which to prefer them, and none is matched. `free_ports` is by
+/* The edges come with the heaviest first, and none is matched. `free_ports` is by
  * host, and is kept current. Returns the number of edges that it has matched, which is `most` at
  * most. */
 size_t lb_match(lb_matching_edge *edges, size_t count, uint32_t *free_ports, uint32_t hosts,

@@ -36,6 +36,15 @@ static void a_heavy_pair_is_not_given_up_for_two_light_ones(void **state)
     }
 }
 
+static void light_pairs_do_not_keep_a_gap_open(void **state)
+{
+    (void)state;
+    lb_matching_edge edges[] = {
+        {{1, 2}, 100, false}, {{0, 1}, 100, false}, {{2, 3}, 100, false}, {{0, 3}, 1, false}};
+    assert_int_equal(lb_match(edges, 4, (uint32_t[]){1, 1, 1, 1}, 4, 4), 2);
+    assert_true(edges[1].is_matched && edges[2].is_matched);
+}
+
 static void no_host_gets_more_pairs_than_ports(void **state)
 {
     (void)state;
@@ -68,6 +77,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ring_is_matched_without_gaps_in_any_order),
         cmocka_unit_test(a_heavy_pair_is_not_given_up_for_two_light_ones),
+        cmocka_unit_test(light_pairs_do_not_keep_a_gap_open),
         cmocka_unit_test(no_host_gets_more_pairs_than_ports),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include "common/tests/fuzz.h"
 #include "transport/compress/unpacker.h"
 #include "transport/relay/relay.h"
+#include "transport/wire/frame_buffer.h"
 #include "transport/wire/frame_reader.h"
 
 #define RANKS 4

@@ -12,6 +12,7 @@
 
 #include "transport/paths/path.h"
 #include "transport/tcp/rate_estimator.h"
+#include "transport/wire/frame_buffer.h"
 #include "transport/wire/frame_reader.h"
 
 typedef struct {

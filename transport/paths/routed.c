@@ -12,6 +12,8 @@
 #define MIN_RELAYED_BLOCK (8 * 1024)
 #define MAX_RELAYED_BLOCK (16 * 1024)
 
+#define MIN_TIMED_SIZE (64 * 1024)
+
 /* At worst a relay holds one window of every rank's, so by default they share this much. */
 #define ALL_WINDOWS (12 * 1024 * 1024)
 #define MAX_DEFAULT_WINDOW (2 * 1024 * 1024)
@@ -93,12 +95,19 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *b
         (lb_mail){.kind = LB_MAIL_ORIGINATE, .quiet = buffer->frame.more, .attachment = buffer});
 }
 
-/* A leased circuit is the peer's alone, and its rate is known. */
+/* The rate that the topology states stands until one has been measured. It also stands for a leased
+ * circuit, which is the peer's alone, and for a short message straight over a circuit, whose time
+ * is mostly latency. */
 static double wire_time_to(const lb_transport *transport, const lb_peer *peer)
 {
-    if (peer->lease.wanted && peer->lease.state == LB_LEASE_GRANTED)
-        return (double)LB_SECOND / transport->leases.network->circuit_rate;
-    return lb_rate_estimator_wire_time(&peer->routed.out.estimator, &transport->out.routed_rates);
+    const lb_rate_estimator *estimator = &peer->routed.out.estimator;
+    const lb_peer_route *route = &peer->routed.out.route;
+    bool is_short = STAILQ_FIRST(&peer->out.queue)->whole_size < MIN_TIMED_SIZE;
+    if (route->wire_time > 0 &&
+        (route->is_leased || (estimator->count == 0 && !estimator->probes.left) ||
+         (is_unrelayed(peer) && is_short)))
+        return route->wire_time;
+    return lb_rate_estimator_wire_time(estimator, &transport->out.routed_rates);
 }
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)

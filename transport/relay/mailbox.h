@@ -37,6 +37,7 @@ typedef struct {
     lb_route_kind kind; /* of large messages */
     bool has_circuit;   /* to it, which small ones may take */
     bool is_leased;     /* That circuit may go at any moment but during a collective's step. */
+    float wire_time;    /* nanoseconds a byte on its slowest link, as the topology states it */
     bool is_near;       /* on the same leaf; known only under a live planner */
 } lb_peer_route;
 

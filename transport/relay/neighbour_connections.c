@@ -95,7 +95,7 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
         }
         connection->written = 0;
         STAILQ_REMOVE_HEAD(&connection->queue, next);
-        free(first);
+        lb_frame_buffer_free(first);
     }
 }
 

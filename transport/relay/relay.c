@@ -311,7 +311,7 @@ static void accept_ack(lb_relay *relay, const lb_frame *ack, lb_time now)
            lb_before(first->frame.routed_sequence, ack->routed_sequence)) {
         STAILQ_REMOVE_HEAD(&to->unacknowledged, next);
         to->arrived += (uint32_t)lb_frame_size(&first->frame);
-        free(first);
+        lb_frame_buffer_free(first);
     }
     if (lb_before(to->consumed_there, lb_get32(ack->block))) /* It may have been overtaken. */
         to->consumed_there = lb_get32(ack->block);

@@ -16,7 +16,7 @@
 
 #include "common/abi/routes.h"
 #include "common/clock.h"
-#include "transport/wire/frame.h"
+#include "transport/wire/frame_buffer.h"
 
 /* How long a circuit that has failed is left alone, although the table still names it. Each
  * further failure doubles that, since a try holds frames up until it has failed too. */

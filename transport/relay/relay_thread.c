@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/abi/virtual_time.h"
@@ -147,6 +148,10 @@ static lb_peer_route *peer_routes_of(const lb_route_table *table, uint32_t ranks
     }
     for (size_t i = 0; i < table->count; i++)
         peers[table->routes[i].to].has_circuit = lb_route_is_direct(&table->routes[i]);
+    float circuit = table->circuit_rate ? (float)LB_SECOND / (float)table->circuit_rate : 0;
+    float tree = table->tree_rate ? (float)LB_SECOND / (float)table->tree_rate : 0;
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        peers[rank].wire_time = peers[rank].kind == LB_ROUTE_RELAYED ? MAX(circuit, tree) : circuit;
     for (size_t i = 0; i < table->near_count; i++)
         peers[table->near[i]].is_near = true;
     return peers;

@@ -9,6 +9,7 @@
 #include "transport/compress/packer.h"
 #include "transport/compress/unpacker.h"
 #include "transport/tests/data.h"
+#include "transport/wire/frame_buffer.h"
 #include "transport/wire/frame_reader.h"
 
 #define LARGEST 600000

@@ -8,7 +8,6 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 #include "common/error.h"
 
@@ -88,27 +87,6 @@ static inline size_t lb_frame_bytes_to_check(const lb_frame *frame)
 {
     return frame->checked || frame->block_unchecked ? 0 : frame->block_size;
 }
-
-typedef enum {
-    LB_SENT_TO_RELAY,
-    LB_SENT_OVER_CIRCUIT, /* to its destination, like the next */
-    LB_SENT_ON_TREE,
-} lb_frame_way;
-
-/* A frame with its own copy of the bytes, to be kept in a queue. Release it with free(). */
-typedef struct lb_frame_buffer {
-    STAILQ_ENTRY(lb_frame_buffer) next;
-    lb_frame frame;
-    lb_frame_way sent; /* set only while its origin keeps it */
-    uint8_t bytes[];
-} lb_frame_buffer;
-typedef STAILQ_HEAD(lb_frame_queue, lb_frame_buffer) lb_frame_queue;
-
-lb_frame_buffer *lb_frame_buffer_new(const lb_frame *frame);
-/* The same, with `bytes` as they are on the wire, the header included. */
-lb_frame_buffer *lb_frame_buffer_as_sent(const lb_frame *frame);
-void lb_frame_queue_clear(lb_frame_queue *buffers);
-size_t lb_frame_queue_length(const lb_frame_queue *buffers); /* It walks the queue. */
 
 /* Whether one counter is behind another, across their wrapping around. */
 static inline bool lb_before(uint32_t a, uint32_t b)

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "transport/awg/ring/replica.h"
-#include "transport/wire/frame.h"
+#include "transport/wire/frame_buffer.h"
 
 typedef struct lb_queued_frame {
     STAILQ_ENTRY(lb_queued_frame) next;

@@ -39,6 +39,15 @@ const lb_record_type lb_lease_status_type = LB_RECORD_TYPE(lb_lease_status,
     LB_LIST_FIELD(lb_lease_status, refused, refused_count, .type = &lease_type));
 // clang-format on
 
+static bool fits_job(const lb_lease_status *status, size_t ranks)
+{
+    for (size_t i = 0; i < status->granted_count; i++)
+        if (status->granted[i].to >= ranks)
+            return false;
+    const lb_lease_network *network = status->network;
+    return !network || (network->ranks == ranks && network->leaf_entries == ranks);
+}
+
 bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *status,
                            lb_error *error)
 {
@@ -46,8 +55,7 @@ bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *s
     *status = (lb_lease_status){0};
     if (object && !lb_record_decode(&lb_lease_status_type, object, status, error))
         return lb_fail(error, "in the forwarding table's leases, %s", error->text);
-    const lb_lease_network *network = status->network;
-    if (!network || (network->ranks == ranks && network->leaf_entries == ranks))
+    if (fits_job(status, ranks))
         return true;
     lb_record_clear(&lb_lease_status_type, status);
     return lb_fail(error, "the forwarding table's leases are not for a job of %zu ranks", ranks);

@@ -217,9 +217,22 @@ static void bad_requests_are_refused(void **state)
 
 #define TEST(name) cmocka_unit_test_teardown(name, finish)
 
+static void a_rank_refuses_a_grant_to_a_rank_outside_its_job(void **state)
+{
+    (void)state;
+    lb_lease_status sent = {.granted = &(lb_lease){.to = 4}, .granted_count = 1};
+    json_t *reply = json_pack("{s:o}", "leases", lb_record_encode(&lb_lease_status_type, &sent));
+    lb_lease_status status;
+    assert_true(lb_lease_status_parse(reply, 5, &status, &error));
+    lb_record_clear(&lb_lease_status_type, &status);
+    assert_false(lb_lease_status_parse(reply, 4, &status, &error));
+    json_decref(reply);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rank_refuses_a_grant_to_a_rank_outside_its_job),
         TEST(a_circuit_needs_both_ranks_of_one_job_and_its_set_up_time),
         TEST(a_circuit_is_held_until_both_let_go_and_kept_until_it_is_in_the_way),
         TEST(a_planned_circuit_makes_way_and_comes_back),

@@ -72,6 +72,16 @@ def test_ranks_of_one_host_share_its_circuit(up, words):
     assert_same_as_open_mpi(up(LAB + "slots: 3"), words, "types")
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("words, what", [
+    (["-np", 1], "spawn"), (["-np", 2], "spawn"),
+    (["-np", 2, "--mca", "btl", "self,tcp"], "types")])
+def test_spawning_and_stock_tcp_keep_their_results(lab, words, what):
+    ours, theirs = (lab.mpirun(*words, *more, built("circuit_collectives.c"), what).stdout
+                    for more in ([], OPEN_MPI))
+    assert sorted(ours.splitlines()) == sorted(theirs.splitlines()) and "passed" in ours
+
+
 def test_a_call_takes_its_bytes_and_all_set_ups_but_that_of_the_kept_circuit(lab):
     job = timed(lab, "alltoall")
     assert SETUP + WIRE < job.seconds < 1.5 * SETUP + WIRE

@@ -258,13 +258,22 @@ static double repeated_seconds(const lb_coll_plan *plan, const layout *where)
     return plan->seconds - (keeps && plan->depth == 1 ? seconds_of(where->network->setup) : 0);
 }
 
+/* A block whose datatype has gaps is packed in one call of Open MPI's convertor, which is not known
+ * to work beyond MPI_Pack's limit. Datatypes may differ among the ranks, so the size alone decides.
+ * An allreduce packs nothing. */
+static bool can_be_packed(const lb_collective *call)
+{
+    return call->kind == LB_ALLREDUCE ||
+           call->unit_size * (call->kind == LB_BROADCAST ? call->units : 1) <= INT32_MAX;
+}
+
 lb_coll_plan lb_coll_plan_for(const lb_collective *call, const lb_coll_resources *resources)
 {
     layout where = layout_of(call->ranks, resources);
     double bound = tree_bound(call, &where);
     lb_coll_plan best = {.seconds = INFINITY};
     lb_schedule all[LB_MAX_SCHEDULES];
-    bool may_pay = resources->ports > 0 && resources->budget > 0 &&
+    bool may_pay = resources->ports > 0 && resources->budget > 0 && can_be_packed(call) &&
                    bound > MIN_GAIN * seconds_of(where.network->setup);
     size_t count = may_pay ? lb_schedules_for(call, all) : 0;
     for (size_t i = 0; i < count; i++) {

@@ -231,6 +231,20 @@ static void it_steps_aside_where_it_would_not_win(void **state)
     }
 }
 
+static void it_steps_aside_for_blocks_of_two_gibibytes(void **state)
+{
+    (void)state;
+    place(1);
+    uint64_t limit = 2048 * MIB;
+    assert_true(plan_of(LB_BROADCAST, 4, limit - 1).pays);
+    assert_false(plan_of(LB_BROADCAST, 4, limit).pays);
+    for (lb_collective_kind kind = LB_ALLGATHER; kind <= LB_ALLTOALL; kind++) {
+        assert_true(plan_of(kind, 4, 4 * (limit - 1)).pays);
+        assert_false(plan_of(kind, 4, 4 * limit).pays);
+    }
+    assert_true(plan_of(LB_ALLREDUCE, 4, 2 * limit).pays);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +254,7 @@ int main(void)
         cmocka_unit_test(small_steps_and_steps_inside_a_host_take_no_circuit),
         cmocka_unit_test(more_ports_hide_set_ups_if_the_budget_allows),
         cmocka_unit_test(it_steps_aside_where_it_would_not_win),
+        cmocka_unit_test(it_steps_aside_for_blocks_of_two_gibibytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

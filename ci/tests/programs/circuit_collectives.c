@@ -1,7 +1,7 @@
 /* Large collectives of many shapes. Rank 0 prints a hash of all results for each, so that runs with
  * and without the coll component can be compared to the bit.
  *
- * Usage: circuit_collectives types|communicators|threads|repeat [FILE]
+ * Usage: circuit_collectives types|communicators|threads|spawn|repeat [FILE]
  * The last repeats an allreduce and an all-to-all until the file exists. */
 #include <pthread.h>
 #include <unistd.h>
@@ -90,10 +90,30 @@ static uint64_t mix_words(MPI_Comm comm, int in_place, int gaps)
     return hashed(result, 2 * LONG);
 }
 
+/* A receive for any message and a non-blocking collective are pending during a broadcast. Rank 0
+ * joins the broadcast only once the others, which are inside it, have served both. */
+static uint64_t broadcast_amid_requests(void)
+{
+    MPI_Request requests[2];
+    int received = -1, total = 0, one = 1;
+    MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &requests[0]);
+    MPI_Iallreduce(&one, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[1]);
+    if (rank == 0) {
+        MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        MPI_Ssend(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    }
+    uint64_t hash = broadcast(MPI_COMM_WORLD, 0, 0);
+    if (rank != 0)
+        MPI_Send(&rank, 1, MPI_INT, (rank + 1) % ranks, 0, MPI_COMM_WORLD);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    CHECK(total == ranks && received == (rank + ranks - 1) % ranks);
+    return hash;
+}
+
 /* The ranks give the same data by different types. */
 static void try_types(void)
 {
-    show("broadcast", broadcast(MPI_COMM_WORLD, 0, 0));
+    show("broadcast", broadcast_amid_requests());
     show("broadcast with gaps", broadcast(MPI_COMM_WORLD, 1, rank % 3));
     for (int in_place = 0; in_place < 2; in_place++) {
         show("sum", sum_floats(MPI_COMM_WORLD, in_place));
@@ -147,6 +167,25 @@ static void try_threads(void)
     show("two threads", workers[0].hash + 3 * workers[1].hash);
 }
 
+/* The children have a world of their own, and then share a communicator with their parents. */
+static void try_spawn(char **arguments)
+{
+    MPI_Comm others, all;
+    MPI_Comm_get_parent(&others);
+    int is_child = others != MPI_COMM_NULL;
+    if (!is_child)
+        MPI_Comm_spawn(arguments[0], arguments + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others,
+                       MPI_ERRCODES_IGNORE);
+    MPI_Intercomm_merge(others, is_child, &all);
+    uint64_t hash = sum_floats(MPI_COMM_WORLD, 0);
+    hash = 3 * hash + sum_floats(all, 0);
+    MPI_Allreduce(MPI_IN_PLACE, &hash, 1, MPI_UINT64_T, MPI_SUM, all);
+    if (!is_child)
+        show("two jobs", hash);
+    MPI_Comm_free(&all);
+    MPI_Comm_disconnect(&others);
+}
+
 static void repeat_until(const char *path)
 {
     uint64_t first = 0;
@@ -172,6 +211,8 @@ int main(int count, char **arguments)
         try_communicators();
     else if (strcmp(what, "threads") == 0)
         try_threads();
+    else if (strcmp(what, "spawn") == 0)
+        try_spawn(arguments);
     else
         repeat_until(arguments[count - 1]);
     MPI_Type_free(&spaced);

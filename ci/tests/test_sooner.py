@@ -107,3 +107,10 @@ def test_a_new_connection_does_not_wait_for_the_end_of_a_stream(up):
     for source, target in (3, 0), (0, 3):
         job = Job(cluster, *PLAIN, *scene("past_a_stream", source, target))
         assert float(job.output) < stream / 2
+
+
+def test_a_relays_own_messages_do_not_wait_for_the_end_of_what_it_passes_on(up):
+    cluster = up(LAB.replace("fanout: 2", "fanout: 3", 1)
+                 .replace("5ms", "5ms, connect: [[h0, h3]]"))
+    job = Job(cluster, *PLAIN, *scene("beside_relaying", 0, 4, 3, 5))
+    assert job.ranks[3]["relayed_bytes"] > 6e6 and float(job.output) < 6e6 * 8 / 100e6 / 4

@@ -8,6 +8,7 @@
 
 #define QUANTUM LB_MILLISECOND /* Linux sizes its offloaded packets for this much line time. */
 #define PRECEDENCE_SHIFT 5
+#define WEIGHT 8 /* of the higher precedences against each lower one */
 
 typedef struct lb_queued {
     STAILQ_ENTRY(lb_queued) next;
@@ -16,19 +17,23 @@ typedef struct lb_queued {
     unsigned sent; /* frames */
 } lb_queued;
 
-static void serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
+/* Returns the bytes that it has sent. */
+static uint32_t serve(lb_nic *nic, lb_nic_queue *queue, lb_time now)
 {
     lb_queued *first = STAILQ_FIRST(&queue->packets);
-    do
+    uint32_t bytes = 0;
+    do {
+        bytes += lb_packet_frame_size(first->packet, first->sent);
         lb_train_send(first->train, first->sent++, now);
-    while (first->sent < first->packet->frames &&
-           lb_links_free_at(nic->links, nic->directed_link) < now + QUANTUM);
+    } while (first->sent < first->packet->frames &&
+             lb_links_free_at(nic->links, nic->directed_link) < now + QUANTUM);
     if (first->sent < first->packet->frames)
-        return;
+        return bytes;
     STAILQ_REMOVE_HEAD(&queue->packets, next);
     queue->bytes -= first->packet->size;
     lb_train_end(first->train, now);
     free(first);
+    return bytes;
 }
 
 static void schedule(lb_nic *nic, lb_time now)
@@ -53,29 +58,47 @@ static void join_round(lb_nic *nic, lb_nic_queue *queue)
     nic->waiting |= 1U << precedence;
 }
 
-static lb_nic_queue *leave_round(lb_nic *nic)
+/* Whether the round has waited for some multiple of the time that its next turn will take. */
+static bool is_overdue(const lb_nic *nic, unsigned precedence)
 {
-    unsigned precedence = LB_NIC_PRECEDENCES - 1;
-    while (!(nic->waiting >> precedence))
-        precedence--;
+    const lb_queued *first = STAILQ_FIRST(&STAILQ_FIRST(&nic->rounds[precedence])->packets);
+    uint32_t left = first->packet->size - first->sent * first->packet->segment;
+    return nic->passed_over[precedence] >= WEIGHT * MIN(lb_nic_time_of(nic, left), QUANTUM);
+}
+
+/* The highest precedence, unless a lower one has been passed over for long enough. */
+static unsigned next_round(const lb_nic *nic)
+{
+    unsigned highest = LB_NIC_PRECEDENCES - 1;
+    while (!(nic->waiting >> highest))
+        highest--;
+    for (unsigned lower = highest; lower-- > 0;)
+        if (nic->waiting >> lower & 1 && is_overdue(nic, lower))
+            return lower;
+    return highest;
+}
+
+static void serve_round(lb_nic *nic, unsigned precedence, lb_time now)
+{
     lb_nic_queue *queue = STAILQ_FIRST(&nic->rounds[precedence]);
     STAILQ_REMOVE_HEAD(&nic->rounds[precedence], next);
     if (STAILQ_EMPTY(&nic->rounds[precedence]))
         nic->waiting &= ~(1U << precedence);
-    return queue;
+    lb_time time = lb_nic_time_of(nic, serve(nic, queue, now));
+    nic->passed_over[precedence] = 0;
+    for (unsigned lower = 0; lower < precedence; lower++)
+        nic->passed_over[lower] += nic->waiting >> lower & 1 ? time : 0;
+    if (!STAILQ_EMPTY(&queue->packets))
+        join_round(nic, queue);
 }
 
 static void transmit(lb_event *event, lb_time now)
 {
     lb_nic *nic = LB_CONTAINER(event, lb_nic, event);
-    if (!STAILQ_EMPTY(&nic->acknowledgements.packets)) {
+    if (!STAILQ_EMPTY(&nic->acknowledgements.packets))
         serve(nic, &nic->acknowledgements, now);
-    } else {
-        lb_nic_queue *queue = leave_round(nic);
-        serve(nic, queue, now);
-        if (!STAILQ_EMPTY(&queue->packets))
-            join_round(nic, queue);
-    }
+    else
+        serve_round(nic, next_round(nic), now);
     schedule(nic, now);
 }
 

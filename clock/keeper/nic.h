@@ -5,7 +5,8 @@
  * Bare acknowledgements go first, as on a real host they would wait behind little. All that is not
  * the host's own TCP shares one more queue, which overflows at the link's `queue`.
  *
- * Like a NIC with traffic classes, it gives strict priority to a higher IP precedence. A queue has
+ * Like a NIC with traffic classes, it serves a higher IP precedence first. Each lower one still
+ * gets a turn once it has been passed over for eight times that turn's length. A queue has
  * the precedence of its first packet, so the packets of one connection stay in order. */
 #pragma once
 
@@ -30,7 +31,8 @@ typedef struct {
     uint32_t connections; /* that it has begun, which numbers them */
     lb_nic_queue acknowledgements, shared;
     STAILQ_HEAD(, lb_nic_queue) rounds[LB_NIC_PRECEDENCES];
-    unsigned waiting; /* a bit for each round that has a queue */
+    lb_time passed_over[LB_NIC_PRECEDENCES]; /* for higher rounds, since each one's last turn */
+    unsigned waiting;                        /* a bit for each round that has a queue */
 } lb_nic;
 
 void lb_nic_init(lb_nic *nic, lb_event_queue *event_queue, lb_links *links, uint32_t directed_link,

@@ -61,6 +61,18 @@ static void a_higher_precedence_goes_first_but_never_within_a_connection(void **
     network_free(net);
 }
 
+static void a_lower_precedence_gets_one_turn_for_eight(void **state)
+{
+    (void)state;
+    network *net = start("rate: 1Gbit, delay: 0us");
+    enqueue(net, &one, 'a', 1);
+    enqueue(net, &one, 'b', 1);
+    for (const char *letter = "ABCDEFGHIJ"; *letter; letter++)
+        enqueue_with(net, &other, *letter, 1, IPTOS_PREC_PRIORITY);
+    expect_order(net, "ABCDEFGHaIJb");
+    network_free(net);
+}
+
 static void an_acknowledgement_waits_only_for_the_packet_on_the_link(void **state)
 {
     (void)state;
@@ -100,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(connections_take_turns_and_leave_the_link_no_gap),
         cmocka_unit_test(a_higher_precedence_goes_first_but_never_within_a_connection),
+        cmocka_unit_test(a_lower_precedence_gets_one_turn_for_eight),
         cmocka_unit_test(an_acknowledgement_waits_only_for_the_packet_on_the_link),
         cmocka_unit_test(on_a_slow_link_a_turn_lasts_a_millisecond),
         cmocka_unit_test(only_the_shared_queue_overflows),

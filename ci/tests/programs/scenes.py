@@ -44,6 +44,22 @@ def transfer(source, target, size, count, kind="noise", mode="Send"):
             assert buffer == payload(kind, size, seed)
 
 
+def beside_relaying(source, target, relay, partner):
+    """While a stream passes through the relay, that exchanges a few messages with its partner, and
+    prints how long they have taken."""
+    source, target, relay, partner = map(int, (source, target, relay, partner))
+    block, message = bytearray(60000), bytearray(4096)
+    for _ in range(100 * (rank in (source, target))):
+        world.Send(block, target) if rank == source else world.Recv(block, source)
+    if rank in (relay, partner):
+        began = MPI.Wtime()
+        for _ in range(5):
+            time.sleep(0.01)
+            world.Sendrecv_replace(message, relay + partner - rank)
+        if rank == relay:
+            print(MPI.Wtime() - began)
+
+
 def late_receiver(source, target, size, delay):
     """Prints how long the send has taken."""
     data = payload("noise", int(size), 0)

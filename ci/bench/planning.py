@@ -115,7 +115,7 @@ def multigrid(bench: Bench) -> Table:
     phased = runs.planned("balanced", 32)
     add_gain(table, "balanced with phases against without", totals, phased, Target(0.98))
     add_gain(table, "online against the better of those",
-             min(totals, phased, key=lambda result: result["seconds"]), online, Target(0.9))
+             totals if totals["seconds"] < phased["seconds"] else phased, online, Target(0.9))
     return table
 
 

@@ -57,7 +57,8 @@ bool lb_demand_joins(const lb_demand *demand, uint32_t from, uint32_t to)
 {
     lb_transfer wanted = {from, to, .eligibility = LB_ANY_ROUTE};
     size_t at = lb_lower_bound(&wanted, demand->transfers, demand->count, sizeof wanted, compare);
-    return at < demand->count && demand->transfers[at].from == from && demand->transfers[at].to == to;
+    return at < demand->count && demand->transfers[at].from == from &&
+           demand->transfers[at].to == to;
 }
 
 lb_demand lb_demand_of(const lb_topology *topology, lb_circuit_rule rule, const lb_traffic *traffic,

@@ -107,7 +107,7 @@ static void move(optimiser *state, pair *hosts, size_t option, const lb_link_pat
 static void rebalance(optimiser *state, pair *hosts)
 {
     lb_link_path paths[MAX_RELAYS + 1];
-    double surcharges[MAX_RELAYS + 1];
+    double surcharges[MAX_RELAYS + 1] = {0};
     for (size_t i = 0; i < hosts->count; i++) {
         paths[i] = lb_link_path_of(state->topology, hosts->first->from, hosts->first->to,
                                    hosts->crossings[i]);

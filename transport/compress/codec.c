@@ -172,7 +172,7 @@ static bool bits_expand(lb_codec_state *state, const uint8_t *packed, size_t siz
 }
 
 const lb_codec_ops lb_codecs[] = {
-    [LB_CODEC_NONE] = {"off", none_compress, none_expand},
+    [LB_CODEC_NONE] = {"off", none_compress, none_expand, .usual_ratio = 1},
     /* Wherever filters help, zstd beats zlib. */
     [LB_CODEC_ZLIB] = {"zlib", zlib_compress, zlib_expand, .min_time = 3, .usual_time = 20,
                        .usual_ratio = 0.5, .unfiltered = true},

@@ -41,7 +41,7 @@ static void take(lb_relay *relay, lb_unpacking *unpacking, lb_frame frame)
     lb_frame_seal(&frame);
     if (frame.block_size <= LB_MAX_BLOCK)
         lb_relay_receive(relay, &frame, 0, &error);
-    lb_relay_acknowledge(relay);
+    lb_relay_acknowledge(relay, 0);
     lb_unpack_result result = lb_unpack(&unpacker, unpacking, &frame, &message, &error);
     if (result == LB_UNPACK_CORRUPT)
         lb_unpacking_clear(unpacking);

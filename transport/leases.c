@@ -33,18 +33,6 @@ static bool is_listed(const lb_lease *leases, size_t count, const lb_lease *leas
     return false;
 }
 
-static void update_peer(lb_transport *transport, uint32_t rank)
-{
-    assert(rank < transport->ranks);
-    lb_lease_peer *peer = &transport->members[rank].lease;
-    *peer = (lb_lease_peer){0};
-    for (size_t i = 0; i < transport->leases.count; i++) {
-        const lb_wanted_lease *each = &transport->leases.wanted[i];
-        if (each->lease.to == rank && peer->state != LB_LEASE_GRANTED)
-            *peer = (lb_lease_peer){true, each->state};
-    }
-}
-
 static void post_request(lb_transport *transport, lb_time term)
 {
     lb_lease_request request = {.job = transport->endpoint.name.job,
@@ -71,11 +59,11 @@ void lb_transport_change_leases(lb_transport *transport, lb_lease_list before, l
             table->outdated |= old->state == LB_LEASE_GRANTED;
             *old = table->wanted[--table->count];
         }
-        update_peer(transport, before.leases[i].to);
     }
     table->wanted =
         lb_realloc(table->wanted, table->count + after.count + 1, sizeof *table->wanted);
     for (size_t i = 0; i < after.count; i++) {
+        assert(after.leases[i].to < transport->ranks);
         lb_wanted_lease *known = find(table, &after.leases[i]);
         if (known)
             known->lease = after.leases[i];
@@ -132,8 +120,6 @@ void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
     }
     for (size_t i = 0; i < leases->count; i++)
         leases->wanted[i].state = state_in(status, &leases->wanted[i].lease);
-    for (size_t i = 0; i < leases->count; i++)
-        update_peer(transport, leases->wanted[i].lease.to);
     leases->outdated = false;
     for (size_t i = 0; i < status->granted_count; i++) {
         leases->outdated |= !find(leases, &status->granted[i]);

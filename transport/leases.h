@@ -44,12 +44,6 @@ typedef struct {
     lb_lease_state state;
 } lb_wanted_lease;
 
-/* All of those to one peer together. */
-typedef struct {
-    bool wanted;
-    lb_lease_state state; /* granted if any is */
-} lb_lease_peer;
-
 typedef struct {
     lb_collective_policy policy;
     lb_lease_network *network;

@@ -43,7 +43,6 @@ struct lb_peer {
     lb_direct_peer direct;
     lb_routed_peer routed;
     lb_awg_peer awg;
-    lb_lease_peer lease;
 };
 
 struct lb_transport {

@@ -6,6 +6,14 @@
 #include "common/log.h"
 #include "common/memory.h"
 
+uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table)
+{
+    uint32_t left = table->budget;
+    for (size_t i = 0; i < table->count; i++)
+        left -= lb_circuit_is_fixed(&table->circuits[i]);
+    return left;
+}
+
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget)
 {
     *table = (lb_circuit_table){.topology = topology, .budget = budget, .revision = 1};

@@ -97,6 +97,9 @@ bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
 /* Counts the ports that work, and that are free or held by a circuit that is not fixed. */
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
 
+/* The part of the budget that the user's and the standing circuits leave. */
+uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table);
+
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget);
 void lb_circuits_clear(lb_circuit_table *table);
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/planner/sorting.h"
 
 #define UNLIMITED_RATE 1e15 /* bytes a second, since JSON has no infinity */
 
@@ -81,13 +82,8 @@ static int compare_entries(const void *one, const void *other)
 {
     const entry *a = one;
     const entry *b = other;
-    if (a->job != b->job)
-        return a->job < b->job ? -1 : 1;
-    if (a->from != b->from)
-        return a->from < b->from ? -1 : 1;
-    if (a->purpose != b->purpose)
-        return a->purpose < b->purpose ? -1 : 1;
-    return (a->to > b->to) - (a->to < b->to);
+    return lb_compare_keys((uint64_t[]){a->job, a->from, a->purpose, a->to},
+                           (uint64_t[]){b->job, b->from, b->purpose, b->to}, 4);
 }
 
 /* They are sorted, so the order in which ranks have connected decides nothing. */
@@ -152,18 +148,10 @@ static bool claim_existing(lb_circuit_table *table, const entry *asked)
     return circuit != NULL;
 }
 
-static uint32_t budget_left_by_user(const lb_circuit_table *table)
-{
-    uint32_t left = table->budget;
-    for (size_t i = 0; i < table->count; i++)
-        left -= lb_circuit_is_fixed(&table->circuits[i]);
-    return left;
-}
-
 /* Whether there would be room once other leases have ended. */
 static bool is_worth_waiting(const lb_circuit_table *table, const entry *asked)
 {
-    return budget_left_by_user(table) > 0 &&
+    return lb_circuits_plannable_budget(table) > 0 &&
            lb_circuits_plannable_ports(table, asked->hosts.a) > 0 &&
            lb_circuits_plannable_ports(table, asked->hosts.b) > 0;
 }
@@ -222,7 +210,7 @@ lb_lease_status lb_leases_status(const lb_lessee *lessee, const lb_circuit_table
                                  uint32_t host)
 {
     lb_lease_status status = {.free_ports = lb_circuits_plannable_ports(table, host),
-                              .free_budget = budget_left_by_user(table),
+                              .free_budget = lb_circuits_plannable_budget(table),
                               .granted = lb_calloc(lessee->count, sizeof(lb_lease)),
                               .refused = lb_calloc(lessee->count, sizeof(lb_lease))};
     for (size_t i = 0; i < lessee->count; i++) {

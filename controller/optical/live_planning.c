@@ -87,12 +87,11 @@ static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_
 {
     const lb_circuit_table *table = replanner->circuits;
     const lb_topology *topology = table->topology;
-    lb_plan_resources resources = {topology, table->budget, NULL, &replanner->splits};
+    lb_plan_resources resources = {topology, lb_circuits_plannable_budget(table), NULL,
+                                   &replanner->splits};
     resources.ports = *ports = lb_calloc(topology->host_count, sizeof **ports);
     for (uint32_t host = 0; host < topology->host_count; host++)
         (*ports)[host] = lb_circuits_plannable_ports(table, host);
-    for (size_t i = 0; i < table->count; i++)
-        resources.budget -= lb_circuit_is_fixed(&table->circuits[i]);
     return resources;
 }
 

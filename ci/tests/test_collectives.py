@@ -101,13 +101,15 @@ def test_a_second_port_sets_up_the_next_circuit_meanwhile(up):
 
 def test_it_steps_aside_for_small_calls_chosen_algorithms_and_the_users_circuits(lab):
     assert timed(lab, "allreduce", size=16384).report["circuit_spans"] == []
-    chosen = timed(lab, "allreduce", "--mca", "coll_tuned_use_dynamic_rules", 1)
+    rules = ["--mca", "coll_tuned_use_dynamic_rules", 1]
+    chosen = timed(lab, "allreduce", *rules)
+    assert chosen.seconds == pytest.approx(timed(lab, "allreduce", *rules, *OPEN_MPI).seconds)
     lab.verb("circuit", "add", "h0", "h5")
     try:
         blocked = timed(lab, "allreduce")
     finally:
         lab.verb("circuit", "del", "h0", "h5")
-    assert min(chosen.seconds, blocked.seconds) > 3 * (2 * SETUP + 2 * WIRE)  # of leased circuits
+    assert blocked.seconds > SIZE * 8 / 20e6
     assert chosen.result["checksum"] == blocked.result["checksum"]
 
 

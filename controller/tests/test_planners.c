@@ -163,9 +163,13 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         void *online = lb_calloc(1, lb_planner_online.state_size);
         lb_live_input input = {&resources, &demand, .setup = 0, .period = 5e-3};
         int changes = 0;
-        for (int step = 0; step < MAX_STEPS && (step == 0 || loses(&drawn, &plan)); step++)
-            changes += lb_planner_online.step(online, &input, &plan.splits);
-        assert_in_range(changes, 0, 4);
+        for (int step = 0;; step++) {
+            assert_in_range(step, 0, MAX_STEPS);
+            if (lb_planner_online.step(online, &input, &plan.splits))
+                assert_in_range(++changes, 1, 4);
+            else if (!loses(&drawn, &plan))
+                break;
+        }
         assert_beats_baselines(&drawn, estimate(drawn.topology, &drawn.traffic, &plan), seed);
         lb_planner_online.clear(online);
         free(online);

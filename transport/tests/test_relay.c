@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     uint32_t rank;
+    bool keeps_acks_on_tree;
     lb_relay *relay;
     lb_frame_queue links[RANKS][2];
     uint32_t originated[RANKS], delivered[RANKS];
@@ -35,7 +36,9 @@ static void on_send(void *context, const lb_hop *hop, const lb_frame *frame)
     node *from = context;
     int network = hop->remote ? CIRCUIT : TREE;
     lb_frame_buffer *buffer = lb_frame_buffer_new(frame);
-    assert_true(network == TREE || frame->type != LB_FRAME_RESEND);
+    assert_true(network == TREE || frame->type == LB_FRAME_DATA ||
+                (frame->type == LB_FRAME_ACK && hop->via == frame->destination &&
+                 !from->keeps_acks_on_tree));
     from->data_frames[network] += frame->type == LB_FRAME_DATA;
     STAILQ_INSERT_TAIL(&from->links[hop->via][network], buffer, next);
 }
@@ -285,8 +288,9 @@ static void scramble_table(uint32_t at, uint64_t *seed)
         lb_hop hop = unit_random(seed) % 2 ? circuit_to(via) : (lb_hop){.via = via};
         routes[to] = (lb_route){to, hop.via, hop.local, hop.remote, 0};
     }
+    nodes[at].keeps_acks_on_tree = unit_random(seed) % 2;
     lb_relay_set_routes(nodes[at].relay,
-                        &(lb_route_table){.direct_threshold = unit_random(seed) % 2,
+                        &(lb_route_table){.direct_threshold = nodes[at].keeps_acks_on_tree,
                                           .count = RANKS,
                                           .routes = routes});
     lb_relay_acknowledge(nodes[at].relay, now);

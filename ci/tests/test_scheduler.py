@@ -126,9 +126,9 @@ def test_jobs_that_overlap_alternate_and_others_run_side_by_side(lab, tmp_path):
 def test_ranks_really_run_in_their_own_time_slices_alone(lab):
     """By their own clocks, the owner of the hosts changes once a slice, and not once a tick."""
     jobs = [Submitted(lab, "-n", 3, shared(), "trace", 0.3) for _ in range(2)]
-    ticks = sorted((tick, job.id) for job in jobs for tick in job.finish(0)[0].split())
+    ticks = sorted((float(tick), job.id) for job in jobs for tick in job.finish(0)[0].split())
     changes = sum(a[1] != b[1] for a, b in zip(ticks, ticks[1:]))
-    assert 2 <= changes <= 4 + (float(ticks[-1][0]) - float(ticks[0][0])) / 0.1
+    assert 2 <= changes <= 4 + (ticks[-1][0] - ticks[0][0]) / 0.1
 
 
 def test_under_fcfs_a_job_waits_for_the_one_before(lab):

@@ -359,7 +359,7 @@ void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters
          on < &links->directed_links[2 * link + 2]; on++) {
         on->parameters = parameters;
         on->down = down;
-        on->byte_time = parameters.rate == LB_RATE_UNLIMITED ? 0 : 8e9 / (double)parameters.rate;
+        on->byte_time = lb_link_byte_time(&parameters);
         on->queue_time = (double)lb_link_parameters_queue(&parameters) * on->byte_time;
     }
 }

@@ -131,9 +131,7 @@ bool lb_nic_is_idle(const lb_nic *nic, lb_time now)
 
 lb_time lb_nic_time_of(const lb_nic *nic, uint32_t size)
 {
-    const lb_link_parameters *parameters = lb_links_parameters(nic->links, nic->directed_link);
-    return parameters->rate == LB_RATE_UNLIMITED ? 0
-                                                 : (lb_time)(8e9 * size / (double)parameters->rate);
+    return (lb_time)(size * lb_link_byte_time(lb_links_parameters(nic->links, nic->directed_link)));
 }
 
 void lb_nic_queue_init(lb_nic_queue *queue)

@@ -4,18 +4,13 @@
 
 #define HEADERS 120 /* bytes that go with even an empty message */
 
-static double nanoseconds_a_byte(const lb_link_parameters *link)
-{
-    return link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)link->rate;
-}
-
 /* The size from which an idle circuit is sooner than the tree between any two hosts, even those of
  * one leaf; or infinity. Each of the two paths has two links. */
 static double break_even_size(const lb_topology *topology)
 {
     const lb_link_parameters *tree = &topology->links[0].parameters;
     const lb_link_parameters *circuit = &topology->optical.parameters;
-    double gain = nanoseconds_a_byte(tree) - nanoseconds_a_byte(circuit);
+    double gain = lb_link_byte_time(tree) - lb_link_byte_time(circuit);
     double loss = 2 * (double)(circuit->delay - tree->delay) - 2 * HEADERS * gain;
     return gain > 0 ? fmax(ceil(loss / gain), 0) : INFINITY;
 }

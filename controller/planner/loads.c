@@ -40,8 +40,8 @@ lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
     lb_loads loads = {count, phases, lb_calloc(count, sizeof(double)),
                       lb_calloc(count * phases, sizeof(double))};
     for (size_t link = 0; link < count; link++) {
-        uint64_t rate = topology->links[link < 2 * tree ? link / 2 : link - tree].parameters.rate;
-        loads.seconds_per_byte[link] = rate == LB_RATE_UNLIMITED ? 0 : 8 / (double)rate;
+        const lb_link *cable = &topology->links[link < 2 * tree ? link / 2 : link - tree];
+        loads.seconds_per_byte[link] = lb_link_byte_time(&cable->parameters) / LB_SECOND;
     }
     return loads;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define ETHERNET_HEADER 14
 #define TCP_IP_HEADERS 52
 #define MESSAGE_HEADERS 90  /* all that an empty message has on the wire */
 #define EAGER_LIMIT 65536   /* Longer messages wait for their receiver's consent. */
@@ -17,11 +16,6 @@ typedef struct {
     lb_paths *paths;
     lb_crossings crossings;
 } predictor;
-
-static double nanoseconds_on(const lb_link_parameters *link, double bytes)
-{
-    return link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND * bytes / (double)link->rate;
-}
 
 static double first_packet(const lb_topology *topology, double size)
 {
@@ -43,10 +37,10 @@ static double route_latency(const lb_topology *topology, lb_path_size path, doub
     const lb_link_parameters *circuit = &topology->optical.parameters;
     double packet = first_packet(topology, size);
     double frame = fmin(size, RELAYED_FRAME);
-    double tree_hop = 2 * (double)tree->delay + nanoseconds_on(tree, packet + frame);
-    double circuit_hop = 2 * (double)circuit->delay + nanoseconds_on(circuit, packet + frame);
+    double tree_hop = 2 * (double)tree->delay + (packet + frame) * lb_link_byte_time(tree);
+    double circuit_hop = 2 * (double)circuit->delay + (packet + frame) * lb_link_byte_time(circuit);
     return path.tree_hops * tree_hop + path.circuits * circuit_hop -
-           nanoseconds_on(path.tree_hops ? tree : circuit, frame);
+           frame * lb_link_byte_time(path.tree_hops ? tree : circuit);
 }
 
 /* That of the slowest way which any of the message's frames takes. */
@@ -109,7 +103,7 @@ double lb_predict_seconds(const lb_topology *topology, const lb_traffic *traffic
 {
     predictor of = {topology, &plan->splits, lb_method_rule(topology, plan->method), paths,
                     lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
-    double framing = (double)(topology->mtu + ETHERNET_HEADER) / (topology->mtu - TCP_IP_HEADERS);
+    double framing = (double)(topology->mtu + LB_ETHERNET_HEADER) / (topology->mtu - TCP_IP_HEADERS);
     double seconds = framing * lb_loads_phased(loads) + phased_latency(&of, traffic, plan->hosts);
     free(of.crossings.all);
     return seconds;

@@ -51,6 +51,12 @@ bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, con
 /* Refuses settings that could not be honoured together. */
 bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error);
 
+/* The nanoseconds that a byte takes to leave; 0 if the rate is unlimited. */
+static inline double lb_link_byte_time(const lb_link_parameters *parameters)
+{
+    return parameters->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)parameters->rate;
+}
+
 /* The queue's size in bytes, with the default filled in. */
 uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters);
 

@@ -62,7 +62,7 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
     lb_packet_route route = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < route.count; i++) {
         const lb_link_parameters *link = &topology->links[route.directed_links[i] / 2].parameters;
-        double time = link->rate == LB_RATE_UNLIMITED ? 0 : 8.0 * LB_SECOND / (double)link->rate;
+        double time = lb_link_byte_time(link);
         cost.delay += link->delay;
         cost.all_links += time;
         cost.slowest_link = MAX(cost.slowest_link, time);

@@ -81,10 +81,11 @@ class Timeline {
     this.drawSoon();
   }
 
+  /* The edges are whole nanoseconds, so that laying the view out again cannot move them. */
   setView(from, to) {
     const [first, last] = this.extent;
-    const length = Math.max(SHORTEST_VIEW, Math.min(to - from, last - first));
-    const start = Math.max(first, Math.min((from + to - length) / 2, last - length));
+    const length = Math.max(SHORTEST_VIEW, Math.round(Math.min(to - from, last - first)));
+    const start = Math.round(Math.max(first, Math.min((from + to - length) / 2, last - length)));
     const scale = this.view.width / length;
     this.plot.call(this.zoom.transform,
       d3.zoomIdentity.translate(this.view.left - scale * start, 0).scale(scale));

@@ -52,6 +52,7 @@ transport_lib = static_library(
   'send_queue.c',
   'tcp/connect.c',
   'tcp/egress.c',
+  'tcp/interface_speed.c',
   'tcp/listener.c',
   'tcp/rate_estimator.c',
   'tcp/sockets.c',

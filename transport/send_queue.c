@@ -118,30 +118,13 @@ bool lb_send_queue_skips_packer(const lb_transport *transport, const lb_peer *pe
             (!compression->codec_fixed && lb_bypass_admits(&peer->out.bypass, size, wire_time)));
 }
 
-/* Like lb_pack, it returns true for the message's last frame. */
-static bool cut_plain(lb_packing *packing, const lb_message *message, size_t size, lb_frame *frame)
-{
-    size_t offset = packing->begun ? packing->offset : 0;
-    *frame = (lb_frame){.type = LB_FRAME_DATA,
-                        .tag = message->tag,
-                        .head = message->head,
-                        .head_size = packing->begun ? 0 : (uint8_t)message->head_size,
-                        .block = size ? message->body + offset : NULL,
-                        .block_size = (uint32_t)size,
-                        .plain_size = (uint32_t)size,
-                        .body_size = (uint32_t)message->body_size};
-    packing->offset = offset + size;
-    packing->begun = packing->offset < message->body_size;
-    return !packing->begun;
-}
-
 static void fill_frame(lb_transport *transport, lb_peer *peer, size_t limit, double wire_time,
                        lb_frame *frame)
 {
     const lb_send *first = STAILQ_FIRST(&peer->out.queue);
     size_t size = MIN(bytes_left(&peer->out.packing, &first->message), limit);
     if (lb_send_queue_skips_packer(transport, peer, limit, wire_time)) {
-        peer->out.packed = cut_plain(&peer->out.packing, &first->message, size, frame);
+        peer->out.packed = lb_pack_plain(&peer->out.packing, &first->message, size, frame);
         lb_bypass_passed(&peer->out.bypass, size, wire_time);
         if (lb_send_queue_needs_rate(transport, peer))
             transport->out.packer.selector.unseen += size;

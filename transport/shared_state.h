@@ -16,6 +16,7 @@
 #include "transport/paths/direct.h"
 #include "transport/paths/routed.h"
 #include "transport/relay/relay_thread.h"
+#include "transport/tcp/interface_speed.h"
 
 typedef STAILQ_HEAD(lb_sends, lb_send) lb_sends;
 
@@ -60,6 +61,7 @@ struct lb_transport {
     struct {
         lb_packer packer;
         lb_rate_pool direct_rates, routed_rates;
+        lb_interface_speed interface;         /* that direct connections use */
         uint64_t threshold, direct_threshold; /* as in the controller's table */
         bool has_relays;
         lb_demand_report demand;

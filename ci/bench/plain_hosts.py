@@ -11,7 +11,7 @@ BOTH = {btl: ["--mca", "btl", f"self,{btl}", "--mca", f"btl_{btl}_if_include", "
 # The sizes of one job, and its round trips for each.
 JOBS = [(["0", "8", "256", "1KiB", "4KiB", "16KiB"], 3000),
         (["32KiB", "64KiB", "128KiB", "256KiB"], 400),
-        (["1MiB", "4MiB", "16MiB"], 12)]
+        (["1MiB", "4MiB", "16MiB"], 30)]
 
 
 def pingpong(bench: Bench, data: str, sizes: list[str], iterations: int, btl: Words) -> Json:
@@ -34,7 +34,7 @@ def plain(bench: Bench) -> Table:
     for data in "random", "digits", "zeros":
         for sizes, iterations in JOBS:
             results = bench.side_by_side(
-                BOTH, functools.partial(pingpong, bench, data, sizes, iterations))
+                BOTH, functools.partial(pingpong, bench, data, sizes, iterations), effort=3)
             for row, size in enumerate(sizes):
                 table.add(f"{data}, {size if size.endswith('B') else size + ' B'}", results,
                           functools.partial(mean_time, row), Target(0.95), inverse=True)

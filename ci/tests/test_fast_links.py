@@ -49,3 +49,28 @@ def test_no_size_is_slower_than_under_stock_tcp_when_computation_is_free(fast):
 
     assert times(*parameters(compress="off")) == pytest.approx(
         times("--mca", "btl", "self,tcp"), rel=0.01)
+
+
+STATED_SPEED = """
+import array, fcntl, socket, struct
+settings = array.array("B", struct.pack("I40x", 1))
+fcntl.ioctl(socket.socket(), 0x8946, struct.pack("16sP16x", b"eth0", settings.buffer_info()[0]))
+low, high = struct.unpack_from("12xH14xH", settings)
+print(high << 16 | low)
+"""
+
+
+def test_an_interface_states_its_links_rate_and_the_codec_follows_a_change(up):
+    cluster = up("tree: [{fanout: 2, rate: 100Gbit}]")
+
+    def plain_share():
+        job = Job(cluster, "-np", 2, *pingpong("4KiB", 20), "--data", "digits")
+        return job.total("uncompressed_bytes") / job.total("payload_bytes")
+
+    def megabits():
+        return int(cluster.verb("exec", "h0", "--", "python3", "-c", STATED_SPEED).stdout)
+
+    assert (megabits(), plain_share()) == (100_000, 1)
+    for link in "h0-s0", "h1-s0":
+        cluster.verb("link", link, "--rate", "10Mbit")
+    assert megabits() == 10 and plain_share() < 0.02

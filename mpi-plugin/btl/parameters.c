@@ -82,7 +82,7 @@ static parameter parameters[] = {
     [DIRECT] = {"direct_include", "",
                 "Interfaces for the path direct, in place of if_include; a cluster with direct "
                 "links sets it"},
-    [SPIN] = {"spin", "200us",
+    [SPIN] = {"spin", "1ms",
               "How long a rank polls in a blocking call before it sleeps: a time, or forever"},
     [CHECKSUM] = {"checksum", "auto",
                   "auto leaves uncompressed data on direct connections to TCP's own checksum, as "

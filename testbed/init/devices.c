@@ -3,17 +3,22 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/ethtool.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <linux/if_tun.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/files.h"
+
+#define MAX_MEGABITS 1000000 /* a second; what an unlimited link states */
 
 bool lb_in_network(int network, bool (*function)(void *context), void *context)
 {
@@ -45,6 +50,24 @@ bool lb_devices_set_up(int network, const char *name, bool up, lb_error *error)
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
     return lb_in_network(network, change_flags, &request) ||
            lb_fail(error, "cannot change the interface %s: %s", name, strerror(errno));
+}
+
+static bool ask_ethtool(void *context)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool done = ioctl(fd, SIOCETHTOOL, context) == 0;
+    lb_close(&fd);
+    return done;
+}
+
+bool lb_devices_state_speed(int network, const char *name, uint64_t rate, lb_error *error)
+{
+    struct ethtool_cmd settings = {.cmd = ETHTOOL_SSET, .duplex = DUPLEX_FULL};
+    ethtool_cmd_speed_set(&settings, rate ? (uint32_t)howmany(rate, 1000000) : MAX_MEGABITS);
+    struct ifreq request = {.ifr_data = (void *)&settings};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
+    return lb_in_network(network, ask_ethtool, &request) ||
+           lb_fail(error, "cannot set the speed of the interface %s: %s", name, strerror(errno));
 }
 
 typedef struct {

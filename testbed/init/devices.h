@@ -2,6 +2,7 @@
  * namespace just for that. `network` is a descriptor of the namespace. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "common/error.h"
@@ -10,6 +11,10 @@
 bool lb_in_network(int network, bool (*function)(void *context), void *context);
 
 bool lb_devices_set_up(int network, const char *name, bool up, lb_error *error);
+
+/* Sets the speed that a TAP states to programs, which limits nothing. `rate` is in bits a second,
+ * or 0 for unlimited. */
+bool lb_devices_state_speed(int network, const char *name, uint64_t rate, lb_error *error);
 
 /* A packet socket for all frames that arrive on an interface, or -1. */
 int lb_devices_listen(int network, const char *name, lb_error *error);

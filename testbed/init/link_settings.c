@@ -72,12 +72,14 @@ static bool apply_change(const lb_link_settings *settings, lb_link_kind kind,
 }
 
 /* A switch tells the controller of a port that is down. A host's end stays up, or the host would
- * lose its routes. */
-static bool set_port(const lb_link_settings *settings, const lb_link_end *end, bool down,
+ * lose its routes, and states the link's rate. */
+static bool set_port(const lb_link_settings *settings, const lb_link_end *end, live_link link,
                      lb_error *error)
 {
-    return end->node < settings->topology->host_count ||
-           lb_devices_set_up(settings->nodes[end->node].network, end->interface, !down, error);
+    int network = settings->nodes[end->node].network;
+    return end->node < settings->topology->host_count
+               ? lb_devices_state_speed(network, end->interface, link.parameters.rate, error)
+               : lb_devices_set_up(network, end->interface, !link.down, error);
 }
 
 bool lb_link_settings_change(lb_link_settings *settings, size_t index,
@@ -94,7 +96,9 @@ bool lb_link_settings_change(lb_link_settings *settings, size_t index,
                                  lb_link_timed_parameters(model->kind, link.parameters),
                                  .down = link.down};
     lb_keeper_status status;
-    if (!set_port(settings, &model->upper, link.down, error) ||
+    if (!set_port(settings, &model->upper, link, error) ||
+        (model->lower.node < settings->topology->host_count &&
+         !set_port(settings, &model->lower, link, error)) ||
         !lb_timekeeper_ask(settings->timekeeper, request, NULL, 0, &status, error))
         return false;
     settings->links[index] = link;

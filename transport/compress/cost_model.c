@@ -211,6 +211,16 @@ static void charge_retrial(lb_cost_model *model, double cost)
     model->credit = lesser(model->credit, 0) - cost * TRIAL_SHARE / RETRIAL_SHARE;
 }
 
+/* While blocks go plain, the scout has every second turn: one unlucky trial of it may be why. */
+static lb_codec_candidate *next_to_retry(lb_cost_model *model, lb_block_context context)
+{
+    model->is_scouts_turn = !model->is_scouts_turn && !lb_cost_model_choose(model, context);
+    for (size_t i = 0; model->is_scouts_turn && i < model->count; i++)
+        if (is_scout(model, &model->candidates[i]))
+            return &model->candidates[i];
+    return &model->candidates[model->next_retrial++ % model->count];
+}
+
 lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_context context)
 {
     if (model->credit <= model->price || (model->codec_fixed && model->count == 1))
@@ -218,7 +228,7 @@ lb_codec_candidate *lb_cost_model_next_trial(lb_cost_model *model, lb_block_cont
     lb_codec_candidate *candidate = best_untried(model, context);
     if (candidate)
         return model->credit >= price_of(model, candidate, context) ? candidate : NULL;
-    candidate = &model->candidates[model->next_retrial++ % model->count];
+    candidate = next_to_retry(model, context);
     if (candidate->tried && candidate != lb_cost_model_choose(model, context)) {
         if (cpu_time_of(candidate) * FORGETTING < time_to_beat(model, context))
             return candidate;
@@ -236,9 +246,10 @@ bool lb_cost_model_is_promising(lb_cost_model *model, lb_codec_measure measure,
     return !model->codec_fixed && measure.ratio * context.wire_time < time_to_beat(model, context);
 }
 
+/* Of two times that are far apart, the longer one was interrupted. */
 static double blend(double old, double fresh)
 {
-    return (old + lesser(fresh, MAX_SURPRISE * old)) / 2;
+    return (lesser(old, MAX_SURPRISE * fresh) + lesser(fresh, MAX_SURPRISE * old)) / 2;
 }
 
 /* A machine that beats one codec's lower bound will beat the others' too. */

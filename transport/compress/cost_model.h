@@ -33,8 +33,9 @@ typedef struct {
     uint64_t blocks;                   /* that it has seen */
     const lb_codec_candidate *current; /* the latest that has packed a block */
     size_t next_retrial;
-    double credit; /* nanoseconds that trials may take now; below 0 after one */
-    double price;  /* the credit that the next one needs */
+    bool is_scouts_turn; /* for a retrial */
+    double credit;       /* nanoseconds that trials may take now; below 0 after one */
+    double price;        /* the credit that the next one needs */
 } lb_cost_model;
 
 typedef struct {

@@ -56,18 +56,32 @@ static bool pack_block(lb_packer *packer, lb_packing *packing, const lb_message 
     return packing->offset == message->body_size;
 }
 
-bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
-             lb_pack_params params, lb_frame *frame)
+static void begin_frame(lb_packing *packing, const lb_message *message, lb_frame *frame)
 {
-    if (!packing->begun) {
+    if (!packing->begun)
         packing->offset = 0;
-        lb_stream_out_clear(&packing->stream);
-    }
     *frame = (lb_frame){.type = LB_FRAME_DATA,
                         .tag = message->tag,
                         .head = message->head,
                         .head_size = packing->begun ? 0 : (uint8_t)message->head_size,
                         .body_size = (uint32_t)message->body_size};
+}
+
+bool lb_pack_plain(lb_packing *packing, const lb_message *message, size_t size, lb_frame *frame)
+{
+    begin_frame(packing, message, frame);
+    set_plain_block(packing, message, size, frame);
+    packing->offset += size;
+    packing->begun = packing->offset < message->body_size;
+    return !packing->begun;
+}
+
+bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
+             lb_pack_params params, lb_frame *frame)
+{
+    if (!packing->begun)
+        lb_stream_out_clear(&packing->stream);
+    begin_frame(packing, message, frame);
     if (packer->compression.method == LB_METHOD_BLOCK || !compresses(packer, message->body_size)) {
         packing->begun = !pack_block(packer, packing, message, params, frame);
     } else {

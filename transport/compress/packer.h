@@ -38,6 +38,9 @@ bool lb_pack_needs_rate(const lb_packer *packer, const lb_message *message);
 bool lb_pack(lb_packer *packer, lb_packing *packing, const lb_message *message,
              lb_pack_params params, lb_frame *frame);
 
+/* The same with a plain block of `size` bytes, for a caller that knows the packer would decline. */
+bool lb_pack_plain(lb_packing *packing, const lb_message *message, size_t size, lb_frame *frame);
+
 /* The nanoseconds that codecs have taken for the peer since the last call. A named codec's do not
  * count, as no probe of the path could end its use. */
 double lb_packing_take_work(lb_packing *packing);

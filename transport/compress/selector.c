@@ -1,5 +1,6 @@
 #include "transport/compress/selector.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -9,6 +10,9 @@
 
 #define SAMPLE_SIZE (16 * 1024)
 #define MAX_PREPARED_TIME 10 /* nanoseconds a byte; a slower codec is seldom used */
+#define CHOICE_LIFE 200e3    /* nanoseconds that the plain bytes would take on the wire */
+#define LEARNING_BLOCKS 8    /* of a class, for which no choice stands */
+#define ALIKE 0.125          /* the greatest difference, as a share */
 
 /* The thread's own time, which other processes on a busy machine do not stretch. */
 static double cpu_time(void)
@@ -79,16 +83,50 @@ static lb_cost_model *model_for(lb_selector *selector, const lb_compression *com
     return *model;
 }
 
-double lb_selector_pack(lb_selector *selector, const lb_compression *compression,
-                        lb_block_context context, lb_frame *frame)
+/* Returns the ratio. */
+static double pack_with(lb_selector *selector, lb_codec_config config, lb_frame *frame)
 {
-    if (context.wire_time == 0 && !compression->codec_fixed)
-        return 0;
+    size_t packed =
+        lb_block_pack(&selector->blocks, config, frame->block, frame->plain_size, selector->packed);
+    if (packed) {
+        frame->codec = config.codec;
+        frame->filter = config.filter;
+        frame->block = selector->packed;
+        frame->block_size = (uint32_t)packed;
+    }
+    return ratio_of(packed, frame->plain_size);
+}
+
+static bool is_alike(double value, double model)
+{
+    return fabs(value - model) <= ALIKE * model;
+}
+
+static bool stands_for(const lb_standing_choice *choice, lb_data_class data_class,
+                       lb_block_context context)
+{
+    return context.size <= choice->left && data_class.index == choice->data_class &&
+           is_alike(context.wire_time, choice->context.wire_time) &&
+           is_alike(context.share, choice->context.share) &&
+           is_alike((double)context.size, (double)choice->context.size);
+}
+
+static double follow_choice(lb_selector *selector, lb_frame *frame)
+{
+    lb_standing_choice *choice = &selector->standing;
+    double ratio = pack_with(selector, choice->config, frame);
+    choice->left = ratio < MIN(choice->ratio + ALIKE, 1) ? choice->left - frame->plain_size : 0;
+    selector->unseen += frame->plain_size;
+    return choice->pack_time * frame->plain_size;
+}
+
+static double choose_and_pack(lb_selector *selector, const lb_compression *compression,
+                              lb_data_class data_class, lb_block_context context, lb_frame *frame)
+{
     size_t size = frame->plain_size;
-    lb_data_class data_class = lb_classify(frame->block, size);
     lb_cost_model *model = model_for(selector, compression, data_class);
     lb_cost_model_begin_block(model, context, selector->unseen);
-    selector->unseen = 0;
+    selector->unseen = selector->standing.left = 0;
     double trials = 0;
     lb_codec_candidate *candidate = NULL;
     while ((candidate = lb_cost_model_next_trial(model, context)))
@@ -101,17 +139,29 @@ double lb_selector_pack(lb_selector *selector, const lb_compression *compression
     if (!candidate)
         return trials;
     double start = cpu_time();
-    size_t packed =
-        lb_block_pack(&selector->blocks, candidate->config, frame->block, size, selector->packed);
+    double ratio = pack_with(selector, candidate->config, frame);
     double time = cpu_time() - start;
-    lb_cost_model_used(model, candidate, ratio_of(packed, size), time / (double)size);
-    if (packed) {
-        frame->codec = candidate->config.codec;
-        frame->filter = candidate->config.filter;
-        frame->block = selector->packed;
-        frame->block_size = (uint32_t)packed;
-    }
+    lb_cost_model_used(model, candidate, ratio, time / (double)size);
+    if (!compression->codec_fixed && model->blocks > LEARNING_BLOCKS)
+        selector->standing =
+            (lb_standing_choice){.config = candidate->config,
+                                 .data_class = data_class.index,
+                                 .context = context,
+                                 .ratio = ratio,
+                                 .pack_time = time / (double)size,
+                                 .left = (size_t)(CHOICE_LIFE / context.wire_time)};
     return trials + time;
+}
+
+double lb_selector_pack(lb_selector *selector, const lb_compression *compression,
+                        lb_block_context context, lb_frame *frame)
+{
+    if (context.wire_time == 0 && !compression->codec_fixed)
+        return 0;
+    lb_data_class data_class = lb_classify(frame->block, frame->plain_size);
+    return stands_for(&selector->standing, data_class, context)
+               ? follow_choice(selector, frame)
+               : choose_and_pack(selector, compression, data_class, context, frame);
 }
 
 static void rehearse(lb_selector *selector, lb_block_state *expander, lb_codec_config config,

@@ -6,10 +6,22 @@
 #include "transport/compress/classifier.h"
 #include "transport/compress/cost_model.h"
 
+/* The latest choice of a codec. Asking the cost model takes as long as packing a short block, so
+ * like blocks follow it until they have had some time on the wire. */
+typedef struct {
+    lb_codec_config config;
+    unsigned data_class;
+    lb_block_context context;
+    double ratio, pack_time; /* of the block that it was made for */
+    size_t left;             /* bytes */
+} lb_standing_choice;
+
 /* Shared by all of a rank's peers. Starts zeroed. */
 typedef struct {
     lb_cost_model *models[LB_DATA_CLASS_COUNT]; /* each made at its first use */
-    size_t unseen; /* bytes that have bypassed it since its last block, which the user adds */
+    /* Bytes that no cost model has seen since the last block. The user adds those that bypass. */
+    size_t unseen;
+    lb_standing_choice standing;
     lb_block_state blocks;
     uint8_t packed[LB_MAX_BLOCK];
     uint8_t expanded[LB_MAX_BLOCK];

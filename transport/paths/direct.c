@@ -19,6 +19,8 @@
 #define MIN_UNCHECKED_BLOCK 1024  /* Checking a smaller one costs next to nothing. */
 #define MAX_UNCHECKED_WIRE_TIME 4 /* nanoseconds a byte; so does checking beside a slower link */
 #define FIRST_SAMPLE 4096         /* bytes */
+#define SAMPLED_FRAMES 8          /* in each period, where only the checksum needs the rate */
+#define SAMPLING_PERIOD 256
 /* Nanoseconds. Longer pieces save system calls, but other messages wait behind them. */
 #define PIECE_TIME 500e3
 
@@ -44,6 +46,7 @@ void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bo
         lb_info("rank %u has %s a direct connection with rank %u", transport->endpoint.name.rank,
                 initiated ? "made" : "accepted", peer->endpoint.name.rank);
         socket->fd = fd;
+        peer->direct.addresses = lb_socket_addresses(fd);
         update_watch(transport, socket);
     }
     lb_send_queue_resume(transport, peer);
@@ -109,20 +112,38 @@ size_t lb_direct_path_piece_size(const lb_peer *peer)
     return size < 2 * LB_MAX_BLOCK ? LB_MAX_BLOCK : (size_t)MIN(size, LB_MAX_LONG_BLOCK);
 }
 
-/* The rate decides on the codec and on the size of pieces, but it costs a system call. */
-static bool is_worth_measuring(const lb_transport *transport, const lb_peer *peer, size_t limit)
+/* The rate decides on the codec, the size of pieces and the checksum, but it costs a system call.
+ */
+static bool is_worth_measuring(const lb_transport *transport, lb_peer *peer, size_t limit)
 {
-    return STAILQ_FIRST(&peer->out.queue)->message.body_size > LB_MAX_BLOCK / 2 ||
-           (lb_send_queue_needs_rate(transport, peer) &&
-            !lb_send_queue_skips_packer(transport, peer, limit, peer->direct.wire_time));
+    size_t size = STAILQ_FIRST(&peer->out.queue)->message.body_size;
+    if (size > LB_MAX_BLOCK / 2)
+        return true;
+    if (lb_send_queue_needs_rate(transport, peer))
+        return !lb_send_queue_skips_packer(transport, peer, limit, peer->direct.wire_time);
+    return size >= MIN_UNCHECKED_BLOCK &&
+           peer->direct.short_frames++ % SAMPLING_PERIOD < SAMPLED_FRAMES;
 }
 
 /* Data that compresses to almost nothing would never show how fast the connection is. So while no
- * rate is known, the first block is a small plain one. */
+ * rate is known or stated, the first block is a small plain one. */
 static bool needs_first_sample(const lb_transport *transport, const lb_peer *peer)
 {
-    return !peer->direct.sampled && transport->out.direct_rates.wire_time == 0 &&
+    return !peer->direct.sampled && peer->direct.estimator.stated == 0 &&
+           transport->out.direct_rates.wire_time == 0 &&
            !transport->config.compression.codec_fixed && lb_send_queue_needs_rate(transport, peer);
+}
+
+/* Samples of short flights scatter, also to below what the interface could do. */
+static void measure(lb_transport *transport, lb_direct_peer *direct)
+{
+    int fd = direct->writing.socket->fd;
+    lb_rate_estimator *estimator = &direct->estimator;
+    estimator->stated =
+        lb_interface_byte_time(&transport->out.interface, fd, direct->addresses, lb_now());
+    lb_rate_estimator_read(estimator, &transport->out.direct_rates, lb_socket_measure(fd));
+    double time = lb_rate_estimator_wire_time(estimator, &transport->out.direct_rates);
+    direct->wire_time = time > 0 ? MAX(time, estimator->stated) : 0;
 }
 
 static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
@@ -135,12 +156,8 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
         return LB_PATH_BLOCKED;
     size_t limit = LB_MAX_BLOCK;
     bool measures = is_worth_measuring(transport, peer, limit);
-    if (measures) {
-        lb_rate_estimator_read(&direct->estimator, &transport->out.direct_rates,
-                               lb_socket_measure(direct->writing.socket->fd));
-        direct->wire_time =
-            lb_rate_estimator_wire_time(&direct->estimator, &transport->out.direct_rates);
-    }
+    if (measures)
+        measure(transport, direct);
     if (direct->wire_time > 0)
         direct->is_fast = direct->wire_time < MAX_UNCHECKED_WIRE_TIME;
     if (may_skip_checksum(transport, direct))

@@ -32,11 +32,13 @@ typedef struct {
     /* Peers that connect to each other at the same time end up with two connections. The first is
      * the one that the lesser name initiated. */
     lb_direct_socket sockets[2];
+    uint64_t addresses; /* as lb_socket_addresses gives them */
     bool connect_requested;
     bool is_fast; /* so that our checksum would slow it down */
     lb_rate_estimator estimator;
-    double wire_time; /* its last answer, or 0 */
-    bool sampled;     /* A first block has been sent plain for it to measure. */
+    double wire_time;      /* its last answer, or 0 */
+    unsigned short_frames; /* that needed the rate only for the checksum */
+    bool sampled;          /* A first block has been sent plain for it to measure. */
     struct {
         lb_direct_socket *socket; /* NULL unless a frame is being written */
         lb_frame frame;

@@ -13,6 +13,7 @@
 #define MAX_RELAYED_BLOCK (16 * 1024)
 
 #define MIN_TIMED_SIZE (64 * 1024)
+#define HANDLING_TIME 0.15 /* nanoseconds a byte, to copy and to checksum a frame at both ends */
 
 /* At worst a relay holds one window of every rank's, so by default they share this much. */
 #define ALL_WINDOWS (12 * 1024 * 1024)
@@ -106,7 +107,7 @@ static double wire_time_to(const lb_transport *transport, const lb_peer *peer)
     if (route->wire_time > 0 &&
         (route->is_leased || (estimator->count == 0 && !estimator->probes.left) ||
          (is_unrelayed(peer) && is_short)))
-        return route->wire_time;
+        return route->wire_time + HANDLING_TIME;
     return lb_rate_estimator_wire_time(estimator, &transport->out.routed_rates);
 }
 
@@ -167,6 +168,7 @@ void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *rou
         if (peer->routed.out.route.kind != routes[rank].kind)
             lb_rate_estimator_forget(&peer->routed.out.estimator);
         peer->routed.out.route = routes[rank];
+        peer->routed.out.estimator.stated = routes[rank].wire_time;
         unrelayed += is_unrelayed(peer);
         state->in_network +=
             is_unrelayed(peer) ? 0 : peer->routed.out.sent - peer->routed.out.arrived;

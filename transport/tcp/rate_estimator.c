@@ -22,7 +22,9 @@ static double estimate(const lb_rate_estimator *estimator, const lb_rate_pool *p
 {
     if (estimator->wire_time > 0)
         return estimator->wire_time;
-    return pool->wire_time > 0 ? pool->wire_time : GIGABIT;
+    if (pool->wire_time > 0)
+        return pool->wire_time;
+    return estimator->stated > 0 ? estimator->stated : GIGABIT;
 }
 
 double lb_rate_estimator_wire_time(const lb_rate_estimator *estimator, const lb_rate_pool *pool)
@@ -70,6 +72,8 @@ static void consider_probe(lb_rate_estimator *estimator, const lb_rate_pool *poo
                            lb_sent_frame frame)
 {
     estimator->probes.left -= MIN(estimator->probes.left, frame.bytes);
+    if (NEWS * estimate(estimator, pool) <= estimator->stated)
+        return;
     estimator->probes.work += frame.work;
     double rarity = 1U << MIN(estimator->probes.done, MAX_PROBE_DOUBLINGS);
     if (estimator->probes.work < rarity * PROBE_BYTES * estimate(estimator, pool))
@@ -122,7 +126,6 @@ void lb_rate_estimator_wrote(lb_rate_estimator *estimator, lb_rate_pool *pool, l
 void lb_rate_estimator_read(lb_rate_estimator *estimator, lb_rate_pool *pool,
                             lb_tcp_reading reading)
 {
-
     estimator->reading.idle = reading.idle;
     if (reading.wire_time != estimator->reading.wire_time) {
         estimator->reading.wire_time = reading.wire_time;

@@ -8,7 +8,8 @@
  * - Peers that are sent to at once share the NIC, but they share the CPU just as much. So the time
  *   is divided by their number.
  * - A sender that is busy compressing measures its codec, and not the path. Such a sample is only
- *   an upper bound. If there are no others for long, the estimator asks for some plain bytes. */
+ *   an upper bound. If there are no others for long, the estimator asks for some plain bytes,
+ *   unless the estimate is already that of the path's stated rate. */
 #pragma once
 
 #include <stdbool.h>
@@ -44,6 +45,7 @@ struct lb_rate_estimator {
     double samples[LB_RATE_ESTIMATOR_SAMPLES]; /* nanoseconds a byte, the latest ones */
     size_t count;
     double wire_time; /* their median; 0 before the first */
+    double stated;    /* by the path's links, if the user has set it; or 0 */
     struct {          /* what has been sent since the path was idle */
         size_t bytes;
         double work;         /* nanoseconds of compressing that the path may have waited for */
@@ -71,8 +73,8 @@ struct lb_rate_estimator {
     } acks;
 };
 
-/* Nanoseconds a byte. Without a sample it is the pool's, and at first that of 1 Gbit/s. During a
- * probe it is 0, so that nothing is compressed. */
+/* Nanoseconds a byte. Without a sample it is the pool's, or else the stated one, or else that of
+ * 1 Gbit/s. During a probe it is 0, so that nothing is compressed. */
 double lb_rate_estimator_wire_time(const lb_rate_estimator *estimator, const lb_rate_pool *pool);
 
 /* The path has changed, so its next sample replaces all. */

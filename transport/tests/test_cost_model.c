@@ -146,6 +146,19 @@ static void one_slow_block_does_not_change_the_choice(void **state)
     assert_int_equal(choice(at_mbit(1000)), LB_CODEC_ZSTD_ENTROPY);
 }
 
+static void an_interrupted_first_trial_is_soon_made_good(void **state)
+{
+    (void)state;
+    start((lb_compression){0}, LB_FILTER_DELTA8);
+    lb_block_context context = at_mbit(20000);
+    lb_cost_model_begin_block(&model, context, 0);
+    lb_cost_model_tried(&model, lb_cost_model_next_trial(&model, context),
+                        (lb_codec_trial){{0.7, 0.3, 0.1}, .size = BLOCK, .cost = 0.4 * BLOCK});
+    assert_int_equal(choice(context), LB_CODEC_NONE);
+    send_blocks(3000, context);
+    assert_int_equal(choice(context), LB_CODEC_BITS);
+}
+
 static void the_choice_follows_the_data_within_a_class(void **state)
 {
     (void)state;
@@ -196,6 +209,7 @@ int main(void)
         cmocka_unit_test(trials_keep_to_their_budget),
         cmocka_unit_test(trials_do_not_bring_back_what_is_slow_in_real_use),
         cmocka_unit_test(one_slow_block_does_not_change_the_choice),
+        cmocka_unit_test(an_interrupted_first_trial_is_soon_made_good),
         cmocka_unit_test(the_choice_follows_the_data_within_a_class),
         cmocka_unit_test(a_named_codec_is_used_whatever_it_costs),
         cmocka_unit_test(only_the_class_filter_and_its_shuffle_are_offered),

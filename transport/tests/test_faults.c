@@ -101,7 +101,8 @@ static bool damage_is_noticed(bool checks_all, bool is_fast, size_t size)
     int fd = call_as_rank_3(LB_FOR_DIRECT);
     while (lb_transport_progress(job[0].transport) == 0) /* until it has the connection */
         lb_transport_sleep(job[0].transport, LB_SECOND);
-    job[0].peers[3]->direct.is_fast = is_fast; /* A message this short measures nothing. */
+    if (!is_fast) /* Between two samples, it does not find out that loopback is fast. */
+        job[0].peers[3]->direct.short_frames = 100;
     job_send(0, 3, size);
     lb_reader reader = {0};
     lb_frame frame;

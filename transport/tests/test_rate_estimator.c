@@ -156,6 +156,25 @@ static void a_slow_codec_is_not_taken_for_a_slow_connection(void **state)
     assert_in_range(probed, 1, 200);
 }
 
+static void the_stated_rate_stands_until_there_is_a_sample(void **state)
+{
+    (void)state;
+    peers[0].stated = 0.08;
+    assert_float_equal(wire_time(0), 0.08, 0);
+    write_to(1, 100000, 80);
+    assert_float_equal(wire_time(0), 80, 0.01);
+}
+
+static void a_path_at_its_stated_rate_is_never_probed(void **state)
+{
+    (void)state;
+    peers[0].stated = 0.8;
+    for (int frame = 0; frame < 1000; frame++) {
+        lb_rate_estimator_wrote(&peers[0], &pool, (lb_sent_frame){100, 16384, now});
+        assert_float_equal(wire_time(0), 0.8, 0);
+    }
+}
+
 static void a_path_that_limits_the_sender_is_never_probed(void **state)
 {
     (void)state;
@@ -178,6 +197,8 @@ int main(void)
         TEST(a_round_trip_is_not_taken_for_a_slow_route),
         TEST(frames_too_small_to_time_bring_an_early_probe),
         TEST(a_slow_codec_is_not_taken_for_a_slow_connection),
+        TEST(the_stated_rate_stands_until_there_is_a_sample),
+        TEST(a_path_at_its_stated_rate_is_never_probed),
         TEST(a_path_that_limits_the_sender_is_never_probed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

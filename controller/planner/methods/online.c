@@ -1,16 +1,15 @@
 /* The method `online`: `balanced`, applied to what running jobs have sent lately.
  *
- * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner
- * adds up the time that a better plan would have saved, which is its regret, and changes once
- * that exceeds the set-up time and the time to resend what is in the circuits that go. A change of
- * the shares alone needs a quarter of the set-up time. The regret
- * returns to 0 whenever the present plan is good enough, which keeps short phases from
- * making the circuits flap.
+ * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner adds
+ * up the time that a better plan would have saved, which is its regret, and changes once that
+ * exceeds the set-up time and the time to resend what is in the circuits that go. A change of the
+ * shares alone needs a quarter of the set-up time. The regret returns to 0 whenever the present
+ * plan is good enough, which keeps short phases from making the circuits flap.
  *
- * Rewiring also disturbs the very traffic that is
- * being watched. Where one round of a program lasts longer than the planner remembers, each plan
- * would look wrong in its turn. So the planner backs off: each rewiring doubles its patience, which
- * adds to the price of the next one and lengthens its memory. Patience fades while a plan holds. */
+ * Rewiring also disturbs the very traffic that is being watched. Where one round of a program lasts
+ * longer than the planner remembers, each plan would look wrong in its turn. So the planner backs
+ * off: each rewiring doubles its patience, which adds to the price of the next one and lengthens
+ * its memory. Patience fades while a plan holds. */
 #include <math.h>
 
 #include "controller/planner/estimate.h"

@@ -154,6 +154,8 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
                           lb_demand_kind kind, double bytes)
 {
     const lb_topology *topology = controller->topology;
+    if (controller->demand && kind != LB_DEMAND_SMALL && hosts.a != hosts.b)
+        controller->demand[hosts.a * topology->host_count + hosts.b] += (uint64_t)bytes;
     if (!controller->replanner.period ||
         lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
                                       kind != LB_DEMAND_SMALL))
@@ -170,6 +172,32 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
                       .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
     if (!evtimer_pending(controller->planning, NULL))
         lb_timer_set(controller->planning, lb_now() + controller->replanner.period);
+}
+
+lb_time lb_controller_report_period(const lb_controller *controller)
+{
+    return controller->demand ? lb_live_planning_period(controller->topology->optical.setup) : 0;
+}
+
+static uint64_t *new_demand(const lb_topology *topology)
+{
+    return lb_calloc((size_t)topology->host_count * topology->host_count, sizeof(uint64_t));
+}
+
+const uint64_t *lb_controller_watch_demand(lb_controller *controller)
+{
+    if (!controller->demand) {
+        controller->demand = new_demand(controller->topology);
+        publish_routes(controller);
+    }
+    return controller->demand;
+}
+
+void lb_controller_sender_left(lb_controller *controller)
+{
+    for (size_t i = 0; i < controller->circuits.count; i++)
+        if (controller->circuits.circuits[i].drain.is_on)
+            event_active(controller->switch_answered, EV_TIMEOUT, 0);
 }
 
 void lb_controller_leave(lb_controller *controller, lb_live_job *job)
@@ -303,10 +331,13 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     lb_circuits_init(&controller->circuits, settings->topology, settings->budget);
     controller->timer = lb_exact_timer_new(base, on_timer, controller, error);
     if (!controller->timer || !recover_circuits(&controller->circuits, settings, error) ||
+        !lb_state_load_routes(settings->state_path, settings->topology, &controller->user_routes,
+                              error) ||
         !lb_awg_tuning_init(&controller->tuning, settings->topology, settings->state_path, lb_now(),
                             error)) {
         lb_exact_timer_free(controller->timer);
         lb_awg_tuning_clear(&controller->tuning);
+        lb_host_routes_clear(&controller->user_routes);
         lb_circuits_clear(&controller->circuits);
         free(controller);
         return NULL;
@@ -316,6 +347,8 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->replanner =
         lb_live_planning_of(&controller->circuits, settings->plan.method, settings->plan.splits,
                             settings->topology->optical.setup);
+    controller->demand = controller->replanner.period ? new_demand(settings->topology) : NULL;
+    lb_forwarding_use_routes(controller->forwarding, &controller->user_routes);
     controller->first_plan = settings->plan;
     controller->job_plans =
         lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
@@ -349,6 +382,8 @@ void lb_controller_free(lb_controller *controller)
     lb_live_planning_clear(&controller->replanner);
     lb_job_plans_clear(&controller->job_plans);
     lb_forwarding_free(controller->forwarding);
+    lb_host_routes_clear(&controller->user_routes);
+    free(controller->demand);
     lb_circuits_clear(&controller->circuits);
     free(controller);
 }
@@ -380,4 +415,34 @@ uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pa
 {
     return commit(controller, lb_circuits_delete(&controller->circuits, pair, lb_now(), error),
                   error);
+}
+
+bool lb_controller_set_circuits(lb_controller *controller, const lb_host_pair *pairs, size_t count,
+                                lb_error *error)
+{
+    lb_circuit_table changed = lb_circuits_copy(&controller->circuits);
+    if (!lb_circuits_replace(&changed, pairs, count, lb_now(), error) ||
+        !lb_state_save(controller->state_path, &changed, error)) {
+        lb_circuits_clear(&changed);
+        return false;
+    }
+    lb_circuits_clear(&controller->circuits);
+    controller->circuits = changed;
+    if (controller->topology->optical.node != LB_NO_NODE)
+        advance_circuits(controller, CHANGED_ROUTES);
+    return true;
+}
+
+bool lb_controller_set_routes(lb_controller *controller, const json_t *list, lb_error *error)
+{
+    lb_host_routes routes;
+    if (!lb_host_routes_parse(controller->topology, list, &routes, error) ||
+        !lb_state_save_routes(controller->state_path, controller->topology, &routes, error)) {
+        lb_host_routes_clear(&routes);
+        return false;
+    }
+    lb_host_routes_clear(&controller->user_routes);
+    controller->user_routes = routes;
+    publish_routes(controller);
+    return true;
 }

@@ -41,6 +41,8 @@ typedef struct {
     uint64_t last_in_history; /* the id of the last circuit whose beginning is there */
     lb_live_planning replanner;
     lb_lessees lessees;
+    lb_host_routes user_routes;
+    uint64_t *demand; /* bytes by sender and destination; NULL while ranks report none */
     lb_plan first_plan;
     lb_job_plans job_plans;
     lb_awg_tuning tuning;
@@ -64,6 +66,15 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
                           lb_demand_kind kind, double bytes);
 void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 
+/* How often ranks are to report, or 0 for never. */
+lb_time lb_controller_report_period(const lb_controller *controller);
+
+/* Has the ranks report from now on, if they do not yet. Returns `demand`. */
+const uint64_t *lb_controller_watch_demand(lb_controller *controller);
+
+/* Call it when a rank has drained a circuit, or has gone. */
+void lb_controller_sender_left(lb_controller *controller);
+
 /* For each rank of a job: lb_job_plans_join, and the circuits follow. */
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job);
 bool lb_controller_is_setting_up_plan(const lb_controller *controller);
@@ -79,3 +90,10 @@ void lb_controller_update_rings(lb_controller *controller);
 uint64_t lb_controller_add_circuit(lb_controller *controller, lb_host_pair pair, lb_error *error);
 uint64_t lb_controller_delete_circuit(lb_controller *controller, lb_host_pair pair,
                                       lb_error *error);
+
+/* lb_circuits_replace, with the same promises. */
+bool lb_controller_set_circuits(lb_controller *controller, const lb_host_pair *pairs, size_t count,
+                                lb_error *error);
+
+/* Replaces all of the user's routes by those of a list as in host_routes.h, or changes nothing. */
+bool lb_controller_set_routes(lb_controller *controller, const json_t *list, lb_error *error);

@@ -82,6 +82,12 @@ void lb_send_queues_end_step(lb_transport *transport)
         report_demand(transport, lb_now());
 }
 
+void lb_send_queues_report_all(lb_transport *transport)
+{
+    transport->out.demand.due_at = 0;
+    lb_send_queues_end_step(transport);
+}
+
 size_t lb_send_queue_piece_size(const lb_peer *peer)
 {
     const lb_send *first = STAILQ_FIRST(&peer->out.queue);

@@ -29,4 +29,7 @@ size_t lb_send_queue_piece_size(const lb_peer *peer);
 /* The user waits, so the messages that it begins from now on belong to another step. */
 void lb_send_queues_end_step(lb_transport *transport);
 
+/* The transport closes, so the demand since its last report is due now. */
+void lb_send_queues_report_all(lb_transport *transport);
+
 bool lb_send_queue_is_blocked_on(const lb_peer *peer, const lb_path_ops *path);

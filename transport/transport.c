@@ -159,8 +159,10 @@ static lb_transport_counters with_relay(lb_transport_counters counters, lb_relay
 lb_transport_counters lb_transport_close(lb_transport *transport)
 {
     lb_transport_counters counters = transport->out.counters;
-    if (transport->relay_thread)
+    if (transport->relay_thread) {
+        lb_send_queues_report_all(transport);
         counters = with_relay(counters, lb_relay_thread_stop(transport->relay_thread));
+    }
     lb_peer_table_destroy(transport);
     for (size_t i = 0; i < LB_COUNT(paths); i++)
         if (paths[i]->close)

@@ -1,6 +1,7 @@
 #include "common/abi/routes.h"
 
 #include <arpa/inet.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/ipc/channel.h"
@@ -39,6 +40,11 @@ json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks)
                      bytes_to_json(bytes + LB_DEMAND_SMALL * ranks, ranks));
 }
 
+json_t *lb_routes_drained(uint32_t local)
+{
+    return json_pack("{ss so}", "op", "drained", "local", address_to_json(local));
+}
+
 static json_t *unless_zero(json_int_t number)
 {
     return number ? json_integer(number) : NULL;
@@ -58,19 +64,39 @@ static json_t *routes_to_json(const lb_route *routes, size_t count)
     return list;
 }
 
+static json_t *transit_to_json(const lb_route_table *table)
+{
+    json_t *list = routes_to_json(table->transit, table->transit_count);
+    for (size_t i = 0; i < table->transit_count; i++)
+        json_object_set_new(json_array_get(list, i), "from", json_integer(table->transit[i].from));
+    return list;
+}
+
+static json_t *draining_to_json(const lb_route_table *table)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < table->draining_count; i++)
+        json_array_append_new(list, json_pack("{so so}", "local",
+                                              address_to_json(table->draining[i].local), "remote",
+                                              address_to_json(table->draining[i].remote)));
+    return list;
+}
+
 json_t *lb_routes_reply(const lb_route_table *table)
 {
     json_t *near = table->near_count ? json_array() : NULL;
     for (size_t i = 0; i < table->near_count; i++)
         json_array_append_new(near, json_integer(table->near[i]));
-    return json_pack("{sb sI so* so so* so* so* so* so* so*}", "ok", true, "threshold",
+    return json_pack("{sb sI so* so so* so* so* so* so* so* so* so*}", "ok", true, "threshold",
                      (json_int_t)table->threshold, "direct_threshold",
                      table->direct_threshold < table->threshold
                          ? json_integer((json_int_t)table->direct_threshold)
                          : NULL,
                      "routes", routes_to_json(table->routes, table->count), "own",
-                     table->own ? routes_to_json(table->own, table->own_count) : NULL,
-                     "report_every_ns", unless_zero(table->report_every), "near", near, "tree_rate",
+                     table->own ? routes_to_json(table->own, table->own_count) : NULL, "transit",
+                     table->transit_count ? transit_to_json(table) : NULL, "draining",
+                     table->draining_count ? draining_to_json(table) : NULL, "report_every_ns",
+                     unless_zero(table->report_every), "near", near, "tree_rate",
                      unless_zero((json_int_t)table->tree_rate), "circuit_rate",
                      unless_zero((json_int_t)table->circuit_rate), "has_relays",
                      table->has_relays ? json_true() : NULL);
@@ -89,14 +115,16 @@ static bool parse_route(json_t *entry, size_t ranks, lb_route *route)
 {
     json_int_t to = 0;
     json_int_t via = 0;
+    json_int_t from = 0;
     int parts = 0;
     const char *local = NULL;
     const char *remote = NULL;
-    if (json_unpack(entry, "{sI sI s?s s?s s?i}", "to", &to, "via", &via, "local", &local, "remote",
-                    &remote, "parts", &parts) != 0)
+    if (json_unpack(entry, "{sI sI s?s s?s s?i s?I}", "to", &to, "via", &via, "local", &local,
+                    "remote", &remote, "parts", &parts, "from", &from) != 0)
         return false;
-    *route = (lb_route){.to = (uint32_t)to, .via = (uint32_t)via, .parts = (uint32_t)parts};
-    return (size_t)to < ranks && (size_t)via < ranks && !local == !remote &&
+    *route = (lb_route){
+        .to = (uint32_t)to, .via = (uint32_t)via, .parts = (uint32_t)parts, .from = (uint32_t)from};
+    return (size_t)to < ranks && (size_t)via < ranks && (size_t)from < ranks && !local == !remote &&
            route->parts <= LB_ROUTE_PARTS && parse_address(local, &route->local) &&
            parse_address(remote, &route->remote);
 }
@@ -110,6 +138,23 @@ static bool parse_routes(const json_t *list, size_t ranks, lb_route **routes, si
         if (!parse_route(json_array_get(list, i), ranks, &(*routes)[i]))
             return lb_fail(error, "entry %zu of the forwarding table is no route among %zu ranks",
                            i, ranks);
+    return true;
+}
+
+static bool parse_draining(const json_t *list, lb_route_table *table, lb_error *error)
+{
+    table->draining_count = json_array_size(list);
+    table->draining = list ? lb_calloc(table->draining_count, sizeof *table->draining) : NULL;
+    for (size_t i = 0; i < table->draining_count && list; i++) {
+        const char *local = NULL;
+        const char *remote = NULL;
+        if (json_unpack(json_array_get(list, i), "{ss ss}", "local", &local, "remote", &remote) !=
+                0 ||
+            !parse_address(local, &table->draining[i].local) ||
+            !parse_address(remote, &table->draining[i].remote))
+            return lb_fail(error, "entry %zu of the forwarding table's \"draining\" is no circuit",
+                           i);
+    }
     return true;
 }
 
@@ -154,14 +199,34 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
                               .has_relays = json_is_true(json_object_get(reply, "has_relays"))};
     bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
                  parse_routes(own, ranks, &table->own, &table->own_count, error) &&
+                 parse_routes(json_object_get(reply, "transit"), ranks, &table->transit,
+                              &table->transit_count, error) &&
+                 parse_draining(json_object_get(reply, "draining"), table, error) &&
                  parse_near(near, ranks, table, error);
     if (!valid)
         lb_routes_clear(table);
     return valid;
 }
 
+static bool are_same(const lb_route *one, size_t count, const lb_route *other, size_t other_count)
+{
+    return count == other_count && (count == 0 || memcmp(one, other, count * sizeof *one) == 0);
+}
+
+bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other)
+{
+    return one->tree_rate == other->tree_rate && one->has_relays == other->has_relays &&
+           one->report_every == other->report_every && !one->own == !other->own &&
+           are_same(one->routes, one->count, other->routes, other->count) &&
+           are_same(one->own, one->own_count, other->own, other->own_count) &&
+           are_same(one->transit, one->transit_count, other->transit, other->transit_count) &&
+           are_same(one->draining, one->draining_count, other->draining, other->draining_count);
+}
+
 void lb_routes_clear(lb_route_table *table)
 {
+    free(table->transit);
+    free(table->draining);
     free(table->routes);
     free(table->own);
     free(table->near);

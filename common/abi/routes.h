@@ -3,7 +3,9 @@
  * A rank asks with {"op": "routes", "rank": R, "hosts": [the host of each rank]} and keeps the
  * connection open. It gets the table at once, and again whenever the table changes.
  * If the table asks for it, the rank sends {"op": "demand", "sent": [[RANK, BYTES], ...]} from time
- * to time, which has no reply. It may have like lists under "apart" and "small". */
+ * to time, which has no reply. It may have like lists under "apart" and "small".
+ * For each circuit under "draining" it sends {"op": "drained", "local": ADDRESS}, also without a
+ * reply, once all that it has sent over that circuit has reached the other end. */
 #pragma once
 
 #include <jansson.h>
@@ -24,6 +26,7 @@ typedef struct {
     /* The IPv4 addresses of the circuit's ends, in host byte order. Both are 0 on the tree. */
     uint32_t local, remote;
     uint32_t parts; /* among a table's `own`: its share, of LB_ROUTE_PARTS */
+    uint32_t from;  /* among a table's `transit`: the origin */
 } lb_route;
 
 /* A rank that has no entry is reached directly, on the tree. */
@@ -38,6 +41,11 @@ typedef struct {
      * are sorted by destination, and several for one split its bytes. */
     size_t own_count;
     lb_route *own;
+    size_t transit_count; /* For what it relays from one origin, these go before `routes`. */
+    lb_route *transit;
+    size_t
+        draining_count; /* Circuits at its host that are about to go, by their addresses alone. */
+    lb_route *draining;
     lb_time report_every; /* how often to send "demand", or 0 for never */
     size_t near_count;    /* With that, the ranks on its own leaf. */
     uint32_t *near;
@@ -60,8 +68,10 @@ static inline bool lb_route_is_direct(const lb_route *route)
 
 json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);
 json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks); /* by kind, and then by rank */
+json_t *lb_routes_drained(uint32_t local);
 json_t *lb_routes_reply(const lb_route_table *table);
 
 /* Reads a reply, whose ranks must all be below `ranks`. Release the table with lb_routes_clear. */
 bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, lb_error *error);
+bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other);
 void lb_routes_clear(lb_route_table *table);

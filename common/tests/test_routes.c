@@ -5,10 +5,13 @@
 static void a_table_survives_the_trip(void **state)
 {
     (void)state;
-    lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005, 0}, {7, 1, 0, 0, 0}};
-    lb_route own[] = {{4, 1, 0, 0, 250}, {4, 4, 0x0a100001, 0x0a100005, 750}};
-    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 100, 2, routes, 2, own, LB_SECOND, 1,
-                                                      (uint32_t[]){2}, 125, 4000, true});
+    lb_route routes[] = {{4, 4, 0x0a100001, 0x0a100005, 0, 0}, {7, 1, 0, 0, 0, 0}};
+    lb_route own[] = {{4, 1, 0, 0, 250, 0}, {4, 4, 0x0a100001, 0x0a100005, 750, 0}};
+    lb_route transit = {.from = 3, .to = 7, .via = 4};
+    lb_route draining = {.local = 0x0a110001, .remote = 0x0a110003};
+    json_t *reply =
+        lb_routes_reply(&(lb_route_table){8192, 100, 2, routes, 2, own, 1, &transit, 1, &draining,
+                                          LB_SECOND, 1, (uint32_t[]){2}, 125, 4000, true});
     lb_route_table table;
     lb_error error;
     assert_true(lb_routes_parse(reply, 8, &table, &error));
@@ -24,6 +27,8 @@ static void a_table_survives_the_trip(void **state)
     assert_int_equal(table.tree_rate, 125);
     assert_int_equal(table.circuit_rate, 4000);
     assert_true(table.has_relays);
+    assert_memory_equal(table.transit, &transit, sizeof transit);
+    assert_memory_equal(table.draining, &draining, sizeof draining);
     lb_routes_clear(&table);
     json_decref(reply);
 }

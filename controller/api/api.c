@@ -16,9 +16,30 @@ struct lb_api {
 };
 
 static const lb_api_operation *const operations[] = {
-    &lb_op_status,    &lb_op_circuit_add, &lb_op_circuit_del, &lb_op_circuit_list,  &lb_op_counters,
-    &lb_op_routes,    &lb_op_demand,      &lb_op_explain,     &lb_op_awg,           &lb_op_awg_tune,
-    &lb_op_awg_leave, &lb_op_awg_join,    &lb_op_board,       &lb_op_board_settled, &lb_op_lease,
+    &lb_op_status,
+    &lb_op_counters,
+    &lb_op_explain,
+    /* Circuits */
+    &lb_op_circuit_add,
+    &lb_op_circuit_del,
+    &lb_op_circuit_set,
+    &lb_op_circuit_list,
+    /* The user's routes */
+    &lb_op_route_set,
+    &lb_op_route_list,
+    &lb_op_demand_list,
+    /* Ranks */
+    &lb_op_routes,
+    &lb_op_demand,
+    &lb_op_drained,
+    &lb_op_lease,
+    /* The AWG */
+    &lb_op_awg,
+    &lb_op_awg_tune,
+    &lb_op_awg_leave,
+    &lb_op_awg_join,
+    &lb_op_board,
+    &lb_op_board_settled,
 };
 
 static const lb_api_operation *find_operation(const json_t *message, lb_error *error)
@@ -137,6 +158,16 @@ static void on_rings_updated(void *context)
         lb_api_rings_updated(client);
 }
 
+static bool has_senders(void *context, const lb_circuit *circuit)
+{
+    const lb_api *api = context;
+    const lb_api_client *client;
+    LIST_FOREACH (client, &api->clients, others)
+        if (lb_api_may_send_over(client, circuit))
+            return true;
+    return false;
+}
+
 lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
 {
     lb_api *api = lb_malloc(sizeof *api);
@@ -145,6 +176,7 @@ lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
                     .listener = lb_ipc_listener_new(base, fd, on_accepted, api)};
     controller->observer = (lb_controller_observer){on_routes_changed, on_leases_changed,
                                                     on_circuit_settled, on_rings_updated, api};
+    controller->circuits.senders = (lb_circuit_senders){has_senders, api, controller->counters};
     return api;
 }
 

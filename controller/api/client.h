@@ -14,8 +14,9 @@ typedef enum {
     LB_AWAITS_NOTHING,
     LB_AWAITS_CIRCUIT_UP,
     LB_AWAITS_CIRCUIT_DOWN,
-    LB_AWAITS_PLAN,  /* that the planned circuits are up */
-    LB_AWAITS_RINGS, /* that every board has formed its ring */
+    LB_AWAITS_MATCHING, /* that the fixed circuits are those that it has asked for */
+    LB_AWAITS_PLAN,     /* that the planned circuits are up */
+    LB_AWAITS_RINGS,    /* that every board has formed its ring */
 } lb_api_wait;
 
 /* A rank's standing request for its forwarding table. All zeros for any other client. */
@@ -24,6 +25,7 @@ typedef struct {
     lb_route_table sent; /* the last table; its routes are NULL before the first */
     json_t *sent_leases; /* and its answer to the rank's leases, or NULL */
     bool stale;          /* its table may have changed since */
+    uint64_t drained[LB_MAX_OPTICAL_PORTS]; /* the id of the last circuit that it has left there */
     lb_live_job *job;
     lb_planned_job *planned; /* NULL unless the plan is from a traffic file */
 } lb_api_subscription;

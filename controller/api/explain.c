@@ -12,6 +12,7 @@ typedef struct {
     uint32_t from, to; /* ranks */
     uint64_t size;
     bool has_path; /* of shortest hops, as opposed to the plan's shares */
+    bool has_user_route;
     bool replies_take_circuits;
 } query;
 
@@ -56,6 +57,11 @@ static json_t *why_uplink(const query *asked)
 
 static json_t *why(const query *asked, uint32_t at, lb_route hop)
 {
+    if (asked->has_user_route)
+        return json_string(hop.remote ? "your route leads this way, over a circuit"
+                           : at == asked->from && hop.via == asked->to
+                               ? "your routes leave this share to the packet network"
+                               : "your route leads this way, and no circuit joins the two hosts");
     if (hop.remote)
         return json_sprintf("%s has a circuit %s %s", name_of(asked, at),
                             hop.via == asked->to ? "to"
@@ -87,6 +93,9 @@ static lb_route hop_at(query *asked, uint32_t at, uint32_t to)
     lb_route hop = {.via = to};
     for (size_t i = 0; i < table.count; i++)
         hop = table.routes[i].to == to ? table.routes[i] : hop;
+    for (size_t i = 0; i < table.transit_count; i++)
+        if (table.transit[i].from == asked->from && table.transit[i].to == to)
+            hop = table.transit[i];
     lb_routes_clear(&table);
     return hop;
 }
@@ -273,6 +282,8 @@ json_t *lb_explain(lb_forwarding *forwarding, const lb_live_planning *replanner,
             asked.job.hosts[asked.job.ranks++] = host;
     }
     asked.has_path = lb_forwarding_has_path(forwarding, has, hosts.a, hosts.b);
+    asked.has_user_route = size >= lb_method_rule(topology, replanner->method).threshold &&
+                           lb_forwarding_has_user_route(forwarding, has, hosts);
     json_t *answer = json_pack("{ss ss sI ss so}", "from", topology->nodes[hosts.a].name, "to",
                                topology->nodes[hosts.b].name, "size", (json_int_t)size, "plan",
                                lb_method_name(replanner->method), "ways", paths_json(&asked));

@@ -8,14 +8,19 @@
 extern const lb_api_operation lb_op_status, lb_op_counters, lb_op_explain;
 
 /* circuit_requests.c */
-extern const lb_api_operation lb_op_circuit_add, lb_op_circuit_del, lb_op_circuit_list;
+extern const lb_api_operation lb_op_circuit_add, lb_op_circuit_del, lb_op_circuit_set,
+    lb_op_circuit_list;
 void lb_api_circuit_settled(lb_api_client *client, const lb_circuit_outcome *outcome);
 
 /* route_requests.c */
-extern const lb_api_operation lb_op_routes, lb_op_demand;
+extern const lb_api_operation lb_op_routes, lb_op_demand, lb_op_drained;
+bool lb_api_may_send_over(const lb_api_client *client, const lb_circuit *circuit);
 void lb_api_routes_changed(lb_api_client *client);
 void lb_api_send_stale_routes(lb_api_client *client);
 void lb_api_unsubscribe(lb_api_client *client);
+
+/* user_route_requests.c */
+extern const lb_api_operation lb_op_route_set, lb_op_route_list, lb_op_demand_list;
 
 /* lease_requests.c */
 extern const lb_api_operation lb_op_lease;

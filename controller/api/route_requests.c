@@ -3,8 +3,8 @@
  *
  * A rank is never sent the same table twice in a row. One that is not reading misses the tables in
  * between, and gets the newest when it reads again. */
+#include <arpa/inet.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/log.h"
 #include "common/memory.h"
@@ -18,11 +18,6 @@ static bool is_subscribed(const lb_api_client *client)
     return client->subscription.placement.hosts != NULL;
 }
 
-static bool are_same(const lb_route *one, size_t count, const lb_route *other, size_t other_count)
-{
-    return count == other_count && (count == 0 || memcmp(one, other, count * sizeof *one) == 0);
-}
-
 /* The message with the present table, or NULL if the rank has that already. */
 static json_t *next_table(lb_api_client *client)
 {
@@ -30,15 +25,13 @@ static json_t *next_table(lb_api_client *client)
     lb_route_table table =
         lb_forwarding_table(controller->forwarding, &client->subscription.placement);
     lb_route_table *sent = &client->subscription.sent;
-    table.report_every = controller->replanner.period;
+    table.report_every = lb_controller_report_period(controller);
     table.near_count = table.report_every ? table.near_count : 0;
     lb_leases_add_routes(&client->lessee, &controller->circuits, &table);
     json_t *leases = lb_api_lease_status(client);
     bool is_first = !sent->routes;
     bool same = !is_first && (!leases || json_equal(leases, client->subscription.sent_leases)) &&
-                sent->tree_rate == table.tree_rate && sent->has_relays == table.has_relays &&
-                are_same(sent->routes, sent->count, table.routes, table.count) &&
-                are_same(sent->own, sent->own_count, table.own, table.own_count);
+                lb_routes_are_same(sent, &table);
     lb_routes_clear(sent);
     *sent = table;
     json_decref(client->subscription.sent_leases);
@@ -94,6 +87,7 @@ void lb_api_unsubscribe(lb_api_client *client)
     lb_routes_clear(&old.sent);
     lb_job_plans_leave(old.planned);
     lb_controller_leave(client->controller, old.job);
+    lb_controller_sender_left(client->controller);
 }
 
 typedef struct {
@@ -196,3 +190,49 @@ static bool report_demand(lb_api_client *client, const void *decoded, lb_error *
 }
 
 const lb_api_operation lb_op_demand = {"demand", &demand_type, DEMAND_HINT, report_demand};
+
+static size_t end_at(const lb_api_client *client, const lb_circuit *circuit)
+{
+    const lb_placement *job = &client->subscription.placement;
+    return circuit->hosts[1] == job->hosts[job->rank];
+}
+
+bool lb_api_may_send_over(const lb_api_client *client, const lb_circuit *circuit)
+{
+    const lb_api_subscription *subscription = &client->subscription;
+    if (!subscription->sent.routes)
+        return false;
+    size_t end = end_at(client, circuit);
+    return circuit->hosts[end] == subscription->placement.hosts[subscription->placement.rank] &&
+           (!circuit->drain.is_on || subscription->drained[circuit->ports[end]] != circuit->id);
+}
+
+typedef struct {
+    char *local;
+} drained_request;
+
+static const lb_record_type drained_type =
+    LB_RECORD_TYPE(drained_request, LB_FIELD(drained_request, local));
+
+static bool report_drained(lb_api_client *client, const void *decoded, lb_error *error)
+{
+    const drained_request *request = decoded;
+    const lb_circuit_table *table = &client->controller->circuits;
+    struct in_addr local;
+    if (!is_subscribed(client) || inet_pton(AF_INET, request->local, &local) != 1)
+        return lb_bad_input(error, "only a rank says that it has drained a circuit, and names its "
+                                   "own IPv4 address on that");
+    for (size_t i = 0; i < table->count; i++) {
+        const lb_circuit *each = &table->circuits[i];
+        size_t end = end_at(client, each);
+        if (each->drain.is_on &&
+            lb_circuit_address(table->topology, each, end) == ntohl(local.s_addr))
+            client->subscription.drained[each->ports[end]] = each->id;
+    }
+    lb_controller_sender_left(client->controller);
+    lb_api_reply(client, NULL);
+    return true;
+}
+
+const lb_api_operation lb_op_drained = {"drained", &drained_type, "\"local\" must be an address",
+                                        report_drained};

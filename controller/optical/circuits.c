@@ -5,6 +5,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "controller/optical/draining.h"
 
 uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table)
 {
@@ -24,6 +25,15 @@ void lb_circuits_clear(lb_circuit_table *table)
     free(table->circuits);
     table->circuits = NULL;
     table->count = 0;
+}
+
+lb_circuit_table lb_circuits_copy(const lb_circuit_table *table)
+{
+    lb_circuit_table copy = *table;
+    copy.circuits = lb_calloc(table->count + 1, sizeof *copy.circuits);
+    for (size_t i = 0; i < table->count; i++)
+        copy.circuits[i] = table->circuits[i];
+    return copy;
 }
 
 static const char *name_of(const lb_circuit_table *table, uint32_t node)
@@ -51,6 +61,18 @@ bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
 {
     return table->failed[circuit->hosts[0]][circuit->ports[0]] ||
            table->failed[circuit->hosts[1]][circuit->ports[1]];
+}
+
+bool lb_circuit_is_routed_over(const lb_circuit_table *table, const lb_circuit *circuit)
+{
+    return circuit->state == LB_CIRCUIT_UP && circuit->origin != LB_ORIGIN_LEASED &&
+           !lb_circuit_is_cut(table, circuit);
+}
+
+uint32_t lb_circuit_address(const lb_topology *topology, const lb_circuit *circuit, size_t end)
+{
+    return lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end])
+        ->lower.address;
 }
 
 /* A free port has the lowest. */
@@ -140,6 +162,27 @@ static bool check_budget(const lb_circuit_table *table, const lb_circuit *newcom
                    table->budget, table->budget == 1 ? "" : "s");
 }
 
+static bool share_a_port(const lb_circuit *one, const lb_circuit *other)
+{
+    for (size_t ends = 0; ends < 4; ends++)
+        if (one->hosts[ends / 2] == other->hosts[ends % 2] &&
+            one->ports[ends / 2] == other->ports[ends % 2])
+            return true;
+    return false;
+}
+
+static void begin_set_up_if_clear(const lb_circuit_table *table, lb_circuit *circuit, lb_time now)
+{
+    size_t places = 0;
+    for (const lb_circuit *each = table->circuits; each < table->circuits + table->count; each++) {
+        if (each->drain.is_on && share_a_port(each, circuit))
+            return;
+        places += each->drain.is_on || (!is_released(each) && each->set_up_at != LB_NEVER);
+    }
+    if (places < table->budget)
+        circuit->set_up_at = now + table->topology->optical.setup;
+}
+
 static lb_circuit *append(lb_circuit_table *table, const lb_circuit *ends, lb_time now)
 {
     table->circuits = lb_realloc(table->circuits, table->count + 1, sizeof *ends);
@@ -150,8 +193,9 @@ static lb_circuit *append(lb_circuit_table *table, const lb_circuit *ends, lb_ti
                             .origin = ends->origin,
                             .claim = ends->claim,
                             .id = ++table->last_id,
-                            .set_up_at = now + table->topology->optical.setup,
+                            .set_up_at = LB_NEVER,
                             .deadline = LB_NEVER};
+    begin_set_up_if_clear(table, circuit, now);
     return circuit;
 }
 
@@ -167,14 +211,29 @@ static void await_switch(lb_circuit_table *table, lb_circuit *circuit, lb_time d
     circuit->deadline = deadline;
 }
 
+static void remove_flows(lb_circuit_table *table, lb_circuit *circuit, lb_time now)
+{
+    circuit->drain.is_on = false;
+    await_switch(table, circuit, is_released(circuit) ? LB_NEVER : now + LB_SWITCH_TIMEOUT);
+}
+
+static void tear_down(lb_circuit_table *table, lb_circuit *circuit, lb_time now)
+{
+    memset(&circuit->drain, 0, sizeof circuit->drain);
+    circuit->drain.is_on = lb_draining_is_needed(table, circuit);
+    circuit->was_up = circuit->state == LB_CIRCUIT_UP;
+    circuit->state = LB_CIRCUIT_TEARING_DOWN;
+    if (!circuit->drain.is_on)
+        remove_flows(table, circuit, now);
+}
+
 /* The teardown has no deadline and so is never undone, as another circuit may take the ports. */
 void lb_circuits_release(lb_circuit_table *table, lb_circuit *circuit)
 {
     if (!circuit)
         return;
     assert(!lb_circuit_is_fixed(circuit));
-    circuit->state = LB_CIRCUIT_TEARING_DOWN;
-    await_switch(table, circuit, LB_NEVER);
+    tear_down(table, circuit, 0);
 }
 
 /* The newest of those with the least priority. */
@@ -260,9 +319,7 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
         lb_circuit *circuit = &table->circuits[i];
         if (lb_same_hosts(lb_circuit_hosts(circuit), pair) &&
             circuit->state != LB_CIRCUIT_TEARING_DOWN) {
-            circuit->was_up = circuit->state == LB_CIRCUIT_UP;
-            circuit->state = LB_CIRCUIT_TEARING_DOWN;
-            await_switch(table, circuit, is_released(circuit) ? LB_NEVER : now + LB_SWITCH_TIMEOUT);
+            tear_down(table, circuit, now);
             return circuit->id;
         }
     }
@@ -272,11 +329,59 @@ uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time 
     return 0;
 }
 
+/* Marks the first pair that names the circuit and is not marked yet. */
+static bool claim_pair(const lb_circuit *circuit, const lb_host_pair *pairs, size_t count,
+                       bool *exists)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!exists[i] && lb_same_hosts(lb_circuit_hosts(circuit), pairs[i]))
+            return exists[i] = true;
+    return false;
+}
+
+static void release_unless_listed(lb_circuit_table *table, const lb_host_pair *pairs, size_t count,
+                                  bool *exists)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        lb_circuit *each = &table->circuits[i];
+        bool goes = each->state == LB_CIRCUIT_TEARING_DOWN;
+        if (!lb_circuit_is_fixed(each) || (!goes && claim_pair(each, pairs, count, exists)))
+            continue;
+        each->is_replaced = true;
+        each->deadline = LB_NEVER;
+        lb_circuits_release(table, goes ? NULL : each);
+    }
+}
+
+bool lb_circuits_replace(lb_circuit_table *table, const lb_host_pair *pairs, size_t count,
+                         lb_time now, lb_error *error)
+{
+    lb_circuit_table changed = lb_circuits_copy(table);
+    bool *exists = lb_calloc(count + 1, sizeof *exists);
+    release_unless_listed(&changed, pairs, count, exists);
+    size_t i = 0;
+    while (i < count &&
+           (exists[i] || lb_circuits_add(&changed, pairs[i], LB_ORIGIN_USER, now, error)))
+        i++;
+    free(exists);
+    lb_circuits_clear(i == count ? table : &changed);
+    if (i == count) {
+        *table = changed;
+        return true;
+    }
+    bool is_bad = error->bad_input;
+    lb_fail(error, "circuit %zu, between %s and %s: %s", i + 1, name_of(table, pairs[i].a),
+            name_of(table, pairs[i].b), error->text);
+    error->bad_input = is_bad;
+    return false;
+}
+
 /* The switch may still act on what it was sent. The new revision corrects that, and no later
  * circuit on these ports comes up before the switch has confirmed it. */
 static void undo(lb_circuit_table *table, lb_circuit *circuit)
 {
     await_switch(table, circuit, LB_NEVER);
+    circuit->drain.is_on = false;
     if (circuit->state == LB_CIRCUIT_SETTING_UP) {
         drop(table, circuit);
         return;
@@ -297,6 +402,12 @@ bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_ti
 {
     if (is_released(saved))
         return true;
+    if (saved->state == LB_CIRCUIT_TEARING_DOWN) { /* A later one may have its ports. */
+        lb_circuit *going = append(table, saved, now);
+        going->is_replaced = true;
+        await_switch(table, going, LB_NEVER);
+        return true;
+    }
     if (!check_pair(table, lb_circuit_hosts(saved), error) || !check_budget(table, saved, error))
         return false;
     for (size_t end = 0; end < 2; end++)
@@ -349,13 +460,18 @@ static void give_up(lb_circuit_table *table, lb_circuit *circuit, const lb_progr
 bool lb_circuits_next(lb_circuit_table *table, const lb_progress *progress, lb_time now,
                       lb_circuit_outcome *outcome)
 {
+    for (size_t i = 0; i < table->count; i++)
+        if (table->circuits[i].drain.is_on && lb_draining_is_over(table, &table->circuits[i], now))
+            remove_flows(table, &table->circuits[i], now);
     for (size_t i = 0; i < table->count; i++) {
         lb_circuit *circuit = &table->circuits[i];
+        if (is_dark(circuit) && circuit->set_up_at == LB_NEVER)
+            begin_set_up_if_clear(table, circuit, now);
         if (is_dark(circuit) && now >= circuit->set_up_at) {
             circuit->lit = true;
             await_switch(table, circuit, circuit->requested ? now + LB_SWITCH_TIMEOUT : LB_NEVER);
         }
-        if (is_dark(circuit) || circuit->state == LB_CIRCUIT_UP)
+        if (is_dark(circuit) || circuit->drain.is_on || circuit->state == LB_CIRCUIT_UP)
             continue;
         if (progress->confirmed >= circuit->revision) {
             succeed(table, circuit, outcome);
@@ -375,7 +491,9 @@ lb_time lb_circuits_deadline(const lb_circuit_table *table)
     lb_time first = LB_NEVER;
     for (size_t i = 0; i < table->count; i++) {
         const lb_circuit *circuit = &table->circuits[i];
-        lb_time deadline = is_dark(circuit) ? circuit->set_up_at : circuit->deadline;
+        lb_time deadline = circuit->drain.is_on ? circuit->drain.look_at
+                           : is_dark(circuit)   ? circuit->set_up_at
+                                                : circuit->deadline;
         if (deadline < first)
             first = deadline;
     }
@@ -393,7 +511,7 @@ lb_flow_set lb_circuits_program(const lb_circuit_table *table)
     lb_flow_set program = {0};
     for (size_t i = 0; i < table->count; i++) {
         const lb_circuit *circuit = &table->circuits[i];
-        if (circuit->lit && circuit->state != LB_CIRCUIT_TEARING_DOWN)
+        if (circuit->drain.is_on || (circuit->lit && circuit->state != LB_CIRCUIT_TEARING_DOWN))
             lb_flows_add_circuit(&program, switch_port(table, circuit, 0),
                                  switch_port(table, circuit, 1));
     }

@@ -4,7 +4,9 @@
  * It keeps these invariants. No port has two holders, and the circuits that hold ports fit the
  * budget. A circuit's flows enter the optical switch's program only once its set-up time has
  * passed. Each change to that program has a new revision, and a circuit is up, or gone, only
- * once the switch has confirmed that revision or a later one.
+ * once the switch has confirmed that revision or a later one. A circuit in use drains before its
+ * flows go, and the set-up of one that takes its ports or its place in the budget begins after
+ * that.
  *
  * A new circuit preempts those of lower priority. In falling order, the priorities are those of
  * fixed circuits, leases that are needed now, those needed next, planned circuits, and idle leases.
@@ -13,6 +15,7 @@
 
 #include "controller/openflow/reconcile.h"
 #include "controller/planner/traffic_splits.h"
+#include "topologies/model/counters.h"
 
 /* How long a request waits for a switch before it fails. */
 #define LB_SWITCH_TIMEOUT (10 * LB_SECOND)
@@ -47,13 +50,26 @@ typedef struct {
 
     /* The table fills in the rest. */
     uint64_t id;
-    lb_time set_up_at;
+    lb_time set_up_at; /* LB_NEVER while it waits for another to drain */
+    bool is_replaced;  /* It is torn down for good, although it was fixed. */
     bool lit;          /* its set-up time has passed */
     bool was_up;       /* before it began to be torn down */
     bool requested;    /* someone waits for it to come up, so it may fail */
     uint64_t revision; /* of the program that brings it to its next state */
     lb_time deadline;  /* for that */
+    struct {
+        bool is_on; /* It is being torn down, but still has its flows; see draining.h. */
+        lb_time look_at, give_up_at;
+        uint64_t bytes; /* that had been sent into it at the last look */
+    } drain;
 } lb_circuit;
+
+/* Those who send over circuits. With all zeros, no circuit drains. */
+typedef struct {
+    bool (*remain)(void *context, const lb_circuit *circuit); /* any that has not left it */
+    void *context;
+    const lb_link_counters *counters;
+} lb_circuit_senders;
 
 /* Anyone may read it. */
 typedef struct {
@@ -63,6 +79,7 @@ typedef struct {
     size_t count;
     uint64_t revision; /* of the optical switch's program */
     uint64_t last_id;
+    lb_circuit_senders senders;
     bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
     bool reserved[LB_MAX_HOSTS]; /* A rank there wants leases, so no planned circuit is begun. */
 } lb_circuit_table;
@@ -88,11 +105,18 @@ static inline lb_host_pair lb_circuit_hosts(const lb_circuit *circuit)
 /* Whether it is the user's or a standing one, which nothing preempts. */
 static inline bool lb_circuit_is_fixed(const lb_circuit *circuit)
 {
-    return circuit->origin == LB_ORIGIN_STANDING || circuit->origin == LB_ORIGIN_USER;
+    return (circuit->origin == LB_ORIGIN_STANDING || circuit->origin == LB_ORIGIN_USER) &&
+           !circuit->is_replaced;
 }
 
 /* Whether one of its ports has failed. */
 bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit);
+
+/* Whether it works, and serves more than the two ranks of a lease. */
+bool lb_circuit_is_routed_over(const lb_circuit_table *table, const lb_circuit *circuit);
+
+/* The IPv4 address of its end 0 or 1. */
+uint32_t lb_circuit_address(const lb_topology *topology, const lb_circuit *circuit, size_t end);
 
 /* Counts the ports that work, and that are free or held by a circuit that is not fixed. */
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
@@ -109,6 +133,14 @@ uint64_t lb_circuits_add(lb_circuit_table *table, lb_host_pair pair, lb_circuit_
                          lb_time now, lb_error *error);
 uint64_t lb_circuits_delete(lb_circuit_table *table, lb_host_pair pair, lb_time now,
                             lb_error *error);
+
+/* Begins to make these the fixed circuits. Those that are there already stay as they are. If any
+ * is blocked, nothing changes. */
+bool lb_circuits_replace(lb_circuit_table *table, const lb_host_pair *pairs, size_t count,
+                         lb_time now, lb_error *error);
+
+/* A copy that owns its circuits. */
+lb_circuit_table lb_circuits_copy(const lb_circuit_table *table);
 
 /* Begins a leased circuit, unless it is blocked. */
 bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_claim claim,

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/optical/user_routes.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/shortest_paths.h"
 
@@ -29,6 +30,7 @@ struct lb_forwarding {
     const lb_circuit_table *circuits;
     lb_circuit_rule rule;
     const lb_splits *splits;
+    const lb_host_routes *user_routes; /* or NULL */
     job_view jobs[CACHED_JOBS];
     size_t oldest;
 };
@@ -45,6 +47,17 @@ void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits
 {
     forwarding->splits = splits;
     lb_forwarding_invalidate(forwarding);
+}
+
+void lb_forwarding_use_routes(lb_forwarding *forwarding, const lb_host_routes *routes)
+{
+    forwarding->user_routes = routes;
+}
+
+bool lb_forwarding_has_user_route(const lb_forwarding *forwarding, const bool *hosts,
+                                  lb_host_pair pair)
+{
+    return forwarding->user_routes && lb_user_routes_serve(forwarding->user_routes, hosts, pair);
 }
 
 static void clear_view(job_view *job)
@@ -93,8 +106,8 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++) {
         const lb_circuit *each = &table->circuits[i];
-        if (each->state != LB_CIRCUIT_UP || lb_circuit_is_cut(table, each) ||
-            each->origin == LB_ORIGIN_LEASED || !hosts[each->hosts[0]] || !hosts[each->hosts[1]])
+        if (!lb_circuit_is_routed_over(table, each) || !hosts[each->hosts[0]] ||
+            !hosts[each->hosts[1]])
             continue;
         lb_circuit_ends ends = {{each->hosts[0], each->hosts[1]}, {each->ports[0], each->ports[1]}};
         job.has_relays |= each->origin == LB_ORIGIN_PLANNED &&
@@ -261,6 +274,20 @@ static void add_neighbourhood(table_builder *builder)
         table->tree_rate = topology->links[builder->here].parameters.rate / 8 / MAX(sharing, 1);
 }
 
+static void add_draining(lb_route_table *table, const lb_circuit_table *circuits, uint32_t here)
+{
+    for (size_t i = 0; i < circuits->count; i++) {
+        const lb_circuit *each = &circuits->circuits[i];
+        size_t end = each->hosts[1] == here;
+        if (!each->drain.is_on || each->hosts[end] != here)
+            continue;
+        table->draining = lb_grown(table->draining, table->draining_count, sizeof(lb_route));
+        table->draining[table->draining_count++] =
+            (lb_route){.local = lb_circuit_address(circuits->topology, each, end),
+                       .remote = lb_circuit_address(circuits->topology, each, !end)};
+    }
+}
+
 lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement *placement)
 {
     assert(placement->rank < placement->ranks);
@@ -282,6 +309,10 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
     if (topology->optical.parameters.rate != LB_RATE_UNLIMITED)
         builder.table.circuit_rate = topology->optical.parameters.rate / 8;
     builder.table.has_relays = builder.job->has_relays;
+    if (forwarding->user_routes)
+        lb_user_routes_add(forwarding->user_routes, forwarding->circuits, placement,
+                           &builder.table);
+    add_draining(&builder.table, forwarding->circuits, builder.here);
     lb_layout_clear(&builder.layout);
     return builder.table;
 }

@@ -10,6 +10,7 @@
 #include "common/abi/routes.h"
 #include "controller/optical/circuits.h"
 #include "controller/planner/circuit_rule.h"
+#include "controller/planner/host_routes.h"
 #include "controller/planner/traffic_splits.h"
 
 /* A rank, and where its job runs. */
@@ -27,6 +28,11 @@ void lb_forwarding_free(lb_forwarding *forwarding);
 
 /* From now on, planned circuits carry what the splits say: shares, or shortest paths. */
 void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits);
+
+/* From now on, these go before all else for their pairs; see user_routes.h. */
+void lb_forwarding_use_routes(lb_forwarding *forwarding, const lb_host_routes *routes);
+bool lb_forwarding_has_user_route(const lb_forwarding *forwarding, const bool *hosts,
+                                  lb_host_pair pair);
 
 /* Call it when the set of circuits that work has changed. */
 void lb_forwarding_invalidate(lb_forwarding *forwarding);

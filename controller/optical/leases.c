@@ -237,12 +237,6 @@ static void replace_routes(lb_route **routes, size_t *count, lb_route route)
     *count = *count - (end - first) + 1;
 }
 
-static uint32_t address_of(const lb_circuit_table *table, const lb_circuit *circuit, size_t end)
-{
-    return lb_topology_optical_link(table->topology, circuit->hosts[end], circuit->ports[end])
-        ->lower.address;
-}
-
 void lb_leases_add_routes(const lb_lessee *lessee, const lb_circuit_table *table,
                           lb_route_table *routes)
 {
@@ -255,8 +249,8 @@ void lb_leases_add_routes(const lb_lessee *lessee, const lb_circuit_table *table
             size_t end = each->hosts[1] == host_of(lessee);
             lb_route route = {.to = wish->lease.to,
                               .via = wish->lease.to,
-                              .local = address_of(table, each, end),
-                              .remote = address_of(table, each, !end)};
+                              .local = lb_circuit_address(table->topology, each, end),
+                              .remote = lb_circuit_address(table->topology, each, !end)};
             replace_routes(&routes->routes, &routes->count, route);
             route.parts = LB_ROUTE_PARTS;
             if (routes->own)

@@ -12,6 +12,11 @@
 #define MAX_PERIOD LB_SECOND
 #define MAX_REPORTS (1 << 20) /* that are kept before they are merged */
 
+lb_time lb_live_planning_period(lb_time setup)
+{
+    return MIN(MAX(setup, MIN_PERIOD), MAX_PERIOD);
+}
+
 lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_method method,
                                      lb_splits splits, lb_time setup)
 {
@@ -19,7 +24,7 @@ lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_m
         .circuits = circuits, .method = method, .splits = splits, .setup = setup};
     if (!lb_method_is_live(method) || circuits->budget == 0)
         return replanner;
-    replanner.period = MIN(MAX(setup, MIN_PERIOD), MAX_PERIOD);
+    replanner.period = lb_live_planning_period(setup);
     for (size_t i = 0; i < circuits->count; i++)
         if (circuits->circuits[i].origin == LB_ORIGIN_PLANNED)
             lb_splits_add_circuit(&replanner.splits, lb_circuit_hosts(&circuits->circuits[i]));

@@ -29,6 +29,9 @@ typedef struct {
     void *state;      /* of the live planner; NULL before its first step */
 } lb_live_planning;
 
+/* How often ranks report, where circuits take so long to set up. */
+lb_time lb_live_planning_period(lb_time setup);
+
 /* Takes over the splits. A live method begins with the planned circuits that the table has. */
 lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_method method,
                                      lb_splits splits, lb_time setup);

@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/record.h"
+
+#define ROUTES_SUFFIX ".routes"
 
 enum {
     FORMAT = 1
@@ -30,10 +33,8 @@ static const char *const origins[] = {
 
 static json_t *address_of(const lb_topology *topology, const lb_circuit *circuit, size_t end)
 {
-    const lb_link *link =
-        lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
     char text[INET_ADDRSTRLEN];
-    struct in_addr in = {.s_addr = htonl(link->lower.address)};
+    struct in_addr in = {.s_addr = htonl(lb_circuit_address(topology, circuit, end))};
     return json_string(inet_ntop(AF_INET, &in, text, sizeof text));
 }
 
@@ -78,6 +79,29 @@ void lb_state_append_history(const char *path, const lb_topology *topology,
     putc('\n', file);
     fclose(file);
     json_decref(line);
+}
+
+bool lb_state_save_routes(const char *path, const lb_topology *topology,
+                          const lb_host_routes *routes, lb_error *error)
+{
+    char *file = lb_format("%s" ROUTES_SUFFIX, path);
+    bool saved =
+        lb_file_replace_json(file, lb_host_routes_json(topology, routes), "the routes", error);
+    free(file);
+    return saved;
+}
+
+bool lb_state_load_routes(const char *path, const lb_topology *topology, lb_host_routes *routes,
+                          lb_error *error)
+{
+    char *file = lb_format("%s" ROUTES_SUFFIX, path);
+    json_t *list = access(file, F_OK) == 0 ? json_load_file(file, 0, NULL) : json_array();
+    bool loaded = lb_host_routes_parse(topology, list, routes, error) ||
+                  lb_bad_input(error, "%s: %s; remove the file to start without its routes", file,
+                               error->text);
+    json_decref(list);
+    free(file);
+    return loaded;
 }
 
 typedef struct {

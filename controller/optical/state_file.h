@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/optical/circuits.h"
+#include "controller/planner/host_routes.h"
 
 /* {"hosts", "ports", "addresses", "state", "origin"}, and an array of those. */
 json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit);
@@ -27,3 +28,10 @@ void lb_state_append_history(const char *path, const lb_topology *topology,
 /* Fills an empty table. Where there is no file, it succeeds with *found false. */
 bool lb_state_load(const char *path, lb_circuit_table *table, lb_time now, bool *found,
                    lb_error *error);
+
+/* The user's routes are in a file beside the state file. Where there is none, there are no routes.
+ */
+bool lb_state_save_routes(const char *path, const lb_topology *topology,
+                          const lb_host_routes *routes, lb_error *error);
+bool lb_state_load_routes(const char *path, const lb_topology *topology, lb_host_routes *routes,
+                          lb_error *error);

@@ -195,6 +195,62 @@ static void a_restart_carries_changes_through(void **state)
     json_decref(after);
 }
 
+static bool is_used;
+static lb_link_counters counters[64];
+
+static bool has_senders(void *context, const lb_circuit *circuit)
+{
+    (void)context, (void)circuit;
+    return is_used;
+}
+
+/* Returns the id of a circuit from h0 to h2 that drains for one to h3. */
+static uint64_t begin_swap(uint32_t budget)
+{
+    is_used = true;
+    table.budget = budget;
+    table.senders = (lb_circuit_senders){has_senders, .counters = counters};
+    uint64_t old = bring_up(0, 2);
+    assert_true(lb_circuits_replace(&table, &(lb_host_pair){budget == 1, 3}, 1, now, &error));
+    expect_quiet(0, 1);
+    return old;
+}
+
+static void keep_sending(lb_time time)
+{
+    for (lb_time end = now + time; now < end;) {
+        counters[2 * topology->optical.first_link].bytes++;
+        expect_quiet(lb_circuits_deadline(&table) - now, 1);
+    }
+}
+
+static void expect_swap_to_go_on(uint64_t old)
+{
+    expect_quiet(0, 0);
+    confirm();
+    expect_outcome(LB_CIRCUIT_WENT_DOWN, old);
+    expect_quiet(SETUP - 1, 0);
+    expect_quiet(1, 1);
+}
+
+static void a_set_up_begins_once_the_ports_last_circuit_has_drained(void **state)
+{
+    (void)state;
+    uint64_t old = begin_swap(3);
+    keep_sending(10 * SETUP);
+    is_used = false;
+    expect_swap_to_go_on(old);
+}
+
+static void silence_ends_a_drain_which_holds_its_place_in_the_budget(void **state)
+{
+    (void)state;
+    uint64_t old = begin_swap(1);
+    keep_sending(10 * SETUP);
+    now = lb_circuits_deadline(&table);
+    expect_swap_to_go_on(old);
+}
+
 #define SAVED(hosts, ports, state)                                                                 \
     "{\"hosts\":[" hosts "],\"ports\":[" ports "],\"state\":\"" state "\",\"origin\":\"user\"}"
 #define FILE_OF(circuits) "{\"format\":1,\"circuits\":[" circuits "]}"
@@ -233,6 +289,8 @@ int main(void)
         TEST(a_standing_circuit_outlasts_silence_and_refusal),
         TEST(a_failed_delete_never_brings_a_circuit_up),
         TEST(a_restart_carries_changes_through),
+        TEST(a_set_up_begins_once_the_ports_last_circuit_has_drained),
+        TEST(silence_ends_a_drain_which_holds_its_place_in_the_budget),
         TEST(a_damaged_state_file_is_refused),
     };
     close(mkstemp(path));

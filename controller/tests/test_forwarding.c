@@ -73,16 +73,16 @@ static void messages_are_relayed_through_two_circuits(void **state)
     join(1, 2, LB_CIRCUIT_UP);
     join(3, 4, LB_CIRCUIT_UP);
     ask();
-    expect_entry(0, (lb_route){5, 1, 0, 0, 0});
-    expect_entry(1, (lb_route){5, 2, 0x0a100002, 0x0a100003, 0});
-    expect_entry(2, (lb_route){5, 3, 0, 0, 0});
-    expect_entry(3, (lb_route){5, 4, 0x0a100004, 0x0a100005, 0});
+    expect_entry(0, (lb_route){5, 1, 0, 0, 0, 0});
+    expect_entry(1, (lb_route){5, 2, 0x0a100002, 0x0a100003, 0, 0});
+    expect_entry(2, (lb_route){5, 3, 0, 0, 0, 0});
+    expect_entry(3, (lb_route){5, 4, 0x0a100004, 0x0a100005, 0, 0});
     assert_null(entry(4, 5));
     assert_null(entry(0, 6));
     hosts[3] = 2; /* Another job, in which h3 runs no rank. */
     ask();
     assert_null(entry(0, 5));
-    expect_entry(1, (lb_route){3, 3, 0x0a100002, 0x0a100003, 0});
+    expect_entry(1, (lb_route){3, 3, 0x0a100002, 0x0a100003, 0, 0});
 }
 
 static void equal_relays_share_the_common_patterns(void **state)
@@ -111,8 +111,8 @@ static void parallel_circuits_share_the_destinations(void **state)
     join(0, 4, LB_CIRCUIT_UP);
     ask();
     for (uint32_t to = 4; to < 8; to += 2) {
-        expect_entry(0, (lb_route){to, 4, 0x0a100001, 0x0a100005, 0});
-        expect_entry(0, (lb_route){to + 1, 4, 0x0a110001, 0x0a110005, 0});
+        expect_entry(0, (lb_route){to, 4, 0x0a100001, 0x0a100005, 0, 0});
+        expect_entry(0, (lb_route){to + 1, 4, 0x0a110001, 0x0a110005, 0, 0});
     }
 }
 

@@ -100,7 +100,8 @@ static void a_circuit_needs_both_ranks_of_one_job_and_its_set_up_time(void **sta
     routes.own[0] = routes.own[1] = (lb_route){.to = 1, .via = 2, .parts = 500};
     routes.own[2] = (lb_route){.to = 3};
     lb_leases_add_routes(&lessees[0][0], &table, &routes);
-    lb_route direct = {1, 1, LB_OPTICAL_NETWORK + 1, LB_OPTICAL_NETWORK + 2, LB_ROUTE_PARTS};
+    lb_route direct = {1, 1, LB_OPTICAL_NETWORK + 1, LB_OPTICAL_NETWORK + 2,
+                       .parts = LB_ROUTE_PARTS};
     assert_true(routes.count == 1 && routes.own_count == 2 && routes.own[1].to == 3);
     assert_true(routes.own->via == 1 && routes.own->parts == direct.parts);
     assert_true(routes.routes->local == direct.local && routes.routes->remote == direct.remote);

@@ -1,4 +1,5 @@
-/* `lambdabed circuit`: asks a cluster's controller to add, delete or list optical circuits. */
+/* `lambdabed circuit`: asks a cluster's controller to add, delete, replace or list optical
+ * circuits. */
 #include <assert.h>
 #include <string.h>
 
@@ -59,6 +60,14 @@ static bool print_list(const json_t *reply, lb_error *error)
     return true;
 }
 
+static json_t *matching_request(const char *const *names, size_t count)
+{
+    json_t *pairs = json_array();
+    for (size_t i = 0; i < count; i += 2)
+        json_array_append_new(pairs, json_pack("[ss]", LB_SHOWN(names[i]), LB_SHOWN(names[i + 1])));
+    return json_pack("{ss so}", "op", "circuit-set", "circuits", pairs);
+}
+
 static json_t *make_request(const lb_arguments *arguments, lb_error *error)
 {
     const char *const *operands = arguments->operands;
@@ -68,7 +77,11 @@ static json_t *make_request(const lb_arguments *arguments, lb_error *error)
                          "b", LB_SHOWN(operands[2]));
     if (strcmp(operands[0], "list") == 0 && arguments->operand_count == 1)
         return json_pack("{ss}", "op", "circuit-list");
-    lb_bad_input(error, "circuit takes `add A B`, `del A B` or `list`, where A and B are hosts");
+    if (strcmp(operands[0], "set") == 0 && arguments->operand_count % 2 == 1)
+        return matching_request(operands + 1, arguments->operand_count - 1);
+    lb_bad_input(
+        error,
+        "circuit takes `add A B`, `del A B`, `set [A B]...` or `list`, where A and B are hosts");
     return NULL;
 }
 
@@ -92,7 +105,7 @@ static bool circuit(const lb_arguments *arguments, int *status, lb_error *error)
         lb_print_json(reply);
     else if (strcmp(arguments->operands[0], "add") == 0)
         printed = print_added(reply, error);
-    else if (strcmp(arguments->operands[0], "list") == 0)
+    else if (strcmp(arguments->operands[0], "del") != 0)
         printed = print_list(reply, error);
     json_decref(reply);
     return printed;
@@ -100,11 +113,11 @@ static bool circuit(const lb_arguments *arguments, int *status, lb_error *error)
 
 const lb_verb lb_verb_circuit = {
     .name = "circuit",
-    .usage = "add A B | del A B | list [OPTIONS]",
+    .usage = "add A B | del A B | set [A B]... | list [OPTIONS]",
     .summary = "Set up, tear down or list optical circuits",
     .example = "lambdabed circuit add h2 h9",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON),
     .min_operands = 1,
-    .max_operands = 3,
+    .max_operands = LB_MAX_OPERANDS,
     .act = circuit,
 };

@@ -59,7 +59,7 @@ typedef enum {
 
 _Static_assert(LB_OPTION_COUNT <= 64, "a verb's options are bits");
 #define LB_TAKES(option) (UINT64_C(1) << LB_OPTION_##option)
-#define LB_MAX_OPERANDS 128 /* every host of a ring, with slashes between */
+#define LB_MAX_OPERANDS 512 /* every host of a matching, or of a ring with slashes between */
 #define LB_MAX_REPEATED 256
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -20,6 +21,7 @@ typedef struct outgoing {
     lb_frame_queue queue;
     size_t written; /* of the first in the queue */
     uint8_t precedence;
+    bool is_draining;
 } outgoing;
 
 typedef struct incoming {
@@ -99,11 +101,20 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
     }
 }
 
-/* Nothing is ever sent against a connection's direction, so readable means ended. */
+/* Only the answer to a goodbye is ever sent against a connection's direction. */
 static void on_closed(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    lose(context, lb_socket_strerror(read(fd, &(char){0}, 1) < 0 ? errno : 0));
+    outgoing *connection = context;
+    ssize_t size = read(fd, &(char){0}, 1);
+    if (size <= 0 || !connection->is_draining) {
+        lose(connection, lb_socket_strerror(size < 0 ? errno : 0));
+        return;
+    }
+    lb_neighbours_io io = connection->neighbours->io;
+    lb_hop hop = connection->hop;
+    close_outgoing(connection);
+    io.drained(io.context, &hop);
 }
 
 static void on_connected(void *context, int fd, const lb_error *error)
@@ -180,6 +191,14 @@ void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop)
         close_outgoing(connection);
 }
 
+void lb_neighbours_drain(lb_neighbours *neighbours, const lb_hop *hop)
+{
+    lb_frame bye = {.type = LB_FRAME_BYE};
+    lb_frame_seal(&bye);
+    lb_neighbours_send(neighbours, hop, &bye);
+    find(neighbours, hop)->is_draining = true;
+}
+
 static void close_incoming(incoming *connection)
 {
     int fd = event_get_fd(connection->readable);
@@ -196,8 +215,11 @@ static bool pass_on_frames(incoming *connection, lb_error *error)
     lb_frame frame;
     lb_read_result result;
     while ((result = lb_reader_peek(&connection->reader, &frame, error)) == LB_READ_FRAME) {
-        if (!io->frame(io->context, &frame, error))
+        if (frame.type == LB_FRAME_BYE ? !lb_frame_check(&frame, error)
+                                       : !io->frame(io->context, &frame, error))
             return false;
+        if (frame.type == LB_FRAME_BYE)
+            send(event_get_fd(connection->readable), "", 1, MSG_NOSIGNAL);
         lb_reader_drop(&connection->reader, &frame);
     }
     return result == LB_READ_MORE;

@@ -19,6 +19,7 @@ typedef struct {
     void (*batch_over)(void *context);
     void (*corrupt)(void *context, uint32_t neighbour, const lb_error *error);
     void (*lost)(void *context, const lb_hop *hop, const lb_error *error); /* and its queue */
+    void (*drained)(void *context, const lb_hop *hop);
 } lb_neighbours_io;
 
 typedef struct lb_neighbours lb_neighbours;
@@ -35,6 +36,9 @@ void lb_neighbours_connect(lb_neighbours *neighbours, const lb_hop *hop);
 /* Opens the connection if need be, and copies what cannot be written at once. */
 void lb_neighbours_send(lb_neighbours *neighbours, const lb_hop *hop, const lb_frame *frame);
 void lb_neighbours_abandon(lb_neighbours *neighbours, const lb_hop *hop);
+
+/* Closes the connection once the neighbour has all that was sent on it. Send nothing more there. */
+void lb_neighbours_drain(lb_neighbours *neighbours, const lb_hop *hop);
 
 /* Takes over a neighbour's connection. */
 void lb_neighbours_adopt(lb_neighbours *neighbours, int fd, uint32_t neighbour, bool over_circuit);

@@ -38,7 +38,7 @@ typedef struct circuit {
     struct circuit *next;
     lb_hop hop;
     lb_time unusable_until, backoff;
-    bool has_carried_ack;
+    bool has_carried_ack, is_draining;
     bool used_by[]; /* by origin */
 } circuit;
 
@@ -50,6 +50,9 @@ struct lb_relay {
     size_t ack_count;
     circuit *circuits;
     first_hop *first_hops; /* of all peers; NULL if its own frames go like relayed ones */
+    size_t first_hop_count;
+    lb_route *transit; /* sorted by origin and destination */
+    size_t transit_count;
     bool acks_take_circuits;
     lb_relay_counters counters;
 };
@@ -81,6 +84,7 @@ void lb_relay_free(lb_relay *relay)
         free(known);
     }
     free(relay->first_hops);
+    free(relay->transit);
     free(relay->peers);
     free(relay->acks_due);
     free(relay);
@@ -153,18 +157,77 @@ static circuit *circuit_of(lb_relay *relay, const lb_hop *hop)
     return fresh;
 }
 
+static lb_hop hop_of(const lb_route *route)
+{
+    return (lb_hop){route->via, route->local, route->remote};
+}
+
 static bool is_routed_over(const lb_relay *relay, const lb_hop *hop)
 {
     for (uint32_t i = 0; i < relay->ranks; i++)
         if (lb_same_hop(&relay->peers[i].hop, hop))
             return true;
+    for (size_t i = 0; i < relay->first_hop_count; i++)
+        if (lb_same_hop(&relay->first_hops[i].hop, hop))
+            return true;
+    for (size_t i = 0; i < relay->transit_count; i++) {
+        lb_hop onward = hop_of(&relay->transit[i]);
+        if (lb_same_hop(&onward, hop))
+            return true;
+    }
     return false;
+}
+
+static int compare_transit(const void *one, const void *other)
+{
+    const lb_route *a = one;
+    const lb_route *b = other;
+    return a->from != b->from ? (a->from > b->from) - (a->from < b->from)
+                              : (a->to > b->to) - (a->to < b->to);
+}
+
+static void set_transit(lb_relay *relay, const lb_route_table *table)
+{
+    relay->transit = lb_realloc(relay->transit, table->transit_count + 1, sizeof(lb_route));
+    relay->transit_count = 0;
+    for (size_t i = 0; i < table->transit_count; i++)
+        if (table->transit[i].via != relay->rank)
+            relay->transit[relay->transit_count++] = table->transit[i];
+    qsort(relay->transit, relay->transit_count, sizeof(lb_route), compare_transit);
+}
+
+static lb_hop onward_hop(const lb_relay *relay, const lb_frame *frame)
+{
+    const lb_route *route =
+        relay->transit
+            ? bsearch(&(lb_route){.from = frame->origin, .to = frame->destination}, relay->transit,
+                      relay->transit_count, sizeof *route, compare_transit)
+            : NULL;
+    return route ? hop_of(route) : relay->peers[frame->destination].hop;
+}
+
+static bool is_to_drain(const lb_route_table *table, const lb_hop *hop)
+{
+    for (size_t i = 0; i < table->draining_count; i++)
+        if (table->draining[i].local == hop->local && table->draining[i].remote == hop->remote)
+            return true;
+    return false;
+}
+
+static void forget(lb_relay *relay, circuit *gone)
+{
+    circuit **place = &relay->circuits;
+    while (*place != gone)
+        place = &(*place)->next;
+    *place = gone->next;
+    free(gone);
 }
 
 static void set_first_hops(lb_relay *relay, const lb_route_table *table)
 {
     free(relay->first_hops);
     relay->first_hops = table->own ? lb_calloc(table->own_count, sizeof(first_hop)) : NULL;
+    relay->first_hop_count = table->own ? table->own_count : 0;
     for (uint32_t i = 0; i < relay->ranks; i++)
         relay->peers[i].first_hop_count = 0;
     for (size_t i = 0; i < table->own_count && table->own; i++) {
@@ -186,24 +249,39 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
 {
     relay->acks_take_circuits = table->direct_threshold == 0;
     set_first_hops(relay, table);
+    set_transit(relay, table);
     for (uint32_t i = 0; i < relay->ranks; i++)
         relay->peers[i].hop = (lb_hop){.via = i};
     for (size_t i = 0; i < table->count; i++) {
         const lb_route *route = &table->routes[i];
         if (route->via != relay->rank)
-            relay->peers[route->to].hop = (lb_hop){route->via, route->local, route->remote};
+            relay->peers[route->to].hop = hop_of(route);
     }
-    for (circuit **place = &relay->circuits; *place;) {
-        circuit *known = *place;
-        if (is_routed_over(relay, &known->hop)) {
-            place = &known->next;
-            continue;
+    for (circuit *known = relay->circuits, *next = NULL; known; known = next) {
+        next = known->next;
+        if (is_to_drain(table, &known->hop)) {
+            if (!known->is_draining)
+                relay->io.drain(relay->io.context, &known->hop);
+            known->is_draining = true;
+        } else if (known->is_draining || !is_routed_over(relay, &known->hop)) {
+            relay->io.abandon(relay->io.context, &known->hop);
+            recover_from(relay, known);
+            forget(relay, known);
         }
-        *place = known->next;
-        relay->io.abandon(relay->io.context, &known->hop);
-        recover_from(relay, known);
-        free(known);
     }
+}
+
+void lb_relay_circuit_drained(lb_relay *relay, const lb_hop *circuit_hop)
+{
+    forget(relay, circuit_of(relay, circuit_hop));
+}
+
+bool lb_relay_is_draining(const lb_relay *relay, uint32_t local)
+{
+    for (const circuit *known = relay->circuits; known; known = known->next)
+        if (known->is_draining && known->hop.local == local)
+            return true;
+    return false;
 }
 
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time now)
@@ -215,6 +293,8 @@ void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit_hop, lb_time
         failed->backoff *= 2;
     failed->unusable_until = now + failed->backoff;
     recover_from(relay, failed);
+    if (failed->is_draining)
+        forget(relay, failed);
 }
 
 /* The circuit to that very rank, or else the tree. */
@@ -330,7 +410,8 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         lb_virtual_time()->trace((lb_spool_record){
             .kind = LB_SPOOL_RELAY,
             .relay = {frame->origin, frame->destination, (uint32_t)lb_frame_size(frame)}});
-        forward(relay, &relay->peers[frame->destination].hop, &onward, now);
+        lb_hop hop = onward_hop(relay, frame);
+        forward(relay, &hop, &onward, now);
         return true;
     }
     /* Checked here, or a damaged number could make a frame pass for a duplicate. */

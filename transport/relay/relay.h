@@ -8,6 +8,8 @@
  *   circuit it tells those origins, and they send what may have been in it straight over the tree.
  * - The destination restores order by the routed sequence number, and drops duplicates.
  * - A rank that loses a circuit over which it has sent acknowledgements repeats the last one.
+ * - A circuit that is about to go is drained. Once the neighbour has all that was sent over it,
+ *   nothing can be lost with it, and it is forgotten.
  *
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once
@@ -44,7 +46,8 @@ typedef struct {
 typedef struct {
     void *context;
     void (*send)(void *context, const lb_hop *hop, const lb_frame *frame);
-    void (*abandon)(void *context, const lb_hop *circuit);   /* and whatever waits for it */
+    void (*abandon)(void *context, const lb_hop *circuit); /* and whatever waits for it */
+    void (*drain)(void *context, const lb_hop *circuit); /* answered by lb_relay_circuit_drained */
     void (*deliver)(void *context, lb_frame_buffer *buffer); /* in order, once; takes it over */
     void (*acknowledged)(void *context, const lb_relay_ack *ack);
 } lb_relay_io;
@@ -62,6 +65,10 @@ lb_relay_counters lb_relay_count(const lb_relay *relay);
 
 void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table);
 void lb_relay_circuit_failed(lb_relay *relay, const lb_hop *circuit, lb_time now);
+void lb_relay_circuit_drained(lb_relay *relay, const lb_hop *circuit);
+
+/* Whether anything is still on its way over the circuit with this address of its own. */
+bool lb_relay_is_draining(const lb_relay *relay, uint32_t local);
 
 /* Takes over a sealed data frame of this rank's. Routed sequence numbers count up from 0 for each
  * destination. */

@@ -75,6 +75,11 @@ static void relay_abandon(void *context, const lb_hop *circuit)
     lb_neighbours_abandon(((lb_relay_thread *)context)->neighbours, circuit);
 }
 
+static void relay_drain(void *context, const lb_hop *circuit)
+{
+    lb_neighbours_drain(((lb_relay_thread *)context)->neighbours, circuit);
+}
+
 static void relay_deliver(void *context, lb_frame_buffer *buffer)
 {
     lb_relay_thread *thread = context;
@@ -106,15 +111,32 @@ static void on_corrupt(void *context, uint32_t neighbour, const lb_error *error)
                      error->text));
 }
 
+/* There is no subscription yet during the first table, so the controller waits for silence. */
+static void answer_if_drained(lb_relay_thread *thread, uint32_t local)
+{
+    if (thread->subscription && !lb_relay_is_draining(thread->relay, local))
+        lb_route_subscription_drained(thread->subscription, local);
+}
+
+static void on_drained(void *context, const lb_hop *hop)
+{
+    lb_relay_thread *thread = context;
+    lb_relay_circuit_drained(thread->relay, hop);
+    answer_if_drained(thread, hop->local);
+}
+
 static void on_neighbour_lost(void *context, const lb_hop *hop, const lb_error *error)
 {
     lb_relay_thread *thread = context;
     lb_info("rank %u has lost its %s connection to rank %u: %s", thread->own->name.rank,
             hop->remote ? "circuit" : "tree", hop->via, error->text);
+    bool was_draining = lb_relay_is_draining(thread->relay, hop->local);
     if (hop->remote)
         lb_relay_circuit_failed(thread->relay, hop, lb_now());
     else
         report(thread, LB_MAIL_LOST, thread->endpoints[hop->via].name, lb_strdup(error->text));
+    if (was_draining)
+        answer_if_drained(thread, hop->local);
     on_batch_over(thread);
 }
 
@@ -172,6 +194,8 @@ static void on_table(void *context, const lb_route_table *table)
     lb_egress_set_rate(thread->egress, table->tree_rate);
     lb_listener_set_precedence(thread->listener, lb_egress_handshake_precedence(thread->egress));
     lb_relay_set_routes(thread->relay, table);
+    for (size_t i = 0; i < table->draining_count; i++)
+        answer_if_drained(thread, table->draining[i].local);
     connect_first_hops(thread, table);
     on_batch_over(thread);
     lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
@@ -316,12 +340,13 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     event_add(thread->commands_waiting, NULL);
     thread->listener = lb_listener_new(loop, setup->listening, thread->own,
                                        &(lb_listener_io){thread, on_accepted, on_listener_failed});
-    thread->neighbours = lb_neighbours_new(
-        loop, thread->endpoints, setup->ranks, setup->rank, setup->egress,
-        &(lb_neighbours_io){thread, on_frame, on_batch_over, on_corrupt, on_neighbour_lost});
-    thread->relay = lb_relay_new(
-        setup->rank, setup->ranks,
-        &(lb_relay_io){thread, relay_send, relay_abandon, relay_deliver, relay_acknowledged});
+    thread->neighbours =
+        lb_neighbours_new(loop, thread->endpoints, setup->ranks, setup->rank, setup->egress,
+                          &(lb_neighbours_io){thread, on_frame, on_batch_over, on_corrupt,
+                                              on_neighbour_lost, on_drained});
+    thread->relay = lb_relay_new(setup->rank, setup->ranks,
+                                 &(lb_relay_io){thread, relay_send, relay_abandon, relay_drain,
+                                                relay_deliver, relay_acknowledged});
     if (setup->control)
         thread->subscription = lb_route_subscription_new(
             loop, setup->control, thread->endpoints, setup->ranks, setup->rank,

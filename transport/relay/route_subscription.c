@@ -154,6 +154,15 @@ void lb_route_subscription_report(lb_route_subscription *subscription, const uin
     json_decref(report);
 }
 
+void lb_route_subscription_drained(lb_route_subscription *subscription, uint32_t local)
+{
+    lb_error error; /* The reading side notices a controller that is lost. */
+    json_t *answer = lb_routes_drained(local);
+    if (subscription->channel)
+        lb_channel_send(subscription->channel, answer, &error);
+    json_decref(answer);
+}
+
 void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request)
 {
     json_decref(subscription->lease_request);

@@ -30,6 +30,9 @@ void lb_route_subscription_free(lb_route_subscription *subscription);
 /* Tells the controller the bytes sent to each rank, unless it is away or not reading. */
 void lb_route_subscription_report(lb_route_subscription *subscription, const uint64_t *bytes);
 
+/* Answers an entry of a table's `draining`. */
+void lb_route_subscription_drained(lb_route_subscription *subscription, uint32_t local);
+
 /* Sends a request for leases, given as JSON text. A new controller gets the last one again. */
 void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request);
 

@@ -87,8 +87,9 @@ void job_set_table(uint32_t rank, const char *table)
     for (const char *at = table; at && *at; at += strspn(at, " ")) {
         bool circuit = at[2] == '>';
         uint32_t via = (uint32_t)(at[2 + circuit] - '0');
-        routes[count++] = (lb_route){(uint32_t)(at[0] - '0'), via, circuit ? 0x7f010001 + rank : 0,
-                                     circuit ? 0x7f010001 + via : 0, 0};
+        routes[count++] =
+            (lb_route){(uint32_t)(at[0] - '0'),        via, circuit ? 0x7f010001 + rank : 0,
+                       circuit ? 0x7f010001 + via : 0, 0,   0};
         at += 3 + circuit;
     }
     json_t *reply =

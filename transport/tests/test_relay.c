@@ -20,7 +20,7 @@ typedef struct {
     lb_frame_queue links[RANKS][2];
     uint32_t originated[RANKS], delivered[RANKS];
     lb_relay_ack acks[RANKS];
-    size_t data_frames[2];
+    size_t data_frames[2], drains[RANKS];
 } node;
 
 static node nodes[RANKS];
@@ -48,6 +48,11 @@ static void on_abandon(void *context, const lb_hop *circuit)
     lb_frame_queue_clear(&((node *)context)->links[circuit->via][CIRCUIT]);
 }
 
+static void on_drain(void *context, const lb_hop *circuit)
+{
+    ((node *)context)->drains[circuit->via]++;
+}
+
 static void on_deliver(void *context, lb_frame_buffer *buffer)
 {
     node *to = context;
@@ -65,7 +70,7 @@ static int create(void **state)
 {
     (void)state;
     for (uint32_t i = 0; i < RANKS; i++) {
-        lb_relay_io io = {&nodes[i], on_send, on_abandon, on_deliver, on_acknowledged};
+        lb_relay_io io = {&nodes[i], on_send, on_abandon, on_drain, on_deliver, on_acknowledged};
         nodes[i] = (node){.rank = i, .relay = lb_relay_new(i, RANKS, &io)};
         for (int link = 0; link < 2 * RANKS; link++)
             STAILQ_INIT(&nodes[i].links[link / 2][link % 2]);
@@ -124,7 +129,7 @@ static void settle(void)
 
 static void route(uint32_t at, uint32_t to, lb_hop hop)
 {
-    lb_route entry = {to, hop.via, hop.local, hop.remote, 0};
+    lb_route entry = {to, hop.via, hop.local, .remote = hop.remote};
     lb_relay_set_routes(nodes[at].relay, &(lb_route_table){.count = 1, .routes = &entry});
 }
 
@@ -203,7 +208,7 @@ static void an_acknowledgement_that_is_lost_with_its_circuit_is_repeated(void **
 static void only_what_may_have_been_in_a_lost_circuit_is_sent_again(void **state)
 {
     (void)state;
-    lb_route routes[] = {{1, 1, 1, 2, 0}, {2, 2, 1, 2, 0}};
+    lb_route routes[] = {{1, 1, 1, .remote = 2}, {2, 2, 1, .remote = 2}};
     lb_relay_set_routes(nodes[0].relay, &(lb_route_table){.count = 2, .routes = routes});
     for (uint32_t to = 1; to <= 3; to++)
         originate(0, to);
@@ -212,6 +217,57 @@ static void only_what_may_have_been_in_a_lost_circuit_is_sent_again(void **state
     assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, FRAME_SIZE);
     for (uint32_t to = 1; to <= 3; to++)
         assert_int_equal(nodes[to].delivered[0], 1);
+}
+
+static void begin_draining(void)
+{
+    route(0, 1, circuit_to(1));
+    originate(0, 1);
+    lb_route_table table = {.draining_count = 1, .draining = &(lb_route){.local = 1, .remote = 2}};
+    lb_relay_set_routes(nodes[0].relay, &table);
+    lb_relay_set_routes(nodes[0].relay, &table);
+    originate(0, 1);
+    assert_int_equal(nodes[0].drains[1], 1);
+    assert_int_equal(nodes[0].data_frames[CIRCUIT], 1);
+    assert_true(lb_relay_is_draining(nodes[0].relay, 1));
+}
+
+static void nothing_is_sent_again_after_a_circuit_has_drained(void **state)
+{
+    (void)state;
+    begin_draining();
+    assert_true(carry_one(0, 1, CIRCUIT));
+    lb_hop hop = circuit_to(1);
+    lb_relay_circuit_drained(nodes[0].relay, &hop);
+    assert_false(lb_relay_is_draining(nodes[0].relay, 1));
+    lb_relay_set_routes(nodes[0].relay, &(lb_route_table){0});
+    settle();
+    assert_int_equal(nodes[1].delivered[0], 2);
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, 0);
+}
+
+static void a_circuit_that_goes_before_it_has_drained_is_lost_even_if_it_is_back(void **state)
+{
+    (void)state;
+    begin_draining();
+    route(0, 1, circuit_to(1));
+    settle();
+    assert_int_equal(nodes[1].delivered[0], 2);
+    assert_int_equal(lb_relay_count(nodes[0].relay).resent_bytes, FRAME_SIZE);
+}
+
+static void a_relay_tells_origins_apart_where_its_table_does(void **state)
+{
+    (void)state;
+    route(0, 5, circuit_to(2));
+    route(1, 5, circuit_to(2));
+    lb_route transit = {.from = 1, .to = 5, .via = 3};
+    lb_relay_set_routes(nodes[2].relay, &(lb_route_table){.transit_count = 1, .transit = &transit});
+    originate(0, 5);
+    originate(1, 5);
+    settle();
+    assert_int_equal(nodes[5].delivered[0] + nodes[5].delivered[1], 2);
+    assert_int_equal(lb_relay_count(nodes[3].relay).relayed_bytes, FRAME_SIZE);
 }
 
 static void an_overtaken_acknowledgement_takes_nothing_back(void **state)
@@ -286,7 +342,7 @@ static void scramble_table(uint32_t at, uint64_t *seed)
     for (uint32_t to = 0; to < RANKS; to++) {
         uint32_t via = unit_random(seed) % RANKS;
         lb_hop hop = unit_random(seed) % 2 ? circuit_to(via) : (lb_hop){.via = via};
-        routes[to] = (lb_route){to, hop.via, hop.local, hop.remote, 0};
+        routes[to] = (lb_route){to, hop.via, hop.local, .remote = hop.remote};
     }
     nodes[at].keeps_acks_on_tree = unit_random(seed) % 2;
     lb_relay_set_routes(nodes[at].relay,
@@ -332,6 +388,9 @@ int main(void)
         TEST(a_failed_circuit_is_avoided_for_a_while_and_loses_nothing),
         TEST(an_acknowledgement_that_is_lost_with_its_circuit_is_repeated),
         TEST(only_what_may_have_been_in_a_lost_circuit_is_sent_again),
+        TEST(nothing_is_sent_again_after_a_circuit_has_drained),
+        TEST(a_circuit_that_goes_before_it_has_drained_is_lost_even_if_it_is_back),
+        TEST(a_relay_tells_origins_apart_where_its_table_does),
         TEST(an_overtaken_acknowledgement_takes_nothing_back),
         TEST(a_frame_escapes_a_routing_loop),
         TEST(a_damaged_frame_is_refused_at_its_destination),

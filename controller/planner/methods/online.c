@@ -2,7 +2,7 @@
  *
  * A change of circuits costs their set-up time, so this is a rent-or-buy problem. The planner adds
  * up the time that a better plan would have saved, which is its regret, and changes once that
- * exceeds the set-up time and the time to resend what is in the circuits that go. A change of the
+ * exceeds the set-up time and the time to drain the circuits that go. A change of the
  * shares alone needs a quarter of the set-up time. The regret returns to 0 whenever the present
  * plan is good enough, which keeps short phases from making the circuits flap.
  *
@@ -76,9 +76,9 @@ static bool is_worth_it(double possible, double present, double baseline)
            (lb_is_quicker(baseline, present) && lb_is_quicker(possible, present));
 }
 
-/* What is in a circuit when it goes is sent again on the tree. */
-static double seconds_to_resend(const lb_topology *topology, const lb_demand *recent,
-                                const lb_splits *present, const lb_splits *next)
+/* While circuits drain and their successors are set up, their traffic takes the tree. */
+static double seconds_to_drain(const lb_topology *topology, const lb_demand *recent,
+                               const lb_splits *present, const lb_splits *next)
 {
     double going = 0;
     for (size_t i = 0; i < present->circuit_count; i++)
@@ -114,7 +114,7 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
                          : 0;
     bool changes =
         online->regret >
-        (rewires ? input->setup + seconds_to_resend(topology, input->recent, splits, best) +
+        (rewires ? input->setup + seconds_to_drain(topology, input->recent, splits, best) +
                        online->patience
                  : input->setup / 4);
     if (changes && rewires)

@@ -168,9 +168,11 @@ static void tables_come_after_a_circuit_and_go_before_it(void **state)
     hears(1, "{'to':3,'via':3,'local':'10.16.0.2','remote':'10.16.0.4'}");
     optical->silent = true;
     call(DEL("h3", "h1"), NULL);
-    hears(1, VIA_H0);
+    hears(1, VIA_H0 ",'draining':[{'local':'10.16.0.2','remote':'10.16.0.4'}]");
+    say(1, "{'op':'drained','local':'10.16.0.2'}\n");
     optical->silent = false;
     hears(0, "{'ok':true}");
+    hears(1, VIA_H0);
     hears(1, NULL);
 }
 
@@ -241,7 +243,7 @@ static void a_bad_line_gets_an_error_and_the_next_is_served(void **state)
     (void)state;
     const char *cases[][2] = {
         {"\xff\033[2J\n", "not valid JSON"},
-        {"[]\n", "one of status, circuit-add,"},
+        {"[]\n", "one of status, counters,"},
         {"{'op':'status','verbose':true}\n", "status takes nothing"},
         {"{'op':'circuit-add','a':'h0','b':3}\n", "must be a host's name"},
         {"{'op':'circuit-add','a':'h0'}\n", "circuit-add takes \\'a\\' and \\'b\\' beside"},

@@ -15,8 +15,9 @@ static json_t *speed_json(double speed)
 static json_t *host_json(const lb_topology *topology, uint32_t host)
 {
     const lb_node *node = &topology->nodes[host];
+    uint32_t leaf = lb_topology_leaf_node(topology, node->leaf);
     return json_pack("{s:s, s:s?, s:o, s:o, s:o}", "name", node->name, "leaf",
-                     topology->is_tree ? topology->nodes[node->parent].name : NULL, "address",
+                     leaf != host ? topology->nodes[leaf].name : NULL, "address",
                      address_json(LB_TREE_NETWORK + host + 1), "management_address",
                      address_json(LB_MANAGEMENT_NETWORK + host + 1), "speed",
                      speed_json(node->speed));

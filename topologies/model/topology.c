@@ -17,6 +17,10 @@ void lb_topology_free(lb_topology *topology)
         return;
     free(topology->nodes);
     free(topology->links);
+    for (uint32_t leaf = 0; leaf < topology->leaf_count; leaf++)
+        free(topology->leaves[leaf].hosts);
+    free(topology->leaves);
+    free(topology->host_links);
     free(topology->routing.next);
     free(topology->optical.connect);
     lb_expectations_free(topology->expectations);
@@ -61,7 +65,8 @@ lb_tree_cost lb_topology_tree_cost(const lb_topology *topology, uint32_t from, u
     lb_tree_cost cost = {.mtu = topology->mtu};
     lb_packet_route route = lb_topology_route(topology, from, to);
     for (size_t i = 0; i < route.count; i++) {
-        const lb_link_parameters *link = &topology->links[route.directed_links[i] / 2].parameters;
+        const lb_link_parameters *link =
+            lb_directed_link_parameters(topology, route.directed_links[i]);
         double time = lb_link_byte_time(link);
         cost.delay += link->delay;
         cost.all_links += time;

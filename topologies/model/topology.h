@@ -23,11 +23,13 @@
 #define LB_SWITCHES_PER_HOST 2 /* the limit of switches, as a multiple of that of hosts */
 #define LB_MAX_SWITCHES (LB_SWITCHES_PER_HOST * LB_MAX_HOSTS)
 #define LB_MAX_HOPS 250 /* links on a route; IP's time to live allows only 255 */
+#define LB_MAX_TORUS_SIDES 8
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
 #define LB_DEFAULT_THRESHOLD 8192
 #define LB_SPEED_UNLIMITED 0
 #define LB_NO_NODE UINT32_MAX
+#define LB_NO_LEAF UINT32_MAX
 #define LB_NO_DIRECTED_LINK UINT32_MAX
 
 /* Each network is a /16 in which host n has the address n + 1. All are in host byte order. */
@@ -50,6 +52,7 @@ typedef struct {
     uint32_t parent;     /* in a tree, the switch above it; or LB_NO_NODE */
     uint32_t first_host; /* in a tree, the hosts at or below it */
     uint32_t host_count;
+    uint32_t leaf;        /* a host's leaf, or the leaf that a switch is; or LB_NO_LEAF */
     uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
     double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
 } lb_node;
@@ -82,9 +85,10 @@ typedef struct {
 } lb_link_end;
 
 typedef struct {
-    char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further optical ports are h0-o0.1, h0-o0.2, ... */
+    char name[40]; /* h0-s0, s0-s4, h0-a0, h0-o0; further links of a pair end in .1, .2, ... */
     lb_link_kind kind;
-    lb_link_parameters parameters;
+    lb_link_parameters parameters; /* from the lower end to the upper */
+    lb_link_parameters back;       /* the other way; they differ only if the file has `back` */
     lb_link_end lower; /* the host, or the switch nearer to the hosts, or the first named */
     lb_link_end upper; /* a switch, unless the link is direct */
 } lb_link;
@@ -97,6 +101,32 @@ typedef struct {
     uint32_t *nodes;
     size_t count;
 } lb_node_list;
+
+/* A switch of the packet network that has hosts. A host with several switches belongs to that of
+ * its first link, and a host with none is a leaf by itself. */
+typedef struct {
+    uint32_t node;
+    uint32_t host_count;
+    uint32_t *hosts; /* in rising order */
+} lb_leaf;
+
+typedef enum {
+    LB_SHAPE_NONE, /* the file has `tree` or `links` */
+    LB_SHAPE_LEAF_SPINE,
+    LB_SHAPE_FAT_TREE,
+    LB_SHAPE_TORUS,
+    LB_SHAPE_DRAGONFLY,
+} lb_shape_kind;
+
+/* The file's `shape`. Sizes that its kind does not have are 0. */
+typedef struct {
+    lb_shape_kind kind;
+    uint32_t hosts; /* for each leaf */
+    uint32_t leaves, spines;
+    uint32_t ports;
+    uint32_t sides[LB_MAX_TORUS_SIDES], side_count;
+    uint32_t groups, routers;
+} lb_shape;
 
 typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
@@ -144,6 +174,10 @@ typedef struct {
     size_t node_count;
     lb_link *links; /* the packet network's, optical ones, direct ones beside a tree, the ring's */
     size_t link_count, packet_link_count; /* all, and those of the packet network */
+    lb_leaf *leaves;                      /* in the order of their first hosts */
+    uint32_t leaf_count;
+    uint32_t *host_links; /* by host: the directed link to its leaf switch, or else its first */
+    lb_shape shape;
     lb_routing routing;
     lb_optical optical;
     lb_awg_network awg;
@@ -186,10 +220,21 @@ uint32_t lb_topology_node_named(const lb_topology *topology, const char *name);
  * switch whose uplink it is. */
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
 
-/* The number of a host's leaf switch; 0 without a tree. */
+/* The number of a host's leaf. */
 static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t host)
 {
-    return topology->is_tree ? topology->nodes[host].parent - topology->host_count : 0;
+    return topology->nodes[host].leaf;
+}
+
+static inline uint32_t lb_topology_leaf_count(const lb_topology *topology)
+{
+    return topology->leaf_count;
+}
+
+/* A leaf's switch, or the host that is a leaf by itself. */
+static inline uint32_t lb_topology_leaf_node(const lb_topology *topology, uint32_t leaf)
+{
+    return topology->leaves[leaf].node;
 }
 
 /* A directed link is a link in one direction: 2n leaves link n's lower end, and 2n + 1 leaves its
@@ -199,6 +244,20 @@ static inline const lb_link_end *lb_directed_link_source(const lb_topology *topo
 {
     return directed_link % 2 ? &topology->links[directed_link / 2].upper
                              : &topology->links[directed_link / 2].lower;
+}
+
+static inline const lb_link_parameters *lb_directed_link_parameters(const lb_topology *topology,
+                                                                    uint32_t directed_link)
+{
+    return directed_link % 2 ? &topology->links[directed_link / 2].back
+                             : &topology->links[directed_link / 2].parameters;
+}
+
+/* Those of a host's own link, in the direction in which the host sends. */
+static inline const lb_link_parameters *lb_topology_host_parameters(const lb_topology *topology,
+                                                                    uint32_t host)
+{
+    return lb_directed_link_parameters(topology, topology->host_links[host]);
 }
 
 /* The directed link that a node takes towards a host over the file's `links`, or
@@ -248,7 +307,8 @@ void lb_topology_print_networks(const lb_topology *topology, FILE *out);
  *    "awg": null | {PARAMETERS, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
  * PARAMETERS is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a
- * host's end can have an "address". Without a tree, "leaf" is null. An unlimited "speed" is null.
+ * host's end can have an "address". A host without a switch has a null "leaf". An unlimited "speed"
+ * is null.
  */
 json_t *lb_topology_json(const lb_topology *topology);
 

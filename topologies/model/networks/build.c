@@ -8,6 +8,7 @@ static lb_node *add_node(lb_topology *topology, lb_node node)
 {
     topology->nodes = lb_grown(topology->nodes, topology->node_count, sizeof node);
     node.parent = LB_NO_NODE;
+    node.leaf = LB_NO_LEAF;
     topology->nodes[topology->node_count] = node;
     return &topology->nodes[topology->node_count++];
 }
@@ -38,12 +39,44 @@ uint32_t lb_topology_add_switch(lb_topology *topology, lb_node_kind kind, const 
 lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
                               lb_link_parameters parameters, lb_link_end lower, lb_link_end upper)
 {
-    lb_link link = {.kind = kind, .parameters = parameters, .lower = lower, .upper = upper};
+    lb_link link = {
+        .kind = kind, .parameters = parameters, .back = parameters, .lower = lower, .upper = upper};
     snprintf(link.name, sizeof link.name, "%s-%s", topology->nodes[lower.node].name,
              topology->nodes[upper.node].name);
     topology->links = lb_grown(topology->links, topology->link_count, sizeof link);
     topology->links[topology->link_count] = link;
     return &topology->links[topology->link_count++];
+}
+
+static void find_host_links(lb_topology *topology)
+{
+    topology->host_links = lb_calloc(topology->host_count, sizeof *topology->host_links);
+    for (int to_switch = 0; to_switch < 2; to_switch++)
+        for (uint32_t directed_link = 2 * (uint32_t)topology->link_count; directed_link-- > 0;) {
+            uint32_t from = lb_directed_link_source(topology, directed_link)->node;
+            uint32_t to = lb_directed_link_source(topology, directed_link ^ 1)->node;
+            if (from < topology->host_count && (to >= topology->host_count) == to_switch)
+                topology->host_links[from] = directed_link;
+        }
+}
+
+void lb_topology_end_packet_network(lb_topology *topology)
+{
+    topology->packet_link_count = topology->link_count;
+    find_host_links(topology);
+    topology->leaves = lb_calloc(topology->host_count, sizeof *topology->leaves);
+    for (uint32_t host = 0; host < topology->host_count; host++) {
+        uint32_t above = lb_directed_link_source(topology, topology->host_links[host] ^ 1)->node;
+        uint32_t node = above < topology->host_count ? host : above;
+        if (topology->nodes[node].leaf == LB_NO_LEAF) {
+            topology->nodes[node].leaf = topology->leaf_count;
+            topology->leaves[topology->leaf_count++].node = node;
+        }
+        topology->nodes[host].leaf = topology->nodes[node].leaf;
+        lb_leaf *leaf = &topology->leaves[topology->nodes[host].leaf];
+        leaf->hosts = lb_grown(leaf->hosts, leaf->host_count, sizeof *leaf->hosts);
+        leaf->hosts[leaf->host_count++] = host;
+    }
 }
 
 lb_link_end lb_switch_end(uint32_t node, uint32_t port)

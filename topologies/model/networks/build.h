@@ -17,6 +17,10 @@ uint32_t lb_topology_add_switch(lb_topology *topology, lb_node_kind kind, const 
 lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
                               lb_link_parameters parameters, lb_link_end lower, lb_link_end upper);
 
+/* Takes the links so far as the packet network, and finds its leaves. Each host must have a link.
+ */
+void lb_topology_end_packet_network(lb_topology *topology);
+
 lb_link_end lb_switch_end(uint32_t node, uint32_t port);
 
 /* A NIC whose name is the prefix and the number. With a network of 0 it has no address. */

@@ -192,18 +192,29 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
                                "'tree' makes its own hosts and switches; keep either that, or "
                                "'hosts' and 'switches'");
     if (topology->is_tree)
-        return add_links(topology, links, error);
+        return true;
 
     assert(hosts); /* or the tree would have refused the file */
     uint32_t host_count = 0;
     if (!lb_key_count(&file_keys[HOSTS], hosts, &host_count, error))
         return false;
     lb_topology_add_hosts(topology, host_count);
-    if (!add_switches(topology, switches, error) || !add_links(topology, links, error))
+    if (!add_switches(topology, switches, error) || !add_links(topology, links, error) ||
+        !check_connected(topology, links && links->count ? links : hosts, error))
         return false;
-    topology->packet_link_count = topology->link_count;
-    return check_connected(topology, links && links->count ? links : hosts, error);
+    lb_topology_end_packet_network(topology);
+    return true;
 }
+
+static bool expand_beside_tree(lb_topology *topology, const lb_topology_file *file, lb_error *error)
+{
+    const lb_value *links = lb_map_value(file->root, file_keys[LINKS].name);
+    return !topology->is_tree ||
+           ((!links || lb_key_keep_list(&file_keys[LINKS], links, &links, error)) &&
+            add_links(topology, links, error));
+}
+
+const lb_network_kind lb_network_direct = {.name = "direct", .expand = expand_beside_tree};
 
 const lb_network_kind lb_network_graph = {
     .name = "graph",

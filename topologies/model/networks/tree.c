@@ -103,7 +103,7 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
     for (size_t level = 0; level < tree.level_count; level++)
         for (size_t end = topology->node_count; child < end; child += tree.levels[level].fanout)
             add_switch(topology, &tree, level, child);
-    topology->packet_link_count = topology->link_count;
+    lb_topology_end_packet_network(topology);
     return true;
 }
 

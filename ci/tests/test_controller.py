@@ -142,6 +142,8 @@ def test_ranks_hear_of_circuits_as_they_come_and_go(shared):
         circuit = {"via": 3, "local": optical_address(1), "remote": optical_address(3)}
         assert rank.receive()["routes"] == [{"to": 2, **circuit}, {"to": 3, **circuit}]
         shared.verb("circuit", "del", "h3", "h1")
+        draining = [{"local": optical_address(1), "remote": optical_address(3)}]
+        assert rank.receive() == relayed | {"draining": draining}
         assert rank.receive() == relayed
 
 

@@ -18,7 +18,6 @@ enum {
     IP_LENGTH = 2,
     IP_IDENTITY = 4,
     IP_FRAGMENT = 6,
-    IP_PROTOCOL = 9,
     IP_SUM = 10,
     TCP_DATA_OFFSET = 12,
     SHORTEST_HEADER = 20, /* of IPv4, and of TCP */
@@ -52,7 +51,7 @@ static void find_headers(lb_packet *packet)
         return;
     packet->ip = (uint16_t)ip;
     size_t tcp = ip + 4 * (size_t)(bytes[ip] & 15);
-    if (bytes[ip + IP_PROTOCOL] != IPPROTO_TCP || tcp < ip + SHORTEST_HEADER ||
+    if (bytes[ip + LB_IP_PROTOCOL] != IPPROTO_TCP || tcp < ip + SHORTEST_HEADER ||
         tcp + SHORTEST_HEADER > packet->size ||
         lb_get16(bytes + ip + IP_FRAGMENT) & (IP_MF | IP_OFFMASK))
         return;

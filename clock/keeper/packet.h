@@ -16,6 +16,7 @@
 
 enum { /* offsets in the IPv4 and TCP headers */
     LB_IP_TOS = 1,
+    LB_IP_PROTOCOL = 9,
     LB_IP_SOURCE = 12,
     LB_IP_DESTINATION = 16,
     LB_TCP_SEQUENCE = 4,

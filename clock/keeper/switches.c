@@ -29,7 +29,7 @@ typedef struct {
     const char *name;
     port *ports; /* by number */
     uint32_t port_count;
-    struct evbuffer *input, *output, *flows;
+    struct evbuffer *input, *output, *flows, *groups;
     uint32_t awaited; /* the barrier that has yet to be answered, or 0 */
     uint32_t last_xid;
     bool is_stale; /* The table has changed since it was read. */
@@ -68,10 +68,12 @@ static void take_message(openflow_switch *one, const lb_of_message *message)
         lb_of_put(one->output, LB_OF_ECHO_REPLY, message->xid, message->body);
     else if (message->type == LB_OF_MULTIPART_REPLY && message->subject == LB_OF_FLOW_STATS)
         evbuffer_add(one->flows, message->body.data, message->body.size);
+    else if (message->type == LB_OF_MULTIPART_REPLY && message->subject == LB_OF_GROUP_DESCRIPTIONS)
+        evbuffer_add(one->groups, message->body.data, message->body.size);
     else if (message->type == LB_OF_ERROR)
         lb_log("switch %s refused a request: %s", one->name, lb_of_error_name(message->error_type));
     else if (message->type != LB_OF_HELLO && message->xid < FIRST_XID)
-        forget_answers(one); /* a flow or a port has changed */
+        forget_answers(one); /* a flow, a group or a port has changed */
 }
 
 static void converse(lb_watch *connection)
@@ -127,6 +129,11 @@ static bool connect_to(openflow_switch *one)
     return true;
 }
 
+static lb_bytes contents_of(struct evbuffer *buffer)
+{
+    return (lb_bytes){evbuffer_pullup(buffer, -1), evbuffer_get_length(buffer)};
+}
+
 /* A change during the reading leaves the cache stale, and the table is read again next time. */
 static bool prepare(openflow_switch *one)
 {
@@ -137,11 +144,12 @@ static bool prepare(openflow_switch *one)
     one->is_stale = false;
     evbuffer_drain(one->flows, SIZE_MAX);
     lb_of_put_stats_request(one->output, FIRST_XID, LB_OF_FLOW_STATS);
+    evbuffer_drain(one->groups, SIZE_MAX);
+    lb_of_put_stats_request(one->output, FIRST_XID, LB_OF_GROUP_DESCRIPTIONS);
     if (!finish(one))
         return false;
     if (!one->is_stale)
-        lb_flow_cache_reset(&one->cache, (lb_bytes){evbuffer_pullup(one->flows, -1),
-                                                    evbuffer_get_length(one->flows)});
+        lb_flow_cache_reset(&one->cache, contents_of(one->flows), contents_of(one->groups));
     return true;
 }
 
@@ -261,6 +269,7 @@ lb_switches *lb_switches_new(lb_keeper *keeper, lb_links *links, const char *fol
                                  .input = evbuffer_new(),
                                  .output = evbuffer_new(),
                                  .flows = evbuffer_new(),
+                                 .groups = evbuffer_new(),
                                  .is_stale = true};
         lb_keeper_watch(keeper, &one->outputs, EPOLLIN);
     }

@@ -3,8 +3,8 @@
  * The timekeeper is one more OpenFlow client of each switch. It hands the switch a train's first
  * frame as a packet-out to the flow table, followed by a barrier. Whatever has come out of the
  * switch's ports, which are TAPs, by the barrier's reply is the answer: none, one or many frames,
- * perhaps with new headers. A flow monitor tells of every change to the table, before the barrier
- * of whoever made it is answered. The clock stands still while a switch is asked. */
+ * perhaps with new headers. The switch tells of every change to a flow or a group, before the
+ * barrier of whoever made it is answered. The clock stands still while a switch is asked. */
 #pragma once
 
 #include "clock/keeper/keeper.h"

@@ -19,7 +19,7 @@ static void reset_for(lb_flow flow, uint16_t idle_timeout)
     uint8_t *statistics = memset(evbuffer_pullup(change, -1), 0, FIXED_PART);
     lb_put16(statistics, (uint32_t)size);
     lb_put16(statistics + IDLE_TIMEOUT, idle_timeout);
-    lb_flow_cache_reset(&cache, (lb_bytes){statistics, size});
+    lb_flow_cache_reset(&cache, (lb_bytes){statistics, size}, (lb_bytes){0});
     evbuffer_free(change);
 }
 
@@ -88,6 +88,25 @@ static void a_change_of_the_table_empties_it(void **state)
     lb_flow_cache_clear(&cache);
 }
 
+static void with_a_group_an_answer_holds_for_one_connection(void **state)
+{
+    (void)state;
+    reset_for((lb_flow){.group = 1}, 0);
+    lb_packet *packet = tcp_packet((segment_spec){.to = 5});
+    uint32_t out_port = 0;
+    lb_flow_cache_store(&cache, 1, packet, 2);
+    assert_true(lb_flow_cache_find(&cache, 1, packet, &out_port));
+    size_t hashed[] = {5, packet->ip + LB_IP_PROTOCOL, packet->ip + LB_IP_SOURCE + 3,
+                       packet->tcp + 1, packet->tcp + 3};
+    for (size_t i = 0; i < sizeof hashed / sizeof *hashed; i++) {
+        packet->bytes[hashed[i]]++;
+        assert_false(lb_flow_cache_find(&cache, 1, packet, &out_port));
+        packet->bytes[hashed[i]]--;
+    }
+    lb_packet_release(packet);
+    lb_flow_cache_clear(&cache);
+}
+
 static void expect_nothing_is_kept(void)
 {
     store(1, 5, 2);
@@ -102,13 +121,17 @@ static void a_table_of_another_kind_is_not_cached(void **state)
     expect_nothing_is_kept();
     reset_for((lb_flow){.output = 2}, 10);
     expect_nothing_is_kept();
-    lb_flow_cache_reset(&cache, (lb_bytes){(const uint8_t *)"cut short", 9});
+    lb_flow_cache_reset(&cache, (lb_bytes){(const uint8_t *)"cut short", 9}, (lb_bytes){0});
+    expect_nothing_is_kept();
+    static const uint8_t group_of_all[] = {0, 8, 0, 0, 0, 0, 0, 1};
+    lb_flow_cache_reset(&cache, (lb_bytes){0}, (lb_bytes){group_of_all, sizeof group_of_all});
     expect_nothing_is_kept();
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(with_a_group_an_answer_holds_for_one_connection),
         cmocka_unit_test(an_answer_holds_for_every_port_but_the_one_that_it_names),
         cmocka_unit_test(a_drop_or_a_turn_back_holds_only_for_its_own_port),
         cmocka_unit_test(a_table_that_matches_on_ports_is_asked_for_each),

@@ -10,6 +10,8 @@ static void read_entries(lb_bytes body)
     struct evbuffer *output = evbuffer_new();
     for (lb_bytes rest = body; lb_of_take_flow(&rest, &flow);)
         lb_of_put_delete_entry(output, 1, &flow);
+    for (lb_bytes rest = body; lb_of_take_group(&rest, &(lb_of_group_entry){0});)
+        ;
     for (lb_bytes rest = body; lb_of_take_port_state(&rest, &port, &down);)
         ;
     evbuffer_free(output);

@@ -1,4 +1,6 @@
 /* The decoders of messages.h. They take any bytes, and never read past a message's end. */
+#include <string.h>
+
 #include "common/memory.h"
 #include "controller/openflow/messages.h"
 #include "controller/openflow/numbers.h"
@@ -119,6 +121,9 @@ static bool decode_fields(reader *fields, lb_flow *flow)
         } else if (header == OXM_ETH_TYPE) {
             ethertype = number(&value, 2);
             ordinary &= ethertype == OF_ETHERTYPE_IPV4;
+        } else if (header == OXM_IP_PROTO) {
+            flow->protocol = (uint32_t)number(&value, 1);
+            ordinary &= flow->protocol != 0;
         } else if (header == OXM_IPV4_DST || header == OXM_IPV4_DST_MASKED) {
             flow->destination = (uint32_t)number(&value, 4);
             flow->mask = header == OXM_IPV4_DST ? UINT32_MAX : (uint32_t)number(&value, 4);
@@ -129,18 +134,39 @@ static bool decode_fields(reader *fields, lb_flow *flow)
     return ordinary && (ethertype != 0) == (flow->mask != 0);
 }
 
-/* True if the instructions are one output and nothing else. */
 static bool decode_output(reader *from, lb_flow *flow)
 {
-    if (from->rest.size != OF_OUTPUT_INSTRUCTION_SIZE)
-        return false;
-    bool ordinary = number(from, 2) == OF_INSTRUCTION_APPLY_ACTIONS;
-    ordinary &= number(from, 2) == OF_OUTPUT_INSTRUCTION_SIZE;
-    take(from, 4);
-    ordinary &= number(from, 2) == OF_ACTION_OUTPUT;
+    bool ordinary = number(from, 2) == OF_ACTION_OUTPUT;
     ordinary &= number(from, 2) == OF_OUTPUT_ACTION_SIZE;
     flow->output = (uint32_t)number(from, 4);
     return ordinary;
+}
+
+static bool decode_salted_group(reader *from, lb_flow *flow)
+{
+    bool ordinary = number(from, 2) == OF_ACTION_SET_FIELD;
+    ordinary &= number(from, 2) == OF_SET_SOURCE_ACTION_SIZE;
+    ordinary &= number(from, 4) == OXM_ETH_SRC;
+    ordinary &= number(from, 2) == OF_SALT_PREFIX;
+    flow->salt = (uint32_t)number(from, 4);
+    take(from, 2);
+    ordinary &= number(from, 2) == OF_ACTION_GROUP;
+    ordinary &= number(from, 2) == OF_GROUP_ACTION_SIZE;
+    flow->group = (uint32_t)number(from, 4);
+    return ordinary && flow->group != 0;
+}
+
+/* True if the instructions are one output or one salted group, and nothing else. */
+static bool decode_instructions(reader *from, lb_flow *flow)
+{
+    size_t size = from->rest.size;
+    if (number(from, 2) != OF_INSTRUCTION_APPLY_ACTIONS || number(from, 2) != size)
+        return false;
+    take(from, 4);
+    if (from->rest.size == OF_OUTPUT_ACTION_SIZE)
+        return decode_output(from, flow);
+    return from->rest.size == OF_SET_SOURCE_ACTION_SIZE + OF_GROUP_ACTION_SIZE &&
+           decode_salted_group(from, flow);
 }
 
 static bool decode_match(reader *from, lb_of_flow_entry *entry)
@@ -168,8 +194,38 @@ bool lb_of_take_flow(lb_bytes *body, lb_of_flow_entry *entry)
     entry->ordinary = entry->table == 0 && timeouts == 0;
     if (!decode_match(&from, entry))
         return false;
-    entry->ordinary &= decode_output(&from, &entry->flow);
+    entry->ordinary &= decode_instructions(&from, &entry->flow);
     return true;
+}
+
+/* The places of the buckets that have a weight give the ports. The group is ordinary if those ports
+ * encode as the same bytes. */
+static bool decode_buckets(reader *from, lb_group *group)
+{
+    lb_bytes given = from->rest;
+    for (uint32_t place = 0; from->rest.size > 0 && place < LB_GROUP_PORTS; place++) {
+        reader bucket = inside(from, number(from, 2), 2);
+        if (number(&bucket, 2) && place > 0)
+            lb_group_add_port(group, place);
+    }
+    struct evbuffer *ours = evbuffer_new();
+    lb_of_put_buckets(ours, group);
+    bool same = evbuffer_get_length(ours) == given.size &&
+                memcmp(evbuffer_pullup(ours, -1), given.data, given.size) == 0;
+    evbuffer_free(ours);
+    return same;
+}
+
+bool lb_of_take_group(lb_bytes *body, lb_of_group_entry *entry)
+{
+    reader all = {.rest = *body};
+    reader from = inside(&all, number(&all, 2), 2);
+    *body = all.rest;
+    bool selects = number(&from, 1) == OF_GROUP_SELECT;
+    take(&from, 1);
+    *entry = (lb_of_group_entry){.group.id = (uint32_t)number(&from, 4)};
+    entry->ordinary = selects && decode_buckets(&from, &entry->group);
+    return !from.overrun;
 }
 
 bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down)
@@ -186,7 +242,8 @@ bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down)
 
 const char *lb_of_error_name(uint16_t type)
 {
-    static const char *const names[] = {"hello failed",    "bad request", "bad action",
-                                        "bad instruction", "bad match",   "flow change failed"};
+    static const char *const names[] = {"hello failed",       "bad request", "bad action",
+                                        "bad instruction",    "bad match",   "flow change failed",
+                                        "group change failed"};
     return type < LB_COUNT(names) ? names[type] : "other error";
 }

@@ -4,6 +4,8 @@
 
 #define ANY UINT32_MAX /* port, group or buffer */
 #define PORT_TABLE 0xfffffff9U
+#define PORT_ABSENT 0xfeff
+#define HOSTS_MAC UINT64_C(0x020000000001) /* which all NICs share */
 
 enum {
     ALL_TABLES = 0xff,
@@ -14,6 +16,14 @@ enum {
     ONF = 0x4f4e4600,
     FLOW_MONITOR = 1870,
     MONITOR_CHANGES = 2 | 4 | 8, /* additions, deletions and modifications */
+    GROUP_DELETE = 2,
+    BUCKET_HEADER_SIZE = 16,
+    /* Open vSwitch's extensions. */
+    GROUP_ADD_OR_MODIFY = 0x8000,
+    NICIRA = 0x2320,
+    SET_ASYNC_CONFIG = 27,
+    FORWARD_REQUESTS = 11,
+    FORWARD_GROUP_CHANGES = 1,
 };
 
 /* Large enough for any part that we compose. */
@@ -85,6 +95,10 @@ static void put_match(draft *to, const lb_flow *flow)
         bool masked = flow->mask != UINT32_MAX;
         put(&fields, 4, OXM_ETH_TYPE);
         put(&fields, 2, OF_ETHERTYPE_IPV4);
+        if (flow->protocol) {
+            put(&fields, 4, OXM_IP_PROTO);
+            put(&fields, 1, flow->protocol);
+        }
         put(&fields, 4, masked ? OXM_IPV4_DST_MASKED : OXM_IPV4_DST);
         put(&fields, 4, flow->destination);
         put(&fields, masked ? 4 : 0, flow->mask);
@@ -121,6 +135,13 @@ void lb_of_put_subscription(struct evbuffer *out, uint32_t xid)
     put(&configuration, 2, 0); /* fragments as usual */
     put(&configuration, 2, 1);
     lb_of_put(out, LB_OF_SET_CONFIG, xid, view(&configuration));
+    draft groups = {0};
+    put(&groups, 4, NICIRA);
+    put(&groups, 4, SET_ASYNC_CONFIG);
+    put(&groups, 2, FORWARD_REQUESTS);
+    put(&groups, 2, 8);
+    put(&groups, 4, FORWARD_GROUP_CHANGES);
+    lb_of_put(out, LB_OF_EXPERIMENTER, xid, view(&groups));
     draft body = {0};
     put(&body, 2, EXPERIMENTER);
     put(&body, 6, 0); /* flags, padding */
@@ -136,6 +157,23 @@ void lb_of_put_subscription(struct evbuffer *out, uint32_t xid)
     lb_of_put(out, LB_OF_MULTIPART_REQUEST, xid, view(&body));
 }
 
+static void put_output(draft *to, uint32_t port)
+{
+    put(to, 2, OF_ACTION_OUTPUT);
+    put(to, 2, OF_OUTPUT_ACTION_SIZE);
+    put(to, 4, port);
+    put(to, 8, 0); /* bytes for a controller, padding */
+}
+
+static void put_set_source(draft *to, uint64_t mac)
+{
+    put(to, 2, OF_ACTION_SET_FIELD);
+    put(to, 2, OF_SET_SOURCE_ACTION_SIZE);
+    put(to, 4, OXM_ETH_SRC);
+    put(to, 6, mac);
+    put(to, 2, 0);
+}
+
 void lb_of_put_packet_out(struct evbuffer *out, uint32_t xid, uint32_t in_port, lb_bytes frame)
 {
     draft fixed = {0};
@@ -143,10 +181,7 @@ void lb_of_put_packet_out(struct evbuffer *out, uint32_t xid, uint32_t in_port, 
     put(&fixed, 4, in_port);
     put(&fixed, 2, OF_OUTPUT_ACTION_SIZE);
     put(&fixed, 6, 0);
-    put(&fixed, 2, OF_ACTION_OUTPUT);
-    put(&fixed, 2, OF_OUTPUT_ACTION_SIZE);
-    put(&fixed, 4, PORT_TABLE);
-    put(&fixed, 8, 0); /* bytes for a controller, padding */
+    put_output(&fixed, PORT_TABLE);
     append_header(out, LB_OF_PACKET_OUT, xid, fixed.size + frame.size);
     append(out, view(&fixed));
     append(out, frame);
@@ -172,18 +207,32 @@ static void append_flow_mod(struct evbuffer *out, uint32_t xid, uint8_t command,
     append(out, instructions);
 }
 
+/* OpenFlow 1.3 cannot give a group's hash a basis. But the hash covers the Ethernet source, so a
+ * flow puts its salt there, and the bucket puts the hosts' address back. */
+static void put_actions(draft *to, const lb_flow *flow)
+{
+    if (!flow->group) {
+        put_output(to, flow->output);
+        return;
+    }
+    put_set_source(to, (uint64_t)OF_SALT_PREFIX << 32 | flow->salt);
+    put(to, 2, OF_ACTION_GROUP);
+    put(to, 2, OF_GROUP_ACTION_SIZE);
+    put(to, 4, flow->group);
+}
+
 void lb_of_put_add(struct evbuffer *out, uint32_t xid, const lb_flow *flow)
 {
     draft match = {0};
     put_match(&match, flow);
+    draft actions = {0};
+    put_actions(&actions, flow);
     draft instruction = {0};
     put(&instruction, 2, OF_INSTRUCTION_APPLY_ACTIONS);
-    put(&instruction, 2, OF_OUTPUT_INSTRUCTION_SIZE);
+    put(&instruction, 2, OF_INSTRUCTION_HEADER_SIZE + actions.size);
     put(&instruction, 4, 0);
-    put(&instruction, 2, OF_ACTION_OUTPUT);
-    put(&instruction, 2, OF_OUTPUT_ACTION_SIZE);
-    put(&instruction, 4, flow->output);
-    put(&instruction, 8, 0); /* bytes for a controller, padding */
+    for (size_t i = 0; i < actions.size; i++)
+        put(&instruction, 1, actions.data[i]);
     lb_of_flow_entry entry = {.match = view(&match), .flow = *flow};
     append_flow_mod(out, xid, COMMAND_ADD, &entry, view(&instruction));
 }
@@ -198,4 +247,62 @@ void lb_of_put_delete(struct evbuffer *out, uint32_t xid, const lb_flow *flow)
 void lb_of_put_delete_entry(struct evbuffer *out, uint32_t xid, const lb_of_flow_entry *entry)
 {
     append_flow_mod(out, xid, COMMAND_DELETE_STRICT, entry, (lb_bytes){0});
+}
+
+static void append_bucket(struct evbuffer *out, uint16_t weight, uint32_t watched, lb_bytes actions)
+{
+    draft header = {0};
+    put(&header, 2, BUCKET_HEADER_SIZE + actions.size);
+    put(&header, 2, weight);
+    put(&header, 4, watched);
+    put(&header, 4, ANY); /* watched group */
+    put(&header, 4, 0);
+    append(out, view(&header));
+    append(out, actions);
+}
+
+/* Open vSwitch leaves the choice to the datapath's own hash, which differs between datapaths and
+ * which the kernel seeds at random, unless the weights are too unequal for that. So the first
+ * bucket is very light, and never live. The switch then gives each bucket a score from the
+ * connection's hash and the bucket's place, and takes the highest. Port n always has place n, so a
+ * port that goes or comes moves only its own connections. */
+void lb_of_put_buckets(struct evbuffer *out, const lb_group *group)
+{
+    append_bucket(out, 1, PORT_ABSENT, (lb_bytes){0});
+    for (uint32_t port = 1, place = 1; port < LB_GROUP_PORTS; port++) {
+        if (!lb_group_has_port(group, port))
+            continue;
+        while (place++ < port)
+            append_bucket(out, 0, ANY, (lb_bytes){0});
+        draft actions = {0};
+        put_set_source(&actions, HOSTS_MAC);
+        put_output(&actions, port);
+        append_bucket(out, UINT16_MAX, ANY, view(&actions));
+    }
+}
+
+static void append_group_mod(struct evbuffer *out, uint32_t xid, uint16_t command, uint32_t id,
+                             size_t buckets_size)
+{
+    draft fixed = {0};
+    put(&fixed, 2, command);
+    put(&fixed, 1, OF_GROUP_SELECT);
+    put(&fixed, 1, 0);
+    put(&fixed, 4, id);
+    append_header(out, LB_OF_GROUP_MOD, xid, fixed.size + buckets_size);
+    append(out, view(&fixed));
+}
+
+void lb_of_put_group(struct evbuffer *out, uint32_t xid, const lb_group *group)
+{
+    struct evbuffer *buckets = evbuffer_new();
+    lb_of_put_buckets(buckets, group);
+    append_group_mod(out, xid, GROUP_ADD_OR_MODIFY, group->id, evbuffer_get_length(buckets));
+    evbuffer_add_buffer(out, buckets);
+    evbuffer_free(buckets);
+}
+
+void lb_of_put_delete_group(struct evbuffer *out, uint32_t xid, uint32_t id)
+{
+    append_group_mod(out, xid, GROUP_DELETE, id, 0);
 }

@@ -26,8 +26,23 @@ bool lb_flows_contain(const lb_flow_set *set, const lb_flow *flow)
     return false;
 }
 
+void lb_flows_add_group(lb_flow_set *set, const lb_group *group)
+{
+    set->groups = lb_grown(set->groups, set->group_count, sizeof *group);
+    set->groups[set->group_count++] = *group;
+}
+
+const lb_group *lb_flows_group(const lb_flow_set *set, uint32_t id)
+{
+    for (size_t i = 0; i < set->group_count; i++)
+        if (set->groups[i].id == id)
+            return &set->groups[i];
+    return NULL;
+}
+
 void lb_flows_clear(lb_flow_set *set)
 {
+    free(set->groups);
     free(set->flows);
     *set = (lb_flow_set){0};
 }

@@ -14,12 +14,14 @@ typedef enum {
     LB_OF_ERROR = 1,
     LB_OF_ECHO_REQUEST = 2,
     LB_OF_ECHO_REPLY = 3,
+    LB_OF_EXPERIMENTER = 4,
     LB_OF_FEATURES_REQUEST = 5,
     LB_OF_FEATURES_REPLY = 6,
     LB_OF_SET_CONFIG = 9,
     LB_OF_PORT_STATUS = 12,
     LB_OF_PACKET_OUT = 13,
     LB_OF_FLOW_MOD = 14,
+    LB_OF_GROUP_MOD = 15,
     LB_OF_MULTIPART_REQUEST = 18,
     LB_OF_MULTIPART_REPLY = 19,
     LB_OF_BARRIER_REQUEST = 20,
@@ -28,6 +30,7 @@ typedef enum {
 
 typedef enum {
     LB_OF_FLOW_STATS = 1,
+    LB_OF_GROUP_DESCRIPTIONS = 7,
     LB_OF_PORT_STATES = 13,
 } lb_of_subject;
 
@@ -57,12 +60,17 @@ typedef struct {
     lb_flow flow;
 } lb_of_flow_entry;
 
+typedef struct {
+    bool ordinary; /* `group` describes it in full; if not, only the id is valid */
+    lb_group group;
+} lb_of_group_entry;
+
 void lb_of_put(struct evbuffer *out, lb_of_type type, uint32_t xid, lb_bytes body);
 void lb_of_put_hello(struct evbuffer *out, uint32_t xid);
 void lb_of_put_hello_failed(struct evbuffer *out, uint32_t xid);
-/* Asks for all flows of all tables, or for all ports. */
+/* Asks for all flows of all tables, for all groups, or for all ports. */
 void lb_of_put_stats_request(struct evbuffer *out, uint32_t xid, lb_of_subject subject);
-/* Asks to be told of every change to a flow or a port, in messages whose xid is 0. */
+/* Asks to be told of every change to a flow, a group or a port, in messages whose xid is 0. */
 void lb_of_put_subscription(struct evbuffer *out, uint32_t xid);
 /* Has the flow table treat the frame as if it had come in at that port. */
 void lb_of_put_packet_out(struct evbuffer *out, uint32_t xid, uint32_t in_port, lb_bytes frame);
@@ -70,6 +78,13 @@ void lb_of_put_add(struct evbuffer *out, uint32_t xid, const lb_flow *flow);
 /* Both delete exactly one flow. */
 void lb_of_put_delete(struct evbuffer *out, uint32_t xid, const lb_flow *flow);
 void lb_of_put_delete_entry(struct evbuffer *out, uint32_t xid, const lb_of_flow_entry *entry);
+
+/* Adds the group, or replaces the one with its id. */
+void lb_of_put_group(struct evbuffer *out, uint32_t xid, const lb_group *group);
+/* The flows that send to it go too. */
+void lb_of_put_delete_group(struct evbuffer *out, uint32_t xid, uint32_t id);
+/* No message, but the part of one that lists a group's buckets. */
+void lb_of_put_buckets(struct evbuffer *out, const lb_group *group);
 
 /* The size that a message claims, header included. */
 size_t lb_of_size(const uint8_t header[LB_OF_HEADER_SIZE]);
@@ -79,6 +94,7 @@ bool lb_of_decode(lb_bytes bytes, lb_of_message *message);
 
 /* Each takes one entry off the front of a multipart body. False if that is malformed or missing. */
 bool lb_of_take_flow(lb_bytes *body, lb_of_flow_entry *entry);
+bool lb_of_take_group(lb_bytes *body, lb_of_group_entry *entry);
 bool lb_of_take_port_state(lb_bytes *body, uint32_t *port, bool *down);
 
 /* What an error type is about, such as "flow change failed". */

@@ -1,13 +1,14 @@
 #include "controller/openflow/reconcile.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/memory.h"
 
 typedef enum {
     OFFLINE,
     UNKNOWN,  /* The table has to be read. */
-    READING,  /* A request for its flows is open. */
+    READING,  /* A request for its groups, or then for its flows, is open. */
     CHANGING, /* Changes have been sent, and the barrier behind them is open. */
     SETTLED,
 } table_phase;
@@ -50,12 +51,24 @@ void lb_reconciler_attach(lb_reconciler *reconciler, lb_openflow_session *sessio
     reconciler->retry = 0;
 }
 
-/* Deletions go first: a stale flow may have the match of a wanted one. */
+static bool has_group(const lb_flow_set *set, const lb_group *group)
+{
+    const lb_group *found = lb_flows_group(set, group->id);
+    return found && memcmp(found, group, sizeof *group) == 0;
+}
+
+/* A group must be there for as long as a flow sends to it. Among the flows, deletions go first: a
+ * stale one may have the match of a wanted one. */
 static void send_changes(lb_reconciler *reconciler)
 {
     const lb_flow_set *program = &reconciler->program;
     lb_flow_set held = reconciler->held;
     reconciler->held = (lb_flow_set){0};
+    for (size_t i = 0; i < program->group_count; i++) {
+        if (!has_group(&held, &program->groups[i]))
+            lb_openflow_session_set_group(reconciler->session, &program->groups[i]);
+        lb_flows_add_group(&reconciler->held, &program->groups[i]);
+    }
     for (size_t i = 0; i < held.count; i++)
         if (!lb_flows_contain(program, &held.flows[i]))
             lb_openflow_session_delete_flow(reconciler->session, &held.flows[i]);
@@ -64,6 +77,9 @@ static void send_changes(lb_reconciler *reconciler)
             lb_openflow_session_add_flow(reconciler->session, &program->flows[i]);
         lb_flows_add(&reconciler->held, program->flows[i]);
     }
+    for (size_t i = 0; i < held.group_count; i++)
+        if (!lb_flows_group(program, held.groups[i].id))
+            lb_openflow_session_delete_group(reconciler->session, held.groups[i].id);
     lb_flows_clear(&held);
     lb_openflow_session_ask(reconciler->session, LB_ASK_BARRIER);
     reconciler->sent = reconciler->revision;
@@ -78,9 +94,23 @@ static void note_refusal(lb_reconciler *reconciler, const char *cause, lb_time n
     reconciler->retry = now + LB_RECONCILE_RETRY_AFTER;
 }
 
-static void on_table(lb_reconciler *reconciler, lb_bytes table, lb_time now)
+/* A group of another kind is held as one without ports, which no program has. */
+static void on_groups(lb_reconciler *reconciler, lb_bytes groups, lb_time now)
 {
     lb_flows_clear(&reconciler->held);
+    for (lb_of_group_entry entry; groups.size > 0;) {
+        if (!lb_of_take_group(&groups, &entry)) {
+            note_refusal(reconciler, "its list of groups is malformed", now);
+            return;
+        }
+        lb_flows_add_group(&reconciler->held,
+                           entry.ordinary ? &entry.group : &(lb_group){.id = entry.group.id});
+    }
+    lb_openflow_session_ask(reconciler->session, LB_ASK_FLOWS);
+}
+
+static void on_table(lb_reconciler *reconciler, lb_bytes table, lb_time now)
+{
     for (lb_of_flow_entry entry; table.size > 0;) {
         if (!lb_of_take_flow(&table, &entry)) {
             note_refusal(reconciler, "its list of flows is malformed", now);
@@ -99,6 +129,8 @@ void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_e
 {
     if (event->kind == LB_OPENFLOW_SESSION_REFUSAL) {
         note_refusal(reconciler, event->error.text, now);
+    } else if (event->question == LB_ASK_GROUPS) {
+        on_groups(reconciler, event->answer, now);
     } else if (event->question == LB_ASK_FLOWS) {
         on_table(reconciler, event->answer, now);
     } else {
@@ -116,7 +148,7 @@ lb_time lb_reconciler_advance(lb_reconciler *reconciler, lb_time now)
         return LB_NEVER;
     if (!changed && now < reconciler->retry)
         return reconciler->retry;
-    lb_openflow_session_ask(reconciler->session, LB_ASK_FLOWS);
+    lb_openflow_session_ask(reconciler->session, LB_ASK_GROUPS);
     reconciler->sent = reconciler->revision;
     reconciler->phase = READING;
     return LB_NEVER;

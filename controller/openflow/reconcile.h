@@ -1,5 +1,5 @@
-/* Keeps one switch's flow table equal to its program, and leaves flows that are right untouched.
- * It does no I/O.
+/* Keeps one switch's flows and groups equal to its program, and leaves those that are right
+ * untouched. It does no I/O.
  *
  * It reads the table on each new connection and after a refusal, and otherwise sends only
  * differences. At most one batch of changes is under way, and a barrier ends it, so a barrier's
@@ -28,7 +28,7 @@ void lb_reconciler_want(lb_reconciler *reconciler, lb_flow_set program, uint64_t
 /* Gives it a session that is ready, or NULL when the switch has gone. */
 void lb_reconciler_attach(lb_reconciler *reconciler, lb_openflow_session *session);
 
-/* Takes the answer to, or the refusal of, a question about flows or a barrier. */
+/* Takes the answer to, or the refusal of, a question about groups or flows, or a barrier. */
 void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_event *event,
                           lb_time now);
 

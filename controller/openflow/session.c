@@ -130,7 +130,9 @@ static bool on_error(lb_openflow_session *session, const lb_of_message *message,
 
 static lb_of_subject subject_of(lb_question question)
 {
-    return question == LB_ASK_FLOWS ? LB_OF_FLOW_STATS : LB_OF_PORT_STATES;
+    return question == LB_ASK_FLOWS    ? LB_OF_FLOW_STATS
+           : question == LB_ASK_GROUPS ? LB_OF_GROUP_DESCRIPTIONS
+                                       : LB_OF_PORT_STATES;
 }
 
 static bool fits(const lb_of_message *reply, lb_question question)
@@ -270,4 +272,14 @@ void lb_openflow_session_delete_flow(lb_openflow_session *session, const lb_flow
 void lb_openflow_session_delete_entry(lb_openflow_session *session, const lb_of_flow_entry *entry)
 {
     lb_of_put_delete_entry(session->output, ++session->xid, entry);
+}
+
+void lb_openflow_session_set_group(lb_openflow_session *session, const lb_group *group)
+{
+    lb_of_put_group(session->output, ++session->xid, group);
+}
+
+void lb_openflow_session_delete_group(lb_openflow_session *session, uint32_t id)
+{
+    lb_of_put_delete_group(session->output, ++session->xid, id);
 }

@@ -12,8 +12,9 @@ typedef struct lb_openflow_session lb_openflow_session;
 
 typedef enum {
     LB_ASK_FLOWS,
+    LB_ASK_GROUPS,
     LB_ASK_PORT_STATES, /* also answered unasked, whenever one changes */
-    LB_ASK_BARRIER,     /* refused if any flow change since the last one was */
+    LB_ASK_BARRIER,     /* refused if any change since the last one was */
     LB_QUESTIONS,
 } lb_question;
 
@@ -52,3 +53,5 @@ bool lb_openflow_session_awaits_answer(const lb_openflow_session *session);
 void lb_openflow_session_add_flow(lb_openflow_session *session, const lb_flow *flow);
 void lb_openflow_session_delete_flow(lb_openflow_session *session, const lb_flow *flow);
 void lb_openflow_session_delete_entry(lb_openflow_session *session, const lb_of_flow_entry *entry);
+void lb_openflow_session_set_group(lb_openflow_session *session, const lb_group *group);
+void lb_openflow_session_delete_group(lb_openflow_session *session, uint32_t id);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/memory.h"
+
 /* Places in a flow change. */
 enum {
     TABLE = 24,
@@ -10,6 +12,7 @@ enum {
     TIMEOUTS = 26,
     PRIORITY = 30,
     MATCH = 48,
+    GROUP_ID_END = 7, /* in the body of a group's change */
 };
 
 lb_topology *topology_of(const char *format, ...)
@@ -83,13 +86,17 @@ static void send_statistics(const fake_switch *self, const lb_of_message *reques
                             struct evbuffer *output, struct evbuffer *body)
 {
     uint8_t subject = request->body.data[1];
-    size_t count = subject == LB_OF_FLOW_STATS ? self->count : self->ports;
+    size_t count = subject == LB_OF_FLOW_STATS           ? self->count
+                   : subject == LB_OF_GROUP_DESCRIPTIONS ? LB_COUNT(self->groups)
+                                                         : self->ports;
     for (size_t i = 0; i <= count; i++) {
         add_number(body, 2, subject);
         add_number(body, 2, i < count);
         add_number(body, 4, 0);
         if (i < count && subject == LB_OF_FLOW_STATS)
             add_flow_entry(body, &self->flows[i]);
+        else if (i < count && subject == LB_OF_GROUP_DESCRIPTIONS)
+            evbuffer_add(body, self->groups[i].bytes, self->groups[i].size);
         else if (i < count)
             add_port_state(body, (uint32_t)i + 1, self->failed_port == i + 1);
         send_body(output, LB_OF_MULTIPART_REPLY, request->xid, body);
@@ -116,6 +123,16 @@ static void change_flow(fake_switch *self, lb_bytes message)
     memcpy(self->flows[self->count++].bytes, message.data, message.size);
 }
 
+/* A description is a change with its size in place of the command, whose high byte adds. */
+static void change_group(fake_switch *self, lb_bytes body)
+{
+    struct fake_group *group = &self->groups[body.data[GROUP_ID_END]];
+    self->group_changes++;
+    group->size = body.data[0] ? body.size : 0;
+    memcpy(group->bytes, body.data, body.size);
+    memcpy(group->bytes, (uint8_t[]){(uint8_t)(body.size >> 8), (uint8_t)body.size}, 2);
+}
+
 static void answer(fake_switch *self, lb_bytes bytes, struct evbuffer *output)
 {
     lb_of_message message;
@@ -136,6 +153,8 @@ static void answer(fake_switch *self, lb_bytes bytes, struct evbuffer *output)
         send_body(output, LB_OF_ERROR, message.xid, body);
     } else if (message.type == LB_OF_FLOW_MOD) {
         change_flow(self, bytes);
+    } else if (message.type == LB_OF_GROUP_MOD) {
+        change_group(self, message.body);
     }
     evbuffer_free(body);
 }

@@ -32,6 +32,11 @@ typedef struct {
         uint8_t bytes[128]; /* the message that added it */
         size_t size;
     } flows[16];
+    size_t group_changes;
+    struct fake_group {
+        uint8_t bytes[512]; /* its description */
+        size_t size;        /* 0 if there is none */
+    } groups[8];            /* by id */
 } fake_switch;
 
 /* Consumes and answers all whole messages. */

@@ -35,9 +35,9 @@ static void flow_changes_are_encoded(void **state)
     (void)state;
     lb_of_put_add(buffer, 7, &(lb_flow){300, .in_port = 2, .output = 3});
     expect_hex(buffer, CHANGE("0058", "00", "012c") PORT_2 TO_PORT_3);
-    lb_of_put_add(buffer, 7, &(lb_flow){200, 0, 0x0a000001, UINT32_MAX, 3, 0});
+    lb_of_put_add(buffer, 7, &(lb_flow){200, 0, 0x0a000001, UINT32_MAX, .output = 3});
     expect_hex(buffer, CHANGE("0060", "00", "00c8") HOST_1 TO_PORT_3);
-    lb_of_put_delete(buffer, 7, &(lb_flow){100, 0, 0x0a000000, 0xffff0000, 3, 0});
+    lb_of_put_delete(buffer, 7, &(lb_flow){100, 0, 0x0a000000, 0xffff0000, .output = 3});
     expect_hex(buffer, CHANGE("0048", "04", "0064") NETWORK);
 }
 
@@ -45,7 +45,8 @@ static void our_flows_are_recognised(void **state)
 {
     (void)state;
     lb_bytes body = from_hex(NETWORK_ENTRY ENTRY("0058", "00", "00000000") PORT_2 TO_PORT_3);
-    const lb_flow flows[] = {{100, 0, 0x0a000000, 0xffff0000, 3, 0}, {100, 2, 0, 0, 3, 0}};
+    const lb_flow flows[] = {{100, 0, 0x0a000000, 0xffff0000, .output = 3},
+                             {100, 2, 0, 0, .output = 3}};
     lb_of_flow_entry entry;
     for (size_t i = 0; i < LB_COUNT(flows); i++) {
         assert_true(lb_of_take_flow(&body, &entry));

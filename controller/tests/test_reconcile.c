@@ -119,9 +119,51 @@ static void a_refused_program_is_tried_again_after_a_rest(void **state)
     expect_changes(2, 2, 2);
 }
 
+static void want_group(uint32_t id, uint32_t second_port, uint64_t revision)
+{
+    lb_flow_set program = {0};
+    lb_group group = {.id = id};
+    lb_group_add_port(&group, 2);
+    lb_group_add_port(&group, second_port);
+    lb_flows_add_group(&program, &group);
+    for (uint32_t host = 1; host <= 2; host++)
+        lb_flows_add(&program, (lb_flow){.destination = host,
+                                         .mask = UINT32_MAX,
+                                         .protocol = 6,
+                                         .group = id,
+                                         .salt = 0xfedcba98});
+    lb_reconciler_want(reconciler, program, revision);
+}
+
+static void groups_are_reconciled_like_flows(void **state)
+{
+    (void)state;
+    want_group(1, 5, 2);
+    expect_changes(2, 2, 2);
+    reconnect();
+    expect_changes(0, 0, 2);
+    assert_int_equal(fake.group_changes, 1);
+    want_group(1, 3, 3);
+    expect_changes(0, 0, 3);
+    assert_int_equal(fake.group_changes, 2);
+
+    struct fake_group right = fake.groups[1];
+    fake.groups[1].bytes[11]++; /* the first bucket's weight */
+    lb_of_put_group(to_switch, 0, &(lb_group){.id = 7});
+    reconnect();
+    expect_changes(0, 0, 3);
+    assert_memory_equal(fake.groups[1].bytes, right.bytes, right.size);
+    assert_int_equal(fake.groups[7].size, 0);
+
+    want_circuit(1, 2, 4);
+    expect_changes(2, 2, 4);
+    assert_int_equal(fake.groups[1].size, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(groups_are_reconciled_like_flows, begin, finish),
         cmocka_unit_test_setup_teardown(a_new_connection_changes_only_what_is_wrong, begin, finish),
         cmocka_unit_test_setup_teardown(a_barrier_confirms_only_what_was_sent_before_it, begin,
                                         finish),

@@ -15,9 +15,12 @@ topologies_lib = static_library(
   'model/networks/build.c',
   'model/networks/graph.c',
   'model/networks/optical.c',
+  'model/networks/shape.c',
+  'model/networks/shape_wiring.c',
   'model/networks/table.c',
   'model/networks/tree.c',
   'model/parse.c',
+  'model/ports.c',
   'model/routing.c',
   'model/settings.c',
   'model/topology.c',
@@ -30,9 +33,11 @@ topologies = declare_dependency(link_with: topologies_lib, dependencies: [common
 install_data(
   'awg-16.yaml',
   'awg-4.yaml',
+  'dragonfly-40.yaml',
   'fat-tree-16.yaml',
   'hybrid-16.yaml',
   'hybrid-64.yaml',
+  'leaf-spine-16.yaml',
   'ring-8.yaml',
   'staff-ring-16.yaml',
   'staff-ring-4.yaml',
@@ -45,7 +50,7 @@ install_data(
 
 install_data('topology.schema.json', install_dir: data_dir)
 
-foreach name : ['errors', 'model', 'routing', 'expect_and_events']
+foreach name : ['errors', 'model', 'routing', 'shapes', 'expect_and_events']
   test(
     'topologies/' + name,
     executable(

@@ -1,5 +1,6 @@
 /* lambdabed validate: checks a topology or an experiment without starting it, and prints what it
  * describes. */
+#include "common/memory.h"
 #include "common/printable.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -8,6 +9,7 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/results.h"
 #include "testbed/compare/runner.h"
+#include "topologies/model/ports.h"
 
 static const char *plural(size_t count, const char *suffix)
 {
@@ -32,10 +34,28 @@ static void print_cpu(const lb_topology *topology)
 
 static bool has_randomness(const lb_topology *topology)
 {
-    for (size_t i = 0; i < topology->link_count; i++)
-        if (topology->links[i].parameters.jitter || topology->links[i].parameters.loss)
+    for (uint32_t i = 0; i < 2 * topology->link_count; i++)
+        if (lb_directed_link_parameters(topology, i)->jitter ||
+            lb_directed_link_parameters(topology, i)->loss > 0)
             return true;
     return false;
+}
+
+static void print_ports(const lb_topology *topology)
+{
+    lb_port_counts ports = lb_topology_count_ports(topology);
+    const struct {
+        uint32_t count;
+        const char *where;
+    } parts[] = {{ports.to_hosts, "to hosts"},
+                 {ports.between_switches, "between switches"},
+                 {ports.to_optical, "to the optical switch"},
+                 {ports.between_hosts, "between hosts"}};
+    printf("  ports: %u electrical (", ports.electrical);
+    for (size_t i = 0, shown = 0; i < LB_COUNT(parts); i++)
+        if (parts[i].count > 0)
+            printf("%s%u %s", shown++ ? ", " : "", parts[i].count, parts[i].where);
+    printf("), %u optical\n", ports.optical);
 }
 
 static void print_summary(const lb_topology *topology)
@@ -45,6 +65,7 @@ static void print_summary(const lb_topology *topology)
            topology->host_count, plural(topology->host_count, "s"), switches,
            plural(switches, "es"), topology->link_count, plural(topology->link_count, "s"));
     lb_topology_print_networks(topology, stdout);
+    print_ports(topology);
     print_cpu(topology);
     if (has_randomness(topology))
         printf("  seed of loss and jitter: %u\n", topology->seed);

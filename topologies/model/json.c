@@ -1,5 +1,6 @@
 /* The expanded topology as JSON, for output only. topology.h describes the format. */
 #include "topologies/model/networks/network.h"
+#include "topologies/model/ports.h"
 
 static json_t *address_json(uint32_t address)
 {
@@ -41,10 +42,23 @@ static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
 
 static json_t *link_json(const lb_topology *topology, const lb_link *link)
 {
-    return lb_link_parameters_add_json(
-        &link->parameters,
-        json_pack("{s:s, s:s, s:[o, o]}", "name", link->name, "kind", lb_link_kind_name(link->kind),
-                  "ends", end_json(topology, &link->lower), end_json(topology, &link->upper)));
+    json_t *back = lb_link_parameters_equal(&link->parameters, &link->back)
+                       ? NULL
+                       : lb_link_parameters_add_json(&link->back, json_object());
+    return lb_link_parameters_add_json(&link->parameters,
+                                       json_pack("{s:s, s:s, s:[o, o], s:o*}", "name", link->name,
+                                                 "kind", lb_link_kind_name(link->kind), "ends",
+                                                 end_json(topology, &link->lower),
+                                                 end_json(topology, &link->upper), "back", back));
+}
+
+static json_t *ports_json(const lb_topology *topology)
+{
+    lb_port_counts ports = lb_topology_count_ports(topology);
+    return json_pack("{si si si si si si}", "electrical", (int)ports.electrical, "optical",
+                     (int)ports.optical, "to_hosts", (int)ports.to_hosts, "between_switches",
+                     (int)ports.between_switches, "to_optical", (int)ports.to_optical,
+                     "between_hosts", (int)ports.between_hosts);
 }
 
 json_t *lb_topology_json(const lb_topology *topology)
@@ -64,6 +78,7 @@ json_t *lb_topology_json(const lb_topology *topology)
                   (json_int_t)topology->seed, "cpu", "speed", speed_json(topology->cpu.speed),
                   "overhead_seconds", (double)topology->cpu.overhead / LB_SECOND, "hosts", hosts,
                   "switches", switches, "links", links);
+    json_object_set_new(model, "ports", ports_json(topology));
     for (const lb_network_kind *const *network = lb_network_kinds; *network; network++)
         if ((*network)->json)
             json_object_set_new(model, (*network)->name, (*network)->json(topology));

@@ -81,6 +81,12 @@ bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu
     return true;
 }
 
+bool lb_link_parameters_equal(const lb_link_parameters *a, const lb_link_parameters *b)
+{
+    return a->rate == b->rate && a->delay == b->delay && a->jitter == b->jitter &&
+           a->loss == b->loss && lb_link_parameters_queue(a) == lb_link_parameters_queue(b);
+}
+
 uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters)
 {
     return parameters->queue ? parameters->queue : LB_DEFAULT_QUEUE;
@@ -120,4 +126,15 @@ lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *pa
     add_part(&description, parameters->loss > 0, "loss", loss);
     add_part(&description, parameters->queue, "queue", lb_format_bytes(parameters->queue).text);
     return description;
+}
+
+lb_link_parameters_text lb_link_parameters_describe_both(const lb_link_parameters *there,
+                                                         const lb_link_parameters *back)
+{
+    lb_link_parameters_text both = lb_link_parameters_describe(there);
+    size_t used = strlen(both.text);
+    if (!lb_link_parameters_equal(there, back))
+        snprintf(both.text + used, sizeof both.text - used, "; back %.120s",
+                 lb_link_parameters_describe(back).text);
+    return both;
 }

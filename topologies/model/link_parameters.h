@@ -1,4 +1,4 @@
-/* A link's parameters: what it does to packets, the same in each direction. Topology files, events
+/* A link's parameters: what it does to packets in one direction. Topology files, events
  * and `lambdabed link` all read and check them here. */
 #pragma once
 
@@ -51,6 +51,8 @@ bool lb_link_parameters_set(lb_link_parameters *parameters, const char *key, con
 /* Refuses settings that could not be honoured together. */
 bool lb_link_parameters_check(const lb_link_parameters *parameters, uint32_t mtu, lb_error *error);
 
+bool lb_link_parameters_equal(const lb_link_parameters *a, const lb_link_parameters *b);
+
 /* The nanoseconds that a byte takes to leave; 0 if the rate is unlimited. */
 static inline double lb_link_byte_time(const lb_link_parameters *parameters)
 {
@@ -66,6 +68,10 @@ json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t
 
 /* For people: "100 Mbit/s, delay 5 ms". It leaves defaults out. */
 typedef struct {
-    char text[200];
+    char text[256];
 } lb_link_parameters_text;
 lb_link_parameters_text lb_link_parameters_describe(const lb_link_parameters *parameters);
+
+/* The same for both directions: "100 Mbit/s; back 10 Mbit/s", or only the first if they agree. */
+lb_link_parameters_text lb_link_parameters_describe_both(const lb_link_parameters *there,
+                                                         const lb_link_parameters *back);

@@ -71,10 +71,8 @@ static void refuses_what_it_would_not_honour(void **state)
         {"hosts: 2\nlinks: [{between: [h0, s9], rate: 1G}]", "there is no 's9'"},
         {"hosts: 2\nlinks: [{between: [h0], rate: 1G}]", "a link has two ends"},
         {"hosts: 2\nlinks: [{between: [h0, H0], rate: 1G}]", "joins h0 to itself"},
-        {"hosts: 2\nlinks: [&a {between: [h0, h1], rate: 1G}, *a]", "h0-h1 is there already"},
         {"hosts: 2\nswitches: [H7]", "the name 'H7' is taken"},
         {"hosts: 2\nswitches: [a-b]", "'a-b' cannot name a switch"},
-        {"hosts: 2\noptical: {rate: 1G, circuits: 1}", "circuits join the leaves of a tree"},
     };
     check(files, LB_COUNT(files));
 }

@@ -1,6 +1,7 @@
 #include "topologies/model/networks/build.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/memory.h"
 
@@ -46,6 +47,47 @@ lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
     topology->links = lb_grown(topology->links, topology->link_count, sizeof link);
     topology->links[topology->link_count] = link;
     return &topology->links[topology->link_count++];
+}
+
+/* A host has its address on its first NIC of the network. */
+static lb_link_end next_end(const lb_topology *topology, uint32_t node)
+{
+    uint32_t used = 0;
+    for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
+        used += topology->links[i].lower.node == node || topology->links[i].upper.node == node;
+    if (node >= topology->host_count)
+        return lb_switch_end(node, used + 1);
+    return lb_host_end(node, topology->is_tree ? "dir" : "eth", used,
+                       used == 0 ? topology->routing.network : 0);
+}
+
+static uint32_t count_links(const lb_topology *topology, uint32_t lower, uint32_t upper)
+{
+    uint32_t count = 0;
+    for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
+        count += topology->links[i].lower.node == lower && topology->links[i].upper.node == upper;
+    return count;
+}
+
+/* A host is below a switch, and parallel links all have the ends of the first. */
+void lb_topology_join(lb_topology *topology, uint32_t a, uint32_t b, lb_link_parameters there,
+                      lb_link_parameters back)
+{
+    bool on_host[] = {a < topology->host_count, b < topology->host_count};
+    bool swapped = (on_host[1] && !on_host[0]) || count_links(topology, b, a) > 0;
+    uint32_t lower = swapped ? b : a;
+    uint32_t upper = swapped ? a : b;
+    uint32_t earlier = count_links(topology, lower, upper);
+    lb_link_kind kind = on_host[0] && on_host[1]   ? LB_LINK_DIRECT
+                        : on_host[0] || on_host[1] ? LB_LINK_HOST
+                                                   : LB_LINK_UPLINK;
+    lb_link *link = lb_topology_add_link(topology, kind, swapped ? back : there,
+                                         next_end(topology, lower), next_end(topology, upper));
+    link->back = swapped ? there : back;
+    size_t length = strlen(link->name);
+    if (earlier > 0)
+        snprintf(link->name + length, sizeof link->name - length, ".%u", earlier);
+    topology->routing.link_count++;
 }
 
 static void find_host_links(lb_topology *topology)

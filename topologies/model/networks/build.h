@@ -6,6 +6,8 @@
 #include "topologies/model/topology.h"
 #include "topologies/model/yaml/document.h"
 
+#define LB_MAX_ROUTED_LINKS 4096 /* of `links` or a `shape` */
+
 /* The hosts come before all other nodes. */
 void lb_topology_add_hosts(lb_topology *topology, uint32_t count);
 
@@ -16,6 +18,11 @@ uint32_t lb_topology_add_switch(lb_topology *topology, lb_node_kind kind, const 
 /* It is named after its two ends. */
 lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
                               lb_link_parameters parameters, lb_link_end lower, lb_link_end upper);
+
+/* Joins any two nodes on their next free ports, in the network that topology->routing describes.
+ * `there` applies from a to b, and `back` from b to a. */
+void lb_topology_join(lb_topology *topology, uint32_t a, uint32_t b, lb_link_parameters there,
+                      lb_link_parameters back);
 
 /* Takes the links so far as the packet network, and finds its leaves. Each host must have a link.
  */

@@ -13,12 +13,14 @@
 
 #define EXAMPLE "{between: [h0, h1], rate: 100Mbit}"
 #define MAX_NAME 12
+#define MAX_COUNT 64
 /* Names that a switch cannot have: those of hosts, of the other networks' switches and of
  * interfaces, and the words that a command takes where a link's name can stand. */
 #define TAKEN "@(h+([0-9])|p+([0-9])|o0|a0|head|lo|controller|up|down|set|list|all|default)"
 
 typedef struct {
-    const lb_value *between;
+    const lb_value *between, *back;
+    uint32_t count;
     lb_link_parameters parameters;
 } link_entry;
 
@@ -38,7 +40,14 @@ static const lb_key link_keys[] = {
     {"between", lb_key_keep, offsetof(link_entry, between), "[h0, h1]", .required = true,
      .synonyms = "endpoints nodes ends hosts"},
     LB_LINK_PARAMETERS_KEYS(offsetof(link_entry, parameters), "100Mbit", true),
+    {"count", lb_key_count, offsetof(link_entry, count), "2", .min = 1, .max = MAX_COUNT,
+     .synonyms = "parallel lanes"},
+    {"back", lb_key_keep_map, offsetof(link_entry, back), "{rate: 10Mbit}",
+     .synonyms = "reverse return"},
 };
+static const lb_key back_keys[] = {LB_LINK_PARAMETERS_KEYS(0, "10Mbit", false)};
+static const lb_section back_section = {"under 'back'", "{rate: 10Mbit}", back_keys,
+                                        LB_COUNT(back_keys)};
 static const lb_section link_section = {"in a link", EXAMPLE, link_keys, LB_COUNT(link_keys)};
 
 /* Its other links are of the tree's kinds. */
@@ -108,45 +117,39 @@ static bool read_ends(const lb_topology *topology, const lb_value *value, uint32
         return lb_bad_input_at(error, value,
                                "this link joins %s to itself; name two different ends",
                                topology->nodes[nodes[0]].name);
-    for (size_t index = 0; index < topology->link_count; index++) {
-        const lb_link *link = &topology->links[index];
-        for (size_t i = 0; i < 2; i++)
-            if (link->lower.node == nodes[i] && link->upper.node == nodes[!i])
-                return lb_bad_input_at(error, value,
-                                       "%s is there already, and routes would use only one of the "
-                                       "two; keep one, with both rates added",
-                                       link->name);
-    }
     return true;
 }
 
-/* A host has its address on its first NIC of the network. */
-static lb_link_end next_end(const lb_topology *topology, uint32_t node)
+/* What `back` leaves out is as in the other direction. */
+static bool read_back(const lb_topology *topology, const link_entry *entry,
+                      lb_link_parameters *back, lb_error *error)
 {
-    uint32_t used = 0;
-    for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
-        used += topology->links[i].lower.node == node || topology->links[i].upper.node == node;
-    if (node >= topology->host_count)
-        return lb_switch_end(node, used + 1);
-    return lb_host_end(node, topology->is_tree ? "dir" : "eth", used,
-                       used == 0 ? topology->routing.network : 0);
+    *back = entry->parameters;
+    if (!entry->back)
+        return true;
+    if (!lb_section_read(&back_section, entry->back, back, error))
+        return false;
+    if (back->rate == LB_RATE_UNLIMITED && !lb_map_value(entry->back, "queue"))
+        back->queue = 0;
+    return lb_check_link_at(topology, back, entry->back, error);
 }
 
-static bool add_link(lb_topology *topology, const lb_value *value, lb_error *error)
+static bool add_entry(lb_topology *topology, const lb_value *value, lb_error *error)
 {
-    link_entry entry = {0};
+    link_entry entry = {.count = 1};
+    lb_link_parameters back;
     uint32_t nodes[2] = {0, 0};
     if (!lb_section_read(&link_section, value, &entry, error) ||
         !read_ends(topology, entry.between, nodes, error) ||
-        !lb_check_link_at(topology, &entry.parameters, value, error))
+        !lb_check_link_at(topology, &entry.parameters, value, error) ||
+        !read_back(topology, &entry, &back, error))
         return false;
-    bool on_host[] = {nodes[0] < topology->host_count, nodes[1] < topology->host_count};
-    bool swapped = on_host[1] && !on_host[0];
-    lb_link_kind kind = on_host[0] && on_host[1]   ? LB_LINK_DIRECT
-                        : on_host[0] || on_host[1] ? LB_LINK_HOST
-                                                   : LB_LINK_UPLINK;
-    lb_topology_add_link(topology, kind, entry.parameters, next_end(topology, nodes[swapped]),
-                         next_end(topology, nodes[!swapped]));
+    if (topology->routing.link_count + entry.count > LB_MAX_ROUTED_LINKS)
+        return lb_bad_input_at(error, value,
+                               "up to here there are %zu links, and the limit is %d; use fewer",
+                               topology->routing.link_count + entry.count, LB_MAX_ROUTED_LINKS);
+    for (uint32_t i = 0; i < entry.count; i++)
+        lb_topology_join(topology, nodes[0], nodes[1], entry.parameters, back);
     return true;
 }
 
@@ -171,8 +174,8 @@ static bool add_links(lb_topology *topology, const lb_value *list, lb_error *err
     if (list && list->count > 0 && topology->host_count > LB_MAX_HOSTS)
         return lb_bad_input_at(error, list, "with links, the limit is %d hosts; use fewer",
                                LB_MAX_HOSTS);
-    for (; list && routing->link_count < list->count; routing->link_count++)
-        if (!add_link(topology, list->items[routing->link_count], error))
+    for (size_t i = 0; list && i < list->count; i++)
+        if (!add_entry(topology, list->items[i], error))
             return false;
     if (routing->link_count > 0 && !lb_routing_make(topology, error))
         return lb_bad_input_at(error, list, "%s", error->text);
@@ -191,7 +194,7 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
         return lb_bad_input_at(error, hosts ? hosts : switches,
                                "'tree' makes its own hosts and switches; keep either that, or "
                                "'hosts' and 'switches'");
-    if (topology->is_tree)
+    if (topology->is_tree || topology->shape.kind != LB_SHAPE_NONE)
         return true;
 
     assert(hosts); /* or the tree would have refused the file */

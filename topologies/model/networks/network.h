@@ -35,8 +35,8 @@ typedef struct {
     void (*print)(const lb_topology *topology, FILE *out);
 } lb_network_kind;
 
-extern const lb_network_kind lb_network_tree, lb_network_graph, lb_network_optical,
-    lb_network_direct, lb_network_awg;
+extern const lb_network_kind lb_network_tree, lb_network_shape, lb_network_graph,
+    lb_network_optical, lb_network_direct, lb_network_awg;
 
 /* The table, up to a NULL. */
 extern const lb_network_kind *const lb_network_kinds[];

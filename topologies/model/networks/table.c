@@ -6,8 +6,13 @@
 /* Nodes and links are numbered in this order. The numbers seed each link's losses and index stored
  * reports, so a new kind goes at the end. */
 const lb_network_kind *const lb_network_kinds[] = {
-    &lb_network_tree,   &lb_network_graph, &lb_network_optical,
-    &lb_network_direct, &lb_network_awg,   NULL,
+    &lb_network_tree,
+    &lb_network_shape,
+    &lb_network_graph,
+    &lb_network_optical,
+    &lb_network_direct,
+    &lb_network_awg,
+    NULL,
 };
 
 const lb_link_properties *lb_link_kind_properties(lb_link_kind kind)

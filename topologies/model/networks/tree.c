@@ -83,10 +83,10 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
 {
     const lb_value *levels = lb_map_value(file->root, file_key.name);
     if (!levels)
-        return lb_map_value(file->root, "hosts") ||
+        return lb_map_value(file->root, "hosts") || lb_map_value(file->root, "shape") ||
                lb_bad_input_at(error, file->root,
                                "'tree' is missing at the top level; add for example "
-                               "tree: %s, or 'hosts' and 'links'",
+                               "tree: %s, or 'shape', or 'hosts' and 'links'",
                                file_key.example);
     if (!lb_key_expect(&file_key, levels, LB_VALUE_LIST, error))
         return false;

@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
     lb_keeper_operation operation;
     uint32_t directed_link;
-    lb_link_parameters parameters;
+    lb_link_parameters parameters, back; /* from the link's lower end, and from its upper */
     bool down;
     uint64_t serial; /* which the reply repeats */
 } lb_keeper_request;

@@ -52,8 +52,7 @@ def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed
     (tmp_path / "my topo.py").write_text(SCRIPT)
     done = lambdabed("import", tmp_path / "my topo.py", "--topo", "line,hosts=11")
     for note in ["h1 is h0, h2 is h1", "h11 is h10, core-switch is sw0", "h1: left out cpu=0.5",
-                 "core-switch: left out stp=True", "left out a second one",
-                 "spare: left out"]:
+                 "core-switch: left out stp=True", "spare: left out"]:
         assert note in done.stderr and note in done.stdout
     (tmp_path / "lab.yaml").write_text(done.stdout)
     links = json.loads(lambdabed("validate", tmp_path / "lab.yaml", "--json").stdout)["links"]
@@ -98,6 +97,11 @@ def test_a_failed_import_writes_nothing(lambdabed, tmp_path, more, topo, message
     ("bw=5, params1={'bw': 1}, params2={'bw': 2}", "rate: 5Mbit", None),  # as in Mininet
     ("cls=Link, intf=TCIntf, bw=5", "rate: 5Mbit", None),
     ("cls=Link, bw=5", "rate: 5Mbit", "which Mininet ignores without TCLink"),
+    ("params1={'bw': 10}, params2={'bw': 1}", "rate: 10Mbit, back: {rate: 1Mbit}", None),
+    ("params2={'bw': 10}", "rate: unlimited, back: {rate: 10Mbit}", None),
+    ("bw=1, params1={'loss': 1}", "rate: 1Mbit, loss: 1%, back: {loss: 0}", None),
+    ("params1={'bw': 1, 'max_queue_size': 2}",
+     "rate: 1Mbit, queue: 3028B, back: {rate: unlimited}", None),
     ("bw=4000", "rate: 4000Mbit", "Mininet ignores more than"),
     ("params1={'bw': 5, 'use_tbf': True}, params2={'bw': 5}", "rate: 5Mbit", "use_tbf=True"),
 ])
@@ -108,10 +112,6 @@ def test_a_links_settings_are_carried_over(imported, options, settings, note):
 
 
 @pytest.mark.parametrize("script, message", [
-    (PAIR.format("params1={'bw': 10}, params2={'bw': 1}"), "rate 10Mbit from a but 1Mbit from b"),
-    (PAIR.format("params2={'bw': 10}"), "rate unlimited from a but 10Mbit from b"),
-    (PAIR.format("bw=1, params1={'loss': 1}"), "loss 1% from a but unset from b"),
-    (PAIR.format("bw=1") + "link.intf2.config(bw=2)", "rate 1Mbit from a but 2Mbit from b"),
     (PAIR.format("delay='soon'"), "link a-b: delay='soon' is no time"),
     (PAIR.format("") + "net.addLink('a', 'c')", "KeyError in line 7"),
     (PAIR.format("") + "exit(3)", "it exits in line 7 with 3"),

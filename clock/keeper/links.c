@@ -353,10 +353,12 @@ void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb
     train->onward = next;
 }
 
-void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down)
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters there,
+                     lb_link_parameters back, bool down)
 {
-    for (directed_link_state *on = &links->directed_links[2 * link];
-         on < &links->directed_links[2 * link + 2]; on++) {
+    for (size_t side = 0; side < 2; side++) {
+        directed_link_state *on = &links->directed_links[2 * link + side];
+        lb_link_parameters parameters = side ? back : there;
         on->parameters = parameters;
         on->down = down;
         on->byte_time = lb_link_byte_time(&parameters);
@@ -407,6 +409,7 @@ lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
         lb_links_change(
             links, link,
             lb_link_timed_parameters(topology->links[link].kind, topology->links[link].parameters),
+            lb_link_timed_parameters(topology->links[link].kind, topology->links[link].back),
             false);
     return links;
 }

@@ -52,7 +52,8 @@ lb_links *lb_links_new(const lb_topology *topology, lb_event_queue *event_queue,
 void lb_links_free(lb_links *links);
 
 /* Frames that are already queued keep their times. A link that is down loses those too. */
-void lb_links_change(lb_links *links, size_t link, lb_link_parameters parameters, bool down);
+void lb_links_change(lb_links *links, size_t link, lb_link_parameters there,
+                     lb_link_parameters back, bool down);
 void lb_links_watch(lb_links *links, size_t link, bool watched);
 const lb_link_parameters *lb_links_parameters(const lb_links *links, uint32_t directed_link);
 

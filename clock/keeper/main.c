@@ -90,8 +90,11 @@ static bool is_switch(uint32_t directed_link)
 static void change_link(const lb_keeper_request *request)
 {
     lb_info("link %s is %s", keeper.topology->links[request->directed_link / 2].name,
-            request->down ? "down" : lb_link_parameters_describe(&request->parameters).text);
-    lb_links_change(links, request->directed_link / 2, request->parameters, request->down);
+            request->down
+                ? "down"
+                : lb_link_parameters_describe_both(&request->parameters, &request->back).text);
+    lb_links_change(links, request->directed_link / 2, request->parameters, request->back,
+                    request->down);
     for (uint32_t side = 0; side < 2; side++)
         if (is_switch(request->directed_link ^ side))
             lb_switches_await_port_change(

@@ -116,7 +116,8 @@ void run_until(network *self, lb_time end)
 
 void set_down(network *self, unsigned host, bool down)
 {
-    lb_links_change(self->links, host, self->topology->links[host].parameters, down);
+    lb_links_change(self->links, host, self->topology->links[host].parameters,
+                    self->topology->links[host].back, down);
 }
 
 void network_free(network *self)

@@ -230,7 +230,8 @@ static void a_new_rate_holds_for_frames_that_are_not_yet_queued(void **state)
     (void)state;
     network *net = network_new("rate: 1Gbit, delay: 0us", 1);
     send_trains(net, 0, 1, 1);
-    lb_links_change(net->links, 0, (lb_link_parameters){.rate = 100000000}, false);
+    lb_link_parameters changed = {.rate = 100000000};
+    lb_links_change(net->links, 0, changed, changed, false);
     send_trains(net, 0, 1, 1);
     run_until(net, LB_NEVER);
     assert_int_equal(net->deliveries[0].time, 2 * FRAME_TIME);

@@ -63,7 +63,7 @@ static void slow_down(unsigned host)
     lb_link_parameters slow = net->topology->links[host].parameters;
     slow.rate /= 10;
     slow.queue = 1 << 20;
-    lb_links_change(net->links, host, slow, false);
+    lb_links_change(net->links, host, slow, slow, false);
 }
 
 /* Sends 40 frames from h0 to a thread on h1, and gives the time that each link is blamed for. */

@@ -22,7 +22,7 @@
 
 static double rate_of(const lb_topology *topology, uint32_t directed_link)
 {
-    uint64_t rate = topology->links[directed_link / 2].parameters.rate;
+    uint64_t rate = lb_directed_link_parameters(topology, directed_link)->rate;
     return rate == LB_RATE_UNLIMITED ? INFINITY : (double)rate;
 }
 
@@ -264,17 +264,22 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
         lb_measurement measurement = {.directed_link = directed_link};
         snprintf(measurement.name, sizeof measurement.name, "%s, towards %s", link->name,
                  topology->nodes[towards].name);
-        if (link->parameters.rate == LB_RATE_UNLIMITED ||
+        if (isinf(rate_of(topology, directed_link)) ||
             !lb_link_kind_properties(link->kind)->is_packet)
             continue;
         if (directed_link / 2 < topology->packet_link_count) {
             double *rates = fill(topology, &measurement);
             plan(topology, measurement, rates, &measurements, suite);
             free(rates);
-        } else { /* Beside a tree, a direct link is its own shortest path. */
+        } else { /* Beside a tree, a direct link is a shortest path, but so is a parallel one. */
             lb_probe_route route = lb_probe_route_direct(
                 topology, lb_directed_link_source(topology, directed_link)->node, towards);
-            lb_plan_rate_measurement(topology, measurement.name, &route, &measurements, suite);
+            if (route.hops.directed_links[0] == directed_link)
+                lb_plan_rate_measurement(topology, measurement.name, &route, &measurements, suite);
+            else
+                lb_suite_add(suite, LB_SKIPPED, measurement.name, "",
+                             "the route to %s takes a parallel link",
+                             topology->nodes[towards].name);
         }
     }
     lb_measurements_run(probes, &measurements, suite);

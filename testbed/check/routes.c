@@ -44,7 +44,7 @@ lb_route_cost lb_route_part_cost(const lb_topology *topology, const lb_packet_ro
     lb_route_cost cost = {.rate = INFINITY, .survival = 1, .queue = INFINITY};
     for (size_t i = first; i < end; i++) {
         const lb_link_parameters *parameters =
-            &topology->links[hops->directed_links[i] / 2].parameters;
+            lb_directed_link_parameters(topology, hops->directed_links[i]);
         double rate = parameters->rate == LB_RATE_UNLIMITED ? INFINITY : (double)parameters->rate;
         cost.rate = MIN(cost.rate, rate);
         cost.bit_time += 1 / rate;

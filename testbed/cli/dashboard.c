@@ -42,9 +42,11 @@ typedef struct {
 } dashboard;
 
 /* `lambdabed link` may have changed the rate. The mean is 0 if it was unlimited for a time. */
-static uint64_t mean_rate(const lb_link *link, const lb_run_report *report, double from, double to)
+static uint64_t mean_rate(const lb_topology *topology, uint32_t directed_link,
+                          const lb_run_report *report, double from, double to)
 {
-    double rate = (double)link->parameters.rate;
+    const lb_link *link = &topology->links[directed_link / 2];
+    double rate = (double)lb_directed_link_parameters(topology, directed_link)->rate;
     double mean = rate;
     for (size_t i = 0; i < report->link_change_count; i++) {
         const lb_reported_link_change *change = &report->link_changes[i];
@@ -52,8 +54,9 @@ static uint64_t mean_rate(const lb_link *link, const lb_run_report *report, doub
             continue;
         if (rate == 0 && change->seconds > from)
             return 0;
-        double next = json_number_value(
-            json_object_get(json_array_get(report->link_changes_json, i), "rate"));
+        const json_t *there = json_array_get(report->link_changes_json, i);
+        const json_t *back = directed_link % 2 ? json_object_get(there, "back") : NULL;
+        double next = json_number_value(json_object_get(back ? back : there, "rate"));
         mean += (next - rate) * (to - fmax(change->seconds, from)) / (to - from);
         rate = next;
     }
@@ -65,9 +68,9 @@ static void add_to_history(dashboard *self, const lb_topology *topology,
 {
     double now = self->seconds + live->seconds;
     size_t count = MIN(topology->link_count, live->links.count);
-    uint64_t *rates = lb_calloc(count, sizeof *rates);
-    for (size_t i = 0; i < count; i++)
-        rates[i] = mean_rate(&topology->links[i], report, self->seconds, now);
+    uint64_t *rates = lb_calloc(2 * count, sizeof *rates);
+    for (uint32_t i = 0; i < 2 * count; i++)
+        rates[i] = mean_rate(topology, i, report, self->seconds, now);
     lb_load_history_add(&self->history, self->seconds, now, live->links.items, rates, count);
     free(rates);
 }

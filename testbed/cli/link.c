@@ -56,7 +56,8 @@ static bool link_verb(const lb_arguments *arguments, int *status, lb_error *erro
                                   .delay = options[LB_OPTION_DELAY],
                                   .jitter = options[LB_OPTION_JITTER],
                                   .loss = options[LB_OPTION_LOSS],
-                                  .queue = options[LB_OPTION_QUEUE]};
+                                  .queue = options[LB_OPTION_QUEUE],
+                                  .from = options[LB_OPTION_FROM]};
     char *name = read_operands(arguments, &change.state);
     if (!name && !lb_init_link_change_is_empty(&change))
         return lb_bad_input(error, "name the link to change, as in `%s`", lb_verb_link.example);
@@ -78,7 +79,7 @@ const lb_verb lb_verb_link = {
     .summary = "List links, or change one while the cluster runs",
     .example = "lambdabed link h0-s0 --rate 10Mbit --delay 5ms",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON) | LB_TAKES(RATE) | LB_TAKES(DELAY) |
-               LB_TAKES(JITTER) | LB_TAKES(LOSS) | LB_TAKES(QUEUE),
+               LB_TAKES(JITTER) | LB_TAKES(LOSS) | LB_TAKES(QUEUE) | LB_TAKES(FROM),
     .max_operands = 3,
     .act = link_verb,
 };

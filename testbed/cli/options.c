@@ -38,6 +38,7 @@ static const struct {
     [LB_OPTION_JITTER] = {"--jitter", "TIME", "vary the delay by up to this much either way"},
     [LB_OPTION_LOSS] = {"--loss", "PERCENT", "lose packets at random: 0.1%, or 0"},
     [LB_OPTION_QUEUE] = {"--queue", "SIZE", "let this many bytes wait for the rate"},
+    [LB_OPTION_FROM] = {"--from", "NODE", "change only the direction in which this end sends"},
     [LB_OPTION_JSON] = {"--json", NULL, "print JSON"},
     [LB_OPTION_HELP] = {"--help", NULL, "print this text"},
     [LB_OPTION_TRAFFIC] = {"--traffic", "CSV",

@@ -10,7 +10,7 @@
 #define MAX_CHANGES 100000
 
 typedef struct {
-    lb_link_parameters parameters;
+    lb_link_parameters sides[2]; /* from the lower end, and from the upper */
     bool down;
 } live_link;
 
@@ -30,7 +30,8 @@ lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_nam
         (lb_link_settings){topology, nodes, timekeeper,
                            lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
     for (size_t i = 0; i < topology->link_count; i++)
-        settings->links[i].parameters = topology->links[i].parameters;
+        settings->links[i] =
+            (live_link){.sides = {topology->links[i].parameters, topology->links[i].back}};
     return settings;
 }
 
@@ -38,15 +39,16 @@ static json_t *link_json(const lb_link_settings *settings, size_t index)
 {
     const lb_link *model = &settings->topology->links[index];
     const live_link *link = &settings->links[index];
-    return lb_link_parameters_add_json(
-        &link->parameters,
+    return lb_link_directions_add_json(
+        &link->sides[0], &link->sides[1],
         json_pack("{ss ss sb ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
                   "up", !link->down, "description",
-                  lb_link_parameters_describe(&link->parameters).text));
+                  lb_link_parameters_describe_both(&link->sides[0], &link->sides[1]).text));
 }
 
-static bool apply_change(const lb_link_settings *settings, lb_link_kind kind,
-                         const lb_init_link_change *change, live_link *link, lb_error *error)
+static bool change_direction(const lb_link_settings *settings, lb_link_kind kind,
+                             const lb_init_link_change *change, lb_link_parameters *parameters,
+                             lb_error *error)
 {
     const struct {
         const char *key, *text;
@@ -61,25 +63,41 @@ static bool apply_change(const lb_link_settings *settings, lb_link_kind kind,
         if (!lb_link_kind_may_change(kind, given[i].key))
             return lb_bad_input(error, "--%s: %s; set it under '%s' in the file", given[i].key,
                                 lb_link_kind_properties(kind)->why_fixed, lb_link_kind_name(kind));
-        if (!lb_link_parameters_set(&link->parameters, given[i].key, given[i].text, error))
+        if (!lb_link_parameters_set(parameters, given[i].key, given[i].text, error))
             return lb_bad_input(error, "--%s: %s", given[i].key, error->text);
     }
+    if (parameters->rate == LB_RATE_UNLIMITED && !change->queue)
+        parameters->queue = 0;
+    return lb_link_parameters_check(parameters, settings->topology->mtu, error);
+}
+
+static bool apply_change(const lb_link_settings *settings, const lb_link *model,
+                         const lb_init_link_change *change, live_link *link, lb_error *error)
+{
+    size_t only = 0;
+    if (change->from && change->state)
+        return lb_bad_input(error,
+                            "--from: a link goes up or down in both directions; leave it out");
+    if (change->from && !lb_link_side_named(settings->topology, model, change->from, &only, error))
+        return lb_bad_input(error, "--from: %s", error->text);
     if (change->state)
         link->down = strcmp(change->state, "down") == 0;
-    if (link->parameters.rate == LB_RATE_UNLIMITED && !change->queue)
-        link->parameters.queue = 0;
-    return lb_link_parameters_check(&link->parameters, settings->topology->mtu, error);
+    for (size_t side = 0; side < 2; side++)
+        if ((!change->from || side == only) &&
+            !change_direction(settings, model->kind, change, &link->sides[side], error))
+            return false;
+    return true;
 }
 
 /* A switch tells the controller of a port that is down. A host's end stays up, or the host would
- * lose its routes, and states the link's rate. */
-static bool set_port(const lb_link_settings *settings, const lb_link_end *end, live_link link,
-                     lb_error *error)
+ * lose its routes, and states the rate at which it sends. */
+static bool set_port(const lb_link_settings *settings, const lb_link_end *end, uint64_t rate,
+                     bool down, lb_error *error)
 {
     int network = settings->nodes[end->node].network;
     return end->node < settings->topology->host_count
-               ? lb_devices_state_speed(network, end->interface, link.parameters.rate, error)
-               : lb_devices_set_up(network, end->interface, !link.down, error);
+               ? lb_devices_state_speed(network, end->interface, rate, error)
+               : lb_devices_set_up(network, end->interface, !down, error);
 }
 
 bool lb_link_settings_change(lb_link_settings *settings, size_t index,
@@ -87,23 +105,23 @@ bool lb_link_settings_change(lb_link_settings *settings, size_t index,
 {
     const lb_link *model = &settings->topology->links[index];
     live_link link = settings->links[index];
-    if (!apply_change(settings, model->kind, change, &link, error))
+    if (!apply_change(settings, model, change, &link, error))
         return false;
     if (json_array_size(settings->changes) == MAX_CHANGES)
         return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
                        MAX_CHANGES);
-    lb_keeper_request request = {LB_KEEPER_CHANGE, 2 * (uint32_t)index,
-                                 lb_link_timed_parameters(model->kind, link.parameters),
-                                 .down = link.down};
+    lb_keeper_request request = {
+        LB_KEEPER_CHANGE, 2 * (uint32_t)index, lb_link_timed_parameters(model->kind, link.sides[0]),
+        lb_link_timed_parameters(model->kind, link.sides[1]), .down = link.down};
     lb_keeper_status status;
-    if (!set_port(settings, &model->upper, link, error) ||
+    if (!set_port(settings, &model->upper, link.sides[1].rate, link.down, error) ||
         (model->lower.node < settings->topology->host_count &&
-         !set_port(settings, &model->lower, link, error)) ||
+         !set_port(settings, &model->lower, link.sides[0].rate, link.down, error)) ||
         !lb_timekeeper_ask(settings->timekeeper, request, NULL, 0, &status, error))
         return false;
     settings->links[index] = link;
     lb_info("link %s is %s, with %s", model->name, link.down ? "down" : "up",
-            lb_link_parameters_describe(&link.parameters).text);
+            lb_link_parameters_describe_both(&link.sides[0], &link.sides[1]).text);
     json_t *entry = link_json(settings, index);
     json_object_set_new(entry, "at", json_integer(status.now));
     json_array_append_new(settings->changes, entry);

@@ -17,7 +17,8 @@ bool lb_link_settings_change(lb_link_settings *settings, size_t index,
                              const lb_init_link_change *change, lb_error *error);
 
 /* The caller owns the arrays. A link is {"name", "kind", "up", "description"}, and what
- * lb_link_parameters_add_json adds. A change is the same, with the emulated time it was made "at".
+ * lb_link_parameters_add_json adds; if its directions differ, "back" has the same for the one
+ * from its upper end. A change is a link with the emulated time that it was made "at".
  */
 lb_init_links lb_link_settings_one(const lb_link_settings *settings, size_t index);
 lb_init_links lb_link_settings_all(const lb_link_settings *settings);

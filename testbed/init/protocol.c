@@ -17,7 +17,8 @@ static const lb_record_type link_change_type = LB_RECORD_TYPE(lb_init_link_chang
     OPTIONAL_TEXT(lb_init_link_change, delay),
     OPTIONAL_TEXT(lb_init_link_change, jitter),
     OPTIONAL_TEXT(lb_init_link_change, loss),
-    OPTIONAL_TEXT(lb_init_link_change, queue));
+    OPTIONAL_TEXT(lb_init_link_change, queue),
+    OPTIONAL_TEXT(lb_init_link_change, from));
 
 static const lb_record_type link_type = LB_RECORD_TYPE(lb_init_link,
     OPTIONAL_TEXT(lb_init_link, name),
@@ -132,7 +133,7 @@ const char *lb_init_operation_name(lb_init_operation operation)
 bool lb_init_link_change_is_empty(const lb_init_link_change *change)
 {
     return !change->state && !change->rate && !change->delay && !change->jitter && !change->loss &&
-           !change->queue;
+           !change->queue && !change->from;
 }
 
 json_t *lb_init_request_encode(const lb_init_request *request)

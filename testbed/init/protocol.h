@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     const char *state; /* "up" or "down" */
     const char *rate, *delay, *jitter, *loss, *queue;
+    const char *from; /* the end whose sending direction they apply to; NULL for both */
 } lb_init_link_change;
 
 bool lb_init_link_change_is_empty(const lb_init_link_change *change);

@@ -68,7 +68,8 @@ bool lb_timekeeper_attach(int timekeeper, const lb_topology *topology, const lb_
         attached = tap >= 0 &&
                    (end->node >= topology->host_count ||
                     lb_devices_state_speed(nodes[end->node].network, end->interface,
-                                           topology->links[directed / 2].parameters.rate, error)) &&
+                                           lb_directed_link_parameters(topology, directed)->rate,
+                                           error)) &&
                    lb_timekeeper_ask(
                        timekeeper, (lb_keeper_request){LB_KEEPER_ATTACH, .directed_link = directed},
                        &tap, 1, &(lb_keeper_status){0}, error);

@@ -36,9 +36,10 @@ void lb_load_history_add(lb_load_history *history, double from, double to,
         merge_two(history);
     lb_sampled_load *loads = lb_calloc(2 * count, sizeof *loads);
     for (size_t i = 0; i < count; i++) {
-        double capacity = (double)rates[i] / 8 * (to - from);
-        for (size_t k = 0; capacity > 0 && k < 2 && k < links[i].direction_count; k++) {
-            float load = (float)((double)links[i].directions[k].bytes / capacity);
+        for (size_t k = 0; k < 2 && k < links[i].direction_count; k++) {
+            double capacity = (double)rates[2 * i + k] / 8 * (to - from);
+            float load =
+                capacity > 0 ? (float)((double)links[i].directions[k].bytes / capacity) : 0;
             loads[2 * i + k] = (lb_sampled_load){load, load};
         }
     }

@@ -25,8 +25,8 @@ typedef struct {
     size_t count, direction_count;
 } lb_load_history;
 
-/* Adds the traffic of an interval that follows the last. `rates` has those of the first `count`
- * links, which are the ones that are kept, and are the same each time. */
+/* Adds the traffic of an interval that follows the last. `rates` has both directions' of the first
+ * `count` links, which are the ones that are kept, and are the same each time. */
 void lb_load_history_add(lb_load_history *history, double from, double to,
                          const lb_reported_link *links, const uint64_t *rates, size_t count);
 

@@ -44,19 +44,31 @@ static lb_topology *topology_of(const lb_run_report *report, lb_error *error)
     return topology;
 }
 
-static int64_t busier_bytes(const view *of, size_t link)
+static int64_t bytes_of(const view *of, uint32_t directed_link)
 {
-    int64_t max = 0;
-    for (size_t i = 0; of->links && i < of->links[link].direction_count; i++)
-        max = MAX(max, of->links[link].directions[i].bytes);
-    return max;
+    const lb_reported_link *link = of->links ? &of->links[directed_link / 2] : NULL;
+    return link && directed_link % 2 < link->direction_count
+               ? link->directions[directed_link % 2].bytes
+               : 0;
+}
+
+static double busy_seconds(const view *of, uint32_t directed_link)
+{
+    double rate = (double)lb_directed_link_parameters(of->topology, directed_link)->rate;
+    return rate > 0 ? 8 * (double)bytes_of(of, directed_link) / rate : 0;
+}
+
+/* The directed link that was busy for longer, or else that carried more. */
+static uint32_t busier_direction(const view *of, size_t link)
+{
+    uint32_t up = 2 * (uint32_t)link;
+    double difference = busy_seconds(of, up + 1) - busy_seconds(of, up);
+    return up + (difference != 0 ? difference > 0 : bytes_of(of, up + 1) > bytes_of(of, up));
 }
 
 static double load_of(const view *of, size_t link)
 {
-    double rate = (double)of->topology->links[link].parameters.rate;
-    return rate > 0 && of->seconds > 0 ? 8 * (double)busier_bytes(of, link) / rate / of->seconds
-                                       : 0;
+    return of->seconds > 0 ? busy_seconds(of, busier_direction(of, link)) / of->seconds : 0;
 }
 
 /* Starting and ending a job sends next to nothing, so loads are taken over the jobs' time alone.
@@ -117,18 +129,19 @@ static json_t *loads_of(const view *of)
     for (size_t i = 0; of->links && i < of->topology->link_count; i++)
         json_array_append_new(loads, json_pack("{ss sf sI}", "name", of->topology->links[i].name,
                                                "load", fmin(load_of(of, i), 1e6), "bytes",
-                                               (json_int_t)busier_bytes(of, i)));
+                                               (json_int_t)bytes_of(of, busier_direction(of, i))));
     return loads;
 }
 
-/* By link, the seconds that a packet of the MTU takes. */
+/* By link, the seconds that a packet of the MTU takes in the slower direction. */
 static json_t *packet_times_of(const lb_topology *topology)
 {
     json_t *times = json_object();
     for (size_t i = 0; i < topology->link_count; i++) {
-        double rate = (double)topology->links[i].parameters.rate;
+        double byte_time = fmax(lb_link_byte_time(&topology->links[i].parameters),
+                                lb_link_byte_time(&topology->links[i].back));
         json_object_set_new(times, topology->links[i].name,
-                            json_real(rate > 0 ? 8.0 * topology->mtu / rate : 0));
+                            json_real(topology->mtu * byte_time / LB_SECOND));
     }
     return times;
 }

@@ -16,6 +16,7 @@ enum {
     AT,
     FIRST_ACTION,
     STATE = FIRST_ACTION + LB_ACTION_KILL + 1,
+    FROM,
     FIRST_PARAMETER,
     KEY_COUNT = FIRST_PARAMETER + LB_LINK_PARAMETER_COUNT
 };
@@ -30,6 +31,7 @@ static const lb_key keys[] = {
     LB_KEPT(FIRST_ACTION + LB_ACTION_AWG_JOIN, "awg-join", "h2"),
     LB_KEPT(FIRST_ACTION + LB_ACTION_KILL, "kill", "controller"),
     LB_KEPT(STATE, "state", "down"),
+    LB_KEPT(FROM, "from", "h0"),
     LB_KEPT(FIRST_PARAMETER + LB_LINK_RATE, "rate", "10Mbit"),
     LB_KEPT(FIRST_PARAMETER + LB_LINK_DELAY, "delay", "5ms"),
     LB_KEPT(FIRST_PARAMETER + LB_LINK_JITTER, "jitter", "1ms"),
@@ -62,6 +64,22 @@ static bool refuse_fixed(lb_link_kind kind, const char *key, const lb_value *val
     return false;
 }
 
+static bool read_from(const lb_topology *topology, const lb_value *const *values,
+                      lb_topology_event *event, lb_error *error)
+{
+    size_t side = 0;
+    if (values[STATE])
+        return lb_bad_input_at(error, values[FROM],
+                               "from: a link goes up or down in both directions; leave it out");
+    if (!lb_key_expect(&keys[FROM], values[FROM], LB_VALUE_TEXT, error))
+        return false;
+    const lb_link *link = &topology->links[event->link];
+    if (!lb_link_side_named(topology, link, values[FROM]->text, &side, error))
+        return lb_bad_input_at(error, values[FROM], "from: %s", error->text);
+    event->from = (side ? link->upper : link->lower).node;
+    return true;
+}
+
 static bool read_link_change(const lb_topology *topology, const lb_value *const *values,
                              lb_topology_event *event, lb_error *error)
 {
@@ -71,6 +89,9 @@ static bool read_link_change(const lb_topology *topology, const lb_value *const 
     if (!lb_topology_link(topology, name->text, &event->link, error))
         return lb_bad_input_at(error, name, "%s", error->text);
     if (values[STATE] && !read_state(values[STATE], event, error))
+        return false;
+    event->from = LB_NO_NODE;
+    if (values[FROM] && !read_from(topology, values, event, error))
         return false;
     bool changes = values[STATE];
     lb_link_kind kind = topology->links[event->link].kind;
@@ -242,9 +263,10 @@ void lb_events_free(lb_topology_event *events, size_t count)
     free(events);
 }
 
-static json_t *settings_json(const lb_topology_event *event)
+static json_t *settings_json(const lb_node *nodes, const lb_topology_event *event)
 {
-    json_t *settings = json_pack("{ss*}", "state", event->state);
+    json_t *settings = json_pack("{ss* ss*}", "state", event->state, "from",
+                                 event->from == LB_NO_NODE ? NULL : nodes[event->from].name);
     for (size_t i = 0; i < LB_LINK_PARAMETER_COUNT; i++)
         if (event->parameters[i])
             json_object_set_new(settings, lb_link_parameter_names[i],
@@ -271,7 +293,7 @@ json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology
     switch (event->action) {
     case LB_ACTION_LINK:
         return json_pack("{ss ss so}", "op", op, "name", topology->links[event->link].name,
-                         "settings", settings_json(event));
+                         "settings", settings_json(nodes, event));
     case LB_ACTION_CIRCUIT_ADD:
     case LB_ACTION_CIRCUIT_DEL:
         return json_pack("{ss ss ss}", "op", op, "a", nodes[event->circuit.a].name, "b",

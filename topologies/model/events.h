@@ -21,7 +21,8 @@ typedef struct lb_topology_event {
 
     /* Each action uses only its own members. */
     size_t link;
-    const char *state;                         /* the link's: "up", "down" or NULL */
+    const char *state; /* the link's: "up", "down" or NULL */
+    uint32_t from;     /* the end whose direction changes; LB_NO_NODE for both */
     char *parameters[LB_LINK_PARAMETER_COUNT]; /* the link's new values as written, or NULL */
     lb_host_pair circuit;
     lb_node_list *rings;

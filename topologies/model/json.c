@@ -42,14 +42,10 @@ static json_t *end_json(const lb_topology *topology, const lb_link_end *end)
 
 static json_t *link_json(const lb_topology *topology, const lb_link *link)
 {
-    json_t *back = lb_link_parameters_equal(&link->parameters, &link->back)
-                       ? NULL
-                       : lb_link_parameters_add_json(&link->back, json_object());
-    return lb_link_parameters_add_json(&link->parameters,
-                                       json_pack("{s:s, s:s, s:[o, o], s:o*}", "name", link->name,
-                                                 "kind", lb_link_kind_name(link->kind), "ends",
-                                                 end_json(topology, &link->lower),
-                                                 end_json(topology, &link->upper), "back", back));
+    return lb_link_directions_add_json(
+        &link->parameters, &link->back,
+        json_pack("{s:s, s:s, s:[o, o]}", "name", link->name, "kind", lb_link_kind_name(link->kind),
+                  "ends", end_json(topology, &link->lower), end_json(topology, &link->upper)));
 }
 
 static json_t *ports_json(const lb_topology *topology)

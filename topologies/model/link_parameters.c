@@ -105,6 +105,15 @@ json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t
     return object;
 }
 
+json_t *lb_link_directions_add_json(const lb_link_parameters *there, const lb_link_parameters *back,
+                                    json_t *object)
+{
+    lb_link_parameters_add_json(there, object);
+    if (!lb_link_parameters_equal(there, back))
+        json_object_set_new(object, "back", lb_link_parameters_add_json(back, json_object()));
+    return object;
+}
+
 static void add_part(lb_link_parameters_text *description, bool present, const char *name,
                      const char *value)
 {

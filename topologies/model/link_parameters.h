@@ -66,6 +66,10 @@ uint64_t lb_link_parameters_queue(const lb_link_parameters *parameters);
  * to an object, and returns it. */
 json_t *lb_link_parameters_add_json(const lb_link_parameters *parameters, json_t *object);
 
+/* The same for a link's first direction, and under "back" for its second if that differs. */
+json_t *lb_link_directions_add_json(const lb_link_parameters *there, const lb_link_parameters *back,
+                                    json_t *object);
+
 /* For people: "100 Mbit/s, delay 5 ms". It leaves defaults out. */
 typedef struct {
     char text[256];

@@ -97,6 +97,17 @@ static bool is_called(const lb_topology *topology, const lb_link *link, const ch
            (strcasecmp(name, lower) == 0 && stands_for(topology, link));
 }
 
+bool lb_link_side_named(const lb_topology *topology, const lb_link *link, const char *name,
+                        size_t *side, lb_error *error)
+{
+    const char *lower = topology->nodes[link->lower.node].name;
+    const char *upper = topology->nodes[link->upper.node].name;
+    *side = strcasecmp(name, upper) == 0;
+    return *side || strcasecmp(name, lower) == 0 ||
+           lb_bad_input(error, "'%s' is no end of %s; write %s or %s", LB_SHOWN(name), link->name,
+                        lower, upper);
+}
+
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error)
 {
     for (*link = 0; *link < topology->link_count; ++*link)

@@ -220,6 +220,10 @@ uint32_t lb_topology_node_named(const lb_topology *topology, const char *name);
  * switch whose uplink it is. */
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);
 
+/* Looks up an end of a link: 0 for the lower, and 1 for the upper. */
+bool lb_link_side_named(const lb_topology *topology, const lb_link *link, const char *name,
+                        size_t *side, lb_error *error);
+
 /* The number of a host's leaf. */
 static inline uint32_t lb_topology_leaf(const lb_topology *topology, uint32_t host)
 {
@@ -301,7 +305,9 @@ void lb_topology_print_networks(const lb_topology *topology, FILE *out);
  *   {"name", "slots", "mtu", "seed", "cpu": {"speed", "overhead_seconds"},
  *    "hosts": [{"name", "speed", "leaf", "address", "management_address"}],
  *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
- *    "links": [{"name", "kind", PARAMETERS,
+ *    "ports": {"electrical", "optical", "to_hosts", "between_switches", "to_optical",
+ *              "between_hosts"},
+ *    "links": [{"name", "kind", PARAMETERS, "back": {PARAMETERS} if it differs,
  *               "ends": [{"node", "port", "interface", "address"}, ...]}],
  *    "optical": null | {PARAMETERS, "circuits", "ports", "setup_seconds", "threshold", "connect"},
  *    "awg": null | {PARAMETERS, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",

@@ -1,6 +1,6 @@
 """What init asks the driver to build. The topology is as lb_topology_json writes it."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class BuildError(Exception):
@@ -25,12 +25,16 @@ class End(TypedDict):
     address: str  # on a host's first NIC of a network
 
 
-class Link(TypedDict):
-    name: str
-    kind: str
+class Direction(TypedDict):
     rate: int | None  # bits a second
     delay_seconds: float
+
+
+class Link(Direction):
+    name: str
+    kind: str
     ends: list[End]
+    back: NotRequired[Direction]  # if it differs
 
 
 class Topology(TypedDict):

@@ -29,9 +29,10 @@ LINKS_A_PATH = 6  # of the longest delay; more than most paths have
 
 def _send_buffer(topology: Topology) -> int:
     """As much as Linux would grow it to, and more where the network is long and fast."""
-    links = [link for link in topology["links"] if link["kind"] != "awg"]
-    rate = max((link["rate"] or 0 for link in links if link["kind"] != "uplink"), default=0)
-    delay = max((link["delay_seconds"] for link in links), default=0)
+    ways = [(link["kind"], way) for link in topology["links"] if link["kind"] != "awg"
+            for way in (link, link.get("back", link))]
+    rate = max((way["rate"] or 0 for kind, way in ways if kind != "uplink"), default=0)
+    delay = max((way["delay_seconds"] for _, way in ways), default=0)
     return min(MIN_BUFFER + int(rate / 8 * 2 * LINKS_A_PATH * delay), MAX_BUFFER)
 
 

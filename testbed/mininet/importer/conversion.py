@@ -14,6 +14,7 @@ FRAME = 1514  # bytes, for a queue that is given in packets
 MAX_NAME = 63  # bytes
 GOOD_NAME = re.compile(r"(?!(h\d+|p\d+|o0|a0|head|lo|controller|up|down|set|list|all|default)$)"
                        r"[a-z][a-z0-9_]{0,11}")
+UNSET = {"rate": "unlimited", "delay": "0", "jitter": "0", "loss": "0", "queue": "8MiB"}
 DECIMAL_PLACES = {"ns": 0, "us": 3, "ms": 6, "s": 9, "Mbit": 6, "%": 7}
 TC_TIME = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:([num]?s)(?:ecs?)?)?", re.I)
 SHAPING = ("bw", "delay", "jitter", "loss", "max_queue_size")
@@ -108,31 +109,28 @@ class Conversion:
         one, other = link.intf1.node.name, link.intf2.node.name
         what = f"link {one}-{other}"
         out, back = self.direction(what, link.intf1), self.direction(what, link.intf2)
-        for key in out | back:
-            if amount(out.get(key)) != amount(back.get(key)):
-                raise Inexpressible(
-                    f"{what} has {key} {out.get(key, 'unset')} from {one} but "
-                    f"{back.get(key, 'unset')} from {other}, and a topology file gives both "
-                    "directions the same settings; choose one for both ends in the script")
+        changed = {key: back.get(key, UNSET[key]) for key in out | back
+                   if amount(out.get(key)) != amount(back.get(key))}
+        if back["rate"] == "unlimited":
+            changed.pop("queue", None)
+        if changed:
+            out["back"] = f"{{{listed(changed)}}}"
         if type(link).__module__ != "mininet.link":
             self.notes.append(f"{what}: left out cls={shown(type(link))}")
-        settings = ", ".join(f"{key}: {value}" for key, value in out.items())
-        return f"  - {{between: [{self.names[one]}, {self.names[other]}], {settings}}}"
+        return f"  - {{between: [{self.names[one]}, {self.names[other]}], {listed(out)}}}"
 
     def text(self, name: str) -> str:
-        links: dict[frozenset[str], str] = {}
-        for link in self.links:
-            ends = link.intf1.node.name, link.intf2.node.name
-            if frozenset(ends) in links:
-                self.notes.append(f"link {'-'.join(ends)}: left out a second one between them")
-            else:
-                links[frozenset(ends)] = self.link(link)
+        links = [self.link(link) for link in self.links]
         notes = (re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", note) for note in self.notes)
         lines = [f"# {note.strip()}" for note in dict.fromkeys(notes)]
         name = os.fsencode(name)[:MAX_NAME].decode(errors="ignore")
         lines += [f"name: {json.dumps(name, ensure_ascii=False)}", f"hosts: {len(self.hosts)}",
                   f"switches: [{', '.join(self.names[switch] for switch in self.switches)}]"]
-        return "\n".join([*lines, "links:", *links.values(), ""])
+        return "\n".join([*lines, "links:", *links, ""])
+
+
+def listed(keys: dict[str, str]) -> str:
+    return ", ".join(f"{key}: {value}" for key, value in keys.items())
 
 
 def amount(text: str | None) -> Decimal:

@@ -12,7 +12,7 @@ static const lb_reported_link one = {
 static void add(lb_load_history *history, double from, double to, int64_t bytes)
 {
     directions[0].bytes = bytes;
-    lb_load_history_add(history, from, to, &one, &(uint64_t){8000}, 1);
+    lb_load_history_add(history, from, to, &one, (uint64_t[]){8000, 8000}, 1);
 }
 
 static void a_long_history_keeps_its_bytes_its_peak_and_its_recent_samples(void **state)

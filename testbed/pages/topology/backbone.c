@@ -20,8 +20,9 @@ static void number_vertices(lb_backbone *backbone)
     uint32_t *peers = lb_calloc(topology->node_count, sizeof *peers);
     for (uint32_t directed = 0; directed < 2 * topology->packet_link_count; directed++) {
         uint32_t node = lb_directed_link_source(topology, directed)->node;
-        degrees[node]++;
-        peers[node] = lb_directed_link_source(topology, directed ^ 1)->node;
+        uint32_t peer = lb_directed_link_source(topology, directed ^ 1)->node;
+        degrees[node] += degrees[node] == 0 || peers[node] != peer; /* parallel links count once */
+        peers[node] = peer;
     }
     memset(backbone->vertex_of, 0xff, topology->node_count * sizeof *backbone->vertex_of);
     for (uint32_t node = 0; node < topology->node_count; node++) {
@@ -72,9 +73,9 @@ lb_backbone lb_backbone_new(const lb_topology *topology)
     backbone.distances = lb_calloc(count * count, sizeof *backbone.distances);
     for (size_t link = 0; link < topology->packet_link_count; link++) {
         lb_edge edge = lb_backbone_edge(&backbone, link);
+        backbone.edge_count += edge.a != edge.b && !backbone.distances[edge.a * count + edge.b];
         backbone.distances[edge.a * count + edge.b] = edge.a != edge.b;
         backbone.distances[edge.b * count + edge.a] = edge.a != edge.b;
-        backbone.edge_count += edge.a != edge.b;
     }
     for (uint32_t a = 0; a < count; a++)
         for (uint32_t b = 0; b < count; b++)

@@ -15,6 +15,8 @@ enum {
     MAX_ARC_DEPTH = 110,
     NEIGHBOURING = 160, /* terminals up to this far apart are joined at their free ends */
     DIRECTIONS = 8,
+    FAN_PITCH = 10, /* between the control points of parallel links, at most */
+    FAN_WIDTH = 48,
 };
 
 typedef struct {
@@ -186,6 +188,34 @@ bool lb_drawing_route(const lb_drawing *drawing, uint32_t from, uint32_t to, dou
             }
         }
     return fewest == 0;
+}
+
+static void bend(lb_curve *curve, double aside)
+{
+    lb_vector from = curve->points[0];
+    lb_vector along = curve->points[curve->count - 1] - from;
+    if (curve->count == 2)
+        *curve = (lb_curve){4, {from, from + along / 4, from + 3 * along / 4, from + along}};
+    for (size_t i = 1; i + 1 < curve->count; i++)
+        curve->points[i] += I * along / cabs(along) * aside;
+}
+
+void lb_drawing_fan_out(lb_drawing *drawing)
+{
+    const lb_link *links = drawing->topology->links;
+    for (size_t link = 0; link < drawing->topology->link_count; link++) {
+        double before = 0;
+        double others = 0;
+        for (size_t other = 0; other < drawing->topology->link_count; other++) {
+            bool is_parallel = other != link && links[other].lower.node == links[link].lower.node &&
+                               links[other].upper.node == links[link].upper.node;
+            before += is_parallel && other < link;
+            others += is_parallel;
+        }
+        if (others > 0 && drawing->curves[link].count > 0)
+            bend(&drawing->curves[link],
+                 (before - others / 2) * fmin(FAN_PITCH, FAN_WIDTH / others));
+    }
 }
 
 /* It leaves each box in the direction given, and the harder the longer that is. */

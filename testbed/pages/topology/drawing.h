@@ -81,6 +81,9 @@ bool lb_drawing_route(const lb_drawing *drawing, uint32_t from, uint32_t to, dou
  * goes around other nodes where it finds a way. */
 lb_curve lb_drawing_arc(const lb_drawing *drawing, lb_host_pair hosts);
 
+/* A layout gives parallel links the same curve. This bends them apart. */
+void lb_drawing_fan_out(lb_drawing *drawing);
+
 typedef struct {
     double left, top, right, bottom;
 } lb_bounds;

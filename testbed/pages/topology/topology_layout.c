@@ -73,9 +73,21 @@ static bool try_full_mesh(lb_drawing *drawing, const lb_backbone *backbone)
     return true;
 }
 
-static bool try_dragonfly(lb_drawing *drawing, const lb_backbone *backbone)
+/* A small dragonfly may also be a ring or a mesh, and so the file's word counts. */
+static uint32_t *declared_groups(const lb_backbone *backbone)
 {
-    uint32_t *groups = lb_dragonfly_find(backbone);
+    const lb_shape *shape = &backbone->topology->shape;
+    if (shape->kind != LB_SHAPE_DRAGONFLY || shape->routers < 2)
+        return NULL;
+    uint32_t *groups = lb_calloc(backbone->count, sizeof *groups);
+    for (uint32_t v = 0; v < backbone->count; v++)
+        groups[v] = v / shape->routers;
+    return groups;
+}
+
+/* Takes over the groups, which may be NULL. */
+static bool try_dragonfly(lb_drawing *drawing, const lb_backbone *backbone, uint32_t *groups)
+{
     if (!groups)
         return false;
     lay_out_circle(drawing, backbone, groups, groups);
@@ -85,16 +97,25 @@ static bool try_dragonfly(lb_drawing *drawing, const lb_backbone *backbone)
     return true;
 }
 
+static void lay_out_backbone(lb_drawing *drawing)
+{
+    lb_backbone backbone = lb_backbone_new(drawing->topology);
+    if (!try_dragonfly(drawing, &backbone, declared_groups(&backbone)) &&
+        !try_grid(drawing, &backbone) && !try_full_mesh(drawing, &backbone) &&
+        !try_dragonfly(drawing, &backbone, lb_dragonfly_find(&backbone)) &&
+        !lb_layout_rows(drawing, MAX_TIERS, MAX_SHARE_WITHIN_ROWS))
+        lb_layout_stress(drawing, &backbone);
+    lb_backbone_free(&backbone);
+}
+
 lb_drawing lb_topology_layout(const lb_topology *topology)
 {
     lb_drawing drawing = lb_drawing_new(topology);
-    if (lb_layout_rows(&drawing, USUAL_TIERS, 0))
-        return drawing;
-    lb_backbone backbone = lb_backbone_new(topology);
-    if (!try_grid(&drawing, &backbone) && !try_full_mesh(&drawing, &backbone) &&
-        !try_dragonfly(&drawing, &backbone) &&
-        !lb_layout_rows(&drawing, MAX_TIERS, MAX_SHARE_WITHIN_ROWS))
-        lb_layout_stress(&drawing, &backbone);
-    lb_backbone_free(&backbone);
+    if (!lb_layout_rows(&drawing, USUAL_TIERS, 0))
+        lay_out_backbone(&drawing);
+    if (topology->shape.kind == LB_SHAPE_LEAF_SPINE)
+        snprintf(drawing.shape, sizeof drawing.shape, "%u × %u leaf-spine", topology->shape.leaves,
+                 topology->shape.spines);
+    lb_drawing_fan_out(&drawing);
     return drawing;
 }

@@ -45,6 +45,11 @@ typedef struct {
     size_t caption_count;
 } canvas;
 
+static lb_link_parameters_text describe(const lb_link *link)
+{
+    return lb_link_parameters_describe_both(&link->parameters, &link->back);
+}
+
 static void put_point(const canvas *on, const char *before, lb_vector point)
 {
     fprintf(on->out, "%s%.1f %.1f", before, creal(on->origin + point), cimag(on->origin + point));
@@ -113,7 +118,7 @@ static void draw_link(const canvas *on, size_t number)
     } else {
         fprintf(on->out, "stroke=\"%s\"><title>", is_marked ? MARKED : TREE);
     }
-    fprintf(on->out, "%s: %s", link->name, lb_link_parameters_describe(&link->parameters).text);
+    fprintf(on->out, "%s: %s", link->name, describe(link).text);
     if (is_marked)
         fprintf(on->out, " (%s)", on->drawing.marked);
     fputs("</title></path>\n", on->out);
@@ -214,8 +219,7 @@ static bool are_alike(const canvas *on, size_t a, size_t b)
 {
     const lb_link *links = on->topology->links;
     return links[a].kind == links[b].kind && on->drawing.is_marked[a] == on->drawing.is_marked[b] &&
-           strcmp(lb_link_parameters_describe(&links[a].parameters).text,
-                  lb_link_parameters_describe(&links[b].parameters).text) == 0;
+           strcmp(describe(&links[a]).text, describe(&links[b]).text) == 0;
 }
 
 /* The first link of each kind and setting, for a few of those. */
@@ -236,9 +240,8 @@ static void caption_links(canvas *on)
             on, is_marked ? MARKED : TREE,
             lb_format("%s links such as %s: %s%s%s%s",
                       link->kind == LB_LINK_UPLINK ? "switch" : lb_link_kind_name(link->kind),
-                      link->name, lb_link_parameters_describe(&link->parameters).text,
-                      is_marked ? " (" : "", is_marked ? on->drawing.marked : "",
-                      is_marked ? ")" : ""));
+                      link->name, describe(link).text, is_marked ? " (" : "",
+                      is_marked ? on->drawing.marked : "", is_marked ? ")" : ""));
     }
 }
 
@@ -335,8 +338,8 @@ void lb_picture_dot(FILE *out, const lb_topology *topology)
         bool in_tree = link < topology->links + topology->packet_link_count;
         fprintf(out, "  \"%s\" -- \"%s\" [label=\"%s\", color=\"%s\"]\n",
                 nodes[(in_tree ? &link->upper : &link->lower)->node].name,
-                nodes[(in_tree ? &link->lower : &link->upper)->node].name,
-                lb_link_parameters_describe(&link->parameters).text, colours[link->kind]);
+                nodes[(in_tree ? &link->lower : &link->upper)->node].name, describe(link).text,
+                colours[link->kind]);
     }
     for (size_t i = 0; i < topology->optical.connect_count; i++)
         fprintf(out,

@@ -45,7 +45,7 @@ def imported(lambdabed, tmp_path):
 
 def links_in(text):
     """The settings of each link."""
-    return [line.partition("], ")[2].rstrip("}") for line in text.splitlines() if "between" in line]
+    return [line.partition("], ")[2].removesuffix("}") for line in text.splitlines() if "between" in line]
 
 
 def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed, tmp_path):
@@ -56,7 +56,7 @@ def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed
         assert note in done.stderr and note in done.stdout
     (tmp_path / "lab.yaml").write_text(done.stdout)
     links = json.loads(lambdabed("validate", tmp_path / "lab.yaml", "--json").stdout)["links"]
-    assert len(links) == 11 and [links[-1][key] for key in (
+    assert len(links) == 12 and [links[-1][key] for key in (
         "name", "rate", "delay_seconds", "loss", "queue")] == ["h10-sw0", 27.5e6, .005, .005, 15140]
 
 

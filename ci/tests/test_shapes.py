@@ -1,6 +1,7 @@
 """Networks of any shape."""
 
 import json
+import re
 
 import harness
 from mpi_programs import Job, built, parameters, scene
@@ -71,6 +72,40 @@ def test_links_beside_a_tree_serve_the_path_direct(up):
     cases = cluster.json("check")["suites"][0]["cases"]
     assert {"h1-h2, towards h1", "h2 to h0, direct"} <= {case["name"] for case in cases}
     assert {case["outcome"] for case in cases} == {"passed"}
+
+
+def test_parallel_links_share_the_load_and_each_direction_has_its_own_settings(up, tmp_path):
+    cluster = up("""
+        cpu: {speed: unlimited}
+        hosts: 4
+        switches: [a, b]
+        links:
+          - {between: [h0, a], rate: 100Mbit, back: {rate: 10Mbit, delay: 1ms}}
+          - {between: [h1, a], rate: 100Mbit, count: 2}
+          - {between: [b, h2], rate: 100Mbit, back: {rate: 80Mbit}}
+          - {between: [h3, b], rate: 100Mbit}
+          - {between: [a, b], rate: 50Mbit}
+          - {between: [b, a], rate: 40Mbit, back: {rate: 50Mbit}}
+        events: [{at: 0, link: a-b.1, from: B, delay: 2ms}]""")
+    cases = {case["name"]: case for case in cluster.json("check")["suites"][0]["cases"]}
+    for name, rate in (("h0-a, towards h0", 10), ("h0-a, towards a", 100), ("h2-b, towards b", 80),
+                       ("a-b.1, towards a", 40), ("a-b.1, towards b", 50)):
+        assert (cases[name]["outcome"], cases[name]["observed"]) == ("passed", f"{rate} Mbit/s")
+    jobs = [Job(cluster, "--host", f"h1,{to}", *scene("transfer", 0, 1, 500000, 1))
+            for to in ("h2", "h3")]
+    assert carrying(jobs[0]) ^ carrying(jobs[1]) == {"a-b", "a-b.1", "h1-a", "h1-a.1", "h2-b",
+                                                     "h3-b"}
+    [link] = cluster.json("link", "a-b.1", "--from", "a", "--rate", "1Mbit")["links"]
+    assert link["description"] == "1 Mbit/s; back 40 Mbit/s, delay 2 ms"
+    assert "back" not in cluster.json("link", "a-b.1", "--rate", "1G", "--delay", "0")["links"][0]
+    assert "write a or b" in cluster.verb("link", "a-b", "--from", "h0", "--rate", "1G",
+                                          status=2).stderr
+
+    job = Job(cluster, "--host", "h3,h0", *scene("transfer", 0, 1, 500000, 1))
+    assert 0.4 < job.report["jobs"][0]["seconds"] < 0.45
+    (tmp_path / "r.json").write_text(json.dumps(job.report))
+    harness.lambdabed("report", tmp_path / "r.json", "--output", tmp_path / "r.html")
+    assert re.search(r"9\d% of h0-a: 100 Mbit/s; back 10 Mbit/s", (tmp_path / "r.html").read_text())
 
 
 def test_a_shape_is_drawn_and_not_planned(lambdabed, tmp_path):

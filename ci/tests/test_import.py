@@ -45,7 +45,7 @@ def imported(lambdabed, tmp_path):
 
 def links_in(text):
     """The settings of each link."""
-    return [line.partition("], ")[2].removesuffix("}") for line in text.splitlines() if "between" in line]
+    return [line.partition("], ")[2][:-1] for line in text.splitlines() if "between" in line]
 
 
 def test_a_mininet_topo_becomes_a_file_with_a_list_of_what_is_left_out(lambdabed, tmp_path):

@@ -4,6 +4,7 @@ import json
 import re
 
 import harness
+import pytest
 from mpi_programs import Job, built, parameters, scene
 
 LOOP = """
@@ -108,9 +109,51 @@ def test_parallel_links_share_the_load_and_each_direction_has_its_own_settings(u
     assert re.search(r"9\d% of h0-a: 100 Mbit/s; back 10 Mbit/s", (tmp_path / "r.html").read_text())
 
 
-def test_a_shape_is_drawn_and_not_planned(lambdabed, tmp_path):
+@pytest.mark.parametrize("sizes, hops", [
+    ("leaf-spine, leaves: 2, spines: 2, hosts: 2", ["leaf", "circuit", "leaf"]),
+    ("torus, sides: [4]", ["direct", "direct"])])
+def test_circuits_work_beside_a_shape(up, sizes, hops):
+    cluster = up(f"""
+        cpu: {{speed: unlimited}}
+        shape: {{kind: {sizes}, rate: 100Mbit}}
+        optical: {{rate: 1Gbit, circuits: 2, connect: [[h0, h2]]}}""")
+    job = Job(cluster, *scene("transfer", 0, 2, 500000, 1))
+    assert carrying(job) == {"h0-o0", "h2-o0"}
+    [way] = cluster.json("explain", "h1", "h3")["ways"]
+    assert [hop["network"] for hop in way["hops"]] == hops
+    assert way["hops"][-1]["reason"].endswith("leaf switch leaf1") or way["hops"][0][
+        "reason"].endswith("leads from h1 to h3")
+    job = Job(cluster, *scene("transfer", 1, 3, 500000, 1))
+    assert carrying(job) == {link for hop in way["hops"] for link in hop["links"]}
+    assert {case["outcome"] for case in cluster.json("check")["suites"][0]["cases"]} == {"passed"}
+
+
+@pytest.mark.parametrize("sizes, caption", [
+    ("leaf-spine, leaves: 4, spines: 2, hosts: 4", "4 × 2 leaf-spine"),
+    ("fat-tree, ports: 6", "3 tiers of switches, with 6 pods"),
+    ("torus, sides: [5, 4, 3]", "5 × 4 × 3 torus"),
+    ("torus, sides: [5, 3], hosts: 2", "5 × 3 torus"),
+    ("dragonfly, groups: 5, routers: 4, hosts: 2", "dragonfly of 5 groups"),
+    ("dragonfly, groups: 3, routers: 2, hosts: 1", "dragonfly of 3 groups")])
+def test_each_shape_is_recognised(lambdabed, tmp_path, sizes, caption):
+    path = harness.topology_argument(f"shape: {{kind: {sizes}, rate: 1G}}", tmp_path)
+    assert f">{caption}<" in lambdabed("graph", path).stdout
+
+
+@pytest.mark.parametrize("method", ["none", "switch", "communication", "balanced"])
+def test_a_tree_gets_the_same_plan_when_it_is_written_as_a_shape(lambdabed, tmp_path, method):
+    path = harness.topology_argument("""
+        shape: {kind: leaf-spine, leaves: 4, spines: 1, hosts: 16, rate: 1Gbit, uplink: 4Gbit}
+        optical: {rate: 32Gbit, circuits: 32, setup: 5ms}""", tmp_path)
+    traffic = harness.ROOT / "workloads/traffic/npb-mg-c-64.csv"
+    shape, tree = (
+        json.loads(lambdabed("plan", each, "--traffic", traffic, "--method", method,
+                             "--json").stdout, parse_float=lambda text: f"{float(text):.9g}")
+        for each in (path, "hybrid-64"))
+    assert shape == tree
+
+
+def test_a_shape_is_drawn(lambdabed, tmp_path):
     path = harness.topology_argument(LOOP, tmp_path)
     assert "h2-h1: 50 Mbit/s, delay 1 ms" in lambdabed("graph", path).stdout
     harness.call("dot", "-Tsvg", input=lambdabed("graph", path, "--format", "dot").stdout)
-    traffic = harness.ROOT / "workloads/traffic/npb-mg-c-64.csv"
-    assert "has no 'tree'" in lambdabed("plan", path, "--traffic", traffic, status=2).stderr

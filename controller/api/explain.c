@@ -26,6 +26,12 @@ static uint32_t leaf_of(const query *asked, uint32_t rank)
     return lb_topology_leaf(asked->topology, asked->job.hosts[rank]);
 }
 
+static const char *leaf_name(const query *asked, uint32_t rank)
+{
+    return asked->topology->nodes[lb_topology_leaf_node(asked->topology, leaf_of(asked, rank))]
+        .name;
+}
+
 static json_t *why_uplink(const query *asked)
 {
     const lb_optical *optical = &asked->topology->optical;
@@ -48,11 +54,12 @@ static json_t *why_uplink(const query *asked)
             !lb_circuit_is_cut(table, each) &&
             lb_same_hosts(leaves,
                           (lb_host_pair){leaf_of(asked, asked->from), leaf_of(asked, asked->to)}))
-            return json_sprintf("the plan, %s, leaves this share to the uplink",
-                                lb_method_name(asked->replanner->method));
+            return json_sprintf("the plan, %s, leaves this share to the %s",
+                                lb_method_name(asked->replanner->method),
+                                asked->topology->is_tree ? "uplink" : "packet network");
     }
-    return json_sprintf("no working circuit between the job's hosts leads from s%u to s%u",
-                        leaf_of(asked, asked->from), leaf_of(asked, asked->to));
+    return json_sprintf("no working circuit between the job's hosts leads from %s to %s",
+                        leaf_name(asked, asked->from), leaf_name(asked, asked->to));
 }
 
 static json_t *why(const query *asked, uint32_t at, lb_route hop)
@@ -76,7 +83,7 @@ static json_t *why(const query *asked, uint32_t at, lb_route hop)
         return json_sprintf("the plan, %s, gives this share to the relay %s, to spare busier links",
                             lb_method_name(asked->replanner->method), name_of(asked, hop.via));
     if (leaf_of(asked, at) == leaf_of(asked, asked->to))
-        return json_sprintf("both are on the leaf switch s%u", leaf_of(asked, at));
+        return json_sprintf("both are on the leaf switch %s", leaf_name(asked, at));
     return why_uplink(asked);
 }
 
@@ -139,28 +146,13 @@ static json_t *path_of(query *asked, json_t *hops, double share)
                      hop_links(asked, asked->to, back));
 }
 
-static json_t *path_json(query *asked, lb_route hop, double share)
+/* Without a tree: a hop to each host along the shortest path. The first one also gives `cause`,
+ * which may be NULL, and is taken over. */
+static void add_graph_hops(json_t *hops, const lb_topology *topology, uint32_t at, uint32_t to,
+                           json_t *cause)
 {
-    json_t *hops = json_array();
-    for (uint32_t at = asked->from; at != asked->to;
-         at = hop.via, hop = hop_at(asked, at, asked->to))
-        json_array_append_new(
-            hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
-                            name_of(asked, hop.via), "network",
-                            hop.remote                                      ? "circuit"
-                            : leaf_of(asked, at) == leaf_of(asked, hop.via) ? "leaf"
-                                                                            : "uplink",
-                            "reason", why(asked, at, hop), "links", hop_links(asked, at, hop)));
-    return path_of(asked, hops, share);
-}
-
-/* Without a tree: from host to host along the shortest path. */
-static json_t *graph_path(query *asked)
-{
-    const lb_topology *topology = asked->topology;
-    uint32_t at = asked->job.hosts[asked->from];
-    lb_packet_route route = lb_topology_route(topology, at, asked->job.hosts[asked->to]);
-    json_t *hops = json_array();
+    lb_packet_route route = lb_topology_route(topology, at, to);
+    size_t first = json_array_size(hops);
     json_t *links = json_array(); /* since the last host */
     char *reason = lb_strdup("");
     for (size_t i = 0; i < route.count; i++) {
@@ -185,7 +177,40 @@ static json_t *graph_path(query *asked)
     }
     free(reason);
     json_decref(links);
-    return path_of(asked, hops, 1);
+    json_t *hop = json_array_get(hops, first);
+    if (cause && hop)
+        json_object_set_new(hop, "reason",
+                            json_sprintf("%s; %s",
+                                         json_string_value(json_object_get(hop, "reason")),
+                                         json_string_value(cause)));
+    json_decref(cause);
+}
+
+static void add_hop(json_t *hops, const query *asked, uint32_t at, lb_route hop)
+{
+    const lb_topology *topology = asked->topology;
+    bool has_circuits = topology->optical.node != LB_NO_NODE;
+    bool stays_on_leaf = leaf_of(asked, at) == leaf_of(asked, hop.via);
+    if (topology->is_tree || hop.remote || (stays_on_leaf && has_circuits))
+        json_array_append_new(hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
+                                              name_of(asked, hop.via), "network",
+                                              hop.remote      ? "circuit"
+                                              : stays_on_leaf ? "leaf"
+                                                              : "uplink",
+                                              "reason", why(asked, at, hop), "links",
+                                              hop_links(asked, at, hop)));
+    else
+        add_graph_hops(hops, topology, asked->job.hosts[at], asked->job.hosts[hop.via],
+                       has_circuits || asked->has_user_route ? why(asked, at, hop) : NULL);
+}
+
+static json_t *path_json(query *asked, lb_route hop, double share)
+{
+    json_t *hops = json_array();
+    for (uint32_t at = asked->from; at != asked->to;
+         at = hop.via, hop = hop_at(asked, at, asked->to))
+        add_hop(hops, asked, at, hop);
+    return path_of(asked, hops, share);
 }
 
 /* The hops from one host to another of its ring, or NULL if it is in no such ring. */
@@ -215,8 +240,7 @@ static json_t *ring_hops(const query *asked, const char *reason)
 static json_t *ring_or_tree(query *asked)
 {
     const lb_topology *topology = asked->topology;
-    json_t *tree =
-        topology->is_tree ? path_json(asked, (lb_route){.via = asked->to}, 1) : graph_path(asked);
+    json_t *tree = path_json(asked, (lb_route){.via = asked->to}, 1);
     if (topology->awg.node == LB_NO_NODE || asked->from == asked->to)
         return tree;
     lb_tree_cost cost =

@@ -263,15 +263,15 @@ static void add_neighbourhood(table_builder *builder)
     lb_route_table *table = &builder->table;
     uint64_t sharing = 0;
     table->near = lb_calloc(placement->ranks, sizeof *table->near);
-    for (uint32_t rank = 0; rank < placement->ranks && topology->is_tree; rank++) {
+    for (uint32_t rank = 0; rank < placement->ranks; rank++) {
         sharing += placement->hosts[rank] == builder->here;
         if (lb_topology_leaf(topology, placement->hosts[rank]) ==
             lb_topology_leaf(topology, builder->here))
             table->near[table->near_count++] = rank;
     }
-    if (builder->job->has_circuits &&
-        topology->links[builder->here].parameters.rate != LB_RATE_UNLIMITED)
-        table->tree_rate = topology->links[builder->here].parameters.rate / 8 / MAX(sharing, 1);
+    if (builder->job->has_circuits)
+        table->tree_rate =
+            lb_topology_host_parameters(topology, builder->here)->rate / 8 / MAX(sharing, 1);
 }
 
 static void add_draining(lb_route_table *table, const lb_circuit_table *circuits, uint32_t here)

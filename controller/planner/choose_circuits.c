@@ -80,14 +80,15 @@ static size_t list_partners(allocation *state, const lb_demand *demand, partners
         lb_host_pair hosts = {MIN(each->from, each->to), MAX(each->from, each->to)};
         state->traffic[hosts.a] += each->bytes;
         state->traffic[hosts.b] += each->bytes;
+        uint32_t near = lb_topology_leaf(topology, hosts.a);
+        uint32_t far = lb_topology_leaf(topology, hosts.b);
         if (is_candidate(state, each))
-            all[count++] = (partners){
-                {lb_topology_leaf(topology, hosts.a), lb_topology_leaf(topology, hosts.b)},
-                hosts,
-                state->by_bytes ? each->bytes : 0,
-                each->order,
-                each->relays,
-                false};
+            all[count++] = (partners){{MIN(near, far), MAX(near, far)},
+                                      hosts,
+                                      state->by_bytes ? each->bytes : 0,
+                                      each->order,
+                                      each->relays,
+                                      false};
     }
     qsort(all, count, sizeof *all, by_hosts);
     size_t kept = 0;
@@ -138,13 +139,13 @@ static bool comes_before(const allocation *state, const group *one, const group 
 /* The host with the least traffic of those on another's leaf that have no circuit yet. */
 static uint32_t idlest(const allocation *state, uint32_t neighbour, const bool *relays)
 {
-    const lb_node *nodes = state->resources->topology->nodes;
-    const lb_node *leaf = &nodes[nodes[neighbour].parent];
+    const lb_topology *topology = state->resources->topology;
+    const lb_leaf *leaf = &topology->leaves[lb_topology_leaf(topology, neighbour)];
     uint32_t best = LB_NO_NODE;
-    for (uint32_t host = leaf->first_host; host < leaf->first_host + leaf->host_count; host++)
-        if (relays[host] && state->used[host] == 0 && is_free(state, host) &&
-            (best == LB_NO_NODE || state->traffic[host] < state->traffic[best]))
-            best = host;
+    for (const uint32_t *host = leaf->hosts; host < leaf->hosts + leaf->host_count; host++)
+        if (relays[*host] && state->used[*host] == 0 && is_free(state, *host) &&
+            (best == LB_NO_NODE || state->traffic[*host] < state->traffic[best]))
+            best = *host;
     return best;
 }
 

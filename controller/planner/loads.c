@@ -5,9 +5,21 @@
 
 #include "common/memory.h"
 
+static void add_route(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to)
+{
+    lb_packet_route route = lb_topology_route(topology, from, to);
+    for (size_t i = 0; i < route.count; i++)
+        path->links[path->count++] = route.directed_links[i];
+}
+
+/* Planning for a large tree spends much of its time here. Link n is the one above node n. */
 void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint32_t from,
                            uint32_t to)
 {
+    if (!topology->is_tree) {
+        add_route(path, topology, from, to);
+        return;
+    }
     for (; from != to; from = topology->nodes[from].parent, to = topology->nodes[to].parent) {
         path->links[path->count++] = 2 * from;
         path->links[path->count++] = 2 * to + 1;
@@ -21,16 +33,15 @@ void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, u
         2 * (uint32_t)topology->packet_link_count + host * topology->optical.ports + port;
 }
 
-lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
-                             const lb_crossing *crossing)
+void lb_link_path_set(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to,
+                      const lb_crossing *crossing)
 {
-    lb_link_path path = {0};
-    lb_link_path_add_tree(&path, topology, from, crossing ? crossing->entry : to);
+    path->count = 0;
+    lb_link_path_add_tree(path, topology, from, crossing ? crossing->entry : to);
     if (crossing) {
-        lb_link_path_add_circuit(&path, topology, crossing->entry, crossing->port);
-        lb_link_path_add_tree(&path, topology, crossing->exit, to);
+        lb_link_path_add_circuit(path, topology, crossing->entry, crossing->port);
+        lb_link_path_add_tree(path, topology, crossing->exit, to);
     }
-    return path;
 }
 
 lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
@@ -40,8 +51,10 @@ lb_loads lb_loads_new(const lb_topology *topology, uint32_t phases)
     lb_loads loads = {count, phases, lb_calloc(count, sizeof(double)),
                       lb_calloc(count * phases, sizeof(double))};
     for (size_t link = 0; link < count; link++) {
-        const lb_link *cable = &topology->links[link < 2 * tree ? link / 2 : link - tree];
-        loads.seconds_per_byte[link] = lb_link_byte_time(&cable->parameters) / LB_SECOND;
+        const lb_link_parameters *parameters =
+            link < 2 * tree ? lb_directed_link_parameters(topology, (uint32_t)link)
+                            : &topology->optical.parameters;
+        loads.seconds_per_byte[link] = lb_link_byte_time(parameters) / LB_SECOND;
     }
     return loads;
 }
@@ -98,17 +111,17 @@ lb_loads lb_loads_of(const lb_topology *topology, const lb_demand *demand, const
                            ? lb_splits_shares(splits, each->from, each->to, &shares)
                            : 0;
         double rest = 1;
+        lb_link_path path;
         for (size_t k = 0; k < count; k++) {
-            lb_link_path path =
-                lb_link_path_of(topology, each->from, each->to,
-                                lb_crossing_from(&crossings, shares[k].relay, each->to));
+            lb_link_path_set(&path, topology, each->from, each->to,
+                             lb_crossing_from(&crossings, shares[k].relay, each->to));
             lb_loads_add(&loads, &path, each->phase, shares[k].share * each->bytes);
             rest -= shares[k].share;
         }
         const lb_crossing *direct = each->eligibility == LB_DIRECT_CIRCUIT
                                         ? lb_crossing_between(&crossings, each->from, each->to)
                                         : NULL;
-        lb_link_path path = lb_link_path_of(topology, each->from, each->to, direct);
+        lb_link_path_set(&path, topology, each->from, each->to, direct);
         lb_loads_add(&loads, &path, each->phase, rest * each->bytes);
     }
     free(crossings.all);

@@ -1,16 +1,16 @@
 /* The time for which each directed link is busy, in each phase.
  *
- * Link n of the tree is the one above node n. It is the directed link 2n upwards, and 2n + 1
- * downwards. After those come the hosts' optical ports, each for what it sends. */
+ * The packet network's directed links have their numbers in the topology. After those come the
+ * hosts' optical ports, each for what it sends. */
 #pragma once
 
 #include "controller/planner/demand.h"
 #include "controller/planner/traffic_splits.h"
 
-/* The directed links that some bytes take. */
+/* The directed links that some bytes take. It is large, so only its `count` is initialised. */
 typedef struct {
     size_t count;
-    uint32_t links[2 * LB_MAX_TREE_LEVELS + 1];
+    uint32_t links[2 * LB_MAX_HOPS + 1];
 } lb_link_path;
 
 /* Each appends. A circuit counts once, at the port that sends. */
@@ -19,9 +19,9 @@ void lb_link_path_add_tree(lb_link_path *path, const lb_topology *topology, uint
 void lb_link_path_add_circuit(lb_link_path *path, const lb_topology *topology, uint32_t host,
                               uint32_t port);
 
-/* Over the crossing, or over the tree for NULL. */
-lb_link_path lb_link_path_of(const lb_topology *topology, uint32_t from, uint32_t to,
-                             const lb_crossing *crossing);
+/* Over the crossing, or over the packet network for NULL. */
+void lb_link_path_set(lb_link_path *path, const lb_topology *topology, uint32_t from, uint32_t to,
+                      const lb_crossing *crossing);
 
 typedef struct {
     size_t link_count;

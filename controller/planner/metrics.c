@@ -70,9 +70,40 @@ static double length_of(const measurement *of, const lb_link_parameters *paramet
     return parameters->rate == LB_RATE_UNLIMITED ? 0 : of->fastest / (double)parameters->rate;
 }
 
+/* Of links from one host to the next. Each switch is a hop, as long as its link towards the nearer
+ * host. One in the middle is as long as the longer of its two links. */
+static double stretch_distance(const measurement *of, const uint32_t *links, size_t count)
+{
+    double in = length_of(of, lb_directed_link_parameters(of->topology, links[0]));
+    double distance = count == 1 ? in : 0;
+    for (size_t i = 1; i < count; i++) {
+        double out = length_of(of, lb_directed_link_parameters(of->topology, links[i]));
+        distance += 2 * i + 1 < count ? in : 2 * i > count + 1 ? out : MAX(in, out);
+        in = out;
+    }
+    return distance;
+}
+
+static double route_distance(const measurement *of, uint32_t from, uint32_t to)
+{
+    lb_packet_route route = lb_topology_route(of->topology, from, to);
+    double distance = 0;
+    for (size_t first = 0, end = 1; end <= route.count; end++) {
+        uint32_t node =
+            lb_directed_link_source(of->topology, route.directed_links[end - 1] ^ 1)->node;
+        if (node < of->topology->host_count) {
+            distance += stretch_distance(of, route.directed_links + first, end - first);
+            first = end;
+        }
+    }
+    return distance;
+}
+
 /* As Takizawa, Endo and Matsuoka count, into the highest switch and out again is one link. */
 static double tree_distance(const measurement *of, uint32_t from, uint32_t to)
 {
+    if (!of->topology->is_tree)
+        return route_distance(of, from, to);
     const lb_node *nodes = of->topology->nodes;
     double distance = 0;
     for (; from != to; from = nodes[from].parent, to = nodes[to].parent)
@@ -81,10 +112,20 @@ static double tree_distance(const measurement *of, uint32_t from, uint32_t to)
     return distance;
 }
 
-static double distance_of(const measurement *of, lb_path_size size)
+/* Of a shortest path of that size. Only in a tree are all hops inside leaves equally long. */
+static double path_distance(const measurement *of, uint32_t from, uint32_t to, lb_path_size size)
 {
-    return size.tree_hops * length_of(of, &of->topology->links[0].parameters) +
-           size.circuits * length_of(of, &of->topology->optical.parameters);
+    double distance = size.circuits * length_of(of, &of->topology->optical.parameters);
+    if (of->topology->is_tree)
+        return distance +
+               size.tree_hops * length_of(of, lb_topology_host_parameters(of->topology, from));
+    for (uint32_t at = from; at != to;) {
+        lb_path_hop hop = {to, LB_TREE_HOP, LB_TREE_HOP};
+        lb_paths_next(of->paths, at, to, at, to, &hop);
+        distance += hop.local_port == LB_TREE_HOP ? tree_distance(of, at, hop.host) : 0;
+        at = hop.host;
+    }
+    return distance;
 }
 
 /* Adds the distance of each path of large messages, with its share of the weight. */
@@ -93,7 +134,7 @@ static void count_distance(const measurement *of, uint32_t from, uint32_t to, do
 {
     lb_path_size size;
     if (of->paths && lb_paths_size(of->paths, from, to, &size)) {
-        add_sample(all, distance_of(of, size), weight);
+        add_sample(all, path_distance(of, from, to, size), weight);
         return;
     }
     const lb_share *shares = NULL;
@@ -101,8 +142,10 @@ static void count_distance(const measurement *of, uint32_t from, uint32_t to, do
     double rest = 1;
     for (size_t i = 0; i < count; i++) {
         const lb_crossing *crossing = lb_crossing_from(&of->crossings, shares[i].relay, to);
-        size = (lb_path_size){(crossing->entry != from) + (crossing->exit != to), 1};
-        add_sample(all, distance_of(of, size), weight * shares[i].share);
+        double distance = tree_distance(of, from, crossing->entry) +
+                          tree_distance(of, crossing->exit, to) +
+                          length_of(of, &of->topology->optical.parameters);
+        add_sample(all, distance, weight * shares[i].share);
         rest -= shares[i].share;
     }
     add_sample(all, tree_distance(of, from, to), weight * rest);
@@ -151,17 +194,15 @@ static average distance_with_shares(const measurement *of, const double *ranks, 
     return on_tree;
 }
 
-static average distance_to_all(const measurement *of)
+/* A tree may be too large to go through all pairs of hosts. */
+static average distance_by_classes(const measurement *of, const double *ranks)
 {
-    double *ranks = lb_calloc(of->topology->host_count, sizeof *ranks);
     host_class *classes = lb_calloc(of->topology->host_count, sizeof *classes);
-    for (uint32_t rank = 0; rank < of->plan->ranks; rank++)
-        ranks[of->plan->hosts[rank]]++;
     size_t count = list_classes(of, ranks, classes);
     average all = {0};
     for (const host_class *to = classes; to < classes + count; to++) {
         add_sample(&all, 0, to->squares - to->ranks);
-        add_sample(&all, distance_of(of, (lb_path_size){1, 0}),
+        add_sample(&all, length_of(of, lb_topology_host_parameters(of->topology, to->host)),
                    to->ranks * to->ranks - to->squares);
         for (const host_class *from = classes; from < classes + count; from++) {
             if (from != to && of->paths)
@@ -172,6 +213,25 @@ static average distance_to_all(const measurement *of)
     }
     all = distance_with_shares(of, ranks, all);
     free(classes);
+    return all;
+}
+
+static average distance_by_pairs(const measurement *of, const double *ranks)
+{
+    average all = {0};
+    for (uint32_t from = 0; from < of->topology->host_count; from++)
+        for (uint32_t to = 0; to < of->topology->host_count && ranks[from] > 0; to++)
+            if (ranks[to] > 0)
+                count_distance(of, from, to, ranks[from] * (ranks[to] - (from == to)), &all);
+    return all;
+}
+
+static average distance_to_all(const measurement *of)
+{
+    double *ranks = lb_calloc(of->topology->host_count, sizeof *ranks);
+    for (uint32_t rank = 0; rank < of->plan->ranks; rank++)
+        ranks[of->plan->hosts[rank]]++;
+    average all = (of->topology->is_tree ? distance_by_classes : distance_by_pairs)(of, ranks);
     free(ranks);
     return all;
 }
@@ -191,7 +251,7 @@ static lb_demand partners_of(const lb_traffic *traffic, uint64_t threshold)
 
 static json_t *switch_pairs(const measurement *of, const lb_demand *partners)
 {
-    size_t leaves = lb_topology_leaf(of->topology, of->topology->host_count - 1) + 1;
+    size_t leaves = lb_topology_leaf_count(of->topology);
     json_t *zero = json_integer(0);
     json_t *table = json_array();
     for (size_t i = 0; i < leaves * leaves; i++) {
@@ -227,8 +287,9 @@ lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *t
     lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
                               : lb_loads_of(topology, &demand, &plan->splits);
     lb_demand_clear(&demand);
-    for (size_t i = 0; i < topology->routing.first_link; i++)
-        of.fastest = MAX(of.fastest, (double)topology->links[i].parameters.rate);
+    of.fastest = (double)topology->optical.parameters.rate;
+    for (uint32_t i = 0; i < 2 * topology->packet_link_count; i++)
+        of.fastest = MAX(of.fastest, (double)lb_directed_link_parameters(topology, i)->rate);
     lb_demand partners = partners_of(traffic, topology->optical.threshold);
     average near = {0};
     for (size_t i = 0; i < partners.count; i++) {

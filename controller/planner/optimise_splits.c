@@ -61,7 +61,8 @@ static void measure_norms(optimiser *state)
 static double seconds_of_part(const optimiser *state, const lb_transfer *transfer, size_t option,
                               uint32_t link)
 {
-    bool relays = option > 0 && link / 2 != transfer->from && link / 2 != transfer->to;
+    const uint32_t *own = state->topology->host_links;
+    bool relays = option > 0 && link != own[transfer->from] && (link ^ 1) != own[transfer->to];
     return transfer->bytes / PARTS * state->loads.seconds_per_byte[link] *
            (relays ? RELAY_PENALTY : 1);
 }
@@ -109,8 +110,8 @@ static void rebalance(optimiser *state, pair *hosts)
     lb_link_path paths[MAX_RELAYS + 1];
     double surcharges[MAX_RELAYS + 1] = {0};
     for (size_t i = 0; i < hosts->count; i++) {
-        paths[i] = lb_link_path_of(state->topology, hosts->first->from, hosts->first->to,
-                                   hosts->crossings[i]);
+        lb_link_path_set(&paths[i], state->topology, hosts->first->from, hosts->first->to,
+                         hosts->crossings[i]);
         move(state, hosts, i, &paths[i], -hosts->parts[i]);
         surcharges[i] = power(state, hosts->surcharges[i]);
     }

@@ -76,7 +76,8 @@ static void load_path(path_loader *loader, const routed_job *job, lb_transfer tr
         if (transfer.eligibility == LB_ANY_ROUTE)
             lb_paths_next(job->paths, at, to, layout->position[sender],
                           layout->position[transfer.to], &hop);
-        lb_link_path path = {0};
+        lb_link_path path;
+        path.count = 0;
         if (hop.local_port == LB_TREE_HOP)
             lb_link_path_add_tree(&path, loader->topology, at, hop.host);
         else

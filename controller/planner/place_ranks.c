@@ -92,18 +92,40 @@ static void move_one_rank(const graph *ranks, idx_t *leaf_of, idx_t *room, idx_t
     room[target]--;
 }
 
-/* Leaves `leaf_of` a partition that fits, whatever METIS has made of it. */
-static void partition(graph *ranks, idx_t leaves, idx_t capacity, idx_t *leaf_of)
+static uint32_t capacity_of(const lb_topology *topology, idx_t leaf)
 {
+    return topology->leaves[leaf].host_count * topology->slots;
+}
+
+/* Each leaf's share of the ranks, or NULL if all are equal. */
+static real_t *shares_of(const lb_topology *topology, idx_t leaves)
+{
+    uint32_t total = 0;
+    bool are_equal = true;
+    for (idx_t leaf = 0; leaf < leaves; leaf++) {
+        total += capacity_of(topology, leaf);
+        are_equal &= capacity_of(topology, leaf) == capacity_of(topology, 0);
+    }
+    real_t *shares = are_equal ? NULL : lb_calloc((size_t)leaves, sizeof *shares);
+    for (idx_t leaf = 0; leaf < leaves && shares; leaf++)
+        shares[leaf] = (real_t)capacity_of(topology, leaf) / (real_t)total;
+    return shares;
+}
+
+/* Leaves `leaf_of` a partition that fits, whatever METIS has made of it. */
+static void partition(const lb_topology *topology, graph *ranks, idx_t leaves, idx_t *leaf_of)
+{
+    real_t *shares = shares_of(topology, leaves);
     idx_t options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
     options[METIS_OPTION_SEED] = 1;
     options[METIS_OPTION_NCUTS] = 4;
     METIS_PartGraphRecursive(&ranks->ranks, &(idx_t){1}, ranks->first, ranks->partners, NULL, NULL,
-                             ranks->weights, &leaves, NULL, NULL, options, &(idx_t){0}, leaf_of);
+                             ranks->weights, &leaves, shares, NULL, options, &(idx_t){0}, leaf_of);
+    free(shares);
     idx_t *room = lb_calloc((size_t)leaves, sizeof *room);
     for (idx_t leaf = 0; leaf < leaves; leaf++)
-        room[leaf] = capacity;
+        room[leaf] = (idx_t)capacity_of(topology, leaf);
     for (idx_t rank = 0; rank < ranks->ranks; rank++)
         room[leaf_of[rank]]--;
     for (idx_t leaf = 0; leaf < leaves; leaf++)
@@ -115,21 +137,23 @@ static void partition(graph *ranks, idx_t leaves, idx_t capacity, idx_t *leaf_of
 uint32_t *lb_place_by_traffic(const lb_topology *topology, const lb_traffic *traffic)
 {
     uint32_t *hosts = lb_place_in_order(topology, traffic->ranks);
-    uint32_t capacity = topology->nodes[topology->host_count].host_count * topology->slots;
-    uint32_t leaves = (traffic->ranks + capacity - 1) / capacity;
-    if (leaves < 2 || capacity < 2)
+    idx_t leaves = 0; /* the first so many are used */
+    uint32_t capacity = 0;
+    while (capacity < traffic->ranks)
+        capacity += capacity_of(topology, leaves++);
+    if (leaves < 2 || capacity == (uint32_t)leaves)
         return hosts;
     graph ranks = graph_of(traffic, topology->optical.threshold);
     idx_t *leaf_of = lb_calloc(traffic->ranks, sizeof *leaf_of);
-    uint32_t *filled = lb_calloc(leaves, sizeof *filled);
+    uint32_t *filled = lb_calloc((size_t)leaves, sizeof *filled);
     for (uint32_t rank = 0; rank < traffic->ranks; rank++)
-        leaf_of[rank] = (idx_t)(rank / capacity);
+        leaf_of[rank] = (idx_t)lb_topology_leaf(topology, hosts[rank]);
     long long in_order = uncut_weight(&ranks, leaf_of);
-    partition(&ranks, (idx_t)leaves, (idx_t)capacity, leaf_of);
+    partition(topology, &ranks, leaves, leaf_of);
     bool better = uncut_weight(&ranks, leaf_of) > in_order;
     for (uint32_t rank = 0; rank < traffic->ranks && better; rank++)
         hosts[rank] =
-            ((uint32_t)leaf_of[rank] * capacity + filled[leaf_of[rank]]++) / topology->slots;
+            topology->leaves[leaf_of[rank]].hosts[filled[leaf_of[rank]]++ / topology->slots];
     free(filled);
     free(leaf_of);
     free(ranks.first);

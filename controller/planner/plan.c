@@ -72,19 +72,10 @@ static bool check_request(const lb_topology *topology, const lb_traffic *traffic
                                                    traffic->ranks - 1, topology->name, slots - 1);
 }
 
-bool lb_plan_check_shape(const lb_topology *topology, lb_error *error)
-{
-    return topology->is_tree ||
-           lb_bad_input(
-               error,
-               "plans are for a tree and its circuits, and %s has no 'tree'; leave the plan out",
-               topology->name);
-}
-
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                   lb_plan *plan, lb_error *error)
 {
-    if (!lb_plan_check_shape(topology, error) || !check_request(topology, traffic, request, error))
+    if (!check_request(topology, traffic, request, error))
         return false;
     uint32_t *hosts = lb_planner_of(request.method)->ranks == LB_RANKS_BY_TRAFFIC
                           ? lb_place_by_traffic(topology, traffic)

@@ -29,6 +29,3 @@ lb_splits lb_plan_splits(const lb_topology *topology, const lb_demand *demand,
 
 /* The host of every slot in the order of ranks: the plan's, and then the rest. Free the result. */
 uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan);
-
-/* Refuses a topology that has no tree. */
-bool lb_plan_check_shape(const lb_topology *topology, lb_error *error);

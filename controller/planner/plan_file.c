@@ -197,7 +197,7 @@ bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget
 {
     *plan = (lb_plan){0};
     size_t size = 0;
-    char *text = lb_plan_check_shape(topology, error) ? lb_csv_load(path, &size, error) : NULL;
+    char *text = lb_csv_load(path, &size, error);
     if (!text)
         return false;
     json_error_t fault;

@@ -31,9 +31,14 @@ static double tree_latency(const lb_topology *topology, lb_host_pair hosts, doub
            MESSAGE_HEADERS * cost.slowest_link;
 }
 
-static double route_latency(const lb_topology *topology, lb_path_size path, double size)
+/* Hops inside leaves are taken to be like the slower of the two hosts' own links. */
+static double route_latency(const lb_topology *topology, lb_host_pair hosts, lb_path_size path,
+                            double size)
 {
-    const lb_link_parameters *tree = &topology->links[0].parameters;
+    const lb_link_parameters *out = lb_topology_host_parameters(topology, hosts.a);
+    const lb_link_parameters *in =
+        lb_directed_link_parameters(topology, topology->host_links[hosts.b] ^ 1);
+    const lb_link_parameters *tree = lb_link_byte_time(in) > lb_link_byte_time(out) ? in : out;
     const lb_link_parameters *circuit = &topology->optical.parameters;
     double packet = first_packet(topology, size);
     double frame = fmin(size, RELAYED_FRAME);
@@ -52,7 +57,7 @@ static double one_way_latency(const predictor *of, lb_host_pair hosts, uint64_t 
          lb_crossing_between(&of->crossings, hosts.a, hosts.b)) ||
         (eligibility == LB_ANY_ROUTE && of->paths &&
          lb_paths_size(of->paths, hosts.a, hosts.b, &path)))
-        return route_latency(of->topology, path, (double)size);
+        return route_latency(of->topology, hosts, path, (double)size);
     const lb_share *shares = NULL;
     size_t count =
         eligibility == LB_ANY_ROUTE ? lb_splits_shares(of->splits, hosts.a, hosts.b, &shares) : 0;
@@ -61,7 +66,7 @@ static double one_way_latency(const predictor *of, lb_host_pair hosts, uint64_t 
     for (size_t i = 0; i < count; i++) {
         const lb_crossing *crossing = lb_crossing_from(&of->crossings, shares[i].relay, hosts.b);
         path = (lb_path_size){(crossing->entry != hosts.a) + (crossing->exit != hosts.b), 1};
-        latency = fmax(latency, route_latency(of->topology, path, (double)size));
+        latency = fmax(latency, route_latency(of->topology, hosts, path, (double)size));
         rest -= shares[i].share;
     }
     return rest > 1e-6 ? fmax(latency, tree_latency(of->topology, hosts, (double)size)) : latency;
@@ -103,7 +108,8 @@ double lb_predict_seconds(const lb_topology *topology, const lb_traffic *traffic
 {
     predictor of = {topology, &plan->splits, lb_method_rule(topology, plan->method), paths,
                     lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
-    double framing = (double)(topology->mtu + LB_ETHERNET_HEADER) / (topology->mtu - TCP_IP_HEADERS);
+    double framing =
+        (double)(topology->mtu + LB_ETHERNET_HEADER) / (topology->mtu - TCP_IP_HEADERS);
     double seconds = framing * lb_loads_phased(loads) + phased_latency(&of, traffic, plan->hosts);
     free(of.crossings.all);
     return seconds;

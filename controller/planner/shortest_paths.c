@@ -22,7 +22,7 @@ typedef struct {
 struct lb_paths {
     const lb_topology *topology;
     uint64_t tree_length, circuit_length;
-    endpoint *endpoints; /* in the order of their hosts */
+    endpoint *endpoints; /* leaf by leaf, in the order of their hosts */
     uint32_t endpoint_count, leaf_count;
     uint32_t *endpoint_of;    /* by host, or LB_NO_NODE */
     uint32_t *first_endpoint; /* by leaf, and one more */
@@ -52,11 +52,24 @@ typedef struct {
     visit_queue by_tree, by_circuit;
 } search;
 
+/* Hops inside leaves all count alike, and so as slow as the slowest. */
+static uint64_t leaf_rate(const lb_topology *topology)
+{
+    uint64_t slowest = LB_RATE_UNLIMITED;
+    for (uint32_t i = 0; i < 2 * (topology->is_tree ? 1 : topology->host_count); i++) {
+        uint64_t rate =
+            lb_directed_link_parameters(topology, topology->host_links[i / 2] ^ i % 2)->rate;
+        if (slowest == LB_RATE_UNLIMITED || (rate != LB_RATE_UNLIMITED && rate < slowest))
+            slowest = rate;
+    }
+    return slowest;
+}
+
 /* Multiplying both inverses by both rates keeps them whole, and so keeps ties exact. An unlimited
  * hop still counts, but any path's worth of them counts less than one limited hop. */
 static void set_lengths(lb_paths *paths)
 {
-    uint64_t tree_rate = paths->topology->links[0].parameters.rate;
+    uint64_t tree_rate = leaf_rate(paths->topology);
     uint64_t optical_rate = paths->topology->optical.parameters.rate;
     bool limited = tree_rate != LB_RATE_UNLIMITED && optical_rate != LB_RATE_UNLIMITED;
     paths->tree_length = limited ? optical_rate : tree_rate == LB_RATE_UNLIMITED ? 1 : LIMITED_HOP;
@@ -65,21 +78,28 @@ static void set_lengths(lb_paths *paths)
                                                                 : LIMITED_HOP;
 }
 
+static void number_endpoints(lb_paths *paths, uint32_t leaf)
+{
+    const lb_leaf *of = &paths->topology->leaves[leaf];
+    for (const uint32_t *host = of->hosts; host < of->hosts + of->host_count; host++) {
+        paths->endpoint_of[*host] =
+            paths->endpoint_of[*host] ? paths->endpoint_count++ : LB_NO_NODE;
+        if (paths->endpoint_of[*host] == LB_NO_NODE)
+            continue;
+        endpoint *fresh = &paths->endpoints[paths->endpoint_of[*host]];
+        *fresh = (endpoint){.host = *host, .leaf = leaf};
+        for (size_t port = 0; port < LB_MAX_OPTICAL_PORTS; port++)
+            fresh->circuits[port].host = LB_NO_NODE;
+    }
+    paths->first_endpoint[leaf + 1] = paths->endpoint_count;
+}
+
 static void list_endpoints(lb_paths *paths, const lb_circuit_ends *circuits, size_t count)
 {
     for (size_t i = 0; i < 2 * count; i++)
         paths->endpoint_of[circuits[i / 2].hosts[i % 2]] = 1;
-    for (uint32_t host = 0; host < paths->topology->host_count; host++) {
-        uint32_t leaf = lb_topology_leaf(paths->topology, host);
-        paths->endpoint_of[host] = paths->endpoint_of[host] ? paths->endpoint_count++ : LB_NO_NODE;
-        paths->first_endpoint[leaf + 1] = paths->endpoint_count;
-        if (paths->endpoint_of[host] == LB_NO_NODE)
-            continue;
-        endpoint *fresh = &paths->endpoints[paths->endpoint_of[host]];
-        *fresh = (endpoint){.host = host, .leaf = leaf};
-        for (size_t port = 0; port < LB_MAX_OPTICAL_PORTS; port++)
-            fresh->circuits[port].host = LB_NO_NODE;
-    }
+    for (uint32_t leaf = 0; leaf < paths->leaf_count; leaf++)
+        number_endpoints(paths, leaf);
     for (size_t i = 0; i < 2 * count; i++) {
         const lb_circuit_ends *circuit = &circuits[i / 2];
         size_t end = i % 2;
@@ -90,7 +110,7 @@ static void list_endpoints(lb_paths *paths, const lb_circuit_ends *circuits, siz
 
 lb_paths *lb_paths_new(const lb_topology *topology, const lb_circuit_ends *circuits, size_t count)
 {
-    uint32_t leaves = lb_topology_leaf(topology, topology->host_count - 1) + 1;
+    uint32_t leaves = lb_topology_leaf_count(topology);
     lb_paths *paths = lb_malloc(sizeof *paths);
     *paths = (lb_paths){.topology = topology,
                         .leaf_count = leaves,

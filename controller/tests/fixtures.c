@@ -17,7 +17,7 @@ enum {
 
 lb_topology *topology_of(const char *format, ...)
 {
-    char text[512] = "name: test\n";
+    char text[2048] = "name: test\n";
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text + strlen(text), sizeof text - strlen(text), format, arguments);

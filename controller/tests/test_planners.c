@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/text.h"
 #include "controller/optical/live_planning.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/methods/balanced.h"
@@ -78,8 +79,32 @@ static int below(uint64_t *random, int bound)
     return (int)(unit_random(random) % (uint64_t)bound);
 }
 
-/* Sparse or dense traffic, on trees whose narrowest links are the hosts' or the uplinks. A live
- * method sees neither ranks, phases nor small messages, so its cases have none. */
+/* Leaves of unequal sizes whose hosts are not consecutive, in a ring with parallel links. Links
+ * differ from each other and between their directions, and some hosts hang on others. */
+static lb_topology *irregular_topology(uint64_t *random, int slots)
+{
+    int hosts = 4 + below(random, 16);
+    int switches = 2 + below(random, 3);
+    lb_text links = {""};
+    for (int i = 0; i < hosts + switches; i++) {
+        lb_text ends = i >= hosts ? lb_sprintf("s%d, s%d", i - hosts, (i - hosts + 1) % switches)
+                       : i > 0 && below(random, 5) == 0
+                           ? lb_sprintf("h%d, h%d", i, i - 1)
+                           : lb_sprintf("h%d, s%d", i, below(random, switches));
+        int rate = 1 + below(random, 4);
+        links = lb_sprintf("%s\n- {between: [%s], rate: %dG, back: {rate: %dG}}", links.text,
+                           ends.text, rate, 1 + below(random, 4));
+    }
+    int ports = 1 + below(random, 3);
+    return topology_of("slots: %d\nhosts: %d\nswitches: [%.*s]\nlinks: %s\n"
+                       "optical: {rate: %dG, circuits: 1, ports: %d}",
+                       slots, hosts, 3 * switches, "s0,s1,s2,s3,", links.text,
+                       1 + below(random, 30), ports);
+}
+
+/* Sparse or dense traffic, on trees whose narrowest links are the hosts' or the uplinks, and on
+ * irregular networks. A live method sees neither ranks, phases nor small messages, so its cases
+ * have none. */
 static void draw_case(random_case *made, uint64_t seed, bool is_live)
 {
     static const int rates[] = {1, 2, 4, 30};
@@ -88,10 +113,13 @@ static void draw_case(random_case *made, uint64_t seed, bool is_live)
     for (size_t i = 0; i < LB_COUNT(draws); i++)
         draws[i] = below(&random, 60);
     made->topology =
-        topology_of("slots: %d\ntree: [{fanout: %d, rate: %dG}, {fanout: 2, rate: %dG}, "
-                    "{fanout: %d, rate: 2G}]\noptical: {rate: %dG, circuits: 1, ports: %d}",
-                    is_live ? 1 : 1 + draws[0] % 2, 1 + draws[1] % 5, rates[draws[2] % 4],
-                    rates[draws[3] % 3], 1 + draws[4] % 4, rates[draws[5] % 4], 1 + draws[6] % 3);
+        seed % 5 == 4
+            ? irregular_topology(&random, is_live ? 1 : 1 + draws[0] % 2)
+            : topology_of("slots: %d\ntree: [{fanout: %d, rate: %dG}, {fanout: 2, rate: %dG}, "
+                          "{fanout: %d, rate: 2G}]\noptical: {rate: %dG, circuits: 1, ports: %d}",
+                          is_live ? 1 : 1 + draws[0] % 2, 1 + draws[1] % 5, rates[draws[2] % 4],
+                          rates[draws[3] % 3], 1 + draws[4] % 4, rates[draws[5] % 4],
+                          1 + draws[6] % 3);
     made->budget = (uint32_t)draws[7] % 10;
     int slots = (int)(made->topology->host_count * made->topology->slots);
     int ranks = slots - below(&random, slots / 2);

@@ -5,9 +5,12 @@
 
 #include "common/memory.h"
 
-/* How many levels of the topology's tree the path from a host to the previous host climbs. */
+/* How many levels of the topology's tree the path from a host to the previous host climbs. A
+ * `shape` has only one level, that of its leaves. */
 static uint32_t height_before(const lb_topology *topology, uint32_t host)
 {
+    if (topology->shape.kind != LB_SHAPE_NONE)
+        return lb_topology_leaf(topology, host) != lb_topology_leaf(topology, host - 1);
     uint32_t height = 0;
     for (uint32_t node = host; topology->is_tree && topology->nodes[node].first_host == host;
          node = topology->nodes[node].parent)

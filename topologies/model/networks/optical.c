@@ -137,10 +137,6 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
     if (!lb_key_expect(&file_key, value, LB_VALUE_MAP, error) ||
         !lb_section_read_among(&section, file->sections, value, &given, error))
         return false;
-    if (!topology->is_tree)
-        return lb_bad_input_at(error, value,
-                               "circuits join the leaves of a tree; write 'tree' in place of "
-                               "'hosts', or remove 'optical'");
     if (!lb_check_link_at(topology, &given.settings.parameters, value, error))
         return false;
     given.settings.is_threshold_set = given.settings.threshold != UNSET;

@@ -14,13 +14,22 @@ typedef enum {
     LB_KEEPER_CAPTURE, /* that link to a stream socket; or else two packet sockets that follow */
     LB_KEEPER_TRACE,   /* Records in the spool that follows, or without one no longer. */
     LB_KEEPER_FLUSH,   /* Writes what it has recorded so far. */
+    LB_KEEPER_TRAFFIC, /* Starts `traffic`. */
 } lb_keeper_operation;
+
+typedef struct {
+    uint32_t from, to; /* hosts */
+    uint64_t rate;     /* bits a second, with all headers */
+    lb_time duration;
+} lb_keeper_traffic;
 
 typedef struct {
     lb_keeper_operation operation;
     uint32_t directed_link;
     lb_link_parameters parameters, back; /* from the link's lower end, and from its upper */
     bool down;
+    bool is_followed; /* by another change, which is to happen at the same instant */
+    lb_keeper_traffic traffic;
     uint64_t serial; /* which the reply repeats */
 } lb_keeper_request;
 

@@ -1,5 +1,6 @@
 keeper_lib = static_library(
   'keeper',
+  'keeper/background.c',
   'keeper/event_queue.c',
   'keeper/flow_cache.c',
   'keeper/held_sends.c',
@@ -50,6 +51,7 @@ clock_library_sources = files(
   'preload/next.c',
   'preload/openmp.c',
   'preload/polls.c',
+  'preload/ports.c',
   'preload/processes.c',
   'preload/self.c',
   'preload/fast_wrappers.c',

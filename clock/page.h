@@ -142,6 +142,11 @@ typedef struct {
 
 #define LB_MAX_SPEEDS 256 /* one for each host */
 
+/* Where the clock library chooses TCP's ports, it takes them from here on, and leaves those below
+ * to the kernel. A host has a sequence for each of its ranks, and one for all other programs. */
+#define LB_FIRST_SEEDED_PORT 40960
+#define LB_PORT_SEQUENCES 65
+
 typedef struct {
     _Atomic uint32_t keeper_sleeps; /* so the doorbell has to be rung */
     _Atomic uint32_t home;          /* the processor on which short steps are taken */
@@ -149,8 +154,10 @@ typedef struct {
     int32_t keeper;                 /* its process id */
     uint32_t host_count, cores;
     lb_time overhead;
-    lb_time offsets[LB_CLOCK_IDS]; /* of each clock from CLOCK_MONOTONIC */
-    double speeds[LB_MAX_SPEEDS];  /* 0 for unlimited */
+    lb_time offsets[LB_CLOCK_IDS];      /* of each clock from CLOCK_MONOTONIC */
+    double speeds[LB_MAX_SPEEDS];       /* 0 for unlimited */
+    uint32_t port_seeds[LB_MAX_SPEEDS]; /* 0 where the kernel chooses all ports */
+    _Atomic uint32_t ports_taken[LB_MAX_SPEEDS][LB_PORT_SEQUENCES];
 
     lb_spool_state spool;
 

@@ -304,21 +304,31 @@ static bool recover_circuits(lb_circuit_table *circuits, const lb_controller_set
                      lb_state_save(settings->state_path, circuits, error));
 }
 
+void lb_controller_program_packet_switches(lb_controller *controller)
+{
+    const lb_topology *topology = controller->topology;
+    controller->packet_revision++;
+    for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
+        if (topology->nodes[node].kind != LB_NODE_TREE_SWITCH)
+            continue;
+        lb_flow_set program = {0};
+        (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
+        lb_switch_connections_program(controller->switches, node, program,
+                                      controller->packet_revision);
+    }
+}
+
 static void program_switches(lb_controller *controller)
 {
     const lb_topology *topology = controller->topology;
-    for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
-        if (node == topology->optical.node) {
-            program_optical_switch(controller);
-            continue;
-        }
-        lb_flow_set program = {0};
-        if (node == topology->awg.node)
-            lb_flows_add_awg(&program, topology->host_count);
-        else
-            (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
-        lb_switch_connections_program(controller->switches, node, program, 1);
-    }
+    lb_controller_program_packet_switches(controller);
+    if (topology->optical.node != LB_NO_NODE)
+        program_optical_switch(controller);
+    if (topology->awg.node == LB_NO_NODE)
+        return;
+    lb_flow_set program = {0};
+    lb_flows_add_awg(&program, topology->host_count);
+    lb_switch_connections_program(controller->switches, topology->awg.node, program, 1);
 }
 
 lb_controller *lb_controller_new(struct event_base *base, const lb_controller_settings *settings,

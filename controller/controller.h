@@ -15,6 +15,7 @@
 #include "controller/optical/live_planning.h"
 #include "controller/planner/job_plans.h"
 #include "topologies/model/counters.h"
+#include "topologies/model/routing.h"
 
 typedef struct {
     const lb_topology *topology;
@@ -52,13 +53,17 @@ typedef struct {
     lb_controller_observer observer;
 
     const char *state_path;
-    uint64_t programmed; /* the revision of the circuits that the optical switch was given */
+    uint64_t programmed;      /* the revision of the circuits that the optical switch was given */
+    uint64_t packet_revision; /* of the packet switches' programs */
     struct event *switch_answered, *timer, *planning, *leasing, *boards_overdue;
 } lb_controller;
 
 lb_controller *lb_controller_new(struct event_base *base, const lb_controller_settings *settings,
                                  lb_error *error);
 void lb_controller_free(lb_controller *controller);
+
+/* Call it after a change to the topology's routes. */
+void lb_controller_program_packet_switches(lb_controller *controller);
 
 /* A rank has sent these bytes, or has left. Both go to the live planner, and
  * the circuits follow what that decides. */

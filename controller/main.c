@@ -9,11 +9,12 @@
 #include "common/memory.h"
 #include "common/units.h"
 #include "controller/api/api.h"
+#include "controller/packet/failover.h"
 #include "controller/planner/plan_file.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --counters FILE --openflow-fd N "    \
-    "--control-fd N "                                                                              \
+    "--control-fd N [--link-log FILE --namespaces FOLDER] "                                        \
     "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]]"
 
 enum {
@@ -27,6 +28,8 @@ enum {
     PLAN,
     PLAN_FILE,
     TRAFFIC,
+    LINK_LOG,
+    NAMESPACES,
     OPTIONS,
 };
 
@@ -39,6 +42,8 @@ static const struct option options[OPTIONS + 1] = {
     [PLAN] = {"plan", required_argument, NULL, PLAN},
     [PLAN_FILE] = {"plan-file", required_argument, NULL, PLAN_FILE},
     [TRAFFIC] = {"traffic", required_argument, NULL, TRAFFIC},
+    [LINK_LOG] = {"link-log", required_argument, NULL, LINK_LOG},
+    [NAMESPACES] = {"namespaces", required_argument, NULL, NAMESPACES},
     [COUNTERS] = {"counters", required_argument, NULL, COUNTERS},
 };
 
@@ -53,7 +58,8 @@ static bool read_options(int argc, char **argv, const char **values, lb_error *e
     for (size_t i = 0; i < REQUIRED_OPTIONS; i++)
         if (!values[i])
             return lb_bad_input(error, "--%s is missing; " USAGE, options[i].name);
-    return optind == argc || lb_bad_input(error, USAGE);
+    return (optind == argc && !values[LINK_LOG] == !values[NAMESPACES]) ||
+           lb_bad_input(error, USAGE);
 }
 
 static bool read_number(const char *const *values, size_t option, uint32_t *number, lb_error *error)
@@ -131,20 +137,29 @@ static void on_terminate(evutil_socket_t number, short what, void *base)
     event_base_loopbreak(base);
 }
 
-static bool serve(struct event_base *base, const lb_controller_settings *settings, int control_fd,
-                  lb_error *error)
+static void on_rerouted(void *controller)
+{
+    lb_controller_program_packet_switches(controller);
+}
+
+static bool serve(struct event_base *base, const lb_controller_settings *settings,
+                  lb_failover_settings routes, int control_fd, lb_error *error)
 {
     lb_controller *controller = lb_controller_new(base, settings, error);
     if (!controller)
         return false;
     lb_api *api = lb_api_new(base, control_fd, controller);
-    bool served = event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed");
+    routes.context = controller;
+    lb_failover *failover = lb_failover_new(base, routes, error);
+    bool served =
+        failover && (event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed"));
+    lb_failover_free(failover);
     lb_api_free(api);
     lb_controller_free(controller);
     return served;
 }
 
-static bool run(const lb_topology *topology, const char *const *values, lb_error *error)
+static bool run(lb_topology *topology, const char *const *values, lb_error *error)
 {
     lb_controller_settings settings = {
         .topology = topology,
@@ -160,7 +175,9 @@ static bool run(const lb_topology *topology, const char *const *values, lb_error
         return lb_fail(error, "cannot make an event loop");
     struct event *terminate = evsignal_new(base, SIGTERM, on_terminate, base);
     event_add(terminate, NULL);
-    bool served = serve(base, &settings, control_fd, error);
+    lb_failover_settings routes = {topology, values[LINK_LOG], values[NAMESPACES],
+                                   .rerouted = on_rerouted};
+    bool served = serve(base, &settings, routes, control_fd, error);
     event_free(terminate);
     event_base_free(base);
     free(settings.plan.hosts);

@@ -28,6 +28,8 @@ controller_lib = static_library(
   'optical/live_planning.c',
   'optical/state_file.c',
   'optical/user_routes.c',
+  'packet/failover.c',
+  'packet/kernels.c',
   'planner/choose_circuits.c',
   'planner/circuit_rule.c',
   'planner/csv_reader.c',

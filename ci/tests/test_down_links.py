@@ -4,6 +4,7 @@ import harness
 
 TRIANGLE = """
 hosts: 3
+detection: never
 links:
   - {between: [h0, h1], rate: 100Mbit}
   - {between: [h1, h2], rate: 100Mbit}

@@ -14,6 +14,7 @@ typedef enum {
     LB_EVENT_RETRANSMISSION,
     LB_EVENT_TRANSMISSION,
     LB_EVENT_HELD_SEND,
+    LB_EVENT_BACKGROUND,
     LB_EVENT_HOST,
     LB_EVENT_HEAD,
 } lb_event_class;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,14 +20,18 @@
 #include "clock/keeper/loop.h"
 #include "clock/keeper/spool_writer.h"
 #include "clock/keeper/switches.h"
+#include "common/abi/link_log.h"
 #include "common/descriptors.h"
 #include "common/ipc/stall_report.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
+#include "topologies/model/routing.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-timekeeper --topology FILE --counters FILE --switches FOLDER "               \
-    "[--dilation N] [--no-flow-cache]"
+    "--link-log FILE [--dilation N] [--no-flow-cache]"
+#define FOLLOWER_TIMEOUT 10000 /* real milliseconds */
 
 _Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
 
@@ -35,6 +40,8 @@ _Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library k
 static lb_keeper keeper;
 static int library_fds[LB_CLOCK_FDS];
 static lb_spool_writer spool = {.fd = -1};
+static int link_log;
+static bool *is_down; /* by link, as that log has it */
 static lb_links *links;
 static lb_hosts *hosts;
 static lb_switches *switches;
@@ -87,8 +94,17 @@ static bool is_switch(uint32_t directed_link)
            keeper.topology->host_count;
 }
 
+static void log_link(uint32_t link, bool down)
+{
+    if (is_down[link] != down &&
+        !lb_link_log_append(link_log, (lb_link_log_entry){keeper.now, link, down}))
+        lb_give_up(&(lb_error){.text = "cannot note a link's change; is /run full?"});
+    is_down[link] = down;
+}
+
 static void change_link(const lb_keeper_request *request)
 {
+    log_link(request->directed_link / 2, request->down);
     lb_info("link %s is %s", keeper.topology->links[request->directed_link / 2].name,
             request->down
                 ? "down"
@@ -136,9 +152,14 @@ static bool serve_request(const lb_watch *control)
         trace_to(count ? fds[0] : -1);
     else if (request.operation == LB_KEEPER_FLUSH)
         flush_trace();
+    else if (request.operation == LB_KEEPER_TRAFFIC)
+        lb_hosts_start_traffic(hosts, request.traffic);
     lb_keeper_status reply = status();
     reply.serial = request.serial;
-    return lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
+    bool replied = lb_packet_send(control->fd, &reply, sizeof reply, NULL, 0);
+    if (request.is_followed)
+        poll(&(struct pollfd){control->fd, POLLIN, 0}, 1, FOLLOWER_TIMEOUT);
+    return replied;
 }
 
 static void on_request(lb_watch *control)
@@ -187,6 +208,8 @@ static bool make_page(lb_error *error)
     page->overhead = topology->cpu.overhead;
     for (uint32_t host = 0; host < topology->host_count; host++)
         page->speeds[host] = topology->nodes[host].speed;
+    for (uint32_t host = 0; host < topology->host_count && topology->is_ecmp; host++)
+        page->port_seeds[host] = (uint32_t)lb_routing_hash(topology, ~(uint64_t)host) | 1U << 31;
     for (clockid_t id = 0; id < LB_CLOCK_IDS; id++) {
         struct timespec reading;
         if (clock_gettime(id, &reading) == 0)
@@ -201,27 +224,32 @@ static bool make_page(lb_error *error)
 }
 
 typedef struct {
-    const char *topology, *counters, *switches;
+    const char *topology, *counters, *switches, *link_log;
     double dilation;
     bool caches;
 } settings;
 
 static bool read_options(int argc, char **argv, settings *chosen, lb_error *error)
 {
-    static const struct option options[] = {
-        {"topology", required_argument, NULL, 't'}, {"counters", required_argument, NULL, 'c'},
-        {"switches", required_argument, NULL, 's'}, {"dilation", required_argument, NULL, 'd'},
-        {"no-flow-cache", no_argument, NULL, 'n'},  {0}};
+    static const struct option options[] = {{"topology", required_argument, NULL, 't'},
+                                            {"counters", required_argument, NULL, 'c'},
+                                            {"switches", required_argument, NULL, 's'},
+                                            {"dilation", required_argument, NULL, 'd'},
+                                            {"link-log", required_argument, NULL, 'l'},
+                                            {"no-flow-cache", no_argument, NULL, 'n'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         chosen->topology = option == 't' ? optarg : chosen->topology;
         chosen->counters = option == 'c' ? optarg : chosen->counters;
         chosen->switches = option == 's' ? optarg : chosen->switches;
+        chosen->link_log = option == 'l' ? optarg : chosen->link_log;
         chosen->caches &= option != 'n';
         if (option == '?' ||
             (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
             return lb_bad_input(error, USAGE);
     }
-    return (chosen->topology && chosen->counters && chosen->switches) || lb_bad_input(error, USAGE);
+    return (chosen->topology && chosen->counters && chosen->switches && chosen->link_log) ||
+           lb_bad_input(error, USAGE);
 }
 
 static bool set_up(const settings *chosen, lb_error *error)
@@ -233,8 +261,10 @@ static bool set_up(const settings *chosen, lb_error *error)
     keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
     lb_log_use_clock(&keeper.now);
     if (!(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
-        !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)))
+        !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)) ||
+        (link_log = lb_link_log_open(chosen->link_log, error)) < 0)
         return false;
+    is_down = lb_calloc(keeper.topology->link_count, sizeof *is_down);
     keeper.watches = library_fds[LB_WATCHES_FD] = epoll_create1(EPOLL_CLOEXEC);
     doorbell.fd = library_fds[LB_DOORBELL_FD] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     keeper.recorder = lb_recorder_new(keeper.topology);

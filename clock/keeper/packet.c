@@ -18,7 +18,9 @@ enum {
     IP_LENGTH = 2,
     IP_IDENTITY = 4,
     IP_FRAGMENT = 6,
+    IP_TIME_TO_LIVE = 8,
     IP_SUM = 10,
+    UDP_LENGTH = 4,
     TCP_DATA_OFFSET = 12,
     SHORTEST_HEADER = 20, /* of IPv4, and of TCP */
     VLAN_TAG = 4,
@@ -108,6 +110,26 @@ void lb_packet_mend_headers(lb_packet *packet)
                                               .gso_size = is_train ? packet->segment : 0,
                                               .csum_start = packet->tcp,
                                               .csum_offset = LB_TCP_CHECKSUM};
+}
+
+lb_packet *lb_packet_datagram(uint32_t from, uint32_t to, uint16_t port, uint32_t mtu)
+{
+    /* Ethernet's header with the address that all NICs share, and IP's version and length. */
+    static const uint8_t start[] = {2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 1, 8, 0, 0x45};
+    size_t size = ETHER_HDR_LEN + mtu;
+    lb_packet *packet = lb_packet_new(size);
+    memcpy(memset(packet->bytes, 0, size), start, sizeof start);
+    uint8_t *ip = packet->bytes + ETHER_HDR_LEN;
+    lb_put16(ip + IP_LENGTH, mtu);
+    ip[IP_TIME_TO_LIVE] = MAXTTL;
+    ip[LB_IP_PROTOCOL] = IPPROTO_UDP;
+    lb_put32(ip + LB_IP_SOURCE, from);
+    lb_put32(ip + LB_IP_DESTINATION, to);
+    lb_put16(ip + IP_SUM, ~add_up(ip, SHORTEST_HEADER, 0));
+    lb_put32(ip + SHORTEST_HEADER, (uint32_t)port << 16 | port);
+    lb_put16(ip + SHORTEST_HEADER + UDP_LENGTH, mtu - SHORTEST_HEADER);
+    lb_packet_parse(packet, size);
+    return packet;
 }
 
 /* The headers of one packet before some payload of another. */

@@ -84,6 +84,10 @@ static inline uint64_t lb_packet_all_frames(const lb_packet *packet)
 /* A new packet of `count` frames from `first` on. */
 lb_packet *lb_packet_cut(const lb_packet *packet, unsigned first, unsigned count);
 
+/* A UDP datagram of zeros, with one port at both ends, that is `mtu` bytes long with IP's header.
+ */
+lb_packet *lb_packet_datagram(uint32_t from, uint32_t to, uint16_t port, uint32_t mtu);
+
 /* One frame as it is on the wire, with its checksums. */
 lb_packet *lb_packet_wire_frame(const lb_packet *packet, unsigned frame);
 

@@ -43,13 +43,20 @@ typedef struct segment {
     uint64_t acknowledged_before;
 } segment;
 
+/* A flow's queue at one NIC. After a change of route, its old one may still hold packets. */
+typedef struct outlet {
+    struct outlet *next;
+    const lb_nic *nic;
+    lb_nic_queue queue;
+} outlet;
+
 /* One direction of a connection. */
 struct flow {
     LIST_ENTRY(flow) next;
     lb_tcp_ends ends;
     lb_tcp *tcp;
-    lb_nic *nic;
-    lb_nic_queue queue;
+    lb_nic *nic; /* that it has used last */
+    outlet *outlets;
     lb_event timer;
     lb_event delay; /* of `delayed`, a bare acknowledgement */
     lb_packet *delayed;
@@ -73,8 +80,7 @@ struct flow {
 
 struct lb_tcp {
     lb_event_queue *event_queue;
-    void (*reset)(void *context, uint32_t directed_link, lb_packet *packet);
-    void *context;
+    lb_tcp_io io;
     uint64_t real_timeouts;
     LIST_HEAD(bucket, flow) buckets[BUCKETS];
 };
@@ -201,6 +207,19 @@ static void on_delivery_ended(lb_delivery_tracker *tracker, lb_time now)
         repair(back, now);
 }
 
+static lb_nic_queue *queue_of(flow *one)
+{
+    outlet **place = &one->outlets;
+    while (*place && (*place)->nic != one->nic)
+        place = &(*place)->next;
+    if (!*place) {
+        *place = lb_calloc(1, sizeof **place);
+        (*place)->nic = one->nic;
+        lb_nic_queue_init(&(*place)->queue);
+    }
+    return &(*place)->queue;
+}
+
 /* Takes over the reference to the packet. */
 static segment *ship(flow *from, lb_packet *packet, lb_time now)
 {
@@ -222,7 +241,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
     const flow *data = length || !back ? from : back;
     packet->is_bulk = data->highest - data->unacknowledged + length >= LB_DEFAULT_THRESHOLD;
     bool is_bare = length == 0 && !(flags & TH_RST);
-    lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : &from->queue, packet,
+    lb_nic_send(from->nic, is_bare ? &from->nic->acknowledgements : queue_of(from), packet,
                 (lb_path_cost){0}, &one->tracker, now);
     return one;
 }
@@ -231,6 +250,7 @@ static void ship_again(flow *from, lb_packet *packet, lb_time first_sent, lb_tim
 {
     packet->cause = lb_recorder_retransmission(lb_links_recorder(from->nic->links), from->lost_on,
                                                first_sent, packet->cause);
+    from->nic = from->tcp->io.route(from->tcp->io.context, from->nic, from->ends.remote);
     ship(from, packet, now);
 }
 
@@ -364,7 +384,7 @@ static void give_up(flow *one, lb_time now)
     lb_packet *reset = bare_segment(one, TH_RST | TH_ACK);
     lb_tcp_turn_around(reset);
     close_flow(one, now);
-    one->tcp->reset(one->tcp->context, one->nic->directed_link, reset);
+    one->tcp->io.reset(one->tcp->io.context, one->nic->directed_link, reset);
     lb_packet_release(reset);
 }
 
@@ -396,6 +416,10 @@ static void free_flow(flow *one)
 {
     lb_event_queue_set(one->tcp->event_queue, &one->timer, LB_NEVER);
     LIST_REMOVE(one, next);
+    for (outlet *each = one->outlets, *next = NULL; each; each = next) {
+        next = each->next;
+        free(each);
+    }
     lb_packet_release(one->latest);
     free(one);
 }
@@ -450,7 +474,6 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
         .highest = first,
         .segment_size = largest ? lb_get16(largest) : TCP_MSS_DEFAULT,
         .window_scale = scale ? MIN(*scale, TCP_MAX_WINSHIFT) : 0};
-    lb_nic_queue_init(&one->queue);
     LIST_INSERT_HEAD(bucket_of(tcp, one->ends), one, next);
     return one;
 }
@@ -493,10 +516,11 @@ void lb_tcp_send(lb_tcp *tcp, lb_nic *nic, lb_packet *packet, lb_time now)
             return; /* No setting stops the kernel from repeating it after a real second. */
         from = open_flow(tcp, nic, packet, from, now);
     }
-    if (!from || from->nic != nic) {
+    if (!from) {
         lb_nic_send(nic, &nic->shared, packet, (lb_path_cost){0}, NULL, now);
         return;
     }
+    from->nic = nic;
     from->latest->cause = packet->cause;
     from->latest->offload = (struct virtio_net_hdr){0};
     memcpy(from->latest->bytes, packet->bytes, packet->header);
@@ -617,14 +641,11 @@ uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)
     return tcp->real_timeouts;
 }
 
-lb_tcp *lb_tcp_new(lb_event_queue *event_queue,
-                   void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
-                   void *context)
+lb_tcp *lb_tcp_new(lb_event_queue *event_queue, lb_tcp_io io)
 {
     lb_tcp *tcp = lb_calloc(1, sizeof *tcp);
     tcp->event_queue = event_queue;
-    tcp->reset = reset;
-    tcp->context = context;
+    tcp->io = io;
     return tcp;
 }
 

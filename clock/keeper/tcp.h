@@ -15,10 +15,15 @@
 
 typedef struct lb_tcp lb_tcp;
 
-/* `reset` hands a packet straight back to the host that sends on `directed_link`. */
-lb_tcp *lb_tcp_new(lb_event_queue *event_queue,
-                   void (*reset)(void *context, uint32_t directed_link, lb_packet *packet),
-                   void *context);
+typedef struct {
+    void *context;
+    /* Hands a packet straight back to the host that sends on `directed_link`. */
+    void (*reset)(void *context, uint32_t directed_link, lb_packet *packet);
+    /* The NIC by which the host of `last` would now send to the address. */
+    lb_nic *(*route)(void *context, lb_nic *last, uint32_t address);
+} lb_tcp_io;
+
+lb_tcp *lb_tcp_new(lb_event_queue *event_queue, lb_tcp_io io);
 void lb_tcp_free(lb_tcp *tcp);
 
 /* Takes a TCP packet of the host's own. */

@@ -11,6 +11,7 @@
 #include "clock/preload/futexes.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/polls.h"
+#include "clock/preload/ports.h"
 #include "clock/preload/processes.h"
 #include "clock/preload/signals.h"
 #include "clock/preload/sockets.h"
@@ -127,8 +128,8 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_setsockopt] = lb_on_set_option,
     [SYS_shutdown] = on_shutdown,
     [SYS_socket] = on_plumbing,
-    [SYS_bind] = on_plumbing,
-    [SYS_listen] = on_plumbing,
+    [SYS_bind] = lb_on_bind,
+    [SYS_listen] = lb_on_listen,
     [SYS_epoll_ctl] = on_plumbing,
     [SYS_ioctl] = on_plumbing,
 

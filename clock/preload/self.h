@@ -30,9 +30,10 @@ typedef struct {
     pid_t id;
     uint32_t domain;
     lb_role role;
-    bool starts_ranks; /* It is the launcher itself, and not on the way to it. */
-    double speed;      /* 0 if computation is free */
-    bool is_launching; /* inside MPI_Init or MPI_Finalize */
+    uint32_t local_rank; /* among the host's ranks of its job, from 1; 0 outside a job */
+    bool starts_ranks;   /* It is the launcher itself, and not on the way to it. */
+    double speed;        /* 0 if computation is free */
+    bool is_launching;   /* inside MPI_Init or MPI_Finalize */
     bool has_foreign_threads, has_foreign_children; /* that are not on the clock */
     bool has_signalfd, has_spinners;
     _Atomic int program_threads;
@@ -94,3 +95,6 @@ void lb_note_escape(const char *program, const char *what);
 
 /* Supplied by the part that knows MPI: whether the program with this file name launches jobs. */
 bool lb_is_mpi_launcher(const char *name);
+
+/* Likewise: how the variable begins that numbers a host's ranks from 0, with its "=". */
+extern const char lb_local_rank_variable[];

@@ -8,6 +8,7 @@
 
 #include "clock/preload/descriptors.h"
 #include "clock/preload/polls.h"
+#include "clock/preload/ports.h"
 #include "clock/preload/transfers.h"
 #include "clock/preload/waits.h"
 
@@ -84,6 +85,7 @@ long lb_on_connect(const lb_call *call)
     int fd = (int)call->arguments[0].value;
     lb_take_turn();
     lb_note_activity();
+    lb_ports_before_connect(call);
     bool blocks = lb_descriptor_blocks(fd);
     long result = blocks ? connect_at_once(call) : lb_pass_on(call, false);
     if (user_timeout_of(fd))

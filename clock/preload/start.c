@@ -107,6 +107,17 @@ static lb_role role_of(char **environment)
                : LB_ROLE_PROGRAM;
 }
 
+static uint32_t local_rank_of(char **environment)
+{
+    const char *variable = find_variable(environment, lb_local_rank_variable);
+    if (!variable)
+        return 0;
+    uint32_t rank = 0;
+    for (const char *digit = variable + strlen(lb_local_rank_variable); *digit; digit++)
+        rank = 10 * rank + (uint32_t)(*digit - '0');
+    return rank + 1;
+}
+
 /* The one that the process had before its exec, or NULL if that was outside the clock. */
 static lb_thread_slot *find_slot(void)
 {
@@ -173,6 +184,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     lb_processes_prepare(variable, library.dli_fname);
     lb_process.id = (pid_t)lb_syscall(SYS_getpid);
     lb_process.name = argc ? argv[0] : "a program";
+    lb_process.local_rank = local_rank_of(environment);
     lb_process.program_threads = 1;
     lb_process.speed = lb_process.role == LB_ROLE_PROGRAM ? page->speeds[host] : 0;
     lb_process.domain =

@@ -55,11 +55,17 @@ static void reset(void *context, uint32_t directed_link, lb_packet *packet)
     reset_at = net->now;
 }
 
+static lb_nic *same_nic(void *context, lb_nic *last, uint32_t address)
+{
+    (void)context, (void)address;
+    return last;
+}
+
 static void begin_to_connect(const char *parameters, unsigned seed)
 {
     net = network_new(parameters, seed);
     net->answer = receive;
-    net->tcp = lb_tcp_new(&net->event_queue, reset, NULL);
+    net->tcp = lb_tcp_new(&net->event_queue, (lb_tcp_io){NULL, reset, same_nic});
     memset(has_arrived, 0, sizeof has_arrived);
     sent = in_order = 0;
     complete_at = reset_at = 0;

@@ -37,6 +37,8 @@
 #define LB_STATE_PRIVATE "private"
 #define LB_STATE_HOME LB_STATE_PRIVATE "/home"
 #define LB_STATE_COUNTERS LB_STATE_PRIVATE "/counters"
+#define LB_STATE_LINK_LOG LB_STATE_PRIVATE "/link-log"
+#define LB_STATE_NAMESPACES LB_STATE_PRIVATE "/namespaces" /* the hosts' networks, by name */
 #define LB_STATE_SESSIONS LB_STATE_PRIVATE "/sessions"
 
 bool lb_state_check_name(const char *cluster, lb_error *error);

@@ -24,6 +24,15 @@ static json_t *down_links(const lb_controller *controller)
     return names;
 }
 
+static json_t *avoided_links(const lb_topology *topology)
+{
+    json_t *names = json_array();
+    for (size_t link = 0; link < topology->link_count; link++)
+        if (lb_routing_avoids(topology, link))
+            json_array_append_new(names, json_string(topology->links[link].name));
+    return names;
+}
+
 static bool status(lb_api_client *client, const void *request, lb_error *error)
 {
     (void)request, (void)error;
@@ -39,11 +48,12 @@ static bool status(lb_api_client *client, const void *request, lb_error *error)
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
     ready &= topology->awg.node == LB_NO_NODE || lb_awg_tuning_is_settled(&controller->tuning);
-    lb_api_reply(client, json_pack("{sb sb so sI sI sI so}", "ok", true, "ready", ready, "switches",
-                                   switches, "circuits", (json_int_t)table->count, "budget",
-                                   (json_int_t)table->budget, "plan_changes",
-                                   (json_int_t)controller->replanner.changes, "down_links",
-                                   down_links(controller)));
+    lb_api_reply(client,
+                 json_pack("{sb sb so sI sI sI so so}", "ok", true, "ready", ready, "switches",
+                           switches, "circuits", (json_int_t)table->count, "budget",
+                           (json_int_t)table->budget, "plan_changes",
+                           (json_int_t)controller->replanner.changes, "down_links",
+                           down_links(controller), "avoided_links", avoided_links(topology)));
     return true;
 }
 

@@ -1,13 +1,16 @@
 #include "controller/openflow/flows.h"
 
+#include <netinet/in.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "controller/openflow/numbers.h"
+#include "topologies/model/routing.h"
 
 enum {
     UPLINK_PRIORITY = 100,
     HOST_PRIORITY = 200,
+    ECMP_PRIORITY = 210,
     CIRCUIT_PRIORITY = 300,
     WAVELENGTH_PRIORITY = 400,
 };
@@ -57,16 +60,46 @@ static void add_hosts_behind(lb_flow_set *set, const lb_topology *topology, cons
                                     .output = link->upper.port});
 }
 
+/* The id of the group for the node's shortest paths to a host, or 0 if there is no choice. Hosts
+ * that lie behind the same ports share a group, which is numbered after the first of them. */
+static uint32_t group_towards(lb_flow_set *set, const lb_topology *topology, uint32_t node,
+                              uint32_t host)
+{
+    lb_group group = {.id = host + 1};
+    size_t ports = 0;
+    for (uint32_t hop = LB_NO_DIRECTED_LINK;
+         (hop = lb_routing_equal_hop(topology, node, host, hop)) != LB_NO_DIRECTED_LINK; ports++)
+        lb_group_add_port(&group, lb_directed_link_source(topology, hop)->port);
+    if (ports < 2)
+        return 0;
+    for (size_t i = 0; i < set->group_count; i++)
+        if (memcmp(set->groups[i].ports, group.ports, sizeof group.ports) == 0)
+            return set->groups[i].id;
+    lb_flows_add_group(set, &group);
+    return group.id;
+}
+
+/* Each switch has a salt of its own. With one for all, the connections that a switch has sent the
+ * same way would all go the same way at the next one too. */
 void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t node)
 {
-    for (uint32_t host = 0; host < topology->host_count; host++)
-        lb_flows_add(set,
-                     (lb_flow){.priority = HOST_PRIORITY,
-                               .destination = LB_TREE_NETWORK + host + 1,
-                               .mask = UINT32_MAX,
-                               .output = lb_directed_link_source(
-                                             topology, lb_topology_next_hop(topology, node, host))
-                                             ->port});
+    for (uint32_t host = 0; host < topology->host_count; host++) {
+        lb_flow flow = {
+            .priority = HOST_PRIORITY,
+            .destination = LB_TREE_NETWORK + host + 1,
+            .mask = UINT32_MAX,
+            .output = lb_directed_link_source(topology, lb_topology_next_hop(topology, node, host))
+                          ->port};
+        lb_flows_add(set, flow);
+        uint32_t group = topology->is_ecmp ? group_towards(set, topology, node, host) : 0;
+        if (group)
+            lb_flows_add(set, (lb_flow){.priority = ECMP_PRIORITY,
+                                        .destination = flow.destination,
+                                        .mask = flow.mask,
+                                        .protocol = IPPROTO_TCP,
+                                        .group = group,
+                                        .salt = (uint32_t)lb_routing_hash(topology, node)});
+    }
 }
 
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node)

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t salt;     /* of the group's hash */
 } lb_flow;
 
-#define LB_GROUP_PORTS 1024 /* Ports from this number on would not fit in a message. */
+#define LB_GROUP_PORTS (LB_MAX_ECMP_PORTS + 1)
 
 /* A select group, which sends each connection to one of its ports. It has no padding either. */
 typedef struct {
@@ -54,7 +54,8 @@ void lb_flows_clear(lb_flow_set *set);
 /* Adds the program of a tree switch: down to each host below it, and up for the other hosts. */
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node);
 
-/* The same for a switch in any shape: each host's shortest path. */
+/* The same for a switch in any shape: each host's shortest path. Under ECMP, TCP goes to a group
+ * wherever there are several. */
 void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t node);
 
 /* Adds the cyclic AWG: host i's frames on wavelength w go to host (i + w) mod `hosts`. */

@@ -7,6 +7,8 @@
 #include "clock/preload/libraries.h"
 #include "clock/preload/next.h"
 
+const char lb_local_rank_variable[] = "OMPI_COMM_WORLD_LOCAL_RANK=";
+
 bool lb_is_mpi_launcher(const char *name)
 {
     return strcmp(name, "orterun") == 0 || strcmp(name, "orted") == 0;

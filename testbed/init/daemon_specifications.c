@@ -34,6 +34,8 @@ bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int c
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
+    json_object_set_new(content, "first_seeded_port",
+                        spec->topology->is_ecmp ? json_integer(LB_FIRST_SEEDED_PORT) : json_null());
     if (!write_json(specification.text, content, error))
         return false;
     lb_daemon *driver = lb_supervisor_add(supervisor, LB_DRIVER_DAEMON);
@@ -82,6 +84,8 @@ bool lb_add_controller(lb_supervisor *supervisor, const lb_cluster_spec *spec, l
                                     state.text, "--plan", (char *)lb_method_name(spec->plan.method),
                                     "--openflow-fd", "3", "--control-fd", "4", NULL});
     lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
+    lb_strv_add(argv, "--link-log=%s", lb_state_path(spec->name, LB_STATE_LINK_LOG).text);
+    lb_strv_add(argv, "--namespaces=%s", lb_state_path(spec->name, LB_STATE_NAMESPACES).text);
     controller->is_on_clock = true;
     if (spec->circuits != spec->topology->optical.circuits) {
         lb_strv_add(argv, "--circuits");

@@ -9,7 +9,6 @@
 #include <linux/if_tun.h>
 #include <linux/sockios.h>
 #include <net/if.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,18 +18,6 @@
 #include "common/files.h"
 
 #define MAX_MEGABITS 1000000 /* a second; what an unlimited link states */
-
-bool lb_in_network(int network, bool (*function)(void *context), void *context)
-{
-    int own_network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
-    bool done = own_network >= 0 && setns(network, CLONE_NEWNET) == 0 && function(context);
-    int cause = errno;
-    if (own_network >= 0 && setns(own_network, CLONE_NEWNET) < 0)
-        abort(); /* Every later command of the head node would start in the wrong place. */
-    lb_close(&own_network);
-    errno = cause;
-    return done;
-}
 
 static bool change_flags(void *context)
 {

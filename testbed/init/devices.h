@@ -6,9 +6,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
-
-/* Runs the function inside the namespace, and returns its result. */
-bool lb_in_network(int network, bool (*function)(void *context), void *context);
+#include "common/network_namespace.h"
 
 bool lb_devices_set_up(int network, const char *name, bool up, lb_error *error);
 

@@ -97,6 +97,19 @@ static bool open_nodes(init *self, const driver_reply *built)
     return true;
 }
 
+/* The controller changes the hosts' routes through these. */
+static bool publish_namespaces(init *self)
+{
+    const lb_cluster_spec *spec = self->state.spec;
+    lb_path folder = lb_state_path(spec->name, LB_STATE_NAMESPACES);
+    bool linked = mkdir(folder.text, 0700) == 0;
+    for (uint32_t host = 0; host < spec->topology->host_count && linked; host++)
+        linked =
+            symlink(lb_path_of("/proc/1/fd/%d", self->state.nodes[host].network).text,
+                    lb_path_of("%s/%s", folder.text, spec->topology->nodes[host].name).text) == 0;
+    return linked || system_failure(self, "name the hosts' namespaces");
+}
+
 static bool start_network(init *self)
 {
     lb_init_state *state = &self->state;
@@ -105,7 +118,8 @@ static bool start_network(init *self)
     state->links = lb_link_settings_new(spec->topology, state->nodes, state->timekeeper);
     lb_add_events(&state->supervisor, spec);
     lb_add_switches(&state->supervisor, spec, state->nodes);
-    return lb_timekeeper_attach(state->timekeeper, spec->topology, state->nodes, &self->error) &&
+    return publish_namespaces(self) &&
+           lb_timekeeper_attach(state->timekeeper, spec->topology, state->nodes, &self->error) &&
            lb_add_boards(&state->supervisor, spec, state->nodes, &self->error) &&
            lb_fd_message_send(state->lifeline->fd, json_pack("{sb}", "ok", true), NULL, 0,
                               &self->error);

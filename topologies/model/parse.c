@@ -12,8 +12,10 @@
 #include "topologies/model/events.h"
 #include "topologies/model/expectations.h"
 #include "topologies/model/networks/network.h"
+#include "topologies/model/routing.h"
 
 #define EXAMPLE "tree: [{fanout: 4, rate: 100Mbit}]"
+#define DEFAULT_DETECTION (10 * LB_MILLISECOND)
 
 typedef struct {
     lb_topology topology;
@@ -51,6 +53,25 @@ static bool read_dilation(const lb_key *key, const lb_value *value, void *field,
             lb_bad_input_at(error, value, "dilation: %s", error->text));
 }
 
+static bool read_routing(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    bool *is_ecmp = field;
+    if (!lb_key_expect(key, value, LB_VALUE_TEXT, error))
+        return false;
+    *is_ecmp = strcasecmp(value->text, "ecmp") == 0;
+    return *is_ecmp || strcasecmp(value->text, "destination") == 0 ||
+           lb_bad_input_at(error, value, "routing: '%s' is none; write destination or ecmp",
+                           LB_SHOWN(value->text));
+}
+
+static bool read_detection(const lb_key *key, const lb_value *value, void *field, lb_error *error)
+{
+    *(lb_time *)field = LB_NEVER;
+    return (value->kind == LB_VALUE_TEXT && strcasecmp(value->text, "never") == 0) ||
+           lb_key_duration(key, value, field, error) ||
+           lb_bad_input(error, "%s, or never", error->text);
+}
+
 static const lb_key general_keys[] = {
     {"name", read_name, offsetof(top_level, topology.name), .example = "my-cluster"},
     {"slots", lb_key_count, offsetof(top_level, topology.slots), "2", .min = 1, .max = LB_MAX_SLOTS,
@@ -60,6 +81,10 @@ static const lb_key general_keys[] = {
     {"cpu", lb_key_keep_map, offsetof(top_level, cpu), LB_CPU_EXAMPLE,
      .synonyms = "processor compute"},
     {"seed", lb_key_count, offsetof(top_level, topology.seed), "1", .max = UINT32_MAX},
+    {"routing", read_routing, offsetof(top_level, topology.is_ecmp), "ecmp",
+     .synonyms = "ecmp multipath"},
+    {"detection", read_detection, offsetof(top_level, topology.detection), "10ms", .max = 3600,
+     .synonyms = "failover convergence reroute"},
     {"expect", lb_key_keep_list, offsetof(top_level, expect), "[{run: mpirun ./solver}]",
      .synonyms = "tests checks assert"},
     {"events", lb_key_keep_list, offsetof(top_level, events), "[{at: 50ms, kill: controller}]",
@@ -106,7 +131,9 @@ static void name_after_file(lb_topology *topology, const char *path)
 
 static bool read_sections(const lb_topology_file *file, lb_topology *topology, lb_error *error)
 {
-    top_level top = {.topology = {.slots = 1, .mtu = 1500, .dilation = 1, .seed = 1}};
+    top_level top = {
+        .topology = {
+            .slots = 1, .mtu = 1500, .dilation = 1, .seed = 1, .detection = DEFAULT_DETECTION}};
     name_after_file(&top.topology, file->root->path);
     if (!lb_section_read_among(file->sections[0], file->sections, file->root, &top, error))
         return false;
@@ -114,6 +141,9 @@ static bool read_sections(const lb_topology_file *file, lb_topology *topology, l
     for (const lb_network_kind *const *network = lb_network_kinds; *network; network++)
         if (!(*network)->expand(topology, file, error))
             return false;
+    if (topology->is_ecmp && !lb_routing_allows_ecmp(topology, error))
+        return lb_bad_input_at(error, lb_map_value(file->root, "routing"), "routing: %s",
+                               error->text);
     return lb_cpu_read(topology, top.cpu, file->sections, error) &&
            lb_expectations_read(topology, top.expect, error) &&
            lb_events_read(topology, top.events, error);

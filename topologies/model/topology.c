@@ -10,6 +10,7 @@
 #include "common/printable.h"
 #include "topologies/model/events.h"
 #include "topologies/model/expectations.h"
+#include "topologies/model/routing.h"
 
 void lb_topology_free(lb_topology *topology)
 {
@@ -21,7 +22,7 @@ void lb_topology_free(lb_topology *topology)
         free(topology->leaves[leaf].hosts);
     free(topology->leaves);
     free(topology->host_links);
-    free(topology->routing.next);
+    lb_routing_clear(&topology->routing);
     free(topology->optical.connect);
     lb_expectations_free(topology->expectations);
     lb_events_free(topology->events, topology->event_count);

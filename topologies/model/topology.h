@@ -24,6 +24,7 @@
 #define LB_MAX_SWITCHES (LB_SWITCHES_PER_HOST * LB_MAX_HOSTS)
 #define LB_MAX_HOPS 250 /* links on a route; IP's time to live allows only 255 */
 #define LB_MAX_TORUS_SIDES 8
+#define LB_MAX_ECMP_PORTS 1023 /* of a switch; a group with more would not fit in a message */
 #define LB_MAX_SLOTS 64
 #define LB_MAX_DILATION 10000
 #define LB_DEFAULT_THRESHOLD 8192
@@ -152,8 +153,9 @@ typedef struct {
 typedef struct {
     size_t first_link, link_count;
     uint32_t network;
-    size_t node_count; /* 0 without such links */
-    uint32_t *next;    /* the directed link to take, by destination and then by node */
+    size_t node_count;        /* 0 without such links */
+    uint32_t *next;           /* the directed link to take, by destination and then by node */
+    struct lb_router *router; /* for topologies/model/routing.h */
 } lb_routing;
 
 typedef struct {
@@ -166,8 +168,10 @@ typedef struct {
     bool is_tree;
     uint32_t slots;
     uint32_t mtu;
-    double dilation; /* the speed limit: real seconds that an emulated one takes at least */
-    uint32_t seed;   /* of loss and jitter */
+    double dilation;   /* the speed limit: real seconds that an emulated one takes at least */
+    uint32_t seed;     /* of loss, jitter and hashing */
+    bool is_ecmp;      /* Switches spread TCP's connections over all shortest paths. */
+    lb_time detection; /* from a link's change until the routes follow, or LB_NEVER */
     lb_cpu cpu;
     uint32_t host_count; /* host n is node n; in a tree, link n joins node n to its parent */
     lb_node *nodes;

@@ -1,6 +1,8 @@
 /* Routes over a file's `links` are shortest, and spread the load evenly. */
+#include <stdlib.h>
+
 #include "common/tests/unit.h"
-#include "topologies/model/topology.h"
+#include "topologies/model/routing.h"
 
 static lb_topology *shipped(const char *name)
 {
@@ -60,9 +62,98 @@ static void all_pairs_load_each_level_of_a_fat_tree_evenly(void **state)
     lb_topology_free(topology);
 }
 
+typedef lb_packet_route all_routes[256];
+
+static void note_routes(const lb_topology *topology, all_routes routes)
+{
+    memset(routes, 0, sizeof(all_routes));
+    for (uint32_t pair = 0; pair < 256; pair++) {
+        lb_packet_route route = lb_topology_route(topology, pair / 16, pair % 16);
+        routes[pair].count = route.count;
+        memcpy(routes[pair].directed_links, route.directed_links, route.count * sizeof(uint32_t));
+    }
+}
+
+static bool crosses(const lb_packet_route *route, const bool *down)
+{
+    for (size_t i = 0; i < route->count; i++)
+        if (down[route->directed_links[i] / 2])
+            return true;
+    return false;
+}
+
+/* Labels each node with the lowest one that working links join it to. */
+static void find_parts(const lb_topology *topology, const bool *down, uint32_t *parts)
+{
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        parts[node] = node;
+    for (size_t step = 0; step < topology->node_count * topology->link_count; step++) {
+        const lb_link *link = &topology->links[step % topology->link_count];
+        uint32_t *a = &parts[link->lower.node];
+        uint32_t *b = &parts[link->upper.node];
+        if (!down[step % topology->link_count])
+            *a = *b = *a < *b ? *a : *b;
+    }
+}
+
+static void fail_links_one_after_another(const char *name, unsigned seed)
+{
+    static all_routes intact;
+    static all_routes before;
+    static all_routes after;
+    lb_topology *topology = shipped(name);
+    bool down[48] = {false};
+    uint32_t parts[36];
+    note_routes(topology, intact);
+    for (int failure = 0; failure < 12; failure++) {
+        note_routes(topology, before);
+        down[(size_t)rand_r(&seed) % topology->link_count] = true;
+        lb_routing_avoid(topology, down);
+        note_routes(topology, after);
+        find_parts(topology, down, parts);
+        for (uint32_t pair = 0; pair < 256; pair++) {
+            hops_of(topology, pair / 16, pair % 16, (size_t[96]){0});
+            assert_int_equal(crosses(&after[pair], down), parts[pair / 16] != parts[pair % 16]);
+            if (!crosses(&before[pair], down))
+                assert_memory_equal(&before[pair], &after[pair], sizeof *after);
+        }
+    }
+    lb_routing_avoid(topology, (bool[48]){false});
+    note_routes(topology, after);
+    assert_memory_equal(intact, after, sizeof after);
+    lb_topology_free(topology);
+}
+
+static void a_failure_moves_only_the_routes_that_it_cuts(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < 10; seed++) {
+        fail_links_one_after_another("torus-16", seed);
+        fail_links_one_after_another("fat-tree-16", seed);
+    }
+}
+
+static void ecmp_has_all_shortest_paths_that_work(void **state)
+{
+    (void)state;
+    lb_topology *topology = shipped("fat-tree-16");
+    bool links[48] = {false};
+    assert_true(lb_routing_count_paths(topology, (lb_host_pair){0, 15}, links) == 1);
+    topology->is_ecmp = true;
+    assert_true(lb_routing_count_paths(topology, (lb_host_pair){0, 2}, links) == 2);
+    assert_true(lb_routing_count_paths(topology, (lb_host_pair){0, 15}, links) == 4);
+    memset(links, 0, sizeof links);
+    links[lb_topology_route(topology, 0, 15).directed_links[2] / 2] = true;
+    lb_routing_avoid(topology, links);
+    assert_true(lb_routing_count_paths(topology, (lb_host_pair){0, 15}, links) == 3);
+    lb_topology_free(topology);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failure_moves_only_the_routes_that_it_cuts),
+        cmocka_unit_test(ecmp_has_all_shortest_paths_that_work),
         cmocka_unit_test(paths_on_a_torus_and_a_tree_are_shortest),
         cmocka_unit_test(all_pairs_load_each_level_of_a_fat_tree_evenly),
     };

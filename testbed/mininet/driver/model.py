@@ -54,6 +54,7 @@ class Routes(TypedDict):
 class Specification(TypedDict):
     topology: Topology
     routes: dict[str, Routes]  # by host
+    first_seeded_port: int | None  # from which on the clock library chooses TCP's ports
     clock_library: str  # to preload into what is typed at the prompt
     datapath: str  # "kernel" or "userspace"
     private: str  # a folder for the driver's files

@@ -13,10 +13,11 @@ from .nodes import Host, Interface, IsolatedNode, Network, Switch, TapLink, batc
 WORKERS = 2 * (cpu_count() or 1)
 
 # A new namespace inherits the machine's settings. Idle links must carry nothing, and a packet may
-# come in over a circuit on another port than the one that has its address.
+# come in over a circuit on another port than the one that has its address. When routes change, a
+# host may send a packet back the way that it came.
 SYSCTLS = """
 for file in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $file ] || echo 1 >$file; done
-for file in /proc/sys/net/ipv4/conf/*/rp_filter; do echo 0 >$file; done
+for file in /proc/sys/net/ipv4/conf/*/{rp_filter,send_redirects}; do echo 0 >$file; done
 echo 0 >/proc/sys/net/ipv4/ip_forward
 echo 255 >/proc/sys/net/ipv4/ip_default_ttl
 echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
@@ -100,6 +101,8 @@ class Builder:
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
         script.append(self.tcp_settings)
+        if seeded := self.spec["first_seeded_port"]:
+            script.append(f"echo 32768 {seeded - 1} >/proc/sys/net/ipv4/ip_local_port_range")
         # ARP between hosts would count as stray traffic.
         others = [each.params["management"] for each in self.network.hosts if each is not host]
         lines = addressing.management_lines(host.params["management"],

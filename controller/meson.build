@@ -24,6 +24,7 @@ controller_lib = static_library(
   'optical/circuits.c',
   'optical/draining.c',
   'optical/forwarding.c',
+  'optical/lease_network.c',
   'optical/leases.c',
   'optical/live_planning.c',
   'optical/state_file.c',

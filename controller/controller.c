@@ -18,11 +18,33 @@ static void publish_routes(lb_controller *controller)
 static void program_optical_switch(lb_controller *controller)
 {
     const lb_circuit_table *circuits = &controller->circuits;
-    if (controller->programmed != circuits->revision)
+    if (controller->programmed != circuits->revision) {
+        lb_flow_set program = lb_circuits_program(circuits);
+        lb_scheduling_add_flows(&controller->scheduling, &program);
         lb_switch_connections_program(controller->switches, controller->topology->optical.node,
-                                      lb_circuits_program(circuits), circuits->revision);
+                                      program, circuits->revision);
+    }
     controller->programmed = circuits->revision;
-    lb_timer_set(controller->timer, lb_circuits_deadline(circuits));
+    lb_time schedule_due = lb_scheduling_deadline(&controller->scheduling, lb_now());
+    lb_timer_set(controller->timer, MIN(lb_circuits_deadline(circuits), schedule_due));
+}
+
+static void post_schedule(const lb_controller *controller)
+{
+    lb_error error;
+    if (!lb_schedule_notice_post(controller->state_path, controller->topology,
+                                 &controller->scheduling.notice, &error))
+        lb_log("%s", error.text);
+}
+
+static bool advance_schedule(lb_controller *controller)
+{
+    const lb_progress *progress = lb_reconciler_progress(
+        lb_switch_connections_table(controller->switches, controller->topology->optical.node));
+    bool changed = lb_scheduling_advance(&controller->scheduling, progress, lb_now());
+    if (changed)
+        post_schedule(controller);
+    return changed;
 }
 
 static size_t collect_outcomes(lb_controller *controller, lb_circuit_outcome **outcomes)
@@ -103,6 +125,8 @@ static void advance_circuits(lb_controller *controller, change changed)
     for (size_t i = 0; i < count; i++)
         changed = MAX(changed, outcomes[i].circuit.origin == LB_ORIGIN_LEASED ? CHANGED_LEASES
                                                                               : CHANGED_ROUTES);
+    if (advance_schedule(controller))
+        changed = CHANGED_ROUTES;
     if (changed != CHANGED_NOTHING) {
         bool concerns_all = apply_leases(controller) || changed == CHANGED_ROUTES;
         concerns_all |=
@@ -195,6 +219,8 @@ const uint64_t *lb_controller_watch_demand(lb_controller *controller)
 
 void lb_controller_sender_left(lb_controller *controller)
 {
+    if (controller->scheduling.phase == LB_SCHEDULE_DRAINING)
+        event_active(controller->switch_answered, EV_TIMEOUT, 0);
     for (size_t i = 0; i < controller->circuits.count; i++)
         if (controller->circuits.circuits[i].drain.is_on)
             event_active(controller->switch_answered, EV_TIMEOUT, 0);
@@ -215,6 +241,10 @@ lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_place
         lb_info("planned %zu circuits for a job of %u ranks",
                 controller->replanner.splits.circuit_count, job->ranks);
         controller->replanner.changes++;
+        if (lb_planner_of(controller->replanner.method)->makes_schedule &&
+            controller->topology->optical.node != LB_NO_NODE)
+            lb_scheduling_request(&controller->scheduling,
+                                  lb_schedule_copy(&controller->replanner.splits.schedule));
         advance_circuits(controller, CHANGED_ROUTES);
     }
     return planned;
@@ -318,6 +348,24 @@ void lb_controller_program_packet_switches(lb_controller *controller)
     }
 }
 
+static bool recover_schedule(lb_controller *controller, const lb_controller_settings *settings,
+                             lb_error *error)
+{
+    const lb_topology *topology = controller->topology;
+    const lb_circuit_schedule *first =
+        settings->standing ? topology->optical.schedule : &settings->plan.splits.schedule;
+    lb_schedule_notice notice;
+    bool found = false;
+    if (!lb_schedule_notice_read(settings->state_path, topology, &notice, &found, error))
+        return false;
+    if (!found && first)
+        notice.running = lb_schedule_copy(first);
+    lb_scheduling_init(&controller->scheduling, &controller->circuits, notice,
+                       notice.has_wanted ? lb_now() + RECONNECT_TIME : 0);
+    return (!found && !notice.running.slices) ||
+           lb_schedule_notice_post(settings->state_path, topology, &notice, error);
+}
+
 static void program_switches(lb_controller *controller)
 {
     const lb_topology *topology = controller->topology;
@@ -341,6 +389,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     lb_circuits_init(&controller->circuits, settings->topology, settings->budget);
     controller->timer = lb_exact_timer_new(base, on_timer, controller, error);
     if (!controller->timer || !recover_circuits(&controller->circuits, settings, error) ||
+        !recover_schedule(controller, settings, error) ||
         !lb_state_load_routes(settings->state_path, settings->topology, &controller->user_routes,
                               error) ||
         !lb_awg_tuning_init(&controller->tuning, settings->topology, settings->state_path, lb_now(),
@@ -348,6 +397,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
         lb_exact_timer_free(controller->timer);
         lb_awg_tuning_clear(&controller->tuning);
         lb_host_routes_clear(&controller->user_routes);
+        lb_scheduling_clear(&controller->scheduling);
         lb_circuits_clear(&controller->circuits);
         free(controller);
         return NULL;
@@ -359,6 +409,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                             settings->topology->optical.setup);
     controller->demand = controller->replanner.period ? new_demand(settings->topology) : NULL;
     lb_forwarding_use_routes(controller->forwarding, &controller->user_routes);
+    lb_forwarding_use_schedule(controller->forwarding, &controller->scheduling);
     controller->first_plan = settings->plan;
     controller->job_plans =
         lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
@@ -393,6 +444,7 @@ void lb_controller_free(lb_controller *controller)
     lb_job_plans_clear(&controller->job_plans);
     lb_forwarding_free(controller->forwarding);
     lb_host_routes_clear(&controller->user_routes);
+    lb_scheduling_clear(&controller->scheduling);
     free(controller->demand);
     lb_circuits_clear(&controller->circuits);
     free(controller);
@@ -455,4 +507,31 @@ bool lb_controller_set_routes(lb_controller *controller, const json_t *list, lb_
     controller->user_routes = routes;
     publish_routes(controller);
     return true;
+}
+
+bool lb_controller_set_schedule(lb_controller *controller, const json_t *json, lb_error *error)
+{
+    const lb_topology *topology = controller->topology;
+    lb_schedule_notice notice = controller->scheduling.notice;
+    notice.has_wanted = true;
+    if (!lb_schedule_parse(topology, controller->circuits.budget, json, &notice.wanted, error))
+        return false;
+    if (!notice.wanted.slices && !controller->circuits.is_scheduled)
+        return true;
+    if (!lb_schedule_notice_post(controller->state_path, topology, &notice, error)) {
+        lb_schedule_clear(&notice.wanted);
+        return false;
+    }
+    lb_scheduling_request(&controller->scheduling, notice.wanted);
+    advance_circuits(controller, CHANGED_NOTHING);
+    return true;
+}
+
+void lb_controller_restart_cycle(lb_controller *controller)
+{
+    lb_scheduling *scheduling = &controller->scheduling;
+    if (!scheduling->notice.running.slices || !lb_scheduling_is_settled(scheduling))
+        return;
+    scheduling->notice.starts++;
+    post_schedule(controller);
 }

@@ -13,6 +13,7 @@
 #include "controller/optical/forwarding.h"
 #include "controller/optical/leases.h"
 #include "controller/optical/live_planning.h"
+#include "controller/optical/scheduling.h"
 #include "controller/planner/job_plans.h"
 #include "topologies/model/counters.h"
 #include "topologies/model/routing.h"
@@ -42,6 +43,7 @@ typedef struct {
     uint64_t last_in_history; /* the id of the last circuit whose beginning is there */
     lb_live_planning replanner;
     lb_lessees lessees;
+    lb_scheduling scheduling;
     lb_host_routes user_routes;
     uint64_t *demand; /* bytes by sender and destination; NULL while ranks report none */
     lb_plan first_plan;
@@ -102,3 +104,10 @@ bool lb_controller_set_circuits(lb_controller *controller, const lb_host_pair *p
 
 /* Replaces all of the user's routes by those of a list as in host_routes.h, or changes nothing. */
 bool lb_controller_set_routes(lb_controller *controller, const json_t *list, lb_error *error);
+
+/* Begins the change to a schedule as lb_schedule_parse takes it, or changes nothing. The routes
+ * change once more when lb_scheduling_is_settled. */
+bool lb_controller_set_schedule(lb_controller *controller, const json_t *json, lb_error *error);
+
+/* Begins the schedule's cycle anew, so that a job finds it at the same point in every run. */
+void lb_controller_restart_cycle(lb_controller *controller);

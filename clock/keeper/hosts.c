@@ -30,6 +30,7 @@ struct lb_hosts {
     lb_keeper *keeper;
     lb_links *links;
     lb_tcp *tcp;
+    lb_rotor *rotor;
     lb_held_sends *held;          /* by host */
     int *routes;                  /* by host: its kernel's, if it has a choice of them; or 0 */
     uint32_t streams;             /* of background traffic so far */
@@ -173,6 +174,8 @@ void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap)
                          .next = fresh};
     lb_nic_init(&fresh->nic, &keeper->event_queue, hosts->links, directed_link,
                 &keeper->counters[directed_link]);
+    if (keeper->topology->links[directed_link / 2].kind == LB_LINK_OPTICAL)
+        fresh->nic.rotor = hosts->rotor;
     interface *other = hosts->by_host[fresh->host];
     if (other) {
         fresh->next = other->next;
@@ -188,13 +191,14 @@ lb_tcp *lb_hosts_tcp(const lb_hosts *hosts)
     return hosts->tcp;
 }
 
-lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links)
+lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links, lb_rotor *rotor)
 {
     const lb_topology *topology = keeper->topology;
     lb_hosts *hosts = lb_calloc(1, sizeof *hosts + 2 * topology->link_count * sizeof(interface));
     *hosts =
         (lb_hosts){.keeper = keeper,
                    .links = links,
+                   .rotor = rotor,
                    .tcp = lb_tcp_new(&keeper->event_queue, (lb_tcp_io){hosts, write_to, route}),
                    .routes = lb_calloc(topology->host_count, sizeof(int)),
                    .by_host = lb_calloc(topology->host_count, sizeof(interface *))};

@@ -8,7 +8,7 @@
 
 typedef struct lb_hosts lb_hosts;
 
-lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links);
+lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links, lb_rotor *rotor);
 void lb_hosts_attach(lb_hosts *hosts, uint32_t directed_link, int tap);
 lb_tcp *lb_hosts_tcp(const lb_hosts *hosts);
 void lb_hosts_start_traffic(lb_hosts *hosts, lb_keeper_traffic traffic);

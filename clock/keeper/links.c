@@ -38,6 +38,7 @@ struct lb_train {
     directed_link_state *directed_link;
     lb_packet *packet;
     lb_delivery_tracker *tracker;
+    lb_burst *burst;            /* that the tracker belongs to, or NULL */
     lb_train *onward, *sibling; /* what the switch at the far end made of it */
     lb_path_cost cost;
     uint64_t arrived; /* frames, which the host at the far end has yet to get */
@@ -229,10 +230,31 @@ static lb_delivery_tracker *begin_leg(const lb_train *train, uint64_t frame)
 }
 
 /* Each unbroken run of the frames becomes one packet. */
+void lb_links_deliver(const lb_links *links, uint32_t directed_link, lb_packet *packet,
+                      uint64_t frames, lb_path_cost cost, lb_delivery_tracker *onward, lb_time now)
+{
+    for (unsigned first = 0, count = 0; first < packet->frames; first += count + 1) {
+        for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
+            count++;
+        if (!count)
+            continue;
+        lb_packet *run = count == packet->frames ? lb_packet_retain(packet)
+                                                 : lb_packet_cut(packet, first, count);
+        links->io.deliver(links->io.context, directed_link, run, cost, onward, now);
+        lb_packet_release(run);
+    }
+}
+
 static void hand_over(lb_train *train, uint64_t frames, lb_time now)
 {
     const lb_links *links = train->directed_link->links;
-    const lb_links_io *io = &links->io;
+    if (train->burst) {
+        if (train->directed_link->number != train->burst->last_link)
+            return;
+        train->tracker->delivered |= frames;
+        train->burst->cause = record_crossing(train);
+        return;
+    }
     lb_delivery_tracker *onward = NULL;
     if (train->tracker && train->is_in_transit)
         onward = begin_leg(train, frames);
@@ -241,17 +263,8 @@ static void hand_over(lb_train *train, uint64_t frames, lb_time now)
     if (lb_recorder_is_on(links->recorder))
         lb_recorder_delivery(links->recorder, train->directed_link->host, record_crossing(train),
                              now);
-    for (unsigned first = 0, count = 0; first < train->packet->frames; first += count + 1) {
-        for (count = 0; first + count < LB_MAX_TRAIN && frames >> (first + count) & 1;)
-            count++;
-        if (!count)
-            continue;
-        lb_packet *run = count == train->packet->frames
-                             ? lb_packet_retain(train->packet)
-                             : lb_packet_cut(train->packet, first, count);
-        io->deliver(io->context, train->directed_link->number, run, train->cost, onward, now);
-        lb_packet_release(run);
-    }
+    lb_links_deliver(links, train->directed_link->number, train->packet, frames, train->cost,
+                     onward, now);
     end_train_of(onward, now);
 }
 
@@ -259,7 +272,8 @@ static void forward(lb_train *train, unsigned frame, lb_time now)
 {
     const lb_links_io *io = &train->directed_link->links->io;
     if (!train->is_routed && train->crossings < MAX_CROSSINGS)
-        io->route(io->context, train, train->directed_link->number, train->packet);
+        io->route(io->context, train, train->directed_link->number,
+                  train->burst ? train->burst->label : train->packet);
     if (!train->is_routed && !train->onward && train->tracker)
         train->tracker->lost_on = dead_end_after(train->directed_link);
     train->is_routed = true;
@@ -344,9 +358,34 @@ void lb_train_end(lb_train *train, lb_time now)
     drop_hold(train, now);
 }
 
+void lb_links_send_burst(lb_links *links, uint32_t directed_link, lb_packet *packet, unsigned first,
+                         unsigned end, lb_burst *burst, lb_time now)
+{
+    lb_train *train = new_train(links, directed_link, packet, (lb_path_cost){0}, &burst->tracker);
+    train->burst = burst;
+    train->held_since = burst->since;
+    train->cause = burst->cause;
+    for (unsigned frame = first; frame < end; frame++)
+        enter(train, frame, false, now);
+    drop_hold(train, now);
+}
+
+void lb_links_add_backlog(lb_links *links, uint32_t directed_link, int64_t bytes)
+{
+    links->directed_links[directed_link].backlog += (uint64_t)bytes;
+}
+
+bool lb_links_is_down(const lb_links *links, uint32_t directed_link)
+{
+    return links->directed_links[directed_link].down;
+}
+
 void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
-    lb_train *next = new_train(links, directed_link, packet, train->cost, train->tracker);
+    lb_train *next = new_train(links, directed_link, train->burst ? train->packet : packet,
+                               train->cost, train->tracker);
+    next->burst = train->burst;
+    next->is_in_transit &= !train->burst;
     next->feeder = train;
     next->crossings = train->crossings + 1;
     next->sibling = train->onward;

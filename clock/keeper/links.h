@@ -31,6 +31,15 @@ typedef struct lb_delivery_tracker {
     void (*ended)(struct lb_delivery_tracker *tracker, lb_time now);
 } lb_delivery_tracker;
 
+/* Frames that one optical NIC sends to another, which takes them itself; see rotor.h. */
+typedef struct {
+    lb_delivery_tracker tracker;
+    lb_packet *label;     /* what the switch is asked about in their place */
+    uint32_t last_link;   /* Only frames that arrive by this directed link are delivered. */
+    lb_time since;        /* they have waited for the link */
+    lb_activity_id cause; /* of that, and then of their arrival */
+} lb_burst;
+
 typedef struct {
     void *context;
     /* The train has reached a switch by `directed_link`. Answer with lb_links_route, once for each
@@ -68,5 +77,18 @@ lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *pac
                          lb_path_cost so_far, lb_delivery_tracker *tracker, lb_time now);
 void lb_train_send(lb_train *train, unsigned frame, lb_time now);
 void lb_train_end(lb_train *train, lb_time now);
+
+/* Sends the frames from `first` to before `end`. The burst's tracker ends at a later event, or at
+ * once if all are lost. */
+void lb_links_send_burst(lb_links *links, uint32_t directed_link, lb_packet *packet, unsigned first,
+                         unsigned end, lb_burst *burst, lb_time now);
+
+/* For a sender of bursts: counts bytes that wait in its own queues, and hands the host at the end
+ * of a directed link those frames of a packet that have come. */
+void lb_links_add_backlog(lb_links *links, uint32_t directed_link, int64_t bytes);
+void lb_links_deliver(const lb_links *links, uint32_t directed_link, lb_packet *packet,
+                      uint64_t frames, lb_path_cost cost, lb_delivery_tracker *onward, lb_time now);
+
+bool lb_links_is_down(const lb_links *links, uint32_t directed_link);
 
 void lb_links_route(lb_links *links, lb_train *train, uint32_t directed_link, lb_packet *packet);

@@ -18,6 +18,7 @@
 #include "clock/keeper/capture.h"
 #include "clock/keeper/hosts.h"
 #include "clock/keeper/loop.h"
+#include "clock/keeper/schedule_watch.h"
 #include "clock/keeper/spool_writer.h"
 #include "clock/keeper/switches.h"
 #include "common/abi/link_log.h"
@@ -30,7 +31,7 @@
 
 #define USAGE                                                                                      \
     "usage: lambdabed-timekeeper --topology FILE --counters FILE --switches FOLDER "               \
-    "--link-log FILE [--dilation N] [--no-flow-cache]"
+    "--link-log FILE --state FILE [--dilation N] [--no-flow-cache]"
 #define FOLLOWER_TIMEOUT 10000 /* real milliseconds */
 
 _Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
@@ -224,31 +225,31 @@ static bool make_page(lb_error *error)
 }
 
 typedef struct {
-    const char *topology, *counters, *switches, *link_log;
+    const char *topology, *counters, *switches, *link_log, *state;
     double dilation;
     bool caches;
 } settings;
 
 static bool read_options(int argc, char **argv, settings *chosen, lb_error *error)
 {
-    static const struct option options[] = {{"topology", required_argument, NULL, 't'},
-                                            {"counters", required_argument, NULL, 'c'},
-                                            {"switches", required_argument, NULL, 's'},
-                                            {"dilation", required_argument, NULL, 'd'},
-                                            {"link-log", required_argument, NULL, 'l'},
-                                            {"no-flow-cache", no_argument, NULL, 'n'},
-                                            {0}};
+    static const struct option options[] = {
+        {"topology", required_argument, NULL, 't'}, {"counters", required_argument, NULL, 'c'},
+        {"switches", required_argument, NULL, 's'}, {"dilation", required_argument, NULL, 'd'},
+        {"link-log", required_argument, NULL, 'l'}, {"state", required_argument, NULL, 'a'},
+        {"no-flow-cache", no_argument, NULL, 'n'},  {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         chosen->topology = option == 't' ? optarg : chosen->topology;
         chosen->counters = option == 'c' ? optarg : chosen->counters;
         chosen->switches = option == 's' ? optarg : chosen->switches;
         chosen->link_log = option == 'l' ? optarg : chosen->link_log;
+        chosen->state = option == 'a' ? optarg : chosen->state;
         chosen->caches &= option != 'n';
         if (option == '?' ||
             (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
             return lb_bad_input(error, USAGE);
     }
-    return (chosen->topology && chosen->counters && chosen->switches && chosen->link_log) ||
+    return (chosen->topology && chosen->counters && chosen->switches && chosen->link_log &&
+            chosen->state) ||
            lb_bad_input(error, USAGE);
 }
 
@@ -270,7 +271,10 @@ static bool set_up(const settings *chosen, lb_error *error)
     keeper.recorder = lb_recorder_new(keeper.topology);
     links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters, keeper.recorder,
                          &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
-    hosts = lb_hosts_new(&keeper, links);
+    lb_rotor *rotor = lb_rotor_new(keeper.topology, &keeper.event_queue, links, keeper.counters);
+    if (!lb_schedule_watch(&keeper, rotor, chosen->state, error))
+        return false;
+    hosts = lb_hosts_new(&keeper, links, rotor);
     switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);
     captures = lb_captures_new(&keeper, links);
     threads = lb_threads_new(&keeper, lb_hosts_tcp(hosts), doorbell.fd);

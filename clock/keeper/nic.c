@@ -111,6 +111,13 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
         nic->counters->drops += packet->frames;
         return;
     }
+    if (nic->rotor && lb_rotor_carries(nic->rotor, nic->directed_link, packet)) {
+        lb_rotor_send(nic->rotor,
+                      (lb_rotor_sender){nic->directed_link, queue == &nic->acknowledgements,
+                                        queue == &nic->shared ? &queue->bytes : NULL, tracker},
+                      packet, now);
+        return;
+    }
     lb_queued *queued = lb_malloc(sizeof *queued);
     *queued = (lb_queued){
         .packet = packet,

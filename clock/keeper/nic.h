@@ -13,6 +13,7 @@
 #include <sys/queue.h>
 
 #include "clock/keeper/links.h"
+#include "clock/keeper/rotor.h"
 
 #define LB_NIC_PRECEDENCES 8
 
@@ -27,6 +28,7 @@ typedef struct {
     lb_event_queue *event_queue;
     lb_links *links;
     lb_link_counters *counters;
+    lb_rotor *rotor; /* of an optical port, which takes what the schedule carries; or NULL */
     uint32_t directed_link;
     uint32_t connections; /* that it has begun, which numbers them */
     lb_nic_queue acknowledgements, shared;

@@ -83,6 +83,13 @@ lb_activity_id lb_recorder_retransmission(lb_recorder *recorder, uint32_t lost_o
                                                     .activity = {.cause = cause}});
 }
 
+lb_activity_id lb_recorder_slice_wait(lb_recorder *recorder, uint32_t directed_link, lb_time since,
+                                      lb_activity_id cause)
+{
+    return add_activity(recorder, (lb_spool_record){since, LB_SPOOL_SLICE_WAIT, directed_link,
+                                                    .activity = {.cause = cause}});
+}
+
 static void note_latest(lb_recorder *recorder, uint32_t domain, lb_cause cause)
 {
     recorder->latest[domain] = cause;

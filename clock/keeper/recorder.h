@@ -55,6 +55,8 @@ void lb_recorder_delivery(lb_recorder *recorder, uint32_t host, lb_activity_id c
                           lb_time now);
 lb_activity_id lb_recorder_retransmission(lb_recorder *recorder, uint32_t lost_on,
                                           lb_time first_sent, lb_activity_id cause);
+lb_activity_id lb_recorder_slice_wait(lb_recorder *recorder, uint32_t directed_link, lb_time since,
+                                      lb_activity_id cause);
 
 /* The cause of what a host sends now. */
 lb_activity_id lb_recorder_latest(const lb_recorder *recorder, uint32_t host);

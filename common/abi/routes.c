@@ -87,7 +87,7 @@ json_t *lb_routes_reply(const lb_route_table *table)
     json_t *near = table->near_count ? json_array() : NULL;
     for (size_t i = 0; i < table->near_count; i++)
         json_array_append_new(near, json_integer(table->near[i]));
-    return json_pack("{sb sI so* so so* so* so* so* so* so* so* so*}", "ok", true, "threshold",
+    return json_pack("{sb sI so* so so* so* so* so* so* so* so* so* so*}", "ok", true, "threshold",
                      (json_int_t)table->threshold, "direct_threshold",
                      table->direct_threshold < table->threshold
                          ? json_integer((json_int_t)table->direct_threshold)
@@ -99,7 +99,8 @@ json_t *lb_routes_reply(const lb_route_table *table)
                      unless_zero(table->report_every), "near", near, "tree_rate",
                      unless_zero((json_int_t)table->tree_rate), "circuit_rate",
                      unless_zero((json_int_t)table->circuit_rate), "has_relays",
-                     table->has_relays ? json_true() : NULL);
+                     table->has_relays ? json_true() : NULL, "schedule_window",
+                     unless_zero((json_int_t)table->schedule_window));
 }
 
 static bool parse_address(const char *text, uint32_t *address)
@@ -180,14 +181,15 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
     json_int_t report_every = 0;
     json_int_t tree_rate = 0;
     json_int_t circuit_rate = 0;
+    json_int_t window = 0;
     json_t *routes = NULL;
     json_t *own = NULL;
     json_t *near = NULL;
-    if (json_unpack((json_t *)reply, "{sI s?I so s?o s?I s?o s?I s?I}", "threshold", &threshold,
+    if (json_unpack((json_t *)reply, "{sI s?I so s?o s?I s?o s?I s?I s?I}", "threshold", &threshold,
                     "direct_threshold", &direct_threshold, "routes", &routes, "own", &own,
                     "report_every_ns", &report_every, "near", &near, "tree_rate", &tree_rate,
-                    "circuit_rate", &circuit_rate) != 0 ||
-        (threshold | direct_threshold | report_every | tree_rate | circuit_rate) < 0 ||
+                    "circuit_rate", &circuit_rate, "schedule_window", &window) != 0 ||
+        (threshold | direct_threshold | report_every | tree_rate | circuit_rate | window) < 0 ||
         !json_is_array(routes) || (own && !json_is_array(own)))
         return lb_fail(error, "the forwarding table lacks its threshold or its routes, or has a "
                               "value of the wrong type");
@@ -196,6 +198,7 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
                               .report_every = report_every,
                               .tree_rate = (uint64_t)tree_rate,
                               .circuit_rate = (uint64_t)circuit_rate,
+                              .schedule_window = (uint64_t)window,
                               .has_relays = json_is_true(json_object_get(reply, "has_relays"))};
     bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
                  parse_routes(own, ranks, &table->own, &table->own_count, error) &&
@@ -215,8 +218,10 @@ static bool are_same(const lb_route *one, size_t count, const lb_route *other, s
 
 bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other)
 {
-    return one->tree_rate == other->tree_rate && one->has_relays == other->has_relays &&
-           one->report_every == other->report_every && !one->own == !other->own &&
+    return one->threshold == other->threshold && one->circuit_rate == other->circuit_rate &&
+           one->schedule_window == other->schedule_window && one->tree_rate == other->tree_rate &&
+           one->has_relays == other->has_relays && one->report_every == other->report_every &&
+           !one->own == !other->own &&
            are_same(one->routes, one->count, other->routes, other->count) &&
            are_same(one->own, one->own_count, other->own, other->own_count) &&
            are_same(one->transit, one->transit_count, other->transit, other->transit_count) &&

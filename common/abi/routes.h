@@ -52,6 +52,9 @@ typedef struct {
     uint64_t tree_rate; /* its part of its host's link in bytes a second, if the job has circuits */
     uint64_t circuit_rate; /* in bytes a second; 0 for unlimited */
     bool has_relays;       /* The plan has some of the job's traffic take relays. */
+    /* Under a schedule, the bytes to keep under way to a peer; and otherwise 0. `circuit_rate` is
+     * then that of all the host's slices, and each route's `parts` say how much of it that gets. */
+    uint64_t schedule_window;
 } lb_route_table;
 
 typedef enum {

@@ -48,6 +48,7 @@ typedef enum {
     LB_SPOOL_RUN,            /* activity: a thread works, or sleeps until a time of its own */
     LB_SPOOL_CROSSING,       /* activity: a packet waits for a link, and crosses it */
     LB_SPOOL_RETRANSMISSION, /* activity: a link has lost a frame, which is not yet sent again */
+    LB_SPOOL_SLICE_WAIT,     /* activity: frames wait at an optical port for their slice */
 } lb_spool_kind;
 
 typedef struct {

@@ -11,7 +11,7 @@ static void a_table_survives_the_trip(void **state)
     lb_route draining = {.local = 0x0a110001, .remote = 0x0a110003};
     json_t *reply =
         lb_routes_reply(&(lb_route_table){8192, 100, 2, routes, 2, own, 1, &transit, 1, &draining,
-                                          LB_SECOND, 1, (uint32_t[]){2}, 125, 4000, true});
+                                          LB_SECOND, 1, (uint32_t[]){2}, 125, 4000, true, 75000});
     lb_route_table table;
     lb_error error;
     assert_true(lb_routes_parse(reply, 8, &table, &error));

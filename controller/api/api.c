@@ -24,6 +24,9 @@ static const lb_api_operation *const operations[] = {
     &lb_op_circuit_del,
     &lb_op_circuit_set,
     &lb_op_circuit_list,
+    /* Schedules */
+    &lb_op_schedule_set,
+    &lb_op_schedule_list,
     /* The user's routes */
     &lb_op_route_set,
     &lb_op_route_list,
@@ -130,8 +133,10 @@ static void on_routes_changed(void *context)
 {
     lb_api *api = context;
     lb_api_client *client;
-    LIST_FOREACH (client, &api->clients, others)
+    LIST_FOREACH (client, &api->clients, others) {
         lb_api_routes_changed(client);
+        lb_api_schedule_changed(client);
+    }
 }
 
 static void on_leases_changed(void *context)
@@ -168,6 +173,16 @@ static bool has_senders(void *context, const lb_circuit *circuit)
     return false;
 }
 
+static bool has_scheduled_senders(void *context)
+{
+    const lb_api *api = context;
+    const lb_api_client *client;
+    LIST_FOREACH (client, &api->clients, others)
+        if (lb_api_has_yet_to_drain_schedule(client))
+            return true;
+    return false;
+}
+
 lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
 {
     lb_api *api = lb_malloc(sizeof *api);
@@ -177,6 +192,8 @@ lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
     controller->observer = (lb_controller_observer){on_routes_changed, on_leases_changed,
                                                     on_circuit_settled, on_rings_updated, api};
     controller->circuits.senders = (lb_circuit_senders){has_senders, api, controller->counters};
+    controller->scheduling.senders_remain = has_scheduled_senders;
+    controller->scheduling.context = api;
     return api;
 }
 

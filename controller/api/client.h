@@ -16,6 +16,7 @@ typedef enum {
     LB_AWAITS_CIRCUIT_DOWN,
     LB_AWAITS_MATCHING, /* that the fixed circuits are those that it has asked for */
     LB_AWAITS_PLAN,     /* that the planned circuits are up */
+    LB_AWAITS_SCHEDULE, /* that the change of schedule is complete */
     LB_AWAITS_RINGS,    /* that every board has formed its ring */
 } lb_api_wait;
 
@@ -26,6 +27,7 @@ typedef struct {
     json_t *sent_leases; /* and its answer to the rank's leases, or NULL */
     bool stale;          /* its table may have changed since */
     uint64_t drained[LB_MAX_OPTICAL_PORTS]; /* the id of the last circuit that it has left there */
+    uint64_t drained_change; /* the last change of schedule that it has drained for */
     lb_live_job *job;
     lb_planned_job *planned; /* NULL unless the plan is from a traffic file */
 } lb_api_subscription;

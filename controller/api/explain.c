@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/units.h"
+#include "controller/api/explain_schedule.h"
 
 typedef struct {
     lb_forwarding *forwarding;
@@ -69,6 +70,11 @@ static json_t *why(const query *asked, uint32_t at, lb_route hop)
                            : at == asked->from && hop.via == asked->to
                                ? "your routes leave this share to the packet network"
                                : "your route leads this way, and no circuit joins the two hosts");
+    json_t *scheduled = lb_explain_schedule(
+        lb_forwarding_scheduling(asked->forwarding),
+        (lb_host_pair){asked->job.hosts[at], asked->job.hosts[asked->to]}, asked->size);
+    if (scheduled)
+        return scheduled;
     if (hop.remote)
         return json_sprintf("%s has a circuit %s %s", name_of(asked, at),
                             hop.via == asked->to ? "to"
@@ -306,8 +312,10 @@ json_t *lb_explain(lb_forwarding *forwarding, const lb_live_planning *replanner,
             asked.job.hosts[asked.job.ranks++] = host;
     }
     asked.has_path = lb_forwarding_has_path(forwarding, has, hosts.a, hosts.b);
-    asked.has_user_route = size >= lb_method_rule(topology, replanner->method).threshold &&
-                           lb_forwarding_has_user_route(forwarding, has, hosts);
+    lb_route_table table = table_at(&asked, asked.from);
+    asked.has_user_route =
+        size >= table.threshold && lb_forwarding_has_user_route(forwarding, has, hosts);
+    lb_routes_clear(&table);
     json_t *answer = json_pack("{ss ss sI ss so}", "from", topology->nodes[hosts.a].name, "to",
                                topology->nodes[hosts.b].name, "size", (json_int_t)size, "plan",
                                lb_method_name(replanner->method), "ways", paths_json(&asked));

@@ -5,6 +5,8 @@
 static lb_collective_policy policy_of(const lb_controller *controller)
 {
     lb_collective_policy policy = lb_planner_of(controller->replanner.method)->collectives;
+    if (policy == LB_COLLECTIVES_ON_TREE && controller->circuits.is_scheduled)
+        return LB_COLLECTIVES_ROUTED;
     return controller->circuits.budget > 0 ? policy : LB_COLLECTIVES_ROUTED;
 }
 

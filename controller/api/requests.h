@@ -22,6 +22,11 @@ void lb_api_unsubscribe(lb_api_client *client);
 /* user_route_requests.c */
 extern const lb_api_operation lb_op_route_set, lb_op_route_list, lb_op_demand_list;
 
+/* schedule_requests.c */
+extern const lb_api_operation lb_op_schedule_set, lb_op_schedule_list;
+void lb_api_schedule_changed(lb_api_client *client);
+bool lb_api_has_yet_to_drain_schedule(const lb_api_client *client);
+
 /* lease_requests.c */
 extern const lb_api_operation lb_op_lease;
 void lb_api_leases_changed(lb_api_client *client);

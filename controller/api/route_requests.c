@@ -47,6 +47,9 @@ static json_t *next_table(lb_api_client *client)
  * set up lets the job start with them, wherever it runs. */
 static void send_first_table(lb_api_client *client)
 {
+    const lb_scheduling *scheduling = &client->controller->scheduling;
+    if (!lb_scheduling_is_settled(scheduling) && !scheduling->is_resumed)
+        return;
     if (!client->subscription.planned || !lb_controller_is_setting_up_plan(client->controller))
         lb_api_reply(client, next_table(client));
 }
@@ -127,6 +130,8 @@ static bool subscribe(lb_api_client *client, const void *request, lb_error *erro
         return false;
     lb_debug("rank %u of %u subscribes from h%u", placement.rank, placement.ranks,
              placement.hosts[placement.rank]);
+    if (!controller->replanner.jobs)
+        lb_controller_restart_cycle(controller);
     lb_layout layout = lb_layout_of(controller->topology, placement.hosts, placement.ranks);
     lb_live_job *job = lb_live_planning_join(&controller->replanner, layout.has);
     lb_layout_clear(&layout);
@@ -229,6 +234,8 @@ static bool report_drained(lb_api_client *client, const void *decoded, lb_error 
             lb_circuit_address(table->topology, each, end) == ntohl(local.s_addr))
             client->subscription.drained[each->ports[end]] = each->id;
     }
+    if (client->subscription.sent.draining_count > 0)
+        client->subscription.drained_change = client->controller->scheduling.changes;
     lb_controller_sender_left(client->controller);
     lb_api_reply(client, NULL);
     return true;

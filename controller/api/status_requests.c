@@ -47,13 +47,17 @@ static bool status(lb_api_client *client, const void *request, lb_error *error)
     }
     for (size_t i = 0; i < table->count; i++)
         ready &= table->circuits[i].state != LB_CIRCUIT_SETTING_UP;
+    ready &= lb_scheduling_is_settled(&controller->scheduling);
     ready &= topology->awg.node == LB_NO_NODE || lb_awg_tuning_is_settled(&controller->tuning);
-    lb_api_reply(client,
-                 json_pack("{sb sb so sI sI sI so so}", "ok", true, "ready", ready, "switches",
-                           switches, "circuits", (json_int_t)table->count, "budget",
-                           (json_int_t)table->budget, "plan_changes",
-                           (json_int_t)controller->replanner.changes, "down_links",
-                           down_links(controller), "avoided_links", avoided_links(topology)));
+    const lb_circuit_schedule *running = &controller->scheduling.notice.running;
+    json_t *schedule =
+        running->slices ? json_string(lb_schedule_describe(topology, running).text) : NULL;
+    lb_api_reply(client, json_pack("{sb sb so sI sI sI so so so*}", "ok", true, "ready", ready,
+                                   "switches", switches, "circuits", (json_int_t)table->count,
+                                   "budget", (json_int_t)table->budget, "plan_changes",
+                                   (json_int_t)controller->replanner.changes, "down_links",
+                                   down_links(controller), "avoided_links", avoided_links(topology),
+                                   "schedule", schedule));
     return true;
 }
 

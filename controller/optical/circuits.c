@@ -9,6 +9,8 @@
 
 uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table)
 {
+    if (table->is_scheduled)
+        return 0;
     uint32_t left = table->budget;
     for (size_t i = 0; i < table->count; i++)
         left -= lb_circuit_is_fixed(&table->circuits[i]);
@@ -138,6 +140,11 @@ static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_erro
         return lb_bad_input(error,
                             "%s has no optical network; add an `optical` section to its file",
                             table->topology->name);
+    if (table->is_scheduled)
+        return lb_bad_input(
+            error,
+            "a schedule has all optical ports, so there can be no circuit beside it; start the "
+            "cluster with --plan none, or end the schedule with the request schedule-set");
     if (pair.a == pair.b)
         return lb_bad_input(error, "a circuit cannot join %s to itself; name two different hosts",
                             name_of(table, pair.a));

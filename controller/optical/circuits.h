@@ -82,6 +82,7 @@ typedef struct {
     lb_circuit_senders senders;
     bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
     bool reserved[LB_MAX_HOSTS]; /* A rank there wants leases, so no planned circuit is begun. */
+    bool is_scheduled; /* A schedule has all ports, so no circuit is begun; see scheduling.h. */
 } lb_circuit_table;
 
 typedef enum {

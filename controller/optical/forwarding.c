@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/optical/scheduling.h"
 #include "controller/optical/user_routes.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/shortest_paths.h"
@@ -31,6 +32,7 @@ struct lb_forwarding {
     lb_circuit_rule rule;
     const lb_splits *splits;
     const lb_host_routes *user_routes; /* or NULL */
+    const lb_scheduling *scheduling;   /* or NULL */
     job_view jobs[CACHED_JOBS];
     size_t oldest;
 };
@@ -52,6 +54,16 @@ void lb_forwarding_use_splits(lb_forwarding *forwarding, const lb_splits *splits
 void lb_forwarding_use_routes(lb_forwarding *forwarding, const lb_host_routes *routes)
 {
     forwarding->user_routes = routes;
+}
+
+void lb_forwarding_use_schedule(lb_forwarding *forwarding, const lb_scheduling *scheduling)
+{
+    forwarding->scheduling = scheduling;
+}
+
+const lb_scheduling *lb_forwarding_scheduling(const lb_forwarding *forwarding)
+{
+    return forwarding->scheduling;
 }
 
 bool lb_forwarding_has_user_route(const lb_forwarding *forwarding, const bool *hosts,
@@ -309,6 +321,8 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
     if (topology->optical.parameters.rate != LB_RATE_UNLIMITED)
         builder.table.circuit_rate = topology->optical.parameters.rate / 8;
     builder.table.has_relays = builder.job->has_relays;
+    if (forwarding->scheduling)
+        lb_scheduling_fill_table(forwarding->scheduling, placement, &builder.table);
     if (forwarding->user_routes)
         lb_user_routes_add(forwarding->user_routes, forwarding->circuits, placement,
                            &builder.table);

@@ -34,6 +34,11 @@ void lb_forwarding_use_routes(lb_forwarding *forwarding, const lb_host_routes *r
 bool lb_forwarding_has_user_route(const lb_forwarding *forwarding, const bool *hosts,
                                   lb_host_pair pair);
 
+/* From now on, a running schedule gives the routes in place of circuits; see scheduling.h. */
+struct lb_scheduling;
+void lb_forwarding_use_schedule(lb_forwarding *forwarding, const struct lb_scheduling *scheduling);
+const struct lb_scheduling *lb_forwarding_scheduling(const lb_forwarding *forwarding);
+
 /* Call it when the set of circuits that work has changed. */
 void lb_forwarding_invalidate(lb_forwarding *forwarding);
 

@@ -12,7 +12,8 @@ typedef struct {
     const lb_placement *placement;
     lb_layout layout;
     uint32_t here;
-    lb_route *own; /* in the making */
+    const lb_route_table *table; /* as it is without the user's routes */
+    lb_route *own;               /* in the making */
     size_t own_count;
 } router;
 
@@ -26,7 +27,7 @@ bool lb_user_routes_serve(const lb_host_routes *routes, const bool *hosts, lb_ho
     return false;
 }
 
-/* From this host to the next, over the oldest circuit between them if there is one. */
+/* From this host to the next, over their oldest circuit or in their slices if they have any. */
 static lb_route hop_to(const router *self, uint32_t next, uint32_t to)
 {
     const lb_circuit_table *table = self->circuits;
@@ -40,6 +41,11 @@ static lb_route hop_to(const router *self, uint32_t next, uint32_t to)
         size_t end = each->hosts[1] == self->here;
         hop.local = lb_circuit_address(table->topology, each, end);
         hop.remote = lb_circuit_address(table->topology, each, !end);
+    }
+    for (size_t i = 0; i < self->table->count && self->table->schedule_window; i++) {
+        const lb_route *scheduled = &self->table->routes[i];
+        if (self->placement->hosts[scheduled->to] == next)
+            return (lb_route){hop.to, hop.via, scheduled->local, scheduled->remote, .parts = 0};
     }
     return hop;
 }
@@ -110,9 +116,12 @@ void lb_user_routes_add(const lb_host_routes *routes, const lb_circuit_table *ci
 {
     if (routes->count == 0)
         return;
-    router self = {routes, circuits, placement,
+    router self = {routes,
+                   circuits,
+                   placement,
                    lb_layout_of(circuits->topology, placement->hosts, placement->ranks),
-                   .here = placement->hosts[placement->rank]};
+                   .here = placement->hosts[placement->rank],
+                   .table = table};
     replace_own(&self, table);
     bool relays = self.layout.lowest_rank[self.here] == placement->rank;
     for (const lb_host_route *each = routes->all; each < routes->all + routes->count; each++) {

@@ -28,9 +28,12 @@ json_t *lb_plan_json(const lb_topology *topology, const lb_plan *plan)
                                                 "to", nodes[each->to].name, "relay",
                                                 nodes[each->relay].name, "share", each->share));
     }
-    return json_pack("{si ss sb so so so}", "format", FORMAT, "method",
+    json_t *schedule =
+        splits->schedule.slices ? lb_schedule_json(topology, &splits->schedule) : NULL;
+    return json_pack("{si ss sb so so so so*}", "format", FORMAT, "method",
                      lb_method_name(plan->method), "shortest_paths", splits->shortest_paths,
-                     "circuits", circuits, "placement", placement, "shares", shares);
+                     "circuits", circuits, "placement", placement, "shares", shares, "schedule",
+                     schedule);
 }
 
 typedef struct {
@@ -131,8 +134,8 @@ static bool check_sums(lb_splits *splits, lb_error *error)
 /* Other keys are ignored, but a misspelt one would silently drop a part of the plan. */
 static bool check_keys(const json_t *root, lb_error *error)
 {
-    static const char *const known[] = {"format",   "method",    "shortest_paths",
-                                        "circuits", "placement", "shares"};
+    static const char *const known[] = {"format",    "method", "shortest_paths", "circuits",
+                                        "placement", "shares", "schedule"};
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach ((json_t *)root, key, value) {
@@ -153,9 +156,11 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
     const char *method = json_string_value(json_object_get(root, "method"));
     size_t circuits = json_array_size(json_object_get(root, "circuits"));
     bool shared = json_array_size(json_object_get(root, "shares")) > 0;
-    plan->method = shared ? LB_PLAN_BALANCED : LB_PLAN_STATIC;
+    plan->method = json_object_get(root, "schedule") ? LB_PLAN_SCHEDULE
+                   : shared                          ? LB_PLAN_BALANCED
+                                                     : LB_PLAN_STATIC;
     if (json_number_value(json_object_get(root, "format")) != FORMAT ||
-        !json_object_get(root, "circuits"))
+        !(json_object_get(root, "circuits") || json_object_get(root, "schedule")))
         return lb_bad_input(error,
                             "this is no plan with \"format\": %d and \"circuits\"; make one with "
                             "`lambdabed plan --json`",
@@ -178,6 +183,19 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
                         circuits, budget);
 }
 
+static bool read_schedule(const parser *file, const json_t *root, uint32_t budget, lb_error *error)
+{
+    const json_t *schedule = json_object_get(root, "schedule");
+    lb_plan *plan = file->plan;
+    if (!schedule)
+        return true;
+    if (!lb_planner_of(plan->method)->makes_schedule || plan->splits.circuit_count > 0)
+        return lb_bad_input(error, "a \"schedule\" takes all optical ports; leave out \"method\" "
+                                   "and \"circuits\", or delete it");
+    return lb_schedule_parse(file->topology, budget, schedule, &plan->splits.schedule, error) ||
+           lb_bad_input(error, "schedule: %s", error->text);
+}
+
 static bool read_plan(parser *file, const json_t *root, uint32_t budget, lb_error *error)
 {
     lb_plan *plan = file->plan;
@@ -185,6 +203,7 @@ static bool read_plan(parser *file, const json_t *root, uint32_t budget, lb_erro
         lb_calloc(json_array_size(json_object_get(root, "placement")) + 1, sizeof(uint32_t));
     if (!check_keys(root, error) || !read_heading(root, budget, plan, error) ||
         !read_list(file, root, "circuits", read_circuit, error) ||
+        !read_schedule(file, root, budget, error) ||
         !read_list(file, root, "placement", read_place, error))
         return false;
     file->crossings =

@@ -45,7 +45,9 @@ char *lb_method_names(bool (*filter)(lb_plan_method method))
 
 lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method method)
 {
-    return lb_circuit_rule_of(topology, lb_planner_of(method)->whenever_sooner);
+    lb_circuit_rule rule = lb_circuit_rule_of(topology, lb_planner_of(method)->whenever_sooner);
+    rule.inside_leaves |= lb_planner_of(method)->makes_schedule;
+    return rule;
 }
 
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)

@@ -17,6 +17,7 @@
     ROW(LB_PLAN_SWITCH, lb_planner_switch)                                                         \
     ROW(LB_PLAN_COMMUNICATION, lb_planner_communication)                                           \
     ROW(LB_PLAN_BALANCED, lb_planner_balanced)                                                     \
+    ROW(LB_PLAN_SCHEDULE, lb_planner_schedule)                                                     \
     ROW(LB_PLAN_ON_DEMAND, lb_planner_on_demand)                                                   \
     ROW(LB_PLAN_ONLINE, lb_planner_online)
 
@@ -40,6 +41,7 @@ typedef struct {
     bool uses_standing;   /* Its circuits are the topology's `connect`. */
     bool splits_traffic;  /* It may choose shares. Otherwise messages take shortest paths. */
     bool whenever_sooner; /* Its messages take circuits by our rule; see circuit_rule.h. */
+    bool makes_schedule;  /* It chooses a schedule, and no circuits. */
     lb_rank_policy ranks;
     lb_collective_policy collectives;
 

@@ -35,6 +35,7 @@ void lb_splits_clear(lb_splits *splits)
 {
     free(splits->circuits);
     free(splits->shares);
+    lb_schedule_clear(&splits->schedule);
     *splits = (lb_splits){0};
 }
 

@@ -4,7 +4,7 @@
  * between the pair itself. */
 #pragma once
 
-#include "topologies/model/topology.h"
+#include "topologies/model/schedule.h"
 
 typedef struct {
     uint32_t from, to, relay;
@@ -17,7 +17,8 @@ typedef struct {
     size_t circuit_count;
     lb_share *shares; /* sorted by their hosts */
     size_t share_count;
-    bool shortest_paths; /* Messages take those, and there are no shares. */
+    bool shortest_paths;          /* Messages take those, and there are no shares. */
+    lb_circuit_schedule schedule; /* in place of all of the above, if it has slices */
 } lb_splits;
 
 void lb_splits_add_circuit(lb_splits *splits, lb_host_pair circuit);

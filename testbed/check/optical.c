@@ -11,6 +11,7 @@
 #include "testbed/check/delays.h"
 #include "testbed/check/groups.h"
 #include "testbed/check/rates.h"
+#include "testbed/check/schedule.h"
 #include "testbed/report/links.h"
 
 #define MIN_MARKER 32
@@ -227,6 +228,8 @@ static void measure_circuits(optical_check *self, const char *group, lb_measurem
 
 static void run(lb_probes *probes, lb_suite *suite)
 {
+    if (lb_check_schedule(probes, suite))
+        return;
     const lb_topology *topology = probes->topology;
     optical_check self = {probes, topology, suite,
                           .ports = (size_t)topology->host_count * topology->optical.ports};

@@ -1,5 +1,6 @@
 /* `lambdabed plan`: makes a plan from a traffic file, and prints it with its metrics. It needs
  * no cluster. */
+#include "controller/planner/decompose.h"
 #include "controller/planner/metrics.h"
 #include "controller/planner/plan_file.h"
 #include "testbed/cli/planning.h"
@@ -48,6 +49,32 @@ static void show(const lb_arguments *arguments, const lb_topology *topology,
     lb_record_clear(&lb_plan_metrics_type, &metrics);
 }
 
+static void show_schedule(const lb_arguments *arguments, const lb_plan_resources *resources,
+                          const lb_traffic *traffic, const lb_plan *plan)
+{
+    const lb_topology *topology = resources->topology;
+    const lb_circuit_schedule *schedule = &plan->splits.schedule;
+    lb_demand demand =
+        lb_demand_of(topology, lb_method_rule(topology, plan->method), traffic, plan->hosts, NULL);
+    lb_schedule_seconds seconds = lb_schedule_seconds_of(resources, &demand, schedule);
+    lb_demand_clear(&demand);
+    if (arguments->options[LB_OPTION_JSON]) {
+        json_t *whole = lb_plan_json(topology, plan);
+        json_object_update_new(whole,
+                               json_pack("{sf sf}", "lower_bound_seconds", seconds.lower_bound,
+                                         "estimated_seconds", seconds.estimate));
+        lb_print_json(whole);
+        json_decref(whole);
+        return;
+    }
+    printf("method        %s\n", lb_method_name(plan->method));
+    printf("ranks         %u\n", plan->ranks);
+    printf("schedule      %s\n", lb_schedule_describe(topology, schedule).text);
+    lb_schedule_print_slices(topology, schedule, stdout);
+    printf("lower bound   %.4g s, for the messages that take circuits\n", seconds.lower_bound);
+    printf("estimate      %.4g s, for those, if all are ready at once\n", seconds.estimate);
+}
+
 static bool make_plan(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
@@ -56,11 +83,17 @@ static bool make_plan(const lb_arguments *arguments, int *status, lb_error *erro
     if (method && !lb_method_parse(method, &request.method, error))
         return lb_bad_input(error, "--method: %s", error->text);
     lb_topology *topology = lb_find_topology(arguments->operands[0], LB_MAX_PLANNED_HOSTS, error);
+    if (topology && !method)
+        request.method = lb_default_method(topology);
     lb_traffic traffic = {0};
     lb_plan plan = {0};
     bool made = topology && lb_budget_from_arguments(arguments, topology, &request.budget, error) &&
                 lb_plan_from_arguments(arguments, topology, request, &traffic, &plan, error);
-    if (made)
+    if (made && plan.splits.schedule.slices)
+        show_schedule(arguments,
+                      &(lb_plan_resources){.topology = topology, .budget = request.budget},
+                      &traffic, &plan);
+    else if (made)
         show(arguments, topology, &traffic, &plan);
     lb_plan_clear(&plan);
     lb_traffic_clear(&traffic);

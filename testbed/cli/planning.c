@@ -51,13 +51,18 @@ bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *to
            lb_plan_make(topology, traffic, request, plan, error);
 }
 
+lb_plan_method lb_default_method(const lb_topology *topology)
+{
+    return topology->optical.schedule ? LB_PLAN_SCHEDULE : LB_DEFAULT_METHOD;
+}
+
 static bool choose_method(const lb_arguments *arguments, const lb_topology *topology,
                           lb_plan_method *method, lb_error *error)
 {
     const char *text = arguments->options[LB_OPTION_PLAN];
-    *method = arguments->options[LB_OPTION_TRAFFIC] ? LB_DEFAULT_METHOD
-              : topology->optical.connect_count     ? LB_PLAN_STATIC
-                                                    : LB_PLAN_ONLINE;
+    *method = arguments->options[LB_OPTION_TRAFFIC] ? lb_default_method(topology)
+              : topology->optical.connect_count || topology->optical.schedule ? LB_PLAN_STATIC
+                                                                              : LB_PLAN_ONLINE;
     return !text || lb_method_parse(text, method, error) ||
            lb_bad_input(error, "--plan: %s", error->text);
 }

@@ -17,3 +17,6 @@ bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *to
 
 /* Fills in the spec's budget and plan. */
 bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_error *error);
+
+/* For a traffic file. */
+lb_plan_method lb_default_method(const lb_topology *topology);

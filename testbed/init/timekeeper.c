@@ -33,6 +33,7 @@ int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb
     lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
     lb_strv_add(argv, "--switches=%s", lb_state_path(spec->name, LB_STATE_SWITCHES).text);
     lb_strv_add(argv, "--link-log=%s", lb_state_path(spec->name, LB_STATE_LINK_LOG).text);
+    lb_strv_add(argv, "--state=%s", lb_state_path(spec->name, LB_STATE_CIRCUITS).text);
     lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
     if (spec->no_flow_cache)
         lb_strv_add(argv, "--no-flow-cache");

@@ -86,7 +86,7 @@ static lb_spool_record random_record(uint64_t place)
         words[i] = below(8) ? below(3) : (uint32_t)unit_random(&seed);
     memcpy(&record, words, sizeof record);
     record.time = below(20) ? 1000 + (lb_time)(place + below(100)) * 10 : record.time;
-    record.kind = below(LB_SPOOL_RETRANSMISSION + 2);
+    record.kind = below(LB_SPOOL_SLICE_WAIT + 2);
     if (place < LB_CHUNK_RECORDS && below(200))
         record.kind = below(10) ? LB_SPOOL_RUN + below(3) : LB_SPOOL_LOAD + below(2);
     if (record.kind == LB_SPOOL_LOAD)

@@ -99,9 +99,10 @@ static void add_beside_setups(walk *self, lb_path_piece piece, const lb_host_pai
 static void add_crossing(walk *self, const lb_spool_record *activity, lb_time begin, lb_time end)
 {
     const lb_link *link = &self->recording->topology->links[activity->detail / 2];
-    bool is_lost = activity->kind == LB_SPOOL_RETRANSMISSION;
-    lb_path_piece piece =
-        lb_path_piece_of(is_lost ? LB_PART_RETRANSMISSION : LB_PART_LINK, activity->detail / 2);
+    lb_part_kind kind = activity->kind == LB_SPOOL_RETRANSMISSION ? LB_PART_RETRANSMISSION
+                        : activity->kind == LB_SPOOL_SLICE_WAIT   ? LB_PART_SLICE
+                                                                  : LB_PART_LINK;
+    lb_path_piece piece = lb_path_piece_of(kind, activity->detail / 2);
     piece.directed_link = activity->detail;
     lb_host_pair hosts = {activity->activity.from, activity->activity.to};
     bool has_our_btl = self->job->ranks[0].payload_bytes >= 0; /* No other takes circuits. */
@@ -213,7 +214,8 @@ static void follow(walk *self, lb_time end)
         lb_time begin = MIN(MAX(lb_recording_time(recording, activity.time), self->start), end);
         if (activity.kind == LB_SPOOL_RUN)
             add_run(self, &activity, begin, end);
-        else if ((activity.kind == LB_SPOOL_CROSSING || activity.kind == LB_SPOOL_RETRANSMISSION) &&
+        else if ((activity.kind == LB_SPOOL_CROSSING || activity.kind == LB_SPOOL_RETRANSMISSION ||
+                  activity.kind == LB_SPOOL_SLICE_WAIT) &&
                  activity.detail / 2 < recording->topology->link_count)
             add_crossing(self, &activity, begin, end);
         else

@@ -23,6 +23,7 @@ static const struct {
                                 "recovering from losses"},
     [LB_PART_SETUP] = {"setup", "waiting for the circuit ", " to come up",
                        "waiting for circuits to come up"},
+    [LB_PART_SLICE] = {"slice", "waiting for a slice on ", "", "waiting for slices"},
     [LB_PART_RING] = {"ring", "waiting for the AWG ", "", "waiting for the AWG ring"},
     [LB_PART_SCHEDULER] = {"scheduler", "stopped by the ", "", "stopped by the scheduler"},
     [LB_PART_OTHER] = {"other", "waiting for the cluster's ", "",
@@ -125,6 +126,7 @@ static char *name_of(const sum *part, const lb_topology *topology)
     switch (part->kind) {
     case LB_PART_LINK:
     case LB_PART_RETRANSMISSION:
+    case LB_PART_SLICE:
         return lb_strdup(topology->links[part->subject].name);
     case LB_PART_SETUP:
         return lb_format("%s-%s", topology->nodes[part->subject >> 16].name,

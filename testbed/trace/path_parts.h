@@ -11,6 +11,7 @@ typedef enum {
     LB_PART_LINK,           /* a link */
     LB_PART_RETRANSMISSION, /* a link */
     LB_PART_SETUP,          /* lb_path_pair */
+    LB_PART_SLICE,          /* a link */
     LB_PART_RING,
     LB_PART_SCHEDULER,
     LB_PART_OTHER,

@@ -11,6 +11,7 @@
 #include "topologies/model/events.h"
 #include "topologies/model/expectations.h"
 #include "topologies/model/routing.h"
+#include "topologies/model/schedule.h"
 
 void lb_topology_free(lb_topology *topology)
 {
@@ -24,6 +25,9 @@ void lb_topology_free(lb_topology *topology)
     free(topology->host_links);
     lb_routing_clear(&topology->routing);
     free(topology->optical.connect);
+    if (topology->optical.schedule)
+        lb_schedule_clear(topology->optical.schedule);
+    free(topology->optical.schedule);
     lb_expectations_free(topology->expectations);
     lb_events_free(topology->events, topology->event_count);
     free(topology->source);

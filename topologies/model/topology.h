@@ -139,6 +139,8 @@ typedef struct {
     bool is_threshold_set; /* by the file */
     lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
     size_t connect_count;
+    struct lb_circuit_schedule
+        *schedule;     /* in their place, or NULL; see topologies/model/schedule.h */
     size_t first_link; /* the links follow host by host, and port by port */
 } lb_optical;
 

@@ -49,7 +49,6 @@ static void explains_bad_keys(void **state)
         {STAR "\"\\e[2J\": 1", "unknown key '?[2J'"},
         {"name: x", "f:1:1: 'tree' is missing"},
         {"tree:\n  - fanout: 4", "f:2:5: 'rate' is missing in a level of 'tree'"},
-        {STAR "optical: {rate: 1G}", "f:2:10: 'circuits' is missing"},
     };
     check(files, LB_COUNT(files));
 }

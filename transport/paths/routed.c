@@ -48,7 +48,9 @@ static bool accepts(const lb_transport *transport, const lb_peer *peer, uint64_t
 
 static size_t window_of(const lb_transport *transport, const lb_peer *peer)
 {
-    return is_unrelayed(peer) ? transport->routed.circuit_window : transport->routed.window;
+    size_t scheduled = transport->config.window ? 0 : peer->routed.out.route.window;
+    return is_unrelayed(peer) ? MAX(transport->routed.circuit_window, scheduled)
+                              : transport->routed.window;
 }
 
 static bool fits_network(const lb_transport *transport, const lb_peer *peer, size_t more)
@@ -98,11 +100,17 @@ static void originate(lb_transport *transport, lb_peer *peer, lb_frame_buffer *b
 
 /* The rate that the topology states stands until one has been measured. It also stands for a leased
  * circuit, which is the peer's alone, and for a short message straight over a circuit, whose time
- * is mostly latency. */
+ * is mostly latency. Under a schedule, acknowledgements come in bursts and would show the rate
+ * within a slice. There, peers that are busy at once have slices of their own but share the core.
+ */
 static double wire_time_to(const lb_transport *transport, const lb_peer *peer)
 {
     const lb_rate_estimator *estimator = &peer->routed.out.estimator;
     const lb_peer_route *route = &peer->routed.out.route;
+    if (route->window && is_unrelayed(peer))
+        return MAX(route->wire_time,
+                   route->own_wire_time / (double)MAX(estimator->burst.sharers, 1)) +
+               HANDLING_TIME;
     bool is_short = STAILQ_FIRST(&peer->out.queue)->whole_size < MIN_TIMED_SIZE;
     if (route->wire_time > 0 &&
         (route->is_leased || (estimator->count == 0 && !estimator->probes.left) ||

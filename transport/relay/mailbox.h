@@ -39,6 +39,9 @@ typedef struct {
     bool is_leased;     /* That circuit may go at any moment but during a collective's step. */
     float wire_time;    /* nanoseconds a byte on its slowest link, as the topology states it */
     bool is_near;       /* on the same leaf; known only under a live planner */
+    /* Under a schedule, `wire_time` is that of all the host's slices, and these are set too. */
+    float own_wire_time; /* in the slices that this peer can have */
+    uint32_t window;
 } lb_peer_route;
 
 typedef struct lb_mail {

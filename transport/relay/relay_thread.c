@@ -174,6 +174,11 @@ static lb_peer_route *peer_routes_of(const lb_route_table *table, uint32_t ranks
     float tree = table->tree_rate ? (float)LB_SECOND / (float)table->tree_rate : 0;
     for (uint32_t rank = 0; rank < ranks; rank++)
         peers[rank].wire_time = peers[rank].kind == LB_ROUTE_RELAYED ? MAX(circuit, tree) : circuit;
+    for (size_t i = 0; i < table->count && table->schedule_window; i++) {
+        lb_peer_route *peer = &peers[table->routes[i].to];
+        peer->own_wire_time = circuit * LB_ROUTE_PARTS / (float)MAX(table->routes[i].parts, 1);
+        peer->window = (uint32_t)MIN(table->schedule_window, INT32_MAX);
+    }
     for (size_t i = 0; i < table->near_count; i++)
         peers[table->near[i]].is_near = true;
     return peers;
@@ -198,10 +203,12 @@ static void on_table(void *context, const lb_route_table *table)
         answer_if_drained(thread, table->draining[i].local);
     connect_first_hops(thread, table);
     on_batch_over(thread);
-    lb_mailbox_post(thread->events, (lb_mail){.kind = LB_MAIL_ROUTES,
-                                              .routes = {table->threshold, table->direct_threshold,
-                                                         table->report_every, table->has_relays},
-                                              .attachment = peer_routes_of(table, thread->ranks)});
+    lb_mailbox_post(
+        thread->events,
+        (lb_mail){.kind = LB_MAIL_ROUTES,
+                  .routes = {table->threshold, table->direct_threshold, table->report_every,
+                             table->has_relays || table->schedule_window},
+                  .attachment = peer_routes_of(table, thread->ranks)});
 }
 
 static void on_leases(void *context, lb_lease_status *status)

@@ -18,7 +18,7 @@ const LINK_COLOURS = {full: COLOURS.full, load: COLOURS.bar, fullPeak: '#f6c9c9'
   queue: '#b8a9d9'};
 const KIND_COLOURS = new Map(Object.entries({
   compute: '#7fb069', mpi: '#4e79a7', link: COLOURS.full, setup: '#f28e2c', relay: '#b07aa1',
-  ring: '#2a9d8f', retransmission: '#9c755f', scheduler: '#edc949',
+  ring: '#2a9d8f', retransmission: '#9c755f', scheduler: '#edc949', slice: '#ff9da7',
 }));
 
 function kindColour(kind) {

@@ -6,6 +6,8 @@
 #include "common/units.h"
 #include "topologies/model/networks/build.h"
 #include "topologies/model/networks/network.h"
+#include "topologies/model/networks/optical_schedule.h"
+#include "topologies/model/schedule.h"
 
 #define EXAMPLE "{rate: 1Gbit, circuits: 8}"
 #define UNSET UINT64_MAX
@@ -18,7 +20,7 @@ typedef struct {
 static const lb_key file_key = {"optical", lb_key_skip, .example = EXAMPLE};
 static const lb_key keys[] = {
     LB_LINK_PARAMETERS_KEYS(offsetof(optical_section, settings.parameters), "1Gbit", true),
-    {"circuits", lb_key_count, offsetof(optical_section, settings.circuits), "8", .required = true,
+    {"circuits", lb_key_count, offsetof(optical_section, settings.circuits), "8",
      .max = LB_MAX_CIRCUITS, .synonyms = "budget"},
     {"ports", lb_key_count, offsetof(optical_section, settings.ports), "1", .min = 1,
      .max = LB_MAX_OPTICAL_PORTS},
@@ -26,6 +28,8 @@ static const lb_key keys[] = {
     {"threshold", lb_key_size, offsetof(optical_section, settings.threshold), .example = "8KiB"},
     {"connect", lb_key_keep_list, offsetof(optical_section, connect),
      .example = "[[h0, h4], [h1, h12]]"},
+    {"schedule", lb_key_skip, .example = LB_SCHEDULE_EXAMPLE, .synonyms = "rotor"},
+    {"forwarding", lb_key_skip, .example = "two-hop"},
 };
 static const lb_section section = {"under 'optical'", EXAMPLE, keys, LB_COUNT(keys)};
 
@@ -142,9 +146,12 @@ static bool expand(lb_topology *topology, const lb_topology_file *file, lb_error
     given.settings.is_threshold_set = given.settings.threshold != UNSET;
     if (!given.settings.is_threshold_set)
         given.settings.threshold = default_threshold(&given.settings.parameters);
+    if (!lb_map_value(value, "circuits"))
+        given.settings.circuits = topology->host_count * given.settings.ports / 2;
     topology->optical = given.settings;
     add_switch(topology);
-    return add_circuits(topology, given.connect, error);
+    return lb_optical_read_schedule(topology, value, error) &&
+           add_circuits(topology, given.connect, error);
 }
 
 const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port)
@@ -165,15 +172,19 @@ static json_t *to_json(const lb_topology *topology)
                                         topology->nodes[optical->connect[i].b].name));
     return lb_link_parameters_add_json(
         &optical->parameters,
-        json_pack("{s:i, s:i, s:f, s:I, s:o}", "circuits", (int)optical->circuits, "ports",
+        json_pack("{s:i, s:i, s:f, s:I, s:o, s:o*}", "circuits", (int)optical->circuits, "ports",
                   (int)optical->ports, "setup_seconds", (double)optical->setup / (double)LB_SECOND,
-                  "threshold", (json_int_t)optical->threshold, "connect", connect));
+                  "threshold", (json_int_t)optical->threshold, "connect", connect, "schedule",
+                  optical->schedule ? lb_schedule_summary_json(topology, optical->schedule)
+                                    : NULL));
 }
 
 static void print(const lb_topology *topology, FILE *out)
 {
     const lb_optical *optical = &topology->optical;
-    if (optical->node != LB_NO_NODE)
+    if (optical->schedule)
+        lb_optical_print_schedule(topology, out);
+    else if (optical->node != LB_NO_NODE)
         fprintf(out, "  optical: %s, %u circuit%s (%zu standing), set-up %s, threshold %s\n",
                 lb_link_parameters_describe(&optical->parameters).text, optical->circuits,
                 optical->circuits == 1 ? "" : "s", optical->connect_count,

@@ -22,6 +22,7 @@ import repeats
 import ring
 import ring_paper
 import scale
+import schedules
 import shared_memory
 import sharing
 import simgrid
@@ -87,6 +88,12 @@ COLLECTIVES: dict[str, Callable[[Bench], Table]] = {
     "large-collectives": collectives.large,
     "break-even": collectives.break_even,
 }
+SCHEDULES: dict[str, Callable[[Bench], Table]] = {
+    "rotor-uniform": schedules.uniform,
+    "rotor-pair": schedules.one_pair,
+    "planned-schedules": schedules.planned,
+    "real-rotor": schedules.real_time,
+}
 AWG: dict[str, Callable[[Bench], Table]] = {
     "ring-model": ring.model,
     "ring-stream": ring.stream,
@@ -112,7 +119,8 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-costs": shared_memory.costs,
     "dsm-sort": shared_memory.sort,
 }
-SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
+SUITES = {"transport": TRANSPORT, "schedules": SCHEDULES,
+          "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
           "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS, "collectives": COLLECTIVES}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}

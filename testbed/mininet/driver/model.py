@@ -37,11 +37,22 @@ class Link(Direction):
     back: NotRequired[Direction]  # if it differs
 
 
+class Schedule(TypedDict):
+    cycle_ns: int
+
+
+class Optical(TypedDict, total=False):
+    rate: int | None
+    ports: int
+    schedule: Schedule
+
+
 class Topology(TypedDict):
     mtu: int
     hosts: list[Host]
     switches: list[Switch]
     links: list[Link]
+    optical: Optical | None
 
 
 class Routes(TypedDict):

@@ -25,6 +25,7 @@ SETTINGS: dict[str, int | str] = {
 MIN_BUFFER = 5 * 1024 * 1024
 MAX_BUFFER = 256 * 1024 * 1024
 LINKS_A_PATH = 6  # of the longest delay; more than most paths have
+CYCLES_A_ROUND_TRIP = 3  # of a schedule: two for a relayed frame, one for its acknowledgement
 
 
 def _send_buffer(topology: Topology) -> int:
@@ -33,7 +34,11 @@ def _send_buffer(topology: Topology) -> int:
             for way in (link, link.get("back", link))]
     rate = max((way["rate"] or 0 for kind, way in ways if kind != "uplink"), default=0)
     delay = max((way["delay_seconds"] for _, way in ways), default=0)
-    return min(MIN_BUFFER + int(rate / 8 * 2 * LINKS_A_PATH * delay), MAX_BUFFER)
+    round_trip = 2 * LINKS_A_PATH * delay
+    optical = topology["optical"]
+    if optical and "schedule" in optical:
+        round_trip += CYCLES_A_ROUND_TRIP * optical["ports"] * optical["schedule"]["cycle_ns"] / 1e9
+    return min(MIN_BUFFER + int(rate / 8 * round_trip), MAX_BUFFER)
 
 
 def settings(topology: Topology) -> str:

@@ -10,6 +10,7 @@
 #include "testbed/pages/charts.h"
 #include "testbed/pages/markup.h"
 #include "testbed/pages/topology/topology_layout.h"
+#include "topologies/model/schedule.h"
 
 #define TREE "#52606d"
 #define MARKED "#9333ea"
@@ -249,7 +250,12 @@ static void caption_optics(canvas *on)
 {
     const lb_optical *optical = &on->topology->optical;
     const lb_awg_network *awg = &on->topology->awg;
-    if (optical->node != LB_NO_NODE)
+    if (optical->schedule && on->overlay.circuit_count == 0)
+        add_caption(on, OPTICAL,
+                    lb_format("optical schedule in the file: %s; %s",
+                              lb_link_parameters_describe(&optical->parameters).text,
+                              lb_schedule_describe(on->topology, optical->schedule).text));
+    else if (optical->node != LB_NO_NODE)
         add_caption(on, OPTICAL,
                     lb_format("optical circuits: %s; %zu %s, with a budget of %u",
                               lb_link_parameters_describe(&optical->parameters).text,
@@ -346,5 +352,12 @@ void lb_picture_dot(FILE *out, const lb_topology *topology)
                 "  h%u -- h%u [label=\"circuit\", color=\"" OPTICAL
                 "\", style=bold, constraint=false]\n",
                 topology->optical.connect[i].a, topology->optical.connect[i].b);
+    const lb_circuit_schedule *schedule = topology->optical.schedule;
+    for (size_t i = 0; schedule && i < schedule->circuit_count; i++)
+        fprintf(out,
+                "  h%u -- h%u [label=\"slice %u\", color=\"" OPTICAL
+                "\", style=dashed, constraint=false]\n",
+                schedule->circuits[i].hosts[0], schedule->circuits[i].hosts[1],
+                schedule->circuits[i].slice + 1);
     fputs("}\n", out);
 }

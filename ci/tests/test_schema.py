@@ -19,6 +19,7 @@ SECTIONS = [
     (STAR + "cpu: {%s}", ["cpu"]),
     (STAR + "awg: {%s}", ["awg"]),
     (STAR + "links: [{between: [h0, h1], rate: 1G, %s}]", ["links", "items"]),
+    (STAR + "links: [{between: [h0, h1], rate: 1G, back: {%s}}]", ["links", "items", "back"]),
     (STAR + "expect: [{run: x, %s}]", ["expect", "items"]),
     (STAR + "expect: [{run: x, bytes: {%s}}]", ["expect", "items", "bytes"]),
     (STAR + "events: [{at: 0, %s}]", ["events", "items"]),
@@ -59,6 +60,16 @@ def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
     assert len(texts) > 12 and all(assert_agreed(text, tmp_path) for text in texts)
 
 
+@pytest.mark.parametrize("sizes, is_good", [
+    ("torus, sides: [2, 3], hosts: 1, uplink: 2G, delay: 1us", True), ("torus, sides: [1]", False),
+    ("torus, sides: [3], uplink: 2G", False), ("fat-tree, ports: 4, hosts: 3", True),
+    ("fat-tree, ports: 3", False), ("fat-tree, ports: 4, groups: 2", False), ("mesh", False),
+    ("dragonfly, groups: 2, routers: 1", False)])
+def test_both_agree_on_a_shape(tmp_path, sizes, is_good):
+    text = f"shape: {{rate: 1G, kind: {sizes}}}"
+    assert assert_agreed(text, tmp_path) == is_good
+
+
 @pytest.mark.parametrize("text", [
     "cpu:", "cpu: {speed: unlimited, overhead: 0, hosts: }", "dilation: auto",
     "cpu: {speed: 0.001, overhead: 2.5us, hosts: {h0: 1000000, h1: unlimited}}",
@@ -68,6 +79,7 @@ def test_both_take(tmp_path, text):
 
 
 @pytest.mark.parametrize("text", [
+    "shape: {kind: torus, sides: [3], rate: 1G}\nlinks: []",
     "name: x", "hosts: 2", STAR + "hosts: 2", "tree: []", "tree: [{fanout: 2}]",
     "tree: [{fanout: 2, rate: 100}]", "tree: [{fanout: 2, rate: 1G, delay: 5}]",
     "tree: [{fanout: 2, rate: 1G, loss: some}]", STAR + "dilation: 0.5", STAR + "switches: [a]",

@@ -128,6 +128,22 @@ def test_circuits_work_beside_a_shape(up, sizes, hops):
     assert {case["outcome"] for case in cluster.json("check")["suites"][0]["cases"]} == {"passed"}
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("sizes", [
+    "dragonfly, groups: 2, routers: 2, hosts: 2", "torus, sides: [4, 2]"])
+def test_collectives_lease_circuits_beside_a_shape(up, sizes):
+    cluster = up(f"""
+        cpu: {{speed: unlimited}}
+        shape: {{kind: {sizes}, rate: 100Mbit}}
+        optical: {{rate: 1Gbit, circuits: 4, setup: 1ms}}""")
+    ours, theirs = (
+        json.loads(Job(cluster, *parameters(compress="off"), *words, "lambdabed-collectives",
+                       "--json", "--size", 1000000, "--collective", "allreduce",
+                       "--iterations", 1, "--warmup", 0).output)
+        for words in ([], ["--mca", "coll_lambda_circuits", "off", *parameters(path="tree")]))
+    assert ours["checksum"] == theirs["checksum"] and ours["seconds"] < theirs["seconds"] / 3
+
+
 @pytest.mark.parametrize("sizes, caption", [
     ("leaf-spine, leaves: 4, spines: 2, hosts: 4", "4 × 2 leaf-spine"),
     ("fat-tree, ports: 6", "3 tiers of switches, with 6 pods"),

@@ -1,4 +1,5 @@
 /* Sums the packet network up in the few figures by which collectives choose their algorithm. */
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -6,6 +7,7 @@
 #include "common/memory.h"
 #include "controller/optical/leases.h"
 #include "controller/planner/job_layout.h"
+#include "topologies/model/routing.h"
 
 #define UNLIMITED_RATE 1e15 /* bytes a second, since JSON has no infinity */
 
@@ -71,6 +73,21 @@ static void measure_any_shape(lb_lease_network *network, const lb_topology *topo
     lb_layout_clear(&layout);
 }
 
+/* A job's ranks must choose alike, also if a link fails between their subscriptions. So the routes
+ * are those of the intact network. */
+static void measure_intact(lb_lease_network *network, const lb_topology *topology)
+{
+    bool is_intact = true;
+    for (size_t link = 0; link < topology->packet_link_count; link++)
+        is_intact &= !lb_routing_avoids(topology, link);
+    lb_topology *copy = is_intact ? NULL
+                                  : lb_topology_parse(topology->name, topology->source,
+                                                      topology->source_size, &(lb_error){0});
+    assert(is_intact || copy);
+    measure_any_shape(network, is_intact ? topology : copy);
+    lb_topology_free(copy);
+}
+
 lb_lease_network lb_leases_network(const lb_circuit_table *table, const lb_placement *placement)
 {
     const lb_topology *topology = table->topology;
@@ -86,6 +103,6 @@ lb_lease_network lb_leases_network(const lb_circuit_table *table, const lb_place
         network.hosts[rank] = placement->hosts[rank];
         network.leaves[rank] = lb_topology_leaf(topology, placement->hosts[rank]);
     }
-    (topology->is_tree ? measure_tree : measure_any_shape)(&network, topology);
+    (topology->is_tree ? measure_tree : measure_intact)(&network, topology);
     return network;
 }

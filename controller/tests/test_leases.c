@@ -3,6 +3,7 @@
 
 #include "controller/optical/leases.h"
 #include "controller/tests/fixtures.h"
+#include "topologies/model/routing.h"
 
 #define SETUP (5 * LB_MILLISECOND)
 #define NONE UINT32_MAX
@@ -230,6 +231,24 @@ static void a_rank_refuses_a_grant_to_a_rank_outside_its_job(void **state)
     json_decref(reply);
 }
 
+static void collectives_are_told_of_all_uplinks_even_while_one_is_down(void **state)
+{
+    (void)state;
+    lb_topology *shape = topology_of("shape: {kind: leaf-spine, leaves: 2, spines: 2, hosts: 2, "
+                                     "rate: 800M, uplink: 80M, delay: 1us}\n"
+                                     "optical: {rate: 8G, circuits: 1}");
+    lb_placement job = {.hosts = (uint32_t[]){0, 1, 2, 3}, .ranks = 4};
+    for (int is_down = 0; is_down < 2; is_down++) {
+        lb_routing_avoid(shape, (bool[12]){[4] = is_down});
+        lb_lease_network network = lb_leases_network(&(lb_circuit_table){.topology = shape}, &job);
+        assert_float_equal(network.host_rate, 100e6, 1);
+        assert_float_equal(network.uplink_rate, 2 * 10e6, 1);
+        assert_int_equal(network.latency, 4 * LB_MICROSECOND);
+        lb_record_clear(&lb_lease_network_type, &network);
+    }
+    lb_topology_free(shape);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +260,7 @@ int main(void)
         TEST(the_next_circuit_is_set_up_early_unless_another_is_needed_now),
         TEST(a_job_that_stops_renewing_loses_its_circuit_to_another),
         TEST(bad_requests_are_refused),
+        cmocka_unit_test(collectives_are_told_of_all_uplinks_even_while_one_is_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,6 +65,7 @@ subdir('mpi-plugin')
 subdir('testbed')
 subdir('workloads')
 subdir('experiments')
+subdir('python')
 subdir('ci')
 
 # Their paths are relative to themselves, so that the installed tree can be moved.

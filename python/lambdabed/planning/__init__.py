@@ -1,0 +1,1 @@
+"""What runs a user's planner: `start.py` is the program, and `network.py` what the planner sees."""

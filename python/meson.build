@@ -1,0 +1,12 @@
+install_subdir(
+  'lambdabed',
+  install_dir: 'lib' / 'python3' / 'dist-packages',
+  exclude_directories: ['__pycache__', 'planning/__pycache__'],
+)
+
+# Python reads that folder only under /usr. These lead it there under /usr/local and ~/.local.
+foreach folder : ['dist-packages', 'site-packages']
+  install_data('lambdabed.pth', install_dir: 'lib' / 'python3.11' / folder)
+endforeach
+
+install_subdir('examples', install_dir: data_dir, exclude_directories: ['__pycache__'])

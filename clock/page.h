@@ -117,9 +117,10 @@ typedef struct {
     uint32_t number;         /* from 1; no other thread of the cluster ever has it */
     uint32_t actor;          /* lb_actor */
     lb_activity_id activity; /* in the spool, at its turn */
-    uint32_t holds_clock;    /* A daemon awaits an answer from outside, which is to take no time. */
-    _Atomic bool is_launching;  /* Its work is free, so it needs few checkpoints. */
-    _Atomic uint32_t processor; /* at its last checkpoint since its turn, or LB_NO_PROCESSOR */
+    uint16_t holds_clock;    /* A daemon awaits an answer from outside, which is to take no time. */
+    uint16_t holds_without_limit; /* The same, for as long as that takes. */
+    _Atomic bool is_launching;    /* Its work is free, so it needs few checkpoints. */
+    _Atomic uint32_t processor;   /* at its last checkpoint since its turn, or LB_NO_PROCESSOR */
     lb_wait wait;
     lb_futex_wake wake;          /* when the next turn begins */
     lb_futex_wake early_wake;    /* in this turn, */

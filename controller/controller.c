@@ -172,6 +172,8 @@ static void on_planning_due(evutil_socket_t fd, short what, void *context)
     bool changed = lb_live_planning_step(&controller->replanner);
     if (changed)
         advance_circuits(controller, CHANGED_ROUTES);
+    if (controller->replanner.delegate.finish_step)
+        controller->replanner.delegate.finish_step(controller->replanner.delegate.context);
 }
 
 void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
@@ -180,9 +182,10 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
     const lb_topology *topology = controller->topology;
     if (controller->demand && kind != LB_DEMAND_SMALL && hosts.a != hosts.b)
         controller->demand[hosts.a * topology->host_count + hosts.b] += (uint64_t)bytes;
+    bool wants_all = controller->replanner.delegate.step;
     if (!controller->replanner.period ||
-        lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
-                                      kind != LB_DEMAND_SMALL))
+        (!wants_all && lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
+                                                     kind != LB_DEMAND_SMALL)))
         return;
     lb_circuit_rule rule = lb_method_rule(topology, controller->replanner.method);
     uint64_t size = kind == LB_DEMAND_SMALL ? rule.direct_threshold : rule.threshold;

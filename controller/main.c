@@ -11,11 +11,13 @@
 #include "controller/api/api.h"
 #include "controller/packet/failover.h"
 #include "controller/planner/plan_file.h"
+#include "controller/user_planning.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-controller --topology FILE --state FILE --counters FILE --openflow-fd N "    \
     "--control-fd N [--link-log FILE --namespaces FOLDER] "                                        \
-    "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]]"
+    "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]] "                          \
+    "[--planner-fd N --planner-failure FILE]"
 
 enum {
     TOPOLOGY,
@@ -28,6 +30,8 @@ enum {
     PLAN,
     PLAN_FILE,
     TRAFFIC,
+    PLANNER_FD,
+    PLANNER_FAILURE,
     LINK_LOG,
     NAMESPACES,
     OPTIONS,
@@ -44,6 +48,8 @@ static const struct option options[OPTIONS + 1] = {
     [TRAFFIC] = {"traffic", required_argument, NULL, TRAFFIC},
     [LINK_LOG] = {"link-log", required_argument, NULL, LINK_LOG},
     [NAMESPACES] = {"namespaces", required_argument, NULL, NAMESPACES},
+    [PLANNER_FD] = {"planner-fd", required_argument, NULL, PLANNER_FD},
+    [PLANNER_FAILURE] = {"planner-failure", required_argument, NULL, PLANNER_FAILURE},
     [COUNTERS] = {"counters", required_argument, NULL, COUNTERS},
 };
 
@@ -58,7 +64,8 @@ static bool read_options(int argc, char **argv, const char **values, lb_error *e
     for (size_t i = 0; i < REQUIRED_OPTIONS; i++)
         if (!values[i])
             return lb_bad_input(error, "--%s is missing; " USAGE, options[i].name);
-    return (optind == argc && !values[LINK_LOG] == !values[NAMESPACES]) ||
+    return (optind == argc && !values[PLANNER_FD] == !values[PLANNER_FAILURE] &&
+            !values[LINK_LOG] == !values[NAMESPACES]) ||
            lb_bad_input(error, USAGE);
 }
 
@@ -84,6 +91,10 @@ static bool read_socket(const char *const *values, size_t option, int *fd, lb_er
 static bool read_plan(const char *const *values, lb_controller_settings *settings, lb_error *error)
 {
     lb_plan *plan = &settings->plan;
+    if (values[PLANNER_FD]) {
+        plan->method = LB_PLAN_PYTHON_LIVE;
+        return true;
+    }
     if (values[PLAN_FILE])
         return lb_plan_load(values[PLAN_FILE], settings->topology, settings->budget, plan, error) &&
                (!values[TRAFFIC] || lb_traffic_load(values[TRAFFIC], &plan->traffic, error));
@@ -143,18 +154,27 @@ static void on_rerouted(void *controller)
 }
 
 static bool serve(struct event_base *base, const lb_controller_settings *settings,
-                  lb_failover_settings routes, int control_fd, lb_error *error)
+                  lb_failover_settings routes, int control_fd, const char *const *values,
+                  lb_error *error)
 {
+    uint32_t planner_fd = 0;
+    if (values[PLANNER_FD] && !read_number(values, PLANNER_FD, &planner_fd, error))
+        return false;
     lb_controller *controller = lb_controller_new(base, settings, error);
     if (!controller)
         return false;
     lb_api *api = lb_api_new(base, control_fd, controller);
+    lb_user_planning *planning =
+        values[PLANNER_FD]
+            ? lb_user_planning_new(controller, (int)planner_fd, values[PLANNER_FAILURE])
+            : NULL;
     routes.context = controller;
     lb_failover *failover = lb_failover_new(base, routes, error);
     bool served =
         failover && (event_base_dispatch(base) == 0 || lb_fail(error, "the event loop failed"));
     lb_failover_free(failover);
     lb_api_free(api);
+    lb_user_planning_free(planning);
     lb_controller_free(controller);
     return served;
 }
@@ -177,11 +197,11 @@ static bool run(lb_topology *topology, const char *const *values, lb_error *erro
     event_add(terminate, NULL);
     lb_failover_settings routes = {topology, values[LINK_LOG], values[NAMESPACES],
                                    .rerouted = on_rerouted};
-    bool served = serve(base, &settings, routes, control_fd, error);
+    bool served = serve(base, &settings, routes, control_fd, values, error);
     event_free(terminate);
     event_base_free(base);
-    free(settings.plan.hosts);
-    lb_traffic_clear(&settings.plan.traffic);
+    settings.plan.splits = (lb_splits){0}; /* The controller has taken them over. */
+    lb_plan_clear(&settings.plan);
     return served;
 }
 

@@ -51,6 +51,7 @@ controller_lib = static_library(
   'planner/methods/on_demand.c',
   'planner/methods/online.c',
   'planner/methods/schedule.c',
+  'planner/methods/python.c',
   'planner/methods/static.c',
   'planner/methods/switch.c',
   'planner/metrics.c',
@@ -64,6 +65,8 @@ controller_lib = static_library(
   'planner/shortest_paths.c',
   'planner/traffic.c',
   'planner/traffic_splits.c',
+  'planner/user_planner.c',
+  'user_planning.c',
   dependencies: [common, topologies, server, libm, metis, unistring],
 )
 controller = declare_dependency(

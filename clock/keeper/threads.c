@@ -30,7 +30,7 @@ typedef struct thread {
     LIST_ENTRY(thread) next;
     process *process;
     lb_time work; /* as far as the scheduler has been told */
-    bool asks_tcp, holds_clock;
+    bool asks_tcp, holds_clock, holds_without_limit;
     bool is_frozen; /* stopped, but not by the kernel */
 } thread;
 
@@ -49,7 +49,7 @@ struct lb_threads {
     lb_tcp *tcp;
     lb_watchdog *watchdog;
     LIST_HEAD(, process) processes, unused;
-    unsigned holders;
+    unsigned holders, unlimited_holders;
     lb_real_time held_until;
     uint64_t turns;
     uint32_t admitted;
@@ -95,19 +95,21 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     syscall(SYS_futex, &slot->state, FUTEX_WAKE, 1);
 }
 
-static void set_holding(thread *one, bool holds)
+static void set_holding(thread *one, bool holds, bool without_limit)
 {
     lb_threads *all = one->process->all;
-    if (holds && !one->holds_clock)
+    if ((holds && !one->holds_clock) || (one->holds_without_limit && !without_limit))
         all->held_until = lb_real_after(lb_real_now(), MAX_HOLD);
     all->holders += holds - one->holds_clock;
     one->holds_clock = holds;
+    all->unlimited_holders += without_limit - one->holds_without_limit;
+    one->holds_without_limit = without_limit;
 }
 
 static void remove_thread(thread *one)
 {
     lb_threads *all = one->process->all;
-    set_holding(one, false);
+    set_holding(one, false, false);
     lb_recorder_exit(all->keeper->recorder, &one->recorded, all->keeper->now);
     lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
     lb_task_leave(&one->task, all->keeper->now);
@@ -301,7 +303,7 @@ static void attend_to(lb_threads *all, uint32_t number)
             lb_task_wait(&one->task, slot->wait, slot->wake, now);
         if (state == LB_SLOT_STATE_AWAY)
             lb_task_go_away(&one->task, now);
-        set_holding(one, slot->holds_clock);
+        set_holding(one, slot->holds_clock, slot->holds_without_limit);
     }
     take_notices(one, notices);
     if (seen != LB_SEEN_NOTHING)
@@ -352,6 +354,8 @@ void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
 
 lb_real_time lb_threads_held_until(lb_threads *threads)
 {
+    if (threads->unlimited_holders)
+        return LB_REAL_NEVER;
     if (threads->holders && lb_real_is_set(threads->held_until) &&
         lb_real_has_come(threads->held_until, lb_real_now())) {
         lb_clock_page *page = threads->keeper->page;

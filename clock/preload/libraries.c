@@ -139,6 +139,11 @@ static void hold(bool holds)
     INSIDE(lb_self.slot->holds_clock = holds);
 }
 
+static void hold_without_limit(bool holds)
+{
+    INSIDE(lb_self.slot->holds_without_limit = holds);
+}
+
 static void note_escape(const char *what)
 {
     INSIDE(lb_note_escape(lb_process.name, what));
@@ -216,6 +221,7 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .await_polled = await_polled,
     .note_missed_poll = note_missed_poll,
     .hold = hold,
+    .hold_without_limit = hold_without_limit,
     .note_escape = note_escape,
     .leave_clock = leave_clock,
     .blocked_call = blocked_call,

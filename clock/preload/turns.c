@@ -350,7 +350,7 @@ lb_thread_slot *lb_claim_slot(void)
         for (uint32_t used = page->slots_used;
              used <= number && !atomic_compare_exchange_weak(&page->slots_used, &used, number + 1);)
             continue;
-        slot->notices = slot->holds_clock = slot->is_replacing = 0;
+        slot->notices = slot->holds_clock = slot->holds_without_limit = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;
         slot->blocked.serial = 0;
         slot->has_early_wake = false;

@@ -23,6 +23,9 @@
 #define LB_STATE_CIRCUITS "circuits.json"
 #define LB_STATE_EVENTS "events.json"
 #define LB_STATE_PLAN "plan.json"
+#define LB_STATE_PLANNER_FAILURE "planner-failure.json"
+#define LB_STATE_PLANNER_LOG LB_STATE_LOGS "/planner.log"
+#define LB_STATE_PYTHON "python" /* holds a link to the Python package */
 #define LB_STATE_TRAFFIC "traffic.csv"
 #define LB_STATE_PROFILE "profile"
 #define LB_STATE_BIN "bin"

@@ -74,6 +74,10 @@ typedef struct {
      * answer from outside the clock that is to take no time, and lapses after 5 real seconds. */
     void (*hold)(bool holds);
 
+    /* The same, and apart from that one, but it never lapses. The other side has to keep a limit.
+     */
+    void (*hold_without_limit)(bool holds);
+
     /* Tells the verdict of something that runs outside the clock. */
     void (*note_escape)(const char *what);
 

@@ -22,7 +22,7 @@ lb_live_planning lb_live_planning_of(const lb_circuit_table *circuits, lb_plan_m
 {
     lb_live_planning replanner = {
         .circuits = circuits, .method = method, .splits = splits, .setup = setup};
-    if (!lb_method_is_live(method) || circuits->budget == 0)
+    if (!lb_method_is_live(method) || (circuits->budget == 0 && method != LB_PLAN_PYTHON_LIVE))
         return replanner;
     replanner.period = lb_live_planning_period(setup);
     for (size_t i = 0; i < circuits->count; i++)
@@ -73,6 +73,8 @@ bool lb_live_planning_leave(lb_live_planning *replanner, lb_live_job *job)
     free(job);
     if (replanner->jobs || !replanner->period)
         return false;
+    if (replanner->delegate.end_jobs)
+        replanner->delegate.end_jobs(replanner->delegate.context);
     lb_live_planning_clear(replanner);
     return true;
 }
@@ -139,7 +141,8 @@ bool lb_live_planning_step(lb_live_planning *replanner)
     lb_live_input input = {.resources = &resources,
                            .recent = &replanner->recent,
                            .setup = (double)replanner->setup / LB_SECOND,
-                           .period = (double)replanner->period / LB_SECOND};
+                           .period = (double)replanner->period / LB_SECOND,
+                           .delegate = replanner->delegate};
     changed |= planner->step(replanner->state, &input, &replanner->splits);
     assert(replanner->splits.circuit_count <= resources.budget);
     if (changed)

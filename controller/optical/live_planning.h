@@ -23,7 +23,8 @@ typedef struct {
     lb_splits splits;
     lb_time setup, period; /* emulated; ranks report once a period, or never if that is 0 */
     lb_live_job *jobs;
-    uint64_t changes; /* of plan */
+    uint64_t changes;          /* of plan */
+    lb_live_delegate delegate; /* all zeros unless the planner is a user's */
 
     lb_demand recent; /* reported since the last step */
     void *state;      /* of the live planner; NULL before its first step */

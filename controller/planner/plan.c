@@ -52,8 +52,8 @@ static bool refuse_to_move_ranks(const lb_planner *planner, lb_error *error)
     return false;
 }
 
-static bool check_request(const lb_topology *topology, const lb_traffic *traffic,
-                          lb_plan_request request, lb_error *error)
+bool lb_plan_check_request(const lb_topology *topology, const lb_traffic *traffic,
+                           lb_plan_request request, lb_error *error)
 {
     const lb_planner *planner = lb_planner_of(request.method);
     uint32_t slots = topology->host_count * topology->slots;
@@ -75,7 +75,7 @@ static bool check_request(const lb_topology *topology, const lb_traffic *traffic
 bool lb_plan_make(const lb_topology *topology, const lb_traffic *traffic, lb_plan_request request,
                   lb_plan *plan, lb_error *error)
 {
-    if (!check_request(topology, traffic, request, error))
+    if (!lb_plan_check_request(topology, traffic, request, error))
         return false;
     uint32_t *hosts = lb_planner_of(request.method)->ranks == LB_RANKS_BY_TRAFFIC
                           ? lb_place_by_traffic(topology, traffic)
@@ -108,6 +108,8 @@ uint32_t *lb_plan_slots(const lb_topology *topology, const lb_plan *plan)
 void lb_plan_clear(lb_plan *plan)
 {
     free(plan->hosts);
+    free(plan->file);
+    lb_host_routes_clear(&plan->routes);
     lb_splits_clear(&plan->splits);
     lb_traffic_clear(&plan->traffic);
     *plan = (lb_plan){0};

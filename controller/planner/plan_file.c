@@ -30,10 +30,10 @@ json_t *lb_plan_json(const lb_topology *topology, const lb_plan *plan)
     }
     json_t *schedule =
         splits->schedule.slices ? lb_schedule_json(topology, &splits->schedule) : NULL;
-    return json_pack("{si ss sb so so so so*}", "format", FORMAT, "method",
-                     lb_method_name(plan->method), "shortest_paths", splits->shortest_paths,
-                     "circuits", circuits, "placement", placement, "shares", shares, "schedule",
-                     schedule);
+    json_t *routes = plan->routes.count ? lb_host_routes_json(topology, &plan->routes) : NULL;
+    return json_pack("{si ss sb so so so so* so*}", "format", FORMAT, "method", lb_plan_name(plan),
+                     "shortest_paths", splits->shortest_paths, "circuits", circuits, "placement",
+                     placement, "shares", shares, "schedule", schedule, "routes", routes);
 }
 
 typedef struct {
@@ -135,7 +135,7 @@ static bool check_sums(lb_splits *splits, lb_error *error)
 static bool check_keys(const json_t *root, lb_error *error)
 {
     static const char *const known[] = {"format",    "method", "shortest_paths", "circuits",
-                                        "placement", "shares", "schedule"};
+                                        "placement", "shares", "schedule",       "routes"};
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach ((json_t *)root, key, value) {
@@ -167,6 +167,7 @@ static bool read_heading(const json_t *root, uint32_t budget, lb_plan *plan, lb_
                             FORMAT);
     if (method && !lb_method_parse(method, &plan->method, error))
         return false;
+    plan->file = method && plan->method == LB_PLAN_PYTHON ? lb_strdup(LB_SHOWN_PATH(method)) : NULL;
     bool splits_traffic = lb_planner_of(plan->method)->splits_traffic;
     if (lb_method_is_live(plan->method) || (shared && !splits_traffic))
         return lb_bad_input(error, "a plan of the method %s %s; leave \"method\" out", method,
@@ -189,7 +190,8 @@ static bool read_schedule(const parser *file, const json_t *root, uint32_t budge
     lb_plan *plan = file->plan;
     if (!schedule)
         return true;
-    if (!lb_planner_of(plan->method)->makes_schedule || plan->splits.circuit_count > 0)
+    if (!(lb_planner_of(plan->method)->makes_schedule || plan->file) ||
+        plan->splits.circuit_count > 0)
         return lb_bad_input(error, "a \"schedule\" takes all optical ports; leave out \"method\" "
                                    "and \"circuits\", or delete it");
     return lb_schedule_parse(file->topology, budget, schedule, &plan->splits.schedule, error) ||
@@ -205,6 +207,9 @@ static bool read_plan(parser *file, const json_t *root, uint32_t budget, lb_erro
         !read_list(file, root, "circuits", read_circuit, error) ||
         !read_schedule(file, root, budget, error) ||
         !read_list(file, root, "placement", read_place, error))
+        return false;
+    const json_t *routes = json_object_get(root, "routes");
+    if (routes && !lb_host_routes_parse(file->topology, routes, &plan->routes, error))
         return false;
     file->crossings =
         lb_crossings_of(file->topology, plan->splits.circuits, plan->splits.circuit_count);

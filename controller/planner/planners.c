@@ -1,6 +1,7 @@
 #include "controller/planner/planners.h"
 
 #include <assert.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -9,11 +10,14 @@
 #include "common/suggest.h"
 
 #define ADDRESS(method, planner) &(planner),
-static const lb_planner *const planners[] = {LB_PLANNERS(ADDRESS)};
+static const lb_planner *const planners[] = {
+    LB_PLANNERS(ADDRESS)[LB_PLAN_PYTHON] = &lb_planner_python,
+    [LB_PLAN_PYTHON_LIVE] = &lb_planner_python_live,
+};
 
 const lb_planner *lb_planner_of(lb_plan_method method)
 {
-    assert(method < LB_PLAN_METHOD_COUNT);
+    assert(method < LB_COUNT(planners) && planners[method]);
     return planners[method];
 }
 
@@ -52,6 +56,10 @@ lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method metho
 
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
 {
+    if (fnmatch("*.py", text, FNM_CASEFOLD) == 0) {
+        *method = LB_PLAN_PYTHON;
+        return true;
+    }
     lb_suggestion suggestion = {.typed = text};
     for (lb_plan_method each = 0; each < LB_PLAN_METHOD_COUNT; each++) {
         if (strcasecmp(text, lb_method_name(each)) == 0) {
@@ -64,7 +72,8 @@ bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)
         return lb_bad_input(error, "there is no method '%s'; did you mean '%s'?", LB_SHOWN(text),
                             suggestion.best);
     char *names = lb_method_names(NULL);
-    lb_bad_input(error, "there is no method '%s'; use %s", LB_SHOWN(text), names);
+    lb_bad_input(error, "there is no method '%s'; use %s; or name a planner's FILE.py",
+                 LB_SHOWN(text), names);
     free(names);
     return false;
 }

@@ -27,12 +27,23 @@ typedef enum {
     LB_RANKS_MOVE_IF_ASKED, /* in order, or with --place whichever of the two is quicker */
 } lb_rank_policy;
 
-/* What a live planner is given at each step. Times are emulated seconds. */
+struct lb_live_input;
+
+/* Whoever takes a live step in the place of a planner that has a process of its own. */
 typedef struct {
+    bool (*step)(void *context, const struct lb_live_input *input, lb_splits *splits);
+    void (*finish_step)(void *context); /* once the circuits have been asked to follow the splits */
+    void (*end_jobs)(void *context);    /* when the last job has left */
+    void *context;
+} lb_live_delegate;
+
+/* What a live planner is given at each step. Times are emulated seconds. */
+typedef struct lb_live_input {
     const lb_plan_resources *resources;
     const lb_demand *recent; /* the traffic since the last step; merged */
     double setup;            /* of a circuit */
     double period;           /* at least this much has passed since the last step */
+    lb_live_delegate delegate;
 } lb_live_input;
 
 typedef struct {
@@ -60,20 +71,25 @@ typedef struct {
 
 #define LB_PLANNER_CONSTANT(method, planner) method,
 typedef enum {
-    LB_PLANNERS(LB_PLANNER_CONSTANT) LB_PLAN_METHOD_COUNT
+    LB_PLANNERS(LB_PLANNER_CONSTANT) LB_PLAN_METHOD_COUNT,
+    /* A user's FILE.py, before a job and live. No list of methods has these two. */
+    LB_PLAN_PYTHON,
+    LB_PLAN_PYTHON_LIVE,
 } lb_plan_method;
 
 #define LB_DEFAULT_METHOD LB_PLAN_BALANCED /* for a traffic file */
 
 #define LB_PLANNER_DECLARATION(method, planner) extern const lb_planner planner;
 LB_PLANNERS(LB_PLANNER_DECLARATION)
+extern const lb_planner lb_planner_python, lb_planner_python_live;
 
 const lb_planner *lb_planner_of(lb_plan_method method);
 const char *lb_method_name(lb_plan_method method);
 bool lb_method_is_live(lb_plan_method method);
 lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method method);
 
-/* Letter case makes no difference. The error suggests a name, or lists them all. */
+/* Letter case makes no difference. The error suggests a name, or lists them all. A path that ends
+ * in .py gives LB_PLAN_PYTHON. */
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error);
 
 /* For help texts and errors: "none, static or switch". It lists the methods that pass the filter,

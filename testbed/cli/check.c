@@ -16,7 +16,9 @@
 #include "testbed/cluster/start.h"
 #include "testbed/report/output_file.h"
 
-#define PASSED_ON (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS))
+#define PASSED_ON                                                                                  \
+    (LB_TAKES(DILATION) | LB_TAKES(DATAPATH) | LB_TAKES(PLAN) | LB_TAKES(CIRCUITS) |               \
+     LB_TAKES(PLAN_TIMEOUT))
 
 typedef struct {
     int format;
@@ -90,7 +92,7 @@ static bool check_files(const lb_arguments *arguments, check_results *results, l
         if (count == arguments->operand_count)
             check_file(arguments, &specs[i],
                        begin_suite(arguments, arguments->operands[i], results));
-        lb_plan_clear(&specs[i].plan);
+        lb_spec_clear(&specs[i]);
         lb_topology_free(topologies[i]);
     }
     free(specs);

@@ -10,6 +10,7 @@
 #include "common/abi/profile.h"
 #include "common/memory.h"
 #include "testbed/cluster/environment.h"
+#include "testbed/cluster/planner_process.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/report.h"
 #include "testbed/trace/trace.h"
@@ -19,6 +20,9 @@ static bool launch_and_report(const lb_launch *launch, lb_job_runner *run_job,
 {
     const lb_cluster *cluster = launch->cluster;
     json_t *links = NULL;
+    if (lb_planner_has_failed(cluster->name, error))
+        return lb_fail(error, "%s\nverdict: failed; mend the planner, and start the cluster again",
+                       error->text);
     if (report.path && !(links = lb_report_links(cluster, error)))
         return false;
     char *label = lb_format("%d-%lld", getpid(), (long long)lb_now());

@@ -27,6 +27,8 @@ static const struct {
     [LB_OPTION_TIMEOUT] = {"--timeout", "TIME", "end the command after 30, 500ms, 2min, ..."},
     [LB_OPTION_CIRCUITS] = {"--circuits", "N", "allow N circuits at one time"},
     [LB_OPTION_PLAN] = {"--plan", "METHOD", NULL},
+    [LB_OPTION_PLAN_TIMEOUT] = {"--plan-timeout", "TIME",
+                                "for each call of a planner in Python; 60s by default"},
     [LB_OPTION_DILATION] = {"--dilation", "N|auto",
                             "never let the clock run faster than 1/N of real time"},
     [LB_OPTION_DATAPATH] = {"--datapath", "WHICH",
@@ -204,7 +206,13 @@ bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *argument
 
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error)
 {
-    const char *text = arguments->options[LB_OPTION_TIMEOUT];
+    return lb_arguments_duration(arguments, LB_OPTION_TIMEOUT, timeout, error);
+}
+
+bool lb_arguments_duration(const lb_arguments *arguments, lb_option option, lb_time *timeout,
+                           lb_error *error)
+{
+    const char *text = arguments->options[option];
     *timeout = 0;
     if (!text)
         return true;
@@ -213,10 +221,10 @@ bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_er
     bool parsed = lb_parse_duration(with_unit, timeout, error);
     free(with_unit);
     if (!parsed)
-        return lb_bad_input(error, "--timeout: %s", error->text);
+        return lb_bad_input(error, "%s: %s", options[option].name, error->text);
     return (*timeout > 0 && *timeout <= MAX_TIMEOUT) ||
-           lb_bad_input(error,
-                        "--timeout must be above 0 and at most a year; leave it out for none");
+           lb_bad_input(error, "%s must be above 0 and at most a year; leave it out for %s",
+                        options[option].name, option == LB_OPTION_TIMEOUT ? "none" : "the default");
 }
 
 void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *argv)
@@ -244,7 +252,7 @@ static lb_text help_of(size_t option)
         help = lb_sprintf("%.*s (the default)%s", (int)(rest - names), names, rest);
     }
     free(names);
-    return help;
+    return lb_sprintf("%s (or your own FILE.py)", help.text);
 }
 
 void lb_verb_help(const lb_verb *verb, FILE *out)

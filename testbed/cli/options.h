@@ -17,6 +17,7 @@ typedef enum {
     LB_OPTION_TIMEOUT,
     LB_OPTION_CIRCUITS,
     LB_OPTION_PLAN,
+    LB_OPTION_PLAN_TIMEOUT,
     LB_OPTION_DILATION,
     LB_OPTION_DATAPATH,
     LB_OPTION_NO_FLOW_CACHE,
@@ -97,6 +98,10 @@ bool lb_arguments_parse(const lb_verb *verb, char **argv, lb_arguments *argument
 
 /* --timeout, or 0 without it. */
 bool lb_arguments_timeout(const lb_arguments *arguments, lb_time *timeout, lb_error *error);
+
+/* The same for any option that limits real time. */
+bool lb_arguments_duration(const lb_arguments *arguments, lb_option option, lb_time *timeout,
+                           lb_error *error);
 
 /* Adds to `argv` each of these options that was given, with its value. */
 void lb_arguments_pass_on(const lb_arguments *arguments, uint64_t which, lb_strv *argv);

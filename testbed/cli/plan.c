@@ -5,6 +5,7 @@
 #include "controller/planner/plan_file.h"
 #include "testbed/cli/planning.h"
 #include "testbed/cli/spec.h"
+#include "testbed/cli/user_plan.h"
 #include "testbed/cli/verbs.h"
 
 #define CIRCUITS_A_LINE 8
@@ -16,7 +17,7 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan,
     size_t moved = 0;
     for (uint32_t rank = 0; rank < plan->ranks; rank++)
         moved += plan->hosts[rank] != rank / topology->slots;
-    printf("method        %s\n", lb_method_name(plan->method));
+    printf("method        %s\n", lb_plan_name(plan));
     printf("ranks         %u, with %.3g partners each; %zu moved\n", plan->ranks,
            metrics->partners_per_rank, moved);
     printf("circuits      %zu", splits->circuit_count);
@@ -89,7 +90,9 @@ static bool make_plan(const lb_arguments *arguments, int *status, lb_error *erro
     lb_plan plan = {0};
     bool made = topology && lb_budget_from_arguments(arguments, topology, &request.budget, error) &&
                 lb_plan_from_arguments(arguments, topology, request, &traffic, &plan, error);
-    if (made && plan.splits.schedule.slices)
+    if (made && !lb_user_plan_has_metrics(topology, &plan))
+        lb_user_plan_show(arguments, topology, &plan);
+    else if (made && plan.splits.schedule.slices)
         show_schedule(arguments,
                       &(lb_plan_resources){.topology = topology, .budget = request.budget},
                       &traffic, &plan);
@@ -107,7 +110,7 @@ const lb_verb lb_verb_plan = {
     .summary = "Plan circuits, placement and routes for a program's messages",
     .example = "lambdabed plan hybrid-64 --traffic mg.csv --method balanced --circuits 8",
     .options = LB_TAKES(TRAFFIC) | LB_TAKES(METHOD) | LB_TAKES(CIRCUITS) | LB_TAKES(PLACE) |
-               LB_TAKES(JSON),
+               LB_TAKES(JSON) | LB_TAKES(PLAN_TIMEOUT),
     .min_operands = 1,
     .max_operands = 1,
     .act = make_plan,

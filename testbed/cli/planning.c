@@ -3,8 +3,9 @@
 #include "common/log.h"
 #include "common/units.h"
 #include "controller/planner/plan_file.h"
+#include "testbed/cli/user_plan.h"
 
-static bool needs_optics(const char *option, const lb_topology *topology, lb_error *error)
+bool lb_needs_optics(const char *option, const lb_topology *topology, lb_error *error)
 {
     return topology->optical.node != LB_NO_NODE ||
            lb_bad_input(error,
@@ -18,7 +19,7 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
 {
     const char *text = arguments->options[LB_OPTION_CIRCUITS];
     *budget = topology->optical.circuits;
-    return !text || (needs_optics("--circuits", topology, error) &&
+    return !text || (lb_needs_optics("--circuits", topology, error) &&
                      (lb_parse_count(text, 0, LB_MAX_CIRCUITS, budget, error) ||
                       lb_bad_input(error, "--circuits: %s", error->text)));
 }
@@ -48,7 +49,9 @@ bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *to
             lb_method_name(request.method));
     return fits_standing(topology, request, error) && lb_input_begin(error) &&
            lb_input_end(path, lb_traffic_load(path, traffic, error), error) &&
-           lb_plan_make(topology, traffic, request, plan, error);
+           (request.method == LB_PLAN_PYTHON
+                ? lb_user_plan_make(arguments, topology, traffic, request, plan, error)
+                : lb_plan_make(topology, traffic, request, plan, error));
 }
 
 lb_plan_method lb_default_method(const lb_topology *topology)
@@ -86,6 +89,8 @@ bool lb_choose_plan(const lb_arguments *arguments, lb_cluster_spec *spec, lb_err
     lb_plan_request request = {.budget = spec->circuits};
     if (!choose_method(arguments, topology, &request.method, error))
         return false;
+    if (request.method == LB_PLAN_PYTHON)
+        return lb_user_plan_choose(arguments, spec, error);
     if (!lb_planner_of(request.method)->needs_traffic) {
         spec->plan_is_stored = false;
         spec->plan.method = request.method;

@@ -6,6 +6,9 @@
 #include "testbed/cli/options.h"
 #include "testbed/init/init.h"
 
+/* Refuses an option on a topology without circuits. */
+bool lb_needs_optics(const char *option, const lb_topology *topology, lb_error *error);
+
 /* --circuits, or the file's budget. */
 bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *topology,
                               uint32_t *budget, lb_error *error);

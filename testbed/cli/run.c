@@ -52,7 +52,7 @@ static bool run(const lb_arguments *arguments, int *status, lb_error *error)
         done = run_command(&started.cluster, &command, &report, status, error);
         lb_started_end(&started);
     }
-    lb_plan_clear(&spec.plan);
+    lb_spec_clear(&spec);
     lb_topology_free(topology);
     if (started.interrupted_by)
         *status = LB_EXIT_SIGNAL + started.interrupted_by;

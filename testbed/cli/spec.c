@@ -79,7 +79,13 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
                               error) &&
         lb_user_check_root(error))
         return topology;
-    lb_plan_clear(&spec->plan);
+    lb_spec_clear(spec);
     lb_topology_free(topology);
     return NULL;
+}
+
+void lb_spec_clear(lb_cluster_spec *spec)
+{
+    lb_plan_clear(&spec->plan);
+    lb_planner_process_end(&spec->planner);
 }

@@ -6,6 +6,7 @@
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/down_links.h"
+#include "testbed/cluster/planner_process.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/timekeeper.h"
 
@@ -15,7 +16,8 @@ typedef struct {
     json_t *down_links;
     const char *state;
     bool ready;
-    bool has_clock; /* not during start-up */
+    lb_error planner; /* Its text is empty unless the planner has failed. */
+    bool has_clock;   /* not during start-up */
     lb_init_clock clock;
     double seconds; /* emulated, since the cluster was ready */
 } cluster_status;
@@ -51,6 +53,8 @@ static cluster_status gather(const lb_cluster *cluster)
     cluster_status status = {.cluster = cluster, .network = lb_network_status_fetch(cluster)};
     status.down_links = lb_down_links(cluster, &status.network);
     status.state = state_of(&cluster->info, &status.network);
+    if (lb_planner_has_failed(cluster->name, &status.planner))
+        status.state = "failed";
     /* With a link down it still takes commands, so whoever waits for it may go on. */
     status.ready = strcmp(status.state, "ready") == 0;
     if (status.ready && json_array_size(status.down_links) > 0)
@@ -152,6 +156,9 @@ static void print_json(const cluster_status *status)
         "controller", pid_of(cluster, LB_CONTROLLER_DAEMON), "timekeeper",
         pid_of(cluster, LB_TIMEKEEPER_DAEMON), "stopped", stopped_json(info), "hosts", hosts,
         "switches", switches, "down_links", status->down_links, "clock", clock_json(status));
+    json_object_set_new(json, "planner_error",
+                        *status->planner.text ? lb_bytes_to_json(status->planner.text)
+                                              : json_null());
     lb_print_json(json);
     json_decref(json);
     json_decref(model);
@@ -161,6 +168,8 @@ static void print_troubles(const cluster_status *status)
 {
     const lb_topology *topology = status->cluster->topology;
     const lb_init_description *info = &status->cluster->info;
+    if (*status->planner.text)
+        printf("trouble   %s\n", status->planner.text);
     for (size_t i = 0; i < json_array_size(status->down_links); i++)
         printf("trouble   link %s is down\n",
                json_string_value(json_array_get(status->down_links, i)));

@@ -35,12 +35,13 @@ static bool stay_in_foreground(lb_started *started, const lb_signals *signals, l
                               &(lb_error){.text = "the cluster's init was killed"});
 }
 
-static bool declare_ready(lb_started *started, const lb_signals *signals, bool foreground,
-                          lb_error *error)
+static bool declare_ready(lb_started *started, lb_planner_process *planner,
+                          const lb_signals *signals, bool foreground, lb_error *error)
 {
     lb_cluster *cluster = &started->cluster;
     lb_init_request request = {.operation = LB_INIT_START, .start = {.detach = !foreground}};
-    if (!lb_init_call(cluster->socket, &request, NULL, NULL, error)) {
+    if ((!foreground && !lb_planner_process_detach(planner, cluster->name, error)) ||
+        !lb_init_call(cluster->socket, &request, NULL, NULL, error)) {
         lb_started_end(started);
         return false;
     }
@@ -82,8 +83,9 @@ static bool up(const lb_arguments *arguments, int *status, lb_error *error)
                 make_absolute(&spec.profile, &profile, error) &&
                 make_absolute(&spec.trace, &trace, error) &&
                 lb_start(&spec, &signals, &started, error) &&
-                declare_ready(&started, &signals, arguments->options[LB_OPTION_FOREGROUND], error);
-    lb_plan_clear(&spec.plan);
+                declare_ready(&started, &spec.planner, &signals,
+                              arguments->options[LB_OPTION_FOREGROUND], error);
+    lb_spec_clear(&spec);
     lb_topology_free(topology);
     if (started.interrupted_by)
         *status = LB_EXIT_SIGNAL + started.interrupted_by;

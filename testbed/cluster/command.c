@@ -15,9 +15,11 @@
 #include "common/memory.h"
 #include "common/process.h"
 #include "common/units.h"
+#include "testbed/cluster/planner_process.h"
 #include "testbed/cluster/progress.h"
 
 #define GRACE_PERIOD (3 * LB_SECOND)
+#define LOOK_PERIOD (250 * LB_MILLISECOND) /* for a planner's failure */
 
 typedef struct {
     const lb_command *command;
@@ -60,14 +62,28 @@ static void on_deadline(waiter *self)
     begin_grace_period(self);
 }
 
+/* Ends the command if its cluster's planner has failed. Returns when to look again. */
+static lb_time watch_planner(waiter *self)
+{
+    if (!self->command->cluster || self->terminating)
+        return LB_NEVER;
+    if (lb_planner_has_failed(self->command->cluster, &(lb_error){0})) {
+        lb_command_signal(self->command->socket, SIGTERM);
+        begin_grace_period(self);
+    }
+    return lb_now() + LOOK_PERIOD;
+}
+
 static void wait_for_reply(waiter *self)
 {
     for (lb_progress_line line = {.cluster = self->command->cluster};;) {
         lb_time progress = lb_progress_line_update(&line);
+        lb_time look = watch_planner(self);
         struct pollfd watched[4] = {{.fd = self->command->socket, .events = POLLIN},
                                     {.fd = self->command->signals->fd, .events = POLLIN}};
         lb_terminal_watch(self->terminal, &watched[2]);
-        poll(watched, LB_COUNT(watched), lb_poll_timeout(lb_now(), MIN(progress, self->deadline)));
+        poll(watched, LB_COUNT(watched),
+             lb_poll_timeout(lb_now(), MIN(MIN(progress, look), self->deadline)));
         if (watched[0].revents)
             return;
         if (watched[1].revents)

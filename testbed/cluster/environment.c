@@ -75,6 +75,7 @@ static void name_state_files(const char *cluster)
     lb_path profile = lb_state_path(cluster, LB_STATE_PROFILE);
     if (access(profile.text, F_OK) == 0)
         lb_variable_prepend(LB_PROFILE_VARIABLE, profile.text, ':', "");
+    lb_variable_prepend("PYTHONPATH", lb_state_path(cluster, LB_STATE_PYTHON).text, ':', "");
     lb_variable_prepend("PATH", lb_state_path(cluster, LB_STATE_BIN).text, ':', LB_SYSTEM_PATH);
 }
 

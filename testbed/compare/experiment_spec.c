@@ -10,7 +10,7 @@
 #include "testbed/compare/pattern.h"
 #include "topologies/model/experiment_file.h"
 
-#define RUN_OPTIONS "@(plan|plan-file|circuits|traffic|datapath|policy|quantum)"
+#define RUN_OPTIONS "@(plan|plan-file|plan-timeout|circuits|traffic|datapath|policy|quantum)"
 #define PARAMETER_KEY_PREFIX "mca."
 
 static const char *const better_names[] = {

@@ -16,6 +16,7 @@
 #include "mpi-plugin/launch/launcher.h"
 #include "scheduler/protocol.h"
 #include "testbed/cluster/datapath.h"
+#include "testbed/cluster/planner_process.h"
 #include "testbed/compare/mca.h"
 #include "topologies/model/experiment_file.h"
 
@@ -40,6 +41,8 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
     lb_plan_method method = LB_PLAN_NONE;
     if (strcasecmp(key, "plan") == 0 && !lb_method_parse(value, &method, error))
         return false;
+    if (method == LB_PLAN_PYTHON && !lb_planner_file_check(value, error))
+        return false;
     if (strcasecmp(key, "circuits") == 0 &&
         !lb_parse_count(value, 0, LB_MAX_CIRCUITS, &(uint32_t){0}, error))
         return false;
@@ -53,7 +56,7 @@ static bool add_option(lb_variant_runner *runner, const char *key, const char *v
         return false;
     runner->needs_profile |= lb_planner_of(method)->needs_traffic;
     runner->needs_optics |= lb_planner_of(method)->uses_standing || lb_method_is_live(method) ||
-                            strcasecmp(key, "circuits") == 0;
+                            method == LB_PLAN_PYTHON || strcasecmp(key, "circuits") == 0;
     lb_strv_add(&runner->options, "--%s=%s", key, value);
     for (char *at = runner->options.items[runner->options.count - 1]; *at != '='; at++)
         *at = (char)tolower((unsigned char)*at);

@@ -10,6 +10,7 @@
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "common/process.h"
+#include "controller/optical/state_file.h"
 #include "controller/planner/plan_file.h"
 #include "scheduler/rank/hold.h"
 #include "transport/awg/client/protocol.h"
@@ -91,11 +92,18 @@ bool lb_add_controller(lb_supervisor *supervisor, const lb_cluster_spec *spec, l
         lb_strv_add(argv, "--circuits");
         lb_strv_add(argv, "%u", spec->circuits);
     }
+    if (spec->planner.channel) {
+        lb_strv_add(argv, "--planner-fd=%zu", LB_DAEMON_FIRST_FD + controller->fd_count);
+        lb_strv_add(argv, "--planner-failure=%s",
+                    lb_state_path(spec->name, LB_STATE_PLANNER_FAILURE).text);
+        controller->fds[controller->fd_count++] = lb_channel_fd(spec->planner.channel);
+    }
     if (!spec->plan_is_stored)
         return true;
     lb_path plan = lb_state_path(spec->name, LB_STATE_PLAN);
     lb_strv_add(argv, "--plan-file=%s", plan.text);
     return write_json(plan.text, lb_plan_json(spec->topology, &spec->plan), error) &&
+           lb_state_save_routes(state.text, spec->topology, &spec->plan.routes, error) &&
            pass_traffic(spec, argv, error);
 }
 

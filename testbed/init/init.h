@@ -13,6 +13,7 @@
 #include "controller/planner/plan.h"
 #include "scheduler/protocol.h"
 #include "testbed/cluster/datapath.h"
+#include "testbed/cluster/planner_process.h"
 #include "topologies/model/topology.h"
 
 #define LB_HEAD_NAME "head"
@@ -28,6 +29,7 @@ typedef struct {
     uint32_t circuits;
     lb_plan plan;
     bool plan_is_stored;                  /* Otherwise `plan` has only a method. */
+    lb_planner_process planner;           /* a user's live planner */
     const char *report, *profile, *trace; /* paths, absolute ones for `down` to write to; or NULL */
     char *const *command;                 /* what `run` runs, or NULL */
     sigset_t signal_mask;                 /* the command's */

@@ -75,7 +75,7 @@ static const char **names_of(const lb_topology *topology, const uint32_t *hosts,
 static bool depends_on_placement(const lb_plan *plan)
 {
     return plan->traffic.count == 0 && !lb_planner_of(plan->method)->uses_standing &&
-           plan->splits.circuit_count > 0;
+           (plan->splits.circuit_count > 0 || plan->routes.count > 0);
 }
 
 static bool on_describe(exchange *call)
@@ -88,7 +88,7 @@ static bool on_describe(exchange *call)
     lb_init_description description = {
         .topology = spec->topology->name,
         .datapath = lb_datapath_name(spec->datapath),
-        .plan = lb_method_name(spec->plan.method),
+        .plan = lb_plan_name(&spec->plan),
         .dilation = spec->dilation,
         .strict = spec->strict,
         .circuits = spec->circuits,

@@ -72,6 +72,7 @@ static bool make_folders(const lb_cluster_spec *spec, lb_error *error)
            make_folder(cluster, LB_STATE_SWITCHES, 0700, root, error) &&
            (spec->topology->awg.node == LB_NO_NODE ||
             make_folder(cluster, LB_STATE_BOARDS, 0755, root, error)) &&
+           make_folder(cluster, LB_STATE_PYTHON, 0755, root, error) &&
            make_folder(cluster, LB_STATE_WAITS, SHARED_MODE, root, error) &&
            make_folder(cluster, LB_STATE_PRIVATE, 0755, root, error) &&
            lb_mount("tmpfs", lb_state_path(cluster, LB_STATE_PRIVATE).text, "mode=755", error) &&
@@ -109,6 +110,7 @@ static bool link_programs(const char *cluster, lb_error *error)
     return lb_state_link(cluster, LB_AGENT_NAME, "bin/lambdabed", error) &&
            lb_state_link(cluster, LB_CLOCK_LIBRARY, LB_PRIVATE_DIR "/" LB_CLOCK_LIBRARY, error) &&
            lb_state_link(cluster, LB_EXEC_PROGRAM, LB_PRIVATE_DIR "/" LB_EXEC_PROGRAM, error) &&
+           lb_state_link(cluster, LB_STATE_PYTHON "/lambdabed", LB_PYTHON_PACKAGE, error) &&
            lb_wrappers_install(cluster, error);
 }
 
@@ -120,6 +122,7 @@ bool lb_state_files_create(const lb_cluster_spec *spec, lb_error *error)
                          topology->source_size, error) &&
            make_users_log(spec, LB_STATE_JOB_LOG, error) &&
            make_users_log(spec, LB_STATE_LAUNCH_LOG, error) &&
+           (!spec->planner.channel || make_users_log(spec, LB_STATE_PLANNER_LOG, error)) &&
            (!spec->profile || make_profile(spec, error)) && link_programs(spec->name, error) &&
            lb_launcher_in_use()->prepare_cluster(spec->name, topology, &spec->plan, error);
 }

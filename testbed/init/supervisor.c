@@ -50,9 +50,9 @@ static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
 {
     lb_start_afresh();
     int log = open(log_of(cluster, daemon).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    const int fds[] = {log, log, daemon->fds[0], daemon->fds[1]};
-    const int numbers[] = {STDOUT_FILENO, STDERR_FILENO, LB_DAEMON_FIRST_FD,
-                           LB_DAEMON_FIRST_FD + 1};
+    const int fds[] = {log, log, daemon->fds[0], daemon->fds[1], daemon->fds[2]};
+    const int numbers[] = {STDOUT_FILENO, STDERR_FILENO, LB_DAEMON_FIRST_FD, LB_DAEMON_FIRST_FD + 1,
+                           LB_DAEMON_FIRST_FD + 2};
     lb_error error;
     dup2(log, STDERR_FILENO);
     if ((daemon->node && !lb_namespaces_enter(daemon->node, &error)) ||

@@ -16,7 +16,7 @@ typedef struct {
     char name[LB_DAEMON_NAME_SIZE];
     lb_strv argv;
     const lb_namespaces *node; /* NULL for the head node */
-    int fds[2];                /* it finds these from LB_DAEMON_FIRST_FD on */
+    int fds[3];                /* it finds these from LB_DAEMON_FIRST_FD on */
     size_t fd_count;
     char *after;      /* a file to wait for before starting it, or NULL */
     bool is_on_clock; /* Its computation takes no emulated time. */

@@ -10,6 +10,7 @@
 #include "common/process.h"
 #include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
+#include "testbed/cluster/planner_process.h"
 #include "testbed/report/network_history.h"
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
@@ -102,6 +103,9 @@ static void judge(builder *self, bool ended)
         .jobs = report->jobs,
         .head_segments = has_evidence ? after.head_segments - request->before.head_segments : 0,
         .planned_hosts = {(char **)cluster->info.planned_for, cluster->info.planned_for_count}};
+    lb_error failure;
+    if (lb_planner_has_failed(cluster->name, &failure))
+        lb_fidelity_lower(&report->fidelity, LB_VERDICT_FAILED, "%s", failure.text);
     lb_run_facts_judge(&facts, &report->fidelity);
     if (!has_evidence || !launch_log) {
         lb_fidelity_lower(&report->fidelity, LB_VERDICT_UNCHECKED, "%s", error.text);
@@ -207,7 +211,10 @@ static void announce_verdict(const lb_fidelity *fidelity)
 bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *request, int *status,
                         lb_error *error)
 {
-    builder self = {.cluster = cluster, .request = request};
+    lb_report_request ended = *request;
+    if (request->of_command && lb_planner_has_failed(cluster->name, &(lb_error){0}))
+        ended.exit_status = *status = LB_EXIT_OWN_FAILURE;
+    builder self = {.cluster = cluster, .request = &ended};
     judge(&self, true);
     bool ok = !request->trace || write_trace(&self, error);
     lb_error later;

@@ -28,6 +28,8 @@ RUN set -f && set -- $(echo "$EXTRA_PACKAGES" | tr ',\r' '  ') && if [ $# -gt 0 
         && rm -rf /var/lib/apt/lists/*; \
     fi
 COPY --from=build /opt/lambdabed /opt/lambdabed
+# A copy outside the installed tree calls the lambdabed on the PATH, which acts for the owner of /work.
+COPY --from=build /opt/lambdabed/lib/python3/dist-packages /usr/local/lib/python3.11/dist-packages
 COPY docker/entrypoint docker/wrapper /opt/lambdabed/docker/
 RUN for name in lambdabed mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif77 mpif90 make; do \
         ln -s /opt/lambdabed/docker/wrapper "/usr/local/bin/$name"; \

@@ -10,7 +10,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Named here, and not read from the tree, so that a path into a folder that has gone is noticed.
 SOURCE_FOLDERS = {
     ".ci", ".github", "ci", "clock", "common", "controller", "debugger", "docker", "docs", "dsm",
-    "experiments", "mpi-plugin", "scheduler", "testbed", "topologies", "transport", "workloads",
+    "experiments", "mpi-plugin", "python", "scheduler", "testbed", "topologies", "transport",
+    "workloads",
 }
 INSTALLED = ("lambdabed/", "share/")
 

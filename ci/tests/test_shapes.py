@@ -37,6 +37,7 @@ def test_hosts_without_a_rank_forward_under_any_btl(up):
     assert cluster.mpirun("-np", 8, built("collectives.c")).stdout == "passed\n"
     for state, status in ("down", 1), ("up", 0):
         cluster.verb("link", "h2", "h1", state)
+        cluster.verb("link", "h0", "h7", state)  # or the route would go the other way round
         cluster.exec("h0", "ping", "-c", 1, "-W", 0.01, "h3", status=status)
     assert "has no link" in cluster.verb("link", "h1", "down", status=2).stderr
 
@@ -142,6 +143,13 @@ def test_collectives_lease_circuits_beside_a_shape(up, sizes):
                        "--iterations", 1, "--warmup", 0).output)
         for words in ([], ["--mca", "coll_lambda_circuits", "off", *parameters(path="tree")]))
     assert ours["checksum"] == theirs["checksum"] and ours["seconds"] < theirs["seconds"] / 3
+
+
+@pytest.mark.long
+def test_nothing_is_lost_in_a_short_soak_beside_a_shape(root):
+    done = harness.call(harness.ROOT / "ci" / "soak", harness.COMMAND, "--changes", 50,
+                        "--network", "leaf-spine", timeout=300)
+    assert json.loads(done.stdout)["relayed_bytes"] > 0
 
 
 @pytest.mark.parametrize("sizes, caption", [

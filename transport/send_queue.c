@@ -206,6 +206,8 @@ bool lb_send_queue_add(lb_transport *transport, lb_peer *peer, lb_send *send)
     transport->out.counters.messages++;
     transport->out.counters.payload_bytes += send->message.body_size;
     peer->out.payload_bytes += send->message.body_size;
+    if (send->may_overtake && lb_routed_path_overtake(transport, peer, &send->message))
+        return true;
     send->precedence = precedence_of(transport, peer, send);
     bool is_first = STAILQ_EMPTY(&peer->out.queue);
     STAILQ_INSERT_TAIL(&peer->out.queue, send, next);

@@ -33,6 +33,7 @@ typedef struct lb_send {
     uint64_t whole_size; /* of the user's message that this one is a part of; it decides the path */
     lb_send_kind kind;
     bool continues;                     /* It is not that message's first part. */
+    bool may_overtake;                  /* It has no body, and need not arrive in order. */
     void (*done)(struct lb_send *send); /* called from lb_transport_progress */
     bool always_call_back;
     /* The transport's own: */

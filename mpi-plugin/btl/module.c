@@ -125,6 +125,7 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
     describe(out, tag);
     out->send.kind = lb_ob1_kind(tag, out->bytes, out->segments[0].seg_len);
     out->send.continues = lb_ob1_continues(tag);
+    out->send.may_overtake = lb_ob1_is_consent(tag);
     out->endpoint = endpoint;
     out->send.done = on_sent;
     out->send.always_call_back = descriptor->des_flags & MCA_BTL_DES_SEND_ALWAYS_CALLBACK;

@@ -16,7 +16,8 @@ enum {
     RENDEZVOUS_TAG = MCA_BTL_TAG_PML + 2,
     RENDEZVOUS_HEADER = 32,
     RENDEZVOUS_LENGTH_AT = 16,
-    MPI_TAG_AT = 8,                     /* in both those headers */
+    MPI_TAG_AT = 8, /* in both those headers */
+    CONSENT_TAG = MCA_BTL_TAG_PML + 4,
     FRAGMENT_TAG = MCA_BTL_TAG_PML + 6, /* for the rest of a message, after its rendezvous */
     FRAGMENT_HEADER = 32,
     FRAGMENT_OFFSET_AT = 8,
@@ -39,6 +40,11 @@ lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size)
 bool lb_ob1_continues(uint8_t tag)
 {
     return tag == FRAGMENT_TAG;
+}
+
+bool lb_ob1_is_consent(uint8_t tag)
+{
+    return tag == CONSENT_TAG;
 }
 
 /* Open MPI keeps the negative tags for collectives. */

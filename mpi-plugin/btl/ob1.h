@@ -17,6 +17,9 @@ lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size);
 /* Whether the fragment carries more of a message after its rendezvous. */
 bool lb_ob1_continues(uint8_t tag);
 
+/* Whether it is a receiver's answer to a rendezvous, which ob1 takes in any order. */
+bool lb_ob1_is_consent(uint8_t tag);
+
 /* What kind of MPI message a fragment that this process sends belongs to, by its header. */
 lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size);
 

@@ -142,6 +142,24 @@ static lb_path_result send_frame(lb_transport *transport, lb_peer *peer)
     return LB_PATH_SENT;
 }
 
+bool lb_routed_path_overtake(lb_transport *transport, const lb_peer *peer,
+                             const lb_message *message)
+{
+    if (!peer->routed.out.route.window || message->body_size > 0)
+        return false;
+    lb_frame frame = {.type = LB_FRAME_UNORDERED,
+                      .tag = message->tag,
+                      .head_size = (uint8_t)message->head_size,
+                      .origin = transport->endpoint.name.rank,
+                      .destination = peer->endpoint.name.rank,
+                      .head = message->head};
+    lb_frame_seal(&frame);
+    transport->out.counters.wire_bytes += lb_frame_size(&frame);
+    lb_mailbox_post(&transport->commands, (lb_mail){.kind = LB_MAIL_ORIGINATE,
+                                                    .attachment = lb_frame_buffer_new(&frame)});
+    return true;
+}
+
 void lb_routed_path_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *frames)
 {
     lb_assert_locked(&transport->sending);
@@ -226,6 +244,13 @@ static void insert_sorted(lb_routed_peer *routed, lb_frame_buffer *buffer)
 void lb_routed_path_arrived(lb_transport *transport, lb_frame_buffer *buffer)
 {
     lb_peer *peer = &transport->members[buffer->frame.origin];
+    const lb_frame *frame = &buffer->frame;
+    if (frame->type == LB_FRAME_UNORDERED) {
+        lb_message message = {frame->tag, frame->head, frame->head_size, frame->block, 0};
+        transport->config.receive(transport->config.context, peer, &message);
+        lb_frame_buffer_free(buffer);
+        return;
+    }
     insert_sorted(&peer->routed, buffer);
     lb_merge_paths(transport, peer);
 }

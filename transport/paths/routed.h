@@ -49,6 +49,11 @@ extern const lb_path_ops lb_routed_path;
 void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *routes);
 void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack);
 
+/* Under a schedule, routed frames wait for cycles, and so would all that follows them in order.
+ * This sends a message without a body past them on the tree, or returns false. Needs `sending`. */
+bool lb_routed_path_overtake(lb_transport *transport, const lb_peer *peer,
+                             const lb_message *message);
+
 /* Takes over frames that another path may have lost, and sends them again. They keep their sequence
  * numbers and do not wait for the windows, so the caller must bound them. Needs `sending`. */
 void lb_routed_path_resend(lb_transport *transport, lb_peer *peer, lb_frame_queue *frames);

@@ -342,6 +342,11 @@ static lb_frame_way forward(lb_relay *relay, const lb_hop *hop, const lb_frame *
 
 void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now)
 {
+    if (buffer->frame.type == LB_FRAME_UNORDERED) {
+        send_on_tree(relay, &buffer->frame);
+        lb_frame_buffer_free(buffer);
+        return;
+    }
     STAILQ_INSERT_TAIL(&relay->peers[buffer->frame.destination].unacknowledged, buffer, next);
     lb_hop hop = choose_first_hop(relay, &buffer->frame);
     buffer->sent = forward(relay, &hop, &buffer->frame, now);
@@ -421,6 +426,8 @@ bool lb_relay_receive(lb_relay *relay, const lb_frame *frame, lb_time now, lb_er
         accept_data(relay, frame);
     else if (frame->type == LB_FRAME_ACK && frame->block_size == sizeof(uint32_t))
         accept_ack(relay, frame, now);
+    else if (frame->type == LB_FRAME_UNORDERED)
+        relay->io.deliver(relay->io.context, lb_frame_buffer_new(frame));
     else if (frame->type == LB_FRAME_RESEND)
         resend_unacknowledged(relay, NO_RANK);
     else

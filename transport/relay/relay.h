@@ -71,7 +71,7 @@ void lb_relay_circuit_drained(lb_relay *relay, const lb_hop *circuit);
 bool lb_relay_is_draining(const lb_relay *relay, uint32_t local);
 
 /* Takes over a sealed data frame of this rank's. Routed sequence numbers count up from 0 for each
- * destination. */
+ * destination. An unordered frame just takes the tree. */
 void lb_relay_originate(lb_relay *relay, lb_frame_buffer *buffer, lb_time now);
 
 /* A frame from any neighbour. Fails if it is corrupt. */

@@ -22,9 +22,10 @@
 /* Below 16, for the next three bits mark a short header. */
 typedef enum {
     LB_FRAME_DATA = 1,
-    LB_FRAME_ACK,    /* destination to origin: what has arrived, and what has been consumed */
-    LB_FRAME_RESEND, /* relay to origin: some of your frames may be lost */
-    LB_FRAME_BYE,    /* the connection is about to close, and nothing is wrong */
+    LB_FRAME_ACK,       /* destination to origin: what has arrived, and what has been consumed */
+    LB_FRAME_RESEND,    /* relay to origin: some of your frames may be lost */
+    LB_FRAME_UNORDERED, /* a message that is only a head, and may overtake others */
+    LB_FRAME_BYE,       /* the connection is about to close, and nothing is wrong */
 } lb_frame_type;
 
 typedef enum {

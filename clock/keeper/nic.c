@@ -113,7 +113,8 @@ void lb_nic_send(lb_nic *nic, lb_nic_queue *queue, lb_packet *packet, lb_path_co
     }
     if (nic->rotor && lb_rotor_carries(nic->rotor, nic->directed_link, packet)) {
         lb_rotor_send(nic->rotor,
-                      (lb_rotor_sender){nic->directed_link, queue == &nic->acknowledgements,
+                      (lb_rotor_sender){nic->directed_link,
+                                        queue == &nic->acknowledgements ? NULL : queue,
                                         queue == &nic->shared ? &queue->bytes : NULL, tracker},
                       packet, now);
         return;

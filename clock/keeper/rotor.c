@@ -9,13 +9,15 @@
 #include "common/memory.h"
 
 #define NO_PORT UINT32_MAX
-#define LABEL_TYPE 0x88b5 /* IEEE's EtherType for experiments */
+#define MIN_PATH_BYTES (512 * 1024) /* that a path counts as holding */
+#define LABEL_TYPE 0x88b5           /* IEEE's EtherType for experiments */
 
 /* A packet, from when its sender queues it until its destination has it. */
 typedef struct parcel {
     STAILQ_ENTRY(parcel) next;
     lb_packet *packet;
     lb_rotor_sender sender;
+    struct stream *stream; /* NULL for an acknowledgement */
     uint32_t from, to;
     uint32_t last_link;          /* to the port that has its address */
     uint64_t settled, delivered; /* frames that are no longer under way, and those not lost */
@@ -24,6 +26,12 @@ typedef struct parcel {
 
 typedef STAILQ_HEAD(, parcel) parcel_queue;
 
+typedef enum { /* in the order in which they are served */
+    RELAYED,
+    ACKNOWLEDGEMENT,
+    OWN,
+} run_class;
+
 /* Consecutive frames of a parcel that wait at a host. */
 typedef struct run {
     STAILQ_ENTRY(run) next;
@@ -31,23 +39,25 @@ typedef struct run {
     unsigned first, end;
     lb_time since;
     lb_activity_id cause;
+    run_class class;
 } run;
 
 typedef STAILQ_HEAD(, run) run_queue;
 
-enum { /* in the order in which they are served */
-    RELAYED,
-    ACKNOWLEDGEMENTS,
-    OWN,
-    CLASSES
-};
+/* The data of one connection to one host. It lasts while it has unfinished parcels. */
+typedef struct stream {
+    TAILQ_ENTRY(stream) next;
+    const void *connection;
+    run_queue waiting;
+    parcel_queue unfinished; /* in the order of sending */
+} stream;
 
 /* What one host has for another. */
 typedef struct {
-    run_queue waiting[CLASSES];
-    uint64_t own_bytes, bytes; /* All bytes include those that are on their way to be relayed. */
-    parcel_queue unfinished;   /* its own data, in the order of sending */
-    uint32_t *slices;          /* in which the two meet, rising; once for each circuit */
+    run_queue relayed, acknowledgements;
+    TAILQ_HEAD(, stream) streams; /* They take turns, and a new one goes first. */
+    uint64_t own_bytes, bytes;    /* All bytes include those that are on their way to be relayed. */
+    uint32_t *slices;             /* in which the two meet, rising; once for each circuit */
     uint32_t meetings;
     lb_time lit; /* in all of those */
 } lane;
@@ -162,12 +172,20 @@ static uint32_t turns_until(const lb_rotor *rotor, int64_t turn, uint32_t slice)
     return (uint32_t)((slice + rotor->slices - 1 - turn % rotor->slices) % rotor->slices) + 1;
 }
 
+static run_queue *first_own(const lane *ahead)
+{
+    stream *each = NULL;
+    TAILQ_FOREACH (each, &ahead->streams, next)
+        if (!STAILQ_EMPTY(&each->waiting))
+            return &each->waiting;
+    return NULL;
+}
+
 static run_queue *first_waiting(lane *ahead)
 {
-    for (run_queue *queue = ahead->waiting; queue < ahead->waiting + CLASSES; queue++)
-        if (!STAILQ_EMPTY(queue))
-            return queue;
-    return NULL;
+    if (!STAILQ_EMPTY(&ahead->relayed))
+        return &ahead->relayed;
+    return STAILQ_EMPTY(&ahead->acknowledgements) ? first_own(ahead) : &ahead->acknowledgements;
 }
 
 /* Sets the port's event for the first slice from this turn on in which it may have work. */
@@ -209,22 +227,33 @@ static void finish(lb_rotor *rotor, parcel *one, lb_activity_id cause, lb_time n
 static void settle(lb_rotor *rotor, parcel *one, uint64_t frames, lb_time now)
 {
     one->settled |= frames;
-    if (one->sender.is_acknowledgement && is_settled(one))
+    if (!one->stream) {
         finish(rotor, one, one->cause, now);
-    parcel_queue *queue = &lane_of(rotor, one->from, one->to)->unfinished;
+        return;
+    }
+    parcel_queue *queue = &one->stream->unfinished;
     for (parcel *first; (first = STAILQ_FIRST(queue)) && is_settled(first);) {
         STAILQ_REMOVE_HEAD(queue, next);
         finish(rotor, first, one->cause, now);
     }
+    if (!STAILQ_EMPTY(queue))
+        return;
+    TAILQ_REMOVE(&lane_of(rotor, one->from, one->to)->streams, one->stream, next);
+    free(one->stream);
 }
 
-/* TCP's window is to cover what the pair can send while an acknowledgement waits for its slice. */
+/* TCP's window is to cover what the pair can send while an acknowledgement waits for its slice. It
+ * is also kept above the transport's window, because a sender that it holds back cuts its packets
+ * ever smaller, and their acknowledgements then take a part of each slice. */
 static lb_path_cost cost_of(const lb_rotor *rotor, const parcel *one)
 {
     const lb_link_parameters *link = lb_links_parameters(rotor->links, one->last_link);
     lb_time lit = rotor->is_two_hop ? rotor->cycle * rotor->topology->optical.ports
                                     : lane_of(rotor, one->from, one->to)->lit;
-    return (lb_path_cost){lit + 2 * (link->delay + link->jitter), lb_link_byte_time(link)};
+    double byte_time = lb_link_byte_time(link);
+    return (lb_path_cost){MAX(lit, (lb_time)(MIN_PATH_BYTES * byte_time)) +
+                              2 * (link->delay + link->jitter),
+                          byte_time};
 }
 
 /* One at a time, since the timekeeper looks at the effects of each. */
@@ -251,7 +280,8 @@ static void deliver(lb_event *event, lb_time now)
 
 /* Queueing. */
 
-static void count_waiting(lb_rotor *rotor, uint32_t host, uint32_t to, size_t class, int64_t bytes)
+static void count_waiting(lb_rotor *rotor, uint32_t host, uint32_t to, run_class class,
+                          int64_t bytes)
 {
     lane *ahead = lane_of(rotor, host, to);
     ahead->bytes += (uint64_t)bytes;
@@ -260,13 +290,17 @@ static void count_waiting(lb_rotor *rotor, uint32_t host, uint32_t to, size_t cl
     lb_links_add_backlog(rotor->links, first_port(rotor, host)->directed_link, bytes);
 }
 
-static void enqueue(lb_rotor *rotor, uint32_t host, size_t class, run frames)
+static void enqueue(lb_rotor *rotor, uint32_t host, run frames)
 {
     run *fresh = lb_malloc(sizeof *fresh);
     *fresh = frames;
     uint32_t to = frames.parcel->to;
-    STAILQ_INSERT_TAIL(&lane_of(rotor, host, to)->waiting[class], fresh, next);
-    count_waiting(rotor, host, to, class,
+    lane *ahead = lane_of(rotor, host, to);
+    run_queue *queue = frames.class == OWN       ? &frames.parcel->stream->waiting
+                       : frames.class == RELAYED ? &ahead->relayed
+                                                 : &ahead->acknowledgements;
+    STAILQ_INSERT_TAIL(queue, fresh, next);
+    count_waiting(rotor, host, to, frames.class,
                   bytes_between(frames.parcel->packet, frames.first, frames.end));
 }
 
@@ -275,7 +309,11 @@ static void dequeue(lb_rotor *rotor, uint32_t host, run_queue *queue, unsigned e
 {
     run *first = STAILQ_FIRST(queue);
     const parcel *one = first->parcel;
-    size_t class = (size_t)(queue - lane_of(rotor, host, one->to)->waiting);
+    run_class class = first->class;
+    if (class == OWN) {
+        TAILQ_REMOVE(&lane_of(rotor, host, one->to)->streams, one->stream, next);
+        TAILQ_INSERT_TAIL(&lane_of(rotor, host, one->to)->streams, one->stream, next);
+    }
     count_waiting(rotor, host, one->to, class,
                   -(int64_t)bytes_between(one->packet, first->first, end));
     first->first = end;
@@ -321,8 +359,8 @@ static void hold_for_relaying(const flight *landed, lb_time now)
         for (end = first; end < landed->end && landed->burst.tracker.delivered >> end & 1;)
             end++;
         if (end > first)
-            enqueue(rotor, landed->receiver, RELAYED,
-                    (run){{0}, one, first, end, now, landed->burst.cause});
+            enqueue(rotor, landed->receiver,
+                    (run){{0}, one, first, end, now, landed->burst.cause, RELAYED});
     }
     drop_if_unjoined(rotor, landed->receiver, one->to, now);
     if (ahead->meetings)
@@ -444,9 +482,10 @@ static double worth_handing_over(const opening *open, uint32_t to)
     for (uint32_t i = 0; i < own->meetings && left > 0; i++)
         if (turns_until(rotor, open->turn, own->slices[i]) <= soonest)
             left -= bytes_in(open->from, length_of(rotor, own->slices[i]));
-    return left > 0 ? MIN(room, left + lb_packet_frame_size(
-                                           STAILQ_FIRST(&own->waiting[OWN])->parcel->packet, 0))
-                    : 0;
+    return left > 0
+               ? MIN(room,
+                     left + lb_packet_frame_size(STAILQ_FIRST(first_own(own))->parcel->packet, 0))
+               : 0;
 }
 
 /* The destinations take turns. */
@@ -461,8 +500,8 @@ static bool hand_over(const opening *open)
     for (uint32_t step = 1; step <= rotor->hosts; step++) {
         uint32_t to = (from->cursor + step) % rotor->hosts;
         double bytes = worth_handing_over(open, to);
-        if (bytes > 0 && send_from(open, &lane_of(rotor, from->host, to)->waiting[OWN],
-                                   MIN(bytes, open->room))) {
+        if (bytes > 0 &&
+            send_from(open, first_own(lane_of(rotor, from->host, to)), MIN(bytes, open->room))) {
             from->cursor = to;
             return true;
         }
@@ -521,6 +560,20 @@ bool lb_rotor_carries(const lb_rotor *rotor, uint32_t directed_link, const lb_pa
            lane_of(rotor, host_on(rotor, directed_link), host_on(rotor, last_link))->meetings;
 }
 
+static stream *stream_of(lane *ahead, const void *connection)
+{
+    stream *each = NULL;
+    TAILQ_FOREACH (each, &ahead->streams, next)
+        if (each->connection == connection)
+            return each;
+    each = lb_calloc(1, sizeof *each);
+    each->connection = connection;
+    STAILQ_INIT(&each->waiting);
+    STAILQ_INIT(&each->unfinished);
+    TAILQ_INSERT_HEAD(&ahead->streams, each, next);
+    return each;
+}
+
 void lb_rotor_send(lb_rotor *rotor, lb_rotor_sender sender, lb_packet *packet, lb_time now)
 {
     uint32_t last_link = link_to(rotor, packet);
@@ -534,10 +587,18 @@ void lb_rotor_send(lb_rotor *rotor, lb_rotor_sender sender, lb_packet *packet, l
         sender.tracker->trains++;
     if (sender.queued_bytes)
         *sender.queued_bytes += packet->size;
-    if (!sender.is_acknowledgement)
-        STAILQ_INSERT_TAIL(&lane_of(rotor, fresh->from, fresh->to)->unfinished, fresh, next);
-    enqueue(rotor, fresh->from, sender.is_acknowledgement ? ACKNOWLEDGEMENTS : OWN,
-            (run){{0}, fresh, 0, packet->frames, now, packet->cause});
+    if (sender.connection) {
+        fresh->stream = stream_of(lane_of(rotor, fresh->from, fresh->to), sender.connection);
+        STAILQ_INSERT_TAIL(&fresh->stream->unfinished, fresh, next);
+    }
+    enqueue(rotor, fresh->from,
+            (run){{0},
+                  fresh,
+                  0,
+                  packet->frames,
+                  now,
+                  packet->cause,
+                  sender.connection ? OWN : ACKNOWLEDGEMENT});
     rotor->epoch = rotor->epoch == LB_NEVER ? now : rotor->epoch;
     wake_host(rotor, fresh->from, now);
 }
@@ -563,9 +624,9 @@ static void make_lanes(lb_rotor *rotor)
 {
     rotor->lanes = lb_calloc((size_t)rotor->hosts * rotor->hosts, sizeof *rotor->lanes);
     for (lane *each = rotor->lanes; each < lane_of(rotor, rotor->hosts, 0); each++) {
-        STAILQ_INIT(&each->unfinished);
-        for (size_t class = 0; class < CLASSES; class ++)
-            STAILQ_INIT(&each->waiting[class]);
+        TAILQ_INIT(&each->streams);
+        STAILQ_INIT(&each->relayed);
+        STAILQ_INIT(&each->acknowledgements);
     }
 }
 

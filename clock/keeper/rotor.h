@@ -6,11 +6,11 @@
  * is lost. A port with nothing to send has no event, so an idle rotor costs nothing.
  *
  * In a slice, a port sends first what it holds for others, then its own acknowledgements, and then
- * its own data. Under two-hop forwarding it then offers the partner frames for third hosts. The
- * partner takes only as many as fit in one slice beside all else that it has for that destination.
- * So it never has to drop any, and passes all on within a cycle.
+ * its connections' data in turn. Under two-hop forwarding it then offers the partner frames for
+ * third hosts. The partner takes only as many as fit in one slice beside all else that it has for
+ * that destination. So it never has to drop any, and passes all on within a cycle.
  *
- * The destination's NIC puts packets together, and hands over those of one sender in order. */
+ * The destination's NIC puts packets together, and hands over those of one connection in order. */
 #pragma once
 
 #include "clock/keeper/links.h"
@@ -38,7 +38,7 @@ bool lb_rotor_carries(const lb_rotor *rotor, uint32_t directed_link, const lb_pa
 
 typedef struct {
     uint32_t directed_link;
-    bool is_acknowledgement;
+    const void *connection;       /* that tells it from others; NULL for a bare acknowledgement */
     uint64_t *queued_bytes;       /* counts the packet until its last frame has left; or NULL */
     lb_delivery_tracker *tracker; /* or NULL */
 } lb_rotor_sender;

@@ -148,6 +148,8 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
     (project.work / "touch.c").write_text(PROGRAM)
     project.execute("mpicc", "-o", "touch", "touch.c")
     project.execute("mpirun", "-np", "2", "./touch")
+    script = "import lambdabed; print(lambdabed.connect().exec('h0', ['id', '-u']))"
+    assert int(project.execute("python3", "-c", script)) == OWNER[0]
     for name in ["touch", "h0", "h1"]:
         status = (project.work / name).stat()
         assert (status.st_uid, status.st_gid) == OWNER, name

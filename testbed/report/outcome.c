@@ -109,9 +109,11 @@ static void judge_placement(const lb_run_facts *run, lb_fidelity *fidelity)
         }
     }
     if (moved)
-        lb_fidelity_lower(fidelity, LB_VERDICT_DEGRADED,
-                          "ranks ran on other hosts than the plan file's circuits were chosen for; "
-                          "plan with --traffic, or take \"placement\" out of the file");
+        lb_fidelity_lower(
+            fidelity, LB_VERDICT_DEGRADED,
+            "ranks ran on other hosts than the plan file's circuits were chosen for; "
+            "plan with --traffic, or take \"placement\" out of the file; a planner in "
+            "Python follows the ranks only without --traffic");
     if (on_head)
         lb_fidelity_lower(fidelity, LB_VERDICT_DEGRADED,
                           "ranks ran on the head node, which has no emulated link; start them with "

@@ -76,7 +76,8 @@ static void ranks_must_finish_and_run_where_a_plan_file_put_them(void **state)
     expect(
         run, LB_VERDICT_UNCHECKED,
         "unchecked\nranks ran on other hosts than the plan file's circuits were chosen for; plan "
-        "with --traffic, or take \"placement\" out of the file");
+        "with --traffic, or take \"placement\" out of the file; a planner in Python follows the "
+        "ranks only without --traffic");
 }
 
 int main(void)

@@ -1,7 +1,7 @@
 #include "controller/user_planning.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -20,6 +20,7 @@ struct lb_user_planning {
     bool has_failed;
     lb_time began;            /* the job that the planner's time counts from; 0 between jobs */
     lb_planner_answer answer; /* from a step until it is carried out */
+    bool follows_schedule;    /* Its circuits have yet to enter the plan. */
 };
 
 static void fail(lb_user_planning *self, const lb_error *cause)
@@ -41,8 +42,8 @@ static lb_time start_of_newest_job(void)
     lb_time started = 0;
     if (path && lb_job_log_read(path, NULL, &jobs, &(lb_error){0}))
         for (size_t i = 0; i < jobs.count; i++)
-            started =
-                jobs.items[i].started <= lb_now() ? MAX(started, jobs.items[i].started) : started;
+            if (isnan(jobs.items[i].seconds) && jobs.items[i].started <= lb_now())
+                started = MAX(started, jobs.items[i].started);
     lb_job_list_clear(&jobs);
     return started ? started : lb_now();
 }
@@ -80,45 +81,65 @@ static bool is_new_schedule(const lb_controller *controller, const lb_circuit_sc
     return differs;
 }
 
+static bool ask(lb_user_planning *self, const lb_live_input *input, lb_error *error)
+{
+    const lb_controller *controller = self->controller;
+    lb_plan_resources resources = *input->resources;
+    if (controller->circuits.is_scheduled) /* The planner may end or replace the schedule. */
+        resources.budget = controller->circuits.budget;
+    self->began = self->began ? self->began : start_of_newest_job();
+    lb_planner_question question = {&resources, input->recent, lb_now() - self->began,
+                                    controller->replanner.period,
+                                    newest_schedule(controller)->slices > 0};
+    lb_virtual_time()->hold_without_limit(true);
+    bool answered = lb_user_planner_ask(self->planner, &question, &self->answer, error);
+    lb_virtual_time()->hold_without_limit(false);
+    return answered;
+}
+
+static void swap(lb_splits *one, lb_splits *other)
+{
+    lb_splits first = *one;
+    *one = *other;
+    *other = first;
+}
+
+/* While a schedule holds the ports, no circuit fits a step's resources. Those that are to follow
+ * the schedule therefore enter the plan only after the step. */
 static bool step(void *context, const lb_live_input *input, lb_splits *splits)
 {
     lb_user_planning *self = context;
+    lb_planner_answer *answer = &self->answer;
+    lb_error error;
+    if (!self->has_failed && !ask(self, input, &error))
+        fail(self, &error);
     if (self->has_failed)
         return false;
-    self->began = self->began ? self->began : start_of_newest_job();
-    lb_planner_question question = {input->resources, input->recent, lb_now() - self->began,
-                                    self->controller->replanner.period,
-                                    newest_schedule(self->controller)->slices > 0};
-    lb_error error;
-    lb_virtual_time()->hold_without_limit(true);
-    bool answered = lb_user_planner_ask(self->planner, &question, &self->answer, &error);
-    lb_virtual_time()->hold_without_limit(false);
-    if (!answered)
-        fail(self, &error);
-    if (self->answer.schedule &&
-        !is_new_schedule(self->controller, &self->answer.splits.schedule)) {
-        json_decref(self->answer.schedule);
-        self->answer.schedule = NULL;
+    if (answer->schedule && !is_new_schedule(self->controller, &answer->splits.schedule)) {
+        json_decref(answer->schedule);
+        answer->schedule = NULL;
     }
-    lb_schedule_clear(&self->answer.splits.schedule);
-    if (!answered || have_same_circuits(splits, &self->answer.splits))
-        return false;
-    lb_splits old = *splits;
-    *splits = self->answer.splits;
-    self->answer.splits = old;
+    lb_schedule_clear(&answer->splits.schedule);
+    self->follows_schedule = self->controller->circuits.is_scheduled;
+    if (self->follows_schedule || have_same_circuits(splits, &answer->splits))
+        return answer->schedule != NULL;
+    swap(splits, &answer->splits);
     return true;
 }
 
 static void finish_step(void *context)
 {
     lb_user_planning *self = context;
-    const lb_planner_answer *answer = &self->answer;
+    lb_planner_answer *answer = &self->answer;
     lb_error error;
+    if (self->follows_schedule)
+        swap(&self->controller->replanner.splits, &answer->splits);
+    self->follows_schedule = false;
     if ((answer->routes && !lb_controller_set_routes(self->controller, answer->routes, &error)) ||
         (answer->schedule &&
          !lb_controller_set_schedule(self->controller, answer->schedule, &error)))
         fail(self, &error);
-    lb_planner_answer_clear(&self->answer);
+    lb_planner_answer_clear(answer);
 }
 
 static void end_jobs(void *context)

@@ -119,14 +119,22 @@ def test_circuits_routes_demand_and_a_trace_of_a_live_cluster(lb, cluster, tmp_p
     assert sum(part.seconds for part in job.critical_path) == pytest.approx(job.seconds)
 
 
+def test_a_schedule_is_set_listed_and_ended(cluster):
+    cluster.set_schedule([[("h0", "h1")], [("h0", "h2"), ("h1", "h3")]], 1e-3, lengths=[1, 2])
+    schedule = cluster.schedule()
+    assert (schedule.matchings[0], schedule.cycle_ns) == ([("h0", "h1")], 3_200_000)
+    cluster.set_schedule([])
+    assert cluster.schedule() is None
+
+
 def test_links_change_and_words_pass_no_shell(lb, cluster):
     assert cluster.set_link("s0-s4", rate="10Mbit", up=False).rate == 10**7
     assert not cluster.links()["s0-s4"].up
     assert cluster.set_link("s0-s4", rate="100Mbit", up=True).up
     assert cluster.exec("h1", ["echo", "$HOME; `id` *"]) == "$HOME; `id` *\n"
     with pytest.raises(lb.CommandError, match="verdict: failed"):
-        cluster.mpirun(["-np", 1, "false"])
-    assert cluster.mpirun(["-np", 1, "false"], check=False).report.fidelity.verdict == "failed"
+        cluster.mpirun(["--host", "h9", "true"])
+    assert cluster.mpirun(["--host", "h9", "true"], check=False).report.fidelity.verdict == "failed"
 
 
 def test_a_rank_imports_it_and_sleeps_on_the_clock(cluster):
@@ -143,6 +151,7 @@ with lambdabed.connect() as cluster:
     assert int(result.output) == pytest.approx(250_100_000, abs=1000)
 
 
+@pytest.mark.long
 def test_a_planner_is_a_variant_and_a_changed_one_is_not_resumed(lb, lab, root, tmp_path):
     planner = shutil.copy(EXAMPLES / "greedy.py", tmp_path / "my planner.py")
 
@@ -169,6 +178,10 @@ def test_pip_installs_a_wheel_and_a_git_url_without_a_network(tmp_path):
     clone = tmp_path / "clone"
     harness.call("git", "-c", "safe.directory=*", "clone", "--quiet", "--depth=1",
                  harness.ROOT.as_uri(), clone)
+    # CI's checkout is shallow, and from a shallow repository pip's git forks without end.
+    shutil.rmtree(clone / ".git")
+    for words in ["init"], ["add", "."], ["commit", "-m", "All"]:
+        harness.call("git", "-c", "user.name=a", "-c", "user.email=a@b", *words, cwd=clone)
     offline = ["--no-index", "--no-build-isolation", "--no-cache-dir"]
     harness.call(harness.PYTHON, "-m", "pip", "wheel", *offline, "--wheel-dir", tmp_path, clone)
     version = harness.lambdabed("--version").stdout.split()[1]

@@ -11,9 +11,11 @@
 #define ETHERNET_HEADER 14
 #define TCP_HEADERS 52 /* with IP's and the time stamps */
 /* A pair that needs a little more than its slices waits a whole cycle for that. So each gets this
- * much more, for acknowledgements, frames that are not full and the rendezvous. */
-#define MARGIN 1.02
-#define SET_UP_SHARE 0.03 /* of the time, which shorter cycles may cost */
+ * much more for headers and frames that are not full, and what `allotted` adds. */
+#define MARGIN 1.01
+#define PAUSE_ROUND_TRIPS 4 /* on the packet network: a rendezvous, and the connection for it */
+#define SHORT_FRAME 128     /* bytes */
+#define SET_UP_SHARE 0.03   /* of the time, which shorter cycles may cost */
 #define MAX_CYCLE (100.0 * LB_MILLISECOND)
 #define MANY_PAIRS 2000 /* From here on, fewer alternatives are tried. */
 
@@ -189,6 +191,21 @@ static bool take_matching(attempt *self, lb_circuit_schedule *schedule)
     return true;
 }
 
+/* The time that a pair gets in each cycle. The pause of a rendezvous can waste the rest of a slice,
+ * and in every slice acknowledgements take the place of a frame. */
+static double allotted(const lb_topology *topology, need pair, double part)
+{
+    lb_packet_route route = lb_topology_route(topology, pair.hosts.a, pair.hosts.b);
+    double pause = 0;
+    for (size_t i = 0; i < route.count; i++) {
+        const lb_link_parameters *link =
+            lb_directed_link_parameters(topology, route.directed_links[i]);
+        pause +=
+            2 * PAUSE_ROUND_TRIPS * ((double)link->delay + SHORT_FRAME * lb_link_byte_time(link));
+    }
+    return part * (MARGIN * pair.time + MIN(pause, part * pair.time)) + frame_time(topology);
+}
+
 /* A schedule whose cycle carries this part of each need. */
 static lb_circuit_schedule decompose(const lb_plan_resources *resources, need_list needs,
                                      lb_time unit, double part, double exponent)
@@ -205,8 +222,9 @@ static lb_circuit_schedule decompose(const lb_plan_resources *resources, need_li
                     lb_calloc(needs.count, sizeof(lb_matching_edge)),
                     lb_calloc(needs.count, sizeof(lb_matching_edge))};
     for (size_t i = 0; i < needs.count; i++)
-        self.left.all[i] = (need){needs.all[i].hosts,
-                                  MAX(ceil(MARGIN * part * needs.all[i].time / (double)unit), 1)};
+        self.left.all[i] =
+            (need){needs.all[i].hosts,
+                   MAX(ceil(allotted(topology, needs.all[i], part) / (double)unit), 1)};
     lb_circuit_schedule schedule = {.slice = unit,
                                     .threshold = MAX(topology->optical.threshold, 1)};
     while (self.left.count > 0 && take_matching(&self, &schedule))

@@ -14,6 +14,7 @@ keeper_lib = static_library(
   'keeper/speed_limit.c',
   'keeper/tcp.c',
   'keeper/tcp_header.c',
+  'keeper/traffic_meter.c',
   dependencies: controller,
 )
 keeper = declare_dependency(link_with: keeper_lib, dependencies: controller)

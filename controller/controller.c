@@ -1,5 +1,6 @@
 #include "controller/controller.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/ipc/loop.h"
@@ -12,6 +13,8 @@
 static void publish_routes(lb_controller *controller)
 {
     lb_forwarding_invalidate(controller->forwarding);
+    if (lb_circuits_are_switched(controller->topology))
+        lb_controller_program_packet_switches(controller);
     controller->observer.routes_changed(controller->observer.context);
 }
 
@@ -60,13 +63,15 @@ static size_t collect_outcomes(lb_controller *controller, lb_circuit_outcome **o
     return count;
 }
 
-static void log_outcome(const lb_circuit_outcome *outcome)
+static void log_outcome(const lb_topology *topology, const lb_circuit_outcome *outcome)
 {
     if (outcome->kind == LB_CIRCUIT_NOT_ADDED || outcome->kind == LB_CIRCUIT_NOT_DELETED)
         lb_log("%s", outcome->error.text);
     else
-        lb_info("the circuit between h%u and h%u is %s", outcome->circuit.hosts[0],
-                outcome->circuit.hosts[1], outcome->kind == LB_CIRCUIT_CAME_UP ? "up" : "down");
+        lb_info("the circuit between %s and %s is %s",
+                topology->nodes[outcome->circuit.hosts[0]].name,
+                topology->nodes[outcome->circuit.hosts[1]].name,
+                outcome->kind == LB_CIRCUIT_CAME_UP ? "up" : "down");
 }
 
 static void append_history(lb_controller *controller, const lb_circuit_outcome *outcomes,
@@ -142,7 +147,7 @@ static void advance_circuits(lb_controller *controller, change changed)
     program_optical_switch(controller);
     append_history(controller, outcomes, count);
     for (size_t i = 0; i < count; i++) {
-        log_outcome(&outcomes[i]);
+        log_outcome(controller->topology, &outcomes[i]);
         controller->observer.circuit_settled(controller->observer.context, &outcomes[i]);
     }
     free(outcomes);
@@ -183,7 +188,7 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
     if (controller->demand && kind != LB_DEMAND_SMALL && hosts.a != hosts.b)
         controller->demand[hosts.a * topology->host_count + hosts.b] += (uint64_t)bytes;
     bool wants_all = controller->replanner.delegate.step;
-    if (!controller->replanner.period ||
+    if (!controller->replanner.period || controller->holds ||
         (!wants_all && lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
                                                      kind != LB_DEMAND_SMALL)))
         return;
@@ -201,9 +206,64 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
         lb_timer_set(controller->planning, lb_now() + controller->replanner.period);
 }
 
+static void on_traffic(void *context, lb_host_pair hosts, uint64_t bytes)
+{
+    lb_controller *controller = context;
+    bool all[LB_MAX_HOSTS];
+    if (!controller->traffic_job)
+        controller->traffic_job =
+            lb_live_planning_join(&controller->replanner, memset(all, true, sizeof all));
+    lb_controller_report(controller, controller->traffic_job, hosts, LB_DEMAND_LARGE,
+                         (double)bytes);
+}
+
+/* The timekeeper's counts are complete, so the planner need not wait for other reports. */
+static void on_traffic_counted(void *context)
+{
+    lb_controller *controller = context;
+    if (evtimer_pending(controller->planning, NULL)) {
+        evtimer_del(controller->planning);
+        on_planning_due(-1, 0, controller);
+    }
+}
+
+static void on_traffic_ended(void *context)
+{
+    lb_controller *controller = context;
+    lb_live_job *job = controller->traffic_job;
+    controller->traffic_job = NULL;
+    lb_traffic_watch_forget(controller->traffic);
+    if (job && lb_live_planning_leave(&controller->replanner, job))
+        advance_circuits(controller, CHANGED_ROUTES);
+}
+
+static bool watch_traffic(lb_controller *controller, struct event_base *base, const char *path,
+                          lb_error *error)
+{
+    const uint64_t *bytes = lb_counters_traffic(controller->topology, controller->counters);
+    if (!bytes || !controller->replanner.period)
+        return true;
+    controller->traffic = lb_traffic_watch_new(
+        base, controller->topology, bytes, path, controller->replanner.period,
+        (lb_traffic_observer){on_traffic, on_traffic_counted, on_traffic_ended, controller}, error);
+    return controller->traffic != NULL;
+}
+
+void lb_controller_hold(lb_controller *controller, int holds, int bypasses)
+{
+    controller->holds += holds;
+    controller->bypasses += bypasses;
+    if (controller->traffic)
+        lb_traffic_watch_forget(controller->traffic);
+    if (bypasses)
+        lb_controller_program_packet_switches(controller);
+}
+
 lb_time lb_controller_report_period(const lb_controller *controller)
 {
-    return controller->demand ? lb_live_planning_period(controller->topology->optical.setup) : 0;
+    return controller->demand && lb_attachment_of(controller->topology)->at_hosts
+               ? lb_live_planning_period(controller->topology->optical.setup)
+               : 0;
 }
 
 static uint64_t *new_demand(const lb_topology *topology)
@@ -213,6 +273,8 @@ static uint64_t *new_demand(const lb_topology *topology)
 
 const uint64_t *lb_controller_watch_demand(lb_controller *controller)
 {
+    if (lb_attachment_of(controller->topology)->at_leaves)
+        return lb_counters_traffic(controller->topology, controller->counters);
     if (!controller->demand) {
         controller->demand = new_demand(controller->topology);
         publish_routes(controller);
@@ -233,6 +295,9 @@ void lb_controller_leave(lb_controller *controller, lb_live_job *job)
 {
     if (lb_live_planning_leave(&controller->replanner, job))
         advance_circuits(controller, CHANGED_ROUTES);
+    const lb_live_job *left = controller->replanner.jobs;
+    if (left && left == controller->traffic_job && !left->next && left->ranks == 1)
+        on_traffic_ended(controller); /* so that the next job begins like the first */
 }
 
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job)
@@ -268,14 +333,16 @@ static bool note_ports(lb_controller *controller)
 {
     const lb_topology *topology = controller->topology;
     bool changed = false;
-    for (uint32_t host = 0; host < topology->host_count; host++) {
-        for (uint32_t port = 0; port < topology->optical.ports; port++) {
-            bool down = lb_switch_connections_is_down(
-                controller->switches, &lb_topology_optical_link(topology, host, port)->upper);
-            if (down != controller->circuits.failed[host][port])
-                lb_info("optical port %u of h%u is %s", port, host, down ? "down" : "up");
-            changed |= down != controller->circuits.failed[host][port];
-            controller->circuits.failed[host][port] = down;
+    for (uint32_t node = 0; node < topology->node_count; node++) {
+        for (uint32_t port = 0; port < topology->nodes[node].optical_ports; port++) {
+            const lb_link *link = lb_topology_optical_link(topology, node, port);
+            bool down = lb_switch_connections_is_down(controller->switches, &link->upper) ||
+                        lb_switch_connections_is_down(controller->switches, &link->lower);
+            if (down != controller->circuits.failed[node][port])
+                lb_info("optical port %u of %s is %s", port, topology->nodes[node].name,
+                        down ? "down" : "up");
+            changed |= down != controller->circuits.failed[node][port];
+            controller->circuits.failed[node][port] = down;
         }
     }
     return changed;
@@ -342,10 +409,14 @@ void lb_controller_program_packet_switches(lb_controller *controller)
     const lb_topology *topology = controller->topology;
     controller->packet_revision++;
     for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
-        if (topology->nodes[node].kind != LB_NODE_TREE_SWITCH)
+        lb_node_kind kind = topology->nodes[node].kind;
+        if (kind != LB_NODE_TREE_SWITCH && kind != LB_NODE_BLOCK)
             continue;
         lb_flow_set program = {0};
-        (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
+        if (kind == LB_NODE_TREE_SWITCH)
+            (topology->is_tree ? lb_flows_add_tree : lb_flows_add_routes)(&program, topology, node);
+        if (topology->nodes[node].optical_ports && (kind == LB_NODE_BLOCK || !controller->bypasses))
+            lb_switching_add_flows(lb_forwarding_switching(controller->forwarding), node, &program);
         lb_switch_connections_program(controller->switches, node, program,
                                       controller->packet_revision);
     }
@@ -429,6 +500,10 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->switches = lb_switch_connections_new(
         base, controller->topology, settings->openflow_fd, controller->switch_answered);
     program_switches(controller);
+    if (!watch_traffic(controller, base, settings->counters_path, error)) {
+        lb_controller_free(controller);
+        return NULL;
+    }
     lb_info("started with the plan %s, and %zu of %u circuits",
             lb_method_name(settings->plan.method), controller->circuits.count, settings->budget);
     return controller;
@@ -436,6 +511,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
 
 void lb_controller_free(lb_controller *controller)
 {
+    lb_traffic_watch_free(controller->traffic);
     lb_switch_connections_free(controller->switches);
     event_free(controller->switch_answered);
     lb_exact_timer_free(controller->timer);

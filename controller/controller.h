@@ -15,6 +15,7 @@
 #include "controller/optical/live_planning.h"
 #include "controller/optical/scheduling.h"
 #include "controller/planner/job_plans.h"
+#include "controller/traffic_watch.h"
 #include "topologies/model/counters.h"
 #include "topologies/model/routing.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     int openflow_fd;
     lb_plan plan; /* The controller takes over its splits, and borrows the rest. */
     const lb_link_counters *counters;
+    const char *counters_path;
 } lb_controller_settings;
 
 typedef struct {
@@ -45,7 +47,10 @@ typedef struct {
     lb_lessees lessees;
     lb_scheduling scheduling;
     lb_host_routes user_routes;
-    uint64_t *demand; /* bytes by sender and destination; NULL while ranks report none */
+    uint64_t *demand;          /* bytes by sender and destination; NULL while ranks report none */
+    lb_traffic_watch *traffic; /* where circuits join leaves, under a live planner */
+    lb_live_job *traffic_job;  /* It stands for all hosts while that sees traffic. */
+    int holds, bypasses;       /* of clients */
     lb_plan first_plan;
     lb_job_plans job_plans;
     lb_awg_tuning tuning;
@@ -73,10 +78,15 @@ void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_
                           lb_demand_kind kind, double bytes);
 void lb_controller_leave(lb_controller *controller, lb_live_job *job);
 
+/* Changes the counts. While any client holds, the live planner hears of no traffic. While any
+ * bypasses, the leaves send nothing over circuits. */
+void lb_controller_hold(lb_controller *controller, int holds, int bypasses);
+
 /* How often ranks are to report, or 0 for never. */
 lb_time lb_controller_report_period(const lb_controller *controller);
 
-/* Has the ranks report from now on, if they do not yet. Returns `demand`. */
+/* Has the ranks report from now on, if they do not yet. Returns `demand`, or where circuits join
+ * leaves the timekeeper's count of all traffic. */
 const uint64_t *lb_controller_watch_demand(lb_controller *controller);
 
 /* Call it when a rank has drained a circuit, or has gone. */

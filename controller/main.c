@@ -117,6 +117,7 @@ static bool read_settings(const char *const *values, lb_controller_settings *set
         return lb_bad_input(error, "%s has no optical network; leave out --circuits",
                             topology->name);
     settings->state_path = values[STATE];
+    settings->counters_path = values[COUNTERS];
     if (!read_plan(values, settings, error))
         return false;
     return read_socket(values, OPENFLOW_FD, &settings->openflow_fd, error);

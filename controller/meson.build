@@ -9,6 +9,8 @@ controller_lib = static_library(
   'api/client.c',
   'api/explain.c',
   'api/explain_schedule.c',
+  'api/explain_switched.c',
+  'api/hold_requests.c',
   'api/lease_requests.c',
   'api/route_requests.c',
   'api/schedule_requests.c',
@@ -31,9 +33,18 @@ controller_lib = static_library(
   'optical/live_planning.c',
   'optical/scheduling.c',
   'optical/state_file.c',
+  'optical/switching.c',
   'optical/user_routes.c',
   'packet/failover.c',
   'packet/kernels.c',
+  'planner/attach/fabric.c',
+  'planner/attach/hfast.c',
+  'planner/attach/hfast_routes.c',
+  'planner/attach/hosts.c',
+  'planner/attach/leaf_routes.c',
+  'planner/attach/leaves.c',
+  'planner/attach/planning.c',
+  'planner/attach/wiring.c',
   'planner/choose_circuits.c',
   'planner/circuit_rule.c',
   'planner/csv_reader.c',
@@ -65,6 +76,7 @@ controller_lib = static_library(
   'planner/shortest_paths.c',
   'planner/traffic.c',
   'planner/traffic_splits.c',
+  'traffic_watch.c',
   'planner/user_planner.c',
   'user_planning.c',
   dependencies: [common, topologies, server, libm, metis, unistring],
@@ -83,7 +95,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'circuits', 'flows', 'forwarding', 'leases', 'matching', 'openflow', 'planners', 'reconcile', 'rings', 'session']
+foreach name : ['api', 'attach', 'circuits', 'flows', 'forwarding', 'leases', 'matching', 'openflow', 'planners', 'reconcile', 'rings', 'session']
   test(
     'controller/' + name,
     executable(

@@ -90,6 +90,7 @@ command = executable(
   'check/routes.c',
   'check/schedule.c',
   'check/suite.c',
+  'check/switched.c',
   'cli/rsh_agent.c',
   'cli/awg.c',
   'cli/cancel.c',

@@ -2,6 +2,7 @@ yaml = dependency('yaml-0.1')
 
 topologies_lib = static_library(
   'topologies',
+  'model/attachment.c',
   'model/counters.c',
   'model/cpu.c',
   'model/events.c',
@@ -38,9 +39,11 @@ install_data(
   'awg-4.yaml',
   'dragonfly-40.yaml',
   'fat-tree-16.yaml',
+  'hfast-16.yaml',
   'hybrid-16.yaml',
   'hybrid-64.yaml',
   'leaf-spine-16.yaml',
+  'leaves-16.yaml',
   'ring-8.yaml',
   'rotor-16.yaml',
   'staff-ring-16.yaml',

@@ -165,7 +165,7 @@ static void enter(lb_train *train, unsigned frame, bool may_overflow, lb_time no
     lb_time time = on->free_at + (on->free_fraction >= 0.5) + on->parameters.delay;
     if (on->parameters.jitter)
         time += (lb_time)((2 * draw(on) - 1) * (double)on->parameters.jitter);
-    on->last_arrival = MAX(on->last_arrival, time);
+    on->counters->last_arrival = on->last_arrival = MAX(on->last_arrival, time);
     if (on->ends_at_host && !on->watched && !train->is_in_transit)
         train->arrived |= UINT64_C(1) << frame; /* Only the last frame's time will matter. */
     else
@@ -194,6 +194,7 @@ static void drop_hold(lb_train *train, lb_time now)
         drop_hold(next, now);
     }
     end_train_of(train->tracker, now);
+    on->counters->trains--;
     lb_packet_release(train->packet);
     free(train);
 }
@@ -332,6 +333,7 @@ static lb_train *new_train(lb_links *links, uint32_t directed_link, lb_packet *p
                         .is_in_transit =
                             on->ends_at_host &&
                             links->io.is_in_transit(links->io.context, directed_link, packet)};
+    on->counters->trains++;
     if (tracker)
         tracker->trains++;
     return train;

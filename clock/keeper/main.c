@@ -21,6 +21,7 @@
 #include "clock/keeper/schedule_watch.h"
 #include "clock/keeper/spool_writer.h"
 #include "clock/keeper/switches.h"
+#include "clock/keeper/traffic_meter.h"
 #include "common/abi/link_log.h"
 #include "common/descriptors.h"
 #include "common/ipc/stall_report.h"
@@ -48,10 +49,12 @@ static lb_hosts *hosts;
 static lb_switches *switches;
 static lb_captures *captures;
 static lb_threads *threads;
+static lb_traffic_meter meter;
 
 static void route(void *context, lb_train *train, uint32_t directed_link, lb_packet *packet)
 {
     (void)context;
+    lb_traffic_meter_count(&meter, directed_link, packet);
     lb_switches_route(switches, train, directed_link, packet);
 }
 
@@ -263,6 +266,7 @@ static bool set_up(const settings *chosen, lb_error *error)
     lb_log_use_clock(&keeper.now);
     if (!(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
         !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)) ||
+        !lb_traffic_meter_init(&meter, &keeper, chosen->counters, error) ||
         (link_log = lb_link_log_open(chosen->link_log, error)) < 0)
         return false;
     is_down = lb_calloc(keeper.topology->link_count, sizeof *is_down);

@@ -27,7 +27,8 @@ const lb_record_type lb_lease_network_type = LB_RECORD_TYPE(lb_lease_network,
     LB_FIELD(lb_lease_network, latency, .key = "latency_ns"),
     LB_FIELD(lb_lease_network, setup, .key = "setup_ns"),
     LB_FIELD(lb_lease_network, ports),
-    LB_FIELD(lb_lease_network, budget));
+    LB_FIELD(lb_lease_network, budget),
+    LB_FIELD(lb_lease_network, wavelengths, .optional = true));
 
 const lb_record_type lb_lease_status_type = LB_RECORD_TYPE(lb_lease_status,
     LB_FIELD(lb_lease_status, policy, .key = "collectives", .names = policies),

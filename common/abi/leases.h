@@ -45,6 +45,7 @@ typedef struct {
     lb_time latency;                             /* between the job's farthest hosts, on the tree */
     lb_time setup;
     uint32_t ports, budget;
+    uint32_t wavelengths; /* the most circuits between two leaves; 0 for no limit */
 } lb_lease_network;
 
 typedef struct {

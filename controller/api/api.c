@@ -24,6 +24,7 @@ static const lb_api_operation *const operations[] = {
     &lb_op_circuit_del,
     &lb_op_circuit_set,
     &lb_op_circuit_list,
+    &lb_op_plan_hold,
     /* Schedules */
     &lb_op_schedule_set,
     &lb_op_schedule_list,
@@ -113,6 +114,7 @@ static void remove_client(void *context)
     LIST_REMOVE(client, others);
     lb_api_unsubscribe(client);
     lb_api_unregister_board(client);
+    lb_api_end_hold(client);
     lb_ipc_connection_free(client->connection);
     free(client);
 }

@@ -6,7 +6,7 @@
 #include "controller/api/requests.h"
 #include "controller/optical/state_file.h"
 
-#define PAIR_HINT "each of \"a\" and \"b\" must be a host's name, such as \"h0\""
+#define PAIR_HINT "each of \"a\" and \"b\" must be a host's name, such as \"h0\", or a switch's"
 
 typedef struct {
     char *a, *b;
@@ -20,8 +20,8 @@ static bool change_circuit(lb_api_client *client, const pair_request *request, l
 {
     lb_controller *controller = client->controller;
     lb_host_pair pair;
-    if (!lb_topology_host(controller->topology, request->a, &pair.a, error) ||
-        !lb_topology_host(controller->topology, request->b, &pair.b, error))
+    if (!lb_topology_circuit_end(controller->topology, request->a, &pair.a, error) ||
+        !lb_topology_circuit_end(controller->topology, request->b, &pair.b, error))
         return false;
     client->circuit_id = goal == LB_AWAITS_CIRCUIT_UP
                              ? lb_controller_add_circuit(controller, pair, error)
@@ -74,8 +74,8 @@ static bool read_pairs(const lb_topology *topology, const json_t *list, lb_host_
         const char *b = NULL;
         if (json_unpack(json_array_get(list, i), "[ss!]", &a, &b) != 0)
             return lb_bad_input(error, "circuit %zu is no pair; " MATCHING_HINT, i + 1);
-        if (!lb_topology_host(topology, a, &pairs[i].a, error) ||
-            !lb_topology_host(topology, b, &pairs[i].b, error))
+        if (!lb_topology_circuit_end(topology, a, &pairs[i].a, error) ||
+            !lb_topology_circuit_end(topology, b, &pairs[i].b, error))
             return lb_bad_input(error, "circuit %zu: %s", i + 1, error->text);
     }
     return true;

@@ -28,6 +28,7 @@ typedef struct {
     bool stale;          /* its table may have changed since */
     uint64_t drained[LB_MAX_OPTICAL_PORTS]; /* the id of the last circuit that it has left there */
     uint64_t drained_change; /* the last change of schedule that it has drained for */
+    uint32_t undrained;      /* in HFAST, the set of its ports for which it has yet to answer */
     lb_live_job *job;
     lb_planned_job *planned; /* NULL unless the plan is from a traffic file */
 } lb_api_subscription;
@@ -40,6 +41,7 @@ typedef struct lb_api_client {
     uint64_t circuit_id; /* that it awaits */
     lb_api_subscription subscription;
     lb_lessee lessee;
+    bool holds, bypasses; /* as it has asked with "plan-hold" */
     struct {
         bool registered;
         uint32_t host;

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/units.h"
 #include "controller/api/explain_schedule.h"
+#include "controller/api/explain_switched.h"
 
 typedef struct {
     lb_forwarding *forwarding;
@@ -70,6 +71,11 @@ static json_t *why(const query *asked, uint32_t at, lb_route hop)
                            : at == asked->from && hop.via == asked->to
                                ? "your routes leave this share to the packet network"
                                : "your route leads this way, and no circuit joins the two hosts");
+    const lb_switching *switching = lb_forwarding_switching(asked->forwarding);
+    if (switching)
+        return lb_explain_switched_reason(
+            switching, (lb_host_pair){asked->job.hosts[at], asked->job.hosts[asked->to]},
+            asked->size);
     json_t *scheduled = lb_explain_schedule(
         lb_forwarding_scheduling(asked->forwarding),
         (lb_host_pair){asked->job.hosts[at], asked->job.hosts[asked->to]}, asked->size);
@@ -131,10 +137,23 @@ static const char *optical_link_name(const lb_topology *topology, uint32_t host,
     return lb_topology_optical_link(topology, host, port)->name;
 }
 
+/* The links of a hop over circuits that end at switches, or NULL. Leaves send any hop that way. */
+static json_t *switched_links(const query *asked, uint32_t at, lb_route hop)
+{
+    const lb_switching *switching = lb_forwarding_switching(asked->forwarding);
+    return switching && (hop.remote || lb_attachment_of(asked->topology)->at_leaves)
+               ? lb_explain_switched_links(
+                     switching, (lb_host_pair){asked->job.hosts[at], asked->job.hosts[hop.via]})
+               : NULL;
+}
+
 static json_t *hop_links(const query *asked, uint32_t at, lb_route hop)
 {
     uint32_t from = asked->job.hosts[at];
     uint32_t to = asked->job.hosts[hop.via];
+    json_t *switched = switched_links(asked, at, hop);
+    if (switched)
+        return switched;
     if (!hop.remote)
         return packet_links(asked->topology, from, to);
     return json_pack("[ss]", optical_link_name(asked->topology, from, hop.local),
@@ -197,10 +216,13 @@ static void add_hop(json_t *hops, const query *asked, uint32_t at, lb_route hop)
     const lb_topology *topology = asked->topology;
     bool has_circuits = topology->optical.node != LB_NO_NODE;
     bool stays_on_leaf = leaf_of(asked, at) == leaf_of(asked, hop.via);
-    if (topology->is_tree || hop.remote || (stays_on_leaf && has_circuits))
+    json_t *switched = switched_links(asked, at, hop);
+    bool takes_circuit = hop.remote || switched;
+    json_decref(switched);
+    if (topology->is_tree || takes_circuit || (stays_on_leaf && has_circuits))
         json_array_append_new(hops, json_pack("{ss ss ss so so}", "from", name_of(asked, at), "to",
                                               name_of(asked, hop.via), "network",
-                                              hop.remote      ? "circuit"
+                                              takes_circuit   ? "circuit"
                                               : stays_on_leaf ? "leaf"
                                                               : "uplink",
                                               "reason", why(asked, at, hop), "links",

@@ -4,7 +4,8 @@
 
 static lb_collective_policy policy_of(const lb_controller *controller)
 {
-    lb_collective_policy policy = lb_planner_of(controller->replanner.method)->collectives;
+    lb_collective_policy policy =
+        lb_method_collectives(controller->topology, controller->replanner.method);
     if (policy == LB_COLLECTIVES_ON_TREE && controller->circuits.is_scheduled)
         return LB_COLLECTIVES_ROUTED;
     return controller->circuits.budget > 0 ? policy : LB_COLLECTIVES_ROUTED;

@@ -38,3 +38,7 @@ extern const lb_api_operation lb_op_awg, lb_op_awg_tune, lb_op_awg_leave, lb_op_
     lb_op_board, lb_op_board_settled;
 void lb_api_rings_updated(lb_api_client *client);
 void lb_api_unregister_board(lb_api_client *client);
+
+/* hold_requests.c */
+extern const lb_api_operation lb_op_plan_hold;
+void lb_api_end_hold(lb_api_client *client);

@@ -18,6 +18,11 @@ static bool is_subscribed(const lb_api_client *client)
     return client->subscription.placement.hosts != NULL;
 }
 
+static uint32_t port_bit(uint32_t address)
+{
+    return 1U << (address >> (32 - LB_NETWORK_PREFIX)) % LB_MAX_OPTICAL_PORTS;
+}
+
 /* The message with the present table, or NULL if the rank has that already. */
 static json_t *next_table(lb_api_client *client)
 {
@@ -38,6 +43,9 @@ static json_t *next_table(lb_api_client *client)
     client->subscription.sent_leases = leases;
     if (same)
         return NULL;
+    client->subscription.undrained = 0;
+    for (size_t i = 0; i < sent->draining_count; i++)
+        client->subscription.undrained |= port_bit(sent->draining[i].local);
     json_t *message = lb_routes_reply(sent);
     lb_api_add_leases(client, message, is_first);
     return message;
@@ -207,6 +215,8 @@ bool lb_api_may_send_over(const lb_api_client *client, const lb_circuit *circuit
     const lb_api_subscription *subscription = &client->subscription;
     if (!subscription->sent.routes)
         return false;
+    if (lb_circuits_are_switched(client->controller->topology))
+        return subscription->undrained != 0;
     size_t end = end_at(client, circuit);
     return circuit->hosts[end] == subscription->placement.hosts[subscription->placement.rank] &&
            (!circuit->drain.is_on || subscription->drained[circuit->ports[end]] != circuit->id);
@@ -227,7 +237,8 @@ static bool report_drained(lb_api_client *client, const void *decoded, lb_error 
     if (!is_subscribed(client) || inet_pton(AF_INET, request->local, &local) != 1)
         return lb_bad_input(error, "only a rank says that it has drained a circuit, and names its "
                                    "own IPv4 address on that");
-    for (size_t i = 0; i < table->count; i++) {
+    client->subscription.undrained &= ~port_bit(ntohl(local.s_addr));
+    for (size_t i = 0; i < table->count && !lb_circuits_are_switched(table->topology); i++) {
         const lb_circuit *each = &table->circuits[i];
         size_t end = end_at(client, each);
         if (each->drain.is_on &&

@@ -104,7 +104,7 @@ void lb_flows_add_routes(lb_flow_set *set, const lb_topology *topology, uint32_t
 
 void lb_flows_add_tree(lb_flow_set *set, const lb_topology *topology, uint32_t node)
 {
-    for (size_t i = 0; i < topology->link_count; i++) {
+    for (size_t i = 0; i < topology->packet_link_count; i++) {
         const lb_link *link = &topology->links[i];
         if (link->upper.node == node)
             add_hosts_behind(set, topology, link);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/log.h"
 #include "common/memory.h"
@@ -41,6 +42,11 @@ lb_circuit_table lb_circuits_copy(const lb_circuit_table *table)
 static const char *name_of(const lb_circuit_table *table, uint32_t node)
 {
     return table->topology->nodes[node].name;
+}
+
+static uint32_t ports_of(const lb_circuit_table *table, uint32_t node)
+{
+    return table->topology->nodes[node].optical_ports;
 }
 
 /* Such a circuit holds neither its ports nor a place in the budget. */
@@ -92,7 +98,7 @@ static int priority_of(const lb_circuit *circuit)
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host)
 {
     uint32_t count = 0;
-    for (uint32_t port = 0; port < table->topology->optical.ports; port++) {
+    for (uint32_t port = 0; port < ports_of(table, host); port++) {
         const lb_circuit *holder = holder_of(table, host, port);
         count += !table->failed[host][port] && !(holder && lb_circuit_is_fixed(holder));
     }
@@ -105,7 +111,7 @@ static bool find_cheapest_port(const lb_circuit_table *table, uint32_t host, boo
                                const lb_circuit *newcomer, uint32_t *port)
 {
     int least = priority_of(newcomer);
-    for (uint32_t each = 0; each < table->topology->optical.ports; each++) {
+    for (uint32_t each = 0; each < ports_of(table, host); each++) {
         int priority = priority_of(holder_of(table, host, each));
         if (table->failed[host][each] == failed && priority < least) {
             least = priority;
@@ -119,7 +125,7 @@ static bool find_cheapest_port(const lb_circuit_table *table, uint32_t host, boo
 static bool find_port(const lb_circuit_table *table, uint32_t host, const lb_circuit *newcomer,
                       uint32_t *port, lb_error *error)
 {
-    uint32_t ports = table->topology->optical.ports;
+    uint32_t ports = ports_of(table, host);
     if (find_cheapest_port(table, host, false, newcomer, port) ||
         (lb_circuit_is_fixed(newcomer) && find_cheapest_port(table, host, true, newcomer, port)))
         return true;
@@ -146,8 +152,8 @@ static bool check_pair(const lb_circuit_table *table, lb_host_pair pair, lb_erro
             "a schedule has all optical ports, so there can be no circuit beside it; start the "
             "cluster with --plan none, or end the schedule with the request schedule-set");
     if (pair.a == pair.b)
-        return lb_bad_input(error, "a circuit cannot join %s to itself; name two different hosts",
-                            name_of(table, pair.a));
+        return lb_bad_input(error, "a circuit cannot join %s to itself; name two different %s",
+                            name_of(table, pair.a), lb_attachment_of(table->topology)->ends);
     return true;
 }
 
@@ -169,6 +175,36 @@ static bool check_budget(const lb_circuit_table *table, const lb_circuit *newcom
                    table->budget, table->budget == 1 ? "" : "s");
 }
 
+static bool is_rival(const lb_circuit_table *table, const lb_circuit *circuit, lb_host_pair pair)
+{
+    return lb_circuits_share_wavelengths(table->topology, pair, lb_circuit_hosts(circuit));
+}
+
+/* Whether the circuits of at least this priority leave a wavelength for the pair. */
+static bool has_wavelength(const lb_circuit_table *table, lb_host_pair pair, int priority)
+{
+    if (!lb_circuit_needs_wavelength(table->topology, pair))
+        return true;
+    size_t count = 0;
+    for (const lb_circuit *each = table->circuits; each < table->circuits + table->count; each++)
+        count += !is_released(each) && priority_of(each) >= priority && is_rival(table, each, pair);
+    return count < table->topology->optical.wavelengths;
+}
+
+bool lb_circuits_have_plannable_wavelength(const lb_circuit_table *table, lb_host_pair pair)
+{
+    return has_wavelength(table, pair, priority_of(&(lb_circuit){.origin = LB_ORIGIN_USER}));
+}
+
+static bool check_wavelength(const lb_circuit_table *table, const lb_circuit *newcomer,
+                             lb_error *error)
+{
+    lb_host_pair pair = lb_circuit_hosts(newcomer);
+    return has_wavelength(table, pair, priority_of(newcomer)) ||
+           lb_refuse_wavelength(table->topology, pair, error) ||
+           lb_fail(error, "blocked: %s", error->text);
+}
+
 static bool share_a_port(const lb_circuit *one, const lb_circuit *other)
 {
     for (size_t ends = 0; ends < 4; ends++)
@@ -181,12 +217,15 @@ static bool share_a_port(const lb_circuit *one, const lb_circuit *other)
 static void begin_set_up_if_clear(const lb_circuit_table *table, lb_circuit *circuit, lb_time now)
 {
     size_t places = 0;
+    size_t wavelengths = 0;
     for (const lb_circuit *each = table->circuits; each < table->circuits + table->count; each++) {
         if (each->drain.is_on && share_a_port(each, circuit))
             return;
-        places += each->drain.is_on || (!is_released(each) && each->set_up_at != LB_NEVER);
+        bool counts = each->drain.is_on || (!is_released(each) && each->set_up_at != LB_NEVER);
+        places += counts;
+        wavelengths += counts && is_rival(table, each, lb_circuit_hosts(circuit));
     }
-    if (places < table->budget)
+    if (places < table->budget && wavelengths < MAX(table->topology->optical.wavelengths, 1))
         circuit->set_up_at = now + table->topology->optical.setup;
 }
 
@@ -243,12 +282,13 @@ void lb_circuits_release(lb_circuit_table *table, lb_circuit *circuit)
     tear_down(table, circuit, 0);
 }
 
-/* The newest of those with the least priority. */
-static lb_circuit *cheapest_circuit(const lb_circuit_table *table)
+/* The newest of those with the least priority, among all or among the rivals of a pair. */
+static lb_circuit *cheapest_circuit(const lb_circuit_table *table, const lb_host_pair *pair)
 {
     lb_circuit *cheapest = NULL;
     for (size_t i = 0; i < table->count; i++)
         if (!is_released(&table->circuits[i]) &&
+            (!pair || is_rival(table, &table->circuits[i], *pair)) &&
             (!cheapest || priority_of(&table->circuits[i]) <= priority_of(cheapest)))
             cheapest = &table->circuits[i];
     return cheapest;
@@ -260,15 +300,18 @@ static uint64_t add(lb_circuit_table *table, lb_circuit ends, lb_time now, lb_er
     if (!check_pair(table, pair, error) ||
         !find_port(table, pair.a, &ends, &ends.ports[0], error) ||
         !find_port(table, pair.b, &ends, &ends.ports[1], error) ||
-        !check_budget(table, &ends, error))
+        !check_wavelength(table, &ends, error) || !check_budget(table, &ends, error))
         return 0;
     lb_circuits_release(table, holder_of(table, pair.a, ends.ports[0]));
     lb_circuits_release(table, holder_of(table, pair.b, ends.ports[1]));
+    if (!has_wavelength(table, pair, 0))
+        lb_circuits_release(table, cheapest_circuit(table, &pair));
     if (held(table, 0) >= table->budget)
-        lb_circuits_release(table, cheapest_circuit(table));
+        lb_circuits_release(table, cheapest_circuit(table, NULL));
     lb_circuit *circuit = append(table, &ends, now);
     assert(held(table, 0) <= table->budget);
-    lb_debug("setting up a circuit between h%u and h%u", pair.a, pair.b);
+    lb_debug("setting up a circuit between %s and %s", name_of(table, pair.a),
+             name_of(table, pair.b));
     circuit->requested = ends.origin == LB_ORIGIN_USER;
     return circuit->id;
 }
@@ -287,31 +330,33 @@ bool lb_circuits_lease(lb_circuit_table *table, lb_host_pair pair, lb_circuit_cl
     return add(table, ends, now, &blocked) != 0;
 }
 
-static bool is_planned_between(const lb_circuit_table *table, lb_host_pair pair)
+static size_t count_planned(const lb_circuit_table *table, lb_host_pair pair)
 {
-    for (size_t i = 0; i < table->count; i++)
-        if (table->circuits[i].origin == LB_ORIGIN_PLANNED && !is_released(&table->circuits[i]) &&
-            lb_same_hosts(lb_circuit_hosts(&table->circuits[i]), pair))
-            return true;
-    return false;
+    size_t count = 0;
+    for (const lb_circuit *each = table->circuits; each < table->circuits + table->count; each++)
+        count += each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
+                 lb_same_hosts(lb_circuit_hosts(each), pair);
+    return count;
 }
 
 bool lb_circuits_apply_plan(lb_circuit_table *table, const lb_splits *wanted, lb_time now)
 {
     bool begun = false;
-    for (size_t i = 0; i < table->count; i++) {
+    for (size_t i = table->count; i-- > 0;) {
         lb_circuit *each = &table->circuits[i];
-        bool goes =
-            each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
-            (lb_circuit_is_cut(table, each) ||
-             (each->claim == LB_CLAIM_NONE && !lb_splits_has(wanted, lb_circuit_hosts(each))));
+        lb_host_pair pair = lb_circuit_hosts(each);
+        bool goes = each->origin == LB_ORIGIN_PLANNED && !is_released(each) &&
+                    (lb_circuit_is_cut(table, each) ||
+                     (each->claim == LB_CLAIM_NONE &&
+                      count_planned(table, pair) > lb_splits_count(wanted, pair)));
         lb_circuits_release(table, goes ? each : NULL);
         begun |= goes;
     }
     lb_error blocked; /* Its traffic takes the tree. */
     for (size_t i = 0; i < wanted->circuit_count; i++)
         if (!table->reserved[wanted->circuits[i].a] && !table->reserved[wanted->circuits[i].b] &&
-            !is_planned_between(table, wanted->circuits[i]))
+            count_planned(table, wanted->circuits[i]) <
+                lb_splits_count(wanted, wanted->circuits[i]))
             begun |=
                 lb_circuits_add(table, wanted->circuits[i], LB_ORIGIN_PLANNED, now, &blocked) != 0;
     return begun;
@@ -418,7 +463,7 @@ bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_ti
     if (!check_pair(table, lb_circuit_hosts(saved), error) || !check_budget(table, saved, error))
         return false;
     for (size_t end = 0; end < 2; end++)
-        if (saved->ports[end] >= table->topology->optical.ports ||
+        if (saved->ports[end] >= ports_of(table, saved->hosts[end]) ||
             holder_of(table, saved->hosts[end], saved->ports[end]))
             return lb_fail(error, "%s has no free optical port %u",
                            name_of(table, saved->hosts[end]), saved->ports[end]);

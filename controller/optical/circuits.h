@@ -2,11 +2,11 @@
  * I/O and is handed the time.
  *
  * It keeps these invariants. No port has two holders, and the circuits that hold ports fit the
- * budget. A circuit's flows enter the optical switch's program only once its set-up time has
- * passed. Each change to that program has a new revision, and a circuit is up, or gone, only
- * once the switch has confirmed that revision or a later one. A circuit in use drains before its
- * flows go, and the set-up of one that takes its ports or its place in the budget begins after
- * that.
+ * budget and the wavelengths. A circuit's flows enter the optical switch's program only once its
+ * set-up time has passed. Each change to that program has a new revision, and a circuit is up, or
+ * gone, only once the switch has confirmed that revision or a later one. A circuit in use drains
+ * before its flows go, and the set-up of one that takes its ports or its place in the budget begins
+ * after that.
  *
  * A new circuit preempts those of lower priority. In falling order, the priorities are those of
  * fixed circuits, leases that are needed now, those needed next, planned circuits, and idle leases.
@@ -15,6 +15,7 @@
 
 #include "controller/openflow/reconcile.h"
 #include "controller/planner/traffic_splits.h"
+#include "topologies/model/attachment.h"
 #include "topologies/model/counters.h"
 
 /* How long a request waits for a switch before it fails. */
@@ -42,7 +43,7 @@ typedef enum {
 } lb_circuit_claim;
 
 typedef struct {
-    uint32_t hosts[2];
+    uint32_t hosts[2]; /* or switches, where circuits attach to those */
     uint32_t ports[2];
     lb_circuit_state state;
     lb_circuit_origin origin;
@@ -59,7 +60,7 @@ typedef struct {
     lb_time deadline;  /* for that */
     struct {
         bool is_on; /* It is being torn down, but still has its flows; see draining.h. */
-        lb_time look_at, give_up_at;
+        lb_time look_at, give_up_at, silent_at;
         uint64_t bytes; /* that had been sent into it at the last look */
     } drain;
 } lb_circuit;
@@ -80,8 +81,8 @@ typedef struct {
     uint64_t revision; /* of the optical switch's program */
     uint64_t last_id;
     lb_circuit_senders senders;
-    bool failed[LB_MAX_HOSTS][LB_MAX_OPTICAL_PORTS]; /* ports that the switch says are down */
-    bool reserved[LB_MAX_HOSTS]; /* A rank there wants leases, so no planned circuit is begun. */
+    bool failed[LB_MAX_NODES][LB_MAX_SWITCH_OPTICAL_PORTS]; /* ports that are down */
+    bool reserved[LB_MAX_NODES]; /* A rank there wants leases, so no planned circuit is begun. */
     bool is_scheduled; /* A schedule has all ports, so no circuit is begun; see scheduling.h. */
 } lb_circuit_table;
 
@@ -116,11 +117,14 @@ bool lb_circuit_is_cut(const lb_circuit_table *table, const lb_circuit *circuit)
 /* Whether it works, and serves more than the two ranks of a lease. */
 bool lb_circuit_is_routed_over(const lb_circuit_table *table, const lb_circuit *circuit);
 
-/* The IPv4 address of its end 0 or 1. */
+/* The IPv4 address of its end 0 or 1; 0 at a switch. */
 uint32_t lb_circuit_address(const lb_topology *topology, const lb_circuit *circuit, size_t end);
 
 /* Counts the ports that work, and that are free or held by a circuit that is not fixed. */
 uint32_t lb_circuits_plannable_ports(const lb_circuit_table *table, uint32_t host);
+
+/* Whether the user's and the standing circuits leave a wavelength for this one. */
+bool lb_circuits_have_plannable_wavelength(const lb_circuit_table *table, lb_host_pair pair);
 
 /* The part of the budget that the user's and the standing circuits leave. */
 uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table);

@@ -1,13 +1,17 @@
 #include "controller/optical/draining.h"
 
+#include <sys/param.h>
+
 /* A NIC hands its link up to a millisecond of frames at a time. */
 #define MIN_SILENCE (2 * LB_MILLISECOND)
+#define MIN_PAUSE (10 * LB_MICROSECOND) /* between two looks at a circuit with packets on it */
 
 bool lb_draining_is_needed(const lb_circuit_table *table, const lb_circuit *circuit)
 {
     /* Ranks give a lease up only after its last message. */
     return lb_circuit_is_routed_over(table, circuit) && table->senders.remain &&
-           table->senders.remain(table->senders.context, circuit);
+           (lb_circuits_are_switched(table->topology) ||
+            table->senders.remain(table->senders.context, circuit));
 }
 
 static uint64_t bytes_sent(const lb_circuit_table *table, const lb_circuit *circuit)
@@ -30,8 +34,56 @@ static lb_time silence_of(const lb_topology *topology)
     return MIN_SILENCE + 4 * (link->delay + link->jitter + frame);
 }
 
+/* When to look again at a circuit that has packets on it; 0 if it has none. */
+static lb_time busy_until(const lb_circuit_table *table, const lb_circuit *circuit, lb_time now)
+{
+    const lb_topology *topology = table->topology;
+    lb_time frame = (lb_time)(topology->mtu * lb_link_byte_time(&topology->optical.parameters));
+    lb_time until = 0;
+    for (size_t end = 0; end < 2; end++) {
+        const lb_link *link =
+            lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
+        const lb_link_counters *into = &table->senders.counters[2 * (link - topology->links)];
+        if (into->trains > 0)
+            until = MAX(until, MAX(into->last_arrival, now + MAX(4 * frame, MIN_PAUSE)));
+    }
+    return until;
+}
+
+/* A rank's frames may wait in the queue of any block, while this circuit is silent. */
+static lb_time queues_empty_at(const lb_circuit_table *table, lb_time now)
+{
+    const lb_optical *optical = &table->topology->optical;
+    for (size_t i = 0; i < 2 * optical->link_count; i++)
+        now = MAX(now, table->senders.counters[2 * optical->first_link + i].last_arrival);
+    return now;
+}
+
+/* The clock stands still until the switches have their new flows and the ranks their tables. So
+ * nothing is decided at the instant at which the draining begins. */
+static bool is_over_at_switches(const lb_circuit_table *table, lb_circuit *circuit, lb_time now)
+{
+    uint64_t bytes = bytes_sent(table, circuit);
+    if (!circuit->drain.give_up_at || bytes != circuit->drain.bytes)
+        circuit->drain.silent_at = queues_empty_at(table, now) + silence_of(table->topology);
+    circuit->drain.bytes = bytes;
+    if (!circuit->drain.give_up_at) {
+        circuit->drain.give_up_at = now + LB_SWITCH_TIMEOUT;
+        circuit->drain.look_at = now + LB_MICROSECOND;
+    }
+    if (now + LB_SWITCH_TIMEOUT == circuit->drain.give_up_at)
+        return false;
+    lb_time busy = busy_until(table, circuit, now);
+    bool awaits_ranks =
+        now < circuit->drain.silent_at && table->senders.remain(table->senders.context, circuit);
+    circuit->drain.look_at = busy ? busy : circuit->drain.silent_at;
+    return (!busy && !awaits_ranks) || now >= circuit->drain.give_up_at;
+}
+
 bool lb_draining_is_over(const lb_circuit_table *table, lb_circuit *circuit, lb_time now)
 {
+    if (lb_circuits_are_switched(table->topology))
+        return lb_circuit_is_cut(table, circuit) || is_over_at_switches(table, circuit, now);
     if (lb_circuit_is_cut(table, circuit) ||
         !table->senders.remain(table->senders.context, circuit))
         return true;

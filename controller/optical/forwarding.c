@@ -35,6 +35,7 @@ struct lb_forwarding {
     const lb_scheduling *scheduling;   /* or NULL */
     job_view jobs[CACHED_JOBS];
     size_t oldest;
+    lb_switching switching; /* all zeros until it is needed */
 };
 
 lb_forwarding *lb_forwarding_new(const lb_circuit_table *circuits, lb_circuit_rule rule)
@@ -87,6 +88,16 @@ void lb_forwarding_invalidate(lb_forwarding *forwarding)
 {
     for (size_t i = 0; i < CACHED_JOBS; i++)
         clear_view(&forwarding->jobs[i]);
+    lb_switching_clear(&forwarding->switching);
+}
+
+const lb_switching *lb_forwarding_switching(lb_forwarding *forwarding)
+{
+    if (!lb_circuits_are_switched(forwarding->circuits->topology))
+        return NULL;
+    if (!forwarding->switching.working.topology)
+        forwarding->switching = lb_switching_of(forwarding->circuits);
+    return &forwarding->switching;
 }
 
 void lb_forwarding_free(lb_forwarding *forwarding)
@@ -116,7 +127,7 @@ static job_view make_view(const lb_forwarding *forwarding, const bool *hosts)
     lb_host_pair *pairs = lb_calloc(table->count, sizeof *pairs);
     size_t other_count = 0;
     size_t count = 0;
-    for (size_t i = 0; i < table->count; i++) {
+    for (size_t i = 0; i < table->count && !lb_circuits_are_switched(table->topology); i++) {
         const lb_circuit *each = &table->circuits[i];
         if (!lb_circuit_is_routed_over(table, each) || !hosts[each->hosts[0]] ||
             !hosts[each->hosts[1]])
@@ -179,6 +190,10 @@ static bool find_fixed_circuit(const job_view *job, lb_host_pair pair, lb_path_h
 bool lb_forwarding_is_provided_for(lb_forwarding *forwarding, const bool *hosts, lb_host_pair pair,
                                    bool is_large)
 {
+    const lb_switching *switching = lb_forwarding_switching(forwarding);
+    lb_packet_route route;
+    if (switching)
+        return lb_fabric_route(&switching->fixed, pair.a, pair.b, &route);
     const job_view *job = view_of(forwarding, hosts);
     return (is_large && lb_paths_size(job->unplanned, pair.a, pair.b, &(lb_path_size){0})) ||
            (forwarding->rule.inside_leaves && find_fixed_circuit(job, pair, &(lb_path_hop){0}));
@@ -281,7 +296,7 @@ static void add_neighbourhood(table_builder *builder)
             lb_topology_leaf(topology, builder->here))
             table->near[table->near_count++] = rank;
     }
-    if (builder->job->has_circuits)
+    if (builder->job->has_circuits || table->count > 0)
         table->tree_rate =
             lb_topology_host_parameters(topology, builder->here)->rate / 8 / MAX(sharing, 1);
 }
@@ -315,7 +330,13 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
                   .routes = lb_calloc(placement->ranks, sizeof(lb_route)),
                   .own = forwarding->splits ? lb_calloc(1, sizeof(lb_route)) : NULL}};
     builder.job = view_of(forwarding, builder.layout.has);
-    for (uint32_t to = 0; to < placement->ranks; to++)
+    const lb_switching *switching = lb_forwarding_switching(forwarding);
+    if (switching) {
+        builder.table.threshold = builder.table.direct_threshold = topology->optical.threshold;
+        lb_switching_add_routes(switching, builder.here, placement->hosts, placement->ranks,
+                                &builder.table);
+    }
+    for (uint32_t to = 0; to < placement->ranks && !switching; to++)
         add_routes(&builder, forwarding->splits, to);
     add_neighbourhood(&builder);
     if (topology->optical.parameters.rate != LB_RATE_UNLIMITED)
@@ -326,7 +347,8 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
     if (forwarding->user_routes)
         lb_user_routes_add(forwarding->user_routes, forwarding->circuits, placement,
                            &builder.table);
-    add_draining(&builder.table, forwarding->circuits, builder.here);
+    if (!switching)
+        add_draining(&builder.table, forwarding->circuits, builder.here);
     lb_layout_clear(&builder.layout);
     return builder.table;
 }

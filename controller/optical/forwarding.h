@@ -9,6 +9,7 @@
 
 #include "common/abi/routes.h"
 #include "controller/optical/circuits.h"
+#include "controller/optical/switching.h"
 #include "controller/planner/circuit_rule.h"
 #include "controller/planner/host_routes.h"
 #include "controller/planner/traffic_splits.h"
@@ -41,6 +42,9 @@ const struct lb_scheduling *lb_forwarding_scheduling(const lb_forwarding *forwar
 
 /* Call it when the set of circuits that work has changed. */
 void lb_forwarding_invalidate(lb_forwarding *forwarding);
+
+/* Of the circuits as they are now; NULL where they join only hosts. */
+const lb_switching *lb_forwarding_switching(lb_forwarding *forwarding);
 
 /* Whether a job on these hosts sends along a shortest path, which goes before any shares. */
 bool lb_forwarding_has_path(lb_forwarding *forwarding, const bool *hosts, uint32_t from,

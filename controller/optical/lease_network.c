@@ -98,7 +98,8 @@ lb_lease_network lb_leases_network(const lb_circuit_table *table, const lb_place
                                 .circuit_rate = bytes_a_second(&topology->optical.parameters),
                                 .setup = topology->optical.setup,
                                 .ports = topology->optical.ports,
-                                .budget = table->budget};
+                                .budget = table->budget,
+                                .wavelengths = topology->optical.wavelengths};
     for (uint32_t rank = 0; rank < placement->ranks; rank++) {
         network.hosts[rank] = placement->hosts[rank];
         network.leaves[rank] = lb_topology_leaf(topology, placement->hosts[rank]);

@@ -150,6 +150,7 @@ static bool claim_existing(lb_circuit_table *table, const entry *asked)
 static bool is_worth_waiting(const lb_circuit_table *table, const entry *asked)
 {
     return lb_circuits_plannable_budget(table) > 0 &&
+           lb_circuits_have_plannable_wavelength(table, asked->hosts) &&
            lb_circuits_plannable_ports(table, asked->hosts.a) > 0 &&
            lb_circuits_plannable_ports(table, asked->hosts.b) > 0;
 }
@@ -170,7 +171,7 @@ static void update_wish(const lb_circuit_table *table, const entry *asked)
 /* An idle circuit stays only while it works, and both its hosts have a rank that leases. */
 static void release_useless(lb_lessees *all, lb_circuit_table *table, lb_time now)
 {
-    bool leases[LB_MAX_HOSTS] = {0};
+    bool leases[LB_MAX_NODES] = {0};
     memset(table->reserved, 0, sizeof table->reserved);
     const lb_lessee *lessee = NULL;
     LIST_FOREACH (lessee, all, others) {

@@ -89,16 +89,21 @@ void lb_live_planning_report(lb_live_planning *replanner, const lb_live_job *job
         lb_demand_merge(&replanner->recent);
 }
 
-/* What the user's circuits and failed ports leave over. The caller frees the ports. */
-static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_t **ports)
+/* What the user's circuits and failed ports leave over. The caller frees the ports and clears the
+ * user's circuits. */
+static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_t **ports,
+                                      lb_splits *fixed)
 {
     const lb_circuit_table *table = replanner->circuits;
     const lb_topology *topology = table->topology;
     lb_plan_resources resources = {topology, lb_circuits_plannable_budget(table), NULL,
-                                   &replanner->splits};
-    resources.ports = *ports = lb_calloc(topology->host_count, sizeof **ports);
-    for (uint32_t host = 0; host < topology->host_count; host++)
-        (*ports)[host] = lb_circuits_plannable_ports(table, host);
+                                   &replanner->splits, fixed};
+    for (size_t i = 0; i < table->count; i++)
+        if (lb_circuit_is_fixed(&table->circuits[i]))
+            lb_splits_add_circuit(fixed, lb_circuit_hosts(&table->circuits[i]));
+    resources.ports = *ports = lb_calloc(topology->node_count, sizeof **ports);
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        (*ports)[node] = lb_circuits_plannable_ports(table, node);
     return resources;
 }
 
@@ -106,11 +111,13 @@ static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_
  * may name those circuits; the planner makes new ones. */
 static bool keep_within(const lb_plan_resources *resources, lb_splits *splits)
 {
-    uint32_t *used = lb_calloc(resources->topology->host_count, sizeof *used);
+    uint32_t *used = lb_calloc(resources->topology->node_count, sizeof *used);
     size_t kept = 0;
     for (size_t i = 0; i < splits->circuit_count && kept < resources->budget; i++) {
         lb_host_pair pair = splits->circuits[i];
-        if (used[pair.a] == resources->ports[pair.a] || used[pair.b] == resources->ports[pair.b])
+        if (used[pair.a] == resources->ports[pair.a] || used[pair.b] == resources->ports[pair.b] ||
+            !lb_has_wavelength(
+                resources, &(lb_splits){.circuits = splits->circuits, .circuit_count = kept}, pair))
             continue;
         used[pair.a]++;
         used[pair.b]++;
@@ -132,7 +139,8 @@ bool lb_live_planning_step(lb_live_planning *replanner)
     if (replanner->recent.count == 0)
         return false;
     uint32_t *ports = NULL;
-    lb_plan_resources resources = resources_of(replanner, &ports);
+    lb_splits fixed = {0};
+    lb_plan_resources resources = resources_of(replanner, &ports, &fixed);
     lb_demand_merge(&replanner->recent);
     bool changed = keep_within(&resources, &replanner->splits);
     const lb_planner *planner = lb_planner_of(replanner->method);
@@ -150,6 +158,7 @@ bool lb_live_planning_step(lb_live_planning *replanner)
                 replanner->splits.circuit_count, replanner->splits.share_count,
                 replanner->recent.count);
     lb_demand_clear(&replanner->recent);
+    lb_splits_clear(&fixed);
     free(ports);
     replanner->changes += changed;
     return changed;

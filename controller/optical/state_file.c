@@ -35,7 +35,7 @@ static json_t *address_of(const lb_topology *topology, const lb_circuit *circuit
 {
     char text[INET_ADDRSTRLEN];
     struct in_addr in = {.s_addr = htonl(lb_circuit_address(topology, circuit, end))};
-    return json_string(inet_ntop(AF_INET, &in, text, sizeof text));
+    return json_string(in.s_addr ? inet_ntop(AF_INET, &in, text, sizeof text) : "");
 }
 
 json_t *lb_state_circuit(const lb_topology *topology, const lb_circuit *circuit)
@@ -126,8 +126,8 @@ static bool circuit_of(const lb_topology *topology, const saved_circuit *saved, 
     *circuit = (lb_circuit){.ports = {saved->ports[0], saved->ports[1]},
                             .state = saved->state,
                             .origin = saved->origin};
-    return lb_topology_host(topology, saved->hosts[0], &circuit->hosts[0], error) &&
-           lb_topology_host(topology, saved->hosts[1], &circuit->hosts[1], error);
+    return lb_topology_circuit_end(topology, saved->hosts[0], &circuit->hosts[0], error) &&
+           lb_topology_circuit_end(topology, saved->hosts[1], &circuit->hosts[1], error);
 }
 
 static bool restore_circuit(const json_t *entry, lb_circuit_table *table, lb_time now,

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "controller/planner/matching.h"
 #include "controller/planner/sorting.h"
+#include "topologies/model/attachment.h"
 
 #define STICKINESS 1.5 /* multiplies the bytes of a pair that has a circuit already */
 
@@ -43,6 +44,16 @@ typedef struct {
     double *traffic;      /* bytes, by host */
     lb_splits chosen;
 } allocation;
+
+bool lb_has_wavelength(const lb_plan_resources *resources, const lb_splits *chosen,
+                       lb_host_pair circuit)
+{
+    const lb_topology *topology = resources->topology;
+    const lb_splits *fixed = resources->fixed ? resources->fixed : &(const lb_splits){0};
+    uint64_t left = lb_wavelengths_left(topology, chosen->circuits, chosen->circuit_count, circuit);
+    return left + lb_wavelengths_left(topology, fixed->circuits, fixed->circuit_count, circuit) >
+           topology->optical.wavelengths;
+}
 
 static int by_hosts(const void *one, const void *other)
 {
@@ -185,7 +196,8 @@ static bool allocate_one(allocation *state, group *groups, size_t count)
         if (each->weight > 0 && crosses(each->first) && (!best || comes_before(state, each, best)))
             best = each;
     lb_host_pair hosts;
-    if (best && pick_hosts(state, best, &hosts))
+    if (best && lb_has_wavelength(state->resources, &state->chosen, best->first->hosts) &&
+        pick_hosts(state, best, &hosts))
         give(state, best, hosts);
     else if (best)
         best->weight = 0;
@@ -204,7 +216,8 @@ static int by_weight(const void *one, const void *other)
     return a->bytes == b->bytes ? by_hosts(a, b) : a->bytes > b->bytes ? -1 : 1;
 }
 
-static void grant(allocation *state, claim *claims, size_t count)
+/* Returns whether a match has found no wavelength, which leaves its ports to others. */
+static bool match(allocation *state, claim *claims, size_t count)
 {
     uint32_t hosts = state->resources->topology->host_count;
     uint32_t *free_ports = lb_calloc(hosts, sizeof *free_ports);
@@ -216,13 +229,30 @@ static void grant(allocation *state, claim *claims, size_t count)
         edges[i] = (lb_matching_edge){claims[i].pair->hosts, claims[i].pair->bytes, false};
     lb_match(edges, count, free_ports, hosts,
              state->resources->budget - state->chosen.circuit_count);
+    bool is_short = false;
     for (size_t i = 0; i < count; i++) {
-        claims[i].pair->connected = edges[i].is_matched;
-        if (edges[i].is_matched)
+        claims[i].pair->connected =
+            edges[i].is_matched &&
+            lb_has_wavelength(state->resources, &state->chosen, edges[i].hosts);
+        is_short |= edges[i].is_matched && !claims[i].pair->connected;
+        if (claims[i].pair->connected)
             give(state, claims[i].leaves, edges[i].hosts);
     }
     free(edges);
     free(free_ports);
+    return is_short;
+}
+
+static void grant(allocation *state, claim *claims, size_t count)
+{
+    while (match(state, claims, count)) {
+        size_t open = 0;
+        for (size_t i = 0; i < count; i++)
+            if (!claims[i].pair->connected &&
+                lb_has_wavelength(state->resources, &state->chosen, claims[i].pair->hosts))
+                claims[open++] = claims[i];
+        count = open;
+    }
 }
 
 /* The claims that must wait for the others are listed from the end. */

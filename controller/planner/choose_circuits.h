@@ -12,14 +12,20 @@
 typedef struct {
     const lb_topology *topology;
     uint32_t budget;
-    const uint32_t *ports;    /* by host; NULL for all that the topology has */
+    const uint32_t *ports;    /* by node; NULL for all that the topology has */
     const lb_splits *present; /* circuits to prefer; may be NULL */
+    const lb_splits *fixed;   /* the user's, which take wavelengths; may be NULL */
 } lb_plan_resources;
 
-static inline uint32_t lb_ports_of(const lb_plan_resources *resources, uint32_t host)
+static inline uint32_t lb_ports_of(const lb_plan_resources *resources, uint32_t node)
 {
-    return resources->ports ? resources->ports[host] : resources->topology->optical.ports;
+    return resources->ports ? resources->ports[node]
+                            : resources->topology->nodes[node].optical_ports;
 }
+
+/* Whether the user's circuits and the chosen ones leave a wavelength for one more. */
+bool lb_has_wavelength(const lb_plan_resources *resources, const lb_splits *chosen,
+                       lb_host_pair circuit);
 
 /* As Takizawa, Endo and Matsuoka do: round-robin over the pairs of leaves, each circuit between the
  * lowest partners that have free ports. Messages take shortest paths. */

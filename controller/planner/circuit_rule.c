@@ -1,4 +1,5 @@
 #include "controller/planner/circuit_rule.h"
+#include "topologies/model/attachment.h"
 
 #include <math.h>
 
@@ -35,7 +36,10 @@ lb_circuit_rule lb_circuit_rule_of(const lb_topology *topology, bool whenever_so
 {
     const lb_optical *optical = &topology->optical;
     lb_circuit_rule rule = {optical->threshold, optical->threshold, false};
-    if (!whenever_sooner || optical->node == LB_NO_NODE)
+    if (lb_attachment_of(topology)->at_leaves)
+        return (lb_circuit_rule){0, 0, false};
+    rule.inside_leaves = lb_attachment_of(topology)->has_blocks;
+    if (rule.inside_leaves || !whenever_sooner || optical->node == LB_NO_NODE)
         return rule;
     double size = break_even_size(topology);
     rule.inside_leaves = size <= (double)optical->threshold;

@@ -3,7 +3,10 @@
  * Under the papers' planners, those are the large messages between leaves. Under ours, a message
  * takes a circuit that leads straight to its destination whenever that is sooner, so also inside a
  * leaf, and also if it is small, unless the topology sets a threshold. Relays stay for large
- * messages, as each relay adds the time of a whole frame. */
+ * messages, as each relay adds the time of a whole frame.
+ *
+ * Between leaves all traffic takes circuits, and in HFAST all large messages, whatever the planner.
+ */
 #pragma once
 
 #include "topologies/model/topology.h"

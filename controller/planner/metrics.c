@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "controller/planner/attach/planning.h"
 #include "controller/planner/job_layout.h"
 #include "controller/planner/path_loads.h"
 #include "controller/planner/prediction.h"
@@ -28,7 +29,8 @@ typedef struct {
     lb_layout layout;
     lb_paths *paths; /* NULL if messages follow shares */
     lb_crossings crossings;
-    double fastest; /* the rate of the links whose length is 1 */
+    const lb_fabric *fabric; /* in place of those two, where circuits end at switches */
+    double fastest;          /* the rate of the links whose length is 1 */
 } measurement;
 
 /* A weighted mean and a maximum. A negative weight takes back a sample. For the maximum that works
@@ -128,10 +130,29 @@ static double path_distance(const measurement *of, uint32_t from, uint32_t to, l
     return distance;
 }
 
+/* A circuit is one hop, and so is each other link of a route that has one. */
+static double switched_distance(const measurement *of, uint32_t from, uint32_t to)
+{
+    lb_packet_route route;
+    if (!lb_fabric_route(of->fabric, from, to, &route))
+        return tree_distance(of, from, to);
+    double distance = 0;
+    for (size_t i = 0; i < route.count; i++) {
+        uint32_t link = route.directed_links[i];
+        distance += length_of(of, lb_directed_link_parameters(of->topology, link)) /
+                    (of->topology->links[link / 2].kind == LB_LINK_OPTICAL ? 2 : 1);
+    }
+    return distance;
+}
+
 /* Adds the distance of each path of large messages, with its share of the weight. */
 static void count_distance(const measurement *of, uint32_t from, uint32_t to, double weight,
                            average *all)
 {
+    if (of->fabric) {
+        add_sample(all, switched_distance(of, from, to), weight);
+        return;
+    }
     lb_path_size size;
     if (of->paths && lb_paths_size(of->paths, from, to, &size)) {
         add_sample(all, path_distance(of, from, to, size), weight);
@@ -231,7 +252,8 @@ static average distance_to_all(const measurement *of)
     double *ranks = lb_calloc(of->topology->host_count, sizeof *ranks);
     for (uint32_t rank = 0; rank < of->plan->ranks; rank++)
         ranks[of->plan->hosts[rank]]++;
-    average all = (of->topology->is_tree ? distance_by_classes : distance_by_pairs)(of, ranks);
+    average all =
+        (of->topology->is_tree && !of->fabric ? distance_by_classes : distance_by_pairs)(of, ranks);
     free(ranks);
     return all;
 }
@@ -275,17 +297,23 @@ static json_t *switch_pairs(const measurement *of, const lb_demand *partners)
 lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *traffic,
                                 const lb_plan *plan)
 {
-    measurement of = {
-        .topology = topology,
-        .plan = plan,
-        .layout = lb_layout_of(topology, plan->hosts, plan->ranks),
-        .crossings = lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
-    if (plan->splits.shortest_paths)
+    measurement of = {.topology = topology,
+                      .plan = plan,
+                      .layout = lb_layout_of(topology, plan->hosts, plan->ranks)};
+    lb_fabric fabric = {0};
+    if (lb_circuits_are_switched(topology)) {
+        fabric = lb_fabric_of_splits(topology, &plan->splits);
+        of.fabric = &fabric;
+    } else {
+        of.crossings = lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count);
+    }
+    if (plan->splits.shortest_paths && !of.fabric)
         of.paths = lb_paths_of_splits(topology, &plan->splits, of.layout.has);
     lb_demand demand = lb_demand_of(topology, lb_method_rule(topology, plan->method), traffic,
                                     plan->hosts, of.layout.has);
-    lb_loads loads = of.paths ? lb_path_loads_over(topology, &demand, of.paths)
-                              : lb_loads_of(topology, &demand, &plan->splits);
+    lb_loads loads = of.fabric  ? lb_switched_loads(of.fabric, &demand)
+                     : of.paths ? lb_path_loads_over(topology, &demand, of.paths)
+                                : lb_loads_of(topology, &demand, &plan->splits);
     lb_demand_clear(&demand);
     of.fastest = (double)topology->optical.parameters.rate;
     for (uint32_t i = 0; i < 2 * topology->packet_link_count; i++)
@@ -301,11 +329,12 @@ lb_plan_metrics lb_plan_measure(const lb_topology *topology, const lb_traffic *t
                                .distance = {summary_of(near), summary_of(distance_to_all(&of))},
                                .bottleneck_seconds = lb_loads_overall(&loads),
                                .phased_seconds = lb_loads_phased(&loads),
-                               .estimated_seconds =
-                                   lb_predict_seconds(topology, traffic, plan, of.paths, &loads)};
+                               .estimated_seconds = lb_predict_seconds(
+                                   topology, traffic, plan, of.paths, of.fabric, &loads)};
     lb_loads_clear(&loads);
     lb_demand_clear(&partners);
     lb_paths_free(of.paths);
+    lb_fabric_clear(&fabric);
     lb_layout_clear(&of.layout);
     free(of.crossings.all);
     return metrics;

@@ -7,6 +7,7 @@
 #include "common/printable.h"
 #include "common/suggest.h"
 #include "controller/planner/csv_reader.h"
+#include "topologies/model/attachment.h"
 
 #define FORMAT 1
 
@@ -52,19 +53,30 @@ static bool read_host(const parser *file, const json_t *name, uint32_t *host, lb
 
 static bool read_circuit(parser *file, const json_t *entry, lb_error *error)
 {
+    const lb_topology *topology = file->topology;
+    const lb_splits *splits = &file->plan->splits;
     uint32_t ends[2];
     if (json_array_size(entry) != 2)
-        return lb_bad_input(error, "a circuit is a list of two hosts, such as [\"h0\", \"h4\"]");
+        return lb_bad_input(
+            error, "a circuit is a list of two %s, such as %s", lb_attachment_of(topology)->ends,
+            lb_attachment_of(topology)->at_leaves ? "[\"s0\", \"s1\"]" : "[\"h0\", \"h4\"]");
     for (size_t end = 0; end < 2; end++) {
-        if (!read_host(file, json_array_get(entry, end), &ends[end], error))
+        const json_t *name = json_array_get(entry, end);
+        if (json_is_string(name)
+                ? !lb_topology_circuit_end(topology, json_string_value(name), &ends[end], error)
+                : !read_host(file, name, &ends[end], error))
             return false;
-        if (file->ports[ends[end]]++ == file->topology->optical.ports)
-            return lb_bad_input(error, "h%u has no free optical port; connect another host",
-                                ends[end]);
+        const lb_node *node = &topology->nodes[ends[end]];
+        if (file->ports[ends[end]]++ == node->optical_ports)
+            return lb_bad_input(error, "%s has no free optical port; connect another %s",
+                                node->name, node->kind == LB_NODE_HOST ? "host" : "switch");
     }
     lb_host_pair pair = {ends[0], ends[1]};
-    if (pair.a == pair.b || lb_splits_has(&file->plan->splits, pair))
-        return lb_bad_input(error, "it joins a host to itself, or repeats a circuit; delete it");
+    if (pair.a == pair.b || (lb_splits_has(splits, pair) && !lb_circuit_may_repeat(topology, pair)))
+        return lb_bad_input(error, "it joins a %s to itself, or repeats a circuit; delete it",
+                            pair.a < topology->host_count ? "host" : "switch");
+    if (lb_wavelengths_left(topology, splits->circuits, splits->circuit_count, pair) == 0)
+        return lb_refuse_wavelength(topology, pair, error);
     lb_splits_add_circuit(&file->plan->splits, pair);
     return true;
 }
@@ -211,6 +223,10 @@ static bool read_plan(parser *file, const json_t *root, uint32_t budget, lb_erro
     const json_t *routes = json_object_get(root, "routes");
     if (routes && !lb_host_routes_parse(file->topology, routes, &plan->routes, error))
         return false;
+    if (lb_circuits_are_switched(file->topology))
+        return json_array_size(json_object_get(root, "shares")) == 0 ||
+               lb_bad_input(error, "under attach: %s no host relays; delete \"shares\"",
+                            lb_attachment_of(file->topology)->name);
     file->crossings =
         lb_crossings_of(file->topology, plan->splits.circuits, plan->splits.circuit_count);
     return read_list(file, root, "shares", read_share, error) && check_sums(&plan->splits, error);
@@ -233,7 +249,7 @@ bool lb_plan_load(const char *path, const lb_topology *topology, uint32_t budget
             LB_SHOWN_PATH(path), fault.line, fault.column, LB_SHOWN_PATH(fault.text));
     parser file = {.topology = topology,
                    .plan = plan,
-                   .ports = lb_calloc(topology->host_count, sizeof(uint32_t)),
+                   .ports = lb_calloc(topology->node_count, sizeof(uint32_t)),
                    .slots = lb_calloc(topology->host_count, sizeof(uint32_t))};
     bool read = read_plan(&file, root, budget, error) ||
                 lb_bad_input(error, "%s: %s", LB_SHOWN_PATH(path), error->text);

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/suggest.h"
+#include "topologies/model/attachment.h"
 
 #define ADDRESS(method, planner) &(planner),
 static const lb_planner *const planners[] = {
@@ -52,6 +53,14 @@ lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method metho
     lb_circuit_rule rule = lb_circuit_rule_of(topology, lb_planner_of(method)->whenever_sooner);
     rule.inside_leaves |= lb_planner_of(method)->makes_schedule;
     return rule;
+}
+
+lb_collective_policy lb_method_collectives(const lb_topology *topology, lb_plan_method method)
+{
+    lb_collective_policy policy = lb_planner_of(method)->collectives;
+    bool holds = policy == LB_COLLECTIVES_LEASED ? !lb_circuits_are_switched(topology)
+                                                 : lb_attachment_of(topology)->at_hosts;
+    return holds ? policy : LB_COLLECTIVES_ROUTED;
 }
 
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error)

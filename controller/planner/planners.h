@@ -88,6 +88,10 @@ const char *lb_method_name(lb_plan_method method);
 bool lb_method_is_live(lb_plan_method method);
 lb_circuit_rule lb_method_rule(const lb_topology *topology, lb_plan_method method);
 
+/* The planner's policy, as far as the topology allows it. Only circuits between hosts are leased.
+ */
+lb_collective_policy lb_method_collectives(const lb_topology *topology, lb_plan_method method);
+
 /* Letter case makes no difference. The error suggests a name, or lists them all. A path that ends
  * in .py gives LB_PLAN_PYTHON. */
 bool lb_method_parse(const char *text, lb_plan_method *method, lb_error *error);

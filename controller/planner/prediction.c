@@ -15,6 +15,7 @@ typedef struct {
     lb_circuit_rule rule;
     lb_paths *paths;
     lb_crossings crossings;
+    const lb_fabric *fabric;
 } predictor;
 
 static double first_packet(const lb_topology *topology, double size)
@@ -48,10 +49,27 @@ static double route_latency(const lb_topology *topology, lb_host_pair hosts, lb_
            frame * lb_link_byte_time(path.tree_hops ? tree : circuit);
 }
 
+static double switched_latency(const predictor *of, lb_host_pair hosts, lb_eligibility eligibility,
+                               double size)
+{
+    lb_packet_route route = lb_switched_route(of->fabric, hosts, eligibility);
+    double latency = 0;
+    double slowest = 0;
+    for (size_t i = 0; i < route.count; i++) {
+        const lb_link_parameters *link =
+            lb_directed_link_parameters(of->topology, route.directed_links[i]);
+        latency += (double)link->delay + first_packet(of->topology, size) * lb_link_byte_time(link);
+        slowest = fmax(slowest, lb_link_byte_time(link));
+    }
+    return latency + (MESSAGE_HEADERS - first_packet(of->topology, size)) * slowest;
+}
+
 /* That of the slowest way which any of the message's frames takes. */
 static double one_way_latency(const predictor *of, lb_host_pair hosts, uint64_t size)
 {
     lb_eligibility eligibility = lb_eligibility_of(of->topology, of->rule, hosts, size);
+    if (of->fabric)
+        return switched_latency(of, hosts, eligibility, (double)size);
     lb_path_size path = {0, 1};
     if ((eligibility == LB_DIRECT_CIRCUIT &&
          lb_crossing_between(&of->crossings, hosts.a, hosts.b)) ||
@@ -104,10 +122,16 @@ static double phased_latency(const predictor *of, const lb_traffic *traffic, con
 }
 
 double lb_predict_seconds(const lb_topology *topology, const lb_traffic *traffic,
-                          const lb_plan *plan, lb_paths *paths, const lb_loads *loads)
+                          const lb_plan *plan, lb_paths *paths, const lb_fabric *fabric,
+                          const lb_loads *loads)
 {
-    predictor of = {topology, &plan->splits, lb_method_rule(topology, plan->method), paths,
-                    lb_crossings_of(topology, plan->splits.circuits, plan->splits.circuit_count)};
+    predictor of = {
+        topology,
+        &plan->splits,
+        lb_method_rule(topology, plan->method),
+        paths,
+        lb_crossings_of(topology, plan->splits.circuits, fabric ? 0 : plan->splits.circuit_count),
+        fabric};
     double framing =
         (double)(topology->mtu + LB_ETHERNET_HEADER) / (topology->mtu - TCP_IP_HEADERS);
     double seconds = framing * lb_loads_phased(loads) + phased_latency(&of, traffic, plan->hosts);

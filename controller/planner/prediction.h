@@ -5,10 +5,13 @@
  * follow one another, and all pairs to be active at once. */
 #pragma once
 
+#include "controller/planner/attach/planning.h"
 #include "controller/planner/loads.h"
 #include "controller/planner/plan.h"
 #include "controller/planner/shortest_paths.h"
 
-/* `loads` are those of the traffic under the plan. `paths` is NULL if messages follow shares. */
+/* `loads` are those of the traffic under the plan. `paths` is NULL if messages follow shares, and
+ * `fabric` unless circuits end at switches. */
 double lb_predict_seconds(const lb_topology *topology, const lb_traffic *traffic,
-                          const lb_plan *plan, lb_paths *paths, const lb_loads *loads);
+                          const lb_plan *plan, lb_paths *paths, const lb_fabric *fabric,
+                          const lb_loads *loads);

@@ -55,6 +55,14 @@ bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit)
     return false;
 }
 
+size_t lb_splits_count(const lb_splits *splits, lb_host_pair circuit)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < splits->circuit_count; i++)
+        count += lb_same_hosts(splits->circuits[i], circuit);
+    return count;
+}
+
 static size_t share_from(const lb_splits *splits, uint32_t from, uint32_t to)
 {
     return lb_lower_bound(&(lb_share){.from = from, .to = to}, splits->shares, splits->share_count,

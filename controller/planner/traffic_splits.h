@@ -36,6 +36,9 @@ static inline bool lb_same_hosts(lb_host_pair one, lb_host_pair other)
 
 bool lb_splits_has(const lb_splits *splits, lb_host_pair circuit);
 
+/* Two switches may have several circuits. */
+size_t lb_splits_count(const lb_splits *splits, lb_host_pair circuit);
+
 /* Returns the number of a pair's shares. */
 size_t lb_splits_shares(const lb_splits *splits, uint32_t from, uint32_t to,
                         const lb_share **first);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "topologies/model/attachment.h"
 
 json_t *lb_user_planner_call(lb_channel *planner, json_t *request, lb_error *error)
 {
@@ -32,8 +33,11 @@ static json_t *question_json(const lb_planner_question *question)
     json_t *ports = json_object();
     json_t *circuits = json_array();
     json_t *transfers = json_array();
-    for (uint32_t node = 0; node < resources->topology->host_count; node++)
-        json_object_set_new(ports, nodes[node].name, json_integer(lb_ports_of(resources, node)));
+    for (uint32_t node = 0; node < resources->topology->node_count; node++)
+        if (nodes[node].optical_ports || (node < resources->topology->host_count &&
+                                          lb_attachment_of(resources->topology)->at_hosts))
+            json_object_set_new(ports, nodes[node].name,
+                                json_integer(lb_ports_of(resources, node)));
     for (size_t i = 0; resources->present && i < resources->present->circuit_count; i++) {
         lb_host_pair ends = resources->present->circuits[i];
         json_array_append_new(circuits, json_pack("[ss]", nodes[ends.a].name, nodes[ends.b].name));
@@ -57,20 +61,22 @@ static bool read_circuit(const lb_plan_resources *resources, const json_t *names
     uint32_t ends[2];
     for (size_t end = 0; end < 2; end++) {
         const char *name = json_string_value(json_array_get(names, end));
-        if (!lb_topology_host(topology, name ? name : "", &ends[end], error))
+        if (!lb_topology_circuit_end(topology, name ? name : "", &ends[end], error))
             return false;
     }
     lb_host_pair pair = {ends[0], ends[1]};
     if (pair.a == pair.b)
         return lb_bad_input(error, "it joins %s to itself; leave it out",
                             topology->nodes[pair.a].name);
-    if (lb_splits_has(splits, pair))
+    if (lb_splits_has(splits, pair) && !lb_circuit_may_repeat(topology, pair))
         return lb_bad_input(error, "%s and %s are joined already; a circuit serves both directions",
                             topology->nodes[pair.a].name, topology->nodes[pair.b].name);
     for (size_t end = 0; end < 2; end++)
         if (used[ends[end]]++ == lb_ports_of(resources, ends[end]))
             return lb_bad_input(error, "%s has no optical port left, of %u; see network.ports",
                                 topology->nodes[ends[end]].name, lb_ports_of(resources, ends[end]));
+    if (!lb_has_wavelength(resources, splits, pair))
+        return lb_refuse_wavelength(topology, pair, error);
     lb_splits_add_circuit(splits, pair);
     return true;
 }

@@ -230,8 +230,8 @@ static void counters_are_read_after_they_are_asked_for(void **state)
     (void)state;
     size_t link = 0;
     assert_true(lb_topology_link(topology, "s1-s2", &link, &(lb_error){0}));
-    counters[2 * link] = (lb_link_counters){2007, 12, 32, 1};
-    counters[2 * link + 1] = (lb_link_counters){4014, 22, 42, 0};
+    counters[2 * link] = (lb_link_counters){2007, 12, 32, .emulator_drops = 1};
+    counters[2 * link + 1] = (lb_link_counters){4014, 22, .drops = 42};
     call(COUNTERS,
          "{'name':'s1-s2','kind':'uplink','bytes':6021,'directions':["
          "{'from':'s1','to':'s2','bytes':2007,'packets':12,'drops':32,'emulator_drops':1},"

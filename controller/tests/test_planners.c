@@ -177,7 +177,7 @@ static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void
         uint32_t *hosts = lb_place_in_order(drawn.topology, drawn.traffic.ranks);
         lb_layout layout = lb_layout_of(drawn.topology, hosts, drawn.traffic.ranks);
         lb_plan plan = {.method = LB_PLAN_ONLINE, .ranks = drawn.traffic.ranks, .hosts = hosts};
-        lb_plan_resources resources = {drawn.topology, drawn.budget, NULL, &plan.splits};
+        lb_plan_resources resources = {drawn.topology, drawn.budget, .present = &plan.splits};
 
         /* It begins with the plan for other traffic: the first half of the rows. */
         lb_circuit_rule rule = lb_method_rule(drawn.topology, LB_PLAN_ONLINE);

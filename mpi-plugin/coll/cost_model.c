@@ -108,12 +108,14 @@ typedef struct {
     double on_tree, on_circuits; /* without any set-up */
     double work;                 /* that follows it on the hosts */
     uint32_t circuits, ports;    /* in all, and at one host */
+    uint32_t wavelengths;        /* between two leaves, where there is a limit */
     bool is_large;               /* its messages reach the threshold */
 } step_load;
 
 typedef struct {
     uint64_t hosts; /* the sender's in the upper half */
     double bytes;
+    uint64_t leaves; /* likewise; 0 inside a leaf */
 } transfer;
 
 static int compare_transfers(const void *one, const void *other)
@@ -139,6 +141,20 @@ static void add_circuits(step_load *load, transfer *transfers, size_t count, dou
         load->on_circuits = fmax(load->on_circuits, bytes / rate);
     }
     load->circuits /= 2;
+}
+
+/* The transfers are sorted by their hosts. */
+static uint32_t most_between_leaves(const transfer *transfers, size_t count)
+{
+    uint32_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t circuits = 0;
+        for (size_t k = 0; k <= i && transfers[i].leaves; k++)
+            circuits += transfers[k].leaves == transfers[i].leaves &&
+                        (k == 0 || transfers[k].hosts != transfers[k - 1].hosts);
+        most = MAX(most, circuits);
+    }
+    return most;
 }
 
 /* Adds bytes to a link, and returns the time that it then needs. */
@@ -169,7 +185,7 @@ static step_load load_of(const lb_schedule *schedule, size_t step, const layout 
         uint32_t there = where->hosts[to];
         if (here == there)
             continue;
-        transfers[count++] = (transfer){(uint64_t)here << 32 | there, bytes};
+        transfers[count++] = (transfer){(uint64_t)here << 32 | there, bytes, 0};
         load.is_large &= size == 0 || size >= where->resources->threshold;
         load.on_tree = fmax(load.on_tree, carry(&links[here].host_out, bytes, network->host_rate));
         load.on_tree = fmax(load.on_tree, carry(&links[there].host_in, bytes, network->host_rate));
@@ -177,12 +193,14 @@ static step_load load_of(const lb_schedule *schedule, size_t step, const layout 
         there = where->leaves[to];
         if (here == there)
             continue;
+        transfers[count - 1].leaves = (uint64_t)here << 32 | there;
         load.on_tree =
             fmax(load.on_tree, carry(&links[here].leaf_out, bytes, network->uplink_rate));
         load.on_tree =
             fmax(load.on_tree, carry(&links[there].leaf_in, bytes, network->uplink_rate));
     }
     add_circuits(&load, transfers, count, network->circuit_rate);
+    load.wavelengths = network->wavelengths ? most_between_leaves(transfers, count) : 0;
     load.on_tree = fmax(load.on_tree, largest / MEMORY_RATE);
     load.on_circuits = fmax(load.on_circuits, largest / MEMORY_RATE);
     /* An all-to-all unpacks this step's blocks, and packs the next one's. */
@@ -193,7 +211,7 @@ static step_load load_of(const lb_schedule *schedule, size_t step, const layout 
     return load;
 }
 
-/* As many steps' circuits as the ports and the budget hold at once. */
+/* As many steps' circuits as the ports, the budget and the wavelengths hold at once. */
 static uint32_t depth_for(const step_load *loads, size_t steps, const layout *where)
 {
     uint32_t depth = where->resources->ports;
@@ -201,6 +219,9 @@ static uint32_t depth_for(const step_load *loads, size_t steps, const layout *wh
         if (loads[step].circuits > 0)
             depth = MIN(depth, MIN(where->resources->ports / loads[step].ports,
                                    where->budget / loads[step].circuits));
+    for (size_t step = 0; step < steps; step++)
+        if (loads[step].wavelengths > 0)
+            depth = MIN(depth, where->network->wavelengths / loads[step].wavelengths);
     return MAX(depth, 1);
 }
 
@@ -230,6 +251,7 @@ static lb_coll_plan estimate(const lb_schedule *schedule, const layout *where)
         uint32_t pairing = lb_schedule_pairing(schedule, step);
         uint32_t turns = MAX(howmany(load->circuits, where->budget),
                              howmany(load->ports, where->resources->ports));
+        turns = MAX(turns, howmany(load->wavelengths, MAX(where->network->wavelengths, 1)));
         double ready = (used < plan.depth ? start : freed[used - plan.depth]) +
                        (pairing == standing ? 0 : setup);
         double by_circuits = fmax(now, ready) + overhead + load->on_circuits +

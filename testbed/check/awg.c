@@ -111,4 +111,4 @@ static bool applies(const lb_topology *topology)
     return lb_topology_has_links(topology, LB_LINK_AWG);
 }
 
-const lb_network_checks lb_awg_checks = {applies, run};
+const lb_network_checks lb_awg_checks = {.applies = applies, .run = run};

@@ -13,6 +13,7 @@
 #include "testbed/check/rates.h"
 #include "testbed/check/schedule.h"
 #include "testbed/report/links.h"
+#include "topologies/model/attachment.h"
 
 #define MIN_MARKER 32
 #define MARKER_SIZES 479
@@ -107,7 +108,19 @@ static void check_standing(const optical_check *self)
     }
 }
 
-/* Chooses the first and the last host with a free port, if the budget allows one more circuit. */
+static bool has_wavelength(const optical_check *self, lb_host_pair pair)
+{
+    uint32_t ends = 0;
+    for (size_t port = 0; port < self->ports; port++)
+        ends += self->partners[port] != NO_PORT &&
+                lb_circuits_share_wavelengths(
+                    self->topology, pair,
+                    (lb_host_pair){link_of(self, port)->lower.node,
+                                   link_of(self, self->partners[port])->lower.node});
+    return ends == 0 || ends / 2 < self->topology->optical.wavelengths;
+}
+
+/* Chooses the first and the last host with a free port, if the limits allow one more circuit. */
 static bool find_spare_circuit(const optical_check *self, lb_host_pair *pair)
 {
     *pair = (lb_host_pair){LB_NO_NODE, LB_NO_NODE};
@@ -118,7 +131,8 @@ static bool find_spare_circuit(const optical_check *self, lb_host_pair *pair)
         if (pair->a == LB_NO_NODE)
             pair->a = pair->b;
     }
-    return self->circuits < self->topology->optical.circuits && pair->a != pair->b;
+    return self->circuits < self->topology->optical.circuits && pair->a != pair->b &&
+           has_wavelength(self, *pair);
 }
 
 static json_t *circuit_request(const optical_check *self, const char *op, lb_host_pair pair)
@@ -263,7 +277,7 @@ static void run(lb_probes *probes, lb_suite *suite)
 
 static bool applies(const lb_topology *topology)
 {
-    return lb_topology_has_links(topology, LB_LINK_OPTICAL);
+    return !lb_circuits_are_switched(topology) && lb_topology_has_links(topology, LB_LINK_OPTICAL);
 }
 
-const lb_network_checks lb_optical_checks = {applies, run};
+const lb_network_checks lb_optical_checks = {.applies = applies, .run = run};

@@ -64,4 +64,4 @@ static void run(lb_probes *probes, lb_suite *suite)
     lb_check_rates(probes, suite);
 }
 
-const lb_network_checks lb_packet_checks = {.run = run};
+const lb_network_checks lb_packet_checks = {.run = run, .bypasses_circuits = true};

@@ -8,6 +8,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "testbed/check/groups.h"
+#include "testbed/check/switched.h"
+#include "topologies/model/attachment.h"
 
 #define DEFAULT_SIZE (1024 * 1024) /* as for `explain` */
 #define ECHOES 9
@@ -91,9 +93,15 @@ static char *path_text(lb_strv *names)
 }
 
 /* With its switches. */
-static char *packet_path(const lb_topology *topology, const lb_pair_expectation *pair)
+static char *packet_path(const lb_probes *probes, const lb_pair_expectation *pair)
 {
-    lb_packet_route route = lb_topology_route(topology, pair->from, pair->to);
+    const lb_topology *topology = probes->topology;
+    lb_probe_route taken = lb_probe_route_between(topology, pair->from, pair->to);
+    lb_error error;
+    if (lb_attachment_of(topology)->at_leaves &&
+        !lb_probe_route_in_force(probes, (lb_host_pair){pair->from, pair->to}, &taken, &error))
+        return lb_strdup(error.text);
+    lb_packet_route route = taken.hops;
     lb_strv names = {0};
     for (size_t i = 0; i < route.count; i++)
         lb_strv_add(
@@ -140,7 +148,7 @@ static void check_path(const lb_probes *probes, const lb_pair_expectation *pair,
         lb_strv_add(&names, "%s", topology->nodes[pair->path.nodes[i]].name);
     }
     char *wanted = path_text(&names);
-    char *seen = has_switch ? packet_path(topology, pair) : planned_path(probes, pair, wanted);
+    char *seen = has_switch ? packet_path(probes, pair) : planned_path(probes, pair, wanted);
     lb_suite_add(suite, lb_passed_if(strcmp(seen, wanted) == 0), name_of(pair, "path").text, wanted,
                  "%s", seen);
     free(wanted);

@@ -34,7 +34,8 @@ static void print_circuit(const listed_circuit *circuit)
 {
     assert(circuit->host_count == 2 && circuit->address_count == 2);
     printf("%-5s %-5s %-12s %-12s %-13s %s%s\n", circuit->hosts[0], circuit->hosts[1],
-           circuit->addresses[0], circuit->addresses[1], circuit->state, circuit->origin,
+           *circuit->addresses[0] ? circuit->addresses[0] : "-",
+           *circuit->addresses[1] ? circuit->addresses[1] : "-", circuit->state, circuit->origin,
            circuit->cut ? ", cut by a failed port" : "");
 }
 
@@ -81,7 +82,8 @@ static json_t *make_request(const lb_arguments *arguments, lb_error *error)
         return matching_request(operands + 1, arguments->operand_count - 1);
     lb_bad_input(
         error,
-        "circuit takes `add A B`, `del A B`, `set [A B]...` or `list`, where A and B are hosts");
+        "circuit takes `add A B`, `del A B`, `set [A B]...` or `list`, where A and B are hosts, "
+        "or switches with optical ports");
     return NULL;
 }
 

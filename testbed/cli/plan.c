@@ -7,6 +7,7 @@
 #include "testbed/cli/spec.h"
 #include "testbed/cli/user_plan.h"
 #include "testbed/cli/verbs.h"
+#include "topologies/model/attachment.h"
 
 #define CIRCUITS_A_LINE 8
 
@@ -22,11 +23,14 @@ static void print_plan(const lb_topology *topology, const lb_plan *plan,
            metrics->partners_per_rank, moved);
     printf("circuits      %zu", splits->circuit_count);
     for (size_t i = 0; i < splits->circuit_count; i++)
-        printf("%s h%u-h%u", i % CIRCUITS_A_LINE ? "" : "\n             ", splits->circuits[i].a,
-               splits->circuits[i].b);
+        printf("%s %s-%s", i % CIRCUITS_A_LINE ? "" : "\n             ",
+               topology->nodes[splits->circuits[i].a].name,
+               topology->nodes[splits->circuits[i].b].name);
     printf("\nroutes        %s", splits->circuit_count == 0 ? "the tree"
-                                 : splits->shortest_paths   ? "shortest paths"
-                                                            : "shares");
+                                 : lb_circuits_are_switched(topology)
+                                     ? "by destination, in the switches"
+                                 : splits->shortest_paths ? "shortest paths"
+                                                          : "shares");
     printf("\ndistance      to partners %.4g on average and %g at most; to all %.4g and %g\n",
            metrics->distance.partners.mean, metrics->distance.partners.max,
            metrics->distance.all.mean, metrics->distance.all.max);

@@ -12,6 +12,7 @@
 #include "testbed/pages/topology/topology_picture.h"
 #include "testbed/report/output_file.h"
 #include "testbed/trace/path_parts.h"
+#include "topologies/model/attachment.h"
 
 #define MAX_CIRCUITS 128 /* in the picture */
 #define MAX_LOAD 1.1     /* The links of release 0.1.0 could exceed their rate. */
@@ -94,8 +95,9 @@ static size_t list_circuits(const view *of, lb_host_pair pairs[MAX_CIRCUITS])
         const lb_circuit_span *span = &of->report->circuit_spans[i];
         uint32_t hosts[2] = {0, 0};
         if ((of->is_live && !isnan(span->to)) || span->hosts.count != 2 ||
-            !lb_topology_host(of->topology, span->hosts.items[0], &hosts[0], &(lb_error){0}) ||
-            !lb_topology_host(of->topology, span->hosts.items[1], &hosts[1], &(lb_error){0}))
+            !lb_topology_circuit_end(of->topology, span->hosts.items[0], &hosts[0],
+                                     &(lb_error){0}) ||
+            !lb_topology_circuit_end(of->topology, span->hosts.items[1], &hosts[1], &(lb_error){0}))
             continue;
         pairs[count] = (lb_host_pair){MIN(hosts[0], hosts[1]), MAX(hosts[0], hosts[1])};
         size_t first = 0;

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "controller/optical/state_file.h"
+#include "topologies/model/attachment.h"
 #include "topologies/model/events.h"
 
 #define MAX_SPANS 10000
@@ -68,7 +69,9 @@ void lb_network_history_add_events(const lb_cluster *cluster, lb_run_report *rep
 }
 
 typedef struct {
-    lb_strv hosts, addresses;
+    lb_strv hosts;
+    uint32_t *ports;
+    size_t port_count;
 } logged_circuit;
 
 /* A line of the controller's history of circuits. */
@@ -81,7 +84,7 @@ typedef struct {
 // clang-format off
 static const lb_record_type logged_circuit_type = LB_RECORD_TYPE(logged_circuit,
     LB_LIST_FIELD(logged_circuit, hosts.items, hosts.count, .key = "hosts"),
-    LB_LIST_FIELD(logged_circuit, addresses.items, addresses.count, .key = "addresses"));
+    LB_LIST_FIELD(logged_circuit, ports, port_count));
 
 static const lb_record_type circuit_change_type = LB_RECORD_TYPE(circuit_change,
     LB_FIELD(circuit_change, at),
@@ -89,19 +92,20 @@ static const lb_record_type circuit_change_type = LB_RECORD_TYPE(circuit_change,
     LB_FIELD(circuit_change, circuit, .type = &logged_circuit_type));
 // clang-format on
 
-/* `open` maps the addresses of each circuit that is not gone to its index. Two hosts may have
- * several circuits, but each has its own addresses. */
+/* `open` maps the ports of each circuit that is not gone to its index. Two nodes may have
+ * several circuits, but each has its own ports. */
 static void apply_change(const lb_topology *topology, const circuit_change *change, json_t *open,
                          lb_circuit_lives *lives)
 {
     lb_circuit_life fresh = {
         .wanted = change->at, .began = change->at, .up = LB_NEVER, .gone = LB_NEVER};
     const lb_strv *hosts = &change->circuit.hosts;
-    if (hosts->count != 2 ||
-        !lb_topology_host(topology, hosts->items[0], &fresh.hosts.a, &(lb_error){0}) ||
-        !lb_topology_host(topology, hosts->items[1], &fresh.hosts.b, &(lb_error){0}))
+    if (hosts->count != 2 || change->circuit.port_count != 2 ||
+        !lb_topology_circuit_end(topology, hosts->items[0], &fresh.hosts.a, &(lb_error){0}) ||
+        !lb_topology_circuit_end(topology, hosts->items[1], &fresh.hosts.b, &(lb_error){0}))
         return;
-    char *key = lb_strv_join(change->circuit.addresses.items, " ");
+    char *key = lb_format("%u.%u %u.%u", fresh.hosts.a, change->circuit.ports[0], fresh.hosts.b,
+                          change->circuit.ports[1]);
     if (!lives->items || !json_object_get(open, key)) {
         json_object_set_new(open, key, json_integer((json_int_t)lives->count));
         lives->items = lb_grown(lives->items, lives->count, sizeof *lives->items);

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "testbed/trace/path_parts.h"
+#include "topologies/model/attachment.h"
 
 typedef struct {
     lb_spool_cursor cursor; /* It only ever moves back. */
@@ -105,9 +106,16 @@ static void add_crossing(walk *self, const lb_spool_record *activity, lb_time be
     lb_path_piece piece = lb_path_piece_of(kind, activity->detail / 2);
     piece.directed_link = activity->detail;
     lb_host_pair hosts = {activity->activity.from, activity->activity.to};
-    bool has_our_btl = self->job->ranks[0].payload_bytes >= 0; /* No other takes circuits. */
-    if (has_our_btl && hosts.a != hosts.b && lb_link_kind_properties(link->kind)->is_packet)
-        add_beside_setups(self, piece, &hosts, begin, end);
+    const lb_topology *topology = self->recording->topology;
+    const lb_attachment *attachment = lb_attachment_of(topology);
+    /* Of the hosts' own ports, only our BTL makes use. */
+    bool takes_circuits = attachment->at_leaves || self->job->ranks[0].payload_bytes >= 0;
+    if (attachment->at_leaves && MAX(hosts.a, hosts.b) < topology->host_count)
+        hosts =
+            (lb_host_pair){lb_topology_leaf_node(topology, lb_topology_leaf(topology, hosts.a)),
+                           lb_topology_leaf_node(topology, lb_topology_leaf(topology, hosts.b))};
+    if (takes_circuits && hosts.a != hosts.b && lb_link_kind_properties(link->kind)->is_packet)
+        add_beside_setups(self, piece, attachment->has_blocks ? NULL : &hosts, begin, end);
     else
         add_between(self, piece, begin, end);
 }

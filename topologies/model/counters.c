@@ -2,16 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/descriptors.h"
+#include "common/memory.h"
+#include "topologies/model/attachment.h"
 
 lb_link_counters *lb_counters_map(const char *path, const lb_topology *topology, bool creates,
                                   lb_error *error)
 {
     size_t size = (2 * topology->link_count + 1) * sizeof(lb_link_counters);
+    if (lb_attachment_of(topology)->at_leaves)
+        size += (size_t)topology->host_count * topology->host_count * sizeof(uint64_t);
     int fd = open(path, O_CLOEXEC | (creates ? O_RDWR | O_CREAT : O_RDONLY), 0644);
     void *mapped = fd >= 0 && (!creates || ftruncate(fd, (off_t)size) == 0)
                        ? mmap(NULL, size, PROT_READ | (creates ? PROT_WRITE : 0), MAP_SHARED, fd, 0)
@@ -20,6 +26,25 @@ lb_link_counters *lb_counters_map(const char *path, const lb_topology *topology,
         lb_fail(error, "cannot map the links' counters in %s: %s", path, strerror(errno));
     lb_close(&fd);
     return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+uint64_t *lb_counters_traffic(const lb_topology *topology, const lb_link_counters *counters)
+{
+    return lb_attachment_of(topology)->at_leaves
+               ? (uint64_t *)(counters + 2 * topology->link_count + 1)
+               : NULL;
+}
+
+int lb_counters_open_bell(const char *path, lb_error *error)
+{
+    char *bell = lb_format("%s.bell", path);
+    int fd = mkfifo(bell, 0600) == 0 || errno == EEXIST
+                 ? open(bell, O_RDWR | O_NONBLOCK | O_CLOEXEC)
+                 : -1;
+    if (fd < 0)
+        lb_fail(error, "cannot open the pipe %s: %s", bell, strerror(errno));
+    free(bell);
+    return fd;
 }
 
 static json_t *direction_json(const lb_topology *topology, uint32_t directed_link,

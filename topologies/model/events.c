@@ -6,6 +6,7 @@
 
 #include "common/memory.h"
 #include "common/printable.h"
+#include "topologies/model/attachment.h"
 #include "topologies/model/host_names.h"
 #include "topologies/model/yaml/keys.h"
 
@@ -115,15 +116,19 @@ static bool read_circuit(const lb_topology *topology, const lb_value *value,
                          lb_topology_event *event, lb_error *error)
 {
     const char *key = name_of(event->action);
-    lb_node_list hosts = {0};
-    bool read = lb_host_names_read(topology, key, value, &hosts, error);
-    if (read && (hosts.count != 2 || hosts.nodes[0] == hosts.nodes[1]))
-        read = lb_bad_input_at(error, value,
-                               "a circuit joins two hosts; write for example %s: [h0, h1]", key);
-    if (read)
-        event->circuit = (lb_host_pair){hosts.nodes[0], hosts.nodes[1]};
-    free(hosts.nodes);
-    return read;
+    uint32_t ends[2] = {0, 0};
+    bool is_pair = value->kind == LB_VALUE_LIST && value->count == 2;
+    for (size_t end = 0; end < 2 && is_pair; end++) {
+        const lb_value *name = value->items[end];
+        is_pair = name->kind == LB_VALUE_TEXT;
+        if (is_pair && !lb_topology_circuit_end(topology, name->text, &ends[end], error))
+            return lb_bad_input_at(error, name, "%s: %s", key, error->text);
+    }
+    event->circuit = (lb_host_pair){ends[0], ends[1]};
+    return (is_pair && ends[0] != ends[1]) ||
+           lb_bad_input_at(error, value, "a circuit joins two %s; write for example %s: [%s]",
+                           lb_attachment_of(topology)->ends, key,
+                           lb_attachment_of(topology)->example);
 }
 
 /* A plain list of hosts is one ring. */

@@ -24,13 +24,20 @@ static json_t *host_json(const lb_topology *topology, uint32_t host)
                      speed_json(node->speed));
 }
 
-static json_t *switch_json(const lb_node *node)
+static const char *kind_of_switch(const lb_node *node)
 {
+    if (node->kind == LB_NODE_BLOCK)
+        return "block";
     const lb_network_kind *const *network = lb_network_kinds;
     while ((*network)->switch_kind != node->kind)
         network++;
-    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", (*network)->name, "datapath_id",
-                     (json_int_t)node->datapath_id);
+    return (*network)->name;
+}
+
+static json_t *switch_json(const lb_node *node)
+{
+    return json_pack("{s:s, s:s, s:I}", "name", node->name, "kind", kind_of_switch(node),
+                     "datapath_id", (json_int_t)node->datapath_id);
 }
 
 static json_t *end_json(const lb_topology *topology, const lb_link_end *end)

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/units.h"
+#include "topologies/model/attachment.h"
 
 #define ETHERNET_HEADER 14
 #define MAX_DEFAULT_THRESHOLD 65536
@@ -21,6 +22,10 @@ bool lb_schedule_check_slice(const lb_topology *topology, lb_time slice, lb_erro
 {
     uint32_t frame = topology->mtu + ETHERNET_HEADER;
     lb_time least = (lb_time)(frame * lb_link_byte_time(&topology->optical.parameters)) + 1;
+    if (lb_circuits_are_switched(topology))
+        return lb_bad_input(error,
+                            "a schedule joins hosts; remove 'attach: %s', or use no schedule",
+                            lb_attachment_of(topology)->name);
     if (slice < LB_MIN_SLICE || slice > LB_MAX_SLICE)
         return lb_bad_input(error, "a slice lasts from %s to %s; write for example 200us",
                             lb_format_duration(LB_MIN_SLICE).text,
@@ -69,6 +74,13 @@ bool lb_schedule_add_circuit(lb_circuit_schedule *schedule, const lb_topology *t
                                 "h%u has no free optical port in this matching, as 'ports' is %u; "
                                 "raise 'ports' or move the circuit to another matching",
                                 fresh.hosts[end], topology->optical.ports);
+    uint32_t rivals = 0;
+    for (size_t i = schedule->circuit_count - others; i < schedule->circuit_count; i++)
+        rivals += lb_circuits_share_wavelengths(
+            topology, pair,
+            (lb_host_pair){schedule->circuits[i].hosts[0], schedule->circuits[i].hosts[1]});
+    if (rivals > 0 && rivals >= topology->optical.wavelengths)
+        return lb_refuse_wavelength(topology, pair, error);
     if (others == budget)
         return lb_bad_input(error,
                             "a matching has more circuits than the budget of %u; raise 'circuits' "

@@ -18,10 +18,14 @@
 #define LB_MAX_HOSTS 256
 #define LB_MAX_PLANNED_HOSTS 16384 /* in a topology that is never started */
 #define LB_MAX_OPTICAL_PORTS 8     /* per host */
+#define LB_MAX_SWITCH_OPTICAL_PORTS 64
+#define LB_MAX_BLOCKS 64
+#define LB_MAX_SWITCHED_HOSTS 1024 /* in a plan whose circuits end at switches */
 #define LB_MAX_CIRCUITS (LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS / 2)
 #define LB_MAX_TREE_LEVELS 32
 #define LB_SWITCHES_PER_HOST 2 /* the limit of switches, as a multiple of that of hosts */
 #define LB_MAX_SWITCHES (LB_SWITCHES_PER_HOST * LB_MAX_HOSTS)
+#define LB_MAX_NODES (LB_MAX_HOSTS + LB_MAX_SWITCHES + LB_MAX_BLOCKS + 2)
 #define LB_MAX_HOPS 250 /* links on a route; IP's time to live allows only 255 */
 #define LB_MAX_TORUS_SIDES 8
 #define LB_MAX_ECMP_PORTS 1023 /* of a switch; a group with more would not fit in a message */
@@ -45,6 +49,7 @@ typedef enum {
     LB_NODE_TREE_SWITCH,    /* s0, s1, ...: the leaves first and the root last; or as named */
     LB_NODE_OPTICAL_SWITCH, /* o0 */
     LB_NODE_AWG_ROUTER,     /* a0 */
+    LB_NODE_BLOCK,          /* b0, b1, ...: HFAST's packet switches */
 } lb_node_kind;
 
 typedef struct {
@@ -56,6 +61,8 @@ typedef struct {
     uint32_t leaf;        /* a host's leaf, or the leaf that a switch is; or LB_NO_LEAF */
     uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
     double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
+    uint32_t optical_ports;
+    uint32_t first_optical_link; /* the others follow it */
 } lb_node;
 
 /* Their order means nothing. Ask lb_link_kind_properties what a kind is like. */
@@ -129,19 +136,30 @@ typedef struct {
     uint32_t groups, routers;
 } lb_shape;
 
+/* See topologies/model/attachment.h. */
+typedef enum {
+    LB_ATTACH_HOSTS,
+    LB_ATTACH_LEAVES,
+    LB_ATTACH_HFAST,
+    LB_ATTACH_KINDS,
+} lb_attach;
+
 typedef struct {
     uint32_t node; /* the optical switch, or LB_NO_NODE, and then all the rest is 0 */
     lb_link_parameters parameters;
     uint32_t circuits; /* at one time */
-    uint32_t ports;    /* per host */
+    uint32_t ports;    /* per host; 0 if circuits attach to leaves */
+    lb_attach attach;
+    uint32_t wavelengths; /* the most circuits between two leaves; 0 for no limit */
+    uint32_t blocks;      /* the nodes that follow the optical switch */
     lb_time setup;
     uint64_t threshold;    /* bytes */
     bool is_threshold_set; /* by the file */
-    lb_host_pair *connect; /* standing circuits, which fit the ports and the budget */
+    lb_host_pair *connect; /* the nodes of the standing circuits, which fit all limits */
     size_t connect_count;
     struct lb_circuit_schedule
-        *schedule;     /* in their place, or NULL; see topologies/model/schedule.h */
-    size_t first_link; /* the links follow host by host, and port by port */
+        *schedule;                 /* in their place, or NULL; see topologies/model/schedule.h */
+    size_t first_link, link_count; /* the links follow node by node, and port by port */
 } lb_optical;
 
 typedef struct {
@@ -282,8 +300,8 @@ typedef struct {
 /* Between two hosts, on the packet network. */
 lb_packet_route lb_topology_route(const lb_topology *topology, uint32_t from, uint32_t to);
 
-/* The link of one optical port of a host. Both must exist. */
-const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t host, uint32_t port);
+/* The link of one optical port of a node. Both must exist. */
+const lb_link *lb_topology_optical_link(const lb_topology *topology, uint32_t node, uint32_t port);
 
 /* The link from a host's board to the router, which must exist. */
 const lb_link *lb_topology_awg_link(const lb_topology *topology, uint32_t host);
@@ -310,12 +328,13 @@ void lb_topology_print_networks(const lb_topology *topology, FILE *out);
 /* The whole model, for the Mininet driver and for scripts.
  *   {"name", "slots", "mtu", "seed", "cpu": {"speed", "overhead_seconds"},
  *    "hosts": [{"name", "speed", "leaf", "address", "management_address"}],
- *    "switches": [{"name", "kind": "tree" | "optical" | "awg", "datapath_id"}],
+ *    "switches": [{"name", "kind": "tree" | "optical" | "block" | "awg", "datapath_id"}],
  *    "ports": {"electrical", "optical", "to_hosts", "between_switches", "to_optical",
  *              "between_hosts"},
  *    "links": [{"name", "kind", PARAMETERS, "back": {PARAMETERS} if it differs,
  *               "ends": [{"node", "port", "interface", "address"}, ...]}],
- *    "optical": null | {PARAMETERS, "circuits", "ports", "setup_seconds", "threshold", "connect"},
+ *    "optical": null | {PARAMETERS, "circuits", "ports", "setup_seconds", "threshold", "connect",
+ *                       "attach", "wavelengths", "blocks": null | {"count", "ports"}},
  *    "awg": null | {PARAMETERS, "frame", "frames_per_token", "hop_delay_seconds", "fibre_metres",
  *                   "write", "read", "access_seconds", "memory"}}
  * PARAMETERS is what lb_link_parameters_add_json adds. A link's lower end comes first, and only a

@@ -7,6 +7,7 @@
 #include "topologies/model/topology.h"
 
 #define STAR "tree: [{fanout: 4, rate: 100Mbit}]\n"
+#define TWO_LEAVES "tree: [{fanout: 2, rate: 1G}, {fanout: 2, rate: 1G}]\noptical: {rate: 1G, "
 #define CONNECT STAR "optical:\n  rate: 1G\n  circuits: 1\n  connect: "
 
 typedef struct {
@@ -36,6 +37,15 @@ static void explains_bad_keys(void **state)
         {"tree:\n  - {fanuot: 4, rate: 1G}", "f:2:6: unknown key 'fanuot'; did you mean 'fanout'?"},
         {"tree: [{fanout: 4, bandwidth: 1G}]", "did you mean 'rate'?"},
         {STAR "colour: red", "f:2:1: unknown key 'colour'; the keys at the top level are name,"},
+        {STAR "optical: {rate: 1G, attach: roots}", "f:2:29: attach: there is no 'roots'"},
+        {STAR "optical: {rate: 1G, attach: leaves}", "need two leaf switches"},
+        {STAR "optical: {rate: 1G, attach: hfast}", "add for example blocks: {count: 4"},
+        {STAR "optical: {rate: 1G, blocks: {count: 1, ports: 2}}", "add attach: hfast"},
+        {STAR "optical: {rate: 1G, ports: 9}", "a host has from 1 to 8 optical ports"},
+        {TWO_LEAVES "attach: leaves, connect: [[s0, h2]]}", "'h2' has no optical port"},
+        {TWO_LEAVES "attach: leaves, connect: [[s0, s1], [s1, s0]]}", "s1 has no free optical"},
+        {TWO_LEAVES "wavelengths: 1, connect: [[h0, h2], [h3, h1]]}",
+         "no wavelength is free between s0 and s1"},
         {STAR "circuits: 8",
          "f:2:1: 'circuits' does not belong at the top level; move it to be under 'optical'"},
         {STAR "awg: {seed: 1}", "move it to be at the top level"},
@@ -160,7 +170,7 @@ static void explains_bad_values(void **state)
         {STAR "name: ''", "cannot be a name"},
         {STAR "name: \"a\\nb\"", "'a?b' cannot be a name"},
         {STAR "optical: {setup: 61s}", "write at most 60 s"},
-        {STAR "optical: {ports: 9}", "from 1 to 8"},
+        {STAR "optical: {ports: 65}", "from 1 to 64"},
         {STAR "optical: {threshold: 8192}", "threshold: '8192' has no unit"},
     };
     check(files, LB_COUNT(files));

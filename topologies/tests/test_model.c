@@ -80,7 +80,8 @@ static void describes_the_model_in_json(void **state)
         "{'name': 'h1-o0', 'kind': 'optical', " FAST "'ends': ["
         "{'node': 'h1', 'port': 0, 'interface': 'opt0', 'address': '10.16.0.2'},"
         "{'node': 'o0', 'port': 2, 'interface': 'p2'}]}],"
-        "'optical': {" FAST "'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
+        "'optical': {" FAST "'attach': 'hosts', 'wavelengths': null, 'blocks': null,"
+        "'circuits': 1, 'ports': 1, 'setup_seconds': 0.25,"
         "'threshold': 0, 'connect': [['h1', 'h0']]}, 'awg': null,"
         "'ports': {'electrical': 2, 'optical': 2, 'to_hosts': 2, 'between_switches': 0,"
         "'to_optical': 0, 'between_hosts': 0}}";

@@ -16,6 +16,7 @@
 #include "controller/planner/methods/balanced.h"
 #include "controller/planner/optimise_splits.h"
 #include "controller/planner/planners.h"
+#include "topologies/model/attachment.h"
 
 /* In periods of communication, so that a pause for computing makes it forget nothing. */
 #define HALF_LIFE 8
@@ -99,7 +100,8 @@ static bool step(void *state, const lb_live_input *input, lb_splits *splits)
     add_to_history(&online->history, input->recent, decay);
 
     lb_splits rerouted = lb_splits_circuits_of(splits);
-    lb_optimise_splits(topology, history, &rerouted);
+    if (!lb_circuits_are_switched(topology))
+        lb_optimise_splits(topology, history, &rerouted);
     lb_splits rewired = lb_choose_balanced(resources, history);
     double present = lb_estimate_seconds(topology, history, splits);
     double if_rerouted = lb_estimate_seconds(topology, history, &rerouted);

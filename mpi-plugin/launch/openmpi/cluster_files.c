@@ -140,7 +140,7 @@ static bool write_parameter_file(const char *cluster, const lb_topology *topolog
         lb_strv_add(&lines, "btl_lambda_direct_include = 10.%d.0.0/16\n",
                     topology->is_tree ? 2 : 0);
     if (topology->optical.node != LB_NO_NODE &&
-        lb_planner_of(plan->method)->collectives == LB_COLLECTIVES_LEASED)
+        lb_method_collectives(topology, plan->method) == LB_COLLECTIVES_LEASED)
         lb_strv_add(&lines, "coll_lambda_circuits = auto\n");
     if (moves_ranks(topology, plan) && topology->slots > 1)
         lb_strv_add(&lines, "ras_lambda_in_sequence = 1\n");

@@ -26,7 +26,8 @@ static void number_vertices(lb_backbone *backbone)
     }
     memset(backbone->vertex_of, 0xff, topology->node_count * sizeof *backbone->vertex_of);
     for (uint32_t node = 0; node < topology->node_count; node++) {
-        if (node == topology->optical.node || node == topology->awg.node)
+        if (node == topology->optical.node || node == topology->awg.node ||
+            topology->nodes[node].kind == LB_NODE_BLOCK)
             continue;
         bool is_terminal = node < topology->host_count && degrees[node] == 1 &&
                            peers[node] >= topology->host_count;

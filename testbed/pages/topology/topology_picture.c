@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "testbed/pages/charts.h"
 #include "testbed/pages/markup.h"
@@ -25,8 +26,10 @@ enum {
     TITLE = 50,
     MIN_WIDTH = 520,
     SAMPLES = 8,
-    LINE = 20, /* of a caption */
-    KEY = 32,  /* the room for its sample of a link */
+    BLOCK_DROP = 90, /* from the rest of the drawing to the row of blocks */
+    BULGE = 24,      /* of an arc between switches, and half as much more for each parallel one */
+    LINE = 20,       /* of a caption */
+    KEY = 32,        /* the room for its sample of a link */
 };
 
 typedef struct {
@@ -186,6 +189,44 @@ static lb_host_pair hosts_of_arc(const canvas *on, size_t arc)
     return (lb_host_pair){host, (host + 1) % on->topology->host_count};
 }
 
+/* HFAST's blocks stand in a row below all else. */
+static void place_blocks(canvas *on, lb_bounds *bounds)
+{
+    const lb_optical *optical = &on->topology->optical;
+    lb_bounds above = *bounds;
+    for (uint32_t i = 0; i < optical->blocks; i++) {
+        lb_node_box *box = &on->drawing.boxes[optical->node + 1 + i];
+        *box = lb_box_for(on->topology, optical->node + 1 + i, false);
+        double pitch = MAX((above.right - above.left) / optical->blocks, 2 * BULGE);
+        box->centre = (above.left + above.right + pitch * (2.0 * i + 1 - optical->blocks)) / 2 +
+                      I * (above.bottom + BLOCK_DROP);
+        lb_vector corner = (box->width + I * box->height) / 2;
+        lb_curve diagonal = lb_line(box->centre - corner, box->centre + corner);
+        lb_bounds_add_curve(bounds, &diagonal);
+    }
+}
+
+static lb_curve curve_of_arc(const canvas *on, size_t arc)
+{
+    lb_host_pair ends = hosts_of_arc(on, arc);
+    uint32_t low = MIN(ends.a, ends.b);
+    uint32_t high = MAX(ends.a, ends.b);
+    lb_vector from = on->drawing.boxes[low].centre;
+    lb_vector to = on->drawing.boxes[high].centre;
+    if (high < on->topology->host_count)
+        return lb_drawing_arc(&on->drawing, ends);
+    if (low < on->topology->host_count)
+        return lb_line(from, to);
+    double bulge = BULGE + cabs(to - from) / 12;
+    for (size_t i = 0; i < arc; i++) {
+        lb_host_pair other = hosts_of_arc(on, i);
+        bulge += MIN(other.a, other.b) == low && MAX(other.a, other.b) == high ? BULGE / 2.0 : 0;
+    }
+    lb_vector aside = (to - from) / cabs(to - from) * bulge *
+                      (on->topology->nodes[low].kind == LB_NODE_BLOCK ? I : -I);
+    return (lb_curve){4, {from, from + aside, to + aside, to}};
+}
+
 /* The optical switch and the AWG router are not drawn, only the arcs that they give the hosts. */
 static void route_arcs(canvas *on, lb_bounds *bounds)
 {
@@ -194,7 +235,7 @@ static void route_arcs(canvas *on, lb_bounds *bounds)
     on->arc_count = on->overlay.circuit_count + (has_ring ? topology->host_count : 0);
     on->arcs = lb_calloc(on->arc_count, sizeof *on->arcs);
     for (size_t arc = 0; arc < on->arc_count; arc++) {
-        on->arcs[arc] = lb_drawing_arc(&on->drawing, hosts_of_arc(on, arc));
+        on->arcs[arc] = curve_of_arc(on, arc);
         lb_bounds_add_curve(bounds, &on->arcs[arc]);
     }
 }
@@ -204,10 +245,10 @@ static void draw_arcs(const canvas *on)
     for (size_t arc = 0; arc < on->arc_count; arc++) {
         lb_host_pair hosts = hosts_of_arc(on, arc);
         begin_path(on, &on->arcs[arc]);
-        fprintf(on->out, "stroke-width=\"2\" %s><title>h%u to h%u</title></path>\n",
+        fprintf(on->out, "stroke-width=\"2\" %s><title>%s to %s</title></path>\n",
                 arc < on->overlay.circuit_count ? "stroke=\"" OPTICAL "\""
                                                 : "stroke=\"" RING "\" stroke-dasharray=\"5 3\"",
-                hosts.a, hosts.b);
+                on->topology->nodes[hosts.a].name, on->topology->nodes[hosts.b].name);
     }
 }
 
@@ -291,6 +332,7 @@ void lb_picture_svg(FILE *out, const lb_topology *topology, const lb_picture_ove
     canvas on = {out, topology, overlay ? *overlay : standing,
                  .drawing = lb_topology_layout(topology)};
     lb_bounds bounds = lb_drawing_bounds(&on.drawing);
+    place_blocks(&on, &bounds);
     route_arcs(&on, &bounds);
     caption_links(&on);
     caption_optics(&on);
@@ -325,6 +367,12 @@ static void put_label(FILE *out, const char *text)
                 *text);
 }
 
+/* A switch may be named like one of Graphviz's keywords. */
+static lb_text dot_name(const lb_topology *topology, uint32_t node)
+{
+    return lb_sprintf(node < topology->host_count ? "%s" : "\"%s\"", topology->nodes[node].name);
+}
+
 void lb_picture_dot(FILE *out, const lb_topology *topology)
 {
     static const char *const colours[] = {[LB_LINK_HOST] = TREE,
@@ -349,9 +397,10 @@ void lb_picture_dot(FILE *out, const lb_topology *topology)
     }
     for (size_t i = 0; i < topology->optical.connect_count; i++)
         fprintf(out,
-                "  h%u -- h%u [label=\"circuit\", color=\"" OPTICAL
+                "  %s -- %s [label=\"circuit\", color=\"" OPTICAL
                 "\", style=bold, constraint=false]\n",
-                topology->optical.connect[i].a, topology->optical.connect[i].b);
+                dot_name(topology, topology->optical.connect[i].a).text,
+                dot_name(topology, topology->optical.connect[i].b).text);
     const lb_circuit_schedule *schedule = topology->optical.schedule;
     for (size_t i = 0; schedule && i < schedule->circuit_count; i++)
         fprintf(out,

@@ -122,6 +122,29 @@ static void ports_are_counted_on_switches_and_direct_links(void **state)
     lb_topology_free(topology);
 }
 
+static void ports_are_counted_wherever_circuits_attach(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *keys;
+        uint32_t to_optical, optical;
+    } networks[] = {{"attach: hosts, ports: 2", 0, 16},
+                    {"attach: leaves, ports: 3", 6, 6},
+                    {"attach: hfast, blocks: {count: 2, ports: 6}", 12, 8 + 12}};
+    for (size_t i = 0; i < LB_COUNT(networks); i++) {
+        lb_topology *topology =
+            parse(lb_sprintf("shape: {kind: leaf-spine, leaves: 2, spines: 1, hosts: 4, rate: 1G}\n"
+                             "optical: {rate: 1G, %s}",
+                             networks[i].keys)
+                      .text);
+        lb_port_counts ports = lb_topology_count_ports(topology);
+        assert_int_equal(ports.to_optical, networks[i].to_optical);
+        assert_int_equal(ports.electrical, 8 + 4 + networks[i].to_optical);
+        assert_int_equal(ports.optical, networks[i].optical);
+        lb_topology_free(topology);
+    }
+}
+
 static void bad_shapes_and_links_are_refused_with_the_cause(void **state)
 {
     (void)state;
@@ -161,6 +184,7 @@ int main(void)
         cmocka_unit_test(back_is_from_the_second_named_to_the_first),
         cmocka_unit_test(destinations_are_spread_over_parallel_links),
         cmocka_unit_test(ports_are_counted_on_switches_and_direct_links),
+        cmocka_unit_test(ports_are_counted_wherever_circuits_attach),
         cmocka_unit_test(bad_shapes_and_links_are_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -199,6 +199,10 @@ void lb_plan_rate_measurement(const lb_topology *topology, const char *name,
                               lb_suite *suite)
 {
     lb_measurement measurement = {.directed_link = route->hops.directed_links[0]};
+    for (size_t i = 1; i < route->hops.count; i++)
+        if (rate_of(topology, route->hops.directed_links[i]) <
+            rate_of(topology, measurement.directed_link))
+            measurement.directed_link = route->hops.directed_links[i];
     snprintf(measurement.name, sizeof measurement.name, "%s", name);
     lb_measurement_add_train(&measurement, (lb_packet_train){.route = *route});
     plan(topology, measurement, &(double){OFFERED * rate_of(topology, measurement.directed_link)},

@@ -5,7 +5,7 @@
 
 #include "testbed/check/measurements.h"
 
-/* It measures the route's first link. */
+/* It measures the route's slowest link, and of equal ones the first. */
 lb_measurement_planner lb_plan_rate_measurement;
 
 /* The group "rates": both directions of each packet link that has a limit. */

@@ -72,7 +72,7 @@ clock_library_sources = files(
 )
 
 network = static_library('network', 'tests/network.c', dependencies: [keeper, cmocka])
-foreach name : ['event_queue', 'flow_cache', 'links', 'nic', 'packet', 'recorder', 'reno', 'scheduler', 'speed_limit', 'tcp']
+foreach name : ['event_queue', 'flow_cache', 'links', 'nic', 'packet', 'recorder', 'reno', 'rotor', 'scheduler', 'speed_limit', 'tcp']
   test(
     'clock/' + name,
     executable(

@@ -159,6 +159,9 @@ static void print_json(const cluster_status *status)
     json_object_set_new(json, "planner_error",
                         *status->planner.text ? lb_bytes_to_json(status->planner.text)
                                               : json_null());
+    json_object_set_new(json, "schedule",
+                        status->network.schedule ? json_string(status->network.schedule)
+                                                 : json_null());
     lb_print_json(json);
     json_decref(json);
     json_decref(model);
@@ -196,7 +199,9 @@ static void print_text(const cluster_status *status)
     printf("hosts     h0 to h%u\n", topology->host_count - 1);
     printf("switches  %zu, on the %s datapath\n",
            (size_t)topology->node_count - topology->host_count, info->datapath);
-    if (info->circuits && status->network.answered)
+    if (status->network.schedule)
+        printf("schedule  %s, under the plan %s\n", status->network.schedule, info->plan);
+    else if (info->circuits && status->network.answered)
         printf("circuits  %llu of %u, under the plan %s\n",
                (unsigned long long)status->network.circuits, info->circuits, info->plan);
     printf("logs      %s\n", lb_state_path(cluster->name, LB_STATE_LOGS).text);

@@ -12,6 +12,7 @@ static const lb_record_type status_type =
     LB_RECORD_TYPE(lb_network_status, LB_FIELD(lb_network_status, ready),
                    LB_LIST_FIELD(lb_network_status, switches, switch_count, .type = &switch_type),
                    LB_FIELD(lb_network_status, circuits), LB_FIELD(lb_network_status, plan_changes),
+                   LB_FIELD(lb_network_status, schedule, .optional = true),
                    LB_LIST_FIELD(lb_network_status, down_links, down_link_count));
 
 json_t *lb_network_status_request(void)

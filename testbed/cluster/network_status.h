@@ -15,6 +15,7 @@ typedef struct {
     lb_network_switch *switches;
     size_t switch_count;
     uint64_t circuits, plan_changes;
+    char *schedule;    /* described for people, or NULL */
     char **down_links; /* as the switches have reported them */
     size_t down_link_count;
 } lb_network_status;

@@ -86,6 +86,7 @@ typedef struct {
     size_t event_count;
     lb_circuit_span *circuit_spans;
     size_t circuit_span_count;
+    json_t *optical_schedule; /* that ran at the end, or NULL */
     lb_provenance provenance;
     lb_reported_schedule *schedule; /* NULL if no job was submitted */
     json_t *schedule_json;

@@ -16,6 +16,7 @@
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
 #include "testbed/trace/trace.h"
+#include "topologies/model/schedule_notice.h"
 
 #define COUNTERS_TIMEOUT (20 * LB_SECOND)
 
@@ -121,6 +122,20 @@ static void judge(builder *self, bool ended)
     free(launch_log);
 }
 
+static json_t *running_schedule(const lb_cluster *cluster)
+{
+    lb_schedule_notice notice;
+    bool found = false;
+    if (!lb_schedule_notice_read(lb_state_path(cluster->name, LB_STATE_CIRCUITS).text,
+                                 cluster->topology, &notice, &found, &(lb_error){0}))
+        return NULL;
+    json_t *json =
+        notice.running.slices ? lb_schedule_summary_json(cluster->topology, &notice.running) : NULL;
+    lb_schedule_clear(&notice.running);
+    lb_schedule_clear(&notice.wanted);
+    return json;
+}
+
 /* Fills in the rest, and returns the report's JSON. */
 static json_t *complete(builder *self)
 {
@@ -140,6 +155,7 @@ static json_t *complete(builder *self)
     report->datapath = lb_strdup(cluster->info.datapath);
     report->topology_json = lb_topology_json(cluster->topology);
     lb_network_history_add_circuits(cluster, before->now, report);
+    report->optical_schedule = running_schedule(cluster);
     report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
     report->schedule_json =
         lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, before->now);

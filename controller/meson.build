@@ -95,7 +95,7 @@ executable(
 )
 
 fixtures = static_library('fixtures', 'tests/fixtures.c', dependencies: [controller, cmocka])
-foreach name : ['api', 'attach', 'circuits', 'flows', 'forwarding', 'leases', 'matching', 'openflow', 'planners', 'reconcile', 'rings', 'session']
+foreach name : ['api', 'attach', 'circuits', 'flows', 'forwarding', 'leases', 'matching', 'openflow', 'planners', 'reconcile', 'rings', 'schedules', 'session']
   test(
     'controller/' + name,
     executable(

@@ -97,7 +97,8 @@ typedef struct {
     double exponent; /* The higher it is, the more the busiest hosts alone count. */
     double *urgency; /* by host */
     uint32_t *free_ports;
-    lb_matching_edge *edges, *best;
+    lb_matching_edge *edges, *best; /* A pair has one for each port that it could fill. */
+    size_t edge_count, best_count;
 } attempt;
 
 static int heaviest_first(const void *one, const void *other)
@@ -114,19 +115,24 @@ static int heaviest_first(const void *one, const void *other)
 static double match_for(attempt *self, double length)
 {
     const lb_topology *topology = self->resources->topology;
+    self->edge_count = 0;
     for (size_t i = 0; i < self->left.count; i++) {
         need each = self->left.all[i];
-        double saved = each.time <= length ? each.time + self->setup : length;
-        self->edges[i] = (lb_matching_edge){
-            each.hosts, saved * (self->urgency[each.hosts.a] + self->urgency[each.hosts.b]), false};
+        double urgency = self->urgency[each.hosts.a] + self->urgency[each.hosts.b];
+        for (uint32_t port = 0; port < topology->optical.ports && each.time > 0; port++) {
+            double saved = each.time <= length ? each.time + self->setup : length;
+            self->edges[self->edge_count++] =
+                (lb_matching_edge){each.hosts, saved * urgency, false};
+            each.time -= length;
+        }
     }
-    qsort(self->edges, self->left.count, sizeof *self->edges, heaviest_first);
+    qsort(self->edges, self->edge_count, sizeof *self->edges, heaviest_first);
     for (uint32_t host = 0; host < topology->host_count; host++)
         self->free_ports[host] = topology->optical.ports;
-    lb_match(self->edges, self->left.count, self->free_ports, topology->host_count,
+    lb_match(self->edges, self->edge_count, self->free_ports, topology->host_count,
              self->resources->budget);
     double saved = 0;
-    for (size_t i = 0; i < self->left.count; i++)
+    for (size_t i = 0; i < self->edge_count; i++)
         saved += self->edges[i].is_matched ? self->edges[i].weight : 0;
     return saved / (length + self->setup);
 }
@@ -146,15 +152,18 @@ static double choose_length(attempt *self)
     for (uint32_t host = 0; host < topology->host_count; host++)
         self->urgency[host] =
             pow(self->urgency[host] / topology->optical.ports / bound, self->exponent) + 1e-6;
-    double *lengths = lb_calloc(self->left.count, sizeof *lengths);
-    for (size_t i = 0; i < self->left.count; i++)
-        lengths[i] = MIN(self->left.all[i].time, self->longest);
-    qsort(lengths, self->left.count, sizeof *lengths, longest_first);
+    uint32_t ports = topology->optical.ports;
+    size_t count = self->left.count * ports;
+    double *lengths = lb_calloc(count, sizeof *lengths);
+    for (size_t i = 0; i < count; i++)
+        lengths[i] =
+            MIN(ceil(self->left.all[i / ports].time / (double)(1 + i % ports)), self->longest);
+    qsort(lengths, count, sizeof *lengths, longest_first);
     double step = self->left.count > MANY_PAIRS ? 0.5 : 0.95;
     double tried = INFINITY;
     double best = 0;
     double chosen = 0;
-    for (size_t i = 0; i < self->left.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (lengths[i] > step * tried)
             continue;
         double gain = match_for(self, tried = lengths[i]);
@@ -162,7 +171,8 @@ static double choose_length(attempt *self)
             continue;
         best = gain;
         chosen = tried;
-        memcpy(self->best, self->edges, self->left.count * sizeof *self->edges);
+        self->best_count = self->edge_count;
+        memcpy(self->best, self->edges, self->edge_count * sizeof *self->edges);
     }
     free(lengths);
     return chosen;
@@ -174,7 +184,7 @@ static bool take_matching(attempt *self, lb_circuit_schedule *schedule)
     lb_error full;
     if (!lb_schedule_add_slice(schedule, (uint64_t)length, &full))
         return false;
-    for (size_t i = 0; i < self->left.count; i++) {
+    for (size_t i = 0; i < self->best_count; i++) {
         if (!self->best[i].is_matched)
             continue;
         need *served = bsearch(&(need){self->best[i].hosts, 0}, self->left.all, self->left.count,
@@ -219,8 +229,9 @@ static lb_circuit_schedule decompose(const lb_plan_resources *resources, need_li
                     exponent,
                     lb_calloc(topology->host_count, sizeof(double)),
                     lb_calloc(topology->host_count, sizeof(uint32_t)),
-                    lb_calloc(needs.count, sizeof(lb_matching_edge)),
-                    lb_calloc(needs.count, sizeof(lb_matching_edge))};
+                    lb_calloc(needs.count * topology->optical.ports, sizeof(lb_matching_edge)),
+                    lb_calloc(needs.count * topology->optical.ports, sizeof(lb_matching_edge)),
+                    .edge_count = 0};
     for (size_t i = 0; i < needs.count; i++)
         self.left.all[i] =
             (need){needs.all[i].hosts,

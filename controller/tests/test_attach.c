@@ -8,6 +8,7 @@
 #include "controller/planner/estimate.h"
 #include "controller/planner/planners.h"
 #include "controller/tests/fixtures.h"
+#include "topologies/model/routing.h"
 
 #define TREE_16 "tree: [{fanout: 4, rate: 100Mbit}, {fanout: 4, rate: 100Mbit}]\n"
 #define FAT_TREE "shape: {kind: fat-tree, ports: 4, rate: 100Mbit}\n"
@@ -103,6 +104,25 @@ static void a_leaf_sends_over_a_circuit_only_while_it_is_up(void **state)
     lb_circuits_clear(&table);
     lb_topology_free(topology);
     free(counters);
+}
+
+static void no_circuit_leads_to_a_leaf_that_has_lost_the_host(void **state)
+{
+    (void)state;
+    lb_topology *topology =
+        topology_of("hosts: 2\nswitches: [s0, s1]\nlinks:\n"
+                    "- {between: [h0, s0], rate: 1G}\n- {between: [h1, s1], rate: 1G}\n"
+                    "- {between: [s0, s1], rate: 1G}\n- {between: [h1, s0], rate: 1G}\n"
+                    "optical: {rate: 1G, attach: leaves}");
+    lb_circuit_table table;
+    lb_circuits_init(&table, topology, 1);
+    add(&table, "s0", "s1");
+    settle(&table, 0);
+    assert_int_equal(count_flows(&table, "s0"), 1);
+    lb_routing_avoid(topology, (bool[6]){[1] = true});
+    assert_int_equal(count_flows(&table, "s0"), 0);
+    lb_circuits_clear(&table);
+    lb_topology_free(topology);
 }
 
 static void blocks_keep_their_flows_until_the_ranks_have_left(void **state)
@@ -299,6 +319,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_leaf_sends_over_a_circuit_only_while_it_is_up),
+        cmocka_unit_test(no_circuit_leads_to_a_leaf_that_has_lost_the_host),
         cmocka_unit_test(blocks_keep_their_flows_until_the_ranks_have_left),
         cmocka_unit_test(a_wavelength_goes_to_the_user_before_leases_and_plans),
         cmocka_unit_test(hfast_puts_partners_on_one_block),

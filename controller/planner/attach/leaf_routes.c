@@ -2,6 +2,7 @@
  * for that host over one of them, also what merely passes through it. The hosts of the far leaf
  * take those circuits in turn. So a packet crosses at most one circuit, and cannot loop. */
 #include "controller/planner/attach/fabric.h"
+#include "topologies/model/routing.h"
 
 static uint32_t next(const lb_fabric *fabric, uint32_t node, uint32_t target)
 {
@@ -12,7 +13,8 @@ static uint32_t next(const lb_fabric *fabric, uint32_t node, uint32_t target)
         exits++;
     while (count > 0 && lb_fabric_neighbour(fabric, exits[count - 1]) != leaf->node)
         count--;
-    if (count == 0)
+    /* A leaf that has lost its link to the host sends the host's packets away, and perhaps here. */
+    if (count == 0 || lb_routing_avoids(fabric->topology, fabric->topology->host_links[target] / 2))
         return LB_NO_DIRECTED_LINK;
     size_t position = 0;
     while (leaf->hosts[position] != target)

@@ -60,8 +60,8 @@ def one_pair(bench: Bench) -> Table:
             runs[forwarding] = [replay(bench, cluster, {(0, 9): size}) for size in sizes]
     for size, direct, relayed in zip(sizes, runs["direct"], runs["two-hop"]):
         case, ratio = f"{size // MIB} MiB", direct["seconds"] / relayed["seconds"]
-        table.rows.append([case, *(figure(8e-6 * size / run["seconds"]) for run in (direct, relayed)),
-                           f"{ratio:.2f}×", judge(table, case, ratio, Target(4)),
+        rates = (figure(8e-6 * size / run["seconds"]) for run in (direct, relayed))
+        table.rows.append([case, *rates, f"{ratio:.2f}×", judge(table, case, ratio, Target(4)),
                            count_ok(table, case, [direct, relayed])])
     return table
 
@@ -88,8 +88,8 @@ def skewed_matrices() -> dict[str, Matrix]:
 
 def planned(bench: Bench) -> Table:
     table = Table("Planned schedules for skewed traffic",
-                  ["matrix", "slices", "lower bound, ms", "estimate, ms", "run, ms", "over the bound",
-                   "target", "verdict"])
+                  ["matrix", "slices", "lower bound, ms", "estimate, ms", "run, ms",
+                   "over the bound", "target", "verdict"])
     traffic, topology = bench.folder / "skewed.csv", rotor("direct")
     for case, matrix in skewed_matrices().items():
         traffic.write_text("src,dst,size,count\n"

@@ -96,7 +96,8 @@ def test_the_codec_sees_the_rate_of_the_slices(run, tmp_path):
 def test_the_switch_decides_and_check_notices(rotor):
     assert "slices' rates" in rotor.verb("check").stdout
     switch = next(each for each in rotor.status()["switches"] if each["name"] == "o0")
-    harness.call("ovs-ofctl", "-O", "OpenFlow13", "del-flows", "unix:" + switch["management_socket"])
+    target = "unix:" + switch["management_socket"]
+    harness.call("ovs-ofctl", "-O", "OpenFlow13", "del-flows", target)
     assert "0 from partners" in rotor.verb("check", status=1).stdout
 
 
@@ -163,5 +164,6 @@ def test_a_planned_schedule_runs_near_its_lower_bound(lambdabed, up, tmp_path):
     ("schedule: round-robin", "{kind: round-robin, slice: 200us}"),
 ])
 def test_a_bad_file_is_refused_at_its_place(lambdabed, tmp_path, keys, words):
-    errors = lambdabed("validate", harness.topology_argument(OPTICS % keys, tmp_path), status=2).stderr
+    topology = harness.topology_argument(OPTICS % keys, tmp_path)
+    errors = lambdabed("validate", topology, status=2).stderr
     assert ".yaml:3:" in errors and words in errors

@@ -74,6 +74,8 @@ def test_it_is_told_the_network_and_the_demand_and_prints_to_standard_error(fold
     (HEAD + "return [('h0', 'h1'), ('h1', 'h2'), ('h2', 'h3'), ('h3', 'h0')]", "budget is 3"),
     (HEAD + "network.set_routes([['h0', 'h1', 'h0']])\n    return []", "p.py:2: route 1: it pass"),
     (HEAD + "network.set_schedule([[('h0', 'h9')]], 1e-3)\n    return []", "p.py:2: "),
+    (HEAD + "network.set_schedule([[('h2', 'h3')]], 1e-3)\n    return [('h0', 'h1')]",
+     "p.py:3: a schedule takes all optical ports"),
 ])
 def test_a_mistake_is_named_with_its_line(folder, source, message):
     assert message in plan(folder, source, "--circuits", "3", status=2).stderr
@@ -135,6 +137,61 @@ def test_the_greedy_example_runs_live_and_its_real_time_changes_nothing(root, fo
     assert calls[0].endswith("[] 0") and "('h0', 'h2')" in calls[-1]
     assert 0 < float(calls[0].split()[1]) < float(calls[-1].split()[1]) < seconds
     assert live_greedy(folder, pause) == (seconds, calls)
+
+
+@pytest.mark.parametrize("traffic", [[], pytest.param(["--traffic", "t.csv"],
+                                                      marks=pytest.mark.long)])
+def test_its_schedule_carries_the_job(root, folder, traffic):
+    (folder / "p.py").write_text(
+        HEAD + "network.set_schedule([[('h0', 'h2')], [('h1', 'h3')]], 500e-6)")
+    _, report = run(folder, "p.py", *traffic, "--strict", "--", "mpirun", *PINGPONG)
+    carried = harness.bytes_by_kind(report["links"])
+    assert carried["optical"] > 5 * carried["uplink"]
+    assert [rank["resent_bytes"] for rank in report["jobs"][0]["ranks"]] == [0] * 4
+
+
+@pytest.mark.long
+def test_it_goes_from_a_schedule_back_to_circuits(root, folder):
+    (folder / "p.py").write_text(HEAD + """assert network.budget == 4
+    if network.seconds < 0.015:
+        return network.set_schedule("round-robin", 500e-6)
+    network.set_schedule([])
+    return [("h0", "h2")]
+""")
+    _, report = run(folder, "p.py", "--strict", "--", "mpirun", *PINGPONG)
+    assert [span["hosts"] for span in report["circuit_spans"]] == [["h0", "h2"]]
+    assert [rank["resent_bytes"] for rank in report["jobs"][0]["ranks"]] == [0] * 4
+
+
+LEAVES = """
+tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 100Mbit}]
+optical: {attach: leaves, rate: 1Gbit, ports: 2, setup: 100us}
+cpu: {speed: unlimited}
+"""
+HFAST = LEAVES.replace("leaves, rate: 1Gbit, ports: 2",
+                       "hfast, rate: 1Gbit, blocks: {count: 1, ports: 4}")
+TO_ONE_BLOCK = HEAD + "return [(host, 'b0') for host in network.hosts]"
+
+
+def test_between_leaves_it_sees_and_names_switches(folder):
+    (folder / "lab.yaml").write_text(LEAVES)
+    done = plan(folder, HEAD + "print(network.ports, dict(demand)); return [('s0', 's1')] * 2")
+    assert done.stderr == "{'s0': 2, 's1': 2} {('s0', 's1'): 500000, ('s1', 's0'): 100000}\n"
+    assert json.loads(done.stdout)["circuits"] == [["s0", "s1"]] * 2
+    assert "p.py:2: circuit 1" in plan(folder, HEAD + "return [('h0', 'h2')]", status=2).stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("topology, btl", [(LEAVES, "tcp"), (HFAST, "lambda")],
+                         ids=["leaves", "hfast"])
+def test_its_circuits_to_switches_carry_a_job(root, folder, topology, btl):
+    (folder / "lab.yaml").write_text(topology)
+    (folder / "p.py").write_text(TO_ONE_BLOCK)
+    planner = "p.py" if topology == HFAST else EXAMPLES / "greedy.py"
+    _, report = run(folder, planner, "--strict", "--",
+                    "mpirun", "--mca", "btl", f"self,{btl}", *PINGPONG)
+    carried = harness.bytes_by_kind(report["links"])
+    assert carried["optical"] > 5 * carried["uplink"]
 
 
 def test_a_live_failure_ends_the_run_and_fails_its_verdict(root, folder):

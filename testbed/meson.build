@@ -77,6 +77,7 @@ command = executable(
   'lambdabed',
   'check/awg.c',
   'check/delays.c',
+  'check/ecmp.c',
   'check/groups.c',
   'check/jobs.c',
   'check/junit.c',

@@ -22,7 +22,8 @@ SECTIONS = [
     (STAR + "links: [{between: [h0, h1], rate: 1G, back: {%s}}]", ["links", "items", "back"]),
     (STAR + "expect: [{run: x, %s}]", ["expect", "items"]),
     (STAR + "expect: [{run: x, bytes: {%s}}]", ["expect", "items", "bytes"]),
-    (STAR + "events: [{at: 0, %s}]", ["events", "items"]),
+    (STAR + "events: [{at: 0, kill: controller, every: 1s, %s}]", ["events", "items"]),
+    (STAR + "events: [{at: 0, traffic: {%s}}]", ["events", "items", "traffic"]),
 ]
 
 
@@ -72,6 +73,9 @@ def test_both_agree_on_a_shape(tmp_path, sizes, is_good):
 
 @pytest.mark.parametrize("text", [
     "cpu:", "cpu: {speed: unlimited, overhead: 0, hosts: }", "dilation: auto",
+    "routing: ecmp", "detection: never", "detection: 0",
+    "events: [{at: 0, switch: s0, state: down, every: 1ms, times: 2}]",
+    "events: [{at: 0, traffic: {from: h0, to: h1, rate: 1G, duration: 1s}}]",
     "cpu: {speed: 0.001, overhead: 2.5us, hosts: {h0: 1000000, h1: unlimited}}",
 ])
 def test_both_take(tmp_path, text):
@@ -87,7 +91,10 @@ def test_both_take(tmp_path, text):
     STAR + "events: [{at: 1s}]", STAR + "expect: [{run: x, verdict: fine}]",
     STAR + "expect: [{from: h0, to: h1}]", STAR + "events: [{at: 0, rate: 1G}]",
     STAR + "expect: [{from: h0, to: h1, rate: 1G, status: 0}]",
-    STAR + "events: [{at: 0, link: h0}]",
+    STAR + "events: [{at: 0, link: h0}]", STAR + "events: [{at: 0, switch: s0}]",
+    STAR + "events: [{at: 0, switch: s0, state: up, rate: 1G}]", STAR + "routing: random",
+    STAR + "events: [{at: 0, kill: s0, every: 1s}]", STAR + "detection: 5",
+    STAR + "events: [{at: 0, traffic: {from: h0, to: h1, rate: unlimited, duration: 1s}}]",
     "tree: [{fanout: 2, rate: 100MB}]", STAR + "optical: {rate: 1G, circuits: 1, setup: '5'}",
     "tree: [{fanout: 2, rate: 1G, queue: 64K}]", "tree: [{fanout: 2, rate: 1G, loss: '0.1'}]",
     STAR + "cpu: 2", STAR + "cpu: {speed: 0}", STAR + "cpu: {speed: 1000001}", STAR + "seed: 1.5",

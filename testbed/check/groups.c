@@ -2,10 +2,12 @@
 
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
+#include "testbed/cluster/network_status.h"
 #include "topologies/model/attachment.h"
 
 static const lb_network_checks *const table[] = {
-    &lb_packet_checks, &lb_optical_checks, &lb_switched_checks, &lb_awg_checks, &lb_pair_checks,
+    &lb_packet_checks,   &lb_ecmp_checks, &lb_optical_checks,
+    &lb_switched_checks, &lb_awg_checks,  &lb_pair_checks,
 };
 
 /* Where circuits join leaves, the probes' own traffic would change them. */
@@ -34,6 +36,9 @@ static void run_held(lb_probes *probes, const lb_network_checks *checks, lb_suit
 
 void lb_check_networks(const lb_cluster *cluster, lb_suite *suite)
 {
+    lb_network_status network = lb_network_status_fetch(cluster);
+    lb_network_status_adopt_routes(&network, cluster->topology);
+    lb_network_status_clear(&network);
     lb_probes probes;
     lb_error error;
     bool started = lb_probes_start(&probes, cluster, &error);

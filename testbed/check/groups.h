@@ -15,8 +15,8 @@ typedef struct {
     bool bypasses_circuits; /* It measures the packet network, which leaves would go around. */
 } lb_network_checks;
 
-extern const lb_network_checks lb_packet_checks, lb_optical_checks, lb_switched_checks,
-    lb_awg_checks;
+extern const lb_network_checks lb_packet_checks, lb_ecmp_checks, lb_optical_checks,
+    lb_switched_checks, lb_awg_checks;
 
 /* The user's expectations about pairs of hosts. */
 extern const lb_network_checks lb_pair_checks;

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "topologies/model/routing.h"
 
 /* The load that a link is offered, as a multiple of its rate. Too fast a link then shows. */
 #define OFFERED 1.5
@@ -271,7 +272,10 @@ void lb_check_rates(lb_probes *probes, lb_suite *suite)
         if (isinf(rate_of(topology, directed_link)) ||
             !lb_link_kind_properties(link->kind)->is_packet)
             continue;
-        if (directed_link / 2 < topology->packet_link_count) {
+        if (lb_routing_avoids(topology, directed_link / 2)) {
+            lb_suite_add(suite, LB_SKIPPED, measurement.name, "",
+                         "it is down, and routes avoid it");
+        } else if (directed_link / 2 < topology->packet_link_count) {
             double *rates = fill(topology, &measurement);
             plan(topology, measurement, rates, &measurements, suite);
             free(rates);

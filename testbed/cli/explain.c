@@ -1,9 +1,11 @@
 /* `lambdabed explain`: asks the controller which paths a message would take and why. The
- * controller's answer ignores links that are down, so this command marks the hops that they cut. */
+ * controller answers with the routes in force. This command adds the other paths that ECMP may
+ * choose, and marks the hops that are cut. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/memory.h"
 #include "common/printable.h"
 #include "common/record.h"
 #include "common/text.h"
@@ -11,6 +13,7 @@
 #include "testbed/cli/verbs.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/cluster/down_links.h"
+#include "topologies/model/routing.h"
 
 #define TIMEOUT (30 * LB_SECOND)
 
@@ -18,12 +21,16 @@
 typedef struct {
     char *from, *to, *network, *reason;
     json_t *links, *down_links;
+    double equal_paths;  /* among which a connection's hash chooses */
+    json_t *equal_links; /* of all those */
 } explained_hop;
 
 static const lb_record_type hop_type = LB_RECORD_TYPE(
     explained_hop, LB_FIELD(explained_hop, from), LB_FIELD(explained_hop, to),
     LB_FIELD(explained_hop, network), LB_FIELD(explained_hop, reason),
-    LB_FIELD(explained_hop, links), LB_FIELD(explained_hop, down_links, .optional = true));
+    LB_FIELD(explained_hop, links), LB_FIELD(explained_hop, down_links, .optional = true),
+    LB_FIELD(explained_hop, equal_paths, .optional = true),
+    LB_FIELD(explained_hop, equal_links, .optional = true));
 
 typedef struct {
     double share;
@@ -72,13 +79,47 @@ static json_t *host_named(const lb_cluster *cluster, const char *word, lb_error 
     return NULL;
 }
 
-static void mark_cuts(explained_path *path, const json_t *down)
+static bool is_spread(const lb_topology *topology, const json_t *links)
+{
+    bool spread = topology->is_ecmp && !topology->is_tree && json_array_size(links) > 0;
+    for (size_t i = 0, link = 0; i < json_array_size(links) && spread; i++)
+        spread = lb_topology_link(topology, json_string_value(json_array_get(links, i)), &link,
+                                  &(lb_error){0}) &&
+                 lb_routing_covers(topology, link);
+    return spread;
+}
+
+/* Gives the links that a connection may take in place of `links`, which are one path of the packet
+ * network or of another, and counts the paths. */
+static json_t *equal_links(const lb_topology *topology, const json_t *links, const char *from,
+                           const char *to, double *paths)
+{
+    *paths = 1;
+    if (!is_spread(topology, links))
+        return json_deep_copy(links);
+    bool *used = lb_calloc(topology->link_count, sizeof *used);
+    *paths = lb_routing_count_paths(topology,
+                                    (lb_host_pair){lb_topology_node_named(topology, from),
+                                                   lb_topology_node_named(topology, to)},
+                                    used);
+    json_t *names = json_array();
+    for (size_t link = 0; link < topology->link_count; link++)
+        if (used[link])
+            json_array_append_new(names, json_string(topology->links[link].name));
+    free(used);
+    return names;
+}
+
+static void mark_cuts(const lb_topology *topology, const explanation *answer, explained_path *path)
 {
     for (explained_hop *hop = path->hops; hop < path->hops + path->hop_count; hop++) {
-        hop->down_links = lb_links_select(hop->links, down, true);
+        hop->equal_links = equal_links(topology, hop->links, hop->from, hop->to, &hop->equal_paths);
+        hop->down_links = lb_links_select(hop->equal_links, answer->down_links, true);
         path->cut |= json_array_size(hop->down_links) > 0;
     }
-    path->down_reply_links = lb_links_select(path->reply_links, down, true);
+    json_t *back = equal_links(topology, path->reply_links, answer->to, answer->from, &(double){0});
+    path->down_reply_links = lb_links_select(back, answer->down_links, true);
+    json_decref(back);
 }
 
 /* Takes the links off those that have yet to be mentioned. */
@@ -100,9 +141,12 @@ static void print_path(const explained_path *path, json_t **unmentioned)
             printf("CUT: %s\n", mention(hop->down_links, unmentioned).text);
         else
             puts(hop->reason);
+        if (hop->equal_paths > 1)
+            printf("  Under ecmp each TCP connection takes one of %.15g such paths, by its hash.\n",
+                   hop->equal_paths);
     }
     if (path->cut)
-        puts("  These bytes do not arrive, as the route does not go around a link that is down.");
+        puts("  The route does not go around a link that is down, so bytes that take it are lost.");
     else if (json_array_size(path->down_reply_links) > 0)
         printf("  The way back is CUT: %s. A sender that needs a reply will wait.\n",
                mention(path->down_reply_links, unmentioned).text);
@@ -146,9 +190,12 @@ static bool ask(const lb_cluster *cluster, const lb_arguments *arguments, uint64
     json_decref(reply);
     if (!decoded)
         return lb_fail(error, "cannot read the controller's explanation: %s", error->text);
-    answer->down_links = lb_down_links_now(cluster);
+    lb_network_status network = lb_network_status_fetch(cluster);
+    lb_network_status_adopt_routes(&network, cluster->topology);
+    answer->down_links = lb_down_links(cluster, &network);
+    lb_network_status_clear(&network);
     for (size_t i = 0; i < answer->path_count; i++)
-        mark_cuts(&answer->paths[i], answer->down_links);
+        mark_cuts(cluster->topology, answer, &answer->paths[i]);
     return true;
 }
 

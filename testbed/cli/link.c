@@ -1,4 +1,5 @@
-/* `lambdabed link`: lists the links, or has init change one. */
+/* `lambdabed link`: lists the links, or has init change one. `lambdabed switch` changes all of a
+ * switch's. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +49,18 @@ static char *read_operands(const lb_arguments *arguments, const char **state)
     return name;
 }
 
+static bool ask_init(const lb_arguments *arguments, const lb_init_request *request, lb_error *error)
+{
+    lb_init_reply reply = {.links = {0}};
+    lb_cluster cluster;
+    bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
+                lb_init_call(cluster.socket, request, &reply, NULL, error) &&
+                print_links(&reply.links, arguments->options[LB_OPTION_JSON], error);
+    lb_init_reply_clear(request->operation, &reply);
+    lb_cluster_close(&cluster);
+    return done;
+}
+
 static bool link_verb(const lb_arguments *arguments, int *status, lb_error *error)
 {
     (void)status;
@@ -62,13 +75,7 @@ static bool link_verb(const lb_arguments *arguments, int *status, lb_error *erro
     if (!name && !lb_init_link_change_is_empty(&change))
         return lb_bad_input(error, "name the link to change, as in `%s`", lb_verb_link.example);
     lb_init_request request = {.operation = LB_INIT_LINK, .link = {name, change}};
-    lb_init_reply reply = {.links = {0}};
-    lb_cluster cluster;
-    bool done = lb_cluster_open(&cluster, options[LB_OPTION_NAME], error) &&
-                lb_init_call(cluster.socket, &request, &reply, NULL, error) &&
-                print_links(&reply.links, options[LB_OPTION_JSON], error);
-    lb_init_reply_clear(LB_INIT_LINK, &reply);
-    lb_cluster_close(&cluster);
+    bool done = ask_init(arguments, &request, error);
     free(name);
     return done;
 }
@@ -82,4 +89,32 @@ const lb_verb lb_verb_link = {
                LB_TAKES(JITTER) | LB_TAKES(LOSS) | LB_TAKES(QUEUE) | LB_TAKES(FROM),
     .max_operands = 3,
     .act = link_verb,
+};
+
+static bool switch_verb(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    (void)status;
+    const char *state = NULL;
+    char *name = read_operands(arguments, &state);
+    bool done =
+        name && state
+            ? ask_init(arguments,
+                       &(lb_init_request){LB_INIT_SWITCH,
+                                          .switch_change = {name, strcmp(state, "down") == 0}},
+                       error)
+            : lb_bad_input(error, "name a switch, and up or down, as in `%s`",
+                           lb_verb_switch.example);
+    free(name);
+    return done;
+}
+
+const lb_verb lb_verb_switch = {
+    .name = "switch",
+    .usage = "SWITCH up | down [OPTIONS]",
+    .summary = "Make a switch fail, or repair it",
+    .example = "lambdabed switch s0 down",
+    .options = LB_TAKES(NAME) | LB_TAKES(JSON),
+    .min_operands = 2,
+    .max_operands = 2,
+    .act = switch_verb,
 };

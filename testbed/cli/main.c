@@ -16,12 +16,12 @@
 #include "testbed/cluster/wrappers.h"
 
 static const lb_verb *const verbs[] = {
-    &lb_verb_run,     &lb_verb_up,        &lb_verb_down,      &lb_verb_status,   &lb_verb_mpirun,
-    &lb_verb_exec,    &lb_verb_shell,     &lb_verb_circuit,   &lb_verb_schedule, &lb_verb_awg,
-    &lb_verb_link,    &lb_verb_counters,  &lb_verb_plan,      &lb_verb_explain,  &lb_verb_check,
-    &lb_verb_compare, &lb_verb_report,    &lb_verb_dashboard, &lb_verb_capture,  &lb_verb_graph,
-    &lb_verb_import,  &lb_verb_validate,  &lb_verb_doctor,    &lb_verb_submit,   &lb_verb_jobs,
-    &lb_verb_cancel,  &lb_verb_scheduler, &lb_verb_debug,     &lb_verb_waits,
+    &lb_verb_run,   &lb_verb_up,      &lb_verb_down,      &lb_verb_status,    &lb_verb_mpirun,
+    &lb_verb_exec,  &lb_verb_shell,   &lb_verb_circuit,   &lb_verb_schedule,  &lb_verb_awg,
+    &lb_verb_link,  &lb_verb_switch,  &lb_verb_counters,  &lb_verb_plan,      &lb_verb_explain,
+    &lb_verb_check, &lb_verb_compare, &lb_verb_report,    &lb_verb_dashboard, &lb_verb_capture,
+    &lb_verb_graph, &lb_verb_import,  &lb_verb_validate,  &lb_verb_doctor,    &lb_verb_submit,
+    &lb_verb_jobs,  &lb_verb_cancel,  &lb_verb_scheduler, &lb_verb_debug,     &lb_verb_waits,
 };
 
 static void print_help(FILE *out)

@@ -162,6 +162,9 @@ static void print_json(const cluster_status *status)
     json_object_set_new(json, "schedule",
                         status->network.schedule ? json_string(status->network.schedule)
                                                  : json_null());
+    json_object_update_new(json, json_pack("{ss sO?}", "routing",
+                                           cluster->topology->is_ecmp ? "ecmp" : "destination",
+                                           "avoided_links", status->network.avoided_links));
     lb_print_json(json);
     json_decref(json);
     json_decref(model);
@@ -173,9 +176,13 @@ static void print_troubles(const cluster_status *status)
     const lb_init_description *info = &status->cluster->info;
     if (*status->planner.text)
         printf("trouble   %s\n", status->planner.text);
-    for (size_t i = 0; i < json_array_size(status->down_links); i++)
-        printf("trouble   link %s is down\n",
-               json_string_value(json_array_get(status->down_links, i)));
+    for (size_t i = 0; i < json_array_size(status->down_links); i++) {
+        const char *name = json_string_value(json_array_get(status->down_links, i));
+        printf("trouble   link %s is down%s\n", name,
+               lb_links_contain(status->network.avoided_links, name)
+                   ? ", and routes avoid it where they can"
+                   : "");
+    }
     for (size_t node = topology->host_count; node < topology->node_count; node++)
         if (!find_switch(&status->network, topology->nodes[node].name).programmed)
             printf("trouble   switch %s is not programmed\n", topology->nodes[node].name);

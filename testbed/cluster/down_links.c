@@ -7,7 +7,7 @@
 
 #define MAX_LISTED_LINKS 16
 
-static bool has_name(const json_t *names, const char *name)
+bool lb_links_contain(const json_t *names, const char *name)
 {
     for (size_t i = 0; i < json_array_size(names); i++)
         if (strcmp(json_string_value(json_array_get(names, i)), name) == 0)
@@ -54,7 +54,7 @@ json_t *lb_links_select(const json_t *names, const json_t *others, bool inside)
     size_t index = 0;
     json_t *name = NULL;
     json_array_foreach (names, index, name)
-        if (has_name(others, json_string_value(name)) == inside)
+        if (lb_links_contain(others, json_string_value(name)) == inside)
             json_array_append(selected, name);
     return selected;
 }
@@ -80,7 +80,7 @@ void lb_down_links_announce(const lb_cluster *cluster)
 {
     json_t *names = lb_down_links_now(cluster);
     if (json_array_size(names) > 0)
-        lb_log("%s, which may be the cause: the packet network's routes do not go around a link. "
+        lb_log("%s, which may be the cause. "
                "`lambdabed explain SRC DST` shows whether a path is cut",
                lb_down_links_text(names).text);
     json_decref(names);

@@ -11,6 +11,8 @@ json_t *lb_down_links(const lb_cluster *cluster, const lb_network_status *networ
 /* The same, after asking the controller. */
 json_t *lb_down_links_now(const lb_cluster *cluster);
 
+bool lb_links_contain(const json_t *names, const char *name);
+
 /* The names of one array that are in another, or with `inside` false, that are not. */
 json_t *lb_links_select(const json_t *names, const json_t *others, bool inside);
 

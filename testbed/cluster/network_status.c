@@ -1,6 +1,8 @@
 #include "testbed/cluster/network_status.h"
 
 #include "common/log.h"
+#include "common/memory.h"
+#include "topologies/model/routing.h"
 
 #define TIMEOUT (5 * LB_SECOND)
 
@@ -13,7 +15,8 @@ static const lb_record_type status_type =
                    LB_LIST_FIELD(lb_network_status, switches, switch_count, .type = &switch_type),
                    LB_FIELD(lb_network_status, circuits), LB_FIELD(lb_network_status, plan_changes),
                    LB_FIELD(lb_network_status, schedule, .optional = true),
-                   LB_LIST_FIELD(lb_network_status, down_links, down_link_count));
+                   LB_LIST_FIELD(lb_network_status, down_links, down_link_count),
+                   LB_FIELD(lb_network_status, avoided_links));
 
 json_t *lb_network_status_request(void)
 {
@@ -41,4 +44,15 @@ lb_network_status lb_network_status_fetch(const lb_cluster *cluster)
         lb_info("the controller counts as silent: %s", error.text);
     json_decref(reply);
     return status;
+}
+
+void lb_network_status_adopt_routes(const lb_network_status *status, lb_topology *topology)
+{
+    bool *down = lb_calloc(topology->link_count, sizeof *down);
+    for (size_t i = 0, link = 0; i < json_array_size(status->avoided_links); i++)
+        if (lb_topology_link(topology, json_string_value(json_array_get(status->avoided_links, i)),
+                             &link, &(lb_error){0}))
+            down[link] = true;
+    lb_routing_avoid(topology, down);
+    free(down);
 }

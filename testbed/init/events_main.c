@@ -15,6 +15,7 @@
 #include "common/files.h"
 #include "common/ipc/fd_message.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "common/process.h"
 #include "testbed/cluster/cluster.h"
 #include "testbed/init/daemon_specifications.h"
@@ -34,7 +35,8 @@ static bool kill_daemon(const lb_cluster *cluster, uint32_t node, lb_error *erro
 
 static bool is_for_controller(const lb_topology_event *event)
 {
-    return event->action != LB_ACTION_KILL && event->action != LB_ACTION_LINK;
+    return event->action != LB_ACTION_KILL && event->action != LB_ACTION_LINK &&
+           event->action != LB_ACTION_SWITCH && event->action != LB_ACTION_TRAFFIC;
 }
 
 static bool carry_out(const lb_cluster *cluster, const lb_topology_event *event, lb_error *error)
@@ -49,10 +51,11 @@ static bool carry_out(const lb_cluster *cluster, const lb_topology_event *event,
     return reply;
 }
 
-/* Waits for the event's time, and returns its outcome for the report. */
-static json_t *run_event(const lb_cluster *cluster, const lb_topology_event *event, lb_time began)
+/* Waits for the event's time. The outcome, for the report, has its first time and first error. */
+static void run_event(const lb_cluster *cluster, const lb_topology_event *event, lb_time began,
+                      uint32_t earlier, json_t *outcome)
 {
-    struct timespec due = lb_timespec_of(began + event->at);
+    struct timespec due = lb_timespec_of(began + event->at + earlier * event->every);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
         continue;
     lb_error error;
@@ -60,10 +63,47 @@ static json_t *run_event(const lb_cluster *cluster, const lb_topology_event *eve
     lb_virtual_time()->hold(!is_for_controller(event));
     bool done = carry_out(cluster, event, &error);
     lb_virtual_time()->hold(false);
-    double seconds = (double)(lb_now() - began) / LB_SECOND;
     lb_info("%s: %s", event->what, done ? "done" : error.text);
-    return json_pack("{sf so}", "seconds", seconds, "error",
-                     done ? json_null() : lb_bytes_to_json(error.text));
+    if (!earlier)
+        json_object_update_new(outcome, json_pack("{sf sn}", "seconds",
+                                                  (double)(lb_now() - began) / LB_SECOND, "error"));
+    if (!done && json_is_null(json_object_get(outcome, "error")))
+        json_object_set_new(outcome, "error", lb_bytes_to_json(error.text));
+    json_object_set_new(outcome, "times", json_integer(earlier + 1));
+}
+
+/* `done` says how often each has happened. Gives the number of events once all are over. */
+static size_t next_event(const lb_topology *topology, const uint32_t *done)
+{
+    size_t next = topology->event_count;
+    lb_time soonest = LB_NEVER;
+    for (size_t i = 0; i < topology->event_count; i++) {
+        const lb_topology_event *event = &topology->events[i];
+        if (done[i] < event->times && event->at + done[i] * event->every < soonest) {
+            soonest = event->at + done[i] * event->every;
+            next = i;
+        }
+    }
+    return next;
+}
+
+/* Events are in the order of their first times, so each new outcome is the last in the array. */
+static void run_events(const lb_cluster *cluster, lb_time began)
+{
+    const lb_topology *topology = cluster->topology;
+    uint32_t *done = lb_calloc(topology->event_count, sizeof *done);
+    json_t *outcomes = json_array();
+    for (size_t i; (i = next_event(topology, done)) < topology->event_count; done[i]++) {
+        if (!done[i])
+            json_array_append_new(outcomes, json_object());
+        run_event(cluster, &topology->events[i], began, done[i], json_array_get(outcomes, i));
+        lb_error error;
+        if (!lb_file_replace_json(lb_state_path(cluster->name, LB_STATE_EVENTS).text,
+                                  json_incref(outcomes), "the events", &error))
+            lb_give_up(&error);
+    }
+    json_decref(outcomes);
+    free(done);
 }
 
 static lb_time await_first_job(const char *cluster)
@@ -106,14 +146,7 @@ int main(int argc, char **argv)
     if (!lb_cluster_open(&cluster, name, &error))
         lb_give_up(&error);
     lb_virtual_time()->hold(false);
-    json_t *outcomes = json_array();
-    for (size_t i = 0; i < cluster.topology->event_count; i++) {
-        json_array_append_new(outcomes, run_event(&cluster, &cluster.topology->events[i], began));
-        if (!lb_file_replace_json(lb_state_path(cluster.name, LB_STATE_EVENTS).text,
-                                  json_incref(outcomes), "the events", &error))
-            lb_give_up(&error);
-    }
-    json_decref(outcomes);
+    run_events(&cluster, began);
     lb_cluster_close(&cluster);
     return 0;
 }

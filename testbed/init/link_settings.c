@@ -20,19 +20,25 @@ struct lb_link_settings {
     int timekeeper;
     live_link *links;
     json_t *changes;
+    bool *failed; /* by node: the switches that are down */
 };
 
 lb_link_settings *lb_link_settings_new(const lb_topology *topology, const lb_namespaces *nodes,
                                        int timekeeper)
 {
     lb_link_settings *settings = lb_malloc(sizeof *settings);
-    *settings =
-        (lb_link_settings){topology, nodes, timekeeper,
-                           lb_calloc(topology->link_count, sizeof(live_link)), json_array()};
+    *settings = (lb_link_settings){topology,     nodes,
+                                   timekeeper,   lb_calloc(topology->link_count, sizeof(live_link)),
+                                   json_array(), lb_calloc(topology->node_count, sizeof(bool))};
     for (size_t i = 0; i < topology->link_count; i++)
         settings->links[i] =
             (live_link){.sides = {topology->links[i].parameters, topology->links[i].back}};
     return settings;
+}
+
+static bool is_cut(const lb_link_settings *settings, const lb_link *model, const live_link *link)
+{
+    return link->down || settings->failed[model->lower.node] || settings->failed[model->upper.node];
 }
 
 static json_t *link_json(const lb_link_settings *settings, size_t index)
@@ -42,7 +48,7 @@ static json_t *link_json(const lb_link_settings *settings, size_t index)
     return lb_link_directions_add_json(
         &link->sides[0], &link->sides[1],
         json_pack("{ss ss sb ss}", "name", model->name, "kind", lb_link_kind_name(model->kind),
-                  "up", !link->down, "description",
+                  "up", !is_cut(settings, model, link), "description",
                   lb_link_parameters_describe_both(&link->sides[0], &link->sides[1]).text));
 }
 
@@ -100,32 +106,76 @@ static bool set_port(const lb_link_settings *settings, const lb_link_end *end, u
                : lb_devices_set_up(network, end->interface, !down, error);
 }
 
-bool lb_link_settings_change(lb_link_settings *settings, size_t index,
-                             const lb_init_link_change *change, lb_error *error)
+static bool has_room(const lb_link_settings *settings, size_t changes, lb_error *error)
+{
+    return json_array_size(settings->changes) + changes <= MAX_CHANGES ||
+           lb_fail(error, "a cluster's links can be changed %d times; start a new one",
+                   MAX_CHANGES);
+}
+
+static bool commit(lb_link_settings *settings, size_t index, live_link link, bool is_followed,
+                   lb_error *error)
 {
     const lb_link *model = &settings->topology->links[index];
-    live_link link = settings->links[index];
-    if (!apply_change(settings, model, change, &link, error))
-        return false;
-    if (json_array_size(settings->changes) == MAX_CHANGES)
-        return lb_fail(error, "a cluster's links can be changed %d times; start a new one",
-                       MAX_CHANGES);
-    lb_keeper_request request = {
-        LB_KEEPER_CHANGE, 2 * (uint32_t)index, lb_link_timed_parameters(model->kind, link.sides[0]),
-        lb_link_timed_parameters(model->kind, link.sides[1]), .down = link.down};
+    bool down = is_cut(settings, model, &link);
+    lb_keeper_request request = {LB_KEEPER_CHANGE,
+                                 2 * (uint32_t)index,
+                                 lb_link_timed_parameters(model->kind, link.sides[0]),
+                                 lb_link_timed_parameters(model->kind, link.sides[1]),
+                                 .down = down,
+                                 .is_followed = is_followed};
     lb_keeper_status status;
-    if (!set_port(settings, &model->upper, link.sides[1].rate, link.down, error) ||
+    if (!set_port(settings, &model->upper, link.sides[1].rate, down, error) ||
         (model->lower.node < settings->topology->host_count &&
-         !set_port(settings, &model->lower, link.sides[0].rate, link.down, error)) ||
+         !set_port(settings, &model->lower, link.sides[0].rate, down, error)) ||
         !lb_timekeeper_ask(settings->timekeeper, request, NULL, 0, &status, error))
         return false;
     settings->links[index] = link;
-    lb_info("link %s is %s, with %s", model->name, link.down ? "down" : "up",
+    lb_info("link %s is %s, with %s", model->name, down ? "down" : "up",
             lb_link_parameters_describe_both(&link.sides[0], &link.sides[1]).text);
     json_t *entry = link_json(settings, index);
     json_object_set_new(entry, "at", json_integer(status.now));
     json_array_append_new(settings->changes, entry);
     return true;
+}
+
+bool lb_link_settings_change(lb_link_settings *settings, size_t index,
+                             const lb_init_link_change *change, lb_error *error)
+{
+    live_link link = settings->links[index];
+    return apply_change(settings, &settings->topology->links[index], change, &link, error) &&
+           has_room(settings, 1, error) && commit(settings, index, link, false, error);
+}
+
+static bool ends_at(const lb_link_settings *settings, size_t index, uint32_t node)
+{
+    const lb_link *model = &settings->topology->links[index];
+    return model->lower.node == node || model->upper.node == node;
+}
+
+bool lb_link_settings_change_switch(lb_link_settings *settings, uint32_t node, bool down,
+                                    lb_error *error)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < settings->topology->link_count; i++)
+        left += ends_at(settings, i, node);
+    if (!has_room(settings, left, error))
+        return false;
+    settings->failed[node] = down;
+    for (size_t i = 0; left > 0; i++)
+        if (ends_at(settings, i, node) &&
+            !commit(settings, i, settings->links[i], --left > 0, error))
+            return false;
+    return true;
+}
+
+lb_init_links lb_link_settings_of_node(const lb_link_settings *settings, uint32_t node)
+{
+    json_t *links = json_array();
+    for (size_t i = 0; i < settings->topology->link_count; i++)
+        if (ends_at(settings, i, node))
+            json_array_append_new(links, link_json(settings, i));
+    return (lb_init_links){.links = links};
 }
 
 lb_init_links lb_link_settings_one(const lb_link_settings *settings, size_t index)

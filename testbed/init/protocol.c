@@ -24,6 +24,13 @@ static const lb_record_type link_type = LB_RECORD_TYPE(lb_init_link,
     OPTIONAL_TEXT(lb_init_link, name),
     LB_FIELD(lb_init_link, settings, .type = &link_change_type, .optional = true));
 
+static const lb_record_type switch_type = LB_RECORD_TYPE(lb_init_switch,
+    LB_FIELD(lb_init_switch, name),
+    LB_FIELD(lb_init_switch, down));
+
+static const lb_record_type traffic_type = LB_RECORD_TYPE(lb_init_traffic,
+    LB_FIELD(lb_init_traffic, event));
+
 static const lb_record_type capture_type = LB_RECORD_TYPE(lb_init_capture,
     LB_FIELD(lb_init_capture, name));
 
@@ -105,6 +112,8 @@ static const struct {
     [LB_INIT_CLOCK]      = {"clock",      NULL,          &clock_type},
     [LB_INIT_EVIDENCE]   = {"evidence",   NULL,          NULL},
     [LB_INIT_LINK]       = {"link",       &link_type,    &links_type},
+    [LB_INIT_SWITCH]     = {"switch",     &switch_type,  &links_type},
+    [LB_INIT_TRAFFIC]    = {"traffic",    &traffic_type, NULL},
     [LB_INIT_CAPTURE]    = {"capture",    &capture_type, NULL},
     [LB_INIT_TRACE]      = {"trace",      NULL,          &trace_type},
     [LB_INIT_SCHEDULE]   = {"schedule",   NULL,          NULL},

@@ -17,6 +17,8 @@ typedef enum {
     LB_INIT_CLOCK,      /* -> clock */
     LB_INIT_EVIDENCE,   /* -> the object of lb_evidence_json */
     LB_INIT_LINK,       /* link -> links: as in testbed/init/link_settings.h */
+    LB_INIT_SWITCH,     /* switch_change -> links: that switch's */
+    LB_INIT_TRAFFIC,    /* traffic: starts it */
     LB_INIT_CAPTURE,    /* capture -> a stream of that link's frames, as in clock/control.h */
     /* -> trace, and the spool, with all that has been recorded so far. A trace is recorded from the
      * first such request until every connection that has made one has closed. */
@@ -54,6 +56,15 @@ typedef struct {
 } lb_init_link;
 
 typedef struct {
+    const char *name;
+    bool down;
+} lb_init_switch;
+
+typedef struct {
+    uint32_t event; /* its place among the topology's */
+} lb_init_traffic;
+
+typedef struct {
     const char *name; /* of a link */
 } lb_init_capture;
 
@@ -87,6 +98,8 @@ typedef struct {
     union {
         lb_init_process process;
         lb_init_link link;
+        lb_init_switch switch_change;
+        lb_init_traffic traffic;
         lb_init_capture capture;
         lb_init_spawn spawn;
         lb_init_signal signal;

@@ -19,6 +19,7 @@
 #include "testbed/init/spawn.h"
 #include "testbed/init/timekeeper.h"
 #include "testbed/init/tracing.h"
+#include "topologies/model/events.h"
 
 /* After `down`, the time for the command of `run` to end and for its report to be written. */
 #define RUN_SHUTDOWN_TIMEOUT (8 * LB_SECOND)
@@ -193,6 +194,30 @@ static bool on_link(exchange *call)
            reply_links(call, lb_link_settings_one(links, link));
 }
 
+static bool on_switch(exchange *call)
+{
+    const lb_init_switch *wanted = &call->request.switch_change;
+    lb_link_settings *links = call->state->links;
+    uint32_t node = 0;
+    return lb_topology_switch(call->state->spec->topology, wanted->name, &node, call->error) &&
+           lb_link_settings_change_switch(links, node, wanted->down, call->error) &&
+           reply_links(call, lb_link_settings_of_node(links, node));
+}
+
+static bool on_traffic(exchange *call)
+{
+    const lb_topology *topology = call->state->spec->topology;
+    uint32_t event = call->request.traffic.event;
+    if (event >= topology->event_count || topology->events[event].action != LB_ACTION_TRAFFIC)
+        return lb_bad_input(call->error, "event %u starts no traffic", event);
+    lb_event_traffic wanted = topology->events[event].traffic;
+    lb_keeper_request request = {LB_KEEPER_TRAFFIC, .traffic = {wanted.hosts.a, wanted.hosts.b,
+                                                                wanted.rate, wanted.duration}};
+    return lb_timekeeper_ask(call->state->timekeeper, request, NULL, 0, &(lb_keeper_status){0},
+                             call->error) &&
+           reply(call, NULL, -1);
+}
+
 /* A management link is the kernel's, so its frames come from a packet socket at each end. Returns
  * how many sockets there are, or -1. */
 static int find_sources(const exchange *call, size_t *link, int *sockets)
@@ -317,6 +342,8 @@ static const struct {
     [LB_INIT_CLOCK] = {on_clock, false},
     [LB_INIT_EVIDENCE] = {on_evidence, true},
     [LB_INIT_LINK] = {on_link, true},
+    [LB_INIT_SWITCH] = {on_switch, true},
+    [LB_INIT_TRAFFIC] = {on_traffic, true},
     [LB_INIT_CAPTURE] = {on_capture, true},
     [LB_INIT_TRACE] = {on_trace, true},
     [LB_INIT_SCHEDULE] = {on_schedule, true},

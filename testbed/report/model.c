@@ -20,6 +20,7 @@ static const lb_record_type event_type = LB_RECORD_TYPE(lb_reported_event,
     LB_FIELD(lb_reported_event, what),
     LB_FIELD(lb_reported_event, at),
     LB_FIELD(lb_reported_event, seconds, .nullable = true),
+    LB_FIELD(lb_reported_event, times, .optional = true),
     LB_FIELD(lb_reported_event, error, .nullable = true, .is_bytes = true));
 
 const lb_record_type lb_circuit_span_type = LB_RECORD_TYPE(lb_circuit_span,

@@ -34,6 +34,7 @@ typedef struct {
     double at;      /* when it was due */
     double seconds; /* when it had been carried out, or NAN */
     char *error;    /* or NULL */
+    uint32_t times; /* that it has happened; the rest is about the first of them */
 } lb_reported_event;
 
 typedef struct {

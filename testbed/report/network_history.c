@@ -43,6 +43,7 @@ bool lb_network_history_add_link_changes(const lb_cluster *cluster, lb_time sinc
 /* What lambdabed-events notes of each event that it has carried out. */
 static const lb_record_type event_outcome_type = LB_RECORD_TYPE(lb_reported_event,
     LB_FIELD(lb_reported_event, seconds),
+    LB_FIELD(lb_reported_event, times),
     LB_FIELD(lb_reported_event, error, .nullable = true, .is_bytes = true));
 // clang-format on
 

@@ -11,10 +11,16 @@
 #include "topologies/model/yaml/keys.h"
 
 #define EXAMPLE "{at: 50ms, link: h0-s0, state: down}"
+#define SWITCH_EXAMPLE "{at: 50ms, switch: s0, state: down}"
+#define TRAFFIC_EXAMPLE "{from: h0, to: h1, rate: 50Mbit, duration: 1s}"
+#define MAX_SECONDS (7 * 86400)
+#define MAX_TIMES 10000
 
-/* The keys: the time, one for each action, and a link's settings. */
+/* The keys: the times, one for each action, and a link's settings. */
 enum {
     AT,
+    EVERY,
+    TIMES,
     FIRST_ACTION,
     STATE = FIRST_ACTION + LB_ACTION_KILL + 1,
     FROM,
@@ -23,8 +29,12 @@ enum {
 };
 
 static const lb_key keys[] = {
-    LB_KEPT(AT, "at", "50ms", .required = true, .max = 7 * 86400, .synonyms = "time after when"),
+    LB_KEPT(AT, "at", "50ms", .required = true, .max = MAX_SECONDS, .synonyms = "time after when"),
+    LB_KEPT(EVERY, "every", "100ms", .max = MAX_SECONDS, .synonyms = "period interval"),
+    LB_KEPT(TIMES, "times", "10", .min = 1, .max = MAX_TIMES, .synonyms = "repeat count"),
     LB_KEPT(FIRST_ACTION + LB_ACTION_LINK, "link", "h0-s0"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_SWITCH, "switch", "s0"),
+    LB_KEPT(FIRST_ACTION + LB_ACTION_TRAFFIC, "traffic", TRAFFIC_EXAMPLE, .synonyms = "background"),
     LB_KEPT(FIRST_ACTION + LB_ACTION_CIRCUIT_ADD, "circuit-add", "[h0, h4]"),
     LB_KEPT(FIRST_ACTION + LB_ACTION_CIRCUIT_DEL, "circuit-del", "[h0, h4]"),
     LB_KEPT(FIRST_ACTION + LB_ACTION_AWG_TUNE, "awg-tune", "[[h0, h2], [h1, h3]]"),
@@ -40,6 +50,24 @@ static const lb_key keys[] = {
     LB_KEPT(FIRST_PARAMETER + LB_LINK_QUEUE, "queue", "64KiB"),
 };
 static const lb_section section = {"in an event", EXAMPLE, keys, KEY_COUNT};
+
+typedef struct {
+    const lb_value *from, *to;
+    lb_event_traffic traffic;
+} traffic_entry;
+
+static const lb_key traffic_keys[] = {
+    {"from", lb_key_keep, offsetof(traffic_entry, from), "h0", .required = true,
+     .synonyms = "source src"},
+    {"to", lb_key_keep, offsetof(traffic_entry, to), "h1", .required = true,
+     .synonyms = "destination dst"},
+    {"rate", lb_key_rate, offsetof(traffic_entry, traffic.rate), "50Mbit", .required = true,
+     .synonyms = "bandwidth"},
+    {"duration", lb_key_duration, offsetof(traffic_entry, traffic.duration), "1s", .required = true,
+     .max = 3600, .synonyms = "for time"},
+};
+static const lb_section traffic_section = {"under 'traffic'", TRAFFIC_EXAMPLE, traffic_keys,
+                                           LB_COUNT(traffic_keys)};
 
 /* An action's key is also the name of its request. */
 static const char *name_of(lb_event_action action)
@@ -110,6 +138,40 @@ static bool read_link_change(const lb_topology *topology, const lb_value *const 
     }
     return changes ||
            lb_bad_input_at(error, name, "this changes nothing; write for example " EXAMPLE);
+}
+
+static bool read_switch_change(const lb_topology *topology, const lb_value *const *values,
+                               lb_topology_event *event, lb_error *error)
+{
+    const lb_value *name = values[FIRST_ACTION + LB_ACTION_SWITCH];
+    if (!lb_key_expect(&keys[FIRST_ACTION + LB_ACTION_SWITCH], name, LB_VALUE_TEXT, error))
+        return false;
+    if (!lb_topology_switch(topology, name->text, &event->node, error))
+        return lb_bad_input_at(error, name, "%s", error->text);
+    return values[STATE]
+               ? read_state(values[STATE], event, error)
+               : lb_bad_input_at(error, name,
+                                 "this changes nothing; write for example " SWITCH_EXAMPLE);
+}
+
+static bool read_traffic(const lb_topology *topology, const lb_value *value,
+                         lb_event_traffic *traffic, lb_error *error)
+{
+    traffic_entry entry = {0};
+    if (!lb_section_read(&traffic_section, value, &entry, error) ||
+        !lb_host_name_read(topology, "from", entry.from, &entry.traffic.hosts.a, error) ||
+        !lb_host_name_read(topology, "to", entry.to, &entry.traffic.hosts.b, error))
+        return false;
+    *traffic = entry.traffic;
+    if (traffic->hosts.a == traffic->hosts.b)
+        return lb_bad_input_at(error, entry.to,
+                               "this traffic would not leave its host; name two different ones");
+    if (traffic->rate == LB_RATE_UNLIMITED)
+        return lb_bad_input_at(error, lb_map_value(value, "rate"),
+                               "rate: traffic cannot be unlimited; write for example 50Mbit");
+    return traffic->duration > 0 ||
+           lb_bad_input_at(error, lb_map_value(value, "duration"),
+                           "duration: nothing would be sent; write for example 1s");
 }
 
 static bool read_circuit(const lb_topology *topology, const lb_value *value,
@@ -184,6 +246,10 @@ static bool read_action(const lb_topology *topology, const lb_value *const *valu
     switch (event->action) {
     case LB_ACTION_LINK:
         return read_link_change(topology, values, event, error);
+    case LB_ACTION_SWITCH:
+        return read_switch_change(topology, values, event, error);
+    case LB_ACTION_TRAFFIC:
+        return read_traffic(topology, value, &event->traffic, error);
     case LB_ACTION_CIRCUIT_ADD:
     case LB_ACTION_CIRCUIT_DEL:
         return require(topology, LB_LINK_OPTICAL, key, value, error) &&
@@ -201,7 +267,8 @@ static bool read_action(const lb_topology *topology, const lb_value *const *valu
     return false;
 }
 
-/* An event has exactly one action, and a link's settings only if that action is `link`. */
+/* An event has exactly one action, and a link's settings only if that action is `link`. A switch
+ * has a state too. */
 static bool find_action(const lb_value *entry, const lb_value *const *values,
                         lb_event_action *action, lb_error *error)
 {
@@ -218,12 +285,29 @@ static bool find_action(const lb_value *entry, const lb_value *const *values,
         found = true;
     }
     for (int key = STATE; key < KEY_COUNT; key++)
-        if (values[key] && !values[FIRST_ACTION + LB_ACTION_LINK])
+        if (values[key] && !values[FIRST_ACTION + LB_ACTION_LINK] &&
+            !(key == STATE && values[FIRST_ACTION + LB_ACTION_SWITCH]))
             return lb_bad_input_at(error, values[key],
                                    "'%s' is a link's setting; write for example " EXAMPLE,
                                    keys[key].name);
     return found ||
            lb_bad_input_at(error, entry, "this event does nothing; write for example " EXAMPLE);
+}
+
+static bool read_repeats(const lb_value *const *values, lb_topology_event *event, lb_error *error)
+{
+    event->times = 1;
+    if (!values[EVERY] && !values[TIMES])
+        return true;
+    if (!values[EVERY] || !values[TIMES])
+        return lb_bad_input_at(error, values[EVERY] ? values[EVERY] : values[TIMES],
+                               "an event that repeats has both 'every' and 'times'; write for "
+                               "example every: 100ms, times: 10");
+    return lb_key_duration(&keys[EVERY], values[EVERY], &event->every, error) &&
+           lb_key_count(&keys[TIMES], values[TIMES], &event->times, error) &&
+           (event->every > 0 ||
+            lb_bad_input_at(error, values[EVERY],
+                            "every: no time would pass; write for example 100ms"));
 }
 
 static bool read_event(const lb_topology *topology, const lb_value *entry, lb_topology_event *event,
@@ -232,7 +316,7 @@ static bool read_event(const lb_topology *topology, const lb_value *entry, lb_to
     const lb_value *values[KEY_COUNT] = {NULL};
     if (!lb_section_read(&section, entry, values, error) ||
         !lb_key_duration(&keys[AT], values[AT], &event->at, error) ||
-        !find_action(entry, values, &event->action, error))
+        !read_repeats(values, event, error) || !find_action(entry, values, &event->action, error))
         return false;
     snprintf(event->what, sizeof event->what, "%s on line %zu", name_of(event->action),
              entry->line);
@@ -299,6 +383,11 @@ json_t *lb_topology_event_request(const lb_topology *topology, const lb_topology
     case LB_ACTION_LINK:
         return json_pack("{ss ss so}", "op", op, "name", topology->links[event->link].name,
                          "settings", settings_json(nodes, event));
+    case LB_ACTION_SWITCH:
+        return json_pack("{ss ss sb}", "op", op, "name", nodes[event->node].name, "down",
+                         strcmp(event->state, "down") == 0);
+    case LB_ACTION_TRAFFIC:
+        return json_pack("{ss si}", "op", op, "event", (int)(event - topology->events));
     case LB_ACTION_CIRCUIT_ADD:
     case LB_ACTION_CIRCUIT_DEL:
         return json_pack("{ss ss ss}", "op", op, "a", nodes[event->circuit.a].name, "b",

@@ -57,6 +57,18 @@ uint32_t lb_topology_node_named(const lb_topology *topology, const char *name)
     return LB_NO_NODE;
 }
 
+bool lb_topology_switch(const lb_topology *topology, const char *name, uint32_t *node,
+                        lb_error *error)
+{
+    *node = lb_topology_node_named(topology, name);
+    if (*node != LB_NO_NODE && *node >= topology->host_count)
+        return true;
+    if (topology->node_count == topology->host_count)
+        return lb_bad_input(error, "%s has no switches; take a link down instead", topology->name);
+    return lb_bad_input(error, "there is no switch '%s'; switches have names such as %s",
+                        LB_SHOWN(name), topology->nodes[topology->host_count].name);
+}
+
 bool lb_topology_has_links(const lb_topology *topology, lb_link_kind kind)
 {
     for (size_t i = 0; i < topology->link_count; i++)

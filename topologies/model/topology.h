@@ -240,6 +240,10 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
 /* Looks up a host or a switch, or gives LB_NO_NODE. */
 uint32_t lb_topology_node_named(const lb_topology *topology, const char *name);
 
+/* The same for a switch of any network, but with an error. */
+bool lb_topology_switch(const lb_topology *topology, const char *name, uint32_t *node,
+                        lb_error *error);
+
 /* Looks up a link by its name, with the two nodes in either order, or by the name of the host or
  * switch whose uplink it is. */
 bool lb_topology_link(const lb_topology *topology, const char *name, size_t *link, lb_error *error);

@@ -21,6 +21,7 @@ import programs
 import repeats
 import ring
 import ring_paper
+import routing
 import scale
 import schedules
 import shared_memory
@@ -59,6 +60,10 @@ EMULATION: dict[str, Callable[[Bench], Table]] = {
     "repeats": repeats.repeats,
     "solver-repeats": repeats.solver,
     "outage": repeats.outage,
+}
+ROUTING: dict[str, Callable[[Bench], Table]] = {
+    "bisection": routing.bisection,
+    "failover": routing.failover,
 }
 SPEED: dict[str, Callable[[Bench], Table]] = {
     "real-multigrid": speed.multigrid,
@@ -119,7 +124,8 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-costs": shared_memory.costs,
     "dsm-sort": shared_memory.sort,
 }
-SUITES = {"transport": TRANSPORT, "schedules": SCHEDULES,
+SUITES = {"routing": ROUTING,
+          "transport": TRANSPORT, "schedules": SCHEDULES,
           "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
           "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
           "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS, "collectives": COLLECTIVES}

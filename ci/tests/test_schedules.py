@@ -152,6 +152,24 @@ def test_a_planned_schedule_runs_near_its_lower_bound(lambdabed, up, tmp_path):
     assert_nothing_lost(job)
 
 
+def test_the_budget_must_hold_each_matching(run):
+    assert "too few for the 2 scheduled circuits" in run(
+        OPTICS % ROUND_ROBIN, "--circuits", 1, "--", "true", status=125).stderr
+
+
+@pytest.mark.long
+def test_a_schedule_takes_over_from_planned_and_leased_circuits(up):
+    cluster = up(OPTICS.replace("100Mbit", "200Mbit") % "ports: 1", "--plan", "online")
+    requests = [{"op": "status"}] * 3 + [setting(), setting(RING), setting([]), setting()]
+    job = Job(cluster, "-np", 4, *parameters(compress="off"), harness.PYTHON, "-B", "-m", "mpi4py",
+              SOURCES / "reschedule.py", json.dumps(requests))
+    assert_nothing_lost(job)
+    assert job.report["circuit_spans"] and cluster.json("circuit", "list")["circuits"] == []
+    after = Job(cluster, "-np", 4, *parameters(compress="off"), "lambdabed-collectives", "--size",
+                "1MiB", "--iterations", 1)
+    assert after.bytes["host"] < after.bytes["optical"] / 20 and not after.report["circuit_spans"]
+
+
 @pytest.mark.parametrize("keys, words", [
     (ROUND_ROBIN + ", connect: [[h0, h1]]", "remove 'connect' or 'schedule'"),
     (ROUND_ROBIN + ", attach: leaves", "'attach"),

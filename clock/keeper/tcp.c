@@ -65,7 +65,8 @@ struct flow {
     uint64_t sent, arrived, heard; /* positions; the sender has heard of these arrivals */
     uint64_t recovery;             /* Losses before this position have had their effect. */
     lb_reno reno;
-    unsigned segments;                       /* kept or under way; the flow outlives them */
+    unsigned segments; /* kept or under way; the flow outlives them */
+    unsigned under_way;
     lb_packet *latest;                       /* the header that it sent last */
     uint32_t first, unacknowledged, highest; /* sequence numbers */
     uint32_t stamp;                          /* the latest that has been delivered */
@@ -189,6 +190,7 @@ static void on_delivery_ended(lb_delivery_tracker *tracker, lb_time now)
 {
     segment *one = LB_CONTAINER(tracker, segment, tracker);
     flow *from = one->flow;
+    from->under_way--;
     uint64_t lost = lb_packet_all_frames(one->packet) & ~tracker->delivered;
     flow *back = tracker->delivered ? find(from->tcp, lb_tcp_reversed(from->ends)) : NULL;
     if (lost)
@@ -238,6 +240,7 @@ static segment *ship(flow *from, lb_packet *packet, lb_time now)
                      .sent = now};
     from->sent += packet->frames;
     from->segments++;
+    from->under_way++;
     const flow *data = length || !back ? from : back;
     packet->is_bulk = data->highest - data->unacknowledged + length >= LB_DEFAULT_THRESHOLD;
     bool is_bare = length == 0 && !(flags & TH_RST);
@@ -388,11 +391,22 @@ static void give_up(flow *one, lb_time now)
     lb_packet_release(reset);
 }
 
+/* A host knows the schedule, so an answer that waits for its slice is not late. */
+static bool awaits_slice(const flow *one)
+{
+    const flow *back = find(one->tcp, lb_tcp_reversed(one->ends));
+    return one->nic->rotor && TAILQ_EMPTY(&one->lossy) && !one->is_ack_pending && back &&
+           back->under_way > 0 &&
+           lb_rotor_carries(one->nic->rotor, one->nic->directed_link, one->latest);
+}
+
 static void time_out(flow *one, lb_time now)
 {
     bool probes = may_probe(one);
     lb_time began = one->timer_began;
     one->timer_began = now;
+    if (awaits_slice(one))
+        return;
     if (probes) {
         one->has_probed = true;
         offer_frame(one, one->highest - 1, now);

@@ -1,5 +1,6 @@
 /* The optical NICs under a schedule, behind a switch that goes by the tags alone. */
 #include <net/ethernet.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,7 +57,7 @@ static void deliver(void *context, uint32_t directed_link, lb_packet *packet, lb
     (void)cost, (void)onward;
     rig *self = context;
     const lb_link_end *end = &self->topology->links[directed_link / 2].lower;
-    uint32_t from = lb_get32(packet->bytes + packet->ip + LB_IP_SOURCE) - address_of(0);
+    uint32_t from = lb_get16(packet->bytes + packet->ip + LB_IP_SOURCE + 2) - 1;
     assert_int_equal(lb_get32(packet->bytes + packet->ip + LB_IP_DESTINATION), end->address);
     assert_int_equal(sequence_of(packet), self->received[from][end->node]);
     self->received[from][end->node] += packet->size - packet->header;
@@ -252,6 +253,46 @@ static void frames_that_the_next_schedule_strands_are_counted_as_lost(void **sta
     rig_free(self);
 }
 
+static lb_nic *same_nic(void *context, lb_nic *last, uint32_t address)
+{
+    (void)context, (void)address;
+    return last;
+}
+
+static void open_from(rig *self, lb_tcp *tcp, lb_nic *nic, segment_spec spec)
+{
+    const lb_link *link = lb_topology_optical_link(self->topology, spec.from, 0);
+    uint32_t number = 2 * (uint32_t)(link - self->topology->links);
+    lb_nic_init(nic, &self->events, self->links, number, &self->counters[number]);
+    nic->rotor = self->rotor;
+    lb_links_watch(self->links, number / 2, false);
+    lb_packet *packet = tcp_packet(spec);
+    lb_put32(packet->bytes + packet->ip + LB_IP_SOURCE, link->lower.address);
+    lb_put32(packet->bytes + packet->ip + LB_IP_DESTINATION,
+             lb_topology_optical_link(self->topology, spec.to, 0)->lower.address);
+    lb_tcp_send(tcp, nic, packet, self->now);
+    lb_packet_release(packet);
+}
+
+static void tcp_sends_nothing_again_while_the_answer_waits_for_its_slice(void **state)
+{
+    (void)state;
+    rig *self = rig_new(4, 1, "direct");
+    lb_circuit_schedule *schedule = self->topology->optical.schedule;
+    schedule->lengths[1] = schedule->lengths[2] = LB_SECOND / SLICE;
+    lb_rotor_start(self->rotor, schedule, 0, 0);
+    lb_tcp *tcp = lb_tcp_new(&self->events, (lb_tcp_io){.route = same_nic});
+    lb_nic nics[2];
+    open_from(self, tcp, &nics[0], (segment_spec){0, 3, .flags = TH_SYN});
+    run(self, 2 * SLICE);
+    open_from(self, tcp, &nics[1], (segment_spec){3, 0, TH_SYN | TH_ACK, .acknowledged = 1});
+    run(self, 2 * LB_SECOND + 2 * LB_MILLISECOND);
+    assert_int_equal(nics[0].counters->packets, 1);
+    assert_int_equal(nics[1].counters->packets, 1);
+    lb_tcp_free(tcp);
+    rig_free(self);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +303,7 @@ int main(void)
         cmocka_unit_test(random_traffic_arrives_whole_and_in_order),
         cmocka_unit_test(without_the_switchs_flows_nothing_passes),
         cmocka_unit_test(frames_that_the_next_schedule_strands_are_counted_as_lost),
+        cmocka_unit_test(tcp_sends_nothing_again_while_the_answer_waits_for_its_slice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,13 +26,14 @@ bool lb_budget_from_arguments(const lb_arguments *arguments, const lb_topology *
 
 static bool fits_standing(const lb_topology *topology, lb_plan_request request, lb_error *error)
 {
-    return !lb_planner_of(request.method)->uses_standing ||
-           request.budget >= topology->optical.connect_count ||
-           lb_bad_input(
-               error,
-               "--circuits %u is too few for the %zu standing circuits of %s; raise it, or "
-               "choose another method, such as none",
-               request.budget, topology->optical.connect_count, topology->name);
+    const lb_circuit_schedule *schedule = topology->optical.schedule;
+    size_t count =
+        schedule ? lb_schedule_largest_matching(schedule) : topology->optical.connect_count;
+    return !lb_planner_of(request.method)->uses_standing || request.budget >= count ||
+           lb_bad_input(error,
+                        "--circuits %u is too few for the %zu %s circuits of %s; raise it, or "
+                        "choose another method, such as none",
+                        request.budget, count, schedule ? "scheduled" : "standing", topology->name);
 }
 
 bool lb_plan_from_arguments(const lb_arguments *arguments, const lb_topology *topology,

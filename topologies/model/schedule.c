@@ -283,6 +283,18 @@ uint32_t *lb_schedule_meetings(const lb_topology *topology, const lb_circuit_sch
     return meetings;
 }
 
+uint32_t lb_schedule_largest_matching(const lb_circuit_schedule *schedule)
+{
+    uint32_t largest = 0;
+    uint32_t count = 0;
+    for (size_t i = 0; i < schedule->circuit_count; i++) {
+        count =
+            i > 0 && schedule->circuits[i - 1].slice == schedule->circuits[i].slice ? count + 1 : 1;
+        largest = MAX(largest, count);
+    }
+    return largest;
+}
+
 /* A message waits half a cycle on average, so one that the packet network carries in that time is
  * better off there. All hosts share that network, though, so bulk data stays off it in any case. */
 uint64_t lb_schedule_threshold(const lb_topology *topology, const lb_circuit_schedule *schedule)
@@ -313,7 +325,7 @@ void lb_schedule_print_slices(const lb_topology *topology, const lb_circuit_sche
 {
     size_t i = 0;
     for (uint32_t slice = 0; slice < schedule->slices; slice++) {
-        fprintf(out, "%5u  %-10s", slice + 1,
+        fprintf(out, "%5u  %-13s", slice + 1,
                 lb_format_duration(schedule->lengths[slice] * schedule->slice).text);
         for (; i < schedule->circuit_count && schedule->circuits[i].slice == slice; i++)
             fprintf(out, " %s-%s", topology->nodes[schedule->circuits[i].hosts[0]].name,

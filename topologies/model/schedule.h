@@ -69,6 +69,9 @@ lb_time lb_schedule_cycle(const lb_topology *topology, const lb_circuit_schedule
  * other. Free the result. */
 uint32_t *lb_schedule_meetings(const lb_topology *topology, const lb_circuit_schedule *schedule);
 
+/* The most circuits that one slice has. */
+uint32_t lb_schedule_largest_matching(const lb_circuit_schedule *schedule);
+
 /* The size from which messages wait for a slice. */
 uint64_t lb_schedule_threshold(const lb_topology *topology, const lb_circuit_schedule *schedule);
 

@@ -12,11 +12,14 @@ import harness
 SCHEMA = json.loads((harness.ROOT / "topologies/topology.schema.json").read_text())
 STAR = "tree: [{fanout: 2, rate: 1G}]\n"
 # A file with a place for one more key, and the path to that place's part of the schema.
+TWO_LEAVES = "tree: [{fanout: 1, rate: 1G}, {fanout: 2, rate: 1G}]\n"
 SECTIONS = [
     (STAR + "%s", []),
     ("tree: [{fanout: 1, rate: 1G, %s}]", ["tree", "items"]),
     (STAR + "optical: {rate: 1G, circuits: 1, %s}", ["optical"]),
     (STAR + "cpu: {%s}", ["cpu"]),
+    (STAR + "optical: {rate: 1G, attach: hfast, blocks: {count: 1, ports: 2, %s}}",
+     ["optical", "blocks"]),
     (STAR + "awg: {%s}", ["awg"]),
     (STAR + "links: [{between: [h0, h1], rate: 1G, %s}]", ["links", "items"]),
     (STAR + "links: [{between: [h0, h1], rate: 1G, back: {%s}}]", ["links", "items", "back"]),
@@ -50,13 +53,17 @@ def test_a_section_has_the_same_keys_and_bounds(tmp_path, template, path):
         if rule.get("type") == "integer" and key not in ("hosts", "fanout"):
             low, high = rule["minimum"], rule["maximum"]
             text = template.replace("circuits: 1, ", "") if key == "circuits" else template
+            if path[-1:] == ["blocks"]:
+                text = re.sub(f"{key}: \\d, ", "", template)
+            if (path, key) == (["optical"], "ports"):  # Only a leaf switch may have the most.
+                text = TWO_LEAVES + "optical: {rate: 1G, attach: leaves, %s}"
             assert [assert_agreed(text % f"{key}: {number}", tmp_path)
                     for number in (low - 1, low, high, high + 1)] == [False, True, True, False]
 
 
 def test_both_take_the_shipped_files_and_the_manuals(tmp_path):
     texts = [path.read_text() for path in harness.ROOT.glob("topologies/*.yaml")]
-    for page in "README.md", "docs/topology.md", "docs/check.md":
+    for page in "README.md", "docs/topology.md", "docs/check.md", "docs/attachment.md":
         texts += re.findall(r"```yaml\n(.*?)```", (harness.ROOT / page).read_text(), re.DOTALL)
     assert len(texts) > 12 and all(assert_agreed(text, tmp_path) for text in texts)
 
@@ -97,6 +104,8 @@ def test_both_take(tmp_path, text):
     STAR + "events: [{at: 0, traffic: {from: h0, to: h1, rate: unlimited, duration: 1s}}]",
     "tree: [{fanout: 2, rate: 100MB}]", STAR + "optical: {rate: 1G, circuits: 1, setup: '5'}",
     "tree: [{fanout: 2, rate: 1G, queue: 64K}]", "tree: [{fanout: 2, rate: 1G, loss: '0.1'}]",
+    STAR + "optical: {rate: 1G, ports: 9}", STAR + "optical: {rate: 1G, attach: hfast}",
+    STAR + "optical: {rate: 1G, blocks: {count: 1, ports: 2}}",
     STAR + "cpu: 2", STAR + "cpu: {speed: 0}", STAR + "cpu: {speed: 1000001}", STAR + "seed: 1.5",
     STAR + "cpu: {speed: 2GHz}", STAR + "cpu: {overhead: 1}", STAR + "cpu: {hosts: {s0: 1}}",
     STAR + "cpu: {hosts: {h0: 0.0009}}", STAR + "cpu: {hosts: [h0]}",

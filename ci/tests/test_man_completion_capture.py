@@ -24,7 +24,7 @@ def test_the_manual_page_and_the_manual_have_every_verb_and_option(lambdabed):
 
 @pytest.mark.parametrize("line, choices", [
     ("ch", ["check"]),
-    ("run --pl", ["--plan", "--plan-file", "--place"]),
+    ("run --pl", ["--plan", "--plan-timeout", "--plan-file", "--place"]),
     ("up star-2 --plan on", ["on-demand", "online"]),
     ("up star-2 --plan n", ["none"]),
     ("plan star-2 --method b", ["balanced"]),

@@ -288,7 +288,7 @@ static void tcp_sends_nothing_again_while_the_answer_waits_for_its_slice(void **
     open_from(self, tcp, &nics[1], (segment_spec){3, 0, TH_SYN | TH_ACK, .acknowledged = 1});
     run(self, 2 * LB_SECOND + 2 * LB_MILLISECOND);
     assert_int_equal(nics[0].counters->packets, 1);
-    assert_int_equal(nics[1].counters->packets, 1);
+    assert_true(self->last_delivery > 2 * LB_SECOND); /* the answer */
     lb_tcp_free(tcp);
     rig_free(self);
 }

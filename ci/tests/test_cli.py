@@ -109,6 +109,7 @@ def test_validate_describes_a_file_or_places_its_fault(lambdabed, tmp_path):
 
 def test_validate_shows_the_processors_and_a_seed_that_matters(lambdabed, tmp_path):
     assert lambdabed("validate", "star-2").stdout.splitlines()[2:] == [
+        "  ports: 2 electrical (2 to hosts), 0 optical",
         "  cpu: 1 core a host, speed 1, overhead 1 us"]
     (tmp_path / "t.yaml").write_text("""
         tree: [{fanout: 3, rate: 1Gbit, loss: 1%}]
@@ -117,6 +118,7 @@ def test_validate_shows_the_processors_and_a_seed_that_matters(lambdabed, tmp_pa
         seed: 9
         dilation: 20""")
     assert lambdabed("validate", tmp_path / "t.yaml").stdout.splitlines()[2:] == [
+        "  ports: 3 electrical (3 to hosts), 0 optical",
         "  cpu: 4 cores a host, speed unlimited, h2 at 0.5, overhead 250 ns",
         "  seed of loss and jitter: 9", "  dilation: 20, which only slows runs down"]
 

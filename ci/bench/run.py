@@ -13,6 +13,7 @@ import collectives
 import comparisons
 import compression
 import fidelity
+import networks
 import paper
 import plain_hosts
 import planning
@@ -124,11 +125,11 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-costs": shared_memory.costs,
     "dsm-sort": shared_memory.sort,
 }
-SUITES = {"routing": ROUTING,
-          "transport": TRANSPORT, "schedules": SCHEDULES,
-          "emulation": EMULATION, "speed": SPEED, "planning": PLANNING,
-          "budgets": BUDGETS, "awg": AWG, "views": VIEWS, "tracing": TRACING, "sharing": SHARING,
-          "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS, "collectives": COLLECTIVES}
+SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "routing": ROUTING, "speed": SPEED,
+          "planning": PLANNING, "budgets": BUDGETS, "schedules": SCHEDULES,
+          "networks": {"rivals": networks.rivals}, "awg": AWG, "views": VIEWS, "tracing": TRACING,
+          "sharing": SHARING, "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS,
+          "collectives": COLLECTIVES}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 

@@ -393,6 +393,15 @@ def test_a_shipped_experiment_is_sound(lambdabed, name):
     assert f"{name} is a valid experiment" in lambdabed("validate", name).stdout
 
 
+def test_the_names_of_the_rival_networks_state_their_true_ports(lambdabed, tmp_path):
+    experiment = json.loads(lambdabed("validate", "--json", "networks").stdout)
+    for variant in experiment["variants"]:
+        path = tmp_path / "t.yaml"
+        path.write_text(json.dumps(experiment["topologies"][variant["set"]["topology"]]))
+        ports = json.loads(lambdabed("validate", "--json", path).stdout)["ports"]
+        assert variant["name"].endswith(f", {ports['electrical']} + {ports['optical']}")
+
+
 def test_a_comparison_needs_root_and_leaves_nothing_without_it(root, public_folder):
     prefix = harness.copy_of_stage(public_folder)
     done = harness.call(*harness.as_user(harness.STRANGER), prefix / "bin/lambdabed", "compare",

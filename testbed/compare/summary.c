@@ -59,7 +59,7 @@ static void add_median(const lb_results *results, size_t index, lb_summary_row *
 static size_t baseline_of(const lb_results *results, size_t index)
 {
     const char *against = results->experiment.variants[index].against;
-    for (size_t i = 0; against && i < index; i++)
+    for (size_t i = 0; against && i <= index; i++)
         if (strcmp(results->summary[i].variant, against) == 0)
             return i;
     return 0;

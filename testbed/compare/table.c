@@ -87,7 +87,8 @@ static void print_row(const lb_results *results, const lb_summary_row *row, cons
     fprintf(out, ROW, widths.variant, LB_SHOWN_PATH(row->variant), cells.median, cells.spread,
             cells.speed_up, widths.interval, cells.interval,
             lb_sprintf("%zu of %zu ok%s", row->ok, row->runs, row->is_void ? "; void" : "").text);
-    if (strcmp(row->against, results->summary[0].variant) != 0)
+    if (strcmp(row->against, results->summary[0].variant) != 0 &&
+        strcmp(row->against, row->variant) != 0)
         fprintf(out, "; against %s", LB_SHOWN(row->against));
     if (sweep->series > 1 && isfinite(row->in_series->ratio) &&
         strcmp(row->in_series->against, row->variant) != 0)

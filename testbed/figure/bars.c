@@ -17,7 +17,8 @@ static lb_text speed_up_text(const lb_results *results, const lb_summary_row *ro
     lb_interval interval = row->speed_up_interval;
     if (!isfinite(row->speed_up))
         return lb_sprintf("\u2013");
-    bool against_first = strcmp(row->against, results->summary[0].variant) == 0;
+    bool against_first = strcmp(row->against, results->summary[0].variant) == 0 ||
+                         strcmp(row->against, row->variant) == 0;
     return lb_sprintf(
         "%s\u00d7%s%s%s", lb_ratio_text(row->speed_up).text,
         lb_interval_exists(interval) ? lb_sprintf(" (%s\u2013%s)", lb_ratio_text(interval.low).text,

@@ -184,7 +184,7 @@ static bool add_variant(json_t *variants, const lb_value *entry, lb_error *error
                                             read_map(&variant_keys[SET], values[SET], error)) != 0))
         return false;
     bool found = !values[AGAINST];
-    for (size_t i = 0; i + 1 < json_array_size(variants); i++)
+    for (size_t i = 0; i < json_array_size(variants); i++)
         found |= json_equal(json_object_get(json_array_get(variants, i), "name"),
                             json_object_get(variant, "against"));
     return found ||

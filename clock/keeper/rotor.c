@@ -1,5 +1,6 @@
 #include "clock/keeper/rotor.h"
 
+#include <assert.h>
 #include <net/ethernet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +149,7 @@ static lb_time end_of(const lb_rotor *rotor, int64_t turn)
 
 static lb_time length_of(const lb_rotor *rotor, int64_t turn)
 {
+    assert(rotor->slices > 0);
     const lb_time *end = &rotor->ends[turn % rotor->slices];
     return *end - (end > rotor->ends ? end[-1] : 0) - rotor->topology->optical.setup;
 }

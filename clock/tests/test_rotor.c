@@ -1,4 +1,5 @@
 /* The optical NICs under a schedule, behind a switch that goes by the tags alone. */
+#include <assert.h>
 #include <net/ethernet.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -83,8 +84,8 @@ static rig *rig_new(unsigned hosts, unsigned ports, const char *forwarding)
              "schedule: {kind: round-robin, slice: 100us}, forwarding: %s}}",
              hosts, ports, forwarding);
     rig *self = lb_calloc(1, sizeof *self);
-    if (!(self->topology = lb_topology_parse("rotor.yaml", text, strlen(text), &error)))
-        fail_msg("%s", error.text);
+    self->topology = lb_topology_parse("rotor.yaml", text, strlen(text), &error);
+    assert(self->topology);
     self->has_flows = true;
     self->counters = lb_calloc(2 * self->topology->link_count, sizeof *self->counters);
     self->recorder = lb_recorder_new(self->topology);

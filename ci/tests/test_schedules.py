@@ -152,6 +152,13 @@ def test_a_planned_schedule_runs_near_its_lower_bound(lambdabed, up, tmp_path):
     assert_nothing_lost(job)
 
 
+@pytest.mark.parametrize("topology", ["leaves-16", "hfast-16"])
+def test_no_schedule_is_planned_between_switches(lambdabed, tmp_path, topology):
+    (tmp_path / "t.csv").write_text("src,dst,size,count\n0,5,100000,1\n")
+    assert "a schedule joins hosts; remove 'attach" in lambdabed(
+        "plan", topology, "--method", "schedule", "--traffic", tmp_path / "t.csv", status=2).stderr
+
+
 def test_the_budget_must_hold_each_matching(run):
     assert "too few for the 2 scheduled circuits" in run(
         OPTICS % ROUND_ROBIN, "--circuits", 1, "--", "true", status=125).stderr

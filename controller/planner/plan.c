@@ -64,6 +64,8 @@ bool lb_plan_check_request(const lb_topology *topology, const lb_traffic *traffi
             planner->name, planner->name);
     if (request.may_move_ranks && !moves_ranks_if_asked(request.method))
         return refuse_to_move_ranks(planner, error);
+    if (planner->makes_schedule && !lb_schedule_check_slice(topology, LB_MAX_SLICE, error))
+        return false;
     if (traffic->ranks == 0)
         return lb_bad_input(error, "the traffic has no messages; record some with --profile");
     return traffic->ranks <= slots || lb_bad_input(error,

@@ -74,3 +74,18 @@ def test_an_interface_states_its_links_rate_and_the_codec_follows_a_change(up):
     for link in "h0-s0", "h1-s0":
         cluster.verb("link", link, "--rate", "10Mbit")
     assert megabits() == 10 and plain_share() < 0.02
+
+
+def test_the_codec_suits_the_link_that_a_connection_leaves_by(up):
+    """Each of h0 and h1 has its address on the slow link."""
+    cluster = up("""hosts: 3
+links:
+  - {between: [h0, h2], rate: 10Mbit}
+  - {between: [h1, h2], rate: 10Mbit}
+  - {between: [h0, h1], rate: 100Gbit}""")
+
+    def plain_share(hosts):
+        job = Job(cluster, "--host", hosts, "-np", 2, *pingpong("4KiB", 20), "--data", "digits")
+        return job.total("uncompressed_bytes") / job.total("payload_bytes")
+
+    assert plain_share("h0,h1") == 1 and plain_share("h0,h2") < 0.02

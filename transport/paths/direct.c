@@ -46,7 +46,7 @@ void lb_direct_path_connected(lb_transport *transport, lb_peer *peer, int fd, bo
         lb_info("rank %u has %s a direct connection with rank %u", transport->endpoint.name.rank,
                 initiated ? "made" : "accepted", peer->endpoint.name.rank);
         socket->fd = fd;
-        peer->direct.addresses = lb_socket_addresses(fd);
+        peer->direct.way_out = (lb_way_out){.addresses = lb_socket_addresses(fd)};
         update_watch(transport, socket);
     }
     lb_send_queue_resume(transport, peer);
@@ -140,7 +140,7 @@ static void measure(lb_transport *transport, lb_direct_peer *direct)
     int fd = direct->writing.socket->fd;
     lb_rate_estimator *estimator = &direct->estimator;
     estimator->stated =
-        lb_interface_byte_time(&transport->out.interface, fd, direct->addresses, lb_now());
+        lb_interface_byte_time(&transport->out.interface, &direct->way_out, fd, lb_now());
     lb_rate_estimator_read(estimator, &transport->out.direct_rates, lb_socket_measure(fd));
     double time = lb_rate_estimator_wire_time(estimator, &transport->out.direct_rates);
     direct->wire_time = time > 0 ? MAX(time, estimator->stated) : 0;

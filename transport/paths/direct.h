@@ -11,6 +11,7 @@
 #pragma once
 
 #include "transport/paths/path.h"
+#include "transport/tcp/interface_speed.h"
 #include "transport/tcp/rate_estimator.h"
 #include "transport/wire/frame_buffer.h"
 #include "transport/wire/frame_reader.h"
@@ -32,7 +33,7 @@ typedef struct {
     /* Peers that connect to each other at the same time end up with two connections. The first is
      * the one that the lesser name initiated. */
     lb_direct_socket sockets[2];
-    uint64_t addresses; /* as lb_socket_addresses gives them */
+    lb_way_out way_out;
     bool connect_requested;
     bool is_fast; /* so that our checksum would slow it down */
     lb_rate_estimator estimator;

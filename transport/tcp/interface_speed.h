@@ -2,19 +2,23 @@
  */
 #pragma once
 
-#include <net/if.h>
 #include <stdint.h>
 
 #include "common/clock.h"
 
 /* What is known of the interface that was last asked about. Starts zeroed. */
 typedef struct {
-    uint32_t address;
-    char name[IF_NAMESIZE];
+    int index;
     double byte_time;
     lb_time expires; /* since a link's speed can change */
 } lb_interface_speed;
 
-/* Nanoseconds a byte on the interface of a connected socket, or 0 if that states no speed.
- * `addresses` are the socket's, from lb_socket_addresses. */
-double lb_interface_byte_time(lb_interface_speed *known, int fd, uint64_t addresses, lb_time now);
+/* The interface by which a connection leaves. It starts with only its addresses. */
+typedef struct {
+    uint64_t addresses; /* from lb_socket_addresses */
+    int index;
+    lb_time expires; /* since a route can change */
+} lb_way_out;
+
+/* Nanoseconds a byte on that interface, or 0 if it states no speed. `fd` is the connection. */
+double lb_interface_byte_time(lb_interface_speed *known, lb_way_out *way, int fd, lb_time now);

@@ -398,8 +398,12 @@ static bool recover_circuits(lb_circuit_table *circuits, const lb_controller_set
                              lb_error *error)
 {
     bool found = false;
+    if (lb_attachment_of(circuits->topology)->at_hosts)
+        circuits->ranks_back_at = lb_now() + RECONNECT_TIME;
     if (!lb_state_load(settings->state_path, circuits, lb_now(), &found, error))
         return false;
+    if (!found)
+        circuits->ranks_back_at = 0;
     return found || ((!settings->standing || add_standing_circuits(circuits, error)) &&
                      lb_state_save(settings->state_path, circuits, error));
 }

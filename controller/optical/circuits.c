@@ -449,15 +449,25 @@ void lb_circuits_undo(lb_circuit_table *table, uint64_t id)
             undo(table, &table->circuits[i]);
 }
 
+/* It may have been draining, but not beside an earlier one on its ports. */
+static void resume_teardown(lb_circuit_table *table, const lb_circuit *saved, lb_time now)
+{
+    bool drains = table->ranks_back_at && saved->origin != LB_ORIGIN_LEASED;
+    for (const lb_circuit *each = table->circuits; each < table->circuits + table->count; each++)
+        drains &= !share_a_port(each, saved);
+    if (!drains && is_released(saved))
+        return;
+    lb_circuit *going = append(table, saved, now);
+    going->is_replaced = lb_circuit_is_fixed(saved); /* A later one may have its ports. */
+    going->drain.is_on = drains;
+    await_switch(table, going, LB_NEVER);
+}
+
 bool lb_circuits_restore(lb_circuit_table *table, const lb_circuit *saved, lb_time now,
                          lb_error *error)
 {
-    if (is_released(saved))
-        return true;
-    if (saved->state == LB_CIRCUIT_TEARING_DOWN) { /* A later one may have its ports. */
-        lb_circuit *going = append(table, saved, now);
-        going->is_replaced = true;
-        await_switch(table, going, LB_NEVER);
+    if (saved->state == LB_CIRCUIT_TEARING_DOWN) {
+        resume_teardown(table, saved, now);
         return true;
     }
     if (!check_pair(table, lb_circuit_hosts(saved), error) || !check_budget(table, saved, error))
@@ -512,6 +522,8 @@ static void give_up(lb_circuit_table *table, lb_circuit *circuit, const lb_progr
 bool lb_circuits_next(lb_circuit_table *table, const lb_progress *progress, lb_time now,
                       lb_circuit_outcome *outcome)
 {
+    if (now >= table->ranks_back_at)
+        table->ranks_back_at = 0;
     for (size_t i = 0; i < table->count; i++)
         if (table->circuits[i].drain.is_on && lb_draining_is_over(table, &table->circuits[i], now))
             remove_flows(table, &table->circuits[i], now);

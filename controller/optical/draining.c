@@ -10,7 +10,7 @@ bool lb_draining_is_needed(const lb_circuit_table *table, const lb_circuit *circ
 {
     /* Ranks give a lease up only after its last message. */
     return lb_circuit_is_routed_over(table, circuit) && table->senders.remain &&
-           (lb_circuits_are_switched(table->topology) ||
+           (lb_circuits_are_switched(table->topology) || table->ranks_back_at ||
             table->senders.remain(table->senders.context, circuit));
 }
 
@@ -82,10 +82,15 @@ static bool is_over_at_switches(const lb_circuit_table *table, lb_circuit *circu
 
 bool lb_draining_is_over(const lb_circuit_table *table, lb_circuit *circuit, lb_time now)
 {
+    if (lb_circuit_is_cut(table, circuit))
+        return true;
+    if (table->ranks_back_at) {
+        circuit->drain.look_at = table->ranks_back_at;
+        return false;
+    }
     if (lb_circuits_are_switched(table->topology))
-        return lb_circuit_is_cut(table, circuit) || is_over_at_switches(table, circuit, now);
-    if (lb_circuit_is_cut(table, circuit) ||
-        !table->senders.remain(table->senders.context, circuit))
+        return is_over_at_switches(table, circuit, now);
+    if (!table->senders.remain(table->senders.context, circuit))
         return true;
     if (now < circuit->drain.look_at)
         return false;

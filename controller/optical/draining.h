@@ -2,7 +2,8 @@
  *
  * The ranks at its ends are told to leave it, and each answers once its neighbour has all that it
  * sent there. A rank that is stopped cannot answer, so silence on the circuit also ends the wait.
- * Such a rank later sends again whatever it cannot be sure of.
+ * Such a rank later sends again whatever it cannot be sure of. After a restart, the wait
+ * begins once the ranks have had time to find the new controller.
  *
  * A switch at a circuit's end loses its flows over it at once. The circuit has drained when the
  * timekeeper's counters show no packet on it, and in HFAST when the ranks have left it too. */

@@ -251,6 +251,25 @@ static void silence_ends_a_drain_which_holds_its_place_in_the_budget(void **stat
     expect_swap_to_go_on(old);
 }
 
+static void a_drain_outlasts_a_restart_and_waits_for_the_ranks_to_return(void **state)
+{
+    (void)state;
+    begin_swap(3);
+    assert_true(lb_state_save(path, &table, &error));
+    lb_circuit_senders senders = table.senders;
+    lb_circuits_clear(&table);
+    lb_circuits_init(&table, topology, 3);
+    progress = (lb_progress){0};
+    table.senders = senders;
+    table.ranks_back_at = now + 100 * SETUP;
+    is_used = false;
+    assert_true(lb_state_load(path, &table, now, &(bool){false}, &error));
+    confirm();
+    expect_quiet(100 * SETUP - 1, 1);
+    assert_int_equal(lb_circuits_deadline(&table), ++now);
+    expect_swap_to_go_on(1);
+}
+
 #define SAVED(hosts, ports, state)                                                                 \
     "{\"hosts\":[" hosts "],\"ports\":[" ports "],\"state\":\"" state "\",\"origin\":\"user\"}"
 #define FILE_OF(circuits) "{\"format\":1,\"circuits\":[" circuits "]}"
@@ -291,6 +310,7 @@ int main(void)
         TEST(a_restart_carries_changes_through),
         TEST(a_set_up_begins_once_the_ports_last_circuit_has_drained),
         TEST(silence_ends_a_drain_which_holds_its_place_in_the_budget),
+        TEST(a_drain_outlasts_a_restart_and_waits_for_the_ranks_to_return),
         TEST(a_damaged_state_file_is_refused),
     };
     close(mkstemp(path));

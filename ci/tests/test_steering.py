@@ -54,6 +54,34 @@ def test_a_rotor_that_is_driven_by_hand_sends_no_byte_again(lab):
     assert job.total("resent_bytes") == 0 and job.report["fidelity"]["verdict"] == "ok"
 
 
+IN_FLIGHT = """
+import json, os, socket, sys, time
+from mpi4py import MPI
+data = bytearray(4_000_000)
+sending = (MPI.COMM_WORLD.Irecv if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.Isend)(
+    data, 1 - MPI.COMM_WORLD.rank)
+end = MPI.Wtime() + 0.005
+while MPI.Wtime() < end:
+    assert not sending.Test()
+if MPI.COMM_WORLD.rank == 0:
+    control = socket.socket(socket.AF_UNIX)
+    control.connect(os.environ["LAMBDABED_CONTROL"])
+    control.sendall(b'{"op": "route-set", "routes": []}\\n')
+    assert json.loads(control.makefile().readline())["ok"]
+sending.Wait()
+"""
+
+
+def test_a_circuit_that_falls_out_of_use_sends_no_byte_again(up):
+    """Inside a leaf, only the user's route leads over it."""
+    cluster = up("tree: [{fanout: 2, rate: 100Mbit}]\noptical: {rate: 1Gbit, connect: [[h0, h1]]}\n"
+                 "cpu: {speed: unlimited}", "--plan", "static")
+    ask(cluster, "route-set", routes=[{"hosts": ["h0", "h1"]}])
+    job = Job(cluster, *parameters(compress="off"), harness.PYTHON, "-c", IN_FLIGHT)
+    assert job.crossed("h0", "o0") > MEGABYTE and job.crossed("h0", "s0") > MEGABYTE / 2
+    assert job.total("resent_bytes") == 0
+
+
 def test_a_matching_keeps_what_it_shares_with_the_last_and_is_all_or_nothing(lab):
     lab.verb("circuit", "set", "h0", "h1", "h2", "h3")
     lab.verb("circuit", "set", "h0", "h2", "h3", "h2")

@@ -72,13 +72,13 @@ static json_t *transit_to_json(const lb_route_table *table)
     return list;
 }
 
-static json_t *draining_to_json(const lb_route_table *table)
+static json_t *circuits_to_json(const lb_route *circuits, size_t count)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < table->draining_count; i++)
-        json_array_append_new(list, json_pack("{so so}", "local",
-                                              address_to_json(table->draining[i].local), "remote",
-                                              address_to_json(table->draining[i].remote)));
+    json_t *list = count ? json_array() : NULL;
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list,
+                              json_pack("{so so}", "local", address_to_json(circuits[i].local),
+                                        "remote", address_to_json(circuits[i].remote)));
     return list;
 }
 
@@ -87,15 +87,16 @@ json_t *lb_routes_reply(const lb_route_table *table)
     json_t *near = table->near_count ? json_array() : NULL;
     for (size_t i = 0; i < table->near_count; i++)
         json_array_append_new(near, json_integer(table->near[i]));
-    return json_pack("{sb sI so* so so* so* so* so* so* so* so* so* so*}", "ok", true, "threshold",
-                     (json_int_t)table->threshold, "direct_threshold",
+    return json_pack("{sb sI so* so so* so* so* so* so* so* so* so* so* so*}", "ok", true,
+                     "threshold", (json_int_t)table->threshold, "direct_threshold",
                      table->direct_threshold < table->threshold
                          ? json_integer((json_int_t)table->direct_threshold)
                          : NULL,
                      "routes", routes_to_json(table->routes, table->count), "own",
                      table->own ? routes_to_json(table->own, table->own_count) : NULL, "transit",
                      table->transit_count ? transit_to_json(table) : NULL, "draining",
-                     table->draining_count ? draining_to_json(table) : NULL, "report_every_ns",
+                     circuits_to_json(table->draining, table->draining_count), "spare",
+                     circuits_to_json(table->spare, table->spare_count), "report_every_ns",
                      unless_zero(table->report_every), "near", near, "tree_rate",
                      unless_zero((json_int_t)table->tree_rate), "circuit_rate",
                      unless_zero((json_int_t)table->circuit_rate), "has_relays",
@@ -142,19 +143,21 @@ static bool parse_routes(const json_t *list, size_t ranks, lb_route **routes, si
     return true;
 }
 
-static bool parse_draining(const json_t *list, lb_route_table *table, lb_error *error)
+static bool parse_circuits(const json_t *reply, const char *key, lb_route **circuits, size_t *count,
+                           lb_error *error)
 {
-    table->draining_count = json_array_size(list);
-    table->draining = list ? lb_calloc(table->draining_count, sizeof *table->draining) : NULL;
-    for (size_t i = 0; i < table->draining_count && list; i++) {
+    const json_t *list = json_object_get(reply, key);
+    *count = json_array_size(list);
+    *circuits = list ? lb_calloc(*count, sizeof **circuits) : NULL;
+    for (size_t i = 0; i < *count && list; i++) {
         const char *local = NULL;
         const char *remote = NULL;
         if (json_unpack(json_array_get(list, i), "{ss ss}", "local", &local, "remote", &remote) !=
                 0 ||
-            !parse_address(local, &table->draining[i].local) ||
-            !parse_address(remote, &table->draining[i].remote))
-            return lb_fail(error, "entry %zu of the forwarding table's \"draining\" is no circuit",
-                           i);
+            !parse_address(local, &(*circuits)[i].local) ||
+            !parse_address(remote, &(*circuits)[i].remote))
+            return lb_fail(error, "entry %zu of the forwarding table's \"%s\" is no circuit", i,
+                           key);
     }
     return true;
 }
@@ -200,12 +203,14 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
                               .circuit_rate = (uint64_t)circuit_rate,
                               .schedule_window = (uint64_t)window,
                               .has_relays = json_is_true(json_object_get(reply, "has_relays"))};
-    bool valid = parse_routes(routes, ranks, &table->routes, &table->count, error) &&
-                 parse_routes(own, ranks, &table->own, &table->own_count, error) &&
-                 parse_routes(json_object_get(reply, "transit"), ranks, &table->transit,
-                              &table->transit_count, error) &&
-                 parse_draining(json_object_get(reply, "draining"), table, error) &&
-                 parse_near(near, ranks, table, error);
+    bool valid =
+        parse_routes(routes, ranks, &table->routes, &table->count, error) &&
+        parse_routes(own, ranks, &table->own, &table->own_count, error) &&
+        parse_routes(json_object_get(reply, "transit"), ranks, &table->transit,
+                     &table->transit_count, error) &&
+        parse_circuits(reply, "draining", &table->draining, &table->draining_count, error) &&
+        parse_circuits(reply, "spare", &table->spare, &table->spare_count, error) &&
+        parse_near(near, ranks, table, error);
     if (!valid)
         lb_routes_clear(table);
     return valid;
@@ -225,6 +230,7 @@ bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other)
            are_same(one->routes, one->count, other->routes, other->count) &&
            are_same(one->own, one->own_count, other->own, other->own_count) &&
            are_same(one->transit, one->transit_count, other->transit, other->transit_count) &&
+           are_same(one->spare, one->spare_count, other->spare, other->spare_count) &&
            are_same(one->draining, one->draining_count, other->draining, other->draining_count);
 }
 
@@ -232,6 +238,7 @@ void lb_routes_clear(lb_route_table *table)
 {
     free(table->transit);
     free(table->draining);
+    free(table->spare);
     free(table->routes);
     free(table->own);
     free(table->near);

@@ -43,9 +43,10 @@ typedef struct {
     lb_route *own;
     size_t transit_count; /* For what it relays from one origin, these go before `routes`. */
     lb_route *transit;
-    size_t
-        draining_count; /* Circuits at its host that are about to go, by their addresses alone. */
-    lb_route *draining;
+    /* Circuits at its host, by their addresses alone: those that are about to go, and those that
+     * work although `routes` do not lead over them to every rank at their other end. */
+    size_t draining_count, spare_count;
+    lb_route *draining, *spare;
     lb_time report_every; /* how often to send "demand", or 0 for never */
     size_t near_count;    /* With that, the ranks on its own leaf. */
     uint32_t *near;

@@ -9,9 +9,9 @@ static void a_table_survives_the_trip(void **state)
     lb_route own[] = {{4, 1, 0, 0, 250, 0}, {4, 4, 0x0a100001, 0x0a100005, 750, 0}};
     lb_route transit = {.from = 3, .to = 7, .via = 4};
     lb_route draining = {.local = 0x0a110001, .remote = 0x0a110003};
-    json_t *reply =
-        lb_routes_reply(&(lb_route_table){8192, 100, 2, routes, 2, own, 1, &transit, 1, &draining,
-                                          LB_SECOND, 1, (uint32_t[]){2}, 125, 4000, true, 75000});
+    json_t *reply = lb_routes_reply(&(lb_route_table){8192, 100, 2, routes, 2, own, 1, &transit, 1,
+                                                      1, &draining, &draining, LB_SECOND, 1,
+                                                      (uint32_t[]){2}, 125, 4000, true, 75000});
     lb_route_table table;
     lb_error error;
     assert_true(lb_routes_parse(reply, 8, &table, &error));

@@ -301,17 +301,39 @@ static void add_neighbourhood(table_builder *builder)
             lb_topology_host_parameters(topology, builder->here)->rate / 8 / MAX(sharing, 1);
 }
 
-static void add_draining(lb_route_table *table, const lb_circuit_table *circuits, uint32_t here)
+static bool is_spare(const table_builder *builder, lb_route circuit, uint32_t there)
 {
+    size_t unserved = 0;
+    for (uint32_t rank = 0; rank < builder->placement->ranks; rank++)
+        unserved += builder->placement->hosts[rank] == there;
+    for (size_t i = 0; i < builder->table.count; i++)
+        unserved -= builder->table.routes[i].local == circuit.local &&
+                    lb_route_is_direct(&builder->table.routes[i]);
+    return unserved > 0;
+}
+
+static void append_circuit(lb_route **circuits, size_t *count, lb_route circuit)
+{
+    *circuits = lb_grown(*circuits, *count, sizeof circuit);
+    (*circuits)[(*count)++] = circuit;
+}
+
+/* A rank takes a circuit for lost if its table has it neither in a route nor here. */
+static void add_unrouted(table_builder *builder, const lb_circuit_table *circuits)
+{
+    lb_route_table *table = &builder->table;
     for (size_t i = 0; i < circuits->count; i++) {
         const lb_circuit *each = &circuits->circuits[i];
-        size_t end = each->hosts[1] == here;
-        if (!each->drain.is_on || each->hosts[end] != here)
+        size_t end = each->hosts[1] == builder->here;
+        if (each->hosts[end] != builder->here)
             continue;
-        table->draining = lb_grown(table->draining, table->draining_count, sizeof(lb_route));
-        table->draining[table->draining_count++] =
-            (lb_route){.local = lb_circuit_address(circuits->topology, each, end),
-                       .remote = lb_circuit_address(circuits->topology, each, !end)};
+        lb_route circuit = {.local = lb_circuit_address(circuits->topology, each, end),
+                            .remote = lb_circuit_address(circuits->topology, each, !end)};
+        if (each->drain.is_on)
+            append_circuit(&table->draining, &table->draining_count, circuit);
+        else if (lb_circuit_is_routed_over(circuits, each) &&
+                 is_spare(builder, circuit, each->hosts[!end]))
+            append_circuit(&table->spare, &table->spare_count, circuit);
     }
 }
 
@@ -348,7 +370,7 @@ lb_route_table lb_forwarding_table(lb_forwarding *forwarding, const lb_placement
         lb_user_routes_add(forwarding->user_routes, forwarding->circuits, placement,
                            &builder.table);
     if (!switching)
-        add_draining(&builder.table, forwarding->circuits, builder.here);
+        add_unrouted(&builder, forwarding->circuits);
     lb_layout_clear(&builder.layout);
     return builder.table;
 }

@@ -206,10 +206,10 @@ static lb_hop onward_hop(const lb_relay *relay, const lb_frame *frame)
     return route ? hop_of(route) : relay->peers[frame->destination].hop;
 }
 
-static bool is_to_drain(const lb_route_table *table, const lb_hop *hop)
+static bool is_among(const lb_route *circuits, size_t count, const lb_hop *hop)
 {
-    for (size_t i = 0; i < table->draining_count; i++)
-        if (table->draining[i].local == hop->local && table->draining[i].remote == hop->remote)
+    for (size_t i = 0; i < count; i++)
+        if (circuits[i].local == hop->local && circuits[i].remote == hop->remote)
             return true;
     return false;
 }
@@ -259,11 +259,13 @@ void lb_relay_set_routes(lb_relay *relay, const lb_route_table *table)
     }
     for (circuit *known = relay->circuits, *next = NULL; known; known = next) {
         next = known->next;
-        if (is_to_drain(table, &known->hop)) {
+        if (is_among(table->draining, table->draining_count, &known->hop)) {
             if (!known->is_draining)
                 relay->io.drain(relay->io.context, &known->hop);
             known->is_draining = true;
-        } else if (known->is_draining || !is_routed_over(relay, &known->hop)) {
+        } else if (known->is_draining ||
+                   !(is_routed_over(relay, &known->hop) ||
+                     is_among(table->spare, table->spare_count, &known->hop))) {
             relay->io.abandon(relay->io.context, &known->hop);
             recover_from(relay, known);
             forget(relay, known);

@@ -10,6 +10,7 @@
  * - A rank that loses a circuit over which it has sent acknowledgements repeats the last one.
  * - A circuit that is about to go is drained. Once the neighbour has all that was sent over it,
  *   nothing can be lost with it, and it is forgotten.
+ * - A circuit that only falls out of use loses nothing, so its connections stay.
  *
  * No timer causes a frame to be sent again, so congestion never adds traffic. */
 #pragma once

@@ -66,7 +66,7 @@ def failover(bench: Bench) -> Table:
     for case, (topology, job, kind) in cases.items():
         intact = run_on(bench, topology, job)
         link = max((link for link in intact["links"] if link["kind"] in ("uplink", "direct")),
-                   key=lambda link: link["bytes"])["name"]
+                   key=lambda link: int(link["bytes"]))["name"]
         name = link if kind == "link" else link.partition("-")[2]
         half = round(milliseconds_of(intact) / 2)
         down = {"at": f"{half}ms", kind: name, "state": "down"}

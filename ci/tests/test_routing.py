@@ -165,6 +165,8 @@ def test_a_group_that_is_changed_by_hand_counts_at_once_and_is_mended(tiers):
 
     groups = ofctl(tiers, "dump-groups")
     [first] = carrying()
+    asked = tiers.status()["clock"]["switch_questions"]
+    assert carrying() == [first] and tiers.status()["clock"]["switch_questions"] == asked
     port, other = (2, "a-b1") if first == "a-b0" else (1, "a-b0")
     ofctl(tiers, "mod-group", "group_id=2,type=all,bucket=set_field:02:00:00:00:00:01->eth_src,"
           f"output:{port}")

@@ -103,7 +103,7 @@ static void fail_links_one_after_another(const char *name, unsigned seed)
     static all_routes after;
     lb_topology *topology = shipped(name);
     bool down[48] = {false};
-    uint32_t parts[36];
+    uint32_t parts[36] = {0};
     note_routes(topology, intact);
     for (int failure = 0; failure < 12; failure++) {
         note_routes(topology, before);

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "controller/planner/matching.h"
+#include "topologies/model/attachment.h"
 
 #define ETHERNET_HEADER 14
 #define TCP_HEADERS 52 /* with IP's and the time stamps */
@@ -73,6 +74,27 @@ static need_list needs_of(const lb_topology *topology, const lb_demand *demand)
     return needs;
 }
 
+/* The longest time that the wavelengths between any two leaves take, with `extra` for each pair. */
+static double time_on_wavelengths(const lb_topology *topology, need_list needs, double extra)
+{
+    if (!topology->optical.wavelengths)
+        return 0;
+    size_t leaves = lb_topology_leaf_count(topology);
+    double *sums = lb_calloc(leaves * leaves, sizeof *sums);
+    double most = 0;
+    for (const need *each = needs.all; each < needs.all + needs.count; each++) {
+        if (!lb_circuit_needs_wavelength(topology, each->hosts))
+            continue;
+        lb_host_pair ends = ordered(lb_topology_leaf(topology, each->hosts.a),
+                                    lb_topology_leaf(topology, each->hosts.b));
+        double *sum = &sums[ends.a * leaves + ends.b];
+        *sum += each->time + extra;
+        most = MAX(most, *sum);
+    }
+    free(sums);
+    return most / topology->optical.wavelengths;
+}
+
 /* Fills in each host's time with `extra` for each of its pairs, and returns the lower bound. */
 static double add_up(const lb_plan_resources *resources, need_list needs, double extra,
                      double *loads)
@@ -86,7 +108,10 @@ static double add_up(const lb_plan_resources *resources, need_list needs, double
         most = MAX(most, MAX(loads[each->hosts.a], loads[each->hosts.b]));
         total += each->time + extra;
     }
-    return MAX(most / resources->topology->optical.ports, total / MAX(resources->budget, 1));
+    double on_ports =
+        MAX(most / resources->topology->optical.ports, total / MAX(resources->budget, 1));
+    double on_wavelengths = time_on_wavelengths(resources->topology, needs, extra);
+    return MAX(on_ports, on_wavelengths);
 }
 
 /* One attempt. Times are in multiples of the schedule's `slice`, and needs are whole numbers. */
@@ -97,8 +122,9 @@ typedef struct {
     double exponent; /* The higher it is, the more the busiest hosts alone count. */
     double *urgency; /* by host */
     uint32_t *free_ports;
-    lb_matching_edge *edges, *best; /* A pair has one for each port that it could fill. */
-    size_t edge_count, best_count;
+    lb_matching_edge *edges; /* A pair has one for each port that it could fill. */
+    lb_host_pair *matched, *best;
+    size_t edge_count, matched_count, best_count;
 } attempt;
 
 static int heaviest_first(const void *one, const void *other)
@@ -108,6 +134,43 @@ static int heaviest_first(const void *one, const void *other)
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
     return by_hosts(&(need){a->hosts, 0}, &(need){b->hosts, 0});
+}
+
+static bool has_wavelength(const attempt *self, lb_host_pair hosts)
+{
+    return lb_wavelengths_left(self->resources->topology, self->matched, self->matched_count,
+                               hosts) > 0;
+}
+
+/* Adds edges to `matched`, and their weights to `weight`. Returns whether one has found no
+ * wavelength. Its ports are then free for the edges that remain. */
+static bool match_more(attempt *self, double *weight)
+{
+    const lb_topology *topology = self->resources->topology;
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        self->free_ports[host] = topology->optical.ports;
+    for (size_t i = 0; i < self->matched_count; i++) {
+        self->free_ports[self->matched[i].a]--;
+        self->free_ports[self->matched[i].b]--;
+    }
+    lb_match(self->edges, self->edge_count, self->free_ports, topology->host_count,
+             self->resources->budget - self->matched_count);
+    bool is_short = false;
+    for (const lb_matching_edge *each = self->edges; each < self->edges + self->edge_count;
+         each++) {
+        if (each->is_matched && has_wavelength(self, each->hosts)) {
+            self->matched[self->matched_count++] = each->hosts;
+            *weight += each->weight;
+        } else {
+            is_short |= each->is_matched;
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; is_short && i < self->edge_count; i++)
+        if (!self->edges[i].is_matched && has_wavelength(self, self->edges[i].hosts))
+            self->edges[kept++] = self->edges[i];
+    self->edge_count = kept;
+    return kept > 0;
 }
 
 /* Returns how much of the urgent hosts' time the matching saves, for each unit that it takes. A
@@ -127,13 +190,10 @@ static double match_for(attempt *self, double length)
         }
     }
     qsort(self->edges, self->edge_count, sizeof *self->edges, heaviest_first);
-    for (uint32_t host = 0; host < topology->host_count; host++)
-        self->free_ports[host] = topology->optical.ports;
-    lb_match(self->edges, self->edge_count, self->free_ports, topology->host_count,
-             self->resources->budget);
     double saved = 0;
-    for (size_t i = 0; i < self->edge_count; i++)
-        saved += self->edges[i].is_matched ? self->edges[i].weight : 0;
+    self->matched_count = 0;
+    while (match_more(self, &saved))
+        continue;
     return saved / (length + self->setup);
 }
 
@@ -171,8 +231,8 @@ static double choose_length(attempt *self)
             continue;
         best = gain;
         chosen = tried;
-        self->best_count = self->edge_count;
-        memcpy(self->best, self->edges, self->edge_count * sizeof *self->edges);
+        self->best_count = self->matched_count;
+        memcpy(self->best, self->matched, self->matched_count * sizeof *self->matched);
     }
     free(lengths);
     return chosen;
@@ -185,9 +245,7 @@ static bool take_matching(attempt *self, lb_circuit_schedule *schedule)
     if (!lb_schedule_add_slice(schedule, (uint64_t)length, &full))
         return false;
     for (size_t i = 0; i < self->best_count; i++) {
-        if (!self->best[i].is_matched)
-            continue;
-        need *served = bsearch(&(need){self->best[i].hosts, 0}, self->left.all, self->left.count,
+        need *served = bsearch(&(need){self->best[i], 0}, self->left.all, self->left.count,
                                sizeof(need), by_hosts);
         served->time -= length;
         lb_schedule_add_circuit(schedule, self->resources->topology, self->resources->budget,
@@ -230,7 +288,8 @@ static lb_circuit_schedule decompose(const lb_plan_resources *resources, need_li
                     lb_calloc(topology->host_count, sizeof(double)),
                     lb_calloc(topology->host_count, sizeof(uint32_t)),
                     lb_calloc(needs.count * topology->optical.ports, sizeof(lb_matching_edge)),
-                    lb_calloc(needs.count * topology->optical.ports, sizeof(lb_matching_edge)),
+                    lb_calloc(needs.count * topology->optical.ports, sizeof(lb_host_pair)),
+                    lb_calloc(needs.count * topology->optical.ports, sizeof(lb_host_pair)),
                     .edge_count = 0};
     for (size_t i = 0; i < needs.count; i++)
         self.left.all[i] =
@@ -244,6 +303,7 @@ static lb_circuit_schedule decompose(const lb_plan_resources *resources, need_li
     free(self.urgency);
     free(self.free_ports);
     free(self.edges);
+    free(self.matched);
     free(self.best);
     return schedule;
 }

@@ -85,6 +85,38 @@ static void a_planned_schedule_is_near_the_lower_bound(void **state)
     }
 }
 
+/* Each host of the first leaf sends as much to one of the second, and to one of the third. */
+static void a_planned_schedule_shares_out_scarce_wavelengths(void **state)
+{
+    (void)state;
+    for (unsigned wavelengths = 1; wavelengths <= 3; wavelengths++) {
+        lb_error error;
+        lb_text text = lb_sprintf("{tree: [{fanout: 4, rate: 1G}, {fanout: 3, rate: 1G}], "
+                                  "optical: {rate: 1G, setup: 20us, wavelengths: %u}}",
+                                  wavelengths);
+        lb_topology *topology = lb_topology_parse("w.yaml", text.text, strlen(text.text), &error);
+        lb_plan_resources resources = {.topology = topology, .budget = topology->optical.circuits};
+        lb_demand demand = {0};
+        for (uint32_t to = 4; to < 12; to++)
+            lb_demand_add(&demand,
+                          (lb_transfer){to % 4, to, .eligibility = LB_ANY_ROUTE, .bytes = 1e7});
+        lb_demand_merge(&demand);
+        lb_circuit_schedule schedule = lb_decompose(&resources, &demand);
+        uint32_t *meetings = lb_schedule_meetings(topology, &schedule);
+        for (uint32_t to = 4; to < 12; to++)
+            assert_true(meetings[12 * to + to % 4] > 0);
+        lb_schedule_seconds seconds = lb_schedule_seconds_of(&resources, &demand, &schedule);
+        double one_pair = 1e7 * 1514 / 1448 * 8e-9 + 20e-6;
+        assert_float_equal(seconds.lower_bound, (wavelengths == 1 ? 4 : 2) * one_pair, 1e-6);
+        assert_in_range(100 * seconds.estimate / seconds.lower_bound, 100, 112);
+        assert_round_trip(topology, &schedule);
+        free(meetings);
+        lb_schedule_clear(&schedule);
+        lb_demand_clear(&demand);
+        lb_topology_free(topology);
+    }
+}
+
 static bool senders_remain(void *remain)
 {
     return *(bool *)remain;
@@ -155,6 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_round_robin_joins_all_pairs_in_the_fewest_slices),
         cmocka_unit_test(a_planned_schedule_is_near_the_lower_bound),
+        cmocka_unit_test(a_planned_schedule_shares_out_scarce_wavelengths),
         cmocka_unit_test(a_change_waits_for_the_switch_the_senders_and_the_relays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,8 +2,10 @@
 
 import importlib
 import json
+import os
 import re
 import shutil
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -125,6 +127,15 @@ def test_a_schedule_is_set_listed_and_ended(cluster):
     assert (schedule.matchings[0], schedule.cycle_ns) == ([("h0", "h1")], 3_200_000)
     cluster.set_schedule([])
     assert cluster.schedule() is None
+
+
+def test_the_first_request_after_a_restart_of_the_controller_is_answered(cluster):
+    cluster.set_routes([["h0", "h1", "h2"]])
+    old = cluster.status()["pids"]["controller"]
+    os.kill(old, signal.SIGKILL)
+    harness.wait_until(lambda: not os.path.exists(f"/proc/{old}"), "the controller has ended")
+    assert [route.hosts for route in cluster.routes()] == [["h0", "h1", "h2"]]
+    cluster.set_routes([])
 
 
 def test_links_change_and_words_pass_no_shell(lb, cluster):

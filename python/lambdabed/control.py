@@ -88,13 +88,22 @@ class Controller:
             self._connection[0].close()
         self._connection = None
 
+    def _send(self, request: bytes) -> BinaryIO:
+        """A controller that has ended since the last request has seen nothing of this one."""
+        if self._connection:
+            try:
+                self._connection[0].sendall(request)
+                return self._connection[1]
+            except BrokenPipeError:
+                self._disconnect()
+        fresh = socket.socket(socket.AF_UNIX)
+        self._connection = fresh, fresh.makefile("rb")
+        fresh.connect(self._path)
+        fresh.sendall(request)
+        return self._connection[1]
+
     def _exchange(self, request: bytes) -> bytes:
-        if not self._connection:
-            fresh = socket.socket(socket.AF_UNIX)
-            self._connection = fresh, fresh.makefile("rb")
-            fresh.connect(self._path)
-        self._connection[0].sendall(request)
-        line = self._connection[1].readline()
+        line = self._send(request).readline()
         if not line.endswith(b"\n"):
             raise ConnectionError("it has closed the connection")
         return line

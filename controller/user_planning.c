@@ -20,7 +20,6 @@ struct lb_user_planning {
     bool has_failed;
     lb_time began;            /* the job that the planner's time counts from; 0 between jobs */
     lb_planner_answer answer; /* from a step until it is carried out */
-    bool follows_schedule;    /* Its circuits have yet to enter the plan. */
 };
 
 static void fail(lb_user_planning *self, const lb_error *cause)
@@ -84,11 +83,8 @@ static bool is_new_schedule(const lb_controller *controller, const lb_circuit_sc
 static bool ask(lb_user_planning *self, const lb_live_input *input, lb_error *error)
 {
     const lb_controller *controller = self->controller;
-    lb_plan_resources resources = *input->resources;
-    if (controller->circuits.is_scheduled) /* The planner may end or replace the schedule. */
-        resources.budget = controller->circuits.budget;
     self->began = self->began ? self->began : start_of_newest_job();
-    lb_planner_question question = {&resources, input->recent, lb_now() - self->began,
+    lb_planner_question question = {input->resources, input->recent, lb_now() - self->began,
                                     controller->replanner.period,
                                     newest_schedule(controller)->slices > 0};
     lb_virtual_time()->hold_without_limit(true);
@@ -104,13 +100,14 @@ static void swap(lb_splits *one, lb_splits *other)
     *other = first;
 }
 
-/* While a schedule holds the ports, no circuit fits a step's resources. Those that are to follow
- * the schedule therefore enter the plan only after the step. */
+/* The circuits that are to follow a schedule stay in the plan until it has given up the ports. */
 static bool step(void *context, const lb_live_input *input, lb_splits *splits)
 {
     lb_user_planning *self = context;
     lb_planner_answer *answer = &self->answer;
     lb_error error;
+    if (newest_schedule(self->controller)->slices > 0)
+        splits->circuit_count = 0;
     if (!self->has_failed && !ask(self, input, &error))
         fail(self, &error);
     if (self->has_failed)
@@ -120,8 +117,7 @@ static bool step(void *context, const lb_live_input *input, lb_splits *splits)
         answer->schedule = NULL;
     }
     lb_schedule_clear(&answer->splits.schedule);
-    self->follows_schedule = self->controller->circuits.is_scheduled;
-    if (self->follows_schedule || have_same_circuits(splits, &answer->splits))
+    if (have_same_circuits(splits, &answer->splits))
         return answer->schedule != NULL;
     swap(splits, &answer->splits);
     return true;
@@ -132,9 +128,6 @@ static void finish_step(void *context)
     lb_user_planning *self = context;
     lb_planner_answer *answer = &self->answer;
     lb_error error;
-    if (self->follows_schedule)
-        swap(&self->controller->replanner.splits, &answer->splits);
-    self->follows_schedule = false;
     if ((answer->routes && !lb_controller_set_routes(self->controller, answer->routes, &error)) ||
         (answer->schedule &&
          !lb_controller_set_schedule(self->controller, answer->schedule, &error)))

@@ -152,9 +152,14 @@ def test_its_schedule_carries_the_job(root, folder, traffic):
 
 @pytest.mark.long
 def test_it_goes_from_a_schedule_back_to_circuits(root, folder):
-    (folder / "p.py").write_text(HEAD + """assert network.budget == 4
-    if network.seconds < 0.015:
-        return network.set_schedule("round-robin", 500e-6)
+    """The schedule takes several periods to drain, and the planner names its circuit only once."""
+    (folder / "p.py").write_text("calls = []\n" + HEAD + """assert network.budget == 4
+    calls.append(1)
+    if len(calls) < 3:
+        return network.set_schedule("round-robin", 5e-3, "two-hop")
+    if len(calls) > 3:
+        assert network.circuits == [("h0", "h2")]
+        return network.circuits
     network.set_schedule([])
     return [("h0", "h2")]
 """)
@@ -171,6 +176,13 @@ cpu: {speed: unlimited}
 HFAST = LEAVES.replace("leaves, rate: 1Gbit, ports: 2",
                        "hfast, rate: 1Gbit, blocks: {count: 1, ports: 4}")
 TO_ONE_BLOCK = HEAD + "return [(host, 'b0') for host in network.hosts]"
+
+
+def test_it_is_told_the_limit_of_wavelengths(folder):
+    source = HEAD + "print(network.wavelengths); return []"
+    assert plan(folder, source).stderr == "None\n"
+    (folder / "lab.yaml").write_text(LAB.replace("ports: 2", "ports: 2, wavelengths: 1"))
+    assert plan(folder, source).stderr == "1\n"
 
 
 def test_between_leaves_it_sees_and_names_switches(folder):

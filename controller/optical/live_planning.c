@@ -98,6 +98,8 @@ static lb_plan_resources resources_of(const lb_live_planning *replanner, uint32_
     const lb_topology *topology = table->topology;
     lb_plan_resources resources = {topology, lb_circuits_plannable_budget(table), NULL,
                                    &replanner->splits, fixed};
+    if (table->is_scheduled && replanner->method == LB_PLAN_PYTHON_LIVE)
+        resources.budget = table->budget; /* It may end the schedule. */
     for (size_t i = 0; i < table->count; i++)
         if (lb_circuit_is_fixed(&table->circuits[i]))
             lb_splits_add_circuit(fixed, lb_circuit_hosts(&table->circuits[i]));

@@ -51,6 +51,7 @@ class Optical:
     threshold: int
     connect: list[tuple[str, str]]
     json: dict[str, Any] = whole()
+    wavelengths: int | None = None
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Network:
         self.rates = {link.name: link.rate for link in model.links}
         self.circuit_rate = model.optical.rate
         self.setup_seconds = model.optical.setup_seconds
+        self.wavelengths = model.optical.wavelengths
         self.ports: dict[str, int] = question["ports"]
         self.budget: int = question["budget"]
         self.circuits: list[Pair] = [(a, b) for a, b in question["circuits"]]

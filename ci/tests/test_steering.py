@@ -5,7 +5,7 @@ import json
 import pytest
 
 import harness
-from mpi_programs import SOURCES, Job, parameters, scene
+from mpi_programs import SOURCES, Job, built, parameters, scene
 
 LAB = """
 tree: [{fanout: 1, rate: 100Mbit}, {fanout: 4, rate: 100Mbit}]
@@ -80,6 +80,13 @@ def test_a_circuit_that_falls_out_of_use_sends_no_byte_again(up):
     job = Job(cluster, *parameters(compress="off"), harness.PYTHON, "-c", IN_FLIGHT)
     assert job.crossed("h0", "o0") > MEGABYTE and job.crossed("h0", "s0") > MEGABYTE / 2
     assert job.total("resent_bytes") == 0
+
+
+def test_the_amount_of_free_computation_does_not_reorder_a_relays_frames(lab):
+    lab.verb("circuit", "add", "h0", "h1")
+    little, much = (lab.mpirun("-np", 2, *parameters(compress="off"), built("timed_exchanges.c"),
+                               steps).stdout for steps in (0, 2_000_000))
+    assert int(little) == int(much) > 0
 
 
 def test_a_matching_keeps_what_it_shares_with_the_last_and_is_all_or_nothing(lab):

@@ -303,9 +303,15 @@ void lb_checkpoint(void)
     if (lb_process.speed == 0 && ran > ENDLESS_LOOP_SUSPECTED && !is_launching())
         borrow_a_nanosecond();
     bool has_other_threads = lb_process.program_threads > 1;
-    if (has_other_threads && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library())
+    bool may_spin =
+        has_other_threads && lb_process.speed == 0 && ran > SPIN_SUSPECTED && !lb_is_in_library();
+    if (may_spin)
         lb_spend(1);
-    bool has_worked = lb_self.work != lb_self.work_at_turn;
+    /* Readings of the clock are work too. If the turn ended here for their sake, real time would
+     * decide whether the process's other threads run before this one's next step or after it. */
+    bool keeps_turn = lb_process.speed == 0 && lb_self.has_turn && !may_spin &&
+                      lb_timers_next() > lb_thread_now();
+    bool has_worked = lb_self.work != lb_self.work_at_turn && !keeps_turn;
     bool is_polling = lb_self.will_wait && !lb_self.work_depth;
     bool is_timed = (lb_process.speed > 0 && !is_polling) || !lb_is_in_library();
     if (has_worked && is_timed && (has_other_threads || lb_timers_next() <= lb_thread_now())) {

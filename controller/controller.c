@@ -6,11 +6,12 @@
 #include "common/ipc/loop.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "controller/demand_reports.h"
 #include "controller/optical/state_file.h"
 
 #define RECONNECT_TIME (500 * LB_MILLISECOND) /* for ranks to find a new controller */
 
-static void publish_routes(lb_controller *controller)
+void lb_controller_publish_routes(lb_controller *controller)
 {
     lb_forwarding_invalidate(controller->forwarding);
     if (lb_circuits_are_switched(controller->topology))
@@ -141,7 +142,7 @@ static void advance_circuits(lb_controller *controller, change changed)
         if (!lb_state_save(controller->state_path, &controller->circuits, &error))
             lb_log("%s", error.text);
         if (concerns_all)
-            publish_routes(controller);
+            lb_controller_publish_routes(controller);
         controller->observer.leases_changed(controller->observer.context);
     }
     program_optical_switch(controller);
@@ -165,121 +166,14 @@ static void on_leases_due(evutil_socket_t fd, short what, void *context)
     advance_circuits(context, CHANGED_LEASES);
 }
 
+void lb_controller_follow_plan(lb_controller *controller)
+{
+    advance_circuits(controller, CHANGED_ROUTES);
+}
+
 void lb_controller_update_leases(lb_controller *controller)
 {
     event_active(controller->leasing, EV_TIMEOUT, 0);
-}
-
-static void on_planning_due(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    lb_controller *controller = context;
-    bool changed = lb_live_planning_step(&controller->replanner);
-    if (changed)
-        advance_circuits(controller, CHANGED_ROUTES);
-    if (controller->replanner.delegate.finish_step)
-        controller->replanner.delegate.finish_step(controller->replanner.delegate.context);
-}
-
-void lb_controller_report(lb_controller *controller, const lb_live_job *job, lb_host_pair hosts,
-                          lb_demand_kind kind, double bytes)
-{
-    const lb_topology *topology = controller->topology;
-    if (controller->demand && kind != LB_DEMAND_SMALL && hosts.a != hosts.b)
-        controller->demand[hosts.a * topology->host_count + hosts.b] += (uint64_t)bytes;
-    bool wants_all = controller->replanner.delegate.step;
-    if (!controller->replanner.period || controller->holds ||
-        (!wants_all && lb_forwarding_is_provided_for(controller->forwarding, job->has, hosts,
-                                                     kind != LB_DEMAND_SMALL)))
-        return;
-    lb_circuit_rule rule = lb_method_rule(topology, controller->replanner.method);
-    uint64_t size = kind == LB_DEMAND_SMALL ? rule.direct_threshold : rule.threshold;
-    lb_live_planning_report(
-        &controller->replanner, job,
-        (lb_transfer){.from = hosts.a,
-                      .to = hosts.b,
-                      .phase = kind == LB_DEMAND_APART,
-                      .eligibility = lb_eligibility_of(topology, rule, hosts, size),
-                      .bytes = bytes,
-                      .order = (uint64_t)MIN(hosts.a, hosts.b) << 32 | MAX(hosts.a, hosts.b)});
-    if (!evtimer_pending(controller->planning, NULL))
-        lb_timer_set(controller->planning, lb_now() + controller->replanner.period);
-}
-
-static void on_traffic(void *context, lb_host_pair hosts, uint64_t bytes)
-{
-    lb_controller *controller = context;
-    bool all[LB_MAX_HOSTS];
-    if (!controller->traffic_job)
-        controller->traffic_job =
-            lb_live_planning_join(&controller->replanner, memset(all, true, sizeof all));
-    lb_controller_report(controller, controller->traffic_job, hosts, LB_DEMAND_LARGE,
-                         (double)bytes);
-}
-
-/* The timekeeper's counts are complete, so the planner need not wait for other reports. */
-static void on_traffic_counted(void *context)
-{
-    lb_controller *controller = context;
-    if (evtimer_pending(controller->planning, NULL)) {
-        evtimer_del(controller->planning);
-        on_planning_due(-1, 0, controller);
-    }
-}
-
-static void on_traffic_ended(void *context)
-{
-    lb_controller *controller = context;
-    lb_live_job *job = controller->traffic_job;
-    controller->traffic_job = NULL;
-    lb_traffic_watch_forget(controller->traffic);
-    if (job && lb_live_planning_leave(&controller->replanner, job))
-        advance_circuits(controller, CHANGED_ROUTES);
-}
-
-static bool watch_traffic(lb_controller *controller, struct event_base *base, const char *path,
-                          lb_error *error)
-{
-    const uint64_t *bytes = lb_counters_traffic(controller->topology, controller->counters);
-    if (!bytes || !controller->replanner.period)
-        return true;
-    controller->traffic = lb_traffic_watch_new(
-        base, controller->topology, bytes, path, controller->replanner.period,
-        (lb_traffic_observer){on_traffic, on_traffic_counted, on_traffic_ended, controller}, error);
-    return controller->traffic != NULL;
-}
-
-void lb_controller_hold(lb_controller *controller, int holds, int bypasses)
-{
-    controller->holds += holds;
-    controller->bypasses += bypasses;
-    if (controller->traffic)
-        lb_traffic_watch_forget(controller->traffic);
-    if (bypasses)
-        lb_controller_program_packet_switches(controller);
-}
-
-lb_time lb_controller_report_period(const lb_controller *controller)
-{
-    return controller->demand && lb_attachment_of(controller->topology)->at_hosts
-               ? lb_live_planning_period(controller->topology->optical.setup)
-               : 0;
-}
-
-static uint64_t *new_demand(const lb_topology *topology)
-{
-    return lb_calloc((size_t)topology->host_count * topology->host_count, sizeof(uint64_t));
-}
-
-const uint64_t *lb_controller_watch_demand(lb_controller *controller)
-{
-    if (lb_attachment_of(controller->topology)->at_leaves)
-        return lb_counters_traffic(controller->topology, controller->counters);
-    if (!controller->demand) {
-        controller->demand = new_demand(controller->topology);
-        publish_routes(controller);
-    }
-    return controller->demand;
 }
 
 void lb_controller_sender_left(lb_controller *controller)
@@ -289,15 +183,6 @@ void lb_controller_sender_left(lb_controller *controller)
     for (size_t i = 0; i < controller->circuits.count; i++)
         if (controller->circuits.circuits[i].drain.is_on)
             event_active(controller->switch_answered, EV_TIMEOUT, 0);
-}
-
-void lb_controller_leave(lb_controller *controller, lb_live_job *job)
-{
-    if (lb_live_planning_leave(&controller->replanner, job))
-        advance_circuits(controller, CHANGED_ROUTES);
-    const lb_live_job *left = controller->replanner.jobs;
-    if (left && left == controller->traffic_job && !left->next && left->ranks == 1)
-        on_traffic_ended(controller); /* so that the next job begins like the first */
 }
 
 lb_planned_job *lb_controller_plan_for(lb_controller *controller, const lb_placement *job)
@@ -485,7 +370,6 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->replanner =
         lb_live_planning_of(&controller->circuits, settings->plan.method, settings->plan.splits,
                             settings->topology->optical.setup);
-    controller->demand = controller->replanner.period ? new_demand(settings->topology) : NULL;
     lb_forwarding_use_routes(controller->forwarding, &controller->user_routes);
     lb_forwarding_use_schedule(controller->forwarding, &controller->scheduling);
     controller->first_plan = settings->plan;
@@ -496,7 +380,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     apply_leases(controller);
     lb_circuits_apply_plan(&controller->circuits, &controller->replanner.splits, lb_now());
     controller->leasing = evtimer_new(base, on_leases_due, controller);
-    controller->planning = evtimer_new(base, on_planning_due, controller);
+    lb_demand_reports_begin(controller, base);
     if (controller->replanner.period && controller->replanner.splits.circuit_count > 0)
         lb_timer_set(controller->planning, lb_now() + RECONNECT_TIME);
     controller->switch_answered = evtimer_new(base, on_switch_answered, controller);
@@ -504,7 +388,7 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->switches = lb_switch_connections_new(
         base, controller->topology, settings->openflow_fd, controller->switch_answered);
     program_switches(controller);
-    if (!watch_traffic(controller, base, settings->counters_path, error)) {
+    if (!lb_demand_reports_watch_traffic(controller, base, settings->counters_path, error)) {
         lb_controller_free(controller);
         return NULL;
     }
@@ -540,7 +424,7 @@ static uint64_t commit(lb_controller *controller, uint64_t id, lb_error *error)
         return 0;
     if (lb_state_save(controller->state_path, &controller->circuits, error)) {
         apply_leases(controller);
-        publish_routes(controller);
+        lb_controller_publish_routes(controller);
     } else {
         lb_circuits_undo(&controller->circuits, id);
         id = 0;
@@ -588,7 +472,7 @@ bool lb_controller_set_routes(lb_controller *controller, const json_t *list, lb_
     }
     lb_host_routes_clear(&controller->user_routes);
     controller->user_routes = routes;
-    publish_routes(controller);
+    lb_controller_publish_routes(controller);
     return true;
 }
 

@@ -69,6 +69,10 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
                                  lb_error *error);
 void lb_controller_free(lb_controller *controller);
 
+/* Call the first after a change to what ranks' tables say, and the second after one to the plan. */
+void lb_controller_publish_routes(lb_controller *controller);
+void lb_controller_follow_plan(lb_controller *controller);
+
 /* Call it after a change to the topology's routes. */
 void lb_controller_program_packet_switches(lb_controller *controller);
 

@@ -19,6 +19,7 @@ controller_lib = static_library(
   'awg/rings.c',
   'awg/tuning.c',
   'controller.c',
+  'demand_reports.c',
   'openflow/decode.c',
   'openflow/encode.c',
   'openflow/flows.c',

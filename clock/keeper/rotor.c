@@ -659,6 +659,7 @@ void lb_rotor_start(lb_rotor *rotor, const lb_circuit_schedule *schedule, uint32
     rotor->epoch = now;
     for (port *each = rotor->ports; each < rotor->ports + rotor->port_count; each++) {
         rotor->epoch = MAX(rotor->epoch, lb_links_free_at(rotor->links, each->directed_link));
+        each->cursor = 0;
         lb_event_queue_set(rotor->event_queue, &each->event, LB_NEVER);
     }
     for (uint32_t host = 0; host < rotor->hosts && now != LB_NEVER; host++) {

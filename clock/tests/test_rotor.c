@@ -220,6 +220,26 @@ static void random_traffic_arrives_whole_and_in_order(void **state)
     }
 }
 
+static void a_new_cycle_is_like_the_first_whatever_went_before(void **state)
+{
+    (void)state;
+    rig *self = rig_new(8, 1, "two-hop");
+    lb_time first = 0;
+    for (unsigned before = 1; before < 8; before++) {
+        lb_time began = before * 1000 * (SETUP + SLICE);
+        run(self, began);
+        lb_rotor_start(self->rotor, self->topology->optical.schedule, 0, began);
+        send_slices(self, 0, 2, 1);
+        send_slices(self, 0, 5, 1);
+        send_tracked(self, 0, 4, 3 * SEGMENT, NULL);
+        run(self, LB_NEVER);
+        first = first ? first : self->last_delivery - began;
+        assert_int_equal(self->last_delivery - began, first);
+        send_slices(self, 0, before, 20);
+    }
+    finish(self);
+}
+
 static void note_end(lb_delivery_tracker *tracker, lb_time now)
 {
     (void)now;
@@ -302,6 +322,7 @@ int main(void)
         cmocka_unit_test(two_hops_give_one_pair_every_slice),
         cmocka_unit_test(uniform_traffic_loses_nothing_to_two_hops),
         cmocka_unit_test(random_traffic_arrives_whole_and_in_order),
+        cmocka_unit_test(a_new_cycle_is_like_the_first_whatever_went_before),
         cmocka_unit_test(without_the_switchs_flows_nothing_passes),
         cmocka_unit_test(frames_that_the_next_schedule_strands_are_counted_as_lost),
         cmocka_unit_test(tcp_sends_nothing_again_while_the_answer_waits_for_its_slice),

@@ -375,6 +375,10 @@ lb_controller *lb_controller_new(struct event_base *base, const lb_controller_se
     controller->first_plan = settings->plan;
     controller->job_plans =
         lb_job_plans_of(controller->topology, settings->budget, &controller->first_plan);
+    /* After a restart, the schedule that runs may be that of any earlier job. */
+    if (lb_planner_of(settings->plan.method)->makes_schedule &&
+        controller->scheduling.notice.starts)
+        lb_job_plans_clear(&controller->job_plans);
     if (lb_planner_of(settings->plan.method)->splits_traffic)
         lb_forwarding_use_splits(controller->forwarding, &controller->replanner.splits);
     apply_leases(controller);

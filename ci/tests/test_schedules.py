@@ -159,6 +159,17 @@ def test_no_schedule_is_planned_between_switches(lambdabed, tmp_path, topology):
         "plan", topology, "--method", "schedule", "--traffic", tmp_path / "t.csv", status=2).stderr
 
 
+def test_a_restarted_controller_plans_for_the_next_job(up, tmp_path):
+    traffic = tmp_path / "traffic.csv"
+    traffic.write_text("src,dst,size,count\n0,1,100000,1\n")
+    cluster = up(OPTICS % "ports: 1", "--plan", "schedule", "--traffic", traffic)
+    exchange = ["lambdabed-pingpong", "--size", 100000, "--iterations", 1]
+    assert Job(cluster, "--host", "h2,h3", *exchange).crossed("o0", "h3") > 0
+    cluster.kill_controller()
+    cluster.wait_until_ready()
+    assert Job(cluster, "--host", "h0,h1", *exchange).crossed("o0", "h1") > 0
+
+
 def test_the_budget_must_hold_each_matching(run):
     assert "too few for the 2 scheduled circuits" in run(
         OPTICS % ROUND_ROBIN, "--circuits", 1, "--", "true", status=125).stderr

@@ -150,6 +150,13 @@ def test_its_schedule_carries_the_job(root, folder, traffic):
     assert [rank["resent_bytes"] for rank in report["jobs"][0]["ranks"]] == [0] * 4
 
 
+def test_a_schedule_for_other_hosts_than_the_ranks_degrades_the_run(root, folder):
+    (folder / "p.py").write_text(HEAD + "network.set_schedule([[('h0', 'h1')]], 1e-3)")
+    done, report = run(folder, "p.py", "--traffic", "t.csv", "--",
+                       "mpirun", "--host", "h2,h3", "lambdabed-pingpong", "--iterations", "1")
+    assert report["fidelity"]["verdict"] == "degraded" and "on other hosts" in done.stderr
+
+
 @pytest.mark.long
 def test_it_goes_from_a_schedule_back_to_circuits(root, folder):
     """The schedule takes several periods to drain, and the planner names its circuit only once."""

@@ -76,7 +76,8 @@ static const char **names_of(const lb_topology *topology, const uint32_t *hosts,
 static bool depends_on_placement(const lb_plan *plan)
 {
     return plan->traffic.count == 0 && !lb_planner_of(plan->method)->uses_standing &&
-           (plan->splits.circuit_count > 0 || plan->routes.count > 0);
+           (plan->splits.circuit_count > 0 || plan->routes.count > 0 ||
+            plan->splits.schedule.slices > 0);
 }
 
 static bool on_describe(exchange *call)

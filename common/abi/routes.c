@@ -218,7 +218,7 @@ bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, l
 
 static bool are_same(const lb_route *one, size_t count, const lb_route *other, size_t other_count)
 {
-    return count == other_count && (count == 0 || memcmp(one, other, count * sizeof *one) == 0);
+    return count == other_count && (!one || !other || memcmp(one, other, count * sizeof *one) == 0);
 }
 
 bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other)

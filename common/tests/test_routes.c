@@ -29,6 +29,7 @@ static void a_table_survives_the_trip(void **state)
     assert_true(table.has_relays);
     assert_memory_equal(table.transit, &transit, sizeof transit);
     assert_memory_equal(table.draining, &draining, sizeof draining);
+    assert_memory_equal(table.spare, &draining, sizeof draining);
     lb_routes_clear(&table);
     json_decref(reply);
 }

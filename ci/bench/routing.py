@@ -12,6 +12,7 @@ PROGRAM = Path(__file__).with_name("connections.py")
 SEEDS = 1, 2, 3
 
 DETECTION = 10  # milliseconds, the default
+TIMEOUT = 200  # ms, TCP's least for a retransmission
 # Either spine alone can carry all that the hosts send.
 LEAF_SPINE: Json = {"shape": {"kind": "leaf-spine", "leaves": 4, "spines": 2, "hosts": 2,
                               "rate": "100Mbit", "uplink": "400Mbit"}, **FREE_CPU}
@@ -52,8 +53,8 @@ def bytes_on(name: str, run: Json) -> int:
 def failover(bench: Bench) -> Table:
     """The busiest link between two switches, or between two hosts, fails for good."""
     table = Table("A failure in the middle of a job, in milliseconds",
-                  ["network and job", "what fails", "intact", "late by", "one retransmission",
-                   "beyond that", "target"])
+                  ["network and job", "what fails", "intact", "late by", "target",
+                   "an outage of 10 ms"])
     spread = {"routing": "ecmp"}
     cases: dict[str, tuple[Json, Words, str]] = {
         "leaf-spine, all to all": (LEAF_SPINE, [*ours(), *ALL_TO_ALL], "link"),
@@ -78,6 +79,6 @@ def failover(bench: Bench) -> Table:
             table.faults.append(f"{case}, as the failure came too late")
         late, once = (milliseconds_of(run) - milliseconds_of(intact) for run in (cut, blink))
         table.rows.append([case, f"{kind} {name}", figure(milliseconds_of(intact)), figure(late),
-                           figure(once), f"{late - once:.1f}",
-                           judge(table, case, late - once, Target(DETECTION, at_most=True))])
+                           judge(table, case, late, Target(DETECTION + TIMEOUT, at_most=True)),
+                           figure(once)])
     return table

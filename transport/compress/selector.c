@@ -11,6 +11,7 @@
 #define SAMPLE_SIZE (16 * 1024)
 #define MAX_PREPARED_TIME 10 /* nanoseconds a byte; a slower codec is seldom used */
 #define CHOICE_LIFE 200e3    /* nanoseconds that the plain bytes would take on the wire */
+#define CHOICE_BYTES 98304   /* at most, or a fast path would be slow to learn of a bad choice */
 #define LEARNING_BLOCKS 8    /* of a class, for which no choice stands */
 #define ALIKE 0.125          /* the greatest difference, as a share */
 
@@ -143,13 +144,13 @@ static double choose_and_pack(lb_selector *selector, const lb_compression *compr
     double time = cpu_time() - start;
     lb_cost_model_used(model, candidate, ratio, time / (double)size);
     if (!compression->codec_fixed && model->blocks > LEARNING_BLOCKS)
-        selector->standing =
-            (lb_standing_choice){.config = candidate->config,
-                                 .data_class = data_class.index,
-                                 .context = context,
-                                 .ratio = ratio,
-                                 .pack_time = time / (double)size,
-                                 .left = (size_t)(CHOICE_LIFE / context.wire_time)};
+        selector->standing = (lb_standing_choice){
+            .config = candidate->config,
+            .data_class = data_class.index,
+            .context = context,
+            .ratio = ratio,
+            .pack_time = time / (double)size,
+            .left = (size_t)MIN(CHOICE_LIFE / context.wire_time, CHOICE_BYTES)};
     return trials + time;
 }
 

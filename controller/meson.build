@@ -26,6 +26,7 @@ controller_lib = static_library(
   'openflow/reconcile.c',
   'openflow/session.c',
   'openflow/switch_connections.c',
+  'optical/circuit_states.c',
   'optical/circuits.c',
   'optical/draining.c',
   'optical/forwarding.c',

@@ -14,8 +14,8 @@
 #define LABEL_TYPE 0x88b5           /* IEEE's EtherType for experiments */
 
 /* A packet, from when its sender queues it until its destination has it. */
-typedef struct parcel {
-    STAILQ_ENTRY(parcel) next;
+typedef struct held_packet {
+    STAILQ_ENTRY(held_packet) next;
     lb_packet *packet;
     lb_rotor_sender sender;
     struct stream *stream; /* NULL for an acknowledgement */
@@ -23,9 +23,9 @@ typedef struct parcel {
     uint32_t last_link;          /* to the port that has its address */
     uint64_t settled, delivered; /* frames that are no longer under way, and those not lost */
     lb_activity_id cause;        /* of the latest arrival */
-} parcel;
+} held_packet;
 
-typedef STAILQ_HEAD(, parcel) parcel_queue;
+typedef STAILQ_HEAD(, held_packet) held_packets;
 
 typedef enum { /* in the order in which they are served */
     RELAYED,
@@ -33,10 +33,10 @@ typedef enum { /* in the order in which they are served */
     OWN,
 } run_class;
 
-/* Consecutive frames of a parcel that wait at a host. */
+/* Consecutive frames of a packet that wait at a host. */
 typedef struct run {
     STAILQ_ENTRY(run) next;
-    parcel *parcel;
+    held_packet *held;
     unsigned first, end;
     lb_time since;
     lb_activity_id cause;
@@ -45,15 +45,15 @@ typedef struct run {
 
 typedef STAILQ_HEAD(, run) run_queue;
 
-/* The data of one connection to one host. It lasts while it has unfinished parcels. */
+/* The data of one connection to one host. It lasts while it has unfinished packets. */
 typedef struct stream {
     TAILQ_ENTRY(stream) next;
     const void *connection;
     run_queue waiting;
-    parcel_queue unfinished; /* in the order of sending */
+    held_packets unfinished; /* in the order of sending */
 } stream;
 
-/* What one host has for another. */
+/* A virtual output queue: what one host has for another. */
 typedef struct {
     run_queue relayed, acknowledgements;
     TAILQ_HEAD(, stream) streams; /* They take turns, and a new one goes first. */
@@ -61,7 +61,7 @@ typedef struct {
     uint32_t *slices;             /* in which the two meet, rising; once for each circuit */
     uint32_t meetings;
     lb_time lit; /* in all of those */
-} lane;
+} output_queue;
 
 typedef struct {
     lb_event event;
@@ -76,10 +76,10 @@ struct lb_rotor {
     lb_links *links;
     lb_link_counters *counters;
     uint32_t hosts, port_count;
-    port *ports;         /* host by host */
-    lane *lanes;         /* by host, and then by destination */
-    uint64_t *own_bytes; /* by host */
-    parcel_queue finished;
+    port *ports;          /* host by host */
+    output_queue *queues; /* by host, and then by destination */
+    uint64_t *own_bytes;  /* by host */
+    held_packets finished;
     lb_event delivery; /* of the first of those */
 
     uint32_t slices, bank;
@@ -94,14 +94,14 @@ struct lb_rotor {
 typedef struct {
     lb_burst burst;
     lb_rotor *rotor;
-    parcel *parcel;
+    held_packet *held;
     uint32_t receiver;
     unsigned first, end;
 } flight;
 
-static lane *lane_of(const lb_rotor *rotor, uint32_t from, uint32_t to)
+static output_queue *queue_of(const lb_rotor *rotor, uint32_t from, uint32_t to)
 {
-    return &rotor->lanes[from * rotor->hosts + to];
+    return &rotor->queues[from * rotor->hosts + to];
 }
 
 static port *first_port(const lb_rotor *rotor, uint32_t host)
@@ -174,7 +174,7 @@ static uint32_t turns_until(const lb_rotor *rotor, int64_t turn, uint32_t slice)
     return (uint32_t)((slice + rotor->slices - 1 - turn % rotor->slices) % rotor->slices) + 1;
 }
 
-static run_queue *first_own(const lane *ahead)
+static run_queue *first_own(const output_queue *ahead)
 {
     stream *each = NULL;
     TAILQ_FOREACH (each, &ahead->streams, next)
@@ -183,7 +183,7 @@ static run_queue *first_own(const lane *ahead)
     return NULL;
 }
 
-static run_queue *first_waiting(lane *ahead)
+static run_queue *first_waiting(output_queue *ahead)
 {
     if (!STAILQ_EMPTY(&ahead->relayed))
         return &ahead->relayed;
@@ -198,7 +198,7 @@ static void wake(port *one, int64_t turn, lb_time now)
     lb_time due = LB_NEVER;
     for (int64_t last = turn + rotor->slices; turn < last && due == LB_NEVER; turn++) {
         const port *partner = partner_of(one, turn);
-        if (partner && (may_hand_over || first_waiting(lane_of(rotor, one->host, partner->host))))
+        if (partner && (may_hand_over || first_waiting(queue_of(rotor, one->host, partner->host))))
             due = MAX(MAX(start_of(rotor, turn), now),
                       lb_links_free_at(rotor->links, one->directed_link));
     }
@@ -213,12 +213,12 @@ static void wake_host(lb_rotor *rotor, uint32_t host, lb_time now)
 
 /* Receiving. */
 
-static bool is_settled(const parcel *one)
+static bool is_settled(const held_packet *one)
 {
     return one->settled == lb_packet_all_frames(one->packet);
 }
 
-static void finish(lb_rotor *rotor, parcel *one, lb_activity_id cause, lb_time now)
+static void finish(lb_rotor *rotor, held_packet *one, lb_activity_id cause, lb_time now)
 {
     one->cause = cause;
     STAILQ_INSERT_TAIL(&rotor->finished, one, next);
@@ -226,32 +226,32 @@ static void finish(lb_rotor *rotor, parcel *one, lb_activity_id cause, lb_time n
 }
 
 /* Those of the frames that have not been delivered are lost. */
-static void settle(lb_rotor *rotor, parcel *one, uint64_t frames, lb_time now)
+static void settle(lb_rotor *rotor, held_packet *one, uint64_t frames, lb_time now)
 {
     one->settled |= frames;
     if (!one->stream) {
         finish(rotor, one, one->cause, now);
         return;
     }
-    parcel_queue *queue = &one->stream->unfinished;
-    for (parcel *first; (first = STAILQ_FIRST(queue)) && is_settled(first);) {
+    held_packets *queue = &one->stream->unfinished;
+    for (held_packet *first; (first = STAILQ_FIRST(queue)) && is_settled(first);) {
         STAILQ_REMOVE_HEAD(queue, next);
         finish(rotor, first, one->cause, now);
     }
     if (!STAILQ_EMPTY(queue))
         return;
-    TAILQ_REMOVE(&lane_of(rotor, one->from, one->to)->streams, one->stream, next);
+    TAILQ_REMOVE(&queue_of(rotor, one->from, one->to)->streams, one->stream, next);
     free(one->stream);
 }
 
 /* TCP's window is to cover what the pair can send while an acknowledgement waits for its slice. It
  * is also kept above the transport's window, because a sender that it holds back cuts its packets
  * ever smaller, and their acknowledgements then take a part of each slice. */
-static lb_path_cost cost_of(const lb_rotor *rotor, const parcel *one)
+static lb_path_cost cost_of(const lb_rotor *rotor, const held_packet *one)
 {
     const lb_link_parameters *link = lb_links_parameters(rotor->links, one->last_link);
     lb_time lit = rotor->is_two_hop ? rotor->cycle * rotor->topology->optical.ports
-                                    : lane_of(rotor, one->from, one->to)->lit;
+                                    : queue_of(rotor, one->from, one->to)->lit;
     double byte_time = lb_link_byte_time(link);
     return (lb_path_cost){MAX(lit, (lb_time)(MIN_PATH_BYTES * byte_time)) +
                               2 * (link->delay + link->jitter),
@@ -262,7 +262,7 @@ static lb_path_cost cost_of(const lb_rotor *rotor, const parcel *one)
 static void deliver(lb_event *event, lb_time now)
 {
     lb_rotor *rotor = LB_CONTAINER(event, lb_rotor, delivery);
-    parcel *one = STAILQ_FIRST(&rotor->finished);
+    held_packet *one = STAILQ_FIRST(&rotor->finished);
     STAILQ_REMOVE_HEAD(&rotor->finished, next);
     lb_event_queue_set(rotor->event_queue, event, STAILQ_EMPTY(&rotor->finished) ? LB_NEVER : now);
     if (one->delivered) {
@@ -285,7 +285,7 @@ static void deliver(lb_event *event, lb_time now)
 static void count_waiting(lb_rotor *rotor, uint32_t host, uint32_t to, run_class class,
                           int64_t bytes)
 {
-    lane *ahead = lane_of(rotor, host, to);
+    output_queue *ahead = queue_of(rotor, host, to);
     ahead->bytes += (uint64_t)bytes;
     ahead->own_bytes += class == OWN ? (uint64_t)bytes : 0;
     rotor->own_bytes[host] += class == OWN ? (uint64_t)bytes : 0;
@@ -296,25 +296,25 @@ static void enqueue(lb_rotor *rotor, uint32_t host, run frames)
 {
     run *fresh = lb_malloc(sizeof *fresh);
     *fresh = frames;
-    uint32_t to = frames.parcel->to;
-    lane *ahead = lane_of(rotor, host, to);
-    run_queue *queue = frames.class == OWN       ? &frames.parcel->stream->waiting
+    uint32_t to = frames.held->to;
+    output_queue *ahead = queue_of(rotor, host, to);
+    run_queue *queue = frames.class == OWN       ? &frames.held->stream->waiting
                        : frames.class == RELAYED ? &ahead->relayed
                                                  : &ahead->acknowledgements;
     STAILQ_INSERT_TAIL(queue, fresh, next);
     count_waiting(rotor, host, to, frames.class,
-                  bytes_between(frames.parcel->packet, frames.first, frames.end));
+                  bytes_between(frames.held->packet, frames.first, frames.end));
 }
 
 /* Takes the frames before `end` out of the first run of one of the host's queues. */
 static void dequeue(lb_rotor *rotor, uint32_t host, run_queue *queue, unsigned end)
 {
     run *first = STAILQ_FIRST(queue);
-    const parcel *one = first->parcel;
+    const held_packet *one = first->held;
     run_class class = first->class;
     if (class == OWN) {
-        TAILQ_REMOVE(&lane_of(rotor, host, one->to)->streams, one->stream, next);
-        TAILQ_INSERT_TAIL(&lane_of(rotor, host, one->to)->streams, one->stream, next);
+        TAILQ_REMOVE(&queue_of(rotor, host, one->to)->streams, one->stream, next);
+        TAILQ_INSERT_TAIL(&queue_of(rotor, host, one->to)->streams, one->stream, next);
     }
     count_waiting(rotor, host, one->to, class,
                   -(int64_t)bytes_between(one->packet, first->first, end));
@@ -327,7 +327,7 @@ static void dequeue(lb_rotor *rotor, uint32_t host, run_queue *queue, unsigned e
     free(first);
 }
 
-static void note_loss(const parcel *one, uint32_t directed_link)
+static void note_loss(const held_packet *one, uint32_t directed_link)
 {
     if (one->sender.tracker)
         one->sender.tracker->lost_on = directed_link;
@@ -337,16 +337,16 @@ static void drop_first(lb_rotor *rotor, uint32_t host, run_queue *queue, lb_time
 {
     run lost = *STAILQ_FIRST(queue);
     uint32_t directed_link = first_port(rotor, host)->directed_link;
-    if (lost.parcel->packet->size > lost.parcel->packet->header) /* not a connection's last word */
+    if (lost.held->packet->size > lost.held->packet->header) /* not a connection's last word */
         rotor->counters[directed_link].drops += lost.end - lost.first;
-    note_loss(lost.parcel, directed_link);
+    note_loss(lost.held, directed_link);
     dequeue(rotor, host, queue, lost.end);
-    settle(rotor, lost.parcel, frames_between(lost.first, lost.end), now);
+    settle(rotor, lost.held, frames_between(lost.first, lost.end), now);
 }
 
 static void drop_if_unjoined(lb_rotor *rotor, uint32_t host, uint32_t to, lb_time now)
 {
-    lane *ahead = lane_of(rotor, host, to);
+    output_queue *ahead = queue_of(rotor, host, to);
     for (run_queue *queue; !ahead->meetings && (queue = first_waiting(ahead));)
         drop_first(rotor, host, queue, now);
 }
@@ -354,8 +354,8 @@ static void drop_if_unjoined(lb_rotor *rotor, uint32_t host, uint32_t to, lb_tim
 static void hold_for_relaying(const flight *landed, lb_time now)
 {
     lb_rotor *rotor = landed->rotor;
-    parcel *one = landed->parcel;
-    lane *ahead = lane_of(rotor, landed->receiver, one->to);
+    held_packet *one = landed->held;
+    output_queue *ahead = queue_of(rotor, landed->receiver, one->to);
     ahead->bytes -= bytes_between(one->packet, landed->first, landed->end);
     for (unsigned first = landed->first, end = 0; first < landed->end; first = end + 1) {
         for (end = first; end < landed->end && landed->burst.tracker.delivered >> end & 1;)
@@ -372,7 +372,7 @@ static void hold_for_relaying(const flight *landed, lb_time now)
 static void land(lb_delivery_tracker *tracker, lb_time now)
 {
     flight *landed = LB_CONTAINER(tracker, flight, burst.tracker);
-    parcel *one = landed->parcel;
+    held_packet *one = landed->held;
     uint64_t frames = frames_between(landed->first, landed->end);
     uint64_t lost = frames & ~tracker->delivered;
     if (lost)
@@ -421,7 +421,7 @@ static bool send_from(const opening *open, run_queue *queue, double bytes)
 {
     lb_rotor *rotor = open->from->rotor;
     run head = *STAILQ_FIRST(queue);
-    lb_packet *packet = head.parcel->packet;
+    lb_packet *packet = head.held->packet;
     unsigned end = head.first;
     while (end < head.end && (bytes -= lb_packet_frame_size(packet, end)) >= 0)
         end++;
@@ -440,12 +440,12 @@ static bool send_from(const opening *open, run_queue *queue, double bytes)
                                : lb_recorder_slice_wait(lb_links_recorder(rotor->links),
                                                         directed_link, head.since, head.cause)},
         .rotor = rotor,
-        .parcel = head.parcel,
+        .held = head.held,
         .receiver = open->to->host,
         .first = head.first,
         .end = end};
-    if (open->to->host != head.parcel->to)
-        lane_of(rotor, open->to->host, head.parcel->to)->bytes +=
+    if (open->to->host != head.held->to)
+        queue_of(rotor, open->to->host, head.held->to)->bytes +=
             bytes_between(packet, head.first, end);
     dequeue(rotor, open->from->host, queue, end);
     lb_links_send_burst(rotor->links, directed_link, packet, head.first, end, &leaving->burst,
@@ -472,8 +472,8 @@ static double bytes_in(const port *one, lb_time time)
 static double worth_handing_over(const opening *open, uint32_t to)
 {
     const lb_rotor *rotor = open->from->rotor;
-    const lane *own = lane_of(rotor, open->from->host, to);
-    const lane *onward = lane_of(rotor, open->to->host, to);
+    const output_queue *own = queue_of(rotor, open->from->host, to);
+    const output_queue *onward = queue_of(rotor, open->to->host, to);
     double room = bytes_in(open->to, rotor->shortest) - (double)onward->bytes;
     if (!own->own_bytes || !onward->meetings || room <= 0)
         return 0;
@@ -486,7 +486,7 @@ static double worth_handing_over(const opening *open, uint32_t to)
             left -= bytes_in(open->from, length_of(rotor, own->slices[i]));
     return left > 0
                ? MIN(room,
-                     left + lb_packet_frame_size(STAILQ_FIRST(first_own(own))->parcel->packet, 0))
+                     left + lb_packet_frame_size(STAILQ_FIRST(first_own(own))->held->packet, 0))
                : 0;
 }
 
@@ -503,7 +503,7 @@ static bool hand_over(const opening *open)
         uint32_t to = (from->cursor + step) % rotor->hosts;
         double bytes = worth_handing_over(open, to);
         if (bytes > 0 &&
-            send_from(open, first_own(lane_of(rotor, from->host, to)), MIN(bytes, open->room))) {
+            send_from(open, first_own(queue_of(rotor, from->host, to)), MIN(bytes, open->room))) {
             from->cursor = to;
             return true;
         }
@@ -515,11 +515,11 @@ static bool hand_over(const opening *open)
 static bool use(const opening *open)
 {
     lb_rotor *rotor = open->from->rotor;
-    run_queue *queue = first_waiting(lane_of(rotor, open->from->host, open->to->host));
+    run_queue *queue = first_waiting(queue_of(rotor, open->from->host, open->to->host));
     if (!queue)
         return hand_over(open);
     const run *head = STAILQ_FIRST(queue);
-    if (lb_packet_frame_size(head->parcel->packet, head->first) <=
+    if (lb_packet_frame_size(head->held->packet, head->first) <=
         bytes_in(open->from, rotor->shortest))
         return send_from(open, queue, open->room);
     drop_first(rotor, open->from->host, queue, open->now);
@@ -559,10 +559,10 @@ bool lb_rotor_carries(const lb_rotor *rotor, uint32_t directed_link, const lb_pa
 {
     uint32_t last_link = rotor->slices && packet->ip ? link_to(rotor, packet) : LB_NO_DIRECTED_LINK;
     return last_link != LB_NO_DIRECTED_LINK &&
-           lane_of(rotor, host_on(rotor, directed_link), host_on(rotor, last_link))->meetings;
+           queue_of(rotor, host_on(rotor, directed_link), host_on(rotor, last_link))->meetings;
 }
 
-static stream *stream_of(lane *ahead, const void *connection)
+static stream *stream_of(output_queue *ahead, const void *connection)
 {
     stream *each = NULL;
     TAILQ_FOREACH (each, &ahead->streams, next)
@@ -579,18 +579,18 @@ static stream *stream_of(lane *ahead, const void *connection)
 void lb_rotor_send(lb_rotor *rotor, lb_rotor_sender sender, lb_packet *packet, lb_time now)
 {
     uint32_t last_link = link_to(rotor, packet);
-    parcel *fresh = lb_malloc(sizeof *fresh);
-    *fresh = (parcel){.packet = lb_packet_retain(packet),
-                      .sender = sender,
-                      .from = host_on(rotor, sender.directed_link),
-                      .to = host_on(rotor, last_link),
-                      .last_link = last_link};
+    held_packet *fresh = lb_malloc(sizeof *fresh);
+    *fresh = (held_packet){.packet = lb_packet_retain(packet),
+                           .sender = sender,
+                           .from = host_on(rotor, sender.directed_link),
+                           .to = host_on(rotor, last_link),
+                           .last_link = last_link};
     if (sender.tracker)
         sender.tracker->trains++;
     if (sender.queued_bytes)
         *sender.queued_bytes += packet->size;
     if (sender.connection) {
-        fresh->stream = stream_of(lane_of(rotor, fresh->from, fresh->to), sender.connection);
+        fresh->stream = stream_of(queue_of(rotor, fresh->from, fresh->to), sender.connection);
         STAILQ_INSERT_TAIL(&fresh->stream->unfinished, fresh, next);
     }
     enqueue(rotor, fresh->from,
@@ -613,7 +613,7 @@ static void add_circuit(lb_rotor *rotor, const lb_scheduled_circuit *circuit)
     for (size_t end = 0; end < 2; end++)
         ends[end] = circuit->hosts[end] * rotor->topology->optical.ports + circuit->ports[end];
     for (size_t end = 0; end < 2; end++) {
-        lane *ahead = lane_of(rotor, circuit->hosts[end], circuit->hosts[!end]);
+        output_queue *ahead = queue_of(rotor, circuit->hosts[end], circuit->hosts[!end]);
         ahead->slices = lb_realloc(ahead->slices, ahead->meetings + 1, sizeof *ahead->slices);
         ahead->slices[ahead->meetings++] = circuit->slice;
         ahead->lit += length_of(rotor, circuit->slice);
@@ -622,10 +622,10 @@ static void add_circuit(lb_rotor *rotor, const lb_scheduled_circuit *circuit)
 }
 
 /* Only a cluster that comes to have a schedule pays for them. */
-static void make_lanes(lb_rotor *rotor)
+static void make_queues(lb_rotor *rotor)
 {
-    rotor->lanes = lb_calloc((size_t)rotor->hosts * rotor->hosts, sizeof *rotor->lanes);
-    for (lane *each = rotor->lanes; each < lane_of(rotor, rotor->hosts, 0); each++) {
+    rotor->queues = lb_calloc((size_t)rotor->hosts * rotor->hosts, sizeof *rotor->queues);
+    for (output_queue *each = rotor->queues; each < queue_of(rotor, rotor->hosts, 0); each++) {
         TAILQ_INIT(&each->streams);
         STAILQ_INIT(&each->relayed);
         STAILQ_INIT(&each->acknowledgements);
@@ -635,8 +635,8 @@ static void make_lanes(lb_rotor *rotor)
 void lb_rotor_start(lb_rotor *rotor, const lb_circuit_schedule *schedule, uint32_t bank,
                     lb_time now)
 {
-    if (!rotor->lanes)
-        make_lanes(rotor);
+    if (!rotor->queues)
+        make_queues(rotor);
     rotor->slices = schedule->slices;
     rotor->bank = bank;
     rotor->shortest = LB_MAX_SLICE;
@@ -652,7 +652,7 @@ void lb_rotor_start(lb_rotor *rotor, const lb_circuit_schedule *schedule, uint32
     rotor->partners = lb_realloc(rotor->partners, entries + 1, sizeof *rotor->partners);
     for (size_t i = 0; i < entries; i++)
         rotor->partners[i] = NO_PORT;
-    for (lane *each = rotor->lanes; each < lane_of(rotor, rotor->hosts, 0); each++)
+    for (output_queue *each = rotor->queues; each < queue_of(rotor, rotor->hosts, 0); each++)
         each->lit = each->meetings = 0;
     for (size_t i = 0; i < schedule->circuit_count; i++)
         add_circuit(rotor, &schedule->circuits[i]);
@@ -703,11 +703,11 @@ lb_rotor *lb_rotor_new(const lb_topology *topology, lb_event_queue *event_queue,
 
 void lb_rotor_free(lb_rotor *rotor)
 {
-    for (size_t i = 0; rotor->lanes && i < (size_t)rotor->hosts * rotor->hosts; i++)
-        free(rotor->lanes[i].slices);
+    for (size_t i = 0; rotor->queues && i < (size_t)rotor->hosts * rotor->hosts; i++)
+        free(rotor->queues[i].slices);
     for (size_t tag = 0; tag < LB_COUNT(rotor->labels); tag++)
         lb_packet_release(rotor->labels[tag]);
-    free(rotor->lanes);
+    free(rotor->queues);
     free(rotor->partners);
     free(rotor->ends);
     free(rotor->own_bytes);

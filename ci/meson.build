@@ -11,6 +11,7 @@ if get_option('fuzzers')
       dependencies: fuzzer['needs'],
       link_args: '-fsanitize=fuzzer',
     )
-    test(name, program, args: ['-seed=1', '-runs=100000'], suite: 'fuzz', timeout: 300)
+    # libFuzzer's own status for a finding is 77, which Meson would take for a skipped test.
+    test(name, program, args: ['-seed=1', '-runs=100000', '-error_exitcode=1'], suite: 'fuzz', timeout: 300)
   endforeach
 endif

@@ -64,8 +64,9 @@ static lb_read_result peek(lb_reader *reader, lb_unpacking *unpacking, lb_frame 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    lb_relay *relay =
-        lb_relay_new(0, RANKS, &(lb_relay_io){NULL, on_send, NULL, on_deliver, on_acknowledged});
+    lb_relay *relay = lb_relay_new(
+        0, RANKS,
+        &(lb_relay_io){.send = on_send, .deliver = on_deliver, .acknowledged = on_acknowledged});
     lb_reader reader = {0};
     lb_unpacking unpacking = {0};
     lb_read_result result = LB_READ_MORE;

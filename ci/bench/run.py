@@ -125,9 +125,10 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-costs": shared_memory.costs,
     "dsm-sort": shared_memory.sort,
 }
+NETWORKS: dict[str, Callable[[Bench], Table]] = {"rivals": networks.rivals}
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "routing": ROUTING, "speed": SPEED,
           "planning": PLANNING, "budgets": BUDGETS, "schedules": SCHEDULES,
-          "networks": {"rivals": networks.rivals}, "awg": AWG, "views": VIEWS, "tracing": TRACING,
+          "networks": NETWORKS, "awg": AWG, "views": VIEWS, "tracing": TRACING,
           "sharing": SHARING, "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS,
           "collectives": COLLECTIVES}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}

@@ -36,10 +36,15 @@ def test_a_shipped_topology_passes(root, name):
     assert cases(done, "skipped") == {}
     assert groups.count("rates") == 2 * len(shaped)
     assert min(groups.count("reachability"), groups.count("delays")) >= len(model["hosts"])
-    assert groups.count("optical isolation") == len(model["hosts"]) * bool(model["optical"])
-    assert groups.count("circuits' set-up") == bool(model["optical"])
+    optical = model["optical"] or {}
+    has_schedule = "schedule" in optical
+    has_circuits = bool(optical) and not has_schedule
+    assert groups.count("optical isolation") == model["ports"]["optical"] * has_circuits
+    assert groups.count("circuits' set-up") == has_circuits * (3 if name == "hfast-16" else 1)
     assert groups.count("circuits' rates") == groups.count("circuits' delays")
-    assert groups.count("circuits' rates") >= 2 * bool(model["optical"])
+    assert groups.count("circuits' rates") >= 2 * has_circuits
+    assert (groups.count("schedule") > len(model["hosts"])) == has_schedule
+    assert groups.count("slices' rates") == 3 * has_schedule
     assert groups.count("ring order") == (len(model["hosts"]) - 1) * bool(model["awg"])
 
 

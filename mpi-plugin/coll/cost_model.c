@@ -243,7 +243,7 @@ static lb_coll_plan estimate(const lb_schedule *schedule, const layout *where)
     double overhead = STEP_OVERHEAD + LATENCIES_PER_STEP * latency;
     double now = log2(where->ranks) * (STEP_OVERHEAD / 2 + latency);
     double start = now; /* once the ranks have agreed */
-    double freed[LB_MAX_STEPS];
+    double freed[LB_MAX_STEPS] = {0};
     size_t used = 0;
     uint32_t standing = UINT32_MAX; /* the pairing whose circuits are up */
     for (size_t step = 0; step < steps; step++) {

@@ -218,6 +218,7 @@ static lb_codec_candidate *next_to_retry(lb_cost_model *model, lb_block_context 
     for (size_t i = 0; model->is_scouts_turn && i < model->count; i++)
         if (is_scout(model, &model->candidates[i]))
             return &model->candidates[i];
+    assert(model->count > 0);
     return &model->candidates[model->next_retrial++ % model->count];
 }
 

@@ -14,36 +14,39 @@ bool lb_draining_is_needed(const lb_circuit_table *table, const lb_circuit *circ
             table->senders.remain(table->senders.context, circuit));
 }
 
+/* Of the directed link from the circuit's end 0 or 1 to the optical switch. */
+static const lb_link_counters *counters_at(const lb_circuit_table *table, const lb_circuit *circuit,
+                                           size_t end)
+{
+    const lb_link *link =
+        lb_topology_optical_link(table->topology, circuit->hosts[end], circuit->ports[end]);
+    return &table->senders.counters[2 * (link - table->topology->links)];
+}
+
 static uint64_t bytes_sent(const lb_circuit_table *table, const lb_circuit *circuit)
 {
-    const lb_topology *topology = table->topology;
-    uint64_t bytes = 0;
-    for (size_t end = 0; end < 2; end++) {
-        const lb_link *link =
-            lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
-        bytes += table->senders.counters[2 * (link - topology->links)].bytes;
-    }
-    return bytes;
+    return counters_at(table, circuit, 0)->bytes + counters_at(table, circuit, 1)->bytes;
+}
+
+static lb_time frame_time(const lb_topology *topology)
+{
+    return (lb_time)(topology->mtu * lb_link_byte_time(&topology->optical.parameters));
 }
 
 /* No frame was sent in this time only if no frame or answer is on its way. */
 static lb_time silence_of(const lb_topology *topology)
 {
     const lb_link_parameters *link = &topology->optical.parameters;
-    lb_time frame = (lb_time)(topology->mtu * lb_link_byte_time(link));
-    return MIN_SILENCE + 4 * (link->delay + link->jitter + frame);
+    return MIN_SILENCE + 4 * (link->delay + link->jitter + frame_time(topology));
 }
 
 /* When to look again at a circuit that has packets on it; 0 if it has none. */
 static lb_time busy_until(const lb_circuit_table *table, const lb_circuit *circuit, lb_time now)
 {
-    const lb_topology *topology = table->topology;
-    lb_time frame = (lb_time)(topology->mtu * lb_link_byte_time(&topology->optical.parameters));
+    lb_time frame = frame_time(table->topology);
     lb_time until = 0;
     for (size_t end = 0; end < 2; end++) {
-        const lb_link *link =
-            lb_topology_optical_link(topology, circuit->hosts[end], circuit->ports[end]);
-        const lb_link_counters *into = &table->senders.counters[2 * (link - topology->links)];
+        const lb_link_counters *into = counters_at(table, circuit, end);
         if (into->trains > 0)
             until = MAX(until, MAX(into->last_arrival, now + MAX(4 * frame, MIN_PAUSE)));
     }

@@ -26,8 +26,9 @@ def greatest(made):
 
 def test_the_help_offers_every_method_of_the_table():
     refusal = lambdabed("plan", "hybrid-16", "--method", "z" * 20, status=2).stderr
-    methods = refusal.split("; use ")[1].split(";")[0]
-    assert methods in lambdabed("up", "--help").stdout
+    methods, rest = refusal.split("; use ")[1].strip().split("; ")
+    assert rest == "or name a planner's FILE.py"
+    assert f"{methods} (or your own FILE.py)" in lambdabed("up", "--help").stdout
     assert " balanced (the default)" in lambdabed("plan", "--help").stdout
 
 

@@ -105,7 +105,7 @@ static lb_topology *irregular_topology(uint64_t *random, int slots)
 /* Sparse or dense traffic, on trees whose narrowest links are the hosts' or the uplinks, and on
  * irregular networks. A live method sees neither ranks, phases nor small messages, so its cases
  * have none. */
-static void draw_case(random_case *made, uint64_t seed, bool is_live)
+static void draw_case(random_case *made, uint64_t seed, bool is_irregular, bool is_live)
 {
     static const int rates[] = {1, 2, 4, 30};
     uint64_t random = seed;
@@ -113,7 +113,7 @@ static void draw_case(random_case *made, uint64_t seed, bool is_live)
     for (size_t i = 0; i < LB_COUNT(draws); i++)
         draws[i] = below(&random, 60);
     made->topology =
-        seed % 5 == 4
+        is_irregular
             ? irregular_topology(&random, is_live ? 1 : 1 + draws[0] % 2)
             : topology_of("slots: %d\ntree: [{fanout: %d, rate: %dG}, {fanout: 2, rate: %dG}, "
                           "{fanout: %d, rate: 2G}]\noptical: {rate: %dG, circuits: 1, ports: %d}",
@@ -151,9 +151,10 @@ static void assert_beats_baselines(const random_case *drawn, double seconds, uin
 static void any_plan_fits_and_balanced_never_loses_to_switch_or_the_tree(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 1000; seed++) {
+    for (uint64_t i = 0; i < 1000 + 200; i++) {
+        uint64_t seed = i < 1000 ? i : 5 * (i - 1000) + 4;
         random_case drawn;
-        draw_case(&drawn, seed, false);
+        draw_case(&drawn, seed, i >= 1000, false);
         assert_beats_baselines(&drawn, seconds_of(&drawn, LB_PLAN_BALANCED), seed);
         assert_true(seconds_of(&drawn, LB_PLAN_COMMUNICATION) >= 0);
         lb_topology_free(drawn.topology);
@@ -171,9 +172,10 @@ static bool loses(const random_case *drawn, const lb_plan *plan)
 static void online_never_stays_with_a_plan_that_loses_to_switch_or_the_tree(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 500; seed++) {
+    for (uint64_t i = 0; i < 500 + 100; i++) {
+        uint64_t seed = i < 500 ? i : 5 * (i - 500) + 4;
         random_case drawn;
-        draw_case(&drawn, seed, true);
+        draw_case(&drawn, seed, i >= 500, true);
         uint32_t *hosts = lb_place_in_order(drawn.topology, drawn.traffic.ranks);
         lb_layout layout = lb_layout_of(drawn.topology, hosts, drawn.traffic.ranks);
         lb_plan plan = {.method = LB_PLAN_ONLINE, .ranks = drawn.traffic.ranks, .hosts = hosts};

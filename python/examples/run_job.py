@@ -1,4 +1,4 @@
-"""Builds a topology, runs a job on it, and reads the report: sudo python3 run_job.py"""
+"""Builds a topology, runs a job on it, and reads the report: python3 run_job.py"""
 import lambdabed
 
 lab = lambdabed.Topology(cpu={"speed": "unlimited"})

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <linux/if_packet.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
@@ -88,8 +89,12 @@ static void on_stream(lb_watch *stream)
 static void on_source(lb_watch *socket)
 {
     static uint8_t frame[UINT16_MAX];
+    capture *to = LB_CONTAINER(socket, source, socket)->capture;
+    struct tpacket_stats counts = {0}; /* since they were last read */
+    getsockopt(socket->fd, SOL_PACKET, PACKET_STATISTICS, &counts, &(socklen_t){sizeof counts});
+    to->missed += counts.tp_drops;
     for (ssize_t size; (size = recv(socket->fd, frame, sizeof frame, MSG_DONTWAIT)) > 0;)
-        record(LB_CONTAINER(socket, source, socket)->capture, frame, (size_t)size);
+        record(to, frame, (size_t)size);
 }
 
 void lb_captures_add(lb_captures *captures, size_t link, const int *fds, size_t count)

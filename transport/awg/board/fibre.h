@@ -6,7 +6,8 @@
 
 typedef struct lb_fibre lb_fibre;
 
-lb_fibre *lb_fibre_open(const char *interface, lb_error *error);
+/* No cell has more than `max_payload` bytes. */
+lb_fibre *lb_fibre_open(const char *interface, size_t max_payload, lb_error *error);
 int lb_fibre_fd(const lb_fibre *fibre);
 void lb_fibre_tune(lb_fibre *fibre, uint32_t wavelength);
 

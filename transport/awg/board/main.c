@@ -190,7 +190,8 @@ static bool build(const lb_topology *topology, uint32_t host, lb_error *error)
     ring.io.send = send_cell;
     board.ring = lb_ring_new(&ring);
     lb_ports_attach(board.ports, board.ring);
-    board.fibre = lb_fibre_open(lb_topology_awg_link(topology, host)->lower.interface, error);
+    board.fibre = lb_fibre_open(lb_topology_awg_link(topology, host)->lower.interface,
+                                MAX(model->frame, LB_AWG_MIN_PAYLOAD), error);
     return board.fibre;
 }
 

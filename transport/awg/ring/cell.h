@@ -5,6 +5,7 @@
 #include "common/abi/awg_model.h"
 
 #define LB_CELL_HEADER 56
+#define LB_MAX_CELLS_ON_THE_WAY 1024 /* numbered ones that some board still lacks */
 #define LB_MAX_CELL (LB_CELL_HEADER + LB_AWG_MAX_FRAME)
 
 typedef enum {

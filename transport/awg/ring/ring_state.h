@@ -8,7 +8,7 @@
 
 /* Numbered cells that a board keeps for others that may lack them. No more are sent until the
  * oldest has reached everyone. */
-#define LB_CELL_LOG_SIZE 1024
+#define LB_CELL_LOG_SIZE LB_MAX_CELLS_ON_THE_WAY
 
 #define LB_MEMBER_SIZE 16 /* bytes about each board in a gather or commit */
 

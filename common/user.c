@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/capabilities.h"
 #include "common/descriptors.h"
 #include "common/memory.h"
 
@@ -59,10 +60,9 @@ static bool cannot_become(uid_t uid, lb_error *error)
 
 bool lb_user_become(lb_user user, lb_error *error)
 {
-    if (user.uid == geteuid() ||
-        (join_groups(user) && setgid(user.gid) == 0 && setuid(user.uid) == 0))
-        return true;
-    return cannot_become(user.uid, error);
+    bool has_ids = user.uid == geteuid() ||
+                   (join_groups(user) && setgid(user.gid) == 0 && setuid(user.uid) == 0);
+    return (has_ids && (user.uid == 0 || lb_capabilities_drop())) || cannot_become(user.uid, error);
 }
 
 bool lb_user_become_peer(int socket, lb_error *error)
@@ -136,11 +136,4 @@ void lb_user_set_variables(lb_user user, const char *fallback_home)
     struct stat status;
     if (!home || stat(home, &status) < 0 || status.st_uid != user.uid)
         setenv("HOME", entry ? entry->pw_dir : fallback_home, true);
-}
-
-bool lb_user_check_root(lb_error *error)
-{
-    return geteuid() == 0 ||
-           lb_fail(error, "starting a cluster needs root, for its namespaces and links; put sudo "
-                          "in front, and your commands will still run as you");
 }

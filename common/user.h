@@ -1,5 +1,5 @@
-/* Whom a command runs as. Starting a cluster needs root, but under sudo the user's programs and
- * files must stay the user's own. These functions find that user, and change to their ids. */
+/* Whom a command runs as. Under sudo, the user's programs and files must stay the user's own.
+ * These functions find that user, and change to their ids. */
 #pragma once
 
 #include <sys/types.h>
@@ -14,10 +14,8 @@ typedef struct {
 /* The person behind this process: under sudo, the one who typed it. */
 bool lb_user_calling(lb_user *user, lb_error *error);
 
-/* Fails, with the cure, unless this process could start a cluster. */
-bool lb_user_check_root(lb_error *error);
-
-/* Becomes the user for good, with the groups that the system lists for them. */
+/* Becomes the user for good, with the groups that the system lists for them. A process that is that
+ * user already keeps its groups. Only root keeps any capabilities. */
 bool lb_user_become(lb_user user, lb_error *error);
 
 /* Becomes the process at the other end of a Unix socket, with the groups that it has. */

@@ -22,8 +22,15 @@ def lambdabed():
 
 @pytest.fixture(scope="session")
 def root():
+    """For a test that starts clusters, as root or in a user namespace."""
+    if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+        pytest.skip("starting a cluster needs access to /dev/net/tun")
+
+
+@pytest.fixture(scope="session")
+def real_root():
     if os.geteuid() != 0:
-        pytest.skip("starting a cluster needs root")
+        pytest.skip("it acts as another user or mounts something, which needs root")
 
 
 @pytest.fixture

@@ -18,6 +18,9 @@ NOT_INHERITED = ("SUDO_", "LAMBDABED_", "PYTHONUNBUFFERED")
 COMMAND = STAGE / "bin" / "lambdabed"
 PYTHON = "/usr/bin/python3"
 STRANGER = 54321  # a user and a group that no system file lists
+ORDINARY = 54400  # another, whom ci/as-user becomes
+AS_USER = ROOT / "ci/as-user"
+STATE = Path(f"/tmp/lambdabed-{os.geteuid()}" if os.geteuid() else "/run/lambdabed")
 TIMEOUT = 120  # seconds; only a hang takes this long
 
 

@@ -132,17 +132,6 @@ def diagnosis(done):
     return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
 
 
-def test_without_root_only_starting_is_refused(lambdabed, public_folder):
-    command = [copy_of_stage(public_folder) / "bin" / "lambdabed"]
-    if os.geteuid() == 0:
-        command = as_user(STRANGER) + command
-    call(*command, "validate", "hybrid-16", cwd="/")
-    assert diagnosis(call(*command, "doctor", "--json", cwd="/"))["links"]["result"] == "skipped"
-    assert "sudo" in call(*command, "up", "star-2", cwd="/", status=1).stderr
-    assert "sudo" in call(*command, "run", "star-2", "--", "true", cwd="/", status=125).stderr
-    assert "root shell" in call(*command, "shell", cwd="/", status=1).stderr
-
-
 def test_doctor_passes_here(lambdabed, root):
     checks = diagnosis(lambdabed("doctor", "--json"))
     assert {check["result"] for check in checks.values()} == {"ok"}
@@ -154,22 +143,33 @@ def test_doctor_finds_what_is_broken_and_names_the_cure(lambdabed, root, tmp_pat
     (prefix / "lib/lambdabed/openmpi/mca_btl_lambda.so").write_text("not a library")
     (tmp_path / "mpirun").write_text("#!/bin/sh\necho 'HYDRA build details:'\n")
     (tmp_path / "mpirun").chmod(0o755)
-    without_net_admin = ["setpriv", "--bounding-set=-net_admin"]
     checks = diagnosis(
         call(
-            *without_net_admin, prefix / "bin/lambdabed", "doctor", "--json",
+            prefix / "bin/lambdabed", "doctor", "--json",
             env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, status=1,
         )
     )
     failed = {name for name, check in checks.items() if check["result"] == "failed"}
-    assert {"plugins", "Open MPI", "links", "routing"} <= failed and "Mininet" not in failed
-    assert "HYDRA" in checks["Open MPI"]["detail"] and "NET_ADMIN" in checks["links"]["cure"]
+    assert {"plugins", "Open MPI"} <= failed and "Mininet" not in failed
+    assert "HYDRA" in checks["Open MPI"]["detail"] and checks["cluster"]["result"] == "skipped"
+
+
+def test_doctor_fails_where_only_a_start_does(lambdabed, root, tmp_path):
+    prefix = copy_of_stage(tmp_path)
+    (prefix / "lib/lambdabed/lambdabed-controller").write_text("#!/bin/sh\necho no luck; exit 3\n")
+    (tmp_path / "gdb").symlink_to("/bin/false")
+    checks = diagnosis(call(prefix / "bin/lambdabed", "doctor", "--json", status=1,
+                            env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}))
+    assert {name: check["result"] for name, check in checks.items() if check["result"] != "ok"} == {
+        "GDB": "missing", "cluster": "failed"}
+    assert "no luck" in checks["cluster"]["detail"]
 
 
 def test_another_processor_is_named_by_doctor_and_by_a_start(lambdabed, root):
     elsewhere = ["setarch", "i686", COMMAND]
     checks = diagnosis(call(*elsewhere, "doctor", "--json", status=1))
-    assert [name for name, check in checks.items() if check["result"] != "ok"] == ["virtual time"]
+    assert [name for name, check in checks.items() if check["result"] != "ok"] == [
+        "virtual time", "cluster"]
     assert "x86-64 only, and this processor is i686" in checks["virtual time"]["detail"]
     message = call(*elsewhere, "run", "star-2", "--", "true", status=125).stderr
     assert "x86-64 only" in message and "make install-plugin" in message

@@ -400,10 +400,3 @@ def test_the_names_of_the_rival_networks_state_their_true_ports(lambdabed, tmp_p
         path.write_text(json.dumps(experiment["topologies"][variant["set"]["topology"]]))
         ports = json.loads(lambdabed("validate", "--json", path).stdout)["ports"]
         assert variant["name"].endswith(f", {ports['electrical']} + {ports['optical']}")
-
-
-def test_a_comparison_needs_root_and_leaves_nothing_without_it(root, public_folder):
-    prefix = harness.copy_of_stage(public_folder)
-    done = harness.call(*harness.as_user(harness.STRANGER), prefix / "bin/lambdabed", "compare",
-                        "gang", cwd=public_folder, status=1)
-    assert "needs root" in done.stderr and not list(public_folder.glob("gang*"))

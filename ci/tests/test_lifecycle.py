@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    COMMAND, TIMEOUT, Cluster, call, copy_of_stage, processes_with, unique_name, wait_until,
+    COMMAND, STATE, TIMEOUT, Cluster, call, copy_of_stage, processes_with, unique_name, wait_until,
 )
 
-STATE = Path("/run/lambdabed")
 SMALL_HYBRID = """
 name: small
 tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
@@ -173,8 +172,6 @@ def test_a_failed_start_tells_the_cause_and_leaves_nothing(lambdabed, root, tmp_
     cluster = Cluster()
     prefix = copy_of_stage(tmp_path)
     start = [prefix / "bin/lambdabed", "up", "star-2", "--name", cluster.name]
-    assert "not permitted" in call("setpriv", "--bounding-set=-net_admin", *start, status=1).stderr
-    assert "SYS_ADMIN" in call("setpriv", "--bounding-set=-sys_admin", *start, status=1).stderr
     (prefix / "lib/lambdabed/lambdabed-controller").write_text("#!/bin/sh\necho no luck; exit 3\n")
     message = call(*start, status=1).stderr
     assert "controller ended with status 3" in message and "no luck" in message
@@ -190,7 +187,7 @@ def test_a_driver_that_fails_is_quoted_and_not_just_its_exit(lambdabed, root, tm
     assert remains(cluster) == []
 
 
-def test_verbs_find_their_cluster_without_a_name(lambdabed, root):
+def test_verbs_find_their_cluster_without_a_name(lambdabed, real_root):
     """In namespaces with a state folder of their own, so that no other cluster is in sight."""
     script = """
         mkdir -p /run/lambdabed && mount -t tmpfs -o mode=755 tmpfs /run/lambdabed

@@ -18,7 +18,7 @@
 #include "common/printable.h"
 
 /* Held to make or remove a folder, so that nobody meets one that is half made or half gone. */
-#define ROOT_LOCK LB_STATE_ROOT "/.lock"
+#define ROOT_LOCK lb_state_path(".lock", "").text
 #define CLUSTER_LOCK "lock"
 
 bool lb_state_check_name(const char *cluster, lb_error *error)
@@ -37,7 +37,7 @@ bool lb_state_check_name(const char *cluster, lb_error *error)
 
 lb_path lb_state_path(const char *cluster, const char *file)
 {
-    return lb_path_of(LB_STATE_ROOT "/%s%s%s", cluster, *file ? "/" : "", file);
+    return lb_path_of("%s/%s%s%s", lb_state_root(), cluster, *file ? "/" : "", file);
 }
 
 static int take_lock(const char *path, int how)
@@ -50,7 +50,7 @@ static int take_lock(const char *path, int how)
 
 static void remove_unlocked(void)
 {
-    lb_strv clusters = lb_folder_list(LB_STATE_ROOT);
+    lb_strv clusters = lb_folder_list(lb_state_root());
     for (size_t i = 0; i < clusters.count; i++) {
         int lock = take_lock(lb_state_path(clusters.items[i], CLUSTER_LOCK).text, LOCK_NB);
         if (lock >= 0)
@@ -74,34 +74,47 @@ static bool admit_owner(const char *folder, uid_t owner, lb_error *error)
                {.e_tag = htole16(ACL_GROUP_OBJ)},
                {.e_tag = htole16(ACL_MASK), .e_perm = look},
                {.e_tag = htole16(ACL_OTHER)}}};
-    if (owner == 0 || setxattr(folder, "system.posix_acl_access", &list, sizeof list, 0) == 0)
+    if (owner == geteuid() ||
+        setxattr(folder, "system.posix_acl_access", &list, sizeof list, 0) == 0)
         return true;
     lb_fail(error,
             "cannot open %s to user %u alone: %s; mount a file system with POSIX access control "
-            "lists, such as tmpfs, on " LB_STATE_ROOT,
-            folder, owner, strerror(errno));
+            "lists, such as tmpfs, on %s",
+            folder, owner, strerror(errno), lb_state_root());
     lb_folder_remove(folder);
     return false;
+}
+
+bool lb_state_name_is_taken(const char *cluster, lb_error *error)
+{
+    return lb_fail(error,
+                   "a cluster named '%s' is already up; end it with `lambdabed down --name %s`, or "
+                   "choose another --name",
+                   cluster, cluster);
+}
+
+/* systemd-tmpfiles removes old files from /tmp, except from a folder that is itself locked. */
+static bool keep_from_cleaners(const char *folder)
+{
+    return flock(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH) == 0;
 }
 
 static bool make_folder(const char *cluster, uid_t owner, bool *taken, lb_error *error)
 {
     lb_path folder = lb_state_path(cluster, "");
     if (mkdir(folder.text, 0700) == 0 &&
-        take_lock(lb_state_path(cluster, CLUSTER_LOCK).text, LOCK_NB) >= 0)
+        take_lock(lb_state_path(cluster, CLUSTER_LOCK).text, LOCK_NB) >= 0 &&
+        keep_from_cleaners(folder.text))
         return admit_owner(folder.text, owner, error);
     *taken = errno == EEXIST;
     if (*taken)
-        return lb_fail(error,
-                       "a cluster named '%s' is already up; end it with `lambdabed down --name "
-                       "%s`, or choose another --name",
-                       cluster, cluster);
+        return lb_state_name_is_taken(cluster, error);
     return lb_fail(error, "cannot create %s: %s", folder.text, strerror(errno));
 }
 
 static lb_path failure_path(const char *cluster)
 {
-    return lb_path_of(LB_STATE_ROOT "/.%s.failure", cluster);
+    return lb_path_of("%s/.%s.failure", lb_state_root(), cluster);
 }
 
 void lb_state_note_failure(const char *cluster, uid_t owner, const char *reason)
@@ -125,9 +138,15 @@ void lb_state_forget_failure(const char *cluster)
 bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error)
 {
     *taken = false;
-    int lock = mkdir(LB_STATE_ROOT, 0755) == 0 || errno == EEXIST ? take_lock(ROOT_LOCK, 0) : -1;
+    lb_path folder = lb_state_path(cluster, "");
+    if (strlen(folder.text) > LB_MAX_STATE_FOLDER)
+        return lb_bad_input(error,
+                            "the state folder %s has a path of more than %d bytes, which leaves no "
+                            "room for its sockets; shorten --name or " LB_STATE_PARENT_VARIABLE,
+                            LB_SHOWN_PATH(folder.text), LB_MAX_STATE_FOLDER);
+    int lock = take_lock(ROOT_LOCK, 0);
     if (lock < 0)
-        return lb_fail(error, "cannot write to " LB_STATE_ROOT ": %s", strerror(errno));
+        return lb_fail(error, "cannot write to %s: %s", lb_state_root(), strerror(errno));
     remove_unlocked();
     lb_state_forget_failure(cluster);
     bool made = make_folder(cluster, owner, taken, error);
@@ -164,7 +183,9 @@ bool lb_state_link(const char *cluster, const char *file, const char *installed,
 static struct sockaddr_un address_of(const char *cluster, const char *file)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, LB_STATE_ROOT "/%s/%s", cluster, file);
+    lb_path path = lb_state_path(cluster, file);
+    if (strlen(path.text) < sizeof address.sun_path)
+        memcpy(address.sun_path, path.text, strlen(path.text));
     return address;
 }
 

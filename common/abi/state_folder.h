@@ -1,17 +1,18 @@
-/* A cluster's state folder, /run/lambdabed/NAME, through which its programs find each other.
+/* A cluster's state folder, through which its programs find each other. It has the cluster's name,
+ * and is in the root that common/abi/state_root.h has in use.
  *
  * Init holds a lock in the folder for as long as it lives. A folder whose lock is free therefore
- * belongs to a dead cluster, and any root process may remove it. */
+ * belongs to a dead cluster, and whoever can write to the root may remove it. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "common/files.h"
+#include "common/abi/state_root.h"
 
-#define LB_STATE_ROOT "/run/lambdabed"
 #define LB_CLUSTER_VARIABLE "LAMBDABED_CLUSTER"
 #define LB_DEFAULT_CLUSTER "default"
 #define LB_MAX_CLUSTER_NAME 48 /* the path of a socket is short */
+#define LB_MAX_STATE_FOLDER 74 /* bytes of its path: that name, under /tmp with any uid */
 
 #define LB_STATE_INIT_SOCKET "init.sock"
 #define LB_STATE_CONTROL_SOCKET "control.sock"
@@ -53,13 +54,16 @@ lb_path lb_state_path(const char *cluster, const char *file);
 bool lb_state_claim(const char *cluster, uid_t owner, bool *taken, lb_error *error);
 void lb_state_release(const char *cluster);
 
+/* Fails with the message for a name that is in use. */
+bool lb_state_name_is_taken(const char *cluster, lb_error *error);
+
 /* Why a cluster ended by itself. The owner can read it until the name is next used or taken down.
  * The caller frees the text, which is NULL if there is none. */
 void lb_state_note_failure(const char *cluster, uid_t owner, const char *reason);
 char *lb_state_failure(const char *cluster);
 void lb_state_forget_failure(const char *cluster);
 
-/* Removes the folders of dead clusters. Does nothing without root. */
+/* Removes the folders of dead clusters. Does nothing in another user's root. */
 void lb_state_sweep(void);
 
 /* Links a file of the installed tree into the folder. MPI's launcher and the loader split paths

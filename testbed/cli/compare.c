@@ -67,7 +67,7 @@ const lb_verb lb_verb_compare = {
     .name = "compare",
     .usage = "EXPERIMENT [OPTIONS] | FILE KEY=VALUES... [OPTIONS] -- COMMAND...",
     .summary = "Run one command over variants, compare their medians, and draw a figure",
-    .example = "sudo lambdabed compare hybrid-16 plan=none,static -- mpirun -np 16 ./solver",
+    .example = "lambdabed compare hybrid-16 plan=none,static -- mpirun -np 16 ./solver",
     .options = LB_TAKES(REPEATS) | LB_TAKES(DILATION) | LB_TAKES(MEASURE) | LB_TAKES(BETTER) |
                LB_TAKES(TIMEOUT) | LB_TAKES(OUTPUT) | LB_TAKES(JSON) | LB_TAKES(PATTERN) |
                LB_TAKES(UNIT) | LB_TAKES(JOBS) | LB_TAKES(TRACE_RUNS),

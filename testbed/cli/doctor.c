@@ -7,7 +7,7 @@ static void print_finding(const lb_doctor_finding *finding)
 {
     printf("%-8s %s%s%s\n", lb_doctor_result_names[finding->result], finding->name,
            *finding->detail ? ": " : "", finding->detail);
-    if (finding->result == LB_DOCTOR_FAILED)
+    if (finding->result == LB_DOCTOR_FAILED || finding->result == LB_DOCTOR_MISSING)
         printf("%-8s cure: %s\n", "", finding->cure);
 }
 
@@ -32,7 +32,7 @@ const lb_verb lb_verb_doctor = {
     .name = "doctor",
     .usage = "[OPTIONS]",
     .summary = "Check that this machine can run clusters, and name the cure where not",
-    .example = "sudo lambdabed doctor",
+    .example = "lambdabed doctor",
     .options = LB_TAKES(JSON),
     .act = doctor,
 };

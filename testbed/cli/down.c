@@ -1,6 +1,7 @@
 /* `lambdabed down`: writes the report that `up` asked for, and stops the cluster. */
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
+#include "testbed/cluster/search.h"
 #include "testbed/report/report.h"
 
 static bool down(const lb_arguments *arguments, int *status, lb_error *error)
@@ -8,8 +9,9 @@ static bool down(const lb_arguments *arguments, int *status, lb_error *error)
     lb_cluster cluster;
     bool absent = false;
     if (!lb_cluster_connect(&cluster, arguments->options[LB_OPTION_NAME], &absent, error)) {
-        lb_state_sweep();
-        lb_state_forget_failure(cluster.name);
+        lb_user user;
+        if (lb_user_calling(&user, &(lb_error){0}))
+            lb_search_clean(user, cluster.name);
         if (absent)
             lb_error_print(error);
         return absent;

@@ -20,7 +20,7 @@ static bool convert(const lb_arguments *arguments, lb_user user, int file, lb_er
         return lb_fail(error, "cannot start Python: %s", strerror(errno));
     if (pid == 0) {
         dup2(file, STDOUT_FILENO);
-        if (geteuid() == 0 && !lb_user_become(user, error))
+        if (!lb_user_become(user, error))
             lb_give_up(error);
         lb_execute((char *[]){
             LB_PYTHON, "-IB", lb_installed(LB_PRIVATE_DIR "/python/import_script.py").text,

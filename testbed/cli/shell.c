@@ -11,6 +11,9 @@
 static bool run_prompt(const lb_cluster *cluster, int *status, lb_error *error)
 {
     int socket = lb_state_connect(cluster->name, LB_STATE_SHELL_SOCKET);
+    if (socket < 0 && errno == EACCES)
+        return lb_fail(error, "root started this cluster, so Mininet's prompt is a root shell; put "
+                              "sudo in front, or use `lambdabed exec HOST -- bash`");
     if (socket < 0)
         return lb_fail(error, "cannot reach Mininet: %s; see %s/mininet.log", strerror(errno),
                        lb_state_path(cluster->name, LB_STATE_LOGS).text);
@@ -27,9 +30,6 @@ static bool run_prompt(const lb_cluster *cluster, int *status, lb_error *error)
 
 static bool shell(const lb_arguments *arguments, int *status, lb_error *error)
 {
-    if (geteuid() != 0)
-        return lb_fail(error, "Mininet's prompt is a root shell, so it needs root; put sudo in "
-                              "front, or use `lambdabed exec HOST -- bash`");
     lb_cluster cluster;
     bool done = lb_cluster_open(&cluster, arguments->options[LB_OPTION_NAME], error) &&
                 run_prompt(&cluster, status, error);
@@ -41,7 +41,7 @@ const lb_verb lb_verb_shell = {
     .name = "shell",
     .usage = "[OPTIONS]",
     .summary = "Open Mininet's own prompt on a cluster that is up",
-    .example = "echo pingall | sudo lambdabed shell",
+    .example = "echo pingall | lambdabed shell",
     .options = LB_TAKES(NAME),
     .act = shell,
 };

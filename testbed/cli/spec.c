@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "testbed/cli/planning.h"
+#include "testbed/cluster/search.h"
+#include "testbed/init/isolation.h"
 #include "testbed/report/report.h"
 
 #define DATAPATH_VARIABLE "LAMBDABED_DATAPATH"
@@ -49,6 +51,21 @@ static bool choose_datapath(const char *option, lb_cluster_spec *spec, lb_error 
     return lb_datapath_choose(text && *text ? text : "auto", &spec->datapath, error);
 }
 
+static bool choose_owner(lb_cluster_spec *spec, lb_error *error)
+{
+    if (!lb_user_calling(&spec->owner, error))
+        return false;
+    spec->rootless = lb_is_rootless(spec->owner);
+    return true;
+}
+
+static bool choose_state_root(const lb_cluster_spec *spec, lb_error *error)
+{
+    uid_t owner = spec->owner.uid;
+    lb_state_root_use(owner == geteuid() ? lb_state_root_of(owner).text : LB_SYSTEM_STATE_ROOT);
+    return lb_state_root_prepare(error) && lb_search_check_unique(spec->owner, spec->name, error);
+}
+
 lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *default_name,
                                     lb_cluster_spec *spec, lb_error *error)
 {
@@ -66,18 +83,18 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         .profile = options[LB_OPTION_PROFILE],
         .trace = options[LB_OPTION_TRACE],
     };
-    if (lb_state_check_name(spec->name, error) &&
+    if (lb_state_check_name(spec->name, error) && choose_owner(spec, error) &&
         choose_dilation(options[LB_OPTION_DILATION], spec, error) &&
         choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
         lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
                                &spec->scheduling, error) &&
-        lb_choose_plan(arguments, spec, error) && lb_user_calling(&spec->owner, error) &&
+        lb_choose_plan(arguments, spec, error) &&
         lb_report_check_paths(&(lb_report_request){.path = spec->report,
                                                    .profile = spec->profile,
                                                    .trace = spec->trace,
                                                    .writer = spec->owner},
                               error) &&
-        lb_user_check_root(error))
+        choose_state_root(spec, error))
         return topology;
     lb_spec_clear(spec);
     lb_topology_free(topology);

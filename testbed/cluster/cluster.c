@@ -11,6 +11,7 @@
 
 #include "common/ipc/channel.h"
 #include "common/ipc/fd_message.h"
+#include "testbed/cluster/search.h"
 
 enum {
     STARTING_POLL_MS = 100,
@@ -18,33 +19,18 @@ enum {
     KILL_TIMEOUT_MS = 120000, /* the kernel takes its time over hundreds of namespaces */
 };
 
-/* The clusters that are up and let this user in. */
-static lb_strv reachable_clusters(void)
-{
-    lb_strv folders = lb_folder_list(LB_STATE_ROOT);
-    lb_strv reachable = {0};
-    for (size_t i = 0; i < folders.count; i++) {
-        int socket = lb_state_connect(folders.items[i], LB_STATE_INIT_SOCKET);
-        if (socket >= 0)
-            lb_strv_add(&reachable, "%s", folders.items[i]);
-        lb_close(&socket);
-    }
-    lb_strv_clear(&folders);
-    return reachable;
-}
-
-static bool try_name(lb_cluster *cluster, const char *name)
+static bool try_name(lb_cluster *cluster, lb_user user, const char *name)
 {
     snprintf(cluster->name, sizeof cluster->name, "%s", name);
-    cluster->socket = lb_state_connect(name, LB_STATE_INIT_SOCKET);
+    cluster->socket = lb_search_connect(user, name);
     return cluster->socket >= 0;
 }
 
-static void explain_choice(const char *name, const lb_strv *up, lb_error *error)
+static void explain_choice(lb_user user, const char *name, const lb_strv *up, lb_error *error)
 {
     char *list = lb_strv_join(up->items, ", ");
     char *failure =
-        name || up->count == 0 ? lb_state_failure(name ? name : LB_DEFAULT_CLUSTER) : NULL;
+        name || up->count == 0 ? lb_search_failure(user, name ? name : LB_DEFAULT_CLUSTER) : NULL;
     if (failure)
         lb_fail(error, "%s", failure);
     else if (name && up->count > 0)
@@ -66,18 +52,19 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
     const char *inside = getenv(LB_CLUSTER_VARIABLE);
     if (!name && inside && *inside)
         name = inside;
-    if (name && !lb_state_check_name(name, error))
+    lb_user user;
+    if ((name && !lb_state_check_name(name, error)) || !lb_user_calling(&user, error))
         return false;
-    if (try_name(cluster, name ? name : LB_DEFAULT_CLUSTER))
+    if (try_name(cluster, user, name ? name : LB_DEFAULT_CLUSTER))
         return true;
     bool forbidden = errno == EACCES;
-    lb_strv up = reachable_clusters();
-    bool found = !name && up.count == 1 && try_name(cluster, up.items[0]);
+    lb_strv up = lb_search_all(user);
+    bool found = !name && up.count == 1 && try_name(cluster, user, up.items[0]);
     if (!found && forbidden && (name || up.count == 0)) {
         lb_fail(error, "the cluster '%s' belongs to another user; use sudo, or start your own",
                 cluster->name);
     } else if (!found) {
-        explain_choice(name, &up, error);
+        explain_choice(user, name, &up, error);
         *absent = !error->bad_input;
     }
     lb_strv_clear(&up);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/capabilities.h"
 #include "common/printable.h"
 
 const char *lb_datapath_name(lb_datapath datapath)
@@ -55,22 +56,31 @@ bool lb_datapath_choose(const char *text, lb_datapath *datapath, lb_error *error
     if (!insists && strcmp(text, "auto") != 0)
         return lb_bad_input(error, "there is no datapath '%s'; use auto, kernel or userspace",
                             LB_SHOWN(text));
-    if (lb_datapath_family())
+    if ((insists || lb_is_privileged()) && lb_datapath_family())
         *datapath = LB_DATAPATH_KERNEL;
     return !insists || *datapath == LB_DATAPATH_KERNEL ||
            lb_fail(error, "this kernel has no Open vSwitch module; run `modprobe openvswitch` on "
                           "the machine itself, or use --datapath auto");
 }
 
-bool lb_datapath_check(lb_datapath datapath, lb_error *error)
+bool lb_datapath_check_tun(lb_error *error)
 {
     int tun = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
     if (tun < 0)
-        return lb_fail(
-            error,
-            "cannot open /dev/net/tun: %s; run `modprobe tun`, or give the container that device",
-            strerror(errno));
+        return lb_fail(error, "cannot open /dev/net/tun: %s; %s", strerror(errno),
+                       errno == EACCES
+                           ? "have root run `chmod 666 /dev/net/tun`, which is its usual mode, or "
+                             "use sudo"
+                           : "have root run `modprobe tun`, or give the container `--device "
+                             "/dev/net/tun`");
     close(tun);
+    return true;
+}
+
+bool lb_datapath_check(lb_datapath datapath, lb_error *error)
+{
+    if (!lb_datapath_check_tun(error))
+        return false;
     if (datapath == LB_DATAPATH_KERNEL)
         return true;
     int packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);

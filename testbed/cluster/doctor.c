@@ -10,11 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/child.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/process.h"
 #include "mpi-plugin/launch/launcher.h"
+#include "testbed/cluster/datapath.h"
 #include "testbed/init/isolation.h"
 
 #define REINSTALL "install lambdabed again, with `make install`"
@@ -27,17 +29,34 @@ enum {
     TIMEOUT_SECONDS = 30
 };
 
+typedef enum {
+    PLAIN,
+    OPTIONAL, /* Clusters run without it. */
+    ACCESS,   /* to namespaces or devices; its failure reads "CAUSE; CURE" */
+    ISOLATED, /* It runs as PID 1 of new namespaces, and needs all access. */
+    WHOLE,    /* It needs all the others. */
+} requirement_kind;
+
 typedef struct {
     const char *name;
     /* For sh, with the installed tree's private folder as $1, and the user's PATH as $2. Its last
-     * line of output is the detail. NULL stands for try_clock(). */
+     * line of output is the detail. */
     const char *script;
     const char *cure;
-    bool isolated; /* It runs as PID 1 of new namespaces, which needs root. */
+    requirement_kind kind;
+    bool (*test)(lb_error *detail); /* instead of a script */
 } requirement;
 
-const char *const lb_doctor_result_names[] = {
-    [LB_DOCTOR_OK] = "ok", [LB_DOCTOR_FAILED] = "failed", [LB_DOCTOR_SKIPPED] = "skipped", NULL};
+typedef struct {
+    lb_diagnosis diagnosis;
+    bool has_access;
+} examination;
+
+const char *const lb_doctor_result_names[] = {[LB_DOCTOR_OK] = "ok",
+                                              [LB_DOCTOR_FAILED] = "failed",
+                                              [LB_DOCTOR_SKIPPED] = "skipped",
+                                              [LB_DOCTOR_MISSING] = "missing",
+                                              NULL};
 
 static const lb_record_type finding_type = LB_RECORD_TYPE(
     lb_doctor_finding, LB_FIELD(lb_doctor_finding, name),
@@ -66,13 +85,29 @@ bool lb_doctor_require_clock(lb_error *error)
     return try_clock(error) || lb_fail(error, "%s; " CLOCK_CURE, error->text);
 }
 
+static bool try_cluster(lb_error *detail)
+{
+    lb_strv arguments = {0};
+    lb_strv_extend(&arguments,
+                   (char *[]){"run", "star-2", "--strict", "--timeout=120", "--", "mpirun",
+                              "lambdabed-pingpong", "--size=8", "--iterations=1", NULL});
+    lb_child_result result;
+    bool ran = lb_child_run(&arguments, &result, detail);
+    if (ran && result.status == 0)
+        lb_fail(detail, "a job has run on two hosts");
+    else if (ran)
+        lb_printable(result.errors + strspn(result.errors, "-\n"), detail->text,
+                     sizeof detail->text);
+    ran = ran && result.status == 0;
+    lb_child_clear(&result);
+    lb_strv_clear(&arguments);
+    return ran;
+}
+
 static noreturn void run_script(const requirement *one, int output)
 {
-    lb_error error;
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    if (one->isolated && !lb_isolate(&error))
-        lb_give_up(&error);
     const char *path = getenv("PATH");
     char *users_path = lb_strdup(path ? path : LB_SYSTEM_PATH);
     setenv("PATH", LB_SYSTEM_PATH, true);
@@ -85,7 +120,14 @@ static bool passes(const requirement *one, lb_error *detail)
 {
     int output = memfd_create("output", MFD_CLOEXEC);
     lb_fail(detail, "cannot start a process");
-    pid_t pid = one->isolated ? lb_fork_isolated(detail) : fork();
+    lb_user user;
+    bool isolated = one->kind == ACCESS || one->kind == ISOLATED;
+    bool rootless = lb_user_calling(&user, detail) && lb_is_rootless(user);
+    pid_t pid = isolated ? lb_fork_isolated(rootless, detail) : fork();
+    if (pid == 0 && isolated && !lb_isolate(rootless, user, detail)) {
+        dprintf(output, "%s\n", detail->text);
+        _exit(LB_EXIT_OWN_FAILURE);
+    }
     if (pid == 0)
         run_script(one, output);
     int status = -1;
@@ -98,17 +140,35 @@ static bool passes(const requirement *one, lb_error *detail)
     return status == 0;
 }
 
-static void examine(const requirement *one, lb_diagnosis *diagnosis)
+static lb_doctor_result result_of(const requirement *one, examination *self, lb_error *detail)
 {
-    lb_error detail = {.text = "needs root"};
-    lb_doctor_result result = LB_DOCTOR_SKIPPED;
-    const char *cure = "run `sudo lambdabed doctor`";
-    if (!one->isolated || geteuid() == 0) {
-        bool ok = one->script ? passes(one, &detail) : try_clock(&detail);
-        result = ok ? LB_DOCTOR_OK : LB_DOCTOR_FAILED;
-        cure = ok ? NULL : one->cure;
-        diagnosis->ok &= ok;
+    if ((one->kind == ISOLATED && !self->has_access) ||
+        (one->kind == WHOLE && !self->diagnosis.ok)) {
+        lb_fail(detail, "needs what has failed");
+        return LB_DOCTOR_SKIPPED;
     }
+    if (one->test ? one->test(detail) : passes(one, detail))
+        return LB_DOCTOR_OK;
+    if (one->kind == OPTIONAL)
+        return LB_DOCTOR_MISSING;
+    self->diagnosis.ok = false;
+    self->has_access &= one->kind != ACCESS;
+    return LB_DOCTOR_FAILED;
+}
+
+static void examine(const requirement *one, examination *self)
+{
+    lb_diagnosis *diagnosis = &self->diagnosis;
+    lb_error detail = {0};
+    lb_doctor_result result = result_of(one, self, &detail);
+    const char *cure = result == LB_DOCTOR_OK ? NULL : one->cure;
+    char *own_cure = one->kind == ACCESS ? strstr(detail.text, "; ") : NULL;
+    if (own_cure) {
+        *own_cure = '\0';
+        cure = own_cure + strlen("; ");
+    }
+    if (result == LB_DOCTOR_SKIPPED)
+        cure = "mend that, and run `lambdabed doctor` again";
     diagnosis->findings =
         lb_grown(diagnosis->findings, diagnosis->finding_count, sizeof *diagnosis->findings);
     diagnosis->findings[diagnosis->finding_count++] = (lb_doctor_finding){
@@ -120,44 +180,48 @@ lb_diagnosis lb_doctor_diagnose(void)
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
     const requirement requirements[] = {
         {"kernel", "uname -r; printf '5.11\\n%s\\n' \"$(uname -r)\" | sort -CV",
-         "use Linux 5.11 or later", false},
-        {"virtual time", NULL, CLOCK_CURE, false},
+         "use Linux 5.11 or later", PLAIN, NULL},
+        {"virtual time", NULL, CLOCK_CURE, PLAIN, try_clock},
         {"tools",
          "for tool in ip tc ifconfig unshare nsenter mount bash stty; do "
          "command -v $tool >/dev/null || { echo \"$tool is missing\"; exit 1; }; done",
-         "apt install iproute2 net-tools util-linux mount", false},
+         "apt install iproute2 net-tools util-linux mount", PLAIN, NULL},
         {"Open vSwitch",
          "ovsdb-tool -V && ovsdb-server -V && ovs-ofctl -V && ovs-vswitchd -V >/dev/null && "
          "ovs-vswitchd -V | head -n 1",
-         "apt install openvswitch-switch", false},
+         "apt install openvswitch-switch", PLAIN, NULL},
         {"Mininet",
          "mnexec -v && " LB_PYTHON
          " -IB -W ignore -c 'import mininet.net; print(mininet.net.VERSION)'",
-         "apt install mininet", false},
-        {launcher->name, launcher->launcher_script, launcher->launcher_cure, false},
-        {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1", "apt install gdb",
-         false},
+         "apt install mininet", PLAIN, NULL},
+        {launcher->name, launcher->launcher_script, launcher->launcher_cure, PLAIN, NULL},
+        {"GDB", "PATH=$2; gdb --version >/dev/null && gdb --version | head -n 1",
+         "apt install gdb, for the debugger", OPTIONAL, NULL},
         {"installation",
          "for file in lambdabed-controller lambdabed-timekeeper lambdabed-exec launcher.so "
          "python/__main__.py $(test $(uname -m) != x86_64 || echo clock.so); do "
          "test -r \"$1/$file\" || { echo \"$1/$file is missing\"; exit 1; }; done",
-         REINSTALL, false},
-        {"plugins", launcher->plugins_script, REINSTALL, false},
-        {"tun device", "ls /dev/net/tun >/dev/null && test -c /dev/net/tun",
-         "modprobe tun; give a container the device /dev/net/tun", false},
+         REINSTALL, PLAIN, NULL},
+        {"plugins", launcher->plugins_script, REINSTALL, PLAIN, NULL},
+        {"tun device", NULL, NULL, ACCESS, lb_datapath_check_tun},
         {"namespaces", "test $$ = 1 && echo 0 >/proc/sys/net/ipv4/ip_forward",
-         "run as root on the machine itself, or in the container that compose.yaml describes",
-         true},
+         "run on the machine itself, or in the container that compose.yaml describes", ACCESS,
+         NULL},
         {"links",
          WITH_LINK "ip link add name three type bridge && ip tuntap add name four mode tap",
-         "modprobe -a veth bridge tun; give a container NET_ADMIN and /dev/net/tun", true},
+         "have root run `modprobe -a veth bridge tun`", ISOLATED, NULL},
         {"routing",
          WITH_LINK "ip route add 10.0.0.0/16 dev one table 9 congctl reno && "
                    "ip rule add from 10.0.0.1 table 9",
-         "use a kernel with CONFIG_IP_MULTIPLE_TABLES", true},
+         "use a kernel with CONFIG_IP_MULTIPLE_TABLES", ISOLATED, NULL},
+        {"cluster", NULL,
+         "do what that message says; `lambdabed run star-2 -- mpirun lambdabed-pingpong` repeats "
+         "the "
+         "test",
+         WHOLE, try_cluster},
     };
-    lb_diagnosis diagnosis = {.ok = true};
+    examination self = {.diagnosis.ok = true, .has_access = true};
     for (size_t i = 0; i < LB_COUNT(requirements); i++)
-        examine(&requirements[i], &diagnosis);
-    return diagnosis;
+        examine(&requirements[i], &self);
+    return self.diagnosis;
 }

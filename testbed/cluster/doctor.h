@@ -1,5 +1,6 @@
 /* What a machine needs to run clusters. Each requirement is tested by using the thing itself, since
- * a version number does not show what a container forbids. */
+ * a version number does not show what a container forbids. The last test runs a job on a small
+ * cluster, so that no machine passes on which a start fails. */
 #pragma once
 
 #include "common/record.h"
@@ -7,7 +8,8 @@
 typedef enum {
     LB_DOCTOR_OK,
     LB_DOCTOR_FAILED,
-    LB_DOCTOR_SKIPPED, /* It needs root. */
+    LB_DOCTOR_SKIPPED, /* It needs something that has failed. */
+    LB_DOCTOR_MISSING, /* Clusters run without it. */
 } lb_doctor_result;
 
 extern const char *const lb_doctor_result_names[];

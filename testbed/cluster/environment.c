@@ -63,6 +63,7 @@ static void keep_libraries_on_the_tree(void)
 
 static void name_state_files(const char *cluster)
 {
+    lb_state_root_export();
     setenv(LB_CLUSTER_VARIABLE, cluster, true);
     setenv(LB_CONTROL_VARIABLE, lb_state_path(cluster, LB_STATE_CONTROL_SOCKET).text, true);
     setenv(LB_JOB_LOG_VARIABLE, lb_state_path(cluster, LB_STATE_JOB_LOG).text, true);

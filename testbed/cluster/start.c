@@ -132,7 +132,7 @@ static bool fork_init(const lb_cluster_spec *spec, const lb_signals *signals, lb
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) < 0)
         return lb_fail(error, "cannot make a socket: %s", strerror(errno));
     signal(SIGCHLD, SIG_DFL); /* Nobody can wait for a child while this is ignored. */
-    started->init = lb_fork_isolated(error);
+    started->init = lb_fork_isolated(spec->rootless, error);
     if (started->init == 0) {
         close(lifeline[0]);
         close(signals->fd);

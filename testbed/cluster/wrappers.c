@@ -66,9 +66,8 @@ static bool is_other_program(const char *path)
 {
     struct stat own;
     struct stat other;
-    return strncmp(path, LB_STATE_ROOT "/", strlen(LB_STATE_ROOT "/")) != 0 &&
-           access(path, X_OK) == 0 && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
-           stat("/proc/self/exe", &own) == 0 &&
+    return !lb_state_root_holds(path) && access(path, X_OK) == 0 && stat(path, &other) == 0 &&
+           S_ISREG(other.st_mode) && stat("/proc/self/exe", &own) == 0 &&
            (own.st_dev != other.st_dev || own.st_ino != other.st_ino);
 }
 

@@ -249,8 +249,7 @@ static bool work_off_queue(comparison *self, lb_error *error)
  * or processors there happen to be. */
 static bool make_due_runs(comparison *self, lb_error *error)
 {
-    if (!lb_user_check_root(error) ||
-        (self->results->run_count == 0 &&
+    if ((self->results->run_count == 0 &&
          !lb_run_folders_set_aside(self->request->stem, self->files.user, error)) ||
         !(self->machine = lb_local_runs_new(self->queue.width, self->request->width > 1, error)))
         return false;

@@ -44,7 +44,7 @@ size_t lb_local_runs_capacity(void)
 lb_local_runs *lb_local_runs_new(size_t width, bool are_private, lb_error *error)
 {
     assert(width == 1 || (width > 1 && are_private));
-    if (are_private && !lb_private_folder_check(error))
+    if (are_private && !lb_private_folder_prepare(error))
         return NULL;
     lb_local_runs *runs = lb_malloc(sizeof *runs);
     *runs = (lb_local_runs){lb_calloc(width, sizeof *runs->slots), width};

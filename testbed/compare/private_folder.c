@@ -16,8 +16,11 @@
 #include <unistd.h>
 
 #include "common/abi/state_folder.h"
+#include "common/capabilities.h"
 #include "common/files.h"
 #include "common/printable.h"
+#include "testbed/init/isolation.h"
+#include "testbed/init/restrictions.h"
 
 #define OWN_FD "/proc/self/fd/%d"
 
@@ -35,17 +38,18 @@ static bool is_under(const char *path, const char *folder)
     return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
-bool lb_private_folder_check(lb_error *error)
+static bool check_folder(lb_error *error)
 {
     lb_path here;
     FILE *mounts =
         getcwd(here.text, sizeof here.text) ? setmntent("/proc/self/mounts", "re") : NULL;
     if (!mounts)
         return cannot_make_view(error);
-    bool clear = !is_under(LB_STATE_ROOT "/", here.text) ||
-                 lb_bad_input(error, "--jobs gives each run a private view of the current folder, "
-                                     "but all clusters must share " LB_STATE_ROOT
-                                     "; start from another folder");
+    bool clear = !is_under(lb_path_of("%s/", lb_state_root()).text, here.text) ||
+                 lb_bad_input(error,
+                              "--jobs gives each run a private view of the current folder, but all "
+                              "clusters must share %s; start from another folder",
+                              lb_state_root());
     for (const struct mntent *entry = NULL; clear && (entry = getmntent(mounts));)
         if (is_under(entry->mnt_dir, here.text))
             clear = lb_bad_input(error,
@@ -56,6 +60,21 @@ bool lb_private_folder_check(lb_error *error)
     return clear;
 }
 
+static bool is_in_user_namespace;
+
+bool lb_private_folder_prepare(lb_error *error)
+{
+    lb_user user;
+    if (!check_folder(error) || !lb_user_calling(&user, error))
+        return false;
+    if (is_in_user_namespace || !lb_is_rootless(user))
+        return true;
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        return lb_restricted(LB_STEP_CREATE, true, "create a user namespace", error);
+    is_in_user_namespace = true;
+    return lb_map_user(user) || lb_restricted(LB_STEP_USE, true, "set up a user namespace", error);
+}
+
 int lb_private_folder_make(lb_error *error)
 {
     int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
@@ -63,11 +82,12 @@ int lb_private_folder_make(lb_error *error)
                         fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
                     ? fsmount(context, FSMOUNT_CLOEXEC, 0)
                     : -1;
-    /* The view's root has the mode and the owner of the layer's. */
+    /* The view's root has the mode and the owner of the layer's. A user namespace knows only one
+     * owner. */
     struct stat here;
     if (layer < 0 || stat(".", &here) < 0 || mkdirat(layer, "work", 0700) < 0 ||
         mkdirat(layer, "upper", 0700) < 0 || fchmodat(layer, "upper", here.st_mode, 0) < 0 ||
-        fchownat(layer, "upper", here.st_uid, here.st_gid, 0) < 0) {
+        (!is_in_user_namespace && fchownat(layer, "upper", here.st_uid, here.st_gid, 0) < 0)) {
         cannot_make_view(error);
         lb_close(&layer);
     }
@@ -81,8 +101,8 @@ static bool mount_overlay(int layer, const char *path, lb_user user)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3];
-    lb_path options =
-        lb_path_of("lowerdir=.,upperdir=" OWN_FD "/upper,workdir=" OWN_FD "/work", layer, layer);
+    lb_path options = lb_path_of("lowerdir=.,upperdir=" OWN_FD "/upper,workdir=" OWN_FD "/work%s",
+                                 layer, layer, is_in_user_namespace ? ",userxattr" : "");
     if (syscall(SYS_capget, &header, capabilities) < 0)
         return false;
     setfsuid(user.uid);

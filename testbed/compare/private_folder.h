@@ -8,8 +8,9 @@
 #include "common/user.h"
 
 /* Fails if the view would hide a file system that is mounted under the current folder, or would
- * cover the clusters' state. */
-bool lb_private_folder_check(lb_error *error);
+ * cover the clusters' state. Without root, this process then moves into a user namespace, where it
+ * may make views. */
+bool lb_private_folder_prepare(lb_error *error);
 
 /* Returns the descriptor of an empty layer, or -1. */
 int lb_private_folder_make(lb_error *error);

@@ -16,7 +16,7 @@
 
 bool lb_path_is_transient(const char *path)
 {
-    return fnmatch("@(/proc|/sys|/dev|" LB_STATE_ROOT ")/*", path, FNM_EXTMATCH) == 0;
+    return fnmatch("@(/proc|/sys|/dev)/*", path, FNM_EXTMATCH) == 0 || lb_state_root_holds(path);
 }
 
 static bool is_lasting_file(const char *path)

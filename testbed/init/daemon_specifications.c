@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "clock/page.h"
 #include "common/abi/state_folder.h"
@@ -49,7 +50,7 @@ bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int c
     return true;
 }
 
-/* Only the controller, which is root's, has to read it. */
+/* Only the controller has to read it. */
 static bool pass_traffic(const lb_cluster_spec *spec, lb_strv *argv, lb_error *error)
 {
     lb_traffic traffic = spec->plan.traffic;
@@ -67,7 +68,8 @@ static bool pass_traffic(const lb_cluster_spec *spec, lb_strv *argv, lb_error *e
 
 bool lb_add_controller(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb_error *error)
 {
-    int openflow = lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, 0, error);
+    int openflow =
+        lb_state_listen(spec->name, LB_STATE_OPENFLOW_SOCKET, SOCK_STREAM, geteuid(), error);
     if (openflow < 0)
         return false;
     int control =

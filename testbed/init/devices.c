@@ -93,7 +93,9 @@ static bool open_listener(void *context)
                                   .sll_protocol = htons(ETH_P_ALL),
                                   .sll_ifindex = (int)if_nametoindex(self->name)};
     self->fd = address.sll_ifindex ? socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0) : -1;
-    setsockopt(self->fd, SOL_SOCKET, SO_RCVBUFFORCE, &(int){16 * 1024 * 1024}, sizeof(int));
+    const int room = 16 * 1024 * 1024; /* Only root gets more than net.core.rmem_max. */
+    if (setsockopt(self->fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof room) < 0)
+        setsockopt(self->fd, SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
     setsockopt(self->fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &(int){1}, sizeof(int));
     return self->fd >= 0 && bind(self->fd, (struct sockaddr *)&address, sizeof address) == 0;
 }

@@ -92,7 +92,9 @@ static bool open_nodes(init *self, const driver_reply *built)
                        built->shell_count, (size_t)topology->node_count);
     self->state.nodes = lb_calloc(topology->node_count, sizeof *self->state.nodes);
     for (size_t i = 0; i < topology->node_count; i++)
-        if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error))
+        if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error) ||
+            !lb_namespaces_name(&self->state.nodes[i], &self->state.head, topology->nodes[i].name,
+                                &self->error))
             return false;
     return true;
 }
@@ -257,7 +259,8 @@ static bool set_up(init *self)
     lb_init_state *state = &self->state;
     const lb_cluster_spec *spec = state->spec;
     lb_error *error = &self->error;
-    if (!lb_isolate(error) || !lb_datapath_check(spec->datapath, error))
+    if (!lb_isolate(spec->rootless, spec->owner, error) ||
+        !lb_datapath_check(spec->datapath, error))
         return false;
     if (spec->command && (state->lifeline->command = lb_spawn_gated(spec, &state->gate, error)) < 0)
         return false;

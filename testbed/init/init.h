@@ -1,5 +1,6 @@
-/* A cluster is one process: PID 1 of its own PID, mount, network, UTS and IPC namespaces. When it
- * ends, however that happens, the kernel removes all the rest.
+/* A cluster is one process: PID 1 of its own PID, mount, network, UTS and IPC namespaces, and
+ * without root of a user namespace too. When it ends, however that happens, the kernel removes all
+ * the rest.
  *
  * Init speaks common/ipc/fd_message.h on the lifeline to the command that started it, and on its
  * socket. It ends when the lifeline closes. Unasked, it sends there one reply once the daemons have
@@ -22,6 +23,7 @@ typedef struct {
     const char *name;
     const lb_topology *topology;
     lb_user owner;
+    bool rootless; /* It is in a user namespace, where the owner is the only user. */
     double dilation;
     lb_datapath datapath;
     bool strict, no_flow_cache;

@@ -3,61 +3,69 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/capabilities.h"
 #include "common/files.h"
-#include "common/memory.h"
 #include "testbed/init/init.h"
+#include "testbed/init/restrictions.h"
 
-static bool not_allowed(const char *what, lb_error *error)
+#define MOUNT_FLAGS (MS_NOSUID | MS_NODEV)
+
+static bool cannot(const char *what, lb_error *error)
 {
-    return lb_fail(error, "cannot %s: %s%s", what, strerror(errno),
-                   errno == EPERM || errno == EACCES
-                       ? "; a container needs the capabilities SYS_ADMIN and NET_ADMIN, and no "
-                         "AppArmor profile"
-                       : "");
+    return lb_fail(error, "cannot %s: %s", what, strerror(errno));
 }
 
-pid_t lb_fork_isolated(lb_error *error)
+bool lb_is_rootless(lb_user owner)
 {
-    int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
-    pid_t pid = own >= 0 && unshare(CLONE_NEWPID) == 0 ? fork() : -1;
+    return owner.uid == geteuid() && !lb_is_privileged();
+}
+
+/* Not with unshare and fork: the caller could never leave the user namespace again. */
+pid_t lb_fork_isolated(bool rootless, lb_error *error)
+{
+    long flags = CLONE_NEWPID | (rootless ? CLONE_NEWUSER : 0) | SIGCHLD;
+    pid_t pid = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
     if (pid < 0)
-        not_allowed("create a PID namespace", error);
-    if (pid != 0)
-        setns(own, CLONE_NEWPID); /* or our later children would be born in the new one */
-    lb_close(&own);
+        lb_restricted(LB_STEP_CREATE, rootless,
+                      rootless ? "create a user namespace" : "create a PID namespace", error);
     return pid;
 }
 
 bool lb_mount(const char *type, const char *path, const char *options, lb_error *error)
 {
-    char *what = lb_format("mount %s on %s", type, path);
-    bool mounted =
-        mount(type, path, type, MS_NOSUID | MS_NODEV, options) == 0 || not_allowed(what, error);
-    free(what);
-    return mounted;
+    return mount(type, path, type, MOUNT_FLAGS, options) == 0 ||
+           lb_fail(error, "cannot mount %s on %s: %s", type, path, strerror(errno));
 }
 
-bool lb_isolate(lb_error *error)
+bool lb_isolate(bool rootless, lb_user owner, lb_error *error)
 {
+    if (rootless && !(lb_map_user(owner) && lb_capabilities_pass_on()))
+        return lb_restricted(LB_STEP_USE, rootless, "set up a user namespace", error);
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
-        return not_allowed("create namespaces", error);
+        return lb_restricted(errno == ENOSPC ? LB_STEP_CREATE : LB_STEP_USE, rootless,
+                             "create namespaces", error);
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
-        return not_allowed("make mounts private", error);
+        return lb_restricted(LB_STEP_USE, rootless, "make mounts private", error);
     if (sethostname(LB_HEAD_NAME, strlen(LB_HEAD_NAME)) < 0)
-        return not_allowed("set the host name", error);
-    return lb_mount("proc", "/proc", NULL, error) && lb_mount("sysfs", "/sys", NULL, error) &&
-           lb_mount("tmpfs", "/dev/shm", NULL, error);
+        return lb_restricted(LB_STEP_USE, rootless, "set the host name", error);
+    if (mount("proc", "/proc", "proc", MOUNT_FLAGS, NULL) < 0)
+        return lb_restricted(LB_STEP_REVEAL, rootless, "mount /proc", error);
+    if (mount("sysfs", "/sys", "sysfs", MOUNT_FLAGS, NULL) < 0)
+        return lb_restricted(LB_STEP_REVEAL, rootless, "mount /sys", error);
+    return lb_mount("tmpfs", "/dev/shm", NULL, error);
 }
 
 static bool open_one(int *fd, pid_t pid, const char *kind, lb_error *error)
 {
     *fd = open(lb_path_of("/proc/%d/ns/%s", pid, kind).text, O_RDONLY | O_CLOEXEC);
-    return *fd >= 0 || not_allowed("hold a node's namespaces", error);
+    return *fd >= 0 || cannot("hold a node's namespaces", error);
 }
 
 bool lb_namespaces_open(lb_namespaces *namespaces, pid_t pid, lb_error *error)
@@ -74,5 +82,13 @@ bool lb_namespaces_enter(const lb_namespaces *namespaces, lb_error *error)
             setns(namespaces->hostname, CLONE_NEWUTS) == 0 &&
             setns(namespaces->ipc, CLONE_NEWIPC) == 0 &&
             setns(namespaces->mounts, CLONE_NEWNS) == 0) ||
-           not_allowed("enter a node's namespaces", error);
+           cannot("enter a node's namespaces", error);
+}
+
+bool lb_namespaces_name(const lb_namespaces *node, const lb_namespaces *head, const char *name,
+                        lb_error *error)
+{
+    return (setns(node->hostname, CLONE_NEWUTS) == 0 && sethostname(name, strlen(name)) == 0 &&
+            setns(head->hostname, CLONE_NEWUTS) == 0) ||
+           cannot("set a node's host name", error);
 }

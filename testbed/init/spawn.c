@@ -66,6 +66,8 @@ static bool enter_folder(const char *folder, lb_error *error)
 static bool become_client(const lb_spawning *spawning, bool is_root, lb_error *error)
 {
     const lb_init_spawn *request = spawning->request;
+    if (spawning->spec->rootless)
+        return lb_user_become(spawning->spec->owner, error) && enter_folder(request->folder, error);
     if (is_root && request->uid != 0)
         return enter_folder(request->folder, error) &&
                lb_user_become((lb_user){request->uid, request->gid}, error);

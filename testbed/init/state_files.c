@@ -67,17 +67,17 @@ static bool make_folder(const char *cluster, const char *folder, mode_t mode, lb
 static bool make_folders(const lb_cluster_spec *spec, lb_error *error)
 {
     const char *cluster = spec->name;
-    const lb_user root = {0};
-    return make_folder(cluster, LB_STATE_LOGS, 0755, root, error) &&
-           make_folder(cluster, LB_STATE_SWITCHES, 0700, root, error) &&
+    const lb_user init = {geteuid(), getegid()};
+    return make_folder(cluster, LB_STATE_LOGS, 0755, init, error) &&
+           make_folder(cluster, LB_STATE_SWITCHES, 0700, init, error) &&
            (spec->topology->awg.node == LB_NO_NODE ||
-            make_folder(cluster, LB_STATE_BOARDS, 0755, root, error)) &&
-           make_folder(cluster, LB_STATE_PYTHON, 0755, root, error) &&
-           make_folder(cluster, LB_STATE_WAITS, SHARED_MODE, root, error) &&
-           make_folder(cluster, LB_STATE_PRIVATE, 0755, root, error) &&
+            make_folder(cluster, LB_STATE_BOARDS, 0755, init, error)) &&
+           make_folder(cluster, LB_STATE_PYTHON, 0755, init, error) &&
+           make_folder(cluster, LB_STATE_WAITS, SHARED_MODE, init, error) &&
+           make_folder(cluster, LB_STATE_PRIVATE, 0755, init, error) &&
            lb_mount("tmpfs", lb_state_path(cluster, LB_STATE_PRIVATE).text, "mode=755", error) &&
            make_folder(cluster, LB_STATE_HOME, 0700, spec->owner, error) &&
-           make_folder(cluster, LB_STATE_SESSIONS, SHARED_MODE, root, error);
+           make_folder(cluster, LB_STATE_SESSIONS, SHARED_MODE, init, error);
 }
 
 /* It is closed on exec, so that no user's command can inherit it. */

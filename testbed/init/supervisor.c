@@ -66,7 +66,8 @@ static noreturn void become_daemon(const char *cluster, const lb_daemon *daemon)
     free(kept_levels);
     setenv("HOME", lb_state_path(cluster, LB_STATE_PRIVATE).text, true);
     setenv("OVS_RUNDIR", lb_state_path(cluster, LB_STATE_SWITCHES).text, true);
-    lb_enter_environment(cluster, (lb_user){0}); /* for what is typed at Mininet's prompt */
+    /* This is for what is typed at Mininet's prompt. */
+    lb_enter_environment(cluster, (lb_user){geteuid(), getegid()});
     if (daemon->is_on_clock)
         setenv(LB_DAEMON_VARIABLE, "1", true);
     else

@@ -22,7 +22,7 @@ def main(specification_path: Path, channel_fd: int) -> int:
             network = build(spec)
             server = PromptServer(network, spec["shell"], spec["clock_library"])
         except (BuildError, ImportError) as problem:
-            answer(ok=False, error=f"{problem}\n`sudo lambdabed doctor` may know the cure")
+            answer(ok=False, error=f"{problem}\n`lambdabed doctor` may know the cure")
             return 1
         topology = spec["topology"]
         names = [host["name"] for host in topology["hosts"]]

@@ -1,4 +1,4 @@
-"""Builds the nodes and links of a topology. Needs to run as root, on the head node."""
+"""Builds the nodes and links of a topology. Runs on the head node, with init's capabilities."""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -20,10 +20,18 @@ for file in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $file ] || echo 1 
 for file in /proc/sys/net/ipv4/conf/*/{rp_filter,send_redirects}; do echo 0 >$file; done
 echo 0 >/proc/sys/net/ipv4/ip_forward
 echo 255 >/proc/sys/net/ipv4/ip_default_ttl
-echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range || true
 """
 
+MAX_PING_GROUP = 2**31 - 1
 TAP_PACKETS = 10000  # that a host may send before the timekeeper reads them
+
+
+def _allow_ping() -> str:
+    """The range may name only groups that the user namespace knows."""
+    ranges = [line.split() for line in Path("/proc/self/gid_map").read_text().splitlines()]
+    last = min(max(int(first) + int(count) for first, _, count in ranges) - 1, MAX_PING_GROUP)
+    first = min(int(first) for first, _, _ in ranges)
+    return f"echo {first} {last} >/proc/sys/net/ipv4/ping_group_range || true"
 
 
 def _run(name: str, script: list[str], node: IsolatedNode | None = None) -> None:
@@ -42,6 +50,7 @@ class Builder:
         self.spec = spec
         self.topology = spec["topology"]
         self.private = Path(spec["private"])
+        self.sysctls = SYSCTLS + _allow_ping()
         self.tcp_settings = tcp.settings(self.topology)
         self.network = Network(
             host=Host, switch=Switch, link=TapLink, intf=Interface, controller=None, build=False
@@ -96,7 +105,7 @@ class Builder:
             )
         hosts = [host["management_address"] for host in self.topology["hosts"]]
         lines += addressing.management_lines(addressing.HEAD_ADDRESS, hosts)
-        _run("the head node", [SYSCTLS, self.use_hosts_file(True), batch("ip", lines)])
+        _run("the head node", [self.sysctls, self.use_hosts_file(True), batch("ip", lines)])
 
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
@@ -147,8 +156,7 @@ class Builder:
         return "\n".join([batch("ip", lines + then), batch("tc", queues)])
 
     def set_up_node(self, node: IsolatedNode, own_script: list[str]) -> None:
-        naming = f"printf {node.name} >/proc/sys/kernel/hostname"
-        _run(node.name, [SYSCTLS, naming, *own_script], node)
+        _run(node.name, [self.sysctls, *own_script], node)
 
     def set_up_nodes(self) -> None:
         scripts = [self.switch_script(switch) for switch in self.network.switches]

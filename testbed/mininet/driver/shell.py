@@ -24,6 +24,9 @@ from .nodes import IsolatedNode, Network
 MAX_DESCRIPTORS = 251
 TIMEOUT_SECONDS = 10
 SHELL_PROMPT = "\x7f"
+# Only for root does the loader preload a library into a program with file capabilities. An exec
+# that is itself on the clock gets around that.
+PING = 'ping() { env ping "$@"; }'
 
 
 def _receive(connection: socket.socket) -> tuple[dict[str, Any], list[int]]:
@@ -128,7 +131,7 @@ class PromptServer:
     def __init__(self, network: Network, path: str, clock_library: str) -> None:
         self.network = network
         for host in network.hosts:  # The shells stay off the clock, and what they start is on it.
-            host.sendCmd(f"export LD_PRELOAD={shlex.quote(clock_library)}")
+            host.sendCmd(f"export LD_PRELOAD={shlex.quote(clock_library)}; {PING}")
         for host in network.hosts:
             host.waitOutput()
         self.listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)

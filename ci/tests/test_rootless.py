@@ -39,7 +39,7 @@ def command(lambdabed, real_root):
 
 
 @pytest.fixture
-def command, public_folder):
+def user(command, public_folder):
     """user("status") calls the command as the ordinary user, in public_folder."""
     return lambda *words, **options: call(AS_USER, command, *words, cwd=public_folder, **options)
 

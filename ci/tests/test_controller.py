@@ -309,6 +309,22 @@ def test_a_killed_controller_loses_no_packet_and_no_circuit(up):
         assert min(map(float, ages)) >= since, f"a flow of {name} was written again"
 
 
+def test_the_switches_find_a_new_controller_in_no_emulated_time(up):
+    cluster = up(topology("circuits: 1, setup: 1ms"))
+    script = """if True:
+        import os, socket, time
+        control = socket.socket(socket.AF_UNIX)
+        control.connect(os.environ["LAMBDABED_CONTROL"])
+        began = time.monotonic_ns()
+        control.sendall(b'{"op": "circuit-add", "a": "h0", "b": "h2"}\\n')
+        assert b"true" in control.recv(4096)
+        print(time.monotonic_ns() - began)
+    """
+    cluster.kill_controller()
+    assert circuits(cluster) == []  # The new controller answers.
+    assert int(cluster.exec("h1", PYTHON, "-c", script).stdout) == pytest.approx(10**6, abs=1000)
+
+
 def test_a_restart_finishes_a_set_up(up):
     cluster = up(topology("circuits: 1, setup: 1s"))
     with Client(cluster) as client:

@@ -26,6 +26,7 @@ typedef struct {
     connection *connection;
     lb_reconciler *table;
     bool *down; /* by port; NULL for a host */
+    bool has_connected;
 } switch_slot;
 
 struct lb_switch_connections {
@@ -35,6 +36,7 @@ struct lb_switch_connections {
     lb_ipc_listener *listener;
     LIST_HEAD(, connection) list;
     switch_slot *switches; /* by node */
+    size_t never_connected;
 };
 
 static const char *name_of(const connection *peer)
@@ -43,11 +45,11 @@ static const char *name_of(const connection *peer)
                                     : peer->connections->topology->nodes[peer->node].name;
 }
 
-/* Switches run in real time. Emulated time stands still while one owes an answer, so that its
- * answers take no emulated time. */
+/* Switches run in real time. Emulated time stands still while one owes an answer, or has yet to
+ * find this controller, so that neither takes emulated time. */
 static void hold_clock(const lb_switch_connections *connections)
 {
-    bool awaits = false;
+    bool awaits = connections->never_connected > 0;
     const connection *peer = NULL;
     LIST_FOREACH (peer, &connections->list, others)
         awaits |= lb_openflow_session_awaits_answer(peer->session);
@@ -81,6 +83,8 @@ static bool identify(connection *peer, uint64_t datapath_id, lb_error *error)
         lb_info("switch %s has connected", topology->nodes[node].name);
         peer->node = node;
         slot->connection = peer;
+        peer->connections->never_connected -= !slot->has_connected;
+        slot->has_connected = true;
         lb_reconciler_attach(slot->table, peer->session);
         lb_openflow_session_ask(peer->session, LB_ASK_PORT_STATES);
         return true;
@@ -177,7 +181,9 @@ lb_switch_connections *lb_switch_connections_new(struct event_base *base,
     for (size_t node = topology->host_count; node < topology->node_count; node++) {
         connections->switches[node].table = lb_reconciler_new();
         connections->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+        connections->never_connected++;
     }
+    hold_clock(connections);
     return connections;
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import secrets
 import select
 import shutil
@@ -67,11 +68,12 @@ def background(*words, env=None, **options):
 
 
 def before_verdict(stderr):
-    """What `run` or `mpirun` wrote to standard error ahead of its verdict, which must be there."""
+    """What `run` or `mpirun` wrote to standard error ahead of its verdict, which must be there.
+    The lines of progress are left out, as real time decides whether there are any."""
     text = stderr if isinstance(stderr, str) else stderr.decode()
     before, verdict, _ = text.rpartition("lambdabed: verdict: ")
     assert verdict, text
-    return before
+    return re.sub(r"(?m)^lambdabed: \S+ s emulated in \d+ s\n", "", before)
 
 
 def wait_until(condition, what, seconds=30):

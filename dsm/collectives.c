@@ -133,15 +133,14 @@ static bool set_up(const lambdabed_dsm_options *options)
 
 static void record(json_t *counters)
 {
-    const char *jobid = getenv("OMPI_MCA_ess_base_jobid");
+    bool is_launched = getenv("PMIX_NAMESPACE"); /* which then names the job */
     const lambdabed_dsm_options *options = &node->settings.options;
     json_object_update_new(counters, json_pack("{ss sI sI}", "model",
                                                options->model == LAMBDABED_DSM_SC ? "sc" : "pso",
                                                "line", (json_int_t)options->line, "entries",
                                                (json_int_t)options->entries));
-    if (jobid)
-        lb_job_log_record((uint32_t)strtoul(jobid, NULL, 10), node->rank,
-                          json_pack("{so}", "dsm", counters));
+    if (is_launched)
+        lb_job_log_record(0, node->rank, json_pack("{so}", "dsm", counters));
     else
         json_decref(counters);
 }

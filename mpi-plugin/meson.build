@@ -1,17 +1,13 @@
 openmpi = dependency('ompi-c')
-if not openmpi.version().startswith('4.1.')
+if not openmpi.version().startswith('4.1.') and not openmpi.version().startswith('5.0.')
   error(
-    'the plugins use the internal interfaces of Open MPI 4.1, but pkg-config finds',
+    'the plugins use the internal interfaces of Open MPI 4.1 or 5.0, but pkg-config finds',
     openmpi.version() + '.',
-    'Point PKG_CONFIG_PATH at an Open MPI 4.1, or use the container.',
+    'Point PKG_CONFIG_PATH at one of those, or use the container.',
   )
 endif
-openmpi_internals = [
-  openmpi.as_system(),
-  declare_dependency(include_directories: include_directories('header_stubs', is_system: true)),
-  cc.find_library('open-pal', dirs: openmpi.get_variable('libdir')),
-  cc.find_library('open-rte', dirs: openmpi.get_variable('libdir')),
-]
+openmpi_major = openmpi.version().split('.')[0].to_int()
+subdir('compat')
 
 plugins = {
   'btl': {
@@ -94,11 +90,16 @@ plugins = {
   },
 }
 foreach framework, plugin : plugins
+  if framework == 'ras' and openmpi_major != 4
+    continue
+  endif
   shared_library(
     'mca_' + framework + '_lambda',
     plugin['sources'],
     name_prefix: '',
     dependencies: [plugin['needs'], openmpi_internals],
+    link_with: compat,
+    link_args: '-Wl,-z,nodelete',  # Open MPI 5 keeps pointers into them, and may start again.
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: private_dir / 'openmpi',
@@ -116,7 +117,7 @@ if host_machine.cpu_family() == 'x86_64'
     'calls/wtime.c',
     name_prefix: '',
     include_directories: root_include,
-    dependencies: openmpi.as_system().partial_dependency(compile_args: true, includes: true),
+    dependencies: openmpi_headers,
     c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fexceptions', '-fno-sanitize=all'],
     link_args: ['-Wl,-z,initfirst', '-Wl,-z,now'],
     gnu_symbol_visibility: 'hidden',

@@ -108,10 +108,11 @@ void lb_job_log_record(uint32_t job_id, uint32_t rank, json_t *facts)
         json_decref(facts);
         return;
     }
-    /* Only 16 bits of a job id tell one mpirun from another, so ids collide. Each mpirun also draws
-     * a random key, which makes the name unique. */
+    /* Only 16 bits of a job id tell one mpirun from another, so ids collide. Open MPI 4.1's mpirun
+     * also draws a random key, and the namespace of Open MPI 5's has its host and process id. */
+    const char *namespace = getenv("PMIX_NAMESPACE");
     const char *key = getenv("OMPI_MCA_orte_precondition_transports");
-    char *job = lb_format("%s/%u", key ? key : "", job_id);
+    char *job = namespace ? lb_format("%s/%s", key ? key : "", namespace) : lb_format("%u", job_id);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
     lb_job_log_author author = {getenv(LB_JOB_LOG_LABEL_VARIABLE), job, rank, host};

@@ -69,7 +69,21 @@ typedef enum {
     X(Win_complete, SHARES) X(Win_wait, SHARES) X(Win_test, POLLS_SHARED) X(Win_lock, SHARES) \
     X(Win_lock_all, SHARES) X(Win_unlock, SHARES) X(Win_unlock_all, SHARES) X(Win_flush, SHARES) \
     X(Win_flush_all, SHARES) X(Win_flush_local, SHARES) X(Win_flush_local_all, SHARES) \
-    X(Win_sync, POLLS_SHARED)
+    X(Win_sync, POLLS_SHARED) \
+    /* MPI 4 */ \
+    X(Session_init, BEGINS) X(Session_finalize, ENDS) X(Session_get_num_psets, PLAIN) \
+    X(Session_get_nth_pset, PLAIN) X(Session_get_pset_info, PLAIN) \
+    X(Group_from_session_pset, PLAIN) X(Comm_create_from_group, PLAIN) \
+    X(Intercomm_create_from_groups, PLAIN) X(Comm_idup_with_info, PLAIN) X(Isendrecv, PLAIN) \
+    X(Isendrecv_replace, PLAIN) X(Psend_init, PLAIN) X(Precv_init, PLAIN) X(Pready, PLAIN) \
+    X(Pready_range, PLAIN) X(Pready_list, PLAIN) X(Parrived, POLLS) X(Allgather_init, PLAIN) \
+    X(Allgatherv_init, PLAIN) X(Allreduce_init, PLAIN) X(Alltoall_init, PLAIN) \
+    X(Alltoallv_init, PLAIN) X(Alltoallw_init, PLAIN) X(Barrier_init, PLAIN) X(Bcast_init, PLAIN) \
+    X(Exscan_init, PLAIN) X(Gather_init, PLAIN) X(Gatherv_init, PLAIN) X(Reduce_init, PLAIN) \
+    X(Reduce_scatter_init, PLAIN) X(Reduce_scatter_block_init, PLAIN) X(Scan_init, PLAIN) \
+    X(Scatter_init, PLAIN) X(Scatterv_init, PLAIN) X(Neighbor_allgather_init, PLAIN) \
+    X(Neighbor_allgatherv_init, PLAIN) X(Neighbor_alltoall_init, PLAIN) \
+    X(Neighbor_alltoallv_init, PLAIN) X(Neighbor_alltoallw_init, PLAIN)
 // clang-format on
 
 #define LB_MPI_CALL_VALUE(name, kind) LB_MPI_##name,
@@ -83,4 +97,11 @@ static inline const char *lb_mpi_call_name(lb_mpi_call call)
 #define LB_MPI_CALL_NAME(name, kind) "MPI_" #name,
     static const char *const names[] = {LB_MPI_CALLS(LB_MPI_CALL_NAME)};
     return names[call];
+}
+
+static inline lb_mpi_call_kind lb_mpi_call_kind_of(lb_mpi_call call)
+{
+#define LB_MPI_CALL_KIND(name, kind) LB_CALL_##kind,
+    static const lb_mpi_call_kind kinds[] = {LB_MPI_CALLS(LB_MPI_CALL_KIND)};
+    return call < LB_MPI_CALL_COUNT ? kinds[call] : LB_CALL_PLAIN;
 }

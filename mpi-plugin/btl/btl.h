@@ -10,7 +10,7 @@
 #include "common/abi/request_page.h"
 #include "transport/transport.h"
 
-OPAL_MODULE_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
+OPAL_DECLSPEC extern mca_btl_base_component_t mca_btl_lambda_component;
 
 /* component.c */
 extern lb_transport *lb_btl_transport;       /* NULL outside MPI_Init ... MPI_Finalize */
@@ -38,6 +38,7 @@ bool lb_btl_configure(lb_transport_config *config, lb_time *spin, lb_error *erro
 
 /* peers.c */
 bool lb_btl_publish_address(lb_error *error);
+void lb_btl_forget_peers(void);
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,
                      struct mca_btl_base_endpoint_t **endpoints, struct opal_bitmap_t *reachable);
 int lb_btl_del_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,

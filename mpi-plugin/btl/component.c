@@ -1,13 +1,13 @@
 /* The component's life, from MPI_Init to MPI_Finalize. */
 #include "mpi-plugin/btl/btl.h"
 
-#include "ompi/mca/rte/rte.h"
-#include "ompi/runtime/mpiruntime.h"
 #include "opal/util/proc.h"
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "mpi-plugin/btl/ob1.h"
+#include "mpi-plugin/compat/compat.h"
+#include "mpi-plugin/compat/sessions.h"
 #include "mpi-plugin/mca/enabled.h"
 #include "mpi-plugin/progress/idle.h"
 
@@ -22,11 +22,11 @@ void lb_btl_abort(const lb_error *error)
     abort();
 }
 
-/* Peers close at different moments after MPI_Finalize's fence, and that is no failure. */
+/* Peers close at different moments after the barrier at MPI's end, and that is no failure. */
 static void on_failure(void *context, const lb_error *error)
 {
     (void)context;
-    if (ompi_mpi_state < OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT)
+    if (!lb_sessions_are_ending())
         lb_btl_abort(error);
 }
 
@@ -42,7 +42,7 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
                                   .place = lb_ob1_place,
                                   .fail = on_failure};
     lb_error error;
-    if (!lb_btl_configure(&config, &spin, &error))
+    if (!lb_ompi_check_layouts(&error) || !lb_btl_configure(&config, &spin, &error))
         lb_btl_abort(&error);
     lb_btl_transport = lb_transport_open(&config, &error);
     if (!lb_btl_transport && ompi_process_info.num_procs == 1)
@@ -50,7 +50,10 @@ static mca_btl_base_module_t **init(int *count, bool progress_threads, bool mpi_
     if (!lb_btl_transport || !lb_btl_publish_address(&error))
         lb_btl_abort(&error);
     lb_info("rank %u has opened the transport", config.name.rank);
-    lb_btl_request_page = lb_request_page_map();
+    /* Others' messages may pass through this rank, so it stays until all are done. */
+    lb_sessions_watch((lb_session_watcher){.last_closing = lb_sessions_await_all});
+    if (!lb_btl_request_page)
+        lb_btl_request_page = lb_request_page_map();
     mca_btl_base_module_t **modules = lb_calloc(1, sizeof(mca_btl_base_module_t *));
     modules[0] = &lb_btl_module;
     *count = 1;
@@ -81,7 +84,8 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
     (void)module;
     if (!lb_btl_transport)
         return OPAL_SUCCESS;
-    lb_idle_end();
+    lb_idle_forget();
+    lb_btl_forget_peers();
     json_t *sent_to = lb_transport_sent_to(lb_btl_transport);
     lb_transport_counters counters = lb_transport_close(lb_btl_transport);
     lb_btl_transport = NULL;

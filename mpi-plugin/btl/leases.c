@@ -2,7 +2,7 @@
 
 #include "mpi-plugin/btl/leases.h"
 
-OPAL_MODULE_DECLSPEC const lb_btl_lease_calls lb_btl_leases = {
+OPAL_DECLSPEC const lb_btl_lease_calls lb_btl_leases = {
     .transport = &lb_btl_transport,
     .request_page = &lb_btl_request_page,
     .offer = lb_transport_lease_offer,

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "mpi-plugin/btl/ob1.h"
+#include "mpi-plugin/compat/compat.h"
 
 typedef struct {
     mca_btl_base_descriptor_t descriptor;
@@ -141,7 +142,6 @@ static int send_fragment(mca_btl_base_module_t *module, struct mca_btl_base_endp
 void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
 {
     (void)context;
-    (void)from;
     if (lb_btl_request_page)
         lb_btl_request_page->received++;
     if (message->tag >= MCA_BTL_TAG_MAX)
@@ -154,11 +154,8 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message)
         lb_ob1_mark_placed(segments[0].seg_addr.pval);
     else
         segments[0].seg_len += message->body_size;
-    mca_btl_base_descriptor_t descriptor = {.des_segments = segments,
-                                            .des_segment_count = placed ? 2 : 1};
-    mca_btl_active_message_callback_t *handler = &mca_btl_base_active_message_trigger[message->tag];
-    if (handler->cbfunc)
-        handler->cbfunc(&lb_btl_module, message->tag, &descriptor, handler->cbdata);
+    lb_ompi_deliver(&lb_btl_module, (struct mca_btl_base_endpoint_t *)from, message->tag, segments,
+                    placed ? 2 : 1);
 }
 
 /* The eager limit is stock tcp's, so that the same programs block in the same sends. */

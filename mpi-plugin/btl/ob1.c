@@ -5,55 +5,62 @@
 #include <string.h>
 
 #include "ompi/mca/pml/base/pml_base_request.h"
-#include "opal/mca/btl/btl.h"
 
 #include "mpi-plugin/coll/tag.h"
+#include "mpi-plugin/compat/compat.h"
 #include "transport/wire/frame.h"
 
 enum {
-    MATCH_TAG = MCA_BTL_TAG_PML + 1,
-    MATCH_HEADER = OPAL_ENABLE_HETEROGENEOUS_SUPPORT ? 16 : 14,
-    RENDEZVOUS_TAG = MCA_BTL_TAG_PML + 2,
     RENDEZVOUS_HEADER = 32,
     RENDEZVOUS_LENGTH_AT = 16,
-    MPI_TAG_AT = 8, /* in both those headers */
-    CONSENT_TAG = MCA_BTL_TAG_PML + 4,
-    FRAGMENT_TAG = MCA_BTL_TAG_PML + 6, /* for the rest of a message, after its rendezvous */
+    MPI_TAG_AT = 8, /* in that header, and in that of a match */
     FRAGMENT_HEADER = 32,
     FRAGMENT_OFFSET_AT = 8,
     FRAGMENT_REQUEST_AT = 16,  /* the address of the sender's request */
     FRAGMENT_RECEIVER_AT = 24, /* and of the receiver's */
 };
 
+/* Moves on to the usual header, and returns the size of what precedes it. */
+static size_t skip_prefix(uint8_t *tag, const uint8_t **bytes, size_t *size)
+{
+    size_t prefix = lb_ob1_prefix_size(*tag, *size);
+    *bytes += prefix;
+    *size -= prefix;
+    *tag = prefix ? **bytes : *tag;
+    return prefix;
+}
+
 lb_ob1_fragment lb_ob1_inspect(uint8_t tag, const uint8_t *bytes, size_t size)
 {
-    if (tag == MATCH_TAG && size >= MATCH_HEADER)
-        return (lb_ob1_fragment){MATCH_HEADER, size - MATCH_HEADER};
-    if (tag == RENDEZVOUS_TAG && size >= RENDEZVOUS_HEADER) {
-        lb_ob1_fragment fragment = {.header_size = RENDEZVOUS_HEADER};
+    size_t prefix = skip_prefix(&tag, &bytes, &size);
+    if (tag == LB_OB1_MATCH && size >= LB_OB1_MATCH_HEADER)
+        return (lb_ob1_fragment){prefix + LB_OB1_MATCH_HEADER, size - LB_OB1_MATCH_HEADER};
+    if (tag == LB_OB1_RENDEZVOUS && size >= RENDEZVOUS_HEADER) {
+        lb_ob1_fragment fragment = {.header_size = prefix + RENDEZVOUS_HEADER};
         memcpy(&fragment.message_size, bytes + RENDEZVOUS_LENGTH_AT, sizeof fragment.message_size);
         return fragment;
     }
-    return (lb_ob1_fragment){.header_size = size <= LB_MAX_HEAD ? size : 0};
+    return (lb_ob1_fragment){.header_size = prefix + size <= LB_MAX_HEAD ? prefix + size : 0};
 }
 
 bool lb_ob1_continues(uint8_t tag)
 {
-    return tag == FRAGMENT_TAG;
+    return tag == LB_OB1_FRAGMENT;
 }
 
 bool lb_ob1_is_consent(uint8_t tag)
 {
-    return tag == CONSENT_TAG;
+    return tag == LB_OB1_CONSENT;
 }
 
 /* Open MPI keeps the negative tags for collectives. */
 lb_send_kind lb_ob1_kind(uint8_t tag, const uint8_t *header, size_t size)
 {
     int32_t mpi_tag = 0;
-    if ((tag == MATCH_TAG || tag == RENDEZVOUS_TAG) && size >= MATCH_HEADER) {
+    skip_prefix(&tag, &header, &size);
+    if ((tag == LB_OB1_MATCH || tag == LB_OB1_RENDEZVOUS) && size >= LB_OB1_MATCH_HEADER) {
         memcpy(&mpi_tag, header + MPI_TAG_AT, sizeof mpi_tag);
-    } else if (tag == FRAGMENT_TAG && size >= FRAGMENT_HEADER) {
+    } else if (tag == LB_OB1_FRAGMENT && size >= FRAGMENT_HEADER) {
         opal_ptr_t request;
         memcpy(&request, header + FRAGMENT_REQUEST_AT, sizeof request);
         mpi_tag = ((const mca_pml_base_request_t *)request.pval)->req_tag;
@@ -72,7 +79,7 @@ static opal_convertor_t *convertor_of(const uint8_t *header)
 
 uint8_t *lb_ob1_place(const lb_message *message)
 {
-    if (message->tag != FRAGMENT_TAG || message->head_size != FRAGMENT_HEADER)
+    if (message->tag != LB_OB1_FRAGMENT || message->head_size != FRAGMENT_HEADER)
         return NULL;
     opal_convertor_t *convertor = convertor_of(message->head);
     uint64_t offset = 0;

@@ -3,10 +3,10 @@
 #include "mpi-plugin/btl/btl.h"
 
 #include "opal/class/opal_bitmap.h"
-#include "opal/mca/pmix/pmix.h"
 #include "opal/util/proc.h"
 
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/progress/idle.h"
 
 static bool started;
@@ -14,7 +14,7 @@ static bool started;
 bool lb_btl_publish_address(lb_error *error)
 {
     int status = OPAL_SUCCESS;
-    OPAL_MODEX_SEND(status, OPAL_PMIX_GLOBAL, &mca_btl_lambda_component.btl_version,
+    OPAL_MODEX_SEND(status, LB_MODEX_GLOBAL, &mca_btl_lambda_component.btl_version,
                     lb_transport_address(lb_btl_transport), sizeof(lb_endpoint_address));
     return status == OPAL_SUCCESS ||
            lb_fail(error, "the launcher does not take this rank's address: %s",
@@ -55,6 +55,11 @@ static void start(size_t count, opal_proc_t **procs)
         lb_btl_abort(&error);
     free(addresses);
     started = true;
+}
+
+void lb_btl_forget_peers(void)
+{
+    started = false;
 }
 
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,

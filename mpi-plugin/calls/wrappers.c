@@ -14,8 +14,19 @@ bool lb_is_mpi_launcher(const char *name)
     return strcmp(name, "orterun") == 0 || strcmp(name, "orted") == 0;
 }
 
+/* MPI starts with the first of MPI_Init and the sessions, and ends with the last. Any between those
+ * are calls like others, and a part of the job's time. */
+static lb_mpi_call_kind among_sessions(lb_mpi_call_kind kind)
+{
+    static _Atomic int open_count;
+    bool is_outermost = kind == LB_CALL_BEGINS ? open_count++ == 0 : --open_count <= 0;
+    return is_outermost ? kind : LB_CALL_PLAIN;
+}
+
 static inline lb_mpi_call_kind enter(lb_mpi_call call, lb_mpi_call_kind kind)
 {
+    if (kind >= LB_CALL_BEGINS && lb_self.library_depth == 0)
+        kind = among_sessions(kind);
     lb_enter_mpi(call, kind);
     if (kind & LB_CALL_SHARES)
         lb_virtual_time_functions.take_turn();

@@ -5,18 +5,18 @@
 #include <strings.h>
 
 #include "ompi/communicator/communicator.h"
-#include "ompi/mca/rte/rte.h"
 
 #include "common/log.h"
 #include "common/printable.h"
 #include "mpi-plugin/coll/schedule.h"
 #include "mpi-plugin/coll/scratch.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/mca/enabled.h"
 #include "mpi-plugin/mca/parameter_names.h"
 
-#define PRIORITY 31 /* just above that of `tuned` */
+#define PRIORITY 36 /* just above that of `han`, which in Open MPI 5 is above `tuned` */
 
-OMPI_MODULE_DECLSPEC extern mca_coll_base_component_2_0_0_t mca_coll_lambda_component;
+OMPI_DECLSPEC extern mca_coll_base_component_t mca_coll_lambda_component;
 
 static char *circuits;
 
@@ -84,8 +84,8 @@ static int close_component(void)
     return OMPI_SUCCESS;
 }
 
-mca_coll_base_component_2_0_0_t mca_coll_lambda_component = {
-    .collm_version = {MCA_COLL_BASE_VERSION_2_0_0, .mca_component_name = "lambda",
+mca_coll_base_component_t mca_coll_lambda_component = {
+    .collm_version = {LB_COLL_BASE_VERSION, .mca_component_name = "lambda",
                       MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                             OMPI_RELEASE_VERSION),
                       .mca_close_component = close_component,

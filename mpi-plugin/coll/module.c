@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     mca_coll_base_module_t super;
     mca_coll_base_module_t *tuned;
+    mca_coll_base_module_t *usual; /* which would serve without this one: `tuned`, or `han` */
     const lb_btl_lease_calls *leases;
+    bool shares_hosts;           /* some of the ranks do */
     bool has_met;                /* the ranks have had their first agreement */
     lb_coll_resources resources; /* of the whole cluster; without a network if it offers none */
     uint32_t *members;
@@ -68,6 +70,15 @@ static bool list_members(lb_coll_module *module, ompi_communicator_t *comm)
     return true;
 }
 
+static bool share_hosts(const lb_lease_network *network, const uint32_t *members, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int k = 0; k < i; k++)
+            if (network->hosts[members[i]] == network->hosts[members[k]])
+                return true;
+    return false;
+}
+
 static int meet(lb_coll_module *module, ompi_communicator_t *comm)
 {
     int status = OMPI_SUCCESS;
@@ -80,6 +91,7 @@ static int meet(lb_coll_module *module, ompi_communicator_t *comm)
     const lb_lease_network *network = module->leases->offer(*module->leases->transport).network;
     module->resources = (lb_coll_resources){network, module->members, network->ports,
                                             network->budget, all.threshold};
+    module->shares_hosts = share_hosts(network, module->members, ompi_comm_size(comm));
     module->plans = lb_calloc(REMEMBERED_PLANS, sizeof *module->plans);
     return status;
 }
@@ -112,7 +124,7 @@ static const lb_coll_plan *plan_for(lb_coll_module *module, const lb_collective 
 }
 
 typedef enum {
-    LEAVE_TO_TUNED,
+    STEP_ASIDE,
     USE_CIRCUITS,
     FAIL,
 } decision;
@@ -122,18 +134,21 @@ static decision decide(lb_coll_module *module, ompi_communicator_t *comm, lb_col
                        lb_coll_run *run, int *status)
 {
     if (call.units * call.unit_size < MIN_BYTES)
-        return LEAVE_TO_TUNED;
+        return STEP_ASIDE;
     if (!module->has_met && (*status = meet(module, comm)) != OMPI_SUCCESS)
         return FAIL;
+    /* `han` reduces inside each host first, so its sums round in another way than ours. */
+    if (call.kind == LB_ALLREDUCE && module->usual != module->tuned && module->shares_hosts)
+        return STEP_ASIDE;
     lb_coll_resources resources = module->resources;
     if (!resources.network || !plan_for(module, &call, &resources)->pays)
-        return LEAVE_TO_TUNED;
+        return STEP_ASIDE;
     uint64_t hash = ((call.units * 1000003 + call.unit_size) * 1000003 + call.root) * 4 + call.kind;
     agreement all = agree(module, comm, hash, status);
     if (*status != OMPI_SUCCESS)
         return FAIL;
     if (all.call != ~all.not_call)
-        return LEAVE_TO_TUNED;
+        return STEP_ASIDE;
     resources.ports = (uint32_t)~all.not_ports;
     resources.budget = (uint32_t)~all.not_budget;
     *run = (lb_coll_run){comm,
@@ -142,7 +157,7 @@ static decision decide(lb_coll_module *module, ompi_communicator_t *comm, lb_col
                          *plan_for(module, &call, &resources),
                          .rank = (uint32_t)ompi_comm_rank(comm),
                          .number = module->runs++};
-    return run->plan.pays ? USE_CIRCUITS : LEAVE_TO_TUNED;
+    return run->plan.pays ? USE_CIRCUITS : STEP_ASIDE;
 }
 
 static int broadcast(void *data, int count, ompi_datatype_t *type, int root,
@@ -154,8 +169,8 @@ static int broadcast(void *data, int count, ompi_datatype_t *type, int root,
     lb_coll_run run;
     int status = OMPI_SUCCESS;
     decision choice = decide(module, comm, call, &run, &status);
-    if (choice == LEAVE_TO_TUNED)
-        return module->tuned->coll_bcast(data, count, type, root, comm, module->tuned);
+    if (choice == STEP_ASIDE)
+        return module->usual->coll_bcast(data, count, type, root, comm, module->usual);
     bool is_root = ompi_comm_rank(comm) == root;
     return choice == FAIL ? status
                           : lb_coll_move(&run, (lb_coll_blocks){data, is_root, (size_t)count, type},
@@ -172,10 +187,10 @@ static int allreduce(const void *input, void *result, int count, ompi_datatype_t
     int status = OMPI_SUCCESS;
     decision choice = lb_coll_groups_alike(&call, ompi_op_is_commute(operation))
                           ? decide(module, comm, call, &run, &status)
-                          : LEAVE_TO_TUNED;
-    if (choice == LEAVE_TO_TUNED)
-        return module->tuned->coll_allreduce(input, result, count, type, operation, comm,
-                                             module->tuned);
+                          : STEP_ASIDE;
+    if (choice == STEP_ASIDE)
+        return module->usual->coll_allreduce(input, result, count, type, operation, comm,
+                                             module->usual);
     return choice == FAIL ? status
                           : lb_coll_reduce(&run, input == MPI_IN_PLACE ? result : input, result,
                                            type, operation);
@@ -202,9 +217,9 @@ static int allgather(const void *sent, int sent_count, ompi_datatype_t *sent_typ
     lb_coll_run run;
     int status = OMPI_SUCCESS;
     decision choice = decide(module, comm, call_of_blocks(LB_ALLGATHER, output), &run, &status);
-    if (choice == LEAVE_TO_TUNED)
-        return module->tuned->coll_allgather(sent, sent_count, sent_type, result, count, type, comm,
-                                             module->tuned);
+    if (choice == STEP_ASIDE)
+        return module->usual->coll_allgather(sent, sent_count, sent_type, result, count, type, comm,
+                                             module->usual);
     if (choice == FAIL)
         return status;
     lb_coll_blocks input = {sent, 1, (size_t)sent_count, sent_type};
@@ -224,7 +239,7 @@ static int alltoall(const void *sent, int sent_count, ompi_datatype_t *sent_type
     lb_coll_run run;
     int status = OMPI_SUCCESS;
     decision choice = decide(module, comm, call, &run, &status);
-    if (choice == LEAVE_TO_TUNED)
+    if (choice == STEP_ASIDE)
         return module->tuned->coll_alltoall(sent, sent_count, sent_type, result, count, type, comm,
                                             module->tuned);
     if (choice == FAIL)
@@ -237,19 +252,30 @@ static int alltoall(const void *sent, int sent_count, ompi_datatype_t *sent_type
     return fits(input, output) ? lb_coll_move(&run, input, output) : MPI_ERR_TRUNCATE;
 }
 
-/* Modules are enabled in rising order of priority. If the user has put another above `tuned`, the
- * collectives are left to that. */
+static bool is_of(const ompi_communicator_t *comm, const mca_coll_base_module_t *module,
+                  const char *component)
+{
+    const mca_coll_base_avail_coll_t *each = NULL;
+    OPAL_LIST_FOREACH (each, comm->c_coll->module_list, mca_coll_base_avail_coll_t)
+        if (each->ac_module == module)
+            return strcmp(each->ac_component_name, component) == 0;
+    return false;
+}
+
+/* Modules are enabled in rising order of priority. `han` has no all-to-all, so that is tuned's. If
+ * the user has put any other above `tuned`, the collectives are left to that. */
 static int enable(mca_coll_base_module_t *super, ompi_communicator_t *comm)
 {
     lb_coll_module *module = (lb_coll_module *)super;
-    if (opal_list_is_empty(comm->c_coll->module_list))
+    mca_coll_base_module_t *tuned = comm->c_coll->coll_alltoall_module;
+    mca_coll_base_module_t *usual = comm->c_coll->coll_allreduce_module;
+    if (!is_of(comm, tuned, "tuned") || (usual != tuned && !is_of(comm, usual, "han")) ||
+        comm->c_coll->coll_bcast_module != usual || comm->c_coll->coll_allgather_module != usual)
         return OMPI_ERR_NOT_FOUND;
-    const mca_coll_base_avail_coll_t *below =
-        (mca_coll_base_avail_coll_t *)opal_list_get_last(comm->c_coll->module_list);
-    if (strcmp(below->ac_component_name, "tuned") != 0)
-        return OMPI_ERR_NOT_FOUND;
-    module->tuned = below->ac_module;
-    OBJ_RETAIN(module->tuned);
+    module->tuned = tuned;
+    module->usual = usual;
+    OBJ_RETAIN(tuned);
+    OBJ_RETAIN(usual);
     return OMPI_SUCCESS;
 }
 
@@ -267,6 +293,8 @@ static void destruct(lb_coll_module *module)
 {
     if (module->tuned)
         OBJ_RELEASE(module->tuned);
+    if (module->usual)
+        OBJ_RELEASE(module->usual);
     free(module->members);
     free(module->plans);
 }

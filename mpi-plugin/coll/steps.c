@@ -8,6 +8,7 @@
 #include "opal/runtime/opal_progress.h"
 
 #include "mpi-plugin/coll/tag.h"
+#include "mpi-plugin/compat/compat.h"
 
 /* A longer message of bytes is cut, as parts of Open MPI count in 32 bits. */
 #define MAX_PIECE ((size_t)1 << 30)
@@ -28,7 +29,7 @@ static bool lease_for(const lb_coll_run *run, size_t step, lb_lease *lease)
     uint32_t partner = lb_schedule_partner(&run->plan.schedule, step, run->rank);
     if (!run->plan.on_circuits[step] || partner == LB_NO_PARTNER)
         return false;
-    uint64_t call = (uint64_t)ompi_comm_get_cid(run->comm) << 32 | run->number;
+    uint64_t call = (uint64_t)lb_ompi_comm_id(run->comm) << 32 | run->number;
     *lease =
         (lb_lease){.to = run->resources.members[partner], .purpose = call * LB_MAX_STEPS + step};
     const uint32_t *hosts = run->resources.network->hosts;

@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-#include "ompi/mca/rte/rte.h"
 #include "opal/mca/base/mca_base_component_repository.h"
 #include "opal/mca/btl/base/base.h"
 #include "opal/mca/dl/base/base.h"
 
 #include "common/abi/routes.h"
 #include "common/log.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/mca/parameter_names.h"
 
 /* NULL if the user's own component path lacks it. It stays loaded, as Open MPI keeps pointers to

@@ -10,6 +10,9 @@
 #include "opal/util/proc.h"
 
 #include "common/abi/virtual_time.h"
+#include "common/log.h"
+#include "mpi-plugin/compat/compat.h"
+#include "mpi-plugin/compat/sessions.h"
 #include "mpi-plugin/hook/btl_parameter_check.h"
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/pml_observer.h"
@@ -23,7 +26,8 @@
     __attribute__((unused)) int argc, __attribute__((unused)) char **argv,                         \
         __attribute__((unused)) int requested, __attribute__((unused)) int *provided
 
-static lb_time started;
+static bool is_running;
+static lb_time started; /* the first time, if MPI ends and starts again */
 
 static bool has_our_btl(void)
 {
@@ -45,16 +49,11 @@ static int sleep_when_idle(void)
     return lb_idle_progress(&(lb_idler){.progress = do_nothing}, 0);
 }
 
-static void before_init(INIT_ARGUMENTS)
+static void begin_rank(void)
 {
-    if (!lb_virtual_time()->library_call())
-        lb_virtual_time()->note_escape("calls MPI past the clock library, as through dlsym, so its "
-                                       "polling counts as computation");
-    lb_gang_before_init();
-}
-
-static void after_init(INIT_ARGUMENTS)
-{
+    if (is_running)
+        return;
+    is_running = true;
     lb_btl_parameter_check();
     if (lb_virtual_time()->is_on() && !has_our_btl())
         lb_idle_begin(sleep_when_idle);
@@ -63,6 +62,8 @@ static void after_init(INIT_ARGUMENTS)
     lb_profile_begin();
     lb_pml_observer_begin();
     lb_gang_after_init();
+    if (started)
+        return;
     uint32_t thread =
         lb_virtual_time()->begin_rank(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid);
     started = lb_now();
@@ -86,8 +87,11 @@ static void add_call_times(json_t *facts, const lb_call_times *times, lb_time li
                                             (double)inside / LB_SECOND, "calls", calls));
 }
 
-static void before_finalize(void)
+static void end_rank(void)
 {
+    if (!is_running)
+        return;
+    is_running = false;
     lb_virtual_time()->take_turn();
     lb_time finished = lb_now();
     json_t *facts = json_pack("{sI}", "finished", (json_int_t)finished);
@@ -104,11 +108,37 @@ static void before_finalize(void)
     lb_idle_end();
 }
 
-OMPI_MODULE_DECLSPEC const ompi_hook_base_component_t mca_hook_lambda_component = {
+static void after_init(INIT_ARGUMENTS)
+{
+    begin_rank();
+}
+
+static void before_finalize(void)
+{
+    if (!lb_sessions_outlive_finalize())
+        end_rank();
+}
+
+static int open_component(void)
+{
+    lb_error error;
+    if (!lb_ompi_check_layouts(&error)) {
+        lb_log("hook lambda: %s", error.text);
+        exit(1);
+    }
+    if (!lb_virtual_time()->library_call())
+        lb_virtual_time()->note_escape("calls MPI past the clock library, as through dlsym, so its "
+                                       "polling counts as computation");
+    lb_gang_before_init();
+    lb_sessions_watch((lb_session_watcher){begin_rank, end_rank});
+    return OMPI_SUCCESS;
+}
+
+OMPI_DECLSPEC const ompi_hook_base_component_t mca_hook_lambda_component = {
     .hookm_version = {OMPI_HOOK_BASE_VERSION_1_0_0, .mca_component_name = "lambda",
                       MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                            OMPI_RELEASE_VERSION)},
-    .hookm_mpi_init_top_post_opal = before_init,
+                                            OMPI_RELEASE_VERSION),
+                      .mca_open_component = open_component},
     .hookm_mpi_init_bottom = after_init,
     .hookm_mpi_finalize_top = before_finalize,
 };

@@ -11,8 +11,8 @@
 static lb_request_page *page;
 static ompi_errhandler_t original;
 
-OMPI_MODULE_DECLSPEC lb_mpi_error lb_last_mpi_error;
-OMPI_MODULE_DECLSPEC void lb_hold_on_mpi_error(void);
+OMPI_DECLSPEC lb_mpi_error lb_last_mpi_error;
+OMPI_DECLSPEC void lb_hold_on_mpi_error(void);
 
 __attribute__((noinline)) void lb_hold_on_mpi_error(void)
 {

@@ -7,10 +7,11 @@
 #include <sys/prctl.h>
 
 #include "ompi/communicator/communicator.h"
-#include "ompi/runtime/mpiruntime.h"
 #include "opal/runtime/opal_progress.h"
 
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
+#include "mpi-plugin/compat/sessions.h"
 #include "mpi-plugin/hook/fatal_errors.h"
 #include "mpi-plugin/hook/wait_tracker.h"
 #include "mpi-plugin/progress/blocking_calls.h"
@@ -40,10 +41,14 @@ static size_t list_threads(pid_t **threads)
 
 void lb_gang_before_init(void)
 {
-    if (!(page = lb_request_page_map()))
+    if (!page && !(page = lb_request_page_map()))
         return;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* A script may have started this process. */
     own_count = list_threads(&own_threads);
+    pid_t early = lb_sessions_early_thread();
+    for (size_t i = 0; i < own_count; i++)
+        if (own_threads[i] == early)
+            own_threads[i] = own_threads[--own_count];
 }
 
 /* Deadlock detection leaves out the threads that MPI_Init has started. */
@@ -61,6 +66,7 @@ static void publish_mpi_threads(void)
     }
     free(threads);
     free(own_threads);
+    own_threads = NULL;
 }
 
 /* A rank that is connected to another job counts as busy, since a message may come from there.
@@ -71,8 +77,8 @@ static lb_probe_answer own_state(void)
     static uint64_t last_activity;
     bool is_quiet = last_activity == page->activity;
     last_activity = page->activity;
-    lb_probe_answer answer = {LB_RANK_BUSY, gettid(), .multiple = ompi_mpi_thread_multiple};
-    bool finalizes = ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+    lb_probe_answer answer = {LB_RANK_BUSY, gettid(), .multiple = lb_ompi_is_thread_multiple()};
+    bool finalizes = lb_sessions_are_ending();
     const char *call = finalizes ? "MPI_Finalize" : lb_blocking_caller();
     FILE *out = call && !ompi_comm_num_dyncomm ? fmemopen(answer.text, sizeof answer.text, "w") : 0;
     if (!out)
@@ -113,6 +119,8 @@ void lb_gang_after_init(void)
     lb_wait_tracker_begin(&page->activity);
     lb_fatal_errors_begin(page);
     opal_progress_register(answer_probe);
+    if (job.job) /* MPI has ended, and started again. */
+        return;
     lb_call_daemon(page, LB_SERVICE_START, 0, &job);
     paused_before = page->paused;
 }

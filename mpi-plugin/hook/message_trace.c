@@ -8,6 +8,7 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 
 typedef struct pending_receive {
     TAILQ_ENTRY(pending_receive) next;
@@ -37,7 +38,7 @@ static void record(lb_spool_kind kind, ompi_communicator_t *comm, int peer, int 
 {
     opal_process_name_t name = ompi_comm_peer_lookup(comm, peer)->super.proc_name;
     lb_virtual_time()->trace((lb_spool_record){
-        0, kind, overtaken, .message = {name.jobid, name.vpid, comm->c_contextid, tag, size}});
+        0, kind, overtaken, .message = {name.jobid, name.vpid, lb_ompi_comm_id(comm), tag, size}});
 }
 
 void lb_message_trace_send(ompi_communicator_t *comm, int to, int tag, size_t size)

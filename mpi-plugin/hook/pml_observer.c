@@ -9,6 +9,7 @@
 #include "ompi/message/message.h"
 
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/hook/message_trace.h"
 #include "mpi-plugin/hook/profile.h"
 
@@ -155,8 +156,9 @@ NOTED(test_some_noted, (REQUESTS, int *done, int *which, STATUS),
 
 void lb_pml_observer_begin(void)
 {
-    ranks = (uint32_t)ompi_comm_size(&ompi_mpi_comm_world.comm);
-    sent_to = lb_calloc(ranks, sizeof *sent_to);
+    ranks = ompi_process_info.num_procs;
+    if (!sent_to)
+        sent_to = lb_calloc(ranks, sizeof *sent_to);
     pml = mca_pml;
     mca_pml.pml_send = send_noted;
     mca_pml.pml_isend = isend_noted;

@@ -7,11 +7,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "ompi/communicator/communicator.h"
-
 #include "common/abi/profile.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/hook/phase_counter.h"
 
 static lb_phase_counter *counter; /* NULL unless profiling */
@@ -73,7 +72,7 @@ void lb_profile_begin(void)
     counter = lb_calloc(1, sizeof *counter);
     counter->threshold = threshold_in(files);
     profile_paths = lb_strdup(files);
-    append(lb_format(LB_PROFILE_BEGAN "%d\n", ompi_comm_size(&ompi_mpi_comm_world.comm)));
+    append(lb_format(LB_PROFILE_BEGAN "%u\n", (unsigned)ompi_process_info.num_procs));
 }
 
 void lb_profile_end(void)

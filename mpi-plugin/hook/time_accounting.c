@@ -8,10 +8,7 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
-
-/* ob1 begins each message with one of these three fragments: match, rendezvous or get. */
-#define FIRST_OPENING_TAG (MCA_BTL_TAG_PML + 1)
-#define LAST_OPENING_TAG (MCA_BTL_TAG_PML + 3)
+#include "mpi-plugin/compat/compat.h"
 
 typedef mca_btl_base_module_t module;
 typedef struct mca_btl_base_endpoint_t endpoint;
@@ -21,36 +18,31 @@ typedef struct {
     module *wrapped;
     module original;
     bool is_local; /* It copies through memory, which no system call shows. */
-} btl;
+} charged_btl;
 
 static const lb_virtual_time_table *clock_calls;
-static btl *btls;
+static charged_btl *btls;
 static size_t btl_count;
 static mca_btl_active_message_callback_t handlers[MCA_BTL_TAG_MAX];
 static mca_bml_base_module_register_fn_t original_register;
 
-static const btl *btl_of(const module *wrapped)
+static charged_btl *btl_of(const module *wrapped)
 {
-    for (const btl *one = btls; one < btls + btl_count; one++)
+    for (charged_btl *one = btls; one < btls + btl_count; one++)
         if (one->wrapped == wrapped)
             return one;
     return NULL;
 }
 
-static bool opens_message(mca_btl_base_tag_t tag)
-{
-    return tag >= FIRST_OPENING_TAG && tag <= LAST_OPENING_TAG;
-}
-
 /* Returns whether work has begun. */
-static bool begin_copy(const btl *through, size_t size)
+static bool begin_copy(const charged_btl *through, size_t size)
 {
     return through && through->is_local && lb_begin_work_on(size);
 }
 
-static void before_sending(const btl *through, mca_btl_base_tag_t tag)
+static void before_sending(const charged_btl *through, bool opens_message)
 {
-    if (opens_message(tag))
+    if (opens_message)
         clock_calls->charge_message();
     if (through->is_local)
         clock_calls->take_turn();
@@ -58,7 +50,7 @@ static void before_sending(const btl *through, mca_btl_base_tag_t tag)
 
 /* A send can give work to others that sleep: to a local receiver, or to the one thread of this rank
  * that polls the network for all its threads. */
-static void after_sending(const btl *through)
+static void after_sending(const charged_btl *through)
 {
     if (through->is_local || opal_using_threads())
         clock_calls->wake_neighbours();
@@ -67,8 +59,8 @@ static void after_sending(const btl *through)
 static int send_charged(module *wrapped, endpoint *to, mca_btl_base_descriptor_t *fragment,
                         mca_btl_base_tag_t tag)
 {
-    const btl *through = btl_of(wrapped);
-    before_sending(through, tag);
+    const charged_btl *through = btl_of(wrapped);
+    before_sending(through, lb_ob1_opens_message(tag, fragment->des_segments->seg_len));
     int result = through->original.btl_send(wrapped, to, fragment, tag);
     after_sending(through);
     return result;
@@ -78,7 +70,7 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
                                                   struct opal_convertor_t *convertor, uint8_t order,
                                                   size_t reserve, size_t *size, uint32_t flags)
 {
-    const btl *through = btl_of(wrapped);
+    const charged_btl *through = btl_of(wrapped);
     bool copies = begin_copy(through, *size);
     mca_btl_base_descriptor_t *fragment =
         through->original.btl_prepare_src(wrapped, to, convertor, order, reserve, size, flags);
@@ -91,8 +83,8 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
                               handle *own, handle *other, size_t size, int flags, int order,       \
                               mca_btl_base_rdma_completion_fn_t done, void *context, void *data)   \
     {                                                                                              \
-        const btl *through = btl_of(wrapped);                                                      \
-        before_sending(through, 0);                                                                \
+        const charged_btl *through = btl_of(wrapped);                                              \
+        before_sending(through, false);                                                            \
         bool copies = begin_copy(through, size);                                                   \
         int result = through->original.btl_##name(wrapped, to, local, remote, own, other, size,    \
                                                   flags, order, done, context, data);              \
@@ -103,17 +95,16 @@ static mca_btl_base_descriptor_t *prepare_charged(module *wrapped, endpoint *to,
 REMOTE_ACCESS(put)
 REMOTE_ACCESS(get)
 
-static void receive_charged(module *wrapped, mca_btl_base_tag_t tag,
-                            mca_btl_base_descriptor_t *fragment, void *context)
+static void receive_charged(LB_ARRIVAL_PARAMETERS)
 {
-    const btl *through = btl_of(wrapped);
+    const charged_btl *through = btl_of(btl);
     size_t size = 0;
     for (size_t i = 0; i < fragment->des_segment_count; i++)
         size += fragment->des_segments[i].seg_len;
-    if (opens_message(tag))
+    if (lb_ob1_opens_message(LB_ARRIVAL_TAG, fragment->des_segments->seg_len))
         clock_calls->charge_message();
     bool copies = begin_copy(through, size);
-    handlers[tag].cbfunc(wrapped, tag, fragment, context);
+    handlers[LB_ARRIVAL_TAG].cbfunc(LB_ARRIVAL_ARGUMENTS);
     lb_end_work_if(copies);
     if (through && through->is_local) /* The sender may wait for its buffer. */
         clock_calls->wake_neighbours();
@@ -121,6 +112,8 @@ static void receive_charged(module *wrapped, mca_btl_base_tag_t tag,
 
 static void wrap_handler(size_t tag)
 {
+    if (mca_btl_base_active_message_trigger[tag].cbfunc == receive_charged)
+        return;
     handlers[tag] = mca_btl_base_active_message_trigger[tag];
     if (handlers[tag].cbfunc)
         mca_btl_base_active_message_trigger[tag].cbfunc = receive_charged;
@@ -135,20 +128,31 @@ static int register_charged(mca_btl_base_tag_t tag, mca_btl_base_module_recv_cb_
     return result;
 }
 
+/* A module still has our functions if MPI has ended and started again. */
+#define WRAP(function, wrapper)                                                                    \
+    do {                                                                                           \
+        if (wrapped->function != (wrapper))                                                        \
+            kept->original.function = wrapped->function;                                           \
+        wrapped->function = wrapped->function ? (wrapper) : NULL;                                  \
+    } while (0)
+
 /* An immediate send may refuse, and ob1 then sends the ordinary way. That would be
  * charged twice, so immediate sends are switched off. */
 static void wrap_btl(const mca_btl_base_selected_module_t *selected)
 {
     module *wrapped = selected->btl_module;
     const char *name = selected->btl_component->btl_version.mca_component_name;
-    btls = lb_grown(btls, btl_count, sizeof *btls);
-    btls[btl_count++] =
-        (btl){wrapped, *wrapped, strcmp(name, "vader") == 0 || strcmp(name, "self") == 0};
+    if (!btl_of(wrapped)) {
+        btls = lb_grown(btls, btl_count, sizeof *btls);
+        btls[btl_count++] = (charged_btl){.wrapped = wrapped};
+    }
+    charged_btl *kept = btl_of(wrapped);
+    kept->is_local = strcmp(name, LB_SHARED_MEMORY_BTL) == 0 || strcmp(name, "self") == 0;
     wrapped->btl_sendi = NULL;
-    wrapped->btl_send = send_charged;
-    wrapped->btl_prepare_src = prepare_charged;
-    wrapped->btl_put = wrapped->btl_put ? put_charged : NULL;
-    wrapped->btl_get = wrapped->btl_get ? get_charged : NULL;
+    WRAP(btl_send, send_charged);
+    WRAP(btl_prepare_src, prepare_charged);
+    WRAP(btl_put, put_charged);
+    WRAP(btl_get, get_charged);
 }
 
 /* Open MPI hands a reduction its module, so that is where the original function is kept. */
@@ -210,7 +214,8 @@ void lb_time_accounting_begin(void)
         wrap_btl(each);
     for (size_t tag = 0; tag < MCA_BTL_TAG_MAX; tag++)
         wrap_handler(tag);
-    original_register = mca_bml.bml_register;
+    if (mca_bml.bml_register != register_charged)
+        original_register = mca_bml.bml_register;
     mca_bml.bml_register = register_charged;
     for (size_t i = 0; i < LB_COUNT(operations); i++)
         wrap_reductions(&operations[i]->op, reductions[i]);

@@ -7,10 +7,7 @@
 #include "opal/class/opal_free_list.h"
 #include "opal/mca/btl/btl.h"
 
-enum {
-    MATCH_TYPE = MCA_BTL_TAG_PML + 1, /* a message that comes whole */
-    MATCH_HEADER_SIZE = OPAL_ENABLE_HETEROGENEOUS_SUPPORT ? 16 : 14,
-};
+#include "mpi-plugin/compat/compat.h"
 
 typedef struct {
     opal_free_list_item_t super;
@@ -22,7 +19,7 @@ typedef struct {
             uint16_t sequence;
             uint64_t announced_size; /* in any other type */
         } match;
-        uint64_t room[7];
+        uint8_t room[LB_OB1_LONGEST_HEADER];
     } header;
     size_t segment_count;
     void *range, *btl;
@@ -76,8 +73,8 @@ static bool is_a(const void *object, const char *name, size_t size)
 
 static size_t size_of(const ob1_fragment *fragment)
 {
-    return fragment->header.match.type == MATCH_TYPE
-               ? fragment->segments[0].seg_len - MATCH_HEADER_SIZE
+    return fragment->header.match.type == LB_OB1_MATCH
+               ? fragment->segments[0].seg_len - LB_OB1_MATCH_HEADER
                : fragment->header.match.announced_size;
 }
 
@@ -111,7 +108,7 @@ void lb_unexpected_queue_visit(void (*visit)(void *context, lb_unexpected_messag
     OPAL_THREAD_LOCK(&table->lock);
     for (int id = 0; id < table->size; id++) {
         ompi_communicator_t *comm = table->addr[id];
-        if (comm && comm->c_contextid == (uint32_t)id)
+        if (comm && lb_ompi_comm_index(comm) == (uint32_t)id)
             visit_comm(comm, visit, context);
     }
     OPAL_THREAD_UNLOCK(&table->lock);

@@ -7,6 +7,7 @@
 #include "ompi/mca/pml/pml.h"
 #include "opal/mca/btl/btl.h"
 
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/hook/unexpected_queue.h"
 
 #define MAX_NAMED 3
@@ -66,11 +67,10 @@ FOLLOWED(wait_some_followed, (REQUESTS, int *done, int *which, STATUS),
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
-static void count_fragment(mca_btl_base_module_t *btl, mca_btl_base_tag_t tag,
-                           mca_btl_base_descriptor_t *descriptor, void *context)
+static void count_fragment(LB_ARRIVAL_PARAMETERS)
 {
     ++*count_of_activity;
-    handlers[tag].cbfunc(btl, tag, descriptor, context);
+    handlers[LB_ARRIVAL_TAG].cbfunc(LB_ARRIVAL_ARGUMENTS);
 }
 
 void lb_wait_tracker_begin(_Atomic uint64_t *activity)
@@ -88,6 +88,8 @@ void lb_wait_tracker_begin(_Atomic uint64_t *activity)
     ompi_request_functions.req_wait_all = wait_all_followed;
     ompi_request_functions.req_wait_some = wait_some_followed;
     for (size_t tag = 0; tag < MCA_BTL_TAG_MAX; tag++) {
+        if (mca_btl_base_active_message_trigger[tag].cbfunc == count_fragment)
+            continue;
         handlers[tag] = mca_btl_base_active_message_trigger[tag];
         if (handlers[tag].cbfunc)
             mca_btl_base_active_message_trigger[tag].cbfunc = count_fragment;
@@ -108,10 +110,11 @@ static unsigned world_rank(ompi_communicator_t *comm, int peer)
 /* Open MPI names some communicators by their number itself, and leaves others without a name. */
 static void print_comm(FILE *out, const ompi_communicator_t *comm)
 {
-    if (*comm->c_name)
-        fprintf(out, " on %s", comm->c_name);
+    const char *name = comm->c_name;
+    if (name && *name)
+        fprintf(out, " on %s", name);
     else
-        fprintf(out, " on communicator %u", comm->c_contextid);
+        fprintf(out, " on communicator %u", lb_ompi_comm_id(comm));
 }
 
 /* Collectives have negative tags of their own. */

@@ -8,11 +8,6 @@
 
 #include "common/abi/routes.h"
 
-#if OPAL_MAJOR_VERSION != 4 || OPAL_MINOR_VERSION != 1
-#error                                                                                             \
-    "The plugins use the internal interfaces of Open MPI 4.1; these headers are of another version"
-#endif
-
 bool lb_plugins_enabled(void)
 {
     const char *selection = opal_btl_base_framework.framework_selection;

@@ -162,7 +162,7 @@ static int finalize(void)
     return OMPI_SUCCESS;
 }
 
-OMPI_MODULE_DECLSPEC const ompi_osc_base_component_t mca_osc_lambda_component = {
+OMPI_DECLSPEC const ompi_osc_base_component_t mca_osc_lambda_component = {
     .osc_version = {OMPI_OSC_BASE_VERSION_3_0_0, .mca_component_name = "lambda",
                     MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                           OMPI_RELEASE_VERSION),

@@ -2,10 +2,10 @@
 #include "mpi-plugin/osc/window.h"
 
 #include "ompi/mca/pml/pml.h"
-#include "ompi/mca/rte/rte.h"
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 
 /* What Open MPI keeps for a message, roughly, so that many small ones count as well. */
 #define OVERHEAD 8192

@@ -126,7 +126,7 @@ void lb_window_send_command(lb_window *window, int target, lb_osc_command *comma
                             const lb_osc_buffer *result, ompi_request_t *to_complete);
 int lb_window_finish_transfers(lb_window *window);
 /* Exported, for the BTL sleeps when it finds this name on the stack. */
-OMPI_MODULE_DECLSPEC void lb_window_wait(const _Atomic size_t *counter, size_t at_most);
+OMPI_DECLSPEC void lb_window_wait(const _Atomic size_t *counter, size_t at_most);
 
 /* What fails after an MPI call has returned can only end the job. */
 _Noreturn void lb_osc_abort(int status);

@@ -10,12 +10,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ompi/mca/rte/rte.h"
 #include "opal/mca/btl/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
 #include "common/abi/virtual_time.h"
 #include "common/memory.h"
+#include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/progress/activity.h"
 #include "mpi-plugin/progress/blocking_calls.h"
 
@@ -92,10 +92,16 @@ void lb_idle_end(void)
 {
     if (own_callback)
         opal_progress_unregister(own_callback);
-    own_callback = NULL;
-    lb_activity_end();
     while (adopted_count > 0)
         opal_progress_register(adopted[--adopted_count]);
+    lb_idle_forget();
+}
+
+void lb_idle_forget(void)
+{
+    own_callback = NULL;
+    adopted_count = 0;
+    lb_activity_end();
 }
 
 static bool is_blocking(lb_time now)

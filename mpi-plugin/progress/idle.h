@@ -19,7 +19,12 @@ typedef struct {
 /* Makes `callback`, which calls lb_idle_progress, a part of every pass of Open MPI's progress loop.
  * Call it whenever processes have been added, after the other BTLs have seen them. */
 void lb_idle_begin(int (*callback)(void));
+
+/* Gives the loop back to Open MPI. */
 void lb_idle_end(void);
+
+/* In place of that, once Open MPI's loop is gone. */
+void lb_idle_forget(void);
 
 /* Makes progress. A rank that waits in a blocking call and has had nothing to do for `spin` sleeps;
  * one that polls, as with MPI_Test, never does. Returns what Open MPI's progress loop expects. */

@@ -105,7 +105,7 @@ static void print_thread(FILE *out, const lb_recording *recording, const lb_trac
                 record->codec.packed_bytes);
         }
     }
-    if (thread->index == 0 && reader.call != LB_MPI_Finalize)
+    if (thread->index == 0 && lb_mpi_call_kind_of(reader.call) != LB_CALL_ENDS)
         print_computation(out, where, left, thread->ended);
     if (thread->index == 0)
         name_process(out, where.process, lb_recording_rank_name(recording, thread).text,

@@ -182,7 +182,8 @@ static void write_thread(writer *self, const lb_traced_thread *thread, uint32_t 
         }
         left = record->kind == LB_SPOOL_LEAVE || left != LB_NEVER ? record->time : LB_NEVER;
     }
-    if (thread->index == 0 && reader.call != LB_MPI_Finalize && left < thread->ended)
+    if (thread->index == 0 && lb_mpi_call_kind_of(reader.call) != LB_CALL_ENDS &&
+        left < thread->ended)
         write_span(self, computation, left, thread->ended);
     end_location(self, relays ? "relay thread" : lb_sprintf("thread %u", thread->index).text,
                  OTF2_LOCATION_TYPE_CPU_THREAD);

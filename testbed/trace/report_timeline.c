@@ -46,7 +46,7 @@ static void pack_calls(call_packer *self, const call_row *row)
 
 static bool stands_alone(lb_mpi_call call)
 {
-    return call == LB_MPI_Init || call == LB_MPI_Init_thread || call == LB_MPI_Finalize;
+    return lb_mpi_call_kind_of(call) >= LB_CALL_BEGINS;
 }
 
 /* With an interval, the calls that begin in the same one share a row. */

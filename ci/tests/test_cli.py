@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import COMMAND, ROOT, STAGE, STRANGER, as_user, call, copy_of_stage, unique_name
+from harness import COMMAND, ROOT, STAGE, call, copy_of_stage, unique_name
 
 
 def test_help_and_the_manual_name_every_verb_and_option(lambdabed):

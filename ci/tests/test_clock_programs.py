@@ -84,7 +84,7 @@ def test_a_build_with_address_sanitizer_runs_and_finds_its_faults(lab):
 
 
 @pytest.mark.parametrize("user", [0, harness.STRANGER])
-def test_ping_prints_emulated_time(root, public_folder, user):
+def test_ping_prints_emulated_time(real_root, public_folder, user):
     """For a user other than root it is a program with capabilities, which preloads nothing."""
     command = harness.copy_of_stage(public_folder) / "bin/lambdabed"
     topology = harness.topology_argument(

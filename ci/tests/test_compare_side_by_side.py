@@ -30,7 +30,7 @@ def test_the_results_are_those_of_one_run_at_a_time(lambdabed, root, tmp_path):
     assert alone == together and alone[0]["median"] != alone[1]["median"] and alone[1]["ok"] == 1
 
 
-def test_runs_that_write_the_same_file_each_keep_their_own(lambdabed, root, public_folder):
+def test_runs_that_write_the_same_file_each_keep_their_own(lambdabed, real_root, public_folder):
     """They meet outside the current folder, after both have written and before either reads."""
     work = public_folder / "work"
     work.mkdir()
@@ -54,7 +54,8 @@ def test_a_run_with_none_beside_it_is_private_too(lambdabed, root, tmp_path):
     assert (tmp_path / "c.runs/001/files/out").read_text() == "got 1\n"
 
 
-def test_a_file_that_cannot_be_kept_costs_no_other_nor_the_result(lambdabed, root, public_folder):
+def test_a_file_that_cannot_be_kept_costs_no_other_nor_the_result(
+        lambdabed, real_root, public_folder):
     os.chown(public_folder, harness.STRANGER, harness.STRANGER)
     done = lambdabed("compare", "star-2", "env.N=1", "--jobs", 2, *PRINTED, "--", "sh", "-c",
                      "echo got $N | tee a shut z; chmod 0 shut", cwd=public_folder, status=1,
@@ -65,8 +66,8 @@ def test_a_file_that_cannot_be_kept_costs_no_other_nor_the_result(lambdabed, roo
 
 def test_the_clusters_state_is_never_private(lambdabed, root, tmp_path):
     done = lambdabed("compare", "star-2", "env.N=1,2", "--jobs", 2, "--output", tmp_path / "c",
-                     "--", "true", cwd="/run", status=2)
-    assert "all clusters must share /run/lambdabed" in done.stderr
+                     "--", "true", cwd=harness.STATE.parent, status=2)
+    assert f"all clusters must share {harness.STATE}" in done.stderr
 
 
 def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabed, root, tmp_path):
@@ -91,7 +92,7 @@ def test_an_error_keeps_the_runs_before_it_and_an_interruption_ends_all(lambdabe
             harness.wait_until(lambda: all(map(Path.exists, began)), "both runs", harness.TIMEOUT)
         finally:
             starter.send_signal(signal.SIGINT)
-    clusters = [Path("/run/lambdabed", path.read_text().strip()) for path in began]
+    clusters = [harness.STATE / path.read_text().strip() for path in began]
     harness.wait_until(lambda: not any(map(Path.exists, clusters)), "the clusters are gone")
 
     for path in tmp_path.glob("hold?"):

@@ -60,7 +60,7 @@ def output_of(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def image(root):
+def image(real_root):
     """Fills Docker's cache. The base and the packages stay, tagged, for the next run."""
     if not succeeds("docker", "info"):
         pytest.skip("no Docker daemon answers")

@@ -187,7 +187,7 @@ def test_a_topo_may_run_commands_to_build_itself(imported):
     ("limit", 2, 2, "rate: 10Mbit"),
     ("simpleperf", 4, 4, "rate: 10Mbit, delay: 5ms, loss: 10%"),
 ])
-def test_mininets_own_examples_are_imported(public_folder, name, hosts, links, settings):
+def test_mininets_own_examples_are_imported(real_root, public_folder, name, hosts, links, settings):
     """Not as root, so that no fault of the dry run could change the machine."""
     nobody = {"SUDO_UID": str(harness.STRANGER)}
     command = harness.copy_of_stage(public_folder) / "bin/lambdabed"

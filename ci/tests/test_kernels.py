@@ -32,7 +32,7 @@ def test_the_kernels_datapath_is_chosen_where_it_exists(up, run):
     assert "no datapath 'fast'" in done.stderr
 
 
-def test_a_job_is_forwarded_timed_and_counted_on_either_datapath(up, datapath, tmp_path):
+def test_a_job_is_forwarded_timed_and_counted_on_either_datapath(real_root, up, datapath, tmp_path):
     cluster = up("tree: [{fanout: 1, rate: 100Mbit}, {fanout: 2, rate: 10Mbit}]" + EXACT,
                  "--datapath", datapath)
     assert f"on the {datapath} datapath" in cluster.verb("status").stdout

@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from harness import (
-    COMMAND, TIMEOUT, STRANGER, Cluster, Terminal, as_user, before_verdict, call, copy_of_stage,
-    processes_with, unique_name, wait_until,
+    COMMAND, STATE, TIMEOUT, STRANGER, Cluster, Terminal, as_user, before_verdict, call,
+    copy_of_stage, processes_with, unique_name, wait_until,
 )
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
@@ -126,13 +126,13 @@ def test_the_users_open_mpi_settings_count(star, tmp_path):
 
 def test_ranks_get_the_clock_library_and_the_users_preloads_and_no_others(star):
     show = ["-np", "1", "sh", "-c", 'printf %s "$LD_PRELOAD"']
-    clock = f"/run/lambdabed/{star.name}/clock.so"
+    clock = f"{STATE}/{star.name}/clock.so"
     assert star.mpirun(*show).stdout == clock
     assert star.mpirun(*show, env={"LD_PRELOAD": "libm.so.6"}).stdout == f"{clock}:libm.so.6"
 
 
 @pytest.mark.parametrize("uid, name", [(STRANGER, "ada"), (65534, "nobody")])
-def test_under_sudo_jobs_and_files_are_the_users(lambdabed, root, public_folder, uid, name):
+def test_under_sudo_jobs_and_files_are_the_users(lambdabed, real_root, public_folder, uid, name):
     sudo = {"SUDO_UID": str(uid), "SUDO_GID": "777", "SUDO_USER": "ada", "HOME": "/root"}
     script = """
         echo $(id -u) $(id -G) $USER $LOGNAME $HOME
@@ -149,7 +149,7 @@ def test_under_sudo_jobs_and_files_are_the_users(lambdabed, root, public_folder,
         assert (status.st_uid, status.st_gid) == (uid, 777)
 
 
-def test_the_owner_needs_no_sudo_and_others_are_kept_out(lambdabed, root, public_folder):
+def test_the_owner_needs_no_sudo_and_others_are_kept_out(lambdabed, real_root, public_folder):
     command = copy_of_stage(public_folder) / "bin/lambdabed"
     cluster = Cluster()
 

@@ -13,7 +13,7 @@ DIGITS = ["-np", 2, "--map-by", "node", *scene("transfer", 0, 1, 1000000, 4, "di
 
 
 @pytest.fixture(scope="module")
-def mpirun(root, tmp_path_factory):
+def mpirun(real_root, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     # `all` would install the stage again, under the tests that run beside this one.
     harness.call("make", "-C", harness.ROOT, "--assume-old=all", "install-plugin", "PACKAGES=no",

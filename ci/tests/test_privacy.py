@@ -23,7 +23,7 @@ JOB = "mpirun lambdabed-pingpong --size 8 --iterations 1"
     "report secret", "import secret", "compare secret", "compare e.yaml",
     "compare secret slots=1,2 -- true", "compare t.yaml slots=1,2 --output written -- true",
 ])
-def test_an_input_is_read_with_the_users_rights_only(lambdabed, root, public_folder, line):
+def test_an_input_is_read_with_the_users_rights_only(lambdabed, real_root, public_folder, line):
     for name, mode in ("secret", 0o660), ("written.json", 0o622):
         (public_folder / name).write_text("CANARY: CANARY\n")
         (public_folder / name).chmod(mode)
@@ -35,7 +35,7 @@ def test_an_input_is_read_with_the_users_rights_only(lambdabed, root, public_fol
     assert ("Permission denied" if "import" in line else f"typed it ({STRANGER})") in done.stderr
 
 
-def test_the_users_files_pipes_and_the_shipped_names_are_read(root, public_folder, tmp_path):
+def test_the_users_files_pipes_and_the_shipped_names_are_read(real_root, public_folder, tmp_path):
     command = copy_of_stage(tmp_path) / "bin/lambdabed"  # where only root can go
     (public_folder / "t.yaml").write_text(TOPOLOGY)
     (public_folder / "t.yaml").chmod(0o600)
@@ -45,7 +45,7 @@ def test_the_users_files_pipes_and_the_shipped_names_are_read(root, public_folde
         assert "2 hosts" in done.stdout
 
 
-def test_a_comparison_under_sudo_reads_its_own_profile_and_results(root, public_folder):
+def test_a_comparison_under_sudo_reads_its_own_profile_and_results(real_root, public_folder):
     (public_folder / "t.yaml").write_text(TOPOLOGY)
     words = [copy_of_stage(public_folder) / "bin/lambdabed", "compare", "t.yaml", "plan=balanced",
              "--repeats", 1, "--", *JOB.split()]
@@ -53,7 +53,7 @@ def test_a_comparison_under_sudo_reads_its_own_profile_and_results(root, public_
     assert "all of these runs" in call(*words, env=SUDO, cwd=public_folder).stderr
 
 
-def test_under_sudo_a_comparisons_cluster_ends_with_it(lambdabed, root, public_folder):
+def test_under_sudo_a_comparisons_cluster_ends_with_it(lambdabed, real_root, public_folder):
     script = "echo $LAMBDABED_CLUSTER >new; mv new name; exec sleep 200"
     with background("compare", "star-2", "slots=1", "--", "sh", "-c", script, env=SUDO,
                     cwd=public_folder) as starter:
@@ -66,7 +66,7 @@ def test_under_sudo_a_comparisons_cluster_ends_with_it(lambdabed, root, public_f
 
 
 @pytest.mark.parametrize("owner", [STRANGER, 0])
-def test_only_the_owner_and_root_can_read_a_clusters_state(root, public_folder, owner):
+def test_only_the_owner_and_root_can_read_a_clusters_state(real_root, public_folder, owner):
     command = copy_of_stage(public_folder) / "bin/lambdabed"
     name = unique_name()
     folder = Path("/run/lambdabed", name)
@@ -90,7 +90,7 @@ def test_only_the_owner_and_root_can_read_a_clusters_state(root, public_folder, 
 
 
 @pytest.fixture
-def on_full_disk(lambdabed, root, tmp_path):
+def on_full_disk(lambdabed, real_root, tmp_path):
     """Runs a shell script, in which $0 is lambdabed, with a full disk at `full`."""
     (tmp_path / "full").mkdir()
     copies = []
@@ -138,7 +138,7 @@ def test_a_failed_file_does_not_hide_a_failed_standard_output(on_full_disk):
     assert len(copies) == 1 and "cannot write the output" in done.stderr
 
 
-def test_an_output_is_rescued_to_memory_and_a_loss_is_told(lambdabed, root):
+def test_an_output_is_rescued_to_memory_and_a_loss_is_told(lambdabed, real_root):
     """The command and its libraries may be in /tmp, so it is made read-only instead of full."""
     script = """
         mount --bind /tmp /tmp; mount -o remount,bind,ro /tmp

@@ -81,7 +81,7 @@ def test_a_topology_is_loaded_changed_saved_and_checked_by_the_command(lb, tmp_p
         lb.up("no-such-topology")
 
 
-def test_the_script_example_runs_under_sudo(root, public_folder):
+def test_the_script_example_runs_under_sudo(real_root, public_folder):
     prefix = harness.copy_of_stage(public_folder)
     env = {"SUDO_UID": str(harness.STRANGER), "PYTHONPATH": f"{prefix}/lib/python3/dist-packages"}
     done = harness.call(harness.PYTHON, "-B", prefix / "share/lambdabed/examples/run_job.py",

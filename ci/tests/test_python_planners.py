@@ -96,7 +96,7 @@ def test_sets_and_random_numbers_repeat_and_a_file_from_windows_works(folder):
     assert plan(folder, source).stderr == plan(folder, saved).stderr != ""
 
 
-def test_under_sudo_it_runs_as_the_user(root, folder):
+def test_under_sudo_it_runs_as_the_user(real_root, folder):
     done = plan(folder, "import os\n" + HEAD + "print(os.getresuid(), os.getgroups()); return []",
                 env={"SUDO_UID": str(harness.STRANGER)})
     assert done.stderr == f"{(harness.STRANGER,) * 3} {[harness.STRANGER]}\n"

@@ -129,7 +129,7 @@ def test_an_older_report_outlives_a_failed_start(up, path):
     assert path.read_text() == "older" and list(path.parent.iterdir()) == [path]
 
 
-def test_a_report_is_written_with_the_users_rights_only(run, public_folder):
+def test_a_report_is_written_with_the_users_rights_only(real_root, run, public_folder):
     roots = public_folder / "roots"
     roots.write_text("older")
     (public_folder / "r.json").symlink_to(roots)
@@ -140,7 +140,7 @@ def test_a_report_is_written_with_the_users_rights_only(run, public_folder):
     assert read(roots)["format"] == 1
 
 
-def test_a_users_report_may_go_to_roots_pipe(run):
+def test_a_users_report_may_go_to_roots_pipe(real_root, run):
     done = run("star-2", "--report", "/dev/stdout", "--", "true", env={"SUDO_UID": str(STRANGER)})
     assert json.loads(done.stdout)["format"] == 1
 

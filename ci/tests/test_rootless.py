@@ -66,6 +66,7 @@ def test_programs_are_the_user_without_capabilities(user, public_folder):
     assert owners == {(ORDINARY, ORDINARY)} and len(list(public_folder.iterdir())) == 2
 
 
+@pytest.mark.long
 def test_a_job_on_the_ring_takes_as_long_as_under_root(user, command, public_folder):
     (public_folder / "t.yaml").write_text(FREE_RING)
     words = ["run", "t.yaml", "--strict", "--report", "-", "--", "sh", "-c",

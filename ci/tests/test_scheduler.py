@@ -365,7 +365,7 @@ def test_quanta_are_exact_and_switches_repeat(exact, tmp_path, btl):
     assert measure() == measure()
 
 
-def test_an_ordinary_user_submits_and_is_told_of_a_deadlock(root, public_folder):
+def test_an_ordinary_user_submits_and_is_told_of_a_deadlock(real_root, public_folder):
     user = {"SUDO_UID": str(harness.STRANGER), "SUDO_GID": str(harness.STRANGER)}
     command = harness.copy_of_stage(public_folder) / "bin/lambdabed"
     harness.call("cp", shared(), public_folder)

@@ -197,7 +197,7 @@ def test_a_bad_path_is_refused_before_anything_starts(run, tmp_path, words, comp
         assert (tmp_path / name).read_text() == "precious"
 
 
-def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(root, tmp_path):
+def test_a_trace_that_outgrows_its_room_ends_early_and_harms_no_job(real_root, tmp_path):
     small = tmp_path / "small"
     small.mkdir()
     mounted = ["unshare", "--mount", "sh", "-c",

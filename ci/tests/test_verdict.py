@@ -44,7 +44,7 @@ def test_a_static_program_runs_and_is_named(lab, reason_for, tmp_path):
     lab.mpirun("--strict", "-np", 1, "env", "-i", "/bin/true")
 
 
-def test_a_program_of_another_user_runs_and_is_named(lab, reason_for):
+def test_a_program_of_another_user_runs_and_is_named(real_root, lab, reason_for):
     assert "true cannot read the clock library" in reason_for(
         lab, "-np", 1, *harness.as_user(harness.STRANGER), "true")
 

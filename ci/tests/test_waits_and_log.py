@@ -7,10 +7,8 @@ import time
 from pathlib import Path
 
 from harness import (
-    TIMEOUT, PYTHON, STRANGER, as_user, call, copy_of_stage, unique_name, wait_until,
+    STATE, TIMEOUT, PYTHON, STRANGER, as_user, call, copy_of_stage, unique_name, wait_until,
 )
-
-STATE = Path("/run/lambdabed")
 
 
 def environment_of(pid):
@@ -93,7 +91,7 @@ def test_a_stalled_job_says_what_its_threads_relays_and_boards_wait_for(up):
         job.communicate(timeout=TIMEOUT)
 
 
-def test_the_users_ranks_may_listen_for_waits_and_others_cannot_look(root, public_folder):
+def test_the_users_ranks_may_listen_for_waits_and_others_cannot_look(real_root, public_folder):
     command = copy_of_stage(public_folder) / "bin/lambdabed"
     name = unique_name()
     folder = STATE / name / "waits"

@@ -11,6 +11,9 @@
 #define REGIONS 50
 #define PIECES 4 /* of a thread in a region */
 #define PIECE (SHARE / REGIONS / PIECES)
+#define MIN_PIECE (4 * MICROSECOND) /* at which every lock still takes a turn */
+
+static int64_t piece;
 
 /* Each compiler has its own omp.h, and the linter may have none. */
 int omp_get_thread_num(void);
@@ -24,7 +27,7 @@ void omp_unset_lock(void *lock);
         _Pragma("omp parallel") for (int i = 0; i < PIECES / TEAM; i++)                            \
         {                                                                                          \
             lock;                                                                                  \
-            work_for(PIECE);                                                                       \
+            work_for(piece);                                                                       \
             unlock;                                                                                \
         }                                                                                          \
     }
@@ -48,7 +51,7 @@ static void readers(void)
 #pragma omp parallel
     for (int i = 0; i < PIECES; i++) {
         pthread_rwlock_rdlock(&shared);
-        work_for(PIECE);
+        work_for(piece);
         pthread_rwlock_unlock(&shared);
     }
 }
@@ -58,7 +61,7 @@ static void critical(void)
 #pragma omp parallel
     for (int i = 0; i < PIECES / TEAM; i++) {
 #pragma omp critical
-        work_for(PIECE);
+        work_for(piece);
     }
 }
 
@@ -66,18 +69,18 @@ static void dynamic(void)
 {
 #pragma omp parallel for schedule(dynamic)
     for (int i = 0; i < TEAM * PIECES; i++)
-        work_for(PIECE);
+        work_for(piece);
 }
 
 static void sections(void)
 {
 #pragma omp parallel sections
     {
-        work_for(PIECES * PIECE / 2);
+        work_for(PIECES * piece / 2);
 #pragma omp section
-        work_for(PIECES * PIECE / 2);
+        work_for(PIECES * piece / 2);
 #pragma omp section
-        work_for(PIECES * PIECE);
+        work_for(PIECES * piece);
     }
 }
 
@@ -87,7 +90,7 @@ __attribute__((unused)) static void tasks(void)
 #pragma omp single
     for (int i = 0; i < TEAM * PIECES / 2; i++) {
 #pragma omp task
-        work_for(2 * PIECE);
+        work_for(2 * piece);
     }
 }
 
@@ -95,7 +98,7 @@ __attribute__((unused)) static void tasks(void)
 static void uneven(void)
 {
 #pragma omp parallel
-    work_for(omp_get_thread_num() == TEAM - 1 ? PIECES * PIECE : PIECE);
+    work_for(omp_get_thread_num() == TEAM - 1 ? PIECES * piece : piece);
 }
 
 static void queue(void)
@@ -107,7 +110,7 @@ static void queue(void)
         own = left--;
         pthread_mutex_unlock(&plain);
         if (own > 0)
-            work_for(PIECE);
+            work_for(piece);
     }
 }
 
@@ -117,14 +120,22 @@ static int by_size(const void *one, const void *other)
            (*(const int64_t *)one < *(const int64_t *)other);
 }
 
-/* By the median, since a stall of the machine is charged to the region that it hits. */
+static int64_t time_of(void (*region)(void), int64_t work)
+{
+    piece = work;
+    int64_t began = now();
+    region();
+    return now() - began;
+}
+
+/* The runtime's own code is charged too, and takes longer on a busy machine. So the same region
+ * with next to no work is taken off. The median leaves out a region that the machine stalls. */
 static void repeat(const char *name, void (*region)(void))
 {
     int64_t times[REGIONS];
     for (int i = 0; i < REGIONS; i++) {
-        int64_t began = now();
-        region();
-        times[i] = now() - began;
+        int64_t bare = time_of(region, MIN_PIECE);
+        times[i] = time_of(region, MIN_PIECE + PIECE) - bare;
     }
     qsort(times, REGIONS, sizeof *times, by_size);
     show(name, REGIONS * times[REGIONS / 2]);

@@ -39,6 +39,7 @@ typedef struct {
     lb_time now;
     uint64_t escapes;
     char last_escape[sizeof((lb_clock_page *)0)->last_escape];
+    uint32_t last_escape_user;
     uint64_t real_timeouts; /* of the kernel's TCP */
     uint64_t emulator_drops;
     uint64_t turns, switch_questions; /* what the run has cost */

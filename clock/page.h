@@ -162,13 +162,20 @@ typedef struct {
 
     lb_spool_state spool;
 
-    _Atomic uint32_t escapes; /* what could not be put on the clock, */
-    char last_escape[300];    /* and the last such in words */
+    _Atomic uint32_t escapes;  /* what could not be put on the clock, */
+    char last_escape[300];     /* the last such in words, */
+    uint32_t last_escape_user; /* and whose program those name, or 0 */
 
     _Alignas(64) lb_early_send early_sends[LB_MAX_SPEEDS][LB_MAX_EARLY_SENDS]; /* by host */
     _Alignas(64) _Atomic uint64_t attention[LB_MAX_THREADS / 64];
     lb_thread_slot slots[LB_MAX_THREADS];
 } lb_clock_page;
+
+static inline uint32_t lb_page_slots_used(const lb_clock_page *page)
+{
+    uint32_t used = page->slots_used;
+    return used < LB_MAX_THREADS ? used : LB_MAX_THREADS;
+}
 
 /* The tag under which a thread adds its epoll set to the timekeeper's is its slot's number. The
  * timekeeper's own tags are greater. */

@@ -29,7 +29,7 @@ static void serve_descriptors(loop *self, int count)
         if (tag.u64 < LB_MAX_THREADS)
             lb_threads_descriptor_ready(self->threads, (uint32_t)tag.u64);
         else
-            ((lb_watch *)tag.ptr)->ready(tag.ptr);
+            lb_keeper_dispatch(self->keeper, tag.u64);
     }
 }
 

@@ -26,13 +26,14 @@
 #include "common/descriptors.h"
 #include "common/ipc/stall_report.h"
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/memory.h"
 #include "common/process.h"
 #include "topologies/model/routing.h"
 
 #define USAGE                                                                                      \
     "usage: lambdabed-timekeeper --topology FILE --counters FILE --switches FOLDER "               \
-    "--link-log FILE --state FILE [--dilation N] [--no-flow-cache]"
+    "--link-log FILE --state FILE [--dilation N] [--no-flow-cache] [--class-owner UID]"
 #define FOLLOWER_TIMEOUT 10000 /* real milliseconds */
 
 _Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each host");
@@ -42,6 +43,7 @@ _Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library k
 static lb_keeper keeper;
 static int library_fds[LB_CLOCK_FDS];
 static lb_spool_writer spool = {.fd = -1};
+static uid_t class_owner;
 static int link_log;
 static bool *is_down; /* by link, as that log has it */
 static lb_links *links;
@@ -82,6 +84,7 @@ static lb_keeper_status status(void)
 {
     lb_keeper_status now = {.now = keeper.now,
                             .escapes = keeper.page->escapes,
+                            .last_escape_user = keeper.page->last_escape_user,
                             .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
                             .turns = lb_threads_turns(threads),
                             .switch_questions = lb_switches_questions(switches),
@@ -172,10 +175,13 @@ static void on_request(lb_watch *control)
         continue;
 }
 
+/* The spool holds all traced jobs' calls and messages, so members of a class do not get it. */
 static void on_connection(lb_watch *listener)
 {
-    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd))
-        lb_packet_send(fd, "", 1, library_fds, spool.fd < 0 ? LB_SPOOL_FD : LB_CLOCK_FDS);
+    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd)) {
+        bool records = spool.fd >= 0 && !lb_is_member(lb_peer_user(fd), class_owner);
+        lb_packet_send(fd, "", 1, library_fds, records ? LB_CLOCK_FDS : LB_SPOOL_FD);
+    }
 }
 
 static void describe_threads(void *context, FILE *out)
@@ -228,24 +234,29 @@ static bool make_page(lb_error *error)
 }
 
 typedef struct {
-    const char *topology, *counters, *switches, *link_log, *state;
+    const char *topology, *counters, *switches, *link_log, *state, *class_owner;
     double dilation;
     bool caches;
 } settings;
 
 static bool read_options(int argc, char **argv, settings *chosen, lb_error *error)
 {
-    static const struct option options[] = {
-        {"topology", required_argument, NULL, 't'}, {"counters", required_argument, NULL, 'c'},
-        {"switches", required_argument, NULL, 's'}, {"dilation", required_argument, NULL, 'd'},
-        {"link-log", required_argument, NULL, 'l'}, {"state", required_argument, NULL, 'a'},
-        {"no-flow-cache", no_argument, NULL, 'n'},  {0}};
+    static const struct option options[] = {{"topology", required_argument, NULL, 't'},
+                                            {"counters", required_argument, NULL, 'c'},
+                                            {"switches", required_argument, NULL, 's'},
+                                            {"dilation", required_argument, NULL, 'd'},
+                                            {"link-log", required_argument, NULL, 'l'},
+                                            {"state", required_argument, NULL, 'a'},
+                                            {"no-flow-cache", no_argument, NULL, 'n'},
+                                            {"class-owner", required_argument, NULL, 'o'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         chosen->topology = option == 't' ? optarg : chosen->topology;
         chosen->counters = option == 'c' ? optarg : chosen->counters;
         chosen->switches = option == 's' ? optarg : chosen->switches;
         chosen->link_log = option == 'l' ? optarg : chosen->link_log;
         chosen->state = option == 'a' ? optarg : chosen->state;
+        chosen->class_owner = option == 'o' ? optarg : chosen->class_owner;
         chosen->caches &= option != 'n';
         if (option == '?' ||
             (option == 'd' && !lb_parse_dilation(optarg, &chosen->dilation, error)))
@@ -264,7 +275,8 @@ static bool set_up(const settings *chosen, lb_error *error)
     static lb_watch doorbell = {.ready = on_doorbell};
     keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
     lb_log_use_clock(&keeper.now);
-    if (!(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
+    if (!lb_parse_class_owner(chosen->class_owner, &class_owner, error) ||
+        !(keeper.topology = lb_topology_load(chosen->topology, error)) || !make_page(error) ||
         !(keeper.counters = lb_counters_map(chosen->counters, keeper.topology, true, error)) ||
         !lb_traffic_meter_init(&meter, &keeper, chosen->counters, error) ||
         (link_log = lb_link_log_open(chosen->link_log, error)) < 0)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HOME_REVIEW_PAUSE (250 * LB_MILLISECOND)
 
@@ -16,7 +17,7 @@ static bool pin(pid_t thread, int processor)
 
 static void move_home(const lb_processors *processors, int processor)
 {
-    if (pin(processors->page->keeper, processor))
+    if (pin(getpid(), processor))
         processors->page->home = (uint32_t)processor;
 }
 

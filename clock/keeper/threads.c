@@ -8,12 +8,13 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "clock/keeper/thread_report.h"
 #include "clock/keeper/watchdog.h"
-#include "common/descriptors.h"
+#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -34,7 +35,7 @@ typedef struct thread {
     bool is_frozen; /* stopped, but not by the kernel */
 } thread;
 
-/* One that has ended stays, since the epoll set may still name it, and is used again. */
+/* One that has ended stays, since its watch must, and is used again. */
 struct process {
     LIST_ENTRY(process) next;
     lb_watch death; /* a pidfd */
@@ -153,7 +154,24 @@ static void follow_kill(lb_threads *all, pid_t target, int number)
 {
     process *each = NULL;
     LIST_FOREACH (each, &all->processes, next)
-        if (target == each->id || target == -1 || (target < -1 && getpgid(each->id) == -target))
+        if (target == each->id || (target < -1 && getpgid(each->id) == -target))
+            follow_signal(each, number);
+}
+
+static uid_t user_of(const process *one)
+{
+    struct stat status = {.st_uid = (uid_t)-1};
+    stat(lb_path_of("/proc/%d", one->id).text, &status);
+    return status.st_uid;
+}
+
+/* kill(-1) does not reach other users' processes, unless root calls it. */
+static void follow_kill_of_all(const process *sender, int number)
+{
+    uid_t user = user_of(sender);
+    process *each = NULL;
+    LIST_FOREACH (each, &sender->all->processes, next)
+        if (user == 0 || user == user_of(each))
             follow_signal(each, number);
 }
 
@@ -225,6 +243,7 @@ static void take_sighting(thread *one, lb_sighting seen)
     lb_clock_page *page = all->keeper->page;
     snprintf(page->last_escape, sizeof page->last_escape,
              "process %d did not load the clock library", one->process->id);
+    page->last_escape_user = 0;
     page->escapes++;
 }
 
@@ -245,7 +264,9 @@ static void take_notices(thread *one, unsigned notices)
         lb_task_futex_changed(&one->task, now);
     if (notices & LB_NOTICE_FOR_NEIGHBOURS)
         lb_task_wake_neighbours(&one->task, now);
-    if (notices & LB_NOTICE_SIGNALLED)
+    if (notices & LB_NOTICE_SIGNALLED && slot->signal.target == -1)
+        follow_kill_of_all(one->process, slot->signal.number);
+    else if (notices & LB_NOTICE_SIGNALLED)
         follow_kill(all, slot->signal.target, slot->signal.number);
 }
 
@@ -319,8 +340,7 @@ static void attend_to(lb_threads *all, uint32_t number)
 
 static size_t attention_words(const lb_threads *threads)
 {
-    uint32_t used = threads->keeper->page->slots_used;
-    return howmany(MIN(used, LB_MAX_THREADS), 64);
+    return howmany(lb_page_slots_used(threads->keeper->page), 64);
 }
 
 bool lb_threads_attend(lb_threads *threads)
@@ -361,6 +381,7 @@ lb_real_time lb_threads_held_until(lb_threads *threads)
         lb_clock_page *page = threads->keeper->page;
         snprintf(page->last_escape, sizeof page->last_escape,
                  "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
+        page->last_escape_user = 0;
         page->escapes++;
         threads->held_until = (lb_real_time){0};
     }

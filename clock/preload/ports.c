@@ -21,7 +21,7 @@ typedef union {
 
 static bool are_ports_seeded(void)
 {
-    return lb_process.role != LB_ROLE_LAUNCHER && lb_process.domain < lb_process.page->host_count &&
+    return lb_process.role != LB_ROLE_LAUNCHER && lb_process.domain < LB_MAX_SPEEDS &&
            lb_process.page->port_seeds[lb_process.domain];
 }
 
@@ -53,7 +53,7 @@ static bool read_address(const lb_call *call, socket_address *address)
 static bool bind_to_next_port(int fd, socket_address address)
 {
     lb_clock_page *page = lb_process.page;
-    uint32_t sequences = MIN(page->cores + 1, LB_PORT_SEQUENCES);
+    uint32_t sequences = MIN(page->cores, LB_PORT_SEQUENCES - 1) + 1;
     uint32_t sequence = lb_process.local_rank % sequences;
     long result = -EADDRINUSE;
     for (uint32_t tried = 0; result == -EADDRINUSE && tried < PORT_COUNT / sequences; tried++) {

@@ -36,5 +36,6 @@ void lb_note_escape(const char *program, const char *what)
     text[first] = ' ';
     memcpy(text + first + 1, what, second);
     text[first + 1 + second] = '\0';
+    lb_process.page->last_escape_user = (uint32_t)lb_syscall(SYS_getuid);
     lb_process.page->escapes++;
 }

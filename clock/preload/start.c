@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -122,7 +123,7 @@ static uint32_t local_rank_of(char **environment)
 static lb_thread_slot *find_slot(void)
 {
     lb_clock_page *page = lb_process.page;
-    for (lb_thread_slot *slot = page->slots; slot < page->slots + page->slots_used; slot++)
+    for (lb_thread_slot *slot = page->slots; slot < page->slots + lb_page_slots_used(page); slot++)
         if (slot->process == lb_process.id && slot->is_replacing &&
             slot->state != LB_SLOT_STATE_FREE)
             return slot;
@@ -176,7 +177,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     /* On the head node, users' commands keep real time. */
     if ((host < 0 && lb_process.role == LB_ROLE_PROGRAM) ||
         !reach_keeper(variable + strlen(LB_CLOCK_VARIABLE "=")) ||
-        host >= lb_process.page->host_count)
+        host >= MIN(lb_process.page->host_count, LB_MAX_SPEEDS))
         return;
     const lb_clock_page *page = lb_process.page;
     Dl_info library;

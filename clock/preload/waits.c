@@ -91,7 +91,8 @@ lb_blocked_call lb_blocked_call_of(pid_t thread)
 {
     const lb_clock_page *page = lb_process.page;
     lb_take_turn();
-    for (const lb_thread_slot *slot = page->slots; slot < page->slots + page->slots_used; slot++)
+    for (const lb_thread_slot *slot = page->slots; slot < page->slots + lb_page_slots_used(page);
+         slot++)
         if (slot->thread == thread && slot->state == LB_SLOT_STATE_WAITING)
             return slot->blocked;
     return (lb_blocked_call){0};

@@ -1,20 +1,16 @@
 #include "common/abi/state_folder.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
+#include "common/access_list.h"
 #include "common/printable.h"
 
 /* Held to make or remove a folder, so that nobody meets one that is half made or half gone. */
@@ -60,27 +56,12 @@ static void remove_unlocked(void)
     lb_strv_clear(&clusters);
 }
 
-/* Root's daemons trust the folder, so it stays root's, and a group may hold other users. An access
- * control list lets exactly one user look in. */
+/* Root's daemons trust the folder, so it stays root's, and a group may hold other users. */
 static bool admit_owner(const char *folder, uid_t owner, lb_error *error)
 {
-    const uint16_t look = htole16(ACL_READ | ACL_EXECUTE);
-    const struct {
-        struct posix_acl_xattr_header header;
-        struct posix_acl_xattr_entry entries[5];
-    } list = {{htole32(POSIX_ACL_XATTR_VERSION)},
-              {{.e_tag = htole16(ACL_USER_OBJ), .e_perm = look | htole16(ACL_WRITE)},
-               {.e_tag = htole16(ACL_USER), .e_perm = look, .e_id = htole32(owner)},
-               {.e_tag = htole16(ACL_GROUP_OBJ)},
-               {.e_tag = htole16(ACL_MASK), .e_perm = look},
-               {.e_tag = htole16(ACL_OTHER)}}};
     if (owner == geteuid() ||
-        setxattr(folder, "system.posix_acl_access", &list, sizeof list, 0) == 0)
+        lb_folder_admit(folder, &(lb_admission){.id = owner, .rights = R_OK | X_OK}, 1, error))
         return true;
-    lb_fail(error,
-            "cannot open %s to user %u alone: %s; mount a file system with POSIX access control "
-            "lists, such as tmpfs, on %s",
-            folder, owner, strerror(errno), lb_state_root());
     lb_folder_remove(folder);
     return false;
 }

@@ -1,6 +1,7 @@
 #include "common/ipc/fd_message.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,10 +28,12 @@ static int encode(json_t *body)
     return file;
 }
 
+/* Only a file in memory has seals. Reading any other could keep init waiting. */
 static json_t *decode(int file)
 {
     struct stat status;
-    if (fstat(file, &status) < 0 || status.st_size > LB_FD_MESSAGE_MAX_BYTES)
+    if (fcntl(file, F_GET_SEALS) < 0 || fstat(file, &status) < 0 ||
+        status.st_size > LB_FD_MESSAGE_MAX_BYTES)
         return NULL;
     char *text = lb_malloc((size_t)status.st_size);
     ssize_t size = pread(file, text, (size_t)status.st_size, 0);

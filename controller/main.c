@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/memory.h"
 #include "common/units.h"
 #include "controller/api/api.h"
@@ -17,7 +18,7 @@
     "usage: lambdabed-controller --topology FILE --state FILE --counters FILE --openflow-fd N "    \
     "--control-fd N [--link-log FILE --namespaces FOLDER] "                                        \
     "[--circuits N] [--plan METHOD] [--plan-file FILE [--traffic FILE]] "                          \
-    "[--planner-fd N --planner-failure FILE]"
+    "[--planner-fd N --planner-failure FILE] [--class-owner UID]"
 
 enum {
     TOPOLOGY,
@@ -34,6 +35,7 @@ enum {
     PLANNER_FAILURE,
     LINK_LOG,
     NAMESPACES,
+    CLASS_OWNER,
     OPTIONS,
 };
 
@@ -51,6 +53,7 @@ static const struct option options[OPTIONS + 1] = {
     [PLANNER_FD] = {"planner-fd", required_argument, NULL, PLANNER_FD},
     [PLANNER_FAILURE] = {"planner-failure", required_argument, NULL, PLANNER_FAILURE},
     [COUNTERS] = {"counters", required_argument, NULL, COUNTERS},
+    [CLASS_OWNER] = {"class-owner", required_argument, NULL, CLASS_OWNER},
 };
 
 static bool read_options(int argc, char **argv, const char **values, lb_error *error)
@@ -159,12 +162,14 @@ static bool serve(struct event_base *base, const lb_controller_settings *setting
                   lb_error *error)
 {
     uint32_t planner_fd = 0;
-    if (values[PLANNER_FD] && !read_number(values, PLANNER_FD, &planner_fd, error))
+    uid_t class_owner = 0;
+    if ((values[PLANNER_FD] && !read_number(values, PLANNER_FD, &planner_fd, error)) ||
+        !lb_parse_class_owner(values[CLASS_OWNER], &class_owner, error))
         return false;
     lb_controller *controller = lb_controller_new(base, settings, error);
     if (!controller)
         return false;
-    lb_api *api = lb_api_new(base, control_fd, controller);
+    lb_api *api = lb_api_new(base, control_fd, controller, class_owner);
     lb_user_planning *planning =
         values[PLANNER_FD]
             ? lb_user_planning_new(controller, (int)planner_fd, values[PLANNER_FAILURE])

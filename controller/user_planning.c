@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/abi/job_log.h"
+#include "common/abi/member_logs.h"
 #include "common/abi/virtual_time.h"
 #include "common/files.h"
 #include "common/log.h"
@@ -40,9 +40,10 @@ static lb_time start_of_newest_job(void)
     lb_job_list jobs = {0};
     lb_time started = 0;
     if (path && lb_job_log_read(path, NULL, &jobs, &(lb_error){0}))
-        for (size_t i = 0; i < jobs.count; i++)
-            if (isnan(jobs.items[i].seconds) && jobs.items[i].started <= lb_now())
-                started = MAX(started, jobs.items[i].started);
+        lb_member_logs_add_jobs(path, &jobs, &(lb_error){0});
+    for (size_t i = 0; i < jobs.count; i++)
+        if (isnan(jobs.items[i].seconds) && jobs.items[i].started <= lb_now())
+            started = MAX(started, jobs.items[i].started);
     lb_job_list_clear(&jobs);
     return started ? started : lb_now();
 }

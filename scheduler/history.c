@@ -5,7 +5,9 @@
 #include <sys/param.h>
 
 #include "common/files.h"
+#include "common/membership.h"
 #include "common/memory.h"
+#include "scheduler/permit.h"
 
 #define JOBS "jobs"
 #define SLICES "turns"
@@ -154,6 +156,8 @@ void lb_history_append(lb_history *history, lb_history_entry entry)
     if ((entry.slice_begun || entry.slice_ended) && history->slice_lines++ > 2 * LB_MAX_TIME_SLICES)
         rotate(history);
     if (entry.job)
+        lb_permit_update(history->folder, entry.job);
+    if (entry.job)
         write_line(history->jobs, &lb_gang_job_record_type, entry.job);
     else if (entry.settings)
         write_line(history->jobs, &lb_gang_settings_type, entry.settings);
@@ -188,21 +192,26 @@ static bool had_ended(lb_time end, lb_time since)
     return end != LB_GANG_UNKNOWN && end < since;
 }
 
-static json_t *jobs_json(const contents *all, lb_time since)
+static bool is_of(const lb_gang_job_record *job, uid_t user)
+{
+    return user == LB_NO_USER || user == job->user;
+}
+
+static json_t *jobs_json(const contents *all, lb_time since, uid_t user)
 {
     json_t *jobs = json_array();
     for (size_t i = 0; i < all->job_count; i++) {
         lb_gang_job_record job = all->jobs[i];
         if (job.ended == LB_GANG_UNKNOWN)
             forget_totals(&job);
-        if (!had_ended(job.ended, since))
+        if (!had_ended(job.ended, since) && is_of(&job, user))
             json_array_append_new(jobs, lb_history_job_json(&job, since));
     }
     return jobs;
 }
 
 /* A slice in which the scheduler died has no line for its end, and ends with its job. */
-static json_t *slices_json(const contents *all, lb_time since)
+static json_t *slices_json(const contents *all, lb_time since, uid_t user)
 {
     json_t *slices = json_array();
     size_t count = all->slice_count;
@@ -210,7 +219,7 @@ static json_t *slices_json(const contents *all, lb_time since)
         const lb_time_slice *slice = &all->slices[i];
         bool is_open = slice->to == LB_GANG_UNKNOWN;
         lb_time to = is_open ? all->jobs[slice->job - 1].ended : slice->to;
-        if (!had_ended(to, since))
+        if (!had_ended(to, since) && is_of(&all->jobs[slice->job - 1], user))
             json_array_append_new(
                 slices, json_pack("{sI so so so so}", "job", (json_int_t)slice->job, "from",
                                   seconds_json(slice->from, since), "to", seconds_json(to, since),
@@ -220,17 +229,17 @@ static json_t *slices_json(const contents *all, lb_time since)
     return slices;
 }
 
-json_t *lb_history_read(const char *folder, lb_time since)
+json_t *lb_history_read(const char *folder, lb_time since, uid_t user)
 {
     contents all = {0};
     read_lines(folder, JOBS, &all, take_job_line);
     all.last_slice = lb_calloc(all.job_count, sizeof *all.last_slice);
     read_lines(folder, OLD_SLICES, &all, take_slice_line);
     read_lines(folder, SLICES, &all, take_slice_line);
-    json_t *jobs = jobs_json(&all, since);
-    json_t *schedule = json_array_size(jobs) > 0
-                           ? json_pack("{sO so}", "jobs", jobs, "turns", slices_json(&all, since))
-                           : NULL;
+    json_t *jobs = jobs_json(&all, since, user);
+    json_t *schedule = json_array_size(jobs) > 0 ? json_pack("{sO so}", "jobs", jobs, "turns",
+                                                             slices_json(&all, since, user))
+                                                 : NULL;
     json_decref(jobs);
     clear(&all);
     return schedule;

@@ -1,5 +1,5 @@
 /* Which job ran where and when. The history is kept in files of JSON lines, so that it outlives the
- * scheduler, and so that a report can read it without asking the scheduler.
+ * scheduler, and so that init can read it for a report without asking the scheduler.
  *
  *   jobs    {"id", ...}                        a job, which replaces its earlier lines
  *           {"policy", "quantum"}              new settings
@@ -38,12 +38,14 @@ typedef struct {
  * That scheduler's jobs have died with it, and are recorded as ended. */
 bool lb_history_open(lb_history *history, const char *folder, lb_gang_settings *settings,
                      uint32_t *last_job, lb_error *error);
+
+/* A job's line also brings its permit (scheduler/permit.h) up to date. */
 void lb_history_append(lb_history *history, lb_history_entry entry);
 void lb_history_close(lb_history *history);
 
 /* The report's "schedule": what had not ended at `since`, in emulated seconds from then. NULL if
- * that is nothing. */
-json_t *lb_history_read(const char *folder, lb_time since);
+ * that is nothing. It has one user's jobs, or with LB_NO_USER all. */
+json_t *lb_history_read(const char *folder, lb_time since, uid_t user);
 
 /* A job as users see it, with its times in emulated seconds from `since`. */
 json_t *lb_history_job_json(const lb_gang_job_record *job, lb_time since);

@@ -2,6 +2,7 @@ gang = declare_dependency(
   link_with: static_library(
     'gang',
     'history.c',
+    'permit.c',
     'protocol.c',
     'ranges.c',
     'settings.c',

@@ -41,7 +41,8 @@ static const lb_record_type process_type = LB_RECORD_TYPE(lb_gang_process,
 /* The keys and their order are those of `jobs --json` and of the report. */
 const lb_record_type lb_gang_job_record_type = LB_RECORD_TYPE(lb_gang_job_record,
     LB_FIELD(lb_gang_job_record, id),
-    LB_FIELD(lb_gang_job_record, command),
+    LB_FIELD(lb_gang_job_record, user),
+    LB_FIELD(lb_gang_job_record, command, .nullable = true),
     LB_FIELD(lb_gang_job_record, ranks),
     LB_LIST_FIELD(lb_gang_job_record, partition, partition_size, .nullable = true),
     LB_FIELD(lb_gang_job_record, policy, .names = lb_gang_policy_names),
@@ -91,7 +92,8 @@ static const struct {
     [LB_GANG_PROBE] = {"probe", MESSAGE(FIELD(probe, number), FIELD(probe, with_flight))},
 
     [LB_GANG_SUBMIT] = {"submit", MESSAGE(
-        FIELD(submit, ranks), FIELD(submit, command), FIELD(submit, hold, .names = hold_names))},
+        FIELD(submit, ranks), FIELD(submit, command), FIELD(submit, hold, .names = hold_names),
+        FIELD(submit, user))},
     [LB_GANG_SUSPEND] = {"suspend", MESSAGE()},
     [LB_GANG_RESUME] = {"resume", MESSAGE()},
     [LB_GANG_ENDED] = {"ended", MESSAGE(FIELD(ended, status))},

@@ -13,7 +13,8 @@
 #define LB_SCHEDULER_SOCKET "head" /* in the folder of the daemons' sockets */
 #define LB_GANG_LISTENER_FD 3
 
-#define LB_MAX_JOBS 1000 /* at one time */
+#define LB_MAX_JOBS 1000         /* at one time */
+#define LB_MAX_JOBS_OF_MEMBER 16 /* so that one member of a class cannot crowd the others out */
 #define LB_SHUTDOWN_GRACE (3 * LB_SECOND)
 #define LB_GANG_UNKNOWN (-1) /* a time, a status or a count that a record does not have */
 
@@ -66,7 +67,7 @@ typedef enum {
     LB_GANG_IDLE,  /* All ranks that the debugger runs are waiting. */
     LB_GANG_REMINDER,
 
-    /* From anyone. */
+    /* From any client. */
     LB_GANG_LIST,      /* The reply is JOBS. */
     LB_GANG_CANCEL,    /* The reply is DONE, once the job's processes are gone. */
     LB_GANG_CONFIGURE, /* The reply is SETTINGS. */
@@ -134,7 +135,8 @@ typedef struct {
 /* A job, as `jobs` lists it and as the history keeps it. */
 typedef struct {
     uint32_t id, ranks;
-    char *command;
+    uid_t user;
+    char *command;    /* NULL for a member of a class, unless the job is theirs */
     char **partition; /* its hosts' names; NULL until it is placed */
     size_t partition_size;
     lb_policy policy;
@@ -198,6 +200,7 @@ typedef struct {
             uint32_t ranks;
             const char *command;
             lb_hold hold;
+            uid_t user; /* It is believed only from LB_SENDER_TRUSTED. */
         } submit;
         struct {
             int status;

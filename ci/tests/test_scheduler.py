@@ -97,8 +97,8 @@ def test_jobs_that_overlap_alternate_and_others_run_side_by_side(lab, tmp_path):
     row = rf"(?m)^ *{right.id}  running +2  h2-h3 +1 +\d+\.\d{{3}}  \S+shared laps$"
     assert re.search(row, lab.verb("jobs").stdout)
     assert list(right.facts()) == [
-        "id", "command", "ranks", "partition", "policy", "quantum_seconds", "submitted", "started",
-        "ended", "exit_status", "state", "turns", "run_seconds"]
+        "id", "user", "command", "ranks", "partition", "policy", "quantum_seconds", "submitted",
+        "started", "ended", "exit_status", "state", "turns", "run_seconds"]
     assert "wait until" in lab.verb("scheduler", "--policy", "fcfs", status=1).stderr
     lab.verb("submit", "-n", 3, "--report", tmp_path / "r.json", shared(), "laps", 200)
     schedule = schedule_in(tmp_path / "r.json")

@@ -5,13 +5,16 @@
 
 #include "common/ipc/loop.h"
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "controller/api/requests.h"
 
 struct lb_api {
     struct event_base *base;
     lb_controller *controller;
     lb_ipc_listener *listener;
+    uid_t class_owner;
     LIST_HEAD(, lb_api_client) clients;
 };
 
@@ -45,6 +48,21 @@ static const lb_api_operation *const operations[] = {
     &lb_op_board,
     &lb_op_board_settled,
 };
+
+/* A class's members may make only these: what their ranks need, and what shows the network. */
+static const lb_api_operation *const open_to_members[] = {
+    &lb_op_status,     &lb_op_counters, &lb_op_explain, &lb_op_circuit_list, &lb_op_schedule_list,
+    &lb_op_route_list, &lb_op_routes,   &lb_op_demand,  &lb_op_drained,      &lb_op_lease,
+};
+
+static bool check_rights(const lb_api_client *client, const lb_api_operation *operation,
+                         lb_error *error)
+{
+    bool allowed = !client->is_member;
+    for (size_t i = 0; i < LB_COUNT(open_to_members) && !allowed; i++)
+        allowed = open_to_members[i] == operation;
+    return allowed || lb_refuse_member(lb_sprintf("request %s", operation->name).text, error);
+}
 
 static const lb_api_operation *find_operation(const json_t *message, lb_error *error)
 {
@@ -82,7 +100,8 @@ static bool check_key_count(const lb_api_operation *operation, const json_t *mes
 static bool dispatch(lb_api_client *client, const json_t *message, lb_error *error)
 {
     const lb_api_operation *operation = find_operation(message, error);
-    if (!operation || !check_key_count(operation, message, error))
+    if (!operation || !check_rights(client, operation, error) ||
+        !check_key_count(operation, message, error))
         return false;
     lb_debug("request %s", operation->name);
     if (!operation->request)
@@ -127,6 +146,7 @@ static void on_accepted(void *context, int fd)
     lb_api_client *client = lb_malloc(sizeof *client);
     *client =
         (lb_api_client){.controller = api->controller,
+                        .is_member = lb_is_member(lb_peer_user(fd), api->class_owner),
                         .connection = lb_ipc_connection_new(api->base, fd, &handlers, client)};
     LIST_INSERT_HEAD(&api->clients, client, others);
 }
@@ -185,11 +205,12 @@ static bool has_scheduled_senders(void *context)
     return false;
 }
 
-lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller)
+lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller, uid_t class_owner)
 {
     lb_api *api = lb_malloc(sizeof *api);
     *api = (lb_api){.base = base,
                     .controller = controller,
+                    .class_owner = class_owner,
                     .listener = lb_ipc_listener_new(base, fd, on_accepted, api)};
     controller->observer = (lb_controller_observer){on_routes_changed, on_leases_changed,
                                                     on_circuit_settled, on_rings_updated, api};

@@ -9,6 +9,7 @@
 
 typedef struct lb_api lb_api;
 
-/* Takes over the listening socket, and becomes the controller's observer. */
-lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller);
+/* Takes over the listening socket, and becomes the controller's observer. For the last
+ * parameter, see common/membership.h. */
+lb_api *lb_api_new(struct event_base *base, int fd, lb_controller *controller, uid_t class_owner);
 void lb_api_free(lb_api *api);

@@ -37,6 +37,7 @@ typedef struct lb_api_client {
     LIST_ENTRY(lb_api_client) others;
     lb_controller *controller;
     lb_ipc_connection *connection;
+    bool is_member; /* of a class */
     lb_api_wait awaits;
     uint64_t circuit_id; /* that it awaits */
     lb_api_subscription subscription;

@@ -7,6 +7,7 @@
 
 #include "common/ipc/loop.h"
 #include "common/ipc/server.h"
+#include "common/membership.h"
 #include "common/memory.h"
 #include "controller/api/api.h"
 #include "controller/tests/fixtures.h"
@@ -111,7 +112,7 @@ static void start(void)
                                        .counters = counters};
     controller = lb_controller_new(base, &settings, &error);
     assert_non_null(controller);
-    api = lb_api_new(base, open_socket("control", true), controller);
+    api = lb_api_new(base, open_socket("control", true), controller, LB_NO_USER);
     for (size_t i = 0; i < LB_COUNT(switches); i++)
         switches[i].stream =
             lb_stream_new(base, open_socket("openflow", false), SIZE_MAX, serve_peer, &switches[i]);

@@ -4,10 +4,11 @@
 #include <signal.h>
 
 #include "common/memory.h"
+#include "common/printable.h"
 #include "scheduler/head/deadlock_detection.h"
 #include "scheduler/head/switching.h"
 
-lb_head_job *lb_job_new(lb_scheduler *scheduler, uint32_t size, const char *command)
+lb_head_job *lb_job_new(lb_scheduler *scheduler, uid_t user, uint32_t size, const char *command)
 {
     lb_head_job *job = lb_malloc(sizeof *job);
     *job = (lb_head_job){.id = ++scheduler->last_job,
@@ -19,7 +20,8 @@ lb_head_job *lb_job_new(lb_scheduler *scheduler, uint32_t size, const char *comm
                          .detector.waits = {lb_calloc(size, sizeof(char *)), size}};
     job->record = (lb_gang_job_record){.id = job->id,
                                        .ranks = size,
-                                       .command = lb_strdup(command),
+                                       .user = user,
+                                       .command = lb_strdup(LB_SHOWN_PATH(command)),
                                        .policy = scheduler->settings.policy,
                                        .quantum = scheduler->settings.quantum,
                                        .submitted = scheduler->now,

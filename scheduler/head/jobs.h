@@ -4,7 +4,7 @@
 
 #include "scheduler/head/state.h"
 
-lb_head_job *lb_job_new(lb_scheduler *scheduler, uint32_t size, const char *command);
+lb_head_job *lb_job_new(lb_scheduler *scheduler, uid_t user, uint32_t size, const char *command);
 
 /* Does nothing if the policy makes the job wait. */
 void lb_job_place(lb_scheduler *scheduler, lb_head_job *job);

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/memory.h"
 #include "common/process.h"
 #include "scheduler/head/deadlock_detection.h"
@@ -12,6 +13,7 @@
 typedef struct {
     lb_scheduler *scheduler;
     void *peer;
+    lb_sender sender;
     const lb_gang_message *message;
     lb_head_job *job; /* the one that it names, if any */
     lb_error error;
@@ -23,12 +25,18 @@ static bool reply(const request *asked, const lb_gang_message *message)
     return true;
 }
 
-static size_t count_jobs(const lb_scheduler *scheduler)
+static bool is_members(const request *asked)
+{
+    return asked->sender.role == LB_SENDER_MEMBER;
+}
+
+/* Of one user, or with LB_NO_USER of all. */
+static size_t count_jobs(const lb_scheduler *scheduler, uid_t user)
 {
     size_t count = 0;
     const lb_head_job *job = NULL;
     TAILQ_FOREACH (job, &scheduler->jobs, next)
-        count += !job->killed;
+        count += !job->killed && (user == LB_NO_USER || user == job->record.user);
     return count;
 }
 
@@ -43,10 +51,17 @@ static bool on_submit(request *asked)
                             "lower -n, or raise `slots` in the topology",
                             size, topology->name, topology->host_count, topology->slots,
                             topology->slots == 1 ? "" : "s");
-    if (count_jobs(scheduler) >= LB_MAX_JOBS)
+    if (count_jobs(scheduler, LB_NO_USER) >= LB_MAX_JOBS)
         return lb_fail(&asked->error, "the cluster has %d jobs; wait until one has ended",
                        LB_MAX_JOBS);
-    lb_head_job *job = lb_job_new(scheduler, size, asked->message->submit.command);
+    uid_t user =
+        asked->sender.role == LB_SENDER_TRUSTED ? asked->message->submit.user : asked->sender.user;
+    if (is_members(asked) && count_jobs(scheduler, user) >= LB_MAX_JOBS_OF_MEMBER)
+        return lb_fail(&asked->error,
+                       "a member of a class may have %d jobs at a time; wait until one of yours "
+                       "has ended, or cancel it",
+                       LB_MAX_JOBS_OF_MEMBER);
+    lb_head_job *job = lb_job_new(scheduler, user, size, asked->message->submit.command);
     job->front_end = asked->peer;
     job->hold_wanted = asked->message->submit.hold;
     return reply(asked, LB_GANG_MESSAGE(LB_GANG_DONE, job->id));
@@ -61,7 +76,12 @@ static bool on_list(request *asked)
         if (job->killed && !lb_job_processes(asked->scheduler, job))
             continue;
         all = lb_grown(all, count, sizeof *all);
-        all[count++] = lb_job_describe(asked->scheduler, job);
+        all[count] = lb_job_describe(asked->scheduler, job);
+        if (is_members(asked) && job->record.user != asked->sender.user) {
+            all[count].command = NULL;
+            all[count].exit_status = LB_GANG_UNKNOWN;
+        }
+        count++;
     }
     reply(asked, LB_GANG_MESSAGE(LB_GANG_JOBS, 0, .jobs = {all, count}));
     free(all);
@@ -77,7 +97,9 @@ static bool on_configure(request *asked)
         return false;
     bool changes =
         fresh.policy != scheduler->settings.policy || fresh.quantum != scheduler->settings.quantum;
-    if (changes && count_jobs(scheduler) > 0)
+    if (changes && is_members(asked))
+        return lb_refuse_member("change the scheduler's settings", &asked->error);
+    if (changes && count_jobs(scheduler, LB_NO_USER) > 0)
         return lb_fail(&asked->error, "a job keeps the settings that it was submitted under; wait "
                                       "until `lambdabed jobs` lists none, or cancel them");
     scheduler->settings = fresh;
@@ -199,6 +221,19 @@ static const struct {
     [LB_GANG_REMIND] = {on_remind, true},
 };
 
+/* A class's owner may cancel any job. A debugger would run as the owner, whom the kernel does not
+ * let trace a member's ranks. */
+static bool check_rights(request *asked)
+{
+    const lb_gang_job_record *job = &asked->job->record;
+    bool cancels = asked->message->op == LB_GANG_CANCEL;
+    if (asked->sender.role == LB_SENDER_TRUSTED || asked->sender.user == job->user ||
+        (asked->sender.role == LB_SENDER_OWNER && cancels))
+        return true;
+    return lb_fail(&asked->error, "job %u belongs to user %u; ask them%s", job->id, job->user,
+                   cancels ? ", or the cluster's owner" : "");
+}
+
 static bool dispatch(request *asked)
 {
     lb_gang_op op = asked->message->op;
@@ -206,16 +241,19 @@ static bool dispatch(request *asked)
     if (!handlers[op].take)
         return lb_fail(&asked->error, "'%s' is not a request to the scheduler",
                        lb_gang_op_name(op));
-    if (asked->job || !handlers[op].needs_job)
+    if (!handlers[op].needs_job)
         return handlers[op].take(asked);
+    if (asked->job)
+        return check_rights(asked) && handlers[op].take(asked);
     if (id > 0 && id <= asked->scheduler->last_job)
         return lb_fail(&asked->error, "job %u has ended", id);
     return lb_bad_input(&asked->error, "there is no job %u; `lambdabed jobs` lists them", id);
 }
 
-void lb_scheduler_take_request(lb_scheduler *scheduler, void *peer, const lb_gang_message *message)
+void lb_scheduler_take_request(lb_scheduler *scheduler, void *peer, lb_sender sender,
+                               const lb_gang_message *message)
 {
-    request asked = {scheduler, peer, message, .job = lb_job_find(scheduler, message->job)};
+    request asked = {scheduler, peer, sender, message, .job = lb_job_find(scheduler, message->job)};
     if (dispatch(&asked))
         return;
     lb_info("'%s' is refused: %s", lb_gang_op_name(message->op), asked.error.text);

@@ -4,7 +4,8 @@
 
 #include "scheduler/head/state.h"
 
-void lb_scheduler_take_request(lb_scheduler *scheduler, void *peer, const lb_gang_message *message);
+void lb_scheduler_take_request(lb_scheduler *scheduler, void *peer, lb_sender sender,
+                               const lb_gang_message *message);
 
 /* Kills the job of a front end that has gone, and lets that of a debugger go on. */
 void lb_scheduler_lose_client(lb_scheduler *scheduler, void *peer);

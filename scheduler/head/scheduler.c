@@ -43,19 +43,20 @@ static uint32_t host_of(const lb_scheduler *scheduler, const void *peer)
     return LB_NO_NODE;
 }
 
-void lb_scheduler_receive(lb_scheduler *scheduler, void *peer, const lb_gang_message *message,
-                          lb_time now)
+void lb_scheduler_receive(lb_scheduler *scheduler, void *peer, lb_sender sender,
+                          const lb_gang_message *message, lb_time now)
 {
     scheduler->now = now;
     uint32_t host = host_of(scheduler, peer);
-    if (message->op == LB_GANG_HELLO && message->hello.host < scheduler->topology->host_count) {
+    if (message->op == LB_GANG_HELLO && sender.role == LB_SENDER_TRUSTED &&
+        message->hello.host < scheduler->topology->host_count) {
         lb_info("the daemon of host %u has connected", message->hello.host);
         lb_scheduler_lose_host(scheduler, message->hello.host); /* It may replace an earlier one. */
         scheduler->daemons[message->hello.host] = peer;
     } else if (host != LB_NO_NODE) {
         lb_scheduler_take_event(scheduler, host, message);
     } else {
-        lb_scheduler_take_request(scheduler, peer, message);
+        lb_scheduler_take_request(scheduler, peer, sender, message);
     }
 }
 

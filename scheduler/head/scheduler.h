@@ -8,6 +8,16 @@
 
 typedef struct lb_scheduler lb_scheduler;
 
+/* Who is at a connection's other end, as the kernel says. */
+typedef struct {
+    enum {
+        LB_SENDER_TRUSTED, /* root, or anyone who can reach a cluster that is no class's */
+        LB_SENDER_OWNER,   /* of a class; may do all but pose as a daemon or debug another's job */
+        LB_SENDER_MEMBER,  /* may act on their own jobs alone */
+    } role;
+    uid_t user;
+} lb_sender;
+
 /* Neither function may keep what it is given, or call the scheduler. */
 typedef struct {
     void *context;
@@ -19,8 +29,8 @@ lb_scheduler *lb_scheduler_new(const lb_topology *topology, lb_gang_settings set
                                uint32_t last_job, lb_scheduler_io io);
 void lb_scheduler_free(lb_scheduler *scheduler);
 
-void lb_scheduler_receive(lb_scheduler *scheduler, void *peer, const lb_gang_message *message,
-                          lb_time now);
+void lb_scheduler_receive(lb_scheduler *scheduler, void *peer, lb_sender sender,
+                          const lb_gang_message *message, lb_time now);
 
 /* The peer's connection has closed. */
 void lb_scheduler_lose(lb_scheduler *scheduler, void *peer, lb_time now);

@@ -3,12 +3,14 @@
  * ranks with it. */
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/ipc/loop.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "common/units.h"
 #include "scheduler/host/commands.h"
 #include "scheduler/host/drain.h"
@@ -110,6 +112,7 @@ static bool set_up(const options *given, lb_error *error)
 {
     if (!(host.loop = event_base_new()))
         return lb_fail(error, "cannot make an event loop");
+    host.folder = dirname(lb_strdup(given->scheduler));
     lb_ipc_listener_new(host.loop, LB_GANG_LISTENER_FD, on_accepted, &host);
     timer = lb_exact_timer_new(host.loop, on_timer, NULL, error);
     return timer && lb_connections_prepare(error) && connect_to_scheduler(given->scheduler, error);

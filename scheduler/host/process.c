@@ -35,6 +35,14 @@ static const char *next_entry(DIR *folder)
     return NULL;
 }
 
+bool lb_process_is_its_users(const lb_rank_process *process)
+{
+    char path[48];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d", process->pid);
+    return stat(path, &status) == 0 && status.st_uid == process->uid;
+}
+
 typedef struct {
     char text[4096];
 } file_text;

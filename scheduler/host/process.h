@@ -10,6 +10,9 @@
 /* A process is read with its user's rights, because root in a container may not trace it. */
 typedef struct ucred lb_rank_process;
 
+/* Whether the process that now has that id runs as that user. */
+bool lb_process_is_its_users(const lb_rank_process *process);
+
 /* Whether a signal is pending that a stopped process would act on. */
 bool lb_process_is_signalled(const lb_rank_process *process);
 

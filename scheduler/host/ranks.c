@@ -3,11 +3,13 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "common/descriptors.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "scheduler/host/rank_input.h"
+#include "scheduler/permit.h"
 
 static struct event *watch(lb_host_rank *rank, int fd, short flags, event_callback_fn readable)
 {
@@ -117,6 +119,24 @@ static void join(lb_host_rank *rank, lb_join_packet packet)
                         LB_GANG_MESSAGE(LB_GANG_JOINED, packet.job, .joined = {packet.rank, pid}));
 }
 
+/* The daemon reads and writes these with root's rights, so it takes nothing but pipes. */
+static int only_pipe(int fd)
+{
+    if (fcntl(fd, F_GETPIPE_SZ) < 0)
+        lb_close(&fd);
+    return fd;
+}
+
+/* The process that connected may have ended, and its id may have gone to another user's. */
+static bool may_join(const lb_host_rank *rank, uint32_t job)
+{
+    struct utsname host;
+    uname(&host);
+    return rank->leader.uid == geteuid() ||
+           (lb_process_is_its_users(&rank->leader) &&
+            lb_permit_allows(rank->daemon->folder, job, rank->leader.uid, host.nodename));
+}
+
 /* Only the leader of a process group may join, since the daemon will signal the whole group. */
 static void on_packet(evutil_socket_t fd, short what, void *context)
 {
@@ -129,17 +149,19 @@ static void on_packet(evutil_socket_t fd, short what, void *context)
     if (size > 0) {
         rank->calls.page = map_page(fds[LB_JOIN_PAGE]);
         lb_close(&fds[LB_JOIN_PAGE]);
+        fds[LB_JOIN_DOORBELL] = only_pipe(fds[LB_JOIN_DOORBELL]);
         if (fcntl(fds[LB_JOIN_DOORBELL], F_SETFL, O_NONBLOCK) == 0)
             rank->doorbell = watch(rank, fds[LB_JOIN_DOORBELL], EV_PERSIST, on_doorbell);
         else
             lb_close(&fds[LB_JOIN_DOORBELL]);
-        lb_rank_input_open(rank, fds[LB_JOIN_SOURCE], fds[LB_JOIN_SINK]);
+        lb_rank_input_open(rank, only_pipe(fds[LB_JOIN_SOURCE]), only_pipe(fds[LB_JOIN_SINK]));
     }
     pid_t pid = rank->leader.pid;
     bool is_valid = size == sizeof packet && rank->calls.page && rank->doorbell && pid > 1 &&
                     getpgid(pid) == pid;
     int process = is_valid ? pidfd_open(pid, 0) : -1;
-    if (process < 0) {
+    if (process < 0 || !may_join(rank, packet.job)) {
+        lb_close(&process);
         lb_log("process %d could not join a job", pid);
         free_rank(rank);
         return;

@@ -17,6 +17,7 @@ typedef struct lb_host_rank lb_host_rank;
 typedef struct {
     struct event_base *loop;
     lb_ipc_connection *scheduler;
+    char *folder; /* the scheduler's, which holds the jobs' permits */
     LIST_HEAD(, lb_host_job) jobs;
 } lb_host_daemon;
 

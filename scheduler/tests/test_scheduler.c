@@ -41,12 +41,22 @@ static void record(void *context, lb_history_entry entry)
     unclean += entry.slice_ended && !entry.slice_ended->clean;
 }
 
+/* These peers are of a class. All others are trusted. */
+static char ann[] = "ann", bob[] = "bob", owner[] = "owner";
+
+static lb_sender sender_at(const void *peer)
+{
+    if (peer == ann || peer == bob)
+        return (lb_sender){LB_SENDER_MEMBER, peer == ann ? 1001 : 1002};
+    return peer == owner ? (lb_sender){LB_SENDER_OWNER, 1000} : (lb_sender){LB_SENDER_TRUSTED, 0};
+}
+
 static const char *hear(void *peer, const lb_gang_message *message)
 {
     lb_gang_message received;
     transmit(message, &received);
     *sent = '\0';
-    lb_scheduler_receive(scheduler, peer, &received, now);
+    lb_scheduler_receive(scheduler, peer, sender_at(peer), &received, now);
     lb_gang_clear(&received);
     lb_scheduler_step(scheduler, now);
     return sent;
@@ -71,7 +81,7 @@ static const char *lose(void *peer)
 
 static const char *submit(void *front_end, uint32_t ranks)
 {
-    return HEAR(front_end, LB_GANG_SUBMIT, 0, .submit = {ranks, "program", LB_HOLD_NONE});
+    return HEAR(front_end, LB_GANG_SUBMIT, 0, .submit = {ranks, "program", LB_HOLD_NONE, 0});
 }
 
 static const char *launch(void *front_end, uint32_t job)
@@ -269,6 +279,37 @@ static void a_cancelled_job_that_ignores_its_signal_is_killed_after_the_grace(vo
     assert_string_equal(HEAR(h1, LB_GANG_LEFT, 1, .left.rank = 1), "b done 1; ");
 }
 
+static void in_a_class_a_job_obeys_only_its_submitter(void **state)
+{
+    (void)state;
+    const lb_gang_op ops[] = {LB_GANG_SUSPEND, LB_GANG_RESUME,  LB_GANG_SIGNAL, LB_GANG_ENDED,
+                              LB_GANG_ATTACH,  LB_GANG_RUNNING, LB_GANG_REMIND};
+    assert_string_equal(launch(ann, 1), "h0 run 1; h1 run 1; ");
+    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) {
+        assert_string_equal(HEAR(bob, ops[i], 1), "bob refused 1; ");
+        assert_string_equal(HEAR(owner, ops[i], 1), "owner refused 1; ");
+    }
+    assert_string_equal(HEAR(bob, LB_GANG_CANCEL, 1), "bob refused 1; ");
+    assert_string_equal(HEAR(bob, LB_GANG_HELLO, 0, .hello.host = 0), "bob refused 0; ");
+    assert_string_equal(HEAR(bob, LB_GANG_LEFT, 1, .left.rank = 0), "bob refused 1; ");
+    assert_string_equal(HEAR(owner, LB_GANG_CANCEL, 1), "ann end 1; h0 signal 1; h1 signal 1; ");
+}
+
+static void a_member_is_who_the_kernel_says_and_has_a_share_of_the_jobs(void **state)
+{
+    (void)state;
+    for (int i = 0; i < LB_MAX_JOBS_OF_MEMBER; i++)
+        HEAR(ann, LB_GANG_SUBMIT, 0, .submit = {1, "a\033b", LB_HOLD_NONE, .user = 1002});
+    assert_string_equal(submit(ann, 1), "ann refused 0; ");
+    assert_string_equal(submit(bob, 1), "bob done 17; bob placed 17; ");
+    HEAR(bob, LB_GANG_LIST, 0);
+    assert_int_equal(last[LB_GANG_JOBS].jobs.all[0].user, 1001);
+    assert_null(last[LB_GANG_JOBS].jobs.all[0].command);
+    assert_string_equal(last[LB_GANG_JOBS].jobs.all[16].command, "program");
+    HEAR(owner, LB_GANG_LIST, 0);
+    assert_string_equal(last[LB_GANG_JOBS].jobs.all[0].command, "a?b");
+}
+
 #define TRANSCRIPT(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -283,6 +324,8 @@ int main(void)
         TRANSCRIPT(a_debugger_is_reminded_by_the_time_that_its_job_has_run),
         TRANSCRIPT(a_cancelled_job_that_ignores_its_signal_is_killed_after_the_grace),
         TRANSCRIPT(a_lost_daemon_fails_only_the_jobs_on_its_host),
+        TRANSCRIPT(in_a_class_a_job_obeys_only_its_submitter),
+        TRANSCRIPT(a_member_is_who_the_kernel_says_and_has_a_share_of_the_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,8 @@ _lambdabed() {
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --@(plan|method) ]]; then
         choices=$("$1" "$verb" --help 2>/dev/null |
             sed -nE "s/,| or |\([^)]*\)/ /g; s/^  ${COMP_WORDS[COMP_CWORD - 1]} METHOD//p")
+    elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --group ]]; then
+        choices=$(compgen -g -- "$word")
     elif [[ $verb == @(run|up|check|compare|graph|plan|validate) ]]; then
         [[ $verb == @(compare|validate) ]] && choices=$(basename -s .yaml "$data"/experiments/*)
         choices+=" $(basename -s .yaml "$data"/topologies/*)"

@@ -16,6 +16,10 @@ static bool down(const lb_arguments *arguments, int *status, lb_error *error)
             lb_error_print(error);
         return absent;
     }
+    if (!lb_cluster_check_owner(&cluster, "take it down", error)) {
+        lb_cluster_close(&cluster);
+        return false;
+    }
     if (!lb_report_write_final(&cluster, error)) {
         lb_error_print(error);
         *status = LB_EXIT_FAILURE;

@@ -1,16 +1,25 @@
 /* `lambdabed jobs` lists the gang scheduler's jobs. */
+#include <pwd.h>
+
 #include "scheduler/history.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/submit/scheduler_client.h"
 
-static void print_table(const lb_gang_job_record *all, size_t count)
+static lb_text user_column(uid_t user)
 {
-    printf("%4s  %-9s  %5s  %-9s  %6s  %8s  %s\n", "job", "state", "ranks", "partition", "turns",
-           "seconds", "command");
+    const struct passwd *entry = getpwuid(user);
+    return entry ? lb_sprintf("%-10.32s  ", entry->pw_name) : lb_sprintf("%-10u  ", user);
+}
+
+static void print_table(const lb_gang_job_record *all, size_t count, bool with_users)
+{
+    printf("%4s  %s%-9s  %5s  %-9s  %6s  %8s  %s\n", "job", with_users ? "user        " : "",
+           "state", "ranks", "partition", "turns", "seconds", "command");
     for (const lb_gang_job_record *job = all; job < all + count; job++)
-        printf("%4u  %-9s  %5u  %-9s  %6lld  %8.3f  %s\n", job->id, job->state, job->ranks,
+        printf("%4u  %s%-9s  %5u  %-9s  %6lld  %8.3f  %s\n", job->id,
+               with_users ? user_column(job->user).text : "", job->state, job->ranks,
                lb_host_range_name(job->partition, job->partition_size).text, (long long)job->slices,
-               (double)job->run_time / LB_SECOND, job->command);
+               (double)job->run_time / LB_SECOND, job->command ? job->command : "-");
 }
 
 static void print_as_json(const lb_gang_job_record *all, size_t count, lb_time since)
@@ -36,7 +45,7 @@ static bool jobs(const lb_arguments *arguments, int *status, lb_error *error)
     if (listed && arguments->options[LB_OPTION_JSON])
         print_as_json(reply.jobs.all, reply.jobs.count, start.now);
     else if (listed)
-        print_table(reply.jobs.all, reply.jobs.count);
+        print_table(reply.jobs.all, reply.jobs.count, cluster.info.is_class);
     lb_gang_clear(&reply);
     lb_cluster_close(&cluster);
     return listed;

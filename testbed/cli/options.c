@@ -35,6 +35,7 @@ static const struct {
                             "kernel, userspace, or auto: the kernel's if it has one"},
     [LB_OPTION_NO_FLOW_CACHE] = {"--no-flow-cache", NULL, "ask Open vSwitch about every packet"},
     [LB_OPTION_FOREGROUND] = {"--foreground", NULL, "stay, and take the cluster down on a signal"},
+    [LB_OPTION_GROUP] = {"--group", "GROUP", "let its members submit jobs, each as themselves"},
     [LB_OPTION_RATE] = {"--rate", "RATE", "100Mbit, 1Gbit, unlimited, ..."},
     [LB_OPTION_DELAY] = {"--delay", "TIME", "hold each packet this long"},
     [LB_OPTION_JITTER] = {"--jitter", "TIME", "vary the delay by up to this much either way"},

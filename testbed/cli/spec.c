@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "testbed/cli/class_option.h"
 #include "testbed/cli/planning.h"
 #include "testbed/cluster/search.h"
 #include "testbed/init/isolation.h"
@@ -88,6 +89,7 @@ lb_topology *lb_spec_from_arguments(const lb_arguments *arguments, const char *d
         choose_datapath(options[LB_OPTION_DATAPATH], spec, error) &&
         lb_gang_settings_parse(options[LB_OPTION_POLICY], options[LB_OPTION_QUANTUM],
                                &spec->scheduling, error) &&
+        lb_choose_class(options[LB_OPTION_GROUP], spec, error) &&
         lb_choose_plan(arguments, spec, error) &&
         lb_report_check_paths(&(lb_report_request){.path = spec->report,
                                                    .profile = spec->profile,

@@ -144,10 +144,12 @@ static bool show_waits(const lb_arguments *arguments, int *status, lb_error *err
     bool absent = false;
     if (!lb_cluster_connect(&cluster, arguments->options[LB_OPTION_NAME], &absent, error))
         return false;
+    bool allowed = lb_cluster_check_owner(&cluster, "see what all jobs wait for", error);
     allow_many_descriptors();
-    ask_all(lb_state_path(cluster.name, LB_STATE_WAITS).text);
+    if (allowed)
+        ask_all(lb_state_path(cluster.name, LB_STATE_WAITS).text);
     lb_cluster_close(&cluster);
-    return true;
+    return allowed;
 }
 
 const lb_verb lb_verb_waits = {

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/ipc/channel.h"
 #include "common/ipc/fd_message.h"
+#include "common/membership.h"
 #include "testbed/cluster/search.h"
 
 enum {
@@ -94,6 +96,14 @@ bool lb_cluster_describe(lb_cluster *cluster, lb_error *error)
     snprintf(cluster->topology->name, sizeof cluster->topology->name, "%s", cluster->info.topology);
     cluster->topology->optical.circuits = cluster->info.circuits;
     return true;
+}
+
+bool lb_cluster_check_owner(const lb_cluster *cluster, const char *action, lb_error *error)
+{
+    struct stat socket;
+    bool is_class = stat(lb_state_path(cluster->name, LB_STATE_INIT_SOCKET).text, &socket) == 0 &&
+                    socket.st_mode & S_IWGRP;
+    return !is_class || !lb_is_member(geteuid(), socket.st_uid) || lb_refuse_member(action, error);
 }
 
 bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error)

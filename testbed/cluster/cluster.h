@@ -25,6 +25,10 @@ bool lb_cluster_connect(lb_cluster *cluster, const char *name, bool *absent, lb_
 /* Fetches the description and the topology. */
 bool lb_cluster_describe(lb_cluster *cluster, lb_error *error);
 
+/* Fails, as lb_refuse_member does, if this user is a member of the cluster's class. It spares a
+ * command the wait for init's own refusal, and does not wait for init either. */
+bool lb_cluster_check_owner(const lb_cluster *cluster, const char *action, lb_error *error);
+
 /* Connects and describes, and waits for a cluster that is still starting. */
 bool lb_cluster_open(lb_cluster *cluster, const char *name, lb_error *error);
 void lb_cluster_close(lb_cluster *cluster);

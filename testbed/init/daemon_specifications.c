@@ -14,6 +14,7 @@
 #include "controller/optical/state_file.h"
 #include "controller/planner/plan_file.h"
 #include "scheduler/rank/hold.h"
+#include "testbed/init/class.h"
 #include "transport/awg/client/protocol.h"
 
 /* Releases the content. */
@@ -89,6 +90,7 @@ bool lb_add_controller(lb_supervisor *supervisor, const lb_cluster_spec *spec, l
     lb_strv_add(argv, "--counters=%s", lb_state_path(spec->name, LB_STATE_COUNTERS).text);
     lb_strv_add(argv, "--link-log=%s", lb_state_path(spec->name, LB_STATE_LINK_LOG).text);
     lb_strv_add(argv, "--namespaces=%s", lb_state_path(spec->name, LB_STATE_NAMESPACES).text);
+    lb_class_add_option(spec, argv);
     controller->is_on_clock = true;
     if (spec->circuits != spec->topology->optical.circuits) {
         lb_strv_add(argv, "--circuits");
@@ -218,6 +220,7 @@ static bool add_head_scheduler(lb_supervisor *supervisor, const lb_cluster_spec 
     lb_strv_add(argv, "--folder=%s", folder.text);
     lb_strv_add(argv, "--policy=%s", lb_policy_name(spec->scheduling.policy));
     lb_strv_add(argv, "--quantum=%lldns", (long long)spec->scheduling.quantum);
+    lb_class_add_option(spec, argv);
     return true;
 }
 

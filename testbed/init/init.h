@@ -23,6 +23,8 @@ typedef struct {
     const char *name;
     const lb_topology *topology;
     lb_user owner;
+    bool is_class; /* Its scheduler is open to `group`. */
+    gid_t group;
     bool rootless; /* It is in a user namespace, where the owner is the only user. */
     double dilation;
     lb_datapath datapath;

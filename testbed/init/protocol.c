@@ -34,6 +34,9 @@ static const lb_record_type traffic_type = LB_RECORD_TYPE(lb_init_traffic,
 static const lb_record_type capture_type = LB_RECORD_TYPE(lb_init_capture,
     LB_FIELD(lb_init_capture, name));
 
+static const lb_record_type history_type = LB_RECORD_TYPE(lb_init_history,
+    LB_FIELD(lb_init_history, since));
+
 static const lb_record_type limit_type = LB_RECORD_TYPE(lb_init_limit,
     LB_FIELD(lb_init_limit, soft),
     LB_FIELD(lb_init_limit, hard));
@@ -67,6 +70,8 @@ static const lb_record_type description_type = LB_RECORD_TYPE(lb_init_descriptio
     LB_FIELD(lb_init_description, strict),
     LB_FIELD(lb_init_description, start),
     LB_LIST_FIELD(lb_init_description, owner, owner_count),
+    LB_FIELD(lb_init_description, is_class, .optional = true),
+    LB_FIELD(lb_init_description, is_member, .optional = true),
     LB_FIELD(lb_init_description, ready_since),
     LB_FIELD(lb_init_description, circuits),
     LB_FIELD(lb_init_description, plan),
@@ -89,6 +94,9 @@ static const lb_record_type trace_type = LB_RECORD_TYPE(lb_init_trace,
 static const lb_record_type links_type = LB_RECORD_TYPE(lb_init_links,
     LB_FIELD(lb_init_links, links),
     LB_FIELD(lb_init_links, changes, .optional = true, .nullable = true));
+
+static const lb_record_type schedule_type = LB_RECORD_TYPE(lb_init_schedule,
+    LB_FIELD(lb_init_schedule, json, .key = "schedule", .nullable = true));
 
 static const lb_record_type exit_type = LB_RECORD_TYPE(lb_init_exit,
     LB_FIELD(lb_init_exit, status));
@@ -117,6 +125,7 @@ static const struct {
     [LB_INIT_CAPTURE]    = {"capture",    &capture_type, NULL},
     [LB_INIT_TRACE]      = {"trace",      NULL,          &trace_type},
     [LB_INIT_SCHEDULE]   = {"schedule",   NULL,          NULL},
+    [LB_INIT_HISTORY]    = {"history",    &history_type, &schedule_type},
     [LB_INIT_SPAWN]      = {"spawn",      &spawn_type,   &exit_type},
     [LB_INIT_SIGNAL]     = {"signal",     &signal_type,  NULL},
     [LB_INIT_DOWN]       = {"down",       NULL,          NULL},

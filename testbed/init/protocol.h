@@ -24,6 +24,7 @@ typedef enum {
      * first such request until every connection that has made one has closed. */
     LB_INIT_TRACE,
     LB_INIT_SCHEDULE, /* Starts the gang scheduler, unless it is running. */
+    LB_INIT_HISTORY,  /* history -> schedule: the jobs that the client may see */
 
     /* spawn -> exit, once the command has ended. It is killed if the connection closes first. */
     LB_INIT_SPAWN,
@@ -69,6 +70,10 @@ typedef struct {
 } lb_init_capture;
 
 typedef struct {
+    lb_time since;
+} lb_init_history;
+
+typedef struct {
     long long soft, hard; /* the bits of an rlim_t */
 } lb_init_limit;
 
@@ -101,6 +106,7 @@ typedef struct {
         lb_init_switch switch_change;
         lb_init_traffic traffic;
         lb_init_capture capture;
+        lb_init_history history;
         lb_init_spawn spawn;
         lb_init_signal signal;
         lb_init_start start;
@@ -119,9 +125,10 @@ typedef struct {
     uint32_t circuits; /* the budget */
     uint32_t *owner;   /* the user's id, and then the group's */
     size_t owner_count;
-    lb_time ready_since;    /* real time; 0 during start-up */
-    json_t *start;          /* the evidence at that time, for lb_evidence_decode */
-    const char **placement; /* the host of each rank, for as many ranks as there are slots */
+    bool is_class, is_member; /* The second is about the client that has asked. */
+    lb_time ready_since;      /* real time; 0 during start-up */
+    json_t *start;            /* the evidence at that time, for lb_evidence_decode */
+    const char **placement;   /* the host of each rank, for as many ranks as there are slots */
     size_t placement_count;
     const char **planned_for; /* the same for a plan file, if its circuits depend on that */
     size_t planned_for_count;
@@ -147,6 +154,10 @@ typedef struct {
 } lb_init_links;
 
 typedef struct {
+    json_t *json; /* as from lb_history_read */
+} lb_init_schedule;
+
+typedef struct {
     int status; /* as a shell would give it */
 } lb_init_exit;
 
@@ -155,6 +166,7 @@ typedef union {
     lb_init_clock clock;
     lb_init_trace trace;
     lb_init_links links;
+    lb_init_schedule schedule;
     lb_init_exit exit;
 } lb_init_reply;
 

@@ -9,9 +9,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/abi/state_folder.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/memory.h"
+#include "scheduler/history.h"
+#include "testbed/init/class.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/devices.h"
 #include "testbed/init/kernel_counters.h"
@@ -87,6 +91,7 @@ static bool on_describe(exchange *call)
     uint32_t *hosts = lb_plan_slots(spec->topology, &spec->plan);
     size_t slots = (size_t)spec->topology->host_count * spec->topology->slots;
     size_t planned = depends_on_placement(&spec->plan) ? spec->plan.ranks : 0;
+    bool has_outputs = !spec->command && !call->client->is_member;
     lb_init_description description = {
         .topology = spec->topology->name,
         .datapath = lb_datapath_name(spec->datapath),
@@ -96,6 +101,8 @@ static bool on_describe(exchange *call)
         .circuits = spec->circuits,
         .owner = owner,
         .owner_count = LB_COUNT(owner),
+        .is_class = spec->is_class,
+        .is_member = call->client->is_member,
         .ready_since = call->state->ready_since,
         .start = lb_evidence_json(&call->state->start),
         .placement = names_of(spec->topology, hosts, slots),
@@ -103,9 +110,9 @@ static bool on_describe(exchange *call)
         .planned_for = names_of(spec->topology, spec->plan.hosts, planned),
         .planned_for_count = planned,
         /* `run` writes its own, also when `down` ends it. */
-        .report = spec->command ? NULL : spec->report,
-        .profile = spec->command ? NULL : spec->profile,
-        .trace = spec->command ? NULL : spec->trace,
+        .report = has_outputs ? spec->report : NULL,
+        .profile = has_outputs ? spec->profile : NULL,
+        .trace = has_outputs ? spec->trace : NULL,
     };
     description.stopped = stopped_daemons(&call->state->supervisor, &description.stopped_count);
     reply(call, &(lb_init_reply){.description = description}, -1);
@@ -158,6 +165,12 @@ static bool on_clock(exchange *call)
                  -1);
 }
 
+/* The client's user if that is a member of a class, or LB_NO_USER. */
+static uid_t member_of(const exchange *call)
+{
+    return call->client->is_member ? call->client->user : LB_NO_USER;
+}
+
 static bool gather_evidence(const exchange *call, lb_evidence *evidence)
 {
     lb_init_state *state = call->state;
@@ -171,6 +184,9 @@ static bool gather_evidence(const exchange *call, lb_evidence *evidence)
                               .emulator_drops = (long long)status.emulator_drops,
                               .head_segments = lb_head_watch_segments(&state->head_watch)};
     memcpy(evidence->last_escape, status.last_escape, sizeof evidence->last_escape);
+    if (call->client->is_member && status.last_escape_user != 0 &&
+        status.last_escape_user != call->client->user)
+        snprintf(evidence->last_escape, sizeof evidence->last_escape, "another user's program");
     return lb_add_kernel_evidence(state->spec->topology, &state->head, state->nodes, evidence,
                                   call->error);
 }
@@ -189,6 +205,8 @@ static bool on_link(exchange *call)
     size_t link = 0;
     if (!wanted->name)
         return reply_links(call, lb_link_settings_all(links));
+    if (call->client->is_member && !lb_init_link_change_is_empty(&wanted->settings))
+        return lb_refuse_member("change a link", call->error);
     return lb_topology_link(call->state->spec->topology, wanted->name, &link, call->error) &&
            (lb_init_link_change_is_empty(&wanted->settings) ||
             lb_link_settings_change(links, link, &wanted->settings, call->error)) &&
@@ -276,6 +294,15 @@ static bool on_schedule(exchange *call)
            reply(call, NULL, -1);
 }
 
+static bool on_history(exchange *call)
+{
+    json_t *schedule = lb_history_read(lb_state_path(call->state->spec->name, LB_STATE_GANG).text,
+                                       call->request.history.since, member_of(call));
+    reply(call, &(lb_init_reply){.schedule = {schedule}}, -1);
+    json_decref(schedule);
+    return true;
+}
+
 static bool on_spawn(exchange *call)
 {
     const lb_init_state *state = call->state;
@@ -292,9 +319,11 @@ static bool on_spawn(exchange *call)
                             .fds = call->fds,
                             .fd_count = call->fd_count,
                             .node = on_host ? &state->nodes[host] : &state->head,
-                            .is_on_clock = on_host};
+                            .is_on_clock = on_host,
+                            .member = member_of(call)};
     pid_t pid = lb_spawn(&spawning, call->error);
     call->client->command = pid > 0 ? pid : 0;
+    call->client->is_on_head = !on_host;
     return pid > 0;
 }
 
@@ -323,6 +352,10 @@ static bool on_start(exchange *call)
         return lb_bad_input(call->error, "only the command that starts a cluster may say so");
     if (!gather_evidence(call, &state->start))
         return false;
+    if (state->spec->is_class &&
+        (!lb_add_scheduler(&state->supervisor, state->spec, state->nodes, call->error) ||
+         !lb_class_open(state->spec, call->error)))
+        return false;
     lb_info("the cluster is ready");
     state->ready_since = lb_now();
     state->detached = call->request.start.detach;
@@ -335,24 +368,35 @@ static bool on_start(exchange *call)
 
 static const struct {
     bool (*handle)(exchange *call);
-    bool needs_nodes; /* It is refused until the driver has built them. */
+    bool needs_nodes;          /* It is refused until the driver has built them. */
+    const char *owners_action; /* what members of a class are refused; NULL if it is open to them */
 } handlers[LB_INIT_OPERATION_COUNT] = {
-    [LB_INIT_DESCRIBE] = {on_describe, false},
-    [LB_INIT_PROCESS] = {on_process, false},
-    [LB_INIT_MANAGEMENT] = {on_management, false},
-    [LB_INIT_CLOCK] = {on_clock, false},
-    [LB_INIT_EVIDENCE] = {on_evidence, true},
-    [LB_INIT_LINK] = {on_link, true},
-    [LB_INIT_SWITCH] = {on_switch, true},
-    [LB_INIT_TRAFFIC] = {on_traffic, true},
-    [LB_INIT_CAPTURE] = {on_capture, true},
-    [LB_INIT_TRACE] = {on_trace, true},
-    [LB_INIT_SCHEDULE] = {on_schedule, true},
-    [LB_INIT_SPAWN] = {on_spawn, true},
-    [LB_INIT_SIGNAL] = {on_signal, false},
-    [LB_INIT_DOWN] = {on_down, false},
-    [LB_INIT_START] = {on_start, true},
+    [LB_INIT_DESCRIBE] = {on_describe, false, NULL},
+    [LB_INIT_PROCESS] = {on_process, false, NULL},
+    [LB_INIT_MANAGEMENT] = {on_management, false, NULL},
+    [LB_INIT_CLOCK] = {on_clock, false, NULL},
+    [LB_INIT_EVIDENCE] = {on_evidence, true, NULL},
+    [LB_INIT_LINK] = {on_link, true, NULL},
+    [LB_INIT_SWITCH] = {on_switch, true, "change a switch"},
+    [LB_INIT_TRAFFIC] = {on_traffic, true, "start traffic"},
+    [LB_INIT_CAPTURE] = {on_capture, true, "capture packets"},
+    [LB_INIT_TRACE] = {on_trace, true, "record a trace"},
+    [LB_INIT_SCHEDULE] = {on_schedule, true, NULL},
+    [LB_INIT_HISTORY] = {on_history, false, NULL},
+    [LB_INIT_SPAWN] = {on_spawn, true, NULL},
+    [LB_INIT_SIGNAL] = {on_signal, false, NULL},
+    [LB_INIT_DOWN] = {on_down, false, "take it down"},
+    [LB_INIT_START] = {on_start, true, "start it"},
 };
+
+static bool check_rights(const exchange *call)
+{
+    const char *refused = handlers[call->request.operation].owners_action;
+    if (!call->client->is_member)
+        return true;
+    return refused ? lb_refuse_member(refused, call->error)
+                   : lb_class_admit(call->state->spec, call->client->user, call->error);
+}
 
 bool lb_init_handle(lb_init_client *client, const lb_fd_message *message, lb_error *error)
 {
@@ -368,7 +412,7 @@ bool lb_init_handle(lb_init_client *client, const lb_fd_message *message, lb_err
     lb_debug("client %d asks for %s", client->fd, lb_init_operation_name(operation));
     bool done = handlers[operation].needs_nodes && !call.state->nodes
                     ? lb_fail(error, "the cluster is still starting")
-                    : handlers[operation].handle(&call);
+                    : check_rights(&call) && handlers[operation].handle(&call);
     lb_init_request_clear(&call.request);
     return done;
 }

@@ -15,8 +15,10 @@
 #include "common/files.h"
 #include "common/ipc/fd_message.h"
 #include "common/log.h"
+#include "common/membership.h"
 #include "common/process.h"
 #include "testbed/cluster/environment.h"
+#include "testbed/init/class.h"
 
 #define MAX_DESCRIPTOR ((uint32_t)INT32_MAX / 2) /* so that sums of such numbers fit an int */
 
@@ -107,7 +109,10 @@ static noreturn void run_request(const lb_spawning *spawning, bool is_root)
     }
     lb_start_afresh();
     lb_error error;
-    if (!lb_namespaces_enter(spawning->node, &error) || !become_client(spawning, is_root, &error) ||
+    if (!lb_namespaces_enter(spawning->node, &error) ||
+        (spawning->member != LB_NO_USER &&
+         !lb_class_confine(spawning->spec, spawning->member, &error)) ||
+        !become_client(spawning, is_root, &error) ||
         !lb_place_descriptors(spawning->fds, numbers, spawning->fd_count, &error))
         lb_give_up(&error);
     if (request->terminal)
@@ -132,6 +137,9 @@ static bool check_request(const lb_spawning *spawning, bool *is_root, lb_error *
     if (getsockopt(spawning->client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return lb_fail(error, "cannot tell who asks: %s", strerror(errno));
     *is_root = peer.uid == 0;
+    if (spawning->member != LB_NO_USER &&
+        !lb_class_check_spawn(spawning->spec, spawning->member, request, error))
+        return false;
     if (request->argc == 0)
         return lb_bad_input(error, "the request names no command");
     if (request->descriptor_count != spawning->fd_count)

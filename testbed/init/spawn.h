@@ -20,6 +20,7 @@ typedef struct {
     size_t fd_count;
     const lb_namespaces *node;
     bool is_on_clock;
+    uid_t member; /* the client's user if that is a member of a class, or LB_NO_USER */
 } lb_spawning;
 
 /* Starts the command in a session of its own, as the client's user. A root client may name the

@@ -12,9 +12,12 @@
 
 typedef struct lb_init_client {
     struct lb_init_state *state;
-    int fd;        /* -1 once the lifeline has closed */
-    pid_t command; /* 0 unless one is running */
+    int fd;          /* -1 once the lifeline has closed */
+    pid_t command;   /* 0 unless one is running */
+    bool is_on_head; /* that command */
     bool traces;
+    uid_t user;
+    bool is_member; /* of a class */
     struct event *readable;
     LIST_ENTRY(lb_init_client) entry;
 } lb_init_client;

@@ -7,6 +7,7 @@
 
 #include "common/abi/state_folder.h"
 #include "common/process.h"
+#include "testbed/init/class.h"
 #include "testbed/init/devices.h"
 
 #define ANSWER_TIMEOUT (60 * LB_SECOND) /* It may itself be waiting for a switch. */
@@ -37,6 +38,7 @@ int lb_timekeeper_add(lb_supervisor *supervisor, const lb_cluster_spec *spec, lb
     lb_strv_add(argv, "--dilation=%.17g", spec->dilation);
     if (spec->no_flow_cache)
         lb_strv_add(argv, "--no-flow-cache");
+    lb_class_add_option(spec, argv);
     lb_supervisor_start_due(supervisor, lb_now());
     lb_close(&ends[1]); /* so that its death ends a wait for its answer */
     return ends[0];

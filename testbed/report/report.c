@@ -8,9 +8,9 @@
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/process.h"
-#include "scheduler/history.h"
 #include "testbed/cluster/down_links.h"
 #include "testbed/cluster/planner_process.h"
+#include "testbed/report/logs.h"
 #include "testbed/report/network_history.h"
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
@@ -92,10 +92,9 @@ static void judge(builder *self, bool ended)
     lb_error jobs_error;
     lb_error error;
     lb_evidence after;
-    bool has_jobs = lb_job_log_read(lb_state_path(cluster->name, LB_STATE_JOB_LOG).text,
-                                    request->label, &report->jobs, &jobs_error);
+    bool has_jobs = lb_logs_read_jobs(cluster, request->label, &report->jobs, &jobs_error);
     bool has_evidence = lb_cluster_evidence(cluster, &after, &error);
-    char *launch_log = lb_file_text(lb_state_path(cluster->name, LB_STATE_LAUNCH_LOG).text, &error);
+    char *launch_log = lb_logs_read_launches(cluster, request->label, &error);
     lb_run_facts facts = {
         .ended = ended,
         .exit_status = request->exit_status,
@@ -157,8 +156,8 @@ static json_t *complete(builder *self)
     lb_network_history_add_circuits(cluster, before->now, report);
     report->optical_schedule = running_schedule(cluster);
     report->provenance = lb_provenance_collect(cluster->topology, self->request->of_command);
-    report->schedule_json =
-        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, before->now);
+    if (!lb_logs_read_schedule(cluster, before->now, &report->schedule_json, &error))
+        note_gap(self, "schedule", &error);
     return lb_run_report_encode(report);
 }
 

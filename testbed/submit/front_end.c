@@ -53,9 +53,10 @@ static void tell(front_end *self, const lb_gang_message *message)
         lb_gang_send(self->scheduler, message, &(lb_error){0});
 }
 
-/* Releases `argv`. */
+/* Releases `argv`. In a class, init starts only commands that name their job. */
 static bool start_child(front_end *self, child *fresh, lb_strv *argv, lb_terminal terminal)
 {
+    setenv(LB_JOB_VARIABLE, lb_sprintf("%u", self->id).text, true);
     fresh->socket = lb_state_connect(self->job->cluster->name, LB_STATE_INIT_SOCKET);
     fresh->terminal = terminal;
     bool started = lb_command_start(fresh->socket, LB_HEAD_NAME, argv->items, self->job->user,
@@ -73,7 +74,6 @@ static void close_child(child *gone)
 static void set_variables(const front_end *self)
 {
     const char *cluster = self->job->cluster->name;
-    setenv(LB_JOB_VARIABLE, lb_sprintf("%u", self->id).text, true);
     setenv(LB_DAEMONS_VARIABLE, lb_state_path(cluster, LB_STATE_GANG).text, true);
     if (self->job->hold)
         setenv(LB_HOLD_VARIABLE, lb_state_path(cluster, LB_HOLD_LIBRARY).text, true);
@@ -308,7 +308,8 @@ static bool submit(front_end *self)
 {
     char *line = lb_strv_join(self->job->program, " ");
     tell(self, LB_GANG_MESSAGE(LB_GANG_SUBMIT, 0,
-                               .submit = {self->job->ranks, LB_SHOWN_PATH(line), self->job->hold}));
+                               .submit = {self->job->ranks, LB_SHOWN_PATH(line), self->job->hold,
+                                          self->job->user.uid}));
     free(line);
     return self->queued = true;
 }

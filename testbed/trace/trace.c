@@ -10,7 +10,7 @@
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/process.h"
-#include "scheduler/history.h"
+#include "testbed/report/logs.h"
 #include "testbed/report/output_file.h"
 #include "testbed/trace/chrome.h"
 #include "testbed/trace/otf2_archive.h"
@@ -81,8 +81,8 @@ static lb_time time_of(const lb_recording *recording, double seconds)
 
 static void add_slices(lb_recording *recording, const lb_cluster *cluster)
 {
-    json_t *json =
-        lb_history_read(lb_state_path(cluster->name, LB_STATE_GANG).text, recording->since);
+    json_t *json = NULL;
+    lb_logs_read_schedule(cluster, recording->since, &json, &(lb_error){0});
     lb_reported_schedule schedule = {0};
     lb_record_decode(&lb_reported_schedule_type, json, &schedule, &(lb_error){0});
     recording->slices = lb_calloc(schedule.slice_count, sizeof *recording->slices);

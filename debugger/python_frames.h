@@ -1,5 +1,6 @@
-/* Reads a thread's Python frames from the memory of CPython 3.11. It needs no debugging symbols and
- * runs no code in the rank. The memory may be corrupt, so every list and size has a limit. */
+/* Reads a thread's Python frames from the memory of CPython 3.11 or 3.13. It needs no debugging
+ * symbols and runs no code in the rank. The memory may be corrupt, so every list and size has a
+ * limit. */
 #pragma once
 
 #include <stdbool.h>

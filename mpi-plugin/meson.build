@@ -78,21 +78,8 @@ plugins = {
     ],
     'needs': [common, threads],
   },
-  'ras': {
-    'sources': [
-      'launch/openmpi/ras/allocation.c',
-      'launch/openmpi/ras/component.c',
-      'launch/openmpi/ras/control_traffic.c',
-      'launch/openmpi/ras/foreign_ranks.c',
-      'launch/openmpi/ras/host_lists.c',
-    ],
-    'needs': [topologies, dependency('libevent_core')],
-  },
 }
 foreach framework, plugin : plugins
-  if framework == 'ras' and openmpi_major != 4
-    continue
-  endif
   shared_library(
     'mca_' + framework + '_lambda',
     plugin['sources'],
@@ -128,58 +115,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 test(
-  'mpi-plugin/host_lists',
-  executable('test_host_lists', 'launch/openmpi/ras/host_lists.c', 'tests/test_host_lists.c', dependencies: [topologies, cmocka]),
-)
-
-test(
   'mpi-plugin/collectives',
   executable('test_collectives', 'coll/cost_model.c', 'coll/schedule.c', 'tests/test_collectives.c', dependencies: [common, libm, cmocka]),
 )
 
-# Setting Open MPI's search paths replaces its defaults, so they have to be named again.
-ompi_info = find_program('ompi_info')
-ompi_paths = {}
-foreach name : ['pkglibdir', 'sysconfdir']
-  answer = run_command(ompi_info, '--parsable', '--path', name, check: true).stdout()
-  ompi_paths += {name: answer.split('\n')[0].split(':')[2]}
-endforeach
-
-launch_args = [
-  '-DLB_OPENMPI_COMPONENTS="@0@"'.format(ompi_paths['pkglibdir']),
-  '-DLB_OPENMPI_CONFIGURATION="@0@"'.format(ompi_paths['sysconfdir']),
-  '-DLB_MPI_NAME="Open MPI"',
-  '-DLB_MPI_SERIES="@0@.@1@"'.format(openmpi.version().split('.')[0], openmpi.version().split('.')[1]),
-]
-launch = declare_dependency(
-  link_with: static_library(
-    'launch',
-    'launch/launcher.c',
-    'launch/openmpi/cluster_files.c',
-    'launch/openmpi/mca_parameters.c',
-    'launch/openmpi/mpirun_line.c',
-    'launch/openmpi/openmpi.c',
-    'launch/openmpi/variables.c',
-    c_args: launch_args,
-    dependencies: controller,
-  ),
-  dependencies: controller,
-)
-
-# It is loaded into a program that has no sanitizer's runtime.
-shared_module(
-  'launcher',
-  '../common/abi/launch_log.c',
-  'launch/openmpi/mpirun_preload.c',
-  dependencies: jansson.partial_dependency(compile_args: true),
-  include_directories: root_include,
-  name_prefix: '',
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: private_dir,
-)
-
-test(
-  'mpi-plugin/mpirun_line',
-  executable('test_mpirun_line', 'tests/test_mpirun_line.c', dependencies: [launch, cmocka]),
-)
+subdir('launch')

@@ -11,7 +11,8 @@ const char lb_local_rank_variable[] = "OMPI_COMM_WORLD_LOCAL_RANK=";
 
 bool lb_is_mpi_launcher(const char *name)
 {
-    return strcmp(name, "orterun") == 0 || strcmp(name, "orted") == 0;
+    return strcmp(name, "orterun") == 0 || strcmp(name, "orted") == 0 ||
+           strcmp(name, "prte") == 0 || strcmp(name, "prted") == 0;
 }
 
 /* MPI starts with the first of MPI_Init and the sessions, and ends with the last. Any between those

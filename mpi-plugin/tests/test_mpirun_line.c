@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "mpi-plugin/launch/openmpi/openmpi.h"
+#include "mpi-plugin/launch/openmpi/runtime.h"
 
 #define ARGUMENTS(...) ((char *[]){__VA_ARGS__, NULL})
 
@@ -15,6 +16,8 @@ static void options_take_their_values_and_end_at_the_program(void **state)
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("-np", "2", "a.out")), 2);
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("-host", "h0", "a.out")), 2);
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("--mca", "btl", "self", "a.out")), 3);
+    assert_int_equal(lb_openmpi_option_size(ARGUMENTS("--prtemca", "plm", "ssh", "a.out")), 3);
+    assert_int_equal(lb_openmpi_option_size(ARGUMENTS("--output", "tag", "a.out")), 2);
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("--mca", "btl")), 2);
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("-")), 1);
     assert_int_equal(lb_openmpi_option_size(ARGUMENTS("a.out", "-np")), 0);
@@ -59,15 +62,18 @@ static void only_mpiruns_own_options_place_ranks(void **state)
     (void)state;
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
     assert_string_equal(launcher->placing_option(ARGUMENTS("-x", "A", "-H", "h0", "a.out")), "-H");
-    assert_string_equal(launcher->placing_option(ARGUMENTS("--mca", "orte_fork_agent", "a")),
-                        "orte_fork_agent");
+    char *agent = (char *)lb_runtime.rank_agent_parameter;
+    assert_string_equal(launcher->placing_option(ARGUMENTS("--mca", agent, "a")), agent);
+    assert_non_null(launcher->placing_option(ARGUMENTS("--map-by", "rankfile:FILE=f", "a.out")));
+    assert_null(launcher->placing_option(ARGUMENTS("--map-by", "node", "a.out")));
     assert_null(launcher->placing_option(ARGUMENTS("-x", "--host", "a.out", "--host", "h0")));
 }
 
 static void daemons_and_ranks_are_recognised(void **state)
 {
     (void)state;
-    assert_true(lb_launcher_in_use()->starts_daemon("PATH=/bin ; orted -mca ess env"));
+    assert_true(
+        lb_launcher_in_use()->starts_daemon("PATH=/bin ; " LB_OPENMPI_DAEMON " -mca ess env"));
     assert_false(lb_launcher_in_use()->starts_daemon("hostname"));
     assert_true(lb_launcher_is_rank_segment("vader_segment.head.0.1"));
     assert_true(lb_launcher_is_rank_segment("mpich_shar_tmpAbC"));

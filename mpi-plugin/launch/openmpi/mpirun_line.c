@@ -1,4 +1,5 @@
-/* Reads the command line of Open MPI 4.1's mpirun, as far as the program's name. */
+/* Reads the command line of Open MPI's mpirun, as far as the program's name. No option means one
+ * thing in 4.1 and another in 5.0, so the lists serve both. */
 #include <arpa/inet.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -6,8 +7,7 @@
 
 #include "common/memory.h"
 #include "mpi-plugin/launch/openmpi/openmpi.h"
-
-#define VARIABLE_PREFIX "OMPI_MCA_"
+#include "mpi-plugin/launch/openmpi/runtime.h"
 
 static const char *const options_with_a_value[] = {
     "@(c|n|np|N|npernode|npersocket|ppr|max-vm-size|max-restarts)",
@@ -16,9 +16,11 @@ static const char *const options_with_a_value[] = {
     "@(x|wd|wdir|path|prefix|preload-files|sstore-load|app|am|tune|personality)",
     "@(stdin|xterm|xml-file|output-filename|report-pid|report-uri|report-events)",
     "@(timeout|hnp|ompi-server|launch-agent|debugger)",
+    "@(output|output-directory|display|runtime-options|rtos|tmpdir|pset|dvm|spawn-timeout|amca)",
+    "@(forward-signals|with-ft|initial-errhandler|memory-alloc-kinds|stream-buffering|arch|file)",
 };
 
-/* The interfaces that the parameters of cluster_files.c include. */
+/* The interfaces that the cluster's parameters include. */
 static const struct {
     const char *exclusion;
     const char *interface;
@@ -26,6 +28,7 @@ static const struct {
 } inclusions[] = {
     {"btl_tcp_if_exclude", "eth0", "10.0.0.0"},
     {"oob_tcp_if_exclude", "mgmt0", "10.1.0.0"},
+    {"prte_if_exclude", "mgmt0", "10.1.0.0"},
 };
 
 enum {
@@ -43,7 +46,7 @@ size_t lb_openmpi_option_size(char *const *arguments)
 {
     if (!arguments[0] || arguments[0][0] != '-' || strcmp(arguments[0], "--") == 0)
         return 0;
-    size_t wanted = is_option("?(g)mca", arguments[0]) ? 3 : 1;
+    size_t wanted = is_option("?(g)?(o|prte|pmix)mca", arguments[0]) ? 3 : 1;
     for (size_t i = 0; i < LB_COUNT(options_with_a_value); i++)
         if (is_option(options_with_a_value[i], arguments[0]))
             wanted = 2;
@@ -60,6 +63,12 @@ static const char *setting_of(char *const *option, const char *parameter)
                                                                                     : NULL;
 }
 
+/* As in --map-by rankfile:file=NAME. */
+static bool names_rank_file(char *const *option)
+{
+    return is_option("map-by", option[0]) && option[1] && strcasestr(option[1], ":file=");
+}
+
 const char *lb_openmpi_placing_option(char *const *arguments)
 {
     for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0; arguments += size)
@@ -67,7 +76,8 @@ const char *lb_openmpi_placing_option(char *const *arguments)
                 "@(c|N|npernode|pernode|H|host|?(default-)hostfile|machinefile|rf|rankfile|app)",
                 arguments[0]))
             return arguments[0];
-        else if (setting_of(arguments, "orte_fork_agent"))
+        else if (setting_of(arguments, lb_runtime.rank_agent_parameter) ||
+                 names_rank_file(arguments))
             return arguments[1];
     return NULL;
 }
@@ -108,13 +118,19 @@ static bool is_redundant_option(char *const *option)
     return false;
 }
 
+static void drop_if_redundant(const char *project, size_t inclusion)
+{
+    char *variable = lb_format("%s_MCA_%s", project, inclusions[inclusion].exclusion);
+    if (is_redundant(getenv(variable), inclusion))
+        unsetenv(variable);
+    free(variable);
+}
+
 void lb_openmpi_drop_redundant_exclusions(char **arguments)
 {
     for (size_t i = 0; i < LB_COUNT(inclusions); i++) {
-        char *variable = lb_format(VARIABLE_PREFIX "%s", inclusions[i].exclusion);
-        if (is_redundant(getenv(variable), i))
-            unsetenv(variable);
-        free(variable);
+        drop_if_redundant("OMPI", i);
+        drop_if_redundant("PRTE", i);
     }
     for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0;) {
         if (is_redundant_option(arguments))

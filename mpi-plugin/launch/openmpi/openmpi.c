@@ -4,7 +4,7 @@
 
 static bool starts_daemon(const char *line)
 {
-    return strstr(line, "orted ") != NULL;
+    return strstr(line, LB_OPENMPI_DAEMON " ") != NULL;
 }
 
 const lb_mpi_launcher lb_openmpi_launcher = {
@@ -26,11 +26,12 @@ const lb_mpi_launcher lb_openmpi_launcher = {
     .check_value = lb_openmpi_check_parameter_value,
     .launcher_script = "PATH=$2; v=$(mpirun --version 2>&1) ; v=${v%%\n*}; echo \"$v\"; "
                        "case $v in *'(Open MPI) " LB_OPENMPI_SERIES ".'*) "
-                       "command -v orted >/dev/null;; *) false;; esac",
+                       "command -v " LB_OPENMPI_DAEMON " >/dev/null;; *) false;; esac",
     .launcher_cure =
         "apt install openmpi-bin, and put Open MPI " LB_OPENMPI_SERIES " first on PATH",
     .plugins_script =
         "cd \"$1/openmpi\" && all=$(OMPI_MCA_mca_base_component_path=. ompi_info --parsable) && "
-        "for kind in btl coll hook osc ras; do case $all in *mca:$kind:lambda:*) ;; "
-        "*) echo \"Open MPI cannot load mca_${kind}_lambda.so\"; exit 1;; esac; done",
+        "for file in mca_*_lambda.so; do kind=${file#mca_}; kind=${kind%%_*}; case $all in "
+        "*mca:$kind:lambda:*) ;; "
+        "*) echo \"Open MPI cannot load $file\"; exit 1;; esac; done",
 };

@@ -1,13 +1,11 @@
-#include "orte_config.h"
-
 #include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
-
-#include "orte/mca/plm/plm.h"
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 #include "topologies/model/topology.h"
@@ -15,7 +13,6 @@
 /* A socket counts neither its answer to the first packet, nor what passes after it is closed. */
 #define UNCOUNTED_PACKETS 3
 
-static orte_plm_base_module_terminate_orteds_fn_t terminate_daemons;
 static int *connections;
 static size_t connection_count;
 
@@ -35,9 +32,8 @@ static bool joins_two_hosts(int fd)
 }
 
 /* Open MPI closes each connection as its daemon ends. A second descriptor keeps its counters. */
-static int keep_connections_and_terminate(void)
+void lb_control_packets_keep(void)
 {
-    orte_plm.terminate_orteds = terminate_daemons;
     DIR *descriptors = opendir("/proc/self/fd");
     for (const struct dirent *each = NULL; descriptors && (each = readdir(descriptors));) {
         int fd = (int)strtol(each->d_name, NULL, 10);
@@ -50,15 +46,6 @@ static int keep_connections_and_terminate(void)
         closedir(descriptors);
     for (size_t i = 0; i < connection_count; i++)
         connections[i] = fcntl(connections[i], F_DUPFD_CLOEXEC, 0);
-    return terminate_daemons();
-}
-
-void lb_control_packets_watch(void)
-{
-    if (terminate_daemons)
-        return;
-    terminate_daemons = orte_plm.terminate_orteds;
-    orte_plm.terminate_orteds = keep_connections_and_terminate;
 }
 
 long long lb_control_packets_finish(void)

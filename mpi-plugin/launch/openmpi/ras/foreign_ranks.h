@@ -4,12 +4,12 @@
  * a program is linked, and whatever script starts it. */
 #pragma once
 
-#include "orte_config.h"
-
-#include "orte/runtime/orte_globals.h"
-
 #include "common/error.h"
 
-/* Listens in mpirun's event loop, and calls `found` at the first such rank. */
-bool lb_foreign_watch(orte_job_t *job, void (*found)(const lb_error *why), lb_error *error);
-void lb_foreign_stop(void);
+#define LB_FOREIGN_VARIABLE "PMI_PORT"
+
+/* Returns a socket that becomes readable at the first such rank, or -1. Sets *place to the ranks'
+ * value of the variable, which the caller frees. `node` is the name of mpirun's node. */
+int lb_foreign_listen(const char *node, char **place, lb_error *error);
+
+extern const lb_error lb_foreign_refusal;

@@ -109,6 +109,7 @@ static bool add(host_list *list, entry parsed, lb_error *error)
 {
     list->entries = lb_grown(list->entries, list->count, sizeof parsed);
     list->entries[list->count++] = parsed;
+    list->rules->entries = (uint32_t)list->count;
     if (parsed.relative)
         return true;
     const lb_topology *topology = list->rules->topology;

@@ -1,4 +1,4 @@
-/* Rewrites the hosts that a user names for mpirun into what Open MPI 4.1 reads rightly: every host
+/* Rewrites the hosts that a user names for mpirun into what Open MPI reads rightly: every host
  * under its own name, and with no more slots than the topology gives it. No I/O.
  *
  * Left alone, Open MPI takes two names of one host for two hosts, runs ranks on the head node, and
@@ -13,6 +13,7 @@ typedef struct {
     bool oversubscribes; /* The user's counts stand, even above the topology's. */
     bool in_sequence;    /* Each entry places one rank, so none may be left out or changed. */
     bool lowered;        /* Set when a host was given fewer slots than its entries asked for. */
+    uint32_t entries;    /* Set to the number of entries in the list that was read last. */
 } lb_host_rules;
 
 /* The value of --host, for a program of so many ranks, or 0 for as many as fit. The caller frees

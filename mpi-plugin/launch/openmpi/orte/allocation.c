@@ -1,69 +1,15 @@
-#include "mpi-plugin/launch/openmpi/ras/allocation.h"
-
-#include <errno.h>
-#include <stdio.h>
+#include "mpi-plugin/launch/openmpi/orte/allocation.h"
 
 #include "orte/mca/rmaps/base/base.h"
 #include "orte/util/proc_info.h"
 
-#include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
-#include "mpi-plugin/launch/openmpi/ras/host_lists.h"
+#include "mpi-plugin/launch/openmpi/ras/host_files.h"
 
-#define MAX_FILE_SIZE (4 * 1024 * 1024)
-
-static char *read_text(const char *path, lb_error *error)
-{
-    char *text = lb_calloc(MAX_FILE_SIZE + 2, 1);
-    FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
-    bool ok = false;
-    if (!file || ferror(file))
-        lb_bad_input(error, "cannot read the hosts in %s: %s", LB_SHOWN_PATH(path),
-                     strerror(errno));
-    else if (size > MAX_FILE_SIZE)
-        lb_bad_input(error, "%s is over the limit of 4 MiB for a list of hosts",
-                     LB_SHOWN_PATH(path));
-    else if (strlen(text) < size)
-        lb_bad_input(error, "%s is in UTF-16, or is no text; save it as UTF-8",
-                     LB_SHOWN_PATH(path));
-    else
-        ok = true;
-    if (file)
-        fclose(file);
-    if (!ok)
-        free(text);
-    return ok ? text : NULL;
-}
-
-/* In mpirun's session folder, which goes when it ends. */
-static char *save_copy(const char *text, lb_error *error)
-{
-    char *path = lb_format("%s/hosts-XXXXXX", orte_process_info.jobfam_session_dir);
-    int fd = mkstemp(path);
-    bool saved = (fd >= 0 && dprintf(fd, "%s", text) >= 0) ||
-                 lb_fail(error, "cannot write %s: %s", path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    if (!saved)
-        free(path);
-    return saved ? path : NULL;
-}
-
-/* Replaces the path with that of a rewritten copy. */
 static bool rewrite_file(lb_host_rules *rules, char **path, lb_error *error)
 {
-    char *text = read_text(*path, error);
-    char *rewritten = text ? lb_host_file_rewrite(rules, *path, text, error) : NULL;
-    char *copy = rewritten ? save_copy(rewritten, error) : NULL;
-    free(rewritten);
-    free(text);
-    if (copy) {
-        free(*path);
-        *path = copy;
-    }
-    return copy;
+    return lb_host_file_replace(rules, path, orte_process_info.jobfam_session_dir, error);
 }
 
 static char *attribute(orte_app_context_t *app, orte_attribute_key_t key)
@@ -114,24 +60,23 @@ static lb_host_rules rules_for(const orte_job_t *job, const lb_topology *topolog
 }
 
 static bool prepare_default(const orte_job_t *job, lb_host_rules *rules,
-                            const lb_allocation_defaults *defaults, lb_error *error)
+                            const lb_ras_settings *settings, lb_error *error)
 {
     if (!orte_default_hostfile)
-        return lb_bad_input(error,
-                            "with no default host file, the ranks would all run beside mpirun; "
-                            "leave orte_default_hostfile unset, or add --host");
-    if (strcmp(orte_default_hostfile, defaults->host_file) != 0)
+        return lb_ras_fail_without_hosts("orte_default_hostfile", error);
+    if (strcmp(orte_default_hostfile, settings->host_file) != 0)
         return rewrite_file(rules, &orte_default_hostfile, error);
-    if (defaults->in_sequence && !(directives_of(job) & ORTE_MAPPING_GIVEN)) {
+    if (settings->in_sequence && !(directives_of(job) & ORTE_MAPPING_GIVEN)) {
         ORTE_SET_MAPPING_POLICY(orte_rmaps_base.mapping, ORTE_MAPPING_SEQ);
         ORTE_SET_MAPPING_DIRECTIVE(orte_rmaps_base.mapping, ORTE_MAPPING_GIVEN);
     }
     return true;
 }
 
-bool lb_allocation_prepare(orte_job_t *job, const lb_allocation_defaults *defaults, lb_error *error)
+bool lb_allocation_prepare(orte_job_t *job, const lb_topology *topology,
+                           const lb_ras_settings *settings, lb_error *error)
 {
-    lb_host_rules rules = rules_for(job, defaults->topology);
+    lb_host_rules rules = rules_for(job, topology);
     if (rules.in_sequence) { /* Without -np, Open MPI wants as many entries as there are slots. */
         free(orte_set_slots);
         orte_set_slots = lb_strdup("1");
@@ -145,10 +90,8 @@ bool lb_allocation_prepare(orte_job_t *job, const lb_allocation_defaults *defaul
     if (ok && orte_rankfile)
         ok = rewrite_file(&rules, &orte_rankfile, error);
     else if (ok && uses_default)
-        ok = prepare_default(job, &rules, defaults, error);
-    if (ok && rules.lowered)
-        lb_log("hosts keep the topology's `slots` of %u, although more were asked for; for more, "
-               "raise that or add --oversubscribe",
-               defaults->topology->slots);
+        ok = prepare_default(job, &rules, settings, error);
+    if (ok)
+        lb_ras_report_slots(&rules);
     return ok;
 }

@@ -59,6 +59,14 @@ static void construct(opal_object_t *session)
         told.opened();
 }
 
+/* For a BTL that needs all ranks at once, as ours does, Open MPI makes MPI_COMM_WORLD and
+ * MPI_COMM_SELF even without MPI_Init. It never tells ob1 of them, and crashes as it removes them. */
+static void spare_if_unused(ompi_communicator_t *comm)
+{
+    if (!comm->c_pml_comm)
+        comm->c_flags &= ~(uint32_t)OMPI_COMM_PML_ADDED;
+}
+
 static void destruct(opal_object_t *session)
 {
     bool is_last = session != (opal_object_t *)&ompi_mpi_instance_null && --open_count == 0;
@@ -66,6 +74,8 @@ static void destruct(opal_object_t *session)
     if (!is_last)
         return;
     is_ending = true;
+    spare_if_unused(MPI_COMM_WORLD);
+    spare_if_unused(MPI_COMM_SELF);
     if (told.last_closing)
         told.last_closing();
     told = (lb_session_watcher){0};

@@ -22,6 +22,7 @@ STRANGER = 54321  # a user and a group that no system file lists
 ORDINARY = 54400  # another, whom ci/as-user becomes
 AS_USER = ROOT / "ci/as-user"
 STATE = Path(f"/tmp/lambdabed-{os.geteuid()}" if os.geteuid() else "/run/lambdabed")
+OPEN_MPI_5 = (STAGE / "lib/lambdabed/prrte.so").exists()  # or else 4.1
 TIMEOUT = 120  # seconds; only a hang takes this long
 
 

@@ -5,10 +5,14 @@ import shutil
 
 import pytest
 
-from harness import TIMEOUT, before_verdict, call, lambdabed, topology_argument, wait_until
+from harness import (
+    OPEN_MPI_5, TIMEOUT, before_verdict, call, lambdabed, topology_argument, wait_until,
+)
 from mpi_programs import SOURCES, Job, built, parameters, scene
 
 PLACEMENT = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $(hostname)"']
+DEFAULT_FILE = "prte_default_hostfile" if OPEN_MPI_5 else "orte_default_hostfile"
+DEFAULT_FILE_VARIABLE = ("PRTE_MCA_" if OPEN_MPI_5 else "OMPI_MCA_") + DEFAULT_FILE
 AT_ONCE = ["--mca", "odls_base_sigkill_timeout", 0]  # or a failed job lingers for seconds
 # Neither one slot, which --host would give, nor a likely number of cores, which a file would.
 TRIPLES = "slots: 3\ntree: [{fanout: 3, rate: 1Gbit}]\n"
@@ -43,7 +47,7 @@ def assert_refused(done, *words):
     (["--hostfile", "hosts"], {}),
     (["-machinefile", "hosts"], {}),
     (["--default-hostfile", "hosts"], {}),
-    ([], {"OMPI_MCA_orte_default_hostfile": "hosts"}),
+    ([], {DEFAULT_FILE_VARIABLE: "hosts"}),
     (["--host", "H2,10.0.0.1"], {}),
     (["-H", "10.1.0.3", "-H", "h0"], {}),
 ])
@@ -75,7 +79,7 @@ def test_an_application_file_names_hosts_too(triples, tmp_path):
     (["--host", "localhost:2"], b"", "--host localhost:2: 'localhost' is the head node"),
     (["--hostfile", "f"], b"h1\nhead slots=1\n", "f:2: 'head' is the head node"),
     (["--rankfile", "f"], b"rank 0=127.0.0.1 slot=0\n", "f:1: '127.0.0.1' is the head node"),
-    (["--mca", "orte_default_hostfile", "none"], b"", "no default host file"),
+    (["--mca", DEFAULT_FILE, "none"], b"", "no default host file"),
     (["--hostfile", "f"], b"", "f names no host"),
     (["--hostfile", "f"], "h0\n".encode("utf-16"), "save it as UTF-8"),
     (["--hostfile", "absent"], b"", "absent: No such file"),

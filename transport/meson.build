@@ -2,7 +2,6 @@ xxhash = dependency('libxxhash')
 transport_sources = []
 transport_arguments = []
 if host_machine.cpu_family() == 'x86_64'
-  transport_sources += 'compress/filter_avx2.c'
   if cc.has_header('xxh_x86dispatch.h') and cc.has_function('XXH3_64bits_dispatch', dependencies: xxhash)
     transport_arguments += '-DLB_HAVE_XXH_DISPATCH'
   endif
@@ -33,6 +32,7 @@ transport_lib = static_library(
   'compress/codec.c',
   'compress/cost_model.c',
   'compress/filter.c',
+  'compress/filter_vectors.c',
   'compress/packer.c',
   'compress/selector.c',
   'compress/stream.c',

@@ -1,5 +1,7 @@
 #include "transport/compress/filter.h"
 
+#include <sys/param.h>
+
 const char *const lb_filter_names[] = {"none",   "shuffle4", "shuffle8", "delta4",
                                        "delta8", "linear4",  "linear8"};
 
@@ -30,13 +32,8 @@ void lb_filter_apply_portably(lb_filter filter, const uint8_t *words, size_t cou
 
 void lb_filter_apply(lb_filter filter, const uint8_t *words, size_t count, uint8_t *planes)
 {
-    size_t done = 0;
-#ifdef __x86_64__
-    if (count > LB_MAX_FILTER_ORDER && __builtin_cpu_supports("avx2")) {
-        lb_filter_apply_portably(filter, words, count, 0, LB_MAX_FILTER_ORDER, planes);
-        done = lb_filter_apply_avx2(filter, words, count, planes);
-    }
-#endif
+    lb_filter_apply_portably(filter, words, count, 0, MIN(count, LB_MAX_FILTER_ORDER), planes);
+    size_t done = lb_filter_apply_vectors(filter, words, count, planes);
     lb_filter_apply_portably(filter, words, count, done, count, planes);
 }
 
@@ -57,11 +54,7 @@ INLINE void sum_up(size_t width, unsigned order, uint8_t *words, size_t count)
 void lb_filter_undo(lb_filter filter, const uint8_t *planes, size_t count, uint8_t *words)
 {
     size_t width = lb_filter_width(filter);
-    size_t done = 0;
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
-        done = lb_unshuffle_avx2(width, planes, count, words);
-#endif
+    size_t done = lb_unshuffle_vectors(width, planes, count, words);
     for (size_t i = done; i < count; i++)
         for (size_t plane = 0; plane < width; plane++)
             words[i * width + plane] = planes[plane * count + i];

@@ -65,7 +65,7 @@ static inline uint64_t lb_to_negabinary(uint64_t number)
 }
 
 /* For any filter but none. There are `count` words, and each plane has `count` bytes.
- * Both use AVX2 where the CPU has it. */
+ * Both use AVX2 or NEON where the CPU has it. */
 void lb_filter_apply(lb_filter filter, const uint8_t *words, size_t count, uint8_t *planes);
 void lb_filter_undo(lb_filter filter, const uint8_t *planes, size_t count, uint8_t *words);
 
@@ -73,7 +73,8 @@ void lb_filter_undo(lb_filter filter, const uint8_t *planes, size_t count, uint8
 void lb_filter_apply_portably(lb_filter filter, const uint8_t *words, size_t count, size_t first,
                               size_t last, uint8_t *planes);
 
-/* The vector code, on x86-64 only. Each returns the first word that it leaves undone. The first
- * begins at word LB_MAX_FILTER_ORDER. */
-size_t lb_filter_apply_avx2(lb_filter filter, const uint8_t *words, size_t count, uint8_t *planes);
-size_t lb_unshuffle_avx2(size_t width, const uint8_t *planes, size_t count, uint8_t *words);
+/* The vector code. Each returns the first word that it leaves undone, which is the one that it
+ * would begin at if the CPU has no such vectors. The first begins at word LB_MAX_FILTER_ORDER. */
+size_t lb_filter_apply_vectors(lb_filter filter, const uint8_t *words, size_t count,
+                               uint8_t *planes);
+size_t lb_unshuffle_vectors(size_t width, const uint8_t *planes, size_t count, uint8_t *words);

@@ -51,6 +51,27 @@ static void the_vector_filters_agree_with_the_portable_ones(void **state)
             compare_with_portable(filter, count);
 }
 
+/* The test above would also pass if the portable code did all the work. */
+static void the_vector_filters_leave_no_word_undone(void **state)
+{
+    (void)state;
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2"))
+        skip(); /* The processor has no AVX2. */
+#elif !defined __AARCH64EL__
+    skip(); /* There is no vector code for this processor. */
+#endif
+    enum {
+        COUNT = 101
+    };
+    uint8_t planes[COUNT * LB_MAX_WORD];
+    for (int filter = LB_FILTER_SHUFFLE4; filter < LB_FILTER_COUNT; filter++) {
+        assert_int_equal(lb_filter_apply_vectors(filter, plain, COUNT, planes), COUNT);
+        assert_int_equal(lb_unshuffle_vectors(lb_filter_width(filter), planes, COUNT, plain),
+                         COUNT);
+    }
+}
+
 /* Returns the size on the wire. */
 static size_t round_trip(lb_codec_config config, size_t size)
 {
@@ -173,6 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(filters_give_the_planes_that_their_names_say),
         cmocka_unit_test(the_vector_filters_agree_with_the_portable_ones),
+        cmocka_unit_test(the_vector_filters_leave_no_word_undone),
         cmocka_unit_test(every_configuration_is_lossless_and_exact_about_sizes),
         cmocka_unit_test(every_configuration_shrinks_zeros),
         cmocka_unit_test(a_name_leads_to_its_first_variant),

@@ -140,7 +140,7 @@ void lambdabed_dsm_sample_hit(lambdabed_dsm_address address);
         uint64_t key = address & cache->key_masks[sizeof(type) / 8];                               \
         uint64_t slot = offset >> (geometry & 63);                                                 \
         __atomic_store_n(&cache->writing, key, __ATOMIC_SEQ_CST);                                  \
-        int hit = __atomic_load_n(&cache->tags[slot], __ATOMIC_ACQUIRE) == key &&                  \
+        int hit = __atomic_load_n(&cache->tags[slot], __ATOMIC_SEQ_CST) == key &&                  \
                   __atomic_load_n(&cache->dirty[slot], __ATOMIC_SEQ_CST) > cache->barrier;         \
         if (hit)                                                                                   \
             memcpy(cache->data + offset, &value, sizeof value);                                    \

@@ -34,11 +34,23 @@ add_project_arguments(
   language: 'c',
 )
 
-cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
-jansson = dependency('jansson')
+plugin_only = get_option('plugin_only')
+cmocka = plugin_only ? disabler() : dependency('cmocka', required: get_option('tests'), disabler: true)
+jansson = plugin_only ? [] : dependency('jansson')
 libevent = dependency('libevent_core', version: '>=2.1')
+libdl = dependency('dl')
 libm = cc.find_library('m')
 threads = dependency('threads')
+
+# The BTL and the one-sided component, for a real cluster. They need no testbed, and only glibc 2.28.
+if plugin_only
+  add_project_arguments('-DLB_PLUGIN_ONLY', language: 'c')
+  subdir('common')
+  subdir('transport')
+  gang_calls = disabler()
+  subdir('mpi-plugin')
+  subdir_done()
+endif
 
 # Always runs, and fails the build when a folder includes from one that it may not use.
 custom_target(

@@ -33,20 +33,18 @@ static bool is_listed(const lb_lease *leases, size_t count, const lb_lease *leas
     return false;
 }
 
+/* The leases follow the request in one block, which the mailbox frees. */
 static void post_request(lb_transport *transport, lb_time term)
 {
-    lb_lease_request request = {.job = transport->endpoint.name.job,
-                                .count = MIN(transport->leases.count, LB_MAX_LEASES),
-                                .term = term};
-    request.leases = lb_calloc(request.count, sizeof *request.leases);
-    for (size_t i = 0; i < request.count; i++)
-        request.leases[i] = transport->leases.wanted[i].lease;
-    json_t *message = lb_record_encode(&lb_lease_request_type, &request);
-    json_object_set_new(message, "op", json_string("lease"));
-    lb_mailbox_post(&transport->commands,
-                    (lb_mail){.kind = LB_MAIL_LEASE, .attachment = json_dumps(message, 0)});
-    json_decref(message);
-    free(request.leases);
+    size_t count = MIN(transport->leases.count, LB_MAX_LEASES);
+    lb_lease_request *request = lb_malloc(sizeof *request + count * sizeof(lb_lease));
+    *request = (lb_lease_request){.job = transport->endpoint.name.job,
+                                  .leases = (lb_lease *)(request + 1),
+                                  .count = count,
+                                  .term = term};
+    for (size_t i = 0; i < count; i++)
+        request->leases[i] = transport->leases.wanted[i].lease;
+    lb_mailbox_post(&transport->commands, (lb_mail){.kind = LB_MAIL_LEASE, .attachment = request});
 }
 
 void lb_transport_change_leases(lb_transport *transport, lb_lease_list before, lb_lease_list after)
@@ -129,9 +127,7 @@ void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
 
 void lb_leases_close(lb_transport *transport)
 {
-    if (transport->leases.network)
-        lb_record_clear(&lb_lease_network_type, transport->leases.network);
-    free(transport->leases.network);
+    lb_lease_network_free(transport->leases.network);
     free(transport->leases.wanted);
 }
 

@@ -1,5 +1,5 @@
-xxhash = dependency('libxxhash')
-transport_sources = []
+xxhash = dependency('libxxhash', version: '>=0.8')
+transport_sources = [plugin_only ? 'relay/no_controller.c' : 'relay/route_subscription.c']
 transport_arguments = []
 if host_machine.cpu_family() == 'x86_64'
   if cc.has_header('xxh_x86dispatch.h') and cc.has_function('XXH3_64bits_dispatch', dependencies: xxhash)
@@ -15,7 +15,7 @@ transport_needs = [
   server,
   threads,
   dependency('liblz4'),
-  dependency('libzstd'),
+  dependency('libzstd', version: '>=1.4'),
   xxhash,
   dependency('zlib'),
 ]
@@ -48,7 +48,6 @@ transport_lib = static_library(
   'relay/neighbour_connections.c',
   'relay/relay.c',
   'relay/relay_thread.c',
-  'relay/route_subscription.c',
   'send_queue.c',
   'tcp/connect.c',
   'tcp/egress.c',
@@ -68,6 +67,9 @@ transport_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 transport = declare_dependency(link_with: transport_lib, dependencies: transport_needs)
+if plugin_only
+  subdir_done()
+endif
 
 foreach name, helpers : {
   'block': [],

@@ -194,17 +194,14 @@ lb_transport_counters lb_transport_count(lb_transport *transport)
                : counters;
 }
 
-json_t *lb_transport_sent_to(const lb_transport *transport)
+uint64_t lb_transport_sent_to(const lb_transport *transport, uint32_t rank)
 {
-    json_t *sent = json_object();
-    for (uint32_t rank = 0; rank < transport->ranks; rank++) {
-        char key[16];
-        snprintf(key, sizeof key, "%u", rank);
-        if (transport->members[rank].out.payload_bytes)
-            json_object_set_new(
-                sent, key, json_integer((json_int_t)transport->members[rank].out.payload_bytes));
-    }
-    return sent;
+    return transport->members[rank].out.payload_bytes;
+}
+
+uint32_t lb_transport_ranks(const lb_transport *transport)
+{
+    return transport->ranks;
 }
 
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint)

@@ -6,7 +6,6 @@
  * Between start and close, any thread may call any function, from within callbacks too. */
 #pragma once
 
-#include <jansson.h>
 #include <sys/queue.h>
 
 #include "common/clock.h"
@@ -114,6 +113,7 @@ void lb_transport_wake(lb_transport *transport);
 
 lb_transport_counters lb_transport_count(lb_transport *transport);
 
-/* For the run report, {RANK: bytes}: the payload sent to each rank of the job that has had any.
- * Call it only once sending has ended. */
-json_t *lb_transport_sent_to(const lb_transport *transport);
+/* For the run report: the payload sent to a rank of the job. Call it only once sending has ended.
+ * A transport that has not started has no ranks. */
+uint64_t lb_transport_sent_to(const lb_transport *transport, uint32_t rank);
+uint32_t lb_transport_ranks(const lb_transport *transport);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -15,9 +16,9 @@ DIGITS = ["-np", 2, "--map-by", "node", *scene("transfer", 0, 1, 1000000, 4, "di
 @pytest.fixture(scope="module")
 def mpirun(real_root, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    # `all` would install the stage again, under the tests that run beside this one.
-    harness.call("make", "-C", harness.ROOT, "--assume-old=all", "install-plugin", "PACKAGES=no",
-                 f"PLUGIN_DIR={home}/.openmpi/components")
+    # test_plugin_alone.py tests `make install-plugin`, which would take a build of its own.
+    shutil.copytree(harness.STAGE / "lib/lambdabed/openmpi", home / ".openmpi/components",
+                    ignore=lambda _, names: set(names) - {"mca_btl_lambda.so", "mca_osc_lambda.so"})
 
     def run(*words, **options):
         done = harness.call("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child",

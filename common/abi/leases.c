@@ -1,5 +1,7 @@
 #include "common/abi/leases.h"
 
+#include "common/record.h"
+
 static const char *const policies[] = {
     [LB_COLLECTIVES_ROUTED] = "routed",
     [LB_COLLECTIVES_LEASED] = "leased",
@@ -58,6 +60,6 @@ bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *s
         return lb_fail(error, "in the forwarding table's leases, %s", error->text);
     if (fits_job(status, ranks))
         return true;
-    lb_record_clear(&lb_lease_status_type, status);
+    lb_lease_status_clear(status);
     return lb_fail(error, "the forwarding table's leases are not for a job of %zu ranks", ranks);
 }

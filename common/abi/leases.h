@@ -6,8 +6,10 @@
  * a lease is granted is also the first that routes over its circuit. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "common/clock.h"
-#include "common/record.h"
+#include "common/error.h"
 
 #define LB_MAX_LEASES 1024 /* that one rank wants at a time */
 
@@ -56,9 +58,29 @@ typedef struct {
     size_t granted_count, refused_count;
 } lb_lease_status;
 
-extern const lb_record_type lb_lease_request_type, lb_lease_network_type, lb_lease_status_type;
+static inline void lb_lease_network_free(lb_lease_network *network)
+{
+    if (!network)
+        return;
+    free(network->hosts);
+    free(network->leaves);
+    free(network);
+}
+
+static inline void lb_lease_status_clear(lb_lease_status *status)
+{
+    lb_lease_network_free(status->network);
+    free(status->granted);
+    free(status->refused);
+    *status = (lb_lease_status){0};
+}
+
+struct json_t; /* The plugin alone uses what is above, and is built without Jansson. */
+
+extern const struct lb_record_type lb_lease_request_type, lb_lease_network_type,
+    lb_lease_status_type;
 
 /* Reads the "leases" of a table for so many ranks. A table without them gives all zeros. Release
- * the status with lb_record_clear. */
-bool lb_lease_status_parse(const json_t *table, size_t ranks, lb_lease_status *status,
+ * the status with lb_lease_status_clear. */
+bool lb_lease_status_parse(const struct json_t *table, size_t ranks, lb_lease_status *status,
                            lb_error *error);

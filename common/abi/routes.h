@@ -8,7 +8,7 @@
  * reply, once all that it has sent over that circuit has reached the other end. */
 #pragma once
 
-#include <jansson.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "common/clock.h"
@@ -70,12 +70,16 @@ static inline bool lb_route_is_direct(const lb_route *route)
     return route->via == route->to && route->remote;
 }
 
-json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);
-json_t *lb_routes_demand(const uint64_t *bytes, size_t ranks); /* by kind, and then by rank */
-json_t *lb_routes_drained(uint32_t local);
-json_t *lb_routes_reply(const lb_route_table *table);
+struct json_t; /* The plugin alone uses the types above, and is built without Jansson. */
+
+struct json_t *lb_routes_request(uint32_t rank, const char *const *hosts, size_t ranks);
+struct json_t *lb_routes_demand(const uint64_t *bytes,
+                                size_t ranks); /* by kind, and then by rank */
+struct json_t *lb_routes_drained(uint32_t local);
+struct json_t *lb_routes_reply(const lb_route_table *table);
 
 /* Reads a reply, whose ranks must all be below `ranks`. Release the table with lb_routes_clear. */
-bool lb_routes_parse(const json_t *reply, size_t ranks, lb_route_table *table, lb_error *error);
+bool lb_routes_parse(const struct json_t *reply, size_t ranks, lb_route_table *table,
+                     lb_error *error);
 bool lb_routes_are_same(const lb_route_table *one, const lb_route_table *other);
 void lb_routes_clear(lb_route_table *table);

@@ -1,4 +1,6 @@
 /* Route tables: their round trip through JSON, and the refusal of bad ones. */
+#include <jansson.h>
+
 #include "common/abi/routes.h"
 #include "common/tests/unit.h"
 

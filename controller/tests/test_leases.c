@@ -1,6 +1,7 @@
 /* Leases on a fake clock, with a switch that confirms everything at once. */
 #include <stdlib.h>
 
+#include "common/record.h"
 #include "controller/optical/leases.h"
 #include "controller/tests/fixtures.h"
 #include "topologies/model/routing.h"

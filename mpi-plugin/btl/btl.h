@@ -27,8 +27,7 @@ void lb_btl_receive(void *context, lb_peer *from, const lb_message *message);
 
 /* counters.c */
 void lb_btl_register_counters(void);
-void lb_btl_record_counters(const lb_transport_counters *values,
-                            json_t *sent_to); /* releases `sent_to` */
+void lb_btl_close_and_record(lb_transport *transport);
 
 /* parameters.c */
 extern bool lb_btl_sizes_fragments;       /* by their path; or else they all have max_send_size */

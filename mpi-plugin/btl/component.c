@@ -86,10 +86,8 @@ int lb_btl_finalize(mca_btl_base_module_t *module)
         return OPAL_SUCCESS;
     lb_idle_forget();
     lb_btl_forget_peers();
-    json_t *sent_to = lb_transport_sent_to(lb_btl_transport);
-    lb_transport_counters counters = lb_transport_close(lb_btl_transport);
+    lb_btl_close_and_record(lb_btl_transport);
     lb_btl_transport = NULL;
-    lb_btl_record_counters(&counters, sent_to);
     return OPAL_SUCCESS;
 }
 

@@ -4,7 +4,9 @@
 #include "opal/mca/base/mca_base_pvar.h"
 
 #include "common/memory.h"
+#ifndef LB_PLUGIN_ONLY
 #include "mpi-plugin/mca/job_log.h"
+#endif
 
 typedef struct {
     const char *name;
@@ -83,6 +85,13 @@ void lb_btl_register_counters(void)
     for_each_counter(register_counter, NULL);
 }
 
+#ifdef LB_PLUGIN_ONLY
+/* A real cluster has no run report. */
+void lb_btl_close_and_record(lb_transport *transport)
+{
+    lb_transport_close(transport);
+}
+#else
 typedef struct {
     const lb_transport_counters *values;
     json_t *facts;
@@ -95,9 +104,19 @@ static void add_to_report(const counter *which, void *context)
                         json_integer((json_int_t)value_at(which->offset, *to->values)));
 }
 
-void lb_btl_record_counters(const lb_transport_counters *values, json_t *sent_to)
+void lb_btl_close_and_record(lb_transport *transport)
 {
-    report all = {values, json_pack("{so}", "sent_to", sent_to)};
+    json_t *sent_to = json_object();
+    for (uint32_t rank = 0; rank < lb_transport_ranks(transport); rank++) {
+        char key[16];
+        snprintf(key, sizeof key, "%u", rank);
+        uint64_t bytes = lb_transport_sent_to(transport, rank);
+        if (bytes)
+            json_object_set_new(sent_to, key, json_integer((json_int_t)bytes));
+    }
+    lb_transport_counters values = lb_transport_close(transport);
+    report all = {&values, json_pack("{so}", "sent_to", sent_to)};
     for_each_counter(add_to_report, &all);
     lb_rank_log_facts(all.facts);
 }
+#endif

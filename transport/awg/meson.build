@@ -15,6 +15,9 @@ awg_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 awg = declare_dependency(link_with: awg_lib, dependencies: common)
+if plugin_only
+  subdir_done()
+endif
 
 awg_public = declare_dependency(
   link_with: shared_library(

@@ -13,6 +13,10 @@
 #include "common/memory.h"
 #include "transport/compress/bit_packing.h"
 
+#if ZSTD_VERSION_NUMBER < 10501 /* as on many real clusters */
+#define ZSTD_ps_enable ZSTD_lcm_huffman
+#endif
+
 static size_t none_compress(lb_codec_state *state, const uint8_t *plain, size_t size,
                             uint8_t *packed, size_t capacity)
 {

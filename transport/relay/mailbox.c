@@ -61,7 +61,7 @@ void lb_mailbox_read(lb_mailbox *mailbox, void (*reader)(void *context, lb_mail 
         if (mail->kind == LB_MAIL_CONNECTED && mail->connection.fd >= 0)
             close(mail->connection.fd);
         if (mail->kind == LB_MAIL_LEASES && mail->attachment)
-            lb_record_clear(&lb_lease_status_type, mail->attachment);
+            lb_lease_status_clear(mail->attachment);
         free(mail->attachment);
         free(mail);
     }

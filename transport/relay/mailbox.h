@@ -14,7 +14,7 @@ typedef enum {
     LB_MAIL_ORIGINATE, /* send the attached frame buffer along its route */
     LB_MAIL_CONSUMED,  /* tell `ack.rank` of `ack.consumed` */
     LB_MAIL_DEMAND,    /* report the attached bytes, as lb_routes_demand takes them */
-    LB_MAIL_LEASE,     /* send the controller the attached request for leases, as JSON text */
+    LB_MAIL_LEASE,     /* send the controller the attached lb_lease_request */
     LB_MAIL_STOP,
     /* Events: */
     LB_MAIL_CONNECTED,    /* `connection` is a new direct one */

@@ -358,6 +358,12 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
         thread->subscription = lb_route_subscription_new(
             loop, setup->control, thread->endpoints, setup->ranks, setup->rank,
             &(lb_route_subscription_io){thread, on_table, on_leases});
+    if (setup->control && !thread->subscription) {
+        lb_fail(error, "this BTL comes from `make install-plugin`, and cannot use a cluster's "
+                       "controller; take its folder out of mca_base_component_path");
+        free_thread(thread);
+        return NULL;
+    }
     listen_for_questions(thread, setup);
     return thread;
 }

@@ -6,6 +6,7 @@
 #include "common/ipc/channel.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/record.h"
 
 #define FIRST_TABLE_TIMEOUT (10 * LB_SECOND)
 static const struct timeval retry_pause = {.tv_usec = 200000};
@@ -163,10 +164,12 @@ void lb_route_subscription_drained(lb_route_subscription *subscription, uint32_t
     json_decref(answer);
 }
 
-void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request)
+void lb_route_subscription_lease(lb_route_subscription *subscription,
+                                 const lb_lease_request *request)
 {
     json_decref(subscription->lease_request);
-    subscription->lease_request = json_loads(request, 0, NULL);
+    subscription->lease_request = lb_record_encode(&lb_lease_request_type, request);
+    json_object_set_new(subscription->lease_request, "op", json_string("lease"));
     lb_error error;
     if (subscription->channel &&
         !lb_channel_send(subscription->channel, subscription->lease_request, &error))

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct lb_route_subscription lb_route_subscription;
 
 /* Waits for the first table, so that a job's first message already follows it. If none comes, it
- * says so on standard error and keeps trying from the loop. */
+ * says so on standard error and keeps trying from the loop. Only the plugin alone
+ * (no_controller.c) returns NULL. */
 lb_route_subscription *lb_route_subscription_new(struct event_base *loop, const char *path,
                                                  const lb_endpoint_address *endpoints,
                                                  uint32_t ranks, uint32_t rank,
@@ -33,8 +34,9 @@ void lb_route_subscription_report(lb_route_subscription *subscription, const uin
 /* Answers an entry of a table's `draining`. */
 void lb_route_subscription_drained(lb_route_subscription *subscription, uint32_t local);
 
-/* Sends a request for leases, given as JSON text. A new controller gets the last one again. */
-void lb_route_subscription_lease(lb_route_subscription *subscription, const char *request);
+/* Sends a request for leases. A new controller gets the last one again. */
+void lb_route_subscription_lease(lb_route_subscription *subscription,
+                                 const lb_lease_request *request);
 
 /* Writes a line if it has no table from the controller, or no connection to it. */
 void lb_route_subscription_describe(const lb_route_subscription *subscription, FILE *out);

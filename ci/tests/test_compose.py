@@ -14,7 +14,8 @@ import harness
 
 pytestmark = pytest.mark.long
 
-BOOTSTRAPPED = "lambdabed-base:12"
+RELEASE = re.search(r"debian:(\d+)", (harness.ROOT / "docker/Dockerfile").read_text())[1]
+BOOTSTRAPPED = f"lambdabed-base:{RELEASE}"
 BASE_IMAGE = os.environ.get("LAMBDABED_BASE_IMAGE", BOOTSTRAPPED)
 BUILD_TIMEOUT = 1800  # seconds, for a slow mirror
 OWNER = (4321, 8765)  # has no entry in the image's passwd

@@ -3,11 +3,14 @@
 
 PREFIX ?= /usr/local
 MESON_OPTIONS ?=
+PLUGIN_BUILD ?= build/plugin
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
 VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_clock.py test_clock_programs.py test_forwarding.py
 SOAK_OPTIONS ?=
 FUZZ_SECONDS ?= 300
+DEBIAN ?= $(shell sed -n 's/^FROM .*debian:\([0-9]*\).*/\1/p' docker/Dockerfile)
+INSTALL_RELEASES ?= 12 13
 
 packages = $(if $(filter no,$(PACKAGES)),@:,@ci/install-packages)
 at_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
@@ -15,7 +18,7 @@ setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest
 
-.PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-install base-image clean
+.PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-deb test-arm64 test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -80,25 +83,39 @@ install: all
 	    cp -RP --remove-destination -- "$$fresh$$PWD/build/stage/." "$$target"
 	@echo "Installed $$target/bin/lambdabed"
 
-deb: all
+deb:
+	$(packages) run build deb
 	@ci/make-deb build
 
-test-install: deb base-image
-	@ci/as-root ci/test-install build/lambdabed.deb
+test-deb: deb
+	$(packages) lint
+	lintian --fail-on error,warning build/lambdabed.deb
+
+test-arm64:
+	$(packages) build base-image arm64
+	ci/test-arm64 build/arm64 $(MESON_OPTIONS)
+
+test-install:
+	$(packages) base-image
+	@ci/as-root ci/test-install $(INSTALL_RELEASES)
 
 # The BTL and the one-sided component alone, for a real cluster, which has no circuits to lease.
 # For one user, PLUGIN_DIR is ~/.openmpi/components.
 install-plugin: export target = $(call at_home,$(PLUGIN_DIR))
-install-plugin: all
+install-plugin:
+	$(packages) plugin
+	@$(call setup,$(PLUGIN_BUILD)) -Dplugin_only=true --prefix=/
+	ninja -C $(PLUGIN_BUILD)
+	meson install -C $(PLUGIN_BUILD) --no-rebuild --quiet --destdir stage
 	@folder=$${target:-$$(ompi_info --path pkglibdir --parsable | cut -d: -f3-)} && \
-	    install -D -m 644 -t "$(DESTDIR)$$folder" build/stage/lib/lambdabed/openmpi/mca_[bo]*_lambda.so && \
+	    install -D -m 644 -t "$(DESTDIR)$$folder" $(PLUGIN_BUILD)/stage/lib/lambdabed/openmpi/*.so && \
 	    echo "Installed the plugins in $(DESTDIR)$$folder"
 
 # Compose reads .env, so that it then builds on this image without being told.
 base-image:
 	$(packages) base-image
-	docker/make-base-image lambdabed-base:12
-	@grep -qs '^LAMBDABED_BASE_IMAGE=' .env || printf '\nLAMBDABED_BASE_IMAGE=lambdabed-base:12\n' >>.env
+	docker/make-base-image lambdabed-base:$(DEBIAN)
+	@grep -qs '^LAMBDABED_BASE_IMAGE=' .env || printf '\nLAMBDABED_BASE_IMAGE=lambdabed-base:$(DEBIAN)\n' >>.env
 	@echo "Compose will use $$(grep '^LAMBDABED_BASE_IMAGE=' .env), as set in .env"
 
 clean:

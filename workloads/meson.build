@@ -64,6 +64,11 @@ endforeach
 executable('lambdabed-awg-example', 'awg/example.c', dependencies: awg_public, install: true, install_rpath: '$ORIGIN/../lib')
 install_data('awg/example.c', rename: 'awg-example.c', install_dir: data_dir / 'examples')
 
+install_man('lambdabed-workloads.1')
+foreach name : ['awg-example', 'collectives', 'dsm-counter', 'dsm-jacobi', 'dsm-sort', 'multigrid', 'pingpong', 'poisson', 'training']
+  install_symlink('lambdabed-' + name + '.1', pointing_to: 'lambdabed-workloads.1', install_dir: 'share' / 'man' / 'man1')
+endforeach
+
 foreach name : ['block', 'jacobi', 'options', 'payload']
   test(
     'workloads/' + name,

@@ -9,9 +9,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Named here, and not read from the tree, so that a path into a folder that has gone is noticed.
 SOURCE_FOLDERS = {
-    ".ci", ".github", "ci", "clock", "common", "controller", "debugger", "docker", "docs", "dsm",
-    "experiments", "mpi-plugin", "python", "scheduler", "testbed", "topologies", "transport",
-    "workloads",
+    ".ci", ".github", "ci", "clock", "common", "controller", "debian", "debugger", "docker",
+    "docs", "dsm", "experiments", "mpi-plugin", "python", "scheduler", "testbed", "topologies",
+    "transport", "workloads",
 }
 INSTALLED = ("lambdabed/", "share/")
 

@@ -18,6 +18,12 @@ add_project_arguments(
   language: 'c',
 )
 
+# GCC 8, as on many real clusters, crashes when it tracks the variables of a function's clones, and
+# warns of initialisers that are right.
+if cc.get_id() == 'gcc' and cc.version().version_compare('<12')
+  add_project_arguments('-fno-var-tracking-assignments', '-Wno-missing-field-initializers', language: 'c')
+endif
+
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif

@@ -11,18 +11,12 @@ typedef struct {
     void *context;
 } visitor;
 
-static void visit_outsider(const void *node, VISIT when, void *context)
-{
-    const visitor *each = context;
-    if (when == postorder || when == leaf)
-        each->visit(each->transport, *(lb_peer *const *)node, each->context);
-}
-
 static void visit_all(visitor each)
 {
     for (uint32_t rank = 0; rank < each.transport->ranks; rank++)
         each.visit(each.transport, &each.transport->members[rank], each.context);
-    twalk_r(each.transport->outsiders, visit_outsider, &each);
+    for (lb_peer *peer = each.transport->last_outsider; peer; peer = peer->earlier_outsider)
+        each.visit(each.transport, peer, each.context);
 }
 
 static void init_peer(const lb_transport *transport, lb_peer *peer,
@@ -76,7 +70,8 @@ lb_peer *lb_peer_table_find(lb_transport *transport, lb_name name)
     lb_peer *fresh = lb_malloc(sizeof *fresh);
     init_peer(transport, fresh, &(lb_endpoint_address){.name = name, .host = "another job's host"});
     tsearch(fresh, &transport->outsiders, compare_peers);
-    return fresh;
+    fresh->earlier_outsider = transport->last_outsider;
+    return transport->last_outsider = fresh;
 }
 
 static void describe_peer(const lb_transport *transport, lb_peer *peer, void *out)

@@ -44,6 +44,7 @@ struct lb_peer {
     lb_direct_peer direct;
     lb_routed_peer routed;
     lb_awg_peer awg;
+    lb_peer *earlier_outsider;
 };
 
 struct lb_transport {
@@ -56,7 +57,8 @@ struct lb_transport {
     lb_relay_thread *relay_thread;
     lb_peer *members; /* the job's ranks */
     uint32_t ranks;
-    void *outsiders; /* a search tree of other jobs' processes */
+    void *outsiders;        /* a search tree of other jobs' processes */
+    lb_peer *last_outsider; /* They also form a list, as glibc 2.28 has no twalk_r. */
     pthread_mutex_t sending, progressing;
     struct {
         lb_packer packer;

@@ -2,6 +2,9 @@ openmpi_headers = [
   openmpi.as_system().partial_dependency(compile_args: true, includes: true),
   declare_dependency(include_directories: include_directories('stubs', is_system: true)),
 ]
+if not cc.has_header('opal_config.h', dependencies: openmpi_headers)
+  error('this Open MPI was installed without its internal headers; configure it with --with-devel-headers')
+endif
 openmpi_internals = [
   openmpi.as_system(),
   openmpi_headers,

@@ -9,6 +9,9 @@ endif
 openmpi_major = openmpi.version().split('.')[0].to_int()
 subdir('compat')
 
+# What a rank records under either MPI.
+rank_sources = files('rank/phase_counter.c', 'rank/profile.c', 'rank/sent_bytes.c', 'rank/setup.c', 'rank/times.c')
+
 plugins = {
   'btl': {
     'sources': [
@@ -50,13 +53,12 @@ plugins = {
       'hook/fatal_errors.c',
       'hook/gang.c',
       'hook/message_trace.c',
-      'hook/phase_counter.c',
       'hook/pml_observer.c',
-      'hook/profile.c',
       'hook/provenance.c',
       'hook/time_accounting.c',
       'hook/unexpected_queue.c',
       'hook/wait_tracker.c',
+      rank_sources,
       'mca/job_log.c',
       'mca/parameter_names.c',
       'progress/activity.c',
@@ -99,12 +101,14 @@ if host_machine.cpu_family() == 'x86_64'
   shared_module(
     'clock',
     clock_library_sources,
+    '../common/abi/launch_log.c',
+    'calls/hydra_ranks.c',
     'calls/work.c',
     'calls/wrappers.c',
     'calls/wtime.c',
     name_prefix: '',
     include_directories: root_include,
-    dependencies: openmpi_headers,
+    dependencies: [openmpi_headers, jansson.partial_dependency(compile_args: true)],
     c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fexceptions', '-fno-sanitize=all'],
     link_args: ['-Wl,-z,initfirst', '-Wl,-z,now'],
     gnu_symbol_visibility: 'hidden',
@@ -120,3 +124,4 @@ test(
 )
 
 subdir('launch')
+subdir('mpich')

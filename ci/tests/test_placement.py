@@ -105,15 +105,7 @@ def test_a_program_alone_may_run_on_the_head_node(run):
     assert done.stdout == "1\n" and "head node" not in done.stderr and "failed" not in done.stderr
 
 
-@pytest.mark.parametrize("verb, words", [
-    ("mpirun", ["-np", 4]), ("submit", ["-n", 4]), ("mpirun", ["sh", "-c", '"$0"; true']),
-])
-def test_a_program_of_another_mpi_is_refused(triples, of_mpich, verb, words):
-    assert_refused(triples.verb(verb, *words, of_mpich, status=125), "another MPI", "mpicc")
-
-
-def test_another_mpis_launcher_is_refused_or_at_least_noticed(run, of_mpich):
-    assert_refused(run("star-2", "--", "mpiexec.mpich", "-n", 2, of_mpich, status=125), "mpicc")
+def test_hydra_by_its_full_path_is_noticed(run, of_mpich):
     done = run("star-2", "--strict", "--", "env", "-i", shutil.which("mpiexec.mpich"), "-n", 2,
                of_mpich, status=123)
     assert done.stdout == "2\n" and "ranks ran on the head node" in done.stderr

@@ -210,10 +210,11 @@ void lb_clocks_restamp(struct msghdr *message)
     }
 }
 
-void lb_align_with_launch(void)
+void lb_align_with_launch(lb_time at_least)
 {
     lb_take_turn();
-    lb_blocking blocking = {.deadline = (lb_thread_now() / LAUNCH_STEP + 1) * LAUNCH_STEP};
+    lb_blocking blocking = {.deadline =
+                                ((lb_thread_now() + at_least) / LAUNCH_STEP + 1) * LAUNCH_STEP};
     while (lb_block(&blocking) != LB_TIMED_OUT && lb_thread_now() < blocking.deadline)
         continue;
 }

@@ -16,8 +16,8 @@ lb_time lb_deadline_at(clockid_t id, const struct timespec *reading);
 /* Gives the kernel's time stamps in a received message the present time. */
 void lb_clocks_restamp(struct msghdr *message);
 
-/* Sleeps until the next instant at which a job's launch takes a step. */
-void lb_align_with_launch(void);
+/* Sleeps for so long, and on to the next instant at which a job's launch takes a step. */
+void lb_align_with_launch(lb_time at_least);
 
 long lb_on_clock(const lb_call *call);
 long lb_on_usage(const lb_call *call);

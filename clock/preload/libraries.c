@@ -27,8 +27,10 @@ static lb_time real_now(void)
     return lb_real_now().nanoseconds;
 }
 
-static void begin_call(const char *name)
+static void begin_call(const char *name, bool polls)
 {
+    lb_self.library_calls++;
+    lb_self.library_polls = polls;
     lb_self.library_depth++;
     lb_self.library_call = name;
     lb_self.library_entered = lb_thread_now();
@@ -36,9 +38,16 @@ static void begin_call(const char *name)
     lb_note_call();
 }
 
+static void set_work_in_call(bool works)
+{
+    lb_self.work_depth += works - lb_self.works_in_call;
+    lb_self.works_in_call = works;
+}
+
 /* A real MPI polls while it waits, and programs that time it with clock() rely on that. */
 static void end_call(void)
 {
+    set_work_in_call(false);
     lb_finish_wakes();
     lb_call_times_leave();
     lb_time waited =
@@ -57,7 +66,7 @@ void lb_enter_library(const char *name)
     if (lb_self.library_depth)
         lb_self.library_depth++;
     else
-        INSIDE(begin_call(name));
+        INSIDE(begin_call(name, false));
 }
 
 void lb_enter_mpi(lb_mpi_call call, lb_mpi_call_kind kind)
@@ -65,7 +74,8 @@ void lb_enter_mpi(lb_mpi_call call, lb_mpi_call_kind kind)
     if (lb_self.library_depth)
         lb_self.library_depth++;
     else
-        INSIDE(lb_call_times_enter(call, kind); begin_call(lb_mpi_call_name(call)));
+        INSIDE(lb_call_times_enter(call, kind);
+               begin_call(lb_mpi_call_name(call), kind & LB_CALL_POLLS));
 }
 
 void lb_leave_library(void)
@@ -95,7 +105,7 @@ static void launch(bool launches, bool aligns)
 {
     lb_process.is_launching = launches;
     if (aligns)
-        lb_align_with_launch();
+        lb_align_with_launch(0);
 }
 
 void lb_set_launching(bool launches, bool aligns)
@@ -205,6 +215,25 @@ static lb_actor act_as(lb_actor actor)
     return before;
 }
 
+static lb_open_call open_call(void)
+{
+    return (lb_open_call){lb_self.library_calls,
+                          !lb_is_in_library() || (lb_self.library_depth && lb_self.library_polls)};
+}
+
+static bool work_in_call(bool works)
+{
+    bool worked = lb_self.works_in_call;
+    if (works != worked && lb_self.library_depth)
+        INSIDE(set_work_in_call(works));
+    return worked;
+}
+
+static void expect_launch_spins(void)
+{
+    INSIDE(lb_process.spins_in_launch = true);
+}
+
 LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .is_on = is_on,
     .real_now = real_now,
@@ -231,4 +260,8 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .end_rank = end_rank,
     .is_traced = is_traced,
     .trace = trace,
-    .act_as = act_as};
+    .act_as = act_as,
+    .enter_mpi = lb_enter_mpi,
+    .open_call = open_call,
+    .work_in_call = work_in_call,
+    .expect_launch_spins = expect_launch_spins};

@@ -30,10 +30,11 @@ typedef struct {
     pid_t id;
     uint32_t domain;
     lb_role role;
-    uint32_t local_rank; /* among the host's ranks of its job, from 1; 0 outside a job */
-    bool starts_ranks;   /* It is the launcher itself, and not on the way to it. */
-    double speed;        /* 0 if computation is free */
-    bool is_launching;   /* inside MPI_Init or MPI_Finalize */
+    uint32_t local_rank;  /* among the host's ranks of its job, from 1; 0 outside a job */
+    bool starts_ranks;    /* It is the launcher itself, and not on the way to it. */
+    double speed;         /* 0 if computation is free */
+    bool is_launching;    /* inside MPI_Init or MPI_Finalize */
+    bool spins_in_launch; /* for other processes of its host */
     bool has_foreign_threads, has_foreign_children; /* that are not on the clock */
     bool has_signalfd, has_spinners;
     _Atomic int program_threads;
@@ -71,6 +72,9 @@ typedef struct {
 
     unsigned library_depth, work_depth;
     const char *library_call;
+    uint64_t library_calls; /* so far */
+    bool library_polls;     /* The open call is one of MPI's that never wait. */
+    bool works_in_call;     /* One level of `work_depth` ends with the open call. */
     lb_time library_entered, cpu_time_at_entry;
     bool is_helper; /* A library started it. */
     int *id_address;
@@ -96,5 +100,6 @@ void lb_note_escape(const char *program, const char *what);
 /* Supplied by the part that knows MPI: whether the program with this file name launches jobs. */
 bool lb_is_mpi_launcher(const char *name);
 
-/* Likewise: how the variable begins that numbers a host's ranks from 0, with its "=". */
-extern const char lb_local_rank_variable[];
+/* Likewise: how the variables begin that number a host's ranks from 0, with their "=". The list
+ * ends with NULL. */
+extern const char *const lb_local_rank_variables[];

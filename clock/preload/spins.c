@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "clock/preload/clocks.h"
 #include "clock/preload/machine.h"
 #include "clock/preload/meter.h"
 #include "clock/preload/turns.h"
@@ -10,6 +11,8 @@
 #define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
 #define SIGHTINGS 3
 #define SLEEPS_A_WAIT 64
+#define LAUNCH_SLEEPS_A_WAIT 2 /* A launch's time does not count, but each look costs real time.   \
+                                */
 
 /* The verdict names a process that is seen to spin so often, and at one in so many checkpoints. */
 #define MIN_PAUSES 10
@@ -35,9 +38,10 @@ static void count_pause(const ucontext_t *context)
 
 void lb_follow_spin(const ucontext_t *context)
 {
-    if (lb_process.role != LB_ROLE_PROGRAM || lb_is_in_library())
+    bool launches = lb_process.is_launching && lb_process.spins_in_launch;
+    if (lb_process.role != LB_ROLE_PROGRAM || (lb_is_in_library() && !launches))
         return;
-    if (lb_process.speed > 0) {
+    if (lb_process.speed > 0 && !launches) {
         count_pause(context);
         return;
     }
@@ -52,7 +56,10 @@ void lb_follow_spin(const ucontext_t *context)
     if (spin.sightings < SIGHTINGS || lb_real_cpu_time() - spin.cpu_time < STANDSTILL)
         return;
     lb_time sleep = MAX((spin.resumed - spin.began) / SLEEPS_A_WAIT, LB_MICROSECOND);
-    lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
+    if (launches)
+        lb_align_with_launch((spin.resumed - spin.began) / LAUNCH_SLEEPS_A_WAIT);
+    else
+        lb_block(&(lb_blocking){.deadline = spin.resumed + sleep});
     spin.resumed = lb_thread_now();
     spin.sightings = 0;
 }

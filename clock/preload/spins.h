@@ -1,5 +1,5 @@
-/* Lets time pass for a thread that spins on memory while its computation is free, and names one
- * whose spinning is charged. */
+/* Lets time pass for a thread that spins on memory while its computation is free, as it is in
+ * MPICH's launch, and names one whose spinning is charged. */
 #pragma once
 
 #include <ucontext.h>

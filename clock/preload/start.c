@@ -110,11 +110,13 @@ static lb_role role_of(char **environment)
 
 static uint32_t local_rank_of(char **environment)
 {
-    const char *variable = find_variable(environment, lb_local_rank_variable);
+    const char *variable = NULL;
+    for (const char *const *start = lb_local_rank_variables; *start && !variable; start++)
+        variable = find_variable(environment, *start);
     if (!variable)
         return 0;
     uint32_t rank = 0;
-    for (const char *digit = variable + strlen(lb_local_rank_variable); *digit; digit++)
+    for (const char *digit = strchr(variable, '=') + 1; *digit; digit++)
         rank = 10 * rank + (uint32_t)(*digit - '0');
     return rank + 1;
 }

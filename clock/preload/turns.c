@@ -68,7 +68,8 @@ void lb_leave(void)
     if (lb_self.is_checkpoint_pending && lb_self.slot)
         lb_checkpoint();
     if (lb_self.slot)
-        atomic_store_explicit(&lb_self.slot->is_launching, is_launching(), memory_order_relaxed);
+        atomic_store_explicit(&lb_self.slot->is_launching,
+                              is_launching() && !lb_process.spins_in_launch, memory_order_relaxed);
     lb_meter_start();
     atomic_signal_fence(memory_order_seq_cst);
     lb_self.selector = lb_self.slot ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;

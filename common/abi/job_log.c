@@ -30,11 +30,13 @@ static const lb_record_type line_type = LB_RECORD_TYPE(log_line,
 typedef struct {
     uint32_t id, thread;
     lb_time started, finished;
+    char *mpi;
 } job_facts;
 
 // clang-format off
 static const lb_record_type job_facts_type = LB_RECORD_TYPE(job_facts,
     LB_FIELD(job_facts, id, .optional = true),
+    LB_FIELD(job_facts, mpi, .optional = true),
     LB_FIELD(job_facts, thread, .optional = true),
     LB_FIELD(job_facts, started, .optional = true),
     LB_FIELD(job_facts, finished, .optional = true));
@@ -68,6 +70,7 @@ static const lb_record_type path_part_type = LB_RECORD_TYPE(lb_path_part,
 /* Where two rows have one key, both are decoded and the later one is written. */
 const lb_record_type lb_logged_job_type = LB_RECORD_TYPE(lb_logged_job,
     LB_POINTER_FIELD(lb_logged_job, id, .optional = true),
+    LB_FIELD(lb_logged_job, mpi, .optional = true),
     LB_FIELD(lb_logged_job, began, .nullable = true),
     LB_FIELD(lb_logged_job, seconds, .nullable = true),
     LB_LIST_FIELD(lb_logged_job, critical_path, critical_path_count, .type = &path_part_type,
@@ -128,6 +131,7 @@ lb_time lb_job_log_first_start(const char *path)
     job_facts facts = {0};
     lb_record_decode(&job_facts_type, json_object_get(first, "facts"), &facts, &(lb_error){0});
     json_decref(first);
+    free(facts.mpi);
     return facts.started;
 }
 
@@ -207,6 +211,10 @@ static bool take_job_facts(lb_logged_job *job, lb_time origin, lb_error *error)
             job->id = lb_malloc(sizeof *job->id);
             *job->id = facts.id;
         }
+        if (job->mpi)
+            free(facts.mpi);
+        else
+            job->mpi = facts.mpi;
         job->ranks[i].thread = facts.thread;
         complete = complete && facts.started && facts.finished && job->ranks[i].rank == i;
         first = MIN(first, facts.started);

@@ -27,8 +27,8 @@ typedef struct {
 } lb_job_log_author;
 
 /* Appends facts about a rank and releases them. "started" and "finished" are lb_time values,
- * "id" is the scheduler's number for the job, and "thread" is the clock's for the thread that
- * called MPI_Init. Any other appears in the report under its name. */
+ * "id" is the scheduler's number for the job, "mpi" names the library, and "thread" is the clock's
+ * for the thread that called MPI_Init. Any other appears in the report under its name. */
 bool lb_job_log_append(const char *path, const lb_job_log_author *author, json_t *facts,
                        lb_error *error);
 
@@ -66,6 +66,7 @@ typedef struct {
 /* A job lasts from the first rank's leaving MPI_Init to the last one's entering MPI_Finalize. */
 typedef struct {
     uint32_t *id;   /* NULL unless it was submitted */
+    char *mpi;      /* its name and version, or NULL */
     double began;   /* seconds after the log's first start; NAN if a rank recorded no start */
     double seconds; /* NAN unless every rank has finished */
     lb_time started, finished; /* the same two instants on the clock; they are not in a report */

@@ -75,6 +75,22 @@ static lb_actor same_actor(lb_actor actor)
     return actor;
 }
 
+static void ignore_call(lb_mpi_call call, lb_mpi_call_kind kind)
+{
+    (void)call, (void)kind;
+}
+
+static lb_open_call no_open_call(void)
+{
+    return (lb_open_call){.polls = true};
+}
+
+static bool no_work(bool works)
+{
+    (void)works;
+    return false;
+}
+
 static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .real_now = lb_now,
                                              .enter_library = ignore_text,
@@ -100,7 +116,11 @@ static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .end_rank = no_times,
                                              .is_traced = is_off,
                                              .trace = ignore_record,
-                                             .act_as = same_actor};
+                                             .act_as = same_actor,
+                                             .enter_mpi = ignore_call,
+                                             .open_call = no_open_call,
+                                             .work_in_call = no_work,
+                                             .expect_launch_spins = do_nothing};
 
 const lb_virtual_time_table *lb_virtual_time(void)
 {

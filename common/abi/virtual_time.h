@@ -33,6 +33,12 @@ typedef struct {
     } calls[LB_MPI_CALL_COUNT]; /* of all its threads */
 } lb_call_times;
 
+/* The outermost call of MPI that a thread is in. */
+typedef struct {
+    uint64_t serial; /* It differs from that of the thread's last call. */
+    bool polls;      /* It returns without waiting. So does anything outside a call. */
+} lb_open_call;
+
 typedef struct {
     bool (*is_on)(void);
     lb_time (*real_now)(void); /* for the log, which shows both times */
@@ -108,6 +114,19 @@ typedef struct {
 
     /* Says for the critical path whose time the thread's is from now on. Returns whose it was. */
     lb_actor (*act_as)(lb_actor actor);
+
+    /* The rest is for an MPI that has no plugins, and is wrapped from outside. The first is as
+     * `enter_library`, and has the call timed. */
+    void (*enter_mpi)(lb_mpi_call call, lb_mpi_call_kind kind);
+    lb_open_call (*open_call)(void);
+
+    /* Begins or ends work that lasts at most until the open call returns. Returns whether there was
+     * such work. */
+    bool (*work_in_call)(bool works);
+
+    /* Says that a host's ranks spin for each other on shared memory in MPI_Init and MPI_Finalize.
+     */
+    void (*expect_launch_spins)(void);
 } lb_virtual_time_table;
 
 /* Never NULL. */

@@ -6,13 +6,17 @@
 
 #include "clock/preload/libraries.h"
 #include "clock/preload/next.h"
+#include "common/abi/mpich_job.h"
+#include "mpi-plugin/calls/hydra_ranks.h"
 
-const char lb_local_rank_variable[] = "OMPI_COMM_WORLD_LOCAL_RANK=";
+const char *const lb_local_rank_variables[] = {
+    "OMPI_COMM_WORLD_LOCAL_RANK=", "MPI_LOCALRANKID=", NULL};
 
 bool lb_is_mpi_launcher(const char *name)
 {
     return strcmp(name, "orterun") == 0 || strcmp(name, "orted") == 0 ||
-           strcmp(name, "prte") == 0 || strcmp(name, "prted") == 0;
+           strcmp(name, "prte") == 0 || strcmp(name, "prted") == 0 || strcmp(name, LB_HYDRA) == 0 ||
+           strcmp(name, LB_HYDRA_PROXY) == 0;
 }
 
 /* MPI starts with the first of MPI_Init and the sessions, and ends with the last. Any between those
@@ -28,6 +32,8 @@ static inline lb_mpi_call_kind enter(lb_mpi_call call, lb_mpi_call_kind kind)
 {
     if (kind >= LB_CALL_BEGINS && lb_self.library_depth == 0)
         kind = among_sessions(kind);
+    if (kind == LB_CALL_BEGINS)
+        lb_check_hydra_rank();
     lb_enter_mpi(call, kind);
     if (kind & LB_CALL_SHARES)
         lb_virtual_time_functions.take_turn();

@@ -2,8 +2,6 @@
  * its calls on the clock, whichever BTL it uses. */
 #include "ompi_config.h"
 
-#include <sys/param.h>
-
 #include "ompi/constants.h"
 #include "ompi/mca/hook/hook.h"
 #include "opal/mca/btl/base/base.h"
@@ -11,23 +9,25 @@
 
 #include "common/abi/virtual_time.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/compat/sessions.h"
 #include "mpi-plugin/hook/btl_parameter_check.h"
 #include "mpi-plugin/hook/gang.h"
 #include "mpi-plugin/hook/pml_observer.h"
-#include "mpi-plugin/hook/profile.h"
 #include "mpi-plugin/hook/provenance.h"
 #include "mpi-plugin/hook/time_accounting.h"
 #include "mpi-plugin/mca/job_log.h"
 #include "mpi-plugin/progress/idle.h"
+#include "mpi-plugin/rank/profile.h"
+#include "mpi-plugin/rank/sent_bytes.h"
+#include "mpi-plugin/rank/times.h"
 
 #define INIT_ARGUMENTS                                                                             \
     __attribute__((unused)) int argc, __attribute__((unused)) char **argv,                         \
         __attribute__((unused)) int requested, __attribute__((unused)) int *provided
 
 static bool is_running;
-static lb_time started; /* the first time, if MPI ends and starts again */
 
 static bool has_our_btl(void)
 {
@@ -59,32 +59,14 @@ static void begin_rank(void)
         lb_idle_begin(sleep_when_idle);
     if (lb_virtual_time()->is_on())
         lb_time_accounting_begin();
-    lb_profile_begin();
+    lb_profile_begin(OPAL_PROC_MY_NAME.vpid, ompi_process_info.num_procs);
+    lb_sent_bytes_begin(ompi_process_info.num_procs);
     lb_pml_observer_begin();
     lb_gang_after_init();
-    if (started)
-        return;
-    uint32_t thread =
-        lb_virtual_time()->begin_rank(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid);
-    started = lb_now();
-    lb_rank_log_facts(
-        json_pack("{sI sI}", "started", (json_int_t)started, "thread", (json_int_t)thread));
-}
-
-static void add_call_times(json_t *facts, const lb_call_times *times, lb_time lifetime)
-{
-    if (!times)
-        return;
-    json_t *calls = json_object();
-    for (lb_mpi_call call = 0; call < LB_MPI_CALL_COUNT; call++)
-        if (times->calls[call].count)
-            json_object_set_new(calls, lb_mpi_call_name(call),
-                                json_pack("{sI sf}", "count", (json_int_t)times->calls[call].count,
-                                          "seconds", (double)times->calls[call].time / LB_SECOND));
-    lb_time inside = MIN(times->inside, lifetime);
-    json_object_update_new(facts, json_pack("{sf sf so}", "compute_seconds",
-                                            (double)(lifetime - inside) / LB_SECOND, "mpi_seconds",
-                                            (double)inside / LB_SECOND, "calls", calls));
+    lb_rank_times_begin(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid,
+                        lb_sprintf("Open MPI %d.%d.%d", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                   OMPI_RELEASE_VERSION)
+                            .text);
 }
 
 static void end_rank(void)
@@ -92,14 +74,11 @@ static void end_rank(void)
     if (!is_running)
         return;
     is_running = false;
-    lb_virtual_time()->take_turn();
-    lb_time finished = lb_now();
-    json_t *facts = json_pack("{sI}", "finished", (json_int_t)finished);
-    add_call_times(facts, lb_virtual_time()->end_rank(), finished - started);
+    json_t *facts = lb_rank_times_end();
     json_object_update_new(facts, lb_gang_before_finalize());
     lb_pml_observer_end();
     if (!has_our_btl()) /* It gives its own figures. */
-        json_object_set_new(facts, "sent_to", lb_pml_observer_sent_to());
+        json_object_set_new(facts, "sent_to", lb_sent_bytes_to_json());
     lb_rank_log_facts(facts);
     lb_provenance_record();
     lb_profile_end();

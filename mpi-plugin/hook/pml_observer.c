@@ -8,15 +8,13 @@
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
 
-#include "common/memory.h"
 #include "mpi-plugin/compat/compat.h"
 #include "mpi-plugin/hook/message_trace.h"
-#include "mpi-plugin/hook/profile.h"
+#include "mpi-plugin/rank/profile.h"
+#include "mpi-plugin/rank/sent_bytes.h"
 
 static mca_pml_base_module_t pml;
 static ompi_request_fns_t waits;
-static _Atomic uint64_t *sent_to; /* by rank */
-static uint32_t ranks;
 
 static void note_send(ompi_communicator_t *comm, int to, int tag, size_t size)
 {
@@ -27,7 +25,7 @@ static void note_send(ompi_communicator_t *comm, int to, int tag, size_t size)
         return;
     lb_profile_send(peer->proc_name.vpid, size);
     if (!OPAL_PROC_ON_LOCAL_NODE(peer->proc_flags))
-        sent_to[peer->proc_name.vpid] += size;
+        lb_sent_bytes_add(peer->proc_name.vpid, size);
 }
 
 static int send_noted(const void *data, size_t count, ompi_datatype_t *type, int to, int tag,
@@ -156,9 +154,6 @@ NOTED(test_some_noted, (REQUESTS, int *done, int *which, STATUS),
 
 void lb_pml_observer_begin(void)
 {
-    ranks = ompi_process_info.num_procs;
-    if (!sent_to)
-        sent_to = lb_calloc(ranks, sizeof *sent_to);
     pml = mca_pml;
     mca_pml.pml_send = send_noted;
     mca_pml.pml_isend = isend_noted;
@@ -175,21 +170,8 @@ void lb_pml_observer_begin(void)
                              wait_noted, wait_any_noted, wait_all_noted, wait_some_noted};
 }
 
-/* The counts stay, since a callback in MPI_Finalize may still start a persistent request. */
 void lb_pml_observer_end(void)
 {
     mca_pml = pml;
     ompi_request_functions = waits;
-}
-
-json_t *lb_pml_observer_sent_to(void)
-{
-    json_t *counts = json_object();
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        char key[16];
-        snprintf(key, sizeof key, "%u", rank);
-        if (sent_to[rank])
-            json_object_set_new(counts, key, json_integer((json_int_t)sent_to[rank]));
-    }
-    return counts;
 }

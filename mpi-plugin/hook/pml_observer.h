@@ -3,10 +3,5 @@
  * also sees the messages inside collectives and one-sided calls, for any language and any BTL. */
 #pragma once
 
-#include <jansson.h>
-
 void lb_pml_observer_begin(void);
 void lb_pml_observer_end(void);
-
-/* {RANK: bytes} for each rank of the job on another host that has been sent any. */
-json_t *lb_pml_observer_sent_to(void);

@@ -3,8 +3,8 @@
  * A cluster runs the launcher that the user has installed, unchanged. The launcher takes the hosts
  * for machines that it can reach by ssh, and the testbed gives it an agent in place of ssh.
  *
- * To add an MPI, make a folder beside openmpi/ that defines one lb_mpi_launcher, and add a row to
- * the list in launcher.c. */
+ * The MPI for which the plugins were built has an lb_mpi_launcher. MPICH, which has no plugins, is
+ * a guest: it takes over the command lines that name its programs. */
 #pragma once
 
 #include "common/user.h"
@@ -18,9 +18,9 @@ typedef struct {
     const char *name;   /* of the MPI, for messages: "Open MPI" */
     const char *series; /* "4.1" */
 
-    /* Both lists end with NULL. In a cluster, links of these names come first on PATH. */
-    const char *const *commands;         /* that start a job */
-    const char *const *foreign_commands; /* those of other MPIs, which are refused */
+    /* They start a job. The list ends with NULL. In a cluster, links of these names come first on
+     * PATH. */
+    const char *const *commands;
 
     /* Writes the launcher's files into the state folder, with the ranks placed as the plan says.
      * Init calls it once, in the cluster's mount namespace. */
@@ -66,6 +66,36 @@ typedef struct {
     const char *launcher_cure;
     const char *plugins_script; /* succeeds if this MPI can load our plugins */
 } lb_mpi_launcher;
+
+typedef struct {
+    const char *name;               /* of the MPI, for messages */
+    const char *program;            /* the launcher's file, to be found on PATH */
+    const char *cure;               /* if it is not there */
+    const char *const *commands;    /* its own, as above */
+    const char *daemon;             /* the name of the program that it starts on each host */
+    const char *reported_variables; /* an extended fnmatch pattern, for NAME=VALUE */
+
+    /* As above. */
+    bool (*prepare_cluster)(const char *cluster, const lb_topology *topology, const lb_plan *plan,
+                            lb_error *error);
+
+    /* Whether the arguments of the other launcher's commands start a program of this MPI. */
+    bool (*is_named_in)(char *const *arguments);
+
+    /* Executes `program`, which has been found at `path`, or returns why it does not. The arguments
+     * are those of one of its own commands, or else of the other launcher's. `cluster` is NULL if
+     * the environment names none. */
+    void (*start_job)(const char *cluster, const char *path, bool in_own_words, char **arguments,
+                      lb_error *error);
+} lb_guest_launcher;
+
+const lb_guest_launcher *lb_launcher_guest(void);
+
+/* These three ask both launchers. */
+bool lb_launchers_prepare_cluster(const char *cluster, const lb_topology *topology,
+                                  const lb_plan *plan, lb_error *error);
+bool lb_launchers_start_daemon(const char *line);
+bool lb_launchers_report_variable(const char *variable);
 
 /* The launcher of the MPI for which the plugins were built. */
 const lb_mpi_launcher *lb_launcher_in_use(void);

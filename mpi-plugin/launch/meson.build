@@ -72,10 +72,16 @@ launch = declare_dependency(
   link_with: static_library(
     'launch',
     'launcher.c',
+    'mpich/command_line.c',
+    'mpich/hydra.c',
+    'mpich/placement.c',
+    'mpich/programs.c',
     'openmpi/cluster_files.c',
     'openmpi/mca_parameters.c',
     'openmpi/mpirun_line.c',
     'openmpi/openmpi.c',
+    'openmpi/ras/host_files.c',
+    'openmpi/ras/host_lists.c',
     'openmpi/variables.c',
     runtime_table,
     c_args: launch_args,
@@ -106,3 +112,5 @@ test(
   'mpi-plugin/mpirun_line',
   executable('test_mpirun_line', '../tests/test_mpirun_line.c', c_args: launch_args, dependencies: [launch, cmocka]),
 )
+
+test('mpi-plugin/mpich_line', executable('test_mpich_line', '../tests/test_mpich_line.c', dependencies: [launch, cmocka]))

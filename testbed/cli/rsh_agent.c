@@ -32,7 +32,7 @@ static bool agent(const lb_arguments *arguments, int *status, lb_error *error)
     lb_signals signals = lb_signals_watch();
     lb_command command = {.socket = cluster.socket, .signals = &signals};
     char *line = lb_strv_join(arguments->command, " ");
-    if (lb_launcher_in_use()->starts_daemon(line))
+    if (lb_launchers_start_daemon(line))
         setenv(LB_LAUNCHING_VARIABLE, "1", true);
     bool done = lb_command_run(&command, arguments->operands[0],
                                (char *[]){matching_shell(), "-c", line, NULL},

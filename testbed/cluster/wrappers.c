@@ -44,7 +44,7 @@ bool lb_wrappers_install(const char *cluster, lb_error *error)
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
     mkdir(lb_state_path(cluster, LB_STATE_BIN).text, 0755);
     bool linked = link_wrappers(cluster, launcher->commands, error) &&
-                  link_wrappers(cluster, launcher->foreign_commands, error) &&
+                  link_wrappers(cluster, lb_launcher_guest()->commands, error) &&
                   link_program(cluster, GDB, COMMAND, error);
     /* The installed folder itself, /usr/bin perhaps, would hide the user's own programs. */
     lb_strv programs = lb_folder_list(lb_installed("bin").text);
@@ -59,7 +59,7 @@ bool lb_is_wrapped(const char *program)
 {
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
     return is_listed(launcher->commands, program) ||
-           is_listed(launcher->foreign_commands, program) || strcmp(program, GDB) == 0;
+           is_listed(lb_launcher_guest()->commands, program) || strcmp(program, GDB) == 0;
 }
 
 static bool is_other_program(const char *path)
@@ -71,22 +71,23 @@ static bool is_other_program(const char *path)
            (own.st_dev != other.st_dev || own.st_ino != other.st_ino);
 }
 
-static bool is_foreign_launcher(const char *path)
+static bool is_guest_launcher(const char *path)
 {
     lb_path target;
     return realpath(path, target.text) &&
-           is_listed(lb_launcher_in_use()->foreign_commands, basename(target.text));
+           is_listed(lb_launcher_guest()->commands, basename(target.text));
 }
 
 static bool find_real(const char *program, lb_path *real)
 {
     const char *path = getenv("PATH");
     char *folders = lb_strdup(path ? path : LB_SYSTEM_PATH);
+    bool wants_guest = is_listed(lb_launcher_guest()->commands, program);
     bool found = false;
     for (char *rest = folders; rest && !found;) {
         const char *folder = strsep(&rest, ":");
         *real = lb_path_of("%s/%s", *folder ? folder : ".", program);
-        found = is_other_program(real->text) && !is_foreign_launcher(real->text);
+        found = is_other_program(real->text) && (wants_guest || !is_guest_launcher(real->text));
     }
     free(folders);
     return found;
@@ -134,22 +135,35 @@ static noreturn void become_gdb(char **argv)
     _exit(LB_EXIT_NOT_FOUND);
 }
 
+/* Returns if the job is not the guest's. Where that is not installed, no program is looked at. */
+static void offer_to_guest(const char *program, char **arguments)
+{
+    const lb_guest_launcher *guest = lb_launcher_guest();
+    bool is_its_own = is_listed(guest->commands, program);
+    lb_path real;
+    bool is_installed = find_real(guest->program, &real);
+    if (!is_its_own && !(is_installed && guest->is_named_in(arguments)))
+        return;
+    lb_error error;
+    if (!is_installed) {
+        lb_fail(&error, "cannot run %s's %s from PATH; %s", guest->name, guest->program,
+                guest->cure);
+        refuse(&error, LB_EXIT_NOT_FOUND);
+    }
+    guest->start_job(getenv(LB_CLUSTER_VARIABLE), real.text, is_its_own, arguments, &error);
+    refuse(&error, LB_EXIT_OWN_FAILURE);
+}
+
 void lb_wrapper_main(const char *program, char **argv)
 {
     if (strcmp(program, GDB) == 0)
         become_gdb(argv);
+    warn_of_private_folder();
+    offer_to_guest(program, argv + 1);
     const lb_mpi_launcher *launcher = lb_launcher_in_use();
     lb_error error;
-    if (is_listed(launcher->foreign_commands, program)) {
-        lb_bad_input(&error,
-                     "%s is another MPI's launcher, which cannot reach the hosts; build the "
-                     "program with %s's mpicc, and start it with mpirun",
-                     program, launcher->name);
-        refuse(&error, LB_EXIT_OWN_FAILURE);
-    }
     lb_path real;
     if (find_real(program, &real)) {
-        warn_of_private_folder();
         launcher->prepare_command(getenv(LB_CLUSTER_VARIABLE), argv + 1);
         argv[0] = (char *)program; /* A launcher may take a path here for its own prefix. */
         execv(real.text, argv);

@@ -124,7 +124,7 @@ bool lb_state_files_create(const lb_cluster_spec *spec, lb_error *error)
            make_users_log(spec, LB_STATE_LAUNCH_LOG, error) &&
            (!spec->planner.channel || make_users_log(spec, LB_STATE_PLANNER_LOG, error)) &&
            (!spec->profile || make_profile(spec, error)) && link_programs(spec->name, error) &&
-           lb_launcher_in_use()->prepare_cluster(spec->name, topology, &spec->plan, error);
+           lb_launchers_prepare_cluster(spec->name, topology, &spec->plan, error);
 }
 
 void lb_state_files_remove(const lb_cluster_spec *spec)

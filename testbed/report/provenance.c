@@ -26,7 +26,7 @@ static lb_strv own_parameters(void)
 {
     lb_strv variables = {lb_calloc(1, sizeof(char *)), 0};
     for (char **variable = environ; *variable; variable++)
-        if (lb_launcher_in_use()->is_reported_variable(*variable))
+        if (lb_launchers_report_variable(*variable))
             lb_strv_add(&variables, "%s", *variable);
     return variables;
 }

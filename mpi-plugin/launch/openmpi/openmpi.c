@@ -11,8 +11,6 @@ const lb_mpi_launcher lb_openmpi_launcher = {
     .name = "Open MPI",
     .series = LB_OPENMPI_SERIES,
     .commands = (const char *const[]){"mpirun", "mpiexec", NULL},
-    .foreign_commands =
-        (const char *const[]){"mpirun.mpich", "mpiexec.mpich", "mpiexec.hydra", NULL},
     .prepare_cluster = lb_openmpi_prepare_cluster,
     .set_environment = lb_openmpi_set_environment,
     .prepare_command = lb_openmpi_prepare_command,

@@ -1,11 +1,11 @@
-/* The profiler: counts a rank's messages by phase, for `--profile`. It is told of them by
- * pml_observer.h, and is idle unless profiling is enabled. */
+/* The profiler: counts a rank's messages by phase, for `--profile`. It is idle
+ * unless profiling is enabled. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-void lb_profile_begin(void);
+void lb_profile_begin(uint32_t rank, uint32_t ranks);
 void lb_profile_end(void);
 
 /* To another rank of the job. */

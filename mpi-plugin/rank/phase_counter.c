@@ -1,4 +1,4 @@
-#include "mpi-plugin/hook/phase_counter.h"
+#include "mpi-plugin/rank/phase_counter.h"
 
 #include <inttypes.h>
 #include <search.h>

@@ -1,20 +1,21 @@
-#include "ompi_config.h"
-
-#include "mpi-plugin/hook/profile.h"
+#include "mpi-plugin/rank/profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/abi/profile.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "mpi-plugin/compat/compat.h"
-#include "mpi-plugin/hook/phase_counter.h"
+#include "mpi-plugin/rank/phase_counter.h"
 
 static lb_phase_counter *counter; /* NULL unless profiling */
 static char *profile_paths;       /* LB_PROFILE_VARIABLE, as it was at MPI_Init */
+static uint32_t own_rank;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void lb_profile_send(uint32_t rank, size_t size)
@@ -56,7 +57,7 @@ static void append(char *lines)
         int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
         if (fd < 0 || write(fd, lines, strlen(lines)) != (ssize_t)strlen(lines))
             lb_log("lambda: cannot write to %s: %s; the profile will lack rank %u", path,
-                   strerror(errno), OPAL_PROC_MY_NAME.vpid);
+                   strerror(errno), own_rank);
         if (fd >= 0)
             close(fd);
         free(path);
@@ -64,23 +65,24 @@ static void append(char *lines)
     free(lines);
 }
 
-void lb_profile_begin(void)
+void lb_profile_begin(uint32_t rank, uint32_t ranks)
 {
     const char *files = getenv(LB_PROFILE_VARIABLE);
     if (!files)
         return;
     counter = lb_calloc(1, sizeof *counter);
     counter->threshold = threshold_in(files);
+    own_rank = rank;
     profile_paths = lb_strdup(files);
-    append(lb_format(LB_PROFILE_BEGAN "%u\n", (unsigned)ompi_process_info.num_procs));
+    append(lb_format(LB_PROFILE_BEGAN "%u\n", ranks));
 }
 
 void lb_profile_end(void)
 {
     if (!counter)
         return;
-    char *rows = lb_phase_counter_finish(counter, OPAL_PROC_MY_NAME.vpid);
-    append(lb_format("%s" LB_PROFILE_ENDED "%u\n", rows, OPAL_PROC_MY_NAME.vpid));
+    char *rows = lb_phase_counter_finish(counter, own_rank);
+    append(lb_format("%s" LB_PROFILE_ENDED "%u\n", rows, own_rank));
     free(profile_paths);
     free(rows);
     free(counter);

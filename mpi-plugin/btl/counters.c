@@ -1,6 +1,8 @@
 /* The transport's counters, as MPI_T variables and for the run report. */
 #include "mpi-plugin/btl/btl.h"
 
+#include <sys/param.h>
+
 #include "opal/mca/base/mca_base_pvar.h"
 
 #include "common/memory.h"
@@ -100,23 +102,29 @@ typedef struct {
 static void add_to_report(const counter *which, void *context)
 {
     const report *to = context;
+    json_int_t before = json_integer_value(json_object_get(to->facts, which->name));
+    json_int_t value = (json_int_t)value_at(which->offset, *to->values);
+    bool is_peak = which->offset == AT(ring_memory_bytes);
     json_object_set_new(to->facts, which->name,
-                        json_integer((json_int_t)value_at(which->offset, *to->values)));
+                        json_integer(is_peak ? MAX(before, value) : before + value));
 }
 
 void lb_btl_close_and_record(lb_transport *transport)
 {
-    json_t *sent_to = json_object();
+    static json_t *totals; /* With sessions, MPI may end and start again. */
+    if (!totals)
+        totals = json_pack("{s{}}", "sent_to");
+    json_t *sent_to = json_object_get(totals, "sent_to");
     for (uint32_t rank = 0; rank < lb_transport_ranks(transport); rank++) {
         char key[16];
         snprintf(key, sizeof key, "%u", rank);
-        uint64_t bytes = lb_transport_sent_to(transport, rank);
+        json_int_t bytes = json_integer_value(json_object_get(sent_to, key)) +
+                           (json_int_t)lb_transport_sent_to(transport, rank);
         if (bytes)
-            json_object_set_new(sent_to, key, json_integer((json_int_t)bytes));
+            json_object_set_new(sent_to, key, json_integer(bytes));
     }
     lb_transport_counters values = lb_transport_close(transport);
-    report all = {&values, json_pack("{so}", "sent_to", sent_to)};
-    for_each_counter(add_to_report, &all);
-    lb_rank_log_facts(all.facts);
+    for_each_counter(add_to_report, &(report){&values, totals});
+    lb_rank_log_facts(json_incref(totals));
 }
 #endif

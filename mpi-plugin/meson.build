@@ -23,7 +23,7 @@ plugins = {
       'btl/parameters.c',
       'btl/peers.c',
       'mca/enabled.c',
-      'mca/job_log.c',
+      plugin_only ? [] : 'mca/job_log.c',
       'mca/parameter_names.c',
       'progress/activity.c',
       'progress/blocking_calls.c',
@@ -81,6 +81,9 @@ plugins = {
     'needs': [common, threads],
   },
 }
+if plugin_only
+  plugins = {'btl': plugins['btl'], 'osc': plugins['osc']}
+endif
 foreach framework, plugin : plugins
   shared_library(
     'mca_' + framework + '_lambda',
@@ -94,6 +97,9 @@ foreach framework, plugin : plugins
     install_dir: private_dir / 'openmpi',
   )
 endforeach
+if plugin_only
+  subdir_done()
+endif
 
 # It is loaded into every program, so it needs no library but libc, and no sanitizer's runtime.
 # Other processors get the plugins, but run no clusters.

@@ -19,7 +19,8 @@ const lb_mpi_launcher lb_openmpi_launcher = {
     .option_size = lb_openmpi_option_size,
     .placing_option = lb_openmpi_placing_option,
     .starts_daemon = starts_daemon,
-    .rank_segments = "@(vader_segment.|sm_segment.)*",
+    /* The last part is the rank on its node. In 5.0, even a rank that is alone makes a segment. */
+    .rank_segments = "@(vader|sm)_segment.*.[1-9]*([0-9])",
     .check_parameter = lb_openmpi_check_parameter_name,
     .check_value = lb_openmpi_check_parameter_value,
     .launcher_script = "PATH=$2; v=$(mpirun --version 2>&1) ; v=${v%%\n*}; echo \"$v\"; "

@@ -13,7 +13,7 @@
 #include "common/memory.h"
 #include "mpi-plugin/launch/openmpi/file_names.h"
 #include "mpi-plugin/launch/openmpi/prrte/allocation.h"
-#include "mpi-plugin/launch/openmpi/prrte/component_folder.h"
+#include "mpi-plugin/launch/openmpi/prrte/pmix_setup.h"
 #include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 #include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
 
@@ -116,8 +116,13 @@ static int count_packets_and_terminate(void)
 static void end_launch(int status, void *context)
 {
     (void)context;
-    if (getpid() == mpirun)
-        lb_ras_end(status);
+    if (getpid() != mpirun)
+        return;
+    /* PRRTE may exit with 0 although a daemon has died, and its ranks with it. */
+    bool has_failed = status == 0 && prte_abnormal_term_ordered && !prte_persistent;
+    lb_ras_end(has_failed ? EXIT_FAILURE : status);
+    if (has_failed)
+        _exit(EXIT_FAILURE);
 }
 
 /* PMIx would pass the user's and the system's parameter files to the ranks as variables, which
@@ -127,6 +132,15 @@ static void hide_parameter_files(void)
 {
     setenv("HOME", prte_process_info.top_session_dir, true);
     unsetenv("OMPIHOME");
+}
+
+/* PRRTE keeps PMIx's variables from the daemons, and names them on their command line, where this
+ * one comes too late. With Debian's own file, PMIx 5.0.7 crashes in a job of several programs. */
+static void tell_daemons_of_pmix_files(void)
+{
+    const char *files = getenv(LB_PMIX_FILES_VARIABLE);
+    if (files)
+        PMIx_Setenv(LB_PMIX_FILES_VARIABLE, files, true, &prte_launch_environ);
 }
 
 /* With no nodes from here, PRRTE goes on to the hosts that it was told of. An error would be
@@ -144,6 +158,7 @@ static int allocate_daemons(prte_job_t *daemons, pmix_list_t *nodes)
         return PRTE_ERR_ALLOCATION_PENDING;
     }
     hide_parameter_files();
+    tell_daemons_of_pmix_files();
     terminate_daemons = prte_plm.terminate_orteds;
     prte_plm.terminate_orteds = count_packets_and_terminate;
     prte_state.set_job_state_callback(PRTE_JOB_STATE_ALLOCATE, allocate_job);

@@ -14,11 +14,10 @@
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
 #include "mpi-plugin/launch/openmpi/openmpi.h"
-#include "mpi-plugin/launch/openmpi/prrte/component_folder.h"
+#include "mpi-plugin/launch/openmpi/prrte/pmix_setup.h"
 
 #define COMPONENT "prrte.so" /* in the state folder, and among the installed files */
 #define DEFAULT_HOST_FILE "PRTE_MCA_prte_default_hostfile"
-#define PMIX_FILES "PMIX_MCA_mca_base_param_files"
 #define INSTALLED "installed" /* in the folder of components: what the mount hides */
 
 static const lb_openmpi_setting defaults[] = {
@@ -86,7 +85,8 @@ static bool offer_component(const char *cluster, lb_error *error)
 static void part_parameter_files(void)
 {
     const char *home = getenv("HOME");
-    setenv(PMIX_FILES, lb_path_of("%s/.pmix/mca-params.conf", home ? home : "").text, false);
+    setenv(LB_PMIX_FILES_VARIABLE, lb_path_of("%s/.pmix/mca-params.conf", home ? home : "").text,
+           false);
 }
 
 static void set_defaults(const char *cluster)
@@ -100,7 +100,7 @@ static void set_defaults(const char *cluster)
 
 static bool is_users_parameter(const char *variable)
 {
-    bool is_ours = fnmatch(PMIX_FILES "=*", variable, 0) == 0;
+    bool is_ours = fnmatch(LB_PMIX_FILES_VARIABLE "=*", variable, 0) == 0;
     for (size_t i = 0; i < LB_COUNT(defaults); i++)
         is_ours |=
             strcmp(lb_path_of("%s=%s", defaults[i].name, defaults[i].value).text, variable) == 0;

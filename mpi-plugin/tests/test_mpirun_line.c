@@ -76,6 +76,7 @@ static void daemons_and_ranks_are_recognised(void **state)
         lb_launcher_in_use()->starts_daemon("PATH=/bin ; " LB_OPENMPI_DAEMON " -mca ess env"));
     assert_false(lb_launcher_in_use()->starts_daemon("hostname"));
     assert_true(lb_launcher_is_rank_segment("vader_segment.head.0.1"));
+    assert_false(lb_launcher_is_rank_segment("sm_segment.head.0.f640000.0"));
     assert_true(lb_launcher_is_rank_segment("mpich_shar_tmpAbC"));
     assert_false(lb_launcher_is_rank_segment("sem.mp-1"));
 }

@@ -7,6 +7,7 @@ PLUGIN_BUILD ?= build/plugin
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
 VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_clock.py test_clock_programs.py test_forwarding.py
+MPI_TESTS ?= test_mpi.py test_mpich.py test_collectives.py test_launch.py test_placement.py test_report.py test_trace.py test_scheduler.py test_debugger.py
 SOAK_OPTIONS ?=
 FUZZ_SECONDS ?= 300
 DEBIAN ?= $(shell sed -n 's/^FROM .*debian:\([0-9]*\).*/\1/p' docker/Dockerfile)
@@ -18,7 +19,7 @@ setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest
 
-.PHONY: all demo test test-long test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-deb test-arm64 test-install base-image clean
+.PHONY: all demo test test-long test-mpi test-debian-13 test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-deb test-arm64 test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -64,6 +65,16 @@ test-long: all
 	$(packages) test base-image
 	meson test -C build/release --print-errorlogs dsm/coherence --test-args 4
 	@$(pytest) ci/tests -m long $(PYTEST_OPTIONS)
+
+# The main job, and the tests that depend most on the version of Open MPI.
+test-mpi: demo
+	$(packages) test-mpi
+	meson test -C build/release --print-errorlogs
+	@$(pytest) $(addprefix ci/tests/,$(MPI_TESTS)) -n 3 --dist loadfile -m "not long" $(PYTEST_OPTIONS)
+
+# Sudo would drop the variables, so they are named.
+test-debian-13:
+	ci/in-debian-13 make test-mpi MESON_OPTIONS=-Dwerror=true MPI_TESTS="$(MPI_TESTS)" PYTEST_OPTIONS='$(PYTEST_OPTIONS)'
 
 # On Debian's kernel, which has what containers often lack.
 test-vm: all
@@ -119,4 +130,5 @@ base-image:
 	@echo "Compose will use $$(grep '^LAMBDABED_BASE_IMAGE=' .env), as set in .env"
 
 clean:
+	test ! -e build/debian-13 || ci/as-root rm -rf build/debian-13
 	rm -rf build

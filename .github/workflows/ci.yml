@@ -1,4 +1,4 @@
-# Runs .ci/run: the linters and all tests, the long ones included.
+# Runs .ci/run: the linters and all tests, the long ones included, and the MPI tests on Debian 13.
 name: ci
 
 on: [push, pull_request]

@@ -90,7 +90,7 @@ def test_ranks_off_the_hosts_are_refused(triples, tmp_path, words, text, cause):
 
 
 def test_mpirun_without_the_clusters_environment_is_refused(run):
-    script = "env -i PATH=/usr/bin:/bin /usr/bin/mpirun --allow-run-as-root -np 2 hostname | cat"
+    script = "env -i HOME=/ PATH=/usr/bin /usr/bin/mpirun --allow-run-as-root -np 2 hostname | cat"
     assert_refused(run("star-2", "--strict", "--", "sh", "-c", script, status=123), "env -i")
 
 
@@ -98,6 +98,19 @@ def test_a_scripts_own_parameter_files_leave_the_ranks_on_the_hosts(triples):
     done = triples.exec("head", "env", "OMPI_MCA_mca_base_param_files=/dev/null", "mpirun",
                         "-np", 4, *PLACEMENT)
     assert hosts_of(done) == "h0 h0 h0 h1"
+
+
+def test_the_clusters_parameters_beat_those_in_the_users_file(triples, tmp_path):
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / ".openmpi/mca-params.conf").write_text("btl = self\n")
+    triples.mpirun("--host", "h0,h1", "-np", 2, "lambdabed-pingpong", "--size", 8,
+                   env={"HOME": str(tmp_path)})
+
+
+def test_a_job_whose_daemon_dies_has_failed(triples):
+    done = triples.exec("head", "sh", "-c", "mpirun -np 1 sh -c 'kill -9 $PPID'; echo $?",
+                        status=None)
+    assert done.stdout.split()[-1] != "0"
 
 
 def test_a_program_alone_may_run_on_the_head_node(run):
@@ -130,19 +143,24 @@ def test_mpirun_on_a_host_is_blamed_only_for_payload(run, network, blamed):
     assert ("over the management network" in done.stderr) == blamed
 
 
+def named(file):
+    """Open MPI 5 hands the ranks such a file's parameters as variables, so its name is lost."""
+    return "by --mca or in the environment" if OPEN_MPI_5 else file
+
+
 @pytest.mark.parametrize("words, variables, message", [
     (["--mca", "btl", "self,tcp", *parameters(compression="off")], {}, "by --mca"),
-    (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, "own.conf"),
+    (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, named("own.conf")),
     (parameters(compression="off"), {}, "by --mca"),
     ([], {"OMPI_MCA_btl_lamda_compress": "off"}, "btl_lamda_compress, which is set"),
-    (["--am", "own.conf"], {}, "own.conf"),
-    (["--tune", "tune.conf"], {}, "tune.conf"),
+    (["--am", "own.conf"], {}, named("own.conf")),
+    (["--tune", "tune.conf"], {}, named("tune.conf")),
     ([], {"HOME": "."}, ".openmpi/mca-params.conf"),
 ])
 def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, message):
     (tmp_path / ".openmpi").mkdir()
     for name in ("own.conf", ".openmpi/mca-params.conf"):
-        (tmp_path / name).write_text("btl_lambda_spin = 0\nbtl_lambda_compres = off\n")
+        (tmp_path / name).write_text("btl_lambda_spin=0\nbtl_lambda_compres=off\n")
     (tmp_path / "tune.conf").write_text("--mca btl_lambda_Compress off\n")
     done = triples.mpirun(*words, *AT_ONCE, "-np", 1, built("size.c"), cwd=tmp_path, env=variables,
                           status=1)

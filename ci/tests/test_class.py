@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -51,8 +53,17 @@ class Lab:
         home = self.home(user)
         return call(*self.words(user, *words), cwd=home, env={"HOME": str(home)}, **options)
 
+    def start(self, user, *words, env=None):
+        """Returns the Popen, with all three streams on pipes."""
+        home = self.home(user)
+        return subprocess.Popen(
+            harness.words_of(*self.words(user, *words)), cwd=home, text=True,
+            env=harness.environment({"HOME": str(home), **(env or {})}),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
     def jobs(self, user):
-        return {job["id"]: job for job in json.loads(self.verb(user, "jobs", "--json").stdout)["jobs"]}
+        listed = json.loads(self.verb(user, "jobs", "--json").stdout)["jobs"]
+        return {job["id"]: job for job in listed}
 
     def report(self, user, *words, **options):
         self.verb(user, "submit", "--report", "r.json", *words, **options)
@@ -64,14 +75,11 @@ class Resting:
 
     def __init__(self, lab, user):
         script = 'echo CANARY >/dev/shm/note; exec "$0" rest 1 CANARY'
-        words = lab.words(user, "submit", "-n", 4, "sh", "-c", script, lab.folder / "shared")
         log = lab.state / f"members/{user}/ledger"
         known = log.read_text().count('"started"') if log.exists() else 0
         self.mark = harness.unique_name()
-        self.front = subprocess.Popen(
-            harness.words_of(*words), cwd=lab.home(user), text=True, stdin=subprocess.DEVNULL,
-            env=harness.environment({"HOME": str(lab.home(user)), "CANARY": self.mark}),
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.front = lab.start(user, "submit", "-n", 4, "sh", "-c", script, lab.folder / "shared",
+                               env={"CANARY": self.mark})
         wait_until(lambda: log.exists() and log.read_text().count('"started"') == known + 4,
                    "its ranks have left MPI_Init")
         self.id = max(lab.jobs(user))
@@ -178,6 +186,17 @@ class TestBesideAnothersJob:
         assert allowed(OUTSIDER, "-e") == set()
         assert {f"members/{ANN}/ledger", "logs/scheduler.log"} <= allowed(OWNER, "-r")
 
+    def test_a_dashboard_is_only_for_whoever_has_its_address(self, lab, anns):
+        with lab.start(OWNER, "dashboard", "--port", 0) as server:
+            try:
+                address = server.stdout.readline().strip()
+                assert "CANARY" in urllib.request.urlopen(address + "data.json").read().decode()
+                for path in "/", "/data.json", "/%64ata.json":
+                    with pytest.raises(urllib.error.HTTPError):
+                        urllib.request.urlopen("/".join(address.split("/")[:3]) + path)
+            finally:
+                server.kill()
+
     def test_a_rank_cannot_join_anothers_job(self, lab, anns):
         """The inner program asks its host's daemon for a place in Ann's job."""
         script = f"LAMBDABED_JOB={anns.id} setsid -w {lab.state}/lambdabed-rank touch joined; true"
@@ -232,7 +251,8 @@ def test_a_job_takes_as_long_as_in_a_private_cluster(lab, folder):
     assert harness.bytes_by_kind(report["links"])["optical"] > 0
 
 
-@pytest.mark.parametrize("user", [OWNER, ANN, 0])
+@pytest.mark.parametrize("user", [OWNER, *(pytest.param(user, marks=pytest.mark.long)
+                                           for user in (ANN, 0))])
 def test_its_submitter_the_owner_and_root_can_cancel_a_job(lab, user):
     with Resting(lab, ANN) as job:
         lab.verb(user, "cancel", job.id)
@@ -257,7 +277,8 @@ def test_what_cannot_be_a_class_is_refused(folder, user, words, status, cause):
 @pytest.mark.long
 def test_a_member_gets_a_deadlocks_report_a_debugger_and_a_profile(lab):
     done = lab.verb(ANN, "submit", "-n", 4, lab.folder / "shared", "deadlock", status=122)
-    assert "waits in MPI_Recv" in done.stderr and "deadlock at shared.c" in done.stdout + done.stderr
+    assert "waits in MPI_Recv" in done.stderr
+    assert "deadlock at shared.c" in done.stdout + done.stderr
     done = lab.verb(ANN, "debug", "-n", 2, "--batch", "-ex", "break lap", "-ex", "continue",
                     lab.folder / "shared", "laps", 1)
     assert "[0-1] at breakpoint 1 in lap" in done.stdout
@@ -279,11 +300,8 @@ def test_the_owners_trace_is_closed_to_members_and_a_verdict_names_no_others_pro
     """Ann's static program leaves the clock while Bob's job and the owner's wait for input."""
     (lab.folder / "CANARY.c").write_text("int main(void) { return 0; }")
     call("cc", "-static", "-o", lab.folder / "CANARY", lab.folder / "CANARY.c")
-    waiting = [subprocess.Popen(harness.words_of(*lab.words(
-        user, "submit", *options, "-n", 1, "sh", "-c", "echo begun; cat")),
-        cwd=lab.home(user), env=harness.environment({"HOME": str(lab.home(user))}), text=True,
-        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        for user, options in [(BOB, []), (OWNER, ["--trace", "t.json"])]]
+    waiting = [lab.start(user, "submit", *options, "-n", 1, "sh", "-c", "echo begun; cat")
+               for user, options in [(BOB, []), (OWNER, ["--trace", "t.json"])]]
     assert [front.stdout.readline() for front in waiting] == ["begun\n"] * 2
     descriptors = ["submit", "-n", 1, "ls", "-l", "/proc/self/fd"]
     assert "spool" in lab.verb(OWNER, *descriptors).stdout

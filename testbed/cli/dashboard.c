@@ -11,10 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/random.h>
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/pages/load_history.h"
@@ -33,6 +35,11 @@ typedef struct {
     const char *name; /* of the cluster, or NULL */
     struct event *timer;
     json_t *data; /* the page's */
+    uint16_t port;
+    /* Any user can connect to loopback. So once a class is watched, only a secret path is served.
+     */
+    lb_text secret_path;
+    bool is_secret, has_announced;
     /* The last sample: */
     lb_reported_links links;
     double seconds;      /* emulated, since the cluster came up */
@@ -122,6 +129,13 @@ static json_t *sample(dashboard *self, const lb_cluster *cluster, double *pause,
     return data;
 }
 
+static void announce(dashboard *self)
+{
+    printf("http://127.0.0.1:%u%s\n", self->port, self->is_secret ? self->secret_path.text : "/");
+    fflush(stdout);
+    self->has_announced = true;
+}
+
 /* Connects afresh each time, so that a page can stay open from one run to the next. */
 static void renew(evutil_socket_t unused, short events, void *context)
 {
@@ -133,6 +147,10 @@ static void renew(evutil_socket_t unused, short events, void *context)
     json_decref(self->data);
     bool ready = lb_cluster_connect(&cluster, self->name, &(bool){false}, &error) &&
                  lb_cluster_describe(&cluster, &error) && lb_cluster_ready_since(&cluster);
+    bool becomes_secret = ready && cluster.info.is_class && !self->is_secret;
+    self->is_secret |= becomes_secret;
+    if (becomes_secret || !self->has_announced)
+        announce(self);
     self->data = ready ? sample(self, &cluster, &pause, &error) : NULL;
     if (!self->data)
         self->data = json_pack("{ss ss}", "title", "Waiting for a cluster", "reason",
@@ -156,8 +174,14 @@ static void serve(struct evhttp_request *request, void *context)
         evhttp_send_error(request, 403, "Use the name localhost or 127.0.0.1");
         return;
     }
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    bool has_secret = strncmp(path, self->secret_path.text, strlen(self->secret_path.text)) == 0;
+    if (self->is_secret && !has_secret) {
+        evhttp_send_error(request, 403, "Use the address that the dashboard has printed");
+        return;
+    }
     lb_error error = {0};
-    bool is_page = strcmp(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), "/") == 0;
+    bool is_page = strcmp(path, has_secret ? self->secret_path.text : "/") == 0;
     char *text =
         is_page ? lb_page_text("run", self->data, &error) : json_dumps(self->data, JSON_COMPACT);
     if (!text) {
@@ -173,7 +197,7 @@ static void serve(struct evhttp_request *request, void *context)
     free(text);
 }
 
-static bool listen_on(struct evhttp *server, uint32_t port, lb_error *error)
+static bool listen_on(dashboard *self, struct evhttp *server, uint32_t port, lb_error *error)
 {
     struct sockaddr_in address = {0};
     struct evhttp_bound_socket *bound =
@@ -183,8 +207,17 @@ static bool listen_on(struct evhttp *server, uint32_t port, lb_error *error)
                        port, strerror(errno));
     getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address,
                 &(socklen_t){sizeof address});
-    printf("http://127.0.0.1:%u/\n", ntohs(address.sin_port));
-    return fflush(stdout) == 0 || lb_fail(error, "cannot write the output: %s", strerror(errno));
+    self->port = ntohs(address.sin_port);
+    return true;
+}
+
+static bool draw_secret(dashboard *self, lb_error *error)
+{
+    unsigned long long secret[2];
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
+        return lb_fail(error, "cannot get random bytes: %s", strerror(errno));
+    self->secret_path = lb_sprintf("/%016llx%016llx/", secret[0], secret[1]);
+    return true;
 }
 
 static bool show_dashboard(const lb_arguments *arguments, int *status, lb_error *error)
@@ -196,7 +229,7 @@ static bool show_dashboard(const lb_arguments *arguments, int *status, lb_error 
                                                            : DEFAULT_PORT,
                         0, UINT16_MAX, &port, error))
         return lb_bad_input(error, "--port: %s", error->text);
-    if (self.name && !lb_state_check_name(self.name, error))
+    if ((self.name && !lb_state_check_name(self.name, error)) || !draw_secret(&self, error))
         return false;
     signal(SIGPIPE, SIG_IGN);
     struct event_base *loop = event_base_new();
@@ -206,9 +239,11 @@ static bool show_dashboard(const lb_arguments *arguments, int *status, lb_error 
     evhttp_set_max_body_size(server, 0);
     evhttp_set_cb(server, "/", serve, &self);
     evhttp_set_cb(server, "/data.json", serve, &self);
+    evhttp_set_cb(server, self.secret_path.text, serve, &self);
+    evhttp_set_cb(server, lb_sprintf("%sdata.json", self.secret_path.text).text, serve, &self);
     self.timer = evtimer_new(loop, renew, &self);
     event_active(self.timer, EV_TIMEOUT, 0); /* so it runs before any request */
-    bool served = listen_on(server, port, error) &&
+    bool served = listen_on(&self, server, port, error) &&
                   (event_base_dispatch(loop) == 0 || lb_fail(error, "the event loop failed"));
     event_free(self.timer);
     evhttp_free(server);

@@ -59,6 +59,7 @@ clock_library_sources = files(
   'preload/polls.c',
   'preload/ports.c',
   'preload/processes.c',
+  'preload/psm2.c',
   'preload/self.c',
   'preload/fast_wrappers.c',
   'preload/signals.c',

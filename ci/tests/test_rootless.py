@@ -189,6 +189,16 @@ def test_doctor_and_a_start_name_what_is_forbidden(command, before, check, cure)
 
 
 @pytest.mark.long
+def test_hosts_have_their_own_sys_where_it_is_read_only(command):
+    read_only = after("mount -o remount,bind,ro /sys")
+    done = call(*read_only, AS_USER, command, "run", "star-2", "--", "mpirun", "-np", 1, "sh", "-c",
+                "ls /sys/class/net; grep ' /sys ' /proc/mounts",
+                cwd="/")
+    assert done.stdout.split()[:3] == ["eth0", "lo", "mgmt0"]
+    assert " ro," in done.stdout.splitlines()[-1]
+
+
+@pytest.mark.long
 def test_doctor_passes_for_the_user(user):
     checks = json.loads(user("doctor", "--json").stdout)["checks"]
     assert {check["result"] for check in checks} == {"ok"} and checks[-1]["name"] == "cluster"

@@ -93,8 +93,8 @@ static bool open_nodes(init *self, const driver_reply *built)
     self->state.nodes = lb_calloc(topology->node_count, sizeof *self->state.nodes);
     for (size_t i = 0; i < topology->node_count; i++)
         if (!lb_namespaces_open(&self->state.nodes[i], built->shells[i], &self->error) ||
-            !lb_namespaces_name(&self->state.nodes[i], &self->state.head, topology->nodes[i].name,
-                                &self->error))
+            !lb_namespaces_furnish(&self->state.nodes[i], &self->state.head,
+                                   topology->nodes[i].name, &self->error))
             return false;
     return true;
 }

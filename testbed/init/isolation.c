@@ -44,6 +44,13 @@ bool lb_mount(const char *type, const char *path, const char *options, lb_error 
            lb_fail(error, "cannot mount %s on %s: %s", type, path, strerror(errno));
 }
 
+/* Where /sys is read-only, as in a container, a user namespace gets no other. */
+static bool mount_sysfs(void)
+{
+    return mount("sysfs", "/sys", "sysfs", MOUNT_FLAGS, NULL) == 0 ||
+           mount("sysfs", "/sys", "sysfs", MOUNT_FLAGS | MS_RDONLY, NULL) == 0;
+}
+
 bool lb_isolate(bool rootless, lb_user owner, lb_error *error)
 {
     if (rootless && !(lb_map_user(owner) && lb_capabilities_pass_on()))
@@ -57,7 +64,7 @@ bool lb_isolate(bool rootless, lb_user owner, lb_error *error)
         return lb_restricted(LB_STEP_USE, rootless, "set the host name", error);
     if (mount("proc", "/proc", "proc", MOUNT_FLAGS, NULL) < 0)
         return lb_restricted(LB_STEP_REVEAL, rootless, "mount /proc", error);
-    if (mount("sysfs", "/sys", "sysfs", MOUNT_FLAGS, NULL) < 0)
+    if (!mount_sysfs())
         return lb_restricted(LB_STEP_REVEAL, rootless, "mount /sys", error);
     return lb_mount("tmpfs", "/dev/shm", NULL, error);
 }
@@ -85,10 +92,11 @@ bool lb_namespaces_enter(const lb_namespaces *namespaces, lb_error *error)
            cannot("enter a node's namespaces", error);
 }
 
-bool lb_namespaces_name(const lb_namespaces *node, const lb_namespaces *head, const char *name,
-                        lb_error *error)
+bool lb_namespaces_furnish(const lb_namespaces *node, const lb_namespaces *head, const char *name,
+                           lb_error *error)
 {
-    return (setns(node->hostname, CLONE_NEWUTS) == 0 && sethostname(name, strlen(name)) == 0 &&
-            setns(head->hostname, CLONE_NEWUTS) == 0) ||
-           cannot("set a node's host name", error);
+    return lb_namespaces_enter(node, error) &&
+           (sethostname(name, strlen(name)) == 0 || cannot("set a node's host name", error)) &&
+           (mount_sysfs() || cannot("mount a node's /sys", error)) &&
+           lb_namespaces_enter(head, error);
 }

@@ -27,6 +27,6 @@ typedef struct {
 bool lb_namespaces_open(lb_namespaces *namespaces, pid_t pid, lb_error *error);
 bool lb_namespaces_enter(const lb_namespaces *namespaces, lb_error *error);
 
-/* Sets a node's host name, for a caller on the head node. */
-bool lb_namespaces_name(const lb_namespaces *node, const lb_namespaces *head, const char *name,
-                        lb_error *error);
+/* Gives a node its host name and its own /sys, for a caller on the head node. */
+bool lb_namespaces_furnish(const lb_namespaces *node, const lb_namespaces *head, const char *name,
+                           lb_error *error);

@@ -71,7 +71,8 @@ class IsolatedNode(mininet.node.Node):  # type: ignore[misc]
 
     def _popen(self, cmd: list[str], **params: Any) -> "subprocess.Popen[bytes]":
         if self.shell is None:
-            cmd = ["unshare", "--uts", "--ipc", *cmd]
+            # Without mnexec's -n, which insists on a /sys that it can write to. Init mounts one.
+            cmd = ["unshare", "--uts", "--ipc", "--net", "--mount", cmd[0], "-d", *cmd[2:]]
         else:
             cmd = ["nsenter", f"--target={self.pid}", "--uts", "--ipc", *cmd]
         return subprocess.Popen(cmd, **params)

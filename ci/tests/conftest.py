@@ -30,7 +30,7 @@ def root():
 @pytest.fixture(scope="session")
 def real_root():
     if os.geteuid() != 0:
-        pytest.skip("it acts as another user or mounts something, which needs root")
+        pytest.skip("it needs root: to act as another user, to mount, or for its tools on hosts")
 
 
 @pytest.fixture

@@ -74,14 +74,14 @@ def test_each_link_of_a_path_delays_both_ways_and_others_do_not(up):
     assert cluster.exec("h0", "ls", "/sys/class/net").stdout.split() == ["eth0", "lo", "mgmt0"]
 
 
-def test_jitter_varies_the_delay_and_keeps_the_order(up):
+def test_jitter_varies_the_delay_and_keeps_the_order(real_root, up):
     cluster = up(TWO_LEAVES % "delay: 20ms, jitter: 15ms")
     least, greatest = round_trips(cluster, "h0", "h2", "-c", 8, "-A")
     assert 4 * 0.005 < least < greatest - 0.01 < 4 * 0.035 - 0.01
     assert datagrams_to_h2(cluster, 500, 0.0002) == list(range(500))
 
 
-def test_loss_is_as_asked_and_counted(up):
+def test_loss_is_as_asked_and_counted(real_root, up):
     cluster = up(TWO_LEAVES % "loss: 10%")
     arrived = datagrams_to_h2(cluster, 3000)
     assert 2280 < len(arrived) < 2580  # 81% is 2,430, give or take 21
@@ -90,7 +90,7 @@ def test_loss_is_as_asked_and_counted(up):
 
 
 @pytest.mark.parametrize("more", ["", ", delay: 1ms"])
-def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(up, more):
+def test_a_queue_holds_what_it_says_and_its_overflow_costs_no_other_link(real_root, up, more):
     cluster = up("tree: [{fanout: 2, rate: 1Gbit}, {fanout: 2, rate: 800kbit, queue: 10kB%s}]"
                  % more + EXACT)
     with cluster.background("exec", "h1", "--", "ping", "-c", 20, "-i", 0.02, "h0") as neighbour:

@@ -192,7 +192,7 @@ def test_the_dashboard_follows_the_cluster_on_loopback_alone(browser, up):
     harness.wait_until(browser.find_element("id", "stale").is_displayed, "it says so", 100)
 
 
-def test_the_dashboards_history_is_of_the_rate_in_force(browser, up):
+def test_the_dashboards_history_is_of_the_rate_in_force(real_root, browser, up):
     cluster = up("tree: [{fanout: 2, rate: 100Mbit}]")
     cluster.verb("link", "h0-s0", "--rate", "1Mbit")
     pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")
@@ -211,7 +211,8 @@ def test_the_dashboards_history_is_of_the_rate_in_force(browser, up):
             process.wait()
 
 
-def test_the_dashboard_keeps_its_history_in_emulated_time_and_the_users_view(browser, up):
+def test_the_dashboard_keeps_its_history_in_emulated_time_and_the_users_view(
+        real_root, browser, up):
     """By the real clock, this full link would seem a quarter full."""
     cluster = up("tree: [{fanout: 2, rate: 1Mbit}]", "--dilation", 4)
     pings = cluster.background("exec", "h0", "--", "ping", "-f", "-l", 8, "-s", 500, "h1")

@@ -67,7 +67,7 @@ def test_traffic_on_the_management_network_is_named(lab, reason_for):
         lab, "-np", 1, "ping", "-c", 5, "-i", 0.002, "10.1.0.2")
 
 
-def test_a_retransmission_by_real_time_is_named(up, reason_for):
+def test_a_retransmission_by_real_time_is_named(real_root, up, reason_for):
     """The kernel's timeout fits the handshake, but the data takes half a second."""
     cluster = up("tree: [{fanout: 2, rate: 1Mbit}]")
     script = """if True:
@@ -84,7 +84,7 @@ def test_a_retransmission_by_real_time_is_named(up, reason_for):
     assert "again by real time" in reason_for(cluster, "-np", 2, PYTHON, "-c", script)
 
 
-def test_packets_that_the_emulator_drops_are_named(up, reason_for):
+def test_packets_that_the_emulator_drops_are_named(real_root, up, reason_for):
     """Each datagram is 41 fragments at once, and the TAP has room for one."""
     cluster = up("tree: [{fanout: 2, rate: 1Gbit}]")
     cluster.exec("h0", "ip", "link", "set", "eth0", "txqueuelen", 1)

@@ -338,13 +338,18 @@ def test_a_parameter_that_a_script_overrides_is_void(compare, tmp_path):
     assert "was overridden" in page_of(tmp_path / "c.json")
 
 
+# Open MPI 5's launcher takes no variable of the ranks' prefix.
+OF_THE_LAUNCHER = ({"env.PRTE_MCA_rmaps_default_mapping_policy": "node"} if harness.OPEN_MPI_5
+                   else {"rmaps_base_oversubscribe": "1"})
+
+
 @pytest.mark.parametrize("launcher, settings, reason", [
     ("mpirun", {"btl": "self,tcp", "btl_lambda_compress": "off"}, "btl_lambda_compress had no"),
     ("mpirun", {"btl": "self,tcp,lambda", "btl_tcp_sndbuf": "64k"}, "btl_tcp_sndbuf had no"),
     ("mpirun", {"coll_tuned_bcast_algorithm": "1"}, "coll_tuned_use_dynamic_rules was off"),
     ("mpirun", {"quantum": "10ms"}, "no job was submitted"),
     ("unset OMPI_MCA_btl; mpirun", {"env.OMPI_MCA_btl": "self,tcp"}, "btl was unset"),
-    ("mpirun", {"btl": "self,tcp", "btl_tcp_sndbuf": "64k", "rmaps_base_oversubscribe": "1",
+    ("mpirun", {"btl": "self,tcp", "btl_tcp_sndbuf": "64k", **OF_THE_LAUNCHER,
                 "coll_tuned_use_dynamic_rules": "1", "coll_tuned_bcast_algorithm": "1"}, None),
     ("lambdabed submit", {"quantum": "10ms", "btl_lambda_compress": "off"}, None),
 ])

@@ -13,6 +13,7 @@ import pytest
 
 import harness
 
+PYTHON_LIB = "lib/python{}.{}".format(*sys.version_info)
 PACKAGES = harness.STAGE / "lib/python3/dist-packages"
 EXAMPLES = harness.STAGE / "share/lambdabed/examples"
 RELEASED = harness.ROOT / "ci/tests/released"
@@ -179,7 +180,7 @@ def test_a_planner_is_a_variant_and_a_changed_one_is_not_resumed(lb, lab, root, 
 
 def test_an_installed_tree_leads_python_to_the_package():
     for folder in "dist-packages", "site-packages":
-        site = harness.STAGE / "lib/python3.11" / folder
+        site = harness.STAGE / PYTHON_LIB / folder
         harness.call(harness.PYTHON, "-IBc", "import site, sys; site.addsitedir(sys.argv[1]);"
                      "assert sys.argv[2] in sys.path", site, PACKAGES)
 
@@ -207,5 +208,5 @@ def test_pip_installs_a_wheel_and_a_git_url_without_a_network(tmp_path):
             python, "-Ic", "import lambdabed as lb; print(lb.__path__[0],"
             "len(lb.Topology.load('star-4').validate().hosts))",
             env={"PATH": f"{harness.STAGE}/bin:/usr/bin:/bin"})
-        package = tmp_path / name / "lib/python3.11/site-packages/lambdabed"
+        package = tmp_path / name / PYTHON_LIB / "site-packages/lambdabed"
         assert done.stdout == f"{package} 4\n" and (package / "py.typed").exists()

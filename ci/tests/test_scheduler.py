@@ -16,6 +16,7 @@ from harness import PYTHON
 from mpi_programs import built, parameters, scene
 from submitted import Submitted, line_of, listed, mistakes, schedule_in, shared, wait_until_stopped
 
+RANK_AGENT = "odls_base_exec_agent" if harness.OPEN_MPI_5 else "orte_fork_agent"
 LAB = """
 tree: [{fanout: 2, rate: 100Mbit}, {fanout: 2, rate: 100Mbit}]
 optical: {rate: 1Gbit, circuits: 1, connect: [[h1, h2]]}
@@ -80,7 +81,7 @@ def test_the_front_end_has_the_input_the_output_and_the_status(lab):
     (["-n", 0, "true"], "-n: '0'"),
     (["true"], "-n N"),
     (["-n", 1, "--host", "h1", "true"], "leave out --host"),
-    (["-n", 1, "--mca", "orte_fork_agent", "env", "true"], "leave out orte_fork_agent"),
+    (["-n", 1, "--mca", RANK_AGENT, "env", "true"], f"leave out {RANK_AGENT}"),
     (["-n", 1, "true", ":", "true"], "has one program"),
     (["-n", 1, "--mca", "btl", "tcp"], "name the program"),
     (["-n", 1, "-ex", "bt", "true"], "add --debug"),

@@ -4,6 +4,7 @@ keeper_lib = static_library(
   'keeper/event_queue.c',
   'keeper/flow_cache.c',
   'keeper/held_sends.c',
+  'keeper/keeper.c',
   'keeper/links.c',
   'keeper/nic.c',
   'keeper/packet.c',
@@ -26,7 +27,6 @@ executable(
   'lambdabed-timekeeper',
   'keeper/capture.c',
   'keeper/hosts.c',
-  'keeper/keeper.c',
   'keeper/loop.c',
   'keeper/main.c',
   'keeper/processors.c',
@@ -76,7 +76,7 @@ clock_library_sources = files(
 )
 
 network = static_library('network', 'tests/network.c', dependencies: [keeper, cmocka])
-foreach name : ['event_queue', 'flow_cache', 'links', 'nic', 'packet', 'recorder', 'reno', 'rotor', 'scheduler', 'speed_limit', 'tcp']
+foreach name : ['event_queue', 'flow_cache', 'keeper', 'links', 'nic', 'packet', 'recorder', 'reno', 'rotor', 'scheduler', 'speed_limit', 'tcp']
   test(
     'clock/' + name,
     executable(

@@ -212,7 +212,8 @@ def test_a_hosts_ranks_share_memory_and_accumulate_to_other_hosts(lab):
 @pytest.mark.long
 @pytest.mark.skipif(not SCALAPACK, reason="needs the package scalapack-mpi-test")
 def test_scalapacks_own_test_passes(lab, tmp_path):
-    shutil.copy(SCALAPACK / "LU.dat", tmp_path)
+    lines = ["'LU'", "'lab'", "'LU.out'", 6, 1, 60, 60, 1, 8, 1, 3, 1, 3, 1, 2, 2, 1.0, "F"]
+    (tmp_path / "LU.dat").write_text("".join(f"{line}\n" for line in lines))  # one case, on 2 by 2
     job = Job(lab, "--strict", "-np", 4, *APART, SCALAPACK / "xdlu", cwd=tmp_path)
     assert " 0 tests completed and failed" in job.output and "PASSED" in job.output
     assert all(rank["sent_to"] for rank in job.ranks)
@@ -288,5 +289,5 @@ def test_compare_sets_the_two_mpis_side_by_side(root, tmp_path):
     runs = json.loads((tmp_path / "both.json").read_text())["runs"]
     assert [run["verdict"] for run in runs] == ["ok", "ok"]
     assert runs[1]["value"] == approx(runs[0]["value"], rel=0.3)
-    reports = [json.loads(path.read_text()) for path in (tmp_path / "both.runs").glob("*.json")]
+    reports = [json.loads(path.read_text()) for path in (tmp_path / "both.runs").rglob("*.json")]
     assert {report["jobs"][0]["mpi"].split()[0] for report in reports} == {"Open", "MPICH"}

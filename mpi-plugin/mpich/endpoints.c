@@ -41,6 +41,16 @@ uint32_t lb_endpoint_rank(ucp_ep_h endpoint)
     return peer_at(endpoint)->rank;
 }
 
+/* When two ranks greet each other at once, their workers' random numbers decide which one answers.
+ * These are unique in the job, and the same in every run. */
+LB_WRAPPER uint64_t ucs_generate_uuid(uint64_t seed);
+uint64_t ucs_generate_uuid(uint64_t seed)
+{
+    (void)seed;
+    static _Atomic uint32_t count;
+    return (uint64_t)(lb_job.rank + 1) << 32 | ++count;
+}
+
 LB_WRAPPER ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                           ucp_worker_h *worker_p)
 {

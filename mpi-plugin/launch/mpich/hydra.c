@@ -91,7 +91,8 @@ static bool share_file(const char *content, lb_path *path, lb_error *error)
     return fd >= 0 || lb_fail(error, "cannot make a file in memory: %s", strerror(errno));
 }
 
-static bool set_environment(const lb_mpich_line *line, const char *library, lb_error *error)
+static bool set_environment(const lb_mpich_line *line, const lb_topology *topology,
+                            const char *library, lb_error *error)
 {
     lb_path shared;
     uint32_t id = 0;
@@ -106,6 +107,12 @@ static bool set_environment(const lb_mpich_line *line, const char *library, lb_e
     setenv("LD_PRELOAD", preloads, true);
     free(preloads);
     setenv("MPIR_CVAR_UCX_DT_RECV", "1", false); /* Otherwise unpacking cannot be charged. */
+    /* A blocking connect holds a lock, for which UCX's own thread would spin meanwhile. */
+    setenv("UCX_TCP_CONN_NB", "y", true);
+    /* Of two ranks on a host, the one with the higher port accepts their connection. Ports are
+     * random unless ECMP has them seeded, so UCX is to take the first that is free. */
+    if (!topology->is_ecmp)
+        setenv("UCX_TCP_PORT_RANGE", "20000-32767", false);
     for (size_t i = 0; i < line->variables.count; i++)
         putenv(lb_strdup(line->variables.items[i]));
     return true;
@@ -145,7 +152,7 @@ static void execute(lb_mpich_line *line, const char *cluster, const char *hydra,
     char *hosts = slots ? lb_mpich_place(line, topology, slots, local, error) : NULL;
     lb_path host_file;
     if (hosts && share_file(hosts, &host_file, error) &&
-        set_environment(line, lb_state_path(cluster, LB_MPICH_LIBRARY).text, error)) {
+        set_environment(line, topology, lb_state_path(cluster, LB_MPICH_LIBRARY).text, error)) {
         say_what_is_unused(topology);
         lb_strv command = command_for(line, cluster, hydra, local, host_file.text);
         execv(command.items[0], command.items);

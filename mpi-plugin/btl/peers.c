@@ -10,12 +10,24 @@
 #include "mpi-plugin/progress/idle.h"
 
 static bool started;
+static unsigned restarts; /* With sessions, MPI may end and start again. */
+
+/* The launcher goes on serving a key's first value, so each start has its own key. */
+static char *key_of(unsigned start)
+{
+    char *component = mca_base_component_to_string(&mca_btl_lambda_component.btl_version);
+    char *key = lb_format("%s.%u", component, start);
+    free(component);
+    return key;
+}
 
 bool lb_btl_publish_address(lb_error *error)
 {
     int status = OPAL_SUCCESS;
-    OPAL_MODEX_SEND(status, LB_MODEX_GLOBAL, &mca_btl_lambda_component.btl_version,
-                    lb_transport_address(lb_btl_transport), sizeof(lb_endpoint_address));
+    char *key = key_of(restarts);
+    OPAL_MODEX_SEND_STRING(status, LB_MODEX_GLOBAL, key, lb_transport_address(lb_btl_transport),
+                           sizeof(lb_endpoint_address));
+    free(key);
     return status == OPAL_SUCCESS ||
            lb_fail(error, "the launcher does not take this rank's address: %s",
                    opal_strerror(status));
@@ -26,7 +38,9 @@ static bool fetch_address(opal_proc_t *proc, lb_endpoint_address *address)
     int status = OPAL_SUCCESS;
     uint8_t *bytes = NULL;
     size_t size = 0;
-    OPAL_MODEX_RECV(status, &mca_btl_lambda_component.btl_version, &proc->proc_name, &bytes, &size);
+    char *key = key_of(proc->proc_name.jobid == OPAL_PROC_MY_NAME.jobid ? restarts : 0);
+    OPAL_MODEX_RECV_STRING(status, key, &proc->proc_name, &bytes, &size);
+    free(key);
     bool found = status == OPAL_SUCCESS && bytes && size == sizeof *address;
     if (found) {
         memcpy(address, bytes, sizeof *address);
@@ -60,6 +74,7 @@ static void start(size_t count, opal_proc_t **procs)
 void lb_btl_forget_peers(void)
 {
     started = false;
+    restarts++;
 }
 
 int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_proc_t **procs,

@@ -60,7 +60,8 @@ static void construct(opal_object_t *session)
 }
 
 /* For a BTL that needs all ranks at once, as ours does, Open MPI makes MPI_COMM_WORLD and
- * MPI_COMM_SELF even without MPI_Init. It never tells ob1 of them, and crashes as it removes them. */
+ * MPI_COMM_SELF even without MPI_Init. It never tells ob1 of them, and crashes as it removes them.
+ */
 static void spare_if_unused(ompi_communicator_t *comm)
 {
     if (!comm->c_pml_comm)

@@ -54,6 +54,18 @@ static inline void lb_call_return(const lb_call *call, long result)
     call->context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
+/* Where the kernel would put the program to start the call again. */
+static inline greg_t lb_restart_address(const lb_call *call)
+{
+    const greg_t size_of_syscall = 2;
+    return call->context->uc_mcontext.gregs[REG_RIP] - size_of_syscall;
+}
+
+static inline greg_t *lb_next_instruction(ucontext_t *context)
+{
+    return &context->uc_mcontext.gregs[REG_RIP];
+}
+
 static inline uint64_t lb_digest(uint64_t digest, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)

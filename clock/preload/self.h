@@ -54,6 +54,7 @@ typedef struct {
     volatile bool is_inside;
     volatile bool is_checkpoint_pending;
     volatile uint64_t deferred_signals;
+    greg_t cancelled_at;  /* the system call that a deferred cancellation has interrupted, or 0 */
     lb_thread_slot *slot; /* NULL if it is not on the clock */
     lb_thread_slot *lent; /* for the child of a vfork, which runs on this thread's memory */
 

@@ -8,6 +8,7 @@
 
 #define SA_RESTORER 0x04000000
 #define SIGNALS 64
+#define CANCEL_SIGNAL 32 /* glibc's, for pthread_cancel */
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 #define RESERVED (BIT(SIGSYS) | BIT(LB_CHECKPOINT_SIGNAL))
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP))
@@ -57,6 +58,16 @@ static void defer(int number, siginfo_t *information, ucontext_t *context)
         lb_notify(LB_NOTICE_RECHECK);
 }
 
+/* Since 2.41, glibc cancels a thread only if the signal finds it at the system call of a
+ * cancellation point. The thread waits inside this library instead, so it is shown at that call. */
+static void run_cancellation(const action *chosen, siginfo_t *information)
+{
+    ucontext_t shown = {0};
+    *lb_next_instruction(&shown) = lb_self.cancelled_at;
+    lb_self.cancelled_at = 0;
+    chosen->handler.informed(CANCEL_SIGNAL, information, &shown);
+}
+
 static void on_signal(int number, siginfo_t *information, void *context)
 {
     action chosen = actions[number];
@@ -69,7 +80,9 @@ static void on_signal(int number, siginfo_t *information, void *context)
         if (!(BIT(number) & RESERVED))
             install(number, &actions[number], NULL);
     }
-    if (is_handled(&chosen))
+    if (is_handled(&chosen) && number == CANCEL_SIGNAL && lb_self.cancelled_at)
+        run_cancellation(&chosen, information);
+    else if (is_handled(&chosen))
         chosen.handler.informed(number, information, context);
 }
 
@@ -121,6 +134,8 @@ bool lb_signals_run_handlers(void)
         if (lb_self.deferred_signals & BIT(number))
             restarts &= (actions[number].flags & SA_RESTART) != 0;
     const lb_call *call = lb_self.call;
+    if (lb_self.deferred_signals & BIT(CANCEL_SIGNAL) && call && call->context)
+        lb_self.cancelled_at = lb_restart_address(call);
     lb_self.call = NULL; /* A handler may jump out. */
     lb_leave();
     lb_enter(0);

@@ -80,6 +80,20 @@ static void keep_program_frames(lb_stack *stack, lb_code_range clock, bool by_ev
     stack->frames[stack->count] = NULL;
 }
 
+/* The innermost frame with a name, if those inside it are of the same library. Since 2.41, glibc
+ * makes the system calls that can wait from a function of its own, whose name it does not export.
+ */
+static size_t first_named(const lb_stack *stack, pid_t process)
+{
+    size_t i = 0;
+    while (i < stack->count && strcmp(stack->frames[i]->function, "??") == 0)
+        i++;
+    bool is_caller =
+        i > 0 && i < stack->count &&
+        lb_code_contains(lb_code_around(process, &stack->frames[0]->at), &stack->frames[i]->at);
+    return is_caller ? i : 0;
+}
+
 /* Inside an MPI call each rank is at another point of the same loop, which tells nothing. So those
  * frames are shown only for a thread that has crashed or stopped at a breakpoint or a step there.
  * An MPI error, or a watched variable that MPI writes, is a matter of the call as a whole. */
@@ -100,6 +114,7 @@ static lb_stack stack_of(lb_debugger *session, size_t rank, long thread, bool wh
     keep_program_frames(&stack, lb_clock_code_of(debuggee->process), by_event);
     lb_stack_add_python(session, rank, thread, whole, &stack);
     bool shows_all = !stack.is_at_mpi_error && (by_event || (is_selected && debuggee->has_crashed));
+    stack.shown = shows_all ? 0 : first_named(&stack, debuggee->process);
     for (size_t i = 0; i < stack.count && !shows_all; i++)
         if (is_mpi(stack.frames[i]) || is_our_library(stack.frames[i]))
             stack.shown = i;

@@ -156,6 +156,10 @@ class TestBesideAnothersJob:
         assert f"belongs to user {ANN}" in lab.verb(OWNER, *stacks, status=125).stderr
         assert "rest_after_laps" in lab.verb(ANN, *stacks).stdout
 
+    @pytest.mark.long
+    def test_root_can_debug_it(self, lab, anns):
+        assert "rest_after_laps" in lab.verb(0, "debug", "--batch", "-ex", "stacks", anns.id).stdout
+
     def test_a_report_has_only_its_users_jobs(self, lab, anns):
         text = lab.report(BOB, *SOLVER)
         report = json.loads(text)

@@ -47,9 +47,12 @@ lb_time lb_deadline_at(clockid_t id, const struct timespec *reading)
 
 static void let_time_pass(void)
 {
-    if (lb_process.speed > 0 || lb_process.role != LB_ROLE_PROGRAM ||
-        (lb_is_in_library() && !lb_self.work_depth))
+    if (lb_process.speed > 0 || lb_process.role != LB_ROLE_PROGRAM)
         return;
+    if (lb_is_in_library() && !lb_self.work_depth) {
+        readings.in_a_row = 0; /* or MPI's readings would carry a loop on across its waits */
+        return;
+    }
     bool continues = readings.turn == lb_self.turns && readings.work == lb_self.work;
     readings.in_a_row = continues ? readings.in_a_row + 1 : 0;
     lb_spend(readings.in_a_row < QUICK_READINGS ? 1 : LOOP_READING_TIME);

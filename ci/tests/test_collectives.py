@@ -69,7 +69,18 @@ def test_communicators_work_side_by_side(lab, what, on_circuits):
 @pytest.mark.long
 @pytest.mark.parametrize("words", [["-np", 7], ["-np", 8, "--map-by", "node"]])
 def test_ranks_of_one_host_share_its_circuit(up, words):
-    assert_same_as_open_mpi(up(LAB + "slots: 3"), words, "types")
+    assert_same_as_open_mpi(up(LAB + "slots: 3"), [*words, "--mca", "coll", "^han"], "types")
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not harness.OPEN_MPI_5, reason="Open MPI 4.1 does not use han by default")
+def test_han_keeps_only_the_allreduce_of_ranks_that_share_hosts(up):
+    cluster = up(LAB + "slots: 2")
+    assert_same_as_open_mpi(cluster, ["-np", 4], "communicators", on_circuits=0)
+    assert timed(cluster, "allgather").total("routed_bytes") > 0
+    assert timed(cluster, "allreduce", size=4 * SIZE).total("routed_bytes") == 0
+    assert timed(cluster, "allreduce", "--mca", "coll", "^han",
+                 size=4 * SIZE).total("routed_bytes") > 0
 
 
 @pytest.mark.long

@@ -7,15 +7,16 @@ import json
 import os
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build/stage/bin"
+from harness import OPEN_MPI_5, ROOT, STAGE
+
+BIN = STAGE / "bin"
+INTERFACES = "prte_if_include" if OPEN_MPI_5 else "oob_tcp_if_include"
 MPIRUN = (
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --timeout 120 --mca pml ob1"
-    " --mca btl self,vader --mca mpi_yield_when_idle 1 --mca oob_tcp_if_include lo"
+    f" --mca btl self,vader --mca mpi_yield_when_idle 1 --mca {INTERFACES} lo"
     " --mca odls_base_sigkill_timeout 0"
 ).split()
 SMALL = "poisson --grid 12x13x18"

@@ -95,6 +95,11 @@ def test_rank_0_reads_a_pipe_or_the_terminal(star):
         assert terminal.status() == 0
 
 
+def test_a_rank_that_reads_late_gets_all_of_a_long_input(star):
+    text = "".join(f"{line}\n" for line in range(200_000))
+    assert star.mpirun("-np", "1", "sh", "-c", "sleep 1; cat", input=text).stdout == text
+
+
 def test_rank_r_runs_on_host_r_even_inside_a_batch_job(star):
     slurm = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "OMPI_UNIVERSE_SIZE": "2"}
     done = star.mpirun(*PLACEMENT, env=slurm)

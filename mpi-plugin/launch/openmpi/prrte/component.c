@@ -3,8 +3,11 @@
  * network, and notes in the launch log what became of each. It allocates no node itself. */
 #include "prte_config.h"
 
+#include <sys/param.h>
+
 #include "src/mca/base/pmix_mca_base_vari.h"
 #include "src/mca/errmgr/errmgr.h"
+#include "src/mca/iof/base/base.h"
 #include "src/mca/plm/plm.h"
 #include "src/mca/ras/base/base.h"
 #include "src/mca/rmaps/rmaps_types.h"
@@ -21,6 +24,7 @@ static lb_ras_settings settings;
 static lb_topology *topology;
 static pid_t mpirun; /* Its children inherit the exit handler. */
 static prte_plm_base_module_terminate_orteds_fn_t terminate_daemons;
+static prte_iof_base_push_stdin_fn_t push_input;
 
 static void read_settings(void)
 {
@@ -112,6 +116,20 @@ static int count_packets_and_terminate(void)
     return terminate_daemons();
 }
 
+/* PMIx 5.0.7 reads standard input in larger pieces than a daemon takes, and the daemon drops them.
+ * No bytes at all mean the end of the input. */
+static int push_input_in_pieces(const pmix_proc_t *rank, uint8_t *bytes, size_t size)
+{
+    int status = PRTE_SUCCESS;
+    size_t sent = 0;
+    do {
+        size_t piece = MIN(size - sent, PRTE_IOF_BASE_MSG_MAX);
+        status = push_input(rank, sent ? bytes + sent : bytes, piece);
+        sent += piece;
+    } while (sent < size);
+    return status;
+}
+
 /* PRRTE never finalizes this framework. */
 static void end_launch(int status, void *context)
 {
@@ -161,6 +179,8 @@ static int allocate_daemons(prte_job_t *daemons, pmix_list_t *nodes)
     tell_daemons_of_pmix_files();
     terminate_daemons = prte_plm.terminate_orteds;
     prte_plm.terminate_orteds = count_packets_and_terminate;
+    push_input = prte_iof.push_stdin;
+    prte_iof.push_stdin = push_input_in_pieces;
     prte_state.set_job_state_callback(PRTE_JOB_STATE_ALLOCATE, allocate_job);
     return PRTE_SUCCESS;
 }

@@ -221,7 +221,8 @@ def test_scalapacks_own_test_passes(lab, tmp_path):
 
 @pytest.mark.long
 def test_runs_with_free_computation_repeat_exactly(run):
-    topology = FREE + "slots: 2\ntree: [{fanout: 4, rate: 1Gbit, jitter: 5us, delay: 9us, loss: 1%}]"
+    links = "rate: 1Gbit, jitter: 5us, delay: 9us, loss: 1%"
+    topology = FREE + f"slots: 2\ntree: [{{fanout: 4, {links}}}]"
     outputs = {run(topology, "--strict", "--", "mpirun", of_mpich("messages.c"), "exchange").stdout
                for _ in range(3)}
     assert len(outputs) == 1 and len(figures(outputs.pop())) == 8

@@ -16,7 +16,7 @@ typedef struct {
     void *request; /* to connect or to close it */
 } peer;
 
-static ucp_worker_h worker;
+static ucp_worker_h own_worker;
 static peer *peers; /* in the order of their endpoints, once there is one for each rank */
 static uint32_t opened, closed;
 static lb_time last_progress;
@@ -57,11 +57,11 @@ LB_WRAPPER ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worke
     if (!lb_job.ranks)
         lb_job_refuse("the program uses UCX without calling MPICH's shared library, so it cannot "
                       "be timed; link it with MPICH dynamically");
-    if (worker)
+    if (own_worker)
         lb_job_refuse("a rank has a second worker of UCX, whose waits cannot be put on the clock; "
                       "leave MPIR_CVAR_CH4_NUM_VCIS at 1, and start MPI only once");
     ucs_status_t status = LB_ORIGINAL(ucp_worker_create)(context, params, worker_p);
-    worker = status == UCS_OK ? *worker_p : NULL;
+    own_worker = status == UCS_OK ? *worker_p : NULL;
     return status;
 }
 
@@ -69,7 +69,7 @@ LB_WRAPPER ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worke
  */
 static void make_progress(void)
 {
-    if (!LB_ORIGINAL(ucp_worker_progress)(worker))
+    if (!LB_ORIGINAL(ucp_worker_progress)(own_worker))
         usleep((useconds_t)(1 + (lb_now() - last_progress) / SLEEPS_A_WAIT / LB_MICROSECOND));
     else
         last_progress = lb_now();
@@ -105,13 +105,13 @@ static void connect_all(void)
 }
 
 /* MPICH makes one for each rank, in order. */
-LB_WRAPPER ucs_status_t ucp_ep_create(ucp_worker_h owner, const ucp_ep_params_t *params,
+LB_WRAPPER ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params,
                                       ucp_ep_h *ep_p)
 {
     if (opened == lb_job.ranks)
         lb_job_refuse("a rank connects to a process outside its job, which cannot be followed "
                       "under MPICH; start all ranks with one mpirun");
-    ucs_status_t status = LB_ORIGINAL(ucp_ep_create)(owner, params, ep_p);
+    ucs_status_t status = LB_ORIGINAL(ucp_ep_create)(worker, params, ep_p);
     if (status != UCS_OK)
         return status;
     peers = lb_grown(peers, opened, sizeof *peers);

@@ -47,5 +47,5 @@ void *lb_job_function(const char *name);
         static void *_Atomic found;                                                                \
         if (!found)                                                                                \
             found = lb_job_function(#name);                                                        \
-        (__typeof__(&name))found;                                                                  \
+        (__typeof__(&(name)))found;                                                                \
     })

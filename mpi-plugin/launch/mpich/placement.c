@@ -1,5 +1,6 @@
 /* Places an MPICH job's ranks as mpirun would place those of Open MPI. Hosts are named, and kept to
  * their slots, by the same rules: this reads what host_lists.h has rewritten. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -87,7 +88,8 @@ static bool read_mentions(placer *self, char *text, entry_list *list, lb_error *
     for (char *rest = text, *item = NULL; ok && (item = strsep(&rest, "\n"));) {
         item[strcspn(item, "#")] = '\0';
         for (const char *name = NULL; ok && (name = strsep(&item, "," BLANKS));)
-            if (*name && (ok = read_list(self, name, 0, list, error)) && !strchr(name, ':'))
+            if (*name && (ok = read_list(self, name, 0, list, error)) && list->count &&
+                !strchr(name, ':'))
                 list->items[list->count - 1].slots = 1;
     }
     free(text);
@@ -182,6 +184,7 @@ static void place_by_slot(placer *self, entry_list list, uint32_t skipped, uint3
 
 static bool place_program(placer *self, lb_mpich_program *program, entry_list list, lb_error *error)
 {
+    assert(list.count > 0); /* An empty list has been refused. */
     const lb_mpich_line *line = self->line;
     for (size_t i = 0; i < list.count && line->per_host; i++)
         list.items[i].slots = line->per_host;
@@ -243,6 +246,7 @@ static bool repeats_after(const placer *self, uint32_t period)
  * that repeats is written once, and its hosts are then one node each. */
 static char *host_file_of(const placer *self)
 {
+    assert(self->hosts); /* Each program has a rank. */
     uint32_t period = 1;
     while (period < self->ranks && !repeats_after(self, period))
         period++;

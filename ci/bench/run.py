@@ -13,6 +13,7 @@ import collectives
 import comparisons
 import compression
 import fidelity
+import mpich
 import networks
 import paper
 import plain_hosts
@@ -54,6 +55,7 @@ DEFAULTS: dict[str, Callable[[Bench], Table]] = {
 }
 EMULATION: dict[str, Callable[[Bench], Table]] = {
     "one-way": fidelity.one_way_times,
+    "mpich": mpich.one_way_times,
     "shares": fidelity.fair_shares,
     "first-packet": fidelity.first_packet,
     "computation": fidelity.computation,

@@ -177,9 +177,10 @@ def with_setting(name, value):
     ([AS_USER, *SECCOMP], "namespaces", "seccomp=unconfined"),
     ([*with_setting("unprivileged_userns_clone", 0), AS_USER, *SECCOMP], "namespaces",
      "unprivileged_userns_clone=1"),
+    (["setpriv", "--bounding-set=-net_admin,-setfcap"], "namespaces", "SETFCAP"),
     ([*after("mount --bind /dev/null /proc/uptime"), AS_USER], "namespaces",
      "systempaths=unconfined"),
-], ids=["mode", "no tun", "limit", "seccomp", "for root", "masked"])
+], ids=["mode", "no tun", "limit", "seccomp", "for root", "root's map", "masked"])
 @pytest.mark.long
 def test_doctor_and_a_start_name_what_is_forbidden(command, before, check, cure):
     shown = json.loads(call(*before, command, "doctor", "--json", cwd="/", status=1).stdout)

@@ -54,7 +54,8 @@ static bool mount_sysfs(void)
 bool lb_isolate(bool rootless, lb_user owner, lb_error *error)
 {
     if (rootless && !(lb_map_user(owner) && lb_capabilities_pass_on()))
-        return lb_restricted(LB_STEP_USE, rootless, "set up a user namespace", error);
+        return lb_restricted(owner.uid ? LB_STEP_USE : LB_STEP_MAP_ROOT, rootless,
+                             "set up a user namespace", error);
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
         return lb_restricted(errno == ENOSPC ? LB_STEP_CREATE : LB_STEP_USE, rootless,
                              "create namespaces", error);

@@ -33,13 +33,19 @@ static const char *cure_for_user(lb_isolation_step step)
     if (step == LB_STEP_REVEAL)
         return "parts of /proc or /sys are hidden, so give the container `--security-opt "
                "systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)";
+    if (step == LB_STEP_MAP_ROOT)
+        return "root needs the capability SETFCAP for that, so give it to the container, or work "
+               "as "
+               "an ordinary user";
     if (step == LB_STEP_CREATE && setting_is("kernel/unprivileged_userns_clone", "0"))
         return "user namespaces are for root only, so have root run `sysctl -w "
                "kernel.unprivileged_userns_clone=1`" OR_SUDO;
-    if (step == LB_STEP_CREATE && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
-        return "a seccomp filter forbids user namespaces, so give the container `--security-opt "
+    /* Docker's filter refuses the namespace, and Podman's what is done in it. */
+    bool has_apparmor = setting_is("kernel/apparmor_restrict_unprivileged_userns", "1");
+    if (prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER && (step == LB_STEP_CREATE || !has_apparmor))
+        return "a seccomp filter is in force, so give the container `--security-opt "
                "seccomp=unconfined`, or take RestrictNamespaces out of the systemd unit";
-    if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1"))
+    if (has_apparmor)
         return "AppArmor restricts user namespaces, so have root add the profile in the manual's "
                "rootless.md or run `sysctl -w "
                "kernel.apparmor_restrict_unprivileged_userns=0`" OR_SUDO
@@ -47,8 +53,7 @@ static const char *cure_for_user(lb_isolation_step step)
     if (step == LB_STEP_CREATE)
         return "a chroot or a security module forbids user namespaces, so work outside it" OR_SUDO;
     return "a security module forbids it, so give the container `--security-opt "
-           "apparmor=unconfined` or `label=disable`" OR_SUDO
-           " (root in a container also needs the capability SETFCAP)";
+           "apparmor=unconfined` or `label=disable`" OR_SUDO;
 }
 
 static const char *cure_of(lb_isolation_step step, bool rootless, int cause)

@@ -5,9 +5,10 @@
 #include "common/error.h"
 
 typedef enum {
-    LB_STEP_CREATE, /* making a namespace */
-    LB_STEP_USE,    /* using the capabilities that it gives */
-    LB_STEP_REVEAL, /* mounting a /proc or a /sys of its own */
+    LB_STEP_CREATE,   /* making a namespace */
+    LB_STEP_MAP_ROOT, /* staying root in a user namespace */
+    LB_STEP_USE,      /* using the capabilities that it gives */
+    LB_STEP_REVEAL,   /* mounting a /proc or a /sys of its own */
 } lb_isolation_step;
 
 /* Fails with "cannot WHAT: ERRNO'S TEXT; CURE", or without a cure if errno suggests none. */

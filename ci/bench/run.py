@@ -15,6 +15,7 @@ import compression
 import fidelity
 import mpich
 import networks
+import open_mpi_5
 import paper
 import plain_hosts
 import planning
@@ -52,6 +53,7 @@ TRANSPORT: dict[str, Callable[[Bench], Table]] = {
 DEFAULTS: dict[str, Callable[[Bench], Table]] = {
     "codec-choice": compression.choice,
     "programs": programs.against_stock,
+    "open-mpi-5": open_mpi_5.gains,
 }
 EMULATION: dict[str, Callable[[Bench], Table]] = {
     "one-way": fidelity.one_way_times,

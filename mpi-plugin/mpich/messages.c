@@ -135,6 +135,10 @@ typedef struct {
     void *context;
 } receive;
 
+/* From 4.2 on, MPICH unpacks in its callback. That is charged once the program has a derived
+ * datatype, and is otherwise a part of the overhead. */
+static bool may_unpack;
+
 static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *message,
                         void *context)
 {
@@ -147,7 +151,9 @@ static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_i
     if (lb_virtual_time()->open_call().polls)
         lb_profile_wait();
     lb_progress_note_activity();
+    bool works = may_unpack && status == UCS_OK && lb_begin_work_on(message->length);
     own->callback(request, status, message, own->context);
+    lb_end_work_if(works);
     free(own);
 }
 
@@ -254,6 +260,7 @@ static ucs_status_t unpack_charged(void *state, size_t offset, const void *from,
 LB_WRAPPER ucs_status_t ucp_dt_create_generic(const ucp_generic_dt_ops_t *ops, void *context,
                                               ucp_datatype_t *datatype_p)
 {
+    may_unpack |= !lb_virtual_time()->library_call(); /* MPI_Init makes some for itself. */
     ucp_generic_dt_ops_t own = datatypes = *ops;
     own.packed_size = packed_size_noted;
     own.pack = pack_charged;

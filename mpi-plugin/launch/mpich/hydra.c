@@ -106,7 +106,6 @@ static bool set_environment(const lb_mpich_line *line, const lb_topology *topolo
     char *preloads = lb_format("%s:%s", others ? others : "", library);
     setenv("LD_PRELOAD", preloads, true);
     free(preloads);
-    setenv("MPIR_CVAR_UCX_DT_RECV", "1", false); /* Otherwise unpacking cannot be charged. */
     /* A blocking connect holds a lock, for which UCX's own thread would spin meanwhile. */
     setenv("UCX_TCP_CONN_NB", "y", true);
     /* TCP needs neither hooks on memory nor modules for other hardware. Both start with loops that

@@ -13,10 +13,10 @@ import pytest
 from harness import OPEN_MPI_5, ROOT, STAGE
 
 BIN = STAGE / "bin"
-INTERFACES = "prte_if_include" if OPEN_MPI_5 else "oob_tcp_if_include"
+ON_LOOPBACK = "" if OPEN_MPI_5 else "--mca oob_tcp_if_include lo"  # Open MPI 5 refuses that.
 MPIRUN = (
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --timeout 120 --mca pml ob1"
-    f" --mca btl self,vader --mca mpi_yield_when_idle 1 --mca {INTERFACES} lo"
+    f" --mca btl self,vader --mca mpi_yield_when_idle 1 {ON_LOOPBACK}"
     " --mca odls_base_sigkill_timeout 0"
 ).split()
 SMALL = "poisson --grid 12x13x18"

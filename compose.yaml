@@ -21,15 +21,13 @@ services:
     cap_drop:
       - ALL
     cap_add:
-      - SYS_ADMIN     # make the hosts' namespaces and mounts
-      - SYS_CHROOT    # enter a host's mount namespace
-      - NET_ADMIN     # make links, and open their TAP devices
-      - NET_RAW       # the packet sockets of switches and AWG boards
-      - SETUID        # run jobs as the owner of /work
-      - SETGID        # and in that owner's group
-      - CHOWN         # give that user a home and the cluster's sockets
-      - KILL          # signal that user's jobs, as the timekeeper does all the time
-      - DAC_OVERRIDE  # enter /work and the cluster's files, which only their owner may
+      - SYS_ADMIN     # without it, Docker forbids the user namespace in which the cluster runs
+      - SETUID        # become the owner of /work
+      - SETGID        # and join that owner's group
+      - SETFCAP       # if that owner is root, enter the user namespace as root
+      - CHOWN         # give that user a home and the folder of the cluster's state
+      - KILL          # pass on the signal that stops the cluster
+      - DAC_OVERRIDE  # let root's own commands use /work and the cluster's files
     security_opt:
       - apparmor:unconfined  # Docker's profile forbids every mount
     ulimits:

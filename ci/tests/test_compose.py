@@ -151,6 +151,9 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
     project.execute("mpirun", "-np", "2", "./touch")
     script = "import lambdabed; print(lambdabed.connect().exec('h0', ['id', '-u']))"
     assert int(project.execute("python3", "-c", script)) == OWNER[0]
+    mapped = project.execute("lambdabed", "exec", "h0", "cat", "/proc/self/uid_map")
+    assert mapped.split() == [str(OWNER[0]), str(OWNER[0]), "1"]
+    project.execute("lambdabed", "doctor")
     for name in ["touch", "h0", "h1"]:
         status = (project.work / name).stat()
         assert (status.st_uid, status.st_gid) == OWNER, name
@@ -173,6 +176,7 @@ def test_jobs_run_for_the_owner_of_the_folder(project):
 
 
 def test_a_bad_topology_is_explained_and_can_be_corrected(project):
+    os.chown(project.work, 0, 0)  # The other tests have an ordinary owner.
     topology = project.work / "my cluster.yaml"
     topology.write_text("tree:\n  - {fanuot: 3, rate: 1Gbit}\n")
     project.environment["LAMBDABED_TOPOLOGY"] = topology.name

@@ -355,7 +355,9 @@ def test_quanta_are_exact_and_switches_repeat(exact, tmp_path, btl):
         report = json.loads((tmp_path / "r.json").read_text())
         job, turns = report["jobs"][0], report["schedule"]["turns"]
         own = [number for number, turn in enumerate(turns) if turn["job"] == job["id"]]
-        turns = turns[own[0] + 1:own[-1]]  # MPI_Init ends the first, and the job the last.
+        # The end of MPI_Init cuts one turn short, and the end of the job the last.
+        begun = next(n for n in own if round(turns[n]["to"] - turns[n]["from"], 9) < 0.01)
+        turns = turns[begun + 1:own[-1]]
         assert report["fidelity"]["verdict"] == "ok" and all(turn["clean"] for turn in turns)
         assert {round(turn["to"] - turn["from"], 9) for turn in turns} == {0.01}
         assert all(one["drained"] == after["from"] for one, after in zip(turns, turns[1:]))

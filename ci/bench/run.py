@@ -24,6 +24,7 @@ import programs
 import repeats
 import ring
 import ring_paper
+import rootless
 import routing
 import scale
 import schedules
@@ -78,6 +79,7 @@ SPEED: dict[str, Callable[[Bench], Table]] = {
     "simgrid": simgrid.against_simgrid,
     "mininet": scale.against_mininet,
     "growth": scale.growth,
+    "rootless": rootless.against_root,
 }
 PLANNING: dict[str, Callable[[Bench], Table]] = {
     "distances": plans.distances,

@@ -77,10 +77,15 @@ def test_ranks_of_one_host_share_its_circuit(up, words):
 def test_han_keeps_only_the_allreduce_of_ranks_that_share_hosts(up):
     cluster = up(LAB + "slots: 2")
     assert_same_as_open_mpi(cluster, ["-np", 4], "communicators", on_circuits=0)
-    assert timed(cluster, "allgather").total("routed_bytes") > 0
-    assert timed(cluster, "allreduce", size=4 * SIZE).total("routed_bytes") == 0
-    assert timed(cluster, "allreduce", "--mca", "coll", "^han",
-                 size=4 * SIZE).total("routed_bytes") > 0
+
+    def is_considered(collective, *words):
+        done = cluster.mpirun(*FOUR, "-x", "LAMBDABED_LOG=mpi-plugin/coll=debug", *words,
+                              "lambdabed-collectives", "--collective", collective, "--size", SIZE,
+                              "--iterations", 1)
+        return f"{collective} of " in done.stderr
+
+    assert is_considered("allgather") and not is_considered("allreduce")
+    assert is_considered("allreduce", "--mca", "coll", "^han")
 
 
 @pytest.mark.long

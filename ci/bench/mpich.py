@@ -35,7 +35,7 @@ def one_way_times(bench: Bench) -> Table:
             with bench.cluster(star(2, f"{mbit}Mbit", delay=f"{delay}us")) as cluster:
                 result = cluster.job("-np", 2, program, rounds, *SIZES)
             count_ok(table, case, [result])
-            rows = [(1e6 * one_way(size, [1e6 * mbit] * 2, delay / 1e6), 1e6 * seconds)
+            rows = [(1e6 * one_way(size, [1e6 * mbit] * 2, delay / 1e6), 1e6 * float(seconds))
                     for size, seconds in zip(SIZES, result["seconds"])]
             add_error(table, case, *max(rows, key=lambda row: abs(row[1] / row[0] - 1)), 5)
     return table

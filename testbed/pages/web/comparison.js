@@ -50,7 +50,7 @@ function showComparison(data) {
     tableOf(data.rows),
     element('h2', 'To repeat it'),
     element('p', 'Save this as experiment.yaml, and run ',
-      element('code', 'sudo lambdabed compare experiment.yaml'),
+      element('code', 'lambdabed compare experiment.yaml'),
       ` with lambdabed ${data.version}.`),
     preformatted(data.experiment),
     ...reportsOf(data.reports),

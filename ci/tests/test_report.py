@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, TIMEOUT, PYTHON, STRANGER, Cluster, bytes_by_kind, call
+from harness import COMMAND, OPEN_MPI_5, TIMEOUT, PYTHON, STRANGER, Cluster, bytes_by_kind, call
 from mpi_programs import scene
 
 JOB = "lambdabed-pingpong --size 100kB --iterations 5 --warmup 0".split()
@@ -61,7 +61,7 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
     cluster = up(EXACT_STAR, "--report", "whole.json", cwd=tmp_path)
     cluster.mpirun(*JOB)
     done = cluster.mpirun("--report", path, "--report-bindings", *JOB)
-    assert "MCW rank" in done.stderr
+    assert ("Rank 0 is not bound" if OPEN_MPI_5 else "MCW rank") in done.stderr
     assert "cannot write" in cluster.mpirun("--report", tmp_path, "true", status=125).stderr
     assert not (tmp_path / "whole.json").exists()
     cluster.verb("down", cwd="/")

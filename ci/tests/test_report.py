@@ -88,7 +88,8 @@ def test_a_failed_command_is_reported(run, path, words, status, reason):
 
 @pytest.mark.parametrize("words, reason", [
     (["mpirun", "-np", 3, "true"], "an mpirun ended with exit status 1"),
-    (["mpirun", "--no-such-option", "true"], "an mpirun ended with exit status 1"),
+    (["mpirun", "--no-such-option", "true"],
+     f"an mpirun ended with exit status {213 if OPEN_MPI_5 else 1}"),
     (["/usr/bin/mpirun", "no-such-program"], "an mpirun ended with exit status"),
     (["mpirun", *scene("die")], "in 1 of 1 MPI jobs, a rank did not reach MPI_Finalize"),
 ])

@@ -5,7 +5,7 @@ services:
       context: .
       dockerfile: docker/Dockerfile
       args:
-        BASE_IMAGE: ${LAMBDABED_BASE_IMAGE:-debian:12}
+        BASE_IMAGE: ${LAMBDABED_BASE_IMAGE:-}
         EXTRA_PACKAGES: ${LAMBDABED_PACKAGES:-}
     environment:
       LAMBDABED_TOPOLOGY: ${LAMBDABED_TOPOLOGY:-hybrid-16}

@@ -159,6 +159,13 @@ def after(setup):
     return ["unshare", "--mount", "sh", "-ec", f'{setup}; exec "$@"', "sh"]
 
 
+def test_a_strict_umask_under_sudo_locks_no_user_out(command):
+    first_start = after("mount -t tmpfs -o mode=755 state /run; umask 077")
+    done = call(*first_start, command, "run", "star-2", "--", "mpirun", "hostname", env=SUDO,
+                cwd="/")
+    assert sorted(done.stdout.split()) == ["h0", "h1"]
+
+
 # A user namespace has limits of its own, and a file in a private /proc/sys stands for a setting.
 WITHOUT_NAMESPACES = ["unshare", "--map-current-user", "--keep-caps", "sh", "-ec",
                       'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"', "sh"]

@@ -78,6 +78,15 @@ lb_strv lb_state_roots(uid_t user)
     return roots;
 }
 
+/* Users have to pass through the system's root, whatever the umask of whoever came first. */
+static bool make_root(const char *root)
+{
+    mode_t saved_mask = umask(0);
+    bool exists = mkdir(root, is_system_root(root) ? 0755 : 0700) == 0 || errno == EEXIST;
+    umask(saved_mask);
+    return exists;
+}
+
 bool lb_state_root_prepare(lb_error *error)
 {
     const char *root = lb_state_root();
@@ -88,7 +97,7 @@ bool lb_state_root_prepare(lb_error *error)
             "clusters cannot keep their state in '%s'; set " LB_STATE_PARENT_VARIABLE
             " to an absolute path of letters, digits, '.', '_', '+' and '-'",
             LB_SHOWN_PATH(root));
-    if (mkdir(root, is_system_root(root) ? 0755 : 0700) < 0 && errno != EEXIST)
+    if (!make_root(root))
         return lb_fail(error, "cannot create %s: %s; " CHOOSE_ANOTHER, root, strerror(errno));
     return is_only_for(root, geteuid()) ||
            lb_fail(error,

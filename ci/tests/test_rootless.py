@@ -153,6 +153,10 @@ def test_the_state_can_be_moved_to_where_its_sockets_fit(user, public_folder):
     assert "shorten" in user("up", "star-2", "--name", f"{longest}x", env=env, status=2).stderr
     for unfit in "relative", "/tmp/a b":
         assert "absolute" in user("up", "star-2", env={"LAMBDABED_TMPDIR": unfit}, status=2).stderr
+    (public_folder / "link").symlink_to("/dev/shm")
+    for hidden in "/dev/shm", f"{public_folder}/link":
+        refusal = user("up", "star-2", env={"LAMBDABED_TMPDIR": hidden}, status=2).stderr
+        assert "a /dev/shm of its own" in refusal
 
 
 def after(setup):

@@ -87,6 +87,14 @@ static bool make_root(const char *root)
     return exists;
 }
 
+static bool is_in_shared_memory(const char *root)
+{
+    lb_path parent = lb_path_of("%s", root);
+    lb_path real;
+    return realpath(dirname(parent.text), real.text) &&
+           is_under(lb_path_of("%s/", real.text).text, "/dev/shm");
+}
+
 bool lb_state_root_prepare(lb_error *error)
 {
     const char *root = lb_state_root();
@@ -97,6 +105,12 @@ bool lb_state_root_prepare(lb_error *error)
             "clusters cannot keep their state in '%s'; set " LB_STATE_PARENT_VARIABLE
             " to an absolute path of letters, digits, '.', '_', '+' and '-'",
             LB_SHOWN_PATH(root));
+    if (is_in_shared_memory(root))
+        return lb_bad_input(error,
+                            "clusters cannot keep their state in %s, since each host has a "
+                            "/dev/shm of its own; set " LB_STATE_PARENT_VARIABLE
+                            " to another folder",
+                            root);
     if (!make_root(root))
         return lb_fail(error, "cannot create %s: %s; " CHOOSE_ANOTHER, root, strerror(errno));
     return is_only_for(root, geteuid()) ||

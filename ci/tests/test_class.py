@@ -263,6 +263,18 @@ def test_its_submitter_the_owner_and_root_can_cancel_a_job(lab, user):
         assert job.front.wait(harness.TIMEOUT) == 143
 
 
+@pytest.mark.long
+def test_members_find_a_class_although_root_has_moved_its_own_state(folder):
+    command, name = folder / "my prefix/bin/lambdabed", ["--name", harness.unique_name()]
+    moved = {"LAMBDABED_TMPDIR": str(folder)}
+    call(command, "up", "star-2", "--group", GROUP, *name, env=moved)
+    try:
+        done = call(*become(ANN), command, "submit", *name, "-n", 1, "id", "-u", cwd="/")
+    finally:
+        call(command, "down", *name, env=moved)
+    assert done.stdout == f"{ANN}\n"
+
+
 @pytest.mark.parametrize("user, words, status, cause", [
     (ANN, ["star-2", "--group", GROUP], 1, "put sudo in front"),
     (0, ["star-2", "--group", "no such"], 2, "there is no group 'no such'"),

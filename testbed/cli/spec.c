@@ -63,7 +63,8 @@ static bool choose_owner(lb_cluster_spec *spec, lb_error *error)
 static bool choose_state_root(const lb_cluster_spec *spec, lb_error *error)
 {
     uid_t owner = spec->owner.uid;
-    lb_state_root_use(owner == geteuid() ? lb_state_root_of(owner).text : LB_SYSTEM_STATE_ROOT);
+    bool is_for_others = owner != geteuid() || spec->is_class;
+    lb_state_root_use(is_for_others ? LB_SYSTEM_STATE_ROOT : lb_state_root_of(owner).text);
     return lb_state_root_prepare(error) && lb_search_check_unique(spec->owner, spec->name, error);
 }
 

@@ -159,6 +159,16 @@ def test_the_state_can_be_moved_to_where_its_sockets_fit(user, public_folder):
         assert "a /dev/shm of its own" in refusal
 
 
+def test_runs_side_by_side_do_not_cover_a_state_root_behind_a_link(command, public_folder):
+    work = public_folder / "work"
+    work.mkdir()
+    os.chown(work, ORDINARY, ORDINARY)
+    (public_folder / "link").symlink_to(work)
+    done = call(AS_USER, command, "compare", "star-2", "env.N=1,2", "--jobs", 2, "--", "true",
+                env={"LAMBDABED_TMPDIR": f"{public_folder}/link"}, cwd=work, status=2)
+    assert "all clusters must share" in done.stderr
+
+
 def after(setup):
     return ["unshare", "--mount", "sh", "-ec", f'{setup}; exec "$@"', "sh"]
 

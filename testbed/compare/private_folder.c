@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <libgen.h>
 #include <linux/capability.h>
 #include <mntent.h>
 #include <sched.h>
@@ -38,6 +39,15 @@ static bool is_under(const char *path, const char *folder)
     return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
+/* The root itself may not have been made yet, and the way to it may lead through links. */
+static bool holds_state_root(const char *folder)
+{
+    lb_path root = lb_path_of("%s", lb_state_root());
+    lb_path real;
+    return (realpath(root.text, real.text) || realpath(dirname(root.text), real.text)) &&
+           is_under(lb_path_of("%s/", real.text).text, folder);
+}
+
 static bool check_folder(lb_error *error)
 {
     lb_path here;
@@ -45,7 +55,7 @@ static bool check_folder(lb_error *error)
         getcwd(here.text, sizeof here.text) ? setmntent("/proc/self/mounts", "re") : NULL;
     if (!mounts)
         return cannot_make_view(error);
-    bool clear = !is_under(lb_path_of("%s/", lb_state_root()).text, here.text) ||
+    bool clear = !holds_state_root(here.text) ||
                  lb_bad_input(error,
                               "--jobs gives each run a private view of the current folder, but all "
                               "clusters must share %s; start from another folder",

@@ -216,8 +216,7 @@ lb_diagnosis lb_doctor_diagnose(void)
          "use a kernel with CONFIG_IP_MULTIPLE_TABLES", ISOLATED, NULL},
         {"cluster", NULL,
          "do what that message says; `lambdabed run star-2 -- mpirun lambdabed-pingpong` repeats "
-         "the "
-         "test",
+         "the test",
          WHOLE, try_cluster},
     };
     examination self = {.diagnosis.ok = true, .has_access = true};

@@ -35,8 +35,7 @@ static const char *cure_for_user(lb_isolation_step step)
                "systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)";
     if (step == LB_STEP_MAP_ROOT)
         return "root needs the capability SETFCAP for that, so give it to the container, or work "
-               "as "
-               "an ordinary user";
+               "as an ordinary user";
     if (step == LB_STEP_CREATE && setting_is("kernel/unprivileged_userns_clone", "0"))
         return "user namespaces are for root only, so have root run `sysctl -w "
                "kernel.unprivileged_userns_clone=1`" OR_SUDO;

@@ -229,11 +229,11 @@ class TestBesideAnothersJob:
         "down", "link h0-s0 down", "link h0-s0 --rate 1Mbit", "switch s0 down", "circuit add h1 h3",
         "circuit del h0 h2", "circuit set", "scheduler --quantum 1s", "waits",
         "capture h0-s0 --packets 1 --output c.pcap", "exec h0 -- true", "exec head -- true",
-        "mpirun -np 1 true", "submit --trace t.json -n 1 true", "check",
+        "mpirun -np 1 true", "submit --trace t.json -n 1 true", "check", "shell",
     ])
     def test_a_member_cannot_change_or_watch_the_cluster(self, lab, anns, line):
         done = lab.verb(BOB, *line.split(), status=None)
-        assert done.returncode in (1, 125) and OWNERS_ONLY in done.stdout + done.stderr
+        assert done.returncode in (1, 125) and OWNERS_ONLY in done.stderr
 
     @pytest.mark.parametrize("line, shown", [
         ("status", ": ready"), ("link h0-s0", "100"), ("circuit list", "h2"),

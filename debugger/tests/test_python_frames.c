@@ -1,5 +1,7 @@
 /* Reading Python's frames, from a real location table and from memory that makes no sense. */
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -23,6 +25,8 @@ static void instructions_have_the_lines_that_python_gives_them(void **state)
 static void a_corrupt_heap_gives_a_bounded_stack(void **state)
 {
     (void)state;
+    if (process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) < 0 && errno == ENOSYS)
+        skip(); /* qemu-user lacks this system call. */
     static uint64_t heap[4096];
     uint64_t seed = 5;
     uint64_t version = 0x030b02f0;

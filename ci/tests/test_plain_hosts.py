@@ -87,10 +87,10 @@ def test_a_dead_peer_is_named_by_the_btl_where_the_launcher_would_wait(mpirun):
 
 
 def test_another_version_of_open_mpi_is_a_clear_build_error(tmp_path):
-    (tmp_path / "ompi-c.pc").write_text("Name: Open MPI\nDescription: mock\nVersion: 5.0.3\n")
+    (tmp_path / "ompi-c.pc").write_text("Name: Open MPI\nDescription: mock\nVersion: 6.0.0\n")
     done = harness.call("meson", "setup", tmp_path / "build", harness.ROOT,
                         env={"PKG_CONFIG_PATH": str(tmp_path)}, status=1)
-    assert "Open MPI 4.1, but pkg-config finds 5.0.3" in done.stdout
+    assert "Open MPI 4.1 or 5.0, but pkg-config finds 6.0.0" in done.stdout
 
 
 def test_another_processor_gets_the_plugins_and_no_clock_library(tmp_path):

@@ -87,6 +87,15 @@ def test_where_it_is_hidden_the_refusal_names_a_command_that_works(lab):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("start", [["mpirun", "-np", 1], ["lambdabed", "exec", "h0", "--"]])
+def test_a_lone_rank_without_job_times_is_named_in_the_verdict(run, start):
+    done = run("star-2", "--strict", "--", *start, "sh", "-c", "$HIDDEN", status=123,
+               env={"HIDDEN": str(of_mpich("size.c"))})
+    assert done.stdout == "1\n" and "verdict: degraded" in done.stderr
+    assert "has no job times; start it with mpirun.mpich" in done.stderr
+
+
+@pytest.mark.long
 def test_it_is_recognised_behind_mpi4py(lab, tmp_path):
     """A stand-in for the module, which is linked with MPICH as the real one would be."""
     (tmp_path / "mpi4py").mkdir()

@@ -45,18 +45,11 @@ void lb_job_refuse(const char *format, ...)
     lb_give_up(&why);
 }
 
-/* An interpreter may have loaded it privately. */
-static void *mpich(void)
-{
-    void *library = dlopen("libmpich.so.12", RTLD_LAZY | RTLD_NOLOAD);
-    return library ? library : dlopen("libmpi.so.12", RTLD_LAZY | RTLD_NOLOAD);
-}
-
 void *lb_job_function(const char *name)
 {
     void *function = dlsym(RTLD_NEXT, name);
-    if (!function && mpich())
-        function = dlsym(mpich(), name);
+    if (!function && lb_loaded_mpich())
+        function = dlsym(lb_loaded_mpich(), name);
     if (!function)
         lb_job_refuse("the program calls %s, but has loaded no library with it", name);
     return function;
@@ -64,10 +57,10 @@ void *lb_job_function(const char *name)
 
 static void check_mpi(void)
 {
-    if (!mpich())
+    if (!lb_loaded_mpich())
         lb_job_refuse("the program was not built with MPICH, so under Hydra each rank would run as "
                       "a job of its own; if it is Open MPI's, start it with mpirun.openmpi");
-    if (!dlsym(mpich(), "ucp_worker_progress"))
+    if (!dlsym(lb_loaded_mpich(), "ucp_worker_progress"))
         lb_job_refuse("this MPICH does not communicate through UCX, so its waits cannot be put on "
                       "the clock; use Debian's, or configure yours with --with-device=ch4:ucx");
     const char *transports = getenv("UCX_TLS");

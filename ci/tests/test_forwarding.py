@@ -89,9 +89,11 @@ def test_the_uplink_serves_where_circuits_do_not(chain, source, target, options)
     job = transfer(chain, source, target, MEGABYTE, **options)
     assert MEGABYTE < job.crossed("s0", "s4") < 1.1 * MEGABYTE
     assert job.bytes["optical"] == 0
-    # Open MPI 5's launch sends each rank's address to each other host, so the sum says little.
-    assert max(link["bytes"] for link in job.report["links"]
-               if link["kind"] == "management") < MEGABYTE / 10
+    if harness.OPEN_MPI_5:  # Its launch sends each rank's address to each other host.
+        assert max(link["bytes"] for link in job.report["links"]
+                   if link["kind"] == "management") < MEGABYTE / 10
+    else:
+        assert job.bytes["management"] < MEGABYTE / 5
 
 
 def test_a_message_inside_a_leaf_stays_there(chain):

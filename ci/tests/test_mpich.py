@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import PYTHON, before_verdict, call, lambdabed
+from harness import AS_USER, PYTHON, before_verdict, call, copy_of_stage, lambdabed
 from mpi_programs import FOLDER, SOURCES, Job, built
 from timing import MICROSECOND, figures, in_job
 from traced import FREE, nanoseconds, on_cluster
@@ -238,6 +238,16 @@ def test_runs_with_free_computation_repeat_exactly(run):
 
 
 @pytest.mark.long
+def test_an_ordinary_user_gets_roots_times_on_a_torus(real_root, public_folder):
+    (public_folder / "t.yaml").write_text(FREE + "shape: {kind: torus, sides: [3, 3], rate: 1Gbit}")
+    words = [copy_of_stage(public_folder) / "bin/lambdabed", "run", "t.yaml", "--strict", "--",
+             "mpirun", shutil.copy(of_mpich("messages.c"), public_folder), "exchange"]
+    roots, users = (figures(call(*user, *words, cwd=public_folder).stdout)
+                    for user in ([], [AS_USER]))
+    assert roots == users and len(users) == 9
+
+
+@pytest.mark.long
 def test_packing_reductions_and_copies_within_a_host_are_charged(up):
     """Nothing else takes time here, and no core goes through 4 MiB in 40 microseconds."""
     cluster = up("{slots: 2, cpu: {overhead: 0us}, tree: [{fanout: 2, rate: unlimited}]}")
@@ -246,6 +256,9 @@ def test_packing_reductions_and_copies_within_a_host_are_charged(up):
     size = 4 << 20
     assert in_job(cluster, "-np", 2, of_mpich("messages.c"), "sizes", size)[
         str(size)] > 40 * MICROSECOND
+    found = in_job(cluster, "-np", 2, *APART, of_mpich("mpich.c"), "large-counts")
+    assert min(found["MPI_Allreduce_c"], found["MPI_Alltoall_c"]) > 40 * MICROSECOND
+    assert found["MPI_Op_create_c"] > 900 * MICROSECOND  # Its function works for 1 ms.
 
 
 @pytest.mark.long

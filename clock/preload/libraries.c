@@ -264,4 +264,5 @@ LB_EXPORTED const lb_virtual_time_table lb_virtual_time_functions = {
     .enter_mpi = lb_enter_mpi,
     .open_call = open_call,
     .work_in_call = work_in_call,
-    .expect_launch_spins = expect_launch_spins};
+    .expect_launch_spins = expect_launch_spins,
+    .charged_reduction = lb_charged_reduction};

@@ -14,3 +14,6 @@ void lb_end_work(void);
 
 /* Around MPI_Init, which `aligns` the ranks first, and MPI_Finalize. */
 void lb_set_launching(bool launches, bool aligns);
+
+/* Supplied by the part that knows MPI, for the table. */
+void *lb_charged_reduction(void *function);

@@ -70,6 +70,11 @@ static void ignore_record(lb_spool_record record)
     (void)record;
 }
 
+static void *same_function(void *function)
+{
+    return function;
+}
+
 static lb_actor same_actor(lb_actor actor)
 {
     return actor;
@@ -120,7 +125,8 @@ static const lb_virtual_time_table absent = {.is_on = is_off,
                                              .enter_mpi = ignore_call,
                                              .open_call = no_open_call,
                                              .work_in_call = no_work,
-                                             .expect_launch_spins = do_nothing};
+                                             .expect_launch_spins = do_nothing,
+                                             .charged_reduction = same_function};
 
 const lb_virtual_time_table *lb_virtual_time(void)
 {

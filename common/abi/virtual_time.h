@@ -127,6 +127,9 @@ typedef struct {
     /* Says that a host's ranks spin for each other on shared memory in MPI_Init and MPI_Finalize.
      */
     void (*expect_launch_spins)(void);
+
+    /* A function that calls this reduction function of the program's, and charges its work. */
+    void *(*charged_reduction)(void *function);
 } lb_virtual_time_table;
 
 /* Never NULL. */

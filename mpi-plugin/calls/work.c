@@ -52,24 +52,24 @@ static void *_Atomic reductions[LB_STAND_INS];
 #define NAME(high, low) reduce_##high##low,
 LB_EACH_STAND_IN(STAND_IN)
 
-static reduction *charged(reduction *function)
+void *lb_charged_reduction(void *function)
 {
     static reduction *const stand_ins[LB_STAND_INS] = {LB_EACH_STAND_IN(NAME)};
     if (!function)
         return NULL;
-    size_t place = lb_stand_in_for(reductions, (void *)function);
+    size_t place = lb_stand_in_for(reductions, function);
     if (place < LB_STAND_INS)
-        return stand_ins[place];
+        return (void *)stand_ins[place];
     lb_virtual_time_functions.note_escape(
         "has more than 64 reduction functions, and the further ones take no time");
     return function;
 }
 
 #define CREATE(symbol)                                                                             \
-    LB_EXPORTED int symbol(reduction *function, int commutes, void *operation);                    \
-    int symbol(reduction *function, int commutes, void *operation)                                 \
+    LB_EXPORTED int symbol(void *function, int commutes, void *operation);                         \
+    int symbol(void *function, int commutes, void *operation)                                      \
     {                                                                                              \
-        return LB_NEXT(symbol)(charged(function), commutes, operation);                            \
+        return LB_NEXT(symbol)(lb_charged_reduction(function), commutes, operation);               \
     }
 CREATE(MPI_Op_create)
 CREATE(PMPI_Op_create)

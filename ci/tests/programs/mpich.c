@@ -82,10 +82,42 @@ static int session(void)
     MPI_Comm_free(&all);
     return MPI_Session_finalize(&own);
 }
+
+static void reduce_slowly(void *in, void *in_out, MPI_Count *count, MPI_Datatype *type)
+{
+    (void)in, (void)in_out, (void)count, (void)type;
+    work_for(MILLISECOND);
+}
+
+/* Among one rank, a collective only copies. */
+static void large_counts(void)
+{
+    static char terms[4 << 20], results[sizeof terms];
+    int64_t began = now();
+    MPI_Allreduce_c(terms, results, sizeof terms, MPI_BYTE, MPI_BOR, MPI_COMM_SELF);
+    int64_t reduced = now();
+    MPI_Alltoall_c(terms, sizeof terms, MPI_BYTE, results, sizeof terms, MPI_BYTE, MPI_COMM_SELF);
+    int64_t exchanged = now();
+    MPI_Op slow;
+    MPI_Barrier(WORLD);
+    int64_t met = now();
+    MPI_Op_create_c(reduce_slowly, true, &slow);
+    MPI_Allreduce(terms, results, 1, MPI_BYTE, slow, WORLD);
+    if (rank == 0) {
+        show("MPI_Op_create_c", now() - met);
+        show("MPI_Alltoall_c", exchanged - reduced);
+        show("MPI_Allreduce_c", reduced - began);
+    }
+}
 #else
 static int session(void)
 {
     give_up(__FILE__, __LINE__, "built with MPICH 4");
+}
+
+static void large_counts(void)
+{
+    session();
 }
 #endif
 
@@ -99,6 +131,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(WORLD, &rank);
     if (has_threads)
         threads();
+    else if (strcmp(argv[1], "large-counts") == 0)
+        large_counts();
     else
         windows();
     return MPI_Finalize();

@@ -30,6 +30,12 @@ lb_path lb_path_of(const char *format, ...)
     return path;
 }
 
+bool lb_path_is_under(const char *path, const char *folder)
+{
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
 lb_path lb_installed(const char *relative)
 {
     char executable[PATH_MAX] = "";

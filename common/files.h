@@ -16,6 +16,9 @@ typedef struct {
 
 lb_path lb_path_of(const char *format, ...) LB_PRINTF(1, 2);
 
+/* By their text alone. A folder is not under itself. */
+bool lb_path_is_under(const char *path, const char *folder);
+
 /* A file of the installed tree, such as "lib/lambdabed/x", found from the running executable. */
 lb_path lb_installed(const char *relative);
 

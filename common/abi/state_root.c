@@ -15,11 +15,6 @@
 
 static lb_path in_use;
 
-static bool is_under(const char *path, const char *folder)
-{
-    return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
-}
-
 static bool is_system_root(const char *root)
 {
     return strcmp(root, LB_SYSTEM_STATE_ROOT) == 0;
@@ -28,7 +23,7 @@ static bool is_system_root(const char *root)
 static bool runs_in_system_cluster(void)
 {
     const char *control = getenv(LB_CONTROL_VARIABLE);
-    return control && is_under(control, LB_SYSTEM_STATE_ROOT);
+    return control && lb_path_is_under(control, LB_SYSTEM_STATE_ROOT);
 }
 
 static bool is_only_for(const char *root, uid_t user)
@@ -92,7 +87,7 @@ static bool is_in_shared_memory(const char *root)
     lb_path parent = lb_path_of("%s", root);
     lb_path real;
     return realpath(dirname(parent.text), real.text) &&
-           is_under(lb_path_of("%s/", real.text).text, "/dev/shm");
+           lb_path_is_under(lb_path_of("%s/", real.text).text, "/dev/shm");
 }
 
 bool lb_state_root_prepare(lb_error *error)
@@ -129,5 +124,5 @@ void lb_state_root_export(void)
 
 bool lb_state_root_holds(const char *path)
 {
-    return is_under(path, lb_state_root()) || is_under(path, LB_SYSTEM_STATE_ROOT);
+    return lb_path_is_under(path, lb_state_root()) || lb_path_is_under(path, LB_SYSTEM_STATE_ROOT);
 }

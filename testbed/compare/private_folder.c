@@ -33,19 +33,13 @@ static bool cannot_make_view(lb_error *error)
                    strerror(errno));
 }
 
-static bool is_under(const char *path, const char *folder)
-{
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && path[length] == '/';
-}
-
 /* The root itself may not have been made yet, and the way to it may lead through links. */
 static bool holds_state_root(const char *folder)
 {
     lb_path root = lb_path_of("%s", lb_state_root());
     lb_path real;
     return (realpath(root.text, real.text) || realpath(dirname(root.text), real.text)) &&
-           is_under(lb_path_of("%s/", real.text).text, folder);
+           lb_path_is_under(lb_path_of("%s/", real.text).text, folder);
 }
 
 static bool check_folder(lb_error *error)
@@ -61,7 +55,7 @@ static bool check_folder(lb_error *error)
                               "clusters must share %s; start from another folder",
                               lb_state_root());
     for (const struct mntent *entry = NULL; clear && (entry = getmntent(mounts));)
-        if (is_under(entry->mnt_dir, here.text))
+        if (lb_path_is_under(entry->mnt_dir, here.text))
             clear = lb_bad_input(error,
                                  "--jobs gives each run a private view of the current folder, "
                                  "which would lack the mount %s; start from another folder",

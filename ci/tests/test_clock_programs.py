@@ -40,6 +40,12 @@ def test_every_wait_takes_exactly_its_time(lab, group, count):
     assert found == approx(dict.fromkeys(found, WAIT), abs=MICROSECOND)
 
 
+@pytest.mark.parametrize("host", ["h0", "h1"])
+def test_a_loop_of_clock_readings_ends_inside_mpi_too(lab, host):
+    [time] = in_job(lab, "--host", host, "-np", 1, built("wait_in_mpi.c")).values()
+    assert time == approx(WAIT, rel=0.01)
+
+
 def test_a_call_that_a_checkpoint_interrupts_is_not_taken_for_a_wait(lab):
     assert in_job(lab, "-np", 1, built("sendfiles.c")) == {"calls": 15000}  # under --strict
 

@@ -159,8 +159,9 @@ def named(file):
 ])
 def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, message):
     (tmp_path / ".openmpi").mkdir()
+    equals = "=" if OPEN_MPI_5 else " = "
     for name in ("own.conf", ".openmpi/mca-params.conf"):
-        (tmp_path / name).write_text("btl_lambda_spin=0\nbtl_lambda_compres=off\n")
+        (tmp_path / name).write_text(f"btl_lambda_spin{equals}0\nbtl_lambda_compres{equals}off\n")
     (tmp_path / "tune.conf").write_text("--mca btl_lambda_Compress off\n")
     done = triples.mpirun(*words, *AT_ONCE, "-np", 1, built("size.c"), cwd=tmp_path, env=variables,
                           status=1)

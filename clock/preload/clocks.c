@@ -21,6 +21,9 @@
 #define QUICK_READINGS 64
 #define LOOP_READING_TIME 100
 
+/* Inside MPI, so many readings with no turn and no work between them wait for time to pass. */
+#define STALLED_READINGS 4096
+
 /* MPI_Init and MPI_Finalize wait by short sleeps. If those end on one grid, the ranks take their
  * steps together, on all processors, and leave MPI_Init at the same instant in every run. */
 #define LAUNCH_STEP LB_MILLISECOND
@@ -45,14 +48,34 @@ lb_time lb_deadline_at(clockid_t id, const struct timespec *reading)
     return lb_time_of(reading) - lb_process.page->offsets[id];
 }
 
+/* MPI's own code is free, so a loop there that waits for the clock would never end. Drivers have
+ * such loops, to calibrate the cycle counter. */
+static void let_time_pass_in_library(void)
+{
+    static LB_THREAD_LOCAL struct {
+        lb_time cpu_time;
+        uint64_t turn;
+        unsigned readings;
+    } stall;
+    if (stall.cpu_time != lb_self.cpu_time || stall.turn != lb_self.turns)
+        stall.readings = 0;
+    if (++stall.readings > STALLED_READINGS)
+        lb_spend(LOOP_READING_TIME);
+    stall.cpu_time = lb_self.cpu_time;
+    stall.turn = lb_self.turns;
+}
+
 static void let_time_pass(void)
 {
-    if (lb_process.speed > 0 || lb_process.role != LB_ROLE_PROGRAM)
+    if (lb_process.role != LB_ROLE_PROGRAM)
         return;
     if (lb_is_in_library() && !lb_self.work_depth) {
         readings.in_a_row = 0; /* or MPI's readings would carry a loop on across its waits */
+        let_time_pass_in_library();
         return;
     }
+    if (lb_process.speed > 0)
+        return;
     bool continues = readings.turn == lb_self.turns && readings.work == lb_self.work;
     readings.in_a_row = continues ? readings.in_a_row + 1 : 0;
     lb_spend(readings.in_a_row < QUICK_READINGS ? 1 : LOOP_READING_TIME);

@@ -11,8 +11,8 @@
 #define STANDSTILL (200 * LB_MICROSECOND) /* of real CPU time without a change of state */
 #define SIGHTINGS 3
 #define SLEEPS_A_WAIT 64
-#define LAUNCH_SLEEPS_A_WAIT 2 /* A launch's time does not count, but each look costs real time.   \
-                                */
+/* A launch's time does not count, but each look costs real time. */
+#define LAUNCH_SLEEPS_A_WAIT 2
 
 /* The verdict names a process that is seen to spin so often, and at one in so many checkpoints. */
 #define MIN_PAUSES 10

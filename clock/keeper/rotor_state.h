@@ -1,6 +1,7 @@
 /* What the files of the rotor share. Others use rotor.h. */
 #pragma once
 
+#include <assert.h>
 #include <sys/queue.h>
 
 #include "clock/keeper/rotor.h"
@@ -96,6 +97,7 @@ static inline lb_rotor_port *lb_rotor_first_port(const lb_rotor *rotor, uint32_t
 
 static inline uint64_t lb_frames_between(unsigned first, unsigned end)
 {
+    assert(first < end && end - first <= LB_MAX_TRAIN);
     return UINT64_MAX >> (LB_MAX_TRAIN - (end - first)) << first;
 }
 

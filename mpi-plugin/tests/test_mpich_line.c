@@ -41,7 +41,7 @@ static bool parse(const char *text)
     for (char *rest = copy; rest;)
         lb_strv_add(&words, "%s", strsep(&rest, " "));
     lb_mpich_line_clear(&line);
-    bool parsed = lb_mpich_line_parse(words.items + 1, strcmp(words.items[0], "hydra") == 0,
+    bool parsed = lb_mpich_line_parse(words.items + 1, strncmp(text, "hydra", strlen("hydra")) == 0,
                                       "ours.so", &line, &error);
     lb_strv_clear(&words);
     free(copy);

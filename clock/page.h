@@ -141,7 +141,7 @@ typedef struct {
     lb_time alarm, alarm_interval;
 } lb_thread_slot;
 
-#define LB_MAX_SPEEDS 256 /* one for each host */
+#define LB_MAX_SPEEDS 4096 /* one for each host */
 
 /* Where the clock library chooses TCP's ports, it takes them from here on, and leaves those below
  * to the kernel. A host has a sequence for each of its ranks, and one for all other programs. */

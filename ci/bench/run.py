@@ -37,7 +37,7 @@ import timeline
 import tracing
 import transport
 import views
-from clusters import Bench
+from clusters import Bench, call
 from tables import Table
 
 TRANSPORT: dict[str, Callable[[Bench], Table]] = {
@@ -156,6 +156,11 @@ def read_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def processor() -> str:
+    description = call("env", "LC_ALL=C", "lscpu")
+    return description.partition("Model name:")[2].partition("\n")[0].strip()
+
+
 def main() -> int:
     options = read_options()
     for name in "SUDO_UID", "SUDO_GID":  # jobs run as root, who owns the temporary folder
@@ -167,6 +172,7 @@ def main() -> int:
         for part in [part for name in options.only for part in SUITES.get(name, [name])]:
             print(f"bench: measuring {part}", file=sys.stderr, flush=True)
             tables[part] = PARTS[part](bench)
+            tables[part].processor = processor()
             print(tables[part].markdown(), flush=True)
             stored.write(options.output, tables)
             if options.store and not tables[part].faults:

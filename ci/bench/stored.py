@@ -16,7 +16,7 @@ NOISE = 0.15  # the share by which a figure may be worse before that counts
 def table_of(stored: Json) -> Table:
     scores = [Score(each["case"], each["value"], Target(**each["target"]))
               for each in stored["scores"]]
-    return Table(stored["title"], stored["columns"], stored["rows"], scores, stored["faults"])
+    return Table(**stored | {"scores": scores})
 
 
 def read(path: Path) -> dict[str, Table]:

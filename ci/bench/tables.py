@@ -14,10 +14,12 @@ class Table:
     rows: list[list[str]] = field(default_factory=list)
     scores: list["Score"] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # what makes its figures untrustworthy
+    processor: str = ""  # on which they were measured
 
     def markdown(self) -> str:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
-        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        rows = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return f"### {self.title}\n\n{rows}\nMeasured on: {self.processor}\n"
 
 
 def figure(value: float) -> str:

@@ -6,6 +6,7 @@
 #include "common/ipc/loop.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/record.h"
 #include "controller/demand_reports.h"
 #include "controller/optical/state_file.h"
 
@@ -417,6 +418,7 @@ void lb_controller_free(lb_controller *controller)
     lb_host_routes_clear(&controller->user_routes);
     lb_scheduling_clear(&controller->scheduling);
     free(controller->demand);
+    lb_record_clear(&lb_lease_network_type, &controller->lease_network);
     lb_circuits_clear(&controller->circuits);
     free(controller);
 }

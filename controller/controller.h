@@ -45,6 +45,7 @@ typedef struct {
     uint64_t last_in_history; /* the id of the last circuit whose beginning is there */
     lb_live_planning replanner;
     lb_lessees lessees;
+    lb_lease_network lease_network; /* of the last job whose ranks were told theirs */
     lb_scheduling scheduling;
     lb_host_routes user_routes;
     uint64_t *demand;          /* bytes by sender and destination; NULL while ranks report none */

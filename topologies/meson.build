@@ -40,6 +40,7 @@ install_data(
   'dragonfly-40.yaml',
   'fat-tree-16.yaml',
   'hfast-16.yaml',
+  'hybrid-1024.yaml',
   'hybrid-16.yaml',
   'hybrid-64.yaml',
   'leaf-spine-16.yaml',

@@ -8,7 +8,8 @@ import pytest
 
 import harness
 
-SHIPPED = sorted(path.stem for path in (harness.ROOT / "topologies").glob("*.yaml"))
+# hybrid-1024 needs more memory and time than a test may take. The benchmarks run it.
+SHIPPED = sorted({path.stem for path in harness.ROOT.glob("topologies/*.yaml")} - {"hybrid-1024"})
 EVERYTHING = """
 tree: [{fanout: 2, rate: 20Mbit}, {fanout: 2, rate: 10Mbit}]
 optical: {rate: 30Mbit, circuits: 1, connect: [[h1, h2]]}

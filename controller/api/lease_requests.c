@@ -1,4 +1,6 @@
 /* A rank's request for leases, and the part of its forwarding table that answers it. */
+#include <string.h>
+
 #include "common/memory.h"
 #include "controller/api/requests.h"
 
@@ -52,6 +54,18 @@ json_t *lb_api_lease_status(const lb_api_client *client)
     return encoded;
 }
 
+/* It is measured once for a job, as that may take the routes between all pairs of its hosts. */
+static const lb_lease_network *network_of(lb_controller *controller, const lb_placement *job)
+{
+    lb_lease_network *last = &controller->lease_network;
+    if (last->ranks != job->ranks ||
+        memcmp(last->hosts, job->hosts, job->ranks * sizeof *job->hosts) != 0) {
+        lb_record_clear(&lb_lease_network_type, last);
+        *last = lb_leases_network(&controller->circuits, job);
+    }
+    return last;
+}
+
 void lb_api_add_leases(const lb_api_client *client, json_t *table, bool is_first)
 {
     json_t *status = json_copy(client->subscription.sent_leases);
@@ -59,10 +73,9 @@ void lb_api_add_leases(const lb_api_client *client, json_t *table, bool is_first
         json_object_set_new(table, "leases", status);
     if (!is_first || policy_of(client->controller) != LB_COLLECTIVES_LEASED)
         return;
-    lb_lease_network network =
-        lb_leases_network(&client->controller->circuits, &client->subscription.placement);
-    json_object_set_new(status, "network", lb_record_encode(&lb_lease_network_type, &network));
-    lb_record_clear(&lb_lease_network_type, &network);
+    const lb_lease_network *network =
+        network_of(client->controller, &client->subscription.placement);
+    json_object_set_new(status, "network", lb_record_encode(&lb_lease_network_type, network));
 }
 
 void lb_api_leases_changed(lb_api_client *client)

@@ -21,12 +21,23 @@ void lb_flows_add(lb_flow_set *set, lb_flow flow)
     set->flows[set->count++] = flow;
 }
 
-bool lb_flows_contain(const lb_flow_set *set, const lb_flow *flow)
+static int compare_flows(const void *one, const void *other)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (memcmp(&set->flows[i], flow, sizeof *flow) == 0)
-            return true;
-    return false;
+    return memcmp(one, other, sizeof(lb_flow));
+}
+
+lb_flow_set lb_flows_sorted(const lb_flow_set *set)
+{
+    lb_flow_set sorted = {.flows = lb_calloc(set->count + 1, sizeof(lb_flow))};
+    for (; sorted.count < set->count; sorted.count++)
+        sorted.flows[sorted.count] = set->flows[sorted.count];
+    qsort(sorted.flows, sorted.count, sizeof(lb_flow), compare_flows);
+    return sorted;
+}
+
+bool lb_flows_contain(const lb_flow_set *sorted, const lb_flow *flow)
+{
+    return bsearch(flow, sorted->flows, sorted->count, sizeof *flow, compare_flows) != NULL;
 }
 
 void lb_flows_add_group(lb_flow_set *set, const lb_group *group)

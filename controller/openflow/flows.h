@@ -45,7 +45,9 @@ typedef struct {
 } lb_flow_set;
 
 void lb_flows_add(lb_flow_set *set, lb_flow flow);
-bool lb_flows_contain(const lb_flow_set *set, const lb_flow *flow);
+/* A copy of the flows alone, in the order that lb_flows_contain needs. */
+lb_flow_set lb_flows_sorted(const lb_flow_set *set);
+bool lb_flows_contain(const lb_flow_set *sorted, const lb_flow *flow);
 void lb_flows_add_group(lb_flow_set *set, const lb_group *group);
 /* NULL if it has none with that id. */
 const lb_group *lb_flows_group(const lb_flow_set *set, uint32_t id);

@@ -69,17 +69,21 @@ static void send_changes(lb_reconciler *reconciler)
             lb_openflow_session_set_group(reconciler->session, &program->groups[i]);
         lb_flows_add_group(&reconciler->held, &program->groups[i]);
     }
+    lb_flow_set wanted = lb_flows_sorted(program);
+    lb_flow_set present = lb_flows_sorted(&held);
     for (size_t i = 0; i < held.count; i++)
-        if (!lb_flows_contain(program, &held.flows[i]))
+        if (!lb_flows_contain(&wanted, &held.flows[i]))
             lb_openflow_session_delete_flow(reconciler->session, &held.flows[i]);
     for (size_t i = 0; i < program->count; i++) {
-        if (!lb_flows_contain(&held, &program->flows[i]))
+        if (!lb_flows_contain(&present, &program->flows[i]))
             lb_openflow_session_add_flow(reconciler->session, &program->flows[i]);
         lb_flows_add(&reconciler->held, program->flows[i]);
     }
     for (size_t i = 0; i < held.group_count; i++)
         if (!lb_flows_group(program, held.groups[i].id))
             lb_openflow_session_delete_group(reconciler->session, held.groups[i].id);
+    lb_flows_clear(&wanted);
+    lb_flows_clear(&present);
     lb_flows_clear(&held);
     lb_openflow_session_ask(reconciler->session, LB_ASK_BARRIER);
     reconciler->sent = reconciler->revision;
@@ -111,17 +115,19 @@ static void on_groups(lb_reconciler *reconciler, lb_bytes groups, lb_time now)
 
 static void on_table(lb_reconciler *reconciler, lb_bytes table, lb_time now)
 {
-    for (lb_of_flow_entry entry; table.size > 0;) {
-        if (!lb_of_take_flow(&table, &entry)) {
-            note_refusal(reconciler, "its list of flows is malformed", now);
-            return;
-        }
-        if (entry.ordinary && lb_flows_contain(&reconciler->program, &entry.flow))
+    lb_flow_set wanted = lb_flows_sorted(&reconciler->program);
+    bool is_sound = true;
+    for (lb_of_flow_entry entry; table.size > 0 && (is_sound = lb_of_take_flow(&table, &entry));) {
+        if (entry.ordinary && lb_flows_contain(&wanted, &entry.flow))
             lb_flows_add(&reconciler->held, entry.flow);
         else
             lb_openflow_session_delete_entry(reconciler->session, &entry);
     }
-    send_changes(reconciler);
+    lb_flows_clear(&wanted);
+    if (is_sound)
+        send_changes(reconciler);
+    else
+        note_refusal(reconciler, "its list of flows is malformed", now);
 }
 
 void lb_reconciler_handle(lb_reconciler *reconciler, const lb_openflow_session_event *event,

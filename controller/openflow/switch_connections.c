@@ -1,6 +1,7 @@
 #include "controller/openflow/switch_connections.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "common/abi/virtual_time.h"
@@ -9,7 +10,6 @@
 #include "common/memory.h"
 
 enum {
-    PORTS = LB_MAX_HOSTS * LB_MAX_OPTICAL_PORTS + 1,
     INPUT_LIMIT = 128 * 1024,        /* more than any one message */
     OUTPUT_LIMIT = 32 * 1024 * 1024, /* more than deleting the longest table takes */
 };
@@ -26,6 +26,7 @@ typedef struct {
     connection *connection;
     lb_reconciler *table;
     bool *down; /* by port; NULL for a host */
+    uint32_t last_port;
     bool has_connected;
 } switch_slot;
 
@@ -97,7 +98,7 @@ static void note_port_states(switch_slot *slot, lb_bytes states)
 {
     uint32_t port = 0;
     for (bool down = false; lb_of_take_port_state(&states, &port, &down);)
-        if (port < PORTS)
+        if (port <= slot->last_port)
             slot->down[port] = down;
 }
 
@@ -178,9 +179,15 @@ lb_switch_connections *lb_switch_connections_new(struct event_base *base,
                                 .answered = answered,
                                 .listener = lb_ipc_listener_new(base, fd, on_accepted, connections),
                                 .switches = lb_calloc(topology->node_count, sizeof(switch_slot))};
+    for (uint32_t directed_link = 0; directed_link < 2 * topology->link_count; directed_link++) {
+        const lb_link_end *end = lb_directed_link_source(topology, directed_link);
+        uint32_t *last = &connections->switches[end->node].last_port;
+        *last = MAX(*last, end->port);
+    }
     for (size_t node = topology->host_count; node < topology->node_count; node++) {
         connections->switches[node].table = lb_reconciler_new();
-        connections->switches[node].down = lb_calloc(PORTS, sizeof(bool));
+        connections->switches[node].down =
+            lb_calloc(connections->switches[node].last_port + 1, sizeof(bool));
         connections->never_connected++;
     }
     hold_clock(connections);

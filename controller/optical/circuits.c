@@ -1,6 +1,7 @@
 #include "controller/optical/circuits.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/log.h"
 #include "common/memory.h"
@@ -19,12 +20,18 @@ uint32_t lb_circuits_plannable_budget(const lb_circuit_table *table)
 void lb_circuits_init(lb_circuit_table *table, const lb_topology *topology, uint32_t budget)
 {
     *table = (lb_circuit_table){.topology = topology, .budget = budget, .revision = 1};
+    table->failed = lb_calloc(topology->node_count, sizeof *table->failed);
+    table->reserved = lb_calloc(topology->node_count, sizeof *table->reserved);
 }
 
 void lb_circuits_clear(lb_circuit_table *table)
 {
     free(table->circuits);
+    free(table->failed);
+    free(table->reserved);
     table->circuits = NULL;
+    table->failed = NULL;
+    table->reserved = NULL;
     table->count = 0;
 }
 
@@ -34,6 +41,11 @@ lb_circuit_table lb_circuits_copy(const lb_circuit_table *table)
     copy.circuits = lb_calloc(table->count + 1, sizeof *copy.circuits);
     for (size_t i = 0; i < table->count; i++)
         copy.circuits[i] = table->circuits[i];
+    size_t nodes = table->topology->node_count;
+    copy.failed = lb_calloc(nodes, sizeof *copy.failed);
+    copy.reserved = lb_calloc(nodes, sizeof *copy.reserved);
+    memcpy(copy.failed, table->failed, nodes * sizeof *copy.failed);
+    memcpy(copy.reserved, table->reserved, nodes * sizeof *copy.reserved);
     return copy;
 }
 

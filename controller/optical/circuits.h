@@ -82,8 +82,8 @@ typedef struct {
     uint64_t last_id;
     lb_circuit_senders senders;
     lb_time ranks_back_at; /* After a restart, unknown ranks may send until then; 0 later. */
-    bool failed[LB_MAX_NODES][LB_MAX_SWITCH_OPTICAL_PORTS]; /* ports that are down */
-    bool reserved[LB_MAX_NODES]; /* A rank there wants leases, so no planned circuit is begun. */
+    bool (*failed)[LB_MAX_SWITCH_OPTICAL_PORTS]; /* by node: the ports that are down */
+    bool *reserved;    /* By node. A rank there wants leases, so no planned circuit is begun. */
     bool is_scheduled; /* A schedule has all ports, so no circuit is begun; see scheduling.h. */
 } lb_circuit_table;
 

@@ -172,7 +172,7 @@ static void update_wish(const lb_circuit_table *table, const entry *asked)
 static void release_useless(lb_lessees *all, lb_circuit_table *table, lb_time now)
 {
     bool leases[LB_MAX_NODES] = {0};
-    memset(table->reserved, 0, sizeof table->reserved);
+    memset(table->reserved, 0, table->topology->node_count * sizeof *table->reserved);
     const lb_lessee *lessee = NULL;
     LIST_FOREACH (lessee, all, others) {
         leases[host_of(lessee)] = true;

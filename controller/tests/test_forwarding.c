@@ -9,8 +9,10 @@ static lb_topology *topology;
 static lb_circuit_table circuits;
 static lb_forwarding *forwarding;
 static uint32_t ranks;
-static uint32_t hosts[LB_MAX_HOSTS];
-static lb_route_table tables[LB_MAX_HOSTS];
+#define HOSTS 256 /* A frame makes at most 255 hops. */
+
+static uint32_t hosts[HOSTS];
+static lb_route_table tables[HOSTS];
 
 /* One rank on each host. */
 static void begin(uint32_t fanout, uint32_t leaves, const char *tree_rate, const char *optical_rate)
@@ -217,7 +219,7 @@ static void tables_lead_along_shortest_paths_and_never_loop(void **state)
         begin_at_random(&random);
         ask();
         for (uint32_t to = 0; to < ranks; to++) {
-            double distance[LB_MAX_HOSTS] = {0};
+            double distance[HOSTS] = {0};
             find_distances(to, distance);
             for (uint32_t from = 0; from < ranks; from++) {
                 double length = follow(from, to);
@@ -230,14 +232,14 @@ static void tables_lead_along_shortest_paths_and_never_loop(void **state)
     assert_true(entries > 10000);
 }
 
-static void the_longest_path_of_the_largest_job_is_followed(void **state)
+static void the_longest_path_that_a_frame_may_take_is_followed(void **state)
 {
     (void)state;
-    begin(2, LB_MAX_HOSTS / 2, "1Gbit", "1Gbit");
-    for (uint32_t host = 1; host + 1 < LB_MAX_HOSTS; host += 2)
+    begin(2, HOSTS / 2, "1Gbit", "1Gbit");
+    for (uint32_t host = 1; host + 1 < HOSTS; host += 2)
         join(host, host + 1, LB_CIRCUIT_UP);
     ask();
-    assert_int_equal(follow(0, LB_MAX_HOSTS - 1), LB_MAX_HOSTS - 1);
+    assert_int_equal(follow(0, HOSTS - 1), HOSTS - 1);
 }
 
 int main(void)
@@ -247,7 +249,7 @@ int main(void)
         cmocka_unit_test_teardown(equal_relays_share_the_common_patterns, finish),
         cmocka_unit_test_teardown(parallel_circuits_share_the_destinations, finish),
         cmocka_unit_test(tables_lead_along_shortest_paths_and_never_loop),
-        cmocka_unit_test_teardown(the_longest_path_of_the_largest_job_is_followed, finish),
+        cmocka_unit_test_teardown(the_longest_path_that_a_frame_may_take_is_followed, finish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

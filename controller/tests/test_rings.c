@@ -58,10 +58,12 @@ static void the_table_is_a_cyclic_router(void **state)
     lb_flow_set program = {0};
     lb_flows_add_awg(&program, 5);
     assert_int_equal(program.count, 25);
+    lb_flow_set sorted = lb_flows_sorted(&program);
     assert_true(
-        lb_flows_contain(&program, &(lb_flow){400, .in_port = 4, .tag = 1 + 3, .output = 2}));
+        lb_flows_contain(&sorted, &(lb_flow){400, .in_port = 4, .tag = 1 + 3, .output = 2}));
     assert_true(
-        lb_flows_contain(&program, &(lb_flow){400, .in_port = 4, .tag = 1, .output = 0xfffffff8}));
+        lb_flows_contain(&sorted, &(lb_flow){400, .in_port = 4, .tag = 1, .output = 0xfffffff8}));
+    lb_flows_clear(&sorted);
     lb_flows_clear(&program);
 }
 

@@ -92,6 +92,10 @@ static json_t *routes_of(const lb_topology *topology, uint32_t host)
 {
     const lb_routing *routing = &topology->routing;
     json_t *interfaces = json_object();
+    json_t *routes = json_pack("{so so}", "address", address_json(routing->network + host + 1),
+                               "interfaces", interfaces);
+    if (topology->nodes[host].routed_ports == (topology->is_tree ? 0 : 1))
+        return routes;
     for (uint32_t directed_link = 2 * (uint32_t)routing->first_link;
          directed_link < 2 * (routing->first_link + routing->link_count); directed_link++)
         if (lb_directed_link_source(topology, directed_link)->node == host)
@@ -106,8 +110,7 @@ static json_t *routes_of(const lb_topology *topology, uint32_t host)
                                 lb_directed_link_source(topology, directed_link)->interface),
                 address_json(routing->network + to + 1));
     }
-    return json_pack("{so so}", "address", address_json(routing->network + host + 1), "interfaces",
-                     interfaces);
+    return routes;
 }
 
 json_t *lb_topology_routes_json(const lb_topology *topology)

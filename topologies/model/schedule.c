@@ -26,6 +26,11 @@ bool lb_schedule_check_slice(const lb_topology *topology, lb_time slice, lb_erro
         return lb_bad_input(error,
                             "a schedule joins hosts; remove 'attach: %s', or use no schedule",
                             lb_attachment_of(topology)->name);
+    if (topology->host_count > LB_MAX_SCHEDULED_HOSTS)
+        return lb_bad_input(error,
+                            "a schedule joins at most %d hosts, and there are %u; use fewer hosts, "
+                            "or no schedule",
+                            LB_MAX_SCHEDULED_HOSTS, topology->host_count);
     if (slice < LB_MIN_SLICE || slice > LB_MAX_SLICE)
         return lb_bad_input(error, "a slice lasts from %s to %s; write for example 200us",
                             lb_format_duration(LB_MIN_SLICE).text,

@@ -10,7 +10,8 @@
 
 #define LB_MIN_SLICE (10 * LB_MICROSECOND)
 #define LB_MAX_SLICE LB_SECOND
-#define LB_MAX_SLICES 2000 /* The VLAN tags suffice for two such schedules. */
+#define LB_MAX_SCHEDULED_HOSTS 256 /* Each pair of hosts has a queue, and may have flows. */
+#define LB_MAX_SLICES 2000         /* The VLAN tags suffice for two such schedules. */
 
 typedef enum {
     LB_FORWARD_DIRECT,  /* A frame waits until its sender meets its destination. */

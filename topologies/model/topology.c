@@ -34,14 +34,22 @@ void lb_topology_free(lb_topology *topology)
     free(topology);
 }
 
+/* Without a search, since each rank of a job names the hosts of all ranks. */
+static uint32_t host_named(const lb_topology *topology, const char *name)
+{
+    unsigned long host = *name ? strtoul(name + 1, NULL, 10) : 0;
+    return host < topology->host_count && strcasecmp(topology->nodes[host].name, name) == 0
+               ? (uint32_t)host
+               : LB_NO_NODE;
+}
+
 bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *host,
                       lb_error *error)
 {
-    for (uint32_t i = 0; i < topology->host_count; i++) {
-        if (strcasecmp(topology->nodes[i].name, name) == 0) {
-            *host = i;
-            return true;
-        }
+    uint32_t found = host_named(topology, name);
+    if (found != LB_NO_NODE) {
+        *host = found;
+        return true;
     }
     if (topology->host_count == 1)
         return lb_bad_input(error, "there is no host '%s'; the only host is h0", LB_SHOWN(name));
@@ -51,10 +59,10 @@ bool lb_topology_host(const lb_topology *topology, const char *name, uint32_t *h
 
 uint32_t lb_topology_node_named(const lb_topology *topology, const char *name)
 {
-    for (uint32_t node = 0; node < topology->node_count; node++)
+    for (uint32_t node = topology->host_count; node < topology->node_count; node++)
         if (strcasecmp(topology->nodes[node].name, name) == 0)
             return node;
-    return LB_NO_NODE;
+    return host_named(topology, name);
 }
 
 bool lb_topology_switch(const lb_topology *topology, const char *name, uint32_t *node,

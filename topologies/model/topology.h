@@ -15,7 +15,7 @@
 #include "common/error.h"
 #include "topologies/model/link_parameters.h"
 
-#define LB_MAX_HOSTS 256
+#define LB_MAX_HOSTS 4096
 #define LB_MAX_PLANNED_HOSTS 16384 /* in a topology that is never started */
 #define LB_MAX_OPTICAL_PORTS 8     /* per host */
 #define LB_MAX_SWITCH_OPTICAL_PORTS 64
@@ -58,9 +58,10 @@ typedef struct {
     uint32_t parent;     /* in a tree, the switch above it; or LB_NO_NODE */
     uint32_t first_host; /* in a tree, the hosts at or below it */
     uint32_t host_count;
-    uint32_t leaf;        /* a host's leaf, or the leaf that a switch is; or LB_NO_LEAF */
-    uint64_t datapath_id; /* a switch's OpenFlow identity; 0 for a host */
-    double speed;         /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
+    uint32_t leaf;         /* a host's leaf, or the leaf that a switch is; or LB_NO_LEAF */
+    uint64_t datapath_id;  /* a switch's OpenFlow identity; 0 for a host */
+    double speed;          /* a host's, against a core of this machine; or LB_SPEED_UNLIMITED */
+    uint32_t routed_ports; /* its ends of the file's `links`, or of a shape's */
     uint32_t optical_ports;
     uint32_t first_optical_link; /* the others follow it */
 } lb_node;
@@ -348,5 +349,6 @@ void lb_topology_print_networks(const lb_topology *topology, FILE *out);
 json_t *lb_topology_json(const lb_topology *topology);
 
 /* For the driver, the hosts' routes over the file's `links`:
- *   {HOST: {"address", "interfaces": {INTERFACE: [the addresses that it leads to]}}} */
+ *   {HOST: {"address", "interfaces": {INTERFACE: [the addresses that it leads to]}}}
+ * A host's only link to the packet network leads everywhere, and is not listed. */
 json_t *lb_topology_routes_json(const lb_topology *topology);

@@ -234,11 +234,11 @@ static void states_its_limits(void **state)
     assert_repetition_refused("[", "a,", 400000, "]", "limit of 10000 values");
     assert_repetition_refused(
         "tree:\n", "- {fanout: 256, rate: 1G}\n", 8, "",
-        "f:3:3: the fanouts up to here make 65536 hosts, and the limit is 256");
+        "f:3:3: the fanouts up to here make 65536 hosts, and the limit is 4096");
     assert_repetition_refused("tree:\n", "- {fanout: 1, rate: 1G}\n", 33, "", "limit of 32 levels");
     assert_repetition_refused("tree:\n", "- {fanout: 1, rate: 1G}\n", 2,
-                              "- {fanout: 256, rate: 1G}",
-                              "make 513 switches, and the limit is 512");
+                              "- {fanout: 4096, rate: 1G}",
+                              "make 8193 switches, and the limit is 8192");
     assert_repetition_refused("- &a [x, x]\n", "- &b [*a, *a]\n- &a [*b, *b]\n", 40, "",
                               "counting what aliases stand for");
 }

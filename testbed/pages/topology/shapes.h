@@ -3,7 +3,7 @@
 
 #include "testbed/pages/topology/backbone.h"
 
-#define LB_MAX_DIMENSIONS 10 /* 2 to this power exceeds the limit of nodes */
+#define LB_MAX_DIMENSIONS 14 /* 2 to this power exceeds the limit of nodes */
 
 typedef struct {
     uint32_t size;

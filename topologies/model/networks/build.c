@@ -52,9 +52,7 @@ lb_link *lb_topology_add_link(lb_topology *topology, lb_link_kind kind,
 /* A host has its address on its first NIC of the network. */
 static lb_link_end next_end(const lb_topology *topology, uint32_t node)
 {
-    uint32_t used = 0;
-    for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
-        used += topology->links[i].lower.node == node || topology->links[i].upper.node == node;
+    uint32_t used = topology->nodes[node].routed_ports;
     if (node >= topology->host_count)
         return lb_switch_end(node, used + 1);
     return lb_host_end(node, topology->is_tree ? "dir" : "eth", used,
@@ -64,8 +62,14 @@ static lb_link_end next_end(const lb_topology *topology, uint32_t node)
 static uint32_t count_links(const lb_topology *topology, uint32_t lower, uint32_t upper)
 {
     uint32_t count = 0;
-    for (size_t i = topology->routing.first_link; i < topology->link_count; i++)
-        count += topology->links[i].lower.node == lower && topology->links[i].upper.node == upper;
+    uint32_t lower_left = topology->nodes[lower].routed_ports;
+    uint32_t upper_left = topology->nodes[upper].routed_ports;
+    for (size_t i = topology->link_count; lower_left > 0 && upper_left > 0;) {
+        const lb_link *link = &topology->links[--i];
+        lower_left -= link->lower.node == lower || link->upper.node == lower;
+        upper_left -= link->lower.node == upper || link->upper.node == upper;
+        count += link->lower.node == lower && link->upper.node == upper;
+    }
     return count;
 }
 
@@ -88,6 +92,8 @@ void lb_topology_join(lb_topology *topology, uint32_t a, uint32_t b, lb_link_par
     if (earlier > 0)
         snprintf(link->name + length, sizeof link->name - length, ".%u", earlier);
     topology->routing.link_count++;
+    topology->nodes[a].routed_ports++;
+    topology->nodes[b].routed_ports++;
 }
 
 static void find_host_links(lb_topology *topology)

@@ -6,7 +6,7 @@
 #include "topologies/model/topology.h"
 #include "topologies/model/yaml/document.h"
 
-#define LB_MAX_ROUTED_LINKS 4096 /* of `links` or a `shape` */
+#define LB_MAX_ROUTED_LINKS 16384 /* of `links` or a `shape` */
 
 /* The hosts come before all other nodes. */
 void lb_topology_add_hosts(lb_topology *topology, uint32_t count);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "transport/peer_table.h"
 #include "transport/shared_state.h"
 
 lb_lease_offer lb_transport_lease_offer(lb_transport *transport)
@@ -121,7 +122,7 @@ void lb_leases_answered(lb_transport *transport, lb_lease_status *status)
     leases->outdated = false;
     for (size_t i = 0; i < status->granted_count; i++) {
         leases->outdated |= !find(leases, &status->granted[i]);
-        transport->members[status->granted[i].to].routed.out.route.is_leased = true;
+        lb_peer_table_member(transport, status->granted[i].to)->routed.out.route.is_leased = true;
     }
 }
 

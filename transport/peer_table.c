@@ -2,6 +2,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 
@@ -14,7 +15,8 @@ typedef struct {
 static void visit_all(visitor each)
 {
     for (uint32_t rank = 0; rank < each.transport->ranks; rank++)
-        each.visit(each.transport, &each.transport->members[rank], each.context);
+        if (each.transport->is_member_made[rank])
+            each.visit(each.transport, &each.transport->members[rank], each.context);
     for (lb_peer *peer = each.transport->last_outsider; peer; peer = peer->earlier_outsider)
         each.visit(each.transport, peer, each.context);
 }
@@ -40,16 +42,38 @@ static void clear_peer(const lb_transport *transport, lb_peer *peer, void *conte
 void lb_peer_table_create(lb_transport *transport, const lb_endpoint_address *endpoints,
                           uint32_t ranks)
 {
-    transport->members = lb_calloc(ranks, sizeof(lb_peer));
+    transport->members = lb_calloc(ranks, sizeof(lb_peer)); /* untouched pages take no memory */
+    transport->is_member_made = lb_calloc(ranks, sizeof *transport->is_member_made);
+    transport->member_addresses =
+        memcpy(lb_calloc(ranks, sizeof *endpoints), endpoints, ranks * sizeof *endpoints);
     transport->ranks = ranks;
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        init_peer(transport, &transport->members[rank], &endpoints[rank]);
+}
+
+lb_peer *lb_peer_table_member(lb_transport *transport, uint32_t rank)
+{
+    lb_peer *peer = &transport->members[rank];
+    if (transport->is_member_made[rank])
+        return peer;
+    init_peer(transport, peer, &transport->member_addresses[rank]);
+    if (transport->routed.routes)
+        lb_routed_path_set_route(peer, transport->routed.routes[rank]);
+    transport->is_member_made[rank] = true;
+    return peer;
+}
+
+void lb_peer_table_make(lb_transport *transport, const lb_peer *peer)
+{
+    if (peer >= transport->members && peer < transport->members + transport->ranks)
+        lb_peer_table_member(transport, (uint32_t)(peer - transport->members));
 }
 
 void lb_peer_table_destroy(lb_transport *transport)
 {
     visit_all((visitor){transport, clear_peer, NULL});
     free(transport->members);
+    free(transport->is_member_made);
+    free(transport->member_addresses);
+    free(transport->routed.routes);
     tdestroy(transport->outsiders, free);
 }
 
@@ -63,7 +87,7 @@ static int compare_peers(const void *a, const void *b)
 lb_peer *lb_peer_table_find(lb_transport *transport, lb_name name)
 {
     if (name.job == transport->endpoint.name.job && name.rank < transport->ranks)
-        return &transport->members[name.rank];
+        return lb_peer_table_member(transport, name.rank);
     lb_peer **known = tfind(&name, &transport->outsiders, compare_peers);
     if (known)
         return *known;

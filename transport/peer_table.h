@@ -17,3 +17,9 @@ void lb_peer_table_describe(const lb_transport *transport, FILE *out);
 
 /* Writes one line of such a description. */
 void lb_peer_describe(const lb_peer *peer, FILE *out, const char *format, ...) LB_PRINTF(3, 4);
+
+/* A rank of a large job talks to few of the others, and a peer takes 2 KiB. So a member of the job
+ * has its place from the start, but is all zeros until one of these or lb_peer_table_find makes it.
+ * They need `sending`, unless it has been made. The second takes any peer. */
+lb_peer *lb_peer_table_member(lb_transport *transport, uint32_t rank);
+void lb_peer_table_make(lb_transport *transport, const lb_peer *peer);

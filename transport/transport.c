@@ -107,7 +107,9 @@ static void take_event(void *context, lb_mail *mail)
     } else if (mail->kind == LB_MAIL_BROKEN) {
         lb_failure_set(transport, mail->attachment);
     } else if (mail->kind == LB_MAIL_LOST) {
-        lb_peer *peer = lb_transport_peer(transport, &(lb_endpoint_address){.name = mail->peer});
+        pthread_mutex_lock(&transport->sending);
+        lb_peer *peer = lb_peer_table_find(transport, mail->peer);
+        pthread_mutex_unlock(&transport->sending);
         lb_failure_peer_lost(transport, peer, mail->attachment);
     } else {
         take_event_for_sender(transport, mail);
@@ -206,6 +208,9 @@ uint32_t lb_transport_ranks(const lb_transport *transport)
 
 lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *endpoint)
 {
+    if (endpoint->name.job == transport->endpoint.name.job &&
+        endpoint->name.rank < transport->ranks)
+        return &transport->members[endpoint->name.rank];
     pthread_mutex_lock(&transport->sending);
     lb_peer *peer = lb_peer_table_find(transport, endpoint->name);
     if (!peer->endpoint.port && endpoint->port)
@@ -217,6 +222,7 @@ lb_peer *lb_transport_peer(lb_transport *transport, const lb_endpoint_address *e
 size_t lb_transport_piece_size(lb_transport *transport, lb_peer *peer)
 {
     pthread_mutex_lock(&transport->sending);
+    lb_peer_table_make(transport, peer);
     bool is_direct = peer->out.data_path == &lb_direct_path;
     size_t size = is_direct ? lb_direct_path_piece_size(peer) : LB_MAX_BLOCK;
     pthread_mutex_unlock(&transport->sending);
@@ -234,6 +240,7 @@ size_t lb_transport_unbroken_size(lb_transport *transport)
 bool lb_transport_send(lb_transport *transport, lb_peer *peer, lb_send *send)
 {
     pthread_mutex_lock(&transport->sending);
+    lb_peer_table_make(transport, peer);
     bool done = lb_send_queue_add(transport, peer, send);
     if (done && send->always_call_back) {
         STAILQ_INSERT_TAIL(&transport->out.done, send, next);

@@ -6,7 +6,7 @@
 #include "opal/util/proc.h"
 
 #include "common/memory.h"
-#include "mpi-plugin/compat/compat.h"
+#include "mpi-plugin/compat/modex.h"
 #include "mpi-plugin/progress/idle.h"
 
 static bool started;
@@ -33,42 +33,61 @@ bool lb_btl_publish_address(lb_error *error)
                    opal_strerror(status));
 }
 
-static bool fetch_address(opal_proc_t *proc, lb_endpoint_address *address)
+/* The address of a process that has published none has the port 0. */
+static lb_endpoint_address *fetch_addresses(opal_proc_t *const *procs, size_t count, unsigned start)
 {
-    int status = OPAL_SUCCESS;
-    uint8_t *bytes = NULL;
-    size_t size = 0;
-    char *key = key_of(proc->proc_name.jobid == OPAL_PROC_MY_NAME.jobid ? restarts : 0);
-    OPAL_MODEX_RECV_STRING(status, key, &proc->proc_name, &bytes, &size);
+    lb_endpoint_address *addresses = lb_calloc(count, sizeof *addresses);
+    char *key = key_of(start);
+    lb_modex_fetch(key, procs, count, addresses, sizeof *addresses);
     free(key);
-    bool found = status == OPAL_SUCCESS && bytes && size == sizeof *address;
-    if (found) {
-        memcpy(address, bytes, sizeof *address);
-        address->host[sizeof address->host - 1] = '\0';
-    }
-    free(bytes);
-    return found;
+    for (size_t i = 0; i < count; i++)
+        addresses[i].host[sizeof addresses->host - 1] = '\0';
+    return addresses;
+}
+
+_Noreturn static void abort_without(opal_vpid_t rank)
+{
+    lb_error error;
+    lb_fail(&error,
+            "rank %u does not use this BTL; install the same version of the plugin on every host, "
+            "and select it for all ranks",
+            rank);
+    lb_btl_abort(&error);
 }
 
 /* The first processes to be added are the whole job. */
 static void start(size_t count, opal_proc_t **procs)
 {
-    lb_endpoint_address *addresses = lb_calloc(count, sizeof *addresses);
-    lb_error error;
+    opal_proc_t **by_rank = lb_calloc(count, sizeof(opal_proc_t *));
     for (size_t i = 0; i < count; i++) {
         opal_vpid_t rank = procs[i]->proc_name.vpid;
-        if (rank >= count || !fetch_address(procs[i], &addresses[rank])) {
-            lb_fail(&error,
-                    "rank %u does not use this BTL; install the same version of the plugin on "
-                    "every host, and select it for all ranks",
-                    rank);
-            lb_btl_abort(&error);
-        }
+        if (rank >= count || by_rank[rank])
+            abort_without(rank);
+        by_rank[rank] = procs[i];
     }
+    lb_endpoint_address *addresses = fetch_addresses(by_rank, count, restarts);
+    for (opal_vpid_t rank = 0; rank < count; rank++)
+        if (!addresses[rank].port)
+            abort_without(rank);
+    lb_error error;
     if (!lb_transport_start(lb_btl_transport, addresses, (uint32_t)count, &error))
         lb_btl_abort(&error);
     free(addresses);
+    free(by_rank);
     started = true;
+}
+
+/* NULL if it does not use this BTL. The transport has the addresses of its own job. */
+static lb_peer *peer_of(opal_proc_t *proc)
+{
+    lb_name name = {lb_transport_address(lb_btl_transport)->name.job, proc->proc_name.vpid};
+    bool is_of_job = proc->proc_name.jobid == OPAL_PROC_MY_NAME.jobid;
+    if (is_of_job && name.rank < lb_transport_ranks(lb_btl_transport))
+        return lb_transport_peer(lb_btl_transport, &(lb_endpoint_address){.name = name});
+    lb_endpoint_address *address = fetch_addresses(&proc, 1, is_of_job ? restarts : 0);
+    lb_peer *peer = address->port ? lb_transport_peer(lb_btl_transport, address) : NULL;
+    free(address);
+    return peer;
 }
 
 void lb_btl_forget_peers(void)
@@ -84,11 +103,10 @@ int lb_btl_add_procs(mca_btl_base_module_t *module, size_t count, struct opal_pr
     if (!started)
         start(count, procs);
     for (size_t i = 0; i < count; i++) {
-        lb_endpoint_address address;
-        if (procs[i] == opal_proc_local_get() || !fetch_address(procs[i], &address))
+        lb_peer *peer = procs[i] == opal_proc_local_get() ? NULL : peer_of(procs[i]);
+        if (!peer)
             continue;
-        endpoints[i] =
-            (struct mca_btl_base_endpoint_t *)lb_transport_peer(lb_btl_transport, &address);
+        endpoints[i] = (struct mca_btl_base_endpoint_t *)peer;
         if (reachable)
             opal_bitmap_set_bit(reachable, (int)i);
     }

@@ -31,8 +31,18 @@ if openmpi_major == 4
     ras_sources,
     'openmpi/orte/allocation.c',
     'openmpi/orte/component.c',
+    'openmpi/orte/wireup.c',
     name_prefix: '',
     dependencies: [topologies, libevent, openmpi_internals],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: private_dir / 'openmpi',
+  )
+  shared_library(
+    'mca_rtc_lambda',
+    'openmpi/orte/daemon.c',
+    name_prefix: '',
+    dependencies: [libevent, openmpi_internals],
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: private_dir / 'openmpi',

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/abi/virtual_time.h"
+#include "common/memory.h"
 #include "common/thread.h"
 #include "transport/peer_table.h"
 #include "transport/receive_merge.h"
@@ -183,18 +184,27 @@ static void resume_waiting(lb_transport *transport)
     }
 }
 
+void lb_routed_path_set_route(lb_peer *peer, lb_peer_route route)
+{
+    if (peer->routed.out.route.kind != route.kind)
+        lb_rate_estimator_forget(&peer->routed.out.estimator);
+    peer->routed.out.route = route;
+    peer->routed.out.estimator.stated = route.wire_time;
+}
+
 void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *routes)
 {
     lb_assert_locked(&transport->sending);
     lb_routed_state *state = &transport->routed;
     size_t unrelayed = 0;
     state->in_network = 0;
+    state->routes = lb_realloc(state->routes, transport->ranks, sizeof *routes);
     for (uint32_t rank = 0; rank < transport->ranks; rank++) {
-        lb_peer *peer = &transport->members[rank];
-        if (peer->routed.out.route.kind != routes[rank].kind)
-            lb_rate_estimator_forget(&peer->routed.out.estimator);
-        peer->routed.out.route = routes[rank];
-        peer->routed.out.estimator.stated = routes[rank].wire_time;
+        state->routes[rank] = routes[rank];
+        if (!transport->is_member_made[rank] && !routes[rank].has_circuit)
+            continue;
+        lb_peer *peer = lb_peer_table_member(transport, rank);
+        lb_routed_path_set_route(peer, routes[rank]);
         unrelayed += is_unrelayed(peer);
         state->in_network +=
             is_unrelayed(peer) ? 0 : peer->routed.out.sent - peer->routed.out.arrived;
@@ -203,7 +213,7 @@ void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *rou
         state->circuit_window =
             MAX(MIN(ALL_WINDOWS / 2 / MAX(unrelayed, 1), MAX_DEFAULT_WINDOW), state->window);
     for (uint32_t rank = 0; rank < transport->ranks; rank++)
-        if (is_unrelayed(&transport->members[rank]))
+        if (routes[rank].has_circuit && is_unrelayed(&transport->members[rank]))
             lb_send_queue_resume(transport, &transport->members[rank]);
     resume_waiting(transport);
 }
@@ -211,7 +221,7 @@ void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *rou
 void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack)
 {
     lb_routed_state *state = &transport->routed;
-    lb_peer *peer = &transport->members[ack->rank];
+    lb_peer *peer = lb_peer_table_member(transport, ack->rank);
     uint32_t arrived = ack->arrived - peer->routed.out.arrived;
     assert(is_unrelayed(peer) || arrived <= state->in_network);
     state->in_network -= is_unrelayed(peer) ? 0 : arrived;
@@ -243,6 +253,11 @@ static void insert_sorted(lb_routed_peer *routed, lb_frame_buffer *buffer)
 
 void lb_routed_path_arrived(lb_transport *transport, lb_frame_buffer *buffer)
 {
+    if (!transport->is_member_made[buffer->frame.origin]) {
+        pthread_mutex_lock(&transport->sending);
+        lb_peer_table_member(transport, buffer->frame.origin);
+        pthread_mutex_unlock(&transport->sending);
+    }
     lb_peer *peer = &transport->members[buffer->frame.origin];
     const lb_frame *frame = &buffer->frame;
     if (frame->type == LB_FRAME_UNORDERED) {

@@ -40,6 +40,7 @@ typedef struct {
     size_t window;
     size_t circuit_window; /* of a peer whose frames take one circuit and no relay */
     size_t in_network;
+    lb_peer_route *routes; /* by rank, for the peers that are yet to be made; or NULL */
     STAILQ_HEAD(, lb_peer) waiting;
 } lb_routed_state;
 
@@ -47,6 +48,7 @@ extern const lb_path_ops lb_routed_path;
 
 /* These need `sending`. `routes` has an entry for each rank. */
 void lb_routed_path_set_routes(lb_transport *transport, const lb_peer_route *routes);
+void lb_routed_path_set_route(lb_peer *peer, lb_peer_route route);
 void lb_routed_path_acknowledged(lb_transport *transport, const lb_relay_ack *ack);
 
 /* Under a schedule, routed frames wait for cycles, and so would all that follows them in order.

@@ -260,6 +260,8 @@ static bool open_board(lb_transport *transport, lb_error *error)
 
 static bool start(lb_transport *transport, lb_error *error)
 {
+    for (uint32_t rank = 0; rank < transport->ranks && transport->awg.board; rank++)
+        lb_peer_table_member(transport, rank);
     return !transport->awg.board || lb_awg_queues_start(transport, error);
 }
 

@@ -11,6 +11,7 @@
 
 #include "common/descriptors.h"
 #include "mpi-plugin/launch/openmpi/orte/allocation.h"
+#include "mpi-plugin/launch/openmpi/orte/wireup.h"
 #include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 #include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
 
@@ -96,6 +97,7 @@ static int allocate(orte_job_t *job, opal_list_t *nodes)
     if (!terminate_daemons) {
         terminate_daemons = orte_plm.terminate_orteds;
         orte_plm.terminate_orteds = count_packets_and_terminate;
+        lb_wireup_omit();
     }
     lb_error error;
     if (prepare(job, &error))

@@ -19,7 +19,6 @@ static const lb_openmpi_setting parameters[] = {
     {"plm_rsh_no_tree_spawn", "1"},
     {"plm_rsh_pass_environ_mca_params", "0"}, /* the agent passes on the whole environment */
     {"routed", "radix"},
-    {"routed_radix", "1024"},
     {"oob_tcp_if_include", "10.1.0.0/16"},
     /* All hosts share the machine's cores. */
     {"hwloc_base_binding_policy", "none"},
@@ -40,6 +39,7 @@ static void list_parameters(const char *cluster, const lb_topology *topology, lb
     /* Session folders are named after hosts and process ids, which clusters have in common. */
     lb_strv_add(lines, "orte_tmpdir_base = %s/" LB_STATE_SESSIONS "\n", folder.text);
     lb_strv_add(lines, "orte_set_default_slots = %u\n", topology->slots);
+    lb_strv_add(lines, "routed_radix = %d\n", LB_MAX_HOSTS);
     for (size_t i = 0; i < LB_COUNT(parameters); i++)
         lb_strv_add(lines, "%s = %s\n", parameters[i].name, parameters[i].value);
 }
@@ -64,13 +64,16 @@ static bool extend_system_file(const char *cluster, lb_error *error)
                     strerror(errno)));
 }
 
-/* PMIx would clear 16 MiB on each host for each job. It adds segments as it needs them. */
+/* PMIx would clear 16 MiB on each host for each job. It adds segments as it needs them, but each
+ * value must fit in one. The largest describes the machine's processors. */
 static void set_defaults(const char *cluster)
 {
     (void)cluster;
     setenv("PMIX_MCA_gds", "^ds12", false);
     setenv("NS_META_SEG_SIZE", "65536", false);
-    setenv("NS_DATA_SEG_SIZE", "1048576", false);
+    char *size = lb_format("%ld", (128 + 4 * sysconf(_SC_NPROCESSORS_CONF)) * 1024);
+    setenv("NS_DATA_SEG_SIZE", size, false);
+    free(size);
 }
 
 /* Its parameters have the same prefix as the ranks'. */

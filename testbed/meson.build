@@ -8,6 +8,7 @@ subdir('pages')
 testbed_lib = static_library(
   'testbed',
   'cli/options.c',
+  'cluster/capacity.c',
   'cluster/cluster.c',
   'cluster/command.c',
   'cluster/datapath.c',
@@ -182,6 +183,7 @@ install_subdir(
 )
 
 foreach name : [
+  'capacity',
   'confidence',
   'figure',
   'init_protocol',
@@ -189,6 +191,7 @@ foreach name : [
   'options',
   'outcome',
   'pattern',
+  'progress',
   'restart',
   'results',
   'run_queue',

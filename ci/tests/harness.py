@@ -74,7 +74,7 @@ def before_verdict(stderr):
     text = stderr if isinstance(stderr, str) else stderr.decode()
     before, verdict, _ = text.rpartition("lambdabed: verdict: ")
     assert verdict, text
-    return re.sub(r"(?m)^lambdabed: \S+ s emulated in \d+ s\n", "", before)
+    return re.sub(r"(?m)^lambdabed: (\S+ s emulated in \d+ s|starting for \d+ s: .*)\n", "", before)
 
 
 def wait_until(condition, what, seconds=30):

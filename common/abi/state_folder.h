@@ -29,6 +29,7 @@
 #define LB_STATE_PYTHON "python" /* holds a link to the Python package */
 #define LB_STATE_TRAFFIC "traffic.csv"
 #define LB_STATE_PROFILE "profile"
+#define LB_STATE_PROGRESS "progress" /* of the Mininet driver, in words */
 #define LB_STATE_BIN "bin"
 #define LB_STATE_BOARDS "boards"
 #define LB_STATE_GANG "gang"

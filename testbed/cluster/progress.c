@@ -6,6 +6,7 @@
 #include "testbed/init/protocol.h"
 
 #define PERIOD (30 * LB_SECOND)
+#define START_PERIOD (10 * LB_SECOND)
 #define SLOW 2 /* real seconds for an emulated one */
 
 /* On a connection of its own, since the command's is waiting for its status. 0 on a failure. */
@@ -34,4 +35,31 @@ lb_time lb_progress_line_update(lb_progress_line *line)
         lb_log("%.3g s emulated in %.0f s", (double)emulated / LB_SECOND,
                (double)(now - line->began) / LB_SECOND);
     return line->due = now + PERIOD;
+}
+
+lb_start_progress lb_start_progress_begin(lb_time now)
+{
+    return (lb_start_progress){now, now + START_PERIOD};
+}
+
+bool lb_start_progress_is_due(lb_start_progress *progress, lb_time now)
+{
+    if (now < progress->due)
+        return false;
+    progress->due = now + START_PERIOD;
+    return true;
+}
+
+lb_step lb_start_step(const char *of_driver, const lb_network_status *status)
+{
+    lb_step step = {"the standing circuits or the ring are being set up"};
+    size_t programmed = 0;
+    for (size_t i = 0; i < status->switch_count; i++)
+        programmed += status->switches[i].programmed;
+    if (!status->answered)
+        snprintf(step.text, sizeof step.text, "%s", *of_driver ? of_driver : "Mininet is starting");
+    else if (programmed < status->switch_count)
+        snprintf(step.text, sizeof step.text, "%zu of %zu switches are programmed", programmed,
+                 status->switch_count);
+    return step;
 }

@@ -4,15 +4,19 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/ipc/channel.h"
 #include "common/ipc/fd_message.h"
+#include "common/log.h"
 #include "common/memory.h"
+#include "testbed/cluster/capacity.h"
 #include "testbed/cluster/doctor.h"
 #include "testbed/cluster/network_status.h"
+#include "testbed/cluster/progress.h"
 #include "testbed/init/isolation.h"
 
 #define START_TIMEOUT (60 * LB_SECOND)
@@ -103,20 +107,32 @@ static bool explain_lateness(const startup *self, lb_error *error)
     return lb_fail(error, "start-up took too long: %s", cause);
 }
 
+static void show_progress(const startup *self, lb_time elapsed)
+{
+    char *of_driver =
+        lb_file_tail(lb_state_path(self->started->cluster.name, LB_STATE_PROGRESS).text, 1);
+    lb_log("starting for %.0f s: %s", (double)elapsed / LB_SECOND,
+           lb_start_step(of_driver, &self->status).text);
+    free(of_driver);
+}
+
 static bool await_network(startup *self, lb_time deadline, lb_error *error)
 {
+    lb_start_progress progress = lb_start_progress_begin(lb_now());
     while (!self->status.ready) {
         if (lb_now() >= deadline)
             return explain_lateness(self, error);
         if (lb_now() >= self->ask_at)
             ask_controller(self);
+        if (lb_start_progress_is_due(&progress, lb_now()))
+            show_progress(self, lb_now() - progress.began);
         struct pollfd watched[] = {
             {.fd = self->signals->fd, .events = POLLIN},
             {.fd = self->started->cluster.socket, .events = POLLIN},
             {.fd = self->controller ? lb_channel_fd(self->controller) : -1, .events = POLLIN},
         };
         poll(watched, LB_COUNT(watched),
-             lb_poll_timeout(lb_now(), self->ask_at < deadline ? self->ask_at : deadline));
+             lb_poll_timeout(lb_now(), MIN(MIN(self->ask_at, progress.due), deadline)));
         if ((watched[0].revents && !take_signal(self, error)) ||
             (watched[1].revents && !read_init(self, error)) ||
             (watched[2].revents && !read_controller(self, error)))
@@ -152,7 +168,8 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     lb_time timeout = START_TIMEOUT +
                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                       START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;
-    bool ready = lb_doctor_require_clock(error) && fork_init(spec, signals, started, error) &&
+    bool ready = lb_doctor_require_clock(error) && lb_capacity_check(spec->topology, "", error) &&
+                 fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + timeout, error) &&
                  lb_cluster_describe(&started->cluster, error);
     lb_channel_close(self.controller);

@@ -37,6 +37,8 @@ bool lb_add_driver(lb_supervisor *supervisor, const lb_cluster_spec *spec, int c
                   lb_state_path(spec->name, LB_STATE_PRIVATE).text, "openflow",
                   lb_state_path(spec->name, LB_STATE_OPENFLOW_SOCKET).text, "shell",
                   lb_state_path(spec->name, LB_STATE_SHELL_SOCKET).text);
+    json_object_set_new(content, "progress",
+                        json_string(lb_state_path(spec->name, LB_STATE_PROGRESS).text));
     json_object_set_new(content, "first_seeded_port",
                         spec->topology->is_ecmp ? json_integer(LB_FIRST_SEEDED_PORT) : json_null());
     if (!write_json(specification.text, content, error))

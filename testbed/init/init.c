@@ -20,6 +20,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/process.h"
+#include "testbed/cluster/capacity.h"
 #include "testbed/init/daemon_specifications.h"
 #include "testbed/init/server.h"
 #include "testbed/init/shutdown.h"
@@ -29,7 +30,7 @@
 #include "testbed/init/tracing.h"
 
 enum {
-    OPEN_FILES = 16384 /* enough for the largest cluster, and few enough to loop over */
+    OPEN_FILES = 16384 /* enough for most clusters, and few enough to loop over */
 };
 
 typedef struct {
@@ -72,7 +73,9 @@ static bool leave_caller(init *self)
 
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max < OPEN_FILES ? files.rlim_max : OPEN_FILES;
+    files.rlim_cur =
+        MIN(files.rlim_max,
+            MAX(OPEN_FILES, lb_cluster_needs(self->state.spec->topology).amounts[LB_DESCRIPTORS]));
     setrlimit(RLIMIT_NOFILE, &files);
     return chdir("/") == 0 || system_failure(self, "enter /");
 }

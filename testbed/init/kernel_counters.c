@@ -24,11 +24,11 @@ typedef struct {
     long long memory_shortages;
 } node_counts;
 
-/* The file has a line of names, and then one of values. */
-static long long tcp_statistic(const char *name)
+/* The file begins with a line of names, and one of values. */
+static long long statistic(const char *path, const char *name)
 {
     lb_error ignored;
-    char *text = lb_file_text("/proc/self/net/netstat", &ignored);
+    char *text = lb_file_text(path, &ignored);
     char *values = text;
     char *names = strsep(&values, "\n");
     long long found = 0;
@@ -56,7 +56,7 @@ static bool count_here(void *context)
                            .sent = {fields[8], fields[9], fields[11]}};
         snprintf(one->name, sizeof one->name, "%.15s", line + strspn(line, " "));
     }
-    counts->memory_shortages = tcp_statistic("TCPMemoryPressures");
+    counts->memory_shortages = statistic("/proc/self/net/netstat", "TCPMemoryPressures");
     return file && fclose(file) == 0;
 }
 
@@ -67,12 +67,10 @@ static bool count(const lb_namespaces *node, node_counts *counts, lb_error *erro
            lb_fail(error, "cannot read the kernel's counters: %s", strerror(errno));
 }
 
-static interface find(const node_counts *counts, const char *name)
+static bool count_forwarded(void *packets)
 {
-    for (size_t i = 0; i < counts->count; i++)
-        if (strcmp(counts->all[i].name, name) == 0)
-            return counts->all[i];
-    return (interface){0};
+    *(long long *)packets = statistic("/proc/self/net/snmp", "ForwDatagrams");
+    return true;
 }
 
 static json_t *direction_json(const char *from, const char *to, traffic counted)
@@ -82,41 +80,44 @@ static json_t *direction_json(const char *from, const char *to, traffic counted)
                      counted.drops);
 }
 
-/* On the head node's bridge, each host's port has the host's name. */
+/* On the head node, each host's link has the host's name. */
 json_t *lb_management_links(const lb_topology *topology, const lb_namespaces *head, lb_error *error)
 {
     node_counts counts;
     json_t *links = count(head, &counts, error) ? json_array() : NULL;
+    interface *ports = lb_calloc(topology->host_count, sizeof *ports);
+    for (size_t i = 0; i < counts.count; i++) {
+        uint32_t host = 0;
+        if (lb_topology_host(topology, counts.all[i].name, &host, &(lb_error){0}))
+            ports[host] = counts.all[i];
+    }
     for (uint32_t host = 0; links && host < topology->host_count; host++) {
         const char *name = topology->nodes[host].name;
-        interface port = find(&counts, name);
+        interface port = ports[host];
         json_array_append_new(
             links, json_pack("{so ss sI s[oo]}", "name", json_sprintf("%s-" LB_HEAD_NAME, name),
                              "kind", "management", "bytes", port.received.bytes + port.sent.bytes,
                              "directions", direction_json(name, LB_HEAD_NAME, port.received),
                              direction_json(LB_HEAD_NAME, name, port.sent)));
     }
+    free(ports);
     free(counts.all);
     return links;
 }
 
-/* The packets from host to host are those that the bridge's ports received, less those that were
- * delivered to the head node itself. */
+/* The packets from host to host are those that the head node has forwarded. */
 bool lb_add_kernel_evidence(const lb_topology *topology, const lb_namespaces *head,
                             const lb_namespaces *nodes, lb_evidence *evidence, lb_error *error)
 {
-    node_counts on_head;
-    bool counted = count(head, &on_head, error);
-    evidence->management_packets = -find(&on_head, "mgmt0").received.packets;
+    bool counted = lb_in_network(head->network, count_forwarded, &evidence->management_packets) ||
+                   lb_fail(error, "cannot read the kernel's counters: %s", strerror(errno));
     for (uint32_t host = 0; host < topology->host_count && counted; host++) {
         node_counts own;
         counted = count(&nodes[host], &own, error);
-        evidence->management_packets += find(&on_head, topology->nodes[host].name).received.packets;
         evidence->memory_shortages += own.memory_shortages;
         for (size_t i = 0; i < own.count; i++)
             evidence->emulator_drops += own.all[i].sent.drops;
         free(own.all);
     }
-    free(on_head.all);
     return counted;
 }

@@ -17,6 +17,7 @@
 #include "common/log.h"
 #include "common/membership.h"
 #include "common/process.h"
+#include "testbed/cluster/capacity.h"
 #include "testbed/cluster/environment.h"
 #include "testbed/init/class.h"
 
@@ -35,6 +36,7 @@ static noreturn void run_after_gate(const lb_cluster_spec *spec, int gate)
     char byte = 0;
     if (read(gate, &byte, 1) != 1)
         _exit(LB_EXIT_OWN_FAILURE);
+    lb_allow_connections(spec->topology);
     lb_enter_environment(spec->name, spec->owner);
     lb_error error;
     if (!lb_user_become(spec->owner, &error))
@@ -120,6 +122,7 @@ static noreturn void run_request(const lb_spawning *spawning, bool is_root)
     umask(request->umask);
     adopt_environment(request);
     apply_limits(request);
+    lb_allow_connections(spawning->spec->topology);
     lb_strv argv = {0};
     if (spawning->is_on_clock) {
         lb_enter_clock(spawning->spec->name);

@@ -2,7 +2,9 @@
 
 Hosts never ask for a neighbour: Linux's table of them is small, and shared by all namespaces. On
 the tree and the optical network every NIC has the same MAC address, and all routes lead through a
-gateway that does not exist, whose permanent entry holds that address.
+gateway that does not exist, whose permanent entry holds that address. On the management
+network the head node is the gateway. So a host has one entry for each NIC, however many hosts
+there are.
 """
 
 from ipaddress import IPv4Address, IPv4Network
@@ -48,10 +50,38 @@ def route_lines(
     return lines
 
 
-def management_lines(address: str, neighbours: list[str]) -> list[str]:
-    return [f"address add {address}/{PREFIX} dev mgmt0", "link set mgmt0 up"] + [
-        f"neighbour add {other} lladdr {management_mac(other)} dev mgmt0 nud permanent"
-        for other in neighbours
+def _neighbour_line(interface: str, address: str) -> str:
+    return f"neighbour add {address} lladdr {management_mac(address)} dev {interface} nud permanent"
+
+
+def head_lines() -> list[str]:
+    """The head node's mgmt0 only holds its address. A bridge without ports needs no module that
+    a container would lack."""
+    return [
+        f"link add name mgmt0 address {management_mac(HEAD_ADDRESS)} type bridge mcast_snooping 0",
+        address_line("mgmt0", HEAD_ADDRESS),
+        "link set mgmt0 up",
+    ]
+
+
+def management_link_lines(name: str, address: str, pid: int) -> list[str]:
+    """For the head node, whose end of a host's link has the host's name."""
+    return [
+        f"link add name {name} address {management_mac(HEAD_ADDRESS)} up type veth "
+        f"peer name mgmt0 address {management_mac(address)} netns {pid}",
+        _neighbour_line(name, address),
+        f"route add {address} dev {name} src {HEAD_ADDRESS}",
+    ]
+
+
+def management_lines(address: str) -> list[str]:
+    """For the host."""
+    network = IPv4Network((address, PREFIX), strict=False)
+    return [
+        address_line("mgmt0", address),
+        "link set mgmt0 up",
+        _neighbour_line("mgmt0", HEAD_ADDRESS),
+        f"route add {network} via {HEAD_ADDRESS} dev mgmt0 onlink src {address}",
     ]
 
 

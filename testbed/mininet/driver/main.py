@@ -21,7 +21,7 @@ def main(specification_path: Path, channel_fd: int) -> int:
 
             network = build(spec)
             server = PromptServer(network, spec["shell"], spec["clock_library"])
-        except (BuildError, ImportError) as problem:
+        except (BuildError, ImportError, OSError) as problem:
             answer(ok=False, error=f"{problem}\n`lambdabed doctor` may know the cure")
             return 1
         topology = spec["topology"]

@@ -69,5 +69,6 @@ class Specification(TypedDict):
     clock_library: str  # to preload into what is typed at the prompt
     datapath: str  # "kernel" or "userspace"
     private: str  # a folder for the driver's files
+    progress: str  # the file to which it appends how far it is
     openflow: str  # the controller's socket
     shell: str  # the socket on which to serve the prompt

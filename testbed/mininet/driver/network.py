@@ -1,7 +1,8 @@
 """Builds the nodes and links of a topology. Runs on the head node, with init's capabilities."""
 
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from os import cpu_count
 from pathlib import Path
 from shlex import quote
@@ -56,6 +57,13 @@ class Builder:
             host=Host, switch=Switch, link=TapLink, intf=Interface, controller=None, build=False
         )
 
+    def report_progress(self, done: str, results: Iterable[object]) -> None:
+        """Waits for a result for each node. The command that starts the cluster shows the file."""
+        nodes = len(self.topology["hosts"]) + len(self.topology["switches"])
+        with open(self.spec["progress"], "a", buffering=1) as file:
+            for count, _ in enumerate(results, 1):
+                file.write(f"{count} of {nodes} nodes are {done}\n")
+
     def add_nodes(self) -> None:
         """Starts the nodes' shells side by side, and hands the nodes to Mininet in order."""
         with ThreadPoolExecutor(WORKERS) as pool:
@@ -63,6 +71,7 @@ class Builder:
                      for host in self.topology["hosts"]]
             switches = [pool.submit(Switch, switch["name"], dpid=f"{switch['datapath_id']:x}")
                         for switch in self.topology["switches"]]
+            self.report_progress("made", as_completed([*hosts, *switches]))
         for add, started in (self.network.addHost, hosts), (self.network.addSwitch, switches):
             for node in (future.result() for future in started):
                 add(node.name, cls=lambda _name, made=node, **_defaults: made)
@@ -93,29 +102,20 @@ class Builder:
         return f"mount -n --bind {quote(str(path))} /etc/hosts"
 
     def set_up_head(self) -> None:
-        """Makes the management network, on whose bridge hN is host N's port."""
-        head_mac = addressing.management_mac(addressing.HEAD_ADDRESS)
-        lines = ["link set lo up"]
-        lines.append(f"link add name mgmt0 address {head_mac} type bridge mcast_snooping 0")
+        """Makes the management network. It is routed, since a bridge has at most 1,023 ports."""
+        lines = ["link set lo up", *addressing.head_lines()]
         for host in self.network.hosts:
-            mac = addressing.management_mac(host.params["management"])
-            lines.append(
-                f"link add name {host.name} up master mgmt0 type veth "
-                f"peer name mgmt0 address {mac} netns {host.pid}"
-            )
-        hosts = [host["management_address"] for host in self.topology["hosts"]]
-        lines += addressing.management_lines(addressing.HEAD_ADDRESS, hosts)
-        _run("the head node", [self.sysctls, self.use_hosts_file(True), batch("ip", lines)])
+            lines += addressing.management_link_lines(host.name, host.params["management"],
+                                                      host.pid)
+        _run("the head node", [self.sysctls, "echo 1 >/proc/sys/net/ipv4/ip_forward",
+                               self.use_hosts_file(True), batch("ip", lines)])
 
     def host_script(self, host: Host) -> list[str]:
         script = ["mount -n -t tmpfs -o nosuid,nodev tmpfs /dev/shm", self.use_hosts_file(False)]
         script.append(self.tcp_settings)
         if seeded := self.spec["first_seeded_port"]:
             script.append(f"echo 32768 {seeded - 1} >/proc/sys/net/ipv4/ip_local_port_range")
-        # ARP between hosts would count as stray traffic.
-        others = [each.params["management"] for each in self.network.hosts if each is not host]
-        lines = addressing.management_lines(host.params["management"],
-                                            [addressing.HEAD_ADDRESS, *others])
+        lines = addressing.management_lines(host.params["management"])
         routes = self.spec["routes"][host.name]
         for nic, interface in host.intfs.items():
             if interface.params["kind"] == "awg":  # a board's, which sends raw frames
@@ -162,7 +162,8 @@ class Builder:
         scripts = [self.switch_script(switch) for switch in self.network.switches]
         scripts += [self.host_script(host) for host in self.network.hosts]
         with ThreadPoolExecutor(WORKERS) as pool:
-            list(pool.map(self.set_up_node, self.network.switches + self.network.hosts, scripts))
+            nodes = self.network.switches + self.network.hosts
+            self.report_progress("set up", pool.map(self.set_up_node, nodes, scripts))
 
 
 def build(spec: model.Specification) -> Network:

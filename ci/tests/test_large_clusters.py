@@ -1,0 +1,96 @@
+"""Clusters of many hosts, and the refusal of those that the machine cannot hold."""
+
+import json
+import re
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+import harness
+
+LARGEST = """
+tree: [{fanout: 64, rate: 1Gbit}, {fanout: 64, rate: 4Gbit}]
+optical: {rate: 32Gbit, circuits: 2048}
+"""
+ABOVE_256 = """
+tree: [{fanout: 40, rate: 1Gbit}, {fanout: 7, rate: 4Gbit}]
+optical: {rate: 32Gbit, circuits: 1, connect: [[h1, h279]]}
+"""
+
+
+@pytest.fixture
+def file_of(tmp_path):
+    return lambda text: harness.topology_argument(text, tmp_path)
+
+
+def test_validate_takes_4096_hosts_and_no_more(lambdabed, file_of):
+    hosts = json.loads(lambdabed("validate", file_of(LARGEST), "--json").stdout)["hosts"]
+    assert (len(hosts), hosts[-1]["address"]) == (4096, "10.0.16.0")
+    done = lambdabed("validate", file_of("tree: [{fanout: 4097, rate: 1G}]"), status=2)
+    assert "4097 hosts, and the limit is 4096" in done.stderr
+
+
+def test_graph_draws_4096_hosts(lambdabed, file_of):
+    picture = ElementTree.fromstring(lambdabed("graph", file_of(LARGEST)).stdout)
+    assert {f"h{n}" for n in range(4096)} <= {each.text for each in picture.iterfind(".//{*}text")}
+
+
+def test_plan_gives_each_of_4096_hosts_its_partner(lambdabed, file_of, tmp_path):
+    traffic = tmp_path / "traffic.csv"
+    traffic.write_text("src,dst,size,count\n"
+                       + "".join(f"{n},{n ^ 2048},1000000,1\n" for n in range(4096)))
+    plan = json.loads(lambdabed("plan", file_of(LARGEST), "--traffic", traffic, "--method",
+                                "balanced", "--json").stdout)
+    assert sorted(plan["circuits"]) == sorted([f"h{n}", f"h{n + 2048}"] for n in range(2048))
+
+
+@pytest.mark.parametrize("network, limit", [
+    ("awg: {}", "64"),
+    ("optical: {rate: 1G, schedule: {kind: round-robin, slice: 1ms}}", "at most 256 hosts"),
+    ("optical: {rate: 1G, attach: leaves}", "1024"),
+])
+def test_a_network_with_a_lower_limit_states_it(lambdabed, file_of, network, limit):
+    tree = LARGEST.strip().splitlines()[0]
+    assert limit in lambdabed("validate", file_of(f"{tree}\n{network}"), status=2).stderr
+
+
+def test_too_few_descriptors_are_refused_at_once(root):
+    done = harness.call("prlimit", "--nofile=1024", harness.COMMAND, "run", "hybrid-1024", "--",
+                        "true", status=125, timeout=10)
+    assert "this machine cannot hold hybrid-1024" in done.stderr
+    assert re.search(r"\d+ descriptors in one process, and ulimit -Hn leaves 1024", done.stderr)
+
+
+def test_too_little_memory_is_refused_at_once(real_root, tmp_path):
+    (tmp_path / "meminfo").write_text("MemAvailable: 1048576 kB\n")
+    done = harness.call("unshare", "--mount", "sh", "-c",
+                        'mount --bind "$0" /proc/meminfo && exec "$@"', tmp_path / "meminfo",
+                        harness.COMMAND, "run", "hybrid-1024", "--", "true", status=125, timeout=10)
+    assert re.search(r"GiB of memory, and the machine leaves 1 GiB", done.stderr)
+
+
+@pytest.mark.long
+def test_a_long_start_says_how_far_it_is(run):
+    done = run("tree: [{fanout: 2, rate: 1G}]\n"
+               "optical: {rate: 1G, setup: 11s, connect: [[h0, h1]]}", "--", "true")
+    assert re.search(r"starting for \d+ s: the standing circuits", done.stderr)
+
+
+@pytest.mark.long
+def test_a_job_above_256_hosts_under_a_low_soft_limit(root, file_of, tmp_path):
+    """mpirun has a connection to each host, and so needs more than the 256 descriptors."""
+    path = tmp_path / "report.json"
+    program = tmp_path / "short_job"
+    harness.call("mpicc", harness.ROOT / "ci/bench/short_job.c", "-o", program)
+    script = (f"mpirun {program} && mpirun --host h1,h279 -np 2 lambdabed-pingpong --size 1MB "
+              "--data random --iterations 2 --warmup 0 >&2")
+    done = harness.call("prlimit", "--nofile=256:", harness.COMMAND, "run", file_of(ABOVE_256),
+                        "--strict", "--report", path, "--", "sh", "-c", script, timeout=600)
+    assert done.stdout == "280\n"
+    report = json.loads(path.read_text())
+    assert [rank["host"] for rank in report["jobs"][0]["ranks"]] == [f"h{n}" for n in range(280)]
+    carried = {link["name"]: link["bytes"] for link in report["links"]}
+    assert all(carried[f"h{n}-s{n // 40}"] and carried[f"h{n}-head"] for n in range(280))
+    assert carried["h279-o0"] > 4e6
+    harness.lambdabed("report", path)
+    assert "h279" in path.with_suffix(".html").read_text()

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 
@@ -120,15 +121,34 @@ def test_the_choice_of_codec_is_traced_when_it_changes(lab, tmp_path):
     assert choice["packed"] < choice["bytes"] / 10
 
 
-@pytest.mark.parametrize("verb, words, status", [
-    ("submit", ["-n", 2], 122), ("mpirun", ["--timeout", 3, "-np", 2], 124)])
-def test_a_deadlocked_job_leaves_a_trace_that_shows_why(lab, tmp_path, verb, words, status):
-    traced = on_cluster(lab, tmp_path, *words, *scene("deadlock"), verb=verb, status=status)
+def found_by_the_scheduler(lab, *options):
+    return lab.verb("submit", *options, "-n", 2, *scene("deadlock"), status=122)
+
+
+def ended_by_the_user(lab, *options):
+    """--timeout sends the same signal, but on a busy machine it may do so during the launch."""
+    job = lab.background("mpirun", *options, "-np", 2, *scene("deadlock"))
+    assert [job.stdout.readline() for _ in range(2)] == ["receiving\n"] * 2
+    lab.exec("h2", "sleep", 0.2)
+    job.terminate()
+    output, errors = job.communicate(timeout=harness.TIMEOUT)
+    assert "verdict: failed" in errors
+    return CompletedProcess(job.args, job.returncode, output, errors)
+
+
+@pytest.mark.parametrize("end", [found_by_the_scheduler, ended_by_the_user])
+def test_a_deadlocked_job_leaves_a_trace_that_shows_why(lab, tmp_path, end):
+    traced = Traced(tmp_path, lambda *options: end(lab, *options))
     assert [e["args"] for e in traced.named("MPI_Recv")] == [{"unfinished": True}] * 2
     assert min(e["dur"] for e in traced.named("MPI_Recv")) > 100_000
     (lost,) = traced.named("message never received", "i")
     assert lost["args"] == {"to": 1, "tag": 7, "bytes": 8}
     assert "critical_path" not in traced.job and len(traced.report["timeline"]["threads"]) == 2
+
+
+def test_a_command_that_times_out_leaves_a_trace(lab, tmp_path):
+    lab.mpirun("--trace", tmp_path / "trace.json", "--timeout", "100ms", "sleep", 1000, status=124)
+    assert "traceEvents" in json.loads((tmp_path / "trace.json").read_text())
 
 
 def test_a_killed_rank_s_last_moments_are_in_the_trace(lab, tmp_path):

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "timing.h"
@@ -191,6 +192,8 @@ static void deadlock(void)
     MPI_Barrier(WORLD);
     if (rank == 0)
         send_to(1, 8, 7);
+    puts("receiving");
+    fflush(stdout);
     receive_from(!rank, 8);
 }
 

@@ -143,18 +143,13 @@ def test_mpirun_on_a_host_is_blamed_only_for_payload(run, network, blamed):
     assert ("over the management network" in done.stderr) == blamed
 
 
-def named(file):
-    """Open MPI 5 hands the ranks such a file's parameters as variables, so its name is lost."""
-    return "by --mca or in the environment" if OPEN_MPI_5 else file
-
-
 @pytest.mark.parametrize("words, variables, message", [
     (["--mca", "btl", "self,tcp", *parameters(compression="off")], {}, "by --mca"),
-    (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, named("own.conf")),
+    (["--mca", "btl", "^lambda", "--am", "own.conf"], {}, "own.conf"),
     (parameters(compression="off"), {}, "by --mca"),
     ([], {"OMPI_MCA_btl_lamda_compress": "off"}, "btl_lamda_compress, which is set"),
-    (["--am", "own.conf"], {}, named("own.conf")),
-    (["--tune", "tune.conf"], {}, named("tune.conf")),
+    (["--am", "own.conf"], {}, "own.conf"),
+    (["--tune", "tune.conf"], {}, "tune.conf"),
     ([], {"HOME": "."}, ".openmpi/mca-params.conf"),
 ])
 def test_a_misspelt_parameter_is_refused(triples, tmp_path, words, variables, message):

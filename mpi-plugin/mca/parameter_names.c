@@ -79,15 +79,9 @@ static bool check_file(const char *framework, const char *path, lb_error *error)
     return ok;
 }
 
-/* Open MPI keeps what it read from files to itself, but lists the files in parameters. */
-static bool check_files(const char *framework, const char *parameter, lb_error *error)
+static bool check_file_list(const char *framework, const char *list, lb_error *error)
 {
-    int index = 0;
-    char **list = NULL;
-    if (mca_base_var_find_by_name(parameter, &index) != OPAL_SUCCESS ||
-        mca_base_var_get_value(index, &list, NULL, NULL) != OPAL_SUCCESS || !list || !*list)
-        return true;
-    char *paths = lb_strdup(*list);
+    char *paths = list ? lb_strdup(list) : NULL;
     bool ok = true;
     for (char *rest = paths; rest && ok;) {
         const char *path = strsep(&rest, ",:");
@@ -97,10 +91,24 @@ static bool check_files(const char *framework, const char *parameter, lb_error *
     return ok;
 }
 
+/* Open MPI keeps what it read from files to itself, but lists the files in parameters. */
+static bool check_files(const char *framework, const char *parameter, lb_error *error)
+{
+    int index = 0;
+    char **list = NULL;
+    return mca_base_var_find_by_name(parameter, &index) != OPAL_SUCCESS ||
+           mca_base_var_get_value(index, &list, NULL, NULL) != OPAL_SUCCESS || !list ||
+           check_file_list(framework, *list, error);
+}
+
 bool lb_check_spelling(const char *framework, lb_error *error)
 {
-    return check_environment(framework, error) &&
-           check_files(framework, "mca_base_param_files", error) &&
+    if (!check_environment(framework, error)) {
+        /* If the variable came from a file, the error names that instead. */
+        check_file_list(framework, getenv(LB_TUNE_FILES_VARIABLE), error);
+        return false;
+    }
+    return check_files(framework, "mca_base_param_files", error) &&
            check_files(framework, "mca_base_envar_file_prefix", error) && /* --tune */
            check_files(framework, "mca_base_override_param_file", error);
 }

@@ -13,8 +13,10 @@
 
 #include "common/abi/state_folder.h"
 #include "common/memory.h"
+#include "common/variables.h"
 #include "mpi-plugin/launch/openmpi/openmpi.h"
 #include "mpi-plugin/launch/openmpi/prrte/pmix_setup.h"
+#include "mpi-plugin/mca/parameter_names.h"
 
 #define COMPONENT "prrte.so" /* in the state folder, and among the installed files */
 #define DEFAULT_HOST_FILE "PRTE_MCA_prte_default_hostfile"
@@ -24,7 +26,7 @@ static const lb_openmpi_setting defaults[] = {
     /* mpirun starts each host's daemon itself, and they talk to it alone. */
     {"PRTE_MCA_plm", "ssh"},
     {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
-    {"PRTE_MCA_rml_base_radix", "1024"},
+    {"PRTE_MCA_rml_base_radix", "4096"},
     {"PRTE_MCA_prte_if_include", "10.1.0.0/16"},
     /* All hosts share the machine's cores. */
     {"PRTE_MCA_hwloc_default_binding_policy", "none"},
@@ -112,12 +114,15 @@ static bool is_users_parameter(const char *variable)
     return !is_ours && fnmatch("@(PRTE|PMIX)_MCA_*", variable, FNM_EXTMATCH) == 0;
 }
 
-/* PRRTE accepts --default-hostfile, but does not read it. */
 static void prepare_command(char *const *arguments)
 {
-    for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0; arguments += size)
+    for (size_t size = 0; (size = lb_openmpi_option_size(arguments)) > 0; arguments += size) {
+        /* PRRTE accepts this option, but does not read it. */
         if (size == 2 && fnmatch("?(-)-default-hostfile", arguments[0], FNM_EXTMATCH) == 0)
             setenv(DEFAULT_HOST_FILE, arguments[1], true);
+        if (size == 2 && fnmatch("?(-)-@(tune|am|amca)", arguments[0], FNM_EXTMATCH) == 0)
+            lb_variable_prepend(LB_TUNE_FILES_VARIABLE, arguments[1], ',', "");
+    }
 }
 
 static void prepare_submitted_job(const char *rank_program)

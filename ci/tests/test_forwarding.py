@@ -89,7 +89,10 @@ def test_the_uplink_serves_where_circuits_do_not(chain, source, target, options)
     job = transfer(chain, source, target, MEGABYTE, **options)
     assert MEGABYTE < job.crossed("s0", "s4") < 1.1 * MEGABYTE
     assert job.bytes["optical"] == 0
-    if harness.OPEN_MPI_5:  # Its launch sends each rank's address to each other host.
+    if harness.OPEN_MPI_5:  # Its launch alone sends more than 4.1's bound.
+        launch = Job(chain, "-np", options.get("ranks", 8), *options.get("mca", ()),
+                     *scene("transfer", source, target, 1, 1))
+        assert job.bytes["management"] - launch.bytes["management"] < MEGABYTE / 20
         assert max(link["bytes"] for link in job.report["links"]
                    if link["kind"] == "management") < MEGABYTE / 10
     else:

@@ -358,6 +358,7 @@ def test_quanta_are_exact_and_switches_repeat(exact, tmp_path, btl):
         # The end of MPI_Init cuts one turn short, and the end of the job the last.
         begun = next(n for n in own if round(turns[n]["to"] - turns[n]["from"], 9) < 0.01)
         assert begun == own[0] or harness.OPEN_MPI_5  # whose MPI_Init lasts several turns
+        assert all(round(turn["to"] - turn["from"], 9) == 0.01 for turn in turns[own[0]:begun])
         turns = turns[begun + 1:own[-1]]
         assert report["fidelity"]["verdict"] == "ok" and all(turn["clean"] for turn in turns)
         assert {round(turn["to"] - turn["from"], 9) for turn in turns} == {0.01}

@@ -141,7 +141,7 @@ def test_a_failed_file_does_not_hide_a_failed_standard_output(on_full_disk):
 def test_an_output_is_rescued_to_memory_and_a_loss_is_told(lambdabed, real_root):
     """The command and its libraries may be in /tmp, so it is made read-only instead of full."""
     script = """
-        mount --bind /tmp /tmp; mount -o remount,bind,ro /tmp
+        mount --rbind /tmp /tmp; mount -o remount,bind,ro /tmp
         mount -t tmpfs -o size=64k memory /dev/shm
         "$0" graph star-2 >/dev/full; tail -n 1 /dev/shm/*.svg; rm /dev/shm/*
         cat /dev/zero >/dev/shm/filling 2>/dev/null

@@ -15,6 +15,7 @@ tree: [{fanout: 1, rate: 100Mbit}, {fanout: 4, rate: 100Mbit}]
 optical: {rate: 1Gbit, circuits: 4, ports: 2, setup: 100us, delay: 5us}
 cpu: {speed: unlimited}
 """
+PERIOD = 0.005  # seconds
 TRAFFIC = "src,dst,size,count\n0,2,100000,3\n2,0,100000,1\n1,3,100000,2\n0,1,8,9\n"
 # Rank r exchanges with rank r + 2.
 PINGPONG = ["lambdabed-pingpong", "--size", "256KiB", "--iterations", "5"]
@@ -135,7 +136,10 @@ def plan(network, demand):
 def test_the_greedy_example_runs_live_and_its_real_time_changes_nothing(root, folder, pause):
     seconds, calls = live_greedy(folder, 0)
     assert calls[0].endswith("[] 0") and "('h0', 'h2')" in calls[-1]
-    assert 0 < float(calls[0].split()[1]) < float(calls[-1].split()[1]) < seconds
+    # A call comes a period after a report, so the last may fall into MPI_Finalize.
+    reports = [float(call.split()[1]) - PERIOD for call in calls]
+    assert 0 < reports[0] < PERIOD and seconds - 2 * PERIOD < reports[-1] < seconds
+    assert all(PERIOD <= after - one < 2 * PERIOD for one, after in zip(reports, reports[1:]))
     assert live_greedy(folder, pause) == (seconds, calls)
 
 

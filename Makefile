@@ -10,6 +10,7 @@ VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_
 MPI_TESTS ?= test_mpi.py test_sessions.py test_mpich.py test_collectives.py test_launch.py test_placement.py test_report.py test_trace.py test_scheduler.py test_debugger.py \
     test_dsm.py::test_a_miss_costs_its_messages_and_a_loop_that_polls_sees_the_store
 SOAK_OPTIONS ?=
+SLURM_OPTIONS ?=
 FUZZ_SECONDS ?= 300
 DEBIAN ?= $(shell sed -n 's/^FROM .*debian:\([0-9]*\).*/\1/p' docker/Dockerfile)
 INSTALL_RELEASES ?= 12 13
@@ -20,7 +21,7 @@ setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest
 
-.PHONY: all demo test test-long test-mpi test-debian-13 test-vm unit-test fuzzers fuzz bench soak lint install install-plugin deb test-deb test-arm64 test-install base-image clean
+.PHONY: all demo test test-long test-mpi test-debian-13 test-vm unit-test fuzzers fuzz bench soak slurm lint install install-plugin deb test-deb test-arm64 test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -34,11 +35,18 @@ demo: all
 
 bench: all
 	$(packages) bench
+	$(packages) --unpack build/slurm slurm
 	@ci/as-root /usr/bin/python3 -B ci/bench/run.py --stage build/stage --output build/bench.json $(BENCH_OPTIONS)
 
 soak: all
 	$(packages) test
 	@ci/as-root ci/soak build/stage/bin/lambdabed $(SOAK_OPTIONS)
+
+# A shell on the login node of a real Slurm, which ends with it.
+slurm: all
+	$(packages) --unpack build/slurm slurm
+	@mkdir -p build/slurm-home
+	@ci/as-root ci/slurm/cluster $(SLURM_OPTIONS) build/slurm-home
 
 fuzzers: all
 	$(packages) fuzz
@@ -64,6 +72,7 @@ test: unit-test
 # One at a time, since a large cluster would starve its neighbours.
 test-long: all
 	$(packages) test base-image
+	$(packages) --unpack build/slurm slurm
 	meson test -C build/release --print-errorlogs dsm/coherence --test-args 4
 	@$(pytest) ci/tests -m long $(PYTEST_OPTIONS)
 
@@ -133,4 +142,5 @@ base-image:
 
 clean:
 	test ! -e build/debian-13 || ci/as-root rm -rf build/debian-13
+	test ! -e build/slurm-home || ci/as-root rm -rf build/slurm-home
 	rm -rf build

@@ -1,5 +1,6 @@
 """Fixtures for tests on the real stack. They use build/stage, or the tree at LAMBDABED_STAGE."""
 
+import contextlib
 import os
 import signal
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import slurm
 
 # A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -78,3 +80,11 @@ def up(lambdabed, root, tmp_path):
 def up_for_module(lambdabed, root, tmp_path_factory):
     """The same, for a fixture that a whole file's tests share."""
     yield from _bring_up(tmp_path_factory.mktemp("topologies"))
+
+
+@pytest.fixture(scope="module")
+def start_slurm(lambdabed, real_root, tmp_path_factory):
+    """start_slurm("--node", 0, "--set", "KillWait=5") gives a slurm.Slurm for the file's tests."""
+    with contextlib.ExitStack() as clusters:
+        yield lambda *options: clusters.enter_context(
+            slurm.started(tmp_path_factory.mktemp("home"), *options))

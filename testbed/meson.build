@@ -4,6 +4,7 @@ otf2 = dependency('otf2')
 subdir('compare')
 subdir('figure')
 subdir('pages')
+subdir('slurm')
 
 testbed_lib = static_library(
   'testbed',
@@ -56,6 +57,7 @@ testbed_lib = static_library(
   'report/network_history.c',
   'report/timeline.c',
   'report/verdict.c',
+  slurm_sources,
   'submit/front_end.c',
   'submit/keyboard.c',
   'submit/scheduler_client.c',

@@ -1,13 +1,16 @@
-"""How much sooner `compare --jobs` ends."""
+"""How much sooner `compare` ends with `--jobs`, and on more of Slurm's nodes."""
 
 import json
 import os
+import shutil
 import statistics
 import time
+from pathlib import Path
 
 from clusters import FREE_CPU, Bench, Json, Words, call, star
 from tables import Table, Target, count_ok, figure, judge
 
+SLURM = Path(__file__).parents[1] / "slurm/cluster"
 MULTIGRID = "mpirun --mca btl_lambda_compress off lambdabed-multigrid --class W"
 SWEEP = {"tree.*.rate": ["100Mbit", "1Gbit"], "tree.*.delay": ["10us", "100us"]}
 
@@ -59,4 +62,43 @@ def side_by_side(bench: Bench) -> Table:
     halos = ["mpirun", str(bench.built("halo.c")), "3000"]
     add_case(table, bench, "small halos on 8 hosts, free computation",
              {**experiment, "topology": {**star(8, "1Gbit"), **FREE_CPU}, "run": halos}, 0)
+    return table
+
+
+def timed_on_slurm(bench: Bench, experiment: Json, nodes: Words) -> Json:
+    """In a new Slurm, whose own start is not timed."""
+    home = bench.folder / f"home-{time.monotonic_ns()}"
+    home.mkdir()
+    (home / "e.yaml").write_text(json.dumps(experiment))
+    shutil.copy(bench.built("halo.c"), home)
+    began, *results, ended = call(
+        SLURM, *nodes, "--stage", bench.stage, home, "sh", "-ec",
+        "date +%s.%N; lambdabed compare ../e.yaml --on slurm --json; date +%s.%N").splitlines()
+    return {"seconds": float(ended) - float(began), "runs": json.loads("".join(results))["runs"]}
+
+
+def on_slurm(bench: Bench) -> Table:
+    table = Table("A comparison of 8 runs on Slurm's nodes of one core",
+                  ["case", "tasks", "one node, s", "two nodes, s", "sooner", "range", "target",
+                   "verdicts"])
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    nodes: dict[str, Words] = {"one": ["--node", first], "two": ["--node", first, "--node", second]}
+    experiment = {"vary": SWEEP, "repeats": 2}
+    halos = "mpirun --mca btl_lambda_compress off /home/halo 3000"
+    for case, tasks, topology, run in [
+        ("small halos on 8 hosts, free computation", 8, {**star(8, "1Gbit"), **FREE_CPU}, halos),
+        ("multigrid on 4 hosts, measured computation", 2, star(4, "1Gbit"), MULTIGRID),
+    ]:
+        whole = {**experiment, "topology": topology, "run": run}
+        results = bench.side_by_side(nodes, lambda given: timed_on_slurm(bench, whole, given),
+                                     most=3)
+        gains = [a["seconds"] / b["seconds"] for a, b in zip(results["one"], results["two"])]
+        gain = statistics.median(gains)
+        table.rows.append([
+            case, str(tasks),
+            *(figure(statistics.median(one["seconds"] for one in results[side])) for side in nodes),
+            f"{gain:.2f}×", f"{min(gains):.2f}–{max(gains):.2f}",
+            judge(table, case, gain, Target(1.7)),
+            count_ok(table, case, [run for side in nodes for one in results[side]
+                                   for run in one["runs"]])])
     return table

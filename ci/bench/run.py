@@ -120,7 +120,10 @@ TRACING: dict[str, Callable[[Bench], Table]] = {
     "trace-overhead": tracing.overhead,
     "large-page": timeline.large_page,
 }
-COMPARISONS: dict[str, Callable[[Bench], Table]] = {"side-by-side": comparisons.side_by_side}
+COMPARISONS: dict[str, Callable[[Bench], Table]] = {
+    "side-by-side": comparisons.side_by_side,
+    "slurm-comparison": comparisons.on_slurm,
+}
 SHARING: dict[str, Callable[[Bench], Table]] = {
     "turns": sharing.turns,
     "response": sharing.response,

@@ -73,8 +73,9 @@ def test_topology_values_and_parameters_reach_the_run(compare, star):
     assert results["summary"][1]["speed_up"] == pytest.approx(slow["value"] / packed["value"])
     assert not any(row["void"] for row in results["summary"])
     assert [" ".join(each) for each in (results, slow, results["summary"][0])] == [
-        "format version experiment dilation summary runs dependencies repeats finished",
-        "variant repeat value seconds verdict reasons bytes jobs void errors dilation report",
+        "format version experiment dilation summary runs dependencies repeats finished exact",
+        "variant repeat value seconds verdict reasons bytes jobs void errors dilation report "
+        "machine",
         "variant runs ok median min max published void notes against speed_up median_interval "
         "speed_up_interval in_series"]
 

@@ -30,6 +30,7 @@ def test_the_manual_page_and_the_manual_have_every_verb_and_option(lambdabed):
     ("plan star-2 --method b", ["balanced"]),
     ("plan star-2 --method o", []),
     ("compare aw", ["awg", "awg-16", "awg-4"]),
+    ("compare gang --on s", ["slurm"]),
     ("run star-2 -- --pl", []),
 ])
 def test_bash_completes(line, choices):

@@ -48,6 +48,7 @@ class ComparedRun:
     void: list[str] | None = None
     report: str | None = None
     trace: str | None = None
+    machine: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ def _setting(value: Any) -> Any:
 
 
 def compare(topology: AnyTopology, command: Iterable[Word], vary: Mapping[str, Iterable[Any]], *,
-            output: FilePath, **options: Word | None) -> Comparison:
-    """Runs the command for each combination of the values, or resumes the results at `output`."""
+            output: FilePath, sbatch: Iterable[Word] = (), **options: Word | None) -> Comparison:
+    """Runs the command for each combination of the values, or resumes the results at `output`.
+
+    With `on="slurm"`, `sbatch` is a list of options for sbatch, such as `["--time=30"]`.
+    """
     for name, values in vary.items():
         if isinstance(values, str):
             raise TypeError(f"the values of {name!r} are one text; give a list of them")
@@ -83,4 +87,5 @@ def compare(topology: AnyTopology, command: Iterable[Word], vary: Mapping[str, I
                   "vary": {name: [_setting(value) for value in values]
                            for name, values in vary.items()}}
     with Invocation("compare", output=output, json=True, **options) as call:
-        return _decode(json.loads(call.run(call.input(experiment)).stdout))
+        passed_on = [f"--sbatch={option}" for option in words_of(sbatch)]
+        return _decode(json.loads(call.run(*passed_on, call.input(experiment)).stdout))

@@ -10,7 +10,9 @@
 #include "testbed/cli/experiment.h"
 #include "testbed/cli/verbs.h"
 #include "testbed/compare/comparison.h"
+#include "testbed/compare/slurm_task.h"
 #include "testbed/compare/table.h"
+#include "testbed/slurm/batch.h"
 
 #define MAX_JOBS 1024
 
@@ -35,10 +37,27 @@ static void print_results(const lb_results *results, bool as_json)
     json_decref(json);
 }
 
-static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
+static bool read_place(const lb_arguments *arguments, lb_strv *sbatch_options,
+                       lb_comparison_request *request, lb_error *error)
+{
+    const char *place = arguments->options[LB_OPTION_ON];
+    if (place && strcmp(place, "slurm") != 0)
+        return lb_bad_input(error, "--on: '%s' is unknown; write --on slurm, or leave it out",
+                            LB_SHOWN(place));
+    if (!place && arguments->repeated_count > 0)
+        return lb_bad_input(error, "--sbatch is for Slurm; add --on slurm, or leave it out");
+    for (size_t i = 0; i < arguments->repeated_count; i++)
+        lb_strv_add(sbatch_options, "%s", arguments->repeated[i]);
+    request->on_slurm = place;
+    request->sbatch_options = sbatch_options->items;
+    request->width = place ? MAX_JOBS : 1;
+    return lb_slurm_check_options(sbatch_options->items, error);
+}
+
+static bool carry_out(const lb_arguments *arguments, lb_comparison_request request, int *status,
+                      lb_error *error)
 {
     const char *jobs = arguments->options[LB_OPTION_JOBS];
-    lb_comparison_request request = {.width = 1};
     if (jobs && !lb_parse_count(jobs, 1, MAX_JOBS, &request.width, error))
         return lb_bad_input(error, "--jobs: %s", error->text);
     request.experiment = lb_experiment_from_arguments(arguments, &request.repeats, error);
@@ -63,6 +82,34 @@ static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
     return ok;
 }
 
+static bool compare(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    lb_comparison_request request = {0};
+    lb_strv sbatch_options = {0};
+    bool ok = read_place(arguments, &sbatch_options, &request, error) &&
+              carry_out(arguments, request, status, error);
+    lb_strv_clear(&sbatch_options);
+    return ok;
+}
+
+static bool be_task(const lb_arguments *arguments, int *status, lb_error *error)
+{
+    uint32_t first = 0;
+    *status = 0;
+    return lb_parse_count(arguments->operands[1], 0, INT32_MAX, &first, error) &&
+           lb_slurm_task_run(arguments->operands[0], first, error);
+}
+
+const lb_verb lb_verb_slurm_task = {
+    .name = LB_SLURM_TASK_OPTION,
+    .usage = "SPOOL FIRST",
+    .summary = "Make the runs of one task of `compare --on slurm`",
+    .example = "lambdabed compare gang --on slurm",
+    .min_operands = 2,
+    .max_operands = 2,
+    .act = be_task,
+};
+
 const lb_verb lb_verb_compare = {
     .name = "compare",
     .usage = "EXPERIMENT [OPTIONS] | FILE KEY=VALUES... [OPTIONS] -- COMMAND...",
@@ -70,7 +117,8 @@ const lb_verb lb_verb_compare = {
     .example = "lambdabed compare hybrid-16 plan=none,static -- mpirun -np 16 ./solver",
     .options = LB_TAKES(REPEATS) | LB_TAKES(DILATION) | LB_TAKES(MEASURE) | LB_TAKES(BETTER) |
                LB_TAKES(TIMEOUT) | LB_TAKES(OUTPUT) | LB_TAKES(JSON) | LB_TAKES(PATTERN) |
-               LB_TAKES(UNIT) | LB_TAKES(JOBS) | LB_TAKES(TRACE_RUNS),
+               LB_TAKES(UNIT) | LB_TAKES(JOBS) | LB_TAKES(TRACE_RUNS) | LB_TAKES(ON) |
+               LB_TAKES(SBATCH),
     .min_operands = 1,
     .max_operands = LB_MAX_OPERANDS,
     .tail = LB_COMMAND_MAY_FOLLOW,

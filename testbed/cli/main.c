@@ -122,6 +122,8 @@ int main(int argc, char **argv)
         print_manual();
         return 0;
     }
+    if (strcmp(argv[1], lb_verb_slurm_task.name) == 0)
+        return perform(&lb_verb_slurm_task, argv + 2);
     bool wants_help =
         !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     if (wants_help && argc == 2) {

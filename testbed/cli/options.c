@@ -62,9 +62,12 @@ static const struct {
                            "compare the number that its group finds in the output"},
     [LB_OPTION_UNIT] = {"--unit", "UNIT", "of that number, for the table and the figure"},
     [LB_OPTION_BETTER] = {"--better", "WHICH", "whether a higher or a lower measure is better"},
-    [LB_OPTION_JOBS] = {"--jobs", "N", "make N runs side by side; 1 by default"},
+    [LB_OPTION_JOBS] = {"--jobs", "N", "make N runs side by side; 1 by default, and 1024 on Slurm"},
     [LB_OPTION_TRACE_RUNS] = {"--trace-runs", NULL,
                               "keep a trace of each run, and say what its time was spent on"},
+    [LB_OPTION_ON] = {"--on", "slurm", "use the machines of a Slurm cluster"},
+    [LB_OPTION_SBATCH] = {"--sbatch", "OPTION",
+                          "for sbatch, such as --time=30; give it as often as needed"},
     [LB_OPTION_PORT] = {"--port", "N", "on 127.0.0.1; 8080 by default, and 0 for any that is free"},
     [LB_OPTION_PACKETS] = {"--packets", "N", "end after so many"},
     [LB_OPTION_TOPO] = {"--topo", "NAME[,ARGS]", "a class, or an entry of `topos`, as for mn"},
@@ -125,20 +128,21 @@ static bool take_option(size_t option, char ***argv, lb_arguments *arguments, lb
 {
     const char *name = options[option].name;
     const char *value = strchr(*(*argv)++, '=');
-    if (arguments->options[option] && option != LB_OPTION_EX)
+    bool may_repeat = option == LB_OPTION_EX || option == LB_OPTION_SBATCH;
+    if (arguments->options[option] && !may_repeat)
         return lb_bad_input(error, "%s is given twice; keep one", name);
     if (value && !options[option].value)
         return lb_bad_input(error, "%s takes no value", name);
     if (value)
         value++;
-    else if (options[option].value && is_value(**argv))
+    else if (options[option].value && (is_value(**argv) || (**argv && option == LB_OPTION_SBATCH)))
         value = *(*argv)++;
     if (options[option].value && (!value || !*value))
         return lb_bad_input(error, "%s needs a value: %s %s", name, name, options[option].value);
-    if (option == LB_OPTION_EX && arguments->repeated_count == LB_MAX_REPEATED)
-        return lb_bad_input(error, "-ex is given more than %d times; pipe the commands in instead",
-                            LB_MAX_REPEATED);
-    if (option == LB_OPTION_EX)
+    if (may_repeat && arguments->repeated_count == LB_MAX_REPEATED)
+        return lb_bad_input(error, "%s is given more than %d times%s", name, LB_MAX_REPEATED,
+                            option == LB_OPTION_EX ? "; pipe the commands in instead" : "");
+    if (may_repeat)
         arguments->repeated[arguments->repeated_count++] = value;
     arguments->options[option] = value ? value : "";
     return true;

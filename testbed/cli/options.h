@@ -47,6 +47,8 @@ typedef enum {
     LB_OPTION_BETTER,
     LB_OPTION_JOBS,
     LB_OPTION_TRACE_RUNS,
+    LB_OPTION_ON,
+    LB_OPTION_SBATCH,
     LB_OPTION_PORT,
     LB_OPTION_PACKETS,
     LB_OPTION_TOPO,
@@ -69,7 +71,7 @@ typedef struct {
     const char *options[LB_OPTION_COUNT]; /* NULL if not given, and "" for one without a value */
     const char *operands[LB_MAX_OPERANDS];
     size_t operand_count;
-    const char *repeated[LB_MAX_REPEATED]; /* all values of -ex */
+    const char *repeated[LB_MAX_REPEATED]; /* all values of -ex, or of --sbatch */
     size_t repeated_count;
     char **command; /* the arguments after ours, or NULL */
 } lb_arguments;

@@ -8,6 +8,8 @@ typedef struct {
     uint32_t repeats;
     uint32_t width;   /* how many runs may go on at a time */
     const char *stem; /* of the paths of the results */
+    bool on_slurm;
+    char *const *sbatch_options; /* may be NULL */
 } lb_comparison_request;
 
 /* If the results' files have runs of the same experiment, it repeats those that failed and goes on

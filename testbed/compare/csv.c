@@ -63,6 +63,7 @@ static void put_run(FILE *out, const lb_results *results, size_t number)
     put_sentences(out, run->fidelity.reasons.items);
     put_sentences(out, row->is_void ? row->notes.items : NULL);
     put_cell(out, ",", run->report ? run->report : "");
+    put_cell(out, ",", run->machine ? run->machine : "");
 }
 
 void lb_results_csv(const lb_results *results, FILE *out)
@@ -71,7 +72,8 @@ void lb_results_csv(const lb_results *results, FILE *out)
     const char *key = NULL;
     const json_t *any = NULL;
     fputs("variant,measure,verdict,repeat,value,dilation,"
-          "host_bytes,uplink_bytes,direct_bytes,optical_bytes,awg_bytes,reasons,void,report",
+          "host_bytes,uplink_bytes,direct_bytes,optical_bytes,awg_bytes,reasons,void,report,"
+          "machine",
           out);
     json_object_foreach (keys, key, any)
         put_cell(out, ",", key);

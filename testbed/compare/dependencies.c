@@ -169,8 +169,21 @@ void lb_dependency_snapshot_clear(lb_dependency_snapshot *snapshot)
 {
     json_decref(snapshot->files);
     json_decref(snapshot->variables);
+    json_decref(snapshot->seen);
     free(snapshot->private_files);
     *snapshot = (lb_dependency_snapshot){0};
+}
+
+json_t *lb_dependency_digests(const lb_results *results, size_t number)
+{
+    lb_dependency_snapshot snapshot = lb_dependency_snapshot_take(results, number);
+    json_t *digests = json_object();
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (snapshot.files, name, value)
+        json_object_set_new(digests, name, file_digest(name));
+    lb_dependency_snapshot_clear(&snapshot);
+    return digests;
 }
 
 /* What must be the same in all runs of one variant, and may differ between variants. */
@@ -330,6 +343,23 @@ static bool ran_as_before(const variant_platform *now, const json_t *recorded, l
     return same;
 }
 
+/* Digests are recorded from this machine's files, and another machine may have its own. */
+static bool saw_the_same(const lb_dependencies *recorded, const lb_dependency_snapshot *snapshot,
+                         const char *machine, lb_error *error)
+{
+    const char *name = NULL;
+    json_t *seen = NULL;
+    json_object_foreach (snapshot->seen, name, seen) {
+        const json_t *digest = json_object_get(recorded->files, name);
+        if (digest && !json_equal(digest, seen))
+            return lb_bad_input(error,
+                                "the file %s was not the same on %s as it is here; if the machines "
+                                "differ, start `compare` itself on a node, with sbatch or srun",
+                                LB_SHOWN_PATH(name), LB_SHOWN(machine));
+    }
+    return true;
+}
+
 bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency_snapshot *snapshot,
                          const lb_run_report *report, const lb_rank_setups *ranks, lb_error *error)
 {
@@ -339,8 +369,10 @@ bool lb_dependencies_add(lb_results *results, size_t number, const lb_dependency
     variant_platform now = {json_object(), report->datapath};
     add_files(&(file_collector){dependencies, now.programs, snapshot}, snapshot->files, ranks);
     json_object_update_missing(dependencies->variables, snapshot->variables);
-    bool failed = lb_compared_run_has_failed(&results->runs[number]);
+    const lb_compared_run *run = lb_results_run(results, number);
+    bool failed = lb_compared_run_has_failed(run);
     bool same = kept_programs(ranks, error) && lb_dependencies_check(results, error) &&
+                saw_the_same(dependencies, snapshot, run->machine, error) &&
                 (!then || failed || ran_as_before(&now, then, error));
     if (!then && !failed && json_object_size(now.programs) > 0)
         json_object_set_new(dependencies->variants, variant,

@@ -24,10 +24,14 @@ typedef struct {
     /* A folder with what the run wrote in a private view of the current one, which need not exist.
      * It is set after the run, and the snapshot owns it. */
     char *private_files;
+    json_t *seen; /* for a run on another machine: lb_dependency_digests from there */
 } lb_dependency_snapshot;
 
 lb_dependency_snapshot lb_dependency_snapshot_take(const lb_results *results, size_t number);
 void lb_dependency_snapshot_clear(lb_dependency_snapshot *snapshot);
+
+/* Of the files that the run's command and variant name, as this machine has them now. */
+json_t *lb_dependency_digests(const lb_results *results, size_t number);
 
 /* Adds what that run has depended on, once it is in the results. Fails if its set-up was not that
  * of the earlier runs; the results are then not to be kept. */

@@ -14,6 +14,10 @@
 /* Whether the command sets the parameter itself, by an option or a variable. */
 bool lb_mca_is_set_by(const lb_strv *command, const char *parameter);
 
+/* Whether the command or this process's environment keeps our BTL from choosing a codec by measured
+ * times. It is false in case of doubt. */
+bool lb_mca_fixes_codec(const lb_strv *command);
+
 /* Whether ranks read the parameter. Any other may act in mpirun alone. */
 bool lb_mca_acts_in_ranks(const char *parameter);
 

@@ -29,7 +29,7 @@ static bool cannot_make_view(lb_error *error)
 {
     return lb_fail(error,
                    "cannot lay an overlay over the current folder, which runs side by side need: "
-                   "%s; start from another folder, or leave --jobs out",
+                   "%s; start from another folder, or leave --jobs and --on out",
                    strerror(errno));
 }
 
@@ -51,13 +51,13 @@ static bool check_folder(lb_error *error)
         return cannot_make_view(error);
     bool clear = !holds_state_root(here.text) ||
                  lb_bad_input(error,
-                              "--jobs gives each run a private view of the current folder, but all "
+                              "runs side by side get private views of the current folder, but all "
                               "clusters must share %s; start from another folder",
                               lb_state_root());
     for (const struct mntent *entry = NULL; clear && (entry = getmntent(mounts));)
         if (lb_path_is_under(entry->mnt_dir, here.text))
             clear = lb_bad_input(error,
-                                 "--jobs gives each run a private view of the current folder, "
+                                 "runs side by side get private views of the current folder, "
                                  "which would lack the mount %s; start from another folder",
                                  LB_SHOWN_PATH(entry->mnt_dir));
     endmntent(mounts);

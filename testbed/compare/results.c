@@ -46,7 +46,8 @@ static const lb_record_type run_type = LB_RECORD_TYPE(lb_compared_run,
     LB_FIELD(lb_compared_run, dilation, .optional = true),
     LB_FIELD(lb_compared_run, report, .optional = true),
     LB_FIELD(lb_compared_run, trace, .optional = true),
-    LB_POINTER_FIELD(lb_compared_run, greatest_part, .type = &greatest_part_type, .optional = true));
+    LB_POINTER_FIELD(lb_compared_run, greatest_part, .type = &greatest_part_type, .optional = true),
+    LB_FIELD(lb_compared_run, machine, .optional = true));
 
 const lb_record_type lb_summary_row_type = LB_RECORD_TYPE(lb_summary_row,
     LB_FIELD(lb_summary_row, variant),
@@ -82,7 +83,10 @@ static const lb_record_type results_type = LB_RECORD_TYPE(lb_results,
     LB_LIST_FIELD(lb_results, runs, run_count, .type = &run_type),
     LB_POINTER_FIELD(lb_results, dependencies, .type = &dependencies_type, .optional = true),
     LB_FIELD(lb_results, repeats, .optional = true),
-    LB_FIELD(lb_results, finished, .optional = true));
+    LB_FIELD(lb_results, finished, .optional = true),
+    LB_FIELD(lb_results, is_exact, .key = "exact", .optional = true),
+    LB_LIST_FIELD(lb_results, later_runs, later_count, .type = &run_type, .optional = true,
+                  .nullable = true));
 // clang-format on
 
 bool lb_results_init(lb_results *results, json_t *experiment, lb_error *error)
@@ -145,6 +149,36 @@ const lb_variant *lb_results_variant(const lb_results *results, size_t number)
     return &results->experiment.variants[lb_results_variant_index(results, number)];
 }
 
+static uint32_t repeat_of(const lb_results *results, size_t number)
+{
+    return (uint32_t)(number / results->experiment.variant_count) + 1;
+}
+
+size_t lb_results_number_beside(const lb_results *results, size_t variant_index, size_t number)
+{
+    size_t first = number - number % results->experiment.variant_count;
+    return first + lb_results_variant_index(results, first + variant_index);
+}
+
+static lb_compared_run *find_run(const lb_results *results, size_t number)
+{
+    if (number < results->run_count)
+        return &results->runs[number];
+    uint32_t repeat = repeat_of(results, number);
+    for (size_t i = 0; i < results->later_count; i++) {
+        lb_compared_run *run = &results->later_runs[i];
+        if (run->repeat == repeat &&
+            strcmp(run->variant, lb_results_variant(results, number)->name) == 0)
+            return run;
+    }
+    return NULL;
+}
+
+const lb_compared_run *lb_results_run(const lb_results *results, size_t number)
+{
+    return find_run(results, number);
+}
+
 size_t lb_results_planned(const lb_results *results)
 {
     size_t count = results->experiment.variant_count;
@@ -191,15 +225,45 @@ static void fail_runs_that_lack_jobs(lb_results *results)
     }
 }
 
+static void append(lb_results *results, lb_compared_run run)
+{
+    results->runs = lb_realloc(results->runs, results->run_count + 1, sizeof run);
+    results->runs[results->run_count++] = run;
+}
+
+static void admit_later_runs(lb_results *results)
+{
+    for (lb_compared_run *next = NULL; results->run_count < lb_results_planned(results) &&
+                                       (next = find_run(results, results->run_count));) {
+        append(results, *next);
+        *next = results->later_runs[--results->later_count];
+    }
+    if (results->later_count == 0) {
+        free(results->later_runs);
+        results->later_runs = NULL;
+    }
+    fail_runs_that_lack_jobs(results);
+}
+
 void lb_results_put(lb_results *results, size_t number, lb_compared_run run)
 {
-    assert(number <= results->run_count);
-    if (number == results->run_count)
-        results->runs = lb_realloc(results->runs, ++results->run_count, sizeof run);
-    else
-        lb_compared_run_clear(&results->runs[number]);
     run.variant = lb_strdup(lb_results_variant(results, number)->name);
-    run.repeat = (uint32_t)(number / results->experiment.variant_count) + 1;
-    results->runs[number] = run;
-    fail_runs_that_lack_jobs(results);
+    run.repeat = repeat_of(results, number);
+    lb_compared_run *earlier = find_run(results, number);
+    if (earlier) {
+        lb_compared_run_clear(earlier);
+        *earlier = run;
+    } else if (number == results->run_count) {
+        append(results, run);
+    } else {
+        results->later_runs = lb_realloc(results->later_runs, results->later_count + 1, sizeof run);
+        results->later_runs[results->later_count++] = run;
+    }
+    admit_later_runs(results);
+}
+
+void lb_results_set_repeats(lb_results *results, uint32_t repeats)
+{
+    results->repeats = repeats;
+    admit_later_runs(results);
 }

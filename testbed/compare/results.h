@@ -36,6 +36,7 @@ typedef struct {
     double dilation;
     char *report, *trace;            /* paths from the folder of the results; each may be NULL */
     lb_greatest_part *greatest_part; /* or NULL */
+    char *machine;                   /* its name, or NULL */
 } lb_compared_run;
 
 void lb_compared_run_clear(lb_compared_run *run);
@@ -97,6 +98,10 @@ typedef struct {
     lb_dependencies *dependencies;
     uint32_t repeats;
     bool finished;
+    bool is_exact; /* All variants repeat exactly, and so give the same on any machine. */
+    /* Runs that have ended while an earlier one is missing. They count once it is there. */
+    lb_compared_run *later_runs;
+    size_t later_count;
 } lb_results;
 
 /* With no runs yet. It keeps a reference to the experiment. On failure the results are {0}. */
@@ -113,14 +118,21 @@ void lb_results_clear(lb_results *results);
 size_t lb_results_variant_index(const lb_results *results, size_t number);
 const lb_variant *lb_results_variant(const lb_results *results, size_t number);
 
+/* The number of a variant's run in the same round as another run. */
+size_t lb_results_number_beside(const lb_results *results, size_t variant_index, size_t number);
+
+/* It may be one of the later runs. NULL if the results lack it. */
+const lb_compared_run *lb_results_run(const lb_results *results, size_t number);
+
 /* How many runs a finished comparison has: the repeats asked for, and only whole rounds. */
 size_t lb_results_planned(const lb_results *results);
 
-/* Takes over the next run, or one in place of a run that had failed, and gives it its variant and
- * repeat. Any run that now turns out to lack jobs is marked as failed. The summary is left as it
- * is.
- */
+/* Takes over a run, in place of any that had its number, and gives it its variant and repeat. Any
+ * run that now turns out to lack jobs is marked as failed. The summary is left as it is. */
 void lb_results_put(lb_results *results, size_t number, lb_compared_run run);
+
+/* A higher number may let later runs count. */
+void lb_results_set_repeats(lb_results *results, uint32_t repeats);
 
 /* Puts the reason first, unless the run has failed already. */
 void lb_compared_run_fail(lb_compared_run *run, const char *reason);

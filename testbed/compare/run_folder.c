@@ -4,14 +4,22 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/printable.h"
 #include "testbed/report/output_file.h"
 
+#define KEPT_OUTPUT "output.txt"
+#define KEPT_ERRORS "errors.txt"
 #define RUNS "%s.runs"
 #define RUN RUNS "/%03zu"
+
+lb_path lb_run_folders_path(const char *stem)
+{
+    return lb_path_of(RUNS, stem);
+}
 
 lb_path lb_run_folder_draft(lb_run_folder folder)
 {
@@ -54,7 +62,7 @@ static bool move_aside(const char *path, lb_error *error)
 
 bool lb_run_folders_set_aside(const char *stem, lb_user user, lb_error *error)
 {
-    lb_path all = lb_path_of(RUNS, stem);
+    lb_path all = lb_run_folders_path(stem);
     bool clear = lb_user_borrow(user, error) &&
                  (!has_finished_runs(all.text) || move_aside(all.text, error));
     lb_user_return();
@@ -63,7 +71,7 @@ bool lb_run_folders_set_aside(const char *stem, lb_user user, lb_error *error)
 
 bool lb_run_folder_begin(lb_run_folder folder, lb_error *error)
 {
-    lb_path all = lb_path_of(RUNS, folder.stem);
+    lb_path all = lb_run_folders_path(folder.stem);
     lb_path draft = lb_run_folder_draft(folder);
     lb_run_folder_discard(folder);
     bool made = lb_user_borrow(folder.user, error) &&
@@ -86,10 +94,40 @@ bool lb_run_folder_fill(lb_run_folder folder, const lb_child_result *child, cons
     lb_path path = lb_path_of("%s/" LB_KEPT_REPORT, draft.text);
     bool saved = lb_user_borrow(folder.user, error) &&
                  (!report || lb_output_save(LB_OUTPUT_REPORT, path.text, report, error)) &&
-                 save_text(draft.text, "output.txt", child->output, error) &&
-                 save_text(draft.text, "errors.txt", child->errors, error);
+                 save_text(draft.text, KEPT_OUTPUT, child->output, error) &&
+                 save_text(draft.text, KEPT_ERRORS, child->errors, error);
     lb_user_return();
     return saved;
+}
+
+static bool read_text(const char *folder, const char *name, char **text, lb_error *error)
+{
+    lb_path path = lb_path_of("%s/%s", folder, name);
+    return (access(path.text, F_OK) < 0 && errno == ENOENT) ||
+           (*text = lb_file_text(path.text, error));
+}
+
+bool lb_run_folder_read(lb_run_folder folder, lb_child_result *child, char **report,
+                        lb_error *error)
+{
+    lb_path draft = lb_run_folder_draft(folder);
+    bool read = lb_user_borrow(folder.user, error) &&
+                read_text(draft.text, LB_KEPT_REPORT, report, error) &&
+                read_text(draft.text, KEPT_OUTPUT, &child->output, error) &&
+                read_text(draft.text, KEPT_ERRORS, &child->errors, error);
+    lb_user_return();
+    child->output = child->output ? child->output : lb_strdup("");
+    return read;
+}
+
+bool lb_run_folder_adopt(lb_run_folder folder, const char *path, lb_error *error)
+{
+    lb_path draft = lb_run_folder_draft(folder);
+    lb_run_folder_discard(folder);
+    bool moved = lb_user_borrow(folder.user, error) &&
+                 (rename(path, draft.text) == 0 || cannot_make(draft.text, error));
+    lb_user_return();
+    return moved;
 }
 
 bool lb_run_folder_finish(lb_run_folder folder, lb_error *error)

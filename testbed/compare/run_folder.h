@@ -18,6 +18,9 @@ typedef struct {
     lb_user user;
 } lb_run_folder;
 
+/* STEM.runs */
+lb_path lb_run_folders_path(const char *stem);
+
 /* Where it is until it is finished. */
 lb_path lb_run_folder_draft(lb_run_folder folder);
 
@@ -35,6 +38,13 @@ bool lb_run_folder_begin(lb_run_folder folder, lb_error *error);
 /* Saves the command's output in the draft, and the report unless that is NULL. */
 bool lb_run_folder_fill(lb_run_folder folder, const lb_child_result *child, const char *report,
                         lb_error *error);
+
+/* The reverse of that, for a draft that was filled elsewhere. */
+bool lb_run_folder_read(lb_run_folder folder, lb_child_result *child, char **report,
+                        lb_error *error);
+
+/* Makes another folder of the same file system the draft. */
+bool lb_run_folder_adopt(lb_run_folder folder, const char *path, lb_error *error);
 
 /* Puts the draft in the place of any earlier folder of this number. */
 bool lb_run_folder_finish(lb_run_folder folder, lb_error *error);

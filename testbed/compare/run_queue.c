@@ -5,14 +5,15 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "testbed/compare/rounds.h"
 #include "topologies/model/experiment_file.h"
 
-lb_run_queue lb_run_queue_of(const lb_results *results, size_t width)
+lb_run_queue lb_run_queue_of(const lb_results *results, size_t width, const char *machine)
 {
     size_t count = lb_results_planned(results);
     lb_run_queue queue = {lb_calloc(count, sizeof *queue.runs), count, .limit = count};
     for (size_t i = 0; i < count; i++) {
-        bool is_due = i >= results->run_count || lb_compared_run_has_failed(&results->runs[i]);
+        bool is_due = lb_run_is_due(results, i, machine);
         queue.runs[i] = (lb_queued_run){.stage = is_due ? LB_RUN_WAITING : LB_RUN_TAKEN,
                                         .variant = lb_results_variant_index(results, i)};
         queue.due += is_due;

@@ -30,8 +30,8 @@ typedef struct {
     size_t limit; /* No run from this number on will start. */
 } lb_run_queue;
 
-/* Of the runs that the results lack, or have as failed. It is no wider than it is long. */
-lb_run_queue lb_run_queue_of(const lb_results *results, size_t width);
+/* Of the runs that are due on this machine. It is no wider than it is long. */
+lb_run_queue lb_run_queue_of(const lb_results *results, size_t width, const char *machine);
 void lb_run_queue_clear(lb_run_queue *queue);
 
 /* Gives a run that may start now, and counts it as started. */

@@ -311,3 +311,16 @@ void lb_variant_runners_free(lb_variant_runner *runners, size_t count)
     }
     free(runners);
 }
+
+bool lb_variant_runners_are_exact(const lb_variant_runner *runners, size_t count)
+{
+    for (const lb_variant_runner *runner = runners; runner < runners + count; runner++) {
+        const lb_topology *topology = runner->topology;
+        if (topology->cpu.speed != LB_SPEED_UNLIMITED || !lb_mca_fixes_codec(&runner->command))
+            return false;
+        for (uint32_t host = 0; host < topology->host_count; host++)
+            if (topology->nodes[host].speed != LB_SPEED_UNLIMITED)
+                return false;
+    }
+    return true;
+}

@@ -19,3 +19,6 @@ typedef struct {
 /* One for each variant, or NULL. */
 lb_variant_runner *lb_variant_runners_new(const lb_experiment_spec *experiment, lb_error *error);
 void lb_variant_runners_free(lb_variant_runner *runners, size_t count);
+
+/* Whether no variant's times depend on the machine: computation is free, and codecs are named. */
+bool lb_variant_runners_are_exact(const lb_variant_runner *runners, size_t count);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "testbed/compare/rounds.h"
 #include "testbed/compare/sweep.h"
 #include "testbed/compare/void_variants.h"
 
@@ -13,13 +14,16 @@ static int compare_numbers(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The values of the variant's runs that are ok. The caller frees them. */
-static lb_sorted_sample sample_of(const lb_results *results, size_t index)
+/* The values of the variant's runs that are ok, and that can be set against another variant's, or
+ * against its own for all of them. The caller frees them. */
+static lb_sorted_sample sample_of(const lb_results *results, size_t index, size_t other)
 {
     lb_sorted_sample sample = {.values = lb_calloc(results->run_count, sizeof *sample.values)};
+    bool needs_match = lb_machines_matter(results);
     for (size_t i = 0; i < results->run_count; i++)
         if (lb_results_variant_index(results, i) == index &&
-            lb_compared_run_is_ok(&results->runs[i]))
+            lb_compared_run_is_ok(&results->runs[i]) &&
+            (!needs_match || lb_run_is_matched(results, i, other)))
             sample.values[sample.count++] = results->runs[i].value;
     qsort(sample.values, sample.count, sizeof *sample.values, compare_numbers);
     return sample;
@@ -44,7 +48,7 @@ static void add_median(const lb_results *results, size_t index, lb_summary_row *
 {
     for (size_t i = 0; i < results->run_count; i++)
         row->runs += lb_results_variant_index(results, i) == index;
-    lb_sorted_sample sample = sample_of(results, index);
+    lb_sorted_sample sample = sample_of(results, index, index);
     row->ok = sample.count;
     row->median = lb_median(sample);
     row->median_interval = lb_median_interval(sample);
@@ -65,8 +69,18 @@ static size_t baseline_of(const lb_results *results, size_t index)
     return 0;
 }
 
-static const char *why_no_speed_up(const lb_summary_row *row, const lb_summary_row *baseline)
+static double median_against(const lb_results *results, size_t index, size_t other)
 {
+    lb_sorted_sample sample = sample_of(results, index, other);
+    double median = lb_median(sample);
+    free(sample.values);
+    return median;
+}
+
+static const char *why_no_speed_up(const lb_results *results, size_t index, size_t baseline_index)
+{
+    const lb_summary_row *row = &results->summary[index];
+    const lb_summary_row *baseline = &results->summary[baseline_index];
     if (row->runs == 0)
         return "it has not run yet";
     if (row->ok == 0)
@@ -75,7 +89,10 @@ static const char *why_no_speed_up(const lb_summary_row *row, const lb_summary_r
         return "the variant that it is set against is void";
     if (baseline->ok == 0)
         return "the variant that it is set against has no run that is ok";
-    if (row->median <= 0 || baseline->median <= 0)
+    double median = median_against(results, index, baseline_index);
+    if (isnan(median))
+        return "no round has it and the variant that it is set against, both ok, on one machine";
+    if (median <= 0 || median_against(results, baseline_index, index) <= 0)
         return "a ratio needs two medians above 0";
     return NULL;
 }
@@ -86,11 +103,13 @@ static double speed_up_of(const lb_results *results, size_t index, size_t baseli
 {
     const lb_summary_row *rows = results->summary;
     *interval = LB_NO_INTERVAL;
-    if (rows[index].is_void || why_no_speed_up(&rows[index], &rows[baseline]))
+    if (rows[index].is_void || why_no_speed_up(results, index, baseline))
         return NAN;
     bool higher = results->experiment.better == LB_HIGHER_IS_BETTER;
-    lb_sorted_sample numerator = sample_of(results, higher ? index : baseline);
-    lb_sorted_sample denominator = sample_of(results, higher ? baseline : index);
+    size_t above = higher ? index : baseline;
+    size_t below = higher ? baseline : index;
+    lb_sorted_sample numerator = sample_of(results, above, below);
+    lb_sorted_sample denominator = sample_of(results, below, above);
     double ratio = lb_median(numerator) / lb_median(denominator);
     if (index != baseline)
         *interval = lb_ratio_interval(numerator, denominator);
@@ -112,7 +131,7 @@ static void fill_row(lb_results *results, const lb_sweep *sweep, size_t index)
     size_t baseline = baseline_of(results, index);
     row->against = lb_strdup(results->summary[baseline].variant);
     row->speed_up = speed_up_of(results, index, baseline, &row->speed_up_interval);
-    const char *obstacle = why_no_speed_up(row, &results->summary[baseline]);
+    const char *obstacle = why_no_speed_up(results, index, baseline);
     if (obstacle && !row->is_void)
         lb_strv_add(&row->notes, "%s", obstacle);
     if (sweep->series == 1)
@@ -134,4 +153,6 @@ void lb_summarise(lb_results *results)
         fill_row(results, &sweep, i);
     lb_sweep_clear(&sweep);
     results->finished = results->run_count == lb_results_planned(results);
+    for (size_t i = 0; i < results->run_count; i += lb_runs_together(results))
+        results->finished &= !lb_group_is_mixed(results, i);
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/printable.h"
+#include "testbed/compare/rounds.h"
 #include "testbed/compare/sweep.h"
 
 #define SHOWN_LINE(text) lb_printable((text), (char[2048]){0}, 2048)
@@ -48,6 +49,10 @@ lb_strv lb_table_notes(const lb_results *results)
                     "The comparison is unfinished, with %zu of %zu runs; the same command goes on "
                     "from there.",
                     results->run_count, lb_results_planned(results));
+    if (lb_machines_matter(results))
+        lb_strv_add(&notes, "The runs were on several machines, whose speeds enter the medians and "
+                            "the spread. A speed-up counts only rounds that have both of its "
+                            "variants, ok, on one machine.");
     for (size_t i = 0; i < results->row_count; i++) {
         const lb_summary_row *row = &results->summary[i];
         for (size_t k = 0; k < row->notes.count; k++)

@@ -4,7 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/memory.h"
+#include "testbed/compare/mca.h"
 #include "testbed/compare/measurement.h"
+#include "testbed/compare/rounds.h"
 #include "testbed/compare/summary.h"
 #include "testbed/compare/table.h"
 
@@ -172,6 +175,87 @@ static void a_great_slowdown_keeps_two_digits(void **state)
     assert_string_equal(cells.interval, "(0.0030 to 0.13)");
 }
 
+static void put_on(lb_results *results, size_t number, const char *machine, double value)
+{
+    lb_compared_run run = {.value = value, .machine = lb_strdup(machine)};
+    run.fidelity.verdict = value > 0 ? LB_VERDICT_OK : LB_VERDICT_DEGRADED;
+    lb_results_put(results, number, run);
+    lb_summarise(results);
+}
+
+/* The runs are a b b a a b. b is twice as fast as a, and the machines' speeds are 1 : 10 : 100. */
+static void a_speed_up_never_compares_machines(void **state)
+{
+    (void)state;
+    lb_results results = results_of("[{}, {}]", 3);
+    put_on(&results, 0, "fast", 2);
+    put_on(&results, 1, "slow", 100);
+    assert_true(isnan(results.summary[1].speed_up));
+    assert_printed(&results, "1 has no speed-up: no round has it and the variant");
+    put_on(&results, 1, "fast", 0);
+    put_on(&results, 2, "middling", 10);
+    put_on(&results, 3, "middling", 20);
+    put_on(&results, 4, "slow", 200);
+    put_on(&results, 5, "slow", 100);
+    assert_true(results.finished && results.summary[1].speed_up == 2);
+    assert_printed(&results, "The runs were on several machines");
+    put_on(&results, 5, "fast", 1);
+    assert_true(!results.finished && results.summary[1].speed_up == 2);
+    lb_results_clear(&results);
+}
+
+static void a_round_begins_again_on_another_machine_unless_it_is_exact(void **state)
+{
+    (void)state;
+    lb_results results = results_of("[{}, {}]", 2);
+    for (size_t number = 0; number < 3; number++)
+        put_on(&results, number, "one", 1);
+    assert_false(lb_run_is_due(&results, 1, "other") || lb_run_is_due(&results, 2, "one"));
+    assert_true(lb_run_is_due(&results, 2, "other") && lb_run_is_due(&results, 3, "one"));
+    results.is_exact = true;
+    assert_false(lb_run_is_due(&results, 2, "other"));
+    lb_results_clear(&results);
+}
+
+static void a_later_run_is_kept_and_counts_in_its_turn(void **state)
+{
+    (void)state;
+    lb_results first = results_of("[{}, {}]", 2);
+    put_on(&first, 2, "one", 3);
+    put_on(&first, 1, "one", 2);
+    assert_true(first.run_count == 0 && first.summary[1].runs == 0);
+    json_t *json = lb_results_encode(&first);
+    lb_results results;
+    assert_true(lb_results_decode(json, &results, &(lb_error){0}));
+    lb_results_set_repeats(&results, 1);
+    put_on(&results, 0, "one", 1);
+    assert_true(results.finished && results.run_count == 2 && results.runs[1].value == 2);
+    lb_results_set_repeats(&results, 2);
+    assert_true(results.run_count == 3 && results.runs[2].value == 3 && !results.later_runs);
+    json_decref(json);
+    lb_results_clear(&first);
+    lb_results_clear(&results);
+}
+
+static bool fixes_codec(const char *line)
+{
+    return lb_mca_fixes_codec(&(lb_strv){(char *[]){(char *)line, NULL}, 1});
+}
+
+static void only_a_codec_that_is_surely_named_is_fixed(void **state)
+{
+    (void)state;
+    assert_true(fixes_codec("env LAMBDABED_SETUP=btl OMPI_MCA_btl=self,tcp mpirun a.out"));
+    assert_true(fixes_codec("mpirun --mca btl_lambda_compress 'lz4' a.out"));
+    assert_true(fixes_codec("mpirun --mca btl self,tcp a.out"));
+    assert_false(fixes_codec("mpirun a.out"));
+    assert_false(fixes_codec("mpirun --mca btl self,lambda a.out"));
+    assert_false(fixes_codec("mpirun --mca btl ^tcp a.out"));
+    assert_false(fixes_codec("mpirun --mca btl_lambda_compress $CODEC a.out"));
+    assert_false(
+        fixes_codec("OMPI_MCA_btl_lambda_compress=off mpirun -mca btl_lambda_compress auto"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +265,10 @@ int main(void)
         cmocka_unit_test(the_measure_is_the_last_number_printed_at_its_path),
         cmocka_unit_test(a_traced_variant_ends_with_its_greatest_part_over_all_jobs),
         cmocka_unit_test(a_great_slowdown_keeps_two_digits),
+        cmocka_unit_test(a_speed_up_never_compares_machines),
+        cmocka_unit_test(a_round_begins_again_on_another_machine_unless_it_is_exact),
+        cmocka_unit_test(a_later_run_is_kept_and_counts_in_its_turn),
+        cmocka_unit_test(only_a_codec_that_is_surely_named_is_fixed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

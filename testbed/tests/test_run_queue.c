@@ -10,7 +10,7 @@ static lb_run_queue queue_after(lb_compared_run *runs, size_t run_count, size_t 
 {
     lb_results results = {
         .experiment.variant_count = 2, .repeats = 3, .runs = runs, .run_count = run_count};
-    return lb_run_queue_of(&results, width);
+    return lb_run_queue_of(&results, width, NULL);
 }
 
 static size_t start(lb_run_queue *queue, lb_time now)

@@ -1,0 +1,78 @@
+#include "testbed/slurm/allocation.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/variables.h"
+#include "testbed/slurm/tools.h"
+
+#define IDS_KEY " CPU_IDs="
+
+static const char *const variables_of_slurm[] = {
+    "@(SLURM|SLURMD|SBATCH|SRUN|SALLOC)_*",
+    "@(OMPI|PRTE)_MCA_plm_slurm_args=*",
+    "?(I_MPI_)HYDRA_@(BOOTSTRAP|LAUNCHER_EXTRA_ARGS)*",
+    NULL,
+};
+
+static long number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* Of a list such as "0-3,8". */
+static bool is_listed(const char *list, long number)
+{
+    for (char *rest = NULL;; list = rest + 1) {
+        long first = strtol(list, &rest, 10);
+        long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+        if (number >= first && number <= last)
+            return true;
+        if (*rest != ',')
+            return false;
+    }
+}
+
+/* Slurm numbers a node's processors in its own way. Counting them off is not always the same, but
+ * it gives each job as many as it is due, and no two jobs the same. */
+static bool keep_to_processors(const char *job, lb_error *error)
+{
+    cpu_set_t own = {0};
+    sched_getaffinity(0, sizeof own, &own);
+    if (CPU_COUNT(&own) <= number_in("SLURM_CPUS_ON_NODE"))
+        return true;
+    char *details =
+        lb_slurm_call((char *[]){"scontrol", "--details", "show", "job", (char *)job, NULL}, error);
+    if (!details)
+        return false;
+    /* The id of an array is also that of its last task, and then all its tasks are shown. */
+    const char *record = strstr(details, lb_sprintf("JobId=%s ", job).text);
+    const char *ids = record ? strstr(record, IDS_KEY) : NULL;
+    long counted = 0;
+    for (int processor = 0; processor < CPU_SETSIZE; processor++)
+        if (CPU_ISSET(processor, &own) && !(ids && is_listed(ids + strlen(IDS_KEY), counted++)))
+            CPU_CLR(processor, &own);
+    free(details);
+    return sched_setaffinity(0, sizeof own, &own) == 0 ||
+           lb_fail(error,
+                   "cannot keep to the processors that Slurm has given job %s: %s; ask for whole "
+                   "nodes with --sbatch --exclusive",
+                   job, strerror(errno));
+}
+
+bool lb_slurm_allocation_enter(lb_slurm_allocation *allocation, lb_error *error)
+{
+    const char *job = getenv("SLURM_JOB_ID");
+    const char *node = getenv("SLURMD_NODENAME");
+    if (!job || !node)
+        return lb_bad_input(error, "this is not a job of Slurm's; give --on slurm to start one");
+    allocation->node = lb_sprintf("%s", node);
+    allocation->index = (uint32_t)number_in("SLURM_ARRAY_TASK_ID");
+    if (!keep_to_processors(job, error))
+        return false;
+    lb_variables_remove(variables_of_slurm);
+    return true;
+}

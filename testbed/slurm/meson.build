@@ -1,0 +1,5 @@
+slurm_sources = files(
+  'allocation.c',
+  'batch.c',
+  'tools.c',
+)

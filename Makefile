@@ -21,7 +21,7 @@ setup = test -f $(1)/build.ninja || meson setup $(1) $(MESON_OPTIONS)
 # Without sudo's variables, jobs run as root, who owns the tests' temporary folders.
 pytest = ci/as-root env -u SUDO_UID -u SUDO_GID -u SUDO_USER /usr/bin/python3 -B -m pytest
 
-.PHONY: all demo test test-long test-mpi test-debian-13 test-vm unit-test fuzzers fuzz bench soak slurm lint install install-plugin deb test-deb test-arm64 test-install base-image clean
+.PHONY: all demo test test-long test-mpi test-debian-13 test-vm unit-test fuzzers fuzz bench soak slurm lint lint-mpi install install-plugin deb test-deb test-arm64 test-install base-image clean
 .NOTPARALLEL:
 
 all:
@@ -84,7 +84,7 @@ test-mpi: demo
 
 # Sudo would drop the variables, so they are named.
 test-debian-13:
-	ci/in-debian-13 make test-mpi MESON_OPTIONS=-Dwerror=true MPI_TESTS="$(MPI_TESTS)" PYTEST_OPTIONS='$(PYTEST_OPTIONS)'
+	ci/in-debian-13 make lint-mpi test-mpi MESON_OPTIONS=-Dwerror=true MPI_TESTS="$(MPI_TESTS)" PYTEST_OPTIONS='$(PYTEST_OPTIONS)'
 
 # On Debian's kernel, which has what containers often lack.
 test-vm: all
@@ -94,6 +94,11 @@ test-vm: all
 lint: all
 	$(packages) lint
 	ci/lint build/release
+
+# The C that differs between Open MPI 4.1 and 5.0. `lint` sees only the machine's own version of it.
+lint-mpi: all
+	$(packages) lint-mpi
+	ci/tidy build/release mpi-plugin/compat/*.c mpi-plugin/launch/openmpi/*rte/*.c
 
 # The installed tree can be moved, so the one build serves any prefix.
 install: export target = $(DESTDIR)$(call at_home,$(PREFIX))

@@ -13,6 +13,7 @@ import collectives
 import comparisons
 import compression
 import fidelity
+import large_clusters
 import mpich
 import networks
 import open_mpi_5
@@ -135,11 +136,15 @@ DSM: dict[str, Callable[[Bench], Table]] = {
     "dsm-sort": shared_memory.sort,
 }
 NETWORKS: dict[str, Callable[[Bench], Table]] = {"rivals": networks.rivals}
+SCALE: dict[str, Callable[[Bench], Table]] = {
+    "short-job": large_clusters.short_job,
+    "multigrid-1024": large_clusters.multigrid,
+}
 SUITES = {"transport": TRANSPORT, "emulation": EMULATION, "routing": ROUTING, "speed": SPEED,
           "planning": PLANNING, "budgets": BUDGETS, "schedules": SCHEDULES,
           "networks": NETWORKS, "awg": AWG, "views": VIEWS, "tracing": TRACING,
           "sharing": SHARING, "dsm": DSM, "comparisons": COMPARISONS, "defaults": DEFAULTS,
-          "collectives": COLLECTIVES}
+          "collectives": COLLECTIVES, "scale": SCALE}
 PARTS = {name: part for suite in SUITES.values() for name, part in suite.items()}
 
 

@@ -27,7 +27,7 @@ def mpirun(real_root, tmp_path_factory):
         *done.lines, lan, spare = done.stdout.splitlines()
         done.lan, done.spare = int(lan), int(spare)
         # Open MPI's launcher says this when it loses a harmless race, as on a busy machine.
-        done.stderr = re.sub(r".*plm:rsh: Warning: setpgid.*\n", "", done.stderr)
+        done.stderr = re.sub(r".*plm:[rs]sh: Warning: setpgid.*\n", "", done.stderr)
         return done
 
     return run

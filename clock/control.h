@@ -38,7 +38,7 @@ typedef struct {
     uint64_t serial;
     lb_time now;
     uint64_t escapes;
-    char last_escape[sizeof((lb_clock_page *)0)->last_escape];
+    char last_escape[sizeof((lb_escapes *)0)->last];
     uint32_t last_escape_user;
     uint64_t real_timeouts; /* of the kernel's TCP */
     uint64_t emulator_drops;

@@ -29,6 +29,7 @@ executable(
   'keeper/hosts.c',
   'keeper/loop.c',
   'keeper/main.c',
+  'keeper/parts.c',
   'keeper/processors.c',
   'keeper/schedule_watch.c',
   'keeper/spool_writer.c',

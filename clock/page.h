@@ -1,7 +1,8 @@
-/* What the timekeeper and the clock library share: one piece of memory with a slot for each thread.
+/* What the timekeeper and the clock library share: a page of settings that all can read, and a part
+ * with a slot for each thread. Each member of a class has a part that no other user gets.
  *
  * A thread writes its slot and then calls for attention. The timekeeper answers by setting the
- * state to running, and wakes the futex there. Users' programs can write anywhere in the page, so
+ * state to running, and wakes the futex there. Users' programs can write anywhere in their part, so
  * the timekeeper copies and checks what it reads. */
 #pragma once
 
@@ -20,13 +21,15 @@
 
 enum {
     LB_PAGE_FD,
+    LB_PORTS_FD,
+    LB_PART_FD,
     LB_DOORBELL_FD, /* an eventfd */
-    LB_WATCHES_FD,  /* the timekeeper's epoll set, to which each thread adds its own */
+    LB_WATCHES_FD,  /* the part's epoll set, to which each thread adds its own */
     LB_SPOOL_FD,    /* only while a trace is being recorded */
     LB_CLOCK_FDS
 };
 
-#define LB_MAX_THREADS 65536
+#define LB_MAX_THREADS 65536 /* in a part */
 #define LB_NO_PROCESSOR UINT32_MAX
 #define LB_CLOCK_IDS (CLOCK_TAI + 1)
 #define LB_CHECKPOINT_SIGNAL SIGURG /* asks a thread that computes how far it is */
@@ -104,6 +107,7 @@ typedef enum {
     LB_NOTICE_SIGNALLED = 8,      /* It has sent `signal`. */
     LB_NOTICE_REPLACED = 16,      /* The process has a new program, and no other threads. */
     LB_NOTICE_TCP_QUERY = 32,     /* to be answered with its next turn */
+    LB_NOTICE_CALL_QUERY = 64,    /* to be answered at once, in `blocked` */
 } lb_thread_notice;
 
 typedef struct {
@@ -133,8 +137,9 @@ typedef struct {
         int32_t target, number; /* as for kill() */
     } signal;
     lb_tcp_query query;
-    lb_blocked_call blocked; /* for other processes of the host */
-    char library_call[32];   /* in which it waits, for `lambdabed waits` */
+    _Atomic int32_t asks_about; /* a thread of the host; a futex, and 0 once it is answered */
+    lb_blocked_call blocked;    /* for other processes of the host */
+    char library_call[32];      /* in which it waits, for `lambdabed waits` */
 
     /* Across an exec: the new program finds the slot by the first, and takes over the alarm. */
     uint32_t is_replacing;
@@ -148,38 +153,51 @@ typedef struct {
 #define LB_FIRST_SEEDED_PORT 40960
 #define LB_PORT_SEQUENCES 65
 
+/* Only the timekeeper can write to it. */
 typedef struct {
-    _Atomic uint32_t keeper_sleeps; /* so the doorbell has to be rung */
-    _Atomic uint32_t home;          /* the processor on which short steps are taken */
-    _Atomic uint32_t slots_used;    /* No slot from this one on has ever been claimed. */
-    int32_t keeper;                 /* its process id */
+    _Atomic uint32_t sleep; /* While it sleeps, a number that its last sleep did not have; or 0. */
+    _Alignas(64) _Atomic uint32_t home; /* the processor on which short steps are taken */
+    int32_t keeper;                     /* its process id */
     uint32_t host_count, cores;
     lb_time overhead;
     lb_time offsets[LB_CLOCK_IDS];      /* of each clock from CLOCK_MONOTONIC */
     double speeds[LB_MAX_SPEEDS];       /* 0 for unlimited */
     uint32_t port_seeds[LB_MAX_SPEEDS]; /* 0 where the kernel chooses all ports */
-    _Atomic uint32_t ports_taken[LB_MAX_SPEEDS][LB_PORT_SEQUENCES];
+} lb_clock_page;
 
-    lb_spool_state spool;
+/* All users share a host's ports, and so these counts, which anybody can raise by taking ports. */
+typedef struct {
+    _Atomic uint32_t taken[LB_MAX_SPEEDS][LB_PORT_SEQUENCES];
+} lb_port_sequences;
 
-    _Atomic uint32_t escapes;  /* what could not be put on the clock, */
-    char last_escape[300];     /* the last such in words, */
-    uint32_t last_escape_user; /* and whose program those name, or 0 */
+/* What could not be put on the clock. */
+typedef struct {
+    _Atomic uint32_t count;
+    char last[300];    /* the last in words, */
+    uint32_t user;     /* whose program those name, or 0, */
+    lb_time real_time; /* and when it happened */
+} lb_escapes;
+
+typedef struct {
+    _Atomic uint32_t rung;       /* the timekeeper's last sleep in which the doorbell was */
+    _Atomic uint32_t slots_used; /* No slot from this one on has ever been claimed. */
+    lb_spool_state spool;        /* only in the first part */
+    lb_escapes escapes;
 
     _Alignas(64) lb_early_send early_sends[LB_MAX_SPEEDS][LB_MAX_EARLY_SENDS]; /* by host */
     _Alignas(64) _Atomic uint64_t attention[LB_MAX_THREADS / 64];
     lb_thread_slot slots[LB_MAX_THREADS];
-} lb_clock_page;
+} lb_clock_part;
 
-static inline uint32_t lb_page_slots_used(const lb_clock_page *page)
+static inline uint32_t lb_part_slots_used(const lb_clock_part *part)
 {
-    uint32_t used = page->slots_used;
+    uint32_t used = part->slots_used;
     return used < LB_MAX_THREADS ? used : LB_MAX_THREADS;
 }
 
-/* The tag under which a thread adds its epoll set to the timekeeper's is its slot's number. The
+/* The tag under which a thread adds its epoll set to its part's is its slot's number. The
  * timekeeper's own tags are greater. */
-static inline void lb_page_call_attention(lb_clock_page *page, uint32_t slot)
+static inline void lb_part_call_attention(lb_clock_part *part, uint32_t slot)
 {
-    atomic_fetch_or(&page->attention[slot / 64], UINT64_C(1) << slot % 64);
+    atomic_fetch_or(&part->attention[slot / 64], UINT64_C(1) << slot % 64);
 }

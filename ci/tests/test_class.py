@@ -1,5 +1,6 @@
 """`up --group`: members of a class run jobs as themselves, and cannot reach each other's."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -15,6 +17,7 @@ import pytest
 
 import harness
 from harness import PYTHON, STRANGER, as_user, call, wait_until
+from mpi_programs import SOURCES
 from submitted import shared
 
 OWNER, ANN, BOB, OUTSIDER, GROUP = range(STRANGER, STRANGER + 5)
@@ -30,10 +33,11 @@ OWNERS_ONLY = "only its owner may"
 class Lab:
     """A cluster of the owner's, from a copy of the installed tree that all users can read."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, topology=LAB):
         self.folder, self.name = folder, harness.unique_name()
         self.state = Path("/run/lambdabed", self.name)
         self.command = folder / "my prefix/bin/lambdabed"
+        (folder / "lab.yaml").write_text(topology)
         call(self.command, "up", folder / "lab.yaml", "--name", self.name, *options,
              env={"SUDO_UID": str(OWNER), "SUDO_GID": str(OWNER)})
 
@@ -68,6 +72,22 @@ class Lab:
     def report(self, user, *words, **options):
         self.verb(user, "submit", "--report", "r.json", *words, **options)
         return (self.home(user) / "r.json").read_text()
+
+    def classmate(self, user, *words):
+        """The lines that one rank of that program prints."""
+        done = self.verb(user, "submit", "-n", 1, PYTHON, self.folder / "classmate.py", *words)
+        return done.stdout.splitlines()
+
+    @contextlib.contextmanager
+    def serving(self, user, *words):
+        with self.start(user, *words, PYTHON, self.folder / "classmate.py", "serve") as front:
+            limit = threading.Timer(2 * harness.TIMEOUT, front.kill)  # It ends a wait for a line.
+            limit.start()
+            try:
+                yield front
+            finally:
+                limit.cancel()
+                front.terminate()
 
 
 class Resting:
@@ -109,7 +129,7 @@ def folder(lambdabed, real_root):
         path.chmod(0o755)
         harness.copy_of_stage(path)
         shutil.copy(shared(), path)
-        (path / "lab.yaml").write_text(LAB)
+        shutil.copy(SOURCES / "classmate.py", path)
         for user in 0, OWNER, ANN, BOB, OUTSIDER:
             (path / str(user)).mkdir(0o700)
             os.chown(path / str(user), user, user)
@@ -247,6 +267,96 @@ class TestBesideAnothersJob:
         assert "another user" in lab.verb(OUTSIDER, "jobs", status=1).stderr
 
 
+def hear(front, lines):
+    return [json.loads(front.stdout.readline()) for _ in range(lines)]
+
+
+def expect_only_anns_packets(lab, server, addresses):
+    """Bob's datagrams are sent first, so they would have been heard first."""
+    count = len(addresses)
+    assert lab.classmate(BOB, "connect", *addresses) == ["ConnectionRefusedError"] * count
+    assert lab.classmate(ANN, "connect", *addresses) == ["welcome"] * count
+    lab.classmate(BOB, "send", "Bob", 0, *addresses)
+    lab.classmate(ANN, "send", "Ann", 2 * count, *addresses)
+    assert hear(server, 2 * count) == [{"datagram": "Ann"}] * 2 * count
+
+
+@pytest.mark.long
+class TestBesideAnothersServer:
+    """Ann has a rank on each host, which listens. A job of one rank then runs on h0."""
+
+    @pytest.fixture(scope="class")
+    def server(self, lab):
+        with lab.serving(ANN, "submit", "-n", 4) as front:
+            front.ranks = {rank["host"]: rank for rank in hear(front, 4)}
+            yield front
+
+    def test_only_her_own_packets_reach_it_on_any_network(self, lab, server):
+        addresses = ["127.0.0.1", "10.0.0.1", "10.0.0.4", "10.16.0.3", "10.1.0.2"]
+        expect_only_anns_packets(lab, server, addresses)
+
+    def test_nobody_else_reaches_her_launcher(self, lab, server):
+        pmix = f"127.0.0.1:{server.ranks['h0']['pmix']}"
+        for user in BOB, OWNER, 0:
+            assert lab.classmate(user, "connect", pmix) == ["ConnectionRefusedError"]
+        assert lab.classmate(ANN, "connect", pmix) == ["connected"]
+
+    def test_a_member_does_not_reach_the_owners_program_on_the_head_node(self, lab, server):
+        with lab.serving(OWNER, "exec", "head", "--") as front:
+            hear(front, 1)
+            assert lab.classmate(BOB, "connect", "head") == ["ConnectionRefusedError"]
+            assert lab.classmate(OWNER, "connect", "head") == ["welcome"]
+
+    def test_a_member_has_only_their_own_part_of_the_clocks_memory(self, lab, server):
+        daemon = lab.verb(0, "exec", "h0", "--", "pgrep", "-of", "lambdabed-gang --host=0 ").stdout
+        processes = [server.ranks["h0"]["process"], int(daemon)]
+        for user, slots, calls in [(BOB, [False, False], [False, False]),
+                                   (ANN, [True, False], [True, False]),
+                                   (OWNER, [False, True], [True, True])]:
+            (line,) = lab.classmate(user, "look", *processes)
+            assert json.loads(line) == {"own_slot": True, "slots": slots, "calls": calls,
+                                        "writable": False}
+
+
+@pytest.mark.long
+def test_a_member_can_freeze_only_their_own_job(lab):
+    """The jobs have different hosts, so the scheduler neither stops nor resumes Ann's."""
+    with lab.serving(ANN, "submit", "-n", 1) as front:
+        (rank,) = hear(front, 1)
+        for user, is_stopped in (BOB, False), (ANN, True):
+            lab.classmate(user, "freeze", rank["process"])
+            waits = lab.verb(OWNER, "waits").stdout
+            (line,) = re.findall(rf".*\(thread {rank['process']}\).*", waits)
+            assert line.endswith("is stopped") == is_stopped
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("shape", [
+    "shape: {kind: torus, sides: [4], rate: 100Mbit}",
+    "shape: {kind: leaf-spine, leaves: 2, spines: 2, hosts: 2, rate: 100Mbit}\nrouting: ecmp",
+], ids=["forwarded", "ecmp"])
+def test_users_stay_apart_and_times_stay_the_same_where_frames_are_rewritten(folder, shape):
+    topology = "cpu: {speed: unlimited}\n" + shape
+    with Lab(folder, topology=topology) as private:
+        expected = json.loads(private.report(OWNER, *SOLVER))
+    with Lab(folder, "--group", GROUP, topology=topology) as lab:
+        report = json.loads(lab.report(ANN, *SOLVER))
+        with lab.serving(ANN, "submit", "-n", 4) as server:
+            hear(server, 4)
+            expect_only_anns_packets(lab, server, ["10.0.0.3"])
+    assert report["jobs"][0]["seconds"] == expected["jobs"][0]["seconds"] > 0
+
+
+@pytest.mark.long
+def test_what_a_member_sends_ahead_of_the_clock_does_not_arrive_early(folder):
+    """A round trip has the overhead four times, and twice of those before an early send."""
+    topology = "cpu: {overhead: 20us}\ntree: [{fanout: 2, rate: unlimited}]"
+    with Lab(folder, "--group", GROUP, topology=topology) as lab:
+        report = json.loads(lab.report(ANN, "-n", 2, "lambdabed-pingpong", "--size", 8,
+                                       "--iterations", 1000))
+    assert report["jobs"][0]["seconds"] >= 1000 * 4 * 20e-6
+
+
 def test_a_job_takes_as_long_as_in_a_private_cluster(lab, folder):
     with Lab(folder) as private:
         expected = json.loads(private.report(OWNER, *SOLVER))
@@ -288,6 +398,11 @@ def test_what_cannot_be_a_class_is_refused(folder, user, words, status, cause):
     done = call(*become(user), folder / "my prefix/bin/lambdabed", "up", *words, "--name",
                 harness.unique_name(), cwd=folder, status=status)
     assert cause in done.stderr
+
+
+def test_a_class_leaves_the_default_name_to_its_members(folder):
+    done = call(folder / "my prefix/bin/lambdabed", "up", "star-2", "--group", GROUP, status=2)
+    assert "give the class another with --name" in done.stderr
 
 
 @pytest.mark.long

@@ -33,12 +33,11 @@ static void release_first(lb_event *event, lb_time now)
 }
 
 /* 0 if no note holds it. One for the present instant does, or the packet could overtake others. */
-static lb_time due_time(const lb_held_sends *sends, lb_packet *packet, lb_time now)
+static lb_time due_time(const lb_early_send *notes, lb_packet *packet, lb_time now)
 {
     lb_tcp_ends ends = lb_tcp_ends_of(packet);
     lb_time due = 0;
-    for (const lb_early_send *note = sends->notes; note < sends->notes + LB_MAX_EARLY_SENDS;
-         note++) {
+    for (const lb_early_send *note = notes; note < notes + LB_MAX_EARLY_SENDS; note++) {
         lb_time time = note->time;
         if (time >= now && memcmp(&note->ends, &ends, sizeof ends) == 0)
             due = MAX(due, time);
@@ -46,10 +45,11 @@ static lb_time due_time(const lb_held_sends *sends, lb_packet *packet, lb_time n
     return due;
 }
 
-void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb_time now)
+void lb_held_sends_pass(lb_held_sends *sends, const lb_early_send *notes, lb_nic *nic,
+                        lb_packet *packet, lb_time now)
 {
     bool is_bare = packet->size == packet->header && lb_tcp_header(packet)[LB_TCP_FLAGS] == TH_ACK;
-    lb_time due = is_bare ? 0 : due_time(sends, packet, now);
+    lb_time due = is_bare ? 0 : due_time(notes, packet, now);
     if (!due) {
         lb_tcp_send(sends->tcp, nic, packet, now);
         return;
@@ -68,12 +68,11 @@ void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb
 }
 
 void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp,
-                        uint32_t host, const lb_early_send *notes)
+                        uint32_t host)
 {
     *sends = (lb_held_sends){
         .event = {.rank = lb_event_rank(LB_EVENT_HELD_SEND, host, 0), .happen = release_first},
         .event_queue = event_queue,
         .tcp = tcp,
-        .notes = notes,
         .held = TAILQ_HEAD_INITIALIZER(sends->held)};
 }

@@ -10,12 +10,13 @@ typedef struct {
     lb_event event; /* the first packet is due */
     lb_event_queue *event_queue;
     lb_tcp *tcp;
-    const lb_early_send *notes; /* the host's, in the page */
     TAILQ_HEAD(, lb_held) held; /* by time, and then in order of sending */
 } lb_held_sends;
 
 void lb_held_sends_init(lb_held_sends *sends, lb_event_queue *event_queue, lb_tcp *tcp,
-                        uint32_t host, const lb_early_send *notes);
+                        uint32_t host);
 
-/* Hands a TCP packet of the host's own to lb_tcp_send, now or when it is due. */
-void lb_held_sends_pass(lb_held_sends *sends, lb_nic *nic, lb_packet *packet, lb_time now);
+/* Hands a TCP packet of the host's own to lb_tcp_send, now or when it is due. `notes` are those
+ * that the connection's user has for the host. */
+void lb_held_sends_pass(lb_held_sends *sends, const lb_early_send *notes, lb_nic *nic,
+                        lb_packet *packet, lb_time now);

@@ -9,6 +9,8 @@
 
 #include "clock/keeper/background.h"
 #include "clock/keeper/held_sends.h"
+#include "clock/keeper/parts.h"
+#include "clock/keeper/tcp_header.h"
 #include "common/descriptors.h"
 #include "common/kernel_routes.h"
 #include "common/memory.h"
@@ -54,6 +56,16 @@ static void send_datagram(interface *from, lb_packet *packet, lb_time now)
         nic->counters->emulator_drops += nic->counters->drops - drops;
 }
 
+static void send_segment(interface *from, lb_packet *packet, lb_time now)
+{
+    lb_hosts *hosts = from->hosts;
+    const lb_part *part = hosts->keeper->parts;
+    if (part->next)
+        part = lb_part_of(hosts->keeper, lb_tcp_user(hosts->tcp, lb_tcp_ends_of(packet)));
+    lb_held_sends_pass(&hosts->held[from->host], part->memory->early_sends[from->host], &from->nic,
+                       packet, now);
+}
+
 /* Returns whether there was any packet. */
 static bool collect(interface *from, lb_path_cost so_far, lb_delivery_tracker *onward)
 {
@@ -61,11 +73,12 @@ static bool collect(interface *from, lb_path_cost so_far, lb_delivery_tracker *o
     bool found = false;
     for (lb_packet *packet; (packet = lb_tap_read(from->tap.fd, from->nic.counters));
          found = true) {
+        lb_packet_take_stamp(packet);
         packet->cause = lb_recorder_latest(from->hosts->keeper->recorder, from->host);
         if (!packet->ip || !is_own(from->host, packet, LB_IP_SOURCE))
             lb_nic_send(&from->nic, &from->nic.shared, packet, so_far, onward, now);
         else if (packet->tcp)
-            lb_held_sends_pass(&from->hosts->held[from->host], &from->nic, packet, now);
+            send_segment(from, packet, now);
         else
             send_datagram(from, packet, now);
         lb_packet_release(packet);
@@ -83,9 +96,12 @@ static void write_to(void *context, uint32_t directed_link, lb_packet *packet)
     lb_hosts *hosts = context;
     lb_link_counters *counters = &hosts->keeper->counters[directed_link ^ 1];
     hosts->keeper->must_look = true;
-    if (write(hosts->by_directed_link[directed_link].tap.fd,
-              (char *)packet + offsetof(lb_packet, offload),
-              sizeof packet->offload + packet->size) >= 0)
+    lb_packet_show_stamp(packet);
+    ssize_t written =
+        write(hosts->by_directed_link[directed_link].tap.fd,
+              (char *)packet + offsetof(lb_packet, offload), sizeof packet->offload + packet->size);
+    lb_packet_take_stamp(packet);
+    if (written >= 0)
         return;
     counters->drops += packet->frames;
     if (errno != EIO) /* as the interface is down */
@@ -204,7 +220,6 @@ lb_hosts *lb_hosts_new(lb_keeper *keeper, lb_links *links, lb_rotor *rotor)
                    .by_host = lb_calloc(topology->host_count, sizeof(interface *))};
     hosts->held = lb_calloc(topology->host_count, sizeof *hosts->held);
     for (uint32_t host = 0; host < topology->host_count; host++)
-        lb_held_sends_init(&hosts->held[host], &keeper->event_queue, hosts->tcp, host,
-                           keeper->page->early_sends[host]);
+        lb_held_sends_init(&hosts->held[host], &keeper->event_queue, hosts->tcp, host);
     return hosts;
 }

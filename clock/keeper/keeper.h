@@ -11,11 +11,12 @@
 typedef struct {
     const lb_topology *topology;
     lb_clock_page *page;
+    struct lb_part *parts; /* a list */
     lb_time now;
     lb_event_queue event_queue;
     lb_link_counters *counters;
     lb_recorder *recorder;
-    int watches;                /* The clock library gets it too, so its tags cannot be trusted. */
+    int watches; /* The first part's programs get it, so its tags cannot be trusted. */
     struct lb_watch **watch_of; /* by descriptor: the last that had it, or NULL */
     size_t watch_count;
     bool must_look; /* Something was done that may have made a descriptor ready. */

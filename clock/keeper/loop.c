@@ -13,6 +13,7 @@ typedef struct {
     lb_threads *threads;
     lb_task_scheduler *scheduler;
     lb_speed_limit limit;
+    uint32_t sleeps;
     struct epoll_event ready[256];
 } loop;
 
@@ -27,7 +28,7 @@ static void serve_descriptors(loop *self, int count)
     for (int i = 0; i < count; i++) {
         epoll_data_t tag = self->ready[i].data;
         if (tag.u64 < LB_MAX_THREADS)
-            lb_threads_descriptor_ready(self->threads, (uint32_t)tag.u64);
+            lb_threads_descriptor_ready(self->keeper->parts, (uint32_t)tag.u64);
         else
             lb_keeper_dispatch(self->keeper, tag.u64);
     }
@@ -36,10 +37,10 @@ static void serve_descriptors(loop *self, int count)
 /* Returns how many descriptors are ready. */
 static int sleep_until(loop *self, lb_real_time real)
 {
-    self->keeper->page->keeper_sleeps = true;
+    self->keeper->page->sleep = (self->sleeps += 2) + 1;
     int count =
         lb_threads_call(self->threads) ? 0 : await_descriptors(self, lb_real_poll_timeout(real));
-    self->keeper->page->keeper_sleeps = false;
+    self->keeper->page->sleep = 0;
     return count;
 }
 

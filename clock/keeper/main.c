@@ -1,16 +1,11 @@
 /* lambdabed-timekeeper: owns a cluster's clock and all of its links. Init starts it, hands it the
  * TAPs, and ends the cluster if it dies. docs/clock.md tells how it works. */
-#include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -41,7 +36,6 @@ _Static_assert(LB_MAX_HOSTS <= LB_MAX_SPEEDS, "the page has a speed for each hos
 _Static_assert(LB_TREE_NETWORK >> 16 == LB_PACKET_NETWORK_PREFIX, "the library knows the network");
 
 static lb_keeper keeper;
-static int library_fds[LB_CLOCK_FDS];
 static lb_spool_writer spool = {.fd = -1};
 static uid_t class_owner;
 static int link_log;
@@ -83,13 +77,11 @@ static void observe(void *context, uint32_t directed_link, const lb_packet *pack
 static lb_keeper_status status(void)
 {
     lb_keeper_status now = {.now = keeper.now,
-                            .escapes = keeper.page->escapes,
-                            .last_escape_user = keeper.page->last_escape_user,
                             .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
                             .turns = lb_threads_turns(threads),
                             .switch_questions = lb_switches_questions(switches),
-                            .is_spool_full = keeper.page->spool.is_full};
-    memcpy(now.last_escape, keeper.page->last_escape, sizeof now.last_escape - 1);
+                            .is_spool_full = keeper.parts->memory->spool.is_full};
+    lb_parts_report_escapes(&keeper, &now);
     for (size_t directed_link = 0; directed_link < 2 * keeper.topology->link_count; directed_link++)
         now.emulator_drops += keeper.counters[directed_link].emulator_drops;
     return now;
@@ -129,9 +121,9 @@ static void change_link(const lb_keeper_request *request)
 static void trace_to(int fd)
 {
     lb_info("%s", fd < 0 ? "the trace has ended" : "a trace begins");
-    lb_spool_writer_open(&spool, fd, &keeper.page->spool);
+    lb_spool_writer_open(&spool, fd, &keeper.parts->memory->spool);
     lb_recorder_switch(keeper.recorder, fd < 0 ? NULL : lb_spool_writer_append, &spool);
-    library_fds[LB_SPOOL_FD] = fd;
+    keeper.parts->fds[LB_SPOOL_FD] = fd;
 }
 
 static void flush_trace(void)
@@ -175,12 +167,27 @@ static void on_request(lb_watch *control)
         continue;
 }
 
-/* The spool holds all traced jobs' calls and messages, so members of a class do not get it. */
+/* NULL if a member's part cannot be made. The process then runs outside the clock. */
+static const lb_part *part_for(uid_t user)
+{
+    lb_part *part = lb_part_of(&keeper, user);
+    if (!lb_is_member(user, class_owner) || part != keeper.parts)
+        return part;
+    lb_error error;
+    if ((part = lb_parts_add(&keeper, user, &error)))
+        lb_threads_add_part(threads, part);
+    else
+        lb_parts_note_escape(&keeper, error.text);
+    return part;
+}
+
 static void on_connection(lb_watch *listener)
 {
     for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd)) {
-        bool records = spool.fd >= 0 && !lb_is_member(lb_peer_user(fd), class_owner);
-        lb_packet_send(fd, "", 1, library_fds, records ? LB_CLOCK_FDS : LB_SPOOL_FD);
+        const lb_part *part = part_for(lb_peer_user(fd));
+        if (part)
+            lb_packet_send(fd, "", 1, part->fds,
+                           part->fds[LB_SPOOL_FD] < 0 ? LB_SPOOL_FD : LB_CLOCK_FDS);
     }
 }
 
@@ -195,23 +202,13 @@ static void on_asker(lb_watch *listener)
         lb_waits_answer(fd, describe_threads, threads);
 }
 
-static void on_doorbell(lb_watch *doorbell)
-{
-    (void)doorbell; /* Every write is an edge, so it need not be read. */
-}
-
-/* Sealed, since a page that could shrink would kill the timekeeper. */
 static bool make_page(lb_error *error)
 {
     const lb_topology *topology = keeper.topology;
-    int fd = library_fds[LB_PAGE_FD] = memfd_create("clock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    lb_clock_page *page =
-        ftruncate(fd, sizeof *page) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0
-            ? mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
-            : MAP_FAILED;
-    if (page == MAP_FAILED)
-        return lb_fail(error, "cannot make the clock's memory: %s", strerror(errno));
-    keeper.page = page;
+    keeper.watches = epoll_create1(EPOLL_CLOEXEC);
+    if (!lb_parts_make_first(&keeper, error))
+        return false;
+    lb_clock_page *page = keeper.page;
     page->keeper = getpid();
     page->host_count = topology->host_count;
     page->cores = topology->slots;
@@ -272,7 +269,6 @@ static bool set_up(const settings *chosen, lb_error *error)
     static lb_watch control = {LB_KEEPER_CONTROL_FD, on_request};
     static lb_watch listener = {LB_KEEPER_LISTENER_FD, on_connection};
     static lb_watch askers = {.ready = on_asker};
-    static lb_watch doorbell = {.ready = on_doorbell};
     keeper.now = lb_real_now().nanoseconds; /* The two clocks begin together. */
     lb_log_use_clock(&keeper.now);
     if (!lb_parse_class_owner(chosen->class_owner, &class_owner, error) ||
@@ -282,8 +278,6 @@ static bool set_up(const settings *chosen, lb_error *error)
         (link_log = lb_link_log_open(chosen->link_log, error)) < 0)
         return false;
     is_down = lb_calloc(keeper.topology->link_count, sizeof *is_down);
-    keeper.watches = library_fds[LB_WATCHES_FD] = epoll_create1(EPOLL_CLOEXEC);
-    doorbell.fd = library_fds[LB_DOORBELL_FD] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     keeper.recorder = lb_recorder_new(keeper.topology);
     links = lb_links_new(keeper.topology, &keeper.event_queue, keeper.counters, keeper.recorder,
                          &(lb_links_io){NULL, route, is_in_transit, deliver, observe});
@@ -293,10 +287,9 @@ static bool set_up(const settings *chosen, lb_error *error)
     hosts = lb_hosts_new(&keeper, links, rotor);
     switches = lb_switches_new(&keeper, links, chosen->switches, chosen->caches);
     captures = lb_captures_new(&keeper, links);
-    threads = lb_threads_new(&keeper, lb_hosts_tcp(hosts), doorbell.fd);
+    threads = lb_threads_new(&keeper, lb_hosts_tcp(hosts));
     lb_keeper_watch(&keeper, &control, EPOLLIN);
     lb_keeper_watch(&keeper, &listener, EPOLLIN);
-    lb_keeper_watch(&keeper, &doorbell, EPOLLIN);
     askers.fd = lb_waits_open("clock", &(struct sockaddr_un){0});
     lb_keeper_watch(&keeper, &askers, EPOLLIN);
     return threads || lb_fail(error, "cannot start a thread; see `ulimit -u`");

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/abi/user_stamp.h"
 #include "common/memory.h"
 
 _Static_assert(offsetof(lb_packet, bytes) ==
@@ -82,6 +83,24 @@ bool lb_packet_parse(lb_packet *packet, size_t size)
     packet->segment = (uint16_t)segment;
     packet->frames = (uint16_t)howmany(payload, segment);
     return true;
+}
+
+/* All NICs have one address, so the source was the same as the destination. */
+void lb_packet_take_stamp(lb_packet *packet)
+{
+    if (lb_get16(packet->bytes + LB_STAMP_AT) != LB_STAMP_PREFIX)
+        return;
+    packet->is_stamped = true;
+    packet->user = lb_get32(packet->bytes + LB_STAMP_USER_AT);
+    memcpy(packet->bytes + LB_STAMP_AT, packet->bytes, ETHER_ADDR_LEN);
+}
+
+void lb_packet_show_stamp(lb_packet *packet)
+{
+    if (!packet->is_stamped)
+        return;
+    lb_put16(packet->bytes + LB_STAMP_AT, LB_STAMP_PREFIX);
+    lb_put32(packet->bytes + LB_STAMP_USER_AT, packet->user);
 }
 
 /* The Internet checksum's sum, not yet inverted. */
@@ -178,8 +197,12 @@ lb_packet *lb_packet_wire_frame(const lb_packet *packet, unsigned frame)
 
 lb_packet *lb_packet_rewritten(const lb_packet *packet, const lb_packet *first_frame)
 {
-    if (packet->frames == 1)
-        return lb_packet_cut(first_frame, 0, 1);
+    if (packet->frames == 1) { /* as all with a stamp are */
+        lb_packet *frame = lb_packet_cut(first_frame, 0, 1);
+        frame->user = packet->user;
+        frame->is_stamped = packet->is_stamped;
+        return frame;
+    }
     if (!first_frame->tcp || first_frame->size - first_frame->header != packet->segment)
         return NULL;
     lb_packet *train =

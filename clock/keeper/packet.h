@@ -6,6 +6,7 @@
 #include <linux/virtio_net.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "common/abi/spool.h"
 
@@ -31,7 +32,9 @@ typedef struct {
     lb_activity_id cause; /* of its being sent */
     unsigned references;
     uint32_t size;
-    bool is_bulk; /* Its connection has much data under way. */
+    uid_t user;      /* who sent it, */
+    bool is_stamped; /* if it says so (common/abi/user_stamp.h) */
+    bool is_bulk;    /* Its connection has much data under way. */
     uint16_t frames;
     uint16_t ip, tcp;              /* where those headers begin, or 0 without them */
     uint16_t header;               /* with TCP, the bytes that each frame repeats */
@@ -80,6 +83,10 @@ static inline uint64_t lb_packet_all_frames(const lb_packet *packet)
 {
     return UINT64_MAX >> (LB_MAX_TRAIN - packet->frames);
 }
+
+/* The first moves a stamp out of the frame, if that has one, and the second puts it back. */
+void lb_packet_take_stamp(lb_packet *packet);
+void lb_packet_show_stamp(lb_packet *packet);
 
 /* A new packet of `count` frames from `first` on. */
 lb_packet *lb_packet_cut(const lb_packet *packet, unsigned first, unsigned count);

@@ -1,5 +1,6 @@
 #include "clock/keeper/processors.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,27 +63,30 @@ void lb_processors_review_home(lb_processors *processors, lb_real_time now)
             move_home(processors, processor);
 }
 
-void lb_load_survey_add(lb_load_survey *survey, const lb_processors *processors, uint32_t slot,
-                        pid_t thread)
+void lb_load_survey_add(lb_load_survey *survey, const lb_processors *processors,
+                        lb_thread_slot *own, pid_t process, pid_t thread)
 {
-    lb_thread_slot *own = &processors->page->slots[slot];
     uint32_t processor = own->processor;
     if (processor >= CPU_SETSIZE || own->is_launching)
         return;
     if (!CPU_ISSET(processor, &survey->vacant) || processor == processors->page->home) {
         survey->movable = own;
+        survey->movable_process = process;
         survey->movable_thread = thread;
     }
     CPU_CLR(processor, &survey->vacant);
 }
 
+/* A slot can name any thread, so the kernel is asked whether that is one of its process's. */
 void lb_load_survey_balance(lb_load_survey *survey, const lb_processors *processors,
                             bool is_home_busy)
 {
     if (is_home_busy)
         CPU_CLR(processors->page->home % CPU_SETSIZE, &survey->vacant);
     for (int processor = 0; survey->movable && processor < CPU_SETSIZE; processor++) {
-        if (CPU_ISSET(processor, &survey->vacant) && pin(survey->movable_thread, processor)) {
+        if (CPU_ISSET(processor, &survey->vacant) &&
+            tgkill(survey->movable_process, survey->movable_thread, 0) == 0 &&
+            pin(survey->movable_thread, processor)) {
             survey->movable->processor = (uint32_t)processor;
             sched_setaffinity(survey->movable_thread, sizeof processors->all, &processors->all);
             return;

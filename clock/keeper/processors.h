@@ -31,10 +31,10 @@ void lb_processors_review_home(lb_processors *processors, lb_real_time now);
 typedef struct {
     cpu_set_t vacant;
     lb_thread_slot *movable; /* It shares its processor, or is at home. */
-    pid_t movable_thread;
+    pid_t movable_process, movable_thread;
 } lb_load_survey;
 
-void lb_load_survey_add(lb_load_survey *survey, const lb_processors *processors, uint32_t slot,
-                        pid_t thread);
+void lb_load_survey_add(lb_load_survey *survey, const lb_processors *processors,
+                        lb_thread_slot *own, pid_t process, pid_t thread);
 void lb_load_survey_balance(lb_load_survey *survey, const lb_processors *processors,
                             bool is_home_busy);

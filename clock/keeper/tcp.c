@@ -7,6 +7,7 @@
 
 #include "clock/keeper/reno.h"
 #include "clock/keeper/tcp_header.h"
+#include "common/membership.h"
 #include "common/memory.h"
 
 /* Linux's values. */
@@ -54,6 +55,7 @@ typedef struct outlet {
 struct flow {
     LIST_ENTRY(flow) next;
     lb_tcp_ends ends;
+    uid_t user;
     lb_tcp *tcp;
     lb_nic *nic; /* that it has used last */
     outlet *outlets;
@@ -470,9 +472,13 @@ static flow *open_flow(lb_tcp *tcp, lb_nic *nic, lb_packet *syn, flow *old, lb_t
     const uint8_t *scale = lb_tcp_option(syn, TCPOPT_WINDOW, TCPOLEN_WINDOW);
     const uint8_t *largest = lb_tcp_option(syn, TCPOPT_MAXSEG, TCPOLEN_MAXSEG);
     uint32_t number = 2 * nic->connections++;
+    uid_t user = syn->user; /* No socket sends a SYN cookie. */
+    if (user == LB_NO_USER)
+        user = lb_tcp_user(tcp, lb_tcp_reversed(lb_tcp_ends_of(syn)));
     flow *one = lb_malloc(sizeof *one);
     *one = (flow){
         .ends = lb_tcp_ends_of(syn),
+        .user = user,
         .tcp = tcp,
         .nic = nic,
         .lost_on = nic->directed_link,
@@ -648,6 +654,12 @@ void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query)
     query->min_round_trip = one->min_round_trip;
     query->timeout = retransmission_timeout(one);
     query->delivery_rate = one->delivery_rate;
+}
+
+uid_t lb_tcp_user(lb_tcp *tcp, lb_tcp_ends ends)
+{
+    const flow *one = find(tcp, ends);
+    return one ? one->user : LB_NO_USER;
 }
 
 uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp)

@@ -35,5 +35,8 @@ void lb_tcp_deliver(lb_tcp *tcp, lb_packet *packet, lb_path_cost cost, lb_time n
 /* Applies the query's user timeout, if it has one, and fills in the rest. */
 void lb_tcp_answer(lb_tcp *tcp, lb_tcp_query *query);
 
+/* In a class, the user whose connection it is; LB_NO_USER if there is no such connection. */
+uid_t lb_tcp_user(lb_tcp *tcp, lb_tcp_ends ends);
+
 /* Segments that a kernel sent again, which only one of its real timers can cause. */
 uint64_t lb_tcp_real_timeouts(const lb_tcp *tcp);

@@ -57,10 +57,11 @@ static void update_work(lb_scheduling_domain *domain, lb_time now)
     domain->updated_at = now;
 }
 
-static bool awaits(const lb_task *task, lb_futex futex)
+static bool awaits(const lb_task *task, const lb_task *waker, lb_futex futex)
 {
     return task->state == LB_TASK_WAITING && task->wait.futex.address == futex.address &&
-           task->wait.futex.owner == futex.owner && !(task->woken_by & LB_WOKEN_BY_FUTEX);
+           task->wait.futex.owner == futex.owner && !(task->woken_by & LB_WOKEN_BY_FUTEX) &&
+           lb_member_reaches(waker->member, task->member);
 }
 
 /* Threads compute ahead of the clock, so the last to reach a barrier in real time need not be the
@@ -71,7 +72,7 @@ static bool awaits_barrier(const lb_task *waker)
         return false;
     const lb_task *task = NULL;
     TAILQ_FOREACH (task, &waker->domain->tasks, next)
-        if (awaits(task, waker->wake.futex) && works(task))
+        if (awaits(task, waker, waker->wake.futex) && works(task))
             return true;
     return false;
 }
@@ -114,13 +115,14 @@ static void end_turn(lb_task *task)
     task->domain->scheduler->turns--;
 }
 
-static void wake_waiters(lb_scheduling_domain *domain, lb_futex_wake wake)
+static void wake_waiters(const lb_task *waker, lb_futex_wake wake)
 {
     for (uint32_t woken = 0; woken < wake.count; woken++) {
         lb_task *oldest = NULL;
         lb_task *task = NULL;
-        TAILQ_FOREACH (task, &domain->tasks, next)
-            if (awaits(task, wake.futex) && (!oldest || task->wait_order < oldest->wait_order))
+        TAILQ_FOREACH (task, &waker->domain->tasks, next)
+            if (awaits(task, waker, wake.futex) &&
+                (!oldest || task->wait_order < oldest->wait_order))
                 oldest = task;
         if (!oldest)
             return;
@@ -145,7 +147,7 @@ static void begin_turn(lb_event *event, lb_time now)
         task->state = LB_TASK_RUNNING;
         task->woken_by = 0;
         task->has_ready_descriptor = false;
-        wake_waiters(domain, task->wake);
+        wake_waiters(task, task->wake);
         io->begin_turn(io->context, task, woken_by, now);
     }
     review(domain, now);
@@ -224,7 +226,8 @@ void lb_task_wake_neighbours(lb_task *task, lb_time now)
     update_work(task->domain, now);
     lb_task *other = NULL;
     TAILQ_FOREACH (other, &task->domain->tasks, next)
-        if (other != task && other->state == LB_TASK_WAITING && other->wait.for_neighbours)
+        if (other != task && other->state == LB_TASK_WAITING && other->wait.for_neighbours &&
+            lb_member_reaches(task->member, other->member))
             other->woken_by |= LB_WOKEN_BY_NEIGHBOUR;
     review(task->domain, now);
 }
@@ -233,7 +236,8 @@ void lb_task_futex_changed(lb_task *task, lb_time now)
 {
     const lb_task *other = NULL;
     TAILQ_FOREACH (other, &task->domain->tasks, next)
-        if (other->state == LB_TASK_WAITING && other->wake.count && awaits(task, other->wake.futex))
+        if (other->state == LB_TASK_WAITING && other->wake.count &&
+            awaits(task, other, other->wake.futex))
             return;
     if (task->state == LB_TASK_WAITING && task->wait.futex.address)
         wake(task, LB_WOKEN_BY_FUTEX, now);
@@ -242,14 +246,21 @@ void lb_task_futex_changed(lb_task *task, lb_time now)
 void lb_task_wake_futex(lb_task *task, lb_futex_wake wake, lb_time now)
 {
     update_work(task->domain, now);
-    wake_waiters(task->domain, wake);
+    wake_waiters(task, wake);
     review(task->domain, now);
 }
 
-void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain)
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain,
+                            uid_t member)
 {
-    *task = (lb_task){.domain = &scheduler->domains[domain], .state = LB_TASK_AWAY};
+    *task =
+        (lb_task){.domain = &scheduler->domains[domain], .member = member, .state = LB_TASK_AWAY};
     TAILQ_INSERT_TAIL(&task->domain->tasks, task, next);
+}
+
+lb_task *lb_task_first_neighbour(const lb_task *task)
+{
+    return TAILQ_FIRST(&task->domain->tasks);
 }
 
 bool lb_task_has_own_core(const lb_task *task)

@@ -9,6 +9,7 @@
  *     happens until all have ended. Hosts meet only through links, so their order does not matter.
  *   - The head node's daemons have a round to themselves, as they talk to all hosts directly.
  *   - Within a host, threads that are due go in the order in which they joined.
+ *   - The thread of a class's member wakes, and waits for, only threads of the same member.
  * A thread that is stopped, or away in a wait that the clock cannot follow, holds nothing up. */
 #pragma once
 
@@ -16,6 +17,7 @@
 
 #include "clock/keeper/event_queue.h"
 #include "clock/page.h"
+#include "common/membership.h"
 
 typedef struct lb_task_scheduler lb_task_scheduler;
 
@@ -23,6 +25,7 @@ typedef struct lb_task_scheduler lb_task_scheduler;
 typedef struct lb_task {
     TAILQ_ENTRY(lb_task) next;
     struct lb_scheduling_domain *domain;
+    uid_t member; /* of a class, or LB_NO_USER */
     enum {
         LB_TASK_WAITING,
         LB_TASK_RUNNING,
@@ -49,7 +52,17 @@ lb_task_scheduler *lb_task_scheduler_new(lb_event_queue *event_queue, uint32_t h
 void lb_task_scheduler_free(lb_task_scheduler *scheduler);
 
 /* It begins away, until it reports work or a wait. */
-void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain);
+void lb_task_scheduler_join(lb_task_scheduler *scheduler, lb_task *task, uint32_t domain,
+                            uid_t member);
+
+/* The first of the threads of its scheduling domain. The others follow by `next`. */
+lb_task *lb_task_first_neighbour(const lb_task *task);
+
+/* Whether what a thread of the first user does may touch a thread of the second. */
+static inline bool lb_member_reaches(uid_t member, uid_t other)
+{
+    return member == LB_NO_USER || member == other;
+}
 
 /* The thread is running, and has done so much more. Any work ends its turn. */
 void lb_task_work(lb_task *task, lb_time work, lb_time now);

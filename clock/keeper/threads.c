@@ -23,13 +23,14 @@
 
 typedef struct process process;
 
-typedef struct thread {
+typedef struct lb_thread {
     lb_task task;
     lb_watched watched;
     lb_recorded_thread recorded;
     uint32_t domain;
-    LIST_ENTRY(thread) next;
+    LIST_ENTRY(lb_thread) next;
     process *process;
+    lb_part *part;
     lb_time work; /* as far as the scheduler has been told */
     bool asks_tcp, holds_clock, holds_without_limit;
     bool is_frozen; /* stopped, but not by the kernel */
@@ -41,7 +42,8 @@ struct process {
     lb_watch death; /* a pidfd */
     lb_threads *all;
     pid_t id, parent;
-    LIST_HEAD(, thread) threads;
+    uid_t member; /* of a class, or LB_NO_USER */
+    LIST_HEAD(, lb_thread) threads;
 };
 
 struct lb_threads {
@@ -54,12 +56,11 @@ struct lb_threads {
     lb_real_time held_until;
     uint64_t turns;
     uint32_t admitted;
-    thread *by_slot[LB_MAX_THREADS];
 };
 
 static lb_thread_slot *slot_of(const thread *one)
 {
-    return &one->process->all->keeper->page->slots[one->watched.slot];
+    return &one->watched.part->slots[one->watched.slot];
 }
 
 static void rewatch(thread *one, bool begins)
@@ -77,7 +78,9 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
     lb_thread_slot *slot = slot_of(one);
     if (one->asks_tcp) {
         lb_tcp_query query = slot->query;
-        lb_tcp_answer(all->tcp, &query);
+        query.is_known = false;
+        if (lb_member_reaches(task->member, lb_tcp_user(all->tcp, query.ends)))
+            lb_tcp_answer(all->tcp, &query);
         slot->query = query;
         one->asks_tcp = false;
     }
@@ -115,7 +118,7 @@ static void remove_thread(thread *one)
     lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
     lb_task_leave(&one->task, all->keeper->now);
     slot_of(one)->state = LB_SLOT_STATE_FREE;
-    all->by_slot[one->watched.slot] = NULL;
+    one->part->by_slot[one->watched.slot] = NULL;
     LIST_REMOVE(one, next);
     free(one);
 }
@@ -150,28 +153,30 @@ static void follow_signal(process *to, int number)
     }
 }
 
-static void follow_kill(lb_threads *all, pid_t target, int number)
+static void follow_kill(const process *sender, pid_t target, int number)
 {
     process *each = NULL;
-    LIST_FOREACH (each, &all->processes, next)
-        if (target == each->id || (target < -1 && getpgid(each->id) == -target))
+    LIST_FOREACH (each, &sender->all->processes, next)
+        if (lb_member_reaches(sender->member, each->member) &&
+            (target == each->id || (target < -1 && getpgid(each->id) == -target)))
             follow_signal(each, number);
 }
 
-static uid_t user_of(const process *one)
+static uid_t user_of(pid_t id)
 {
     struct stat status = {.st_uid = (uid_t)-1};
-    stat(lb_path_of("/proc/%d", one->id).text, &status);
+    stat(lb_path_of("/proc/%d", id).text, &status);
     return status.st_uid;
 }
 
 /* kill(-1) does not reach other users' processes, unless root calls it. */
 static void follow_kill_of_all(const process *sender, int number)
 {
-    uid_t user = user_of(sender);
+    uid_t user = user_of(sender->id);
     process *each = NULL;
     LIST_FOREACH (each, &sender->all->processes, next)
-        if (user == 0 || user == user_of(each))
+        if (lb_member_reaches(sender->member, each->member) &&
+            (user == 0 || user == user_of(each->id)))
             follow_signal(each, number);
 }
 
@@ -185,7 +190,7 @@ static void on_death(lb_watch *death)
     lb_close(&death->fd);
     LIST_REMOVE(dead, next);
     LIST_INSERT_HEAD(&dead->all->unused, dead, next);
-    follow_kill(dead->all, MAX(dead->parent, 0), SIGCHLD);
+    follow_kill(dead, MAX(dead->parent, 0), SIGCHLD);
     dead->all->keeper->must_look = true;
 }
 
@@ -208,24 +213,30 @@ static process *process_of(lb_threads *all, pid_t id, pid_t parent)
     return one;
 }
 
-static thread *admit(lb_threads *all, uint32_t number)
+/* A member's slot stands only for a process of theirs. */
+static thread *admit(lb_part *part, uint32_t number)
 {
-    lb_thread_slot *slot = &all->keeper->page->slots[number];
-    uint32_t domain = slot->domain;
-    bool is_sound = domain < all->keeper->topology->host_count + LB_EXTRA_DOMAINS;
-    process *of = is_sound ? process_of(all, slot->process, slot->parent) : NULL;
+    lb_threads *all = part->threads;
+    lb_thread_slot *slot = &part->memory->slots[number];
+    uint32_t domain = *(volatile uint32_t *)&slot->domain;
+    pid_t id = slot->process;
+    bool is_sound = domain < all->keeper->topology->host_count + LB_EXTRA_DOMAINS &&
+                    (part->member == LB_NO_USER || user_of(id) == part->member);
+    process *of = is_sound ? process_of(all, id, slot->parent) : NULL;
     if (!of) {
         slot->state = LB_SLOT_STATE_FREE;
         return NULL;
     }
-    thread *one = all->by_slot[number] = lb_malloc(sizeof *one);
-    *one = (thread){.watched = {of->id, slot->thread, number},
+    of->member = part->member;
+    thread *one = part->by_slot[number] = lb_malloc(sizeof *one);
+    *one = (thread){.watched = {of->id, slot->thread, part->memory, number},
                     .recorded = {.number = ++all->admitted, .domain = domain},
                     .domain = domain,
-                    .process = of};
+                    .process = of,
+                    .part = part};
     lb_debug("thread %d of process %d joins domain %u", one->watched.thread, of->id, domain);
     LIST_INSERT_HEAD(&of->threads, one, next);
-    lb_task_scheduler_join(all->scheduler, &one->task, domain);
+    lb_task_scheduler_join(all->scheduler, &one->task, domain, part->member);
     return one;
 }
 
@@ -237,14 +248,29 @@ static void take_sighting(thread *one, lb_sighting seen)
     else if (one->task.state == LB_TASK_RUNNING)
         lb_task_go_away(&one->task, all->keeper->now);
     if (seen == LB_SEEN_STOPPED)
-        follow_kill(all, MAX(one->process->parent, 0), SIGCHLD);
+        follow_kill(one->process, MAX(one->process->parent, 0), SIGCHLD);
     if (seen != LB_SEEN_UNRESPONSIVE)
         return;
-    lb_clock_page *page = all->keeper->page;
-    snprintf(page->last_escape, sizeof page->last_escape,
-             "process %d did not load the clock library", one->process->id);
-    page->last_escape_user = 0;
-    page->escapes++;
+    char what[64];
+    snprintf(what, sizeof what, "process %d did not load the clock library", one->process->id);
+    lb_parts_note_escape(all->keeper, what);
+}
+
+static void answer_call_query(const thread *asker)
+{
+    lb_thread_slot *slot = slot_of(asker);
+    pid_t wanted = slot->asks_about;
+    slot->blocked = (lb_blocked_call){0};
+    for (lb_task *each = lb_task_first_neighbour(&asker->task); each;
+         each = TAILQ_NEXT(each, next)) {
+        const thread *other = LB_CONTAINER(each, thread, task);
+        if (other->watched.thread == wanted && slot_of(other)->state == LB_SLOT_STATE_WAITING &&
+            lb_member_reaches(asker->task.member, each->member) &&
+            (each->member == LB_NO_USER || tgkill(other->process->id, wanted, 0) == 0))
+            slot->blocked = slot_of(other)->blocked;
+    }
+    slot->asks_about = 0;
+    syscall(SYS_futex, &slot->asks_about, FUTEX_WAKE, 1);
 }
 
 static void take_notices(thread *one, unsigned notices)
@@ -258,6 +284,8 @@ static void take_notices(thread *one, unsigned notices)
         lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
         one->watched.thread = one->process->id;
     }
+    if (notices & LB_NOTICE_CALL_QUERY)
+        answer_call_query(one);
     if (notices & LB_NOTICE_RECHECK)
         lb_task_recheck(&one->task, now);
     if (notices & LB_NOTICE_FUTEX_CHANGED)
@@ -267,7 +295,7 @@ static void take_notices(thread *one, unsigned notices)
     if (notices & LB_NOTICE_SIGNALLED && slot->signal.target == -1)
         follow_kill_of_all(one->process, slot->signal.number);
     else if (notices & LB_NOTICE_SIGNALLED)
-        follow_kill(all, slot->signal.target, slot->signal.number);
+        follow_kill(one->process, slot->signal.target, slot->signal.number);
 }
 
 /* Whoever joins the thread must find it gone, and that takes the kernel a moment. */
@@ -280,7 +308,7 @@ static void await_exit(const thread *one)
         sched_yield();
 }
 
-static void attend_to(lb_threads *all, uint32_t number);
+static void attend_to(lb_part *part, uint32_t number);
 
 /* Another thread of the process may have begun its wait just before, without a turn. Its slot has
  * to be read first, or it would miss the wake-up. */
@@ -294,23 +322,23 @@ static void wake_early(thread *waker)
         if (other != waker && other->task.state != LB_TASK_WAITING &&
             slot_of(other)->state == LB_SLOT_STATE_WAITING &&
             !(slot_of(other)->notices & LB_NOTICE_REPLACED))
-            attend_to(all, other->watched.slot);
+            attend_to(other->part, other->watched.slot);
     lb_task_wake_futex(&waker->task, wake, all->keeper->now);
 }
 
 /* The notices are read both before and after the state. What a thread said before it began to wait
  * must be known by its next turn, but a changed futex counts only once the wait is known. */
-static void attend_to(lb_threads *all, uint32_t number)
+static void attend_to(lb_part *part, uint32_t number)
 {
-    lb_thread_slot *slot = &all->keeper->page->slots[number];
+    lb_thread_slot *slot = &part->memory->slots[number];
     unsigned notices = atomic_exchange(&slot->notices, 0);
     uint32_t state = slot->state;
     notices |= atomic_fetch_and(&slot->notices, LB_NOTICE_FUTEX_CHANGED) &
                ~(unsigned)LB_NOTICE_FUTEX_CHANGED;
-    thread *one = all->by_slot[number];
-    if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(all, number))))
+    thread *one = part->by_slot[number];
+    if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(part, number))))
         return;
-    lb_time now = all->keeper->now;
+    lb_time now = part->threads->keeper->now;
     lb_sighting seen = one->watched.seen;
     lb_time work = slot->work;
     if (slot->has_early_wake)
@@ -338,38 +366,63 @@ static void attend_to(lb_threads *all, uint32_t number)
     }
 }
 
-static size_t attention_words(const lb_threads *threads)
+static size_t attention_words(const lb_part *part)
 {
-    return howmany(lb_page_slots_used(threads->keeper->page), 64);
+    return howmany(lb_part_slots_used(part->memory), 64);
 }
 
 bool lb_threads_attend(lb_threads *threads)
 {
-    _Atomic uint64_t *attention = threads->keeper->page->attention;
     bool any = false;
-    for (size_t word = 0, count = attention_words(threads); word < count; word++) {
-        uint64_t calls = attention[word] ? atomic_exchange(&attention[word], 0) : 0;
-        for (; calls; calls &= calls - 1, any = true)
-            attend_to(threads, (uint32_t)(64 * word + (size_t)__builtin_ctzll(calls)));
+    for (lb_part *part = threads->keeper->parts; part; part = part->next) {
+        _Atomic uint64_t *attention = part->memory->attention;
+        for (size_t word = 0, count = attention_words(part); word < count; word++) {
+            uint64_t calls = attention[word] ? atomic_exchange(&attention[word], 0) : 0;
+            for (; calls; calls &= calls - 1, any = true)
+                attend_to(part, (uint32_t)(64 * word + (size_t)__builtin_ctzll(calls)));
+        }
     }
     return any;
 }
 
 bool lb_threads_call(const lb_threads *threads)
 {
-    for (size_t word = 0, count = attention_words(threads); word < count; word++)
-        if (threads->keeper->page->attention[word])
-            return true;
+    for (const lb_part *part = threads->keeper->parts; part; part = part->next)
+        for (size_t word = 0, count = attention_words(part); word < count; word++)
+            if (part->memory->attention[word])
+                return true;
     return false;
 }
 
-void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot)
+void lb_threads_descriptor_ready(const lb_part *part, uint32_t slot)
 {
-    thread *one = threads->by_slot[slot];
+    const lb_keeper *keeper = part->threads->keeper;
+    thread *one = part->by_slot[slot];
     if (!one)
         return;
-    lb_recorder_descriptor_ready(threads->keeper->recorder, &one->recorded, threads->keeper->now);
-    lb_task_descriptor_ready(&one->task, threads->keeper->now);
+    lb_recorder_descriptor_ready(keeper->recorder, &one->recorded, keeper->now);
+    lb_task_descriptor_ready(&one->task, keeper->now);
+}
+
+/* A member can add what is always ready, so this takes no more than all slots could give. */
+static void on_members_descriptors(lb_watch *watches)
+{
+    const lb_part *part = LB_CONTAINER(watches, lb_part, watches);
+    struct epoll_event ready[256];
+    int count = LB_COUNT(ready);
+    for (int taken = 0; count == LB_COUNT(ready) && taken <= LB_MAX_THREADS; taken += count) {
+        count = epoll_wait(watches->fd, ready, LB_COUNT(ready), 0);
+        for (int i = 0; i < count; i++)
+            if (ready[i].data.u64 < LB_MAX_THREADS)
+                lb_threads_descriptor_ready(part, (uint32_t)ready[i].data.u64);
+    }
+}
+
+void lb_threads_add_part(lb_threads *threads, lb_part *part)
+{
+    part->threads = threads;
+    part->watches = (lb_watch){part->fds[LB_WATCHES_FD], on_members_descriptors};
+    lb_keeper_watch(threads->keeper, &part->watches, EPOLLIN);
 }
 
 lb_real_time lb_threads_held_until(lb_threads *threads)
@@ -378,11 +431,9 @@ lb_real_time lb_threads_held_until(lb_threads *threads)
         return LB_REAL_NEVER;
     if (threads->holders && lb_real_is_set(threads->held_until) &&
         lb_real_has_come(threads->held_until, lb_real_now())) {
-        lb_clock_page *page = threads->keeper->page;
-        snprintf(page->last_escape, sizeof page->last_escape,
-                 "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
-        page->last_escape_user = 0;
-        page->escapes++;
+        lb_parts_note_escape(
+            threads->keeper,
+            "a switch or daemon gave no answer for 5 real seconds, and the clock went on");
         threads->held_until = (lb_real_time){0};
     }
     return threads->holders ? threads->held_until : (lb_real_time){0};
@@ -392,12 +443,14 @@ void lb_threads_describe(const lb_threads *threads, FILE *out)
 {
     const lb_topology *topology = threads->keeper->topology;
     for (uint32_t domain = 0; domain < topology->host_count + LB_EXTRA_DOMAINS; domain++) {
-        for (size_t slot = 0; slot < 64 * attention_words(threads); slot++) {
-            const thread *one = threads->by_slot[slot];
-            if (one && one->domain == domain)
-                lb_thread_report(
-                    out, domain < topology->host_count ? topology->nodes[domain].name : "head",
-                    &one->task, slot_of(one), threads->keeper->now);
+        for (const lb_part *part = threads->keeper->parts; part; part = part->next) {
+            for (size_t slot = 0; slot < 64 * attention_words(part); slot++) {
+                const thread *one = part->by_slot[slot];
+                if (one && one->domain == domain)
+                    lb_thread_report(
+                        out, domain < topology->host_count ? topology->nodes[domain].name : "head",
+                        &one->task, slot_of(one), threads->keeper->now);
+            }
         }
     }
 }
@@ -412,13 +465,14 @@ lb_task_scheduler *lb_threads_scheduler(const lb_threads *threads)
     return threads->scheduler;
 }
 
-lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell)
+lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp)
 {
-    lb_watchdog *watchdog = lb_watchdog_start(keeper->page, doorbell);
+    lb_watchdog *watchdog = lb_watchdog_start(keeper->page, keeper->parts->doorbell.fd);
     if (!watchdog)
         return NULL;
     lb_threads *all = lb_calloc(1, sizeof *all);
     all->keeper = keeper;
+    keeper->parts->threads = all;
     all->tcp = tcp;
     all->watchdog = watchdog;
     all->scheduler =

@@ -1,25 +1,29 @@
-/* Between the threads' slots in the page and the scheduler. It also follows their processes, which
+/* Between the threads' slots and the scheduler. It also follows their processes, which
  * may die or be signalled at any time. */
 #pragma once
 
 #include <stdio.h>
 
-#include "clock/keeper/keeper.h"
+#include "clock/keeper/parts.h"
 #include "clock/keeper/tcp.h"
 #include "clock/keeper/thread_scheduler.h"
 
 typedef struct lb_threads lb_threads;
 
 /* NULL if the watchdog cannot be started. */
-lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp, int doorbell);
+lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp);
+
+/* Follows the threads of a member's new part too. */
+void lb_threads_add_part(lb_threads *threads, lb_part *part);
+
 lb_task_scheduler *lb_threads_scheduler(const lb_threads *threads);
 
 /* Reads the slots that call for attention, and returns whether there were any. */
 bool lb_threads_attend(lb_threads *threads);
 bool lb_threads_call(const lb_threads *threads);
 
-/* For a tag in the timekeeper's epoll set that is a slot's number. */
-void lb_threads_descriptor_ready(lb_threads *threads, uint32_t slot);
+/* For a tag in the part's epoll set that is a slot's number. */
+void lb_threads_descriptor_ready(const lb_part *part, uint32_t slot);
 
 /* The real time until which a daemon holds the clock; not set if none does. */
 lb_real_time lb_threads_held_until(lb_threads *threads);

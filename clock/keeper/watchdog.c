@@ -27,7 +27,6 @@
 #define UNRESPONSIVE_AFTER LB_SECOND
 
 struct lb_watchdog {
-    lb_clock_page *page;
     int doorbell;
     pthread_mutex_t lock;
     pthread_cond_t has_work;
@@ -85,7 +84,9 @@ static lb_sighting look_at(lb_watched *one, lb_real_time now)
     one->is_traced |= state == 't';
     if (state == 'T' || state == 't')
         return LB_SEEN_STOPPED;
-    return state == 'S' && lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER
+    /* One that was starved may only just have begun a wait, of which the timekeeper will hear. */
+    return state == 'S' && one->part->slots[one->slot].state == LB_SLOT_STATE_RUNNING &&
+                   lb_real_between(one->heard, now) > UNRESPONSIVE_AFTER
                ? LB_SEEN_UNRESPONSIVE
                : LB_SEEN_NOTHING;
 }
@@ -97,7 +98,7 @@ static void check_thread(lb_watchdog *watchdog, lb_watched *one, lb_real_time no
         one->since = now;
         one->next_signal = lb_real_after(now, TICK / 2);
     }
-    if (one->reason == LB_WATCHED_RUNNING && watchdog->page->slots[one->slot].is_launching &&
+    if (one->reason == LB_WATCHED_RUNNING && one->part->slots[one->slot].is_launching &&
         lb_real_between(one->next_signal, now) < LAUNCH_PAUSE)
         return;
     if (!lb_real_is_set(one->heard)) {
@@ -109,7 +110,7 @@ static void check_thread(lb_watchdog *watchdog, lb_watched *one, lb_real_time no
         lb_sighting seen = look_at(one, now);
         one->seen = seen;
         if (seen != LB_SEEN_NOTHING) {
-            lb_page_call_attention(watchdog->page, one->slot);
+            lb_part_call_attention(one->part, one->slot);
             eventfd_write(watchdog->doorbell, 1);
         }
     }
@@ -169,7 +170,8 @@ static void *run(void *context)
             check_thread(watchdog, one, now);
             any_runs |= one->reason == LB_WATCHED_RUNNING;
             if (one->reason == LB_WATCHED_RUNNING)
-                lb_load_survey_add(&survey, &watchdog->processors, one->slot, one->thread);
+                lb_load_survey_add(&survey, &watchdog->processors, &one->part->slots[one->slot],
+                                   one->process, one->thread);
         }
         lb_load_survey_balance(&survey, &watchdog->processors, watchdog->has_had_turns);
         pause_after_tick(watchdog, any_runs);
@@ -201,8 +203,7 @@ void lb_watchdog_watch(lb_watchdog *watchdog, lb_watched *watched, lb_watch_reas
 lb_watchdog *lb_watchdog_start(lb_clock_page *page, int doorbell)
 {
     lb_watchdog *watchdog = lb_malloc(sizeof *watchdog);
-    *watchdog = (lb_watchdog){.page = page,
-                              .doorbell = doorbell,
+    *watchdog = (lb_watchdog){.doorbell = doorbell,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .has_work = PTHREAD_COND_INITIALIZER};
     watchdog->processors = lb_processors_find(page);

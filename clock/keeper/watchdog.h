@@ -28,9 +28,10 @@ typedef enum {
     LB_WATCHED_STOPPED,
 } lb_watch_reason;
 
-/* Starts as {0}, with its first three fields. */
+/* Starts as {0}, with its first four fields. */
 typedef struct lb_watched {
     pid_t process, thread;
+    lb_clock_part *part;
     uint32_t slot;
     _Atomic lb_sighting seen; /* The slot is then called to attention. */
 

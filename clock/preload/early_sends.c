@@ -58,7 +58,7 @@ static bool send_early(const connection *to)
     if (!lead || lead > MAX_LEAD || !lb_self.slot->has_own_core || !to->ends.remote ||
         to->sent == lb_self.turn_began || has_unsent_data(to->fd))
         return false;
-    lb_early_send *all = lb_process.page->early_sends[lb_process.domain];
+    lb_early_send *all = lb_process.part->early_sends[lb_process.domain];
     lb_early_send *spare = NULL;
     for (lb_early_send *one = all; one < all + LB_MAX_EARLY_SENDS; one++)
         spare = one->time < lb_self.turn_began ? one : spare;

@@ -52,12 +52,12 @@ static bool read_address(const lb_call *call, socket_address *address)
 
 static bool bind_to_next_port(int fd, socket_address address)
 {
-    lb_clock_page *page = lb_process.page;
+    const lb_clock_page *page = lb_process.page;
     uint32_t sequences = MIN(page->cores, LB_PORT_SEQUENCES - 1) + 1;
     uint32_t sequence = lb_process.local_rank % sequences;
     long result = -EADDRINUSE;
     for (uint32_t tried = 0; result == -EADDRINUSE && tried < PORT_COUNT / sequences; tried++) {
-        uint64_t step = page->ports_taken[lb_process.domain][sequence]++;
+        uint64_t step = lb_process.ports->taken[lb_process.domain][sequence]++;
         uint64_t place = page->port_seeds[lb_process.domain] + step * sequences + sequence;
         address.ipv4.sin_port = htons(LB_FIRST_SEEDED_PORT + place % PORT_COUNT);
         result = lb_syscall(SYS_bind, fd, &address, sizeof address);

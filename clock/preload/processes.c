@@ -41,7 +41,7 @@ void lb_processes_prepare(const char *variable, const char *path)
 
 static lb_thread_slot *slot_noted(const uint64_t *notes)
 {
-    return notes[NOTE_SLOT] ? &lb_process.page->slots[notes[NOTE_SLOT] - 1] : NULL;
+    return notes[NOTE_SLOT] ? &lb_process.part->slots[notes[NOTE_SLOT] - 1] : NULL;
 }
 
 static void begin_thread(const lb_resumption *resumption)
@@ -159,7 +159,7 @@ long lb_on_clone(const lb_call *call)
         slot->parent = is_thread ? lb_self.slot->parent : lb_process.id;
     bool is_helper = is_thread && lb_is_in_library() && !lb_self.work_depth;
     const uint64_t notes[] = {
-        [NOTE_SLOT] = slot ? (uint64_t)(slot - lb_process.page->slots) + 1 : 0,
+        [NOTE_SLOT] = slot ? (uint64_t)(slot - lb_process.part->slots) + 1 : 0,
         [NOTE_MASK] = *(const uint64_t *)&call->context->uc_sigmask,
         [NOTE_IS_HELPER] = is_helper,
         [NOTE_ID_ADDRESS] = flags & CLONE_CHILD_CLEARTID ? (uint64_t)call->arguments[3].value : 0};

@@ -28,14 +28,18 @@ void lb_scratch_release(lb_scratch *scratch)
 
 void lb_note_escape(const char *program, const char *what)
 {
-    char *text = lb_process.page->last_escape;
-    size_t room = sizeof lb_process.page->last_escape - 1;
+    lb_escapes *escapes = &lb_process.part->escapes;
+    char *text = escapes->last;
+    size_t room = sizeof escapes->last - 1;
     size_t first = strnlen(program, room / 2);
     size_t second = strnlen(what, room - first - 1);
     memcpy(text, program, first);
     text[first] = ' ';
     memcpy(text + first + 1, what, second);
     text[first + 1 + second] = '\0';
-    lb_process.page->last_escape_user = (uint32_t)lb_syscall(SYS_getuid);
-    lb_process.page->escapes++;
+    struct timespec now = {0};
+    lb_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    escapes->real_time = lb_time_of(&now);
+    escapes->user = (uint32_t)lb_syscall(SYS_getuid);
+    escapes->count++;
 }

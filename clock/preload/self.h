@@ -24,7 +24,9 @@ typedef enum {
 } lb_role;
 
 typedef struct {
-    lb_clock_page *page;
+    const lb_clock_page *page;
+    lb_port_sequences *ports;
+    lb_clock_part *part;
     int doorbell, watches;
     int spool; /* 0 unless it is traced */
     pid_t id;

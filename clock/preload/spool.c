@@ -16,7 +16,7 @@ static LB_THREAD_LOCAL struct {
 
 void lb_spool_prepare(int fd)
 {
-    generation = lb_process.page->spool.generation;
+    generation = lb_process.part->spool.generation;
     if (fd >= 0)
         lb_descriptor_hide(fd, &lb_process.spool);
 }
@@ -58,7 +58,7 @@ static long map_chunk(int64_t number)
 
 static bool begin_chunk(void)
 {
-    lb_spool_state *state = &lb_process.page->spool;
+    lb_spool_state *state = &lb_process.part->spool;
     lb_spool_release();
     int64_t number = state->generation == generation ? lb_spool_claim(state) : -1;
     if (number < 0)

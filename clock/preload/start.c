@@ -61,6 +61,18 @@ static bool receive_descriptors(long socket, int *fds)
     return true;
 }
 
+/* Closes the descriptor. NULL on failure. */
+static void *map_shared(int fd, size_t size, int protection)
+{
+    long address = lb_syscall(SYS_mmap, NULL, size, protection, MAP_SHARED, fd, 0);
+    lb_syscall(SYS_close, fd);
+    void *memory = NULL;
+    if (address > 0)
+        memcpy(&memory, &address, sizeof address);
+    lb_syscall(SYS_madvise, address, size, MADV_DONTDUMP);
+    return memory;
+}
+
 static bool reach_keeper(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -72,16 +84,16 @@ static bool reach_keeper(const char *path)
     lb_syscall(SYS_close, socket);
     if (!reached)
         return false;
-    long page = lb_syscall(SYS_mmap, NULL, sizeof(lb_clock_page), PROT_READ | PROT_WRITE,
-                           MAP_SHARED, fds[LB_PAGE_FD], 0);
-    lb_syscall(SYS_close, fds[LB_PAGE_FD]);
+    const int writable = PROT_READ | PROT_WRITE;
+    lb_process.page = map_shared(fds[LB_PAGE_FD], sizeof *lb_process.page, PROT_READ);
+    lb_process.ports = map_shared(fds[LB_PORTS_FD], sizeof *lb_process.ports, writable);
+    lb_process.part = map_shared(fds[LB_PART_FD], sizeof *lb_process.part, writable);
     lb_descriptor_hide(fds[LB_DOORBELL_FD], &lb_process.doorbell);
     lb_descriptor_hide(fds[LB_WATCHES_FD], &lb_process.watches);
-    lb_syscall(SYS_madvise, page, sizeof(lb_clock_page), MADV_DONTDUMP);
-    memcpy(&lb_process.page, &page, sizeof page);
-    if (page > 0)
+    bool is_mapped = lb_process.page && lb_process.ports && lb_process.part;
+    if (is_mapped)
         lb_spool_prepare(fds[LB_SPOOL_FD]);
-    return page > 0;
+    return is_mapped;
 }
 
 /* The number in the host's name, or -1 on the head node. */
@@ -124,8 +136,8 @@ static uint32_t local_rank_of(char **environment)
 /* The one that the process had before its exec, or NULL if that was outside the clock. */
 static lb_thread_slot *find_slot(void)
 {
-    lb_clock_page *page = lb_process.page;
-    for (lb_thread_slot *slot = page->slots; slot < page->slots + lb_page_slots_used(page); slot++)
+    lb_clock_part *part = lb_process.part;
+    for (lb_thread_slot *slot = part->slots; slot < part->slots + lb_part_slots_used(part); slot++)
         if (slot->process == lb_process.id && slot->is_replacing &&
             slot->state != LB_SLOT_STATE_FREE)
             return slot;

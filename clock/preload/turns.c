@@ -87,9 +87,10 @@ lb_time lb_thread_now(void)
 
 static void call_keeper(const lb_thread_slot *slot)
 {
-    lb_clock_page *page = lb_process.page;
-    lb_page_call_attention(page, (uint32_t)(slot - page->slots));
-    if (page->keeper_sleeps && atomic_exchange(&page->keeper_sleeps, false))
+    lb_clock_part *part = lb_process.part;
+    lb_part_call_attention(part, (uint32_t)(slot - part->slots));
+    uint32_t sleep = lb_process.page->sleep;
+    if (sleep && part->rung != sleep && atomic_exchange(&part->rung, sleep) != sleep)
         lb_syscall(SYS_write, lb_process.doorbell, &(uint64_t){1}, sizeof(uint64_t));
 }
 
@@ -347,15 +348,15 @@ static lb_actor usual_actor(void)
 
 lb_thread_slot *lb_claim_slot(void)
 {
-    lb_clock_page *page = lb_process.page;
+    lb_clock_part *part = lb_process.part;
     for (uint32_t number = 0; number < LB_MAX_THREADS; number++) {
-        lb_thread_slot *slot = &page->slots[number];
+        lb_thread_slot *slot = &part->slots[number];
         uint32_t state = LB_SLOT_STATE_FREE;
         if (slot->state != state ||
             !atomic_compare_exchange_strong(&slot->state, &state, LB_SLOT_STATE_CLAIMED))
             continue;
-        for (uint32_t used = page->slots_used;
-             used <= number && !atomic_compare_exchange_weak(&page->slots_used, &used, number + 1);)
+        for (uint32_t used = part->slots_used;
+             used <= number && !atomic_compare_exchange_weak(&part->slots_used, &used, number + 1);)
             continue;
         slot->notices = slot->holds_clock = slot->holds_without_limit = slot->is_replacing = 0;
         slot->work = slot->alarm = 0;

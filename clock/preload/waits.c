@@ -1,6 +1,7 @@
 #include "clock/preload/waits.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -35,7 +36,7 @@ static bool open_set(void)
         !lb_descriptor_hide((int)lb_syscall(SYS_epoll_create1, EPOLL_CLOEXEC), &set.fd))
         return false;
     struct epoll_event event = {EPOLLIN | EPOLLET,
-                                {.u64 = (uint64_t)(lb_self.slot - lb_process.page->slots)}};
+                                {.u64 = (uint64_t)(lb_self.slot - lb_process.part->slots)}};
     return lb_syscall(SYS_epoll_ctl, lb_process.watches, EPOLL_CTL_ADD, set.fd, &event) == 0;
 }
 
@@ -87,15 +88,18 @@ static void show_call(const lb_wait *wait)
     memcpy(shown->arguments, lb_self.call->arguments, sizeof shown->arguments);
 }
 
+/* Its slot may be in another part, so the timekeeper looks. The caller keeps its turn. */
 lb_blocked_call lb_blocked_call_of(pid_t thread)
 {
-    const lb_clock_page *page = lb_process.page;
+    lb_thread_slot *slot = lb_self.slot;
     lb_take_turn();
-    for (const lb_thread_slot *slot = page->slots; slot < page->slots + lb_page_slots_used(page);
-         slot++)
-        if (slot->thread == thread && slot->state == LB_SLOT_STATE_WAITING)
-            return slot->blocked;
-    return (lb_blocked_call){0};
+    slot->asks_about = thread;
+    lb_notify(LB_NOTICE_CALL_QUERY);
+    while (slot->asks_about)
+        lb_syscall(SYS_futex, &slot->asks_about, FUTEX_WAIT, thread, NULL);
+    lb_blocked_call call = slot->blocked;
+    slot->blocked.serial = 0;
+    return call;
 }
 
 lb_awakening lb_block(const lb_blocking *blocking)

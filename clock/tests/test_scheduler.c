@@ -34,13 +34,18 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
 }
 
 /* One digit for each thread: its scheduling domain. */
-static void start(uint32_t cores, const char *domains)
+static void start_class(uint32_t cores, const char *domains, const uid_t *members)
 {
     now = 0;
     scheduler = lb_task_scheduler_new(&event_queue, HOSTS, cores,
                                       &(lb_task_scheduler_io){NULL, begin_turn});
     for (size_t i = 0; domains[i]; i++)
-        lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(domains[i] - '0'));
+        lb_task_scheduler_join(scheduler, &tasks[i], (uint32_t)(domains[i] - '0'), members[i]);
+}
+
+static void start(uint32_t cores, const char *domains)
+{
+    start_class(cores, domains, (uid_t[THREADS]){LB_NO_USER, LB_NO_USER, LB_NO_USER, LB_NO_USER});
 }
 
 static void finish(void)
@@ -210,6 +215,25 @@ static void a_barrier_opens_when_the_last_in_emulated_time_has_reached_it(void *
     finish();
 }
 
+static void a_member_of_a_class_wakes_only_their_own_threads(void **state)
+{
+    (void)state;
+    start_class(4, "0000", (uid_t[]){1000, 1000, 1001, LB_NO_USER});
+    for (int thread = D; thread >= B; thread--)
+        waits(thread, (lb_wait){LB_NEVER, FUTEX, .for_neighbours = true});
+    work_and_wait(A, 70, (lb_wait){0}, (lb_futex_wake){FUTEX, .count = 3});
+    expect_round("A@70");
+    lb_task_wake_neighbours(&tasks[A], now);
+    leaves(A);
+    expect_round("B@70");
+    assert_int_equal(reasons[B], LB_WOKEN_BY_FUTEX | LB_WOKEN_BY_NEIGHBOUR);
+    leaves(B);
+    expect_round("");
+    lb_task_wake_futex(&tasks[D], (lb_futex_wake){FUTEX, .count = 2}, now); /* as a daemon does */
+    expect_round("C@70");
+    finish();
+}
+
 static void a_wait_ends_only_by_what_it_listens_for(void **state)
 {
     (void)state;
@@ -271,6 +295,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_is_away_holds_nothing_up),
         cmocka_unit_test(a_futex_wakes_its_oldest_waiter_at_the_wakers_time),
         cmocka_unit_test(a_barrier_opens_when_the_last_in_emulated_time_has_reached_it),
+        cmocka_unit_test(a_member_of_a_class_wakes_only_their_own_threads),
         cmocka_unit_test(a_wait_ends_only_by_what_it_listens_for),
         cmocka_unit_test(a_descriptor_that_is_ready_before_the_wait_is_known_is_not_missed),
         cmocka_unit_test(the_head_node_can_be_served_ahead_of_the_hosts),

@@ -300,14 +300,14 @@ static void an_early_send_and_what_follows_it_leave_at_the_noted_time(void **sta
         {{address_of(0), address_of(1), 1000, 1001}, LB_SECOND + 7},
         {{address_of(0), address_of(1), 1000, 1002}, LB_SECOND + 9}};
     lb_held_sends held;
-    lb_held_sends_init(&held, &net->event_queue, net->tcp, 0, notes);
+    lb_held_sends_init(&held, &net->event_queue, net->tcp, 0);
     const segment_spec specs[] = {{0, 1, TH_ACK, sequence_after(0), PEER_FIRST + 1, SEGMENT},
                                   {0, 1, TH_FIN | TH_ACK, sequence_after(1), PEER_FIRST + 1, 0},
                                   {0, 1, TH_ACK, sequence_after(1) + 1, PEER_FIRST + 1, 0}};
     size_t before = net->delivered;
     for (size_t i = 0; i < 3; i++) {
         lb_packet *packet = tcp_packet(specs[i]);
-        lb_held_sends_pass(&held, &net->nics[0], packet, net->now);
+        lb_held_sends_pass(&held, notes, &net->nics[0], packet, net->now);
         lb_packet_release(packet);
     }
     run_until(net, LB_SECOND + ROUND_TRIP);

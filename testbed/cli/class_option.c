@@ -1,8 +1,10 @@
 #include "testbed/cli/class_option.h"
 
 #include <grp.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/abi/state_folder.h"
 #include "common/printable.h"
 #include "common/units.h"
 
@@ -39,12 +41,17 @@ bool lb_choose_class(const char *group, lb_cluster_spec *spec, lb_error *error)
     spec->is_class = true;
     if (!find_group(group, &spec->group, error) || !check_topology(spec->topology, error))
         return false;
+    if (strcmp(spec->name, LB_DEFAULT_CLUSTER) == 0)
+        return lb_bad_input(error,
+                            "--group: members' own clusters need the name '" LB_DEFAULT_CLUSTER
+                            "'; give the class another with --name");
     if (spec->trace || spec->profile)
         return lb_bad_input(error,
                             "--group: all jobs would share the file of %s, and could read each "
                             "other's messages there; give that option to `submit` instead",
                             spec->trace ? "--trace" : "--profile");
     return (geteuid() == 0 && !spec->rootless) ||
-           lb_fail(error, "--group needs root, to run each job as the user who submits it; put "
-                          "sudo in front, and the cluster will still be yours");
+           lb_fail(error,
+                   "--group needs the machine's root, to run each job as the user who submits it; "
+                   "outside the container, put sudo in front, and the cluster will still be yours");
 }

@@ -16,9 +16,10 @@
 #include "common/memory.h"
 #include "common/units.h"
 #include "scheduler/permit.h"
-#include "testbed/init/isolation.h"
+#include "testbed/init/socket_filter.h"
 
 #define LOOK (R_OK | X_OK)
+#define HEAD_SUFFIX 0xfffe /* of 10.1.255.254 */
 
 static const char *const logs[] = {LB_STATE_JOB_LOG, LB_STATE_LAUNCH_LOG};
 
@@ -36,6 +37,16 @@ void lb_class_add_option(const lb_cluster_spec *spec, lb_strv *argv)
 {
     if (spec->is_class)
         lb_strv_add(argv, "--class-owner=%u", spec->owner.uid);
+}
+
+/* Host n has the address n + 1 on every network. */
+bool lb_class_divide_network(const lb_cluster_spec *spec, const lb_namespaces *head,
+                             const lb_namespaces *nodes, lb_error *error)
+{
+    bool divided = lb_socket_filter_attach(head->network, HEAD_SUFFIX, error);
+    for (uint32_t host = 0; host < spec->topology->host_count && divided; host++)
+        divided = lb_socket_filter_attach(nodes[host].network, (uint16_t)(host + 1), error);
+    return divided;
 }
 
 static bool keep_to_owner(const lb_cluster_spec *spec, const char *folder, uint16_t rights,

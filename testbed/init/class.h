@@ -4,6 +4,7 @@
 
 #include "common/strv.h"
 #include "testbed/init/init.h"
+#include "testbed/init/isolation.h"
 #include "testbed/init/protocol.h"
 
 /* The owner, or LB_NO_USER unless the cluster is a class's, as common/membership.h takes it. */
@@ -11,6 +12,10 @@ uid_t lb_class_owner(const lb_cluster_spec *spec);
 
 /* In a class, tells a daemon who the owner is. */
 void lb_class_add_option(const lb_cluster_spec *spec, lb_strv *argv);
+
+/* Has the kernel keep different users' sockets apart, on the head node and on all hosts. */
+bool lb_class_divide_network(const lb_cluster_spec *spec, const lb_namespaces *head,
+                             const lb_namespaces *nodes, lb_error *error);
 
 /* Closes what members must not see, and then opens the state folder and the sockets to the group.
  * The scheduler's sockets must exist. */

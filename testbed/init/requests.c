@@ -353,7 +353,8 @@ static bool on_start(exchange *call)
     if (!gather_evidence(call, &state->start))
         return false;
     if (state->spec->is_class &&
-        (!lb_add_scheduler(&state->supervisor, state->spec, state->nodes, call->error) ||
+        (!lb_class_divide_network(state->spec, &state->head, state->nodes, call->error) ||
+         !lb_add_scheduler(&state->supervisor, state->spec, state->nodes, call->error) ||
          !lb_class_open(state->spec, call->error)))
         return false;
     lb_info("the cluster is ready");

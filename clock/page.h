@@ -135,6 +135,7 @@ typedef struct {
     uint32_t domain; /* its scheduling domain */
     struct {
         int32_t target, number; /* as for kill() */
+        uint8_t is_daemons;     /* A daemon signals a group only to schedule a rank. */
     } signal;
     lb_tcp_query query;
     _Atomic int32_t asks_about; /* a thread of the host; a futex, and 0 once it is answered */

@@ -233,6 +233,12 @@ class TestBesideAnothersJob:
                         status=125)
         assert "only the hosts of its partition" in done.stderr
 
+    @pytest.mark.long
+    def test_a_process_that_leaves_its_group_keeps_to_its_time_slices(self, lab, anns):
+        done = lab.verb(BOB, "submit", "-n", 1, "sh", "-c", 'setsid -w "$@"; true', "-", PYTHON,
+                        lab.folder / "classmate.py", "watch_for_pause")
+        assert json.loads(done.stdout) == {"paused": True}
+
     def test_a_job_leaves_nothing_behind(self, lab, anns):
         script = ("setsid sh -c 'touch left; STRAY=$0 exec sleep 1000' $0 <&- >&- 2>&- & "
                   "until test -e left; do sleep .01; done; sleep .01")

@@ -42,6 +42,7 @@ struct process {
     lb_watch death; /* a pidfd */
     lb_threads *all;
     pid_t id, parent;
+    pid_t rank;   /* the scheduled process group in which it or an ancestor has been, or 0 */
     uid_t member; /* of a class, or LB_NO_USER */
     LIST_HEAD(, lb_thread) threads;
 };
@@ -162,6 +163,45 @@ static void follow_kill(const process *sender, pid_t target, int number)
             follow_signal(each, number);
 }
 
+static void set_frozen(process *whole, bool freezes)
+{
+    thread *one = NULL;
+    LIST_FOREACH (one, &whole->threads, next) {
+        if (freezes ? one->task.is_stopped : !one->is_frozen)
+            continue;
+        one->is_frozen = freezes;
+        lb_task_set_stopped(&one->task, freezes, whole->all->keeper->now);
+        rewatch(one, false);
+    }
+}
+
+/* The scheduler's signals miss a process that has left its rank's group, as one under `timeout`
+ * has. So the clock keeps it to the rank's time slices. */
+static void follow_switch(const process *daemon, pid_t rank, int number)
+{
+    if (number != SIGSTOP && number != LB_FREEZE_SIGNAL && number != SIGCONT)
+        return;
+    process *each = NULL;
+    LIST_FOREACH (each, &daemon->all->processes, next) {
+        if ((each->id != rank && each->rank != rank) ||
+            !lb_member_reaches(daemon->member, each->member))
+            continue;
+        each->rank = rank;
+        set_frozen(each, number != SIGCONT);
+    }
+}
+
+static void release_descendants(const process *rank)
+{
+    process *each = NULL;
+    LIST_FOREACH (each, &rank->all->processes, next) {
+        if (each->rank != rank->id)
+            continue;
+        each->rank = 0;
+        set_frozen(each, false);
+    }
+}
+
 static uid_t user_of(pid_t id)
 {
     struct stat status = {.st_uid = (uid_t)-1};
@@ -190,6 +230,8 @@ static void on_death(lb_watch *death)
     lb_close(&death->fd);
     LIST_REMOVE(dead, next);
     LIST_INSERT_HEAD(&dead->all->unused, dead, next);
+    if (dead->rank == dead->id)
+        release_descendants(dead);
     follow_kill(dead, MAX(dead->parent, 0), SIGCHLD);
     dead->all->keeper->must_look = true;
 }
@@ -197,9 +239,12 @@ static void on_death(lb_watch *death)
 static process *process_of(lb_threads *all, pid_t id, pid_t parent)
 {
     process *one = NULL;
-    LIST_FOREACH (one, &all->processes, next)
+    pid_t rank = 0;
+    LIST_FOREACH (one, &all->processes, next) {
         if (one->id == id)
             return one;
+        rank = one->id == parent ? one->rank : rank;
+    }
     int death = pidfd_open(id, 0);
     if (death < 0)
         return NULL;
@@ -207,7 +252,8 @@ static process *process_of(lb_threads *all, pid_t id, pid_t parent)
         LIST_REMOVE(one, next);
     else
         one = lb_malloc(sizeof *one);
-    *one = (process){.death = {death, on_death}, .all = all, .id = id, .parent = parent};
+    *one =
+        (process){.death = {death, on_death}, .all = all, .id = id, .parent = parent, .rank = rank};
     LIST_INSERT_HEAD(&all->processes, one, next);
     lb_keeper_watch(all->keeper, &one->death, EPOLLIN);
     return one;
@@ -292,10 +338,15 @@ static void take_notices(thread *one, unsigned notices)
         lb_task_futex_changed(&one->task, now);
     if (notices & LB_NOTICE_FOR_NEIGHBOURS)
         lb_task_wake_neighbours(&one->task, now);
-    if (notices & LB_NOTICE_SIGNALLED && slot->signal.target == -1)
+    if (!(notices & LB_NOTICE_SIGNALLED))
+        return;
+    pid_t target = MAX(slot->signal.target, -INT32_MAX);
+    if (target == -1)
         follow_kill_of_all(one->process, slot->signal.number);
-    else if (notices & LB_NOTICE_SIGNALLED)
-        follow_kill(one->process, slot->signal.target, slot->signal.number);
+    else
+        follow_kill(one->process, target, slot->signal.number);
+    if (target < -1 && slot->signal.is_daemons)
+        follow_switch(one->process, -target, slot->signal.number);
 }
 
 /* Whoever joins the thread must find it gone, and that takes the kernel a moment. */

@@ -240,6 +240,7 @@ static void tell_of_signal(pid_t target, int number)
 {
     lb_self.slot->signal.target = target;
     lb_self.slot->signal.number = number;
+    lb_self.slot->signal.is_daemons = lb_process.role == LB_ROLE_DAEMON;
     lb_notify_later(LB_NOTICE_SIGNALLED);
 }
 

@@ -9,6 +9,7 @@ import select
 import socket
 import struct
 import sys
+import time
 
 PORT = 5000
 FIRST_BYTES = 4 << 20  # of the clock's memory, which hold far more slots than a test uses
@@ -85,6 +86,16 @@ def look(*processes):
 
 def freeze(group):
     library_function(FREEZE, None, ctypes.c_int, ctypes.c_bool)(int(group), True)
+
+
+def watch_for_pause():
+    """Says whether the clock ever jumps by half a quantum, within ten quanta."""
+    def oversleeps():
+        began = time.monotonic()
+        time.sleep(0.01)
+        return time.monotonic() - began > 0.05
+
+    say(paused=any(oversleeps() for _ in range(100)))
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

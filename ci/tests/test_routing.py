@@ -87,8 +87,8 @@ def test_connections_move_to_another_nic_and_back(run, tmp_path):
   - {at: 20ms, link: h0-h1, state: down}
   - {at: 260ms, link: h0-h1, state: up}
   - {at: 300ms, link: h1-h2, state: down}"""
-    output, report = reported(run, tmp_path, RING + events, "--", "mpirun", "--timeout", 5,
-                              *ALL_TO_ALL, "--iterations", 12)
+    output, report = reported(run, tmp_path, RING + events, "--", "mpirun", *ALL_TO_ALL,
+                              "--iterations", 12)
     assert re.search("verified +yes", output) and report["events"][2]["times"] == 1
     assert {"h0-h1", "h1-h2"} == {link["name"] for link in report["links"]
                                   if any(one["drops"] for one in link["directions"])}

@@ -83,12 +83,13 @@ def on_slurm(bench: Bench) -> Table:
                    "verdicts"])
     first, second = sorted(os.sched_getaffinity(0))[:2]
     nodes: dict[str, Words] = {"one": ["--node", first], "two": ["--node", first, "--node", second]}
-    experiment = {"vary": SWEEP, "repeats": 2}
+    experiment: Json = {"vary": SWEEP, "repeats": 2}
     halos = "mpirun --mca btl_lambda_compress off /home/halo 3000"
-    for case, tasks, topology, run in [
+    cases: list[tuple[str, int, Json, str]] = [
         ("small halos on 8 hosts, free computation", 8, {**star(8, "1Gbit"), **FREE_CPU}, halos),
         ("multigrid on 4 hosts, measured computation", 2, star(4, "1Gbit"), MULTIGRID),
-    ]:
+    ]
+    for case, tasks, topology, run in cases:
         whole = {**experiment, "topology": topology, "run": run}
         results = bench.side_by_side(nodes, lambda given: timed_on_slurm(bench, whole, given),
                                      most=3)

@@ -16,6 +16,14 @@ ABOVE_256 = """
 tree: [{fanout: 40, rate: 1Gbit}, {fanout: 7, rate: 4Gbit}]
 optical: {rate: 32Gbit, circuits: 1, connect: [[h1, h279]]}
 """
+NEIGHBOURS = """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+ring = world.Create_dist_graph([world.rank], [1], [(world.rank + 1) % world.size], reorder=True)
+sizes = ring.allgather(world.Split_type(MPI.COMM_TYPE_SHARED).size)
+if world.rank == 0:
+    print(sizes)
+"""
 
 
 @pytest.fixture
@@ -67,6 +75,17 @@ def test_too_little_memory_is_refused_at_once(real_root, tmp_path):
                         'mount --bind "$0" /proc/meminfo && exec "$@"', tmp_path / "meminfo",
                         harness.COMMAND, "run", "hybrid-1024", "--", "true", status=125, timeout=10)
     assert re.search(r"GiB of memory, and the machine leaves 1 GiB", done.stderr)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("parameters", [
+    ["--prtemca", "rml_base_radix", 2] if harness.OPEN_MPI_5 else ["--mca", "routed_radix", 2],
+    [] if harness.OPEN_MPI_5 else ["--mca", "rtc_lambda_max_hosts", 1],
+], ids=["daemons that talk to each other", "daemons as in a large job"])
+def test_ranks_know_each_others_hosts(run, parameters):
+    done = run("tree: [{fanout: 4, rate: 1G}]\nslots: 2", "--", "mpirun", *parameters,
+               harness.PYTHON, "-c", NEIGHBOURS)
+    assert done.stdout.strip() == str([2] * 8) and "Unable to extract" not in done.stderr
 
 
 @pytest.mark.long

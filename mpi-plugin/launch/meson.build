@@ -61,6 +61,7 @@ else
     'openmpi/prrte/allocation.c',
     'openmpi/prrte/component.c',
     'openmpi/prrte/prompt_kill.c',
+    'openmpi/prrte/wireup.c',
     name_prefix: '',
     c_args: launch_args,
     include_directories: include_directories(

@@ -26,12 +26,12 @@ lb_needs lb_cluster_needs(const lb_topology *topology)
     for (uint32_t host = 0; host < hosts; host++)
         routes += topology->nodes[host].routed_ports > 1 ? hosts / 4 : 0; /* smaller than flows */
     uint64_t of_init = 5 * topology->node_count;
-    uint64_t of_timekeeper = 2 * links + 2 * switches + 3 * hosts;
+    uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * hosts;
     return (lb_needs){{
         [LB_MEMORY] = 64 * MIB + hosts * 9 * MIB + hosts * hosts * 6 * KIB + switches * 8 * MIB +
                       routes * KIB,
         [LB_DESCRIPTORS] = 64 + MAX(of_init, of_timekeeper),
-        [LB_THREADS] = 32 + 9 * hosts + 7 * switches,
+        [LB_THREADS] = 32 + 12 * hosts + 7 * switches,
         [LB_NAMESPACES] = 1 + topology->node_count,
         [LB_TERMINALS] = topology->node_count,
     }};

@@ -2,11 +2,12 @@
 
 import subprocess
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from os import cpu_count
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryFile
+from typing import Any
 
 from . import addressing, database, model, tcp
 from .nodes import Host, Interface, IsolatedNode, Network, Switch, TapLink, batch
@@ -57,11 +58,12 @@ class Builder:
             host=Host, switch=Switch, link=TapLink, intf=Interface, controller=None, build=False
         )
 
-    def report_progress(self, done: str, results: Iterable[object]) -> None:
-        """Waits for a result for each node. The command that starts the cluster shows the file."""
+    def report_progress(self, done: str, tasks: Iterable[Future[Any]]) -> None:
+        """Waits for each node's task. The command that starts the cluster shows the file."""
         nodes = len(self.topology["hosts"]) + len(self.topology["switches"])
         with open(self.spec["progress"], "a", buffering=1) as file:
-            for count, _ in enumerate(results, 1):
+            for count, task in enumerate(as_completed(tasks), 1):
+                task.result()
                 file.write(f"{count} of {nodes} nodes are {done}\n")
 
     def add_nodes(self) -> None:
@@ -71,7 +73,7 @@ class Builder:
                      for host in self.topology["hosts"]]
             switches = [pool.submit(Switch, switch["name"], dpid=f"{switch['datapath_id']:x}")
                         for switch in self.topology["switches"]]
-            self.report_progress("made", as_completed([*hosts, *switches]))
+            self.report_progress("made", [*hosts, *switches])
         for add, started in (self.network.addHost, hosts), (self.network.addSwitch, switches):
             for node in (future.result() for future in started):
                 add(node.name, cls=lambda _name, made=node, **_defaults: made)
@@ -163,7 +165,8 @@ class Builder:
         scripts += [self.host_script(host) for host in self.network.hosts]
         with ThreadPoolExecutor(WORKERS) as pool:
             nodes = self.network.switches + self.network.hosts
-            self.report_progress("set up", pool.map(self.set_up_node, nodes, scripts))
+            self.report_progress("set up", [pool.submit(self.set_up_node, node, script)
+                                            for node, script in zip(nodes, scripts)])
 
 
 def build(spec: model.Specification) -> Network:

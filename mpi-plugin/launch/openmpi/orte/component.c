@@ -11,9 +11,9 @@
 
 #include "common/descriptors.h"
 #include "mpi-plugin/launch/openmpi/orte/allocation.h"
-#include "mpi-plugin/launch/openmpi/orte/wireup.h"
 #include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 #include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
+#include "mpi-plugin/launch/openmpi/ras/wireup.h"
 
 static lb_ras_settings settings;
 static orte_plm_base_module_terminate_orteds_fn_t terminate_daemons;

@@ -31,7 +31,7 @@ static void remove_item(opal_list_t *list, opal_value_t *item)
     OBJ_RELEASE(item);
 }
 
-/* A rank's data begins with its number. The mapping of topologies reads its host's number. */
+/* A rank's data begins with its number. PMIx fails unless something follows that. */
 static void shorten_if_remote(opal_list_t *data, const orte_job_t *job)
 {
     const opal_value_t *number = (opal_value_t *)opal_list_get_first(data);

@@ -23,6 +23,8 @@ static const lb_openmpi_setting parameters[] = {
     /* All hosts share the machine's cores. */
     {"hwloc_base_binding_policy", "none"},
     {"btl", "self,vader,lambda"},
+    /* It aborts a job that lets MPI reorder a graph, as PMIx 4 tells it no other host's number. */
+    {"topo", "^treematch"},
     /* Slow to load, and of no use here. */
     {"ras", "^slurm,gridengine"},
     {"schizo", "^flux,jsm,slurm,singularity"},

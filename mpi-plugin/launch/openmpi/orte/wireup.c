@@ -1,4 +1,4 @@
-#include "mpi-plugin/launch/openmpi/orte/wireup.h"
+#include "mpi-plugin/launch/openmpi/ras/wireup.h"
 
 #include "orte_config.h"
 

@@ -19,6 +19,7 @@
 #include "mpi-plugin/launch/openmpi/prrte/pmix_setup.h"
 #include "mpi-plugin/launch/openmpi/ras/control_traffic.h"
 #include "mpi-plugin/launch/openmpi/ras/foreign_ranks.h"
+#include "mpi-plugin/launch/openmpi/ras/wireup.h"
 
 static lb_ras_settings settings;
 static lb_topology *topology;
@@ -179,6 +180,7 @@ static int allocate_daemons(prte_job_t *daemons, pmix_list_t *nodes)
     tell_daemons_of_pmix_files();
     terminate_daemons = prte_plm.terminate_orteds;
     prte_plm.terminate_orteds = count_packets_and_terminate;
+    lb_wireup_omit();
     push_input = prte_iof.push_stdin;
     prte_iof.push_stdin = push_input_in_pieces;
     prte_state.set_job_state_callback(PRTE_JOB_STATE_ALLOCATE, allocate_job);

@@ -26,10 +26,13 @@ static const lb_openmpi_setting defaults[] = {
     /* mpirun starts each host's daemon itself, and they talk to it alone. */
     {"PRTE_MCA_plm", "ssh"},
     {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+    {"PRTE_MCA_plm_ssh_num_concurrent", "4096"}, /* An agent lasts as long as its daemon. */
     {"PRTE_MCA_rml_base_radix", "4096"},
     {"PRTE_MCA_prte_if_include", "10.1.0.0/16"},
     /* All hosts share the machine's cores. */
     {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+    /* Each daemon would keep 16 threads for starting ranks. */
+    {"PRTE_MCA_odls_base_max_threads", "1"},
     /* PMIx would map large shared segments on each host for each job. */
     {"PMIX_MCA_gds", "hash"},
 };

@@ -23,8 +23,8 @@
 enum { /* offsets in a frame */
     VERSION = ETH_HLEN,
     FRAGMENT = ETH_HLEN + offsetof(struct ip, ip_off),
-    IP_PROTOCOL = ETH_HLEN + offsetof(struct ip, ip_p),
-    ENDS = ETH_HLEN + offsetof(struct ip, ip_src), /* both addresses, and then both ports */
+    CARRIED = ETH_HLEN + offsetof(struct ip, ip_p), /* the protocol */
+    ENDS = ETH_HLEN + offsetof(struct ip, ip_src),  /* both addresses, and then both ports */
     DESTINATION = ETH_HLEN + offsetof(struct ip, ip_dst),
     TCP_HEADER = ETH_HLEN + sizeof(struct ip),
     SEQUENCE = TCP_HEADER + offsetof(struct tcphdr, th_seq),
@@ -167,7 +167,7 @@ static void begin(program *to)
 /* Goes on only with a packet that has a stamp, or needs one. */
 static void select_openings(program *to)
 {
-    read_frame(to, BPF_B, IP_PROTOCOL);
+    read_frame(to, BPF_B, CARRIED);
     copy(to, PROTOCOL, RESULT);
     jump_if(to, PROTOCOL, BPF_JEQ, IPPROTO_ICMP, PASS);
     read_frame(to, BPF_B, VERSION);

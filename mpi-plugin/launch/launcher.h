@@ -65,6 +65,9 @@ typedef struct {
     const char *launcher_script; /* succeeds if the user's PATH leads to this launcher */
     const char *launcher_cure;
     const char *plugins_script; /* succeeds if this MPI can load our plugins */
+
+    /* The bytes that a host's daemon and rank keep about each other host of a large job. */
+    size_t memory_a_peer;
 } lb_mpi_launcher;
 
 typedef struct {

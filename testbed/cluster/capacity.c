@@ -10,6 +10,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/units.h"
+#include "mpi-plugin/launch/launcher.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
@@ -25,11 +26,11 @@ lb_needs lb_cluster_needs(const lb_topology *topology)
     uint64_t routes = topology->is_tree ? 0 : hosts * switches; /* each a flow */
     for (uint32_t host = 0; host < hosts; host++)
         routes += topology->nodes[host].routed_ports > 1 ? hosts / 4 : 0; /* smaller than flows */
+    uint64_t of_pairs = hosts * hosts * lb_launcher_in_use()->memory_a_peer;
     uint64_t of_init = 5 * topology->node_count;
     uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * hosts;
     return (lb_needs){{
-        [LB_MEMORY] = 64 * MIB + hosts * 9 * MIB + hosts * hosts * 6 * KIB + switches * 8 * MIB +
-                      routes * KIB,
+        [LB_MEMORY] = 64 * MIB + hosts * 9 * MIB + of_pairs + switches * 8 * MIB + routes * KIB,
         [LB_DESCRIPTORS] = 64 + MAX(of_init, of_timekeeper),
         [LB_THREADS] = 32 + 12 * hosts + 7 * switches,
         [LB_NAMESPACES] = 1 + topology->node_count,

@@ -33,4 +33,5 @@ const lb_mpi_launcher lb_openmpi_launcher = {
         "for file in mca_*_lambda.so; do kind=${file#mca_}; kind=${kind%%_*}; case $all in "
         "*mca:$kind:lambda:*) ;; "
         "*) echo \"Open MPI cannot load $file\"; exit 1;; esac; done",
+    .memory_a_peer = LB_OPENMPI_MEMORY_A_PEER,
 };

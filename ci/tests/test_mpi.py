@@ -118,7 +118,8 @@ def test_spawned_ranks_are_told_from_their_parents_and_may_leave_first(cluster):
 
 @pytest.mark.long
 def test_a_message_of_more_than_two_gibibytes(cluster):
-    job = Job(cluster, "-np", 2, *APART, *parameters(compress="lz4"), built("huge.c"))
+    without_han = ["--mca", "coll", "^han"]  # In Open MPI 5 it adds an allreduce to the barrier.
+    job = Job(cluster, "-np", 2, *APART, *without_han, *parameters(compress="lz4"), built("huge.c"))
     assert job.output == "passed\n"
     assert job.ranks[0]["payload_bytes"] == 8 * (2**28 + 12345)
 

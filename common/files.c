@@ -38,10 +38,11 @@ bool lb_path_is_under(const char *path, const char *folder)
 
 lb_path lb_installed(const char *relative)
 {
-    char executable[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
+    static char executable[PATH_MAX];
+    if (!*executable && readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
         return lb_path_of("/usr/%s", relative);
-    const char *prefix = dirname(dirname(executable));
+    lb_path copy = lb_path_of("%s", executable);
+    const char *prefix = dirname(dirname(copy.text));
     return lb_path_of("%s/%s", strcmp(prefix, "/") == 0 ? "" : prefix, relative);
 }
 

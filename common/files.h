@@ -19,7 +19,9 @@ lb_path lb_path_of(const char *format, ...) LB_PRINTF(1, 2);
 /* By their text alone. A folder is not under itself. */
 bool lb_path_is_under(const char *path, const char *folder);
 
-/* A file of the installed tree, such as "lib/lambdabed/x", found from the running executable. */
+/* A file of the installed tree, such as "lib/lambdabed/x", found from the running executable.
+ * The first call finds the tree. Make it before leaving a mount namespace: once that has ended, the
+ * kernel gives the executable's path without its mount point. */
 lb_path lb_installed(const char *relative);
 
 bool lb_write_all(int fd, const void *data, size_t size);

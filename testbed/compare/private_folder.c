@@ -73,6 +73,7 @@ bool lb_private_folder_prepare(lb_error *error)
         return false;
     if (is_in_user_namespace || !lb_is_rootless(user))
         return true;
+    lb_installed(""); /* while this is the mount namespace of the executable */
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
         return lb_restricted(LB_STEP_CREATE, true, "create a user namespace", error);
     is_in_user_namespace = true;

@@ -345,7 +345,7 @@ lb_relay_thread *lb_relay_thread_new(const lb_relay_thread_setup *setup, lb_erro
     thread->commands_waiting =
         event_new(loop, setup->commands->fd, EV_READ | EV_PERSIST, on_commands, thread);
     event_add(thread->commands_waiting, NULL);
-    thread->listener = lb_listener_new(loop, setup->listening, thread->own,
+    thread->listener = lb_listener_new(loop, setup->listening, thread->own, setup->ranks,
                                        &(lb_listener_io){thread, on_accepted, on_listener_failed});
     thread->neighbours =
         lb_neighbours_new(loop, thread->endpoints, setup->ranks, setup->rank, setup->egress,

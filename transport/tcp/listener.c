@@ -10,9 +10,10 @@
 #include "transport/tcp/sockets.h"
 
 /* A client may be silent because it is stopped, so there is no time limit. But connections from
- * outside the job must not use up the descriptors: beyond this many without a hello, the oldest is
- * dropped. */
-#define MAX_UNIDENTIFIED 256
+ * outside the job must not use up the descriptors: if more are without a hello than the job's ranks
+ * can have made and this many besides, the oldest is dropped. */
+#define MAX_STRANGERS 256
+#define CALLS_A_RANK 2 /* a direct one, and one for relaying */
 
 typedef struct handshake {
     TAILQ_ENTRY(handshake) next;
@@ -30,7 +31,7 @@ struct lb_listener {
     lb_listener_io io;
     struct event *readable;
     TAILQ_HEAD(, handshake) handshakes;
-    size_t unidentified;
+    size_t unidentified, max_unidentified;
 };
 
 /* Returns the socket, still open. */
@@ -96,7 +97,7 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
 {
     (void)what;
     lb_listener *listener = context;
-    if (listener->unidentified >= MAX_UNIDENTIFIED)
+    if (listener->unidentified >= listener->max_unidentified)
         drop_oldest_unidentified(listener);
     int fd = lb_socket_accept(listening);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
@@ -117,11 +118,12 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
 }
 
 lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_address *own,
-                             const lb_listener_io *io)
+                             uint32_t ranks, const lb_listener_io *io)
 {
     lb_listener *listener = lb_calloc(1, sizeof *listener);
     listener->own = own;
     listener->io = *io;
+    listener->max_unidentified = MAX_STRANGERS + (size_t)CALLS_A_RANK * ranks;
     TAILQ_INIT(&listener->handshakes);
     listener->readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_connection, listener);
     event_add(listener->readable, NULL);

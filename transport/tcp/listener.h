@@ -15,7 +15,7 @@ typedef struct lb_listener lb_listener;
 
 /* The address and the listening socket stay the caller's, and must outlive the listener. */
 lb_listener *lb_listener_new(struct event_base *loop, int fd, const lb_endpoint_address *own,
-                             const lb_listener_io *io);
+                             uint32_t ranks, const lb_listener_io *io);
 
 /* The IP precedence of the handshakes from now on. A socket that is handed on has 0. */
 void lb_listener_set_precedence(lb_listener *listener, uint8_t precedence);

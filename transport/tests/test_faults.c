@@ -6,6 +6,7 @@
 
 #include "common/tests/unit.h"
 #include "transport/shared_state.h"
+#include "transport/tcp/listener.h"
 #include "transport/tcp/sockets.h"
 #include "transport/tests/job.h"
 #include "transport/wire/handshake.h"
@@ -56,6 +57,29 @@ static void outsiders_are_dropped_and_the_job_goes_on(void **state)
     close(fd);
     for (size_t i = 0; i < sizeof silent / sizeof *silent; i++)
         close(silent[i]);
+}
+
+static void all_ranks_of_a_large_job_may_call_before_any_says_hello(void **state)
+{
+    (void)state;
+    int callers[300];
+    uint32_t ranks = sizeof callers / sizeof *callers;
+    lb_endpoint_address own = {0};
+    int listening = lb_socket_listen(&own.port, &(lb_error){0});
+    assert_true(listening >= 0);
+    struct event_base *loop = event_base_new();
+    lb_listener *listener = lb_listener_new(loop, listening, &own, ranks, &(lb_listener_io){0});
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        callers[rank] = lb_socket_connect(0, INADDR_LOOPBACK, own.port, 0);
+        assert_true(callers[rank] >= 0);
+        event_base_loop(loop, EVLOOP_ONCE);
+    }
+    assert_int_equal(poll(&(struct pollfd){.fd = callers[0], .events = POLLIN}, 1, 0), 0);
+    lb_listener_free(listener);
+    event_base_free(loop);
+    close(listening);
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        close(callers[rank]);
 }
 
 static void expect_corruption_to_be_reported(lb_purpose purpose, uint32_t sequence)
@@ -148,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(outsiders_are_dropped_and_the_job_goes_on),
+        cmocka_unit_test(all_ranks_of_a_large_job_may_call_before_any_says_hello),
         TEST(a_corrupt_direct_frame_ends_the_job),
         TEST(a_damaged_sequence_number_is_not_waited_for),
         TEST(a_corrupt_routed_frame_ends_the_job),

@@ -52,6 +52,13 @@ def test_plan_gives_each_of_4096_hosts_its_partner(lambdabed, file_of, tmp_path)
     assert sorted(plan["circuits"]) == sorted([f"h{n}", f"h{n + 2048}"] for n in range(2048))
 
 
+def test_circuit_set_takes_a_matching_of_all_ports_of_4096_hosts(lambdabed):
+    """It gets as far as looking for the cluster."""
+    hosts = 8 * [f"h{n}" for n in range(4096)]
+    done = lambdabed("circuit", "set", *hosts, "--name", harness.unique_name(), status=1)
+    assert "no cluster named" in done.stderr
+
+
 @pytest.mark.parametrize("network, limit", [
     ("awg: {}", "64"),
     ("optical: {rate: 1G, schedule: {kind: round-robin, slice: 1ms}}", "at most 256 hosts"),

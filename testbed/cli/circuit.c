@@ -120,6 +120,6 @@ const lb_verb lb_verb_circuit = {
     .example = "lambdabed circuit add h2 h9",
     .options = LB_TAKES(NAME) | LB_TAKES(JSON),
     .min_operands = 1,
-    .max_operands = LB_MAX_OPERANDS,
+    .max_operands = LB_MAX_CIRCUIT_OPERANDS,
     .act = circuit,
 };

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/strv.h"
+#include "topologies/model/topology.h"
 
 typedef enum {
     LB_OPTION_NAME,
@@ -64,12 +65,13 @@ typedef enum {
 
 _Static_assert(LB_OPTION_COUNT <= 64, "a verb's options are bits");
 #define LB_TAKES(option) (UINT64_C(1) << LB_OPTION_##option)
-#define LB_MAX_OPERANDS 512 /* every host of a matching, or of a ring with slashes between */
+#define LB_MAX_OPERANDS 512                               /* of most verbs */
+#define LB_MAX_CIRCUIT_OPERANDS (1 + 2 * LB_MAX_CIRCUITS) /* `set`, and both ends of each */
 #define LB_MAX_REPEATED 256
 
 typedef struct {
     const char *options[LB_OPTION_COUNT]; /* NULL if not given, and "" for one without a value */
-    const char *operands[LB_MAX_OPERANDS];
+    const char *operands[LB_MAX_CIRCUIT_OPERANDS];
     size_t operand_count;
     const char *repeated[LB_MAX_REPEATED]; /* all values of -ex, or of --sbatch */
     size_t repeated_count;

@@ -95,11 +95,15 @@ typedef struct {
     lb_resource resource;
     const char *hierarchy; /* as in /proc/self/cgroup, where that of version 2 has no name */
     const char *limit, *usage;
-    const char *caches[2]; /* in memory.stat: the part of the usage that the kernel can take back */
+    const char *caches[3]; /* in memory.stat: the part of the usage that the kernel can take back */
 } cgroup_limit;
 
 static const cgroup_limit cgroup_limits[] = {
-    {LB_MEMORY, "", "memory.max", "memory.current", {"\nactive_file ", "\ninactive_file "}},
+    {LB_MEMORY,
+     "",
+     "memory.max",
+     "memory.current",
+     {"\nactive_file ", "\ninactive_file ", "\nslab_reclaimable "}},
     {LB_MEMORY,
      "memory",
      "memory.limit_in_bytes",

@@ -70,6 +70,10 @@ static void a_cgroup_above_ours_counts_but_not_its_caches(void **state)
     assert_refused("the cgroup's memory.max leaves 1 MiB");
     put("sys/fs/cgroup/a/memory.stat", "anon 1\ninactive_file 4000000000\nactive_file 1\n");
     assert_true(fits());
+    put("sys/fs/cgroup/a/memory.stat", "anon 1\nslab_reclaimable 4000000000\n");
+    assert_true(fits());
+    put("sys/fs/cgroup/a/memory.stat", "anon 1\nslab_unreclaimable 4000000000\n");
+    assert_false(fits());
 }
 
 /* A container sees its own cgroup at the root, under a path that is not there. */

@@ -156,14 +156,14 @@ typedef struct {
 
 /* Only the timekeeper can write to it. */
 typedef struct {
-    _Atomic uint32_t sleep; /* While it sleeps, a number that its last sleep did not have; or 0. */
-    _Alignas(64) _Atomic uint32_t home; /* the processor on which short steps are taken */
-    int32_t keeper;                     /* its process id */
+    _Atomic uint32_t home; /* the processor on which short steps are taken */
+    int32_t keeper;        /* its process id */
     uint32_t host_count, cores;
     lb_time overhead;
     lb_time offsets[LB_CLOCK_IDS];      /* of each clock from CLOCK_MONOTONIC */
     double speeds[LB_MAX_SPEEDS];       /* 0 for unlimited */
     uint32_t port_seeds[LB_MAX_SPEEDS]; /* 0 where the kernel chooses all ports */
+    _Atomic uint32_t sleep; /* While it sleeps, a number that its last sleep did not have; or 0. */
 } lb_clock_page;
 
 /* All users share a host's ports, and so these counts, which anybody can raise by taking ports. */

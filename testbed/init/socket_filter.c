@@ -127,7 +127,7 @@ static void call(program *to, enum bpf_func_id function, int first)
 static void point_to_stack(program *to, int target, int offset)
 {
     copy(to, target, STACK);
-    lb_bpf_add(to, BPF_ALU64 | BPF_ADD | BPF_K, target, 0, 0, offset);
+    lb_bpf_add(to, BPF_ALU64 | BPF_ADD, target, 0, 0, offset);
 }
 
 /* Between the frame and the stack. */

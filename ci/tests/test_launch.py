@@ -1,5 +1,6 @@
 """Commands run in a cluster as they would outside it, and mpirun needs no flags."""
 
+import json
 import os
 import signal
 
@@ -22,6 +23,17 @@ def star(up_for_module):
 def starter(request, star):
     """The words of either verb that runs a command, up to its options."""
     return ["run", "star-2"] if request.param == "run" else ["exec", "--name", star.name, "h1"]
+
+
+def test_a_rank_starts_in_few_turns(star):
+    """UCX, to which Open MPI 5 is linked, would wait in loops for tens of thousands."""
+    def turns():
+        return json.loads(call(COMMAND, "status", "--json", "--name", star.name).stdout)[
+            "clock"]["turns"]
+
+    before = turns()
+    star.mpirun("-np", 2, "lambdabed-pingpong", "--iterations", 1, "--size", 8)
+    assert turns() - before < 5000
 
 
 def test_a_command_keeps_all_that_the_caller_has(starter, tmp_path):

@@ -57,6 +57,9 @@ static void keep_libraries_on_the_tree(void)
 {
     setenv("UCX_NET_DEVICES", "eth0", false);
     setenv("UCX_TLS", "tcp,self", false);
+    /* TCP needs no hooks on memory. UCX installs them in each rank, even one that does not use it,
+     * with loops that wait for time to pass and take half a real second on the clock. */
+    setenv("UCX_MEM_EVENTS", "no", false);
     setenv("FI_PROVIDER", "tcp", false);
     setenv("FI_TCP_IFACE", "eth0", false);
 }

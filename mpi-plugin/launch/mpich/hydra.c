@@ -108,9 +108,8 @@ static bool set_environment(const lb_mpich_line *line, const lb_topology *topolo
     free(preloads);
     /* A blocking connect holds a lock, for which UCX's own thread would spin meanwhile. */
     setenv("UCX_TCP_CONN_NB", "y", true);
-    /* TCP needs neither hooks on memory nor modules for other hardware. Both start with loops that
-     * wait for time to pass, which take seconds on the clock. */
-    setenv("UCX_MEM_EVENTS", "no", false);
+    /* TCP needs no modules for other hardware. They start with loops that wait for time to pass,
+     * which take seconds on the clock. */
     setenv("UCX_MODULES", "none", false);
     /* Of two ranks on a host, the one with the higher port accepts their connection. Ports are
      * random unless ECMP has them seeded, so UCX is to take the first that is free. */

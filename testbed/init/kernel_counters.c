@@ -24,14 +24,15 @@ typedef struct {
     long long memory_shortages;
 } node_counts;
 
-/* The file begins with a line of names, and one of values. */
+/* The file begins with a line of names, and one of values. The result is -1 if it lacks the name.
+ */
 static long long statistic(const char *path, const char *name)
 {
     lb_error ignored;
     char *text = lb_file_text(path, &ignored);
     char *values = text;
     char *names = strsep(&values, "\n");
-    long long found = 0;
+    long long found = -1;
     for (const char *each = NULL; values && (each = strsep(&names, " ")); strsep(&values, " "))
         found = strcmp(each, name) == 0 ? strtoll(values, NULL, 10) : found;
     free(text);
@@ -57,7 +58,7 @@ static bool count_here(void *context)
         snprintf(one->name, sizeof one->name, "%.15s", line + strspn(line, " "));
     }
     counts->memory_shortages = statistic("/proc/self/net/netstat", "TCPMemoryPressures");
-    return file && fclose(file) == 0;
+    return file && fclose(file) == 0 && counts->memory_shortages >= 0;
 }
 
 static bool count(const lb_namespaces *node, node_counts *counts, lb_error *error)
@@ -70,7 +71,7 @@ static bool count(const lb_namespaces *node, node_counts *counts, lb_error *erro
 static bool count_forwarded(void *packets)
 {
     *(long long *)packets = statistic("/proc/self/net/snmp", "ForwDatagrams");
-    return true;
+    return *(long long *)packets >= 0;
 }
 
 static json_t *direction_json(const char *from, const char *to, traffic counted)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -10,6 +11,7 @@
 #define RANK_FRAMEWORKS "@(btl|pml|mtl|osc|coll|io|fcoll|fs|fbtl|sharedfp|topo)?(_*)"
 #define SEPARATORS " \t\n\\'\""
 #define MCA_OPTION "-?(-)?(g)mca"
+#define JOB_COMMAND "?(*[/&|(])@(mpirun|mpiexec|submit)?(.*)"
 
 /* An argument may be a whole line for a shell, so the command is split again. */
 bool lb_mca_is_set_by(const lb_strv *command, const char *parameter)
@@ -27,7 +29,7 @@ bool lb_mca_is_set_by(const lb_strv *command, const char *parameter)
     return sets;
 }
 
-/* Whether the parameter is set, and never to anything but such a value. */
+/* Whether the parameter is set for each job of the command, and only to such values. */
 static bool is_always(const lb_strv *command, const char *parameter, const char *pattern)
 {
     lb_text variable = lb_sprintf(LB_MCA_VARIABLE_PREFIX "%s", parameter);
@@ -35,11 +37,13 @@ static bool is_always(const lb_strv *command, const char *parameter, const char 
     const char *ambient = getenv(variable.text);
     size_t settings = 0;
     size_t matches = 0;
+    size_t jobs = 0;
     const char *previous = "";
     bool is_value = false;
     for (char *rest = line, *token = NULL; (token = strsep(&rest, SEPARATORS "=;"));) {
         if (!*token)
             continue;
+        jobs += fnmatch(JOB_COMMAND, token, FNM_EXTMATCH) == 0;
         settings += is_value;
         matches += is_value && fnmatch(pattern, token, FNM_EXTMATCH) == 0;
         is_value =
@@ -48,7 +52,8 @@ static bool is_always(const lb_strv *command, const char *parameter, const char 
         previous = token;
     }
     free(line);
-    return settings ? matches == settings : ambient && fnmatch(pattern, ambient, FNM_EXTMATCH) == 0;
+    return matches == settings &&
+           (settings >= MAX(jobs, 1) || (ambient && fnmatch(pattern, ambient, FNM_EXTMATCH) == 0));
 }
 
 bool lb_mca_fixes_codec(const lb_strv *command)

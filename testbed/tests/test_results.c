@@ -249,6 +249,7 @@ static void only_a_codec_that_is_surely_named_is_fixed(void **state)
     assert_true(fixes_codec("mpirun --mca btl_lambda_compress 'lz4' a.out"));
     assert_true(fixes_codec("mpirun --mca btl self,tcp a.out"));
     assert_false(fixes_codec("mpirun a.out"));
+    assert_false(fixes_codec("sh -c 'mpirun --mca btl_lambda_compress off a; mpirun b'"));
     assert_false(fixes_codec("mpirun --mca btl self,lambda a.out"));
     assert_false(fixes_codec("mpirun --mca btl ^tcp a.out"));
     assert_false(fixes_codec("mpirun --mca btl_lambda_compress $CODEC a.out"));

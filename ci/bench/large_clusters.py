@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from clusters import HYBRID_64, Bench, Json, call, star
+from clusters import HYBRID_64, Bench, Json, call
 from planning import MULTIGRID
-from scale import memory_of, processes_of
+from scale import memory_of
 from tables import Table, Target, count_ok, figure, judge
 
 TIMEOUT = 3600  # seconds
@@ -32,19 +32,12 @@ class Cost:
     seconds: float
     of_processes: float  # MiB
     of_machine: float  # MiB, with the kernel's memory and the files in memory
-    of_rank: float  # MiB that one rank has written to, and shares with nobody
-
-
-def private_memory(init: int, program: Path) -> float:
-    rank = next(process for process in processes_of(init)
-                if (process / "comm").read_text() == f"{program.name}\n")
-    return int((rank / "smaps_rollup").read_text().split("Anonymous:")[1].split()[0]) / 1024
 
 
 def cost_of_short_job(bench: Bench, hosts: int, program: Path) -> Cost:
     """The time that it takes to measure the memory is left out."""
     name = f"bench-{secrets.token_hex(4)}"
-    topology = bench.file_of(hybrid(hosts) if hosts > 1 else star(1, "1Gbit"))
+    topology = bench.file_of(hybrid(hosts))
     before, began = available_memory(), time.monotonic()
     with subprocess.Popen([bench.command, "run", "--strict", "--name", name, topology, "--",
                            "mpirun", program],
@@ -57,32 +50,29 @@ def cost_of_short_job(bench: Bench, hosts: int, program: Path) -> Cost:
         of_machine = before - available_memory()
         status = json.loads(call(bench.command, "status", "--json", "--name", name))
         of_processes = memory_of(status["pids"]["init"])
-        of_rank = private_memory(status["pids"]["init"], program)
         began += time.monotonic() - paused
         run.communicate(timeout=TIMEOUT)
     if run.returncode != 0:
         raise SystemExit(f"bench: the run on {hosts} hosts has ended with {run.returncode}")
-    return Cost(time.monotonic() - began, of_processes, of_machine, of_rank)
+    return Cost(time.monotonic() - began, of_processes, of_machine)
 
 
 def short_job(bench: Bench) -> Table:
     table = Table("Start, a short MPI job and end",
                   ["hosts", "real time, s", "ms a host", "against 128", "target",
-                   "processes, MiB a host", "with the kernel", "less the program's own",
-                   "target, MiB"])
+                   "processes, MiB a host", "with the kernel", "target, MiB"])
     program = bench.built("short_job.c")
-    own = cost_of_short_job(bench, 1, program).of_rank
     small = sorted((cost_of_short_job(bench, 128, program) for _ in range(3)),
                    key=lambda cost: cost.seconds)[1]
     large = cost_of_short_job(bench, 1024, program)
     for hosts, cost, target in (128, small, None), (1024, large, Target(2, at_most=True)):
         ratio = (cost.seconds / hosts) / (small.seconds / 128)
-        beyond = cost.of_machine / hosts - own
+        memory = cost.of_machine / hosts
         table.rows.append([
             f"{hosts:,}", figure(cost.seconds), figure(1000 * cost.seconds / hosts),
             f"{ratio:.2f}×", judge(table, "the time for each host", ratio, target),
-            figure(cost.of_processes / hosts), figure(cost.of_machine / hosts), figure(beyond),
-            judge(table, f"the memory of {hosts} hosts", beyond, Target(10, at_most=True))])
+            figure(cost.of_processes / hosts), figure(memory),
+            judge(table, f"the memory of {hosts} hosts", memory, Target(10, at_most=True))])
     return table
 
 

@@ -76,6 +76,16 @@ def test_too_few_descriptors_are_refused_at_once(root):
     assert re.search(r"\d+ descriptors in one process, and ulimit -Hn leaves 1024", done.stderr)
 
 
+def test_a_cluster_that_is_too_small_for_a_full_job_runs_a_smaller_one(real_root, tmp_path):
+    (tmp_path / "meminfo").write_text("MemAvailable: 102400 kB\n")
+    run = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /proc/meminfo && exec "$@"',
+           tmp_path / "meminfo", harness.COMMAND, "run", "star-4", "--", "mpirun"]
+    lack = "cannot hold star-4 with a rank on each of its 4 hosts"
+    assert lack in harness.call(*run, "hostname", status=125).stderr
+    done = harness.call(*run, "-np", 1, "hostname")
+    assert done.stdout == "h0\n" and lack in done.stderr
+
+
 def test_too_little_memory_is_refused_at_once(real_root, tmp_path):
     (tmp_path / "meminfo").write_text("MemAvailable: 1048576 kB\n")
     done = harness.call("unshare", "--mount", "sh", "-c",

@@ -1,5 +1,6 @@
 #include "testbed/cluster/capacity.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,24 +19,39 @@
 #define CONNECTIONS_A_HOST 4 /* of a rank: a direct one and one for relaying, from either side */
 
 /* These include the kernel's memory. docs/large-clusters.md says what they are made of. */
-lb_needs lb_cluster_needs(const lb_topology *topology)
+lb_needs lb_cluster_needs(const lb_topology *topology, bool with_job)
 {
     uint64_t hosts = topology->host_count;
+    uint64_t ranks = with_job ? hosts : 0;
     uint64_t switches = topology->node_count - hosts;
     uint64_t links = topology->link_count;
     uint64_t routes = topology->is_tree ? 0 : hosts * switches; /* each a flow */
     for (uint32_t host = 0; host < hosts; host++)
         routes += topology->nodes[host].routed_ports > 1 ? hosts / 4 : 0; /* smaller than flows */
-    uint64_t of_pairs = hosts * hosts * lb_launcher_in_use()->memory_a_peer;
+    uint64_t of_job = ranks * 7 * MIB + ranks * ranks * lb_launcher_in_use()->memory_a_peer;
     uint64_t of_init = 5 * topology->node_count;
-    uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * hosts;
+    uint64_t of_timekeeper = 2 * links + 2 * switches + 5 * ranks;
     return (lb_needs){{
-        [LB_MEMORY] = 64 * MIB + hosts * 9 * MIB + of_pairs + switches * 8 * MIB + routes * KIB,
+        [LB_MEMORY] = 64 * MIB + hosts * 2 * MIB + of_job + switches * 8 * MIB + routes * KIB,
         [LB_DESCRIPTORS] = 64 + MAX(of_init, of_timekeeper),
-        [LB_THREADS] = 32 + 12 * hosts + 7 * switches,
+        [LB_THREADS] = 32 + hosts + 11 * ranks + 7 * switches,
         [LB_NAMESPACES] = 1 + topology->node_count,
         [LB_TERMINALS] = topology->node_count,
     }};
+}
+
+bool lb_job_takes_all_hosts(const lb_topology *topology, char *const *command)
+{
+    const lb_mpi_launcher *launcher = lb_launcher_in_use();
+    const char *const *name = launcher->commands;
+    while (*name && strcmp(*name, command[0]) != 0)
+        name++;
+    if (!*name || launcher->placing_option(++command))
+        return false;
+    for (size_t size = 0; (size = launcher->option_size(command)) > 0; command += size)
+        if (size == 2 && fnmatch("-?(-)n?(p)", command[0], FNM_EXTMATCH) == 0)
+            return strtoull(command[1], NULL, 10) / topology->slots >= topology->host_count;
+    return true;
 }
 
 void lb_allow_connections(const lb_topology *topology)
@@ -166,7 +182,8 @@ static lb_quantity format_amount(lb_resource resource, uint64_t amount)
     return resource == LB_MEMORY ? lb_format_bytes(amount) : count;
 }
 
-bool lb_capacity_check(const lb_topology *topology, const char *root, lb_error *error)
+bool lb_capacity_check(const lb_topology *topology, bool with_job, const char *root,
+                       lb_error *error)
 {
     static const char *const names[LB_RESOURCES] = {
         [LB_MEMORY] = "of memory",
@@ -175,7 +192,7 @@ bool lb_capacity_check(const lb_topology *topology, const char *root, lb_error *
         [LB_NAMESPACES] = "namespaces of each kind",
         [LB_TERMINALS] = "pseudo-terminals",
     };
-    lb_needs needs = lb_cluster_needs(topology);
+    lb_needs needs = lb_cluster_needs(topology, with_job);
     room rooms[LB_RESOURCES];
     measure(root, rooms);
     lb_strv lacks = {0};
@@ -188,9 +205,10 @@ bool lb_capacity_check(const lb_topology *topology, const char *root, lb_error *
         return true;
     char *lines = lb_strv_join(lacks.items, "");
     lb_fail(error,
-            "this machine cannot hold %s. With a rank on each of its %u hosts, it needs\n%s"
+            "this machine cannot hold %s with %s of its %u hosts, which needs\n%s"
             "use fewer hosts, end other programs, or have those limits raised",
-            topology->name, topology->host_count, lines);
+            topology->name, with_job ? "a rank on each" : "no rank on any", topology->host_count,
+            lines);
     free(lines);
     lb_strv_clear(&lacks);
     return false;

@@ -13,6 +13,7 @@
 #include "common/ipc/fd_message.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "testbed/cluster/capacity.h"
 #include "testbed/cluster/doctor.h"
 #include "testbed/cluster/network_status.h"
@@ -159,6 +160,18 @@ static bool fork_init(const lb_cluster_spec *spec, const lb_signals *signals, lb
     return started->init > 0;
 }
 
+/* A cluster that is too large for a job on all of its hosts still serves smaller jobs. */
+static bool check_capacity(const lb_cluster_spec *spec, lb_error *error)
+{
+    lb_error lack;
+    bool with_job = spec->command && lb_job_takes_all_hosts(spec->topology, spec->command);
+    if (!lb_capacity_check(spec->topology, with_job, "", error))
+        return false;
+    if (!lb_capacity_check(spec->topology, true, "", &lack))
+        lb_error_print(&lack);
+    return true;
+}
+
 bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started *started,
               lb_error *error)
 {
@@ -168,7 +181,7 @@ bool lb_start(const lb_cluster_spec *spec, const lb_signals *signals, lb_started
     lb_time timeout = START_TIMEOUT +
                       (lb_time)((double)spec->topology->optical.setup * spec->dilation) +
                       START_TIMEOUT_PER_LINK * (lb_time)spec->topology->link_count;
-    bool ready = lb_doctor_require_clock(error) && lb_capacity_check(spec->topology, "", error) &&
+    bool ready = lb_doctor_require_clock(error) && check_capacity(spec, error) &&
                  fork_init(spec, signals, started, error) &&
                  await_network(&self, lb_now() + timeout, error) &&
                  lb_cluster_describe(&started->cluster, error);

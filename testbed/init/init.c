@@ -75,7 +75,8 @@ static bool leave_caller(init *self)
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur =
         MIN(files.rlim_max,
-            MAX(OPEN_FILES, lb_cluster_needs(self->state.spec->topology).amounts[LB_DESCRIPTORS]));
+            MAX(OPEN_FILES,
+                lb_cluster_needs(self->state.spec->topology, true).amounts[LB_DESCRIPTORS]));
     setrlimit(RLIMIT_NOFILE, &files);
     return chdir("/") == 0 || system_failure(self, "enter /");
 }

@@ -325,6 +325,20 @@ class TestBesideAnothersServer:
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("byte", [0, 255])
+def test_a_job_that_overwrites_the_clocks_memory_does_not_stop_the_clock(folder, byte):
+    with Lab(folder, "--group", GROUP) as lab:
+        words = ["submit", "-n", 1, PYTHON, folder / "classmate.py", "overwrite", byte]
+        with lab.start(BOB, *words) as front:
+            try:
+                wait_until((lab.home(BOB) / f"overwrites-{byte}").exists, "Bob's job has begun")
+                lab.verb(ANN, "submit", "-n", 1, "sleep", 0.5)
+                assert lab.verb(ANN, "submit", "-n", 4, "echo", "on").stdout == "on\n" * 4
+            finally:
+                front.kill()
+
+
+@pytest.mark.long
 def test_a_member_can_freeze_only_their_own_job(lab):
     """The jobs have different hosts, so the scheduler neither stops nor resumes Ann's."""
     with lab.serving(ANN, "submit", "-n", 1) as front:

@@ -13,8 +13,9 @@ typedef struct lb_part {
     uid_t member;          /* LB_NO_USER for the first */
     int fds[LB_CLOCK_FDS]; /* for its processes */
     lb_watch doorbell;
-    lb_watch watches; /* a member's epoll set; the first part uses the timekeeper's own */
-    uint32_t escapes; /* the most that it has ever shown */
+    lb_watch watches;        /* a member's epoll set; the first part uses the timekeeper's own */
+    uint32_t escapes;        /* the most that it has ever shown */
+    uint32_t slots_admitted; /* like its `slots_used`, but no program can lower it */
     struct lb_threads *threads;
     struct lb_thread *by_slot[LB_MAX_THREADS];
 } lb_part;

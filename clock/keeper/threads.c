@@ -274,6 +274,7 @@ static thread *admit(lb_part *part, uint32_t number)
         return NULL;
     }
     of->member = part->member;
+    part->slots_admitted = MAX(part->slots_admitted, number + 1);
     thread *one = part->by_slot[number] = lb_malloc(sizeof *one);
     *one = (thread){.watched = {of->id, slot->thread, part->memory, number},
                     .recorded = {.number = ++all->admitted, .domain = domain},
@@ -359,21 +360,47 @@ static void await_exit(const thread *one)
         sched_yield();
 }
 
-static void attend_to(lb_part *part, uint32_t number);
+static void take_report(thread *one, uint32_t state, unsigned notices)
+{
+    const lb_thread_slot *slot = slot_of(one);
+    lb_time now = one->process->all->keeper->now;
+    lb_sighting seen = one->watched.seen;
+    lb_time work = slot->work;
+    work = work > one->work ? work - one->work : 0;
+    if (one->task.state != LB_TASK_WAITING) {
+        one->work += work;
+        if (work || state == LB_SLOT_STATE_RUNNING)
+            lb_task_work(&one->task, work, now);
+        if (state == LB_SLOT_STATE_WAITING)
+            lb_task_wait(&one->task, slot->wait, slot->wake, now);
+        if (state == LB_SLOT_STATE_AWAY)
+            lb_task_go_away(&one->task, now);
+        if (one->task.member == LB_NO_USER) /* Only daemons hold the clock. */
+            set_holding(one, slot->holds_clock, slot->holds_without_limit);
+    }
+    take_notices(one, notices);
+    if (seen != LB_SEEN_NOTHING)
+        take_sighting(one, seen);
+}
 
 /* Another thread of the process may have begun its wait just before, without a turn. Its slot has
- * to be read first, or it would miss the wake-up. */
+ * to be read first, or it would miss the wake-up. Whatever that slot says, no thread leaves here.
+ */
 static void wake_early(thread *waker)
 {
     lb_threads *all = waker->process->all;
     lb_futex_wake wake = slot_of(waker)->early_wake;
     slot_of(waker)->has_early_wake = false;
     thread *other = NULL;
-    LIST_FOREACH (other, &waker->process->threads, next)
-        if (other != waker && other->task.state != LB_TASK_WAITING &&
-            slot_of(other)->state == LB_SLOT_STATE_WAITING &&
-            !(slot_of(other)->notices & LB_NOTICE_REPLACED))
-            attend_to(other->part, other->watched.slot);
+    LIST_FOREACH (other, &waker->process->threads, next) {
+        lb_thread_slot *slot = slot_of(other);
+        if (other == waker || other->task.state == LB_TASK_WAITING ||
+            slot->state != LB_SLOT_STATE_WAITING || slot->notices & LB_NOTICE_REPLACED)
+            continue;
+        unsigned notices = atomic_fetch_and(&slot->notices, LB_NOTICE_REPLACED);
+        take_report(other, LB_SLOT_STATE_WAITING, notices & ~(unsigned)LB_NOTICE_REPLACED);
+        rewatch(other, false);
+    }
     lb_task_wake_futex(&waker->task, wake, all->keeper->now);
 }
 
@@ -389,28 +416,12 @@ static void attend_to(lb_part *part, uint32_t number)
     thread *one = part->by_slot[number];
     if (!one && (state != LB_SLOT_STATE_WAITING || !(one = admit(part, number))))
         return;
-    lb_time now = part->threads->keeper->now;
-    lb_sighting seen = one->watched.seen;
-    lb_time work = slot->work;
     if (slot->has_early_wake)
         wake_early(one);
-    work = work > one->work ? work - one->work : 0;
-    if (one->task.state != LB_TASK_WAITING) {
-        one->work += work;
-        if (work || state == LB_SLOT_STATE_RUNNING)
-            lb_task_work(&one->task, work, now);
-        if (state == LB_SLOT_STATE_WAITING)
-            lb_task_wait(&one->task, slot->wait, slot->wake, now);
-        if (state == LB_SLOT_STATE_AWAY)
-            lb_task_go_away(&one->task, now);
-        set_holding(one, slot->holds_clock, slot->holds_without_limit);
-    }
-    take_notices(one, notices);
-    if (seen != LB_SEEN_NOTHING)
-        take_sighting(one, seen);
+    take_report(one, state, notices);
     if (state == LB_SLOT_STATE_EXITED) {
         await_exit(one);
-        lb_task_wake_futex(&one->task, slot->wake, now);
+        lb_task_wake_futex(&one->task, slot->wake, part->threads->keeper->now);
         remove_thread(one);
     } else {
         rewatch(one, false);
@@ -419,7 +430,7 @@ static void attend_to(lb_part *part, uint32_t number)
 
 static size_t attention_words(const lb_part *part)
 {
-    return howmany(lb_part_slots_used(part->memory), 64);
+    return howmany(MAX(lb_part_slots_used(part->memory), part->slots_admitted), 64);
 }
 
 bool lb_threads_attend(lb_threads *threads)

@@ -84,6 +84,14 @@ def look(*processes):
         writable=ctypes.CDLL(None).mprotect(ctypes.c_void_p(at), size, mmap.PROT_WRITE) == 0)
 
 
+def overwrite(byte):
+    with open("/proc/self/maps") as maps:
+        (first,) = re.findall(r"(\w+)-.*memfd:clock-part", maps.read())
+    os.mkdir(f"overwrites-{byte}")  # Its output would never arrive.
+    ctypes.memset(int(first, 16), int(byte), FIRST_BYTES)
+    time.sleep(1000)
+
+
 def freeze(group):
     library_function(FREEZE, None, ctypes.c_int, ctypes.c_bool)(int(group), True)
 

@@ -13,6 +13,8 @@ tree: [{fanout: 2, rate: 1Gbit}, {fanout: 4, rate: 1Gbit}]
 optical: {rate: 10Gbit, circuits: 4, connect: [[h1, h2], [h3, h4]]}
 """
 MEGABYTE = 1_000_000
+# Open MPI 5 refuses this.
+ON_LOOPBACK = [] if harness.OPEN_MPI_5 else ["--mca", "oob_tcp_if_include", "lo"]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,7 @@ def test_the_solver_gives_the_same_result_as_without_the_testbed(run, tmp_path):
     solver = ["-np", 16, harness.STAGE / "bin" / "lambdabed-poisson", "--size", "S", "--split",
               "4x2x2", "--iterations", 30, "--json"]
     plain = harness.call("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
-                         "self,vader", "--mca", "oob_tcp_if_include", "lo", *solver)
+                         "self,vader", *ON_LOOPBACK, *solver)
     emulated = run("hybrid-16", "--report", tmp_path / "r.json", "--", "mpirun", *solver)
     expected, result = json.loads(plain.stdout), json.loads(emulated.stdout)
     assert result["verified"] and result["checksum"] == expected["checksum"]

@@ -2,7 +2,7 @@ ARG BASE_IMAGE=
 
 # Packages come before the source, so that a change to the source installs nothing again.
 # The default release of Debian stands only here; `make base-image` and the tests read it.
-FROM ${BASE_IMAGE:-debian:12} AS runtime
+FROM ${BASE_IMAGE:-debian:13} AS runtime
 COPY ci/as-root ci/install-packages ci/packages.txt /usr/src/lambdabed/ci/
 COPY docker/install-runtime /usr/src/lambdabed/docker/
 RUN /usr/src/lambdabed/docker/install-runtime

@@ -16,7 +16,8 @@ NOISE = 0.15  # the share by which a figure may be worse before that counts
 def table_of(stored: Json) -> Table:
     scores = [Score(each["case"], each["value"], Target(**each["target"]))
               for each in stored["scores"]]
-    return Table(**stored | {"scores": scores})
+    return Table(stored["title"], stored["columns"], stored["rows"], scores, stored["faults"],
+                 stored["processor"])
 
 
 def read(path: Path) -> dict[str, Table]:

@@ -175,6 +175,7 @@ def test_the_jobs_of_a_killed_compare_add_nothing_to_the_next(slurm, comparison)
         assert "another `compare` is making these runs" in comparison.run(*words, status=2).stderr
         assert [len(task.split()) for task in sorted(slurm.queue())] == [2, 1]  # One has no node.
         process.signal("KILL")
+        process.wait(harness.TIMEOUT)
     (comparison.marks / "hold1").unlink()
     comparison.await_start(2)
 

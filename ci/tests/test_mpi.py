@@ -116,6 +116,14 @@ def test_spawned_ranks_are_told_from_their_parents_and_may_leave_first(cluster):
     assert job.total("payload_bytes") > 4 * 400000
 
 
+@pytest.mark.parametrize("btl", ["self,vader,lambda,tcp", "self,vader,tcp"])
+def test_a_spawn_leaves_the_daemons_heaps_intact(slow, btl):
+    """glibc fills fresh memory with the byte, so that a read beyond an array finds no zeros."""
+    done = slow.mpirun("--leave-session-attached", "--mca", "btl", btl, "--oversubscribe", "-np", 2,
+                       built("spawn.c"), env={"MALLOC_PERTURB_": "85"})
+    assert done.stdout == "passed\n" and "PMIX ERROR" not in done.stderr
+
+
 @pytest.mark.long
 def test_a_message_of_more_than_two_gibibytes(cluster):
     without_han = ["--mca", "coll", "^han"]  # In Open MPI 5 it adds an allreduce to the barrier.

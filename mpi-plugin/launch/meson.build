@@ -61,6 +61,7 @@ else
     ras_sources,
     'openmpi/prrte/allocation.c',
     'openmpi/prrte/component.c',
+    'openmpi/prrte/connect.c',
     'openmpi/prrte/prompt_kill.c',
     'openmpi/prrte/wireup.c',
     name_prefix: '',

@@ -13,6 +13,7 @@
 #include "src/runtime/prte_globals.h"
 
 #include "common/abi/request_page.h"
+#include "mpi-plugin/launch/openmpi/prrte/connect.h"
 
 static prte_odls_base_module_kill_local_processes_fn_t kill_slowly;
 
@@ -40,6 +41,7 @@ static int kill_at_once(pmix_pointer_array_t *processes)
 
 static int open_component(void)
 {
+    lb_connect_without_addresses();
     if (getenv(LB_JOB_VARIABLE) && !kill_slowly) {
         kill_slowly = prte_odls.kill_local_procs;
         prte_odls.kill_local_procs = kill_at_once;

@@ -25,7 +25,7 @@ ras_sources = files(
 )
 if openmpi_major == 4
   runtime_table = 'openmpi/orte/runtime.c'
-  launch_args += ['-DLB_OPENMPI_DAEMON="orted"', '-DLB_OPENMPI_MEMORY_A_PEER=6144']
+  launch_args += ['-DLB_OPENMPI_DAEMON="orted"', '-DLB_OPENMPI_MEMORY_A_PEER=8192']
   shared_library(
     'mca_ras_lambda',
     ras_sources,

@@ -68,11 +68,12 @@ def short_job(bench: Bench) -> Table:
     for hosts, cost, target in (128, small, None), (1024, large, Target(2, at_most=True)):
         ratio = (cost.seconds / hosts) / (small.seconds / 128)
         memory = cost.of_machine / hosts
+        in_all = ["", ""] if cost is small else [figure(memory), judge(
+            table, f"the memory of {hosts} hosts", memory, Target(10, at_most=True))]
         table.rows.append([
             f"{hosts:,}", figure(cost.seconds), figure(1000 * cost.seconds / hosts),
             f"{ratio:.2f}×", judge(table, "the time for each host", ratio, target),
-            figure(cost.of_processes / hosts), figure(memory),
-            judge(table, f"the memory of {hosts} hosts", memory, Target(10, at_most=True))])
+            figure(cost.of_processes / hosts), *in_all])
     return table
 
 

@@ -167,7 +167,7 @@ static bool check_capacity(const lb_cluster_spec *spec, lb_error *error)
     bool with_job = spec->command && lb_job_takes_all_hosts(spec->topology, spec->command);
     if (!lb_capacity_check(spec->topology, with_job, "", error))
         return false;
-    if (!lb_capacity_check(spec->topology, true, "", &lack))
+    if (!with_job && !lb_capacity_check(spec->topology, true, "", &lack))
         lb_error_print(&lack);
     return true;
 }

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    AS_USER, OPEN_MPI_5, ORDINARY, PYTHON, TIMEOUT, as_user, call, copy_of_stage, environment,
-    processes_with, unique_name, wait_until, words_of,
+    AS_USER, ORDINARY, PYTHON, TIMEOUT, as_user, call, copy_of_stage, environment, processes_with,
+    unique_name, wait_until, words_of,
 )
 
 STATE = Path(f"/tmp/lambdabed-{ORDINARY}")
@@ -77,9 +77,7 @@ def test_a_job_on_the_ring_takes_as_long_as_under_root(user, command, public_fol
     assert own["jobs"] == roots["jobs"]
     carried = [{link["name"]: link["bytes"] for link in report["links"] if link["kind"] == "awg"}
                for report in (own, roots)]
-    assert all(sum(each.values()) > 8 << 20 for each in carried)
-    if not OPEN_MPI_5:  # Its launcher does not repeat, so neither do the tokens around a job.
-        assert carried[0] == carried[1]
+    assert carried[0] == carried[1] and sum(carried[0].values()) > 8 << 20
 
 
 def test_state_is_private_and_sudo_finds_it(user, command, name):

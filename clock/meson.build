@@ -30,6 +30,7 @@ executable(
   'keeper/loop.c',
   'keeper/main.c',
   'keeper/parts.c',
+  'keeper/processes.c',
   'keeper/processors.c',
   'keeper/schedule_watch.c',
   'keeper/spool_writer.c',

@@ -7,21 +7,17 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/pidfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock/keeper/processes.h"
 #include "clock/keeper/thread_report.h"
 #include "clock/keeper/watchdog.h"
-#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
 
 #define MAX_HOLD (5 * LB_SECOND) /* real; whoever the daemon waits for may have been stopped */
 #define MAX_EXIT_TIME LB_SECOND
-
-typedef struct process process;
 
 typedef struct lb_thread {
     lb_task task;
@@ -29,30 +25,20 @@ typedef struct lb_thread {
     lb_recorded_thread recorded;
     uint32_t domain;
     LIST_ENTRY(lb_thread) next;
-    process *process;
+    lb_threads *all;
+    lb_process *process;
     lb_part *part;
     lb_time work; /* as far as the scheduler has been told */
     bool asks_tcp, holds_clock, holds_without_limit;
     bool is_frozen; /* stopped, but not by the kernel */
 } thread;
 
-/* One that has ended stays, since its watch must, and is used again. */
-struct process {
-    LIST_ENTRY(process) next;
-    lb_watch death; /* a pidfd */
-    lb_threads *all;
-    pid_t id, parent;
-    pid_t rank;   /* the scheduled process group in which it or an ancestor has been, or 0 */
-    uid_t member; /* of a class, or LB_NO_USER */
-    LIST_HEAD(, lb_thread) threads;
-};
-
 struct lb_threads {
     lb_keeper *keeper;
     lb_task_scheduler *scheduler;
     lb_tcp *tcp;
     lb_watchdog *watchdog;
-    LIST_HEAD(, process) processes, unused;
+    lb_processes *processes;
     unsigned holders, unlimited_holders;
     lb_real_time held_until;
     uint64_t turns;
@@ -69,7 +55,7 @@ static void rewatch(thread *one, bool begins)
     lb_watch_reason reason = one->task.state == LB_TASK_RUNNING ? LB_WATCHED_RUNNING : LB_UNWATCHED;
     if (one->task.is_stopped)
         reason = one->is_frozen ? LB_UNWATCHED : LB_WATCHED_STOPPED;
-    lb_watchdog_watch(one->process->all->watchdog, &one->watched, reason, begins);
+    lb_watchdog_watch(one->all->watchdog, &one->watched, reason, begins);
 }
 
 static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time now)
@@ -102,7 +88,7 @@ static void begin_turn(void *context, lb_task *task, unsigned woken_by, lb_time 
 
 static void set_holding(thread *one, bool holds, bool without_limit)
 {
-    lb_threads *all = one->process->all;
+    lb_threads *all = one->all;
     if ((holds && !one->holds_clock) || (one->holds_without_limit && !without_limit))
         all->held_until = lb_real_after(lb_real_now(), MAX_HOLD);
     all->holders += holds - one->holds_clock;
@@ -113,7 +99,7 @@ static void set_holding(thread *one, bool holds, bool without_limit)
 
 static void remove_thread(thread *one)
 {
-    lb_threads *all = one->process->all;
+    lb_threads *all = one->all;
     set_holding(one, false, false);
     lb_recorder_exit(all->keeper->recorder, &one->recorded, all->keeper->now);
     lb_watchdog_watch(all->watchdog, &one->watched, LB_UNWATCHED, false);
@@ -124,7 +110,7 @@ static void remove_thread(thread *one)
     free(one);
 }
 
-static void remove_threads(process *of, const thread *kept)
+static void remove_threads(lb_process *of, const thread *kept)
 {
     for (thread *one = LIST_FIRST(&of->threads), *next = NULL; one; one = next) {
         next = LIST_NEXT(one, next);
@@ -133,13 +119,18 @@ static void remove_threads(process *of, const thread *kept)
     }
 }
 
-/* The kernel does its part by itself. This makes it happen at a definite instant. */
-static void follow_signal(process *to, int number)
+static void follow_death(lb_process *dead)
 {
-    lb_time now = to->all->keeper->now;
+    remove_threads(dead, NULL);
+}
+
+/* The kernel does its part by itself. This makes it happen at a definite instant. */
+static void follow_signal(lb_process *to, int number)
+{
     bool stops = number == SIGSTOP || number == LB_FREEZE_SIGNAL;
     thread *one = NULL;
     LIST_FOREACH (one, &to->threads, next) {
+        lb_time now = one->all->keeper->now;
         if (number == SIGKILL && one->task.state == LB_TASK_AWAY)
             lb_task_work(&one->task, 0, now); /* The clock waits for its death. */
         if (stops || number == SIGCONT || number == SIGKILL) {
@@ -148,115 +139,22 @@ static void follow_signal(process *to, int number)
             rewatch(one, false);
         }
         if (!stops) {
-            lb_recorder_signal(to->all->keeper->recorder, &one->recorded, now);
+            lb_recorder_signal(one->all->keeper->recorder, &one->recorded, now);
             lb_task_recheck(&one->task, now);
         }
     }
 }
 
-static void follow_kill(const process *sender, pid_t target, int number)
-{
-    process *each = NULL;
-    LIST_FOREACH (each, &sender->all->processes, next)
-        if (lb_member_reaches(sender->member, each->member) &&
-            (target == each->id || (target < -1 && getpgid(each->id) == -target)))
-            follow_signal(each, number);
-}
-
-static void set_frozen(process *whole, bool freezes)
+static void set_frozen(lb_process *whole, bool freezes)
 {
     thread *one = NULL;
     LIST_FOREACH (one, &whole->threads, next) {
         if (freezes ? one->task.is_stopped : !one->is_frozen)
             continue;
         one->is_frozen = freezes;
-        lb_task_set_stopped(&one->task, freezes, whole->all->keeper->now);
+        lb_task_set_stopped(&one->task, freezes, one->all->keeper->now);
         rewatch(one, false);
     }
-}
-
-/* The scheduler's signals miss a process that has left its rank's group, as one under `timeout`
- * has. So the clock keeps it to the rank's time slices. */
-static void follow_switch(const process *daemon, pid_t rank, int number)
-{
-    if (number != SIGSTOP && number != LB_FREEZE_SIGNAL && number != SIGCONT)
-        return;
-    process *each = NULL;
-    LIST_FOREACH (each, &daemon->all->processes, next) {
-        if ((each->id != rank && each->rank != rank) ||
-            !lb_member_reaches(daemon->member, each->member))
-            continue;
-        each->rank = rank;
-        set_frozen(each, number != SIGCONT);
-    }
-}
-
-static void release_descendants(const process *rank)
-{
-    process *each = NULL;
-    LIST_FOREACH (each, &rank->all->processes, next) {
-        if (each->rank != rank->id)
-            continue;
-        each->rank = 0;
-        set_frozen(each, false);
-    }
-}
-
-static uid_t user_of(pid_t id)
-{
-    struct stat status = {.st_uid = (uid_t)-1};
-    stat(lb_path_of("/proc/%d", id).text, &status);
-    return status.st_uid;
-}
-
-/* kill(-1) does not reach other users' processes, unless root calls it. */
-static void follow_kill_of_all(const process *sender, int number)
-{
-    uid_t user = user_of(sender->id);
-    process *each = NULL;
-    LIST_FOREACH (each, &sender->all->processes, next)
-        if (lb_member_reaches(sender->member, each->member) &&
-            (user == 0 || user == user_of(each->id)))
-            follow_signal(each, number);
-}
-
-static void on_death(lb_watch *death)
-{
-    process *dead = LB_CONTAINER(death, process, death);
-    if (death->fd < 0)
-        return;
-    lb_debug("process %d has ended", dead->id);
-    remove_threads(dead, NULL);
-    lb_close(&death->fd);
-    LIST_REMOVE(dead, next);
-    LIST_INSERT_HEAD(&dead->all->unused, dead, next);
-    if (dead->rank == dead->id)
-        release_descendants(dead);
-    follow_kill(dead, MAX(dead->parent, 0), SIGCHLD);
-    dead->all->keeper->must_look = true;
-}
-
-static process *process_of(lb_threads *all, pid_t id, pid_t parent)
-{
-    process *one = NULL;
-    pid_t rank = 0;
-    LIST_FOREACH (one, &all->processes, next) {
-        if (one->id == id)
-            return one;
-        rank = one->id == parent ? one->rank : rank;
-    }
-    int death = pidfd_open(id, 0);
-    if (death < 0)
-        return NULL;
-    if ((one = LIST_FIRST(&all->unused)))
-        LIST_REMOVE(one, next);
-    else
-        one = lb_malloc(sizeof *one);
-    *one =
-        (process){.death = {death, on_death}, .all = all, .id = id, .parent = parent, .rank = rank};
-    LIST_INSERT_HEAD(&all->processes, one, next);
-    lb_keeper_watch(all->keeper, &one->death, EPOLLIN);
-    return one;
 }
 
 /* A member's slot stands only for a process of theirs. */
@@ -267,8 +165,8 @@ static thread *admit(lb_part *part, uint32_t number)
     uint32_t domain = *(volatile uint32_t *)&slot->domain;
     pid_t id = slot->process;
     bool is_sound = domain < all->keeper->topology->host_count + LB_EXTRA_DOMAINS &&
-                    (part->member == LB_NO_USER || user_of(id) == part->member);
-    process *of = is_sound ? process_of(all, id, slot->parent) : NULL;
+                    (part->member == LB_NO_USER || lb_user_of_process(id) == part->member);
+    lb_process *of = is_sound ? lb_processes_add(all->processes, id, slot->parent) : NULL;
     if (!of) {
         slot->state = LB_SLOT_STATE_FREE;
         return NULL;
@@ -279,6 +177,7 @@ static thread *admit(lb_part *part, uint32_t number)
     *one = (thread){.watched = {of->id, slot->thread, part->memory, number},
                     .recorded = {.number = ++all->admitted, .domain = domain},
                     .domain = domain,
+                    .all = all,
                     .process = of,
                     .part = part};
     lb_debug("thread %d of process %d joins domain %u", one->watched.thread, of->id, domain);
@@ -289,13 +188,13 @@ static thread *admit(lb_part *part, uint32_t number)
 
 static void take_sighting(thread *one, lb_sighting seen)
 {
-    lb_threads *all = one->process->all;
+    lb_threads *all = one->all;
     if (seen == LB_SEEN_CONTINUED)
         lb_task_set_stopped(&one->task, false, all->keeper->now);
     else if (one->task.state == LB_TASK_RUNNING)
         lb_task_go_away(&one->task, all->keeper->now);
     if (seen == LB_SEEN_STOPPED)
-        follow_kill(one->process, MAX(one->process->parent, 0), SIGCHLD);
+        lb_process_tell_parent(one->process);
     if (seen != LB_SEEN_UNRESPONSIVE)
         return;
     char what[64];
@@ -322,7 +221,7 @@ static void answer_call_query(const thread *asker)
 
 static void take_notices(thread *one, unsigned notices)
 {
-    lb_threads *all = one->process->all;
+    lb_threads *all = one->all;
     const lb_thread_slot *slot = slot_of(one);
     lb_time now = all->keeper->now;
     one->asks_tcp |= notices & LB_NOTICE_TCP_QUERY;
@@ -342,12 +241,9 @@ static void take_notices(thread *one, unsigned notices)
     if (!(notices & LB_NOTICE_SIGNALLED))
         return;
     pid_t target = MAX(slot->signal.target, -INT32_MAX);
-    if (target == -1)
-        follow_kill_of_all(one->process, slot->signal.number);
-    else
-        follow_kill(one->process, target, slot->signal.number);
+    lb_process_follow_kill(one->process, target, slot->signal.number);
     if (target < -1 && slot->signal.is_daemons)
-        follow_switch(one->process, -target, slot->signal.number);
+        lb_process_follow_switch(one->process, -target, slot->signal.number);
 }
 
 /* Whoever joins the thread must find it gone, and that takes the kernel a moment. */
@@ -363,7 +259,7 @@ static void await_exit(const thread *one)
 static void take_report(thread *one, uint32_t state, unsigned notices)
 {
     const lb_thread_slot *slot = slot_of(one);
-    lb_time now = one->process->all->keeper->now;
+    lb_time now = one->all->keeper->now;
     lb_sighting seen = one->watched.seen;
     lb_time work = slot->work;
     work = work > one->work ? work - one->work : 0;
@@ -388,7 +284,7 @@ static void take_report(thread *one, uint32_t state, unsigned notices)
  */
 static void wake_early(thread *waker)
 {
-    lb_threads *all = waker->process->all;
+    lb_threads *all = waker->all;
     lb_futex_wake wake = slot_of(waker)->early_wake;
     slot_of(waker)->has_early_wake = false;
     thread *other = NULL;
@@ -537,6 +433,8 @@ lb_threads *lb_threads_new(lb_keeper *keeper, lb_tcp *tcp)
     keeper->parts->threads = all;
     all->tcp = tcp;
     all->watchdog = watchdog;
+    all->processes =
+        lb_processes_new(keeper, &(lb_process_events){follow_death, follow_signal, set_frozen});
     all->scheduler =
         lb_task_scheduler_new(&keeper->event_queue, keeper->topology->host_count,
                               keeper->topology->slots, &(lb_task_scheduler_io){all, begin_turn});

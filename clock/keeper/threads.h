@@ -1,5 +1,4 @@
-/* Between the threads' slots and the scheduler. It also follows their processes, which
- * may die or be signalled at any time. */
+/* Between the threads' slots and the scheduler. */
 #pragma once
 
 #include <stdio.h>

@@ -248,6 +248,11 @@ def test_a_node_that_forbids_user_namespaces_is_named(slurm, comparison):
     (["--sbatch", "--time=5"], "add --on slurm"),
     (["--on", "slurm", "--sbatch", "-p short"], "'-p short' is not one long option"),
     (["--on", "slurm", "--sbatch=--array=1-9"], "lambdabed decides --array itself"),
+    (["--on", "slurm", "--sbatch=--arr=1-9"], "--arr can be short for --array"),
+    (["--on", "slurm", "--sbatch=--test"], "--test can be short for --test-only"),
+    (["--on", "slurm", "--sbatch=--export-f=env"], "--export-f can be short for --export-file"),
+    (["--on", "slurm", "--sbatch=--ntasks-per-core=1", "--sbatch=--part=short", "--sbatch=--wr=id"],
+     "--wr can be short for --wrap"),
 ])
 def test_bad_options_are_refused(lambdabed, tmp_path, words, message):
     assert message in lambdabed("compare", "gang", *words, cwd=tmp_path, status=2).stderr

@@ -114,6 +114,22 @@ def as_user(uid, *groups):
     return ["setpriv", f"--reuid={uid}", f"--regid={uid}", membership]
 
 
+def under_seccomp(call, error, flags=0):
+    """Words to put before a command. The system call of that number then fails, or with `flags`,
+    only if its first argument has one of them."""
+    load, if_equal, if_at_least, if_any, give = 0x20, 0x15, 0x35, 0x45, 0x06
+    steps = [(load, 0, 0, 0), (if_equal, 0, 3, call), (load, 0, 0, 16),
+             (if_any if flags else if_at_least, 0, 1, flags),
+             (give, 0, 0, 0x50000 | error), (give, 0, 0, 0x7fff0000)]
+    return [PYTHON, "-c", f"""if True:
+        import ctypes, os, struct, sys
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *one) for one in {steps}))
+        prctl = ctypes.CDLL(None).prctl
+        assert prctl(38, 1, 0, 0, 0) == 0
+        assert prctl(22, 2, struct.pack("HP", {len(steps)}, ctypes.addressof(code))) == 0
+        os.execv(sys.argv[1], sys.argv[1:])"""]
+
+
 def processes_with(variable):
     """The ids of the processes whose environment holds NAME=VALUE."""
     found = []

@@ -1,6 +1,7 @@
 """`up --group`: members of a class run jobs as themselves, and cannot reach each other's."""
 
 import contextlib
+import errno
 import json
 import os
 import re
@@ -418,6 +419,25 @@ def test_what_cannot_be_a_class_is_refused(folder, user, words, status, cause):
     done = call(*become(user), folder / "my prefix/bin/lambdabed", "up", *words, "--name",
                 harness.unique_name(), cwd=folder, status=status)
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("error, cure", [
+    (errno.EPERM, "forbids the system call bpf"),
+    pytest.param(errno.ENOSYS, "CONFIG_BPF_SYSCALL", marks=pytest.mark.long),
+    pytest.param(errno.EACCES, "verifier", marks=pytest.mark.long),
+])
+def test_doctor_tells_a_machine_that_can_run_clusters_but_no_class(folder, error, cure):
+    mark = {"DOCTOR": harness.unique_name(), "SUDO_UID": str(OWNER), "SUDO_GID": str(OWNER)}
+    command = [*harness.under_seccomp(call=321, error=error), folder / "my prefix/bin/lambdabed"]
+    done = call(*command, "doctor", "--json", env=mark, cwd="/")
+    *others, last = json.loads(done.stdout)["checks"]
+    assert {check["result"] for check in others} == {"ok"}
+    assert (last["name"], last["result"]) == ("class", "missing") and cure in last["cure"]
+    assert re.fullmatch("this machine can run clusters, but no class: --group: cannot load the "
+                        f"filter .*: {os.strerror(error)}", last["detail"])
+    assert not harness.processes_with(f"DOCTOR={mark['DOCTOR']}")
+    done = call(*command, "up", "star-2", "--group", GROUP, "--name", mark["DOCTOR"], status=1)
+    assert cure in done.stderr
 
 
 def test_a_class_leaves_the_default_name_to_its_members(folder):

@@ -134,6 +134,7 @@ def diagnosis(done):
 
 def test_doctor_passes_here(lambdabed, root):
     checks = diagnosis(lambdabed("doctor", "--json"))
+    assert checks.pop("class")["result"] == ("skipped" if os.geteuid() else "ok")
     assert {check["result"] for check in checks.values()} == {"ok"}
     assert {"Mininet", "Open MPI", "plugins", "namespaces", "virtual time"} <= set(checks)
 
@@ -161,7 +162,7 @@ def test_doctor_fails_where_only_a_start_does(lambdabed, root, tmp_path):
     checks = diagnosis(call(prefix / "bin/lambdabed", "doctor", "--json", status=1,
                             env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}))
     assert {name: check["result"] for name, check in checks.items() if check["result"] != "ok"} == {
-        "GDB": "missing", "cluster": "failed"}
+        "GDB": "missing", "cluster": "failed", "class": "skipped"}
     assert "no luck" in checks["cluster"]["detail"]
 
 
@@ -169,7 +170,7 @@ def test_another_processor_is_named_by_doctor_and_by_a_start(lambdabed, root):
     elsewhere = ["setarch", "i686", COMMAND]
     checks = diagnosis(call(*elsewhere, "doctor", "--json", status=1))
     assert [name for name, check in checks.items() if check["result"] != "ok"] == [
-        "virtual time", "cluster"]
+        "virtual time", "cluster", "class"]
     assert "x86-64 only, and this processor is i686" in checks["virtual time"]["detail"]
     message = call(*elsewhere, "run", "star-2", "--", "true", status=125).stderr
     assert "x86-64 only" in message and "make install-plugin" in message

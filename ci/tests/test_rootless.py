@@ -1,5 +1,6 @@
 """An ordinary user's clusters, in user namespaces. Root runs these tests, and becomes the user."""
 
+import errno
 import json
 import os
 import re
@@ -12,23 +13,13 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    AS_USER, ORDINARY, PYTHON, TIMEOUT, as_user, call, copy_of_stage, environment, processes_with,
-    unique_name, wait_until, words_of,
+    AS_USER, ORDINARY, TIMEOUT, as_user, call, copy_of_stage, environment, processes_with,
+    under_seccomp, unique_name, wait_until, words_of,
 )
 
 STATE = Path(f"/tmp/lambdabed-{ORDINARY}")
 SUDO = {"SUDO_UID": str(ORDINARY), "SUDO_GID": str(ORDINARY)}
 FREE_RING = "tree: [{fanout: 3, rate: 100Mbit}]\nawg: {}\ncpu: {speed: unlimited}\n"
-# Refuses a clone that makes a user namespace, as the default filters of containers do.
-UNDER_SECCOMP = """
-import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 3, 56), (0x20, 0, 0, 16), (0x45, 0, 1, 0x10000000),
-         (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7fff0000)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-prctl = ctypes.CDLL(None).prctl
-assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 6, ctypes.addressof(code))) == 0
-os.execv(sys.argv[1], sys.argv[1:])
-"""
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +174,8 @@ def test_a_strict_umask_under_sudo_locks_no_user_out(command):
 # A user namespace has limits of its own, and a file in a private /proc/sys stands for a setting.
 WITHOUT_NAMESPACES = ["unshare", "--map-current-user", "--keep-caps", "sh", "-ec",
                       'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"', "sh"]
-SECCOMP = [PYTHON, "-c", UNDER_SECCOMP]
+# Refuses a clone that makes a user namespace, as the default filters of containers do.
+SECCOMP = under_seccomp(call=56, flags=0x10000000, error=errno.EPERM)
 
 
 def with_setting(name, value):
@@ -222,7 +214,8 @@ def test_hosts_have_their_own_sys_where_it_is_read_only(command):
 
 @pytest.mark.long
 def test_doctor_passes_for_the_user(user):
-    checks = json.loads(user("doctor", "--json").stdout)["checks"]
+    *checks, of_class = json.loads(user("doctor", "--json").stdout)["checks"]
+    assert of_class["result"] == "skipped" and "sudo lambdabed doctor" in of_class["cure"]
     assert {check["result"] for check in checks} == {"ok"} and checks[-1]["name"] == "cluster"
 
 

@@ -3,11 +3,12 @@
 #include "common/process.h"
 #include "testbed/cli/verbs.h"
 
-static void print_finding(const lb_doctor_finding *finding)
+/* After a failure, the cure of what was skipped goes without saying. */
+static void print_finding(const lb_doctor_finding *finding, bool has_failure)
 {
     printf("%-8s %s%s%s\n", lb_doctor_result_names[finding->result], finding->name,
            *finding->detail ? ": " : "", finding->detail);
-    if (finding->result == LB_DOCTOR_FAILED || finding->result == LB_DOCTOR_MISSING)
+    if (finding->cure && !(finding->result == LB_DOCTOR_SKIPPED && has_failure))
         printf("%-8s cure: %s\n", "", finding->cure);
 }
 
@@ -21,7 +22,7 @@ static bool doctor(const lb_arguments *arguments, int *status, lb_error *error)
         json_decref(json);
     } else {
         for (size_t i = 0; i < diagnosis.finding_count; i++)
-            print_finding(&diagnosis.findings[i]);
+            print_finding(&diagnosis.findings[i], !diagnosis.ok);
     }
     *status = diagnosis.ok ? 0 : LB_EXIT_FAILURE;
     lb_record_clear(&lb_diagnosis_type, &diagnosis);

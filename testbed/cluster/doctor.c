@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,12 +12,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/capabilities.h"
 #include "common/child.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/printable.h"
 #include "common/process.h"
+#include "common/text.h"
 #include "mpi-plugin/launch/launcher.h"
+#include "testbed/cluster/cluster.h"
 #include "testbed/cluster/datapath.h"
 #include "testbed/init/isolation.h"
 
@@ -26,7 +31,8 @@
 #define WITH_LINK "ip link add name one type veth peer name two && ip link set one up && "
 
 enum {
-    TIMEOUT_SECONDS = 30
+    TIMEOUT_SECONDS = 30,
+    POLL_MILLISECONDS = 20,
 };
 
 typedef enum {
@@ -34,7 +40,8 @@ typedef enum {
     OPTIONAL, /* Clusters run without it. */
     ACCESS,   /* to namespaces or devices; its failure reads "CAUSE; CURE" */
     ISOLATED, /* It runs as PID 1 of new namespaces, and needs all access. */
-    WHOLE,    /* It needs all the others. */
+    WHOLE,    /* It needs all those before it. */
+    CLASS,    /* The same, and root. Other clusters run without it. It fails as ACCESS does. */
 } requirement_kind;
 
 typedef struct {
@@ -85,12 +92,13 @@ bool lb_doctor_require_clock(lb_error *error)
     return try_clock(error) || lb_fail(error, "%s; " CLOCK_CURE, error->text);
 }
 
-static bool try_cluster(lb_error *detail)
+/* `words` are a verb that ends in a launcher's command line, but for the program. */
+static bool try_job(char *const *words, lb_error *detail)
 {
     lb_strv arguments = {0};
+    lb_strv_extend(&arguments, words);
     lb_strv_extend(&arguments,
-                   (char *[]){"run", "star-2", "--strict", "--timeout=120", "--", "mpirun",
-                              "lambdabed-pingpong", "--size=8", "--iterations=1", NULL});
+                   (char *[]){"lambdabed-pingpong", "--size=8", "--iterations=1", NULL});
     lb_child_result result;
     bool ran = lb_child_run(&arguments, &result, detail);
     if (ran && result.status == 0)
@@ -102,6 +110,62 @@ static bool try_cluster(lb_error *detail)
     lb_child_clear(&result);
     lb_strv_clear(&arguments);
     return ran;
+}
+
+static bool try_cluster(lb_error *detail)
+{
+    return try_job((char *[]){"run", "star-2", "--strict", "--timeout=120", "--", "mpirun", NULL},
+                   detail);
+}
+
+/* False if `up` has ended instead. It is left to be waited for. */
+static bool await_cluster(const char *name, pid_t up)
+{
+    for (siginfo_t ended = {0}; !ended.si_pid; poll(NULL, 0, POLL_MILLISECONDS)) {
+        lb_cluster cluster;
+        bool is_up = lb_cluster_open(&cluster, name, &(lb_error){0});
+        lb_cluster_close(&cluster);
+        if (is_up || waitid(P_PID, (id_t)up, &ended, WEXITED | WNOHANG | WNOWAIT) < 0)
+            return is_up;
+    }
+    return false;
+}
+
+/* Lines of progress may come before it. */
+static void take_last_message(const char *errors, lb_error *detail)
+{
+    const char prefix[] = "lambdabed: ";
+    for (const char *next = errors; (next = strstr(next, prefix)); next += strlen(prefix))
+        if (next == errors || next[-1] == '\n')
+            errors = next + strlen(prefix);
+    char *message = lb_strdup(errors);
+    message[strcspn(message, "\n")] = '\0';
+    lb_printable(message, detail->text, sizeof detail->text);
+    free(message);
+}
+
+/* The class is open only to root's group. In the foreground, it ends with this process. */
+static bool try_class(lb_error *detail)
+{
+    lb_text name = lb_sprintf("doctor-%llx", (unsigned long long)lb_now());
+    lb_strv arguments = {0};
+    lb_strv_extend(&arguments, (char *[]){"up", "star-2", "--group=0", "--strict", "--foreground",
+                                          "--name", name.text, NULL});
+    lb_child up;
+    bool begun = lb_child_begin(&arguments, NULL, NULL, &up, detail);
+    lb_strv_clear(&arguments);
+    if (!begun)
+        return false;
+    bool is_up = await_cluster(name.text, up.pid);
+    bool ran = is_up && try_job((char *[]){"submit", "--name", name.text, "--timeout=120", "-n",
+                                           "2", "--", NULL},
+                                detail);
+    kill(up.pid, SIGTERM);
+    lb_child_result result = lb_child_end(&up, lb_child_wait(up.pid));
+    if (!is_up)
+        take_last_message(result.errors, detail);
+    lb_child_clear(&result);
+    return ran || lb_fail(detail, "this machine can run clusters, but no class: %s", detail->text);
 }
 
 static noreturn void run_script(const requirement *one, int output)
@@ -143,13 +207,18 @@ static bool passes(const requirement *one, lb_error *detail)
 static lb_doctor_result result_of(const requirement *one, examination *self, lb_error *detail)
 {
     if ((one->kind == ISOLATED && !self->has_access) ||
-        (one->kind == WHOLE && !self->diagnosis.ok)) {
-        lb_fail(detail, "needs what has failed");
+        ((one->kind == WHOLE || one->kind == CLASS) && !self->diagnosis.ok)) {
+        lb_fail(detail, "needs what has failed; mend that, and run `lambdabed doctor` again");
+        return LB_DOCTOR_SKIPPED;
+    }
+    if (one->kind == CLASS && (geteuid() != 0 || !lb_is_privileged())) {
+        lb_fail(detail, "only the machine's root can start one; to test that too, run `sudo "
+                        "lambdabed doctor` outside any container");
         return LB_DOCTOR_SKIPPED;
     }
     if (one->test ? one->test(detail) : passes(one, detail))
         return LB_DOCTOR_OK;
-    if (one->kind == OPTIONAL)
+    if (one->kind == OPTIONAL || one->kind == CLASS)
         return LB_DOCTOR_MISSING;
     self->diagnosis.ok = false;
     self->has_access &= one->kind != ACCESS;
@@ -162,13 +231,12 @@ static void examine(const requirement *one, examination *self)
     lb_error detail = {0};
     lb_doctor_result result = result_of(one, self, &detail);
     const char *cure = result == LB_DOCTOR_OK ? NULL : one->cure;
-    char *own_cure = one->kind == ACCESS ? strstr(detail.text, "; ") : NULL;
+    bool may_name_cure = one->kind == ACCESS || one->kind == CLASS || result == LB_DOCTOR_SKIPPED;
+    char *own_cure = may_name_cure ? strstr(detail.text, "; ") : NULL;
     if (own_cure) {
         *own_cure = '\0';
         cure = own_cure + strlen("; ");
     }
-    if (result == LB_DOCTOR_SKIPPED)
-        cure = "mend that, and run `lambdabed doctor` again";
     diagnosis->findings =
         lb_grown(diagnosis->findings, diagnosis->finding_count, sizeof *diagnosis->findings);
     diagnosis->findings[diagnosis->finding_count++] = (lb_doctor_finding){
@@ -218,6 +286,9 @@ lb_diagnosis lb_doctor_diagnose(void)
          "do what that message says; `lambdabed run star-2 -- mpirun lambdabed-pingpong` repeats "
          "the test",
          WHOLE, try_cluster},
+        {"class", NULL,
+         "mend that; `sudo lambdabed up star-2 --name trial --group root` starts such a class",
+         CLASS, try_class},
     };
     examination self = {.diagnosis.ok = true, .has_access = true};
     for (size_t i = 0; i < LB_COUNT(requirements); i++)

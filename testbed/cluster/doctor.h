@@ -1,6 +1,6 @@
 /* What a machine needs to run clusters. Each requirement is tested by using the thing itself, since
- * a version number does not show what a container forbids. The last test runs a job on a small
- * cluster, so that no machine passes on which a start fails. */
+ * a version number does not show what a container forbids. The last tests run a job on a small
+ * cluster and in a small class, so that neither passes on a machine where its start fails. */
 #pragma once
 
 #include "common/record.h"
@@ -8,8 +8,8 @@
 typedef enum {
     LB_DOCTOR_OK,
     LB_DOCTOR_FAILED,
-    LB_DOCTOR_SKIPPED, /* It needs something that has failed. */
-    LB_DOCTOR_MISSING, /* Clusters run without it. */
+    LB_DOCTOR_SKIPPED, /* It needs root, or something that has failed. */
+    LB_DOCTOR_MISSING, /* Ordinary clusters run without it. */
 } lb_doctor_result;
 
 extern const char *const lb_doctor_result_names[];

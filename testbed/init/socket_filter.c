@@ -312,6 +312,15 @@ static bool attach(void *context)
     return lb_bpf_attach(both->checker, both->stamper);
 }
 
+static const char *cure_of_loading(int cause)
+{
+    if (cause == ENOSYS)
+        return "use a kernel with CONFIG_BPF_SYSCALL";
+    if (cause == EPERM)
+        return "work outside any container or service that forbids the system call bpf";
+    return "use a kernel whose BPF verifier accepts it, such as Debian's";
+}
+
 bool lb_socket_filter_attach(int network, uint16_t suffix, lb_error *error)
 {
     filters both = {load_checker(suffix), -1};
@@ -321,8 +330,7 @@ bool lb_socket_filter_attach(int network, uint16_t suffix, lb_error *error)
         lb_fail(error, "--group: cannot %s the filter that keeps users' sockets apart: %s; %s",
                 both.stamper < 0 ? "load" : "attach", strerror(errno),
                 both.stamper < 0
-                    ? "use a kernel with CONFIG_BPF_SYSCALL, outside any container "
-                      "that forbids the system call bpf"
+                    ? cure_of_loading(errno)
                     : "run `sudo modprobe -a sch_ingress cls_bpf`, or use a kernel with "
                       "CONFIG_NET_SCH_INGRESS and CONFIG_NET_CLS_BPF");
     lb_close(&both.checker);

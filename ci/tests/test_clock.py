@@ -77,6 +77,15 @@ def test_within_a_host_a_short_message_costs_the_overhead_at_both_ends(pair):
     assert list(found.values()) == [4 * MICROSECOND] * 5
 
 
+@pytest.mark.parametrize("hosts, address", [
+    ("h0:2", "127.0.0.1"), ("h0:2", "127.0.1.1"), ("h0:2", "10.0.0.1"), ("h0:2", "10.1.0.1"),
+    ("h0:1,h1:1", "10.1.0.2")])
+def test_tcp_that_crosses_no_emulated_link_waits_for_no_real_timer(pair, hosts, address):
+    """A round costs the overhead of its four writes and two reads."""
+    done = pair.mpirun("--host", hosts, built("plain_tcp.c"), address)
+    assert figures(done.stdout) == {"round": 12 * MICROSECOND}
+
+
 @pytest.mark.parametrize("btl", HEADERS)
 def test_a_put_takes_the_time_of_its_bytes(pair, btl):
     found = in_job(pair, *PAIR, *over(btl), built("messages.c"), "window")

@@ -10,10 +10,11 @@ there are.
 from ipaddress import IPv4Address, IPv4Network
 
 from .model import Host
-from .tcp import ROUTE_OPTIONS
+from .tcp import ROUTE_OPTIONS, UNTIMED_OPTIONS
 
 PREFIX = 16
 SHARED_MAC = "02:00:00:00:00:01"
+LOOPBACK = "127.0.0.1"
 HEAD_ADDRESS = "10.1.255.254"
 ALL_OPTICAL_PORTS = "10.16.0.0/13"
 FIRST_TABLE = 100
@@ -23,8 +24,20 @@ def management_mac(address: str) -> str:
     return "02:01:" + IPv4Address(address).packed.hex(":")
 
 
-def address_line(interface: str, address: str) -> str:
-    return f"address add {address}/{PREFIX} dev {interface} noprefixroute"
+def _local_route_line(interface: str, target: str, source: str) -> str:
+    """Replaces the route that the kernel has made for a node's own address."""
+    return (f"route replace local {target} dev {interface} table local proto kernel src {source} "
+            + UNTIMED_OPTIONS)
+
+
+def loopback_lines() -> list[str]:
+    return ["link set lo up",
+            *(_local_route_line("lo", target, LOOPBACK) for target in (LOOPBACK, "127.0.0.0/8"))]
+
+
+def address_lines(interface: str, address: str) -> list[str]:
+    return [f"address add {address}/{PREFIX} dev {interface} noprefixroute",
+            _local_route_line(interface, address, address)]
 
 
 def rule_line(address: str, nic: int) -> str:
@@ -59,8 +72,8 @@ def head_lines() -> list[str]:
     a container would lack."""
     return [
         f"link add name mgmt0 address {management_mac(HEAD_ADDRESS)} type bridge mcast_snooping 0",
-        address_line("mgmt0", HEAD_ADDRESS),
         "link set mgmt0 up",
+        *address_lines("mgmt0", HEAD_ADDRESS),
     ]
 
 
@@ -70,7 +83,7 @@ def management_link_lines(name: str, address: str, pid: int) -> list[str]:
         f"link add name {name} address {management_mac(HEAD_ADDRESS)} up type veth "
         f"peer name mgmt0 address {management_mac(address)} netns {pid}",
         _neighbour_line(name, address),
-        f"route add {address} dev {name} src {HEAD_ADDRESS}",
+        f"route add {address} dev {name} src {HEAD_ADDRESS} {UNTIMED_OPTIONS}",
     ]
 
 
@@ -78,15 +91,15 @@ def management_lines(address: str) -> list[str]:
     """For the host."""
     network = IPv4Network((address, PREFIX), strict=False)
     return [
-        address_line("mgmt0", address),
         "link set mgmt0 up",
+        *address_lines("mgmt0", address),
         _neighbour_line("mgmt0", HEAD_ADDRESS),
-        f"route add {network} via {HEAD_ADDRESS} dev mgmt0 onlink src {address}",
+        f"route add {network} via {HEAD_ADDRESS} dev mgmt0 onlink src {address} {UNTIMED_OPTIONS}",
     ]
 
 
 def hosts_file(hosts: list[Host], on_head: bool) -> str:
-    lines = ["127.0.0.1 localhost", f"{HEAD_ADDRESS} head"]
+    lines = [f"{LOOPBACK} localhost", f"{HEAD_ADDRESS} head"]
     for host in hosts:
         lines.append(f"{host['management_address'] if on_head else host['address']} {host['name']}")
     return "\n".join(lines) + "\n"

@@ -105,7 +105,7 @@ class Builder:
 
     def set_up_head(self) -> None:
         """Makes the management network. It is routed, since a bridge has at most 1,023 ports."""
-        lines = ["link set lo up", *addressing.head_lines()]
+        lines = [*addressing.loopback_lines(), *addressing.head_lines()]
         for host in self.network.hosts:
             lines += addressing.management_link_lines(host.name, host.params["management"],
                                                       host.pid)
@@ -125,7 +125,7 @@ class Builder:
             lines.append(f"link set {interface.name} gso_max_segs {tcp.MAX_TRAIN}")
             optical_nic = nic if interface.params["kind"] == "optical" else None
             if interface.ip:
-                lines.append(addressing.address_line(interface.name, interface.ip))
+                lines += addressing.address_lines(interface.name, interface.ip)
             lines += addressing.route_lines(
                 interface.name, interface.ip or routes["address"], optical_nic,
                 routes["interfaces"].get(interface.name),
@@ -149,7 +149,7 @@ class Builder:
 
     def bring_up(self, node: IsolatedNode, then: list[str]) -> str:
         """Each end of a link is a TAP, and the timekeeper holds the other side of all of them."""
-        lines = ["link set lo up"]
+        lines = addressing.loopback_lines()
         for end in node.intfList():
             lines.append(f"tuntap add name {end.name} mode tap vnet_hdr")
             lines.append(f"link set {end.name} address {end.mac} mtu {self.topology['mtu']} "

@@ -4,8 +4,12 @@ from .model import Topology
 
 MAX_TRAIN = 64  # frames in one segmentation-offloaded packet, as in clock/keeper/packet.h
 
-# Reno does not pace. A connection begins at full speed, and acknowledges every packet at once.
-ROUTE_OPTIONS = "congctl reno rto_min 120s quickack 1 initcwnd 4096 initrwnd 4096"
+# For every route, also within a node and on the management network, since the clock goes on while
+# the kernel waits for a timer. Reno does not pace, and every packet is acknowledged at once.
+UNTIMED_OPTIONS = "congctl reno quickack 1"
+
+# For emulated links, where the timekeeper repeats what is lost. A connection begins at full speed.
+ROUTE_OPTIONS = f"{UNTIMED_OPTIONS} rto_min 120s initcwnd 4096 initrwnd 4096"
 
 SETTINGS: dict[str, int | str] = {
     "tcp_early_retrans": 0,  # tail-loss probes

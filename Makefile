@@ -6,7 +6,8 @@ MESON_OPTIONS ?=
 PLUGIN_BUILD ?= build/plugin
 PYTEST_OPTIONS ?=
 BENCH_OPTIONS ?=
-VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_clock.py test_clock_programs.py test_forwarding.py
+VM_TESTS ?= test_kernels.py test_links.py test_network.py test_switches.py test_clock.py test_clock_programs.py test_forwarding.py \
+    test_class.py::TestBesideAnothersServer::test_only_her_own_packets_reach_it_on_any_network
 MPI_TESTS ?= test_mpi.py test_sessions.py test_mpich.py test_collectives.py test_launch.py test_placement.py test_report.py test_trace.py test_scheduler.py test_debugger.py \
     test_dsm.py::test_a_miss_costs_its_messages_and_a_loop_that_polls_sees_the_store
 SOAK_OPTIONS ?=

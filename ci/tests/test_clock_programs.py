@@ -31,7 +31,7 @@ def work():
 
 
 @pytest.mark.parametrize("group, count", [
-    ("clocks", 11), ("sleeps", 7), ("polls", 8), ("sockets", 5), ("locks", 11), ("queues", 6),
+    ("clocks", 11), ("sleeps", 7), ("polls", 9), ("sockets", 5), ("locks", 11), ("queues", 6),
     ("signals", 13), ("timers", 7), ("cancellations", 3), ("children", 13),
 ])
 def test_every_wait_takes_exactly_its_time(lab, group, count):

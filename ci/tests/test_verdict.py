@@ -56,6 +56,38 @@ def test_a_wait_that_the_clock_cannot_follow_ends_and_is_named(lab, reason_for, 
         lab, "-np", 1, "sh", "-c", script, tmp_path / "fifo")
 
 
+@pytest.mark.parametrize("obstacle, cause", [
+    ("""resource.setrlimit(resource.RLIMIT_NOFILE, (reader, reader))""", "raise `ulimit -n`"),
+    ("""for depth in range(4):
+            sets.append(select.epoll())
+            sets[-1].register(reader)
+            reader = sets[-1].fileno()""", "epoll sets are nested too deeply"),
+], ids=["descriptors", "nesting"])
+def test_a_wait_that_has_to_poll_in_real_time_ends_and_is_named(lab, reason_for, obstacle, cause):
+    """The thread that waits is new, so the clock library has no epoll set for it yet."""
+    script = f"""if True:
+        import concurrent.futures, os, resource, select, time
+        pool, sets, (reader, writer) = concurrent.futures.ThreadPoolExecutor(), [], os.pipe()
+        {obstacle}
+        ready = pool.submit(select.select, [reader], [], [])
+        time.sleep(0.05)
+        os.write(writer, b"x")
+        assert ready.result()[0] == [reader]"""
+    reason = reason_for(lab, "-np", 1, PYTHON, "-c", script)
+    assert "python3 polled in real time" in reason and cause in reason
+
+
+@pytest.mark.parametrize("request_signal", [
+    "fcntl.fcntl(os.pipe()[0], fcntl.F_SETFL, os.O_ASYNC)",
+    "fcntl.ioctl(os.pipe()[0], termios.FIOASYNC, struct.pack('i', 1))",
+    "c = ctypes.CDLL(None); queue = c.mq_open(b'/signals', os.O_CREAT, 0o600, None); "
+    "c.mq_unlink(b'/signals'); c.mq_notify(queue, struct.pack('Pii48x', 0, signal.SIGUSR1, 0))",
+], ids=["fcntl", "ioctl", "mq_notify"])
+def test_signals_that_the_kernel_sends_for_input_are_named(lab, reason_for, request_signal):
+    script = f"import ctypes, fcntl, os, signal, struct, termios; {request_signal}"
+    assert "uses signal-driven I/O" in reason_for(lab, "-np", 1, PYTHON, "-c", script)
+
+
 def test_charged_spinning_is_named(lab, reason_for, tmp_path):
     harness.call("cc", "-O2", "-x", "c", "-", "-o", tmp_path / "spinner", input="""
         int main(void) { for (int i = 0; i < 5000000; i++) __builtin_ia32_pause(); }""")

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -63,9 +64,43 @@ static long on_close(const lb_call *call)
     return lb_close_descriptor((int)call->arguments[0].value);
 }
 
+/* The timekeeper does not learn of the signals that the kernel sends when input arrives. */
+static void note_signal_driven_io(void)
+{
+    lb_note_escape(lb_process.name, "uses signal-driven I/O, which the clock cannot follow; have "
+                                    "it wait with poll or epoll");
+}
+
+/* SIGKILL only ties a process's life to its peer's, and no program can time that signal. */
+static void note_asynchronous_mode(int fd)
+{
+    if (lb_syscall(SYS_fcntl, fd, F_GETSIG) != SIGKILL)
+        note_signal_driven_io();
+}
+
+static long on_ioctl(const lb_call *call)
+{
+    long result = on_plumbing(call);
+    if (result == 0 && (uint32_t)call->arguments[1].value == FIOASYNC &&
+        *(const int *)call->arguments[2].pointer)
+        note_asynchronous_mode((int)call->arguments[0].value);
+    return result;
+}
+
+static long on_queue_notify(const lb_call *call)
+{
+    const struct sigevent *event = call->arguments[1].pointer;
+    long result = on_visible(call);
+    if (result == 0 && event && event->sigev_notify == SIGEV_SIGNAL)
+        note_signal_driven_io();
+    return result;
+}
+
 static long on_fcntl(const lb_call *call)
 {
     int command = (int)call->arguments[1].value;
+    if (command == F_SETFL && call->arguments[2].value & O_ASYNC)
+        note_asynchronous_mode((int)call->arguments[0].value);
     return (command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lb_on_duplicate : lb_on_lock)(call);
 }
 
@@ -114,6 +149,7 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_tee] = lb_on_splice,
     [SYS_mq_timedsend] = lb_on_queue_transfer,
     [SYS_mq_timedreceive] = lb_on_queue_transfer,
+    [SYS_mq_notify] = on_queue_notify,
 
     [SYS_sendto] = lb_on_socket_transfer,
     [SYS_sendmsg] = lb_on_socket_transfer,
@@ -131,7 +167,7 @@ static long (*const handlers[])(const lb_call *call) = {
     [SYS_bind] = lb_on_bind,
     [SYS_listen] = lb_on_listen,
     [SYS_epoll_ctl] = on_plumbing,
-    [SYS_ioctl] = on_plumbing,
+    [SYS_ioctl] = on_ioctl,
 
     [SYS_poll] = lb_on_poll,
     [SYS_ppoll] = lb_on_poll,

@@ -28,26 +28,32 @@ static LB_THREAD_LOCAL struct {
     lb_scratch members;
 } set;
 
-static bool open_set(void)
+/* This and the next two return 0 or a negative errno. */
+static long open_set(void)
 {
     if (set.fd)
-        return true;
-    if (!lb_scratch_reserve(&set.members, REMEMBERED * sizeof(member)) ||
-        !lb_descriptor_hide((int)lb_syscall(SYS_epoll_create1, EPOLL_CLOEXEC), &set.fd))
-        return false;
+        return 0;
+    if (!lb_scratch_reserve(&set.members, REMEMBERED * sizeof(member)))
+        return -ENOMEM;
+    long result = lb_syscall(SYS_epoll_create1, EPOLL_CLOEXEC);
+    if (!lb_descriptor_hide((int)result, &set.fd))
+        return result;
     struct epoll_event event = {EPOLLIN | EPOLLET,
                                 {.u64 = (uint64_t)(lb_self.slot - lb_process.part->slots)}};
-    return lb_syscall(SYS_epoll_ctl, lb_process.watches, EPOLL_CTL_ADD, set.fd, &event) == 0;
+    result = lb_syscall(SYS_epoll_ctl, lb_process.watches, EPOLL_CTL_ADD, set.fd, &event);
+    if (result < 0)
+        lb_wait_set_forget();
+    return result;
 }
 
 /* poll's and epoll's events have the same numbers. */
-static bool watch(int fd, uint32_t events)
+static long watch(int fd, uint32_t events)
 {
     member *known = (member *)set.members.bytes + fd % REMEMBERED;
     member wanted = {fd, lb_descriptor_generation(fd), events | EPOLLERR};
     bool is_member = known->fd == fd && known->generation == wanted.generation && known->events;
     if (is_member && (known->events & wanted.events) == wanted.events)
-        return true;
+        return 0;
     wanted.events |= is_member ? known->events : 0;
     struct epoll_event event = {.events = wanted.events | EPOLLET};
     long result =
@@ -58,16 +64,34 @@ static bool watch(int fd, uint32_t events)
     }
     if (result == 0)
         *known = wanted;
-    return result == 0;
+    /* epoll refuses a file and a closed descriptor, but neither's readiness ever changes. */
+    return result == -EPERM || result == -EBADF ? 0 : result;
 }
 
-static bool watch_all(const struct pollfd *descriptors, size_t count)
+static long watch_all(const struct pollfd *descriptors, size_t count)
 {
-    bool watched = !count || open_set();
-    for (size_t i = 0; i < count && watched; i++)
-        watched =
-            descriptors[i].fd < 0 || watch(descriptors[i].fd, (uint16_t)descriptors[i].events);
-    return watched;
+    long result = count ? open_set() : 0;
+    for (size_t i = 0; i < count && result == 0; i++)
+        if (descriptors[i].fd >= 0)
+            result = watch(descriptors[i].fd, (uint16_t)descriptors[i].events);
+    return result;
+}
+
+static const char *explain_polling(long refusal)
+{
+#define POLLED "polled in real time, as "
+    switch (-refusal) {
+    case EMFILE:
+        return POLLED "it had no descriptor left for the clock; raise `ulimit -n`";
+    case ENOSPC:
+        return POLLED "its user may watch no more descriptors; raise fs.epoll.max_user_watches";
+    case ELOOP:
+    case EINVAL:
+        return POLLED "its epoll sets are nested too deeply, or too many threads share a "
+                      "descriptor; use fewer";
+    default:
+        return POLLED "the machine is short of memory or files; end other programs";
+    }
 }
 
 void lb_wait_set_forget(void)
@@ -106,9 +130,12 @@ lb_awakening lb_block(const lb_blocking *blocking)
 {
     lb_outside outside = blocking->outside;
     lb_self.credit = 0;
-    /* A signalfd looks ready only to its own process. */
-    if (!watch_all(blocking->descriptors, blocking->count) ||
-        (blocking->count && lb_process.has_signalfd))
+    long refusal = watch_all(blocking->descriptors, blocking->count);
+    if (refusal)
+        lb_note_escape(lb_process.name, explain_polling(refusal));
+    /* A signalfd looks ready only to its own process. The timekeeper tells of signals from the
+     * clock, so these looks find only those from outside, which come by real time anyway. */
+    if (refusal || (blocking->count && lb_process.has_signalfd))
         outside.pause = LB_OUTSIDE_PAUSE;
     lb_wait wait = {MAX(MIN(blocking->deadline, lb_timers_next()), 1), blocking->futex,
                     blocking->count > 0, blocking->for_neighbours};

@@ -3,7 +3,10 @@
  *
  * Each thread has an epoll set that is a member of the timekeeper's. The kernel marks it while the
  * waker still runs, so one look tells the timekeeper of every thread that a turn has made ready,
- * whatever the descriptor. Waking a thread without cause is harmless, as it takes no time. */
+ * whatever the descriptor. Waking a thread without cause is harmless, as it takes no time.
+ *
+ * Where the kernel refuses that set or a member of it, the thread looks by real time instead, and
+ * the verdict says so. */
 #pragma once
 
 #include "clock/preload/turns.h"

@@ -121,6 +121,12 @@ static void polls(void)
     TIME(REQUIRE(epoll_wait(epoll, &event, 1, 1000) == 1 && read(ends[0], &byte, 1) == 1));
     start(write_later, NULL);
     TIME(while (poll(&input, 1, 0) == 0) continue);
+    /* No epoll set takes a file. The pipe is new, so the clock library has yet to watch it. */
+    struct pollfd pair[] = {{open(program, O_RDONLY), POLLPRI, 0}, {ends[0], POLLIN, 0}};
+    REQUIRE(read(ends[0], &byte, 1) == 1 && pair[0].fd >= 0 && pipe(ends) == 0);
+    pair[1].fd = ends[0];
+    start(write_later, NULL);
+    TIME(REQUIRE(poll(pair, 2, 1000) == 1 && pair[1].revents == POLLIN));
     FAILS(read(ends[1], &byte, 1), EBADF);
     FAILS(write(ends[0], &byte, 1), EBADF);
 }

@@ -54,6 +54,7 @@ testbed_lib = static_library(
   'report/profile.c',
   'report/provenance.c',
   'report/report.c',
+  'report/settling.c',
   'report/output_file.c',
   'report/logs.c',
   'report/network_history.c',

@@ -72,6 +72,26 @@ def test_mpirun_reports_its_own_share_and_down_the_whole(up, tmp_path, path):
     assert share["links"][0]["bytes"] / whole["links"][0]["bytes"] == pytest.approx(0.5, 0.01)
 
 
+@pytest.mark.parametrize("topology, options", [
+    ("tree: [{fanout: 2, rate: 1Gbit, delay: 50ms}]", []),
+    ("tree: [{fanout: 3, rate: 100Mbit}]\nawg: {}", ["--mca", "btl_lambda_path", "awg"])],
+    ids=["tree", "ring"])
+def test_the_frames_that_follow_a_jobs_end_are_in_its_report(up, path, topology, options):
+    def emulated(links):
+        return {link["name"]: link["bytes"] for link in links if link["kind"] != "management"}
+
+    def counters():
+        return emulated(json.loads(cluster.verb("counters", "--json").stdout)["links"])
+
+    cluster = up(topology)
+    before = counters()
+    cluster.mpirun("--report", path, "-np", 2, *options, "lambdabed-pingpong", "--size", 8,
+                   "--iterations", 1, "--warmup", 0)
+    cluster.exec("h0", "sleep", 0.5)
+    carried = {name: total - before[name] for name, total in counters().items()}
+    assert emulated(json.loads(path.read_text())["links"]) == carried
+
+
 @pytest.mark.parametrize(
     "words, status, reason", [
         (["--", "false"], 1, "ended with exit status 1"),

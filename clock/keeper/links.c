@@ -422,6 +422,16 @@ lb_recorder *lb_links_recorder(const lb_links *links)
     return links->recorder;
 }
 
+lb_time lb_links_busy_until(const lb_links *links)
+{
+    lb_time until = 0;
+    for (size_t number = 0; number < links->directed_link_count; number++) {
+        const directed_link_state *on = &links->directed_links[number];
+        until = MAX(until, on->counters->trains || on->backlog ? LB_NEVER : on->last_arrival);
+    }
+    return until;
+}
+
 lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link)
 {
     return links->directed_links[directed_link].free_at;

@@ -71,6 +71,9 @@ lb_recorder *lb_links_recorder(const lb_links *links);
 /* When the directed link's queue will be empty. */
 lb_time lb_links_free_at(const lb_links *links, uint32_t directed_link);
 
+/* When the last frame arrived on any link, or LB_NEVER while one is on a link or waits for it. */
+lb_time lb_links_busy_until(const lb_links *links);
+
 /* A sender begins a train, sends its frames in order, and ends it. `tracker` may be NULL. A NIC
  * has a queue of its own, so its frames do not count against the link's. */
 lb_train *lb_links_begin(lb_links *links, uint32_t directed_link, lb_packet *packet,

@@ -77,6 +77,7 @@ static void observe(void *context, uint32_t directed_link, const lb_packet *pack
 static lb_keeper_status status(void)
 {
     lb_keeper_status now = {.now = keeper.now,
+                            .busy_until = lb_links_busy_until(links),
                             .real_timeouts = lb_tcp_real_timeouts(lb_hosts_tcp(hosts)),
                             .turns = lb_threads_turns(threads),
                             .switch_questions = lb_switches_questions(switches),

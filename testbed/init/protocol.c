@@ -85,7 +85,8 @@ static const lb_record_type description_type = LB_RECORD_TYPE(lb_init_descriptio
 static const lb_record_type clock_type = LB_RECORD_TYPE(lb_init_clock,
     LB_FIELD(lb_init_clock, now),
     LB_FIELD(lb_init_clock, turns),
-    LB_FIELD(lb_init_clock, switch_questions));
+    LB_FIELD(lb_init_clock, switch_questions),
+    LB_FIELD(lb_init_clock, busy_until));
 
 static const lb_record_type trace_type = LB_RECORD_TYPE(lb_init_trace,
     LB_FIELD(lb_init_trace, now),

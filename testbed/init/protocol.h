@@ -140,6 +140,7 @@ typedef struct {
 typedef struct {
     lb_time now; /* emulated */
     uint64_t turns, switch_questions;
+    lb_time busy_until; /* of the links, as in clock/control.h */
 } lb_init_clock;
 
 typedef struct {

@@ -161,7 +161,8 @@ static bool on_clock(exchange *call)
     lb_keeper_status status;
     return ask_timekeeper(call, &status) &&
            reply(call,
-                 &(lb_init_reply){.clock = {status.now, status.turns, status.switch_questions}},
+                 &(lb_init_reply){.clock = {status.now, status.turns, status.switch_questions,
+                                            status.busy_until}},
                  -1);
 }
 

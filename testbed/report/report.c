@@ -15,6 +15,7 @@
 #include "testbed/report/outcome.h"
 #include "testbed/report/profile.h"
 #include "testbed/report/provenance.h"
+#include "testbed/report/settling.h"
 #include "testbed/trace/trace.h"
 #include "topologies/model/schedule_notice.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     const lb_cluster *cluster;
     const lb_report_request *request;
     lb_run_report report;
+    bool has_succeeded; /* The command has ended, with the status 0. */
     bool has_gap;
     lb_error gap; /* why the last of the missing parts is missing */
 } builder;
@@ -67,11 +69,21 @@ json_t *lb_report_links(const lb_cluster *cluster, lb_error *error)
     return links;
 }
 
+/* Traffic that goes on is not the command's, so the counters are then those from its end. */
+static json_t *final_links(const builder *self, lb_error *error)
+{
+    json_t *at_end = lb_report_links(self->cluster, error);
+    if (!at_end || !self->has_succeeded || !lb_await_silent_links(self->cluster))
+        return at_end;
+    json_decref(at_end);
+    return lb_report_links(self->cluster, error);
+}
+
 static bool measure_links(builder *self, lb_error *error)
 {
     lb_reported_links *links = &self->report.links;
     lb_reported_links earlier = {0};
-    json_t *now = lb_report_links(self->cluster, error);
+    json_t *now = final_links(self, error);
     bool ok = now && lb_reported_links_decode(now, links, error);
     if (ok && self->request->links)
         ok = lb_reported_links_decode(self->request->links, &earlier, error) &&
@@ -229,7 +241,7 @@ bool lb_report_conclude(const lb_cluster *cluster, const lb_report_request *requ
     lb_report_request ended = *request;
     if (request->of_command && lb_planner_has_failed(cluster->name, &(lb_error){0}))
         ended.exit_status = *status = LB_EXIT_OWN_FAILURE;
-    builder self = {.cluster = cluster, .request = &ended};
+    builder self = {.cluster = cluster, .request = &ended, .has_succeeded = ended.exit_status == 0};
     judge(&self, true);
     bool ok = !request->trace || write_trace(&self, error);
     lb_error later;

@@ -24,7 +24,8 @@ SLOWNESS = {"n1": 1, "n2": 10}
 
 @pytest.fixture(scope="module")
 def slurm(start_slurm):
-    cluster = start_slurm("--set", "MaxArraySize=3")
+    cluster = start_slurm("--set", "MaxArraySize=3",
+                          "--set", "PartitionName=short Nodes=ALL MaxTime=1")
     for node in SLOWNESS:
         set_slowness(cluster, node)
     return cluster
@@ -210,7 +211,9 @@ def test_an_input_that_differs_on_a_node_is_not_mixed_in(slurm, comparison):
 @pytest.mark.parametrize("before, options, message", [
     ("PATH=/opt/lambdabed/bin", "", "Slurm's scontrol is not on the PATH; work on a login node"),
     ("SBATCH_PARTITION=none", "", "sbatch has failed:\n    sbatch: error: invalid partition"),
-    ("", "--sbatch --cpus-per-task=64", "Slurm will never start job"),
+    ("", "--sbatch --partition=short --sbatch --time=2", "never start job .* PartitionTimeLimit"),
+    # Slurm 22.05 queues this job, and 24.11 refuses it.
+    ("", "--sbatch --cpus-per-task=64", "never start job .* PartitionConfig|sbatch: .* CPU count"),
     ("mkdir /tmp/w; cd /tmp/w;", "--output ~/c", "cannot reach the current folder /tmp/w; work"),
     ("", "--output /var/tmp/c", "cannot reach the folder /var/tmp/c.runs/"),
     ("cp -r /opt/lambdabed /tmp; PATH=/tmp/lambdabed/bin:$PATH", "",
@@ -219,7 +222,7 @@ def test_an_input_that_differs_on_a_node_is_not_mixed_in(slurm, comparison):
 def test_what_slurm_cannot_do_is_named(slurm, before, options, message):
     folder = slurm.new_folder(harness.unique_name())
     line = f"{before} lambdabed compare star-2 mtu=1500 --repeats 1 --on slurm {options} -- true"
-    assert message in slurm.user("sh", "-c", line, cwd=folder, status=1).stderr
+    assert re.search(message, slurm.user("sh", "-c", line, cwd=folder, status=1).stderr)
     assert os.listdir(folder) == [] and slurm.queue() == []
 
 
